@@ -1,0 +1,57 @@
+package core
+
+import "strings"
+
+// TraceID names a run: 32 hex digits.
+type TraceID string
+
+// Short is the prefix that people see and type.
+func (t TraceID) Short() string { return string(t[:min(len(t), 8)]) }
+
+// Branch is the run's git branch.
+func (t TraceID) Branch() string { return "muster/" + t.Short() }
+
+// ItemID names an inbox item: the run's short id, a dash and a number.
+type ItemID string
+
+// Run is the prefix of the run that the item belongs to.
+func (id ItemID) Run() string {
+	prefix, _, _ := strings.Cut(string(id), "-")
+	return prefix
+}
+
+type (
+	// Seq is an event's place in its run's log, from 1.
+	Seq uint64
+	// TaskID is chosen by the plan. It is any text, so it never goes into a path or a ref.
+	TaskID string
+	// AgentID names an agent within a run, and its transcript.
+	AgentID string
+	// JobID names a job within a run, and a check's transcript.
+	JobID string
+	// MessageID names a message between agents.
+	MessageID string
+	// SubscriptionID names a subscription.
+	SubscriptionID string
+	// ArtifactID is the hash of an artifact's content.
+	ArtifactID string
+	// Commit is a git commit id.
+	Commit string
+	// Tree is a git tree id.
+	Tree string
+)
+
+// Point is a commit with its tree. Checks hold for trees; branches move to commits.
+type Point struct {
+	Commit Commit `json:"commit"`
+	Tree   Tree   `json:"tree"`
+}
+
+// Actor says who caused an event: "muster", an agent's id, or a person such as "person:ada".
+type Actor string
+
+// Muster is the actor of everything that follows from the rules.
+const Muster Actor = "muster"
+
+// Person is the actor for someone at the UI or the command line.
+func Person(name string) Actor { return Actor("person:" + name) }
