@@ -1,0 +1,98 @@
+// Package policy judges what agents ask for and what they change: whether a
+// request is allowed, denied or put to a person, and what is wrong with a diff.
+//
+// It is pure. It reads no file and no clock, so paths are compared as text and
+// following symbolic links is the caller's duty.
+package policy
+
+import "strings"
+
+// Verdict is the outcome of a permission request.
+type Verdict string
+
+// The verdicts.
+const (
+	Allow Verdict = "allow"
+	Deny  Verdict = "deny"
+	Ask   Verdict = "ask"
+)
+
+// Action is the kind of thing an agent asks to do.
+type Action string
+
+// The actions.
+const (
+	Own     Action = "own" // one of muster's tools
+	Read    Action = "read"
+	Edit    Action = "edit"
+	Execute Action = "execute"
+	Fetch   Action = "fetch"
+	Other   Action = "other"
+)
+
+// Request is one thing an agent asks to do. Its paths are absolute, with
+// symbolic links resolved.
+type Request struct {
+	Action  Action   `json:"action,omitempty"`
+	Command string   `json:"command,omitempty"` // Execute: one shell string
+	Root    string   `json:"root,omitempty"`    // the agent's workspace
+	Dir     string   `json:"dir,omitempty"`     // where the command runs; Root if empty
+	Temp    string   `json:"temp,omitempty"`    // the agent's TMPDIR, which counts as inside
+	Paths   []string `json:"paths,omitempty"`   // Read, Edit
+	URL     string   `json:"url,omitempty"`     // Fetch
+	Tool    string   `json:"tool,omitempty"`    // "server/tool" for an MCP tool, else the provider's title
+}
+
+// String is the request as a person reads it.
+func (r Request) String() string {
+	var what string
+	switch r.Action {
+	case Execute:
+		if r.Command != "" {
+			return r.Command
+		}
+	case Read, Edit:
+		names := make([]string, len(r.Paths))
+		for i, p := range r.Paths {
+			names[i] = r.short(p)
+		}
+		what = strings.Join(names, ", ")
+	case Fetch:
+		what = r.URL
+	default:
+		if r.Tool != "" {
+			return r.Tool
+		}
+	}
+	if what == "" {
+		what = r.Tool
+	}
+	return strings.TrimSpace(string(r.Action) + " " + what)
+}
+
+// short names a file from the workspace's root when it lies below it.
+func (r Request) short(p string) string {
+	if r.Root == "" {
+		return p
+	}
+	return strings.TrimPrefix(p, strings.TrimSuffix(r.Root, "/")+"/")
+}
+
+// Rules is all that binds one agent.
+type Rules struct {
+	Default     Verdict  // Ask if empty
+	Allow, Deny []string // patterns; see ValidPattern
+	Checks      []string // the approved plan's checks, as typed: allowed whole, and so are their parts
+	Commands    []string // the approved plan's commands: patterns
+	Programs    []string // the agent's tools
+	Forbidden   []string // the agent's deny: programs or patterns
+	Writes      bool     // the role may edit inside its workspace
+	Runs        bool     // the role may run commands and fetch
+}
+
+// Ruling is a verdict with its reason, which is logged and, on a denial, said
+// to the model.
+type Ruling struct {
+	Verdict Verdict
+	Reason  string
+}

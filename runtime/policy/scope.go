@@ -1,0 +1,69 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// InScope reports whether a file, named from the repository's root, is covered
+// by a scope of paths and globs. A folder covers all below it, and an empty
+// scope covers everything.
+func InScope(scope []string, file string) bool {
+	return len(scope) == 0 || slices.ContainsFunc(scope, func(entry string) bool { return covers(entry, file) })
+}
+
+// Protected reports whether changing a file needs a person's word. The
+// repository's muster.yaml always does, in any letter case, since macOS would
+// open it by any.
+func Protected(patterns []string, file string) bool {
+	return strings.EqualFold(path.Clean(file), "muster.yaml") || len(patterns) > 0 && InScope(patterns, file)
+}
+
+// ValidScope says what is wrong with a scope entry, if anything.
+func ValidScope(entry string) error {
+	trimmed := strings.TrimSpace(entry)
+	switch {
+	case trimmed == "":
+		return errors.New(`a path is empty: name a file, a folder or a glob, or "." for everything`)
+	case path.IsAbs(trimmed) || strings.HasPrefix(trimmed, "~/"):
+		return fmt.Errorf("path %q is absolute: write it from the repository's root", entry)
+	case slices.Contains(strings.Split(trimmed, "/"), ".."):
+		return fmt.Errorf(`path %q goes through "..": write it from the repository's root`, entry)
+	case !doublestar.ValidatePattern(trimmed) && !doublestar.ValidatePattern(literalBrackets(trimmed)):
+		return fmt.Errorf(`glob %q is malformed: close each "{", or put a backslash before it`, entry)
+	case strings.Count(trimmed, "[") > strings.Count(trimmed, "]")+strings.Count(trimmed, `\[`):
+		return fmt.Errorf(`glob %q is malformed: close each "[", or put a backslash before it`, entry)
+	}
+	return nil
+}
+
+func covers(entry, file string) bool {
+	entry, file = path.Clean(strings.TrimSpace(entry)), path.Clean(file)
+	if entry == "." || within(entry, file) {
+		return true
+	}
+	if !strings.ContainsAny(entry, `*?[{\`) {
+		return false
+	}
+	return globCovers(entry, file) || strings.Contains(entry, "[") && globCovers(literalBrackets(entry), file)
+}
+
+func globCovers(glob, file string) bool {
+	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
+}
+
+// literalBrackets reads "app/[id]/*.tsx" as a route's author means it.
+func literalBrackets(glob string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(glob, "[", `\[`), "]", `\]`)
+}
+
+// within reports whether a clean path is dir or lies below it.
+func within(dir, p string) bool {
+	rest, ok := strings.CutPrefix(p, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
