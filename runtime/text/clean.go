@@ -1,0 +1,133 @@
+// Package text makes untrusted bytes fit to show to a person or a model.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Clean makes s safe for a terminal or a prompt. The result is valid UTF-8 without escape
+// sequences, bidirectional controls, or control characters other than newline and tab.
+func Clean(s string) string {
+	if safePrefix(s, true) == len(s) {
+		return s
+	}
+	var c Cleaner
+	return string(c.Finish(c.Append(make([]byte, 0, len(s)), s)))
+}
+
+// A Cleaner is Clean for text that comes in pieces, which may be cut inside an escape sequence
+// or a character. The zero value is ready to use.
+type Cleaner struct {
+	scanner scanner
+	out     []byte
+}
+
+// Append appends to dst what is safe of the next piece.
+func (c *Cleaner) Append(dst []byte, piece string) []byte {
+	c.out = dst
+	c.scanner.scan(piece, c)
+	return c.out
+}
+
+// Finish ends the text, and leaves c ready for another.
+func (c *Cleaner) Finish(dst []byte) []byte {
+	c.out = dst
+	c.scanner.finish(c)
+	return c.out
+}
+
+func (c *Cleaner) print(s string) { c.out = append(c.out, s...) }
+
+func (c *Cleaner) control(b byte) {
+	if b == '\n' {
+		c.out = append(c.out, b)
+	}
+}
+
+// Line is s as one clean line of at most limit runes, the last an ellipsis if s was cut.
+// Each run of white space becomes one space.
+func Line(s string, limit int) string {
+	if limit <= 0 {
+		return ""
+	}
+	var line []rune
+	for word := range strings.FieldsSeq(Clean(s)) {
+		if len(line) > 0 {
+			line = append(line, ' ')
+		}
+		for _, r := range word {
+			if line = append(line, r); len(line) > limit {
+				return strings.TrimSuffix(string(line[:limit-1]), " ") + "…"
+			}
+		}
+	}
+	return string(line)
+}
+
+var controlNames = map[rune]string{'\t': "⟨TAB⟩", '\n': "⟨LF⟩\n", '\r': "⟨CR⟩", escape: "⟨ESC⟩"}
+
+// Reveal shows all of s, for a command that awaits approval. Whatever a terminal would hide or
+// obey is spelled out, as in ⟨ESC⟩ or ⟨U+202E⟩; a newline is marked and also kept. Backslash
+// escapes would not do: a real newline would read as a harmless \n that the shell sees too.
+func Reveal(s string) string {
+	var b strings.Builder
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case r == utf8.RuneError && size == 1:
+			fmt.Fprintf(&b, "⟨0x%02X⟩", s[0])
+		case visible(r):
+			b.WriteRune(r)
+		case controlNames[r] != "":
+			b.WriteString(controlNames[r])
+		default:
+			fmt.Fprintf(&b, "⟨%U⟩", r)
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+func visible(r rune) bool {
+	const blankBraille = '\u2800'
+	return unicode.IsPrint(r) && r != blankBraille &&
+		!unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+// Head is the longest start of s that has at most n bytes and does not end inside a character.
+func Head(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for cut := n; cut >= 0 && cut > n-utf8.UTFMax; cut-- {
+		if utf8.RuneStart(s[cut]) {
+			return s[:cut]
+		}
+	}
+	return s[:max(n, 0)]
+}
+
+// Shorten cuts s to at most n bytes by leaving out its middle, and says so in its place.
+func Shorten(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	const mark = "[… %d bytes left out …]"
+	room := n - len(fmt.Sprintf(mark, len(s)))
+	if room < 0 {
+		return Head(s, n)
+	}
+	head, tail := Head(s, room-room/2), wholeStart(s[len(s)-room/2:])
+	return head + fmt.Sprintf(mark, len(s)-len(head)-len(tail)) + tail
+}
+
+// wholeStart drops the end of a character that began before s.
+func wholeStart(s string) string {
+	for i := 1; i < utf8.UTFMax && s != "" && !utf8.RuneStart(s[0]); i++ {
+		s = s[1:]
+	}
+	return s
+}

@@ -1,0 +1,157 @@
+package text
+
+import (
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	bell   = 0x07
+	escape = 0x1b
+	del    = 0x7f
+
+	// eraseLine stands for the escape sequence that blanks the whole line, and eraseRest for
+	// the one that blanks it from the cursor on. Neither is a character that scan lets through.
+	eraseLine = 0x01
+	eraseRest = 0x02
+)
+
+// place says where in an escape sequence (ECMA-48) the scanner is.
+type place uint8
+
+const (
+	outside      place = iota
+	afterEscape        // ESC
+	intermediate       // ESC and bytes from 0x20 to 0x2f
+	parameters         // ESC [
+	commandText        // ESC ] and its like, up to a terminator
+)
+
+// A sink receives what a scanner finds.
+type sink interface {
+	// print gets whole, safe characters, never a newline.
+	print(s string)
+	// control gets '\n', '\r', '\b', eraseLine or eraseRest.
+	control(c byte)
+}
+
+// A scanner parts text from escape sequences and controls, however its input is cut up.
+type scanner struct {
+	place   place
+	number  int    // the last parameter of the sequence being read
+	partial string // the start of a character whose rest has not come yet
+}
+
+func (sc *scanner) scan(s string, to sink) {
+	s, sc.partial = sc.partial+s, ""
+	for s != "" {
+		if sc.place != outside {
+			if sc.inSequence(s[0], to) {
+				s = s[1:]
+			}
+			continue
+		}
+		if n := safePrefix(s, false); n > 0 {
+			to.print(s[:n])
+			s = s[n:]
+			continue
+		}
+		if !utf8.FullRuneInString(s) {
+			sc.partial = s
+			return
+		}
+		r, size := utf8.DecodeRuneInString(s)
+		sc.unsafeRune(r, to)
+		s = s[size:]
+	}
+}
+
+// finish ends the input.
+func (sc *scanner) finish(to sink) {
+	if sc.partial != "" {
+		to.print(string(utf8.RuneError))
+	}
+	*sc = scanner{}
+}
+
+func (sc *scanner) unsafeRune(r rune, to sink) {
+	switch r {
+	case escape:
+		sc.place = afterEscape
+	case '\n', '\r', '\b':
+		to.control(byte(r))
+	case '\u0085', '\u2028', '\u2029':
+		to.control('\n')
+	case utf8.RuneError:
+		to.print(string(utf8.RuneError))
+	}
+}
+
+// inSequence reports whether c belongs to the open sequence. A newline ends every sequence,
+// so that one without its terminator cannot hide more than a line.
+func (sc *scanner) inSequence(c byte, to sink) bool {
+	switch {
+	case c == escape:
+		sc.place = afterEscape
+	case sc.place == commandText && c != '\n':
+		if c == bell {
+			sc.place = outside
+		}
+	case c < ' ' || c >= del:
+		sc.place = outside
+		return false
+	case sc.place == parameters:
+		sc.inParameters(c, to)
+	case c < '0':
+		sc.place = intermediate
+	case sc.place == afterEscape && c == '[':
+		sc.place, sc.number = parameters, 0
+	case sc.place == afterEscape && (c == ']' || c == 'P' || c == 'X' || c == '^' || c == '_'):
+		sc.place = commandText
+	default:
+		sc.place = outside
+	}
+	return true
+}
+
+func (sc *scanner) inParameters(c byte, to sink) {
+	if c >= '@' {
+		sc.place = outside
+	}
+	switch {
+	case '0' <= c && c <= '9':
+		sc.number = min(sc.number*10+int(c-'0'), 1000)
+	case c == 'G' && sc.number <= 1:
+		to.control('\r')
+	case c == 'K' && sc.number == 0:
+		to.control(eraseRest)
+	case c == 'K':
+		to.control(eraseLine)
+	default:
+		sc.number = 0
+	}
+}
+
+// safePrefix is the length of the start of s that may be shown as it is.
+func safePrefix(s string, newlines bool) int {
+	for i := 0; i < len(s); {
+		c := s[i]
+		if ' ' <= c && c < del || c == '\t' || c == '\n' && newlines {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(s[i:])
+		if size == 1 || !safeRune(r) {
+			return i
+		}
+		i += size
+	}
+	return len(s)
+}
+
+// safeRune judges a character outside ASCII.
+func safeRune(r rune) bool {
+	const lastBidiControl = '\u2069'
+	return r > lastBidiControl ||
+		!unicode.IsControl(r) && r != '\u2028' && r != '\u2029' && !unicode.Is(unicode.Bidi_Control, r)
+}

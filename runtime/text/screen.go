@@ -1,0 +1,87 @@
+package text
+
+import (
+	"io"
+	"strings"
+	"unicode/utf8"
+)
+
+// longestLine bounds what is held back in case a carriage return replaces it.
+const longestLine = 64 << 10
+
+// Screen is terminal output as clean text. A line that was drawn over, such as a progress bar,
+// appears in its last state.
+func Screen(output []byte) string {
+	var b strings.Builder
+	w := NewScreenWriter(&b)
+	_, _ = w.Write(output) // a Builder never fails
+	_ = w.Close()
+	return b.String()
+}
+
+// A ScreenWriter is Screen for a stream. It passes each line on once the line is complete.
+type ScreenWriter struct {
+	w        io.Writer
+	scanner  scanner
+	text     []byte // complete lines, then the line being drawn
+	line     int    // where the line being drawn starts
+	returned bool   // the cursor is back at the start of the line
+}
+
+// NewScreenWriter writes plain text to w. Close it to get an unfinished last line.
+func NewScreenWriter(w io.Writer) *ScreenWriter { return &ScreenWriter{w: w} }
+
+// Write takes terminal output, cut anywhere.
+func (s *ScreenWriter) Write(p []byte) (int, error) { return s.WriteString(string(p)) }
+
+// WriteString is Write for a string.
+func (s *ScreenWriter) WriteString(p string) (int, error) {
+	s.scanner.scan(p, s)
+	if len(s.text)-s.line > longestLine {
+		s.line = len(s.text)
+	}
+	return len(p), s.pass()
+}
+
+// Flush passes the unfinished line on. An escape sequence may still go on in the next Write.
+func (s *ScreenWriter) Flush() error {
+	s.line = len(s.text)
+	return s.pass()
+}
+
+// Close ends the output. It does not close the underlying writer.
+func (s *ScreenWriter) Close() error {
+	s.scanner.finish(s)
+	return s.Flush()
+}
+
+func (s *ScreenWriter) pass() error {
+	if s.line == 0 {
+		return nil
+	}
+	_, err := s.w.Write(s.text[:s.line])
+	s.text, s.line = append(s.text[:0], s.text[s.line:]...), 0
+	return err
+}
+
+func (s *ScreenWriter) print(text string) {
+	if s.returned {
+		s.text, s.returned = s.text[:s.line], false
+	}
+	s.text = append(s.text, text...)
+}
+
+func (s *ScreenWriter) control(c byte) {
+	switch {
+	case c == '\n':
+		s.text = append(s.text, '\n')
+		s.line, s.returned = len(s.text), false
+	case c == '\r':
+		s.returned = true
+	case c == '\b' && !s.returned:
+		_, size := utf8.DecodeLastRune(s.text[s.line:])
+		s.text = s.text[:len(s.text)-size]
+	case c == eraseLine, c == eraseRest && s.returned:
+		s.text = s.text[:s.line]
+	}
+}
