@@ -1,0 +1,100 @@
+package transcript
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"time"
+)
+
+// Entries yields the entries in data, passing over whatever is damaged or cut short.
+// They share no memory with data.
+func Entries(data []byte) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for rest := data; ; {
+			start := bytes.IndexByte(rest, marker)
+			if start < 0 {
+				return
+			}
+			e, size, ok := decode(rest[start:])
+			if ok && !yield(e) {
+				return
+			}
+			rest = rest[start+size:]
+		}
+	}
+}
+
+// decode reads the entry that data starts with. Size is how far to go on, even if it is not ok.
+func decode(data []byte) (e Entry, size int, ok bool) {
+	r := reader{rest: data[1:min(len(data), maxEntry)]}
+	kind, millis, content := r.bytes(1), r.number(), r.bytes(r.number())
+	size = min(len(data), maxEntry) - len(r.rest)
+	if sum := r.bytes(checkSize); r.failed || binary.LittleEndian.Uint16(sum) != check(data[:size]) {
+		return Entry{}, 1, false
+	}
+	e = Entry{Kind: Kind(kind[0] &^ splitBit), split: kind[0]&splitBit != 0}
+	if millis > 0 {
+		e.Time = time.UnixMilli(int64(millis))
+	}
+	r = reader{rest: content}
+	switch e.Kind {
+	case Prompt, Say, Thought, Terminal, Notice:
+		e.Text = string(content)
+	case Tool:
+		e.Tool = r.tool()
+	case Plan:
+		e.Plan = r.plan()
+	default:
+		r.failed = true
+	}
+	return e, size + checkSize, !r.failed
+}
+
+// A reader takes fields off rest. Once it has failed, they are all empty.
+type reader struct {
+	rest   []byte
+	failed bool
+}
+
+func (r *reader) bytes(n uint64) []byte {
+	if n > uint64(len(r.rest)) {
+		*r = reader{failed: true}
+		return nil
+	}
+	field := r.rest[:n]
+	r.rest = r.rest[n:]
+	return field
+}
+
+func (r *reader) number() uint64 {
+	n, size := binary.Uvarint(r.rest)
+	if size <= 0 {
+		*r = reader{failed: true}
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+func (r *reader) string() string { return string(r.bytes(r.number())) }
+
+func (r *reader) tool() *ToolCall {
+	t := &ToolCall{ID: r.string(), Title: r.string(), Kind: r.string(), Status: r.string(), Command: r.string()}
+	for n := r.number(); n > 0 && !r.failed; n-- {
+		t.Paths = append(t.Paths, r.string())
+	}
+	for n := r.number(); n > 0 && !r.failed; n-- {
+		t.Diffs = append(t.Diffs, Diff{Path: r.string(), Old: r.string(), New: r.string()})
+	}
+	t.Output = r.string()
+	return t
+}
+
+func (r *reader) plan() []PlanStep {
+	var steps []PlanStep
+	for n := r.number(); n > 0 && !r.failed; n-- {
+		steps = append(steps, PlanStep{Text: r.string(), Status: r.string()})
+	}
+	return steps
+}

@@ -1,0 +1,72 @@
+// Package transcript encodes and prints what one agent or one check was sent and said.
+//
+// A transcript is a byte stream that only grows. It is a stored format, so kinds and fields may
+// be added to it and nothing may change. Each entry is, in at most 32 KiB:
+//
+//	0xFE     a byte that UTF-8 never has
+//	kind     one byte; its high bit is set in the later pieces of a text that was split
+//	time     uvarint, Unix milliseconds; 0 for none
+//	length   uvarint, of the body
+//	body
+//	check    the low 16 bits of the CRC-32 (IEEE) of all the above, little-endian
+//
+// The body of a Tool or a Plan is strings and lists. A string is a uvarint length and bytes;
+// a list is a uvarint count and items.
+//
+//	Tool     id, title, kind, status, command, [path], [path, old, new], output
+//	Plan     [text, status]
+//
+// Every other body is the text itself. A reader skips an unknown kind and bytes that follow the
+// fields it knows, and after damage goes on at the next entry whose check holds.
+package transcript
+
+import "time"
+
+// Kind says what an entry holds. The numbers are stored.
+type Kind uint8
+
+// The kinds of entry. Consecutive entries of Say, of Thought or of Terminal continue one another.
+const (
+	Prompt   Kind = iota + 1 // from muster to the agent
+	Say                      // the agent's message
+	Thought                  // the agent's reasoning
+	Tool                     // the whole state of a tool call, replacing earlier ones with its ID
+	Plan                     // the agent's own list of steps
+	Terminal                 // raw bytes from a PTY
+	Notice                   // muster's own remark
+)
+
+// An Entry is one thing sent or said. Its text is untrusted, and stored as it came.
+type Entry struct {
+	Kind Kind
+	Time time.Time  // kept to the millisecond
+	Text string     // for every kind but Tool and Plan
+	Tool *ToolCall  // for Tool
+	Plan []PlanStep // for Plan
+
+	split bool // a later piece of a text too long for one entry
+}
+
+// Continues reports whether e goes on with the text of the entry before it, of kind previous.
+// A Prompt or a Notice does so only where Append had to split it.
+func (e Entry) Continues(previous Kind) bool {
+	return e.Kind == previous && (e.split || e.Kind == Say || e.Kind == Thought || e.Kind == Terminal)
+}
+
+// A ToolCall is an agent's use of a tool. Kind and Status are ACP's words.
+type ToolCall struct {
+	ID      string
+	Title   string
+	Kind    string
+	Status  string
+	Command string
+	Paths   []string
+	Diffs   []Diff
+	Output  string
+}
+
+// A Diff is an edit: part or all of a file, before and after.
+type Diff struct{ Path, Old, New string }
+
+// A PlanStep is one step of an agent's own plan. Status is ACP's word.
+type PlanStep struct{ Text, Status string }

@@ -1,0 +1,170 @@
+package transcript
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+const titleWidth = 200
+
+var headings = map[Kind]string{
+	Prompt: "prompt", Say: "agent", Thought: "thought", Tool: "tool",
+	Plan: "plan", Terminal: "terminal", Notice: "muster",
+}
+
+// A Printer writes one transcript as clean, plain text. Each passage has a heading with its local
+// time and its kind. All else is indented, so that no text can pass for a heading.
+type Printer struct {
+	out     indenter
+	kind    Kind // of the passage being printed
+	cleaner text.Cleaner
+	screen  *text.ScreenWriter
+	cleaned []byte
+	running map[string]Entry // the latest state of each tool call that has not ended
+}
+
+// NewPrinter prints to w. Close it to get the end of the text.
+func NewPrinter(w io.Writer) *Printer {
+	p := &Printer{out: indenter{Writer: bufio.NewWriterSize(w, maxEntry)}, running: map[string]Entry{}}
+	p.screen = text.NewScreenWriter(&p.out)
+	return p
+}
+
+// Write prints the next part of the transcript, which must be whole entries.
+func (p *Printer) Write(data []byte) (int, error) {
+	for e := range Entries(data) {
+		p.print(e)
+	}
+	return len(data), p.out.Flush()
+}
+
+// Close prints what was held back: an unfinished line, and the output of calls that never ended.
+// It does not close the underlying writer.
+func (p *Printer) Close() error {
+	p.endRunning()
+	p.endPassage()
+	return p.out.Flush()
+}
+
+// Errors are left to the bufio.Writer, which keeps the first and returns it from Flush.
+func (p *Printer) print(e Entry) {
+	if e.Kind == Tool {
+		p.tool(e)
+		return
+	}
+	if !e.Continues(p.kind) {
+		if e.Kind == Prompt {
+			p.endRunning()
+		}
+		p.heading(e, "")
+	}
+	if e.Kind == Terminal {
+		_, _ = p.screen.WriteString(e.Text)
+		return
+	}
+	p.cleaned = p.cleaner.Append(p.cleaned[:0], e.Text)
+	_, _ = p.out.Write(p.cleaned)
+	for _, step := range e.Plan {
+		p.block("[" + text.Line(step.Status, titleWidth) + "] " + step.Text)
+	}
+}
+
+// tool prints a call's title when it starts and the rest when it ends, however often it changed.
+func (p *Printer) tool(e Entry) {
+	_, known := p.running[e.Tool.ID]
+	if e.Tool.Status == "completed" || e.Tool.Status == "failed" {
+		delete(p.running, e.Tool.ID)
+		p.toolHeading(e)
+		p.toolDetails(e.Tool)
+		return
+	}
+	p.running[e.Tool.ID] = e
+	if !known {
+		p.toolHeading(e)
+	}
+}
+
+func (p *Printer) endRunning() {
+	byTime := func(a, b Entry) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Tool.ID, b.Tool.ID)) }
+	for _, e := range slices.SortedFunc(maps.Values(p.running), byTime) {
+		if t := e.Tool; t.Command != "" || t.Output != "" || len(t.Paths)+len(t.Diffs) > 0 {
+			t.Status = "unfinished"
+			p.toolHeading(e)
+			p.toolDetails(t)
+		}
+	}
+	clear(p.running)
+}
+
+func (p *Printer) toolHeading(e Entry) {
+	status := text.Line(cmp.Or(e.Tool.Status, "pending"), titleWidth)
+	p.heading(e, " ("+status+") "+text.Line(cmp.Or(e.Tool.Title, e.Tool.Kind), titleWidth))
+}
+
+func (p *Printer) toolDetails(t *ToolCall) {
+	if t.Command != "" {
+		p.block("$ " + text.Reveal(t.Command))
+	}
+	for _, path := range t.Paths {
+		p.block(path)
+	}
+	for _, d := range t.Diffs {
+		p.block(cmp.Or(udiff.Unified(d.Path, d.Path, d.Old, d.New), d.Path))
+	}
+	p.block(text.Screen([]byte(t.Output)))
+}
+
+func (p *Printer) block(s string) {
+	_, _ = p.out.Write([]byte(text.Clean(s)))
+	p.out.endLine()
+}
+
+func (p *Printer) heading(e Entry, detail string) {
+	p.endPassage()
+	p.kind = e.Kind
+	if !e.Time.IsZero() {
+		_, _ = p.out.WriteString(e.Time.Format(time.TimeOnly) + " ")
+	}
+	_, _ = p.out.WriteString(headings[e.Kind] + detail + "\n")
+}
+
+func (p *Printer) endPassage() {
+	_, _ = p.out.Write(p.cleaner.Finish(p.cleaned[:0]))
+	_ = p.screen.Flush()
+	p.out.endLine()
+}
+
+// An indenter indents what goes through Write. WriteString goes past it.
+type indenter struct {
+	*bufio.Writer
+	inLine bool
+}
+
+func (w *indenter) Write(data []byte) (int, error) {
+	for line := range bytes.Lines(data) {
+		if !w.inLine && line[0] != '\n' {
+			_, _ = w.WriteString("  ")
+		}
+		if _, err := w.Writer.Write(line); err != nil {
+			return 0, err
+		}
+		w.inLine = line[len(line)-1] != '\n'
+	}
+	return len(data), nil
+}
+
+func (w *indenter) endLine() {
+	if w.inLine {
+		_ = w.WriteByte('\n')
+		w.inLine = false
+	}
+}
