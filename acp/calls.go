@@ -1,0 +1,122 @@
+package acp
+
+import (
+	"cmp"
+	"sync/atomic"
+
+	"github.com/tidwall/gjson"
+)
+
+// keptCalls is how many ended calls are remembered, for updates that come late.
+const keptCalls = 16
+
+// call is a tool call as the agent has described it so far.
+type call struct {
+	id, title, kind, name string
+	firstTitle            string
+	status                Status
+	input, output         gjson.Result
+	locations             gjson.Result
+	diffs                 []Diff
+	text                  string
+	meta                  string // every update's, merged
+}
+
+func (c *call) open() bool { return c.status == Pending || c.status == InProgress }
+
+// calls are the tool calls of a turn.
+type calls struct {
+	byID  map[string]*call
+	ended []string
+	open  atomic.Int64
+}
+
+func (cs *calls) reset() {
+	cs.byID, cs.ended = nil, nil
+	cs.open.Store(0)
+}
+
+// merge lays an update over what is known of its call.
+func (cs *calls) merge(u gjson.Result) *call {
+	id := u.Get("toolCallId").Str
+	c, known := cs.byID[id]
+	if known && c.open() {
+		cs.open.Add(-1)
+	}
+	if announced := u.Get("sessionUpdate").Str == "tool_call"; !known || announced && !c.open() {
+		c = &call{id: id, meta: "{}"}
+		if announced {
+			c.status = Pending
+		}
+		if cs.byID == nil {
+			cs.byID = map[string]*call{}
+		}
+		cs.byID[id] = c
+	}
+	c.apply(u)
+	if c.open() {
+		cs.open.Add(1)
+	} else {
+		cs.retire(id)
+	}
+	return c
+}
+
+func (cs *calls) retire(id string) {
+	if cs.ended = append(cs.ended, id); len(cs.ended) <= keptCalls {
+		return
+	}
+	if oldest, ok := cs.byID[cs.ended[0]]; ok && !oldest.open() && oldest.id != id {
+		delete(cs.byID, oldest.id)
+	}
+	cs.ended = cs.ended[1:]
+}
+
+func (c *call) apply(u gjson.Result) {
+	for key, value := range u.ForEach {
+		if value.Type == gjson.Null {
+			continue
+		}
+		switch key.Str {
+		case "title":
+			c.title, c.firstTitle = value.Str, cmp.Or(c.firstTitle, value.Str)
+		case "kind":
+			c.kind = value.Str
+		case "name":
+			c.name = value.Str
+		case "status":
+			c.status = Status(value.Str)
+		case "rawInput":
+			c.input = value
+		case "rawOutput":
+			c.output = value
+		case "locations":
+			c.locations = value
+		case "content":
+			c.setContent(value)
+		case "_meta":
+			c.meta = overlay(c.meta, value.Raw)
+		}
+	}
+}
+
+// setContent keeps the diffs if there are no new ones: agents follow an edit's
+// diff with a line that says it was made.
+func (c *call) setContent(content gjson.Result) {
+	var diffs []Diff
+	var text []byte
+	for _, item := range content.Array() {
+		if item.Get("type").Str == "diff" {
+			diffs = append(diffs, Diff{item.Get("path").Str, item.Get("oldText").Str, item.Get("newText").Str})
+		} else if s := item.Get("content.text").Str; s != "" {
+			if text != nil {
+				text = append(text, '\n')
+			}
+			text = append(text, s...)
+		}
+	}
+	c.text = string(text)
+	if diffs != nil {
+		c.diffs = diffs
+	}
+}

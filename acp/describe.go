@@ -1,0 +1,133 @@
+package acp
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// describe says what a call does in the same terms for every agent.
+func (r *reader) describe(c *call) ToolCall {
+	t := ToolCall{ID: c.id, Title: c.title, Kind: Other, Status: c.status}
+	t.Output = cmp.Or(c.text, firstString(c.output, "@this", "formatted_output", "output"))
+	if t.Server, t.Tool = r.mcpTool(c); t.Server != "" {
+		return t // its arguments mean whatever its server takes them to
+	}
+	switch c.kind {
+	case "read", "search":
+		t.Kind = Read
+	case "edit", "delete", "move":
+		t.Kind = Edit
+	case "execute":
+		t.Kind, t.Command = Execute, r.command(c)
+	case "fetch":
+		t.Kind, t.URL = Fetch, c.input.Get("url").Str
+	}
+	for _, d := range c.diffs {
+		t.Diffs = append(t.Diffs, Diff{r.absolute(d.Path), d.Old, d.New})
+	}
+	t.Paths = r.paths(c)
+	return t
+}
+
+// request describes a call that awaits permission.
+func (r *reader) request(c *call) Request {
+	t := r.describe(c)
+	q := Request{Kind: t.Kind, Title: t.Title, Command: t.Command, Dir: r.dir, Paths: t.Paths, URL: t.URL, Server: t.Server, Tool: t.Tool}
+	if t.Kind == Execute {
+		q.Dir = r.absolute(firstString(c.input, "cwd", "workdir", "directory", "dir_path"))
+	}
+	for _, d := range t.Diffs {
+		q.Diff += d.Unified()
+	}
+	return q
+}
+
+// mcpTool names the server and tool of a call to one. It trusts only what the
+// agent's program sets, since a model chooses most titles and all arguments.
+func (r *reader) mcpTool(c *call) (server, tool string) {
+	meta := gjson.Parse(c.meta)
+	if mcp := meta.Get("gemini-cli.mcp"); mcp.Exists() {
+		return mcp.Get("server_name").Str, mcp.Get("tool_name").Str
+	}
+	if meta.Get("is_mcp_tool_call").Bool() {
+		return c.input.Get("server").Str, c.input.Get("tool").Str
+	}
+	if name, ok := strings.CutPrefix(cmp.Or(firstString(meta, "claudeCode.toolName", "toolName"), c.name), "mcp__"); ok {
+		if server, tool = r.splitTool(name, "__"); server == "" {
+			server, tool, _ = strings.Cut(name, "__")
+		}
+		return server, tool
+	}
+	if r.quirks.titleIsTool && c.kind == "other" {
+		return r.splitTool(c.firstTitle, "_")
+	}
+	return "", ""
+}
+
+// splitTool parts a tool's full name after the longest name of a server that it starts with.
+func (r *reader) splitTool(name, separator string) (server, tool string) {
+	for _, s := range r.servers {
+		if rest, ok := strings.CutPrefix(name, s+separator); ok && len(s) > len(server) {
+			server, tool = s, rest
+		}
+	}
+	return server, tool
+}
+
+func (r *reader) command(c *call) string {
+	command := c.input.Get("command")
+	switch {
+	case command.IsArray():
+		return shellLine(command.Array())
+	case command.Str == "" && r.quirks.titleIsCommand:
+		return c.title
+	}
+	return command.Str
+}
+
+// shellLine returns the shell string that runs argv, or "" if there is none.
+func shellLine(argv []gjson.Result) string {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		word, err := syntax.Quote(arg.String(), syntax.LangBash)
+		if err != nil {
+			return ""
+		}
+		words[i] = word
+	}
+	return strings.Join(words, " ")
+}
+
+// paths returns every path that the call is said to touch.
+func (r *reader) paths(c *call) []string {
+	var paths []string
+	add := func(path string) {
+		if path != "" {
+			paths = append(paths, r.absolute(path))
+		}
+	}
+	for _, path := range c.locations.Get("#.path").Array() {
+		add(path.Str)
+	}
+	for _, d := range c.diffs {
+		add(d.Path)
+	}
+	if paths == nil {
+		add(firstString(c.input, "file_path", "filePath", "filepath", "path"))
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// absolute does not clean the path: what ".." means depends on the links before it.
+func (r *reader) absolute(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return cmp.Or(path, r.dir)
+	}
+	return r.dir + "/" + path
+}

@@ -1,0 +1,63 @@
+package acp
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+const replacement = "\uFFFD"
+
+// firstString returns the first string that is not empty at one of the paths.
+func firstString(v gjson.Result, paths ...string) string {
+	for _, path := range paths {
+		if s := v.Get(path).Str; s != "" {
+			return s
+		}
+	}
+	return ""
+}
+
+// quote returns s as a JSON string.
+func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
+
+// nest returns the JSON object that has value at the path of keys.
+func nest[T string | float64 | []string | json.RawMessage](value T, keys ...string) string {
+	encoded, _ := json.Marshal(value) // fails only for NaN, which Launch refuses
+	out := string(encoded)
+	for i := range keys {
+		out = "{" + quote(keys[len(keys)-1-i]) + ":" + out + "}"
+	}
+	return out
+}
+
+// overlay merges the JSON value over into base: objects by key, arrays end to
+// end. Keys keep their order, by which OpenCode ranks its rules.
+func overlay(base, over string) string {
+	b, o := gjson.Parse(base), gjson.Parse(over)
+	var parts []string
+	switch {
+	case b.IsArray() && o.IsArray():
+		for _, item := range append(b.Array(), o.Array()...) {
+			parts = append(parts, item.Raw)
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	case b.IsObject() && o.IsObject():
+		added := o.Map()
+		for key, value := range b.ForEach {
+			if v, ok := added[key.Str]; ok {
+				value.Raw = overlay(value.Raw, v.Raw)
+				delete(added, key.Str)
+			}
+			parts = append(parts, key.Raw+":"+value.Raw)
+		}
+		for key, value := range o.ForEach {
+			if _, ok := added[key.Str]; ok {
+				parts = append(parts, key.Raw+":"+value.Raw)
+			}
+		}
+		return "{" + strings.Join(parts, ",") + "}"
+	}
+	return over
+}

@@ -1,0 +1,97 @@
+package acp
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// pipe is the reading end of a pipe, which Go's poller watches only between
+// listen and unlisten. The poller wakes for every write to a pipe that it
+// watches, whether or not anybody is waiting to read.
+type pipe struct {
+	mu       sync.Mutex
+	fd       int      // -1 once closed
+	listener *os.File // a duplicate of fd that the poller watches, or nil
+}
+
+// takePipe closes f, having moved its descriptor out of the poller's sight.
+func takePipe(f *os.File) (*pipe, error) {
+	defer f.Close()
+	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.SetNonblock(fd, true); err != nil {
+		unix.Close(fd)
+		return nil, err
+	}
+	return &pipe{fd: fd}, nil
+}
+
+// read never waits: it returns 0 and no error if the pipe is empty.
+func (p *pipe) read(buf []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.fd < 0 {
+		return 0, os.ErrClosed
+	}
+	switch n, err := unix.Read(p.fd, buf); {
+	case n > 0:
+		return n, nil
+	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR):
+		return 0, nil
+	default:
+		return 0, cmp.Or(err, io.EOF)
+	}
+}
+
+// await returns when there is something to read, or nothing ever will be.
+func (p *pipe) await() error {
+	listener, err := p.listen()
+	if err != nil {
+		return err
+	}
+	return listener.Read(func(fd uintptr) bool {
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		return ready != 0
+	})
+}
+
+func (p *pipe) listen() (syscall.RawConn, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.listener == nil {
+		fd, err := unix.FcntlInt(uintptr(p.fd), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return nil, err
+		}
+		p.listener = os.NewFile(uintptr(fd), "agent's output")
+	}
+	return p.listener.SyscallConn()
+}
+
+func (p *pipe) unlisten() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.listener != nil {
+		p.listener.Close()
+		p.listener = nil
+	}
+}
+
+// close also ends an await.
+func (p *pipe) close() {
+	p.mu.Lock()
+	if p.fd >= 0 {
+		unix.Close(p.fd)
+		p.fd = -1
+	}
+	p.mu.Unlock()
+	p.unlisten()
+}

@@ -1,0 +1,97 @@
+package acp
+
+import "slices"
+
+// Preset is what muster knows of one agent's ways. The zero Preset stands for
+// any other command that speaks ACP.
+type Preset struct {
+	Name    string
+	Command []string
+	Install string   // a shell command that installs it
+	Login   []string // a command that a person runs in a terminal to log in
+	Unasked string   // a sentence: what it does without asking muster
+
+	ReportsCost      bool
+	TakesTemperature bool
+	OwnSandbox       bool // it confines its commands itself, and cannot inside Landlock
+
+	// What it writes under HOME, and cannot create once it is confined.
+	HomeDirs  []string
+	HomeFiles map[string]string // with the content to give one that is absent
+
+	tailor func(*tailor) // fits a launch to the wishes
+	quirks quirks
+}
+
+// quirks are an agent's departures from what the protocol leads one to expect.
+type quirks struct {
+	modelAtLaunch  bool // its launch names the model, and the session is left alone
+	titleIsCommand bool // a shell call's title is its command line, which is given nowhere else
+	titleIsTool    bool // an MCP call is marked only by a first title of SERVER_TOOL
+	costRestarts   bool // the running total begins anew when a session is loaded
+}
+
+// Presets returns the presets, in order of preference.
+func Presets() []Preset {
+	return []Preset{{
+		Name:        "claude",
+		Command:     []string{"claude-agent-acp"},
+		Install:     "npm install -g @agentclientprotocol/claude-agent-acp",
+		Login:       []string{"claude-agent-acp", "--cli", "auth", "login"},
+		Unasked:     "It reads its workspace, runs read-only commands and does whatever your own Claude settings allow without asking.",
+		ReportsCost: true, TakesTemperature: true,
+		HomeDirs:  []string{".claude", ".cache"},
+		HomeFiles: map[string]string{".claude.json": "{}"},
+		tailor:    tailorClaude,
+	}, {
+		Name:    "codex",
+		Command: []string{"codex-acp"},
+		Install: "npm install -g @agentclientprotocol/codex-acp",
+		Login:   []string{"codex-acp", "cli", "login"},
+		Unasked: "It edits its workspace and runs any command that fits its own sandbox without asking; " +
+			"a planner's sandbox is read-only.",
+		OwnSandbox: true,
+		HomeDirs:   []string{".codex"},
+		tailor:     tailorCodex,
+		quirks:     quirks{modelAtLaunch: true},
+	}, {
+		Name:             "gemini",
+		Command:          []string{"gemini", "--acp"},
+		Install:          "npm install -g @google/gemini-cli",
+		Login:            []string{"gemini"},
+		Unasked:          "It reads its workspace, runs read-only commands and does whatever your own Gemini policies allow without asking.",
+		TakesTemperature: true,
+		HomeDirs:         []string{".gemini"},
+		tailor:           tailorGemini,
+		quirks:           quirks{modelAtLaunch: true, titleIsCommand: true},
+	}, {
+		Name:        "opencode",
+		Command:     []string{"opencode", "acp"},
+		Install:     "npm install -g opencode-ai",
+		Login:       []string{"opencode", "auth", "login"},
+		Unasked:     "It reads its workspace, and does whatever your own OpenCode rules allow by name, without asking.",
+		ReportsCost: true, TakesTemperature: true,
+		HomeDirs: []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
+		tailor:   tailorOpenCode,
+		quirks:   quirks{titleIsTool: true},
+	}, {
+		Name:             "qwen",
+		Command:          []string{"qwen", "--acp"},
+		Install:          "npm install -g @qwen-code/qwen-code",
+		Login:            []string{"qwen"},
+		Unasked:          "It reads its workspace, runs read-only commands and does whatever your own Qwen settings allow without asking.",
+		TakesTemperature: true,
+		HomeDirs:         []string{".qwen"},
+		tailor:           tailorQwen,
+		quirks:           quirks{modelAtLaunch: true}, // set over ACP, it would be saved in the user's settings
+	}}
+}
+
+// Lookup returns the preset of that name, or else the zero Preset.
+func Lookup(name string) (Preset, bool) {
+	all := Presets()
+	if i := slices.IndexFunc(all, func(p Preset) bool { return p.Name == name }); i >= 0 {
+		return all[i], true
+	}
+	return Preset{}, false
+}

@@ -1,0 +1,121 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
+)
+
+// cancelGrace is how long an agent has to end a turn that was cancelled.
+var cancelGrace = 5 * time.Second
+
+// Stop is why a turn ended. No reason proves that the work was done.
+type Stop string
+
+// The usual reasons. Agents may give others, such as max_tokens and refusal.
+const (
+	EndTurn   Stop = "end_turn"
+	Cancelled Stop = "cancelled" // also how Codex ends a turn on a denial
+)
+
+// Turn is how a prompt was answered.
+type Turn struct {
+	Stop   Stop
+	Tokens *Tokens // the sum of the turn's [Tokens] updates; nil if there were none
+}
+
+// Prompt sends text and returns when the turn has ended and all its updates are
+// delivered. One prompt may be open at a time.
+//
+// When ctx ends, the agent's open requests are withdrawn and the turn is
+// cancelled: Prompt returns [Cancelled] and no error. An agent that does not
+// stop within a few seconds loses the connection, and Prompt says so.
+func (c *Conn) Prompt(ctx context.Context, text string) (Turn, error) {
+	if !c.busy.TryLock() {
+		return Turn{}, errBusy
+	}
+	defer c.busy.Unlock()
+	if c.session == "" {
+		return Turn{}, errors.New("no session is open")
+	}
+	if ctx.Err() != nil {
+		return Turn{Stop: Cancelled}, nil
+	}
+	turn, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	c.beginTurn(turn, abandon)
+	reply, err := c.exchange(turn, text)
+	tokens, trouble := c.endTurn(reply)
+
+	result := Turn{Stop: Stop(reply.Get("stopReason").Str), Tokens: tokens}
+	switch {
+	case errors.Is(err, ErrEnded):
+		return result, err
+	case ctx.Err() != nil:
+		result.Stop = Cancelled
+		return result, nil
+	case turn.Err() != nil:
+		return result, context.Cause(turn)
+	case err != nil:
+		return result, err
+	}
+	return result, trouble
+}
+
+func (c *Conn) beginTurn(turn context.Context, abandon func(error)) {
+	c.drain() // what is left of a replay
+	r := &c.reader
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c.turn, r.replaying, r.meter.turn, r.trouble = turn, false, nil, trouble{abandon: abandon}
+	r.calls.reset()
+}
+
+func (c *Conn) endTurn(reply gjson.Result) (*Tokens, error) {
+	r := &c.reader
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	tokens, err := r.turnUsage(reply.Get("usage")), r.trouble.err()
+	r.out.deliver()
+	c.turn, r.trouble = nil, trouble{}
+	r.calls.reset()
+	if tokens != nil {
+		tokens = new(*tokens)
+	}
+	return tokens, err
+}
+
+// exchange sends the prompt and waits for its reply, cancelling when turn ends.
+func (c *Conn) exchange(turn context.Context, text string) (gjson.Result, error) {
+	session, replied := c.session, make(chan struct{})
+	defer close(replied)
+	defer context.AfterFunc(turn, func() { c.cancel(session, replied) })()
+	return c.call(context.Background(), sdk.AgentMethodSessionPrompt,
+		sdk.PromptRequest{SessionId: session, Prompt: []sdk.ContentBlock{sdk.TextBlock(text)}})
+}
+
+// cancel asks the agent to stop until it has replied. It asks more than once,
+// since an agent ignores a cancellation that overtakes the start of the turn.
+func (c *Conn) cancel(session sdk.SessionId, replied <-chan struct{}) {
+	giveUp := time.AfterFunc(cancelGrace, func() {
+		select {
+		case <-replied:
+		default:
+			c.end(fmt.Errorf("it did not stop within %s of being cancelled", cancelGrace))
+		}
+	})
+	defer giveUp.Stop()
+	for {
+		// A failure to write ends the connection, and with it the wait.
+		_ = c.link.rpc.SendNotification(context.Background(), sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: session})
+		select {
+		case <-replied:
+			return
+		case <-time.After(cancelGrace / 5):
+		}
+	}
+}

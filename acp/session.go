@@ -1,0 +1,125 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
+)
+
+// Setup describes the session to open.
+type Setup struct {
+	Dir          string // absolute
+	Servers      []Server
+	Previous     string  // the ID of a session to load, if that can be done
+	PreviousCost float64 // the Total of that session's last [Cost]
+}
+
+// Session is an open session.
+type Session struct {
+	ID      string
+	Loaded  bool     // the agent has the conversation of Setup.Previous; otherwise it has none
+	Notices []string // what was asked for and could not be given
+}
+
+var errBusy = errors.New("the agent is still busy with a prompt or with opening a session")
+
+// Open opens a session in place of any before it, in the mode and with the
+// model that the launch asked for. A model that the agent refuses is an error.
+func (c *Conn) Open(ctx context.Context, setup Setup) (Session, error) {
+	if !c.busy.TryLock() {
+		return Session{}, errBusy
+	}
+	defer c.busy.Unlock()
+	c.session = ""
+	var s Session
+	offer, err := c.loadOrCreate(ctx, setup, &s)
+	if err == nil {
+		err = c.setMode(ctx, s.ID, offer)
+	}
+	if err == nil {
+		err = c.setModel(ctx, &s, offer)
+	}
+	if err != nil {
+		return Session{}, err
+	}
+	c.session = sdk.SessionId(s.ID)
+	return s, nil
+}
+
+// loadOrCreate returns the modes and options that the session offers.
+func (c *Conn) loadOrCreate(ctx context.Context, setup Setup, s *Session) (gjson.Result, error) {
+	servers, notices := c.agent.reachable(setup.Servers)
+	s.Notices = notices
+	if setup.Previous != "" && c.agent.Loads {
+		c.reader.beginSession(setup, true)
+		offer, err := c.call(ctx, sdk.AgentMethodSessionLoad, sdk.LoadSessionRequest{
+			SessionId: sdk.SessionId(setup.Previous), Cwd: setup.Dir, McpServers: servers, Meta: c.launch.meta,
+		})
+		// A failure that may pass is not worth the conversation.
+		if refused, ok := errors.AsType[*providerError](err); !ok || refused.class != nil {
+			s.ID, s.Loaded = setup.Previous, true
+			return offer, err
+		}
+		s.Notices = append(s.Notices, "the earlier conversation could not be loaded: "+err.Error())
+	}
+	c.reader.beginSession(setup, false)
+	offer, err := c.call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: setup.Dir, McpServers: servers, Meta: c.launch.meta})
+	if s.ID = offer.Get("sessionId").Str; s.ID == "" && err == nil {
+		err = errors.New("the agent opened a session and gave it no id")
+	}
+	return offer, err
+}
+
+func (r *reader) beginSession(setup Setup, loading bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dir, r.servers, r.replaying, r.meter = setup.Dir, nil, loading, meter{}
+	for _, server := range setup.Servers {
+		r.servers = append(r.servers, server.Name)
+	}
+	if loading && !r.quirks.costRestarts {
+		r.meter.cost = setup.PreviousCost
+	}
+}
+
+func (c *Conn) setMode(ctx context.Context, id string, offer gjson.Result) error {
+	mode := c.launch.mode
+	if mode == "" || mode == firstString(offer, "modes.currentModeId", `configOptions.#(category=="mode").currentValue`) {
+		return nil
+	}
+	_, err := c.call(ctx, sdk.AgentMethodSessionSetMode, sdk.SetSessionModeRequest{SessionId: sdk.SessionId(id), ModeId: sdk.SessionModeId(mode)})
+	if err != nil {
+		return fmt.Errorf("put the agent in its %s mode: %w", mode, err)
+	}
+	return nil
+}
+
+func (c *Conn) setModel(ctx context.Context, s *Session, offer gjson.Result) error {
+	model := c.launch.model
+	if model == "" {
+		return nil
+	}
+	var err error
+	option := firstString(offer, `configOptions.#(id=="model").id`, `configOptions.#(category=="model").id`)
+	if option != "" {
+		_, err = c.call(ctx, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionValueId{
+			SessionId: sdk.SessionId(s.ID), ConfigId: sdk.SessionConfigId(option), Value: sdk.SessionConfigValueId(model),
+		})
+	}
+	if option == "" || unsupported(err) {
+		_, err = c.call(ctx, "session/set_model", struct {
+			Session string `json:"sessionId"`
+			Model   string `json:"modelId"`
+		}{s.ID, model})
+	}
+	switch {
+	case unsupported(err):
+		s.Notices = append(s.Notices, fmt.Sprintf("this provider offers no choice of model, so %s is not used", model))
+	case err != nil:
+		return fmt.Errorf("choose the model %s: %w", model, err)
+	}
+	return nil
+}
