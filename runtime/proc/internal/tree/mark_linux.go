@@ -1,0 +1,72 @@
+package tree
+
+import (
+	"bytes"
+	"math"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Mark identifies a tree's processes even after its supervisor was killed.
+// It is a value of the hard RLIMIT_LOCKS, which Linux does not enforce, every
+// descendant inherits, and only a privileged process can raise. Zero is no mark.
+type Mark uint64
+
+// markSpan is how many marks lie just below a process's own limit. Taking them
+// from there lets a muster that runs under muster mark its own children.
+const markSpan = 1 << 48
+
+// NewMark makes a mark from a random number. It is zero if the system has set
+// the limit so low that marks could collide.
+func NewMark(random uint64) Mark {
+	own := min(ownLimit(), math.MaxInt64)
+	if own < 2*markSpan {
+		return 0
+	}
+	return Mark(own - 1 - random%markSpan)
+}
+
+// Apply marks this process and all that it starts.
+func (m Mark) Apply() error {
+	if m == 0 {
+		return nil
+	}
+	return unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(m), Max: uint64(m)})
+}
+
+// Marked reports whether pid bears a mark that this process does not, or has gone.
+func Marked(pid int) bool {
+	limit, ok := limitOf(pid)
+	return !ok || limit < ownLimit()
+}
+
+func (m Mark) isOn(pid int) bool {
+	if m == 0 {
+		return false
+	}
+	limit, _ := limitOf(pid)
+	return Mark(limit) == m
+}
+
+func ownLimit() uint64 {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) // a failure leaves zero: no marks
+	return limit.Max
+}
+
+// limitOf reads /proc because prlimit refuses a process with another group id.
+func limitOf(pid int) (uint64, bool) {
+	limits, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/limits")
+	_, row, _ := bytes.Cut(limits, []byte("Max file locks"))
+	fields := bytes.Fields(row)
+	if err != nil || len(fields) < 2 {
+		return 0, false
+	}
+	if string(fields[1]) == "unlimited" {
+		return unix.RLIM_INFINITY, true
+	}
+	hard, err := strconv.ParseUint(string(fields[1]), 10, 64)
+	return hard, err == nil
+}

@@ -1,0 +1,39 @@
+package tree
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+)
+
+// Find returns the process with this pid, if there is one.
+func Find(pid int) (Process, bool) {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if err != nil {
+		return Process{}, false
+	}
+	// The process chooses its own name, parentheses and spaces included.
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	const state, parent, session, started = 0, 1, 3, 19
+	if len(fields) <= started {
+		return Process{}, false
+	}
+	p := Process{PID: pid, Zombie: fields[state][0] == 'Z' || fields[state][0] == 'X'}
+	p.Parent, _ = strconv.Atoi(string(fields[parent]))
+	p.Session, _ = strconv.Atoi(string(fields[session]))
+	p.started, _ = strconv.ParseUint(string(fields[started]), 10, 64)
+	return p, true
+}
+
+func list() []Process {
+	entries, _ := os.ReadDir("/proc")
+	var all []Process
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if p, ok := Find(pid); ok {
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}

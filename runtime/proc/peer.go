@@ -1,0 +1,42 @@
+package proc
+
+import (
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/muster/muster/runtime/proc/internal/tree"
+)
+
+// PeerPID returns the process and the user that opened conn.
+func PeerPID(conn *net.UnixConn) (pid, uid int, err error) {
+	raw, err := conn.SyscallConn()
+	if err == nil {
+		if closed := raw.Control(func(fd uintptr) { pid, uid, err = peerOf(int(fd)) }); closed != nil {
+			err = closed
+		}
+	}
+	if err != nil {
+		return 0, 0, fmt.Errorf("identify the socket's peer: %w", err)
+	}
+	return pid, uid, nil
+}
+
+// Descends reports whether pid stems from a child that Start started, and so
+// must be refused. On Linux that holds however it detached, even if it killed
+// its supervisor, and also for the children of another muster daemon. It is
+// true of a process that has gone, since nothing can vouch for that one; so
+// ask as soon as a connection is accepted.
+func Descends(pid int) bool {
+	p, ok := tree.Find(pid)
+	if pid <= 0 || !ok || p.Zombie || tree.Marked(pid) {
+		return true
+	}
+	for ; ok && p.PID > 1 && p.PID != os.Getpid(); p, ok = tree.Find(p.Parent) {
+		// A supervisor leads its session, so this finds it as an ancestor too.
+		if _, supervised := supervisors.Load(p.Session); supervised {
+			return true
+		}
+	}
+	return false
+}

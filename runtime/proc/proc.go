@@ -1,0 +1,85 @@
+// Package proc starts, confines and ends every child that runs someone else's
+// code: agents, checks, setup, teardown and notify.
+//
+// Each child runs under a supervisor, which is this binary started again;
+// importing the package is all the set-up that takes. On Linux no process
+// outlives its supervisor's child or the daemon, however it detached.
+//
+// macOS lets no process adopt orphans. There the supervisor ends its own
+// session and all that it can reach by walking the tree, and so misses a
+// process that both left the session and lost its parent beforehand.
+package proc
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Spec says what to start. The child's stderr and controlling terminal are a
+// PTY on which a read gives end of file at once, so that no prompt waits.
+type Spec struct {
+	// Argv[0] is looked up on Env's PATH or, if it holds a slash, from Dir.
+	Argv []string
+	Dir  string
+	// Env is the whole environment; the last value of a name wins.
+	Env []string
+	// Confinement is nil for none.
+	Confinement *Confinement
+	// Output, if not nil, gets what is written to the terminal, lines ending
+	// in CRLF: all of it before Wait returns, and nothing after.
+	Output io.Writer
+
+	// Agent makes stdin and stdout pipes, Process.Stdin and Process.Stdout.
+	// Otherwise the child is a command: stdout is the terminal, pagers are
+	// off, and stdin holds Input.
+	Agent bool
+	Input []byte
+
+	// KeepLeftovers lets what the child leaves running live until Stop.
+	KeepLeftovers bool
+}
+
+// An Exit is how a child ended.
+type Exit struct {
+	Code   int            // -1 if a signal ended it
+	Signal syscall.Signal // zero if none did
+}
+
+// Success reports whether the child exited with code 0.
+func (e Exit) Success() bool { return e == Exit{} }
+
+// String gives "exit code 7" or "signal SIGKILL".
+func (e Exit) String() string {
+	if e.Signal == 0 {
+		return fmt.Sprintf("exit code %d", e.Code)
+	}
+	if name := unix.SignalName(e.Signal); name != "" {
+		return "signal " + name
+	}
+	return fmt.Sprintf("signal %d", int(e.Signal))
+}
+
+func exitOf(status syscall.WaitStatus) Exit {
+	if status.Signaled() {
+		return Exit{Code: -1, Signal: status.Signal()}
+	}
+	return Exit{Code: status.ExitStatus()}
+}
+
+// Run runs a command and ends whatever it leaves behind. A command that fails
+// is no error: the error says that it could not start, or that ctx ended it.
+func Run(ctx context.Context, spec Spec) (Exit, error) {
+	if ctx.Err() != nil {
+		return Exit{Code: -1}, context.Cause(ctx)
+	}
+	p, err := Start(spec)
+	if err != nil {
+		return Exit{Code: -1}, err
+	}
+	defer p.Stop()
+	return p.Await(ctx)
+}

@@ -1,0 +1,108 @@
+package proc
+
+import (
+	"context"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// stdinGrace is how long an agent has to leave by itself once its stdin closes.
+const stdinGrace = 500 * time.Millisecond
+
+// A Process is a child with all that stems from it. Its methods may be called
+// from any goroutine, and more than once.
+type Process struct {
+	// Stdin and Stdout are an agent's pipes, in blocking mode and unknown to
+	// the runtime's poller. Stdin is closed when the process ends. Stdout may
+	// still hold the agent's last words then, so closing it is the caller's duty.
+	Stdin, Stdout *os.File
+
+	pid      int
+	link     *link
+	terminal *terminal
+	input    *os.File // the writing end of a command's stdin, if it has Input
+	exit     Exit
+	exited   chan struct{} // exit is set and the output delivered
+	gone     chan struct{} // no process or descriptor is left
+	stopping sync.Once
+}
+
+// PID is the child's process id, for showing. It is no handle to signal by.
+func (p *Process) PID() int { return p.pid }
+
+// Done is closed when Wait would return.
+func (p *Process) Done() <-chan struct{} { return p.exited }
+
+// Wait returns once the child has exited, its output is delivered and, unless
+// the Spec keeps them, its leftovers are gone.
+func (p *Process) Wait() Exit {
+	<-p.exited
+	return p.exit
+}
+
+// Await is Wait, except that if ctx ends first it stops the process and
+// returns the cause as well.
+func (p *Process) Await(ctx context.Context) (Exit, error) {
+	select {
+	case <-p.exited:
+		return p.exit, nil
+	case <-ctx.Done():
+		p.Stop()
+		return p.exit, context.Cause(ctx)
+	}
+}
+
+// Stop closes an agent's stdin, then sends SIGTERM to every process in the
+// tree, then SIGKILL. It returns as soon as all are gone.
+func (p *Process) Stop() {
+	p.stopping.Do(func() {
+		if p.Stdin != nil {
+			p.Stdin.Close()
+			if closedWithin(p.gone, stdinGrace) {
+				return
+			}
+		}
+		p.link.askToStop()
+		if !closedWithin(p.gone, stopLimit) {
+			p.link.kill()
+		}
+	})
+	<-p.gone
+}
+
+func (p *Process) watch(keepLeftovers bool) {
+	status, reported := p.link.awaitExit()
+	if reported {
+		p.exit = exitOf(status)
+	} else {
+		p.exit = Exit{Code: -1, Signal: syscall.SIGKILL} // as close is about to make it
+	}
+	if keepLeftovers && reported {
+		p.terminal.flush()
+		close(p.exited)
+	} else {
+		defer close(p.exited)
+	}
+	p.link.close()
+	p.terminal.close()
+	closeAll(p.Stdin, p.input)
+	close(p.gone)
+}
+
+func closedWithin(c <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-c:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// closeAll accepts files that are nil or closed.
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		f.Close()
+	}
+}

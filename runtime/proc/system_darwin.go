@@ -1,0 +1,74 @@
+package proc
+
+import (
+	"errors"
+	"io"
+	"math"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
+
+var errNoConfinement = errors.New("macOS does not have it")
+
+// image is this binary, held open from the start in case its file goes.
+var image, errImage = openImage()
+
+func openImage() (*os.File, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+// ownBinary names the running image. macOS cannot execute an open file, so
+// once that is replaced or deleted a copy in the temporary folder stands in.
+func ownBinary() (string, error) {
+	if errImage != nil {
+		return "", errImage
+	}
+	running, err := image.Stat()
+	if err != nil {
+		return "", err
+	}
+	if onDisk, err := os.Stat(image.Name()); err == nil && os.SameFile(running, onDisk) {
+		return image.Name(), nil
+	}
+	return imageCopy()
+}
+
+var imageCopy = sync.OnceValues(func() (string, error) {
+	f, err := os.CreateTemp("", "muster-")
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(f, io.NewSectionReader(image, 0, math.MaxInt64))
+	return f.Name(), errors.Join(err, f.Chmod(0o700), f.Close())
+})
+
+func peerOf(socket int) (pid, uid int, err error) {
+	peer, err := unix.GetsockoptXucred(socket, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+	if err != nil {
+		return 0, 0, err
+	}
+	pid, err = unix.GetsockoptInt(socket, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
+	return pid, int(peer.Uid), err
+}
+
+func namespaceSandbox(layout) (sandbox, error) { return sandbox{}, errNoConfinement }
+
+func landlockSandbox(layout) (sandbox, error) { return sandbox{}, errNoConfinement }
+
+// AvailableMemory returns how many bytes new processes could use, if known.
+func AvailableMemory() (bytes uint64, known bool) {
+	total, err := unix.SysctlUint64("hw.memsize")
+	if err != nil {
+		return 0, false
+	}
+	percent, err := unix.SysctlUint32("kern.memorystatus_level")
+	return total / 100 * uint64(percent), err == nil
+}

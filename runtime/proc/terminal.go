@@ -1,0 +1,118 @@
+package proc
+
+import (
+	"errors"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	terminalColumns, terminalRows = 120, 40
+	// terminalBacklog is more than a PTY can hold. Reading that much empties
+	// it of the child's output even if a leftover never stops writing.
+	terminalBacklog = 256 << 10
+)
+
+// A terminal copies what is written to a PTY.
+type terminal struct {
+	master          *os.File
+	flushed, closed chan struct{}
+}
+
+func openTerminal(output io.Writer) (t *terminal, tty *os.File, err error) {
+	blocking, tty, err := pty.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer blocking.Close()
+	t = &terminal{flushed: make(chan struct{}), closed: make(chan struct{})}
+	if err = configure(tty); err == nil {
+		t.master, err = polledCopy(blocking)
+	}
+	if err != nil {
+		tty.Close()
+		return nil, nil, err
+	}
+	if output == nil {
+		output = io.Discard
+	}
+	go t.copy(output)
+	return t, tty, nil
+}
+
+// configure sets the size, and makes a read give end of file: nobody types here.
+func configure(tty *os.File) error {
+	modes, err := unix.IoctlGetTermios(int(tty.Fd()), getTermios)
+	if err != nil {
+		return err
+	}
+	modes.Lflag &^= unix.ICANON
+	modes.Cc[unix.VMIN], modes.Cc[unix.VTIME] = 0, 0
+	if err := unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes); err != nil {
+		return err
+	}
+	return pty.Setsize(tty, &pty.Winsize{Cols: terminalColumns, Rows: terminalRows})
+}
+
+func polledCopy(f *os.File) (*os.File, error) {
+	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("fcntl", err)
+	}
+	return polledFile(fd, f.Name())
+}
+
+// copy reads on whatever output does, since a full terminal blocks the child.
+func (t *terminal) copy(output io.Writer) {
+	defer close(t.closed)
+	buffer := make([]byte, 4096)
+	for {
+		n, err := t.master.Read(buffer)
+		if err != nil {
+			break
+		}
+		_, _ = output.Write(buffer[:n])
+	}
+	for left := terminalBacklog; left > 0; {
+		n := t.readNow(buffer)
+		if n <= 0 {
+			break
+		}
+		_, _ = output.Write(buffer[:n])
+		left -= n
+	}
+	_ = t.master.SetReadDeadline(time.Time{})
+	close(t.flushed)
+	for {
+		// A flush that came too late to be needed still sets its deadline.
+		if _, err := io.Copy(io.Discard, t.master); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return
+		}
+		_ = t.master.SetReadDeadline(time.Time{})
+	}
+}
+
+// readNow reads what is there without waiting for more.
+func (t *terminal) readNow(buffer []byte) (n int) {
+	if raw, err := t.master.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), buffer) })
+	}
+	return n
+}
+
+// flush delivers what has been written so far. Later output is dropped.
+func (t *terminal) flush() {
+	_ = t.master.SetReadDeadline(time.Now())
+	<-t.flushed
+}
+
+func (t *terminal) close() {
+	t.flush()
+	t.master.Close()
+	<-t.closed
+}
