@@ -1,0 +1,171 @@
+package storage
+
+import (
+	"fmt"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+var (
+	eventsBucket = []byte("events")
+	orderKey     = []byte("order")
+	snapshotKey  = []byte("snapshot")
+	summaryKey   = []byte("summary")
+)
+
+// An Event is one entry of a run's log. Seq counts from 1.
+type Event struct {
+	Seq  uint64
+	Data []byte
+}
+
+// A Snapshot is a run's state after the event Seq.
+type Snapshot struct {
+	Seq  uint64
+	Data []byte
+}
+
+// A Summary is what a list of runs shows of one. Open marks a run that has not ended.
+type Summary struct {
+	Open bool
+	Data []byte
+}
+
+// A Batch is a change to one run. A run exists from its first.
+type Batch struct {
+	Trace    string
+	Events   []Event   // the first follows the last one stored
+	Snapshot *Snapshot // if set, replaces the last
+	Summary  *Summary  // if set, replaces the last
+}
+
+// Commit applies the batches in order, in one transaction with all the output appended so far,
+// and returns once that is synced. After an error nothing is applied, the output is still
+// buffered, and the caller may try again. With no batch it stores the output alone.
+func (s *Store) Commit(batches ...Batch) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.write(batches, func(trace string) bool {
+		return slices.ContainsFunc(batches, func(b Batch) bool {
+			return b.Trace == trace && b.Summary != nil && !b.Summary.Open
+		})
+	})
+}
+
+// write needs s.writing. The output of each trace that has ended is sealed, to free its memory.
+func (s *Store) write(batches []Batch, ended func(trace string) bool) error {
+	flushes := s.pickOutput(ended)
+	if len(batches)+len(flushes) == 0 {
+		return nil
+	}
+	err := s.file.update(func(tx *bolt.Tx) error {
+		for _, b := range batches {
+			if err := b.apply(tx); err != nil {
+				return fmt.Errorf("run %q: %w", b.Trace, err)
+			}
+		}
+		for _, f := range flushes {
+			if err := f.apply(tx); err != nil {
+				return fmt.Errorf("output of run %q: %w", f.trace, err)
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		s.settle(flushes)
+	}
+	return err
+}
+
+func (b Batch) apply(tx *bolt.Tx) error {
+	run, err := tx.Bucket(tracesBucket).CreateBucketIfNotExists([]byte(b.Trace))
+	if err != nil {
+		return err
+	}
+	if run.Get(orderKey) == nil {
+		if err := enlist(tx, run, b.Trace); err != nil {
+			return err
+		}
+	}
+	events := run.Bucket(eventsBucket)
+	if err := appendEvents(events, b.Events); err != nil {
+		return err
+	}
+	if b.Snapshot != nil {
+		if b.Snapshot.Seq > events.Sequence() {
+			return fmt.Errorf("%w: a snapshot at %d, of %d", ErrSequence, b.Snapshot.Seq, events.Sequence())
+		}
+		if err := put(run, snapshotKey, append(keyOf(b.Snapshot.Seq), b.Snapshot.Data...)); err != nil {
+			return err
+		}
+	}
+	if b.Summary == nil {
+		return nil
+	}
+	return b.Summary.apply(tx, run, b.Trace)
+}
+
+// enlist makes a run the newest.
+func enlist(tx *bolt.Tx, run *bolt.Bucket, trace string) error {
+	runs := tx.Bucket(runsBucket)
+	order, err := runs.NextSequence()
+	if err != nil {
+		return err
+	}
+	if _, err := run.CreateBucket(eventsBucket); err != nil {
+		return err
+	}
+	if err := run.Put(orderKey, keyOf(order)); err != nil {
+		return err
+	}
+	runs.FillPercent = 1
+	return runs.Put(keyOf(order), []byte(trace))
+}
+
+func appendEvents(b *bolt.Bucket, events []Event) error {
+	b.FillPercent = 1
+	for _, e := range events {
+		next, err := b.NextSequence()
+		if err != nil {
+			return err
+		}
+		if e.Seq != next {
+			return fmt.Errorf("%w: got %d where %d is next", ErrSequence, e.Seq, next)
+		}
+		if err := put(b, keyOf(e.Seq), e.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Summary) apply(tx *bolt.Tx, run *bolt.Bucket, trace string) error {
+	if err := put(run, summaryKey, s.Data); err != nil {
+		return err
+	}
+	open, order := tx.Bucket(openBucket), run.Get(orderKey)
+	switch {
+	case !s.Open:
+		return open.Delete(order)
+	case open.Get(order) == nil:
+		return open.Put(order, []byte(trace))
+	}
+	return nil
+}
+
+func deleteRun(tx *bolt.Tx, trace string) error {
+	traces := tx.Bucket(tracesBucket)
+	run := traces.Bucket([]byte(trace))
+	if run == nil {
+		return nil
+	}
+	if order := run.Get(orderKey); order != nil {
+		for _, list := range [][]byte{runsBucket, openBucket} {
+			if err := tx.Bucket(list).Delete(order); err != nil {
+				return err
+			}
+		}
+	}
+	return traces.DeleteBucket([]byte(trace))
+}

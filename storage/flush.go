@@ -1,0 +1,175 @@
+package storage
+
+import (
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+const (
+	// A trace's output is sealed at this weight or this many journal records. They bound the memory
+	// that a live run holds and the time that its first read takes after a crash.
+	sealWeight  = 1 << 20
+	sealRecords = 512
+	// chunkSize is the most that a seek decompresses, unless a single append is larger.
+	chunkSize = 64 << 10
+)
+
+var (
+	journalBucket = []byte("journal")
+	streamsBucket = []byte("streams")
+	chunksBucket  = []byte("chunks")
+)
+
+// A flush is the output of one trace that goes into a transaction.
+type flush struct {
+	trace    string
+	seal     bool
+	buffered int
+	streams  []stream // copies, since appends go on meanwhile
+}
+
+// schedule keeps the timer running exactly while output is buffered. It needs s.mu.
+func (s *Store) schedule(delay time.Duration) {
+	due := s.buffered > 0 && !s.closed
+	switch {
+	case due && s.timer == nil:
+		s.timer = time.AfterFunc(delay, s.flush)
+	case !due && s.timer != nil:
+		s.timer.Stop()
+		s.timer = nil
+	}
+}
+
+// flush stores what is buffered. A failure is tried again, and kept for Append to report.
+func (s *Store) flush() {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.mu.Lock()
+	if s.timer != nil {
+		s.timer.Stop()
+		s.timer = nil
+	}
+	s.mu.Unlock()
+
+	err := s.write(nil, func(string) bool { return false })
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failure = err
+	s.schedule(retryDelay)
+}
+
+func (s *Store) pickOutput(ended func(trace string) bool) []flush {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var flushes []flush
+	for trace, o := range s.outputs {
+		last := o.weight > 0 && ended(trace)
+		if o.buffered == 0 && !last {
+			continue
+		}
+		f := flush{trace: trace, buffered: o.buffered, seal: last || o.weight >= sealWeight || o.records >= sealRecords}
+		f.streams = make([]stream, 0, len(o.unsealed))
+		for _, st := range o.unsealed {
+			if f.seal || st.journaled < len(st.tail.marks) {
+				f.streams = append(f.streams, *st)
+			}
+		}
+		flushes = append(flushes, f)
+	}
+	return flushes
+}
+
+func (f flush) apply(tx *bolt.Tx) error {
+	run, err := tx.Bucket(tracesBucket).CreateBucketIfNotExists([]byte(f.trace))
+	if err != nil {
+		return err
+	}
+	journal, err := run.CreateBucketIfNotExists(journalBucket)
+	if err != nil {
+		return err
+	}
+	if !f.seal {
+		return f.record(journal)
+	}
+	for _, st := range f.streams {
+		if err := st.seal(run); err != nil {
+			return err
+		}
+	}
+	return run.DeleteBucket(journalBucket)
+}
+
+func (f flush) record(journal *bolt.Bucket) error {
+	record := fields{make([]byte, 0, f.buffered)}
+	for _, st := range f.streams {
+		record.addBytes([]byte(st.name))
+		record.addSpan(st.tail.from(st.journaled))
+	}
+	number, err := journal.NextSequence()
+	if err != nil {
+		return err
+	}
+	journal.FillPercent = 1
+	return put(journal, keyOf(number), record.data)
+}
+
+// seal stores the stream's tail as chunks.
+func (st stream) seal(run *bolt.Bucket) error {
+	chunks, err := run.CreateBucketIfNotExists(chunksBucket)
+	if err != nil {
+		return err
+	}
+	var value fields
+	for rest := st.tail; len(rest.marks) > 0; value.data = value.data[:0] {
+		n := max(rest.index(rest.start+chunkSize), 1)
+		chunk := rest.slice(0, n)
+		value.addSpan(chunk)
+		if err := put(chunks, keyOf(st.number, uint64(chunk.end()), uint64(chunk.last().time)), value.data); err != nil {
+			return err
+		}
+		rest = rest.from(n)
+	}
+	streams, err := run.CreateBucketIfNotExists(streamsBucket)
+	if err != nil {
+		return err
+	}
+	value.addBytes([]byte(st.name))
+	value.addNumber(st.tail.end())
+	value.addNumber(st.time)
+	return put(streams, keyOf(st.number), value.data)
+}
+
+// settle notes in memory that the flushes are on disk.
+func (s *Store) settle(flushes []flush) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range flushes {
+		o := s.outputs[f.trace]
+		o.buffered -= f.buffered
+		s.buffered -= f.buffered
+		o.records++
+		for _, stored := range f.streams {
+			o.streams[stored.number].journaled = len(stored.tail.marks)
+		}
+		if f.seal {
+			o.dropStored()
+		}
+	}
+	s.failure = nil
+	s.schedule(flushDelay)
+}
+
+// dropStored leaves in each tail only what was appended while the rest was being sealed.
+func (o *output) dropStored() {
+	unsealed := o.unsealed
+	o.unsealed, o.weight, o.records = nil, 0, 0
+	for _, st := range unsealed {
+		rest := st.tail.from(st.journaled)
+		st.tail, st.journaled = span{start: rest.start}, 0
+		if len(rest.marks) > 0 {
+			o.add(st, rest.data, rest.marks...)
+		}
+	}
+}

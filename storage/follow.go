@@ -1,0 +1,93 @@
+package storage
+
+import (
+	"context"
+	"sync"
+)
+
+type streamKey struct{ trace, name string }
+
+// followers are those with an interest in one stream, which need not exist yet.
+type followers struct {
+	watching, waiting int
+	grew              chan struct{} // closed at the next append; nil if nobody has asked for it
+}
+
+func (f *followers) wake() {
+	if f.grew != nil {
+		close(f.grew)
+		f.grew = nil
+	}
+}
+
+// Wait returns as soon as a stream has data past offset, whether stored yet or not.
+// Otherwise it returns the context's error, or ErrClosed.
+func (s *Store) Wait(ctx context.Context, trace, name string, offset int64) error {
+	key := streamKey{trace, name}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.follow(key)
+	f.waiting++
+	defer func() {
+		f.waiting--
+		s.unfollow(key, f)
+	}()
+	for {
+		o, err := s.output(trace)
+		if err != nil {
+			return err
+		}
+		if st := o.byName[name]; st != nil && st.tail.end() > offset {
+			return nil
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if f.grew == nil {
+			f.grew = make(chan struct{})
+		}
+		grew := f.grew
+		s.mu.Unlock()
+		select {
+		case <-grew:
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+	}
+}
+
+// Watch declares that someone is looking at a stream, until release is first called.
+func (s *Store) Watch(trace, name string) (release func()) {
+	key := streamKey{trace, name}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.follow(key)
+	f.watching++
+	return sync.OnceFunc(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		f.watching--
+		s.unfollow(key, f)
+	})
+}
+
+// Watched reports whether a Watch of the stream is in force, so that its source knows to hurry.
+func (s *Store) Watched(trace, name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.followers[streamKey{trace, name}]
+	return f != nil && f.watching > 0
+}
+
+func (s *Store) follow(key streamKey) *followers {
+	if s.followers[key] == nil {
+		s.followers[key] = &followers{}
+	}
+	return s.followers[key]
+}
+
+func (s *Store) unfollow(key streamKey, f *followers) {
+	if f.watching+f.waiting == 0 {
+		delete(s.followers, key)
+	}
+}

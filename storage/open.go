@@ -1,0 +1,192 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+const (
+	formatVersion = 1
+
+	// mapSize is address space, not memory. Until the file outgrows it, no commit waits for a reader.
+	mapSize = 256 << 20
+	// growth is how far ahead the file is extended, each time at the cost of one more sync.
+	growth = 1 << 20
+)
+
+var (
+	metaBucket   = []byte("meta")
+	runsBucket   = []byte("runs")
+	openBucket   = []byte("open")
+	tracesBucket = []byte("traces")
+	formatKey    = []byte("format")
+)
+
+func openFile(path string) (*file, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	// bbolt's own lock is not enough: it stays with a file that compaction has replaced.
+	lock, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{path: path, lock: lock}
+	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		f.db, err = openOrCreate(path)
+	}
+	if err == nil {
+		return f, nil
+	}
+	unlock(lock)
+	if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, ErrLocked
+	}
+	return nil, err
+}
+
+// unlock does not leave the lock to Close, since a mapping or a forked child may share it.
+func unlock(f *os.File) {
+	_ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN)
+	_ = f.Close()
+}
+
+func openOrCreate(path string) (*bolt.DB, error) {
+	if err := os.RemoveAll(draftOf(path)); err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return create(path)
+	case err != nil:
+		return nil, err
+	case info.Size() == 0: // never ours: a store gets its name only once it is whole
+		return nil, damaged("it is empty")
+	}
+	if err := inspect(path, info.Size()); err != nil {
+		return nil, err
+	}
+	return openBolt(path, false)
+}
+
+func create(path string) (*bolt.DB, error) {
+	db, err := install(path, func(db *bolt.DB) error { return db.Update(initialize) })
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Dir(path)
+	if err := errors.Join(syncDir(dir), syncDir(filepath.Dir(dir))); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func initialize(tx *bolt.Tx) error {
+	for _, name := range [][]byte{metaBucket, runsBucket, openBucket, tracesBucket} {
+		if _, err := tx.CreateBucket(name); err != nil {
+			return err
+		}
+	}
+	return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion)))
+}
+
+// inspect vets a file read-only, since opening one for writing can already change it.
+func inspect(path string, size int64) error {
+	db, err := openBolt(path, true)
+	var system syscall.Errno
+	if errors.As(err, &system) || errors.Is(err, bolterrors.ErrTimeout) {
+		return err
+	} else if err != nil {
+		return damaged(err.Error())
+	}
+	defer db.Close()
+	return transact(db, false, func(tx *bolt.Tx) error {
+		if tx.Size() > size {
+			return damaged(fmt.Sprintf("it is cut short, at %d of %d bytes", size, tx.Size()))
+		}
+		return checkFormat(tx)
+	})
+}
+
+func checkFormat(tx *bolt.Tx) error {
+	version := 0
+	if meta := tx.Bucket(metaBucket); meta != nil {
+		version, _ = strconv.Atoi(string(meta.Get(formatKey)))
+	}
+	switch {
+	case version > formatVersion:
+		return fmt.Errorf("its format is %d, not %d: %w", version, formatVersion, ErrNewer)
+	case version < 1:
+		return damaged("it names no format")
+	case tx.Bucket(runsBucket) == nil, tx.Bucket(openBucket) == nil, tx.Bucket(tracesBucket) == nil:
+		return damaged("its list of runs is missing")
+	}
+	return nil
+}
+
+func openBolt(path string, readOnly bool) (db *bolt.DB, err error) {
+	var opened *os.File
+	err = guard(func() error {
+		db, err = bolt.Open(path, 0o600, &bolt.Options{
+			ReadOnly: readOnly, Timeout: time.Millisecond, InitialMmapSize: mapSize, NoStatistics: true,
+			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
+				opened, err = os.OpenFile(name, flag, mode)
+				return opened, err
+			},
+		})
+		return err
+	})
+	if errors.Is(err, ErrDamaged) && opened != nil {
+		unlock(opened) // bbolt panicked, so it has not
+	}
+	if err != nil {
+		return nil, err
+	}
+	db.AllocSize = growth
+	return db, nil
+}
+
+func draftOf(path string) string { return path + ".new" }
+
+// install fills a new database and, once that is synced, renames it to path and returns it open.
+// The caller syncs the folder.
+func install(path string, fill func(*bolt.DB) error) (*bolt.DB, error) {
+	draft := draftOf(path)
+	defer os.Remove(draft)
+	db, err := openBolt(draft, false)
+	if err != nil {
+		return nil, err
+	}
+	db.NoSync = true
+	err = guard(func() error { return fill(db) })
+	db.NoSync = false
+	if err == nil {
+		err = db.Sync()
+	}
+	if err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}

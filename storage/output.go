@@ -1,0 +1,155 @@
+package storage
+
+import (
+	"errors"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+const (
+	// flushDelay leaves a flush 50 ms of the 250 in which output must be stored.
+	flushDelay = 200 * time.Millisecond
+	retryDelay = time.Second
+	// bufferLimit is the weight of unstored output at which Append waits for the disk.
+	bufferLimit = 2 << 20
+)
+
+// An output is the streams of one trace.
+type output struct {
+	streams []*stream // in order of first output
+	byName  map[string]*stream
+
+	unsealed []*stream // those with a tail, in the order they got it
+	weight   int       // of all tails
+	buffered int       // the part of weight that is not on disk
+	records  int       // in the journal
+}
+
+type stream struct {
+	name      string
+	number    uint64 // its place in output.streams
+	time      int64  // of its last append
+	tail      span   // all that follows its last chunk
+	journaled int    // how many of the tail's appends are on disk
+}
+
+// A Stream is the output of one agent or one check.
+type Stream struct {
+	Name string
+	Size int64
+}
+
+// Append adds data, which should be at most about 256 KiB, to a stream. Readers see it at once,
+// and it is stored within 250 ms or by the next Commit. When too much is buffered, Append waits
+// for the disk; if that is failing, it returns the error and has not taken data.
+func (s *Store) Append(trace, name string, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	if trace == "" || len(trace) > bolt.MaxKeySize {
+		return errors.New("append output: its trace_id is empty or too long")
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.buffered >= bufferLimit && !s.closed {
+		if s.failure != nil {
+			return s.failure
+		}
+		s.mu.Unlock()
+		s.flush()
+		s.mu.Lock()
+	}
+	o, err := s.output(trace)
+	if err != nil {
+		return err
+	}
+	st := o.stream(name)
+	weight := o.add(st, data, mark{st.tail.end() + int64(len(data)), max(time.Now().UnixMicro(), st.time)})
+	o.buffered += weight
+	s.buffered += weight
+	s.schedule(flushDelay)
+	if f := s.followers[streamKey{trace, name}]; f != nil {
+		f.wake()
+	}
+	return nil
+}
+
+// Streams lists a trace's streams in order of first output.
+func (s *Store) Streams(trace string) ([]Stream, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o, err := s.output(trace)
+	if err != nil {
+		return nil, err
+	}
+	streams := make([]Stream, len(o.streams))
+	for i, st := range o.streams {
+		streams[i] = Stream{st.name, st.tail.end()}
+	}
+	return streams, nil
+}
+
+// output needs s.mu.
+func (s *Store) output(trace string) (*output, error) {
+	if s.closed {
+		return nil, ErrClosed
+	}
+	if o := s.outputs[trace]; o != nil {
+		return o, nil
+	}
+	o := &output{byName: map[string]*stream{}}
+	if err := s.file.view(func(tx *bolt.Tx) error { return o.load(tx, trace) }); err != nil {
+		return nil, err
+	}
+	s.outputs[trace] = o
+	return o, nil
+}
+
+// load reads the list of streams, and rebuilds their tails from the journal.
+func (o *output) load(tx *bolt.Tx, trace string) error {
+	run := tx.Bucket(tracesBucket).Bucket([]byte(trace))
+	if run == nil {
+		return nil
+	}
+	err := each(run.Bucket(streamsBucket), func(f *fields) {
+		st := o.stream(string(f.bytes()))
+		st.tail.start, st.time = f.number(), f.number()
+	})
+	gap := false
+	if err == nil {
+		err = each(run.Bucket(journalBucket), func(f *fields) {
+			for o.records++; len(f.data) > 0; {
+				st, more := o.stream(string(f.bytes())), f.span()
+				gap = gap || more.start != st.tail.end()
+				o.add(st, more.data, more.marks...)
+				st.journaled = len(st.tail.marks)
+			}
+		})
+	}
+	if gap {
+		return damaged("the output of run " + trace + " has a gap")
+	}
+	return err
+}
+
+func (o *output) stream(name string) *stream {
+	st := o.byName[name]
+	if st == nil {
+		st = &stream{name: name, number: uint64(len(o.streams))}
+		o.streams, o.byName[name] = append(o.streams, st), st
+	}
+	return st
+}
+
+// add extends a stream's tail, and returns the weight that it gained.
+func (o *output) add(st *stream, data []byte, marks ...mark) int {
+	if len(st.tail.marks) == 0 {
+		o.unsealed = append(o.unsealed, st)
+	}
+	st.tail.add(data, marks...)
+	st.time = st.tail.last().time
+	weight := span{data: data, marks: marks}.weight()
+	o.weight += weight
+	return weight
+}

@@ -1,0 +1,163 @@
+package storage
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// End, as the offset given to Tail, is the end of the stream.
+const End = -1
+
+// A Part is the bytes of a stream from Start up to End. It is whole appends: as many as fit the
+// size asked for, but at least one if there is any. A stream that does not exist reads as empty.
+type Part struct {
+	Data       []byte
+	Start, End int64
+}
+
+// Read reads forward from the append that holds the offset from.
+func (s *Store) Read(trace, name string, from int64, maxBytes int) (Part, error) {
+	r, err := s.reader(trace, name)
+	if err != nil {
+		return Part{}, err
+	}
+	from = min(max(from, 0), r.tail.end())
+	part := Part{Start: from, End: from}
+	for part.End < r.tail.end() {
+		sp, err := r.spanAt(part.End)
+		if err != nil {
+			return Part{}, err
+		}
+		sp = sp.from(sp.index(part.End))
+		n := sp.index(sp.start + int64(min(maxBytes-len(part.Data), len(sp.data))))
+		if part.Data == nil {
+			part.Start, n = sp.start, max(n, 1)
+		}
+		part.Data, part.End = append(part.Data, sp.slice(0, n).data...), sp.boundary(n)
+		if n < len(sp.marks) {
+			break
+		}
+	}
+	return part, nil
+}
+
+// Tail reads backward from the last append that ends at or before the offset before.
+func (s *Store) Tail(trace, name string, before int64, maxBytes int) (Part, error) {
+	r, err := s.reader(trace, name)
+	if err != nil {
+		return Part{}, err
+	}
+	if before < 0 || before > r.tail.end() {
+		before = r.tail.end()
+	}
+	return r.backward(before, maxBytes)
+}
+
+// TailAt reads backward from the last append that was made at or before until.
+func (s *Store) TailAt(trace, name string, until time.Time, maxBytes int) (Part, error) {
+	r, err := s.reader(trace, name)
+	if err != nil {
+		return Part{}, err
+	}
+	size, err := r.sizeAt(until.UnixMicro())
+	if err != nil {
+		return Part{}, err
+	}
+	return r.backward(size, maxBytes)
+}
+
+// A reader sees a stream as it was at one moment: all before its tail is in chunks, for good.
+type reader struct {
+	stream
+	store *Store
+	trace string
+}
+
+func (s *Store) reader(trace, name string) (reader, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := reader{store: s, trace: trace}
+	o, err := s.output(trace)
+	if err == nil && o.byName[name] != nil {
+		r.stream = *o.byName[name]
+	}
+	return r, err
+}
+
+func (r reader) backward(before int64, maxBytes int) (Part, error) {
+	var pieces [][]byte
+	start, size := before, 0
+	for start > 0 {
+		sp, err := r.spanAt(start - 1)
+		if err != nil {
+			return Part{}, err
+		}
+		sp = sp.slice(0, sp.index(start))
+		first := sort.Search(len(sp.marks), func(i int) bool { return sp.end()-sp.boundary(i) <= int64(maxBytes-size) })
+		if size == 0 {
+			first = min(first, max(len(sp.marks)-1, 0))
+		}
+		sp = sp.from(first)
+		pieces, start, size = append(pieces, sp.data), sp.start, size+len(sp.data)
+		if first > 0 {
+			break
+		}
+	}
+	slices.Reverse(pieces)
+	return Part{slices.Concat(pieces...), start, start + int64(size)}, nil
+}
+
+// sizeAt is the size that the stream had at a time.
+func (r reader) sizeAt(micros int64) (int64, error) {
+	offset := 0
+	if r.tail.start > 0 {
+		err := r.viewChunks(func(chunks *bolt.Bucket) error {
+			offset = sort.Search(int(r.tail.start), func(offset int) bool {
+				key, _ := r.seek(chunks, int64(offset))
+				return int64(keyPart(key, 2)) > micros
+			})
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	sp, err := r.spanAt(int64(offset))
+	return sp.boundary(sort.Search(len(sp.marks), func(i int) bool { return sp.marks[i].time > micros })), err
+}
+
+// spanAt is the chunk that holds offset, or else the tail.
+func (r reader) spanAt(offset int64) (sp span, err error) {
+	if offset >= r.tail.start {
+		return r.tail, nil
+	}
+	err = r.viewChunks(func(chunks *bolt.Bucket) error {
+		key, value := r.seek(chunks, offset)
+		data, err := unpack(chunks, key, value)
+		if err != nil {
+			return err
+		}
+		if sp = (&fields{data}).span(); keyPart(key, 0) != r.number || offset < sp.start || offset >= sp.end() {
+			return damaged("part of the output of run " + r.trace + " is missing")
+		}
+		return nil
+	})
+	return sp, err
+}
+
+func (r reader) seek(chunks *bolt.Bucket, offset int64) (key, value []byte) {
+	return chunks.Cursor().Seek(keyOf(r.number, uint64(offset)+1))
+}
+
+func (r reader) viewChunks(read func(chunks *bolt.Bucket) error) error {
+	return r.store.file.view(func(tx *bolt.Tx) error {
+		run := tx.Bucket(tracesBucket).Bucket([]byte(r.trace))
+		if run == nil || run.Bucket(chunksBucket) == nil {
+			return noRun(r.trace) // it was deleted under the reader
+		}
+		return read(run.Bucket(chunksBucket))
+	})
+}

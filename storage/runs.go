@@ -1,0 +1,149 @@
+package storage
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"strings"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// One read transaction gathers at most about this much of a log.
+const (
+	eventsPerRead = 1024
+	bytesPerRead  = 256 << 10
+)
+
+// A Run is a trace with its latest summary.
+type Run struct {
+	Trace string
+	Summary
+}
+
+// Runs lists runs, newest first: at most limit of them, or all if limit is 0.
+func (s *Store) Runs(limit int) ([]Run, error) { return s.list(runsBucket, limit) }
+
+// OpenRuns lists the runs whose summary is Open, newest first.
+func (s *Store) OpenRuns() ([]Run, error) { return s.list(openBucket, 0) }
+
+// Newest is the run that began last, or ErrNoRun.
+func (s *Store) Newest() (Run, error) {
+	runs, err := s.Runs(1)
+	if err != nil {
+		return Run{}, err
+	}
+	if len(runs) == 0 {
+		return Run{}, fmt.Errorf("%w: none has been started", ErrNoRun)
+	}
+	return runs[0], nil
+}
+
+func (s *Store) list(index []byte, limit int) (runs []Run, err error) {
+	err = s.file.view(func(tx *bolt.Tx) error {
+		open, c := tx.Bucket(openBucket), tx.Bucket(index).Cursor()
+		for order, trace := c.Last(); order != nil && (limit <= 0 || len(runs) < limit); order, trace = c.Prev() {
+			run := tx.Bucket(tracesBucket).Bucket(trace)
+			if run == nil {
+				return damaged("a listed run is missing")
+			}
+			data, err := get(run, summaryKey)
+			if err != nil {
+				return err
+			}
+			runs = append(runs, Run{string(trace), Summary{Open: open.Get(order) != nil, Data: data}})
+		}
+		return nil
+	})
+	return runs, err
+}
+
+// Resolve is the one trace that starts with prefix, or ErrNoRun or ErrAmbiguous.
+func (s *Store) Resolve(prefix string) (string, error) {
+	var found []string
+	err := s.file.view(func(tx *bolt.Tx) error {
+		traces := tx.Bucket(tracesBucket)
+		c, start := traces.Cursor(), []byte(prefix)
+		for trace, _ := c.Seek(start); trace != nil && bytes.HasPrefix(trace, start) && len(found) < 2; trace, _ = c.Next() {
+			if traces.Bucket(trace).Get(orderKey) != nil {
+				found = append(found, string(trace))
+			}
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case len(found) == 0:
+		return "", noRun(prefix)
+	case len(found) > 1 && found[0] != prefix:
+		return "", fmt.Errorf("%w %q, such as %s: give more digits", ErrAmbiguous, prefix, strings.Join(found, " and "))
+	}
+	return found[0], nil
+}
+
+// Snapshot is a run's latest snapshot: the zero one if it has none, or ErrNoRun.
+func (s *Store) Snapshot(trace string) (snapshot Snapshot, err error) {
+	err = s.viewRun(trace, func(run *bolt.Bucket) error {
+		data, err := get(run, snapshotKey)
+		if data != nil {
+			snapshot = Snapshot{Seq: keyPart(data, 0), Data: data[8:]}
+		}
+		return err
+	})
+	return snapshot, err
+}
+
+// Events yields a run's events that follow the seq after, up to the last one committed. An error,
+// such as ErrNoRun, ends it. No transaction is open while the caller's loop body runs.
+func (s *Store) Events(trace string, after uint64) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		for seq := after; ; {
+			events, err := s.someEvents(trace, seq)
+			for _, e := range events {
+				if !yield(e, nil) {
+					return
+				}
+				seq = e.Seq
+			}
+			if err != nil {
+				yield(Event{}, err)
+			}
+			if err != nil || len(events) == 0 {
+				return
+			}
+		}
+	}
+}
+
+func (s *Store) someEvents(trace string, after uint64) (events []Event, err error) {
+	err = s.viewRun(trace, func(run *bolt.Bucket) error {
+		b, size := run.Bucket(eventsBucket), 0
+		c := b.Cursor()
+		key, value := c.Seek(keyOf(after + 1))
+		for ; after < b.Sequence() && len(events) < eventsPerRead && size < bytesPerRead; key, value = c.Next() {
+			if after++; key == nil || keyPart(key, 0) != after {
+				return damaged(fmt.Sprintf("event %d of run %s is missing", after, trace))
+			}
+			data, err := unpack(b, key, value)
+			if err != nil {
+				return err
+			}
+			events, size = append(events, Event{after, data}), size+len(data)
+		}
+		return nil
+	})
+	return events, err
+}
+
+func (s *Store) viewRun(trace string, read func(run *bolt.Bucket) error) error {
+	return s.file.view(func(tx *bolt.Tx) error {
+		run := tx.Bucket(tracesBucket).Bucket([]byte(trace))
+		if run == nil || run.Get(orderKey) == nil {
+			return noRun(trace)
+		}
+		return read(run)
+	})
+}
+
+func noRun(name string) error { return fmt.Errorf("%w: %q", ErrNoRun, name) }

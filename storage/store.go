@@ -1,0 +1,128 @@
+// Package storage keeps runs on disk: their events, snapshots, summaries and output in one bbolt
+// file, and their artifacts in a folder beside it. It stores bytes and never looks inside them.
+//
+// Format 1 has these buckets. Numbers in keys are big-endian, eight bytes each.
+//
+//	meta       format → the version, in decimal
+//	runs       order → trace_id, for every run
+//	open       order → trace_id, for the open ones
+//	traces     a bucket per trace_id:
+//	  order, snapshot, summary
+//	  events     seq → event
+//	  journal    number → the new output of all streams at one flush
+//	  streams    stream number → size, time and name, as of the last seal
+//	  chunks     stream number, end offset, end time → a run of appends
+//
+// Output goes to the journal first, so that a flush writes the same few pages however many streams
+// are live. Now and then it is sealed: moved to chunks, where a stream can be searched.
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// Errors to test for with errors.Is. They come wrapped with what they are about.
+var (
+	ErrLocked     = errors.New("another process has it open")
+	ErrNewer      = errors.New("a newer muster wrote it: upgrade muster")
+	ErrDamaged    = errors.New("it is damaged or not a muster store, and was left as it is: restore it, or move it away to start afresh")
+	ErrClosed     = errors.New("the store is closed")
+	ErrSequence   = errors.New("events are out of sequence")
+	ErrNoRun      = errors.New("no such run")
+	ErrAmbiguous  = errors.New("more than one run matches")
+	ErrNoArtifact = errors.New("no such artifact")
+	ErrTooLarge   = errors.New("the artifact is too large")
+)
+
+// A Store is the open file. Its methods are safe to call at once from many goroutines.
+type Store struct {
+	file      *file
+	artifacts *Artifacts
+
+	// writing is held from the moment that output is picked for a transaction until memory
+	// reflects the outcome. Take it before mu.
+	writing sync.Mutex
+
+	mu        sync.Mutex
+	outputs   map[string]*output // by trace, loaded on first use
+	followers map[streamKey]*followers
+	buffered  int         // the weight of output that is not on disk
+	timer     *time.Timer // set while a flush is due
+	failure   error       // why the last flush failed, until one succeeds
+	closed    bool
+}
+
+// Open opens the store at path, creating it and its folder, for their owner alone, if there is none.
+// It fails at once with ErrLocked, ErrNewer or ErrDamaged, and then has not changed the file.
+func Open(path string) (*Store, error) {
+	f, err := openFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("open the store %s: %w", path, err)
+	}
+	s := &Store{
+		file:      f,
+		artifacts: &Artifacts{dir: filepath.Join(filepath.Dir(path), "artifacts")},
+		outputs:   map[string]*output{},
+		followers: map[streamKey]*followers{},
+	}
+	// What a crash left half written is only clutter, so failing to remove it stops nothing.
+	_ = os.RemoveAll(s.artifacts.incoming())
+	return s, nil
+}
+
+// Close stores what is buffered, ends every Wait and closes the file.
+func (s *Store) Close() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if !s.shut() {
+		return nil
+	}
+	return errors.Join(s.write(nil, func(string) bool { return true }), s.file.close())
+}
+
+// shut stops further output, and reports whether the store was open.
+func (s *Store) shut() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wasOpen := !s.closed
+	s.closed = true
+	s.schedule(0)
+	for _, f := range s.followers {
+		f.wake()
+	}
+	return wasOpen
+}
+
+// Artifacts is the folder of artifacts, which all runs share.
+func (s *Store) Artifacts() *Artifacts { return s.artifacts }
+
+// Delete removes a run with its output, if it exists. Later runs reuse the space; Compact gives it back.
+func (s *Store) Delete(trace string) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := s.file.update(func(tx *bolt.Tx) error { return deleteRun(tx, trace) }); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if o := s.outputs[trace]; o != nil {
+		s.buffered -= o.buffered
+		delete(s.outputs, trace)
+	}
+	return nil
+}
+
+// Compact rewrites the file without its free space. Meanwhile reads go on and commits wait.
+// A crash or an error leaves either the old file or the new one, whole.
+func (s *Store) Compact() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.file.compact()
+}

@@ -1,0 +1,111 @@
+package storage
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/klauspost/compress/s2"
+	bolt "go.etcd.io/bbolt"
+)
+
+// A value is stored as an S2 block and its CRC-32, since bbolt has no checksum on data. A large
+// one sits alone in a bucket under its key: bbolt rewrites a whole leaf for each key added to it,
+// and keeps at least two in every leaf, however large they are.
+const largeValue = 4 << 10
+
+var loneKey = []byte("value")
+
+func put(b *bolt.Bucket, key, data []byte) error {
+	value := s2.Encode(make([]byte, s2.MaxEncodedLen(len(data))+crc32.Size), data)
+	value = binary.BigEndian.AppendUint32(value, crc32.ChecksumIEEE(value))
+	lone := b.Bucket(key)
+	if lone == nil && len(value) <= largeValue {
+		return b.Put(key, value)
+	}
+	if lone == nil {
+		err := b.Delete(key)
+		if err == nil {
+			lone, err = b.CreateBucket(key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return lone.Put(loneKey, value)
+}
+
+// get returns a copy of what put stored, or nil if there is no such key.
+func get(b *bolt.Bucket, key []byte) ([]byte, error) {
+	found, value := b.Cursor().Seek(key)
+	if !bytes.Equal(found, key) {
+		return nil, nil
+	}
+	return unpack(b, key, value)
+}
+
+// unpack is get for a key and value that a cursor gave.
+func unpack(b *bolt.Bucket, key, value []byte) ([]byte, error) {
+	if value == nil {
+		value = b.Bucket(key).Get(loneKey)
+	}
+	end := len(value) - crc32.Size
+	if end < 0 || binary.BigEndian.Uint32(value[end:]) != crc32.ChecksumIEEE(value[:end]) {
+		return nil, damaged("a value does not match its checksum")
+	}
+	data, err := s2.Decode([]byte{}, value[:end])
+	if err != nil {
+		return nil, damaged(err.Error())
+	}
+	return data, nil
+}
+
+// each calls fn with every value in b, which may be nil, in the order of their keys.
+func each(b *bolt.Bucket, fn func(*fields)) error {
+	if b == nil {
+		return nil
+	}
+	return b.ForEach(func(key, value []byte) error {
+		data, err := unpack(b, key, value)
+		if err == nil {
+			fn(&fields{data})
+		}
+		return err
+	})
+}
+
+// keyOf makes a key that sorts as its numbers do.
+func keyOf(numbers ...uint64) []byte {
+	key := make([]byte, 0, 8*len(numbers))
+	for _, n := range numbers {
+		key = binary.BigEndian.AppendUint64(key, n)
+	}
+	return key
+}
+
+// keyPart is the number at index i of a key.
+func keyPart(key []byte, i int) uint64 { return binary.BigEndian.Uint64(key[8*i:]) }
+
+// fields is a value made of uvarints, and of bytes with their length in front. It is read only
+// inside a transaction, where running off its end is reported as damage.
+type fields struct{ data []byte }
+
+func (f *fields) addNumber(n int64) { f.data = binary.AppendUvarint(f.data, uint64(n)) }
+
+func (f *fields) addBytes(b []byte) {
+	f.addNumber(int64(len(b)))
+	f.data = append(f.data, b...)
+}
+
+func (f *fields) number() int64 {
+	n, size := binary.Uvarint(f.data)
+	f.data = f.data[max(size, 1):]
+	return int64(n)
+}
+
+func (f *fields) bytes() []byte {
+	n := f.number()
+	b := f.data[:n:n]
+	f.data = f.data[n:]
+	return b
+}
