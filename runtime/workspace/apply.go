@@ -1,0 +1,198 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// ErrHeadMoved means that HEAD changed after [Repo.PrepareApply].
+var ErrHeadMoved = errors.New("HEAD moved while the apply was being prepared: apply again")
+
+// LocalChangesError means that an apply changed nothing, since it would have overwritten these files.
+type LocalChangesError struct{ Paths []string }
+
+func (e *LocalChangesError) Error() string {
+	return fmt.Sprintf("local changes to %s would be overwritten: commit, stash or move them, then apply again", quoted(e.Paths))
+}
+
+// Apply moves the current branch, the index and the files as prepared, keeping local changes.
+// When it refuses, nothing has changed.
+func (r *Repo) Apply(ctx context.Context, p Prepared) error {
+	if len(p.Conflicts) > 0 {
+		return fmt.Errorf("the run conflicts with HEAD in %s: revise the run, or merge its branch by hand", quoted(p.Conflicts))
+	}
+	if p.Applied {
+		return nil
+	}
+	if err := r.checkIdle(); err != nil {
+		return err
+	}
+	head, branch, err := r.head(ctx)
+	if err != nil {
+		return err
+	}
+	if head.Commit != p.Head || branch != p.Branch {
+		return ErrHeadMoved
+	}
+	// Files move before HEAD does, so that an apply which was killed between the two can be repeated.
+	ctx = context.WithoutCancel(ctx)
+	if p.tip == "" {
+		err = r.moveFiles(ctx, p)
+	} else {
+		err = r.moveEditedFiles(ctx, p)
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.git.run(ctx, "update-ref", "-m", "muster: apply", "HEAD", string(p.Target.Commit), string(p.Head)); err != nil {
+		return fmt.Errorf("the files are in place but HEAD has not moved, so apply again: %w", err)
+	}
+	return nil
+}
+
+// checkIdle refuses a checkout in which git is in the middle of something.
+func (r *Repo) checkIdle() error {
+	for _, busy := range []struct{ file, what string }{
+		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"},
+		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
+	} {
+		if exists(filepath.Join(r.git.gitDir, busy.file)) {
+			return fmt.Errorf("a %s is in progress in %s: finish or abort it, then apply again", busy.what, r.Root())
+		}
+	}
+	if lock := r.indexFile() + ".lock"; exists(lock) {
+		return fmt.Errorf("another git command holds %s: let it end, or remove the file if none is running, then apply again", lock)
+	}
+	return nil
+}
+
+func (r *Repo) moveFiles(ctx context.Context, p Prepared) error {
+	touched, err := r.differing(ctx, p.head, p.Target.Tree)
+	if err != nil {
+		return err
+	}
+	// A path whose index entry is already the target's is left alone.
+	pending, err := r.git.list(ctx, "diff-index", "--cached", "-z", "--name-only", string(p.Target.Tree), "--")
+	if err != nil {
+		return err
+	}
+	touched = intersect(touched, pending)
+	changed, err := r.git.list(ctx, "status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=all")
+	if err != nil {
+		return err
+	}
+	for i, entry := range changed {
+		changed[i] = entry[len("XY "):]
+	}
+	if err := checkWay(ctx, r.git, touched, intersect(touched, changed)); err != nil {
+		return err
+	}
+	if err := r.refreshIndex(ctx); err != nil {
+		return err
+	}
+	return r.git.run(ctx, "read-tree", "-m", "-u", string(p.head), string(p.Target.Tree))
+}
+
+// moveEditedFiles moves the index and the disk apart from each other, each with the person's edits to it.
+func (r *Repo) moveEditedFiles(ctx context.Context, p Prepared) error {
+	files, err := r.planFiles(ctx, &p)
+	if err != nil {
+		return err
+	}
+	defer files.done()
+	before, after, conflicts, err := r.planIndex(ctx, p)
+	if err != nil {
+		return err
+	}
+	touched, err := r.differing(ctx, files.before, files.after)
+	if err != nil {
+		return err
+	}
+	if err := checkWay(ctx, files.git, touched, slices.Concat(files.inTheWay, files.conflicts, conflicts)); err != nil {
+		return err
+	}
+	if err := files.git.run(ctx, "read-tree", "-m", "-u", string(files.before), string(files.after)); err != nil {
+		return err
+	}
+	if err := r.git.run(ctx, "read-tree", "-m", "-i", string(before), string(after)); err != nil {
+		return err
+	}
+	if err := r.keepSparse(ctx, files.git, touched); err != nil {
+		return err
+	}
+	return r.refreshIndex(ctx)
+}
+
+// planIndex returns what is staged now, and that with the new commits merged in.
+func (r *Repo) planIndex(ctx context.Context, p Prepared) (before, after core.Tree, conflicts []string, err error) {
+	g, done, err := r.git.onCopyOf(r.indexFile())
+	if err != nil {
+		return "", "", nil, err
+	}
+	defer done()
+	if before, err = g.writeTree(ctx); err != nil {
+		return "", "", nil, err
+	}
+	staged, err := r.commit(ctx, before, "The index before apply", timeless, p.Head)
+	if err != nil {
+		return "", "", nil, err
+	}
+	after, conflicts, err = r.mergeCommits(ctx, staged.Commit, p.Target.Commit)
+	return before, after, conflicts, err
+}
+
+// keepSparse marks in the user's index those of paths that model's index kept off the disk.
+func (r *Repo) keepSparse(ctx context.Context, model git, paths []string) error {
+	entries, err := model.list(ctx, "ls-files", "-z", "-t")
+	var skipped []string
+	for _, entry := range entries {
+		if path, ok := strings.CutPrefix(entry, "S "); ok {
+			skipped = append(skipped, path)
+		}
+	}
+	if skipped = intersect(skipped, paths); err != nil || len(skipped) == 0 {
+		return err
+	}
+	return r.git.input(nulTerminated(skipped)).run(ctx, "update-index", "--skip-worktree", "-z", "--stdin")
+}
+
+func (r *Repo) refreshIndex(ctx context.Context) error {
+	return r.git.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh")
+}
+
+// checkWay refuses if anything is in changed, or if writing the touched paths would destroy a file
+// that g's index lacks. Git itself overwrites ignored files without a word.
+func checkWay(ctx context.Context, g git, touched, changed []string) error {
+	tracked, err := g.list(ctx, "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	var occupied []string
+	for _, name := range subtract(touched, tracked) {
+		for at := name; at != "."; at = path.Dir(at) {
+			if info, err := os.Lstat(filepath.Join(g.workTree, at)); err == nil && (at == name || !info.IsDir()) {
+				occupied = append(occupied, at)
+			}
+		}
+	}
+	for some := range slices.Chunk(occupied, 500) { // a command line has a limit
+		untracked, err := g.untracked(ctx, withPaths("literal", some)...)
+		if err != nil {
+			return err
+		}
+		changed = append(changed, untracked...)
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	slices.Sort(changed)
+	return &LocalChangesError{Paths: slices.Compact(changed)}
+}

@@ -1,0 +1,145 @@
+package workspace
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// A bundle is in git's own format. That has no word for a shallow history, so the commits at which
+// the history stops travel as refs.
+const (
+	bundleSignature = "# v3 git bundle"
+	tipRefs         = "refs/tips/"
+	shallowRefs     = "refs/shallow/"
+)
+
+// WriteBundle writes what someone who has the commits in have needs in order to have tips too.
+// Commits in have that this repository does not know are ignored.
+func (r *Repo) WriteBundle(ctx context.Context, w io.Writer, tips, have []core.Commit) error {
+	commits, err := r.git.input(commitLines("", tips)+commitLines("^", have)).
+		text(ctx, "rev-list", "--ignore-missing", "--boundary", "--stdin")
+	if err != nil {
+		return err
+	}
+	var needs []core.Commit
+	var refs string
+	shallow, sent := setOf(r.shallow()), setOf(strings.Fields(commits))
+	for id := range strings.FieldsSeq(commits) {
+		if boundary, ok := strings.CutPrefix(id, "-"); ok {
+			needs = append(needs, core.Commit(boundary))
+		} else if shallow[id] {
+			refs += id + " " + shallowRefs + id + "\n"
+		}
+	}
+	for i, tip := range tips {
+		refs += fmt.Sprintf("%s %s%d\n", tip, tipRefs, i)
+		if !sent[string(tip)] {
+			needs = append(needs, tip)
+		}
+	}
+	if _, err := fmt.Fprintf(w, "%s\n@object-format=%s\n%s%s\n", bundleSignature, r.format, commitLines("-", needs), refs); err != nil {
+		return err
+	}
+	return r.git.input(commitLines("", tips)+commitLines("^", needs)).
+		stream(ctx, w, "pack-objects", "-q", "--revs", "--thin", "--delta-base-offset", "--stdout")
+}
+
+// ReadBundle takes in what [Repo.WriteBundle] wrote and returns its tips, whole, for the caller to pin.
+// If it rests on a commit that is not here, the error is [ErrUnknownRevision].
+func (r *Repo) ReadBundle(ctx context.Context, bundle io.Reader) ([]core.Commit, error) {
+	in := bufio.NewReader(bundle)
+	header, err := readBundleHeader(in, r.format)
+	if err != nil {
+		return nil, err
+	}
+	for _, commit := range header.needs {
+		if _, err := r.Resolve(ctx, string(commit)); err != nil {
+			return nil, fmt.Errorf("the bundle rests on %w", err)
+		}
+	}
+	g := r.git
+	g.stdin = in
+	args := []string{"index-pack", "--stdin", "--fix-thin"}
+	if r.Root() != "" { // the user's repository takes no malformed object from another machine
+		args = append(args, "--fsck-objects")
+	}
+	if err := g.run(ctx, args...); err != nil {
+		return nil, err
+	}
+	if err := r.addShallow(header.shallow); err != nil {
+		return nil, err
+	}
+	err = r.git.input(commitLines("", header.tips)+commitLines("^", header.needs)).
+		run(ctx, "rev-list", "--objects", "--quiet", "--stdin")
+	if err != nil {
+		return nil, fmt.Errorf("the bundle is incomplete: %w", err)
+	}
+	return header.tips, nil
+}
+
+type bundleHeader struct{ needs, tips, shallow []core.Commit }
+
+var bundleLine = regexp.MustCompile(`^(-?)([0-9a-f]{40,64})(?: (.*))?$`)
+
+func readBundleHeader(in *bufio.Reader, format string) (bundleHeader, error) {
+	var header bundleHeader
+	for n := 0; ; n++ {
+		raw, err := in.ReadSlice('\n')
+		if err != nil {
+			return header, fmt.Errorf("read the bundle's header: %w", err)
+		}
+		line := strings.TrimSuffix(string(raw), "\n")
+		switch match := bundleLine.FindStringSubmatch(line); {
+		case n == 0 && line == bundleSignature, n == 1 && line == "@object-format="+format:
+		case n > 1 && line == "":
+			return header, nil
+		case n < 2 || match == nil:
+			return header, fmt.Errorf("not a bundle for a %s repository: it has the line %.80q", format, line)
+		case match[1] == "-":
+			header.needs = append(header.needs, core.Commit(match[2]))
+		case strings.HasPrefix(match[3], shallowRefs):
+			header.shallow = append(header.shallow, core.Commit(match[2]))
+		default:
+			header.tips = append(header.tips, core.Commit(match[2]))
+		}
+	}
+}
+
+func (r *Repo) shallow() []string {
+	return strings.Fields(readLine(filepath.Join(r.commonDir, "shallow")))
+}
+
+var shallowFileMu sync.Mutex
+
+// addShallow marks commits as having no history here. It never cuts the history of a user's repository.
+func (r *Repo) addShallow(commits []core.Commit) error {
+	shallowFileMu.Lock()
+	defer shallowFileMu.Unlock()
+	known := r.shallow()
+	commits = slices.DeleteFunc(commits, func(c core.Commit) bool { return slices.Contains(known, string(c)) })
+	if len(commits) == 0 {
+		return nil
+	}
+	if r.Root() != "" {
+		return errors.New("the bundle comes from a shallow repository and shares no history with this one")
+	}
+	return writeDurably(filepath.Join(r.commonDir, "shallow"), []byte(commitLines("", known)+commitLines("", commits)))
+}
+
+func commitLines[T ~string](prefix string, commits []T) string {
+	var lines strings.Builder
+	for _, commit := range commits {
+		lines.WriteString(prefix + string(commit) + "\n")
+	}
+	return lines.String()
+}

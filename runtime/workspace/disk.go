@@ -1,0 +1,107 @@
+package workspace
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// isFolder is false for a link to a folder.
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+// readLine returns a small file's text, or nothing if there is no such file.
+func readLine(path string) string {
+	data, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(data))
+}
+
+// writeDurably replaces a file so that a power cut leaves the old content or the new.
+func writeDurably(path string, data []byte) error {
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+func syncFolder(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// save uses gob since file names need not be UTF-8.
+func save[T any](path string, value T) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(value); err != nil {
+		return err
+	}
+	return writeDurably(path, data.Bytes())
+}
+
+// load returns what save wrote, and false if that is missing or unreadable.
+func load[T any](path string) (T, bool) {
+	var value, zero T
+	data, err := os.ReadFile(path)
+	if err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&value) != nil {
+		return zero, false
+	}
+	return value, true
+}
+
+// removeAll also removes read-only folders, such as Go's module cache. It follows no link.
+func removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	makeWritable(path)
+	return os.RemoveAll(path)
+}
+
+// makeWritable opens up the folders below root. What it cannot change, the next step reports.
+func makeWritable(root string) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			if info, err := entry.Info(); err == nil && info.Mode()&0o700 != 0o700 {
+				_ = os.Chmod(path, info.Mode()|0o700)
+			}
+		}
+		return nil
+	})
+}
+
+// emptyFolder keeps the folder itself, which may be a process's working directory or a mount point.
+func emptyFolder(dir string) error {
+	if !isFolder(dir) {
+		return nil
+	}
+	if err := os.Chmod(dir, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, removeAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}

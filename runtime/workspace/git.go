@@ -1,0 +1,142 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// fixedSettings override whatever in the user's configuration could hang a command or change its meaning.
+var fixedSettings = []string{
+	"core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false",
+	"submodule.recurse=false", "core.safecrlf=false", "core.quotePath=false", "diff.suppressBlankEmpty=false",
+	"i18n.commitEncoding=UTF-8", "i18n.logOutputEncoding=UTF-8",
+	"merge.renames=true", "merge.renameLimit=7000", "merge.directoryRenames=false", "merge.conflictStyle=merge",
+	"core.filesRefLockTimeout=2000", "core.packedRefsTimeout=2000",
+	"core.fsync=objects,reference", "core.fsyncMethod=batch",
+}
+
+// inheritedPrefixes start the GIT_ variables that say how git is installed and how it reaches a
+// promisor remote. The others would point it at another repository or change its output.
+var inheritedPrefixes = []string{
+	"GIT_CONFIG_GLOBAL=", "GIT_CONFIG_SYSTEM=", "GIT_CONFIG_NOSYSTEM=", "GIT_CONFIG_COUNT=", "GIT_CONFIG_KEY_",
+	"GIT_CONFIG_VALUE_", "GIT_EXEC_PATH=", "GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_ALLOW_PROTOCOL=", "GIT_LFS_",
+}
+
+// git says where and how to run git. Its methods return changed copies.
+type git struct {
+	gitDir   string
+	workTree string // empty for a bare repository
+	dir      string
+	index    string // empty for the git dir's own
+	settings []string
+	env      []string
+	stdin    io.Reader
+}
+
+func (g git) with(settings ...string) git {
+	g.settings = slices.Concat(g.settings, settings)
+	return g
+}
+
+func (g git) input(text string) git {
+	g.stdin = strings.NewReader(text)
+	return g
+}
+
+// stream runs git with its standard output going to w.
+func (g git) stream(ctx context.Context, w io.Writer, args ...string) error {
+	cmd := exec.CommandContext(ctx, "git", append(g.options(), args...)...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.dir, g.environ(), g.stdin, w, &stderr
+	// With no terminal, nothing that git starts can prompt. On SIGTERM git removes its lock files.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = 2 * time.Second
+	err := cmd.Run()
+	switch said := strings.TrimSpace(stderr.String()); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("git %s: %w", args[0], ctx.Err())
+	case said == "":
+		return fmt.Errorf("git %s: %w", args[0], err)
+	default:
+		return fmt.Errorf("git %s: %s (%w)", args[0], said, err)
+	}
+}
+
+func (g git) options() []string {
+	var options []string
+	for _, setting := range slices.Concat(fixedSettings, g.settings) {
+		options = append(options, "-c", setting)
+	}
+	if g.gitDir != "" {
+		options = append(options, "--git-dir="+g.gitDir)
+	}
+	if g.workTree != "" {
+		options = append(options, "--work-tree="+g.workTree)
+	}
+	return options
+}
+
+func (g git) environ() []string {
+	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GIT_") &&
+			!slices.ContainsFunc(inheritedPrefixes, func(p string) bool { return strings.HasPrefix(v, p) })
+	})
+	env = append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0",
+		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
+	if g.index != "" {
+		env = append(env, "GIT_INDEX_FILE="+g.index)
+	}
+	return append(env, g.env...)
+}
+
+func (g git) run(ctx context.Context, args ...string) error { return g.stream(ctx, nil, args...) }
+
+// text returns git's output without its last newline, also when git fails.
+func (g git) text(ctx context.Context, args ...string) (string, error) {
+	var out strings.Builder
+	err := g.stream(ctx, &out, args...)
+	return strings.TrimSuffix(out.String(), "\n"), err
+}
+
+// list returns output that is made of NUL-terminated fields, also when git fails.
+func (g git) list(ctx context.Context, args ...string) ([]string, error) {
+	out, err := g.text(ctx, args...)
+	if out == "" {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00"), err
+}
+
+// saidNo reports whether git exited 1, which is how its queries answer no.
+func saidNo(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 1
+}
+
+// withPaths appends paths to args as pathspecs with the given magic, such as "literal".
+func withPaths(magic string, paths []string, args ...string) []string {
+	args = append(slices.Clip(args), "--")
+	for _, path := range paths {
+		args = append(args, ":("+magic+")"+path)
+	}
+	return args
+}
+
+func nulTerminated(fields []string) string {
+	if len(fields) == 0 {
+		return ""
+	}
+	return strings.Join(fields, "\x00") + "\x00"
+}

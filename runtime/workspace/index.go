@@ -1,0 +1,89 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// ownIndexSettings make an index of muster's own whole, self-contained and strict about changes.
+var ownIndexSettings = []string{
+	"core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.untrackedCache=false",
+	"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default",
+}
+
+// onCopyOf switches to a throwaway copy of an index, which lasts until done is called.
+// A missing index gives an empty one.
+func (g git) onCopyOf(index string) (_ git, done func(), err error) {
+	dir, err := os.MkdirTemp("", "muster-index-")
+	if err != nil {
+		return g, nil, err
+	}
+	done = func() { _ = os.RemoveAll(dir) }
+	g.index = filepath.Join(dir, "index")
+	if err := copyIndex(index, g.index); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		done()
+		return g, nil, err
+	}
+	return g.with("core.splitIndex=false"), done, nil
+}
+
+// copyIndex keeps the index's time. Git reads the files that are no older than it, and that is
+// how it sees an edit made within the second of the checkout.
+func copyIndex(from, to string) error {
+	info, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(to, data, 0o644); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}
+
+// untracked lists what is on disk and not in the index. A nested repository is one entry, with a final slash.
+func (g git) untracked(ctx context.Context, args ...string) ([]string, error) {
+	return g.list(ctx, append([]string{"ls-files", "-z", "--others"}, args...)...)
+}
+
+func splitFolders(entries []string) (files, folders []string) {
+	for _, entry := range entries {
+		if strings.HasSuffix(entry, "/") {
+			folders = append(folders, entry)
+		} else {
+			files = append(files, entry)
+		}
+	}
+	return files, folders
+}
+
+// writeTreeWith brings the given paths of the index up to date with the disk, and writes its tree.
+func (g git) writeTreeWith(ctx context.Context, paths []string) (core.Tree, error) {
+	if len(paths) > 0 {
+		err := g.input(nulTerminated(paths)).run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+		if err != nil {
+			return "", err
+		}
+	}
+	return g.writeTree(ctx)
+}
+
+func (g git) writeTree(ctx context.Context) (core.Tree, error) {
+	// Without the flag, a partial clone would fetch every blob that it lacks.
+	id, err := g.text(ctx, "write-tree", "--missing-ok")
+	return core.Tree(id), err
+}
+
+// setEntries takes lines of "mode id\tpath"; mode 0 removes the path.
+func (g git) setEntries(ctx context.Context, entries []string) error {
+	return g.input(nulTerminated(entries)).run(ctx, "update-index", "-z", "--index-info")
+}

@@ -1,0 +1,132 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// ErrNotRepository means that a folder is in no git repository.
+var ErrNotRepository = errors.New("not in a git repository: run `git init` there, or name another folder with -C")
+
+// Repo is the user's repository, or a remote worker's bare copy of it. It is safe for concurrent use.
+type Repo struct {
+	git         git
+	commonDir   string
+	format      string
+	name, email string
+
+	template   templateCache
+	submodules sync.Map // git dir to *Repo
+}
+
+// Root returns the top folder of the checkout that holds dir, with links resolved. It starts no process.
+func Root(dir string) (string, error) {
+	abs, err := filepath.Abs(dir)
+	if err == nil {
+		abs, err = filepath.EvalSymlinks(abs)
+	}
+	if err != nil {
+		return "", err
+	}
+	for top := abs; ; top = filepath.Dir(top) {
+		dotGit := filepath.Join(top, ".git")
+		if info, err := os.Stat(dotGit); err == nil && (!info.IsDir() || exists(filepath.Join(dotGit, "HEAD"))) {
+			return top, nil
+		}
+		if top == filepath.Dir(top) {
+			return "", fmt.Errorf("%s is %w", abs, ErrNotRepository)
+		}
+	}
+}
+
+// Open opens the repository that holds dir: a checkout, a linked worktree or a bare repository.
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	if err := checkVersion(ctx); err != nil {
+		return nil, err
+	}
+	r, bare, err := locate(ctx, git{dir: dir})
+	if err != nil {
+		if strings.Contains(err.Error(), "not a git repository") {
+			return nil, fmt.Errorf("%s is %w", dir, ErrNotRepository)
+		}
+		return nil, fmt.Errorf("open the repository at %s: %w", dir, err)
+	}
+	if !bare {
+		if r.git.workTree, err = Root(dir); err != nil {
+			return nil, err
+		}
+		r.git.dir = r.git.workTree
+	}
+	return r, nil
+}
+
+// InitBare opens the bare repository at dir, first creating it with the given [Repo.ObjectFormat] if need be.
+func InitBare(ctx context.Context, dir, format string) (*Repo, error) {
+	if err := (git{}).run(ctx, "init", "-q", "--bare", "--template=", "--object-format="+format, "--", dir); err != nil {
+		return nil, err
+	}
+	return Open(ctx, dir)
+}
+
+// Root is the checkout's top folder; it is empty for a bare repository.
+func (r *Repo) Root() string { return r.git.workTree }
+
+// CommonDir is the git dir that all of the repository's worktrees share.
+func (r *Repo) CommonDir() string { return r.commonDir }
+
+// ObjectFormat is "sha1" or "sha256".
+func (r *Repo) ObjectFormat() string { return r.format }
+
+// locate returns the repository that g finds, without its checkout, and whether it is bare.
+func locate(ctx context.Context, g git) (*Repo, bool, error) {
+	out, err := g.text(ctx, "rev-parse", "--path-format=absolute",
+		"--git-dir", "--git-common-dir", "--show-object-format", "--is-bare-repository")
+	if err != nil {
+		return nil, false, err
+	}
+	facts := strings.Split(out, "\n")
+	if len(facts) != 4 {
+		return nil, false, errors.New("its path has a line break: rename the folder")
+	}
+	config, err := readConfig(ctx, g)
+	return &Repo{
+		git:       git{gitDir: facts[0], dir: facts[0]},
+		commonDir: facts[1],
+		format:    facts[2],
+		name:      cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), config["author.name"], config["user.name"], "muster"),
+		email:     cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), config["author.email"], config["user.email"], "muster@localhost"),
+	}, facts[3] == "true", err
+}
+
+// readConfig returns the value in force for each key.
+func readConfig(ctx context.Context, g git) (map[string]string, error) {
+	entries, err := g.list(ctx, "config", "--list", "-z")
+	config := map[string]string{}
+	for _, entry := range entries {
+		key, value, hasValue := strings.Cut(entry, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		config[key] = value
+	}
+	return config, err
+}
+
+// checkVersion insists on the first git whose merge-tree can write a tree.
+func checkVersion(ctx context.Context) error {
+	out, err := git{dir: "/"}.text(ctx, "version")
+	if err != nil {
+		return fmt.Errorf("muster needs git 2.38 or newer on the PATH: %w", err)
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || major*1000+minor < 2038 {
+		return fmt.Errorf("muster needs git 2.38 or newer and found %q: upgrade git", out)
+	}
+	return nil
+}

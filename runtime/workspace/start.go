@@ -1,0 +1,114 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Start is where a run begins. Nothing refers to a commit made for it until the caller pins it.
+type Start struct {
+	core.Point
+	// Branch is the local branch that was asked for or checked out, if any.
+	Branch string
+	// Dirty means that Point is a commit of the uncommitted work, on top of HEAD.
+	Dirty bool
+	// LeftOut means that the checkout has uncommitted work which Point lacks.
+	LeftOut bool
+}
+
+// Start resolves ref, or HEAD if ref is empty. With dirty it adds the checkout's uncommitted work,
+// untracked files included. A repository with no commits starts from an empty one.
+func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error) {
+	head, branch, err := r.head(ctx)
+	if err != nil {
+		return Start{}, err
+	}
+	start := Start{Point: head, Branch: branch}
+	switch {
+	case ref != "" && ref != "HEAD":
+		start, err = r.startAt(ctx, ref)
+		if err == nil && dirty && start.Point != head {
+			err = fmt.Errorf("uncommitted work rests on HEAD, not on %s: leave out --dirty or --base", ref)
+		}
+	case head.Commit == "":
+		start.Point, err = r.commit(ctx, head.Tree, "Start the repository", time.Now())
+	}
+	if err != nil || r.Root() == "" {
+		return start, err
+	}
+	if dirty {
+		return r.addUncommitted(ctx, start)
+	}
+	status, err := r.git.text(ctx, "status", "--porcelain", "--untracked-files=normal", "--no-renames")
+	start.LeftOut = status != ""
+	return start, err
+}
+
+func (r *Repo) startAt(ctx context.Context, ref string) (Start, error) {
+	point, err := r.Resolve(ctx, ref)
+	if err != nil {
+		return Start{}, err
+	}
+	start := Start{Point: point}
+	full, err := r.git.text(ctx, "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref)
+	if branch, ok := strings.CutPrefix(full, heads); ok {
+		start.Branch = branch
+	}
+	return start, err
+}
+
+func (r *Repo) addUncommitted(ctx context.Context, start Start) (Start, error) {
+	g, tree, done, err := r.stageCheckout(ctx)
+	if err != nil {
+		return Start{}, err
+	}
+	defer done()
+	nested, err := g.untracked(ctx, "--exclude-standard")
+	start.LeftOut = len(nested) > 0
+	if err != nil || tree == start.Tree {
+		return start, err
+	}
+	start.Dirty = true
+	start.Point, err = r.commit(ctx, tree, "Uncommitted work at the start of the run", time.Now(), start.Commit)
+	return start, err
+}
+
+// head returns HEAD and its branch, if it has one. Before the first commit it is the empty tree alone.
+func (r *Repo) head(ctx context.Context) (core.Point, string, error) {
+	ref, err := r.git.text(ctx, "symbolic-ref", "-q", "HEAD")
+	if err != nil && !saidNo(err) {
+		return core.Point{}, "", err
+	}
+	head, err := r.Resolve(ctx, "HEAD")
+	if errors.Is(err, ErrUnknownRevision) {
+		head.Tree, err = r.emptyTree(ctx)
+	}
+	return head, strings.TrimPrefix(ref, heads), err
+}
+
+// stageCheckout stages the user's files in a copy of their index, which lasts until done is called.
+// Repositories nested in the checkout stay untracked.
+func (r *Repo) stageCheckout(ctx context.Context) (g git, tree core.Tree, done func(), err error) {
+	if g, done, err = r.git.onCopyOf(r.indexFile()); err != nil {
+		return g, "", nil, err
+	}
+	if err = g.run(ctx, "add", "--update"); err == nil {
+		var untracked []string
+		if untracked, err = g.untracked(ctx, "--exclude-standard"); err == nil {
+			files, _ := splitFolders(untracked)
+			tree, err = g.writeTreeWith(ctx, files)
+		}
+	}
+	if err != nil {
+		done()
+	}
+	return g, tree, done, err
+}
+
+func (r *Repo) indexFile() string { return filepath.Join(r.git.gitDir, "index") }
