@@ -116,6 +116,7 @@ func (s *Store) Delete(trace string) error {
 		s.buffered -= o.buffered
 		delete(s.outputs, trace)
 	}
+	s.failure = nil // there may be room now
 	return nil
 }
 

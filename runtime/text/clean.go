@@ -115,13 +115,12 @@ func Shorten(s string, n int) string {
 	if len(s) <= n {
 		return s
 	}
-	const mark = "[… %d bytes left out …]"
-	room := n - len(fmt.Sprintf(mark, len(s)))
+	const mark = "[… middle left out …]"
+	room := n - len(mark)
 	if room < 0 {
 		return Head(s, n)
 	}
-	head, tail := Head(s, room-room/2), wholeStart(s[len(s)-room/2:])
-	return head + fmt.Sprintf(mark, len(s)-len(head)-len(tail)) + tail
+	return Head(s, room-room/2) + mark + wholeStart(s[len(s)-room/2:])
 }
 
 // wholeStart drops the end of a character that began before s.

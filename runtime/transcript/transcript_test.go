@@ -1,0 +1,212 @@
+package transcript
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+)
+
+var noon = time.UnixMilli(time.Date(2026, 3, 4, 12, 0, 0, 0, time.Local).UnixMilli())
+
+var everyKind = []Entry{
+	{Kind: Prompt, Time: noon, Text: "Add a limiter.\n\n12:00:00 muster\n"},
+	{Kind: Thought, Text: "hm"},
+	{Kind: Plan, Plan: []PlanStep{{"Read", "completed"}, {"Write", "pending"}}},
+	{Kind: Tool, Tool: &ToolCall{
+		ID: "1", Title: "Edit", Kind: "edit", Status: "completed", Command: "sed", Paths: []string{"a.go"},
+		Diffs: []Diff{{"a.go", "old\n", "new\n"}}, Output: "10%\rdone",
+	}},
+	{Kind: Terminal, Text: "\xfe\x1b[1mraw\r\n"},
+	{Kind: Say, Text: "任务"},
+	{Kind: Notice, Text: "restarted"},
+}
+
+func encode(entries ...Entry) (data []byte) {
+	for _, e := range entries {
+		data = Append(data, e)
+	}
+	return data
+}
+
+func TestRoundTrip(t *testing.T) {
+	if got := slices.Collect(Entries(encode(everyKind...))); !reflect.DeepEqual(got, everyKind) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestStoredBytesDoNotChange(t *testing.T) {
+	const stored = "fe05001e02045265616409636f6d706c657465640557726974650770656e64696e671b3d" +
+		"fe04003901310445646974046564697409636f6d706c65746564037365640104612e676f0104612e676f046f6c640a046e65770a083130250d646f6e6523a3" +
+		"fe02ac02026869d069"
+	if got := fmt.Sprintf("%x", encode(append(everyKind[2:4:4], Entry{Kind: Say, Time: time.UnixMilli(300), Text: "hi"})...)); got != stored {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestDamageCostsOnlyTheEntryItHits(t *testing.T) {
+	for i, e := range everyKind {
+		before, hit, after := encode(everyKind[:i]...), encode(e), encode(everyKind[i+1:]...)
+		want := slices.Concat(everyKind[:i], everyKind[i+1:])
+		for at := range hit {
+			flipped := bytes.Clone(hit)
+			flipped[at] ^= 0x55
+			for _, broken := range [][]byte{flipped, hit[:at]} {
+				if got := slices.Collect(Entries(slices.Concat(before, broken, after))); !reflect.DeepEqual(got, want) {
+					t.Fatalf("entry %d as %x: got %+v", i, broken, got)
+				}
+			}
+		}
+	}
+}
+
+func TestUnknownKindIsSkipped(t *testing.T) {
+	if got := slices.Collect(Entries(encode(Entry{Kind: 99, Text: "later"}, everyKind[0]))); !reflect.DeepEqual(got, everyKind[:1]) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestLongTextIsSplitBetweenRunes(t *testing.T) {
+	long, got, previous := "x"+strings.Repeat("任", 50_000), "", Prompt
+	for e := range Entries(encode(Entry{Kind: Prompt, Time: noon, Text: long})) {
+		if len(encode(e)) > maxEntry || !utf8.ValidString(e.Text) || e.Continues(previous) != (got != "") {
+			t.Fatalf("bad piece after %d bytes", len(got))
+		}
+		got += e.Text
+	}
+	if got != long {
+		t.Error("the pieces do not add up")
+	}
+}
+
+func TestHugeToolCallAndPlanFitOneEntry(t *testing.T) {
+	same := strings.Repeat("same\n", 50_000)
+	call := &ToolCall{
+		ID: "7", Status: "failed", Paths: make([]string, 1000), Output: "first" + same + "last",
+		Diffs: []Diff{{"a", same + "old\n" + same, same + "new\n" + same}},
+	}
+	data := encode(Entry{Kind: Tool, Tool: call})
+	got := slices.Collect(Entries(data))[0].Tool
+	context := strings.Repeat("same\n", diffContext)
+	switch {
+	case len(data) > maxEntry || len(data) < maxEntry/2 || got.ID != "7" || got.Status != "failed":
+		t.Errorf("%d bytes, id %q, status %q", len(data), got.ID, got.Status)
+	case !strings.HasPrefix(got.Diffs[0].New, context+"new\nsame") || len(got.Diffs[0].Old) > 40:
+		t.Errorf("diff %q", got.Diffs[0])
+	case !strings.HasPrefix(got.Output, "first") || !strings.HasSuffix(got.Output, "last") || !strings.Contains(got.Output, "left out"):
+		t.Error("the output lost an end or its mark")
+	case len(call.Diffs[0].Old) < len(same):
+		t.Error("the caller's diff was changed")
+	}
+	data = encode(Entry{Kind: Plan, Plan: slices.Repeat([]PlanStep{{same, "pending"}}, 100)})
+	if plan := slices.Collect(Entries(data))[0].Plan; len(data) > maxEntry || !strings.Contains(plan[maxItems].Text, "36 more") {
+		t.Errorf("%d bytes, last step %q", len(data), plan[len(plan)-1])
+	}
+}
+
+func TestAppendingTextDoesNotAllocate(t *testing.T) {
+	buf := make([]byte, 0, 100)
+	if n := testing.AllocsPerRun(10, func() { Append(buf, everyKind[0]) }); n > 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func printed(t *testing.T, entries ...Entry) string {
+	t.Helper()
+	var b strings.Builder
+	p := NewPrinter(&b)
+	for _, e := range entries {
+		if _, err := p.Write(encode(e)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := p.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return b.String()
+}
+
+func TestPrintEveryKind(t *testing.T) {
+	const want = `12:00:00 prompt
+  Add a limiter.
+
+  12:00:00 muster
+thought
+  hm
+plan
+  [completed] Read
+  [pending] Write
+tool (completed) Edit
+  $ sed
+  a.go
+  --- a.go
+  +++ a.go
+  @@ -1 +1 @@
+  -old
+  +new
+  done
+terminal
+  ` + "\ufffd" + `raw
+agent
+  任务
+muster
+  restarted
+`
+	if got := printed(t, everyKind...); got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestPrintJoinsPiecesCutAnywhere(t *testing.T) {
+	const whole = "un\x1b]0;title\abro\x1b[31mken 任"
+	for _, kind := range []Kind{Say, Thought, Terminal} {
+		for cut := range len(whole) {
+			got := printed(t, Entry{Kind: kind, Text: whole[:cut]}, Entry{Kind: kind, Text: whole[cut:]})
+			if got != headings[kind]+"\n  unbroken 任\n" {
+				t.Fatalf("cut at %d: %q", cut, got)
+			}
+		}
+	}
+}
+
+func TestPrintShowsAToolCallsLastStateOnce(t *testing.T) {
+	call := func(id, status, output string) Entry {
+		return Entry{Kind: Tool, Tool: &ToolCall{ID: id, Title: "Run " + id, Status: status, Output: output}}
+	}
+	got := printed(t, call("a", "", ""), call("a", "in_progress", "1"), call("b", "in_progress", "so"),
+		call("a", "failed", "12"), call("b", "in_progress", "so far"))
+	if want := "tool (pending) Run a\ntool (in_progress) Run b\ntool (failed) Run a\n  12\ntool (unfinished) Run b\n  so far\n"; got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestPrintReportsAClosedPipe(t *testing.T) {
+	r, w := io.Pipe()
+	r.Close()
+	if _, err := NewPrinter(w).Write(encode(everyKind...)); err == nil {
+		t.Error("no error")
+	}
+}
+
+var chunk = Entry{Kind: Say, Time: noon, Text: "a chunk of an agent's message "}
+
+func BenchmarkAppend(b *testing.B) {
+	var buf []byte
+	for b.Loop() {
+		buf = Append(buf[:0], chunk)
+	}
+}
+
+func BenchmarkPrint1000(b *testing.B) {
+	data, p := bytes.Repeat(encode(chunk), 1000), NewPrinter(io.Discard)
+	for b.Loop() {
+		if _, err := p.Write(data); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package storage
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func line(buf []byte, n int) []byte {
+	return fmt.Appendf(buf, "%08x line %d of what the agent has to say about its task\n", uint32(n)*2654435761, n)
+}
+
+// BenchmarkBurst stores 15 MB, in appends of one line or of many.
+func BenchmarkBurst(b *testing.B) {
+	for _, lines := range []int{1, 500} {
+		var appends [][]byte
+		for n, size := 0, 0; size < 15e6; {
+			var data []byte
+			for range lines {
+				data, n = line(data, n), n+1
+			}
+			appends, size = append(appends, data), size+len(data)
+		}
+		b.Run(fmt.Sprint(lines, " lines"), func(b *testing.B) {
+			s, began := newStore(b), cpuTime()
+			for b.Loop() {
+				for _, data := range appends {
+					if err := s.Append("run", "a", data); err != nil {
+						b.Fatal(err)
+					}
+				}
+				ok(b, s.Commit())
+			}
+			b.ReportMetric((cpuTime()-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
+		})
+	}
+}
+
+// BenchmarkFiftyStreams appends 60 lines a second to each, in real time, ten times a second.
+func BenchmarkFiftyStreams(b *testing.B) {
+	s, names := newStore(b), make([]string, 50)
+	for i := range names {
+		names[i] = fmt.Sprint("agent-", i)
+	}
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+	var buf []byte
+	began := cpuTime()
+	for n := 0; b.Loop(); <-tick.C {
+		for i := range 6 * len(names) {
+			buf, n = line(buf[:0], n), n+1
+			if err := s.Append("run", names[i/6], buf); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+	b.ReportMetric(100*float64(cpuTime()-began)/float64(b.Elapsed()), "%cpu")
+}
+
+func BenchmarkCommit(b *testing.B) {
+	s, data := newStore(b), noise(1, 300)
+	for seq := uint64(1); b.Loop(); seq++ {
+		ok(b, s.Commit(Batch{Trace: "run", Events: []Event{{seq, data}}, Summary: &Summary{true, data}}))
+	}
+}
+
+func BenchmarkMillionUpdates(b *testing.B) {
+	s, began := newStore(b), time.Now()
+	for n := range 1_000_000 {
+		ok(b, s.Append("run", "a", line(nil, n)))
+	}
+	took := time.Since(began)
+	b.Run("open and tail", func(b *testing.B) {
+		for b.Loop() {
+			ok(b, s.Close())
+			s = must(Open(s.file.path))
+			must(s.Tail("run", "a", End, 64<<10))
+		}
+	})
+	b.Run("seek by time", func(b *testing.B) {
+		for b.Loop() {
+			must(s.TailAt("run", "a", began.Add(rand.N(took)), 64<<10))
+		}
+	})
+	ok(b, s.Close())
+}
+
+func BenchmarkOpen(b *testing.B) {
+	for _, count := range []int{10, 1000} {
+		b.Run(fmt.Sprint(count, " runs"), func(b *testing.B) {
+			s := newStore(b)
+			for i := range count {
+				summary := &Summary{Open: i == 3, Data: noise(1, 500)}
+				ok(b, s.Commit(Batch{Trace: fmt.Sprintf("%x", noise(byte(i), 14)) + fmt.Sprint(i), Events: numbered(1, 200), Summary: summary}))
+			}
+			ok(b, s.Close())
+			for b.Loop() {
+				s := must(Open(s.file.path))
+				must(s.OpenRuns())
+				must(s.Newest())
+				ok(b, s.Close())
+			}
+		})
+	}
+}
+
+func BenchmarkWatched(b *testing.B) {
+	s := newStore(b)
+	defer s.Watch("run", "a")()
+	for b.Loop() {
+		s.Watched("run", "b")
+	}
+}

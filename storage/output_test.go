@@ -1,0 +1,205 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func contents(s *Store, trace, name string) []byte {
+	return must(s.Read(trace, name, 0, math.MaxInt)).Data
+}
+
+// A model is a stream kept the plain way. Append i runs from bounds[i] to bounds[i+1].
+type model struct {
+	data   []byte
+	bounds []int64
+	times  []time.Time
+}
+
+func (m *model) floor(offset int64) (i int) {
+	for i+1 < len(m.bounds) && m.bounds[i+1] <= offset {
+		i++
+	}
+	return i
+}
+
+func (m *model) check(t *testing.T, got Part, i, j int) {
+	t.Helper()
+	if got.Start != m.bounds[i] || got.End != m.bounds[j] || !bytes.Equal(got.Data, m.data[got.Start:got.End]) {
+		t.Fatalf("got %d bytes as %d to %d, want %d to %d", len(got.Data), got.Start, got.End, m.bounds[i], m.bounds[j])
+	}
+}
+
+func (m *model) checkForward(t *testing.T, got Part, i, limit int) {
+	t.Helper()
+	m.check(t, got, i, max(m.floor(m.bounds[i]+int64(limit)), min(i+1, len(m.times))))
+}
+
+func (m *model) checkBackward(t *testing.T, got Part, j, limit int) {
+	t.Helper()
+	i := max(j-1, 0)
+	for i > 0 && m.bounds[j]-m.bounds[i-1] <= int64(limit) {
+		i--
+	}
+	m.check(t, got, i, j)
+}
+
+func (m *model) checkReads(t *testing.T, s *Store, name string, rng *rand.Rand) {
+	t.Helper()
+	offset, limit := rng.Int64N(int64(len(m.data))+10), rng.IntN(1<<rng.IntN(19))
+	n := rng.IntN(len(m.bounds))
+	if rng.IntN(2) == 0 {
+		offset = m.bounds[n]
+	}
+	m.checkForward(t, must(s.Read("run", name, offset, limit)), m.floor(offset), limit)
+	m.checkBackward(t, must(s.Tail("run", name, offset, limit)), m.floor(offset), limit)
+	m.checkBackward(t, must(s.Tail("run", name, End, limit)), len(m.times), limit)
+	var until time.Time
+	if n > 0 {
+		until = m.times[n-1]
+	}
+	m.checkBackward(t, must(s.TailAt("run", name, until, limit)), n, limit)
+}
+
+func TestStreamsMatchAModel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, rng := newStore(t), rand.New(rand.NewPCG(1, 2))
+		models, order := map[string]*model{}, []string{}
+		for step := range 2000 {
+			name := fmt.Sprint("agent ", rng.IntN(2+step/300))
+			if models[name] == nil {
+				models[name], order = &model{bounds: []int64{0}}, append(order, name)
+				models[name].checkReads(t, s, name, rng)
+			}
+			m, data := models[name], noise(byte(step), 1+rng.IntN(1<<rng.IntN(18)))
+			ok(t, s.Append("run", name, data))
+			m.data, m.times = append(m.data, data...), append(m.times, time.Now())
+			m.bounds = append(m.bounds, int64(len(m.data)))
+			time.Sleep(5 * time.Millisecond) // of the test's own clock
+			switch rng.IntN(300) {
+			case 0:
+				s = reopen(t, s)
+			case 1:
+				ok(t, s.Commit())
+				s = afterCrash(t, s)
+			case 2:
+				ok(t, s.Commit(Batch{Trace: "run", Summary: &Summary{}}))
+			}
+			m.checkReads(t, s, name, rng)
+		}
+		var want []Stream
+		for _, name := range order {
+			want = append(want, Stream{name, int64(len(models[name].data))})
+			equal(t, bytes.Equal(contents(s, "run", name), models[name].data), true)
+		}
+		equal(t, must(s.Streams("run")), want)
+	})
+}
+
+func TestOutputIsStoredInTimeAndThenTheTimerRests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStore(t)
+		for _, want := range []string{"x", "xx"} {
+			ok(t, s.Append("run", "a", []byte("x")))
+			time.Sleep(250 * time.Millisecond)
+			synctest.Wait()
+			equal(t, string(contents(afterCrash(t, s), "run", "a")), want)
+			equal(t, s.timer, nil)
+		}
+	})
+}
+
+func TestAFullDiskLosesNothingThatWasTaken(t *testing.T) {
+	s := newStore(t)
+	setRoom := func(bytes int) {
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		s.file.db.MaxSize = bytes
+	}
+	ok(t, s.Commit(Batch{Trace: "run", Events: numbered(1, 1)}))
+	setRoom(1)
+	var taken []byte
+	for data := noise(1, 100_000); s.Append("run", "a", data) == nil; {
+		if taken = append(taken, data...); len(taken) > 2*bufferLimit {
+			t.Fatal("the buffer has no bound")
+		}
+	}
+	next := Batch{Trace: "run", Events: numbered(2, 2)}
+	if s.Commit(next) == nil {
+		t.Fatal("an event was stored ahead of its output")
+	}
+	equal(t, must(eventsOf(s, "run", 0)), numbered(1, 1))
+	setRoom(0)
+	ok(t, s.Commit(next))
+	equal(t, bytes.Equal(contents(afterCrash(t, s), "run", "a"), taken), true)
+	ok(t, s.Append("run", "a", []byte("more")))
+}
+
+func TestFollowersSeeEveryByteThroughSealsAndCompaction(t *testing.T) {
+	s, want := newStore(t), noise(3, 3<<20)
+	var wg sync.WaitGroup
+	for _, name := range []string{"a", "b", "c"} {
+		wg.Go(func() {
+			for piece := range slices.Chunk(want, 3000) {
+				if err := s.Append("run", name, piece); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+		wg.Go(func() {
+			var got []byte
+			for len(got) < len(want) && s.Wait(t.Context(), "run", name, int64(len(got))) == nil {
+				got = append(got, must(s.Read("run", name, int64(len(got)), 50_000)).Data...)
+			}
+			if !bytes.Equal(got, want) {
+				t.Errorf("the follower of %s saw other bytes", name)
+			}
+		})
+	}
+	for seq := range uint64(5) {
+		ok(t, s.Commit(Batch{Trace: "run", Events: numbered(seq+1, seq+1)}))
+		ok(t, s.Compact())
+	}
+	wg.Wait()
+	equal(t, bytes.Equal(contents(reopen(t, s), "run", "b"), want), true)
+}
+
+func TestWaitEndsAtAppendCancelOrClose(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, began := newStore(t), time.Now()
+		wait := func(ctx context.Context, offset int64) chan error {
+			done := make(chan error, 1)
+			go func() { done <- s.Wait(ctx, "run", "a", offset) }()
+			synctest.Wait()
+			return done
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		first, cancelled, closed := wait(t.Context(), 0), wait(ctx, 1), wait(t.Context(), 1)
+		ok(t, s.Append("run", "a", []byte("x")))
+		ok(t, <-first)
+		equal(t, time.Since(began), 0)
+		cancel()
+		fails(t, <-cancelled, context.Canceled)
+		ok(t, s.Close())
+		fails(t, <-closed, ErrClosed)
+		equal(t, len(s.followers), 0)
+	})
+}
+
+func TestWatchedUntilTheLastRelease(t *testing.T) {
+	s := newStore(t)
+	first, second := s.Watch("run", "a"), s.Watch("run", "a")
+	first()
+	first()
+	equal(t, []bool{s.Watched("run", "a"), s.Watched("run", "b")}, []bool{true, false})
+	second()
+	equal(t, s.Watched("run", "a"), false)
+}
