@@ -5,14 +5,6 @@ import (
 	"io"
 )
 
-func Decide(Rules, Request) Ruling                                                      { return Ruling{Ask, "no rule decides it"} }
-func Suggest(Rules, Request) []string                                                   { return nil }
-func Denied(deny []string, command string) (pattern string, denied bool)                { return "", false }
-func ValidPattern(pattern string) error                                                 { return nil }
-func IsLockfile(path string) bool                                                       { return false }
-func IsManifest(path string) bool                                                       { return false }
-func Manifests(lockfile string, files []string, read func(path string) []byte) []string { return nil }
-
 type Rule string
 
 const (

@@ -1,0 +1,133 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// call reads a simple command and returns where the shell is if it succeeds.
+func (s *shell) call(cmd *syntax.CallExpr) dirs {
+	env, words := s.assignments(cmd.Assigns), s.words(cmd.Args)
+	p := s.program(env, words)
+	s.emit(p)
+	for q := range everyPart([]part{p}) {
+		if len(q.words) == 0 || q.action != Execute {
+			continue
+		}
+		name := q.words[0].text
+		if name == "read" && slices.ContainsFunc(q.words[1:], func(w word) bool { return !s.free(w.text) }) {
+			s.obscure(cmd)
+		}
+		if among("cd pushd popd", name) && len(words) > 0 && among("cd pushd popd command builtin eval", words[0].text) {
+			return s.changeDir(words)
+		}
+	}
+	return s.at
+}
+
+func (s *shell) changeDir(words []word) dirs {
+	var moved dirs
+	if len(words) == 2 && words[0].text == "cd" && words[1].fixed() && !strings.HasPrefix(words[1].text, "-") {
+		moved = s.at.resolve(words[1])
+	}
+	s.at = s.at.or(moved)
+	return moved
+}
+
+func (s *shell) assignments(assigns []*syntax.Assign) []word {
+	var words []word
+	for _, a := range assigns {
+		switch {
+		case a.Name == nil:
+			words = append(words, s.word(a.Value))
+		case a.Index != nil || a.Array != nil || !s.free(a.Name.Value):
+			s.obscure(a)
+			s.descend(a)
+		case a.Naked:
+			words = append(words, word{text: a.Name.Value})
+		case a.Value == nil:
+			words = append(words, word{text: a.Name.Value + "="})
+		default:
+			value := s.word(a.Value)
+			words = append(words, word{text: a.Name.Value + "=" + value.text, dynamic: value.dynamic || a.Append})
+		}
+	}
+	return words
+}
+
+// declare reads export, local and their kin, which the parser sets apart.
+func (s *shell) declare(cmd *syntax.DeclClause) {
+	env := s.assignments(cmd.Assigns)
+	s.emit(s.program(env, append([]word{{text: cmd.Variant.Value}}, s.assignments(cmd.Args)...)))
+}
+
+// test reads [[ … ]] as a call of test on its operands.
+func (s *shell) test(cmd *syntax.TestClause) {
+	words := []word{{text: "test"}}
+	syntax.Walk(cmd.X, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.Word:
+			words = append(words, s.word(n))
+			return false
+		case *syntax.UnaryTest:
+			if among("-v -R", n.Op.String()) {
+				s.obscure(cmd)
+			}
+		case *syntax.BinaryTest:
+			if among("-eq -ne -lt -le -gt -ge", n.Op.String()) && !(s.number(n.X) && s.number(n.Y)) {
+				s.obscure(cmd)
+			}
+		}
+		return true
+	})
+	s.emit(s.program(nil, words))
+}
+
+func (s *shell) number(x syntax.TestExpr) bool {
+	w, ok := x.(*syntax.Word)
+	return ok && digits(unquote(s.source, w, s.lookup).text)
+}
+
+func digits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+
+func (s *shell) redirect(r *syntax.Redirect) {
+	if r.N != nil && !digits(r.N.Value) {
+		s.obscure(r) // {name}> sets a variable
+	}
+	if r.Hdoc != nil {
+		s.descend(r.Hdoc)
+	}
+	target := s.word(r.Word)
+	duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut
+	switch {
+	case r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc || r.Op == syntax.WordHdoc || device(target):
+	case duplicates && (target.text == "-" || digits(strings.TrimSuffix(target.text, "-"))):
+	case r.Op == syntax.RdrIn:
+		s.emit(access(Read, target, s.at))
+	default:
+		s.emit(access(Edit, target, s.at))
+	}
+}
+
+// harmlessVariable reports whether a variable can be put in a program's
+// environment without changing what code runs or which files it touches.
+func harmlessVariable(name string) bool {
+	return among(`CI NO_COLOR FORCE_COLOR CLICOLOR CARGO_TERM_COLOR COLUMNS LINES TZ LANG LC_ALL LC_COLLATE LC_CTYPE
+		CGO_ENABLED GOOS GOARCH GOMAXPROCS RUST_BACKTRACE RUST_LOG PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE`, name)
+}
+
+// localVariable reports whether a name is one that scripts use for themselves.
+// The few lower-case names that zsh or programs heed are not.
+func localVariable(name string) bool {
+	return syntax.ValidName(name) && name == strings.ToLower(name) && !strings.HasSuffix(name, "_proxy") &&
+		!strings.HasPrefix(name, "npm_") && !among("path cdpath fpath manpath module_path histchars", name)
+}
+
+func harmlessEnv(env []word) bool {
+	return !slices.ContainsFunc(env, func(w word) bool {
+		name, ok := w.assigns()
+		return !ok || !harmlessVariable(name)
+	})
+}

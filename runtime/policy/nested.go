@@ -1,0 +1,71 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// unwrapShell reads the script that a shell is given, inline or as a file.
+func (s shell) unwrapShell(p *part) {
+	args, inline, plain := p.words[1:], false, true
+	for ; len(args) > 0 && (args[0].option() || strings.HasPrefix(args[0].text, "+")); args = args[1:] {
+		text := args[0].text
+		short := !strings.HasPrefix(text, "--")
+		inline = inline || short && strings.Contains(text, "c")
+		plain = plain && (among("--login --norc --noprofile --", text) || strings.Trim(text[1:], "celuxo") == "")
+		if len(args) > 1 && (short && strings.ContainsAny(text, "oO") || among("--rcfile --init-file", text)) {
+			args = args[1:]
+			plain = plain && among("pipefail errexit nounset", args[0].text)
+		}
+	}
+	switch {
+	case len(p.words) == 2 && p.words[1].text == "--version":
+	case len(args) == 0 || args[0].text == "-" || device(args[0]):
+		p.hidden = true // it runs whatever its input says
+	case inline:
+		s.unwrapScript(p, args[:1])
+		p.harmless = plain
+		p.names -= len(args) - 1
+	default:
+		p.inner = []part{s.program(nil, args)}
+	}
+}
+
+func (s shell) unwrapScript(p *part, source []word) {
+	p.inner = s.script(strings.Join(texts(source), " "))
+	p.hidden = !allFixed(source)
+	p.names = len(p.words)
+}
+
+// unwrapFind sets apart the commands of -exec, whose "{}" is a file that find met.
+func (s shell) unwrapFind(p *part) {
+	own, commands := splitFind(p.words[1:])
+	for _, command := range commands {
+		here := s
+		if strings.HasSuffix(command[0].text, "dir") {
+			here.at = nil
+		}
+		p.inner = append(p.inner, here.program(nil, replaced(command[1:], "{}", word{text: "./*", glob: true})))
+	}
+	if commands != nil {
+		p.names = len(p.words)
+		p.hidden = slices.ContainsFunc(own, func(w word) bool { return w.dynamic })
+	}
+}
+
+// splitFind parts find's own arguments from the commands that it runs, each of
+// which starts with its -exec or the like.
+func splitFind(args []word) (own []word, commands [][]word) {
+	for i := 0; i < len(args); i++ {
+		if !among("-exec -execdir -ok -okdir", args[i].text) {
+			own = append(own, args[i])
+			continue
+		}
+		start := i
+		for i++; i < len(args) && args[i].text != ";" && (args[i].text != "+" || args[i-1].text != "{}"); {
+			i++
+		}
+		commands = append(commands, args[start:i])
+	}
+	return own, commands
+}

@@ -1,0 +1,147 @@
+package policy
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// onlyReads reports whether a part changes nothing and reads only the agent's
+// own files. What it wraps is judged apart.
+func (r Request) onlyReads(p part) bool {
+	if p.action == Read {
+		return r.inside(p.at, p.words[1])
+	}
+	files, ok := readsOf(p)
+	return ok && !slices.ContainsFunc(files, func(file word) bool { return !r.inside(p.at, file) })
+}
+
+// readsOf gives the words that may name the files which a command reads, and
+// whether reading is plainly all that it does.
+func readsOf(p part) (files []word, ok bool) {
+	if p.action != Execute || p.hidden || p.obscure {
+		return nil, false
+	}
+	if len(p.words) == 0 {
+		return nil, !slices.ContainsFunc(p.env, func(w word) bool {
+			name, _ := w.assigns()
+			return !localVariable(name) && !harmlessVariable(name)
+		})
+	}
+	name, args := programName(p.words[0].text), p.words[1:]
+	if name == "read" && len(p.env) == 1 && p.env[0].text == "IFS=" {
+		p.env = nil
+	}
+	files, ok = reads(name, args)
+	return files, ok && harmlessEnv(p.env)
+}
+
+func reads(name string, args []word) (files []word, ok bool) {
+	line := strings.Join(texts(args), " ")
+	switch {
+	case among("true false : pwd exit break continue sleep seq whoami id uname nproc basename dirname tr which type", name):
+		return nil, !among("exit break continue", name) || line == "" || digits(line)
+	case name == "echo":
+		return globs(args), true
+	case name == "printf":
+		return globs(args), len(args) > 0 && args[0].fixed() && !args[0].option() && !printfAssigns().MatchString(args[0].text)
+	case name == "test" || name == "[":
+		return args, !slices.ContainsFunc(args, func(w word) bool { return among("-v -R", w.text) || mayBecomeOption(w) })
+	case name == "cd":
+		return args, len(args) == 1 && args[0].fixed() && !strings.HasPrefix(line, "-")
+	case name == "command":
+		return nil, len(args) > 0 && among("-v -V", args[0].text)
+	case name == "export":
+		return nil, len(args) > 0 && harmlessEnv(args)
+	case name == "read":
+		return nil, !slices.ContainsFunc(args, func(w word) bool { return w.text != "-r" && !localVariable(w.text) })
+	case name == "set":
+		return nil, len(args) > 0 && strings.Trim(strings.ReplaceAll(line, "o pipefail", ""), "-+eux ") == "" && len(line) > 1
+	case name == "date":
+		return nil, allFixed(args) && !slices.ContainsFunc(args, func(w word) bool {
+			return !among("-u -R -I -Iseconds", w.text) && !strings.HasPrefix(w.text, "+")
+		})
+	case name == "go":
+		return nil, line == "version" || strings.HasPrefix(line+" ", "env ") && allFixed(args) && !strings.Contains(line, "-")
+	case line == "--version" && among("git node npm python python3 pip pip3 ruby rustc cargo java gcc clang make bash rg jq uv", name):
+		return nil, true
+	case name == "find":
+		return findReads(args)
+	case name == "git":
+		return gitReads(args)
+	case name == "sed" || name == "awk":
+		return scriptReads(name, args)
+	}
+	if r, known := readerNamed(name); known {
+		return r.reads(args)
+	}
+	return nil, false
+}
+
+var printfAssigns = lazy(`%[^a-zA-Z%\\]*[hjlLtz]*n`)
+
+// lazy compiles on first use, since every command of muster's loads this package.
+func lazy(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+func globs(args []word) []word {
+	return slices.DeleteFunc(slices.Clone(args), func(w word) bool { return !w.glob })
+}
+
+// mayBecomeOption reports whether a file with a chosen name could turn a word into an option.
+func mayBecomeOption(w word) bool {
+	return w.dynamic || w.glob && strings.IndexAny(w.text, "*?[") <= 0 || w.glob && w.option() && !strings.Contains(w.text, "=")
+}
+
+func findReads(args []word) (files []word, ok bool) {
+	own, _ := splitFind(args)
+	for i, w := range own {
+		if mayBecomeOption(w) || among("-delete -fls -fprint -fprint0 -fprintf -files0-from -L -follow", w.text) {
+			return nil, false
+		}
+		if i == 0 || !among("-name -iname -path -ipath -regex -perm -printf", own[i-1].text) {
+			files = append(files, w)
+		}
+	}
+	// An option's value that reads "-exec" would hide what follows it.
+	for i, w := range args {
+		if i > 0 && among("-exec -execdir -ok -okdir", w.text) && args[i-1].option() && !among("-o -a -or -and -print -prune -empty", args[i-1].text) {
+			return nil, false
+		}
+	}
+	return append(files, word{text: "."}), !slices.ContainsFunc(args, mayBecomeOption)
+}
+
+const (
+	sedRegexp  = `(?:[^/\\\[\n]|\\.|\[\^?[^\]\[/\\\n^][^\]\[/\\\n]*\])*`
+	sedAddress = `(?:\d+|\$|/` + sedRegexp + `/)`
+	sedCommand = `(?:` + sedAddress + `(?:,\+?` + sedAddress + `)?)? *!?(?:[pdq=]|s/` + sedRegexp + `/(?:[^/\\\n]|\\.)*/[gpiI\d]*)`
+)
+
+var (
+	sedPrints  = lazy(`^ *` + sedCommand + `(?: *; *` + sedCommand + `)* *;? *$`)
+	awkEscapes = lazy(`(?s)system|getline|ARGV|ARGC|SYMTAB|ENVIRON|@|\\\n|print.*[>|]`)
+)
+
+// scriptReads accepts sed and awk with one script that can only print.
+func scriptReads(name string, args []word) (files []word, ok bool) {
+	for len(args) > 0 && args[0].option() && args[0].fixed() {
+		switch text := args[0].text; {
+		case name == "awk" && text == "-F" && len(args) > 1 && args[1].fixed():
+			args = args[2:]
+		case name == "awk" && strings.HasPrefix(text, "-F"), name == "sed" && (text == "-e" || strings.Trim(text[1:], "nEr") == ""):
+			args = args[1:]
+		default:
+			return nil, false
+		}
+	}
+	if len(args) == 0 || !args[0].fixed() || slices.ContainsFunc(args[1:], func(w word) bool { return w.option() || mayBecomeOption(w) }) {
+		return nil, false
+	}
+	if name == "sed" {
+		return args[1:], sedPrints().MatchString(args[0].text)
+	}
+	return args[1:], !awkEscapes().MatchString(args[0].text)
+}
