@@ -81,8 +81,10 @@ func reads(name string, args []word) (files []word, ok bool) {
 
 var printfAssigns = lazy(`%[^a-zA-Z%\\]*[hjlLtz]*n`)
 
-// lazy compiles on first use, since every command of muster's loads this package.
-func lazy(expr string) func() *regexp.Regexp {
+// expression compiles on first use, since every command of muster's loads this package.
+type expression func() *regexp.Regexp
+
+func lazy(expr string) expression {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 

@@ -1,0 +1,117 @@
+package policy
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// diffFile is one file of a diff. A file that is new has no old name, and one
+// that is deleted no new one.
+type diffFile struct{ old, new string }
+
+// diffLine is one added or removed line.
+type diffLine struct {
+	file    diffFile
+	added   bool
+	number  int // in the new file if added, else in the old
+	text    string
+	hunk    int    // counted through the whole diff
+	heading string // the nearest unindented line above the hunk
+}
+
+func (l diffLine) path() string {
+	if l.added {
+		return l.file.new
+	}
+	return l.file.old
+}
+
+// readDiff reports each renamed file and each changed line.
+func readDiff(r io.Reader, renamed func(diffFile), changed func(diffLine)) error {
+	in := bufio.NewReaderSize(r, 64<<10)
+	d := diffReader{renamed: renamed, changed: changed}
+	for {
+		text, err := in.ReadString('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if text == "" {
+			return nil
+		}
+		d.read(strings.TrimRight(text, "\r\n"))
+	}
+}
+
+type diffReader struct {
+	renamed  func(diffFile)
+	changed  func(diffLine)
+	line     diffLine
+	inHunk   bool // where "--- x" is a removed line and not a header
+	old, new int
+}
+
+func (d *diffReader) read(text string) {
+	switch {
+	case strings.HasPrefix(text, "diff --git "):
+		d.line.file, d.inHunk = diffFile{}, false
+	case strings.HasPrefix(text, "@@ "):
+		d.startHunk(text[len("@@ "):])
+	case !d.inHunk:
+		d.header(text)
+	case strings.HasPrefix(text, "+"):
+		d.line.added, d.line.number, d.line.text = true, d.new, text[1:]
+		d.changed(d.line)
+		d.new++
+	case strings.HasPrefix(text, "-"):
+		d.line.added, d.line.number, d.line.text = false, d.old, text[1:]
+		d.changed(d.line)
+		d.old++
+	case !strings.HasPrefix(text, `\`):
+		d.old++
+		d.new++
+	}
+}
+
+func (d *diffReader) header(text string) {
+	file := &d.line.file
+	if name, ok := strings.CutPrefix(text, "--- "); ok {
+		file.old = strings.TrimPrefix(diffName(name), "a/")
+	} else if name, ok := strings.CutPrefix(text, "+++ "); ok {
+		file.new = strings.TrimPrefix(diffName(name), "b/")
+	} else if name, ok := strings.CutPrefix(text, "rename from "); ok {
+		file.old = diffName(name)
+	} else if name, ok := strings.CutPrefix(text, "rename to "); ok {
+		file.new = diffName(name)
+		d.renamed(*file)
+	}
+}
+
+// diffName undoes git's quoting, and the tab that it puts after a name with a space.
+func diffName(name string) string {
+	name = strings.TrimSuffix(name, "\t")
+	if name == "/dev/null" {
+		return ""
+	}
+	if unquoted, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return unquoted
+	}
+	return name
+}
+
+func (d *diffReader) startHunk(text string) {
+	ranges, heading, _ := strings.Cut(text, " @@")
+	before, after, _ := strings.Cut(ranges, " ")
+	d.old, d.new, d.inHunk = firstLine(before), firstLine(after), true
+	d.line.heading = strings.TrimPrefix(heading, " ")
+	d.line.hunk++
+}
+
+// firstLine reads the 12 of "-12,3".
+func firstLine(span string) int {
+	start, _, _ := strings.Cut(strings.TrimLeft(span, "+-"), ",")
+	n, _ := strconv.Atoi(start)
+	return n
+}

@@ -1,0 +1,153 @@
+package policy
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Foreseen reports whether a task's own words say that it removes or disables
+// the tests of a finding. A removing verb, not negated, must be about those
+// tests by name, their file or a folder above it, or about "the tests" in such
+// a place or within a scope that covers the file. Only findings about tests are
+// ever foreseen.
+func Foreseen(f Finding, taskText string, scope []string) bool {
+	if f.Rule != TestsRemoved || f.Path == "…" {
+		return false
+	}
+	named := map[string]bool{}
+	for _, r := range removals(taskText, f.Tests) {
+		if namesPlace(r.object, f.Path) || r.coversTests(f, scope) {
+			return true
+		}
+		for _, word := range r.object {
+			named[word] = true
+		}
+	}
+	return len(f.Tests) > 0 && !slices.ContainsFunc(f.Tests, func(name string) bool { return !named[oneWord(name)] })
+}
+
+// statement is a removing verb's reach: "remove <object> from <where>".
+type statement struct{ object, where []string }
+
+const (
+	removingVerbs = "remove removes removing delete deletes deleting drop drops dropping disable disables disabling skip skips skipping retire retires"
+	removedVerbs  = "removed deleted dropped disabled skipped retired gone"
+	negations     = "not never no nor without avoid cannot don't doesn't mustn't shouldn't won't can't nothing none stop prevent if unless"
+	prepositions  = "from in under within inside of for to on at that which by"
+	// otherWork ends a verb's reach: what follows is kept, or is another matter.
+	otherWork = `add adding update updating fix fixing write writing keep keeping leave leaving make making ensure run running check
+		verify adjust rewrite port move create extend cover preserve so then while until when because except other instead
+		not without pass passes passing still must should`
+)
+
+var (
+	clauseEnd = lazy(`[.;!?](?:\s+|$)|\n|\s(?:but|however)\s`)
+	listItem  = lazy(`^\s*(?:[-*]|\d+[.)])\s+`)
+	textWord  = lazy(`[\p{L}\p{N}_./*@'\x00-]+`)
+)
+
+// oneWord joins a test's name, which may be a sentence, into one word.
+func oneWord(name string) string {
+	return strings.Join(textWord().FindAllString(strings.ReplaceAll(strings.ToLower(name), ".", " "), -1), "\x00")
+}
+
+func removals(text string, names []string) (all []statement) {
+	text = strings.NewReplacer("’", "'", "no longer", "").Replace(strings.ToLower(text))
+	for _, name := range names {
+		if name = strings.ToLower(name); strings.Contains(name, " ") {
+			text = strings.ReplaceAll(text, name, oneWord(name))
+		}
+	}
+	for _, clause := range clauseEnd().Split(joinLists(text), -1) {
+		words := textWord().FindAllString(clause, -1)
+		for i, word := range words {
+			words[i] = strings.Trim(word, "'")
+		}
+		all = append(all, clauseRemovals(words)...)
+	}
+	return all
+}
+
+// joinLists repeats a line that ends in a colon before each item of the list below it.
+func joinLists(text string) string {
+	var out strings.Builder
+	lead := ""
+	for line := range strings.Lines(text) {
+		if item := listItem().FindString(line); item != "" {
+			line = lead + " " + line[len(item):]
+		} else if lead = strings.TrimSpace(line); !strings.HasSuffix(lead, ":") || len(lead) > longestClause {
+			lead = ""
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// longestClause bounds how far a verb reaches.
+const longestClause = 200
+
+func clauseRemovals(words []string) (all []statement) {
+	ends := func(word string) bool { return among(otherWork, word) }
+	for i, word := range words {
+		var span []string
+		switch {
+		case among(negations, word):
+			return all
+		case among(removingVerbs, word) && (i == 0 || !among("the a an", words[i-1])):
+			span = words[i+1 : min(len(words), i+longestClause)]
+			if end := slices.IndexFunc(span, ends); end >= 0 {
+				span = span[:end]
+			}
+		case among(removedVerbs, word) && i > 0 && among("is are be been get gets", words[i-1]):
+			span = words[max(0, i-longestClause) : i-1]
+			for len(span) > 0 && among("must should will can may to has have", span[len(span)-1]) {
+				span = span[:len(span)-1]
+			}
+			for slices.ContainsFunc(span, ends) {
+				span = span[slices.IndexFunc(span, ends)+1:]
+			}
+		default:
+			continue
+		}
+		cut := slices.IndexFunc(span, func(word string) bool { return among(prepositions, word) })
+		if cut < 0 {
+			cut = len(span)
+		}
+		all = append(all, statement{span[:cut], span[cut:]})
+	}
+	return all
+}
+
+// namesPlace reports whether words name a file or a folder above it.
+func namesPlace(words []string, file string) bool {
+	file = strings.ToLower(file)
+	for i, word := range words {
+		next := ""
+		if i+1 < len(words) {
+			next = words[i+1]
+		}
+		if word == path.Base(file) || strings.ContainsAny(word, "/*") && strings.Trim(word, "./*") != "" && covers(word, file) ||
+			among("folder directory package module crate", next) && inFolder(file, word) {
+			return true
+		}
+	}
+	return false
+}
+
+// coversTests reports whether the statement removes "the tests" of a place that holds the finding's.
+func (s statement) coversTests(f Finding, scope []string) bool {
+	at := slices.IndexFunc(s.object, func(word string) bool {
+		return among("tests specs", word) || among("test spec", word) && len(f.Tests) <= 1
+	})
+	if at < 0 || at+1 < len(s.object) && !among("and too also file files cases case", s.object[at+1]) {
+		return false // "the test helper" is not a test
+	}
+	if namesPlace(s.where, f.Path) {
+		return true
+	}
+	elsewhere := slices.ContainsFunc(s.where, func(word string) bool { return strings.ContainsAny(word, "/.") })
+	return !elsewhere && slices.ContainsFunc(scope, func(entry string) bool {
+		return strings.Trim(entry, "./* ") != "" && covers(entry, f.Path)
+	})
+}

@@ -1,0 +1,77 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Rule is one of the guardian's rules.
+type Rule string
+
+// The rules.
+const (
+	Secret        Rule = "secret"
+	ProtectedPath Rule = "protected"
+	TestsRemoved  Rule = "tests"
+)
+
+// Finding is one place where a change breaks a rule.
+type Finding struct {
+	Rule   Rule     `json:"rule"`
+	Path   string   `json:"path"`
+	Line   int      `json:"line,omitempty"`   // in the old file for a removed test, else in the new
+	Detail string   `json:"detail,omitempty"` // never the secret itself
+	Tests  []string `json:"tests,omitempty"`  // their names, if the diff shows them all
+}
+
+// String is the finding on one line.
+func (f Finding) String() string {
+	where := f.Path
+	if strings.ContainsFunc(where, func(c rune) bool { return !strconv.IsPrint(c) }) {
+		where = strconv.Quote(where)
+	}
+	if f.Line > 0 {
+		where += ":" + strconv.Itoa(f.Line)
+	}
+	text := where + ": " + cmp.Or(f.Detail, "breaks the rule "+strconv.Quote(string(f.Rule)))
+	const shown = 5
+	if len(f.Tests) > shown {
+		return fmt.Sprintf("%s: %s and %d more", text, strings.Join(f.Tests[:shown], ", "), len(f.Tests)-shown)
+	}
+	if len(f.Tests) > 0 {
+		text += ": " + strings.Join(f.Tests, ", ")
+	}
+	return text
+}
+
+// maxFindings bounds the findings of each rule.
+const maxFindings = 100
+
+// Inspect finds the secrets that a change adds and the tests that it deletes
+// or disables. It reads the output of "git diff -U0 -M" with the prefixes a/
+// and b/, and cannot see into files that git shows as binary.
+func Inspect(diff io.Reader) ([]Finding, error) {
+	secrets, tests := newSecretWatch(), newTestWatch()
+	err := readDiff(diff, tests.file, func(l diffLine) {
+		secrets.line(l)
+		tests.line(l)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the diff: %w", err)
+	}
+	return slices.Concat(capped(secrets.findings()), capped(tests.findings())), nil
+}
+
+// capped ends a long list with a finding that stands for the rest. That one
+// names no file, so no task foresees it and the cap hides nothing.
+func capped(findings []Finding) []Finding {
+	if len(findings) <= maxFindings {
+		return findings
+	}
+	rest := Finding{Rule: findings[0].Rule, Path: "…", Detail: fmt.Sprintf("%d more findings like these", len(findings)-maxFindings)}
+	return append(findings[:maxFindings:maxFindings], rest)
+}

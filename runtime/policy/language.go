@@ -1,0 +1,108 @@
+package policy
+
+import (
+	"path"
+	"strings"
+)
+
+// language is how tests are written in one programming language. Expressions
+// see a line without its indentation.
+type language struct {
+	// file matches the name of a file that test runners pick up.
+	file expression
+	// anywhere says that tests also live beside the code that they test.
+	anywhere bool
+	// test matches a line that declares a test; its last group that matched is the name.
+	test expression
+	// name, if set, finds the name on the lines after test, which is an annotation.
+	name expression
+	// disable matches a line that turns tests off wherever it stands.
+	disable expression
+	// skip matches a statement that turns a test off unless a condition guards it.
+	skip expression
+	// indent is that of a statement directly inside a top-level test.
+	indent string
+}
+
+const quotedName = `(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|` + "`([^`]*)`)"
+
+var (
+	golang = language{
+		file:    lazy(`(?:^|/)[^_./][^/]*_test\.go$`),
+		test:    lazy(`^func (?:\([^)]*\) )?((?:Test|Fuzz)(?:[^a-z(]\w*)?)\((?:\w+ \*testing\.[TF])?\)`),
+		disable: lazy(`^//go:build (?:ignore|never|skip|disabled)\b`),
+		skip:    lazy(`^(?:\w+|\w+\.T\(\))\.Skip(?:f|Now)?\(`),
+		indent:  "\t",
+	}
+	javascript = language{
+		file:    lazy(`[._-](?:test|spec|cy)\.[cm]?[jt]sx?$|(?:^|/)(?:__tests__|tests?)/`),
+		test:    lazy(`^(?:[xf]?it|x?test|Deno\.test)(?:\.(?:only|skip|concurrent|serial|fails|failing|fixme|each|for|(?:skipIf|runIf)\(.*?\)))*(?:\(\s*` + quotedName + `|\(\s*$|\(\s*[\[{\w]|` + "`)"),
+		disable: lazy(`^(?:(?:it|test|describe|suite|context|test\.describe)(?:\.concurrent)?\.(?:only|skip|fixme)(?:\.each\b|\(\s*(?:['"` + "`" + `]|$))|(?:xit|xtest|xdescribe|fit|fdescribe)\(\s*['"` + "`" + `])`),
+		skip:    lazy(`^(?:this|t|ctx|test)\.skip\(\)`),
+	}
+	python = language{
+		file:    lazy(`(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$`),
+		test:    lazy(`^(?:async )?def (test\w*)\(`),
+		disable: lazy(`^(?:@|pytestmark = \[?)(?:pytest\.|unittest\.)?(?:mark\.)?(?:skip\b|expectedFailure|xfail(?:$|\(\)|\(reason)|skip[iI]f\(True\b)|^__test__ = False`),
+		skip:    lazy(`^(?:pytest\.(?:skip|xfail)|self\.skipTest|raise (?:unittest\.)?SkipTest)\b`),
+		indent:  "    ",
+	}
+	rust = language{
+		file:     lazy(`(?:^|/)tests/.*\.rs$|(?:^|[/_])tests?\.rs$`),
+		anywhere: true,
+		test:     lazy(`^#\[(?:\w+::)*(?:test|rstest)[\](]`),
+		name:     lazy(`\bfn (\w+)`),
+		disable:  lazy(`^(?:#\[[\w:]+\]\s*)*#\[ignore\b`),
+	}
+	java = language{
+		file:    lazy(`(?:Tests?|IT)\.(?:java|kt)$|(?:^|/)src/\w*[tT]est/`),
+		test:    lazy(`^@(?:Test|ParameterizedTest|RepeatedTest)\b`),
+		name:    lazy("\\b(?:void|fun) (?:(\\w+)|`([^`]+)`)"),
+		disable: lazy(`^(?:@Test\s+)?@(?:[\w.]+\.)?(?:Disabled|Ignore)\b|^@Test\(.*enabled\s*=\s*false`),
+	}
+	ruby = language{
+		file:    lazy(`_(?:spec|test)\.rb$|(?:^|/)test_[^/]*\.rb$`),
+		test:    lazy(`^(?:def (test_\w+)|[xf]?(?:it|specify|scenario|test)[ (]\s*` + quotedName + `)`),
+		disable: lazy(`^(?:xit|xspecify|xscenario|xdescribe|xcontext|fit|fdescribe|fcontext)[ (]|^(?:it|describe|context) .*, (?::skip\b|:focus\b|skip: (?:true|['"]))`),
+		skip:    lazy(`^(?:skip|pending)(?:[ (]` + quotedName + `\)?)?$`),
+	}
+)
+
+func languageOf(file string) *language {
+	switch path.Ext(file) {
+	case ".go":
+		return &golang
+	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts":
+		return &javascript
+	case ".py":
+		return &python
+	case ".rs":
+		return &rust
+	case ".java", ".kt":
+		return &java
+	case ".rb":
+		return &ruby
+	}
+	return nil
+}
+
+// holdsTests reports whether tests in a file would be run, and whether the
+// file is there for tests alone.
+func (l *language) holdsTests(file string) (runs, only bool) {
+	if l == nil || inFolder(file, "testdata fixtures __fixtures__ node_modules vendor third_party") {
+		return false, false
+	}
+	only = l.file().MatchString(file)
+	return only || l.anywhere, only
+}
+
+// captured gives the last group that took part in a match.
+func captured(e expression, text string) (group string, matched bool) {
+	m := e().FindStringSubmatch(text)
+	for i := 1; i < len(m); i++ {
+		if m[i] != "" {
+			group = m[i]
+		}
+	}
+	return strings.Clone(group), m != nil
+}

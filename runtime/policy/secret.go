@@ -1,0 +1,110 @@
+package policy
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// secret is where a credential lies in a text.
+type secret struct {
+	start, end int
+	kind       string
+	// guessed says that only its look and its setting give it away, as they do
+	// the made-up values in tests.
+	guessed bool
+}
+
+// Mask replaces the secrets in a text. It neither adds nor splits a quote or an escape.
+func Mask(text string) string {
+	found := findSecrets(text)
+	if len(found) == 0 {
+		return text
+	}
+	slices.SortFunc(found, func(a, b secret) int { return a.start - b.start })
+	var out strings.Builder
+	done := 0
+	for _, s := range found {
+		if s.start >= done {
+			out.WriteString(text[done:s.start])
+			out.WriteString("[masked " + s.kind + "]")
+		}
+		done = max(done, s.end)
+	}
+	return out.String() + text[done:]
+}
+
+func findSecrets(text string) []secret {
+	if len(text) < shortestToken {
+		return nil
+	}
+	return slices.Concat(findKeys(text), findInURLs(text), findTokens(text))
+}
+
+const (
+	shortestToken = 20
+	privateKey    = "private key"
+)
+
+var (
+	keyHeader = lazy(`^-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
+	keyLine   = lazy(`[A-Za-z0-9+/]{40}`)
+	// A key that is cut short ends with its last long line.
+	keyRest     = lazy(`^(?:[^-]{0,200}?[A-Za-z0-9+/=]{40,})+`)
+	urlPassword = lazy(`^[^\s:/@"'\\]{0,64}:([^\s/@"'\\<>${}]{8,128})@([\w.-]+)`)
+	webhook     = lazy(`^(?:hooks\.slack\.com/services/T\w+/B\w+|discord\.com/api/webhooks/\d+)/([\w-]{24,})`)
+)
+
+// findKeys finds private keys, from the header to the footer.
+func findKeys(text string) (found []secret) {
+	const begin, end, reach, longest = "-----BEGIN ", "-----END ", 400, 16 << 10
+	for at := range occurrences(text, begin) {
+		header := keyHeader().FindString(text[at:min(len(text), at+64)])
+		start := at + len(header)
+		body, _, _ := strings.Cut(text[start:min(len(text), start+longest)], begin)
+		body, _, closed := strings.Cut(body, end)
+		first := keyLine().FindStringIndex(body[:min(len(body), reach)])
+		if header == "" || first == nil {
+			continue
+		}
+		if !closed {
+			body = body[:first[0]+len(keyRest().FindString(body[first[0]:]))]
+		}
+		found = append(found, secret{start: start, end: start + len(body), kind: privateKey})
+	}
+	return found
+}
+
+func findInURLs(text string) (found []secret) {
+	for at := range occurrences(text, "://") {
+		at += len("://")
+		rest := text[at:min(len(text), at+longestToken)]
+		if m := webhook().FindStringSubmatchIndex(rest); m != nil && varied(rest[m[2]:m[3]]) && !placeholder(rest[m[2]:m[3]]) {
+			found = append(found, secret{start: at + m[2], end: at + m[3], kind: "webhook key"})
+		}
+		if !strings.Contains(rest, "@") {
+			continue
+		}
+		if m := urlPassword().FindStringSubmatchIndex(rest); m != nil && livePassword(rest[m[2]:m[3]], rest[m[4]:m[5]]) {
+			found = append(found, secret{start: at + m[2], end: at + m[3], kind: "password in a URL", guessed: true})
+		}
+	}
+	return found
+}
+
+func livePassword(password, host string) bool {
+	local := !strings.Contains(host, ".") || strings.HasPrefix(host, "127.") || strings.Contains(host, "example")
+	return !local && random(password) && !placeholder(password)
+}
+
+// occurrences yields each index of sub in text.
+func occurrences(text, sub string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at += len(sub) {
+			i := strings.Index(text[at:], sub)
+			if at += i; i < 0 || !yield(at) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package policy
+
+import "strings"
+
+// tokenShapes pairs each issuer's prefixes with the shape of what follows them.
+var tokenShapes = []struct {
+	kind, prefixes string
+	shape          expression
+}{
+	{"AWS access key", "AKIA ASIA", lazy(`^[A-Z2-7]{16}\b`)},
+	{"GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", lazy(`^\w{36,}`)},
+	{"GitLab token", "glpat- glrt- gldt-", lazy(`^[\w-]{20,}`)},
+	{"Slack token", "xoxb- xoxp- xoxa- xoxs- xapp-", lazy(`^\d+-[\w-]{20,}`)},
+	{"Stripe key", "sk_live_ rk_live_ whsec_", lazy(`^[A-Za-z0-9]{24,}`)},
+	{"Anthropic key", "sk-ant-", lazy(`^[\w-]{40,}`)},
+	{"API key", "sk-", lazy(`^(?:(?:proj|svcacct|admin|or-v1)-[\w-]{40,}|[A-Za-z0-9]{32,})`)},
+	{"Google key", "AIza GOCSPX-", lazy(`^[\w-]{28,35}(?:\b|$)`)},
+	{"npm token", "npm_", lazy(`^[A-Za-z0-9]{36}\b`)},
+	{"PyPI token", "pypi-AgE", lazy(`^[\w-]{50,}`)},
+	{"Hugging Face token", "hf_", lazy(`^[A-Za-z0-9]{34}\b`)},
+	{"SendGrid key", "SG.", lazy(`^[\w-]{22}\.[\w-]{43}`)},
+	{"DigitalOcean token", "dop_v1_ doo_v1_", lazy(`^[a-f0-9]{64}`)},
+	{"Shopify token", "shpat_ shpss_", lazy(`^[a-f0-9]{32}`)},
+	{"Docker token", "dckr_pat_", lazy(`^[\w-]{27,}`)},
+	{"Vault token", "hvs.", lazy(`^[\w-]{24,}`)},
+	{"age key", "AGE-SECRET-KEY-1", lazy(`^[A-Z0-9]{58}`)},
+}
+
+func alphanumeric(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' }
+
+func tokenByte(c byte) bool {
+	return alphanumeric(c) || c == '_' || c == '-' || c == '.' || c == '/' || c == '+'
+}
+
+// findTokens looks only at long unbroken runs, which most text has few of.
+func findTokens(text string) (found []secret) {
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && strings.IndexByte(`nrt\`, text[i+1]) >= 0 {
+			i++
+			continue
+		}
+		start := i
+		for i < len(text) && tokenByte(text[i]) {
+			i++
+		}
+		if i-start >= shortestToken {
+			found = append(found, tokensInRun(text, start, i)...)
+		}
+		if i > start {
+			i--
+		}
+	}
+	return found
+}
+
+func tokensInRun(text string, start, end int) (found []secret) {
+	for i := start; i <= end-shortestToken; i++ {
+		if i > start && alphanumeric(text[i-1]) {
+			continue
+		}
+		if kind, n := issuedToken(text[i:min(end, i+longestToken)]); n > 0 {
+			found = append(found, secret{start: i, end: i + n, kind: kind})
+			i += n
+		}
+	}
+	run := strings.TrimRight(text[start:end], ".")
+	if found == nil && len(run) <= longestGuess && random(run) && !placeholder(run) && credentialName().MatchString(text[max(0, start-64):start]) {
+		found = append(found, secret{start: start, end: start + len(run), kind: "credential", guessed: true})
+	}
+	return found
+}
+
+const (
+	longestToken = 300
+	longestGuess = 4096 // a signed web token can be this long
+)
+
+func issuedToken(run string) (kind string, length int) {
+	if strings.IndexByte("AGSdghnprswx", run[0]) < 0 {
+		return "", 0
+	}
+	for _, t := range tokenShapes {
+		for prefix := range strings.SplitSeq(t.prefixes, " ") {
+			if !strings.HasPrefix(run, prefix) {
+				continue
+			}
+			if body := t.shape().FindString(run[len(prefix):]); body != "" && varied(body) && !placeholder(body) {
+				return t.kind, len(prefix) + len(body)
+			}
+		}
+	}
+	return "", 0
+}
+
+var credentialName = lazy(`(?i)(?:(?:secret|passw(?:or)?d|(?:api|auth|access|refresh|bot|[_-])token|\btoken|(?:api|access|secret|private|account)[_-]?key)\\?["']?\s*(?::=|=>|[:=])\s*\\?["'` + "`" + `]?|\b(?:bearer|authorization: basic) )$`)
+
+// placeholder reports whether a value says that it is made up.
+func placeholder(value string) bool {
+	value = strings.ToLower(value)
+	for mark := range strings.FieldsSeq("example sample dummy fake placeholder redacted changeme your secret password xxxxx 00000 12345 abcdef") {
+		if strings.Contains(value, mark) {
+			return true
+		}
+	}
+	return false
+}
+
+// varied reports whether a value has enough different characters to be generated.
+func varied(value string) bool {
+	var seen [256]bool
+	distinct := 0
+	for i := range len(value) {
+		if !seen[value[i]] {
+			seen[value[i]] = true
+			distinct++
+		}
+	}
+	return distinct >= min(10, len(value)/2+1)
+}
+
+// random tells generated values from names and paths, in which digits, capitals
+// and small letters come in long stretches.
+func random(value string) bool {
+	changes, numerals, last := 0, 0, byte(0)
+	for i := range len(value) {
+		class := value[i] >> 5 // 1 for a digit, 2 for a capital, 3 for a small letter
+		if !alphanumeric(value[i]) {
+			continue
+		}
+		if class == 1 {
+			numerals++
+		}
+		if last != 0 && class != last && (last != 2 || class != 3) {
+			changes++
+		}
+		last = class
+	}
+	return numerals > 0 && changes*4 >= len(value) && varied(value)
+}
