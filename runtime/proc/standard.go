@@ -17,11 +17,8 @@ var (
 		"git/", "git/config", "git/attributes", "git/ignore",
 		"fish", "fish/config.fish", "fish/conf.d", "fish/functions",
 	}
-	protectedForZsh   = []string{".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"}
-	protectedOnSystem = []string{
-		"/etc/gitconfig", "/etc/profile", "/etc/profile.d", "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh", "/etc/fish",
-	}
-	protectedByVariable = []string{"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "ENV", "BASH_ENV"}
+	protectedForZsh     = []string{".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"}
+	protectedByVariable = []string{"GIT_CONFIG_GLOBAL", "ENV", "BASH_ENV"}
 )
 
 // toolFolders are the folders that tools make in a home on first use.
@@ -31,9 +28,10 @@ var toolFolders = map[string]string{
 }
 
 // Standard returns the confinement that every child with this environment
-// starts from. It protects git's configuration, the start-up files of sh,
-// bash, zsh and fish, ~/.ssh and this binary, and has the usual caches
-// created. The caller adds the checkout and muster's own folders.
+// starts from. It protects the user's git configuration, start-up files for
+// sh, bash, zsh and fish, ~/.ssh and this binary, and has the usual caches
+// created. The caller adds the checkout and muster's own folders. /etc is left
+// out, since root could then install no package under Landlock.
 func Standard(env []string) *Confinement {
 	home := Getenv(env, "HOME")
 	c := &Confinement{}
@@ -45,11 +43,6 @@ func Standard(env []string) *Confinement {
 	for _, name := range protectedByVariable {
 		// Git is often pointed at /dev/null, which all must be able to write.
 		if path := Getenv(env, name); filepath.IsAbs(path) && path != os.DevNull {
-			c.Protected = append(c.Protected, path)
-		}
-	}
-	for _, path := range protectedOnSystem {
-		if _, err := os.Lstat(path); err == nil && os.Geteuid() == 0 {
 			c.Protected = append(c.Protected, path)
 		}
 	}

@@ -1,0 +1,158 @@
+package proc
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	_ "charm.land/glamour/v2" // the supervisor must stay cheap with this linked
+	"go.uber.org/goleak"
+
+	"github.com/muster/muster/runtime/proc/internal/tree"
+)
+
+const patience = 20 * time.Second
+
+// parts are what this binary plays when a test starts it as `binary part ARG`.
+var parts = map[string]func(arg string) error{
+	"daemon": func(script string) error {
+		fmt.Println("ready")
+		if _, err := fmt.Scanln(); err != nil {
+			return err
+		}
+		spec := shell(script)
+		spec.Output = os.Stdout
+		_, err := Run(context.Background(), spec)
+		return err
+	},
+	"dial": func(socket string) error {
+		conn, err := net.Dial("unix", socket)
+		if err == nil {
+			_, err = io.Copy(io.Discard, conn)
+		}
+		return err
+	},
+	"detach": func(script string) error {
+		cmd := exec.Command("/bin/sh", "-c", "("+script+") & echo $!")
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+		cmd.Stdout, cmd.SysProcAttr = os.Stdout, &syscall.SysProcAttr{Setsid: true}
+		return cmd.Run()
+	},
+}
+
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && parts[os.Args[1]] != nil {
+		if err := parts[os.Args[1]](os.Args[2]); err != nil {
+			fmt.Println(err)
+			syscall.Exit(1)
+		}
+		syscall.Exit(0)
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// shell runs a script in which $SELF is this binary.
+func shell(script string) Spec {
+	self, _ := os.Executable()
+	return Spec{Argv: []string{"sh", "-c", script}, Dir: "/", Env: []string{"PATH=" + os.Getenv("PATH"), "SELF=" + self}}
+}
+
+// run returns a command's output, with plain line ends, and its exit.
+func run(t testing.TB, spec Spec) (string, Exit) {
+	t.Helper()
+	var output strings.Builder
+	spec.Output = &output
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	exit, err := Run(ctx, spec)
+	if err != nil {
+		t.Fatalf("%v; output: %s", err, &output)
+	}
+	return strings.TrimSpace(strings.ReplaceAll(output.String(), "\r\n", "\n")), exit
+}
+
+func startAgent(t testing.TB, spec Spec) (*Process, *bufio.Reader) {
+	t.Helper()
+	spec.Agent = true
+	p, err := Start(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		p.Stop()
+		p.Stdout.Close()
+	})
+	return p, bufio.NewReader(p.Stdout)
+}
+
+func readLine(t testing.TB, r *bufio.Reader) string {
+	t.Helper()
+	line, err := r.ReadString('\n')
+	if err != nil {
+		t.Fatalf("read a line: %v after %q", err, line)
+	}
+	return strings.TrimSpace(line)
+}
+
+func pidIn(t testing.TB, text string) int {
+	t.Helper()
+	pid, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return pid
+}
+
+func alive(pid int) bool {
+	p, ok := tree.Find(pid)
+	return ok && !p.Zombie
+}
+
+func until(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	deadline := time.After(patience)
+	for tick := time.Tick(time.Millisecond); !holds(); {
+		select {
+		case <-tick:
+		case <-deadline:
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// startDaemon has another process run script, once between has been called.
+func startDaemon(t *testing.T, binary, script string, between func()) (*exec.Cmd, *bufio.Reader) {
+	t.Helper()
+	daemon := exec.Command(binary, "daemon", script)
+	stdin, err := daemon.StdinPipe()
+	must(t, err)
+	stdout, err := daemon.StdoutPipe()
+	must(t, err)
+	must(t, daemon.Start())
+	t.Cleanup(func() {
+		_ = daemon.Process.Kill()
+		_ = daemon.Wait()
+	})
+	output := bufio.NewReader(stdout)
+	readLine(t, output)
+	between()
+	_, err = fmt.Fprintln(stdin)
+	must(t, err)
+	return daemon, output
+}

@@ -1,0 +1,65 @@
+package proc
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"testing"
+	"time"
+)
+
+// listen returns a socket's path, and a function that gives the next caller's pid.
+func listen(t *testing.T) (string, func() int) {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "peer") // t.TempDir can be too long for a socket
+	must(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: dir + "/socket"})
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	must(t, listener.SetDeadline(time.Now().Add(patience)))
+	return dir + "/socket", func() int {
+		conn, err := listener.AcceptUnix()
+		must(t, err)
+		t.Cleanup(func() { conn.Close() })
+		pid, uid, err := PeerPID(conn)
+		if err != nil || uid != os.Getuid() {
+			t.Fatalf("got uid %d, %v", uid, err)
+		}
+		return pid
+	}
+}
+
+func TestAPersonIsNoDescendant(t *testing.T) {
+	startAgent(t, shell("cat"))
+	socket, accept := listen(t)
+	person := exec.Command(os.Args[0], "dial", socket)
+	must(t, person.Start())
+	pid := accept()
+	if pid != person.Process.Pid || Descends(pid) || Descends(os.Getpid()) {
+		t.Errorf("pid %d, want %d; refused: %v", pid, person.Process.Pid, Descends(pid))
+	}
+	must(t, person.Process.Kill())
+	until(t, "a peer that has gone to be refused", func() bool { return Descends(pid) })
+	_ = person.Wait()
+	if !Descends(pid) || !Descends(0) {
+		t.Error("a process that does not exist was let in")
+	}
+}
+
+func TestDescendantsAreKnown(t *testing.T) {
+	scripts := map[string]string{"child": `"$SELF" dial $SOCKET & cat`, "orphan": `("$SELF" dial $SOCKET &); cat`}
+	if runtime.GOOS == "linux" {
+		scripts["detached"] = `"$SELF" detach "exec '$SELF' dial $SOCKET"; cat`
+	}
+	for name, script := range scripts {
+		t.Run(name, func(t *testing.T) {
+			socket, accept := listen(t)
+			startAgent(t, shell("SOCKET="+socket+"; "+script))
+			if pid := accept(); !Descends(pid) || !alive(pid) {
+				t.Errorf("refused: %v; alive: %v", Descends(pid), alive(pid))
+			}
+		})
+	}
+}

@@ -1,0 +1,120 @@
+package proc
+
+import (
+	"os"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// stubborn prints the pid of a process that ignores SIGTERM and SIGHUP. On
+// Linux it has also left the session, lost its parent and cleared its environment.
+func stubborn() string {
+	if runtime.GOOS == "linux" {
+		return `"$SELF" detach 'trap "" TERM HUP; exec sleep 60'`
+	}
+	return `(trap "" TERM HUP; sleep 60 & echo $!)`
+}
+
+func TestStopGoesInStages(t *testing.T) {
+	for name, c := range map[string]struct {
+		script string
+		exit   Exit
+	}{
+		"stdin":   {"echo; cat; exit 3", Exit{Code: 3}},
+		"SIGTERM": {"trap 'exit 4' TERM; echo; sleep 60 & wait", Exit{Code: 4}},
+		"stopped": {"trap 'exit 5' TERM; echo; kill -STOP $$; sleep 60", Exit{Code: 5}},
+		"SIGKILL": {"trap '' TERM; echo; sleep 60", Exit{-1, syscall.SIGKILL}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p, stdout := startAgent(t, shell(c.script))
+			readLine(t, stdout)
+			p.Stop()
+			if exit := p.Wait(); exit != c.exit || alive(p.PID()) {
+				t.Errorf("got %v, want %v", exit, c.exit)
+			}
+		})
+	}
+}
+
+func TestNothingOutlivesItsAgent(t *testing.T) {
+	for name, ending := range map[string]string{
+		"exits":                     "exit",
+		"crashes":                   "kill -9 $$",
+		"is stopped":                "sleep 60",
+		"terminates its supervisor": "kill $PPID; sleep 60",
+		"kills its supervisor":      "kill -9 $PPID; sleep 60",
+		"suspends its supervisor":   "kill -STOP $PPID",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p, stdout := startAgent(t, shell(stubborn()+"; cat; "+ending))
+			leftover := pidIn(t, readLine(t, stdout))
+			if !alive(leftover) {
+				t.Fatal("the leftover did not start")
+			}
+			p.Stop()
+			if alive(leftover) || alive(p.PID()) {
+				t.Error("a process survived")
+			}
+		})
+	}
+}
+
+func TestAnAgentMayKillItsSupervisorAtOnce(t *testing.T) {
+	for range 20 {
+		// Depending on who is quicker, it fails to start or it is killed.
+		if exit, _ := Run(t.Context(), shell("kill -9 $PPID; sleep 60")); exit.Code != -1 {
+			t.Fatal(exit)
+		}
+	}
+}
+
+func TestNothingOutlivesTheDaemon(t *testing.T) {
+	daemon, output := startDaemon(t, os.Args[0], "echo $PPID; echo $$; "+stubborn()+"; sleep 60", func() {})
+	pids := []int{pidIn(t, readLine(t, output)), pidIn(t, readLine(t, output)), pidIn(t, readLine(t, output))}
+	must(t, daemon.Process.Kill())
+	for _, pid := range pids {
+		until(t, "a process to end", func() bool { return !alive(pid) })
+	}
+}
+
+func TestRunEndsAServerThatHoldsTheTerminal(t *testing.T) {
+	output, exit := run(t, shell(stubborn()))
+	if !exit.Success() || alive(pidIn(t, output)) {
+		t.Errorf("got %v, and the server is alive: %v", exit, alive(pidIn(t, output)))
+	}
+}
+
+func TestLeftoversCanBeKept(t *testing.T) {
+	var output strings.Builder
+	spec := shell(`mkfifo go; (read x <go; i=0; while [ $i -lt 9000 ]; do echo 0123456789; i=$((i+1)); done; : >spoke; sleep 60) & echo $!`)
+	spec.Dir, spec.KeepLeftovers, spec.Output = t.TempDir(), true, &output
+	p, err := Start(spec)
+	must(t, err)
+	defer p.Stop()
+	if exit := p.Wait(); !exit.Success() {
+		t.Fatal(exit)
+	}
+	atExit := output.String()
+	server := pidIn(t, atExit)
+	must(t, os.WriteFile(spec.Dir+"/go", []byte("\n"), 0))
+	until(t, "the server to write more than a terminal holds", func() bool {
+		_, err := os.Stat(spec.Dir + "/spoke")
+		return err == nil
+	})
+	p.Stop()
+	if alive(server) || output.String() != atExit {
+		t.Errorf("alive: %v; %d bytes came after Wait", alive(server), output.Len()-len(atExit))
+	}
+}
+
+func TestWaitReturnsThoughALeftoverNeverStopsWriting(t *testing.T) {
+	spec := shell("while :; do echo more; done & exit 6")
+	spec.KeepLeftovers = true
+	if _, exit := run(t, spec); exit.Code != 6 {
+		t.Error(exit)
+	}
+}
