@@ -8,7 +8,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// End, as the offset given to Tail, is the end of the stream.
+// End is the offset that asks Tail for the end of the stream.
 const End = -1
 
 // A Part is the bytes of a stream from Start up to End. It is whole appends: as many as fit the

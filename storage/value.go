@@ -5,11 +5,11 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 	bolt "go.etcd.io/bbolt"
 )
 
-// A value is stored as an S2 block and its CRC-32, since bbolt has no checksum on data. A large
+// A value is stored as a Snappy block and its CRC-32, since bbolt has no checksum on data. A large
 // one sits alone in a bucket under its key: bbolt rewrites a whole leaf for each key added to it,
 // and keeps at least two in every leaf, however large they are.
 const largeValue = 4 << 10
@@ -17,7 +17,7 @@ const largeValue = 4 << 10
 var loneKey = []byte("value")
 
 func put(b *bolt.Bucket, key, data []byte) error {
-	value := s2.Encode(make([]byte, s2.MaxEncodedLen(len(data))+crc32.Size), data)
+	value := snappy.Encode(make([]byte, snappy.MaxEncodedLen(len(data))+crc32.Size), data)
 	value = binary.BigEndian.AppendUint32(value, crc32.ChecksumIEEE(value))
 	lone := b.Bucket(key)
 	if lone == nil && len(value) <= largeValue {
@@ -53,7 +53,7 @@ func unpack(b *bolt.Bucket, key, value []byte) ([]byte, error) {
 	if end < 0 || binary.BigEndian.Uint32(value[end:]) != crc32.ChecksumIEEE(value[:end]) {
 		return nil, damaged("a value does not match its checksum")
 	}
-	data, err := s2.Decode([]byte{}, value[:end])
+	data, err := snappy.Decode([]byte{}, value[:end])
 	if err != nil {
 		return nil, damaged(err.Error())
 	}
