@@ -23,10 +23,12 @@ func PeerPID(conn *net.UnixConn) (pid, uid int, err error) {
 }
 
 // Descends reports whether pid stems from a child that Start started, and so
-// must be refused. On Linux that holds however it detached, even if it killed
-// its supervisor, and also for the children of another muster daemon. It is
-// true of a process that has gone, since nothing can vouch for that one; so
-// ask as soon as a connection is accepted.
+// must be refused. It is true of a process that has gone, since nothing can
+// vouch for that one: ask as soon as a connection is accepted.
+//
+// On Linux it holds however the process detached, even if it killed its
+// supervisor, and for the children of another muster daemon too. On macOS it
+// misses a process that has both left the session and lost its parent.
 func Descends(pid int) bool {
 	p, ok := tree.Find(pid)
 	if pid <= 0 || !ok || p.Zombie || tree.Marked(pid) {

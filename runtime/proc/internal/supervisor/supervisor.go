@@ -3,9 +3,9 @@
 // child exits, the daemon asks, or the daemon is gone.
 //
 // It is this same binary, taken over in init. Go initialises ready packages in
-// order of import path, so as long as this one imports nothing that waits on
-// more than os/signal, it runs before the costly ones, which all wait on
-// path/filepath. A test in proc holds this.
+// order of import path, so this one runs before the costly ones, such as the
+// syntax highlighter's, as long as it keeps to a few low-level imports and
+// path/filepath is not among them. A test in proc holds this.
 package supervisor
 
 import (
