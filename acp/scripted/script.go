@@ -1,0 +1,154 @@
+// Package scripted is an ACP agent that has no model: it acts out a script, with
+// real files, real commands and real calls of muster's tools. The demo, the
+// end-to-end tests and the benchmarks run it in place of a provider.
+package scripted
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/muster/muster/acp"
+)
+
+// Script says how to answer prompts. The first rule that matches one is played;
+// if none does, the turn just ends.
+type Script struct {
+	Models []string `json:"models,omitempty"` // offered, the first by default; none: any model is accepted
+	Stdio  bool     `json:"stdio,omitempty"`  // reach muster's tools over stdio, not HTTP
+	Rules  []Rule   `json:"rules"`
+}
+
+// Rule matches a prompt by its last line. A field left empty matches anything.
+type Rule struct {
+	Role     string `json:"role,omitempty"`
+	Task     string `json:"task,omitempty"`
+	Attempt  int    `json:"attempt,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Contains string `json:"contains,omitempty"` // anywhere in the prompt
+	Steps    []Step `json:"steps"`
+}
+
+// Step does each thing that is set in it, in the order of its fields. A step
+// that goes wrong fails the turn with an error that says how.
+//
+// Any text in a step may hold ${role}, ${task}, ${attempt}, ${reason}, ${model},
+// ${dir}, ${prompt}, or ${result}: the output of the turn's last Run or Call.
+type Step struct {
+	Think  string   `json:"think,omitempty"`
+	Say    string   `json:"say,omitempty"`
+	Pace   Duration `json:"pace,omitzero"` // Think and Say a word at a time, this far apart
+	Plan   []Item   `json:"plan,omitempty"`
+	Show   *Show    `json:"show,omitempty"`
+	Write  *Write   `json:"write,omitempty"`
+	Run    *Run     `json:"run,omitempty"`
+	Call   *Call    `json:"call,omitempty"`
+	Usage  *Usage   `json:"usage,omitempty"`
+	Print  string   `json:"print,omitempty"` // to the terminal
+	Flood  int      `json:"flood,omitempty"` // say "chunk 0\n" and on, this many, at full speed
+	Stream *Stream  `json:"stream,omitempty"`
+	Pause  Duration `json:"pause,omitzero"`
+	Await  string   `json:"await,omitempty"` // until this file exists
+	Fail   *Failure `json:"fail,omitempty"`
+	Exit   *int     `json:"exit,omitempty"` // at once, with this status and no reply
+}
+
+// Item is an entry of the agent's own plan.
+type Item struct {
+	Text   string     `json:"text"`
+	Status acp.Status `json:"status,omitempty"` // pending by default
+}
+
+// Show displays a tool call that does nothing.
+type Show struct {
+	Title  string   `json:"title"`
+	Kind   acp.Kind `json:"kind,omitempty"`
+	Path   string   `json:"path,omitempty"`
+	Output string   `json:"output,omitempty"`
+}
+
+// Write creates or replaces a file, and shows the diff.
+type Write struct {
+	Path string `json:"path"`
+	Text string `json:"text"`
+	Ask  bool   `json:"ask,omitempty"` // ask first; if denied, go on to the next step
+}
+
+// Run runs a shell command in the workspace. Its failure is shown, and is no error.
+type Run struct {
+	Command string `json:"command"`
+	Ask     bool   `json:"ask,omitempty"` // as for Write; ${result} is then "denied"
+}
+
+// Call calls one of muster's tools.
+type Call struct {
+	Tool    string          `json:"tool"`
+	Args    json.RawMessage `json:"args,omitempty"`
+	Refused bool            `json:"refused,omitempty"` // expect a refusal, not acceptance
+}
+
+// Usage reports the context window, and adds to what has been spent.
+type Usage struct {
+	Used   int64   `json:"used,omitempty"`
+	Size   int64   `json:"size,omitempty"`
+	USD    float64 `json:"usd,omitempty"`
+	Input  int64   `json:"input,omitempty"` // tokens
+	Output int64   `json:"output,omitempty"`
+}
+
+// Stream says a text again and again. It may hold ${n}, which counts from 0,
+// and ${now}, the Unix time in milliseconds.
+type Stream struct {
+	Text  string   `json:"text"`
+	Every Duration `json:"every"`
+	Count int      `json:"count,omitempty"` // 0: until the turn is cancelled
+}
+
+// Failure answers the prompt with a JSON-RPC error.
+type Failure struct {
+	Code    int    `json:"code,omitempty"` // an internal error by default
+	Message string `json:"message"`
+}
+
+// Duration is written as in "1.5s".
+type Duration time.Duration
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}
+
+// Parse reads a script in YAML or JSON, such as [json.Marshal] makes of one.
+func Parse(text []byte) (Script, error) {
+	var s Script
+	plain, err := yaml.YAMLToJSON(text)
+	if err != nil {
+		return s, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(plain))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&s)
+	return s, err
+}
+
+// Load reads a script from a file.
+func Load(path string) (Script, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Script{}, err
+	}
+	s, err := Parse(text)
+	if err != nil {
+		return Script{}, fmt.Errorf("read the script %s: %w", path, err)
+	}
+	return s, nil
+}

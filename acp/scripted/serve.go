@@ -1,0 +1,181 @@
+package scripted
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// Exit is the error with which [Serve] obeys a step that exits. The caller
+// should exit with it as the status.
+type Exit int
+
+func (e Exit) Error() string { return fmt.Sprintf("the script exits with status %d", int(e)) }
+
+// Serve acts as an agent on in and out until in ends, ctx ends or a step exits.
+// Its terminal is standard error.
+func Serve(ctx context.Context, script Script, in io.Reader, out io.Writer) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	a := &agent{script: script, life: ctx, stop: stop, out: &lineWriter{w: out}}
+	defer a.close()
+
+	a.mu.Lock() // a request may arrive before rpc is set
+	a.rpc = sdk.NewConnection(a.handle, a.out, in)
+	a.rpc.SetLogger(slog.New(slog.DiscardHandler))
+	a.mu.Unlock()
+	select {
+	case <-a.rpc.Done():
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+type agent struct {
+	script Script
+	life   context.Context
+	stop   context.CancelCauseFunc
+	rpc    *sdk.Connection
+	out    io.Writer
+
+	mu      sync.Mutex
+	session *session
+	cancel  context.CancelFunc // of the turn in progress
+}
+
+// lineWriter keeps the lines of one write together.
+type lineWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (l *lineWriter) Write(lines []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(lines)
+}
+
+type session struct {
+	id    sdk.SessionId
+	dir   string
+	model string
+	tools *mcp.ClientSession // nil if no server is named muster
+	usd   float64
+}
+
+func (a *agent) handle(ctx context.Context, method string, params json.RawMessage) (any, *sdk.RequestError) {
+	if method == sdk.AgentMethodSessionPrompt {
+		return with(ctx, params, a.prompt)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch method {
+	case sdk.AgentMethodInitialize:
+		return sdk.InitializeResponse{
+			ProtocolVersion:   sdk.ProtocolVersionNumber,
+			AgentInfo:         &sdk.Implementation{Name: "scripted", Version: "1"},
+			AgentCapabilities: sdk.AgentCapabilities{LoadSession: true, McpCapabilities: sdk.McpCapabilities{Http: !a.script.Stdio}},
+		}, nil
+	case sdk.AgentMethodSessionNew:
+		return with(ctx, params, a.create)
+	case sdk.AgentMethodSessionLoad:
+		return with(ctx, params, a.load)
+	case sdk.AgentMethodSessionSetConfigOption:
+		return with(ctx, params, a.choose)
+	case sdk.AgentMethodSessionCancel:
+		if a.cancel != nil {
+			a.cancel()
+		}
+		return nil, nil
+	}
+	return nil, sdk.NewMethodNotFound(method)
+}
+
+// with calls a method with its parameters decoded.
+func with[P, R any](ctx context.Context, params json.RawMessage, method func(context.Context, P) (R, error)) (any, *sdk.RequestError) {
+	var p P
+	if err := json.Unmarshal(params, &p); err != nil {
+		return nil, sdk.NewInvalidParams(err.Error())
+	}
+	result, err := method(ctx, p)
+	if err != nil {
+		return nil, rpcError(err)
+	}
+	return result, nil
+}
+
+func (a *agent) create(ctx context.Context, p sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
+	id := sdk.SessionId(rand.Text())
+	loaded, err := a.load(ctx, sdk.LoadSessionRequest{SessionId: id, Cwd: p.Cwd, McpServers: p.McpServers})
+	return sdk.NewSessionResponse{SessionId: id, ConfigOptions: loaded.ConfigOptions}, err
+}
+
+// load accepts any id, since a script needs no history.
+func (a *agent) load(_ context.Context, p sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
+	a.session.close()
+	tools, err := connectTools(a.life, p.McpServers)
+	a.session = &session{id: p.SessionId, dir: p.Cwd, model: "scripted", tools: tools}
+	if len(a.script.Models) > 0 {
+		a.session.model = a.script.Models[0]
+	}
+	return sdk.LoadSessionResponse{ConfigOptions: a.options()}, err
+}
+
+func (a *agent) choose(_ context.Context, p sdk.SetSessionConfigOptionValueId) (sdk.SetSessionConfigOptionResponse, error) {
+	model := string(p.Value)
+	if a.session == nil || p.ConfigId != "model" || len(a.script.Models) > 0 && !slices.Contains(a.script.Models, model) {
+		return sdk.SetSessionConfigOptionResponse{}, sdk.NewInvalidParams(fmt.Sprintf("no %s named %s is on offer", p.ConfigId, model))
+	}
+	a.session.model = model
+	return sdk.SetSessionConfigOptionResponse{ConfigOptions: a.options()}, nil
+}
+
+func (a *agent) options() []sdk.SessionConfigOption {
+	models := a.script.Models
+	if len(models) == 0 {
+		models = []string{a.session.model}
+	}
+	var choices sdk.SessionConfigSelectOptionsUngrouped
+	for _, model := range models {
+		choices = append(choices, sdk.SessionConfigSelectOption{Name: model, Value: sdk.SessionConfigValueId(model)})
+	}
+	option := sdk.NewSessionConfigOptionSelect(sdk.SessionConfigValueId(a.session.model), sdk.SessionConfigSelectOptions{Ungrouped: &choices})
+	option.Select.Id, option.Select.Name = "model", "Model"
+	return []sdk.SessionConfigOption{option}
+}
+
+func (a *agent) close() {
+	a.stop(nil)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.session.close()
+}
+
+func (s *session) close() {
+	if s != nil && s.tools != nil {
+		s.tools.Close()
+	}
+}
+
+const codeInternalError = -32603
+
+func (f *Failure) err() error {
+	return sdk.NewRequestError(cmp.Or(f.Code, codeInternalError), f.Message, nil)
+}
+
+func rpcError(err error) *sdk.RequestError {
+	if e, ok := errors.AsType[*sdk.RequestError](err); ok {
+		return e
+	}
+	return sdk.NewRequestError(codeInternalError, err.Error(), nil)
+}

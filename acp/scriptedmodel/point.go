@@ -1,0 +1,110 @@
+package scriptedmodel
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Offline returns an error unless loopback is the only network interface. A
+// test must not start a real agent otherwise.
+func Offline() error {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return err
+	}
+	for _, i := range interfaces {
+		if i.Flags&net.FlagLoopback == 0 {
+			return errors.New("real agents run only where loopback is the one network interface, and here there is " + i.Name)
+		}
+	}
+	return nil
+}
+
+// Point directs the agent of a preset to the model at url, with telemetry,
+// updates and downloads off and its permissions at their defaults. It writes the
+// agent's settings under home, a scratch folder, and returns its environment.
+//
+// The default model of Codex and Qwen is "one". OpenCode has "scripted/one",
+// which has a price, and "scripted/two".
+func Point(preset, home, url string) (env []string, err error) {
+	agent, ok := agents[preset]
+	if !ok {
+		return nil, fmt.Errorf("no way is known to point %q at the scripted model", preset)
+	}
+	fill := strings.NewReplacer("<url>", url, "<key>", "scripted-not-a-real-key").Replace
+	if agent.file != "" {
+		path := filepath.Join(home, agent.file)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(path, []byte(fill(agent.settings)), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return strings.Fields(fill(agent.env)), nil
+}
+
+var agents = map[string]struct{ env, file, settings string }{
+	"claude": {env: `ANTHROPIC_API_KEY=<key> ANTHROPIC_BASE_URL=<url> CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
+		DISABLE_TELEMETRY=1 DISABLE_ERROR_REPORTING=1 DISABLE_AUTOUPDATER=1
+		CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1`},
+
+	"codex": {`SCRIPTED_API_KEY=<key> NO_BROWSER=1`, ".codex/config.toml", `
+model = "one"
+model_provider = "scripted"
+check_for_update_on_startup = false
+web_search = "disabled"
+[analytics]
+enabled = false
+[feedback]
+enabled = false
+[otel]
+metrics_exporter = "none"
+[features]
+apps = false
+plugins = false
+remote_plugin = false
+api_key_model_discovery = false
+model_catalog_lookup = false
+daemon_auto_start = false
+daemon_updates = false
+[model_providers.scripted]
+name = "scripted"
+base_url = "<url>/v1"
+env_key = "SCRIPTED_API_KEY"
+wire_api = "responses"
+`},
+
+	"gemini": {`GEMINI_API_KEY=<key> GOOGLE_GEMINI_BASE_URL=<url>`, ".gemini/settings.json", `{
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+  "privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false},
+  "security": {"auth": {"selectedType": "gemini-api-key"}}
+}`},
+
+	"opencode": {`OPENCODE_DISABLE_AUTOUPDATE=1 OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_LSP_DOWNLOAD=1
+		OPENCODE_DISABLE_DEFAULT_PLUGINS=1 npm_config_offline=true`, ".config/opencode/opencode.json", `{
+  "$schema": "https://opencode.ai/config.json",
+  "autoupdate": false, "share": "disabled",
+  "enabled_providers": ["scripted"], "model": "scripted/one",
+  "provider": {"scripted": {
+    "npm": "@ai-sdk/openai-compatible",
+    "options": {"baseURL": "<url>/v1", "apiKey": "<key>"},
+    "models": {
+      "one": {"temperature": true, "limit": {"context": 200000, "output": 8000}, "cost": {"input": 1, "output": 2}},
+      "two": {"temperature": true, "limit": {"context": 200000, "output": 8000}}
+    }
+  }}
+}`},
+
+	"qwen": {`OPENAI_API_KEY=<key> OPENAI_BASE_URL=<url>/v1 OPENAI_MODEL=one`, ".qwen/settings.json", `{
+  "general": {"enableAutoUpdate": false},
+  "privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false},
+  "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
+  "ui": {"enableFollowupSuggestions": false},
+  "security": {"auth": {"selectedType": "openai"}}
+}`},
+}

@@ -1,0 +1,148 @@
+package scriptedmodel
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Rule plays Steps[N] once N tool results have come back since the user message
+// that it matches. The newest message that matches any rule decides, which need
+// not be the last: agents add reminders of their own after a prompt.
+type Rule struct {
+	Match *regexp.Regexp
+	Steps []Step
+}
+
+// Step is one answer of the model's. Its text and arguments may hold ${1} or
+// ${name} for a group of the rule's Match or the step's Capture.
+type Step struct {
+	Text    string
+	Calls   []Call         // the first whose tool is on offer is made; with none, the turn ends
+	Capture *regexp.Regexp // matched against the latest tool result
+	Status  int            // fail with this HTTP status and Text
+	Hang    bool           // never answer
+}
+
+// Call is a tool call.
+type Call struct {
+	Tool string // as for [Request.Tool]
+	Args string // a JSON object, or a JSON string for a tool that takes free text
+}
+
+// Reply is the script's answer to a request.
+type Reply struct {
+	Scripted bool // a rule matched
+	Text     string
+	Tool     *Tool
+	Args     json.RawMessage
+
+	status int
+	hang   bool
+}
+
+const lastWord = "Done."
+
+func answer(rules []Rule, req Request) Reply {
+	if len(req.Tools) == 0 || req.schema.Exists() {
+		return aside(req)
+	}
+	var results []string
+	for _, m := range slices.Backward(req.Messages) {
+		if m.Result {
+			results = append(results, m.Text)
+			continue
+		}
+		i := slices.IndexFunc(rules, func(r Rule) bool { return r.Match.MatchString(m.Text) })
+		if i < 0 {
+			continue
+		}
+		if len(results) >= len(rules[i].Steps) {
+			return Reply{Scripted: true, Text: lastWord}
+		}
+		step, groups := rules[i].Steps[len(results)], map[string]string{}
+		if len(results) > 0 && step.Capture != nil {
+			capture(groups, step.Capture, results[0])
+		}
+		capture(groups, rules[i].Match, m.Text)
+		return step.play(req, groups)
+	}
+	return Reply{Text: lastWord}
+}
+
+// aside answers what agents ask outside the conversation: for a title, a route
+// or a verdict on safety, which the least value of its shape usually allows.
+func aside(req Request) Reply {
+	switch {
+	case req.forced:
+		return Reply{Tool: &req.Tools[0], Args: encode(least(req.schema))}
+	case req.schema.Exists():
+		return Reply{Text: string(encode(least(req.schema)))}
+	}
+	return Reply{Text: "ok"}
+}
+
+func (s Step) play(req Request, groups map[string]string) Reply {
+	reply := Reply{Scripted: true, Text: expand(s.Text, groups, false), status: s.Status, hang: s.Hang}
+	for _, c := range s.Calls {
+		if reply.Tool = req.Tool(c.Tool); reply.Tool != nil {
+			reply.Args = json.RawMessage(expand(cmp.Or(c.Args, "{}"), groups, true))
+			return reply
+		}
+	}
+	if len(s.Calls) > 0 {
+		reply.Text = fmt.Sprintf("No tool like %s is on offer.", s.Calls[0].Tool)
+	}
+	return reply
+}
+
+// capture stores re's groups by number and by name.
+func capture(groups map[string]string, re *regexp.Regexp, text string) {
+	for i, group := range re.FindStringSubmatch(text) {
+		groups[strconv.Itoa(i)], groups[re.SubexpNames()[i]] = group, group
+	}
+}
+
+var placeholder = regexp.MustCompile(`\$\{\w+\}`)
+
+func expand(text string, groups map[string]string, inJSON bool) string {
+	return placeholder.ReplaceAllStringFunc(text, func(p string) string {
+		value, ok := groups[p[2:len(p)-1]]
+		switch {
+		case !ok:
+			return p
+		case inJSON:
+			quoted := encode(value)
+			return string(quoted[1 : len(quoted)-1])
+		}
+		return value
+	})
+}
+
+// least builds a small value that satisfies a simple JSON schema.
+func least(schema gjson.Result) any {
+	if first := schema.Get("enum.0"); first.Exists() {
+		return first.Value()
+	}
+	switch strings.ToLower(schema.Get("type").Str) {
+	case "object":
+		out := obj{}
+		for name, property := range schema.Get("properties").ForEach {
+			out[name.Str] = least(property)
+		}
+		return out
+	case "array":
+		return list{}
+	case "boolean":
+		return false
+	case "integer", "number":
+		return 1
+	}
+	return "ok"
+}
