@@ -30,10 +30,11 @@ func gitReads(args []word) (files []word, ok bool) {
 	if len(args) == 0 || !gitLooks(args[0].text, args[1:]) {
 		return nil, false
 	}
-	more, ok := reader{
-		banned: "-O --output --ext-diff --open-files-in-pager --textconv --filters --show-signature --help",
-		text:   "-S -G --grep",
-	}.reads(args[1:])
+	r := reader{banned: "-O --output --ext-diff --open-files-in-pager --textconv --filters --show-signature --help"}
+	if among("log show diff", args[0].text) {
+		r.text = "-S -G --grep"
+	}
+	more, ok := r.reads(args[1:])
 	// After -C, ".." no longer starts from the folder that the shell is in.
 	if files != nil && slices.ContainsFunc(more, func(w word) bool { return climbs(w.text) > 0 }) {
 		return nil, false

@@ -7,22 +7,25 @@ import (
 
 // unwrapShell reads the script that a shell is given, inline or as a file.
 func (s shell) unwrapShell(p *part) {
-	args, inline, plain := p.words[1:], false, true
+	args, letters, plain := p.words[1:], "", true
 	for ; len(args) > 0 && (args[0].option() || strings.HasPrefix(args[0].text, "+")); args = args[1:] {
 		text := args[0].text
 		short := !strings.HasPrefix(text, "--")
-		inline = inline || short && strings.Contains(text, "c")
+		if short {
+			letters += text[1:]
+		}
 		plain = plain && (among("--login --norc --noprofile --", text) || strings.Trim(text[1:], "celuxo") == "")
 		if len(args) > 1 && (short && strings.ContainsAny(text, "oO") || among("--rcfile --init-file", text)) {
 			args = args[1:]
 			plain = plain && among("pipefail errexit nounset", args[0].text)
 		}
 	}
+	plain = plain && allFixed(p.words[:len(p.words)-len(args)])
 	switch {
 	case len(p.words) == 2 && p.words[1].text == "--version":
-	case len(args) == 0 || args[0].text == "-" || device(args[0]):
+	case len(args) == 0 || args[0].text == "-" || device(args[0]) || strings.Contains(letters, "s"):
 		p.hidden = true // it runs whatever its input says
-	case inline:
+	case strings.Contains(letters, "c"):
 		s.unwrapScript(p, args[:1])
 		p.harmless = plain
 		p.names -= len(args) - 1
@@ -32,7 +35,8 @@ func (s shell) unwrapShell(p *part) {
 }
 
 func (s shell) unwrapScript(p *part, source []word) {
-	p.inner = s.script(strings.Join(texts(source), " "))
+	p.script = strings.Join(texts(source), " ")
+	p.inner = s.script(p.script)
 	p.hidden = !allFixed(source)
 	p.names = len(p.words)
 }

@@ -21,8 +21,13 @@ func (w *testWatch) lost() []Finding {
 	for _, t := range w.removed {
 		t.taken = t.taken || w.survives(t)
 	}
-	// Replaced by another in its file.
-	w.pair(func(t *testCase) string { return t.file.old })
+	// Git may pair the body with other lines, which leaves the declaration alone.
+	w.pair(func(t *testCase) string {
+		if len(t.body) > 0 {
+			return ""
+		}
+		return t.file.old
+	})
 
 	var findings []Finding
 	left := slices.DeleteFunc(w.removed, func(t *testCase) bool { return t.taken })

@@ -21,6 +21,8 @@ type part struct {
 
 	// inner is what a wrapper such as timeout or sh -c runs in its turn.
 	inner []part
+	// script is inner's source, if the wrapper takes it as text.
+	script string
 	// harmless says that the wrapper needs no permission beyond inner's.
 	harmless bool
 	// names is how many words a pattern must spell out to vouch for inner too.

@@ -7,7 +7,8 @@ import (
 
 // reader describes a program with ordinary options that only reads the files it is given.
 type reader struct {
-	banned string // options that write, run something, or read files named in another file
+	banned string // options that write or run something
+	lists  string // options that read the files named in another file
 	text   string // options whose value is not a path
 	// query says that the first operand is not a path, unless one of the
 	// options in instead is given.
@@ -22,19 +23,19 @@ func readerNamed(name string) (reader, bool) {
 		"column", "realpath", "readlink", "diff", "join", "df", "cksum":
 		return reader{}, true
 	case "wc", "du":
-		return reader{banned: "--files0-from"}, true
+		return reader{lists: "--files0-from"}, true
 	case "md5sum", "sha1sum", "sha256sum", "sha512sum", "shasum":
-		return reader{banned: "-c --check"}, true
+		return reader{lists: "-c --check"}, true
 	case "cut", "paste":
 		return reader{text: "-d"}, true
 	case "sort":
-		return reader{banned: "-o -T --output --temporary-directory --compress-program --files0-from", text: "-t -k"}, true
+		return reader{banned: "-o -T --output --temporary-directory --compress-program", lists: "--files0-from", text: "-t -k"}, true
 	case "uniq":
 		return reader{single: true}, true
 	case "tree":
 		return reader{banned: "-o -R"}, true
 	case "file":
-		return reader{banned: "-C -f -z -Z --compile --files-from --uncompress"}, true
+		return reader{banned: "-C -z -Z --compile --uncompress", lists: "-f --files-from"}, true
 	case "grep", "egrep", "fgrep":
 		return reader{text: "-e -A -B -C -m", query: true, instead: "-e -f --regexp --file --exclude-from"}, true
 	case "rg":
@@ -45,7 +46,7 @@ func readerNamed(name string) (reader, bool) {
 	case "fd", "fdfind":
 		return reader{banned: "-x -X -l --exec --exec-batch --list-details"}, true
 	case "jq":
-		return reader{banned: "-L -f --from-file --library-path"}, true
+		return reader{lists: "-L --library-path"}, true
 	}
 	return reader{}, false
 }
@@ -55,7 +56,7 @@ func (r reader) reads(args []word) (files []word, ok bool) {
 	query := r.query && !slices.ContainsFunc(args, func(w word) bool { return r.names(r.instead, w) })
 	operands, ended := 0, false
 	for i, w := range args {
-		if w.dynamic || r.names(r.banned, w) || r.banned != "" && mayBecomeOption(w) || r.single && w.glob {
+		if w.dynamic || r.names(r.banned+" "+r.lists, w) || r.banned != "" && mayBecomeOption(w) || r.single && w.glob {
 			return nil, false
 		}
 		switch {

@@ -34,15 +34,18 @@ func readsOf(p part) (files []word, ok bool) {
 		p.env = nil
 	}
 	files, ok = reads(name, args)
+	if among("ls grep egrep fgrep rg fd fdfind find du tree git", name) {
+		files = append(slices.Clip(files), word{text: "."}) // what they read when given no path
+	}
 	return files, ok && harmlessEnv(p.env)
 }
 
 func reads(name string, args []word) (files []word, ok bool) {
 	line := strings.Join(texts(args), " ")
 	switch {
-	case among("true false : pwd exit break continue sleep seq whoami id uname nproc basename dirname tr which type", name):
-		return nil, !among("exit break continue", name) || line == "" || digits(line)
-	case name == "echo":
+	case among("exit break continue", name):
+		return nil, line == "" || digits(line)
+	case among("echo true false : pwd sleep seq whoami id uname nproc basename dirname tr which type", name):
 		return globs(args), true
 	case name == "printf":
 		return globs(args), len(args) > 0 && args[0].fixed() && !args[0].option() && !printfAssigns().MatchString(args[0].text)
@@ -113,7 +116,7 @@ func findReads(args []word) (files []word, ok bool) {
 			return nil, false
 		}
 	}
-	return append(files, word{text: "."}), !slices.ContainsFunc(args, mayBecomeOption)
+	return files, !slices.ContainsFunc(args, mayBecomeOption)
 }
 
 const (

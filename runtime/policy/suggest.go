@@ -14,7 +14,7 @@ import (
 // same sort and no wider. A part that no pattern could allow gets none.
 func Suggest(rules Rules, req Request) []string {
 	j, parts := newJudge(rules, req), req.parts()
-	if req.Action == Own || j.refusal(parts) != "" || req.Action == Execute && j.isCheck() {
+	if req.Action == Own || j.refusal(parts) != "" || j.isCheck(parts) {
 		return nil
 	}
 	return j.suggest(parts)
@@ -87,7 +87,7 @@ func stem(p part) int {
 	_, looks := readerNamed(name)
 	switch {
 	case p.names > 0:
-		if len(p.inner) == 1 && p.inner[0].action == Execute && stem(p.inner[0]) > 0 && !among("sh bash zsh dash ksh ash eval watch trap find xargs", name) {
+		if p.script == "" && len(p.inner) == 1 && !among("find xargs", name) && stem(p.inner[0]) > 0 {
 			return len(p.words) - len(p.inner[0].words) + stem(p.inner[0])
 		}
 		return 0

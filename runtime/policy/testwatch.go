@@ -11,7 +11,7 @@ type testCase struct {
 	file  diffFile
 	line  int
 	hunk  int
-	body  []uint32 // checksums of the telling lines that changed with it
+	body  []uint32 // checksums of the telling lines removed with it
 	taken bool     // paired with a test on the other side of the diff
 }
 

@@ -1,0 +1,88 @@
+package policy
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+const base62 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+// generated makes secrets' bodies at run time, so that none is in the source.
+func generated(alphabet string, n int) string {
+	source, out := rand.New(rand.NewPCG(1, uint64(n))), make([]byte, n)
+	for i := range out {
+		out[i] = alphabet[source.IntN(len(alphabet))]
+	}
+	return string(out)
+}
+
+func keyEdge(edge string) string { return "-----" + edge + " RSA PRIVATE" + " KEY-----" }
+
+func TestSecrets(t *testing.T) {
+	for _, c := range []struct{ before, body, after string }{
+		{"id = AKIA", generated(base62[:26], 16), ""},
+		{"https://ghp_", generated(base62, 36), "@github.com"},
+		{`"a\nglpat-`, generated(base62, 20), `"`},
+		{"key: sk-ant-api03-", generated(base62, 90), ""},
+		{"OPENAI=sk-proj-", generated(base62, 64), ""},
+		{"sk_live_", generated(base62, 24), ""},
+		{"?key=AIza", generated(base62, 35), "&x"},
+		{"xoxb-9182-", generated(base62, 30), ""},
+		{"https://hooks.slack.com/services/T1/B2/", generated(base62, 24), ""},
+		{`"client_secret": "`, generated(base62, 32), `",`},
+		{"DB_PASSWORD=", generated("0123456789abcdef", 40), ""},
+		{"Authorization: Bearer ", generated(base62, 43), ""},
+		{"postgres://app:", generated(base62, 18), "@db.shop.net/x"},
+		{keyEdge("BEGIN") + "\n", generated(base62, 64), "\n" + keyEdge("END")},
+		{keyEdge("BEGIN") + "\r\nProc-Type: 4,ENCRYPTED\r\n\r\n", generated(base62, 64), "\r\n"},
+		{`{"key": "` + keyEdge("BEGIN") + `\n`, generated(base62, 64), `\n` + keyEdge("END") + `\n"}`},
+	} {
+		text := c.before + c.body + c.after
+		found := inspect(t, newFile("config", text))
+		if len(found) != 1 || found[0].Rule != Secret || found[0].Line != 1 || strings.Contains(found[0].String(), c.body) {
+			t.Errorf("%s…: found %v", c.before, found)
+		}
+		masked := Mask("one " + text + " two")
+		if strings.Contains(masked, c.body[:8]) || !strings.HasPrefix(masked, "one ") || !strings.HasSuffix(masked, " two") {
+			t.Errorf("%s…: masked as %q", c.before, masked)
+		}
+		encoded, _ := json.Marshal(text)
+		if masked := Mask(string(encoded)); !json.Valid([]byte(masked)) {
+			t.Errorf("%s…: broke JSON: %s", c.before, masked)
+		}
+	}
+}
+
+func TestNotSecrets(t *testing.T) {
+	for _, text := range []string{
+		"AKIA" + "IOSFODNN7" + "EXAMPLE",
+		"ghp_" + strings.Repeat("x", 36),
+		"api_key = 'your-api-key-goes-right-here-1'",
+		"token = settings.OAuth2AccessTokenProvider",
+		"secret: projects/p1/locations/eu-west1/keys/v2",
+		"password = ${DATABASE_PASSWORD_FROM_VAULT}",
+		"postgres://app:" + generated(base62, 18) + "@localhost/x",
+		`"integrity": "sha512-` + generated(base62, 86) + `=="`,
+		"commit " + generated("0123456789abcdef", 40),
+		"task-" + generated(base62, 40),
+		`if strings.HasPrefix(s, "` + keyEdge("BEGIN") + `") {` + "\n\treturn true",
+		keyEdge("BEGIN") + "\n...\n" + keyEdge("END"),
+	} {
+		if found := inspect(t, newFile("config", text)); len(found) > 0 || Mask(text) != text {
+			t.Errorf("%s: found %v, masked as %q", text, found, Mask(text))
+		}
+	}
+	if found := inspect(t, newFile("a_test.go", `token := "`+generated(base62, 32)+`"`)); len(found) > 0 {
+		t.Errorf("a test's made-up value: %v", found)
+	}
+}
+
+func BenchmarkMask(b *testing.B) {
+	text := strings.Repeat("The handler in internal/server/middleware.go returns early; see https://go.dev/doc for why.\n", 10_000)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		Mask(text)
+	}
+}
