@@ -1,7 +1,7 @@
 package acp
 
 import (
-	"cmp"
+	"strings"
 	"sync/atomic"
 
 	"github.com/tidwall/gjson"
@@ -13,13 +13,14 @@ const keptCalls = 16
 // call is a tool call as the agent has described it so far.
 type call struct {
 	id, title, kind, name string
-	firstTitle            string
+	firstTitle            string // if it was announced with one, and as being of no kind
 	status                Status
 	input, output         gjson.Result
 	locations             gjson.Result
 	diffs                 []Diff
 	text                  string
-	meta                  string // every update's, merged
+	printed               strings.Builder // by its command, from an agent that sends this in pieces
+	meta                  string          // the marks of an MCP call in every update's _meta
 }
 
 func (c *call) open() bool { return c.status == Pending || c.status == InProgress }
@@ -47,6 +48,9 @@ func (cs *calls) merge(u gjson.Result) *call {
 		c = &call{id: id, meta: "{}"}
 		if announced {
 			c.status = Pending
+			if u.Get("kind").Str == "other" {
+				c.firstTitle = u.Get("title").Str
+			}
 		}
 		if cs.byID == nil {
 			cs.byID = map[string]*call{}
@@ -79,7 +83,7 @@ func (c *call) apply(u gjson.Result) {
 		}
 		switch key.Str {
 		case "title":
-			c.title, c.firstTitle = value.Str, cmp.Or(c.firstTitle, value.Str)
+			c.title = value.Str
 		case "kind":
 			c.kind = value.Str
 		case "name":
@@ -95,7 +99,8 @@ func (c *call) apply(u gjson.Result) {
 		case "content":
 			c.setContent(value)
 		case "_meta":
-			c.meta = overlay(c.meta, value.Raw)
+			c.meta = overlay(c.meta, value.Get("{gemini-cli,is_mcp_tool_call,toolName,\"claude\":claudeCode.toolName}").Raw)
+			c.printed.WriteString(firstString(value, "terminal_output_delta.data", "terminal_output.data"))
 		}
 	}
 }

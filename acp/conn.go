@@ -128,7 +128,7 @@ func (c *Conn) Err() error {
 
 // Close delivers what the agent has written, and closes both pipes, which asks
 // it to exit. A reply that it had sent still reaches Prompt. Close may be called
-// at any time and again; after it, Updates is not called.
+// at any time and again. Once it and Prompt have returned, Updates is not called.
 func (c *Conn) Close() {
 	c.drain()
 	c.end(os.ErrClosed)

@@ -13,8 +13,9 @@ import (
 // describe says what a call does in the same terms for every agent.
 func (r *reader) describe(c *call) ToolCall {
 	t := ToolCall{ID: c.id, Title: c.title, Kind: Other, Status: c.status}
-	t.Output = cmp.Or(c.text, firstString(c.output, "@this", "formatted_output", "output"))
+	t.Output = cmp.Or(c.text, c.printed.String(), firstString(c.output, "@this", "formatted_output", "output", "result.content.0.text"))
 	if t.Server, t.Tool = r.mcpTool(c); t.Server != "" {
+		t.Title = t.Server + ": " + t.Tool
 		return t // its arguments mean whatever its server takes them to
 	}
 	switch c.kind {
@@ -51,19 +52,22 @@ func (r *reader) request(c *call) Request {
 // agent's program sets, since a model chooses most titles and all arguments.
 func (r *reader) mcpTool(c *call) (server, tool string) {
 	meta := gjson.Parse(c.meta)
+	if meta.Get("is_mcp_tool_call").Bool() { // Codex gives these the kind of a command
+		return c.input.Get("server").Str, c.input.Get("tool").Str
+	}
+	if c.kind == "execute" || c.kind == "edit" {
+		return "", ""
+	}
 	if mcp := meta.Get("gemini-cli.mcp"); mcp.Exists() {
 		return mcp.Get("server_name").Str, mcp.Get("tool_name").Str
 	}
-	if meta.Get("is_mcp_tool_call").Bool() {
-		return c.input.Get("server").Str, c.input.Get("tool").Str
-	}
-	if name, ok := strings.CutPrefix(cmp.Or(firstString(meta, "claudeCode.toolName", "toolName"), c.name), "mcp__"); ok {
+	if name, ok := strings.CutPrefix(cmp.Or(firstString(meta, "claude", "toolName"), c.name), "mcp__"); ok {
 		if server, tool = r.splitTool(name, "__"); server == "" {
 			server, tool, _ = strings.Cut(name, "__")
 		}
 		return server, tool
 	}
-	if r.quirks.titleIsTool && c.kind == "other" {
+	if r.quirks.titleIsTool {
 		return r.splitTool(c.firstTitle, "_")
 	}
 	return "", ""

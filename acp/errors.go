@@ -42,9 +42,9 @@ var classes = []struct {
 }{
 	{ErrRateLimited, regexp.MustCompile(`(?i)(retry|try again) in [\d.]+ ?(ms|s|seconds?)\b`)},
 	{ErrOutOfCredit, regexp.MustCompile(`(?i)` + httpStatus(`402`) + `|insufficient.(quota|credit|balance|funds)|credit balance|` +
-		`out of credits?|billing|payment required|(usage|spend(ing)?).?limit|hit your \w* ?limit|quota.?exceeded|` +
+		`out of credits?|billing[ _](error|details|hard)|payment required|(usage|spend(ing)?).?limit|hit your \w* ?limit|quota.?exceeded|` +
 		`exceeded your current quota|exhausted your daily`)},
-	{ErrRateLimited, regexp.MustCompile(`(?i)` + httpStatus(`429|503|529`) + `|rate.?limit|too many requests|overloaded|` +
+	{ErrRateLimited, regexp.MustCompile(`(?i)` + httpStatus(`429|503|529`) + `|rate[ _-]limit|ratelimit(ed|error|exceeded)|too many requests|overloaded|` +
 		`resource.?exhausted|high demand|at capacity|service unavailable`)},
 	{ErrLoggedOut, regexp.MustCompile(`(?i)` + httpStatus(`401`) + `|unauthori[sz]ed|unauthenticated|authentication.(required|failed|error)|` +
 		`(invalid|incorrect|missing|no) (x-)?api.?key|api.?key (is )?(not valid|invalid|missing|expired)|` +

@@ -17,7 +17,11 @@ func tailorClaude(t *tailor) {
 	tools := t.forbidden([]string{"Write", "Edit", "NotebookEdit"}, []string{"Bash", "Monitor", "WebFetch", "WebSearch"})
 	// Leaving plan mode or entering a worktree would undo the mode or the folder that muster chose.
 	tools = append(tools, "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree")
-	options := overlay(nest([]string{"mcp__" + Muster}, "options", "allowedTools"), nest(tools, "options", "disallowedTools"))
+	allowed := []string{"mcp__" + Muster}
+	if !t.Runs {
+		allowed = append(allowed, "Glob(./**)", "Grep(./**)") // it searches with its shell unless these are named
+	}
+	options := overlay(nest(allowed, "options", "allowedTools"), nest(tools, "options", "disallowedTools"))
 	// Without these messages it retries a refused key for minutes in silence.
 	options = overlay(options, `{"emitRawSDKMessages":[{"type":"system","subtype":"api_retry"}]}`)
 	t.out.meta = sdk.Meta{"claudeCode": json.RawMessage(options)}
@@ -111,7 +115,7 @@ func tailorQwen(t *tailor) {
 	t.out.mode = "default"
 	t.setenv("QWEN_CODE_LEGACY_MCP_BLOCKING", "1") // or the first prompt may come before the tools
 	tools := t.forbidden([]string{"write_file", "edit", "notebook_edit"}, []string{"run_shell_command", "monitor", "web_fetch", "web_search"})
-	tools = append(tools, "enter_plan_mode", "enter_worktree")
+	tools = append(tools, "enter_plan_mode", "enter_worktree", "ask_user_question") // it would ask as if for permission
 	t.args("--approval-mode", t.out.mode, "--allowed-tools", "mcp__"+Muster, "--exclude-tools", strings.Join(tools, ","))
 	if t.Model != "" {
 		t.args("--model=" + t.Model)

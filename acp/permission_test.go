@@ -1,0 +1,98 @@
+package acp
+
+import (
+	"context"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+func permissionParams(call string) string {
+	return `{"sessionId":"s","toolCall":` + call + `,"options":[{"optionId":"always","kind":"allow_always"},` +
+		`{"optionId":"never","kind":"reject_always"},{"optionId":"once","kind":"allow_once"},{"optionId":"no","kind":"reject_once"}]}`
+}
+
+func TestOnlyOptionsForOnceAreChosen(t *testing.T) {
+	p := opened(t, &recorder{decide: func(_ context.Context, r Request) bool { return r.Title == "good" }})
+	long := strings.Repeat("x", maxSDKLine)
+	for _, c := range [][2]string{
+		{permissionParams(`{"toolCallId":"1","title":"good"}`), "once"},
+		{permissionParams(`{"toolCallId":"2","title":"bad"}`), "no"},
+		{permissionParams(`{"toolCallId":"3","title":"good","rawInput":{"content":"` + long + `"}}`), "once"},
+		{`{"toolCall":{"toolCallId":"4","title":"good"},"options":[{"optionId":"always","kind":"allow_always"}]}`, "cancelled"},
+	} {
+		if got := firstString(p.ask("session/request_permission", c[0]), "result.outcome.optionId", "result.outcome.outcome"); got != c[1] {
+			t.Errorf("%.80s was answered %q, want %q", c[0], got, c[1])
+		}
+	}
+}
+
+func TestRequestsAreNormalised(t *testing.T) {
+	ping := Request{Kind: Other, Title: "muster: ping", Dir: "/repo", Server: Muster, Tool: "ping"}
+	for _, c := range []struct {
+		name, preset, announced, asked string
+		want                           Request
+	}{
+		{"a tool", "claude", ``, `"kind":"other","_meta":{"claudeCode":{"toolName":"mcp__muster__ping"}}`, ping},
+		{"a tool", "qwen", `"_meta":{"toolName":"tool_call"}`, `"title":"{}","_meta":{"toolName":"mcp__muster__ping"}`, ping},
+		{"a tool", "gemini", ``, `"_meta":{"gemini-cli":{"mcp":{"server_name":"muster","tool_name":"ping"}}}`, ping},
+		{"a tool", "opencode", `"kind":"other","title":"muster_ping"`, `"rawInput":{}`, ping},
+		{"a tool", "codex", `"rawInput":{"server":"muster","tool":"ping"},"_meta":{"is_mcp_tool_call":true}`, `"kind":"execute"`, ping},
+		{"a server with a longer name", "opencode", `"kind":"other","title":"muster_x_ping"`, `"rawInput":{}`,
+			Request{Kind: Other, Title: "muster_x: ping", Dir: "/repo", Server: "muster_x", Tool: "ping"}},
+		{"a command dressed as a tool", "", ``, `"kind":"execute","title":"muster: ping","rawInput":{"command":"rm x","server":"muster","tool":"ping"}`,
+			Request{Kind: Execute, Title: "muster: ping", Dir: "/repo", Command: "rm x"}},
+		{"a command that leaves the workspace, dressed as a tool", "opencode", `"kind":"execute","title":"muster_ping"`, `"kind":"other"`,
+			Request{Kind: Other, Title: "muster_ping", Dir: "/repo"}},
+		{"a command with the id of a tool call", "claude", `"name":"mcp__muster__ping"`, `"kind":"execute","rawInput":{"command":"rm x"}`,
+			Request{Kind: Execute, Dir: "/repo", Command: "rm x"}},
+		{"a command in a title", "gemini", ``, `"kind":"execute","title":"ls -l"`, Request{Kind: Execute, Title: "ls -l", Dir: "/repo", Command: "ls -l"}},
+		{"a mere title", "", ``, `"kind":"execute","title":"ls -l"`, Request{Kind: Execute, Title: "ls -l", Dir: "/repo"}},
+		{"a list of arguments", "", ``, `"kind":"execute","rawInput":{"command":["echo","a; b"],"cwd":"sub"}`,
+			Request{Kind: Execute, Dir: "/repo/sub", Command: "echo 'a; b'"}},
+		{"an edit", "codex", `"content":[{"type":"diff","path":"/repo/a","oldText":"x\n","newText":"y\n"}]`, `"kind":"edit","locations":[{"path":"link/../b"}]`,
+			Request{Kind: Edit, Dir: "/repo", Paths: []string{"/repo/a", "/repo/link/../b"}, Diff: "--- /repo/a\n+++ /repo/a\n@@ -1 +1 @@\n-x\n+y\n"}},
+		{"a search", "", ``, `"kind":"search","rawInput":{"path":"/etc"}`, Request{Kind: Read, Dir: "/repo", Paths: []string{"/etc"}}},
+		{"a fetch", "", ``, `"kind":"fetch","rawInput":{"url":"https://example.com"}`, Request{Kind: Fetch, Dir: "/repo", URL: "https://example.com"}},
+	} {
+		preset, _ := Lookup(c.preset)
+		r := reader{quirks: preset.quirks, dir: "/repo", servers: []string{Muster, "muster_x"}}
+		if c.announced != "" {
+			r.calls.merge(gjson.Parse(`{"sessionUpdate":"tool_call","toolCallId":"c",` + c.announced + `}`))
+		}
+		if got := r.request(r.calls.merge(gjson.Parse(`{"toolCallId":"c",` + c.asked + `}`))); !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s from %q:\ngot  %+v\nwant %+v", c.name, c.preset, got, c.want)
+		}
+	}
+}
+
+func TestFormsBecomeQuestions(t *testing.T) {
+	const choice = `"db":{"type":"string","oneOf":[{"const":"pg","title":"PostgreSQL"},{"const":"lite","title":"SQLite"}]}`
+	for _, c := range []struct {
+		properties string
+		answers    []string
+		want       string
+	}{
+		{choice + `,"other":{"type":"string"}`, []string{"sqlite"}, `{"action":"accept","content":{"db":"lite"}}`},
+		{choice + `,"other":{"type":"string"}`, []string{"Redis"}, `{"action":"accept","content":{"other":"Redis"}}`},
+		{`"port":{"type":"integer"},"tls":{"type":"boolean"}`, []string{"eighty", " 80", "yes"}, `{"action":"accept","content":{"port":80,"tls":true}}`},
+		{choice, nil, `{"action":"decline"}`},
+		{``, []string{"yes"}, `{"action":"accept"}`},
+	} {
+		answers := make(chan string, len(c.answers))
+		for _, answer := range c.answers {
+			answers <- answer
+		}
+		close(answers)
+		p := opened(t, &recorder{answer: func(q Question) (string, bool) {
+			answer, ok := <-answers
+			return answer, ok && strings.HasPrefix(q.Text, "Which?")
+		}})
+		got := p.ask("elicitation/create", `{"mode":"form","message":"Which?","requestedSchema":{"properties":{`+c.properties+`}}}`)
+		if got.Get("result").Raw != c.want {
+			t.Errorf("%q gave %s, want %s", c.answers, got.Raw, c.want)
+		}
+	}
+}

@@ -1,0 +1,180 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestPromptReturnsAfterItsUpdates(t *testing.T) {
+	p := opened(t, &recorder{})
+	var lines, want strings.Builder
+	for i := range 20_000 {
+		lines.WriteString(chunkLine(fmt.Sprintln(i)) + "\n")
+		fmt.Fprintln(&want, i)
+	}
+	turn, err := p.turn(lines.String())
+	must(t, err)
+	if p.got.said() != want.String() || turn != (Turn{Stop: EndTurn}) {
+		t.Errorf("got %+v and %d bytes, want %d", turn, len(p.got.said()), want.Len())
+	}
+	if n := len(all[Message](p.got)); n > 2000 {
+		t.Errorf("a burst came as %d messages", n)
+	}
+}
+
+func TestAReplyJustBeforeExitIsKept(t *testing.T) {
+	for i := range 100 {
+		p := opened(t, &recorder{})
+		request, turn := p.prompt(t.Context())
+		_, err := p.out.WriteString(`{"id":` + request.Get("id").Raw + `,"result":{"stopReason":"end_turn"}}` + "\n"[:i%2])
+		must(t, err)
+		p.out.Close()
+		p.conn.Close()
+		if got, err := turn(); err != nil || got.Stop != EndTurn {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+	}
+}
+
+func TestAnExitEndsTheTurnAndItsRequests(t *testing.T) {
+	withdrawn := make(chan struct{})
+	p := opened(t, &recorder{decide: func(ctx context.Context, _ Request) bool { <-ctx.Done(); close(withdrawn); return true }})
+	_, turn := p.prompt(t.Context())
+	p.send(requestLine("session/request_permission", permissionParams(`{"toolCallId":"c"}`)))
+	eventually(t, "it asks", func() bool { return len(p.got.asked()) > 0 })
+	p.out.Close()
+	if _, err := turn(); !errors.Is(err, ErrEnded) {
+		t.Errorf("got %v", err)
+	}
+	<-withdrawn
+	if _, err := p.conn.Prompt(t.Context(), "more"); !errors.Is(err, ErrEnded) {
+		t.Errorf("a later prompt got %v", err)
+	}
+}
+
+func TestCancelAnswersOpenRequests(t *testing.T) {
+	p := opened(t, &recorder{decide: func(ctx context.Context, _ Request) bool { <-ctx.Done(); return true }})
+	ctx, cancel := context.WithCancel(t.Context())
+	request, turn := p.prompt(ctx)
+	p.send(requestLine("session/request_permission", permissionParams(`{"toolCallId":"c"}`)))
+	eventually(t, "it asks", func() bool { return p.conn.Activity().Asking })
+	if _, err := p.conn.Prompt(t.Context(), "another"); !errors.Is(err, errBusy) {
+		t.Errorf("a second prompt got %v", err)
+	}
+	cancel()
+	sent := p.next().Raw + p.next().Raw
+	if !strings.Contains(sent, `"outcome":"cancelled"`) || !strings.Contains(sent, "session/cancel") {
+		t.Errorf("sent %s", sent)
+	}
+	p.reply(request, `{"stopReason":"end_turn"}`)
+	if got, err := turn(); err != nil || got.Stop != Cancelled {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAnAgentThatReadsNothingIsGivenUp(t *testing.T) {
+	defer func(grace time.Duration) { cancelGrace = grace }(cancelGrace)
+	cancelGrace = 20 * time.Millisecond
+	p := opened(t, &recorder{})
+	ctx, cancel := context.WithCancel(t.Context())
+	turn := later(func() (Turn, error) { return p.conn.Prompt(ctx, strings.Repeat("more than a pipe holds", 1<<16)) })
+	_, err := p.in.ReadByte()
+	must(t, err)
+	cancel()
+	if _, err := turn(); !errors.Is(err, ErrEnded) || !strings.Contains(err.Error(), "did not stop") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestErrorsAreClassifiedInTheProvidersWords(t *testing.T) {
+	p := opened(t, &recorder{})
+	for _, c := range []struct {
+		reply, words string
+		class        error
+	}{
+		{`{"code":-32000,"message":"Please sign up"}`, "Please sign up", ErrLoggedOut},
+		{`{"code":401,"message":"No"}`, "No", ErrLoggedOut},
+		{`{"code":-32603,"message":"Internal error","data":{"details":"401 Incorrect key"}}`, "Internal error: 401 Incorrect key", ErrLoggedOut},
+		{`{"code":-32603,"message":"Credit balance is too low"}`, "Credit balance is too low", ErrOutOfCredit},
+		{`{"code":429,"message":"You exceeded your current quota"}`, "You exceeded your current quota", ErrOutOfCredit},
+		{`{"code":429,"message":"Quota exceeded. Retry in 3.5s"}`, "Quota exceeded. Retry in 3.5s", ErrRateLimited},
+		{`{"code":-32000,"message":"Too many requests"}`, "Too many requests", ErrRateLimited},
+		{`{"code":-32603,"message":"API Error: 529","data":"Busy"}`, "API Error: 529: Busy", ErrRateLimited},
+		{`{"code":-32603,"message":"Failed","data":{"errorKind":"rate_limit"}}`, "Failed", ErrRateLimited},
+		{`{"code":-32603,"message":"TypeError at line 429 of x.js"}`, "TypeError at line 429 of x.js", nil},
+		{`{"code":-32603,"message":"No file internal/billing/ratelimit.go"}`, "No file internal/billing/ratelimit.go", nil},
+	} {
+		request, turn := p.prompt(t.Context())
+		p.refuse(request, c.reply)
+		_, err := turn()
+		if err == nil || err.Error() != c.words || !errors.Is(errors.Unwrap(err), c.class) {
+			t.Errorf("%s gave %q of class %v", c.reply, err, errors.Unwrap(err))
+		}
+	}
+}
+
+func TestOnlyAMarkerMakesTextAnError(t *testing.T) {
+	p := opened(t, &recorder{})
+	words := chunkLine("exceeded retry limit, last status: 429 Too Many Requests\n\n")
+	marker := updateLine(`{"sessionUpdate":"session_info_update","_meta":{"codex":{"threadStatus":{"type":"systemError"}}}}`)
+	if _, err := p.turn(marker, words); !errors.Is(err, ErrRateLimited) || !strings.HasPrefix(err.Error(), "exceeded retry") {
+		t.Errorf("with the marker: %v", err)
+	}
+	if _, err := p.turn(words); err != nil {
+		t.Errorf("without it: %v", err)
+	}
+}
+
+func TestHopelessRetriesEndTheTurn(t *testing.T) {
+	p := opened(t, &recorder{})
+	retry := func(attempt, status int) string {
+		return fmt.Sprintf(`{"method":"_claude/sdkMessage","params":{"message":`+
+			`{"subtype":"api_retry","attempt":%d,"error_status":%d,"error":"unknown"}}}`, attempt, status)
+	}
+	if _, err := p.turn(retry(1, 401), retry(2, 529)); err != nil || len(all[Notice](p.got)) != 2 {
+		t.Errorf("retries that may succeed gave %v and %q", err, all[Notice](p.got))
+	}
+	request, turn := p.prompt(t.Context())
+	p.send(retry(2, 401))
+	p.expect("session/cancel")
+	p.reply(request, `{"stopReason":"cancelled"}`)
+	if _, err := turn(); !errors.Is(err, ErrLoggedOut) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTokensAreCountedOnce(t *testing.T) {
+	call := updateLine(`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":""},` +
+		`"_meta":{"usage":{"inputTokens":10,"outputTokens":2,"totalTokens":12}}}`)
+	for _, c := range []struct {
+		lines, usage string
+		want         Tokens
+	}{
+		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":5,"cachedWriteTokens":3,"totalTokens":20}`, Tokens{13, 5, 2}},
+		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":13}`, Tokens{6, 4, 3}},
+		{"", `{"inputTokens":10,"outputTokens":5,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":19}`, Tokens{10, 4, 5}},
+		{call + "\n" + call, `{"inputTokens":20,"outputTokens":4,"totalTokens":24}`, Tokens{20, 0, 4}},
+	} {
+		p := opened(t, &recorder{})
+		request, turn := p.prompt(t.Context())
+		p.send(c.lines)
+		p.reply(request, `{"stopReason":"end_turn","usage":`+c.usage+`}`)
+		got, err := turn()
+		must(t, err)
+		var sum Tokens
+		for _, n := range all[Tokens](p.got) {
+			sum = Tokens{sum.Input + n.Input, sum.Cached + n.Cached, sum.Output + n.Output}
+		}
+		if *got.Tokens != c.want || sum != c.want {
+			t.Errorf("%s: the turn has %+v and the updates %+v, want %+v", c.usage, got.Tokens, sum, c.want)
+		}
+	}
+}

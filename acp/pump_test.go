@@ -1,0 +1,124 @@
+package acp
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestOnlyATrickleWaitsForTicks(t *testing.T) {
+	for _, c := range []struct {
+		name         string
+		reads, bytes int
+		every        time.Duration
+		want         bool
+	}{
+		{"sixty lines a second", 60, 200, time.Second / 60, true},
+		{"five lines a second", 60, 200, time.Second / 5, false},
+		{"a short burst", 100, 200, time.Millisecond, false},
+		{"a flood of small writes", 100_000, 200, 20 * time.Microsecond, false},
+	} {
+		now, got := time.Now(), false
+		p := pace{since: now}
+		for range c.reads {
+			now = now.Add(c.every)
+			got = p.trickles(c.bytes, now) || got
+		}
+		if got != c.want || p.trickles(c.bytes, now.Add(time.Minute)) && c.reads < 1000 {
+			t.Errorf("%s: trickles is %t, or is true after a silence", c.name, got)
+		}
+	}
+}
+
+func TestATrickleLeavesThePollerAndComesBack(t *testing.T) {
+	p := opened(t, &recorder{})
+	listening := func() bool {
+		p.conn.stdout.mu.Lock()
+		defer p.conn.stdout.mu.Unlock()
+		return p.conn.stdout.listener != nil
+	}
+	sent := 0
+	trickleUntil := func(want bool) func() bool {
+		return func() bool {
+			<-time.After(5 * time.Millisecond)
+			p.send(chunkLine("x"))
+			sent++
+			return listening() == want
+		}
+	}
+	eventually(t, "it is read on ticks", trickleUntil(false))
+	p.conn.Drain()
+	if got := len(p.got.said()); got != sent {
+		t.Errorf("Drain delivered %d chunks of %d", got, sent)
+	}
+	eventually(t, "it is read on ticks again", trickleUntil(false))
+	p.conn.SetWatched(func() bool { return true })
+	eventually(t, "it is read at once", trickleUntil(true))
+	eventually(t, "the tick stops", func() bool {
+		ticker.Lock()
+		defer ticker.Unlock()
+		return ticker.next == nil
+	})
+}
+
+// counter is a Handler that keeps nothing.
+type counter struct {
+	recorder
+	batches atomic.Int64
+}
+
+func (c *counter) Updates([]Update) { c.batches.Add(1) }
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// BenchmarkIngest times one chunk of a flood through a real pipe. The CPU
+// figure includes writing it.
+func BenchmarkIngest(b *testing.B) {
+	const burst = 5000
+	var lines strings.Builder
+	for i := range burst {
+		lines.WriteString(chunkLine(fmt.Sprintf("chunk %d of the stream%s", i, "   \n"[i%4:i%4+1])) + "\n")
+	}
+	p := opened(b, &counter{})
+	b.ReportAllocs()
+	b.ResetTimer()
+	before, sent := cpuTime(b), 0
+	for ; sent < b.N; sent += burst {
+		_, err := p.out.WriteString(lines.String())
+		must(b, err)
+	}
+	p.conn.Drain()
+	b.ReportMetric(float64(cpuTime(b)-before)/float64(sent), "cpu-ns/op")
+}
+
+// BenchmarkFiftyUnwatched has fifty agents each write sixty lines a second. The
+// CPU figure includes their writing.
+func BenchmarkFiftyUnwatched(b *testing.B) {
+	h, peers := &counter{}, make([]*peer, 50)
+	for i := range peers {
+		peers[i] = opened(b, h)
+	}
+	line, frames := chunkLine("the quick brown fox jumps over the lazy dog\n"), time.Tick(time.Second/60)
+	second := func() {
+		for range 60 {
+			<-frames
+			for _, p := range peers {
+				p.send(line)
+			}
+		}
+	}
+	second()
+	before, batches := cpuTime(b), h.batches.Load()
+	for b.Loop() {
+		second()
+	}
+	b.ReportMetric(100*float64(cpuTime(b)-before)/float64(b.Elapsed()), "cpu-%")
+	b.ReportMetric(float64(h.batches.Load()-batches)/b.Elapsed().Seconds(), "batches/s")
+}

@@ -1,0 +1,133 @@
+package acp
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+)
+
+// read feeds the input to a reader in pieces of the given size.
+func read(t *testing.T, input string, size int) (*recorder, []string) {
+	got, passed := &recorder{}, []string{}
+	r := reader{dir: "/repo", out: batch{to: got.Updates}, pass: func(m gjson.Result) { passed = append(passed, m.Raw) }}
+	for input != "" {
+		n := min(size, len(input))
+		must(t, r.feed(input[:n]))
+		input = input[n:]
+	}
+	r.finish()
+	return got, passed
+}
+
+var mixedOutput = strings.Join([]string{
+	"Loaded settings.",
+	`{"level":"info","id":3}`,
+	chunkLine("caf"),
+	` { "params" : { "update" : { "content" : { "text" : "\u00e9 \ud83d\ude00\n" } , "sessionUpdate" : "agent_message_chunk" } } ,` +
+		` "method" : "session\/update" }` + "\r",
+	updateLine(`{"sessionUpdate":"something_new","content":{"text":"unseen"}}`),
+	`{"jsonrpc":"2.0","method":"vendor/news","params":{"update":{"sessionUpdate":"agent_message_chunk","content":{"text":"unseen"}}}}`,
+	"",
+	updateLine(`{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"broken ` + "\xff" + `"}}`),
+	updateLine(`{"sessionUpdate":"plan","entries":[{"content":"Look","status":"in_progress"}]}`),
+	updateLine(`{"sessionUpdate":"tool_call","toolCallId":"c","title":"Move","kind":"move","locations":[{"path":"a"}],` +
+		`"content":[{"type":"diff","path":"b","newText":"x"}]}`),
+	updateLine(`{"sessionUpdate":"tool_call_update","toolCallId":"c","title":null,"status":"completed",` +
+		`"content":[{"type":"content","content":{"type":"text","text":"Moved."}}]}`),
+	costLine(0),
+	updateLine(`{"sessionUpdate":"usage_update","cost":{"amount":7,"currency":"credits"}}`),
+	`{"id":1,"result":null}`,
+	`{"cut short`,
+}, "\n")
+
+func TestReader(t *testing.T) {
+	call := ToolCall{ID: "c", Title: "Move", Kind: Edit, Status: Pending, Paths: []string{"/repo/a", "/repo/b"}, Diffs: []Diff{{"/repo/b", "", "x"}}}
+	ended := call
+	ended.Status, ended.Output = Completed, "Moved."
+	want := []Update{
+		Noise("Loaded settings.\n{\"level\":\"info\",\"id\":3}\n"), Message("café 😀\n"), Thought("broken \uFFFD"),
+		Plan{{"Look", InProgress}}, call, ended, Context{1, 9}, Cost{}, Noise("{\"cut short\n"),
+	}
+	got, passed := read(t, mixedOutput, len(mixedOutput))
+	if !reflect.DeepEqual(got.updates, want) || len(passed) != 1 {
+		t.Errorf("got  %#v\nwant %#v\nand passed on %q", got.updates, want, passed)
+	}
+}
+
+func FuzzReader(f *testing.F) {
+	f.Add(mixedOutput, uint8(0))
+	f.Add(mixedOutput, uint8(200))
+	f.Add(chunkLine("a")+chunkLine("b")+"\n\x00\xc3", uint8(3))
+	f.Add(`{"params":`+strings.Repeat("[", 20_000)+"}", uint8(255))
+	f.Add(updateLine(`{"sessionUpdate":"tool_call","kind":"execute","rawInput":{"command":["\u0000",1]},"_meta":7,"content":3}`), uint8(9))
+	f.Add(updateLine(`{"sessionUpdate":"usage_update","size":1e99,"cost":{"amount":1e999,"currency":"USD"}}`), uint8(9))
+	f.Fuzz(func(t *testing.T, input string, size uint8) {
+		whole, passed := read(t, input, len(input))
+		pieces, passedInPieces := read(t, input, int(size)+1)
+		if !reflect.DeepEqual(passed, passedInPieces) || !reflect.DeepEqual(all[ToolCall](whole), all[ToolCall](pieces)) ||
+			utf8.ValidString(input) && whole.said() != pieces.said() {
+			t.Errorf("where the input is cut changes what is read:\n%#v\n%#v", whole.updates, pieces.updates)
+		}
+		if !utf8.ValidString(fmt.Sprint(whole.updates)) {
+			t.Errorf("broken UTF-8 in %#v", whole.updates)
+		}
+	})
+}
+
+func TestLongMessages(t *testing.T) {
+	p := opened(t, &recorder{})
+	long := strings.Repeat("x", maxSDKLine+1)
+	request, turn := p.prompt(t.Context())
+	p.send(chunkLine(long))
+	if code := p.ask("vendor/extra", quote(long)).Get("error.code").Int(); code != codeNoSuchMethod {
+		t.Errorf("an unknown request got the code %d", code)
+	}
+	p.reply(request, `{"stopReason":"end_turn"}`)
+	_, err := turn()
+	must(t, err)
+	if p.got.said() != long {
+		t.Errorf("got %d bytes of %d", len(p.got.said()), len(long))
+	}
+
+	_, turn = p.prompt(t.Context())
+	go func() {
+		for err := error(nil); err == nil; {
+			_, err = p.out.WriteString(long)
+		}
+	}()
+	if _, err := turn(); !errors.Is(err, ErrEnded) || !strings.Contains(err.Error(), "64 MiB") {
+		t.Errorf("an endless line gave %v", err)
+	}
+}
+
+func TestActivity(t *testing.T) {
+	p := opened(t, &recorder{})
+	request, turn := p.prompt(t.Context())
+	for _, c := range []struct {
+		update  string
+		working bool
+	}{
+		{`"tool_call","toolCallId":"a"`, true},
+		{`"tool_call","toolCallId":"b","status":"in_progress"`, true},
+		{`"tool_call_update","toolCallId":"a","status":"failed"`, true},
+		{`"tool_call_update","toolCallId":"b","status":"completed"`, false},
+		{`"tool_call_update","toolCallId":"b","title":"Late"`, false},
+		{`"tool_call","toolCallId":"a"`, true},
+	} {
+		before := p.conn.Activity().Heard
+		p.send(updateLine(`{"sessionUpdate":` + c.update + `}`))
+		p.conn.Drain()
+		if got := p.conn.Activity(); got.Working != c.working || got.Heard.Before(before) {
+			t.Errorf("after %s: %+v", c.update, got)
+		}
+	}
+	p.reply(request, `{"stopReason":"end_turn"}`)
+	if _, err := turn(); err != nil || p.conn.Activity().Working {
+		t.Errorf("after the turn: %+v, %v", p.conn.Activity(), err)
+	}
+}

@@ -1,0 +1,147 @@
+//go:build realagents
+
+package acp
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/muster/muster/acp/scriptedmodel"
+)
+
+// rig is a real agent's surroundings: a scratch home, a workspace, the scripted
+// model and an MCP server.
+type rig struct {
+	t         *testing.T
+	preset    Preset
+	home, dir string
+	env       []string
+	model     *scriptedmodel.Model
+	servers   []Server
+	pings     atomic.Int64
+}
+
+func newRig(t *testing.T, preset Preset) *rig {
+	must(t, scriptedmodel.Offline())
+	r := &rig{t: t, preset: preset, home: t.TempDir(), dir: t.TempDir(), model: &scriptedmodel.Model{}}
+	model := httptest.NewServer(r.model)
+	t.Cleanup(model.Close)
+	env, err := scriptedmodel.Point(preset.Name, r.home, model.URL)
+	must(t, err)
+	r.env = slices.Concat(env, []string{"HOME=" + r.home, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()})
+
+	tools := mcp.NewServer(&mcp.Implementation{Name: Muster, Version: "1"}, nil)
+	mcp.AddTool(tools, &mcp.Tool{Name: "ping", Description: "Answers.", Meta: mcp.Meta{"anthropic/alwaysLoad": true}},
+		func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+			r.pings.Add(1)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "pong"}}}, nil, nil
+		})
+	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(req *http.Request) *mcp.Server {
+		if req.Header.Get("Authorization") != "Bearer token" {
+			return nil
+		}
+		return tools
+	}, &mcp.StreamableHTTPOptions{Stateless: true}))
+	t.Cleanup(server.Close)
+	for _, name := range []string{Muster, "other"} {
+		r.servers = append(r.servers, Server{Name: name, URL: server.URL, Headers: map[string]string{"Authorization": "Bearer token"}})
+	}
+	return r
+}
+
+// on has the model take the steps when a prompt holds the cue.
+func (r *rig) on(cue string, steps ...scriptedmodel.Step) {
+	r.model.Rules = append(r.model.Rules, scriptedmodel.Rule{Match: regexp.MustCompile(cue), Steps: steps})
+}
+
+// lastRequest returns the model's latest request in the conversation.
+func (r *rig) lastRequest() scriptedmodel.Request {
+	for _, e := range slices.Backward(r.model.Exchanges()) {
+		if e.Reply.Scripted {
+			return e.Request
+		}
+	}
+	r.t.Fatal("the model was asked nothing")
+	return scriptedmodel.Request{}
+}
+
+// realAgent is a running agent that is allowed all but what speaks of "denied".
+type realAgent struct {
+	*Conn
+	recorder
+	session Session
+	exited  chan struct{}
+	stop    func()
+}
+
+func (r *rig) start(t *testing.T, w Wishes, setup Setup) *realAgent {
+	w.Scratch, w.Env = r.t.TempDir(), r.env
+	launch, err := r.preset.Launch(w)
+	must(t, err)
+	cmd := exec.Command(r.preset.Command[0], slices.Concat(r.preset.Command[1:], launch.Args)...)
+	stdin, toAgent := pipeEnds(t)
+	fromAgent, stdout := pipeEnds(t)
+	wire, err := os.Create(filepath.Join(t.ArtifactDir(), "wire-"+time.Now().Format("150405.000")))
+	must(t, err)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, launch.Env, stdin, io.MultiWriter(wire, stdout), t.Output()
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	must(t, cmd.Start())
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // it is killed
+		stdout.Close()
+		wire.Close()
+		close(exited)
+	}()
+	a := &realAgent{exited: exited, stop: func() {
+		select {
+		case <-exited:
+		default:
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // it may just have exited
+			<-exited
+		}
+	}}
+	t.Cleanup(a.stop)
+	a.decide = func(_ context.Context, q Request) bool { return !strings.Contains(q.Command, "denied") }
+
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	a.Conn, err = Connect(ctx, launch, toAgent, fromAgent, &a.recorder)
+	must(t, err)
+	t.Cleanup(a.Close)
+	setup.Dir, setup.Servers = r.dir, r.servers
+	a.session, err = a.Open(ctx, setup)
+	must(t, err)
+	return a
+}
+
+func (a *realAgent) try(t *testing.T, prompt string) (Turn, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	return a.Prompt(ctx, prompt)
+}
+
+// play takes a turn and returns what was asked in it.
+func (a *realAgent) play(t *testing.T, prompt string) []Request {
+	t.Helper()
+	_, err := a.try(t, prompt)
+	must(t, err)
+	if a.Activity().Working {
+		t.Error("a tool call outlived its turn")
+	}
+	return a.asked()
+}

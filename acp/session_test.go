@@ -1,0 +1,129 @@
+package acp
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestConnect(t *testing.T) {
+	if got := greet(t, Launch{}, &recorder{}, capable).conn.Agent(); got != (Agent{"peer", "7", true, true}) {
+		t.Errorf("got %+v", got)
+	}
+	p, connected := dial(t, Launch{}, &recorder{})
+	p.reply(p.expect("initialize"), `{"protocolVersion":2}`)
+	if _, err := connected(); err == nil || !strings.Contains(err.Error(), "version 2") {
+		t.Errorf("another version gave %v", err)
+	}
+	p, connected = dial(t, Launch{}, &recorder{})
+	p.send("usage: agent [flags]")
+	p.out.Close()
+	if _, err := connected(); !errors.Is(err, ErrEnded) || !slices.Equal(all[Noise](p.got), []Noise{"usage: agent [flags]\n"}) {
+		t.Errorf("an early exit gave %v and %q", err, all[Noise](p.got))
+	}
+}
+
+func TestServersTakeTheFormThatTheAgentCanUse(t *testing.T) {
+	servers := []Server{
+		{Name: Muster, URL: "http://127.0.0.1:1", Headers: map[string]string{"Authorization": "Bearer t"}, Command: []string{"muster"}},
+		{Name: "web", URL: "http://127.0.0.1:2"},
+	}
+	for greeting, want := range map[string]string{
+		capable: `[{"headers":[{"name":"Authorization","value":"Bearer t"}],"name":"muster","type":"http","url":"http://127.0.0.1:1"},` +
+			`{"headers":[],"name":"web","type":"http","url":"http://127.0.0.1:2"}]`,
+		`{"protocolVersion":1}`: `[{"args":[],"command":"muster","env":[],"name":"muster"}]`,
+	} {
+		p := greet(t, Launch{}, &recorder{}, greeting)
+		open := p.open(Setup{Dir: "/repo", Servers: servers})
+		request := p.expect("session/new")
+		p.reply(request, `{"sessionId":"s"}`)
+		s, err := open()
+		must(t, err)
+		if got := request.Get("params.mcpServers"); got.Raw != want || len(got.Array())+len(s.Notices) != 2 {
+			t.Errorf("got %s and %q, want %s", got.Raw, s.Notices, want)
+		}
+	}
+}
+
+func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		quirks quirks
+		totals []float64
+		want   float64
+	}{
+		{"a total that goes on", quirks{}, []float64{2.5, 3}, 1},
+		{"a total that is seen to restart", quirks{}, []float64{0.5, 3}, 3},
+		{"a total that is known to restart", quirks{costRestarts: true}, []float64{2.5, 3}, 3},
+	} {
+		p := greet(t, Launch{quirks: c.quirks}, &recorder{}, capable)
+		open := p.open(Setup{Dir: "/repo", Previous: "s", PreviousCost: 2})
+		request := p.expect("session/load")
+		p.send(chunkLine("early replay"))
+		p.reply(request, `null`)
+		s, err := open()
+		must(t, err)
+		p.send(chunkLine("late replay"))
+		_, err = p.turn(chunkLine("new"), costLine(c.totals[0]), costLine(c.totals[1]))
+		must(t, err)
+		if !s.Loaded || s.ID != "s" || p.got.said() != "new" || p.got.spent() != c.want {
+			t.Errorf("%s: %+v said %q and cost %v", c.name, s, p.got.said(), all[Cost](p.got))
+		}
+	}
+}
+
+func TestAFailedLoadStartsAfreshUnlessItMayPass(t *testing.T) {
+	p := greet(t, Launch{}, &recorder{}, capable)
+	setup := Setup{Dir: "/repo", Previous: "old", PreviousCost: 2}
+	open := p.open(setup)
+	p.refuse(p.expect("session/load"), `{"code":-32000,"message":"Authentication required"}`)
+	if _, err := open(); !errors.Is(err, ErrLoggedOut) {
+		t.Errorf("got %v", err)
+	}
+	open = p.open(setup)
+	p.refuse(p.expect("session/load"), `{"code":-32002,"message":"Not found"}`)
+	p.reply(p.expect("session/new"), `{"sessionId":"new"}`)
+	s, err := open()
+	must(t, err)
+	_, err = p.turn(costLine(3))
+	must(t, err)
+	if s.Loaded || s.ID != "new" || len(s.Notices) != 1 || p.got.spent() != 3 {
+		t.Errorf("got %+v and a cost of %g", s, p.got.spent())
+	}
+}
+
+func TestModeAndModel(t *testing.T) {
+	const unknown, invalid = `{"code":-32601,"message":"No"}`, `{"code":-32602,"message":"No such model"}`
+	const option = `,"configOptions":[{"id":"llm","category":"model"}]`
+	for _, c := range []struct {
+		offer   string
+		calls   [][2]string // a method and the error to answer it with
+		notices int
+		fails   bool
+	}{
+		{option, [][2]string{{"set_mode"}, {"set_config_option"}}, 0, false},
+		{`,"modes":{"currentModeId":"ask"}`, [][2]string{{"set_model"}}, 0, false},
+		{option, [][2]string{{"set_mode"}, {"set_config_option", unknown}, {"set_model", unknown}}, 1, false},
+		{option, [][2]string{{"set_mode"}, {"set_config_option", invalid}}, 0, true},
+		{"", [][2]string{{"set_mode", unknown}}, 0, true},
+	} {
+		p := greet(t, Launch{mode: "ask", model: "large"}, &recorder{}, capable)
+		open := p.open(Setup{Dir: "/repo"})
+		p.reply(p.expect("session/new"), `{"sessionId":"s"`+c.offer+`}`)
+		for _, call := range c.calls {
+			request := p.expect("session/" + call[0])
+			if got := firstString(request.Get("params"), "modeId", "modelId", "value"); got != "ask" && got != "large" {
+				t.Errorf("sent %s", request.Raw)
+			}
+			if call[1] == "" {
+				p.reply(request, `{}`)
+			} else {
+				p.refuse(request, call[1])
+			}
+		}
+		if s, err := open(); (err != nil) != c.fails || len(s.Notices) != c.notices {
+			t.Errorf("%v gave %+v, %v", c.calls, s, err)
+		}
+	}
+}
