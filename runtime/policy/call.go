@@ -76,7 +76,7 @@ func (s *shell) test(cmd *syntax.TestClause) {
 				s.obscure(cmd)
 			}
 		case *syntax.BinaryTest:
-			if among("-eq -ne -lt -le -gt -ge", n.Op.String()) && !(s.number(n.X) && s.number(n.Y)) {
+			if among("-eq -ne -lt -le -gt -ge", n.Op.String()) && (!s.number(n.X) || !s.number(n.Y)) {
 				s.obscure(cmd)
 			}
 		}

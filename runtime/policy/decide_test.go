@@ -350,7 +350,7 @@ func TestValidPattern(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for _, bad := range []string{"", " ", "a && b", "curl * | sh", "a > b", "a; b", "a\nb", "echo 'x"} {
+	for _, bad := range []string{"", " ", "a && b", "curl * | sh", "a > b", "a; b", "a\nb", "echo 'x", strings.Repeat("a ", longestPattern)} {
 		if ValidPattern(bad) == nil {
 			t.Errorf("%q is accepted", bad)
 		}

@@ -138,7 +138,9 @@ func namesPlace(words []string, file string) bool {
 // coversTests reports whether the statement removes "the tests" of a place that holds the finding's.
 func (s statement) coversTests(f Finding, scope []string) bool {
 	at := slices.IndexFunc(s.object, func(word string) bool {
-		return among("tests specs", word) || among("test spec", word) && len(f.Tests) <= 1
+		// A diff does not show the name below an added decorator, so any test's name will do there.
+		return among("tests specs", word) || among("test spec", word) && len(f.Tests) <= 1 ||
+			len(f.Tests) == 0 && strings.HasPrefix(word, "test_") && !strings.Contains(word, ".")
 	})
 	if at < 0 || at+1 < len(s.object) && !among("and too also file files cases case", s.object[at+1]) {
 		return false // "the test helper" is not a test

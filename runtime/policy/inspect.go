@@ -30,20 +30,24 @@ type Finding struct {
 
 // String is the finding on one line.
 func (f Finding) String() string {
-	where := f.Path
-	if strings.ContainsFunc(where, func(c rune) bool { return !strconv.IsPrint(c) }) {
-		where = strconv.Quote(where)
-	}
+	where := printable(f.Path)
 	if f.Line > 0 {
 		where += ":" + strconv.Itoa(f.Line)
 	}
 	text := where + ": " + cmp.Or(f.Detail, "breaks the rule "+strconv.Quote(string(f.Rule)))
 	const shown = 5
 	if len(f.Tests) > shown {
-		return fmt.Sprintf("%s: %s and %d more", text, strings.Join(f.Tests[:shown], ", "), len(f.Tests)-shown)
+		return fmt.Sprintf("%s: %s and %d more", text, printable(strings.Join(f.Tests[:shown], ", ")), len(f.Tests)-shown)
 	}
 	if len(f.Tests) > 0 {
-		text += ": " + strings.Join(f.Tests, ", ")
+		text += ": " + printable(strings.Join(f.Tests, ", "))
+	}
+	return text
+}
+
+func printable(text string) string {
+	if strings.ContainsFunc(text, func(c rune) bool { return !strconv.IsPrint(c) }) {
+		return strconv.Quote(text)
 	}
 	return text
 }

@@ -175,6 +175,9 @@ func TestForeseen(t *testing.T) {
 	if Foreseen(f, "Remove the old tests", nil) {
 		t.Error("with no place named and no scope, any test could go")
 	}
+	if !Foreseen(Finding{Rule: TestsRemoved, Path: "test_cart.py"}, "Skip test_add in test_cart.py", nil) {
+		t.Error("a decorator that the task asks for is not foreseen")
+	}
 	if f.Rule = Secret; Foreseen(f, "Delete export_test.go", scope) {
 		t.Error("a secret is foreseen")
 	}

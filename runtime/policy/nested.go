@@ -7,13 +7,12 @@ import (
 
 // unwrapShell reads the script that a shell is given, inline or as a file.
 func (s shell) unwrapShell(p *part) {
-	args, letters, plain := p.words[1:], "", true
+	args, inline, piped, plain := p.words[1:], false, false, true
 	for ; len(args) > 0 && (args[0].option() || strings.HasPrefix(args[0].text, "+")); args = args[1:] {
 		text := args[0].text
 		short := !strings.HasPrefix(text, "--")
-		if short {
-			letters += text[1:]
-		}
+		inline = inline || short && strings.Contains(text, "c")
+		piped = piped || short && strings.Contains(text, "s")
 		plain = plain && (among("--login --norc --noprofile --", text) || strings.Trim(text[1:], "celuxo") == "")
 		if len(args) > 1 && (short && strings.ContainsAny(text, "oO") || among("--rcfile --init-file", text)) {
 			args = args[1:]
@@ -23,9 +22,9 @@ func (s shell) unwrapShell(p *part) {
 	plain = plain && allFixed(p.words[:len(p.words)-len(args)])
 	switch {
 	case len(p.words) == 2 && p.words[1].text == "--version":
-	case len(args) == 0 || args[0].text == "-" || device(args[0]) || strings.Contains(letters, "s"):
+	case len(args) == 0 || args[0].text == "-" || device(args[0]) || piped:
 		p.hidden = true // it runs whatever its input says
-	case strings.Contains(letters, "c"):
+	case inline:
 		s.unwrapScript(p, args[:1])
 		p.harmless = plain
 		p.names -= len(args) - 1

@@ -21,6 +21,12 @@ func (w *testWatch) lost() []Finding {
 	for _, t := range w.removed {
 		t.taken = t.taken || w.survives(t)
 	}
+	// Renamed and rewritten, which tends to keep the end of the name: the case that it tests.
+	w.pair(func(t *testCase) string {
+		const kept = 3
+		words := separators().Split(t.name, -1)
+		return ifNamed(t, t.file.old+"\x00"+strings.Join(words[max(0, len(words)-kept):], " "))
+	})
 	// Git may pair the body with other lines, which leaves the declaration alone.
 	w.pair(func(t *testCase) string {
 		if len(t.body) > 0 {
@@ -87,7 +93,7 @@ func removal(tests []*testCase) Finding {
 		f.Line, f.Detail = 0, "deletes the file, which "+f.Detail
 	}
 	for _, t := range tests {
-		f.Tests = append(f.Tests, Mask(t.name))
+		f.Tests = append(f.Tests, t.name)
 	}
 	if slices.Contains(f.Tests, "") {
 		f.Tests = nil

@@ -17,6 +17,9 @@ type pattern struct {
 	words  []word
 }
 
+// longestPattern keeps matching linear in the command.
+const longestPattern = 2048
+
 // ValidPattern says what is wrong with a permission pattern, if anything.
 //
 // A pattern is one command, quoted as in a shell. A lone * stands for any
@@ -31,6 +34,9 @@ func ValidPattern(pattern string) error {
 
 func (r Request) pattern(source string) (pattern, error) {
 	p, s, text := pattern{source: source}, r.shell(), strings.TrimSpace(source)
+	if len(text) > longestPattern {
+		return p, fmt.Errorf("a pattern is longer than %d bytes: end it with * instead", longestPattern)
+	}
 	if strings.Contains(text, "\n") {
 		return p, fmt.Errorf("pattern %q has several lines: write one pattern for each command", source)
 	}
@@ -112,7 +118,7 @@ func (w word) allowsWord(got word, program bool) bool {
 	case program && programName(got.text) == w.text:
 		return true
 	case !w.glob:
-		return w.text == got.text && !(got.glob && strings.Contains(got.text, "*"))
+		return w.text == got.text && (!got.glob || !strings.Contains(got.text, "*"))
 	}
 	// "scripts/*" does not cover "scripts/../x".
 	return climbs(got.text) <= climbs(w.text) && w.spells(got.text)

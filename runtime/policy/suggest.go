@@ -71,8 +71,9 @@ func candidates(p part) []string {
 		}
 	}
 	all = append(all, spellCommand(p.env, p.words))
-	if len(p.words) > 0 {
-		all = append(all, spellCommand(p.env, p.words[:1])+" *")
+	// A command too long to spell keeps as much of its start as will fit.
+	for n := min(len(p.words), 8); n > 0; n-- {
+		all = append(all, spellCommand(p.env, p.words[:n])+" *")
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"hash/crc32"
+	"slices"
 	"strings"
 )
 
@@ -82,7 +83,7 @@ func (w *testWatch) line(l diffLine) {
 func (w *testWatch) declaration(l diffLine, text string) bool {
 	name, declares := captured(w.language.test, text)
 	if declares {
-		w.current = &testCase{name: name, file: l.file, line: l.number, hunk: l.hunk}
+		w.current = &testCase{name: Mask(name), file: l.file, line: l.number, hunk: l.hunk}
 		if l.added {
 			w.added = append(w.added, w.current)
 		} else {
@@ -146,7 +147,7 @@ func (w *testWatch) enclosing(l diffLine) string {
 		return w.current.name
 	}
 	name, _ := captured(w.language.test, l.heading)
-	return name
+	return Mask(name)
 }
 
 // unconditional reports whether a skip statement runs whenever its test does.
@@ -171,7 +172,7 @@ func (w *testWatch) unconditional(l diffLine) bool {
 func indentOf(text string) string { return text[:len(text)-len(strings.TrimLeft(text, " \t"))] }
 
 func (w *testWatch) findings() []Finding {
-	findings := append(w.renames, w.lost()...)
+	findings := slices.Concat(w.renames, w.lost())
 	for _, d := range w.disabled {
 		if w.enabled[d.text] > 0 {
 			w.enabled[d.text]-- // it was only moved

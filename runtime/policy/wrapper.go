@@ -112,7 +112,7 @@ func (s shell) unwrapPrefix(p *part, name string) {
 	p.inner = []part{s.program(words[first:start], inner)}
 	if !w.launcher {
 		p.hidden = !understood || !allFixed(words[:first]) || slices.ContainsFunc(words[first:start], func(w word) bool { return w.dynamic })
-		p.harmless = w.harmless && !(name == "env" && first > 1)
+		p.harmless = w.harmless && (name != "env" || first == 1)
 		p.names = start + max(1, p.inner[0].names)
 	}
 }
@@ -138,13 +138,13 @@ func (w wrapper) skip(args []word) (n int, understood bool) {
 
 // fedByXargs marks where xargs puts its input in a command.
 func fedByXargs(own, command []word) []word {
-	for i, w := range own {
-		mark, ok := strings.CutPrefix(w.text, "-I")
-		if ok && mark == "" && i+1 < len(own) {
-			mark = own[i+1].text
-		}
-		if ok {
+	for i, w := range slices.Backward(own) { // the last -I counts
+		if mark, ok := strings.CutPrefix(w.text, "-I"); ok {
+			if mark == "" && i+1 < len(own) {
+				mark = own[i+1].text
+			}
 			command = replaced(command, mark, word{text: mark, dynamic: true})
+			break
 		}
 	}
 	return append(slices.Clip(command), word{text: "…", dynamic: true})
