@@ -1,0 +1,87 @@
+package core
+
+import (
+	"slices"
+	"strings"
+)
+
+// BaselineSettled records that the checks pass on the base, or that a person has said what to do.
+type BaselineSettled struct{}
+
+func (BaselineSettled) apply(r *Run, _ Event) { r.Examined = true }
+
+// examineBaseline runs setup and the repository's checks before any change, so
+// that no attempt is blamed for what was already broken.
+func (d *decision) examineBaseline() {
+	if d.Examined || slices.ContainsFunc(d.Jobs, func(j *Job) bool { return j.checks(OnBaseline) }) ||
+		slices.ContainsFunc(d.Inbox, func(item *Item) bool { return item.Kind == BaselineItem }) {
+		return
+	}
+	commands := d.unproven(d.Tip.Tree, filter(d.counted(d.Checks), func(c string) bool { return !slices.Contains(d.Deferred, c) }))
+	if setup := d.setup(); len(commands) == 0 && setup == "" || slices.Contains(d.Deferred, setup) {
+		d.onRun(BaselineSettled{})
+		return
+	}
+	d.startJob(nil, Job{Check: &CheckJob{OnBaseline, d.Tip, commands}})
+}
+
+// setup is the setup command in force.
+func (r *Run) setup() string {
+	if slices.Contains(r.Waived, r.Setup) {
+		return ""
+	}
+	return r.Setup
+}
+
+func (d *decision) baselineChecked(job *Job, results []CheckResult) {
+	failed := failures(results)
+	if len(failed) == 0 {
+		// A plan approved meanwhile may have brought more to examine.
+		if job.Setup == d.setup() && len(d.unproven(d.Tip.Tree, d.counted(d.Checks))) <= len(d.Deferred) {
+			d.onRun(BaselineSettled{})
+		}
+		return
+	}
+	d.raise(Item{
+		Kind:     BaselineItem,
+		Title:    failed[0].Headline() + " before any change",
+		Detail:   Rejection{Summary: "This fails on the run's base, so no task could pass it.", Checks: failed}.Describe(),
+		Options:  []Option{Waive, Fix, Edit, Abort},
+		Commands: commandsOf(failed),
+	})
+}
+
+func (d *decision) answerBaseline(item *Item, ans Answer) (func(), error) {
+	switch ans.Option {
+	case Waive:
+		return func() {
+			d.onRun(ChecksExcused{Commands: item.Commands})
+			d.note("", "Waived what already failed on the base", strings.TrimSpace(join(item.Commands)+"\n"+ans.Text))
+		}, nil
+	case Fix:
+		return func() { d.fixBaseline(item, ans.Text) }, nil
+	case Edit:
+		if ans.Edit == nil {
+			return nil, Invalidf("edit needs the new `checks` or `setup`")
+		}
+		set := ChecksSet{Checks: amended(d.Checks, ans.Edit.Checks), Setup: amended(d.Setup, ans.Edit.Setup)}
+		return func() { d.onRun(set) }, d.checkCommands(set.Checks)
+	}
+	return func() { d.end(Failed, item.Title+".") }, nil
+}
+
+// fixBaseline makes a failing check part of the goal.
+func (d *decision) fixBaseline(item *Item, advice string) {
+	wish := strings.TrimSpace("Make this pass, as part of the goal: " + join(item.Commands) + "\n" + advice)
+	d.onRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})
+	d.note("", "Added to the goal", wish)
+	switch planned := slices.ContainsFunc(d.Agents, func(a *Agent) bool { return a.Role == Planner }); {
+	case planned:
+		d.plan(Round{Cause: ForBaseline, Text: wish + "\n" + item.Detail})
+	case d.Settings.Workflow.Planner != "":
+		// The plan came from a file, and stays as it was written.
+		spec := d.taskFor("baseline", wish+"\n"+item.Detail)
+		spec.Verification = item.Commands
+		d.adopt(Plan{Tasks: []TaskSpec{spec}})
+	}
+}

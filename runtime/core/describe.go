@@ -1,0 +1,130 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// Describe says what happened, in one clean line. The event's own fields say to whom.
+func (e Event) Describe() string {
+	return text.Line(cmp.Or(e.headline(), e.detail(), strings.ReplaceAll(string(e.Type), ".", " ")), 200)
+}
+
+// Notable reports whether someone who follows the run would want to be told.
+func (e Event) Notable() bool { return e.headline() != "" }
+
+func (e Event) headline() string {
+	switch f := e.Data.(type) {
+	case RunStarted:
+		return "started on " + f.Branch + ": " + f.Goal
+	case RunPaused:
+		return "paused (" + string(f.Cause) + ")"
+	case RunResumed:
+		return "resumed"
+	case RunRevised:
+		return "revised: " + f.Text
+	case RunEnded:
+		return string(f.State) + ": " + f.Summary
+	case RunApplied:
+		return fmt.Sprintf("applied, as %.12s", f.Head)
+	case PlanningOpened:
+		return "planning"
+	case PlanSubmitted:
+		return "proposed " + plural(len(f.Plan.Tasks), "task")
+	case PlanRefused:
+		return "plan refused: " + f.Reason
+	case PlanApproved:
+		return "the plan stands, with " + plural(len(f.Plan.Tasks), "task")
+	case TaskCreated:
+		return "created: " + f.Spec.Title
+	case AttemptStarted:
+		return fmt.Sprintf("attempt %d, by %s", f.Attempt, e.Agent)
+	case ReportSubmitted:
+		return "reported: " + f.Summary
+	case ReviewSubmitted:
+		return string(f.Ruling) + ": " + f.Summary
+	case TaskRejected:
+		return "rejected: " + f.Summary
+	case FinalFailed:
+		return "not accepted: " + f.Summary
+	case TaskMerged:
+		return fmt.Sprintf("merged as %.12s", f.Commit)
+	case TaskEnded:
+		return only(f.Status != TaskDone, string(f.Status)+": "+f.Why)
+	case ItemOpened:
+		return fmt.Sprintf("%s %s: %s", f.Kind, f.ID, f.Title)
+	case ItemAnswered:
+		return strings.TrimSpace(fmt.Sprintf("%s answered %s: %s %s", e.Actor, f.Item, f.Option, f.Text))
+	case PermissionDecided:
+		return only(f.Verdict == "deny", "denied: "+f.Request)
+	case AgentStarted:
+		return strings.Join(f.Notices, " ")
+	case TurnEnded:
+		return only(f.Outcome != Finished && f.Outcome != Interrupted, string(f.Outcome)+": "+f.Words)
+	case JobEnded:
+		return f.headline()
+	}
+	return ""
+}
+
+func (f JobEnded) headline() string {
+	if failed := failures(f.Checks); len(failed) > 0 {
+		return failed[0].Headline()
+	}
+	return cmp.Or(f.Error, only(len(f.Checks) > 0, plural(len(f.Checks), "check")+" passed"))
+}
+
+func (e Event) detail() string {
+	switch f := e.Data.(type) {
+	case StateChanged:
+		return string(f.State)
+	case TaskEnded:
+		return string(f.Status)
+	case TaskHalted:
+		return f.Why
+	case TaskOverridden:
+		return f.What
+	case AgentHired:
+		return strings.TrimSpace(fmt.Sprintf("%s on %s %s", f.Role, f.Backend.Provider, f.Backend.Model))
+	case AgentStopped:
+		return f.Why
+	case AgentDue:
+		return string(f.Reason)
+	case TurnStarted:
+		return fmt.Sprintf("turn %d: %s", f.Turn, f.Reason)
+	case TurnEnded:
+		return fmt.Sprintf("turn %d %s", f.Turn, f.Outcome)
+	case JobStarted:
+		if f.Check != nil {
+			return fmt.Sprintf("%s on the %s: %s", f.ID, f.Check.Purpose, listed(f.Check.Commands))
+		}
+		return string(f.ID)
+	case JobEnded:
+		return string(f.Job) + only(len(f.Conflicts) > 0, ": conflicts in "+listed(f.Conflicts))
+	case PermissionDecided:
+		return "allowed: " + f.Request
+	case DecisionRecorded:
+		return f.About + ": " + f.Text
+	case MailPosted:
+		return f.Text
+	case MessageSent:
+		return fmt.Sprintf("%s from %s: %s", f.Type, f.From, f.Payload)
+	case SubscriptionMatched:
+		return f.Notice
+	case NoteWritten:
+		return "note " + f.Name
+	case ArtifactStored:
+		return fmt.Sprintf("artifact %s: %s", f.ID, f.Name)
+	}
+	return ""
+}
+
+func only(when bool, s string) string {
+	if when {
+		return s
+	}
+	return ""
+}

@@ -1,0 +1,155 @@
+package core
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// EventType names a kind of [Fact] in the log.
+type EventType string
+
+// Event is one entry in a run's log.
+type Event struct {
+	Seq   Seq       `json:"seq"`
+	Time  time.Time `json:"time"`
+	Trace TraceID   `json:"trace_id"`
+	Type  EventType `json:"type"`
+	Actor Actor     `json:"actor"`
+	Task  TaskID    `json:"task_id,omitempty"`
+	Agent AgentID   `json:"agent_id,omitempty"`
+	Data  Fact      `json:"data"`
+}
+
+// Fact is what an event says happened.
+type Fact interface {
+	// apply changes the state to match. It must not decide anything, and must
+	// not let the state share memory with the fact that the state later changes.
+	apply(r *Run, e Event)
+}
+
+var facts = newRegistry(map[EventType]Fact{
+	"run.started": RunStarted{},
+	"run.state":   StateChanged{},
+	"run.paused":  RunPaused{},
+	"run.resumed": RunResumed{},
+	"run.ended":   RunEnded{},
+	"run.revised": RunRevised{},
+	"run.applied": RunApplied{},
+
+	"planning.opened": PlanningOpened{},
+	"planning.closed": PlanningClosed{},
+	"plan.submitted":  PlanSubmitted{},
+	"plan.refused":    PlanRefused{},
+	"plan.returned":   PlanReturned{},
+	"plan.approved":   PlanApproved{},
+
+	"checks.set":       ChecksSet{},
+	"checks.excused":   ChecksExcused{},
+	"baseline.settled": BaselineSettled{},
+
+	"task.created":     TaskCreated{},
+	"task.updated":     TaskUpdated{},
+	"task.delegated":   TaskDelegated{},
+	"task.started":     TaskStarted{},
+	"task.stepped":     TaskStepped{},
+	"task.rejected":    TaskRejected{},
+	"task.rebased":     TaskRebased{},
+	"task.halted":      TaskHalted{},
+	"task.retried":     TaskRetried{},
+	"task.overridden":  TaskOverridden{},
+	"task.taken_over":  TaskTakenOver{},
+	"task.handed_back": TaskHandedBack{},
+	"task.merged":      TaskMerged{},
+	"task.ended":       TaskEnded{},
+
+	"attempt.started":   AttemptStarted{},
+	"attempt.submitted": AttemptSubmitted{},
+	"report.submitted":  ReportSubmitted{},
+	"review.submitted":  ReviewSubmitted{},
+
+	"merge.queued":    MergeQueued{},
+	"merge.restacked": MergeRestacked{},
+	"merge.withdrawn": MergeWithdrawn{},
+	"branch.moved":    BranchMoved{},
+
+	"final.started":    FinalStarted{},
+	"final.stepped":    FinalStepped{},
+	"final.failed":     FinalFailed{},
+	"final.overridden": FinalOverridden{},
+
+	"agent.hired":     AgentHired{},
+	"agent.started":   AgentStarted{},
+	"agent.due":       AgentDue{},
+	"agent.stopped":   AgentStopped{},
+	"agent.revived":   AgentRevived{},
+	"agent.compacted": AgentCompacted{},
+	"agent.spent":     AgentSpent{},
+	"agent.ended":     AgentEnded{},
+	"provider.moved":  ProviderMoved{},
+	"turn.started":    TurnStarted{},
+	"turn.cancelled":  TurnCancelled{},
+	"turn.ended":      TurnEnded{},
+
+	"job.started": JobStarted{},
+	"job.ended":   JobEnded{},
+	"job.retried": JobRetried{},
+	"job.dropped": JobDropped{},
+
+	"item.opened":        ItemOpened{},
+	"item.answered":      ItemAnswered{},
+	"item.withdrawn":     ItemWithdrawn{},
+	"decision.recorded":  DecisionRecorded{},
+	"permission.decided": PermissionDecided{},
+	"permission.granted": PermissionGranted{},
+	"budget.raised":      BudgetRaised{},
+
+	"mail.posted":          MailPosted{},
+	"message.sent":         MessageSent{},
+	"message.resent":       MessageResent{},
+	"message.acknowledged": MessageAcknowledged{},
+	"message.closed":       MessageClosed{},
+
+	"subscription.opened":   SubscriptionOpened{},
+	"subscription.extended": SubscriptionExtended{},
+	"subscription.matched":  SubscriptionMatched{},
+	"subscription.closed":   SubscriptionClosed{},
+
+	"note.written":    NoteWritten{},
+	"memory.written":  MemoryWritten{},
+	"artifact.stored": ArtifactStored{},
+})
+
+// UnmarshalJSON reads an event, with Data of the type that Type names.
+func (e *Event) UnmarshalJSON(data []byte) (err error) {
+	type plain Event
+	wire := struct {
+		*plain
+		Data json.RawMessage `json:"data"`
+	}{plain: (*plain)(e)}
+	if err := json.Unmarshal(data, &wire); err != nil {
+		return err
+	}
+	e.Data, err = facts.decode(e.Type, wire.Data)
+	return err
+}
+
+// Apply folds the next event into the run. After an error the run is unusable.
+func (r *Run) Apply(e Event) (err error) {
+	if e.Seq != r.Seq+1 {
+		return fmt.Errorf("event %d follows event %d: the log is damaged", e.Seq, r.Seq)
+	}
+	// A log can come from a file of anyone's making, and name what never existed.
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("event %d (%s) does not fit the events before it: the log is damaged", e.Seq, e.Type)
+		}
+	}()
+	r.apply(e)
+	return nil
+}
+
+func (r *Run) apply(e Event) {
+	e.Data.apply(r, e)
+	r.Seq, r.Updated = e.Seq, e.Time
+}

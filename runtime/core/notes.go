@@ -1,0 +1,76 @@
+package core
+
+import "cmp"
+
+const maxMemory = 64 << 10 // it goes into every whole prompt
+
+// WriteNote sets a note that the whole run shares.
+type WriteNote struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// NoteWritten records a [WriteNote].
+type NoteWritten WriteNote
+
+func (f NoteWritten) apply(r *Run, _ Event) { put(&r.Notes, f.Name, f.Text) }
+
+func (c WriteNote) decide(d *decision) error {
+	err := cmp.Or(d.open(), checkText("the name", c.Name), checkText("the text", c.Text))
+	if err == nil {
+		d.onCaller(NoteWritten(c))
+	}
+	return err
+}
+
+// Remember keeps a value for one agent on one task.
+type Remember struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// MemoryWritten records a [Remember].
+type MemoryWritten Remember
+
+func (f MemoryWritten) apply(r *Run, e Event) {
+	seat := r.Agent(e.Agent).Seat
+	memory := r.Memory[seat]
+	put(&memory, f.Key, f.Value)
+	put(&r.Memory, seat, memory)
+}
+
+func (c Remember) decide(d *decision) error {
+	a, err := d.agent()
+	if err = cmp.Or(err, checkText("the key", c.Key)); err != nil {
+		return err
+	}
+	size := len(c.Key) + len(c.Value)
+	for key, value := range d.Memory[a.Seat] {
+		size += (len(key) + len(value)) * count(key != c.Key)
+	}
+	if size > maxMemory {
+		return Invalidf("your memory holds 64 KiB in all: store long text with put_artifact and remember its id")
+	}
+	d.onAgent(a, MemoryWritten(c))
+	return nil
+}
+
+// Artifact is a stored file that agents pass around by id.
+type Artifact struct {
+	ID   ArtifactID `json:"id"`
+	Name string     `json:"name"`
+	Size int64      `json:"size"`
+}
+
+// ArtifactStored says, and records, that an artifact's content is in the store.
+type ArtifactStored Artifact
+
+func (f ArtifactStored) apply(r *Run, _ Event) { put(&r.Artifacts, f.ID, Artifact(f)) }
+
+func (c ArtifactStored) decide(d *decision) error {
+	err := cmp.Or(d.open(), checkText("the name", c.Name))
+	if err == nil {
+		d.onCaller(c)
+	}
+	return err
+}

@@ -1,0 +1,244 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+const maxRefusals = 3
+
+// RoundCause is why the planner is at work.
+type RoundCause string
+
+// The causes of a round of planning.
+const (
+	ForGoal     RoundCause = "goal"
+	ForRevision RoundCause = "revision" // the person wants more of an ended run
+	ForChanges  RoundCause = "changes"  // the person sent the plan back
+	ForReplan   RoundCause = "replan"   // a task was given up
+	ForBaseline RoundCause = "baseline" // a check that already fails is now part of the goal
+	ForFinal    RoundCause = "final"    // the final checks or the guardian found a fault
+)
+
+// Round is one spell of planning.
+type Round struct {
+	Cause RoundCause `json:"cause"`
+	Text  string     `json:"text,omitempty"`
+}
+
+// PlanningOpened records the start of a [Round], in place of any under way.
+type PlanningOpened Round
+
+func (f PlanningOpened) apply(r *Run, _ Event) { r.Round, r.Proposal, r.Final = (*Round)(&f), nil, nil }
+
+// PlanningClosed records that the planner has no more tasks to add.
+type PlanningClosed struct{}
+
+func (PlanningClosed) apply(r *Run, _ Event) { r.Round = nil }
+
+// plan gets tasks for a round: from the planner, or in a workflow without one,
+// by making the text a task.
+func (d *decision) plan(round Round) {
+	if d.Round != nil && d.Round.Text != "" {
+		round.Text = d.Round.Text + "\n\n" + round.Text
+	}
+	d.onRun(PlanningOpened(round))
+	if d.Settings.Workflow.Planner == "" {
+		d.adopt(Plan{Tasks: []TaskSpec{d.taskFor("main", cmp.Or(round.Text, d.Goal))}})
+		return
+	}
+	a := d.planner()
+	if a == nil {
+		a = d.hire(d.Settings.Workflow.Planner, nil, "")
+	}
+	d.withdraw(filter(a.items, func(item *Item) bool { return item.Kind == PlanItem }))
+	d.onAgent(a, AgentDue{Assignment})
+}
+
+// taskFor makes a task of a text, under an id that is still free.
+func (r *Run) taskFor(stem, objective string) TaskSpec {
+	id := TaskID(stem)
+	for n := 2; r.Task(id) != nil; n++ {
+		id = TaskID(stem + "-" + strconv.Itoa(n))
+	}
+	first, _, _ := strings.Cut(strings.TrimSpace(objective), "\n")
+	return TaskSpec{ID: id, Title: text.Line(first, 72), Objective: objective}
+}
+
+func (r *Run) planner() *Agent {
+	return find(r.live, func(a *Agent) bool { return a.Role == Planner && a.Live() })
+}
+
+// SubmitPlan hands in a plan.
+type SubmitPlan struct {
+	Plan Plan `json:"plan"`
+	// Malformed is how the call broke the JSON Schema, if it did.
+	Malformed string `json:"malformed,omitempty"`
+}
+
+// PlanSubmitted records a valid plan. It counts once the planner's turn has ended.
+type PlanSubmitted struct {
+	Plan Plan `json:"plan"`
+}
+
+func (f PlanSubmitted) apply(r *Run, e Event) {
+	r.Proposal = &f.Plan
+	if a := r.Agent(e.Agent); a != nil {
+		a.Closed, a.Refusals = !r.Settings.Workflow.Delegates, 0
+	}
+}
+
+// PlanRefused records a plan that was not valid.
+type PlanRefused struct {
+	Reason string `json:"reason"`
+}
+
+func (PlanRefused) apply(r *Run, e Event) { r.Agent(e.Agent).Refusals++ }
+
+func (c SubmitPlan) decide(d *decision) error {
+	if err := d.open(); err != nil {
+		return err
+	}
+	a := d.planner()
+	switch {
+	case d.Round == nil || a == nil:
+		return errors.New("the plan is already approved; add work with create_task")
+	case a.Parked && d.caller != nil:
+		return errors.New("planning is halted and a person has been asked: end your turn")
+	}
+	err := d.checkPlan(c.Plan)
+	if c.Malformed != "" {
+		err = InvalidError(c.Malformed)
+	}
+	if err != nil && d.caller != nil {
+		d.onAgent(a, PlanRefused{err.Error()})
+		if a.Refusals >= maxRefusals {
+			d.haltAgent(a, HaltBadPlans, "The planner's plan was refused three times", err.Error())
+		}
+	}
+	if err != nil {
+		return err
+	}
+	d.onAgent(a, PlanSubmitted{d.effective(c.Plan)})
+	d.withdraw(filter(a.items, func(item *Item) bool { return item.Kind == PlanItem }))
+	return nil
+}
+
+// effective leaves out of a plan what the run already has from elsewhere.
+func (r *Run) effective(p Plan) Plan {
+	if len(r.Checks) > 0 {
+		p.Checks = nil
+	}
+	if r.Setup != "" {
+		p.Setup = ""
+	}
+	return p
+}
+
+// PlanReturned records that a proposal goes back to the planner with answers to its questions.
+type PlanReturned struct{}
+
+func (PlanReturned) apply(r *Run, e Event) { r.Proposal, r.Agent(e.Agent).Closed = nil, false }
+
+// propose takes the plan of a planner whose turn has ended to the person.
+func (d *decision) propose(a *Agent) {
+	p := *d.Proposal
+	switch {
+	case len(p.Questions) > 0:
+		d.onAgent(a, PlanReturned{})
+		for _, question := range p.Questions {
+			d.ask(a, AskHuman{Question: question})
+		}
+	case d.Options.Yes:
+		d.adopt(p)
+	default:
+		title := fmt.Sprintf("Approve a plan of %s", plural(len(p.Tasks), "task"))
+		d.raise(Item{Kind: PlanItem, Agent: a.ID, Title: title, Detail: p.Describe(), Options: []Option{Approve, Rework, Abort}})
+	}
+}
+
+func (d *decision) answerPlan(_ *Item, ans Answer) (func(), error) {
+	switch ans.Option {
+	case Rework:
+		return func() {
+			d.note("", "Sent the plan back", ans.Text)
+			d.plan(Round{Cause: ForChanges, Text: ans.Text})
+		}, checkText("the text of a revision", ans.Text)
+	case Abort:
+		return func() { d.end(Cancelled, "The plan was not approved.") }, nil
+	}
+	p := *cmp.Or(ans.Plan, d.Proposal)
+	return func() {
+		d.note("", "Approved the plan", ans.Text)
+		d.adopt(p)
+	}, d.checkPlan(p)
+}
+
+// PlanApproved records the tasks and commands that a plan adds to the run.
+type PlanApproved struct {
+	Plan Plan `json:"plan"`
+}
+
+func (f PlanApproved) apply(r *Run, _ Event) {
+	r.Proposal = nil
+	r.Risks, r.Commands = union(r.Risks, f.Plan.Risks), union(r.Commands, f.Plan.Commands)
+	for _, spec := range f.Plan.Tasks {
+		r.putTask(spec).Approved = true
+	}
+	r.relink()
+}
+
+// adopt makes a plan the run's.
+func (d *decision) adopt(p Plan) {
+	p = d.effective(p)
+	d.onRun(PlanApproved{p})
+	if len(p.Checks) > 0 || p.Setup != "" {
+		d.onRun(ChecksSet{Checks: slices.Concat(d.Checks, p.Checks), Setup: cmp.Or(d.Setup, p.Setup)})
+	}
+	if a := d.planner(); a != nil && d.Settings.Workflow.Delegates {
+		for _, spec := range p.Tasks {
+			d.delegate(a, d.Task(spec.ID), AfterAll)
+		}
+		return
+	}
+	d.closePlanning()
+}
+
+// closePlanning ends the round. Tasks that still wait for abandoned ones can never start.
+func (d *decision) closePlanning() {
+	if d.Round != nil {
+		d.onRun(PlanningClosed{})
+	}
+	for _, t := range d.Tasks {
+		if t.Stage.abandoned() {
+			d.skipDependents(t)
+		}
+	}
+}
+
+// closePlanner acts on a planner that has made its closing call.
+func (d *decision) closePlanner(a *Agent) {
+	if d.Settings.Workflow.Delegates {
+		if !a.Report.Success {
+			d.haltAgent(a, HaltGaveUp, "The coordinator gave up", a.Report.Describe())
+			return
+		}
+		d.closePlanning()
+	}
+	if !d.subscribed(a) || d.Settings.Workflow.Delegates {
+		d.dismiss(a)
+	}
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

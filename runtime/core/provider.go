@@ -1,0 +1,96 @@
+package core
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// outage is the halt for a provider that cannot be used, or nil.
+func (r *Run) outage(provider string) *Item {
+	return find(r.Inbox, func(item *Item) bool { return item.Provider == provider })
+}
+
+// haltProvider parks an agent whose provider will not serve it. However many
+// are parked so, the person is asked once.
+func (d *decision) haltProvider(a *Agent, words string) {
+	d.stop(a, AgentStopped{Why: "its provider is unavailable", Park: true})
+	if name := a.Backend.Provider; d.outage(name) == nil {
+		d.raise(Item{Kind: HaltItem, Cause: HaltProvider, Provider: name, Options: []Option{Retry, Abort},
+			Title: name + " is unavailable: " + text.Line(words, 120), Detail: words})
+	}
+}
+
+// strandedOn lists the agents that are parked for no other reason than their provider.
+func (r *Run) strandedOn(provider string) []*Agent {
+	return filter(r.live, func(a *Agent) bool {
+		halted := func(item *Item) bool { return item.Kind == HaltItem && item.Cause != HaltJob }
+		t := r.Task(a.Task)
+		held := slices.ContainsFunc(a.items, halted) ||
+			t != nil && a.Role.Writes() && (t.TakenOver || slices.ContainsFunc(t.items, func(i *Item) bool { return i.Cause == HaltRejected }))
+		return a.Live() && a.Parked && a.Backend.Provider == provider && !held
+	})
+}
+
+// withdrawOutages drops the halts of providers that nobody waits for any more.
+func (d *decision) withdrawOutages() {
+	d.withdraw(filter(d.Inbox, func(item *Item) bool { return item.Provider != "" && len(d.strandedOn(item.Provider)) == 0 }))
+}
+
+// ProviderMoved records that the agents of one provider run elsewhere from now on.
+type ProviderMoved struct {
+	From string  `json:"from"`
+	To   Backend `json:"to"`
+}
+
+func (f ProviderMoved) apply(r *Run, _ Event) {
+	for from, to := range r.Moves {
+		if to.Provider == f.From {
+			r.Moves[from] = f.To
+		}
+	}
+	put(&r.Moves, f.From, f.To)
+	delete(r.Moves, f.To.Provider)
+}
+
+func (r *Run) moved(b Backend) Backend {
+	if to, ok := r.Moves[b.Provider]; ok {
+		return to
+	}
+	return b
+}
+
+func (d *decision) restoreProvider(name string, to *Backend) {
+	if to != nil {
+		d.onRun(ProviderMoved{name, *to})
+	}
+	for _, a := range d.strandedOn(name) {
+		d.onAgent(a, AgentRevived{d.moved(a.Backend)})
+	}
+}
+
+// choice is what a person picked to go on with. The zero choice changes nothing.
+type choice struct {
+	executor string
+	backend  *Backend
+}
+
+// choose reads the name of an agent or a provider.
+func (r *Run) choose(name string) (choice, error) {
+	if profile, ok := r.Settings.Profiles[name]; ok {
+		c := choice{backend: &profile.Backend}
+		if profile.Role.Writes() {
+			c.executor = name
+		}
+		return c, nil
+	}
+	if _, ok := r.Settings.Providers[name]; ok {
+		return choice{backend: &Backend{Provider: name}}, nil
+	}
+	if name == "" {
+		return choice{}, nil
+	}
+	return choice{}, Invalidf("%q is neither an agent (%s) nor a provider (%s)", name,
+		join(slices.Sorted(maps.Keys(r.Settings.Profiles))), join(slices.Sorted(maps.Keys(r.Settings.Providers))))
+}

@@ -1,0 +1,95 @@
+package core
+
+import "slices"
+
+// TaskStarted records that a task's workspace is to be made from Base.
+type TaskStarted struct {
+	Base Commit `json:"base"`
+}
+
+func (f TaskStarted) apply(r *Run, e Event) {
+	t := r.Task(e.Task)
+	t.Base, t.Files, t.Work, t.Conflicts = f.Base, f.Base, nil, nil
+	t.Epoch++
+	if t.Started.IsZero() {
+		t.Started = e.Time
+	}
+	r.setStage(t, TaskRunning)
+}
+
+// startTasks fills the free slots, those on the longest chain first.
+func (d *decision) startTasks() {
+	// A plan in the making may still replace the tasks that have not started.
+	replanning := d.Round != nil && !d.Settings.Workflow.Delegates
+	if !d.maySpend() || !d.Examined || replanning {
+		return
+	}
+	for d.hasSlot() {
+		t := find(d.ready, d.mayStart)
+		if t == nil {
+			return
+		}
+		d.onTask(t, TaskStarted{d.Tip.Commit})
+		d.attempt(t, 0)
+	}
+}
+
+// hasSlot reports whether another task may start. One that merges or waits for
+// a person holds no slot, but its process counts against a wider cap.
+func (r *Run) hasSlot() bool {
+	busy, alive := 0, 0
+	for _, t := range r.active {
+		status, a := t.Status(), t.Executor()
+		busy += count(status != TaskBlocked && status != TaskMerging)
+		alive += count(a != nil && !a.Parked)
+	}
+	limit := r.Settings.Limits.Parallel
+	return busy < limit && alive < 2*limit+2
+}
+
+func (r *Run) mayStart(t *Task) bool {
+	if t.Held || len(t.items) > 0 || t.Epoch > 0 && slices.ContainsFunc(r.Jobs, func(j *Job) bool { return j.Task == t.ID }) {
+		return false
+	}
+	name, backend := r.executorFor(t, 0)
+	taken := func(a *Agent) bool { return a.Name == name && a.Live() && !a.Parked }
+	return r.outage(backend.Provider) == nil && (!r.Settings.Profiles[name].Serial || !slices.ContainsFunc(r.live, taken))
+}
+
+// executorFor picks who works on a task at a step that writes.
+func (r *Run) executorFor(t *Task, step int) (string, Backend) {
+	pool := r.Settings.Workflow.Steps[step].Agents
+	name := pool[0]
+	if t.Agent != "" && (step == 0 || slices.Contains(pool, t.Agent)) {
+		name = t.Agent
+	}
+	profile := r.Settings.Profiles[name]
+	switch {
+	case t.Backend != nil:
+		return name, r.moved(*t.Backend)
+	case profile.Escalated != nil && slices.ContainsFunc(t.Attempts, (*Attempt).faulted):
+		return name, r.moved(*profile.Escalated)
+	}
+	return name, r.moved(profile.Backend)
+}
+
+// maySpend reports whether turns and tasks may start.
+func (r *Run) maySpend() bool {
+	return r.Paused == "" && !slices.ContainsFunc(r.Inbox, func(item *Item) bool { return item.Kind == BudgetItem })
+}
+
+// mayTurn reports whether the limits on parallel work leave room for a turn of this agent.
+func (r *Run) mayTurn(a *Agent) bool {
+	turns, serial := 0, r.Settings.Profiles[a.Name].Serial
+	for _, other := range r.live {
+		if other.Turn == nil {
+			continue
+		}
+		sharesWorkspace := a.Role.Writes() && other.Role.Writes() && other.Task == a.Task
+		if sharesWorkspace || serial && other.Name == a.Name {
+			return false
+		}
+		turns += count(other.Task != "" && other.Working())
+	}
+	return a.Task == "" || turns < r.Settings.Limits.Parallel
+}

@@ -1,0 +1,65 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/text"
+)
+
+// RequestScope asks to widen a task's scope.
+type RequestScope struct {
+	Paths  []string `json:"paths" jsonschema:"Files, folders or globs, from the repository's root."`
+	Reason string   `json:"reason"`
+}
+
+func (c RequestScope) decide(d *decision) error {
+	a, err := d.agent()
+	if err != nil {
+		return err
+	}
+	if !a.Role.Writes() || len(c.Paths) == 0 {
+		return Invalidf("an executor gives the paths that its task needs")
+	}
+	t := d.Task(a.Task)
+	for _, path := range c.Paths {
+		if err := policy.ValidScope(path); err != nil {
+			return Invalidf("paths: %v", err)
+		}
+	}
+	paths := filter(c.Paths, func(path string) bool { return !policy.InScope(t.Scope, path) })
+	switch verdict := d.Settings.Permissions.Default; {
+	case len(paths) == 0:
+		d.reply.Granted = true
+	case verdict == policy.Allow:
+		d.reply.Granted = true
+		d.widen(t, paths)
+	case verdict == policy.Deny:
+		d.onTask(t, PermissionDecided{Request: "scope " + join(paths), Verdict: policy.Deny})
+		return errors.New("this run grants nothing that needs a person: stay within the scope, or report that you cannot")
+	default:
+		d.reply.Item = d.raise(Item{Kind: PermissionItem, Task: t.ID, Agent: a.ID, Paths: paths, Options: []Option{Allow, Deny},
+			Title:  text.Line("Widen the scope to "+join(paths), 160),
+			Detail: fmt.Sprintf("Wanted: %s\nScope now: %s\n\n%s", join(paths), join(t.Scope), c.Reason)})
+	}
+	return nil
+}
+
+func (d *decision) widen(t *Task, paths []string) {
+	spec := t.TaskSpec
+	spec.Scope = union(spec.Scope, paths)
+	d.onTask(t, TaskUpdated{Spec: spec})
+}
+
+func (d *decision) settleScope(a *Agent, t *Task, paths []string, ans Answer) {
+	about := "Refused to widen the scope to " + join(paths)
+	if ans.Grants() {
+		about = "Widened the scope to " + join(paths)
+		d.widen(t, paths)
+	}
+	d.note(t.ID, about, cmp.Or(ans.Text, "No reason given."))
+	d.post(a, Mail{Reason: ForAnswer, Text: strings.TrimSpace("The person answered. " + about + ".\n" + ans.Text)})
+}

@@ -1,0 +1,127 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Spent is the usage of some agents. A total is nil if none of them reported
+// it, and partial if only some did.
+type Spent struct {
+	USD           *float64 `json:"usd"`
+	USDPartial    bool     `json:"usd_partial,omitempty"`
+	Tokens        *int64   `json:"tokens"`
+	TokensPartial bool     `json:"tokens_partial,omitempty"`
+}
+
+// Spent is what the whole run has used.
+func (r *Run) Spent() Spent { return SpentBy(r.Agents...) }
+
+// SpentBy adds up what agents have used.
+func SpentBy(agents ...*Agent) (s Spent) {
+	var sum Usage
+	for _, a := range agents {
+		sum.add(a.Usage)
+		finishedTurn := a.Worked > 0
+		s.USDPartial = s.USDPartial || finishedTurn && !a.Usage.Priced
+		s.TokensPartial = s.TokensPartial || finishedTurn && !a.Usage.Counted
+	}
+	if sum.Priced {
+		s.USD = &sum.USD
+	}
+	if sum.Counted {
+		s.Tokens = new(sum.Tokens())
+	}
+	s.USDPartial, s.TokensPartial = s.USDPartial && sum.Priced, s.TokensPartial && sum.Counted
+	return s
+}
+
+// Cost is the dollars as people read them: "$1.84", "≥ $1.84" or "unknown".
+func (s Spent) Cost() string { return total(s.USD, s.USDPartial, "$%.2f") }
+
+// TokenCount is the tokens as people read them.
+func (s Spent) TokenCount() string { return total(s.Tokens, s.TokensPartial, "%d") }
+
+func total[T int64 | float64](value *T, partial bool, format string) string {
+	switch {
+	case value == nil:
+		return "unknown"
+	case partial:
+		format = "≥ " + format
+	}
+	return fmt.Sprintf(format, *value)
+}
+
+// Stats is where a run's time and money went.
+type Stats struct {
+	Trace      TraceID `json:"trace_id"`
+	Seconds    float64 `json:"wall_seconds"`
+	Items      int     `json:"inbox_items"`
+	Total      Tally   `json:"total"`
+	ByRole     []Tally `json:"by_role"`
+	ByProvider []Tally `json:"by_provider"`
+	ByTask     []Tally `json:"by_task"`
+}
+
+// Tally is the share of one role, provider or task.
+type Tally struct {
+	Name   string  `json:"name"`
+	Turns  int     `json:"turns"`
+	Worked float64 `json:"worked_seconds"`
+	Waited float64 `json:"waited_seconds"` // for a person
+	Spent
+	// Judged counts the tasks whose first attempt was by these agents and has a
+	// result, and FirstPass those of them that needed no other.
+	Judged    int `json:"tasks_judged"`
+	FirstPass int `json:"first_pass"`
+}
+
+// Stats adds the run up, as it stood at its latest event.
+func (r *Run) Stats() Stats {
+	s := Stats{
+		Trace: r.Trace, Seconds: cmp.Or(r.Ended, r.Updated).Sub(r.Started).Seconds(), Items: r.Counts.Items,
+		Total:      r.tally("total", r.Agents),
+		ByRole:     r.tallies(func(a *Agent) string { return string(a.Role) }),
+		ByProvider: r.tallies(func(a *Agent) string { return a.Backend.Provider }),
+		ByTask:     r.tallies(func(a *Agent) string { return string(a.Task) }),
+	}
+	s.Total.Waited = r.Waited.Seconds()
+	for i := range s.ByTask {
+		s.ByTask[i].Waited = r.Task(TaskID(s.ByTask[i].Name)).Waited.Seconds()
+	}
+	return s
+}
+
+func (r *Run) tallies(name func(*Agent) string) []Tally {
+	var order []string
+	groups := map[string][]*Agent{}
+	for _, a := range r.Agents {
+		if key := name(a); key != "" {
+			if groups[key] = append(groups[key], a); len(groups[key]) == 1 {
+				order = append(order, key)
+			}
+		}
+	}
+	tallies := make([]Tally, len(order))
+	for i, key := range order {
+		tallies[i] = r.tally(key, groups[key])
+	}
+	return tallies
+}
+
+func (r *Run) tally(name string, agents []*Agent) Tally {
+	var worked, waited time.Duration
+	tally := Tally{Name: name, Spent: SpentBy(agents...)}
+	for _, a := range agents {
+		tally.Turns, worked, waited = tally.Turns+a.Turns, worked+a.Worked, waited+a.Waited
+		if t := r.Task(a.Task); t != nil && t.Attempts[0].Agent == a.ID {
+			rejected := slices.ContainsFunc(t.Attempts, func(a *Attempt) bool { return a.Rejection != nil })
+			tally.Judged += count(rejected || t.Stage == TaskDone)
+			tally.FirstPass += count(!rejected && t.Stage == TaskDone)
+		}
+	}
+	tally.Worked, tally.Waited = worked.Seconds(), waited.Seconds()
+	return tally
+}

@@ -1,0 +1,89 @@
+package core
+
+import (
+	"slices"
+	"time"
+)
+
+// Status is a run in brief, as `status` and `runs` print it.
+type Status struct {
+	Trace     TraceID     `json:"trace_id"`
+	Goal      string      `json:"goal"`
+	State     RunState    `json:"state"`
+	Branch    string      `json:"branch"`
+	Base      Commit      `json:"base"`
+	Flags     []Flag      `json:"flags"`
+	Tasks     []TaskBrief `json:"tasks"`
+	Seq       Seq         `json:"seq"`
+	Tip       Commit      `json:"tip"`
+	Started   time.Time   `json:"started"`
+	Ended     time.Time   `json:"ended,omitzero"`
+	Paused    PauseCause  `json:"paused_by,omitempty"`
+	Waiting   int         `json:"waiting"` // inbox items
+	Applied   bool        `json:"applied,omitempty"`
+	LeftOut   bool        `json:"left_out_uncommitted,omitempty"`
+	Summary   string      `json:"summary,omitempty"`
+	Waived    []string    `json:"waived,omitempty"`
+	Denied    []string    `json:"denied,omitempty"`
+	Overrides []Override  `json:"overrides,omitempty"`
+	Spent     Spent       `json:"spent"`
+}
+
+// TaskBrief is a task in a [Status].
+type TaskBrief struct {
+	ID        TaskID     `json:"id"`
+	Title     string     `json:"title"`
+	Status    TaskStatus `json:"status"`
+	Attempts  int        `json:"attempts"`
+	Flags     []Flag     `json:"flags"`
+	DependsOn []TaskID   `json:"depends_on,omitempty"`
+	Group     string     `json:"parallel_group,omitempty"`
+	Why       string     `json:"why,omitempty"`
+	// Work and Dir say where work that is not merged can be found.
+	Work Commit `json:"work,omitempty"`
+	Dir  string `json:"workspace,omitempty"`
+}
+
+// Status describes the run. It shares nothing that the run changes.
+func (r *Run) Status() Status {
+	s := Status{
+		Trace: r.Trace, Goal: r.Goal, State: r.State, Branch: r.Branch, Base: r.Base.Commit, Flags: r.Flags(),
+		Tasks: make([]TaskBrief, len(r.Tasks)), Seq: r.Seq, Tip: r.Tip.Commit, Started: r.Started, Ended: r.Ended,
+		Paused: r.Paused, Waiting: len(r.Inbox), Applied: r.Applied == r.Tip.Commit, LeftOut: r.Base.LeftOut, Summary: r.Summary,
+		Waived: r.Waived, Denied: r.Denied, Overrides: slices.Clone(r.Overrides), Spent: r.Spent(),
+	}
+	for i, t := range r.Tasks {
+		s.Tasks[i] = TaskBrief{ID: t.ID, Title: t.Title, Status: t.Status(), Attempts: len(t.Attempts),
+			Flags: append([]Flag{}, t.Flags...), DependsOn: t.DependsOn, Group: t.Group, Why: t.Why, Dir: t.Dir}
+		if t.Stage != TaskDone && t.Files != t.Base {
+			s.Tasks[i].Work = t.Files
+		}
+	}
+	return s
+}
+
+// Flags are what a reader of the run's result should know.
+func (r *Run) Flags() []Flag {
+	checked := len(r.counted(r.Checks)) > 0 || slices.ContainsFunc(r.Tasks, func(t *Task) bool { return len(r.counted(t.Verification)) > 0 })
+	flags := []Flag{}
+	for _, f := range []struct {
+		flag Flag
+		set  bool
+	}{
+		{Unchecked, len(r.Tasks) > 0 && !checked},
+		{Waiver, len(r.Waived) > 0},
+		{Overridden, len(r.Overrides) > 0},
+		{Partial, r.State.Ended() && slices.ContainsFunc(r.Tasks, func(t *Task) bool { return t.Stage == TaskSkipped || t.Stage != TaskDone && r.State != Done })},
+		{Unconfined, r.Confinement == "none"},
+	} {
+		if f.set {
+			flags = append(flags, f.flag)
+		}
+	}
+	return flags
+}
+
+// Merged counts the tasks that are done.
+func (s Status) Merged() int {
+	return len(filter(s.Tasks, func(t TaskBrief) bool { return t.Status == TaskDone }))
+}
