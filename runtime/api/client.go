@@ -1,0 +1,79 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"iter"
+	"net"
+	"net/http"
+	"os"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Client talks to one repository's daemon. It is safe for concurrent use, and
+// reaches whichever daemon is there at each request.
+type Client struct {
+	Paths  Paths
+	Caller Caller
+	http   *http.Client
+}
+
+// NewClient returns a client that acts as this process's user, with its environment. It starts nothing.
+func NewClient(paths Paths, config string) *Client {
+	dial := func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
+		err = paths.withSocket(func(path string) (err error) {
+			conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
+			return err
+		})
+		return conn, err
+	}
+	who := core.Person(cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "user"))
+	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true, DisableCompression: true}
+	return &Client{paths, Caller{who, os.Environ(), config}, &http.Client{Transport: transport}}
+}
+
+func (c *Client) post(ctx context.Context, name string, body []byte) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://muster/"+name, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, gone(ctx, err)
+	}
+	if resp.StatusCode == http.StatusOK {
+		return answer{ctx, resp}, nil
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return nil, gone(ctx, err)
+	}
+	return nil, readFault(data)
+}
+
+// Events yields a run's events, and last any error.
+func (c *Client) Events(ctx context.Context, req LogRequest) iter.Seq2[core.Event, error] {
+	return Stream[LogRequest, core.Event](Log).Each(ctx, c, req)
+}
+
+// Command gives a run a person's command. See [Do].
+func (c *Client) Command(ctx context.Context, run string, command core.Command) (core.Status, error) {
+	return Do.Do(ctx, c, DoRequest{Run: run, Input: core.Input{Command: command}})
+}
+
+// Reattach is for a client that was following a run when it got [ErrGone]. It
+// starts a daemon, and resumes the run if a crash, and nothing else, paused it.
+func (c *Client) Reattach(ctx context.Context, run core.TraceID) error {
+	if err := c.Connect(ctx); err != nil {
+		return err
+	}
+	status, err := Status.Do(ctx, c, RunRequest{string(run)})
+	if err == nil && status.Paused == core.ByCrash {
+		_, err = c.Command(ctx, string(run), core.Resume{})
+	}
+	return err
+}

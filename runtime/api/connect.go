@@ -1,0 +1,93 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+const (
+	connectTimeout = 30 * time.Second // a daemon that is leaving first stops its agents
+	longestPause   = 200 * time.Millisecond
+)
+
+// Build tells this binary from one that replaces it.
+func Build() string {
+	self, err := os.Executable()
+	if err != nil {
+		return ""
+	}
+	info, err := os.Stat(self)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
+// Connect returns once a daemon is serving, starting one if need be. When many
+// do so at once, the store's lock picks the daemon and the others leave.
+func (c *Client) Connect(ctx context.Context) error {
+	deadline := time.Now().Add(connectTimeout)
+	for pause := time.Duration(0); ; pause = min(2*pause+time.Millisecond, longestPause) {
+		daemon, err := Hello.Do(ctx, c, Greeting{Build()})
+		switch {
+		case err == nil && !daemon.Leaving:
+			return nil
+		case err != nil && !errors.Is(err, ErrGone):
+			return err
+		case time.Now().After(deadline):
+			return fmt.Errorf("no daemon answered in %s; see %s", connectTimeout, c.Paths.Log())
+		case err != nil:
+			if err := c.spawn(); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// spawn starts `muster daemon serve` in a session of its own. That closes its
+// descriptor 3 once it is serving or has found another daemon, and writes there
+// why if it cannot.
+func (c *Client) spawn() error {
+	self, err := os.Executable()
+	if err == nil {
+		err = os.MkdirAll(c.Paths.State, 0o700)
+	}
+	if err != nil {
+		return fmt.Errorf("starting the daemon: %w", err)
+	}
+	log, err := os.OpenFile(c.Paths.Log(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return fmt.Errorf("starting the daemon: %w", err)
+	}
+	defer log.Close()
+	ready, tell, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer ready.Close()
+	cmd := exec.Command(self, "-C", c.Paths.Repo, "daemon", "serve")
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = "/", log, log, []*os.File{tell}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	err = cmd.Start()
+	tell.Close()
+	if err != nil {
+		return fmt.Errorf("starting the daemon: %w", err)
+	}
+	go cmd.Wait() //nolint:errcheck // only to reap it; it says on the pipe what went wrong
+	why, err := io.ReadAll(ready)
+	if len(why) > 0 {
+		return errors.New(string(why))
+	}
+	return err
+}

@@ -1,0 +1,191 @@
+package api
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Download is an endpoint that answers with bytes. The others are built on it.
+type Download[Req any] string
+
+// Call is an endpoint that answers with one value.
+type Call[Req, Reply any] string
+
+// Stream is an endpoint that answers with values as they come.
+type Stream[Req, Item any] string
+
+// ErrGone says that the daemon is not there, or went away before it had answered.
+var ErrGone = errors.New("the daemon went away")
+
+// faultTrailer carries a handler's error, which may come after some of its output.
+const faultTrailer = "Muster-Fault"
+
+type envelope[Req any] struct {
+	Caller  Caller `json:"caller"`
+	Request Req    `json:"request"`
+}
+
+type fault struct {
+	Message []byte `json:"message"` // as base64, since a header holds little else
+	Invalid bool   `json:"invalid,omitempty"`
+}
+
+// maxFault keeps a fault within what an HTTP client accepts as a trailer.
+const maxFault = 2500
+
+// Serve answers an endpoint. What the handler writes is buffered until it calls Flush or returns.
+func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Caller, Req, *bufio.Writer) error) {
+	mux.HandleFunc("POST /"+string(d), func(w http.ResponseWriter, r *http.Request) {
+		var in envelope[Req]
+		out := &flusher{w: w}
+		buffered := bufio.NewWriter(out)
+		w.Header().Set("Trailer", faultTrailer)
+		body, err := io.ReadAll(r.Body)
+		if err == nil {
+			err = json.Unmarshal(body, &in)
+		}
+		if err == nil {
+			err = handle(r.Context(), in.Caller, in.Request, buffered)
+		}
+		if err = errors.Join(err, buffered.Flush()); err == nil {
+			return
+		}
+		_, invalid := errors.AsType[core.InvalidError](err)
+		f := fault{[]byte(err.Error()), invalid}
+		if !out.used {
+			w.WriteHeader(http.StatusConflict)
+			_ = json.NewEncoder(w).Encode(f) // fails only when the caller has gone
+			return
+		}
+		f.Message = f.Message[:min(len(f.Message), maxFault)]
+		encoded, _ := json.Marshal(f)
+		w.Header().Set(faultTrailer, string(encoded))
+	})
+}
+
+type flusher struct {
+	w    http.ResponseWriter
+	used bool
+}
+
+func (f *flusher) Write(p []byte) (int, error) {
+	f.used = true
+	n, err := f.w.Write(p)
+	if err != nil {
+		return n, err
+	}
+	return n, http.NewResponseController(f.w).Flush()
+}
+
+// Serve answers an endpoint.
+func (c Call[Req, Reply]) Serve(mux *http.ServeMux, handle func(context.Context, Caller, Req) (Reply, error)) {
+	Stream[Req, Reply](c).Serve(mux, func(ctx context.Context, caller Caller, req Req, send func(Reply) error) error {
+		reply, err := handle(ctx, caller, req)
+		if err != nil {
+			return err
+		}
+		return send(reply)
+	})
+}
+
+// Serve answers an endpoint.
+func (s Stream[Req, Item]) Serve(mux *http.ServeMux, handle func(context.Context, Caller, Req, func(Item) error) error) {
+	Download[Req](s).Serve(mux, func(ctx context.Context, caller Caller, req Req, w *bufio.Writer) error {
+		return handle(ctx, caller, req, func(item Item) error {
+			return errors.Join(json.NewEncoder(w).Encode(item), w.Flush())
+		})
+	})
+}
+
+// Open asks for the bytes. The handler's error, or [ErrGone], comes from Open or from Read.
+func (d Download[Req]) Open(ctx context.Context, c *Client, req Req) (io.ReadCloser, error) {
+	body, err := json.Marshal(envelope[Req]{c.Caller, req})
+	if err != nil {
+		return nil, err
+	}
+	return c.post(ctx, string(d), body)
+}
+
+// Copy writes the bytes to w.
+func (d Download[Req]) Copy(ctx context.Context, c *Client, req Req, w io.Writer) error {
+	r, err := d.Open(ctx, c, req)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	_, err = io.Copy(w, r)
+	return err
+}
+
+// Each yields the values as they come, and last any error.
+func (s Stream[Req, Item]) Each(ctx context.Context, c *Client, req Req) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		var none Item
+		r, err := Download[Req](s).Open(ctx, c, req)
+		if err != nil {
+			yield(none, err)
+			return
+		}
+		defer r.Close()
+		for dec := json.NewDecoder(r); ; {
+			var item Item
+			if err := dec.Decode(&item); errors.Is(err, io.EOF) || !yield(item, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Do makes the call. A refusal of the input is a [core.InvalidError].
+func (c Call[Req, Reply]) Do(ctx context.Context, client *Client, req Req) (reply Reply, err error) {
+	for reply, err = range Stream[Req, Reply](c).Each(ctx, client, req) {
+		if err != nil {
+			break
+		}
+	}
+	return reply, err
+}
+
+func readFault(data []byte) error {
+	var f fault
+	switch err := json.Unmarshal(data, &f); {
+	case err != nil:
+		return fmt.Errorf("the daemon is of another version and said %q: let its runs end, or run `muster daemon stop` and then `muster resume`", data)
+	case f.Invalid:
+		return core.InvalidError(f.Message)
+	}
+	return errors.New(string(f.Message))
+}
+
+// answer is a response body that ends with the handler's error, if it had one.
+type answer struct {
+	ctx context.Context
+	*http.Response
+}
+
+func (a answer) Close() error { return a.Body.Close() }
+
+func (a answer) Read(p []byte) (int, error) {
+	n, err := a.Body.Read(p)
+	if f := a.Trailer.Get(faultTrailer); errors.Is(err, io.EOF) && f != "" {
+		return n, readFault([]byte(f))
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return n, gone(a.ctx, err)
+	}
+	return n, err
+}
+
+func gone(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return fmt.Errorf("%w: %w", ErrGone, err)
+}
