@@ -33,6 +33,7 @@ type Conn struct {
 
 	busy    sync.Mutex // held for Open and Prompt
 	session sdk.SessionId
+	grace   time.Duration   // for a cancelled turn
 	turn    context.Context // ends with the turn, or is nil; guarded by reader.mu
 
 	ending sync.Once
@@ -57,7 +58,7 @@ func Connect(ctx context.Context, launch Launch, stdin, stdout *os.File, h Handl
 		return nil, fmt.Errorf("read the agent's output: %w", err)
 	}
 	c := &Conn{
-		launch: launch, handler: h, stdin: stdin, stdout: output, began: time.Now(),
+		launch: launch, handler: h, stdin: stdin, stdout: output, began: time.Now(), grace: cancelGrace,
 		hurried: make(chan struct{}, 1), pumped: make(chan struct{}), done: make(chan struct{}),
 	}
 	c.reader.quirks, c.reader.pass, c.reader.out.to = launch.quirks, c.pass, h.Updates

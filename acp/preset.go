@@ -28,7 +28,10 @@ type quirks struct {
 	modelAtLaunch  bool // its launch names the model, and the session is left alone
 	titleIsCommand bool // a shell call's title is its command line, which is given nowhere else
 	titleIsTool    bool // an MCP call is marked only by a first title of SERVER_TOOL
-	costRestarts   bool // the running total begins anew when a session is loaded
+
+	// A prompt that calls no model, and makes it tell a loaded session's running
+	// total. Claude goes on from the total at its last clean exit, if there was one.
+	costProbe string
 }
 
 // Presets returns the presets, in order of preference.
@@ -43,6 +46,7 @@ func Presets() []Preset {
 		HomeDirs:  []string{".claude", ".cache"},
 		HomeFiles: map[string]string{".claude.json": "{}"},
 		tailor:    tailorClaude,
+		quirks:    quirks{costProbe: "/cost"},
 	}, {
 		Name:    "codex",
 		Command: []string{"codex-acp"},

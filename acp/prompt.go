@@ -11,7 +11,7 @@ import (
 )
 
 // cancelGrace is how long an agent has to end a turn that was cancelled.
-var cancelGrace = 5 * time.Second
+const cancelGrace = 5 * time.Second
 
 // Stop is why a turn ended. No reason proves that the work was done.
 type Stop string
@@ -91,22 +91,31 @@ func (c *Conn) endTurn(reply gjson.Result) (*Tokens, error) {
 
 // exchange sends the prompt and waits for its reply, cancelling when turn ends.
 func (c *Conn) exchange(turn context.Context, text string) (gjson.Result, error) {
-	session, replied := c.session, make(chan struct{})
-	defer close(replied)
-	defer context.AfterFunc(turn, func() { c.cancel(session, replied) })()
-	return c.call(context.Background(), sdk.AgentMethodSessionPrompt,
-		sdk.PromptRequest{SessionId: session, Prompt: []sdk.ContentBlock{sdk.TextBlock(text)}})
+	session, replied, cancelled := c.session, make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(turn, func() {
+		defer close(cancelled)
+		c.cancel(session, replied)
+	})
+	reply, err := c.call(context.Background(), sdk.AgentMethodSessionPrompt, promptRequest(session, text))
+	close(replied)
+	if !stop() { // a cancellation must not be left to hit the next turn
+		select {
+		case <-cancelled:
+		case <-c.done:
+		}
+	}
+	return reply, err
+}
+
+func promptRequest(session sdk.SessionId, text string) sdk.PromptRequest {
+	return sdk.PromptRequest{SessionId: session, Prompt: []sdk.ContentBlock{sdk.TextBlock(text)}}
 }
 
 // cancel asks the agent to stop until it has replied. It asks more than once,
 // since an agent ignores a cancellation that overtakes the start of the turn.
 func (c *Conn) cancel(session sdk.SessionId, replied <-chan struct{}) {
-	giveUp := time.AfterFunc(cancelGrace, func() {
-		select {
-		case <-replied:
-		default:
-			c.end(fmt.Errorf("it did not stop within %s of being cancelled", cancelGrace))
-		}
+	giveUp := time.AfterFunc(c.grace, func() {
+		c.end(fmt.Errorf("it did not stop within %s of being cancelled", c.grace))
 	})
 	defer giveUp.Stop()
 	for {
@@ -115,7 +124,7 @@ func (c *Conn) cancel(session sdk.SessionId, replied <-chan struct{}) {
 		select {
 		case <-replied:
 			return
-		case <-time.After(cancelGrace / 5):
+		case <-time.After(c.grace / 5):
 		}
 	}
 }

@@ -81,9 +81,8 @@ func TestCancelAnswersOpenRequests(t *testing.T) {
 }
 
 func TestAnAgentThatReadsNothingIsGivenUp(t *testing.T) {
-	defer func(grace time.Duration) { cancelGrace = grace }(cancelGrace)
-	cancelGrace = 20 * time.Millisecond
 	p := opened(t, &recorder{})
+	p.conn.grace = 20 * time.Millisecond
 	ctx, cancel := context.WithCancel(t.Context())
 	turn := later(func() (Turn, error) { return p.conn.Prompt(ctx, strings.Repeat("more than a pipe holds", 1<<16)) })
 	_, err := p.in.ReadByte()

@@ -76,6 +76,8 @@ func (r *reader) line(line string) {
 	switch method, id := message.Get("method").Str, message.Get("id"); {
 	case method == sdk.ClientMethodSessionUpdate:
 		r.update(message.Get("params.update"))
+	case method == claudeMessage && r.replaying:
+		r.cost(message.Get("params.message.total_cost_usd"))
 	case method == claudeMessage:
 		r.claudeRetry(message.Get("params.message"))
 	case method == sdk.ProtocolMethodCancelRequest,

@@ -36,9 +36,10 @@ func TestRealAgent(t *testing.T) {
 			r.on("cue-denied", model.Shell("touch denied.txt"))
 			r.on("cue-edit", model.Write(filepath.Join(r.dir, "edited.txt"), "written"))
 			r.on("cue-prose", model.Step{Text: "Error 429: rate limit exceeded; your credit balance is too low."})
-			r.on("cue-hang", model.Step{Hang: true})
-			r.on("cue-broke", model.Step{Status: http.StatusBadRequest, Text: "Your credit balance is too low"})
+			// Latest first, since Qwen joins an unanswered prompt to the next.
 			r.on("cue-logged-out", model.Step{Status: http.StatusUnauthorized, Text: "Invalid API key"})
+			r.on("cue-broke", model.Step{Status: http.StatusBadRequest, Text: "Your credit balance is too low"})
+			r.on("cue-hang", model.Step{Hang: true})
 
 			first, second := realModels[preset.Name][1], realModels[preset.Name][0]
 			executor := r.start(t, Wishes{Edits: true, Runs: true, Model: first, Temperature: new(0.3)}, Setup{})
@@ -50,6 +51,9 @@ func TestRealAgent(t *testing.T) {
 			executor.stop()
 
 			setup := Setup{Previous: executor.session.ID, PreviousCost: executor.spent()}
+			if preset.quirks.costProbe != "" {
+				setup.PreviousCost = 0.001 // less than a turn, so that only the probe can show a restart
+			}
 			planner := r.start(t, Wishes{Model: second, Temperature: new(0.6)}, setup)
 			r.checkLoaded(planner)
 			r.checkWire(second, 0.6)
@@ -164,9 +168,6 @@ func (r *rig) checkPlanner(a *realAgent) {
 		return
 	}
 	request := r.lastRequest()
-	if request.Tool("glob") == nil && request.Tool("Glob") == nil {
-		r.t.Errorf("a planner cannot list files with %v", request.Tools)
-	}
 	for _, call := range slices.Concat(model.Shell("").Calls, model.Write("", "").Calls) {
 		if slices.ContainsFunc(request.Tools, func(t model.Tool) bool { return t.Name == call.Tool }) {
 			r.t.Errorf("a planner is offered %s", call.Tool)
@@ -203,7 +204,7 @@ func (r *rig) checkSettingsUnwritten(models ...string) {
 	}
 }
 
-func TestRealQuestion(t *testing.T) {
+func TestRealClaudePlannerAsksAndSearches(t *testing.T) {
 	preset, _ := Lookup("claude")
 	r := newRig(t, preset)
 	r.on("cue-ask", model.Step{Calls: []model.Call{{Tool: "AskUserQuestion", Args: `{"questions":[{"question":"Which store?","header":"Store",` +
@@ -217,6 +218,9 @@ func TestRealQuestion(t *testing.T) {
 		if len(asked) != 1 || !slices.Equal(asked[0].Options, []string{"Bolt", "Redis"}) || !heard {
 			t.Errorf("asked %q; the model heard %q: %t", asked, answer, heard)
 		}
+	}
+	if request := r.lastRequest(); request.Tool("Glob") == nil || request.Tool("Grep") == nil {
+		t.Errorf("it cannot search with %v", request.Tools)
 	}
 }
 

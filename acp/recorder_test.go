@@ -18,14 +18,12 @@ type recorder struct {
 	mu       sync.Mutex
 	updates  []Update
 	requests []Request
-	batches  int
 }
 
 func (r *recorder) Updates(updates []Update) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.updates = append(r.updates, updates...)
-	r.batches++
 }
 
 func (r *recorder) Permit(ctx context.Context, request Request) bool {

@@ -42,6 +42,9 @@ func (c *Conn) Open(ctx context.Context, setup Setup) (Session, error) {
 	if err == nil {
 		err = c.setModel(ctx, &s, offer)
 	}
+	if err == nil && s.Loaded && setup.PreviousCost > 0 {
+		err = c.probeCost(ctx, s.ID)
+	}
 	if err != nil {
 		return Session{}, err
 	}
@@ -80,9 +83,22 @@ func (r *reader) beginSession(setup Setup, loading bool) {
 	for _, server := range setup.Servers {
 		r.servers = append(r.servers, server.Name)
 	}
-	if loading && !r.quirks.costRestarts {
+	if loading {
 		r.meter.cost = setup.PreviousCost
 	}
+}
+
+// probeCost has the agent say where its running total stands. If it refuses, a
+// total that has begun anew is still noticed while it is below the old one.
+func (c *Conn) probeCost(ctx context.Context, id string) error {
+	if c.launch.quirks.costProbe == "" {
+		return nil
+	}
+	_, err := c.call(ctx, sdk.AgentMethodSessionPrompt, promptRequest(sdk.SessionId(id), c.launch.quirks.costProbe))
+	if _, refused := errors.AsType[*providerError](err); refused {
+		return nil
+	}
+	return err
 }
 
 func (c *Conn) setMode(ctx context.Context, id string, offer gjson.Result) error {

@@ -55,13 +55,19 @@ func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
 	}{
 		{"a total that goes on", quirks{}, []float64{2.5, 3}, 1},
 		{"a total that is seen to restart", quirks{}, []float64{0.5, 3}, 3},
-		{"a total that is known to restart", quirks{costRestarts: true}, []float64{2.5, 3}, 3},
+		{"a total that is asked for", quirks{costProbe: "/cost"}, []float64{2.5, 3}, 3},
 	} {
 		p := greet(t, Launch{quirks: c.quirks}, &recorder{}, capable)
 		open := p.open(Setup{Dir: "/repo", Previous: "s", PreviousCost: 2})
 		request := p.expect("session/load")
 		p.send(chunkLine("early replay"))
 		p.reply(request, `null`)
+		if c.quirks.costProbe != "" {
+			probe := p.expect("session/prompt")
+			p.send(chunkLine("Estimated cost: $0"))
+			p.send(`{"method":"_claude/sdkMessage","params":{"message":{"type":"result","total_cost_usd":0}}}`)
+			p.reply(probe, `{"stopReason":"end_turn"}`)
+		}
 		s, err := open()
 		must(t, err)
 		p.send(chunkLine("late replay"))

@@ -17,13 +17,13 @@ func tailorClaude(t *tailor) {
 	tools := t.forbidden([]string{"Write", "Edit", "NotebookEdit"}, []string{"Bash", "Monitor", "WebFetch", "WebSearch"})
 	// Leaving plan mode or entering a worktree would undo the mode or the folder that muster chose.
 	tools = append(tools, "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree")
-	allowed := []string{"mcp__" + Muster}
-	if !t.Runs {
-		allowed = append(allowed, "Glob(./**)", "Grep(./**)") // it searches with its shell unless these are named
+	options := overlay(nest([]string{"mcp__" + Muster}, "options", "allowedTools"), nest(tools, "options", "disallowedTools"))
+	if !t.Runs { // it searches with its shell, and has Glob and Grep only when they are named
+		offered := []string{"Read", "Glob", "Grep", "Write", "Edit", "NotebookEdit", "Agent", "Skill", "ToolSearch", "AskUserQuestion"}
+		options = overlay(options, nest(offered, "options", "tools"))
 	}
-	options := overlay(nest(allowed, "options", "allowedTools"), nest(tools, "options", "disallowedTools"))
-	// Without these messages it retries a refused key for minutes in silence.
-	options = overlay(options, `{"emitRawSDKMessages":[{"type":"system","subtype":"api_retry"}]}`)
+	// Without the first it retries a refused key for minutes in silence; the second answers the cost probe.
+	options = overlay(options, `{"emitRawSDKMessages":[{"type":"system","subtype":"api_retry"},{"type":"result"}]}`)
 	t.out.meta = sdk.Meta{"claudeCode": json.RawMessage(options)}
 	if t.Temperature != nil {
 		t.amendEnv("CLAUDE_CODE_EXTRA_BODY", nest(*t.Temperature, "temperature"))
@@ -49,16 +49,17 @@ func tailorCodex(t *tailor) {
 
 func tailorGemini(t *tailor) {
 	t.out.mode = "default"
-	policy := fmt.Sprintf("[[rule]]\nmcpName = %q\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 998\n", Muster)
+	var policy strings.Builder
+	fmt.Fprintf(&policy, "[[rule]]\nmcpName = %q\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 998\n", Muster)
 	tools := t.forbidden([]string{"write_file", "replace"}, []string{"run_shell_command", "web_fetch", "google_web_search"})
 	for _, tool := range append(tools, "enter_plan_mode") {
-		policy += fmt.Sprintf("\n[[rule]]\ntoolName = %q\ndecision = \"deny\"\npriority = 999\n", tool)
+		fmt.Fprintf(&policy, "\n[[rule]]\ntoolName = %q\ndecision = \"deny\"\npriority = 999\n", tool)
 	}
 	home := cmp.Or(t.getenv("GEMINI_CLI_HOME"), t.getenv("HOME"))
 	// In a folder that it does not trust, it drops MCP servers without a word.
 	t.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
 	// Naming any policy displaces the user's, so theirs are named too.
-	t.args("--policy", t.write("gemini-policy.toml", policy), "--policy", filepath.Join(home, ".gemini", "policies"))
+	t.args("--policy", t.write("gemini-policy.toml", policy.String()), "--policy", filepath.Join(home, ".gemini", "policies"))
 	if t.Model != "" {
 		t.args("--model=" + t.Model)
 	}

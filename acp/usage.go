@@ -18,9 +18,15 @@ func (r *reader) usage(u gjson.Result) {
 	if size := u.Get("size").Int(); size > 0 {
 		r.out.add(Context{Used: u.Get("used").Int(), Size: size})
 	}
-	amount := u.Get("cost.amount")
+	if strings.EqualFold(u.Get("cost.currency").Str, "USD") {
+		r.cost(u.Get("cost.amount"))
+	}
+}
+
+// cost takes the session's running total, in dollars.
+func (r *reader) cost(amount gjson.Result) {
 	total := amount.Num
-	if amount.Type != gjson.Number || total < 0 || math.IsInf(total, 0) || !strings.EqualFold(u.Get("cost.currency").Str, "USD") {
+	if amount.Type != gjson.Number || total < 0 || math.IsInf(total, 0) {
 		return
 	}
 	spent := total - r.meter.cost

@@ -128,16 +128,25 @@ func (d *Duration) UnmarshalText(text []byte) error {
 }
 
 // Parse reads a script in YAML or JSON, such as [json.Marshal] makes of one.
-func Parse(text []byte) (Script, error) {
-	var s Script
-	plain, err := yaml.YAMLToJSON(text)
-	if err != nil {
-		return s, err
+func Parse(text []byte) (s Script, err error) {
+	if !json.Valid(text) { // the YAML library reads some JSON numbers as strings
+		if text, err = yamlToJSON(text); err != nil {
+			return s, err
+		}
 	}
-	decoder := json.NewDecoder(bytes.NewReader(plain))
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&s)
 	return s, err
+}
+
+// yamlToJSON is not the library's own, which writes control characters as JSON does not allow.
+func yamlToJSON(text []byte) ([]byte, error) {
+	var tree any
+	if err := yaml.Unmarshal(text, &tree); err != nil {
+		return nil, err
+	}
+	return json.Marshal(tree)
 }
 
 // Load reads a script from a file.

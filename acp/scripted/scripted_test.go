@@ -1,0 +1,216 @@
+package scripted_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/acp/scripted"
+)
+
+// TestMain doubles as the MCP server on standard input and output.
+func TestMain(m *testing.M) {
+	if os.Getenv("SERVE_TOOLS") != "" {
+		_ = tools().Run(context.Background(), &mcp.StdioTransport{}) // ends with its input
+		return
+	}
+	m.Run()
+}
+
+func tools() *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: acp.Muster}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "echo"}, func(_ context.Context, _ *mcp.CallToolRequest, in struct {
+		Text string `json:"text"`
+	}) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{IsError: in.Text == "no", Content: []mcp.Content{&mcp.TextContent{Text: in.Text}}}, nil, nil
+	})
+	return server
+}
+
+// client allows all but rm, and keeps what it is told.
+type client struct {
+	*acp.Conn
+	dir    string
+	served chan error
+	onSay  func()
+
+	mu      sync.Mutex
+	said    strings.Builder
+	updates []acp.Update
+}
+
+func (c *client) Updates(updates []acp.Update) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.updates = append(c.updates, updates...)
+	for _, u := range updates {
+		if m, ok := u.(acp.Message); ok {
+			c.said.WriteString(string(m))
+			c.onSay()
+		}
+	}
+}
+
+func (*client) Permit(_ context.Context, r acp.Request) bool {
+	return !strings.HasPrefix(r.Command, "rm")
+}
+
+func (*client) Elicit(context.Context, acp.Question) (string, bool) { return "", false }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func start(t *testing.T, text string) *client {
+	script, err := scripted.Parse([]byte(text))
+	must(t, err)
+	stdin, toAgent, err := os.Pipe()
+	must(t, err)
+	fromAgent, stdout, err := os.Pipe()
+	must(t, err)
+	c := &client{dir: t.TempDir(), served: make(chan error, 1), onSay: func() {}}
+	go func() {
+		defer close(c.served)
+		defer stdin.Close()
+		defer stdout.Close()
+		c.served <- scripted.Serve(t.Context(), script, stdin, stdout)
+	}()
+	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server {
+		if r.Header.Get("Authorization") != "Bearer token" {
+			return nil
+		}
+		return tools()
+	}, nil))
+	t.Cleanup(server.Close)
+
+	launch, err := acp.Preset{}.Launch(acp.Wishes{Model: "large"})
+	must(t, err)
+	c.Conn, err = acp.Connect(t.Context(), launch, toAgent, fromAgent, c)
+	must(t, err)
+	t.Cleanup(func() { c.Close(); t.Log("served:", <-c.served) })
+	session, err := c.Open(t.Context(), acp.Setup{Dir: c.dir, Previous: "earlier", Servers: []acp.Server{{
+		Name: acp.Muster, URL: server.URL, Headers: map[string]string{"Authorization": "Bearer token"},
+		Command: []string{os.Args[0]}, Env: map[string]string{"SERVE_TOOLS": "1"},
+	}}})
+	must(t, err)
+	if !session.Loaded {
+		t.Errorf("opened %+v", session)
+	}
+	return c
+}
+
+const prompt = "Work.\nmuster: role=planner task=- attempt=1 reason=event\nmuster: role=executor task=a\"b attempt=2 reason=assignment"
+
+const everything = `
+models: [small, large]
+rules:
+  - {role: planner, steps: [{say: wrong}]}
+  - {attempt: 1, steps: [{say: wrong}]}
+  - {contains: Rest., steps: [{say: wrong}]}
+  - role: executor
+    contains: Work.
+    steps:
+      - {think: Hm., say: "${task} on ${model}\n", pace: 1ms}
+      - plan: [{text: Write, status: in_progress}]
+      - show: {title: Read, kind: read, path: README.md, output: "\t<é> \\ # 😀"}
+      - write: {path: "sub/${attempt}.txt", text: "${role}\n", ask: true}
+      - run: {command: rm -r sub, ask: true}
+      - say: "${result}\n"
+      - run: {command: 'f=sub/2.txt; cat ${f}', ask: true}
+      - call: {tool: echo, args: {text: "${task} ${result}"}}
+      - say: ${result}
+      - call: {tool: echo, args: {text: "no"}, refused: true}
+      - usage: {used: 5, size: 10, usd: 0.25, input: 7, output: 3}
+      - {await: sub/2.txt, flood: 2, stream: {text: "${n},", every: 1ms, count: 2}, pause: 1ms}
+`
+
+func TestEveryStep(t *testing.T) {
+	for _, transport := range []string{"stdio: false", "stdio: true"} {
+		c := start(t, transport+everything)
+		turn, err := c.Prompt(t.Context(), prompt)
+		must(t, err)
+		const want = "a\"b on large\ndenied\na\"b executor\nchunk 0\nchunk 1\n0,1,"
+		if c.said.String() != want || turn.Stop != acp.EndTurn || *turn.Tokens != (acp.Tokens{Input: 7, Output: 3}) {
+			t.Errorf("%s: said %q and ended with %+v", transport, c.said.String(), turn)
+		}
+		path := filepath.Join(c.dir, "sub/2.txt")
+	wanted:
+		for _, want := range []acp.Update{
+			acp.Thought("Hm."), acp.Plan{{Text: "Write", Status: acp.InProgress}}, acp.Cost{USD: 0.25, Total: 0.25}, acp.Context{Used: 5, Size: 10},
+			acp.ToolCall{Title: "Write sub/2.txt", Kind: acp.Edit, Status: acp.Completed, Paths: []string{path}, Diffs: []acp.Diff{{Path: path, New: "executor\n"}}},
+			acp.ToolCall{Title: "muster: echo", Kind: acp.Other, Status: acp.Failed, Server: acp.Muster, Tool: "echo", Output: "no"},
+		} {
+			for _, u := range c.updates {
+				if call, ok := u.(acp.ToolCall); ok {
+					call.ID = ""
+					u = call
+				}
+				if reflect.DeepEqual(u, want) {
+					continue wanted
+				}
+			}
+			t.Errorf("%s: no update is %+v", transport, want)
+		}
+	}
+}
+
+func TestAScriptRoundTrips(t *testing.T) {
+	want, err := scripted.Parse([]byte(everything))
+	must(t, err)
+	want.Rules[0].Steps = []scripted.Step{{Say: "\x1b[1m\r\n\x00\u2028 'a': \"b\" & <c> \\n", Exit: new(0), Usage: &scripted.Usage{USD: 1e-7}}}
+	text, err := json.Marshal(want)
+	must(t, err)
+	path := filepath.Join(t.TempDir(), "script.json")
+	must(t, os.WriteFile(path, text, 0o600))
+	got, err := scripted.Load(path)
+	must(t, err)
+	if again, _ := json.Marshal(got); string(again) != string(text) {
+		t.Errorf("got  %s\nwant %s", again, text)
+	}
+	if _, err := scripted.Parse([]byte("rules: [{steps: [{sya: hello}]}]")); err == nil || !strings.Contains(err.Error(), "sya") {
+		t.Errorf("a misspelt step gave %v", err)
+	}
+}
+
+func TestSlowStepsCanBeCancelled(t *testing.T) {
+	for _, step := range []string{"pause: 1h", "await: never", "stream: {text: x, every: 1h}", "flood: 2000000000", "run: {command: exec sleep 3600}"} {
+		c := start(t, "rules: [{steps: [{say: begun, "+step+"}, {say: too late}]}]")
+		ctx, cancel := context.WithCancel(t.Context())
+		c.mu.Lock()
+		c.onSay = cancel
+		c.mu.Unlock()
+		if turn, err := c.Prompt(ctx, prompt); err != nil || turn.Stop != acp.Cancelled || strings.Contains(c.said.String(), "too late") {
+			t.Errorf("%s: got %+v, %v", step, turn, err)
+		}
+	}
+}
+
+func TestFailures(t *testing.T) {
+	c := start(t, `rules:
+  - {contains: fail, steps: [{fail: {code: -32000, message: Log in}}]}
+  - {contains: call, steps: [{call: {tool: echo, args: {text: "no"}}}]}
+  - {contains: exit, steps: [{exit: 3}]}`)
+	if _, err := c.Prompt(t.Context(), "fail"); !errors.Is(err, acp.ErrLoggedOut) {
+		t.Errorf("a failure gave %v", err)
+	}
+	if _, err := c.Prompt(t.Context(), "call"); err == nil || err.Error() != "echo was refused: no" {
+		t.Errorf("a refusal gave %v", err)
+	}
+	if _, err := c.Prompt(t.Context(), "exit"); !errors.Is(err, acp.ErrEnded) || !errors.Is(<-c.served, scripted.Exit(3)) {
+		t.Errorf("an exit gave %v", err)
+	}
+}
