@@ -83,7 +83,10 @@ func (g git) writeTree(ctx context.Context) (core.Tree, error) {
 	return core.Tree(id), err
 }
 
-// setEntries takes lines of "mode id\tpath"; mode 0 removes the path.
+// setEntries takes lines of "mode id\tpath"; mode 0, with any id, removes the path.
 func (g git) setEntries(ctx context.Context, entries []string) error {
+	if len(entries) == 0 {
+		return nil
+	}
 	return g.input(nulTerminated(entries)).run(ctx, "update-index", "-z", "--index-info")
 }

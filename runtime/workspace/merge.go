@@ -74,7 +74,7 @@ func (r *Repo) restore(ctx context.Context, tree, source core.Tree, paths []stri
 	}
 	var entries []string
 	for _, path := range paths {
-		entries = append(entries, "0 "+string(tree)+"\t"+path) // a removal takes any id
+		entries = append(entries, "0 "+string(tree)+"\t"+path)
 	}
 	g, done, err := r.git.with(ownIndexSettings...).onCopyOf("")
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
@@ -77,12 +78,8 @@ func (s *Slot) stage(ctx context.Context, last synced, rebuild bool) (core.Tree,
 			return "", err
 		}
 	}
-	// To look into a submodule git would run there, with configuration that the agent can write.
-	var submodules []string
-	for _, module := range last.Submodules {
-		submodules = append(submodules, module.Path)
-	}
-	if err := g.run(ctx, withPaths("exclude,literal", submodules, "add", "--update")...); err != nil {
+	edited, err := editedFiles(ctx, g, last)
+	if err != nil {
 		return "", err
 	}
 	added, err := newFiles(ctx, g, last.Files)
@@ -90,7 +87,30 @@ func (s *Slot) stage(ctx context.Context, last synced, rebuild bool) (core.Tree,
 		return "", err
 	}
 	copied, _ := load[copies](s.place.file(copiedFile))
-	return g.writeTreeWith(ctx, subtract(added, slices.Collect(maps.Keys(copied.Sources))))
+	return g.writeTreeWith(ctx, append(edited, subtract(added, slices.Collect(maps.Keys(copied.Sources)))...))
+}
+
+// editedFiles lists the tracked files that may have changed, and drops from the index those that are
+// gone or have become a repository.
+func editedFiles(ctx context.Context, g git, last synced) ([]string, error) {
+	// To look into a submodule git would run there, with configuration that the agent can write.
+	var submodules []string
+	for _, module := range last.Submodules {
+		submodules = append(submodules, module.Path)
+	}
+	fields, err := g.list(ctx, withPaths("exclude,literal", submodules, "diff-files", "-z", "--ignore-submodules=dirty")...)
+	if err != nil {
+		return nil, err
+	}
+	var edited, gone []string
+	for change := range slices.Chunk(fields, 2) {
+		if mode := strings.Fields(change[0])[1]; mode == "000000" || mode == "160000" {
+			gone = append(gone, "0 "+string(last.Files)+"\t"+change[1])
+		} else {
+			edited = append(edited, change[1])
+		}
+	}
+	return edited, g.setEntries(ctx, gone)
 }
 
 // newFiles lists the files to add. Git looks into a nested repository only if the index has an entry

@@ -70,7 +70,11 @@ func (r *Repo) addUncommitted(ctx context.Context, start Start) (Start, error) {
 	}
 	defer done()
 	nested, err := g.untracked(ctx, "--exclude-standard")
-	start.LeftOut = len(nested) > 0
+	if err != nil {
+		return Start{}, err
+	}
+	submodules, err := g.list(ctx, "diff-files", "-z", "--name-only")
+	start.LeftOut = len(nested)+len(submodules) > 0
 	if err != nil || tree == start.Tree {
 		return start, err
 	}

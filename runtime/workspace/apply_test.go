@@ -1,0 +1,139 @@
+package workspace_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+const (
+	numbers     = "seq 20 > n; echo '*.log' > .gitignore; git add .; git commit -qm Numbers\n"
+	editFn      = `edit() { sed "$1" "$2" > "$2.new"; mv "$2.new" "$2"; }` + "\n"
+	fingerprint = "git rev-parse HEAD; git ls-files -s; find . -name .git -prune -o -type f -exec cksum {} + | sort"
+)
+
+func (w *world) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
+	p := must(w.repo.PrepareApply(w.t.Context(), start.Commit, tip, start.Dirty))
+	check(w.repo.Apply(w.t.Context(), p))
+	return p
+}
+
+func TestApplyAfterHeadMoved(t *testing.T) {
+	w := newWorld(t, numbers)
+	start := must(w.repo.Start(t.Context(), "", false))
+	tip := w.attempt(start.Commit, editFn+"edit s/^20/run/ n")
+	w.Commit(editFn + "edit s/^1$/mine/ n")
+	w.Sh("echo staged > README.md; git add README.md; echo unstaged >> README.md; touch untracked n")
+	equal(t, w.apply(start, tip).NeedsChecks, true)
+	equal(t, w.Sh("grep '[a-z]' n; git status --porcelain"), "mine\nrun\nMM README.md\n?? untracked")
+
+	revised := w.attempt(tip, editFn+"edit s/run/revised/ n")
+	w.apply(start, revised)
+	equal(t, w.Sh("grep '[a-z]' n"), "mine\nrevised")
+	equal(t, w.apply(start, revised).Applied, true)
+}
+
+func TestApplyRefusesAndChangesNothing(t *testing.T) {
+	for name, c := range map[string]struct{ local, says string }{
+		"unstaged":                  {"echo mine >> n", `changes to "n" would`},
+		"staged":                    {"echo mine >> n; git add n", `changes to "n" would`},
+		"hidden from status":        {"git update-index --assume-unchanged n; echo mine >> n", `n`},
+		"untracked":                 {"echo mine > new", `changes to "new" would`},
+		"ignored":                   {"echo mine > kept.log", `changes to "kept.log" would`},
+		"ignored file for a folder": {"echo mine > dir.log", `changes to "dir.log" would`},
+		"ignored below a file":      {"mkdir new; echo mine > new/a.log", `changes to "new/a.log" would`},
+		"conflict":                  {"echo mine >> n; git commit -qam Mine", `conflicts with HEAD in "n"`},
+		"merge in progress":         {"git rev-parse HEAD > .git/MERGE_HEAD", "merge is in progress"},
+		"held index":                {"touch .git/index.lock", "index.lock"},
+	} {
+		for _, dirty := range []bool{false, true} {
+			t.Run(name+map[bool]string{true: ", dirty"}[dirty], func(t *testing.T) {
+				w, ctx := newWorld(t, numbers+"echo edited > README.md"), t.Context()
+				start := must(w.repo.Start(ctx, "", dirty))
+				tip := w.attempt(start.Commit, "mkdir dir.log; rm .gitignore; echo run | tee -a n new kept.log dir.log/f")
+				before := w.Sh(c.local + "\n" + fingerprint)
+				p, err := w.repo.PrepareApply(ctx, start.Commit, tip, dirty)
+				if err == nil {
+					err = w.repo.Apply(ctx, p)
+				}
+				if err == nil || !strings.Contains(err.Error(), c.says) {
+					t.Fatalf("got %v, want %s", err, c.says)
+				}
+				equal(t, w.Sh(fingerprint), before)
+			})
+		}
+	}
+}
+
+func TestApplyWhenHeadMovesMeanwhile(t *testing.T) {
+	for _, move := range []string{"git commit -q --allow-empty -m Mine", "git switch -qc other"} {
+		w := newWorld(t, "")
+		p := must(w.repo.PrepareApply(t.Context(), w.Head(), w.attempt(w.Head(), "touch a"), false))
+		w.Sh(move)
+		equal(t, errors.Is(w.repo.Apply(t.Context(), p), workspace.ErrHeadMoved), true)
+	}
+}
+
+func TestApplyKilledBeforeHeadMoved(t *testing.T) {
+	for _, dirty := range []bool{false, true} {
+		w := newWorld(t, numbers+"touch mine")
+		head, start := w.Head(), must(w.repo.Start(t.Context(), "", dirty))
+		tip := w.attempt(start.Commit, "echo run | tee -a n new")
+		w.apply(start, tip)
+		w.Sh("git reset -q --soft " + string(head))
+		w.apply(start, tip)
+		equal(t, w.Sh("git status --porcelain"), "?? mine")
+	}
+}
+
+func TestApplyAfterADirtyStart(t *testing.T) {
+	const report = "git show HEAD:n | grep '[a-z]' || :; echo -; grep '[a-z]' n; echo -; git status --porcelain"
+	for name, c := range map[string]struct {
+		before, run, meanwhile, want string
+		needsChecks                  bool
+	}{
+		"apart in one file": {before: "edit s/^1$/mine/ n", run: "edit s/^20/run/ n", want: "run - mine run - M n"},
+		"staged":            {before: "edit s/^1$/mine/ n; git add n", run: "edit s/^20/run/ n", want: "run - mine run - M n"},
+		"on the same line":  {before: "edit s/^1$/mine/ n", run: "edit s/mine/run/ n", want: "- run - M n"},
+		"in an untracked file": {before: "echo mine > u", run: "echo run >> u; edit s/^20/run/ n",
+			want: "run - run - ?? u"},
+		"committed since": {before: "edit s/^1$/mine/ n", run: "edit s/mine/run/ n", meanwhile: "git commit -qam Mine",
+			want: "run - run -"},
+		"discarded since": {before: "edit s/^1$/mine/ n", run: "edit s/^20/run/ n", meanwhile: "git checkout -q n",
+			want: "run - run -"},
+		"HEAD moved": {before: "edit s/^1$/mine/ n", run: "edit s/^20/run/ n", meanwhile: "touch x; git add x; git commit -qm X",
+			want: "run - mine run - M n", needsChecks: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, numbers+editFn+c.before)
+			start := must(w.repo.Start(t.Context(), "", true))
+			tip := w.attempt(w.attempt(start.Commit, editFn+c.run), "touch second")
+			w.Sh(c.meanwhile)
+			equal(t, w.apply(start, tip).NeedsChecks, c.needsChecks)
+			equal(t, strings.Join(strings.Fields(w.Sh(report)), " "), c.want)
+			equal(t, w.apply(start, tip).Applied, true)
+
+			w.apply(start, w.attempt(tip, editFn+"edit s/run/revised/ n"))
+			equal(t, strings.Join(strings.Fields(w.Sh(report)), " "), strings.ReplaceAll(c.want, "run", "revised"))
+		})
+	}
+}
+
+func TestApplyKeepsEditsToAFileThatTheRunRenamed(t *testing.T) {
+	w := newWorld(t, numbers+"echo mine >> n")
+	start := must(w.repo.Start(t.Context(), "", true))
+	w.apply(start, w.attempt(start.Commit, "mv n m"))
+	equal(t, w.Sh("tail -1 m; git show HEAD:m | tail -1; git status --porcelain"), "mine\n20\n M m")
+}
+
+func TestApplyRefusesEditsMadeAfterADirtyStart(t *testing.T) {
+	w, ctx := newWorld(t, numbers+"echo mine >> n"), t.Context()
+	start := must(w.repo.Start(ctx, "", true))
+	tip := w.attempt(start.Commit, editFn+"edit s/^1$/run/ n")
+	w.Sh("echo later >> n")
+	err := w.repo.Apply(ctx, must(w.repo.PrepareApply(ctx, start.Commit, tip, true)))
+	equal[error](t, err, &workspace.LocalChangesError{Paths: []string{"n"}})
+}

@@ -1,0 +1,79 @@
+package workspace_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+func largeWorld(b *testing.B) (*world, core.Commit) {
+	w := newWorld(b, "echo deps > .gitignore")
+	for i := range 5000 {
+		w.Write(fmt.Sprintf("d%d/f%d", i/50, i), fmt.Sprintln(i))
+	}
+	head := w.Commit(":")
+	w.Sh("git gc -q")
+	return w, head
+}
+
+func BenchmarkCreate(b *testing.B) {
+	w, head := largeWorld(b)
+	for i := 0; b.Loop(); i++ {
+		check(must(w.pool.Acquire(workspace.ForAgent, fmt.Sprint(i))).Sync(b.Context(), head, head, "1"))
+	}
+}
+
+func BenchmarkRecycle(b *testing.B) {
+	w, head := largeWorld(b)
+	commits := []core.Commit{head, w.attempt(head, "echo x > d1/f50")}
+	for i := 0; b.Loop(); i++ {
+		slot, _ := w.slot(workspace.ForAgent, commits[i%2])
+		check(slot.Release())
+	}
+}
+
+func BenchmarkSyncSmall(b *testing.B) {
+	for _, refs := range []int{0, 20000} {
+		b.Run(fmt.Sprint(refs, " tags"), func(b *testing.B) {
+			w := newWorld(b, fmt.Sprintf(`seq 0 %d | sed "s|.*|$(git rev-parse HEAD) refs/tags/t&|" > .git/packed-refs`, refs))
+			head := w.Head()
+			w.slot(workspace.ForAgent, head)
+			for b.Loop() {
+				w.slot(workspace.ForAgent, head)
+			}
+		})
+	}
+}
+
+func BenchmarkSyncCheckWith50000Dependencies(b *testing.B) {
+	w := newWorld(b, ignoring)
+	head := w.Head()
+	slot, dir := w.slot(workspace.ForCheck, head)
+	for i := range 50000 {
+		dir.Write(fmt.Sprintf("deps/d%d/f%d", i/10, i), "")
+	}
+	check(slot.SetStamp(b.Context(), "one"))
+	for b.Loop() {
+		w.slot(workspace.ForCheck, head)
+	}
+	equal(b, w.pool.List()[0].Stamp, "one")
+}
+
+func BenchmarkSnapshot(b *testing.B) {
+	w, head := largeWorld(b)
+	slot, dir := w.slot(workspace.ForAgent, head)
+	for i := 0; b.Loop(); i++ {
+		dir.Write("d1/new", fmt.Sprint(i))
+		must(slot.Snapshot(b.Context(), head, "Work"))
+	}
+}
+
+func BenchmarkMerge(b *testing.B) {
+	w, head := largeWorld(b)
+	onto, work := w.attempt(head, "echo x > d1/f50"), w.attempt(head, "echo x > d2/f100")
+	for i := 0; b.Loop(); i++ {
+		must(w.repo.Merge(b.Context(), onto, work, fmt.Sprint(i), noon, nil))
+	}
+}

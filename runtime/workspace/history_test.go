@@ -1,0 +1,95 @@
+package workspace_test
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/runtime/workspace/gittest"
+)
+
+func TestAnyFileName(t *testing.T) {
+	w, ctx := newWorld(t, `git config diff.external false; git config color.ui always; git config diff.noprefix true
+		git config diff.x.textconv false; mkdir -p .git/info; echo '* diff=x' > .git/info/attributes`), t.Context()
+	names := []string{"*", "-n", ":(top)x", "a \"b\"\tc\n", "任务"}
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	want := []workspace.Change{}
+	for _, name := range names {
+		dir.Write(name, name[:1]+"\n")
+		want = append(want, workspace.Change{Path: name, Status: workspace.Added, Added: 1})
+	}
+	commit := must(slot.Snapshot(ctx, w.Head(), "Names")).Commit
+	equal(t, must(w.repo.Changes(ctx, w.Head(), commit)), want)
+	equal(t, must(slot.Changes(ctx, w.Head())), want)
+	equal(t, len(must(w.repo.Files(ctx, commit))), len(names)+1)
+	for _, name := range names {
+		equal(t, w.show(commit, name), name[:1]+"\n")
+		var diff strings.Builder
+		check(w.repo.Diff(ctx, &diff, w.Head(), commit, 3, name))
+		equal(t, strings.Count(diff.String(), "diff --git "), 1)
+		equal(t, strings.HasSuffix(diff.String(), "\n+"+name[:1]+"\n"), true)
+	}
+	_, err := w.repo.ReadFile(ctx, commit, "x blob 1\n")
+	equal(t, errors.Is(err, fs.ErrNotExist), true)
+}
+
+func TestChangesAndBlame(t *testing.T) {
+	w, ctx := newWorld(t, "git config blame.ignoreRevsFile absent"), t.Context()
+	base := w.Commit("seq 5 > n")
+	first := w.Commit(`printf '1\na\nb\n4\n5\n' > n; rm README.md; printf '\0' > bin`)
+	second := w.Commit("echo 6 >> n")
+	equal(t, must(w.repo.Changes(ctx, base, second)), []workspace.Change{
+		{Path: "README.md", Status: workspace.Deleted, Removed: 1},
+		{Path: "bin", Status: workspace.Added, Binary: true},
+		{Path: "n", Status: workspace.Modified, Added: 3, Removed: 2},
+	})
+	equal(t, must(w.repo.Blame(ctx, base, second, "n")), []workspace.Lines{
+		{Commit: first, Start: 2, End: 3}, {Commit: second, Start: 6, End: 6},
+	})
+	var diff strings.Builder
+	check(w.repo.Diff(ctx, &diff, first, second, 0))
+	equal(t, strings.HasSuffix(diff.String(), "@@ -5,0 +6 @@ b\n+6\n"), true)
+}
+
+func TestBundlesGoToAWorkerAndBack(t *testing.T) {
+	for name, setup := range map[string]string{
+		"plain":   twoFolders,
+		"shallow": twoFolders + `git clone -q --depth 1 "file://$PWD" ../shallow; cd ../shallow`,
+		"SHA-256": "rm -rf .git; git init -q --object-format=sha256; git add .; git commit -qm Start",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, ctx := newWorld(t, setup), t.Context()
+			base := w.Commit("seq 20000 > big")
+			cache := must(workspace.InitBare(ctx, gittest.Folder(t).Path+"/cache", w.repo.ObjectFormat()))
+			remote := &world{t: t, repo: cache, pool: must(workspace.OpenPool(cache, t.TempDir()))}
+			send := func(from, to *workspace.Repo, tip core.Commit, have ...core.Commit) (int, error) {
+				var bundle bytes.Buffer
+				check(from.WriteBundle(ctx, &bundle, []core.Commit{tip}, have))
+				size := bundle.Len()
+				tips, err := to.ReadBundle(ctx, &bundle)
+				if err == nil {
+					equal(t, tips, []core.Commit{tip})
+				}
+				return size, err
+			}
+			_, err := send(w.repo, cache, base, base)
+			equal(t, errors.Is(err, workspace.ErrUnknownRevision), true)
+			must(send(w.repo, cache, base, core.Commit(strings.Repeat("1", len(base)))))
+			must(send(w.repo, cache, base, base))
+
+			work := remote.attempt(base, "git log; echo more >> big")
+			merged := must(cache.Merge(ctx, remote.attempt(base, "echo less >> big; touch x"), work, "Work", noon, func(string) bool { return true }))
+			equal(t, merged.Conflicts, []string{"big"})
+			equal(t, must(send(cache, w.repo, work, base)) < 1000, true)
+			equal(t, w.changed(base, work), "[m:big]")
+			w.Sh("git fsck --no-dangling")
+
+			_, err = cache.ReadBundle(ctx, strings.NewReader("nonsense\n"))
+			equal(t, strings.Contains(err.Error(), "not a bundle"), true)
+		})
+	}
+}

@@ -1,0 +1,100 @@
+package workspace_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/runtime/workspace/gittest"
+)
+
+func TestWorkOutlivesTheProcess(t *testing.T) {
+	w, ctx := newWorld(t, ""), t.Context()
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	dir.Sh("touch half; echo torn > ../index; touch ../index.lock")
+
+	again := must(must(workspace.OpenPool(w.repo, w.state)).Acquire(workspace.ForAgent, "owner"))
+	equal(t, again.Dir, slot.Dir)
+	check(again.Sync(ctx, w.Head(), w.Head(), "1"))
+	equal(t, w.changed(w.Head(), must(again.Snapshot(ctx, w.Head(), "Half")).Commit), "[a:half]")
+	check(again.Sync(ctx, w.Head(), w.Head(), "2"))
+	equal(t, dir.Sh("ls"), "README.md")
+}
+
+func TestSlotsInParallel(t *testing.T) {
+	w := newWorld(t, "")
+	head := w.Head()
+	var group sync.WaitGroup
+	for i := range 16 {
+		group.Go(func() {
+			slot := must(w.pool.Acquire(workspace.ForAgent, fmt.Sprint(i/2)))
+			check(slot.Sync(t.Context(), head, head, "1"))
+			must(slot.Snapshot(t.Context(), head, "Nothing"))
+		})
+	}
+	group.Wait()
+	slots := w.pool.List()
+	equal(t, [2]int{len(slots), slots[7].Number}, [2]int{8, 8})
+}
+
+func TestReleaseAndRemove(t *testing.T) {
+	w, ctx := newWorld(t, ""), t.Context()
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	folder := must(os.Stat(slot.Dir))
+	dir.Sh("for d in . " + slot.Tmp + "; do mkdir -p $d/mod/a; touch $d/mod/a/f; chmod -R a-w $d/mod; done")
+	check(slot.Release())
+	equal(t, len(must(os.ReadDir(slot.Tmp))), 0)
+	equal(t, must(w.pool.Acquire(workspace.ForCheck, "check")).Number, 2)
+
+	next := must(w.pool.Acquire(workspace.ForAgent, "next"))
+	check(slot.Release())
+	equal(t, errors.Is(slot.ClearStamp(), workspace.ErrReleased), true)
+	_, err := next.Snapshot(ctx, w.Head(), "Another's work")
+	equal(t, errors.Is(err, workspace.ErrNotSynced), true)
+	check(next.Sync(ctx, w.Head(), w.Head(), "1"))
+	equal(t, dir.Sh("ls"), "README.md")
+	equal(t, os.SameFile(folder, must(os.Stat(next.Dir))), true)
+	_, err = w.pool.Claim(1, "gc")
+	equal(t, err != nil, true)
+
+	dir.Sh("mkdir -p mod/a; touch mod/a/f; chmod -R a-w mod")
+	check(next.Release())
+	check(must(w.pool.Claim(1, "gc")).Release())
+	size := w.pool.List()[0].Size()
+	slots, freed, err := w.pool.RemoveFree()
+	check(err)
+	equal(t, [2]int64{int64(slots), freed}, [2]int64{1, size})
+	equal(t, gittest.At(t, w.state).Sh("ls -A"), "2")
+}
+
+func TestForeignPathsAreLeftAlone(t *testing.T) {
+	w := newWorld(t, "touch precious")
+	state := gittest.At(t, w.state)
+	state.Sh("ln -s " + w.Path + " 1; mkdir 2; touch 2/theirs")
+	w.pool = must(workspace.OpenPool(w.repo, w.state))
+	slot, _ := w.slot(workspace.ForAgent, w.Head())
+	equal(t, slot.Number, 3)
+
+	state.Sh("for d in work tmp; do rm -rf 3/$d; ln -s " + w.Path + " 3/$d; done")
+	equal(t, slot.Sync(t.Context(), w.Head(), w.Head(), "next") != nil, true)
+	check(slot.Release())
+	equal(t, must(w.pool.Acquire(workspace.ForAgent, "next")).Number, 4)
+	_, _, err := w.pool.RemoveFree()
+	check(err)
+	equal(t, w.Sh("git status --porcelain"), "?? precious")
+	equal(t, state.Sh("ls -A; ls 2"), "1\n2\n4\ntheirs")
+}
+
+func TestOpenRootStaysInside(t *testing.T) {
+	w := newWorld(t, "")
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	dir.Sh("ln -s " + w.Path + " out")
+	root := must(slot.OpenRoot())
+	defer root.Close()
+	equal(t, string(must(root.ReadFile("README.md"))), "hello\n")
+	_, err := root.ReadFile("out/README.md")
+	equal(t, err != nil, true)
+}

@@ -1,0 +1,99 @@
+package workspace_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/runtime/workspace/gittest"
+)
+
+func TestNoRepository(t *testing.T) {
+	gittest.Isolate(t)
+	dir := gittest.Folder(t).Path
+	_, openErr := workspace.Open(t.Context(), dir)
+	_, rootErr := workspace.Root(dir)
+	for _, err := range []error{openErr, rootErr} {
+		equal(t, errors.Is(err, workspace.ErrNotRepository) && strings.Contains(err.Error(), "git init"), true)
+	}
+}
+
+func TestOldGit(t *testing.T) {
+	bin := gittest.Folder(t)
+	bin.Sh(`printf '#!/bin/sh\necho git version 2.34.1\n' > git; chmod +x git`)
+	t.Setenv("PATH", bin.Path)
+	_, err := workspace.Open(t.Context(), bin.Path)
+	equal(t, err.Error(), `muster needs git 2.38 or newer and found "git version 2.34.1": upgrade git`)
+}
+
+func TestInheritedVariablesAndAHeldIndex(t *testing.T) {
+	dir := gittest.New(t)
+	dir.Sh("echo edited > README.md; touch .git/index.lock")
+	index := dir.Read(".git/index")
+	for _, name := range []string{"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_EXTERNAL_DIFF"} {
+		t.Setenv(name, "/nonexistent")
+	}
+	repo := must(workspace.Open(t.Context(), dir.Path))
+	start := must(repo.Start(t.Context(), "", true))
+	equal(t, string(must(repo.ReadFile(t.Context(), start.Commit, "README.md"))), "edited\n")
+	equal(t, dir.Read(".git/index"), index)
+}
+
+func TestStart(t *testing.T) {
+	w, ctx := newWorld(t, "git tag -am One v1; git branch old; echo log > .gitignore; git add .; git commit -qm Ignore"), t.Context()
+	head := must(w.repo.Resolve(ctx, "HEAD"))
+	equal(t, must(w.repo.Start(ctx, "", true)), workspace.Start{Point: head, Branch: "trunk"})
+	old := must(w.repo.Start(ctx, "old", false))
+	equal(t, old.Branch, "old")
+	equal(t, must(w.repo.Start(ctx, "v1", false)), workspace.Start{Point: old.Point})
+	for _, ref := range []string{"ghost", "--all", "a b"} {
+		_, err := w.repo.Start(ctx, ref, false)
+		equal(t, errors.Is(err, workspace.ErrUnknownRevision), true)
+	}
+
+	w.Sh("rm README.md; touch log new staged; git add staged")
+	equal(t, must(w.repo.Start(ctx, "", false)), workspace.Start{Point: head, Branch: "trunk", LeftOut: true})
+	equal(t, w.changed(head.Commit, must(w.repo.Start(ctx, "", true)).Commit), "[d:README.md a:new a:staged]")
+	_, err := w.repo.Start(ctx, "old", true)
+	equal(t, strings.Contains(err.Error(), "--dirty"), true)
+}
+
+func TestADirtyStartSaysWhatItCannotHold(t *testing.T) {
+	for _, script := range []string{addModule + "echo mine > vendor/lib/lib.txt", "git init -q nested; touch nested/a"} {
+		start := must(newWorld(t, script).repo.Start(t.Context(), "", true))
+		equal(t, [2]bool{start.Dirty, start.LeftOut}, [2]bool{false, true})
+	}
+}
+
+func TestPins(t *testing.T) {
+	w, ctx := newWorld(t, ""), t.Context()
+	check(w.repo.Pin(ctx, trace, "attempts/1", w.Head()))
+	check(w.repo.Pin(ctx, trace+"0", "base", w.Head()))
+	equal(t, must(w.repo.Pins(ctx, trace)), map[string]core.Commit{"attempts/1": w.Head()})
+	check(w.repo.DropPins(ctx, trace))
+	check(w.repo.DropPins(ctx, trace))
+	equal(t, w.Sh("git for-each-ref --format='%(refname)' refs/muster"), workspace.PinRef(trace+"0", "base"))
+}
+
+func TestAdvance(t *testing.T) {
+	w, ctx := newWorld(t, ""), t.Context()
+	a, b, c := w.Head(), w.Commit("touch b"), w.Commit("touch c")
+	branch := must(w.repo.CreateBranch(ctx, trace, a))
+	equal(t, must(w.repo.CreateBranch(ctx, trace, a)), trace.Branch())
+
+	check(w.repo.Advance(ctx, branch, a, b))
+	check(w.repo.Advance(ctx, branch, a, b))
+	equal[error](t, w.repo.Advance(ctx, branch, a, c), &workspace.MovedError{Branch: branch, At: b})
+
+	linked := w.Sh("git worktree add -q ../linked " + branch + "; cd ../linked; pwd -P")
+	busy := &workspace.CheckedOutError{Branch: branch, Dir: linked}
+	equal[error](t, w.repo.Advance(ctx, branch, b, c), busy)
+	w.Sh("cd ../linked; ! git rebase -q --exec false HEAD^")
+	equal[error](t, w.repo.Advance(ctx, branch, b, c), busy)
+
+	w.Sh("git worktree remove -f ../linked; git branch -qD " + branch)
+	check(w.repo.Advance(ctx, branch, b, c))
+	equal(t, must(w.repo.BranchHead(ctx, branch)).Commit, c)
+}

@@ -1,0 +1,88 @@
+package workspace_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/workspace"
+)
+
+const (
+	twoFolders = "mkdir in out; echo in > in/f; echo out > out/f; git add .; git commit -qm Folders\n"
+	addModule  = `git init -q ../lib; (cd ../lib; echo lib > lib.txt; git add .; git commit -qm Lib)
+		git -c protocol.file.allow=always submodule -q add ../lib vendor/lib; git commit -qm Module` + "\n"
+)
+
+// Each shape goes through a whole run: start, fill, edit, snapshot, merge, advance, apply.
+func TestRepositoryShapes(t *testing.T) {
+	for name, shape := range map[string]struct{ setup, inSlot, afterwards string }{
+		"plain":      {inSlot: "git rev-parse trunk"},
+		"no commits": {setup: "rm -rf .git README.md; git init -q"},
+		"detached":   {setup: "git switch -q --detach", afterwards: "! git symbolic-ref -q HEAD"},
+		"subfolder":  {setup: twoFolders + "cd in"},
+		"tags":       {setup: "git tag -am One v1", inSlot: `test "$(git describe --abbrev=0)" = v1`},
+		"odd path":   {setup: `git clone -q . '../a "b" é'; cd '../a "b" é'`},
+		"linked worktree": {setup: "git worktree add -q ../linked; cd ../linked",
+			afterwards: "git diff --quiet trunk HEAD -- README.md; ! git cat-file -e trunk:new/a.txt"},
+		"branch named muster": {setup: "git branch muster", afterwards: "git rev-parse muster muster-01234567"},
+		"shallow": {setup: twoFolders + `git clone -q --depth 1 "file://$PWD" ../shallow; cd ../shallow`,
+			inSlot: "git log"},
+		"partial and sparse": {
+			setup: twoFolders + `git config uploadpack.allowFilter true
+				git clone -q --filter=blob:none --sparse "file://$PWD" ../partial; cd ../partial`,
+			inSlot: "test -f out/f; git log -p", afterwards: "test ! -e out -a ! -e new"},
+		"sparse index": {setup: twoFolders + "git sparse-checkout set --sparse-index in",
+			inSlot: "test -f out/f", afterwards: "test -f in/f -a ! -e out -a ! -e new"},
+		"split index": {setup: "git config core.splitIndex true; git update-index --split-index"},
+		"SHA-256":     {setup: "rm -rf .git; git init -q --object-format=sha256; git add .; git commit -qm Start"},
+		"submodule":   {setup: addModule, inSlot: "test -f vendor/lib/lib.txt; git -C vendor/lib log"},
+		"submodule of the main worktree": {setup: addModule + "git worktree add -q ../linked; cd ../linked",
+			inSlot: "test -f vendor/lib/lib.txt"},
+		"submodule with no copy": {setup: addModule + "git clone -q . ../clone; cd ../clone", inSlot: "test -d vendor/lib"},
+		"filter": {
+			setup: `git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z "n-za-m"'
+				echo '*.txt filter=rot' > .gitattributes; echo abc > s.txt; git add .; git commit -qm Filter`,
+			inSlot: "grep abc s.txt", afterwards: "git show HEAD:new/a.txt | grep n; grep a new/a.txt"},
+		"CRLF": {setup: "git config core.autocrlf true; git config core.safecrlf true", inSlot: "test $(wc -c < README.md) = 7"},
+		"LFS": {
+			setup:  "git lfs install --local; git lfs track '*.txt'; echo big > b.txt; git add .; git commit -qm LFS",
+			inSlot: "grep big b.txt", afterwards: "git show HEAD:new/a.txt | grep sha256; grep -x a new/a.txt"},
+		"hooks, signing and no identity": {
+			setup: `rm ~/.gitconfig; git config user.useConfigOnly true; mkdir -p .git/hooks
+				for hook in reference-transaction post-index-change post-checkout post-merge; do
+					printf '#!/bin/sh\ntouch ~/hook-ran; exit 1\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook
+				done
+				git config commit.gpgSign true; git config gpg.program false`,
+			inSlot: "git commit -q --allow-empty -m Mine", afterwards: "test ! -e ~/hook-ran"},
+	} {
+		for _, dirty := range []bool{false, true} {
+			t.Run(name+map[bool]string{true: ", dirty"}[dirty], func(t *testing.T) {
+				if _, err := exec.LookPath("git-lfs"); err != nil && name == "LFS" {
+					t.Skip("git-lfs is not installed")
+				}
+				w, ctx, status := newWorld(t, shape.setup), t.Context(), ""
+				if dirty {
+					w.Write("mine.md", "mine\n")
+					status = "?? mine.md"
+				}
+				start := must(w.repo.Start(ctx, "", dirty))
+				equal(t, [2]bool{start.Dirty, start.LeftOut}, [2]bool{dirty, false})
+				branch := must(w.repo.CreateBranch(ctx, trace, start.Commit))
+				work := w.attempt(start.Commit, `changes=$(git status --porcelain); test -z "$changes"
+					`+shape.inSlot+"\nmkdir new; echo a > new/a.txt")
+				other := w.attempt(start.Commit, "echo b > b.md")
+				merged := must(w.repo.Merge(ctx, other, work, "Add a", noon, nil))
+				equal(t, w.changed(start.Commit, merged.Commit), "[a:b.md a:new/a.txt]")
+				check(w.repo.Advance(ctx, branch, start.Commit, merged.Commit))
+
+				check(w.repo.Apply(ctx, must(w.repo.PrepareApply(ctx, start.Commit, merged.Commit, dirty))))
+				equal(t, strings.TrimSpace(w.Read("b.md")), "b")
+				w.Sh("git cat-file -e HEAD:new/a.txt\n" + shape.afterwards)
+				equal(t, w.Sh("git status --porcelain"), status)
+				equal(t, must(w.repo.PrepareApply(ctx, start.Commit, merged.Commit, dirty)).Applied, true)
+				w.slot(workspace.ForCheck, merged.Commit)
+			})
+		}
+	}
+}

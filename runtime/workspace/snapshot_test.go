@@ -1,0 +1,58 @@
+package workspace_test
+
+import (
+	"testing"
+
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// Whatever the agent does, the attempt is the files on disk, and the next Sync undoes it all.
+func TestSnapshotAndRecycle(t *testing.T) {
+	w := newWorld(t, twoFolders+addModule+"echo '*.log' > .gitignore; touch kept.log; git add -f .; git commit -qm Ignore")
+	const (
+		listing = "find . -name .git -prune -print -o -print | sort; git status --porcelain; git rev-parse HEAD"
+		trap    = `echo '* filter=x' > .gitattributes; git config filter.x.clean 'touch ~/ran'; git config core.fsmonitor 'touch ~/ran'`
+	)
+	head := w.Head()
+	_, dir := w.slot(workspace.ForAgent, head)
+	fresh := dir.Sh(listing)
+	for _, c := range []struct {
+		script, want string
+		notes        int
+	}{
+		{"echo HELLO > README.md", "[m:README.md]", 0},
+		{"git switch -qc b; touch a; git add a; git commit -qm A; touch b", "[a:a a:b]", 0},
+		{"touch a; git stash -qu; touch b", "[a:b]", 1},
+		{"rm -rf .git; touch a", "[a:a]", 0},
+		{"git init -q new; touch new/a; git init -q new/deep; touch new/deep/b; git init -q empty", "[a:new/a a:new/deep/b]", 0},
+		{"git init -q new; cd new; touch a; git add a; git commit -qm A", "[a:new/a]", 0},
+		{"git init -q in; touch in/a", "[a:in/a]", 0},
+		{"rm README.md; mkdir README.md; touch README.md/a; rm -r in; touch in", "[d:README.md a:README.md/a a:in d:in/f]", 0},
+		{"rm README.md; git init -q README.md; cd README.md; touch a; git add a; git commit -qm A", "[d:README.md a:README.md/a]", 0},
+		{"mv in moved; ln -s moved in", "[a:in d:in/f a:moved/f]", 0},
+		{"echo x > kept.log; chmod +x in/f", "[m:in/f m:kept.log]", 0},
+		{"echo hidden > in/.gitignore; touch in/hidden", "[a:in/.gitignore]", 0},
+		{"git update-index --assume-unchanged in/f; echo IN > in/f; echo a >> .git/info/exclude; touch a", "[a:a m:in/f]", 0},
+		{trap + "; echo IN > in/f", "[a:.gitattributes m:in/f]", 0},
+		{"cd vendor/lib; " + trap + "; echo LIB > lib.txt", "[]", 1},
+		{"rm -rf vendor", "[]", 1},
+	} {
+		slot, dir := w.slot(workspace.ForAgent, head)
+		dir.Sh(c.script)
+		snapshot := must(slot.Snapshot(t.Context(), head, "Work"))
+		if got := w.changed(head, snapshot.Commit); got != c.want || len(snapshot.Notes) != c.notes {
+			t.Errorf("%s: got %s %q, want %s", c.script, got, snapshot.Notes, c.want)
+		}
+		w.slot(workspace.ForAgent, head)
+		equal(t, dir.Sh("test ! -e ~/ran; "+listing), fresh)
+	}
+}
+
+func TestAFileIgnoredLaterLeavesTheAttempt(t *testing.T) {
+	w := newWorld(t, "")
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	dir.Sh("touch built")
+	must(slot.Snapshot(t.Context(), w.Head(), "First"))
+	dir.Sh("echo built > .gitignore")
+	equal(t, w.changed(w.Head(), must(slot.Snapshot(t.Context(), w.Head(), "Second")).Commit), "[a:.gitignore]")
+}
