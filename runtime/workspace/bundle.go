@@ -32,22 +32,22 @@ func (r *Repo) WriteBundle(ctx context.Context, w io.Writer, tips, have []core.C
 		return err
 	}
 	var needs []core.Commit
-	var refs string
+	var refs strings.Builder
 	shallow, sent := setOf(r.shallow()), setOf(strings.Fields(commits))
 	for id := range strings.FieldsSeq(commits) {
 		if boundary, ok := strings.CutPrefix(id, "-"); ok {
 			needs = append(needs, core.Commit(boundary))
 		} else if shallow[id] {
-			refs += id + " " + shallowRefs + id + "\n"
+			fmt.Fprintf(&refs, "%s %s%s\n", id, shallowRefs, id)
 		}
 	}
 	for i, tip := range tips {
-		refs += fmt.Sprintf("%s %s%d\n", tip, tipRefs, i)
+		fmt.Fprintf(&refs, "%s %s%d\n", tip, tipRefs, i)
 		if !sent[string(tip)] {
 			needs = append(needs, tip)
 		}
 	}
-	if _, err := fmt.Fprintf(w, "%s\n@object-format=%s\n%s%s\n", bundleSignature, r.format, commitLines("-", needs), refs); err != nil {
+	if _, err := fmt.Fprintf(w, "%s\n@object-format=%s\n%s%s\n", bundleSignature, r.format, commitLines("-", needs), &refs); err != nil {
 		return err
 	}
 	return r.git.input(commitLines("", tips)+commitLines("^", needs)).

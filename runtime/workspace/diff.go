@@ -69,7 +69,6 @@ func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to core.Commit, cont
 }
 
 // differing lists the paths at which two trees differ, without reading any file.
-func (r *Repo) differing(ctx context.Context, from, to core.Tree, options ...string) ([]string, error) {
-	args := append(diffTree(options...), "-z", "--name-only", string(from), string(to), "--")
-	return r.git.list(ctx, args...)
+func (r *Repo) differing(ctx context.Context, from, to core.Tree) ([]string, error) {
+	return r.git.list(ctx, diffTree("-z", "--name-only", string(from), string(to), "--")...)
 }

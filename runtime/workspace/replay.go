@@ -69,10 +69,10 @@ func (r *Repo) findUnapplied(ctx context.Context, p *Prepared, base, tip core.Co
 }
 
 // replay copies commits onto HEAD. The last copy has the given tree, and is made even if it is empty.
-func (r *Repo) replay(ctx context.Context, p *Prepared, commits []LogEntry, final core.Tree) (core.Point, error) {
-	at := core.Point{Commit: p.Head, Tree: p.head}
+func (r *Repo) replay(ctx context.Context, p *Prepared, commits []LogEntry, final core.Tree) (at core.Point, err error) {
+	at = core.Point{Commit: p.Head, Tree: p.head}
 	for i, entry := range commits {
-		tree, err := final, error(nil)
+		tree := final
 		if i < len(commits)-1 {
 			if tree, _, err = r.mergeAround(ctx, p.since.Commit, p.head, entry.Commit); err != nil {
 				return at, err
