@@ -8,20 +8,24 @@ import (
 	"strings"
 )
 
+// cachedShare is what cached input costs, as a share of a tier's input price.
+const cachedShare = 0.1
+
 // Usage is what was spent. What no provider reported is unknown, not zero.
 type Usage struct {
 	USD     float64 `json:"usd,omitempty"`
 	Priced  bool    `json:"priced,omitempty"` // USD is known
 	Input   int64   `json:"input_tokens,omitempty"`
+	Cached  int64   `json:"cached_tokens,omitempty"` // input that the provider read from its cache, not in Input
 	Output  int64   `json:"output_tokens,omitempty"`
 	Counted bool    `json:"counted,omitempty"` // the tokens are known
 }
 
 // Tokens is input and output together.
-func (u Usage) Tokens() int64 { return u.Input + u.Output }
+func (u Usage) Tokens() int64 { return u.Input + u.Cached + u.Output }
 
 func (u *Usage) add(v Usage) {
-	u.USD, u.Input, u.Output = u.USD+v.USD, u.Input+v.Input, u.Output+v.Output
+	u.USD, u.Input, u.Cached, u.Output = u.USD+v.USD, u.Input+v.Input, u.Cached+v.Cached, u.Output+v.Output
 	u.Priced, u.Counted = u.Priced || v.Priced, u.Counted || v.Counted
 }
 
@@ -51,7 +55,7 @@ func (c AgentSpent) decide(d *decision) error {
 		return Invalidf("usage is an agent's, and is not negative")
 	}
 	if price := a.Backend.Price; price != nil && c.Counted && !c.Priced && a.SessionCost == 0 {
-		c.USD = (float64(c.Input)*price.Input + float64(c.Output)*price.Output) / 1e6
+		c.USD = ((float64(c.Input)+cachedShare*float64(c.Cached))*price.Input + float64(c.Output)*price.Output) / 1e6
 		c.Priced, c.FromPrice = true, true
 	}
 	d.onAgent(a, c)

@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+const (
+	firstRetry = 100 * time.Millisecond
+	lastRetry  = 5 * time.Second
+)
+
+// driver is the loop of one run.
+type driver struct {
+	engine    *Engine
+	trace     core.TraceID
+	borrowers int         // guarded by engine.mu
+	awake     atomic.Bool // the run is not settled, or an effect is in progress
+
+	queueMu sync.Mutex
+	queue   []*request
+
+	mu       sync.Mutex
+	run      *core.Run // nil until folded, and after a failed commit
+	env      []string
+	snapshot core.Seq // of the latest stored
+	listed   bool     // the stored summary says that the run is open
+	running  map[string]context.CancelFunc
+	fault    error // why the latest commit failed
+}
+
+type request struct {
+	in     core.Input
+	env    []string
+	done   bool
+	stored bool // even if it was refused
+	seq    core.Seq
+	reply  core.Reply
+	err    error
+}
+
+func (d *driver) view(read func(*core.Run) error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.load(); err != nil {
+		return err
+	}
+	return read(d.run)
+}
+
+// do carries out a command. Those that arrive during a sync share the next one.
+func (d *driver) do(in core.Input, env []string) *request {
+	req := &request{in: in, env: env}
+	d.queueMu.Lock()
+	d.queue = append(d.queue, req)
+	d.queueMu.Unlock()
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if req.done {
+		return req
+	}
+	d.queueMu.Lock()
+	batch := d.queue
+	d.queue = nil
+	d.queueMu.Unlock()
+
+	err := d.step(batch)
+	for _, req := range batch {
+		if req.done, req.stored = true, err == nil; err != nil {
+			req.reply, req.err = core.Reply{}, err
+		}
+	}
+	if err != nil {
+		d.run, d.fault = nil, err
+		d.engine.announce()
+	}
+	return req
+}
+
+// step decides, stores and then acts. After an error the run is ahead of its log.
+func (d *driver) step(batch []*request) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("run %s met a bug in muster: %v\n%s", d.trace.Short(), p, debug.Stack())
+		}
+	}()
+	if err := d.load(); err != nil {
+		return err
+	}
+	var events []core.Event
+	for _, req := range batch {
+		var decided []core.Event
+		req.in.Time = time.Now().UTC()
+		decided, req.reply, req.err = d.run.Decide(req.in)
+		req.seq, events = d.run.Seq, append(events, decided...)
+		if req.env != nil && (d.env == nil || setsGoing(decided)) {
+			d.env = req.env
+		}
+	}
+	if len(events) > 0 {
+		if err := d.commit(events); err != nil {
+			return fmt.Errorf("run %s cannot be stored, and stands still until it can: %w", d.trace.Short(), err)
+		}
+		d.fault = nil
+		if observe := d.engine.observe; observe != nil {
+			observe(d.run, d.env, events)
+		}
+	} else if d.awake.Load() {
+		return nil
+	}
+	d.reconcile()
+	return nil
+}
+
+func setsGoing(events []core.Event) bool {
+	if len(events) == 0 {
+		return false
+	}
+	switch events[0].Data.(type) {
+	case core.RunStarted, core.RunResumed, core.RunRevised:
+		return true
+	}
+	return false
+}
+
+// reconcile starts the effects that are owed and cancels those that are not.
+// One that is owed again while it is still stopping starts when it has.
+func (d *driver) reconcile() {
+	if d.run.Seq == 0 {
+		return
+	}
+	wanted := map[string]bool{}
+	for _, duty := range d.run.Owed() {
+		wanted[duty.Key] = !duty.Cancelled
+		if d.running[duty.Key] == nil && d.engine.ctx.Err() == nil {
+			d.start(duty)
+		}
+	}
+	for key, cancel := range d.running {
+		if !wanted[key] {
+			cancel()
+		}
+	}
+	d.awake.Store(!d.run.Settled() || len(d.running) > 0)
+	d.engine.announce()
+}
+
+func (d *driver) start(duty core.Duty) {
+	ctx, cancel := context.WithCancel(d.engine.ctx)
+	if duty.Cancelled {
+		cancel()
+	}
+	d.running[duty.Key] = cancel
+	effect, env := duty.Effect(), d.env
+	d.engine.effects.Go(func() {
+		defer cancel()
+		if result := d.engine.worker.Perform(ctx, env, effect); result != nil {
+			in := core.Input{Command: result}
+			if effect.Session != nil {
+				in.Agent = effect.Session.Agent
+			}
+			d.deliver(in)
+		}
+		d.finish(duty.Key)
+	})
+}
+
+// deliver holds on to a result until it is stored, so that a full disk costs no turn.
+func (d *driver) deliver(in core.Input) {
+	for pause := firstRetry; d.engine.ctx.Err() == nil && !d.do(in, nil).stored; pause = min(2*pause, lastRetry) {
+		select {
+		case <-d.engine.ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (d *driver) finish(key string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.running, key)
+	if d.load() != nil {
+		d.engine.announce()
+		return
+	}
+	if len(d.running) == 0 && (d.run.Settled() || d.run.Paused != "") {
+		d.engine.worker.Rest(d.trace)
+	}
+	d.reconcile()
+}

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/storage"
+)
+
+// Changed returns a channel that is closed when any run next changes. Take it
+// before looking, and nothing is missed.
+func (e *Engine) Changed() <-chan struct{} {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.changed
+}
+
+func (e *Engine) announce() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	close(e.changed)
+	e.changed = make(chan struct{})
+}
+
+// Until returns once a run meets a condition, which is also told whether any
+// effect is in progress. It fails while the run cannot be stored.
+func (e *Engine) Until(ctx context.Context, trace core.TraceID, met func(run *core.Run, busy bool) bool) error {
+	d, err := e.borrow(trace, false)
+	if err != nil {
+		return err
+	}
+	defer e.giveBack(d)
+	for done := false; ; {
+		changed := e.Changed()
+		err := d.view(func(r *core.Run) error {
+			if done = met(r, len(d.running) > 0); done {
+				return nil
+			}
+			return d.fault
+		})
+		if done || err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Follow yields a run's stored events after a seq, as they come, until ctx ends.
+// Before each wait it calls caughtUp, if that is not nil. A slow reader holds up nobody.
+func (e *Engine) Follow(ctx context.Context, trace core.TraceID, after core.Seq, caughtUp func() error) iter.Seq2[storage.Event, error] {
+	return func(yield func(storage.Event, error) bool) {
+		for seq, leaving := uint64(after), false; ; {
+			changed := e.Changed()
+			for event, err := range e.store.Events(string(trace), seq) {
+				if seq = event.Seq; !yield(event, err) || err != nil {
+					return
+				}
+			}
+			var err error
+			if caughtUp != nil {
+				err = caughtUp()
+			}
+			if err != nil || leaving {
+				yield(storage.Event{}, errors.Join(err, ctx.Err()))
+				return
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				leaving = true // but not before what was stored meanwhile
+			}
+		}
+	}
+}
+
+// Ask gives a run a command that may need a person, and waits for the answer.
+// What is granted or refused by rule comes back as the answer allow or deny.
+func (e *Engine) Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error) {
+	d, err := e.borrow(trace, false)
+	if err != nil {
+		return core.Answer{}, err
+	}
+	defer e.giveBack(d)
+	req := d.do(in, nil)
+	switch {
+	case req.err == nil && req.reply.Granted:
+		return core.Answer{Option: core.Allow}, nil
+	case req.err != nil || req.reply.Item == "":
+		return core.Answer{Option: core.Deny}, req.err
+	}
+	for stored, err := range e.Follow(ctx, trace, req.seq, nil) {
+		var event core.Event
+		if err == nil {
+			err = event.UnmarshalJSON(stored.Data)
+		}
+		if err != nil {
+			return core.Answer{}, err
+		}
+		if answer, ok := event.Data.(core.ItemAnswered); ok && answer.Item == req.reply.Item {
+			return core.Answer(answer), nil
+		}
+		if gone, ok := event.Data.(core.ItemWithdrawn); ok && gone.Item == req.reply.Item {
+			break
+		}
+	}
+	return core.Answer{}, errors.New("the request was withdrawn")
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/storage"
+)
+
+// snapshotEvery is the least number of events between snapshots of a run that
+// is moving. The gap grows with the log, so that they cost no more than it does.
+const snapshotEvery = 1000
+
+// load folds the run, unless it is at hand.
+func (d *driver) load() error {
+	if d.run != nil {
+		return nil
+	}
+	snapshot, err := d.engine.store.Snapshot(string(d.trace))
+	if err != nil {
+		return err
+	}
+	run := core.New(d.trace)
+	if snapshot.Seq > 0 && json.Unmarshal(snapshot.Data, run) != nil {
+		run = core.New(d.trace) // a snapshot only saves time
+	}
+	d.snapshot = run.Seq
+	if err := d.engine.fold(run, 0); err != nil {
+		return err
+	}
+	d.run, d.listed = run, !run.Settled()
+	return nil
+}
+
+// At folds a run as it stood after one of its events.
+func (e *Engine) At(trace core.TraceID, seq core.Seq) (*core.Run, error) {
+	run := core.New(trace)
+	if err := e.fold(run, seq); err != nil {
+		return nil, err
+	}
+	if run.Seq != seq {
+		return nil, core.Invalidf("run %s has the events 1 to %d, and no event %d; `muster log` lists them", trace.Short(), run.Seq, seq)
+	}
+	return run, nil
+}
+
+// fold applies the stored events that a run lacks, up to last, or all for 0.
+func (e *Engine) fold(run *core.Run, last core.Seq) error {
+	for stored, err := range e.store.Events(string(run.Trace), uint64(run.Seq)) {
+		var event core.Event
+		if err == nil {
+			err = event.UnmarshalJSON(stored.Data)
+		}
+		if err == nil {
+			err = run.Apply(event)
+		}
+		if err != nil {
+			return fmt.Errorf("reading run %s: %w", run.Trace.Short(), err)
+		}
+		if run.Seq == last {
+			break
+		}
+	}
+	return nil
+}
+
+// commit stores events. A run's summary is what lists show once it is settled;
+// until then they ask the run itself.
+func (d *driver) commit(events []core.Event) (err error) {
+	batch := storage.Batch{Trace: string(d.trace), Events: make([]storage.Event, len(events))}
+	for i, event := range events {
+		batch.Events[i].Seq = uint64(event.Seq)
+		if batch.Events[i].Data, err = json.Marshal(event); err != nil {
+			return err
+		}
+	}
+	settled := d.run.Settled()
+	if settled || !d.listed {
+		batch.Summary = &storage.Summary{Open: !settled}
+		if batch.Summary.Data, err = json.Marshal(d.run.Status()); err != nil {
+			return err
+		}
+	}
+	if settled && d.listed || d.run.Seq-d.snapshot > max(snapshotEvery, d.snapshot/4) {
+		batch.Snapshot = &storage.Snapshot{Seq: uint64(d.run.Seq)}
+		if batch.Snapshot.Data, err = json.Marshal(d.run); err != nil {
+			return err
+		}
+	}
+	if err := d.engine.store.Commit(batch); err != nil {
+		return err
+	}
+	if d.listed = !settled; batch.Snapshot != nil {
+		d.snapshot = d.run.Seq
+	}
+	return nil
+}
+
+// Forget drops a settled run from memory, once it has been deleted from the store.
+func (e *Engine) Forget(trace core.TraceID) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.runs, trace)
+}
