@@ -1,0 +1,143 @@
+package prompts
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// assignment writes all that an agent needs for its work. Without extras it
+// points to the tools that give them.
+func (p *page) assignment(b core.Brief, x *Extras) {
+	p.goal(b)
+	switch b.Role {
+	case core.Planner:
+		p.planning(b)
+	case core.Reviewer:
+		p.review(b, x)
+	case core.Guardian:
+		p.finalReview(b, x)
+	case core.Summarizer:
+		p.task("The agent's task", b)
+		if x != nil {
+			p.quote("# The conversation to condense", text.Shorten(x.Conversation, maxConversation))
+		}
+	default:
+		p.work(b)
+	}
+	p.memory(b)
+}
+
+func (p *page) goal(b core.Brief) {
+	p.quote("# The project", lines(b.Project, b.Context))
+	p.quote("# The goal of the run", b.Goal)
+
+	// The newest are kept, since they overrule the older.
+	decisions := slices.Clone(b.Decisions)
+	slices.Reverse(decisions)
+	parts, older := fit(decisions, maxHistory, describeDecision)
+	if len(older) > 0 {
+		parts = append(parts, fmt.Sprintf("… %d earlier decisions are left out", len(older)))
+	}
+	slices.Reverse(parts)
+	p.quote("# The person's decisions\nThese amend the goal and the tasks. A later one overrules an earlier.", strings.Join(parts, "\n\n"))
+}
+
+func describeDecision(d core.Decision) string {
+	return lines(hang("Task: ", string(d.Task)), hang("", text.Shorten(d.About, maxList)), hang("The person: ", d.Text))
+}
+
+func (p *page) task(title string, b core.Brief) {
+	t := b.Task
+	if t == nil {
+		return
+	}
+	objective := t.Objective
+	if objective == b.Goal {
+		objective = "The goal of the run."
+	}
+	p.quote("# "+title, lines(hang(string(t.ID)+": ", t.Title), objective))
+	p.quote("Constraints:", t.Constraints)
+	p.quote("The coordinator adds:", b.Instructions)
+	var criteria []string
+	for i, criterion := range t.Criteria {
+		criteria = append(criteria, hang(fmt.Sprintf("%d. ", i+1), criterion))
+	}
+	p.quote("Acceptance criteria:", lines(criteria...))
+	p.list("Scope (a folder covers all below it):", t.Scope)
+}
+
+func (p *page) work(b core.Brief) {
+	p.task("Your task", b)
+	p.list("Checks that must pass:", b.Checks)
+	p.list("Checks that already failed, which the person waived:", b.Waived)
+	p.list("Protected paths; changing one halts the task:", b.Protected)
+	p.quote("Setup, which muster runs in each checkout:", b.Setup)
+	p.permissions(b)
+	p.others("# Tasks that yours builds on\nTheir changes are in your checkout.", b.Others)
+	if b.Rejection != nil {
+		p.quote("# Why the last attempt was sent back\nIts files are still in your checkout. Mend every point; "+
+			"if one is mistaken, show why in your report.", describeRejection(b.Rejection))
+	}
+}
+
+func describeRejection(r *core.Rejection) string { return text.Shorten(r.Describe(), maxHistory) }
+
+func (p *page) permissions(b core.Brief) {
+	otherwise := "Any other may interrupt a person, so avoid it if you can."
+	if b.Unattended {
+		otherwise = "Any other is denied, with nobody asked."
+	}
+	if len(b.Commands) == 0 {
+		p.say("You may run the checks and plainly read-only commands unasked. " + otherwise)
+		return
+	}
+	p.list("You may run the checks, plainly read-only commands and those below unasked. "+otherwise, b.Commands)
+}
+
+// others writes tasks in full while there is room, and then a line for each.
+func (p *page) others(lead string, tasks []core.Handover) {
+	parts, rest := fit(tasks, maxHistory, describeHandover)
+	parts = append(parts, bounded(rest, maxList, "\n", headline))
+	p.quote(lead, strings.Join(parts, "\n\n"))
+}
+
+func headline(h core.Handover) string {
+	return fmt.Sprintf("%s (%s): %s", h.ID, h.Status, text.Line(h.Title, 200))
+}
+
+func describeHandover(h core.Handover) string {
+	parts := []string{headline(h), hang("  Why: ", h.Why)}
+	for _, flag := range h.Flags {
+		parts = append(parts, "  Flag: "+string(flag))
+	}
+	if h.Status != core.TaskDone || h.Report == nil {
+		parts = append(parts, hang("  Objective: ", h.Objective), hang("  Scope: ", strings.Join(h.Scope, ", ")))
+		for _, id := range h.DependsOn {
+			parts = append(parts, "  Depends on: "+string(id))
+		}
+	}
+	if h.Report != nil {
+		report := *h.Report
+		report.Artifacts = nil
+		parts = append(parts, hang("  Report: ", report.Describe()))
+	}
+	for _, a := range h.Artifacts {
+		parts = append(parts, fmt.Sprintf("  Artifact, by get_artifact: %s (%s, %d bytes)", a.ID, text.Line(a.Name, 200), a.Size))
+	}
+	return text.Shorten(lines(parts...), maxReport)
+}
+
+func (p *page) memory(b core.Brief) {
+	p.quote("# Your earlier conversation, condensed", b.Summary)
+	var kept []string
+	for _, key := range slices.Sorted(maps.Keys(b.Memory)) {
+		kept = append(kept, hang("", key+": "+cmp.Or(b.Memory[key], "(empty)")))
+	}
+	p.quote("# What you chose to remember", lines(kept...))
+}

@@ -1,0 +1,113 @@
+package prompts
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// Bounds, in bytes, on the parts that grow with a run. What a person wrote as
+// the goal, and the task itself, are never cut.
+const (
+	maxList         = 8 << 10  // paths or commands
+	maxReport       = 16 << 10 // one report
+	maxHistory      = 64 << 10 // other tasks, decisions, events or findings
+	maxConversation = 320 << 10
+)
+
+// page is a prompt being written. Only muster's own words stand outside a fence.
+type page struct{ strings.Builder }
+
+func (p *page) say(paragraph string) {
+	if paragraph != "" {
+		p.WriteString(paragraph + "\n\n")
+	}
+}
+
+func (p *page) section(title, lead string) {
+	p.WriteString("# " + title + "\n")
+	p.say(lead)
+}
+
+// quote writes others' text under a lead, in a fence that the text cannot
+// close. Without text it writes nothing.
+func (p *page) quote(lead, quoted string) {
+	quoted = strings.Trim(text.Clean(quoted), "\n")
+	if quoted == "" {
+		return
+	}
+	if lead != "" {
+		p.WriteString(lead + "\n")
+	}
+	fence := strings.Repeat("`", max(3, longestRun(quoted, '`')+1))
+	p.say(fence + "\n" + quoted + "\n" + fence)
+}
+
+func (p *page) list(lead string, items []string) {
+	p.quote(lead, bounded(items, maxList, "\n", func(item string) string { return hang("", item) }))
+}
+
+func longestRun(s string, c byte) (longest int) {
+	run := 0
+	for i := range len(s) {
+		if run++; s[i] != c {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return longest
+}
+
+// hang labels a value and indents its later lines, so that none can pass for
+// another entry. It is empty for an empty value.
+func hang(label, value string) string {
+	if value = strings.TrimRight(text.Clean(value), "\n"); value == "" {
+		return ""
+	}
+	return label + strings.ReplaceAll(value, "\n", "\n    ")
+}
+
+// lines joins those that are not empty.
+func lines(all ...string) string {
+	var kept []string
+	for _, line := range all {
+		if line != "" {
+			kept = append(kept, line)
+		}
+	}
+	return strings.Join(kept, "\n")
+}
+
+// fit describes items until they fill a budget, and returns those that are left.
+func fit[T any](items []T, budget int, describe func(T) string) (parts []string, rest []T) {
+	for len(items) > 0 && budget > 0 {
+		part := describe(items[0])
+		parts, items, budget = append(parts, part), items[1:], budget-len(part)-1
+	}
+	return parts, items
+}
+
+// bounded joins as many items as fill a budget, and counts the rest.
+func bounded[T any](items []T, budget int, separator string, describe func(T) string) string {
+	parts, rest := fit(items, budget, describe)
+	if len(rest) > 0 {
+		parts = append(parts, fmt.Sprintf("… and %d more", len(rest)))
+	}
+	return strings.Join(parts, separator)
+}
+
+var (
+	lastLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(muster)(:[\s\p{Z}]*role[\s\p{Z}]*=)`) })
+	// Qwen takes these for orders to load an extension or a server. A word joiner breaks the prefix.
+	mentions = strings.NewReplacer("@ext:", "@\u2060ext:", "@mcp:", "@\u2060mcp:")
+)
+
+// text is the page with nothing left in it that imitates a prompt's last line
+// or that an agent's program would act on.
+func (p *page) text() string {
+	s := mentions.Replace(strings.TrimRight(p.String(), "\n"))
+	return lastLine().ReplaceAllString(s, "$1 (quoted)$2")
+}

@@ -1,0 +1,52 @@
+package prompts
+
+import (
+	"fmt"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+func (p *page) planning(b core.Brief) {
+	p.section("The team", fmt.Sprintf("Up to %d tasks run at once.", b.Parallel))
+	p.list("Executors that a task's `agent` may name; the first is the default:", b.Pool)
+	if len(b.Checks)+len(b.Waived) == 0 {
+		p.say("No `checks` are configured: propose them, if the repository has any.")
+	}
+	p.list("The repository's checks, run for every task:", b.Checks)
+	p.list("Checks that already failed, which the person waived; do not use them:", b.Waived)
+	if b.Setup == "" {
+		p.say("No `setup` is configured: propose one if a fresh checkout needs it.")
+	}
+	p.quote("Setup, run in each checkout:", b.Setup)
+	p.list("Commands that executors may already run unasked:", b.Commands)
+	p.list("Protected paths; a task that changes one is halted:", b.Protected)
+	if b.Unattended {
+		p.say("This run is unattended. A command that the plan does not allow is denied and no scope can be widened, " +
+			"so leave nothing out of either. A question stops the run until someone returns.")
+	}
+	p.others("# The tasks so far\nThose that are done are merged, and those not ended will go on. Plan only what is still needed, "+
+		"under new ids; a new task may depend on these. Using the id of a task that is pending or was given up replaces it. "+
+		"`list_tasks` has the details.", b.Others)
+	if b.Round != nil && b.Round.Cause != core.ForGoal {
+		p.section("Why you are planning again", purpose(b.Round.Cause))
+		p.quote("", text.Shorten(b.Round.Text, core.MaxText))
+	}
+}
+
+func purpose(cause core.RoundCause) string {
+	switch cause {
+	case core.ForRevision:
+		return "The person has seen the result and wants what follows. Plan just that, on the branch as it is now, which may hold their own commits."
+	case core.ForChanges:
+		return "The person sent your plan back, and none of it has started. Submit the whole of it again, changed as they ask."
+	case core.ForReplan:
+		return "A task was given up. Find another way, such as smaller steps or corrected scope or checks; do not repeat it unchanged. " +
+			"Tasks that depend on it are skipped, unless you reuse its id or submit them again with other dependencies."
+	case core.ForBaseline:
+		return "A check failed before any change, and the person wants it fixed too. Give the task that fixes it that command to verify. " +
+			"Include any task of yours that is not listed above, since it has not been approved."
+	default:
+		return "The merged result was not accepted. Plan the fewest tasks that mend all that follows; another failure stops the run."
+	}
+}

@@ -1,0 +1,89 @@
+package prompts
+
+import (
+	"fmt"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+func (p *page) review(b core.Brief, x *Extras) {
+	p.task("The task to review", b)
+	p.others("# Tasks that it builds on\nThese are merged, and not yours to review.", b.Others)
+	if b.Rejection != nil {
+		p.quote("# Why the attempt before was sent back\nSee that this is mended.", describeRejection(b.Rejection))
+	}
+	if b.Report != nil {
+		p.quote("# The executor's report\nThis is its claim, which nobody has verified.", text.Shorten(b.Report.Describe(), maxReport))
+	}
+	if b.TimedOut {
+		p.section("Flag: "+string(core.SuspectedTimeout), "The executor ran out of time and was cut off. Look for work left half done.")
+	}
+	p.checks(b)
+	if b.Work == nil {
+		return
+	}
+	if len(b.Work.Changes) == 0 {
+		p.section("The change", "The diff is empty: no file was changed, whatever the report says. Approve only if the task needs no change, "+
+			"as when its result is an artifact; read that with `get_artifact`.")
+	} else {
+		p.quote("# The change", bounded(b.Work.Changes, maxList, "\n", describeChange))
+		p.diff(x)
+	}
+	p.list("What the change leaves out, and will not be merged:", b.Work.Notes)
+}
+
+func describeChange(c core.Change) string {
+	return fmt.Sprintf("%s +%d -%d", hang("", c.Path), c.Added, c.Removed)
+}
+
+func (p *page) finalReview(b core.Brief, x *Extras) {
+	p.others("# The tasks\nOnly those that are done are merged. `get_diff` with a `task_id` shows one's change.", b.Others)
+	p.checks(b)
+	p.section("The whole change", "")
+	if x != nil && x.Diff == "" && !x.DiffCut {
+		p.say("The diff is empty: the run changed no file, whatever the reports say.")
+		return
+	}
+	p.diff(x)
+}
+
+func (p *page) checks(b core.Brief) {
+	p.section("Checks", "")
+	if len(b.Checks) == 0 {
+		p.say("There are none: nothing has been run on this work, so all rests on your reading.")
+	}
+	var flaky, failed []string
+	unsound := map[string]bool{}
+	for _, result := range b.Results {
+		switch {
+		case result.Flaky:
+			flaky = append(flaky, result.Command)
+		case !result.Passed:
+			failed = append(failed, text.Shorten(result.Describe(), maxList))
+		}
+		unsound[result.Command] = result.Flaky || !result.Passed
+	}
+	var passed []string
+	for _, command := range b.Checks {
+		if !unsound[command] {
+			passed = append(passed, command)
+		}
+	}
+	p.list("muster ran these on this tree, and they passed:", passed)
+	p.list("These are flaky: they failed, then passed when run again. See whether the change is the cause:", flaky)
+	p.list("These failed:", failed)
+	p.list("These already failed before the run, and the person waived them:", b.Waived)
+	p.permissions(b)
+}
+
+func (p *page) diff(x *Extras) {
+	if x == nil || x.Diff == "" {
+		p.say("Read the diff with `get_diff`.")
+		return
+	}
+	p.quote("The diff:", x.Diff)
+	if x.DiffCut {
+		p.say(fmt.Sprintf("That is only its start. Read on with `get_diff` at `offset` %d, or one `path` at a time.", len(x.Diff)))
+	}
+}

@@ -1,0 +1,95 @@
+package prompts
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// mail writes every answer and message. Events can come by the thousand, so
+// those past a bound are only counted.
+func (p *page) mail(mail []core.Mail) {
+	budget, dropped := maxHistory, 0
+	for _, m := range mail {
+		switch {
+		case m.Message != nil:
+			p.quote("# A message\nIf it needs a reply, use `send_message_to_agent`.", envelope(m.Message))
+		case m.Reason == core.ForAnswer:
+			p.quote("# An answer", m.Text)
+		case m.Reason != core.ForEvent:
+			p.quote("# A message from the person\nIt amends your assignment.", m.Text)
+		case budget > 0:
+			p.quote("# An event", text.Shorten(m.Text, maxHistory))
+			budget -= len(m.Text)
+		default:
+			dropped++
+		}
+	}
+	if dropped > 0 {
+		p.say(fmt.Sprintf("%d more events are left out.", dropped))
+	}
+}
+
+func envelope(m *core.Message) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(m); err != nil {
+		return fmt.Sprintf("Message %s from %s cannot be read: %v", m.ID, m.From, err)
+	}
+	return out.String()
+}
+
+// closing says why the agent is prompted, where that is not plain, and how it finishes.
+func (p *page) closing(b core.Brief) error {
+	call, rule := closingCall(b)
+	if call == "" {
+		return fmt.Errorf("there is no prompt for the role %q", b.Role)
+	}
+	p.section("How to finish", "")
+	switch {
+	case b.Closed:
+		p.say(fmt.Sprintf("Your call of `%s` stands. If anything above changes your work or your answer, act on it and call again. Then end your turn.", call))
+		return nil
+	case b.Reason == core.Reminder && coordinates(b):
+		p.say("Your turn ended without `report_to_parent`, and nothing that you wait for is running, so nothing will wake you. " +
+			"Delegate what remains (`list_tasks` shows it), or report.")
+	case b.Reason == core.Reminder:
+		p.say(fmt.Sprintf("Your turn ended without an accepted call of `%s`, a tool of the MCP server `muster`. "+
+			"Nobody acts on what you write outside a tool call. If you need the person, call `ask_human`.", call))
+	case b.Reason == core.Resumption:
+		p.say("You were interrupted, and this is your assignment again. See what is already done before you go on.")
+	}
+	p.say(rule)
+	return nil
+}
+
+func closingCall(b core.Brief) (name, rule string) {
+	switch {
+	case coordinates(b):
+		return "report_to_parent", "While tasks run, end your turn to wait. Once all have ended and the goal is met, call `report_to_parent` " +
+			"with a summary for the person, and end your turn. If it cannot be met, report with `success` false."
+	case b.Role == core.Planner:
+		return "submit_plan", "Call `submit_plan`, then end your turn. If it is refused, mend all that it names and call again; the third refusal stops the run."
+	case b.Role.Writes():
+		return "report_to_parent", "When the work is done, call `report_to_parent` and end your turn; without that call it does not count. " +
+			"If you cannot finish, report why, with `success` false."
+	case b.Role == core.Reviewer:
+		return "submit_review", "Call `submit_review` with your `verdict`, a `summary`, " + criteriaWanted(b.Task) + " and any `findings`. Then end your turn."
+	case b.Role == core.Guardian:
+		return "submit_review", "Call `submit_review` with your `verdict`, a `summary` and any `findings`, but no `criteria`. Then end your turn."
+	case b.Role == core.Summarizer:
+		return "report_to_parent", "Call `report_to_parent` with your notes as the `summary` and `success` true, whether or not the agent's work went well. Then end your turn."
+	}
+	return "", ""
+}
+
+func criteriaWanted(t *core.TaskSpec) string {
+	if t == nil || len(t.Criteria) == 0 {
+		return "no `criteria` (the task has none, so judge it by its objective)"
+	}
+	return fmt.Sprintf("`criteria` (exactly %d, in the task's order, each with `met` and `evidence`)", len(t.Criteria))
+}
