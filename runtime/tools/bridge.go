@@ -1,0 +1,65 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// The environment variables that tell `muster mcp` where to go, and as whom.
+const (
+	URLVar   = "MUSTER_MCP_URL"
+	TokenVar = "MUSTER_MCP_TOKEN"
+)
+
+// Bridge serves an agent's tools over a pair of streams, for a provider that
+// lacks HTTP, by passing each request on to the server at url. It returns when in ends.
+func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer) error {
+	if url == "" || token == "" {
+		return fmt.Errorf("%s and %s are not both set: muster starts this command for its agents", URLVar, TokenVar)
+	}
+	transport := &http.Transport{}
+	defer transport.CloseIdleConnections()
+	upstream, err := mcp.NewClient(&mcp.Implementation{Name: "muster-bridge"}, nil).Connect(ctx, &mcp.StreamableClientTransport{
+		Endpoint: url, HTTPClient: &http.Client{Transport: bearer{token, transport}}, DisableStandaloneSSE: true}, nil)
+	if err != nil {
+		return fmt.Errorf("reach muster's tools at %s: %w", url, err)
+	}
+	defer upstream.Close()
+
+	version := ""
+	if info := upstream.InitializeResult().ServerInfo; info != nil {
+		version = info.Version
+	}
+	server := newMCPServer(version)
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			switch req := req.(type) {
+			case *mcp.ListToolsRequest:
+				return upstream.ListTools(ctx, nil)
+			case *mcp.CallToolRequest:
+				return upstream.CallTool(ctx, &mcp.CallToolParams{Name: req.Params.Name, Arguments: req.Params.Arguments})
+			}
+			return next(ctx, method, req)
+		}
+	})
+	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: leftOpen{out}, MaxLineLength: maxRequest})
+}
+
+type bearer struct {
+	token string
+	next  http.RoundTripper
+}
+
+func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+b.token)
+	return b.next.RoundTrip(r)
+}
+
+type leftOpen struct{ io.Writer }
+
+func (leftOpen) Close() error { return nil }

@@ -1,0 +1,112 @@
+package tools
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+func submitPlan(c *call, plan core.Plan) (string, error) {
+	submission := core.SubmitPlan{Plan: plan}
+	switch {
+	case len(plan.Questions) > 0:
+		return c.tell(submission, c.then("The questions go to the person.", "End your turn; the answers will be your next prompt. Then submit the whole plan."))
+	case plan.Tasks == nil:
+		submission.Malformed = "tasks is missing: give the tasks, or questions"
+	}
+	next := "End your turn now; you will be prompted if it needs changes."
+	if c.Delegates {
+		next = "End your turn now. Once it is approved its tasks start, with no need to delegate them, and you are woken when all have ended."
+	}
+	return c.tell(submission, c.then("The plan is valid.", next))
+}
+
+// refusePlan has the core refuse a plan that broke the schema, since it counts refusals.
+func refusePlan(c *call, problem error) error {
+	_, err := c.do(core.SubmitPlan{Malformed: problem.Error()})
+	return cmp.Or(err, problem)
+}
+
+func createTask(c *call, task core.CreateTask) (string, error) {
+	next := "It starts once its dependencies are merged."
+	if c.Delegates {
+		next = "It waits for delegate_task_to_agent."
+	}
+	return c.tell(task, fmt.Sprintf("Task %s is created. %s", task.ID, next))
+}
+
+func updateTask(c *call, update core.UpdateTask) (string, error) {
+	return c.tell(update, fmt.Sprintf("Task %s is updated.", update.ID))
+}
+
+func cancelTask(c *call, cancel core.CancelTask) (string, error) {
+	return c.tell(cancel, fmt.Sprintf("Task %s is given up, with any that depend on it.", cancel.ID))
+}
+
+func delegate(c *call, d core.Delegate) (string, error) {
+	return c.tell(d, c.then(fmt.Sprintf("Task %s is delegated.", d.Task), "Delegate any others, then end your turn; the outcome will be your next prompt."))
+}
+
+func subscribe(c *call, s core.Subscribe) (string, error) {
+	reply, err := c.do(s)
+	if err != nil {
+		return "", err
+	}
+	return made(reply.ID)
+}
+
+func unsubscribe(c *call, u core.Unsubscribe) (string, error) {
+	return c.tell(u, "The subscription has ended.")
+}
+
+func taskOf(r *core.Run, id core.TaskID) (*core.Task, error) {
+	if t := r.Task(id); t != nil {
+		return t, nil
+	}
+	return nil, core.Invalidf("run %s has no task %q", r.Trace.Short(), id)
+}
+
+type tasksRequest struct {
+	ID core.TaskID `json:"id,omitempty" jsonschema:"Only this task, in full."`
+	paged
+}
+
+func listTasks(c *call, request tasksRequest) (string, error) {
+	if request.ID == "" {
+		return c.listing("tasks", request.Offset, func(r *core.Run) (lines []string) {
+			for _, t := range r.Tasks {
+				lines = append(lines, taskLine(t))
+			}
+			return lines
+		})
+	}
+	var task string
+	err := c.view(func(r *core.Run) error {
+		t, err := taskOf(r, request.ID)
+		if err == nil {
+			task, err = asJSON(r.Handover(t))
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return pageOf(strings.NewReader(task), request.Offset)
+}
+
+func taskLine(t *core.Task) string {
+	status := string(t.Status())
+	if t.Held && t.Stage == core.TaskPending {
+		status += ", not delegated"
+	}
+	if n := len(t.Attempts); n > 1 {
+		status += fmt.Sprintf(", attempt %d", n)
+	}
+	if len(t.DependsOn) > 0 {
+		status += fmt.Sprintf(", after %s", t.DependsOn)
+	}
+	return fmt.Sprintf("%s (%s): %s", t.ID, status, text.Line(t.Title, 200))
+}

@@ -1,0 +1,152 @@
+package tools
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+const (
+	maxRequest = 64 << 20
+
+	// instructions are all that some agents see of the tools until they search for them.
+	instructions = "muster's coordination tools: submit_plan, report_to_parent, submit_review, ask_human and others, as your role allows. " +
+		"Your work counts only once you make the closing call that your prompt names. No tool blocks: end your turn to wait."
+)
+
+var errNoPass = errors.New("this token is unknown, or its agent's work is over")
+
+// Server serves every agent's tools over HTTP. The bearer token decides who is calling.
+type Server struct {
+	backend Backend
+	version string
+	passes  sync.Map // token to *Pass
+	menus   map[core.Role]func() http.Handler
+}
+
+// NewServer returns a server that has admitted nobody.
+func NewServer(b Backend, version string) *Server {
+	s := &Server{backend: b, version: version, menus: map[core.Role]func() http.Handler{}}
+	for _, audience := range everyone {
+		s.menus[audience] = sync.OnceValue(func() http.Handler { return s.menu(audience) })
+	}
+	return s
+}
+
+// Pass is one agent's access to the server.
+type Pass struct {
+	Token string
+	// Listed is closed when the agent first lists its tools.
+	Listed <-chan struct{}
+
+	server     *Server
+	guest      Guest
+	markListed func()
+	spool      spool
+}
+
+// Admit gives an agent a pass. It can list its tools at once, and call them once it is hired.
+func (s *Server) Admit(g Guest) *Pass {
+	listed := make(chan struct{})
+	p := &Pass{Token: rand.Text(), Listed: listed, server: s, guest: g, markListed: sync.OnceFunc(func() { close(listed) })}
+	s.passes.Store(p.Token, p)
+	return p
+}
+
+// Revoke makes the token worthless. It does not wait for calls in progress.
+func (p *Pass) Revoke() {
+	p.server.passes.Delete(p.Token)
+	p.spool.close()
+}
+
+func (s *Server) pass(header http.Header) *Pass {
+	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
+	if p, ok := s.passes.Load(token); ok && strings.EqualFold(scheme, "Bearer") {
+		return p.(*Pass)
+	}
+	return nil
+}
+
+// ServeHTTP speaks MCP's streamable HTTP, without sessions, at any path.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p := s.pass(r.Header)
+	if p == nil || s.menus[p.guest.audience()] == nil {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		http.Error(w, errNoPass.Error(), http.StatusUnauthorized)
+		return
+	}
+	s.menus[p.guest.audience()]().ServeHTTP(w, r)
+}
+
+// Call runs any tool as a person. Bad input is a [core.InvalidError].
+func (s *Server) Call(ctx context.Context, trace core.TraceID, who core.Actor, name string, args json.RawMessage) (string, error) {
+	c := &call{Guest: Guest{Trace: trace}, ctx: ctx, backend: s.backend, person: who, spool: &spool{}}
+	defer c.spool.close()
+	return c.invoke(table(), name, args)
+}
+
+// menu is the MCP server that all agents of one role share.
+func (s *Server) menu(audience core.Role) http.Handler {
+	offered, server := offeredTo(audience), newMCPServer(s.version)
+	serve := func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return result(s.serve(ctx, offered, req)), nil
+	}
+	for _, t := range offered {
+		server.AddTool(t.definition(), serve)
+	}
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			switch req := req.(type) {
+			case *mcp.CallToolRequest:
+				// The SDK's answer for a tool of another role is a protocol error, which a model may never see.
+				if index(offered, req.Params.Name) < 0 {
+					return serve(ctx, req)
+				}
+			case *mcp.ListToolsRequest:
+				if p := s.pass(req.Extra.Header); p != nil {
+					defer p.markListed()
+				}
+			}
+			return next(ctx, method, req)
+		}
+	})
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequest})
+}
+
+func newMCPServer(version string) *mcp.Server {
+	return mcp.NewServer(&mcp.Implementation{Name: "muster", Version: version}, &mcp.ServerOptions{
+		Instructions: instructions,
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		// One address lists different tools for different tokens.
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
+	})
+}
+
+func (s *Server) serve(ctx context.Context, offered []tool, req *mcp.CallToolRequest) (string, error) {
+	p := s.pass(req.Extra.Header)
+	if p == nil {
+		return "", errNoPass
+	}
+	p.guest.Desk.Called()
+	c := &call{Guest: p.guest, ctx: ctx, backend: s.backend, spool: &p.spool}
+	if _, err := c.do(core.Stir{}); err != nil {
+		return "", err
+	}
+	return c.invoke(offered, req.Params.Name, req.Params.Arguments)
+}
+
+func result(text string, err error) *mcp.CallToolResult {
+	if err != nil {
+		text = err.Error()
+	}
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: err != nil}
+}

@@ -1,0 +1,122 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+const maxProblems = 12
+
+// validate holds arguments against a schema. The library's validator stops at
+// the first fault and names a place in the schema; a model, which gets few
+// tries, needs every fault and its place in the arguments.
+func validate(s *jsonschema.Schema, args json.RawMessage) error {
+	if !json.Valid(args) {
+		return core.Invalidf("the arguments are not JSON: %v", json.Unmarshal(args, new(struct{})))
+	}
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(args))
+	decoder.UseNumber()
+	if err := decoder.Decode(&value); err != nil {
+		return err
+	}
+	var found problems
+	found.check(s, value, "")
+	if found.count > maxProblems {
+		found.first = append(found.first, fmt.Sprintf("and %d more", found.count-maxProblems))
+	}
+	if found.count > 0 {
+		return core.InvalidError(strings.Join(found.first, "\n"))
+	}
+	return nil
+}
+
+type problems struct {
+	first []string
+	count int
+}
+
+func (p *problems) add(place, format string, args ...any) {
+	if p.count++; p.count <= maxProblems {
+		p.first = append(p.first, cmp.Or(place, "the input")+" "+fmt.Sprintf(format, args...))
+	}
+}
+
+func (p *problems) check(s *jsonschema.Schema, value any, place string) {
+	if got := typeOf(value); got != s.Type {
+		p.add(place, "must be of type %s, not %s", s.Type, got)
+		return
+	}
+	switch v := value.(type) {
+	case string:
+		if len(s.Enum) > 0 && !slices.Contains(s.Enum, value) {
+			p.add(place, "must be one of %q, not %q", s.Enum, text.Line(v, 60))
+		}
+	case []any:
+		if s.MinItems != nil && len(v) < *s.MinItems {
+			p.add(place, "needs at least %d entry", *s.MinItems)
+		}
+		for i, item := range v {
+			p.check(s.Items, item, fmt.Sprintf("%s[%d]%s", place, i, label(item)))
+		}
+	case map[string]any:
+		if s.Properties != nil {
+			p.checkFields(s, v, place)
+		}
+	}
+}
+
+// checkFields takes a field that is null for one that is left out.
+func (p *problems) checkFields(s *jsonschema.Schema, fields map[string]any, place string) {
+	at := func(name string) string { return strings.TrimPrefix(place+"."+name, ".") }
+	for _, name := range s.PropertyOrder {
+		if value := fields[name]; value != nil {
+			p.check(s.Properties[name], value, at(name))
+		} else if slices.Contains(s.Required, name) {
+			p.add(at(name), "is missing")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if s.Properties[name] == nil {
+			p.add(at(text.Line(name, 60)), "is not a field; the fields are: %s", cmp.Or(strings.Join(s.PropertyOrder, ", "), "none"))
+		}
+	}
+}
+
+// label names a list's entry by its id, if it has one.
+func label(item any) string {
+	fields, _ := item.(map[string]any)
+	if id, ok := fields["id"].(string); ok {
+		return fmt.Sprintf("(id %q)", text.Line(id, 200))
+	}
+	return ""
+}
+
+func typeOf(value any) string {
+	switch v := value.(type) {
+	case string:
+		return "string"
+	case bool:
+		return "boolean"
+	case []any:
+		return "array"
+	case map[string]any:
+		return "object"
+	case json.Number:
+		if _, err := v.Int64(); err != nil {
+			return "number"
+		}
+		return "integer"
+	}
+	return "null"
+}

@@ -1,0 +1,134 @@
+package tools
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/muster/muster/prompts"
+	"github.com/muster/muster/runtime/core"
+)
+
+const (
+	maxFiles  = 200 // in one list of get_workspace
+	awaitNext = "End your turn; the answer will be your next prompt."
+)
+
+func getMyTask(c *call, _ struct{}) (assignment string, err error) {
+	err = c.viewOwn(func(r *core.Run, a *core.Agent) error {
+		assignment, err = prompts.Assignment(r.Brief(a))
+		return err
+	})
+	return assignment, err
+}
+
+type workspace struct {
+	Base         core.Commit `json:"base"`
+	Scope        []string    `json:"scope,omitempty"`
+	Changed      []string    `json:"changed"`
+	OutsideScope []string    `json:"outside_scope"`
+}
+
+func getWorkspace(c *call, _ struct{}) (string, error) {
+	var w workspace
+	err := c.viewOwn(func(r *core.Run, a *core.Agent) error {
+		w.Base = r.Tip.Commit
+		if t := r.Task(a.Task); t != nil {
+			w.Base, w.Scope = cmp.Or(t.Base, w.Base), slices.Clone(t.Scope)
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	changes, err := c.Desk.Changes(c.ctx)
+	if err != nil {
+		return "", err
+	}
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	w.Changed, w.OutsideScope = firstFiles(paths), firstFiles(core.OutOfScope(w.Scope, changes))
+	return asJSON(w)
+}
+
+func firstFiles(paths []string) []string {
+	if len(paths) > maxFiles {
+		return append(paths[:maxFiles:maxFiles], fmt.Sprintf("… and %d more", len(paths)-maxFiles))
+	}
+	return append([]string{}, paths...)
+}
+
+func askHuman(c *call, q core.AskHuman) (string, error) {
+	return c.tell(q, "The person has been asked. "+awaitNext)
+}
+
+func report(c *call, r core.Report) (string, error) {
+	return c.tell(r, "Reported. End your turn now.")
+}
+
+func requestScope(c *call, request core.RequestScope) (string, error) {
+	reply, err := c.do(request)
+	switch {
+	case err != nil:
+		return "", err
+	case reply.Granted:
+		return "Those paths are in your scope. Go on.", nil
+	}
+	return "The person has been asked; leave those paths alone until then. Do what you can without them. " + awaitNext, nil
+}
+
+func submitReview(c *call, review core.Review) (string, error) {
+	return c.tell(review, "Your verdict is recorded. End your turn now.")
+}
+
+type diffRequest struct {
+	Task core.TaskID `json:"task_id,omitempty" jsonschema:"Leave out for what you are judging."`
+	Path string      `json:"path,omitempty" jsonschema:"Only this file or folder, from the repository's root."`
+	paged
+}
+
+func getDiff(c *call, request diffRequest) (string, error) {
+	var span core.Span
+	err := c.view(func(r *core.Run) (err error) {
+		span, err = spanOf(r, r.Agent(c.Agent), request.Task)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	var paths []string
+	if request.Path != "" {
+		if !filepath.IsLocal(request.Path) {
+			return "", core.Invalidf("path %q must be relative to the repository's root, and inside it", request.Path)
+		}
+		paths = []string{filepath.Clean(request.Path)}
+	}
+	return c.spool.page(fmt.Sprint("diff ", span, paths), request.Offset, func(w io.Writer) error {
+		return c.backend.Diff(c.ctx, w, span, paths)
+	})
+}
+
+// spanOf is a task's change, or with none named the caller's own task's, or else the run's.
+func spanOf(r *core.Run, caller *core.Agent, id core.TaskID) (core.Span, error) {
+	if caller != nil && caller.Task != "" && (id == "" || id == caller.Task) {
+		if own := r.Brief(caller).Diff; own != nil {
+			return *own, nil
+		}
+		id = caller.Task
+	}
+	if id == "" {
+		return core.Span{From: r.Base.Commit, To: r.Tip.Commit}, nil
+	}
+	t, err := taskOf(r, id)
+	if err != nil {
+		return core.Span{}, err
+	}
+	if t.Diff() == nil {
+		return core.Span{}, fmt.Errorf("task %s is %s, and has no work to show", id, t.Status())
+	}
+	return *t.Diff(), nil
+}
