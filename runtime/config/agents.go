@@ -1,0 +1,177 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/prompts"
+	"github.com/muster/muster/runtime/config/internal/form"
+	"github.com/muster/muster/runtime/core"
+)
+
+const defaultTimeout = 30 * time.Minute
+
+var roles = []core.Role{core.Planner, core.Executor, core.Reviewer, core.Guardian, core.Summarizer, core.Developer}
+
+// builtinPool is the executors of the built-in workflows; the first is the default.
+var builtinPool = []string{"exec_code", "exec_doc"}
+
+func builtinRole(key string) core.Role {
+	switch {
+	case slices.Contains(builtinPool, key):
+		return core.Executor
+	case slices.Contains(roles, core.Role(key)):
+		return core.Role(key)
+	}
+	return ""
+}
+
+func (r *resolver) tiers() error {
+	for _, key := range namesOf(r.Tiers) {
+		t := r.Tiers[name(key)]
+		if (t.Price.Input == nil) != (t.Price.Output == nil) {
+			return t.Price.Errorf("the price of the tier %q needs both input and output", key)
+		}
+		if err := r.knownProvider(t.Provider); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// onTier is the backend of a tier, or with none that of the default provider.
+func (r *resolver) onTier(key string) core.Backend {
+	t := r.Tiers[name(key)]
+	backend := core.Backend{Tier: key, Provider: cmp.Or(t.Provider.text, r.Provider.text), Model: t.Model}
+	if t.Price.Input != nil {
+		backend.Price = &core.Price{Input: *t.Price.Input, Output: *t.Price.Output}
+	}
+	return backend
+}
+
+// cheapestTier is the local tier with the lowest price, or else one whose name says so, or "".
+func (r *resolver) cheapestTier() (cheapest string) {
+	local := slices.DeleteFunc(namesOf(r.Tiers), func(key string) bool {
+		return r.out.Settings.Providers[r.onTier(key).Provider].A2A != ""
+	})
+	var lowest float64
+	for _, key := range local {
+		if p := r.onTier(key).Price; p != nil && (cheapest == "" || p.Input+p.Output < lowest) {
+			cheapest, lowest = key, p.Input+p.Output
+		}
+	}
+	for _, key := range []string{"cheap", "fast"} {
+		if cheapest == "" && slices.Contains(local, key) {
+			cheapest = key
+		}
+	}
+	return cheapest
+}
+
+func (r *resolver) profiles() error {
+	r.out.Settings.Profiles = map[string]core.Profile{}
+	for _, key := range distinct(slices.Concat(texts(roles), builtinPool, namesOf(r.Agents))) {
+		a := r.Agents[agentName(key)]
+		role, err := roleOf(key, a)
+		if err != nil {
+			return err
+		}
+		if role == core.Executor {
+			a = form.Overlay(r.Agents[agentName(core.Executor)], a)
+		}
+		if key == string(core.Summarizer) && !a.Tier.set() && !a.Provider.set() && a.Model == "" {
+			a.Tier.text = r.cheapestTier()
+		}
+		if r.out.Settings.Profiles[key], err = r.profile(role, a); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func roleOf(key string, a agent) (core.Role, error) {
+	builtin, given := builtinRole(key), core.Role(agentNamed(a.Role.text))
+	switch {
+	case given == "" && builtin == "":
+		return "", a.Errorf("a new agent needs a `role`, or else this is an %s", form.Unknown("agent", key, append(texts(roles), builtinPool...)))
+	case given != "" && !slices.Contains(roles, given):
+		return "", a.Role.unknown("role", texts(roles))
+	case given != "" && builtin != "" && given != builtin:
+		return "", a.Role.Errorf("the built-in agent %q has the role %s: give this %s a name of its own", key, builtin, given)
+	}
+	return cmp.Or(given, builtin), nil
+}
+
+func (r *resolver) profile(role core.Role, a agent) (p core.Profile, err error) {
+	p = core.Profile{
+		Role: role, Temperature: a.Temperature, Vars: maps.Clone(a.Vars), Tools: distinct(a.Tools), Deny: distinct(a.Deny),
+		Serial: a.AllowParallel != nil && !*a.AllowParallel, Timeout: cmp.Or(time.Duration(a.Timeout), defaultTimeout),
+	}
+	if err := r.checkBackend(role, a); err != nil {
+		return p, err
+	}
+	p.Backend = r.onTier(a.Tier.text)
+	p.Backend.Provider = cmp.Or(a.Provider.text, p.Backend.Provider)
+	if a.Model != "" && a.Model != p.Backend.Model {
+		p.Backend = core.Backend{Provider: p.Backend.Provider, Model: a.Model}
+	}
+	if a.EscalateTo.set() {
+		p.Escalated = new(r.onTier(a.EscalateTo.text))
+	}
+	if p.MCPServers, err = r.servers(a.MCPServers); err != nil {
+		return p, err
+	}
+	p.Template, err = r.template(a)
+	return p, err
+}
+
+func (r *resolver) checkBackend(role core.Role, a agent) error {
+	for _, t := range []ref{a.Tier, a.EscalateTo} {
+		if _, known := r.Tiers[name(t.text)]; t.set() && !known {
+			return t.unknown("tier", namesOf(r.Tiers))
+		}
+	}
+	switch {
+	case a.Tier.set() && a.Provider.set():
+		return a.Provider.Errorf("an agent takes a tier or a provider, not both: remove one")
+	case a.EscalateTo.set() && !role.Writes():
+		return a.EscalateTo.Errorf("escalate_to is for executors and developers, since a %s makes no attempts: remove it", role)
+	}
+	return r.knownProvider(a.Provider)
+}
+
+func (r *resolver) servers(all map[name]server) (list []core.MCPServer, err error) {
+	for _, key := range namesOf(all) {
+		s := all[name(key)]
+		switch remote := s.URL != ""; {
+		case key == "muster":
+			return nil, s.Errorf(`"muster" is the name of muster's own MCP server: choose another`)
+		case remote == (s.Command.words != nil):
+			return nil, s.Errorf("the MCP server %q needs either a command or a url", key)
+		case remote && len(s.Env) > 0, !remote && len(s.Headers) > 0:
+			return nil, s.Errorf("the MCP server %q: env goes with a command, and headers with a url", key)
+		}
+		list = append(list, core.MCPServer{
+			Name: key, Command: s.Command.resolve(r.env), Env: byText(s.Env), URL: string(s.URL), Headers: byText(s.Headers),
+		})
+	}
+	return list, nil
+}
+
+func (r *resolver) template(a agent) (string, error) {
+	file := a.Template.resolve(r.env)
+	if file == "" {
+		return "", nil
+	}
+	text, err := readFile(file)
+	if err != nil {
+		return "", a.Template.Errorf("cannot read the template %q: %v", file, err)
+	}
+	if err := prompts.CheckTemplate(text, a.Vars); err != nil {
+		return "", a.Template.Errorf("the template %q: %v", file, err)
+	}
+	r.noteFile(file)
+	return text, nil
+}

@@ -1,0 +1,46 @@
+package config
+
+import (
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+func (r *resolver) cluster() error {
+	c := core.Cluster{NATS: r.Cluster.NATS, Credentials: r.Cluster.Credentials.resolve(r.env), CA: r.Cluster.CA.resolve(r.env)}
+	if c == (core.Cluster{}) {
+		return nil
+	}
+	if err := CheckCluster(c); err != nil {
+		return r.Cluster.Errorf("cluster: %v", err)
+	}
+	r.out.Settings.Cluster = c
+	return nil
+}
+
+// CheckCluster refuses a way to reach NATS that is not safe. Whoever can publish
+// work runs code on the workers, so a server beyond loopback needs credentials
+// and TLS. Its errors never repeat a URL, which may hold a secret.
+func CheckCluster(c core.Cluster) error {
+	for server := range strings.SplitSeq(c.NATS, ",") {
+		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+			server = "nats://" + server
+		}
+		switch u, err := url.Parse(server); {
+		case strings.ContainsAny(server, "@?#"):
+			return core.Invalidf("the NATS URL holds a password or token, which would be stored: remove it, and name a credentials file")
+		case err != nil || u.Hostname() == "" || u.Scheme != "nats" && u.Scheme != "tls" || strings.Trim(u.Path, "/") != "":
+			return core.Invalidf("expected a NATS URL, such as nats://127.0.0.1:4222 or tls://nats.example.com:4222")
+		case !loopback(u.Hostname()) && (u.Scheme != "tls" || c.Credentials == ""):
+			return core.Invalidf("the NATS server %q is not on loopback, so it needs a tls:// URL and a credentials file", u.Hostname())
+		}
+	}
+	return nil
+}
+
+func loopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}

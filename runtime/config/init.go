@@ -1,0 +1,63 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+const examples = `
+## A strong model to plan and review, and a cheap one to do the work.
+# tiers:
+#   smart: {provider: claude, model: opus}
+#   fast: {provider: claude, model: sonnet}
+# agents:
+#   planner: {tier: smart, temperature: 0.2}
+#   executor: {tier: fast, temperature: 0.3, escalate_to: smart}
+#   reviewer: {tier: smart, temperature: 0.1}
+#   guardian: {tier: smart, temperature: 0}
+#   summarizer: {tier: fast, temperature: 0.2}
+`
+
+// Init writes and trusts a muster.yaml with the checks and setup that the
+// repository's own files suggest. It never overwrites one.
+func Init(src Source) (path string, err error) {
+	path = src.repoFile()
+	text := starter(filepath.Base(src.Repo), survey(src.Repo))
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return "", core.Invalidf("%s already exists: edit it, or remove it to start afresh", path)
+	} else if err != nil {
+		return "", err
+	}
+	_, err = f.WriteString(text)
+	if err = errors.Join(err, f.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return path, Trust(src, digestOf(text))
+}
+
+// starter marks remarks with ## and examples with #, so that uncommenting a block leaves valid YAML.
+func starter(project string, found habits) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "## After changing this file, accept it with `muster trust`.\nproject: %q\n", project)
+	b.WriteString("\n## These must pass before any task is merged.")
+	if len(found.checks) == 0 {
+		b.WriteString(" Without them, each plan proposes some.\n# checks:\n#   - make test\n")
+	} else {
+		b.WriteString("\nchecks:\n  - " + strings.Join(found.checks, "\n  - ") + "\n")
+	}
+	b.WriteString("\n## Each agent works in a fresh checkout, which this prepares.\n")
+	if len(found.setup) == 0 {
+		b.WriteString("# workspace:\n#   setup: make deps\n")
+	} else {
+		b.WriteString("workspace:\n  setup: " + strings.Join(found.setup, " && ") + "\n")
+	}
+	b.WriteString("#   copy: [.env]\n")
+	return b.String() + examples
+}

@@ -1,0 +1,203 @@
+package form
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Value is a type that reads itself from a node, which is never Null.
+type Value interface{ Read(*Node) error }
+
+// Name is a type of map key that has several spellings, or rules.
+type Name interface{ ReadName(text string) error }
+
+// Decode fills what target points to. A key with no value counts as absent.
+func Decode(n *Node, target any) error {
+	return decode(n, reflect.ValueOf(target).Elem(), "", "")
+}
+
+// decode gives an error its position and path, unless a value within has done so.
+func decode(n *Node, v reflect.Value, path string, tag reflect.StructTag) error {
+	if n.Kind == Null {
+		return nil
+	}
+	err := fill(n, v, path, tag)
+	if _, placed := errors.AsType[core.InvalidError](err); err == nil || placed {
+		return err
+	}
+	return n.Errorf("%s%v", label(path), err)
+}
+
+func label(path string) string {
+	if path == "" {
+		return ""
+	}
+	return strings.TrimPrefix(path, ".") + ": "
+}
+
+func fill(n *Node, v reflect.Value, path string, tag reflect.StructTag) (err error) {
+	if custom, ok := v.Addr().Interface().(Value); ok {
+		return custom.Read(n)
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		return decode(n, v.Elem(), path, tag)
+	case reflect.Slice:
+		return fillList(n, v, path)
+	case reflect.Map:
+		return fillMap(n, v, path)
+	case reflect.Struct:
+		return fillStruct(n, v, path)
+	case reflect.Bool:
+		on, err := n.Bool()
+		v.SetBool(on)
+		return err
+	case reflect.String:
+		text, err := n.Scalar()
+		v.SetString(text)
+		return err
+	default:
+		return fillNumber(n, v, tag)
+	}
+}
+
+// Scalar is the node's text.
+func (n *Node) Scalar() (string, error) {
+	if n.Kind != Scalar {
+		return "", fmt.Errorf(`%w: give one value, in quotes if it holds ": " or starts with a bracket`, n.Want("text"))
+	}
+	return n.Text, nil
+}
+
+// Bool reads the usual words for yes and no.
+func (n *Node) Bool() (bool, error) {
+	switch strings.ToLower(n.Text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, n.Want("true or false")
+}
+
+// bounds gives the range that a number's tag allows.
+func bounds(tag reflect.StructTag) (least, most float64) {
+	least, _ = strconv.ParseFloat(tag.Get("min"), 64)
+	most, err := strconv.ParseFloat(tag.Get("max"), 64)
+	if err != nil {
+		most = 1e15
+	}
+	return least, most
+}
+
+func fillNumber(n *Node, v reflect.Value, tag reflect.StructTag) error {
+	least, most := bounds(tag)
+	number, err := strconv.ParseFloat(strings.TrimSpace(n.Text), 64)
+	switch {
+	case err != nil || math.IsNaN(number):
+		return n.Want("a number in plain digits, such as 2 or 0.5")
+	case number < least:
+		return n.Want(fmt.Sprintf("at least %v", least))
+	case number > most:
+		return n.Want(fmt.Sprintf("at most %v", most))
+	case v.CanFloat():
+		v.SetFloat(number)
+	case number != math.Trunc(number):
+		return n.Want("a whole number")
+	default:
+		v.SetInt(int64(number))
+	}
+	return nil
+}
+
+func fillList(n *Node, v reflect.Value, path string) error {
+	items := n.items()
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
+		if item.Kind == Null {
+			return item.Errorf("%san entry is empty: fill it in or remove it", label(path))
+		}
+		if err := decode(item, v.Index(i), path, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// firsts holds the first key that gave each name in a mapping.
+type firsts map[string]*Node
+
+func (f firsts) add(name string, key *Node, path string) error {
+	if first := f[name]; first != nil {
+		return key.Errorf("%s%s repeats %s on line %d: keep one", label(path), Quote(key.Text), Quote(first.Text), first.Line)
+	}
+	f[name] = key
+	return nil
+}
+
+func fillMap(n *Node, v reflect.Value, path string) error {
+	if n.Kind != Mapping {
+		return n.Want("a mapping, with `name: value` for each entry")
+	}
+	v.Set(reflect.MakeMap(v.Type()))
+	seen := firsts{}
+	for _, p := range n.Pairs {
+		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key.SetString(p.Key.Text)
+		if name, ok := key.Addr().Interface().(Name); ok {
+			if err := name.ReadName(p.Key.Text); err != nil {
+				return p.Key.Errorf("%s%v", label(path), err)
+			}
+		}
+		if err := seen.add(key.String(), p.Key, path); err != nil {
+			return err
+		}
+		if err := decode(p.Value, value, path+"."+strings.Trim(Quote(key.String()), `"`), ""); err != nil {
+			return err
+		}
+		place(value, p.Key.Pos)
+		v.SetMapIndex(key, value)
+	}
+	return nil
+}
+
+func (p *Pos) place(at Pos) { *p = at }
+
+func place(v reflect.Value, at Pos) {
+	if holder, ok := v.Addr().Interface().(interface{ place(Pos) }); ok {
+		holder.place(at)
+	}
+}
+
+func fillStruct(n *Node, v reflect.Value, path string) error {
+	known, seen := fieldsOf(v.Type()), firsts{}
+	if n.Kind != Mapping {
+		return n.Want("a mapping with keys such as " + strings.Join(names(known[:min(len(known), 4)]), ", "))
+	}
+	place(v, n.Pos)
+	for _, p := range n.Pairs {
+		folded := fold(p.Key.Text)
+		i := slices.IndexFunc(known, func(f field) bool { return slices.Contains(f.folded, folded) })
+		if i < 0 && path == "" && strings.HasPrefix(p.Key.Text, spare) {
+			continue
+		} else if i < 0 {
+			return p.Key.Errorf("%s%s", label(path), Unknown("key", p.Key.Text, names(known)))
+		}
+		f := known[i]
+		if err := seen.add(f.keys[0], p.Key, path); err != nil {
+			return err
+		}
+		if err := decode(p.Value, v.FieldByIndex(f.Index), path+"."+f.keys[0], f.Tag); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package form
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// spare starts the top-level keys that are passed over, as a home for anchors.
+const spare = "x-"
+
+// field is a struct field that has a key.
+type field struct {
+	reflect.StructField
+	keys, folded []string
+}
+
+var fieldCache sync.Map // of reflect.Type to []field
+
+func fieldsOf(t reflect.Type) []field {
+	if cached, ok := fieldCache.Load(t); ok {
+		return cached.([]field)
+	}
+	var fields []field
+	for _, f := range reflect.VisibleFields(t) {
+		if keys := f.Tag.Get("key"); keys != "" {
+			fields = append(fields, field{f, strings.Split(keys, ","), strings.Split(fold(keys), ",")})
+		}
+	}
+	fieldCache.Store(t, fields)
+	return fields
+}
+
+func names(fields []field) []string {
+	list := make([]string, len(fields))
+	for i, f := range fields {
+		list[i] = f.keys[0]
+	}
+	return list
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+// fold makes depends_on, depends-on and dependsOn the same key.
+func fold(key string) string { return separators.Replace(strings.ToLower(key)) }
+
+// Unknown words the refusal of a name, with the nearest of those known.
+func Unknown(what, name string, known []string) string {
+	refusal := fmt.Sprintf("unknown %s %s", what, Quote(name))
+	if len(known) == 0 {
+		return refusal + ": none is defined"
+	}
+	typed := text.Head(fold(name), 64)
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(typed, fold(a)) - distance(typed, fold(b)) })
+	if distance(typed, fold(nearest)) <= 2 || len(known) > 20 {
+		return fmt.Sprintf("%s: did you mean %q?", refusal, nearest)
+	}
+	return fmt.Sprintf("%s: the nearest is %q, of %s", refusal, nearest, strings.Join(known, ", "))
+}
+
+// distance counts the insertions, deletions and changes between two words.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

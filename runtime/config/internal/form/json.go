@@ -1,0 +1,62 @@
+package form
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+type jsonParser struct {
+	*json.Decoder
+	text    string
+	pos     Pos
+	counted int64 // the offset that pos stands at
+}
+
+func parseJSON(file, text string) (*Node, error) {
+	p := jsonParser{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, pos: Pos{file, 1}}
+	p.UseNumber()
+	return p.value(0)
+}
+
+func (p *jsonParser) next() (json.Token, error) {
+	token, err := p.Token()
+	if err != nil {
+		return nil, p.pos.Errorf("%v", err)
+	}
+	p.pos.Line += strings.Count(p.text[p.counted:p.InputOffset()], "\n")
+	p.counted = p.InputOffset()
+	return token, nil
+}
+
+func (p *jsonParser) value(depth int) (*Node, error) {
+	token, err := p.next()
+	n := &Node{Pos: p.pos}
+	if err != nil || token == nil {
+		return n, err
+	}
+	open, nests := token.(json.Delim)
+	if !nests {
+		n.Kind, n.Text = Scalar, fmt.Sprint(token)
+		return n, nil
+	}
+	if depth > maxDepth {
+		return nil, tooDeep(n.Pos)
+	}
+	var children []*Node
+	for p.More() {
+		child, err := p.value(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		children = append(children, child)
+	}
+	if _, err := p.next(); err != nil {
+		return nil, err
+	}
+	if open == '{' {
+		return n, n.pair(children)
+	}
+	n.Kind, n.Items = List, children
+	return n, nil
+}

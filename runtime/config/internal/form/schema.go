@@ -1,0 +1,76 @@
+package form
+
+import (
+	"reflect"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Described is a [Value] that is written as something other than plain text.
+type Described interface{ Schema() *jsonschema.Schema }
+
+// Document is the JSON Schema of a file that decodes into T.
+func Document[T any](title string) *jsonschema.Schema {
+	s := Schema[T]()
+	s.Schema, s.Title = "https://json-schema.org/draft/2020-12/schema", title
+	s.PatternProperties = map[string]*jsonschema.Schema{"^" + spare: {}}
+	return s
+}
+
+// Schema describes the values that decode into T, with keys in their plain spellings.
+func Schema[T any]() *jsonschema.Schema { return schema(reflect.TypeFor[T](), "") }
+
+func schema(t reflect.Type, tag reflect.StructTag) *jsonschema.Schema {
+	switch v := reflect.New(t).Interface().(type) {
+	case Described:
+		return v.Schema()
+	case Value:
+		return textSchema()
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return schema(t.Elem(), tag)
+	case reflect.Slice:
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array", Items: schema(t.Elem(), "")}, schema(t.Elem(), "")}}
+	case reflect.Map:
+		return &jsonschema.Schema{Type: "object", AdditionalProperties: schema(t.Elem(), "")}
+	case reflect.Struct:
+		return structSchema(t)
+	case reflect.Bool:
+		return &jsonschema.Schema{Type: "boolean"}
+	case reflect.String:
+		return textSchema()
+	case reflect.Float64:
+		return numberSchema("number", tag)
+	default:
+		return numberSchema("integer", tag)
+	}
+}
+
+func textSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{Types: []string{"string", "number", "boolean"}}
+}
+
+func numberSchema(kind string, tag reflect.StructTag) *jsonschema.Schema {
+	least, most := bounds(tag)
+	s := &jsonschema.Schema{Type: kind, Minimum: &least}
+	if tag.Get("max") != "" {
+		s.Maximum = &most
+	}
+	return s
+}
+
+func structSchema(t reflect.Type) *jsonschema.Schema {
+	s := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{},
+		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+	for _, f := range fieldsOf(t) {
+		for i, key := range f.keys {
+			property := schema(f.Type, f.Tag)
+			if property.Description = f.Tag.Get("doc"); i > 0 {
+				property.Description = "The same as `" + f.keys[0] + "`."
+			}
+			s.Properties[key], s.PropertyOrder = property, append(s.PropertyOrder, key)
+		}
+	}
+	return s
+}

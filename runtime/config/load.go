@@ -1,0 +1,197 @@
+// Package config turns the files that people write into validated values: the
+// configuration, plans and amendments. It also keeps a repository's muster.yaml
+// from use until the person has trusted it.
+//
+// Every error about input is, or wraps, a [core.InvalidError].
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"math"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/config/internal/form"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+)
+
+// Source says where a configuration comes from.
+type Source struct {
+	Repo    string   // the top of the checkout
+	State   string   // this repository's state folder
+	Env     []string // the caller's, for HOME, XDG_CONFIG_HOME and PATH
+	Options core.Options
+}
+
+func (s Source) repoFile() string { return filepath.Join(s.Repo, "muster.yaml") }
+
+// Config is a validated configuration.
+type Config struct {
+	Settings core.Settings
+	Keys     map[string][]string // by the UI's action
+	Files    []string            // the configuration files and templates that were read
+
+	vacant string // the preset that stands in as the default when none is installed
+}
+
+var defaults = file{
+	Permissions: permissions{Default: verdict(policy.Ask)},
+	Limits: limits{Parallel: 4, MaxRejections: 2, Turns: 30,
+		Stall: duration(10 * time.Minute), Ack: duration(2 * time.Minute), Check: duration(30 * time.Minute)},
+}
+
+// Load lays the repository's file, or the one that the options name, over the
+// user's, and the options over both. The error is an [*UntrustedError] if the
+// repository's file awaits trust.
+func Load(src Source) (Config, error) {
+	user, project, err := src.layers()
+	if err != nil {
+		return Config{}, err
+	}
+	if untrusted := src.awaiting(user, project); untrusted != nil {
+		return Config{}, untrusted
+	}
+	saved, err := savedAllowed(src.State)
+	if err != nil {
+		return Config{}, err
+	}
+	flagged, err := flags(src.Options)
+	if err != nil {
+		return Config{}, err
+	}
+	r := resolver{file: defaults, env: src.Env}
+	r.Project = filepath.Base(src.Repo)
+	for _, l := range []layer{user, project, {file: saved}, {file: flagged}} {
+		r.file = form.Overlay(r.file, l.file)
+		r.noteFile(l.path)
+	}
+	return r.resolve()
+}
+
+// layer is a file that was read. The zero layer stands for one that is absent.
+type layer struct {
+	file
+	path, text string
+}
+
+func (s Source) layers() (user, project layer, err error) {
+	if dir := Dir(s.Env); dir != "" {
+		if user, err = readLayer(filepath.Join(dir, "config.yaml"), false); err != nil {
+			return user, project, err
+		}
+	}
+	switch {
+	case s.Options.Config != "":
+		project, err = readLayer(s.Options.Config, true)
+	case s.Repo != "":
+		project, err = readLayer(s.repoFile(), false)
+	}
+	return user, project, err
+}
+
+func readLayer(name string, required bool) (layer, error) {
+	text, err := readFile(name)
+	if errors.Is(err, fs.ErrNotExist) && !required {
+		return layer{}, nil
+	} else if err != nil {
+		return layer{}, core.Invalidf("cannot read the configuration file %s: %v", name, err)
+	}
+	l := layer{path: name, text: text}
+	err = parse(name, text, &l.file)
+	return l, err
+}
+
+func parse[T any](name, text string, into *T) error {
+	root, err := form.Parse(name, text)
+	if err != nil {
+		return err
+	}
+	return form.Decode(root, into)
+}
+
+// flags is the file that says what the options do.
+func flags(o core.Options) (f file, err error) {
+	if o.Provider != "" {
+		f.Provider = mention(form.Pos{File: "--provider"}, o.Provider)
+	}
+	if o.Workflow != "" {
+		f.Workflow.name = mention(form.Pos{File: "--workflow"}, o.Workflow)
+	}
+	if o.Permissions != "" {
+		flag := &form.Node{Pos: form.Pos{File: "--permissions"}, Kind: form.Scalar, Text: string(o.Permissions)}
+		err = form.Decode(flag, &f.Permissions.Default)
+	}
+	if o.BudgetUSD != 0 {
+		f.Limits.BudgetUSD = &o.BudgetUSD
+	}
+	f.Limits.Parallel = o.Parallel
+	switch {
+	case o.Parallel < 0:
+		err = core.Invalidf("--parallel: expected at least 1, found %d", o.Parallel)
+	case o.BudgetUSD < 0 || math.IsNaN(o.BudgetUSD) || math.IsInf(o.BudgetUSD, 0):
+		err = core.Invalidf("--budget: expected dollars above zero, found %v", o.BudgetUSD)
+	}
+	return f, err
+}
+
+// resolver follows the references in a file, and builds the Config.
+type resolver struct {
+	file
+	env []string
+	out Config
+}
+
+func (r *resolver) noteFile(name string) {
+	if name != "" && !slices.Contains(r.out.Files, name) {
+		r.out.Files = append(r.out.Files, name)
+	}
+}
+
+func (r *resolver) resolve() (Config, error) {
+	r.out.Settings, r.out.Keys = r.plainSettings(), byText(r.Keys)
+	stages := []func() error{r.providers, r.tiers, r.profiles, r.workflow, r.cluster, r.checkRemote, r.checkBudget, r.checkChecks}
+	for _, stage := range stages {
+		if err := stage(); err != nil {
+			return Config{}, err
+		}
+	}
+	return r.out, nil
+}
+
+// plainSettings holds all that refers to nothing else.
+func (f *file) plainSettings() core.Settings {
+	w, p, l := f.Workspace, f.Permissions, f.Limits
+	return core.Settings{
+		Project: f.Project, Context: f.Context, Checks: commands(f.Checks), Protected: distinct(f.Protected),
+		Workspace:   core.Furnishing{Copy: texts(w.Copy), Setup: orZero(w.Setup), Teardown: orZero(w.Teardown)},
+		Permissions: core.Permissions{Default: policy.Verdict(p.Default), Allow: distinct(p.Allow), Deny: distinct(p.Deny)},
+		Limits: core.Limits{
+			Parallel: l.Parallel, MaxRejections: l.MaxRejections, Turns: l.Turns,
+			Stall: time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
+			BudgetUSD: orZero(l.BudgetUSD), BudgetTokens: orZero(l.BudgetTokens),
+		},
+		Notify: orZero(f.Notify.Command), Unconfined: orZero(f.Sandbox).off,
+	}
+}
+
+func (r *resolver) checkChecks() error {
+	for _, c := range r.Checks {
+		if rule, denied := policy.Denied(r.out.Settings.Permissions.Deny, c.command); denied {
+			return c.Errorf("the check %s is forbidden by %q in permissions.deny: change one of them", form.Quote(c.command), rule)
+		}
+	}
+	return nil
+}
+
+// Schema is the JSON Schema of a configuration file.
+func Schema() []byte {
+	schema, err := json.MarshalIndent(form.Document[file]("muster.yaml"), "", "  ")
+	if err != nil {
+		panic(err) // it depends on no input
+	}
+	return append(schema, '\n')
+}

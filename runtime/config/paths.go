@@ -1,0 +1,149 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/muster/muster/runtime/config/internal/form"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/text"
+)
+
+// Dir is the folder of the user's own configuration, or "" for a user with no home.
+func Dir(env []string) string {
+	if base := proc.Getenv(env, "XDG_CONFIG_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "muster")
+	}
+	if home := proc.Getenv(env, "HOME"); filepath.IsAbs(home) {
+		return filepath.Join(home, ".config", "muster")
+	}
+	return ""
+}
+
+// path names a file from the folder of the file that it is written in.
+type path struct {
+	form.Pos
+	text string
+}
+
+func (p *path) Read(n *form.Node) (err error) {
+	p.Pos = n.Pos
+	p.text, err = n.Scalar()
+	return err
+}
+
+// resolve makes the path absolute, unless it is unset.
+func (p path) resolve(env []string) string {
+	name := withHome(p.text, env)
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(p.File), name)
+}
+
+func withHome(word string, env []string) string {
+	if strings.HasPrefix(word, "~/") {
+		return proc.Getenv(env, "HOME") + word[1:]
+	}
+	return word
+}
+
+// argv is a program and its arguments, which no shell will see.
+type argv struct {
+	form.Pos
+	words []string
+}
+
+func (a *argv) Read(n *form.Node) (err error) {
+	if a.Pos = n.Pos; n.Kind == form.Scalar {
+		a.words, err = shellWords(n.Text)
+	} else {
+		err = form.Decode(n, &a.words)
+	}
+	if err == nil && (len(a.words) == 0 || a.words[0] == "") {
+		return errors.New("the command is empty: name a program")
+	}
+	return err
+}
+
+func (*argv) Schema() *jsonschema.Schema { return form.Schema[[]string]() }
+
+// resolve finds a relative program from its configuration file, never from a
+// workspace, where an agent could replace it.
+func (a argv) resolve(env []string) []string {
+	words := slices.Clone(a.words)
+	for i, word := range words {
+		if words[i] = withHome(word, env); i == 0 && strings.Contains(word, "/") {
+			words[i] = path{a.Pos, word}.resolve(env)
+		}
+	}
+	return words
+}
+
+// shellWords splits a command at spaces and removes its quotes.
+func shellWords(command string) ([]string, error) {
+	needsShell := fmt.Errorf(`%s is more than words and quotes: give a list, such as [sh, -c, "COMMAND"]`, form.Quote(command))
+	// The parser descends into each of these, without bound.
+	if strings.Count(command, "(")+strings.Count(command, "{")+strings.Count(command, "[") > 1000 {
+		return nil, needsShell
+	}
+	var words []*syntax.Word
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(command)) {
+		if err != nil || !literal(word.Parts) || syntax.SplitBraces(word) {
+			return nil, needsShell
+		}
+		words = append(words, word)
+	}
+	return expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=~")}, words...)
+}
+
+func literal(parts []syntax.WordPart) bool {
+	return !slices.ContainsFunc(parts, func(part syntax.WordPart) bool {
+		switch part := part.(type) {
+		case *syntax.Lit, *syntax.SglQuoted:
+			return false
+		case *syntax.DblQuoted:
+			return !literal(part.Parts)
+		}
+		return true
+	})
+}
+
+// readFile returns the text of a file of up to 1 MiB. It opens only a regular
+// file and reads only its stated size, so that it cannot be made to wait.
+func readFile(name string) (string, error) {
+	info, err := os.Stat(name)
+	switch {
+	case err != nil:
+		return "", withoutPath(err)
+	case !info.Mode().IsRegular():
+		return "", errors.New("it is not a regular file")
+	case info.Size() > core.MaxText:
+		return "", errors.New("it is over the limit of 1 MiB")
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return "", withoutPath(err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, info.Size()))
+	return text.Decode(data), withoutPath(err)
+}
+
+func withoutPath(err error) error {
+	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
+		return onPath.Err
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package config
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/muster/muster/runtime/config/internal/form"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// MaxPlan is the size of the largest plan file, in bytes.
+const MaxPlan = 16 << 20
+
+type plan struct {
+	Tasks     []task    `key:"tasks"`
+	Risks     []string  `key:"risks"`
+	Questions []string  `key:"questions"`
+	Setup     string    `key:"setup"`
+	Checks    []check   `key:"checks"`
+	Commands  []pattern `key:"commands"`
+}
+
+type task struct {
+	form.Pos
+	ID           core.TaskID   `key:"id"`
+	Title        string        `key:"title,desc"`
+	Objective    string        `key:"objective,description"`
+	Constraints  []string      `key:"constraints"`
+	Scope        []glob        `key:"scope"`
+	Criteria     []string      `key:"acceptance_criteria,criteria"`
+	Verification []check       `key:"verification_commands,checks"`
+	DependsOn    []core.TaskID `key:"depends_on"`
+	Agent        string        `key:"agent"`
+	Group        string        `key:"parallel_group"`
+}
+
+// ParsePlan reads a plan, or a bare list of tasks, from JSON or YAML. The name
+// is for errors. Whether its dependencies and agents fit a run is for the core to say.
+func ParsePlan(name string, data []byte) (core.Plan, error) {
+	if len(data) > MaxPlan {
+		return core.Plan{}, core.Invalidf("%s is over the limit of 16 MiB for a plan", name)
+	}
+	root, err := form.Parse(name, text.Decode(data))
+	if err != nil {
+		return core.Plan{}, err
+	}
+	var p plan
+	if root.Kind == form.List {
+		err = form.Decode(root, &p.Tasks)
+	} else {
+		err = form.Decode(root, &p)
+	}
+	if err != nil {
+		return core.Plan{}, err
+	}
+	if len(p.Tasks) == 0 {
+		return core.Plan{}, root.Errorf("the plan has no tasks: list them under `tasks`, each with an id and a title")
+	}
+	specs, err := specsOf(p.Tasks)
+	return core.Plan{
+		Tasks: specs, Risks: p.Risks, Questions: p.Questions, Setup: p.Setup, Checks: commands(p.Checks), Commands: texts(p.Commands),
+	}, err
+}
+
+func specsOf(tasks []task) ([]core.TaskSpec, error) {
+	if len(tasks) > core.MaxTasks {
+		return nil, tasks[core.MaxTasks].Errorf("a run holds at most 5,000 tasks: split the plan")
+	}
+	specs, lines := make([]core.TaskSpec, len(tasks)), map[core.TaskID]int{}
+	for i, t := range tasks {
+		switch id := form.Quote(string(t.ID)); {
+		case t.ID == "":
+			return nil, t.Errorf("a task has no id: give it one")
+		case lines[t.ID] > 0:
+			return nil, t.Errorf("the id %s is also used on line %d: give each task its own", id, lines[t.ID])
+		case strings.TrimSpace(t.Title) == "":
+			return nil, t.Errorf("the task %s has no title: give it one", id)
+		}
+		lines[t.ID] = t.Line
+		specs[i] = core.TaskSpec{
+			ID: t.ID, Title: strings.TrimSpace(t.Title), Objective: t.Objective, Constraints: strings.Join(t.Constraints, "\n"),
+			Scope: texts(t.Scope), Criteria: t.Criteria, Verification: commands(t.Verification),
+			DependsOn: t.DependsOn, Agent: agentNamed(t.Agent), Group: t.Group,
+		}
+	}
+	return specs, nil
+}
+
+type amendment struct {
+	Checks   []check  `key:"checks,verification_commands"`
+	Scope    []glob   `key:"scope"`
+	Criteria []string `key:"criteria,acceptance_criteria"`
+	Setup    *string  `key:"setup"`
+}
+
+// startsMapping tells `checks: [a]` from `grep "a: b" c`, which YAML would also take for a mapping.
+var startsMapping = regexp.MustCompile(`^(?:\s|#.*\n|---)*(?:\{\s*["']?[\w-]+["']?\s*:|["']?[\w-]+["']?:(?:\s|\[|$)|\{\s*\})`)
+
+// ParseAmendment reads the text of an `edit` answer: a mapping of what to
+// change, in YAML or JSON, or else one command to be the only check.
+func ParseAmendment(answer string) (core.Amendment, error) {
+	if len(answer) > core.MaxText {
+		return core.Amendment{}, core.Invalidf("the edit is over the limit of 1 MiB")
+	}
+	answer = text.Decode([]byte(answer))
+	var a amendment
+	if startsMapping.MatchString(answer) {
+		if err := parse("the edit", answer, &a); err != nil {
+			return core.Amendment{}, err
+		}
+	} else if command := strings.TrimSpace(answer); command != "" {
+		a.Checks = []check{{command: command}}
+	}
+	change := core.Amendment{Checks: given(a.Checks, commands), Scope: given(a.Scope, texts), Criteria: given(a.Criteria, texts), Setup: a.Setup}
+	if change == (core.Amendment{}) {
+		return change, core.Invalidf("the edit changes nothing: give a check command, or a mapping of checks, scope, criteria or setup")
+	}
+	return change, nil
+}
+
+// given tells an empty list, which clears, from an absent one. The empty one is
+// not nil, since JSON would carry that as null, and so as absent.
+func given[T any](list []T, plain func([]T) []string) *[]string {
+	if list == nil {
+		return nil
+	}
+	return new(append([]string{}, plain(list)...))
+}

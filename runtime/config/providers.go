@@ -1,0 +1,166 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+)
+
+func presetNames() (names []string) {
+	for _, preset := range acp.Presets() {
+		names = append(names, preset.Name)
+	}
+	return names
+}
+
+func (r *resolver) providers() (err error) {
+	all := map[string]core.Provider{}
+	r.out.Settings.Providers = all
+	for _, preset := range presetNames() {
+		all[preset] = core.Provider{Preset: preset}
+	}
+	for _, key := range namesOf(r.Providers) {
+		if all[key], err = r.provider(key, r.Providers[name(key)]); err != nil {
+			return err
+		}
+	}
+	if !r.Provider.set() {
+		r.Provider.text = r.detect()
+	}
+	return r.knownProvider(r.Provider)
+}
+
+func (r *resolver) provider(key string, p provider) (core.Provider, error) {
+	preset, isPreset := acp.Lookup(cmp.Or(p.Preset.text, key))
+	out := core.Provider{Preset: preset.Name, Command: p.Command.resolve(r.env), Env: byText(p.Env), A2A: string(p.A2A)}
+	switch {
+	case p.Preset.set() && !isPreset:
+		return out, p.Preset.unknown("preset", presetNames())
+	case p.A2A != "" && (p.local() || isPreset):
+		return out, p.Errorf("the provider %q is both a2a and a command or preset: give the remote one a name of its own", key)
+	case p.A2A == "" && !p.local() && !isPreset:
+		return out, p.Errorf("the provider %q needs a command, a preset or an a2a URL", key)
+	}
+	return out, nil
+}
+
+func (r *resolver) knownProvider(p ref) error {
+	if _, known := r.out.Settings.Providers[p.text]; p.set() && !known {
+		return p.unknown("provider", namesOf(r.out.Settings.Providers))
+	}
+	return nil
+}
+
+// detect picks the default provider: the first preset that is installed, or
+// else the only program that is configured.
+func (r *resolver) detect() string {
+	all, presets := r.out.Settings.Providers, presetNames()
+	for _, preset := range presets {
+		if _, err := proc.LookPath(programOf(all[preset]), r.env); err == nil {
+			return preset
+		}
+	}
+	local := slices.DeleteFunc(namesOf(r.Providers), func(key string) bool { return all[key].A2A != "" })
+	if len(local) == 1 {
+		return local[0]
+	}
+	r.out.vacant = presets[0]
+	return presets[0]
+}
+
+func programOf(p core.Provider) string {
+	if len(p.Command) > 0 {
+		return p.Command[0]
+	}
+	preset, _ := acp.Lookup(p.Preset)
+	return preset.Command[0]
+}
+
+// use is an agent on one of its backends.
+type use struct {
+	agent string
+	role  core.Role
+	core.Backend
+}
+
+// uses lists what a run of the workflow may start.
+func uses(s core.Settings) (list []use) {
+	agents := []string{s.Workflow.Planner}
+	for _, step := range slices.Concat(s.Workflow.Steps, s.Workflow.Guards) {
+		agents = append(agents, step.Agents...)
+	}
+	for _, agent := range append(agents, string(core.Summarizer)) {
+		profile, exists := s.Profiles[agent]
+		if exists {
+			list = append(list, use{agent, profile.Role, profile.Backend})
+		}
+		if profile.Escalated != nil {
+			list = append(list, use{agent, profile.Role, *profile.Escalated})
+		}
+	}
+	return list
+}
+
+// CheckProviders says what to install if the workflow needs a program that is
+// not on env's PATH. With a cluster, the programs may be on other machines.
+func (c Config) CheckProviders(env []string) error {
+	if c.Settings.Cluster.NATS != "" {
+		return nil
+	}
+	for _, u := range uses(c.Settings) {
+		p := c.Settings.Providers[u.Provider]
+		if p.A2A != "" {
+			continue
+		}
+		_, err := proc.LookPath(programOf(p), env)
+		preset, _ := acp.Lookup(p.Preset)
+		switch {
+		case err == nil:
+		case u.Provider == c.vacant:
+			return noAgentError()
+		case len(p.Command) == 0:
+			return core.Invalidf("the agent %q runs on the provider %q, but %q is not on the PATH: install it with `%s`",
+				u.agent, u.Provider, programOf(p), preset.Install)
+		default:
+			return core.Invalidf("the agent %q runs on the provider %q, but %v", u.agent, u.Provider, err)
+		}
+	}
+	return nil
+}
+
+func noAgentError() error {
+	var choices strings.Builder
+	for _, preset := range acp.Presets() {
+		fmt.Fprintf(&choices, "  %-9s %s\n", preset.Name, preset.Install)
+	}
+	return core.Invalidf("no coding agent is installed. Install one of these, or name your own with `provider` in muster.yaml:\n%s"+
+		"To see muster work without one, run `muster demo`", choices.String())
+}
+
+// checkRemote keeps remote agents to the roles that need none of muster's tools.
+func (r *resolver) checkRemote() error {
+	for _, u := range uses(r.out.Settings) {
+		if p := r.Providers[name(u.Provider)]; p.A2A != "" && !u.role.Writes() {
+			return p.Errorf("the a2a provider %q can serve only executors and developers: give the agent %q another provider", u.Provider, u.agent)
+		}
+	}
+	return nil
+}
+
+// checkBudget refuses a dollar budget that spending would not count against.
+func (r *resolver) checkBudget() error {
+	s := r.out.Settings
+	for _, u := range uses(s) {
+		preset, isPreset := acp.Lookup(s.Providers[u.Provider].Preset)
+		if s.Limits.BudgetUSD > 0 && isPreset && !preset.ReportsCost && u.Price == nil {
+			return core.Invalidf("a budget in dollars cannot bind the agent %q, because %s reports no cost: "+
+				"put the agent on a tier with `price: {input, output}`, or use limits.budget_tokens", u.agent, preset.Name)
+		}
+	}
+	return nil
+}

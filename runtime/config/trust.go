@@ -1,0 +1,159 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+)
+
+// UntrustedError is a muster.yaml that runs commands or loosens a rule, and
+// whose present content the person has not accepted.
+type UntrustedError struct {
+	Path, Text string
+	Digest     string // of Text, for [Trust]
+}
+
+func (e *UntrustedError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap makes it a refusal of input.
+func (e *UntrustedError) Unwrap() error {
+	return core.Invalidf("%s names commands or loosens permissions, and you have not accepted it as it is now: "+
+		"read the file, then run `muster trust`", e.Path)
+}
+
+// Pending returns the muster.yaml that awaits trust, or nil.
+func Pending(src Source) (*UntrustedError, error) {
+	user, project, err := src.layers()
+	if err != nil {
+		return nil, err
+	}
+	return src.awaiting(user, project), nil
+}
+
+// Trust accepts the repository's muster.yaml, if it is still what the person read.
+func Trust(src Source, digest string) error {
+	l, err := readLayer(src.repoFile(), true)
+	if err != nil {
+		return err
+	}
+	if digestOf(l.text) != digest {
+		return core.Invalidf("%s has changed since it was shown: read it again, then run `muster trust`", l.path)
+	}
+	return appendTo(src.trustMark(digest), "")
+}
+
+func digestOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+// trustMark is the file whose presence says that a content is trusted. Marks
+// are kept, so that going back to another branch asks nothing.
+func (s Source) trustMark(digest string) string { return filepath.Join(s.State, "trusted", digest) }
+
+func (s Source) awaiting(user, project layer) *UntrustedError {
+	if s.Options.Config != "" || !project.runsCommands() && !project.loosens(user.file) && !s.readsOutside(project.file) {
+		return nil
+	}
+	digest := digestOf(project.text)
+	// Without a state folder the mark's path is relative, and a repository could supply it.
+	if _, err := os.Stat(s.trustMark(digest)); err == nil && s.State != "" {
+		return nil
+	}
+	return &UntrustedError{project.path, project.text, digest}
+}
+
+func (f *file) runsCommands() bool {
+	for _, p := range f.Providers {
+		if p.Command.words != nil || len(p.Env) > 0 || p.A2A != "" {
+			return true
+		}
+	}
+	for _, a := range f.Agents {
+		if len(a.MCPServers) > 0 || len(a.Tools) > 0 {
+			return true
+		}
+	}
+	return f.Checks != nil || cmp.Or(f.Workspace.Setup, f.Workspace.Teardown, f.Notify.Command) != nil
+}
+
+func (f *file) loosens(user file) bool {
+	laxness := func(v verdict) int {
+		return slices.Index([]policy.Verdict{policy.Deny, policy.Ask, policy.Allow}, policy.Verdict(v))
+	}
+	return laxness(f.Permissions.Default) > laxness(cmp.Or(user.Permissions.Default, defaults.Permissions.Default)) ||
+		len(f.Permissions.Allow) > 0 || len(f.Workspace.Copy) > 0 || orZero(f.Sandbox).off || f.Cluster != cluster{}
+}
+
+// readsOutside reports whether a template would show a model a file that did not come with the repository.
+func (s Source) readsOutside(f file) bool {
+	for _, a := range f.Agents {
+		if a.Template.text == "" {
+			continue
+		}
+		rel, err := filepath.Rel(followLinks(s.Repo), followLinks(a.Template.resolve(s.Env)))
+		top, _, _ := strings.Cut(rel, "/")
+		if err != nil || top == ".." || strings.EqualFold(top, ".git") {
+			return true
+		}
+	}
+	return false
+}
+
+// followLinks resolves as much of a path as exists.
+func followLinks(name string) string {
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		return target
+	}
+	// No longer path can be opened, so its folders need not be tried.
+	if dir := filepath.Dir(name); dir != name && len(name) <= 4096 {
+		return filepath.Join(followLinks(dir), filepath.Base(name))
+	}
+	return name
+}
+
+func allowedFile(state string) string { return filepath.Join(state, "allowed.yaml") }
+
+// SaveAllowed keeps patterns that [Load] will add to permissions.allow in this repository.
+func SaveAllowed(state string, patterns []string) error {
+	// A line break first, in case the file was last saved by an editor without one.
+	lines := "\n"
+	for _, p := range patterns {
+		if err := policy.ValidPattern(p); err != nil {
+			return core.Invalidf("%v", err)
+		}
+		lines += fmt.Sprintf("- %q\n", p)
+	}
+	return appendTo(allowedFile(state), lines)
+}
+
+func savedAllowed(state string) (f file, err error) {
+	if state == "" {
+		return f, nil
+	}
+	text, err := readFile(allowedFile(state))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return f, core.Invalidf("cannot read the saved permissions in %s: %v", allowedFile(state), err)
+	}
+	err = parse(allowedFile(state), text, &f.Permissions.Allow)
+	return f, err
+}
+
+// appendTo writes once, so that two callers cannot lose each other's lines.
+func appendTo(name, text string) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(text)
+	return errors.Join(err, f.Sync(), f.Close())
+}

@@ -1,0 +1,150 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/muster/muster/runtime/config/internal/form"
+	"github.com/muster/muster/runtime/policy"
+)
+
+// readText reads a scalar that must pass a test.
+func readText[T ~string](n *form.Node, into *T, valid func(string) error) error {
+	text, err := n.Scalar()
+	if err != nil {
+		return err
+	}
+	*into = T(strings.TrimSpace(text))
+	return valid(string(*into))
+}
+
+// check is a shell command.
+type check struct {
+	form.Pos
+	command string
+}
+
+func (c *check) Read(n *form.Node) error {
+	c.Pos = n.Pos
+	return readText(n, &c.command, func(command string) error {
+		if command == "" {
+			return errors.New("a check is empty: give a command or leave it out")
+		}
+		return nil
+	})
+}
+
+func commands(checks []check) (list []string) {
+	for _, c := range checks {
+		list = append(list, c.command)
+	}
+	return list
+}
+
+// glob is a path or a glob, from the repository's root.
+type glob string
+
+func (g *glob) Read(n *form.Node) error {
+	return readText(n, g, func(text string) error {
+		if strings.Contains(text, ", ") && !strings.Contains(text, "{") {
+			return fmt.Errorf("%s reads as one path: write several as [a, b], or a comma in a name as ?", form.Quote(text))
+		}
+		return policy.ValidScope(text)
+	})
+}
+
+// pattern is a permission rule.
+type pattern string
+
+func (p *pattern) Read(n *form.Node) error { return readText(n, p, policy.ValidPattern) }
+
+// program is the name of a program, without arguments.
+type program string
+
+func (p *program) Read(n *form.Node) error {
+	return readText(n, p, func(text string) error {
+		if text == "" || strings.ContainsAny(text, ", \t\n") {
+			return fmt.Errorf("%s is not one program: write several as [go, git], and a rule about arguments under permissions", form.Quote(text))
+		}
+		return nil
+	})
+}
+
+// address is an HTTP URL.
+type address string
+
+func (a *address) Read(n *form.Node) error {
+	return readText(n, a, func(text string) error {
+		switch u, err := url.Parse(text); {
+		case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
+			return errors.New("expected a URL that starts with https:// or http://")
+		case u.User != nil:
+			return errors.New("the URL holds a login, which would be stored with each run: pass it as ${NAME} in env or headers")
+		}
+		return nil
+	})
+}
+
+type verdict policy.Verdict
+
+func (v *verdict) Read(n *form.Node) error {
+	switch word := policy.Verdict(strings.ToLower(n.Text)); word {
+	case policy.Ask, policy.Allow, policy.Deny:
+		*v = verdict(word)
+		return nil
+	}
+	return n.Want("ask, allow or deny")
+}
+
+func (*verdict) Schema() *jsonschema.Schema {
+	return &jsonschema.Schema{Enum: []any{policy.Ask, policy.Allow, policy.Deny}}
+}
+
+type sandbox struct{ off bool }
+
+func (s *sandbox) Read(n *form.Node) error {
+	on, err := n.Bool()
+	if err != nil && !strings.EqualFold(n.Text, "auto") {
+		return n.Want("auto or off")
+	}
+	s.off = err == nil && !on
+	return nil
+}
+
+func (*sandbox) Schema() *jsonschema.Schema {
+	return &jsonschema.Schema{Enum: []any{"auto", "off", true, false}}
+}
+
+type duration time.Duration
+
+var spelledUnit = regexp.MustCompile(`\s*(?:(h)(?:ours?|rs?)|(m)in(?:ute)?s?|(s)ec(?:ond)?s?)\s*|\s+([hms])`)
+
+func (d *duration) Read(n *form.Node) error {
+	text := spelledUnit.ReplaceAllString(strings.ToLower(strings.TrimSpace(n.Text)), "$1$2$3$4")
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	var sum time.Duration
+	for part := range strings.FieldsSeq(text) {
+		span, err := time.ParseDuration(part)
+		if sum += span; err != nil || span < 0 || sum < span {
+			sum = 0
+			break
+		}
+	}
+	if *d = duration(sum); sum == 0 {
+		return n.Want("a time above zero, such as 90s, 20m or 1h30m")
+	}
+	return nil
+}
+
+func (*duration) Schema() *jsonschema.Schema {
+	return &jsonschema.Schema{Types: []string{"string", "number"}}
+}

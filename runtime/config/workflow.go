@@ -1,0 +1,172 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/muster/muster/runtime/config/internal/form"
+	"github.com/muster/muster/runtime/core"
+)
+
+const team, solo, coordinator = "team", "solo", "coordinator"
+
+// workflow is the name of a built-in one, or steps.
+type workflow struct {
+	name  ref
+	steps []step
+}
+
+func (w *workflow) Read(n *form.Node) error {
+	if n.Kind == form.Scalar {
+		return w.name.Read(n)
+	}
+	if n.Kind != form.List || len(n.Items) == 0 {
+		return n.Want("team, solo, coordinator, or a list of one or more steps")
+	}
+	if len(n.Items) > maxSteps {
+		return n.Errorf("a workflow has at most %d steps", maxSteps)
+	}
+	return form.Decode(n, &w.steps)
+}
+
+func (*workflow) Schema() *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{
+		{Enum: []any{team, solo, coordinator}}, {Type: "array", Items: form.Schema[step]()},
+	}}
+}
+
+func (r *resolver) workflow() (err error) {
+	s := &r.out.Settings
+	if r.Workflow.steps != nil {
+		s.Workflow, err = compile(r.Workflow.steps, s.Profiles)
+		return err
+	}
+	switch key := cmp.Or(r.Workflow.name.text, team); key {
+	case solo:
+		s.Workflow = core.Workflow{Name: key, Steps: []core.Step{builtinStep("Build", core.Developer)}}
+	case team, coordinator:
+		s.Workflow = core.Workflow{
+			Name: key, Planner: string(core.Planner), Delegates: key == coordinator, TrustsLoneTask: true,
+			Steps:  []core.Step{{Name: "Build", Role: core.Executor, Agents: pool(s.Profiles)}, builtinStep("Review", core.Reviewer)},
+			Guards: []core.Step{builtinStep("Accept", core.Guardian)},
+		}
+	default:
+		return r.Workflow.name.unknown("workflow", []string{team, solo, coordinator})
+	}
+	return nil
+}
+
+func builtinStep(title string, role core.Role) core.Step {
+	return core.Step{Name: title, Role: role, Agents: []string{string(role)}}
+}
+
+// pool is the built-in executors, then the configured ones.
+func pool(profiles map[string]core.Profile) []string {
+	return slices.Concat(builtinPool, slices.DeleteFunc(namesOf(profiles), func(key string) bool {
+		return profiles[key].Role != core.Executor || builtinRole(key) != ""
+	}))
+}
+
+// compile sorts the steps, in the order that `next` gives, into the planner,
+// those of each task and the guards.
+func compile(steps []step, profiles map[string]core.Profile) (core.Workflow, error) {
+	w := core.Workflow{Name: "custom"}
+	all, err := stages(steps, profiles)
+	if err != nil {
+		return w, err
+	}
+	order, err := all.follow()
+	if err != nil {
+		return w, err
+	}
+	if !slices.ContainsFunc(order, (*stage).writes) {
+		return w, order[0].Errorf("no step of the workflow writes: add one with an executor or a developer")
+	}
+	for i, s := range order {
+		if err := s.checkPlace(w, i); err != nil {
+			return w, err
+		}
+		if err := order.failure(i); err != nil {
+			return w, err
+		}
+		switch s.out.Role {
+		case core.Planner:
+			w.Planner = s.out.Agents[0]
+		case core.Guardian:
+			w.Guards = append(w.Guards, s.out)
+		default:
+			w.Steps = append(w.Steps, s.out)
+		}
+	}
+	return w, nil
+}
+
+// checkPlace says whether the stage may come at place i, after what w holds.
+func (s *stage) checkPlace(w core.Workflow, i int) error {
+	switch role := s.out.Role; {
+	case role == core.Planner && i > 0:
+		return s.Errorf("step %d: the planner must be the first step; `on_fail: goto` leads back to it", s.number)
+	case role != core.Planner && !s.writes() && len(w.Steps) == 0:
+		return s.Errorf("step %d: the %s comes before any work: put it after a step with an executor or a developer", s.number, role)
+	case role != core.Guardian && len(w.Guards) > 0:
+		return s.Errorf("step %d works on each task but comes after a guardian, who judges the whole run: put the guardian last", s.number)
+	}
+	return nil
+}
+
+// failure compiles the on_fail of the i-th stage in order.
+func (order route) failure(i int) error {
+	s := order[i]
+	back, err := order.fallback(i)
+	if err != nil {
+		return err
+	}
+	switch {
+	case s.out.Role == core.Planner && s.out.OnFail == core.FailRun:
+		return s.OnFail.Errorf("a planner that fails always asks: remove on_fail")
+	case s.out.Role == core.Planner || s.out.Role == core.Guardian:
+	case order[back].out.Role == core.Planner:
+		s.out.OnFail = core.FailReplan
+		back = order.writerAt(i)
+		fallthrough
+	default:
+		if s.out.Back = back; order[0].out.Role == core.Planner {
+			s.out.Back--
+		}
+	}
+	return nil
+}
+
+// fallback reads the on_fail of the i-th stage, and returns the place that it goes back to.
+func (order route) fallback(i int) (int, error) {
+	s := order[i]
+	switch on := core.OnFail(s.OnFail.text); on {
+	case core.FailRework, core.FailAsk, core.FailRun:
+		s.out.OnFail = on
+		return order.writerAt(i), nil
+	}
+	words := gotoWord.ReplaceAllString(s.OnFail.text, "")
+	back := order.find([]ref{mention(s.OnFail.Pos, words)}, i, -1)
+	switch {
+	case back < 0 && words == s.OnFail.text:
+		return 0, s.OnFail.Errorf("on_fail: expected goto N, ask or fail, found %s", form.Quote(words))
+	case back < 0:
+		return 0, s.OnFail.Errorf("on_fail: there is no step %s", form.Quote(strings.TrimSpace(words)))
+	case back > i:
+		return 0, s.OnFail.Errorf("on_fail: step %d comes later, and rejected work can only go back", order[back].number)
+	case !order[back].writes() && order[back].out.Role != core.Planner:
+		return 0, s.OnFail.Errorf("on_fail: step %d changes nothing, so this loop has no bound: go to a step that writes, or to the planner", order[back].number)
+	}
+	return back, nil
+}
+
+// writerAt is the place of the nearest stage that writes, at or before i.
+func (order route) writerAt(i int) int {
+	for i > 0 && !order[i].writes() {
+		i--
+	}
+	return i
+}
