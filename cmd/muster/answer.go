@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (a *app) answerCommand() *cobra.Command {
+	var (
+		answer core.Answer
+		plan   string
+	)
+	cmd := &cobra.Command{
+		Use:   "answer ID OPTION",
+		Short: "Answer an inbox item",
+		Long: `Answer an inbox item with one of the options that inbox lists for it. The first
+answer wins, and the log says who gave it.
+
+--text is the reply to a question, the change wanted in a plan, advice for a retry,
+the reason for a denial, the patterns for always (one a line), the new total for
+raise, or for edit the new checks, scope, criteria or setup as YAML.`,
+		Example: `  muster answer 3f2a9c1d-1 approve
+  muster answer 3f2a9c1d-2 reply --text "Ten requests a second"
+  muster answer 3f2a9c1d-3 always --text "go get *" --save
+  muster answer 3f2a9c1d-4 retry --agent codex --text - < advice.md
+  muster answer 3f2a9c1d-5 edit --text "checks: [go test ./limit/]"`,
+		Args:              between(2, math.MaxInt),
+		ValidArgsFunction: positions(a.itemIDs, a.itemOptions),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			answer.Item, answer.Option = core.ItemID(args[0]), core.Option(strings.Join(args[1:], " "))
+			return a.answer(cmd.Context(), answer, plan)
+		},
+	}
+	cmd.Flags().StringVarP(&answer.Text, "text", "t", "", "the `TEXT` that goes with the option; - reads standard input")
+	cmd.Flags().StringVar(&answer.Agent, "agent", "", "with retry: the `NAME` of another agent or provider")
+	cmd.Flags().BoolVar(&answer.Save, "save", false, "with always: keep the patterns for later runs in this repository")
+	cmd.Flags().StringVar(&plan, "plan", "", "with approve: approve the plan in this `FILE` instead")
+	return a.withJSON(cmd)
+}
+
+func (a *app) answer(ctx context.Context, answer core.Answer, plan string) (err error) {
+	switch {
+	case answer.Agent != "" && answer.Option != core.Retry:
+		return core.Invalidf("--agent goes only with retry")
+	case answer.Save && answer.Option != core.Always:
+		return core.Invalidf("--save goes only with always")
+	case plan != "" && answer.Option != core.Approve:
+		return core.Invalidf("--plan goes only with approve")
+	}
+	if answer.Text, err = a.readText("the text", answer.Text); err != nil {
+		return err
+	}
+	file, err := a.readPlan(plan)
+	if err != nil {
+		return err
+	}
+	return a.do(ctx, api.DoRequest{Input: core.Input{Command: answer}, Plan: file}, "Answered. ")
+}

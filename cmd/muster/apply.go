@@ -1,0 +1,51 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "apply [RUN]",
+		Short: "Merge a run's work into your branch",
+		Long: `Merge whatever a run has merged so far into the branch that you have checked out. It
+never overwrites local changes. If HEAD has moved since the run began, the merge is
+made and checked in a workspace first; on a conflict or a failing check nothing
+changes. After run --dirty, only what the run changed is applied.`,
+		Example:           "  muster apply\n  muster apply 3f2a --json",
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			applied, err := call(cmd.Context(), a, api.Apply, runArg(args))
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				applied.Flags = orEmpty(applied.Flags)
+				return a.printJSON(applied)
+			}
+			a.printApplied(applied)
+			return nil
+		},
+	})
+}
+
+func (a *app) printApplied(r api.Applied) {
+	id := r.Trace.Short()
+	if r.Already {
+		a.say("Nothing to apply: your branch has all that run %s has merged.", id)
+	} else {
+		a.say("Applied run %s: HEAD is now %.12s.", id, r.Head)
+	}
+	if r.Checked {
+		a.say("HEAD had moved, so the merge was checked first.")
+	}
+	if r.Partial {
+		a.say("This is partial: %d of %s.", r.Merged, plural(r.Tasks, "task"))
+	}
+	if len(r.Flags) > 0 {
+		a.say("The run is flagged %s; `%s` says why.", joined(r.Flags), a.command("status", id))
+	}
+}

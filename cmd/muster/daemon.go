@@ -1,0 +1,128 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+const (
+	stopTimeout = time.Minute // a daemon first stops its agents and commits their work
+	stopPoll    = 5 * time.Millisecond
+)
+
+func (a *app) daemonCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "daemon",
+		Short:   "Look at or stop the background process",
+		Long:    "Each repository has one background process, which moves its runs. It starts by itself\nand leaves after five idle minutes.",
+		Example: "  muster daemon status\n  muster daemon stop",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return core.Invalidf("say which: `muster daemon status` or `muster daemon stop`")
+		},
+	}
+	cmd.AddCommand(a.withJSON(&cobra.Command{
+		Use:               "status",
+		Short:             "Say whether the daemon is running, without starting it",
+		Example:           "  muster daemon status --json",
+		Args:              between(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.daemonStatus(cmd.Context()) },
+	}), a.withJSON(&cobra.Command{
+		Use:               "stop",
+		Short:             "Pause every run and end the daemon",
+		Long:              "Pause every run and end the daemon, returning once it has gone. Each run stays paused\nuntil you resume it.",
+		Example:           "  muster daemon stop",
+		Args:              between(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.daemonStop(cmd.Context()) },
+	}))
+	return cmd
+}
+
+// greet describes the daemon, or the lack of one.
+func greet(ctx context.Context, c *api.Client) (api.Daemon, error) {
+	daemon, err := api.Hello.Do(ctx, c, api.Greeting{})
+	if errors.Is(err, api.ErrGone) {
+		return api.Daemon{}, nil
+	}
+	return daemon, err
+}
+
+func (a *app) daemonStatus(ctx context.Context) error {
+	c, err := a.client()
+	if err != nil {
+		return err
+	}
+	daemon, err := greet(ctx, c)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(daemon)
+	case daemon.Running:
+		a.say("The daemon is running.")
+		a.table([][]string{{"  pid", fmt.Sprint(daemon.PID)}, {"  live runs", fmt.Sprint(daemon.Runs)},
+			{"  confinement", daemon.Confinement}, {"  log", shellWord(c.Paths.Log())}})
+	default:
+		a.say("The daemon is not running. It starts when a command needs it.")
+	}
+	return nil
+}
+
+func (a *app) daemonStop(ctx context.Context) error {
+	c, err := a.client()
+	if err != nil {
+		return err
+	}
+	daemon, err := stopDaemon(ctx, c)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(api.Daemon{})
+	case !daemon.Running:
+		a.say("The daemon is not running.")
+	case daemon.Runs > 0:
+		a.say("Stopped the daemon, and paused %s. `%s` goes on with one.", plural(daemon.Runs, "run"), a.command("resume", "RUN"))
+	default:
+		a.say("Stopped the daemon.")
+	}
+	return nil
+}
+
+// stopDaemon returns what the daemon was, once its process has gone and so has let go of the store.
+func stopDaemon(ctx context.Context, c *api.Client) (api.Daemon, error) {
+	daemon, err := greet(ctx, c)
+	if err != nil || !daemon.Running {
+		return daemon, err
+	}
+	if _, err := api.Stop.Do(ctx, c, api.None{}); err != nil && !errors.Is(err, api.ErrGone) {
+		return daemon, err
+	}
+	for deadline := time.Now().Add(stopTimeout); !exited(daemon.PID); time.Sleep(stopPoll) {
+		if time.Now().After(deadline) {
+			return daemon, fmt.Errorf("the daemon, process %d, has not ended in %s; see %s", daemon.PID, stopTimeout, c.Paths.Log())
+		}
+	}
+	return daemon, nil
+}
+
+// exited is also true of a process that nobody has reaped, as in a container with no init.
+func exited(pid int) bool {
+	if syscall.Kill(pid, 0) != nil {
+		return true
+	}
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a system without it always reaps
+	return bytes.Contains(status, []byte("\nState:\tZ")) && bytes.Contains(status, []byte("\nThreads:\t1\n"))
+}

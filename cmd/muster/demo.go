@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cmd/muster/demo"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "See a whole run on a sample repository, with no account",
+		Long: `See a whole run on a small sample repository. The agents are scripted, so it needs no
+account and no network; the workspaces, checks, reviews and merges are real. It
+works in a temporary folder, reads none of your settings, and cleans up after itself.
+
+On a terminal it takes about a minute, and you answer the inbox. If the terminal hangs
+up, the run goes on and demo attaches to it again. Without a terminal it answers
+its own inbox and prints progress.`,
+		Example: "  muster demo\n  muster demo | cat",
+		Args:    between(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), a.interactive()) },
+	}
+}
+
+func (a *app) demo(ctx context.Context, watched bool) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	stage, err := setStage(watched)
+	if err != nil {
+		return err
+	}
+	paths, err := api.Locate(stage.Repo())
+	if err != nil {
+		return err
+	}
+	c := api.NewClient(paths, stage.Config())
+	err = a.perform(ctx, c, watched)
+	if watched && !isTerminal(a.stdin) { // it hung up
+		return nil
+	}
+	if ctx.Err() != nil {
+		err = exitInterrupted
+	}
+	return errors.Join(err, stage.Strike(func() error {
+		_, err := stopDaemon(context.WithoutCancel(ctx), c)
+		return err
+	}))
+}
+
+func setStage(watched bool) (*demo.Stage, error) {
+	if watched {
+		if stage, err := demo.Rejoin(); stage != nil || err != nil {
+			return stage, err
+		}
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return demo.New(watched, self, scriptedAgent)
+}
+
+func (a *app) perform(ctx context.Context, c *api.Client, watched bool) error {
+	s, err := demoRun(ctx, c)
+	switch {
+	case err != nil:
+		return err
+	case watched:
+		s, err = watchDemo(ctx, c, s)
+	default:
+		a.say("A demo on a sample repository. The agents are scripted; the checks and merges are real.\n")
+		s, err = a.playDemo(ctx, c, s)
+	}
+	if err != nil {
+		return err
+	}
+	if s.State.Ended() {
+		a.say("%s", headline(s))
+		a.printResult(s)
+		a.say("")
+	}
+	a.say("That was a demo. In a repository of your own:\n  muster run \"what you want done\"")
+	if !watched {
+		return exitFor(s.State)
+	}
+	return nil
+}
+
+// demoRun starts the run, or takes up the one that the stage already has.
+func demoRun(ctx context.Context, c *api.Client) (core.Status, error) {
+	if err := c.Connect(ctx); err != nil {
+		return core.Status{}, err
+	}
+	switch runs, err := api.Runs.Do(ctx, c, api.RunsRequest{Limit: 1}); {
+	case err != nil:
+		return core.Status{}, err
+	case len(runs) > 0:
+		return runs[0], c.Reattach(ctx, runs[0].Trace)
+	}
+	return api.Start.Do(ctx, c, api.StartRequest{Goal: demo.Goal})
+}
+
+func watchDemo(ctx context.Context, c *api.Client, s core.Status) (core.Status, error) {
+	if _, err := openUI(ctx, c, s.Trace, true); err != nil {
+		return s, err
+	}
+	return api.Status.Do(ctx, c, api.RunRequest{Run: string(s.Trace)})
+}
+
+// playDemo follows the run and answers for the person.
+func (a *app) playDemo(ctx context.Context, c *api.Client, s core.Status) (_ core.Status, err error) {
+	f := a.progress(c, s.Trace, 0)
+	c.Caller.Actor = core.Person("demo")
+	for {
+		if s, err = f.attached(ctx); err != nil || s.State != core.Blocked {
+			return s, err
+		}
+		items, err := itemsOf(ctx, c, s)
+		if err != nil || len(items) == 0 {
+			return s, err
+		}
+		for _, item := range items {
+			answer, err := demo.Answer(item.Item)
+			if err == nil {
+				_, err = c.Command(ctx, "", answer)
+			}
+			if err != nil {
+				return s, err
+			}
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// diffResult is what diff --json prints.
+type diffResult struct {
+	Files []core.Change `json:"files"`
+	Patch string        `json:"patch,omitempty"`
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	var (
+		req  api.DiffRequest
+		stat bool
+	)
+	cmd := &cobra.Command{
+		Use:   "diff [RUN]",
+		Short: "Show what a run changed",
+		Long:  "Show what a run has merged, as a patch against its base. With --task, show that task's\nwork, merged or not.",
+		Example: `  muster diff --stat
+  muster diff 3f2a --task limiter`,
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			req.Run = runArg(args).Run
+			return a.diff(cmd.Context(), req, stat)
+		},
+	}
+	a.taskFlag(cmd, &req.Task)
+	cmd.Flags().BoolVar(&stat, "stat", false, "list the files, with the lines added and removed")
+	return a.withJSON(cmd)
+}
+
+func (a *app) taskFlag(cmd *cobra.Command, task *core.TaskID) {
+	cmd.Flags().StringVar((*string)(task), "task", "", "only the task with this `ID`")
+	completeFlag(cmd, "task", a.taskIDs)
+}
+
+func (a *app) diff(ctx context.Context, req api.DiffRequest, stat bool) error {
+	c, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	if !stat && !a.json {
+		return api.Diff.Copy(ctx, c, req, a.verbatim())
+	}
+	files, err := api.Changes.Do(ctx, c, req)
+	var patch strings.Builder
+	if err == nil && !stat {
+		err = api.Diff.Copy(ctx, c, req, &patch)
+	}
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(diffResult{orEmpty(files), patch.String()})
+	}
+	a.printStat(files)
+	return nil
+}
+
+func (a *app) printStat(files []core.Change) {
+	var (
+		rows           [][]string
+		added, removed int
+	)
+	for _, f := range files {
+		rows = append(rows, []string{fmt.Sprintf("+%d", f.Added), fmt.Sprintf("-%d", f.Removed), shellWord(f.Path)})
+		added, removed = added+f.Added, removed+f.Removed
+	}
+	a.table(append(rows, []string{fmt.Sprintf("+%d", added), fmt.Sprintf("-%d", removed), "in " + plural(len(files), "file")}))
+}

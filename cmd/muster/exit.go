@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// exitCode is how muster ends. As an error, it says that all has been printed.
+type exitCode int
+
+const (
+	exitOK          exitCode = 0
+	exitFailed      exitCode = 1
+	exitUsage       exitCode = 2
+	exitNeedsPerson exitCode = 3
+	exitInterrupted exitCode = 130
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// exitFor is the end of a command that exits with its run's state.
+func exitFor(state core.RunState) error {
+	switch {
+	case state.NeedsPerson():
+		return exitNeedsPerson
+	case state == core.Failed || state == core.Cancelled:
+		return exitFailed
+	}
+	return nil
+}
+
+// execute runs a command line and returns the exit code.
+func (a *app) execute(ctx context.Context, args []string) int {
+	root, parsed := a.root(), false
+	root.SetArgs(args)
+	root.SetOut(a.out)
+	root.SetErr(a.stderr)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateRequiredFlags()
+		parsed = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !parsed {
+		err = core.Invalidf("%v\nSee `%s --help`.", err, cmd.CommandPath())
+	}
+	return int(a.exit(cmp.Or(a.out.Flush(), err)))
+}
+
+func (a *app) exit(err error) exitCode {
+	if err == nil {
+		return exitOK
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return code
+	}
+	fmt.Fprintln(a.stderr, "muster:", text.Clean(err.Error()))
+	if _, ok := errors.AsType[core.InvalidError](err); ok {
+		return exitUsage
+	}
+	return exitFailed
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+var formats = []string{"bundle", "markdown", "otlp", "agent-trace"}
+
+func (a *app) exportCommand() *cobra.Command {
+	var (
+		req  api.ExportRequest
+		file string
+	)
+	cmd := &cobra.Command{
+		Use:   "export [RUN] --format FORMAT",
+		Short: "Write a run out as a bundle, a report or traces",
+		Long: `Write a run out, with secrets masked. A bundle is a file that replay opens anywhere;
+markdown is a report fit for a pull request; otlp is OpenTelemetry spans;
+agent-trace says which agent wrote which lines.`,
+		Example: `  muster export --format markdown
+  muster export 3f2a --format bundle -o limiter.muster`,
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			req.Run = runArg(args).Run
+			return a.export(cmd.Context(), req, file)
+		},
+	}
+	cmd.Flags().StringVar(&req.Format, "format", "", "the `FORMAT`: "+joined(formats))
+	cmd.Flags().StringVarP(&file, "output", "o", "", "write to this `FILE` and not to standard output")
+	must(cmd.MarkFlagRequired("format"))
+	completeFlag(cmd, "format", oneOf(formats...))
+	return cmd
+}
+
+func (a *app) export(ctx context.Context, req api.ExportRequest, file string) error {
+	toStdout := file == "" || file == "-"
+	switch {
+	case !slices.Contains(formats, req.Format):
+		return core.Invalidf("there is no format %q; choose from %s", req.Format, joined(formats))
+	case req.Format == "bundle" && toStdout && isTerminal(a.stdout):
+		return core.Invalidf("a bundle is not text: name a file for it with -o")
+	}
+	c, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	// Asking first leaves the file as it was if the request is refused.
+	content, err := api.Export.Open(ctx, c, req)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if toStdout {
+		_, err = io.Copy(a.verbatim(), content)
+		return err
+	}
+	return a.save(file, content)
+}
+
+func (a *app) save(name string, content io.Reader) error {
+	path, err := a.path(name)
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return core.Invalidf("writing the export: %v", err)
+	}
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return fmt.Errorf("%s is incomplete: %w", name, err)
+	}
+	a.note("Wrote %s.", line(name))
+	return nil
+}

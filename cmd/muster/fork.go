@@ -1,0 +1,42 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+)
+
+func (a *app) forkCommand() *cobra.Command {
+	var req api.ForkRequest
+	l := &launch{app: a}
+	cmd := &cobra.Command{
+		Use:   "fork RUN --at SEQ",
+		Short: "Start a new run from a moment of another",
+		Long: `Start a new run from the moment after event SEQ of RUN, as log numbers them. It has
+that run's options, its approved plan and what was merged by then, under today's
+configuration.
+
+` + launchHelp,
+		Example: `  muster fork 3f2a --at 120
+  muster fork 3f2a --at 120 --provider codex --detach`,
+		Args:              between(1, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			req.Run = args[0]
+			c, err := a.connectTrusted(cmd.Context())
+			if err != nil {
+				return err
+			}
+			status, err := api.Fork.Do(cmd.Context(), c, req)
+			if err != nil {
+				return err
+			}
+			return l.attend(cmd.Context(), c, status, 0)
+		},
+	}
+	cmd.Flags().Uint64Var((*uint64)(&req.At), "at", 0, "the `SEQ` of the last event to keep")
+	cmd.Flags().StringVar(&req.Provider, "provider", "", "the `NAME` of another default provider")
+	must(cmd.MarkFlagRequired("at"))
+	completeFlag(cmd, "provider", presetNames)
+	return l.withFlags(cmd)
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+)
+
+const day = 24 * time.Hour
+
+func (a *app) gcCommand() *cobra.Command {
+	req := api.GCRequest{Age: 30 * day}
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Free idle workspaces and old runs",
+		Long:  "Free the workspaces that no run is using, and the runs that ended long ago. A run that\nholds the only copy of some work is kept.",
+		Example: `  muster gc --dry-run
+  muster gc --older-than 7d`,
+		Args: between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			freed, err := call(cmd.Context(), a, api.GC, req)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				freed.Runs, freed.Kept = orEmpty(freed.Runs), orEmpty(freed.Kept)
+				return a.printJSON(freed)
+			}
+			a.printFreed(freed, req.DryRun)
+			return nil
+		},
+	}
+	cmd.Flags().Var((*age)(&req.Age), "older-than", "delete runs that ended at least this `AGE` ago, such as 7d or 12h")
+	cmd.Flags().BoolVarP(&req.DryRun, "dry-run", "n", false, "only say what would be freed")
+	return a.withJSON(cmd)
+}
+
+func (a *app) printFreed(freed api.Freed, dryRun bool) {
+	verb := "Freed"
+	if dryRun {
+		verb = "Would free"
+	}
+	a.say("%s %s and %s: %.1f MB.", verb, plural(freed.Workspaces, "workspace"), plural(len(freed.Runs), "run"), float64(freed.Bytes)/1e6)
+	for _, run := range freed.Runs {
+		a.say("  %s", run.Short())
+	}
+	for _, run := range freed.Kept {
+		a.say("Run %s is kept: it holds the only copy of some work. `%s` says where.", run.Short(), a.command("status", run.Short()))
+	}
+}
+
+// age is a duration that may also be given in days.
+type age time.Duration
+
+func (d *age) Type() string { return "age" }
+
+func (d *age) String() string {
+	return strconv.FormatFloat(float64(*d)/float64(day), 'g', -1, 64) + "d"
+}
+
+func (d *age) Set(s string) error {
+	unit := time.Duration(1)
+	if days, ok := strings.CutSuffix(s, "d"); ok {
+		s, unit = days+"h", 24
+	}
+	parsed, err := time.ParseDuration(s)
+	if err != nil || parsed < 0 || parsed > math.MaxInt64/unit {
+		return errors.New("give a time with its unit, such as 30d, 12h or 0s")
+	}
+	*d = age(parsed * unit)
+	return nil
+}

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/config"
+)
+
+// initResult is what init --json prints.
+type initResult struct {
+	Path string `json:"path"`
+}
+
+func (a *app) initCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:     "init",
+		Short:   "Write a muster.yaml for this repository",
+		Long:    "Write a short muster.yaml with the checks and the setup that this repository's own files\nsuggest, and trust it. One that exists is never overwritten.",
+		Example: "  muster init",
+		Args:    between(0, 0),
+		RunE:    func(*cobra.Command, []string) error { return a.writeConfig() },
+	})
+}
+
+func (a *app) writeConfig() error {
+	src, err := a.source()
+	if err != nil {
+		return err
+	}
+	path, err := config.Init(src)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(initResult{path})
+	}
+	a.say("Wrote %s. Read its checks: they decide what counts as done.\n", shellWord(path))
+	a.table([][]string{a.step("after any change to it", "trust"), a.step("start a run", "run", "GOAL")})
+	return nil
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// readText is a text from the command line, or from standard input if it is "-".
+func (a *app) readText(what, arg string) (string, error) {
+	data := []byte(arg)
+	if arg == "-" {
+		var err error
+		if data, err = readAtMost(what, a.stdin, core.MaxText); err != nil {
+			return "", err
+		}
+	}
+	return strings.TrimRight(text.Decode(data), "\n"), nil
+}
+
+// readPlan reads a plan file; with no name there is none.
+func (a *app) readPlan(name string) (*api.File, error) {
+	if name == "" {
+		return nil, nil
+	}
+	path, err := a.path(name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, core.Invalidf("reading the plan: %v", err)
+	}
+	defer file.Close()
+	what := "the plan " + name
+	if info, err := file.Stat(); err == nil && info.Size() > config.MaxPlan {
+		return nil, overLimit(what, config.MaxPlan)
+	}
+	data, err := readAtMost(what, file, config.MaxPlan)
+	return &api.File{Name: name, Data: data}, err
+}
+
+func readAtMost(what string, r io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	switch {
+	case err != nil:
+		return nil, core.Invalidf("reading %s: %v", what, err)
+	case len(data) > limit:
+		return nil, overLimit(what, limit)
+	}
+	return data, nil
+}
+
+func overLimit(what string, limit int) error {
+	return core.Invalidf("%s is over the limit of %d MiB", what, limit>>20)
+}

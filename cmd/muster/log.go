@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (a *app) logCommand() *cobra.Command {
+	var follow bool
+	cmd := &cobra.Command{
+		Use:   "log [RUN]",
+		Short: "Show a run's events",
+		Long:  "Show a run's audit trail: who decided what, and when. The first column is the SEQ that\nfork takes. With --json each line is one event, with all its evidence.",
+		Example: `  muster log -f
+  muster log 3f2a --json`,
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.log(cmd.Context(), runArg(args), follow) },
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the run has ended")
+	return a.withJSON(cmd)
+}
+
+var errRunEnded = errors.New("the run has ended")
+
+func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
+	c, status, err := a.find(ctx, run)
+	if err != nil {
+		return err
+	}
+	f := &follower{client: c, run: status.Trace, show: a.printEvent}
+	if !follow {
+		return f.read(ctx, false)
+	}
+	ended := status.State.Ended()
+	f.show = func(e core.Event) error {
+		// An end before status.Seq was followed by a revision.
+		if _, end := e.Data.(core.RunEnded); end && !ended && e.Seq > status.Seq {
+			ended = true
+			return errRunEnded
+		}
+		return errors.Join(a.printEvent(e), a.out.Flush())
+	}
+	return persist(func() error { return c.Connect(ctx) }, func() error {
+		if !ended {
+			if err := f.read(ctx, true); !errors.Is(err, errRunEnded) {
+				return cmp.Or(err, api.ErrGone)
+			}
+		}
+		_, err := f.untilStill(ctx) // the end itself, and the clearing up
+		return err
+	})
+}
+
+func (a *app) printEvent(e core.Event) error {
+	if a.json {
+		return a.printJSON(e)
+	}
+	about, actor := subject(e), line(e.Actor)
+	a.say("%4d  %s  %-18s  %s%s  %s%s  %s", e.Seq, e.Time.Local().Format(time.DateTime), e.Type,
+		actor, padding(actor, 12), about, padding(about, subjectWidth), e.Describe())
+	return nil
+}

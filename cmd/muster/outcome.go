@@ -1,0 +1,156 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// printOutcome says how a run stands, with all that it asks, and what to type next.
+func (a *app) printOutcome(ctx context.Context, c *api.Client, s core.Status) error {
+	if a.json {
+		return a.printJSON(s)
+	}
+	a.say("%s", headline(s))
+	if s.State.Ended() {
+		a.printKept(s)
+	}
+	a.printResult(s)
+	items, err := itemsOf(ctx, c, s)
+	if err != nil && !errors.Is(err, api.ErrGone) { // the steps below then point to the inbox
+		return err
+	}
+	for _, item := range items {
+		a.say("")
+		a.printItem(item)
+	}
+	s.Waiting -= len(items)
+	a.printSteps(s)
+	return nil
+}
+
+func itemsOf(ctx context.Context, c *api.Client, s core.Status) ([]core.Waiting, error) {
+	if s.Waiting == 0 {
+		return nil, nil
+	}
+	items, err := api.Inbox.Do(ctx, c, api.None{})
+	return slices.DeleteFunc(items, func(item core.Waiting) bool { return item.Trace != s.Trace }), err
+}
+
+func headline(s core.Status) string {
+	stands := map[core.PauseCause]string{
+		core.ByStop:  "is paused, since its daemon was stopped",
+		core.ByCrash: "is paused, since its daemon was killed or the machine restarted",
+	}[s.Paused]
+	switch {
+	case stands != "":
+	case s.State == core.Blocked:
+		stands = "is blocked, and needs you"
+	case s.State == core.Failed:
+		stands = "has failed"
+	default:
+		stands = "is " + string(s.State)
+	}
+	said := fmt.Sprintf("Run %s %s", s.Trace.Short(), stands)
+	if len(s.Tasks) > 0 {
+		said += fmt.Sprintf(": %d of %s merged on %s", s.Merged(), plural(len(s.Tasks), "task"), s.Branch)
+	}
+	if s.Spent.USD != nil {
+		return fmt.Sprintf("%s (%s, %s).", said, span(lasted(s)), s.Spent.Cost())
+	}
+	return fmt.Sprintf("%s (%s).", said, span(lasted(s)))
+}
+
+func lasted(s core.Status) time.Duration {
+	if s.Ended.IsZero() {
+		return time.Since(s.Started)
+	}
+	return s.Ended.Sub(s.Started)
+}
+
+// printResult prints the summary, and all that a reader should know before trusting it.
+func (a *app) printResult(s core.Status) {
+	if s.Summary != "" {
+		a.say("\n%s", quoted(s.Summary, text.Clean))
+	}
+	var rows [][]string
+	for _, c := range caveats(s) {
+		rows = append(rows, []string{"! " + string(c.flag), c.about})
+	}
+	if len(rows) > 0 {
+		a.say("")
+		a.table(rows)
+	}
+}
+
+type caveat struct {
+	flag  core.Flag
+	about string
+}
+
+func caveats(s core.Status) (list []caveat) {
+	if slices.Contains(s.Flags, core.Unchecked) {
+		list = append(list, caveat{core.Unchecked, "the run has no check, so nothing shows that the result works"})
+	}
+	if slices.Contains(s.Flags, core.Partial) {
+		list = append(list, caveat{core.Partial, "not merged: " + joined(tasksWhere(s, func(t core.TaskBrief) bool { return t.Status != core.TaskDone }))})
+	}
+	for _, command := range s.Waived {
+		list = append(list, caveat{core.Waiver, line(command)})
+	}
+	for _, o := range s.Overrides {
+		list = append(list, caveat{core.Overridden, line(fmt.Sprintf("%s accepted %s in spite of: %s", o.By, cmp.Or(o.Task, "the result"), o.What))})
+	}
+	for _, c := range []caveat{{core.Flaky, "a check failed and then passed: "}, {core.SuspectedTimeout, "the executor ran out of time: "}} {
+		if ids := tasksWhere(s, func(t core.TaskBrief) bool { return slices.Contains(t.Flags, c.flag) }); len(ids) > 0 {
+			list = append(list, caveat{c.flag, c.about + joined(ids)})
+		}
+	}
+	for _, request := range s.Denied {
+		list = append(list, caveat{"denied", line(request)})
+	}
+	if slices.Contains(s.Flags, core.Unconfined) {
+		list = append(list, caveat{core.Unconfined, "its agents can write wherever you can"})
+	}
+	return list
+}
+
+func tasksWhere(s core.Status, match func(core.TaskBrief) bool) (ids []core.TaskID) {
+	for _, t := range s.Tasks {
+		if match(t) {
+			ids = append(ids, t.ID)
+		}
+	}
+	return ids
+}
+
+func (a *app) printSteps(s core.Status) {
+	a.say("")
+	a.table(a.steps(s))
+}
+
+// steps are what someone would type next.
+func (a *app) steps(s core.Status) (steps [][]string) {
+	id := s.Trace.Short()
+	if s.Waiting > 0 {
+		steps = append(steps, a.step("see the "+plural(s.Waiting, "item")+" waiting for you", "inbox"))
+	}
+	switch {
+	case s.State == core.Paused:
+		return append(steps, a.step("go on", "resume", id))
+	case s.State == core.Blocked:
+		return append(steps, a.step("once you have answered", "wait", id))
+	case !s.State.Ended():
+		return append(steps, a.step("wait until it ends or needs you", "wait", id), a.step("watch it"))
+	case s.Tip != s.Base && !s.Applied:
+		steps = append(steps, a.step("read the change", "diff", id), a.step("merge it into your branch", "apply", id))
+	}
+	return append(steps, a.step("ask for more", "revise", id, "TEXT"))
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// withJSON gives a command the flag --json.
+func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
+	return cmd
+}
+
+// printJSON prints a value on one line.
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.verbatim())
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// orEmpty makes a list print as [] and never as null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// say prints a line. The caller has cleaned what others wrote.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintf(a.out, format+"\n", args...)
+}
+
+// note prints a line that is no part of a command's result.
+func (a *app) note(format string, args ...any) {
+	_ = a.out.Flush() // keeps the streams in order; execute reports the error
+	fmt.Fprintf(a.stderr, format+"\n", args...)
+}
+
+// verbatim takes bytes that must reach a file or a pipe unchanged, and a terminal only as text.
+func (a *app) verbatim() io.Writer {
+	if isTerminal(a.stdout) {
+		return &cleanWriter{w: a.out}
+	}
+	return a.out
+}
+
+type cleanWriter struct {
+	w       io.Writer
+	cleaner text.Cleaner
+}
+
+func (c *cleanWriter) Write(p []byte) (int, error) {
+	_, err := c.w.Write(c.cleaner.Append(nil, string(p)))
+	return len(p), err
+}
+
+// quoted sets others' text off, so that no line of it can pass for muster's own.
+func quoted(body string, clean func(string) string) string {
+	lines := strings.Split(strings.TrimRight(body, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight("  │ "+clean(line), " ")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// line is others' text as one clean line that fits a row.
+func line[T ~string](s T) string { return text.Line(string(s), 200) }
+
+// table prints rows with their columns aligned, by the cells that a terminal gives each.
+func (a *app) table(rows [][]string) {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row[:len(row)-1] {
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	for _, row := range rows {
+		var b strings.Builder
+		for i, cell := range row {
+			if b.WriteString(cell); widths[i] > 0 {
+				b.WriteString(padding(cell, widths[i]) + "  ")
+			}
+		}
+		a.say("%s", strings.TrimRight(b.String(), " "))
+	}
+}
+
+func padding(cell string, width int) string {
+	return strings.Repeat(" ", max(0, width-ansi.StringWidth(cell)))
+}
+
+// command is a muster command for this repository, ready to paste into a shell.
+func (a *app) command(args ...string) string {
+	words := []string{"muster"}
+	if a.dir != "" {
+		words = append(words, "-C", shellWord(a.dir))
+	}
+	for _, arg := range args {
+		words = append(words, shellWord(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+func shellWord(s string) string {
+	word, _ := syntax.Quote(strings.ReplaceAll(s, "\x00", ""), syntax.LangBash) // only a NUL cannot be quoted
+	return word
+}
+
+// step is a row that says what to type next, and what for.
+func (a *app) step(purpose string, args ...string) []string {
+	return []string{"  " + a.command(args...), "# " + purpose}
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// span is a length of time, in its two largest units at most.
+func span(d time.Duration) string {
+	switch s := int(d.Round(time.Second).Seconds()); {
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm%02ds", s/60, s%60)
+	default:
+		return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
+	}
+}
+
+func joined[T ~string](list []T) string {
+	words := make([]string, len(list))
+	for i, word := range list {
+		words[i] = line(word)
+	}
+	return strings.Join(words, ", ")
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// version is set by a release build, with -ldflags "-X main.version=…".
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return cmp.Or(info.Main.Version, "(devel)")
+	}
+	return version
+}
+
+// root is the tree of commands, in the order that help lists them.
+func (a *app) root() *cobra.Command {
+	root := a.uiCommand()
+	root.Version = buildVersion()
+	root.SetVersionTemplate("muster {{.Version}}\n")
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "act as if started in `DIR`")
+	root.PersistentFlags().StringVar(&a.config, "config", "", "use this `FILE` in place of the repository's muster.yaml")
+	must(root.MarkPersistentFlagDirname("directory"))
+
+	addGroup(root, "Start",
+		a.demoCommand(),
+		a.runCommand(),
+		a.reviseCommand(),
+		a.forkCommand(),
+	)
+	addGroup(root, "Follow and steer",
+		a.waitCommand(),
+		a.runsCommand(),
+		a.statusCommand(),
+		a.inboxCommand(),
+		a.answerCommand(),
+		a.sendCommand(),
+		a.pauseCommand(),
+		a.resumeCommand(),
+		a.cancelCommand(),
+		a.toolCommand(),
+	)
+	addGroup(root, "Take the result",
+		a.diffCommand(),
+		a.applyCommand(),
+	)
+	addGroup(root, "Look back",
+		a.statsCommand(),
+		a.logCommand(),
+		a.transcriptCommand(),
+		a.replayCommand(),
+		a.exportCommand(),
+	)
+	addGroup(root, "Set up and maintain",
+		a.initCommand(),
+		a.trustCommand(),
+		a.gcCommand(),
+		a.daemonCommand(),
+	)
+	root.AddCommand(a.mcpCommand(), a.scriptedAgentCommand())
+	return root
+}
+
+func init() { cobra.EnableCommandSorting = false }
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		if cmd.ValidArgsFunction == nil {
+			cmd.ValidArgsFunction = cobra.NoFileCompletions
+		}
+		root.AddCommand(cmd)
+	}
+}
+
+// between accepts from least to most arguments.
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return core.Invalidf("too few arguments; the usage is %s", cmd.UseLine())
+		case len(args) > most:
+			return core.Invalidf("%q is one argument too many; put a text in quotes. The usage is %s", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// must is for errors that only a misspelled flag name can cause.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

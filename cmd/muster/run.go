@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+)
+
+var verdicts = []string{string(policy.Ask), string(policy.Allow), string(policy.Deny)}
+
+func (a *app) runCommand() *cobra.Command {
+	var (
+		req  api.StartRequest
+		plan string
+	)
+	l := &launch{app: a}
+	cmd := &cobra.Command{
+		Use:   "run GOAL",
+		Short: "Start a run",
+		Long: `Start a run: a planner splits GOAL into tasks, agents carry them out in private
+workspaces, and what passes its checks and its review is merged on a new branch.
+Your checkout stays as it is. With - as GOAL, the goal is read from standard input.
+
+` + launchHelp,
+		Example: `  muster run "Add rate limiting to the API"
+  muster run --yes --permissions deny --budget 5 - < goal.md
+  muster run --plan tasks.yaml --detach "Move to the new logger"
+  muster run --workflow solo -- "--verbose prints nothing: fix it"`,
+		Args: between(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkOptions(req.Options, cmd.Flags().Changed); err != nil {
+				return err
+			}
+			return l.start(cmd.Context(), req, args[0], plan)
+		},
+	}
+	flags, o := cmd.Flags(), &req.Options
+	flags.StringVar(&plan, "plan", "", "take the tasks from this JSON or YAML `FILE`, with no planner")
+	flags.StringVar(&o.Workflow, "workflow", "", "the workflow's `NAME`: team, solo or coordinator")
+	flags.StringVar(&o.Provider, "provider", "", "the default provider's `NAME`")
+	flags.BoolVarP(&o.Yes, "yes", "y", false, "approve plans, and nothing else, without asking")
+	flags.StringVar((*string)(&o.Permissions), "permissions", "", "the `ANSWER` to requests that no rule decides: ask, allow or deny")
+	flags.IntVar(&o.Parallel, "parallel", 0, "work on at most `N` tasks at once")
+	flags.Float64Var(&o.BudgetUSD, "budget", 0, "stop and ask once this many `USD` are spent")
+	flags.StringVar(&req.Base, "base", "", "start from this `REF` and not from HEAD")
+	flags.BoolVar(&req.Dirty, "dirty", false, "include your uncommitted changes")
+	completeFlag(cmd, "workflow", oneOf("team", "solo", "coordinator"))
+	completeFlag(cmd, "permissions", oneOf(verdicts...))
+	completeFlag(cmd, "provider", presetNames)
+	return l.withFlags(cmd)
+}
+
+// checkOptions refuses values that would otherwise read as "not given".
+func checkOptions(o core.Options, given func(flag string) bool) error {
+	switch {
+	case given("permissions") && !slices.Contains(verdicts, string(o.Permissions)):
+		return core.Invalidf("--permissions is ask, allow or deny, not %q", o.Permissions)
+	case given("parallel") && o.Parallel < 1:
+		return core.Invalidf("--parallel must be at least 1, not %d", o.Parallel)
+	case given("budget") && (!(o.BudgetUSD > 0) || math.IsInf(o.BudgetUSD, 0)):
+		return core.Invalidf("--budget must be an amount of dollars above 0, not %v", o.BudgetUSD)
+	}
+	return nil
+}
+
+func (l *launch) start(ctx context.Context, req api.StartRequest, goal, plan string) (err error) {
+	if req.Goal, err = l.readText("the goal", goal); err != nil {
+		return err
+	}
+	if req.Plan, err = l.readPlan(plan); err != nil {
+		return err
+	}
+	c, err := l.connectTrusted(ctx)
+	if err != nil {
+		return err
+	}
+	status, err := api.Start.Do(ctx, c, req)
+	if err != nil {
+		return err
+	}
+	return l.attend(ctx, c, status, 0)
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (a *app) statsCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "stats [RUN]",
+		Short: "Show where a run's time and money went",
+		Long: `Show a run's turns, time, tokens and cost by role, provider and task. WAITED is time
+spent waiting for a person. FIRST PASS counts the tasks that were merged without a
+rejection. What only some providers reported is marked ≥.`,
+		Example: `  muster stats
+  muster stats 3f2a --json`,
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			stats, err := call(cmd.Context(), a, api.Stats, runArg(args))
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(stats)
+			}
+			a.printStats(stats)
+			return nil
+		},
+	})
+}
+
+func (a *app) printStats(s core.Stats) {
+	a.say("Run %s: %s, %s.\n", s.Trace.Short(), seconds(s.Seconds), plural(s.Items, "inbox item"))
+	rows := [][]string{{"", "TURNS", "WORKED", "WAITED", "TOKENS", "COST", "FIRST PASS"}, tallyRow("", s.Total)}
+	for _, section := range []struct {
+		title   string
+		tallies []core.Tally
+	}{{"by role", s.ByRole}, {"by provider", s.ByProvider}, {"by task", s.ByTask}} {
+		if len(section.tallies) > 0 {
+			rows = append(rows, []string{section.title})
+		}
+		for _, tally := range section.tallies {
+			rows = append(rows, tallyRow("  ", tally))
+		}
+	}
+	a.table(rows)
+}
+
+func tallyRow(indent string, t core.Tally) []string {
+	firstPass := ""
+	if t.Judged > 0 {
+		firstPass = fmt.Sprintf("%d of %d", t.FirstPass, t.Judged)
+	}
+	return []string{indent + line(t.Name), strconv.Itoa(t.Turns), seconds(t.Worked), seconds(t.Waited), t.TokenCount(), t.Cost(), firstPass}
+}
+
+func seconds(s float64) string { return span(time.Duration(s * float64(time.Second))) }

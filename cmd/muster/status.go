@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "status [RUN]",
+		Short: "Show a run's tasks",
+		Long:  "Show how a run stands: its tree of tasks, its summary and flags, and where any work\nthat was not merged is kept.",
+		Example: `  muster status
+  muster status 3f2a --json`,
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := call(cmd.Context(), a, api.Status, runArg(args))
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(s)
+			}
+			a.printStatus(s)
+			return nil
+		},
+	})
+}
+
+func (a *app) printStatus(s core.Status) {
+	a.say("%s\nGoal: %s", headline(s), line(s.Goal))
+	if len(s.Tasks) > 0 {
+		a.say("")
+		a.table(tree(s.Tasks))
+	}
+	a.printKept(s)
+	a.printResult(s)
+	a.printSteps(s)
+}
+
+// tree is a row for each task in the plan's order, but with a group's tasks together under its name.
+func tree(tasks []core.TaskBrief) (rows [][]string) {
+	groups := map[string][]core.TaskBrief{}
+	for _, t := range tasks {
+		groups[t.Group] = append(groups[t.Group], t)
+	}
+	for _, t := range tasks {
+		switch members := groups[t.Group]; {
+		case t.Group == "":
+			rows = append(rows, taskRow("", t))
+		case members[0].ID == t.ID:
+			rows = append(rows, []string{line(t.Group)})
+			for _, member := range members[:len(members)-1] {
+				rows = append(rows, taskRow("├ ", member))
+			}
+			rows = append(rows, taskRow("└ ", members[len(members)-1]))
+		}
+	}
+	return rows
+}
+
+var marks = map[core.TaskStatus]string{
+	core.TaskPending: "○", core.TaskRunning: "●", core.TaskChecking: "◐", core.TaskReviewing: "◐", core.TaskMerging: "◐",
+	core.TaskBlocked: "▲", core.TaskDone: "✓", core.TaskFailed: "✗", core.TaskSkipped: "–", core.TaskCancelled: "–",
+}
+
+func taskRow(branch string, t core.TaskBrief) []string {
+	var notes []string
+	if t.Attempts > 1 {
+		notes = append(notes, fmt.Sprintf("attempt %d", t.Attempts))
+	}
+	if len(t.Flags) > 0 {
+		notes = append(notes, joined(t.Flags))
+	}
+	if t.Why != "" {
+		notes = append(notes, t.Why)
+	} else if len(t.DependsOn) > 0 {
+		notes = append(notes, "after "+joined(t.DependsOn))
+	}
+	return []string{branch + marks[t.Status] + " " + line(t.ID), string(t.Status), text.Line(t.Title, 50), line(strings.Join(notes, "; "))}
+}
+
+// printKept says where work that is not merged can be found.
+func (a *app) printKept(s core.Status) {
+	if kept := keptWork(s.Tasks); len(kept) > 0 {
+		a.say("\nWork that is not merged (`%s` shows it):", a.command("diff", s.Trace.Short(), "--task", "ID"))
+		a.table(kept)
+	}
+}
+
+func keptWork(tasks []core.TaskBrief) (rows [][]string) {
+	for _, t := range tasks {
+		var places []string
+		if t.Work != "" {
+			places = append(places, fmt.Sprintf("commit %.12s, kept under refs/muster/", t.Work))
+		}
+		if t.Dir != "" && t.Status != core.TaskDone {
+			places = append(places, "in "+shellWord(t.Dir))
+		}
+		if len(places) > 0 {
+			rows = append(rows, []string{"  " + line(t.ID), strings.Join(places, "; ")})
+		}
+	}
+	return rows
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// toolResult is what tool --json prints.
+type toolResult struct {
+	Text string `json:"text"`
+}
+
+func (a *app) toolCommand() *cobra.Command {
+	var req api.ToolRequest
+	cmd := &cobra.Command{
+		Use:   "tool NAME [JSON]",
+		Short: "Call a coordination tool as the person",
+		Long: `Call one of the tools that agents have, as the person, and print what it returns.
+JSON is an object with the tool's arguments; with -, it is read from standard input.`,
+		Example: `  muster tool list_tasks
+  muster tool write_note '{"name": "style", "text": "Errors are lower case."}'`,
+		Args: between(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			req.Name, args = args[0], append(args, "{}")
+			return a.callTool(cmd.Context(), req, args[1])
+		},
+	}
+	a.runFlag(cmd, &req.Run)
+	return a.withJSON(cmd)
+}
+
+func (a *app) callTool(ctx context.Context, req api.ToolRequest, arg string) error {
+	arguments, err := a.readText("the JSON", arg)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal([]byte(arguments), &req.Arguments); err != nil {
+		return core.Invalidf("the arguments of %s are not JSON: %v", req.Name, err)
+	}
+	result, err := call(ctx, a, api.Tool, req)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(toolResult{result})
+	}
+	_, err = fmt.Fprintln(a.verbatim(), strings.TrimSuffix(result, "\n"))
+	return err
+}

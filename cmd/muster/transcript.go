@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+func (a *app) transcriptCommand() *cobra.Command {
+	var req api.TaskRequest
+	cmd := &cobra.Command{
+		Use:   "transcript [RUN]",
+		Short: "Show all that agents were sent and said",
+		Long: `Show all that a run's agents were sent and said, and all that its checks printed, as
+plain text. With --json each line is one entry, as it came; the texts of consecutive
+entries of the kinds say, thought and terminal continue one another.`,
+		Example: `  muster transcript | less
+  muster transcript 3f2a --task limiter`,
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, status, err := a.find(cmd.Context(), runArg(args))
+			if err != nil {
+				return err
+			}
+			if req.Run = string(status.Trace); a.json {
+				return a.printEntries(cmd.Context(), c, status, req.Task)
+			}
+			return api.Transcript.Copy(cmd.Context(), c, req, a.verbatim())
+		},
+	}
+	a.taskFlag(cmd, &req.Task)
+	return a.withJSON(cmd)
+}
+
+// transcriptEntry is a line of transcript --json.
+type transcriptEntry struct {
+	Stream  string      `json:"stream"` // an agent's id, or a check's job id
+	Task    core.TaskID `json:"task_id,omitempty"`
+	Time    time.Time   `json:"time,omitzero"`
+	Kind    string      `json:"kind"`
+	Text    string      `json:"text"`
+	Call    string      `json:"call_id,omitempty"`
+	Status  string      `json:"status,omitempty"`
+	Command string      `json:"command,omitempty"`
+	Paths   []string    `json:"paths,omitempty"`
+	Output  string      `json:"output,omitempty"`
+}
+
+var entryKinds = map[transcript.Kind]string{
+	transcript.Prompt: "prompt", transcript.Say: "say", transcript.Thought: "thought", transcript.Tool: "tool",
+	transcript.Plan: "plan", transcript.Terminal: "terminal", transcript.Notice: "notice",
+}
+
+func (t transcriptEntry) with(e transcript.Entry) transcriptEntry {
+	t.Time, t.Kind, t.Text = e.Time, entryKinds[e.Kind], e.Text
+	if c := e.Tool; c != nil {
+		t.Text, t.Call, t.Status, t.Command, t.Paths, t.Output = c.Title, c.ID, c.Status, c.Command, c.Paths, c.Output
+	}
+	for _, step := range e.Plan {
+		t.Text += step.Status + ": " + step.Text + "\n"
+	}
+	return t
+}
+
+func (a *app) printEntries(ctx context.Context, c *api.Client, s core.Status, task core.TaskID) error {
+	if task != "" && len(tasksWhere(s, func(t core.TaskBrief) bool { return t.ID == task })) == 0 {
+		return core.Invalidf("there is no task %q; `%s` lists them", task, a.command("status", s.Trace.Short()))
+	}
+	f := follower{client: c, run: s.Trace, show: func(e core.Event) error {
+		if stream := streamOpenedBy(e); stream != "" && (task == "" || task == e.Task) {
+			return a.printStream(ctx, c, s.Trace, transcriptEntry{Stream: stream, Task: e.Task})
+		}
+		return nil
+	}}
+	return f.read(ctx, false)
+}
+
+func streamOpenedBy(e core.Event) string {
+	switch fact := e.Data.(type) {
+	case core.AgentHired:
+		return string(e.Agent)
+	case core.JobStarted:
+		return string(fact.ID)
+	}
+	return ""
+}
+
+// printStream prints one transcript, as far as it goes now.
+func (a *app) printStream(ctx context.Context, c *api.Client, run core.TraceID, of transcriptEntry) error {
+	last, err := api.Output.Do(ctx, c, api.OutputRequest{Run: string(run), Stream: of.Stream, Max: 1})
+	if err != nil || last.End == 0 {
+		return err
+	}
+	for part, err := range api.Follow.Each(ctx, c, api.FollowRequest{Run: string(run), Stream: of.Stream}) {
+		for e := range transcript.Entries(part.Data) {
+			err = cmp.Or(err, a.printJSON(of.with(e)))
+		}
+		if err != nil || part.End >= last.End {
+			return err
+		}
+	}
+	return nil
+}

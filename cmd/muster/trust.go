@@ -1,0 +1,86 @@
+package main
+
+import (
+	"bufio"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// trustResult is what trust --json prints.
+type trustResult struct {
+	Accepted bool   `json:"accepted"` // false if nothing awaited trust
+	Path     string `json:"path,omitempty"`
+	Text     string `json:"text,omitempty"`
+}
+
+func (a *app) trustCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "trust",
+		Short: "Accept this repository's muster.yaml",
+		Long: `Accept this repository's muster.yaml as it now is, and show what was accepted. One that
+names commands or loosens permissions is not used until then, since it may have
+come with a clone. Any change to it needs trust again.`,
+		Example: "  muster trust",
+		Args:    between(0, 0),
+		RunE:    func(*cobra.Command, []string) error { return a.trust() },
+	})
+}
+
+// source says where the configuration comes from. Reading it takes no daemon.
+func (a *app) source() (config.Source, error) {
+	c, err := a.client()
+	if err != nil {
+		return config.Source{}, err
+	}
+	return config.Source{Repo: c.Paths.Repo, State: c.Paths.State, Env: c.Caller.Env, Options: core.Options{Config: c.Caller.Config}}, nil
+}
+
+// pending returns the muster.yaml that awaits trust, or nil.
+func (a *app) pending() (config.Source, *config.UntrustedError, error) {
+	src, err := a.source()
+	if err != nil {
+		return src, nil, err
+	}
+	file, err := config.Pending(src)
+	return src, file, err
+}
+
+func (a *app) trust() error {
+	src, file, err := a.pending()
+	if err == nil && file != nil {
+		err = config.Trust(src, file.Digest)
+	}
+	switch {
+	case err != nil:
+		return err
+	case a.json && file == nil:
+		return a.printJSON(trustResult{})
+	case a.json:
+		return a.printJSON(trustResult{true, file.Path, file.Text})
+	case file == nil:
+		a.say("Nothing to accept: no muster.yaml here awaits trust.")
+	default:
+		a.say("Accepted %s, which says:\n%s", shellWord(file.Path), quoted(file.Text, text.Reveal))
+	}
+	return nil
+}
+
+// askTrust shows a muster.yaml that awaits trust, and accepts it if the person says so.
+func (a *app) askTrust() error {
+	src, file, err := a.pending()
+	if err != nil || file == nil {
+		return err
+	}
+	a.note("%s names commands or loosens permissions:\n%s\nTrust it? [y/N]", shellWord(file.Path), quoted(file.Text, text.Reveal))
+	reply, _ := bufio.NewReader(a.stdin).ReadString('\n') // no reply is a no
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(reply))) {
+		return file
+	}
+	return config.Trust(src, file.Digest)
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui"
+)
+
+// uiCommand is muster with no subcommand.
+func (a *app) uiCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "muster",
+		Short: "Run a team of coding agents, and get back a checked branch",
+		Long: `muster takes a goal, runs a team of the coding agents that you already have, and hands
+back a branch on which the checks really passed. It asks only what needs a person.
+
+On its own, it opens the terminal UI on this repository. RUN is any unique prefix of
+a run's id; left out, it is the newest run.`,
+		Example: `  muster demo
+  muster run "Add rate limiting to the API"
+  muster -C ~/src/shop`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.browse(cmd.Context()) },
+	}
+}
+
+func (a *app) browse(ctx context.Context) error {
+	if !a.interactive() {
+		return core.Invalidf("the UI needs a terminal; `muster --help` lists the commands that do not")
+	}
+	c, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	run, err := openUI(ctx, c, "", false)
+	if err != nil || run == "" {
+		return err
+	}
+	status, err := call(ctx, a, api.Status, api.RunRequest{Run: string(run)})
+	if err != nil {
+		return err
+	}
+	return a.printOutcome(ctx, c, status)
+}
+
+// openUI returns the run that was in view when the person left.
+func openUI(ctx context.Context, c *api.Client, run core.TraceID, demo bool) (core.TraceID, error) {
+	return tui.Run(ctx, c, tui.Options{Run: string(run), Demo: demo})
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (a *app) waitCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "wait [RUN]",
+		Short: "Wait until a run has ended or needs a person",
+		Long: `Wait until a run has ended or cannot move without a person, and say how it stands.
+The exit code is 0 if it is done, 1 if it failed or was cancelled, and 3 if it is
+blocked or paused. Waiting never resumes a run.`,
+		Example: `  muster wait && muster apply
+  muster wait 3f2a --json`,
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.wait(cmd.Context(), runArg(args)) },
+	})
+}
+
+func (a *app) wait(ctx context.Context, run api.RunRequest) error {
+	c, status, err := a.find(ctx, run)
+	if err != nil {
+		return err
+	}
+	return a.await(ctx, c, status.Trace, func(ctx context.Context) (s core.Status, err error) {
+		err = persist(func() error { return c.Connect(ctx) }, func() error {
+			s, err = api.Wait.Do(ctx, c, api.RunRequest{Run: string(status.Trace)})
+			return err
+		})
+		return s, err
+	})
+}
