@@ -192,6 +192,8 @@ type Applied struct {
 	Tasks   int          `json:"tasks"`
 	Partial bool         `json:"partial,omitempty"`
 	Flags   []core.Flag  `json:"flags"`
+	// Uncommitted are files whose changes are on disk only, being entangled with the person's own uncommitted edits.
+	Uncommitted []string `json:"uncommitted,omitempty"`
 }
 
 // GCRequest frees what is not needed.

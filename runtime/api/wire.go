@@ -58,17 +58,26 @@ func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Ca
 		if err = errors.Join(err, buffered.Flush()); err == nil {
 			return
 		}
-		_, invalid := errors.AsType[core.InvalidError](err)
-		f := fault{[]byte(err.Error()), invalid}
 		if !out.used {
-			w.WriteHeader(http.StatusConflict)
-			_ = json.NewEncoder(w).Encode(f) // fails only when the caller has gone
+			Refuse(w, err)
 			return
 		}
+		f := faultOf(err)
 		f.Message = f.Message[:min(len(f.Message), maxFault)]
 		encoded, _ := json.Marshal(f)
 		w.Header().Set(faultTrailer, string(encoded))
 	})
+}
+
+func faultOf(err error) fault {
+	_, invalid := errors.AsType[core.InvalidError](err)
+	return fault{[]byte(err.Error()), invalid}
+}
+
+// Refuse answers any request with an error.
+func Refuse(w http.ResponseWriter, err error) {
+	w.WriteHeader(http.StatusConflict)
+	_ = json.NewEncoder(w).Encode(faultOf(err)) // fails only when the caller has gone
 }
 
 type flusher struct {

@@ -68,6 +68,12 @@ func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to core.Commit, cont
 	return r.git.stream(ctx, w, withPaths("literal", paths, args...)...)
 }
 
+// Edits writes the changed lines alone, for a program to read. Renames are
+// followed, and no attribute can pass a file off as binary.
+func (r *Repo) Edits(ctx context.Context, w io.Writer, from, to core.Commit) error {
+	return r.git.stream(ctx, w, diffTree("--unified=0", "--find-renames", "--text", string(from), string(to), "--")...)
+}
+
 // differing lists the paths at which two trees differ, without reading any file.
 func (r *Repo) differing(ctx context.Context, from, to core.Tree) ([]string, error) {
 	return r.git.list(ctx, diffTree("-z", "--name-only", string(from), string(to), "--")...)

@@ -1,0 +1,79 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunRequest) (api.Applied, error) {
+	d.tending.Lock()
+	defer d.tending.Unlock()
+	var base core.Base
+	run, err := read(d, req.Run, func(r *core.Run) core.Status {
+		base = r.Base
+		return r.Status()
+	})
+	if err != nil {
+		return api.Applied{}, err
+	}
+	if run.Merged() == 0 {
+		return api.Applied{}, fmt.Errorf("run %s has merged nothing, so there is nothing to apply; see `muster status`", run.Trace.Short())
+	}
+	tip, err := d.head(ctx, run)
+	if err != nil {
+		return api.Applied{}, err
+	}
+	prepared, err := d.repo.PrepareApply(ctx, base.Commit, tip.Commit, base.Dirty)
+	if err != nil {
+		return api.Applied{}, err
+	}
+	if len(prepared.Conflicts) > 0 {
+		return api.Applied{}, fmt.Errorf("your branch and the run conflict in %s, so nothing was changed.\n%s",
+			strings.Join(prepared.Conflicts, ", "), reviseHint(run))
+	}
+	applied := api.Applied{Trace: run.Trace, Head: prepared.Head, Already: prepared.Applied, Merged: run.Merged(), Tasks: len(run.Tasks),
+		Partial: run.State != core.Done || slices.Contains(run.Flags, core.Partial), Flags: run.Flags, Uncommitted: prepared.Uncommitted}
+	if !prepared.Applied {
+		if applied.Checked = prepared.NeedsChecks || tip.Commit != run.Tip; applied.Checked {
+			err = d.checkApply(ctx, caller, run, prepared.Check)
+		}
+		if applied.Head = prepared.Target.Commit; err == nil {
+			err = d.repo.Apply(context.WithoutCancel(ctx), prepared)
+		}
+	}
+	if err == nil && (!prepared.Applied || !run.Applied) {
+		_, err = d.command(run.Trace, caller, core.RunApplied{Tip: run.Tip, Head: applied.Head})
+	}
+	return applied, err
+}
+
+func reviseHint(run core.Status) string {
+	return fmt.Sprintf("To have the agents bring the run up to your branch: muster revise %s \"Keep both changes.\"", run.Trace.Short())
+}
+
+// checkApply runs the run's checks on a tree that it has not seen.
+func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Status, at core.Point) error {
+	effect, err := read(d, string(run.Trace), func(r *core.Run) core.Effect { return r.ApplyCheck(at) })
+	if err != nil || len(effect.Job.Check.Commands) == 0 {
+		return err
+	}
+	end, ok := d.worker.Perform(ctx, caller.Env, effect).(core.JobEnded)
+	if !ok {
+		return ctx.Err()
+	}
+	if end.Error != "" {
+		return errors.New("checking the merge with your branch: " + end.Error)
+	}
+	for _, result := range end.Checks {
+		if !result.Passed {
+			return fmt.Errorf("merged with your branch, the run fails a check, so nothing was changed.\n%s\n%s", result.Describe(), reviseHint(run))
+		}
+	}
+	return nil
+}

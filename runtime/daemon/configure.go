@@ -1,0 +1,63 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+)
+
+func (d *daemon) source(caller api.Caller, options core.Options) config.Source {
+	if caller.Config != "" {
+		options.Config = caller.Config
+	}
+	return config.Source{Repo: d.paths.Repo, State: d.paths.State, Env: caller.Env, Options: options}
+}
+
+// configure reads the configuration afresh, and fills in what a new run takes from it.
+func (d *daemon) configure(caller api.Caller, run *core.RunStarted) error {
+	source := d.source(caller, run.Options)
+	cfg, err := config.Load(source)
+	if err != nil {
+		return err
+	}
+	run.Options, run.Settings = source.Options, cfg.Settings
+	run.Confinement, err = confinement(cfg.Settings)
+	return errors.Join(err, cfg.CheckProviders(caller.Env))
+}
+
+func confinement(s core.Settings) (string, error) {
+	if s.Unconfined {
+		return proc.Unconfined, nil
+	}
+	return proc.Mechanism()
+}
+
+func (d *daemon) prepare(_ context.Context, caller api.Caller, _ api.None) (api.Readiness, error) {
+	ready := api.Readiness{Project: filepath.Base(d.paths.Repo)}
+	cfg, err := config.Load(d.source(caller, core.Options{}))
+	if err == nil {
+		ready.Project, ready.Keys, err = cfg.Settings.Project, cfg.Keys, cfg.CheckProviders(caller.Env)
+	}
+	if untrusted, ok := errors.AsType[*config.UntrustedError](err); ok {
+		ready.Untrusted = &api.Untrusted{Path: untrusted.Path, Text: untrusted.Text, Digest: untrusted.Digest}
+	}
+	mechanism, unusable := confinement(cfg.Settings)
+	if ready.Confinement, err = mechanism, errors.Join(err, unusable); err != nil {
+		ready.Problem = err.Error()
+	}
+	for _, preset := range acp.Presets() {
+		_, missing := proc.LookPath(preset.Command[0], caller.Env)
+		ready.Providers = append(ready.Providers, api.Provider{Name: preset.Name, Installed: missing == nil, Install: preset.Install, Login: preset.Login})
+	}
+	return ready, nil
+}
+
+func (d *daemon) trust(_ context.Context, caller api.Caller, file api.Untrusted) (api.None, error) {
+	return api.None{}, config.Trust(d.source(caller, core.Options{}), file.Digest)
+}

@@ -1,0 +1,156 @@
+// Package daemon is the one process that owns a repository's store. It wires
+// the engine to a worker and to the tools, and serves the API on a unix socket.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/engine"
+	"github.com/muster/muster/runtime/tools"
+	"github.com/muster/muster/runtime/worker"
+	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/storage"
+)
+
+const (
+	storeName   = "muster.db"
+	idleLimit   = 5 * time.Minute
+	stopTimeout = 15 * time.Second       // for agents to stop and their work to be committed
+	lastWords   = 200 * time.Millisecond // for followers to hear of the stop
+)
+
+type daemon struct {
+	paths   api.Paths
+	version string
+	build   string
+	repo    *workspace.Repo
+	store   *storage.Store
+	worker  *worker.Worker
+	engine  *engine.Engine
+	tools   *tools.Server
+	mcp     net.Listener
+
+	leave    context.CancelFunc
+	leaving  atomic.Bool
+	requests atomic.Int32 // in progress
+	served   atomic.Int64 // ever
+
+	tending   sync.Mutex // held to apply and to collect garbage
+	notifying sync.WaitGroup
+}
+
+// Serve is the daemon, until ctx ends, it is told to stop, or it has been idle
+// for five minutes. It calls ready once: when it is serving, when it finds that
+// another daemon is, or with why it cannot.
+func Serve(ctx context.Context, paths api.Paths, version string, ready func(error)) error {
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	d := &daemon{paths: paths, version: version, build: api.Build(), leave: leave}
+	var err error
+	if d.store, err = storage.Open(filepath.Join(paths.State, storeName)); errors.Is(err, storage.ErrLocked) {
+		ready(nil)
+		return nil
+	}
+	var socket *net.UnixListener
+	if err == nil {
+		defer d.store.Close()
+		socket, err = d.open(ctx)
+	}
+	if ready(err); err != nil {
+		return err
+	}
+
+	control := &http.Server{Handler: d.handler(), ConnContext: vetPeer}
+	agents := &http.Server{Handler: d.tools, ReadHeaderTimeout: time.Minute}
+	go control.Serve(socket) //nolint:errcheck // it ends when the server is closed
+	go agents.Serve(d.mcp)   //nolint:errcheck // as above
+	d.awaitIdle(ctx)
+	return d.shutDown(control, agents)
+}
+
+// open wires the parts together and takes up the runs that an earlier daemon left.
+func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
+	if d.repo, err = workspace.Open(ctx, d.paths.Repo); err != nil {
+		return nil, err
+	}
+	pool, err := workspace.OpenPool(d.repo, filepath.Join(d.paths.State, "workspaces"))
+	if err != nil {
+		return nil, err
+	}
+	if d.mcp, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
+		return nil, fmt.Errorf("listening on loopback for agents' tool calls: %w", err)
+	}
+	d.tools = tools.NewServer(host{d}, d.version)
+	protected := []string{d.paths.Home, config.Dir(os.Environ()) + "/"}
+	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: host{d}, Protected: protected})
+	d.engine = engine.New(d.store, d.worker, d.observe)
+	if err := errors.Join(d.worker.Sweep(d.keeps), d.engine.Recover(os.Environ())); err != nil {
+		slog.Error("taking up earlier runs", "err", err)
+	}
+	return d.paths.Listen()
+}
+
+// keeps reports whether a workspace may hold the only copy of some work, as any may whose run cannot be read.
+func (d *daemon) keeps(owner string) (kept bool) {
+	trace, _, _ := strings.Cut(owner, " ")
+	return d.engine.View(core.TraceID(trace), func(r *core.Run) error {
+		kept = slices.Contains(r.KeptWorkspaces(), owner)
+		return nil
+	}) != nil || kept
+}
+
+// liveRuns counts the runs that need this daemon. A blocked one does, since its environment is nowhere else.
+func (d *daemon) liveRuns() (n int) {
+	d.engine.Each(func(r *core.Run, busy bool) {
+		if busy || r.Paused == "" {
+			n++
+		}
+	})
+	return n
+}
+
+func (d *daemon) awaitIdle(ctx context.Context) {
+	const looks = 10
+	tick := time.NewTicker(idleLimit / looks)
+	defer tick.Stop()
+	for idle, served := 0, int64(0); idle < looks; idle++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		if _, err := os.Stat(d.paths.State); errors.Is(err, os.ErrNotExist) {
+			return // nobody can reach this daemon any more
+		}
+		if now := d.served.Load(); now != served || d.requests.Load() > 0 || d.liveRuns() > 0 {
+			idle, served = -1, now
+		}
+	}
+}
+
+func (d *daemon) shutDown(control, agents *http.Server) error {
+	d.leaving.Store(true)
+	stopping, cancel := context.WithTimeout(context.Background(), stopTimeout)
+	defer cancel()
+	err := d.engine.Close(stopping)
+	d.notifying.Wait()
+	draining, cancel := context.WithTimeout(context.Background(), lastWords)
+	defer cancel()
+	_ = control.Shutdown(draining) // followers never finish; Close cuts them off
+	return errors.Join(err, control.Close(), agents.Close())
+}

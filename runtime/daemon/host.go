@@ -1,0 +1,75 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/tools"
+	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/runtime/worker"
+	"github.com/muster/muster/storage"
+)
+
+const (
+	diffContext = 3
+	readSize    = 256 << 10
+)
+
+// host is the daemon as workers and tools see it.
+type host struct{ d *daemon }
+
+func (h host) Do(_ context.Context, trace core.TraceID, in core.Input) (core.Reply, error) {
+	return h.d.engine.Do(trace, in, nil)
+}
+
+func (h host) Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error) {
+	return h.d.engine.Ask(ctx, trace, in)
+}
+
+func (h host) View(trace core.TraceID, read func(*core.Run) error) error {
+	return h.d.engine.View(trace, read)
+}
+
+func (h host) Admit(guest tools.Guest) (worker.Pass, error) {
+	pass := h.d.tools.Admit(guest)
+	return worker.Pass{URL: "http://" + h.d.mcp.Addr().String() + "/mcp", Token: pass.Token, Listed: pass.Listed, Revoke: pass.Revoke}, nil
+}
+
+func (h host) Append(trace core.TraceID, stream string, data []byte) error {
+	return h.d.store.Append(string(trace), stream, data)
+}
+
+func (h host) Watched(trace core.TraceID, stream string) bool {
+	return h.d.store.Watched(string(trace), stream)
+}
+
+func (h host) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {
+	return h.d.print(w, trace, string(agent))
+}
+
+func (h host) Diff(ctx context.Context, w io.Writer, span core.Span, paths []string) error {
+	return h.d.repo.Diff(ctx, w, span.From, span.To, diffContext, paths...)
+}
+
+func (h host) PutArtifact(r io.Reader) (core.ArtifactID, int64, error) {
+	id, size, err := h.d.store.Artifacts().Put(r, core.MaxArtifact)
+	return core.ArtifactID(id), size, err
+}
+
+func (h host) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
+	return h.d.store.Artifacts().Open(string(id))
+}
+
+// print writes a transcript as plain text, up to where it ends now.
+func (d *daemon) print(w io.Writer, trace core.TraceID, stream string) error {
+	last, err := d.store.Tail(string(trace), stream, storage.End, 1)
+	printer := transcript.NewPrinter(w)
+	for offset := int64(0); err == nil && offset < last.End; {
+		part, readErr := d.store.Read(string(trace), stream, offset, readSize)
+		_, writeErr := printer.Write(part.Data)
+		offset, err = part.End, errors.Join(readErr, writeErr)
+	}
+	return errors.Join(err, printer.Close())
+}

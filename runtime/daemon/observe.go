@@ -1,0 +1,49 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+)
+
+const notifyTimeout = 15 * time.Second
+
+// observe carries to the world outside a run what its events ask for.
+func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
+	for _, e := range events {
+		switch f := e.Data.(type) {
+		case core.ItemOpened, core.RunEnded:
+			if command := r.Settings.Notify; command != "" {
+				d.notifying.Go(func() { d.notify(command, env, e) })
+			}
+		case core.PermissionGranted:
+			if !f.Saved {
+				continue
+			}
+			if err := config.SaveAllowed(d.paths.State, f.Patterns); err != nil {
+				slog.Error("saving a permission", "err", err)
+			}
+		}
+	}
+}
+
+// notify runs the person's own command in their checkout, with the event on its standard input.
+func (d *daemon) notify(command string, env []string, e core.Event) {
+	ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
+	defer cancel()
+	event, err := json.Marshal(e)
+	var exit proc.Exit
+	if err == nil {
+		exit, err = proc.Run(ctx, proc.Spec{Argv: []string{"sh", "-c", "--", command}, Dir: d.paths.Repo, Env: env,
+			Input: append(event, '\n'), Output: os.Stderr})
+	}
+	if err != nil || !exit.Success() {
+		slog.Error("notify.command failed", "exit", exit, "err", err)
+	}
+}

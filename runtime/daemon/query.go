@@ -1,0 +1,163 @@
+package daemon
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/storage"
+)
+
+// resolve finds the run with a prefix, or with none the newest. Its branch's name will do too.
+func (d *daemon) resolve(prefix string) (core.TraceID, error) {
+	if prefix == "" {
+		newest, err := d.store.Newest()
+		if errors.Is(err, storage.ErrNoRun) {
+			err = core.Invalidf("this repository has no run yet; `muster run GOAL` starts one")
+		}
+		return core.TraceID(newest.Trace), err
+	}
+	trace, err := d.store.Resolve(strings.ToLower(strings.TrimPrefix(prefix, "muster/")))
+	switch {
+	case errors.Is(err, storage.ErrNoRun):
+		err = core.Invalidf("there is no run %q; `muster runs` lists them", prefix)
+	case errors.Is(err, storage.ErrAmbiguous):
+		err = core.Invalidf("more than one run starts with %q: give more of its id", prefix)
+	}
+	return core.TraceID(trace), err
+}
+
+// read takes something from a run that the run does not go on to change.
+func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err error) {
+	trace, err := d.resolve(prefix)
+	if err != nil {
+		return v, err
+	}
+	err = d.engine.View(trace, func(r *core.Run) error {
+		v = take(r)
+		return nil
+	})
+	return v, err
+}
+
+func (d *daemon) status(_ context.Context, _ api.Caller, req api.RunRequest) (core.Status, error) {
+	return read(d, req.Run, (*core.Run).Status)
+}
+
+func (d *daemon) stats(_ context.Context, _ api.Caller, req api.RunRequest) (core.Stats, error) {
+	return read(d, req.Run, (*core.Run).Stats)
+}
+
+func (d *daemon) state(_ context.Context, _ api.Caller, req api.RunRequest, w *bufio.Writer) error {
+	var failed error
+	data, err := read(d, req.Run, func(r *core.Run) (data []byte) {
+		data, failed = json.Marshal(r)
+		return data
+	})
+	if err = errors.Join(err, failed); err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}
+
+func (d *daemon) runs(_ context.Context, _ api.Caller, req api.RunsRequest) ([]core.Status, error) {
+	stored, err := d.store.Runs(req.Limit)
+	if err != nil {
+		return nil, err
+	}
+	list := make([]core.Status, len(stored))
+	for i, run := range stored {
+		if run.Open {
+			if list[i], err = read(d, run.Trace, (*core.Run).Status); err == nil {
+				continue
+			}
+		}
+		if err := json.Unmarshal(run.Data, &list[i]); err != nil {
+			return nil, fmt.Errorf("reading the summary of run %s: %w", run.Trace, err)
+		}
+	}
+	return list, nil
+}
+
+func (d *daemon) inbox(context.Context, api.Caller, api.None) ([]core.Waiting, error) {
+	items := []core.Waiting{}
+	d.engine.Each(func(r *core.Run, _ bool) { items = append(items, r.Waiting()...) })
+	core.SortWaiting(items)
+	return items, nil
+}
+
+func (d *daemon) wait(ctx context.Context, _ api.Caller, req api.RunRequest) (status core.Status, err error) {
+	trace, err := d.resolve(req.Run)
+	if err != nil {
+		return status, err
+	}
+	err = d.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool {
+		still := r.State == core.Blocked || !busy && (r.Settled() || r.State == core.Paused)
+		if still {
+			status = r.Status()
+		}
+		return still
+	})
+	return status, err
+}
+
+func (d *daemon) pulses(ctx context.Context, _ api.Caller, _ api.None, send func(api.Pulse) error) error {
+	type mark struct {
+		api.Pulse
+		raised int // so that one item in place of another shows
+	}
+	markOf := func(r *core.Run) mark {
+		return mark{api.Pulse{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox)}, r.Counts.Items}
+	}
+	for before := map[core.TraceID]mark{}; ; {
+		changed, now := d.engine.Changed(), map[core.TraceID]mark{}
+		var news []mark
+		d.engine.Each(func(r *core.Run, _ bool) {
+			if now[r.Trace] = markOf(r); now[r.Trace] != before[r.Trace] {
+				news = append(news, now[r.Trace])
+			}
+			delete(before, r.Trace)
+		})
+		for trace, old := range before {
+			if settled, err := read(d, string(trace), markOf); err == nil && settled != old {
+				news = append(news, settled)
+			}
+		}
+		for _, m := range news {
+			if err := send(m.Pulse); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-changed:
+			before = now
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (d *daemon) log(ctx context.Context, _ api.Caller, req api.LogRequest, w *bufio.Writer) error {
+	trace, err := d.resolve(req.Run)
+	if err != nil {
+		return err
+	}
+	events := d.store.Events(string(trace), uint64(req.After))
+	if req.Follow {
+		events = d.engine.Follow(ctx, trace, req.After, w.Flush)
+	}
+	for event, err := range events {
+		if err == nil {
+			_, err = fmt.Fprintf(w, "%s\n", event.Data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+func (d *daemon) start(ctx context.Context, caller api.Caller, req api.StartRequest) (_ core.Status, err error) {
+	start := core.Start{RunStarted: core.RunStarted{Goal: req.Goal, Options: req.Options}}
+	if start.Plan, err = parsePlan(req.Plan); err == nil {
+		err = d.configure(caller, &start.RunStarted)
+	}
+	if err == nil {
+		err = start.Validate()
+	}
+	if err != nil {
+		return core.Status{}, err
+	}
+	from, err := d.repo.Start(ctx, req.Base, req.Dirty)
+	if errors.Is(err, workspace.ErrUnknownRevision) {
+		err = core.Invalidf("--base: %v", err)
+	}
+	if err != nil {
+		return core.Status{}, err
+	}
+	start.Base = core.Base{Point: from.Point, Ref: from.Branch, Dirty: from.Dirty, LeftOut: from.LeftOut}
+	return d.begin(ctx, caller, start, from.Commit)
+}
+
+func parsePlan(file *api.File) (*core.Plan, error) {
+	if file == nil {
+		return nil, nil
+	}
+	plan, err := config.ParsePlan(file.Name, file.Data)
+	return &plan, err
+}
+
+// begin makes a run's branch at a commit, and starts the run.
+func (d *daemon) begin(ctx context.Context, caller api.Caller, start core.Start, at core.Commit) (_ core.Status, err error) {
+	var id [16]byte
+	rand.Read(id[:])
+	trace := core.TraceID(hex.EncodeToString(id[:]))
+	ctx = context.WithoutCancel(ctx)
+	if err = d.repo.Pin(ctx, trace, "start", at); err == nil {
+		start.Branch, err = d.repo.CreateBranch(ctx, trace, at)
+	}
+	if err != nil {
+		return core.Status{}, err
+	}
+	return d.command(trace, caller, start)
+}
+
+func (d *daemon) fork(ctx context.Context, caller api.Caller, req api.ForkRequest) (core.Status, error) {
+	trace, err := d.resolve(req.Run)
+	if err != nil {
+		return core.Status{}, err
+	}
+	then, err := d.engine.At(trace, req.At)
+	if err != nil {
+		return core.Status{}, err
+	}
+	fresh := core.RunStarted{Options: then.Options}
+	fresh.Options.Provider = cmp.Or(req.Provider, then.Options.Provider)
+	if err := d.configure(caller, &fresh); err != nil {
+		return core.Status{}, err
+	}
+	start := core.Start{RunStarted: then.Fork(fresh.Options, fresh.Settings)}
+	start.Confinement = fresh.Confinement
+	if err := start.Validate(); err != nil {
+		return core.Status{}, err
+	}
+	return d.begin(ctx, caller, start, then.Tip.Commit)
+}
+
+func (d *daemon) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
+	status, err := d.status(ctx, caller, api.RunRequest{Run: req.Run})
+	if err == nil {
+		err = d.awaitRest(ctx, status.Trace)
+	}
+	if err != nil {
+		return core.Status{}, err
+	}
+	head, err := d.head(ctx, status)
+	if err == nil {
+		err = d.repo.Pin(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit)
+	}
+	if err != nil {
+		return core.Status{}, err
+	}
+	return d.command(status.Trace, caller, core.Revise{Text: req.Text, Head: head})
+}
+
+// head is a run's branch with any commits that the person has added, or its tip if the branch was deleted.
+func (d *daemon) head(ctx context.Context, run core.Status) (core.Point, error) {
+	head, err := d.repo.BranchHead(ctx, run.Branch)
+	if errors.Is(err, workspace.ErrUnknownRevision) {
+		return d.repo.Resolve(ctx, string(run.Tip))
+	}
+	return head, err
+}

@@ -1,0 +1,150 @@
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"strconv"
+	"sync"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// bench is a workspace while effects are using it. Several may at once: an
+// agent that is stopping, its successor, and the job that frees it.
+type bench struct {
+	w     *Worker
+	owner string
+	slot  *workspace.Slot
+
+	// Guarded by w.mu.
+	errand  errand // the latest to occupy it
+	users   int
+	keep    bool          // it holds a task's work, so it outlasts its users
+	left    chan struct{} // closed when a user leaves
+	freeing bool
+
+	mu    sync.Mutex // held for each change to its files
+	epoch int
+	used  bool // setup may have made something that teardown must remove
+}
+
+// occupy takes the workspace of a place's owner, until vacate.
+func (w *Worker) occupy(e errand, kind workspace.Kind, place core.Place) (*bench, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	b := w.benches[place.Owner]
+	for ; b != nil && b.freeing; b = w.benches[place.Owner] {
+		left := b.left
+		w.mu.Unlock()
+		<-left
+		w.mu.Lock()
+	}
+	if b == nil {
+		slot, err := w.Pool.Acquire(kind, place.Owner)
+		if err != nil {
+			return nil, err
+		}
+		b = &bench{w: w, owner: place.Owner, slot: slot, left: make(chan struct{})}
+		w.benches[place.Owner] = b
+	}
+	b.users++
+	b.errand, b.keep = e, b.keep || holdsWork(place)
+	return b, nil
+}
+
+func holdsWork(place core.Place) bool { return place.Kept && place.Epoch > 0 }
+
+// vacate ends one use. The last frees the workspace, unless it holds a task's work.
+func (b *bench) vacate() {
+	w := b.w
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if b.users--; b.users == 0 {
+		if b.freeing = !b.keep; b.freeing {
+			w.mu.Unlock()
+			b.free()
+			w.mu.Lock()
+		}
+		delete(w.benches, b.owner)
+	}
+	close(b.left)
+	b.left = make(chan struct{})
+}
+
+// surrender has a task's workspace freed when it is vacated.
+func (b *bench) surrender() {
+	b.mu.Lock()
+	b.used = true
+	b.mu.Unlock()
+	b.w.mu.Lock()
+	defer b.w.mu.Unlock()
+	b.keep = false
+}
+
+// alone waits until the caller is the only user.
+func (b *bench) alone(ctx context.Context) error {
+	for {
+		b.w.mu.Lock()
+		users, left := b.users, b.left
+		b.w.mu.Unlock()
+		if users == 1 {
+			return nil
+		}
+		select {
+		case <-left:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (b *bench) free() {
+	if b.used {
+		b.teardown()
+	}
+	if err := b.slot.Release(); err != nil {
+		slog.Error("freeing a workspace", "dir", b.slot.Dir, "err", err)
+	}
+}
+
+// fill puts a place's files on disk, unless this epoch or a later one is there already.
+func (b *bench) fill(ctx context.Context, place core.Place) error {
+	b.w.mu.Lock()
+	b.keep = b.keep || holdsWork(place)
+	b.w.mu.Unlock()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if place.Epoch < b.epoch {
+		return nil
+	}
+	if err := b.slot.Sync(ctx, place.Head, place.Files, strconv.Itoa(place.Epoch)); err != nil {
+		return err
+	}
+	b.epoch = place.Epoch
+	return b.slot.Copy(ctx, b.site().Site.Copy)
+}
+
+func (b *bench) site() errand {
+	b.w.mu.Lock()
+	defer b.w.mu.Unlock()
+	return b.errand
+}
+
+// Sweep frees the workspaces that an earlier process left, unless they are
+// kept. It is called before any effect is performed.
+func (w *Worker) Sweep(kept func(owner string) bool) error {
+	for _, info := range w.Pool.List() {
+		if info.Owner == "" || kept(info.Owner) {
+			continue
+		}
+		slot, err := w.Pool.Acquire(info.Kind, info.Owner)
+		if err == nil {
+			err = slot.Release()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package worker
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/proc"
+)
+
+// furnished is what a run's setups have left running, such as a database. A
+// setup counts as done only while that lives, so the nonce is part of its stamp.
+type furnished struct {
+	nonce     string
+	leftovers map[int]*proc.Process // by slot
+}
+
+func (w *Worker) furnishedFor(trace core.TraceID) *furnished {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.furnished[trace] == nil {
+		w.furnished[trace] = &furnished{rand.Text(), map[int]*proc.Process{}}
+	}
+	return w.furnished[trace]
+}
+
+// replaceLeftovers stops what any earlier setup left in this slot, and keeps p in its place.
+func (b *bench) replaceLeftovers(p *proc.Process) {
+	own, number := b.w.furnishedFor(b.site().Trace), b.slot.Number
+	var old []*proc.Process
+	b.w.mu.Lock()
+	for _, f := range b.w.furnished {
+		if f.leftovers[number] != nil {
+			old = append(old, f.leftovers[number])
+			delete(f.leftovers, number)
+		}
+	}
+	if p != nil {
+		own.leftovers[number] = p
+	}
+	b.w.mu.Unlock()
+	for _, p := range old {
+		p.Stop()
+	}
+}
+
+// Rest stops what a run's setups left running.
+func (w *Worker) Rest(trace core.TraceID) {
+	w.mu.Lock()
+	f := w.furnished[trace]
+	delete(w.furnished, trace)
+	w.mu.Unlock()
+	if f == nil {
+		return
+	}
+	var stopping sync.WaitGroup
+	for _, p := range f.leftovers {
+		stopping.Go(p.Stop)
+	}
+	stopping.Wait()
+}
+
+// furnish runs setup, unless it has run here with the manifests that a commit
+// has. It returns a result only if setup failed.
+func (b *bench) furnish(ctx context.Context, site core.Site, at core.Commit, rec *recorder) (*core.CheckResult, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.used = true; site.Setup == "" && site.Teardown == "" && len(site.Copy) == 0 {
+		return nil, nil
+	}
+	stamp, err := b.stamp(ctx, site, at)
+	if err != nil {
+		return nil, err
+	}
+	if needed, err := b.slot.NeedsSetup(ctx, stamp); !needed || err != nil {
+		return nil, err
+	}
+	b.replaceLeftovers(nil)
+	if site.Setup != "" {
+		result, err := b.run(ctx, command{line: site.Setup, timeout: site.Timeout, rec: rec, keep: b.replaceLeftovers})
+		if result.Setup = true; err != nil || !result.Passed {
+			return &result, err
+		}
+	}
+	return nil, b.slot.SetStamp(ctx, stamp)
+}
+
+func (b *bench) stamp(ctx context.Context, site core.Site, at core.Commit) (string, error) {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%s %q %q", b.w.furnishedFor(b.site().Trace).nonce, site.Setup, site.Copy)
+	if site.Setup != "" {
+		files, err := b.w.Repo.Files(ctx, at)
+		if err != nil {
+			return "", err
+		}
+		for _, f := range files {
+			if policy.IsManifest(f.Path) {
+				fmt.Fprintf(hash, " %q %s", f.Path, f.Blob)
+			}
+		}
+	}
+	return fmt.Sprintf("%.16x", hash.Sum(nil)), nil
+}
+
+// teardown undoes setup, so that the workspace's next user gets it afresh.
+func (b *bench) teardown() {
+	site := b.site().Site
+	if site.Teardown == "" {
+		return
+	}
+	result, err := b.run(context.Background(), command{line: site.Teardown, timeout: site.Timeout})
+	if err != nil || !result.Passed {
+		slog.Error("teardown failed", "dir", b.slot.Dir, "err", err, "output", result.Output)
+	}
+	b.replaceLeftovers(nil)
+	if err := b.slot.ClearStamp(); err != nil {
+		slog.Error("forgetting a setup", "dir", b.slot.Dir, "err", err)
+	}
+}

@@ -1,0 +1,104 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+func (w *Worker) job(ctx context.Context, e errand) (end core.JobEnded, err error) {
+	switch job := e.Job; {
+	case job.Check != nil:
+		end.Checks, err = w.check(ctx, e)
+	case job.Merge != nil:
+		end.Point, end.Conflicts, err = w.merge(ctx, e)
+	case job.Advance != nil:
+		end.Point, err = w.advance(ctx, job.Advance)
+	case job.Snapshot != nil:
+		end.Snapshot, err = w.collect(ctx, e)
+	default:
+		err = sleep(ctx, job.Timer.After)
+	}
+	return end, err
+}
+
+func (w *Worker) merge(ctx context.Context, e errand) (core.Point, []string, error) {
+	m := e.Job.Merge
+	merged, err := w.Repo.Merge(ctx, m.Onto, m.Work, m.Message, m.Time, policy.IsLockfile)
+	if err == nil {
+		err = w.Repo.Pin(ctx, e.Trace, string(e.Job.ID), merged.Commit)
+	}
+	return merged.Point, merged.Conflicts, err
+}
+
+// advance moves the branch, and returns where it is unless it has reached job.To.
+func (w *Worker) advance(ctx context.Context, job *core.AdvanceJob) (core.Point, error) {
+	// A git that is killed half-way leaves the branch locked.
+	ctx = context.WithoutCancel(ctx)
+	err := w.Repo.Advance(ctx, job.Branch, job.From, job.To)
+	moved, elsewhere := errors.AsType[*workspace.MovedError](err)
+	if !elsewhere {
+		return core.Point{Commit: job.To}, err
+	}
+	// It may have moved before a crash, and been added to since.
+	if reached, err := w.Repo.IsAncestor(ctx, job.To, moved.At); reached || err != nil {
+		return core.Point{Commit: job.To}, err
+	}
+	return w.Repo.Resolve(ctx, string(moved.At))
+}
+
+// collect commits a task's workspace, frees it, or both.
+func (w *Worker) collect(ctx context.Context, e errand) (snapshot *core.Snapshot, err error) {
+	job := e.Job.Snapshot
+	b, err := w.occupy(e, workspace.ForAgent, job.Place)
+	if err != nil {
+		return nil, err
+	}
+	defer b.vacate()
+	if job.Release {
+		if err := b.alone(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if !job.Discard {
+		if err = b.fill(ctx, job.Place); err == nil {
+			snapshot, err = b.snapshot(ctx, job.Place, string(e.Job.ID))
+		}
+	}
+	if err == nil && job.Release {
+		b.surrender()
+	}
+	return snapshot, err
+}
+
+// Lend fills a task's workspace for a person, once its agent has left. It
+// returns the folder, and the variables that its agents get.
+func (w *Worker) Lend(ctx context.Context, effect core.Effect, place core.Place) (dir string, vars []string, err error) {
+	b, err := w.occupy(errand{Effect: effect}, workspace.ForAgent, place)
+	if err != nil {
+		return "", nil, err
+	}
+	defer b.vacate()
+	if err = b.alone(ctx); err == nil {
+		err = b.fill(ctx, place)
+	}
+	if err != nil {
+		return "", nil, fmt.Errorf("preparing the workspace: %w", err)
+	}
+	return b.slot.Dir, b.environ(), nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,208 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/tools"
+)
+
+const (
+	startTimeout = 2 * time.Minute
+	// A session opens even when the MCP server is out of reach, so the tools are
+	// waited for. An agent that is no preset may not list them until it is prompted.
+	presetListing = 30 * time.Second
+	otherListing  = 2 * time.Second
+)
+
+// process is a running agent with an open session.
+type process struct {
+	child   *proc.Process
+	conn    *acp.Conn
+	pass    Pass
+	opened  acp.Session
+	notices []string
+	screen  tail // of its terminal
+}
+
+// launch starts the session's agent in its workspace.
+func (s *session) launch(ctx context.Context) (_ *process, err error) {
+	if err := s.awaitMemory(ctx); err != nil {
+		return nil, err
+	}
+	s.w.starting.Add(1)
+	defer s.w.starting.Add(-1)
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("it did not start within %s", startTimeout))
+	defer cancel()
+
+	p, desk := &process{}, &desk{session: s}
+	guest := tools.Guest{Trace: s.trace, Agent: s.spec.Agent, Role: s.spec.Role, Delegates: s.spec.Delegates, Desk: desk}
+	if p.pass, err = s.w.Host.Admit(guest); err != nil {
+		return nil, err
+	}
+	if err = s.connect(ctx, p); err == nil {
+		desk.conn.Store(p.conn)
+		err = s.open(ctx, p)
+	}
+	if err != nil {
+		p.stop()
+		return nil, p.explain(cmp.Or(context.Cause(ctx), err))
+	}
+	return p, nil
+}
+
+func (s *session) connect(ctx context.Context, p *process) error {
+	preset, _ := acp.Lookup(s.spec.Provider.Preset)
+	env := s.bench.environ()
+	for _, name := range slices.Sorted(maps.Keys(s.spec.Provider.Env)) {
+		env = append(env, name+"="+expand(s.spec.Provider.Env[name], env))
+	}
+	scratch, err := os.MkdirTemp(s.bench.slot.Scratch, "agent")
+	if err != nil {
+		return err
+	}
+	launch, err := preset.Launch(acp.Wishes{Edits: s.spec.Role.Writes(), Runs: s.spec.Role.Runs(),
+		Model: s.spec.Backend.Model, Temperature: s.spec.Temperature, Scratch: scratch, Env: env})
+	if err != nil {
+		return err
+	}
+	argv, err := commandOf(s.spec.Provider, preset)
+	if err != nil {
+		return err
+	}
+	p.notices = launch.Notices
+	p.child, err = proc.Start(proc.Spec{
+		Argv: slices.Concat(argv, launch.Args), Dir: s.bench.slot.Dir, Env: launch.Env, Agent: true,
+		Confinement: confine(s.bench.confinement(), preset, proc.Getenv(env, "HOME"), scratch),
+		Output:      io.MultiWriter(s.rec.terminal(), writerFunc(func(b []byte) { p.screen.add(string(b)) })),
+	})
+	if err != nil {
+		return err
+	}
+	if p.conn, err = acp.Connect(ctx, launch, p.child.Stdin, p.child.Stdout, &listener{session: s}); err != nil {
+		return err
+	}
+	p.conn.SetWatched(func() bool { return s.w.Host.Watched(s.trace, string(s.spec.Agent)) })
+	go func() {
+		<-p.child.Done()
+		p.conn.Close()
+	}()
+	return nil
+}
+
+// commandOf is a provider's command. A remote agent's is muster's own bridge to it.
+func commandOf(provider core.Provider, preset acp.Preset) ([]string, error) {
+	switch {
+	case provider.A2A != "":
+		self, err := os.Executable()
+		return []string{self, "a2a", "bridge", provider.A2A}, err
+	case len(provider.Command) > 0:
+		return provider.Command, nil
+	}
+	return preset.Command, nil
+}
+
+func confine(c *proc.Confinement, preset acp.Preset, home, scratch string) *proc.Confinement {
+	if c == nil {
+		return nil
+	}
+	c.Writable, c.OwnSandbox, c.Files = append(c.Writable, scratch), preset.OwnSandbox, map[string]string{}
+	for _, dir := range preset.HomeDirs {
+		c.Folders = append(c.Folders, filepath.Join(home, dir))
+	}
+	for name, content := range preset.HomeFiles {
+		c.Files[filepath.Join(home, name)] = content
+	}
+	return c
+}
+
+// open opens the session, and waits for the agent to find muster's tools.
+func (s *session) open(ctx context.Context, p *process) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	servers := []acp.Server{{
+		Name: acp.Muster, URL: p.pass.URL, Headers: map[string]string{"Authorization": "Bearer " + p.pass.Token},
+		Command: []string{self, "mcp"}, Env: map[string]string{tools.URLVar: p.pass.URL, tools.TokenVar: p.pass.Token},
+	}}
+	env := s.bench.environ()
+	for _, m := range s.spec.MCPServers {
+		servers = append(servers, acp.Server{Name: m.Name, URL: m.URL, Headers: expandAll(m.Headers, env), Command: m.Command, Env: expandAll(m.Env, env)})
+	}
+	setup := acp.Setup{Dir: s.bench.slot.Dir, Servers: servers, Previous: s.spec.Load, PreviousCost: s.spec.Cost}
+	if p.opened, err = p.conn.Open(ctx, setup); err != nil {
+		return err
+	}
+	p.notices = append(p.notices, p.opened.Notices...)
+	patience, missing := otherListing, error(nil)
+	if s.spec.Provider.Preset != "" {
+		patience, missing = presetListing, errors.New("it did not reach muster's tools; `muster doctor` may say why")
+	}
+	select {
+	case <-p.pass.Listed:
+		return nil
+	case <-p.conn.Done():
+		return p.conn.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(patience):
+		return missing
+	}
+}
+
+// expand fills in each ${NAME} from an environment.
+func expand(value string, env []string) string {
+	return regexp.MustCompile(`\$\{\w+\}`).ReplaceAllStringFunc(value, func(ref string) string { return proc.Getenv(env, ref[2:len(ref)-1]) })
+}
+
+func expandAll(values map[string]string, env []string) map[string]string {
+	expanded := map[string]string{}
+	for name, value := range values {
+		expanded[name] = expand(value, env)
+	}
+	return expanded
+}
+
+func (p *process) ended() bool { return p.conn.Err() != nil }
+
+// stop ends the process and all that it started. It may be called again, and on nil.
+func (p *process) stop() {
+	if p == nil {
+		return
+	}
+	p.pass.Revoke()
+	if p.child != nil {
+		p.child.Stop()
+	}
+	if p.conn != nil {
+		p.conn.Close()
+	}
+}
+
+// explain adds to a stopped process's failure how it exited and what it last printed.
+func (p *process) explain(err error) error {
+	if p.child == nil || outcomeOf(err) != core.Crashed {
+		return err
+	}
+	if errors.Is(err, acp.ErrEnded) {
+		err = fmt.Errorf("%w (%s)", err, p.child.Wait())
+	}
+	if screen := strings.TrimSpace(p.screen.take()); screen != "" {
+		return fmt.Errorf("%s\n%w", screen, err)
+	}
+	return err
+}

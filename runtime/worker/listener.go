@@ -1,0 +1,111 @@
+package worker
+
+import (
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+// Where a provider does not say how full its window is, these give an estimate.
+const (
+	bytesPerToken = 4
+	assumedWindow = 200_000
+)
+
+// listener takes what an agent says and asks.
+type listener struct {
+	*session
+	entries []transcript.Entry // reused for each batch
+}
+
+// Updates sends output to the transcript, and only usage and acknowledgements to the run.
+func (l *listener) Updates(updates []acp.Update) {
+	t := l.current.Load()
+	if t == nil {
+		t = &turn{}
+	}
+	var spent core.AgentSpent
+	stirred := false
+	for _, update := range updates {
+		_, noise := update.(acp.Noise)
+		stirred = stirred || !noise
+		if entry, ok := entryOf(update); ok {
+			t.count(entry)
+			l.entries = append(l.entries, entry)
+		} else {
+			addUsage(&spent, update)
+		}
+	}
+	l.rec.add(l.entries...)
+	clear(l.entries)
+	l.entries = l.entries[:0]
+	if stirred && t.wantsStir.Swap(false) {
+		l.tell(core.Stir{})
+	}
+	if spent.Context.Size > 0 {
+		l.reported.Store(&spent.Context)
+	}
+	if spent != (core.AgentSpent{}) {
+		l.tell(spent)
+	}
+}
+
+func entryOf(update acp.Update) (e transcript.Entry, ok bool) {
+	switch u := update.(type) {
+	case acp.Message:
+		e.Kind, e.Text = transcript.Say, string(u)
+	case acp.Thought:
+		e.Kind, e.Text = transcript.Thought, string(u)
+	case acp.Notice:
+		e.Kind, e.Text = transcript.Notice, string(u)
+	case acp.Noise:
+		e.Kind, e.Text = transcript.Terminal, string(u)
+	case acp.Plan:
+		e.Kind = transcript.Plan
+		for _, step := range u {
+			e.Plan = append(e.Plan, transcript.PlanStep{Text: step.Text, Status: string(step.Status)})
+		}
+	case acp.ToolCall:
+		e.Kind, e.Tool = transcript.Tool, &transcript.ToolCall{ID: u.ID, Title: u.Title, Kind: string(u.Kind),
+			Status: string(u.Status), Command: u.Command, Paths: u.Paths, Output: u.Output}
+		for _, diff := range u.Diffs {
+			e.Tool.Diffs = append(e.Tool.Diffs, transcript.Diff(diff))
+		}
+	}
+	return e, e.Kind != 0
+}
+
+func addUsage(spent *core.AgentSpent, update acp.Update) {
+	switch u := update.(type) {
+	case acp.Context:
+		spent.Context = core.Window{Used: u.Used, Size: u.Size}
+	case acp.Cost:
+		spent.USD, spent.Priced = spent.USD+u.USD, true
+	case acp.Tokens:
+		spent.Input, spent.Cached, spent.Output, spent.Counted = spent.Input+u.Input, spent.Cached+u.Cached, spent.Output+u.Output, true
+	}
+}
+
+// count notes what an entry adds to the conversation.
+func (t *turn) count(e transcript.Entry) {
+	switch {
+	case e.Kind == transcript.Say:
+		t.words.add(e.Text)
+		t.size.Add(int64(len(e.Text)))
+	case e.Tool != nil && (e.Tool.Status == string(acp.Completed) || e.Tool.Status == string(acp.Failed)):
+		size := len(e.Tool.Command) + len(e.Tool.Output)
+		for _, diff := range e.Tool.Diffs {
+			size += len(diff.New)
+		}
+		t.size.Add(int64(size))
+	}
+}
+
+// window is how full the agent's context is after a turn.
+func (s *session) window(t *turn) core.Window {
+	if reported := s.reported.Load(); reported != nil {
+		return *reported
+	}
+	s.size += t.size.Load()
+	return core.Window{Used: s.size / bytesPerToken, Size: assumedWindow, Estimated: true}
+}

@@ -1,0 +1,69 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/muster/muster/prompts"
+	"github.com/muster/muster/runtime/text"
+)
+
+const (
+	promptDiff = 40 << 10 // of a diff, in a prompt
+	// Of a conversation, a summarizer gets the start, with the assignment, and the end.
+	conversationHead = 40 << 10
+	conversationTail = 360 << 10
+)
+
+// prompt renders a turn's prompt, with what the core's brief only points to.
+func (w *Worker) prompt(ctx context.Context, e errand) (string, error) {
+	brief := e.Prompt.Brief
+	var extras prompts.Extras
+	if brief.Diff != nil && brief.Reason.Whole() {
+		r, diff := io.Pipe()
+		defer r.Close()
+		go func() { diff.CloseWithError(w.Repo.Diff(ctx, diff, brief.Diff.From, brief.Diff.To, 3)) }()
+		page, next, err := text.Page(r, 0, promptDiff)
+		if err != nil {
+			return "", err
+		}
+		extras.Diff, extras.DiffCut = page, next > 0
+	}
+	if brief.Subject != "" {
+		var ends bothEnds
+		if err := w.Host.Conversation(&ends, e.Trace, brief.Subject); err != nil {
+			return "", errors.Join(errors.New("reading the conversation to condense"), err)
+		}
+		extras.Conversation = ends.String()
+	}
+	return prompts.Render(brief, extras)
+}
+
+// bothEnds keeps the start and the end of what is written to it.
+type bothEnds struct {
+	head    []byte
+	tail    bytes.Buffer
+	dropped bool
+}
+
+func (b *bothEnds) Write(p []byte) (int, error) {
+	n := min(len(p), conversationHead-len(b.head))
+	b.head = append(b.head, p[:n]...)
+	b.tail.Write(p[n:])
+	if extra := b.tail.Len() - conversationTail; extra > 0 {
+		b.tail.Next(extra)
+		b.dropped = true
+	}
+	return len(p), nil
+}
+
+func (b *bothEnds) String() string {
+	gap := ""
+	if b.dropped {
+		gap = "\n[the middle of the conversation is left out]\n"
+	}
+	return strings.ToValidUTF8(string(b.head)+gap+b.tail.String(), "")
+}

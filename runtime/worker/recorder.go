@@ -1,0 +1,114 @@
+package worker
+
+import (
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+const (
+	maxAppend   = 128 << 10
+	maxTerminal = 16 << 20 // of one process's terminal, in a transcript
+	maxTail     = 2000
+)
+
+// recorder writes one transcript. Until it is opened it holds the first of
+// what it is given, so that an agent that is never prompted leaves none.
+type recorder struct {
+	host   Host
+	trace  core.TraceID
+	stream string
+
+	mu     sync.Mutex
+	opened bool
+	buf    []byte
+	failed bool
+}
+
+func (w *Worker) record(trace core.TraceID, stream string) *recorder {
+	return &recorder{host: w.Host, trace: trace, stream: stream}
+}
+
+func (r *recorder) open() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.opened = true
+	r.flush()
+}
+
+func (r *recorder) add(entries ...transcript.Entry) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	for _, e := range entries {
+		if !r.opened && len(r.buf) > maxAppend {
+			return
+		}
+		// A reader gets whole appends, so text that can be continued is cut to size.
+		for e.Time = now; len(e.Text) > maxAppend && e.Continues(e.Kind); r.flush() {
+			piece := e
+			piece.Text = text.Head(e.Text, maxAppend)
+			r.buf, e.Text = transcript.Append(r.buf, piece), e.Text[len(piece.Text):]
+		}
+		if r.buf = transcript.Append(r.buf, e); len(r.buf) > maxAppend {
+			r.flush()
+		}
+	}
+	r.flush()
+}
+
+func (r *recorder) flush() {
+	if !r.opened || len(r.buf) == 0 {
+		return
+	}
+	err := r.host.Append(r.trace, r.stream, r.buf)
+	if err != nil && !r.failed {
+		slog.Error("output is being lost", "run", r.trace, "stream", r.stream, "err", err)
+	}
+	if r.failed, r.buf = err != nil, r.buf[:0]; cap(r.buf) > 8<<10 {
+		r.buf = nil
+	}
+}
+
+func (r *recorder) notice(s string) { r.add(transcript.Entry{Kind: transcript.Notice, Text: s}) }
+
+// terminal takes the output of one process's terminal.
+func (r *recorder) terminal() io.Writer {
+	write := writerFunc(func(p []byte) { r.add(transcript.Entry{Kind: transcript.Terminal, Text: string(p)}) })
+	return &bounded{write, maxTerminal, func() { r.notice("Terminal output past 16 MiB is left out here.") }}
+}
+
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+// tail keeps the end of a text.
+type tail struct {
+	mu  sync.Mutex
+	end []byte
+}
+
+func (t *tail) add(s string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.end = append(t.end, s[max(0, len(s)-maxTail):]...); len(t.end) > 2*maxTail {
+		t.end = append(t.end[:0], t.end[len(t.end)-maxTail:]...)
+	}
+}
+
+// take returns the end as plain text, and forgets it.
+func (t *tail) take() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	end := t.end[max(0, len(t.end)-maxTail):]
+	t.end = nil
+	return text.Screen(end)
+}

@@ -1,0 +1,135 @@
+package worker
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+const (
+	agentMemory = 500 << 20 // about what a real agent takes
+	spareMemory = 1 << 30   // left free by an agent that is only started early
+	memoryPoll  = time.Second
+)
+
+// session is an agent's process. It lives while any effect with its key does.
+type session struct {
+	w     *Worker
+	key   string
+	trace core.TraceID
+	spec  core.Session
+	rec   *recorder
+	users int // guarded by w.mu
+
+	gate     chan struct{} // held to start the process, and for a turn
+	bench    *bench
+	process  *process
+	prompted bool
+	size     int64 // bytes of conversation
+
+	current  atomic.Pointer[turn]
+	reported atomic.Pointer[core.Window] // the provider's latest word on its context
+}
+
+func (w *Worker) join(e errand) *session {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := w.sessions[e.Session.Key]
+	if s == nil {
+		s = &session{w: w, key: e.Session.Key, trace: e.Trace, spec: *e.Session, gate: make(chan struct{}, 1)}
+		s.rec = w.record(e.Trace, string(e.Session.Agent))
+		w.sessions[s.key] = s
+	}
+	s.users++
+	return s
+}
+
+func (w *Worker) leave(s *session) {
+	w.mu.Lock()
+	s.users--
+	last := s.users == 0
+	if last {
+		delete(w.sessions, s.key)
+	}
+	w.mu.Unlock()
+	if !last {
+		return
+	}
+	s.process.stop()
+	if s.bench != nil {
+		s.bench.vacate()
+	}
+}
+
+func (s *session) enter(ctx context.Context) error {
+	select {
+	case s.gate <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *session) exit() { <-s.gate }
+
+// warm gets the agent ready ahead of its prompt, if there is memory to spare.
+// Whatever fails here is tried again, and reported, by the turn.
+func (s *session) warm(ctx context.Context, e errand) {
+	if !s.w.hasMemory(spareMemory) || s.enter(ctx) != nil {
+		return
+	}
+	defer s.exit()
+	if s.bench == nil {
+		_ = s.prepare(ctx, e, e.Session.Furnish)
+	}
+}
+
+// prepare fills the workspace, sees to it that a process has been started in it, and runs setup.
+func (s *session) prepare(ctx context.Context, e errand, furnish bool) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	place := e.Session.Place
+	if s.bench == nil {
+		if s.bench, err = s.w.occupy(e, workspace.ForAgent, place); err != nil {
+			return err
+		}
+	}
+	if err := s.bench.fill(ctx, place); err != nil {
+		return err
+	}
+	if s.process == nil || !s.prompted && s.process.ended() {
+		s.process.stop()
+		if s.process, err = s.launch(ctx); err != nil {
+			return err
+		}
+	}
+	if furnish && s.spec.Role.Runs() {
+		// An agent can work without its setup, and the checks will say if it still fails.
+		_, err = s.bench.furnish(ctx, e.Site, place.Files, s.rec)
+	}
+	return err
+}
+
+// hasMemory reports whether another agent would leave so many bytes free.
+func (w *Worker) hasMemory(spare uint64) bool {
+	free, known := proc.AvailableMemory()
+	return !known || free > spare+agentMemory*uint64(1+w.starting.Load())
+}
+
+// awaitMemory holds a new agent back while memory is short and another's turn may yet free some.
+func (s *session) awaitMemory(ctx context.Context) error {
+	for told := false; !s.w.hasMemory(0) && s.w.turns.Load()+s.w.starting.Load() > 0; told = true {
+		if !told {
+			s.rec.notice("Waiting for memory.")
+		}
+		if err := sleep(ctx, memoryPoll); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// snapshot commits the workspace's files under refs/muster, and gathers the facts that the rules judge.
+func (b *bench) snapshot(ctx context.Context, place core.Place, name string) (*core.Snapshot, error) {
+	b.mu.Lock()
+	made, err := b.slot.Snapshot(ctx, place.Head, "Work of "+name)
+	b.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes}, b.w
+	var facts errgroup.Group
+	facts.Go(func() error { return w.Repo.Pin(ctx, b.site().Trace, name, s.Commit) })
+	facts.Go(func() (err error) {
+		s.Findings, err = w.inspect(ctx, place.Head, s.Commit)
+		return err
+	})
+	facts.Go(func() error {
+		changes, err := w.Repo.Changes(ctx, place.Head, s.Commit)
+		if err == nil {
+			s.Changes, err = w.withManifests(ctx, place.Head, s.Commit, changes)
+		}
+		return err
+	})
+	s.Unresolved = slices.DeleteFunc(slices.Clone(place.Conflicts), func(path string) bool {
+		return w.markers(ctx, s.Commit, path) <= w.markers(ctx, place.Head, path)
+	})
+	if err := facts.Wait(); err != nil {
+		return nil, fmt.Errorf("reading the attempt: %w", err)
+	}
+	return s, nil
+}
+
+func (w *Worker) inspect(ctx context.Context, from, to core.Commit) ([]policy.Finding, error) {
+	r, diff := io.Pipe()
+	defer r.Close()
+	go func() { diff.CloseWithError(w.Repo.Edits(ctx, diff, from, to)) }()
+	return policy.Inspect(r)
+}
+
+// markers counts the conflict markers in a file, which has none if it is gone.
+func (w *Worker) markers(ctx context.Context, at core.Commit, path string) int {
+	data, _ := w.Repo.ReadFile(ctx, at, path)
+	return len(regexp.MustCompile(`(?m)^(<{7}|>{7}) `).FindAllIndex(data, -1))
+}
+
+// Changes converts git's list of changed files.
+func Changes(list []workspace.Change) []core.Change {
+	changes := make([]core.Change, len(list))
+	for i, c := range list {
+		changes[i] = core.Change{Path: c.Path, Added: c.Added, Removed: c.Removed}
+	}
+	return changes
+}
+
+// withManifests says, of each changed lockfile, whose dependencies it records, before the change or after it.
+func (w *Worker) withManifests(ctx context.Context, from, to core.Commit, list []workspace.Change) ([]core.Change, error) {
+	changes := Changes(list)
+	if !slices.ContainsFunc(changes, func(c core.Change) bool { return policy.IsLockfile(c.Path) }) {
+		return changes, nil
+	}
+	for _, at := range slices.Compact([]core.Commit{from, to}) {
+		files, err := w.Repo.Files(ctx, at)
+		if err != nil {
+			return nil, err
+		}
+		var manifests []string
+		for _, f := range files {
+			if policy.IsManifest(f.Path) {
+				manifests = append(manifests, f.Path)
+			}
+		}
+		read := func(path string) []byte {
+			data, _ := w.Repo.ReadFile(ctx, at, path) // what cannot be read declares nothing
+			return data
+		}
+		for i, c := range changes {
+			if policy.IsLockfile(c.Path) {
+				all := append(c.Manifests, policy.Manifests(c.Path, manifests, read)...) //nolint:gocritic // stored back below
+				slices.Sort(all)
+				changes[i].Manifests = slices.Compact(all)
+			}
+		}
+	}
+	return changes, nil
+}

@@ -1,0 +1,162 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+var errStalled = errors.New("it went silent")
+
+// turn is a prompt in progress.
+type turn struct {
+	place     core.Place
+	wantsStir atomic.Bool
+	words     tail
+	size      atomic.Int64 // bytes that the turn has added to the conversation
+	clock     workClock
+}
+
+// turn prompts the agent and, if it writes, commits its files however the turn ended.
+func (s *session) turn(ctx context.Context, e errand) core.TurnEnded {
+	end := core.TurnEnded{Turn: e.Prompt.Turn, Unsent: true}
+	err := s.enter(ctx)
+	if err == nil {
+		defer s.exit()
+		err = s.converse(ctx, e, &end)
+	}
+	if end.Outcome = outcomeOf(err); ctx.Err() != nil {
+		end.Outcome = core.Interrupted
+	} else if err != nil {
+		end.Words = strings.TrimSpace(err.Error() + "\n" + end.Words)
+		s.rec.notice(err.Error())
+	}
+	if s.spec.Role.Writes() && !end.Unsent {
+		name := string(s.spec.Agent) + "." + strconv.Itoa(end.Turn)
+		if end.Snapshot, err = s.bench.snapshot(context.WithoutCancel(ctx), e.Session.Place, name); err != nil {
+			slog.Error("committing a turn", "agent", s.spec.Agent, "err", err) // the core asks again before it judges
+		}
+	}
+	return end
+}
+
+func outcomeOf(err error) core.Outcome {
+	switch {
+	case err == nil:
+		return core.Finished
+	case errors.Is(err, errTimedOut):
+		return core.TimedOut
+	case errors.Is(err, errStalled):
+		return core.Stalled
+	case errors.Is(err, acp.ErrRateLimited):
+		return core.Throttled
+	case errors.Is(err, acp.ErrLoggedOut), errors.Is(err, acp.ErrOutOfCredit):
+		return core.Unavailable
+	}
+	return core.Crashed
+}
+
+func (s *session) converse(ctx context.Context, e errand, end *core.TurnEnded) error {
+	s.rec.open()
+	if e.Prompt.Delay > 0 {
+		s.rec.notice("The provider is busy. Trying again in " + e.Prompt.Delay.String() + ".")
+	}
+	if err := errors.Join(sleep(ctx, e.Prompt.Delay), s.prepare(ctx, e, true)); err != nil {
+		return err
+	}
+	p := s.process
+	if p.ended() {
+		p.stop()
+		return p.explain(p.conn.Err())
+	}
+	prompt, err := s.w.prompt(ctx, e)
+	if err != nil {
+		return err
+	}
+	var announcing sync.WaitGroup
+	defer announcing.Wait()
+	if !s.prompted {
+		announcing.Go(func() { s.announce(p) })
+	}
+	s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: prompt})
+	t := &turn{place: e.Session.Place}
+	t.wantsStir.Store(e.Prompt.WantsStir)
+	t.size.Store(int64(len(prompt)))
+	s.prompted, end.Unsent = true, false
+	err = s.ask(ctx, t, prompt, e.Prompt)
+	end.Worked, end.Words, end.Context = t.clock.worked(), strings.TrimSpace(t.words.take()), s.window(t)
+	return err
+}
+
+// announce tells the run of the session that is being prompted.
+func (s *session) announce(p *process) {
+	for _, notice := range p.notices {
+		s.rec.notice(notice)
+	}
+	s.tell(core.AgentStarted{Launch: s.spec.Launch, Session: p.opened.ID, Dir: s.bench.slot.Dir, Host: s.w.Name, Notices: p.notices})
+}
+
+// tell gives the run a command about this agent, which it is free to ignore.
+func (s *session) tell(c core.Command) {
+	_, _ = s.w.Host.Do(context.Background(), s.trace, core.Input{Agent: s.spec.Agent, Command: c})
+}
+
+// ask sends the prompt and waits for the turn's end, or for its time to run out.
+func (s *session) ask(ctx context.Context, t *turn, prompt string, limits *core.Prompt) error {
+	p := s.process
+	s.w.turns.Add(1)
+	defer s.w.turns.Add(-1)
+	t.clock.start()
+	s.current.Store(t)
+	defer s.current.Store(nil)
+
+	ctx, cut := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { t.watch(ctx, cut, p, limits) })
+	_, err := p.conn.Prompt(ctx, prompt)
+	cause := context.Cause(ctx)
+	cut(nil)
+	watching.Wait()
+
+	if errors.Is(cause, errTimedOut) || errors.Is(cause, errStalled) {
+		return cause
+	}
+	if err != nil && outcomeOf(err) == core.Crashed {
+		p.stop() // so that its files hold still, and its last output is in
+		return p.explain(err)
+	}
+	return err
+}
+
+// watch cuts a turn short that has worked too long or gone silent. It wakes
+// only when either could first be true.
+func (t *turn) watch(ctx context.Context, cut context.CancelCauseFunc, p *process, limits *core.Prompt) {
+	for {
+		activity := p.conn.Activity()
+		timeLeft, quietLeft := limits.Timeout-t.clock.worked(), limits.Stall
+		if !activity.Working && !activity.Asking {
+			quietLeft -= min(time.Since(activity.Heard), t.clock.sinceCall())
+		}
+		switch {
+		case timeLeft <= 0:
+			cut(errTimedOut)
+		case quietLeft <= 0:
+			cut(errStalled)
+			p.stop()
+		case activity.Asking:
+			timeLeft = max(timeLeft, time.Second)
+		}
+		if sleep(ctx, min(timeLeft, quietLeft)) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,93 @@
+// Package worker performs a run's effects on this machine: agents' processes
+// and turns, checks, and git. It reports what happened and decides nothing.
+package worker
+
+import (
+	"context"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/tools"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// Host is the coordinator, as a worker needs it while an effect is in progress.
+type Host interface {
+	Do(ctx context.Context, trace core.TraceID, in core.Input) (core.Reply, error)
+	// Ask is Do for a command that may wait for a person.
+	Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error)
+	// Admit lets an agent call muster's tools.
+	Admit(guest tools.Guest) (Pass, error)
+
+	// Append adds entries to a transcript. It must not keep data.
+	Append(trace core.TraceID, stream string, data []byte) error
+	// Watched reports, quickly, whether someone is looking at a transcript.
+	Watched(trace core.TraceID, stream string) bool
+	// Conversation writes an agent's transcript as plain text.
+	Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error
+	PutArtifact(r io.Reader) (core.ArtifactID, int64, error)
+}
+
+// Pass is an agent's way to muster's tools.
+type Pass struct {
+	URL, Token string
+	Listed     <-chan struct{} // closed once the agent has listed them
+	Revoke     func()
+}
+
+// Config is what a worker works with.
+type Config struct {
+	Name      string // for people; empty on the coordinator's own machine
+	Repo      *workspace.Repo
+	Pool      *workspace.Pool
+	Host      Host
+	Protected []string // that no child may write, beside the repository and the standard paths
+}
+
+// Worker performs effects. It is safe for concurrent use.
+type Worker struct {
+	Config
+	turns    atomic.Int32 // in progress
+	starting atomic.Int32 // processes that have yet to take their memory
+
+	mu        sync.Mutex
+	sessions  map[string]*session // by key
+	benches   map[string]*bench   // by owner
+	furnished map[core.TraceID]*furnished
+}
+
+// New returns a worker.
+func New(c Config) *Worker {
+	return &Worker{Config: c, sessions: map[string]*session{}, benches: map[string]*bench{}, furnished: map[core.TraceID]*furnished{}}
+}
+
+// errand is one effect, with the environment of its run.
+type errand struct {
+	core.Effect
+	env []string
+}
+
+// Perform does an effect and returns its result, as [core.Effect] describes. A
+// job whose ctx ends has none.
+func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) core.Command {
+	e := errand{effect, env}
+	if e.Job != nil {
+		end, err := w.job(ctx, e)
+		if end.Job = e.Job.ID; err != nil && ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return core.JobEnded{Job: e.Job.ID, Error: err.Error()}
+		}
+		return end
+	}
+	s := w.join(e)
+	defer w.leave(s)
+	if e.Prompt != nil {
+		return s.turn(ctx, e)
+	}
+	s.warm(ctx, e)
+	<-ctx.Done()
+	return nil
+}
