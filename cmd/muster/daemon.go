@@ -46,7 +46,7 @@ func (a *app) daemonCommand() *cobra.Command {
 		Args:              between(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.daemonStop(cmd.Context()) },
-	}))
+	}), a.serveCommand())
 	return cmd
 }
 

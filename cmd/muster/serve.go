@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/daemon"
+)
+
+// readyFD is where the client that started the daemon waits to hear how that went.
+const readyFD = 3
+
+func (a *app) serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "serve",
+		Short:  "Be the daemon",
+		Hidden: true,
+		Args:   between(0, 0),
+		RunE:   func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), readyPipe()) },
+	}
+}
+
+func (a *app) serve(ctx context.Context, ready func(error)) error {
+	c, err := a.client()
+	if err != nil {
+		ready(err)
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return daemon.Serve(ctx, c.Paths, buildVersion(), ready)
+}
+
+// readyPipe returns the function that releases the waiting client. A daemon
+// that was started by hand has none, and the descriptor may be the runtime's.
+func readyPipe() func(error) {
+	var info syscall.Stat_t
+	if syscall.Fstat(readyFD, &info) != nil || info.Mode&syscall.S_IFMT != syscall.S_IFIFO {
+		return func(error) {}
+	}
+	syscall.CloseOnExec(readyFD)
+	pipe := os.NewFile(readyFD, "ready")
+	return func(err error) {
+		if err != nil {
+			fmt.Fprint(pipe, err)
+		}
+		pipe.Close()
+	}
+}
