@@ -22,6 +22,7 @@ import (
 
 const (
 	startTimeout = 2 * time.Minute
+	startGrace   = 2 * time.Second
 	// A session opens even when the MCP server is out of reach, so the tools are
 	// waited for. An agent that is no preset may not list them until it is prompted.
 	presetListing = 30 * time.Second
@@ -45,8 +46,11 @@ func (s *session) launch(ctx context.Context) (_ *process, err error) {
 	}
 	s.w.starting.Add(1)
 	defer s.w.starting.Add(-1)
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("it did not start within %s", startTimeout))
+	// An agent that is no longer wanted may finish starting, since it writes its own settings meanwhile.
+	wanted := ctx
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), startTimeout, fmt.Errorf("it did not start within %s", startTimeout))
 	defer cancel()
+	defer context.AfterFunc(wanted, func() { time.AfterFunc(startGrace, cancel) })()
 
 	p, desk := &process{}, &desk{session: s}
 	guest := tools.Guest{Trace: s.trace, Agent: s.spec.Agent, Role: s.spec.Role, Delegates: s.spec.Delegates, Desk: desk}
@@ -184,7 +188,7 @@ func (p *process) stop() {
 	if p == nil {
 		return
 	}
-	p.pass.Revoke()
+	defer p.pass.Revoke()
 	if p.child != nil {
 		p.child.Stop()
 	}

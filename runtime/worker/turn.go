@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -70,7 +71,7 @@ func (s *session) converse(ctx context.Context, e errand, end *core.TurnEnded) e
 	if e.Prompt.Delay > 0 {
 		s.rec.notice("The provider is busy. Trying again in " + e.Prompt.Delay.String() + ".")
 	}
-	if err := errors.Join(sleep(ctx, e.Prompt.Delay), s.prepare(ctx, e, true)); err != nil {
+	if err := cmp.Or(sleep(ctx, e.Prompt.Delay), s.prepare(ctx, e, true), ctx.Err()); err != nil {
 		return err
 	}
 	p := s.process
