@@ -45,6 +45,9 @@ func (a *app) printApplied(r api.Applied) {
 	if r.Partial {
 		a.say("This is partial: %d of %s.", r.Merged, plural(r.Tasks, "task"))
 	}
+	if len(r.Uncommitted) > 0 {
+		a.say("Changed on disk and not committed, since your own edits are in them too: %s.", joined(r.Uncommitted))
+	}
 	if len(r.Flags) > 0 {
 		a.say("The run is flagged %s; `%s` says why.", joined(r.Flags), a.command("status", id))
 	}

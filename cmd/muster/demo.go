@@ -79,6 +79,7 @@ func (a *app) perform(ctx context.Context, c *api.Client, watched bool) error {
 	default:
 		a.say("A demo on a sample repository. The agents are scripted; the checks and merges are real.\n")
 		s, err = a.playDemo(ctx, c, s)
+		a.say("")
 	}
 	if err != nil {
 		return err

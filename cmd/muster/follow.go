@@ -92,17 +92,22 @@ func (f *follower) attached(ctx context.Context) (status core.Status, err error)
 
 // progress follows a run from after an event, printing what is notable.
 func (a *app) progress(c *api.Client, run core.TraceID, after core.Seq) *follower {
-	tell := a.say
-	if a.json {
-		tell = a.note
-	}
 	return &follower{c, run, after, func(e core.Event) error {
 		if _, ended := e.Data.(core.RunEnded); e.Notable() && !ended { // the outcome says that at length
 			about := subject(e)
-			tell("%s  %s%s  %s", e.Time.Local().Format(time.TimeOnly), about, padding(about, subjectWidth), e.Describe())
+			a.tell("%s  %s%s  %s", e.Time.Local().Format(time.TimeOnly), about, padding(about, subjectWidth), e.Describe())
 		}
 		return a.out.Flush()
 	}}
+}
+
+// tell prints a line of progress, out of the way of any JSON.
+func (a *app) tell(format string, args ...any) {
+	if a.json {
+		a.note(format, args...)
+	} else {
+		a.say(format, args...)
+	}
 }
 
 const subjectWidth = 10
@@ -124,7 +129,7 @@ func (a *app) await(ctx context.Context, c *api.Client, run core.TraceID, wait f
 	defer stop()
 	status, err := wait(ctx)
 	if ctx.Err() != nil {
-		a.note("\nRun %s goes on. `%s` waits for it, and `%s` ends it.", run.Short(), a.command("wait", run.Short()), a.command("cancel", run.Short()))
+		a.note("Run %s goes on. `%s` waits for it, and `%s` ends it.", run.Short(), a.command("wait", run.Short()), a.command("cancel", run.Short()))
 		return exitInterrupted
 	}
 	if err == nil {

@@ -47,7 +47,10 @@ func (l *launch) attend(ctx context.Context, c *api.Client, s core.Status, seen 
 			return call(ctx, l.app, api.Status, api.RunRequest{Run: string(s.Trace)})
 		})
 	}
-	return l.await(ctx, c, s.Trace, l.progress(c, s.Trace, seen).attached)
+	return l.await(ctx, c, s.Trace, func(ctx context.Context) (core.Status, error) {
+		defer l.tell("")
+		return l.progress(c, s.Trace, seen).attached(ctx)
+	})
 }
 
 // connectTrusted is connect for a command that will use the repository's muster.yaml.
