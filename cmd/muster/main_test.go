@@ -1,0 +1,121 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"muster": main})
+}
+
+// TestScripts runs each script in testdata in the repository of a world of its own.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(e *testscript.Env) error {
+			w := world{e.WorkDir}
+			e.Defer(func() {
+				if err := w.stopDaemons(); err != nil {
+					e.T().Fatal(err)
+				}
+			})
+			e.Vars, e.Cd = append(e.Vars, w.env()...), w.repo()
+			return w.build()
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "keep": keep, "item": item, "until": until, "crash": crash, "json": isJSON, "fill": fill,
+		},
+	})
+}
+
+// exits CODE COMMAND... runs a command that must end with that exit code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	if exit, ok := errors.AsType[*exec.ExitError](ts.Exec(args[1], args[2:]...)); ok {
+		code = exit.ExitCode()
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("the exit code is %d, not %s", code, args[0])
+	}
+}
+
+// keep NAME REGEXP sets a variable to the first group of a match in the last standard output.
+func keep(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile("(?m)" + args[1]).FindStringSubmatch(ts.ReadFile("stdout"))
+	if match == nil {
+		ts.Fatalf("nothing matches %s", args[1])
+	}
+	ts.Setenv(args[0], match[1])
+}
+
+// item KIND sets $ITEM to the inbox's only item, which must be of that kind.
+func item(ts *testscript.TestScript, _ bool, args []string) {
+	var items []core.Waiting
+	ask(ts, &items, "inbox")
+	if len(items) != 1 || string(items[0].Kind) != args[0] {
+		ts.Fatalf("the inbox does not hold just one %s", args[0])
+	}
+	ts.Setenv("ITEM", string(items[0].ID))
+}
+
+// until REGEXP COMMAND... runs a command again and again until its output matches.
+func until(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	if !eventually(func() bool { return ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) }) {
+		ts.Fatalf("the output never matched %s", args[0])
+	}
+}
+
+// crash kills the script's daemon with SIGKILL.
+func crash(ts *testscript.TestScript, _ bool, _ []string) {
+	var daemon api.Daemon
+	if ask(ts, &daemon, "daemon", "status"); daemon.PID <= 0 {
+		ts.Fatalf("no daemon is running")
+	}
+	ts.Check(syscall.Kill(daemon.PID, syscall.SIGKILL))
+	eventually(func() bool { return exited(daemon.PID) })
+}
+
+// json says that each line of the last standard output is JSON, and that there is one.
+func isJSON(ts *testscript.TestScript, _ bool, _ []string) {
+	for line := range strings.SplitSeq(strings.TrimSuffix(ts.ReadFile("stdout"), "\n"), "\n") {
+		if !json.Valid([]byte(line)) {
+			ts.Fatalf("not JSON: %s", line)
+		}
+	}
+}
+
+// fill FILE BYTES makes a file of that many zero bytes, which takes no room.
+func fill(ts *testscript.TestScript, _ bool, args []string) {
+	size, err := strconv.ParseInt(args[1], 10, 64)
+	ts.Check(errors.Join(err, os.WriteFile(ts.MkAbs(args[0]), nil, 0o644), os.Truncate(ts.MkAbs(args[0]), size)))
+}
+
+func ask[T any](ts *testscript.TestScript, reply *T, args ...string) {
+	ts.Check(ts.Exec("muster", append(args, "--json")...))
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), reply))
+}
+
+func eventually(holds func() bool) bool {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/muster/muster/runtime/api"
+)
+
+// A world is a scratch home with a repository, whose provider is the scripted
+// agent. A rules.yaml in its folder goes before the usual rules, and a
+// config.yaml is added to the user's configuration.
+type world struct{ dir string }
+
+// By the usual rules the plan is one task, a, and an executor writes TASK.txt.
+const usualRules = `
+- role: planner
+  steps:
+    - call:
+        tool: submit_plan
+        args:
+          tasks:
+            - {id: a, title: Write a, objective: Write a.txt., acceptance_criteria: [It exists], verification_commands: [test -f a.txt]}
+- role: reviewer
+  steps: [{call: {tool: submit_review, args: {verdict: approve, summary: Fine., criteria: [{met: true, evidence: Seen.}]}}}]
+- role: guardian
+  steps: [{call: {tool: submit_review, args: {verdict: approve, summary: The whole is fine.}}}]
+- steps:
+    - say: Writing ${task}.
+      write: {path: "${task}.txt", text: "attempt ${attempt}\n"}
+      call: {tool: report_to_parent, args: {success: true, summary: "Wrote ${task}."}}
+`
+
+// programs are all that is on the PATH, so that no real provider can be found.
+var programs = []string{"muster", "git", "sh", "cat", "mkdir", "rm", "sleep", "touch"}
+
+func (w world) path(name string) string { return filepath.Join(w.dir, name) }
+
+func (w world) repo() string { return w.path("repo") }
+
+func (w world) env() []string {
+	return []string{"HOME=" + w.path("home"), "PATH=" + w.path("bin"), "TMPDIR=" + w.path("tmp"), "WORK=" + w.dir,
+		"USER=ada", "GIT_CONFIG_NOSYSTEM=1", "TERM=xterm-256color", "LANG=C.UTF-8"}
+}
+
+func (w world) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
+	cmd.Dir, cmd.Env = w.repo(), w.env()
+	return cmd
+}
+
+func (w world) write(name, content string) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(w.path(name)), 0o755), os.WriteFile(w.path(name), []byte(content), 0o644))
+}
+
+func (w world) build() error {
+	rules, _ := os.ReadFile(w.path("rules.yaml"))
+	config, _ := os.ReadFile(w.path("config.yaml"))
+	err := errors.Join(
+		w.write("script.yaml", "rules:\n"+string(rules)+usualRules),
+		w.write("home/.config/muster/config.yaml", fmt.Sprintf(
+			"provider: scripted\nproviders:\n  scripted: {command: [muster, %s, %q]}\n%s", scriptedAgent, w.path("script.yaml"), config)),
+		w.write("home/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = trunk\n[maintenance]\nauto = false\n"),
+		w.write("repo/README.md", "hello\n"),
+		os.Mkdir(w.path("bin"), 0o755),
+		os.Mkdir(w.path("tmp"), 0o755),
+	)
+	for _, name := range programs {
+		path, missing := exec.LookPath(name)
+		err = errors.Join(err, missing, os.Symlink(path, w.path("bin/"+name)))
+	}
+	if output, failed := w.command("sh", "-c", "git init -q && git add . && git commit -qm Start").CombinedOutput(); failed != nil {
+		return errors.Join(err, fmt.Errorf("%w: %s", failed, output))
+	}
+	return err
+}
+
+// stopDaemons stops every daemon that keeps its state in this world.
+func (w world) stopDaemons() error {
+	var states []string
+	_ = filepath.WalkDir(w.dir, func(path string, entry fs.DirEntry, err error) error { // workspaces come and go meanwhile
+		if err == nil && entry.Type() == fs.ModeSocket {
+			states = append(states, filepath.Dir(path))
+		}
+		return nil
+	})
+	var all error
+	for _, state := range states {
+		_, err := stopDaemon(context.Background(), api.NewClient(api.Paths{State: state}, ""))
+		all = errors.Join(all, err)
+	}
+	return all
+}
