@@ -8,7 +8,7 @@ func (d *decision) advance() {
 		before := d.Seq
 		for _, step := range []func(){
 			d.examineBaseline, d.settleSubscriptions, d.settleAgents, d.workQueue,
-			d.startTasks, d.promptAgents, d.beginFinal,
+			d.startTasks, d.promptAgents, d.withdrawOutages, d.beginFinal,
 		} {
 			if !d.State.Ended() {
 				step()

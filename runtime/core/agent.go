@@ -207,5 +207,4 @@ func (d *decision) dismiss(a *Agent) {
 	if helper := d.summarizerOf(a); helper != nil {
 		d.dismiss(helper)
 	}
-	d.withdrawOutages()
 }

@@ -94,6 +94,9 @@ func (c Report) decide(d *decision) error {
 	if err != nil {
 		return err
 	}
+	if !a.Role.Writes() && a.Role != Summarizer && !d.coordinates(a) {
+		return Invalidf("a %s does not close with report_to_parent", a.Role)
+	}
 	for _, id := range c.Artifacts {
 		if _, ok := d.Artifacts[id]; !ok {
 			return Invalidf("%q is not an artifact of this run: give the id that put_artifact returned", id)
@@ -115,7 +118,7 @@ type AttemptStarted struct {
 func (f AttemptStarted) apply(r *Run, e Event) {
 	t, a := r.Task(e.Task), r.Agent(e.Agent)
 	t.Attempts, t.Step = append(t.Attempts, &Attempt{Agent: a.ID, Started: e.Time}), f.Step
-	a.Parked, a.Spell = false, 0
+	a.Spell = 0
 	r.setStage(t, TaskRunning)
 }
 
@@ -151,7 +154,7 @@ func (f AttemptSubmitted) apply(r *Run, e Event) {
 		t.flag(SuspectedTimeout)
 	}
 	if executor := t.Executor(); executor != nil {
-		executor.Closed, executor.Due, executor.Parked = true, "", false
+		executor.Closed, executor.Due, executor.Parked, executor.Report = true, "", false, f.Report
 	}
 	r.setStage(t, TaskChecking)
 }
@@ -160,6 +163,7 @@ func (f AttemptSubmitted) apply(r *Run, e Event) {
 func (d *decision) submit(t *Task, f AttemptSubmitted) {
 	d.interrupt(t)
 	d.onTask(t, f)
+	d.cancelTurn(t.Executor())
 	if t.Work == nil {
 		d.startJob(t, Job{Snapshot: &SnapshotJob{Place: d.workspaceOf(t)}})
 		return
@@ -167,17 +171,30 @@ func (d *decision) submit(t *Task, f AttemptSubmitted) {
 	d.inspect(t)
 }
 
-// closeExecutor acts on an executor that has reported and is idle.
+// closeExecutor acts on an executor that has reported and is idle. A message
+// can reach it while its attempt is judged, and make it think again.
 func (d *decision) closeExecutor(a *Agent, t *Task) {
-	judged := t.Attempt().Work
+	last := t.Attempt()
 	switch {
-	case t.Stage == TaskRunning && !a.Report.Success:
+	case a.Report.fails() && (t.Stage == TaskRunning || !last.Report.fails()):
 		d.haltAgent(a, HaltGaveUp, fmt.Sprintf("%s could not finish", a.Name), a.Report.Describe())
 	case t.Stage == TaskRunning:
 		d.submit(t, AttemptSubmitted{Report: a.Report})
-	case judged != nil && (t.Work == nil || t.Work.Tree != judged.Tree):
-		// A message reached it after its report, and it changed its work.
+	case last.Work != nil && !t.unchanged():
 		d.onAgent(a, AttemptStarted{len(t.Attempts) + 1, t.Step})
 		d.submit(t, AttemptSubmitted{Report: a.Report})
 	}
+}
+
+func (r *Report) fails() bool { return r != nil && !r.Success }
+
+// unchanged reports whether the task's workspace is known to hold its latest attempt.
+func (t *Task) unchanged() bool {
+	judged := t.Attempt().Work
+	return judged != nil && t.Work != nil && t.Work.Tree == judged.Tree
+}
+
+// written reports whether a turn that can change the task's workspace is in progress.
+func (t *Task) written() bool {
+	return slices.ContainsFunc(t.crew, func(a *Agent) bool { return a.Role.Writes() && a.Turn != nil })
 }

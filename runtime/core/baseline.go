@@ -13,11 +13,10 @@ func (BaselineSettled) apply(r *Run, _ Event) { r.Examined = true }
 // examineBaseline runs setup and the repository's checks before any change, so
 // that no attempt is blamed for what was already broken.
 func (d *decision) examineBaseline() {
-	if d.Examined || slices.ContainsFunc(d.Jobs, func(j *Job) bool { return j.checks(OnBaseline) }) ||
-		slices.ContainsFunc(d.Inbox, func(item *Item) bool { return item.Kind == BaselineItem }) {
+	if d.Examined || slices.ContainsFunc(d.Jobs, (*Job).examines) || slices.ContainsFunc(d.Inbox, isKind(BaselineItem)) {
 		return
 	}
-	commands := d.unproven(d.Tip.Tree, filter(d.counted(d.Checks), func(c string) bool { return !slices.Contains(d.Deferred, c) }))
+	commands := d.unproven(d.Tip.Tree, except(d.counted(d.Checks), d.Deferred))
 	if setup := d.setup(); len(commands) == 0 && setup == "" || slices.Contains(d.Deferred, setup) {
 		d.onRun(BaselineSettled{})
 		return
@@ -33,13 +32,18 @@ func (r *Run) setup() string {
 	return r.Setup
 }
 
-func (d *decision) baselineChecked(job *Job, results []CheckResult) {
+func (j *Job) examines() bool { return j.checks(OnBaseline) }
+
+// restartBaseline forgets an examination that was made with other checks or another setup.
+func (d *decision) restartBaseline() {
+	d.dropJobs((*Job).examines)
+	d.withdraw(filter(d.Inbox, isKind(BaselineItem)))
+}
+
+func (d *decision) baselineChecked(results []CheckResult) {
 	failed := failures(results)
 	if len(failed) == 0 {
-		// A plan approved meanwhile may have brought more to examine.
-		if job.Setup == d.setup() && len(d.unproven(d.Tip.Tree, d.counted(d.Checks))) <= len(d.Deferred) {
-			d.onRun(BaselineSettled{})
-		}
+		d.onRun(BaselineSettled{})
 		return
 	}
 	d.raise(Item{

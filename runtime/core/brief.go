@@ -111,7 +111,7 @@ func (r *Run) briefTask(b *Brief, t *Task) {
 	for _, id := range t.DependsOn {
 		b.Others = append(b.Others, r.Handover(r.Task(id)))
 	}
-	for _, earlier := range slices.Backward(t.Attempts[:len(t.Attempts)-1]) {
+	for _, earlier := range slices.Backward(t.Attempts[:max(len(t.Attempts)-1, 0)]) {
 		// An attempt that was never judged leaves the findings before it standing.
 		if b.Rejection = earlier.Rejection; earlier.Work != nil {
 			break
@@ -124,8 +124,11 @@ func (r *Run) briefTask(b *Brief, t *Task) {
 }
 
 func (r *Run) briefRun(b *Brief) {
-	for _, t := range r.Tasks {
-		b.Others = append(b.Others, r.Handover(t))
+	// A coordinator is woken by every task, and is not told of all the others each time.
+	if b.Role != Planner || b.Reason != ForEvent || b.Fresh {
+		for _, t := range r.Tasks {
+			b.Others = append(b.Others, r.Handover(t))
+		}
 	}
 	if b.Role == Guardian && r.Final != nil {
 		b.Diff, b.Checks, b.Results = &Span{r.Base.Commit, r.Tip.Commit}, r.FinalChecks(), r.Final.Checks

@@ -76,7 +76,7 @@ func (r *Run) overBudget() bool {
 
 // exhaustBudget stops the spending and asks. A turn that has made its closing call may end by itself.
 func (d *decision) exhaustBudget() {
-	if !slices.ContainsFunc(d.Inbox, func(item *Item) bool { return item.Kind == BudgetItem }) {
+	if !slices.ContainsFunc(d.Inbox, isKind(BudgetItem)) {
 		title := fmt.Sprintf("The budget is spent: %d of %d tokens", d.Usage.Tokens(), d.Settings.Limits.BudgetTokens)
 		if d.overDollars() {
 			title = fmt.Sprintf("The budget is spent: $%.2f of $%.2f", d.Usage.USD, d.Settings.Limits.BudgetUSD)

@@ -81,7 +81,7 @@ func commandsOf(results []CheckResult) (commands []string) {
 
 // counted joins lists of commands, less those that were waived.
 func (r *Run) counted(lists ...[]string) []string {
-	return filter(union(lists...), func(c string) bool { return !slices.Contains(r.Waived, c) })
+	return except(union(lists...), r.Waived)
 }
 
 // repositoryChecks are those that every task must pass. One that was red from
@@ -90,14 +90,17 @@ func (r *Run) repositoryChecks() []string {
 	return filter(r.counted(r.Checks), func(c string) bool { return r.unfinished == 1 || !slices.Contains(r.Deferred, c) })
 }
 
-func (r *Run) checksOf(t *Task) []string { return r.counted(t.Verification, r.repositoryChecks()) }
+func (r *Run) checksOf(t *Task) []string { return r.counted(t.ownChecks(), r.repositoryChecks()) }
+
+// ownChecks are the task's verification commands, less those that a person accepted as failing.
+func (t *Task) ownChecks() []string { return except(t.Verification, t.Excused) }
 
 // FinalChecks are the commands that the branch as a whole must pass.
 func (r *Run) FinalChecks() []string {
 	var own []string
 	for _, t := range r.Tasks {
 		if t.Stage == TaskDone {
-			own = append(own, t.Verification...)
+			own = append(own, t.ownChecks()...)
 		}
 	}
 	return r.counted(own, r.Checks)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -97,7 +98,7 @@ type Reply struct {
 // refusal can be worth recording. If they cannot be stored, the run must be
 // folded again from the log.
 func (r *Run) Decide(in Input) ([]Event, Reply, error) {
-	d := &decision{Run: r, now: in.Time, actor: in.Actor, caller: r.Agent(in.Agent)}
+	d := &decision{Run: r, now: in.Time, actor: cmp.Or(in.Actor, Actor(in.Agent), Muster), caller: r.Agent(in.Agent)}
 	if in.Agent != "" && d.caller == nil {
 		return nil, Reply{}, fmt.Errorf("%s has no assignment in this run: end your turn", in.Agent)
 	}
@@ -118,11 +119,11 @@ type decision struct {
 	reply  Reply
 }
 
-// emit records a fact and applies it. The first event is the caller's act; the
-// rest follow from the rules.
+// emit records a fact and applies it. The first event is the caller's act, as is
+// every answer; the rest follow from the rules.
 func (d *decision) emit(t TaskID, a AgentID, f Fact) {
 	e := Event{Seq: d.Seq + 1, Time: d.now, Trace: d.Trace, Type: facts.name(f), Actor: Muster, Task: t, Agent: a, Data: f}
-	if len(d.events) == 0 && d.actor != "" {
+	if _, answers := f.(ItemAnswered); answers || len(d.events) == 0 {
 		e.Actor = d.actor
 	}
 	d.apply(e)

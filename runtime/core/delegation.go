@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/muster/muster/runtime/policy"
 )
@@ -16,14 +14,19 @@ type CreateTask TaskSpec
 
 // TaskCreated records a [CreateTask].
 type TaskCreated struct {
-	Spec TaskSpec `json:"task"`
-	Held bool     `json:"held,omitempty"`
+	Spec     TaskSpec `json:"task"`
+	Held     bool     `json:"held,omitempty"`
+	Unvetted []string `json:"unvetted,omitempty"`
 }
 
 func (f TaskCreated) apply(r *Run, _ Event) {
+	replaces := r.Task(f.Spec.ID) != nil
 	t := r.putTask(f.Spec)
-	t.Held, t.Approved = f.Held, false
-	r.relink()
+	if t.Held, t.Approved, t.Unvetted = f.Held, false, f.Unvetted; replaces {
+		r.relink()
+	} else {
+		r.link(t)
+	}
 }
 
 func (c CreateTask) decide(d *decision) error {
@@ -31,45 +34,54 @@ func (c CreateTask) decide(d *decision) error {
 	if old := d.Task(spec.ID); old != nil && !old.Stage.abandoned() {
 		return Invalidf("task %q exists: choose another id, or use update_task", spec.ID)
 	}
-	vet, err := d.admit(spec, nil)
+	unvetted, err := d.admit(spec, nil)
 	if err != nil {
 		return err
 	}
-	d.emit(spec.ID, "", TaskCreated{spec, d.caller != nil && d.Settings.Workflow.Delegates})
-	vet()
+	d.emit(spec.ID, "", TaskCreated{spec, d.coordinates(d.caller), unvetted})
+	d.vet(d.Task(spec.ID))
 	return nil
 }
 
-// admit checks a task that comes outside a plan. The function that it returns,
-// called once the task exists, asks the person about new commands if it must.
-func (d *decision) admit(spec TaskSpec, known []string) (func(), error) {
-	switch {
+// admit checks a task that comes outside a plan, and returns those of its
+// checks that a person must allow. The known ones were allowed before.
+func (d *decision) admit(spec TaskSpec, known []string) (unvetted []string, err error) {
+	switch err := d.open(); {
+	case err != nil:
+		return nil, err
 	case d.Round != nil && !d.Settings.Workflow.Delegates:
 		return nil, errors.New("no plan is approved yet: put the task in submit_plan")
 	case d.Final != nil:
 		return nil, errors.New("the run is in its final review; use `muster revise` once it has ended")
 	}
-	if err := cmp.Or(d.open(), d.checkTasks([]TaskSpec{spec})); err != nil {
+	if err := d.checkTasks([]TaskSpec{spec}); err != nil || d.caller == nil {
 		return nil, err
 	}
-	commands := filter(spec.Verification, func(c string) bool { return !slices.Contains(known, c) })
-	if d.caller == nil || len(commands) == 0 {
-		return func() {}, nil
-	}
-	// Checks run at the root of a workspace that does not exist yet, so any root will do.
-	request := policy.Request{Action: policy.Execute, Command: strings.Join(commands, "\n"), Root: "/workspace"}
-	rules := d.rules(nil)
-	ruling := policy.Decide(rules, request)
-	if ruling.Verdict == policy.Deny {
-		return nil, Invalidf("verification_commands are not allowed: %s", ruling.Reason)
-	}
-	return func() {
-		if ruling.Verdict == policy.Ask {
-			item := permissionItem(rules, request, fmt.Sprintf("The planner wants this as the check of task %s: %s", spec.ID, spec.Title))
-			item.Task = spec.ID
-			d.raise(item)
+	// Each is run by itself, so each is judged by itself: joined, one's quote could hide the next.
+	for _, command := range except(union(spec.Verification), known) {
+		switch ruling := d.rule(nil, checkRequest(command)); ruling.Verdict {
+		case policy.Deny:
+			return nil, Invalidf("verification_commands are not allowed: %s", ruling.Reason)
+		case policy.Ask:
+			unvetted = append(unvetted, command)
 		}
-	}, nil
+	}
+	return unvetted, nil
+}
+
+// checkRequest is a check as a request. It runs at the root of a workspace that does not exist yet, so any root will do.
+func checkRequest(command string) policy.Request {
+	return policy.Request{Action: policy.Execute, Command: command, Root: "/workspace"}
+}
+
+// vet asks the person about a pending task's unvetted checks, in place of what was asked before.
+func (d *decision) vet(t *Task) {
+	d.withdraw(t.items)
+	for _, command := range t.Unvetted {
+		item := permissionItem(d.rules(nil), checkRequest(command), fmt.Sprintf("The planner wants this as a check of task %s: %s", t.ID, t.Title))
+		item.Task = t.ID
+		d.raise(item)
+	}
 }
 
 // UpdateTask changes a task that has not started. What is nil stays.
@@ -97,17 +109,12 @@ func (c UpdateTask) decide(d *decision) error {
 	spec := TaskSpec{t.ID, amended(t.Title, c.Title), amended(t.Objective, c.Objective), amended(t.Constraints, c.Constraints),
 		amended(t.Scope, c.Scope), amended(t.Criteria, c.Criteria), amended(t.Verification, c.Verification),
 		amended(t.DependsOn, c.DependsOn), amended(t.Agent, c.Agent), amended(t.Group, c.Group)}
-	known := t.Verification
-	if len(t.items) > 0 {
-		known = nil
-	}
-	vet, err := d.admit(spec, known)
+	unvetted, err := d.admit(spec, except(t.Verification, t.Unvetted))
 	if err != nil {
 		return err
 	}
-	d.onTask(t, TaskUpdated{Spec: spec, Unapproved: d.caller != nil})
-	d.withdraw(t.items)
-	vet()
+	d.onTask(t, TaskUpdated{spec, d.caller != nil, unvetted})
+	d.vet(t)
 	return nil
 }
 
@@ -145,6 +152,7 @@ type TaskDelegated struct {
 func (f TaskDelegated) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
 	t.Held, t.Parent, t.Agent, t.Instructions = false, e.Agent, cmp.Or(f.Agent, t.Agent), f.Instructions
+	r.ready = place(r.ready, t, t.isReady(), byUrgency)
 }
 
 func (c Delegate) decide(d *decision) error {
@@ -180,4 +188,19 @@ func (d *decision) delegate(parent *Agent, t *Task, mode WaitMode) {
 	}
 	d.subscribe(Subscription{Agent: parent.ID, Delegation: true,
 		Subscribe: Subscribe{Types: []EventType{"task.ended"}, Tasks: []TaskID{t.ID}, Mode: mode}})
+}
+
+// coordinates reports whether an agent, which may be nil, is a planner that delegates.
+func (r *Run) coordinates(a *Agent) bool {
+	return a != nil && a.Role == Planner && r.Settings.Workflow.Delegates
+}
+
+// follow has a coordinator woken by the tasks that go on without its asking,
+// as one does that a person retried. It reports whether there were any.
+func (d *decision) follow(a *Agent) bool {
+	going := filter(d.Tasks, func(t *Task) bool { return !t.Stage.Ended() && !t.Held })
+	for _, t := range going {
+		d.delegate(a, t, AfterAll)
+	}
+	return len(going) > 0
 }

@@ -97,7 +97,8 @@ func (r *Run) Owed() []Duty {
 		return duties
 	}
 	for _, job := range r.Jobs {
-		if job.Error == "" {
+		// A workspace is committed and freed only once its last turn has stopped.
+		if job.Error == "" && (job.Snapshot == nil || !r.Task(job.Task).written()) {
 			duties = append(duties, Duty{Key: fmt.Sprintf("%s %d", job.ID, job.Tries), Effect: func() Effect { return r.jobEffect(*job) }})
 		}
 	}

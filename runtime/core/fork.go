@@ -12,9 +12,7 @@ type Inheritance struct {
 	At        Seq                     `json:"at"`
 	Tip       Point                   `json:"tip"`
 	Round     *Round                  `json:"round,omitempty"`
-	Merged    []Task                  `json:"merged,omitempty"`
-	Pending   []TaskSpec              `json:"pending,omitempty"`
-	Approved  []TaskID                `json:"approved,omitempty"`
+	Tasks     []Task                  `json:"tasks,omitempty"`
 	Checks    []string                `json:"checks,omitempty"`
 	Setup     string                  `json:"setup,omitempty"`
 	Commands  []string                `json:"commands,omitempty"`
@@ -34,29 +32,37 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 	in := &Inheritance{
 		From: r.Trace, At: r.Seq, Tip: r.Tip, Round: r.Round, Checks: r.Checks, Setup: r.Setup, Commands: r.Commands, Risks: r.Risks,
 		Waived: r.Waived, Deferred: r.Deferred, Allowed: r.Allowed, Decisions: r.Decisions, Overrides: r.Overrides,
-		Notes: r.Notes, Artifacts: r.Artifacts,
+		Notes: maps.Clone(r.Notes), Artifacts: maps.Clone(r.Artifacts),
 	}
 	for _, t := range r.Tasks {
-		// A task whose checks still wait for permission must not slip past it.
-		unvetted := func(t *Task) bool {
-			return !t.Approved && t.Epoch == 0 && (len(t.items) > 0 || t.Stage.abandoned())
-		}
-		switch {
-		case t.Stage == TaskDone:
-			in.Merged = append(in.Merged, Task{TaskSpec: t.TaskSpec, Stage: TaskDone, Flags: t.Flags, Attempts: t.Attempts,
-				Merged: t.Merged, Started: t.Started, Ended: t.Ended})
-		case unvetted(t):
-			spec := t.TaskSpec
-			spec.Verification = nil
-			in.Pending = append(in.Pending, spec)
-		default:
-			in.Pending = append(in.Pending, t.TaskSpec)
-		}
-		if t.Approved {
-			in.Approved = append(in.Approved, t.ID)
-		}
+		in.Tasks = append(in.Tasks, r.bequeath(t))
 	}
 	return RunStarted{Goal: r.Goal, Base: r.Base, Options: options, Settings: settings, Fork: in}
+}
+
+// bequeath is a task as a fork finds it: merged, given up, or still to do. One
+// that ended only because the run did is still to do.
+func (r *Run) bequeath(t *Task) Task {
+	heir := Task{TaskSpec: t.TaskSpec, Number: t.Number, Stage: TaskPending, Approved: t.Approved, Unvetted: t.Unvetted, Instructions: t.Instructions}
+	switch {
+	case t.Stage == TaskDone || t.Merged != nil:
+		heir.Stage, heir.Flags, heir.Attempts, heir.Excused = TaskDone, t.Flags, t.Attempts, t.Excused
+		heir.Merged, heir.Started, heir.Ended = t.Merged, t.Started, t.Ended
+	case t.Stage.abandoned() && (!r.State.Ended() || t.Ended.Before(r.Ended)):
+		heir.Stage, heir.Why, heir.Ended = t.Stage, t.Why, t.Ended
+	}
+	return heir
+}
+
+// commands are all that the fork would run as checks.
+func (in *Inheritance) commands() []string {
+	all := slices.Clone(in.Checks)
+	for _, t := range in.Tasks {
+		if !t.Stage.abandoned() {
+			all = append(all, t.Verification...)
+		}
+	}
+	return all
 }
 
 func (in *Inheritance) bestow(r *Run) {
@@ -69,34 +75,29 @@ func (in *Inheritance) bestow(r *Run) {
 	if r.Setup == "" {
 		r.Setup = in.Setup
 	}
-	for _, merged := range in.Merged {
-		t := r.putTask(merged.TaskSpec)
-		merged.Number = t.Number
-		*t = merged
-	}
-	for _, spec := range in.Pending {
-		if !r.Settings.Profiles[spec.Agent].Role.Writes() {
-			spec.Agent = ""
+	for _, t := range in.Tasks {
+		if !r.Settings.Profiles[t.Agent].Role.Writes() {
+			t.Agent = ""
 		}
-		r.putTask(spec)
+		r.Tasks = append(r.Tasks, &t)
 	}
-	for _, id := range in.Approved {
-		r.Task(id).Approved = true
-	}
-	r.relink()
+	r.reindex()
 }
 
-// continueFork takes up the planning that was under way, if any was.
+// continueFork takes up the planning and the questions that were under way, if any were.
 func (d *decision) continueFork(in *Inheritance) {
 	switch {
 	case in.Round != nil:
 		d.plan(*in.Round)
 	case len(d.Tasks) == 0:
 		d.plan(Round{Cause: ForGoal})
+	default:
+		d.skipStranded()
 	}
-	if a := d.planner(); a != nil && d.Settings.Workflow.Delegates {
-		for _, spec := range in.Pending {
-			d.delegate(a, d.Task(spec.ID), AfterAll)
-		}
+	for _, t := range filter(d.Tasks, func(t *Task) bool { return !t.Stage.Ended() }) {
+		d.vet(t)
+	}
+	if a := d.planner(); d.coordinates(a) {
+		d.follow(a)
 	}
 }

@@ -1,8 +1,8 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -21,14 +21,6 @@ const (
 	HaltJob      HaltCause = "job"
 	HaltFinal    HaltCause = "final"
 )
-
-// Override is a person's acceptance of what muster would not have merged.
-type Override struct {
-	By   Actor  `json:"by"`
-	Task TaskID `json:"task,omitempty"`
-	What string `json:"what"`
-	Why  string `json:"why,omitempty"`
-}
 
 // TaskHalted records that a task waits on a halt in the inbox.
 type TaskHalted struct {
@@ -73,6 +65,7 @@ func (d *decision) haltAgent(a *Agent, cause HaltCause, title, detail string) {
 	}
 	d.stop(a, AgentStopped{Why: "it is halted", Park: true})
 	d.withdraw(a.items)
+	detail = cmp.Or(detail, string(a.ID)+" left no last words. `muster transcript` shows what it was sent and what it did.")
 	d.raise(Item{Kind: HaltItem, Cause: cause, Task: a.Task, Agent: a.ID, Title: title, Detail: detail, Options: options})
 }
 
@@ -126,7 +119,10 @@ func (d *decision) retry(item *Item, choice choice) {
 			d.onTask(t, TaskRetried{})
 		}
 		d.onAgent(a, AgentRevived{amended(a.Backend, choice.backend)})
-		d.onAgent(a, AgentDue{Resumption})
+		// A planner that only follows events has no plan to take up again.
+		if a.Role != Planner || d.Round != nil {
+			d.onAgent(a, AgentDue{Resumption})
+		}
 	}
 }
 
@@ -148,47 +144,4 @@ func (d *decision) edit(t *Task, item *Item, ans Answer) (func(), error) {
 			d.retryTask(t, choice{})
 		}
 	}, d.checkSpec(spec)
-}
-
-// TaskOverridden records that a person accepted a task's work in spite of a halt.
-type TaskOverridden Override
-
-func (f TaskOverridden) apply(r *Run, e Event) {
-	t := r.Task(e.Task)
-	t.flag(Overridden)
-	t.forgive()
-	r.Overrides = append(r.Overrides, Override(f))
-	if why := t.Attempt().Rejection; why != nil {
-		t.Accepted = append(slices.Clip(t.Accepted), why.Rules...)
-	}
-	if a := t.Executor(); a != nil {
-		a.Parked, a.Closed, a.Due, a.Mail = false, true, "", nil
-	}
-}
-
-// override lets a task past the one thing that halted it. What lies beyond that
-// is still checked; work that a person took over a failing check or a reviewer
-// goes straight to the merge queue.
-func (d *decision) override(t *Task, item *Item, ans Answer) {
-	last := t.Attempt()
-	d.onTask(t, TaskOverridden{By: d.actor, Task: t.ID, What: item.Title, Why: ans.Text})
-	d.note(t.ID, "Accepted in spite of a halt", strings.TrimSpace(item.Title+"\n"+ans.Text))
-	why := last.Rejection
-	if why != nil && len(why.Checks) > 0 {
-		d.onRun(ChecksExcused{Commands: commandsOf(why.Checks)})
-	}
-	if why != nil && why.By == ByScope {
-		d.widen(t, OutOfScope(t.Scope, last.Work.Changes))
-	}
-	judged := why == nil && t.Stage == TaskReviewing || why != nil && (why.By == ByReview || why.By == ByCheck)
-	if judged && t.Work != nil && t.Work.Tree == last.Work.Tree {
-		d.interrupt(t)
-		d.enqueue(t)
-		return
-	}
-	report := last.Report
-	if a := t.Executor(); report == nil && a != nil {
-		report = a.Report
-	}
-	d.submit(t, AttemptSubmitted{report, last.TimedOut})
 }

@@ -80,7 +80,7 @@ func (r *Run) Waiting() []Waiting {
 		list[i] = Waiting{*item, r.Trace, r.unfinished}
 		if t := r.Task(item.Task); t != nil {
 			list[i].Blocks = 1 + len(t.downstream())
-		} else if item.Kind == PlanItem {
+		} else if item.Kind == PlanItem && r.Proposal != nil {
 			list[i].Blocks += len(r.Proposal.Tasks)
 		}
 	}
@@ -98,6 +98,10 @@ func SortWaiting(list []Waiting) {
 // Item returns the open item with this id, or nil.
 func (r *Run) Item(id ItemID) *Item {
 	return find(r.Inbox, func(item *Item) bool { return item.ID == id })
+}
+
+func isKind(kind ItemKind) func(*Item) bool {
+	return func(item *Item) bool { return item.Kind == kind }
 }
 
 // ItemOpened records a new inbox item.

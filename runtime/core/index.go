@@ -5,6 +5,10 @@ import (
 	"slices"
 )
 
+// maxChain is the length past which chains count as equally urgent. It bounds
+// how far back a new task can change the order.
+const maxChain = 64
+
 // index is derived from the rest of a Run, so that a decision costs what is in
 // progress and not what the run holds.
 type index struct {
@@ -14,7 +18,7 @@ type index struct {
 	live   []*Agent       // not ended, or still in a turn
 
 	active     []*Task // started and not ended, by number
-	ready      []*Task // pending with every dependency merged, most urgent first
+	ready      []*Task // pending, not held and with every dependency merged, most urgent first
 	unfinished int     // tasks that have not ended
 }
 
@@ -45,6 +49,9 @@ func (r *Run) reindex() {
 	}
 	for _, item := range r.Inbox {
 		r.indexItem(item)
+	}
+	for _, s := range r.Subscriptions {
+		s.name(s.Tasks...)
 	}
 }
 
@@ -86,11 +93,7 @@ func (r *Run) relink() {
 		t.dependents, t.unmerged, t.unstarted, t.chain = t.dependents[:0], 0, 0, 0
 	}
 	for _, t := range r.Tasks {
-		for _, id := range t.DependsOn {
-			dep := r.tasks[id]
-			dep.dependents = append(dep.dependents, t)
-			t.await(dep.Stage, 1)
-		}
+		r.attach(t)
 	}
 	for _, t := range r.Tasks {
 		t.measure()
@@ -102,6 +105,33 @@ func (r *Run) relink() {
 		}
 	}
 	slices.SortFunc(r.ready, byUrgency)
+}
+
+func (r *Run) attach(t *Task) {
+	for _, id := range t.DependsOn {
+		dep := r.tasks[id]
+		dep.dependents = append(dep.dependents, t)
+		t.await(dep.Stage, 1)
+	}
+}
+
+// link does what relink would for one new task, on which none depends yet.
+func (r *Run) link(t *Task) {
+	r.attach(t)
+	r.unfinished++
+	r.lengthen(t, 1)
+}
+
+func (r *Run) lengthen(t *Task, chain int) {
+	if chain <= t.chain || chain > maxChain {
+		return
+	}
+	r.ready = place(r.ready, t, false, byUrgency)
+	t.chain = chain
+	r.ready = place(r.ready, t, t.isReady(), byUrgency)
+	for _, id := range t.DependsOn {
+		r.lengthen(r.tasks[id], chain+1)
+	}
 }
 
 // setStage moves a task and keeps the index true.
@@ -131,13 +161,13 @@ func (t *Task) await(dependency TaskStatus, n int) {
 	t.unstarted += n * count(dependency != TaskDone && !dependency.active())
 }
 
-func (t *Task) isReady() bool { return t.Stage == TaskPending && t.unmerged == 0 }
+func (t *Task) isReady() bool { return t.Stage == TaskPending && !t.Held && t.unmerged == 0 }
 
 func (t *Task) measure() int {
 	if t.chain == 0 {
 		t.chain = 1
 		for _, next := range t.dependents {
-			t.chain = max(t.chain, 1+next.measure())
+			t.chain = max(t.chain, min(1+next.measure(), maxChain))
 		}
 	}
 	return t.chain

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -126,12 +127,13 @@ func (c JobEnded) decide(d *decision) error {
 	if job == nil || job.Error != "" {
 		return nil
 	}
+	c.Error = cmp.Or(c.Error, job.lacking(c))
 	d.emit(job.Task, "", c)
 	switch t := d.Task(job.Task); {
 	case c.Error != "":
 		d.jobFailed(job)
 	case job.checks(OnBaseline):
-		d.baselineChecked(job, c.Checks)
+		d.baselineChecked(c.Checks)
 	case job.checks(OnAttempt):
 		d.attemptChecked(t, c.Checks)
 	case job.checks(OnFinal):
@@ -147,6 +149,17 @@ func (c JobEnded) decide(d *decision) error {
 		d.standDown()
 	}
 	return nil
+}
+
+// lacking says what a result leaves out, so that silence never counts as a pass.
+func (j *Job) lacking(result JobEnded) string {
+	switch {
+	case j.Check != nil && len(failures(result.Checks)) == 0 && len(result.Checks) < len(j.Check.Commands):
+		return "the worker did not run every check"
+	case j.Snapshot != nil && !j.releases() && result.Snapshot == nil, (j.Merge != nil || j.Advance != nil) && result.Point.Commit == "":
+		return "the worker gave no commit"
+	}
+	return ""
 }
 
 // jobFailed asks a person, unless nothing hangs on the job. A workspace that

@@ -57,15 +57,15 @@ func (r Rejection) Describe() string {
 
 // inspect holds a submitted attempt against its scope and the guardian's rules, then has it checked.
 func (d *decision) inspect(t *Task) {
-	work := t.Attempt().Work
+	work, then := t.Attempt().Work, d.Settings.Workflow.Steps[t.Step].OnFail
 	if outside := OutOfScope(t.Scope, work.Changes); len(outside) > 0 {
 		d.reject(t, Rejection{By: ByScope, Summary: fmt.Sprintf(
 			"Changed outside the task's scope: %s. The scope is %s. Undo those changes, or call request_scope if the task needs them.",
-			listed(outside), listed(t.Scope))}, FailRework)
-	} else if len(work.Unresolved) > 0 {
-		d.reject(t, Rejection{By: ByCheck, Summary: "Conflict markers remain in " + listed(work.Unresolved) + "."}, FailRework)
+			listed(outside), listed(t.Scope))}, then)
 	} else if broken := d.brokenRules(t, work); len(broken) > 0 {
 		d.reject(t, Rejection{By: ByRule, Summary: broken[0].String(), Rules: broken}, FailAsk)
+	} else if len(work.Unresolved) > 0 {
+		d.reject(t, Rejection{By: ByCheck, Summary: "Conflict markers remain in " + listed(work.Unresolved) + "."}, then)
 	} else {
 		d.checkAttempt(t)
 	}
@@ -98,7 +98,7 @@ func (d *decision) checkAttempt(t *Task) {
 
 func (d *decision) attemptChecked(t *Task, results []CheckResult) {
 	if failed := failures(results); len(failed) > 0 {
-		d.reject(t, Rejection{By: ByCheck, Summary: failed[0].Headline() + ".", Checks: failed}, FailRework)
+		d.reject(t, Rejection{By: ByCheck, Summary: failed[0].Headline() + ".", Checks: failed}, d.Settings.Workflow.Steps[t.Step].OnFail)
 		return
 	}
 	d.nextStep(t)

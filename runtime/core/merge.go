@@ -106,13 +106,13 @@ func (d *decision) enqueue(t *Task) { d.onTask(t, MergeQueued{}) }
 
 // workQueue takes every candidate as far as it can go.
 func (d *decision) workQueue() {
-	onto, passed := d.Tip.Commit, 0
-	for i, c := range d.Queue[:min(len(d.Queue), d.Settings.Limits.Parallel)] {
+	var passed []*Candidate
+	onto, line, clear := d.lineUp()
+	for _, c := range line {
 		t := d.Task(c.Task)
 		if len(t.Attempt().Work.Changes) == 0 {
-			if t.quiet() {
+			if d.quiet(t) {
 				d.endTask(t, TaskDone, "")
-				return
 			}
 			continue
 		}
@@ -120,28 +120,42 @@ func (d *decision) workQueue() {
 			break
 		}
 		if len(c.Conflicts) > 0 || len(c.Failed) > 0 {
-			if i == 0 && t.quiet() {
+			if clear && len(passed) == 0 && d.quiet(t) {
 				d.sendBack(t, c)
 				return
 			}
+			clear = false
 			continue
 		}
 		onto = c.Result.Commit
-		checking := d.busy(t) || !d.landing(t) && d.check(t, OnMerge, *c.Result, d.checksOf(t))
-		if !checking && passed == i && t.quiet() {
-			passed++
+		checking := d.busy(t) || d.check(t, OnMerge, *c.Result, d.checksOf(t))
+		if clear = clear && !checking && d.quiet(t); clear {
+			passed = append(passed, c)
 		}
 	}
-	if passed > 0 && !slices.ContainsFunc(d.Jobs, func(j *Job) bool { return j.Advance != nil }) {
-		d.land(d.Queue[:passed])
+	if len(passed) > 0 {
+		d.land(passed)
 	}
+}
+
+// lineUp picks the candidates to work on and the commit that they go onto, and
+// says whether the branch is there already. One that waits for a person holds up no other.
+func (r *Run) lineUp() (onto Commit, line []*Candidate, clear bool) {
+	moving := &AdvanceJob{To: r.Tip.Commit}
+	if job := find(r.Jobs, func(j *Job) bool { return j.Advance != nil }); job != nil {
+		moving = job.Advance
+	}
+	line = filter(r.Queue, func(c *Candidate) bool {
+		return !slices.Contains(moving.Tasks, c.Task) && r.Task(c.Task).Status() != TaskBlocked
+	})
+	return moving.To, line[:min(len(line), r.Settings.Limits.Parallel)], len(moving.Tasks) == 0
 }
 
 // quiet reports whether the task's executor has nothing left to hear or say
 // that could change the attempt.
-func (t *Task) quiet() bool {
+func (r *Run) quiet(t *Task) bool {
 	a := t.Executor()
-	return len(t.items) == 0 && (a == nil || a.Turn == nil && a.Due == "" && len(a.Mail) == 0 && !a.Parked)
+	return a.Turn == nil && a.Due == "" && len(a.Mail) == 0 && !r.awaitsAck(a) && t.unchanged()
 }
 
 func (r *Run) busy(t *Task) bool {

@@ -42,7 +42,7 @@ func (f PermissionDecided) denial() string {
 }
 
 // PermissionGranted records patterns allowed for the rest of the run, or one
-// request allowed for when its agent asks again.
+// request allowed: for when its agent asks again, or with no agent as its task's check.
 type PermissionGranted struct {
 	Patterns []string `json:"patterns,omitempty"`
 	Saved    bool     `json:"saved,omitempty"` // for later runs too
@@ -51,9 +51,10 @@ type PermissionGranted struct {
 
 func (f PermissionGranted) apply(r *Run, e Event) {
 	r.Allowed = union(r.Allowed, f.Patterns)
-	if f.Once != "" {
-		a := r.Agent(e.Agent)
+	if a := r.Agent(e.Agent); a != nil {
 		a.Passes = append(a.Passes, f.Once)
+	} else if t := r.Task(e.Task); t != nil {
+		t.Unvetted = except(t.Unvetted, []string{f.Once})
 	}
 }
 
@@ -73,19 +74,26 @@ func (r *Run) rules(a *Agent) policy.Rules {
 	if t := r.Task(a.Task); t != nil {
 		rules.Checks = slices.Concat(rules.Checks, t.Verification)
 	}
-	for _, t := range r.Tasks {
-		if t.Approved || t.Stage == TaskDone {
-			rules.Checks = append(slices.Clip(rules.Checks), t.Verification...)
-		}
-		if len(rules.Checks) > maxKnownChecks {
-			break
-		}
-	}
 	return rules
 }
 
-// maxKnownChecks bounds how many other tasks' checks a request is compared with.
-const maxKnownChecks = 200
+// rule decides a request. Other tasks' checks are allowed too, but there can be
+// thousands, so only those that the command spells out are put before the rules.
+func (r *Run) rule(a *Agent, request policy.Request) policy.Ruling {
+	rules := r.rules(a)
+	ruling := policy.Decide(rules, request)
+	if ruling.Verdict == policy.Allow || request.Action != policy.Execute {
+		return ruling
+	}
+	for _, t := range r.Tasks {
+		for _, check := range t.Verification {
+			if strings.Contains(request.Command, check) && !slices.Contains(t.Unvetted, check) {
+				rules.Checks = union(rules.Checks, []string{check})
+			}
+		}
+	}
+	return policy.Decide(rules, request)
+}
 
 func (c AskPermission) decide(d *decision) error {
 	a, err := d.agent()
@@ -95,8 +103,7 @@ func (c AskPermission) decide(d *decision) error {
 	if a.Turn == nil || a.Turn.Cancelled {
 		return errors.New("the turn is over")
 	}
-	what, rules := c.Request.String(), d.rules(a)
-	ruling := policy.Decide(rules, c.Request)
+	what, ruling := c.Request.String(), d.rule(a, c.Request)
 	if ruling.Verdict == policy.Ask && slices.Contains(a.Passes, what) {
 		ruling = policy.Ruling{Verdict: policy.Allow, Reason: "a person allowed it"}
 	}
@@ -105,10 +112,11 @@ func (c AskPermission) decide(d *decision) error {
 	case d.reply.Granted && (c.Request.Action == policy.Own || c.Request.Action == policy.Read):
 		// The transcript shows these; they are no decision.
 	case ruling.Verdict != policy.Ask:
+		d.actor = Muster // the agent only asked
 		d.onAgent(a, PermissionDecided{what, ruling.Verdict, ruling.Reason})
 	default:
 		d.withdraw(filter(a.items, func(old *Item) bool { return old.Request != nil && !a.hears(old) && old.Request.String() == what }))
-		item := permissionItem(rules, c.Request, c.Detail)
+		item := permissionItem(d.rules(a), c.Request, c.Detail)
 		item.Task, item.Agent, item.Turn = a.Task, a.ID, a.Turn.N
 		d.reply.Item = d.raise(item)
 	}
@@ -141,7 +149,7 @@ func (d *decision) answerPermission(item *Item, ans Answer) (func(), error) {
 		d.onRun(PermissionGranted{Patterns: patterns, Saved: ans.Save})
 		d.settlePermission(item, ans)
 		for _, other := range slices.Clone(d.Inbox) {
-			if other.Request != nil && policy.Decide(d.rules(d.Agent(other.Agent)), *other.Request).Verdict == policy.Allow {
+			if other.Request != nil && d.rule(d.Agent(other.Agent), *other.Request).Verdict == policy.Allow {
 				cleared := Answer{Item: other.ID, Option: Allow}
 				d.emit(other.Task, other.Agent, ItemAnswered(cleared))
 				d.settlePermission(other, cleared)
@@ -159,7 +167,9 @@ func (d *decision) settlePermission(item *Item, ans Answer) {
 	what := item.Request.String()
 	denied := PermissionDecided{what, policy.Deny, "The person said no. " + ans.Text}
 	switch heard := a != nil && a.hears(item) && !a.Turn.Cancelled; {
-	case ans.Grants() && (a == nil || heard):
+	case ans.Grants() && heard:
+	case ans.Grants() && a == nil:
+		d.onTask(t, PermissionGranted{Once: what})
 	case ans.Grants():
 		d.onAgent(a, PermissionGranted{Once: what})
 		d.post(a, Mail{Reason: ForAnswer, Text: "The person allowed this, and it has not been done yet: " + what})

@@ -108,6 +108,8 @@ func (r *Run) checkSpec(spec TaskSpec) error {
 
 func (r *Run) checkCycles(specs []TaskSpec, planned map[TaskID][]TaskID) error {
 	finished := map[TaskID]bool{} // false while on the path
+	// Only a task that is replaced can have others depend on it already.
+	replaces := slices.ContainsFunc(specs, func(spec TaskSpec) bool { return r.Task(spec.ID) != nil })
 	var path []string
 	var visit func(id TaskID) error
 	visit = func(id TaskID) error {
@@ -118,7 +120,7 @@ func (r *Run) checkCycles(specs []TaskSpec, planned map[TaskID][]TaskID) error {
 			return Invalidf("the dependencies form a cycle: %s", strings.Join(loop, " → "))
 		}
 		deps, ok := planned[id]
-		if !ok {
+		if !ok && replaces {
 			deps = r.Task(id).DependsOn
 		}
 		finished[id], path = false, append(path, string(id))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -37,7 +36,7 @@ type PlanningOpened Round
 
 func (f PlanningOpened) apply(r *Run, _ Event) { r.Round, r.Proposal, r.Final = (*Round)(&f), nil, nil }
 
-// PlanningClosed records that the planner has no more tasks to add.
+// PlanningClosed records that a coordinator has no more tasks to add.
 type PlanningClosed struct{}
 
 func (PlanningClosed) apply(r *Run, _ Event) { r.Round = nil }
@@ -57,7 +56,7 @@ func (d *decision) plan(round Round) {
 	if a == nil {
 		a = d.hire(d.Settings.Workflow.Planner, nil, "")
 	}
-	d.withdraw(filter(a.items, func(item *Item) bool { return item.Kind == PlanItem }))
+	d.withdraw(filter(a.items, isKind(PlanItem)))
 	d.onAgent(a, AgentDue{Assignment})
 }
 
@@ -111,6 +110,8 @@ func (c SubmitPlan) decide(d *decision) error {
 		return errors.New("the plan is already approved; add work with create_task")
 	case a.Parked && d.caller != nil:
 		return errors.New("planning is halted and a person has been asked: end your turn")
+	case a.Due == Assignment && a.Turn != nil && d.caller != nil:
+		return errors.New("there is more to plan for: end your turn, and your next prompt says what")
 	}
 	err := d.checkPlan(c.Plan)
 	if c.Malformed != "" {
@@ -126,7 +127,7 @@ func (c SubmitPlan) decide(d *decision) error {
 		return err
 	}
 	d.onAgent(a, PlanSubmitted{d.effective(c.Plan)})
-	d.withdraw(filter(a.items, func(item *Item) bool { return item.Kind == PlanItem }))
+	d.withdraw(filter(a.items, isKind(PlanItem)))
 	return nil
 }
 
@@ -141,7 +142,7 @@ func (r *Run) effective(p Plan) Plan {
 	return p
 }
 
-// PlanReturned records that a proposal goes back to the planner with answers to its questions.
+// PlanReturned records that a proposal goes back to the planner, with answers or news to come.
 type PlanReturned struct{}
 
 func (PlanReturned) apply(r *Run, e Event) { r.Proposal, r.Agent(e.Agent).Closed = nil, false }
@@ -149,7 +150,10 @@ func (PlanReturned) apply(r *Run, e Event) { r.Proposal, r.Agent(e.Agent).Closed
 // propose takes the plan of a planner whose turn has ended to the person.
 func (d *decision) propose(a *Agent) {
 	p := *d.Proposal
-	switch {
+	switch err := d.checkPlan(p); {
+	case err != nil:
+		d.onAgent(a, PlanReturned{})
+		d.post(a, Mail{Reason: ForEvent, Text: "The run has changed since you submitted your plan. Submit it again: " + err.Error()})
 	case len(p.Questions) > 0:
 		d.onAgent(a, PlanReturned{})
 		for _, question := range p.Questions {
@@ -159,7 +163,8 @@ func (d *decision) propose(a *Agent) {
 		d.adopt(p)
 	default:
 		title := fmt.Sprintf("Approve a plan of %s", plural(len(p.Tasks), "task"))
-		d.raise(Item{Kind: PlanItem, Agent: a.ID, Title: title, Detail: p.Describe(), Options: []Option{Approve, Rework, Abort}})
+		d.raise(Item{Kind: PlanItem, Agent: a.ID, Title: title, Detail: cmp.Or(p.Describe(), "The planner finds nothing to add."),
+			Options: []Option{Approve, Rework, Abort}})
 	}
 }
 
@@ -174,10 +179,14 @@ func (d *decision) answerPlan(_ *Item, ans Answer) (func(), error) {
 		return func() { d.end(Cancelled, "The plan was not approved.") }, nil
 	}
 	p := *cmp.Or(ans.Plan, d.Proposal)
+	err := d.checkPlan(p)
+	if err != nil && ans.Plan == nil {
+		err = fmt.Errorf("the run has changed since this plan was made, so answer `revise`: %v", err.Error())
+	}
 	return func() {
 		d.note("", "Approved the plan", ans.Text)
 		d.adopt(p)
-	}, d.checkPlan(p)
+	}, err
 }
 
 // PlanApproved records the tasks and commands that a plan adds to the run.
@@ -185,36 +194,47 @@ type PlanApproved struct {
 	Plan Plan `json:"plan"`
 }
 
-func (f PlanApproved) apply(r *Run, _ Event) {
-	r.Proposal = nil
-	r.Risks, r.Commands = union(r.Risks, f.Plan.Risks), union(r.Commands, f.Plan.Commands)
-	for _, spec := range f.Plan.Tasks {
+// apply does all of an approval at once, since a fork may start from any event.
+func (f PlanApproved) apply(r *Run, e Event) {
+	p := f.Plan
+	r.Proposal, r.Risks, r.Commands = nil, union(r.Risks, p.Risks), union(r.Commands, p.Commands)
+	for _, spec := range p.Tasks {
 		r.putTask(spec).Approved = true
 	}
 	r.relink()
+	if p.furnishes() {
+		ChecksSet{union(r.Checks, p.Checks), cmp.Or(r.Setup, p.Setup)}.apply(r, e)
+	}
+	if a := r.planner(); !r.coordinates(a) {
+		if r.Round = nil; a != nil {
+			a.Closed, a.Due = true, ""
+		}
+	}
 }
+
+func (p Plan) furnishes() bool { return len(p.Checks) > 0 || p.Setup != "" }
 
 // adopt makes a plan the run's.
 func (d *decision) adopt(p Plan) {
 	p = d.effective(p)
 	d.onRun(PlanApproved{p})
-	if len(p.Checks) > 0 || p.Setup != "" {
-		d.onRun(ChecksSet{Checks: slices.Concat(d.Checks, p.Checks), Setup: cmp.Or(d.Setup, p.Setup)})
+	if p.furnishes() {
+		d.restartBaseline()
 	}
-	if a := d.planner(); a != nil && d.Settings.Workflow.Delegates {
-		for _, spec := range p.Tasks {
-			d.delegate(a, d.Task(spec.ID), AfterAll)
+	a := d.planner()
+	for _, spec := range p.Tasks {
+		t := d.Task(spec.ID)
+		if d.withdraw(t.items); d.coordinates(a) {
+			d.delegate(a, t, AfterAll)
 		}
-		return
 	}
-	d.closePlanning()
+	if d.Round == nil {
+		d.skipStranded()
+	}
 }
 
-// closePlanning ends the round. Tasks that still wait for abandoned ones can never start.
-func (d *decision) closePlanning() {
-	if d.Round != nil {
-		d.onRun(PlanningClosed{})
-	}
+// skipStranded ends the tasks that wait for abandoned ones, once no plan can bring those back.
+func (d *decision) skipStranded() {
 	for _, t := range d.Tasks {
 		if t.Stage.abandoned() {
 			d.skipDependents(t)
@@ -224,14 +244,17 @@ func (d *decision) closePlanning() {
 
 // closePlanner acts on a planner that has made its closing call.
 func (d *decision) closePlanner(a *Agent) {
-	if d.Settings.Workflow.Delegates {
-		if !a.Report.Success {
-			d.haltAgent(a, HaltGaveUp, "The coordinator gave up", a.Report.Describe())
-			return
+	switch {
+	case !d.coordinates(a):
+		if !d.subscribed(a) {
+			d.dismiss(a)
 		}
-		d.closePlanning()
-	}
-	if !d.subscribed(a) || d.Settings.Workflow.Delegates {
+	case a.Report.fails():
+		d.haltAgent(a, HaltGaveUp, "The coordinator gave up", a.Report.Describe())
+	case d.unfinished > 0: // since its report
+		d.remind(a)
+	default:
+		d.onRun(PlanningClosed{})
 		d.dismiss(a)
 	}
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -18,7 +19,7 @@ func (d *decision) haltProvider(a *Agent, words string) {
 	d.stop(a, AgentStopped{Why: "its provider is unavailable", Park: true})
 	if name := a.Backend.Provider; d.outage(name) == nil {
 		d.raise(Item{Kind: HaltItem, Cause: HaltProvider, Provider: name, Options: []Option{Retry, Abort},
-			Title: name + " is unavailable: " + text.Line(words, 120), Detail: words})
+			Title: name + " is unavailable: " + text.Line(words, 120), Detail: cmp.Or(words, "It gave no reason. `muster doctor` says whether it works.")})
 	}
 }
 

@@ -153,6 +153,11 @@ func filter[T any](list []T, match func(T) bool) (kept []T) {
 	return kept
 }
 
+// except returns a new slice of the elements that are not among the others.
+func except[T comparable](list, others []T) []T {
+	return filter(list, func(v T) bool { return !slices.Contains(others, v) })
+}
+
 // union joins lists in order, without repeats.
 func union[T comparable](lists ...[]T) []T {
 	seen := map[T]bool{}

@@ -48,7 +48,7 @@ func (r *Run) hasSlot() bool {
 }
 
 func (r *Run) mayStart(t *Task) bool {
-	if t.Held || len(t.items) > 0 || t.Epoch > 0 && slices.ContainsFunc(r.Jobs, func(j *Job) bool { return j.Task == t.ID }) {
+	if len(t.Unvetted) > 0 || t.Epoch > 0 && r.busy(t) {
 		return false
 	}
 	name, backend := r.executorFor(t, 0)
@@ -75,18 +75,18 @@ func (r *Run) executorFor(t *Task, step int) (string, Backend) {
 
 // maySpend reports whether turns and tasks may start.
 func (r *Run) maySpend() bool {
-	return r.Paused == "" && !slices.ContainsFunc(r.Inbox, func(item *Item) bool { return item.Kind == BudgetItem })
+	return r.Paused == "" && !slices.ContainsFunc(r.Inbox, isKind(BudgetItem))
 }
 
 // mayTurn reports whether the limits on parallel work leave room for a turn of this agent.
 func (r *Run) mayTurn(a *Agent) bool {
+	commits := func(j *Job) bool { return j.Task == a.Task && j.Snapshot != nil }
+	if a.Role.Writes() && (r.Task(a.Task).written() || slices.ContainsFunc(r.Jobs, commits)) {
+		return false
+	}
 	turns, serial := 0, r.Settings.Profiles[a.Name].Serial
 	for _, other := range r.live {
-		if other.Turn == nil {
-			continue
-		}
-		sharesWorkspace := a.Role.Writes() && other.Role.Writes() && other.Task == a.Task
-		if sharesWorkspace || serial && other.Name == a.Name {
+		if serial && other.Name == a.Name && other.Turn != nil {
 			return false
 		}
 		turns += count(other.Task != "" && other.Working())

@@ -62,7 +62,11 @@ func (c Start) Validate() error {
 	}
 	r := New("")
 	r.Settings = c.Settings
-	if err := r.checkCommands(c.Settings.Checks); err != nil || c.Plan == nil {
+	commands := c.Settings.Checks
+	if c.Fork != nil {
+		commands = union(commands, c.Fork.commands())
+	}
+	if err := r.checkCommands(commands); err != nil || c.Plan == nil {
 		return err
 	}
 	return r.checkPlan(*c.Plan)

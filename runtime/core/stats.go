@@ -116,7 +116,7 @@ func (r *Run) tally(name string, agents []*Agent) Tally {
 	tally := Tally{Name: name, Spent: SpentBy(agents...)}
 	for _, a := range agents {
 		tally.Turns, worked, waited = tally.Turns+a.Turns, worked+a.Worked, waited+a.Waited
-		if t := r.Task(a.Task); t != nil && t.Attempts[0].Agent == a.ID {
+		if t := r.Task(a.Task); t != nil && len(t.Attempts) > 0 && t.Attempts[0].Agent == a.ID {
 			rejected := slices.ContainsFunc(t.Attempts, func(a *Attempt) bool { return a.Rejection != nil })
 			tally.Judged += count(rejected || t.Stage == TaskDone)
 			tally.FirstPass += count(!rejected && t.Stage == TaskDone)

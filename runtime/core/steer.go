@@ -120,9 +120,10 @@ func (r *Run) revivable(t *Task) error {
 func (d *decision) retryTask(t *Task, c choice) {
 	d.onTask(t, TaskRetried{c.executor, c.backend})
 	if !t.Stage.active() {
+		d.vet(t)
 		return
 	}
-	d.withdraw(filter(t.items, func(item *Item) bool { return item.Kind == HaltItem }))
+	d.withdraw(filter(t.items, isKind(HaltItem)))
 	if a := t.Executor(); a != nil {
 		d.cancelTurn(a)
 		d.onAgent(a, AgentRevived{a.Backend})

@@ -40,13 +40,22 @@ type Subscription struct {
 	Delegation bool            `json:"delegation,omitempty"` // made by delegating
 	Seen       map[TaskID]bool `json:"seen,omitempty"`       // with AfterAll
 	Notices    []string        `json:"notices,omitempty"`    // with AfterAll
+
+	named   map[TaskID]bool // Tasks, as a set
+	laggard *Task           // the last that it was found to wait for, and so the first to look at
+}
+
+func (s *Subscription) name(ids ...TaskID) {
+	for _, id := range ids {
+		put(&s.named, id, true)
+	}
 }
 
 func (s *Subscription) covers(t *Task) bool {
 	if len(s.Tasks) == 0 && s.Group == "" {
 		return true
 	}
-	return t != nil && (slices.Contains(s.Tasks, t.ID) || s.Group != "" && s.Group == t.Group)
+	return t != nil && (s.named[t.ID] || s.Group != "" && s.Group == t.Group)
 }
 
 func (r *Run) subscription(id SubscriptionID) *Subscription {
@@ -61,18 +70,24 @@ func (r *Run) subscribed(a *Agent) bool {
 type SubscriptionOpened Subscription
 
 func (f SubscriptionOpened) apply(r *Run, _ Event) {
-	r.Subscriptions = append(r.Subscriptions, (*Subscription)(&f))
+	s := (*Subscription)(&f)
+	s.Tasks = slices.Clone(s.Tasks)
+	s.name(s.Tasks...)
+	r.Subscriptions = append(r.Subscriptions, s)
 	r.Counts.Subscriptions++
 }
 
-// SubscriptionExtended records that a subscription covers the event's task too.
+// SubscriptionExtended records that a subscription covers the event's task too, or waits for it anew.
 type SubscriptionExtended struct {
 	ID SubscriptionID `json:"id"`
 }
 
 func (f SubscriptionExtended) apply(r *Run, e Event) {
 	s := r.subscription(f.ID)
-	s.Tasks = append(slices.Clip(s.Tasks), e.Task)
+	if delete(s.Seen, e.Task); !s.named[e.Task] {
+		s.Tasks = append(s.Tasks, e.Task)
+		s.name(e.Task)
+	}
 }
 
 // SubscriptionMatched records that an event is of interest to a subscriber.
@@ -118,15 +133,21 @@ func (c Subscribe) decide(d *decision) error {
 	}
 	s := d.subscribe(Subscription{Subscribe: c, Agent: a.ID})
 	d.reply.ID = string(s.ID)
-	// A task that ended a moment before the call must not be missed.
-	for _, t := range d.Tasks {
-		named := len(c.Tasks) > 0 || c.Group != ""
-		wanted := slices.Contains(c.Types, "task.ended") || t.Merged != nil && slices.Contains(c.Types, "task.merged")
-		if named && wanted && t.Stage.Ended() && s.covers(t) && d.subscription(s.ID) != nil {
+	if len(c.Tasks) > 0 || c.Group != "" {
+		d.catchUp(s)
+	}
+	return nil
+}
+
+// catchUp tells a new subscriber of the tasks that it names and that have
+// ended, since one may have done so a moment before the call.
+func (d *decision) catchUp(s *Subscription) {
+	for _, t := range filter(d.Tasks, s.covers) {
+		wanted := slices.Contains(s.Types, "task.ended") || t.Merged != nil && slices.Contains(s.Types, "task.merged")
+		if wanted && t.Stage.Ended() && d.subscription(s.ID) != nil {
 			d.match(s, t.ID, t.outcome())
 		}
 	}
-	return nil
 }
 
 func (m WaitMode) check() error {
@@ -212,12 +233,18 @@ func (d *decision) settleSubscriptions() {
 }
 
 func (r *Run) exhausted(s *Subscription) bool {
-	awaited := func(t *Task) bool { return !t.Stage.Ended() && !s.Seen[t.ID] }
-	switch {
-	case slices.ContainsFunc(s.Tasks, func(id TaskID) bool { return awaited(r.Task(id)) }):
+	awaited := func(t *Task) bool { return !t.Stage.Ended() && s.covers(t) && !s.Seen[t.ID] }
+	endless := len(s.Tasks) == 0 && s.Group == "" && s.Mode != AfterAll
+	if endless || s.laggard != nil && awaited(s.laggard) {
 		return false
-	case s.Group != "":
-		return !slices.ContainsFunc(r.Tasks, func(t *Task) bool { return t.Group == s.Group && awaited(t) })
 	}
-	return len(s.Tasks) > 0 || s.Mode == AfterAll && !slices.ContainsFunc(r.Tasks, awaited)
+	if r.unfinished > 0 {
+		for _, t := range slices.Backward(r.Tasks) {
+			if awaited(t) {
+				s.laggard = t
+				return false
+			}
+		}
+	}
+	return true
 }

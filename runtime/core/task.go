@@ -53,6 +53,8 @@ type Task struct {
 	Approved bool    `json:"approved,omitempty"` // it comes from an approved plan
 	Held     bool    `json:"held,omitempty"`     // it waits to be delegated
 	Parent   AgentID `json:"parent,omitempty"`   // who delegated it
+	// Unvetted are checks that an agent gave it, and that nobody has allowed yet.
+	Unvetted []string `json:"unvetted,omitempty"`
 	// Instructions came with the delegation.
 	Instructions string `json:"instructions,omitempty"`
 	// Backend replaces its executor's, by a person's choice.
@@ -79,6 +81,7 @@ type Task struct {
 	Collisions int              `json:"collisions,omitempty"` // failed merges
 	Turns      int              `json:"turns,omitempty"`
 	Accepted   []policy.Finding `json:"accepted,omitempty"` // by a person, in spite of the rules
+	Excused    []string         `json:"excused,omitempty"`  // checks that a person accepted as failing
 
 	Started time.Time     `json:"started,omitzero"`
 	Ended   time.Time     `json:"ended,omitzero"`
@@ -126,6 +129,7 @@ func (r *Run) putTask(spec TaskSpec) *Task {
 		r.Tasks, r.tasks[spec.ID] = append(r.Tasks, t), t
 	}
 	t.TaskSpec, t.Stage, t.Held = spec, TaskPending, false
+	t.Parent, t.Instructions, t.Unvetted, t.Accepted, t.Excused = "", "", nil, nil, nil
 	t.forgive()
 	return t
 }
@@ -139,12 +143,13 @@ func (t *Task) forgive() {
 type TaskUpdated struct {
 	Spec TaskSpec `json:"task"`
 	// Unapproved says that an agent made the change, so no person has read the task as it now is.
-	Unapproved bool `json:"unapproved,omitempty"`
+	Unapproved bool     `json:"unapproved,omitempty"`
+	Unvetted   []string `json:"unvetted,omitempty"`
 }
 
 func (f TaskUpdated) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
-	t.Approved = t.Approved && !f.Unapproved
+	t.Approved, t.Unvetted = t.Approved && !f.Unapproved, f.Unvetted
 	relink := !slices.Equal(t.DependsOn, f.Spec.DependsOn)
 	if t.TaskSpec = f.Spec; relink {
 		r.relink()

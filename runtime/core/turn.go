@@ -116,6 +116,7 @@ func (d *decision) settleAgents() {
 		case a.Role == Planner && d.Proposal != nil:
 			d.propose(a)
 		case !a.Closed && (d.subscribed(a) || d.hasSent(a)):
+		case !a.Closed && d.coordinates(a) && d.follow(a):
 		case !a.Closed:
 			d.remind(a)
 		case a.Role == Planner:

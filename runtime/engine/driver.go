@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/storage"
 )
 
 const (
@@ -32,6 +34,7 @@ type driver struct {
 	snapshot core.Seq // of the latest stored
 	listed   bool     // the stored summary says that the run is open
 	running  map[string]context.CancelFunc
+	worked   bool  // an effect has started since the worker last rested
 	fault    error // why the latest commit failed
 }
 
@@ -91,7 +94,10 @@ func (d *driver) step(batch []*request) (err error) {
 			err = fmt.Errorf("run %s met a bug in muster: %v\n%s", d.trace.Short(), p, debug.Stack())
 		}
 	}()
-	if err := d.load(); err != nil {
+	err = d.load()
+	if _, starts := batch[0].in.Command.(core.Start); starts && errors.Is(err, storage.ErrNoRun) {
+		d.run = core.New(d.trace)
+	} else if err != nil {
 		return err
 	}
 	var events []core.Event
@@ -134,6 +140,7 @@ func setsGoing(events []core.Event) bool {
 // One that is owed again while it is still stopping starts when it has.
 func (d *driver) reconcile() {
 	if d.run.Seq == 0 {
+		d.run = nil // its start was refused
 		return
 	}
 	wanted := map[string]bool{}
@@ -148,6 +155,10 @@ func (d *driver) reconcile() {
 			cancel()
 		}
 	}
+	if d.worked && len(d.running) == 0 && (d.run.Settled() || d.run.Paused != "") {
+		d.engine.worker.Rest(d.trace)
+		d.worked = false
+	}
 	d.awake.Store(!d.run.Settled() || len(d.running) > 0)
 	d.engine.announce()
 }
@@ -157,7 +168,7 @@ func (d *driver) start(duty core.Duty) {
 	if duty.Cancelled {
 		cancel()
 	}
-	d.running[duty.Key] = cancel
+	d.running[duty.Key], d.worked = cancel, true
 	effect, env := duty.Effect(), d.env
 	d.engine.effects.Go(func() {
 		defer cancel()
@@ -189,9 +200,6 @@ func (d *driver) finish(key string) {
 	if d.load() != nil {
 		d.engine.announce()
 		return
-	}
-	if len(d.running) == 0 && (d.run.Settled() || d.run.Paused != "") {
-		d.engine.worker.Rest(d.trace)
 	}
 	d.reconcile()
 }

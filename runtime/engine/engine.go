@@ -74,8 +74,7 @@ func (e *Engine) Recover(env []string) error {
 // Do gives a run a command, and returns once its events are synced. Env becomes
 // the run's environment if the command starts, resumes or revises the run.
 func (e *Engine) Do(trace core.TraceID, in core.Input, env []string) (core.Reply, error) {
-	_, starts := in.Command.(core.Start)
-	d, err := e.borrow(trace, starts)
+	d, err := e.borrow(trace)
 	if err != nil {
 		return core.Reply{}, err
 	}
@@ -86,7 +85,7 @@ func (e *Engine) Do(trace core.TraceID, in core.Input, env []string) (core.Reply
 
 // View calls read with a run that stands still meanwhile.
 func (e *Engine) View(trace core.TraceID, read func(*core.Run) error) error {
-	d, err := e.borrow(trace, false)
+	d, err := e.borrow(trace)
 	if err != nil {
 		return err
 	}
@@ -125,7 +124,7 @@ func (e *Engine) Close(ctx context.Context) (err error) {
 }
 
 // borrow returns a run's driver, which stays in memory until giveBack.
-func (e *Engine) borrow(trace core.TraceID, create bool) (*driver, error) {
+func (e *Engine) borrow(trace core.TraceID) (*driver, error) {
 	if e.ctx.Err() != nil {
 		return nil, errors.New("the daemon is stopping")
 	}
@@ -136,9 +135,7 @@ func (e *Engine) borrow(trace core.TraceID, create bool) (*driver, error) {
 		// Whatever else is dormant makes room, so that the latest in use stays at hand.
 		maps.DeleteFunc(e.runs, func(_ core.TraceID, d *driver) bool { return d.borrowers == 0 && !d.awake.Load() })
 		d = &driver{engine: e, trace: trace, running: map[string]context.CancelFunc{}}
-		if e.runs[trace] = d; create {
-			d.run = core.New(trace)
-		}
+		e.runs[trace] = d
 	}
 	d.borrowers++
 	return d, nil
