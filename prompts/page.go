@@ -15,7 +15,7 @@ const (
 	maxList         = 8 << 10  // paths or commands
 	maxReport       = 16 << 10 // one report
 	maxHistory      = 64 << 10 // other tasks, decisions, events or findings
-	maxConversation = 320 << 10
+	maxConversation = 416 << 10
 )
 
 // page is a prompt being written. Only muster's own words stand outside a fence.

@@ -36,7 +36,7 @@ func Render(b core.Brief, x Extras) (string, error) {
 		p.section("Your role", description)
 		p.say(groundRules)
 	}
-	if b.Fresh || b.Reason.Whole() {
+	if b.Reason.Whole() {
 		p.assignment(b, &x)
 	}
 	p.mail(b.Mail)

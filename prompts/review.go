@@ -83,6 +83,9 @@ func (p *page) diff(x *Extras) {
 		return
 	}
 	p.quote("The diff:", x.Diff)
+	if text.Clean(x.Diff) != x.Diff {
+		p.say("It has carriage returns, control characters or hidden ones, which are left out above. `get_diff` shows them.")
+	}
 	if x.DiffCut {
 		p.say(fmt.Sprintf("That is only its start. Read on with `get_diff` at `offset` %d, or one `path` at a time.", len(x.Diff)))
 	}

@@ -76,5 +76,5 @@ func (t tool) definition() *mcp.Tool {
 		hints.DestructiveHint = new(false)
 	}
 	return &mcp.Tool{Name: t.name, Description: t.description, InputSchema: json.RawMessage(schema), Annotations: hints,
-		Meta: mcp.Meta{"anthropic/alwaysLoad": true, "version": schemaVersion}}
+		Meta: mcp.Meta{"anthropic/alwaysLoad": true, "muster/version": schemaVersion}}
 }

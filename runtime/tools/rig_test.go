@@ -1,0 +1,199 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+const trace = core.TraceID("0123456789abcdef0123456789abcdef")
+
+// rig is a server over a real run, and its backend and desk.
+type rig struct {
+	testing.TB
+	server   *Server
+	url, dir string
+
+	mu        sync.Mutex
+	run       *core.Run
+	artifacts sync.Map
+
+	diff          string
+	changes       []core.Change
+	diffs, called atomic.Int64
+}
+
+func newRig(t testing.TB, delegates bool, tasks ...core.TaskSpec) *rig {
+	r := &rig{TB: t, run: core.New(trace), dir: t.TempDir()}
+	r.server = NewServer(r, "test")
+	web := httptest.NewServer(r.server)
+	t.Cleanup(web.Close)
+	r.url = web.URL
+
+	profiles := map[string]core.Profile{}
+	for _, role := range everyone {
+		profiles[string(role)] = core.Profile{Role: role}
+	}
+	start := core.Start{RunStarted: core.RunStarted{Goal: "Write the files.", Base: core.Base{Point: core.Point{Commit: "base", Tree: "tree"}},
+		Settings: core.Settings{Profiles: profiles, Permissions: core.Permissions{Default: "ask"},
+			Limits: core.Limits{Parallel: 4, MaxRejections: 2, Turns: 30, Ack: time.Minute},
+			Workflow: core.Workflow{Planner: "planner", Delegates: delegates, Steps: []core.Step{
+				{Role: core.Executor, Agents: []string{"executor"}}, {Role: core.Reviewer, Agents: []string{"reviewer"}}}}}}}
+	if len(tasks) > 0 {
+		start.Plan = &core.Plan{Tasks: tasks}
+	}
+	r.do("", start)
+	return r
+}
+
+func task(id core.TaskID) core.TaskSpec {
+	return core.TaskSpec{ID: id, Title: "Write " + string(id), Objective: "Create the file.", Criteria: []string{"It exists"}, Scope: []string{"src"}}
+}
+
+func (r *rig) do(agent core.AgentID, command core.Command) {
+	r.Helper()
+	if _, err := r.Do(r.Context(), trace, core.Input{Agent: agent, Command: command}); err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) Do(_ context.Context, _ core.TraceID, in core.Input) (core.Reply, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	in.Time = time.Now()
+	_, reply, err := r.run.Decide(in)
+	return reply, err
+}
+
+func (r *rig) View(_ core.TraceID, read func(*core.Run) error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return read(r.run)
+}
+
+func (r *rig) Diff(_ context.Context, w io.Writer, span core.Span, paths []string) error {
+	r.diffs.Add(1)
+	_, err := fmt.Fprintf(w, "%s..%s %s\n%s", span.From, span.To, paths, r.diff)
+	return err
+}
+
+func (r *rig) Conversation(w io.Writer, _ core.TraceID, agent core.AgentID) error {
+	_, err := fmt.Fprintf(w, "%s spoke", agent)
+	return err
+}
+
+func (r *rig) PutArtifact(content io.Reader) (core.ArtifactID, int64, error) {
+	data, err := io.ReadAll(content)
+	id := core.ArtifactID(fmt.Sprintf("%x", sha256.Sum256(data)))
+	r.artifacts.Store(id, data)
+	return id, int64(len(data)), err
+}
+
+type blob struct{ *bytes.Reader }
+
+func (blob) Close() error { return nil }
+
+func (r *rig) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
+	data, _ := r.artifacts.Load(id)
+	return blob{bytes.NewReader(data.([]byte))}, nil
+}
+
+func (r *rig) Open(_ context.Context, path string) (io.ReadCloser, error) {
+	return os.OpenInRoot(r.dir, path)
+}
+func (r *rig) Changes(context.Context) ([]core.Change, error) { return r.changes, nil }
+func (r *rig) Called()                                        { r.called.Add(1) }
+
+// agent speaks plain JSON-RPC over HTTP, so that it can send what no SDK would.
+type agent struct {
+	*rig
+	*Pass
+}
+
+func (r *rig) admit(id core.AgentID, role core.Role) agent {
+	pass := r.server.Admit(Guest{Trace: trace, Agent: id, Role: role, Delegates: r.run.Settings.Workflow.Delegates, Desk: r})
+	r.Cleanup(pass.Revoke)
+	return agent{r, pass}
+}
+
+func (a agent) post(method, params string) (status int, result json.RawMessage) {
+	a.Helper()
+	req, _ := http.NewRequest(http.MethodPost, a.url, strings.NewReader(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)))
+	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		"Authorization": {"Bearer " + a.Token}, "Mcp-Protocol-Version": {"2025-06-18"}}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		a.Fatal(err)
+	}
+	defer resp.Body.Close()
+	body, _ := io.ReadAll(resp.Body)
+	if resp.StatusCode != http.StatusOK {
+		return resp.StatusCode, nil
+	}
+	return resp.StatusCode, decode[struct{ Result json.RawMessage }](a, string(body)).Result
+}
+
+func (a agent) tools() json.RawMessage {
+	_, result := a.post("tools/list", "{}")
+	return decode[struct{ Tools json.RawMessage }](a, string(result)).Tools
+}
+
+func (a agent) expect(refused bool, name, args string, wanted []string) string {
+	a.Helper()
+	_, raw := a.post("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, name, args))
+	result := decode[struct {
+		Content []struct{ Text string }
+		IsError bool
+	}](a, string(raw))
+	text := result.Content[0].Text
+	if result.IsError != refused {
+		a.Fatalf("%s %s: refused is %v: %s", name, args, result.IsError, text)
+	}
+	for _, s := range wanted {
+		if !strings.Contains(text, s) {
+			a.Errorf("%s %s: %q is not in %q", name, args, s, text)
+		}
+	}
+	return text
+}
+
+func (a agent) ok(name, args string, wanted ...string) string {
+	a.Helper()
+	return a.expect(false, name, args, wanted)
+}
+
+func (a agent) refused(name, args string, wanted ...string) {
+	a.Helper()
+	a.expect(true, name, args, wanted)
+}
+
+// all reads every page. The arguments end in a comma, if there are any.
+func (a agent) all(name, args string) (text string, pages int) {
+	a.Helper()
+	for p := (page{}); pages == 0 || p.Next > 0; pages++ {
+		p = decode[page](a, a.ok(name, fmt.Sprintf(`{%s"offset":%d}`, args, p.Next)))
+		text += p.Text
+	}
+	return text, pages
+}
+
+func decode[T any](t testing.TB, data string) (v T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(data), &v); err != nil {
+		t.Fatalf("%v in %q", err, data)
+	}
+	return v
+}

@@ -1,0 +1,144 @@
+package tools
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/muster/muster/prompts"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (p *Pass) listed() bool {
+	select {
+	case <-p.Listed:
+		return true
+	default:
+		return false
+	}
+}
+
+func TestTheTokenDecides(t *testing.T) {
+	r := newRig(t, false, task("a"), task("b"))
+	early, executor := r.admit("reviewer-1", core.Reviewer), r.admit("executor-1", core.Executor)
+	if early.listed() || !strings.Contains(string(early.tools()), "submit_review") || !early.listed() || executor.listed() {
+		t.Error("an agent that is not hired yet must list its tools, and only its own pass show that")
+	}
+	early.refused("list_notes", "{}", "no assignment")
+	executor.refused("submit_review", `{"verdict":"approve","summary":"Mine."}`, `no tool "submit_review"`, "report_to_parent")
+	executor.ok("list_notes", "null")
+	if n := r.called.Load(); n != 3 {
+		t.Errorf("the desk heard of %d calls, not 3", n)
+	}
+
+	r.do("", core.CancelTask{ID: "a"})
+	executor.refused("list_notes", "{}", "is over")
+	executor.Revoke()
+	for _, a := range []agent{executor, {r, &Pass{}}, {r, &Pass{Token: "other"}}} {
+		if status, _ := a.post("tools/list", "{}"); status != http.StatusUnauthorized {
+			t.Errorf("the token %q got status %d", a.Token, status)
+		}
+	}
+}
+
+func TestOnlyADelegatingPlannerReports(t *testing.T) {
+	const args = `{"summary":"Nothing to do.","success":true}`
+	newRig(t, false).admit("planner", core.Planner).refused("report_to_parent", args, "no tool")
+	newRig(t, true).admit("planner", core.Planner).ok("report_to_parent", args)
+}
+
+func TestAPersonCalls(t *testing.T) {
+	r := newRig(t, false, task("a"))
+	call := func(name, args string) (string, error) {
+		return r.server.Call(t.Context(), trace, core.Person("ada"), name, []byte(args))
+	}
+	for _, c := range [][3]string{
+		{"list_tasks", "", "a (running)"},
+		{"get_diff", "{}", "base..base"},
+		{"send_message_to_agent", `{"to":"a","type":"hint","payload":{}}`, "m1"},
+		{"put_artifact", `{"name":"n","text":"x"}`, `{"id":`},
+	} {
+		if got, err := call(c[0], c[1]); err != nil || !strings.Contains(got, c[2]) {
+			t.Errorf("%s: %q, %v", c, got, err)
+		}
+	}
+	if from := r.run.Agent("executor-1").Mail[0].Message.From; from != "person:ada" {
+		t.Errorf("the message is from %q", from)
+	}
+	for _, c := range [][2]string{
+		{"nothing", "{}"}, {"list_tasks", "{"}, {"list_tasks", "{} {}"}, {"list_tasks", "[]"}, {"list_tasks", `{"offset":-1}`},
+		{"list_tasks", `{"offset":999}`}, {"submit_plan", `{"tasks":1}`}, {"get_my_task", "{}"}, {"get_workspace", "{}"}, {"recall", "{}"},
+		{"ask_human", `{"question":"Why?"}`}, {"put_artifact", `{"name":"n","path":"x"}`},
+	} {
+		if _, err := call(c[0], c[1]); !errors.As(err, new(core.InvalidError)) {
+			t.Errorf("%s: %v is not an InvalidError", c, err)
+		}
+	}
+}
+
+func TestBridge(t *testing.T) {
+	for _, version := range []string{"", "2025-06-18"} {
+		r := newRig(t, false, task("a"))
+		a := r.admit("executor-1", core.Executor)
+		in, requests := io.Pipe()
+		replies, out := io.Pipe()
+		ended := make(chan error, 1)
+		go func() { ended <- Bridge(t.Context(), r.url, a.Token, in, out) }()
+		session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
+			&mcp.IOTransport{Reader: replies, Writer: requests}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+		if err != nil || a.listed() {
+			t.Fatalf("%v; listed before the agent asked: %v", err, a.listed())
+		}
+		list, err := session.ListTools(t.Context(), nil)
+		if err != nil || len(list.Tools) != len(offeredTo(core.Executor)) || list.Tools[0].Meta["anthropic/alwaysLoad"] != true || !a.listed() {
+			t.Fatalf("%+v, %v", list, err)
+		}
+		for name, refused := range map[string]bool{"get_my_task": false, "read_note": true, "submit_plan": true} {
+			if got, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name}); err != nil || got.IsError != refused {
+				t.Errorf("%s: %+v, %v", name, got, err)
+			}
+		}
+		a.Revoke()
+		if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "get_my_task"}); err == nil {
+			t.Error("a revoked token still works")
+		}
+		session.Close()
+		if err := <-ended; err != nil {
+			t.Errorf("the end of its input ended the bridge with %v", err)
+		}
+		if err := Bridge(t.Context(), r.url, a.Token, in, out); err == nil {
+			t.Error("a bridge started with a revoked token")
+		}
+	}
+}
+
+func TestAnExecutorReadsLittle(t *testing.T) {
+	spec := task("a")
+	spec.Verification = []string{"test -f a.txt"}
+	r := newRig(t, false, spec)
+	brief := r.run.Brief(r.run.Agent("executor-1"))
+	prompt, err := prompts.Render(brief, prompts.Extras{})
+	definitions := r.admit("executor-1", core.Executor).tools()
+	t.Logf("%d bytes of prompt and %d of tools", len(prompt), len(definitions))
+	if err != nil || !brief.Fresh || len(prompt)+len(definitions) > 8200 {
+		t.Errorf("the first prompt and the tools must fit in 8,200 bytes (%v)", err)
+	}
+}
+
+func BenchmarkCall(b *testing.B) {
+	a := newRig(b, false, task("a")).admit("executor-1", core.Executor)
+	for b.Loop() {
+		a.ok("remember", `{"key":"k","value":"v"}`)
+	}
+}
+
+func BenchmarkAdmitAndList(b *testing.B) {
+	r := newRig(b, false, task("a"))
+	for b.Loop() {
+		r.admit("executor-1", core.Executor).tools()
+	}
+}
