@@ -95,11 +95,19 @@ func runArg(args []string) api.RunRequest {
 }
 
 // find settles which run is meant, so that a newer one cannot take its place between two calls.
-func (a *app) find(ctx context.Context, run api.RunRequest) (*api.Client, core.Status, error) {
-	c, err := a.connect(ctx)
-	if err != nil {
-		return nil, core.Status{}, err
+func (a *app) find(ctx context.Context, run api.RunRequest) (c *api.Client, status core.Status, err error) {
+	if c, err = a.connect(ctx); err != nil {
+		return nil, status, err
 	}
-	status, err := api.Status.Do(ctx, c, run)
+	status, err = query(ctx, c, api.Status, run)
 	return c, status, err
+}
+
+// query makes a call that changes nothing, and so is made again if the daemon is lost meanwhile.
+func query[Req, Reply any](ctx context.Context, c *api.Client, endpoint api.Call[Req, Reply], req Req) (reply Reply, err error) {
+	err = persist(func() error { return c.Connect(ctx) }, func() error {
+		reply, err = endpoint.Do(ctx, c, req)
+		return err
+	})
+	return reply, err
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,6 +26,8 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs each script in testdata in the repository of a world of its own.
 func TestScripts(t *testing.T) {
+	demoDir, err := filepath.Abs("demo")
+	check(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
@@ -35,6 +39,7 @@ func TestScripts(t *testing.T) {
 				}
 			})
 			e.Vars, e.Cd = append(e.Vars, w.env()...), w.repo()
+			e.Setenv("DEMO", demoDir)
 			return w.build()
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -63,11 +68,12 @@ func keep(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], match[1])
 }
 
-// item KIND sets $ITEM to the inbox's only item, which must be of that kind.
+// item KIND sets $ITEM to the inbox's only item of that kind.
 func item(ts *testscript.TestScript, _ bool, args []string) {
 	var items []core.Waiting
 	ask(ts, &items, "inbox")
-	if len(items) != 1 || string(items[0].Kind) != args[0] {
+	items = slices.DeleteFunc(items, func(item core.Waiting) bool { return string(item.Kind) != args[0] })
+	if len(items) != 1 {
 		ts.Fatalf("the inbox does not hold just one %s", args[0])
 	}
 	ts.Setenv("ITEM", string(items[0].ID))
@@ -118,4 +124,11 @@ func eventually(holds func() bool) bool {
 		}
 	}
 	return true
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

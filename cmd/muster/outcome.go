@@ -100,7 +100,8 @@ func caveats(s core.Status) (list []caveat) {
 		list = append(list, caveat{core.Unchecked, "the run has no check, so nothing shows that the result works"})
 	}
 	if slices.Contains(s.Flags, core.Partial) {
-		list = append(list, caveat{core.Partial, "not merged: " + joined(tasksWhere(s, func(t core.TaskBrief) bool { return t.Status != core.TaskDone }))})
+		unmerged := tasksWhere(s, func(t core.TaskBrief) bool { return t.Status != core.TaskDone })
+		list = append(list, caveat{core.Partial, line("not merged: " + joined(unmerged))})
 	}
 	for _, command := range s.Waived {
 		list = append(list, caveat{core.Waiver, line(command)})
@@ -110,7 +111,7 @@ func caveats(s core.Status) (list []caveat) {
 	}
 	for _, c := range []caveat{{core.Flaky, "a check failed and then passed: "}, {core.SuspectedTimeout, "the executor ran out of time: "}} {
 		if ids := tasksWhere(s, func(t core.TaskBrief) bool { return slices.Contains(t.Flags, c.flag) }); len(ids) > 0 {
-			list = append(list, caveat{c.flag, c.about + joined(ids)})
+			list = append(list, caveat{c.flag, line(c.about + joined(ids))})
 		}
 	}
 	for _, request := range s.Denied {
@@ -140,7 +141,7 @@ func (a *app) printSteps(s core.Status) {
 func (a *app) steps(s core.Status) (steps [][]string) {
 	id := s.Trace.Short()
 	if s.Waiting > 0 {
-		steps = append(steps, a.step("see the "+plural(s.Waiting, "item")+" waiting for you", "inbox"))
+		steps = append(steps, a.step(plural(s.Waiting, "item")+" to answer", "inbox"))
 	}
 	switch {
 	case s.State == core.Paused:

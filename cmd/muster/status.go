@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
 )
@@ -21,7 +20,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:              between(0, 1),
 		ValidArgsFunction: positions(a.runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := call(cmd.Context(), a, api.Status, runArg(args))
+			_, s, err := a.find(cmd.Context(), runArg(args))
 			switch {
 			case err != nil:
 				return err

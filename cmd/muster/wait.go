@@ -29,11 +29,7 @@ func (a *app) wait(ctx context.Context, run api.RunRequest) error {
 	if err != nil {
 		return err
 	}
-	return a.await(ctx, c, status.Trace, func(ctx context.Context) (s core.Status, err error) {
-		err = persist(func() error { return c.Connect(ctx) }, func() error {
-			s, err = api.Wait.Do(ctx, c, api.RunRequest{Run: string(status.Trace)})
-			return err
-		})
-		return s, err
+	return a.await(ctx, c, status.Trace, func(ctx context.Context) (core.Status, error) {
+		return query(ctx, c, api.Wait, api.RunRequest{Run: string(status.Trace)})
 	})
 }

@@ -37,7 +37,7 @@ const usualRules = `
 `
 
 // programs are all that is on the PATH, so that no real provider can be found.
-var programs = []string{"muster", "git", "sh", "cat", "mkdir", "rm", "sleep", "touch"}
+var programs = []string{"muster", "git", "sh", "cat", "cp", "mkdir", "rm", "sleep", "touch"}
 
 func (w world) path(name string) string { return filepath.Join(w.dir, name) }
 

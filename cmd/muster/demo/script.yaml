@@ -14,7 +14,7 @@ rules:
       - call: {tool: submit_plan, args: {tasks: [], risks: ["The demo's agents are scripted, so this revision changes nothing."]}}
 
   - role: planner
-    contains: Asked to plan task docs
+    contains: The example's total is still
     steps:
       - think: "Both tries made up their example. The task should say where the figures come from."
       - say: "I am planning the documentation again, with the example spelled out."
@@ -30,7 +30,7 @@ rules:
                 acceptance_criteria: [The example in README.md is what the till prints]
 
   - role: planner
-    contains: Asked to plan task
+    contains: A task was given up
     steps:
       - call: {tool: submit_plan, args: {tasks: [], risks: ["The demo's planner is scripted and knows no other way, so the task is dropped."]}}
 
