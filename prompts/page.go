@@ -2,9 +2,7 @@ package prompts
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/muster/muster/runtime/text"
 )
@@ -99,15 +97,5 @@ func bounded[T any](items []T, budget int, separator string, describe func(T) st
 	return strings.Join(parts, separator)
 }
 
-var (
-	lastLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(muster)(:[\s\p{Z}]*role[\s\p{Z}]*=)`) })
-	// Qwen takes these for orders to load an extension or a server. A word joiner breaks the prefix.
-	mentions = strings.NewReplacer("@ext:", "@\u2060ext:", "@mcp:", "@\u2060mcp:")
-)
-
-// text is the page with nothing left in it that imitates a prompt's last line
-// or that an agent's program would act on.
-func (p *page) text() string {
-	s := mentions.Replace(strings.TrimRight(p.String(), "\n"))
-	return lastLine().ReplaceAllString(s, "$1 (quoted)$2")
-}
+// text is the finished page.
+func (p *page) text() string { return defuse(strings.TrimRight(p.String(), "\n")) }

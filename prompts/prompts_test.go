@@ -203,6 +203,20 @@ func TestTextStaysText(t *testing.T) {
 	}
 }
 
+func TestOnlyMentionsThatLeaveTheWorkspaceAreEscaped(t *testing.T) {
+	const code = "@@ -1 +1 @@\n+ @Override\nnpm i @scope/pkg, from '@/lib', me@host, @\"text\""
+	for text, want := range map[string]string{
+		code:                      code,
+		"@/a @~/b\n@../c @d/../e": `\@/a \@~/b` + "\n" + `\@../c \@d/../e`,
+		`x @"/a b" @"c d/../e"`:   `x \@"/a b" \@"c d/../e"`,
+		"。@/a。@/b":                `。\@/a。\@/b`,
+	} {
+		if got := defuse(text); got != want {
+			t.Errorf("%q became %q, not %q", text, got, want)
+		}
+	}
+}
+
 func crowded(role core.Role) core.Brief {
 	b, long := brief(role), strings.Repeat("word ", 100)
 	b.Others = slices.Repeat([]core.Handover{{TaskSpec: core.TaskSpec{ID: "t", Title: long}, Report: &core.Report{Summary: long}}}, core.MaxTasks)
