@@ -11,7 +11,10 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-const defaultTimeout = 30 * time.Minute
+const (
+	defaultTimeout = 30 * time.Minute
+	maxAgents      = 100 // each may hold a copy of a template
+)
 
 var roles = []core.Role{core.Planner, core.Executor, core.Reviewer, core.Guardian, core.Summarizer, core.Developer}
 
@@ -71,6 +74,9 @@ func (r *resolver) cheapestTier() (cheapest string) {
 }
 
 func (r *resolver) profiles() error {
+	if len(r.Agents) > maxAgents {
+		return r.Agents[agentName(namesOf(r.Agents)[maxAgents])].Errorf("at most %d agents can be configured", maxAgents)
+	}
 	r.out.Settings.Profiles = map[string]core.Profile{}
 	for _, key := range distinct(slices.Concat(texts(roles), builtinPool, namesOf(r.Agents))) {
 		a := r.Agents[agentName(key)]
@@ -95,7 +101,7 @@ func roleOf(key string, a agent) (core.Role, error) {
 	builtin, given := builtinRole(key), core.Role(agentNamed(a.Role.text))
 	switch {
 	case given == "" && builtin == "":
-		return "", a.Errorf("a new agent needs a `role`, or else this is an %s", form.Unknown("agent", key, append(texts(roles), builtinPool...)))
+		return "", a.Errorf("%s (a new agent needs a `role`)", form.Unknown("agent", key, append(texts(roles), builtinPool...)))
 	case given != "" && !slices.Contains(roles, given):
 		return "", a.Role.unknown("role", texts(roles))
 	case given != "" && builtin != "" && given != builtin:
@@ -170,7 +176,7 @@ func (r *resolver) template(a agent) (string, error) {
 		return "", a.Template.Errorf("cannot read the template %q: %v", file, err)
 	}
 	if err := prompts.CheckTemplate(text, a.Vars); err != nil {
-		return "", a.Template.Errorf("the template %q: %v", file, err)
+		return "", a.Template.Errorf("%q: %v", file, err)
 	}
 	r.noteFile(file)
 	return text, nil

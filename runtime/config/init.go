@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/muster/muster/runtime/core"
 )
 
 const examples = `
@@ -31,7 +29,7 @@ func Init(src Source) (path string, err error) {
 	text := starter(filepath.Base(src.Repo), survey(src.Repo))
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return "", core.Invalidf("%s already exists: edit it, or remove it to start afresh", path)
+		return "", fmt.Errorf("%s already exists: edit it, or remove it to start afresh", path)
 	} else if err != nil {
 		return "", err
 	}

@@ -10,8 +10,10 @@ import (
 	"errors"
 	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/runtime/config/internal/form"
@@ -96,13 +98,22 @@ func (s Source) layers() (user, project layer, err error) {
 func readLayer(name string, required bool) (layer, error) {
 	text, err := readFile(name)
 	if errors.Is(err, fs.ErrNotExist) && !required {
-		return layer{}, nil
+		return layer{}, checkMisnamed(name)
 	} else if err != nil {
 		return layer{}, core.Invalidf("cannot read the configuration file %s: %v", name, err)
 	}
 	l := layer{path: name, text: text}
 	err = parse(name, text, &l.file)
 	return l, err
+}
+
+// checkMisnamed keeps a file with the other extension from being passed over, deny rules and all.
+func checkMisnamed(name string) error {
+	other := strings.TrimSuffix(name, ".yaml") + ".yml"
+	if _, err := os.Stat(other); err == nil {
+		return core.Invalidf("%s is not read: rename it to %s", other, filepath.Base(name))
+	}
+	return nil
 }
 
 func parse[T any](name, text string, into *T) error {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,8 +11,6 @@ import (
 )
 
 const maxSteps = 100
-
-var gotoWord = regexp.MustCompile(`^go ?to\s*(step\s+)?`)
 
 // stage is a step whose agents are known.
 type stage struct {
@@ -88,13 +85,14 @@ func (all route) follow() (order route, err error) {
 
 // next is the place of the stage after the i-th, or len(all) at the end.
 func (all route) next(i int) (int, error) {
-	switch refs := all[i].Next; {
+	refs := all[i].Next
+	switch found := all.find(refs, i+1, +1); {
 	case len(refs) == 0:
 		return i + 1, nil
 	case len(refs) == 1 && refs[0].text == "done":
 		return len(all), nil
-	case all.find(refs, i+1, +1) >= 0:
-		return all.find(refs, i+1, +1), nil
+	case found >= 0:
+		return found, nil
 	case len(refs) > 1:
 		return 0, refs[0].Errorf("next: no one step has all of these agents, and a workflow does not branch: put them in one step")
 	default:

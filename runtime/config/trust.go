@@ -84,6 +84,12 @@ func (f *file) runsCommands() bool {
 }
 
 func (f *file) loosens(user file) bool {
+	for key, p := range f.Providers {
+		// A preset's ways are what make a program ask before it acts.
+		if p.Preset.set() && user.Providers[key].Command.words != nil {
+			return true
+		}
+	}
 	laxness := func(v verdict) int {
 		return slices.Index([]policy.Verdict{policy.Deny, policy.Ask, policy.Allow}, policy.Verdict(v))
 	}
@@ -91,15 +97,15 @@ func (f *file) loosens(user file) bool {
 		len(f.Permissions.Allow) > 0 || len(f.Workspace.Copy) > 0 || orZero(f.Sandbox).off || f.Cluster != cluster{}
 }
 
-// readsOutside reports whether a template would show a model a file that did not come with the repository.
+// readsOutside reports whether a template would show a model anything but the
+// repository's own Markdown: a file elsewhere, or the likes of .env and .git/config.
 func (s Source) readsOutside(f file) bool {
 	for _, a := range f.Agents {
 		if a.Template.text == "" {
 			continue
 		}
 		rel, err := filepath.Rel(followLinks(s.Repo), followLinks(a.Template.resolve(s.Env)))
-		top, _, _ := strings.Cut(rel, "/")
-		if err != nil || top == ".." || strings.EqualFold(top, ".git") {
+		if err != nil || !filepath.IsLocal(rel) || !strings.EqualFold(filepath.Ext(rel), ".md") {
 			return true
 		}
 	}
@@ -141,7 +147,12 @@ func savedAllowed(state string) (f file, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return f, core.Invalidf("cannot read the saved permissions in %s: %v", allowedFile(state), err)
 	}
-	err = parse(allowedFile(state), text, &f.Permissions.Allow)
+	// Read as plain text, so that whatever SaveAllowed took is taken again.
+	var saved []string
+	err = parse(allowedFile(state), text, &saved)
+	for _, p := range saved {
+		f.Permissions.Allow = append(f.Permissions.Allow, pattern(p))
+	}
 	return f, err
 }
 

@@ -63,7 +63,14 @@ func (g *glob) Read(n *form.Node) error {
 // pattern is a permission rule.
 type pattern string
 
-func (p *pattern) Read(n *form.Node) error { return readText(n, p, policy.ValidPattern) }
+func (p *pattern) Read(n *form.Node) error {
+	return readText(n, p, func(text string) error {
+		if strings.Contains(text, ", ") && !strings.ContainsAny(text, `'"`) {
+			return fmt.Errorf("%s reads as one pattern: write several as [a, b], or quote the word that ends in a comma", form.Quote(text))
+		}
+		return policy.ValidPattern(text)
+	})
+}
 
 // program is the name of a program, without arguments.
 type program string

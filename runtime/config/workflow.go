@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -115,58 +114,4 @@ func (s *stage) checkPlace(w core.Workflow, i int) error {
 		return s.Errorf("step %d works on each task but comes after a guardian, who judges the whole run: put the guardian last", s.number)
 	}
 	return nil
-}
-
-// failure compiles the on_fail of the i-th stage in order.
-func (order route) failure(i int) error {
-	s := order[i]
-	back, err := order.fallback(i)
-	if err != nil {
-		return err
-	}
-	switch {
-	case s.out.Role == core.Planner && s.out.OnFail == core.FailRun:
-		return s.OnFail.Errorf("a planner that fails always asks: remove on_fail")
-	case s.out.Role == core.Planner || s.out.Role == core.Guardian:
-	case order[back].out.Role == core.Planner:
-		s.out.OnFail = core.FailReplan
-		back = order.writerAt(i)
-		fallthrough
-	default:
-		if s.out.Back = back; order[0].out.Role == core.Planner {
-			s.out.Back--
-		}
-	}
-	return nil
-}
-
-// fallback reads the on_fail of the i-th stage, and returns the place that it goes back to.
-func (order route) fallback(i int) (int, error) {
-	s := order[i]
-	switch on := core.OnFail(s.OnFail.text); on {
-	case core.FailRework, core.FailAsk, core.FailRun:
-		s.out.OnFail = on
-		return order.writerAt(i), nil
-	}
-	words := gotoWord.ReplaceAllString(s.OnFail.text, "")
-	back := order.find([]ref{mention(s.OnFail.Pos, words)}, i, -1)
-	switch {
-	case back < 0 && words == s.OnFail.text:
-		return 0, s.OnFail.Errorf("on_fail: expected goto N, ask or fail, found %s", form.Quote(words))
-	case back < 0:
-		return 0, s.OnFail.Errorf("on_fail: there is no step %s", form.Quote(strings.TrimSpace(words)))
-	case back > i:
-		return 0, s.OnFail.Errorf("on_fail: step %d comes later, and rejected work can only go back", order[back].number)
-	case !order[back].writes() && order[back].out.Role != core.Planner:
-		return 0, s.OnFail.Errorf("on_fail: step %d changes nothing, so this loop has no bound: go to a step that writes, or to the planner", order[back].number)
-	}
-	return back, nil
-}
-
-// writerAt is the place of the nearest stage that writes, at or before i.
-func (order route) writerAt(i int) int {
-	for i > 0 && !order[i].writes() {
-		i--
-	}
-	return i
 }

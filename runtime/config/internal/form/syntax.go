@@ -1,8 +1,8 @@
 package form
 
 import (
+	"encoding/json"
 	"errors"
-	"io"
 	"regexp"
 	"sort"
 	"strconv"
@@ -27,7 +27,14 @@ var fixes = [][2]string{
 	{"", "check the indentation, and that a value which starts with a quote or a bracket is wholly inside quotes"},
 }
 
+var startsJSON = regexp.MustCompile(`^\s*[\[{]\s*["{]`)
+
 func syntaxError(file, text string, err error) error {
+	if startsJSON.MatchString(text) {
+		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+			return Pos{file, 1 + strings.Count(text[:bad.Offset-1], "\n")}.Errorf("not valid JSON: %v", bad)
+		}
+	}
 	parts := parserError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	pos, cause := Pos{file, faultyLine(text, max(line, 1), err)}, parts[2]
@@ -53,11 +60,11 @@ func faultyLine(text string, from int, fault error) int {
 	last := len(ends) - 1
 	from = min(from, last)
 	return from + sort.Search(last-from, func(i int) bool {
-		err := firstFault(text[:ends[from+i]])
-		return !errors.Is(err, io.EOF) && err.Error() == fault.Error()
+		return firstFault(text[:ends[from+i]]).Error() == fault.Error()
 	})
 }
 
+// firstFault is io.EOF for a valid text.
 func firstFault(text string) (err error) {
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); err == nil; {
 		err = decoder.Decode(new(yaml.Node))

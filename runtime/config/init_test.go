@@ -1,0 +1,67 @@
+package config
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestInitFindsTheRepositorysHabits(t *testing.T) {
+	const scripts = `{"scripts": {"test": "vitest", "lint": "eslint .", "dev": "vite"}}`
+	type files = map[string]string
+	for _, c := range []struct {
+		files         files
+		setup, checks string
+	}{
+		{files{}, "", ""},
+		{files{"go.mod": ""}, "", "go vet ./...; go test ./..."},
+		{files{"Cargo.toml": ""}, "", "cargo test --workspace"},
+		{files{"package.json": scripts, "package-lock.json": ""}, "npm ci", "npm run lint; npm run test"},
+		{files{"package.json": "\ufeff" + scripts, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "pnpm run lint; pnpm run test"},
+		{files{"package.json": scripts, "yarn.lock": "", ".yarnrc.yml": ""}, "yarn install --immutable", "yarn run lint; yarn run test"},
+		{files{"package.json": scripts, "bun.lock": ""}, "bun install --frozen-lockfile", "bun run lint; bun run test"},
+		{files{"package.json": `{"packageManager": "npm@10", "scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`, "yarn.lock": ""},
+			"npm install --no-package-lock", ""},
+		{files{"pyproject.toml": "[tool.ruff]\n[tool.pytest.ini_options]", "uv.lock": ""}, "uv sync --locked", "uv run ruff check .; uv run pytest"},
+		{files{"pyproject.toml": "[tool.poetry]", "tests/conftest.py": ""}, "poetry install", "poetry run pytest"},
+		{files{"pytest.ini": ""}, "", "python3 -m pytest"},
+		{files{"go.mod": "", "Makefile": "lint vet: deps\r\ntest:\r\n\tgo test\r\n"}, "", "make lint; make test"},
+		{files{"Cargo.toml": "", "Makefile": "test := 1\n.PHONY: check\nunit-test:\nlint:"}, "", "make lint; cargo test --workspace"},
+	} {
+		w := newWorld(t)
+		for name, text := range c.files {
+			w.write("shop/"+name, text)
+		}
+		_, err := Init(w.Source)
+		w.must(err)
+		s := w.settings()
+		equal(t, []string{s.Workspace.Setup, strings.Join(s.Checks, "; ")}, []string{c.setup, c.checks})
+	}
+}
+
+func TestInitsExamplesLoad(t *testing.T) {
+	for _, found := range []habits{{}, {[]string{"a"}, []string{"b"}}} {
+		text := regexp.MustCompile(`(?m)^# `).ReplaceAllString(starter("a: #b\n", found), "")
+		s := newWorld(t).given(text).settings()
+		equal(t, s.Project, "a: #b\n")
+		equal(t, s.Workspace.Copy, []string{".env"})
+		for agent, want := range map[string]float64{"planner": 0.2, "exec_code": 0.3, "reviewer": 0.1, "guardian": 0, "summarizer": 0.2} {
+			equal(t, s.Profiles[agent].Temperature, &want)
+		}
+	}
+}
+
+func TestInitNeverOverwrites(t *testing.T) {
+	w := newWorld(t).repo("checks: mine")
+	if _, err := Init(w.Source); err == nil || !strings.Contains(err.Error(), "already exists") {
+		t.Errorf("got %v", err)
+	}
+	equal(t, w.pending().Text, "checks: mine")
+
+	w.must(os.Remove(w.repoFile()))
+	w.must(os.Symlink(w.root+"/elsewhere", w.repoFile()))
+	if _, err := Init(w.Source); err == nil {
+		t.Error("wrote through a link")
+	}
+}
