@@ -96,9 +96,7 @@ func (s *Server) Call(ctx context.Context, trace core.TraceID, who core.Actor, n
 // menu is the MCP server that all agents of one role share.
 func (s *Server) menu(audience core.Role) http.Handler {
 	offered, server := offeredTo(audience), newMCPServer(s.version)
-	serve := func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return result(s.serve(ctx, offered, req)), nil
-	}
+	serve := s.toolHandler(offered)
 	for _, t := range offered {
 		server.AddTool(t.definition(), serve)
 	}
@@ -144,9 +142,13 @@ func (s *Server) serve(ctx context.Context, offered []tool, req *mcp.CallToolReq
 	return c.invoke(offered, req.Params.Name, req.Params.Arguments)
 }
 
-func result(text string, err error) *mcp.CallToolResult {
-	if err != nil {
-		text = err.Error()
+// toolHandler makes every refusal a tool error, which a model reads.
+func (s *Server) toolHandler(offered []tool) mcp.ToolHandler {
+	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		text, err := s.serve(ctx, offered, req)
+		if err != nil {
+			text = err.Error()
+		}
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: err != nil}, nil
 	}
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: err != nil}
 }
