@@ -13,6 +13,7 @@ type Preset struct {
 
 	ReportsCost      bool
 	TakesTemperature bool
+	LogsInLate       bool // it opens a session even when logged out, and only a prompt tells
 	OwnSandbox       bool // it confines its commands itself, and cannot inside Landlock
 
 	// What it writes under HOME, and cannot create once it is confined.
@@ -42,7 +43,7 @@ func Presets() []Preset {
 		Install:     "npm install -g @agentclientprotocol/claude-agent-acp",
 		Login:       []string{"claude-agent-acp", "--cli", "auth", "login"},
 		Unasked:     "It reads its workspace, runs read-only commands and does whatever your own Claude settings allow without asking.",
-		ReportsCost: true, TakesTemperature: true,
+		ReportsCost: true, TakesTemperature: true, LogsInLate: true,
 		HomeDirs:  []string{".claude", ".cache"},
 		HomeFiles: map[string]string{".claude.json": "{}"},
 		tailor:    tailorClaude,
@@ -74,7 +75,7 @@ func Presets() []Preset {
 		Install:     "npm install -g opencode-ai",
 		Login:       []string{"opencode", "auth", "login"},
 		Unasked:     "It reads its workspace, and does whatever your own OpenCode rules allow by name, without asking.",
-		ReportsCost: true, TakesTemperature: true,
+		ReportsCost: true, TakesTemperature: true, LogsInLate: true,
 		HomeDirs: []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
 		tailor:   tailorOpenCode,
 		quirks:   quirks{titleIsTool: true},

@@ -60,6 +60,7 @@ func (a *app) root() *cobra.Command {
 	addGroup(root, "Set up and maintain",
 		a.initCommand(),
 		a.trustCommand(),
+		a.doctorCommand(),
 		a.gcCommand(),
 		a.daemonCommand(),
 	)

@@ -23,6 +23,8 @@ const (
 	Prepare Call[None, Readiness] = "prepare"
 	// Trust accepts the repository's muster.yaml, if it still has this digest.
 	Trust Call[Untrusted, None] = "trust"
+	// Doctor starts every provider that is installed or configured, and says how each did.
+	Doctor Call[None, Diagnosis] = "doctor"
 
 	Start  Call[StartRequest, core.Status]  = "start"
 	Revise Call[ReviseRequest, core.Status] = "revise"
@@ -116,6 +118,28 @@ type Provider struct {
 	Installed bool     `json:"installed"`
 	Install   string   `json:"install"`         // a command
 	Login     []string `json:"login,omitempty"` // a command to run in a terminal
+}
+
+// Diagnosis is what works on this machine.
+type Diagnosis struct {
+	Healthy     bool      `json:"healthy"` // a run could start, and every provider that it would use works
+	Problem     string    `json:"problem,omitempty"`
+	Confinement string    `json:"confinement"`
+	Providers   []Checkup `json:"providers"`
+}
+
+// Checkup is how one provider did. What could not be found out is empty, or nil.
+type Checkup struct {
+	Provider
+	Used     bool     `json:"used"` // by an agent of the workflow
+	Agent    string   `json:"agent,omitempty"`
+	Version  string   `json:"version,omitempty"`
+	LoggedIn *bool    `json:"logged_in"`
+	Tools    bool     `json:"reached_tools"`
+	Confined bool     `json:"confined"` // by muster
+	Unasked  string   `json:"unasked"`
+	Notices  []string `json:"notices,omitempty"`
+	Problem  string   `json:"problem,omitempty"`
 }
 
 // StartRequest starts a run.

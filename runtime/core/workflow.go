@@ -1,5 +1,7 @@
 package core
 
+import "slices"
+
 // Workflow is the order in which agents take part, with every `next` followed.
 type Workflow struct {
 	Name string `json:"name"`
@@ -36,3 +38,14 @@ const (
 	FailAsk    OnFail = "ask"    // a halt
 	FailRun    OnFail = "fail"   // the run fails
 )
+
+// Agents names those that the workflow may hire, in order, and last the summarizer.
+func (w Workflow) Agents() (names []string) {
+	if w.Planner != "" {
+		names = append(names, w.Planner)
+	}
+	for _, step := range slices.Concat(w.Steps, w.Guards) {
+		names = append(names, step.Agents...)
+	}
+	return append(names, string(Summarizer))
+}

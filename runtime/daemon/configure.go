@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/worker"
 )
 
 func (d *daemon) source(caller api.Caller, options core.Options) config.Source {
@@ -52,10 +53,18 @@ func (d *daemon) prepare(_ context.Context, caller api.Caller, _ api.None) (api.
 		ready.Problem = err.Error()
 	}
 	for _, preset := range acp.Presets() {
-		_, missing := proc.LookPath(preset.Command[0], caller.Env)
-		ready.Providers = append(ready.Providers, api.Provider{Name: preset.Name, Installed: missing == nil, Install: preset.Install, Login: preset.Login})
+		ready.Providers = append(ready.Providers, describe(preset.Name, core.Provider{Preset: preset.Name}, caller.Env))
 	}
 	return ready, nil
+}
+
+func describe(name string, provider core.Provider, env []string) api.Provider {
+	preset, _ := acp.Lookup(provider.Preset)
+	argv, err := worker.Command(provider)
+	if err == nil {
+		_, err = proc.LookPath(argv[0], env)
+	}
+	return api.Provider{Name: name, Installed: err == nil, Install: preset.Install, Login: preset.Login}
 }
 
 func (d *daemon) trust(_ context.Context, caller api.Caller, file api.Untrusted) (api.None, error) {

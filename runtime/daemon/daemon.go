@@ -108,6 +108,9 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 // keeps reports whether a workspace may hold the only copy of some work, as any may whose run cannot be read.
 func (d *daemon) keeps(owner string) (kept bool) {
 	trace, _, _ := strings.Cut(owner, " ")
+	if trace == "" {
+		return false
+	}
 	return d.engine.View(core.TraceID(trace), func(r *core.Run) error {
 		kept = slices.Contains(r.KeptWorkspaces(), owner)
 		return nil

@@ -17,6 +17,7 @@ func (d *daemon) handler() http.Handler {
 	api.Stop.Serve(mux, d.stop)
 	api.Prepare.Serve(mux, d.prepare)
 	api.Trust.Serve(mux, d.trust)
+	api.Doctor.Serve(mux, d.doctor)
 	api.Start.Serve(mux, d.start)
 	api.Revise.Serve(mux, d.revise)
 	api.Fork.Serve(mux, d.fork)

@@ -59,6 +59,7 @@ func (s *session) launch(ctx context.Context) (_ *process, err error) {
 	}
 	if err = s.connect(ctx, p); err == nil {
 		desk.conn.Store(p.conn)
+		s.greeted = p.conn.Agent()
 		err = s.open(ctx, p)
 	}
 	if err != nil {
@@ -83,7 +84,7 @@ func (s *session) connect(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	argv, err := commandOf(s.spec.Provider, preset)
+	argv, err := Command(s.spec.Provider)
 	if err != nil {
 		return err
 	}
@@ -107,8 +108,8 @@ func (s *session) connect(ctx context.Context, p *process) error {
 	return nil
 }
 
-// commandOf is a provider's command. A remote agent's is muster's own bridge to it.
-func commandOf(provider core.Provider, preset acp.Preset) ([]string, error) {
+// Command is a provider's command. A remote agent's is muster's own bridge to it.
+func Command(provider core.Provider) ([]string, error) {
 	switch {
 	case provider.A2A != "":
 		self, err := os.Executable()
@@ -116,6 +117,7 @@ func commandOf(provider core.Provider, preset acp.Preset) ([]string, error) {
 	case len(provider.Command) > 0:
 		return provider.Command, nil
 	}
+	preset, _ := acp.Lookup(provider.Preset)
 	return preset.Command, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
 	"github.com/muster/muster/runtime/workspace"
@@ -28,6 +29,7 @@ type session struct {
 	gate     chan struct{} // held to start the process, and for a turn
 	bench    *bench
 	process  *process
+	greeted  acp.Agent // what its latest process said of itself
 	prompted bool
 	size     int64 // bytes of conversation
 

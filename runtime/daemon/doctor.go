@@ -1,0 +1,79 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+)
+
+const probesAtOnce = 3
+
+func (d *daemon) doctor(ctx context.Context, caller api.Caller, _ api.None) (api.Diagnosis, error) {
+	source := d.source(caller, core.Options{})
+	cfg, err := config.Load(source)
+	if err != nil {
+		return api.Diagnosis{}, err
+	}
+	start, err := d.repo.Start(ctx, "", false)
+	if err != nil {
+		return api.Diagnosis{}, err
+	}
+	var found api.Diagnosis
+	found.Confinement, err = confinement(cfg.Settings)
+	if err = cmp.Or(err, cfg.CheckProviders(caller.Env)); err != nil {
+		found.Problem = err.Error()
+	}
+	names := slices.Sorted(maps.Keys(cfg.Settings.Providers))
+	found.Providers = make([]api.Checkup, len(names))
+	var probes errgroup.Group
+	probes.SetLimit(probesAtOnce)
+	for i, name := range names {
+		probes.Go(func() error {
+			found.Providers[i] = d.checkup(ctx, caller.Env, cfg.Settings, name, found.Confinement, start.Commit)
+			return nil
+		})
+	}
+	_ = probes.Wait() // each keeps its failure in its checkup
+	found.Healthy = found.Problem == "" && !slices.ContainsFunc(found.Providers, func(c api.Checkup) bool { return c.Used && c.Problem != "" })
+	return found, nil
+}
+
+// checkup starts a provider as the first agent that uses it would be started, or else as an executor.
+func (d *daemon) checkup(ctx context.Context, env []string, s core.Settings, name, mechanism string, at core.Commit) api.Checkup {
+	provider := s.Providers[name]
+	preset, _ := acp.Lookup(provider.Preset)
+	c := api.Checkup{
+		Provider: describe(name, provider, env),
+		Unasked:  cmp.Or(preset.Unasked, "Unknown: muster's rules bind only what it chooses to ask about."),
+		Confined: mechanism == proc.Namespace || mechanism == proc.Landlock && !preset.OwnSandbox,
+	}
+	spec := core.Session{Agent: "doctor", Role: core.Executor, Provider: provider}
+	for _, agent := range slices.Backward(s.Workflow.Agents()) {
+		profile := s.Profiles[agent]
+		for _, backend := range []*core.Backend{profile.Escalated, &profile.Backend} {
+			if backend != nil && backend.Provider == name {
+				c.Used, spec.Backend, spec.Temperature = true, *backend, profile.Temperature
+			}
+		}
+	}
+	if !c.Installed {
+		return c
+	}
+	probed := d.worker.Probe(ctx, env, core.Site{Unconfined: s.Unconfined}, spec, at)
+	c.Agent, c.Version, c.LoggedIn, c.Tools, c.Notices = probed.Agent.Name, probed.Agent.Version, probed.LoggedIn, probed.Tools, probed.Notices
+	if probed.Err != nil {
+		c.Problem = probed.Err.Error()
+	} else if !c.Tools {
+		c.Notices = append(c.Notices, "It did not list muster's tools when its session opened. Without them it can finish no task.")
+	}
+	return c
+}
