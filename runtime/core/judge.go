@@ -169,11 +169,11 @@ func (r *Run) replanned(t *Task) bool {
 	return len(failed)+len(t.Attempts) > r.Settings.Limits.MaxRejections
 }
 
-// rework starts the next attempt at the step that the present one falls back to.
+// rework starts the next attempt: at the step that a judged one falls back to, or else at the same.
 func (d *decision) rework(t *Task) {
 	step := t.Step
-	if s := d.Settings.Workflow.Steps[step]; !s.Role.Writes() {
-		step = s.Back
+	if t.Stage != TaskRunning {
+		step = d.Settings.Workflow.Steps[step].Back
 	}
 	d.attempt(t, step)
 }

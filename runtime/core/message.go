@@ -61,8 +61,10 @@ func (r *Run) awaitsAck(a *Agent) bool {
 	return slices.ContainsFunc(r.Messages, func(m *Outstanding) bool { return m.To == string(a.ID) && !m.Acknowledged })
 }
 
+// hasSent reports whether an agent waits for its message to be heard. A
+// summarizer never does, since its subject can hear nothing until it has finished.
 func (r *Run) hasSent(a *Agent) bool {
-	return slices.ContainsFunc(r.Messages, func(m *Outstanding) bool { return m.From == string(a.ID) })
+	return a.Role != Summarizer && slices.ContainsFunc(r.Messages, func(m *Outstanding) bool { return m.From == string(a.ID) })
 }
 
 // SendMessage sends a message to another agent.

@@ -1,0 +1,102 @@
+package engine_test
+
+import (
+	"errors"
+	"iter"
+	"sync"
+
+	"github.com/muster/muster/storage"
+)
+
+var errDisk = errors.New("no space left on device")
+
+// disk is the log of one run, in memory.
+type disk struct {
+	mu       sync.Mutex
+	events   []storage.Event
+	snapshot storage.Snapshot
+	open     []storage.Run
+	failures int // how many of the next commits fail
+}
+
+// handle is one engine's way to a disk. Once gone is closed, nothing gets through.
+type handle struct {
+	*disk
+	gone <-chan struct{}
+}
+
+func (h handle) lost() bool {
+	select {
+	case <-h.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+func (d *disk) fail(commits int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.failures = commits
+}
+
+func (d *disk) after(seq uint64) []storage.Event {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.events[seq:]
+}
+
+func (h handle) Commit(batches ...storage.Batch) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.lost() {
+		return storage.ErrClosed
+	}
+	if h.failures > 0 {
+		h.failures--
+		return errDisk
+	}
+	for _, b := range batches {
+		if b.Events[0].Seq != uint64(len(h.events))+1 {
+			return storage.ErrSequence
+		}
+		h.events = append(h.events, b.Events...)
+		if b.Snapshot != nil {
+			h.snapshot = *b.Snapshot
+		}
+		if b.Summary != nil {
+			if h.open = nil; b.Summary.Open {
+				h.open = []storage.Run{{Trace: b.Trace, Summary: *b.Summary}}
+			}
+		}
+	}
+	return nil
+}
+
+func (h handle) Events(_ string, after uint64) iter.Seq2[storage.Event, error] {
+	return func(yield func(storage.Event, error) bool) {
+		for _, e := range h.after(after) {
+			if !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (h handle) Snapshot(string) (storage.Snapshot, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case h.lost():
+		return storage.Snapshot{}, storage.ErrClosed
+	case len(h.events) == 0:
+		return storage.Snapshot{}, storage.ErrNoRun
+	}
+	return h.snapshot, nil
+}
+
+func (h handle) OpenRuns() ([]storage.Run, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.open, nil
+}
