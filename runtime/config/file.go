@@ -109,8 +109,8 @@ type step struct {
 
 type workspace struct {
 	Copy     []glob  `key:"copy" doc:"Untracked paths and globs to copy from your checkout, such as .env."`
-	Setup    *string `key:"setup" doc:"A shell command for each new workspace, run again when a manifest or lockfile changes. Default: the one that the plan proposes."`
-	Teardown *string `key:"teardown" doc:"A shell command that undoes what setup made outside the workspace."`
+	Setup    *script `key:"setup" doc:"A shell command for each new workspace, run again when a manifest or lockfile changes. Default: the one that the plan proposes."`
+	Teardown *script `key:"teardown" doc:"A shell command that undoes what setup made outside the workspace."`
 }
 
 type permissions struct {
@@ -131,7 +131,7 @@ type limits struct {
 }
 
 type notify struct {
-	Command *string `key:"command" doc:"A shell command that gets each new inbox item, and each run's end, as JSON on standard input."`
+	Command *script `key:"command" doc:"A shell command that gets each new inbox item, and each run's end, as JSON on standard input."`
 }
 
 type cluster struct {

@@ -108,6 +108,13 @@ func TestRefusals(t *testing.T) {
 		{"agents: {gate: {mcp_servers: {muster: {command: a}}}}", `2: "muster" is the name`},
 		{"agents: {gate: {mcp_servers: {db: {}}}}", `2: the MCP server "db" needs either`},
 		{"cluster:\n  nats: nats://a.test", "3: cluster: the NATS server"},
+		{"permissions:\n  deny: git\u00a0push", `3: permissions.deny: "git\u00a0push" holds a no-break space`},
+		{"workspace:\n  setup: npm\u00a0ci", `3: workspace.setup: "npm\u00a0ci" holds a no-break space`},
+		{"context:\u00a0a\nsandbox: off", "2: not valid YAML: replace the no-break space"},
+		{"```", "2: not valid YAML: remove the Markdown fence"},
+		{"// why\nsandbox: off", "2: not valid YAML: a comment starts with #"},
+		{"context: |\n  // code\nchecks: a: b", "4: not valid YAML: mapping values"},
+		{"checks:" + strings.Repeat("\n- a", 101), "103: at most 100 checks"},
 		{"---\nproject: b", "3: a second document"},
 		{"checks:\n\t- a", "3: not valid YAML: found character that cannot start any token: indent with spaces"},
 		{"protected:\n  - a\n  - *_go", "4: not valid YAML: unknown anchor"},
@@ -116,7 +123,7 @@ func TestRefusals(t *testing.T) {
 		{"checks: [a\nsandbox: off\nkeys: {}", "2: not valid YAML"},
 		{"context: a\nchecks: \x00", "3: not valid YAML: control characters"},
 	} {
-		t.Run(c[0], func(t *testing.T) { newWorld(t).given("project: a\n" + c[0]).refuses("c.yaml:" + c[1]) })
+		t.Run(c[1], func(t *testing.T) { newWorld(t).given("project: a\n" + c[0]).refuses("c.yaml:" + c[1]) })
 	}
 	newWorld(t).given("just words").refuses("c.yaml:1: expected a mapping")
 	newWorld(t).given("{\n\"project\": \"a\",\n\"chekcs\": []\n}").refuses("c.yaml:3: unknown key")

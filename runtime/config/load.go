@@ -178,18 +178,24 @@ func (f *file) plainSettings() core.Settings {
 	w, p, l := f.Workspace, f.Permissions, f.Limits
 	return core.Settings{
 		Project: f.Project, Context: f.Context, Checks: commands(f.Checks), Protected: distinct(f.Protected),
-		Workspace:   core.Furnishing{Copy: texts(w.Copy), Setup: orZero(w.Setup), Teardown: orZero(w.Teardown)},
+		Workspace:   core.Furnishing{Copy: texts(w.Copy), Setup: string(orZero(w.Setup)), Teardown: string(orZero(w.Teardown))},
 		Permissions: core.Permissions{Default: policy.Verdict(p.Default), Allow: distinct(p.Allow), Deny: distinct(p.Deny)},
 		Limits: core.Limits{
 			Parallel: l.Parallel, MaxRejections: l.MaxRejections, Turns: l.Turns,
 			Stall: time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
 			BudgetUSD: orZero(l.BudgetUSD), BudgetTokens: orZero(l.BudgetTokens),
 		},
-		Notify: orZero(f.Notify.Command), Unconfined: orZero(f.Sandbox).off,
+		Notify: string(orZero(f.Notify.Command)), Unconfined: orZero(f.Sandbox).off,
 	}
 }
 
+// maxChecks bounds the work of holding every check against every deny rule.
+const maxChecks = 100
+
 func (r *resolver) checkChecks() error {
+	if len(r.Checks) > maxChecks {
+		return r.Checks[maxChecks].Errorf("at most %d checks can be configured: put them in a script", maxChecks)
+	}
 	for _, c := range r.Checks {
 		if rule, denied := policy.Denied(r.out.Settings.Permissions.Deny, c.command); denied {
 			return c.Errorf("the check %s is forbidden by %q in permissions.deny: change one of them", form.Quote(c.command), rule)

@@ -129,14 +129,15 @@ func allowedFile(state string) string { return filepath.Join(state, "allowed.yam
 // SaveAllowed keeps patterns that [Load] will add to permissions.allow in this repository.
 func SaveAllowed(state string, patterns []string) error {
 	// A line break first, in case the file was last saved by an editor without one.
-	lines := "\n"
+	var lines strings.Builder
+	lines.WriteString("\n")
 	for _, p := range patterns {
 		if err := policy.ValidPattern(p); err != nil {
 			return core.Invalidf("%v", err)
 		}
-		lines += fmt.Sprintf("- %q\n", p)
+		lines.WriteString(fmt.Sprintf("- %q\n", p))
 	}
-	return appendTo(allowedFile(state), lines)
+	return appendTo(allowedFile(state), lines.String())
 }
 
 func savedAllowed(state string) (f file, err error) {

@@ -22,8 +22,17 @@ func readText[T ~string](n *form.Node, into *T, valid func(string) error) error 
 		return err
 	}
 	*into = T(strings.TrimSpace(text))
+	// It comes with text pasted from a page, and a rule that holds one would never match.
+	if before, _, found := strings.Cut(string(*into), "\u00a0"); found && !strings.ContainsAny(before, `'"`) {
+		return fmt.Errorf("%s holds a no-break space: type a plain one", form.Quote(text))
+	}
 	return valid(string(*into))
 }
+
+// script is a shell command, or empty for none.
+type script string
+
+func (s *script) Read(n *form.Node) error { return readText(n, s, func(string) error { return nil }) }
 
 // check is a shell command.
 type check struct {

@@ -43,7 +43,7 @@ func label(path string) string {
 }
 
 func fill(n *Node, v reflect.Value, path string, tag reflect.StructTag) (err error) {
-	if custom, ok := v.Addr().Interface().(Value); ok {
+	if custom, ok := reflect.TypeAssert[Value](v.Addr()); ok {
 		return custom.Read(n)
 	}
 	switch v.Kind() {
@@ -152,7 +152,7 @@ func fillMap(n *Node, v reflect.Value, path string) error {
 	for _, p := range n.Pairs {
 		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		key.SetString(p.Key.Text)
-		if name, ok := key.Addr().Interface().(Name); ok {
+		if name, ok := reflect.TypeAssert[Name](key.Addr()); ok {
 			if err := name.ReadName(p.Key.Text); err != nil {
 				return p.Key.Errorf("%s%v", label(path), err)
 			}
@@ -172,7 +172,7 @@ func fillMap(n *Node, v reflect.Value, path string) error {
 func (p *Pos) place(at Pos) { *p = at }
 
 func place(v reflect.Value, at Pos) {
-	if holder, ok := v.Addr().Interface().(interface{ place(Pos) }); ok {
+	if holder, ok := reflect.TypeAssert[interface{ place(Pos) }](v.Addr()); ok {
 		holder.place(at)
 	}
 }

@@ -15,7 +15,7 @@ func Overlay[T any](base, later T) T {
 }
 
 func overlay(base, later reflect.Value, add bool) {
-	_, whole := base.Addr().Interface().(Value)
+	_, whole := reflect.TypeAssert[Value](base.Addr())
 	switch {
 	case later.IsZero():
 	case whole:
@@ -50,7 +50,7 @@ func overlayMap(base, later reflect.Value) reflect.Value {
 }
 
 func overlayStruct(base, later reflect.Value) {
-	if y, ok := base.Addr().Interface().(Yielder); ok {
+	if y, ok := reflect.TypeAssert[Yielder](base.Addr()); ok {
 		y.Yield(later.Interface())
 	}
 	if pos := later.FieldByName("Pos"); pos.IsValid() {

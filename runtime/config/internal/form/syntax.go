@@ -29,10 +29,26 @@ var fixes = [][2]string{
 
 var startsJSON = regexp.MustCompile(`^\s*[\[{]\s*["{]`)
 
+// strays are what comes along with text pasted from a page or a chat.
+var strays = []struct {
+	*regexp.Regexp
+	fix string
+}{
+	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
+	{regexp.MustCompile(`(?m)^[ \t]*//`), "a comment starts with #, not //"},
+	{regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`), "replace the no-break space with a plain one"},
+}
+
 func syntaxError(file, text string, err error) error {
+	// A stray is to blame only if the fault goes with it, since a text value may hold one.
+	for _, stray := range strays {
+		if at := stray.FindStringIndex(text); at != nil && firstFault(stray.ReplaceAllString(text, "$1 #")).Error() != err.Error() {
+			return posAt(file, text, at[0]).Errorf("not valid YAML: %s", stray.fix)
+		}
+	}
 	if startsJSON.MatchString(text) {
 		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
-			return Pos{file, 1 + strings.Count(text[:bad.Offset-1], "\n")}.Errorf("not valid JSON: %v", bad)
+			return posAt(file, text, int(bad.Offset)-1).Errorf("not valid JSON: %v", bad)
 		}
 	}
 	parts := parserError.FindStringSubmatch(err.Error())
@@ -48,6 +64,10 @@ func syntaxError(file, text string, err error) error {
 		}
 	}
 	return pos.Errorf("not valid YAML: %s", cause)
+}
+
+func posAt(file, text string, offset int) Pos {
+	return Pos{file, 1 + strings.Count(text[:offset], "\n")}
 }
 
 // faultyLine finds the first line by which the text fails as the whole does. The
