@@ -56,7 +56,7 @@ var shapes = map[string]reflect.Type{
 	"answer": statusShape, "send": statusShape, "pause": statusShape, "resume": statusShape, "cancel": statusShape,
 	"log": reflect.TypeFor[core.Event](), "transcript": reflect.TypeFor[transcriptEntry](), "tool": reflect.TypeFor[toolResult](),
 	"diff": reflect.TypeFor[diffResult](), "apply": reflect.TypeFor[api.Applied](), "gc": reflect.TypeFor[api.Freed](),
-	"init": reflect.TypeFor[initResult](), "trust": reflect.TypeFor[trustResult](),
+	"init": reflect.TypeFor[initResult](), "trust": reflect.TypeFor[trustResult](), "doctor": reflect.TypeFor[api.Diagnosis](),
 	"daemon status": reflect.TypeFor[api.Daemon](), "daemon stop": reflect.TypeFor[api.Daemon](),
 }
 

@@ -34,7 +34,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(e *testscript.Env) error {
 			w := world{e.WorkDir}
 			e.Defer(func() {
-				if err := w.stopDaemons(); err != nil {
+				if err := w.end(); err != nil {
 					e.T().Fatal(err)
 				}
 			})

@@ -19,7 +19,7 @@ import (
 func newWorld(t *testing.T, rules string) world {
 	t.Parallel()
 	w := world{t.TempDir()}
-	t.Cleanup(func() { check(t, w.stopDaemons()) })
+	t.Cleanup(func() { check(t, w.end()) })
 	check(t, w.write("rules.yaml", rules))
 	check(t, w.build())
 	return w

@@ -45,7 +45,8 @@ func (w world) repo() string { return w.path("repo") }
 
 func (w world) env() []string {
 	return []string{"HOME=" + w.path("home"), "PATH=" + w.path("bin"), "TMPDIR=" + w.path("tmp"), "WORK=" + w.dir,
-		"USER=ada", "GIT_CONFIG_NOSYSTEM=1", "TERM=xterm-256color", "LANG=C.UTF-8"}
+		"USER=ada", "GIT_CONFIG_NOSYSTEM=1", "TERM=xterm-256color", "LANG=C.UTF-8",
+		"GORACE=atexit_sleep_ms=0 log_path=" + w.path("race")}
 }
 
 func (w world) command(name string, args ...string) *exec.Cmd {
@@ -80,8 +81,8 @@ func (w world) build() error {
 	return err
 }
 
-// stopDaemons stops every daemon that keeps its state in this world.
-func (w world) stopDaemons() error {
+// end stops every daemon that keeps its state in this world, and reports any data race in any of its processes.
+func (w world) end() error {
 	var states []string
 	_ = filepath.WalkDir(w.dir, func(path string, entry fs.DirEntry, err error) error { // workspaces come and go meanwhile
 		if err == nil && entry.Type() == fs.ModeSocket {
@@ -93,6 +94,11 @@ func (w world) stopDaemons() error {
 	for _, state := range states {
 		_, err := stopDaemon(context.Background(), api.NewClient(api.Paths{State: state}, ""))
 		all = errors.Join(all, err)
+	}
+	races, _ := filepath.Glob(w.path("race.*"))
+	for _, path := range races {
+		report, err := os.ReadFile(path)
+		all = errors.Join(all, err, errors.New(string(report)))
 	}
 	return all
 }
