@@ -86,7 +86,13 @@ func (e Event) detail() string {
 	case TaskHalted:
 		return f.Why
 	case TaskOverridden:
-		return f.What
+		return "accepted in spite of: " + f.What
+	case AgentCompacted:
+		return only(f.Summary == "", "goes on without a summary")
+	case MergeRestacked:
+		return "to be merged again, since what it lay on has changed"
+	case BranchMoved:
+		return fmt.Sprintf("someone else moved the branch to %.12s", f.Commit)
 	case AgentHired:
 		return strings.TrimSpace(fmt.Sprintf("%s on %s %s", f.Role, f.Backend.Provider, f.Backend.Model))
 	case AgentStopped:

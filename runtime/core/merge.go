@@ -106,30 +106,25 @@ func (d *decision) enqueue(t *Task) { d.onTask(t, MergeQueued{}) }
 
 // workQueue takes every candidate as far as it can go.
 func (d *decision) workQueue() {
+	d.passEmpty()
 	var passed []*Candidate
-	onto, line, clear := d.lineUp()
+	onto, line, front := d.lineUp()
 	for _, c := range line {
 		t := d.Task(c.Task)
-		if len(t.Attempt().Work.Changes) == 0 {
-			if d.quiet(t) {
-				d.endTask(t, TaskDone, "")
-			}
-			continue
-		}
 		if !d.stack(t, c, onto) {
 			break
 		}
 		if len(c.Conflicts) > 0 || len(c.Failed) > 0 {
-			if clear && len(passed) == 0 && d.quiet(t) {
+			if front && len(passed) == 0 && d.quiet(t) {
 				d.sendBack(t, c)
 				return
 			}
-			clear = false
+			front = false
 			continue
 		}
 		onto = c.Result.Commit
 		checking := d.busy(t) || d.check(t, OnMerge, *c.Result, d.checksOf(t))
-		if clear = clear && !checking && d.quiet(t); clear {
+		if front = front && !checking && d.quiet(t); front {
 			passed = append(passed, c)
 		}
 	}
@@ -138,15 +133,27 @@ func (d *decision) workQueue() {
 	}
 }
 
+// passEmpty ends the candidates that change nothing, and so have no commit.
+func (d *decision) passEmpty() {
+	for _, c := range slices.Clone(d.Queue) {
+		if t := d.Task(c.Task); t.empty() && t.Status() != TaskBlocked && d.quiet(t) {
+			d.endTask(t, TaskDone, "")
+		}
+	}
+}
+
+func (t *Task) empty() bool { return len(t.Attempt().Work.Changes) == 0 }
+
 // lineUp picks the candidates to work on and the commit that they go onto, and
 // says whether the branch is there already. One that waits for a person holds up no other.
-func (r *Run) lineUp() (onto Commit, line []*Candidate, clear bool) {
+func (r *Run) lineUp() (onto Commit, line []*Candidate, front bool) {
 	moving := &AdvanceJob{To: r.Tip.Commit}
 	if job := find(r.Jobs, func(j *Job) bool { return j.Advance != nil }); job != nil {
 		moving = job.Advance
 	}
 	line = filter(r.Queue, func(c *Candidate) bool {
-		return !slices.Contains(moving.Tasks, c.Task) && r.Task(c.Task).Status() != TaskBlocked
+		t := r.Task(c.Task)
+		return !slices.Contains(moving.Tasks, t.ID) && t.Status() != TaskBlocked && !t.empty()
 	})
 	return moving.To, line[:min(len(line), r.Settings.Limits.Parallel)], len(moving.Tasks) == 0
 }

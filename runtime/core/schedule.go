@@ -25,7 +25,7 @@ func (d *decision) startTasks() {
 		return
 	}
 	for d.hasSlot() {
-		t := find(d.ready, d.mayStart)
+		t := d.nextTask()
 		if t == nil {
 			return
 		}
@@ -47,10 +47,23 @@ func (r *Run) hasSlot() bool {
 	return busy < limit && alive < 2*limit+2
 }
 
-func (r *Run) mayStart(t *Task) bool {
-	if len(t.Unvetted) > 0 || t.Epoch > 0 && r.busy(t) {
-		return false
+// nextTask is the most urgent task that can start, or nil.
+func (r *Run) nextTask() *Task {
+	var refused *Task // for want of an executor, as every new task like it will be
+	for _, t := range r.ready {
+		isNew := t.Epoch == 0 && t.Backend == nil
+		switch {
+		case isNew && refused != nil && t.Agent == refused.Agent, len(t.Unvetted) > 0, !isNew && r.busy(t):
+		case r.hasExecutor(t):
+			return t
+		case isNew:
+			refused = t
+		}
 	}
+	return nil
+}
+
+func (r *Run) hasExecutor(t *Task) bool {
 	name, backend := r.executorFor(t, 0)
 	taken := func(a *Agent) bool { return a.Name == name && a.Live() && !a.Parked }
 	return r.outage(backend.Provider) == nil && (!r.Settings.Profiles[name].Serial || !slices.ContainsFunc(r.live, taken))

@@ -15,40 +15,51 @@ func (r *Run) spares() []Duty {
 		return nil
 	}
 	var duties []Duty
-	add := func(name string, number int, backend Backend) {
-		a := r.nextAgent(name, number, backend)
-		if len(duties) == maxSpares || r.outage(backend.Provider) != nil {
-			return
-		}
-		duties = append(duties, r.keepRunning(a, func() Place {
-			place := r.borrowed(a, r.Tip.Commit)
-			if a.Role.Writes() {
-				place.Owner, place.Kept = r.taskOwner(number), true
-			}
-			return place
-		}))
-	}
-	addStep := func(step Step, number int) {
-		for _, name := range step.Agents {
-			add(name, number, r.moved(r.Settings.Profiles[name].Backend))
+	for _, next := range r.likelyHires() {
+		if len(duties) < maxSpares && r.outage(next.Backend.Provider) == nil {
+			duties = append(duties, r.keepRunning(next.Agent, func() Place { return r.sparePlace(next) }))
 		}
 	}
+	return duties
+}
 
+// prospect is an agent that is not hired yet, with the number of its task.
+type prospect struct {
+	*Agent
+	number int
+}
+
+func (r *Run) sparePlace(p prospect) Place {
+	place := r.borrowed(p.Agent, r.Tip.Commit)
+	if p.Role.Writes() {
+		place.Owner, place.Kept = r.taskOwner(p.number), true
+	}
+	return place
+}
+
+func (r *Run) likelyHires() (hires []prospect) {
 	for _, t := range r.upcoming() {
 		name, backend := r.executorFor(t, 0)
-		add(name, t.Number, backend)
+		hires = append(hires, prospect{r.nextAgent(name, t.Number, backend), t.Number})
 	}
 	steps := r.Settings.Workflow.Steps
 	for _, t := range r.active {
 		next := t.Step + 1
 		if t.Stage != TaskMerging && len(t.items) == 0 && next < len(steps) && !steps[next].Role.Writes() {
-			addStep(steps[next], t.Number)
+			hires = append(hires, r.judges(steps[next], t.Number)...)
 		}
 	}
 	if guards := r.guards(); len(guards) > 0 && r.Round == nil && r.unfinished == len(r.active) && !r.guarded() {
-		addStep(guards[0], 0)
+		hires = append(hires, r.judges(guards[0], 0)...)
 	}
-	return duties
+	return hires
+}
+
+func (r *Run) judges(step Step, number int) (hires []prospect) {
+	for _, name := range step.Agents {
+		hires = append(hires, prospect{r.nextAgent(name, number, r.moved(r.Settings.Profiles[name].Backend)), number})
+	}
+	return hires
 }
 
 // guarded reports whether the final judging has reached a guardian.

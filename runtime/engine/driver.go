@@ -35,12 +35,13 @@ type driver struct {
 	listed   bool     // the stored summary says that the run is open
 	running  map[string]context.CancelFunc
 	worked   bool  // an effect has started since the worker last rested
-	fault    error // why the latest commit failed
+	fault    error // why a result is being held back
 }
 
 type request struct {
 	in     core.Input
 	env    []string
+	result bool // of an effect, so it is tried until it is stored
 	done   bool
 	stored bool // even if it was refused
 	seq    core.Seq
@@ -58,8 +59,7 @@ func (d *driver) view(read func(*core.Run) error) error {
 }
 
 // do carries out a command. Those that arrive during a sync share the next one.
-func (d *driver) do(in core.Input, env []string) *request {
-	req := &request{in: in, env: env}
+func (d *driver) do(req *request) *request {
 	d.queueMu.Lock()
 	d.queue = append(d.queue, req)
 	d.queueMu.Unlock()
@@ -79,9 +79,12 @@ func (d *driver) do(in core.Input, env []string) *request {
 		if req.done, req.stored = true, err == nil; err != nil {
 			req.reply, req.err = core.Reply{}, err
 		}
+		if req.result {
+			d.fault = err
+		}
 	}
 	if err != nil {
-		d.run, d.fault = nil, err
+		d.run = nil
 		d.engine.announce()
 	}
 	return req
@@ -114,7 +117,6 @@ func (d *driver) step(batch []*request) (err error) {
 		if err := d.commit(events); err != nil {
 			return fmt.Errorf("run %s cannot be stored, and stands still until it can: %w", d.trace.Short(), err)
 		}
-		d.fault = nil
 		if observe := d.engine.observe; observe != nil {
 			observe(d.run, d.env, events)
 		}
@@ -185,7 +187,7 @@ func (d *driver) start(duty core.Duty) {
 
 // deliver holds on to a result until it is stored, so that a full disk costs no turn.
 func (d *driver) deliver(in core.Input) {
-	for pause := firstRetry; d.engine.ctx.Err() == nil && !d.do(in, nil).stored; pause = min(2*pause, lastRetry) {
+	for pause := firstRetry; d.engine.ctx.Err() == nil && !d.do(&request{in: in, result: true}).stored; pause = min(2*pause, lastRetry) {
 		select {
 		case <-d.engine.ctx.Done():
 		case <-time.After(pause):

@@ -74,13 +74,17 @@ func (e *Engine) Recover(env []string) error {
 // Do gives a run a command, and returns once its events are synced. Env becomes
 // the run's environment if the command starts, resumes or revises the run.
 func (e *Engine) Do(trace core.TraceID, in core.Input, env []string) (core.Reply, error) {
+	req := e.do(trace, &request{in: in, env: env})
+	return req.reply, req.err
+}
+
+func (e *Engine) do(trace core.TraceID, req *request) *request {
 	d, err := e.borrow(trace)
-	if err != nil {
-		return core.Reply{}, err
+	if req.err = err; err != nil {
+		return req
 	}
 	defer e.giveBack(d)
-	req := d.do(in, env)
-	return req.reply, req.err
+	return d.do(req)
 }
 
 // View calls read with a run that stands still meanwhile.
@@ -110,12 +114,17 @@ func (e *Engine) Each(read func(run *core.Run, busy bool)) {
 
 // Close pauses every run and waits for its turns to end and be committed, or for ctx. Then it cancels what is left.
 func (e *Engine) Close(ctx context.Context) (err error) {
-	var open []core.TraceID
+	var open, stopping []core.TraceID
 	e.Each(func(r *core.Run, _ bool) { open = append(open, r.Trace) })
 	for _, trace := range open {
-		_, _ = e.Do(trace, core.Input{Command: core.Pause{Cause: core.ByStop}}, nil) // refused if it has ended
+		// A run that has ended refuses, and is waited for all the same.
+		if req := e.do(trace, &request{in: core.Input{Command: core.Pause{Cause: core.ByStop}}}); req.stored {
+			stopping = append(stopping, trace)
+		} else {
+			err = errors.Join(err, req.err)
+		}
 	}
-	for _, trace := range open {
+	for _, trace := range stopping {
 		err = errors.Join(err, e.Until(ctx, trace, func(_ *core.Run, busy bool) bool { return !busy }))
 	}
 	e.halt()

@@ -25,7 +25,7 @@ func (e *Engine) announce() {
 }
 
 // Until returns once a run meets a condition, which is also told whether any
-// effect is in progress. It fails while the run cannot be stored.
+// effect is in progress. It fails while a result cannot be stored.
 func (e *Engine) Until(ctx context.Context, trace core.TraceID, met func(run *core.Run, busy bool) bool) error {
 	d, err := e.borrow(trace)
 	if err != nil {
@@ -82,12 +82,7 @@ func (e *Engine) Follow(ctx context.Context, trace core.TraceID, after core.Seq,
 // Ask gives a run a command that may need a person, and waits for the answer.
 // What is granted or refused by rule comes back as the answer allow or deny.
 func (e *Engine) Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error) {
-	d, err := e.borrow(trace)
-	if err != nil {
-		return core.Answer{}, err
-	}
-	defer e.giveBack(d)
-	req := d.do(in, nil)
+	req := e.do(trace, &request{in: in})
 	switch {
 	case req.err == nil && req.reply.Granted:
 		return core.Answer{Option: core.Allow}, nil

@@ -45,6 +45,10 @@ type ledger struct {
 
 func newLedger() ledger { return ledger{map[core.TaskID]bool{}, map[core.TaskID]bool{}} }
 
+func (s *sim) checkNoPanic(err error) {
+	s.require(err == nil || !strings.Contains(err.Error(), "a bug in muster"), "panic", "%v", err)
+}
+
 // checkEvent judges an event against the run as it stood just before.
 func (s *sim) checkEvent(e core.Event) {
 	t := s.run.Task(e.Task)

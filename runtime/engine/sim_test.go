@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -179,6 +178,7 @@ func (s *sim) restart() {
 // do gives the run a command, which it may refuse.
 func (s *sim) do(in core.Input) error {
 	_, err := s.engine.Do(trace, in, nil)
+	s.checkNoPanic(err)
 	s.settle()
 	return err
 }
@@ -193,9 +193,7 @@ var expired = func() context.Context {
 // settle lets the engine do all it can, a retry included, and then judges what it did.
 func (s *sim) settle() {
 	time.Sleep(time.Second)
-	if err := s.engine.Until(expired, trace, func(*core.Run, bool) bool { return false }); strings.Contains(err.Error(), "a bug") {
-		s.require(false, "panic", "%v", err)
-	}
+	s.checkNoPanic(s.engine.Until(expired, trace, func(*core.Run, bool) bool { return false }))
 	for _, stored := range s.disk.after(uint64(s.run.Seq)) {
 		var e core.Event
 		s.must(e.UnmarshalJSON(stored.Data))

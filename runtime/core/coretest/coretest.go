@@ -43,7 +43,7 @@ func workflowOf(name string) core.Workflow {
 		w.Steps[1].Agents = []string{"reviewer", "security"}
 	case "relay":
 		w.Steps = []core.Step{step(core.Executor, "code"), step(core.Executor, "doc"), step(core.Reviewer, "reviewer")}
-		w.Steps[1].Back = 1
+		w.Steps[1].Back = 1 // its own failures stay with it; the review goes back to the first
 	case "ask", "fail":
 		w.Steps[1].OnFail, w.Guards[0].OnFail = core.OnFail(name), core.OnFail(name)
 	case "replan":

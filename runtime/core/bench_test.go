@@ -1,0 +1,125 @@
+package core_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/core/coretest"
+	"github.com/muster/muster/runtime/policy"
+)
+
+// BenchmarkRun takes whole runs through the core, with Owed called after each
+// command as the engine does. The time per task should not grow with their number.
+func BenchmarkRun(b *testing.B) {
+	for _, shape := range []string{"wide", "chain", "funnel", "serial", "one-by-one", "all-at-once"} {
+		for _, n := range []int{500, core.MaxTasks} {
+			b.Run(fmt.Sprint(shape, "/", n), func(b *testing.B) {
+				for b.Loop() {
+					newTeam(b, shape, n).finish()
+				}
+				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*n), "µs/task")
+			})
+		}
+	}
+}
+
+// team plays every part in a run, without a fault.
+type team struct {
+	b       *testing.B
+	run     *core.Run
+	batch   int             // how many tasks a coordinator creates in a turn
+	backlog []core.TaskSpec // that it has not yet
+	started map[string]bool
+	queue   []core.Effect
+}
+
+func newTeam(b *testing.B, shape string, n int) *team {
+	specs := make([]core.TaskSpec, n)
+	for i := range specs {
+		specs[i] = core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i)), Title: "Task", Verification: []string{fmt.Sprint("verify ", i)}}
+		switch {
+		case (shape == "chain" || shape == "all-at-once") && i > 0:
+			specs[i].DependsOn = []core.TaskID{specs[i-1].ID}
+		case shape == "funnel" && i >= n/2:
+			specs[i].DependsOn = []core.TaskID{"t0", specs[n/2-1].ID}
+		}
+	}
+	start := core.Start{RunStarted: core.RunStarted{Goal: "Goal", Base: core.Base{Point: point("base")}, Settings: coretest.Settings("team")}}
+	t := &team{b: b, run: core.New("r"), started: map[string]bool{}, batch: map[string]int{"one-by-one": 1, "all-at-once": n}[shape]}
+	if t.batch > 0 {
+		start.Settings, t.backlog = coretest.Settings("coordinator"), specs
+	} else {
+		start.Plan = &core.Plan{Tasks: specs}
+	}
+	code := start.Settings.Profiles["code"]
+	code.Serial = shape == "serial"
+	start.Settings.Profiles["code"], start.Settings.Checks, start.Settings.Permissions.Allow = code, []string{"test"}, []string{"verify *"}
+	t.do("", start)
+	return t
+}
+
+func point(name string) core.Point {
+	return core.Point{Commit: core.Commit(name), Tree: core.Tree(name)}
+}
+
+func (t *team) do(agent core.AgentID, c core.Command) {
+	if _, _, err := t.run.Decide(core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c}); err != nil {
+		t.b.Fatal(err)
+	}
+	for _, duty := range t.run.Owed() {
+		if !t.started[duty.Key] {
+			t.started[duty.Key], t.queue = true, append(t.queue, duty.Effect())
+		}
+	}
+}
+
+func (t *team) finish() {
+	for ; len(t.queue) > 0; t.queue = t.queue[1:] {
+		if e := t.queue[0]; e.Job != nil {
+			t.do("", success(e.Job))
+		} else if e.Prompt != nil {
+			t.turn(e.Session, e.Prompt.Turn)
+		}
+	}
+	if t.run.State != core.Done || len(t.backlog) > 0 {
+		t.b.Fatalf("the run is %s", t.run.State)
+	}
+}
+
+// success is the result of a job that goes well.
+func success(job *core.Job) core.JobEnded {
+	end := core.JobEnded{Job: job.ID, Point: point(string(job.ID))}
+	switch {
+	case job.Advance != nil:
+		end.Point.Commit = job.Advance.To
+	case job.Check != nil:
+		for _, command := range job.Check.Commands {
+			end.Checks = append(end.Checks, core.CheckResult{Command: command, Passed: true})
+		}
+	}
+	return end
+}
+
+// work is the end of a turn that changed a file.
+func work(agent core.AgentID, turn int) core.TurnEnded {
+	return core.TurnEnded{Turn: turn, Outcome: core.Finished, Snapshot: &core.Snapshot{Point: point(string(agent)), Changes: []core.Change{{Path: "x"}}}}
+}
+
+func (t *team) turn(s *core.Session, n int) {
+	switch {
+	case s.Role == core.Planner && len(t.backlog) > 0:
+		for _, spec := range t.backlog[:t.batch] {
+			t.do(s.Agent, core.CreateTask(spec))
+			t.do(s.Agent, core.Delegate{Task: spec.ID, Mode: core.AfterAll})
+		}
+		t.backlog = t.backlog[t.batch:]
+	case s.Role == core.Planner || s.Role.Writes():
+		t.do(s.Agent, core.AskPermission{Request: policy.Request{Action: policy.Execute, Command: "test", Root: "/w"}})
+		t.do(s.Agent, core.Report{Summary: "Done", Success: true})
+	default:
+		t.do(s.Agent, core.Review{Ruling: core.Approved, Summary: "Fine"})
+	}
+	t.do(s.Agent, work(s.Agent, n))
+}

@@ -1,0 +1,113 @@
+package core_test
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+func (s *scene) print(format string, args ...any) {
+	for line := range strings.Lines(fmt.Sprintf(format, args...)) {
+		if line = strings.TrimRight(line, " \n"); line != "" {
+			s.out.WriteString("  " + line + "\n")
+		}
+	}
+}
+
+// tell prints the events that show a rule at work, and leaves out the book-keeping.
+func (s *scene) tell(e core.Event) {
+	switch f := e.Data.(type) {
+	case core.TurnStarted:
+		s.tellPrompt(s.run.Agent(e.Agent), f)
+	case core.JobStarted:
+		if f.Check != nil {
+			s.print("check %s %s at %s: %v %s", f.Check.Purpose, e.Task, f.Check.At.Commit, f.Check.Commands, f.Setup)
+		} else if f.Merge != nil {
+			s.print("merge %s onto %s", e.Task, f.Merge.Onto)
+		}
+	case core.ItemOpened:
+		s.print("inbox %s %s %v: %s", strings.TrimPrefix(string(f.ID), "r-"), f.Kind, f.Options, f.Title)
+	case core.ItemWithdrawn:
+		s.print("inbox %s withdrawn", strings.TrimPrefix(string(f.Item), "r-"))
+	case core.TaskStarted:
+		s.print("%s starts from %s", e.Task, f.Base)
+	case core.TaskRebased:
+		s.print("%s is brought up to %s %v", e.Task, f.Base, f.Conflicts)
+	case core.TurnCancelled:
+		s.print("cancel %s", e.Agent)
+	case core.AgentStopped:
+		s.print("stop %s: %s", e.Agent, f.Why)
+	case core.StateChanged, core.RunEnded:
+		s.print("run %s", e.Describe())
+	case core.TaskEnded:
+		if s.run.Task(e.Task).Merged == nil {
+			s.print("%s %s", e.Task, e.Describe())
+		}
+	case core.TaskRejected, core.TaskMerged, core.TaskOverridden, core.FinalFailed, core.PermissionDecided:
+		s.print("%s %s", cmp.Or(e.Task, "run"), e.Describe())
+	case core.MessageAcknowledged, core.MessageResent, core.BranchMoved, core.AgentCompacted:
+		s.print("%s", e.Describe())
+	}
+}
+
+func (s *scene) tellPrompt(a *core.Agent, f core.TurnStarted) {
+	b, extra := s.run.Brief(a), ""
+	if a.Backend.Provider != "one" {
+		extra = " on " + a.Backend.Provider
+	}
+	for _, duty := range s.run.Owed() {
+		if e := duty.Effect(); e.Prompt != nil && e.Session.Agent == a.ID && e.Prompt.Delay > 0 {
+			extra += " after " + e.Prompt.Delay.String()
+		}
+	}
+	s.print("prompt %s attempt=%d reason=%s%s", a.ID, b.Attempt, f.Reason, extra)
+	for _, mail := range b.Mail {
+		if m := mail.Message; m != nil {
+			mail.Text = fmt.Sprintf("%s %s from %s", m.ID, m.Type, m.From)
+		}
+		s.print("| %s", strings.Join(strings.Fields(mail.Text), " "))
+	}
+}
+
+func (s *scene) show(what, which string) {
+	switch what {
+	case "status":
+		status := s.run.Status()
+		s.print("%s flags=%v waived=%v denied=%v", status.State, status.Flags, status.Waived, status.Denied)
+		for _, t := range status.Tasks {
+			s.print("%s %s attempts=%d flags=%v %s", t.ID, t.Status, t.Attempts, t.Flags, t.Work)
+		}
+	case "inbox":
+		for _, w := range s.run.Waiting() {
+			s.print("%s blocks=%d %s", w.ID, w.Blocks, w.Title)
+		}
+	case "item":
+		s.print("%s", s.run.Item(itemID(which)).Detail)
+	case "brief":
+		s.showBrief(s.run.Brief(s.run.Agent(core.AgentID(which))))
+	}
+}
+
+func (s *scene) showBrief(b core.Brief) {
+	s.print("checks: %v", b.Checks)
+	for _, d := range b.Decisions {
+		s.print("decision: %s: %s", d.About, d.Text)
+	}
+	for _, other := range b.Others {
+		s.print("task %s is %s: %s", other.ID, other.Status, cmp.Or(other.Report, &core.Report{}).Summary)
+	}
+	if b.Round != nil {
+		s.print("round %s: %s", b.Round.Cause, b.Round.Text)
+	}
+	if b.Rejection != nil {
+		s.print("rejection: %s", b.Rejection.Describe())
+	}
+	if b.Diff != nil {
+		s.print("diff: %s..%s", b.Diff.From, b.Diff.To)
+	}
+	if b.Summary != "" || len(b.Memory) > 0 {
+		s.print("summary: %s; memory: %v", b.Summary, b.Memory)
+	}
+}

@@ -1,0 +1,277 @@
+package core_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/goccy/go-yaml"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/core/coretest"
+)
+
+var update = flag.Bool("update", false, "rewrite the scenarios' expected output")
+
+// TestScenarios plays the files in testdata. A line that starts with ">" is a
+// command, and the indented lines below it are what must follow. Arguments are YAML.
+//
+//	start WORKFLOW {plan, options, settings}    a new run
+//	WHO COMMAND {...}                           any command, from an agent or "person"
+//	answer N OPTION {...}                       to inbox item N
+//	AGENT plans {...} | writes FILE... | reports | approves | rejects | escalates
+//	                                            its closing call, and the end of its turn
+//	AGENT ends {...}                            the end of its turn alone
+//	next JOB fails CMD | flaky CMD | conflicts FILE | errors | forgets | finds COMMIT
+//	hold JOB, free JOB                          any other job but a timer succeeds at once
+//	recover, revise TEXT, fork {settings}, fork after EVENT
+//	show status | inbox | item N | brief AGENT
+func TestScenarios(t *testing.T) {
+	names, _ := filepath.Glob("testdata/*.txt")
+	for _, name := range names {
+		t.Run(filepath.Base(name), func(t *testing.T) {
+			want, err := os.ReadFile(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s := &scene{t: t}
+			for line := range strings.Lines(string(want)) {
+				if !strings.HasPrefix(line, " ") {
+					s.out.WriteString(line)
+				}
+				if command, ok := strings.CutPrefix(line, "> "); ok {
+					s.play(strings.TrimSpace(command))
+				}
+			}
+			if *update {
+				s.must(os.WriteFile(name, []byte(s.out.String()), 0o644))
+			} else if diff := udiff.Unified("want", "got", string(want), s.out.String()); diff != "" {
+				t.Errorf("if this is right, run with -update:\n%s", diff)
+			}
+		})
+	}
+}
+
+// scene is one scenario in progress.
+type scene struct {
+	t    *testing.T
+	out  strings.Builder
+	run  *core.Run
+	log  []core.Event
+	now  time.Time
+	made int // commits
+
+	rigged map[string][]string // by kind of job: how the next ones go
+	held   map[string]bool
+}
+
+func (s *scene) must(err error) {
+	if err != nil {
+		s.t.Fatalf("%v, after:\n%s", err, s.out.String())
+	}
+}
+
+// parse reads YAML into a value by its JSON names.
+func parse[T any](s *scene, args string, into T) T {
+	data, err := yaml.YAMLToJSON([]byte(cmp.Or(args, "{}")))
+	s.must(err)
+	s.must(json.Unmarshal(data, &into))
+	return into
+}
+
+func word(line string) (first, rest string) {
+	first, rest, _ = strings.Cut(line, " ")
+	return first, rest
+}
+
+func (s *scene) play(line string) {
+	verb, rest := word(line)
+	object, args := word(rest)
+	switch verb {
+	case "start":
+		base := core.Base{Point: core.Point{Commit: "base", Tree: "base"}}
+		start := parse(s, args, core.Start{RunStarted: core.RunStarted{Goal: "Goal", Branch: "run", Base: base, Settings: coretest.Settings(object)}})
+		s.made = 0
+		s.begin(start)
+	case "answer":
+		option, args := word(args)
+		s.do("person", parse(s, args, core.Answer{Item: itemID(object), Option: core.Option(option)}))
+	case "next":
+		s.rigged[object] = append(s.rigged[object], args)
+	case "hold", "free":
+		s.held[object] = verb == "hold"
+	case "recover":
+		s.run = s.fold(s.log)
+		s.do("", core.Recover{})
+	case "revise":
+		s.do("person", core.Revise{Text: rest, Head: s.commit()})
+	case "fork":
+		s.fork(rest)
+	case "show":
+		s.show(object, args)
+	default:
+		s.act(core.AgentID(verb), object, args)
+	}
+	s.doJobs()
+}
+
+func itemID(n string) core.ItemID { return core.ItemID("r-" + n) }
+
+func (s *scene) begin(start core.Start) {
+	s.run, s.log, s.rigged, s.held = core.New("r"), nil, map[string][]string{}, map[string]bool{"timer": true}
+	if start.Plan != nil {
+		start.Plan = new(titled(*start.Plan))
+	}
+	s.do("person", start)
+}
+
+func titled(p core.Plan) core.Plan {
+	for i := range p.Tasks {
+		p.Tasks[i].Title = strings.ToUpper(string(p.Tasks[i].ID))
+	}
+	return p
+}
+
+func (s *scene) fork(args string) {
+	past := s.run
+	if event, ok := strings.CutPrefix(args, "after "); ok {
+		past, args = s.fold(s.log[:1+slices.IndexFunc(s.log, func(e core.Event) bool { return string(e.Type) == event })]), ""
+	}
+	s.begin(core.Start{RunStarted: past.Fork(past.Options, parse(s, args, past.Settings))})
+}
+
+// fold rebuilds a run from events as they would be stored.
+func (s *scene) fold(log []core.Event) *core.Run {
+	r, err := refold(log)
+	s.must(err)
+	return r
+}
+
+func refold(log []core.Event) (*core.Run, error) {
+	var stored []core.Event
+	data, err := json.Marshal(log)
+	err = cmp.Or(err, json.Unmarshal(data, &stored))
+	r := core.New(log[0].Trace)
+	for _, e := range stored {
+		err = cmp.Or(err, r.Apply(e))
+	}
+	return r, err
+}
+
+func (s *scene) do(who core.AgentID, c core.Command) {
+	s.now = s.now.Add(time.Second)
+	in := core.Input{Time: s.now, Agent: who, Command: c}
+	if who == "person" {
+		in.Agent, in.Actor = "", core.Person("ada")
+	}
+	events, reply, err := s.run.Decide(in)
+	if err != nil {
+		s.print("refused: %v", err)
+	} else if reply.Granted {
+		s.print("granted")
+	}
+	s.log = append(s.log, events...)
+	for _, e := range events {
+		s.tell(e)
+	}
+}
+
+func (s *scene) act(who core.AgentID, verb, args string) {
+	rulings := map[string]core.Ruling{"approves": core.Approved, "rejects": core.Rejected, "escalates": core.Escalated}
+	switch verb {
+	case "plans":
+		s.do(who, core.SubmitPlan{Plan: titled(parse(s, args, core.Plan{}))})
+		s.endTurn(who, "")
+	case "writes", "reports":
+		s.do(who, core.Report{Summary: string(who) + " did it", Success: true})
+		s.endTurn(who, "{snapshot: {changes: [{path: "+strings.ReplaceAll(args, " ", "}, {path: ")+"}]}}")
+	case "approves", "rejects", "escalates":
+		s.do(who, core.Review{Ruling: rulings[verb], Summary: string(who) + " " + verb})
+		s.endTurn(who, "")
+	case "ends":
+		s.endTurn(who, args)
+	default:
+		s.do(who, parse(s, fmt.Sprintf("{type: %s, command: %s}", verb, cmp.Or(args, "{}")), core.Input{}).Command)
+	}
+}
+
+// endTurn ends an agent's turn. Unless a snapshot is given, its workspace is as it was.
+func (s *scene) endTurn(who core.AgentID, args string) {
+	a := s.run.Agent(who)
+	if a == nil || a.Turn == nil {
+		s.must(fmt.Errorf("%s is in no turn", who))
+		return
+	}
+	s.do(who, core.AgentStarted{Launch: a.Turn.Launch, Session: "session", Dir: "dir"})
+	end := parse(s, args, core.TurnEnded{Turn: a.Turn.N, Outcome: core.Finished})
+	switch {
+	case !a.Role.Writes():
+		end.Snapshot = nil
+	case end.Snapshot == nil:
+		end.Snapshot = s.run.Task(a.Task).Attempt().Work
+	default:
+		end.Snapshot.Point = s.commit()
+		end.Snapshot.Changes = slices.DeleteFunc(end.Snapshot.Changes, func(c core.Change) bool { return c.Path == "" })
+	}
+	s.do(who, end)
+}
+
+func (s *scene) commit() core.Point {
+	s.made++
+	return core.Point{Commit: core.Commit(fmt.Sprint("c", s.made)), Tree: core.Tree(fmt.Sprint("c", s.made))}
+}
+
+// doJobs ends every job that is owed and not held. A timer runs out once for each `free timer`.
+func (s *scene) doJobs() {
+	for again := true; again; {
+		again = false
+		for _, duty := range s.run.Owed() {
+			if job := duty.Effect().Job; job != nil && !s.held[job.Kind()] {
+				s.held["timer"], again = s.held["timer"] || job.Timer != nil, true
+				s.do("", s.result(job))
+				break
+			}
+		}
+	}
+}
+
+func (s *scene) result(job *core.Job) core.JobEnded {
+	var how, what string
+	if rigged := s.rigged[job.Kind()]; len(rigged) > 0 {
+		how, what = word(rigged[0])
+		s.rigged[job.Kind()] = rigged[1:]
+	}
+	end := core.JobEnded{Job: job.ID}
+	switch {
+	case how == "errors":
+		end.Error = "disk full"
+	case how == "forgets":
+	case how == "finds":
+		end.Point = core.Point{Commit: core.Commit(what), Tree: core.Tree(what)}
+	case how == "fails" && what == job.Setup:
+		end.Checks = []core.CheckResult{{Command: what, Setup: true, Exit: 1}}
+	case job.Check != nil:
+		for _, c := range job.Check.Commands {
+			failed := how == "fails" && c == what
+			end.Checks = append(end.Checks, core.CheckResult{Command: c, Passed: !failed, Flaky: how == "flaky" && c == what, Exit: 1, Output: "its output"})
+		}
+	case job.Merge != nil:
+		end.Point, end.Conflicts = s.commit(), strings.Fields(what)
+		if attempt := s.run.Task(job.Task).Attempt(); attempt.Base == job.Merge.Onto {
+			end.Point.Tree = attempt.Work.Tree
+		}
+	case job.Advance != nil:
+		end.Point.Commit = job.Advance.To
+	case job.Snapshot != nil && !job.Snapshot.Discard:
+		end.Snapshot = &core.Snapshot{Point: s.commit(), Changes: []core.Change{{Path: "found"}}}
+	}
+	return end
+}

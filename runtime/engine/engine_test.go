@@ -1,0 +1,195 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/core/coretest"
+	"github.com/muster/muster/runtime/engine"
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/storage"
+)
+
+const developer = "developer-1"
+
+var solo = core.Input{Command: core.Start{RunStarted: core.RunStarted{Goal: "the goal", Settings: coretest.Settings("solo")}}}
+
+// patient is a worker whose turns last until they are cancelled.
+type patient struct{ envs chan []string }
+
+func (w patient) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
+	switch {
+	case e.Job != nil:
+		return core.JobEnded{Job: e.Job.ID}
+	case e.Prompt == nil:
+		<-ctx.Done()
+		return nil
+	}
+	w.envs <- env
+	<-ctx.Done()
+	return core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Interrupted}
+}
+
+func (patient) Rest(core.TraceID) {}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func do(t *testing.T, e *engine.Engine, in core.Input, env ...string) {
+	t.Helper()
+	_, err := e.Do(trace, in, env)
+	check(t, err)
+}
+
+func realStore(t *testing.T) *storage.Store {
+	store, err := storage.Open(filepath.Join(t.TempDir(), "store"))
+	check(t, err)
+	t.Cleanup(func() { check(t, store.Close()) })
+	return store
+}
+
+func boot(t *testing.T, store engine.Store) (*engine.Engine, patient) {
+	w := patient{make(chan []string, 8)}
+	e := engine.New(store, w, nil)
+	t.Cleanup(func() { _ = e.Close(context.Background()) }) // the test may have closed it
+	return e, w
+}
+
+func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T) {
+	const writers, each = 40, 30 // past the first snapshot
+	store := realStore(t)
+	e, _ := boot(t, store)
+	do(t, e, solo)
+	var group sync.WaitGroup
+	for w := range writers {
+		group.Go(func() {
+			for n := range each {
+				if _, err := e.Do(trace, core.Input{Command: core.WriteNote{Name: fmt.Sprint(w, "/", n), Text: "text"}}, nil); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	var seq uint64
+	for stored, err := range e.Follow(t.Context(), trace, 0, nil) {
+		check(t, err)
+		if seq++; stored.Seq != seq {
+			t.Fatalf("got event %d, want %d", stored.Seq, seq)
+		}
+		if seq == writers*each {
+			break
+		}
+	}
+	group.Wait()
+	check(t, e.Close(t.Context()))
+
+	e, _ = boot(t, store)
+	check(t, e.Recover(nil))
+	check(t, e.View(trace, func(r *core.Run) error {
+		if len(r.Notes) != writers*each || r.Paused != core.ByStop {
+			t.Errorf("%d notes, paused by %q", len(r.Notes), r.Paused)
+		}
+		return nil
+	}))
+}
+
+func TestAgentsGetTheEnvironmentOfWhoeverSetTheRunGoing(t *testing.T) {
+	e, w := boot(t, realStore(t))
+	do(t, e, solo, "start")
+	got := <-w.envs
+	do(t, e, core.Input{Command: core.Steer{To: "main", Text: "stop", Now: true}}, "steer")
+	got = append(got, <-w.envs...)
+	do(t, e, core.Input{Command: core.Pause{}}, "pause")
+	do(t, e, core.Input{Command: core.Resume{}}, "resume")
+	if got = append(got, <-w.envs...); !slices.Equal(got, []string{"start", "start", "resume"}) {
+		t.Errorf("the turns had %v", got)
+	}
+}
+
+func TestARunExistsOnlyOnceItHasStarted(t *testing.T) {
+	e, _ := boot(t, realStore(t))
+	if _, err := e.Do(trace, core.Input{Command: core.Start{}}, nil); err == nil {
+		t.Fatal("a run started with no goal")
+	}
+	if _, err := e.Do(trace, core.Input{Command: core.Pause{}}, nil); !errors.Is(err, storage.ErrNoRun) {
+		t.Fatalf("pausing no run: %v", err)
+	}
+	do(t, e, solo)
+	if r, err := e.At(trace, 1); err != nil || r.Goal != "the goal" || len(r.Tasks) > 0 {
+		t.Errorf("after the first event: %+v, %v", r, err)
+	}
+	if _, err := e.At(trace, 1000); err == nil {
+		t.Error("an event that never happened was found")
+	}
+}
+
+func TestAskWaitsForTheAnswerOrTheWithdrawal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, _ := boot(t, handle{disk: &disk{}})
+		do(t, e, solo)
+		answers := make(chan string, 1)
+		ask := func(command string) {
+			request := policy.Request{Action: policy.Execute, Command: command, Root: "/w"}
+			answer, err := e.Ask(t.Context(), trace, core.Input{Agent: developer, Command: core.AskPermission{Request: request}})
+			answers <- fmt.Sprint(answer.Option, err)
+		}
+		for _, c := range []struct {
+			command string
+			then    core.Command
+			want    string
+		}{
+			{"ls", core.WriteNote{Name: "beside", Text: "the point"}, "allow<nil>"},
+			{"deploy", core.Answer{Item: "01234567-1", Option: core.Deny}, "deny<nil>"},
+			{"deploy", core.Cancel{}, "the request was withdrawn"},
+		} {
+			go ask(c.command)
+			synctest.Wait()
+			do(t, e, core.Input{Command: c.then})
+			if got := <-answers; got != c.want {
+				t.Errorf("%s: got %q, want %q", c.command, got, c.want)
+			}
+		}
+	})
+}
+
+func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := &disk{}
+		e := engine.New(handle{disk: d}, patient{make(chan []string, 8)}, func(_ *core.Run, _ []string, events []core.Event) {
+			if events[0].Type == "run.paused" {
+				d.fail(1000)
+			}
+		})
+		do(t, e, solo)
+		idle := func(_ *core.Run, busy bool) bool { return !busy }
+
+		d.fail(1)
+		if _, err := e.Do(trace, core.Input{Command: core.Cancel{}}, nil); !errors.Is(err, errDisk) {
+			t.Fatalf("cancel: %v", err)
+		}
+		if err := e.Until(expired, trace, idle); !errors.Is(err, context.Canceled) {
+			t.Fatalf("the run should go on as it was: %v", err)
+		}
+
+		do(t, e, core.Input{Command: core.Pause{}})
+		if err := e.Until(t.Context(), trace, idle); !errors.Is(err, errDisk) {
+			t.Fatalf("the end of the turn cannot be stored, and waiting gave %v", err)
+		}
+		d.fail(0)
+		time.Sleep(time.Minute)
+		check(t, e.Until(expired, trace, func(r *core.Run, busy bool) bool { return !busy && r.Agent(developer).Turn == nil }))
+		check(t, e.Close(t.Context()))
+	})
+}
