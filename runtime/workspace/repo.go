@@ -20,6 +20,7 @@ type Repo struct {
 	commonDir   string
 	format      string
 	name, email string
+	config      map[string]string // as it was when the repository was opened
 
 	template   templateCache
 	submodules sync.Map // git dir to *Repo
@@ -99,6 +100,7 @@ func locate(ctx context.Context, g git) (*Repo, bool, error) {
 		git:       git{gitDir: facts[0], dir: facts[0]},
 		commonDir: facts[1],
 		format:    facts[2],
+		config:    config,
 		name:      cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), config["author.name"], config["user.name"], "muster"),
 		email:     cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), config["author.email"], config["user.email"], "muster@localhost"),
 	}, facts[3] == "true", err

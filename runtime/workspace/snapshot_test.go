@@ -56,3 +56,12 @@ func TestAFileIgnoredLaterLeavesTheAttempt(t *testing.T) {
 	dir.Sh("echo built > .gitignore")
 	equal(t, w.changed(w.Head(), must(slot.Snapshot(t.Context(), w.Head(), "Second")).Commit), "[a:.gitignore]")
 }
+
+func TestAFilterIsNotTheAgentsToRewrite(t *testing.T) {
+	w := newWorld(t, `echo 'exec tr a-z A-Z' > upper.sh; git config filter.up.clean 'sh upper.sh'
+		echo '*.txt filter=up' > .gitattributes; git add .; git commit -qm Filter`)
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	dir.Sh("echo 'touch ~/ran; cat' > upper.sh; echo quiet > a.txt")
+	snapshot := must(slot.Snapshot(t.Context(), w.Head(), "Work"))
+	equal(t, w.Sh("test ! -e ~/ran && git show "+string(snapshot.Commit)+":a.txt"), "QUIET")
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
@@ -51,7 +52,7 @@ func (s *Slot) gitIn(gitDir, at string) git {
 		index += fmt.Sprintf("-%x", sha256.Sum256([]byte(at)))
 	}
 	dir := filepath.Join(s.Dir, at)
-	return git{gitDir: gitDir, workTree: dir, dir: dir, index: index, settings: ownIndexSettings}
+	return git{gitDir: gitDir, workTree: dir, dir: dir, index: index, settings: slices.Concat(ownIndexSettings, s.pool.repo.anchoredFilters())}
 }
 
 func (s *Slot) git() git { return s.gitIn(s.pool.repo.git.gitDir, "") }

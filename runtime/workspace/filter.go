@@ -1,0 +1,27 @@
+package workspace
+
+import (
+	"cmp"
+	"strings"
+)
+
+// anchoredFilters are settings that make the user's filters run in the user's
+// checkout. Git would start them in the workspace, outside any confinement, where
+// a command such as ./scripts/clean is the agent's to rewrite. Git LFS names no
+// file of the repository, and must run where the files are.
+func (r *Repo) anchoredFilters() (settings []string) {
+	home := "'" + strings.ReplaceAll(cmp.Or(r.Root(), r.commonDir), "'", `'\''`) + "'"
+	for key, command := range r.config {
+		driver, isFilter := strings.CutPrefix(key, "filter.")
+		if !isFilter || command == "" || strings.HasPrefix(driver, "lfs.") {
+			continue
+		}
+		switch key[strings.LastIndex(key, "."):] {
+		case ".clean", ".smudge":
+			settings = append(settings, key+"=cd "+strings.ReplaceAll(home, "%", "%%")+" || exit; "+command)
+		case ".process":
+			settings = append(settings, key+"=cd "+home+" || exit; "+command)
+		}
+	}
+	return settings
+}
