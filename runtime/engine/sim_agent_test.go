@@ -17,15 +17,19 @@ func (s *sim) takeTurn(c *call) {
 	switch {
 	case c.cancelled() && !(c.begun && s.chance(s.trouble)):
 		s.endTurn(c, pick(s.world, core.Interrupted, core.Interrupted, core.Finished))
-	case s.chance(s.trouble / 2):
+	case s.slips(crashing, 0.5):
 		s.endTurn(c, pick(s.world, failures...))
+	case c.begun && s.slips(silence, 0):
+		s.endTurn(c, core.Finished)
 	case !c.begun:
 		c.begun = true
 		_ = s.as(a, core.AgentStarted{Launch: c.Session.Launch, Session: c.Session.Key, Dir: c.Session.Place.Owner})
-		if c.Prompt.WantsStir && !s.chance(s.trouble) {
+		if c.Prompt.WantsStir && !s.slips(deafness, 1) {
 			_ = s.as(a, core.Stir{})
 		}
-	case s.chance(2 * s.trouble):
+	case a.Role == core.Planner && s.slips(misplanning, 0):
+		_ = s.as(a, core.SubmitPlan{Malformed: "no tasks"})
+	case s.slips(chatting, 2) || s.slips(deafness, 0):
 		_ = s.as(a, s.anyCall(a))
 	default:
 		if c.Prompt.WantsStir && s.trouble == 0 {
@@ -93,7 +97,7 @@ func (s *sim) edit(place core.Place, t *core.Task) {
 
 func (s *sim) review(c *call, a *core.Agent) {
 	review := core.Review{Ruling: core.Approved, Summary: "seen"}
-	if s.chance(s.trouble) {
+	if s.slips(rejecting, 1) || a.Role == core.Guardian && (s.slips(guarding, 2) || s.slips(guarding, 0)) {
 		review.Ruling = pick(s.world, core.Rejected, core.Rejected, core.Escalated)
 	}
 	if t := c.Prompt.Brief.Task; t != nil {

@@ -89,6 +89,8 @@ func (s *sim) checkEvent(e core.Event) {
 }
 
 func (s *sim) noteAnswer(item *core.Item, option core.Option) {
+	s.answered[string(item.Cause)]++
+	s.answered[string(option)]++
 	switch option {
 	case core.Allow, core.Always:
 		if item.Request != nil {

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -30,10 +31,17 @@ const (
 // TestSimulation runs the real core and engine against seeded agents, people,
 // checks and crashes. `-seed N -seeds 1` repeats a failure.
 func TestSimulation(t *testing.T) {
+	answered := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*seeds && !t.Failed(); seed++ {
 		watchdog := time.AfterFunc(time.Minute, func() { panic(fmt.Sprintf("seed %d: a decision does not end", seed)) })
-		synctest.Test(t, func(t *testing.T) { simulate(t, seed) })
+		synctest.Test(t, func(t *testing.T) { simulate(t, seed, answered) })
 		watchdog.Stop()
+	}
+	for want := range strings.FieldsSeq(`rejected gave_up silent crashed turns bad_plans provider job final
+		approve revise abort reply allow always deny retry edit accept replan skip waive fix raise`) {
+		if *seeds >= 300 && !t.Failed() && answered[want] == 0 {
+			t.Errorf("no seed reached %q: %v", want, answered)
+		}
 	}
 }
 
@@ -44,7 +52,8 @@ type world struct {
 	rng  *rand.Rand
 	git  *repo
 	evidence
-	names int // made so far, so that each is new
+	answered map[string]int // by all seeds: causes of halts, and options
+	names    int            // made so far, so that each is new
 }
 
 // sim is one run. Between steps every goroutine of the engine is blocked.
@@ -54,6 +63,7 @@ type sim struct {
 	engine  *engine.Engine
 	worker  *worker
 	trouble float64 // how likely anyone is to misbehave; 0 once all is calm
+	vice    vice    // the one way in which most do
 
 	run      *core.Run // folded from the disk, apart from the engine's own
 	restored *core.Run // from a snapshot, and the events since
@@ -62,8 +72,30 @@ type sim struct {
 	ledger
 }
 
-func simulate(t *testing.T, seed uint64) {
-	w := &world{t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), git: newRepo(), evidence: newEvidence()}
+// A vice is a fault that one run has over and over, which takes it to the halts that chance alone would rarely reach.
+type vice int
+
+const (
+	silence vice = iota
+	crashing
+	rejecting
+	guarding
+	misplanning
+	failing
+	chatting
+	deafness
+	meddling
+	breaking
+	vices
+)
+
+// slips reports whether someone misbehaves: with a share of the general trouble, or mostly if it is the run's vice.
+func (s *sim) slips(v vice, share float64) bool {
+	return s.chance(s.trouble*share) || s.trouble > 0 && s.vice == v && s.chance(0.55)
+}
+
+func simulate(t *testing.T, seed uint64, answered map[string]int) {
+	w := &world{answered: answered, t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), git: newRepo(), evidence: newEvidence()}
 	start := core.Start{RunStarted: core.RunStarted{Goal: "the goal", Branch: trace.Branch(), Base: core.Base{Point: w.git.point(w.git.branch)},
 		Options: core.Options{Yes: w.chance(0.4)}, Settings: w.settings()}}
 	if w.chance(0.25) {
@@ -95,11 +127,11 @@ func (w *world) settings() core.Settings {
 
 // play takes a run through a spell of trouble and then to its end, and returns its log.
 func (w *world) play(start core.Start) []core.Event {
-	s := &sim{world: w, disk: &disk{}, run: core.New(trace), trouble: pick(w, 0.03, 0.1, 0.2, 0.35), ledger: newLedger()}
+	s := &sim{world: w, disk: &disk{}, run: core.New(trace), trouble: pick(w, 0.03, 0.1, 0.2, 0.35), vice: vice(w.rng.IntN(int(vices))), ledger: newLedger()}
 	s.boot()
 	defer func() { s.kill() }()
 	w.must(s.do(core.Input{Actor: person, Command: start}))
-	for range 20 + w.rng.IntN(200) {
+	for range 20 + w.rng.IntN(300) {
 		if s.run.Settled() && !(s.chance(0.5) && s.revise()) {
 			break
 		}
@@ -129,7 +161,7 @@ func (s *sim) troubledStep() {
 		s.stop()
 	case s.chance(s.trouble/5) && len(s.results) > 0:
 		s.repeat(pick(s.world, s.results...))
-	case s.chance(s.trouble / 2):
+	case s.slips(meddling, 1) && s.chance(0.4):
 		s.meddle()
 	case s.chance(0.08) || !s.work():
 		s.oblige()
@@ -177,6 +209,9 @@ func (s *sim) restart() {
 
 // do gives the run a command, which it may refuse.
 func (s *sim) do(in core.Input) error {
+	if s.worker.audits && in.Agent != "" { // as from another machine
+		s.must(json.Unmarshal([]byte(marshal(in)), &in))
+	}
 	_, err := s.engine.Do(trace, in, nil)
 	s.checkNoPanic(err)
 	s.settle()
@@ -212,7 +247,7 @@ func (s *sim) settle() {
 
 // readEverything reads a run as a replay does, which may stop after any event.
 func readEverything(r *core.Run) {
-	_, _, _, _ = r.Status(), r.Waiting(), r.Stats(), r.CriticalPath()
+	_, _, _, _, _ = r.Status(), r.Waiting(), r.Stats(), r.CriticalPath(), r.KeptWorkspaces()
 }
 
 func (s *sim) require(ok bool, checker, format string, args ...any) {

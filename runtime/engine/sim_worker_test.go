@@ -126,7 +126,7 @@ func (s *sim) doJob(c *call) {
 	case c.cancelled() && (job.Snapshot != nil || s.chance(0.6)):
 		s.finish(c, nil)
 		return
-	case s.chance(s.trouble/4) && job.Timer == nil && (job.Snapshot == nil || !job.Snapshot.Release) && (job.Advance == nil || !s.git.onBranch(job.Advance.To)):
+	case s.slips(breaking, 0.25) && job.Timer == nil && (job.Snapshot == nil || !job.Snapshot.Release) && (job.Advance == nil || !s.git.onBranch(job.Advance.To)):
 		end.Error = "git failed"
 	case job.Check != nil:
 		end.Checks = s.runChecks(job)
@@ -149,7 +149,7 @@ func (s *sim) runChecks(job *core.Job) (results []core.CheckResult) {
 	}
 	for _, command := range job.Check.Commands {
 		s.checkAllowed(command)
-		passed := !s.chance(s.trouble)
+		passed := !s.slips(failing, 1)
 		results = append(results, core.CheckResult{Command: command, Passed: passed, Flaky: passed && s.chance(s.trouble)})
 		if passed {
 			s.passed[pass{s.git.point(job.Check.At.Commit).Tree, command}] = true
