@@ -1,4 +1,8 @@
 // Package tui is muster's terminal UI: a run's panes, inbox, diffs and timeline, live or in replay.
+//
+// There is one model, and only Update touches it. Work that waits runs beside it and
+// posts its result back as a function (mail.go). Each Update ends by drawing the frame,
+// and what that frame shows decides which transcripts are read and when to wake next.
 package tui
 
 import (
@@ -6,6 +10,10 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"os/signal"
+	"syscall"
+
+	tea "charm.land/bubbletea/v2"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -25,13 +33,104 @@ type Archive interface {
 	Diff(ctx context.Context, span core.Span, paths []string, w io.Writer) error
 }
 
-var errNoUI = errors.New("this build has no terminal UI")
+// Run shows live runs until the person leaves, and returns the run then in view, if any.
+// The client is already connected.
+func Run(ctx context.Context, client *api.Client, opts Options) (core.TraceID, error) {
+	m := newModel(ctx, client)
+	defer m.close()
+	if err := m.openLive(opts); err != nil {
+		return "", err
+	}
+	err := m.show()
+	if m.run == nil {
+		return "", err
+	}
+	return m.run.Trace, err
+}
 
-// Run shows live runs until the person leaves, and returns the run then in view.
-func Run(context.Context, *api.Client, Options) (core.TraceID, error) { return "", errNoUI }
+// Replay shows a bundle, at its last moment.
+func Replay(ctx context.Context, archive Archive) error {
+	m := newModel(ctx, nil)
+	defer m.close()
+	if err := m.openArchive(archive); err != nil {
+		return err
+	}
+	return m.show()
+}
 
-// Replay shows a bundle.
-func Replay(context.Context, Archive) error { return errNoUI }
+// ReplayRun shows a daemon's run, at its last moment. A fork made there is then shown live.
+func ReplayRun(ctx context.Context, client *api.Client, run string) error {
+	status, err := api.Status.Do(ctx, client, api.RunRequest{Run: run})
+	if err != nil {
+		return err
+	}
+	m := newModel(ctx, client)
+	defer m.close()
+	if err := m.openArchive(daemonRun{client, string(status.Trace)}); err != nil {
+		return err
+	}
+	m.attach()
+	return m.show()
+}
 
-// ReplayRun shows a daemon's run, which can be forked from any moment.
-func ReplayRun(context.Context, *api.Client, string) error { return errNoUI }
+func (m *model) openLive(opts Options) error {
+	m.demo = opts.Demo
+	newest, err := api.Runs.Do(m.ctx, m.client, api.RunsRequest{Limit: 1})
+	if err != nil {
+		return err
+	}
+	m.attach()
+	if len(newest) == 0 && opts.Run == "" {
+		m.showRuns()
+		return nil
+	}
+	run, err := api.State.Do(m.ctx, m.client, api.RunRequest{Run: opts.Run})
+	if err == nil {
+		m.watch(run)
+	}
+	return err
+}
+
+func (m *model) openArchive(archive Archive) error {
+	log := newHistory()
+	for e, err := range archive.Events(m.ctx) {
+		if err != nil {
+			return err
+		}
+		log.add(e)
+	}
+	return m.replay(archive, log)
+}
+
+// show runs the program. A signal is a way to leave, and no failure.
+func (m *model) show() error {
+	ctx, stop := signal.NotifyContext(m.ctx, syscall.SIGHUP, syscall.SIGQUIT)
+	defer stop()
+	_, err := tea.NewProgram(m, tea.WithContext(ctx)).Run()
+	if ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) {
+		return nil
+	}
+	return err
+}
+
+// daemonRun is a daemon's run as an [Archive].
+type daemonRun struct {
+	client *api.Client
+	run    string
+}
+
+func (d daemonRun) Events(ctx context.Context) iter.Seq2[core.Event, error] {
+	return d.client.Events(ctx, api.LogRequest{Run: d.run})
+}
+
+func (d daemonRun) Output(ctx context.Context, req api.OutputRequest) (api.Part, error) {
+	return api.Output.Do(ctx, d.client, req)
+}
+
+func (d daemonRun) Changes(ctx context.Context, span core.Span) ([]core.Change, error) {
+	return api.Changes.Do(ctx, d.client, api.DiffRequest{Run: d.run, Span: &span})
+}
+
+func (d daemonRun) Diff(ctx context.Context, span core.Span, paths []string, w io.Writer) error {
+	return api.Diff.Copy(ctx, d.client, api.DiffRequest{Run: d.run, Span: &span, Paths: paths}, w)
+}

@@ -1,0 +1,113 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/term"
+)
+
+// desk is a workspace that the person has taken over, with their shell in it.
+type desk struct {
+	run    core.TraceID
+	task   core.TaskID
+	dir    string
+	shell  *term.Shell
+	exited bool
+	cancel context.CancelFunc
+}
+
+func (m *model) mayTakeOver() bool {
+	t := m.task()
+	return m.moving() && t != nil && t.Dir != "" && t.Executor() != nil
+}
+
+func (m *model) takeOver() {
+	run, task := m.run.Trace, m.task().ID
+	// Keys typed while the agent stops are meant for the shell, so they must not reach the UI.
+	m.confirm("Taking over "+string(task), "Its agent is being held.", func() {
+		call(m, api.TakeOver, api.TaskRequest{Run: string(run), Task: task}, func(place api.Desk) { m.openDesk(run, task, place) })
+	})
+	m.submitDialog()
+}
+
+func (m *model) openDesk(run core.TraceID, task core.TaskID, place api.Desk) {
+	cmd := exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"))
+	cmd.Dir = place.Dir
+	cmd.Env = append(cmd.Environ(), place.Env...)
+	shell, err := term.Start(cmd, m.width-2, m.height-4)
+	if err != nil {
+		m.fail(err)
+		return
+	}
+	m.closeDesk()
+	ctx, cancel := context.WithCancel(m.ctx)
+	d := &desk{run: run, task: task, dir: place.Dir, shell: shell, cancel: cancel}
+	m.desk, m.dialog = d, nil
+	m.spawn(func() {
+		for {
+			select {
+			case <-shell.Drawn:
+				m.post(ctx, func() {})
+			case <-shell.Ended:
+				m.post(ctx, func() {
+					d.exited = true
+					m.leaveDesk()
+				})
+				return
+			}
+		}
+	})
+}
+
+func (m *model) closeDesk() {
+	if d := m.desk; d != nil {
+		d.cancel()
+		d.shell.Close()
+	}
+	m.desk = nil
+}
+
+// leaveDesk asks what is to become of the person's work.
+func (m *model) leaveDesk() {
+	d := m.desk
+	hold := func() {
+		m.closeDesk()
+		m.tell(string(d.task) + " stays held. Press " + m.keys.label("take-over") + " on it to go back in.")
+	}
+	m.dialog = &dialog{
+		title: "Leave the workspace of " + string(d.task), verb: "leave", input: newInput("What you did (optional)", ""),
+		choices: []string{"hand it back to the agent", "submit it as an attempt", "keep it held"},
+		submit: func(text string, choice int) {
+			if choice == 2 {
+				hold()
+				return
+			}
+			input := core.Input{Command: core.HandBack{Task: d.task, Submit: choice == 1, Text: text}}
+			call(m, api.Do, api.DoRequest{Run: string(d.run), Input: input}, func(core.Status) { m.closeDesk() })
+		},
+	}
+	if d.exited {
+		m.dialog.dismissed = hold
+	}
+}
+
+func (m *model) drawDesk(r rect) []string {
+	d := m.desk
+	box := draw.Box{Title: draw.Bold.Paint(draw.Line(d.task)) + " " + draw.Yellow.Paint("taken over"),
+		Note: draw.Faint.Paint(draw.Line(d.dir)), Focused: m.dialog == nil, Bare: true}
+	if m.dialog == nil {
+		d.shell.Resize(box.Inside(r.w, r.h))
+		if x, y, visible := d.shell.Cursor(); visible {
+			m.frame.cursor = tea.NewCursor(r.x+1+x, r.y+1+y)
+		}
+	}
+	return box.Draw(d.shell.Rows(), r.w, r.h)
+}

@@ -1,0 +1,247 @@
+package tui
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/patch"
+)
+
+const longestDiff = 16 << 20 // bytes, of one file
+
+// diffView is one change: its files, and the lines of one of them.
+type diffView struct {
+	changes []change // that the run has to show
+	at      moment   // that they were listed at
+	change  change
+	cancel  context.CancelFunc // of what is being loaded
+
+	files   []core.Change
+	file    list
+	path    string // whose lines are loaded, or are being
+	patch   []patch.Line
+	lines   list
+	look    patch.Look
+	loading bool
+	problem error
+
+	wide     bool // the lists are hidden
+	comments []comment
+}
+
+// change is a span, and what people call it.
+type change struct {
+	task  core.TaskID
+	label string
+	span  core.Span
+}
+
+// listChanges gives the whole run's change, and then each task's from the newest.
+func listChanges(run *core.Run) []change {
+	all := []change{{"", "the whole run", core.Span{From: run.Base.Commit, To: run.Tip.Commit}}}
+	for _, t := range run.Tasks {
+		if t.Merged != nil {
+			all = append(all, change{t.ID, "as merged", *t.Merged})
+		}
+		for i, a := range slices.Backward(t.Attempts) {
+			if a.Work == nil {
+				continue
+			}
+			all = append(all, change{t.ID, fmt.Sprint("attempt ", i+1), core.Span{From: a.Base, To: a.Work.Commit}})
+			if i > 0 && t.Attempts[i-1].Work != nil {
+				all = append(all, change{t.ID, fmt.Sprintf("attempt %d against %d", i+1, i), core.Span{From: t.Attempts[i-1].Work.Commit, To: a.Work.Commit}})
+			}
+		}
+	}
+	return all
+}
+
+// showDiff opens the newest change of the task in focus, or else the run's.
+func (m *model) showDiff() {
+	d, task := &m.diff, m.task()
+	if item := m.item(); item != nil {
+		task = m.run.Task(item.Task)
+	}
+	d.changes, d.at = listChanges(m.run), m.digest.of
+	at := slices.IndexFunc(d.changes, func(c change) bool { return task != nil && c.task == task.ID })
+	if at < 0 && task != nil {
+		m.tell(string(task.ID) + " has handed nothing in yet, so this is the whole run.")
+	}
+	m.goTo(onDiff)
+	m.loadChange(d.changes[max(at, 0)])
+}
+
+func (d *diffView) position() int {
+	return slices.IndexFunc(d.changes, func(c change) bool { return c.task == d.change.task && c.label == d.change.label })
+}
+
+func (m *model) nextChange(by int) {
+	d := &m.diff
+	m.loadChange(d.changes[(max(d.position(), 0)+by+len(d.changes))%len(d.changes)])
+}
+
+// startLoad drops the load under way.
+func (m *model) startLoad() (ctx context.Context) {
+	d := &m.diff
+	if d.cancel != nil {
+		d.cancel()
+	}
+	ctx, d.cancel = context.WithCancel(m.scope)
+	d.patch, d.lines, d.loading, d.problem = nil, list{}, true, nil
+	return ctx
+}
+
+func (m *model) loadChange(c change) {
+	ctx, d, archive := m.startLoad(), &m.diff, m.archive
+	d.change, d.files, d.file, d.path = c, nil, list{}, ""
+	if d.loading = c.span.From != c.span.To; d.loading {
+		fetch(ctx, m, func() ([]core.Change, error) { return archive.Changes(ctx, c.span) }, func(files []core.Change, err error) {
+			d.files, d.file.n, d.problem, d.loading = files, len(files), err, false
+		})
+	}
+}
+
+func (m *model) loadFile(path string) {
+	ctx, d, archive := m.startLoad(), &m.diff, m.archive
+	span := d.change.span
+	d.path = path
+	fetch(ctx, m, func() ([]patch.Line, error) {
+		draw.SyntaxOf(path).Paint("") // the first use of a lexer is slow
+		var diff cappedBuffer
+		if err := archive.Diff(ctx, span, []string{path}, &diff); err != nil && !diff.full {
+			return nil, err
+		}
+		return diff.lines(), nil
+	}, func(lines []patch.Line, err error) {
+		most := 0
+		for _, line := range lines {
+			most = max(most, line.Number)
+		}
+		d.patch, d.lines.n, d.problem, d.loading = lines, len(lines), err, false
+		d.look = patch.Look{Syntax: draw.SyntaxOf(path), Digits: max(len(fmt.Sprint(most)), 3)}
+		d.lines.cursor = max(slices.IndexFunc(lines, func(l patch.Line) bool { return l.Kind == patch.Added || l.Kind == patch.Removed }), 0)
+	})
+}
+
+type cappedBuffer struct {
+	data bytes.Buffer
+	full bool
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	n, _ := b.data.Write(p[:min(len(p), longestDiff-b.data.Len())])
+	if b.full = n < len(p); b.full {
+		return n, errors.New("the diff is too long")
+	}
+	return n, nil
+}
+
+func (b *cappedBuffer) lines() []patch.Line {
+	lines := patch.Parse(b.data.String())
+	if b.full {
+		lines = append(lines, patch.Line{Kind: patch.Remark, Text: "This is the first 16 MiB; `muster diff` has the rest."})
+	}
+	return lines
+}
+
+func (d *diffView) nextHunk(by int) {
+	for d.lines.move(by); d.lines.cursor > 0 && d.lines.cursor < len(d.patch)-1 && d.patch[d.lines.cursor].Kind != patch.Hunk; {
+		d.lines.move(by)
+	}
+	d.lines.top = d.lines.cursor
+}
+
+// tendDiff keeps up with the run. Live, what is being read stays as it is; in replay it follows the moment.
+func (m *model) tendDiff() {
+	d := &m.diff
+	if d.at != m.digest.of {
+		d.changes, d.at = listChanges(m.run), m.digest.of
+		if now := d.changes[max(d.position(), 0)]; now != d.change && (m.player != nil || d.change.span.From == d.change.span.To) {
+			m.loadChange(now)
+		}
+	}
+	if len(d.files) > 0 && d.files[d.file.cursor].Path != d.path {
+		m.loadFile(d.files[d.file.cursor].Path)
+	}
+}
+
+func (m *model) drawDiff(r rect) []string {
+	m.tendDiff()
+	d := &m.diff
+	if r.w < sideBySide || d.wide {
+		return m.drawPatch(r)
+	}
+	left, right := r.cutLeft(min(max(r.w/4, 26), 48))
+	top, rest := left.cutTop(min(len(d.changes), left.h/3) + 2)
+	place := list{cursor: max(d.position(), 0)}
+	changes := m.drawList(&place, len(d.changes), draw.Box{Title: draw.Bold.Paint("Changes")}, top, func(i, w int) string {
+		c := d.changes[i]
+		return current(i == place.cursor, draw.Join(" ", draw.Cut(draw.Line(c.task), w/2), c.label))
+	}, func() { m.loadChange(d.changes[place.cursor]) })
+	var added, removed int
+	for _, f := range d.files {
+		added, removed = added+f.Added, removed+f.Removed
+	}
+	box := draw.Box{Title: draw.Bold.Paint(draw.Count(len(d.files), "file")), Note: draw.Churn(added, removed)}
+	files := m.drawList(&d.file, len(d.files), box, rest, func(i, w int) string {
+		churn := draw.Churn(d.files[i].Added, d.files[i].Removed)
+		return draw.Spread(current(i == d.file.cursor, draw.CutStart(draw.Line(d.files[i].Path), w-draw.Width(churn)-3)), churn, w)
+	}, func() {})
+	return draw.Beside(append(changes, files...), m.drawPatch(right))
+}
+
+func current(is bool, text string) string {
+	if is {
+		return draw.Heading.Paint("› " + text)
+	}
+	return "  " + text
+}
+
+func (m *model) drawPatch(r rect) []string {
+	d := &m.diff
+	box := draw.Box{Title: draw.Bold.Paint(draw.Line(d.path)), Note: draw.Faint.Paint(draw.Join(" · ", draw.Line(d.change.task), d.change.label)),
+		Focused: m.dialog == nil, List: true}
+	w, h := box.Inside(r.w, r.h)
+	page := draw.Page{Width: w}
+	switch {
+	case d.problem != nil:
+		page.Text(draw.Red.Paint(" ✗ "), draw.Plain, d.problem.Error())
+	case len(d.files) == 0 && !d.loading:
+		page.Text(" ", draw.Faint, "No change.")
+	case len(d.patch) > 0:
+		page.Rows = m.patchRows(r, w, h)
+	}
+	if n := len(d.comments); n > 0 {
+		box.Foot = draw.Magenta.Paint(draw.Count(n, "comment") + " unsent")
+	}
+	box.Foot = draw.Join("  ", box.Foot, d.lines.position(h))
+	return box.Draw(page.Rows, r.w, r.h)
+}
+
+// patchRows draws the lines in view. They wrap, so the window moves on until the cursor's line is whole.
+func (m *model) patchRows(r rect, w, h int) (rows []string) {
+	d := &m.diff
+	d.look.Tints = m.tints
+	var owners []int
+	for i, to := d.lines.window(len(d.patch), h); i < to && (len(rows) < h || i <= d.lines.cursor); i++ {
+		gutter := " "
+		if i == d.lines.cursor {
+			gutter = draw.Blue.Paint("▌")
+		}
+		for _, row := range append(d.look.Draw(d.patch[i], w-1), d.commentRows(d.patch[i], w-1)...) {
+			rows, owners = append(rows, gutter+row), append(owners, i)
+		}
+		for i == d.lines.cursor && len(rows) > h && d.lines.top < i {
+			d.lines.top++
+			next := slices.Index(owners, d.lines.top)
+			rows, owners = rows[next:], owners[next:]
+		}
+	}
+	m.frame.onClick(rect{r.x, r.y + 1, r.w, min(len(rows), h)}, func(_, y int) { d.lines.cursor = owners[y] })
+	return rows
+}

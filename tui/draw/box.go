@@ -1,0 +1,90 @@
+package draw
+
+import "strings"
+
+// Box is a frame around rows. Focus shows in its weight as well as its colour.
+type Box struct {
+	Title, Note string // in the top edge, left and right
+	Foot        string // in the bottom edge
+	Focused     bool
+	Alert       bool
+	// Bare leaves out the sides, so that text can be selected with the mouse.
+	Bare bool
+	// List leaves out the left margin, for rows from [Tints.Row].
+	List bool
+}
+
+// Inside is the room for rows in a box of this size.
+func (b Box) Inside(w, h int) (int, int) {
+	switch {
+	case b.Bare:
+		w -= 2
+	case b.List:
+		w -= 3
+	default:
+		w -= 4
+	}
+	return max(w, 0), max(h-2, 0)
+}
+
+// Draw gives exactly h rows of w columns.
+func (b Box) Draw(rows []string, w, h int) []string {
+	if w < 8 || h < 2 {
+		return Fill(nil, w, h)
+	}
+	pen, parts := Faint, [...]string{"╭", "╮", "╰", "╯", "─", "│"}
+	if b.Focused {
+		pen, parts = Blue, [...]string{"┏", "┓", "┗", "┛", "━", "┃"}
+	}
+	if b.Alert {
+		pen = Yellow
+	}
+	side := pen.Paint(parts[5])
+	left, right := side+" ", " "+side
+	if b.Bare {
+		left, right = " ", " "
+		parts[0], parts[1], parts[2], parts[3] = parts[4], parts[4], parts[4], parts[4]
+	} else if b.List {
+		left = side
+	}
+	inner, _ := b.Inside(w, h)
+	out := append(make([]string, 0, h), edge(pen, parts[0], parts[4], parts[1], b.Title, b.Note, w))
+	for _, row := range Fill(rows, inner, h-2) {
+		out = append(out, left+row+right)
+	}
+	return append(out, edge(pen, parts[2], parts[4], parts[3], "", b.Foot, w))
+}
+
+func edge(pen Style, from, rule, to, title, note string, w int) string {
+	room := w - 2
+	if note != "" {
+		note = " " + Cut(note, max(room/2, room-Width(title)-3)-2) + " "
+	}
+	if room -= Width(note); title != "" {
+		title = " " + Cut(title, room-2) + " "
+	}
+	return pen.Paint(from) + title + pen.Paint(strings.Repeat(rule, max(room-Width(title), 0))) + note + pen.Paint(to)
+}
+
+// Fill makes rows exactly h of w columns.
+func Fill(rows []string, w, h int) []string {
+	out := make([]string, max(h, 0))
+	blank := Spaces(w)
+	for i := range out {
+		if out[i] = blank; i < len(rows) {
+			out[i] = Fit(rows[i], w)
+		}
+	}
+	return out
+}
+
+// Beside joins blocks of the same height from left to right.
+func Beside(blocks ...[]string) []string {
+	out := make([]string, len(blocks[0]))
+	for _, block := range blocks {
+		for i, row := range block {
+			out[i] += row
+		}
+	}
+	return out
+}

@@ -1,0 +1,110 @@
+package draw
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// Fence is all that a line of Markdown needs to know of the lines before it: the
+// code block that it is in, if any. So a stream is drawn a line at a time, as it
+// comes, and its line breaks stay where the agent put them.
+type Fence struct{ mark, language string }
+
+func fenceIn(line string) (f Fence, ok bool) {
+	line = strings.TrimSpace(line)
+	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
+		return f, false
+	}
+	info := strings.TrimLeft(line, line[:1])
+	return Fence{line[:len(line)-len(info)], strings.TrimSpace(info)}, !strings.Contains(info, "`")
+}
+
+// After is the state for the line that follows this one.
+func (f Fence) After(line string) Fence {
+	switch next, ok := fenceIn(line); {
+	case ok && f.mark == "":
+		return next
+	case ok && next.language == "" && strings.HasPrefix(next.mark, f.mark):
+		return Fence{}
+	}
+	return f
+}
+
+var blockMark = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^( *)(#{1,6} |[-*+] \[[ xX]\] |[-*+] |\d{1,9}[.)] |> ?|(?:-{3,}|\*{3,}|_{3,}) *$)?`)
+})
+
+// Render draws one clean line.
+func (f Fence) Render(line string, w int) []string {
+	switch next := f.After(line); {
+	case next != f && next.language != "":
+		return []string{Faint.Paint("  " + next.language)}
+	case next != f:
+		return nil
+	case f.mark != "":
+		return Break(Faint.Paint("▏ "), Language(f.language).Paint(line), w)
+	}
+	match := blockMark().FindStringSubmatch(line)
+	indent, mark, rest := Spaces(min(len(match[1]), w/2)), strings.TrimSpace(match[2]), line[len(match[0]):]
+	switch {
+	case mark == "":
+		return Wrap(indent, inline(rest), w)
+	case mark[0] == '#':
+		return Wrap(indent, Heading.Paint(inline(rest)), w)
+	case mark == ">":
+		return Wrap(indent+Faint.Paint("▏ "), Italic.Paint(inline(rest)), w)
+	case strings.HasSuffix(mark, " ]"):
+		mark = "○"
+	case strings.HasSuffix(mark, "]"):
+		mark = "✓"
+	case len(mark) == 1:
+		mark = "•"
+	case mark[0] < '0' || mark[0] > '9':
+		return []string{Faint.Paint(strings.Repeat("─", max(w, 0)))}
+	}
+	return Wrap(indent+Blue.Paint(mark)+" ", inline(rest), w)
+}
+
+// inlineParser knows no blocks and no HTML, so that whatever it does not style stays as written.
+var inlineParser = sync.OnceValue(func() parser.Parser {
+	return parser.NewParser(
+		parser.WithBlockParsers(util.Prioritized(parser.NewParagraphParser(), 1)),
+		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 1),
+			util.Prioritized(parser.NewLinkParser(), 2), util.Prioritized(parser.NewEmphasisParser(), 3)))
+})
+
+const longestStyled = 8 << 10
+
+func inline(line string) string {
+	if len(line) > longestStyled || !strings.ContainsAny(line, "*_`[") {
+		return line
+	}
+	source := []byte(line)
+	return spans(inlineParser().Parse(text.NewReader(source)), source)
+}
+
+func spans(node ast.Node, source []byte) string {
+	var b strings.Builder
+	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
+		b.WriteString(spans(child, source))
+	}
+	switch n := node.(type) {
+	case *ast.Text:
+		return string(n.Segment.Value(source))
+	case *ast.CodeSpan:
+		return Cyan.Paint(b.String())
+	case *ast.Emphasis:
+		return [...]Style{Italic, Bold}[n.Level-1].Paint(b.String())
+	case *ast.Link:
+		return Underline.Paint(b.String()) + Faint.Paint(" ("+string(n.Destination)+")")
+	case *ast.Image:
+		return b.String() + Faint.Paint(" ("+string(n.Destination)+")")
+	}
+	return b.String()
+}

@@ -1,0 +1,87 @@
+package draw
+
+import "strings"
+
+// Page collects the rows of a document. Its methods take untrusted text, except for leads.
+type Page struct {
+	Width int
+	Rows  []string
+}
+
+// Add appends text that is already safe.
+func (p *Page) Add(lead, safe string) { p.Rows = append(p.Rows, Wrap(lead, safe, p.Width)...) }
+
+// Gap leaves an empty row, unless there is one.
+func (p *Page) Gap() {
+	if n := len(p.Rows); n > 0 && p.Rows[n-1] != "" {
+		p.Rows = append(p.Rows, "")
+	}
+}
+
+// Section starts a part of the page.
+func (p *Page) Section(title string) {
+	p.Gap()
+	p.Add("", Heading.Paint(Line(title)))
+}
+
+// Text adds each text after the lead.
+func (p *Page) Text(lead string, style Style, texts ...string) {
+	for _, s := range texts {
+		if s = strings.TrimRight(Clean(s), "\n "); s != "" {
+			p.Add(lead, style.Paint(s))
+		}
+	}
+}
+
+// List adds a section of bullets, if there are any.
+func (p *Page) List(title string, items []string) {
+	if len(items) > 0 {
+		p.Section(title)
+		p.Text(Faint.Paint("• "), Plain, items...)
+	}
+}
+
+// Commands adds shell commands, each whole.
+func (p *Page) Commands(lead string, commands ...string) {
+	for _, command := range commands {
+		if command != "" {
+			p.Rows = append(p.Rows, Break(lead+Faint.Paint("$ "), Cyan.Paint(Reveal(command)), p.Width)...)
+		}
+	}
+}
+
+// Prose adds Markdown, with every row after the indent.
+func (p *Page) Prose(indent, markdown string) {
+	var fence Fence
+	for line := range strings.Lines(strings.TrimSpace(Clean(markdown))) {
+		line = strings.TrimSuffix(line, "\n")
+		for _, row := range fence.Render(line, p.Width-Width(indent)) {
+			p.Rows = append(p.Rows, indent+row)
+		}
+		fence = fence.After(line)
+	}
+}
+
+// Table adds safe cells in columns. The first row is the header.
+func (p *Page) Table(rows [][]string) {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], Width(cell))
+		}
+	}
+	for n, row := range rows {
+		var b strings.Builder
+		for i, cell := range row {
+			b.WriteString(Fit(cell, widths[i]+2))
+		}
+		line := strings.TrimRight(b.String(), " ")
+		if n == 0 {
+			line = Faint.Paint(line)
+		}
+		p.Rows = append(p.Rows, Break("", line, p.Width)...)
+	}
+}

@@ -1,0 +1,71 @@
+// Package draw turns text into rows of a terminal: styled, wrapped, fitted and boxed.
+//
+// A row holds printable text and this package's styles, and nothing else. Untrusted
+// text gets there through [Clean], [Line] or [Reveal].
+package draw
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/colorprofile"
+)
+
+// Style is the parameters of an SGR sequence. The colours are the terminal's
+// own, so its theme keeps them readable on light and on dark.
+type Style string
+
+// The styles.
+const (
+	Plain     Style = ""
+	Bold      Style = "1"
+	Faint     Style = "2"
+	Italic    Style = "3"
+	Underline Style = "4"
+	Reverse   Style = "7"
+	Red       Style = "31"
+	Green     Style = "32"
+	Yellow    Style = "33"
+	Blue      Style = "34"
+	Magenta   Style = "35"
+	Cyan      Style = "36"
+
+	Heading   = Bold + ";" + Blue
+	Attention = Bold + ";" + Yellow
+)
+
+const reset = "\x1b[m"
+
+// Paint styles text, which may have styles of its own.
+func (s Style) Paint(text string) string {
+	if s == Plain || text == "" {
+		return text
+	}
+	open := "\x1b[" + string(s) + "m"
+	return open + strings.ReplaceAll(strings.TrimSuffix(text, reset), reset, reset+open) + reset
+}
+
+// Tints are backgrounds. They are plain until the terminal has said what its own is.
+type Tints struct{ Selected, Added, Removed Style }
+
+// TintsFor picks tints that lie close to the terminal's background.
+func TintsFor(profile colorprofile.Profile, dark bool) Tints {
+	switch {
+	case profile == colorprofile.TrueColor && dark:
+		return Tints{"48;2;52;57;70", "48;2;24;54;36", "48;2;68;30;34"}
+	case profile == colorprofile.TrueColor:
+		return Tints{"48;2;222;228;238", "48;2;220;248;226", "48;2;255;228;226"}
+	case profile == colorprofile.ANSI256 && dark:
+		return Tints{"48;5;237", "48;5;22", "48;5;52"}
+	case profile == colorprofile.ANSI256:
+		return Tints{"48;5;254", "48;5;194", "48;5;224"}
+	}
+	return Tints{}
+}
+
+// Row is a row of a list, w wide. Its first column marks the cursor.
+func (t Tints) Row(text string, w int, selected bool) string {
+	if !selected {
+		return Fit(" "+text, w)
+	}
+	return t.Selected.Paint(Fit(Blue.Paint("▌")+text, w))
+}

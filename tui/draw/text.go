@@ -1,0 +1,172 @@
+package draw
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+const longestLine = 400 // runes; no screen is much wider
+
+var graphemes atomic.Bool
+
+// MeasureGraphemes says that the terminal gives a joined emoji the columns of
+// one. Widths must be counted as the renderer counts them, or borders drift.
+func MeasureGraphemes() { graphemes.Store(true) }
+
+func method() ansi.Method {
+	if graphemes.Load() {
+		return ansi.GraphemeWidth
+	}
+	return ansi.WcWidth
+}
+
+// Width is how many columns a row takes.
+func Width(row string) int { return method().StringWidth(row) }
+
+// Clean makes untrusted text safe, and keeps its lines.
+func Clean(s string) string { return strings.ReplaceAll(text.Clean(s), "\t", "    ") }
+
+// Line makes untrusted text one safe line.
+func Line[S ~string](s S) string { return text.Line(text.Head(string(s), 8*longestLine), longestLine) }
+
+// Reveal makes untrusted text safe with nothing left out.
+func Reveal(s string) string { return text.Reveal(s) }
+
+// Spaces is n spaces, or none.
+func Spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
+
+// Cut shortens a row to at most w columns.
+func Cut(row string, w int) string {
+	if w <= 0 {
+		return ""
+	}
+	return method().Truncate(row, w, "…")
+}
+
+// Fit makes a row exactly w columns wide.
+func Fit(row string, w int) string {
+	n := Width(row)
+	if n > w {
+		row = Cut(row, w)
+		n = Width(row)
+	}
+	return row + Spaces(w-n)
+}
+
+// Spread puts left and right at the ends of a row. Left gives way first.
+func Spread(left, right string, w int) string {
+	if right == "" {
+		return Fit(left, w)
+	}
+	return Fit(Fit(left, w-Width(right)-1)+" "+right, w)
+}
+
+// Join joins the parts that are not empty.
+func Join(sep string, parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, sep)
+}
+
+// Wrap breaks text between words. The first row starts with lead, and the others line up under it.
+func Wrap(lead, s string, w int) []string {
+	return hang(lead, s, w, func(line string, room int) string {
+		return method().Hardwrap(method().Wrap(line, room, ""), room, true)
+	})
+}
+
+// Break is [Wrap] for code: it breaks anywhere, and keeps every space.
+func Break(lead, s string, w int) []string {
+	return hang(lead, s, w, func(line string, room int) string { return method().Hardwrap(line, room, true) })
+}
+
+func hang(lead, s string, w int, wrap func(string, int) string) (rows []string) {
+	indent := Width(lead)
+	room, open := max(w-indent, 2), ""
+	for line := range strings.SplitSeq(s, "\n") {
+		if Width(line) > room {
+			line = wrap(line, room)
+		}
+		for row := range strings.SplitSeq(line, "\n") {
+			row = open + row
+			if open = openStyles(row); open != "" {
+				row += reset
+			}
+			rows, lead = append(rows, lead+row), Spaces(indent)
+		}
+	}
+	return rows
+}
+
+// openStyles are the sequences still in force at the end of a row.
+func openStyles(row string) (open string) {
+	if i := strings.LastIndex(row, reset); i >= 0 {
+		row = row[i+len(reset):]
+	}
+	for _, after := range strings.Split(row, "\x1b")[1:] {
+		open += "\x1b" + after[:strings.IndexByte(after, 'm')+1]
+	}
+	return open
+}
+
+// Took is a length of time that is over.
+func Took(d time.Duration) string {
+	switch {
+	case d < 10*time.Second:
+		return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", d/time.Second)
+	}
+	return Age(d)
+}
+
+// Age is a length of time that still grows. It counts minutes, so that the screen keeps still.
+func Age(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return "<1m"
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
+	}
+	return fmt.Sprintf("%dd", d/(24*time.Hour))
+}
+
+// Count is a number with its noun.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Churn is lines added and removed.
+func Churn(added, removed int) string {
+	var plus, minus string
+	if added > 0 {
+		plus = Green.Paint(fmt.Sprint("+", added))
+	}
+	if removed > 0 {
+		minus = Red.Paint(fmt.Sprint("−", removed))
+	}
+	return Join(" ", plus, minus)
+}
+
+// CutStart is [Cut] for a path, whose end says the most.
+func CutStart(row string, w int) string {
+	if over := Width(row) - w; over > 0 {
+		return method().TruncateLeft(row, over+1, "…")
+	}
+	return row
+}

@@ -1,0 +1,73 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (m *model) editPlan() {
+	item := m.item()
+	m.edit(item, "Approve the plan as you edited it?", m.run.Proposal, func(edited string) {
+		m.send(core.Answer{Item: item.ID, Option: core.Approve}, &api.File{Name: "the edited plan", Data: []byte(edited)})
+	})
+}
+
+// amend changes what a halted task is held to, or the repository's checks and setup.
+func (m *model) amend(item *core.Item) {
+	list := func(values []string) *[]string { return new(append([]string{}, values...)) }
+	now := core.Amendment{Checks: list(m.run.Checks), Setup: &m.run.Setup}
+	if t := m.run.Task(item.Task); t != nil {
+		now = core.Amendment{Checks: list(t.Verification), Scope: list(t.Scope), Criteria: list(t.Criteria)}
+	}
+	m.edit(item, "Go on with your changes?", now, func(edited string) {
+		m.send(core.Answer{Item: item.ID, Option: core.Edit, Text: edited}, nil)
+	})
+}
+
+// edit opens a value as YAML in the person's editor. What they write is kept
+// with the item, so that after a refusal they go on from there.
+func (m *model) edit(item *core.Item, question string, value any, submit func(edited string)) {
+	data, err := yaml.MarshalWithOptions(value, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true))
+	if err != nil {
+		m.fail(err)
+		return
+	}
+	original := string(data)
+	m.openEditor(cmp.Or(m.inbox.drafts[item.ID], original), func(edited string) {
+		if m.inbox.drafts = (map[core.ItemID]string{item.ID: edited}); edited == original || edited == "" {
+			m.tell("Nothing was changed.")
+			return
+		}
+		m.confirm(question, "If not, your text is kept for when you press "+m.keys.label("edit")+" again.", func() { submit(edited) })
+	})
+}
+
+func (m *model) openEditor(text string, then func(edited string)) {
+	file, err := os.CreateTemp("", "muster-*.yaml")
+	if err == nil {
+		_, err = file.WriteString(text)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		m.fail(err)
+		return
+	}
+	// Like git, let the shell split the editor's name from its flags.
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	m.lend(exec.Command("sh", "-c", editor+` "$1"`, "sh", file.Name()), func(ran error) {
+		edited, err := os.ReadFile(file.Name())
+		_ = os.Remove(file.Name()) // at worst a temporary file stays
+		if err = cmp.Or(ran, err); err != nil {
+			m.fail(err)
+			return
+		}
+		then(string(edited))
+	})
+}

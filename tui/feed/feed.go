@@ -1,0 +1,237 @@
+// Package feed shows a window on a transcript. Only what is in view is ever
+// drawn, so a frame costs the same however long the transcript is.
+package feed
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/tui/draw"
+)
+
+const (
+	// Tail is how many bytes of a transcript a feed starts with.
+	Tail = 64 << 10
+	// MaxWindow is how many it pages back to.
+	MaxWindow = 128 << 20
+
+	trimAt       = 512 << 10 // bytes held while following
+	longestLine  = 4 << 10   // a longer one is drawn in pieces
+	longestBlock = 64 << 10
+
+	aside transcript.Kind = 0
+)
+
+// Aside is something said to or by the agent that its transcript does not show as such.
+type Aside struct {
+	At        time.Time
+	Who, Text string
+}
+
+// Feed is the part of a transcript that has been loaded, and a place in it.
+type Feed struct {
+	check  bool // the terminal's output is the text
+	parts  []api.Part
+	size   int
+	asides []Aside
+	placed int // asides that are among the items
+
+	items []*item
+	open  *item // goes on with the next entry of its kind
+	fence draw.Fence
+	tools map[string]*item
+	plan  *item
+
+	look     look
+	height   int
+	top      place
+	scrolled bool
+	query    string
+	match    int // the item last found
+}
+
+// item is a line of text, or a block that can be folded.
+type item struct {
+	kind  transcript.Kind
+	text  []byte
+	who   string
+	fence draw.Fence
+	tool  *transcript.ToolCall
+	plan  []transcript.PlanStep
+
+	drawn look // that rows are for; zero once the item has changed
+	rows  []string
+}
+
+// New returns an empty feed of an agent, or of a check.
+func New(check bool) *Feed { return &Feed{check: check, tools: map[string]*item{}} }
+
+// Start is the offset at which the window starts.
+func (f *Feed) Start() int64 {
+	if len(f.parts) == 0 {
+		return 0
+	}
+	return f.parts[0].Start
+}
+
+// End is the offset at which the window ends.
+func (f *Feed) End() int64 {
+	if len(f.parts) == 0 {
+		return 0
+	}
+	return f.parts[len(f.parts)-1].End
+}
+
+// Size is the bytes in the window.
+func (f *Feed) Size() int { return f.size }
+
+// Reset replaces the window.
+func (f *Feed) Reset(part api.Part) {
+	f.parts, f.size, f.scrolled = []api.Part{part}, len(part.Data), false
+	f.rebuild()
+}
+
+// Append adds what follows the window. A feed that follows forgets its oldest parts.
+func (f *Feed) Append(part api.Part) {
+	f.parts, f.size = append(f.parts, part), f.size+len(part.Data)
+	if f.size <= trimAt || f.scrolled && f.size <= 2*MaxWindow {
+		f.read(part)
+		return
+	}
+	keep := len(f.parts)
+	for f.size = 0; keep > 0 && f.size < Tail; keep-- {
+		f.size += len(f.parts[keep-1].Data)
+	}
+	f.parts, f.scrolled = slices.Clone(f.parts[keep:]), false
+	f.rebuild()
+}
+
+// Prepend adds what comes before the window, and keeps the place.
+func (f *Feed) Prepend(part api.Part) {
+	before := len(f.items)
+	f.parts, f.size = slices.Insert(f.parts, 0, part), f.size+len(part.Data)
+	f.rebuild()
+	f.top.item += len(f.items) - before
+	f.match += len(f.items) - before
+}
+
+// SetAsides gives all the asides so far, in order.
+func (f *Feed) SetAsides(asides []Aside) {
+	if len(asides) != len(f.asides) {
+		f.asides = asides
+		f.rebuild()
+	}
+}
+
+func (f *Feed) rebuild() {
+	f.items, f.open, f.plan, f.fence, f.placed = nil, nil, nil, draw.Fence{}, 0
+	clear(f.tools)
+	for _, part := range f.parts {
+		f.read(part)
+	}
+	for _, a := range f.asides[f.placed:] {
+		f.place(a)
+	}
+}
+
+func (f *Feed) read(part api.Part) {
+	for e := range transcript.Entries(part.Data) {
+		for f.placed < len(f.asides) && !f.asides[f.placed].At.Truncate(time.Millisecond).After(e.Time) {
+			if len(f.items) > 0 || f.Start() == 0 {
+				f.place(f.asides[f.placed])
+			} else {
+				f.placed++ // it lies before the window
+			}
+		}
+		f.add(e)
+	}
+}
+
+func (f *Feed) place(a Aside) {
+	f.push(&item{kind: aside, who: a.Who, text: []byte(a.Text)})
+	f.placed++
+}
+
+func (f *Feed) push(it *item) *item {
+	if it.kind != transcript.Say && it.kind != aside {
+		f.fence = draw.Fence{}
+	}
+	f.items, f.open = append(f.items, it), it
+	return it
+}
+
+func (f *Feed) add(e transcript.Entry) {
+	switch e.Kind {
+	case transcript.Tool:
+		if f.tools[e.Tool.ID] == nil {
+			f.tools[e.Tool.ID] = f.push(&item{kind: e.Kind})
+		}
+		*f.tools[e.Tool.ID] = item{kind: e.Kind, tool: e.Tool}
+	case transcript.Plan:
+		if f.plan != nil {
+			*f.plan = item{kind: e.Kind}
+		}
+		f.plan = f.push(&item{kind: e.Kind, plan: e.Plan})
+	case transcript.Say:
+		f.addLines(e)
+	case transcript.Terminal:
+		if f.check {
+			f.addLines(e)
+		}
+	default:
+		if f.open == nil || !e.Continues(f.open.kind) || e.Kind == transcript.Thought && len(f.open.text) > longestBlock {
+			f.push(&item{kind: e.Kind})
+		}
+		f.open.text, f.open.drawn = append(f.open.text, e.Text...), look{}
+		if e.Kind == transcript.Prompt {
+			clear(f.tools) // a new process may use the same ids
+		}
+	}
+}
+
+func (f *Feed) addLines(e transcript.Entry) {
+	for rest := e.Text; rest != ""; {
+		if f.open == nil || f.open.kind != e.Kind || len(f.open.text) >= longestLine {
+			f.push(&item{kind: e.Kind, fence: f.fence})
+		}
+		line, after, ended := strings.Cut(rest, "\n")
+		if len(line) > longestLine {
+			line = text.Head(line, longestLine)
+			after, ended = rest[len(line):], false
+		}
+		f.open.text, f.open.drawn, rest = append(f.open.text, line...), look{}, after
+		if ended {
+			f.fence, f.open = f.fence.After(string(f.open.text)), nil
+		}
+	}
+}
+
+// Progress is how many steps of its own plan the agent has done, and how many there are.
+func (f *Feed) Progress() (done, steps int) {
+	if f.plan == nil {
+		return 0, 0
+	}
+	for _, step := range f.plan.plan {
+		if step.Status == "completed" {
+			done++
+		}
+	}
+	return done, len(f.plan.plan)
+}
+
+// Terminal is what was written to the terminal from an offset on, as far as the window has it.
+func (f *Feed) Terminal(from int64) (output []byte) {
+	first, _ := slices.BinarySearchFunc(f.parts, from, func(p api.Part, from int64) int { return int(p.Start - from) })
+	for _, part := range f.parts[first:] {
+		for e := range transcript.Entries(part.Data) {
+			if e.Kind == transcript.Terminal {
+				output = append(output, e.Text...)
+			}
+		}
+	}
+	return output
+}

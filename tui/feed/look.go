@@ -1,0 +1,191 @@
+package feed
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/patch"
+)
+
+const (
+	foldedDiff   = 6 // lines
+	foldedOutput = 3
+	foldedAside  = 6
+)
+
+// look is all that an item's rows depend on.
+type look struct {
+	width    int
+	unfolded bool
+	tints    draw.Tints
+	root     string
+}
+
+func (k look) draw(it *item) []string {
+	switch it.kind {
+	case transcript.Say:
+		return it.fence.Render(draw.Clean(string(it.text)), k.width)
+	case transcript.Terminal:
+		return draw.Break("", draw.Clean(it.source()), k.width)
+	case transcript.Tool:
+		return k.tool(it.tool)
+	case transcript.Plan:
+		return k.steps(it.plan)
+	case transcript.Notice:
+		return draw.Wrap(draw.Yellow.Paint("※ "), draw.Yellow.Paint(it.trimmed()), k.width)
+	case transcript.Thought:
+		return k.block(it, "∴ ", draw.Italic.Paint(draw.Line(string(it.text[:min(len(it.text), 1000)]))))
+	case transcript.Prompt:
+		return k.block(it, "» ", promptLabel(string(it.text)))
+	}
+	return k.fold(draw.Wrap("", draw.Magenta.Paint(draw.Line(it.who)+":")+" "+it.trimmed(), k.width), foldedAside)
+}
+
+func (it *item) trimmed() string { return strings.TrimSpace(draw.Clean(string(it.text))) }
+
+func (k look) block(it *item, lead, folded string) []string {
+	if k.unfolded {
+		return draw.Wrap(draw.Faint.Paint(lead), draw.Faint.Paint(it.trimmed()), k.width)
+	}
+	return []string{draw.Faint.Paint(draw.Cut(lead+folded, k.width))}
+}
+
+// promptLabel names a prompt by its last line, which muster wrote.
+func promptLabel(prompt string) string {
+	label := "prompt"
+	if at := strings.LastIndex(prompt, "reason="); at >= 0 {
+		label += ": " + text.Line(prompt[at+len("reason="):], 20)
+	}
+	return label + ", " + draw.Count(strings.Count(strings.TrimSpace(prompt), "\n")+1, "line")
+}
+
+func (k look) fold(rows []string, most int) []string {
+	if k.unfolded || len(rows) <= most+1 {
+		return rows
+	}
+	return append(rows[:most], more(len(rows)-most))
+}
+
+func more(n int) string { return draw.Faint.Paint(fmt.Sprintf("  … %d more", n)) }
+
+func (k look) steps(plan []transcript.PlanStep) (rows []string) {
+	for _, step := range plan {
+		mark, style := draw.Faint.Paint("○ "), draw.Plain
+		switch step.Status {
+		case "completed":
+			mark, style = draw.Green.Paint("✓ "), draw.Faint
+		case "in_progress":
+			mark = draw.Blue.Paint("● ")
+		}
+		rows = append(rows, draw.Wrap(mark, style.Paint(draw.Line(step.Text)), k.width)...)
+	}
+	return rows
+}
+
+func (k look) tool(t *transcript.ToolCall) []string {
+	changes, churn := k.diffs(t.Diffs)
+	mark := draw.Faint.Paint("…")
+	switch t.Status {
+	case "completed":
+		mark = draw.Green.Paint("✓")
+	case "failed":
+		mark = draw.Red.Paint("✗")
+	}
+	rows := []string{draw.Spread(draw.Blue.Paint("▸ ")+k.title(t), draw.Join(" ", churn, mark), k.width)}
+	if k.unfolded && t.Command != "" {
+		rows = append(rows, draw.Break(draw.Faint.Paint("  $ "), draw.Cyan.Paint(draw.Reveal(t.Command)), k.width)...)
+	}
+	rows = append(rows, changes...)
+	if t.Output == "" || !k.unfolded && t.Status != "failed" {
+		return rows
+	}
+	output := draw.Break("  ", draw.Faint.Paint(strings.TrimSpace(draw.Clean(text.Screen([]byte(t.Output))))), k.width)
+	if !k.unfolded {
+		output = output[max(len(output)-foldedOutput, 0):]
+	}
+	return append(rows, output...)
+}
+
+func (k look) title(t *transcript.ToolCall) string {
+	verb, what := t.Kind, cmp.Or(t.Title, t.Kind)
+	switch {
+	case t.Command != "":
+		verb, what = "run", t.Command
+	case (verb == "read" || verb == "edit" || verb == "delete") && len(t.Paths) > 0:
+		what = strings.Join(t.Paths, ", ")
+	case len(t.Diffs) == 1:
+		verb, what = "edit", t.Diffs[0].Path
+	default:
+		verb = ""
+	}
+	return draw.Join(" ", draw.Blue.Paint(verb), k.relative(what))
+}
+
+func (k look) relative(s string) string {
+	if k.root != "" {
+		s = strings.ReplaceAll(s, k.root+"/", "")
+	}
+	return draw.Line(s)
+}
+
+func (k look) diffs(diffs []transcript.Diff) (rows []string, churn string) {
+	var added, removed, shown, hidden int
+	for _, d := range diffs {
+		look := patch.Look{Syntax: draw.SyntaxOf(d.Path), Tints: k.tints}
+		if len(diffs) > 1 && k.unfolded {
+			rows = append(rows, "  "+draw.Bold.Paint(k.relative(d.Path)))
+		}
+		for _, line := range patch.Parse(udiff.Unified("a", "b", d.Old, d.New)) {
+			switch {
+			case line.Kind == patch.Added:
+				added++
+			case line.Kind == patch.Removed:
+				removed++
+			case !k.unfolded || line.Kind == patch.Remark:
+				continue
+			}
+			if shown++; shown > foldedDiff && !k.unfolded {
+				hidden++
+				continue
+			}
+			drawn := look.Draw(line, k.width-2)
+			if !k.unfolded {
+				drawn = drawn[:1]
+			}
+			for _, row := range drawn {
+				rows = append(rows, "  "+row)
+			}
+		}
+	}
+	if hidden > 0 {
+		rows = append(rows, more(hidden))
+	}
+	return rows, draw.Churn(added, removed)
+}
+
+// source is an item as clean text, to search and to copy.
+func (it *item) source() string {
+	switch it.kind {
+	case transcript.Terminal:
+		return text.Screen(it.text)
+	case transcript.Tool:
+		parts := append([]string{it.tool.Title, it.tool.Command}, it.tool.Paths...)
+		for _, d := range it.tool.Diffs {
+			parts = append(parts, udiff.Unified(d.Path, d.Path, d.Old, d.New))
+		}
+		return text.Clean(draw.Join("\n", append(parts, text.Screen([]byte(it.tool.Output)))...))
+	case transcript.Plan:
+		var steps []string
+		for _, step := range it.plan {
+			steps = append(steps, step.Text)
+		}
+		return text.Clean(strings.Join(steps, "\n"))
+	}
+	return text.Clean(draw.Join(": ", it.who, string(it.text)))
+}

@@ -1,0 +1,143 @@
+package feed
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/tui/draw"
+)
+
+// place is a row of an item.
+type place struct{ item, row int }
+
+func (p place) before(q place) bool { return p.item < q.item || p.item == q.item && p.row < q.row }
+
+func (f *Feed) rowsOf(i int) []string {
+	it := f.items[i]
+	if it.drawn != f.look {
+		it.rows, it.drawn = f.look.draw(it), f.look
+	}
+	return it.rows
+}
+
+// Dress sets what drawing depends on besides size: the tints, and the workspace that paths are shown from.
+func (f *Feed) Dress(tints draw.Tints, root string) { f.look.tints, f.look.root = tints, root }
+
+// View draws at most h rows.
+func (f *Feed) View(w, h int) (rows []string) {
+	f.look.width, f.height = max(w, 1), h
+	if last := f.lastPage(); !f.scrolled || last.before(f.top) {
+		f.top = last
+	}
+	for i, skip := max(f.top.item, 0), f.top.row; i < len(f.items) && len(rows) < h; i, skip = i+1, 0 {
+		own := f.rowsOf(i)
+		own = own[min(skip, len(own)):]
+		rows = append(rows, own[:min(len(own), h-len(rows))]...)
+	}
+	for i, row := range rows {
+		rows[i] = f.highlight(row)
+	}
+	return rows
+}
+
+func (f *Feed) lastPage() place { return f.back(place{len(f.items), 0}, f.height) }
+
+func (f *Feed) back(p place, n int) place {
+	for p.row -= n; p.row < 0 && p.item > 0; p.row += len(f.rowsOf(p.item)) {
+		p.item--
+	}
+	return place{max(p.item, 0), max(p.row, 0)}
+}
+
+// Scroll moves by so many rows. At the end the feed follows again.
+func (f *Feed) Scroll(by int) {
+	last := f.lastPage()
+	if !f.scrolled || last.before(f.top) {
+		f.top = last
+	}
+	f.top = f.back(f.top, -by)
+	for f.top.before(last) && f.top.row >= len(f.rowsOf(f.top.item)) {
+		f.top = place{f.top.item + 1, f.top.row - len(f.rowsOf(f.top.item))}
+	}
+	f.scrolled = f.top.before(last) || by < 0 && f.Start() > 0
+}
+
+// Rewind goes to the start of the window.
+func (f *Feed) Rewind() { f.top, f.scrolled = place{}, true }
+
+// Follow goes to the end, and stays there as the transcript grows.
+func (f *Feed) Follow() { f.scrolled = false }
+
+// Following reports whether the feed stays at its end.
+func (f *Feed) Following() bool { return !f.scrolled }
+
+// NearStart reports whether more should be loaded before the window.
+func (f *Feed) NearStart() bool { return f.top.item < f.height && (f.scrolled || f.top == place{}) }
+
+// Unfolded reports whether prompts, thoughts and tool calls show in full.
+func (f *Feed) Unfolded() bool { return f.look.unfolded }
+
+// Unfold shows or folds prompts, thoughts and tool calls.
+func (f *Feed) Unfold(on bool) { f.look.unfolded, f.top.row = on, 0 }
+
+// Query is what is being searched for.
+func (f *Feed) Query() string { return f.query }
+
+// Search sets what [Feed.Find] looks for, starting from the end. Case does not count.
+func (f *Feed) Search(query string) { f.query, f.match = strings.ToLower(query), len(f.items) }
+
+// Find goes to the next match toward the start (-1) or the end (1), and reports whether the window has one.
+func (f *Feed) Find(step int) bool {
+	for i := min(f.match, len(f.items)) + step; i >= 0 && i < len(f.items); i += step {
+		it := f.items[i]
+		if !f.matches(it.source()) {
+			continue
+		}
+		shows := func(row string) bool { return f.matches(ansi.Strip(row)) }
+		if it.kind != transcript.Say && it.kind != transcript.Terminal && !slices.ContainsFunc(f.rowsOf(i), shows) {
+			f.look.unfolded = true
+		}
+		f.match, f.scrolled = i, true
+		f.top = f.back(place{i, max(slices.IndexFunc(f.rowsOf(i), shows), 0)}, f.height/2)
+		return true
+	}
+	return false
+}
+
+func (f *Feed) matches(s string) bool { return strings.Contains(strings.ToLower(s), f.query) }
+
+func (f *Feed) highlight(row string) string {
+	if f.query == "" {
+		return row
+	}
+	plain := ansi.Strip(row)
+	lower := strings.ToLower(plain)
+	switch at := strings.Index(lower, f.query); {
+	case at < 0:
+		return row
+	case len(lower) != len(plain):
+		return draw.Reverse.Paint(plain)
+	default:
+		end := at + len(f.query)
+		return plain[:at] + draw.Reverse.Paint(plain[at:end]) + f.highlight(plain[end:])
+	}
+}
+
+// Text is the clean source of what is in view, or of the whole window.
+func (f *Feed) Text(whole bool) string {
+	var b strings.Builder
+	first, room := max(f.top.item, 0), f.height+f.top.row
+	if whole {
+		first = 0
+	}
+	for i := first; i < len(f.items) && (whole || room > 0); i++ {
+		b.WriteString(f.items[i].source() + "\n")
+		if !whole {
+			room -= len(f.rowsOf(i))
+		}
+	}
+	return b.String()
+}

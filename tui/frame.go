@@ -1,0 +1,188 @@
+package tui
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/tui/draw"
+)
+
+const (
+	noticeTime = 5 * time.Second
+	wheelRows  = 3
+	// far is a move to the very start or end.
+	far = 1 << 30
+)
+
+type rect struct{ x, y, w, h int }
+
+func (r rect) has(x, y int) bool { return x >= r.x && x < r.x+r.w && y >= r.y && y < r.y+r.h }
+
+// cutTop splits off at most the first h rows.
+func (r rect) cutTop(h int) (top, rest rect) {
+	h = min(max(h, 0), r.h)
+	return rect{r.x, r.y, r.w, h}, rect{r.x, r.y + h, r.w, r.h - h}
+}
+
+func (r rect) cutBottom(h int) (rest, bottom rect) { return r.cutTop(r.h - h) }
+
+func (r rect) cutLeft(w int) (left, rest rect) {
+	w = min(max(w, 0), r.w)
+	return rect{r.x, r.y, w, r.h}, rect{r.x + w, r.y, r.w - w, r.h}
+}
+
+// frame is what was last drawn, and what drawing it found out.
+type frame struct {
+	view   tea.View
+	spots  []spot
+	wake   time.Time // when an age in it next changes
+	page   int       // rows that a page key moves by
+	shown  []*pane
+	cursor *tea.Cursor
+}
+
+// spot is a place to click. It gets the position within itself.
+type spot struct {
+	rect
+	click func(x, y int)
+}
+
+func (f *frame) onClick(r rect, click func(x, y int)) { f.spots = append(f.spots, spot{r, click}) }
+
+func (f *frame) wakeAt(t time.Time) {
+	if f.wake.IsZero() || t.Before(f.wake) {
+		f.wake = t
+	}
+}
+
+func (m *model) click(at tea.Mouse) {
+	if m.dialog != nil || at.Button != tea.MouseLeft {
+		return
+	}
+	for _, s := range slices.Backward(m.frame.spots) {
+		if s.has(at.X, at.Y) {
+			s.click(at.X-s.x, at.Y-s.y)
+			return
+		}
+	}
+}
+
+func (m *model) wheel(at tea.Mouse) {
+	switch {
+	case m.desk != nil:
+	case at.Button == tea.MouseWheelUp:
+		m.move(-wheelRows)
+	case at.Button == tea.MouseWheelDown:
+		m.move(wheelRows)
+	}
+}
+
+// age is how long ago something was, and has the frame redrawn when that reads differently.
+func (m *model) age(since time.Time) string {
+	d := m.now().Sub(since)
+	if m.player == nil {
+		m.frame.wakeAt(since.Add(max(d, 0).Truncate(time.Minute) + time.Minute))
+	}
+	return draw.Age(d)
+}
+
+// paint draws the frame.
+func (m *model) paint() {
+	m.frame = frame{page: 1}
+	if m.run != nil {
+		m.refresh()
+	}
+	rows := m.drawAll(rect{0, 0, m.width, m.height})
+	for i, row := range rows {
+		rows[i] = strings.TrimRight(row, " ")
+	}
+	m.frame.view = tea.View{Content: strings.Join(rows, "\n"), AltScreen: true, WindowTitle: m.title(), Cursor: m.frame.cursor}
+	if m.mouse && m.desk == nil {
+		m.frame.view.MouseMode = tea.MouseModeCellMotion
+	}
+	if m.run != nil {
+		m.tendPanes()
+	}
+	m.setAlarm(m.frame.wake)
+}
+
+func (m *model) drawAll(r rect) []string {
+	if r.w < 20 || r.h < 6 {
+		return draw.Fill([]string{m.title()}, r.w, r.h)
+	}
+	_, r = r.cutTop(1)
+	r, _ = r.cutBottom(1)
+	var below []string
+	if m.player != nil && m.help == nil && m.screen != onRuns {
+		var scrubber rect
+		r, scrubber = r.cutBottom(2)
+		below = m.drawScrubber(scrubber)
+	}
+	if m.dialog != nil {
+		box := m.drawDialog(r)
+		r.h, below = r.h-len(box), append(box, below...)
+	}
+	body := m.drawBody(r)
+	m.drawNotice(body, r.w)
+	return slices.Concat([]string{m.drawStatus(r.w)}, body, below, []string{m.drawFooter(r.w)})
+}
+
+func (m *model) drawBody(r rect) []string {
+	m.frame.page = max(r.h-4, 1)
+	switch {
+	case m.desk != nil:
+		return m.drawDesk(r)
+	case m.help != nil:
+		return m.drawHelp(r)
+	case m.screen == onRuns:
+		return m.drawRuns(r)
+	case m.screen == onTrust:
+		return m.drawTrust(r)
+	case m.screen == onInbox:
+		return m.drawInbox(r)
+	case m.screen == onDiff:
+		return m.drawDiff(r)
+	case m.screen == onTimeline:
+		return m.drawTimeline(r)
+	}
+	return m.drawOverview(r)
+}
+
+// notice is a remark over the last rows of the screen. It goes at the next key, or if all is well by itself.
+type notice struct {
+	text  string
+	until time.Time // zero for a failure
+}
+
+func (m *model) tell(text string) { m.notice = notice{text, m.clock().Add(noticeTime)} }
+
+// fail shows an error, if there is one. A lost daemon shows in the status bar instead.
+func (m *model) fail(err error) {
+	if err != nil && !errors.Is(err, api.ErrGone) {
+		m.notice = notice{text: err.Error()}
+	}
+}
+
+func (m *model) drawNotice(body []string, w int) {
+	n, lead := m.notice, draw.Red.Paint(" ✗ ")
+	if n.text == "" || !n.until.IsZero() && !m.clock().Before(n.until) {
+		return
+	}
+	if !n.until.IsZero() {
+		lead = draw.Blue.Paint(" › ")
+		m.frame.wakeAt(n.until)
+	}
+	rows := draw.Wrap(lead, draw.Bold.Paint(strings.TrimSpace(draw.Clean(n.text))), w-1)
+	rows = rows[:min(len(rows), (len(body)+1)/2)]
+	copy(body[len(body)-len(rows):], draw.Fill(rows, w, len(rows)))
+}
+
+func (m *model) copyText(text string) {
+	m.do(tea.SetClipboard(text))
+	m.tell("Copied " + draw.Count(strings.Count(strings.TrimRight(text, "\n"), "\n")+1, "line") + ".")
+}

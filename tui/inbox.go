@@ -1,0 +1,244 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+)
+
+// inbox is the list that the person answers from. While they are in it no row
+// moves: new items go to the end, and a closed one keeps its row and the cursor.
+// So a key that is held, or already on its way, can only answer what it was meant for.
+type inbox struct {
+	list
+	rows    []inboxRow
+	detail  pager
+	request int // rows of the detail that hold what is to be allowed
+	drafts  map[core.ItemID]string
+}
+
+type inboxRow struct {
+	core.Waiting
+	closed bool
+}
+
+func (b *inbox) sync(open []core.Waiting, frozen bool) {
+	if !frozen {
+		b.rows = b.rows[:0]
+	}
+	place := map[core.ItemID]int{}
+	for i := range b.rows {
+		b.rows[i].closed, place[b.rows[i].ID] = true, i
+	}
+	for _, item := range open {
+		if i, ok := place[item.ID]; ok {
+			b.rows[i] = inboxRow{Waiting: item}
+		} else {
+			b.rows = append(b.rows, inboxRow{Waiting: item})
+		}
+	}
+	b.n = len(b.rows)
+	b.list.move(0)
+}
+
+// move steps through the items. Longer moves, and any with one item, scroll its detail.
+func (b *inbox) move(by int) {
+	if len(b.rows) > 1 && (by == 1 || by == -1) {
+		b.list.move(by)
+	} else {
+		b.detail.scroll(by)
+	}
+}
+
+// showInbox goes to the first item: of this run, or else of another.
+func (m *model) showInbox() {
+	if others := m.elsewhere(); len(m.digest.waiting) == 0 && len(others) > 0 && m.player == nil {
+		call(m, api.State, api.RunRequest{Run: string(others[0].Trace)}, func(run *core.Run) {
+			m.watch(run)
+			m.refresh()
+			m.goTo(onInbox)
+		})
+	} else if m.run != nil {
+		m.inbox.sync(m.digest.waiting, false)
+		m.inbox.cursor = 0
+		m.goTo(onInbox)
+	}
+}
+
+// item is the open item under the cursor, if the person is in the inbox.
+func (m *model) item() *core.Item {
+	if b := &m.inbox; m.screen == onInbox && b.cursor < len(b.rows) {
+		return m.run.Item(b.rows[b.cursor].ID)
+	}
+	return nil
+}
+
+func (m *model) drawItemRow(row inboxRow, w int) string {
+	who := draw.Line(cmp.Or(string(row.Task), string(row.Agent)))
+	kind, title := draw.Fit(draw.Line(row.Kind), 12), draw.Line(row.Title)
+	if row.closed {
+		return draw.Faint.Paint(draw.Spread("· "+kind+draw.Join("  ", who, title), m.outcome(row.ID), w))
+	}
+	note := fmt.Sprintf("%4s", m.age(row.Opened))
+	if row.Blocks > 0 && w > 60 {
+		note = fmt.Sprintf("holds up %d %s", row.Blocks, note)
+	}
+	return draw.Spread(draw.Attention.Paint("▲ ")+draw.Yellow.Paint(kind)+draw.Join("  ", draw.Bold.Paint(who), title), draw.Faint.Paint(note), w)
+}
+
+// outcome says what became of an item that is no longer open.
+func (m *model) outcome(id core.ItemID) string {
+	for _, e := range slices.Backward(m.log.events) {
+		switch f := e.Data.(type) {
+		case core.ItemAnswered:
+			if f.Item == id {
+				return draw.Line(fmt.Sprintf("%s, by %s", f.Option, strings.TrimPrefix(string(e.Actor), "person:")))
+			}
+		case core.ItemOpened:
+			if f.ID == id {
+				return "withdrawn"
+			}
+		}
+	}
+	return "closed"
+}
+
+// drawInboxStrip draws the first items under the panes.
+func (m *model) drawInboxStrip(r rect) []string {
+	box := draw.Box{Title: draw.Bold.Paint("Inbox"), Alert: true}
+	w, h := box.Inside(r.w, r.h)
+	var rows []string
+	for _, item := range m.digest.waiting[:min(h, len(m.digest.waiting))] {
+		rows = append(rows, m.drawItemRow(inboxRow{Waiting: item}, w))
+	}
+	if more := len(m.digest.waiting) - h; more > 0 {
+		box.Foot = draw.Yellow.Paint(fmt.Sprintf("%d more", more))
+	}
+	m.frame.onClick(r, func(_, y int) {
+		m.showInbox()
+		m.inbox.list.move(min(y, h) - 1)
+	})
+	return box.Draw(rows, r.w, r.h)
+}
+
+func (m *model) drawInbox(r rect) []string {
+	b := &m.inbox
+	box := draw.Box{Title: draw.Bold.Paint("Inbox"), Focused: true}
+	if len(b.rows) == 0 {
+		return box.Draw([]string{draw.Faint.Paint("Nothing needs you.")}, r.w, r.h)
+	}
+	top, rest := r.cutTop(min(len(b.rows), max(r.h/4, 1)) + 2)
+	rows := m.drawList(&b.list, len(b.rows), box, top, func(i, w int) string { return m.drawItemRow(b.rows[i], w) }, func() {})
+	row := b.rows[b.cursor]
+	box = draw.Box{Title: draw.Bold.Paint(draw.Line(row.Kind)), Note: draw.Faint.Paint(draw.Line(row.ID)), Alert: !row.closed}
+	m.frame.page = max(rest.h-3, 2)
+	return append(rows, b.detail.draw(string(row.ID), m.digest.of, box, rest, func(p *draw.Page) { m.writeItem(p, row) })...)
+}
+
+// writeItem gives all that the decision needs.
+func (m *model) writeItem(p *draw.Page, row inboxRow) {
+	t := m.run.Task(row.Task)
+	switch m.inbox.request = 0; {
+	case row.closed:
+		p.Add("", draw.Bold.Paint("Closed: "+m.outcome(row.ID)+"."))
+		p.Text("", draw.Faint, fmt.Sprintf("Press %s for the first open item, or %s to go back.", m.keys.label("inbox"), m.keys.label("back")))
+		return
+	case row.Kind == core.PlanItem && m.run.Proposal != nil:
+		writePlan(p, m.run.Proposal)
+	case row.Kind == core.PermissionItem:
+		m.writePermission(p, row.Item)
+	case row.Kind == core.QuestionItem:
+		p.Prose("", row.Detail)
+		p.Gap()
+		for i, option := range offered(&row.Item) {
+			p.Text(draw.Attention.Paint(fmt.Sprintf("%2s  ", m.keys.nth("choose", i))), draw.Plain, string(option))
+		}
+	case row.Cause == core.HaltRejected && t != nil:
+		p.Text("", draw.Bold, row.Title)
+		for i := max(len(t.Attempts)-max(t.Rejections+t.Collisions, 1), 0); i < len(t.Attempts); i++ {
+			m.writeAttempt(p, i+1, t.Attempts[i])
+		}
+	default:
+		p.Text("", draw.Bold, row.Title)
+		p.Gap()
+		p.Text("", draw.Plain, row.Detail)
+	}
+	if t != nil {
+		p.Section("Task " + string(t.ID) + ": " + t.Title)
+		p.Prose("", t.Objective)
+		fact(p, "scope", joined(t.Scope))
+		if row.Kind == core.HaltItem {
+			writeCriteria(p, t)
+		}
+	}
+}
+
+// writePlan puts what the plan would be allowed to run before the tasks that could push it out of sight.
+func writePlan(p *draw.Page, plan *core.Plan) {
+	if len(plan.Risks) > 0 {
+		p.Section("Risks")
+		p.Text(draw.Yellow.Paint("▲ "), draw.Plain, plan.Risks...)
+	}
+	if plan.Setup != "" || len(plan.Checks)+len(plan.Commands) > 0 {
+		p.Section("Commands")
+		p.Commands(draw.Faint.Paint("setup        "), plan.Setup)
+		p.Commands(draw.Faint.Paint("every task   "), plan.Checks...)
+		p.Commands(draw.Faint.Paint("runs unasked "), plan.Commands...)
+	}
+	for _, t := range plan.Tasks {
+		p.Gap()
+		p.Add(draw.Heading.Paint(draw.Cut(draw.Line(t.ID), p.Width/3))+"  ", draw.Bold.Paint(draw.Clean(t.Title)))
+		p.Prose("  ", draw.Join("\n", t.Objective, t.Constraints))
+		fact(p, "  after", joined(t.DependsOn))
+		fact(p, "  scope", cmp.Or(joined(t.Scope), "anywhere"))
+		fact(p, "  agent", draw.Line(t.Agent))
+		p.Text("  "+taskMark(core.TaskPending)+" ", draw.Plain, t.Criteria...)
+		p.Commands("  ", t.Verification...)
+	}
+}
+
+func (m *model) writePermission(p *draw.Page, item core.Item) {
+	who := cmp.Or(string(item.Agent), "A check")
+	if item.Request == nil {
+		p.Text("", draw.Plain, who+" wants to change files outside its scope:")
+		p.Gap()
+		for _, path := range item.Paths {
+			p.Rows = append(p.Rows, draw.Break("  ", draw.Cyan.Paint(draw.Reveal(path)), p.Width)...)
+		}
+		m.inbox.request = len(p.Rows)
+		p.Gap()
+		_, reason, _ := strings.Cut(item.Detail, "\n\n")
+		p.Prose("", reason)
+		return
+	}
+	request := item.Request.String()
+	p.Text("", draw.Plain, who+" asks for this:")
+	p.Gap()
+	p.Rows = append(p.Rows, draw.Break("  ", draw.Bold.Paint(draw.Cyan.Paint(draw.Reveal(request))), p.Width)...)
+	m.inbox.request = len(p.Rows)
+	p.Gap()
+	for line := range strings.Lines(strings.TrimSpace(strings.TrimPrefix(item.Detail, strings.TrimSpace(request)))) {
+		line = draw.Reveal(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
+		p.Rows = append(p.Rows, draw.Break("", draw.Language("diff").Paint(line), p.Width)...)
+	}
+	p.Gap()
+	if dir := item.Request.Dir; dir != "" && dir != item.Request.Root {
+		fact(p, "in", draw.Reveal(dir))
+	}
+	for _, pattern := range item.Patterns {
+		fact(p, "always", draw.Reveal(pattern))
+	}
+}
+
+// offered are the answers that a question's agent suggests.
+func offered(item *core.Item) []core.Option {
+	if item == nil || item.Kind != core.QuestionItem || len(item.Options) == 0 {
+		return nil
+	}
+	return item.Options[1:]
+}

@@ -1,0 +1,196 @@
+package tui
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	tea "charm.land/bubbletea/v2"
+	uv "github.com/charmbracelet/ultraviolet"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+)
+
+// binding is one thing that a key can do.
+type binding struct {
+	action string // its name in the configuration
+	keys   string // separated by spaces
+	hint   string // for the footer, if it belongs there
+	help   string
+	when   func(*model) bool // nil: whenever its section is active
+	do     func(*model)
+}
+
+// section is the bindings of one part of the UI. Earlier sections come first at a key.
+type section struct {
+	title  string
+	active func(*model) bool
+	// typing says that other keys are text, and reach no later section.
+	typing   bool
+	bindings []binding
+}
+
+// keymap is the table of keys, as the person has remapped it.
+type keymap struct {
+	sections []section
+	pressed  int // which of its binding's keys the last one was
+}
+
+func newKeymap() keymap { return keymap{sections: keyTable()} }
+
+func (k *keymap) find(action string) *binding {
+	for _, s := range k.sections {
+		if i := slices.IndexFunc(s.bindings, func(b binding) bool { return b.action == action }); i >= 0 {
+			return &s.bindings[i]
+		}
+	}
+	return nil
+}
+
+// remap replaces the keys of actions. It leaves out, and reports, what it does not know.
+func (k *keymap) remap(keys map[string][]string) error {
+	var errs []error
+	for _, action := range slices.Sorted(maps.Keys(keys)) {
+		b := k.find(action)
+		if b == nil {
+			errs = append(errs, fmt.Errorf("keys: there is no action %q; %s lists them", action, k.label("help")))
+		} else if i := slices.IndexFunc(keys[action], unknownKey); i >= 0 {
+			errs = append(errs, fmt.Errorf("keys: %s: %q is not a key; write one as in x, X, ctrl+x, enter or f2", action, keys[action][i]))
+		} else {
+			b.keys = strings.Join(keys[action], " ")
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func unknownKey(name string) bool {
+	for _, modifier := range []string{"ctrl+", "alt+", "shift+"} {
+		name = strings.TrimPrefix(name, modifier)
+	}
+	named := strings.Fields("enter esc tab space backspace delete insert up down left right home end pgup pgdown f1 f2 f3 f4 f5 f6 f7 f8 f9 f10 f11 f12")
+	return !slices.Contains(named, name) && utf8.RuneCountInString(draw.Line(name)) != 1
+}
+
+// nth is one of an action's keys, or nothing if it has fewer.
+func (k *keymap) nth(action string, n int) string {
+	if keys := strings.Fields(k.find(action).keys); n < len(keys) {
+		return keys[n]
+	}
+	return ""
+}
+
+func (k *keymap) label(action string) string { return k.nth(action, 0) }
+
+// reachable lists the bindings of the active sections, and reports whether other keys are text.
+func (m *model) reachable() (bindings []binding, typing bool) {
+	for _, s := range m.keys.sections {
+		if s.active(m) {
+			if bindings = append(bindings, s.bindings...); s.typing {
+				return bindings, true
+			}
+		}
+	}
+	return bindings, false
+}
+
+func (b binding) enabled(m *model) bool { return b.when == nil || b.when(m) }
+
+func (m *model) press(key tea.KeyPressMsg) {
+	m.notice = notice{}
+	bindings, typing := m.reachable()
+	var off []binding
+	for _, b := range bindings {
+		if m.keys.pressed = slices.Index(strings.Fields(b.keys), key.String()); m.keys.pressed < 0 {
+			continue
+		}
+		if b.enabled(m) {
+			if b.action != "leave" {
+				m.wake()
+			}
+			b.do(m)
+			return
+		}
+		off = append(off, b)
+	}
+	switch m.wake(); {
+	case typing && m.dialog != nil:
+		m.dialog.edit(key)
+	case typing:
+		m.desk.shell.Press(uv.KeyPressEvent(key))
+	case len(off) == 1 && m.screen != onInbox:
+		m.tell("Not available here: " + strings.ToLower(off[0].help[:1]) + off[0].help[1:] + ".")
+	}
+}
+
+// drawFooter shows as many of the keys that work now as fit, and always the last two.
+func (m *model) drawFooter(w int) string {
+	bindings, _ := m.reachable()
+	var hints []string
+	taken := map[string]bool{}
+	for _, b := range bindings {
+		keys := strings.Fields(b.keys)
+		if len(keys) == 0 || !b.enabled(m) {
+			continue
+		}
+		if b.hint != "" && !taken[keys[0]] {
+			hints = append(hints, m.hint(b, keys[0], w))
+		}
+		for _, key := range keys {
+			taken[key] = true
+		}
+	}
+	for len(hints) > 2 && draw.Width(strings.Join(hints, "  ")) > w-2 {
+		hints = slices.Delete(hints, len(hints)-3, len(hints)-2)
+	}
+	return draw.Fit(" "+strings.Join(hints, "  "), w)
+}
+
+// hint words a key for the footer, where that depends on the moment.
+func (m *model) hint(b binding, key string, w int) string {
+	switch {
+	case b.action == "submit":
+		b.hint = m.dialog.verb
+	case b.action == "choose":
+		key += "…" + m.keys.nth(b.action, len(offered(m.item()))-1)
+	case b.action == "pause" && m.run.Paused != "":
+		b.hint = "resume"
+	case b.action == "zoom" && m.zoomed:
+		b.hint = "unzoom"
+	case b.action == "play" && m.player.playing:
+		b.hint = "pause"
+	case b.action == "leave" && m.moving() && m.run.State != core.Paused && w >= 100:
+		b.hint = "leave, the run goes on"
+	}
+	return draw.Heading.Paint(key) + " " + draw.Faint.Paint(b.hint)
+}
+
+// drawHelp lists every key, those that apply here first.
+func (m *model) drawHelp(r rect) []string {
+	help := m.help
+	box := draw.Box{Title: draw.Bold.Paint("Keys"), Note: draw.Faint.Paint("remap them under `keys` in the configuration, by the name on the right"), Focused: true}
+	return help.draw("keys", moment{}, box, r, func(p *draw.Page) {
+		m.help = nil // so that the sections of the screen beneath are active
+		defer func() { m.help = help }()
+		p.Width = min(p.Width, 110)
+		for _, here := range []bool{true, false} {
+			for _, s := range m.keys.sections {
+				if s.active(m) == here {
+					writeSection(p, s)
+				}
+			}
+		}
+	})
+}
+
+func writeSection(p *draw.Page, s section) {
+	p.Section(s.title)
+	for _, b := range s.bindings {
+		rows := draw.Wrap(draw.Bold.Paint(draw.Fit(" "+b.keys, 20))+" ", b.help, p.Width-17)
+		rows[0] = draw.Spread(rows[0], draw.Faint.Paint(b.action), p.Width)
+		p.Rows = append(p.Rows, rows...)
+	}
+}

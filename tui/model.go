@@ -1,0 +1,202 @@
+package tui
+
+import (
+	"context"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/tui/draw"
+)
+
+// screen is what fills the space between the status bar and the footer.
+type screen int
+
+const (
+	onOverview screen = iota
+	onInbox
+	onDiff
+	onTimeline
+	onRuns
+	onTrust
+)
+
+type model struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	client *api.Client // nil for a bundle
+	clock  func() time.Time
+	demo   bool
+
+	mail chan func()
+	cmds []tea.Cmd // to start once this update is over
+
+	width, height int
+	profile       colorprofile.Profile
+	background    *tea.BackgroundColorMsg
+	tints         draw.Tints
+	mouse         bool
+	keys          keymap
+
+	link  link
+	ready api.Readiness
+	bell  bell
+	runs  runList
+	trust pager
+
+	subject
+	screen screen
+	help   *pager  // over the screen
+	desk   *desk   // over the screen
+	dialog *dialog // below it, and first to get keys
+	notice notice
+
+	frame frame
+	alarm alarm
+}
+
+func newModel(ctx context.Context, client *api.Client) *model {
+	m := &model{client: client, clock: time.Now, mail: make(chan func(), mailSize), mouse: true, keys: newKeymap()}
+	m.ctx, m.cancel = context.WithCancel(ctx)
+	m.link.ctx, m.link.cancel = context.WithCancel(m.ctx)
+	return m
+}
+
+func (m *model) close() {
+	m.cancel()
+	m.closeDesk()
+	m.subject.close()
+}
+
+func (m *model) Init() tea.Cmd {
+	m.do(tea.RequestBackgroundColor)
+	m.do(m.awaitMail(time.Time{}))
+	m.paint()
+	return m.started()
+}
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case mail:
+		m.deliver(msg)
+	case finished:
+		msg()
+	case tea.KeyPressMsg:
+		m.press(msg)
+	case tea.PasteMsg:
+		m.paste(msg.Content)
+	case tea.MouseClickMsg:
+		m.click(msg.Mouse())
+	case tea.MouseWheelMsg:
+		m.wheel(msg.Mouse())
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tea.ColorProfileMsg:
+		m.profile = msg.Profile
+	case tea.BackgroundColorMsg:
+		m.background = &msg
+	case tea.ModeReportMsg:
+		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
+			draw.MeasureGraphemes()
+		}
+	default:
+		return m, nil
+	}
+	if m.background != nil {
+		m.tints = draw.TintsFor(m.profile, m.background.IsDark())
+	}
+	m.paint()
+	return m, m.started()
+}
+
+func (m *model) View() tea.View { return m.frame.view }
+
+func (m *model) do(cmd tea.Cmd) { m.cmds = append(m.cmds, cmd) }
+
+func (m *model) started() tea.Cmd {
+	cmds := m.cmds
+	m.cmds = nil
+	return tea.Batch(cmds...)
+}
+
+func (m *model) paste(text string) {
+	switch {
+	case m.dialog != nil:
+		m.dialog.paste(text)
+	case m.desk != nil:
+		m.desk.shell.Paste(text)
+	}
+}
+
+// move is every key that moves a cursor or scrolls, in whatever has the focus.
+func (m *model) move(by int) {
+	switch {
+	case m.help != nil:
+		m.help.scroll(by)
+	case m.screen == onOverview:
+		m.moveInOverview(by)
+	case m.screen == onInbox:
+		m.inbox.move(by)
+	case m.screen == onDiff:
+		m.diff.lines.move(by)
+	case m.screen == onTimeline:
+		m.timeline.move(by)
+	case m.screen == onRuns:
+		m.runs.move(by)
+	case m.screen == onTrust:
+		m.trust.scroll(by)
+	}
+}
+
+// back undoes the latest step inward.
+func (m *model) back() {
+	switch p := m.pane(); {
+	case m.help != nil:
+		m.help = nil
+	case m.run == nil:
+		m.screen = onRuns
+	case m.screen == onTimeline && m.timeline.filter != "":
+		m.timeline.filter = ""
+	case m.screen != onOverview:
+		m.screen = onOverview
+	case p != nil && p.feed.Query() != "":
+		p.feed.Search("")
+	case m.zoomed:
+		m.zoomed = false
+	case m.focus == inDetail:
+		m.focus = inTree
+	case m.focus == inTree || m.pinned != "":
+		m.focus, m.pinned = inPanes, ""
+	case m.player != nil && m.client != nil:
+		m.open(m.run.Trace)
+	}
+}
+
+func (m *model) goTo(s screen) { m.screen, m.help = s, nil }
+
+func (m *model) leave() {
+	if n := len(m.diff.comments); n > 0 {
+		m.confirm("Leave with "+draw.Count(n, "comment")+" unsent?", "Comments that were not sent are lost.", func() { m.do(tea.Quit) })
+		return
+	}
+	m.do(tea.Quit)
+}
+
+func (m *model) toggleHelp() {
+	if m.help != nil {
+		m.help = nil
+	} else {
+		m.help = &pager{}
+	}
+}
+
+func (m *model) toggleMouse() {
+	if m.mouse = !m.mouse; m.mouse {
+		m.tell("The mouse clicks and scrolls.")
+	} else {
+		m.tell("The mouse selects text.")
+	}
+}

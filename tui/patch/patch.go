@@ -1,0 +1,106 @@
+// Package patch reads one file's unified diff and draws its lines.
+package patch
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/tui/draw"
+)
+
+// Kind is what a line of a diff is. For code it is the line's sign.
+type Kind byte
+
+// The kinds of line.
+const (
+	Context Kind = ' '
+	Added   Kind = '+'
+	Removed Kind = '-'
+	Hunk    Kind = '@'
+	Remark  Kind = '\\' // about the file: its mode, or that it is binary
+)
+
+const longestLine = 8 << 10
+
+// Line is one line of a diff.
+type Line struct {
+	Kind   Kind
+	Number int    // in the old file for a removed line, else in the new
+	Text   string // untrusted
+}
+
+// Parse reads a diff, leaving out the headers that only name the file.
+func Parse(diff string) (lines []Line) {
+	var before, after int
+	inHunk := false
+	for line := range strings.Lines(diff) {
+		switch line = strings.TrimRight(line, "\r\n"); {
+		case strings.HasPrefix(line, "@@ "):
+			before, after, inHunk = numberAfter(line, " -"), numberAfter(line, " +"), true
+			lines = append(lines, Line{Hunk, after, line})
+		case strings.HasPrefix(line, "diff "):
+			inHunk = false
+		case !inHunk:
+			if word, _, _ := strings.Cut(line, " "); word != "index" && word != "---" && word != "+++" && line != "new file mode 100644" {
+				lines = append(lines, Line{Remark, 0, line})
+			}
+		case strings.HasPrefix(line, "+"):
+			lines, after = append(lines, Line{Added, after, line[1:]}), after+1
+		case strings.HasPrefix(line, "-"):
+			lines, before = append(lines, Line{Removed, before, line[1:]}), before+1
+		case strings.HasPrefix(line, `\`):
+			lines = append(lines, Line{Remark, 0, line})
+		default:
+			lines = append(lines, Line{Context, after, strings.TrimPrefix(line, " ")})
+			before, after = before+1, after+1
+		}
+	}
+	return lines
+}
+
+func numberAfter(header, sign string) int {
+	_, rest, _ := strings.Cut(header, sign)
+	n, _ := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
+	return n
+}
+
+// Look is how lines are drawn.
+type Look struct {
+	Syntax draw.Syntax
+	Tints  draw.Tints
+	Digits int // of line numbers; 0 for none
+}
+
+// Draw gives the rows of a line, each w wide.
+func (k Look) Draw(l Line, w int) []string {
+	code, number := draw.Clean(text.Shorten(l.Text, longestLine)), ""
+	if k.Digits > 0 {
+		number = fmt.Sprintf("%*d ", k.Digits, l.Number)
+	}
+	lead, tint := draw.Faint.Paint(number)+"  ", draw.Plain
+	switch l.Kind {
+	case Hunk, Remark:
+		return []string{draw.Fit(draw.Faint.Paint(draw.Spaces(len(number))+draw.Line(code)), w)}
+	case Added:
+		lead, tint, code = draw.Green.Paint(number+"+ "), k.Tints.Added, k.Syntax.Paint(code)
+	case Removed:
+		lead, tint, code = draw.Red.Paint(number+"- "), k.Tints.Removed, k.paintRemoved(code)
+	default:
+		code = k.Syntax.Paint(code)
+	}
+	rows := draw.Break(lead, code, w)
+	for i, row := range rows {
+		rows[i] = tint.Paint(draw.Fit(row, w))
+	}
+	return rows
+}
+
+// paintRemoved keeps old code apart from new where no background can.
+func (k Look) paintRemoved(code string) string {
+	if k.Tints.Removed == draw.Plain {
+		return draw.Red.Paint(code)
+	}
+	return k.Syntax.Paint(code)
+}

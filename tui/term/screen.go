@@ -1,0 +1,74 @@
+// Package term emulates a terminal inside a pane: for what an agent wrote to its own, and for a person's shell.
+package term
+
+import (
+	"io"
+	"slices"
+	"sync"
+
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/vt"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// Screen is an emulated terminal. Only text and its styles come out of it. It is safe for concurrent use.
+type Screen struct {
+	mu sync.Mutex
+	vt *vt.Emulator
+}
+
+// NewScreen returns a screen that nobody types on. Close it.
+func NewScreen(w, h int) *Screen { return newScreen(w, h, io.Discard) }
+
+func newScreen(w, h int, replies io.Writer) *Screen {
+	s := &Screen{vt: vt.NewEmulator(max(w, 2), max(h, 1))}
+	s.vt.SetScrollbackSize(1)
+	go io.Copy(replies, s.vt) //nolint:errcheck // it ends with Close; until then a write to the emulator blocks unless its replies are read
+	return s
+}
+
+// Write takes a program's output.
+func (s *Screen) Write(output []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.vt.Write(output)
+}
+
+// Rows draws the screen.
+func (s *Screen) Rows() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	rows, line := make([]string, s.vt.Height()), make(uv.Line, s.vt.Width())
+	for y := range rows {
+		for x := range line {
+			line[x] = safe(*s.vt.CellAt(x, y))
+		}
+		rows[y] = line.Render()
+	}
+	return rows
+}
+
+func safe(cell uv.Cell) uv.Cell {
+	cell.Link = uv.Link{}
+	if len(cell.Content) > 1 {
+		if cell.Content = text.Clean(cell.Content); cell.Content == "" {
+			cell.Empty()
+		}
+	}
+	return cell
+}
+
+// Close frees the screen.
+func (s *Screen) Close() { _ = s.vt.Close() }
+
+// queue passes writes on without ever blocking the writer, which holds the screen's lock.
+type queue chan []byte
+
+func (q queue) Write(p []byte) (int, error) {
+	select {
+	case q <- slices.Clone(p):
+	default: // the program has stopped reading, and a real terminal would drop input too
+	}
+	return len(p), nil
+}

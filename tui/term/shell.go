@@ -1,0 +1,108 @@
+package term
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/creack/pty"
+)
+
+// Shell is a program on a PTY, with the screen that it draws on.
+type Shell struct {
+	*Screen
+	// Drawn receives when the screen has changed, and Ended is closed when the program has.
+	Drawn, Ended chan struct{}
+
+	cmd *exec.Cmd
+	pty *os.File
+}
+
+// Start runs cmd on a terminal of this size. Close the shell.
+func Start(cmd *exec.Cmd, w, h int) (*Shell, error) {
+	cmd.Env = append(cmd.Environ(), "TERM=xterm-256color")
+	tty, err := pty.StartWithSize(cmd, size(w, h))
+	if err != nil {
+		return nil, fmt.Errorf("starting %s: %w", cmd.Path, err)
+	}
+	input := make(queue, 1024)
+	s := &Shell{newScreen(w, h, input), make(chan struct{}, 1), make(chan struct{}), cmd, tty}
+	go s.show()
+	go s.feed(input)
+	go func() {
+		_ = cmd.Wait() // how a person's shell exits says nothing about their work
+		close(s.Ended)
+	}()
+	return s, nil
+}
+
+func size(w, h int) *pty.Winsize {
+	return &pty.Winsize{Cols: uint16(max(w, 2)), Rows: uint16(max(h, 1))}
+}
+
+func (s *Shell) show() {
+	for buf := make([]byte, 32<<10); ; {
+		n, err := s.pty.Read(buf)
+		if _, closed := s.Write(buf[:n]); err != nil || closed != nil {
+			return
+		}
+		select {
+		case s.Drawn <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (s *Shell) feed(input queue) {
+	for {
+		select {
+		case keys := <-input:
+			_, _ = s.pty.Write(keys) // fails only once the program has ended
+		case <-s.Ended:
+			return
+		}
+	}
+}
+
+// Press types a key.
+func (s *Shell) Press(key uv.KeyPressEvent) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key.Mod &^= uv.ModCapsLock | uv.ModNumLock
+	key.IsRepeat = false
+	s.vt.SendKey(key)
+}
+
+// Paste types a text, bracketed if the program asked for that.
+func (s *Shell) Paste(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.vt.Paste(text)
+}
+
+// Resize changes the terminal's size, and tells the program.
+func (s *Shell) Resize(w, h int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if to := size(w, h); int(to.Cols) != s.vt.Width() || int(to.Rows) != s.vt.Height() {
+		s.vt.Resize(int(to.Cols), int(to.Rows))
+		_ = pty.Setsize(s.pty, to) // fails only once the program has ended
+	}
+}
+
+// Cursor is where the cursor is, and whether it shows.
+func (s *Shell) Cursor() (x, y int, visible bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := s.vt.CursorPosition()
+	return at.X, at.Y, !s.vt.CursorHidden()
+}
+
+// Close hangs the terminal up.
+func (s *Shell) Close() {
+	_ = s.cmd.Process.Signal(syscall.SIGHUP) // fails only once the program has ended
+	_ = s.pty.Close()
+	s.Screen.Close()
+}
