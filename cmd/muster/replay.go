@@ -2,32 +2,58 @@ package main
 
 import (
 	"context"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/export"
 	"github.com/muster/muster/tui"
 )
 
 func (a *app) replayCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "replay [RUN]",
+		Use:               "replay [RUN|FILE]",
 		Short:             "Open the UI on a past run, at any moment",
-		Long:              "Open the UI on a run as it stood at any moment: play, step or jump through it. No agent\nis started.",
-		Example:           "  muster replay\n  muster replay 3f2a",
+		Long:              "Open the UI on a run as it stood at any moment: play, step or jump through it. No agent\nis started. A FILE is a bundle that export wrote, and needs no repository.",
+		Example:           "  muster replay\n  muster replay 3f2a\n  muster replay limiter.muster",
 		Args:              between(0, 1),
 		ValidArgsFunction: positions(a.runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !a.interactive() {
-				return core.Invalidf("replay needs a terminal; `muster log` and `muster transcript` do not")
+			run := runArg(args)
+			path, err := a.path(run.Run)
+			if err != nil {
+				return err
 			}
-			return a.replayRun(cmd.Context(), runArg(args))
+			// No run's id has a dot, so such a name is a file's even if the file is missing.
+			if info, err := os.Stat(path); err == nil && !info.IsDir() || strings.Contains(run.Run, ".") {
+				return a.replayBundle(cmd.Context(), path)
+			}
+			return a.replayRun(cmd.Context(), run)
 		},
 	}
 }
 
+var errReplayTerminal = core.InvalidError("replay needs a terminal; `muster log` and `muster transcript` do not")
+
+func (a *app) replayBundle(ctx context.Context, path string) error {
+	bundle, err := export.OpenBundle(path)
+	if err != nil {
+		return err
+	}
+	defer bundle.Close()
+	if !a.interactive() {
+		return errReplayTerminal
+	}
+	return tui.Replay(ctx, bundle)
+}
+
 func (a *app) replayRun(ctx context.Context, run api.RunRequest) error {
+	if !a.interactive() {
+		return errReplayTerminal
+	}
 	c, status, err := a.find(ctx, run)
 	if err != nil {
 		return err

@@ -40,6 +40,7 @@ func (d *daemon) handler() http.Handler {
 	api.Changes.Serve(mux, d.changes)
 	api.Diff.Serve(mux, d.diff)
 	api.Artifact.Serve(mux, d.artifact)
+	api.Export.Serve(mux, d.export)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err, refused := r.Context().Value(refusal{}).(error); refused {

@@ -1,0 +1,137 @@
+package export
+
+import (
+	"archive/zip"
+	"cmp"
+	"compress/flate"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"iter"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/storage"
+)
+
+// bundler writes one bundle.
+type bundler struct {
+	*exporter
+	zip   *zip.Writer
+	index index
+	spans spans
+}
+
+func (x *exporter) bundle(ctx context.Context, w io.Writer) error {
+	sum := crc32.NewIEEE()
+	b := &bundler{exporter: x, zip: zip.NewWriter(io.MultiWriter(w, sum))}
+	compressor, _ := flate.NewWriter(nil, flate.BestSpeed) // the level is valid
+	b.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		compressor.Reset(w)
+		return compressor, nil
+	})
+	if err := b.put(versionFile, zip.Store, fmt.Appendln(nil, version)); err != nil {
+		return err
+	}
+	for _, write := range []func(context.Context) error{b.events, b.transcripts, b.diffs} {
+		if err := write(ctx); err != nil {
+			return err
+		}
+	}
+	listed, err := json.Marshal(b.index)
+	if err = cmp.Or(err, b.put(indexFile, zip.Deflate, listed), b.zip.Close()); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, trailerFormat, sum.Sum32())
+	return err
+}
+
+func (b *bundler) put(name string, method uint16, data []byte) error {
+	w, err := b.zip.CreateHeader(&zip.FileHeader{Name: name, Method: method})
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}
+
+func (b *bundler) events(ctx context.Context) error {
+	w, err := b.zip.Create(eventsFile)
+	if err != nil {
+		return err
+	}
+	var weighed scale
+	return b.fold(ctx, func(e core.Event) error {
+		b.spans.note(b.run, e)
+		line, err := json.Marshal(e)
+		if err = cmp.Or(err, weighed.add(line)); err != nil {
+			return fmt.Errorf("run %s cannot be bundled: %w", b.Trace.Short(), err)
+		}
+		_, err = w.Write(append(line, '\n'))
+		return err
+	})
+}
+
+func (b *bundler) transcripts(ctx context.Context) error {
+	streams, err := b.Store.Streams(string(b.Trace))
+	for _, stream := range streams {
+		var failed error
+		written := b.transcript(b.mask.text(stream.Name), b.mask.transcript(b.entries(ctx, stream, &failed)))
+		if err := cmp.Or(failed, written); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// entries yields a stream up to the size that it had, and so the same each time. An error ends it.
+func (b *bundler) entries(ctx context.Context, stream storage.Stream, failed *error) iter.Seq[transcript.Entry] {
+	return func(yield func(transcript.Entry) bool) {
+		for offset := int64(0); offset < stream.Size && *failed == nil; {
+			part, err := b.Store.Read(string(b.Trace), stream.Name, offset, int(min(window, stream.Size-offset)))
+			if err == nil && part.End <= offset {
+				err = fmt.Errorf("run %s was deleted while it was being read", b.Trace.Short())
+			}
+			offset, *failed = part.End, cmp.Or(err, ctx.Err())
+			for e := range transcript.Entries(part.Data) {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (b *bundler) transcript(name string, entries iter.Seq[transcript.Entry]) error {
+	var (
+		blocks         []blockIndex
+		at             blockIndex
+		block, encoded []byte
+	)
+	flush := func() error {
+		if len(block) == 0 {
+			return nil
+		}
+		err := b.put(blockFile(len(b.index.Streams), len(blocks)), zip.Deflate, block)
+		blocks, block = append(blocks, at), block[:0]
+		return err
+	}
+	for e := range entries {
+		if encoded = transcript.Append(encoded[:0], e); len(encoded) == 0 {
+			continue
+		}
+		// A search needs times that never fall, whatever the clock did.
+		at = blockIndex{at.End + int64(len(encoded)), max(at.Time, e.Time.UnixMilli())}
+		block = binary.AppendUvarint(binary.AppendUvarint(block, uint64(at.Time)), uint64(len(encoded)))
+		if block = append(block, encoded...); len(block) >= blockSize {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	err := flush()
+	b.index.Streams = append(b.index.Streams, streamIndex{name, blocks})
+	return err
+}

@@ -1,0 +1,125 @@
+package export
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Changes lists the files that differ in a span.
+func (b *Bundle) Changes(ctx context.Context, span core.Span) (changes []core.Change, err error) {
+	weighed := 0
+	err = b.eachLine(ctx, span, func(l diffLine) error {
+		// A file that becomes a link has two sections.
+		if len(changes) == 0 || changes[len(changes)-1].Path != l.path {
+			if weighed += len(l.path) + 192; weighed > maxRecord {
+				return tooLarge("the list of changed files", maxRecord)
+			}
+			changes = append(changes, core.Change{Path: l.path})
+		}
+		switch last := &changes[len(changes)-1]; l.sign {
+		case '+':
+			last.Added++
+		case '-':
+			last.Removed++
+		}
+		return nil
+	})
+	return changes, err
+}
+
+// Diff writes a span's unified diff. If paths are given it covers those files and folders only.
+func (b *Bundle) Diff(ctx context.Context, span core.Span, paths []string, w io.Writer) error {
+	wanted := map[string]bool{}
+	for _, path := range paths {
+		wanted[strings.TrimSuffix(path, "/")] = true
+	}
+	out, path, shown := bufio.NewWriter(w), "", len(paths) == 0
+	err := b.eachLine(ctx, span, func(l diffLine) (err error) {
+		if l.path != path && len(paths) > 0 {
+			path, shown = l.path, within(wanted, l.path)
+		}
+		if shown {
+			_, err = out.Write(l.text)
+		}
+		return err
+	})
+	return cmp.Or(err, out.Flush())
+}
+
+func within(wanted map[string]bool, path string) bool {
+	for !wanted[path] {
+		slash := strings.LastIndexByte(path, '/')
+		if slash < 0 {
+			return wanted["."]
+		}
+		path = path[:slash]
+	}
+	return true
+}
+
+// diffLine is a line of a diff, or a piece of a long one.
+type diffLine struct {
+	path string
+	text []byte
+	sign byte // the first byte, if this begins a line of a hunk
+}
+
+func (b *Bundle) eachLine(ctx context.Context, span core.Span, visit func(diffLine) error) error {
+	n, ok := b.diffs[span]
+	switch {
+	case span.From == span.To:
+		return nil
+	case !ok:
+		return fmt.Errorf("the bundle lacks the diff from %.8s to %.8s; the run's repository has it", span.From, span.To)
+	case b.index.Diffs[n].Problem != "":
+		return fmt.Errorf("the bundle lacks the diff from %.8s to %.8s: %s", span.From, span.To, b.index.Diffs[n].Problem)
+	}
+	r, err := b.open(diffFile(n), maxDiff)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return scanDiff(ctx, r, visit)
+}
+
+func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) error {
+	var line diffLine
+	lines := bufio.NewReaderSize(r, 64<<10) // room for any header, whose path is at most 4 KiB unquoted
+	for begins, inHunk := true, false; ctx.Err() == nil; {
+		text, err := lines.ReadSlice('\n')
+		if len(text) == 0 && errors.Is(err, io.EOF) {
+			break
+		} else if len(text) == 0 {
+			return err
+		}
+		line.text, line.sign = text, 0
+		if names, ok := bytes.CutPrefix(text, []byte("diff --git ")); begins && ok {
+			line.path, inHunk = pathOf(string(names)), false
+		} else if inHunk = inHunk || begins && text[0] == '@'; begins && inHunk {
+			line.sign = text[0]
+		}
+		if err := visit(line); err != nil {
+			return err
+		}
+		begins = err == nil
+	}
+	return ctx.Err()
+}
+
+// pathOf reads "a/PATH b/PATH\n", whose halves are alike because a rename is a deletion and an addition.
+func pathOf(names string) string {
+	name := names[:max(len(names)/2-1, 0)]
+	if unquoted, err := strconv.Unquote(name); err == nil {
+		name = unquoted
+	}
+	return strings.TrimPrefix(name, "a/")
+}

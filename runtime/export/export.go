@@ -1,0 +1,67 @@
+// Package export writes a run out for others to read, with its secrets masked,
+// and opens the bundles that it wrote.
+package export
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/storage"
+)
+
+// Source is a run, which may still be going on.
+type Source struct {
+	Trace core.TraceID
+	Store *storage.Store
+	Repo  *workspace.Repo
+	// Env is the environment of whoever asks. The secrets in it are masked.
+	Env []string
+}
+
+var formats = map[string]func(*exporter, context.Context, io.Writer) error{
+	"bundle": (*exporter).bundle,
+}
+
+// Write writes a run in a format: bundle, markdown, otlp or agent-trace.
+func Write(ctx context.Context, w io.Writer, format string, from Source) error {
+	write, ok := formats[format]
+	if !ok {
+		return core.Invalidf("there is no format %q; choose from bundle, markdown, otlp and agent-trace", format)
+	}
+	return write(&exporter{Source: from, run: core.New(from.Trace), mask: newMasker(from.Env)}, ctx, w)
+}
+
+// exporter is one export under way.
+type exporter struct {
+	Source
+	run  *core.Run
+	mask *masker
+}
+
+// fold masks each event of the log, applies it to x.run and then visits it.
+// Every format starts here, so none sees an event's secrets.
+func (x *exporter) fold(ctx context.Context, visit func(core.Event) error) error {
+	for stored, err := range x.Store.Events(string(x.Trace), 0) {
+		var e core.Event
+		if err == nil {
+			err = e.UnmarshalJSON(stored.Data)
+		}
+		if err == nil {
+			x.mask.event(&e)
+			err = x.run.Apply(e)
+		}
+		if err != nil {
+			return fmt.Errorf("reading run %s: %w", x.Trace.Short(), err)
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

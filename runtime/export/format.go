@@ -1,0 +1,80 @@
+package export
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// A bundle is a stored format: things may be added to it, and nothing may change
+// without a new version. Format 1 is a zip archive of
+//
+//	muster-bundle   the version and a newline; first and not compressed, so it lies at a fixed place
+//	events.jsonl    the log
+//	output/S.B      block B of transcript S
+//	diffs/N         a unified diff
+//	index.json      an index
+//
+// followed by a line with the CRC-32 of the archive, which shows damage without unpacking anything.
+// A block is a run of frames: a uvarint time in Unix milliseconds, a uvarint length, and transcript entries.
+const (
+	version     = 1
+	versionFile = "muster-bundle"
+	eventsFile  = "events.jsonl"
+	indexFile   = "index.json"
+
+	trailerFormat = "crc32 %08x\n"
+	trailerSize   = len("crc32 01234567\n")
+)
+
+func blockFile(stream, block int) string { return fmt.Sprintf("output/%d.%d", stream, block) }
+func diffFile(n int) string              { return fmt.Sprintf("diffs/%d", n) }
+
+// index says what the numbered files of a bundle hold.
+type index struct {
+	Streams []streamIndex `json:"streams"`
+	Diffs   []diffIndex   `json:"diffs"`
+}
+
+type streamIndex struct {
+	Name   string       `json:"name"`
+	Blocks []blockIndex `json:"blocks"`
+}
+
+// blockIndex is a block's end in its transcript, and the time of its last frame.
+type blockIndex struct {
+	End  int64 `json:"end"`
+	Time int64 `json:"time"`
+}
+
+type diffIndex struct {
+	core.Span
+	Problem string `json:"problem,omitempty"` // why git could not make it
+}
+
+// What a bundle may hold, so that no file can make its reader use memory without bound.
+const (
+	blockSize = 128 << 10 // a block ends with the frame that takes it past this
+	maxBlock  = 8 << 20   // an entry of 32 KiB can grow by masking, though not this far
+	maxDiff   = 1 << 30
+	maxRecord = 128 << 20 // the weight of one event, of the index, or of a list of changes
+	maxLog    = 1 << 30   // the weight of all events
+)
+
+// weight is about how much memory some JSON takes once decoded. Its length
+// would not do, since "{}," can stand for a whole task.
+func weight(data []byte) int {
+	return len(data) + 192*bytes.Count(data, []byte("{")) + 16*bytes.Count(data, []byte(","))
+}
+
+// scale adds up the weight of a log.
+type scale int
+
+func (s *scale) add(event []byte) error {
+	w := weight(event)
+	if *s += scale(w); w > maxRecord || *s > maxLog {
+		return fmt.Errorf("its log is past a bundle's limit of %d MiB in memory, and %d MiB for one event", maxLog>>20, maxRecord>>20)
+	}
+	return nil
+}

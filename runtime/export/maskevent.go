@@ -1,0 +1,111 @@
+package export
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"regexp"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// event masks every text in an event, in place. The first of a run also teaches the secrets in its settings.
+func (m *masker) event(e *core.Event) {
+	if started, ok := e.Data.(core.RunStarted); ok {
+		for _, p := range started.Settings.Providers {
+			m.blank(p.Env)
+		}
+		for _, p := range started.Settings.Profiles {
+			for _, server := range p.MCPServers {
+				m.blank(server.Env)
+				m.blank(server.Headers)
+			}
+		}
+	}
+	maskAll(m, e)
+}
+
+var reference = regexp.MustCompile(`\$\{\w+\}`)
+
+func (m *masker) blank(values map[string]string) {
+	for name, value := range values {
+		m.learn(name, reference.ReplaceAllStringFunc(value, func(ref string) string { return m.env[ref[2:len(ref)-1]] }))
+		values[name] = ""
+	}
+}
+
+// maskAll masks every text in a value. It goes by types, so that a field added to an event is covered too.
+func maskAll[T any](m *masker, p *T) { m.walk("", reflect.ValueOf(p).Elem()) }
+
+func (m *masker) walk(label string, v reflect.Value) {
+	switch p := v.Addr().Interface().(type) {
+	case *core.Commit, *core.Tree, *core.TraceID, *core.EventType, *json.Number:
+		return // muster's own words, by which things are found
+	case *json.RawMessage:
+		*p = m.json(*p)
+		return
+	}
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(m.labelled(label, v.String()))
+	case reflect.Pointer:
+		if !v.IsNil() {
+			m.walk(label, v.Elem())
+		}
+	case reflect.Interface:
+		if !v.IsNil() {
+			v.Set(m.copy(label, v.Elem()))
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			m.walk(label, v.Index(i))
+		}
+	case reflect.Map:
+		m.walkMap(v)
+	case reflect.Struct:
+		m.walkStruct(v)
+	default:
+	}
+}
+
+func (m *masker) walkMap(v reflect.Value) {
+	for _, key := range v.MapKeys() {
+		value := m.copy(key.String(), v.MapIndex(key))
+		v.SetMapIndex(key, reflect.Value{})
+		v.SetMapIndex(m.copy("", key), value)
+	}
+}
+
+func (m *masker) walkStruct(v reflect.Value) {
+	switch p := v.Addr().Interface().(type) {
+	case *core.MemoryWritten:
+		p.Value = m.labelled(p.Key, p.Value)
+	case *core.NoteWritten:
+		p.Text = m.labelled(p.Name, p.Text)
+	}
+	for i := range v.NumField() {
+		if field := v.Field(i); field.CanSet() {
+			m.walk("", field)
+		}
+	}
+}
+
+func (m *masker) copy(label string, v reflect.Value) reflect.Value {
+	c := reflect.New(v.Type()).Elem()
+	c.Set(v)
+	m.walk(label, c)
+	return c
+}
+
+// json masks the strings in JSON of any shape.
+func (m *masker) json(raw json.RawMessage) json.RawMessage {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
+		return nil // it came out of an event, so it is valid or absent
+	}
+	maskAll(m, &value)
+	raw, _ = json.Marshal(value) // what was decoded can be encoded
+	return raw
+}

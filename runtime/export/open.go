@@ -1,0 +1,215 @@
+package export
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"iter"
+	"os"
+	"strconv"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Bundle is an open bundle. Its methods are safe to call at once from many goroutines.
+type Bundle struct {
+	file    io.Closer
+	files   map[string]*zip.File
+	streams map[string]int // places in index
+	diffs   map[core.Span]int
+	index   index
+}
+
+// OpenBundle opens a bundle and makes sure that it is whole and that its log
+// holds together. Any refusal is a [core.InvalidError].
+func OpenBundle(path string) (*Bundle, error) {
+	// Looking first keeps a named pipe from holding up the opening.
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, core.Invalidf("%s %v", path, errForeign)
+	}
+	file, err := os.Open(path)
+	if err != nil || info == nil {
+		return nil, core.Invalidf("reading the bundle: %v", err)
+	}
+	b, err := readBundle(file, info.Size())
+	if err != nil {
+		_ = file.Close() // it was only read
+		return nil, core.Invalidf("%s %v", path, err)
+	}
+	b.file = file
+	return b, nil
+}
+
+// Close closes the file.
+func (b *Bundle) Close() error { return b.file.Close() }
+
+// These go on from the file's name.
+var (
+	errForeign = errors.New("is not a muster bundle; `muster export --format bundle` writes one")
+	errCutOff  = errors.New("is cut off: copy or export it again")
+	errDamaged = errors.New("is damaged: copy or export it again")
+)
+
+func readBundle(r io.ReaderAt, size int64) (*Bundle, error) {
+	if err := checkVersion(r); err != nil {
+		return nil, err
+	}
+	if err := checkSum(r, size); err != nil {
+		return nil, err
+	}
+	b := &Bundle{files: map[string]*zip.File{}, streams: map[string]int{}, diffs: map[core.Span]int{}}
+	err := b.readIndex(r, size-int64(trailerSize))
+	if err == nil {
+		err = vetLog(b.Events(context.Background()))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot be replayed: %w", err)
+	}
+	return b, nil
+}
+
+func checkVersion(r io.ReaderAt) error {
+	const magic, nameAt = "PK\x03\x04", 30
+	head := make([]byte, 64)
+	n, _ := r.ReadAt(head, 0) // what is missing does not match
+	rest, named := bytes.CutPrefix(head[min(n, nameAt):n], []byte(versionFile))
+	if !bytes.HasPrefix(head, []byte(magic)) || !named {
+		return errForeign
+	}
+	digits, _, whole := bytes.Cut(rest, []byte("\n"))
+	switch found, _ := strconv.Atoi(string(digits)); {
+	case !whole && n < len(head):
+		return errCutOff
+	case found > version:
+		return fmt.Errorf("is a bundle of format %d, and this muster reads up to format %d: upgrade it", found, version)
+	case found < 1:
+		return errDamaged
+	}
+	return nil
+}
+
+func checkSum(r io.ReaderAt, size int64) error {
+	var stated uint32
+	size -= int64(trailerSize)
+	if _, err := fmt.Fscanf(io.NewSectionReader(r, size, int64(trailerSize)), trailerFormat, &stated); err != nil {
+		return errCutOff
+	}
+	sum := crc32.NewIEEE()
+	if _, err := io.Copy(sum, io.NewSectionReader(r, 0, size)); err != nil {
+		return fmt.Errorf("cannot be read: %w", err)
+	} else if sum.Sum32() != stated {
+		return errDamaged
+	}
+	return nil
+}
+
+func (b *Bundle) readIndex(r io.ReaderAt, size int64) error {
+	archive, err := zip.NewReader(r, size)
+	if err != nil {
+		return err
+	}
+	for _, f := range archive.File {
+		b.files[f.Name] = f
+	}
+	data, err := b.load(indexFile, maxRecord)
+	if err != nil {
+		return err
+	} else if weight(data) > maxRecord {
+		return tooLarge(indexFile, maxRecord)
+	} else if err := json.Unmarshal(data, &b.index); err != nil {
+		return fmt.Errorf("%s: %w", indexFile, err)
+	}
+	for i, s := range b.index.Streams {
+		b.streams[s.Name], err = i, cmp.Or(err, b.vetBlocks(i, s.Blocks))
+	}
+	for i, d := range b.index.Diffs {
+		b.diffs[d.Span], err = i, cmp.Or(err, b.vetFile(diffFile(i), maxDiff))
+	}
+	return err
+}
+
+func (b *Bundle) vetBlocks(stream int, blocks []blockIndex) error {
+	var last blockIndex
+	for i, block := range blocks {
+		name := blockFile(stream, i)
+		if err := b.vetFile(name, maxBlock); err != nil {
+			return err
+		}
+		if block.End <= last.End || block.Time < last.Time || block.End-last.End > int64(b.files[name].UncompressedSize64) {
+			return fmt.Errorf("%s does not match the index", name)
+		}
+		last = block
+	}
+	return nil
+}
+
+// vetFile checks a file's stated size, beyond which the zip reader gives nothing.
+func (b *Bundle) vetFile(name string, limit uint64) error {
+	if f := b.files[name]; f == nil {
+		return fmt.Errorf("it lacks %s", name)
+	} else if f.UncompressedSize64 > limit {
+		return tooLarge(name, limit)
+	}
+	return nil
+}
+
+func tooLarge(name string, limit uint64) error {
+	return fmt.Errorf("%s is past a bundle's limit of %d MiB", name, limit>>20)
+}
+
+func (b *Bundle) open(name string, limit uint64) (io.ReadCloser, error) {
+	if err := b.vetFile(name, limit); err != nil {
+		return nil, err
+	}
+	return b.files[name].Open()
+}
+
+func (b *Bundle) load(name string, limit uint64) ([]byte, error) {
+	r, err := b.open(name, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
+// Events yields the run's log, and last any error.
+func (b *Bundle) Events(ctx context.Context) iter.Seq2[core.Event, error] {
+	return func(yield func(core.Event, error) bool) {
+		if err := b.eachEvent(ctx, func(e core.Event) bool { return yield(e, nil) }); err != nil {
+			yield(core.Event{}, err)
+		}
+	}
+}
+
+func (b *Bundle) eachEvent(ctx context.Context, yield func(core.Event) bool) error {
+	r, err := b.open(eventsFile, maxLog)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	var weighed scale
+	lines := bufio.NewScanner(r)
+	for lines.Buffer(nil, maxRecord); lines.Scan(); {
+		var e core.Event
+		if err := cmp.Or(ctx.Err(), weighed.add(lines.Bytes())); err != nil {
+			return err
+		} else if err := e.UnmarshalJSON(lines.Bytes()); err != nil {
+			return fmt.Errorf("%s: %w", eventsFile, err)
+		} else if !yield(e) {
+			return nil
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return tooLarge("an event", maxRecord)
+	}
+	return lines.Err()
+}

@@ -1,0 +1,92 @@
+package export
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/muster/muster/runtime/api"
+)
+
+// frame is some of a transcript's entries, all of one time.
+type frame struct {
+	blockIndex
+	data []byte
+}
+
+// Output reads from the end of a transcript, as the daemon does. One that the bundle lacks is empty.
+func (b *Bundle) Output(ctx context.Context, req api.OutputRequest) (api.Part, error) {
+	stream, ok := b.streams[req.Stream]
+	if !ok {
+		return api.Part{}, nil
+	}
+	limit := blockIndex{End: math.MaxInt64, Time: math.MaxInt64}
+	if req.Before != nil {
+		limit.End = *req.Before
+	} else if !req.At.IsZero() {
+		limit.Time = req.At.UnixMilli()
+	}
+	late := func(at blockIndex) bool { return at.End > limit.End || at.Time > limit.Time }
+	blocks := b.index.Streams[stream].Blocks
+	var taken tail
+	for n := min(sort.Search(len(blocks), func(i int) bool { return late(blocks[i]) }), len(blocks)-1); n >= 0; n-- {
+		frames, err := b.frames(stream, n)
+		if err != nil {
+			return api.Part{}, fmt.Errorf("reading the transcript of %s from the bundle: %w", req.Stream, err)
+		}
+		frames = frames[:sort.Search(len(frames), func(i int) bool { return late(frames[i].blockIndex) })]
+		if !taken.prepend(frames, req.Max) || ctx.Err() != nil {
+			break
+		}
+	}
+	slices.Reverse(taken.pieces)
+	return api.Part{Data: bytes.Join(taken.pieces, nil), Start: taken.end - int64(taken.size), End: taken.end}, ctx.Err()
+}
+
+// tail gathers frames, last first.
+type tail struct {
+	pieces [][]byte
+	size   int
+	end    int64
+}
+
+// prepend takes as many frames as fit, but at least one, and reports whether there is room for more.
+func (t *tail) prepend(frames []frame, room int) bool {
+	for _, f := range slices.Backward(frames) {
+		if t.size > 0 && t.size+len(f.data) > room {
+			return false
+		}
+		t.pieces, t.size, t.end = append(t.pieces, f.data), t.size+len(f.data), max(t.end, f.End)
+	}
+	return true
+}
+
+func (b *Bundle) frames(stream, n int) (frames []frame, err error) {
+	name, blocks := blockFile(stream, n), b.index.Streams[stream].Blocks
+	data, err := b.load(name, maxBlock)
+	if err != nil {
+		return nil, err
+	}
+	var end int64
+	if n > 0 {
+		end = blocks[n-1].End
+	}
+	// Only the last frame of a block reaches past blockSize.
+	for rest := bytes.NewBuffer(data); rest.Len() > 0 && len(data)-rest.Len() < blockSize; {
+		millis, _ := binary.ReadUvarint(rest) // the length would fail too
+		length, err := binary.ReadUvarint(rest)
+		if err != nil || length == 0 || length > uint64(rest.Len()) {
+			break
+		}
+		end += int64(length)
+		frames = append(frames, frame{blockIndex{end, int64(millis)}, rest.Next(int(length))})
+	}
+	if end != blocks[n].End {
+		return nil, fmt.Errorf("%s does not match the index", name)
+	}
+	return frames, nil
+}
