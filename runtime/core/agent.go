@@ -142,9 +142,9 @@ func (f AgentStarted) apply(r *Run, e Event) {
 	}
 }
 
-func (c AgentStarted) decide(d *decision) error {
-	if a := d.caller; a != nil && a.Turn != nil && a.Turn.Launch == c.Launch {
-		d.onAgent(a, c)
+func (f AgentStarted) decide(d *decision) error {
+	if a := d.caller; a != nil && a.Turn != nil && a.Turn.Launch == f.Launch {
+		d.onAgent(a, f)
 	}
 	return nil
 }

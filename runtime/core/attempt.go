@@ -86,10 +86,10 @@ func (f ReportSubmitted) apply(r *Run, e Event) {
 	a.Report, a.Closed = (*Report)(&f), true
 }
 
-func (c Report) decide(d *decision) error {
+func (r Report) decide(d *decision) error {
 	a, err := d.agent()
 	if err == nil {
-		err = checkText("the summary", c.Summary)
+		err = checkText("the summary", r.Summary)
 	}
 	if err != nil {
 		return err
@@ -97,15 +97,15 @@ func (c Report) decide(d *decision) error {
 	if !a.Role.Writes() && a.Role != Summarizer && !d.coordinates(a) {
 		return Invalidf("a %s does not close with report_to_parent", a.Role)
 	}
-	for _, id := range c.Artifacts {
+	for _, id := range r.Artifacts {
 		if _, ok := d.Artifacts[id]; !ok {
 			return Invalidf("%q is not an artifact of this run: give the id that put_artifact returned", id)
 		}
 	}
-	if a.Role == Planner && c.Success && (d.unfinished > 0 || d.Proposal != nil) {
+	if a.Role == Planner && r.Success && (d.unfinished > 0 || d.Proposal != nil) {
 		return errors.New("some tasks have not ended: delegate them and end your turn to wait, or cancel them; list_tasks shows which")
 	}
-	d.onAgent(a, ReportSubmitted(c))
+	d.onAgent(a, ReportSubmitted(r))
 	return nil
 }
 

@@ -49,16 +49,16 @@ func (f AgentSpent) apply(r *Run, e Event) {
 	}
 }
 
-func (c AgentSpent) decide(d *decision) error {
+func (f AgentSpent) decide(d *decision) error {
 	a := d.caller
-	if a == nil || c.USD < 0 || c.Input < 0 || c.Output < 0 {
+	if a == nil || f.USD < 0 || f.Input < 0 || f.Output < 0 {
 		return Invalidf("usage is an agent's, and is not negative")
 	}
-	if price := a.Backend.Price; price != nil && c.Counted && !c.Priced && a.SessionCost == 0 {
-		c.USD = ((float64(c.Input)+cachedShare*float64(c.Cached))*price.Input + float64(c.Output)*price.Output) / 1e6
-		c.Priced, c.FromPrice = true, true
+	if price := a.Backend.Price; price != nil && f.Counted && !f.Priced && a.SessionCost == 0 {
+		f.USD = ((float64(f.Input)+cachedShare*float64(f.Cached))*price.Input + float64(f.Output)*price.Output) / 1e6
+		f.Priced, f.FromPrice = true, true
 	}
-	d.onAgent(a, c)
+	d.onAgent(a, f)
 	spending := func(a *Agent) bool { return a.Live() && a.Turn != nil && !a.Closed }
 	if d.overBudget() && slices.ContainsFunc(d.live, spending) {
 		d.exhaustBudget()

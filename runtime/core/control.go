@@ -171,6 +171,9 @@ type RunApplied struct {
 func (f RunApplied) apply(r *Run, _ Event) { r.Applied = f.Tip }
 
 func (f RunApplied) decide(d *decision) error {
+	if f.Tip == "" {
+		return Invalidf("say which commit was applied")
+	}
 	d.onRun(f)
 	return nil
 }

@@ -130,6 +130,9 @@ func (c CancelTask) decide(d *decision) error {
 	if t.Stage == TaskDone || d.landing(t) {
 		return fmt.Errorf("task %s is merged: create a task that undoes it", t.ID)
 	}
+	if t.TakenOver && d.caller != nil {
+		return fmt.Errorf("a person is working on task %s: leave it to them", t.ID)
+	}
 	d.skip(t, TaskCancelled, fmt.Sprintf("%s cancelled it", d.actor))
 	return nil
 }

@@ -40,18 +40,25 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 	return RunStarted{Goal: r.Goal, Base: r.Base, Options: options, Settings: settings, Fork: in}
 }
 
-// bequeath is a task as a fork finds it: merged, given up, or still to do. One
-// that ended only because the run did is still to do.
+// bequeath is a task as a fork finds it: merged, given up, or still to do.
 func (r *Run) bequeath(t *Task) Task {
 	heir := Task{TaskSpec: t.TaskSpec, Number: t.Number, Stage: TaskPending, Approved: t.Approved, Unvetted: t.Unvetted, Instructions: t.Instructions}
 	switch {
 	case t.Stage == TaskDone || t.Merged != nil:
 		heir.Stage, heir.Flags, heir.Attempts, heir.Excused = TaskDone, t.Flags, t.Attempts, t.Excused
 		heir.Merged, heir.Started, heir.Ended = t.Merged, t.Started, t.Ended
-	case t.Stage.abandoned() && (!r.State.Ended() || t.Ended.Before(r.Ended)):
+	case r.givenUp(t):
 		heir.Stage, heir.Why, heir.Ended = t.Stage, t.Why, t.Ended
 	}
 	return heir
+}
+
+// givenUp reports whether the run went on without a task. It did not if the
+// task ended only because the run did, or has failed this very moment.
+func (r *Run) givenUp(t *Task) bool {
+	withRun := r.State.Ended() && !t.Ended.Before(r.Ended)
+	justNow := t.Stage == TaskFailed && r.Round == nil && !t.Ended.Before(r.Updated)
+	return t.Stage.abandoned() && !withRun && !justNow
 }
 
 // commands are all that the fork would run as checks.

@@ -137,6 +137,7 @@ func (d *decision) edit(t *Task, item *Item, ans Answer) (func(), error) {
 	spec.Scope, spec.Criteria = amended(spec.Scope, ans.Edit.Scope), amended(spec.Criteria, ans.Edit.Criteria)
 	return func() {
 		d.onTask(t, TaskUpdated{Spec: spec})
+		d.note(t.ID, "Edited the task", ans.Text)
 		if last := t.Attempt(); item.Cause == HaltRejected && !last.Rejection.By.collision() {
 			d.onTask(t, TaskRetried{})
 			d.submit(t, AttemptSubmitted{last.Report, last.TimedOut})

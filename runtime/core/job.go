@@ -122,24 +122,24 @@ func (t *Task) keep(s *Snapshot) {
 }
 
 // decide ignores the result of a job that is no longer owed: it is late, or a repeat.
-func (c JobEnded) decide(d *decision) error {
-	job := d.job(c.Job)
+func (f JobEnded) decide(d *decision) error {
+	job := d.job(f.Job)
 	if job == nil || job.Error != "" {
 		return nil
 	}
-	c.Error = cmp.Or(c.Error, job.lacking(c))
-	d.emit(job.Task, "", c)
+	f.Error = cmp.Or(f.Error, job.lacking(f))
+	d.emit(job.Task, "", f)
 	switch t := d.Task(job.Task); {
-	case c.Error != "":
+	case f.Error != "":
 		d.jobFailed(job)
 	case job.checks(OnBaseline):
-		d.baselineChecked(c.Checks)
+		d.baselineChecked(f.Checks)
 	case job.checks(OnAttempt):
-		d.attemptChecked(t, c.Checks)
+		d.attemptChecked(t, f.Checks)
 	case job.checks(OnFinal):
-		d.finalChecked(c.Checks)
+		d.finalChecked(f.Checks)
 	case job.Advance != nil:
-		d.advanced(job.Advance, c.Point)
+		d.advanced(job.Advance, f.Point)
 	case job.Timer != nil:
 		d.unacknowledged(job.Timer.Message)
 	case job.Snapshot != nil && !job.releases():

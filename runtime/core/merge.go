@@ -44,6 +44,14 @@ func (r *Run) candidate(id TaskID) *Candidate {
 	return find(r.Queue, func(c *Candidate) bool { return c.Task == id })
 }
 
+// advancing is the move of the branch that is in progress or halted, or else one that goes nowhere.
+func (r *Run) advancing() AdvanceJob {
+	if job := find(r.Jobs, func(j *Job) bool { return j.Advance != nil }); job != nil {
+		return *job.Advance
+	}
+	return AdvanceJob{To: r.Tip.Commit}
+}
+
 // landing reports whether the branch may be moving over a task's commit right now.
 func (r *Run) landing(t *Task) bool {
 	return slices.ContainsFunc(r.Jobs, func(j *Job) bool {
@@ -147,10 +155,7 @@ func (t *Task) empty() bool { return len(t.Attempt().Work.Changes) == 0 }
 // lineUp picks the candidates to work on and the commit that they go onto, and
 // says whether the branch is there already. One that waits for a person holds up no other.
 func (r *Run) lineUp() (onto Commit, line []*Candidate, front bool) {
-	moving := &AdvanceJob{To: r.Tip.Commit}
-	if job := find(r.Jobs, func(j *Job) bool { return j.Advance != nil }); job != nil {
-		moving = job.Advance
-	}
+	moving := r.advancing()
 	line = filter(r.Queue, func(c *Candidate) bool {
 		t := r.Task(c.Task)
 		return !slices.Contains(moving.Tasks, t.ID) && t.Status() != TaskBlocked && !t.empty()

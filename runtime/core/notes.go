@@ -67,10 +67,10 @@ type ArtifactStored Artifact
 
 func (f ArtifactStored) apply(r *Run, _ Event) { put(&r.Artifacts, f.ID, Artifact(f)) }
 
-func (c ArtifactStored) decide(d *decision) error {
-	err := cmp.Or(d.open(), checkText("the name", c.Name))
+func (f ArtifactStored) decide(d *decision) error {
+	err := cmp.Or(d.open(), checkText("the name", f.Name))
 	if err == nil {
-		d.onCaller(c)
+		d.onCaller(f)
 	}
 	return err
 }

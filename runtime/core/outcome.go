@@ -84,9 +84,9 @@ func (f TurnEnded) lost(turn *Turn, a *Agent) bool {
 }
 
 // decide ignores the end of a turn that is not in progress: it is late, or a repeat.
-func (c TurnEnded) decide(d *decision) error {
-	if a := d.caller; a != nil && a.Turn != nil && a.Turn.N == c.Turn {
-		d.endTurn(a, c)
+func (f TurnEnded) decide(d *decision) error {
+	if a := d.caller; a != nil && a.Turn != nil && a.Turn.N == f.Turn {
+		d.endTurn(a, f)
 	}
 	return nil
 }

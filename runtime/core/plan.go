@@ -116,8 +116,8 @@ func (r *Run) checkCycles(specs []TaskSpec, planned map[TaskID][]TaskID) error {
 		if done, seen := finished[id]; done {
 			return nil
 		} else if seen {
-			loop := append(path[slices.Index(path, string(id)):], string(id))
-			return Invalidf("the dependencies form a cycle: %s", strings.Join(loop, " → "))
+			loop := path[slices.Index(path, string(id)):]
+			return Invalidf("the dependencies form a cycle: %s → %s", strings.Join(loop, " → "), id)
 		}
 		deps, ok := planned[id]
 		if !ok && replaces {

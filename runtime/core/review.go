@@ -67,8 +67,8 @@ func (f ReviewSubmitted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Closed = true
 	verdicts, step := r.verdictsOf(r.Task(a.Task))
-	others := filter(*verdicts, func(v Verdict) bool { return v.Agent != a.ID })
-	*verdicts = append(others, Verdict{Review(f), a.ID, step})
+	*verdicts = filter(*verdicts, func(v Verdict) bool { return v.Agent != a.ID })
+	*verdicts = append(*verdicts, Verdict{Review(f), a.ID, step})
 }
 
 // verdictsOf finds the reviews of a task's attempt, or with no task those of

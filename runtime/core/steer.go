@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // Steer is a person's message to an agent. It amends the agent's task.
@@ -49,6 +50,9 @@ func (r *Run) recipient(to string) (*Agent, *Task, error) {
 	}
 	if a != nil && !a.Live() || t != nil && (t.Stage.Ended() || r.landing(t)) {
 		return nil, nil, fmt.Errorf("%s has finished, and can take no message", to)
+	}
+	if t != nil && slices.Contains(r.advancing().Tasks, t.ID) {
+		return nil, nil, fmt.Errorf("task %s waits only for the branch to move: answer that halt, or retry the task", t.ID)
 	}
 	return a, t, nil
 }

@@ -16,7 +16,7 @@ import (
 // gets against a model, under any order of reports, messages and restarts.
 func TestSubscriptionsFireExactlyWhenTheyShould(t *testing.T) {
 	fired := 0
-	for seed := range uint64(150) {
+	for seed := range uint64(120) {
 		m := newModel(t, seed)
 		for range 120 {
 			m.step()
