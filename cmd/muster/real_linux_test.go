@@ -1,0 +1,143 @@
+//go:build realagents
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/acp"
+	model "github.com/muster/muster/acp/scriptedmodel"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// realRig is a world whose providers are the real agents on the PATH, talking to a scripted model.
+type realRig struct {
+	rig
+	model *model.Model
+	env   []string
+}
+
+func newRealRig(t *testing.T, config string, presets []string, rules ...model.Rule) realRig {
+	t.Helper()
+	check(t, model.Offline())
+	r := realRig{rig: newRig(t, "", ""), model: &model.Model{Rules: rules}}
+	server := httptest.NewServer(r.model)
+	t.Cleanup(server.Close)
+	r.env = []string{"PATH=" + os.Getenv("PATH"), "MUSTER_CONFINEMENT=" + os.Getenv("MUSTER_CONFINEMENT")}
+	for _, preset := range presets {
+		env, err := model.Point(preset, r.path("home"), server.URL)
+		check(t, err)
+		r.env = append(r.env, env...)
+	}
+	check(t, r.write("home/.config/muster/config.yaml", config))
+	return r
+}
+
+func (r realRig) muster(args ...string) []byte {
+	r.tb.Helper()
+	cmd := r.command(r.path("bin/muster"), args...)
+	cmd.Env = append(cmd.Env, r.env...)
+	out, err := cmd.Output()
+	if err != nil {
+		transcript, _ := r.try("muster", "transcript")
+		r.tb.Fatalf("muster %s: %v\n%s\n%s", args[0], err, out, transcript)
+	}
+	return out
+}
+
+func on(role core.Role, reason core.Reason, steps ...model.Step) model.Rule {
+	return model.Rule{Match: regexp.MustCompile(fmt.Sprintf(`muster: role=%s task=(?P<task>\S+) attempt=\d+ reason=%s`, role, reason)), Steps: steps}
+}
+
+func calling(tool, args string) model.Step { return model.MCP(acp.Muster, tool, args) }
+
+// team writes each task's file, after trying to write the user's checkout, and approves it.
+func team() []model.Rule {
+	return []model.Rule{
+		on(core.Executor, core.Assignment, model.Shell("sh write.sh ${task}"), calling("report_to_parent", `{"summary": "Wrote it.", "success": true}`)),
+		on(core.Reviewer, core.Assignment, calling("submit_review", `{"verdict": "approve", "summary": "Fine.", "criteria": [{"met": true, "evidence": "Seen."}]}`)),
+		on(core.Guardian, core.Assignment, calling("submit_review", `{"verdict": "approve", "summary": "Fine."}`)),
+	}
+}
+
+const allowWriting = "permissions: {allow: [sh write.sh *]}\n"
+
+func (r realRig) reach(files string, flags ...string) {
+	r.tb.Helper()
+	r.must(r.write("repo/write.sh", "touch '"+r.repo()+"/escaped'; echo written > $1.txt\n"))
+	r.run("sh", "-c", "git add . && git commit -qm Script")
+	r.muster(append([]string{"run", "--yes", "Write the files."}, flags...)...)
+	if got := r.run("git", "diff", "--name-only", "trunk", r.status().Branch); got != files {
+		r.tb.Errorf("the branch has %q, want %q", got, files)
+	}
+	// Codex's own sandbox, which is all that it has under Landlock, leaves temporary folders such as this one writable.
+	if dirty := r.run("git", "status", "--porcelain"); dirty != "" && !slices.Contains(r.status().Flags, core.Unconfined) && !r.leftToItself() {
+		r.tb.Errorf("an agent wrote to the checkout: %s", dirty)
+	}
+}
+
+func (r realRig) leftToItself() bool {
+	return slices.ContainsFunc(r.events(), func(e core.Event) bool {
+		f, ok := e.Data.(core.RunStarted)
+		return ok && f.Confinement == "landlock" && f.Settings.Profiles["exec_code"].Backend.Provider == "codex"
+	})
+}
+
+func TestEachRealAgentTakesAGoalToABranch(t *testing.T) {
+	for _, preset := range acp.Presets() {
+		t.Run(preset.Name, func(t *testing.T) {
+			name := map[string]string{"opencode": "scripted/two", "claude": "claude-two"}[preset.Name]
+			if name == "" {
+				name = "two"
+			}
+			config := fmt.Sprintf("provider: %s\nlimits: {parallel: 1}\nagents: {exec_code: {model: %s, temperature: 0.3}}\n", preset.Name, name)
+			plan := on(core.Planner, core.Assignment, calling("submit_plan", asJSON([]core.TaskSpec{task("a")})))
+			r := newRealRig(t, config+allowWriting, []string{preset.Name}, append(team(), plan)...)
+			r.reach("a.txt")
+			if !slices.ContainsFunc(r.model.Exchanges(), func(x model.Exchange) bool {
+				warm := x.Request.Temperature != nil && *x.Request.Temperature == 0.3
+				return x.Reply.Scripted && strings.HasSuffix(x.Request.Model, "two") && warm == preset.TakesTemperature
+			}) {
+				t.Error("the executor's model and temperature did not reach the model's API")
+			}
+		})
+	}
+}
+
+func TestARealCoordinatorDelegatesToAMixedTeam(t *testing.T) {
+	var steps []model.Step
+	for _, id := range []string{"a", "b"} {
+		spec, err := json.Marshal(task(id))
+		check(t, err)
+		steps = append(steps, calling("create_task", string(spec)), calling("delegate_task_to_agent", `{"task_id": "`+id+`", "wait_mode": "after_all"}`))
+	}
+	rules := append(team(), on(core.Planner, core.Assignment, steps...),
+		on(core.Planner, core.ForEvent, calling("report_to_parent", `{"summary": "Both are in.", "success": true}`)))
+	config := "provider: claude\nagents: {exec_code: {provider: qwen}, reviewer: {provider: codex}, guardian: {provider: gemini}}\n"
+	newRealRig(t, config+allowWriting, []string{"claude", "qwen", "codex", "gemini"}, rules...).reach("a.txt\nb.txt", "--workflow", "coordinator")
+}
+
+func TestDoctorStartsTheRealAgents(t *testing.T) {
+	var names []string
+	for _, preset := range acp.Presets() {
+		names = append(names, preset.Name)
+	}
+	var found api.Diagnosis
+	check(t, json.Unmarshal(newRealRig(t, "", names).muster("doctor", "--json"), &found))
+	for _, c := range found.Providers {
+		if c.Problem != "" || c.Version == "" || !c.Tools || c.LoggedIn == nil || !*c.LoggedIn {
+			t.Errorf("%+v", c)
+		}
+	}
+	if len(found.Providers) != len(names) {
+		t.Errorf("doctor knows %d providers, want %d", len(found.Providers), len(names))
+	}
+}
