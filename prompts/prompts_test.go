@@ -279,3 +279,14 @@ func BenchmarkRender(b *testing.B) {
 		})
 	}
 }
+
+func TestATemplateCannotGrowText(t *testing.T) {
+	for _, template := range []string{`{{printf "%999999s" goal}}`, `{{if eq (print goal goal) ""}}{{end}}`, `{{goal | js}}`} {
+		if err := CheckTemplate(template, nil); err == nil || !strings.Contains(err.Error(), "line 1") {
+			t.Errorf("%s: got %v", template, err)
+		}
+	}
+	if err := CheckTemplate(`{{if and (eq role "reviewer") (not task)}}{{goal}}{{end}}`, nil); err != nil {
+		t.Error(err)
+	}
+}

@@ -76,6 +76,9 @@ func explain(err error, values map[string]string) error {
 	return core.Invalidf("template: %s", message)
 }
 
+// conditions are the built-in functions that a template may call. The others can make text grow without bound.
+var conditions = []string{"and", "or", "not", "eq", "ne"}
+
 // vet finds unknown names, even in a branch that is seldom taken. It refuses
 // loops and calls, which values that are all text do not need and which might never end.
 func vet(tree *parse.Tree, node parse.Node, values map[string]string) error {
@@ -83,6 +86,10 @@ func vet(tree *parse.Tree, node parse.Node, values map[string]string) error {
 	switch n := node.(type) {
 	case *parse.RangeNode, *parse.TemplateNode:
 		return fmt.Errorf("line %s: range, template and block cannot be used here", lineOf(tree, node))
+	case *parse.IdentifierNode:
+		if _, known := values[n.Ident]; !known && !slices.Contains(conditions, n.Ident) {
+			return fmt.Errorf("line %s: %s cannot be used here; the functions are %s", lineOf(tree, node), n.Ident, strings.Join(conditions, ", "))
+		}
 	case *parse.FieldNode:
 		name = n.Ident[0]
 	case *parse.VariableNode:
@@ -118,6 +125,8 @@ func children(node parse.Node) (nodes []parse.Node) {
 		return []parse.Node{n.Pipe, n.List, n.ElseList}
 	case *parse.WithNode:
 		return []parse.Node{n.Pipe, n.List, n.ElseList}
+	case *parse.ChainNode:
+		return []parse.Node{n.Node}
 	case *parse.PipeNode:
 		for _, command := range n.Cmds {
 			nodes = append(nodes, command.Args...)

@@ -90,15 +90,9 @@ type use struct {
 
 // uses lists what a run of the workflow may start.
 func uses(s core.Settings) (list []use) {
-	agents := []string{s.Workflow.Planner}
-	for _, step := range slices.Concat(s.Workflow.Steps, s.Workflow.Guards) {
-		agents = append(agents, step.Agents...)
-	}
-	for _, agent := range append(agents, string(core.Summarizer)) {
-		profile, exists := s.Profiles[agent]
-		if exists {
-			list = append(list, use{agent, profile.Role, profile.Backend})
-		}
+	for _, agent := range s.Workflow.Agents() {
+		profile := s.Profiles[agent]
+		list = append(list, use{agent, profile.Role, profile.Backend})
 		if profile.Escalated != nil {
 			list = append(list, use{agent, profile.Role, *profile.Escalated})
 		}

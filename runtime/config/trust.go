@@ -93,8 +93,14 @@ func (f *file) loosens(user file) bool {
 	laxness := func(v verdict) int {
 		return slices.Index([]policy.Verdict{policy.Deny, policy.Ask, policy.Allow}, policy.Verdict(v))
 	}
-	return laxness(f.Permissions.Default) > laxness(cmp.Or(user.Permissions.Default, defaults.Permissions.Default)) ||
+	return raises(f.Limits.BudgetUSD, user.Limits.BudgetUSD) || raises(f.Limits.BudgetTokens, user.Limits.BudgetTokens) ||
+		laxness(f.Permissions.Default) > laxness(cmp.Or(user.Permissions.Default, defaults.Permissions.Default)) ||
 		len(f.Permissions.Allow) > 0 || len(f.Workspace.Copy) > 0 || orZero(f.Sandbox).off || f.Cluster != cluster{}
+}
+
+// raises reports whether a budget lifts the user's own, in which zero is none.
+func raises[T int64 | float64](budget, users *T) bool {
+	return budget != nil && orZero(users) > 0 && (*budget == 0 || *budget > *users)
 }
 
 // readsOutside reports whether a template would show a model anything but the

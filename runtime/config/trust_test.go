@@ -92,3 +92,10 @@ func TestSaveAllowed(t *testing.T) {
 	savers.Wait()
 	equal(t, len(w.settings().Permissions.Allow), 12)
 }
+
+func TestLiftingTheUsersBudgetNeedsTrust(t *testing.T) {
+	w := newWorld(t).user("limits: {budget_tokens: 1000}")
+	equal(t, w.repo("limits: {budget_tokens: 500}").pending(), nil)
+	w.repo("limits: {budget_tokens: 2000}").refuses("muster trust")
+	w.repo("limits: {budget_tokens: 0}").refuses("muster trust")
+}
