@@ -10,7 +10,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/muster/muster/acp"
 )
@@ -140,7 +140,7 @@ func Parse(text []byte) (s Script, err error) {
 	return s, err
 }
 
-// yamlToJSON is not the library's own, which writes control characters as JSON does not allow.
+// yamlToJSON lets one set of field names, and raw JSON arguments, serve both forms.
 func yamlToJSON(text []byte) ([]byte, error) {
 	var tree any
 	if err := yaml.Unmarshal(text, &tree); err != nil {
