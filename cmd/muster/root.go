@@ -63,6 +63,7 @@ func (a *app) root() *cobra.Command {
 		a.doctorCommand(),
 		a.gcCommand(),
 		a.daemonCommand(),
+		a.a2aCommand(),
 	)
 	root.AddCommand(a.mcpCommand(), a.scriptedAgentCommand())
 	return root

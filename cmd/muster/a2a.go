@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/a2a"
+	"github.com/muster/muster/runtime/a2a/bridge"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// chosenToken is taken out of the environment of every command, since any of
+// them may start the daemon, or start or resume a run, and agents inherit from both.
+var chosenToken = takeEnv(a2a.TokenVar)
+
+func takeEnv(name string) string {
+	defer os.Unsetenv(name)
+	return os.Getenv(name)
+}
+
+func (a *app) a2aCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "a2a",
+		Short:   "Offer the team to other agents, over A2A",
+		Example: "  muster a2a serve",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return core.Invalidf("say what to do: `muster a2a serve`") },
+	}
+	cmd.AddCommand(a.a2aServeCommand(), &cobra.Command{
+		Use:    "bridge URL",
+		Short:  "Be an ACP agent that hands its work to a remote A2A agent",
+		Hidden: true,
+		Args:   between(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return bridge.Serve(cmd.Context(), args[0], strings.TrimSpace(takeEnv(bridge.TokenVar)), a.stdin, a.stdout)
+		},
+	})
+	return cmd
+}
+
+type a2aServer struct {
+	*app
+	listen, cert, key string
+	newToken          bool
+	maxTasks          int
+}
+
+func (a *app) a2aServeCommand() *cobra.Command {
+	s := &a2aServer{app: a}
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve this repository's team as one A2A agent",
+		Long: `Serve this repository's team as one A2A 1.0 agent. A message starts a run, and its
+summary and patch come back. A caller answers questions and approves its own plan;
+permissions, halts and budgets wait in your inbox.
+
+Every request needs a bearer token: the one in MUSTER_A2A_TOKEN, or else one that is
+made at the first start and shown only then. Whoever has it can run code as your
+agents do. Ctrl-C ends the server, and the runs go on.`,
+		Example: `  muster a2a serve
+  muster a2a serve --listen :7420 --tls-cert cert.pem --tls-key key.pem`,
+		Args:              between(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&s.listen, "listen", "127.0.0.1:7420", "the `ADDR` to listen on; off loopback it needs TLS")
+	flags.StringVar(&s.cert, "tls-cert", "", "serve HTTPS with the certificate in this PEM `FILE`")
+	flags.StringVar(&s.key, "tls-key", "", "the PEM `FILE` with the certificate's key")
+	flags.BoolVar(&s.newToken, "new-token", false, "make and show a new token, in place of the last")
+	flags.IntVar(&s.maxTasks, "max-tasks", 8, "refuse a new task while `N` are unfinished")
+	return cmd
+}
+
+func (s *a2aServer) run(ctx context.Context) (err error) {
+	if err := s.checkFlags(); err != nil {
+		return err
+	}
+	l, url, err := a2a.Listen(s.listen, s.cert, s.key)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	c, err := s.client()
+	if err != nil {
+		return err
+	}
+	lock, err := s.lock(c.Paths.State)
+	if err != nil {
+		return err
+	}
+	if err := s.ready(ctx, c, lock); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	s.say("Serving A2A at %s", url)
+	if err := s.out.Flush(); err != nil {
+		return err
+	}
+	return a2a.Server{Client: c, Lock: lock, Version: buildVersion(), MaxTasks: s.maxTasks, Caveats: caveatLines}.Serve(ctx, l)
+}
+
+func (s *a2aServer) checkFlags() (err error) {
+	switch {
+	case s.maxTasks < 1:
+		return core.Invalidf("--max-tasks must be at least 1, not %d", s.maxTasks)
+	case s.newToken && chosenToken != "":
+		return core.Invalidf("--new-token makes a token, and %s gives one: leave out either", a2a.TokenVar)
+	}
+	for _, file := range []*string{&s.cert, &s.key} {
+		if *file != "" && err == nil {
+			*file, err = s.path(*file)
+		}
+	}
+	return err
+}
+
+func (s *a2aServer) lock(state string) (a2a.Lock, error) {
+	if chosenToken != "" {
+		s.say("The token is the one in %s.", a2a.TokenVar)
+		return a2a.LockFor(chosenToken)
+	}
+	lock, token, err := a2a.StoredLock(state, s.newToken)
+	switch {
+	case err != nil:
+	case token == "":
+		s.say("The token is the one that was shown before; --new-token makes another.")
+	default:
+		s.say("Token: %s\nIt is shown only this once. Keep it where agents cannot read it.", token)
+	}
+	return lock, err
+}
+
+// ready starts the daemon without the token in its environment, and refuses now what would refuse every run.
+func (s *a2aServer) ready(ctx context.Context, c *api.Client, lock a2a.Lock) error {
+	for _, name := range lock.Holders(os.Environ()) {
+		takeEnv(name)
+	}
+	c.Caller.Env = os.Environ()
+	ready, err := query(ctx, c, api.Prepare, api.None{})
+	if err == nil && ready.Problem != "" {
+		err = core.InvalidError(ready.Problem)
+	}
+	return err
+}
+
+func caveatLines(s core.Status) (lines []string) {
+	for _, c := range caveats(s) {
+		lines = append(lines, string(c.flag)+": "+c.about)
+	}
+	return lines
+}

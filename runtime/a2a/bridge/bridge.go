@@ -1,0 +1,147 @@
+// Package bridge is an ACP agent whose work is done by a remote A2A agent.
+//
+// muster starts it as it does any provider, confined and in a task's workspace,
+// so that what comes back passes the same scope, checks and review. What it must
+// know after a restart, it keeps with muster's remember tool.
+package bridge
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/muster/muster/runtime/a2a/internal/patch"
+)
+
+// TokenVar holds the bearer token for the remote agent.
+const TokenVar = "A2A_TOKEN"
+
+// Serve acts as an agent on in and out, for the remote agent at url, until in or ctx ends.
+func Serve(ctx context.Context, url, token string, in io.Reader, out io.Writer) error {
+	a := &agent{url: url, token: token}
+	a.mu.Lock() // a request may arrive before rpc is set
+	a.rpc = acp.NewConnection(a.handle, out, in)
+	a.rpc.SetLogger(slog.New(slog.DiscardHandler))
+	a.mu.Unlock()
+	select {
+	case <-a.rpc.Done():
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+type agent struct {
+	url, token string
+	rpc        *acp.Connection
+
+	mu      sync.Mutex
+	session *session
+	cancel  context.CancelFunc // of the turn in progress
+}
+
+type session struct {
+	id    acp.SessionId
+	repo  patch.Repo
+	tools tools
+}
+
+func (a *agent) handle(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+	switch method {
+	case acp.AgentMethodInitialize:
+		return acp.InitializeResponse{
+			ProtocolVersion:   acp.ProtocolVersionNumber,
+			AgentInfo:         &acp.Implementation{Name: "a2a", Version: "1.0"},
+			AgentCapabilities: acp.AgentCapabilities{LoadSession: true, McpCapabilities: acp.McpCapabilities{Http: true}},
+		}, nil
+	case acp.AgentMethodSessionNew:
+		return with(ctx, params, a.create)
+	case acp.AgentMethodSessionLoad:
+		return with(ctx, params, a.load)
+	case acp.AgentMethodSessionPrompt:
+		return with(ctx, params, a.prompt)
+	case acp.AgentMethodSessionCancel:
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.cancel != nil {
+			a.cancel()
+		}
+		return nil, nil
+	}
+	return nil, acp.NewMethodNotFound(method)
+}
+
+// with calls a method with its parameters decoded.
+func with[P, R any](ctx context.Context, params json.RawMessage, method func(context.Context, P) (R, error)) (any, *acp.RequestError) {
+	var p P
+	if err := json.Unmarshal(params, &p); err != nil {
+		return nil, acp.NewInvalidParams(err.Error())
+	}
+	result, err := method(ctx, p)
+	if err != nil {
+		return nil, acp.NewInternalError(err.Error())
+	}
+	return result, nil
+}
+
+func (a *agent) create(ctx context.Context, p acp.NewSessionRequest) (acp.NewSessionResponse, error) {
+	id := acp.SessionId(rand.Text())
+	_, err := a.load(ctx, acp.LoadSessionRequest{SessionId: id, Cwd: p.Cwd, McpServers: p.McpServers})
+	return acp.NewSessionResponse{SessionId: id}, err
+}
+
+// load accepts any id: the conversation is the remote's context, which each turn recalls.
+func (a *agent) load(ctx context.Context, p acp.LoadSessionRequest) (acp.LoadSessionResponse, error) {
+	tools, err := connectTools(context.WithoutCancel(ctx), p.McpServers)
+	if err != nil {
+		return acp.LoadSessionResponse{}, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.session != nil {
+		a.session.tools.Close()
+	}
+	a.session = &session{p.SessionId, patch.Repo(p.Cwd), tools}
+	return acp.LoadSessionResponse{}, nil
+}
+
+func (a *agent) prompt(ctx context.Context, p acp.PromptRequest) (acp.PromptResponse, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a.mu.Lock()
+	t := &turn{agent: a, session: a.session}
+	a.cancel = cancel
+	a.mu.Unlock()
+	if t.session == nil {
+		return acp.PromptResponse{}, errors.New("no session is open")
+	}
+	err := t.play(ctx, readPrompt(p.Prompt))
+	if ctx.Err() != nil {
+		return acp.PromptResponse{StopReason: acp.StopReasonCancelled}, nil
+	}
+	return acp.PromptResponse{StopReason: acp.StopReasonEndTurn}, err
+}
+
+// update ignores a failure to write: muster has gone, and Serve is about to return.
+func (t *turn) update(u acp.SessionUpdate) {
+	_ = t.agent.rpc.SendNotification(context.Background(), acp.ClientMethodSessionUpdate, acp.SessionNotification{SessionId: t.id, Update: u})
+}
+
+func (t *turn) say(line string) { t.update(acp.UpdateAgentMessageText(line + "\n\n")) }
+
+// during shows work as a tool call in progress, in which silence is not taken for a stall.
+func (t *turn) during(title string, work func() error) error {
+	id := acp.ToolCallId(rand.Text())
+	t.update(acp.StartToolCall(id, title, acp.WithStartStatus(acp.ToolCallStatusInProgress)))
+	err, status := work(), acp.ToolCallStatusCompleted
+	if err != nil {
+		status = acp.ToolCallStatusFailed
+	}
+	t.update(acp.UpdateToolCall(id, acp.WithUpdateStatus(status)))
+	return err
+}

@@ -1,0 +1,146 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2aclient"
+
+	"github.com/muster/muster/runtime/a2a/internal/wire"
+)
+
+const (
+	maxResponse = 64 << 20 // also of one stream, and of all the files of a result
+	callTimeout = time.Minute
+	cardPath    = "/.well-known/agent-card.json"
+)
+
+var (
+	errRefused  = errors.New("it did not accept the token: set " + TokenVar + " in the provider's env")
+	errTooLarge = errors.New("what it sent is over the limit of 64 MiB")
+)
+
+// remote is the agent at a URL.
+type remote struct {
+	*a2aclient.Client
+	card *a2a.AgentCard
+	http *http.Client
+}
+
+// dial reads the agent's card.
+func dial(ctx context.Context, address, token string) (*remote, error) {
+	home, err := url.Parse(strings.TrimRight(address, "/"))
+	if err != nil {
+		return nil, err
+	}
+	if token != "" && home.Scheme != "https" && !wire.Loopback(home.Hostname()) {
+		return nil, errors.New("its token is not sent over plain http, except on loopback: give an https URL")
+	}
+	gate := gate{origin(home), token}
+	r := &remote{http: &http.Client{Transport: gate}}
+	if err := r.findCard(ctx, home); err != nil {
+		return nil, fmt.Errorf("reading its card: %w", err)
+	}
+	r.card.SupportedInterfaces = slices.DeleteFunc(r.card.SupportedInterfaces, func(i *a2a.AgentInterface) bool { return i == nil || !gate.admits(i.URL) })
+	if len(r.card.SupportedInterfaces) == 0 {
+		return nil, fmt.Errorf("its card names no A2A 1.0 interface on %s: give the URL that the card names", gate.origin)
+	}
+	r.Client, err = a2aclient.NewFromCard(ctx, r.card, a2aclient.WithJSONRPCTransport(r.http), a2aclient.WithRESTTransport(r.http))
+	return r, err
+}
+
+// findCard looks at a URL that is a card's own, or else below it, and then at
+// the top of its host for a card that names it.
+func (r *remote) findCard(ctx context.Context, home *url.URL) error {
+	if strings.HasSuffix(home.Path, ".json") {
+		return r.readCard(ctx, home)
+	}
+	err := r.readCard(ctx, home.JoinPath(cardPath))
+	if err == nil || home.Path == "" || r.readCard(ctx, home.ResolveReference(&url.URL{Path: cardPath})) != nil {
+		return err
+	}
+	r.card.SupportedInterfaces = slices.DeleteFunc(r.card.SupportedInterfaces, func(i *a2a.AgentInterface) bool {
+		return i == nil || !strings.HasPrefix(i.URL+"/", home.String()+"/")
+	})
+	return nil
+}
+
+func (r *remote) readCard(ctx context.Context, at *url.URL) error {
+	data, err := r.fetch(ctx, at.String())
+	if err != nil {
+		return err
+	}
+	r.card = new(a2a.AgentCard)
+	return json.Unmarshal(data, r.card)
+}
+
+func (r *remote) fetch(ctx context.Context, address string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := r.http.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %s", address, resp.Status)
+	}
+	return io.ReadAll(resp.Body)
+}
+
+// gate carries every request, redirects included. It lets none leave the
+// remote's origin, adds the token, and bounds what comes back.
+type gate struct{ origin, token string }
+
+func origin(u *url.URL) string {
+	usual := map[string]string{"http": "80", "https": "443"}[u.Scheme]
+	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(u.Port(), usual)
+}
+
+func (g gate) admits(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && origin(u) == g.origin
+}
+
+func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
+	if origin(req.URL) != g.origin {
+		return nil, fmt.Errorf("muster fetches only from the agent's own origin, %s", g.origin)
+	}
+	if req = req.Clone(req.Context()); g.token != "" {
+		req.Header.Set("Authorization", "Bearer "+g.token)
+	}
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode == http.StatusUnauthorized {
+		return nil, errors.Join(errRefused, resp.Body.Close())
+	}
+	resp.Body = bounded{http.MaxBytesReader(nil, resp.Body, maxResponse)}
+	return resp, nil
+}
+
+// bounded names the limit that a body has passed.
+type bounded struct{ io.ReadCloser }
+
+func (b bounded) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		err = errTooLarge
+	}
+	return n, err
+}

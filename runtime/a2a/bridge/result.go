@@ -1,0 +1,190 @@
+package bridge
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"mime"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/muster/muster/runtime/a2a/internal/patch"
+	"github.com/muster/muster/runtime/a2a/internal/wire"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+const maxItems = 1000 // patches, files and reports in one result
+
+var failures = map[a2a.TaskState]string{
+	a2a.TaskStateFailed:       "its task failed",
+	a2a.TaskStateRejected:     "it rejected the task",
+	a2a.TaskStateCanceled:     "its task was cancelled",
+	a2a.TaskStateAuthRequired: "it needs an authorization that muster cannot give; arrange it with the agent's owner, then retry",
+}
+
+// result is what a completed task brought, sorted by what becomes of it.
+type result struct {
+	patches, files, reports []patch.File
+}
+
+// conclude puts an ended task's result in the workspace. A patch that does not
+// apply is kept as an artifact of the report that comes with the error.
+func (t *turn) conclude(ctx context.Context) (report core.Report, err error) {
+	said := wire.Text(t.task.Status.Message)
+	if failure, failed := failures[t.task.Status.State]; failed {
+		return report, errors.New(strings.TrimSuffix(failure+": "+said, ": "))
+	}
+	r, err := t.gather(ctx)
+	if err != nil {
+		return report, err
+	}
+	if len(r.patches)+len(r.files) > 0 {
+		if err := t.install(ctx, r); err != nil {
+			var unstored error
+			report.Artifacts, unstored = t.store(ctx, r.patches)
+			return report, errors.Join(err, unstored)
+		}
+	}
+	report.Success, report.Summary = true, summarize(said, r.reports)
+	report.Artifacts, err = t.store(ctx, r.reports)
+	return report, err
+}
+
+// install puts a result in place of the workspace's change, which stays if the result is unusable.
+func (t *turn) install(ctx context.Context, r result) error {
+	work, whole, err := t.tools.work(ctx)
+	if err != nil {
+		return err
+	}
+	tree, err := t.repo.Build(ctx, work.Base, r.patches, r.files)
+	for err == nil && !whole {
+		undone := work.Changed
+		if err = t.repo.Replace(ctx, work, work.Base); err == nil {
+			work, whole, err = t.tools.work(ctx)
+		}
+		if slices.Equal(undone, work.Changed) {
+			err = cmp.Or(err, errors.New("the earlier change cannot be undone"))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return t.repo.Replace(ctx, work, tree)
+}
+
+func summarize(said string, reports []patch.File) string {
+	var all []string
+	for _, report := range reports {
+		all = append(all, string(report.Data))
+	}
+	summary := strings.Join(all, "\n\n")
+	if !strings.Contains(summary, said) {
+		summary = said + "\n\n" + summary
+	}
+	return text.Shorten(cmp.Or(strings.TrimSpace(summary), "The remote agent completed the task, and gave no report."), maxSummary)
+}
+
+func (t *turn) store(ctx context.Context, items []patch.File) (ids []core.ArtifactID, err error) {
+	for _, item := range items {
+		if len(bytes.TrimSpace(item.Data)) == 0 {
+			continue
+		}
+		made, err := query[named](ctx, t.tools, "put_artifact", named{"name": cmp.Or(text.Line(item.Name, 200), "result"), "text": string(item.Data)})
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, core.ArtifactID(made["id"]))
+	}
+	return ids, nil
+}
+
+func (t *turn) gather(ctx context.Context) (r result, err error) {
+	size, count := 0, 0
+	for _, artifact := range t.task.Artifacts {
+		for _, chunks := range group(artifact.Parts) {
+			if count++; count > maxItems {
+				return r, fmt.Errorf("its result is over the limit of %d files; a patch may hold more", maxItems)
+			}
+			var data []byte
+			for _, part := range chunks {
+				chunk, err := t.content(ctx, part)
+				if size += len(chunk); err != nil {
+					return r, err
+				} else if size > maxResponse {
+					return r, errTooLarge
+				}
+				data = append(data, chunk...)
+			}
+			if err := r.add(artifact.Name, chunks[0], data); err != nil {
+				return r, err
+			}
+		}
+	}
+	return r, nil
+}
+
+// group joins the parts that are chunks of one thing, as a stream appends them.
+func group(parts []*a2a.Part) (groups [][]*a2a.Part) {
+	for _, part := range parts {
+		switch last := len(groups) - 1; {
+		case part == nil:
+		case last >= 0 && continues(groups[last][0], part):
+			groups[last] = append(groups[last], part)
+		default:
+			groups = append(groups, []*a2a.Part{part})
+		}
+	}
+	return groups
+}
+
+// continues reports whether a part goes on with the first of a group. Only the
+// same name and type say so: what has another may be a remark beside a file.
+func continues(first, part *a2a.Part) bool {
+	whole := first.Data() != nil || part.Data() != nil || first.URL() != "" || part.URL() != ""
+	return !whole && part.Filename == first.Filename && cmp.Or(part.MediaType, first.MediaType) == first.MediaType
+}
+
+func (t *turn) content(ctx context.Context, part *a2a.Part) ([]byte, error) {
+	switch c := part.Content.(type) {
+	case a2a.URL:
+		return t.remote.fetch(ctx, string(c))
+	case a2a.Data:
+		return json.MarshalIndent(c.Value, "", "  ")
+	case a2a.Raw:
+		return c, nil
+	}
+	return []byte(part.Text()), nil
+}
+
+func (r *result) add(artifact string, part *a2a.Part, data []byte) error {
+	switch {
+	case isPatch(part, data):
+		r.patches = append(r.patches, patch.File{Name: cmp.Or(part.Filename, artifact), Data: data})
+	case part.Filename != "":
+		r.files = append(r.files, patch.File{Name: part.Filename, Data: data})
+	case utf8.Valid(data):
+		r.reports = append(r.reports, patch.File{Name: artifact, Data: data})
+	default:
+		return fmt.Errorf("its artifact %q is a binary file with no filename", artifact)
+	}
+	return nil
+}
+
+// isPatch goes by the media type, and without a telling one by the content. A patch in a folder is a file to keep.
+func isPatch(part *a2a.Part, data []byte) bool {
+	media, _, _ := mime.ParseMediaType(part.MediaType)
+	folder, name := path.Split(part.Filename)
+	if folder != "" {
+		return false
+	}
+	return media == wire.PatchType || media == "text/x-patch" || path.Ext(name) == ".patch" || path.Ext(name) == ".diff" ||
+		name == "" && bytes.HasPrefix(data, []byte("diff --git "))
+}

@@ -1,0 +1,182 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/muster/muster/runtime/a2a/internal/patch"
+	"github.com/muster/muster/runtime/a2a/internal/wire"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+const (
+	maxSoFar    = 256 << 10 // of the earlier work that is quoted to the remote
+	maxQuestion = 256 << 10
+	maxSummary  = 12 << 10
+	maxOptions  = 9
+)
+
+// turn is the answer to one prompt.
+type turn struct {
+	*session
+	agent *agent
+
+	assignment string
+	memo       memo
+
+	remote  *remote
+	task    *a2a.Task // nil until the remote has spoken of one
+	shown   string    // the last status that was shown
+	trouble error     // why the person's answer did not get through
+}
+
+// play ends in a question for the person or in a report. Whatever goes wrong
+// with the remote is a report of failure; an error is muster's own.
+func (t *turn) play(ctx context.Context, p prompt) error {
+	if err := t.orient(ctx); err != nil {
+		return err
+	}
+	var report core.Report
+	err := t.during("A2A: "+t.agent.url, func() (err error) {
+		if err = t.delegate(ctx, p); err == nil && t.task.Status.State != a2a.TaskStateInputRequired {
+			report, err = t.conclude(ctx)
+		}
+		return err
+	})
+	switch {
+	case ctx.Err() != nil:
+		t.abandon(ctx)
+		return nil
+	case err != nil:
+		report.Success, report.Summary = false, text.Shorten(fmt.Sprintf("The remote agent at %s: %v", t.agent.url, err), maxSummary)
+	case t.task.Status.State == a2a.TaskStateInputRequired:
+		_, err = call(ctx, t.tools, "ask_human", t.question())
+		return err
+	}
+	if _, err := call(ctx, t.tools, "report_to_parent", report); err != nil {
+		return err
+	}
+	// A task that was only lost sight of stays open, for a retry to take up.
+	if t.task == nil || !t.task.Status.State.Terminal() {
+		return nil
+	}
+	return t.keep(ctx, memo{Context: t.memo.Context, Task: t.memo.Task})
+}
+
+func (t *turn) orient(ctx context.Context) error {
+	assignment, err := call(ctx, t.tools, "get_my_task", named{})
+	if t.assignment = forRemote(assignment); err == nil {
+		t.memo, err = t.tools.recall(ctx, t.agent.url)
+	}
+	return err
+}
+
+func (t *turn) keep(ctx context.Context, m memo) error {
+	if m.Assignment = digest(t.assignment); m == t.memo {
+		return nil
+	}
+	t.memo = m
+	return t.tools.remember(ctx, t.agent.url, m)
+}
+
+// delegate returns when the remote's task has ended or waits.
+func (t *turn) delegate(ctx context.Context, p prompt) (err error) {
+	if t.remote, err = dial(ctx, t.agent.url, t.agent.token); err != nil {
+		return err
+	}
+	if err = t.resume(ctx, p); err == nil && t.task == nil {
+		err = t.begin(ctx, p)
+	}
+	if err != nil {
+		return err
+	}
+	return t.follow(ctx)
+}
+
+// resume takes up the open task, if there is one that is still wanted, and answers what it asked.
+func (t *turn) resume(ctx context.Context, p prompt) error {
+	if !t.memo.Open {
+		return nil
+	}
+	if len(p.messages) > 0 || p.assigns && t.memo.Assignment != digest(t.assignment) {
+		t.abandon(ctx)
+		return nil
+	}
+	switch err := t.refresh(ctx); {
+	case errors.Is(err, a2a.ErrTaskNotFound):
+		t.memo = memo{}
+		return nil
+	case err != nil:
+		return err
+	case t.task.Status.State == a2a.TaskStateCanceled:
+		t.task = nil
+		return nil
+	}
+	said := p.answerTo(t.reference())
+	if said == "" {
+		return nil
+	}
+	if t.trouble = t.send(ctx, a2a.NewMessageForTask(a2a.MessageRoleUser, t.task, a2a.NewTextPart(said))); t.trouble != nil {
+		return t.refresh(ctx)
+	}
+	return nil
+}
+
+// begin sends the assignment as a new task, in the context of any before it.
+func (t *turn) begin(ctx context.Context, p prompt) error {
+	work, whole, err := t.tools.work(ctx)
+	if err != nil {
+		return err
+	}
+	parts := slices.Concat([]string{t.assignment}, p.messages, []string{fmt.Sprintf(resultWanted, work.Base)})
+	if whole && len(work.Changed) > 0 {
+		switch earlier, err := t.repo.SoFar(ctx, work, maxSoFar); {
+		case err == nil && utf8.Valid(earlier):
+			parts = append(parts, soFar(earlier))
+		case err != nil && !errors.Is(err, patch.ErrTooLarge):
+			return err
+		}
+	}
+	m := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(strings.Join(parts, "\n\n")))
+	m.SetMeta(wire.BaseKey, work.Base)
+	if m.ContextID = t.memo.Context; t.memo.Task != "" {
+		m.ReferenceTasks = []a2a.TaskID{a2a.TaskID(t.memo.Task)}
+	}
+	if err := t.send(ctx, m); t.task == nil {
+		return cmp.Or(err, errors.New("it answered with neither a task nor a message"))
+	}
+	return nil
+}
+
+// reference ends a question and comes back with its answer, so that an answer
+// never goes to another question than the one that the person saw.
+func (t *turn) reference() string {
+	return "[" + digest(string(t.task.ID), string(t.task.Status.State), wire.Text(t.task.Status.Message)) + "]"
+}
+
+func (t *turn) question() (q core.AskHuman) {
+	m := cmp.Or(t.task.Status.Message, &a2a.Message{})
+	q.Question = text.Shorten(cmp.Or(wire.Text(m), "It needs input, and does not say what."), maxQuestion)
+	for _, part := range m.Parts {
+		var ask wire.Ask
+		if part != nil && wire.Decode(part, &ask) {
+			q.Options = ask.Options[:min(len(ask.Options), maxOptions)]
+			if ask.For == "owner" {
+				q.Options = []string{"look again"}
+			}
+		}
+	}
+	if t.trouble != nil {
+		q.Question += "\n\nYour answer was not taken: " + text.Line(t.trouble.Error(), 400)
+	}
+	q.Question += fmt.Sprintf("\n\nAsked by the remote agent at %s %s", t.agent.url, t.reference())
+	return q
+}

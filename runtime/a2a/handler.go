@@ -1,0 +1,151 @@
+package a2a
+
+import (
+	"context"
+	"iter"
+	"sync"
+
+	sdk "github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/muster/muster/runtime/a2a/internal/wire"
+	"github.com/muster/muster/runtime/core"
+)
+
+// handler has the protocol's operations.
+type handler struct {
+	Server
+	starting sync.Mutex // so that two messages cannot both take the last place
+
+	listing sync.Mutex
+	known   map[core.TraceID]*record // nil for a run that is not a caller's
+}
+
+func (h *handler) GetTask(ctx context.Context, req *sdk.GetTaskRequest) (*sdk.Task, error) {
+	if err := checkHistory(req.HistoryLength); err != nil {
+		return nil, err
+	}
+	r, err := h.open(ctx, req.ID)
+	if err != nil {
+		return nil, err
+	}
+	return h.whole(ctx, r, req.HistoryLength)
+}
+
+func checkHistory(length *int) error {
+	if length != nil && *length < 0 {
+		return refusal(sdk.ErrInvalidParams, "historyLength is below 0")
+	}
+	return nil
+}
+
+func (h *handler) CancelTask(ctx context.Context, req *sdk.CancelTaskRequest) (*sdk.Task, error) {
+	r, err := h.read(ctx, req.ID)
+	if err != nil {
+		return nil, err
+	}
+	var failed error
+	if !r.ended() {
+		failed = h.command(ctx, r, core.Cancel{})
+	}
+	switch err := h.catchUp(ctx, r); {
+	case err != nil:
+		return nil, err
+	case !r.ended():
+		return nil, failed
+	case r.status.State != sdk.TaskStateCanceled:
+		return nil, refusal(sdk.ErrTaskNotCancelable, "the task has already ended: its run is %s", r.run.State)
+	}
+	return h.whole(ctx, r, nil)
+}
+
+func (h *handler) SendMessage(ctx context.Context, req *sdk.SendMessageRequest) (sdk.SendMessageResult, error) {
+	r, config, err := h.accept(ctx, req)
+	if err == nil && !config.ReturnImmediately && !wire.Waits(r.status.State) {
+		err = h.watch(ctx, r, func() bool { return !wire.Waits(r.status.State) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return h.whole(ctx, r, config.HistoryLength)
+}
+
+// SendStreamingMessage ends when the task does, or waits for input.
+func (h *handler) SendStreamingMessage(ctx context.Context, req *sdk.SendMessageRequest) iter.Seq2[sdk.Event, error] {
+	return events(func(send func(sdk.Event) bool) error {
+		r, config, err := h.accept(ctx, req)
+		if err != nil {
+			return err
+		}
+		return h.stream(ctx, r, config.HistoryLength, wire.Waits, send)
+	})
+}
+
+// SubscribeToTask ends only when the task does.
+func (h *handler) SubscribeToTask(ctx context.Context, req *sdk.SubscribeToTaskRequest) iter.Seq2[sdk.Event, error] {
+	return events(func(send func(sdk.Event) bool) error {
+		r, err := h.open(ctx, req.ID)
+		if err != nil {
+			return err
+		}
+		if r.ended() {
+			return refusal(sdk.ErrUnsupportedOperation, "the task has ended, so nothing will follow: GetTask has its result")
+		}
+		return h.stream(ctx, r, nil, sdk.TaskState.Terminal, send)
+	})
+}
+
+// events yields what produce sends, and last any error. Once send has returned false, produce must return nil.
+func events(produce func(send func(sdk.Event) bool) error) iter.Seq2[sdk.Event, error] {
+	return func(yield func(sdk.Event, error) bool) {
+		if err := produce(func(e sdk.Event) bool { return yield(e, nil) }); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// stream sends the task as it stands, and then each change up to a last state. The artifacts come just before the end.
+func (h *handler) stream(ctx context.Context, r *record, messages *int, last func(sdk.TaskState) bool, send func(sdk.Event) bool) error {
+	task, err := h.whole(ctx, r, messages)
+	if err != nil || !send(task) || last(r.status.State) {
+		return err
+	}
+	update := func() bool {
+		return send(&sdk.TaskStatusUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Status: r.status})
+	}
+	if err := h.watch(ctx, r, func() bool { return r.ended() || update() && !last(r.status.State) }); err != nil || !r.ended() {
+		return err
+	}
+	artifacts, err := h.artifacts(ctx, r)
+	if err != nil {
+		return err
+	}
+	for _, a := range artifacts {
+		if !send(&sdk.TaskArtifactUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Artifact: a, LastChunk: true}) {
+			return nil
+		}
+	}
+	update()
+	return nil
+}
+
+// The card offers neither push notifications nor an extended card.
+
+func (*handler) GetTaskPushConfig(context.Context, *sdk.GetTaskPushConfigRequest) (*sdk.PushConfig, error) {
+	return nil, sdk.ErrPushNotificationNotSupported
+}
+
+func (*handler) ListTaskPushConfigs(context.Context, *sdk.ListTaskPushConfigRequest) (*sdk.ListTaskPushConfigResponse, error) {
+	return nil, sdk.ErrPushNotificationNotSupported
+}
+
+func (*handler) CreateTaskPushConfig(context.Context, *sdk.PushConfig) (*sdk.PushConfig, error) {
+	return nil, sdk.ErrPushNotificationNotSupported
+}
+
+func (*handler) DeleteTaskPushConfig(context.Context, *sdk.DeleteTaskPushConfigRequest) error {
+	return sdk.ErrPushNotificationNotSupported
+}
+
+func (*handler) GetExtendedAgentCard(context.Context, *sdk.GetExtendedAgentCardRequest) (*sdk.AgentCard, error) {
+	return nil, sdk.ErrUnsupportedOperation
+}

@@ -1,0 +1,58 @@
+// Package wire holds what muster's A2A server and its bridge agree on beyond
+// the protocol. Each of the two also works with a peer that knows none of it.
+package wire
+
+import (
+	"encoding/json"
+	"net/netip"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+)
+
+const (
+	// BaseKey, in metadata, is the commit that work starts from or that a patch applies to.
+	BaseKey = "base"
+	// PatchType is the media type of a patch.
+	PatchType = "text/x-diff"
+)
+
+// Ask is the data part of a status that requires input.
+type Ask struct {
+	Item string `json:"item,omitempty"`
+	Kind string `json:"kind"`
+	// For is "caller" or "owner": who can answer.
+	For     string   `json:"for"`
+	Options []string `json:"options,omitempty"`
+}
+
+// Decode reads a data part, and reports whether it has v's shape.
+func Decode[T any](part *a2a.Part, v *T) bool {
+	data, err := json.Marshal(part.Data())
+	return part.Data() != nil && err == nil && json.Unmarshal(data, v) == nil
+}
+
+// Text joins a message's text parts.
+func Text(m *a2a.Message) string {
+	if m == nil {
+		return ""
+	}
+	var texts []string
+	for _, part := range m.Parts {
+		if part != nil && part.Text() != "" {
+			texts = append(texts, part.Text())
+		}
+	}
+	return strings.TrimSpace(strings.Join(texts, "\n\n"))
+}
+
+// Waits reports whether a task in this state has ended or stands still.
+func Waits(state a2a.TaskState) bool {
+	return state.Terminal() || state == a2a.TaskStateInputRequired || state == a2a.TaskStateAuthRequired
+}
+
+// Loopback reports whether what is sent to a host stays on this machine.
+func Loopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}

@@ -1,0 +1,70 @@
+package a2a
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	sdk "github.com/a2aproject/a2a-go/v2/a2a"
+)
+
+const (
+	usualPage   = 50
+	largestPage = 100
+	cursorSize  = 16 + 32
+	// maxPagePatches bounds the patches on one page, which is then shorter than was asked.
+	maxPagePatches = maxPatch
+)
+
+// cursor is a task's place in the list. It sorts as text.
+func (r *record) cursor() string {
+	return fmt.Sprintf("%016x%s", r.status.Timestamp.UnixNano(), r.run.Trace)
+}
+
+func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sdk.ListTasksResponse, error) {
+	if err := checkList(req); err != nil {
+		return nil, err
+	}
+	records, err := h.all(ctx)
+	if err != nil {
+		return nil, err
+	}
+	records = slices.DeleteFunc(records, func(r *record) bool { return !r.matches(req) })
+	slices.SortFunc(records, func(a, b *record) int { return cmp.Compare(b.cursor(), a.cursor()) })
+	page := &sdk.ListTasksResponse{Tasks: []*sdk.Task{}, TotalSize: len(records), PageSize: cmp.Or(req.PageSize, usualPage)}
+	records = slices.DeleteFunc(records, func(r *record) bool { return req.PageToken != "" && r.cursor() >= req.PageToken })
+	size := 0
+	for i, r := range records {
+		if i == page.PageSize || size > maxPagePatches {
+			page.NextPageToken = records[i-1].cursor()
+			break
+		}
+		task := r.task(req.HistoryLength)
+		if req.IncludeArtifacts {
+			if task.Artifacts, err = h.artifacts(ctx, r); err != nil {
+				return nil, err
+			}
+		}
+		for _, a := range task.Artifacts {
+			size += len(a.Parts[0].Text()) + len(a.Parts[0].Raw())
+		}
+		page.Tasks = append(page.Tasks, task)
+	}
+	return page, nil
+}
+
+func checkList(req *sdk.ListTasksRequest) error {
+	switch {
+	case req.PageSize < 0 || req.PageSize > largestPage:
+		return refusal(sdk.ErrInvalidParams, "pageSize is from 1 to %d", largestPage)
+	case !isHex(req.PageToken, 0, cursorSize):
+		return refusal(sdk.ErrInvalidParams, "pageToken is not the nextPageToken of a page")
+	}
+	return checkHistory(req.HistoryLength)
+}
+
+func (r *record) matches(req *sdk.ListTasksRequest) bool {
+	return cmp.Or(req.ContextID, r.context) == r.context && cmp.Or(req.Status, r.status.State) == r.status.State &&
+		(req.StatusTimestampAfter == nil || !r.status.Timestamp.Before(*req.StatusTimestampAfter))
+}

@@ -1,0 +1,144 @@
+package a2a
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	sdk "github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// maxLosses is how often in a row the daemon may be lost, with no event in between.
+const maxLosses = 5
+
+// persist repeats a read for as long as it fails because the daemon went away.
+func (h *handler) persist(ctx context.Context, read func() error) error {
+	err := read()
+	for losses := 0; errors.Is(err, api.ErrGone) && losses < maxLosses; losses++ {
+		if err = h.Client.Connect(ctx); err == nil {
+			err = read()
+		}
+	}
+	return err
+}
+
+// command acts in the name of a task's caller. It is not repeated: it may have taken effect.
+func (h *handler) command(ctx context.Context, r *record, c core.Command) error {
+	_, err := h.as(r.context).Command(ctx, string(r.run.Trace), c)
+	return err
+}
+
+func (h *handler) as(contextID string) *api.Client {
+	c := *h.Client
+	c.Caller.Actor = core.Actor(actorPrefix + contextID)
+	return &c
+}
+
+func isHex(s string, lengths ...int) bool {
+	return slices.Contains(lengths, len(s)) && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+// read folds a caller's run. Only a whole id will do: to the daemon, a prefix or none is a guess at anyone's run.
+func (h *handler) read(ctx context.Context, id sdk.TaskID) (*record, error) {
+	r, err := &record{run: core.New(core.TraceID(id))}, sdk.ErrTaskNotFound
+	if isHex(string(id), 32) {
+		err = h.catchUp(ctx, r)
+	}
+	if _, unknown := errors.AsType[core.InvalidError](err); unknown || errors.Is(err, sdk.ErrTaskNotFound) {
+		return nil, refusal(sdk.ErrTaskNotFound, "there is no task %.64q", id)
+	}
+	return r, err
+}
+
+// open is read for a caller who attends to the task, and so takes it up again after a crash.
+func (h *handler) open(ctx context.Context, id sdk.TaskID) (*record, error) {
+	if id == "" {
+		return nil, refusal(sdk.ErrInvalidParams, "the task's id is missing")
+	}
+	r, err := h.read(ctx, id)
+	if err != nil || r.run.Paused != core.ByCrash {
+		return r, err
+	}
+	if err := h.as(r.context).Reattach(ctx, r.run.Trace); err != nil {
+		return nil, err
+	}
+	return r, h.catchUp(ctx, r)
+}
+
+func (h *handler) catchUp(ctx context.Context, r *record) error {
+	return h.persist(ctx, func() error { return h.fold(ctx, r, false, func() bool { return true }) })
+}
+
+// fold applies the events that r lacks, until the task ends or changed, which
+// hears of each new status, returns false.
+func (h *handler) fold(ctx context.Context, r *record, follow bool, changed func() bool) error {
+	if r.ended() {
+		return nil
+	}
+	for e, err := range h.Client.Events(ctx, api.LogRequest{Run: string(r.run.Trace), After: r.run.Seq, Follow: follow}) {
+		news := false
+		if err == nil {
+			news, err = r.apply(e)
+		}
+		if err != nil || news && (!changed() || r.ended()) {
+			return err
+		}
+	}
+	if follow {
+		return api.ErrGone
+	}
+	return nil
+}
+
+// watch is fold for the events to come. It outlives a daemon that crashes, but
+// does not start again one that was told to stop.
+func (h *handler) watch(ctx context.Context, r *record, changed func() bool) error {
+	for losses := 0; ; losses++ {
+		seen := r.run.Seq
+		err := h.fold(ctx, r, true, changed)
+		if r.run.Seq > seen {
+			losses = 0
+		}
+		switch {
+		case err == nil || ctx.Err() != nil || losses == maxLosses:
+			return err
+		case r.run.Paused == core.ByStop:
+			return nil
+		}
+		if err := h.as(r.context).Reattach(ctx, r.run.Trace); err != nil && !errors.Is(err, api.ErrGone) {
+			return err
+		}
+	}
+}
+
+// all returns every caller's run, the last started first. The records are shared, and must not be changed.
+func (h *handler) all(ctx context.Context) (records []*record, err error) {
+	h.listing.Lock()
+	defer h.listing.Unlock()
+	var runs []core.Status
+	err = h.persist(ctx, func() (err error) {
+		runs, err = api.Runs.Do(ctx, h.Client, api.RunsRequest{})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	known := make(map[core.TraceID]*record, len(runs))
+	for _, run := range runs {
+		r, seen := h.known[run.Trace]
+		if !seen || r != nil && !r.ended() && r.run.Seq != run.Seq {
+			if r, err = h.read(ctx, sdk.TaskID(run.Trace)); err != nil && !errors.Is(err, sdk.ErrTaskNotFound) {
+				return nil, err
+			}
+		}
+		if known[run.Trace] = r; r != nil {
+			records = append(records, r)
+		}
+	}
+	h.known = known
+	return records, nil
+}

@@ -1,0 +1,173 @@
+package a2a
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	sdk "github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/muster/muster/runtime/a2a/internal/wire"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+const maxContextID = 128
+
+// accept acts on a message: it starts a run, or answers what the run of its task has asked.
+func (h *handler) accept(ctx context.Context, req *sdk.SendMessageRequest) (r *record, config *sdk.SendMessageConfig, err error) {
+	config = cmp.Or(req.Config, &sdk.SendMessageConfig{})
+	switch err = cmp.Or(checkMessage(req.Message), checkHistory(config.HistoryLength)); {
+	case err != nil:
+	case config.PushConfig != nil:
+		err = sdk.ErrPushNotificationNotSupported
+	case req.Message.TaskID == "":
+		r, err = h.start(ctx, req.Message)
+	default:
+		r, err = h.answer(ctx, req.Message)
+	}
+	return r, config, err
+}
+
+func checkMessage(m *sdk.Message) error {
+	switch {
+	case m == nil || m.ID == "" || len(m.Parts) == 0 || slices.Contains(m.Parts, nil):
+		return refusal(sdk.ErrInvalidParams, "give a message with a messageId and at least one part")
+	case m.Role != sdk.MessageRoleUser:
+		return refusal(sdk.ErrInvalidParams, "the message's role must be %s", sdk.MessageRoleUser)
+	case slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return p.Raw() != nil || p.URL() != "" }):
+		return refusal(sdk.ErrUnsupportedContentType, "this agent takes text and data parts, and no files")
+	case len(m.ContextID) > maxContextID || strings.ContainsFunc(m.ContextID, func(c rune) bool { return c <= ' ' || c > '~' }):
+		return refusal(sdk.ErrInvalidParams, "a contextId is at most %d printable ASCII characters, with no space", maxContextID)
+	}
+	return nil
+}
+
+// words is a message as text, with its data as JSON.
+func words(m *sdk.Message) (string, error) {
+	all := []string{wire.Text(m)}
+	for _, part := range m.Parts {
+		if data, err := json.Marshal(part.Data()); err == nil && part.Data() != nil {
+			all = append(all, string(data))
+		}
+	}
+	said := strings.TrimSpace(strings.Join(all, "\n\n"))
+	if said == "" || len(said) > core.MaxText {
+		return "", refusal(sdk.ErrInvalidParams, "a message holds some text, and at most 1 MiB")
+	}
+	return said, nil
+}
+
+func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
+	goal, err := words(m)
+	if err != nil {
+		return nil, err
+	}
+	h.starting.Lock()
+	defer h.starting.Unlock()
+	all, err := h.all(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if open := len(slices.DeleteFunc(slices.Clone(all), (*record).ended)); open >= h.MaxTasks {
+		return nil, refusal(sdk.ErrServerError, "this server takes %d unfinished tasks at once: wait for one, or cancel one", h.MaxTasks)
+	}
+	base, err := h.baseFor(ctx, m, all)
+	if err != nil {
+		return nil, err
+	}
+	status, err := api.Start.Do(ctx, h.as(cmp.Or(m.ContextID, sdk.NewContextID())), api.StartRequest{Goal: goal, Base: string(base)})
+	if err != nil {
+		return nil, err
+	}
+	return h.open(ctx, sdk.TaskID(status.Trace))
+}
+
+// baseFor is where a new task starts: on its context's last result, unless it
+// names another base that this repository holds. Empty is HEAD.
+func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) (core.Commit, error) {
+	named, _ := m.Metadata[wire.BaseKey].(string)
+	if !isHex(named, 40, 64) || !h.repo().Has(ctx, named) {
+		named = ""
+	}
+	i := slices.IndexFunc(all, func(r *record) bool { return r.completes(m.ContextID) })
+	if i < 0 {
+		return core.Commit(named), nil
+	}
+	origin, err := h.origin(ctx, all[i])
+	if named != "" && named != string(origin) {
+		return core.Commit(named), err
+	}
+	return all[i].run.Tip.Commit, err
+}
+
+func (h *handler) answer(ctx context.Context, m *sdk.Message) (*record, error) {
+	r, err := h.open(ctx, m.TaskID)
+	switch {
+	case err != nil:
+		return nil, err
+	case m.ContextID != "" && m.ContextID != r.context:
+		return nil, refusal(sdk.ErrInvalidParams, "the task belongs to the context %s", r.context)
+	case r.ended():
+		return nil, refusal(sdk.ErrUnsupportedOperation, "the task has ended: to build on it, send its contextId and no taskId")
+	case r.status.State != sdk.TaskStateInputRequired:
+		return nil, refusal(sdk.ErrUnsupportedOperation, "the task is not waiting for input")
+	}
+	answer, err := r.interpret(m)
+	if err == nil {
+		err = h.command(ctx, r, answer)
+	}
+	if invalid, ok := errors.AsType[core.InvalidError](err); ok {
+		err = refusal(sdk.ErrInvalidParams, "%v", invalid)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, h.catchUp(ctx, r)
+}
+
+// reply is an answer as a data part. It has no room for what only the person may add, such as an edited plan.
+type reply struct {
+	Item   core.ItemID `json:"item"`
+	Option core.Option `json:"option"`
+	Text   string      `json:"text"`
+}
+
+// interpret reads a message as an answer, to the item that the status shows unless it names one.
+func (r *record) interpret(m *sdk.Message) (core.Answer, error) {
+	var given reply
+	if !slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return wire.Decode(p, &given) && given != reply{} }) {
+		said, err := words(m)
+		if err != nil {
+			return core.Answer{}, err
+		}
+		given = reply{Text: said}
+	}
+	item := r.run.Item(cmp.Or(given.Item, core.ItemID(r.asking.Item)))
+	switch {
+	case item == nil && given.Item != "":
+		return core.Answer{}, refusal(sdk.ErrInvalidParams, "the task has no open item %.64q", given.Item)
+	case item == nil || !forCaller(item):
+		return core.Answer{}, refusal(sdk.ErrUnauthorized, "a caller answers questions and plans only: this waits for the person who runs this muster")
+	}
+	answer := core.Answer{Item: item.ID, Option: given.Option, Text: cmp.Or(given.Text, wire.Text(m))}
+	if answer.Option == "" {
+		answer.Option, answer.Text = choose(item, answer.Text)
+	}
+	return answer, nil
+}
+
+// choose finds the option in plain text. A plan is approved only by that word, alone on the first line.
+func choose(item *core.Item, said string) (core.Option, string) {
+	if item.Kind == core.QuestionItem {
+		return core.Respond, said
+	}
+	first, rest, _ := strings.Cut(said, "\n")
+	if option := core.Option(strings.ToLower(strings.Trim(first, " \t\r.!`\"'"))); slices.Contains(item.Options, option) {
+		return option, strings.TrimSpace(rest)
+	}
+	return core.Rework, said
+}

@@ -1,0 +1,154 @@
+package a2a
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	sdk "github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/muster/muster/runtime/a2a/internal/wire"
+	"github.com/muster/muster/runtime/core"
+)
+
+// actorPrefix, followed by the context's id, is a caller's name in the log.
+const actorPrefix = "a2a:"
+
+var endings = map[core.RunState]sdk.TaskState{
+	core.Done: sdk.TaskStateCompleted, core.Failed: sdk.TaskStateFailed, core.Cancelled: sdk.TaskStateCanceled,
+}
+
+// record is a run as a caller sees it. It stops at the run's first end: a task
+// that has ended never changes, even if the person revises the run.
+type record struct {
+	run     *core.Run
+	context string
+	status  sdk.TaskStatus
+	history []*sdk.Message
+	asking  wire.Ask // while input is required
+}
+
+func (r *record) TaskInfo() sdk.TaskInfo {
+	return sdk.TaskInfo{TaskID: sdk.TaskID(r.run.Trace), ContextID: r.context}
+}
+
+func (r *record) ended() bool { return r.status.State.Terminal() }
+
+// apply folds the next event, and reports whether the status has changed.
+func (r *record) apply(e core.Event) (changed bool, err error) {
+	if e.Seq == 1 {
+		var ours bool
+		if r.context, ours = strings.CutPrefix(string(e.Actor), actorPrefix); !ours {
+			return false, sdk.ErrTaskNotFound
+		}
+	}
+	if err := r.run.Apply(e); err != nil {
+		return false, err
+	}
+	if said := callerSaid(e); said != "" {
+		r.history = append(r.history, r.message(e, sdk.MessageRoleUser, sdk.NewTextPart(said)))
+	}
+	ask, words := r.waitsFor()
+	before := r.asking
+	switch r.asking = ask; {
+	case r.run.State.Ended():
+		r.become(e, endings[r.run.State], sdk.NewTextPart(cmp.Or(r.run.Summary, e.Describe())))
+	case ask.Kind != "" && (ask.Kind != before.Kind || ask.Item != before.Item):
+		r.become(e, sdk.TaskStateInputRequired, sdk.NewTextPart(words), sdk.NewDataPart(ask))
+	case ask.Kind == "" && (before.Kind != "" || e.Notable()):
+		r.become(e, sdk.TaskStateWorking, sdk.NewTextPart(progress(e)))
+	default:
+		return false, nil
+	}
+	return true, nil
+}
+
+func (r *record) become(e core.Event, state sdk.TaskState, parts ...*sdk.Part) {
+	r.status = sdk.TaskStatus{State: state, Message: r.message(e, sdk.MessageRoleAgent, parts...), Timestamp: &e.Time}
+	if state != sdk.TaskStateWorking {
+		r.history = append(r.history, r.status.Message)
+	}
+}
+
+// message has an id that is the same at every reading.
+func (r *record) message(e core.Event, role sdk.MessageRole, parts ...*sdk.Part) *sdk.Message {
+	m := sdk.NewMessageForTask(role, r, parts...)
+	m.ID = fmt.Sprintf("%s-%d-%s", e.Trace, e.Seq, strings.ToLower(strings.TrimPrefix(string(role), "ROLE_")))
+	return m
+}
+
+func callerSaid(e core.Event) string {
+	switch f := e.Data.(type) {
+	case core.RunStarted:
+		return f.Goal
+	case core.ItemAnswered:
+		if !strings.HasPrefix(string(e.Actor), actorPrefix) {
+			return ""
+		}
+		if f.Option == core.Rework {
+			return f.Text
+		}
+		return core.Answer(f).Said()
+	}
+	return ""
+}
+
+func progress(e core.Event) string {
+	if e.Task == "" {
+		return e.Describe()
+	}
+	return string(e.Task) + ": " + e.Describe()
+}
+
+// forCaller reports whether a caller may answer an item. All others are the person's alone.
+func forCaller(item *core.Item) bool {
+	return item.Kind == core.PlanItem || item.Kind == core.QuestionItem
+}
+
+// waitsFor is the one thing that the caller is told of, if the run waits for
+// anyone. The oldest goes first, so that it stays the same until it is answered.
+func (r *record) waitsFor() (ask wire.Ask, words string) {
+	const notYours = "Only the person who runs this muster can settle that. The task goes on once they have."
+	inbox := r.run.Inbox
+	if i := slices.IndexFunc(inbox, forCaller); i >= 0 {
+		return askCaller(inbox[i])
+	}
+	switch {
+	case len(inbox) > 0:
+		item := inbox[0]
+		return wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: "owner"},
+			fmt.Sprintf("Waiting on a %s (%s): %s\n\n%s", item.Kind, item.ID, item.Title, notYours)
+	case r.run.Paused != "" && r.run.Paused != core.ByCrash: // the server itself resumes after a crash
+		return wire.Ask{Kind: "pause", For: "owner"}, "The run is paused. " + notYours
+	}
+	return wire.Ask{}, ""
+}
+
+func askCaller(item *core.Item) (ask wire.Ask, words string) {
+	ask = wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: "caller"}
+	for _, option := range item.Options {
+		if option != core.Respond {
+			ask.Options = append(ask.Options, string(option))
+		}
+	}
+	switch {
+	case item.Kind == core.PlanItem:
+		return ask, fmt.Sprintf("%s (%s):\n\n%s\n\nAnswer `approve` or `abort`, or say what to change.", item.Title, item.ID, item.Detail)
+	case len(ask.Options) > 0:
+		return ask, item.Detail + "\n\nLikely answers: " + strings.Join(ask.Options, "; ")
+	}
+	return ask, item.Detail
+}
+
+// task describes the run, without artifacts and with the last so many messages; nil is all.
+func (r *record) task(messages *int) *sdk.Task {
+	history := r.history
+	if messages != nil {
+		history = history[max(0, len(history)-*messages):]
+	}
+	return &sdk.Task{
+		ID: sdk.TaskID(r.run.Trace), ContextID: r.context, Status: r.status, History: slices.Clone(history),
+		Metadata: map[string]any{"branch": r.run.Branch, "flags": r.run.Flags()},
+	}
+}

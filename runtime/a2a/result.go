@@ -1,0 +1,86 @@
+package a2a
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	sdk "github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/muster/muster/runtime/a2a/internal/patch"
+	"github.com/muster/muster/runtime/a2a/internal/wire"
+	"github.com/muster/muster/runtime/core"
+)
+
+const maxPatch = 32 << 20
+
+func (h *handler) repo() patch.Repo { return patch.Repo(h.Client.Paths.Repo) }
+
+// whole is a task with its artifacts.
+func (h *handler) whole(ctx context.Context, r *record, messages *int) (task *sdk.Task, err error) {
+	task = r.task(messages)
+	task.Artifacts, err = h.artifacts(ctx, r)
+	return task, err
+}
+
+// artifacts are the result of a task that has ended: a summary, and a patch if anything was merged.
+func (h *handler) artifacts(ctx context.Context, r *record) ([]*sdk.Artifact, error) {
+	if !r.ended() {
+		return nil, nil
+	}
+	status := r.run.Status()
+	base, err := h.origin(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	caveats := h.Caveats(status)
+	diff, err := h.repo().Between(ctx, string(base), string(status.Tip), maxPatch)
+	if errors.Is(err, patch.ErrTooLarge) {
+		caveats = append(caveats, "no patch: it is over the limit of 32 MiB; fetch the branch "+status.Branch)
+	} else if err != nil {
+		return nil, err
+	}
+	about := map[string]any{wire.BaseKey: base, "tip": status.Tip, "flags": status.Flags}
+	artifacts := []*sdk.Artifact{{ID: "summary", Name: "summary", Metadata: about, Parts: sdk.ContentParts{summary(status, caveats)}}}
+	if len(diff) > 0 {
+		artifacts = append(artifacts, &sdk.Artifact{ID: "patch", Name: "patch", Metadata: about, Parts: sdk.ContentParts{patchPart(diff)},
+			Description: fmt.Sprintf("For git apply, on commit %s.", base)})
+	}
+	return artifacts, nil
+}
+
+func summary(s core.Status, caveats []string) *sdk.Part {
+	lines := []string{s.Summary, "", fmt.Sprintf("Tasks merged: %d of %d.", s.Merged(), len(s.Tasks))}
+	part := sdk.NewTextPart(strings.TrimSpace(strings.Join(append(lines, caveats...), "\n")))
+	part.MediaType = "text/plain"
+	return part
+}
+
+// patchPart is text where JSON can carry it unchanged, and otherwise bytes.
+func patchPart(diff []byte) *sdk.Part {
+	part := sdk.NewRawPart(diff)
+	if utf8.Valid(diff) {
+		part = sdk.NewTextPart(string(diff))
+	}
+	part.Filename, part.MediaType = "changes.patch", wire.PatchType
+	return part
+}
+
+// origin is the commit on which a task's line of work began: its base, or that
+// of the earlier tasks of its context on which it builds.
+func (h *handler) origin(ctx context.Context, r *record) (core.Commit, error) {
+	all, err := h.all(ctx)
+	base := r.run.Base.Commit
+	for _, earlier := range all {
+		if earlier.completes(r.context) && earlier.run.Started.Before(r.run.Started) && earlier.run.Tip.Commit == base {
+			base = earlier.run.Base.Commit
+		}
+	}
+	return base, err
+}
+
+func (r *record) completes(contextID string) bool {
+	return r.context == contextID && r.status.State == sdk.TaskStateCompleted
+}

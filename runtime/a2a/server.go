@@ -1,0 +1,182 @@
+// Package a2a offers a repository's team as one A2A agent.
+//
+// It is a client of the daemon and stores nothing. A task is a run, its id is
+// the trace_id, and all that is said of it is folded from the run's log. The
+// actor of the first event marks the run as a caller's, and names its context.
+package a2a
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"mime"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	sdk "github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2asrv"
+
+	"github.com/muster/muster/runtime/a2a/internal/wire"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+const (
+	maxRequest  = 8 << 20 // room for a goal of 1 MiB, however JSON escapes it
+	keepAlive   = 15 * time.Second
+	slowRequest = 30 * time.Second
+)
+
+// Server is the agent.
+type Server struct {
+	Client  *api.Client
+	Lock    Lock
+	Version string
+	// MaxTasks is how many tasks may be unfinished at once.
+	MaxTasks int
+	// Caveats says, a line each, what to know before trusting a run's result.
+	Caveats func(core.Status) []string
+}
+
+// Listen opens an address, and returns its URL. Off loopback it needs a
+// certificate and its key, since every request carries the token.
+func Listen(addr, certFile, keyFile string) (l net.Listener, url string, err error) {
+	host, _, err := net.SplitHostPort(addr)
+	if err != nil {
+		return nil, "", core.Invalidf("%q is not an address to listen on: give one such as 127.0.0.1:7420", addr)
+	}
+	var secure *tls.Config
+	switch {
+	case certFile != "" && keyFile != "":
+		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+		if err != nil {
+			return nil, "", core.Invalidf("reading the certificate and its key: %v", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{pair}}
+	case certFile != "" || keyFile != "":
+		return nil, "", core.Invalidf("give both --tls-cert and --tls-key")
+	case !wire.Loopback(host):
+		return nil, "", core.Invalidf("%s is not on loopback, so the token would cross the network in the clear: give --tls-cert and --tls-key", addr)
+	}
+	if l, err = net.Listen("tcp", addr); err != nil {
+		return nil, "", fmt.Errorf("%w; --listen takes another address", err)
+	}
+	if secure != nil {
+		return tls.NewListener(l, secure), "https://" + l.Addr().String(), nil
+	}
+	return l, "http://" + l.Addr().String(), nil
+}
+
+// Serve answers on l until ctx ends. The runs go on.
+func (s Server) Serve(ctx context.Context, l net.Listener) error {
+	server := &http.Server{Handler: s.routes(), ReadHeaderTimeout: slowRequest, IdleTimeout: slowRequest, MaxHeaderBytes: 64 << 10}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func (s Server) routes() http.Handler {
+	agent := &a2asrv.InterceptedHandler{
+		Handler:      &handler{Server: s, known: map[core.TraceID]*record{}},
+		Interceptors: []a2asrv.CallInterceptor{versionCheck{}},
+		Logger:       slog.New(slog.DiscardHandler),
+	}
+	alive, mux := a2asrv.WithTransportKeepAlive(keepAlive), http.NewServeMux()
+	mux.HandleFunc("GET "+a2asrv.WellKnownAgentCardPath, s.serveCard)
+	mux.Handle("POST /{$}", s.guard(a2asrv.NewJSONRPCHandler(agent, alive)))
+	mux.Handle("/", s.guard(a2asrv.NewRESTHandler(agent, alive)))
+	return mux
+}
+
+// guard admits a request that has the token, and JSON of a bounded size.
+func (s Server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+		switch {
+		case !strings.EqualFold(scheme, "Bearer") || !s.Lock.opens(strings.TrimSpace(token)):
+			w.Header().Set("WWW-Authenticate", `Bearer realm="muster"`)
+			refuse(w, http.StatusUnauthorized, "send the server's token, as `Authorization: Bearer TOKEN`")
+		case r.ContentLength > maxRequest:
+			refuse(w, http.StatusRequestEntityTooLarge, "the request is over the limit of 8 MiB")
+		case r.ContentLength != 0 && media != "application/json" && media != "application/a2a+json":
+			refuse(w, http.StatusUnsupportedMediaType, "send `Content-Type: application/json`")
+		default:
+			http.MaxBytesHandler(next, maxRequest).ServeHTTP(w, r)
+		}
+	})
+}
+
+func refuse(w http.ResponseWriter, code int, message string) {
+	type status struct {
+		Code    int    `json:"code"`
+		Message string `json:"message"`
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(map[string]status{"error": {code, message}}) // fails only when the caller has gone
+}
+
+// versionCheck refuses every protocol version but 1.0. A request that names none means 0.3.
+type versionCheck struct {
+	a2asrv.PassthroughCallInterceptor
+}
+
+func (versionCheck) Before(ctx context.Context, call *a2asrv.CallContext, _ *a2asrv.Request) (context.Context, any, error) {
+	asked, _ := call.ServiceParams().Get(sdk.SvcParamVersion)
+	if len(asked) == 0 || !strings.HasPrefix(asked[0]+".", string(sdk.Version)+".") {
+		return ctx, nil, refusal(sdk.ErrVersionNotSupported, "this agent speaks A2A %s only: send the header `A2A-Version: %[1]s`", sdk.Version)
+	}
+	return ctx, nil, nil
+}
+
+func refusal(kind error, format string, args ...any) error {
+	return sdk.NewError(kind, fmt.Sprintf(format, args...))
+}
+
+// serveCard needs no token, so the card says nothing of the repository. Its
+// URLs are the one by which it was reached, which may be a proxy's.
+func (s Server) serveCard(w http.ResponseWriter, r *http.Request) {
+	url := "http://" + r.Host
+	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+		url = "https://" + r.Host
+	}
+	card, err := json.Marshal(s.card(url))
+	if err != nil {
+		refuse(w, http.StatusInternalServerError, err.Error())
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "private, max-age=300")
+	w.Header().Set("ETag", fmt.Sprintf(`"%.8x"`, sha256.Sum256(card)))
+	http.ServeContent(w, r, "", time.Time{}, strings.NewReader(string(card)))
+}
+
+func (s Server) card(url string) *sdk.AgentCard {
+	return &sdk.AgentCard{
+		Name:        "muster",
+		Description: "A team of coding agents that works on one git repository. It plans a goal, builds it, runs the checks and reviews the result.",
+		Version:     s.Version,
+		SupportedInterfaces: []*sdk.AgentInterface{
+			sdk.NewAgentInterface(url, sdk.TransportProtocolJSONRPC), sdk.NewAgentInterface(url, sdk.TransportProtocolHTTPJSON),
+		},
+		Capabilities:         sdk.AgentCapabilities{Streaming: true},
+		DefaultInputModes:    []string{"text/plain", "application/json"},
+		DefaultOutputModes:   []string{"text/plain", "application/json", wire.PatchType},
+		SecuritySchemes:      sdk.NamedSecuritySchemes{"bearer": sdk.HTTPAuthSecurityScheme{Scheme: "Bearer"}},
+		SecurityRequirements: sdk.SecurityRequirementsOptions{{"bearer": {}}},
+		Skills: []sdk.AgentSkill{{
+			ID: "change", Name: "Change the repository", Tags: []string{"code", "git", "review"},
+			Description: "Send a goal as text. Answer any questions, and approve the plan. The result is a summary and a patch.",
+			Examples:    []string{"Add rate limiting to the API"},
+		}},
+	}
+}
