@@ -13,16 +13,21 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+func (m *model) mayAnswer() bool {
+	return m.live() && m.item() != nil && m.item().ID != m.inbox.answered
+}
+
 // offers reports whether the item under the cursor takes an option. What a
 // question's agent suggests may be spelled like one, and is none.
 func (m *model) offers(option core.Option) bool {
 	item := m.item()
-	return m.live() && item != nil && slices.Contains(item.Options, option) && (item.Kind == core.QuestionItem) == (option == core.Respond)
+	return m.mayAnswer() && slices.Contains(item.Options, option) && (item.Kind == core.QuestionItem) == (option == core.Respond)
 }
 
 func (m *model) send(answer core.Answer, plan *api.File) {
 	req := api.DoRequest{Run: string(m.run.Trace), Input: core.Input{Command: answer}, Plan: plan}
-	call(m, api.Do, req, func(s core.Status) {
+	m.inbox.answered = answer.Item
+	callOr(m, api.Do, req, func() { m.inbox.answered = "" }, func(s core.Status) {
 		m.tell(fmt.Sprintf("Answered: %s.", answer.Option))
 		if s.Waiting == 0 && m.screen == onInbox {
 			m.screen = onOverview
@@ -72,14 +77,14 @@ func (m *model) answer(option core.Option) {
 
 // readRequest reports whether all of a request has been on the screen, and if not shows more of it.
 func (m *model) readRequest() bool {
-	page := &m.inbox.detail
-	if page.of.what == string(m.item().ID) && page.seen >= m.inbox.request {
-		return true
+	read := m.inbox.detail.read(string(m.item().ID), m.inbox.request)
+	if !read {
+		m.tell(readOn)
 	}
-	page.scroll(page.seen - page.top - 1)
-	m.tell("There is more of this request to read first.")
-	return false
+	return read
 }
+
+const readOn = "There was more to read first. Press the key again."
 
 func (m *model) chooseOffered(n int) {
 	if options := offered(m.item()); n < len(options) {

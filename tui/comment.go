@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,7 +85,7 @@ func (m *model) sendComments() {
 		if t := m.run.Task(c.on.task); t != nil && !t.Stage.Ended() {
 			byTask[t.ID] = append(byTask[t.ID], c)
 		} else {
-			m.fail(errors.New("comments on merged work are kept: send them once the run has ended, as a revision"))
+			m.warn("Comments on merged work are kept: send them once the run has ended, as a revision.")
 		}
 	}
 	for task, comments := range byTask {

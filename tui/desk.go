@@ -47,6 +47,9 @@ func (m *model) openDesk(run core.TraceID, task core.TaskID, place api.Desk) {
 		m.fail(err)
 		return
 	}
+	if m.background != nil {
+		shell.SetBackground(m.background.Color)
+	}
 	m.closeDesk()
 	ctx, cancel := context.WithCancel(m.ctx)
 	d := &desk{run: run, task: task, dir: place.Dir, shell: shell, cancel: cancel}

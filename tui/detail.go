@@ -114,7 +114,7 @@ func (m *model) writeAttempt(p *draw.Page, n int, a *core.Attempt) {
 	}
 	if a.Work != nil {
 		writeChanges(p, a.Work.Changes)
-		p.Text(draw.Yellow.Paint("※ "), draw.Plain, a.Work.Notes...)
+		p.Text(draw.Yellow.Paint("▲ "), draw.Plain, a.Work.Notes...)
 	}
 	writeChecks(p, a.Checks)
 	writeReviews(p, a.Reviews)
@@ -175,7 +175,7 @@ func (m *model) writeDecisions(p *draw.Page, task core.TaskID) {
 	var said []string
 	for _, d := range m.run.Decisions {
 		if d.Task == task {
-			said = append(said, d.About+": "+d.Text)
+			said = append(said, d.About+"\n→ "+d.Text)
 		}
 	}
 	p.List("The person's decisions", said)

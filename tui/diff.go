@@ -181,7 +181,7 @@ func (m *model) drawDiff(r rect) []string {
 	place := list{cursor: max(d.position(), 0)}
 	changes := m.drawList(&place, len(d.changes), draw.Box{Title: draw.Bold.Paint("Changes")}, top, func(i, w int) string {
 		c := d.changes[i]
-		return current(i == place.cursor, draw.Join(" ", draw.Cut(draw.Line(c.task), w/2), c.label))
+		return current(i == place.cursor, draw.Join(" ", draw.Bold.Paint(draw.Cut(draw.Line(c.task), w/2)), c.label))
 	}, func() { m.loadChange(d.changes[place.cursor]) })
 	var added, removed int
 	for _, f := range d.files {

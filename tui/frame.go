@@ -127,8 +127,13 @@ func (m *model) drawAll(r rect) []string {
 		box := m.drawDialog(r)
 		r.h, below = r.h-len(box), append(box, below...)
 	}
+	// A notice covers only the body's bottom edge, so that nothing moves for it and nothing is hidden.
+	notice := m.drawNotice(r.w, r.h/2)
+	r.h -= max(len(notice)-1, 0)
 	body := m.drawBody(r)
-	m.drawNotice(body, r.w)
+	if len(notice) > 0 {
+		body = append(body[:len(body)-1], notice...)
+	}
 	return slices.Concat([]string{m.drawStatus(r.w)}, body, below, []string{m.drawFooter(r.w)})
 }
 
@@ -153,33 +158,37 @@ func (m *model) drawBody(r rect) []string {
 	return m.drawOverview(r)
 }
 
-// notice is a remark over the last rows of the screen. It goes at the next key, or if all is well by itself.
+// notice is a remark above the footer. It goes at the next key, or if all is well by itself.
 type notice struct {
-	text  string
-	until time.Time // zero for a failure
+	text    string
+	until   time.Time // zero: it stays until a key
+	failure bool
 }
 
-func (m *model) tell(text string) { m.notice = notice{text, m.clock().Add(noticeTime)} }
+func (m *model) tell(text string) { m.notice = notice{text: text, until: m.clock().Add(noticeTime)} }
+
+// warn is tell for what must not be missed.
+func (m *model) warn(text string) { m.notice = notice{text: text} }
 
 // fail shows an error, if there is one. A lost daemon shows in the status bar instead.
 func (m *model) fail(err error) {
 	if err != nil && !errors.Is(err, api.ErrGone) {
-		m.notice = notice{text: err.Error()}
+		m.notice = notice{text: err.Error(), failure: true}
 	}
 }
 
-func (m *model) drawNotice(body []string, w int) {
-	n, lead := m.notice, draw.Red.Paint(" ✗ ")
+func (m *model) drawNotice(w, h int) []string {
+	n, lead := m.notice, draw.Blue.Paint(" › ")
 	if n.text == "" || !n.until.IsZero() && !m.clock().Before(n.until) {
-		return
+		return nil
 	}
-	if !n.until.IsZero() {
-		lead = draw.Blue.Paint(" › ")
+	if n.failure {
+		lead = draw.Red.Paint(" ✗ ")
+	} else if !n.until.IsZero() {
 		m.frame.wakeAt(n.until)
 	}
 	rows := draw.Wrap(lead, draw.Bold.Paint(strings.TrimSpace(draw.Clean(n.text))), w-1)
-	rows = rows[:min(len(rows), (len(body)+1)/2)]
-	copy(body[len(body)-len(rows):], draw.Fill(rows, w, len(rows)))
+	return draw.Fill(rows, w, min(len(rows), h))
 }
 
 func (m *model) copyText(text string) {

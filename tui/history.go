@@ -121,7 +121,7 @@ func (l *lane) add(e core.Event) {
 		l.doing = reviewing
 	case core.MergeQueued:
 		l.doing = merging
-	case core.PlanningClosed, core.TaskEnded, core.RunEnded:
+	case core.PlanApproved, core.PlanningClosed, core.TaskEnded, core.RunEnded:
 		l.doing, l.holds = idle, 0
 	case core.ItemOpened, core.TaskTakenOver:
 		l.holds++

@@ -11,7 +11,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 	uv "github.com/charmbracelet/ultraviolet"
 
-	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/tui/draw"
 )
 
@@ -123,74 +122,5 @@ func (m *model) press(key tea.KeyPressMsg) {
 		m.desk.shell.Press(uv.KeyPressEvent(key))
 	case len(off) == 1 && m.screen != onInbox:
 		m.tell("Not available here: " + strings.ToLower(off[0].help[:1]) + off[0].help[1:] + ".")
-	}
-}
-
-// drawFooter shows as many of the keys that work now as fit, and always the last two.
-func (m *model) drawFooter(w int) string {
-	bindings, _ := m.reachable()
-	var hints []string
-	taken := map[string]bool{}
-	for _, b := range bindings {
-		keys := strings.Fields(b.keys)
-		if len(keys) == 0 || !b.enabled(m) {
-			continue
-		}
-		if b.hint != "" && !taken[keys[0]] {
-			hints = append(hints, m.hint(b, keys[0], w))
-		}
-		for _, key := range keys {
-			taken[key] = true
-		}
-	}
-	for len(hints) > 2 && draw.Width(strings.Join(hints, "  ")) > w-2 {
-		hints = slices.Delete(hints, len(hints)-3, len(hints)-2)
-	}
-	return draw.Fit(" "+strings.Join(hints, "  "), w)
-}
-
-// hint words a key for the footer, where that depends on the moment.
-func (m *model) hint(b binding, key string, w int) string {
-	switch {
-	case b.action == "submit":
-		b.hint = m.dialog.verb
-	case b.action == "choose":
-		key += "…" + m.keys.nth(b.action, len(offered(m.item()))-1)
-	case b.action == "pause" && m.run.Paused != "":
-		b.hint = "resume"
-	case b.action == "zoom" && m.zoomed:
-		b.hint = "unzoom"
-	case b.action == "play" && m.player.playing:
-		b.hint = "pause"
-	case b.action == "leave" && m.moving() && m.run.State != core.Paused && w >= 100:
-		b.hint = "leave, the run goes on"
-	}
-	return draw.Heading.Paint(key) + " " + draw.Faint.Paint(b.hint)
-}
-
-// drawHelp lists every key, those that apply here first.
-func (m *model) drawHelp(r rect) []string {
-	help := m.help
-	box := draw.Box{Title: draw.Bold.Paint("Keys"), Note: draw.Faint.Paint("remap them under `keys` in the configuration, by the name on the right"), Focused: true}
-	return help.draw("keys", moment{}, box, r, func(p *draw.Page) {
-		m.help = nil // so that the sections of the screen beneath are active
-		defer func() { m.help = help }()
-		p.Width = min(p.Width, 110)
-		for _, here := range []bool{true, false} {
-			for _, s := range m.keys.sections {
-				if s.active(m) == here {
-					writeSection(p, s)
-				}
-			}
-		}
-	})
-}
-
-func writeSection(p *draw.Page, s section) {
-	p.Section(s.title)
-	for _, b := range s.bindings {
-		rows := draw.Wrap(draw.Bold.Paint(draw.Fit(" "+b.keys, 20))+" ", b.help, p.Width-17)
-		rows[0] = draw.Spread(rows[0], draw.Faint.Paint(b.action), p.Width)
-		p.Rows = append(p.Rows, rows...)
 	}
 }

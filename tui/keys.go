@@ -73,7 +73,7 @@ func inboxKeys() []binding {
 		option(core.Always, "always", "a", "Allow all that matches a pattern, for this run or for good"),
 		option(core.Deny, "deny", "n", "Deny the request"),
 		{"choose", "1 2 3 4 5 6 7 8 9", "choose", "Give one of the answers that a question offers",
-			func(m *model) bool { return m.live() && len(offered(m.item())) > 0 }, func(m *model) { m.chooseOffered(m.keys.pressed) }},
+			func(m *model) bool { return m.mayAnswer() && len(offered(m.item())) > 0 }, func(m *model) { m.chooseOffered(m.keys.pressed) }},
 		option(core.Respond, "reply", "r", "Reply to the question in your own words"),
 		{"log-in", "L", "log in", "Run the log-in of a provider that is unavailable", func(m *model) bool { return len(m.login()) > 0 }, (*model).logIn},
 		option(core.Retry, "retry", "r", "Retry what halted, with advice or another agent or provider"),

@@ -2,16 +2,10 @@ package tui
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/muster/muster/runtime/api"
-	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/text"
 )
 
 const (
@@ -117,106 +111,11 @@ func (m *model) prepare(then func()) {
 	call(m, api.Prepare, api.None{}, func(ready api.Readiness) {
 		m.ready, m.keys = ready, newKeymap()
 		if ready.Untrusted != nil && m.player == nil {
-			m.tell(fmt.Sprintf("muster.yaml is not used until you accept it: press %s to read it.", m.keys.label("trust")))
+			m.warn(fmt.Sprintf("muster.yaml is not used until you accept it: press %s to read it.", m.keys.label("trust")))
 		}
 		m.fail(m.keys.remap(ready.Keys))
 		if then != nil {
 			then()
 		}
 	})
-}
-
-// bell remembers what has been rung for.
-type bell struct {
-	items  map[core.ItemID]bool // nil until the inbox has first been read
-	moving map[core.TraceID]bool
-	inbox  []core.Waiting // of every run
-}
-
-// listen hears of every run, until the daemon goes.
-func (m *model) listen(ctx context.Context) {
-	readInbox := func() {
-		if inbox, err := api.Inbox.Do(ctx, m.client, api.None{}); err == nil {
-			m.post(ctx, func() { m.hearInbox(inbox) })
-		}
-	}
-	readInbox()
-	for pulse, err := range api.Pulses.Each(ctx, m.client, api.None{}) {
-		if err != nil {
-			return
-		}
-		m.post(ctx, func() { m.hearPulse(pulse) })
-		readInbox()
-	}
-}
-
-func (m *model) hearInbox(inbox []core.Waiting) {
-	known, news := m.bell.items, ""
-	m.bell.items, m.bell.inbox = map[core.ItemID]bool{}, inbox
-	for _, item := range inbox {
-		if m.bell.items[item.ID] = true; known != nil && !known[item.ID] {
-			news = string(item.Kind) + ": " + item.Title
-		}
-	}
-	if news != "" {
-		m.ring(news)
-	}
-}
-
-func (m *model) hearPulse(p api.Pulse) {
-	if m.bell.moving == nil {
-		m.bell.moving = map[core.TraceID]bool{}
-	}
-	if p.State.Ended() && m.bell.moving[p.Trace] {
-		m.ring(fmt.Sprintf("run %s is %s", p.Trace.Short(), p.State))
-	}
-	if m.bell.moving[p.Trace] = !p.State.Ended(); m.screen == onRuns {
-		m.loadRuns()
-	}
-}
-
-func (m *model) ring(news string) {
-	m.do(tea.Raw("\a" + ansi.Notify("muster: "+text.Line(news, 120))))
-}
-
-// elsewhere are the items of the runs that are not in view.
-func (m *model) elsewhere() (items []core.Waiting) {
-	for _, item := range m.bell.inbox {
-		if m.run == nil || item.Trace != m.run.Trace {
-			items = append(items, item)
-		}
-	}
-	return items
-}
-
-// call asks the daemon. A dialog that is being submitted stays open until the
-// answer comes, so that a refusal costs the person none of their text.
-func call[Req, Reply any](m *model, endpoint api.Call[Req, Reply], req Req, done func(Reply)) {
-	d := m.dialog
-	if d != nil && d.state == submitting {
-		d.state = awaiting
-	} else {
-		d = nil
-	}
-	fetch(m.ctx, m, func() (Reply, error) { return endpoint.Do(m.ctx, m.client, req) }, func(reply Reply, err error) {
-		open := d != nil && m.dialog == d
-		switch {
-		case err != nil && open:
-			d.state, d.problem = editing, err.Error()
-		case errors.Is(err, api.ErrGone):
-			m.fail(errors.New("the daemon is not there: try again once it is back"))
-		case err != nil:
-			m.fail(err)
-		default:
-			if open {
-				m.dialog = nil
-			}
-			done(reply)
-		}
-	})
-}
-
-// command gives the run in view a command, and says so once it has taken effect.
-func (m *model) command(c core.Command, said string) {
-	call(m, api.Do, api.DoRequest{Run: string(m.run.Trace), Input: core.Input{Command: c}}, func(core.Status) { m.tell(said) })
 }

@@ -151,30 +151,6 @@ func (m *model) move(by int) {
 	}
 }
 
-// back undoes the latest step inward.
-func (m *model) back() {
-	switch p := m.pane(); {
-	case m.help != nil:
-		m.help = nil
-	case m.run == nil:
-		m.screen = onRuns
-	case m.screen == onTimeline && m.timeline.filter != "":
-		m.timeline.filter = ""
-	case m.screen != onOverview:
-		m.screen = onOverview
-	case p != nil && p.feed.Query() != "":
-		p.feed.Search("")
-	case m.zoomed:
-		m.zoomed = false
-	case m.focus == inDetail:
-		m.focus = inTree
-	case m.focus == inTree || m.pinned != "":
-		m.focus, m.pinned = inPanes, ""
-	case m.player != nil && m.client != nil:
-		m.open(m.run.Trace)
-	}
-}
-
 func (m *model) goTo(s screen) { m.screen, m.help = s, nil }
 
 func (m *model) leave() {
@@ -185,18 +161,43 @@ func (m *model) leave() {
 	m.do(tea.Quit)
 }
 
-func (m *model) toggleHelp() {
-	if m.help != nil {
-		m.help = nil
-	} else {
-		m.help = &pager{}
-	}
-}
-
 func (m *model) toggleMouse() {
 	if m.mouse = !m.mouse; m.mouse {
 		m.tell("The mouse clicks and scrolls.")
 	} else {
 		m.tell("The mouse selects text.")
+	}
+}
+
+// wayBack undoes the latest step inward, or is nil if there is none.
+func (m *model) wayBack() func() {
+	switch p := m.pane(); {
+	case m.help != nil:
+		return m.toggleHelp
+	case m.run == nil && m.screen == onRuns:
+		return nil
+	case m.run == nil:
+		return m.showRuns
+	case m.screen == onTimeline && m.timeline.filter != "":
+		return func() { m.timeline.filter = "" }
+	case m.screen != onOverview:
+		return func() { m.goTo(onOverview) }
+	case p != nil && p.feed.Query() != "":
+		return func() { p.feed.Search("") }
+	case m.zoomed:
+		return func() { m.zoomed = false }
+	case m.focus == inDetail:
+		return m.focusTree
+	case m.focus == inTree || m.pinned != "":
+		return func() { m.focus, m.pinned = inPanes, "" }
+	case m.player != nil && m.client != nil:
+		return func() { m.open(m.run.Trace) }
+	}
+	return nil
+}
+
+func (m *model) back() {
+	if undo := m.wayBack(); undo != nil {
+		undo()
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	tileWidth, tileHeight = 56, 9 // the least that is worth reading
+	tileWidth, tileHeight = 50, 8 // the least that is worth reading
 	sideBySide            = 72    // columns that the tree and a pane need
 )
 
@@ -200,7 +200,7 @@ func (m *model) drawMain(r rect) []string {
 	first := slices.Index(m.tiles, m.selected) / m.perPage * m.perPage
 	page := m.tiles[first:min(first+m.perPage, len(m.tiles))]
 	// Wide tiles wrap less, so stack them for as long as they stay tall.
-	across = min(across, (len(page)-1)/max(r.h/(2*tileHeight-3), 1)+1)
+	across = min(across, (len(page)-1)/max(r.h/(2*tileHeight-4), 1)+1)
 	var rows []string
 	for lines := (len(page)-1)/across + 1; lines > 0; lines-- {
 		var line rect

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,7 +76,7 @@ func (m *model) newGoal() {
 		options := []core.Options{{}, {Yes: true}, {Workflow: "solo"}}[choice]
 		call(m, api.Start, api.StartRequest{Goal: goal, Options: options}, func(s core.Status) {
 			if m.open(s.Trace); s.LeftOut {
-				m.fail(errors.New("the run starts from HEAD, without your uncommitted work; `muster run --dirty` includes it"))
+				m.warn("The run starts from HEAD, without your uncommitted work; `muster run --dirty` includes it.")
 			}
 		})
 	}
@@ -127,8 +126,13 @@ func writeStatus(p *draw.Page, s *core.Status) {
 	p.Prose("", s.Summary)
 	fact(p, "flags", flagList(s.Flags))
 	p.Gap()
+	rows := [][]string{{"  task", "title", "status"}}
 	for _, t := range s.Tasks[:min(len(s.Tasks), mostAgents)] {
-		p.Add(taskMark(t.Status)+" ", draw.Bold.Paint(draw.Line(t.ID))+"  "+draw.Line(t.Title))
+		id := draw.Bold.Paint(draw.Cut(draw.Line(t.ID), longestID))
+		rows = append(rows, []string{taskMark(t.Status) + " " + id, draw.Cut(draw.Line(t.Title), p.Width-longestID-16), draw.Faint.Paint(string(t.Status))})
+	}
+	if len(rows) > 1 {
+		p.Table(rows)
 	}
 }
 
@@ -176,6 +180,10 @@ func (m *model) drawTrust(r rect) []string {
 
 func (m *model) acceptConfig() {
 	u := m.ready.Untrusted
+	if !m.trust.read(u.Digest, len(m.trust.rows)) {
+		m.tell(readOn)
+		return
+	}
 	call(m, api.Trust, api.Untrusted{Path: u.Path, Digest: u.Digest}, func(api.None) {
 		if m.ready.Untrusted = nil; m.screen == onTrust {
 			m.back()

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/muster/muster/tui/draw"
 )
@@ -27,17 +28,21 @@ func (l *list) position(h int) string {
 	return draw.Faint.Paint(fmt.Sprintf("%d of %d", l.cursor+1, l.n))
 }
 
-// drawList draws a list in a box. A click moves its cursor, and then calls clicked.
+// drawList draws a list in a box. A row may have several lines if all rows then fit.
+// A click moves its cursor, and then calls clicked.
 func (m *model) drawList(l *list, n int, box draw.Box, r rect, row func(i, w int) string, clicked func()) []string {
 	box.List = true
 	w, h := box.Inside(r.w, r.h)
 	var rows []string
+	var owners []int
 	for i, to := l.window(n, h); i < to; i++ {
-		rows = append(rows, m.tints.Row(row(i, w-1), w, i == l.cursor && box.Focused))
+		for line := range strings.SplitSeq(row(i, w-1), "\n") {
+			rows, owners = append(rows, m.tints.Row(line, w, i == l.cursor && box.Focused)), append(owners, i)
+		}
 	}
 	m.frame.onClick(r, func(_, y int) {
 		if y > 0 && y <= len(rows) {
-			l.cursor = l.top + y - 1
+			l.cursor = owners[y-1]
 		}
 		clicked()
 	})
@@ -50,7 +55,7 @@ type pager struct {
 	of          pageKey
 	rows        []string
 	top, height int
-	seen        int // the furthest row that has been in view
+	seen        int // how many rows, from the first, have all been in view
 }
 
 type pageKey struct {
@@ -60,6 +65,15 @@ type pageKey struct {
 }
 
 func (p *pager) scroll(by int) { p.top = max(min(p.top+by, len(p.rows)-p.height), 0) }
+
+// read reports whether the first n rows of a document have been on the screen. If not, it turns the page.
+func (p *pager) read(what string, n int) bool {
+	if p.of.what == what && p.seen >= n {
+		return true
+	}
+	p.top = p.seen
+	return false
+}
 
 func (p *pager) draw(what string, at moment, box draw.Box, r rect, write func(*draw.Page)) []string {
 	w, h := box.Inside(r.w, r.h)
@@ -77,7 +91,9 @@ func (p *pager) draw(what string, at moment, box draw.Box, r rect, write func(*d
 	p.height = h
 	p.scroll(0)
 	end := min(p.top+h, len(p.rows))
-	p.seen = max(p.seen, end)
+	if p.top <= p.seen {
+		p.seen = max(p.seen, end)
+	}
 	if below := len(p.rows) - end; below > 0 {
 		box.Foot = draw.Attention.Paint("▼ " + draw.Count(below, "more line"))
 	} else if p.top > 0 {

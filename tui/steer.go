@@ -103,11 +103,13 @@ func (m *model) apply() {
 	}
 	m.confirm("Apply the result?", about, func() {
 		call(m, api.Apply, api.RunRequest{Run: string(m.run.Trace)}, func(a api.Applied) {
+			said := fmt.Sprintf("Applied %d of %s; your branch is at %.10s.", a.Merged, draw.Count(a.Tasks, "task"), a.Head)
 			if a.Already {
-				m.tell("Your branch already has it.")
-			} else {
-				m.tell(fmt.Sprintf("Applied %d of %s; your branch is at %.10s.", a.Merged, draw.Count(a.Tasks, "task"), a.Head))
+				said = "Your branch already has it."
+			} else if len(a.Uncommitted) > 0 {
+				said += " These are changed on disk only, since you have uncommitted edits in them: " + joined(a.Uncommitted) + "."
 			}
+			m.warn(said)
 		})
 	})
 }

@@ -138,11 +138,7 @@ func (m *model) refresh() {
 	if at == m.digest.of {
 		return
 	}
-	// Between two events of one decision, a plan's item can outlive its proposal.
-	run := *m.run
-	if run.Proposal == nil {
-		run.Proposal = &core.Plan{}
-	}
+	run := m.run
 	d := digest{of: at, waiting: run.Waiting(), flags: run.Flags(), spent: run.Spent(), critical: map[core.TaskID]bool{}}
 	for _, t := range run.Tasks {
 		if t.Stage == core.TaskDone {

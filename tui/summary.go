@@ -44,7 +44,7 @@ func (m *model) writeRun(p *draw.Page) {
 	if f := run.Final; f != nil && len(f.Checks)+len(f.Reviews) > 0 {
 		p.Section("Final review")
 		writeChecks(p, f.Checks)
-		writeReviews(p, f.Reviews)
+		writeReviews(p, slices.DeleteFunc(slices.Clone(f.Reviews), func(v core.Verdict) bool { return v.Summary == run.Summary }))
 	}
 	m.writeDecisions(p, "")
 	for _, name := range slices.Sorted(maps.Keys(run.Notes)) {

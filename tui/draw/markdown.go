@@ -40,15 +40,15 @@ var blockMark = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^( *)(#{1,6} |[-*+] \[[ xX]\] |[-*+] |\d{1,9}[.)] |> ?|(?:-{3,}|\*{3,}|_{3,}) *$)?`)
 })
 
-// Render draws one clean line.
+// Render draws one clean line, or the lines of a table.
 func (f Fence) Render(line string, w int) []string {
-	switch next := f.After(line); {
-	case next != f && next.language != "":
-		return []string{Faint.Paint("  " + next.language)}
-	case next != f:
+	switch {
+	case f.After(line) != f:
 		return nil
 	case f.mark != "":
 		return Break(Faint.Paint("▏ "), Language(f.language).Paint(line), w)
+	case isTable(line):
+		return table(line, w)
 	}
 	match := blockMark().FindStringSubmatch(line)
 	indent, mark, rest := Spaces(min(len(match[1]), w/2)), strings.TrimSpace(match[2]), line[len(match[0]):]

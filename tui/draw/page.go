@@ -53,35 +53,21 @@ func (p *Page) Commands(lead string, commands ...string) {
 // Prose adds Markdown, with every row after the indent.
 func (p *Page) Prose(indent, markdown string) {
 	var fence Fence
-	for line := range strings.Lines(strings.TrimSpace(Clean(markdown))) {
-		line = strings.TrimSuffix(line, "\n")
-		for _, row := range fence.Render(line, p.Width-Width(indent)) {
+	for lines := strings.Split(strings.TrimSpace(Clean(markdown)), "\n"); len(lines) > 1 || len(lines) == 1 && lines[0] != ""; {
+		block := lines[0]
+		for lines = lines[1:]; len(lines) > 0 && fence.Joins(block, lines[0]); lines = lines[1:] {
+			block += "\n" + lines[0]
+		}
+		for _, row := range fence.Render(block, p.Width-Width(indent)) {
 			p.Rows = append(p.Rows, indent+row)
 		}
-		fence = fence.After(line)
+		fence = fence.After(block)
 	}
 }
 
 // Table adds safe cells in columns. The first row is the header.
 func (p *Page) Table(rows [][]string) {
-	var widths []int
-	for _, row := range rows {
-		for i, cell := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], Width(cell))
-		}
-	}
-	for n, row := range rows {
-		var b strings.Builder
-		for i, cell := range row {
-			b.WriteString(Fit(cell, widths[i]+2))
-		}
-		line := strings.TrimRight(b.String(), " ")
-		if n == 0 {
-			line = Faint.Paint(line)
-		}
-		p.Rows = append(p.Rows, Break("", line, p.Width)...)
-	}
+	lines := columns(rows, "  ")
+	lines[0] = Faint.Paint(lines[0])
+	p.Rows = append(p.Rows, Break("", strings.Join(lines, "\n"), p.Width)...)
 }

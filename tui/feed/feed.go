@@ -205,9 +205,21 @@ func (f *Feed) addLines(e transcript.Entry) {
 		}
 		f.open.text, f.open.drawn, rest = append(f.open.text, line...), look{}, after
 		if ended {
-			f.fence, f.open = f.fence.After(string(f.open.text)), nil
+			f.endLine()
 		}
 	}
+}
+
+func (f *Feed) endLine() {
+	line, n := f.open, len(f.items)
+	if f.open = nil; line.kind != transcript.Say {
+		return
+	}
+	if before := f.items[max(n-2, 0)]; n > 1 && before.kind == line.kind && f.fence.Joins(string(before.text), string(line.text)) {
+		before.text, before.drawn = slices.Concat(before.text, []byte("\n"), line.text), look{}
+		f.items = f.items[:n-1]
+	}
+	f.fence = f.fence.After(string(line.text))
 }
 
 // Progress is how many steps of its own plan the agent has done, and how many there are.

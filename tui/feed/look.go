@@ -38,7 +38,7 @@ func (k look) draw(it *item) []string {
 	case transcript.Plan:
 		return k.steps(it.plan)
 	case transcript.Notice:
-		return draw.Wrap(draw.Yellow.Paint("※ "), draw.Yellow.Paint(it.trimmed()), k.width)
+		return draw.Wrap("", draw.Yellow.Paint(it.trimmed()), k.width)
 	case transcript.Thought:
 		return k.block(it, "∴ ", draw.Italic.Paint(draw.Line(string(it.text[:min(len(it.text), 1000)]))))
 	case transcript.Prompt:

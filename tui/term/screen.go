@@ -2,6 +2,7 @@
 package term
 
 import (
+	"image/color"
 	"io"
 	"slices"
 	"sync"
@@ -33,6 +34,13 @@ func (s *Screen) Write(output []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.vt.Write(output)
+}
+
+// SetBackground sets the colour that a program is told of when it asks, as an editor does to pick its theme.
+func (s *Screen) SetBackground(c color.Color) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.vt.SetDefaultBackgroundColor(c)
 }
 
 // Rows draws the screen.

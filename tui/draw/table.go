@@ -1,0 +1,62 @@
+package draw
+
+import "strings"
+
+const longestTable = 16 << 10 // bytes
+
+// Joins reports whether a line of Markdown goes on with the table before it. A
+// table is the one thing that must be drawn as a whole, for its columns to line up.
+func (f Fence) Joins(before, line string) bool {
+	return f.mark == "" && isTable(before) && isTable(line) && len(before) < longestTable
+}
+
+func isTable(s string) bool { return strings.HasPrefix(s, "|") }
+
+// columns pads cells so that they line up, and joins each row's with sep.
+func columns(rows [][]string, sep string) []string {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], Width(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		for i, cell := range row {
+			if i > 0 {
+				lines[n] += Spaces(widths[i-1]-Width(row[i-1])) + sep
+			}
+			lines[n] += cell
+		}
+	}
+	return lines
+}
+
+// table draws a Markdown table. One that is too wide keeps its cells and loses its alignment.
+func table(source string, w int) (rows []string) {
+	var cells [][]string
+	for line := range strings.SplitSeq(strings.ReplaceAll(source, `\|`, "¦"), "\n") {
+		if strings.Trim(line, "|-: ") == "" && len(cells) == 1 {
+			for i, cell := range cells[0] {
+				cells[0][i] = Bold.Paint(cell)
+			}
+			continue
+		}
+		row := strings.Split(strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(line), "|"), "|"), "|")
+		for i, cell := range row {
+			row[i] = inline(strings.TrimSpace(cell))
+		}
+		cells = append(cells, row)
+	}
+	sep := Faint.Paint(" │ ")
+	for i, line := range columns(cells, sep) {
+		if Width(line)+2 > w {
+			line = strings.Join(cells[i], sep)
+		}
+		rows = append(rows, Wrap(Faint.Paint("│ "), line, w)...)
+	}
+	return rows
+}

@@ -1,0 +1,113 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+)
+
+// writeItem gives all that the decision needs.
+func (m *model) writeItem(p *draw.Page, row inboxRow) {
+	t := m.run.Task(row.Task)
+	switch m.inbox.request = 0; {
+	case row.closed:
+		p.Add("", draw.Bold.Paint("Closed: "+m.outcome(row.ID)+"."))
+		p.Text("", draw.Faint, fmt.Sprintf("Press %s for the first open item, or %s to go back.", m.keys.label("inbox"), m.keys.label("back")))
+		return
+	case row.Kind == core.PlanItem && m.run.Proposal != nil:
+		writePlan(p, m.run.Proposal)
+	case row.Kind == core.PermissionItem:
+		m.writePermission(p, row.Item)
+	case row.Kind == core.QuestionItem:
+		p.Prose("", row.Detail)
+		p.Gap()
+		for i, option := range offered(&row.Item) {
+			p.Text(draw.Attention.Paint(fmt.Sprintf("%2s  ", m.keys.nth("choose", i))), draw.Plain, string(option))
+		}
+	case row.Cause == core.HaltRejected && t != nil:
+		p.Text("", draw.Bold, row.Title)
+		for i := max(len(t.Attempts)-max(t.Rejections+t.Collisions, 1), 0); i < len(t.Attempts); i++ {
+			m.writeAttempt(p, i+1, t.Attempts[i])
+		}
+	default:
+		p.Text("", draw.Bold, row.Title)
+		p.Gap()
+		p.Text("", draw.Plain, row.Detail)
+	}
+	if t != nil {
+		p.Section("Task " + string(t.ID) + ": " + t.Title)
+		p.Prose("", t.Objective)
+		fact(p, "scope", joined(t.Scope))
+		if row.Kind == core.HaltItem {
+			writeCriteria(p, t)
+		}
+	}
+}
+
+// writePlan puts what the plan would be allowed to run before the tasks that could push it out of sight.
+func writePlan(p *draw.Page, plan *core.Plan) {
+	if len(plan.Risks) > 0 {
+		p.Section("Risks")
+		p.Text(draw.Yellow.Paint("▲ "), draw.Plain, plan.Risks...)
+	}
+	if plan.Setup != "" || len(plan.Checks)+len(plan.Commands) > 0 {
+		p.Section("Commands")
+		p.Commands(draw.Faint.Paint("setup        "), plan.Setup)
+		p.Commands(draw.Faint.Paint("every task   "), plan.Checks...)
+		p.Commands(draw.Faint.Paint("runs unasked "), plan.Commands...)
+	}
+	for _, t := range plan.Tasks {
+		p.Gap()
+		p.Add(draw.Heading.Paint(draw.Cut(draw.Line(t.ID), p.Width/3))+"  ", draw.Bold.Paint(draw.Clean(t.Title)))
+		p.Prose("  ", draw.Join("\n", t.Objective, t.Constraints))
+		fact(p, "  after", joined(t.DependsOn))
+		fact(p, "  scope", cmp.Or(joined(t.Scope), "anywhere"))
+		fact(p, "  agent", draw.Line(t.Agent))
+		p.Text("  "+taskMark(core.TaskPending)+" ", draw.Plain, t.Criteria...)
+		p.Commands("  ", t.Verification...)
+	}
+}
+
+func (m *model) writePermission(p *draw.Page, item core.Item) {
+	who := cmp.Or(string(item.Agent), "A check")
+	if item.Request == nil {
+		p.Text("", draw.Plain, who+" wants to change files outside its scope:")
+		p.Gap()
+		for _, path := range item.Paths {
+			p.Rows = append(p.Rows, draw.Break("  ", draw.Cyan.Paint(draw.Reveal(path)), p.Width)...)
+		}
+		m.inbox.request = len(p.Rows)
+		p.Gap()
+		_, reason, _ := strings.Cut(item.Detail, "\n\n")
+		p.Prose("", reason)
+		return
+	}
+	request := item.Request.String()
+	p.Text("", draw.Plain, who+" asks for this:")
+	p.Gap()
+	p.Rows = append(p.Rows, draw.Break("  ", draw.Bold.Paint(draw.Cyan.Paint(draw.Reveal(request))), p.Width)...)
+	m.inbox.request = len(p.Rows)
+	p.Gap()
+	for line := range strings.Lines(strings.TrimSpace(strings.TrimPrefix(item.Detail, strings.TrimSpace(request)))) {
+		line = draw.Reveal(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
+		p.Rows = append(p.Rows, draw.Break("", draw.Language("diff").Paint(line), p.Width)...)
+	}
+	p.Gap()
+	if dir := item.Request.Dir; dir != "" && dir != item.Request.Root {
+		fact(p, "in", draw.Reveal(dir))
+	}
+	for _, pattern := range item.Patterns {
+		p.Add(draw.Faint.Paint("“always” would allow "), draw.Reveal(pattern))
+	}
+}
+
+// offered are the answers that a question's agent suggests.
+func offered(item *core.Item) []core.Option {
+	if item == nil || item.Kind != core.QuestionItem || len(item.Options) == 0 {
+		return nil
+	}
+	return item.Options[1:]
+}
