@@ -13,5 +13,5 @@ func (d *daemon) export(ctx context.Context, caller api.Caller, req api.ExportRe
 	if err != nil {
 		return err
 	}
-	return export.Write(ctx, w, req.Format, export.Source{Trace: trace, Store: d.store, Repo: d.repo, Env: caller.Env})
+	return export.Write(ctx, w, req.Format, export.Source{Trace: trace, Store: d.store, Repo: d.repo, Env: caller.Env, Version: d.version})
 }

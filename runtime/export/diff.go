@@ -68,9 +68,10 @@ func within(wanted map[string]bool, path string) bool {
 
 // diffLine is a line of a diff, or a piece of a long one.
 type diffLine struct {
-	path string
-	text []byte
-	sign byte // the first byte, if this begins a line of a hunk
+	path   string
+	text   []byte
+	sign   byte // the first byte, if this begins a line of a hunk
+	header bool // it comes before the file's first hunk
 }
 
 func (b *Bundle) eachLine(ctx context.Context, span core.Span, visit func(diffLine) error) error {
@@ -107,6 +108,7 @@ func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) erro
 		} else if inHunk = inHunk || begins && text[0] == '@'; begins && inHunk {
 			line.sign = text[0]
 		}
+		line.header = !inHunk
 		if err := visit(line); err != nil {
 			return err
 		}
@@ -117,9 +119,13 @@ func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) erro
 
 // pathOf reads "a/PATH b/PATH\n", whose halves are alike because a rename is a deletion and an addition.
 func pathOf(names string) string {
-	name := names[:max(len(names)/2-1, 0)]
-	if unquoted, err := strconv.Unquote(name); err == nil {
-		name = unquoted
+	return strings.TrimPrefix(unquoted(names[:max(len(names)/2-1, 0)]), "a/")
+}
+
+// unquoted reads a path as git writes it.
+func unquoted(name string) string {
+	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return plain
 	}
-	return strings.TrimPrefix(name, "a/")
+	return name
 }

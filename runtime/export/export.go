@@ -19,10 +19,15 @@ type Source struct {
 	Repo  *workspace.Repo
 	// Env is the environment of whoever asks. The secrets in it are masked.
 	Env []string
+	// Version is muster's.
+	Version string
 }
 
 var formats = map[string]func(*exporter, context.Context, io.Writer) error{
-	"bundle": (*exporter).bundle,
+	"bundle":      (*exporter).bundle,
+	"markdown":    (*exporter).markdown,
+	"otlp":        (*exporter).otlp,
+	"agent-trace": (*exporter).agentTrace,
 }
 
 // Write writes a run in a format: bundle, markdown, otlp or agent-trace.

@@ -68,7 +68,7 @@ func readBundle(r io.ReaderAt, size int64) (*Bundle, error) {
 	b := &Bundle{files: map[string]*zip.File{}, streams: map[string]int{}, diffs: map[core.Span]int{}}
 	err := b.readIndex(r, size-int64(trailerSize))
 	if err == nil {
-		err = vetLog(b.Events(context.Background()))
+		err = b.vetLog()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot be replayed: %w", err)
@@ -200,7 +200,7 @@ func (b *Bundle) eachEvent(ctx context.Context, yield func(core.Event) bool) err
 	lines := bufio.NewScanner(r)
 	for lines.Buffer(nil, maxRecord); lines.Scan(); {
 		var e core.Event
-		if err := cmp.Or(ctx.Err(), weighed.add(lines.Bytes())); err != nil {
+		if err := cmp.Or(context.Cause(ctx), weighed.add(lines.Bytes())); err != nil {
 			return err
 		} else if err := e.UnmarshalJSON(lines.Bytes()); err != nil {
 			return fmt.Errorf("%s: %w", eventsFile, err)

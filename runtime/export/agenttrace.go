@@ -1,0 +1,133 @@
+package export
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+const (
+	agentTraceVersion = "0.1.0"
+	maxModelID        = 250
+)
+
+// These types are a trace record of the Agent Trace specification.
+type (
+	record struct {
+		Version string    `json:"version"`
+		ID      string    `json:"id"`
+		Time    time.Time `json:"timestamp"`
+		VCS     struct {
+			Type     string      `json:"type"`
+			Revision core.Commit `json:"revision"`
+		} `json:"vcs"`
+		Tool struct {
+			Name    string `json:"name"`
+			Version string `json:"version"`
+		} `json:"tool"`
+		Files    []tracedFile `json:"files"`
+		Metadata struct {
+			Muster provenance `json:"muster"`
+		} `json:"metadata"`
+	}
+	tracedFile struct {
+		Path          string          `json:"path"`
+		Conversations []*conversation `json:"conversations"`
+	}
+	conversation struct {
+		URL         string      `json:"url,omitempty"`
+		Contributor contributor `json:"contributor"`
+		Ranges      []lineRange `json:"ranges"`
+	}
+	contributor struct {
+		Type  string `json:"type"`
+		Model string `json:"model_id,omitempty"`
+	}
+	lineRange struct {
+		Start int `json:"start_line"`
+		End   int `json:"end_line"`
+	}
+)
+
+// provenance is what the specification has no field for.
+type provenance struct {
+	Trace  core.TraceID      `json:"trace_id"`
+	Base   core.Commit       `json:"base"`
+	Agents map[string]author `json:"agents"` // by a conversation's url
+}
+
+func (x *exporter) agentTrace(ctx context.Context, w io.Writer) error {
+	moves, err := x.moves(ctx, 0)
+	if err != nil {
+		return err
+	}
+	lines, err := x.blame(ctx, moves)
+	if err != nil {
+		return err
+	}
+	changes, err := x.Repo.Changes(ctx, x.run.Base.Commit, x.run.Tip.Commit)
+	if err != nil {
+		return err
+	}
+	rec := x.newRecord()
+	for _, c := range changes {
+		if !c.Binary {
+			rec.add(x.mask.text(c.Path), lines[c.Path])
+		}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(rec)
+}
+
+func (x *exporter) newRecord() *record {
+	r := x.run
+	id := sha256.Sum256([]byte(string(r.Trace) + string(r.Tip.Commit)))
+	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // a UUID of version 8
+	rec := &record{Version: agentTraceVersion, Time: r.Updated.UTC(), Files: []tracedFile{},
+		ID: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])}
+	rec.VCS.Type, rec.VCS.Revision = "git", r.Tip.Commit
+	rec.Tool.Name, rec.Tool.Version = "muster", x.Version
+	rec.Metadata.Muster = provenance{r.Trace, r.Base.Commit, map[string]author{}}
+	return rec
+}
+
+func (rec *record) add(path string, stretches []stretch) {
+	file, by, line := tracedFile{Path: path}, map[author]*conversation{}, 0
+	for _, s := range stretches {
+		if line += s.lines; s.by == (author{}) {
+			continue
+		}
+		c := by[s.by]
+		if c == nil {
+			c = rec.conversation(s.by)
+			by[s.by], file.Conversations = c, append(file.Conversations, c)
+		}
+		c.Ranges = append(c.Ranges, lineRange{line - s.lines + 1, line})
+	}
+	if len(file.Conversations) > 0 {
+		rec.Files = append(rec.Files, file)
+	}
+}
+
+func (rec *record) conversation(a author) *conversation {
+	c := &conversation{Contributor: contributor{Type: a.Type, Model: a.Model}}
+	if a.Model != "" && !strings.Contains(a.Model, "/") {
+		c.Contributor.Model = a.vendor + "/" + a.Model
+	}
+	c.Contributor.Model = text.Head(c.Contributor.Model, maxModelID)
+	if a.Agent != "" {
+		// An agent can be moved to another provider, and then has another conversation.
+		c.URL = fmt.Sprintf("muster:%s/%s/%s", a.Trace, url.PathEscape(string(a.Agent)), url.PathEscape(a.Provider))
+		rec.Metadata.Muster.Agents[c.URL] = a
+	}
+	return c
+}

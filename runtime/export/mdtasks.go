@@ -1,0 +1,109 @@
+package export
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// tasks is every task in full if that fits in size bytes. If not, it is a line
+// each, and those that need a look come first, since the list may be cut.
+func (r *report) tasks(size int) string {
+	var b strings.Builder
+	for _, t := range r.Tasks {
+		if b.WriteString("\n" + r.task(t)); b.Len() <= size {
+			continue
+		}
+		clean := func(t *core.Task) bool { return t.Stage == core.TaskDone && len(t.Flags) == 0 }
+		troubled := slices.DeleteFunc(slices.Clone(r.Tasks), clean)
+		rest := slices.DeleteFunc(slices.Clone(r.Tasks), func(t *core.Task) bool { return !clean(t) })
+		return "There are too many to give their evidence here; a bundle of the run has all of it.\n\n" +
+			list(append(troubled, rest...), size, func(t *core.Task) string { return prose(t.Title, shortText) + " · " + r.standing(t) })
+	}
+	return strings.TrimPrefix(b.String(), "\n")
+}
+
+func (r *report) standing(t *core.Task) string {
+	s := fmt.Sprintf("%s · **%s**", code(t.ID), t.Status())
+	if t.Merged != nil {
+		s += " as " + short(t.Merged.To)
+	}
+	if a := t.Attempt(); a != nil {
+		s += " · " + counted(len(t.Attempts), "attempt")
+		// A fork inherits tasks without their agents, whose ids its own may repeat.
+		if by := r.Agent(a.Agent); by != nil && by.Task == t.ID {
+			s += " · " + prose(strings.TrimSpace(by.Backend.Provider+" "+by.Backend.Model), shortText)
+		}
+	}
+	for _, f := range t.Flags {
+		s += " · " + explain(f)
+	}
+	if t.Why != "" {
+		s += " · " + prose(t.Why, shortText)
+	}
+	return s
+}
+
+func (r *report) task(t *core.Task) string {
+	a := t.Attempt()
+	if a == nil {
+		a = &core.Attempt{}
+	}
+	s := "### " + prose(t.Title, shortText) + "\n\n" + r.standing(t) + "\n"
+	if a.Report != nil {
+		s += "\n" + quote(a.Report.Summary, 4*longText)
+	}
+	lines := slices.Concat(criteria(t.Criteria, a.Reviews), r.checks(t, a))
+	for _, v := range a.Reviews {
+		lines = append(lines, fmt.Sprintf("Review by %s, **%s**: %s", code(v.Agent), v.Ruling, prose(v.Summary, longText)))
+	}
+	for n, earlier := range t.Attempts {
+		if why := earlier.Rejection; why != nil {
+			lines = append(lines, fmt.Sprintf("Attempt %d was rejected (%s): %s", n+1, why.By, prose(why.Summary, longText)))
+		}
+	}
+	if len(lines) > 0 {
+		s += "\n" + list(lines, reportSize, strings.Clone)
+	}
+	return s
+}
+
+// criteria ticks those that were reviewed and that every reviewer found met, and gives the evidence.
+func criteria(asked []string, reviews []core.Verdict) (lines []string) {
+	for i, criterion := range asked {
+		evidence, met := "", true
+		for _, v := range reviews {
+			if i < len(v.Criteria) {
+				evidence, met = evidence+"\n  - Evidence: "+prose(v.Criteria[i].Evidence, longText), met && v.Criteria[i].Met
+			}
+		}
+		box := "[ ] "
+		if evidence == "" {
+			evidence = " (not reviewed)"
+		} else if met {
+			box = "[x] "
+		}
+		lines = append(lines, box+prose(criterion, longText)+evidence)
+	}
+	return lines
+}
+
+// checks are the task's own, and those of the repository's that did not simply pass.
+func (r *report) checks(t *core.Task, a *core.Attempt) (lines []string) {
+	var tree core.Tree
+	if a.Work != nil {
+		tree = a.Work.Tree
+	}
+	commands := slices.Clone(t.Verification)
+	for _, c := range a.Checks {
+		if (!c.Passed || c.Flaky) && !slices.Contains(commands, c.Command) {
+			commands = append(commands, c.Command)
+		}
+	}
+	for _, command := range commands {
+		lines = append(lines, "Check "+r.check(command, tree, a.Checks))
+	}
+	return lines
+}

@@ -1,0 +1,84 @@
+package export
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// Lengths, in characters, past which a text is cut.
+const (
+	shortText = 120
+	longText  = 400
+)
+
+var (
+	// A forge makes a mention, a link or "fixes #1" even of escaped text, but never of code.
+	asCode  = regexp.MustCompile("`[^`]+`|[^\\s`]*(?:@|#\\d|://|(?i:www\\.|gh-\\d|mailto:|xmpp:))[^\\s`]*")
+	opening = regexp.MustCompile(`^(\d*)([-+=:.)])`)
+	ticks   = regexp.MustCompile("`+")
+	escaper = strings.NewReplacer(`\`, `\\`, "`", "&#96;", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`,
+		"<", "&lt;", ">", "&gt;", "&", "&amp;", "~", `\~`, "|", `\|`, "#", `\#`, "$", `\$`)
+)
+
+// prose is untrusted text as one line of Markdown that has no effect but to be read.
+func prose[T ~string](untrusted T, limit int) string {
+	s := oneLine(string(untrusted), limit)
+	var b strings.Builder
+	done := 0
+	for _, span := range asCode.FindAllStringIndex(s, -1) {
+		if done > 0 && done == span[0] {
+			b.WriteByte(' ') // or the backticks of two would run together
+		}
+		b.WriteString(escaper.Replace(s[done:span[0]]) + code(strings.Trim(s[span[0]:span[1]], "`")))
+		done = span[1]
+	}
+	return opening.ReplaceAllString(b.String()+escaper.Replace(s[done:]), `$1\$2`)
+}
+
+// code is untrusted text as a code span, which must not go in a table.
+func code[T ~string](untrusted T) string {
+	s, fence := oneLine(string(untrusted), longText), "`"
+	for _, run := range ticks.FindAllString(s, -1) {
+		fence = max(fence, run+"`")
+	}
+	if len(fence) > 1 || s == "" {
+		s = " " + s + " "
+	}
+	return fence + s + fence
+}
+
+func oneLine(s string, limit int) string { return text.Line(text.Head(s, 16*limit), limit) }
+
+// quote is untrusted text as a block quotation of about size bytes at most.
+func quote(untrusted string, size int) string {
+	var b strings.Builder
+	for line := range strings.Lines(strings.TrimSpace(untrusted)) {
+		if b.Len() > size {
+			return b.String() + "> …\n"
+		}
+		fmt.Fprintf(&b, "> %s  \n", prose(line, size/4))
+	}
+	return b.String()
+}
+
+// list is a list of as many items as fit in about size bytes. It says how many it leaves out.
+func list[T any](items []T, size int, line func(T) string) string {
+	var b strings.Builder
+	for i, item := range items {
+		if b.Len() > size {
+			return fmt.Sprintf("%s- and %d more\n", &b, len(items)-i)
+		}
+		b.WriteString("- " + line(item) + "\n")
+	}
+	return b.String()
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,125 @@
+package export
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// These types are OTLP's JSON encoding: ids are hex, enums are numbers, and 64-bit numbers are strings.
+type (
+	span struct {
+		Trace      core.TraceID `json:"traceId"`
+		ID         string       `json:"spanId"`
+		Parent     string       `json:"parentSpanId,omitempty"`
+		Name       string       `json:"name"`
+		Kind       int          `json:"kind"`
+		Start      int64        `json:"startTimeUnixNano,string"`
+		End        int64        `json:"endTimeUnixNano,string"`
+		Attributes attributes   `json:"attributes,omitempty"`
+		Events     []spanEvent  `json:"events,omitempty"`
+		Status     status       `json:"status,omitzero"`
+	}
+	spanEvent struct {
+		Time       int64      `json:"timeUnixNano,string"`
+		Name       string     `json:"name"`
+		Attributes attributes `json:"attributes,omitempty"`
+	}
+	status struct {
+		Code    int    `json:"code"`
+		Message string `json:"message,omitempty"`
+	}
+	attributes []attribute
+	attribute  struct {
+		Key   string `json:"key"`
+		Value value  `json:"value"`
+	}
+	value struct {
+		String string   `json:"stringValue,omitempty"`
+		Int    string   `json:"intValue,omitempty"`
+		Double *float64 `json:"doubleValue,omitempty"`
+		Bool   *bool    `json:"boolValue,omitempty"`
+	}
+)
+
+const (
+	internalKind = 1
+	clientKind   = 3
+	errorCode    = 2
+)
+
+func word[T ~string](key string, s T) attribute {
+	return attribute{key, value{String: oneLine(string(s), longText)}}
+}
+
+func number[T int | int64](key string, n T) attribute {
+	return attribute{key, value{Int: strconv.FormatInt(int64(n), 10)}}
+}
+
+func dollars(usd float64) attribute { return attribute{"muster.cost_usd", value{Double: &usd}} }
+
+func truth(key string, b bool) attribute { return attribute{key, value{Bool: &b}} }
+
+// with adds the attributes that are not empty.
+func (as attributes) with(more ...attribute) attributes {
+	for _, a := range more {
+		if a.Value != (value{}) {
+			as = append(as, a)
+		}
+	}
+	return as
+}
+
+// spanID is the same at every export, since an event opens at most one span of a sort.
+func spanID(e core.Event, sort string) string {
+	sum := sha256.Sum256(fmt.Append(nil, e.Trace, e.Seq, sort))
+	return hex.EncodeToString(sum[:8])
+}
+
+func (s *span) set(more ...attribute) { s.Attributes = s.Attributes.with(more...) }
+
+func (s *span) open() bool { return s != nil && s.End == 0 }
+
+// end ends a span if it is open. It does not end before it began, whatever the clock did.
+func (s *span) end(at time.Time, more ...attribute) {
+	if s.open() {
+		s.End = max(s.Start, at.UnixNano())
+		s.set(more...)
+	}
+}
+
+func (s *span) fail(sort, why string) {
+	s.Status = status{errorCode, oneLine(why, longText)}
+	s.set(word("error.type", sort))
+}
+
+// writeSpans writes one ExportTraceServiceRequest, on one line.
+func writeSpans(w io.Writer, version string, spans []*span) error {
+	type (
+		scope struct {
+			Name    string `json:"name"`
+			Version string `json:"version,omitempty"`
+		}
+		scopeSpans struct {
+			Scope scope   `json:"scope"`
+			Spans []*span `json:"spans"`
+		}
+		resource struct {
+			Attributes attributes `json:"attributes"`
+		}
+		resourceSpans struct {
+			Resource resource     `json:"resource"`
+			Scopes   []scopeSpans `json:"scopeSpans"`
+		}
+	)
+	service := resource{attributes{}.with(word("service.name", "muster"), word("service.version", version))}
+	return json.NewEncoder(w).Encode(map[string][]resourceSpans{
+		"resourceSpans": {{service, []scopeSpans{{scope{"muster", version}, spans}}}},
+	})
+}
