@@ -77,7 +77,7 @@ func explain(err error, values map[string]string) error {
 }
 
 // conditions are the built-in functions that a template may call. The others can make text grow without bound.
-var conditions = []string{"and", "or", "not", "eq", "ne"}
+var conditions = []string{"and", "or", "not", "eq", "ne", "index"}
 
 // vet finds unknown names, even in a branch that is seldom taken. It refuses
 // loops and calls, which values that are all text do not need and which might never end.
