@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -90,7 +91,11 @@ func describeRejection(r *core.Rejection) string { return text.Shorten(r.Describ
 
 func (p *page) permissions(b core.Brief) {
 	otherwise := "Any other may interrupt a person, so avoid it if you can."
-	if b.Unattended {
+	switch b.Otherwise {
+	case policy.Allow:
+		p.say("You may run any command unasked, unless a rule denies it.")
+		return
+	case policy.Deny:
 		otherwise = "Any other is denied, with nobody asked."
 	}
 	if len(b.Commands) == 0 {

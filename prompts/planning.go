@@ -4,12 +4,13 @@ import (
 	"fmt"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/text"
 )
 
 func (p *page) planning(b core.Brief) {
 	p.section("The team", fmt.Sprintf("Up to %d tasks run at once.", b.Parallel))
-	p.list("Executors that a task's `agent` may name; the first is the default:", b.Pool)
+	p.list("Executors that a task's `agent` may name, which may run on different models. The first is the default; `exec_doc` is for documents alone:", b.Pool)
 	if len(b.Checks)+len(b.Waived) == 0 {
 		p.say("No `checks` are configured: propose them, if the repository has any.")
 	}
@@ -21,7 +22,7 @@ func (p *page) planning(b core.Brief) {
 	p.quote("Setup, run in each checkout:", b.Setup)
 	p.list("Commands that executors may already run unasked:", b.Commands)
 	p.list("Protected paths; a task that changes one is halted:", b.Protected)
-	if b.Unattended {
+	if b.Otherwise == policy.Deny {
 		p.say("This run is unattended. A command that the plan does not allow is denied and no scope can be widened, " +
 			"so leave nothing out of either. A question stops the run until someone returns.")
 	}

@@ -257,7 +257,7 @@ func TestCheckTemplate(t *testing.T) {
 		"{{mode}} {{$.goal}}":                    "",
 		"a\n{{mood}}":                            `line 2: the name "mood" is not defined: add it to vars, or use one of goal, mode, project, role, task`,
 		"a\r\n\r\n{{.mood}}":                     `line 3: the name "mood" is not defined`,
-		"{{not (or $.mood)}}":                 `line 1: the name "mood"`,
+		"{{not (or $.mood)}}":                    `line 1: the name "mood"`,
 		"{{if .goal}}{{else}}\n{{.mood}}{{end}}": `line 2: the name "mood"`,
 		"a\n{{.goal":                             "line 2: unclosed action",
 		"a\n{{.goal.size}}":                      "line 2",

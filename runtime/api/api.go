@@ -161,6 +161,8 @@ type File struct {
 type ReviseRequest struct {
 	Run  string `json:"run"`
 	Text string `json:"text"`
+	// Merge has the person's current branch merged into the run's, with Text as advice, in place of a new plan.
+	Merge bool `json:"merge,omitempty"`
 }
 
 // ForkRequest starts a run from the moment after event At of another, under today's configuration.

@@ -3,6 +3,8 @@ package core
 import (
 	"maps"
 	"slices"
+
+	"github.com/muster/muster/runtime/policy"
 )
 
 // Brief is all that goes into a prompt. It never holds another agent's conversation.
@@ -31,8 +33,8 @@ type Brief struct {
 	Waived    []string   `json:"waived,omitempty"`
 	Commands  []string   `json:"commands,omitempty"` // patterns that need no permission
 	Protected []string   `json:"protected,omitempty"`
-	// Unattended says that what no rule allows is denied, with no person asked.
-	Unattended bool `json:"unattended,omitempty"`
+	// Otherwise is what becomes of a command that no rule allows.
+	Otherwise policy.Verdict `json:"otherwise,omitempty"`
 
 	// The task's layer.
 	Task         *TaskSpec  `json:"task,omitempty"`
@@ -88,8 +90,11 @@ func (r *Run) Brief(a *Agent) Brief {
 		Template: profile.Template, Vars: profile.Vars, Delegates: s.Workflow.Delegates,
 		Project: s.Project, Context: s.Context, Goal: r.Goal, Setup: r.setup(), Waived: r.Waived,
 		Commands: slices.Concat(r.Commands, s.Permissions.Allow, r.Allowed), Protected: s.Protected,
-		Unattended: s.Permissions.Default == "deny", Summary: a.Summary, Memory: maps.Clone(r.Memory[a.Seat]),
+		Otherwise: s.Permissions.Default, Summary: a.Summary, Memory: maps.Clone(r.Memory[a.Seat]),
 		Decisions: filter(r.Decisions, func(d Decision) bool { return a.Task == "" || d.Task == "" || d.Task == a.Task }),
+	}
+	for _, program := range profile.Tools {
+		b.Commands = append(b.Commands, program+" *")
 	}
 	if a.Turn != nil {
 		b.Reason, b.Mail, b.Fresh = a.Turn.Reason, a.Turn.Mail, a.Turn.Fresh

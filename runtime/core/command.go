@@ -147,10 +147,10 @@ func (d *decision) onCaller(f Fact) {
 // open refuses a command that needs the run, and the calling agent, to be live.
 func (d *decision) open() error {
 	switch {
-	case d.State.Ended():
-		return fmt.Errorf("run %s is %s; `muster revise` reopens it", d.Trace.Short(), d.State)
 	case d.caller != nil && !d.caller.Live():
 		return fmt.Errorf("the work of %s is over: end your turn", d.caller.ID)
+	case d.State.Ended():
+		return fmt.Errorf("run %s is %s; `muster revise` reopens it", d.Trace.Short(), d.State)
 	}
 	return nil
 }

@@ -135,6 +135,8 @@ type Revise struct {
 	Text string
 	// Head is the branch as it is now, with any commits that the person added.
 	Head Point
+	// Join, if set, is the one thing to do, and Text is advice on it.
+	Join *Join
 }
 
 // RunRevised records a [Revise].
@@ -158,7 +160,11 @@ func (c Revise) decide(d *decision) error {
 		d.onRun(BranchMoved{c.Head})
 	}
 	d.note("", "Asked for a revision", c.Text)
-	d.plan(Round{Cause: ForRevision, Text: c.Text})
+	if c.Join != nil {
+		d.join(*c.Join)
+	} else {
+		d.plan(Round{Cause: ForRevision, Text: c.Text})
+	}
 	return nil
 }
 

@@ -14,7 +14,15 @@ func (e Event) Describe() string {
 }
 
 // Notable reports whether someone who follows the run would want to be told.
-func (e Event) Notable() bool { return e.headline() != "" }
+func (e Event) Notable() bool {
+	switch f := e.Data.(type) {
+	case ReviewSubmitted:
+		return f.Ruling == Approved // the rejection that follows says the rest
+	case JobEnded:
+		return len(f.Checks) > 0 && len(failures(f.Checks)) == 0 // as above, or an inbox item does
+	}
+	return e.headline() != ""
+}
 
 func (e Event) headline() string {
 	switch f := e.Data.(type) {
@@ -85,6 +93,8 @@ func (e Event) detail() string {
 		return string(f.Status)
 	case TaskHalted:
 		return f.Why
+	case TaskJoins:
+		return fmt.Sprintf("merges the person's branch at %.12s", f.Theirs.Commit)
 	case TaskOverridden:
 		return "accepted in spite of: " + f.What
 	case AgentCompacted:

@@ -49,6 +49,7 @@ var facts = newRegistry(map[EventType]Fact{
 	"baseline.settled": BaselineSettled{},
 
 	"task.created":     TaskCreated{},
+	"task.joins":       TaskJoins{},
 	"task.updated":     TaskUpdated{},
 	"task.delegated":   TaskDelegated{},
 	"task.started":     TaskStarted{},

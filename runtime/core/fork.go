@@ -42,7 +42,7 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 
 // bequeath is a task as a fork finds it: merged, given up, or still to do.
 func (r *Run) bequeath(t *Task) Task {
-	heir := Task{TaskSpec: t.TaskSpec, Number: t.Number, Stage: TaskPending, Approved: t.Approved, Unvetted: t.Unvetted, Instructions: t.Instructions}
+	heir := Task{TaskSpec: t.TaskSpec, Number: t.Number, Stage: TaskPending, Approved: t.Approved, Unvetted: t.Unvetted, Instructions: t.Instructions, Join: t.Join}
 	switch {
 	case t.Stage == TaskDone || t.Merged != nil:
 		heir.Stage, heir.Flags, heir.Attempts, heir.Excused = TaskDone, t.Flags, t.Attempts, t.Excused

@@ -28,6 +28,7 @@ type Candidate struct {
 type MergeJob struct {
 	Onto    Commit    `json:"onto"`
 	Work    Commit    `json:"work"`
+	With    Commit    `json:"with,omitempty"` // a second parent, whose history Work has too
 	Message string    `json:"message"`
 	Time    time.Time `json:"time"`
 }
@@ -85,8 +86,12 @@ type TaskMerged struct {
 }
 
 func (f TaskMerged) apply(r *Run, e Event) {
-	r.Task(e.Task).Merged = &Span{r.Tip.Commit, f.Commit}
-	r.Tip = f.Point
+	t := r.Task(e.Task)
+	t.Merged, r.Tip = &Span{r.Tip.Commit, f.Commit}, f.Point
+	if t.Join != nil {
+		// The person's commits are no part of the run's change, nor of the task's.
+		t.Merged.From, r.Base.Point = t.Base, t.Join.Theirs
+	}
 	MergeWithdrawn{}.apply(r, e)
 }
 
@@ -150,7 +155,7 @@ func (d *decision) passEmpty() {
 	}
 }
 
-func (t *Task) empty() bool { return len(t.Attempt().Work.Changes) == 0 }
+func (t *Task) empty() bool { return len(t.Attempt().Work.Changes) == 0 && t.Join == nil }
 
 // lineUp picks the candidates to work on and the commit that they go onto, and
 // says whether the branch is there already. One that waits for a person holds up no other.
@@ -183,7 +188,11 @@ func (d *decision) stack(t *Task, c *Candidate, onto Commit) bool {
 		d.dropJobs(func(j *Job) bool { return j.Task == t.ID })
 		d.onTask(t, MergeRestacked{})
 	}
-	d.startJob(t, Job{Merge: &MergeJob{onto, t.Attempt().Work.Commit, d.commitMessage(t), d.now}})
+	job := &MergeJob{Onto: onto, Work: t.Attempt().Work.Commit, Message: d.commitMessage(t), Time: d.now}
+	if t.Join != nil {
+		job.With = t.Join.Theirs.Commit
+	}
+	d.startJob(t, Job{Merge: job})
 	return false
 }
 

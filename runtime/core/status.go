@@ -21,6 +21,7 @@ type Status struct {
 	Paused    PauseCause  `json:"paused_by,omitempty"`
 	Waiting   int         `json:"waiting"` // inbox items
 	Applied   bool        `json:"applied,omitempty"`
+	Dirty     bool        `json:"dirty,omitempty"` // Base holds uncommitted work
 	LeftOut   bool        `json:"left_out_uncommitted,omitempty"`
 	Summary   string      `json:"summary,omitempty"`
 	Waived    []string    `json:"waived,omitempty"`
@@ -49,7 +50,7 @@ func (r *Run) Status() Status {
 	s := Status{
 		Trace: r.Trace, Goal: r.Goal, State: r.State, Branch: r.Branch, Base: r.Base.Commit, Flags: r.Flags(),
 		Tasks: make([]TaskBrief, len(r.Tasks)), Seq: r.Seq, Tip: r.Tip.Commit, Started: r.Started, Ended: r.Ended,
-		Paused: r.Paused, Waiting: len(r.Inbox), Applied: r.Applied == r.Tip.Commit, LeftOut: r.Base.LeftOut, Summary: r.Summary,
+		Paused: r.Paused, Waiting: len(r.Inbox), Applied: r.Applied == r.Tip.Commit, Dirty: r.Base.Dirty, LeftOut: r.Base.LeftOut, Summary: r.Summary,
 		Waived: r.Waived, Denied: r.Denied, Overrides: slices.Clone(r.Overrides), Spent: r.Spent(),
 	}
 	for i, t := range r.Tasks {

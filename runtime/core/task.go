@@ -75,6 +75,7 @@ type Task struct {
 	Conflicts []string  `json:"conflicts,omitempty"`
 	Work      *Snapshot `json:"work,omitempty"` // nil while the workspace may have changed since
 	Dir       string    `json:"dir,omitempty"`  // its workspace, until that is released
+	Join      *Join     `json:"join,omitempty"`
 	Merged    *Span     `json:"merged,omitempty"`
 
 	Rejections int              `json:"rejections,omitempty"` // in a row
@@ -129,7 +130,7 @@ func (r *Run) putTask(spec TaskSpec) *Task {
 		r.Tasks, r.tasks[spec.ID] = append(r.Tasks, t), t
 	}
 	t.TaskSpec, t.Stage, t.Held = spec, TaskPending, false
-	t.Parent, t.Instructions, t.Unvetted, t.Accepted, t.Excused = "", "", nil, nil, nil
+	t.Parent, t.Instructions, t.Unvetted, t.Accepted, t.Excused, t.Join = "", "", nil, nil, nil, nil
 	t.forgive()
 	return t
 }

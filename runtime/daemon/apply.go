@@ -14,11 +14,7 @@ import (
 func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunRequest) (api.Applied, error) {
 	d.tending.Lock()
 	defer d.tending.Unlock()
-	var base core.Base
-	run, err := read(d, req.Run, func(r *core.Run) core.Status {
-		base = r.Base
-		return r.Status()
-	})
+	run, err := read(d, req.Run, (*core.Run).Status)
 	if err != nil {
 		return api.Applied{}, err
 	}
@@ -29,7 +25,7 @@ func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunReques
 	if err != nil {
 		return api.Applied{}, err
 	}
-	prepared, err := d.repo.PrepareApply(ctx, base.Commit, tip.Commit, base.Dirty)
+	prepared, err := d.repo.PrepareApply(ctx, run.Base, tip.Commit, run.Dirty)
 	if err != nil {
 		return api.Applied{}, err
 	}
@@ -54,7 +50,10 @@ func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunReques
 }
 
 func reviseHint(run core.Status) string {
-	return fmt.Sprintf("To have the agents bring the run up to your branch: muster revise %s \"Keep both changes.\"", run.Trace.Short())
+	if run.Dirty {
+		return fmt.Sprintf("To have the run changed so that it fits: muster revise %s TEXT", run.Trace.Short())
+	}
+	return fmt.Sprintf("To have the agents merge your branch into the run: muster revise %s --merge \"Keep both changes.\"", run.Trace.Short())
 }
 
 // checkApply runs the run's checks on a tree that it has not seen.

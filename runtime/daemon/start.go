@@ -79,30 +79,3 @@ func (d *daemon) fork(ctx context.Context, caller api.Caller, req api.ForkReques
 	}
 	return d.begin(ctx, caller, start, then.Tip.Commit)
 }
-
-func (d *daemon) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
-	status, err := d.status(ctx, caller, api.RunRequest{Run: req.Run})
-	if err == nil {
-		err = d.awaitRest(ctx, status.Trace)
-	}
-	if err != nil {
-		return core.Status{}, err
-	}
-	head, err := d.head(ctx, status)
-	if err == nil {
-		err = d.repo.Pin(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit)
-	}
-	if err != nil {
-		return core.Status{}, err
-	}
-	return d.command(status.Trace, caller, core.Revise{Text: req.Text, Head: head})
-}
-
-// head is a run's branch with any commits that the person has added, or its tip if the branch was deleted.
-func (d *daemon) head(ctx context.Context, run core.Status) (core.Point, error) {
-	head, err := d.repo.BranchHead(ctx, run.Branch)
-	if errors.Is(err, workspace.ErrUnknownRevision) {
-		return d.repo.Resolve(ctx, string(run.Tip))
-	}
-	return head, err
-}

@@ -27,9 +27,13 @@ func (w *Worker) job(ctx context.Context, e errand) (end core.JobEnded, err erro
 	return end, err
 }
 
-func (w *Worker) merge(ctx context.Context, e errand) (core.Point, []string, error) {
-	m := e.Job.Merge
-	merged, err := w.Repo.Merge(ctx, m.Onto, m.Work, m.Message, m.Time, policy.IsLockfile)
+func (w *Worker) merge(ctx context.Context, e errand) (_ core.Point, conflicts []string, err error) {
+	var merged workspace.Merged
+	if m := e.Job.Merge; m.With == "" {
+		merged, err = w.Repo.Merge(ctx, m.Onto, m.Work, m.Message, m.Time, policy.IsLockfile)
+	} else {
+		merged, err = w.Repo.Join(ctx, m.Onto, m.Work, m.With, m.Message, m.Time, policy.IsLockfile)
+	}
 	if err == nil {
 		err = w.Repo.Pin(ctx, e.Trace, string(e.Job.ID), merged.Commit)
 	}

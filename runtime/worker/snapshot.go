@@ -37,7 +37,8 @@ func (b *bench) snapshot(ctx context.Context, place core.Place, name string) (*c
 		return err
 	})
 	s.Unresolved = slices.DeleteFunc(slices.Clone(place.Conflicts), func(path string) bool {
-		return w.markers(ctx, s.Commit, path) <= w.markers(ctx, place.Head, path)
+		// A file may be about markers. A join starts from a commit that has the conflicts' own, and its parent has not.
+		return w.markers(ctx, s.Commit, path) <= min(w.markers(ctx, place.Head, path), w.markers(ctx, place.Head+"^", path))
 	})
 	if err := facts.Wait(); err != nil {
 		return nil, fmt.Errorf("reading the attempt: %w", err)

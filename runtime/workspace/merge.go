@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Merged is a commit whose only parent is the commit that was merged onto.
+// Merged is a commit whose first parent is the commit that was merged onto.
 // If there are Conflicts, its files have them marked.
 type Merged struct {
 	core.Point
@@ -33,14 +33,33 @@ func (r *Repo) Merge(ctx context.Context, onto, work core.Commit, message string
 			return Merged{}, err
 		}
 	}
+	return r.conclude(ctx, Merged{core.Point{Tree: tree}, conflicts}, ours, message, when, keepOurs, onto)
+}
+
+// Join merges the histories of onto and work, as git would, in a commit whose parents are onto and other.
+// Conflicts are as for [Repo.Merge].
+func (r *Repo) Join(ctx context.Context, onto, work, other core.Commit, message string, when time.Time, keepOurs func(path string) bool) (Merged, error) {
+	ours, err := r.Resolve(ctx, string(onto))
+	if err != nil {
+		return Merged{}, err
+	}
+	tree, conflicts, err := r.mergeCommits(ctx, onto, work)
+	if err != nil {
+		return Merged{}, err
+	}
+	return r.conclude(ctx, Merged{core.Point{Tree: tree}, conflicts}, ours.Tree, message, when, keepOurs, onto, other)
+}
+
+// conclude commits a merged tree.
+func (r *Repo) conclude(ctx context.Context, m Merged, ours core.Tree, message string, when time.Time, keepOurs func(string) bool, parents ...core.Commit) (_ Merged, err error) {
 	if keepOurs != nil {
-		kept := slices.DeleteFunc(slices.Clone(conflicts), func(path string) bool { return !keepOurs(path) })
-		if tree, err = r.restore(ctx, tree, ours, kept); err != nil {
+		kept := slices.DeleteFunc(slices.Clone(m.Conflicts), func(path string) bool { return !keepOurs(path) })
+		if m.Tree, err = r.restore(ctx, m.Tree, ours, kept); err != nil {
 			return Merged{}, err
 		}
 	}
-	point, err := r.commit(ctx, tree, message, when, onto)
-	return Merged{Point: point, Conflicts: conflicts}, err
+	m.Point, err = r.commit(ctx, m.Tree, message, when, parents...)
+	return m, err
 }
 
 // mergeFrom adds to ours what changed between base and its descendant theirs. Before git 2.40
