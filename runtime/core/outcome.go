@@ -106,6 +106,8 @@ func (d *decision) endTurn(a *Agent, end TurnEnded) {
 		d.recoverFrom(a, end)
 	}
 	switch {
+	case a.Live() && a.Due == "" && d.workLeftBehind(a, end):
+		d.onAgent(a, AgentDue{Resumption})
 	case !a.Live() || a.Closed || a.Due != "":
 	case end.Outcome == Finished && len(turn.Denials) > 0:
 		d.post(a, Mail{Reason: ForAnswer, Text: strings.Join(turn.Denials, "\n") + "\nFind another way, or say that there is none."})
@@ -113,6 +115,12 @@ func (d *decision) endTurn(a *Agent, end TurnEnded) {
 	case len(a.Mail) == 0 || end.Outcome != Finished:
 		d.onAgent(a, AgentDue{Resumption})
 	}
+}
+
+// workLeftBehind reports whether an executor's closing call speaks of edits that never left its worker.
+func (r *Run) workLeftBehind(a *Agent, end TurnEnded) bool {
+	cut := end.Outcome == Displaced || end.Outcome == Interrupted && a.Host != ""
+	return cut && end.Snapshot == nil && a.Closed && a.Role.Writes() && r.Task(a.Task).Stage == TaskRunning
 }
 
 // recoverFrom deals with a turn that went wrong in the agent's present process.
