@@ -15,6 +15,7 @@ const (
 	// A longer paste stands in the box as a label, which keeps typing quick.
 	longestPaste = 1000
 	inputRows    = 8
+	mostStrays   = 3
 )
 
 type dialogState int
@@ -39,6 +40,7 @@ type dialog struct {
 
 	state   dialogState
 	problem string
+	strays  int // keys typed where there is no input
 }
 
 func newInput(placeholder, text string) *textarea.Model {
@@ -75,7 +77,9 @@ func (d *dialog) text() string {
 }
 
 func (d *dialog) edit(msg tea.Msg) {
-	if d.input != nil && d.state == editing {
+	if d.input == nil {
+		d.strays++
+	} else if d.state == editing {
 		*d.input, _ = d.input.Update(msg)
 	}
 }
@@ -94,6 +98,12 @@ func (d *dialog) choose(by int) { d.choice = (d.choice + by + len(d.choices)) % 
 func (m *model) submitDialog() {
 	d := m.dialog
 	if d.state != editing || d.required && d.text() == "" {
+		return
+	}
+	// A sentence that was typed in the wrong place can open a question. Its enter must not say yes.
+	if d.strays > mostStrays {
+		m.dismissDialog()
+		m.warn("Nothing was done, since that box took no text.")
 		return
 	}
 	d.state, d.problem = submitting, ""
@@ -125,7 +135,7 @@ func (m *model) drawDialog(r rect) []string {
 	if d.input != nil {
 		d.input.SetWidth(max(w-2, 1))
 		for i, row := range strings.Split(d.input.View(), "\n") {
-			input = append(input, draw.Blue.Paint([]string{"› ", "  "}[min(i, 1)])+row)
+			input = append(input, draw.Blue.Paint([]string{"› ", "  "}[min(i, 1)])+strings.TrimRight(row, " "))
 		}
 	}
 	above.Rows = above.Rows[:max(min(len(above.Rows), room-len(input)-len(below.Rows)), 0)]

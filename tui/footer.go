@@ -61,13 +61,17 @@ func (m *model) worthOf(b binding) worth {
 			return worthless
 		}
 		return vital
+	case "message":
+		if m.recipient() == "" {
+			return worthless
+		}
 	case "retry-task", "skip-task":
 		if m.focus == inPanes {
 			return spare
 		}
 	case "help", "dismiss":
 		return vital
-	case "leave":
+	case "quit":
 		if m.item() == nil { // an item's options come first
 			return vital
 		}
@@ -94,7 +98,7 @@ func (m *model) hint(b binding, key string, w int) string {
 		b.hint = "unzoom"
 	case b.action == "play" && m.player.playing:
 		b.hint = "pause"
-	case b.action == "leave" && m.moving() && m.run.State != core.Paused && w >= 100:
+	case b.action == "quit" && m.moving() && m.run.State != core.Paused && w >= 100:
 		b.hint = "leave, the run goes on"
 	}
 	return draw.Heading.Paint(key) + " " + draw.Faint.Paint(b.hint)

@@ -107,7 +107,7 @@ func (m *model) press(key tea.KeyPressMsg) {
 			continue
 		}
 		if b.enabled(m) {
-			if b.action != "leave" {
+			if b.action != "quit" {
 				m.wake()
 			}
 			b.do(m)

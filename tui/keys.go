@@ -94,7 +94,6 @@ func inboxKeys() []binding {
 }
 
 func paneKeys() []binding {
-	reachable := func(m *model) bool { return m.recipient() != "" }
 	searching := func(m *model) bool { return hasPane(m) && m.pane().feed.Query() != "" }
 	paged := func(m *model) bool { return len(m.tiles) > m.perPage }
 	unmerged := func(m *model) bool { return m.moving() && m.task() != nil && m.task().Stage != core.TaskDone }
@@ -106,8 +105,8 @@ func paneKeys() []binding {
 		{"next-pane", "tab right l", "pane", "Move the focus to the next pane", nil, func(m *model) { m.cycle(1) }},
 		{"previous-pane", "shift+tab left h", "", "Move the focus to the previous pane", nil, func(m *model) { m.cycle(-1) }},
 		{"zoom", "z enter", "zoom", "Give the pane the whole screen, or take that back", nil, func(m *model) { m.zoomed = !m.zoomed }},
-		{"message", "m", "message", "Write to the agent", reachable, func(m *model) { m.message(false) }},
-		{"interrupt", "!", "", "Write to the agent, cutting its turn short", reachable, func(m *model) { m.message(true) }},
+		{"message", "m", "message", "Write to the agent", (*model).live, func(m *model) { m.message(false) }},
+		{"interrupt", "!", "", "Write to the agent, cutting its turn short", (*model).live, func(m *model) { m.message(true) }},
 		{"take-over", "t", "take over", "Hold the agent and work in its workspace", (*model).mayTakeOver, (*model).takeOver},
 		{"retry-task", "r", "retry", "Start the task's next attempt, or reassign it", unmerged, (*model).retryTask},
 		{"skip-task", "s", "skip", "Skip the task and those that depend on it", func(m *model) bool { return unmerged(m) && !m.task().Stage.Ended() }, (*model).skipTask},
@@ -182,6 +181,6 @@ func globalKeys() []binding {
 		{"mouse", "M", "", "Leave the mouse to the terminal, for selecting text, or take it back", nil, (*model).toggleMouse},
 		{"suspend", "ctrl+z", "", "Suspend the UI", nil, func(m *model) { m.do(tea.Suspend) }},
 		{"help", "?", "help", "Show or hide the keys", nil, (*model).toggleHelp},
-		{"leave", "q ctrl+c", "leave", "Leave; the run goes on", nil, (*model).leave},
+		{"quit", "q ctrl+c", "leave", "Leave; the run goes on", nil, (*model).leave},
 	}
 }

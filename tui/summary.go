@@ -108,6 +108,7 @@ func (m *model) writeAgents(p *draw.Page) {
 		p.Text("", draw.Faint, fmt.Sprintf("and %d more; `muster stats` adds them all up", more))
 	}
 	if m.run.Waited >= time.Second {
+		p.Gap()
 		p.Text("", draw.Faint, "Inbox items waited "+draw.Took(m.run.Waited)+" in all.")
 	}
 }

@@ -103,10 +103,10 @@ func (m *model) openArchive(archive Archive) error {
 }
 
 // show runs the program. A signal is a way to leave, and no failure.
-func (m *model) show() error {
+func (m *model) show(opts ...tea.ProgramOption) error {
 	ctx, stop := signal.NotifyContext(m.ctx, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	_, err := tea.NewProgram(m, tea.WithContext(ctx)).Run()
+	_, err := tea.NewProgram(m, append(opts, tea.WithContext(ctx))...).Run()
 	if ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) {
 		return nil
 	}

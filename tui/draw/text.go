@@ -43,10 +43,11 @@ func Spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 // Cut shortens a row to at most w columns.
 func Cut(row string, w int) string {
-	if w <= 0 {
-		return ""
+	// Truncate judges by graphemes whether there is anything to cut, whatever the method: the spaces see that there is.
+	for limit := w; row != "" && Width(row) > w; limit-- {
+		row = method().Truncate(row+Spaces(w+1), limit, "…")
 	}
-	return method().Truncate(row, w, "…")
+	return row
 }
 
 // Fit makes a row exactly w columns wide.

@@ -1,0 +1,289 @@
+package tui
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+// daemon serves one run, decided by the real core, over the real API. The test plays its agents.
+type daemon struct {
+	tb     testing.TB
+	client *api.Client
+	desk   string
+
+	mu      sync.Mutex
+	changed chan struct{} // closed and replaced at every change
+	now     time.Time
+	run     *core.Run
+	log     []core.Event
+	streams map[string][]api.Part
+	times   map[string][]time.Time
+	commits int
+
+	ready     api.Readiness
+	diff      string
+	asked     []any          // requests that change something
+	following map[string]int // by stream
+	stopped   bool           // until a client would start a daemon
+	crashed   bool           // the run is recovered at the next greeting
+	life      int            // counts the times that every connection was cut
+}
+
+var epoch = time.Date(2027, 3, 4, 10, 0, 0, 0, time.UTC)
+
+const trace = core.TraceID("5eed0001000000000000000000000000")
+
+func newDaemon(tb testing.TB) *daemon {
+	paths := api.Paths{Repo: tb.TempDir(), State: tb.TempDir()}
+	d := &daemon{tb: tb, client: api.NewClient(paths, ""), desk: paths.Repo, changed: make(chan struct{}), now: epoch, run: core.New(trace),
+		streams: map[string][]api.Part{}, times: map[string][]time.Time{}, following: map[string]int{}, ready: api.Readiness{Project: "shop"}}
+	d.client.Caller.Actor = core.Person("ada")
+	listener, err := paths.Listen()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	mux := http.NewServeMux()
+	d.serveReads(mux)
+	d.serveStreams(mux)
+	d.serveChanges(mux)
+	server := &http.Server{Handler: mux}
+	go func() { _ = server.Serve(listener) }()
+	tb.Cleanup(func() { server.Close() })
+	return d
+}
+
+// change runs f under the lock, and wakes whatever waits.
+func (d *daemon) change(f func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	f()
+	close(d.changed)
+	d.changed = make(chan struct{})
+}
+
+func look[T any](d *daemon, f func() T) T {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return f()
+}
+
+func serve[Req, Reply any](d *daemon, mux *http.ServeMux, endpoint api.Call[Req, Reply], f func(Req) (Reply, error)) {
+	endpoint.Serve(mux, func(_ context.Context, _ api.Caller, req Req) (reply Reply, err error) {
+		d.change(func() { reply, err = f(req) })
+		return reply, err
+	})
+}
+
+func (d *daemon) serveReads(mux *http.ServeMux) {
+	serve(d, mux, api.Hello, func(g api.Greeting) (api.Daemon, error) {
+		if d.crashed {
+			d.crashed = false
+			return api.Daemon{Running: true}, d.decide(core.Input{Command: core.Recover{}})
+		}
+		d.stopped = d.stopped && g.Build == ""
+		return api.Daemon{Running: true, Leaving: d.stopped}, nil
+	})
+	serve(d, mux, api.Prepare, func(api.None) (api.Readiness, error) { return d.ready, nil })
+	serve(d, mux, api.Status, func(api.RunRequest) (core.Status, error) { return d.run.Status(), nil })
+	serve(d, mux, api.Inbox, func(api.None) ([]core.Waiting, error) { return d.run.Waiting(), nil })
+	serve(d, mux, api.Runs, func(api.RunsRequest) ([]core.Status, error) {
+		return []core.Status{d.run.Status()}[:min(d.run.Seq, 1)], nil
+	})
+	serve(d, mux, api.State, func(api.RunRequest) (run *core.Run, err error) {
+		data, err := json.Marshal(d.run)
+		return run, errors.Join(err, json.Unmarshal(data, &run))
+	})
+	serve(d, mux, api.Changes, func(api.DiffRequest) ([]core.Change, error) {
+		return []core.Change{{Path: "limit/bucket.go", Added: 2, Removed: 1}, {Path: "limit/bucket_test.go", Added: 9}}, nil
+	})
+	serve(d, mux, api.Output, d.output)
+	api.Diff.Serve(mux, func(_ context.Context, _ api.Caller, _ api.DiffRequest, w *bufio.Writer) error {
+		_, err := w.WriteString(look(d, func() string { return d.diff }))
+		return err
+	})
+}
+
+func (d *daemon) output(req api.OutputRequest) (tail api.Part, _ error) {
+	parts := d.streams[req.Stream]
+	n := len(parts)
+	for n > 0 && (req.Before != nil && parts[n-1].End > *req.Before || !req.At.IsZero() && d.times[req.Stream][n-1].After(req.At)) {
+		n--
+	}
+	first := n
+	for first > 0 && (first == n || parts[n-1].End-parts[first-1].Start <= int64(req.Max)) {
+		first--
+	}
+	for _, part := range parts[first:n] {
+		tail = api.Part{Data: append(tail.Data, part.Data...), Start: parts[first].Start, End: part.End}
+	}
+	return tail, nil
+}
+
+// stream sends what next finds, after every change, until the caller leaves or the daemon goes.
+func stream[Item any](ctx context.Context, d *daemon, follow bool, next func() []Item, send func(Item) error) error {
+	for life := look(d, func() int { return d.life }); ; {
+		d.mu.Lock()
+		items, changed, cut := next(), d.changed, d.life != life
+		d.mu.Unlock()
+		for _, item := range items {
+			if err := send(item); err != nil {
+				return err
+			}
+		}
+		if cut {
+			panic(http.ErrAbortHandler)
+		} else if !follow {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (d *daemon) serveStreams(mux *http.ServeMux) {
+	api.Stream[api.LogRequest, core.Event](api.Log).Serve(mux, func(ctx context.Context, _ api.Caller, req api.LogRequest, send func(core.Event) error) error {
+		return stream(ctx, d, req.Follow, func() (news []core.Event) {
+			news, req.After = d.log[req.After:], d.run.Seq
+			return news
+		}, send)
+	})
+	api.Pulses.Serve(mux, func(ctx context.Context, _ api.Caller, _ api.None, send func(api.Pulse) error) error {
+		var told core.Seq
+		return stream(ctx, d, true, func() (news []api.Pulse) {
+			if told != d.run.Seq {
+				told, news = d.run.Seq, []api.Pulse{{Trace: trace, State: d.run.State, Waiting: len(d.run.Inbox)}}
+			}
+			return news
+		}, send)
+	})
+	api.Follow.Serve(mux, func(ctx context.Context, _ api.Caller, req api.FollowRequest, send func(api.Part) error) error {
+		d.change(func() { d.following[req.Stream]++ })
+		defer d.change(func() { d.following[req.Stream]-- })
+		return stream(ctx, d, true, func() (news []api.Part) {
+			parts := d.streams[req.Stream]
+			if i := slices.IndexFunc(parts, func(p api.Part) bool { return p.Start >= req.From }); i >= 0 {
+				news, req.From = parts[i:], parts[len(parts)-1].End
+			}
+			return news
+		}, send)
+	})
+}
+
+func (d *daemon) serveChanges(mux *http.ServeMux) {
+	person := func(req any, c core.Command) (core.Status, error) {
+		d.asked = append(d.asked, req)
+		if c == nil {
+			return d.run.Status(), nil
+		}
+		err := d.decide(core.Input{Actor: core.Person("ada"), Command: c})
+		return d.run.Status(), err
+	}
+	serve(d, mux, api.Do, func(req api.DoRequest) (core.Status, error) {
+		command := req.Input.Command
+		if answer, ok := command.(core.Answer); ok && answer.Option == core.Edit {
+			answer.Edit = &core.Amendment{}
+			command = answer
+		}
+		if req.Plan != nil {
+			d.asked = append(d.asked, *req.Plan)
+		}
+		return person(req.Input.Command, command)
+	})
+	serve(d, mux, api.Start, func(req api.StartRequest) (core.Status, error) { return person(req, start(req.Goal, nil)) })
+	serve(d, mux, api.Fork, func(req api.ForkRequest) (core.Status, error) { return person(req, nil) })
+	serve(d, mux, api.Revise, func(req api.ReviseRequest) (core.Status, error) {
+		return person(req, core.Revise{Text: req.Text, Head: d.run.Tip})
+	})
+	serve(d, mux, api.TakeOver, func(req api.TaskRequest) (api.Desk, error) {
+		_, err := person(req, core.TakeOver{Task: req.Task})
+		return api.Desk{Dir: d.desk, Env: []string{"MUSTER_SLOT=7"}}, err
+	})
+	serve(d, mux, api.Apply, func(req api.RunRequest) (api.Applied, error) {
+		s, err := person(req, core.RunApplied{Tip: d.run.Tip.Commit, Head: "abcdef"})
+		return api.Applied{Head: "abcdef", Merged: s.Merged(), Tasks: len(s.Tasks)}, err
+	})
+	serve(d, mux, api.Trust, func(req api.Untrusted) (api.None, error) {
+		d.ready.Untrusted, d.asked = nil, append(d.asked, req)
+		return api.None{}, nil
+	})
+}
+
+// decide carries out a command, and then what a worker would do at once: every job but a check, and the end of cancelled turns.
+func (d *daemon) decide(in core.Input) error {
+	d.now = d.now.Add(10 * time.Second)
+	in.Time = d.now
+	events, _, err := d.run.Decide(in)
+	d.log = append(d.log, events...)
+	for _, a := range d.run.LiveAgents() {
+		if a.Turn != nil && a.Turn.Cancelled {
+			return errors.Join(err, d.decide(core.Input{Agent: a.ID, Command: core.TurnEnded{Turn: a.Turn.N, Outcome: core.Interrupted}}))
+		}
+	}
+	for _, job := range d.run.Jobs {
+		if job.Check == nil && job.Timer == nil && d.run.Paused == "" {
+			return errors.Join(err, d.decide(core.Input{Command: d.result(job)}))
+		}
+	}
+	return err
+}
+
+func (d *daemon) result(job *core.Job) core.JobEnded {
+	end := core.JobEnded{Job: job.ID}
+	switch {
+	case job.Merge != nil:
+		end.Point = d.snapshot().Point
+		end.Point.Tree = d.run.Task(job.Task).Attempt().Work.Tree
+	case job.Advance != nil:
+		end.Point.Commit = job.Advance.To
+	case job.Snapshot != nil && !job.Snapshot.Discard:
+		end.Snapshot = d.snapshot()
+	}
+	return end
+}
+
+func (d *daemon) snapshot() *core.Snapshot {
+	d.commits++
+	id := fmt.Sprintf("c%039d", d.commits)
+	return &core.Snapshot{Point: core.Point{Commit: core.Commit(id), Tree: core.Tree(id)}, Changes: []core.Change{{Path: "limit/bucket.go", Added: 2, Removed: 1}}}
+}
+
+// write adds to a transcript.
+func (d *daemon) write(stream string, entries ...transcript.Entry) {
+	d.change(func() {
+		for _, e := range entries {
+			var part api.Part
+			if parts := d.streams[stream]; len(parts) > 0 {
+				part.Start = parts[len(parts)-1].End
+			}
+			e.Time = d.now
+			part.Data = transcript.Append(nil, e)
+			part.End = part.Start + int64(len(part.Data))
+			d.streams[stream], d.times[stream] = append(d.streams[stream], part), append(d.times[stream], d.now)
+		}
+	})
+}
+
+// received lists the requests of one type.
+func received[T any](d *daemon) (all []T) {
+	for _, req := range look(d, func() []any { return slices.Clone(d.asked) }) {
+		if req, ok := req.(T); ok {
+			all = append(all, req)
+		}
+	}
+	return all
+}

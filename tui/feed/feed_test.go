@@ -1,0 +1,89 @@
+package feed
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+func add(f *Feed, entries ...transcript.Entry) {
+	for _, e := range entries {
+		data := transcript.Append(nil, e)
+		f.Append(api.Part{Data: data, Start: f.End(), End: f.End() + int64(len(data))})
+	}
+}
+
+func say(text string) transcript.Entry { return transcript.Entry{Kind: transcript.Say, Text: text} }
+
+func shows(t *testing.T, f *Feed, h int, want string) {
+	t.Helper()
+	if got := ansi.Strip(strings.Join(f.View(20, h), "\n")); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestAStreamDrawsAsTheWholeTextDoes(t *testing.T) {
+	const text = "# 计划\n**bold e\u0301** \x1b[31mred\n```go\nx := \"*\"\n```\n| a | b |\n|-|-|\n| ccc | d |\n\n- the end, which has to wrap"
+	whole := New(false)
+	add(whole, say(text))
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 50 {
+		f := New(false)
+		for rest := text; rest != ""; f.View(20, 30) {
+			n := 1 + rng.IntN(min(len(rest), 6))
+			add(f, say(rest[:n]), transcript.Entry{Kind: transcript.Terminal, Text: "noise"})
+			rest = rest[n:]
+		}
+		if got, want := f.View(20, 30), whole.View(20, 30); !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestACallChangesInPlaceAndAPlanMovesOn(t *testing.T) {
+	call := func(status string) transcript.Entry {
+		return transcript.Entry{Kind: transcript.Tool, Tool: &transcript.ToolCall{ID: "1", Command: "make", Status: status, Output: "1\n2\n3\n4\n"}}
+	}
+	plan := func(status string) transcript.Entry {
+		return transcript.Entry{Kind: transcript.Plan, Plan: []transcript.PlanStep{{Text: "Build", Status: status}}}
+	}
+	f := New(false)
+	add(f, plan("pending"), call("pending"), say("meanwhile"))
+	shows(t, f, 9, "○ Build\n▸ run make         …\nmeanwhile")
+	add(f, call("failed"), plan("completed"))
+	shows(t, f, 9, "▸ run make         ✗\n  2\n  3\n  4\nmeanwhile\n✓ Build")
+}
+
+func TestThePlaceStaysWhileTheWindowGrows(t *testing.T) {
+	f := New(false)
+	f.Reset(api.Part{Start: 100, End: 100})
+	add(f, say("c\nd\ne\nf\n"))
+	shows(t, f, 2, "e\nf")
+	f.Scroll(-2)
+	add(f, say("g\n"))
+	f.Prepend(api.Part{Data: transcript.Append(nil, say("a\nb\n")), End: 100})
+	shows(t, f, 2, "c\nd")
+	f.Scroll(-9)
+	shows(t, f, 2, "a\nb")
+	f.Scroll(9)
+	add(f, say("h"))
+	shows(t, f, 2, "g\nh")
+}
+
+func TestAFeedThatFollowsHoldsLittle(t *testing.T) {
+	f := New(true)
+	for i := range 100_000 {
+		add(f, transcript.Entry{Kind: transcript.Terminal, Text: fmt.Sprintf("0%%\rline %d\r\n", i)})
+	}
+	shows(t, f, 1, "line 99999")
+	if f.Size() > trimAt || int64(f.Size()) != f.End()-f.Start() {
+		t.Errorf("it holds %d bytes, from %d to %d", f.Size(), f.Start(), f.End())
+	}
+}

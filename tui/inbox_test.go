@@ -1,0 +1,176 @@
+package tui
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func TestOnlyTheInboxAnswers(t *testing.T) {
+	d := proposed(t)
+	ui := open(t, d)
+	ui.sees("Token bucket", "proposed")
+	ui.press("y", tab, "y")
+	ui.settle()
+	equal(t, len(received[core.Answer](d)), 0)
+	ui.press("i", "y")
+	ui.sees("EXECUTING", "● survey")
+}
+
+func TestAHeldKeyAnswersOneItem(t *testing.T) {
+	d := busy(t, 3)
+	d.askToRun("code-1", "./first")
+	d.askToRun("code-2", "./second")
+	ui := open(t, d)
+	ui.press("i", "yyyy")
+	ui.sees("Closed: allow, by ada")
+	ui.press("yyyy")
+	ui.settle()
+	equal(t, len(received[core.Answer](d)), 1)
+	ui.press("i", "y")
+	ui.loses("needs you")
+	equal(t, len(received[core.Answer](d)), 2)
+}
+
+func TestAnItemStaysUnderTheCursor(t *testing.T) {
+	d := shop(t)
+	d.do("", core.Answer{Item: "5eed0001-3", Option: core.Deny})
+	ui := open(t, d)
+	ui.press("i")
+	ui.sees("Attempt 2")
+	d.askToRun("code-2", "./holds-up-more")
+	ui.sees("./holds-up-more", "Attempt 2")
+	d.do("", core.SkipTask{Task: "docs"})
+	ui.sees("Closed: withdrawn")
+	ui.press("y")
+	ui.settle()
+	equal(t, len(received[core.Answer](d)), 0)
+}
+
+func TestARequestIsReadBeforeItIsAllowed(t *testing.T) {
+	d := busy(t, 1)
+	d.askToRun("code-1", "./look\x1b[8m\u202e"+strings.Repeat("\n", 20)+"; ./the-rest")
+	ui := openAt(t, d, 80, 24)
+	ui.press("i")
+	ui.sees("./look⟨ESC⟩[8m⟨U+202E⟩", "more lines")
+	ui.press("y")
+	ui.sees("; ./the-rest", "more to read")
+	equal(t, len(received[core.Answer](d)), 0)
+	ui.press("y")
+	equal(t, gets[core.Answer](ui, d).Option, core.Allow)
+}
+
+func TestAnswers(t *testing.T) {
+	asking := func(tb testing.TB) *daemon {
+		d := busy(tb, 1)
+		d.askToRun("code-1", "go get x")
+		return d
+	}
+	question := func(tb testing.TB) *daemon {
+		d := busy(tb, 1)
+		d.do("code-1", core.AskHuman{Question: "Which?", Options: []string{"allow", "Redis"}})
+		return d
+	}
+	spent := func(tb testing.TB) *daemon {
+		d := busy(tb, 1)
+		d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 21, Priced: true}})
+		return d
+	}
+	broken := func(tb testing.TB) *daemon {
+		d, s := newDaemon(tb), start("Goal", new(shopPlan()))
+		s.Settings.Checks = []string{"make"}
+		d.do("", s)
+		d.do("", d.checked(false))
+		return d
+	}
+	for name, c := range map[string]struct {
+		stage func(testing.TB) *daemon
+		keys  string
+		want  core.Answer
+	}{
+		"revise":   {proposed, "rSmaller\ntasks" + enter, core.Answer{Option: core.Rework, Text: "Smaller\ntasks"}},
+		"abort":    {proposed, "X" + enter, core.Answer{Option: core.Abort}},
+		"always":   {asking, "a\x15go get *" + tab + enter, core.Answer{Option: core.Always, Text: "go get *", Save: true}},
+		"deny":     {asking, "n" + enter, core.Answer{Option: core.Deny}},
+		"offered":  {question, "y2", core.Answer{Option: "Redis"}},
+		"reply":    {question, "r" + enter + "内存" + enter, core.Answer{Option: core.Respond, Text: "内存"}},
+		"reassign": {halted, "rLook again" + tab + tab + enter, core.Answer{Option: core.Retry, Text: "Look again", Agent: "doc"}},
+		"move":     {halted, "r" + shiftTab + enter, core.Answer{Option: core.Retry, Agent: "two"}},
+		"accept":   {halted, "oFine" + enter, core.Answer{Option: core.Accept, Text: "Fine"}},
+		"replan":   {halted, "p" + enter, core.Answer{Option: core.Replan}},
+		"skip":     {halted, "s" + enter, core.Answer{Option: core.Skip}},
+		"raise":    {spent, "r30" + enter, core.Answer{Option: core.Raise, Text: "30"}},
+		"waive":    {broken, "w", core.Answer{Option: core.Waive}},
+		"fix":      {broken, "f" + enter, core.Answer{Option: core.Fix}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := c.stage(t)
+			ui := open(t, d)
+			ui.press("i", c.keys)
+			ui.sees("Answered")
+			c.want.Item = "5eed0001-1"
+			equal(t, gets[core.Answer](ui, d), c.want)
+		})
+	}
+}
+
+func TestARefusalKeepsTheText(t *testing.T) {
+	d := busy(t, 1)
+	d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 21, Priced: true}})
+	ui := open(t, d)
+	ui.press("i", "r", "5", enter)
+	ui.sees("must be more than the 21")
+	ui.press("0", enter)
+	ui.sees("of 50")
+}
+
+func TestEditingInTheEditor(t *testing.T) {
+	t.Setenv("VISUAL", "")
+	t.Setenv("EDITOR", `sh -c 'sed "s/Token bucket/Leaky bucket/; s/^scope:.*/scope: [lib]/" "$0" > "$0.new" && mv "$0.new" "$0"'`)
+	d := proposed(t)
+	ui := open(t, d)
+	ui.press("i", "e")
+	ui.sees("Approve the plan as you edited it?")
+	ui.press(enter)
+	contains(t, string(gets[api.File](ui, d).Data), "title: Leaky bucket", "- go test ./metrics/")
+
+	d = halted(t)
+	ui = open(t, d)
+	ui.press("i", "e")
+	ui.sees("Go on with your changes?")
+	ui.press(enter)
+	contains(t, gets[core.Answer](ui, d).Text, "checks: []", "scope: [lib]", "criteria: []")
+}
+
+func TestLoggingInFromAHalt(t *testing.T) {
+	d := busy(t, 1)
+	d.ready.Providers = []api.Provider{{Name: "one", Installed: true, Login: []string{"sh", "-c", "echo Your code:; read code; test $code = 42"}}}
+	d.do("code-1", d.ending("code-1", core.Unavailable))
+	ui := open(t, d)
+	ui.press("i")
+	ui.sees("Please log in.", "L log in")
+	ui.press("L")
+	ui.sees("Your code:")
+	ui.press("42", enter)
+	ui.sees("Go on with one?")
+	ui.press(enter)
+	equal(t, gets[core.Answer](ui, d).Option, core.Retry)
+}
+
+func TestRinging(t *testing.T) {
+	d := busy(t, 2)
+	d.askToRun("code-1", "./old")
+	ui := open(t, d)
+	ui.until("the title", func() bool { return ui.sent("\x1b]2;▲ 1 needs you · muster") })
+	d.say("code-1", "listening")
+	ui.sees("listening")
+	ui.settle()
+	d.askToRun("code-2", "./new")
+	ui.until("a ring for the item", func() bool { return ui.sent("\a\x1b]9;muster: permission: ./new\a") })
+	d.do("", core.Cancel{})
+	ui.until("a ring for the end", func() bool { return ui.sent("\a\x1b]9;muster: run 5eed0001 is cancelled\a") })
+	equal(t, ui.sent("muster: permission: ./old"), false)
+}

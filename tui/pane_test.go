@@ -1,0 +1,141 @@
+package tui
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+func TestOnlyPanesInViewAreFollowed(t *testing.T) {
+	d := busy(t, 6)
+	ui := openAt(t, d, 80, 24)
+	follows := func(want string) {
+		t.Helper()
+		ui.until("the daemon to be followed for "+want, func() bool {
+			return want == look(d, func() (got string) {
+				for i := 1; i <= 6; i++ {
+					got += strings.Repeat(fmt.Sprint(i), d.following[fmt.Sprint("code-", i)])
+				}
+				return got
+			})
+		})
+	}
+	follows("12")
+	d.say("code-3", "said out of view")
+	ui.press("]")
+	follows("34")
+	ui.sees("said out of view")
+	d.say("code-3", ", and more")
+	ui.sees("said out of view, and more")
+	ui.press("z")
+	follows("3")
+	ui.press("T")
+	follows("")
+}
+
+func TestScrollingSearchingAndCopying(t *testing.T) {
+	d := busy(t, 1)
+	for i := range 40 {
+		var lines strings.Builder
+		for j := range 500 {
+			fmt.Fprintf(&lines, "line %d of the story\n", i*500+j)
+		}
+		d.say("code-1", lines.String())
+	}
+	ui := open(t, d)
+	ui.sees("line 19999 of")
+	ui.press("/", "LINE 1234 of", enter)
+	ui.sees("line 1234 of", "scrolled back")
+	d.say("code-1", "the latest\n")
+	ui.press("n")
+	ui.sees("No further match", "line 1234 of")
+	ui.press(esc, "g")
+	ui.sees("line 0 of")
+	ui.press("c")
+	ui.until("the clipboard", func() bool {
+		return ui.sent("\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte("line 0 of the story\nline 1 of the stor"))[:48])
+	})
+	ui.press("f")
+	ui.sees("the latest")
+}
+
+func TestAgentTextStaysText(t *testing.T) {
+	d := busy(t, 1)
+	hostile := "\x1b]2;owned\a\x1b]52;c;b3duZWQ=\a\x1b]8;;http://owned\a\x1b[?1049l"
+	d.write("code-1", transcript.Entry{Kind: transcript.Say, Text: hostile[:5]}, transcript.Entry{Kind: transcript.Say, Text: hostile[5:] + "in words"},
+		transcript.Entry{Kind: transcript.Terminal, Text: hostile + "10%\r\x1b[32m100% on the terminal\r\n"})
+	ui := open(t, d)
+	ui.sees("in words")
+	ui.press("o")
+	ui.sees("100% on the terminal")
+	for _, sequence := range []string{"owned", "b3duZWQ=", "\x1b[?1049l"} {
+		equal(t, ui.sent(sequence), false)
+	}
+}
+
+func TestAFinishedAgentStaysReadable(t *testing.T) {
+	ui := open(t, done(t))
+	ui.press(tab, down, right, down, enter)
+	ui.sees("last words", "finished")
+	ui.press(esc)
+	ui.sees("1 of 1 task merged")
+}
+
+func TestSteering(t *testing.T) {
+	d := busy(t, 2)
+	ui := open(t, d)
+	pasted := strings.Repeat("a\tlong line\n", 20000)
+	ui.press(tab, "!", "Read: ", "\x1b[200~"+strings.ReplaceAll(pasted, "\n", "\r")+"\x1b[201~", "quickly")
+	ui.sees("Read: [paste 1: 20000 lines]quickly")
+	ui.press(enter)
+	equal(t, gets[core.Steer](ui, d) == core.Steer{To: "t2", Text: "Read: " + pasted + "quickly", Now: true}, true)
+	ui.sees("← person:ada: Read: a", "Sent to t2")
+	ui.press("r", tab, tab, enter)
+	equal(t, gets[core.RetryTask](ui, d), core.RetryTask{Task: "t2", Agent: "doc"})
+	ui.sees("try 2", "Retrying")
+	ui.press("s", enter)
+	ui.sees("Skipped t2")
+	ui.press("p", enter)
+	ui.sees("PAUSED", "Paused.")
+	ui.press("p")
+	ui.sees("EXECUTING")
+	ui.press("X", enter)
+	ui.sees("CANCELLED")
+}
+
+func TestTakingOver(t *testing.T) {
+	t.Setenv("SHELL", "/bin/sh")
+	d := busy(t, 1)
+	ui := open(t, d)
+	ui.press("t")
+	ui.sees("other keys go to the shell")
+	ui.press("echo quit $MUSTER_SLOT > mine; stty size", enter)
+	ui.sees("32 118")
+	mine, _ := os.ReadFile(filepath.Join(d.desk, "mine"))
+	equal(t, string(mine), "quit 7\n")
+	ui.press("\x1d")
+	ui.sees("Leave the workspace of t1")
+	ui.press(esc, "exit", enter)
+	ui.sees(" exit\n", "keep it held")
+	ui.loses("other keys go")
+	ui.press("By hand", tab, enter)
+	equal(t, gets[core.HandBack](ui, d), core.HandBack{Task: "t1", Submit: true, Text: "By hand"})
+	ui.sees("t1 · reviewer")
+}
+
+func TestClickingAndTheWheel(t *testing.T) {
+	d := busy(t, 2)
+	d.say("code-2", strings.Repeat("more\n", 99))
+	ui := open(t, d)
+	ui.sees("more")
+	ui.press("\x1b[<0;60;30M", "\x1b[<64;60;30M")
+	ui.sees("┏ ● t2", "scrolled back")
+	ui.press("\x1b[<0;8;4M")
+	ui.sees("┏ Tasks", "Attempt 1, by code-1")
+}

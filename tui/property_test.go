@@ -1,0 +1,174 @@
+package tui
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/tui/draw"
+)
+
+var seeds = flag.Int("seeds", 12, "how many random sessions to play")
+
+// send gives the model a message with no terminal around it, and starts the work that follows.
+func send(m *model, msg tea.Msg) {
+	var run func(cmd tea.Cmd)
+	run = func(cmd tea.Cmd) {
+		batch, _ := cmd().(tea.BatchMsg)
+		for _, cmd := range batch {
+			go run(cmd)
+		}
+	}
+	if _, cmd := m.Update(msg); cmd != nil {
+		go run(cmd)
+	}
+}
+
+// receive delivers one result, if one comes in time.
+func receive(m *model, within time.Duration) bool {
+	select {
+	case f := <-m.mail:
+		send(m, finished(f))
+		return true
+	case <-time.After(within):
+		return false
+	}
+}
+
+type chaos struct{ *rand.Rand }
+
+func pick[T any](c chaos, from ...T) T { return from[c.IntN(len(from))] }
+
+func (c chaos) text() (s string) {
+	for range 1 + c.IntN(8) {
+		s += pick(c, "word ", "\n", "\n\n", "\t", "\r", "\b", "\x00", "\xff\xfe", "\u009b2J", "\u202e", "\u0301", "漢字かな한글", "👩‍👩‍👧", "⚠️", "🇯🇵", "क्षि", "İ",
+			"\x1b[2J", "\x1b]2;title\a", "\x1b]8;;x\x1b\\", "\x1b[", "\x1b", "```go\n", "\n```\n", "**", "`", "[a](b)", "\n| a | b |\n|-|-|\n| 漢 |\n", "\n# ", "\n- [ ] ",
+			"\n> ", "\n@@ -1 +1 @@\n+", "\n-", strings.Repeat("x", c.IntN(300)), strings.Repeat("宽-", c.IntN(90)), strings.Repeat(" ", c.IntN(200)))
+	}
+	return s
+}
+
+func (c chaos) plan() core.Plan {
+	plan := core.Plan{Risks: []string{c.text()}}
+	for i := range 1 + c.IntN(6) {
+		task := core.TaskSpec{ID: core.TaskID(fmt.Sprint(pick(c, "t", "任务", strings.Repeat("long", 30)), c.IntN(1e6))), Title: "t" + c.text(), Objective: c.text(),
+			Group: pick(c, "", "g", c.text()), Criteria: []string{c.text()}, Verification: pick(c, nil, []string{"x" + c.text()})}
+		if i > 0 && c.IntN(3) == 0 {
+			task.DependsOn = []core.TaskID{plan.Tasks[c.IntN(i)].ID}
+		}
+		plan.Tasks = append(plan.Tasks, task)
+	}
+	return plan
+}
+
+// act has some agent do something. The core refuses much of it, which is as good a test.
+func (c chaos) act(d *daemon) {
+	_ = d.try("", d.checked(c.IntN(3) > 0))
+	agents := look(d, d.run.LiveAgents)
+	if len(agents) == 0 {
+		return
+	}
+	id := pick(c, agents...).ID
+	d.write(string(id), transcript.Entry{Kind: transcript.Kind(1 + c.IntN(7)), Text: c.text(), Plan: []transcript.PlanStep{{Text: c.text(), Status: c.text()}},
+		Tool: &transcript.ToolCall{ID: pick(c, "a", "b"), Title: c.text(), Kind: pick(c, "edit", c.text()), Status: pick(c, "failed", c.text()), Command: pick(c, "", c.text()),
+			Paths: []string{c.text()}, Output: c.text(), Diffs: []transcript.Diff{{Path: c.text() + ".go", Old: c.text(), New: c.text()}}}})
+	payload, _ := json.Marshal(map[string]string{"say": c.text()})
+	_ = d.try(id, pick[core.Command](c, running(c.text()), core.AskHuman{Question: c.text(), Options: []string{c.text()}}, core.WriteNote{Name: c.text(), Text: c.text()},
+		core.AgentStarted{Session: "s", Dir: c.text(), Host: pick(c, "", c.text())}, core.SendMessage{To: string(pick(c, agents...).ID), Type: c.text(), Payload: payload}))
+	if c.IntN(2) == 0 {
+		_ = d.try(id, map[core.Role]core.Command{core.Planner: core.SubmitPlan{Plan: c.plan()}, core.Executor: core.Report{Summary: c.text(), Success: c.IntN(5) > 0},
+			core.Reviewer: pick(c, approval, rejection(c.text())), core.Guardian: pick(c, approval, rejection(c.text()))}[d.role(id)])
+		_ = d.try(id, d.ending(id, pick(c, core.Finished, core.Finished, core.Finished, core.Crashed, core.Unavailable)))
+	}
+}
+
+func (d *daemon) role(id core.AgentID) core.Role {
+	return look(d, func() core.Role { return d.run.Agent(id).Role })
+}
+
+// input is mostly a key that does something where the person is.
+func (c chaos) input(m *model) tea.Msg {
+	at := tea.Mouse{X: c.IntN(m.width + 1), Y: c.IntN(m.height + 1), Button: pick(c, tea.MouseLeft, tea.MouseWheelUp, tea.MouseWheelDown)}
+	switch c.IntN(25) {
+	case 0:
+		return tea.WindowSizeMsg{Width: pick(c, c.IntN(30), c.IntN(220), 80, 120), Height: pick(c, c.IntN(12), c.IntN(60), 24, 40)}
+	case 1:
+		return tea.PasteMsg{Content: c.text()}
+	case 2:
+		return tea.MouseClickMsg(at)
+	case 3:
+		return tea.MouseWheelMsg(at)
+	}
+	bindings, typing := m.reachable()
+	if typing && c.IntN(2) == 0 {
+		return tea.KeyPressMsg{Code: 'x', Text: pick(c, "x", "字", " ")}
+	}
+	b := pick(c, bindings...)
+	if (b.action == "cancel" || b.action == "abort") && c.IntN(10) > 0 {
+		b = *m.keys.find("back")
+	}
+	return tea.KeyPressMsg{Text: pick(c, strings.Fields(b.keys)...)}
+}
+
+var sgr = regexp.MustCompile("\x1b\\[[0-9;:]*m")
+
+func checkFrame(t *testing.T, m *model) {
+	t.Helper()
+	view := m.View()
+	rows := strings.Split(view.Content, "\n")
+	if len(rows) != max(m.height, 1) {
+		t.Fatalf("%d rows on a screen of %d:\n%s", len(rows), m.height, view.Content)
+	}
+	for _, row := range rows {
+		if draw.Width(row) > m.width {
+			t.Fatalf("a row of %d on a screen of %d: %q", draw.Width(row), m.width, row)
+		}
+	}
+	for _, row := range append(rows, view.WindowTitle) {
+		obeyed := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+		if !utf8.ValidString(row) || strings.ContainsFunc(sgr.ReplaceAllString(row, ""), obeyed) {
+			t.Fatalf("a terminal would obey %q", row)
+		}
+	}
+	if c := view.Cursor; c != nil && (c.X < 0 || c.X >= m.width || c.Y < 0 || c.Y >= m.height) {
+		t.Fatalf("the cursor is at %v on a screen of %d×%d", c.Position, m.width, m.height)
+	}
+}
+
+func TestNoInputBreaksAFrame(t *testing.T) {
+	t.Setenv("SHELL", "cat")
+	t.Setenv("TMPDIR", t.TempDir())
+	for seed := range *seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			c, d := chaos{rand.New(rand.NewPCG(uint64(seed), 0))}, newDaemon(t)
+			d.diff = bucketDiff + c.text() + c.text()
+			d.do("", start("Goal "+c.text(), pick(c, nil, new(c.plan()), new(c.plan()))))
+			m := d.model()
+			defer m.close()
+			if err := m.openLive(Options{Demo: seed%2 == 0}); err != nil {
+				t.Fatal(err)
+			}
+			send(m, tea.WindowSizeMsg{Width: 100, Height: 30})
+			for step := range 400 {
+				if step%4 == 0 {
+					c.act(d)
+				}
+				send(m, c.input(m))
+				for checkFrame(t, m); receive(m, 50*time.Microsecond); {
+					checkFrame(t, m)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,180 @@
+package tui
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
+	d := newDaemon(t)
+	d.ready.Untrusted = &api.Untrusted{Path: "muster.yaml", Text: "checks: [./x\x1b[8m]\r\n", Digest: "d1"}
+	ui := open(t, d)
+	ui.sees("No runs here yet", "U to read it")
+	ui.press("n")
+	ui.sees("checks: [./x⟨ESC⟩[8m]")
+	ui.press("y")
+	equal(t, gets[api.Untrusted](ui, d).Digest, "d1")
+	ui.sees("Accepted")
+	ui.press("n", "Add quotas", tab, enter)
+	ui.sees("PLANNING", "Add quotas", "● planner")
+	equal(t, gets[api.StartRequest](ui, d).Options.Yes, true)
+}
+
+func TestRemappedKeys(t *testing.T) {
+	d := busy(t, 1)
+	d.ready.Keys = map[string][]string{"quit": {"Q"}, "zom": {"Z"}, "diff": {"Control-D"}}
+	ui := open(t, d)
+	ui.sees(`there is no action "zom"`, `"Control-D" is not a key`, "Q leave", "d diff")
+	ui.press("q")
+	ui.settle()
+	ui.press("Q")
+	<-ui.left
+	ui.until("the terminal to be restored", func() bool { return ui.sent("\x1b[?1049l") })
+}
+
+func TestResumingAfterACrash(t *testing.T) {
+	d := busy(t, 1)
+	d.say("code-1", "before\n")
+	ui := open(t, d)
+	ui.sees("before")
+	d.change(func() { d.life, d.crashed = d.life+1, true })
+	ui.until("word of it", func() bool { return ui.sent("reconnecting") })
+	gets[core.Resume](ui, d)
+	d.say("code-1", "after\n")
+	ui.sees("after", "before", "EXECUTING")
+}
+
+func TestAStoppedDaemonStaysStopped(t *testing.T) {
+	d := busy(t, 1)
+	ui := open(t, d)
+	d.do("", core.Pause{Cause: core.ByStop})
+	ui.sees("PAUSED")
+	d.change(func() { d.life, d.stopped = d.life+1, true })
+	ui.sees("daemon stopped")
+	<-look(d, func() chan struct{} { return d.changed }) // it has looked for a daemon
+	equal(t, look(d, func() bool { return d.stopped }), true)
+	ui.press("j")
+	ui.until("a daemon to be started", func() bool { return !look(d, func() bool { return d.stopped }) })
+	ui.loses("✗")
+	equal(t, len(received[core.Resume](d)), 0)
+}
+
+func TestCommentsGoBackAsFindings(t *testing.T) {
+	comment := func(ui *terminal) {
+		ui.press("d")
+		ui.sees("refill")
+		ui.press("j", "c", "Use the fake clock", tab, enter)
+	}
+	const finding = "limit/bucket.go:9: Use the fake clock"
+
+	d := busy(t, 2)
+	d.diff = bucketDiff
+	d.report("code-1")
+	ui := open(t, d)
+	comment(ui)
+	contains(t, gets[core.Steer](ui, d).Text, finding, "+ b.refill")
+
+	d = halted(t)
+	d.diff = bucketDiff
+	ui = open(t, d)
+	comment(ui)
+	contains(t, gets[core.Answer](ui, d).Text, finding)
+
+	d = done(t)
+	ui = open(t, d)
+	comment(ui)
+	ui.sees("Reopen the run with 1 comment?")
+	ui.press(esc, "q")
+	ui.sees("Leave with 1 comment unsent?")
+	ui.press(esc, "S", enter)
+	contains(t, gets[api.ReviseRequest](ui, d).Text, finding)
+	ui.sees("PLANNING")
+}
+
+func TestApplying(t *testing.T) {
+	d := done(t)
+	ui := open(t, d)
+	ui.press("a sentence in the wrong place", enter)
+	ui.sees("Nothing was done")
+	ui.press("m", "add a test", enter)
+	ui.settle()
+	equal(t, len(received[any](d)), 0)
+	ui.press("a")
+	ui.sees("1 of 1 task merged. The run is flagged")
+	ui.press(enter)
+	ui.sees("your branch is at abcdef", "Applied. Press v")
+}
+
+// bundle is an archive that holds no diff.
+type bundle struct{ Archive }
+
+func (bundle) Changes(context.Context, core.Span) ([]core.Change, error) {
+	return nil, errors.New("the bundle does not hold that diff")
+}
+
+func TestReplayingABundle(t *testing.T) {
+	d := done(t)
+	m := newModel(t.Context(), nil)
+	if err := m.openArchive(bundle{daemonRun{d.client, ""}}); err != nil {
+		t.Fatal(err)
+	}
+	ui := display(t, m, 120, 36)
+	ui.sees("DONE", "Write part 1")
+	ui.press("d")
+	ui.sees("does not hold that diff")
+	ui.press(esc, home)
+	ui.loses("Write part 1")
+	ui.press(".")
+	ui.sees("Write part 1", "EXECUTING")
+	ui.press(".")
+	ui.sees("reported: ", "first words")
+	ui.loses("last words")
+	ui.press("m", "X", enter, "F", enter, "++++++++ ")
+	ui.sees("DONE", "paused")
+	equal(t, len(received[any](d)), 0)
+}
+
+func TestForkingFromReplay(t *testing.T) {
+	d := shop(t)
+	ui := open(t, d)
+	ui.sees("← code-3")
+	ui.press("T", "/", "task.merged survey", enter)
+	ui.sees("merged as")
+	ui.press(enter)
+	ui.sees("replay", "1/5")
+	ui.loses("need you")
+	ui.press("F", shiftTab, enter)
+	fork := gets[api.ForkRequest](ui, d)
+	ui.sees("2 need you")
+	equal(t, fork.Provider, "two")
+	equal(t, look(d, func() bool { return d.log[fork.At-1].Time.Before(d.log[fork.At].Time) }), true)
+}
+
+func TestSeekingEqualsFolding(t *testing.T) {
+	d := shop(t)
+	for i := range 3 * minSpacing {
+		d.do("code-2", core.WriteNote{Name: fmt.Sprint(i % 7), Text: fmt.Sprint(i)})
+	}
+	p, run, rng := &player{}, core.New(trace), rand.New(rand.NewPCG(1, 1))
+	for range 40 {
+		events, plain := d.log[:1+rng.IntN(len(d.log))], core.New(trace)
+		var err error
+		run, err = p.fold(run, events)
+		for _, e := range events {
+			err = errors.Join(err, plain.Apply(e))
+		}
+		got, _ := json.Marshal(run)
+		want, _ := json.Marshal(plain)
+		if err != nil || string(got) != string(want) {
+			t.Fatalf("at %d: %v\ngot  %s\nwant %s", len(events), err, got, want)
+		}
+	}
+	equal(t, len(p.checkpoints) >= 2, true)
+}

@@ -1,0 +1,179 @@
+package tui
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/creack/pty"
+
+	"github.com/muster/muster/tui/term"
+)
+
+// Keys as a terminal sends them. Escape is in the form that cannot be taken for the start of another.
+const (
+	enter, tab, esc = "\r", "\t", "\x1b[27u"
+	up, down, right = "\x1b[A", "\x1b[B", "\x1b[C"
+	home, end       = "\x1b[H", "\x1b[F"
+	shiftTab        = "\x1b[Z"
+)
+
+func TestMain(m *testing.M) {
+	time.Local = time.UTC
+	os.Exit(m.Run())
+}
+
+// terminal is the real program on a PTY, and what a person would see of it.
+type terminal struct {
+	t      *testing.T
+	keys   *os.File
+	screen *term.Screen
+	left   chan struct{}
+
+	mu  sync.Mutex
+	raw bytes.Buffer
+}
+
+func (d *daemon) model() *model {
+	m := newModel(d.tb.Context(), d.client)
+	m.clock = func() time.Time { return look(d, func() time.Time { return d.now }) }
+	return m
+}
+
+func open(t *testing.T, d *daemon) *terminal { return openAt(t, d, 120, 36) }
+
+func openAt(t *testing.T, d *daemon, w, h int) *terminal {
+	m := d.model()
+	if err := m.openLive(Options{}); err != nil {
+		t.Fatal(err)
+	}
+	return display(t, m, w, h)
+}
+
+func display(t *testing.T, m *model, w, h int) *terminal {
+	keys, tty, err := pty.Open()
+	if err == nil {
+		err = pty.Setsize(keys, &pty.Winsize{Cols: uint16(w), Rows: uint16(h)})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	ui := &terminal{t: t, keys: keys, screen: term.NewScreen(w, h), left: make(chan struct{})}
+	go func() { _, _ = io.Copy(ui, keys) }()
+	go func() {
+		defer close(ui.left)
+		defer m.close()
+		if err := m.show(tea.WithInput(tty), tea.WithOutput(tty), tea.WithEnvironment([]string{"TERM=xterm-256color", "SSH_TTY=1"})); err != nil {
+			t.Error(err)
+		}
+	}()
+	t.Cleanup(func() {
+		m.cancel()
+		<-ui.left
+		tty.Close()
+		keys.Close()
+		ui.screen.Close()
+	})
+	ui.sees("muster")
+	return ui
+}
+
+func (ui *terminal) Write(output []byte) (int, error) {
+	ui.mu.Lock()
+	defer ui.mu.Unlock()
+	ui.raw.Write(output)
+	if bytes.Contains(output, []byte(ansi.RequestPrimaryDeviceAttributes)) { // the program waits for this as it leaves
+		_, _ = ui.keys.WriteString(ansi.PrimaryDeviceAttributes(62))
+	}
+	return ui.screen.Write(output)
+}
+
+func (ui *terminal) sent(sequence string) bool {
+	ui.mu.Lock()
+	defer ui.mu.Unlock()
+	return strings.Contains(ui.raw.String(), sequence)
+}
+
+func (ui *terminal) text() string {
+	rows := ui.screen.Rows()
+	for i, row := range rows {
+		rows[i] = strings.TrimRight(ansi.Strip(row), " ")
+	}
+	return strings.Join(rows, "\n") + "\n"
+}
+
+func (ui *terminal) press(keys ...string) {
+	ui.t.Helper()
+	if _, err := ui.keys.WriteString(strings.Join(keys, "")); err != nil {
+		ui.t.Fatal(err)
+	}
+}
+
+func eventually(holds func() bool) bool {
+	tick, timeout := time.Tick(5*time.Millisecond), time.After(4*time.Second)
+	for !holds() {
+		select {
+		case <-tick:
+		case <-timeout:
+			return false
+		}
+	}
+	return true
+}
+
+func (ui *terminal) until(what string, holds func() bool) {
+	ui.t.Helper()
+	if !eventually(holds) {
+		ui.t.Fatalf("waited in vain for %s; the screen is\n%s", what, ui.text())
+	}
+}
+
+func (ui *terminal) sees(texts ...string) {
+	ui.t.Helper()
+	for _, text := range texts {
+		ui.until(text, func() bool { return strings.Contains(ui.text(), text) })
+	}
+}
+
+func (ui *terminal) loses(text string) {
+	ui.t.Helper()
+	ui.until("no more "+text, func() bool { return !strings.Contains(ui.text(), text) })
+}
+
+// settle returns once every key pressed so far has been dealt with.
+func (ui *terminal) settle() {
+	ui.t.Helper()
+	ui.press("?")
+	ui.sees("to remap one")
+	ui.press("?")
+	ui.loses("to remap one")
+}
+
+// gets waits for the daemon's first request of a type.
+func gets[T any](ui *terminal, d *daemon) T {
+	ui.t.Helper()
+	ui.until("a request", func() bool { return len(received[T](d)) > 0 })
+	return received[T](d)[0]
+}
+
+func equal[T comparable](t *testing.T, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in\n%s", part, text)
+		}
+	}
+}
