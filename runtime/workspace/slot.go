@@ -14,12 +14,13 @@ const (
 	tmpFolder     = "tmp"
 	scratchFolder = "scratch"
 
-	recordFile = "record" // kind and owner
-	syncedFile = "synced" // the last Sync, if it finished
-	indexFile  = "index"  // the files as that Sync left them
-	stampFile  = "stamp"  // the last setup
-	madeFile   = "made"   // the untracked files as that setup left them
-	copiedFile = "copied" // what Copy brought
+	recordFile     = "record"     // kind and owner
+	syncedFile     = "synced"     // the last Sync, if it finished
+	indexFile      = "index"      // the files as that Sync left them
+	stampFile      = "stamp"      // the last setup
+	madeFile       = "made"       // the untracked files as that setup left them
+	byproductsFile = "byproducts" // those of them that git does not ignore
+	copiedFile     = "copied"     // what Copy brought
 )
 
 // ErrReleased means that a slot was used after its release.
@@ -39,6 +40,8 @@ type Slot struct {
 	pool  *Pool
 	place *place
 	lease record
+
+	beforeSetup []string // the new files that were there when setup was last found to be needed
 }
 
 type record struct {

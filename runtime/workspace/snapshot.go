@@ -24,7 +24,7 @@ type Snapshot struct {
 }
 
 // Snapshot commits the files on disk on top of parent, whatever was done with git in the slot.
-// Ignored and copied files are left out.
+// Ignored and copied files are left out, and new ones that are as setup made them.
 func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string) (snapshot Snapshot, err error) {
 	err = s.use("commit", func() error {
 		tree, last, err := s.tree(ctx)
@@ -87,7 +87,7 @@ func (s *Slot) stage(ctx context.Context, last synced, rebuild bool) (core.Tree,
 		return "", err
 	}
 	copied, _ := load[copies](s.place.file(copiedFile))
-	return g.writeTreeWith(ctx, append(edited, subtract(added, slices.Collect(maps.Keys(copied.Sources)))...))
+	return g.writeTreeWith(ctx, append(edited, subtract(s.withoutByproducts(added), slices.Collect(maps.Keys(copied.Sources)))...))
 }
 
 // editedFiles lists the tracked files that may have changed, and drops from the index those that are

@@ -31,7 +31,11 @@ func (s *Slot) NeedsSetup(ctx context.Context, stamp string) (needed bool, err e
 		if needed = s.place.stamp() != stamp; !needed {
 			return nil
 		}
-		if err := s.place.clearStamp(); err != nil || s.lease.Kind != ForCheck {
+		if err := s.place.clearStamp(); err != nil {
+			return err
+		}
+		if s.lease.Kind == ForAgent {
+			s.beforeSetup, err = s.ownFiles(ctx)
 			return err
 		}
 		strays, err := s.straysNow(ctx)
@@ -62,7 +66,10 @@ func (s *Slot) SetStamp(ctx context.Context, stamp string) error {
 		if err != nil {
 			return err
 		}
-		if err := save(s.place.file(madeFile), made); err != nil {
+		if err = save(s.place.file(madeFile), made); err == nil && s.lease.Kind == ForAgent {
+			err = s.recordByproducts(ctx)
+		}
+		if err != nil {
 			return err
 		}
 		return save(s.place.file(stampFile), stamp)

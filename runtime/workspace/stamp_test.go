@@ -74,3 +74,17 @@ func TestCopy(t *testing.T) {
 	equal(t, w.changed(w.Head(), must(slot.Snapshot(ctx, w.Head(), "Work")).Commit), "[d:.gitignore]")
 	equal(t, strings.Contains(slot.Copy(ctx, []string{"../key"}).Error(), "outside the repository"), true)
 }
+
+func TestWhatSetupMadeIsNotTheAgentsWork(t *testing.T) {
+	w := newWorld(t, "")
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	setup := func(stamp, script string) {
+		must(slot.NeedsSetup(t.Context(), stamp))
+		dir.Sh(script)
+		check(slot.SetStamp(t.Context(), stamp))
+	}
+	setup("one", "echo 1 > lock; echo 1 > adopted")
+	dir.Sh("touch mine; echo more >> adopted")
+	setup("two", "echo 22 > lock; mkdir venv; touch venv/python")
+	equal(t, w.changed(w.Head(), must(slot.Snapshot(t.Context(), w.Head(), "Work")).Commit), "[a:adopted a:mine]")
+}
