@@ -64,6 +64,8 @@ func (a *app) root() *cobra.Command {
 		a.gcCommand(),
 		a.daemonCommand(),
 		a.a2aCommand(),
+		a.workerCommand(),
+		a.workersCommand(),
 	)
 	root.AddCommand(a.mcpCommand(), a.scriptedAgentCommand())
 	return root

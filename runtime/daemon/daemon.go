@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/cluster"
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/engine"
@@ -44,6 +45,8 @@ type daemon struct {
 	engine  *engine.Engine
 	tools   *tools.Server
 	mcp     net.Listener
+
+	dispatcher *cluster.Dispatcher // between the engine and the worker
 
 	leave    context.CancelFunc
 	leaving  atomic.Bool
@@ -98,7 +101,8 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	d.tools = tools.NewServer(host{d}, d.version)
 	protected := []string{d.paths.Home, config.Dir(os.Environ()) + "/"}
 	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: host{d}, Protected: protected})
-	d.engine = engine.New(d.store, d.worker, d.observe)
+	d.dispatcher = cluster.NewDispatcher(d.worker, d.tools, d.paths.State)
+	d.engine = engine.New(d.store, d.dispatcher, d.observe)
 	if err := errors.Join(d.worker.Sweep(d.keeps), d.engine.Recover(os.Environ())); err != nil {
 		slog.Error("taking up earlier runs", "err", err)
 	}
@@ -151,6 +155,7 @@ func (d *daemon) shutDown(control, agents *http.Server) error {
 	stopping, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
 	err := d.engine.Close(stopping)
+	d.dispatcher.Close()
 	d.notifying.Wait()
 	draining, cancel := context.WithTimeout(context.Background(), lastWords)
 	defer cancel()

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/cluster"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+)
+
+const maxSlots = 1000
+
+func (a *app) workerCommand() *cobra.Command {
+	var m cluster.Machine
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Lend this machine to runs elsewhere",
+		Long: `Join the pool on a NATS server, and run agents and checks for the runs that use it,
+with this machine's own providers, logins and environment. It needs git, and no
+copy of any repository. Whoever can publish work on that server can run code here.
+
+On an interrupt, it commits its agents' work and hands it back.`,
+		Example: `  muster worker --nats nats://127.0.0.1:4222
+  muster worker --nats tls://nats.example.com:4222 --credentials worker.nk --slots 8`,
+		Args: between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.lend(cmd.Context(), m) },
+	}
+	clusterFlags(cmd, &m.Cluster)
+	cmd.Flags().StringVar(&m.Name, "name", "", "be listed as `NAME` (default: the host's name)")
+	cmd.Flags().IntVar(&m.Slots, "slots", 4, "work on `N` turns and checks at once")
+	return cmd
+}
+
+func (a *app) lend(ctx context.Context, m cluster.Machine) error {
+	host, _ := os.Hostname() // without one, a name is asked for
+	if m.Name = cmp.Or(m.Name, host); !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`).MatchString(m.Name) {
+		return core.Invalidf("--name: expected up to 64 letters, digits, dots, dashes and underscores, found %q", m.Name)
+	}
+	if m.Slots < 1 || m.Slots > maxSlots {
+		return core.Invalidf("--slots: expected 1 to %d, found %d", maxSlots, m.Slots)
+	}
+	paths, err := api.Locate("")
+	if err != nil {
+		return err
+	}
+	m.Dir, m.Env = filepath.Join(paths.Home, "workers", m.Name), os.Environ()
+	cfg, err := a.loadConfig(config.Source{State: m.Dir})
+	if err != nil {
+		return err
+	}
+	if m.Cluster, err = a.clusterOf(m.Cluster, cfg); err != nil {
+		return err
+	}
+	m.Providers, m.Unconfined = cfg.Settings.Providers, cfg.Settings.Unconfined
+	m.Protected = []string{paths.Home, config.Dir(m.Env) + "/"}
+	mechanism, err := proc.Mechanism()
+	if err != nil && !m.Unconfined {
+		return err
+	}
+	// Under Landlock these would also close their folders, which could be any, to new entries.
+	if mechanism == proc.Namespace {
+		m.Protected = append(m.Protected, cfg.Files...)
+	} else if mechanism == proc.Unconfined {
+		a.note("This system allows no confinement: agents and checks can write whatever you can.")
+	}
+
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends it at once
+	defer stop()
+	return cluster.Lend(ctx, m, func(member cluster.Member) {
+		a.note("%s is in the pool at %s, with %s. Providers: %s.", m.Name, m.Cluster.NATS, plural(m.Slots, "slot"),
+			cmp.Or(joined(member.Providers), "none of its own"))
+	})
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/cluster"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (a *app) workersCommand() *cobra.Command {
+	var flags core.Cluster
+	cmd := a.withJSON(&cobra.Command{
+		Use:   "workers",
+		Short: "List the machines that are lent",
+		Example: `  muster workers
+  muster workers --nats nats://127.0.0.1:4222 --json`,
+		Args: between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			pool, err := a.pool(flags)
+			if err != nil {
+				return err
+			}
+			members, err := cluster.Members(cmd.Context(), pool)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(orEmpty(members))
+			case len(members) == 0:
+				a.say("No workers. Lend a machine by running `muster worker --nats %s` on it.", shellWord(pool.NATS))
+			default:
+				a.printWorkers(members)
+			}
+			return nil
+		},
+	})
+	clusterFlags(cmd, &flags)
+	return cmd
+}
+
+func (a *app) printWorkers(members []cluster.Member) {
+	rows := [][]string{{"WORKER", "SLOTS USED", "LAST SEEN", "PROVIDERS"}}
+	for _, m := range members {
+		rows = append(rows, []string{line(m.Name), fmt.Sprintf("%d/%d", m.Used, m.Slots),
+			span(max(0, time.Since(m.LastSeen))) + " ago", cmp.Or(joined(m.Providers), "-")})
+	}
+	a.table(rows)
+}
+
+// pool is the one that a run started here would use, unless the flags name another.
+func (a *app) pool(flags core.Cluster) (core.Cluster, error) {
+	var source config.Source
+	if c, err := a.client(); err == nil && flags.NATS == "" {
+		source.Repo, source.State = c.Paths.Repo, c.Paths.State
+	}
+	cfg, err := a.loadConfig(source)
+	if err != nil {
+		return core.Cluster{}, err
+	}
+	return a.clusterOf(flags, cfg)
+}
+
+func clusterFlags(cmd *cobra.Command, c *core.Cluster) {
+	cmd.Flags().StringVar(&c.NATS, "nats", "", "the server's `URL` (default: cluster.nats in the configuration)")
+	cmd.Flags().StringVar(&c.Credentials, "credentials", "", "log in with this .creds or seed `FILE`")
+	cmd.Flags().StringVar(&c.CA, "ca", "", "trust the certificate authority in this `FILE`")
+}
+
+func (a *app) loadConfig(source config.Source) (_ config.Config, err error) {
+	if source.Env = os.Environ(); a.config != "" {
+		if source.Options.Config, err = a.path(a.config); err != nil {
+			return config.Config{}, err
+		}
+	}
+	return config.Load(source)
+}
+
+// clusterOf lays the flags over the configuration, whose credentials are for its own server alone.
+func (a *app) clusterOf(flags core.Cluster, cfg config.Config) (c core.Cluster, err error) {
+	if c = cfg.Settings.Cluster; flags.NATS != "" && flags.NATS != c.NATS {
+		c = core.Cluster{NATS: flags.NATS}
+	}
+	if c.NATS == "" {
+		return c, core.Invalidf("no NATS server is named: give --nats URL, or set cluster.nats in the configuration")
+	}
+	if flags.Credentials != "" {
+		c.Credentials, err = a.path(flags.Credentials)
+	}
+	if flags.CA != "" && err == nil {
+		c.CA, err = a.path(flags.CA)
+	}
+	return c, cmp.Or(err, config.CheckCluster(c))
+}

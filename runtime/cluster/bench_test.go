@@ -1,0 +1,104 @@
+package cluster_test
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// An agent that mostly waits, as a real one does for its model: it says two lines a second.
+func waiting(lines int) string {
+	return fmt.Sprintf(`
+- role: executor
+  steps:
+  - run: {command: "echo $MACHINE > ${task}.txt; echo > @/started-${task}"}
+  - stream: {text: "Line ${n} of what an agent says while it works.\n", every: 500ms, count: %d}
+  - `+report, lines)
+}
+
+func tasks(n int) string {
+	var plan strings.Builder
+	for i := range n {
+		fmt.Fprintf(&plan, "- {id: t%d, title: Task}\n", i)
+	}
+	return plan.String()
+}
+
+// BenchmarkThroughput gives each worker one slot and two tasks of 30 seconds,
+// and times the whole run: agents, reviews and merges. Use -benchtime 1x.
+func BenchmarkThroughput(b *testing.B) {
+	var alone float64
+	for _, workers := range []int{1, 2, 4, 8} {
+		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
+			w, n := newWorld(b, longLease, waiting(60)), 2*workers
+			for i := range workers {
+				w.lend(fmt.Sprint("w", i), 1)
+			}
+			for b.Loop() {
+				w.start(fmt.Sprintf("limits: {parallel: %d}", workers), tasks(n))
+				status, err := api.Wait.Do(b.Context(), w.client, api.RunRequest{})
+				check(b, err)
+				equal(b, "state", status.State, core.Done)
+			}
+			rate := float64(n*b.N) / b.Elapsed().Minutes()
+			if workers == 1 {
+				alone = rate
+			}
+			b.ReportMetric(rate, "tasks/min")
+			if alone > 0 {
+				b.ReportMetric(100*rate/alone/float64(workers), "%linear")
+			}
+			end(w.daemon, syscall.SIGTERM)
+			spent := w.daemon.ProcessState.UserTime() + w.daemon.ProcessState.SystemTime() // its git's too
+			b.ReportMetric(float64(spent.Milliseconds())/float64(n*b.N), "coordinator-cpu-ms/task")
+		})
+	}
+}
+
+// BenchmarkCoordinator is what agents in mid-turn cost the coordinator. The
+// difference between two sizes is the cost of one more. Use -benchtime 20x.
+func BenchmarkCoordinator(b *testing.B) {
+	if _, err := os.Stat("/proc/self/stat"); err != nil {
+		b.Skip("it reads a process's use of CPU and memory from /proc")
+	}
+	for _, agents := range []int{8, 64} {
+		b.Run(fmt.Sprint("agents=", agents), func(b *testing.B) {
+			w := newWorld(b, longLease, waiting(0))
+			for i := range 4 {
+				w.lend(fmt.Sprint("w", i), agents/4)
+			}
+			w.start(fmt.Sprintf("limits: {parallel: %d}", agents), tasks(agents))
+			for i := range agents {
+				w.awaitFile(fmt.Sprint("started-t", i))
+			}
+			before, _ := w.usage()
+			for b.Loop() {
+				time.Sleep(time.Second)
+			}
+			after, resident := w.usage()
+			b.ReportMetric(100*(after-before).Seconds()/b.Elapsed().Seconds(), "%cpu")
+			b.ReportMetric(float64(resident)/(1<<20), "MiB")
+		})
+	}
+}
+
+// usage is the daemon's CPU time so far, and its resident bytes.
+func (w *world) usage() (time.Duration, int) {
+	const userTicks, systemTicks, residentPages, tick = 11, 12, 21, 10 * time.Millisecond
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", w.daemon.Process.Pid))
+	check(w.t, err)
+	_, numbers, _ := strings.Cut(string(stat), ") ")
+	field := func(i int) int {
+		n, err := strconv.Atoi(strings.Fields(numbers)[i])
+		check(w.t, err)
+		return n
+	}
+	return time.Duration(field(userTicks)+field(systemTicks)) * tick, field(residentPages) * os.Getpagesize()
+}

@@ -1,0 +1,132 @@
+package cluster_test
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/cluster"
+	"github.com/muster/muster/runtime/core"
+)
+
+// With one slot, an executor that waits for its check, its reviewer or a person must not keep them out.
+func TestOneSlotServesAWholeTeam(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, longLease/5, `
+- role: executor
+  task: asks
+  steps: [{run: {command: "touch asked.txt && echo yes > asked.txt", ask: true}}, `+report+`]
+- role: executor
+  attempt: 1
+  steps:
+  - run: {command: "head -c 1500000 /dev/urandom > big.bin; echo $PPID > @/first"}
+  - call: {tool: put_artifact, args: {name: big, path: big.bin}}
+  - call: {tool: put_artifact, args: {name: outside, path: ../../../lock}, refused: true}
+  - call: {tool: submit_review, args: {verdict: approve, summary: Mine., criteria: []}, refused: true}
+  - call: {tool: get_workspace}
+  - say: "My workspace: ${result}"
+  - flood: 20000
+  - `+report+`
+- role: executor
+  steps: [{run: {command: "echo $MACHINE > fixed.txt; echo $PPID > @/second"}}, `+report+`]`)
+	w.lend("only", 1)
+	w.start("", `[{id: asks, title: Asks}, {id: big, title: Big,
+		verification_commands: ['seq 300000; echo "checked on $MACHINE"; test -e fixed.txt']}]`)
+
+	item := w.awaitItem()
+	w.until("the other task is merged", func() bool { return w.run().Task("big").Merged != nil })
+	w.command(core.Answer{Item: item.ID, Option: core.Allow})
+	run := w.finish(1)
+
+	equal(t, "files", w.files(run), "asked.txt:yes\nfixed.txt:only")
+	equal(t, "the process of the second attempt", w.Read("second"), w.Read("first"))
+	for _, a := range run.Agents {
+		equal(t, "the host of "+string(a.ID), a.Host, "only")
+	}
+	for _, attempt := range run.Task("big").Attempts {
+		contains(t, w.git("for-each-ref refs/muster"), string(attempt.Work.Commit))
+	}
+	var flood strings.Builder
+	for n := range 20000 {
+		fmt.Fprintf(&flood, "chunk %d\n", n)
+	}
+	transcript := w.transcript()
+	contains(t, transcript, "checked on only")
+	contains(t, transcript[strings.Index(transcript, "My workspace"):][:1000], "big.bin")
+	if got := strings.Join(regexp.MustCompile(`chunk \d+\n`).FindAllString(transcript, -1), ""); got != flood.String() {
+		t.Errorf("the flood came as %d bytes, not %d", len(got), flood.Len())
+	}
+	contains(t, w.artifact(run.Task("big").Attempts[0].Checks[0].Log.ID), "299999\n300000\nchecked on only")
+	file := w.git("show " + run.Branch + ":big.bin")
+	isFile := func(id core.ArtifactID) bool { return strings.TrimRight(w.artifact(id), "\n") == file }
+	equal(t, "the big file is an artifact", slices.ContainsFunc(slices.Collect(maps.Keys(run.Artifacts)), isFile), true)
+
+	members, err := cluster.Members(t.Context(), w.cluster)
+	if check(t, err); len(members) != 1 || members[0].LastSeen.IsZero() {
+		t.Fatalf("the pool is %+v", members)
+	}
+	equal(t, "the pool", fmt.Sprint(members[0].Name, members[0].Providers, members[0].Slots), "only[scripted] 1")
+}
+
+func (w *world) artifact(id core.ArtifactID) string {
+	var content strings.Builder
+	check(w.t, api.Artifact.Copy(w.t.Context(), w.client, id, &content))
+	return content.String()
+}
+
+func TestSteerAndCancel(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, longLease, `
+- {role: executor, contains: Say so, steps: [{run: {command: "echo steered > a.txt; echo > @/steered"}}, {await: "@/never"}]}
+- {role: executor, steps: [{run: {command: "echo $PPID > @/pid"}}, {await: "@/never"}]}`)
+	w.lend("one", 1)
+	w.start("", "[{id: a, title: A}]")
+	w.awaitFile("pid")
+	w.command(core.Steer{To: "a", Text: "Say so", Now: true})
+	w.awaitFile("steered")
+	w.command(core.Cancel{})
+	w.awaitAgentGone()
+	equal(t, "the cancelled turn's work", w.git("show "+string(w.run().Task("a").Files)+":a.txt"), "steered")
+}
+
+// One worker defines the provider itself, and for the reviewer falls back on the coordinator's command.
+func TestSecretsStayHome(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, longLease, `
+- {role: executor, steps: [{run: {command: "env | tee a.txt; cat .env"}}, {say: Said aloud.}, `+report+`]}`)
+	w.repo.Write(".env", "hush-copied\n")
+	w.client.Caller.Env = append(w.client.Caller.Env, "API_KEY=hush-environment")
+	w.lend("one", 1)
+	w.start(fmt.Sprintf(`
+workspace: {copy: [.env]}
+checks: [test -e .env]
+providers:
+  scripted: {command: [not-installed-here, --key, hush-argument], env: {KEY: hush-provider}}
+  spare: {command: [%q, agent, %q], env: {KEY: hush-spare, OTHER: "${API_KEY}"}}
+agents:
+  reviewer: {provider: spare}
+  exec_code:
+    mcp_servers:
+      tool: {command: [true], env: {KEY: hush-env, OWN: "${MACHINE}"}}
+      web: {url: "http://127.0.0.1:1/", headers: {Key: "hush-header${API_KEY}", Authorization: "Bearer ${WEB_KEY}"}}`,
+		self(t), w.Path+"/script.yaml"), "[{id: a, title: A}]")
+	run := w.finish(0)
+	equal(t, "the reviewer's host", run.Agent("reviewer-1").Host, "one")
+	contains(t, w.transcript(), "KEY of tool, Key of web")
+
+	traffic := w.broker.tapped()
+	for _, field := range regexp.MustCompile(`"([A-Za-z0-9+/]+=*)"`).FindAllSubmatch(bytes.Clone(traffic), -1) {
+		decoded, _ := base64.StdEncoding.DecodeString(string(field[1])) // what is not base64 has been searched as it is
+		traffic = append(traffic, decoded...)
+	}
+	contains(t, string(traffic), "Said aloud.", "MACHINE=one", "Bearer ${WEB_KEY}", "report_to_parent")
+	if found := regexp.MustCompile(`hush-\w+|home-coordinator`).FindAll(append(traffic, w.files(run)...), -1); found != nil {
+		t.Errorf("these travelled: %s", found)
+	}
+}

@@ -1,0 +1,109 @@
+package cluster
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/core"
+)
+
+// placeOf is where an effect of the pool's works. A check's owner only tells it from other checks.
+func placeOf(e core.Effect) core.Place {
+	switch {
+	case e.Session != nil:
+		return e.Session.Place
+	case e.Job.Snapshot != nil:
+		return e.Job.Snapshot.Place
+	}
+	at := e.Job.Check.At.Commit
+	return core.Place{Owner: string(e.Trace) + " " + string(e.Job.ID), Head: at, Files: at}
+}
+
+// streamOf is the transcript that an effect writes.
+func streamOf(e core.Effect) string {
+	if e.Session != nil {
+		return string(e.Session.Agent)
+	}
+	return string(e.Job.ID)
+}
+
+// pinOf is the name under which an effect's snapshot is pinned.
+func pinOf(e core.Effect) string {
+	if e.Prompt != nil {
+		return streamOf(e) + "." + strconv.Itoa(e.Prompt.Turn)
+	}
+	return streamOf(e)
+}
+
+// commitsOf lists the commits that an effect reads.
+func commitsOf(e core.Effect) []core.Commit {
+	place := placeOf(e)
+	commits := []core.Commit{place.Head, place.Files}
+	if e.Prompt != nil && e.Prompt.Brief.Diff != nil {
+		commits = append(commits, e.Prompt.Brief.Diff.From, e.Prompt.Brief.Diff.To)
+	}
+	slices.Sort(commits)
+	return slices.DeleteFunc(slices.Compact(commits), func(c core.Commit) bool { return c == "" })
+}
+
+func needOf(e core.Effect) need {
+	if e.Session == nil {
+		return need{Protocol: protocol}
+	}
+	return need{Protocol: protocol, Provider: e.Session.Backend.Provider, Program: programOf(e.Session.Provider)}
+}
+
+// programOf is what a provider runs. A remote agent has no program.
+func programOf(p core.Provider) string {
+	command := p.Command
+	if preset, _ := acp.Lookup(p.Preset); len(command) == 0 {
+		command = preset.Command
+	}
+	if len(command) == 0 {
+		return ""
+	}
+	return command[0]
+}
+
+// discarding is the effect that tears down and frees the workspace of another.
+func discarding(e core.Effect) core.Effect {
+	job := &core.SnapshotJob{Place: placeOf(e), Release: true, Discard: true}
+	return core.Effect{Trace: e.Trace, Site: e.Site, Job: &core.Job{ID: "discard", Snapshot: job}}
+}
+
+// outbound is an effect without what must stay on this machine. It also names
+// the settings of MCP servers that it left out.
+func outbound(e core.Effect, to claim) (_ core.Effect, withheld []string) {
+	e.Site.Copy, e.Site.Config, e.Site.Cluster = nil, "", core.Cluster{}
+	if e.Session == nil {
+		return e, nil
+	}
+	s := *e.Session
+	e.Session, s.Provider.Env, s.MCPServers = &s, nil, slices.Clone(s.MCPServers)
+	if slices.Contains(to.Providers, s.Backend.Provider) {
+		s.Provider = core.Provider{}
+	}
+	for i, server := range s.MCPServers {
+		references := func(values map[string]string) map[string]string {
+			kept := map[string]string{}
+			for _, name := range slices.Sorted(maps.Keys(values)) {
+				if isReference(values[name]) {
+					kept[name] = values[name]
+				} else {
+					withheld = append(withheld, name+" of "+server.Name)
+				}
+			}
+			return kept
+		}
+		s.MCPServers[i].Env, s.MCPServers[i].Headers = references(server.Env), references(server.Headers)
+	}
+	return e, withheld
+}
+
+// isReference reports whether a value only names a variable, which the worker fills in from its own environment.
+func isReference(value string) bool {
+	return regexp.MustCompile(`^(?i:(bearer|basic|token) )?\$\{\w+\}$`).MatchString(value)
+}

@@ -1,0 +1,138 @@
+package cluster_test
+
+import (
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+const (
+	shortLease = 3 * time.Second // for a test that waits for one to run out
+	longLease  = 30 * time.Second
+)
+
+// The first executor of task a says where it is, reports, and then stays in its turn until it is let go.
+// An executor that resumes writes its file only if that is missing.
+const faultRules = `
+- role: executor
+  task: a
+  reason: assignment
+  steps:
+  - run: {command: "echo a >> a.txt; echo $PPID > @/pid"}
+  - ` + report + `
+  - run: {command: "echo $MACHINE > @/holder"}
+  - await: "@/go"
+  - call: {tool: write_note, args: {name: late, text: Late.}}
+- role: executor
+  steps:
+  - run: {command: "test -e ${task}.txt && echo kept > @/kept || echo ${task} > ${task}.txt"}
+  - ` + report
+
+const faultTasks = "[{id: a, title: A}, {id: b, title: B, depends_on: [a], verification_commands: [test -e a.txt]}]"
+
+// afterFault runs a pool into a fault in the middle of a turn. Whatever that is, the result is the same.
+func afterFault(t *testing.T, lease time.Duration, fault func(w *world, holder string)) (*world, *core.Run) {
+	t.Parallel()
+	w := newWorld(t, lease, faultRules)
+	w.lend("one", 2)
+	w.lend("two", 2)
+	w.start("", faultTasks)
+	fault(w, w.awaitFile("holder"))
+	run := w.finish(0)
+	equal(t, "files", w.files(run), "a.txt:a\nb.txt:b")
+	return w, run
+}
+
+func (w *world) awaitAgentGone() {
+	pid, err := strconv.Atoi(w.awaitFile("pid"))
+	check(w.t, err)
+	w.until("the agent has been stopped", func() bool { return syscall.Kill(pid, 0) != nil })
+}
+
+func TestWorkerKilled(t *testing.T) {
+	var killed string
+	w, run := afterFault(t, shortLease, func(w *world, holder string) {
+		killed = holder
+		end(w.workers[holder].Cmd, syscall.SIGKILL)
+		w.awaitAgentGone()
+	})
+	contains(t, w.transcript(), "The worker "+killed+" lost its lease")
+	if host := run.Agent("exec_code-1").Host; host == killed || host == "" {
+		t.Errorf("the task was finished on %q", host)
+	}
+}
+
+func TestLinkCut(t *testing.T) {
+	_, run := afterFault(t, shortLease, func(w *world, holder string) {
+		link := w.workers[holder].link
+		link.cut.Lock()
+		defer link.cut.Unlock()
+		w.Write("go", "") // its tool call is on the wire, and arrives once the lease is lost
+		w.awaitAgentGone()
+		w.until("task a is merged", func() bool { return w.run().Task("a").Merged != nil })
+	})
+	equal(t, "notes", len(run.Notes), 0)
+}
+
+func TestServerRestarted(t *testing.T) {
+	_, run := afterFault(t, longLease, func(w *world, _ string) {
+		w.broker.stop()
+		w.Write("go", "")
+		w.broker.start()
+	})
+	equal(t, "turns", run.Agent("exec_code-1").Turns, 1)
+	equal(t, "notes", len(run.Notes), 1)
+}
+
+func TestCoordinatorKilled(t *testing.T) {
+	w, _ := afterFault(t, longLease, func(w *world, _ string) {
+		end(w.daemon, syscall.SIGKILL)
+		w.startDaemon()
+		w.command(core.Resume{})
+		w.awaitAgentGone()
+	})
+	equal(t, "the edits of the interrupted turn", w.Read("kept"), "kept\n")
+}
+
+func TestLeavingWorkerHandsItsWorkBack(t *testing.T) {
+	_, run := afterFault(t, longLease, func(w *world, holder string) { end(w.workers[holder].Cmd, syscall.SIGTERM) })
+	equal(t, "turns", run.Agent("exec_code-1").Turns, 1)
+}
+
+// The task goes from one worker to another and back, and its workspace is never filled anew meanwhile.
+func TestWorkspaceThatComesBackIsNotStale(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, shortLease, `
+- role: executor
+  steps:
+  - run: {command: "echo $MACHINE >> a.txt; echo $MACHINE > @/on-$MACHINE"}
+  - await: "@/go"
+  - `+report)
+	w.lend("one", 1)
+	w.start("", "[{id: a, title: A}]")
+	w.awaitFile("on-one")
+	w.workers["one"].link.cut.Lock()
+	w.lend("two", 1)
+	w.awaitFile("on-two")
+	w.workers["one"].link.cut.Unlock()
+	end(w.workers["two"].Cmd, syscall.SIGTERM)
+	w.Write("go", "")
+	equal(t, "lines", strings.ReplaceAll(w.files(w.finish(0)), "a.txt:", ""), "two\none")
+}
+
+func TestNoWorkerHasTheProvider(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, shortLease/2, "\n- {role: executor, steps: [{write: {path: a.txt, text: a}}, "+report+"]}")
+	w.start(`checks: ['echo $MACHINE >> "$WORLD/checked"']`, "[{id: a, title: A}]")
+	w.awaitFile("checked")
+	w.lendTo(w.cluster, "other", 1, "another")
+	item := w.awaitItem()
+	equal(t, "cause", item.Cause, core.HaltProvider)
+	contains(t, item.Detail, "no worker has the provider scripted", "muster worker --nats "+w.cluster.NATS)
+	contains(t, w.transcript(), "Waiting for a worker: no worker has the provider scripted")
+	contains(t, w.Read("checked"), "coordinator")
+}

@@ -1,0 +1,59 @@
+package cluster_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/acp/scripted"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/cluster"
+	"github.com/muster/muster/runtime/daemon"
+)
+
+// parts are what the test binary can be, so that each is a process that a test can kill.
+var parts = map[string]func(ctx context.Context, arg string) error{
+	"agent": func(_ context.Context, file string) error {
+		signal.Reset()
+		script, err := scripted.Load(file)
+		if err != nil {
+			return err
+		}
+		return scripted.Serve(context.Background(), script, os.Stdin, os.Stdout)
+	},
+	"worker": func(ctx context.Context, machine string) error {
+		var m cluster.Machine
+		if err := json.Unmarshal([]byte(machine), &m); err != nil {
+			return err
+		}
+		m.Env = os.Environ()
+		return cluster.Lend(ctx, m, func(cluster.Member) { fmt.Println("ready") })
+	},
+	"daemon": func(ctx context.Context, paths string) error {
+		var p api.Paths
+		if err := json.Unmarshal([]byte(paths), &p); err != nil {
+			return err
+		}
+		return daemon.Serve(ctx, p, "test", func(error) { fmt.Println("ready") })
+	},
+}
+
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || parts[os.Args[1]] == nil {
+		os.Exit(m.Run())
+	}
+	if lease, err := time.ParseDuration(os.Getenv("LEASE")); err == nil {
+		cluster.SetLeaseTime(lease)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	err := parts[os.Args[1]](ctx, os.Args[2])
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,123 @@
+package cluster_test
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// broker is a NATS server that can be restarted, behind links that can be cut and are all tapped.
+type broker struct {
+	t     testing.TB
+	store string
+
+	mu      sync.Mutex
+	server  *server.Server
+	traffic []*bytes.Buffer // each way of each connection
+}
+
+func newBroker(t testing.TB) *broker {
+	b := &broker{t: t, store: t.TempDir()}
+	b.start()
+	t.Cleanup(b.stop)
+	return b
+}
+
+func startServer(t testing.TB, options *server.Options) *server.Server {
+	options.Host, options.Port, options.JetStream, options.NoLog, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true, true, true
+	s, err := server.NewServer(options)
+	check(t, err)
+	if s.Start(); !s.ReadyForConnections(time.Minute) {
+		t.Fatal("the server did not start")
+	}
+	return s
+}
+
+func (b *broker) start() {
+	s := startServer(b.t, &server.Options{StoreDir: b.store})
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.server = s
+}
+
+func (b *broker) stop() {
+	b.mu.Lock()
+	s := b.server
+	b.server = nil
+	b.mu.Unlock()
+	s.Shutdown()
+	s.WaitForShutdown()
+}
+
+// tapped is everything that has crossed any link.
+func (b *broker) tapped() (all []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, one := range b.traffic {
+		all = append(all, one.Bytes()...)
+	}
+	return all
+}
+
+// link is one machine's way to the server. While it is cut, bytes stand still and nobody is told.
+type link struct {
+	url string
+	cut sync.RWMutex
+}
+
+func (b *broker) link() *link {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(b.t, err)
+	b.t.Cleanup(func() { listener.Close() })
+	l := &link{url: "nats://" + listener.Addr().String()}
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go b.join(l, near)
+		}
+	}()
+	return l
+}
+
+func (b *broker) join(l *link, near net.Conn) {
+	defer near.Close()
+	b.mu.Lock()
+	s := b.server
+	b.mu.Unlock()
+	if s == nil {
+		return
+	}
+	far, err := s.InProcessConn()
+	if err != nil {
+		return
+	}
+	go b.carry(l, near, far)
+	b.carry(l, far, near)
+}
+
+func (b *broker) carry(l *link, to io.WriteCloser, from io.Reader) {
+	defer to.Close()
+	tap, buf := &bytes.Buffer{}, make([]byte, 32<<10)
+	b.mu.Lock()
+	b.traffic = append(b.traffic, tap)
+	b.mu.Unlock()
+	for {
+		n, readErr := from.Read(buf)
+		l.cut.RLock()
+		b.mu.Lock()
+		tap.Write(buf[:n])
+		b.mu.Unlock()
+		l.cut.RUnlock()
+		if _, err := to.Write(buf[:n]); err != nil || readErr != nil {
+			return
+		}
+	}
+}

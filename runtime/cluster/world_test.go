@@ -1,0 +1,231 @@
+package cluster_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/cluster"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace/gittest"
+)
+
+// Rules for a team that approves of everything.
+const approving = `
+- {role: reviewer, steps: [{call: {tool: submit_review, args: {verdict: approve, summary: Good., criteria: []}}}]}
+- {role: guardian, steps: [{call: {tool: submit_review, args: {verdict: approve, summary: Good., criteria: []}}}]}
+`
+
+const report = `{call: {tool: report_to_parent, args: {summary: Done., success: true}}}`
+
+// world is a repository, its daemon and a pool. Agents and checks find its folder in $WORLD.
+type world struct {
+	gittest.Dir
+	t       testing.TB
+	repo    gittest.Dir
+	lease   time.Duration
+	cluster core.Cluster
+	broker  *broker
+	daemon  *exec.Cmd
+	client  *api.Client
+	workers map[string]*lent
+}
+
+type lent struct {
+	*exec.Cmd
+	link *link
+}
+
+// newWorld has no workers yet. The agents on them follow rules, in which @ is the world's folder.
+func newWorld(t testing.TB, lease time.Duration, rules string) *world {
+	w := &world{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*lent{}}
+	w.cluster.NATS = w.broker.link().url
+	w.Write("script.yaml", "rules:"+strings.ReplaceAll(rules, "@", w.Path)+approving)
+	w.Write("repo/README.md", "hello\n")
+	w.repo = gittest.At(t, filepath.Join(w.Path, "repo"))
+	w.git("init -q && git add . && git -c user.name=Ada -c user.email=ada@example.com commit -qm Start")
+	paths := api.Paths{Repo: w.repo.Path, Home: filepath.Join(w.Path, "state"), State: filepath.Join(w.Path, "state", "repo")}
+	check(t, os.MkdirAll(paths.State, 0o700))
+	w.client = api.NewClient(paths, filepath.Join(w.Path, "muster.yaml"))
+	w.client.Caller.Env = w.env("coordinator")
+	w.startDaemon()
+	return w
+}
+
+func (w *world) git(args string) string {
+	w.t.Helper()
+	return w.repo.Sh("export GIT_CONFIG_GLOBAL=/dev/null; git " + args)
+}
+
+func (w *world) env(machine string) []string {
+	home := filepath.Join(w.Path, "home-"+machine)
+	check(w.t, os.MkdirAll(home, 0o700))
+	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "MACHINE=" + machine, "WORLD=" + w.Path,
+		"LEASE=" + w.lease.String(), "GORACE=atexit_sleep_ms=0"}
+}
+
+func (w *world) spawn(machine, part string, arg []byte) *exec.Cmd {
+	cmd := exec.Command(self(w.t), part, string(arg))
+	cmd.Env, cmd.Stderr = w.env(machine), w.t.Output()
+	out, err := cmd.StdoutPipe()
+	check(w.t, err)
+	check(w.t, cmd.Start())
+	w.t.Cleanup(func() { end(cmd, syscall.SIGTERM) })
+	_, err = bufio.NewReader(out).ReadString('\n')
+	check(w.t, err)
+	return cmd
+}
+
+func end(cmd *exec.Cmd, signal syscall.Signal) {
+	if cmd.Process.Signal(signal) == nil {
+		_ = cmd.Wait() // how it ended is the test's doing
+	}
+}
+
+func (w *world) startDaemon() {
+	w.daemon = w.spawn("coordinator", "daemon", asJSON(w.t, w.client.Paths))
+}
+
+// lend adds a worker that has the provider "scripted".
+func (w *world) lend(name string, slots int) {
+	link := w.broker.link()
+	w.workers[name] = &lent{w.lendTo(core.Cluster{NATS: link.url}, name, slots, "scripted"), link}
+}
+
+func (w *world) lendTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {
+	agent := core.Provider{Command: []string{self(w.t), "agent", filepath.Join(w.Path, "script.yaml")}}
+	return w.spawn(name, "worker", asJSON(w.t, cluster.Machine{Name: name, Slots: slots, Cluster: pool,
+		Dir: filepath.Join(w.Path, "state-"+name), Providers: map[string]core.Provider{provider: agent}}))
+}
+
+// start starts a run of some tasks. Unless the settings say otherwise, the coordinator has no provider of its own.
+func (w *world) start(settings, tasks string) {
+	w.t.Helper()
+	if !strings.Contains(settings, "providers:") {
+		settings += "\nproviders: {scripted: {command: [not-installed-here]}}"
+	}
+	w.Write("muster.yaml", fmt.Sprintf("provider: scripted\ncluster: %s\n%s\n", asJSON(w.t, w.cluster), settings))
+	_, err := api.Start.Do(w.t.Context(), w.client, api.StartRequest{Goal: "Write files", Plan: &api.File{Name: "plan.yaml", Data: []byte(tasks)}})
+	check(w.t, err)
+}
+
+func (w *world) run() *core.Run {
+	w.t.Helper()
+	run, err := api.State.Do(w.t.Context(), w.client, api.RunRequest{})
+	check(w.t, err)
+	return run
+}
+
+func (w *world) command(c core.Command) {
+	w.t.Helper()
+	_, err := w.client.Command(w.t.Context(), "", c)
+	check(w.t, err)
+}
+
+func (w *world) transcript() string {
+	var all strings.Builder
+	check(w.t, api.Transcript.Copy(w.t.Context(), w.client, api.TaskRequest{}, &all))
+	return all.String()
+}
+
+func (w *world) until(what string, holds func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("gave up waiting until %s:\n%s", what, w.transcript())
+		}
+	}
+}
+
+// awaitFile returns a line that an agent has written in the world's folder.
+func (w *world) awaitFile(name string) (line string) {
+	w.t.Helper()
+	w.until(name+" is written", func() bool {
+		content, _ := os.ReadFile(filepath.Join(w.Path, name))
+		var whole bool
+		line, whole = strings.CutSuffix(string(content), "\n")
+		return whole
+	})
+	return line
+}
+
+func (w *world) awaitItem() core.Waiting {
+	w.t.Helper()
+	var items []core.Waiting
+	w.until("the inbox has an item", func() bool {
+		items, _ = api.Inbox.Do(w.t.Context(), w.client, api.None{})
+		return len(items) > 0
+	})
+	return items[0]
+}
+
+// finish waits for the run to be done, with each task merged once, and no restart or attempt spent but those given.
+func (w *world) finish(extraAttempts int) *core.Run {
+	w.t.Helper()
+	w.until("the run stops", func() bool {
+		s, _ := api.Status.Do(w.t.Context(), w.client, api.RunRequest{})
+		return s.State.Ended() || s.State == core.Blocked
+	})
+	status, err := api.Wait.Do(w.t.Context(), w.client, api.RunRequest{})
+	if check(w.t, err); status.State != core.Done {
+		w.t.Fatalf("the run is %s: %s\n%s", status.State, asJSON(w.t, w.run().Inbox), w.transcript())
+	}
+	run := w.run()
+	for _, task := range run.Tasks {
+		extraAttempts -= len(task.Attempts) - 1
+	}
+	if restarted := slices.ContainsFunc(run.Agents, func(a *core.Agent) bool { return a.Restarts > 0 }); restarted || extraAttempts != 0 {
+		w.t.Errorf("restarted: %v; attempts unspent: %d\n%s", restarted, extraAttempts, w.transcript())
+	}
+	equal(w.t, "commits", w.git("rev-list --count HEAD.."+run.Branch), fmt.Sprint(len(run.Tasks)))
+	return run
+}
+
+// files is each line that the run added, after its file's name.
+func (w *world) files(run *core.Run) string {
+	return strings.ReplaceAll(w.git("grep -I . "+run.Branch+" -- ':!README.md'"), run.Branch+":", "")
+}
+
+func self(t testing.TB) string {
+	path, err := os.Executable()
+	check(t, err)
+	return path
+}
+
+func asJSON[T any](t testing.TB, value T) []byte {
+	data, err := json.Marshal(value)
+	check(t, err)
+	return data
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in:\n%.8000s", part, text)
+		}
+	}
+}
