@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/transcript"
 )
 
@@ -63,6 +64,30 @@ func BenchmarkScroll(b *testing.B) {
 				if m.Update(tea.KeyPressMsg{Code: tea.KeyPgUp}); p.feed.NearStart() {
 					p.feed.Follow()
 				}
+			}
+		})
+	}
+}
+
+// BenchmarkEvent is the cost of an event and its frame, in a run of this many tasks.
+func BenchmarkEvent(b *testing.B) {
+	for _, tasks := range []int{50, 500, 5000} {
+		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {
+			var plan core.Plan
+			for i := range tasks {
+				plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i)), Title: "Write a part"})
+				if i >= 10 {
+					plan.Tasks[i].DependsOn = []core.TaskID{plan.Tasks[i-10].ID}
+				}
+			}
+			d := newDaemon(b)
+			d.do("", start("Write the parts", &plan))
+			m := d.model()
+			b.Cleanup(m.close)
+			m.setSubject(d.run, daemonRun{d.client, ""}, &history{events: d.log, lanes: map[core.TaskID]*lane{}})
+			m.Update(tea.WindowSizeMsg{Width: 200, Height: 50})
+			for b.Loop() {
+				m.Update(finished(func() { m.fold(core.Event{Seq: m.run.Seq + 1, Data: core.NoteWritten{Name: "n"}}) }))
 			}
 		})
 	}

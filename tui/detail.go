@@ -56,7 +56,7 @@ func (m *model) writeTask(p *draw.Page, t *core.Task) {
 	fact(p, "ended", draw.Line(t.Why))
 	fact(p, "workspace", draw.Line(t.Dir))
 	if t.Stage != core.TaskDone && t.Files != t.Base {
-		fact(p, "work", draw.Line(t.Files))
+		fact(p, "work", fmt.Sprintf("commit %.12s", draw.Line(t.Files)))
 	}
 	if t.Constraints+t.Instructions != "" {
 		p.Section("Constraints")

@@ -83,6 +83,7 @@ func (m *model) item() *core.Item {
 
 func (m *model) drawItemRow(row inboxRow, w int) string {
 	who := draw.Line(cmp.Or(string(row.Task), string(row.Agent)))
+	who = draw.Fit(who, min(max(draw.Width(who), m.tree.idWidth-2), longestID))
 	kind, title := draw.Fit(draw.Line(row.Kind), 12), draw.Line(row.Title)
 	if row.closed {
 		return draw.Faint.Paint(draw.Spread("· "+kind+draw.Join("  ", who, title), m.outcome(row.ID), w))
@@ -140,5 +141,9 @@ func (m *model) drawInbox(r rect) []string {
 	row := b.rows[b.cursor]
 	box = draw.Box{Title: draw.Bold.Paint(draw.Line(row.Kind)), Note: draw.Faint.Paint(draw.Line(row.ID)), Alert: !row.closed}
 	m.frame.page = max(rest.h-3, 2)
-	return append(rows, b.detail.draw(string(row.ID), m.digest.of, box, rest, func(p *draw.Page) { m.writeItem(p, row) })...)
+	var at moment // an item reads the same for as long as it is open
+	if row.closed {
+		at = m.digest.of
+	}
+	return append(rows, b.detail.draw(string(row.ID), at, box, rest, func(p *draw.Page) { m.writeItem(p, row) })...)
 }

@@ -20,7 +20,7 @@ func (m *model) drawPane(stream string, r rect, foot string) []string {
 	m.frame.shown = append(m.frame.shown, p)
 	m.frame.onClick(r, func(int, int) { m.showPane(stream) })
 	box := draw.Box{Focused: m.focus == inPanes && stream == m.selected && m.dialog == nil, Bare: m.zoomed}
-	box.Title, box.Note, box.Alert = m.describe(stream, s)
+	box.Title, box.Note, box.Alert = m.describe(stream, s, r.w)
 	w, h := box.Inside(r.w, r.h)
 	if stream == m.stream() && m.focus != inTree {
 		m.frame.page = max(h-1, 1)
@@ -85,18 +85,23 @@ func (m *model) showPane(stream string) {
 	m.focus, m.selected = inPanes, stream
 }
 
-// describe is what a pane's top edge says, and whether it waits for the person.
-func (m *model) describe(stream string, s source) (title, note string, alert bool) {
+// describe is what a pane's top edge says, as much as fits in w, and whether it waits for the person.
+func (m *model) describe(stream string, s source, w int) (title, note string, alert bool) {
 	dot := draw.Faint.Paint(" · ")
 	mark, state := m.sourceState(stream, s)
-	title = draw.Join(dot, draw.Bold.Paint(draw.Line(s.task)), s.name())
+	var on, used, spent string
 	if a := s.agent; a != nil {
-		var used string
+		on, spent = draw.Faint.Paint(backend(a)), draw.Faint.Paint(cost(core.SpentBy(a)))
 		if a.Context.Size > 0 {
-			used = fmt.Sprintf("%d%%", a.Context.Percent())
+			used = draw.Faint.Paint(fmt.Sprintf("%d%%", a.Context.Percent()))
 		}
-		title = draw.Join(dot, title, draw.Faint.Paint(backend(a)))
-		note = draw.Faint.Paint(draw.Join(" · ", used, cost(core.SpentBy(a))))
 	}
-	return mark + " " + title, draw.Join(dot, state, note), strings.Contains(mark, "▲")
+	for _, least := range []*string{new(string), &spent, &on, &used} {
+		*least = ""
+		title, note = mark+" "+draw.Join(dot, draw.Bold.Paint(draw.Line(s.task)), s.name(), on), draw.Join(dot, state, used, spent)
+		if draw.Width(title+note)+6 <= w {
+			break
+		}
+	}
+	return title, note, mark == taskMark(core.TaskBlocked)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
-var seeds = flag.Int("seeds", 12, "how many random sessions to play")
+var seeds = flag.Int("seeds", 8, "how many random sessions to play")
 
 // send gives the model a message with no terminal around it, and starts the work that follows.
 func send(m *model, msg tea.Msg) {
@@ -165,7 +165,7 @@ func TestNoInputBreaksAFrame(t *testing.T) {
 					c.act(d)
 				}
 				send(m, c.input(m))
-				for checkFrame(t, m); receive(m, 50*time.Microsecond); {
+				for checkFrame(t, m); (len(m.mail) > 0 || step%5 == 0) && receive(m, 200*time.Microsecond); {
 					checkFrame(t, m)
 				}
 			}

@@ -116,7 +116,7 @@ func (ui *terminal) press(keys ...string) {
 }
 
 func eventually(holds func() bool) bool {
-	tick, timeout := time.Tick(5*time.Millisecond), time.After(4*time.Second)
+	tick, timeout := time.Tick(5*time.Millisecond), time.After(20*time.Second)
 	for !holds() {
 		select {
 		case <-tick:

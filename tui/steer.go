@@ -45,6 +45,13 @@ func (m *model) message(now bool) {
 	}
 }
 
+// providers are the run's, less the presets that are not installed.
+func (m *model) providers() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.run.Settings.Providers)), func(name string) bool {
+		return slices.ContainsFunc(m.ready.Providers, func(p api.Provider) bool { return p.Name == name && !p.Installed })
+	})
+}
+
 // askRetry asks what to say with another try, and who is to make it.
 func (m *model) askRetry(title string, role core.Role, submit func(text, agent string)) {
 	names, choices := []string{""}, []string{"as before"}
@@ -54,10 +61,8 @@ func (m *model) askRetry(title string, role core.Role, submit func(text, agent s
 			names, choices = append(names, name), append(choices, name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(settings.Providers)) {
-		if !slices.ContainsFunc(m.ready.Providers, func(p api.Provider) bool { return p.Name == name && !p.Installed }) {
-			names, choices = append(names, name), append(choices, "on "+name)
-		}
+	for _, name := range m.providers() {
+		names, choices = append(names, name), append(choices, "on "+name)
 	}
 	m.dialog = &dialog{title: title, verb: "retry", input: newInput("Advice for this try (optional)", ""), choices: choices,
 		submit: func(text string, choice int) { submit(text, names[choice]) }}

@@ -170,7 +170,7 @@ func (m *model) drawLanes(r rect) []string {
 func (m *model) drawLane(l *lane, s scale) string {
 	cells, marks := make([]activity, s.columns), cmp.Or(l, &lane{}).marks
 	for i, mark := range marks {
-		end := s.to
+		end := s.to.Add(1)
 		if mark.seq > m.run.Seq {
 			break
 		} else if i+1 < len(marks) && marks[i+1].seq <= m.run.Seq {

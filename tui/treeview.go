@@ -57,10 +57,12 @@ func (m *model) drawTaskRow(row treeRow, w int, roomy bool) string {
 	critical := " "
 	if m.digest.critical[t.ID] {
 		critical = draw.Faint.Paint("◆")
+	} else if len(m.digest.critical) == 0 {
+		critical = ""
 	}
 	left, below := lead+id+" "+critical, "\n"+draw.Faint.Paint(row.under)+"  "+title
 	if !roomy {
-		left, below = lead+draw.Fit(id, max(min(m.tree.idWidth, w/3+2)-draw.Width(row.branch), 1))+critical+" "+title, ""
+		left, below = lead+draw.Fit(id, max(min(m.tree.idWidth, w/3+2)-draw.Width(row.branch), 1))+" "+critical+" "+title, ""
 	}
 	return draw.Spread(left, draw.Cut(m.taskNote(t), max(w/3, w-draw.Width(left)-1)), w) + below
 }

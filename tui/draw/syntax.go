@@ -17,7 +17,7 @@ const longestColoured = 1000 // bytes; lexers backtrack
 // not follow the terminal's, and loading them slows every start of the binary.
 type Syntax struct{ lexer chroma.Lexer }
 
-// known remembers look-ups, since a miss tries the patterns of every lexer.
+// known remembers look-ups, since each tries the patterns of every lexer.
 var known sync.Map
 
 func lookUp(key string, find func(string) chroma.Lexer) Syntax {
@@ -37,8 +37,13 @@ func Language(name string) Syntax {
 	return lookUp("`"+name, lexers.Get)
 }
 
-// SyntaxOf is the syntax of a file.
-func SyntaxOf(file string) Syntax { return lookUp("/"+path.Base(file), lexers.Match) }
+// SyntaxOf is the syntax of a file, by its extension or else its name.
+func SyntaxOf(file string) Syntax {
+	if ext := path.Ext(file); ext != "" {
+		file = "any" + ext
+	}
+	return lookUp("/"+path.Base(file), lexers.Match)
+}
 
 // Paint colours one clean line.
 func (s Syntax) Paint(line string) string {
