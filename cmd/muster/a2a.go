@@ -124,7 +124,6 @@ func (s *a2aServer) checkFlags() (err error) {
 
 func (s *a2aServer) lock(state string) (a2a.Lock, error) {
 	if chosenToken != "" {
-		s.say("The token is the one in %s.", a2a.TokenVar)
 		return a2a.LockFor(chosenToken)
 	}
 	lock, token, err := a2a.StoredLock(state, s.newToken)

@@ -115,11 +115,10 @@ func (h *handler) stream(ctx context.Context, r *record, messages *int, last fun
 	if err := h.watch(ctx, r, func() bool { return r.ended() || update() && !last(r.status.State) }); err != nil || !r.ended() {
 		return err
 	}
-	artifacts, err := h.artifacts(ctx, r)
-	if err != nil {
+	if task, err = h.whole(ctx, r, messages); err != nil {
 		return err
 	}
-	for _, a := range artifacts {
+	for _, a := range task.Artifacts {
 		if !send(&sdk.TaskArtifactUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Artifact: a, LastChunk: true}) {
 			return nil
 		}

@@ -26,11 +26,11 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 	if err := checkList(req); err != nil {
 		return nil, err
 	}
-	records, err := h.all(ctx)
+	all, err := h.all(ctx)
 	if err != nil {
 		return nil, err
 	}
-	records = slices.DeleteFunc(records, func(r *record) bool { return !r.matches(req) })
+	records := slices.DeleteFunc(slices.Clone(all), func(r *record) bool { return !r.matches(req) })
 	slices.SortFunc(records, func(a, b *record) int { return cmp.Compare(b.cursor(), a.cursor()) })
 	page := &sdk.ListTasksResponse{Tasks: []*sdk.Task{}, TotalSize: len(records), PageSize: cmp.Or(req.PageSize, usualPage)}
 	records = slices.DeleteFunc(records, func(r *record) bool { return req.PageToken != "" && r.cursor() >= req.PageToken })
@@ -42,7 +42,7 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 		}
 		task := r.task(req.HistoryLength)
 		if req.IncludeArtifacts {
-			if task.Artifacts, err = h.artifacts(ctx, r); err != nil {
+			if task.Artifacts, err = h.artifacts(ctx, r, all); err != nil {
 				return nil, err
 			}
 		}

@@ -75,11 +75,7 @@ func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
 	if open := len(slices.DeleteFunc(slices.Clone(all), (*record).ended)); open >= h.MaxTasks {
 		return nil, refusal(sdk.ErrServerError, "this server takes %d unfinished tasks at once: wait for one, or cancel one", h.MaxTasks)
 	}
-	base, err := h.baseFor(ctx, m, all)
-	if err != nil {
-		return nil, err
-	}
-	status, err := api.Start.Do(ctx, h.as(cmp.Or(m.ContextID, sdk.NewContextID())), api.StartRequest{Goal: goal, Base: string(base)})
+	status, err := api.Start.Do(ctx, h.as(cmp.Or(m.ContextID, sdk.NewContextID())), api.StartRequest{Goal: goal, Base: h.baseFor(ctx, m, all)})
 	if err != nil {
 		return nil, err
 	}
@@ -88,20 +84,16 @@ func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
 
 // baseFor is where a new task starts: on its context's last result, unless it
 // names another base that this repository holds. Empty is HEAD.
-func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) (core.Commit, error) {
+func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) string {
 	named, _ := m.Metadata[wire.BaseKey].(string)
 	if !isHex(named, 40, 64) || !h.repo().Has(ctx, named) {
 		named = ""
 	}
 	i := slices.IndexFunc(all, func(r *record) bool { return r.completes(m.ContextID) })
-	if i < 0 {
-		return core.Commit(named), nil
+	if i < 0 || named != "" && named != string(all[i].origin(all)) {
+		return named
 	}
-	origin, err := h.origin(ctx, all[i])
-	if named != "" && named != string(origin) {
-		return core.Commit(named), err
-	}
-	return all[i].run.Tip.Commit, err
+	return string(all[i].run.Tip.Commit)
 }
 
 func (h *handler) answer(ctx context.Context, m *sdk.Message) (*record, error) {

@@ -117,16 +117,16 @@ func (r *record) waitsFor() (ask wire.Ask, words string) {
 	switch {
 	case len(inbox) > 0:
 		item := inbox[0]
-		return wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: "owner"},
+		return wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: wire.Owner},
 			fmt.Sprintf("Waiting on a %s (%s): %s\n\n%s", item.Kind, item.ID, item.Title, notYours)
 	case r.run.Paused != "" && r.run.Paused != core.ByCrash: // the server itself resumes after a crash
-		return wire.Ask{Kind: "pause", For: "owner"}, "The run is paused. " + notYours
+		return wire.Ask{Kind: "pause", For: wire.Owner}, "The run is paused. " + notYours
 	}
 	return wire.Ask{}, ""
 }
 
 func askCaller(item *core.Item) (ask wire.Ask, words string) {
-	ask = wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: "caller"}
+	ask = wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: wire.Caller}
 	for _, option := range item.Options {
 		if option != core.Respond {
 			ask.Options = append(ask.Options, string(option))

@@ -19,22 +19,24 @@ const maxPatch = 32 << 20
 func (h *handler) repo() patch.Repo { return patch.Repo(h.Client.Paths.Repo) }
 
 // whole is a task with its artifacts.
-func (h *handler) whole(ctx context.Context, r *record, messages *int) (task *sdk.Task, err error) {
-	task = r.task(messages)
-	task.Artifacts, err = h.artifacts(ctx, r)
+func (h *handler) whole(ctx context.Context, r *record, messages *int) (*sdk.Task, error) {
+	task := r.task(messages)
+	if !r.ended() {
+		return task, nil
+	}
+	all, err := h.all(ctx)
+	if err == nil {
+		task.Artifacts, err = h.artifacts(ctx, r, all)
+	}
 	return task, err
 }
 
 // artifacts are the result of a task that has ended: a summary, and a patch if anything was merged.
-func (h *handler) artifacts(ctx context.Context, r *record) ([]*sdk.Artifact, error) {
+func (h *handler) artifacts(ctx context.Context, r *record, all []*record) ([]*sdk.Artifact, error) {
 	if !r.ended() {
 		return nil, nil
 	}
-	status := r.run.Status()
-	base, err := h.origin(ctx, r)
-	if err != nil {
-		return nil, err
-	}
+	status, base := r.run.Status(), r.origin(all)
 	caveats := h.Caveats(status)
 	diff, err := h.repo().Between(ctx, string(base), string(status.Tip), maxPatch)
 	if errors.Is(err, patch.ErrTooLarge) {
@@ -70,15 +72,14 @@ func patchPart(diff []byte) *sdk.Part {
 
 // origin is the commit on which a task's line of work began: its base, or that
 // of the earlier tasks of its context on which it builds.
-func (h *handler) origin(ctx context.Context, r *record) (core.Commit, error) {
-	all, err := h.all(ctx)
+func (r *record) origin(all []*record) core.Commit {
 	base := r.run.Base.Commit
 	for _, earlier := range all {
 		if earlier.completes(r.context) && earlier.run.Started.Before(r.run.Started) && earlier.run.Tip.Commit == base {
 			base = earlier.run.Base.Commit
 		}
 	}
-	return base, err
+	return base
 }
 
 func (r *record) completes(contextID string) bool {

@@ -6,6 +6,7 @@
 package a2a
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -13,10 +14,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"mime"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
@@ -28,7 +27,6 @@ import (
 )
 
 const (
-	maxRequest  = 8 << 20 // room for a goal of 1 MiB, however JSON escapes it
 	keepAlive   = 15 * time.Second
 	slowRequest = 30 * time.Second
 )
@@ -96,52 +94,6 @@ func (s Server) routes() http.Handler {
 	return mux
 }
 
-// guard admits a request that has the token, and JSON of a bounded size.
-func (s Server) guard(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-		switch {
-		case !strings.EqualFold(scheme, "Bearer") || !s.Lock.opens(strings.TrimSpace(token)):
-			w.Header().Set("WWW-Authenticate", `Bearer realm="muster"`)
-			refuse(w, http.StatusUnauthorized, "send the server's token, as `Authorization: Bearer TOKEN`")
-		case r.ContentLength > maxRequest:
-			refuse(w, http.StatusRequestEntityTooLarge, "the request is over the limit of 8 MiB")
-		case r.ContentLength != 0 && media != "application/json" && media != "application/a2a+json":
-			refuse(w, http.StatusUnsupportedMediaType, "send `Content-Type: application/json`")
-		default:
-			http.MaxBytesHandler(next, maxRequest).ServeHTTP(w, r)
-		}
-	})
-}
-
-func refuse(w http.ResponseWriter, code int, message string) {
-	type status struct {
-		Code    int    `json:"code"`
-		Message string `json:"message"`
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(map[string]status{"error": {code, message}}) // fails only when the caller has gone
-}
-
-// versionCheck refuses every protocol version but 1.0. A request that names none means 0.3.
-type versionCheck struct {
-	a2asrv.PassthroughCallInterceptor
-}
-
-func (versionCheck) Before(ctx context.Context, call *a2asrv.CallContext, _ *a2asrv.Request) (context.Context, any, error) {
-	asked, _ := call.ServiceParams().Get(sdk.SvcParamVersion)
-	if len(asked) == 0 || !strings.HasPrefix(asked[0]+".", string(sdk.Version)+".") {
-		return ctx, nil, refusal(sdk.ErrVersionNotSupported, "this agent speaks A2A %s only: send the header `A2A-Version: %[1]s`", sdk.Version)
-	}
-	return ctx, nil, nil
-}
-
-func refusal(kind error, format string, args ...any) error {
-	return sdk.NewError(kind, fmt.Sprintf(format, args...))
-}
-
 // serveCard needs no token, so the card says nothing of the repository. Its
 // URLs are the one by which it was reached, which may be a proxy's.
 func (s Server) serveCard(w http.ResponseWriter, r *http.Request) {
@@ -151,13 +103,13 @@ func (s Server) serveCard(w http.ResponseWriter, r *http.Request) {
 	}
 	card, err := json.Marshal(s.card(url))
 	if err != nil {
-		refuse(w, http.StatusInternalServerError, err.Error())
+		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "private, max-age=300")
 	w.Header().Set("ETag", fmt.Sprintf(`"%.8x"`, sha256.Sum256(card)))
-	http.ServeContent(w, r, "", time.Time{}, strings.NewReader(string(card)))
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(card))
 }
 
 func (s Server) card(url string) *sdk.AgentCard {

@@ -111,7 +111,8 @@ func (a *agent) load(ctx context.Context, p acp.LoadSessionRequest) (acp.LoadSes
 }
 
 func (a *agent) prompt(ctx context.Context, p acp.PromptRequest) (acp.PromptResponse, error) {
-	ctx, cancel := context.WithCancel(ctx)
+	// Only session/cancel ends the remote's task. One that outlives a crash of muster's is taken up again.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	a.mu.Lock()
 	t := &turn{agent: a, session: a.session}

@@ -1,11 +1,13 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -20,7 +22,7 @@ const (
 	patience    = time.Minute      // with an agent that has our task and cannot be reached
 	firstPause  = 50 * time.Millisecond
 	longestPoll = 5 * time.Second
-	cancelGrace = 3 * time.Second
+	cancelGrace = 2 * time.Second // twice this is within what muster allows a cancelled turn
 )
 
 var errSilent = errors.New("it did not answer in time")
@@ -35,21 +37,25 @@ func (t *turn) send(ctx context.Context, m *a2a.Message) error {
 
 // listen takes events until the task waits or the stream ends.
 func (t *turn) listen(turn context.Context, open func(context.Context) iter.Seq2[a2a.Event, error]) error {
-	ctx, cut := context.WithCancelCause(turn)
+	ctx, cut := context.WithCancelCause(context.WithoutCancel(turn))
 	defer cut(nil)
+	var grace atomic.Int64 // a task that was just sent can be cancelled only once its id has come
+	defer context.AfterFunc(turn, func() { time.AfterFunc(time.Duration(grace.Load()), func() { cut(turn.Err()) }) })()
 	silence := time.AfterFunc(firstWord, func() { cut(errSilent) })
 	defer silence.Stop()
 	stale := ""
 	if t.task != nil {
 		silence.Reset(quiet)
 		stale = t.reference()
+	} else {
+		grace.Store(int64(cancelGrace))
 	}
 	for event, err := range open(ctx) {
-		if err == nil {
+		if grace.Store(0); err == nil {
 			err = t.take(turn, event)
 		}
-		if err != nil {
-			return errors.Join(context.Cause(ctx), err)
+		if err = cmp.Or(context.Cause(ctx), err, turn.Err()); err != nil {
+			return err
 		}
 		// The stream of an answer may open with the task as it was when it asked.
 		if _, update := event.(*a2a.TaskStatusUpdateEvent); wire.Waits(t.task.Status.State) && (update || t.reference() != stale) {

@@ -124,7 +124,11 @@ func (t *turn) resume(ctx context.Context, p prompt) error {
 	if said == "" {
 		return nil
 	}
-	if t.trouble = t.send(ctx, a2a.NewMessageForTask(a2a.MessageRoleUser, t.task, a2a.NewTextPart(said))); t.trouble != nil {
+	m := a2a.NewMessageForTask(a2a.MessageRoleUser, t.task, a2a.NewTextPart(said))
+	if item := t.asked().Item; item != "" {
+		m.Parts = append(m.Parts, a2a.NewDataPart(named{"item": item}))
+	}
+	if t.trouble = t.send(ctx, m); t.trouble != nil {
 		return t.refresh(ctx)
 	}
 	return nil
@@ -162,17 +166,22 @@ func (t *turn) reference() string {
 	return "[" + digest(string(t.task.ID), string(t.task.Status.State), wire.Text(t.task.Status.Message)) + "]"
 }
 
-func (t *turn) question() (q core.AskHuman) {
-	m := cmp.Or(t.task.Status.Message, &a2a.Message{})
-	q.Question = text.Shorten(cmp.Or(wire.Text(m), "It needs input, and does not say what."), maxQuestion)
-	for _, part := range m.Parts {
+// asked is what another muster adds to its question.
+func (t *turn) asked() wire.Ask {
+	for _, part := range cmp.Or(t.task.Status.Message, &a2a.Message{}).Parts {
 		var ask wire.Ask
-		if part != nil && wire.Decode(part, &ask) {
-			q.Options = ask.Options[:min(len(ask.Options), maxOptions)]
-			if ask.For == "owner" {
-				q.Options = []string{"look again"}
-			}
+		if part != nil && wire.Decode(part, &ask) && (ask.For == wire.Caller || ask.For == wire.Owner) {
+			return ask
 		}
+	}
+	return wire.Ask{}
+}
+
+func (t *turn) question() (q core.AskHuman) {
+	ask := t.asked()
+	q.Question = text.Shorten(cmp.Or(wire.Text(t.task.Status.Message), "It needs input, and does not say what."), maxQuestion)
+	if q.Options = ask.Options[:min(len(ask.Options), maxOptions)]; ask.For == wire.Owner {
+		q.Options = []string{"look again"}
 	}
 	if t.trouble != nil {
 		q.Question += "\n\nYour answer was not taken: " + text.Line(t.trouble.Error(), 400)

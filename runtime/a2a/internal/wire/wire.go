@@ -17,11 +17,16 @@ const (
 	PatchType = "text/x-diff"
 )
 
+// Who can answer an [Ask].
+const (
+	Caller = "caller"
+	Owner  = "owner" // the person who runs the server
+)
+
 // Ask is the data part of a status that requires input.
 type Ask struct {
-	Item string `json:"item,omitempty"`
-	Kind string `json:"kind"`
-	// For is "caller" or "owner": who can answer.
+	Item    string   `json:"item,omitempty"`
+	Kind    string   `json:"kind"`
 	For     string   `json:"for"`
 	Options []string `json:"options,omitempty"`
 }
