@@ -12,6 +12,9 @@ import (
 // MaxPlan is the size of the largest plan file, in bytes.
 const MaxPlan = 16 << 20
 
+// maxSeparators bounds a plan's values before they are parsed, at some 300 bytes of memory each.
+const maxSeparators = 200 * core.MaxTasks
+
 type plan struct {
 	Tasks     []task    `key:"tasks"`
 	Risks     []string  `key:"risks"`
@@ -41,7 +44,11 @@ func ParsePlan(name string, data []byte) (core.Plan, error) {
 	if len(data) > MaxPlan {
 		return core.Plan{}, core.Invalidf("%s is over the limit of 16 MiB for a plan", name)
 	}
-	root, err := form.Parse(name, text.Decode(data))
+	content := text.Decode(data)
+	if strings.Count(content, "\n")+strings.Count(content, ",") > maxSeparators {
+		return core.Plan{}, core.Invalidf("%s is over the limit of a million lines and commas for a plan: a run holds at most 5,000 tasks", name)
+	}
+	root, err := form.Parse(name, content)
 	if err != nil {
 		return core.Plan{}, err
 	}

@@ -53,6 +53,7 @@ func TestBadPlans(t *testing.T) {
 		"{\"tasks\": [\n{\"id\": \"a\"":            "p:2: not valid JSON",
 		string(bigPlan(core.MaxTasks+1, false)):    "p:20001: a run holds at most 5,000 tasks",
 		strings.Repeat(" ", MaxPlan+1):             "16 MiB",
+		"[" + strings.Repeat("a,", MaxPlan/4):      "a million lines and commas",
 	} {
 		_, err := ParsePlan("p", []byte(text))
 		invalid(t, err, want)
