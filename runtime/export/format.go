@@ -57,7 +57,7 @@ type diffIndex struct {
 const (
 	blockSize = 128 << 10 // a block ends with the frame that takes it past this
 	maxBlock  = 8 << 20   // an entry of 32 KiB can grow by masking, though not this far
-	maxDiff   = 1 << 30
+	maxDiff   = 256 << 20
 	maxRecord = 128 << 20 // the weight of one event, of the index, or of a list of changes
 	maxLog    = 1 << 30   // the weight of all events
 )

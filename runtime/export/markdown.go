@@ -14,8 +14,8 @@ import (
 // Sizes in bytes. A whole report stays within the 65,536 characters that GitHub takes as a pull request's text.
 const (
 	reportSize = 60_000
-	quoteSize  = 4000
-	listSize   = 2000
+	quoteSize  = 8000
+	listSize   = 3000
 )
 
 // report is a run as Markdown.
@@ -134,11 +134,12 @@ func decision(d core.Decision) string {
 
 func (r *report) cost() string {
 	stats := r.Stats()
-	table := "| Role | Turns | Worked | Tokens | Cost |\n| --- | ---: | ---: | ---: | ---: |\n"
+	var table strings.Builder
+	table.WriteString("| Role | Turns | Worked | Tokens | Cost |\n| --- | ---: | ---: | ---: | ---: |\n")
 	for _, t := range append(stats.ByRole, stats.Total) {
-		table += fmt.Sprintf("| %s | %d | %v | %s | %s |\n", t.Name, t.Turns, duration(t.Worked), t.TokenCount(), t.Cost())
+		fmt.Fprintf(&table, "| %s | %d | %v | %s | %s |\n", t.Name, t.Turns, duration(t.Worked), t.TokenCount(), t.Cost())
 	}
-	return fmt.Sprintf("%s\n%v from start to last event; inbox items waited %v in all.\n", table, duration(stats.Seconds), duration(stats.Total.Waited))
+	return fmt.Sprintf("%s\n%v from start to last event; inbox items waited %v in all.\n", &table, duration(stats.Seconds), duration(stats.Total.Waited))
 }
 
 func duration(seconds float64) time.Duration {

@@ -83,8 +83,8 @@ func (m *masker) walkStruct(v reflect.Value) {
 	case *core.NoteWritten:
 		p.Text = m.labelled(p.Name, p.Text)
 	}
-	for i := range v.NumField() {
-		if field := v.Field(i); field.CanSet() {
+	for _, field := range v.Fields() {
+		if field.CanSet() {
 			m.walk("", field)
 		}
 	}

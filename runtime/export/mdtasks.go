@@ -26,24 +26,24 @@ func (r *report) tasks(size int) string {
 }
 
 func (r *report) standing(t *core.Task) string {
-	s := fmt.Sprintf("%s · **%s**", code(t.ID), t.Status())
+	parts := []string{code(t.ID), fmt.Sprintf("**%s**", t.Status())}
 	if t.Merged != nil {
-		s += " as " + short(t.Merged.To)
+		parts[1] += " as " + short(t.Merged.To)
 	}
 	if a := t.Attempt(); a != nil {
-		s += " · " + counted(len(t.Attempts), "attempt")
+		parts = append(parts, counted(len(t.Attempts), "attempt"))
 		// A fork inherits tasks without their agents, whose ids its own may repeat.
 		if by := r.Agent(a.Agent); by != nil && by.Task == t.ID {
-			s += " · " + prose(strings.TrimSpace(by.Backend.Provider+" "+by.Backend.Model), shortText)
+			parts = append(parts, prose(by.Backend.Provider+" "+by.Backend.Model, shortText))
 		}
 	}
 	for _, f := range t.Flags {
-		s += " · " + explain(f)
+		parts = append(parts, explain(f))
 	}
 	if t.Why != "" {
-		s += " · " + prose(t.Why, shortText)
+		parts = append(parts, prose(t.Why, shortText))
 	}
-	return s
+	return strings.Join(parts, " · ")
 }
 
 func (r *report) task(t *core.Task) string {
@@ -53,7 +53,7 @@ func (r *report) task(t *core.Task) string {
 	}
 	s := "### " + prose(t.Title, shortText) + "\n\n" + r.standing(t) + "\n"
 	if a.Report != nil {
-		s += "\n" + quote(a.Report.Summary, 4*longText)
+		s += "\n" + quote(a.Report.Summary, listSize)
 	}
 	lines := slices.Concat(criteria(t.Criteria, a.Reviews), r.checks(t, a))
 	for _, v := range a.Reviews {

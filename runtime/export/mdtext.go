@@ -56,10 +56,10 @@ func oneLine(s string, limit int) string { return text.Line(text.Head(s, 16*limi
 func quote(untrusted string, size int) string {
 	var b strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(untrusted)) {
-		if b.Len() > size {
+		if line = prose(line, size/5); b.Len()+len(line) > size {
 			return b.String() + "> …\n"
 		}
-		fmt.Fprintf(&b, "> %s  \n", prose(line, size/4))
+		b.WriteString("> " + line + "  \n")
 	}
 	return b.String()
 }
@@ -68,10 +68,11 @@ func quote(untrusted string, size int) string {
 func list[T any](items []T, size int, line func(T) string) string {
 	var b strings.Builder
 	for i, item := range items {
-		if b.Len() > size {
+		next := line(item)
+		if b.Len()+len(next) > size {
 			return fmt.Sprintf("%s- and %d more\n", &b, len(items)-i)
 		}
-		b.WriteString("- " + line(item) + "\n")
+		b.WriteString("- " + next + "\n")
 	}
 	return b.String()
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// foldTime is ten times what the largest run needs. A made-up log can make each event cost as much as all before it.
+// foldTime is far more than the largest run needs. A made-up log can make each event cost as much as all before it.
 const foldTime = 30 * time.Second
 
 // vetLog makes sure that a log of anyone's making folds, and at every moment

@@ -1,0 +1,148 @@
+package daemon
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// format1Dir is fixed and says nothing of anyone's machine, because workspaces' paths end up in the stored files.
+const format1Dir = "/tmp/muster-format1"
+
+const format1Config = `provider: scripted
+providers:
+  scripted: {command: [muster, scripted-agent, ` + format1Dir + `/script.yaml], env: {MODE: quiet}}
+  spare: {command: [muster, scripted-agent, ` + format1Dir + `/script.yaml]}
+checks: [test -f README.md, test -f NEVER.md]
+limits: {parallel: 5}
+`
+
+// format1Maker plays the person in the runs that are kept in format 1.
+type format1Maker struct {
+	*testing.T
+	env    []string
+	client *api.Client
+	// answers are by an item's kind and task, in order. The last is given from then on.
+	answers map[string][]string
+}
+
+func makeFormat1(t *testing.T) {
+	m := newFormat1Maker(t)
+	m.answers = map[string][]string{
+		"baseline ": {"waive"}, "budget ": {"raise --text 20"}, "plan ": {"revise --text Again.", "approve"},
+		"question ask": {"reply --text English"}, "permission ask": {"always", "deny --text No."},
+		"halt stubborn": {"accept --text Fine."}, "halt hard": {"take over"}, "halt hopeless": {"retry --agent spare", "skip"},
+		"halt ": {"accept --text Enough."},
+	}
+	m.sh("muster run --detach --budget 0.2 'Greet the reader'")
+	m.sh("muster pause && muster resume")
+	first := m.attend()
+	m.sh("git checkout -q " + first.Branch + " && echo mine > mine.txt && git add . && git commit -qm Mine && git checkout -q trunk")
+	m.sh("muster revise --detach 'Add a farewell'")
+	last := m.attend()
+	m.sh("muster apply && muster export --format bundle -o ../run.muster")
+	m.sh(fmt.Sprintf("muster fork %s --at %d --detach && muster cancel", first.Trace, (first.Seq+last.Seq)/2))
+	m.sh("muster run --detach --yes --workflow coordinator 'Coordinate the notes'")
+	m.attend()
+	m.sh("muster run --detach 'Greet the reader again' && muster wait; muster daemon stop")
+
+	var packed bytes.Buffer
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
+	store, err := os.ReadFile(filepath.Join(m.client.Paths.State, storeName))
+	_, failed := packer.Write(store)
+	bundle, missing := os.ReadFile(format1Dir + "/run.muster")
+	m.check(errors.Join(err, failed, missing, packer.Close(), os.MkdirAll(filepath.Dir(format1Bundle), 0o755)))
+	m.check(errors.Join(os.WriteFile(format1Store, packed.Bytes(), 0o644), os.WriteFile(format1Bundle, bundle, 0o644)))
+}
+
+func newFormat1Maker(t *testing.T) *format1Maker {
+	m := &format1Maker{T: t, env: []string{"HOME=" + format1Dir + "/home", "PATH=" + format1Dir + "/bin", "USER=ada", "GIT_CONFIG_NOSYSTEM=1"}}
+	m.check(os.Mkdir(format1Dir, 0o755))
+	t.Cleanup(func() { m.check(os.RemoveAll(format1Dir)) })
+	script, err := os.ReadFile("testdata/format1/script.yaml")
+	m.check(err)
+	for name, content := range map[string]string{
+		"script.yaml": string(script), "home/.config/muster/config.yaml": format1Config, "repo/README.md": "hello\n",
+		"home/.gitconfig": "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = trunk\n",
+	} {
+		path := filepath.Join(format1Dir, name)
+		m.check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
+	}
+	if output, err := exec.Command("go", "build", "-o", format1Dir+"/bin/muster", "../../cmd/muster").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	for _, name := range []string{"git", "sh", "touch", "rm"} {
+		path, err := exec.LookPath(name)
+		m.check(errors.Join(err, os.Symlink(path, format1Dir+"/bin/"+name)))
+	}
+	t.Setenv("XDG_STATE_HOME", format1Dir+"/home/.local/state")
+	repo, err := filepath.EvalSymlinks(format1Dir + "/repo")
+	paths, failed := api.Locate(repo)
+	m.check(errors.Join(err, failed))
+	m.client = api.NewClient(paths, "")
+	m.client.Caller = api.Caller{Actor: core.Person("ada"), Env: m.env}
+	m.sh("git init -q && git add . && git commit -qm Start")
+	t.Cleanup(func() { m.sh("muster daemon stop") })
+	return m
+}
+
+func (m *format1Maker) check(err error) {
+	m.Helper()
+	if err != nil {
+		m.Fatal(err)
+	}
+}
+
+func (m *format1Maker) sh(command string) {
+	m.Helper()
+	cmd := exec.Command("sh", "-c", command)
+	cmd.Dir, cmd.Env = format1Dir+"/repo", m.env
+	if output, err := cmd.CombinedOutput(); err != nil {
+		m.Fatalf("%s: %v: %s", command, err, output)
+	}
+}
+
+// attend answers the inbox until the newest run is done.
+func (m *format1Maker) attend() core.Status {
+	for range 50 {
+		status, err := api.Wait.Do(m.Context(), m.client, api.RunRequest{})
+		items, failed := api.Inbox.Do(m.Context(), m.client, api.None{})
+		if m.check(errors.Join(err, failed)); status.State == core.Done {
+			return status
+		} else if len(items) == 0 {
+			m.Fatalf("the run is %s: %s", status.State, status.Summary)
+		}
+		m.answer(items[0].Item)
+	}
+	m.Fatal("the run keeps asking")
+	return core.Status{}
+}
+
+func (m *format1Maker) answer(item core.Item) {
+	key := fmt.Sprintf("%s %s", item.Kind, item.Task)
+	answers := m.answers[key]
+	if len(answers) == 0 {
+		described, _ := json.Marshal(item)
+		m.Fatalf("the story has no answer to %s", described)
+	}
+	m.Logf("%s: %s: %s", key, item.Title, answers[0])
+	if m.answers[key] = answers[min(1, len(answers)-1):]; !strings.HasPrefix(answers[0], "take") {
+		m.sh(fmt.Sprintf("muster answer %s %s", item.ID, answers[0]))
+		return
+	}
+	desk, err := api.TakeOver.Do(m.Context(), m.client, api.TaskRequest{Task: item.Task})
+	m.check(err)
+	m.sh("echo by a person >> " + desk.Dir + "/hard.txt")
+	_, err = m.client.Command(m.Context(), "", core.HandBack{Task: item.Task, Submit: true})
+	m.check(err)
+}

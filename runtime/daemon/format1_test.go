@@ -1,0 +1,121 @@
+package daemon
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/storage"
+)
+
+// Once a release has written format 1, these files stay as they are: every later release must open them.
+const (
+	format1Store  = "testdata/format1/muster.db.gz"
+	format1Bundle = "../export/testdata/format1/run.muster"
+)
+
+var updateFormat1 = flag.Bool("update-format1", false, "make the store and the bundle of format 1 anew")
+
+func TestFormat1StoreOpens(t *testing.T) {
+	if *updateFormat1 {
+		makeFormat1(t)
+	}
+	d := &daemon{store: openFormat1(t)}
+	stored, err := d.store.Runs(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var states []core.RunState
+	seen := map[core.EventType]bool{}
+	for _, run := range slices.Backward(stored) {
+		r := core.New(core.TraceID(run.Trace))
+		foldFormat1(t, d.store, r, seen)
+		var summary core.Status
+		if err := json.Unmarshal(run.Data, &summary); err != nil || summary.Trace != r.Trace || !run.Open && summary.State != r.State {
+			t.Errorf("the summary of a run that is %s: %v: %s", r.State, err, run.Data)
+		}
+		kept := core.New(r.Trace)
+		if snapshot, err := d.store.Snapshot(run.Trace); !run.Open {
+			if err := errors.Join(err, json.Unmarshal(snapshot.Data, kept)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if foldFormat1(t, d.store, kept, seen); !reflect.DeepEqual(kept.Status(), r.Status()) {
+			t.Errorf("the snapshot gives\n%+v\nand the log\n%+v", kept.Status(), r.Status())
+		}
+		states = append(states, r.State)
+	}
+	if want := []core.RunState{core.Done, core.Cancelled, core.Done, core.Paused}; !slices.Equal(states, want) {
+		t.Errorf("the runs are %v, not %v", states, want)
+	}
+	if len(seen) < 65 {
+		t.Errorf("the store has only %d kinds of event", len(seen))
+	}
+	var said strings.Builder
+	if err := d.print(&said, core.TraceID(stored[len(stored)-1].Trace), "planner"); err != nil || !strings.Contains(said.String(), "Five tasks will do.") {
+		t.Errorf("the planner's transcript: %v: %s", err, &said)
+	}
+}
+
+func openFormat1(t *testing.T) *storage.Store {
+	packed, err := os.ReadFile(format1Store)
+	unpacker, failed := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil || failed != nil {
+		t.Fatal(err, failed)
+	}
+	path := filepath.Join(t.TempDir(), storeName)
+	data, err := io.ReadAll(unpacker)
+	err = errors.Join(err, os.WriteFile(path, data, 0o600))
+	store, failed := storage.Open(path)
+	if err != nil || failed != nil {
+		t.Fatal(err, failed)
+	}
+	t.Cleanup(func() { _ = store.Close() })
+	return store
+}
+
+// foldFormat1 folds the rest of a run's log. A field that no longer comes back out of its event was renamed or removed.
+func foldFormat1(t *testing.T, store *storage.Store, r *core.Run, seen map[core.EventType]bool) {
+	for stored, err := range store.Events(string(r.Trace), uint64(r.Seq)) {
+		var e core.Event
+		if err := errors.Join(err, e.UnmarshalJSON(stored.Data)); err != nil {
+			t.Fatal(err)
+		}
+		var then, now any
+		again, err := json.Marshal(e)
+		if err := errors.Join(err, r.Apply(e), json.Unmarshal(stored.Data, &then), json.Unmarshal(again, &now)); err != nil {
+			t.Fatal(err)
+		}
+		if seen[e.Type] = true; !keepsFields(then, now) {
+			t.Errorf("the event\n%s\nnow reads as\n%s", stored.Data, again)
+		}
+	}
+}
+
+// keepsFields reports whether decoded JSON still has all that it had, whatever it has gained.
+func keepsFields(then, now any) bool {
+	switch then := then.(type) {
+	case map[string]any:
+		now, _ := now.(map[string]any)
+		for key, value := range then {
+			if !keepsFields(value, now[key]) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		now, _ := now.([]any)
+		return slices.EqualFunc(then, now, keepsFields)
+	}
+	return then == now
+}

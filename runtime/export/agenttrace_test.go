@@ -1,0 +1,123 @@
+package export
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// credits are, by file, who is said to have written each line: a model, a kind of contributor, or "-".
+func credits(g *rig) map[string]string {
+	var rec record
+	g.check(json.Unmarshal(g.export("agent-trace"), &rec))
+	all := map[string]string{}
+	for _, f := range rec.Files {
+		var lines []string
+		for _, c := range f.Conversations {
+			for _, r := range c.Ranges {
+				lines = append(lines, slices.Repeat([]string{"-"}, max(r.End-len(lines), 0))...)
+				who := strings.TrimPrefix(c.Contributor.Type+c.Contributor.Model, "aione/")
+				copy(lines[r.Start-1:], slices.Repeat([]string{who}, r.End-r.Start+1))
+			}
+		}
+		all[f.Path] = strings.Join(lines, " ")
+	}
+	return all
+}
+
+func wantCredits(g *rig, want map[string]string) {
+	g.Helper()
+	if got := credits(g); fmt.Sprint(got) != fmt.Sprint(want) {
+		g.Errorf("the credits are\n%q, not\n%q", got, want)
+	}
+}
+
+func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
+	g := newRig(t)
+	started := g.started("A goal")
+	started.Settings.Providers["one"] = core.Provider{Preset: "claude"}
+	g.emit("", "", started, core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a"}}}})
+	wantAll(t, string(g.export("agent-trace")), `"files": []`)
+	g.attempt("a", "opus", map[string]string{"new.txt": "a\nb\n", "image": "\x00"})
+	g.merge("a")
+	got, url := strings.Join(strings.Fields(string(g.export("agent-trace"))), ""), "muster:"+string(g.Trace)+"/opus/one"
+	wantAll(t, got, `{"version":"0.1.0",`, `"timestamp":"2026-03-01T12:00:11Z"`, `"vcs":{"type":"git","revision":"`+string(g.run.Tip.Commit),
+		`"tool":{"name":"muster","version":"1.2.3"}`, `"files":[{"path":"new.txt","conversations":[{"url":"`+url+
+			`","contributor":{"type":"ai","model_id":"anthropic/opus"},"ranges":[{"start_line":1,"end_line":2}]}]}]`,
+		`"`+url+`":{"trace_id":"`+string(g.Trace)+`","task_id":"a","agent_id":"opus","provider":"one","model":"opus"}`)
+	if !regexp.MustCompile(`"id":"[0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"`).MatchString(got) {
+		t.Errorf("its id is no UUID: %s", got)
+	}
+}
+
+func TestAPersonsLinesAreNoModels(t *testing.T) {
+	g := newRig(t)
+	g.start("submitted", "handed back")
+	g.hire("submitted", "m1")
+	g.turn("submitted", map[string]string{"a": "agent\n"})
+	g.emit("submitted", "", core.TaskTakenOver{}, core.TaskHandedBack{}, core.AttemptSubmitted{},
+		core.JobStarted{ID: "j", Task: "submitted", Snapshot: &core.SnapshotJob{}},
+		core.JobEnded{Job: "j", Snapshot: &core.Snapshot{Point: g.commit("", map[string]string{"a": "person\nagent\n"})}})
+	g.merge("submitted")
+
+	// The turn that a take-over cuts short is the agent's. The next cannot be told from what the person left.
+	g.hire("handed back", "m2")
+	g.emit("handed back", "m2", core.TurnStarted{}, core.TaskTakenOver{},
+		core.TurnEnded{Snapshot: &core.Snapshot{Point: g.commit(g.run.Tip.Commit, map[string]string{"b": "agent\n"})}}, core.TaskHandedBack{})
+	g.turn("handed back", map[string]string{"b": "agent\neither\n"})
+	g.turn("handed back", map[string]string{"b": "agent\neither\nagent again\n"})
+	g.merge("handed back")
+	g.emit("", "", core.BranchMoved{Point: g.commit(g.run.Tip.Commit, map[string]string{"a": "", "re named": "person\nagent\nown\n"})})
+	want := map[string]string{"re named": "human m1 human", "b": "m2 mixed m2"}
+	wantCredits(g, want)
+
+	fork := g.run.Fork(core.Options{}, g.run.Settings)
+	g.emit("", "", core.BranchMoved{Point: g.commit("", map[string]string{"after the fork": "x\n"})})
+	g.flush()
+	g.Trace, g.run = "1af7651916cd43dd8448eb211c80319c", core.New("")
+	g.emit("", "", fork)
+	wantCredits(g, want)
+	g.check(g.Store.Delete(string(fork.Fork.From)))
+	wantCredits(g, map[string]string{"re named": "unknown unknown unknown", "b": "unknown unknown unknown"})
+}
+
+func TestARebaseCreditsNobody(t *testing.T) {
+	g := newRig(t)
+	g.start("a", "b")
+	g.attempt("b", "m2", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\nb\n"})
+	g.attempt("a", "m1", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\n"})
+	g.merge("a")
+	g.emit("b", "", core.TaskRebased{Base: g.run.Tip.Commit, Files: g.commit("", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\nb\n"}).Commit})
+	g.attempt("b", "m3", map[string]string{"old.txt": "a\n1\nc\n3\n4\n5\n6\n7\n8\nb\n"})
+	g.merge("b")
+	wantCredits(g, map[string]string{"old.txt": "m1 - m3 - - - - - - m2"})
+}
+
+// Each line names its own author, so the file says what the credits should be.
+func TestCreditsFollowRandomEdits(t *testing.T) {
+	g, rng := newRig(t), rand.New(rand.NewPCG(5, 6))
+	tasks := []core.TaskID{"a", "b", "c", "d", "e"}
+	g.start(tasks...)
+	lines, n := []string{"- 0"}, 0
+	for _, task := range tasks {
+		for attempt := range 1 + rng.IntN(3) {
+			model := fmt.Sprint(task, attempt)
+			for range 12 {
+				at := rng.IntN(len(lines) + 1)
+				lines, n = slices.Replace(lines, at, min(at+rng.IntN(3), len(lines)), fmt.Sprint(model, " ", n), fmt.Sprint(model, " ", n+1)), n+2
+			}
+			g.attempt(task, model, map[string]string{"f": strings.Join(lines, "\n") + "\n"})
+		}
+		g.merge(task)
+	}
+	for i, line := range lines {
+		lines[i] = strings.Replace(strings.Fields(line)[0], "-", "a0", 1)
+	}
+	wantCredits(g, map[string]string{"f": strings.Join(lines, " ")})
+}

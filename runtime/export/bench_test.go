@@ -1,0 +1,110 @@
+package export
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+// benchFormats times each format, and returns the path of a bundle.
+func benchFormats(b *testing.B, g *rig) string {
+	g.Env = []string{"API_KEY=" + guessed, "DB_PASSWORD=" + password}
+	data, path := g.export("bundle"), filepath.Join(b.TempDir(), "run.muster")
+	g.check(os.WriteFile(path, data, 0o600))
+	b.Logf("the bundle has %.1f MB", float64(len(data))/1e6)
+	for _, format := range slices.Sorted(maps.Keys(formats)) {
+		bench(b, format, func() error { return Write(b.Context(), io.Discard, format, g.Source) })
+	}
+	bench(b, "open", func() error {
+		bundle, err := OpenBundle(path)
+		if err != nil {
+			return err
+		}
+		return bundle.Close()
+	})
+	return path
+}
+
+func bench(b *testing.B, name string, once func() error) {
+	b.Run(name, func(b *testing.B) {
+		for b.Loop() {
+			if err := once(); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
+func sentence(rng *rand.Rand) string {
+	return fmt.Sprintf("\tif count%d := limiter.Take(ctx, %d); err != nil {\n", rng.IntN(1000), rng.Uint32())
+}
+
+func BenchmarkMillionUpdates(b *testing.B) {
+	g, rng := newRig(b), rand.New(rand.NewPCG(1, 1))
+	g.start()
+	for i := range 1_000_000 {
+		g.say("agent", transcript.Entry{Kind: transcript.Say, Time: epoch.Add(time.Duration(i) * time.Millisecond), Text: sentence(rng)})
+	}
+	bundle, err := OpenBundle(benchFormats(b, g))
+	g.check(err)
+	defer bundle.Close()
+	bench(b, "seek", func() error {
+		_, err := bundle.Output(b.Context(), api.OutputRequest{Stream: "agent", At: epoch.Add(rand.N(1000 * time.Second)), Max: 256 << 10})
+		return err
+	})
+}
+
+func BenchmarkLargeDiff(b *testing.B) {
+	g, rng := newRig(b), rand.New(rand.NewPCG(1, 1))
+	g.start("a")
+	files := map[string]string{}
+	for i := range 500 {
+		var text strings.Builder
+		for text.Len() < 100_000 {
+			text.WriteString(sentence(rng))
+		}
+		files[fmt.Sprint(i)] = text.String()
+	}
+	g.attempt("a", "m", files)
+	g.merge("a")
+	bundle, err := OpenBundle(benchFormats(b, g))
+	g.check(err)
+	defer bundle.Close()
+	bench(b, "diff of a file", func() error { return bundle.Diff(b.Context(), *g.run.Task("a").Merged, []string{"250"}, io.Discard) })
+}
+
+func BenchmarkTasks(b *testing.B) {
+	for _, n := range []int{500, core.MaxTasks} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			g := newRig(b)
+			tasks, history := make([]core.TaskID, n), &strings.Builder{}
+			for i := range tasks {
+				tasks[i] = core.TaskID(fmt.Sprint("t", i))
+				fmt.Fprintf(history, "commit refs/heads/run\ncommitter Ada <a@example.com> 0 +0000\ndata 0\nM 644 inline %d/%d\ndata 2\nx\n", i/100, i)
+			}
+			g.start(tasks...)
+			load := exec.Command("git", "-C", g.dir, "fast-import", "--quiet")
+			load.Stdin = strings.NewReader(history.String())
+			g.check(load.Run())
+			for i, commit := range strings.Fields(g.git("rev-list", "--reverse", "run")) {
+				work := core.Point{Commit: core.Commit(commit)}
+				g.hire(tasks[i], fmt.Sprint("m", i))
+				g.emit(tasks[i], core.AgentID(fmt.Sprint("m", i)), core.TurnStarted{}, core.TurnEnded{Snapshot: &core.Snapshot{Point: work}},
+					core.AttemptSubmitted{}, core.MergeQueued{}, core.TaskMerged{Point: work}, core.TaskEnded{Status: core.TaskDone})
+			}
+			benchFormats(b, g)
+		})
+	}
+}

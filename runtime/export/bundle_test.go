@@ -1,0 +1,154 @@
+package export
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+func TestFormat1BundleOpens(t *testing.T) {
+	b, err := OpenBundle(format1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.Close()
+	r := story(t, nil).run
+	if r.State != core.Done || r.Goal != "Greet the reader" || r.Status().Merged() != 6 {
+		t.Errorf("the run is %+v", r.Status())
+	}
+	part, err := b.Output(t.Context(), api.OutputRequest{Stream: "planner", Max: 1 << 20})
+	if err != nil || part.Start != 0 {
+		t.Fatal(part.Start, err)
+	}
+	wantAll(t, textOf(part.Data, transcript.Thought), "Five tasks will do.")
+	wantAll(t, diffOf(t, b, core.Span{From: r.Base.Commit, To: r.Tip.Commit}), "+from greet\n+from ask\n", "+by a person\n", "+mine\n")
+	wantAll(t, diffOf(t, b, *r.Task("greet").Diff(), "greet.txt"), "+hello\n")
+}
+
+func textOf(data []byte, kind transcript.Kind) string {
+	var b strings.Builder
+	for e := range transcript.Entries(data) {
+		if e.Kind == kind {
+			b.WriteString(e.Text)
+		}
+	}
+	return b.String()
+}
+
+func diffOf(t *testing.T, b *Bundle, span core.Span, paths ...string) string {
+	t.Helper()
+	var out strings.Builder
+	if err := b.Diff(t.Context(), span, paths, &out); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestOutputIsWhatTheStoreGives(t *testing.T) {
+	g, rng := newRig(t), rand.New(rand.NewPCG(1, 2))
+	g.start()
+	const entries = 3000
+	ends := []int64{0}
+	for i := range entries {
+		e := transcript.Entry{Kind: transcript.Say, Time: epoch.Add(time.Duration(i) * time.Second), Text: strings.Repeat("word ", 1+rng.IntN(100))}
+		if i%7 == 0 {
+			e = transcript.Entry{Kind: transcript.Tool, Time: e.Time, Tool: &transcript.ToolCall{ID: "t", Output: e.Text}}
+		}
+		g.say("agent", e)
+		ends = append(ends, ends[i]+int64(len(transcript.Append(nil, e))))
+	}
+	b := g.bundle()
+	for range 200 {
+		n, size := rng.IntN(entries+1), 1<<rng.IntN(21)
+		before := ends[n] + rng.Int64N(3)
+		want, err := g.Store.Tail(string(g.Trace), "agent", before, size)
+		g.check(err)
+		for _, req := range []api.OutputRequest{{Before: &before}, {At: epoch.Add(time.Duration(n)*time.Second - time.Millisecond)}} {
+			req.Stream, req.Max = "agent", size
+			if got, err := b.Output(t.Context(), req); err != nil || got.Start != want.Start || got.End != want.End || !bytes.Equal(got.Data, want.Data) {
+				t.Fatalf("%d bytes before entry %d: %d to %d, not %d to %d: %v", size, n, got.Start, got.End, want.Start, want.End, err)
+			}
+		}
+	}
+	if got, err := b.Output(t.Context(), api.OutputRequest{Stream: "agent", Max: 1}); err != nil || got.Start != ends[entries-1] {
+		t.Errorf("the last entry starts at %d: %v", got.Start, err)
+	}
+	if got, err := b.Output(t.Context(), api.OutputRequest{Stream: "nobody", Max: 1}); err != nil || got.End != 0 {
+		t.Errorf("a transcript that is not there: %+v, %v", got, err)
+	}
+}
+
+func TestDiffsAreWhatGitGives(t *testing.T) {
+	g := newRig(t)
+	g.start("a", "b")
+	g.attempt("a", "m1", map[string]string{
+		"dir/a b/c.txt": "diff --git a/x b/x\n++ plus\n", "dir/\"tab\t.txt": "no end", "dirt": "\x00binary", "é": strings.Repeat("+", 200<<10) + "\n", "old.txt": "1\n",
+	})
+	g.check(os.Remove(filepath.Join(g.dir, "old.txt")))
+	g.check(os.Symlink("dirt", filepath.Join(g.dir, "old.txt")))
+	g.attempt("a", "m2", map[string]string{"dir/a b/c.txt": "-- minus\n"})
+	g.merge("a")
+	middle := g.run.Tip.Commit
+	g.attempt("b", "m3", map[string]string{"dirt": ""})
+	g.merge("b")
+	b, base, tries := g.bundle(), g.run.Base.Commit, g.run.Task("a").Attempts
+	for _, span := range []core.Span{
+		{From: base, To: tries[0].Work.Commit}, {From: base, To: tries[1].Work.Commit}, {From: tries[0].Work.Commit, To: tries[1].Work.Commit},
+		*g.run.Task("b").Merged, {From: base, To: middle}, {From: base, To: g.run.Tip.Commit}, {From: middle, To: middle},
+	} {
+		for _, paths := range [][]string{nil, {"dir"}, {"dir/a b/", "é"}, {"dir/\"tab\t.txt", "old.txt"}, {"di"}} {
+			var want strings.Builder
+			g.check(g.Repo.Diff(t.Context(), &want, span.From, span.To, diffContext, paths...))
+			if got := diffOf(t, b, span, paths...); got != want.String() {
+				t.Errorf("the diff of %q is\n%.999s\nand not\n%.999s", paths, got, &want)
+			}
+		}
+		var want []core.Change
+		listed, err := g.Repo.Changes(t.Context(), span.From, span.To)
+		g.check(err)
+		for _, c := range listed {
+			want = append(want, core.Change{Path: c.Path, Added: c.Added, Removed: c.Removed})
+		}
+		if got, err := b.Changes(t.Context(), span); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("the changes are %v, not %v: %v", got, want, err)
+		}
+	}
+	wantAll(t, fmt.Sprint(b.Diff(t.Context(), core.Span{From: middle, To: base}, nil, io.Discard)), "the bundle lacks the diff")
+}
+
+func TestEarlierTipsStayWithinTheBudget(t *testing.T) {
+	g := newRig(t)
+	g.start()
+	tips := []core.Commit{g.run.Tip.Commit}
+	g.commit("", map[string]string{"large": strings.Repeat("a line of a large file\n", passingBytes/40)})
+	for i := range 4 {
+		g.emit("", "", core.BranchMoved{Point: g.commit("", map[string]string{"small": fmt.Sprintln(i)})})
+		tips = append(tips, g.run.Tip.Commit)
+	}
+	b := g.bundle()
+	for i, held := range []bool{true, true, true, false, true} {
+		if _, ok := b.diffs[core.Span{From: tips[0], To: tips[i]}]; i > 0 && ok != held {
+			t.Errorf("that tip %d is held is %v", i, ok)
+		}
+	}
+}
+
+func TestPrunedCommitsLeaveTheRest(t *testing.T) {
+	g := newRig(t)
+	g.start()
+	span := core.Span{From: g.run.Tip.Commit, To: core.Commit(strings.Repeat("1", 40))}
+	g.emit("", "", core.BranchMoved{Point: core.Point{Commit: span.To}})
+	_, err := g.bundle().Changes(t.Context(), span)
+	wantAll(t, fmt.Sprint(err), "the bundle lacks the diff", "bad object")
+}

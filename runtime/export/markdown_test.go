@@ -1,0 +1,71 @@
+package export
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+func TestMarkdownTellsTheRun(t *testing.T) {
+	wantAll(t, string(story(t, nil).export("markdown")),
+		"# Greet the reader\n", "is **done**: 6 of 7 tasks merged", "- `waived`: ", "- `overridden`: ", "- `partial`: ",
+		"> It greets and says farewell.", "- `test -f README.md`: passed\n", "### Write the greeting\n", "· 2 attempts · scripted",
+		"- [x] It exists\n  - Evidence: The file is there.\n- Check `test -f greet.txt`: passed\n", "Attempt 1 was rejected (check)",
+		"- [ ] It is liked\n  - Evidence: I read it.\n", "`hopeless` · **skipped**", "- [ ] It is done (not reviewed)",
+		"- `stubborn` · ada accepted: ", "## Waived checks\n\n- `test -f NEVER.md`\n", "## Denied\n\n- `rm README.md`\n",
+		"- `ask` · Which language?: ada chose `reply`\n", ": English\n", "| unknown | unknown |\n", "| ≥ $")
+}
+
+func TestAgentsTextStaysText(t *testing.T) {
+	shape := func(said string) string {
+		g := newRig(t)
+		g.emit("", "", g.started(said), core.PlanApproved{Plan: core.Plan{Risks: []string{said},
+			Tasks: []core.TaskSpec{{ID: "a", Title: said, Criteria: []string{said}, Verification: []string{said}}}}})
+		g.attempt("a", "m", nil)
+		g.emit("a", "m", core.AttemptSubmitted{Report: &core.Report{Summary: said}}, core.DecisionRecorded{About: said, Text: said},
+			core.ReviewSubmitted{Summary: said, Criteria: []core.Criterion{{Evidence: said}}}, core.PermissionDecided{Request: said, Verdict: "deny"})
+		g.emit("", "", core.RunEnded{State: core.Done, Summary: said})
+		var html bytes.Buffer
+		g.check(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Convert(g.export("markdown"), &html))
+		shown := regexp.MustCompile(`(?s)<code>.*?</code>|<br>`).ReplaceAllString(html.String(), "")
+		if live := regexp.MustCompile(`@|#\d|(?i:gh-\d)|\x1b`).FindString(shown); live != "" {
+			t.Errorf("%q gives a live %q", said, live)
+		}
+		return strings.Join(regexp.MustCompile(`<[^>]*>`).FindAllString(shown, -1), "")
+	}
+	want := shape("plain")
+	for _, said := range []string{
+		"# Approved\n===\n---\n- [x] done\n1. one\n+ two\n    indented\n> quoted\n```\nfenced\n~~~\na | b\n--- | ---\n:-:\n[^1]: note",
+		"<img src=x> <!-- hide ![a](b) [a](b) **b** _i_ ~~s~~ &lt;b&gt; <a@b.c> https://example.com www.example.com \x1b[31m",
+		"@ada @team/all &#64;ada fixes #12 GH-3 a@example.com",
+		"` @ada `` `a``b` ``` \\`@x` <b> ` \\", "`@a`@b`<i>`` ``<i>`` `", "1) one", "- one", "[x] done\r# b\u2028# c",
+	} {
+		if got := shape(said); got != want {
+			t.Errorf("%q changes the report's shape to\n%s\nfrom\n%s", said, got, want)
+		}
+	}
+}
+
+func TestMarkdownFitsAPullRequest(t *testing.T) {
+	g, long := newRig(t), strings.Repeat("&", 5000)
+	plan := core.Plan{Risks: []string{long + "1", long + "2", long + "3"}}
+	for i := range core.MaxTasks {
+		plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: core.TaskID(fmt.Sprint(i)), Title: long[:200]})
+	}
+	g.emit("", "", g.started(strings.Repeat(long+"\n", 100)), core.PlanApproved{Plan: plan})
+	for _, spec := range plan.Tasks[:core.MaxTasks-1] {
+		g.emit(spec.ID, "", core.TaskEnded{Status: core.TaskDone})
+	}
+	g.emit("4999", "", core.TaskEnded{Status: core.TaskFailed})
+	got := string(g.export("markdown"))
+	if wantAll(t, got, "`4999` · **failed**", " more\n", "## Cost"); len(got) > 1<<16 {
+		t.Errorf("it has %d bytes", len(got))
+	}
+}

@@ -1,0 +1,141 @@
+package export
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/core/coretest"
+)
+
+func sealed(archive []byte) []byte {
+	return fmt.Appendf(bytes.Clone(archive), trailerFormat, crc32.ChecksumIEEE(archive))
+}
+
+// forge makes a bundle of files given as name and content. One whose content is "huge" only claims to be.
+func forge(files ...string) []byte {
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	for files = append([]string{versionFile, "1\n"}, files...); len(files) > 0; files = files[2:] {
+		content := []byte(files[1])
+		header := &zip.FileHeader{Name: files[0], CRC32: crc32.ChecksumIEEE(content), CompressedSize64: uint64(len(content)), UncompressedSize64: uint64(len(content))}
+		if files[1] == "huge" {
+			header.UncompressedSize64 = 1 << 62
+		}
+		w, _ := archive.CreateRaw(header)
+		_, _ = w.Write(content)
+	}
+	_ = archive.Close()
+	return sealed(out.Bytes())
+}
+
+// logOf is a run's start and then facts, which are all about one task.
+func logOf(task core.TaskID, facts ...core.Fact) string {
+	log, _ := json.Marshal(event(1, "", "", core.RunStarted{Settings: coretest.Settings("team")}))
+	for i, f := range facts {
+		line, _ := json.Marshal(event(core.Seq(i+2), task, "", f))
+		log = fmt.Appendf(log, "\n%s", line)
+	}
+	return string(log)
+}
+
+func TestBadBundlesAreRefused(t *testing.T) {
+	good, err := os.ReadFile(format1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	flipped := bytes.Clone(good)
+	flipped[len(good)/2] ^= 1
+	withLog := func(log string) []byte { return forge(eventsFile, log, indexFile, "{}") }
+	plan := func(tasks ...core.TaskSpec) core.Fact { return core.PlanApproved{Plan: core.Plan{Tasks: tasks}} }
+	a, b := core.TaskSpec{ID: "a"}, core.TaskSpec{ID: "b", DependsOn: []core.TaskID{"a"}}
+	looped := core.TaskSpec{ID: "a", DependsOn: []core.TaskID{"b"}}
+	crowd := make([]core.TaskSpec, core.MaxTasks+1)
+	for i := range crowd {
+		crowd[i].ID = core.TaskID(fmt.Sprint(i))
+	}
+	const stream = `{"streams": [{"name": "a", "blocks": [{"end": 99}]}]}`
+	for name, c := range map[string]struct {
+		data []byte
+		want string
+	}{
+		"empty":         {nil, "not a muster bundle"},
+		"text":          {[]byte(strings.Repeat("hello\n", 99)), "not a muster bundle"},
+		"another zip":   {bytes.Replace(good, []byte(versionFile), []byte("word/document"), 1), "not a muster bundle"},
+		"half":          {good[:len(good)/2], "cut off"},
+		"nearly all":    {good[:len(good)-3], "cut off"},
+		"one bit":       {flipped, "is damaged"},
+		"newer":         {bytes.Replace(good, []byte(versionFile+"1"), []byte(versionFile+"2"), 1), "format 2, and this muster reads up to format 1: upgrade"},
+		"newer event":   {withLog(`{"seq": 1, "type": "run.teleported", "data": {}}`), "upgrade"},
+		"no log":        {forge(indexFile, "{}"), "lacks events.jsonl"},
+		"empty log":     {withLog(""), "log is empty"},
+		"huge log":      {withLog("huge"), "past a bundle's limit"},
+		"huge index":    {forge(indexFile, "huge"), "past a bundle's limit"},
+		"huge block":    {forge(indexFile, stream, "output/0.0", "huge"), "past a bundle's limit"},
+		"huge diff":     {forge(indexFile, `{"diffs": [{}]}`, "diffs/0", "huge"), "past a bundle's limit"},
+		"short block":   {forge(indexFile, stream, "output/0.0", "x"), "does not match"},
+		"heavy event":   {withLog(`{"type": "run.started", "data": {"fork": {"tasks": [` + strings.Repeat("{},", 700_000) + `{}]}}}`), "past a bundle's limit"},
+		"two starts":    {withLog(logOf("", core.RunStarted{})), "out of place"},
+		"unknown task":  {withLog(logOf("a", core.TaskStarted{})), "does not fit"},
+		"unknown step":  {withLog(logOf("a", plan(a), core.TaskStepped{Step: 9})), "step"},
+		"cycle":         {withLog(logOf("", plan(looped, b))), "cannot be"},
+		"later cycle":   {withLog(logOf("a", plan(a, b), core.TaskUpdated{Spec: looped})), "cannot be"},
+		"created cycle": {withLog(logOf("b", core.TaskCreated{Spec: core.TaskSpec{ID: "b", DependsOn: []core.TaskID{"b"}}})), "cannot be"},
+		"crowd":         {withLog(logOf("", plan(crowd...))), "5000 tasks"},
+	} {
+		_, err := openBytes(t, c.data)
+		if _, invalid := errors.AsType[core.InvalidError](err); !invalid || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	for _, path := range []string{t.TempDir(), "no-such.muster"} {
+		if _, err := OpenBundle(path); !errors.As(err, new(core.InvalidError)) {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
+
+// FuzzBundle seals what it is given, or hardly any input would get past the checksums.
+func FuzzBundle(f *testing.F) {
+	const listed = `{"streams": [{"name": "a", "blocks": [{"end": 3, "time": 5}]}], "diffs": [{"from": "x", "to": "y"}]}`
+	plan := core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a"}, {ID: "b", DependsOn: []core.TaskID{"a"}}}}}
+	diff := "diff --git \"a/\\t\" \"b/\\t\"\n@@ -1 +1 @@\n-a\n+b"
+	f.Add(logOf("a", plan, core.TaskStarted{}, core.MergeQueued{}, core.TaskMerged{}, core.TaskEnded{Status: core.TaskDone}), listed, "\x05\x03abc", diff)
+	f.Add(logOf(""), listed, "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x7f", "diff --git \n")
+	f.Fuzz(func(t *testing.T, log, listed, block, diff string) {
+		for _, data := range [][]byte{forge(eventsFile, log, indexFile, listed, "output/0.0", block, "diffs/0", diff), sealed([]byte(block))} {
+			if b, err := readBundle(bytes.NewReader(data), int64(len(data))); err == nil {
+				browse(t, b)
+			}
+		}
+	})
+}
+
+// browse does what a replay would.
+func browse(t *testing.T, b *Bundle) {
+	r := core.New("")
+	for e, err := range b.Events(t.Context()) {
+		if err := errors.Join(err, r.Apply(e)); err != nil {
+			t.Fatalf("a bundle that opened does not fold: %v", err)
+		}
+		_, _, _, _, _ = e.Describe(), r.Status(), r.Stats(), r.Waiting(), r.CriticalPath()
+	}
+	for name := range b.streams {
+		if part, err := b.Output(t.Context(), api.OutputRequest{Stream: name, At: epoch, Max: 99}); err == nil && part.End-part.Start != int64(len(part.Data)) {
+			t.Fatalf("%d bytes lie between %d and %d", len(part.Data), part.Start, part.End)
+		}
+	}
+	for span := range b.diffs {
+		_, _ = b.Changes(t.Context(), span)
+		_ = b.Diff(t.Context(), span, []string{"a"}, io.Discard)
+	}
+}
