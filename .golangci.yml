@@ -6,6 +6,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - gocritic
     - intrange
@@ -20,6 +21,84 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    depguard:
+      rules:
+        core:
+          list-mode: lax
+          files: ["**/runtime/core/*.go", "!$test"]
+          allow:
+            - github.com/muster/muster/runtime/policy
+            - github.com/muster/muster/runtime/text
+          deny:
+            - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
+            - {pkg: os, desc: this package is pure}
+            - {pkg: net/http, desc: this package is pure}
+            - {pkg: math/rand, desc: this package is pure}
+            - {pkg: crypto/rand, desc: this package is pure}
+            - {pkg: syscall, desc: this package is pure}
+        pure:
+          list-mode: lax
+          files: ["**/runtime/policy/*.go", "**/runtime/text/*.go", "**/runtime/transcript/*.go", "!$test"]
+          allow:
+            - github.com/muster/muster/runtime/text
+          deny:
+            - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
+            - {pkg: os, desc: this package is pure}
+            - {pkg: net/http, desc: this package is pure}
+            - {pkg: math/rand, desc: this package is pure}
+            - {pkg: crypto/rand, desc: this package is pure}
+            - {pkg: syscall, desc: this package is pure}
+        leaves:
+          list-mode: lax
+          files: ["**/acp/*.go", "**/storage/*.go", "**/runtime/proc/*.go", "!$test"]
+          allow:
+            - github.com/muster/muster/runtime/proc/internal
+          deny:
+            - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
+        engine:
+          list-mode: lax
+          files: ["**/runtime/engine/*.go", "!$test"]
+          allow:
+            - github.com/muster/muster/runtime/core
+            - github.com/muster/muster/storage
+          deny:
+            - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
+        on-the-core:
+          list-mode: lax
+          files: ["**/runtime/api/*.go", "**/runtime/workspace/*.go", "**/runtime/tools/*.go", "**/prompts/*.go", "!$test"]
+          allow:
+            - github.com/muster/muster/prompts
+            - github.com/muster/muster/runtime/core
+            - github.com/muster/muster/runtime/policy
+            - github.com/muster/muster/runtime/text
+          deny:
+            - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
+        worker:
+          list-mode: lax
+          files: ["**/runtime/worker/*.go", "!$test"]
+          allow:
+            - github.com/muster/muster/acp
+            - github.com/muster/muster/prompts
+            - github.com/muster/muster/runtime/core
+            - github.com/muster/muster/runtime/policy
+            - github.com/muster/muster/runtime/proc
+            - github.com/muster/muster/runtime/text
+            - github.com/muster/muster/runtime/tools
+            - github.com/muster/muster/runtime/transcript
+            - github.com/muster/muster/runtime/workspace
+          deny:
+            - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
+        tui:
+          list-mode: lax
+          files: ["**/tui/**", "!$test"]
+          allow:
+            - github.com/muster/muster/runtime/api
+            - github.com/muster/muster/runtime/core
+            - github.com/muster/muster/runtime/text
+            - github.com/muster/muster/runtime/transcript
+            - github.com/muster/muster/tui
+          deny:
+            - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
     nolintlint:
       require-explanation: true
       require-specific: true
