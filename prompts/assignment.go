@@ -99,10 +99,10 @@ func (p *page) permissions(b core.Brief) {
 		otherwise = "Any other is denied, with nobody asked."
 	}
 	if len(b.Commands) == 0 {
-		p.say("You may run the checks and plainly read-only commands unasked. " + otherwise)
+		p.say("Plainly read-only commands, and those of the checks, need no permission. " + otherwise)
 		return
 	}
-	p.list("You may run the checks, plainly read-only commands and those below unasked. "+otherwise, b.Commands)
+	p.list("Plainly read-only commands, those of the checks and those below need no permission. "+otherwise, b.Commands)
 }
 
 // others writes tasks in full while there is room, and then a line for each.

@@ -60,8 +60,10 @@ func (p *page) closing(b core.Brief) error {
 	case b.Reason == core.Reminder:
 		p.say(fmt.Sprintf("Your turn ended without an accepted call of `%s`, a tool of the MCP server `muster`. "+
 			"Nobody acts on what you write outside a tool call. If you need the person, call `ask_human`.", call))
+	case b.Reason == core.Resumption && b.Role.Writes():
+		p.say("You were interrupted, and this is your assignment again. Your files are as you left them: see what is done before you go on.")
 	case b.Reason == core.Resumption:
-		p.say("You were interrupted, and this is your assignment again. See what is already done before you go on.")
+		p.say("You were interrupted, and this is your assignment again.")
 	}
 	p.say(rule)
 	return nil

@@ -80,6 +80,9 @@ func listTasks(c *call, request tasksRequest) (string, error) {
 			for _, t := range r.Tasks {
 				lines = append(lines, taskLine(t))
 			}
+			if len(lines) == 0 {
+				return []string{"The run has no tasks yet."}
+			}
 			return lines
 		})
 	}
