@@ -66,7 +66,7 @@ func TestA2AOneMusterDelegatesToAnother(t *testing.T) {
 		t.Fatalf("the far team has not two tasks in one context: %+v", list.Tasks)
 	}
 	mentions(t, list.Tasks[0].History[0].Parts[0].Text(), "a: Write a\n", "stray.txt", "+oops", strings.TrimSpace(near.sh("git rev-parse HEAD")),
-		"!report_to_parent", "!role=", "!You may run", "!remember", "!hush")
+		"!report_to_parent", "!role=", "!read-only commands", "!remember", "!hush")
 }
 
 func TestA2AAnswerGoesOnlyToItsQuestion(t *testing.T) {

@@ -87,7 +87,7 @@ func forRemote(assignment string) string {
 		if b.is("# Your task") {
 			kept[0], _, _ = strings.Cut(b.quoted, "\n")
 		}
-		if !b.is("You may run the checks", "# What you chose to remember") {
+		if !b.is("# What you chose to remember") && !strings.Contains(b.lead, "read-only commands") {
 			kept = append(kept, b.whole)
 		}
 	}

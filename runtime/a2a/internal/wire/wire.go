@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// BaseKey, in metadata, is the commit that work starts from or that a patch applies to.
+	// BaseKey names in metadata the commit that work starts from or that a patch applies to.
 	BaseKey = "base"
 	// PatchType is the media type of a patch.
 	PatchType = "text/x-diff"
