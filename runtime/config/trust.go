@@ -141,7 +141,7 @@ func SaveAllowed(state string, patterns []string) error {
 		if err := policy.ValidPattern(p); err != nil {
 			return core.Invalidf("%v", err)
 		}
-		lines.WriteString(fmt.Sprintf("- %q\n", p))
+		fmt.Fprintf(&lines, "- %q\n", p)
 	}
 	return appendTo(allowedFile(state), lines.String())
 }
