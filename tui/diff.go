@@ -54,7 +54,7 @@ func listChanges(run *core.Run) []change {
 			}
 			all = append(all, change{t.ID, fmt.Sprint("attempt ", i+1), core.Span{From: a.Base, To: a.Work.Commit}})
 			if i > 0 && t.Attempts[i-1].Work != nil {
-				all = append(all, change{t.ID, fmt.Sprintf("attempt %d against %d", i+1, i), core.Span{From: t.Attempts[i-1].Work.Commit, To: a.Work.Commit}})
+				all = append(all, change{t.ID, fmt.Sprintf("%d against %d", i+1, i), core.Span{From: t.Attempts[i-1].Work.Commit, To: a.Work.Commit}})
 			}
 		}
 	}

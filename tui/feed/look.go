@@ -155,8 +155,8 @@ func (k look) diffs(diffs []transcript.Diff) (rows []string, churn string) {
 				continue
 			}
 			drawn := look.Draw(line, k.width-2)
-			if !k.unfolded {
-				drawn = drawn[:1]
+			if !k.unfolded && len(drawn) > 1 {
+				drawn = []string{draw.Cut(drawn[0]+drawn[1], k.width-2)}
 			}
 			for _, row := range drawn {
 				rows = append(rows, "  "+row)
