@@ -50,7 +50,7 @@ func (a *app) diff(ctx context.Context, req api.DiffRequest, stat bool) error {
 	if err != nil {
 		return err
 	}
-	if !stat && !a.json {
+	if req.Binary = !isTerminal(a.stdout); !stat && !a.json {
 		return api.Diff.Copy(ctx, c, req, a.verbatim())
 	}
 	files, err := api.Changes.Do(ctx, c, req)

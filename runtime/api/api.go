@@ -282,6 +282,8 @@ type DiffRequest struct {
 	Span  *core.Span  `json:"span,omitempty"`
 	Task  core.TaskID `json:"task,omitempty"`
 	Paths []string    `json:"paths,omitempty"`
+	// Binary asks for the content of binary files too, as git apply needs.
+	Binary bool `json:"binary,omitempty"`
 }
 
 // ExportRequest exports a run.

@@ -34,7 +34,8 @@ type Site struct {
 	Furnishing
 	Timeout    time.Duration `json:"timeout"` // of one check, setup or teardown
 	Unconfined bool          `json:"unconfined,omitempty"`
-	Config     string        `json:"config,omitempty"` // the file given with --config, to be kept from agents
+	Config     string        `json:"config,omitempty"`   // the file given with --config, to be kept from agents
+	Withheld   []string      `json:"withheld,omitempty"` // variables that no child inherits
 	Cluster    Cluster       `json:"cluster,omitzero"`
 }
 
@@ -107,7 +108,7 @@ func (r *Run) Owed() []Duty {
 
 func (r *Run) effect() Effect {
 	s := r.Settings
-	site := Site{Furnishing: s.Workspace, Timeout: s.Limits.Check, Unconfined: s.Unconfined, Config: r.Options.Config, Cluster: s.Cluster}
+	site := Site{Furnishing: s.Workspace, Timeout: s.Limits.Check, Unconfined: s.Unconfined, Config: r.Options.Config, Withheld: s.withheld(), Cluster: s.Cluster}
 	site.Setup = r.setup()
 	return Effect{Trace: r.Trace, Site: site}
 }

@@ -152,6 +152,9 @@ func (d *daemon) diff(ctx context.Context, _ api.Caller, req api.DiffRequest, w 
 	if err != nil {
 		return err
 	}
+	if req.Binary {
+		return d.repo.Patch(ctx, w, span.From, span.To, req.Paths...)
+	}
 	return host{d}.Diff(ctx, w, span, req.Paths)
 }
 

@@ -5,20 +5,30 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
 )
 
 // environ is the environment of every child that runs here.
 func (b *bench) environ() []string {
 	e := b.site()
-	// A git that started muster, from an alias or a hook, must not lead children to the user's repository.
-	env := slices.DeleteFunc(slices.Clone(e.env), locatesRepository)
+	env := slices.DeleteFunc(slices.Clone(e.env), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(locatingRepository, name) || slices.Contains(e.Site.Withheld, name)
+	})
 	return append(env, "MUSTER_TRACE_ID="+string(e.Trace), "MUSTER_SLOT="+strconv.Itoa(b.slot.Number), "TMPDIR="+b.slot.Tmp, "PWD="+b.slot.Dir)
 }
 
-func locatesRepository(variable string) bool {
-	name, _, _ := strings.Cut(variable, "=")
-	return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}, name)
+// locatingRepository are set by a git that started muster, from an alias or a hook. They would lead children to the user's repository.
+var locatingRepository = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+
+// expand fills in each ${NAME} in settings' values, from a child's environment or what is withheld from it.
+func (b *bench) expand(values map[string]string) map[string]string {
+	env, expanded := slices.Concat(b.site().env, b.environ()), map[string]string{}
+	for key, value := range values {
+		expanded[key] = core.Expand(value, func(name string) string { return proc.Getenv(env, name) })
+	}
+	return expanded
 }
 
 // confinement keeps a child that runs here from writing anything of the user's or of muster's.

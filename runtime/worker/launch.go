@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -72,8 +70,8 @@ func (s *session) launch(ctx context.Context) (_ *process, err error) {
 func (s *session) connect(ctx context.Context, p *process) error {
 	preset, _ := acp.Lookup(s.spec.Provider.Preset)
 	env := s.bench.environ()
-	for _, name := range slices.Sorted(maps.Keys(s.spec.Provider.Env)) {
-		env = append(env, name+"="+expand(s.spec.Provider.Env[name], env))
+	for name, value := range s.bench.expand(s.spec.Provider.Env) {
+		env = append(env, name+"="+value)
 	}
 	scratch, err := os.MkdirTemp(s.bench.slot.Scratch, "agent")
 	if err != nil {
@@ -145,9 +143,8 @@ func (s *session) open(ctx context.Context, p *process) error {
 		Name: acp.Muster, URL: p.pass.URL, Headers: map[string]string{"Authorization": "Bearer " + p.pass.Token},
 		Command: []string{self, "mcp"}, Env: map[string]string{tools.URLVar: p.pass.URL, tools.TokenVar: p.pass.Token},
 	}}
-	env := s.bench.environ()
 	for _, m := range s.spec.MCPServers {
-		servers = append(servers, acp.Server{Name: m.Name, URL: m.URL, Headers: expandAll(m.Headers, env), Command: m.Command, Env: expandAll(m.Env, env)})
+		servers = append(servers, acp.Server{Name: m.Name, URL: m.URL, Headers: s.bench.expand(m.Headers), Command: m.Command, Env: s.bench.expand(m.Env)})
 	}
 	setup := acp.Setup{Dir: s.bench.slot.Dir, Servers: servers, Previous: s.spec.Load, PreviousCost: s.spec.Cost}
 	if p.opened, err = p.conn.Open(ctx, setup); err != nil {
@@ -168,19 +165,6 @@ func (s *session) open(ctx context.Context, p *process) error {
 	case <-time.After(patience):
 		return missing
 	}
-}
-
-// expand fills in each ${NAME} from an environment.
-func expand(value string, env []string) string {
-	return regexp.MustCompile(`\$\{\w+\}`).ReplaceAllStringFunc(value, func(ref string) string { return proc.Getenv(env, ref[2:len(ref)-1]) })
-}
-
-func expandAll(values map[string]string, env []string) map[string]string {
-	expanded := map[string]string{}
-	for name, value := range values {
-		expanded[name] = expand(value, env)
-	}
-	return expanded
 }
 
 func (p *process) ended() bool { return p.conn.Err() != nil }

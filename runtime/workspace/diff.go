@@ -68,6 +68,11 @@ func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to core.Commit, cont
 	return r.git.stream(ctx, w, withPaths("literal", paths, args...)...)
 }
 
+// Patch is [Repo.Diff] for git apply: it has binary files too.
+func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to core.Commit, paths ...string) error {
+	return r.git.stream(ctx, w, withPaths("literal", paths, diffTree("--binary", string(from), string(to))...)...)
+}
+
 // Edits writes the changed lines alone, for a program to read. Renames are
 // followed, and no attribute can pass a file off as binary.
 func (r *Repo) Edits(ctx context.Context, w io.Writer, from, to core.Commit) error {

@@ -1,0 +1,28 @@
+package core
+
+import (
+	"regexp"
+	"slices"
+	"sync"
+)
+
+var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) })
+
+// Expand fills in each ${NAME} in a setting's value.
+func Expand(value string, lookup func(name string) string) string {
+	return variable().ReplaceAllStringFunc(value, func(ref string) string { return lookup(ref[2 : len(ref)-1]) })
+}
+
+// withheld names the variables that hold the tokens of remote agents, which no local agent or check needs.
+func (s Settings) withheld() (names []string) {
+	for _, p := range s.Providers {
+		if p.A2A != "" {
+			Expand(p.Env["A2A_TOKEN"], func(name string) string {
+				names = append(names, name)
+				return ""
+			})
+		}
+	}
+	slices.Sort(names)
+	return names
+}
