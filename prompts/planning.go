@@ -45,7 +45,7 @@ func purpose(cause core.RoundCause) string {
 		return "A task was given up. Find another way, such as smaller steps or corrected scope or checks; do not repeat it unchanged. " +
 			"Tasks that depend on it are skipped, unless you reuse its id or submit them again with other dependencies."
 	case core.ForBaseline:
-		return "A check failed before any change, and the person wants it fixed too. Give the task that fixes it that command to verify. " +
+		return "A command failed before any change, the person wants it fixed too, and it still fails. Give the task that fixes it that command to verify. " +
 			"Include any task of yours that is not listed above, since it has not been approved."
 	default:
 		return "The merged result was not accepted. Plan the fewest tasks that mend all that follows; another failure stops the run."

@@ -33,6 +33,8 @@ type Snapshot struct {
 	Findings []policy.Finding `json:"findings,omitempty"`
 	// Unresolved are files that had a conflict and still have its markers.
 	Unresolved []string `json:"unresolved,omitempty"`
+	// Ignored are files and folders that the agent has written and git ignores.
+	Ignored []string `json:"ignored,omitempty"`
 	// Notes say what the commit leaves out, such as a stash.
 	Notes []string `json:"notes,omitempty"`
 }

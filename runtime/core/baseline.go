@@ -74,18 +74,19 @@ func (d *decision) answerBaseline(item *Item, ans Answer) (func(), error) {
 	return func() { d.end(Failed, item.Title+".") }, nil
 }
 
-// fixBaseline makes a failing check part of the goal.
+// fixBaseline makes a failing check part of the goal. Often it is what the goal
+// was about, so the plan stands, and the planner hears of it only if the check
+// still fails at the end. Without setup, though, no task could pass anything.
 func (d *decision) fixBaseline(item *Item, advice string) {
 	wish := strings.TrimSpace("Make this pass, as part of the goal: " + join(item.Commands) + "\n" + advice)
 	d.onRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})
 	d.note("", "Added to the goal", wish)
-	switch planned := slices.ContainsFunc(d.Agents, func(a *Agent) bool { return a.Role == Planner }); {
-	case planned:
+	if slices.Contains(item.Commands, d.Setup) && d.Settings.Workflow.Planner != "" {
 		d.plan(Round{Cause: ForBaseline, Text: wish + "\n" + item.Detail})
-	case d.Settings.Workflow.Planner != "":
-		// The plan came from a file, and stays as it was written.
-		spec := d.taskFor("baseline", wish+"\n"+item.Detail)
-		spec.Verification = item.Commands
-		d.adopt(Plan{Tasks: []TaskSpec{spec}})
 	}
+}
+
+// overlooked reports whether failures are only of what was added to the goal, and no planner has been told of it.
+func (r *Run) overlooked(failed []CheckResult) bool {
+	return !r.Chased && len(except(commandsOf(failed), r.Deferred)) == 0
 }

@@ -85,9 +85,11 @@ func (r *Run) counted(lists ...[]string) []string {
 }
 
 // repositoryChecks are those that every task must pass. One that was red from
-// the start binds only the last task, since any other may not be the one that mends it.
+// the start binds only a task that is the whole goal, since any other may not be the one that mends it.
 func (r *Run) repositoryChecks() []string {
-	return filter(r.counted(r.Checks), func(c string) bool { return r.unfinished == 1 || !slices.Contains(r.Deferred, c) })
+	return filter(r.counted(r.Checks), func(c string) bool {
+		return r.Settings.Workflow.Planner == "" && r.unfinished == 1 || !slices.Contains(r.Deferred, c)
+	})
 }
 
 func (r *Run) checksOf(t *Task) []string { return r.counted(t.ownChecks(), r.repositoryChecks()) }

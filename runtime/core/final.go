@@ -53,11 +53,17 @@ func (d *decision) beginFinal() {
 }
 
 func (d *decision) finalChecked(results []CheckResult) {
-	if failed := failures(results); len(failed) > 0 {
-		d.failFinal(Rejection{By: ByCheck, Summary: failed[0].Headline() + " on the final tree.", Checks: failed}, FailRework)
+	failed := failures(results)
+	if len(failed) == 0 {
+		d.nextGuard(0)
 		return
 	}
-	d.nextGuard(0)
+	why := Rejection{By: ByCheck, Summary: failed[0].Headline() + " on the final tree.", Checks: failed}
+	if d.overlooked(failed) {
+		d.plan(Round{Cause: ForBaseline, Text: why.Describe()})
+		return
+	}
+	d.failFinal(why, FailRework)
 }
 
 func (r *Run) guards() []Step {

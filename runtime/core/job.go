@@ -174,7 +174,19 @@ func (d *decision) jobFailed(job *Job) {
 		options = []Option{Retry, Skip, Abort}
 	}
 	d.raise(Item{Kind: HaltItem, Cause: HaltJob, Task: job.Task, Job: job.ID, Options: options,
-		Title: fmt.Sprintf("The %s could not be done: %s", job.Kind(), text.Line(job.Error, 120)), Detail: job.Error})
+		Title: job.failure() + ": " + text.Line(job.Error, 120), Detail: job.Error})
+}
+
+func (j *Job) failure() string {
+	switch {
+	case j.Check != nil:
+		return "The checks could not be run"
+	case j.Merge != nil:
+		return "The work could not be merged"
+	case j.Advance != nil:
+		return "The run's branch could not be moved"
+	}
+	return "The workspace could not be committed"
 }
 
 // JobRetried records that a failed job is owed again.

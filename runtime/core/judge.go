@@ -37,12 +37,13 @@ type Rejection struct {
 	Findings []Finding        `json:"findings,omitempty"`
 	Checks   []CheckResult    `json:"checks,omitempty"` // those that failed
 	Rules    []policy.Finding `json:"rules,omitempty"`
+	// Hints say why a check might pass in the executor's workspace all the same.
+	Hints []string `json:"hints,omitempty"`
 }
 
 // Describe is the rejection as text, with all that is needed to mend the fault.
 func (r Rejection) Describe() string {
 	var b strings.Builder
-	b.WriteString(r.Summary + "\n")
 	for _, f := range r.Findings {
 		field(&b, "- ", f.String())
 	}
@@ -52,7 +53,12 @@ func (r Rejection) Describe() string {
 	for _, c := range r.Checks {
 		b.WriteString("\n" + c.Describe() + "\n")
 	}
-	return strings.TrimRight(b.String(), "\n")
+	field(&b, "\n", r.Hints...)
+	details := strings.Trim(b.String(), "\n")
+	if r.By != ByReview && strings.Contains(details, strings.TrimSuffix(r.Summary, ".")) {
+		return details
+	}
+	return strings.TrimRight(r.Summary+"\n"+b.String(), "\n")
 }
 
 // inspect holds a submitted attempt against its scope and the guardian's rules, then has it checked.
@@ -98,7 +104,12 @@ func (d *decision) checkAttempt(t *Task) {
 
 func (d *decision) attemptChecked(t *Task, results []CheckResult) {
 	if failed := failures(results); len(failed) > 0 {
-		d.reject(t, Rejection{By: ByCheck, Summary: failed[0].Headline() + ".", Checks: failed}, d.Settings.Workflow.Steps[t.Step].OnFail)
+		work := t.Attempt().Work
+		why := Rejection{By: ByCheck, Summary: failed[0].Headline() + ".", Checks: failed, Hints: slices.Clone(work.Notes)}
+		if len(work.Ignored) > 0 {
+			why.Hints = append(why.Hints, "Checks run in a clean checkout, without these files of the workspace's, which git ignores: "+listed(work.Ignored)+".")
+		}
+		d.reject(t, why, d.Settings.Workflow.Steps[t.Step].OnFail)
 		return
 	}
 	d.nextStep(t)

@@ -31,7 +31,10 @@ type Round struct {
 // PlanningOpened records the start of a [Round], in place of any under way.
 type PlanningOpened Round
 
-func (f PlanningOpened) apply(r *Run, _ Event) { r.Round, r.Proposal, r.Final = (*Round)(&f), nil, nil }
+func (f PlanningOpened) apply(r *Run, _ Event) {
+	r.Round, r.Proposal, r.Final = (*Round)(&f), nil, nil
+	r.Chased = r.Chased || f.Cause == ForBaseline
+}
 
 // PlanningClosed records that a coordinator has no more tasks to add.
 type PlanningClosed struct{}

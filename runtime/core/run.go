@@ -65,6 +65,7 @@ type Run struct {
 	Examined bool                     `json:"examined,omitempty"` // the baseline is settled
 	Waived   []string                 `json:"waived,omitempty"`   // commands that no longer count
 	Deferred []string                 `json:"deferred,omitempty"` // commands that must pass by the end
+	Chased   bool                     `json:"chased,omitempty"`   // the planner has been asked to make them
 	Passed   map[Tree]map[string]bool `json:"passed,omitempty"`
 
 	Tasks         []*Task      `json:"tasks,omitempty"`

@@ -56,6 +56,9 @@ func (r *Run) Status() Status {
 	for i, t := range r.Tasks {
 		s.Tasks[i] = TaskBrief{ID: t.ID, Title: t.Title, Status: t.Status(), Attempts: len(t.Attempts),
 			Flags: append([]Flag{}, t.Flags...), DependsOn: t.DependsOn, Group: t.Group, Why: t.Why, Dir: t.Dir}
+		if a := find(t.crew, func(a *Agent) bool { return a.Backoffs > 0 && !a.Parked }); a != nil {
+			s.Tasks[i].Why = a.Backend.Provider + " was busy, and is being tried again"
+		}
 		if t.Stage != TaskDone && t.Files != t.Base {
 			s.Tasks[i].Work = t.Files
 		}

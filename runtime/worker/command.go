@@ -67,7 +67,7 @@ func (b *bench) run(ctx context.Context, c command) (core.CheckResult, error) {
 		return result, err
 	}
 	result.Passed, result.Exit, result.Took = cut == nil && exit.Success(), exit.Code, time.Since(started)
-	if result.TimedOut = errors.Is(cut, errTimedOut); cut != nil || exit.Signal != 0 {
+	if result.TimedOut = errors.Is(cut, errTimedOut); !result.TimedOut && (cut != nil || exit.Signal != 0) {
 		fmt.Fprintf(log, "\n(%s)\n", ending(exit, cut))
 	}
 	if c.rec != nil {

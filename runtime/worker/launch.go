@@ -188,11 +188,10 @@ func (p *process) explain(err error) error {
 	if p.child == nil || outcomeOf(err) != core.Crashed {
 		return err
 	}
-	if errors.Is(err, acp.ErrEnded) {
-		err = fmt.Errorf("%w (%s)", err, p.child.Wait())
+	screen := strings.TrimSpace(p.screen.take())
+	if err.Error() == acp.ErrEnded.Error() {
+		// It left without a word over ACP, so its terminal says more than this does.
+		return errors.New(strings.TrimSpace(fmt.Sprintf("%s\nIt ended with %s.", screen, p.child.Wait())))
 	}
-	if screen := strings.TrimSpace(p.screen.take()); screen != "" {
-		return fmt.Errorf("%s\n%w", screen, err)
-	}
-	return err
+	return fmt.Errorf("%w\n%s", err, screen)
 }

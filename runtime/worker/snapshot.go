@@ -22,7 +22,7 @@ func (b *bench) snapshot(ctx context.Context, place core.Place, name string) (*c
 	if err != nil {
 		return nil, err
 	}
-	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes}, b.w
+	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes, Ignored: made.Ignored}, b.w
 	var facts errgroup.Group
 	facts.Go(func() error { return w.Repo.Pin(ctx, b.site().Trace, name, s.Commit) })
 	facts.Go(func() (err error) {

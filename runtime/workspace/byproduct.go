@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 )
 
 // Setup may make files that git does not ignore, such as a lockfile in a
@@ -43,4 +44,22 @@ func (s *Slot) recordByproducts(ctx context.Context) error {
 		return err
 	}
 	return save(s.place.file(byproductsFile), byproducts)
+}
+
+// ignoredSincePrepared is only a hint, so what cannot be read is left out.
+func (s *Slot) ignoredSincePrepared(ctx context.Context) (written []string) {
+	const most = 10
+	var prepared time.Time
+	for _, record := range []string{syncedFile, stampFile} {
+		if info, err := os.Stat(s.place.file(record)); err == nil && info.ModTime().After(prepared) {
+			prepared = info.ModTime()
+		}
+	}
+	names, _ := s.git().untracked(ctx, "--exclude-standard", "--ignored", "--directory")
+	for _, name := range names {
+		if info, err := os.Lstat(filepath.Join(s.Dir, name)); err == nil && !info.ModTime().Before(prepared) && len(written) < most {
+			written = append(written, name)
+		}
+	}
+	return written
 }

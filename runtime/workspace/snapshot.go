@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
@@ -21,12 +22,17 @@ type Snapshot struct {
 	core.Point
 	// Notes are sentences about work that was left out.
 	Notes []string
+	// Ignored are the first few ignored files and folders that were written since Sync and setup.
+	Ignored []string
 }
 
 // Snapshot commits the files on disk on top of parent, whatever was done with git in the slot.
 // Ignored and copied files are left out, and new ones that are as setup made them.
 func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string) (snapshot Snapshot, err error) {
 	err = s.use("commit", func() error {
+		var listing sync.WaitGroup
+		defer listing.Wait()
+		listing.Go(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) })
 		tree, last, err := s.tree(ctx)
 		if err != nil {
 			return err
