@@ -11,6 +11,7 @@ import (
 	"io"
 	"iter"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	tea "charm.land/bubbletea/v2"
@@ -41,7 +42,7 @@ func Run(ctx context.Context, client *api.Client, opts Options) (core.TraceID, e
 	if err := m.openLive(opts); err != nil {
 		return "", err
 	}
-	err := m.show()
+	err := m.takeTerminal()
 	if m.run == nil {
 		return "", err
 	}
@@ -55,7 +56,7 @@ func Replay(ctx context.Context, archive Archive) error {
 	if err := m.openArchive(archive); err != nil {
 		return err
 	}
-	return m.show()
+	return m.takeTerminal()
 }
 
 // ReplayRun shows a daemon's run, at its last moment. A fork made there is then shown live.
@@ -70,7 +71,7 @@ func ReplayRun(ctx context.Context, client *api.Client, run string) error {
 		return err
 	}
 	m.attach()
-	return m.show()
+	return m.takeTerminal()
 }
 
 func (m *model) openLive(opts Options) error {
@@ -100,6 +101,13 @@ func (m *model) openArchive(archive Archive) error {
 		log.add(e)
 	}
 	return m.replay(archive, log)
+}
+
+// takeTerminal shows the UI on the process's own terminal. It does so on one
+// processor: a frame passes through several goroutines, and waking a thread for each costs more than drawing it.
+func (m *model) takeTerminal() error {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	return m.show()
 }
 
 // show runs the program. A signal is a way to leave, and no failure.
