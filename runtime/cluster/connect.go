@@ -2,10 +2,10 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -101,15 +101,12 @@ func (c *conn) furnish(ctx context.Context, queue string) error {
 	if _, err := c.js.Consumer(ctx, workStream, queue); err == nil {
 		return nil
 	}
-	_, work := c.js.CreateStream(ctx, jetstream.StreamConfig{Name: workStream, Subjects: []string{workPrefix + "*"},
-		Retention: jetstream.WorkQueuePolicy})
-	if work != nil && !errors.Is(work, jetstream.ErrStreamNameAlreadyInUse) {
-		return refused(work)
-	}
+	_, work := c.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{Name: workStream, Subjects: []string{workPrefix + "*"},
+		Retention: jetstream.WorkQueuePolicy, MaxAge: keepWorkspaces})
 	_, lines := c.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{Name: lineStream, Subjects: []string{toWorker + "*", toCoordinator + "*"},
 		MaxAge: 10 * time.Minute})
 	_, parcels := c.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: parcelBucket, TTL: 6 * time.Hour})
-	if err := errors.Join(lines, parcels); err != nil {
+	if err := cmp.Or(work, lines, parcels); err != nil {
 		return refused(err)
 	}
 	_, err := c.js.CreateOrUpdateConsumer(ctx, workStream, jetstream.ConsumerConfig{Durable: queue, FilterSubject: workPrefix + queue,

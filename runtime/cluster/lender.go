@@ -58,6 +58,9 @@ type lender struct {
 // Lend has a machine work for the pool until ctx ends, and then hands back the
 // work that it has. It calls ready once it has joined.
 func Lend(ctx context.Context, m Machine, ready func(Member)) error {
+	if !m.installed("git") {
+		return errors.New("a worker needs git on its PATH: install it")
+	}
 	lock, err := lockFolder(m.Dir)
 	if err != nil {
 		return err
@@ -188,7 +191,7 @@ func (w *lender) accept(msg jetstream.Msg, own bool) {
 	w.running.Go(func() {
 		defer s.free()
 		if err := w.hold(msg, s); err != nil {
-			slog.Error("taking an offer", "err", err)
+			slog.Warn("an offer could not be claimed", "err", err)
 			_ = msg.NakWithDelay(beat())
 			return
 		}

@@ -13,7 +13,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-const maxOutbox = 512 << 10 // bytes that may wait to be sent before their writers do
+const (
+	maxOutbox = 512 << 10 // bytes that may wait to be sent before their writers do
+	// Heartbeats use a pull up long before it expires. One that expires just as a letter arrives can stall the line.
+	pullLetters = 32
+	pullExpiry  = 10 * time.Minute
+)
 
 // Why a line ends.
 var (
@@ -146,7 +151,7 @@ func (l *line) listen() {
 				if err := l.receive(msg.Data()); err != nil {
 					l.end(err)
 				}
-			}, jetstream.PullMaxMessages(32), jetstream.PullExpiry(max(2*beat(), time.Second)))
+			}, jetstream.PullMaxMessages(pullLetters), jetstream.PullExpiry(pullExpiry), jetstream.PullHeartbeat(max(beat()/2, time.Second)))
 		}
 		if err == nil {
 			context.AfterFunc(l.ctx, consuming.Stop)

@@ -24,11 +24,13 @@ type tenancy struct {
 	*line
 	offer
 	lender *lender
-	cache  *cache
 	slot   *slot
 	over   chan struct{} // closed once nothing of it runs any more
 
-	moveIn     sync.Once
+	moveIn sync.Once // sets the next two
+	cache  *cache
+	unfit  error // why there is none
+
 	performing atomic.Int32
 	watched    sync.Map // stream to bool
 	guests     sync.Map // passID to *guest
@@ -43,10 +45,6 @@ func (w *lender) hold(msg jetstream.Msg, s *slot) error {
 	if err := json.Unmarshal(msg.Data(), &o); err != nil {
 		return msg.Term()
 	}
-	c, err := w.cacheFor(o)
-	if err != nil {
-		return err
-	}
 	granted, err := ask[bool](w.ctx, w.conn, claimPrefix+o.ID, claim{w.Name, w.providers()})
 	if !granted {
 		if errors.Is(err, nats.ErrNoResponders) {
@@ -54,7 +52,7 @@ func (w *lender) hold(msg jetstream.Msg, s *slot) error {
 		}
 		return err
 	}
-	t := &tenancy{line: newLine(w.conn, toWorker+o.ID, toCoordinator+o.ID), offer: o, lender: w, cache: c, slot: s,
+	t := &tenancy{line: newLine(w.conn, toWorker+o.ID, toCoordinator+o.ID), offer: o, lender: w, slot: s,
 		over: make(chan struct{}), sessions: map[string]func(){}}
 	performCall.serve(t.line, t.perform)
 	dismissCall.serve(t.line, t.dismiss)
@@ -71,7 +69,9 @@ func (w *lender) hold(msg jetstream.Msg, s *slot) error {
 	for _, stop := range t.sessions {
 		stop()
 	}
-	c.vacate(t)
+	if t.cache != nil {
+		t.cache.vacate(t)
+	}
 	close(t.over)
 	return nil
 }
@@ -131,7 +131,14 @@ func (w *lender) adapt(e core.Effect) core.Effect {
 
 // prepare sees that the workspace is this lease's alone, and that the effect's commits are here.
 func (t *tenancy) prepare(ctx context.Context, e core.Effect) error {
-	t.moveIn.Do(func() { t.cache.occupy(t, e) })
+	t.moveIn.Do(func() {
+		if t.cache, t.unfit = t.lender.cacheFor(t.offer); t.unfit == nil {
+			t.cache.occupy(t, e)
+		}
+	})
+	if t.unfit != nil {
+		return t.unfit
+	}
 	t.cache.route(t, e)
 	return t.cache.fetch(ctx, t.line, commitsOf(e))
 }
