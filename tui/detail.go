@@ -137,11 +137,12 @@ func writeChanges(p *draw.Page, changes []core.Change) {
 func writeChecks(p *draw.Page, results []core.CheckResult) {
 	for _, c := range results {
 		note := draw.Took(c.Took)
-		if c.Flaky {
+		switch {
+		case c.Flaky:
 			note += ", flaky"
-		} else if c.TimedOut {
+		case c.TimedOut:
 			note += ", out of time"
-		} else if !c.Passed {
+		case !c.Passed:
 			note += fmt.Sprint(", exit ", c.Exit)
 		}
 		p.Add(passMark(c.Passed)+" ", draw.Cyan.Paint(draw.Reveal(c.Command))+" "+draw.Faint.Paint(note))

@@ -175,12 +175,13 @@ func (m *model) drawOverview(r rect) []string {
 		r, strip = r.cutBottom(min(n, r.h/6) + 2)
 	}
 	var rows []string
-	if r.w >= sideBySide {
+	switch {
+	case r.w >= sideBySide:
 		left, right := r.cutLeft(min(max(r.w*3/10, 34), 56))
 		rows = draw.Beside(m.drawTree(left), m.drawMain(right))
-	} else if m.focus == inTree {
+	case m.focus == inTree:
 		rows = m.drawTree(r)
-	} else {
+	default:
 		rows = m.drawMain(r)
 	}
 	return append(rows, m.drawInboxStrip(strip)...)

@@ -103,8 +103,8 @@ func (m *model) openArchive(archive Archive) error {
 	return m.replay(archive, log)
 }
 
-// takeTerminal shows the UI on the process's own terminal. It does so on one
-// processor: a frame passes through several goroutines, and waking a thread for each costs more than drawing it.
+// takeTerminal shows the UI on the process's own terminal, on one processor: a
+// frame passes through several goroutines, and waking a thread for each costs more than drawing it.
 func (m *model) takeTerminal() error {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	return m.show()

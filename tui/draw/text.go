@@ -27,7 +27,12 @@ func method() ansi.Method {
 }
 
 // Width is how many columns a row takes.
-func Width(row string) int { return method().StringWidth(row) }
+func Width(row string) int {
+	if !strings.ContainsFunc(row, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return len(row)
+	}
+	return method().StringWidth(row)
+}
 
 // Clean makes untrusted text safe, and keeps its lines.
 func Clean(s string) string { return strings.ReplaceAll(text.Clean(s), "\t", "    ") }
