@@ -77,6 +77,11 @@ func (s *Server) pass(header http.Header) *Pass {
 
 // ServeHTTP speaks MCP's streamable HTTP, without sessions, at any path.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// Only a browser names an origin, and no web page has business here.
+	if r.Header.Get("Origin") != "" {
+		http.Error(w, "muster's tools are not offered to web pages: send no Origin header", http.StatusForbidden)
+		return
+	}
 	p := s.pass(r.Header)
 	if p == nil || s.menus[p.guest.audience()] == nil {
 		w.Header().Set("WWW-Authenticate", "Bearer")

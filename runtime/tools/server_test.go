@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -43,6 +44,26 @@ func TestTheTokenDecides(t *testing.T) {
 			t.Errorf("the token %q got status %d", a.Token, status)
 		}
 	}
+}
+
+func TestAWebPageIsRefused(t *testing.T) {
+	r := newRig(t, false, task("a"))
+	req := httptest.NewRequest(http.MethodPost, r.url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
+	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		"Authorization": {"Bearer " + r.admit("executor-1", core.Executor).Token}, "Origin": {"http://page.invalid"}}
+	reply := httptest.NewRecorder()
+	if r.server.ServeHTTP(reply, req); reply.Code != http.StatusForbidden {
+		t.Errorf("got status %d", reply.Code)
+	}
+}
+
+func TestAWholeNumberIsAnInteger(t *testing.T) {
+	a := newRig(t, false, task("a")).admit("executor-1", core.Executor)
+	a.ok("write_note", `{"name":"n","text":"0123456789 and on"}`)
+	a.ok("read_note", `{"name":"n","offset":8.0}`, `"89 and on"`)
+	a.ok("read_note", `{"name":"n","offset":1e1}`, `" and on"`)
+	a.refused("read_note", `{"name":"n","offset":1.5}`, "must be of type integer")
+	a.refused("read_note", `{"name":"n","offset":1e99}`, "must be of type integer")
 }
 
 func TestOnlyADelegatingPlannerReports(t *testing.T) {

@@ -132,7 +132,8 @@ func (c *call) invoke(offered []tool, name string, args json.RawMessage) (string
 	if s := strings.TrimSpace(string(args)); s == "" || s == "null" {
 		args = json.RawMessage("{}")
 	}
-	if err := validate(t.schema(), args); err != nil {
+	args, err := validate(t.schema(), args)
+	if err != nil {
 		if t.malformed != nil && c.Agent != "" {
 			err = t.malformed(c, err)
 		}

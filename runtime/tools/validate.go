@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -19,31 +20,36 @@ const maxProblems = 12
 
 // validate holds arguments against a schema. The library's validator stops at
 // the first fault and names a place in the schema; a model, which gets few
-// tries, needs every fault and its place in the arguments.
-func validate(s *jsonschema.Schema, args json.RawMessage) error {
+// tries, needs every fault and its place in the arguments. It returns them
+// as Go can read them.
+func validate(s *jsonschema.Schema, args json.RawMessage) (json.RawMessage, error) {
 	if !json.Valid(args) {
-		return core.Invalidf("the arguments are not JSON: %v", json.Unmarshal(args, new(struct{})))
+		return nil, core.Invalidf("the arguments are not JSON: %v", json.Unmarshal(args, new(struct{})))
 	}
 	var value any
 	decoder := json.NewDecoder(bytes.NewReader(args))
 	decoder.UseNumber()
 	if err := decoder.Decode(&value); err != nil {
-		return err
+		return nil, err
 	}
 	var found problems
 	found.check(s, value, "")
 	if found.count > maxProblems {
 		found.first = append(found.first, fmt.Sprintf("and %d more", found.count-maxProblems))
 	}
-	if found.count > 0 {
-		return core.InvalidError(strings.Join(found.first, "\n"))
+	switch {
+	case found.count > 0:
+		return nil, core.InvalidError(strings.Join(found.first, "\n"))
+	case found.respelled:
+		return json.Marshal(value)
 	}
-	return nil
+	return args, nil
 }
 
 type problems struct {
-	first []string
-	count int
+	first     []string
+	count     int
+	respelled bool // an integer was written as 1.0, which JSON Schema allows and encoding/json does not
 }
 
 func (p *problems) add(place, format string, args ...any) {
@@ -80,6 +86,11 @@ func (p *problems) check(s *jsonschema.Schema, value any, place string) {
 func (p *problems) checkFields(s *jsonschema.Schema, fields map[string]any, place string) {
 	at := func(name string) string { return strings.TrimPrefix(place+"."+name, ".") }
 	for _, name := range s.PropertyOrder {
+		if n, ok := fields[name].(json.Number); ok && typeOf(n) == "number" {
+			if f, err := n.Float64(); err == nil {
+				fields[name], p.respelled = json.Number(strconv.FormatFloat(f, 'f', -1, 64)), true
+			}
+		}
 		if value := fields[name]; value != nil {
 			p.check(s.Properties[name], value, at(name))
 		} else if slices.Contains(s.Required, name) {
