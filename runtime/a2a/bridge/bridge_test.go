@@ -1,7 +1,7 @@
 package bridge
 
 import (
-	"context"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -12,14 +12,12 @@ import (
 )
 
 func TestTokenNeedsTLSOffLoopback(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel() // so that no request can leave
-	for url, refused := range map[string]bool{
+	for address, refused := range map[string]bool{
 		"http://agent.invalid": true, "http://localhost.invalid": true, "http://127.0.0.1.invalid": true,
 		"https://agent.invalid": false, "http://localhost:1": false, "http://[::1]:1": false,
 	} {
-		if _, err := dial(ctx, url, "secret"); strings.Contains(err.Error(), "plain http") != refused {
-			t.Errorf("%s: %v", url, err)
+		if u, err := url.Parse(address); err != nil || inTheClear(u) != refused {
+			t.Errorf("%s: want refused to be %v (%v)", address, refused, err)
 		}
 	}
 }

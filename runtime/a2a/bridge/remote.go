@@ -43,7 +43,7 @@ func dial(ctx context.Context, address, token string) (*remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	if token != "" && home.Scheme != "https" && !wire.Loopback(home.Hostname()) {
+	if token != "" && inTheClear(home) {
 		return nil, errors.New("its token is not sent over plain http, except on loopback: give an https URL")
 	}
 	gate := gate{origin(home), token}
@@ -58,6 +58,9 @@ func dial(ctx context.Context, address, token string) (*remote, error) {
 	r.Client, err = a2aclient.NewFromCard(ctx, r.card, a2aclient.WithJSONRPCTransport(r.http), a2aclient.WithRESTTransport(r.http))
 	return r, err
 }
+
+// inTheClear reports whether what is sent to a URL can be read on the network.
+func inTheClear(u *url.URL) bool { return u.Scheme != "https" && !wire.Loopback(u.Hostname()) }
 
 // findCard looks at a URL that is a card's own, or else below it, and then at
 // the top of its host for a card that names it.
@@ -91,6 +94,7 @@ func (r *remote) fetch(ctx context.Context, address string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	req.Header.Set(a2a.SvcParamVersion, string(a2a.Version)) // none means 0.3, for which an agent may have another card
 	resp, err := r.http.Do(req)
 	if err != nil {
 		return nil, err

@@ -120,7 +120,8 @@ func (t *turn) resume(ctx context.Context, p prompt) error {
 		t.task = nil
 		return nil
 	}
-	said := p.answerTo(t.reference())
+	question := t.reference()
+	said := p.answerTo(question)
 	if said == "" {
 		return nil
 	}
@@ -128,10 +129,16 @@ func (t *turn) resume(ctx context.Context, p prompt) error {
 	if item := t.asked().Item; item != "" {
 		m.Parts = append(m.Parts, a2a.NewDataPart(named{"item": item}))
 	}
-	if t.trouble = t.send(ctx, m); t.trouble != nil {
-		return t.refresh(ctx)
+	trouble := t.send(ctx, m)
+	if trouble == nil {
+		return nil
 	}
-	return nil
+	// A call that timed out or broke off may have delivered the answer all the same.
+	err := t.refresh(ctx)
+	if t.reference() == question {
+		t.trouble = trouble
+	}
+	return err
 }
 
 // begin sends the assignment as a new task, in the context of any before it.

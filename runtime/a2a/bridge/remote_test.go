@@ -1,0 +1,71 @@
+package bridge
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	acp "github.com/coder/acp-go-sdk"
+)
+
+// asker is an agent whose one task asks a question. It fails every answer's
+// call, and after one asks next. Without a version, a client gets its card for 0.3.
+func asker(t *testing.T, next string) string {
+	mux, question := http.NewServeMux(), make(chan string, 1)
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	mux.HandleFunc(cardPath, func(w http.ResponseWriter, r *http.Request) {
+		card := a2a.AgentCard{}
+		if r.Header.Get("A2A-Version") == "1.0" {
+			card.SupportedInterfaces = []*a2a.AgentInterface{a2a.NewAgentInterface(server.URL, a2a.TransportProtocolHTTPJSON)}
+		}
+		_ = json.NewEncoder(w).Encode(card)
+	})
+	mux.HandleFunc("/message:send", func(w http.ResponseWriter, _ *http.Request) {
+		question <- next
+		w.WriteHeader(http.StatusGatewayTimeout)
+	})
+	mux.HandleFunc("/tasks/1", func(w http.ResponseWriter, _ *http.Request) {
+		asked := "First?"
+		if len(question) > 0 {
+			asked = <-question
+		}
+		fmt.Fprintf(w, `{"id":"1","status":{"state":"TASK_STATE_INPUT_REQUIRED","message":{"parts":[{"text":%q}]}}}`, asked)
+	})
+	return server.URL
+}
+
+func TestTheCardIsAskedForByVersion(t *testing.T) {
+	if _, err := dial(t.Context(), asker(t, ""), ""); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAnAnswerThatMovedTheTaskOnWasTaken(t *testing.T) {
+	for next, taken := range map[string]bool{"First?": false, "Second?": true} {
+		turn := &turn{session: &session{}, agent: muteAgent(t, asker(t, next)), memo: memo{Task: "1", Open: true, Assignment: digest("")}}
+		if err := turn.delegate(t.Context(), prompt{}); err != nil {
+			t.Fatal(err)
+		}
+		if err := turn.delegate(t.Context(), prompt{answers: []string{turn.reference() + "\nThe person answered: yes"}}); err != nil {
+			t.Fatal(err)
+		}
+		if q := turn.question().Question; !strings.HasPrefix(q, next) || strings.Contains(q, "not taken") == taken {
+			t.Errorf("the person is asked %q", q)
+		}
+	}
+}
+
+func muteAgent(t *testing.T, url string) *agent {
+	in, end := io.Pipe()
+	t.Cleanup(func() { end.Close() })
+	rpc := acp.NewConnection(nil, io.Discard, in)
+	rpc.SetLogger(slog.New(slog.DiscardHandler))
+	return &agent{url: url, rpc: rpc}
+}
