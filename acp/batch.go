@@ -28,6 +28,21 @@ type batch struct {
 	updates []Update
 	kind    textKind // of text
 	text    strings.Builder
+
+	// Of the last chunk, until something else is shown. They outlast a delivery.
+	lastKind textKind
+	lastID   string
+}
+
+// addChunk keeps two messages in a row from running into one sentence.
+func (b *batch) addChunk(kind textKind, messageID, text string) {
+	switch {
+	case kind != b.lastKind || b.lastID == "":
+		b.lastKind, b.lastID = kind, messageID
+	case messageID != "" && messageID != b.lastID:
+		b.lastID, text = messageID, "\n\n"+text
+	}
+	b.addText(kind, text)
 }
 
 func (b *batch) addText(kind textKind, text string) {
@@ -39,6 +54,10 @@ func (b *batch) addText(kind textKind, text string) {
 }
 
 func (b *batch) add(u Update) {
+	switch u.(type) {
+	case ToolCall, Plan, Notice:
+		b.lastKind = none
+	}
 	b.endText()
 	b.updates = append(b.updates, u)
 }

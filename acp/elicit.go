@@ -1,22 +1,12 @@
 package acp
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strconv"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 )
-
-// field is a field of a form that an agent wants filled in.
-type field struct {
-	name, kind, text string
-	labels, values   []string // its options
-	required         bool
-}
 
 // elicit puts a form to the handler as a question for each field.
 func (c *Conn) elicit(ctx context.Context, params gjson.Result) sdk.CreateElicitationResponse {
@@ -31,7 +21,7 @@ func (c *Conn) elicit(ctx context.Context, params gjson.Result) sdk.CreateElicit
 }
 
 func (c *Conn) fill(ctx context.Context, params gjson.Result) (map[string]sdk.ElicitationContentValue, bool) {
-	if ctx.Err() != nil || cmp.Or(params.Get("mode").Str, "form") != "form" {
+	if ctx.Err() != nil {
 		return nil, false
 	}
 	message, fields := params.Get("message").Str, fieldsOf(params.Get("requestedSchema"))
@@ -61,6 +51,9 @@ func (c *Conn) fillField(ctx context.Context, content map[string]sdk.Elicitation
 	if !strings.Contains(message, f.text) {
 		text = strings.TrimSpace(message + "\n" + f.text)
 	}
+	if f.kind == "array" {
+		text += "\nYou may give several, with commas between them."
+	}
 	const tries = 3
 	question := Question{Text: text, Options: f.labels}
 	for range tries {
@@ -76,50 +69,7 @@ func (c *Conn) fillField(ctx context.Context, content map[string]sdk.Elicitation
 			content[other.name] = sdk.NewElicitationContentValueString(answer)
 			return true
 		}
-		question.Text = text + "\nThe agent takes only " + cmp.Or(strings.Join(f.labels, ", "), "a value of type "+f.kind) + "."
+		question.Text = text + "\nThe agent takes only " + f.takes() + "."
 	}
 	return false
-}
-
-func fieldsOf(schema gjson.Result) []field {
-	var fields []field
-	for name, property := range schema.Get("properties").ForEach {
-		f := field{name: name.Str, kind: property.Get("type").Str, text: firstString(property, "description", "title")}
-		f.required = slices.ContainsFunc(schema.Get("required").Array(), func(r gjson.Result) bool { return r.Str == f.name })
-		for _, path := range []string{"enum", "oneOf", "items.enum", "items.anyOf"} {
-			for _, option := range property.Get(path).Array() {
-				f.labels = append(f.labels, firstString(option, "title", "const", "@this"))
-				f.values = append(f.values, firstString(option, "const", "@this"))
-			}
-		}
-		if f.kind == "boolean" {
-			f.labels, f.values = []string{"yes", "no"}, []string{"true", "false"}
-		}
-		fields = append(fields, f)
-	}
-	return fields
-}
-
-// value turns an answer into a value of the field's type, if it is one.
-func (f field) value(answer string) (sdk.ElicitationContentValue, bool) {
-	if f.labels != nil {
-		i := slices.IndexFunc(f.labels, func(label string) bool { return strings.EqualFold(label, answer) })
-		if i < 0 {
-			return sdk.ElicitationContentValue{}, false
-		}
-		answer = f.values[i]
-	}
-	switch f.kind {
-	case "boolean":
-		return sdk.NewElicitationContentValueBoolean(answer == "true"), true
-	case "integer":
-		n, err := strconv.ParseInt(answer, 10, 64)
-		return sdk.NewElicitationContentValueInteger(n), err == nil
-	case "number":
-		n, err := strconv.ParseFloat(answer, 64)
-		return sdk.NewElicitationContentValueNumber(n), err == nil
-	case "array":
-		return sdk.NewElicitationContentValueStringArray(answer), true
-	}
-	return sdk.NewElicitationContentValueString(answer), true
 }

@@ -30,7 +30,6 @@ type Wishes struct {
 type Launch struct {
 	Args    []string // to append to the command
 	Env     []string // the whole environment: that of the wishes, amended
-	Files   []string // written under the scratch folder
 	Notices []string // wishes that this agent cannot be given
 
 	mode   string   // the session mode in which it asks
@@ -136,7 +135,6 @@ func (t *tailor) write(name, content string) string {
 		t.check(os.MkdirAll(filepath.Dir(path), 0o700))
 		t.check(os.RemoveAll(path)) // an earlier agent may have left a link here
 		t.check(os.WriteFile(path, []byte(content), 0o600))
-		t.out.Files = append(t.out.Files, path)
 	}
 	return path
 }

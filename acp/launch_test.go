@@ -37,8 +37,8 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 		for _, w := range []Wishes{{}, {Runs: true}, {Edits: true, Runs: true}} {
 			launch, _ := launched(t, name, w)
 			text := fmt.Sprintf("%s %s %s", launch.Args, launch.Env, launch.meta)
-			for _, file := range launch.Files {
-				text += readFile(t, file)
+			if i := slices.Index(launch.Args, "--policy"); i >= 0 {
+				text += readFile(t, launch.Args[i+1])
 			}
 			if strings.Contains(text, denials[0]) == w.Edits || strings.Contains(text, denials[1]) == w.Runs || launch.mode == "" {
 				t.Errorf("%s with %+v is launched with %s", name, w, text)

@@ -34,7 +34,7 @@ type link struct {
 }
 
 // responder works out the result of one of the agent's requests.
-type responder func(context.Context) any
+type responder func(context.Context) (any, *sdk.RequestError)
 
 func (c *Conn) startLink() {
 	output, input := io.Pipe()
@@ -95,7 +95,7 @@ func (l *link) respond(ctx context.Context, method string, ticket json.RawMessag
 	}
 	l.asking.Add(1)
 	defer l.asking.Add(-1)
-	return respond.(responder)(ctx), nil
+	return respond.(responder)(ctx)
 }
 
 // call sends a request and returns its result, after every update that came

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -14,11 +15,16 @@ func (c *Conn) responder(method string, params gjson.Result) responder {
 	switch method {
 	case sdk.ClientMethodSessionRequestPermission:
 		request := c.reader.request(c.reader.calls.merge(params.Get("toolCall")))
-		respond = func(ctx context.Context) any {
-			return sdk.RequestPermissionResponse{Outcome: c.permit(ctx, request, params.Get("options"))}
+		respond = func(ctx context.Context) (any, *sdk.RequestError) {
+			return sdk.RequestPermissionResponse{Outcome: c.permit(ctx, request, params.Get("options"))}, nil
 		}
 	case sdk.ClientMethodElicitationCreate:
-		respond = func(ctx context.Context) any { return c.elicit(ctx, params) }
+		respond = func(ctx context.Context) (any, *sdk.RequestError) {
+			if cmp.Or(params.Get("mode").Str, "form") != "form" {
+				return nil, sdk.NewInvalidParams("muster offers only the form mode")
+			}
+			return c.elicit(ctx, params), nil
+		}
 	default:
 		return nil
 	}
@@ -30,7 +36,7 @@ func (c *Conn) responder(method string, params gjson.Result) responder {
 
 // during withdraws a request when its turn ends.
 func during(turn context.Context, respond responder) responder {
-	return func(ctx context.Context) any {
+	return func(ctx context.Context) (any, *sdk.RequestError) {
 		both, cancel := context.WithCancel(turn)
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)()

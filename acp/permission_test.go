@@ -78,6 +78,13 @@ func TestFormsBecomeQuestions(t *testing.T) {
 		{choice + `,"other":{"type":"string"}`, []string{"sqlite"}, `{"action":"accept","content":{"db":"lite"}}`},
 		{choice + `,"other":{"type":"string"}`, []string{"Redis"}, `{"action":"accept","content":{"other":"Redis"}}`},
 		{`"port":{"type":"integer"},"tls":{"type":"boolean"}`, []string{"eighty", " 80", "yes"}, `{"action":"accept","content":{"port":80,"tls":true}}`},
+		{`"port":{"type":"integer","minimum":1024,"maximum":null}`, []string{"80", "8080"}, `{"action":"accept","content":{"port":8080}}`},
+		{`"rate":{"type":"number"}`, []string{"NaN", "inf", "0.5"}, `{"action":"accept","content":{"rate":0.5}}`},
+		{`"name":{"type":"string","pattern":"^[a-z]+$"}`, []string{"A b", "ab"}, `{"action":"accept","content":{"name":"ab"}}`},
+		{`"name":{"type":"string","pattern":"(?!x)"}`, []string{"ab"}, `{"action":"accept","content":{"name":"ab"}}`},
+		{`"os":{"type":"array","minItems":2,"items":{"enum":["linux","mac","bsd"]}}`, []string{"mac, Mac", "mac, dos", "Linux, bsd"},
+			`{"action":"accept","content":{"os":["linux","bsd"]}}`},
+		{`"os":{"type":"array","items":{"enum":["a, b","c"]}}`, []string{"a, b"}, `{"action":"accept","content":{"os":["a, b"]}}`},
 		{choice, nil, `{"action":"decline"}`},
 		{``, []string{"yes"}, `{"action":"accept"}`},
 	} {
@@ -94,5 +101,12 @@ func TestFormsBecomeQuestions(t *testing.T) {
 		if got.Get("result").Raw != c.want {
 			t.Errorf("%q gave %s, want %s", c.answers, got.Raw, c.want)
 		}
+	}
+}
+
+func TestAnElicitationInAnotherModeIsInvalid(t *testing.T) {
+	got := opened(t, &recorder{}).ask("elicitation/create", `{"mode":"url","message":"Log in","elicitationId":"e"}`)
+	if got.Get("error.code").Int() != -32602 {
+		t.Errorf("got %s", got.Raw)
 	}
 }

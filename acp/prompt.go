@@ -23,10 +23,7 @@ const (
 )
 
 // Turn is how a prompt was answered.
-type Turn struct {
-	Stop   Stop
-	Tokens *Tokens // the sum of the turn's [Tokens] updates; nil if there were none
-}
+type Turn struct{ Stop Stop }
 
 // Prompt sends text and returns when the turn has ended and all its updates are
 // delivered. One prompt may be open at a time.
@@ -49,9 +46,9 @@ func (c *Conn) Prompt(ctx context.Context, text string) (Turn, error) {
 	defer abandon(nil)
 	c.beginTurn(turn, abandon)
 	reply, err := c.exchange(turn, text)
-	tokens, trouble := c.endTurn(reply)
+	trouble := c.endTurn(reply)
 
-	result := Turn{Stop: Stop(reply.Get("stopReason").Str), Tokens: tokens}
+	result := Turn{Stop: Stop(reply.Get("stopReason").Str)}
 	switch {
 	case errors.Is(err, ErrEnded):
 		return result, err
@@ -71,22 +68,23 @@ func (c *Conn) beginTurn(turn context.Context, abandon func(error)) {
 	r := &c.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c.turn, r.replaying, r.meter.turn, r.trouble = turn, false, nil, trouble{abandon: abandon}
+	c.turn, r.replaying, r.meter.counted, r.trouble = turn, false, false, trouble{abandon: abandon}
+	r.out.lastKind = none
 	r.calls.reset()
 }
 
-func (c *Conn) endTurn(reply gjson.Result) (*Tokens, error) {
+func (c *Conn) endTurn(reply gjson.Result) error {
 	r := &c.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	tokens, err := r.turnUsage(reply.Get("usage")), r.trouble.err()
+	if !r.meter.counted { // call by call
+		r.callUsage(reply.Get("usage"))
+	}
+	err := r.trouble.err()
 	r.out.deliver()
 	c.turn, r.trouble = nil, trouble{}
 	r.calls.reset()
-	if tokens != nil {
-		tokens = new(*tokens)
-	}
-	return tokens, err
+	return err
 }
 
 // exchange sends the prompt and waits for its reply, cancelling when turn ends.

@@ -166,14 +166,10 @@ func TestTokensAreCountedOnce(t *testing.T) {
 		request, turn := p.prompt(t.Context())
 		p.send(c.lines)
 		p.reply(request, `{"stopReason":"end_turn","usage":`+c.usage+`}`)
-		got, err := turn()
+		_, err := turn()
 		must(t, err)
-		var sum Tokens
-		for _, n := range all[Tokens](p.got) {
-			sum = Tokens{sum.Input + n.Input, sum.Cached + n.Cached, sum.Output + n.Output}
-		}
-		if *got.Tokens != c.want || sum != c.want {
-			t.Errorf("%s: the turn has %+v and the updates %+v, want %+v", c.usage, got.Tokens, sum, c.want)
+		if got := p.got.tokens(); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", c.usage, got, c.want)
 		}
 	}
 }

@@ -105,7 +105,7 @@ func (r *reader) chunk(line string) bool {
 		return false
 	}
 	if !r.replaying {
-		r.out.addText(kind, text)
+		r.out.addChunk(kind, gjson.Get(update, "messageId").Str, text)
 		r.trouble.lastWords = text
 	}
 	return true

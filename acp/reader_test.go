@@ -59,6 +59,19 @@ func TestReader(t *testing.T) {
 	}
 }
 
+func TestANewMessageStartsAParagraph(t *testing.T) {
+	chunk := func(id, text string) string {
+		return updateLine(`{"sessionUpdate":"agent_message_chunk","messageId":`+id+`,"content":{"type":"text","text":"`+text+`"}}`) + "\n"
+	}
+	input := chunk(`"1"`, "O") + chunk(`null`, "n") + chunk(`"1"`, "e.") + costLine(0) + "\n" + chunk(`"2"`, "Two.") +
+		updateLine(`{"sessionUpdate":"tool_call","toolCallId":"c"}`) + "\n" + chunk(`"3"`, "Three.")
+	for _, size := range []int{1, len(input)} {
+		if got, _ := read(t, input, size); got.said() != "One.\n\nTwo.Three." {
+			t.Errorf("said %q", got.said())
+		}
+	}
+}
+
 func FuzzReader(f *testing.F) {
 	f.Add(mixedOutput, uint8(0))
 	f.Add(mixedOutput, uint8(200))

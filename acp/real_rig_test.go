@@ -129,16 +129,17 @@ func (r *rig) start(t *testing.T, w Wishes, setup Setup) *realAgent {
 	return a
 }
 
-func (a *realAgent) try(t *testing.T, prompt string) (Turn, error) {
+func (a *realAgent) try(t *testing.T, prompt string) error {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	return a.Prompt(ctx, prompt)
+	_, err := a.Prompt(ctx, prompt)
+	return err
 }
 
 // play takes a turn and returns what was asked in it.
 func (a *realAgent) play(t *testing.T, prompt string) []Request {
 	t.Helper()
-	_, err := a.try(t, prompt)
+	err := a.try(t, prompt)
 	must(t, err)
 	if a.Activity().Working {
 		t.Error("a tool call outlived its turn")

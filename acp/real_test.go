@@ -134,10 +134,11 @@ func (r *rig) checkEditAsked(asked []Request) {
 
 // checkAccounts also shows that a model's prose is not taken for an error.
 func (r *rig) checkAccounts(a *realAgent) {
-	turn, err := a.try(r.t, "cue-prose")
+	before := a.tokens()
+	err := a.try(r.t, "cue-prose")
 	must(r.t, err)
-	if want := (Tokens{Input: model.InputTokens, Output: model.OutputTokens}); turn.Tokens == nil || *turn.Tokens != want {
-		r.t.Errorf("one model call counted as %+v", turn.Tokens)
+	if got := a.tokens(); got != (Tokens{before.Input + model.InputTokens, before.Cached, before.Output + model.OutputTokens}) {
+		r.t.Errorf("one model call took the count from %+v to %+v", before, got)
 	}
 	if r.preset.ReportsCost != (a.spent() > 0) {
 		r.t.Errorf("the costs reported are %v", all[Cost](&a.recorder))
@@ -185,10 +186,10 @@ func (r *rig) checkFailures(a *realAgent) {
 	if turn, err := a.Prompt(ctx, "cue-hang"); err != nil || turn.Stop != Cancelled {
 		r.t.Errorf("a cancelled turn ended with %+v, %v", turn, err)
 	}
-	if _, err := a.try(r.t, "cue-broke"); !errors.Is(err, ErrOutOfCredit) || !strings.Contains(err.Error(), "balance is too low") {
+	if err := a.try(r.t, "cue-broke"); !errors.Is(err, ErrOutOfCredit) || !strings.Contains(err.Error(), "balance is too low") {
 		r.t.Errorf("an empty account gave %v", err)
 	}
-	if _, err := a.try(r.t, "cue-logged-out"); !errors.Is(err, ErrLoggedOut) {
+	if err := a.try(r.t, "cue-logged-out"); !errors.Is(err, ErrLoggedOut) {
 		r.t.Errorf("a refused key gave %v", err)
 	}
 }

@@ -76,6 +76,13 @@ func (r *recorder) spent() (usd float64) {
 	return usd
 }
 
+func (r *recorder) tokens() (sum Tokens) {
+	for _, n := range all[Tokens](r) {
+		sum = Tokens{sum.Input + n.Input, sum.Cached + n.Cached, sum.Output + n.Output}
+	}
+	return sum
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

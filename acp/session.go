@@ -54,7 +54,7 @@ func (c *Conn) Open(ctx context.Context, setup Setup) (Session, error) {
 
 // loadOrCreate returns the modes and options that the session offers.
 func (c *Conn) loadOrCreate(ctx context.Context, setup Setup, s *Session) (gjson.Result, error) {
-	servers, notices := c.agent.reachable(setup.Servers)
+	servers, notices := c.reachable(setup)
 	s.Notices = notices
 	if setup.Previous != "" && c.agent.Loads {
 		c.reader.beginSession(setup, true)

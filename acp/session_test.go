@@ -2,6 +2,8 @@ package acp
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -26,13 +28,13 @@ func TestConnect(t *testing.T) {
 
 func TestServersTakeTheFormThatTheAgentCanUse(t *testing.T) {
 	servers := []Server{
-		{Name: Muster, URL: "http://127.0.0.1:1", Headers: map[string]string{"Authorization": "Bearer t"}, Command: []string{"muster"}},
+		{Name: Muster, URL: "http://127.0.0.1:1", Headers: map[string]string{"Authorization": "Bearer t"}, Command: []string{"/bin/sh"}},
 		{Name: "web", URL: "http://127.0.0.1:2"},
 	}
 	for greeting, want := range map[string]string{
 		capable: `[{"headers":[{"name":"Authorization","value":"Bearer t"}],"name":"muster","type":"http","url":"http://127.0.0.1:1"},` +
 			`{"headers":[],"name":"web","type":"http","url":"http://127.0.0.1:2"}]`,
-		`{"protocolVersion":1}`: `[{"args":[],"command":"muster","env":[],"name":"muster"}]`,
+		`{"protocolVersion":1}`: `[{"args":[],"command":"/bin/sh","env":[],"name":"muster"}]`,
 	} {
 		p := greet(t, Launch{}, &recorder{}, greeting)
 		open := p.open(Setup{Dir: "/repo", Servers: servers})
@@ -43,6 +45,26 @@ func TestServersTakeTheFormThatTheAgentCanUse(t *testing.T) {
 		if got := request.Get("params.mcpServers"); got.Raw != want || len(got.Array())+len(s.Notices) != 2 {
 			t.Errorf("got %s and %q, want %s", got.Raw, s.Notices, want)
 		}
+	}
+}
+
+func TestAServersProgramIsGivenByItsAbsolutePath(t *testing.T) {
+	dir := t.TempDir()
+	program := filepath.Join(dir, "serve")
+	must(t, os.WriteFile(program, nil, 0o700))
+	p := greet(t, Launch{Env: []string{"PATH=" + dir}}, &recorder{}, capable)
+	open := p.open(Setup{Dir: dir, Servers: []Server{
+		{Name: "on the path", Command: []string{"serve"}},
+		{Name: "in the workspace", Command: []string{"./serve"}},
+		{Name: "astray", Command: []string{"serve"}, Env: map[string]string{"PATH": filepath.Join(dir, "empty")}},
+	}})
+	request := p.expect("session/new")
+	p.reply(request, `{"sessionId":"s"}`)
+	s, err := open()
+	must(t, err)
+	got, want := request.Get("params.mcpServers.#.command").Raw, "["+quote(program)+","+quote(program)+"]"
+	if got != want || len(s.Notices) != 1 || !strings.Contains(s.Notices[0], "astray") {
+		t.Errorf("got %s and %q, want %s", got, s.Notices, want)
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 
 // meter turns what an agent reports of its spending into increments.
 type meter struct {
-	cost float64 // the last running total
-	turn *Tokens // spent in this turn; nil if none were reported
+	cost    float64 // the last running total
+	counted bool    // tokens have been reported in this turn
 }
 
 // usage takes a usage_update.
@@ -43,26 +43,10 @@ func (r *reader) cost(amount gjson.Result) {
 
 // callUsage takes the tokens of one model call, which Qwen puts on an empty chunk.
 func (r *reader) callUsage(usage gjson.Result) {
-	if !usage.IsObject() {
-		return
+	if usage.IsObject() {
+		r.meter.counted = true
+		r.out.add(tokensOf(usage))
 	}
-	t := tokensOf(usage)
-	if r.meter.turn == nil {
-		r.meter.turn = new(Tokens)
-	}
-	r.meter.turn.Input += t.Input
-	r.meter.turn.Cached += t.Cached
-	r.meter.turn.Output += t.Output
-	r.out.add(t)
-}
-
-// turnUsage takes the tokens in a prompt's reply, unless they were counted call
-// by call, and returns the turn's.
-func (r *reader) turnUsage(usage gjson.Result) *Tokens {
-	if r.meter.turn == nil {
-		r.callUsage(usage)
-	}
-	return r.meter.turn
 }
 
 // tokensOf reads a usage object. Agents differ on whether cached tokens are part

@@ -144,13 +144,14 @@ func TestEveryStep(t *testing.T) {
 		turn, err := c.Prompt(t.Context(), prompt)
 		must(t, err)
 		const want = "a\"b on large\ndenied\na\"b executor\nchunk 0\nchunk 1\n0,1,"
-		if c.said.String() != want || turn.Stop != acp.EndTurn || *turn.Tokens != (acp.Tokens{Input: 7, Output: 3}) {
+		if c.said.String() != want || turn.Stop != acp.EndTurn {
 			t.Errorf("%s: said %q and ended with %+v", transport, c.said.String(), turn)
 		}
 		path := filepath.Join(c.dir, "sub/2.txt")
 	wanted:
 		for _, want := range []acp.Update{
 			acp.Thought("Hm."), acp.Plan{{Text: "Write", Status: acp.InProgress}}, acp.Cost{USD: 0.25, Total: 0.25}, acp.Context{Used: 5, Size: 10},
+			acp.Tokens{Input: 7, Output: 3},
 			acp.ToolCall{Title: "Write sub/2.txt", Kind: acp.Edit, Status: acp.Completed, Paths: []string{path}, Diffs: []acp.Diff{{Path: path, New: "executor\n"}}},
 			acp.ToolCall{Title: "muster: echo", Kind: acp.Other, Status: acp.Failed, Server: acp.Muster, Tool: "echo", Output: "no"},
 		} {

@@ -1,0 +1,112 @@
+package acp
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
+)
+
+// field is a field of a form that an agent wants filled in.
+type field struct {
+	name, kind, text string
+	labels, values   []string // its options
+	limits           string   // a JSON Schema of its bounds alone
+	required         bool
+}
+
+func fieldsOf(schema gjson.Result) []field {
+	var fields []field
+	for name, property := range schema.Get("properties").ForEach {
+		f := field{name: name.Str, kind: property.Get("type").Str, text: firstString(property, "description", "title")}
+		f.limits = property.Get("{minimum,maximum,minLength,maxLength,pattern,minItems,maxItems}").Raw
+		f.required = slices.ContainsFunc(schema.Get("required").Array(), func(r gjson.Result) bool { return r.Str == f.name })
+		for _, path := range []string{"enum", "oneOf", "items.enum", "items.anyOf"} {
+			for _, option := range property.Get(path).Array() {
+				f.labels = append(f.labels, firstString(option, "title", "const", "@this"))
+				f.values = append(f.values, firstString(option, "const", "@this"))
+			}
+		}
+		if f.kind == "boolean" {
+			f.labels, f.values = []string{"yes", "no"}, []string{"true", "false"}
+		}
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+// takes says which answers fit.
+func (f field) takes() string {
+	what := cmp.Or(strings.Join(f.labels, ", "), "a value of type "+f.kind)
+	if f.limits != "{}" {
+		what += ", within " + f.limits
+	}
+	return what
+}
+
+// value turns an answer into a value of the field, if it is one.
+func (f field) value(answer string) (sdk.ElicitationContentValue, bool) {
+	value, ok := f.parse(answer)
+	encoded, err := json.Marshal(value) // JSON has no NaN or infinity
+	return value, ok && err == nil && f.admits(gjson.ParseBytes(encoded))
+}
+
+func (f field) parse(answer string) (sdk.ElicitationContentValue, bool) {
+	chosen, ok := f.option(answer)
+	switch f.kind {
+	case "boolean":
+		return sdk.NewElicitationContentValueBoolean(chosen == "true"), ok
+	case "integer":
+		n, err := strconv.ParseInt(chosen, 10, 64)
+		return sdk.NewElicitationContentValueInteger(n), err == nil
+	case "number":
+		n, err := strconv.ParseFloat(chosen, 64)
+		return sdk.NewElicitationContentValueNumber(n), err == nil
+	case "array":
+		if !ok { // a label may hold a comma
+			return f.several(answer)
+		}
+		return sdk.NewElicitationContentValueStringArray(chosen), true
+	}
+	return sdk.NewElicitationContentValueString(chosen), ok
+}
+
+// option is the value that an answer names. With no options, it is the answer itself.
+func (f field) option(answer string) (string, bool) {
+	if f.labels == nil {
+		return answer, true
+	}
+	if i := slices.IndexFunc(f.labels, func(label string) bool { return strings.EqualFold(label, answer) }); i >= 0 {
+		return f.values[i], true
+	}
+	return "", false
+}
+
+func (f field) several(answer string) (sdk.ElicitationContentValue, bool) {
+	var all []string
+	for label := range strings.SplitSeq(answer, ",") {
+		chosen, ok := f.option(strings.TrimSpace(label))
+		if !ok {
+			return sdk.ElicitationContentValue{}, false
+		}
+		if !slices.Contains(all, chosen) {
+			all = append(all, chosen)
+		}
+	}
+	return sdk.NewElicitationContentValueStringArray(all...), true
+}
+
+// admits leaves to the agent any limits that Go cannot read, such as a pattern that looks ahead.
+func (f field) admits(value gjson.Result) bool {
+	var schema jsonschema.Schema
+	if json.Unmarshal([]byte(f.limits), &schema) != nil {
+		return true
+	}
+	limits, err := schema.Resolve(nil)
+	return err != nil || limits.Validate(value.Value()) == nil
+}
