@@ -67,10 +67,10 @@ func (a *app) lend(ctx context.Context, m cluster.Machine) error {
 	if err != nil && !m.Unconfined {
 		return err
 	}
-	// Under Landlock these would also close their folders, which could be any, to new entries.
-	if mechanism == proc.Namespace {
+	switch mechanism {
+	case proc.Namespace: // under Landlock these would also close their folders, which could be any, to new entries
 		m.Protected = append(m.Protected, cfg.Files...)
-	} else if mechanism == proc.Unconfined {
+	case proc.Unconfined:
 		a.note("This system allows no confinement: agents and checks can write whatever you can.")
 	}
 

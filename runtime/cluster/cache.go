@@ -17,10 +17,9 @@ import (
 )
 
 // The latest commits to arrive are pinned as if for a run, and tell the coordinator what it need not send.
-const (
-	arrivals    core.TraceID = "arrived"
-	maxArrivals              = 32
-)
+const arrivals core.TraceID = "arrived"
+
+const maxArrivals = 32
 
 // cache is a worker's copy of one repository, with the workspaces made from it.
 type cache struct {

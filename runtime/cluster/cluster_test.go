@@ -58,7 +58,7 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
 	}
 	transcript := w.transcript()
 	contains(t, transcript, "checked on only")
-	contains(t, transcript[strings.Index(transcript, "My workspace"):][:1000], "big.bin")
+	contains(t, regexp.MustCompile(`(?s)My workspace.{0,900}`).FindString(transcript), "big.bin")
 	if got := strings.Join(regexp.MustCompile(`chunk \d+\n`).FindAllString(transcript, -1), ""); got != flood.String() {
 		t.Errorf("the flood came as %d bytes, not %d", len(got), flood.Len())
 	}
@@ -129,4 +129,15 @@ agents:
 	if found := regexp.MustCompile(`hush-\w+|home-coordinator`).FindAll(append(traffic, w.files(run)...), -1); found != nil {
 		t.Errorf("these travelled: %s", found)
 	}
+}
+
+func TestSummarizerGetsTheConversation(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, longLease, `
+- {role: summarizer, contains: Worth keeping., steps: [{call: {tool: report_to_parent, args: {summary: Condensed., success: true}}}]}
+- {role: executor, contains: Condensed., steps: [{write: {path: a.txt, text: a}}, `+report+`]}
+- {role: executor, reason: assignment, steps: [{say: Worth keeping.}, {usage: {used: 90, size: 100}}]}`)
+	w.lend("one", 1)
+	w.start("", "[{id: a, title: A}]")
+	equal(t, "files", w.files(w.finish(0)), "a.txt:a")
 }

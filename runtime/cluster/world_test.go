@@ -70,7 +70,7 @@ func (w *world) env(machine string) []string {
 	home := filepath.Join(w.Path, "home-"+machine)
 	check(w.t, os.MkdirAll(home, 0o700))
 	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "MACHINE=" + machine, "WORLD=" + w.Path,
-		"LEASE=" + w.lease.String(), "GORACE=atexit_sleep_ms=0"}
+		"LEASE=" + w.lease.String(), "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
 }
 
 func (w *world) spawn(machine, part string, arg []byte) *exec.Cmd {
@@ -79,7 +79,11 @@ func (w *world) spawn(machine, part string, arg []byte) *exec.Cmd {
 	out, err := cmd.StdoutPipe()
 	check(w.t, err)
 	check(w.t, cmd.Start())
-	w.t.Cleanup(func() { end(cmd, syscall.SIGTERM) })
+	w.t.Cleanup(func() {
+		if end(cmd, syscall.SIGTERM); cmd.ProcessState.ExitCode() > 0 {
+			w.t.Errorf("the %s on %s ended with %v", part, machine, cmd.ProcessState)
+		}
+	})
 	_, err = bufio.NewReader(out).ReadString('\n')
 	check(w.t, err)
 	return cmd
@@ -87,7 +91,7 @@ func (w *world) spawn(machine, part string, arg []byte) *exec.Cmd {
 
 func end(cmd *exec.Cmd, signal syscall.Signal) {
 	if cmd.Process.Signal(signal) == nil {
-		_ = cmd.Wait() // how it ended is the test's doing
+		_ = cmd.Wait() // its state is read when the test ends
 	}
 }
 
