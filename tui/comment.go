@@ -76,7 +76,7 @@ func (m *model) sendComments() {
 	all := slices.Clone(m.diff.comments)
 	if m.run.State.Ended() {
 		m.confirm("Reopen the run with "+draw.Count(len(all), "comment")+"?", "The planner gets them as a revision.", func() {
-			m.revise(findings(all), func() { m.forget(all) })
+			m.revise(api.ReviseRequest{Text: findings(all)}, func() { m.forget(all) })
 		})
 		return
 	}

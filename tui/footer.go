@@ -98,7 +98,7 @@ func (m *model) hint(b binding, key string, w int) string {
 		b.hint = "unzoom"
 	case b.action == "play" && m.player.playing:
 		b.hint = "pause"
-	case b.action == "quit" && m.moving() && m.run.State != core.Paused && w >= 100:
+	case b.action == "quit" && !m.demo && m.moving() && m.run.State != core.Paused && w >= 100:
 		b.hint = "leave, the run goes on"
 	}
 	return draw.Heading.Paint(key) + " " + draw.Faint.Paint(b.hint)

@@ -95,11 +95,14 @@ func (m *model) cancelRun() {
 }
 
 func (m *model) askRevision() {
-	m.ask("Revise the result", "Almost right, but change this…", "revise", func(text string) { m.revise(text, func() {}) })
+	d := m.ask("Revise the result", "Almost right, but change this…", "revise", nil)
+	d.choices = []string{"plan the change", "merge my branch into the run, with this as advice"}
+	d.submit = func(text string, choice int) { m.revise(api.ReviseRequest{Text: text, Merge: choice == 1}, func() {}) }
 }
 
-func (m *model) revise(text string, then func()) {
-	call(m, api.Revise, api.ReviseRequest{Run: string(m.run.Trace), Text: text}, func(core.Status) {
+func (m *model) revise(req api.ReviseRequest, then func()) {
+	req.Run = string(m.run.Trace)
+	call(m, api.Revise, req, func(core.Status) {
 		then()
 		m.goTo(onOverview)
 		m.focus, m.pinned = inPanes, ""

@@ -110,11 +110,14 @@ func (m *model) takeTerminal() error {
 	return m.show()
 }
 
+// framesPerSecond lets a key be painted within 20 ms. A still screen is not drawn at all.
+const framesPerSecond = 80
+
 // show runs the program. A signal is a way to leave, and no failure.
 func (m *model) show(opts ...tea.ProgramOption) error {
 	ctx, stop := signal.NotifyContext(m.ctx, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	_, err := tea.NewProgram(m, append(opts, tea.WithContext(ctx))...).Run()
+	_, err := tea.NewProgram(m, append(opts, tea.WithContext(ctx), tea.WithFPS(framesPerSecond))...).Run()
 	if ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) {
 		return nil
 	}

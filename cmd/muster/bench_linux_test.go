@@ -168,21 +168,26 @@ func BenchmarkMergeQueue(b *testing.B) {
 	b.ReportMetric(last.Sub(first).Seconds(), "s-to-merge")
 }
 
+// streaming starts a run whose executors each say so many lines a second, for ever.
+func streaming(b *testing.B, agents, rate int) rig {
+	step := "pause: 1h"
+	if rate > 0 {
+		step = fmt.Sprintf(`stream: {text: "the quick brown fox jumps over the lazy dog ${now}\n", every: %s}`, time.Second/time.Duration(rate))
+	}
+	r := newBench(b, fmt.Sprintf("limits: {parallel: %d}", agents), planning(independent(agents)...)+"- {role: executor, steps: [{"+step+"}]}")
+	r.run("muster", "run", "--yes", "--detach", "Talk.")
+	if !eventually(func() bool { return strings.Count(r.run("muster", "log", "--json"), `"agent.started"`) > agents }) {
+		b.Fatal("the agents did not start")
+	}
+	time.Sleep(2 * time.Second)
+	return r
+}
+
 // BenchmarkWatching is what agents that nobody is looking at cost the daemon.
 func BenchmarkWatching(b *testing.B) {
 	for _, load := range []struct{ agents, rate int }{{10, 0}, {50, 60}, {200, 5}} {
 		b.Run(fmt.Sprintf("%d agents at %d lines a second", load.agents, load.rate), func(b *testing.B) {
-			step := "pause: 1h"
-			if load.rate > 0 {
-				step = fmt.Sprintf(`stream: {text: "the quick brown fox jumps over the lazy dog ${now}\n", every: %s}`, time.Second/time.Duration(load.rate))
-			}
-			r := newBench(b, fmt.Sprintf("limits: {parallel: %d}", load.agents), planning(independent(load.agents)...)+"- {role: executor, steps: [{"+step+"}]}")
-			r.run("muster", "run", "--yes", "--detach", "Talk.")
-			if !eventually(func() bool { return strings.Count(r.run("muster", "log", "--json"), `"agent.started"`) > load.agents }) {
-				b.Fatal("the agents did not start")
-			}
-			time.Sleep(2 * time.Second)
-			pid := r.daemon()
+			pid := streaming(b, load.agents, load.rate).daemon()
 			before := cpuTime(pid)
 			for b.Loop() {
 				time.Sleep(10 * time.Second)
