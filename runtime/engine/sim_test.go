@@ -190,10 +190,13 @@ func (s *sim) crash() {
 // stop closes the engine in good order, while its effects wind down.
 func (s *sim) stop() {
 	s.disk.fail(0)
-	closed := make(chan error, 1)
-	go func() { closed <- s.engine.Close(context.Background()) }()
+	closing, closed := s.engine, make(chan error, 1)
+	go func() { closed <- closing.Close(context.Background()) }()
 	for s.settle(); len(closed) == 0; {
-		s.require(s.work(), "pause", "Close waits, and nothing is in progress")
+		if s.require(s.work(), "pause", "Close waits, and nothing is in progress"); s.engine != closing {
+			<-closed // it crashed meanwhile
+			return
+		}
 	}
 	s.must(<-closed)
 	s.restart()
