@@ -18,8 +18,9 @@ type bench struct {
 	slot  *workspace.Slot
 
 	// Guarded by w.mu.
-	errand  errand // the latest to occupy it
+	errand  errand // the latest to occupy it with the run's environment
 	users   int
+	agents  int           // those users that are sessions
 	keep    bool          // it holds a task's work, so it outlasts its users
 	left    chan struct{} // closed when a user leaves
 	freeing bool
@@ -45,11 +46,17 @@ func (w *Worker) occupy(e errand, kind workspace.Kind, place core.Place) (*bench
 		if err != nil {
 			return nil, err
 		}
-		b = &bench{w: w, owner: place.Owner, slot: slot, left: make(chan struct{})}
+		b = &bench{w: w, owner: place.Owner, slot: slot, errand: e, left: make(chan struct{})}
 		w.benches[place.Owner] = b
 	}
+	if e.env != nil {
+		b.errand = e
+	}
+	if e.Session != nil {
+		b.agents++
+	}
 	b.users++
-	b.errand, b.keep = e, b.keep || holdsWork(place)
+	b.keep = b.keep || holdsWork(place)
 	return b, nil
 }
 
@@ -72,6 +79,14 @@ func (b *bench) vacate() {
 	b.left = make(chan struct{})
 }
 
+// dismiss is vacate for a session, once its process has gone.
+func (b *bench) dismiss() {
+	b.w.mu.Lock()
+	b.agents--
+	b.w.mu.Unlock()
+	b.vacate()
+}
+
 // surrender has a task's workspace freed when it is vacated.
 func (b *bench) surrender() {
 	b.mu.Lock()
@@ -82,13 +97,13 @@ func (b *bench) surrender() {
 	b.keep = false
 }
 
-// alone waits until the caller is the only user.
-func (b *bench) alone(ctx context.Context) error {
+// awaitAgents waits until no agent has a process here.
+func (b *bench) awaitAgents(ctx context.Context) error {
 	for {
 		b.w.mu.Lock()
-		users, left := b.users, b.left
+		agents, left := b.agents, b.left
 		b.w.mu.Unlock()
-		if users == 1 {
+		if agents == 0 {
 			return nil
 		}
 		select {
@@ -110,13 +125,15 @@ func (b *bench) free() {
 
 // fill puts a place's files on disk, unless this epoch or a later one is there already.
 func (b *bench) fill(ctx context.Context, place core.Place) error {
-	b.w.mu.Lock()
-	b.keep = b.keep || holdsWork(place)
-	b.w.mu.Unlock()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if place.Epoch < b.epoch {
 		return nil
+	}
+	if place.Epoch > b.epoch && holdsWork(place) { // an agent that started early occupied it before it did
+		b.w.mu.Lock()
+		b.keep = true
+		b.w.mu.Unlock()
 	}
 	if err := b.slot.Sync(ctx, place.Head, place.Files, strconv.Itoa(place.Epoch)); err != nil {
 		return err

@@ -3,14 +3,18 @@ package worker
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// check runs a job's commands in a clean workspace. Each that fails is run
-// once more, in a workspace cleaned again, so that it cannot pass on what its
-// own failure left behind.
+// check runs a job's commands in a clean workspace. Each that fails is run once
+// more, in a workspace cleaned again, so that it cannot pass on what its own
+// failure left behind. So are those before it, whose effects it may be judging.
 func (w *Worker) check(ctx context.Context, e errand) ([]core.CheckResult, error) {
 	at := e.Job.Check.At.Commit
 	place := core.Place{Owner: string(e.Trace) + " " + rand.Text(), Head: at, Files: at}
@@ -22,27 +26,31 @@ func (w *Worker) check(ctx context.Context, e errand) ([]core.CheckResult, error
 	rec := w.record(e.Trace, string(e.Job.ID))
 	rec.open()
 
-	results := make([]core.CheckResult, len(e.Job.Check.Commands))
+	commands := e.Job.Check.Commands
+	results := make([]core.CheckResult, len(commands))
+	var temporary []os.DirEntry // as setup left it
 	for try := range 2 {
 		place.Epoch++
-		broken, err := b.clean(ctx, e.Site, place, rec)
-		if err != nil {
+		if broken, err := b.clean(ctx, e.Site, place, rec); err != nil {
 			return nil, err
-		}
-		if broken != nil {
+		} else if broken != nil {
 			return []core.CheckResult{*broken}, nil
 		}
-		passed := true
-		for i, line := range e.Job.Check.Commands {
-			if !results[i].Passed {
-				results[i], err = b.run(ctx, command{line: line, timeout: e.Site.Timeout, rec: rec})
-				results[i].Flaky, passed = results[i].Passed && try > 0, passed && results[i].Passed
-			}
-			if err != nil {
+		if try == 0 {
+			temporary, _ = os.ReadDir(b.slot.Tmp) // what is not listed is not spared
+		}
+		upTo := 0
+		for i, line := range commands {
+			failed := try > 0 && !results[i].Passed
+			if results[i], err = b.run(ctx, command{line: line, timeout: e.Site.Timeout, rec: rec}); err != nil {
 				return nil, err
 			}
+			if results[i].Flaky = failed && results[i].Passed; !results[i].Passed {
+				upTo = i + 1
+			}
 		}
-		if passed {
+		// Where the leftovers cannot be removed, the failure stands.
+		if commands = commands[:upTo]; upTo == 0 || emptyBut(b.slot.Tmp, temporary) != nil {
 			break
 		}
 	}
@@ -58,4 +66,15 @@ func (b *bench) clean(ctx context.Context, site core.Site, place core.Place, rec
 		return b.furnish(ctx, site, place.Files, rec)
 	}
 	return broken, err
+}
+
+// emptyBut removes all that is in a folder but the spared.
+func emptyBut(dir string, spared []os.DirEntry) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !slices.ContainsFunc(spared, func(s os.DirEntry) bool { return s.Name() == entry.Name() }) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
 }

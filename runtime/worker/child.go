@@ -16,7 +16,12 @@ func (b *bench) environ() []string {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(locatingRepository, name) || slices.Contains(e.Site.Withheld, name)
 	})
-	return append(env, "MUSTER_TRACE_ID="+string(e.Trace), "MUSTER_SLOT="+strconv.Itoa(b.slot.Number), "TMPDIR="+b.slot.Tmp, "PWD="+b.slot.Dir)
+	return append(env, b.variables()...)
+}
+
+// variables are what muster adds to an environment here.
+func (b *bench) variables() []string {
+	return []string{"MUSTER_TRACE_ID=" + string(b.site().Trace), "MUSTER_SLOT=" + strconv.Itoa(b.slot.Number), "TMPDIR=" + b.slot.Tmp, "PWD=" + b.slot.Dir}
 }
 
 // locatingRepository are set by a git that started muster, from an alias or a hook. They would lead children to the user's repository.

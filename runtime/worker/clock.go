@@ -12,7 +12,7 @@ type workClock struct {
 	before time.Duration // worked until since
 	since  time.Time
 	waits  int
-	called time.Time // when the agent last called one of muster's tools
+	called time.Time // when the agent last called one of muster's tools, or was answered
 }
 
 func (c *workClock) start() { c.since, c.called = time.Now(), time.Now() }
@@ -37,7 +37,7 @@ func (c *workClock) hold() (release func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.waits--
-		c.since = time.Now()
+		c.since, c.called = time.Now(), time.Now()
 	}
 }
 

@@ -20,6 +20,9 @@ const (
 	passedExcerpt = 400
 )
 
+// maxOutput leaves room in an artifact for what is added to a log.
+var maxOutput = core.MaxArtifact - 1<<20
+
 var (
 	errTimedOut = errors.New("it ran out of time")
 	errEndless  = errors.New("it printed more than 256 MiB, and was stopped")
@@ -48,7 +51,7 @@ func (b *bench) run(ctx context.Context, c command) (core.CheckResult, error) {
 	defer time.AfterFunc(c.timeout, func() { stop(errTimedOut) }).Stop()
 	screen := text.NewScreenWriter(log)
 	spec := b.shell(c.line)
-	spec.Output, spec.KeepLeftovers = &bounded{screen, core.MaxArtifact - 1<<20, func() { stop(errEndless) }}, c.keep != nil
+	spec.Output, spec.KeepLeftovers = &bounded{screen, maxOutput, func() { stop(errEndless) }}, c.keep != nil
 	if c.rec != nil {
 		c.rec.notice("$ " + c.line)
 		spec.Output = io.MultiWriter(c.rec.terminal(), spec.Output)

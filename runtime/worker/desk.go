@@ -23,7 +23,7 @@ type desk struct {
 // Open opens a file of the workspace, and nothing that is outside it or could block.
 func (d *desk) Open(_ context.Context, path string) (io.ReadCloser, error) {
 	slot := d.bench.slot
-	if rel, err := filepath.Rel(resolve(slot.Dir, maxLinks), resolve(path, maxLinks)); err == nil && filepath.IsAbs(path) {
+	if rel, err := filepath.Rel(resolve(slot.Dir), resolve(path)); err == nil && filepath.IsAbs(path) {
 		path = rel
 	}
 	root, err := slot.OpenRoot()

@@ -20,9 +20,8 @@ type furnished struct {
 	leftovers map[int]*proc.Process // by slot
 }
 
+// furnishedFor is called with w.mu held.
 func (w *Worker) furnishedFor(trace core.TraceID) *furnished {
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	if w.furnished[trace] == nil {
 		w.furnished[trace] = &furnished{rand.Text(), map[int]*proc.Process{}}
 	}
@@ -31,7 +30,7 @@ func (w *Worker) furnishedFor(trace core.TraceID) *furnished {
 
 // replaceLeftovers stops what any earlier setup left in this slot, and keeps p in its place.
 func (b *bench) replaceLeftovers(p *proc.Process) {
-	own, number := b.w.furnishedFor(b.site().Trace), b.slot.Number
+	number := b.slot.Number
 	var old []*proc.Process
 	b.w.mu.Lock()
 	for _, f := range b.w.furnished {
@@ -41,7 +40,7 @@ func (b *bench) replaceLeftovers(p *proc.Process) {
 		}
 	}
 	if p != nil {
-		own.leftovers[number] = p
+		b.w.furnishedFor(b.errand.Trace).leftovers[number] = p
 	}
 	b.w.mu.Unlock()
 	for _, p := range old {
@@ -70,9 +69,7 @@ func (w *Worker) Rest(trace core.TraceID) {
 func (b *bench) furnish(ctx context.Context, site core.Site, at core.Commit, rec *recorder) (*core.CheckResult, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.used = true; site.Setup == "" && site.Teardown == "" && len(site.Copy) == 0 {
-		return nil, nil
-	}
+	b.used = true
 	stamp, err := b.stamp(ctx, site, at)
 	if err != nil {
 		return nil, err
@@ -80,7 +77,9 @@ func (b *bench) furnish(ctx context.Context, site core.Site, at core.Commit, rec
 	if needed, err := b.slot.NeedsSetup(ctx, stamp); !needed || err != nil {
 		return nil, err
 	}
-	b.replaceLeftovers(nil)
+	if b.replaceLeftovers(nil); stamp == "" {
+		return nil, nil
+	}
 	if site.Setup != "" {
 		result, err := b.run(ctx, command{line: site.Setup, timeout: site.Timeout, rec: rec, keep: b.replaceLeftovers})
 		if result.Setup = true; err != nil || !result.Passed {
@@ -90,9 +89,16 @@ func (b *bench) furnish(ctx context.Context, site core.Site, at core.Commit, rec
 	return nil, b.slot.SetStamp(ctx, stamp)
 }
 
+// stamp stands for a site's furnishing. With none it is empty, so that a slot loses any that it has from before.
 func (b *bench) stamp(ctx context.Context, site core.Site, at core.Commit) (string, error) {
+	if site.Setup == "" && site.Teardown == "" && len(site.Copy) == 0 {
+		return "", nil
+	}
+	b.w.mu.Lock()
+	nonce := b.w.furnishedFor(b.errand.Trace).nonce
+	b.w.mu.Unlock()
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%s %q %q", b.w.furnishedFor(b.site().Trace).nonce, site.Setup, site.Copy)
+	fmt.Fprintf(hash, "%s %q %q", nonce, site.Setup, site.Copy)
 	if site.Setup != "" {
 		files, err := b.w.Repo.Files(ctx, at)
 		if err != nil {

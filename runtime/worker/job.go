@@ -65,19 +65,33 @@ func (w *Worker) collect(ctx context.Context, e errand) (snapshot *core.Snapshot
 	}
 	defer b.vacate()
 	if job.Release {
-		if err := b.alone(ctx); err != nil {
+		if err := b.awaitAgents(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if !job.Discard {
-		if err = b.fill(ctx, job.Place); err == nil {
-			snapshot, err = b.snapshot(ctx, job.Place, string(e.Job.ID))
-		}
+		snapshot, err = b.commit(ctx, e)
 	}
 	if err == nil && job.Release {
 		b.surrender()
 	}
 	return snapshot, err
+}
+
+// commit is a job's snapshot. A job whose result was never stored is done again, perhaps
+// after it freed the workspace: the files are then those that it pinned, which the run has not heard of.
+func (b *bench) commit(ctx context.Context, e errand) (*core.Snapshot, error) {
+	place, name := e.Job.Snapshot.Place, string(e.Job.ID)
+	pinned, err := b.w.Repo.Resolve(ctx, workspace.PinRef(e.Trace, name))
+	if err == nil {
+		place.Files = pinned.Commit
+	} else if !errors.Is(err, workspace.ErrUnknownRevision) {
+		return nil, err
+	}
+	if err := b.fill(ctx, place); err != nil {
+		return nil, err
+	}
+	return b.snapshot(ctx, place, name)
 }
 
 // Lend fills a task's workspace for a person, once its agent has left. It
@@ -88,13 +102,13 @@ func (w *Worker) Lend(ctx context.Context, effect core.Effect, place core.Place)
 		return "", nil, err
 	}
 	defer b.vacate()
-	if err = b.alone(ctx); err == nil {
+	if err = b.awaitAgents(ctx); err == nil {
 		err = b.fill(ctx, place)
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("preparing the workspace: %w", err)
 	}
-	return b.slot.Dir, b.environ(), nil
+	return b.slot.Dir, b.variables(), nil
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

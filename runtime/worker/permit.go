@@ -15,7 +15,7 @@ import (
 
 const (
 	maxDetail = 256 << 10
-	maxLinks  = 40
+	maxLinks  = 40 // in one path; no system follows more
 )
 
 // Permit puts a request to the run.
@@ -44,9 +44,9 @@ func (l *listener) consult(ctx context.Context, c core.Command) (core.Answer, bo
 func (l *listener) request(r acp.Request) policy.Request {
 	slot := l.bench.slot
 	req := policy.Request{Action: policy.Action(r.Kind), Command: r.Command, URL: r.URL,
-		Root: resolve(slot.Dir, maxLinks), Dir: resolve(r.Dir, maxLinks), Temp: resolve(slot.Tmp, maxLinks)}
+		Root: resolve(slot.Dir), Dir: resolve(r.Dir), Temp: resolve(slot.Tmp)}
 	for _, path := range r.Paths {
-		req.Paths = append(req.Paths, resolve(path, maxLinks))
+		req.Paths = append(req.Paths, resolve(path))
 	}
 	switch {
 	case r.Server == acp.Muster:
@@ -59,22 +59,22 @@ func (l *listener) request(r acp.Request) policy.Request {
 	return req
 }
 
-// resolve follows the links in an absolute path whose end need not exist yet.
-func resolve(path string, links int) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	dir, name := filepath.Split(strings.TrimRight(path, "/"))
-	if dir == "" {
+// resolve follows the links in an absolute path whose end need not exist yet. It leaves any other path as it is.
+func resolve(path string) string {
+	if !filepath.IsAbs(path) {
 		return path
 	}
-	dir = resolve(dir, links)
-	target, err := os.Readlink(filepath.Join(dir, name))
-	switch {
-	case err != nil || links == 0:
-		return filepath.Join(dir, name)
-	case filepath.IsAbs(target):
-		return resolve(target, links-1)
+	resolved, names := "/", strings.Split(path, "/")
+	for links := 0; len(names) > 0; {
+		resolved, names = filepath.Join(resolved, names[0]), names[1:]
+		target, err := os.Readlink(resolved)
+		if err != nil || links == maxLinks {
+			continue
+		}
+		if resolved = filepath.Dir(resolved); filepath.IsAbs(target) {
+			resolved = "/"
+		}
+		links, names = links+1, append(strings.Split(target, "/"), names...)
 	}
-	return resolve(dir+"/"+target, links-1)
+	return resolved
 }

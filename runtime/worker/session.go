@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -63,7 +64,7 @@ func (w *Worker) leave(s *session) {
 	}
 	s.process.stop()
 	if s.bench != nil {
-		s.bench.vacate()
+		s.bench.dismiss()
 	}
 }
 
@@ -97,12 +98,13 @@ func (s *session) prepare(ctx context.Context, e errand, furnish bool) (err erro
 	}
 	place := e.Session.Place
 	if s.bench == nil {
-		if s.bench, err = s.w.occupy(e, workspace.ForAgent, place); err != nil {
-			return err
-		}
+		s.bench, err = s.w.occupy(e, workspace.ForAgent, place)
 	}
-	if err := s.bench.fill(ctx, place); err != nil {
-		return err
+	if err == nil {
+		err = s.bench.fill(ctx, place)
+	}
+	if err != nil {
+		return fmt.Errorf("muster could not prepare its workspace: %w", err)
 	}
 	if s.process == nil || !s.prompted && s.process.ended() {
 		s.process.stop()

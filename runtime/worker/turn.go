@@ -128,12 +128,12 @@ func (s *session) ask(ctx context.Context, t *turn, prompt string, limits *core.
 	cut(nil)
 	watching.Wait()
 
+	if outcomeOf(err) == core.Crashed {
+		p.stop() // so that its files hold still, and its last output is in
+		err = p.explain(err)
+	}
 	if errors.Is(cause, errTimedOut) || errors.Is(cause, errStalled) {
 		return cause
-	}
-	if err != nil && outcomeOf(err) == core.Crashed {
-		p.stop() // so that its files hold still, and its last output is in
-		return p.explain(err)
 	}
 	return err
 }

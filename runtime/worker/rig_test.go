@@ -1,0 +1,178 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/muster/muster/acp/scripted"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/tools"
+	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/runtime/workspace/gittest"
+)
+
+// TestMain is also the agent, given "agent" and a script.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || os.Args[1] != "agent" {
+		goleak.VerifyTestMain(m)
+	}
+	script, err := scripted.Parse([]byte(os.Args[2]))
+	if err == nil {
+		err = scripted.Serve(context.Background(), script, io.TeeReader(os.Stdin, writerFunc(defy)), os.Stdout)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// defy has an agent that is told to be DEFIANT hang up when it is cancelled, and work on.
+func defy(heard []byte) {
+	if os.Getenv("DEFIANT") != "" && bytes.Contains(heard, []byte("session/cancel")) {
+		os.Stdout.Close()
+		time.Sleep(time.Hour)
+	}
+}
+
+const trace core.TraceID = "0123456789abcdef0123456789abcdef"
+
+// rig is a worker on a real repository, and the coordinator that it reports to.
+type rig struct {
+	tools.Backend // no script here calls a tool
+
+	t      *testing.T
+	worker *Worker
+	repo   gittest.Dir
+	out    gittest.Dir // $OUT to every child
+	site   core.Site
+	place  core.Place // of a task
+	tools  *tools.Server
+	url    string
+	ask    func(context.Context, core.Command) core.Option
+}
+
+func newRig(t *testing.T) *rig {
+	r := &rig{t: t, repo: gittest.New(t), out: gittest.Folder(t), site: core.Site{Timeout: time.Minute, Unconfined: true}}
+	repo, err := workspace.Open(t.Context(), r.repo.Path)
+	must(t, err)
+	pool, err := workspace.OpenPool(repo, t.TempDir())
+	must(t, err)
+	r.worker, r.tools = New(Config{Repo: repo, Pool: pool, Host: r}), tools.NewServer(r, "test")
+	r.place = core.Place{Owner: string(trace) + " task-1", Head: r.repo.Head(), Files: r.repo.Head(), Epoch: 1, Kept: true}
+	server := httptest.NewServer(r.tools)
+	r.url = server.URL
+	t.Cleanup(server.Close)
+	t.Cleanup(func() { r.worker.Rest(trace) })
+	return r
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (r *rig) Do(context.Context, core.TraceID, core.Input) (core.Reply, error) {
+	return core.Reply{}, nil
+}
+
+func (r *rig) Ask(ctx context.Context, _ core.TraceID, in core.Input) (core.Answer, error) {
+	return core.Answer{Option: r.ask(ctx, in.Command)}, nil
+}
+
+func (r *rig) Admit(guest tools.Guest) (Pass, error) {
+	pass := r.tools.Admit(guest)
+	return Pass{r.url, pass.Token, pass.Listed, pass.Revoke}, nil
+}
+
+func (r *rig) Append(core.TraceID, string, []byte) error { return nil }
+
+func (r *rig) Watched(core.TraceID, string) bool { return true }
+
+func (r *rig) PutArtifact(from io.Reader) (core.ArtifactID, int64, error) {
+	size, err := io.Copy(io.Discard, from)
+	return "log", size, err
+}
+
+func (r *rig) perform(ctx context.Context, e core.Effect) core.Command {
+	e.Trace, e.Site = trace, r.site
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "OUT=" + r.out.Path, "GORACE=atexit_sleep_ms=0"}
+	return r.worker.Perform(ctx, env, e)
+}
+
+// executor is the session of an agent that takes these steps at every prompt.
+func (r *rig) executor(steps string) *core.Session {
+	self, err := os.Executable()
+	must(r.t, err)
+	return &core.Session{Key: steps, Agent: "exec-1", Role: core.Executor, Place: r.place,
+		Provider: core.Provider{Command: []string{self, "agent", "rules: [{steps: [" + steps + "]}]"}}}
+}
+
+func (r *rig) turn(s *core.Session, timeout, stall time.Duration) core.TurnEnded {
+	prompt := &core.Prompt{Turn: 1, Timeout: timeout, Stall: stall, Brief: core.Brief{Role: s.Role, Reason: core.Reminder}}
+	return r.perform(r.t.Context(), core.Effect{Session: s, Prompt: prompt}).(core.TurnEnded)
+}
+
+// keepRunning holds an agent's process, as a run does between turns, until stop.
+func (r *rig) keepRunning(s *core.Session) (stop func()) {
+	ctx, cancel := context.WithCancel(r.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { r.perform(ctx, core.Effect{Session: s}) })
+	r.until(func() bool { return r.worker.sessions[s.Key] != nil })
+	stop = func() { cancel(); running.Wait() }
+	r.t.Cleanup(stop)
+	return stop
+}
+
+// until waits for something to hold of the worker.
+func (r *rig) until(holds func() bool) {
+	r.t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		r.worker.mu.Lock()
+		held := holds()
+		if r.worker.mu.Unlock(); held {
+			return
+		}
+	}
+	r.t.Fatal("it did not happen")
+}
+
+func (r *rig) job(ctx context.Context, job core.Job) core.JobEnded {
+	r.t.Helper()
+	end, ok := r.perform(ctx, core.Effect{Job: &job}).(core.JobEnded)
+	if !ok || end.Error != "" {
+		r.t.Fatalf("the job ended with %+v", end)
+	}
+	return end
+}
+
+func (r *rig) check(commands ...string) []core.CheckResult {
+	r.t.Helper()
+	return r.job(r.t.Context(), core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: r.repo.Head()}, Commands: commands}}).Checks
+}
+
+func (r *rig) release(ctx context.Context) *core.Snapshot {
+	r.t.Helper()
+	return r.job(ctx, core.Job{ID: "release.1", Snapshot: &core.SnapshotJob{Place: r.place, Release: true}}).Snapshot
+}
+
+func (r *rig) lend(ctx context.Context) (string, error) {
+	dir, _, err := r.worker.Lend(ctx, core.Effect{Trace: trace, Site: r.site}, r.place)
+	return dir, err
+}
+
+// alive reports whether the process that wrote its id in a file of $OUT still is.
+func (r *rig) alive(file string) bool {
+	return r.out.Sh("kill -0 "+strings.TrimSpace(r.out.Read(file))+" 2>/dev/null && echo yes || true") == "yes"
+}

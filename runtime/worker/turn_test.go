@@ -1,0 +1,135 @@
+package worker
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+const (
+	brief = 700 * time.Millisecond
+	ample = time.Minute
+)
+
+func TestHowATurnEnds(t *testing.T) {
+	const work = "{write: {path: work, text: x}}, "
+	for _, c := range []struct {
+		name, steps    string
+		timeout, stall time.Duration
+		want           core.Outcome
+	}{
+		{"silence is a stall", "{await: never}", ample, brief, core.Stalled},
+		{"a silent tool call is not", "{run: {command: sleep 600}}", 2 * brief, brief, core.TimedOut},
+		{"a crash", "{exit: 1}", ample, ample, core.Crashed},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := newRig(t)
+			end := r.turn(r.executor(work+c.steps), c.timeout, c.stall)
+			if end.Outcome != c.want || end.Snapshot == nil || len(end.Snapshot.Changes) != 1 {
+				t.Errorf("got %+v", end)
+			}
+		})
+	}
+}
+
+func TestTheClocksStopWhileAPersonIsAsked(t *testing.T) {
+	r := newRig(t)
+	r.ask = func(ctx context.Context, _ core.Command) core.Option {
+		_ = sleep(ctx, 2*brief) // the person
+		return core.Allow
+	}
+	end := r.turn(r.executor("{write: {path: work, text: x, ask: true}}"), brief, brief)
+	if end.Outcome != core.Finished || end.Worked > brief || len(end.Snapshot.Changes) != 1 {
+		t.Errorf("got %+v", end)
+	}
+}
+
+func TestAnAgentThatWillNotStopIsStopped(t *testing.T) {
+	r := newRig(t)
+	s := r.executor("{run: {command: 'echo $PPID > $OUT/agent; sleep 600'}}")
+	s.Provider.Env = map[string]string{"DEFIANT": "yes"}
+	r.keepRunning(s)
+	if end := r.turn(s, brief, ample); end.Outcome != core.TimedOut || r.alive("agent") {
+		t.Errorf("it could go on writing after %+v", end)
+	}
+}
+
+func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
+	r := newRig(t)
+	r.place.Files = core.Commit(strings.Repeat("1", len(r.place.Files)))
+	if end := r.turn(r.executor("{say: Hello}"), ample, ample); !end.Unsent || !strings.HasPrefix(end.Words, "muster could not prepare its workspace") {
+		t.Errorf("got %+v", end)
+	}
+}
+
+func TestRequestsHaveTheirLinksFollowed(t *testing.T) {
+	r := newRig(t)
+	r.out.Sh("mkdir deep")
+	r.repo.Commit("mkdir sub; ln -s sub inner; ln -s " + r.out.Path + "/deep outer; ln -s ../outer/absent sub/dangling; ln -s knot/../knot knot")
+	r.place.Head, r.place.Files = r.repo.Head(), r.repo.Head()
+	var asked []string
+	r.ask = func(_ context.Context, c core.Command) core.Option {
+		request := c.(core.AskPermission).Request
+		asked = append(asked, strings.NewReplacer(request.Root, "ROOT", r.out.Path, "OUT").Replace(request.Paths[0]))
+		return core.Deny
+	}
+	var steps []string
+	for _, path := range []string{"inner/a/b", "outer/a", "sub/dangling", "knot"} {
+		steps = append(steps, "{write: {ask: true, text: x, path: "+path+"}}")
+	}
+	r.turn(r.executor(strings.Join(steps, ", ")), ample, ample)
+	if got := strings.Join(asked, " "); got != "ROOT/sub/a/b OUT/deep/a OUT/deep/absent ROOT/knot" {
+		t.Errorf("asked about %s", got)
+	}
+	if got := resolve(r.repo.Path + "/outer/../a"); got != r.out.Path+"/a" {
+		t.Errorf("the folder above a link's target is %s", got)
+	}
+}
+
+func TestAReleaseCanBeRepeated(t *testing.T) {
+	r := newRig(t)
+	dir, err := r.lend(t.Context())
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(dir, "work"), []byte("the only copy"), 0o600))
+	first, second := r.release(t.Context()), r.release(t.Context())
+	if len(first.Changes) != 1 || second.Tree != first.Tree {
+		t.Errorf("first %+v, then %+v", first, second)
+	}
+	if got := r.repo.Sh("git show refs/muster/" + string(trace) + "/release.1:work"); got != "the only copy" {
+		t.Errorf("the pin has %q", got)
+	}
+}
+
+func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
+	r := newRig(t)
+	r.site.Teardown = "touch $OUT/torn-down"
+	s := r.executor("{write: {path: work, text: x}}")
+	stop := r.keepRunning(s)
+	r.turn(s, ample, ample)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	lent := make(chan error, 2)
+	go func() {
+		for users := 2; users <= 3; users++ {
+			r.until(func() bool { return r.worker.benches[r.place.Owner].users == users })
+			go func() { _, err := r.lend(ctx); lent <- err }()
+		}
+		r.until(func() bool { return r.worker.benches[r.place.Owner].users == 4 })
+		stop()
+	}()
+	if kept := r.release(ctx); len(kept.Changes) != 1 {
+		t.Errorf("the release kept %+v", kept)
+	}
+	must(t, <-lent)
+	must(t, <-lent)
+	r.out.Sh("test -f torn-down") // with the run's environment, which a person's visit does not have
+	if slots := r.worker.Pool.List(); len(slots) != 1 || slots[0].Owner != "" {
+		t.Errorf("the workspaces are %+v", slots)
+	}
+}
