@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,16 @@ func Build() string {
 // Connect returns once a daemon is serving, starting one if need be. When many
 // do so at once, the store's lock picks the daemon and the others leave.
 func (c *Client) Connect(ctx context.Context) error {
-	deadline := time.Now().Add(connectTimeout)
+	bounded, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	err := c.connect(bounded)
+	if err != nil && bounded.Err() != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("no daemon answered in %s; see %s", connectTimeout, c.Paths.Log()))
+	}
+	return err
+}
+
+func (c *Client) connect(ctx context.Context) error {
 	for pause := time.Duration(0); ; pause = min(2*pause+time.Millisecond, longestPause) {
 		daemon, err := Hello.Do(ctx, c, Greeting{Build()})
 		switch {
@@ -40,10 +50,8 @@ func (c *Client) Connect(ctx context.Context) error {
 			return nil
 		case err != nil && !errors.Is(err, ErrGone):
 			return err
-		case time.Now().After(deadline):
-			return fmt.Errorf("no daemon answered in %s; see %s", connectTimeout, c.Paths.Log())
 		case err != nil:
-			if err := c.spawn(); err != nil {
+			if err := c.spawn(ctx); err != nil {
 				return err
 			}
 		}
@@ -58,7 +66,7 @@ func (c *Client) Connect(ctx context.Context) error {
 // spawn starts `muster daemon serve` in a session of its own. That closes its
 // descriptor 3 once it is serving or has found another daemon, and writes there
 // why if it cannot.
-func (c *Client) spawn() error {
+func (c *Client) spawn(ctx context.Context) error {
 	self, err := os.Executable()
 	if err == nil {
 		err = os.MkdirAll(c.Paths.State, 0o700)
@@ -76,6 +84,7 @@ func (c *Client) spawn() error {
 		return err
 	}
 	defer ready.Close()
+	defer context.AfterFunc(ctx, func() { ready.Close() })()
 	cmd := exec.Command(self, "-C", c.Paths.Repo, "daemon", "serve")
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = "/", log, log, []*os.File{tell}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

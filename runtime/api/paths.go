@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 )
 
 // Paths are where a repository's daemon keeps its things.
@@ -58,6 +59,14 @@ func (p Paths) Listen() (l *net.UnixListener, err error) {
 func (p Paths) withSocket(use func(path string) error) error {
 	if path := filepath.Join(p.State, socketName); len(path) <= maxSocket {
 		return use(path)
+	}
+	if runtime.GOOS == "linux" { // where a confined caller may be unable to make a link
+		state, err := os.Open(p.State)
+		if err != nil {
+			return err
+		}
+		defer state.Close()
+		return use(fmt.Sprintf("/proc/self/fd/%d/%s", state.Fd(), socketName))
 	}
 	short, err := os.MkdirTemp("/tmp", "muster")
 	if err != nil {

@@ -1,0 +1,92 @@
+package api
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// TestMain is also a daemon that never gets ready, and leaves when its state does.
+func TestMain(m *testing.M) {
+	if os.Args[len(os.Args)-1] != "serve" {
+		goleak.VerifyTestMain(m)
+	}
+	for _, err := os.Stat(os.Args[2]); err == nil; _, err = os.Stat(os.Args[2]) {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// serving returns a client of a server whose socket has too long a path to be dialled by it.
+func serving(t *testing.T, mux *http.ServeMux) *Client {
+	paths := Paths{State: filepath.Join(t.TempDir(), strings.Repeat("long", 30))}
+	failed := os.Mkdir(paths.State, 0o700)
+	socket, err := paths.Listen()
+	if err = errors.Join(failed, err); err != nil {
+		t.Fatal(err)
+	}
+	server := &http.Server{Handler: mux}
+	go server.Serve(socket) //nolint:errcheck // it ends when the server is closed
+	t.Cleanup(func() { _ = server.Close() })
+	return NewClient(paths, "")
+}
+
+func TestAStreamEndsWithItsError(t *testing.T) {
+	const count Stream[string, int] = "count"
+	endings := map[string]error{"none": nil, "plain": errors.New("the disk\nis full"), "invalid": core.Invalidf("no such café"),
+		"long": errors.New(strings.Repeat("long ", 1<<12)), "crash": ErrGone}
+	mux := http.NewServeMux()
+	count.Serve(mux, func(_ context.Context, _ Caller, ending string, send func(int) error) error {
+		if err := errors.Join(send(1), send(2)); ending == "crash" || err != nil {
+			panic(http.ErrAbortHandler)
+		}
+		return endings[ending]
+	})
+	c := serving(t, mux)
+	for ending, want := range endings {
+		var sum int
+		var got error
+		for n, err := range count.Each(t.Context(), c, ending) {
+			sum, got = sum+n, err
+		}
+		_, invalid := errors.AsType[core.InvalidError](got)
+		if sum != 3 || (got == nil) != (want == nil) || invalid != (ending == "invalid") || errors.Is(got, ErrGone) != (ending == "crash") ||
+			got != nil && !strings.HasPrefix(got.Error(), want.Error()[:min(len(want.Error()), maxFault)]) {
+			t.Errorf("%s: got %d and %.100v", ending, sum, got)
+		}
+	}
+}
+
+func TestADownloadThatIsCutShortIsNoSuccess(t *testing.T) {
+	mux := http.NewServeMux()
+	Artifact.Serve(mux, func(_ context.Context, _ Caller, size core.ArtifactID, w *bufio.Writer) error {
+		_, _ = w.WriteString(string(size))
+		return io.EOF
+	})
+	c := serving(t, mux)
+	for _, part := range []string{"", "short", strings.Repeat("long", 1<<16)} {
+		var got strings.Builder
+		if err := Artifact.Copy(t.Context(), c, core.ArtifactID(part), &got); err == nil || errors.Is(err, ErrGone) || got.String() != part {
+			t.Errorf("of %d bytes: %d and %v", len(part), got.Len(), err)
+		}
+	}
+}
+
+func TestConnectingToADaemonThatNeverGetsReady(t *testing.T) {
+	dir := t.TempDir()
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if err := NewClient(Paths{Repo: dir, State: dir}, "").Connect(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
