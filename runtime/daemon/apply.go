@@ -62,6 +62,7 @@ func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Sta
 	if err != nil || len(effect.Job.Check.Commands) == 0 {
 		return err
 	}
+	defer d.rest(run.Trace)
 	end, ok := d.worker.Perform(ctx, caller.Env, effect).(core.JobEnded)
 	if !ok {
 		return ctx.Err()
@@ -75,4 +76,11 @@ func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Sta
 		}
 	}
 	return nil
+}
+
+// rest stops what setup left running for a run that stands still. The engine does so for one that moves, when it stops.
+func (d *daemon) rest(trace core.TraceID) {
+	if moving, _ := read(d, string(trace), func(r *core.Run) bool { return !r.Settled() && r.Paused == "" }); !moving {
+		d.worker.Rest(trace)
+	}
 }

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/config"
@@ -75,19 +76,32 @@ func (d *daemon) takeOver(ctx context.Context, caller api.Caller, req api.TaskRe
 	if err == nil {
 		_, err = d.command(trace, caller, core.TakeOver{Task: req.Task})
 	}
-	var effect core.Effect
-	var place core.Place
 	if err == nil {
 		err = d.engine.Until(ctx, trace, func(r *core.Run, _ bool) bool {
-			t := r.Task(req.Task)
-			effect, place = r.Workspace(t)
-			return t.Executor() == nil || t.Executor().Turn == nil
+			executor := r.Task(req.Task).Executor()
+			return executor == nil || executor.Turn == nil
 		})
+	}
+	var effect core.Effect
+	var place core.Place
+	// Either wait may outlast the take-over, and nothing would then keep what the person wrote.
+	held := func(r *core.Run) error {
+		t := r.Task(req.Task)
+		if effect, place = r.Workspace(t); !t.TakenOver {
+			return fmt.Errorf("task %s ended or was handed back while its agent was stopping; see `muster status`", t.ID)
+		}
+		return nil
+	}
+	if err == nil {
+		err = d.engine.View(trace, held)
 	}
 	if err == nil {
 		desk.Dir, desk.Env, err = d.worker.Lend(ctx, effect, place)
 	}
-	return desk, err
+	if err != nil {
+		return desk, err
+	}
+	return desk, d.engine.View(trace, held)
 }
 
 func (d *daemon) tool(ctx context.Context, caller api.Caller, req api.ToolRequest) (string, error) {

@@ -100,7 +100,7 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	}
 	d.tools = tools.NewServer(host{d}, d.version)
 	protected := []string{d.paths.Home, config.Dir(os.Environ()) + "/"}
-	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: host{d}, Protected: protected})
+	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: workerHost{host{d}}, Protected: protected})
 	d.dispatcher = cluster.NewDispatcher(d.worker, d.tools, d.paths.State)
 	d.engine = engine.New(d.store, d.dispatcher, d.observe)
 	if err := errors.Join(d.worker.Sweep(d.keeps), d.engine.Recover(os.Environ())); err != nil {
@@ -160,5 +160,9 @@ func (d *daemon) shutDown(control, agents *http.Server) error {
 	draining, cancel := context.WithTimeout(context.Background(), lastWords)
 	defer cancel()
 	_ = control.Shutdown(draining) // followers never finish; Close cuts them off
-	return errors.Join(err, control.Close(), agents.Close())
+	err = errors.Join(err, control.Close(), agents.Close())
+	// Their requests are now cancelled, but the person's checkout and the store must not be left half changed.
+	d.tending.Lock()
+	defer d.tending.Unlock()
+	return err
 }

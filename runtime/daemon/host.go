@@ -62,11 +62,32 @@ func (h host) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
 	return h.d.store.Artifacts().Open(string(id))
 }
 
+// workerHost is host, but for the conversation that a summarizer gets.
+type workerHost struct{ host }
+
+// Conversation leaves out what was condensed before. The first prompt after that has its summary.
+func (h workerHost) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {
+	var condensed storage.Part
+	for e, err := range h.d.eventsOf(trace, "agent.compacted") {
+		if f, ok := e.Data.(core.AgentCompacted); ok && e.Agent == agent && f.Summary != "" {
+			condensed, err = h.d.store.TailAt(string(trace), string(agent), e.Time, 1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return h.d.printFrom(w, trace, string(agent), condensed.End)
+}
+
 // print writes a transcript as plain text, up to where it ends now.
 func (d *daemon) print(w io.Writer, trace core.TraceID, stream string) error {
+	return d.printFrom(w, trace, stream, 0)
+}
+
+func (d *daemon) printFrom(w io.Writer, trace core.TraceID, stream string, offset int64) error {
 	last, err := d.store.Tail(string(trace), stream, storage.End, 1)
 	printer := transcript.NewPrinter(w)
-	for offset := int64(0); err == nil && offset < last.End; {
+	for err == nil && offset < last.End {
 		part, readErr := d.store.Read(string(trace), stream, offset, readSize)
 		_, writeErr := printer.Write(part.Data)
 		offset, err = part.End, errors.Join(readErr, writeErr)

@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/api"
@@ -46,6 +48,24 @@ func (d *daemon) follow(ctx context.Context, _ api.Caller, req api.FollowRequest
 	return err
 }
 
+// eventsOf yields a run's events of some types, and now and then another, without decoding the rest.
+func (d *daemon) eventsOf(trace core.TraceID, types ...core.EventType) iter.Seq2[core.Event, error] {
+	return func(yield func(core.Event, error) bool) {
+		for stored, err := range d.store.Events(string(trace), 0) {
+			var e core.Event
+			if err == nil {
+				if !slices.ContainsFunc(types, func(t core.EventType) bool { return bytes.Contains(stored.Data, []byte(t)) }) {
+					continue
+				}
+				err = e.UnmarshalJSON(stored.Data)
+			}
+			if !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
 // author is whose transcript a stream is.
 type author struct {
 	task  core.TaskID
@@ -55,15 +75,8 @@ type author struct {
 // authors reads from a run's log who wrote each of its streams.
 func (d *daemon) authors(trace core.TraceID) (map[string]author, error) {
 	authors := map[string]author{}
-	for stored, err := range d.store.Events(string(trace), 0) {
+	for e, err := range d.eventsOf(trace, "agent.hired", "job.started") {
 		if err != nil {
-			return nil, err
-		}
-		if !bytes.Contains(stored.Data, []byte(`"agent.hired"`)) && !bytes.Contains(stored.Data, []byte(`"job.started"`)) {
-			continue
-		}
-		var e core.Event
-		if err := e.UnmarshalJSON(stored.Data); err != nil {
 			return nil, err
 		}
 		switch f := e.Data.(type) {

@@ -1,0 +1,176 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/muster/muster/acp/scripted"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace/gittest"
+)
+
+// TestMain is also the agent, given "agent" and a script's file. No run may leave a goroutine behind.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || os.Args[1] != "agent" {
+		goleak.VerifyTestMain(m)
+	}
+	script, err := scripted.Load(os.Args[2])
+	if err == nil {
+		err = scripted.Serve(context.Background(), script, os.Stdin, os.Stdout)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+const (
+	reports = "{call: {tool: report_to_parent, args: {summary: Done., success: true}}}"
+	writes  = "- {role: developer, steps: [{write: {path: work, text: x}}, " + reports + "]}"
+)
+
+// world is a repository with its daemon, in this process.
+type world struct {
+	t      *testing.T
+	repo   gittest.Dir
+	out    gittest.Dir // $OUT to every child
+	client *api.Client
+	stop   func() // returns when the daemon has
+}
+
+// newWorld takes settings, and the rules that its agents follow.
+func newWorld(t *testing.T, settings, rules string) *world {
+	w := &world{t: t, repo: gittest.New(t), out: gittest.Folder(t)}
+	self, err := os.Executable()
+	w.must(err)
+	settings += fmt.Sprintf("\nproviders: {scripted: {command: [%q, agent, %q]}}", self, w.out.Path+"/script.yaml")
+	w.out.Write("muster.yaml", "provider: scripted\nworkflow: solo\nsandbox: off\n"+settings)
+	w.out.Write("script.yaml", "rules:\n"+rules)
+	state := t.TempDir()
+	w.client = api.NewClient(api.Paths{Repo: w.repo.Path, Home: state, State: state}, w.out.Path+"/muster.yaml")
+	// With only these programs, no preset can be found.
+	w.out.Sh("mkdir bin; for name in sh sleep touch; do ln -s $(command -v $name) bin; done")
+	w.client.Caller.Env = []string{"PATH=" + w.out.Path + "/bin", "HOME=" + os.Getenv("HOME"), "OUT=" + w.out.Path, "GORACE=atexit_sleep_ms=0"}
+
+	ctx, cancel := context.WithCancel(context.Background())
+	ready, served := make(chan error, 1), make(chan error)
+	go func() { served <- Serve(ctx, w.client.Paths, "test", func(err error) { ready <- err }) }()
+	w.stop = sync.OnceFunc(func() { cancel(); w.must(<-served) })
+	t.Cleanup(w.stop)
+	w.must(<-ready)
+	return w
+}
+
+func (w *world) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// run sees a run through, and then moves the person's branch, so that apply has to check.
+func (w *world) run() {
+	w.t.Helper()
+	_, err := api.Start.Do(w.t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
+	w.must(err)
+	status, err := api.Wait.Do(w.t.Context(), w.client, api.RunRequest{})
+	if w.must(err); status.State != core.Done {
+		w.t.Fatalf("the run is %+v", status)
+	}
+	w.repo.Commit("touch mine")
+}
+
+func (w *world) until(holds func(*core.Run) bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		run, err := api.State.Do(w.t.Context(), w.client, api.RunRequest{})
+		if w.must(err); holds(run) {
+			return
+		}
+	}
+	w.t.Fatal("it did not happen")
+}
+
+func (w *world) has(file string) bool {
+	_, err := os.Stat(w.out.Path + "/" + file)
+	return err == nil
+}
+
+func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
+	w := newWorld(t, "checks: [test -f README.md]\nworkspace: {setup: 'sleep 600 & echo $! >> $OUT/servers'}", writes)
+	const survivors = "for pid in $(cat servers); do ! kill -0 $pid 2>/dev/null || echo $pid; done"
+	if w.run(); w.out.Sh(survivors) != "" {
+		t.Error("a server outlived the run")
+	}
+	applied, err := api.Apply.Do(t.Context(), w.client, api.RunRequest{})
+	if w.must(err); !applied.Checked || w.out.Sh(survivors) != "" {
+		t.Errorf("a server outlived %+v", applied)
+	}
+}
+
+func TestTheDaemonDoesNotLeaveInTheMiddleOfAnApply(t *testing.T) {
+	w := newWorld(t, `checks: ['test ! -f mine || { touch $OUT/checking; sleep 600; }']
+workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`, writes)
+	w.run()
+	applied := make(chan error, 1)
+	go func() {
+		_, err := api.Apply.Do(t.Context(), w.client, api.RunRequest{})
+		applied <- err
+	}()
+	w.until(func(*core.Run) bool { return w.has("checking") })
+	w.stop()
+	if done, err := w.has("torn-down"), <-applied; !done || !errors.Is(err, api.ErrGone) || w.repo.Sh("git status --short") != "" {
+		t.Errorf("torn down: %v; apply: %v", done, err)
+	}
+}
+
+func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
+	const full = "{usage: {used: 90, size: 100}}"
+	w := newWorld(t, "", `
+- {role: summarizer, contains: second words, steps: [{write: {path: "../tmp/prompt", text: "${prompt}"}},
+   {run: {command: 'while read -r line; do echo "$line"; done < ../tmp/prompt > $OUT/prompt'}},
+   {call: {tool: report_to_parent, args: {summary: The later summary., success: true}}}]}
+- {role: summarizer, steps: [{call: {tool: report_to_parent, args: {summary: The earlier summary., success: true}}}]}
+- {contains: The later summary., steps: [{write: {path: work, text: x}}, `+reports+`]}
+- {contains: The earlier summary., steps: [{say: second words}, `+full+`]}
+- {steps: [{say: first words}, `+full+`]}`)
+	w.run()
+	if got := w.out.Read("prompt"); strings.Contains(got, "first words") || !strings.Contains(got, "The earlier summary.") {
+		t.Errorf("the second summarizer got:\n%s", got)
+	}
+}
+
+func TestAProbeIsKeptFromARemoteAgentsToken(t *testing.T) {
+	remote := core.Provider{A2A: "https://legal.invalid/", Env: map[string]string{"A2A_TOKEN": "${LEGAL}"}}
+	site := probeSite(core.Settings{Providers: map[string]core.Provider{"legal": remote}, Workspace: core.Furnishing{Teardown: "drop"}})
+	if !slices.Contains(site.Withheld, "LEGAL") || site.Teardown != "" {
+		t.Errorf("got %+v", site)
+	}
+}
+
+func TestAWorkspaceIsNotLentOnceItsTaskHasEnded(t *testing.T) {
+	w := newWorld(t, "", "- steps: [{run: {command: 'echo $PPID > $OUT/agent; kill -STOP $PPID; touch $OUT/frozen'}}, {await: never}]")
+	_, err := api.Start.Do(t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
+	w.must(err)
+	w.until(func(*core.Run) bool { return w.has("frozen") })
+	var calls sync.WaitGroup
+	var desk api.Desk
+	calls.Go(func() { desk, err = api.TakeOver.Do(t.Context(), w.client, api.TaskRequest{Task: "main"}) })
+	w.until(func(r *core.Run) bool { return r.Task("main").TakenOver })
+	calls.Go(func() { _, _ = w.client.Command(t.Context(), "", core.Cancel{}) })
+	w.until(func(r *core.Run) bool { return r.State.Ended() })
+	w.out.Sh("kill -CONT $(cat agent)")
+	if calls.Wait(); err == nil {
+		t.Errorf("edits in %s would be lost", desk.Dir)
+	}
+}
