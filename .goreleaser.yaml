@@ -20,7 +20,8 @@ archives:
       - README.md
       - CHANGELOG.md
       - LICENSE
-      - docs/**/*
+      - docs/*.{md,png,json}
+      - docs/examples
       - {src: .completions/*, dst: completions, strip_parent: true}
 
 nfpms:

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	_ "charm.land/glamour/v2" // the supervisor must stay cheap with this linked
+	_ "github.com/alecthomas/chroma/v2/lexers" // the supervisor must stay cheap with this linked
 	"go.uber.org/goleak"
 
 	"github.com/muster/muster/runtime/proc/internal/tree"
