@@ -20,7 +20,7 @@ import (
 // TestMain is also a daemon that never gets ready, and leaves when its state does.
 func TestMain(m *testing.M) {
 	if os.Args[len(os.Args)-1] != "serve" {
-		goleak.VerifyTestMain(m)
+		goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/exec.(*Cmd).Wait")) // for that daemon, which may yet be leaving
 	}
 	for _, err := os.Stat(os.Args[2]); err == nil; _, err = os.Stat(os.Args[2]) {
 		time.Sleep(time.Millisecond)
