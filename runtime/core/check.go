@@ -125,8 +125,10 @@ func (d *decision) check(t *Task, purpose Purpose, at Point, commands []string) 
 // recordChecks keeps what a finished check proves.
 func (r *Run) recordChecks(job *Job, results []CheckResult) {
 	t, tree := r.Task(job.Task), job.Check.At.Tree
+	// A command may fail because of one before it, so an attempt's are proven together or not at all.
+	proven := job.checks(OnBaseline) || len(failures(results)) == 0
 	for _, c := range results {
-		if c.Passed {
+		if c.Passed && proven {
 			passed := r.Passed[tree]
 			put(&passed, c.Command, true)
 			put(&r.Passed, tree, passed)

@@ -68,6 +68,7 @@ type Session struct {
 	// Load is the provider's id of a conversation to continue, and Cost what it has reported for that one.
 	Load string  `json:"load,omitempty"`
 	Cost float64 `json:"cost,omitempty"`
+	Used int64   `json:"used,omitempty"` // tokens in that conversation
 	// Furnish says that setup may run before the first prompt needs it.
 	Furnish bool `json:"furnish,omitempty"`
 }
@@ -141,7 +142,7 @@ func (r *Run) session(a *Agent, launch int, place Place) Effect {
 		Key: r.sessionKey(a, launch), Agent: a.ID, Launch: launch, Role: a.Role, Delegates: r.Settings.Workflow.Delegates,
 		Backend: a.Backend, Provider: r.Settings.Providers[a.Backend.Provider],
 		Temperature: profile.Temperature, MCPServers: profile.MCPServers,
-		Place: place, Load: a.Session, Cost: a.SessionCost, Furnish: r.Examined && r.Round == nil,
+		Place: place, Load: a.Session, Cost: a.SessionCost, Used: a.Context.Used, Furnish: r.Examined && r.Round == nil,
 	}
 	return e
 }

@@ -165,7 +165,7 @@ func (j *Job) lacking(result JobEnded) string {
 // jobFailed asks a person, unless nothing hangs on the job. A workspace that
 // could not be freed stays where it is, and its task still says where.
 func (d *decision) jobFailed(job *Job) {
-	if d.State.Ended() || job.releases() {
+	if d.State.Ended() || job.releases() && d.Task(job.Task).Stage.Ended() {
 		d.dropJobs(func(j *Job) bool { return j == job })
 		return
 	}
@@ -218,5 +218,5 @@ func (d *decision) dropJobs(match func(*Job) bool) {
 
 // concerns reports whether a job works on a task's attempt.
 func (j *Job) concerns(t *Task) bool {
-	return j.Task == t.ID && !j.releases() || j.Advance != nil && j.Error != "" && slices.Contains(j.Advance.Tasks, t.ID)
+	return j.Task == t.ID && (!j.releases() || j.Error != "") || j.Advance != nil && j.Error != "" && slices.Contains(j.Advance.Tasks, t.ID)
 }

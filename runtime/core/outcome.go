@@ -56,7 +56,7 @@ func (f TurnEnded) apply(r *Run, e Event) {
 	if f.Context.Size > 0 {
 		a.Context = f.Context
 	}
-	if f.Outcome == Throttled {
+	if f.Outcome == Throttled || f.Outcome == Displaced && f.Unsent {
 		a.Backoffs++
 	} else {
 		a.Backoffs = 0
@@ -127,6 +127,8 @@ func (r *Run) workLeftBehind(a *Agent, end TurnEnded) bool {
 func (d *decision) recoverFrom(a *Agent, end TurnEnded) {
 	switch t := d.Task(a.Task); {
 	case end.Outcome == Interrupted:
+	case end.Outcome == Displaced && a.Backoffs > maxBackoffs:
+		d.haltProvider(a, end.Words)
 	case end.Outcome == Displaced, a.Closed && len(a.Mail) == 0:
 		d.stop(a, AgentStopped{Why: string(end.Outcome)})
 	case end.Outcome == Throttled && a.Backoffs <= maxBackoffs:

@@ -31,6 +31,10 @@ func (d *decision) startTasks() {
 		if t == nil {
 			return
 		}
+		if t.Dir != "" {
+			d.release(t) // its earlier workspace may hold the only copy of some work
+			continue
+		}
 		d.onTask(t, TaskStarted{d.Tip.Commit})
 		d.attempt(t, 0)
 	}

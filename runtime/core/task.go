@@ -170,17 +170,22 @@ func (f TaskEnded) apply(r *Run, e Event) {
 }
 
 // endTask ends a task and frees its workspace, committing first what was not merged.
+// One that a person has taken over stays as it is, since they may still be working there.
 func (d *decision) endTask(t *Task, status TaskStatus, why string) {
-	started := t.Stage.active()
+	frees := t.Stage.active() && !t.TakenOver
 	d.onTask(t, TaskEnded{status, why})
 	d.interrupt(t)
 	for _, a := range slices.Clone(t.crew) {
 		d.dismiss(a)
 	}
 	d.withdraw(t.items)
-	if started {
-		d.startJob(t, Job{Snapshot: &SnapshotJob{Place: d.workspaceOf(t), Release: true, Discard: status == TaskDone && t.Work != nil}})
+	if frees {
+		d.release(t)
 	}
+}
+
+func (d *decision) release(t *Task) {
+	d.startJob(t, Job{Snapshot: &SnapshotJob{Place: d.workspaceOf(t), Release: true, Discard: t.Stage == TaskDone && t.Work != nil}})
 }
 
 // interrupt stops the judging of a task's attempt: its checks, reviews and merge.

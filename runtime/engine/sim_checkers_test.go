@@ -240,6 +240,9 @@ func (s *sim) checkEnd() {
 		s.require(commits == count([]*core.Task{t}, func(t *core.Task) bool { return t.Merged != nil }), "once", "%s is %s, with %d commits", t.ID, t.Stage, commits)
 		s.require(t.Stage.Ended(), "ends", "%s is %s in a settled run", t.ID, t.Stage)
 	}
+	for _, owner := range s.run.KeptWorkspaces() {
+		delete(s.git.workspaces, owner)
+	}
 	left := len(s.git.workspaces) + len(s.run.Queue) + len(s.run.Messages) + len(s.run.Subscriptions) + len(s.disk.open)
 	idle := false
 	s.worker.with(func() { idle = s.worker.sessions == 0 && !s.worker.tired })

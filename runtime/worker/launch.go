@@ -150,7 +150,9 @@ func (s *session) open(ctx context.Context, p *process) error {
 	if p.opened, err = p.conn.Open(ctx, setup); err != nil {
 		return err
 	}
-	p.notices = append(p.notices, p.opened.Notices...)
+	if p.notices = append(p.notices, p.opened.Notices...); p.opened.Loaded {
+		s.size = s.spec.Used * bytesPerToken
+	}
 	patience, missing := otherListing, error(nil)
 	if s.spec.Provider.Preset != "" {
 		patience, missing = presetListing, errors.New("it did not reach muster's tools; `muster doctor` may say why")
