@@ -59,7 +59,9 @@ func (w *Worker) check(ctx context.Context, e errand) ([]core.CheckResult, error
 
 // clean fills and furnishes a check's workspace. Setup, like a check, gets a second try.
 func (b *bench) clean(ctx context.Context, site core.Site, place core.Place, rec *recorder) (broken *core.CheckResult, err error) {
-	if err = b.fill(ctx, place); err != nil {
+	done := b.w.fills.urgent()
+	err = b.fill(ctx, place)
+	if done(); err != nil {
 		return nil, err
 	}
 	if broken, err = b.furnish(ctx, site, place.Files, rec); broken != nil && err == nil {

@@ -77,35 +77,66 @@ func (s *session) enter(ctx context.Context) error {
 	}
 }
 
+func (s *session) tryEnter() bool {
+	select {
+	case s.gate <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
 func (s *session) exit() { <-s.gate }
 
 // warm gets the agent ready ahead of its prompt, if there is memory to spare.
 // Whatever fails here is tried again, and reported, by the turn.
 func (s *session) warm(ctx context.Context, e errand) {
-	if !s.w.hasMemory(spareMemory) || s.enter(ctx) != nil {
+	if !s.w.hasMemory(spareMemory) {
+		return
+	}
+	next, err := s.w.fills.yield(ctx)
+	if err != nil {
+		return
+	}
+	if !s.tryEnter() { // a turn has got there first
+		next()
 		return
 	}
 	defer s.exit()
-	if s.bench == nil {
-		_ = s.prepare(ctx, e, e.Session.Furnish)
+	fresh := s.bench == nil && s.fill(ctx, e) == nil
+	if next(); fresh {
+		_ = s.start(ctx, e, e.Session.Furnish)
 	}
 }
 
-// prepare fills the workspace, sees to it that a process has been started in it, and runs setup.
-func (s *session) prepare(ctx context.Context, e errand, furnish bool) (err error) {
+// prepare gets the agent ready for a prompt that is waiting.
+func (s *session) prepare(ctx context.Context, e errand, furnish bool) error {
+	done := s.w.fills.urgent()
+	err := s.fill(ctx, e)
+	if done(); err != nil {
+		return err
+	}
+	return s.start(ctx, e, furnish)
+}
+
+func (s *session) fill(ctx context.Context, e errand) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	place := e.Session.Place
 	if s.bench == nil {
-		s.bench, err = s.w.occupy(e, workspace.ForAgent, place)
+		s.bench, err = s.w.occupy(e, workspace.ForAgent, e.Session.Place)
 	}
 	if err == nil {
-		err = s.bench.fill(ctx, place)
+		err = s.bench.fill(ctx, e.Session.Place)
 	}
 	if err != nil {
 		return fmt.Errorf("muster could not prepare its workspace: %w", err)
 	}
+	return nil
+}
+
+// start sees to it that a process has been started in the workspace, and runs setup.
+func (s *session) start(ctx context.Context, e errand, furnish bool) (err error) {
 	if s.process == nil || !s.prompted && s.process.ended() {
 		s.process.stop()
 		if s.process, err = s.launch(ctx); err != nil {
@@ -114,7 +145,7 @@ func (s *session) prepare(ctx context.Context, e errand, furnish bool) (err erro
 	}
 	if furnish && s.spec.Role.Runs() {
 		// An agent can work without its setup, and the checks will say if it still fails.
-		_, err = s.bench.furnish(ctx, e.Site, place.Files, s.rec)
+		_, err = s.bench.furnish(ctx, e.Site, e.Session.Place.Files, s.rec)
 	}
 	return err
 }

@@ -49,6 +49,7 @@ type Config struct {
 // Worker performs effects. It is safe for concurrent use.
 type Worker struct {
 	Config
+	fills    lane
 	turns    atomic.Int32 // in progress
 	starting atomic.Int32 // processes that have yet to take their memory
 
@@ -60,7 +61,7 @@ type Worker struct {
 
 // New returns a worker.
 func New(c Config) *Worker {
-	return &Worker{Config: c, sessions: map[string]*session{}, benches: map[string]*bench{}, furnished: map[core.TraceID]*furnished{}}
+	return &Worker{Config: c, fills: lane{early: make(chan struct{}, 1)}, sessions: map[string]*session{}, benches: map[string]*bench{}, furnished: map[core.TraceID]*furnished{}}
 }
 
 // errand is one effect, with the environment of its run.

@@ -11,6 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Kind says who works in a slot. A slot keeps its kind, so no file of an agent's reaches a check.
@@ -181,11 +184,17 @@ func sizeOf(dir string) (size int64) {
 // RemoveFree deletes the slots that have no owner, and says how many they were and how many bytes they held.
 func (p *Pool) RemoveFree() (slots int, bytes int64, err error) {
 	slots, folders, err := p.retireFree()
+	var freed atomic.Int64
+	var removing errgroup.Group
+	removing.SetLimit(16) // each mostly waits for the disk
 	for _, folder := range folders {
-		bytes += sizeOf(folder)
-		err = errors.Join(err, removeAll(folder))
+		removing.Go(func() error {
+			freed.Add(sizeOf(folder))
+			return removeAll(folder)
+		})
 	}
-	return slots, bytes, err
+	err = errors.Join(err, removing.Wait())
+	return slots, freed.Load(), err
 }
 
 // retireFree moves the free slots aside, and returns those folders with any that a crash left.

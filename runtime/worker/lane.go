@@ -1,0 +1,39 @@
+package worker
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+const lanePoll = 5 * time.Millisecond
+
+// lane gives way to the workspaces that a run is waiting for. Those of agents
+// that start early are filled one at a time, while no other is being filled:
+// in a large repository they would otherwise take most of the disk and the cores.
+type lane struct {
+	early   chan struct{}
+	waiting atomic.Int32
+}
+
+func (l *lane) urgent() (done func()) {
+	l.waiting.Add(1)
+	return func() { l.waiting.Add(-1) }
+}
+
+// yield waits for an early fill's turn, which lasts until next is called.
+func (l *lane) yield(ctx context.Context) (next func(), err error) {
+	select {
+	case l.early <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	// The first pause lets through an effect that was started along with this one.
+	for err = sleep(ctx, lanePoll); err == nil && l.waiting.Load() > 0; {
+		err = sleep(ctx, lanePoll)
+	}
+	if next = func() { <-l.early }; err != nil {
+		next()
+	}
+	return next, err
+}
