@@ -9,7 +9,7 @@ import (
 
 const (
 	mailSize  = 1024
-	frameTime = 16 * time.Millisecond
+	frameTime = 30 * time.Millisecond // between frames that no key asked for
 )
 
 // mail is the first of the functions that wait to run in Update.

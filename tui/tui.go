@@ -111,7 +111,7 @@ func (m *model) takeTerminal() error {
 }
 
 // framesPerSecond lets a key be painted within 20 ms. A still screen is not drawn at all.
-const framesPerSecond = 80
+const framesPerSecond = 64
 
 // show runs the program. A signal is a way to leave, and no failure.
 func (m *model) show(opts ...tea.ProgramOption) error {

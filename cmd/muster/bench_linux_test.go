@@ -202,7 +202,7 @@ func BenchmarkWatching(b *testing.B) {
 func BenchmarkCommands(b *testing.B) {
 	for _, past := range []int{10, 1000} {
 		b.Run(fmt.Sprint(past, " runs"), func(b *testing.B) {
-			r := newBench(b, "", "- {role: planner, steps: [{call: {tool: ask_human, args: {question: Which?}}}]}")
+			r := newBench(b, "", "- {role: planner, steps: [{call: {tool: ask_human, args: {question: Which}}}]}")
 			for range past {
 				r.run("muster", "run", "--workflow", "solo", "Write the file.")
 			}

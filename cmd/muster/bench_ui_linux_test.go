@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"testing"
@@ -69,7 +70,7 @@ func BenchmarkKeyToPaint(b *testing.B) {
 			var times []time.Duration
 			for b.Loop() {
 				for key := 'Ā'; key < 'Ā'+100; key++ {
-					time.Sleep(47 * time.Millisecond)
+					time.Sleep(20*time.Millisecond + rand.N(50*time.Millisecond))
 					times = append(times, ui.until(string(key), string(key)))
 				}
 			}
