@@ -194,8 +194,7 @@ func (s *sim) stop() {
 	go func() { closed <- closing.Close(context.Background()) }()
 	for s.settle(); len(closed) == 0; {
 		if s.require(s.work(), "pause", "Close waits, and nothing is in progress"); s.engine != closing {
-			<-closed // it crashed meanwhile
-			return
+			return // it crashed meanwhile
 		}
 	}
 	s.must(<-closed)
