@@ -1,0 +1,80 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"mvdan.cc/sh/v3/expand"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// A goal picks how far the run gets, so that an example finds what it speaks of.
+const exampleRules = `
+- {role: planner, contains: At a question, reason: assignment, steps: [{call: {tool: ask_human, args: {question: How many}}}]}
+- {role: executor, contains: At a permission, reason: assignment, steps: [{run: {command: go get x, ask: true}}]}
+- {role: executor, contains: At a halt, attempt: 1, steps: [{call: {tool: report_to_parent, args: {success: false, summary: Stuck.}}}]}
+- {role: planner, contains: planning again, steps: [{call: {tool: submit_plan, args: {tasks: []}}}]}
+`
+
+// stage starts the run that an example needs, and returns the example with that run's ids.
+func (r rig) stage(args []string) []string {
+	start := []string{"run", "--yes", "To the end."}
+	for words, goal := range map[string]string{
+		"approve": "At the plan.", "reply|send planner": "At a question.", "always": "At a permission.",
+		"retry|edit|send limiter|pause|resume|cancel|write_note": "At a halt.",
+	} {
+		if regexp.MustCompile(`\b(` + words + `)\b`).MatchString(strings.Join(args, " ")) {
+			start = []string{"run", "--yes=" + strconv.FormatBool(words != "approve"), goal}
+		}
+	}
+	_, _ = r.try("muster", start...) // it exits 3 where it stops for a person
+	var items []core.Waiting
+	r.must(json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
+	for i, arg := range args {
+		switch {
+		case arg == "3f2a":
+			args[i] = r.status().Trace.Short()
+		case strings.HasPrefix(arg, "3f2a"):
+			args[i] = string(items[0].ID)
+		case arg == "120":
+			args[i] = "20"
+		}
+	}
+	return args
+}
+
+// Those that need a terminal or a server are run by the tests of the UI, A2A and the cluster.
+func TestEveryExampleRuns(t *testing.T) {
+	t.Parallel()
+	elsewhere, seen := []string{"-C", "demo", "replay", "a2a", "worker", "workers"}, map[string]bool{}
+	for path, page := range pages(t) {
+		for _, words := range examples(t, page) {
+			args, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=/home/ada")}, words...)
+			check(t, err)
+			line := strings.Join(args, " ")
+			if len(args) == 0 || slices.Contains(elsewhere, args[0]) || seen[line] || strings.HasSuffix(path, "first-run.md") {
+				continue
+			}
+			seen[line] = true
+			t.Run(line, func(t *testing.T) {
+				t.Parallel()
+				// The rest of the providers' section: a preset that needs no program of its own.
+				r := newRig(t, "  codex: {command: [sh, -c, exit]}\nlimits: {parallel: 1}", exampleRules+planning(task("limiter")))
+				r.must(r.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))
+				cmd := r.command(r.path("bin/muster"), r.stage(args)...)
+				cmd.Stdin = strings.NewReader("Some text.\n")
+				out, err := cmd.CombinedOutput()
+				if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != int(exitNeedsPerson)) {
+					t.Errorf("%v\n%s", err, out)
+				}
+			})
+		}
+	}
+}
