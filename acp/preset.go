@@ -14,6 +14,7 @@ type Preset struct {
 	ReportsCost      bool
 	TakesTemperature bool
 	LogsInLate       bool // it opens a session even when logged out, and only a prompt tells
+	MigratesAtStart  bool // a start may create or upgrade its database, and two doing so at once crash
 	OwnSandbox       bool // it confines its commands itself, and cannot inside Landlock
 
 	// What it writes under HOME, and cannot create once it is confined.
@@ -75,7 +76,7 @@ func Presets() []Preset {
 		Install:     "npm install -g opencode-ai",
 		Login:       []string{"opencode", "auth", "login"},
 		Unasked:     "It reads its workspace, and does whatever your own OpenCode rules allow by name, without asking.",
-		ReportsCost: true, TakesTemperature: true, LogsInLate: true,
+		ReportsCost: true, TakesTemperature: true, LogsInLate: true, MigratesAtStart: true,
 		HomeDirs: []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
 		tailor:   tailorOpenCode,
 		quirks:   quirks{titleIsTool: true},

@@ -229,6 +229,7 @@ func TestRealOpenCodesShareAHome(t *testing.T) {
 	preset, _ := Lookup("opencode")
 	r := newRig(t, preset)
 	r.on("cue-tools", model.MCP(Muster, "ping", "{}"))
+	r.start(t, Wishes{}, Setup{}) // see Preset.MigratesAtStart
 	const agents = 3
 	done := make(chan bool)
 	for range agents {

@@ -38,10 +38,28 @@ type process struct {
 }
 
 // launch starts the session's agent in its workspace.
-func (s *session) launch(ctx context.Context) (_ *process, err error) {
+func (s *session) launch(ctx context.Context) (p *process, err error) {
 	if err := s.awaitMemory(ctx); err != nil {
 		return nil, err
 	}
+	first := false
+	if preset, _ := acp.Lookup(s.spec.Provider.Preset); preset.MigratesAtStart {
+		// The others wait, for no longer than one start can take.
+		s.w.migration.Do(func() {
+			first = true
+			p, err = s.spawn(ctx)
+		})
+	}
+	if first {
+		return p, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return s.spawn(ctx)
+}
+
+func (s *session) spawn(ctx context.Context) (_ *process, err error) {
 	s.w.starting.Add(1)
 	defer s.w.starting.Add(-1)
 	// An agent that is no longer wanted may finish starting, since it writes its own settings meanwhile.

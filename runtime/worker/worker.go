@@ -49,9 +49,10 @@ type Config struct {
 // Worker performs effects. It is safe for concurrent use.
 type Worker struct {
 	Config
-	fills    lane
-	turns    atomic.Int32 // in progress
-	starting atomic.Int32 // processes that have yet to take their memory
+	fills     lane
+	migration sync.Once    // the first start of an agent that must make it alone
+	turns     atomic.Int32 // in progress
+	starting  atomic.Int32 // processes that have yet to take their memory
 
 	mu        sync.Mutex
 	sessions  map[string]*session // by key
