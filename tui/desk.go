@@ -55,16 +55,18 @@ func (m *model) openDesk(run core.TraceID, task core.TaskID, place api.Desk) {
 	d := &desk{run: run, task: task, dir: place.Dir, shell: shell, cancel: cancel}
 	m.desk, m.dialog = d, nil
 	m.spawn(func() {
-		for {
+		for ended := shell.Ended; ; {
 			select {
-			case <-shell.Drawn:
+			case <-ctx.Done():
+				return
+			case <-shell.Drawn: // its last output may come after its end
 				m.post(ctx, func() {})
-			case <-shell.Ended:
+			case <-ended:
+				ended = nil
 				m.post(ctx, func() {
 					d.exited = true
 					m.leaveDesk()
 				})
-				return
 			}
 		}
 	})
