@@ -46,7 +46,7 @@ func (w world) repo() string { return w.path("repo") }
 func (w world) env() []string {
 	return []string{"HOME=" + w.path("home"), "PATH=" + w.path("bin"), "TMPDIR=" + w.path("tmp"), "WORK=" + w.dir,
 		"USER=ada", "GIT_CONFIG_NOSYSTEM=1", "TERM=xterm-256color", "LANG=C.UTF-8",
-		"GORACE=atexit_sleep_ms=0 log_path=" + w.path("race")}
+		"GORACE=atexit_sleep_ms=0 log_path='" + w.path("race") + "'"}
 }
 
 func (w world) command(name string, args ...string) *exec.Cmd {
