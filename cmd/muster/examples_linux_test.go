@@ -3,14 +3,13 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
-
-	"mvdan.cc/sh/v3/expand"
 
 	"github.com/muster/muster/runtime/core"
 )
@@ -50,31 +49,61 @@ func (r rig) stage(args []string) []string {
 	return args
 }
 
-// Those that need a terminal or a server are run by the tests of the UI, A2A and the cluster.
+// Only ids and addresses are changed. The first run's page is run in order, by its own test.
 func TestEveryExampleRuns(t *testing.T) {
 	t.Parallel()
-	elsewhere, seen := []string{"-C", "demo", "replay", "a2a", "worker", "workers"}, map[string]bool{}
+	seen := map[string]bool{}
 	for path, page := range pages(t) {
-		for _, words := range examples(t, page) {
-			args, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=/home/ada")}, words...)
-			check(t, err)
-			line := strings.Join(args, " ")
-			if len(args) == 0 || slices.Contains(elsewhere, args[0]) || seen[line] || strings.HasSuffix(path, "first-run.md") {
+		for _, e := range examples(t, page, "muster") {
+			name := strings.Join(e.args(t, "HOME=~"), " ")
+			if e.piped {
+				name += " piped"
+			}
+			if seen[name] || strings.HasSuffix(path, "first-run.md") {
 				continue
 			}
-			seen[line] = true
-			t.Run(line, func(t *testing.T) {
+			seen[name] = true
+			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				// The rest of the providers' section: a preset that needs no program of its own.
 				r := newRig(t, "  codex: {command: [sh, -c, exit]}\nlimits: {parallel: 1}", exampleRules+planning(task("limiter")))
-				r.must(r.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))
-				cmd := r.command(r.path("bin/muster"), r.stage(args)...)
-				cmd.Stdin = strings.NewReader("Some text.\n")
-				out, err := cmd.CombinedOutput()
-				if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != int(exitNeedsPerson)) {
-					t.Errorf("%v\n%s", err, out)
-				}
+				r.example(t, e.args(t, "HOME="+r.path("home")), e.piped)
 			})
 		}
 	}
+}
+
+func (r rig) example(t *testing.T, args []string, piped bool) {
+	switch {
+	case args[0] == "-C":
+		r.must(errors.Join(os.MkdirAll(filepath.Dir(args[1]), 0o755), os.Symlink(r.repo(), args[1])))
+		r.looksAndLeaves(t, r.stage(args))
+	case args[0] == "replay":
+		args = r.stage(args)
+		if last := args[len(args)-1]; filepath.Ext(last) != "" {
+			r.run("muster", "export", "--format", "bundle", "-o", last)
+		}
+		r.looksAndLeaves(t, args)
+	case args[0] == "demo" && !piped:
+		r.looksAndLeaves(t, args)
+	case args[0] == "a2a":
+		r.serveA2A(t, args).stops()
+	case args[0] == "worker" || args[0] == "workers":
+		r.poolExample(t, args)
+	default:
+		r.must(r.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))
+		cmd := r.command(r.path("bin/muster"), r.stage(args)...)
+		cmd.Stdin = strings.NewReader("Some text.\n")
+		out, err := cmd.CombinedOutput()
+		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != int(exitNeedsPerson)) {
+			t.Errorf("%v\n%s", err, out)
+		}
+	}
+}
+
+func (r rig) looksAndLeaves(t *testing.T, args []string) {
+	term := r.open(t, args...)
+	term.shows("Tasks")
+	term.press("q")
+	term.exits(exitOK)
 }

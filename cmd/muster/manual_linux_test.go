@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/muster/muster/runtime/core"
@@ -27,27 +28,33 @@ func pages(t *testing.T) map[string]string {
 	return all
 }
 
-// examples lists the arguments of each muster command in a page's shell blocks.
-func examples(t *testing.T, page string) (all [][]*syntax.Word) {
+// An example is one command in a page's shell block.
+type example struct {
+	words []*syntax.Word // without the program
+	piped bool           // into another program
+}
+
+func examples(t *testing.T, page, program string) (all []example) {
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		file, err := syntax.NewParser().Parse(strings.NewReader(block[1]), "")
 		check(t, err)
-		syntax.Walk(file, func(node syntax.Node) bool {
-			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == "muster" {
-				all = append(all, call.Args[1:])
+		var piped syntax.Node
+		for node := range syntax.Preorder(file) {
+			if pipe, ok := node.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
+				piped = pipe.X.Cmd
 			}
-			return true
-		})
+			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == program {
+				all = append(all, example{call.Args[1:], node == piped})
+			}
+		}
 	}
 	return all
 }
 
-func TestTheManualsCommandsParse(t *testing.T) {
-	for _, page := range pages(t) {
-		for _, words := range examples(t, page) {
-			parse(t, words)
-		}
-	}
+func (e example) args(t *testing.T, env ...string) []string {
+	args, err := expand.Fields(&expand.Config{Env: expand.ListEnviron(env...)}, e.words...)
+	check(t, err)
+	return args
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
@@ -70,15 +77,15 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 func TestTheFirstRunGoesAsWritten(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "", "- {role: planner, contains: Retry-After, steps: [{call: {tool: submit_plan, args: "+asJSON([]core.TaskSpec{task("b")})+"}}]}")
-	for _, words := range examples(t, pages(t)["../../docs/first-run.md"]) {
+	for _, e := range examples(t, pages(t)["../../docs/first-run.md"], "muster") {
 		var line strings.Builder
-		check(t, syntax.NewPrinter().Print(&line, &syntax.CallExpr{Args: words}))
+		check(t, syntax.NewPrinter().Print(&line, &syntax.CallExpr{Args: e.words}))
 		var items []core.Waiting
 		check(t, json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
 		command := line.String()
 		for _, item := range items {
 			command = regexp.MustCompile(`\b[0-9a-f]{8}-\d+`).ReplaceAllString(command, string(item.ID))
-			if name := words[0].Lit(); name != "wait" && name != "inbox" && name != "answer" {
+			if name := e.words[0].Lit(); name != "wait" && name != "inbox" && name != "answer" {
 				r.run("muster", "answer", string(item.ID), "approve")
 				r.run("muster", "wait")
 			}

@@ -88,7 +88,11 @@ func (w *world) starts(plan string) {
 }
 
 func TestEveryBlockOfTheManualLoads(t *testing.T) {
-	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(newWorld(t).doc("configuration.md"), -1)
+	var blocks [][]string
+	pages, _ := filepath.Glob(docs + "*.md")
+	for _, page := range pages {
+		blocks = append(blocks, regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(newWorld(t).doc(filepath.Base(page)), -1)...)
+	}
 	if len(blocks) == 0 {
 		t.Fatal("found no YAML")
 	}
