@@ -73,11 +73,12 @@ You can call them too, except those that concern the calling agent itself:
 | Ids | ''put_artifact'' and ''subscribe_to_events'' return ''{"id": …}''. |
 | Pages | A tool with an ''offset'' returns ''{"text": …}'', %d KiB at most. While there is more it adds ''next_offset'', to pass as the next ''offset''. |
 | Sizes | A request holds 64 MiB, an artifact 256 MiB, a note 1 MiB, a message's payload 64 KiB, and an agent's memory 64 KiB. |
+| Rate | An agent may make %d calls at once, and %d a second after that. A call past this waits its turn, or is refused if that would take over %s. Closing calls (''submit_plan'', ''report_to_parent'', ''submit_review'') are counted apart, so others never hold one up. |
 `
 
 func TestTheReferenceIsCurrent(t *testing.T) {
 	var doc strings.Builder
-	fmt.Fprintf(&doc, strings.ReplaceAll(introduction, "''", "`"), schemaVersion, pageSize>>10)
+	fmt.Fprintf(&doc, strings.ReplaceAll(introduction, "''", "`"), schemaVersion, pageSize>>10, callBurst, callsPerSecond, longestWait)
 	for _, tool := range table() {
 		audience := strings.ReplaceAll(strings.Trim(fmt.Sprint(tool.roles), "[]"), " ", ", ")
 		if len(tool.roles) == len(everyone) {

@@ -25,6 +25,7 @@ const trace = core.TraceID("0123456789abcdef0123456789abcdef")
 type rig struct {
 	testing.TB
 	server   *Server
+	client   *http.Client
 	url, dir string
 
 	mu        sync.Mutex
@@ -37,11 +38,17 @@ type rig struct {
 }
 
 func newRig(t testing.TB, delegates bool, tasks ...core.TaskSpec) *rig {
-	r := &rig{TB: t, run: core.New(trace), dir: t.TempDir()}
-	r.server = NewServer(r, "test")
+	r := newRun(t, delegates, tasks...)
 	web := httptest.NewServer(r.server)
 	t.Cleanup(web.Close)
-	r.url = web.URL
+	r.url, r.client = web.URL, web.Client()
+	return r
+}
+
+// newRun is a rig that listens nowhere.
+func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *rig {
+	r := &rig{TB: t, run: core.New(trace), dir: t.TempDir()}
+	r.server, r.client = NewServer(r, "test"), &http.Client{Transport: r}
 
 	profiles := map[string]core.Profile{}
 	for _, role := range everyone {
@@ -134,7 +141,7 @@ func (a agent) post(method, params string) (status int, result json.RawMessage) 
 	req, _ := http.NewRequest(http.MethodPost, a.url, strings.NewReader(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)))
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"Authorization": {"Bearer " + a.Token}, "Mcp-Protocol-Version": {"2025-06-18"}}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := a.client.Do(req)
 	if err != nil {
 		a.Fatal(err)
 	}

@@ -50,13 +50,14 @@ type Pass struct {
 	server     *Server
 	guest      Guest
 	markListed func()
+	pace       pace
 	spool      spool
 }
 
 // Admit gives an agent a pass. It can list its tools at once, and call them once it is hired.
 func (s *Server) Admit(g Guest) *Pass {
 	listed := make(chan struct{})
-	p := &Pass{Token: rand.Text(), Listed: listed, server: s, guest: g, markListed: sync.OnceFunc(func() { close(listed) })}
+	p := &Pass{Token: rand.Text(), Listed: listed, server: s, guest: g, pace: newPace(), markListed: sync.OnceFunc(func() { close(listed) })}
 	s.passes.Store(p.Token, p)
 	return p
 }
@@ -138,6 +139,9 @@ func (s *Server) serve(ctx context.Context, offered []tool, req *mcp.CallToolReq
 	p := s.pass(req.Extra.Header)
 	if p == nil {
 		return "", errNoPass
+	}
+	if err := p.pace.await(ctx, req.Params.Name); err != nil {
+		return "", err
 	}
 	p.guest.Desk.Called()
 	c := &call{Guest: p.guest, ctx: ctx, backend: s.backend, spool: &p.spool}

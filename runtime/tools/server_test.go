@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/time/rate"
 
 	"github.com/muster/muster/prompts"
 	"github.com/muster/muster/runtime/core"
@@ -152,6 +153,7 @@ func TestAnExecutorReadsLittle(t *testing.T) {
 
 func BenchmarkCall(b *testing.B) {
 	a := newRig(b, false, task("a")).admit("executor-1", core.Executor)
+	a.pace.usual.SetLimit(rate.Inf) // the cost of a call, and not the limit on them
 	for b.Loop() {
 		a.ok("remember", `{"key":"k","value":"v"}`)
 	}

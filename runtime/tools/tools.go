@@ -68,6 +68,7 @@ type tool struct {
 // handler is what a tool takes and does.
 type handler struct {
 	readOnly bool
+	closing  bool
 	schema   func() *jsonschema.Schema
 	run      func(c *call, args json.RawMessage) (string, error)
 	// malformed, if set, answers an agent whose arguments break the schema.
@@ -92,6 +93,13 @@ func writes[A any](f func(*call, A) (string, error)) handler {
 func reads[A any](f func(*call, A) (string, error)) handler {
 	h := writes(f)
 	h.readOnly = true
+	return h
+}
+
+// closes is writes for a function by which an agent hands in its work.
+func closes[A any](f func(*call, A) (string, error)) handler {
+	h := writes(f)
+	h.closing = true
 	return h
 }
 
