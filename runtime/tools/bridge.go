@@ -21,12 +21,9 @@ func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer)
 	if url == "" || token == "" {
 		return fmt.Errorf("%s and %s are not both set: muster starts this command for its agents", URLVar, TokenVar)
 	}
-	transport := &http.Transport{}
-	defer transport.CloseIdleConnections()
-	upstream, err := mcp.NewClient(&mcp.Implementation{Name: "muster-bridge"}, nil).Connect(ctx, &mcp.StreamableClientTransport{
-		Endpoint: url, HTTPClient: &http.Client{Transport: bearer{token, transport}}, DisableStandaloneSSE: true}, nil)
+	upstream, err := Dial(ctx, url, "Bearer "+token)
 	if err != nil {
-		return fmt.Errorf("reach muster's tools at %s: %w", url, err)
+		return err
 	}
 	defer upstream.Close()
 
@@ -49,15 +46,25 @@ func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer)
 	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: leftOpen{out}, MaxLineLength: maxRequest})
 }
 
-type bearer struct {
-	token string
-	next  http.RoundTripper
+// Dial connects to the server at url, with the value of an Authorization header.
+func Dial(ctx context.Context, url, authorization string) (*mcp.ClientSession, error) {
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "muster-bridge"}, nil).Connect(ctx, &mcp.StreamableClientTransport{
+		Endpoint: url, HTTPClient: &http.Client{Transport: authorized(authorization)}, DisableStandaloneSSE: true}, nil)
+	if err != nil {
+		return nil, fmt.Errorf("reach muster's tools at %s: %w", url, err)
+	}
+	return session, nil
 }
 
-func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
+// direct goes through no proxy.
+var direct = &http.Transport{}
+
+type authorized string
+
+func (a authorized) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+b.token)
-	return b.next.RoundTrip(r)
+	r.Header.Set("Authorization", string(a))
+	return direct.RoundTrip(r)
 }
 
 type leftOpen struct{ io.Writer }

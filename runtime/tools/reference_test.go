@@ -69,7 +69,7 @@ You can call them too, except those that concern the calling agent itself:
 | Identity | Each agent has its own bearer token. An unknown or revoked one gets status 401. |
 | Roles | An agent is offered its role's tools and can call no others. A coordinator is the planner of a workflow that delegates. |
 | Waiting | No tool blocks. The agent ends its turn, and the answer or event is its next prompt. |
-| Refusals | A tool error that names the field and what to change. An unknown field is refused; ''null'' counts as left out. The third refused plan in a row is a halt. |
+| Refusals | A tool error that names the field and what to change. A name that is no role's tool is error -32602. An unknown field is refused; ''null'' counts as left out. The third refused plan in a row is a halt. |
 | Ids | ''put_artifact'' and ''subscribe_to_events'' return ''{"id": …}''. |
 | Pages | A tool with an ''offset'' returns ''{"text": …}'', %d KiB at most. While there is more it adds ''next_offset'', to pass as the next ''offset''. |
 | Sizes | A request holds 64 MiB, an artifact 256 MiB, a note 1 MiB, a message's payload 64 KiB, and an agent's memory 64 KiB. |

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 const (
@@ -110,8 +111,8 @@ func (s *Server) menu(audience core.Role) http.Handler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			switch req := req.(type) {
 			case *mcp.CallToolRequest:
-				// The SDK's answer for a tool of another role is a protocol error, which a model may never see.
-				if index(offered, req.Params.Name) < 0 {
+				// The SDK would call another role's tool unknown: a protocol error, which a model may never see.
+				if name := req.Params.Name; index(offered, name) < 0 && index(table(), name) >= 0 {
 					return serve(ctx, req)
 				}
 			case *mcp.ListToolsRequest:
@@ -123,7 +124,7 @@ func (s *Server) menu(audience core.Role) http.Handler {
 		}
 	})
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
-		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequest})
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxRequest})
 }
 
 func newMCPServer(version string) *mcp.Server {
@@ -154,10 +155,10 @@ func (s *Server) serve(ctx context.Context, offered []tool, req *mcp.CallToolReq
 // toolHandler makes every refusal a tool error, which a model reads.
 func (s *Server) toolHandler(offered []tool) mcp.ToolHandler {
 	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		text, err := s.serve(ctx, offered, req)
+		result, err := s.serve(ctx, offered, req)
 		if err != nil {
-			text = err.Error()
+			result = text.Clean(err.Error())
 		}
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: err != nil}, nil
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result}}, IsError: err != nil}, nil
 	}
 }

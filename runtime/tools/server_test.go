@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/time/rate"
 
@@ -56,6 +58,58 @@ func TestAWebPageIsRefused(t *testing.T) {
 	if r.server.ServeHTTP(reply, req); reply.Code != http.StatusForbidden {
 		t.Errorf("got status %d", reply.Code)
 	}
+}
+
+// connect speaks the newest MCP.
+func (a agent) connect() *mcp.ClientSession {
+	session, err := Dial(a.Context(), a.url, "Bearer "+a.Token)
+	if err != nil {
+		a.Fatal(err)
+	}
+	a.Cleanup(func() { session.Close() })
+	return session
+}
+
+func isUnknownTool(err error) bool {
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && refusal.Code == jsonrpc.CodeInvalidParams
+}
+
+func TestAnUnknownToolIsAProtocolError(t *testing.T) {
+	session := newRig(t, false, task("a")).admit("executor-1", core.Executor).connect()
+	if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "nothing"}); !isUnknownTool(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// stuckDesk answers only once the call is cancelled.
+type stuckDesk struct {
+	Desk
+	begun, ended chan struct{}
+}
+
+func (d stuckDesk) Changes(ctx context.Context) ([]core.Change, error) {
+	close(d.begun)
+	defer close(d.ended)
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestHangingUpCancelsACall(t *testing.T) {
+	r := newRig(t, false, task("a"))
+	desk := stuckDesk{r, make(chan struct{}), make(chan struct{})}
+	session := agent{r, r.server.Admit(Guest{Trace: trace, Agent: "executor-1", Role: core.Executor, Desk: desk})}.connect()
+	ctx, hangUp := context.WithCancel(t.Context())
+	go func() { <-desk.begun; hangUp() }()
+	if _, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "get_workspace"}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	<-desk.ended
+}
+
+func TestARefusalHoldsNoEscapeCode(t *testing.T) {
+	a := newRig(t, false, task("a")).admit("executor-1", core.Executor)
+	a.refused("put_artifact", `{"name":"n","path":"ab\u001b[2Jsent"}`, "absent")
 }
 
 func TestAWholeNumberIsAnInteger(t *testing.T) {
@@ -123,6 +177,12 @@ func TestBridge(t *testing.T) {
 			if got, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name}); err != nil || got.IsError != refused {
 				t.Errorf("%s: %+v, %v", name, got, err)
 			}
+		}
+		if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "nothing"}); !isUnknownTool(err) {
+			t.Errorf("an unknown tool gave %v", err)
+		}
+		if _, err := session.ListTools(t.Context(), nil); err != nil {
+			t.Errorf("after an unknown tool: %v", err)
 		}
 		a.Revoke()
 		if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "get_my_task"}); err == nil {
