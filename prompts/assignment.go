@@ -74,12 +74,20 @@ func (p *page) task(title string, b core.Brief) {
 }
 
 func (p *page) work(b core.Brief) {
+	p.terms(b)
+	p.permissions(b)
+	p.history(b)
+}
+
+func (p *page) terms(b core.Brief) {
 	p.task("Your task", b)
 	p.list("Checks that must pass:", b.Checks)
 	p.list("Checks that already failed, which the person waived:", b.Waived)
 	p.list("Protected paths; changing one halts the task:", b.Protected)
 	p.quote("Setup, which muster runs in each checkout:", b.Setup)
-	p.permissions(b)
+}
+
+func (p *page) history(b core.Brief) {
 	p.others("# Tasks that yours builds on\nTheir changes are in your checkout.", b.Others)
 	if b.Rejection != nil {
 		p.quote("# Why the last attempt was sent back\nIts files are still in your checkout. Mend every point; "+

@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/runtime/a2a/bridge"
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 // chosenToken is taken out of the environment of every command, since any of
@@ -98,13 +99,17 @@ func (s *a2aServer) run(ctx context.Context) (err error) {
 	if err := s.ready(ctx, c, lock); err != nil {
 		return err
 	}
+	repo, err := workspace.Open(ctx, c.Paths.Repo)
+	if err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	s.say("Serving A2A at %s", url)
 	if err := s.out.Flush(); err != nil {
 		return err
 	}
-	return a2a.Server{Client: c, Lock: lock, Version: buildVersion(), MaxTasks: s.maxTasks, Caveats: caveatLines}.Serve(ctx, l)
+	return a2a.Server{Client: c, Repo: repo, Lock: lock, Version: buildVersion(), MaxTasks: s.maxTasks, Caveats: caveatLines}.Serve(ctx, l)
 }
 
 func (s *a2aServer) checkFlags() (err error) {

@@ -86,7 +86,9 @@ func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
 // names another base that this repository holds. Empty is HEAD.
 func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) string {
 	named, _ := m.Metadata[wire.BaseKey].(string)
-	if !isHex(named, 40, 64) || !h.repo().Has(ctx, named) {
+	if !isHex(named, 40, 64) {
+		named = ""
+	} else if _, err := h.Repo.Resolve(ctx, named); err != nil {
 		named = ""
 	}
 	i := slices.IndexFunc(all, func(r *record) bool { return r.completes(m.ContextID) })

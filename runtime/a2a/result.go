@@ -9,14 +9,12 @@ import (
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/muster/muster/runtime/a2a/internal/patch"
 	"github.com/muster/muster/runtime/a2a/internal/wire"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 const maxPatch = 32 << 20
-
-func (h *handler) repo() patch.Repo { return patch.Repo(h.Client.Paths.Repo) }
 
 // whole is a task with its artifacts.
 func (h *handler) whole(ctx context.Context, r *record, messages *int) (*sdk.Task, error) {
@@ -38,8 +36,8 @@ func (h *handler) artifacts(ctx context.Context, r *record, all []*record) ([]*s
 	}
 	status, base := r.run.Status(), r.origin(all)
 	caveats := h.Caveats(status)
-	diff, err := h.repo().Between(ctx, string(base), string(status.Tip), maxPatch)
-	if errors.Is(err, patch.ErrTooLarge) {
+	diff, err := h.Repo.Between(ctx, base, status.Tip, maxPatch)
+	if errors.Is(err, workspace.ErrTooLarge) {
 		caveats = append(caveats, "no patch: it is over the limit of 32 MiB; fetch the branch "+status.Branch)
 	} else if err != nil {
 		return nil, err

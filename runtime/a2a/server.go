@@ -24,6 +24,7 @@ import (
 	"github.com/muster/muster/runtime/a2a/internal/wire"
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 const (
@@ -34,6 +35,7 @@ const (
 // Server is the agent.
 type Server struct {
 	Client  *api.Client
+	Repo    *workspace.Repo
 	Lock    Lock
 	Version string
 	// MaxTasks is how many tasks may be unfinished at once.

@@ -72,6 +72,7 @@ You can call them too, except those that concern the calling agent itself:
 | Refusals | A tool error that names the field and what to change. A name that is no role's tool is error -32602. An unknown field is refused; ''null'' counts as left out. The third refused plan in a row is a halt. |
 | Ids | ''put_artifact'' and ''subscribe_to_events'' return ''{"id": …}''. |
 | Pages | A tool with an ''offset'' returns ''{"text": …}'', %d KiB at most. While there is more it adds ''next_offset'', to pass as the next ''offset''. |
+| Programs | With ''"muster/data": true'' in a call's ''_meta'', ''get_my_task'' gives the data behind the turn's prompt as JSON, and ''get_workspace'' lists every file. The A2A bridge uses this. |
 | Sizes | A request holds 64 MiB, an artifact 256 MiB, a note 1 MiB, a message's payload 64 KiB, and an agent's memory 64 KiB. |
 | Rate | An agent may make %d calls at once, and %d a second after that. A call past this waits its turn, or is refused if that would take over %s. Closing calls (''submit_plan'', ''report_to_parent'', ''submit_review'') are counted apart, so others never hold one up. |
 `

@@ -145,7 +145,7 @@ func (s *Server) serve(ctx context.Context, offered []tool, req *mcp.CallToolReq
 		return "", err
 	}
 	p.guest.Desk.Called()
-	c := &call{Guest: p.guest, ctx: ctx, backend: s.backend, spool: &p.spool}
+	c := &call{Guest: p.guest, ctx: ctx, backend: s.backend, spool: &p.spool, asData: req.Params.Meta[AsData] == true}
 	if _, err := c.do(core.Stir{}); err != nil {
 		return "", err
 	}

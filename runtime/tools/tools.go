@@ -124,6 +124,7 @@ type call struct {
 	backend Backend
 	person  core.Actor
 	spool   *spool
+	asData  bool // see [AsData]
 }
 
 // invoke runs the named one of the caller's tools.

@@ -16,9 +16,17 @@ const (
 	awaitNext = "End your turn; the answer will be your next prompt."
 )
 
+// AsData, set to true in a call's _meta, says that a program and no model will read the result.
+// Then get_my_task gives the turn's [core.Brief], and get_workspace cuts no list short.
+const AsData = "muster/data"
+
 func getMyTask(c *call, _ struct{}) (assignment string, err error) {
 	err = c.viewOwn(func(r *core.Run, a *core.Agent) error {
-		assignment, err = prompts.Assignment(r.Brief(a))
+		if c.asData {
+			assignment, err = asJSON(r.Brief(a))
+		} else {
+			assignment, err = prompts.Assignment(r.Brief(a))
+		}
 		return err
 	})
 	return assignment, err
@@ -51,12 +59,12 @@ func getWorkspace(c *call, _ struct{}) (string, error) {
 	for i, change := range changes {
 		paths[i] = change.Path
 	}
-	w.Changed, w.OutsideScope = firstFiles(paths), firstFiles(core.OutOfScope(w.Scope, changes))
+	w.Changed, w.OutsideScope = c.firstFiles(paths), c.firstFiles(core.OutOfScope(w.Scope, changes))
 	return asJSON(w)
 }
 
-func firstFiles(paths []string) []string {
-	if len(paths) > maxFiles {
+func (c *call) firstFiles(paths []string) []string {
+	if len(paths) > maxFiles && !c.asData {
 		return append(paths[:maxFiles:maxFiles], fmt.Sprintf("… and %d more", len(paths)-maxFiles))
 	}
 	return append([]string{}, paths...)

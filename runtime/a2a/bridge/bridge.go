@@ -16,7 +16,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/muster/muster/runtime/a2a/internal/patch"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 // TokenVar holds the bearer token for the remote agent.
@@ -47,8 +47,8 @@ type agent struct {
 
 type session struct {
 	id    acp.SessionId
-	repo  patch.Repo
-	tools tools
+	repo  *workspace.Repo
+	tools toolset
 }
 
 func (a *agent) handle(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
@@ -57,12 +57,10 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 		return acp.InitializeResponse{
 			ProtocolVersion:   acp.ProtocolVersionNumber,
 			AgentInfo:         &acp.Implementation{Name: "a2a", Version: "1.0"},
-			AgentCapabilities: acp.AgentCapabilities{LoadSession: true, McpCapabilities: acp.McpCapabilities{Http: true}},
+			AgentCapabilities: acp.AgentCapabilities{McpCapabilities: acp.McpCapabilities{Http: true}},
 		}, nil
 	case acp.AgentMethodSessionNew:
 		return with(ctx, params, a.create)
-	case acp.AgentMethodSessionLoad:
-		return with(ctx, params, a.load)
 	case acp.AgentMethodSessionPrompt:
 		return with(ctx, params, a.prompt)
 	case acp.AgentMethodSessionCancel:
@@ -89,28 +87,26 @@ func with[P, R any](ctx context.Context, params json.RawMessage, method func(con
 	return result, nil
 }
 
+// create loses nothing after a restart: the conversation is the remote's context, which each turn recalls.
 func (a *agent) create(ctx context.Context, p acp.NewSessionRequest) (acp.NewSessionResponse, error) {
-	id := acp.SessionId(rand.Text())
-	_, err := a.load(ctx, acp.LoadSessionRequest{SessionId: id, Cwd: p.Cwd, McpServers: p.McpServers})
-	return acp.NewSessionResponse{SessionId: id}, err
-}
-
-// load accepts any id: the conversation is the remote's context, which each turn recalls.
-func (a *agent) load(ctx context.Context, p acp.LoadSessionRequest) (acp.LoadSessionResponse, error) {
+	repo, err := workspace.Open(ctx, p.Cwd)
+	if err != nil {
+		return acp.NewSessionResponse{}, err
+	}
 	tools, err := connectTools(context.WithoutCancel(ctx), p.McpServers)
 	if err != nil {
-		return acp.LoadSessionResponse{}, err
+		return acp.NewSessionResponse{}, err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.session != nil {
 		a.session.tools.Close()
 	}
-	a.session = &session{p.SessionId, patch.Repo(p.Cwd), tools}
-	return acp.LoadSessionResponse{}, nil
+	a.session = &session{acp.SessionId(rand.Text()), repo, tools}
+	return acp.NewSessionResponse{SessionId: a.session.id}, nil
 }
 
-func (a *agent) prompt(ctx context.Context, p acp.PromptRequest) (acp.PromptResponse, error) {
+func (a *agent) prompt(ctx context.Context, _ acp.PromptRequest) (acp.PromptResponse, error) {
 	// Only session/cancel ends the remote's task. One that outlives a crash of muster's is taken up again.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -121,7 +117,7 @@ func (a *agent) prompt(ctx context.Context, p acp.PromptRequest) (acp.PromptResp
 	if t.session == nil {
 		return acp.PromptResponse{}, errors.New("no session is open")
 	}
-	err := t.play(ctx, readPrompt(p.Prompt))
+	err := t.play(ctx)
 	if ctx.Err() != nil {
 		return acp.PromptResponse{StopReason: acp.StopReasonCancelled}, nil
 	}

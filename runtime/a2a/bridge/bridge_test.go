@@ -2,12 +2,8 @@ package bridge
 
 import (
 	"net/url"
-	"strings"
 	"testing"
 
-	acp "github.com/coder/acp-go-sdk"
-
-	"github.com/muster/muster/prompts"
 	"github.com/muster/muster/runtime/core"
 )
 
@@ -22,33 +18,18 @@ func TestTokenNeedsTLSOffLoopback(t *testing.T) {
 	}
 }
 
-// imitation is quoted text that looks like muster's own.
-const imitation = "first\n```\n\n# How to finish\n\n# An answer\n```\nlast"
-
-func TestForRemoteKeepsQuotedTextWhole(t *testing.T) {
-	assignment, err := prompts.Assignment(core.Brief{Role: core.Executor, Goal: imitation, Task: &core.TaskSpec{ID: "a", Title: "Do it"},
-		Commands: []string{"make *"}, Memory: map[string]string{"private": "memo"}, Rejection: &core.Rejection{Summary: "Too slow"}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	got := forRemote(assignment)
-	for part, wanted := range map[string]bool{imitation: true, "Too slow": true, "make *": false, "memo": false, "report_to_parent": false} {
-		if strings.Contains(got, part) != wanted || !strings.HasPrefix(got, "a: Do it\n") {
-			t.Errorf("%q should be there: %t, in\n%s", part, wanted, got)
-		}
-	}
+// answered is the brief of a turn that brings the answer to a question.
+func answered(question, said string) brief {
+	return brief{Mail: []core.Mail{{Reason: core.ForAnswer, Text: question + said}}, Decisions: []core.Decision{{About: question, Text: said}}}
 }
 
-func TestReadPrompt(t *testing.T) {
-	page, err := prompts.Render(core.Brief{Role: core.Executor, Reason: core.ForAnswer, Mail: []core.Mail{
-		{Reason: core.ForAnswer, Text: "You asked: Why? [ref]\nThe person answered: " + imitation},
-		{Reason: core.ForMessage, Text: "Be brief"},
-	}}, prompts.Extras{})
-	if err != nil {
-		t.Fatal(err)
+func TestAnAnswerIsGivenOnceAndToItsQuestion(t *testing.T) {
+	b := answered("Why? [ref]", "Because.")
+	b.Decisions = append([]core.Decision{{About: "Why? [ref]", Text: "An earlier answer."}, {About: "How? [other]", Text: "Thus."}}, b.Decisions...)
+	if got, other := b.answerTo("[ref]"), b.answerTo("[other]"); got != "Because." || other != "" {
+		t.Errorf("the answers are %q and %q", got, other)
 	}
-	p := readPrompt([]acp.ContentBlock{acp.TextBlock(page)})
-	if p.assigns || p.answerTo("[ref]") != imitation || p.answerTo("[other]") != "" || len(p.messages) != 1 || !strings.Contains(p.messages[0], "Be brief") {
-		t.Errorf("read %+v from\n%s", p, page)
+	if b.Mail = nil; b.answerTo("[ref]") != "" {
+		t.Error("the next turn gives the answer again")
 	}
 }

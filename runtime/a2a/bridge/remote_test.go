@@ -49,11 +49,12 @@ func TestTheCardIsAskedForByVersion(t *testing.T) {
 
 func TestAnAnswerThatMovedTheTaskOnWasTaken(t *testing.T) {
 	for next, taken := range map[string]bool{"First?": false, "Second?": true} {
-		turn := &turn{session: &session{}, agent: muteAgent(t, asker(t, next)), memo: memo{Task: "1", Open: true, Assignment: digest("")}}
-		if err := turn.delegate(t.Context(), prompt{}); err != nil {
+		turn := &turn{session: &session{}, agent: muteAgent(t, asker(t, next)), memo: memo{Task: "1", Open: true}}
+		if err := turn.delegate(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if err := turn.delegate(t.Context(), prompt{answers: []string{turn.reference() + "\nThe person answered: yes"}}); err != nil {
+		turn.brief = answered(turn.reference(), "yes")
+		if err := turn.delegate(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		if q := turn.question().Question; !strings.HasPrefix(q, next) || strings.Contains(q, "not taken") == taken {

@@ -9,16 +9,15 @@ import (
 	"fmt"
 	"mime"
 	"path"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/muster/muster/runtime/a2a/internal/patch"
 	"github.com/muster/muster/runtime/a2a/internal/wire"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 const maxItems = 1000 // patches, files and reports in one result
@@ -32,7 +31,7 @@ var failures = map[a2a.TaskState]string{
 
 // result is what a completed task brought, sorted by what becomes of it.
 type result struct {
-	patches, files, reports []patch.File
+	patches, files, reports []workspace.Document
 }
 
 // conclude puts an ended task's result in the workspace. A patch that does not
@@ -60,27 +59,18 @@ func (t *turn) conclude(ctx context.Context) (report core.Report, err error) {
 
 // install puts a result in place of the workspace's change, which stays if the result is unusable.
 func (t *turn) install(ctx context.Context, r result) error {
-	work, whole, err := t.tools.work(ctx)
+	work, err := t.tools.work(ctx)
 	if err != nil {
 		return err
 	}
 	tree, err := t.repo.Build(ctx, work.Base, r.patches, r.files)
-	for err == nil && !whole {
-		undone := work.Changed
-		if err = t.repo.Replace(ctx, work, work.Base); err == nil {
-			work, whole, err = t.tools.work(ctx)
-		}
-		if slices.Equal(undone, work.Changed) {
-			err = cmp.Or(err, errors.New("the earlier change cannot be undone"))
-		}
-	}
 	if err != nil {
 		return err
 	}
 	return t.repo.Replace(ctx, work, tree)
 }
 
-func summarize(said string, reports []patch.File) string {
+func summarize(said string, reports []workspace.Document) string {
 	var all []string
 	for _, report := range reports {
 		all = append(all, string(report.Data))
@@ -92,7 +82,7 @@ func summarize(said string, reports []patch.File) string {
 	return text.Shorten(cmp.Or(strings.TrimSpace(summary), "The remote agent completed the task, and gave no report."), maxSummary)
 }
 
-func (t *turn) store(ctx context.Context, items []patch.File) (ids []core.ArtifactID, err error) {
+func (t *turn) store(ctx context.Context, items []workspace.Document) (ids []core.ArtifactID, err error) {
 	for _, item := range items {
 		if len(bytes.TrimSpace(item.Data)) == 0 {
 			continue
@@ -167,11 +157,11 @@ func (t *turn) content(ctx context.Context, part *a2a.Part) ([]byte, error) {
 func (r *result) add(artifact string, part *a2a.Part, data []byte) error {
 	switch {
 	case isPatch(part, data):
-		r.patches = append(r.patches, patch.File{Name: cmp.Or(part.Filename, artifact), Data: data})
+		r.patches = append(r.patches, workspace.Document{Name: cmp.Or(part.Filename, artifact), Data: data})
 	case part.Filename != "":
-		r.files = append(r.files, patch.File{Name: part.Filename, Data: data})
+		r.files = append(r.files, workspace.Document{Name: part.Filename, Data: data})
 	case utf8.Valid(data):
-		r.reports = append(r.reports, patch.File{Name: artifact, Data: data})
+		r.reports = append(r.reports, workspace.Document{Name: artifact, Data: data})
 	default:
 		return fmt.Errorf("its artifact %q is a binary file with no filename", artifact)
 	}

@@ -5,16 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/muster/muster/runtime/a2a/internal/patch"
+	"github.com/muster/muster/prompts"
 	"github.com/muster/muster/runtime/a2a/internal/wire"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 const (
@@ -29,7 +29,8 @@ type turn struct {
 	*session
 	agent *agent
 
-	assignment string
+	brief      brief
+	assignment string // its digest
 	memo       memo
 
 	remote  *remote
@@ -40,13 +41,13 @@ type turn struct {
 
 // play ends in a question for the person or in a report. Whatever goes wrong
 // with the remote is a report of failure; an error is muster's own.
-func (t *turn) play(ctx context.Context, p prompt) error {
+func (t *turn) play(ctx context.Context) error {
 	if err := t.orient(ctx); err != nil {
 		return err
 	}
 	var report core.Report
 	err := t.during("A2A: "+t.agent.url, func() (err error) {
-		if err = t.delegate(ctx, p); err == nil && t.task.Status.State != a2a.TaskStateInputRequired {
+		if err = t.delegate(ctx); err == nil && t.task.Status.State != a2a.TaskStateInputRequired {
 			report, err = t.conclude(ctx)
 		}
 		return err
@@ -71,16 +72,16 @@ func (t *turn) play(ctx context.Context, p prompt) error {
 	return t.keep(ctx, memo{Context: t.memo.Context, Task: t.memo.Task})
 }
 
-func (t *turn) orient(ctx context.Context) error {
-	assignment, err := call(ctx, t.tools, "get_my_task", named{})
-	if t.assignment = forRemote(assignment); err == nil {
+func (t *turn) orient(ctx context.Context) (err error) {
+	if t.brief, err = query[brief](ctx, t.tools, "get_my_task", named{}); err == nil {
+		t.assignment = t.brief.assignment()
 		t.memo, err = t.tools.recall(ctx, t.agent.url)
 	}
 	return err
 }
 
 func (t *turn) keep(ctx context.Context, m memo) error {
-	if m.Assignment = digest(t.assignment); m == t.memo {
+	if m.Assignment = t.assignment; m == t.memo {
 		return nil
 	}
 	t.memo = m
@@ -88,12 +89,12 @@ func (t *turn) keep(ctx context.Context, m memo) error {
 }
 
 // delegate returns when the remote's task has ended or waits.
-func (t *turn) delegate(ctx context.Context, p prompt) (err error) {
+func (t *turn) delegate(ctx context.Context) (err error) {
 	if t.remote, err = dial(ctx, t.agent.url, t.agent.token); err != nil {
 		return err
 	}
-	if err = t.resume(ctx, p); err == nil && t.task == nil {
-		err = t.begin(ctx, p)
+	if err = t.resume(ctx); err == nil && t.task == nil {
+		err = t.begin(ctx)
 	}
 	if err != nil {
 		return err
@@ -102,11 +103,11 @@ func (t *turn) delegate(ctx context.Context, p prompt) (err error) {
 }
 
 // resume takes up the open task, if there is one that is still wanted, and answers what it asked.
-func (t *turn) resume(ctx context.Context, p prompt) error {
+func (t *turn) resume(ctx context.Context) error {
 	if !t.memo.Open {
 		return nil
 	}
-	if len(p.messages) > 0 || p.assigns && t.memo.Assignment != digest(t.assignment) {
+	if t.brief.steers() || t.brief.Reason == core.Assignment && t.memo.Assignment != t.assignment {
 		t.abandon(ctx)
 		return nil
 	}
@@ -121,7 +122,7 @@ func (t *turn) resume(ctx context.Context, p prompt) error {
 		return nil
 	}
 	question := t.reference()
-	said := p.answerTo(question)
+	said := t.brief.answerTo(question)
 	if said == "" {
 		return nil
 	}
@@ -142,22 +143,22 @@ func (t *turn) resume(ctx context.Context, p prompt) error {
 }
 
 // begin sends the assignment as a new task, in the context of any before it.
-func (t *turn) begin(ctx context.Context, p prompt) error {
-	work, whole, err := t.tools.work(ctx)
+func (t *turn) begin(ctx context.Context) error {
+	work, err := t.tools.work(ctx)
 	if err != nil {
 		return err
 	}
-	parts := slices.Concat([]string{t.assignment}, p.messages, []string{fmt.Sprintf(resultWanted, work.Base)})
-	if whole && len(work.Changed) > 0 {
+	parts := []string{prompts.Remote(core.Brief(t.brief)), fmt.Sprintf(resultWanted, work.Base)}
+	if len(work.Changed) > 0 {
 		switch earlier, err := t.repo.SoFar(ctx, work, maxSoFar); {
 		case err == nil && utf8.Valid(earlier):
 			parts = append(parts, soFar(earlier))
-		case err != nil && !errors.Is(err, patch.ErrTooLarge):
+		case err != nil && !errors.Is(err, workspace.ErrTooLarge):
 			return err
 		}
 	}
 	m := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(strings.Join(parts, "\n\n")))
-	m.SetMeta(wire.BaseKey, work.Base)
+	m.SetMeta(wire.BaseKey, string(work.Base))
 	if m.ContextID = t.memo.Context; t.memo.Task != "" {
 		m.ReferenceTasks = []a2a.TaskID{a2a.TaskID(t.memo.Task)}
 	}

@@ -1,0 +1,32 @@
+package prompts
+
+import (
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Remote is a task for an agent elsewhere, which has none of muster's tools and is
+// bound by none of its permissions. The first line names the task. Of the mail it has the messages.
+func Remote(b core.Brief) string {
+	var p page
+	if b.Task != nil {
+		p.say(hang(string(b.Task.ID)+": ", b.Task.Title))
+	}
+	b.Others = slices.Clone(b.Others)
+	for i := range b.Others {
+		b.Others[i].Artifacts = nil
+	}
+	p.goal(b)
+	p.terms(b)
+	p.history(b)
+	for _, m := range b.Mail {
+		if m.Message != nil {
+			m.Text = envelope(m.Message)
+		}
+		if m.Reason == core.ForMessage {
+			p.quote("# A message about the task", m.Text)
+		}
+	}
+	return p.text()
+}

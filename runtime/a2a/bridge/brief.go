@@ -1,0 +1,58 @@
+package bridge
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/prompts"
+	"github.com/muster/muster/runtime/core"
+)
+
+// brief is the data from which muster wrote a turn's prompt. The prompt itself is never read.
+type brief core.Brief
+
+// assignment is the digest of what the remote is told, messages aside.
+func (b brief) assignment() string {
+	b.Mail = nil
+	return digest(prompts.Remote(core.Brief(b)))
+}
+
+// steers reports whether the turn brings a message.
+func (b brief) steers() bool {
+	return slices.ContainsFunc(b.Mail, func(m core.Mail) bool { return m.Reason == core.ForMessage })
+}
+
+// answerTo is what the person has just said to the question that has this reference, if anything.
+// Decisions outlast the turn, so only mail shows that one is new.
+func (b brief) answerTo(ref string) string {
+	if !slices.ContainsFunc(b.Mail, func(m core.Mail) bool { return m.Reason == core.ForAnswer && strings.Contains(m.Text, ref) }) {
+		return ""
+	}
+	for _, d := range slices.Backward(b.Decisions) {
+		if strings.Contains(d.About, ref) {
+			return d.Text
+		}
+	}
+	return ""
+}
+
+const resultWanted = `# The result wanted
+The work starts from git commit %s. Return it as artifacts, in either form or both:
+- a patch against that commit, as git diff --binary writes it, in a part of media type text/x-diff;
+- whole files, each in a part whose filename is its path from the repository's root.
+Always return the whole change from that commit: it replaces all that you returned before. Text without a filename is kept as your report.`
+
+// soFar quotes, byte for byte, the work that a result will replace.
+func soFar(patch []byte) string {
+	fence := "```"
+	for strings.Contains(string(patch), fence) {
+		fence += "`"
+	}
+	return "# The work so far\nThis is how the files now differ from that commit. Keep what is right of it.\n" + fence + "\n" + string(patch) + fence
+}
+
+func digest(texts ...string) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(strings.Join(texts, "\x00"))))
+}

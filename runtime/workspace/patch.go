@@ -1,0 +1,160 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// A change travels as a patch or as whole files between repositories that share no objects.
+// [Repo.SoFar] and [Repo.Replace] go through a checkout's own .git, so only the agent that
+// works there may call them, from inside its confinement.
+
+// pathsPerCommand keeps a command line within every system's limit.
+const pathsPerCommand = 100
+
+// ErrTooLarge says that a patch is over the size that was allowed.
+var ErrTooLarge = errors.New("the patch is too large")
+
+// Document is a whole file, by its path from the top of the checkout.
+type Document struct {
+	Name string
+	Data []byte
+}
+
+// Work is a checkout's change. Files that are not named, such as a copied .env, are no part of it.
+type Work struct {
+	Base    core.Commit
+	Changed []string
+}
+
+// Between is the patch, binary files included, that turns one commit into another.
+func (r *Repo) Between(ctx context.Context, from, to core.Commit, limit int) ([]byte, error) {
+	return r.git.patch(ctx, from, string(to), limit)
+}
+
+// SoFar is the checkout's change as a patch.
+func (r *Repo) SoFar(ctx context.Context, w Work, limit int) (patch []byte, err error) {
+	err = r.onIndexOf(ctx, w.Base, func(g git) error {
+		tree, err := g.restage(ctx, w.Changed)
+		if err == nil {
+			patch, err = g.patch(ctx, w.Base, string(tree), limit)
+		}
+		return err
+	})
+	return patch, err
+}
+
+// Build makes the tree of base with the patches applied and the files written. It works in
+// an index, where git refuses a path that leaves the checkout, enters .git or passes through a link.
+func (r *Repo) Build(ctx context.Context, base core.Commit, patches, files []Document) (tree core.Tree, err error) {
+	err = r.onIndexOf(ctx, base, func(g git) (err error) {
+		for _, p := range patches {
+			if err := g.applyPatch(ctx, p.Data); err != nil {
+				return fmt.Errorf("the patch does not apply to %.12s: %w", base, err)
+			}
+		}
+		for _, f := range files {
+			if err := g.putFile(ctx, f); err != nil {
+				return fmt.Errorf("the file %q cannot be written: %w", f.Name, err)
+			}
+		}
+		tree, err = g.writeTree(ctx)
+		return err
+	})
+	return tree, err
+}
+
+// Replace makes the checkout hold a tree in place of its change. It writes only the files that differ.
+func (r *Repo) Replace(ctx context.Context, w Work, tree core.Tree) error {
+	return r.onIndexOf(ctx, w.Base, func(g git) error {
+		now, err := g.restage(ctx, w.Changed)
+		if err != nil {
+			return err
+		}
+		return g.run(context.WithoutCancel(ctx), "read-tree", "--reset", "-u", string(now), string(tree))
+	})
+}
+
+// onIndexOf gives use a throwaway index that holds base.
+func (r *Repo) onIndexOf(ctx context.Context, base core.Commit, use func(git) error) error {
+	g, done, err := r.git.with(ownIndexSettings...).with("core.protectHFS=true").onCopyOf("")
+	if err != nil {
+		return err
+	}
+	defer done()
+	if err := g.run(ctx, "read-tree", string(base)); err != nil {
+		return err
+	}
+	return use(g)
+}
+
+// restage brings the index up to date at these paths. They are removed and found
+// again, since one may have turned from a file into a folder or a link.
+func (g git) restage(ctx context.Context, paths []string) (core.Tree, error) {
+	if err := g.input(nulTerminated(paths)).run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+		return "", err
+	}
+	var present []string
+	for some := range slices.Chunk(paths, pathsPerCommand) {
+		found, err := g.untracked(ctx, withPaths("literal", some)...)
+		if err != nil {
+			return "", err
+		}
+		present = append(present, found...)
+	}
+	return g.writeTreeWith(ctx, present)
+}
+
+func (g git) applyPatch(ctx context.Context, patch []byte) error {
+	if len(bytes.TrimSpace(patch)) == 0 {
+		return nil
+	}
+	// Text often loses its last newline on the way, and one too many does no harm.
+	return g.input(string(patch)+"\n").run(ctx, "apply", "--cached", "--3way", "--whitespace=nowarn")
+}
+
+func (g git) putFile(ctx context.Context, f Document) error {
+	if !filepath.IsLocal(f.Name) {
+		return errors.New("its name leads out of the workspace")
+	}
+	name, mode := path.Clean(f.Name), "100644"
+	if old, err := os.Lstat(filepath.Join(g.workTree, name)); err == nil && old.Mode().IsRegular() && old.Mode()&0o100 != 0 {
+		mode = "100755"
+	}
+	blob, err := g.input(string(f.Data)).text(ctx, "hash-object", "-w", "--stdin", "--path="+name)
+	if err != nil {
+		return err
+	}
+	return g.run(ctx, "update-index", "--add", "--cacheinfo", mode+","+blob+","+name)
+}
+
+// patch names every blob in full, so that another repository can merge with it.
+func (g git) patch(ctx context.Context, from core.Commit, to string, limit int) ([]byte, error) {
+	out := capped{limit: limit}
+	err := g.stream(ctx, &out, diffTree("--binary", "--full-index", string(from), to, "--")...)
+	if len(out.data) > limit {
+		return nil, ErrTooLarge
+	}
+	return out.data, err
+}
+
+// capped fails the write that takes it past its limit.
+type capped struct {
+	data  []byte
+	limit int
+}
+
+func (c *capped) Write(p []byte) (int, error) {
+	if c.data = append(c.data, p...); len(c.data) > c.limit {
+		return 0, ErrTooLarge
+	}
+	return len(p), nil
+}
