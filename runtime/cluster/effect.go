@@ -2,9 +2,9 @@ package cluster
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
@@ -105,5 +105,7 @@ func outbound(e core.Effect, to claim) (_ core.Effect, withheld []string) {
 
 // isReference reports whether a value only names a variable, which the worker fills in from its own environment.
 func isReference(value string) bool {
-	return regexp.MustCompile(`^(?i:(bearer|basic|token) )?\$\{\w+\}$`).MatchString(value)
+	const variable = "${_}"
+	scheme, ok := strings.CutSuffix(core.Expand(value, func(string) string { return variable }), variable)
+	return ok && slices.Contains([]string{"", "bearer ", "basic ", "token "}, strings.ToLower(scheme))
 }

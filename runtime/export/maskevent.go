@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
-	"regexp"
 
 	"github.com/muster/muster/runtime/core"
 )
@@ -25,11 +24,9 @@ func (m *masker) event(e *core.Event) {
 	maskAll(m, e)
 }
 
-var reference = regexp.MustCompile(`\$\{\w+\}`)
-
 func (m *masker) blank(values map[string]string) {
 	for name, value := range values {
-		m.learn(name, reference.ReplaceAllStringFunc(value, func(ref string) string { return m.env[ref[2:len(ref)-1]] }))
+		m.learn(name, core.Expand(value, func(variable string) string { return m.env[variable] }))
 		values[name] = ""
 	}
 }
