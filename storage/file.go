@@ -3,9 +3,11 @@ package storage
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -85,6 +87,10 @@ func (f *file) writable() error {
 func (f *file) explain(verb string, err error) error {
 	if err == nil || errors.Is(err, ErrNoRun) || errors.Is(err, ErrAmbiguous) {
 		return err
+	}
+	// The system knows the file by the name that it was made under, which is gone.
+	if onPath, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(onPath.Path, f.path) {
+		err = onPath.Err
 	}
 	return fmt.Errorf("%s the store %s: %w", verb, f.path, err)
 }

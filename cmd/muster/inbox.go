@@ -103,6 +103,10 @@ func meaningOf(item core.Item, option core.Option) meaning {
 		return meaning{purpose: "offered by the agent"}
 	case item.Kind == core.BaselineItem && option == core.Edit:
 		m.purpose = "new checks or setup"
+	case option == core.Retry && item.Cause == core.HaltFinal:
+		m.purpose = "ask the planner for tasks that fix it; --text adds advice"
+	case option == core.Retry && !item.Cause.Reassignable():
+		m.purpose = "once the cause is mended"
 	case option == core.Always && len(item.Patterns) > 0:
 		m.purpose += ": " + text.Reveal(strings.ReplaceAll(strings.Join(item.Patterns, ", "), "\n", "⏎"))
 	}

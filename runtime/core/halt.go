@@ -18,9 +18,13 @@ const (
 	HaltTurns    HaltCause = "turns"
 	HaltBadPlans HaltCause = "bad_plans"
 	HaltProvider HaltCause = "provider"
+	HaltMachine  HaltCause = "machine"
 	HaltJob      HaltCause = "job"
 	HaltFinal    HaltCause = "final"
 )
+
+// Reassignable reports whether the retry of a halt may name another agent.
+func (c HaltCause) Reassignable() bool { return c != HaltMachine && c != HaltJob && c != HaltFinal }
 
 // TaskHalted records that a task waits on a halt in the inbox.
 type TaskHalted struct {
@@ -77,6 +81,8 @@ func (d *decision) answerHalt(item *Item, ans Answer) (func(), error) {
 		}
 	}
 	switch {
+	case ans.Agent != "" && !item.Cause.Reassignable():
+		return nil, Invalidf("this halt is no one agent's, so there is none to replace: retry without naming one")
 	case ans.Option == Abort:
 		return func() { d.end(Failed, item.Title) }, nil
 	case ans.Option == Skip:
@@ -110,6 +116,8 @@ func (d *decision) retry(item *Item, choice choice) {
 	switch {
 	case item.Cause == HaltJob:
 		d.emit(item.Task, "", JobRetried{item.Job})
+	case item.Cause == HaltMachine:
+		d.restoreMachine()
 	case item.Cause == HaltProvider:
 		d.restoreProvider(item.Provider, choice.backend)
 	case a == nil || a.Role.Writes():

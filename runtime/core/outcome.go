@@ -27,7 +27,8 @@ const (
 	Stalled     Outcome = "stalled"
 	Crashed     Outcome = "crashed"     // the process ended, or answered with an error
 	Throttled   Outcome = "throttled"   // the provider is rate-limited or overloaded
-	Unavailable Outcome = "unavailable" // the provider is logged out or out of credit
+	Unavailable Outcome = "unavailable" // the provider is logged out, out of credit or cannot be run
+	Obstructed  Outcome = "obstructed"  // the machine failed it, as with a full disk
 	Displaced   Outcome = "displaced"   // the worker that it ran on is gone
 )
 
@@ -61,7 +62,7 @@ func (f TurnEnded) apply(r *Run, e Event) {
 	} else {
 		a.Backoffs = 0
 	}
-	if f.Unsent || f.Outcome == Throttled || f.Outcome == Unavailable {
+	if f.Unsent || f.Outcome == Throttled || f.Outcome == Unavailable || f.Outcome == Obstructed {
 		r.charge(a, -1)
 	}
 	if t := r.Task(a.Task); a.Role.Writes() && turn.Epoch == t.Epoch && !t.TakenOver {
@@ -134,6 +135,8 @@ func (d *decision) recoverFrom(a *Agent, end TurnEnded) {
 	case end.Outcome == Throttled && a.Backoffs <= maxBackoffs:
 	case end.Outcome == Throttled, end.Outcome == Unavailable:
 		d.haltProvider(a, end.Words)
+	case end.Outcome == Obstructed:
+		d.haltMachine(a, end.Words)
 	case end.Outcome == TimedOut && a.Role.Writes() && t.Stage == TaskRunning && a.Due == "":
 		d.submit(t, AttemptSubmitted{TimedOut: true})
 	default:

@@ -23,20 +23,26 @@ func (d *decision) haltProvider(a *Agent, words string) {
 	}
 }
 
-// strandedOn lists the agents that are parked for no other reason than their provider.
-func (r *Run) strandedOn(provider string) []*Agent {
+// stranded lists the agents that are parked for no other reason than their provider or the machine.
+func (r *Run) stranded() []*Agent {
 	return filter(r.live, func(a *Agent) bool {
 		halted := func(item *Item) bool { return item.Kind == HaltItem && item.Cause != HaltJob }
 		t := r.Task(a.Task)
 		held := slices.ContainsFunc(a.items, halted) ||
 			t != nil && a.Role.Writes() && (t.TakenOver || slices.ContainsFunc(t.items, func(i *Item) bool { return i.Cause == HaltRejected }))
-		return a.Live() && a.Parked && a.Backend.Provider == provider && !held
+		return a.Live() && a.Parked && !held
 	})
 }
 
-// withdrawOutages drops the halts of providers that nobody waits for any more.
+func (r *Run) strandedOn(provider string) []*Agent {
+	return filter(r.stranded(), func(a *Agent) bool { return a.Backend.Provider == provider })
+}
+
+// withdrawOutages drops the halts, of a provider or the machine, that nobody waits on any more.
 func (d *decision) withdrawOutages() {
-	d.withdraw(filter(d.Inbox, func(item *Item) bool { return item.Provider != "" && len(d.strandedOn(item.Provider)) == 0 }))
+	d.withdraw(filter(d.Inbox, func(item *Item) bool {
+		return item.Provider != "" && len(d.strandedOn(item.Provider)) == 0 || item.Cause == HaltMachine && len(d.obstructed()) == 0
+	}))
 }
 
 // ProviderMoved records that the agents of one provider run elsewhere from now on.

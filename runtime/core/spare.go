@@ -11,7 +11,7 @@ const (
 // spend nothing, and they are no part of the log: once such an agent is hired,
 // its process is owed under the same key and simply goes on.
 func (r *Run) spares() []Duty {
-	if r.State.Ended() || !r.maySpend() {
+	if r.State.Ended() || !r.maySpend() || r.breakdown() != nil {
 		return nil
 	}
 	var duties []Duty

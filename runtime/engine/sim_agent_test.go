@@ -9,7 +9,7 @@ import (
 )
 
 var failures = []core.Outcome{core.Finished, core.Finished, core.TimedOut, core.Stalled, core.Crashed, core.Crashed,
-	core.Throttled, core.Unavailable, core.Displaced}
+	core.Throttled, core.Unavailable, core.Displaced, core.Obstructed}
 
 // takeTurn has an agent do one thing: start, call some tool, fail, or do its work and end the turn.
 func (s *sim) takeTurn(c *call) {

@@ -220,7 +220,9 @@ func (s *sim) checkState() {
 // checkSlotsUsed: a task that could start has started, whatever others wait for.
 func (s *sim) checkSlotsUsed() {
 	r := s.run
-	stopped := count(r.Inbox, func(item *core.Item) bool { return item.Kind == core.BudgetItem || item.Provider != "" }) > 0
+	stopped := count(r.Inbox, func(item *core.Item) bool {
+		return item.Kind == core.BudgetItem || item.Provider != "" || item.Cause == core.HaltMachine
+	}) > 0
 	crowded := count(r.LiveAgents(), func(a *core.Agent) bool { return a.Role.Writes() && !a.Parked }) > 2*r.Settings.Limits.Parallel+1
 	if stopped || crowded || !r.Examined || r.Round != nil && !r.Settings.Workflow.Delegates || r.Settings.Profiles["code"].Serial ||
 		count(r.Tasks, holdsSlot) >= r.Settings.Limits.Parallel {

@@ -102,7 +102,7 @@ func (l *link) send(order supervisor.Order) (pid int, err error) {
 	case report.Step != supervisor.StepExec:
 		return 0, fmt.Errorf("%s: %w", report.Step, errno)
 	case errors.Is(errno, syscall.ENOENT), errors.Is(errno, syscall.ENOEXEC):
-		return 0, fmt.Errorf("%w: check that %s is built for this system, or that its #! line names an installed program", errno, order.Path)
+		return 0, notFoundError(fmt.Sprintf("%v: check that %s is built for this system, or that its #! line names an installed program", errno, order.Path))
 	default:
 		return 0, errno
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/proc/internal/supervisor"
 )
 
-// Start starts a child. If the program is missing, the error is exec.ErrNotFound.
+// Start starts a child. If the program is missing or cannot run here, the error is exec.ErrNotFound.
 func Start(spec Spec) (*Process, error) {
 	if len(spec.Argv) == 0 {
 		return nil, errors.New("start a process: the command is empty")

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"strconv"
@@ -136,7 +137,7 @@ func (b *bench) fill(ctx context.Context, place core.Place) error {
 		b.w.mu.Unlock()
 	}
 	if err := b.slot.Sync(ctx, place.Head, place.Files, strconv.Itoa(place.Epoch)); err != nil {
-		return err
+		return cmp.Or(b.full(), err) // git says only that it is unable to write
 	}
 	b.epoch = place.Epoch
 	return b.slot.Copy(ctx, b.site().Site.Copy)

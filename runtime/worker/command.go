@@ -48,7 +48,7 @@ func (b *bench) run(ctx context.Context, c command) (core.CheckResult, error) {
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer time.AfterFunc(c.timeout, func() { stop(errTimedOut) }).Stop()
+	defer time.AfterFunc(c.timeout, func() { stop(fmt.Errorf("%w after %s, which is limits.check", errTimedOut, c.timeout)) }).Stop()
 	screen := text.NewScreenWriter(log)
 	spec := b.shell(c.line)
 	spec.Output, spec.KeepLeftovers = &bounded{screen, maxOutput, func() { stop(errEndless) }}, c.keep != nil
@@ -70,7 +70,12 @@ func (b *bench) run(ctx context.Context, c command) (core.CheckResult, error) {
 		return result, err
 	}
 	result.Passed, result.Exit, result.Took = cut == nil && exit.Success(), exit.Code, time.Since(started)
-	if result.TimedOut = errors.Is(cut, errTimedOut); !result.TimedOut && (cut != nil || exit.Signal != 0) {
+	if !result.Passed {
+		if err := b.full(); err != nil {
+			return result, err
+		}
+	}
+	if result.TimedOut = errors.Is(cut, errTimedOut); cut != nil || exit.Signal != 0 {
 		fmt.Fprintf(log, "\n(%s)\n", ending(exit, cut))
 	}
 	if c.rec != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func (s *session) spawn(ctx context.Context) (_ *process, err error) {
 	return p, nil
 }
 
-func (s *session) connect(ctx context.Context, p *process) error {
+func (s *session) startChild(p *process) (launch acp.Launch, err error) {
 	preset, _ := acp.Lookup(s.spec.Provider.Preset)
 	env := s.bench.environ()
 	for name, value := range s.bench.expand(s.spec.Provider.Env) {
@@ -93,16 +94,16 @@ func (s *session) connect(ctx context.Context, p *process) error {
 	}
 	scratch, err := os.MkdirTemp(s.bench.slot.Scratch, "agent")
 	if err != nil {
-		return err
+		return launch, err
 	}
-	launch, err := preset.Launch(acp.Wishes{Edits: s.spec.Role.Writes(), Runs: s.spec.Role.Runs(),
+	launch, err = preset.Launch(acp.Wishes{Edits: s.spec.Role.Writes(), Runs: s.spec.Role.Runs(),
 		Model: s.spec.Backend.Model, Temperature: s.spec.Temperature, Scratch: scratch, Env: env})
 	if err != nil {
-		return err
+		return launch, err
 	}
 	argv, err := Command(s.spec.Provider)
 	if err != nil {
-		return err
+		return launch, err
 	}
 	p.notices = launch.Notices
 	p.child, err = proc.Start(proc.Spec{
@@ -110,8 +111,15 @@ func (s *session) connect(ctx context.Context, p *process) error {
 		Confinement: confine(s.bench.confinement(), preset, proc.Getenv(env, "HOME"), scratch),
 		Output:      io.MultiWriter(s.rec.terminal(), writerFunc(func(b []byte) { p.screen.add(string(b)) })),
 	})
-	if err != nil {
+	return launch, err
+}
+
+func (s *session) connect(ctx context.Context, p *process) error {
+	launch, err := s.startChild(p)
+	if errors.Is(err, exec.ErrNotFound) {
 		return err
+	} else if err != nil {
+		return obstacle("start its process", err)
 	}
 	if p.conn, err = acp.Connect(ctx, launch, p.child.Stdin, p.child.Stdout, &listener{session: s}); err != nil {
 		return err

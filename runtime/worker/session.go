@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -129,10 +128,7 @@ func (s *session) fill(ctx context.Context, e errand) (err error) {
 	if err == nil {
 		err = s.bench.fill(ctx, e.Session.Place)
 	}
-	if err != nil {
-		return fmt.Errorf("muster could not prepare its workspace: %w", err)
-	}
-	return nil
+	return obstacle("prepare its workspace", err)
 }
 
 // start sees to it that a process has been started in the workspace, and runs setup.
@@ -147,7 +143,7 @@ func (s *session) start(ctx context.Context, e errand, furnish bool) (err error)
 		// An agent can work without its setup, and the checks will say if it still fails.
 		_, err = s.bench.furnish(ctx, e.Site, e.Session.Place.Files, s.rec)
 	}
-	return err
+	return obstacle("run setup", err)
 }
 
 // hasMemory reports whether another agent would leave so many bytes free.

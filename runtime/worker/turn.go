@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,11 +35,16 @@ func (s *session) turn(ctx context.Context, e errand) core.TurnEnded {
 	err := s.enter(ctx)
 	if err == nil {
 		defer s.exit()
-		err = s.converse(ctx, e, &end)
+		if err = s.converse(ctx, e, &end); outcomeOf(err) == core.Crashed && s.bench != nil {
+			err = cmp.Or(s.bench.full(), err)
+		}
 	}
 	if end.Outcome = outcomeOf(err); ctx.Err() != nil {
 		end.Outcome = core.Interrupted
 	} else if err != nil {
+		if end.Outcome == core.Obstructed {
+			end.Words = "" // what the agent last said is beside the point
+		}
 		end.Words = strings.TrimSpace(err.Error() + "\n" + end.Words)
 		s.rec.notice(err.Error())
 	}
@@ -51,16 +58,18 @@ func (s *session) turn(ctx context.Context, e errand) core.TurnEnded {
 }
 
 func outcomeOf(err error) core.Outcome {
-	switch {
+	switch _, machines := errors.AsType[machineError](err); {
 	case err == nil:
 		return core.Finished
+	case machines:
+		return core.Obstructed
 	case errors.Is(err, errTimedOut):
 		return core.TimedOut
 	case errors.Is(err, errStalled):
 		return core.Stalled
 	case errors.Is(err, acp.ErrRateLimited):
 		return core.Throttled
-	case errors.Is(err, acp.ErrLoggedOut), errors.Is(err, acp.ErrOutOfCredit):
+	case errors.Is(err, acp.ErrLoggedOut), errors.Is(err, acp.ErrOutOfCredit), errors.Is(err, exec.ErrNotFound):
 		return core.Unavailable
 	}
 	return core.Crashed
@@ -81,7 +90,7 @@ func (s *session) converse(ctx context.Context, e errand, end *core.TurnEnded) e
 	}
 	prompt, err := s.w.prompt(ctx, e)
 	if err != nil {
-		return err
+		return obstacle("write its prompt", err)
 	}
 	var announcing sync.WaitGroup
 	defer announcing.Wait()
@@ -149,9 +158,9 @@ func (t *turn) watch(ctx context.Context, cut context.CancelCauseFunc, p *proces
 		}
 		switch {
 		case timeLeft <= 0:
-			cut(errTimedOut)
+			cut(fmt.Errorf("%w, past the agent's timeout", errTimedOut))
 		case quietLeft <= 0:
-			cut(errStalled)
+			cut(fmt.Errorf("%w for %s, which is limits.stall", errStalled, limits.Stall))
 			p.stop()
 		case activity.Asking:
 			timeLeft = max(timeLeft, time.Second)

@@ -62,8 +62,21 @@ func TestAnAgentThatWillNotStopIsStopped(t *testing.T) {
 func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.place.Files = core.Commit(strings.Repeat("1", len(r.place.Files)))
-	if end := r.turn(r.executor("{say: Hello}"), ample, ample); !end.Unsent || !strings.HasPrefix(end.Words, "muster could not prepare its workspace") {
+	end := r.turn(r.executor("{say: Hello}"), ample, ample)
+	if end.Outcome != core.Obstructed || !end.Unsent || !strings.HasPrefix(end.Words, "muster could not prepare its workspace") {
 		t.Errorf("got %+v", end)
+	}
+}
+
+func TestAProgramThatCannotRunIsNoCrash(t *testing.T) {
+	r := newRig(t)
+	r.out.Sh("echo '#!/no/such/node' > agent; chmod +x agent")
+	for program, says := range map[string]string{"no-such-agent": "not found on the PATH", r.out.Path + "/agent": "#! line"} {
+		s := r.executor("")
+		s.Provider.Command = []string{program}
+		if end := r.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Words, says) {
+			t.Errorf("%s: got %+v", program, end)
+		}
 	}
 }
 

@@ -1,0 +1,38 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// leastRoom is what a disk must be able to take before a failure on it is believed.
+const leastRoom = 1 << 20
+
+// machineError is a failure in a step of muster's own, for which no agent is to blame.
+type machineError struct{ error }
+
+func (e machineError) Unwrap() error { return e.error }
+
+// obstacle names what muster could not do. It is nil if err is.
+func obstacle(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return machineError{fmt.Errorf("muster could not %s: %w", what, err)}
+}
+
+// full says so if the workspace's disk is. It tries a write, since a quota and
+// the blocks kept for root make the disk's own figures misleading.
+func (b *bench) full() error {
+	probe, err := os.CreateTemp(b.slot.Scratch, "room")
+	if err == nil {
+		_, err = probe.Write(make([]byte, leastRoom))
+		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
+	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return machineError{fmt.Errorf("the disk is full: make room for %s", b.slot.Dir)}
+	}
+	return nil
+}
