@@ -7,6 +7,7 @@ import (
 	"os/exec"
 
 	tea "charm.land/bubbletea/v2"
+	uv "github.com/charmbracelet/ultraviolet"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -20,6 +21,7 @@ type desk struct {
 	task   core.TaskID
 	dir    string
 	shell  *term.Shell
+	origin uv.Position // of its screen
 	exited bool
 	cancel context.CancelFunc
 }
@@ -29,12 +31,25 @@ func (m *model) mayTakeOver() bool {
 	return m.moving() && t != nil && t.Dir != "" && t.Executor() != nil
 }
 
+// workerOf names the worker that has a task's workspace, if one does.
+func workerOf(t *core.Task) string {
+	if a := t.Executor(); a != nil {
+		return draw.Line(a.Host)
+	}
+	return ""
+}
+
 func (m *model) takeOver() {
 	run, task := m.run.Trace, m.task().ID
+	if worker := workerOf(m.task()); worker != "" {
+		m.inform("Cannot take "+string(task)+" over", "Its workspace is on the worker "+worker+". You can still write to its agent: press "+m.keys.label("message")+".")
+		return
+	}
 	// Keys typed while the agent stops are meant for the shell, so they must not reach the UI.
-	m.confirm("Taking over "+string(task), "Its agent is being held.", func() {
+	m.confirm("Take over "+string(task), "Its agent is held, and you get a shell in its workspace.", func() {
 		call(m, api.TakeOver, api.TaskRequest{Run: string(run), Task: task}, func(place api.Desk) { m.openDesk(run, task, place) })
 	})
+	m.dialog.verb = "try again"
 	m.submitDialog()
 }
 
@@ -104,14 +119,41 @@ func (m *model) leaveDesk() {
 	}
 }
 
+// point gives the mouse to the program in the shell.
+func (d *desk) point(msg tea.MouseMsg) {
+	at := uv.Mouse(msg.Mouse())
+	var event uv.MouseEvent = uv.MouseClickEvent(at)
+	switch msg.(type) {
+	case tea.MouseReleaseMsg:
+		event = uv.MouseReleaseEvent(at)
+	case tea.MouseMotionMsg:
+		event = uv.MouseMotionEvent(at)
+	}
+	d.shell.Point(event, d.origin)
+}
+
+// mouseMode leaves the mouse to the terminal, for selecting text, unless the program in the shell asks for it.
+func (d *desk) mouseMode() tea.MouseMode {
+	switch d.shell.Tracking() {
+	case term.NoMouse:
+		return tea.MouseModeNone
+	case term.Moves:
+		return tea.MouseModeAllMotion
+	}
+	return tea.MouseModeCellMotion
+}
+
 func (m *model) drawDesk(r rect) []string {
 	d := m.desk
 	box := draw.Box{Title: draw.Bold.Paint(draw.Line(d.task)) + " " + draw.Yellow.Paint("taken over"),
-		Note: draw.Faint.Paint(draw.Line(d.dir)), Focused: m.dialog == nil, Bare: true}
-	if m.dialog == nil {
+		Note: draw.Faint.Paint(draw.CutStart(draw.Line(d.dir), r.w/2)), Focused: m.dialog == nil, Bare: true}
+	if d.shell.ScrolledBack() {
+		box.Foot = scrolledBack
+	}
+	if d.origin = uv.Pos(r.x+1, r.y+1); m.dialog == nil {
 		d.shell.Resize(box.Inside(r.w, r.h))
 		if x, y, visible := d.shell.Cursor(); visible {
-			m.frame.cursor = tea.NewCursor(r.x+1+x, r.y+1+y)
+			m.frame.cursor = tea.NewCursor(d.origin.X+x, d.origin.Y+y)
 		}
 	}
 	return box.Draw(d.shell.Rows(), r.w, r.h)

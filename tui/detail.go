@@ -28,11 +28,11 @@ func (m *model) drawDetail(r rect) []string {
 	default:
 		box.Title, box.Note = draw.Bold.Paint("Run "+draw.Line(m.run.Trace.Short())), draw.Faint.Paint(draw.Line(m.run.Branch))
 	}
-	m.frame.onClick(r, func(int, int) {
+	m.frame.spots = append(m.frame.spots, spot{r, func(int, int) {
 		if m.focus == inTree {
 			m.focus = inDetail
 		}
-	})
+	}, m.detail.scroll})
 	return m.detail.draw("/"+string(row.task), m.digest.of, box, r, write)
 }
 

@@ -69,6 +69,11 @@ func (m *model) confirm(question, about string, yes func()) {
 	m.dialog = &dialog{title: question, about: about, verb: "yes", submit: func(string, int) { yes() }}
 }
 
+// inform refuses in a box, where the letters of what is probably being typed already are not taken for keys.
+func (m *model) inform(title, about string) {
+	m.dialog = &dialog{title: title, about: about, verb: "close", submit: func(string, int) {}}
+}
+
 func (d *dialog) text() string {
 	if d.input == nil {
 		return ""

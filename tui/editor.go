@@ -2,11 +2,15 @@ package tui
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
+	"strings"
+	"unicode"
 
-	"github.com/goccy/go-yaml"
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -34,12 +38,11 @@ func (m *model) amend(item *core.Item) {
 // edit opens a value as YAML in the person's editor. What they write is kept
 // with the item, so that after a refusal they go on from there.
 func (m *model) edit(item *core.Item, question string, value any, submit func(edited string)) {
-	data, err := yaml.MarshalWithOptions(value, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true))
+	original, err := toYAML(value)
 	if err != nil {
 		m.fail(err)
 		return
 	}
-	original := string(data)
 	m.openEditor(cmp.Or(m.inbox.drafts[item.ID], original), func(edited string) {
 		if m.inbox.drafts = (map[core.ItemID]string{item.ID: edited}); edited == original || edited == "" {
 			m.tell("Nothing was changed.")
@@ -47,6 +50,41 @@ func (m *model) edit(item *core.Item, question string, value any, submit func(ed
 		}
 		m.confirm(question, "If not, your text is kept for when you press "+m.keys.label("edit")+" again.", func() { submit(edited) })
 	})
+}
+
+// toYAML writes a value with the names and the order of its JSON.
+func toYAML(value any) (string, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err = errors.Join(encoder.Encode(nodeOf(gjson.ParseBytes(data))), encoder.Close())
+	return out.String(), err
+}
+
+func nodeOf(value gjson.Result) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.SequenceNode}
+	switch {
+	case value.Type == gjson.String:
+		if node.SetString(value.Str); strings.TrimLeftFunc(value.Str, unicode.IsSpace) != value.Str {
+			node.Style = yaml.DoubleQuotedStyle // the library cannot read its own block that starts so
+		}
+		return node
+	case value.Type != gjson.JSON:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: value.Raw}
+	case value.IsObject():
+		node.Kind = yaml.MappingNode
+	}
+	for key, child := range value.ForEach {
+		if node.Kind == yaml.MappingNode {
+			node.Content = append(node.Content, nodeOf(key))
+		}
+		node.Content = append(node.Content, nodeOf(child))
+	}
+	return node
 }
 
 func (m *model) openEditor(text string, then func(edited string)) {

@@ -14,7 +14,6 @@ import (
 
 const (
 	noticeTime = 5 * time.Second
-	wheelRows  = 3
 	// far is a move to the very start or end.
 	far = 1 << 30
 )
@@ -46,39 +45,9 @@ type frame struct {
 	cursor *tea.Cursor
 }
 
-// spot is a place to click. It gets the position within itself.
-type spot struct {
-	rect
-	click func(x, y int)
-}
-
-func (f *frame) onClick(r rect, click func(x, y int)) { f.spots = append(f.spots, spot{r, click}) }
-
 func (f *frame) wakeAt(t time.Time) {
 	if f.wake.IsZero() || t.Before(f.wake) {
 		f.wake = t
-	}
-}
-
-func (m *model) click(at tea.Mouse) {
-	if m.dialog != nil || at.Button != tea.MouseLeft {
-		return
-	}
-	for _, s := range slices.Backward(m.frame.spots) {
-		if s.has(at.X, at.Y) {
-			s.click(at.X-s.x, at.Y-s.y)
-			return
-		}
-	}
-}
-
-func (m *model) wheel(at tea.Mouse) {
-	switch {
-	case m.desk != nil:
-	case at.Button == tea.MouseWheelUp:
-		m.move(-wheelRows)
-	case at.Button == tea.MouseWheelDown:
-		m.move(wheelRows)
 	}
 }
 
@@ -101,10 +70,7 @@ func (m *model) paint() {
 	for i, row := range rows {
 		rows[i] = strings.TrimRight(row, " ")
 	}
-	m.frame.view = tea.View{Content: strings.Join(rows, "\n"), AltScreen: true, WindowTitle: m.title(), Cursor: m.frame.cursor}
-	if m.mouse && m.desk == nil {
-		m.frame.view.MouseMode = tea.MouseModeCellMotion
-	}
+	m.frame.view = tea.View{Content: strings.Join(rows, "\n"), AltScreen: true, WindowTitle: m.title(), Cursor: m.frame.cursor, MouseMode: m.mouseMode()}
 	if m.run != nil {
 		m.tendPanes()
 	}

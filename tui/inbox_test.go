@@ -1,10 +1,13 @@
 package tui
 
 import (
+	"errors"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 )
 
@@ -143,6 +146,24 @@ func TestEditingInTheEditor(t *testing.T) {
 	ui.sees("Go on with your changes?")
 	ui.press(enter)
 	contains(t, gets[core.Answer](ui, d).Text, "checks: []", "scope: [lib]", "criteria: []")
+}
+
+func TestAPlanComesBackFromTheEditorAsItWent(t *testing.T) {
+	c := chaos{rand.New(rand.NewPCG(1, 1))}
+	texts := []string{"true", "1.0", "null", "a: b # c", "two\nlines\n", " indented\nlines", "\n\nlate", "\ttab\nbed", "\u0085\u007f\u2028"}
+	for range 200 {
+		texts = append(texts, strings.ToValidUTF8(c.text(), ""))
+	}
+	for _, text := range texts {
+		written, err := toYAML(core.Plan{Tasks: []core.TaskSpec{{ID: "a", Title: "A", Objective: text, Criteria: []string{text}}}})
+		plan, refused := config.ParsePlan("the plan", []byte(written))
+		if err = errors.Join(err, refused); err != nil {
+			t.Fatalf("%q: %v in\n%s", text, err, written)
+		}
+		if task := plan.Tasks[0]; task.Objective != text || task.Criteria[0] != text {
+			t.Errorf("%q came back as %q and %q", text, task.Objective, task.Criteria[0])
+		}
+	}
 }
 
 func TestLoggingInFromAHalt(t *testing.T) {

@@ -16,6 +16,8 @@ func keyTable() []section {
 		{"Boxes that ask", func(m *model) bool { return m.dialog != nil }, true, dialogKeys()},
 		{"A workspace taken over", func(m *model) bool { return m.desk != nil }, true, []binding{
 			{"hand-back", "ctrl+]", "hand back or submit (other keys go to the shell)", "Leave the shell: hand the workspace back, submit it, or keep it held", nil, (*model).leaveDesk},
+			{"shell-back", "alt+pgup shift+pgup", "scroll", "Scroll back through what the shell has printed", nil, func(m *model) { m.desk.shell.Scroll(-m.frame.page) }},
+			{"shell-forward", "alt+pgdown shift+pgdown", "", "Scroll forward again", nil, func(m *model) { m.desk.shell.Scroll(m.frame.page) }},
 		}},
 		{"Inbox", on(onInbox), false, inboxKeys()},
 		{"Replay", func(m *model) bool { return m.player != nil && m.help == nil && m.screen != onRuns }, false, replayKeys()},

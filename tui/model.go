@@ -88,10 +88,10 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.press(msg)
 	case tea.PasteMsg:
 		m.paste(msg.Content)
-	case tea.MouseClickMsg:
-		m.click(msg.Mouse())
-	case tea.MouseWheelMsg:
-		m.wheel(msg.Mouse())
+	case tea.MouseMsg:
+		if !m.point(msg) {
+			return m, nil
+		}
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
 	case tea.ColorProfileMsg:
@@ -159,14 +159,6 @@ func (m *model) leave() {
 		return
 	}
 	m.do(tea.Quit)
-}
-
-func (m *model) toggleMouse() {
-	if m.mouse = !m.mouse; m.mouse {
-		m.tell("The mouse clicks and scrolls.")
-	} else {
-		m.tell("The mouse selects text.")
-	}
 }
 
 // wayBack undoes the latest step inward, or is nil if there is none.

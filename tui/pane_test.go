@@ -129,6 +129,43 @@ func TestTakingOver(t *testing.T) {
 	ui.sees("t1 · reviewer")
 }
 
+func TestTheMouseInAShell(t *testing.T) {
+	t.Setenv("SHELL", "/bin/sh")
+	ui := open(t, busy(t, 1))
+	ui.press("t")
+	ui.sees("other keys go to the shell")
+	ui.until("the mouse to be left to the terminal", func() bool { return ui.sent("\x1b[?1002l") })
+	ui.press(`stty -icanon -echo; printf '\033[?1000;1006hat %s\n' ease; cat -v`, enter)
+	ui.sees("at ease")
+	ui.until("the mouse to be taken again", func() bool { return ui.count("\x1b[?1002h") == 2 })
+	ui.press("\x1b[<0;9;1M", "\x1b[<0;11;7M", "\x1b[<32;12;7M", "\x1b[<0;12;36m", "\x1b[<65;11;7M") // the title, a press, a drag, a release, the wheel
+	ui.sees("\n ^[[<0;10;5M^[[<0;11;32m^[[<65;10;5M")
+}
+
+func TestScrollingBackInAShell(t *testing.T) {
+	t.Setenv("SHELL", "/bin/sh")
+	ui := open(t, busy(t, 1))
+	ui.press("t")
+	ui.sees("alt+pgup scroll")
+	ui.press("i=0; while [ $i -lt 50 ]; do echo row$((i+=1)).; done", enter)
+	ui.sees("row50.")
+	ui.loses("row1.")
+	ui.press("\x1b[5;3~")
+	ui.sees("row1.", "scrolled back")
+	ui.press("x")
+	ui.sees("row50.")
+	ui.loses("scrolled back")
+}
+
+func TestTheWheelScrollsWhatItIsOver(t *testing.T) {
+	d := busy(t, 60)
+	d.say("code-2", strings.Repeat("more\n", 99))
+	ui := open(t, d)
+	ui.sees("│ more")
+	ui.press("\x1b[<64;60;12M", strings.Repeat("\x1b[<65;8;4M", 10))
+	ui.sees("scrolled back", "● t60", "┏ ● t1 ")
+}
+
 func TestClickingAndTheWheel(t *testing.T) {
 	d := busy(t, 2)
 	d.say("code-2", strings.Repeat("more\n", 99))

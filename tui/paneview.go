@@ -10,6 +10,8 @@ import (
 	"github.com/muster/muster/tui/term"
 )
 
+var scrolledBack = draw.Yellow.Paint("▼ scrolled back")
+
 func (m *model) drawPane(stream string, r rect, foot string) []string {
 	s, _ := m.sourceOf(stream)
 	p := m.panes[stream]
@@ -18,7 +20,7 @@ func (m *model) drawPane(stream string, r rect, foot string) []string {
 		m.panes[stream] = p
 	}
 	m.frame.shown = append(m.frame.shown, p)
-	m.frame.onClick(r, func(int, int) { m.showPane(stream) })
+	m.frame.spots = append(m.frame.spots, spot{r, func(int, int) { m.showPane(stream) }, func(by int) { m.scrollPane(p, by) }})
 	box := draw.Box{Focused: m.focus == inPanes && stream == m.selected && m.dialog == nil, Bare: m.zoomed}
 	box.Title, box.Note, box.Alert = m.describe(stream, s, r.w)
 	w, h := box.Inside(r.w, r.h)
@@ -69,7 +71,7 @@ func (p *pane) state() string {
 		parts = append(parts, draw.Cyan.Paint("/"+draw.Line(query)))
 	}
 	if !p.feed.Following() {
-		parts = append(parts, draw.Yellow.Paint("▼ scrolled back"))
+		parts = append(parts, scrolledBack)
 	}
 	if done, steps := p.feed.Progress(); steps > 0 {
 		parts = append(parts, draw.Faint.Paint(fmt.Sprintf("%d of %d steps", done, steps)))

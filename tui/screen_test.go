@@ -94,10 +94,12 @@ func (ui *terminal) Write(output []byte) (int, error) {
 	return ui.screen.Write(output)
 }
 
-func (ui *terminal) sent(sequence string) bool {
+func (ui *terminal) sent(sequence string) bool { return ui.count(sequence) > 0 }
+
+func (ui *terminal) count(sequence string) int {
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
-	return strings.Contains(ui.raw.String(), sequence)
+	return strings.Count(ui.raw.String(), sequence)
 }
 
 func (ui *terminal) text() string {

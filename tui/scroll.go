@@ -12,6 +12,12 @@ type list struct{ cursor, top, n int }
 
 func (l *list) move(by int) { l.cursor = max(min(l.cursor+by, l.n-1), 0) }
 
+// slide moves the window with the cursor.
+func (l *list) slide(by int) {
+	l.move(by)
+	l.top += by
+}
+
 // window is the part of n rows that shows in h. It moves only to keep the cursor in it.
 func (l *list) window(n, h int) (from, to int) {
 	l.n = n

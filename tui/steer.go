@@ -30,9 +30,7 @@ func (m *model) recipient() string {
 func (m *model) message(now bool) {
 	to := m.recipient()
 	if to == "" {
-		// The message is probably being typed already, and its letters must not be taken for keys.
-		m.dialog = &dialog{title: "Nobody here can take a message", verb: "close", submit: func(string, int) {},
-			about: "Move to an agent or a task that has not finished. An ended run takes a revision: press " + m.keys.label("revise") + "."}
+		m.inform("Nobody here can take a message", "Move to an agent or a task that has not finished. An ended run takes a revision: press "+m.keys.label("revise")+".")
 		return
 	}
 	d := m.ask("Message to "+to, "What should it know, or do differently?", "send", nil)

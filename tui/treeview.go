@@ -20,7 +20,9 @@ func (m *model) drawTree(r rect) []string {
 	// Where there is height to spare, a title gets a line of its own.
 	roomy := r.w < 70 && len(m.tree.rows)+len(m.run.Tasks)+len(cmp.Or(m.run.Proposal, &core.Plan{}).Tasks) <= r.h-2
 	row := func(i, w int) string { return m.drawTreeRow(m.tree.rows[i], w, roomy) }
-	return m.drawList(&m.tree.list, len(m.tree.rows), box, r, row, func() { m.focus = inTree })
+	rows := m.drawList(&m.tree.list, len(m.tree.rows), box, r, row, func() { m.focus = inTree })
+	m.frame.spots[len(m.frame.spots)-1].scroll = m.tree.slide
+	return rows
 }
 
 func (m *model) drawTreeRow(row treeRow, w int, roomy bool) string {

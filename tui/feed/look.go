@@ -96,6 +96,8 @@ func (k look) tool(t *transcript.ToolCall) []string {
 		mark = draw.Green.Paint("✓")
 	case "failed":
 		mark = draw.Red.Paint("✗")
+	case "cancelled":
+		mark = draw.Faint.Paint("cancelled")
 	}
 	rows := []string{draw.Spread(draw.Blue.Paint("▸ ")+k.title(t), draw.Join(" ", churn, mark), k.width)}
 	if k.unfolded && t.Command != "" {

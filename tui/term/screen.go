@@ -2,6 +2,7 @@
 package term
 
 import (
+	"cmp"
 	"image/color"
 	"io"
 	"slices"
@@ -17,14 +18,16 @@ import (
 type Screen struct {
 	mu sync.Mutex
 	vt *vt.Emulator
+	// back is how many rows of the scrollback show.
+	back int
 }
 
 // NewScreen returns a screen that nobody types on. Close it.
-func NewScreen(w, h int) *Screen { return newScreen(w, h, io.Discard) }
+func NewScreen(w, h int) *Screen { return newScreen(w, h, 1, io.Discard) }
 
-func newScreen(w, h int, replies io.Writer) *Screen {
+func newScreen(w, h, scrollback int, replies io.Writer) *Screen {
 	s := &Screen{vt: vt.NewEmulator(max(w, 2), max(h, 1))}
-	s.vt.SetScrollbackSize(1)
+	s.vt.SetScrollbackSize(scrollback)
 	go io.Copy(replies, s.vt) //nolint:errcheck // it ends with Close; until then a write to the emulator blocks unless its replies are read
 	return s
 }
@@ -33,7 +36,33 @@ func newScreen(w, h int, replies io.Writer) *Screen {
 func (s *Screen) Write(output []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.vt.Write(output)
+	if s.back == 0 {
+		return s.vt.Write(output)
+	}
+	before := s.vt.ScrollbackLen()
+	n, err := s.vt.Write(output)
+	s.scroll(before - s.vt.ScrollbackLen()) // what is being read stays in view
+	return n, err
+}
+
+// Scroll moves through what has left the top of the screen. A full-screen program has no such thing.
+func (s *Screen) Scroll(by int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.scroll(by)
+}
+
+func (s *Screen) scroll(by int) {
+	if s.back = max(min(s.back-by, s.vt.ScrollbackLen()), 0); s.vt.IsAltScreen() {
+		s.back = 0
+	}
+}
+
+// ScrolledBack reports whether the screen shows older rows than its last.
+func (s *Screen) ScrolledBack() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.back > 0
 }
 
 // SetBackground sets the colour that a program is told of when it asks, as an editor does to pick its theme.
@@ -50,11 +79,19 @@ func (s *Screen) Rows() []string {
 	rows, line := make([]string, s.vt.Height()), make(uv.Line, s.vt.Width())
 	for y := range rows {
 		for x := range line {
-			line[x] = safe(*s.vt.CellAt(x, y))
+			line[x] = safe(s.cellAt(x, y-s.back))
 		}
 		rows[y] = line.Render()
 	}
 	return rows
+}
+
+// cellAt takes rows above the first from the scrollback, whose lines end at their last mark.
+func (s *Screen) cellAt(x, y int) uv.Cell {
+	if y >= 0 {
+		return *s.vt.CellAt(x, y)
+	}
+	return *cmp.Or(s.vt.ScrollbackCellAt(x, s.vt.ScrollbackLen()+y), &uv.EmptyCell)
 }
 
 func safe(cell uv.Cell) uv.Cell {

@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 )
 
@@ -18,7 +20,11 @@ type Shell struct {
 
 	cmd *exec.Cmd
 	pty *os.File
+	// modes are those that the program has set, which the emulator keeps to itself.
+	modes map[ansi.Mode]bool
 }
+
+const scrollback = 2000 // rows
 
 // Start runs cmd on a terminal of this size. Close the shell.
 func Start(cmd *exec.Cmd, w, h int) (*Shell, error) {
@@ -28,7 +34,11 @@ func Start(cmd *exec.Cmd, w, h int) (*Shell, error) {
 		return nil, fmt.Errorf("starting %s: %w", cmd.Path, err)
 	}
 	input := make(queue, 1024)
-	s := &Shell{newScreen(w, h, input), make(chan struct{}, 1), make(chan struct{}), cmd, tty}
+	s := &Shell{newScreen(w, h, scrollback, input), make(chan struct{}, 1), make(chan struct{}), cmd, tty, map[ansi.Mode]bool{}}
+	s.vt.SetCallbacks(vt.Callbacks{
+		EnableMode:  func(mode ansi.Mode) { s.modes[mode] = true },
+		DisableMode: func(mode ansi.Mode) { delete(s.modes, mode) },
+	})
 	go s.show()
 	go s.feed(input)
 	go func() {
@@ -71,7 +81,7 @@ func (s *Shell) Press(key uv.KeyPressEvent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key.Mod &^= uv.ModCapsLock | uv.ModNumLock
-	key.IsRepeat = false
+	key.IsRepeat, s.back = false, 0
 	s.vt.SendKey(key)
 }
 
@@ -79,6 +89,7 @@ func (s *Shell) Press(key uv.KeyPressEvent) {
 func (s *Shell) Paste(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.back = 0
 	s.vt.Paste(text)
 }
 
@@ -97,7 +108,7 @@ func (s *Shell) Cursor() (x, y int, visible bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := s.vt.CursorPosition()
-	return at.X, at.Y, !s.vt.CursorHidden()
+	return at.X, at.Y, !s.vt.CursorHidden() && s.back == 0
 }
 
 // Close hangs the terminal up.

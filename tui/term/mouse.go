@@ -1,0 +1,66 @@
+package term
+
+import (
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Tracking is how much a program has asked to hear of the mouse.
+type Tracking int
+
+// Each level takes in those before it.
+const (
+	NoMouse Tracking = iota
+	Presses
+	Releases
+	Drags
+	Moves
+)
+
+var trackingModes = map[ansi.Mode]Tracking{
+	ansi.ModeMouseX10: Presses, ansi.ModeMouseNormal: Releases, ansi.ModeMouseButtonEvent: Drags, ansi.ModeMouseAnyEvent: Moves,
+}
+
+// Tracking is what the program wants of the mouse now.
+func (s *Shell) Tracking() Tracking {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tracking()
+}
+
+func (s *Shell) tracking() (most Tracking) {
+	for mode, level := range trackingModes {
+		if s.modes[mode] {
+			most = max(most, level)
+		}
+	}
+	return most
+}
+
+// Point tells the program of the mouse, if it asked to hear that. The emulator itself would tell it everything.
+// The screen's corner is at origin. A drag that leaves the screen stays at its edge.
+func (s *Shell) Point(event uv.MouseEvent, origin uv.Position) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := event.Mouse()
+	at.X, at.Y = at.X-origin.X, at.Y-origin.Y
+	inside := uv.Pos(at.X, at.Y).In(s.vt.Bounds())
+	at.X, at.Y = max(min(at.X, s.vt.Width()-1), 0), max(min(at.Y, s.vt.Height()-1), 0)
+	needs := Presses
+	switch event.(type) {
+	case uv.MouseReleaseEvent:
+		if !s.modes[ansi.ModeMouseExtSgr] {
+			at.Button = uv.MouseNone // the only way that the old encoding has to say so
+		}
+		event, needs = uv.MouseReleaseEvent(at), Releases
+	case uv.MouseMotionEvent:
+		if event, needs = uv.MouseMotionEvent(at), Drags; at.Button == uv.MouseNone {
+			needs = Moves
+		}
+	default:
+		event = uv.MouseClickEvent(at)
+	}
+	if s.tracking() >= needs && (inside || needs != Presses) {
+		s.vt.SendMouse(event)
+	}
+}
