@@ -1,6 +1,8 @@
 package acp
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -35,6 +37,16 @@ type calls struct {
 func (cs *calls) reset() {
 	cs.byID, cs.ended = nil, nil
 	cs.open.Store(0)
+}
+
+// abandon marks the calls that are open, and returns them.
+func (cs *calls) abandon() (open []*call) {
+	for _, id := range slices.Sorted(maps.Keys(cs.byID)) {
+		if c := cs.byID[id]; c.open() {
+			c.status, open = Abandoned, append(open, c)
+		}
+	}
+	return open
 }
 
 // merge lays an update over what is known of its call.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -74,7 +75,7 @@ func Connect(ctx context.Context, launch Launch, stdin, stdout *os.File, h Handl
 func (c *Conn) initialize(ctx context.Context) error {
 	reply, err := c.call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{
 		ProtocolVersion:    sdk.ProtocolVersionNumber,
-		ClientInfo:         &sdk.Implementation{Name: Muster, Version: "1"},
+		ClientInfo:         &sdk.Implementation{Name: Muster, Version: ownVersion()},
 		ClientCapabilities: sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.ElicitationFormCapabilities{}}},
 	})
 	if err != nil {
@@ -91,6 +92,11 @@ func (c *Conn) initialize(ctx context.Context) error {
 		HTTP:    reply.Get("agentCapabilities.mcpCapabilities.http").Bool(),
 	}
 	return nil
+}
+
+func ownVersion() string {
+	info, _ := debug.ReadBuildInfo()
+	return cmp.Or(cmp.Or(info, &debug.BuildInfo{}).Main.Version, "(devel)")
 }
 
 // Agent returns what the agent said of itself.

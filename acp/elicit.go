@@ -2,74 +2,131 @@ package acp
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 )
 
+// What a person may answer beside a field's own options.
+const (
+	decline    = "decline"
+	skip       = "skip"
+	submit     = "send"
+	startAgain = "start again"
+)
+
+const triesPerQuestion = 3
+
+// content is a form's values, by field.
+type content = map[string]sdk.ElicitationContentValue
+
 // elicit puts a form to the handler as a question for each field.
 func (c *Conn) elicit(ctx context.Context, params gjson.Result) sdk.CreateElicitationResponse {
-	content, ok := c.fill(ctx, params)
+	values, ok := form{c.handler, params.Get("message").Str}.fill(ctx, params.Get("requestedSchema"))
 	switch {
 	case ctx.Err() != nil:
 		return sdk.CreateElicitationResponse{Cancel: &sdk.CreateElicitationCancel{Action: "cancel"}}
 	case !ok:
 		return sdk.CreateElicitationResponse{Decline: &sdk.CreateElicitationDecline{Action: "decline"}}
 	}
-	return sdk.CreateElicitationResponse{Accept: &sdk.CreateElicitationAccept{Action: "accept", Content: content}}
+	return sdk.CreateElicitationResponse{Accept: &sdk.CreateElicitationAccept{Action: "accept", Content: values}}
 }
 
-func (c *Conn) fill(ctx context.Context, params gjson.Result) (map[string]sdk.ElicitationContentValue, bool) {
-	if ctx.Err() != nil {
+type form struct {
+	handler Handler
+	message string
+}
+
+// fill has several answers reviewed together before they are sent. One alone was seen as it was given.
+func (f form) fill(ctx context.Context, schema gjson.Result) (content, bool) {
+	fields, ok := fieldsOf(schema)
+	if !ok {
 		return nil, false
 	}
-	message, fields := params.Get("message").Str, fieldsOf(params.Get("requestedSchema"))
 	if len(fields) == 0 {
-		answer, ok := c.handler.Elicit(ctx, Question{Text: message, Options: []string{"yes", "no"}})
-		return nil, ok && strings.EqualFold(strings.TrimSpace(answer), "yes")
+		return nil, f.choose(ctx, f.message, "yes", "no") == "yes"
 	}
-	content := map[string]sdk.ElicitationContentValue{}
-	for len(fields) > 0 {
-		f := fields[0]
-		fields = fields[1:]
-		// An optional text after a choice is where agents take "something else".
-		var other *field
-		if f.labels != nil && len(fields) > 0 && fields[0].kind == "string" && fields[0].labels == nil && !fields[0].required {
-			other, fields = &fields[0], fields[1:]
+	for {
+		values, review := content{}, f.message+"\nSend these answers?"
+		for _, field := range fields {
+			answer, ok := f.fillField(ctx, values, field, len(fields) > 1)
+			if !ok {
+				return nil, false
+			}
+			review += "\n" + field.text + " → " + answer
 		}
-		if !c.fillField(ctx, content, message, f, other) {
-			return nil, false
+		if len(fields) == 1 {
+			return values, true
+		}
+		if choice := f.choose(ctx, review, submit, startAgain, decline); choice != startAgain {
+			return values, choice == submit
 		}
 	}
-	return content, true
 }
 
-// fillField asks until the answer fits the field, or else goes to other.
-func (c *Conn) fillField(ctx context.Context, content map[string]sdk.ElicitationContentValue, message string, f field, other *field) bool {
-	text := message
-	if !strings.Contains(message, f.text) {
-		text = strings.TrimSpace(message + "\n" + f.text)
+// fillField asks until the answer fits the field, and returns it. One field of several may be optional.
+func (f form) fillField(ctx context.Context, values content, field field, several bool) (string, bool) {
+	text := f.message
+	if !strings.Contains(text, field.text) {
+		text = strings.TrimSpace(text + "\n" + field.text)
 	}
-	if f.kind == "array" {
+	if field.kind == "array" {
 		text += "\nYou may give several, with commas between them."
 	}
-	const tries = 3
-	question := Question{Text: text, Options: f.labels}
-	for range tries {
-		answer, ok := c.handler.Elicit(ctx, question)
-		if !ok || ctx.Err() != nil {
-			return false
-		}
-		if value, fits := f.value(strings.TrimSpace(answer)); fits {
-			content[f.name] = value
-			return true
-		}
-		if other != nil {
-			content[other.name] = sdk.NewElicitationContentValueString(answer)
-			return true
-		}
-		question.Text = text + "\nThe agent takes only " + f.takes() + "."
+	ways := []string{decline}
+	if several && !field.required {
+		ways = []string{skip, decline}
 	}
-	return false
+	ways = slices.DeleteFunc(ways, func(way string) bool { return named(field.labels, way) >= 0 })
+	question := Question{Text: text, Options: slices.Concat(field.labels, ways)}
+	for range triesPerQuestion {
+		answer, ok := f.ask(ctx, question)
+		if !ok {
+			break
+		}
+		if i := named(ways, firstLine(answer)); i >= 0 {
+			return skip, ways[i] == skip
+		}
+		if filled := field.fill(answer); filled != nil {
+			maps.Copy(values, filled)
+			return answer, true
+		}
+		question.Text = text + "\nThe agent takes only " + field.takes() + "."
+	}
+	return "", false
+}
+
+// choose asks until the answer is one of the options. It is empty if none was given.
+func (f form) choose(ctx context.Context, text string, options ...string) string {
+	for range triesPerQuestion {
+		answer, ok := f.ask(ctx, Question{Text: text, Options: options})
+		if !ok {
+			break
+		}
+		if i := named(options, firstLine(answer)); i >= 0 {
+			return options[i]
+		}
+	}
+	return ""
+}
+
+func (f form) ask(ctx context.Context, q Question) (string, bool) {
+	if ctx.Err() != nil {
+		return "", false
+	}
+	answer, ok := f.handler.Elicit(ctx, q)
+	return strings.TrimSpace(answer), ok && ctx.Err() == nil
+}
+
+func firstLine(answer string) string {
+	first, _, _ := strings.Cut(answer, "\n")
+	return strings.TrimSpace(first)
+}
+
+// named is the index of the label that an answer names, or -1.
+func named(labels []string, answer string) int {
+	return slices.IndexFunc(labels, func(label string) bool { return strings.EqualFold(label, answer) })
 }

@@ -18,12 +18,13 @@ type field struct {
 	labels, values   []string // its options
 	limits           string   // a JSON Schema of its bounds alone
 	required         bool
+	other            string // the name of the optional text that follows a choice, where agents take "something else"
 }
 
-func fieldsOf(schema gjson.Result) []field {
-	var fields []field
+// fieldsOf leaves out a field of a type that it does not know, and fails if that one is required.
+func fieldsOf(schema gjson.Result) (fields []field, ok bool) {
 	for name, property := range schema.Get("properties").ForEach {
-		f := field{name: name.Str, kind: property.Get("type").Str, text: firstString(property, "description", "title")}
+		f := field{name: name.Str, kind: property.Get("type").Str, text: cmp.Or(firstString(property, "description", "title"), name.Str)}
 		f.limits = property.Get("{minimum,maximum,minLength,maxLength,pattern,minItems,maxItems}").Raw
 		f.required = slices.ContainsFunc(schema.Get("required").Array(), func(r gjson.Result) bool { return r.Str == f.name })
 		for _, path := range []string{"enum", "oneOf", "items.enum", "items.anyOf"} {
@@ -35,9 +36,36 @@ func fieldsOf(schema gjson.Result) []field {
 		if f.kind == "boolean" {
 			f.labels, f.values = []string{"yes", "no"}, []string{"true", "false"}
 		}
-		fields = append(fields, f)
+		switch last := len(fields) - 1; {
+		case !slices.Contains([]string{"string", "integer", "number", "boolean", "array"}, f.kind):
+			if f.required {
+				return nil, false
+			}
+		case f.kind == "string" && f.labels == nil && !f.required && last >= 0 && fields[last].labels != nil && fields[last].other == "":
+			fields[last].other = f.name
+		default:
+			fields = append(fields, f)
+		}
 	}
-	return fields
+	return fields, true
+}
+
+// fill returns the values that an answer gives, or nil if it does not fit.
+func (f field) fill(answer string) content {
+	if value, fits := f.value(answer); fits {
+		return content{f.name: value}
+	}
+	if f.other == "" {
+		return nil
+	}
+	if !f.required {
+		return content{f.other: sdk.NewElicitationContentValueString(answer)}
+	}
+	_, more, _ := strings.Cut(answer, "\n")
+	if value, fits := f.value(firstLine(answer)); fits {
+		return content{f.name: value, f.other: sdk.NewElicitationContentValueString(strings.TrimSpace(more))}
+	}
+	return nil
 }
 
 // takes says which answers fit.
@@ -45,6 +73,9 @@ func (f field) takes() string {
 	what := cmp.Or(strings.Join(f.labels, ", "), "a value of type "+f.kind)
 	if f.limits != "{}" {
 		what += ", within " + f.limits
+	}
+	if f.other != "" {
+		what += "; anything to add goes on the lines after it"
 	}
 	return what
 }
@@ -81,7 +112,7 @@ func (f field) option(answer string) (string, bool) {
 	if f.labels == nil {
 		return answer, true
 	}
-	if i := slices.IndexFunc(f.labels, func(label string) bool { return strings.EqualFold(label, answer) }); i >= 0 {
+	if i := named(f.labels, answer); i >= 0 {
 		return f.values[i], true
 	}
 	return "", false

@@ -107,6 +107,7 @@ const (
 	InProgress Status = "in_progress"
 	Completed  Status = "completed"
 	Failed     Status = "failed"
+	Abandoned  Status = "cancelled" // its turn was cancelled before it ended
 )
 
 // Request asks leave for a tool call. Any field but Kind and Dir may be empty:

@@ -77,7 +77,7 @@ func TestFormsBecomeQuestions(t *testing.T) {
 	}{
 		{choice + `,"other":{"type":"string"}`, []string{"sqlite"}, `{"action":"accept","content":{"db":"lite"}}`},
 		{choice + `,"other":{"type":"string"}`, []string{"Redis"}, `{"action":"accept","content":{"other":"Redis"}}`},
-		{`"port":{"type":"integer"},"tls":{"type":"boolean"}`, []string{"eighty", " 80", "yes"}, `{"action":"accept","content":{"port":80,"tls":true}}`},
+		{`"port":{"type":"integer"},"tls":{"type":"boolean"}`, []string{"eighty", " 80", "yes", "send"}, `{"action":"accept","content":{"port":80,"tls":true}}`},
 		{`"port":{"type":"integer","minimum":1024,"maximum":null}`, []string{"80", "8080"}, `{"action":"accept","content":{"port":8080}}`},
 		{`"rate":{"type":"number"}`, []string{"NaN", "inf", "0.5"}, `{"action":"accept","content":{"rate":0.5}}`},
 		{`"name":{"type":"string","pattern":"^[a-z]+$"}`, []string{"A b", "ab"}, `{"action":"accept","content":{"name":"ab"}}`},
@@ -86,6 +86,13 @@ func TestFormsBecomeQuestions(t *testing.T) {
 			`{"action":"accept","content":{"os":["linux","bsd"]}}`},
 		{`"os":{"type":"array","items":{"enum":["a, b","c"]}}`, []string{"a, b"}, `{"action":"accept","content":{"os":["a, b"]}}`},
 		{choice, nil, `{"action":"decline"}`},
+		{`"name":{"type":"string"}`, []string{"decline"}, `{"action":"decline"}`},
+		{`"reply":{"type":"string","enum":["Decline"]}`, []string{"decline"}, `{"action":"accept","content":{"reply":"Decline"}}`},
+		{`"a":{"type":"integer"},"b":{"type":"integer"}`, []string{"1", "2", "start again", "skip", "3", "send"}, `{"action":"accept","content":{"b":3}}`},
+		{`"a":{"type":"integer"},"b":{"type":"integer"}`, []string{"1", "2", "decline"}, `{"action":"decline"}`},
+		{`"needed":{"type":"string","enum":["a"]},"note":{"type":"string"}`, []string{"b", "a\nGently"}, `{"action":"accept","content":{"needed":"a","note":"Gently"}}`},
+		{`"needed":{"type":"_colour"}`, []string{"red"}, `{"action":"decline"}`},
+		{`"tint":{"type":"_colour"},"name":{"type":"string"}`, []string{"x"}, `{"action":"accept","content":{"name":"x"}}`},
 		{``, []string{"yes"}, `{"action":"accept"}`},
 	} {
 		answers := make(chan string, len(c.answers))
@@ -97,7 +104,7 @@ func TestFormsBecomeQuestions(t *testing.T) {
 			answer, ok := <-answers
 			return answer, ok && strings.HasPrefix(q.Text, "Which?")
 		}})
-		got := p.ask("elicitation/create", `{"mode":"form","message":"Which?","requestedSchema":{"properties":{`+c.properties+`}}}`)
+		got := p.ask("elicitation/create", `{"mode":"form","message":"Which?","requestedSchema":{"required":["needed"],"properties":{`+c.properties+`}}}`)
 		if got.Get("result").Raw != c.want {
 			t.Errorf("%q gave %s, want %s", c.answers, got.Raw, c.want)
 		}

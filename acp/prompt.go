@@ -22,6 +22,13 @@ const (
 	Cancelled Stop = "cancelled" // also how Codex ends a turn on a denial
 )
 
+// stopNotices tell a person what the end of a turn would not otherwise show.
+var stopNotices = map[Stop]Notice{
+	"refusal":           "The agent refused to go on, and forgets this turn.",
+	"max_tokens":        "The agent stopped at its limit of tokens.",
+	"max_turn_requests": "The agent stopped at its limit of model calls in a turn.",
+}
+
 // Turn is how a prompt was answered.
 type Turn struct{ Stop Stop }
 
@@ -46,7 +53,7 @@ func (c *Conn) Prompt(ctx context.Context, text string) (Turn, error) {
 	defer abandon(nil)
 	c.beginTurn(turn, abandon)
 	reply, err := c.exchange(turn, text)
-	trouble := c.endTurn(reply)
+	trouble := c.endTurn(reply, turn.Err() != nil)
 
 	result := Turn{Stop: Stop(reply.Get("stopReason").Str)}
 	switch {
@@ -73,12 +80,21 @@ func (c *Conn) beginTurn(turn context.Context, abandon func(error)) {
 	r.calls.reset()
 }
 
-func (c *Conn) endTurn(reply gjson.Result) error {
+func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 	r := &c.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.meter.counted { // call by call
 		r.callUsage(reply.Get("usage"))
+	}
+	stop := Stop(reply.Get("stopReason").Str)
+	if cancelled || stop == Cancelled {
+		for _, call := range r.calls.abandon() {
+			r.out.add(r.describe(call))
+		}
+	}
+	if notice, unusual := stopNotices[stop]; unusual {
+		r.out.add(notice)
 	}
 	err := r.trouble.err()
 	r.out.deliver()

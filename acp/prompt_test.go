@@ -80,6 +80,37 @@ func TestCancelAnswersOpenRequests(t *testing.T) {
 	}
 }
 
+func TestCancelMarksTheCallsThatAreLeftOpen(t *testing.T) {
+	p := opened(t, &recorder{})
+	ctx, cancel := context.WithCancel(t.Context())
+	request, turn := p.prompt(ctx)
+	p.send(updateLine(`{"sessionUpdate":"tool_call","toolCallId":"left"}`))
+	p.send(updateLine(`{"sessionUpdate":"tool_call","toolCallId":"ended"}`))
+	cancel()
+	p.expect("session/cancel")
+	p.send(updateLine(`{"sessionUpdate":"tool_call_update","toolCallId":"ended","status":"completed"}`))
+	p.reply(request, `{"stopReason":"cancelled"}`)
+	_, err := turn()
+	must(t, err)
+	last := map[string]Status{}
+	for _, call := range all[ToolCall](p.got) {
+		last[call.ID] = call.Status
+	}
+	if last["left"] != Abandoned || last["ended"] != Completed {
+		t.Errorf("the calls ended as %v", last)
+	}
+}
+
+func TestARefusalIsShown(t *testing.T) {
+	p := opened(t, &recorder{})
+	request, turn := p.prompt(t.Context())
+	p.reply(request, `{"stopReason":"refusal"}`)
+	_, err := turn()
+	if notices := all[Notice](p.got); err != nil || len(notices) != 1 || !strings.Contains(string(notices[0]), "refused") {
+		t.Errorf("got %q, %v", notices, err)
+	}
+}
+
 func TestAnAgentThatReadsNothingIsGivenUp(t *testing.T) {
 	p := opened(t, &recorder{})
 	p.conn.grace = 20 * time.Millisecond

@@ -216,7 +216,7 @@ func TestRealClaudePlannerAsksAndSearches(t *testing.T) {
 		a.answer = func(q Question) (string, bool) { asked = append(asked, q); return answer, true }
 		a.play(t, "cue-ask")
 		heard := slices.ContainsFunc(r.lastRequest().Messages, func(m model.Message) bool { return m.Result && strings.Contains(m.Text, answer) })
-		if len(asked) != 1 || !slices.Equal(asked[0].Options, []string{"Bolt", "Redis"}) || !heard {
+		if len(asked) != 1 || !slices.Equal(asked[0].Options, []string{"Bolt", "Redis", decline}) || !heard {
 			t.Errorf("asked %q; the model heard %q: %t", asked, answer, heard)
 		}
 	}

@@ -101,13 +101,26 @@ func (c *Conn) probeCost(ctx context.Context, id string) error {
 	return err
 }
 
+// configure sets the session's option of a category. For an agent that has none, it calls the older method.
+func (c *Conn) configure(ctx context.Context, id string, offer gjson.Result, category, value string) (err error) {
+	option := firstString(offer, `configOptions.#(id=="`+category+`").id`, `configOptions.#(category=="`+category+`").id`)
+	if option != "" {
+		_, err = c.call(ctx, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionValueId{
+			SessionId: sdk.SessionId(id), ConfigId: sdk.SessionConfigId(option), Value: sdk.SessionConfigValueId(value),
+		})
+	}
+	if option == "" || unsupported(err) {
+		_, err = c.call(ctx, "session/set_"+category, map[string]string{"sessionId": id, category + "Id": value})
+	}
+	return err
+}
+
 func (c *Conn) setMode(ctx context.Context, id string, offer gjson.Result) error {
 	mode := c.launch.mode
-	if mode == "" || mode == firstString(offer, "modes.currentModeId", `configOptions.#(category=="mode").currentValue`) {
+	if mode == "" || mode == firstString(offer, `configOptions.#(category=="mode").currentValue`, "modes.currentModeId") {
 		return nil
 	}
-	_, err := c.call(ctx, sdk.AgentMethodSessionSetMode, sdk.SetSessionModeRequest{SessionId: sdk.SessionId(id), ModeId: sdk.SessionModeId(mode)})
-	if err != nil {
+	if err := c.configure(ctx, id, offer, "mode", mode); err != nil {
 		return fmt.Errorf("put the agent in its %s mode: %w", mode, err)
 	}
 	return nil
@@ -118,20 +131,7 @@ func (c *Conn) setModel(ctx context.Context, s *Session, offer gjson.Result) err
 	if model == "" {
 		return nil
 	}
-	var err error
-	option := firstString(offer, `configOptions.#(id=="model").id`, `configOptions.#(category=="model").id`)
-	if option != "" {
-		_, err = c.call(ctx, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionValueId{
-			SessionId: sdk.SessionId(s.ID), ConfigId: sdk.SessionConfigId(option), Value: sdk.SessionConfigValueId(model),
-		})
-	}
-	if option == "" || unsupported(err) {
-		_, err = c.call(ctx, "session/set_model", struct {
-			Session string `json:"sessionId"`
-			Model   string `json:"modelId"`
-		}{s.ID, model})
-	}
-	switch {
+	switch err := c.configure(ctx, s.ID, offer, "model", model); {
 	case unsupported(err):
 		s.Notices = append(s.Notices, fmt.Sprintf("this provider offers no choice of model, so %s is not used", model))
 	case err != nil:

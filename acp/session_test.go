@@ -14,7 +14,11 @@ func TestConnect(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	p, connected := dial(t, Launch{}, &recorder{})
-	p.reply(p.expect("initialize"), `{"protocolVersion":2}`)
+	greeting := p.expect("initialize")
+	if got := greeting.Get("params.clientInfo"); got.Get("name").Str != Muster || got.Get("version").Str != "(devel)" {
+		t.Errorf("a build with no version introduces itself as %s", got.Raw)
+	}
+	p.reply(greeting, `{"protocolVersion":2}`)
 	if _, err := connected(); err == nil || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("another version gave %v", err)
 	}
@@ -135,6 +139,8 @@ func TestModeAndModel(t *testing.T) {
 		{option, [][2]string{{"set_mode"}, {"set_config_option", unknown}, {"set_model", unknown}}, 1, false},
 		{option, [][2]string{{"set_mode"}, {"set_config_option", invalid}}, 0, true},
 		{"", [][2]string{{"set_mode", unknown}}, 0, true},
+		{`,"modes":{"currentModeId":"ask"},"configOptions":[{"id":"care","category":"mode","currentValue":"auto"}]`,
+			[][2]string{{"set_config_option"}, {"set_model"}}, 0, false},
 	} {
 		p := greet(t, Launch{mode: "ask", model: "large"}, &recorder{}, capable)
 		open := p.open(Setup{Dir: "/repo"})

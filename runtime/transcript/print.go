@@ -81,7 +81,7 @@ func (p *Printer) print(e Entry) {
 // tool prints a call's title when it starts and the rest when it ends, however often it changed.
 func (p *Printer) tool(e Entry) {
 	_, known := p.running[e.Tool.ID]
-	if e.Tool.Status == "completed" || e.Tool.Status == "failed" {
+	if e.Tool.Status == "completed" || e.Tool.Status == "failed" || e.Tool.Status == "cancelled" {
 		delete(p.running, e.Tool.ID)
 		p.toolHeading(e)
 		p.toolDetails(e.Tool)
