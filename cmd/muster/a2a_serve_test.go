@@ -163,6 +163,24 @@ func TestA2ACallerSeesOnlyItsOwnRuns(t *testing.T) {
 	m.tell(second, "abort", sdk.TaskStateCanceled)
 }
 
+func TestA2AFollowUpBuildsOnTheTaskThatItNames(t *testing.T) {
+	t.Parallel()
+	m := newA2ATeam(t, `
+- steps:
+    - run: {command: "echo work > $MUSTER_TRACE_ID"}
+      call: {tool: report_to_parent, args: {success: true, summary: Done.}}
+`, solo)
+	m.serve()
+	conversation := sdk.TaskInfo{ContextID: "ours"}
+	first, second := m.tell(conversation, "One", completes), m.tell(conversation, "Two", completes)
+	message := sdk.NewMessageForTask(sdk.MessageRoleUser, conversation, sdk.NewTextPart("Two, another way"))
+	message.ReferenceTasks = []sdk.TaskID{first.ID}
+	third, err := m.caller(sdk.TransportProtocolJSONRPC).SendMessage(t.Context(), &sdk.SendMessageRequest{Message: message})
+	check(t, err)
+	mentions(t, second.Artifacts[1].Parts[0].Text(), string(first.ID))
+	mentions(t, third.(*sdk.Task).Artifacts[1].Parts[0].Text(), string(first.ID), "!"+string(second.ID))
+}
+
 func TestA2ATokenStaysFromAgents(t *testing.T) {
 	t.Parallel()
 	m := newA2ATeam(t, `

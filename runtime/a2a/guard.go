@@ -2,53 +2,72 @@ package a2a
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"mime"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
+	"github.com/tidwall/gjson"
+	"golang.org/x/time/rate"
 )
 
 const (
 	maxRequest = 8 << 20 // room for a goal of 1 MiB, however JSON escapes it
 	partDepth  = 4       // params, message, parts, a part
+
+	requestBurst      = 1000
+	requestsPerSecond = 100
 )
 
 // rejection turns a request away before the SDK sees it.
 type rejection struct {
 	status, rpcCode int
+	kind            error
 	message         string
 }
 
 var (
-	noToken  = rejection{http.StatusUnauthorized, -31401, "send the server's token, as `Authorization: Bearer TOKEN`"}
-	tooLarge = rejection{http.StatusRequestEntityTooLarge, -32600, "the request was cut off, or is over the limit of 8 MiB"}
-	notJSON  = rejection{http.StatusUnsupportedMediaType, -32005, "send `Content-Type: application/json`"}
+	noToken  = rejection{http.StatusUnauthorized, -31401, sdk.ErrUnauthenticated, "send the server's token, as `Authorization: Bearer TOKEN`"}
+	tooFast  = rejection{http.StatusTooManyRequests, -32000, sdk.ErrServerError, "this server takes 100 requests a second: try again in one"}
+	tooLarge = rejection{http.StatusRequestEntityTooLarge, -32600, sdk.ErrInvalidRequest, "the request was cut off, or is over the limit of 8 MiB"}
+	notJSON  = rejection{http.StatusUnsupportedMediaType, -32005, sdk.ErrUnsupportedContentType, "send `Content-Type: application/json`"}
 )
 
 func (j rejection) write(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(j.status)
+	details := fmt.Sprintf(`[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":%q,"domain":"a2a-protocol.org"}]`, sdk.ErrorReason(j.kind))
 	if r.URL.Path == "/" {
-		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%q}}`+"\n", j.rpcCode, j.message)
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%q,"data":%s}}`+"\n", j.rpcCode, j.message, details)
 	} else {
-		fmt.Fprintf(w, `{"error":{"code":%d,"message":%q}}`+"\n", j.status, j.message)
+		fmt.Fprintf(w, `{"error":{"code":%d,"message":%q,"details":%s}}`+"\n", j.status, j.message, details)
 	}
 }
 
-// guard admits a request that has the token, and JSON of a bounded size.
+// guard admits a request that has the token, within the rate, and with JSON of a bounded size.
+// Only requests with the token count toward the rate, or a stranger could shut the callers out.
 func (s Server) guard(next http.Handler) http.Handler {
+	pace, warnings := rate.NewLimiter(requestsPerSecond, requestBurst), &rate.Sometimes{First: 10, Interval: time.Minute}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") || !s.Lock.opens(strings.TrimSpace(token)) {
+			warnings.Do(func() { slog.Warn("refused a request that lacks the token", "from", r.RemoteAddr) })
 			w.Header().Set("WWW-Authenticate", `Bearer realm="muster"`)
 			noToken.write(w, r)
+			return
+		}
+		if !pace.Allow() {
+			w.Header().Set("Retry-After", "1")
+			tooFast.write(w, r)
 			return
 		}
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
@@ -58,15 +77,22 @@ func (s Server) guard(next http.Handler) http.Handler {
 		case len(body) > 0 && media != "application/json" && media != "application/a2a+json":
 			notJSON.write(w, r)
 		default:
-			r = r.Clone(r.Context())
-			r.Body = io.NopCloser(bytes.NewReader(camelCase(body, partDepth)))
-			// Without this, the SDK refuses a stream by opening it, and a client takes that for success.
-			if strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
-				r.Header.Add("Accept", "application/json")
-			}
-			next.ServeHTTP(w, r)
+			next.ServeHTTP(w, forSDK(r, body))
 		}
 	})
+}
+
+// forSDK is a request as the SDK must get it to do what A2A says.
+func forSDK(r *http.Request, body []byte) *http.Request {
+	status := cmp.Or(r.URL.Query().Get("status"), gjson.GetBytes(body, "params.status").Str)
+	r = r.Clone(context.WithValue(r.Context(), statusAsked{}, status))
+	r.Body = io.NopCloser(bytes.NewReader(camelCase(body, partDepth)))
+	dropPatchVersion(r)
+	// Without this, the SDK refuses a stream by opening it, and a client takes that for success.
+	if strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
+		r.Header.Add("Accept", "application/json")
+	}
+	return r
 }
 
 // camelCase renames the fields of a request that have their protobuf names, as
@@ -107,17 +133,24 @@ func jsonName(protoName string) string {
 	return strings.Join(words, "")
 }
 
-// versionCheck refuses every protocol version but 1.0. A request that names none means 0.3.
-type versionCheck struct {
+// dropPatchVersion makes 1.0.2 into 1.0. The SDK compares whole versions, and A2A says that the patch must not count.
+func dropPatchVersion(r *http.Request) {
+	asked := cmp.Or(r.Header.Get(sdk.SvcParamVersion), r.URL.Query().Get(sdk.SvcParamVersion))
+	if strings.HasPrefix(asked, string(sdk.Version)+".") {
+		r.Header.Set(sdk.SvcParamVersion, string(sdk.Version))
+	}
+}
+
+// faultLog logs the errors that are the server's own, and no fault of the request.
+type faultLog struct {
 	a2asrv.PassthroughCallInterceptor
 }
 
-func (versionCheck) Before(ctx context.Context, call *a2asrv.CallContext, _ *a2asrv.Request) (context.Context, any, error) {
-	asked, _ := call.ServiceParams().Get(sdk.SvcParamVersion)
-	if len(asked) == 0 || !strings.HasPrefix(asked[0]+".", string(sdk.Version)+".") {
-		return ctx, nil, refusal(sdk.ErrVersionNotSupported, "this agent speaks A2A %s only: send the header `A2A-Version: %[1]s`", sdk.Version)
+func (faultLog) After(ctx context.Context, call *a2asrv.CallContext, resp *a2asrv.Response) error {
+	if resp.Err != nil && ctx.Err() == nil && sdk.ErrorReason(resp.Err) == sdk.ErrorReason(sdk.ErrInternalError) {
+		slog.Error("a request failed", "method", call.Method(), "err", resp.Err)
 	}
-	return ctx, nil, nil
+	return nil
 }
 
 func refusal(kind error, format string, args ...any) error {

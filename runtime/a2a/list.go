@@ -23,7 +23,7 @@ func (r *record) cursor() string {
 }
 
 func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sdk.ListTasksResponse, error) {
-	if err := checkList(req); err != nil {
+	if err := checkList(ctx, req); err != nil {
 		return nil, err
 	}
 	all, err := h.all(ctx)
@@ -54,8 +54,16 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 	return page, nil
 }
 
-func checkList(req *sdk.ListTasksRequest) error {
-	switch {
+// statusAsked is the key of a request's status as it was written. The SDK reads one that it does not know as no filter.
+type statusAsked struct{}
+
+// anyStatus is how clients write no filter. The last is from protobuf's generator for TypeScript.
+var anyStatus = []string{"", "TASK_STATE_UNSPECIFIED", "UNRECOGNIZED"}
+
+func checkList(ctx context.Context, req *sdk.ListTasksRequest) error {
+	switch status, _ := ctx.Value(statusAsked{}).(string); {
+	case req.Status == sdk.TaskStateUnspecified && !slices.Contains(anyStatus, status):
+		return refusal(sdk.ErrInvalidParams, "status %.64q is not a task's state, such as %s", status, sdk.TaskStateWorking)
 	case req.PageSize < 0 || req.PageSize > largestPage:
 		return refusal(sdk.ErrInvalidParams, "pageSize is from 1 to %d", largestPage)
 	case !isHex(req.PageToken, 0, cursorSize):

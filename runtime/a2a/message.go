@@ -82,8 +82,8 @@ func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
 	return h.open(ctx, sdk.TaskID(status.Trace))
 }
 
-// baseFor is where a new task starts: on its context's last result, unless it
-// names another base that this repository holds. Empty is HEAD.
+// baseFor is where a new task starts: on a result of its context, the one that it refers
+// to or else the last, unless it names another base that this repository holds. Empty is HEAD.
 func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) string {
 	named, _ := m.Metadata[wire.BaseKey].(string)
 	if !isHex(named, 40, 64) {
@@ -91,7 +91,12 @@ func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) st
 	} else if _, err := h.Repo.Resolve(ctx, named); err != nil {
 		named = ""
 	}
-	i := slices.IndexFunc(all, func(r *record) bool { return r.completes(m.ContextID) })
+	i := slices.IndexFunc(all, func(r *record) bool {
+		return r.completes(m.ContextID) && slices.Contains(m.ReferenceTasks, sdk.TaskID(r.run.Trace))
+	})
+	if i < 0 {
+		i = slices.IndexFunc(all, func(r *record) bool { return r.completes(m.ContextID) })
+	}
 	if i < 0 || named != "" && named != string(all[i].origin(all)) {
 		return named
 	}

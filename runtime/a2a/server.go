@@ -86,14 +86,21 @@ func (s Server) Serve(ctx context.Context, l net.Listener) error {
 func (s Server) routes() http.Handler {
 	agent := &a2asrv.InterceptedHandler{
 		Handler:      &handler{Server: s, known: map[core.TraceID]*record{}},
-		Interceptors: []a2asrv.CallInterceptor{versionCheck{}},
+		Interceptors: []a2asrv.CallInterceptor{faultLog{}},
 		Logger:       slog.New(slog.DiscardHandler),
 	}
-	alive, mux := a2asrv.WithTransportKeepAlive(keepAlive), http.NewServeMux()
+	alive, bindings, mux := a2asrv.WithTransportKeepAlive(keepAlive), http.NewServeMux(), http.NewServeMux()
+	bindings.Handle("POST /{$}", a2asrv.NewJSONRPCHandler(agent, alive))
+	bindings.Handle("/", a2asrv.NewRESTHandler(agent, alive))
 	mux.HandleFunc("GET "+a2asrv.WellKnownAgentCardPath, s.serveCard)
-	mux.Handle("POST /{$}", s.guard(a2asrv.NewJSONRPCHandler(agent, alive)))
-	mux.Handle("/", s.guard(a2asrv.NewRESTHandler(agent, alive)))
-	return mux
+	mux.Handle("/", s.guard(bindings))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A browser would hold every port of localhost to this.
+		if r.TLS != nil && !wire.Loopback(r.TLS.ServerName) {
+			w.Header().Set("Strict-Transport-Security", "max-age=31536000")
+		}
+		mux.ServeHTTP(w, r)
+	})
 }
 
 // serveCard needs no token, so the card says nothing of the repository. Its

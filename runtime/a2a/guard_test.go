@@ -1,0 +1,111 @@
+package a2a
+
+import (
+	"context"
+	"errors"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	sdk "github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2asrv"
+)
+
+const secret = "a token for a test"
+
+// door is a server with no daemon behind it, for requests that need none.
+type door struct{ http.Handler }
+
+func newDoor() door { return door{Server{Lock: lockOf(secret)}.routes()} }
+
+// knock posts a body, or without one gets.
+func (d door) knock(url, body string, headers ...string) *httptest.ResponseRecorder {
+	req := httptest.NewRequest(http.MethodPost, url, strings.NewReader(body))
+	if body == "" {
+		req.Method = http.MethodGet
+	}
+	headers = append([]string{"Authorization", "Bearer " + secret, "A2A-Version", "1.0", "Content-Type", "application/json"}, headers...)
+	for i := 0; i < len(headers); i += 2 {
+		req.Header.Set(headers[i], headers[i+1])
+	}
+	reply := httptest.NewRecorder()
+	d.ServeHTTP(reply, req)
+	return reply
+}
+
+func logged(t *testing.T) *strings.Builder {
+	var lines strings.Builder
+	before := log.Writer()
+	log.SetOutput(&lines)
+	t.Cleanup(func() { log.SetOutput(before) })
+	return &lines
+}
+
+func TestRefusalsNameTheirReason(t *testing.T) {
+	d := newDoor()
+	for _, c := range []struct {
+		url, body string
+		headers   []string
+		reason    string
+	}{
+		{"/tasks/1", "", []string{"A2A-Version", "1.0.2"}, "TASK_NOT_FOUND"},
+		{"/tasks/1", "", []string{"A2A-Version", "1.1"}, "VERSION_NOT_SUPPORTED"},
+		{"/tasks/1", "", []string{"A2A-Version", ""}, "VERSION_NOT_SUPPORTED"},
+		{"/tasks?status=working", "", nil, "is not a task's state"},
+		{"/", `{"jsonrpc":"2.0","id":1,"method":"ListTasks","params":{"status":"working"}}`, nil, "is not a task's state"},
+		{"/tasks?status=TASK_STATE_UNSPECIFIED&pageSize=101", "", nil, "pageSize"},
+		{"/message:send", "{}", []string{"Content-Type", "text/plain"}, `ErrorInfo","reason":"CONTENT_TYPE_NOT_SUPPORTED"`},
+	} {
+		if got := d.knock(c.url, c.body, c.headers...).Body.String(); !strings.Contains(got, c.reason) {
+			t.Errorf("%s %s %q gave %s", c.url, c.body, c.headers, got)
+		}
+	}
+}
+
+func TestOnlyCallersUseUpTheRate(t *testing.T) {
+	lines := logged(t)
+	synctest.Test(t, func(t *testing.T) {
+		d := newDoor()
+		for range requestBurst {
+			stranger, caller := d.knock("/tasks/1", "", "Authorization", "Bearer guess"), d.knock("/tasks/1", "")
+			if stranger.Code != http.StatusUnauthorized || caller.Code != http.StatusNotFound {
+				t.Fatalf("a stranger got %d, and a caller %d", stranger.Code, caller.Code)
+			}
+		}
+		if got := d.knock("/", "{}"); got.Code != http.StatusTooManyRequests || got.Header().Get("Retry-After") != "1" {
+			t.Errorf("past the limit: %d, %v", got.Code, got.Header())
+		}
+		<-time.After(time.Second)
+		if got := d.knock("/tasks/1", ""); got.Code != http.StatusNotFound {
+			t.Errorf("a second later: %d", got.Code)
+		}
+	})
+	if got := lines.String(); strings.Count(got, "lacks the token") != 10 || strings.Contains(got, "guess") {
+		t.Errorf("the log has:\n%s", got)
+	}
+}
+
+func TestOnlyTheServersOwnFaultsAreLogged(t *testing.T) {
+	lines := logged(t)
+	ctx, call := a2asrv.NewCallContext(context.Background(), nil)
+	for _, err := range []error{nil, sdk.ErrTaskNotFound, errors.New("the disk is full")} {
+		if err := (faultLog{}).After(ctx, call, &a2asrv.Response{Err: err}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := lines.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, "the disk is full") {
+		t.Errorf("the log has:\n%s", got)
+	}
+}
+
+func TestTLSIsInsistedOnOnceItIsUsed(t *testing.T) {
+	for url, insists := range map[string]bool{"https://agent.invalid": true, "https://localhost": false, "http://localhost": false} {
+		if got := newDoor().knock(url+a2asrv.WellKnownAgentCardPath, "").Header(); (got.Get("Strict-Transport-Security") != "") != insists {
+			t.Errorf("%s gave %v", url, got)
+		}
+	}
+}
