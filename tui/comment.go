@@ -55,6 +55,11 @@ func (d *diffView) dropComment() {
 
 func (d *diffView) commentRows(line patch.Line, w int) []string {
 	page, here := draw.Page{Width: w}, d.commentsOn(line)
+	for _, f := range d.found {
+		if f.Path == d.path && f.Line == line.Number && (line.Kind == patch.Added || line.Kind == patch.Context) {
+			page.Text(draw.Spaces(d.look.Digits+1)+draw.Red.Paint("╰ ✗ "), draw.Red, f.Problem)
+		}
+	}
 	for _, c := range d.comments {
 		if here(c) {
 			page.Text(draw.Spaces(d.look.Digits+1)+draw.Magenta.Paint("╰ "), draw.Magenta, c.text)

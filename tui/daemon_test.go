@@ -34,6 +34,8 @@ type daemon struct {
 
 	ready     api.Readiness
 	diff      string
+	artifacts map[core.ArtifactID]string
+	older     []core.Status  // runs that are only listed
 	asked     []any          // requests that change something
 	following map[string]int // by stream
 	stopped   bool           // until a client would start a daemon
@@ -48,7 +50,8 @@ const trace = core.TraceID("5eed0001000000000000000000000000")
 func newDaemon(tb testing.TB) *daemon {
 	paths := api.Paths{Repo: tb.TempDir(), State: tb.TempDir()}
 	d := &daemon{tb: tb, client: api.NewClient(paths, ""), desk: paths.Repo, changed: make(chan struct{}), now: epoch, run: core.New(trace),
-		streams: map[string][]api.Part{}, times: map[string][]time.Time{}, following: map[string]int{}, ready: api.Readiness{Project: "shop"}}
+		streams: map[string][]api.Part{}, times: map[string][]time.Time{}, following: map[string]int{},
+		artifacts: map[core.ArtifactID]string{}, ready: api.Readiness{Project: "shop"}}
 	d.client.Caller.Actor = core.Person("ada")
 	listener, err := paths.Listen()
 	if err != nil {
@@ -99,7 +102,7 @@ func (d *daemon) serveReads(mux *http.ServeMux) {
 	serve(d, mux, api.Status, func(api.RunRequest) (core.Status, error) { return d.run.Status(), nil })
 	serve(d, mux, api.Inbox, func(api.None) ([]core.Waiting, error) { return d.run.Waiting(), nil })
 	serve(d, mux, api.Runs, func(api.RunsRequest) ([]core.Status, error) {
-		return []core.Status{d.run.Status()}[:min(d.run.Seq, 1)], nil
+		return append([]core.Status{d.run.Status()}[:min(d.run.Seq, 1)], d.older...), nil
 	})
 	serve(d, mux, api.State, func(api.RunRequest) (run *core.Run, err error) {
 		data, err := json.Marshal(d.run)
@@ -109,6 +112,10 @@ func (d *daemon) serveReads(mux *http.ServeMux) {
 		return []core.Change{{Path: "limit/bucket.go", Added: 2, Removed: 1}, {Path: "limit/bucket_test.go", Added: 9}}, nil
 	})
 	serve(d, mux, api.Output, d.output)
+	api.Artifact.Serve(mux, func(_ context.Context, _ api.Caller, id core.ArtifactID, w *bufio.Writer) error {
+		_, err := w.WriteString(look(d, func() string { return d.artifacts[id] }))
+		return err
+	})
 	api.Diff.Serve(mux, func(_ context.Context, _ api.Caller, _ api.DiffRequest, w *bufio.Writer) error {
 		_, err := w.WriteString(look(d, func() string { return d.diff }))
 		return err

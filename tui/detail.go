@@ -51,13 +51,10 @@ func (m *model) writeTask(p *draw.Page, t *core.Task) {
 	fact(p, "scope", joined(t.Scope))
 	fact(p, "group", draw.Line(t.Group))
 	fact(p, "agent", draw.Line(t.Agent))
+	m.writeCrew(p, t.ID)
 	fact(p, "sent by", draw.Line(t.Parent))
 	fact(p, "flags", flagList(t.Flags))
 	fact(p, "ended", draw.Line(t.Why))
-	fact(p, "workspace", draw.Line(t.Dir))
-	if t.Stage != core.TaskDone && t.Files != t.Base {
-		fact(p, "work", fmt.Sprintf("commit %.12s", draw.Line(t.Files)))
-	}
 	if t.Constraints+t.Instructions != "" {
 		p.Section("Constraints")
 		p.Prose("", t.Constraints+"\n"+t.Instructions)
@@ -72,6 +69,36 @@ func (m *model) writeTask(p *draw.Page, t *core.Task) {
 	}
 	m.writeDecisions(p, t.ID)
 	m.writeHistory(p, t.ID)
+	writeWorkspace(p, t)
+}
+
+// writeCrew says what a task's newest executor runs on, and what all its agents have cost.
+func (m *model) writeCrew(p *draw.Page, task core.TaskID) {
+	var crew []*core.Agent
+	var on string
+	for _, a := range m.run.Agents {
+		if a.Task == task {
+			if crew = append(crew, a); a.Role.Writes() {
+				on = backend(a)
+			}
+		}
+	}
+	fact(p, "on", on)
+	fact(p, "cost", cost(core.SpentBy(crew...)))
+}
+
+func writeWorkspace(p *draw.Page, t *core.Task) {
+	unmerged := t.Stage != core.TaskDone && t.Files != t.Base
+	if t.Dir == "" && !unmerged {
+		return
+	}
+	p.Section(draw.Join(" on ", "Workspace", workerOf(t)))
+	if t.Dir != "" {
+		p.Rows = append(p.Rows, draw.Break("", draw.Line(t.Dir), p.Width)...)
+	}
+	if unmerged {
+		p.Text("", draw.Plain, fmt.Sprintf("Its work is kept as commit %.12s.", t.Files))
+	}
 }
 
 // writeCriteria shows each criterion with the latest reviewers' evidence.
@@ -106,8 +133,7 @@ func (m *model) writeAttempt(p *draw.Page, n int, a *core.Attempt) {
 		fact(p, "risks", draw.Clean(strings.Join(r.Risks, "\n")))
 		fact(p, "questions", draw.Clean(strings.Join(r.OpenQuestions, "\n")))
 		for _, id := range r.Artifacts {
-			artifact := m.run.Artifacts[id]
-			fact(p, "artifact", draw.Line(artifact.Name)+draw.Faint.Paint(fmt.Sprintf(" %s, %.12s", draw.Count(int(artifact.Size), "byte"), draw.Line(id))))
+			m.writeArtifact(p, "", m.run.Artifacts[id])
 		}
 	} else if a.Work == nil {
 		p.Text("", draw.Faint, "Not handed in.")
@@ -116,14 +142,22 @@ func (m *model) writeAttempt(p *draw.Page, n int, a *core.Attempt) {
 		writeChanges(p, a.Work.Changes)
 		p.Text(draw.Yellow.Paint("▲ "), draw.Plain, a.Work.Notes...)
 	}
-	writeChecks(p, a.Checks)
+	m.writeChecks(p, a.Checks)
 	writeReviews(p, a.Reviews)
 	if why := a.Rejection; why != nil && why.By != core.ByReview && (why.By != core.ByCheck || len(a.Checks) == 0) {
-		writeRejection(p, why)
+		m.writeRejection(p, why)
 	}
 }
 
-const mostChanges = 12
+func (m *model) writeArtifact(p *draw.Page, indent string, a core.Artifact) {
+	p.Add(indent+artifactMark+" ", draw.Line(a.Name)+draw.Faint.Paint(fmt.Sprintf(" %s; %s opens it", draw.Size(a.Size), m.keys.label("artifacts"))))
+}
+
+const (
+	mostChanges = 12
+	// Of a failed check's output this many lines show at each end, so that one attempt does not bury the next.
+	outputHead, outputTail = 3, 8
+)
 
 func writeChanges(p *draw.Page, changes []core.Change) {
 	for _, c := range changes[:min(len(changes), mostChanges)] {
@@ -134,7 +168,7 @@ func writeChanges(p *draw.Page, changes []core.Change) {
 	}
 }
 
-func writeChecks(p *draw.Page, results []core.CheckResult) {
+func (m *model) writeChecks(p *draw.Page, results []core.CheckResult) {
 	for _, c := range results {
 		note := draw.Took(c.Took)
 		switch {
@@ -147,9 +181,20 @@ func writeChecks(p *draw.Page, results []core.CheckResult) {
 		}
 		p.Add(passMark(c.Passed)+" ", draw.Cyan.Paint(draw.Reveal(c.Command))+" "+draw.Faint.Paint(note))
 		if !c.Passed {
-			p.Text("  ", draw.Faint, c.Output)
+			writeOutput(p, c.Output)
+		}
+		if c.Log != nil {
+			m.writeArtifact(p, "  ", *c.Log)
 		}
 	}
+}
+
+func writeOutput(p *draw.Page, output string) {
+	lines := strings.Split(output, "\n")
+	if more := len(lines) - outputHead - outputTail; more > 1 {
+		lines = slices.Replace(lines, outputHead, outputHead+more, "… the check's pane, under its task in the tree, has the rest …")
+	}
+	p.Text("  ", draw.Faint, strings.Join(lines, "\n"))
 }
 
 func writeReviews(p *draw.Page, reviews []core.Verdict) {
@@ -165,11 +210,11 @@ func writeFindings[F fmt.Stringer](p *draw.Page, findings []F) {
 	}
 }
 
-func writeRejection(p *draw.Page, why *core.Rejection) {
+func (m *model) writeRejection(p *draw.Page, why *core.Rejection) {
 	p.Text(passMark(false)+" ", draw.Plain, why.Summary)
 	writeFindings(p, why.Findings)
 	writeFindings(p, why.Rules)
-	writeChecks(p, why.Checks)
+	m.writeChecks(p, why.Checks)
 }
 
 func (m *model) writeDecisions(p *draw.Page, task core.TaskID) {

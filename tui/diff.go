@@ -2,6 +2,7 @@ package tui
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,13 +13,15 @@ import (
 	"github.com/muster/muster/tui/patch"
 )
 
-const longestDiff = 16 << 20 // bytes, of one file
+const longestRead = 16 << 20 // bytes, of one file's diff or one artifact
 
 // diffView is one change: its files, and the lines of one of them.
 type diffView struct {
 	changes []change // that the run has to show
 	at      moment   // that they were listed at
 	change  change
+	found   []core.Finding     // in it, by reviewers
+	from    core.ItemID        // that it was opened from, if any
 	cancel  context.CancelFunc // of what is being loaded
 
 	files   []core.Change
@@ -41,6 +44,18 @@ type change struct {
 	span  core.Span
 }
 
+// findingsOn are what reviewers found wrong with the files as a change leaves them.
+func findingsOn(run *core.Run, c change) (findings []core.Finding) {
+	for _, a := range cmp.Or(run.Task(c.task), &core.Task{}).Attempts {
+		if a.Work != nil && a.Work.Commit == c.span.To {
+			for _, review := range a.Reviews {
+				findings = append(findings, review.Findings...)
+			}
+		}
+	}
+	return findings
+}
+
 // listChanges gives the whole run's change, and then each task's from the newest.
 func listChanges(run *core.Run) []change {
 	all := []change{{"", "the whole run", core.Span{From: run.Base.Commit, To: run.Tip.Commit}}}
@@ -54,7 +69,7 @@ func listChanges(run *core.Run) []change {
 			}
 			all = append(all, change{t.ID, fmt.Sprint("attempt ", i+1), core.Span{From: a.Base, To: a.Work.Commit}})
 			if i > 0 && t.Attempts[i-1].Work != nil {
-				all = append(all, change{t.ID, fmt.Sprintf("%d against %d", i+1, i), core.Span{From: t.Attempts[i-1].Work.Commit, To: a.Work.Commit}})
+				all = append(all, change{t.ID, fmt.Sprintf("attempt %d→%d", i, i+1), core.Span{From: t.Attempts[i-1].Work.Commit, To: a.Work.Commit}})
 			}
 		}
 	}
@@ -63,10 +78,8 @@ func listChanges(run *core.Run) []change {
 
 // showDiff opens the newest change of the task in focus, or else the run's.
 func (m *model) showDiff() {
-	d, task := &m.diff, m.task()
-	if item := m.item(); item != nil {
-		task = m.run.Task(item.Task)
-	}
+	d, task := &m.diff, m.run.Task(m.topic())
+	d.from = cmp.Or(m.item(), &core.Item{}).ID
 	d.changes, d.at = listChanges(m.run), m.digest.of
 	at := slices.IndexFunc(d.changes, func(c change) bool { return task != nil && c.task == task.ID })
 	if at < 0 && task != nil {
@@ -98,7 +111,7 @@ func (m *model) startLoad() (ctx context.Context) {
 
 func (m *model) loadChange(c change) {
 	ctx, d, archive := m.startLoad(), &m.diff, m.archive
-	d.change, d.files, d.file, d.path = c, nil, list{}, ""
+	d.change, d.found, d.files, d.file, d.path = c, findingsOn(m.run, c), nil, list{}, ""
 	if d.loading = c.span.From != c.span.To; d.loading {
 		fetch(ctx, m, func() ([]core.Change, error) { return archive.Changes(ctx, c.span) }, func(files []core.Change, err error) {
 			d.files, d.file.n, d.problem, d.loading = files, len(files), err, false
@@ -134,9 +147,9 @@ type cappedBuffer struct {
 }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
-	n, _ := b.data.Write(p[:min(len(p), longestDiff-b.data.Len())])
+	n, _ := b.data.Write(p[:min(len(p), longestRead-b.data.Len())])
 	if b.full = n < len(p); b.full {
-		return n, errors.New("the diff is too long")
+		return n, errors.New("it is too long")
 	}
 	return n, nil
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/muster/muster/tui/draw"
@@ -43,6 +44,9 @@ func (m *model) drawPatch(r rect) []string {
 	box := draw.Box{Title: draw.Bold.Paint(draw.Line(d.path)), Note: draw.Faint.Paint(draw.Join(" · ", draw.Line(d.change.task), d.change.label)),
 		Focused: m.dialog == nil, List: true}
 	w, h := box.Inside(r.w, r.h)
+	if alone := r.x == 0; alone && len(d.files) > 1 {
+		box.Under = draw.Faint.Paint(fmt.Sprintf("file %d of %d", d.file.cursor+1, len(d.files)))
+	}
 	page := draw.Page{Width: w}
 	switch {
 	case d.problem != nil:

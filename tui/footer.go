@@ -16,34 +16,57 @@ const (
 	spare
 	useful
 	vital
+	urgent // it goes first, in the inbox's colour
 )
 
-// drawFooter shows as many of the keys that work now as fit.
+// cue is a key as the footer words it.
+type cue struct {
+	key, words string
+	aside      string // goes on from words, once all that is useful has a place
+	worth      worth
+	fits       bool
+}
+
+// drawFooter shows as many of the keys that work now as fit, the worthiest first to get a place.
 func (m *model) drawFooter(w int) string {
+	cues, room := m.cues(), w
+	for least := urgent; least > worthless; least-- {
+		for i, c := range cues {
+			if need := draw.Width(c.key) + draw.Width(c.words) + 3; c.worth == least && (need <= room || room == w) {
+				cues[i].fits, room = true, room-need
+			}
+			if least == useful && cues[i].fits && len(c.aside) <= room {
+				cues[i].words, room = c.words+c.aside, room-len(c.aside)
+			}
+		}
+	}
+	var shown []string
+	for _, c := range cues {
+		if c.fits && c.worth == urgent {
+			shown = slices.Insert(shown, 0, draw.Attention.Paint(c.key)+" "+draw.Yellow.Paint(c.words))
+		} else if c.fits {
+			shown = append(shown, draw.Heading.Paint(c.key)+" "+draw.Faint.Paint(c.words))
+		}
+	}
+	return draw.Fit(" "+strings.Join(shown, "  "), w)
+}
+
+func (m *model) cues() (cues []cue) {
 	bindings, _ := m.reachable()
-	var hints []string
-	var worths []worth
 	taken := map[string]bool{}
 	for _, b := range bindings {
 		keys := strings.Fields(b.keys)
 		if len(keys) == 0 || !b.enabled(m) {
 			continue
 		}
-		if worth := m.worthOf(b); b.hint != "" && !taken[keys[0]] && worth > worthless {
-			hints, worths = append(hints, m.hint(b, keys[0], w)), append(worths, worth)
+		if b.hint != "" && !taken[keys[0]] {
+			cues = append(cues, m.cue(b, keys[0]))
 		}
 		for _, key := range keys {
 			taken[key] = true
 		}
 	}
-	for len(hints) > 1 && draw.Width(strings.Join(hints, "  ")) > w-2 {
-		least, i := slices.Min(worths), len(worths)-1
-		for worths[i] != least {
-			i--
-		}
-		hints, worths = slices.Delete(hints, i, i+1), slices.Delete(worths, i, i+1)
-	}
-	return draw.Fit(" "+strings.Join(hints, "  "), w)
+	return cues
 }
 
 func (m *model) worthOf(b binding) worth {
@@ -55,7 +78,7 @@ func (m *model) worthOf(b binding) worth {
 		if len(m.digest.waiting)+len(m.elsewhere()) == 0 {
 			return worthless
 		}
-		return vital
+		return urgent
 	case "back":
 		if m.wayBack() == nil {
 			return worthless
@@ -65,8 +88,24 @@ func (m *model) worthOf(b binding) worth {
 		if m.recipient() == "" {
 			return worthless
 		}
+	case "next-page":
+		if m.focus != inPanes {
+			return worthless
+		}
 	case "retry-task", "skip-task":
 		if m.focus == inPanes {
+			return spare
+		}
+	case "take-over":
+		if workerOf(m.task()) != "" {
+			return worthless
+		}
+	case "next-pane", "zoom":
+		if m.focus != inPanes && !m.zoomed {
+			return spare
+		}
+	case "apply":
+		if !m.run.State.Ended() && m.screen != onDiff {
 			return spare
 		}
 	case "help", "dismiss":
@@ -75,7 +114,7 @@ func (m *model) worthOf(b binding) worth {
 		if m.item() == nil { // an item's options come first
 			return vital
 		}
-	case "unfold", "search", "terminal", "replay", "pause", "runs", "step-back", "faster", "first-moment", "new-line":
+	case "unfold", "search", "terminal", "copy", "next-hunk", "replay", "pause", "runs", "step-back", "faster", "first-moment", "new-line":
 		return spare
 	}
 	return useful
@@ -83,8 +122,9 @@ func (m *model) worthOf(b binding) worth {
 
 var screenKeys = map[string]screen{"inbox": onInbox, "diff": onDiff, "timeline": onTimeline, "runs": onRuns, "trust": onTrust}
 
-// hint words a key for the footer, where that depends on the moment.
-func (m *model) hint(b binding, key string, w int) string {
+// cue words a key for the footer, where that depends on the moment.
+func (m *model) cue(b binding, key string) cue {
+	var aside string
 	switch {
 	case b.action == "submit":
 		b.hint = m.dialog.verb
@@ -92,14 +132,14 @@ func (m *model) hint(b binding, key string, w int) string {
 		key += "…" + m.keys.nth(b.action, len(offered(m.item()))-1)
 	case b.action == "pause" && m.run.Paused != "":
 		b.hint = "resume"
-	case b.action == "back" && m.player != nil && m.screen == onOverview && m.help == nil && m.focus == inPanes && m.pinned == "" && !m.zoomed:
+	case b.action == "back" && m.player != nil && m.screen == onOverview && m.help == nil && m.focus == inPanes && !m.zoomed:
 		b.hint = "live"
-	case b.action == "zoom" && m.zoomed:
+	case b.action == "zoom" && m.zoomed, b.action == "widen" && m.diff.wide:
 		b.hint = "unzoom"
 	case b.action == "play" && m.player.playing:
 		b.hint = "pause"
-	case b.action == "quit" && !m.demo && m.moving() && m.run.State != core.Paused && w >= 100:
-		b.hint = "leave, the run goes on"
+	case b.action == "quit" && !m.demo && m.moving() && m.run.State != core.Paused:
+		aside = ", the run goes on"
 	}
-	return draw.Heading.Paint(key) + " " + draw.Faint.Paint(b.hint)
+	return cue{key: key, words: b.hint, aside: aside, worth: m.worthOf(b)}
 }

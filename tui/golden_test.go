@@ -43,18 +43,19 @@ func TestFrames(t *testing.T) {
 		stage func(testing.TB) *daemon
 		steps []string // in turn, text to wait for and keys to press
 	}{
-		{"panes", shop, []string{"← code-3", "", "0.412s"}},
-		{"zoom", shop, []string{"← code-3", "zx", "Do it."}},
-		{"task", shop, []string{"← code-3", shiftTab + down + down + right + enter, "Attempt 2"}},
+		{"panes", shop, []string{"← metrics", "", "0.412s"}},
+		{"zoom", shop, []string{"← metrics", "zx", "Do it."}},
+		{"task", shop, []string{"← metrics", shiftTab + down + down + right + enter, "Attempt 2"}},
 		{"message", shop, []string{"0.412s", "mUse x/time", "Use x/time"}},
-		{"permission", shop, []string{"← code-3", "i", "asks for this"}},
-		{"halt", shop, []string{"← code-3", "ij", "Attempt 2"}},
+		{"permission", shop, []string{"← metrics", "i", "asks for this"}},
+		{"halt", shop, []string{"← metrics", "ij", "Attempt 2"}},
 		{"plan", proposed, []string{"router", "i", "Risks"}},
-		{"diff", shop, []string{"← code-3", shiftTab + down + down + "d", "b.refill", "cUse the fake clock" + enter, "unsent"}},
-		{"timeline", shop, []string{"← code-3", "T", "Events", "", "permission 5eed"}},
-		{"runs", shop, []string{"← code-3", "R", "title"}},
+		{"diff", shop, []string{"← metrics", shiftTab + down + down + "d", "b.refill", "cUse the fake clock" + enter, "unsent"}},
+		{"timeline", shop, []string{"← metrics", "T", "Events", "", "permission 5eed"}},
+		{"runs", shop, []string{"← metrics", "R", "title"}},
 		{"result", done, []string{"Agents"}},
 		{"help", done, []string{"Agents", "?", "Tasks and panes"}},
+		{"marks", welcome, []string{"npm install -g two", "?" + strings.Repeat(down, 20), "Marks"}},
 		{"welcome", welcome, []string{"npm install -g two"}},
 	} {
 		for _, size := range [][2]int{{80, 24}, {200, 50}} {

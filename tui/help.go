@@ -1,6 +1,9 @@
 package tui
 
-import "github.com/muster/muster/tui/draw"
+import (
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+)
 
 func (m *model) toggleHelp() {
 	if m.help != nil {
@@ -24,8 +27,23 @@ func (m *model) drawHelp(r rect) []string {
 					writeSection(p, s)
 				}
 			}
+			if here {
+				writeMarks(p)
+			}
 		}
 	})
+}
+
+func writeMarks(p *draw.Page) {
+	p.Section("Marks")
+	var marks string
+	for _, status := range []core.TaskStatus{core.TaskPending, core.TaskRunning, core.TaskChecking, core.TaskReviewing,
+		core.TaskMerging, core.TaskBlocked, core.TaskDone, core.TaskFailed, core.TaskSkipped} {
+		marks = draw.Join("  ", marks, taskMark(status)+"\u00a0"+string(status))
+	}
+	p.Add(" ", marks)
+	p.Add(" ", "In a pane: » a prompt, ∴ a thought, ▸ a tool call, "+artifactMark+" an artifact, 41% of the context in use, @name of its worker.")
+	p.Add(" ", "≥ before a cost: some agent reported none.")
 }
 
 func writeSection(p *draw.Page, s section) {

@@ -1,12 +1,9 @@
 package tui
 
 import (
-	"sort"
-	"strings"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/tui/feed"
 )
 
 // history is a run's events, indexed for what its state has forgotten. In
@@ -17,8 +14,10 @@ type history struct {
 	checksOf map[core.TaskID][]*check
 	notable  map[core.TaskID][]core.Seq
 	lanes    map[core.TaskID]*lane
-	asides   map[string][]feed.Aside // by agent
-	dirs     map[string]string       // by agent
+	dirs     map[string]string        // by agent
+	logs     map[core.ArtifactID]bool // the artifacts that checks printed
+	stored   map[core.TaskID][]core.ArtifactID
+	talk
 }
 
 // check is a job that runs commands, and so has a transcript.
@@ -55,7 +54,8 @@ type mark struct {
 func newHistory() *history {
 	return &history{
 		checks: map[string]*check{}, checksOf: map[core.TaskID][]*check{}, notable: map[core.TaskID][]core.Seq{},
-		lanes: map[core.TaskID]*lane{}, asides: map[string][]feed.Aside{}, dirs: map[string]string{},
+		lanes: map[core.TaskID]*lane{}, dirs: map[string]string{}, logs: map[core.ArtifactID]bool{}, stored: map[core.TaskID][]core.ArtifactID{},
+		talk: newTalk(),
 	}
 }
 
@@ -71,6 +71,8 @@ func (h *history) add(e core.Event) {
 	switch f := e.Data.(type) {
 	case core.AgentStarted:
 		h.dirs[string(e.Agent)] = f.Dir
+	case core.ArtifactStored:
+		h.stored[e.Task] = append(h.stored[e.Task], f.ID)
 	case core.JobStarted:
 		if f.Check != nil {
 			c := &check{job: core.Job(f), started: e.Seq}
@@ -78,34 +80,21 @@ func (h *history) add(e core.Event) {
 		}
 	case core.JobEnded:
 		h.endCheck(f.Job, e.Seq, &f)
+		for _, c := range f.Checks {
+			if c.Log != nil {
+				h.logs[c.Log.ID] = true
+			}
+		}
 	case core.JobDropped:
 		h.endCheck(f.Job, e.Seq, nil)
-	case core.MessageSent:
-		said := f.Type + " " + string(f.Payload)
-		h.aside(f.From, e, "→ "+f.To, said)
-		h.aside(string(e.Agent), e, "← "+f.From, said)
-	case core.MailPosted:
-		if said, ok := strings.CutPrefix(f.Text, "The person says:\n"); ok {
-			h.aside(string(e.Agent), e, "← "+string(e.Actor), said)
-		} else {
-			h.aside(string(e.Agent), e, "← muster", f.Text)
-		}
 	}
+	h.hear(e)
 }
 
 func (h *history) endCheck(id core.JobID, at core.Seq, result *core.JobEnded) {
 	if c := h.checks[string(id)]; c != nil {
 		c.ended, c.result = at, result
 	}
-}
-
-func (h *history) aside(agent string, e core.Event, who, text string) {
-	h.asides[agent] = append(h.asides[agent], feed.Aside{At: e.Time, Who: who, Text: text})
-}
-
-func (h *history) asidesUntil(agent string, t time.Time) []feed.Aside {
-	all := h.asides[agent]
-	return all[:sort.Search(len(all), func(i int) bool { return all[i].At.After(t) })]
 }
 
 // until is the events up to and with seq.

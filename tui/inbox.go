@@ -73,6 +73,12 @@ func (m *model) showInbox() {
 	}
 }
 
+// returnTo goes to an item that is still open.
+func (m *model) returnTo(id core.ItemID) {
+	m.showInbox()
+	m.inbox.cursor = max(slices.IndexFunc(m.inbox.rows, func(row inboxRow) bool { return row.ID == id }), 0)
+}
+
 // item is the open item under the cursor, if the person is in the inbox.
 func (m *model) item() *core.Item {
 	if b := &m.inbox; m.screen == onInbox && b.cursor < len(b.rows) {

@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
@@ -29,13 +30,15 @@ func (m *model) writeItem(p *draw.Page, row inboxRow) {
 		}
 	case row.Cause == core.HaltRejected && t != nil:
 		p.Text("", draw.Bold, row.Title)
-		for i := max(len(t.Attempts)-max(t.Rejections+t.Collisions, 1), 0); i < len(t.Attempts); i++ {
+		for i := len(t.Attempts) - 1; i >= max(len(t.Attempts)-max(t.Rejections+t.Collisions, 1), 0); i-- {
 			m.writeAttempt(p, i+1, t.Attempts[i])
 		}
 	default:
 		p.Text("", draw.Bold, row.Title)
-		p.Gap()
-		p.Text("", draw.Plain, row.Detail)
+		if p.Gap(); !strings.HasSuffix(row.Title, strings.TrimSpace(row.Detail)) {
+			p.Text("", draw.Plain, row.Detail)
+		}
+		m.writeStranded(p, row.Provider)
 	}
 	if t != nil {
 		p.Section("Task " + string(t.ID) + ": " + t.Title)
@@ -44,6 +47,46 @@ func (m *model) writeItem(p *draw.Page, row inboxRow) {
 		if row.Kind == core.HaltItem {
 			writeCriteria(p, t)
 		}
+	}
+	if row.Kind == core.HaltItem || row.Kind == core.BaselineItem {
+		m.writeOptions(p)
+	}
+}
+
+// writeOptions spells out the answers whose one word in the footer does not say enough.
+func (m *model) writeOptions(p *draw.Page) {
+	first := true
+	for _, b := range answerKeys() {
+		if !b.enabled(m) {
+			continue
+		}
+		if first {
+			p.Section("What you can do")
+		}
+		first = false
+		p.Add(draw.Attention.Paint(m.keys.label(b.action))+" "+draw.Fit(b.hint, 8), draw.Faint.Paint(b.help))
+	}
+}
+
+// stranded are the agents that wait for a provider.
+func (m *model) stranded(provider string) []*core.Agent {
+	return slices.DeleteFunc(m.run.LiveAgents(), func(a *core.Agent) bool { return !a.Parked || a.Backend.Provider != provider })
+}
+
+func (m *model) writeStranded(p *draw.Page, provider string) {
+	if provider == "" {
+		return
+	}
+	var who, workers []string
+	for _, a := range m.stranded(provider) {
+		if who = append(who, m.log.name(string(a.ID))); a.Host != "" && !slices.Contains(workers, a.Host) {
+			workers = append(workers, a.Host)
+		}
+	}
+	p.Gap()
+	fact(p, "waiting", joined(who))
+	if len(workers) > 0 {
+		fact(p, "on", joined(workers)+draw.Faint.Paint(": a worker has its own log-in, to be run on that machine"))
 	}
 }
 

@@ -22,8 +22,8 @@ func keyTable() []section {
 		{"Inbox", on(onInbox), false, inboxKeys()},
 		{"Replay", func(m *model) bool { return m.player != nil && m.help == nil && m.screen != onRuns }, false, replayKeys()},
 		{"Task tree", func(m *model) bool { return overview(m) && m.focus == inTree }, false, []binding{
-			{"open", "enter", "open", "Read the task, or go to the agent's pane", nil, (*model).openRow},
-			{"expand", "right l", "agents", "List the task's agents and checks, finished ones too", nil, func(m *model) { m.unfoldRow(true) }},
+			{"open", "enter", "open", "Read the task, or go to the row's pane", nil, (*model).openRow},
+			{"expand", "right l", "agents", "List the task's agents, checks and artifacts, finished ones too", nil, func(m *model) { m.unfoldRow(true) }},
 			{"collapse", "left h", "", "Hide them again", nil, func(m *model) { m.unfoldRow(false) }},
 		}},
 		{"Tasks and panes", overview, false, paneKeys()},
@@ -45,10 +45,21 @@ func keyTable() []section {
 }
 
 func always(*model) bool      { return true }
-func hasRun(m *model) bool    { return m.run != nil }
 func hasDaemon(m *model) bool { return m.client != nil }
 func hasPane(m *model) bool   { return m.pane() != nil }
 func untrusted(m *model) bool { return m.ready.Untrusted != nil }
+
+func hasAgent(m *model) bool { return hasPane(m) && m.run.Agent(core.AgentID(m.pane().stream)) != nil }
+
+// onRun reports whether a key for the run would reach the one that the person is looking at.
+// In the list of runs, the cursor may be on another.
+func onRun(m *model) bool {
+	selected := m.runs.selected()
+	return m.run != nil && (m.screen != onRuns || selected != nil && selected.Trace == m.run.Trace)
+}
+
+func liveRun(m *model) bool   { return onRun(m) && m.live() }
+func movingRun(m *model) bool { return onRun(m) && m.moving() }
 
 func dialogKeys() []binding {
 	choices := func(m *model) bool { return len(m.dialog.choices) > 0 }
@@ -62,11 +73,11 @@ func dialogKeys() []binding {
 	}
 }
 
-func inboxKeys() []binding {
+// answerKeys are the keys of the inbox that answer an item.
+func answerKeys() []binding {
 	option := func(o core.Option, action, keys, help string) binding {
 		return binding{action, keys, string(o), help, func(m *model) bool { return m.offers(o) }, func(m *model) { m.answer(o) }}
 	}
-	long := func(m *model) bool { return len(m.inbox.detail.rows) > m.inbox.detail.height }
 	return []binding{
 		option(core.Approve, "approve", "y", "Approve the plan"),
 		{"edit-plan", "e", "edit", "Edit the plan in $EDITOR, then approve it", func(m *model) bool { return m.offers(core.Approve) }, (*model).editPlan},
@@ -87,12 +98,18 @@ func inboxKeys() []binding {
 		option(core.Skip, "skip", "s", "Skip the task and those that depend on it"),
 		option(core.Raise, "raise", "r", "Raise the budget"),
 		option(core.Abort, "abort", "X", "Abort the run"),
+	}
+}
+
+func inboxKeys() []binding {
+	long := func(m *model) bool { return len(m.inbox.detail.rows) > m.inbox.detail.height }
+	return append(answerKeys(), []binding{
 		{"read-on", "J space", "read on", "Scroll the item down", long, func(m *model) { m.inbox.detail.scroll(m.frame.page / 2) }},
 		{"read-back", "K", "", "Scroll the item up", long, func(m *model) { m.inbox.detail.scroll(-m.frame.page / 2) }},
 		{"next-item", "tab", "next item", "Go to the next item", func(m *model) bool { return len(m.inbox.rows) > 1 },
 			func(m *model) { m.inbox.cursor = (m.inbox.cursor + 1) % len(m.inbox.rows) }},
 		{"copy-item", "c", "", "Copy the item's text", func(m *model) bool { return m.item() != nil }, func(m *model) { m.copyText(m.item().Detail) }},
-	}
+	}...)
 }
 
 func paneKeys() []binding {
@@ -102,7 +119,7 @@ func paneKeys() []binding {
 	return []binding{
 		{"next-match", "n", "older match", "Go to the match before this one", searching, func(m *model) { m.findNext(m.pane(), -1) }},
 		{"previous-match", "N", "newer match", "Go to the match after this one", searching, func(m *model) { m.findNext(m.pane(), 1) }},
-		{"follow", "f", "follow", "Go to the end of the pane and stay there", func(m *model) bool { return hasPane(m) && !m.pane().feed.Following() },
+		{"follow", "f", "follow", "Go to the end of the pane and stay there", func(m *model) bool { return hasPane(m) && m.pane().artifact == nil && !m.pane().feed.Following() },
 			func(m *model) { m.scrollPane(m.pane(), far) }},
 		{"next-pane", "tab right l", "pane", "Move the focus to the next pane", nil, func(m *model) { m.cycle(1) }},
 		{"previous-pane", "shift+tab left h", "", "Move the focus to the previous pane", nil, func(m *model) { m.cycle(-1) }},
@@ -114,10 +131,10 @@ func paneKeys() []binding {
 		{"skip-task", "s", "skip", "Skip the task and those that depend on it", func(m *model) bool { return unmerged(m) && !m.task().Stage.Ended() }, (*model).skipTask},
 		{"next-page", "]", "more panes", "Show the next page of panes", paged, func(m *model) { m.turnPage(1) }},
 		{"previous-page", "[", "", "Show the previous page of panes", paged, func(m *model) { m.turnPage(-1) }},
-		{"unfold", "x", "unfold", "Unfold or fold prompts, thoughts and tool calls", hasPane, func(m *model) { m.pane().feed.Unfold(!m.pane().feed.Unfolded()) }},
+		{"unfold", "x", "unfold", "Unfold or fold prompts, thoughts and tool calls", hasAgent, func(m *model) { m.pane().feed.Unfold(!m.pane().feed.Unfolded()) }},
 		{"search", "/", "search", "Search the pane", hasPane, (*model).searchPane},
-		{"terminal", "o", "terminal", "Switch between the conversation and the agent's own terminal", hasPane, func(m *model) { m.pane().tty.on = !m.pane().tty.on }},
-		{"copy", "c", "", "Copy what the pane shows", hasPane, func(m *model) { m.copyText(m.pane().feed.Text(false)) }},
+		{"terminal", "o", "terminal", "Switch between the conversation and the agent's own terminal", hasAgent, func(m *model) { m.pane().tty.on = !m.pane().tty.on }},
+		{"copy", "c", "copy", "Copy what the pane shows", hasPane, func(m *model) { m.copyText(m.pane().feed.Text(false)) }},
 		{"copy-all", "C", "", "Copy all that the pane has loaded", hasPane, func(m *model) { m.copyText(m.pane().feed.Text(true)) }},
 	}
 }
@@ -130,13 +147,13 @@ func diffKeys() []binding {
 		{"previous-file", "shift+tab left h", "", "Go to the previous file", files, func(m *model) { m.diff.file.move(-1) }},
 		{"next-change", "]", "next change", "Show the next change: the run's, a task's, an attempt's", changes, func(m *model) { m.nextChange(1) }},
 		{"previous-change", "[", "", "Show the previous change", changes, func(m *model) { m.nextChange(-1) }},
-		{"next-hunk", "}", "", "Go to the next hunk", nil, func(m *model) { m.diff.nextHunk(1) }},
+		{"next-hunk", "}", "hunk", "Go to the next hunk", nil, func(m *model) { m.diff.nextHunk(1) }},
 		{"previous-hunk", "{", "", "Go to the previous hunk", nil, func(m *model) { m.diff.nextHunk(-1) }},
 		{"comment", "c enter", "comment", "Comment on the line", (*model).mayComment, (*model).askComment},
 		{"send-comments", "S", "send comments", "Send the comments: to their tasks, or as a revision once the run has ended",
 			func(m *model) bool { return m.live() && len(m.diff.comments) > 0 }, (*model).sendComments},
 		{"drop-comment", "x", "drop comment", "Drop the line's comments", func(m *model) bool { return m.diff.commented() }, func(m *model) { m.diff.dropComment() }},
-		{"widen", "z", "", "Hide or show the lists beside the diff", nil, func(m *model) { m.diff.wide = !m.diff.wide }},
+		{"widen", "z", "zoom", "Hide or show the lists beside the diff", nil, func(m *model) { m.diff.wide = !m.diff.wide }},
 	}
 }
 
@@ -168,17 +185,18 @@ func moveKeys() []binding {
 
 func globalKeys() []binding {
 	return []binding{
-		{"inbox", "i", "inbox", "Go to the first item of the inbox", func(m *model) bool { return hasRun(m) || len(m.elsewhere()) > 0 }, (*model).showInbox},
+		{"inbox", "i", "inbox", "Go to the first item of the inbox", func(m *model) bool { return m.run != nil || len(m.elsewhere()) > 0 }, (*model).showInbox},
 		{"back", "esc", "back", "Go back", nil, (*model).back},
-		{"diff", "d", "diff", "Show the diff of the task, or of the run", hasRun, (*model).showDiff},
-		{"apply", "a", "apply", "Merge the result into your branch", func(m *model) bool { return m.live() && m.digest.merged > 0 }, (*model).apply},
-		{"revise", "v", "revise", "Ask an ended run for more", func(m *model) bool { return m.live() && m.run.State.Ended() }, (*model).askRevision},
-		{"timeline", "T", "timeline", "Show the timeline", hasRun, func(m *model) { m.goTo(onTimeline) }},
+		{"diff", "d", "diff", "Show the diff of the task, or of the run", onRun, (*model).showDiff},
+		{"artifacts", "A", "artifacts", "List the artifacts and long check logs of the task, or of the run", (*model).hasArtifacts, (*model).showArtifacts},
+		{"apply", "a", "apply", "Merge the result into your branch", func(m *model) bool { return liveRun(m) && m.digest.merged > 0 }, (*model).apply},
+		{"revise", "v", "revise", "Ask an ended run for more", func(m *model) bool { return liveRun(m) && m.run.State.Ended() }, (*model).askRevision},
+		{"timeline", "T", "timeline", "Show the timeline", onRun, func(m *model) { m.goTo(onTimeline) }},
 		{"new-goal", "n", "new goal", "Start a run", hasDaemon, (*model).newGoal},
 		{"runs", "R", "runs", "List the runs", hasDaemon, (*model).showRuns},
-		{"replay", "H", "replay", "Replay the run's history", func(m *model) bool { return m.live() && len(m.log.events) > 0 }, (*model).replayThisRun},
-		{"pause", "p", "pause", "Pause or resume the run", (*model).moving, (*model).pauseOrResume},
-		{"cancel", "X", "", "Cancel the run and keep its work", (*model).moving, (*model).cancelRun},
+		{"replay", "H", "replay", "Replay the run's history", func(m *model) bool { return liveRun(m) && len(m.log.events) > 0 }, (*model).replayThisRun},
+		{"pause", "p", "pause", "Pause or resume the run", movingRun, (*model).pauseOrResume},
+		{"cancel", "X", "", "Cancel the run and keep its work", movingRun, (*model).cancelRun},
 		{"trust", "U", "read muster.yaml", "Read a muster.yaml that has not been accepted", untrusted, func(m *model) { m.goTo(onTrust) }},
 		{"mouse", "M", "", "Leave the mouse to the terminal, for selecting text, or take it back", nil, (*model).toggleMouse},
 		{"suspend", "ctrl+z", "", "Suspend the UI", nil, func(m *model) { m.do(tea.Suspend) }},

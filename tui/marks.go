@@ -31,6 +31,8 @@ func taskMark(status core.TaskStatus) string {
 	return draw.Faint.Paint("○")
 }
 
+var artifactMark = draw.Cyan.Paint("≡")
+
 func passMark(passed bool) string {
 	if passed {
 		return taskMark(core.TaskDone)
@@ -40,6 +42,9 @@ func passMark(passed bool) string {
 
 // sourceState is a mark for how an agent or check stands, and a word for it unless it is at work.
 func (m *model) sourceState(stream string, s source) (mark, state string) {
+	if s.artifact != nil {
+		return artifactMark, draw.Faint.Paint(draw.Size(s.artifact.Size))
+	}
 	if s.agent == nil {
 		return m.checkState(stream, s)
 	}
@@ -84,6 +89,8 @@ func (s source) name() string {
 		return draw.Line(s.agent.Role)
 	case s.agent != nil:
 		return draw.Line(s.agent.Name)
+	case s.artifact != nil:
+		return draw.Line(s.artifact.Name)
 	case s.job == nil:
 		return ""
 	}
@@ -91,14 +98,14 @@ func (s source) name() string {
 	if purpose := s.job.Check.Purpose; purpose != core.OnAttempt {
 		what = draw.Line(purpose) + " check"
 	}
-	return draw.Join(draw.Faint.Paint(" · "), what, draw.Faint.Paint(draw.Line(strings.Join(s.job.Check.Commands, "; "))))
+	return draw.Join(dot, what, draw.Faint.Paint(draw.Line(strings.Join(s.job.Check.Commands, "; "))))
 }
 
-// backend says what an agent runs on, and on which worker.
+// backend says what an agent runs on. Its worker comes first, so that it is the last to be cut off.
 func backend(a *core.Agent) string {
 	what := draw.Join(" ", a.Backend.Provider, a.Backend.Model)
 	if a.Host != "" {
-		what += " @" + a.Host
+		what = "@" + a.Host + " " + what
 	}
 	return draw.Line(what)
 }

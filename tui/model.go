@@ -172,6 +172,8 @@ func (m *model) wayBack() func() {
 		return m.showRuns
 	case m.screen == onTimeline && m.timeline.filter != "":
 		return func() { m.timeline.filter = "" }
+	case m.screen == onDiff && m.run.Item(m.diff.from) != nil:
+		return func() { m.returnTo(m.diff.from) }
 	case m.screen != onOverview:
 		return func() { m.goTo(onOverview) }
 	case p != nil && p.feed.Query() != "":
@@ -180,8 +182,8 @@ func (m *model) wayBack() func() {
 		return func() { m.zoomed = false }
 	case m.focus == inDetail:
 		return m.focusTree
-	case m.focus == inTree || m.pinned != "":
-		return func() { m.focus, m.pinned = inPanes, "" }
+	case m.focus == inTree:
+		return func() { m.focus = inPanes }
 	case m.player != nil && m.client != nil:
 		return func() { m.open(m.run.Trace) }
 	}

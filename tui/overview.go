@@ -31,7 +31,6 @@ type overview struct {
 
 	tiles    []string // the streams that have a pane, in order
 	selected string
-	pinned   string // a finished one that the person has opened
 	perPage  int
 	panes    map[string]*pane
 }
@@ -40,12 +39,13 @@ func newOverview() overview {
 	return overview{tree: tree{open: map[core.TaskID]bool{}}, panes: map[string]*pane{}}
 }
 
-// source is who writes a stream: an agent or a check.
+// source is what a pane shows: an agent, a check or an artifact.
 type source struct {
-	agent *core.Agent
-	job   *core.Job
-	task  core.TaskID
-	live  bool
+	agent    *core.Agent
+	job      *core.Job
+	artifact *core.Artifact
+	task     core.TaskID
+	live     bool
 }
 
 func (m *model) sourceOf(stream string) (source, bool) {
@@ -58,7 +58,7 @@ func (m *model) sourceOf(stream string) (source, bool) {
 	if c := m.log.checks[stream]; c != nil && c.started <= m.run.Seq {
 		return source{job: &c.job, task: c.job.Task}, true
 	}
-	return source{}, false
+	return m.artifactSource(stream)
 }
 
 // arrange gives a tile to each live agent and running check. A finished one
@@ -101,7 +101,7 @@ func (m *model) lastTask() core.TaskID {
 
 func (m *model) engaged() bool {
 	p := m.panes[m.selected]
-	return m.selected == m.pinned || m.focus == inPanes && p != nil && (m.zoomed || m.dialog != nil || !p.feed.Following())
+	return m.focus == inPanes && p != nil && (m.zoomed || m.dialog != nil || !p.feed.Following())
 }
 
 // stream is the one whose pane has the focus, if any.

@@ -7,15 +7,17 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/tui/feed"
 	"github.com/muster/muster/tui/term"
 )
 
-// pane shows the transcript of one agent or check.
+// pane shows the transcript of one agent or check, or an artifact.
 type pane struct {
-	stream string
-	feed   *feed.Feed
-	tty    tty
+	stream   string
+	feed     *feed.Feed
+	tty      tty
+	artifact *core.Artifact
 
 	// ctx ends when the pane goes out of view, and is then nil.
 	ctx     context.Context
@@ -60,7 +62,7 @@ func (m *model) tendPanes() {
 	for stream, p := range m.panes {
 		if slices.Contains(m.frame.shown, p) {
 			m.tend(p)
-		} else if p.rest(); p.feed.Following() && stream != m.selected {
+		} else if p.rest(); (p.feed.Following() || p.artifact != nil) && stream != m.selected {
 			delete(m.panes, stream)
 		}
 	}
@@ -71,13 +73,10 @@ func (m *model) tend(p *pane) {
 		return
 	}
 	if p.ctx == nil {
-		p.ctx, p.cancel = context.WithCancel(m.scope)
-		if p.loaded = p.loaded && !p.feed.Following(); p.loaded && m.live() {
-			m.follow(p)
-		}
+		m.reopen(p)
 	}
 	switch {
-	case p.loading:
+	case p.loading || p.artifact != nil:
 	case !p.loaded || m.player != nil && !p.at.Equal(m.player.now):
 		m.loadTail(p)
 	case p.feed.Start() > 0 && p.feed.Size() < feed.MaxWindow && (p.wants != nil || p.feed.NearStart() && !p.feed.Following()):
@@ -85,6 +84,18 @@ func (m *model) tend(p *pane) {
 	case p.wants != nil:
 		p.wants = nil
 		m.tell("That is as far back as this pane goes; `muster transcript` has everything.")
+	}
+}
+
+// reopen takes up a pane that has come into view.
+func (m *model) reopen(p *pane) {
+	p.ctx, p.cancel = context.WithCancel(m.scope)
+	if p.artifact != nil {
+		if !p.loaded {
+			m.loadArtifact(p)
+		}
+	} else if p.loaded = p.loaded && !p.feed.Following(); p.loaded && m.live() {
+		m.follow(p)
 	}
 }
 
@@ -172,7 +183,7 @@ func (m *model) scrollPane(p *pane, by int) {
 
 func (m *model) searchPane() {
 	p := m.pane()
-	m.ask("Search "+p.stream, "Text to find, from the end back", "find", func(query string) {
+	m.ask("Search the pane", "Text to find, from the end back", "find", func(query string) {
 		p.tty.on = false
 		p.feed.Search(query)
 		m.findNext(p, -1)

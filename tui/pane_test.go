@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/transcript"
 )
@@ -82,9 +84,58 @@ func TestAgentTextStaysText(t *testing.T) {
 func TestAFinishedAgentStaysReadable(t *testing.T) {
 	ui := open(t, done(t))
 	ui.press(tab, down, right, down, enter)
-	ui.sees("last words", "finished")
+	ui.sees("last words", "┏ ✓ t1 · code", "finished", "reports: Added a")
+	ui.press(esc, down)
+	ui.sees("┏ Tasks", "approves: It holds.", "✓ routes.go:12")
 	ui.press(esc)
 	ui.sees("1 of 1 task merged")
+}
+
+func TestPanesShowWhatAgentsTellEachOther(t *testing.T) {
+	d, plan := newDaemon(t), shopPlan()
+	d.do("", start("Goal", &plan))
+	d.do("code-1", core.SendMessage{To: "limiter", Type: "hint", Payload: []byte(`{"burst":10}`)})
+	ui := openAt(t, d, 200, 60)
+	ui.sees(`→ limiter: hint {"burst":10}`)
+	d.report("code-1")
+	d.finish("reviewer-1", rejection("Half the routes."))
+	ui.sees("← rejected: Half the routes.", "✗ README.md:31: `Limit` is not defined")
+	d.report("code-1")
+	d.finish("reviewer-1+1", approval)
+	ui.sees(`← survey: hint {"burst":10}`)
+	d.do("code-2", core.AskHuman{Question: "Per user?"})
+	ui.sees("asks: Per user?")
+}
+
+func TestOutputKeepsItsPlaceBeforeAnEventThatOutranIt(t *testing.T) {
+	d := busy(t, 1)
+	ui := open(t, d)
+	ui.sees("Nothing yet")
+	d.do("code-1", core.AskHuman{Question: "Per user?"})
+	ui.sees("asks: Per user?")
+	d.change(func() { d.now = d.now.Add(-time.Second) })
+	d.say("code-1", "I had better ask.\n")
+	ui.sees("I had better ask.")
+	equal(t, strings.Index(ui.text(), "I had better") < strings.Index(ui.text(), "asks:"), true)
+}
+
+func TestAnAgentOnAWorker(t *testing.T) {
+	d := busy(t, 1)
+	d.ready.Providers = []api.Provider{{Name: "one", Installed: true, Login: []string{"true"}}}
+	d.do("code-1", core.AgentStarted{Session: "s", Dir: "/ws", Host: "a-long-name-in-rack-2"})
+	d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 1.84, Priced: true}, Context: core.Window{Used: 41, Size: 100}})
+	ui := openAt(t, d, 80, 24)
+	ui.sees("@a-long-name-in-rack-2 one", "41% · $1.84")
+	ui.loses("take over")
+	ui.press("t")
+	ui.sees("Its workspace is on the worker a-long-name-in-rack-2")
+	ui.press(esc, shiftTab, enter, "z")
+	ui.sees("on        @a-long-name-in-rack-2 one", "cost      $1.84", "Workspace on a-long-name-in-rack-2")
+	d.do("code-1", d.ending("code-1", core.Unavailable))
+	ui.sees("needs you")
+	ui.press("i")
+	ui.sees("waiting   t1", "a worker has its own log-in", "r retry")
+	ui.loses("L log in")
 }
 
 func TestSteering(t *testing.T) {

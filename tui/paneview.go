@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
@@ -10,27 +11,28 @@ import (
 	"github.com/muster/muster/tui/term"
 )
 
-var scrolledBack = draw.Yellow.Paint("▼ scrolled back")
+var dot, scrolledBack = draw.Faint.Paint(" · "), draw.Yellow.Paint("▼ scrolled back")
 
 func (m *model) drawPane(stream string, r rect, foot string) []string {
 	s, _ := m.sourceOf(stream)
 	p := m.panes[stream]
 	if p == nil {
-		p = &pane{stream: stream, feed: feed.New(s.job != nil)}
+		p = &pane{stream: stream, feed: feed.New(s.job != nil), artifact: s.artifact}
 		m.panes[stream] = p
 	}
 	m.frame.shown = append(m.frame.shown, p)
 	m.frame.spots = append(m.frame.spots, spot{r, func(int, int) { m.showPane(stream) }, func(by int) { m.scrollPane(p, by) }})
-	box := draw.Box{Focused: m.focus == inPanes && stream == m.selected && m.dialog == nil, Bare: m.zoomed}
-	box.Title, box.Note, box.Alert = m.describe(stream, s, r.w)
+	focused := m.focus != inTree && stream == m.stream()
+	box := draw.Box{Focused: focused && m.dialog == nil, Bare: m.zoomed}
+	m.describe(&box, stream, s, r.w)
 	w, h := box.Inside(r.w, r.h)
-	if stream == m.stream() && m.focus != inTree {
+	if focused {
 		m.frame.page = max(h-1, 1)
 	}
 	p.feed.Dress(m.tints, m.log.dirs[stream])
 	p.feed.SetAsides(m.log.asidesUntil(stream, m.run.Updated))
 	rows := p.rows(w, h)
-	box.Foot = draw.Join(draw.Faint.Paint(" · "), p.state(), draw.Faint.Paint(foot))
+	box.Foot = draw.Join(dot, p.state(), draw.Faint.Paint(foot))
 	return box.Draw(rows, r.w, r.h)
 }
 
@@ -70,40 +72,37 @@ func (p *pane) state() string {
 	if query := p.feed.Query(); query != "" {
 		parts = append(parts, draw.Cyan.Paint("/"+draw.Line(query)))
 	}
-	if !p.feed.Following() {
+	if p.artifact != nil && p.feed.More() {
+		parts = append(parts, draw.Attention.Paint("▼ more"))
+	} else if p.artifact == nil && !p.feed.Following() {
 		parts = append(parts, scrolledBack)
 	}
 	if done, steps := p.feed.Progress(); steps > 0 {
 		parts = append(parts, draw.Faint.Paint(fmt.Sprintf("%d of %d steps", done, steps)))
 	}
-	return strings.Join(parts, draw.Faint.Paint(" · "))
+	return strings.Join(parts, dot)
 }
 
-// showPane moves the focus to a pane, and keeps it if it has finished.
+// showPane moves the focus to a pane: its tile, or if it has none, where it shows beside the tree.
 func (m *model) showPane(stream string) {
-	if s, _ := m.sourceOf(stream); !s.live {
-		m.pinned = stream
+	if m.focus = inDetail; slices.Contains(m.tiles, stream) {
+		m.focus, m.selected = inPanes, stream
 	}
-	m.focus, m.selected = inPanes, stream
 }
 
-// describe is what a pane's top edge says, as much as fits in w, and whether it waits for the person.
-func (m *model) describe(stream string, s source, w int) (title, note string, alert bool) {
-	dot := draw.Faint.Paint(" · ")
+// describe labels a pane w wide. What its top edge has no room for goes in the bottom one.
+func (m *model) describe(box *draw.Box, stream string, s source, w int) {
 	mark, state := m.sourceState(stream, s)
 	var on, used, spent string
 	if a := s.agent; a != nil {
 		on, spent = draw.Faint.Paint(backend(a)), draw.Faint.Paint(cost(core.SpentBy(a)))
-		if a.Context.Size > 0 {
-			used = draw.Faint.Paint(fmt.Sprintf("%d%%", a.Context.Percent()))
+		if percent := a.Context.Percent(); percent > 0 {
+			used = draw.Faint.Paint(fmt.Sprintf("%d%%", percent))
 		}
 	}
-	for _, least := range []*string{new(string), &spent, &on, &used} {
-		*least = ""
-		title, note = mark+" "+draw.Join(dot, draw.Bold.Paint(draw.Line(s.task)), s.name(), on), draw.Join(dot, state, used, spent)
-		if draw.Width(title+note)+6 <= w {
-			break
-		}
+	name := mark + " " + draw.Join(dot, draw.Bold.Paint(draw.Line(s.task)), s.name())
+	box.Title, box.Note, box.Alert = draw.Join(dot, name, on), draw.Join(dot, state, used, spent), mark == taskMark(core.TaskBlocked)
+	if draw.Width(box.Title+box.Note)+7 > w {
+		box.Title, box.Under = name, on
 	}
-	return title, note, mark == taskMark(core.TaskBlocked)
 }

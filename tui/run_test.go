@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/muster/muster/runtime/api"
@@ -112,6 +113,37 @@ func TestApplying(t *testing.T) {
 	ui.sees("your branch is at abcdef", "Applied. Press v")
 }
 
+func TestKeysInTheListOfRunsSpareTheRunBehindIt(t *testing.T) {
+	d := done(t)
+	d.older = []core.Status{{Trace: "01de0001000000000000000000000000", Goal: "An older goal", State: core.Done, Started: epoch}}
+	ui := open(t, d)
+	ui.press("R")
+	ui.sees("An older goal", "a apply", "Write the parts  ")
+	ui.until("the flag in its row", func() bool { return strings.Contains(strings.Split(ui.text(), "\n")[2], "unchecked") })
+	ui.press(down, "a")
+	ui.sees("Not available here: merge the result")
+}
+
+func TestFromAHaltToItsDiffAndBack(t *testing.T) {
+	d := halted(t)
+	d.diff = bucketDiff
+	d.askToRun("code-2", "./first")
+	d.do("", core.RetryTask{Task: "t1"})
+	for _, reviewer := range []core.AgentID{"reviewer-1+2", "reviewer-1+3"} {
+		d.report("code-1")
+		review := rejection("Still not.")
+		review.Findings = []core.Finding{{Path: "limit/bucket.go", Line: 9, Problem: "A wall clock"}}
+		d.finish(reviewer, review)
+	}
+	ui := open(t, d)
+	ui.press("i", down, "d")
+	ui.sees("╰ ✗ A wall clock", "t1 attempt 3→4")
+	ui.press("z")
+	ui.sees("file 1 of 2")
+	ui.press(esc)
+	ui.sees("▌▲ halt")
+}
+
 // bundle is an archive that holds no diff.
 type bundle struct{ Archive }
 
@@ -144,7 +176,7 @@ func TestReplayingABundle(t *testing.T) {
 func TestForkingFromReplay(t *testing.T) {
 	d := shop(t)
 	ui := open(t, d)
-	ui.sees("← code-3")
+	ui.sees("← metrics")
 	ui.press("T", "/", "task.merged survey", enter)
 	ui.sees("merged as")
 	ui.press(enter)

@@ -118,7 +118,7 @@ func (m *model) drawRunRow(s core.Status, w int) string {
 	if w < 90 {
 		figures = m.age(s.Started) + " ago"
 	}
-	return draw.Spread(left, draw.Join("  ", alert, applied, draw.Faint.Paint(figures)), w)
+	return draw.Spread(left, draw.Join("  ", alert, flagList(s.Flags), applied, draw.Faint.Paint(figures)), w)
 }
 
 func writeStatus(p *draw.Page, s *core.Status) {

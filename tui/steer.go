@@ -103,7 +103,7 @@ func (m *model) revise(req api.ReviseRequest, then func()) {
 	call(m, api.Revise, req, func(core.Status) {
 		then()
 		m.goTo(onOverview)
-		m.focus, m.pinned = inPanes, ""
+		m.focus = inPanes
 		m.tell("The run goes on.")
 	})
 }

@@ -23,7 +23,7 @@ func (m *model) writeRun(p *draw.Page) {
 	p.Text("", draw.Bold, text.Shorten(run.Goal, longestGoal))
 	p.Gap()
 	mark, style := runMark(run.State)
-	p.Add(style.Paint(mark)+" ", draw.Join(draw.Faint.Paint(" · "), runBadge(run.State), m.progress(), flagList(m.digest.flags)))
+	p.Add(style.Paint(mark)+" ", draw.Join(dot, runBadge(run.State), m.progress(), flagList(m.digest.flags)))
 	p.Prose("  ", run.Summary)
 	p.Text("  ", draw.Cyan, m.advice())
 	p.Gap()
@@ -43,7 +43,7 @@ func (m *model) writeRun(p *draw.Page) {
 	p.List("Overrides", overrides)
 	if f := run.Final; f != nil && len(f.Checks)+len(f.Reviews) > 0 {
 		p.Section("Final review")
-		writeChecks(p, f.Checks)
+		m.writeChecks(p, f.Checks)
 		writeReviews(p, slices.DeleteFunc(slices.Clone(f.Reviews), func(v core.Verdict) bool { return v.Summary == run.Summary }))
 	}
 	m.writeDecisions(p, "")
@@ -95,8 +95,12 @@ func (m *model) writeAgents(p *draw.Page) {
 			if parent == "" {
 				own, next = "", ""
 			}
+			var worked string // known once a turn has ended
+			if a.Worked > 0 {
+				worked = draw.Took(a.Worked)
+			}
 			rows = append(rows, []string{draw.Faint.Paint(under+own) + draw.Line(a.ID), draw.Cut(draw.Line(a.Task), longestID),
-				backend(a), fmt.Sprint(a.Turns), draw.Took(a.Worked), cmp.Or(cost(core.SpentBy(a)), draw.Faint.Paint("unknown"))})
+				backend(a), fmt.Sprint(a.Turns), worked, cmp.Or(cost(core.SpentBy(a)), draw.Faint.Paint("unknown"))})
 			add(a.ID, under+next)
 		}
 	}

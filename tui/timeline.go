@@ -111,7 +111,7 @@ func (m *model) drawTimeline(r rect) []string {
 func (m *model) drawEvent(e core.Event, w int) string {
 	row := draw.Faint.Paint(fmt.Sprintf("%4d %s ", e.Seq, e.Time.Local().Format(time.TimeOnly))) + draw.Fit(draw.Bold.Paint(draw.Line(e.Task)), m.tree.idWidth+1) + " "
 	if w >= 100 {
-		row += draw.Faint.Paint(draw.Fit(draw.Line(e.Type), 21) + draw.Fit(draw.Line(cmp.Or(string(e.Agent), string(e.Actor))), 14) + " ")
+		row += draw.Faint.Paint(draw.Fit(draw.Line(e.Type), 21) + draw.Fit(draw.Line(e.Actor), 14) + " ")
 	}
 	style := draw.Plain
 	switch e.Data.(type) {
@@ -170,14 +170,14 @@ func (m *model) drawLanes(r rect) []string {
 func (m *model) drawLane(l *lane, s scale) string {
 	cells, marks := make([]activity, s.columns), cmp.Or(l, &lane{}).marks
 	for i, mark := range marks {
-		end := s.to.Add(1)
+		end, last := s.to.Add(1), s.columns
 		if mark.seq > m.run.Seq {
 			break
 		} else if i+1 < len(marks) && marks[i+1].seq <= m.run.Seq {
-			end = marks[i+1].at
+			end, last = marks[i+1].at, s.column(marks[i+1].at)
 		}
 		first := s.column(mark.at)
-		for c := first; c < max(s.column(end), first+1) && end.After(mark.at); c++ {
+		for c := first; c < max(last, first+1) && end.After(mark.at); c++ {
 			cells[c] = max(cells[c], mark.activity)
 		}
 	}

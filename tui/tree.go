@@ -13,11 +13,11 @@ const longestID = 16 // columns
 type tree struct {
 	list
 	rows    []treeRow
-	open    map[core.TaskID]bool // tasks whose agents and checks show; "" is the run
+	open    map[core.TaskID]bool // tasks whose agents, checks and artifacts show; "" is the run
 	idWidth int
 }
 
-// treeRow is an agent or check, a task, a group, or with none of them the run.
+// treeRow is an agent, check or artifact, a task, a group, or with none of them the run.
 type treeRow struct {
 	treeKey
 	branch, under string         // what leads to it, and what goes on below it
@@ -114,6 +114,9 @@ func (m *model) addCrew(task core.TaskID, streams []string, under string) {
 			if c.started <= m.run.Seq {
 				streams = append(streams, string(c.job.ID))
 			}
+		}
+		for _, id := range m.artifactsOf(task) {
+			streams = append(streams, artifactStream(id, task))
 		}
 	}
 	for i, stream := range streams {

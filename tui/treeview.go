@@ -35,7 +35,7 @@ func (m *model) drawTreeRow(row treeRow, w int, roomy bool) string {
 		if s.agent != nil {
 			name = draw.Line(row.stream) + " " + draw.Faint.Paint(backend(s.agent))
 		}
-		if !s.live {
+		if !s.live && s.artifact == nil {
 			state = ""
 		}
 		return draw.Spread(lead+mark+" "+name, state, w)

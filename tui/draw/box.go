@@ -5,7 +5,7 @@ import "strings"
 // Box is a frame around rows. Focus shows in its weight as well as its colour.
 type Box struct {
 	Title, Note string // in the top edge, left and right
-	Foot        string // in the bottom edge
+	Under, Foot string // in the bottom edge, left and right
 	Focused     bool
 	Alert       bool
 	// Bare leaves out the sides, so that text can be selected with the mouse.
@@ -52,7 +52,7 @@ func (b Box) Draw(rows []string, w, h int) []string {
 	for _, row := range Fill(rows, inner, h-2) {
 		out = append(out, left+row+right)
 	}
-	return append(out, edge(pen, parts[2], parts[4], parts[3], "", b.Foot, w))
+	return append(out, edge(pen, parts[2], parts[4], parts[3], b.Under, b.Foot, w))
 }
 
 func edge(pen Style, from, rule, to, title, note string, w int) string {

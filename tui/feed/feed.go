@@ -30,6 +30,13 @@ const (
 type Aside struct {
 	At        time.Time
 	Who, Text string
+	Points    []Point
+}
+
+// Point is one judgement in a review.
+type Point struct {
+	Holds bool
+	Text  string
 }
 
 // Feed is the part of a transcript that has been loaded, and a place in it.
@@ -58,7 +65,7 @@ type Feed struct {
 type item struct {
 	kind  transcript.Kind
 	text  []byte
-	who   string
+	aside *Aside
 	fence draw.Fence
 	tool  *transcript.ToolCall
 	plan  []transcript.PlanStep
@@ -99,7 +106,11 @@ func (f *Feed) Reset(part api.Part) {
 func (f *Feed) Append(part api.Part) {
 	f.parts, f.size = append(f.parts, part), f.size+len(part.Data)
 	if f.size <= trimAt || f.scrolled && f.size <= 2*MaxWindow {
-		f.read(part)
+		if f.late(part) {
+			f.rebuild()
+		} else {
+			f.read(part)
+		}
 		return
 	}
 	keep := len(f.parts)
@@ -108,6 +119,16 @@ func (f *Feed) Append(part api.Part) {
 	}
 	f.parts, f.scrolled = slices.Clone(f.parts[keep:]), false
 	f.rebuild()
+}
+
+// late reports whether a part begins before an aside that is already placed. Events outrun output.
+func (f *Feed) late(part api.Part) bool {
+	if f.placed > 0 {
+		for e := range transcript.Entries(part.Data) {
+			return e.Time.Before(f.asides[f.placed-1].At.Truncate(time.Millisecond))
+		}
+	}
+	return false
 }
 
 // Prepend adds what comes before the window, and keeps the place.
@@ -152,7 +173,7 @@ func (f *Feed) read(part api.Part) {
 }
 
 func (f *Feed) place(a Aside) {
-	f.push(&item{kind: aside, who: a.Who, text: []byte(a.Text)})
+	f.push(&item{kind: aside, aside: &a, text: []byte(a.Text)})
 	f.placed++
 }
 

@@ -44,7 +44,20 @@ func (k look) draw(it *item) []string {
 	case transcript.Prompt:
 		return k.block(it, "» ", promptLabel(string(it.text)))
 	}
-	return k.fold(draw.Wrap("", draw.Magenta.Paint(draw.Line(it.who)+":")+" "+it.trimmed(), k.width), foldedAside)
+	return k.aside(it)
+}
+
+func (k look) aside(it *item) []string {
+	page := draw.Page{Width: k.width}
+	page.Add("", draw.Magenta.Paint(draw.Line(it.aside.Who)+":")+" "+it.trimmed())
+	for _, point := range it.aside.Points {
+		mark := draw.Red.Paint("✗ ")
+		if point.Holds {
+			mark = draw.Green.Paint("✓ ")
+		}
+		page.Text(mark, draw.Plain, point.Text)
+	}
+	return k.fold(page.Rows, foldedAside)
 }
 
 func (it *item) trimmed() string { return strings.TrimSpace(draw.Clean(string(it.text))) }
@@ -188,6 +201,12 @@ func (it *item) source() string {
 			steps = append(steps, step.Text)
 		}
 		return text.Clean(strings.Join(steps, "\n"))
+	case aside:
+		lines := []string{it.aside.Who + ": " + it.aside.Text}
+		for _, point := range it.aside.Points {
+			lines = append(lines, point.Text)
+		}
+		return text.Clean(strings.Join(lines, "\n"))
 	}
-	return text.Clean(draw.Join(": ", it.who, string(it.text)))
+	return text.Clean(string(it.text))
 }

@@ -74,6 +74,9 @@ func (f *Feed) Follow() { f.scrolled = false }
 // Following reports whether the feed stays at its end.
 func (f *Feed) Following() bool { return !f.scrolled }
 
+// More reports whether the window goes on below what was last in view.
+func (f *Feed) More() bool { return f.top.before(f.lastPage()) }
+
 // NearStart reports whether more should be loaded before the window.
 func (f *Feed) NearStart() bool { return f.top.item < f.height && (f.scrolled || f.top == place{}) }
 

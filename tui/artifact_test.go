@@ -1,0 +1,83 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+func (d *daemon) keep(name, content string) (a core.Artifact) {
+	d.change(func() {
+		a = core.Artifact{ID: core.ArtifactID(fmt.Sprint("a", len(d.artifacts))), Name: name, Size: int64(len(content))}
+		d.artifacts[a.ID] = content
+	})
+	return a
+}
+
+func numbered(lines int) string {
+	var b strings.Builder
+	for i := range lines {
+		fmt.Fprintf(&b, "line %d.\r\n", i+1)
+	}
+	return b.String()
+}
+
+// surveyed is a run whose first task has handed in three artifacts.
+func surveyed(t *testing.T) *daemon {
+	d, report := busy(t, 2), core.Report{Summary: "Mapped.", Success: true}
+	for _, a := range []core.Artifact{
+		d.keep("logo.png", "\x89PNG\x00"), d.keep("glob.py", "# not a heading\na **b** c\n"), d.keep("routes.md", "# Routes\n**All** open\x1b]2;owned\a\n"+numbered(500)),
+	} {
+		d.do("code-1", core.ArtifactStored(a))
+		report.Artifacts = append(report.Artifacts, a.ID)
+	}
+	d.finish("code-1", report)
+	return d
+}
+
+func TestReadingArtifacts(t *testing.T) {
+	ui := open(t, surveyed(t))
+	ui.press(shiftTab)
+	ui.sees("≡ routes.md 5 KiB; A opens it")
+	ui.press("A")
+	ui.sees("│ Routes", "│ All open", "▼ more")
+	ui.press(enter, "/", "line 321.", enter)
+	ui.sees("┏ ≡ t1 · routes.md", "line 320.")
+	ui.press(esc, esc, up)
+	ui.sees("# not a heading", "a **b** c")
+	ui.press(up)
+	ui.sees("This is not text.")
+	ui.press(esc)
+	ui.sees("┏ ○ t1 · code")
+	equal(t, ui.sent("owned"), false)
+}
+
+func TestABundleSaysThatItLacksArtifacts(t *testing.T) {
+	m := newModel(t.Context(), nil)
+	if err := m.openArchive(daemonRun{surveyed(t).client, ""}); err != nil {
+		t.Fatal(err)
+	}
+	ui := display(t, m, 120, 36)
+	ui.press("A")
+	ui.sees("≡ t1 · routes.md", "A bundle has the names of artifacts")
+}
+
+func TestALongLogDoesNotBuryAHalt(t *testing.T) {
+	d := newDaemon(t)
+	d.do("", start("Goal", &core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write", Verification: []string{"make"}}}}))
+	for range 2 {
+		d.report("code-1")
+		end := d.checked(false)
+		end.Checks[0].Output, end.Checks[0].Log = numbered(400), new(d.keep("log of make", numbered(2000)))
+		d.do("", end)
+	}
+	ui := openAt(t, d, 120, 56)
+	ui.press("i")
+	ui.sees("Attempt 2", "Attempt 1", "line 400.", "o accept  Accept the work anyway")
+	ui.press("A")
+	ui.sees("line 2000.")
+	ui.press(enter, "g")
+	ui.sees("line 1.")
+}
