@@ -85,6 +85,26 @@ func TestA2AAnswerGoesOnlyToItsQuestion(t *testing.T) {
 	mentions(t, near.waiting(core.HaltItem).Detail, "cancelled", "not approved")
 }
 
+func TestA2ASteeringReplacesTheRemoteTask(t *testing.T) {
+	t.Parallel()
+	far := newA2ATeam(t, "", "")
+	far.serve()
+	near := delegator(t, far.url, far.token, "")
+	near.runPlan()
+	near.waiting(core.QuestionItem)
+	near.sh("muster send a 'Use tabs'")
+	var tasks []*sdk.Task
+	if !eventually(func() bool {
+		list, err := far.caller(sdk.TransportProtocolJSONRPC).ListTasks(t.Context(), &sdk.ListTasksRequest{})
+		check(t, err)
+		tasks = list.Tasks
+		return len(tasks) == 2
+	}) || tasks[1].Status.State != sdk.TaskStateCanceled {
+		t.Fatalf("want a new task and a cancelled one, got %+v", tasks)
+	}
+	mentions(t, tasks[0].History[0].Parts[0].Text(), "a: Write a\n", "# A message about the task", "Use tabs")
+}
+
 func TestA2ARemoteWaitsForItsOwner(t *testing.T) {
 	t.Parallel()
 	far := newA2ATeam(t, `

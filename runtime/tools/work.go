@@ -16,7 +16,7 @@ const (
 	awaitNext = "End your turn; the answer will be your next prompt."
 )
 
-// AsData, set to true in a call's _meta, says that a program and no model will read the result.
+// AsData is set to true in a call's _meta if a program and no model will read the result.
 // Then get_my_task gives the turn's [core.Brief], and get_workspace cuts no list short.
 const AsData = "muster/data"
 
