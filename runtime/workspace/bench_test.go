@@ -58,7 +58,7 @@ func BenchmarkSyncCheckWith50000Dependencies(b *testing.B) {
 	for b.Loop() {
 		w.slot(workspace.ForCheck, head)
 	}
-	equal(b, w.pool.List()[0].Stamp, "one")
+	equal(b, must(slot.NeedsSetup(b.Context(), "one")), false)
 }
 
 func BenchmarkSnapshot(b *testing.B) {

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -64,71 +63,27 @@ func (r *Repo) ReadFile(ctx context.Context, commit core.Commit, path string) ([
 	return []byte(content), nil
 }
 
-// LogEntry describes a commit.
-type LogEntry struct {
+type logEntry struct {
 	core.Point
 	Author, Email string
 	Time          time.Time
 	Message       string
 }
 
-// Log lists the commits that to has and from lacks, oldest first. An empty from means all of them.
-func (r *Repo) Log(ctx context.Context, from, to core.Commit) ([]LogEntry, error) {
-	return r.log(ctx, revisionRange(from, to))
-}
-
-func (r *Repo) log(ctx context.Context, args ...string) ([]LogEntry, error) {
+// log lists the commits that rev-list picks, oldest first.
+func (r *Repo) log(ctx context.Context, args ...string) ([]logEntry, error) {
 	fields, err := r.git.list(ctx, slices.Concat([]string{"rev-list", "--reverse", "--topo-order", "--no-commit-header",
 		"--format=%H%x00%T%x00%an%x00%ae%x00%at%x00%B%x00"}, args, []string{"--"})...)
 	if err != nil {
 		return nil, err
 	}
-	var log []LogEntry
+	var log []logEntry
 	for f := range slices.Chunk(fields, 6) {
 		seconds, _ := strconv.ParseInt(f[4], 10, 64)
-		log = append(log, LogEntry{
+		log = append(log, logEntry{
 			Point:  core.Point{Commit: core.Commit(strings.TrimSpace(f[0])), Tree: core.Tree(f[1])},
 			Author: f[2], Email: f[3], Time: time.Unix(seconds, 0), Message: strings.TrimRight(f[5], "\n"),
 		})
 	}
 	return log, nil
-}
-
-func revisionRange(from, to core.Commit) string {
-	if from == "" {
-		return string(to)
-	}
-	return string(from) + ".." + string(to)
-}
-
-// Lines is a range of a file's lines, from 1 and inclusive, that one commit wrote.
-type Lines struct {
-	Commit     core.Commit
-	Start, End int
-}
-
-var blameHeader = regexp.MustCompile(`(?m)^([0-9a-f]{40,}) \d+ (\d+) (\d+)$`)
-
-// Blame says which lines of a file at to were written after from, and by which commit, in the file's order.
-func (r *Repo) Blame(ctx context.Context, from, to core.Commit, path string) ([]Lines, error) {
-	out, err := r.git.text(ctx, "blame", "--incremental", "--no-textconv", "--no-ignore-revs-file",
-		revisionRange(from, to), "--", path)
-	if err != nil {
-		return nil, err
-	}
-	log, err := r.Log(ctx, from, to)
-	inRange := map[core.Commit]bool{}
-	for _, entry := range log {
-		inRange[entry.Commit] = true
-	}
-	var ranges []Lines
-	for _, match := range blameHeader.FindAllStringSubmatch(out, -1) {
-		start, _ := strconv.Atoi(match[2])
-		count, _ := strconv.Atoi(match[3])
-		if commit := core.Commit(match[1]); inRange[commit] {
-			ranges = append(ranges, Lines{Commit: commit, Start: start, End: start + count - 1})
-		}
-	}
-	slices.SortFunc(ranges, func(a, b Lines) int { return cmp.Compare(a.Start, b.Start) })
-	return ranges, err
 }

@@ -37,8 +37,8 @@ func TestAnyFileName(t *testing.T) {
 	equal(t, errors.Is(err, fs.ErrNotExist), true)
 }
 
-func TestChangesAndBlame(t *testing.T) {
-	w, ctx := newWorld(t, "git config blame.ignoreRevsFile absent"), t.Context()
+func TestChanges(t *testing.T) {
+	w, ctx := newWorld(t, ""), t.Context()
 	base := w.Commit("seq 5 > n")
 	first := w.Commit(`printf '1\na\nb\n4\n5\n' > n; rm README.md; printf '\0' > bin`)
 	second := w.Commit("echo 6 >> n")
@@ -46,9 +46,6 @@ func TestChangesAndBlame(t *testing.T) {
 		{Path: "README.md", Status: workspace.Deleted, Removed: 1},
 		{Path: "bin", Status: workspace.Added, Binary: true},
 		{Path: "n", Status: workspace.Modified, Added: 3, Removed: 2},
-	})
-	equal(t, must(w.repo.Blame(ctx, base, second, "n")), []workspace.Lines{
-		{Commit: first, Start: 2, End: 3}, {Commit: second, Start: 6, End: 6},
 	})
 	var diff strings.Builder
 	check(w.repo.Diff(ctx, &diff, first, second, 0))

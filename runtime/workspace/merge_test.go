@@ -12,10 +12,7 @@ func TestMergeRepeatsAndKeepsItsMessage(t *testing.T) {
 	merged := must(w.repo.Merge(ctx, onto, work, message, noon, nil))
 	equal(t, must(w.repo.Merge(ctx, onto, work, message, noon, nil)), merged)
 	equal(t, w.Sh("git log -1 --format=%P "+string(merged.Commit)), string(onto))
-	log := must(w.repo.Log(ctx, w.Head(), merged.Commit))
-	equal(t, len(log), 2)
-	equal(t, log[1].Point, merged.Point)
-	equal(t, log[1].Author+": "+log[1].Message, "Ada: -n $(x) {{\n\n# kept \uFFFD\uFFFD")
+	equal(t, w.Sh("git log -1 --format='%T %an: %B' "+string(merged.Commit)), string(merged.Tree)+" Ada: -n $(x) {{\n\n# kept \uFFFD\uFFFD")
 }
 
 func TestMergeConflicts(t *testing.T) {

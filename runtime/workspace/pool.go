@@ -81,17 +81,6 @@ func (p *Pool) Acquire(kind Kind, owner string) (*Slot, error) {
 	return p.lend(at, owner)
 }
 
-// Claim is Acquire for one particular slot, such as a free one that is due for teardown.
-func (p *Pool) Claim(number int, owner string) (*Slot, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	at := p.places[number]
-	if at == nil || at.record.Owner != "" && at.record.Owner != owner {
-		return nil, fmt.Errorf("workspace %d is gone or in use", number)
-	}
-	return p.lend(at, owner)
-}
-
 func (p *Pool) lend(at *place, owner string) (*Slot, error) {
 	if owner == "" {
 		return nil, errors.New("a workspace needs an owner")
@@ -150,7 +139,6 @@ type SlotInfo struct {
 	Number int
 	Kind   Kind
 	Owner  string // empty if the slot is free
-	Stamp  string // empty if the slot is not set up
 	Dir    string // the checkout
 }
 
@@ -161,7 +149,7 @@ func (p *Pool) List() []SlotInfo {
 	var slots []SlotInfo
 	for _, number := range slices.Sorted(maps.Keys(p.places)) {
 		at := p.places[number]
-		slots = append(slots, SlotInfo{number, at.record.Kind, at.record.Owner, at.stamp(), at.file(workFolder)})
+		slots = append(slots, SlotInfo{number, at.record.Kind, at.record.Owner, at.file(workFolder)})
 	}
 	return slots
 }

@@ -57,12 +57,9 @@ func TestReleaseAndRemove(t *testing.T) {
 	check(next.Sync(ctx, w.Head(), w.Head(), "1"))
 	equal(t, dir.Sh("ls"), "README.md")
 	equal(t, os.SameFile(folder, must(os.Stat(next.Dir))), true)
-	_, err = w.pool.Claim(1, "gc")
-	equal(t, err != nil, true)
 
 	dir.Sh("mkdir -p mod/a; touch mod/a/f; chmod -R a-w mod")
 	check(next.Release())
-	check(must(w.pool.Claim(1, "gc")).Release())
 	size := w.pool.List()[0].Size()
 	slots, freed, err := w.pool.RemoveFree()
 	check(err)

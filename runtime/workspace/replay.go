@@ -47,12 +47,12 @@ func (r *Repo) prepareReplay(ctx context.Context, p *Prepared, base core.Commit,
 
 // findUnapplied sets p.since and p.tip, and returns the commits between them. It also says whether
 // anything but an earlier apply has moved HEAD since the run's start.
-func (r *Repo) findUnapplied(ctx context.Context, p *Prepared, base, tip core.Commit) (todo []LogEntry, moved bool, err error) {
+func (r *Repo) findUnapplied(ctx context.Context, p *Prepared, base, tip core.Commit) (todo []logEntry, moved bool, err error) {
 	p.tip = tip
 	if p.since, err = r.Resolve(ctx, string(base)); err != nil {
 		return nil, false, err
 	}
-	if todo, err = r.log(ctx, "--first-parent", revisionRange(base, tip)); err != nil || p.Head == "" {
+	if todo, err = r.log(ctx, "--first-parent", string(base)+".."+string(tip)); err != nil || p.Head == "" {
 		return todo, false, err
 	}
 	since, err := r.log(ctx, string(base)+"^..."+string(p.Head))
@@ -60,7 +60,7 @@ func (r *Repo) findUnapplied(ctx context.Context, p *Prepared, base, tip core.Co
 		matches := copyOf.FindAllStringSubmatch(entry.Message, -1)
 		moved = moved || len(matches) == 0
 		for _, match := range matches {
-			if i := slices.IndexFunc(todo, func(e LogEntry) bool { return string(e.Commit) == match[1] }); i >= 0 {
+			if i := slices.IndexFunc(todo, func(e logEntry) bool { return string(e.Commit) == match[1] }); i >= 0 {
 				p.since, todo = todo[i].Point, todo[i+1:]
 			}
 		}
@@ -69,7 +69,7 @@ func (r *Repo) findUnapplied(ctx context.Context, p *Prepared, base, tip core.Co
 }
 
 // replay copies commits onto HEAD. The last copy has the given tree, and is made even if it is empty.
-func (r *Repo) replay(ctx context.Context, p *Prepared, commits []LogEntry, final core.Tree) (at core.Point, err error) {
+func (r *Repo) replay(ctx context.Context, p *Prepared, commits []logEntry, final core.Tree) (at core.Point, err error) {
 	at = core.Point{Commit: p.Head, Tree: p.head}
 	for i, entry := range commits {
 		tree := final

@@ -59,7 +59,7 @@ func TestAnAgentKeepsItsDependencies(t *testing.T) {
 	w.Write(".env", "A=changed\n")
 	equal(t, setupRuns(), true)
 	equal(t, dir.Read(".env"), "A=changed\nB=2\n")
-	equal(t, w.pool.List()[0].Stamp, "one")
+	equal(t, setupRuns(), false)
 	check(must(w.pool.Acquire(workspace.ForAgent, "owner")).ClearStamp())
 	equal(t, setupRuns(), true)
 }
