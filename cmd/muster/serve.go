@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/daemon"
 )
 
@@ -54,6 +55,8 @@ func readyPipe() func(error) {
 	return func(err error) {
 		if err != nil {
 			fmt.Fprint(pipe, err)
+		} else {
+			fmt.Fprint(pipe, api.Ready)
 		}
 		pipe.Close()
 	}

@@ -17,10 +17,13 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// TestMain is also a daemon that never gets ready, and leaves when its state does.
+// TestMain is also a daemon that never gets ready. It leaves when its state does, or at once in the repository "broken".
 func TestMain(m *testing.M) {
 	if os.Args[len(os.Args)-1] != "serve" {
 		goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/exec.(*Cmd).Wait")) // for that daemon, which may yet be leaving
+	}
+	if os.Args[2] == "broken" {
+		panic("at start")
 	}
 	for _, err := os.Stat(os.Args[2]); err == nil; _, err = os.Stat(os.Args[2]) {
 		time.Sleep(time.Millisecond)
@@ -88,5 +91,14 @@ func TestConnectingToADaemonThatNeverGetsReady(t *testing.T) {
 	defer cancel()
 	if err := NewClient(Paths{Repo: dir, State: dir}, "").Connect(ctx); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestADaemonThatCrashesAtStartIsNotStartedAgain(t *testing.T) {
+	c := NewClient(Paths{Repo: "broken", State: t.TempDir()}, "")
+	err := c.Connect(t.Context())
+	log, _ := os.ReadFile(c.Paths.Log())
+	if err == nil || !strings.Contains(err.Error(), c.Paths.Log()) || strings.Count(string(log), "panic: at start") != 1 {
+		t.Errorf("got %v, and the log:\n%s", err, log)
 	}
 }

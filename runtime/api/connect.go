@@ -63,9 +63,26 @@ func (c *Client) connect(ctx context.Context) error {
 	}
 }
 
-// spawn starts `muster daemon serve` in a session of its own. That closes its
-// descriptor 3 once it is serving or has found another daemon, and writes there
-// why if it cannot.
+// Await returns once a daemon is serving, and starts none.
+func (c *Client) Await(ctx context.Context) error {
+	for {
+		daemon, err := Hello.Do(ctx, c, Greeting{})
+		if !daemon.Leaving && !errors.Is(err, ErrGone) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// Ready is what a daemon that was spawned writes to its descriptor 3, once it
+// is serving or has found another daemon. Anything else there says why it cannot.
+const Ready = "ready"
+
+// spawn starts `muster daemon serve` in a session of its own.
 func (c *Client) spawn(ctx context.Context) error {
 	self, err := os.Executable()
 	if err == nil {
@@ -93,10 +110,17 @@ func (c *Client) spawn(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("starting the daemon: %w", err)
 	}
-	go cmd.Wait() //nolint:errcheck // only to reap it; it says on the pipe what went wrong
-	why, err := io.ReadAll(ready)
-	if len(why) > 0 {
-		return errors.New(string(why))
+	said, err := io.ReadAll(ready)
+	if len(said) == 0 && err == nil {
+		// One that a signal ended is started again. One that gave up by itself would do so again.
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() > 0 {
+			return fmt.Errorf("the daemon ended as it started (%w); see %s", err, c.Paths.Log())
+		}
+		return nil
+	}
+	go cmd.Wait() //nolint:errcheck // only to reap it
+	if err == nil && string(said) != Ready {
+		return errors.New(string(said))
 	}
 	return err
 }
