@@ -39,16 +39,29 @@ func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
 	if !follow {
 		return f.read(ctx, false)
 	}
-	ended := status.State.Ended()
+	ended, paused := status.State.Ended(), false
 	f.show = func(e core.Event) error {
-		// An end before status.Seq was followed by a revision.
-		if _, end := e.Data.(core.RunEnded); end && !ended && e.Seq > status.Seq {
-			ended = true
-			return errRunEnded
+		switch e.Data.(type) {
+		case core.RunPaused:
+			paused = true
+		case core.RunResumed:
+			paused = false
+		case core.RunEnded:
+			// An end before status.Seq was followed by a revision.
+			if paused = false; !ended && e.Seq > status.Seq {
+				ended = true
+				return errRunEnded
+			}
 		}
 		return errors.Join(a.printEvent(e), a.out.Flush())
 	}
-	return persist(func() error { return c.Connect(ctx) }, func() error {
+	mend := func() error {
+		if paused { // as by `daemon stop`, which would otherwise be undone at once
+			return c.Await(ctx)
+		}
+		return c.Connect(ctx)
+	}
+	return persist(mend, func() error {
 		if !ended {
 			if err := f.read(ctx, true); !errors.Is(err, errRunEnded) {
 				return cmp.Or(err, api.ErrGone)
