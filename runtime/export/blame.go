@@ -7,8 +7,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 // stretch is some lines in a row by one author.
@@ -82,10 +84,12 @@ func (b blame) apply(e edit, by author, finer blame) {
 }
 
 // follow brings a blame from one commit to another.
-func (x *exporter) follow(ctx context.Context, b blame, span core.Span, by author, finer blame) error {
+func (b blame) follow(ctx context.Context, edits *workspace.Differ, span core.Span, by author, finer blame) error {
 	r, w := io.Pipe()
+	var writing sync.WaitGroup
+	defer writing.Wait()
 	defer r.Close()
-	go func() { w.CloseWithError(x.Repo.Edits(ctx, w, span.From, span.To)) }()
+	writing.Go(func() { w.CloseWithError(edits.Write(ctx, w, span.From, span.To)) })
 	var e edit
 	err := scanDiff(ctx, r, func(l diffLine) error {
 		if l.sign == '@' {
@@ -128,16 +132,17 @@ func hunkOf(header []byte) (h hunk) {
 
 // blame says who wrote the lines that some moves put on the branch.
 func (x *exporter) blame(ctx context.Context, moves []move) (blame, error) {
-	whole, tip := blame{}, x.run.Base.Commit
+	whole, tip, edits := blame{}, x.run.Base.Commit, x.Repo.ManyEdits()
+	defer edits.Close()
 	for _, m := range moves {
 		finer := blame{}
 		for i := 1; i < len(m.drafts) && finer != nil; i++ {
 			// If git has pruned a draft, the task's lines go to its authors together.
-			if x.follow(ctx, finer, core.Span{From: m.drafts[i-1].commit, To: m.drafts[i].commit}, m.drafts[i].by, nil) != nil {
+			if finer.follow(ctx, edits, core.Span{From: m.drafts[i-1].commit, To: m.drafts[i].commit}, m.drafts[i].by, nil) != nil {
 				finer = nil
 			}
 		}
-		if err := x.follow(ctx, whole, core.Span{From: tip, To: m.to}, m.by, finer); err != nil {
+		if err := whole.follow(ctx, edits, core.Span{From: tip, To: m.to}, m.by, finer); err != nil {
 			return nil, err
 		}
 		tip = m.to

@@ -150,5 +150,5 @@ func TestPrunedCommitsLeaveTheRest(t *testing.T) {
 	span := core.Span{From: g.run.Tip.Commit, To: core.Commit(strings.Repeat("1", 40))}
 	g.emit("", "", core.BranchMoved{Point: core.Point{Commit: span.To}})
 	_, err := g.bundle().Changes(t.Context(), span)
-	wantAll(t, fmt.Sprint(err), "the bundle lacks the diff", "bad object")
+	wantAll(t, fmt.Sprint(err), "the bundle lacks the diff", "there is no commit")
 }

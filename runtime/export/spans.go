@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 const (
@@ -68,13 +69,14 @@ func appendNew(list []core.Span, span core.Span) []core.Span {
 
 func (b *bundler) diffs(ctx context.Context) error {
 	b.spans.finish(b.run)
-	seen := map[core.Span]bool{}
+	seen, differ := map[core.Span]bool{}, b.Repo.Diffs(diffContext)
+	defer differ.Close()
 	add := func(span core.Span) (int, error) {
 		if seen[span] || span.From == span.To || span.From == "" {
 			return 0, nil
 		}
 		seen[span] = true
-		return b.diff(ctx, span)
+		return b.diff(ctx, differ, span)
 	}
 	if _, err := add(core.Span{From: b.run.Base.Commit, To: b.run.Tip.Commit}); err != nil {
 		return err
@@ -96,14 +98,14 @@ func (b *bundler) diffs(ctx context.Context) error {
 
 // diff adds a span and returns its size. One that git cannot make, as when its
 // commits were pruned, is listed with the reason, so that the rest still replays.
-func (b *bundler) diff(ctx context.Context, span core.Span) (int, error) {
+func (b *bundler) diff(ctx context.Context, differ *workspace.Differ, span core.Span) (int, error) {
 	w, err := b.zip.Create(diffFile(len(b.index.Diffs)))
 	if err != nil {
 		return 0, err
 	}
 	counted := &meter{w: w}
 	masked, listed := b.mask.diff(counted), diffIndex{Span: span}
-	if err := cmp.Or(b.Repo.Diff(ctx, masked, span.From, span.To, diffContext), masked.Close()); counted.size > maxDiff {
+	if err := cmp.Or(differ.Write(ctx, masked, span.From, span.To), masked.Close()); counted.size > maxDiff {
 		listed.Problem = errLargeDiff.Error()
 	} else if err != nil {
 		listed.Problem = b.mask.text(err.Error())

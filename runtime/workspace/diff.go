@@ -64,9 +64,11 @@ func (r *Repo) changes(ctx context.Context, from, to string) ([]Change, error) {
 // Diff writes the unified diff between two commits, with so many lines of context (3 is usual).
 // If paths are given it covers those files and folders only; they are not patterns.
 func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to core.Commit, contextLines int, paths ...string) error {
-	args := diffTree("--unified="+strconv.Itoa(contextLines), string(from), string(to))
+	args := diffTree(unified(contextLines), string(from), string(to))
 	return r.git.stream(ctx, w, withPaths("literal", paths, args...)...)
 }
+
+func unified(contextLines int) string { return "--unified=" + strconv.Itoa(contextLines) }
 
 // Patch is [Repo.Diff] for git apply: it has binary files too.
 func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to core.Commit, paths ...string) error {
@@ -76,8 +78,10 @@ func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to core.Commit, pat
 // Edits writes the changed lines alone, for a program to read. Renames are
 // followed, and no attribute can pass a file off as binary.
 func (r *Repo) Edits(ctx context.Context, w io.Writer, from, to core.Commit) error {
-	return r.git.stream(ctx, w, diffTree("--unified=0", "--find-renames", "--text", string(from), string(to), "--")...)
+	return r.git.stream(ctx, w, append(diffTree(editsOnly...), string(from), string(to), "--")...)
 }
+
+var editsOnly = []string{"--unified=0", "--find-renames", "--text"}
 
 // differing lists the paths at which two trees differ, without reading any file.
 func (r *Repo) differing(ctx context.Context, from, to core.Tree) ([]string, error) {

@@ -1,0 +1,107 @@
+package workspace
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Differ makes diffs one after another with a single git, since starting one
+// takes far longer than a small diff. It is not safe for concurrent use.
+type Differ struct {
+	git     git
+	options []string
+	end     []byte // a line that names no commit, which git echoes
+
+	ask     io.Writer
+	answers *bufio.Reader
+	stop    func() // nil unless git is running
+}
+
+// Diffs returns a Differ that writes as [Repo.Diff] does.
+func (r *Repo) Diffs(contextLines int) *Differ { return r.differ(unified(contextLines)) }
+
+// ManyEdits returns a Differ that writes as [Repo.Edits] does.
+func (r *Repo) ManyEdits() *Differ { return r.differ(editsOnly...) }
+
+func (r *Repo) differ(options ...string) *Differ {
+	return &Differ{git: r.git, options: options, end: []byte("#" + rand.Text() + "\n")}
+}
+
+// Write writes the diff between two commits. A failure spoils none of the later ones.
+func (d *Differ) Write(ctx context.Context, w io.Writer, from, to core.Commit) (err error) {
+	if d.stop == nil {
+		err = d.start(ctx)
+	}
+	if err == nil {
+		err = d.write(w, from, to)
+	}
+	if err != nil {
+		d.Close()
+	}
+	return err
+}
+
+// Close ends git.
+func (d *Differ) Close() {
+	if d.stop != nil {
+		d.stop()
+		d.stop = nil
+	}
+}
+
+func (d *Differ) start(ctx context.Context) error {
+	asked, ask, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	answers, answer := io.Pipe()
+	ctx, cancel := context.WithCancel(ctx)
+	g, ended := d.git, make(chan struct{})
+	g.stdin = asked
+	go func() {
+		defer close(ended)
+		defer asked.Close()
+		answer.CloseWithError(g.stream(ctx, answer, append(diffTree("--stdin", "--always"), d.options...)...))
+	}()
+	d.ask, d.answers = ask, bufio.NewReaderSize(answers, 64<<10)
+	d.stop = func() {
+		cancel()
+		ask.Close()
+		answers.Close()
+		<-ended
+	}
+	return nil
+}
+
+func (d *Differ) write(w io.Writer, from, to core.Commit) error {
+	fmt.Fprintf(d.ask, "%s %s\n%s", to, from, d.end) // if git has gone, reading says why
+	switch header, err := d.answers.ReadString('\n'); {
+	case err != nil:
+		return err
+	case header != string(to)+"\n":
+		return fmt.Errorf("git diff-tree: there is no commit %s", to)
+	}
+	for {
+		if _, err := d.answers.Peek(len(d.end)); err != nil {
+			return err
+		}
+		// Git says nothing after the end, and until that is whole, its start is held back.
+		read, _ := d.answers.Peek(d.answers.Buffered())
+		diff, whole := bytes.CutSuffix(read, d.end)
+		if !whole {
+			read = read[:len(read)-len(d.end)+1]
+			diff = read
+		}
+		_, err := w.Write(diff)
+		if _, _ = d.answers.Discard(len(read)); err != nil || whole {
+			return err
+		}
+	}
+}
