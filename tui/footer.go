@@ -114,7 +114,7 @@ func (m *model) worthOf(b binding) worth {
 		if m.item() == nil { // an item's options come first
 			return vital
 		}
-	case "unfold", "search", "terminal", "copy", "next-hunk", "replay", "pause", "runs", "step-back", "faster", "first-moment", "new-line":
+	case "unfold", "search", "terminal", "copy", "next-hunk", "widen", "replay", "pause", "runs", "step-back", "faster", "first-moment", "new-line":
 		return spare
 	}
 	return useful

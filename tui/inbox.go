@@ -146,6 +146,7 @@ func (m *model) drawInbox(r rect) []string {
 	rows := m.drawList(&b.list, len(b.rows), box, top, func(i, w int) string { return m.drawItemRow(b.rows[i], w) }, func() {})
 	row := b.rows[b.cursor]
 	box = draw.Box{Title: draw.Bold.Paint(draw.Line(row.Kind)), Note: draw.Faint.Paint(draw.Line(row.ID)), Alert: !row.closed}
+	box.Foot = draw.Heading.Paint(m.keys.label("read-on")) + draw.Faint.Paint(" read on")
 	m.frame.page = max(rest.h-3, 2)
 	var at moment // an item reads the same for as long as it is open
 	if row.closed {

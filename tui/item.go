@@ -38,7 +38,9 @@ func (m *model) writeItem(p *draw.Page, row inboxRow) {
 		if p.Gap(); !strings.HasSuffix(row.Title, strings.TrimSpace(row.Detail)) {
 			p.Text("", draw.Plain, row.Detail)
 		}
-		m.writeStranded(p, row.Provider)
+		if m.writeStranded(p, row.Provider); row.Kind == core.BudgetItem {
+			m.writeAgents(p)
+		}
 	}
 	if t != nil {
 		p.Section("Task " + string(t.ID) + ": " + t.Title)

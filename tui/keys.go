@@ -63,10 +63,13 @@ func movingRun(m *model) bool { return onRun(m) && m.moving() }
 
 func dialogKeys() []binding {
 	choices := func(m *model) bool { return len(m.dialog.choices) > 0 }
+	onlyChoices := func(m *model) bool { return choices(m) && m.dialog.input == nil }
 	return []binding{
 		{"submit", "enter", "submit", "Send what the box holds, or say yes", func(m *model) bool { return m.dialog.state == editing }, (*model).submitDialog},
 		{"next-choice", "tab", "next choice", "Pick the next choice", choices, func(m *model) { m.dialog.choose(1) }},
 		{"previous-choice", "shift+tab", "", "Pick the previous choice", choices, func(m *model) { m.dialog.choose(-1) }},
+		{"choice-on", "right down", "", "Pick the next choice, in a box that takes no text", onlyChoices, func(m *model) { m.dialog.choose(1) }},
+		{"choice-back", "left up", "", "Pick the previous choice, in a box that takes no text", onlyChoices, func(m *model) { m.dialog.choose(-1) }},
 		{"new-line", "ctrl+j alt+enter shift+enter", "new line", "Start a new line", func(m *model) bool { return m.dialog.input != nil },
 			func(m *model) { m.dialog.edit(tea.KeyPressMsg{Code: tea.KeyEnter}) }},
 		{"dismiss", "esc ctrl+c", "cancel", "Close the box", nil, (*model).dismissDialog},
@@ -90,21 +93,21 @@ func answerKeys() []binding {
 		option(core.Respond, "reply", "r", "Reply to the question in your own words"),
 		{"log-in", "L", "log in", "Run the log-in of a provider that is unavailable", func(m *model) bool { return len(m.login()) > 0 }, (*model).logIn},
 		option(core.Retry, "retry", "r", "Retry what halted, with advice or another agent or provider"),
-		option(core.Waive, "waive", "w", "Waive a check that already fails"),
+		option(core.Waive, "waive", "w", "Go on without a check that already fails; the summary will say so"),
 		option(core.Fix, "fix", "f", "Make a check that already fails part of the goal"),
 		option(core.Edit, "edit", "e", "Edit the checks, scope, criteria or setup in $EDITOR"),
 		option(core.Accept, "accept", "o", "Accept the work anyway, as an override"),
-		option(core.Replan, "replan", "p", "Have it planned again"),
+		option(core.Replan, "replan", "p", "Have the planner find another way"),
 		option(core.Skip, "skip", "s", "Skip the task and those that depend on it"),
 		option(core.Raise, "raise", "r", "Raise the budget"),
-		option(core.Abort, "abort", "X", "Abort the run"),
+		option(core.Abort, "abort", "X", "End the run, and keep its work"),
 	}
 }
 
 func inboxKeys() []binding {
 	long := func(m *model) bool { return len(m.inbox.detail.rows) > m.inbox.detail.height }
 	return append(answerKeys(), []binding{
-		{"read-on", "J space", "read on", "Scroll the item down", long, func(m *model) { m.inbox.detail.scroll(m.frame.page / 2) }},
+		{"read-on", "J space", "", "Scroll the item down", long, func(m *model) { m.inbox.detail.scroll(m.frame.page / 2) }},
 		{"read-back", "K", "", "Scroll the item up", long, func(m *model) { m.inbox.detail.scroll(-m.frame.page / 2) }},
 		{"next-item", "tab", "next item", "Go to the next item", func(m *model) bool { return len(m.inbox.rows) > 1 },
 			func(m *model) { m.inbox.cursor = (m.inbox.cursor + 1) % len(m.inbox.rows) }},

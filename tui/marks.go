@@ -51,6 +51,8 @@ func (m *model) sourceState(stream string, s source) (mark, state string) {
 	a := s.agent
 	asks := slices.ContainsFunc(m.run.Inbox, func(item *core.Item) bool { return item.Agent == a.ID })
 	switch t := m.run.Task(a.Task); {
+	case !a.Live() && rejectedBy(t, a):
+		return passMark(false), draw.Red.Paint("rejected it")
 	case !a.Live():
 		return draw.Faint.Paint("✓"), draw.Faint.Paint("finished")
 	case t != nil && t.TakenOver:
@@ -67,6 +69,12 @@ func (m *model) sourceState(stream string, s source) (mark, state string) {
 		return taskMark(core.TaskPending), draw.Faint.Paint("handed in")
 	}
 	return taskMark(core.TaskPending), draw.Faint.Paint("waiting")
+}
+
+func rejectedBy(t *core.Task, reviewer *core.Agent) bool {
+	return t != nil && slices.ContainsFunc(t.Attempts, func(a *core.Attempt) bool {
+		return slices.ContainsFunc(a.Reviews, func(v core.Verdict) bool { return v.Agent == reviewer.ID && v.Ruling == core.Rejected })
+	})
 }
 
 func (m *model) checkState(stream string, s source) (mark, state string) {

@@ -67,6 +67,17 @@ func TestScrollingSearchingAndCopying(t *testing.T) {
 	ui.sees("the latest")
 }
 
+func TestCopyingLeavesOutWhatIsFolded(t *testing.T) {
+	d := busy(t, 1)
+	d.write("code-1", transcript.Entry{Kind: transcript.Prompt, Text: "A long\nassignment"}, transcript.Entry{Kind: transcript.Say, Text: "Done.\n"})
+	ui := open(t, d)
+	ui.sees("Done.")
+	ui.press("c")
+	ui.sees("Copied 1 line.")
+	ui.press("x", "c")
+	ui.sees("Copied 3 lines.")
+}
+
 func TestAgentTextStaysText(t *testing.T) {
 	d := busy(t, 1)
 	hostile := "\x1b]2;owned\a\x1b]52;c;b3duZWQ=\a\x1b]8;;http://owned\a\x1b[?1049l"

@@ -28,6 +28,17 @@ func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
 	equal(t, gets[api.StartRequest](ui, d).Options.Yes, true)
 }
 
+func TestARunThatStartsElsewhereCallsForThePerson(t *testing.T) {
+	d := newDaemon(t)
+	ui := open(t, d)
+	ui.sees("No runs here yet")
+	d.do("", start("Goal", nil))
+	d.do("planner", core.AskHuman{Question: "Which?"})
+	ui.until("the status bar to say so", func() bool { return strings.HasSuffix(strings.Split(ui.text(), "\n")[0], "▲ 1 needs you") })
+	ui.press("i")
+	ui.sees("Which?", "r reply")
+}
+
 func TestRemappedKeys(t *testing.T) {
 	d := busy(t, 1)
 	d.ready.Keys = map[string][]string{"quit": {"Q"}, "zom": {"Z"}, "diff": {"Control-D"}}
@@ -122,6 +133,8 @@ func TestKeysInTheListOfRunsSpareTheRunBehindIt(t *testing.T) {
 	ui.until("the flag in its row", func() bool { return strings.Contains(strings.Split(ui.text(), "\n")[2], "unchecked") })
 	ui.press(down, "a")
 	ui.sees("Not available here: merge the result")
+	ui.press(esc, "R")
+	ui.sees("▌✓ done      5eed0001", "An older goal")
 }
 
 func TestFromAHaltToItsDiffAndBack(t *testing.T) {
@@ -182,7 +195,7 @@ func TestForkingFromReplay(t *testing.T) {
 	ui.press(enter)
 	ui.sees("replay", "1/5")
 	ui.loses("need you")
-	ui.press("F", shiftTab, enter)
+	ui.press("F", right, right, right, right, down, enter)
 	fork := gets[api.ForkRequest](ui, d)
 	ui.sees("2 need you")
 	equal(t, fork.Provider, "two")

@@ -25,7 +25,10 @@ type runList struct {
 
 func (m *model) showRuns() {
 	m.goTo(onRuns)
-	m.runs.limit = max(m.runs.limit, runsPerLoad)
+	if m.runs.limit = max(m.runs.limit, runsPerLoad); m.run != nil {
+		// The list may be stale, so the run in view stands in for it until it is read again.
+		m.runs.all, m.runs.list = []core.Status{m.run.Status()}, list{}
+	}
 	m.loadRuns()
 }
 

@@ -81,6 +81,7 @@ func (p *pager) read(what string, n int) bool {
 	return false
 }
 
+// draw puts the document in a box, whose Foot shows only while there is more below.
 func (p *pager) draw(what string, at moment, box draw.Box, r rect, write func(*draw.Page)) []string {
 	w, h := box.Inside(r.w, r.h)
 	if key := (pageKey{what, at, w}); key != p.of {
@@ -101,8 +102,8 @@ func (p *pager) draw(what string, at moment, box draw.Box, r rect, write func(*d
 		p.seen = max(p.seen, end)
 	}
 	if below := len(p.rows) - end; below > 0 {
-		box.Foot = draw.Attention.Paint("▼ " + draw.Count(below, "more line"))
-	} else if p.top > 0 {
+		box.Foot = draw.Join(dot, draw.Attention.Paint("▼ "+draw.Count(below, "more line")), box.Foot)
+	} else if box.Foot = ""; p.top > 0 {
 		box.Foot = draw.Faint.Paint("end")
 	}
 	return box.Draw(p.rows[p.top:end], r.w, r.h)

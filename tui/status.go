@@ -77,7 +77,9 @@ func (m *model) alerts() (fields []field) {
 	if m.run == nil && m.ready.Confinement == "none" {
 		fields = append(fields, field{text: draw.Yellow.Paint(string(core.Unconfined)), rank: 5})
 	}
-	if n := len(m.elsewhere()); n > 0 {
+	if n := len(m.elsewhere()); n > 0 && m.run == nil {
+		fields = append(fields, field{text: draw.Attention.Paint(needs(n)), rank: 8})
+	} else if n > 0 {
 		fields = append(fields, field{draw.Yellow.Paint(fmt.Sprintf("△ %d in other runs", n)), draw.Yellow.Paint(fmt.Sprint("△ ", n)), 6})
 	}
 	if n := len(m.digest.waiting); n > 0 {

@@ -137,7 +137,10 @@ func (f *Feed) Text(whole bool) string {
 		first = 0
 	}
 	for i := first; i < len(f.items) && (whole || room > 0); i++ {
-		b.WriteString(f.items[i].source() + "\n")
+		it := f.items[i]
+		if folded := !f.look.unfolded && (it.kind == transcript.Prompt || it.kind == transcript.Thought); whole || !folded {
+			b.WriteString(it.source() + "\n")
+		}
 		if !whole {
 			room -= len(f.rowsOf(i))
 		}
