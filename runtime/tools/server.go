@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,17 +29,14 @@ var errNoPass = errors.New("this token is unknown, or its agent's work is over")
 // Server serves every agent's tools over HTTP. The bearer token decides who is calling.
 type Server struct {
 	backend Backend
-	version string
 	passes  sync.Map // token to *Pass
-	menus   map[core.Role]func() http.Handler
+	mcp     func() http.Handler
 }
 
 // NewServer returns a server that has admitted nobody.
 func NewServer(b Backend, version string) *Server {
-	s := &Server{backend: b, version: version, menus: map[core.Role]func() http.Handler{}}
-	for _, audience := range everyone {
-		s.menus[audience] = sync.OnceValue(func() http.Handler { return s.menu(audience) })
-	}
+	s := &Server{backend: b}
+	s.mcp = sync.OnceValue(func() http.Handler { return s.handler(version) })
 	return s
 }
 
@@ -50,6 +48,7 @@ type Pass struct {
 
 	server     *Server
 	guest      Guest
+	offered    []tool
 	markListed func()
 	pace       pace
 	spool      spool
@@ -58,7 +57,8 @@ type Pass struct {
 // Admit gives an agent a pass. It can list its tools at once, and call them once it is hired.
 func (s *Server) Admit(g Guest) *Pass {
 	listed := make(chan struct{})
-	p := &Pass{Token: rand.Text(), Listed: listed, server: s, guest: g, pace: newPace(), markListed: sync.OnceFunc(func() { close(listed) })}
+	p := &Pass{Token: rand.Text(), Listed: listed, server: s, guest: g,
+		offered: offeredTo(g.audience()), pace: newPace(), markListed: sync.OnceFunc(func() { close(listed) })}
 	s.passes.Store(p.Token, p)
 	return p
 }
@@ -84,13 +84,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "muster's tools are not offered to web pages: send no Origin header", http.StatusForbidden)
 		return
 	}
-	p := s.pass(r.Header)
-	if p == nil || s.menus[p.guest.audience()] == nil {
+	if s.pass(r.Header) == nil {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		http.Error(w, errNoPass.Error(), http.StatusUnauthorized)
 		return
 	}
-	s.menus[p.guest.audience()]().ServeHTTP(w, r)
+	s.mcp().ServeHTTP(w, r)
 }
 
 // Call runs any tool as a person. Bad input is a [core.InvalidError].
@@ -100,31 +99,34 @@ func (s *Server) Call(ctx context.Context, trace core.TraceID, who core.Actor, n
 	return c.invoke(table(), name, args)
 }
 
-// menu is the MCP server that all agents of one role share.
-func (s *Server) menu(audience core.Role) http.Handler {
-	offered, server := offeredTo(audience), newMCPServer(s.version)
-	serve := s.toolHandler(offered)
-	for _, t := range offered {
-		server.AddTool(t.definition(), serve)
+// handler knows every tool, so that a call of another role's is a refusal, which
+// a model reads, and not a protocol error, which it may never see.
+func (s *Server) handler(version string) http.Handler {
+	server := newMCPServer(version)
+	for _, t := range table() {
+		server.AddTool(t.definition(), s.callTool)
 	}
-	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			switch req := req.(type) {
-			case *mcp.CallToolRequest:
-				// The SDK would call another role's tool unknown: a protocol error, which a model may never see.
-				if name := req.Params.Name; index(offered, name) < 0 && index(table(), name) >= 0 {
-					return serve(ctx, req)
-				}
-			case *mcp.ListToolsRequest:
-				if p := s.pass(req.Extra.Header); p != nil {
-					defer p.markListed()
-				}
-			}
-			return next(ctx, method, req)
-		}
-	})
+	server.AddReceivingMiddleware(s.listOwn)
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
 		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxRequest})
+}
+
+// listOwn leaves in a list of tools only those of the caller's role.
+func (s *Server) listOwn(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, req)
+		list, ok := result.(*mcp.ListToolsResult)
+		if !ok || err != nil {
+			return result, err
+		}
+		p := s.pass(req.GetExtra().Header)
+		if p == nil {
+			return nil, errNoPass
+		}
+		list.Tools = slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool { return index(p.offered, t.Name) < 0 })
+		p.markListed()
+		return list, nil
+	}
 }
 
 func newMCPServer(version string) *mcp.Server {
@@ -136,7 +138,7 @@ func newMCPServer(version string) *mcp.Server {
 	})
 }
 
-func (s *Server) serve(ctx context.Context, offered []tool, req *mcp.CallToolRequest) (string, error) {
+func (s *Server) serve(ctx context.Context, req *mcp.CallToolRequest) (string, error) {
 	p := s.pass(req.Extra.Header)
 	if p == nil {
 		return "", errNoPass
@@ -149,16 +151,14 @@ func (s *Server) serve(ctx context.Context, offered []tool, req *mcp.CallToolReq
 	if _, err := c.do(core.Stir{}); err != nil {
 		return "", err
 	}
-	return c.invoke(offered, req.Params.Name, req.Params.Arguments)
+	return c.invoke(p.offered, req.Params.Name, req.Params.Arguments)
 }
 
-// toolHandler makes every refusal a tool error, which a model reads.
-func (s *Server) toolHandler(offered []tool) mcp.ToolHandler {
-	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		result, err := s.serve(ctx, offered, req)
-		if err != nil {
-			result = text.Clean(err.Error())
-		}
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result}}, IsError: err != nil}, nil
+// callTool makes every refusal a tool error, which a model reads.
+func (s *Server) callTool(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	result, err := s.serve(ctx, req)
+	if err != nil {
+		result = text.Clean(err.Error())
 	}
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result}}, IsError: err != nil}, nil
 }

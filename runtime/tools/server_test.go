@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -79,6 +80,14 @@ func TestAnUnknownToolIsAProtocolError(t *testing.T) {
 	session := newRig(t, false, task("a")).admit("executor-1", core.Executor).connect()
 	if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "nothing"}); !isUnknownTool(err) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestARefusalSaysThatItIsComplete(t *testing.T) {
+	session := newRig(t, false, task("a")).admit("executor-1", core.Executor).connect()
+	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "submit_plan"})
+	if wire, _ := json.Marshal(result); err != nil || !result.IsError || !strings.Contains(string(wire), `"resultType":"complete"`) {
+		t.Errorf("another role's tool gave %s, %v", wire, err)
 	}
 }
 
