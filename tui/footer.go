@@ -53,16 +53,16 @@ func (m *model) drawFooter(w int) string {
 
 func (m *model) cues() (cues []cue) {
 	bindings, _ := m.reachable()
-	taken := map[string]bool{}
+	taken := make(map[string]bool, 2*len(bindings))
 	for _, b := range bindings {
-		keys := strings.Fields(b.keys)
-		if len(keys) == 0 || !b.enabled(m) {
+		first, _, _ := strings.Cut(b.keys, " ")
+		if first == "" || !b.enabled(m) {
 			continue
 		}
-		if b.hint != "" && !taken[keys[0]] {
-			cues = append(cues, m.cue(b, keys[0]))
+		if b.hint != "" && !taken[first] {
+			cues = append(cues, m.cue(*b, first))
 		}
-		for _, key := range keys {
+		for key := range strings.FieldsSeq(b.keys) {
 			taken[key] = true
 		}
 	}

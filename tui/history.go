@@ -22,9 +22,9 @@ type history struct {
 
 // check is a job that runs commands, and so has a transcript.
 type check struct {
-	job            core.Job
-	started, ended core.Seq
-	result         *core.JobEnded // nil if it was dropped
+	job     core.Job
+	started core.Seq
+	result  *core.JobEnded // nil if it was dropped
 }
 
 // activity is what a task is doing, in rising order of what a timeline must not hide.
@@ -79,22 +79,16 @@ func (h *history) add(e core.Event) {
 			h.checks[string(f.ID)], h.checksOf[f.Task] = c, append(h.checksOf[f.Task], c)
 		}
 	case core.JobEnded:
-		h.endCheck(f.Job, e.Seq, &f)
+		if c := h.checks[string(f.Job)]; c != nil {
+			c.result = &f
+		}
 		for _, c := range f.Checks {
 			if c.Log != nil {
 				h.logs[c.Log.ID] = true
 			}
 		}
-	case core.JobDropped:
-		h.endCheck(f.Job, e.Seq, nil)
 	}
 	h.hear(e)
-}
-
-func (h *history) endCheck(id core.JobID, at core.Seq, result *core.JobEnded) {
-	if c := h.checks[string(id)]; c != nil {
-		c.ended, c.result = at, result
-	}
 }
 
 // until is the events up to and with seq.

@@ -85,12 +85,17 @@ func (k *keymap) nth(action string, n int) string {
 func (k *keymap) label(action string) string { return k.nth(action, 0) }
 
 // reachable lists the bindings of the active sections, and reports whether other keys are text.
-func (m *model) reachable() (bindings []binding, typing bool) {
+func (m *model) reachable() (bindings []*binding, typing bool) {
 	for _, s := range m.keys.sections {
-		if s.active(m) {
-			if bindings = append(bindings, s.bindings...); s.typing {
-				return bindings, true
-			}
+		if !s.active(m) {
+			continue
+		}
+		bindings = slices.Grow(bindings, len(s.bindings))
+		for i := range s.bindings {
+			bindings = append(bindings, &s.bindings[i])
+		}
+		if s.typing {
+			return bindings, true
 		}
 	}
 	return bindings, false
@@ -101,7 +106,7 @@ func (b binding) enabled(m *model) bool { return b.when == nil || b.when(m) }
 func (m *model) press(key tea.KeyPressMsg) {
 	m.notice = notice{}
 	bindings, typing := m.reachable()
-	var off []binding
+	var off []*binding
 	for _, b := range bindings {
 		if m.keys.pressed = slices.Index(strings.Fields(b.keys), key.String()); m.keys.pressed < 0 {
 			continue

@@ -85,7 +85,7 @@ func (c chaos) act(d *daemon) {
 			Paths: []string{c.text()}, Output: c.text(), Diffs: []transcript.Diff{{Path: c.text() + ".go", Old: c.text(), New: c.text()}}}})
 	payload, _ := json.Marshal(map[string]string{"say": c.text()})
 	_ = d.try(id, pick[core.Command](c, running(c.text()), core.AskHuman{Question: c.text(), Options: []string{c.text()}}, core.WriteNote{Name: c.text(), Text: c.text()},
-		core.AgentStarted{Session: "s", Dir: c.text(), Host: pick(c, "", c.text())}, core.SendMessage{To: string(pick(c, agents...).ID), Type: c.text(), Payload: payload}))
+		core.ArtifactStored(d.keep(c.text()+pick(c, "", ".go"), c.text())), core.AgentStarted{Session: "s", Dir: c.text(), Host: pick(c, "", c.text())}, core.SendMessage{To: string(pick(c, agents...).ID), Type: c.text(), Payload: payload}))
 	if c.IntN(2) == 0 {
 		_ = d.try(id, map[core.Role]core.Command{core.Planner: core.SubmitPlan{Plan: c.plan()}, core.Executor: core.Report{Summary: c.text(), Success: c.IntN(5) > 0},
 			core.Reviewer: pick(c, approval, rejection(c.text())), core.Guardian: pick(c, approval, rejection(c.text()))}[d.role(id)])
@@ -116,7 +116,7 @@ func (c chaos) input(m *model) tea.Msg {
 	}
 	b := pick(c, bindings...)
 	if (b.action == "cancel" || b.action == "abort") && c.IntN(10) > 0 {
-		b = *m.keys.find("back")
+		b = m.keys.find("back")
 	}
 	return tea.KeyPressMsg{Text: pick(c, strings.Fields(b.keys)...)}
 }

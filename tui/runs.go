@@ -148,9 +148,12 @@ func (m *model) writeWelcome(p *draw.Page) {
 	if u := m.ready.Untrusted; u != nil {
 		p.Gap()
 		p.Add(draw.Yellow.Paint("▲ "), "This repository's muster.yaml names commands or loosens permissions. Press "+key("trust")+" to read it.")
-	} else if m.ready.Problem != "" {
+	} else if problem := m.ready.Problem; problem != "" {
+		if slices.ContainsFunc(m.ready.Providers, func(p api.Provider) bool { return strings.Contains(problem, p.Install) }) {
+			problem, _, _ = strings.Cut(problem, "\n") // the rest follows below
+		}
 		p.Gap()
-		p.Text(draw.Yellow.Paint("▲ "), draw.Plain, m.ready.Problem)
+		p.Text(draw.Yellow.Paint("▲ "), draw.Plain, problem)
 	}
 	if len(m.ready.Providers) > 0 {
 		p.Section("Providers")
