@@ -110,6 +110,14 @@ func TestGolden(t *testing.T) {
 	}
 }
 
+func TestAReviewAfterAConflictIsToldOfTheApproval(t *testing.T) {
+	b := brief(core.Reviewer)
+	b.Rejection = &core.Rejection{By: core.ByConflict, Summary: "It conflicts in go.sum."}
+	holds(t, render(t, b, Extras{}), "had been approved", "It conflicts in go.sum.")
+	b.Rejection.By = core.ByCheck
+	lacks(t, render(t, b, Extras{}), "had been approved")
+}
+
 func TestEachPartGoesOutWhenItShould(t *testing.T) {
 	for _, role := range roles {
 		for _, reason := range []core.Reason{core.Assignment, core.Resumption, core.Reminder, core.ForAnswer, core.ForMessage, core.ForEvent} {

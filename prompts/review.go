@@ -10,8 +10,13 @@ import (
 func (p *page) review(b core.Brief, x *Extras) {
 	p.task("The task to review", b)
 	p.others("# Tasks that it builds on\nThese are merged, and not yours to review.", b.Others)
-	if b.Rejection != nil {
-		p.quote("# Why the attempt before was sent back\nSee that this is mended.", describeRejection(b.Rejection))
+	switch why := b.Rejection; {
+	case why == nil:
+	case why.By == core.ByConflict || why.By == core.ByMerge:
+		p.quote("# Why the attempt before was sent back\nIt had been approved, and could not be merged. Look most closely at how that was resolved, "+
+			"and see that a lockfile has gained only what the manifests ask for, from the usual sources.", describeRejection(why))
+	default:
+		p.quote("# Why the attempt before was sent back\nSee that this is mended.", describeRejection(why))
 	}
 	if b.Report != nil {
 		p.quote("# The executor's report\nThis is its claim, which nobody has verified.", text.Shorten(b.Report.Describe(), maxReport))

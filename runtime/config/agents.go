@@ -98,7 +98,7 @@ func (r *resolver) profiles() error {
 }
 
 func roleOf(key string, a agent) (core.Role, error) {
-	builtin, given := builtinRole(key), core.Role(agentNamed(a.Role.text))
+	builtin, given := builtinRole(key), core.Role(core.AgentNamed(a.Role.text))
 	switch {
 	case given == "" && builtin == "":
 		return "", a.Errorf("%s (a new agent needs a `role`)", form.Unknown("agent", key, append(texts(roles), builtinPool...)))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/runtime/config/internal/form"
+	"github.com/muster/muster/runtime/core"
 )
 
 // name is the name of a provider, a tier or the like, in lower case.
@@ -27,15 +28,8 @@ func (s *name) ReadName(text string) error {
 // agentName is a name under which a role's other spellings are the role.
 type agentName string
 
-var spellings = map[string]string{"coordinator": "planner", "routa": "planner", "crafter": "executor", "gate": "reviewer"}
-
-func agentNamed(text string) string {
-	text = strings.ToLower(strings.TrimSpace(text))
-	return cmp.Or(spellings[text], text)
-}
-
 func (s *agentName) ReadName(text string) error {
-	*s = agentName(agentNamed(text))
+	*s = agentName(core.AgentNamed(text))
 	return new(name).ReadName(text)
 }
 

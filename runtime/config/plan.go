@@ -88,7 +88,7 @@ func specsOf(tasks []task) ([]core.TaskSpec, error) {
 		specs[i] = core.TaskSpec{
 			ID: t.ID, Title: strings.TrimSpace(t.Title), Objective: t.Objective, Constraints: strings.Join(t.Constraints, "\n"),
 			Scope: texts(t.Scope), Criteria: t.Criteria, Verification: commands(t.Verification),
-			DependsOn: t.DependsOn, Agent: agentNamed(t.Agent), Group: t.Group,
+			DependsOn: t.DependsOn, Agent: core.AgentNamed(t.Agent), Group: t.Group,
 		}
 	}
 	return specs, nil

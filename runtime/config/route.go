@@ -41,7 +41,7 @@ func stages(steps []step, profiles map[string]core.Profile) (all route, err erro
 // staff gives the stage its agents, and with them its role.
 func (s *stage) staff(profiles map[string]core.Profile) error {
 	for _, a := range s.Agents {
-		key := agentNamed(a.text)
+		key := core.AgentNamed(a.text)
 		switch role := profiles[key].Role; {
 		case role == "":
 			return a.unknown("agent", namesOf(profiles))
@@ -107,8 +107,8 @@ func (all route) find(refs []ref, start, direction int) int {
 	meanings := []func(*stage, string) bool{
 		func(s *stage, word string) bool { return word == strconv.Itoa(s.number) },
 		func(s *stage, word string) bool { return s.Name != "" && strings.EqualFold(word, s.Name) },
-		func(s *stage, word string) bool { return slices.Contains(s.out.Agents, agentNamed(word)) },
-		func(s *stage, word string) bool { return agentNamed(word) == string(s.out.Role) },
+		func(s *stage, word string) bool { return slices.Contains(s.out.Agents, core.AgentNamed(word)) },
+		func(s *stage, word string) bool { return core.AgentNamed(word) == string(s.out.Role) },
 	}
 	for _, means := range meanings {
 		for n := range all {

@@ -121,7 +121,8 @@ func (d *decision) hireOn(backend Backend, name string, t *Task, parent AgentID)
 	return d.Agent(a.ID)
 }
 
-// AgentStarted says that an agent's process has a session and is about to be prompted.
+// AgentStarted says that an agent's process has a session and is being prompted:
+// for the first time, which is recorded, or with a message to acknowledge.
 type AgentStarted struct {
 	Launch  int    `json:"launch"`
 	Session string `json:"session"`
@@ -143,9 +144,14 @@ func (f AgentStarted) apply(r *Run, e Event) {
 }
 
 func (f AgentStarted) decide(d *decision) error {
-	if a := d.caller; a != nil && a.Turn != nil && a.Turn.Launch == f.Launch {
+	a := d.caller
+	if a == nil || a.Turn == nil || a.Turn.Launch != f.Launch {
+		return nil
+	}
+	if a.Turn.Fresh || a.Session != f.Session || a.Host != f.Host {
 		d.onAgent(a, f)
 	}
+	d.awaitAcks(a)
 	return nil
 }
 

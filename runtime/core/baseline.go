@@ -65,8 +65,8 @@ func (d *decision) answerBaseline(item *Item, ans Answer) (func(), error) {
 	case Fix:
 		return func() { d.fixBaseline(item, ans.Text) }, nil
 	case Edit:
-		if ans.Edit == nil {
-			return nil, Invalidf("edit needs the new `checks` or `setup`")
+		if ans.Edit == nil || ans.Edit.Scope != nil || ans.Edit.Criteria != nil {
+			return nil, Invalidf("edit takes the repository's new `checks` or `setup`, and nothing else")
 		}
 		set := ChecksSet{Checks: amended(d.Checks, ans.Edit.Checks), Setup: amended(d.Setup, ans.Edit.Setup)}
 		return func() { d.onRun(set) }, d.checkCommands(set.Checks)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -53,13 +54,14 @@ func (d *decision) admit(spec TaskSpec, known []string) (unvetted []string, err 
 	case d.Final != nil:
 		return nil, errors.New("the run is in its final review; use `muster revise` once it has ended")
 	}
-	if err := d.checkTasks([]TaskSpec{spec}); err != nil || d.caller == nil {
+	if err := cmp.Or(d.checkTasks([]TaskSpec{spec}), d.checkPools(spec)); err != nil || d.caller == nil {
 		return nil, err
 	}
 	// Each is run by itself, so each is judged by itself: joined, one's quote could hide the next.
 	for _, command := range except(union(spec.Verification), known) {
 		switch ruling := d.rule(nil, checkRequest(command)); ruling.Verdict {
 		case policy.Deny:
+			d.onCaller(PermissionDecided{command, policy.Deny, ruling.Reason})
 			return nil, Invalidf("verification_commands are not allowed: %s", ruling.Reason)
 		case policy.Ask:
 			unvetted = append(unvetted, command)

@@ -32,7 +32,7 @@ func (c Delegate) decide(d *decision) error {
 	}
 	spec := t.TaskSpec
 	spec.Agent = cmp.Or(c.Agent, spec.Agent)
-	if err := cmp.Or(c.Mode.check(), d.checkSpec(spec)); err != nil {
+	if err := cmp.Or(c.Mode.check(), d.checkSpec(spec), d.checkPools(spec)); err != nil {
 		return err
 	}
 	if t.Stage != TaskPending || t.Parent != "" && !t.Held {

@@ -14,6 +14,7 @@ type Inheritance struct {
 	Round     *Round                  `json:"round,omitempty"`
 	Tasks     []Task                  `json:"tasks,omitempty"`
 	Checks    []string                `json:"checks,omitempty"`
+	Added     []string                `json:"added,omitempty"` // those of Checks that a person gave beside the configured ones
 	Setup     string                  `json:"setup,omitempty"`
 	Commands  []string                `json:"commands,omitempty"`
 	Risks     []string                `json:"risks,omitempty"`
@@ -33,6 +34,9 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 		From: r.Trace, At: r.Seq, Tip: r.Tip, Round: r.Round, Checks: r.Checks, Setup: r.Setup, Commands: r.Commands, Risks: r.Risks,
 		Waived: r.Waived, Deferred: r.Deferred, Allowed: r.Allowed, Decisions: r.Decisions, Overrides: r.Overrides,
 		Notes: maps.Clone(r.Notes), Artifacts: maps.Clone(r.Artifacts),
+	}
+	if len(r.Settings.Checks) > 0 {
+		in.Added = except(r.Checks, r.Settings.Checks)
 	}
 	for _, t := range r.Tasks {
 		in.Tasks = append(in.Tasks, r.bequeath(t))
@@ -79,6 +83,7 @@ func (in *Inheritance) bestow(r *Run) {
 	if len(r.Checks) == 0 {
 		r.Checks = in.Checks
 	}
+	r.Checks = union(r.Checks, in.Added)
 	if r.Setup == "" {
 		r.Setup = in.Setup
 	}

@@ -137,8 +137,8 @@ func (d *decision) retry(item *Item, choice choice) {
 // edit changes what a halted task is held to. Work that was already handed in
 // is judged again, at no cost in turns.
 func (d *decision) edit(t *Task, item *Item, ans Answer) (func(), error) {
-	if ans.Edit == nil {
-		return nil, Invalidf("edit needs the task's new `checks`, `scope` or `criteria`")
+	if ans.Edit == nil || ans.Edit.Setup != nil {
+		return nil, Invalidf("edit takes the task's new `checks`, `scope` or `criteria`, and nothing else")
 	}
 	spec := t.TaskSpec
 	spec.Verification = amended(spec.Verification, ans.Edit.Checks)

@@ -207,11 +207,12 @@ func (r *Run) commitMessage(t *Task) string {
 func (d *decision) sendBack(t *Task, c *Candidate) {
 	why := Rejection{By: ByMerge, Checks: c.Failed,
 		Summary: "The work passed alone but fails together with what was merged meanwhile. The workspace now holds both."}
+	locks := filter(c.Conflicts, policy.IsLockfile)
 	if len(c.Conflicts) > 0 {
 		why = Rejection{By: ByConflict, Summary: "The work conflicts with what was merged meanwhile, in " + listed(c.Conflicts) +
-			". The workspace now holds both, with the conflicts marked."}
+			". The workspace now holds both" + only(len(locks) < len(c.Conflicts), ", with the conflicts marked") + "."}
 	}
-	if locks := filter(c.Conflicts, policy.IsLockfile); len(locks) > 0 {
+	if len(locks) > 0 {
 		why.Summary += " Left as the branch has it, to be regenerated: " + listed(locks) + "."
 	}
 	d.onTask(t, TaskRebased{c.Onto, c.Result.Commit, c.Conflicts})

@@ -142,16 +142,19 @@ func (r *Run) markDelivered(a *Agent) {
 	}
 }
 
+// awaitAcks starts the time for the messages in a prompt that has gone out. It
+// does not run before, while the agent's process starts or its setup runs.
 func (d *decision) awaitAcks(a *Agent) {
 	for _, m := range d.unheard(a) {
-		d.dropTimer(m)
-		d.startJob(nil, Job{Timer: &TimerJob{d.Settings.Limits.Ack + a.backoff(), m.ID}})
+		if !slices.ContainsFunc(d.Jobs, m.timedBy) {
+			d.startJob(nil, Job{Timer: &TimerJob{d.Settings.Limits.Ack, m.ID}})
+		}
 	}
 }
 
-func (d *decision) dropTimer(m *Outstanding) {
-	d.dropJobs(func(j *Job) bool { return j.Timer != nil && j.Timer.Message == m.ID })
-}
+func (m *Outstanding) timedBy(j *Job) bool { return j.Timer != nil && j.Timer.Message == m.ID }
+
+func (d *decision) dropTimer(m *Outstanding) { d.dropJobs(m.timedBy) }
 
 // Stir says that an agent has sent an update or called a tool, which
 // acknowledges every message that has been delivered to it.
@@ -166,9 +169,13 @@ func (f MessageAcknowledged) apply(r *Run, _ Event) { r.message(f.ID).Acknowledg
 
 func (Stir) decide(d *decision) error {
 	a, err := d.agent()
-	if err != nil {
-		return err
+	if err == nil {
+		d.acknowledge(a)
 	}
+	return err
+}
+
+func (d *decision) acknowledge(a *Agent) {
 	for _, m := range d.Messages {
 		if m.To == string(a.ID) && m.Delivered && !m.Acknowledged {
 			d.onAgent(a, MessageAcknowledged{m.ID})
@@ -178,7 +185,6 @@ func (Stir) decide(d *decision) error {
 	if a.Turn == nil {
 		d.closeMessages(a, false)
 	}
-	return nil
 }
 
 // MessageResent records that an unacknowledged message goes out again.

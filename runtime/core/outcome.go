@@ -94,6 +94,9 @@ func (f TurnEnded) decide(d *decision) error {
 
 func (d *decision) endTurn(a *Agent, end TurnEnded) {
 	turn := a.Turn
+	if !end.Unsent {
+		d.awaitAcks(a) // in case the worker's word that it was prompted got lost
+	}
 	// A request outlives a pause, so that the inbox is the same afterwards.
 	if d.Paused == "" {
 		d.withdraw(filter(a.items, a.hears))

@@ -119,6 +119,7 @@ func (c AskPermission) decide(d *decision) error {
 		item := permissionItem(d.rules(a), c.Request, c.Detail)
 		item.Task, item.Agent, item.Turn = a.Task, a.ID, a.Turn.N
 		d.reply.Item = d.raise(item)
+		d.acknowledge(a) // or a message's timer would cut short the wait for the person
 	}
 	return nil
 }
@@ -128,6 +129,9 @@ func permissionItem(rules policy.Rules, request policy.Request, detail string) I
 		Detail: strings.TrimSpace(request.String() + "\n\n" + detail), Request: &request,
 		Patterns: policy.Suggest(rules, request), Options: []Option{Allow, Always, Deny}}
 }
+
+// request is what a permission item asks for.
+func (item *Item) request() policy.Request { return amended(scopeRequest(item.Paths), item.Request) }
 
 // Grants reports whether an answer to a permission item lets the request go ahead.
 func (c Answer) Grants() bool { return c.Option == Allow || c.Option == Always }
@@ -149,7 +153,7 @@ func (d *decision) answerPermission(item *Item, ans Answer) (func(), error) {
 		d.onRun(PermissionGranted{Patterns: patterns, Saved: ans.Save})
 		d.settlePermission(item, ans)
 		for _, other := range slices.Clone(d.Inbox) {
-			if other.Request != nil && d.rule(d.Agent(other.Agent), *other.Request).Verdict == policy.Allow {
+			if other.Kind == PermissionItem && d.rule(d.Agent(other.Agent), other.request()).Verdict == policy.Allow {
 				cleared := Answer{Item: other.ID, Option: Allow}
 				d.emit(other.Task, other.Agent, ItemAnswered(cleared))
 				d.settlePermission(other, cleared)

@@ -38,6 +38,9 @@ func (r *Run) checkPlan(p Plan) error {
 	if len(p.Tasks) == 0 && len(r.Tasks) == 0 && len(p.Questions) == 0 {
 		return Invalidf("the plan has no tasks")
 	}
+	if p.Setup != "" && r.Setup != "" && p.Setup != r.Setup {
+		return Invalidf("the plan's setup is %q, and the run already has %q: leave it out of the plan, or change workspace.setup", p.Setup, r.Setup)
+	}
 	commands := slices.Clone(p.Checks)
 	if p.Setup != "" {
 		commands = append(commands, p.Setup)
@@ -104,6 +107,18 @@ func (r *Run) checkSpec(spec TaskSpec) error {
 		}
 	}
 	return r.checkCommands(spec.Verification)
+}
+
+// checkPools keeps an agent to the executors of the workflow, whose providers and prices were checked. A person may name any.
+func (d *decision) checkPools(specs ...TaskSpec) error {
+	pooled := d.Settings.Workflow.Agents()
+	for _, spec := range specs {
+		old := d.Task(spec.ID)
+		if d.caller != nil && spec.Agent != "" && !slices.Contains(pooled, spec.Agent) && (old == nil || old.Agent != spec.Agent) {
+			return Invalidf("task %q: %q has no step in the workflow; choose from %s", spec.ID, spec.Agent, join(d.Settings.Workflow.Steps[0].Agents))
+		}
+	}
+	return nil
 }
 
 func (r *Run) checkCycles(specs []TaskSpec, planned map[TaskID][]TaskID) error {

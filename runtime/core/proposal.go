@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 const maxRefusals = 3
@@ -47,7 +48,10 @@ func (c SubmitPlan) decide(d *decision) error {
 	case a.Due == Assignment && a.Turn != nil && d.caller != nil:
 		return errors.New("there is more to plan for: end your turn, and your next prompt says what")
 	}
-	err := d.checkPlan(c.Plan)
+	if d.caller != nil {
+		c.Plan = d.effective(c.Plan)
+	}
+	err := cmp.Or(d.checkPlan(c.Plan), d.checkPools(c.Plan.Tasks...))
 	if c.Malformed != "" {
 		err = InvalidError(c.Malformed)
 	}
@@ -55,7 +59,7 @@ func (c SubmitPlan) decide(d *decision) error {
 		d.refusePlan(err)
 		return err
 	}
-	d.onAgent(a, PlanSubmitted{d.effective(c.Plan)})
+	d.onAgent(a, PlanSubmitted{c.Plan})
 	d.withdraw(filter(a.items, isKind(PlanItem)))
 	return nil
 }
@@ -70,7 +74,7 @@ func (d *decision) refusePlan(why error) {
 	}
 }
 
-// effective leaves out of a plan what the run already has from elsewhere.
+// effective leaves out of a planner's plan what the run already has from elsewhere. A person's plan loses nothing.
 func (r *Run) effective(p Plan) Plan {
 	if len(r.Checks) > 0 {
 		p.Checks = nil
@@ -102,9 +106,18 @@ func (d *decision) propose(a *Agent) {
 		d.adopt(p)
 	default:
 		title := fmt.Sprintf("Approve a plan of %s", plural(len(p.Tasks), "task"))
+		if len(p.Tasks) > 0 && !d.checksAny(p) {
+			title += ", unchecked: no command will show that it works"
+		}
 		d.raise(Item{Kind: PlanItem, Agent: a.ID, Title: title, Detail: cmp.Or(p.Describe(), "The planner finds nothing to add."),
 			Options: []Option{Approve, Rework, Abort}})
 	}
+}
+
+// checksAny reports whether the run would have a check, with a plan added.
+func (r *Run) checksAny(p Plan) bool {
+	verified := func(t TaskSpec) bool { return len(r.counted(t.Verification)) > 0 }
+	return r.checked() || len(r.counted(p.Checks)) > 0 || slices.ContainsFunc(p.Tasks, verified)
 }
 
 func (d *decision) answerPlan(_ *Item, ans Answer) (func(), error) {
@@ -155,7 +168,9 @@ func (p Plan) furnishes() bool { return len(p.Checks) > 0 || p.Setup != "" }
 
 // adopt makes a plan the run's.
 func (d *decision) adopt(p Plan) {
-	p = d.effective(p)
+	if p.Checks = except(p.Checks, d.Checks); p.Setup == d.Setup {
+		p.Setup = ""
+	}
 	d.onRun(PlanApproved{p})
 	if p.furnishes() {
 		d.restartBaseline()

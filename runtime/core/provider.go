@@ -84,7 +84,11 @@ type choice struct {
 }
 
 // choose reads the name of an agent or a provider.
-func (r *Run) choose(name string) (choice, error) {
+func (r *Run) choose(spelled string) (choice, error) {
+	name := spelled
+	if _, provider := r.Settings.Providers[name]; !provider {
+		name = AgentNamed(name)
+	}
 	if profile, ok := r.Settings.Profiles[name]; ok {
 		c := choice{backend: &profile.Backend}
 		if profile.Role.Writes() {
@@ -98,6 +102,6 @@ func (r *Run) choose(name string) (choice, error) {
 	if name == "" {
 		return choice{}, nil
 	}
-	return choice{}, Invalidf("%q is neither an agent (%s) nor a provider (%s)", name,
+	return choice{}, Invalidf("%q is neither an agent (%s) nor a provider (%s)", spelled,
 		join(slices.Sorted(maps.Keys(r.Settings.Profiles))), join(slices.Sorted(maps.Keys(r.Settings.Providers))))
 }

@@ -41,6 +41,7 @@ func (c AskHuman) decide(d *decision) error {
 	}
 	if err == nil {
 		d.reply.Item = d.ask(a, c)
+		d.acknowledge(a)
 	}
 	return err
 }

@@ -31,21 +31,29 @@ func (c RequestScope) decide(d *decision) error {
 		}
 	}
 	paths := filter(c.Paths, func(path string) bool { return !policy.InScope(t.Scope, path) })
-	switch verdict := d.Settings.Permissions.Default; {
+	request := scopeRequest(paths)
+	switch ruling := d.rule(a, request); {
 	case len(paths) == 0:
 		d.reply.Granted = true
-	case verdict == policy.Allow:
-		d.reply.Granted = true
+	case ruling.Verdict == policy.Allow:
+		d.reply.Granted, d.actor = true, Muster // the agent only asked
 		d.widen(t, paths)
-	case verdict == policy.Deny:
-		d.onTask(t, PermissionDecided{Request: "scope " + join(paths), Verdict: policy.Deny})
-		return errors.New("this run grants nothing that needs a person: stay within the scope, or report that you cannot")
+		d.note(t.ID, "Widened the scope to "+join(paths), "By rule: "+ruling.Reason+".")
+	case ruling.Verdict == policy.Deny:
+		d.actor = Muster
+		d.onTask(t, PermissionDecided{request.String(), policy.Deny, ruling.Reason})
+		return errors.New("this run's rules do not grant it: stay within the scope, or report that you cannot")
 	default:
-		d.reply.Item = d.raise(Item{Kind: PermissionItem, Task: t.ID, Agent: a.ID, Paths: paths, Options: []Option{Allow, Deny},
+		d.reply.Item = d.raise(Item{Kind: PermissionItem, Task: t.ID, Agent: a.ID, Paths: paths,
+			Patterns: policy.Suggest(d.rules(a), request), Options: []Option{Allow, Always, Deny},
 			Title:  text.Line("Widen the scope to "+join(paths), 160),
 			Detail: fmt.Sprintf("Wanted: %s\nScope now: %s\n\n%s", join(paths), join(t.Scope), c.Reason)})
 	}
 	return nil
+}
+
+func scopeRequest(paths []string) policy.Request {
+	return policy.Request{Action: policy.Scope, Paths: paths}
 }
 
 func (d *decision) widen(t *Task, paths []string) {

@@ -61,7 +61,7 @@ func (c Start) Validate() error {
 		return err
 	}
 	r := New("")
-	r.Settings = c.Settings
+	r.Settings, r.Setup = c.Settings, c.Settings.Workspace.Setup
 	commands := c.Settings.Checks
 	if c.Fork != nil {
 		commands = union(commands, c.Fork.commands())

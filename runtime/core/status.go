@@ -59,7 +59,7 @@ func (r *Run) Status() Status {
 		if a := find(t.crew, func(a *Agent) bool { return a.Backoffs > 0 && !a.Parked }); a != nil {
 			s.Tasks[i].Why = a.Backend.Provider + " was busy, and is being tried again"
 		}
-		if t.Stage != TaskDone && t.Files != t.Base {
+		if t.Stage != TaskDone && t.worked() {
 			s.Tasks[i].Work = t.Files
 		}
 	}
@@ -68,13 +68,12 @@ func (r *Run) Status() Status {
 
 // Flags are what a reader of the run's result should know.
 func (r *Run) Flags() []Flag {
-	checked := len(r.counted(r.Checks)) > 0 || slices.ContainsFunc(r.Tasks, func(t *Task) bool { return len(r.counted(t.Verification)) > 0 })
 	flags := []Flag{}
 	for _, f := range []struct {
 		flag Flag
 		set  bool
 	}{
-		{Unchecked, len(r.Tasks) > 0 && !checked},
+		{Unchecked, len(r.Tasks) > 0 && !r.checked()},
 		{Waiver, len(r.Waived) > 0},
 		{Overridden, len(r.Overrides) > 0},
 		{Partial, r.State.Ended() && slices.ContainsFunc(r.Tasks, func(t *Task) bool { return t.Stage == TaskSkipped || t.Stage != TaskDone && r.State != Done })},
@@ -85,6 +84,14 @@ func (r *Run) Flags() []Flag {
 		}
 	}
 	return flags
+}
+
+// checked reports whether any check bears on the run's result. That of a task which was given up says nothing of what others merged.
+func (r *Run) checked() bool {
+	merged := r.Tip.Commit != r.Base.Commit
+	return len(r.counted(r.Checks)) > 0 || slices.ContainsFunc(r.Tasks, func(t *Task) bool {
+		return len(r.counted(t.Verification)) > 0 && (!merged || !t.Stage.abandoned())
+	})
 }
 
 // Merged counts the tasks that are done.

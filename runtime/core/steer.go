@@ -35,16 +35,16 @@ func (c Steer) decide(d *decision) error {
 
 // recipient finds who is meant by an address. For a task that has not started there is no agent yet.
 func (r *Run) recipient(to string) (*Agent, *Task, error) {
-	a, t := r.Agent(AgentID(to)), r.Task(TaskID(to))
+	a, t, planner := r.Agent(AgentID(to)), r.Task(TaskID(to)), AgentNamed(to) == string(Planner)
 	switch {
 	case t != nil:
 		a = t.Executor()
-	case to == string(Planner) && r.planner() != nil:
+	case planner && r.planner() != nil:
 		a = r.planner()
-	case to == string(Planner):
+	case planner:
 		return nil, nil, fmt.Errorf("the planner has finished; write to a task, or use `muster revise` once the run has ended")
 	case a == nil:
-		return nil, nil, Invalidf("%q is not an agent's id, a task's id or \"planner\"", to)
+		return nil, nil, Invalidf("%q is not an agent's id, a task's id or \"planner\"; the agents at work are: %s", to, cmp.Or(listed(r.roster()), "none"))
 	default:
 		t = r.Task(a.Task)
 	}
@@ -55,6 +55,13 @@ func (r *Run) recipient(to string) (*Agent, *Task, error) {
 		return nil, nil, fmt.Errorf("task %s waits only for the branch to move: answer that halt, or retry the task", t.ID)
 	}
 	return a, t, nil
+}
+
+func (r *Run) roster() (ids []string) {
+	for _, a := range filter(r.live, (*Agent).Live) {
+		ids = append(ids, string(a.ID))
+	}
+	return ids
 }
 
 func (r *Run) notLanding(t *Task) error {

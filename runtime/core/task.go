@@ -119,6 +119,12 @@ func (t *Task) Executor() *Agent {
 	return find(t.crew, func(a *Agent) bool { return a.Role.Writes() && a.Live() })
 }
 
+// worked reports whether the task's files may differ from its base, or once did in an attempt.
+func (t *Task) worked() bool {
+	changes := func(a *Attempt) bool { return a.Work != nil && len(a.Work.Changes) > 0 }
+	return t.Files != t.Base && (t.Work == nil || len(t.Work.Changes) > 0 || slices.ContainsFunc(t.Attempts, changes))
+}
+
 func (t *Task) flag(f Flag) { t.Flags = union(t.Flags, []Flag{f}) }
 
 // putTask adds a pending task, or makes one that was not merged start afresh.

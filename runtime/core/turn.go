@@ -157,7 +157,9 @@ func (d *decision) promptAgents() {
 			d.onAgent(d.hire(string(Summarizer), d.Task(a.Task), a.ID), AgentDue{Assignment})
 		default:
 			d.onAgent(a, TurnStarted{a.Turns + 1, reason})
-			d.awaitAcks(a)
+			for _, m := range d.unheard(a) {
+				d.dropTimer(m) // of an earlier send
+			}
 		}
 	}
 }

@@ -48,7 +48,12 @@ func (s *sim) answer(item *core.Item) {
 	case core.Retry:
 		ans.Agent = pick(s.world, "", "", "", "two", "doc")
 	case core.Edit:
-		ans.Edit = &core.Amendment{Checks: pick(s.world, nil, &[]string{"edited"}), Scope: pick(s.world, nil, &[]string{}), Setup: pick(s.world, nil, new(""))}
+		ans.Edit = &core.Amendment{Checks: pick(s.world, nil, &[]string{"edited"})}
+		if item.Kind == core.BaselineItem {
+			ans.Edit.Setup = pick(s.world, nil, new(""))
+		} else {
+			ans.Edit.Scope = pick(s.world, nil, &[]string{})
+		}
 	}
 	if s.command(ans) != nil && ans.Option == core.Approve {
 		_ = s.command(core.Answer{Item: item.ID, Option: core.Rework, Text: "it is out of date"})

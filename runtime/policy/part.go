@@ -11,7 +11,7 @@ import (
 type part struct {
 	action Action
 	env    []word // NAME=value before the program
-	words  []word // the program and its arguments; or "read", "edit", "fetch" or "tool" and its object
+	words  []word // the program and its arguments; or "read", "edit", "fetch", "scope" or "tool" and its object
 	at     dirs
 
 	// obscure is shell that no pattern can vouch for, such as a function.
@@ -69,7 +69,7 @@ func (r Request) parts() []part {
 		return r.commandParts()
 	case Fetch:
 		return []part{access(Fetch, word{text: r.URL}, nil)}
-	case Read, Edit:
+	case Read, Edit, Scope:
 		paths := r.Paths
 		if len(paths) == 0 {
 			paths = []string{""}

@@ -24,9 +24,9 @@ const longestPattern = 2048
 //
 // A pattern is one command, quoted as in a shell. A lone * stands for any
 // arguments or none, and a * within a word for any text in that word. Requests
-// that are not commands are spelled "read PATH", "edit PATH", "fetch URL" and
-// "tool SERVER/TOOL". An allowing pattern must match the whole command. A
-// denying one need only match its start, with options in any place.
+// that are not commands are spelled "read PATH", "edit PATH", "fetch URL",
+// "scope PATH" and "tool SERVER/TOOL". An allowing pattern must match the whole
+// command. A denying one need only match its start, with options in any place.
 func ValidPattern(pattern string) error {
 	_, err := Request{}.pattern(pattern)
 	return err

@@ -27,6 +27,7 @@ const (
 	Edit    Action = "edit"
 	Execute Action = "execute"
 	Fetch   Action = "fetch"
+	Scope   Action = "scope" // to have paths added to its task's scope
 	Other   Action = "other"
 )
 
@@ -38,7 +39,7 @@ type Request struct {
 	Root    string   `json:"root,omitempty"`    // the agent's workspace
 	Dir     string   `json:"dir,omitempty"`     // where the command runs; Root if empty
 	Temp    string   `json:"temp,omitempty"`    // the agent's TMPDIR, which counts as inside
-	Paths   []string `json:"paths,omitempty"`   // Read, Edit
+	Paths   []string `json:"paths,omitempty"`   // Read, Edit; for Scope, from the repository's root
 	URL     string   `json:"url,omitempty"`     // Fetch
 	Tool    string   `json:"tool,omitempty"`    // "server/tool" for an MCP tool, else the provider's title
 }
@@ -51,7 +52,7 @@ func (r Request) String() string {
 		if r.Command != "" {
 			return r.Command
 		}
-	case Read, Edit:
+	case Read, Edit, Scope:
 		names := make([]string, len(r.Paths))
 		for i, p := range r.Paths {
 			names[i] = r.short(p)

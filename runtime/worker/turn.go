@@ -94,7 +94,7 @@ func (s *session) converse(ctx context.Context, e errand, end *core.TurnEnded) e
 	}
 	var announcing sync.WaitGroup
 	defer announcing.Wait()
-	if !s.prompted {
+	if !s.prompted || e.Prompt.WantsStir {
 		announcing.Go(func() { s.announce(p) })
 	}
 	s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: prompt})
@@ -113,6 +113,7 @@ func (s *session) announce(p *process) {
 		s.rec.notice(notice)
 	}
 	s.tell(core.AgentStarted{Launch: s.spec.Launch, Session: p.opened.ID, Dir: s.bench.slot.Dir, Host: s.w.Name, Notices: p.notices})
+	p.notices = nil
 }
 
 // tell gives the run a command about this agent, which it is free to ignore.
