@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -153,7 +154,11 @@ func transact(db *bolt.DB, writable bool, fn func(*bolt.Tx) error) error {
 func guard(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case runtime.Error:
+			err = damaged("a page is missing or makes no sense")
+		default:
 			err = damaged(fmt.Sprint(cause))
 		}
 	}()

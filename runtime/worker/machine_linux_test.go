@@ -1,0 +1,60 @@
+package worker
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// onSmallDisk runs the test again in namespaces of its own, where the temporary
+// folder is a small disk. It reports whether this is that run.
+func onSmallDisk(t *testing.T) bool {
+	const marker = "MUSTER_TEST_DISK"
+	if disk := os.Getenv(marker); disk != "" {
+		if err := syscall.Mount("small", disk, "tmpfs", 0, "size=8m"); err != nil {
+			t.Skipf("this system allows no mount: %v", err)
+		}
+		t.Setenv("TMPDIR", disk)
+		return true
+	}
+	again := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	again.Env = append(os.Environ(), marker+"="+t.TempDir())
+	again.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	output, err := again.CombinedOutput()
+	if _, failed := errors.AsType[*exec.ExitError](err); failed {
+		t.Errorf("%s", output)
+	} else if err != nil || bytes.Contains(output, []byte("--- SKIP")) {
+		t.Skipf("this system allows no namespace: %v %s", err, output)
+	}
+	return false
+}
+
+func TestAFullDiskIsNobodysFailure(t *testing.T) {
+	if !onSmallDisk(t) {
+		return
+	}
+	const fill = "cat /dev/zero > $OUT/filler"
+	r := newRig(t)
+	job := core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: r.repo.Head()}, Commands: []string{fill}}}
+	if end := r.perform(t.Context(), core.Effect{Job: &job}).(core.JobEnded); !strings.Contains(end.Error, "disk is full") && !strings.Contains(end.Error, "no space") {
+		t.Errorf("a check: %+v", end)
+	}
+	r.out.Sh("rm filler")
+	if end := r.turn(r.executor("{run: {command: '"+fill+"'}}, {exit: 1}"), ample, ample); end.Outcome != core.Obstructed || !strings.Contains(end.Words, "disk is full") {
+		t.Errorf("a turn: %+v", end)
+	}
+	r.out.Sh("rm filler")
+	if end := r.turn(r.executor("{write: {path: work, text: x}}"), ample, ample); end.Outcome != core.Finished || len(end.Snapshot.Changes) != 1 {
+		t.Errorf("with room again: %+v", end)
+	}
+}
