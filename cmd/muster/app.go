@@ -3,7 +3,9 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -44,7 +46,9 @@ func (a *app) client() (*api.Client, error) {
 	if err == nil {
 		dir, err = workspace.Root(dir)
 	}
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) && a.dir != "" {
+		return nil, core.Invalidf("-C: there is no folder %s", a.dir)
+	} else if err != nil {
 		return nil, core.InvalidError(err.Error())
 	}
 	paths, err := api.Locate(dir)

@@ -44,6 +44,8 @@ func (a *app) printApplied(r api.Applied) {
 	}
 	if r.Partial {
 		a.say("This is partial: %d of %s.", r.Merged, plural(r.Tasks, "task"))
+	} else if r.Merged < r.Tasks {
+		a.say("That is %d of %s: the run gave the rest up, or planned them again.", r.Merged, plural(r.Tasks, "task"))
 	}
 	if len(r.Uncommitted) > 0 {
 		a.say("Changed on disk and not committed, since your own edits are in them too: %s.", joined(r.Uncommitted))

@@ -17,7 +17,8 @@ func (a *app) reviseCommand() *cobra.Command {
 		Short: "Reopen an ended run with more to do",
 		Long: `Reopen an ended run on its branch, with any commits that you added there. The
 planner gets the goal, the reports and TEXT, and submits more tasks. The run keeps
-its options. With - as TEXT, it is read from standard input.
+its options and the configuration that it began with; fork reads that afresh. With - as
+TEXT, it is read from standard input.
 
 When apply finds that your branch has moved too far, --merge has an executor merge it
 into the run's and resolve the conflicts, with TEXT as advice. No planner is asked.

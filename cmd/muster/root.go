@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -90,6 +91,9 @@ func between(least, most int) cobra.PositionalArgs {
 		switch {
 		case len(args) < least:
 			return core.Invalidf("too few arguments; the usage is %s", cmd.UseLine())
+		case len(args) > 0 && args[0] == "" && strings.Contains(cmd.Use, "RUN"):
+			// It is most likely a script's unset variable, and must not mean the newest run.
+			return core.Invalidf("the first argument is empty; the usage is %s", cmd.UseLine())
 		case len(args) > most:
 			return core.Invalidf("%q is one argument too many; put a text in quotes. The usage is %s", args[most], cmd.UseLine())
 		}

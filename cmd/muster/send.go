@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
@@ -39,6 +41,11 @@ guardian see it too. With - as TEXT, it is read from standard input.`,
 
 // runFlag is for commands whose arguments leave no place for RUN.
 func (a *app) runFlag(cmd *cobra.Command, run *string) {
-	cmd.Flags().StringVar(run, "run", "", "the `RUN`, if not the newest")
+	cmd.Flags().Func("run", "the `RUN`, if not the newest", func(value string) error {
+		if *run = value; value == "" {
+			return errors.New("name a run, or leave the flag out for the newest")
+		}
+		return nil
+	})
 	completeFlag(cmd, "run", a.runIDs)
 }

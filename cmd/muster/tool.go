@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// toolResult is what tool --json prints.
+// toolResult is what tool --json prints of a result that is not JSON itself.
 type toolResult struct {
 	Text string `json:"text"`
 }
@@ -23,7 +23,8 @@ func (a *app) toolCommand() *cobra.Command {
 		Use:   "tool NAME [JSON]",
 		Short: "Call a coordination tool as the person",
 		Long: `Call one of the tools that agents have, as the person, and print what it returns.
-JSON is an object with the tool's arguments; with -, it is read from standard input.`,
+JSON is an object with the tool's arguments; with -, it is read from standard input.
+A result that is JSON, such as the {"id"} of put_artifact, is the same with --json.`,
 		Example: `  muster tool list_tasks
   muster tool write_note '{"name": "style", "text": "Errors are lower case."}'`,
 		Args: between(1, 2),
@@ -48,7 +49,7 @@ func (a *app) callTool(ctx context.Context, req api.ToolRequest, arg string) err
 	switch {
 	case err != nil:
 		return err
-	case a.json:
+	case a.json && !json.Valid([]byte(result)):
 		return a.printJSON(toolResult{result})
 	}
 	_, err = fmt.Fprintln(a.verbatim(), strings.TrimSuffix(result, "\n"))
