@@ -148,7 +148,7 @@ func (s *a2aServer) ready(ctx context.Context, c *api.Client, lock a2a.Lock) err
 		takeEnv(name)
 	}
 	c.Caller.Env = os.Environ()
-	ready, err := query(ctx, c, api.Prepare, api.None{})
+	ready, err := api.Prepare.Query(ctx, c, api.None{})
 	if err == nil && ready.Problem != "" {
 		err = core.InvalidError(ready.Problem)
 	}

@@ -103,15 +103,6 @@ func (a *app) find(ctx context.Context, run api.RunRequest) (c *api.Client, stat
 	if c, err = a.connect(ctx); err != nil {
 		return nil, status, err
 	}
-	status, err = query(ctx, c, api.Status, run)
+	status, err = api.Status.Query(ctx, c, run)
 	return c, status, err
-}
-
-// query makes a call that changes nothing, and so is made again if the daemon is lost meanwhile.
-func query[Req, Reply any](ctx context.Context, c *api.Client, endpoint api.Call[Req, Reply], req Req) (reply Reply, err error) {
-	err = persist(func() error { return c.Connect(ctx) }, func() error {
-		reply, err = endpoint.Do(ctx, c, req)
-		return err
-	})
-	return reply, err
 }

@@ -114,7 +114,7 @@ func watchDemo(ctx context.Context, c *api.Client, s core.Status) (core.Status, 
 	if _, err := openUI(ctx, c, s.Trace, true); err != nil {
 		return s, err
 	}
-	return query(ctx, c, api.Status, api.RunRequest{Run: string(s.Trace)})
+	return api.Status.Query(ctx, c, api.RunRequest{Run: string(s.Trace)})
 }
 
 // playDemo follows the run and answers for the person.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -12,31 +11,6 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 )
-
-// A daemon that is lost this many times running, each within a steady spell, will not get better.
-const (
-	maxLosses   = 20
-	steadySpell = time.Minute
-)
-
-// persist repeats an attempt for as long as it fails because the daemon went
-// away, calling mend before each repeat.
-func persist(mend, attempt func() error) error {
-	began, err := time.Now(), attempt()
-	for losses := 0; errors.Is(err, api.ErrGone); losses++ {
-		if time.Since(began) > steadySpell {
-			losses = 0
-		}
-		if losses == maxLosses {
-			return fmt.Errorf("gave up after losing the daemon %d times: %w", maxLosses, err)
-		}
-		began = time.Now()
-		if err = mend(); err == nil {
-			err = attempt()
-		}
-	}
-	return err
-}
 
 // A follower shows each event of a run once, in order, however often it has to ask again.
 type follower struct {
@@ -83,7 +57,7 @@ func (f *follower) untilStill(ctx context.Context) (core.Status, error) {
 
 // attached is untilStill for the command that set the run going, which takes it up again after a crash.
 func (f *follower) attached(ctx context.Context) (status core.Status, err error) {
-	err = persist(func() error { return f.client.Reattach(ctx, f.run) }, func() error {
+	err = api.Persist(func() error { return f.client.Reattach(ctx, f.run) }, func() error {
 		status, err = f.untilStill(ctx)
 		return err
 	})

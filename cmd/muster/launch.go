@@ -44,7 +44,7 @@ func (l *launch) attend(ctx context.Context, c *api.Client, s core.Status, seen 
 			if _, err := openUI(ctx, c, s.Trace, false); err != nil {
 				return s, err
 			}
-			return query(ctx, c, api.Status, api.RunRequest{Run: string(s.Trace)})
+			return api.Status.Query(ctx, c, api.RunRequest{Run: string(s.Trace)})
 		})
 	}
 	return l.await(ctx, c, s.Trace, func(ctx context.Context) (core.Status, error) {

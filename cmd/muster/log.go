@@ -61,7 +61,7 @@ func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
 		}
 		return c.Connect(ctx)
 	}
-	return persist(mend, func() error {
+	return api.Persist(mend, func() error {
 		if !ended {
 			if err := f.read(ctx, true); !errors.Is(err, errRunEnded) {
 				return cmp.Or(err, api.ErrGone)

@@ -39,7 +39,7 @@ func (a *app) browse(ctx context.Context) error {
 	if err != nil || run == "" {
 		return err
 	}
-	status, err := query(ctx, c, api.Status, api.RunRequest{Run: string(run)})
+	status, err := api.Status.Query(ctx, c, api.RunRequest{Run: string(run)})
 	if err != nil {
 		return err
 	}

@@ -30,6 +30,6 @@ func (a *app) wait(ctx context.Context, run api.RunRequest) error {
 		return err
 	}
 	return a.await(ctx, c, status.Trace, func(ctx context.Context) (core.Status, error) {
-		return query(ctx, c, api.Wait, api.RunRequest{Run: string(status.Trace)})
+		return api.Wait.Query(ctx, c, api.RunRequest{Run: string(status.Trace)})
 	})
 }

@@ -12,20 +12,6 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// maxLosses is how often in a row the daemon may be lost, with no event in between.
-const maxLosses = 5
-
-// persist repeats a read for as long as it fails because the daemon went away.
-func (h *handler) persist(ctx context.Context, read func() error) error {
-	err := read()
-	for losses := 0; errors.Is(err, api.ErrGone) && losses < maxLosses; losses++ {
-		if err = h.Client.Connect(ctx); err == nil {
-			err = read()
-		}
-	}
-	return err
-}
-
 // command acts in the name of a task's caller. It is not repeated: it may have taken effect.
 func (h *handler) command(ctx context.Context, r *record, c core.Command) error {
 	_, err := h.as(r.context).Command(ctx, string(r.run.Trace), c)
@@ -70,7 +56,9 @@ func (h *handler) open(ctx context.Context, id sdk.TaskID) (*record, error) {
 }
 
 func (h *handler) catchUp(ctx context.Context, r *record) error {
-	return h.persist(ctx, func() error { return h.fold(ctx, r, false, func() bool { return true }) })
+	return api.Persist(func() error { return h.Client.Connect(ctx) }, func() error {
+		return h.fold(ctx, r, false, func() bool { return true })
+	})
 }
 
 // fold applies the events that r lacks, until the task ends or changed, which
@@ -97,33 +85,20 @@ func (h *handler) fold(ctx context.Context, r *record, follow bool, changed func
 // watch is fold for the events to come. It outlives a daemon that crashes, but
 // does not start again one that was told to stop.
 func (h *handler) watch(ctx context.Context, r *record, changed func() bool) error {
-	for losses := 0; ; losses++ {
-		seen := r.run.Seq
+	return api.Persist(func() error { return h.as(r.context).Reattach(ctx, r.run.Trace) }, func() error {
 		err := h.fold(ctx, r, true, changed)
-		if r.run.Seq > seen {
-			losses = 0
-		}
-		switch {
-		case err == nil || ctx.Err() != nil || losses == maxLosses:
-			return err
-		case r.run.Paused == core.ByStop:
+		if errors.Is(err, api.ErrGone) && r.run.Paused == core.ByStop {
 			return nil
 		}
-		if err := h.as(r.context).Reattach(ctx, r.run.Trace); err != nil && !errors.Is(err, api.ErrGone) {
-			return err
-		}
-	}
+		return err
+	})
 }
 
 // all returns every caller's run, the last started first. The records are shared, and must not be changed.
 func (h *handler) all(ctx context.Context) (records []*record, err error) {
 	h.listing.Lock()
 	defer h.listing.Unlock()
-	var runs []core.Status
-	err = h.persist(ctx, func() (err error) {
-		runs, err = api.Runs.Do(ctx, h.Client, api.RunsRequest{})
-		return err
-	})
+	runs, err := api.Runs.Query(ctx, h.Client, api.RunsRequest{})
 	if err != nil {
 		return nil, err
 	}
