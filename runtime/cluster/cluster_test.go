@@ -95,6 +95,17 @@ func TestSteerAndCancel(t *testing.T) {
 	equal(t, "the cancelled turn's work", w.git("show "+string(w.run().Task("a").Files)+":a.txt"), "steered")
 }
 
+func TestChecksStayWithFilesThatCannotTravel(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, longLease, `
+- {role: executor, steps: [{run: {command: "echo $MACHINE > a.txt"}}, `+report+`]}`)
+	commit := " && git add . && git -c user.name=A -c user.email=a@b commit -qm More"
+	w.git("init -q lib && cd lib && echo inner > file" + commit + " && cd .. && git submodule -q add ./lib lib" + commit)
+	w.lend("one", 1)
+	w.start("", "[{id: a, title: A, verification_commands: [test -f lib/file]}]")
+	equal(t, "the work", w.git("show "+w.finish(0).Branch+":a.txt"), "one")
+}
+
 // One worker defines the provider itself, and for the reviewer falls back on the coordinator's command.
 func TestSecretsStayHome(t *testing.T) {
 	t.Parallel()

@@ -58,7 +58,7 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) c
 	if e.Site.Cluster.NATS == "" {
 		return d.local.Perform(ctx, env, e)
 	}
-	if d.staysHere(e) {
+	if d.staysHere(ctx, e) {
 		if e.Prompt != nil {
 			d.recall(e.Session.Place.Owner)
 		}
@@ -81,12 +81,13 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) c
 	return d.turn(ctx, p, s, e)
 }
 
-func (d *Dispatcher) staysHere(e core.Effect) bool {
+func (d *Dispatcher) staysHere(ctx context.Context, e core.Effect) bool {
 	switch {
 	case e.Session != nil:
 		return e.Session.Provider.A2A != "" // it works elsewhere already, and its token is here
 	case e.Job.Check != nil:
-		return len(e.Site.Copy) > 0 // it may need those files, which never travel
+		// It may need files that never travel.
+		return len(e.Site.Copy) > 0 || !d.local.Repo.SelfContained(ctx, e.Job.Check.At.Commit)
 	}
 	return e.Job.Snapshot == nil || d.isHere(e)
 }

@@ -143,3 +143,10 @@ func commitLines[T ~string](prefix string, commits []T) string {
 	}
 	return lines.String()
 }
+
+// SelfContained reports whether a bundle is sure to carry all of a commit's
+// files. It does not if the commit has submodules or uses Git LFS.
+func (r *Repo) SelfContained(ctx context.Context, commit core.Commit) bool {
+	return saidNo(r.git.run(ctx, "grep", "-q", "-F", "-e", "[submodule", "-e", "filter=lfs", string(commit),
+		"--", ":(top).gitmodules", ":(top,glob)**/.gitattributes"))
+}

@@ -90,3 +90,15 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 		})
 	}
 }
+
+func TestSelfContained(t *testing.T) {
+	for script, want := range map[string]bool{
+		"echo '*.txt text' > .gitattributes; echo filter=lfs > notes": true,
+		"mkdir -p a/b; echo '*.bin filter=lfs' > a/b/.gitattributes":  false,
+		"echo '*.bin filter=lfs' > .gitattributes":                    false,
+		`echo '[submodule "lib"]' > .gitmodules`:                      false,
+	} {
+		w := newWorld(t, "")
+		equal(t, w.repo.SelfContained(t.Context(), w.Commit(script)), want)
+	}
+}
