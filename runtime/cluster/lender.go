@@ -191,7 +191,9 @@ func (w *lender) accept(msg jetstream.Msg, own bool) {
 	w.running.Go(func() {
 		defer s.free()
 		if err := w.hold(msg, s); err != nil {
-			slog.Warn("an offer could not be claimed", "err", err)
+			if !errors.Is(err, nats.ErrNoResponders) {
+				slog.Warn("an offer could not be claimed", "err", err)
+			}
 			_ = msg.NakWithDelay(beat())
 			return
 		}

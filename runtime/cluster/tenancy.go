@@ -47,8 +47,10 @@ func (w *lender) hold(msg jetstream.Msg, s *slot) error {
 	}
 	granted, err := ask[bool](w.ctx, w.conn, claimPrefix+o.ID, claim{w.Name, w.providers()})
 	if !granted {
-		if errors.Is(err, nats.ErrNoResponders) {
-			return nil // it was withdrawn, or its coordinator will offer it anew
+		// It was withdrawn, or its coordinator will offer it anew. But among several
+		// servers an offer can outrun the news of who listens, so that is believed the second time.
+		if about, _ := msg.Metadata(); errors.Is(err, nats.ErrNoResponders) && about != nil && about.NumDelivered > 1 {
+			return nil
 		}
 		return err
 	}
