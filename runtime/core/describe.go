@@ -91,6 +91,8 @@ func (e Event) detail() string {
 		return string(f.State)
 	case TaskEnded:
 		return string(f.Status)
+	case TaskFlagged:
+		return string(f.Flag)
 	case TaskHalted:
 		return f.Why
 	case TaskJoins:

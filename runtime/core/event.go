@@ -62,6 +62,7 @@ var facts = newRegistry(map[EventType]Fact{
 	"task.taken_over":  TaskTakenOver{},
 	"task.handed_back": TaskHandedBack{},
 	"task.merged":      TaskMerged{},
+	"task.flagged":     TaskFlagged{},
 	"task.ended":       TaskEnded{},
 
 	"attempt.started":   AttemptStarted{},

@@ -53,6 +53,12 @@ func (d *decision) beginFinal() {
 }
 
 func (d *decision) finalChecked(results []CheckResult) {
+	flaky := commandsOf(filter(results, func(c CheckResult) bool { return c.Flaky }))
+	for _, t := range d.Tasks {
+		if t.Stage == TaskDone && len(except(t.Verification, flaky)) < len(t.Verification) {
+			d.onTask(t, TaskFlagged{Flaky})
+		}
+	}
 	failed := failures(results)
 	if len(failed) == 0 {
 		d.nextGuard(0)

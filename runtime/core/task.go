@@ -127,6 +127,13 @@ func (t *Task) worked() bool {
 
 func (t *Task) flag(f Flag) { t.Flags = union(t.Flags, []Flag{f}) }
 
+// TaskFlagged records a flag that a task earned after it was merged.
+type TaskFlagged struct {
+	Flag Flag `json:"flag"`
+}
+
+func (f TaskFlagged) apply(r *Run, e Event) { r.Task(e.Task).flag(f.Flag) }
+
 // putTask adds a pending task, or makes one that was not merged start afresh.
 // The caller relinks.
 func (r *Run) putTask(spec TaskSpec) *Task {
