@@ -165,3 +165,16 @@ func TestTruncationWhileOpenStopsWrites(t *testing.T) {
 	ok(t, s.Close())
 	equal(t, must(os.Stat(s.file.path)).Size(), size)
 }
+
+func TestAStoreEmptiedWhileOpenHangsNothing(t *testing.T) {
+	s := must(Open(filepath.Join(t.TempDir(), "muster.db")))
+	ok(t, s.Commit(Batch{Trace: "run", Events: numbered(1, 100)}))
+	ok(t, os.Truncate(s.file.path, 0))
+	for range 2 {
+		_, err := s.Runs(0)
+		fails(t, err, ErrDamaged)
+	}
+	fails(t, s.Compact(), ErrDamaged)
+	fails(t, s.Commit(Batch{Trace: "other"}), ErrDamaged)
+	fails(t, s.Close(), ErrDamaged)
+}

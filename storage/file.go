@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,6 +33,9 @@ type file struct {
 	swap sync.RWMutex // guards db against compact and close
 	db   *bolt.DB     // nil once closed
 
+	beginning sync.Mutex
+	wedged    error // bbolt panicked with its lock held, and would now wait for ever
+
 	unsafeToWrite error
 	trimDue       atomic.Bool
 }
@@ -43,7 +47,7 @@ func (f *file) view(read func(*bolt.Tx) error) error {
 		return ErrClosed
 	}
 	f.trimSoon()
-	return f.explain("read", transact(f.db, false, read))
+	return f.explain("read", transact(f.begin, false, read))
 }
 
 func (f *file) update(change func(*bolt.Tx) error) error {
@@ -52,7 +56,7 @@ func (f *file) update(change func(*bolt.Tx) error) error {
 	}
 	f.trimSoon()
 	id := 0
-	err := transact(f.db, true, func(tx *bolt.Tx) error {
+	err := transact(f.begin, true, func(tx *bolt.Tx) error {
 		id = tx.ID()
 		if err := change(tx); err != nil {
 			return err
@@ -66,6 +70,18 @@ func (f *file) update(change func(*bolt.Tx) error) error {
 		err = f.unsafeToWrite
 	}
 	return f.explain("write", err)
+}
+
+func (f *file) begin(writable bool) (tx *bolt.Tx, err error) {
+	f.beginning.Lock()
+	defer f.beginning.Unlock()
+	if f.wedged == nil {
+		f.wedged = guard(func() error {
+			tx, err = f.db.Begin(writable)
+			return nil
+		})
+	}
+	return tx, cmp.Or(f.wedged, err)
 }
 
 // shows reports whether a transaction took effect, as one that failed at its last sync has.
@@ -100,6 +116,9 @@ func (f *file) compact() error {
 	if err := f.writable(); err != nil {
 		return err
 	}
+	if err := f.view(func(*bolt.Tx) error { return nil }); err != nil { // Compact does not go through begin
+		return err
+	}
 	old := f.db
 	db, err := install(f.path, func(db *bolt.DB) error { return bolt.Compact(db, old, compactStep) })
 	if err != nil {
@@ -117,7 +136,10 @@ func (f *file) close() error {
 	f.swap.Lock()
 	defer f.swap.Unlock()
 	defer unlock(f.lock)
-	err := f.db.Close()
+	err := f.wedged
+	if err == nil {
+		err = f.db.Close()
+	}
 	f.db = nil
 	return f.explain("close", err)
 }
@@ -132,16 +154,16 @@ func (f *file) trimSoon() {
 		defer f.swap.RUnlock()
 		f.trimDue.Store(false)
 		if f.db != nil {
-			_ = transact(f.db, false, dropResidentPages)
+			_ = transact(f.begin, false, dropResidentPages)
 		}
 	})
 }
 
 // transact runs fn in a transaction, which is rolled back unless fn commits it. bbolt's own Update
 // reads the file again to roll back, and on a damaged one would panic with its lock held.
-func transact(db *bolt.DB, writable bool, fn func(*bolt.Tx) error) error {
+func transact(begin func(bool) (*bolt.Tx, error), writable bool, fn func(*bolt.Tx) error) error {
 	return guard(func() error {
-		tx, err := db.Begin(writable)
+		tx, err := begin(writable)
 		if err != nil {
 			return err
 		}
