@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -35,9 +34,10 @@ func (m *model) artifactSource(stream string) (source, bool) {
 func (m *model) artifactsOf(task core.TaskID) (ids []core.ArtifactID) {
 	t, all := m.run.Task(task), m.run.Artifacts
 	if task == "" {
-		return slices.SortedFunc(maps.Keys(all), func(a, b core.ArtifactID) int {
-			return cmp.Or(cmp.Compare(all[a].Name, all[b].Name), cmp.Compare(a, b))
-		})
+		for _, a := range m.run.ArtifactsByName() {
+			ids = append(ids, a.ID)
+		}
+		return ids
 	}
 	add := func(id core.ArtifactID) {
 		if _, yet := all[id]; yet && !slices.Contains(ids, id) {
@@ -84,12 +84,12 @@ func (m *model) showArtifacts() {
 }
 
 func (m *model) loadArtifact(p *pane) {
-	ctx, client, artifact, isLog := p.ctx, m.client, *p.artifact, m.log.logs[p.artifact.ID]
+	ctx, archive, artifact, isLog := p.ctx, m.archive, *p.artifact, m.log.logs[p.artifact.ID]
 	p.loading = true
 	fetch(ctx, m, func() (*feed.Feed, error) {
 		f := feed.New(isLog)
 		var part api.Part
-		for _, e := range readArtifact(ctx, client, artifact, isLog) {
+		for _, e := range readArtifact(ctx, archive, artifact, isLog) {
 			part.Data = transcript.Append(part.Data, e)
 		}
 		if f.Reset(part); !isLog {
@@ -100,13 +100,10 @@ func (m *model) loadArtifact(p *pane) {
 }
 
 // readArtifact gives an artifact as a transcript: a check's log as it was printed, and the rest as Markdown or as code.
-func readArtifact(ctx context.Context, client *api.Client, a core.Artifact, isLog bool) []transcript.Entry {
+func readArtifact(ctx context.Context, archive Archive, a core.Artifact, isLog bool) []transcript.Entry {
 	notice := func(text string) []transcript.Entry { return []transcript.Entry{{Kind: transcript.Notice, Text: text}} }
-	if client == nil {
-		return notice("A bundle has the names of artifacts, and not what is in them. The run's repository has that.")
-	}
 	var content cappedBuffer
-	if err := api.Artifact.Copy(ctx, client, a.ID, &content); err != nil && !content.full {
+	if err := archive.Artifact(ctx, a.ID, &content); err != nil && !content.full {
 		return notice(err.Error())
 	}
 	e := transcript.Entry{Kind: transcript.Say, Text: content.data.String()}
@@ -114,7 +111,7 @@ func readArtifact(ctx context.Context, client *api.Client, a core.Artifact, isLo
 	case isLog:
 		e.Kind = transcript.Terminal
 	case bytes.IndexByte(content.data.Bytes(), 0) >= 0:
-		return notice("This is not text.")
+		return notice(fmt.Sprintf("This is not text. `muster artifact %s > FILE` saves it.", a.ID.Short()))
 	case ext != "" && ext != "md":
 		e.Text = strings.Repeat("~", 64) + draw.Line(ext) + "\n" + e.Text
 	}

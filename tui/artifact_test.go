@@ -54,14 +54,14 @@ func TestReadingArtifacts(t *testing.T) {
 	equal(t, ui.sent("owned"), false)
 }
 
-func TestABundleSaysThatItLacksArtifacts(t *testing.T) {
+func TestReadingABundlesArtifacts(t *testing.T) {
 	m := newModel(t.Context(), nil)
 	if err := m.openArchive(daemonRun{surveyed(t).client, ""}); err != nil {
 		t.Fatal(err)
 	}
 	ui := display(t, m, 120, 36)
 	ui.press("A")
-	ui.sees("≡ t1 · routes.md", "A bundle has the names of artifacts")
+	ui.sees("≡ t1 · routes.md", "All open")
 }
 
 func TestALongLogDoesNotBuryAHalt(t *testing.T) {

@@ -32,6 +32,7 @@ type Archive interface {
 	Output(ctx context.Context, req api.OutputRequest) (api.Part, error)
 	Changes(ctx context.Context, span core.Span) ([]core.Change, error)
 	Diff(ctx context.Context, span core.Span, paths []string, w io.Writer) error
+	Artifact(ctx context.Context, id core.ArtifactID, w io.Writer) error
 }
 
 // Run shows live runs until the person leaves, and returns the run then in view, if any.
@@ -144,4 +145,8 @@ func (d daemonRun) Changes(ctx context.Context, span core.Span) ([]core.Change, 
 
 func (d daemonRun) Diff(ctx context.Context, span core.Span, paths []string, w io.Writer) error {
 	return api.Diff.Copy(ctx, d.client, api.DiffRequest{Run: d.run, Span: &span, Paths: paths}, w)
+}
+
+func (d daemonRun) Artifact(ctx context.Context, id core.ArtifactID, w io.Writer) error {
+	return api.Artifact.Copy(ctx, d.client, id, w)
 }

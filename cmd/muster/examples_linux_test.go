@@ -19,6 +19,7 @@ const exampleRules = `
 - {role: planner, contains: At a question, reason: assignment, steps: [{call: {tool: ask_human, args: {question: How many}}}]}
 - {role: executor, contains: At a permission, reason: assignment, steps: [{run: {command: go get x, ask: true}}]}
 - {role: executor, contains: At a halt, attempt: 1, steps: [{call: {tool: report_to_parent, args: {success: false, summary: Stuck.}}}]}
+- {role: planner, contains: With a survey, steps: [{call: {tool: put_artifact, args: {name: survey.md, text: Routes.}}}, {call: {tool: ask_human, args: {question: More}}}]}
 - {role: planner, contains: planning again, steps: [{call: {tool: submit_plan, args: {tasks: []}}}]}
 `
 
@@ -26,7 +27,7 @@ const exampleRules = `
 func (r rig) stage(args []string) []string {
 	start := []string{"run", "--yes", "To the end."}
 	for words, goal := range map[string]string{
-		"approve": "At the plan.", "reply|send planner": "At a question.", "always": "At a permission.",
+		"approve": "At the plan.", "reply|send planner": "At a question.", "always": "At a permission.", "artifact": "With a survey.",
 		"retry|edit|send limiter|pause|resume|cancel|write_note": "At a halt.",
 	} {
 		if regexp.MustCompile(`\b(` + words + `)\b`).MatchString(strings.Join(args, " ")) {

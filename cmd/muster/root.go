@@ -49,6 +49,7 @@ func (a *app) root() *cobra.Command {
 	)
 	addGroup(root, "Take the result",
 		a.diffCommand(),
+		a.artifactCommand(),
 		a.applyCommand(),
 	)
 	addGroup(root, "Look back",
@@ -70,6 +71,23 @@ func (a *app) root() *cobra.Command {
 	)
 	root.AddCommand(a.mcpCommand(), a.scriptedAgentCommand())
 	return root
+}
+
+// refuseUnknownWords is for cobra's own commands, which would print help and succeed.
+func refuseUnknownWords(root *cobra.Command, args []string) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd(args...)
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				found, rest, err := root.Find(args)
+				return cmp.Or(err, cobra.NoArgs(found, rest))
+			}
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // only then are its arguments checked
+		}
+	}
 }
 
 func init() { cobra.EnableCommandSorting = false }

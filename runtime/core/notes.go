@@ -1,6 +1,10 @@
 package core
 
-import "cmp"
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
 
 const maxMemory = 64 << 10 // it goes into every whole prompt
 
@@ -60,6 +64,16 @@ type Artifact struct {
 	ID   ArtifactID `json:"id"`
 	Name string     `json:"name"`
 	Size int64      `json:"size"`
+}
+
+// Short is enough of an id for a person to type.
+func (id ArtifactID) Short() string { return string(id[:min(len(id), 8)]) }
+
+// ArtifactsByName lists a run's artifacts.
+func (r *Run) ArtifactsByName() []Artifact {
+	return slices.SortedFunc(maps.Values(r.Artifacts), func(a, b Artifact) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	})
 }
 
 // ArtifactStored says, and records, that an artifact's content is in the store.

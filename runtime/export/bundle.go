@@ -36,7 +36,7 @@ func (x *exporter) bundle(ctx context.Context, w io.Writer) error {
 	if err := b.put(versionFile, zip.Store, fmt.Appendln(nil, version)); err != nil {
 		return err
 	}
-	for _, write := range []func(context.Context) error{b.events, b.transcripts, b.diffs} {
+	for _, write := range []func(context.Context) error{b.events, b.transcripts, b.diffs, b.artifacts} {
 		if err := write(ctx); err != nil {
 			return err
 		}

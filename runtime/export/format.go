@@ -14,6 +14,7 @@ import (
 //	events.jsonl    the log
 //	output/S.B      block B of transcript S
 //	diffs/N         a unified diff
+//	artifacts/ID    an artifact, if it is short text
 //	index.json      an index
 //
 // followed by a line with the CRC-32 of the archive, which shows damage without unpacking anything.
@@ -28,8 +29,9 @@ const (
 	trailerSize   = len("crc32 01234567\n")
 )
 
-func blockFile(stream, block int) string { return fmt.Sprintf("output/%d.%d", stream, block) }
-func diffFile(n int) string              { return fmt.Sprintf("diffs/%d", n) }
+func blockFile(stream, block int) string     { return fmt.Sprintf("output/%d.%d", stream, block) }
+func diffFile(n int) string                  { return fmt.Sprintf("diffs/%d", n) }
+func artifactFile(id core.ArtifactID) string { return "artifacts/" + string(id) }
 
 // index says what the numbered files of a bundle hold.
 type index struct {
@@ -55,11 +57,12 @@ type diffIndex struct {
 
 // What a bundle may hold, so that no file can make its reader use memory without bound.
 const (
-	blockSize = 128 << 10 // a block ends with the frame that takes it past this
-	maxBlock  = 8 << 20   // an entry of 32 KiB can grow by masking, though not this far
-	maxDiff   = 256 << 20
-	maxRecord = 128 << 20 // the weight of one event, of the index, or of a list of changes
-	maxLog    = 1 << 30   // the weight of all events
+	blockSize   = 128 << 10 // a block ends with the frame that takes it past this
+	maxBlock    = 8 << 20   // an entry of 32 KiB can grow by masking, though not this far
+	maxDiff     = 256 << 20
+	maxArtifact = 4 << 20   // before masking
+	maxRecord   = 128 << 20 // the weight of one event, of the index, or of a list of changes
+	maxLog      = 1 << 30   // the weight of all events
 )
 
 // weight is about how much memory some JSON takes once decoded. Its length

@@ -1,7 +1,6 @@
 package export
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/url"
 	"regexp"
@@ -64,12 +63,6 @@ func (m *masker) know(value string) {
 	}
 }
 
-// cut is a stretch of a text that is to go, and the mark that stands in its place.
-type cut struct {
-	start, end int
-	mark       string
-}
-
 func (m *masker) text(s string) string { return m.labelled("", s) }
 
 // labelled masks a value that may be given away by its label, such as "password".
@@ -83,7 +76,7 @@ func (m *masker) labelled(label, s string) string {
 var colour = regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`)
 
 // find returns the secrets in a text as it reads on a terminal, in order and apart.
-func (m *masker) find(s string) []cut {
+func (m *masker) find(s string) []policy.Cut {
 	if !strings.Contains(s, "\x1b[") {
 		return m.findPlain(s)
 	}
@@ -96,14 +89,14 @@ func (m *masker) find(s string) []cut {
 	}
 	cuts := m.findPlain(b.String() + s[b.Len()+skipped[len(plain)]:])
 	for i, c := range cuts {
-		cuts[i].start += skipped[sort.SearchInts(plain, c.start+1)]
-		cuts[i].end += skipped[sort.SearchInts(plain, c.end)]
+		cuts[i].Start += skipped[sort.SearchInts(plain, c.Start+1)]
+		cuts[i].End += skipped[sort.SearchInts(plain, c.End)]
 	}
 	return cuts
 }
 
-func (m *masker) findPlain(s string) []cut {
-	cuts := cutsBetween(s, policy.Mask(s))
+func (m *masker) findPlain(s string) []policy.Cut {
+	cuts := policy.Cuts(s)
 	for _, value := range m.known {
 		for at := 0; ; at += len(value) {
 			i := strings.Index(s[at:], value)
@@ -111,65 +104,28 @@ func (m *masker) findPlain(s string) []cut {
 				break
 			}
 			at += i
-			cuts = append(cuts, cut{at, at + len(value), "[masked secret]"})
+			cuts = append(cuts, policy.Cut{Start: at, End: at + len(value), Mark: "[masked secret]"})
 		}
 	}
-	return merged(cuts)
-}
-
-var policyMark = regexp.MustCompile(`\[masked [A-Za-z ]{1,30}\]`)
-
-// cutsBetween works out where policy.Mask changed a text, by finding in turn what it left.
-func cutsBetween(s, masked string) (cuts []cut) {
-	if s == masked {
-		return nil
-	}
-	marks, kept := policyMark.FindAllString(masked, -1), policyMark.Split(masked, -1)
-	start := len(kept[0])
-	for i, mark := range marks {
-		next := kept[i+1]
-		end := len(s) - len(next)
-		if strings.HasPrefix(s[start:], mark+next) && (i < len(marks)-1 || start+len(mark) == end) {
-			start += len(mark + next) // the text itself has these words
-			continue
-		} else if i < len(marks)-1 {
-			end = start + strings.Index(s[start:], next)
-		}
-		cuts, start = append(cuts, cut{start, end, mark}), end+len(next)
-	}
-	return cuts
-}
-
-// merged puts cuts in order, and makes one of those that overlap.
-func merged(cuts []cut) []cut {
-	slices.SortStableFunc(cuts, func(a, b cut) int { return cmp.Compare(a.start, b.start) })
-	apart := cuts[:0]
-	for _, c := range cuts {
-		if last := len(apart) - 1; last >= 0 && c.start < apart[last].end {
-			apart[last].end = max(apart[last].end, c.end)
-		} else {
-			apart = append(apart, c)
-		}
-	}
-	return apart
+	return policy.Merged(cuts)
 }
 
 // splice makes the cuts in s, which is the piece of a longer text that begins at offset.
 // If there is a spare, what it returns of each stretch is kept.
-func splice(s string, offset int, cuts []cut, spare func(start, end int) string) string {
+func splice(s string, offset int, cuts []policy.Cut, spare func(start, end int) string) string {
 	var b strings.Builder
 	done := 0
-	first := sort.Search(len(cuts), func(i int) bool { return cuts[i].end > offset })
+	first := sort.Search(len(cuts), func(i int) bool { return cuts[i].End > offset })
 	for _, c := range cuts[first:] {
-		if c.start >= offset+len(s) {
+		if c.Start >= offset+len(s) {
 			break
 		}
-		start := max(c.start-offset, 0)
+		start := max(c.Start-offset, 0)
 		b.WriteString(s[done:start])
-		if c.start >= offset {
-			b.WriteString(c.mark)
+		if c.Start >= offset {
+			b.WriteString(c.Mark)
 		}
-		if done = min(c.end-offset, len(s)); spare != nil {
+		if done = min(c.End-offset, len(s)); spare != nil {
 			b.WriteString(spare(start, done))
 		}
 	}

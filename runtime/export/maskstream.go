@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/transcript"
 )
 
@@ -19,7 +20,7 @@ const (
 type scanner struct {
 	mask *masker
 	// settle is given each stretch of the text once, in order, with its offset and the cuts that touch it.
-	settle func(s string, offset int, cuts []cut) error
+	settle func(s string, offset int, cuts []policy.Cut) error
 
 	buf   []byte
 	start int   // the offset of buf
@@ -51,18 +52,18 @@ func (s *scanner) scan(limit int) error {
 			cuts = append(cuts, s.findAt(text[:end], seam-s.start)...)
 		}
 	}
-	err := s.settle(text[s.done:limit], s.start+s.done, merged(cuts))
+	err := s.settle(text[s.done:limit], s.start+s.done, policy.Merged(cuts))
 	drop := max(limit-reach, 0)
 	s.buf, s.start, s.done = append(s.buf[:0], text[drop:]...), s.start+drop, limit-drop
 	s.seams = slices.DeleteFunc(s.seams, func(seam int) bool { return seam <= s.start })
 	return err
 }
 
-func (s *scanner) findAt(text string, from int) []cut {
+func (s *scanner) findAt(text string, from int) []policy.Cut {
 	cuts := s.mask.find(text[from:])
 	for i := range cuts {
-		cuts[i].start += s.start + from
-		cuts[i].end += s.start + from
+		cuts[i].Start += s.start + from
+		cuts[i].End += s.start + from
 	}
 	return cuts
 }
@@ -70,14 +71,14 @@ func (s *scanner) findAt(text string, from int) []cut {
 // diff masks a diff on its way to w. Each line stays, with its sign, so that the hunks still add up.
 func (m *masker) diff(w io.Writer) io.WriteCloser {
 	last := byte('\n')
-	return &scanner{mask: m, settle: func(s string, offset int, cuts []cut) error {
+	return &scanner{mask: m, settle: func(s string, offset int, cuts []policy.Cut) error {
 		if s == "" {
 			return nil
 		}
 		startsLine := func(i int) bool { return i == 0 && last == '\n' || i > 0 && s[i-1] == '\n' }
 		for i, c := range cuts {
-			if at := c.start - offset; at >= 0 && at < len(s) && startsLine(at) {
-				cuts[i].start++
+			if at := c.Start - offset; at >= 0 && at < len(s) && startsLine(at) {
+				cuts[i].Start++
 			}
 		}
 		_, err := io.WriteString(w, splice(s, offset, cuts, func(start, end int) string {
@@ -98,15 +99,15 @@ func (m *masker) diff(w io.Writer) io.WriteCloser {
 // across its entries, with any amount of other kinds between them.
 type lane struct {
 	scanner
-	cuts   []cut
+	cuts   []policy.Cut
 	offset int
 }
 
 func (m *masker) newLane() *lane {
 	l := &lane{}
-	l.scanner = scanner{mask: m, settle: func(s string, offset int, cuts []cut) error {
+	l.scanner = scanner{mask: m, settle: func(s string, offset int, cuts []policy.Cut) error {
 		for _, c := range cuts {
-			if c.start < offset+len(s) && c.end > offset {
+			if c.Start < offset+len(s) && c.End > offset {
 				l.cuts = append(l.cuts, c)
 			}
 		}
@@ -132,7 +133,7 @@ func (m *masker) lanes(entries iter.Seq[transcript.Entry]) map[transcript.Kind]*
 	}
 	for _, l := range lanes {
 		_ = l.Close()
-		l.cuts = merged(l.cuts)
+		l.cuts = policy.Merged(l.cuts)
 	}
 	return lanes
 }

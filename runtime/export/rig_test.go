@@ -83,7 +83,8 @@ func (g *rig) commit(parent core.Commit, files map[string]string) core.Point {
 }
 
 var eventTypes = map[string]core.EventType{
-	"RunStarted": "run.started", "RunEnded": "run.ended", "PlanApproved": "plan.approved", "TaskStarted": "task.started",
+	"ArtifactStored": "artifact.stored",
+	"RunStarted":     "run.started", "RunEnded": "run.ended", "PlanApproved": "plan.approved", "TaskStarted": "task.started",
 	"AgentHired": "agent.hired", "AttemptStarted": "attempt.started", "TurnStarted": "turn.started", "TurnEnded": "turn.ended",
 	"AttemptSubmitted": "attempt.submitted", "MergeQueued": "merge.queued", "TaskMerged": "task.merged", "TaskEnded": "task.ended",
 	"BranchMoved": "branch.moved", "TaskTakenOver": "task.taken_over", "TaskHandedBack": "task.handed_back", "JobStarted": "job.started",

@@ -15,21 +15,41 @@ type secret struct {
 	guessed bool
 }
 
+// Cut is a stretch of a text that is to go, and the mark that stands in its place.
+type Cut struct {
+	Start, End int
+	Mark       string
+}
+
+// Cuts finds the secrets in a text. They may overlap.
+func Cuts(text string) (cuts []Cut) {
+	for _, s := range findSecrets(text) {
+		cuts = append(cuts, Cut{s.start, s.end, "[masked " + s.kind + "]"})
+	}
+	return cuts
+}
+
+// Merged puts cuts in order, and makes one of those that overlap.
+func Merged(cuts []Cut) []Cut {
+	slices.SortStableFunc(cuts, func(a, b Cut) int { return a.Start - b.Start })
+	apart := cuts[:0]
+	for _, c := range cuts {
+		if last := len(apart) - 1; last >= 0 && c.Start < apart[last].End {
+			apart[last].End = max(apart[last].End, c.End)
+		} else {
+			apart = append(apart, c)
+		}
+	}
+	return apart
+}
+
 // Mask replaces the secrets in a text. It neither adds nor splits a quote or an escape.
 func Mask(text string) string {
-	found := findSecrets(text)
-	if len(found) == 0 {
-		return text
-	}
-	slices.SortFunc(found, func(a, b secret) int { return a.start - b.start })
 	var out strings.Builder
 	done := 0
-	for _, s := range found {
-		if s.start >= done {
-			out.WriteString(text[done:s.start])
-			out.WriteString("[masked " + s.kind + "]")
-		}
-		done = max(done, s.end)
+	for _, c := range Merged(Cuts(text)) {
+		out.WriteString(text[done:c.Start] + c.Mark)
+		done = c.End
 	}
 	return out.String() + text[done:]
 }

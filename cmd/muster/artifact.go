@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+)
+
+func (a *app) artifactCommand() *cobra.Command {
+	var run api.RunRequest
+	cmd := &cobra.Command{
+		Use:   "artifact [NAME]",
+		Short: "List what agents handed in beside their changes, or print one",
+		Long: `List a run's artifacts: the reports and files that agents stored, and long check logs.
+With a NAME, or a unique prefix of an id, print that one.`,
+		Example: `  muster artifact
+  muster artifact survey.md --run 3f2a > survey.md`,
+		Args: between(0, 1),
+		ValidArgsFunction: positions(func(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
+			if r := peek(cmd, a, api.State, run); r != nil {
+				for _, artifact := range r.ArtifactsByName() {
+					ids = append(ids, offer(artifact.ID.Short(), artifact.Name))
+				}
+			}
+			return ids
+		}),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.artifact(cmd.Context(), run, args) },
+	}
+	a.runFlag(cmd, &run.Run)
+	return a.withJSON(cmd)
+}
+
+func (a *app) artifact(ctx context.Context, run api.RunRequest, names []string) error {
+	r, err := call(ctx, a, api.State, run)
+	if err != nil {
+		return err
+	}
+	found := r.ArtifactsByName()
+	if len(names) == 0 {
+		return a.listArtifacts(found)
+	}
+	switch found = artifactsNamed(found, names[0]); {
+	case len(found) == 0:
+		return core.Invalidf("run %s has no artifact %q; `%s` lists them", r.Trace.Short(), names[0], a.command("artifact", "--run", r.Trace.Short()))
+	case a.json:
+		return a.listArtifacts(found)
+	case len(found) > 1:
+		return core.Invalidf("%q fits %d artifacts: give an id, such as %s", names[0], len(found), found[0].ID.Short())
+	}
+	c, err := a.client()
+	if err != nil {
+		return err
+	}
+	return api.Artifact.Copy(ctx, c, found[0].ID, a.verbatim())
+}
+
+// artifactsNamed takes a word for the start of an id only if it is no artifact's name.
+func artifactsNamed(all []core.Artifact, word string) []core.Artifact {
+	if named := slices.DeleteFunc(slices.Clone(all), func(f core.Artifact) bool { return f.Name != word }); len(named) > 0 || word == "" {
+		return named
+	}
+	return slices.DeleteFunc(all, func(f core.Artifact) bool { return !strings.HasPrefix(string(f.ID), word) })
+}
+
+func (a *app) listArtifacts(artifacts []core.Artifact) error {
+	if a.json {
+		return a.printJSON(orEmpty(artifacts))
+	}
+	if len(artifacts) == 0 {
+		a.say("The run has no artifacts.")
+		return nil
+	}
+	rows := [][]string{{"ID", "SIZE", "NAME"}}
+	for _, artifact := range artifacts {
+		rows = append(rows, []string{artifact.ID.Short(), draw.Size(artifact.Size), line(artifact.Name)})
+	}
+	a.table(rows)
+	return nil
+}
