@@ -82,10 +82,27 @@ func (r *Run) Waiting() []Waiting {
 			list[i].Blocks = 1 + len(t.downstream())
 		} else if item.Kind == PlanItem && r.Proposal != nil {
 			list[i].Blocks += len(r.Proposal.Tasks)
+		} else if item.Provider != "" {
+			list[i].Blocks = r.heldUpBy(r.strandedOn(item.Provider))
 		}
 	}
 	SortWaiting(list)
 	return list
+}
+
+// heldUpBy counts the tasks that wait on some agents. All wait on one that has no task.
+func (r *Run) heldUpBy(agents []*Agent) int {
+	held := map[*Task]bool{}
+	for _, a := range agents {
+		t := r.Task(a.Task)
+		if t == nil {
+			return r.unfinished
+		}
+		for _, t := range append(t.downstream(), t) {
+			held[t] = true
+		}
+	}
+	return len(held)
 }
 
 // SortWaiting puts first what holds up the most tasks, then what is oldest.
