@@ -16,7 +16,6 @@ require (
 	github.com/charmbracelet/x/vt v0.1.1
 	github.com/coder/acp-go-sdk v0.20.0
 	github.com/creack/pty v1.1.24
-	github.com/goccy/go-yaml v1.19.2
 	github.com/google/jsonschema-go v0.4.4
 	github.com/klauspost/compress v1.21.0
 	github.com/modelcontextprotocol/go-sdk v1.8.0

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/core/coretest"
@@ -81,7 +81,9 @@ func (s *scene) must(err error) {
 
 // parse reads YAML into a value by its JSON names.
 func parse[T any](s *scene, args string, into T) T {
-	data, err := yaml.YAMLToJSON([]byte(cmp.Or(args, "{}")))
+	var value any // on its way to JSON
+	s.must(yaml.Unmarshal([]byte(cmp.Or(args, "{}")), &value))
+	data, err := json.Marshal(value)
 	s.must(err)
 	s.must(json.Unmarshal(data, &into))
 	return into
