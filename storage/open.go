@@ -134,11 +134,14 @@ func checkFormat(tx *bolt.Tx) error {
 	return nil
 }
 
+// lockWait is for a child that was forked while the file was open, and shares bbolt's lock until it execs.
+const lockWait = 2 * time.Second
+
 func openBolt(path string, readOnly bool) (db *bolt.DB, err error) {
 	var opened *os.File
 	err = guard(func() error {
 		db, err = bolt.Open(path, 0o600, &bolt.Options{
-			ReadOnly: readOnly, Timeout: time.Millisecond, InitialMmapSize: mapSize, NoStatistics: true,
+			ReadOnly: readOnly, Timeout: lockWait, InitialMmapSize: mapSize, NoStatistics: true,
 			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
 				opened, err = os.OpenFile(name, flag, mode)
 				return opened, err
