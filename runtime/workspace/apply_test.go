@@ -36,6 +36,17 @@ func TestApplyAfterHeadMoved(t *testing.T) {
 	equal(t, w.apply(start, revised).Applied, true)
 }
 
+func TestApplyToAnotherHistoryBringsOnlyTheRunsChanges(t *testing.T) {
+	w := newWorld(t, numbers)
+	start := must(w.repo.Start(t.Context(), "", false))
+	tip := w.attempt(start.Commit, editFn+"edit s/^20/run/ n")
+	w.Sh("git checkout -q --orphan other; git rm -qf README.md")
+	w.Commit(editFn + "edit s/^1$/mine/ n")
+	equal(t, w.apply(start, tip).NeedsChecks, true)
+	equal(t, w.Sh("grep '[a-z]' n; ls"), "mine\nrun\nn")
+	equal(t, w.apply(start, tip).Applied, true)
+}
+
 func TestApplyRefusesAndChangesNothing(t *testing.T) {
 	for name, c := range map[string]struct{ local, says string }{
 		"unstaged":                  {"echo mine >> n", `changes to "n" would`},

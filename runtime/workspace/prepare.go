@@ -58,19 +58,19 @@ func (r *Repo) PrepareApply(ctx context.Context, base, tip core.Commit, dirtyBas
 	case dirtyBase:
 		err = r.prepareReplay(ctx, &p, base, result)
 	default:
-		err = r.prepareMerge(ctx, &p, result)
+		err = r.prepareMerge(ctx, &p, base, result)
 	}
 	return p, err
 }
 
-func (r *Repo) prepareMerge(ctx context.Context, p *Prepared, tip core.Point) error {
+func (r *Repo) prepareMerge(ctx context.Context, p *Prepared, base core.Commit, tip core.Point) (err error) {
 	var common string
 	if p.Head != "" {
-		var err error
 		if common, err = r.git.text(ctx, "merge-base", string(p.Head), string(tip.Commit)); err != nil && !saidNo(err) {
 			return err
 		}
 	}
+	var tree core.Tree
 	switch core.Commit(common) {
 	case tip.Commit:
 		p.Applied = true
@@ -78,10 +78,12 @@ func (r *Repo) prepareMerge(ctx context.Context, p *Prepared, tip core.Point) er
 	case p.Head:
 		p.Target, p.Check = tip, tip
 		return nil
+	case "": // HEAD has another history, as after its only commit was amended. It gets the run's changes, and none of the base.
+		tree, p.Conflicts, err = r.mergeFrom(ctx, base, p.head, tip.Commit)
+	default:
+		tree, p.Conflicts, err = r.mergeCommits(ctx, p.Head, tip.Commit)
 	}
-	tree, conflicts, err := r.mergeCommits(ctx, p.Head, tip.Commit)
-	p.Conflicts, p.Applied = conflicts, len(conflicts) == 0 && tree == p.head
-	if err != nil || len(conflicts) > 0 || p.Applied {
+	if p.Applied = len(p.Conflicts) == 0 && tree == p.head; err != nil || len(p.Conflicts) > 0 || p.Applied {
 		return err
 	}
 	p.Target, err = r.commit(ctx, tree, r.mergeMessage(ctx, tip.Commit), time.Now(), p.Head, tip.Commit)
