@@ -65,6 +65,8 @@ func (g git) stream(ctx context.Context, w io.Writer, args ...string) error {
 	switch said := strings.TrimSpace(stderr.String()); {
 	case err == nil:
 		return nil
+	case errors.Is(context.Cause(ctx), errHung):
+		return fmt.Errorf("git %s: %w", args[0], errHung)
 	case ctx.Err() != nil:
 		return fmt.Errorf("git %s: %w", args[0], ctx.Err())
 	case said == "":
@@ -101,10 +103,20 @@ func (g git) environ() []string {
 	return append(env, g.env...)
 }
 
-func (g git) run(ctx context.Context, args ...string) error { return g.stream(ctx, nil, args...) }
+// longestGit is for a git that hangs, as in a filter or a fetch. One whose reader sets the pace has no limit.
+const longestGit = time.Hour
+
+var errHung = errors.New("it did not end in an hour")
+
+func (g git) run(ctx context.Context, args ...string) error {
+	_, err := g.text(ctx, args...)
+	return err
+}
 
 // text returns git's output without its last newline, also when git fails.
 func (g git) text(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, longestGit, errHung)
+	defer cancel()
 	var out strings.Builder
 	err := g.stream(ctx, &out, args...)
 	return strings.TrimSuffix(out.String(), "\n"), err
