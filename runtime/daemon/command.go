@@ -37,6 +37,8 @@ func (d *daemon) do(ctx context.Context, caller api.Caller, req api.DoRequest) (
 	trace, err := d.resolve(req.Run)
 	if answer, ok := command.(core.Answer); ok && err != nil {
 		err = unknownItem(answer.Item)
+	} else if _, resumes := command.(core.Resume); resumes && err == nil {
+		err = d.checkProviders(trace, caller)
 	}
 	if err != nil {
 		return core.Status{}, err

@@ -15,7 +15,7 @@ import (
 func (d *daemon) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
 	status, err := d.status(ctx, caller, api.RunRequest{Run: req.Run})
 	if err == nil {
-		err = d.awaitRest(ctx, status.Trace)
+		err = cmp.Or(d.checkProviders(status.Trace, caller), d.awaitRest(ctx, status.Trace))
 	}
 	if err != nil {
 		return core.Status{}, err
