@@ -59,7 +59,7 @@ var shapes = map[string]reflect.Type{
 	"diff": reflect.TypeFor[diffResult](), "apply": reflect.TypeFor[api.Applied](), "gc": reflect.TypeFor[api.Freed](),
 	"init": reflect.TypeFor[initResult](), "trust": reflect.TypeFor[trustResult](), "doctor": reflect.TypeFor[api.Diagnosis](),
 	"daemon status": reflect.TypeFor[api.Daemon](), "daemon stop": reflect.TypeFor[api.Daemon](),
-	"artifact": reflect.TypeFor[[]core.Artifact](), "workers": reflect.TypeFor[[]cluster.Member](),
+	"export": reflect.TypeFor[exportResult](), "artifact": reflect.TypeFor[[]core.Artifact](), "workers": reflect.TypeFor[[]cluster.Member](),
 }
 
 var statusShape = reflect.TypeFor[core.Status]()

@@ -16,6 +16,12 @@ import (
 
 var formats = []string{"bundle", "markdown", "otlp", "agent-trace"}
 
+// exportResult is what export --json prints of a report, or of a file that it wrote.
+type exportResult struct {
+	Text string `json:"text,omitempty"`
+	Path string `json:"path,omitempty"`
+}
+
 func (a *app) exportCommand() *cobra.Command {
 	var (
 		req  api.ExportRequest
@@ -26,7 +32,8 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Write a run out as a bundle, a report or traces",
 		Long: `Write a run out, with secrets masked. A bundle is a file that replay opens anywhere;
 markdown is a report fit for a pull request; otlp is OpenTelemetry spans;
-agent-trace says which agent wrote which lines.`,
+agent-trace says which agent wrote which lines. The last two are JSON already, and
+--json changes them only with -o.`,
 		Example: `  muster export --format markdown
   muster export 3f2a --format bundle -o limiter.muster`,
 		Args:              between(0, 1),
@@ -40,7 +47,7 @@ agent-trace says which agent wrote which lines.`,
 	cmd.Flags().StringVarP(&file, "output", "o", "", "write to this `FILE` and not to standard output")
 	must(cmd.MarkFlagRequired("format"))
 	completeFlag(cmd, "format", oneOf(formats...))
-	return cmd
+	return a.withJSON(cmd)
 }
 
 func (a *app) export(ctx context.Context, req api.ExportRequest, file string) error {
@@ -48,7 +55,7 @@ func (a *app) export(ctx context.Context, req api.ExportRequest, file string) er
 	switch {
 	case !slices.Contains(formats, req.Format):
 		return core.Invalidf("there is no format %q; choose from %s", req.Format, joined(formats))
-	case req.Format == "bundle" && toStdout && isTerminal(a.stdout):
+	case req.Format == "bundle" && toStdout && (a.json || isTerminal(a.stdout)):
 		return core.Invalidf("a bundle is not text: name a file for it with -o")
 	}
 	c, err := a.connect(ctx)
@@ -61,11 +68,18 @@ func (a *app) export(ctx context.Context, req api.ExportRequest, file string) er
 		return err
 	}
 	defer content.Close()
-	if toStdout {
-		_, err = io.Copy(a.verbatim(), content)
-		return err
+	switch {
+	case !toStdout:
+		return a.save(file, content)
+	case a.json && req.Format == "markdown":
+		report, err := io.ReadAll(content)
+		if err != nil {
+			return err
+		}
+		return a.printJSON(exportResult{Text: string(report)})
 	}
-	return a.save(file, content)
+	_, err = io.Copy(a.verbatim(), content)
+	return err
 }
 
 func (a *app) save(name string, content io.Reader) error {
@@ -80,6 +94,9 @@ func (a *app) save(name string, content io.Reader) error {
 	_, err = io.Copy(file, content)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return fmt.Errorf("%s is incomplete: %w", name, err)
+	}
+	if a.json {
+		return a.printJSON(exportResult{Path: path})
 	}
 	a.note("Wrote %s.", line(name))
 	return nil

@@ -61,6 +61,7 @@ type (
 type provenance struct {
 	Trace  core.TraceID      `json:"trace_id"`
 	Base   core.Commit       `json:"base"`
+	Flags  []core.Flag       `json:"flags"`
 	Agents map[string]author `json:"agents"` // by a conversation's url
 }
 
@@ -96,7 +97,7 @@ func (x *exporter) newRecord() *record {
 		ID: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])}
 	rec.VCS.Type, rec.VCS.Revision = "git", r.Tip.Commit
 	rec.Tool.Name, rec.Tool.Version = "muster", x.Version
-	rec.Metadata.Muster = provenance{r.Trace, r.Base.Commit, map[string]author{}}
+	rec.Metadata.Muster = provenance{r.Trace, r.Base.Commit, r.Flags(), map[string]author{}}
 	return rec
 }
 
