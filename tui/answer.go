@@ -112,7 +112,7 @@ func (m *model) retryItem(item *core.Item) {
 	m.askRetry("Retry", role, func(text, agent string) {
 		m.send(core.Answer{Item: item.ID, Option: core.Retry, Text: text, Agent: agent}, nil)
 	})
-	if item.Cause == core.HaltJob || item.Cause == core.HaltFinal {
+	if !item.Cause.Reassignable() {
 		m.dialog.choices = nil // no one agent is to blame
 	}
 }

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	tea "charm.land/bubbletea/v2"
@@ -55,6 +56,10 @@ func (m *model) hearPulse(p api.Pulse) {
 	}
 	if p.State.Ended() && m.bell.moving[p.Trace] {
 		m.ring(fmt.Sprintf("run %s is %s", p.Trace.Short(), p.State))
+	}
+	if p.Fault != "" {
+		m.ring(p.Fault)
+		m.fail(errors.New(p.Fault))
 	}
 	if m.bell.moving[p.Trace] = !p.State.Ended(); m.screen == onRuns {
 		m.loadRuns()

@@ -242,7 +242,8 @@ type Freed struct {
 type Pulse struct {
 	Trace   core.TraceID  `json:"trace_id"`
 	State   core.RunState `json:"state"`
-	Waiting int           `json:"waiting"` // inbox items
+	Waiting int           `json:"waiting"`         // inbox items
+	Fault   string        `json:"fault,omitempty"` // as in [core.Status]
 }
 
 // LogRequest reads a run's events.

@@ -28,6 +28,8 @@ type Status struct {
 	Denied    []string    `json:"denied,omitempty"`
 	Overrides []Override  `json:"overrides,omitempty"`
 	Spent     Spent       `json:"spent"`
+	// Fault is why the run stands still for want of storing. No log can hold that, so the daemon fills it in.
+	Fault string `json:"fault,omitempty"`
 }
 
 // TaskBrief is a task in a [Status].

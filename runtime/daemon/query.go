@@ -46,7 +46,11 @@ func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err err
 }
 
 func (d *daemon) status(_ context.Context, _ api.Caller, req api.RunRequest) (core.Status, error) {
-	return read(d, req.Run, (*core.Run).Status)
+	status, err := read(d, req.Run, (*core.Run).Status)
+	if err == nil {
+		status.Fault = d.engine.Fault(status.Trace)
+	}
+	return status, err
 }
 
 func (d *daemon) stats(_ context.Context, _ api.Caller, req api.RunRequest) (core.Stats, error) {
@@ -116,13 +120,15 @@ func (d *daemon) pulses(ctx context.Context, _ api.Caller, _ api.None, send func
 	}
 	for before := map[core.TraceID]mark{}; ; {
 		changed, now := d.engine.Changed(), map[core.TraceID]mark{}
-		var news []mark
-		d.engine.Each(func(r *core.Run, _ bool) {
-			if now[r.Trace] = markOf(r); now[r.Trace] != before[r.Trace] {
-				news = append(news, now[r.Trace])
+		var open, news []mark
+		d.engine.Each(func(r *core.Run, _ bool) { open = append(open, markOf(r)) })
+		for _, m := range open {
+			if m.Fault = d.engine.Fault(m.Trace); m != before[m.Trace] {
+				news = append(news, m)
 			}
-			delete(before, r.Trace)
-		})
+			now[m.Trace] = m
+			delete(before, m.Trace)
+		}
 		for trace, old := range before {
 			if settled, err := read(d, string(trace), markOf); err == nil && settled != old {
 				news = append(news, settled)

@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/storage"
 )
 
 func (d *daemon) start(ctx context.Context, caller api.Caller, req api.StartRequest) (_ core.Status, err error) {
@@ -55,7 +56,11 @@ func (d *daemon) begin(ctx context.Context, caller api.Caller, start core.Start,
 	if err != nil {
 		return core.Status{}, err
 	}
-	return d.command(trace, caller, start)
+	status, err := d.command(trace, caller, start)
+	if err != nil && errors.Is(d.engine.View(trace, func(*core.Run) error { return nil }), storage.ErrNoRun) {
+		err = errors.Join(err, d.repo.DeleteBranch(ctx, start.Branch, at), d.repo.DropPins(ctx, trace))
+	}
+	return status, err
 }
 
 func (d *daemon) fork(ctx context.Context, caller api.Caller, req api.ForkRequest) (core.Status, error) {

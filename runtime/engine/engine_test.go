@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -187,8 +188,12 @@ func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 		if err := e.Until(t.Context(), trace, idle); !errors.Is(err, errDisk) {
 			t.Fatalf("the end of the turn cannot be stored, and waiting gave %v", err)
 		}
+		fault := e.Fault(trace)
 		d.fail(0)
 		time.Sleep(time.Minute)
+		if !strings.Contains(fault, errDisk.Error()) || e.Fault(trace) != "" {
+			t.Errorf("the fault was %q, and is %q", fault, e.Fault(trace))
+		}
 		check(t, e.Until(expired, trace, func(r *core.Run, busy bool) bool { return !busy && r.Agent(developer).Turn == nil }))
 		check(t, e.Close(t.Context()))
 	})

@@ -51,6 +51,21 @@ func (e *Engine) Until(ctx context.Context, trace core.TraceID, met func(run *co
 	}
 }
 
+// Fault says why a result of a run's cannot be stored. It is empty if none is held back.
+func (e *Engine) Fault(trace core.TraceID) string {
+	d, err := e.borrow(trace)
+	if err != nil {
+		return ""
+	}
+	defer e.giveBack(d)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.fault == nil {
+		return ""
+	}
+	return d.fault.Error()
+}
+
 // Follow yields a run's stored events after a seq, as they come, until ctx ends.
 // Before each wait it calls caughtUp, if that is not nil. A slow reader holds up nobody.
 func (e *Engine) Follow(ctx context.Context, trace core.TraceID, after core.Seq, caughtUp func() error) iter.Seq2[storage.Event, error] {

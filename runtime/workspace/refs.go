@@ -78,6 +78,11 @@ func (r *Repo) CreateBranch(ctx context.Context, trace core.TraceID, at core.Com
 	return "", err
 }
 
+// DeleteBranch undoes [Repo.CreateBranch], provided that the branch has not moved.
+func (r *Repo) DeleteBranch(ctx context.Context, branch string, at core.Commit) error {
+	return r.git.run(ctx, "update-ref", "--no-deref", "-d", heads+branch, string(at))
+}
+
 // BranchHead returns where a branch is, or [ErrUnknownRevision] if it is gone.
 func (r *Repo) BranchHead(ctx context.Context, branch string) (core.Point, error) {
 	return r.Resolve(ctx, heads+branch)

@@ -12,7 +12,7 @@ import (
 )
 
 // ErrNotRepository means that a folder is in no git repository.
-var ErrNotRepository = errors.New("not in a git repository: run `git init` there, or name another folder with -C")
+var ErrNotRepository = errors.New("not in a git repository with a checkout: run `git init` or `git clone`, or name another folder with -C")
 
 // Repo is the user's repository, or a remote worker's bare copy of it. It is safe for concurrent use.
 type Repo struct {

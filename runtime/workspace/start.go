@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
@@ -34,7 +33,7 @@ func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error)
 	case ref != "" && ref != "HEAD":
 		start, err = r.startAt(ctx, ref)
 		if err == nil && dirty && start.Point != head {
-			err = fmt.Errorf("uncommitted work rests on HEAD, not on %s: leave out --dirty or --base", ref)
+			err = core.Invalidf("uncommitted work rests on HEAD, not on %s: leave out --dirty or --base", ref)
 		}
 	case head.Commit == "":
 		start.Point, err = r.commit(ctx, head.Tree, "Start the repository", time.Now())
