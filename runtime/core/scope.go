@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -42,7 +41,7 @@ func (c RequestScope) decide(d *decision) error {
 	case ruling.Verdict == policy.Deny:
 		d.actor = Muster
 		d.onTask(t, PermissionDecided{request.String(), policy.Deny, ruling.Reason})
-		return errors.New("this run's rules do not grant it: stay within the scope, or report that you cannot")
+		return fmt.Errorf("the scope stays as it is: %s", ruling.Reason)
 	default:
 		d.reply.Item = d.raise(Item{Kind: PermissionItem, Task: t.ID, Agent: a.ID, Paths: paths,
 			Patterns: policy.Suggest(d.rules(a), request), Options: []Option{Allow, Always, Deny},

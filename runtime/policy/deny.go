@@ -38,7 +38,7 @@ func (r Request) denies(patterns []pattern, p part, how strictness) (source stri
 	}
 	for _, pat := range patterns {
 		matches := func(words []word) bool { return pat.denies(p.env, words, how) }
-		if how == possibly && p.hidden || slices.ContainsFunc(spellings, matches) {
+		if how == possibly && p.hidden || slices.ContainsFunc(spellings, matches) || pat.deniesScope(p) {
 			return pat.source, true
 		}
 	}
@@ -65,6 +65,11 @@ func (p pattern) denies(env, words []word, how strictness) bool {
 			hasOptions(p.words[1:], words[1:], how)
 	}
 	return deniesArguments(p.words[1:], words[1:], words[1:], how)
+}
+
+// deniesScope reports whether a part asks for scope that has any file in common with what the pattern names.
+func (p pattern) deniesScope(asked part) bool {
+	return asked.action == Scope && len(p.words) > 1 && p.words[0].text == string(Scope) && overlap(p.words[1].text, asked.words[1].text)
 }
 
 // gitOperands drops git's own options, unless one of them could be anything.

@@ -26,7 +26,8 @@ const longestPattern = 2048
 // arguments or none, and a * within a word for any text in that word. Requests
 // that are not commands are spelled "read PATH", "edit PATH", "fetch URL",
 // "scope PATH" and "tool SERVER/TOOL". An allowing pattern must match the whole
-// command. A denying one need only match its start, with options in any place.
+// command. A denying one need only match its start, with options in any place,
+// and denies any scope that lies in its path or could hold it.
 func ValidPattern(pattern string) error {
 	_, err := Request{}.pattern(pattern)
 	return err

@@ -53,6 +53,22 @@ func covers(entry, file string) bool {
 	return globCovers(entry, file) || strings.Contains(entry, "[") && globCovers(literalBrackets(entry), file)
 }
 
+// overlap reports whether a scope entry lies in a denied path or could hold it.
+// They are compared name by name, until either ends.
+func overlap(denied, entry string) bool {
+	names := func(p string) []string { return strings.Split(path.Clean(strings.TrimSpace(p)), "/") }
+	ours, theirs := names(denied), names(entry)
+	for i, name := range theirs[:min(len(ours), len(theirs))] {
+		switch {
+		case name == "**", strings.Count(name, "{") > strings.Count(name, "}"): // it may stand for several names
+			return true
+		case !covers(name, ours[i]) && !covers(ours[i], name):
+			return false
+		}
+	}
+	return true
+}
+
 func globCovers(glob, file string) bool {
 	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
 }

@@ -92,3 +92,17 @@ func TestManifests(t *testing.T) {
 		t.Error("any text file counts as a manifest")
 	}
 }
+
+func TestADeniedScopeIsNotGrantedInPartOrWithinAWiderOne(t *testing.T) {
+	rules := Rules{Default: Allow, Writes: true, Deny: []string{"scope vendor", "scope db/*/schema.sql"}}
+	for want, entries := range map[Verdict][]string{
+		Deny:  {"vendor", " ./vendor/ ", "vendor/lib/a.go", "vendor/**", ".", "*", "**/*.go", "v*", "{src,vendor}", "db", "db/one", "db/**/*.sql"},
+		Allow: {"vendors", "src/vendor", "*.md", "src/**", "src/*.{ts,tsx}", "db/one/seed.sql"},
+	} {
+		for _, entry := range entries {
+			if got := Decide(rules, Request{Action: Scope, Paths: []string{entry}}); got.Verdict != want {
+				t.Errorf("%q: got %v, want %s", entry, got, want)
+			}
+		}
+	}
+}
