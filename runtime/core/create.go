@@ -61,7 +61,9 @@ func (d *decision) admit(spec TaskSpec, known []string) (unvetted []string, err 
 	for _, command := range except(union(spec.Verification), known) {
 		switch ruling := d.rule(nil, checkRequest(command)); ruling.Verdict {
 		case policy.Deny:
-			d.onCaller(PermissionDecided{command, policy.Deny, ruling.Reason})
+			// Recorded of the run and not of the caller, whose next prompt would say again what this error does.
+			d.actor = Muster
+			d.onRun(PermissionDecided{command, policy.Deny, ruling.Reason})
 			return nil, Invalidf("verification_commands are not allowed: %s", ruling.Reason)
 		case policy.Ask:
 			unvetted = append(unvetted, command)
