@@ -94,16 +94,16 @@ func (s *session) startChild(p *process) (launch acp.Launch, err error) {
 	}
 	scratch, err := os.MkdirTemp(s.bench.slot.Scratch, "agent")
 	if err != nil {
-		return launch, err
+		return launch, obstacle("start its process", err)
 	}
 	launch, err = preset.Launch(acp.Wishes{Edits: s.spec.Role.Writes(), Runs: s.spec.Role.Runs(),
 		Model: s.spec.Backend.Model, Temperature: s.spec.Temperature, Scratch: scratch, Env: env})
 	if err != nil {
-		return launch, err
+		return launch, cmp.Or[error](s.bench.full(), providerError{err})
 	}
 	argv, err := Command(s.spec.Provider)
 	if err != nil {
-		return launch, err
+		return launch, obstacle("start its process", err)
 	}
 	p.notices = launch.Notices
 	p.child, err = proc.Start(proc.Spec{
@@ -111,15 +111,16 @@ func (s *session) startChild(p *process) (launch acp.Launch, err error) {
 		Confinement: confine(s.bench.confinement(), preset, proc.Getenv(env, "HOME"), scratch),
 		Output:      io.MultiWriter(s.rec.terminal(), writerFunc(func(b []byte) { p.screen.add(string(b)) })),
 	})
-	return launch, err
+	if errors.Is(err, exec.ErrNotFound) {
+		return launch, providerError{err}
+	}
+	return launch, obstacle("start its process", err)
 }
 
 func (s *session) connect(ctx context.Context, p *process) error {
 	launch, err := s.startChild(p)
-	if errors.Is(err, exec.ErrNotFound) {
+	if err != nil {
 		return err
-	} else if err != nil {
-		return obstacle("start its process", err)
 	}
 	if p.conn, err = acp.Connect(ctx, launch, p.child.Stdin, p.child.Stdout, &listener{session: s}); err != nil {
 		return err

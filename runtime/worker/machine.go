@@ -15,6 +15,9 @@ type machineError struct{ error }
 
 func (e machineError) Unwrap() error { return e.error }
 
+// providerError is a failure that lies in a provider's own program or settings, which no restart would mend.
+type providerError struct{ error }
+
 // obstacle names what muster could not do. It is nil if err is.
 func obstacle(what string, err error) error {
 	if err == nil {

@@ -3,7 +3,7 @@ package worker
 import (
 	"bytes"
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -28,14 +28,14 @@ func (w *Worker) prompt(ctx context.Context, e errand) (string, error) {
 		go func() { diff.CloseWithError(w.Repo.Diff(ctx, diff, brief.Diff.From, brief.Diff.To, 3)) }()
 		page, next, err := text.Page(r, 0, promptDiff)
 		if err != nil {
-			return "", err
+			return "", obstacle("read the diff for its prompt", err)
 		}
 		extras.Diff, extras.DiffCut = page, next > 0
 	}
 	if brief.Subject != "" {
 		var ends bothEnds
 		if err := w.Host.Conversation(&ends, e.Trace, brief.Subject); err != nil {
-			return "", errors.Join(errors.New("reading the conversation to condense"), err)
+			return "", fmt.Errorf("reading the conversation to condense: %w", err)
 		}
 		extras.Conversation = ends.String()
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,7 +35,7 @@ func (s *session) turn(ctx context.Context, e errand) core.TurnEnded {
 	if err == nil {
 		defer s.exit()
 		if err = s.converse(ctx, e, &end); outcomeOf(err) == core.Crashed && s.bench != nil {
-			err = cmp.Or(s.bench.full(), err)
+			err = cmp.Or(s.bench.full(), err) // few programs say that this is why they died
 		}
 	}
 	if end.Outcome = outcomeOf(err); ctx.Err() != nil {
@@ -58,10 +57,10 @@ func (s *session) turn(ctx context.Context, e errand) core.TurnEnded {
 }
 
 func outcomeOf(err error) core.Outcome {
-	switch _, machines := errors.AsType[machineError](err); {
+	switch {
 	case err == nil:
 		return core.Finished
-	case machines:
+	case errors.As(err, new(machineError)):
 		return core.Obstructed
 	case errors.Is(err, errTimedOut):
 		return core.TimedOut
@@ -69,7 +68,7 @@ func outcomeOf(err error) core.Outcome {
 		return core.Stalled
 	case errors.Is(err, acp.ErrRateLimited):
 		return core.Throttled
-	case errors.Is(err, acp.ErrLoggedOut), errors.Is(err, acp.ErrOutOfCredit), errors.Is(err, exec.ErrNotFound):
+	case errors.Is(err, acp.ErrLoggedOut), errors.Is(err, acp.ErrOutOfCredit), errors.As(err, new(providerError)):
 		return core.Unavailable
 	}
 	return core.Crashed
@@ -90,7 +89,7 @@ func (s *session) converse(ctx context.Context, e errand, end *core.TurnEnded) e
 	}
 	prompt, err := s.w.prompt(ctx, e)
 	if err != nil {
-		return obstacle("write its prompt", err)
+		return err
 	}
 	var announcing sync.WaitGroup
 	defer announcing.Wait()

@@ -80,6 +80,21 @@ func TestAProgramThatCannotRunIsNoCrash(t *testing.T) {
 	}
 }
 
+// A machine's halt stops every task and takes no other agent, so it is for none of these.
+func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
+	r := newRig(t)
+	s := r.executor("")
+	s.Provider.Preset, s.Provider.Env = "opencode", map[string]string{"OPENCODE_CONFIG_CONTENT": "{"}
+	if end := r.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Words, "OPENCODE_CONFIG_CONTENT") {
+		t.Errorf("a provider's settings: got %+v", end)
+	}
+	prompt := &core.Prompt{Brief: core.Brief{Role: core.Executor, Fresh: true, Template: "{{index .goal 3}}"}}
+	end := r.perform(t.Context(), core.Effect{Session: r.executor("{say: Hello}"), Prompt: prompt}).(core.TurnEnded)
+	if end.Outcome != core.Crashed || !strings.Contains(end.Words, "template") {
+		t.Errorf("an agent's template: got %+v", end)
+	}
+}
+
 func TestRequestsHaveTheirLinksFollowed(t *testing.T) {
 	r := newRig(t)
 	r.out.Sh("mkdir deep")
