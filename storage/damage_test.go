@@ -178,3 +178,13 @@ func TestAStoreEmptiedWhileOpenHangsNothing(t *testing.T) {
 	fails(t, s.Commit(Batch{Trace: "other"}), ErrDamaged)
 	fails(t, s.Close(), ErrDamaged)
 }
+
+func TestAReaderEndsThoughTheStoreWasEmptiedUnderIt(t *testing.T) {
+	s := newStore(t)
+	ok(t, s.file.view(func(*bolt.Tx) error {
+		ok(t, os.Truncate(s.file.path, 0))
+		_, err := s.Runs(0)
+		fails(t, err, ErrDamaged)
+		return nil
+	}))
+}

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,8 +32,10 @@ type file struct {
 	swap sync.RWMutex // guards db against compact and close
 	db   *bolt.DB     // nil once closed
 
+	// On a damaged file bbolt can panic in Begin with its lock held. From then on, to begin,
+	// end or close anything would wait for ever. So one begins at a time, and its panic is kept.
 	beginning sync.Mutex
-	wedged    error // bbolt panicked with its lock held, and would now wait for ever
+	wedged    atomic.Pointer[error]
 
 	unsafeToWrite error
 	trimDue       atomic.Bool
@@ -47,7 +48,7 @@ func (f *file) view(read func(*bolt.Tx) error) error {
 		return ErrClosed
 	}
 	f.trimSoon()
-	return f.explain("read", transact(f.begin, false, read))
+	return f.explain("read", f.transact(false, read))
 }
 
 func (f *file) update(change func(*bolt.Tx) error) error {
@@ -56,7 +57,7 @@ func (f *file) update(change func(*bolt.Tx) error) error {
 	}
 	f.trimSoon()
 	id := 0
-	err := transact(f.begin, true, func(tx *bolt.Tx) error {
+	err := f.transact(true, func(tx *bolt.Tx) error {
 		id = tx.ID()
 		if err := change(tx); err != nil {
 			return err
@@ -75,13 +76,14 @@ func (f *file) update(change func(*bolt.Tx) error) error {
 func (f *file) begin(writable bool) (tx *bolt.Tx, err error) {
 	f.beginning.Lock()
 	defer f.beginning.Unlock()
-	if f.wedged == nil {
-		f.wedged = guard(func() error {
-			tx, err = f.db.Begin(writable)
-			return nil
-		})
+	if panicked := f.wedged.Load(); panicked != nil {
+		return nil, *panicked
 	}
-	return tx, cmp.Or(f.wedged, err)
+	if panicked := guard(func() error { tx, err = f.db.Begin(writable); return nil }); panicked != nil {
+		f.wedged.Store(&panicked)
+		return nil, panicked
+	}
+	return tx, err
 }
 
 // shows reports whether a transaction took effect, as one that failed at its last sync has.
@@ -136,12 +138,12 @@ func (f *file) close() error {
 	f.swap.Lock()
 	defer f.swap.Unlock()
 	defer unlock(f.lock)
-	err := f.wedged
-	if err == nil {
-		err = f.db.Close()
-	}
+	db := f.db
 	f.db = nil
-	return f.explain("close", err)
+	if panicked := f.wedged.Load(); panicked != nil {
+		return f.explain("close", *panicked)
+	}
+	return f.explain("close", db.Close())
 }
 
 // trimSoon keeps a large file that was read through from counting as the process's memory.
@@ -154,20 +156,24 @@ func (f *file) trimSoon() {
 		defer f.swap.RUnlock()
 		f.trimDue.Store(false)
 		if f.db != nil {
-			_ = transact(f.begin, false, dropResidentPages)
+			_ = f.transact(false, dropResidentPages)
 		}
 	})
 }
 
 // transact runs fn in a transaction, which is rolled back unless fn commits it. bbolt's own Update
 // reads the file again to roll back, and on a damaged one would panic with its lock held.
-func transact(begin func(bool) (*bolt.Tx, error), writable bool, fn func(*bolt.Tx) error) error {
+func (f *file) transact(writable bool, fn func(*bolt.Tx) error) error {
 	return guard(func() error {
-		tx, err := begin(writable)
+		tx, err := f.begin(writable)
 		if err != nil {
 			return err
 		}
-		defer func() { _ = tx.Rollback() }()
+		defer func() {
+			if f.wedged.Load() == nil {
+				_ = tx.Rollback()
+			}
+		}()
 		return fn(tx)
 	})
 }

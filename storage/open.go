@@ -110,7 +110,7 @@ func inspect(path string, size int64) error {
 		return damaged(err.Error())
 	}
 	defer db.Close()
-	return transact(db.Begin, false, func(tx *bolt.Tx) error {
+	return (&file{db: db}).transact(false, func(tx *bolt.Tx) error {
 		if tx.Size() > size {
 			return damaged(fmt.Sprintf("it is cut short, at %d of %d bytes", size, tx.Size()))
 		}
