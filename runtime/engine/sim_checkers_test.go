@@ -65,6 +65,7 @@ func (s *sim) checkEvent(e core.Event) {
 	case core.TaskStarted:
 		s.checkMaySpend()
 		s.checkStart(t, f.Base)
+		s.require(count(s.run.Inbox, isBreakdown) == 0, "machine", "%s starts on a machine that is halted", t.ID)
 	case core.TurnStarted:
 		s.checkMaySpend()
 		working := count(s.run.LiveAgents(), func(a *core.Agent) bool { return a.Task != "" && a.Working() })
@@ -181,6 +182,8 @@ func (s *sim) checkMaySpend() {
 	s.require(count(s.run.Inbox, func(item *core.Item) bool { return item.Kind == core.BudgetItem }) == 0, "pause", "something starts over budget")
 }
 
+func isBreakdown(item *core.Item) bool { return item.Cause == core.HaltMachine }
+
 func holdsSlot(t *core.Task) bool {
 	status := t.Status()
 	return status == core.TaskRunning || status == core.TaskChecking || status == core.TaskReviewing
@@ -199,6 +202,7 @@ func (s *sim) checkStart(t *core.Task, base core.Commit) {
 // checkState judges the run between steps.
 func (s *sim) checkState() {
 	r := s.run
+	s.checkNobodyForgotten()
 	moving := count(s.able(), func(c *call) bool { return c.Prompt != nil || !c.cancelled() }) > 0
 	switch {
 	case r.State.Ended():
@@ -217,11 +221,35 @@ func (s *sim) checkState() {
 	}
 }
 
+// checkNobodyForgotten: however busy the rest of the run is, a parked agent has
+// a halt that frees it, and a message that is not acknowledged is on its way or timed.
+func (s *sim) checkNobodyForgotten() {
+	r := s.run
+	for _, a := range r.LiveAgents() {
+		t := r.Task(a.Task)
+		halts := count(r.Inbox, func(item *core.Item) bool {
+			return item.Kind == core.HaltItem && item.Agent == a.ID || item.Cause == core.HaltRejected && item.Task == a.Task ||
+				item.Provider == a.Backend.Provider || isBreakdown(item)
+		})
+		s.require(!a.Live() || !a.Parked || halts > 0 || t != nil && t.TakenOver, "stuck", "%s is parked, and no halt says so", a.ID)
+	}
+	for _, m := range r.Messages {
+		a := r.Agent(core.AgentID(m.To))
+		mail := a.Mail
+		if a.Turn != nil {
+			mail = slices.Concat(mail, a.Turn.Mail)
+		}
+		held := count(mail, func(mail core.Mail) bool { return mail.Message != nil && mail.Message.ID == m.ID })
+		timers := count(r.Jobs, func(j *core.Job) bool { return j.Timer != nil && j.Timer.Message == m.ID })
+		s.require(m.Acknowledged || held+timers > 0, "stuck", "nothing will send %s again", m.ID)
+	}
+}
+
 // checkSlotsUsed: a task that could start has started, whatever others wait for.
 func (s *sim) checkSlotsUsed() {
 	r := s.run
 	stopped := count(r.Inbox, func(item *core.Item) bool {
-		return item.Kind == core.BudgetItem || item.Provider != "" || item.Cause == core.HaltMachine
+		return item.Kind == core.BudgetItem || item.Provider != "" || isBreakdown(item)
 	}) > 0
 	crowded := count(r.LiveAgents(), func(a *core.Agent) bool { return a.Role.Writes() && !a.Parked }) > 2*r.Settings.Limits.Parallel+1
 	if stopped || crowded || !r.Examined || r.Round != nil && !r.Settings.Workflow.Delegates || r.Settings.Profiles["code"].Serial ||

@@ -37,7 +37,7 @@ func TestSimulation(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) { simulate(t, seed, answered) })
 		watchdog.Stop()
 	}
-	for want := range strings.FieldsSeq(`rejected gave_up silent crashed turns bad_plans provider job final
+	for want := range strings.FieldsSeq(`rejected gave_up silent crashed turns bad_plans provider machine job final
 		approve revise abort reply allow always deny retry edit accept replan skip waive fix raise`) {
 		if *seeds >= 300 && !t.Failed() && answered[want] == 0 {
 			t.Errorf("no seed reached %q: %v", want, answered)
