@@ -33,12 +33,12 @@ func (r *Run) currentState() RunState {
 	case !r.moving():
 		return Blocked
 	}
-	return r.Phase()
+	return r.phase()
 }
 
-// Phase is how far the run has come, whether or not it is moving: Planning,
+// phase is how far the run has come, whether or not it is moving: Planning,
 // Executing or Reviewing.
-func (r *Run) Phase() RunState {
+func (r *Run) phase() RunState {
 	switch {
 	case r.Final != nil:
 		return Reviewing

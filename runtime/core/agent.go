@@ -121,8 +121,9 @@ func (d *decision) hireOn(backend Backend, name string, t *Task, parent AgentID)
 	return d.Agent(a.ID)
 }
 
-// AgentStarted says that an agent's process has a session and is being prompted:
-// for the first time, which is recorded, or with a message to acknowledge.
+// AgentStarted says that a prompt is going out to an agent's process. A worker gives it
+// for a process's first prompt, which the log records, and for any prompt with a
+// message to acknowledge, whose time starts then.
 type AgentStarted struct {
 	Launch  int    `json:"launch"`
 	Session string `json:"session"`

@@ -139,10 +139,3 @@ func (e Event) detail() string {
 	}
 	return ""
 }
-
-func only(when bool, s string) string {
-	if when {
-		return s
-	}
-	return ""
-}

@@ -187,13 +187,6 @@ func place(list []*Task, t *Task, member bool, order func(a, b *Task) int) []*Ta
 	return list
 }
 
-func count(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // downstream returns the open tasks that depend on t, directly or not.
 func (t *Task) downstream() []*Task {
 	seen := map[*Task]bool{}

@@ -9,10 +9,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-const (
-	maxCollisions = 3
-	maxListed     = 40 // names in one message
-)
+const maxCollisions = 3
 
 // Judge is what rejected an attempt.
 type Judge string
@@ -193,11 +190,4 @@ func (d *decision) rework(t *Task) {
 func (d *decision) replan(t *Task, why string) {
 	d.endTask(t, TaskFailed, "it went back to the planner")
 	d.plan(Round{Cause: ForReplan, Text: fmt.Sprintf("Task %s (%s) was given up, and none of its work is merged.\n%s", t.ID, t.Title, why)})
-}
-
-func listed(names []string) string {
-	if extra := len(names) - maxListed; extra > 0 {
-		return fmt.Sprintf("%s and %d more", join(names[:maxListed]), extra)
-	}
-	return join(names)
 }

@@ -7,10 +7,7 @@ import (
 	"slices"
 )
 
-const (
-	maxSends   = 3
-	maxPayload = 64 << 10
-)
+const maxPayload = 64 << 10
 
 // Mail is something that an agent hears in its next prompt.
 type Mail struct {
@@ -42,29 +39,6 @@ type Message struct {
 	Type        string          `json:"type"`
 	Payload     json.RawMessage `json:"payload"`
 	RequiresAck bool            `json:"requires_ack"`
-}
-
-// Outstanding is a message that keeps its sender and its recipient waiting.
-// Once acknowledged it stays until the recipient's turn ends, in which a reply may come.
-type Outstanding struct {
-	Message
-	Sends        int  `json:"sends,omitempty"`
-	Delivered    bool `json:"delivered,omitempty"`
-	Acknowledged bool `json:"acknowledged,omitempty"`
-}
-
-func (r *Run) message(id MessageID) *Outstanding {
-	return find(r.Messages, func(m *Outstanding) bool { return m.ID == id })
-}
-
-func (r *Run) awaitsAck(a *Agent) bool {
-	return slices.ContainsFunc(r.Messages, func(m *Outstanding) bool { return m.To == string(a.ID) && !m.Acknowledged })
-}
-
-// hasSent reports whether an agent waits for its message to be heard. A
-// summarizer never does, since its subject can hear nothing until it has finished.
-func (r *Run) hasSent(a *Agent) bool {
-	return a.Role != Summarizer && slices.ContainsFunc(r.Messages, func(m *Outstanding) bool { return m.From == string(a.ID) })
 }
 
 // SendMessage sends a message to another agent.
@@ -120,120 +94,4 @@ func (c SendMessage) decide(d *decision) error {
 	m.To = string(a.ID)
 	d.onAgent(a, MessageSent(m))
 	return nil
-}
-
-// unheard lists the messages in an agent's present turn that it has not acknowledged.
-func (r *Run) unheard(a *Agent) (list []*Outstanding) {
-	for _, mail := range a.Turn.Mail {
-		if mail.Message == nil {
-			continue
-		}
-		if m := r.message(mail.Message.ID); m != nil && !m.Acknowledged {
-			list = append(list, m)
-		}
-	}
-	return list
-}
-
-func (r *Run) markDelivered(a *Agent) {
-	for _, m := range r.unheard(a) {
-		m.Delivered = true
-		m.Sends++
-	}
-}
-
-// awaitAcks starts the time for the messages in a prompt that has gone out. It
-// does not run before, while the agent's process starts or its setup runs.
-func (d *decision) awaitAcks(a *Agent) {
-	for _, m := range d.unheard(a) {
-		if !slices.ContainsFunc(d.Jobs, m.timedBy) {
-			d.startJob(nil, Job{Timer: &TimerJob{d.Settings.Limits.Ack, m.ID}})
-		}
-	}
-}
-
-func (m *Outstanding) timedBy(j *Job) bool { return j.Timer != nil && j.Timer.Message == m.ID }
-
-func (d *decision) dropTimer(m *Outstanding) { d.dropJobs(m.timedBy) }
-
-// Stir says that an agent has sent an update or called a tool, which
-// acknowledges every message that has been delivered to it.
-type Stir struct{}
-
-// MessageAcknowledged records that a message was heard.
-type MessageAcknowledged struct {
-	ID MessageID `json:"message_id"`
-}
-
-func (f MessageAcknowledged) apply(r *Run, _ Event) { r.message(f.ID).Acknowledged = true }
-
-func (Stir) decide(d *decision) error {
-	a, err := d.agent()
-	if err == nil {
-		d.acknowledge(a)
-	}
-	return err
-}
-
-func (d *decision) acknowledge(a *Agent) {
-	for _, m := range d.Messages {
-		if m.To == string(a.ID) && m.Delivered && !m.Acknowledged {
-			d.onAgent(a, MessageAcknowledged{m.ID})
-			d.dropTimer(m)
-		}
-	}
-	if a.Turn == nil {
-		d.closeMessages(a, false)
-	}
-}
-
-// MessageResent records that an unacknowledged message goes out again.
-type MessageResent struct {
-	ID MessageID `json:"message_id"`
-	// Anew says that the recipient is being restarted, so the count of sends starts again.
-	Anew bool `json:"anew,omitempty"`
-}
-
-func (f MessageResent) apply(r *Run, e Event) {
-	m, a := r.message(f.ID), r.Agent(e.Agent)
-	if f.Anew {
-		m.Sends = 0
-	}
-	holds := func(mail Mail) bool { return mail.Message != nil && mail.Message.ID == f.ID }
-	if a.Turn != nil {
-		a.Turn.Mail = filter(a.Turn.Mail, func(mail Mail) bool { return !holds(mail) })
-	}
-	if !slices.ContainsFunc(a.Mail, holds) {
-		message := m.Message
-		a.receive(Mail{Reason: ForMessage, Message: &message})
-	}
-}
-
-func (d *decision) unacknowledged(id MessageID) {
-	m := d.message(id)
-	a := d.Agent(AgentID(m.To))
-	isolate := m.Sends >= maxSends && !a.Parked
-	d.onAgent(a, MessageResent{id, isolate})
-	d.cancelTurn(a)
-	if isolate {
-		d.restart(a, "did not acknowledge a message")
-	}
-}
-
-// MessageClosed records that a message keeps nobody waiting any more.
-type MessageClosed struct {
-	ID MessageID `json:"message_id"`
-}
-
-func (f MessageClosed) apply(r *Run, _ Event) { r.Messages = without(r.Messages, r.message(f.ID)) }
-
-// closeMessages closes the messages that an agent has acknowledged, and once it is gone the rest too.
-func (d *decision) closeMessages(a *Agent, gone bool) {
-	for _, m := range filter(d.Messages, func(m *Outstanding) bool { return m.To == string(a.ID) && (gone || m.Acknowledged) }) {
-		d.onAgent(a, MessageClosed{m.ID})
-		d.dropTimer(m)
-		if sender := d.Agent(AgentID(m.From)); !m.Acknowledged && sender != nil && sender.Live() && !sender.Closed {
-			d.post(sender, Mail{Reason: ForEvent, Text: fmt.Sprintf("%s ended without acknowledging message %s.", a.ID, m.ID)})
-		}
-	}
 }

@@ -109,7 +109,8 @@ func (r *Run) checkSpec(spec TaskSpec) error {
 	return r.checkCommands(spec.Verification)
 }
 
-// checkPools keeps an agent to the executors of the workflow, whose providers and prices were checked. A person may name any.
+// checkPools refuses an agent's choice of an executor that has no step in the workflow, since only
+// those had their providers and prices checked at the start. A person may name any executor.
 func (d *decision) checkPools(specs ...TaskSpec) error {
 	pooled := d.Settings.Workflow.Agents()
 	for _, spec := range specs {
@@ -173,22 +174,4 @@ func (p Plan) Describe() string {
 	field(&b, "May run unasked: ", p.Commands...)
 	field(&b, "Risk: ", p.Risks...)
 	return strings.TrimRight(b.String(), "\n")
-}
-
-// field writes a labelled line for each value. Further lines of a value are
-// indented past any label, so that text cannot pass for another field.
-func field(b *strings.Builder, label string, values ...string) {
-	for _, v := range values {
-		if v != "" {
-			b.WriteString(label + strings.ReplaceAll(strings.TrimRight(v, "\n"), "\n", "\n      ") + "\n")
-		}
-	}
-}
-
-func join[T ~string](list []T) string {
-	parts := make([]string, len(list))
-	for i, v := range list {
-		parts[i] = string(v)
-	}
-	return strings.Join(parts, ", ")
 }

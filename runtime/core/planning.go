@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -89,11 +88,4 @@ func (d *decision) closePlanner(a *Agent) {
 		d.onRun(PlanningClosed{})
 		d.dismiss(a)
 	}
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -74,7 +74,7 @@ func (d *decision) refusePlan(why error) {
 	}
 }
 
-// effective leaves out of a planner's plan what the run already has from elsewhere. A person's plan loses nothing.
+// effective drops a plan's checks and setup where the run already has its own. It is for a planner's plan, and not a person's.
 func (r *Run) effective(p Plan) Plan {
 	if len(r.Checks) > 0 {
 		p.Checks = nil

@@ -23,7 +23,8 @@ func (d *decision) haltProvider(a *Agent, words string) {
 	}
 }
 
-// stranded lists the agents that are parked for no other reason than their provider or the machine.
+// stranded lists the parked agents that neither a halt of their own or their task's, nor a
+// take-over, accounts for. They wait on their provider's outage or, without one, on the machine.
 func (r *Run) stranded() []*Agent {
 	return filter(r.live, func(a *Agent) bool {
 		halted := func(item *Item) bool { return item.Kind == HaltItem && item.Cause != HaltJob }
@@ -61,6 +62,7 @@ func (f ProviderMoved) apply(r *Run, _ Event) {
 	delete(r.Moves, f.To.Provider)
 }
 
+// moved is where agents meant for a backend now run.
 func (r *Run) moved(b Backend) Backend {
 	if to, ok := r.Moves[b.Provider]; ok {
 		return to

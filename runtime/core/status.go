@@ -28,7 +28,7 @@ type Status struct {
 	Denied    []string    `json:"denied,omitempty"`
 	Overrides []Override  `json:"overrides,omitempty"`
 	Spent     Spent       `json:"spent"`
-	// Fault is why the run stands still for want of storing. No log can hold that, so the daemon fills it in.
+	// Fault is why the run's events cannot be stored, which stops it. No log can hold that, so the daemon fills it in.
 	Fault string `json:"fault,omitempty"`
 }
 
@@ -88,7 +88,8 @@ func (r *Run) Flags() []Flag {
 	return flags
 }
 
-// checked reports whether any check bears on the run's result. That of a task which was given up says nothing of what others merged.
+// checked reports whether any check bears on the run's result. Once something is
+// merged, the checks of a task that was given up do not count: they never ran on it.
 func (r *Run) checked() bool {
 	merged := r.Tip.Commit != r.Base.Commit
 	return len(r.counted(r.Checks)) > 0 || slices.ContainsFunc(r.Tasks, func(t *Task) bool {

@@ -158,7 +158,7 @@ func (d *decision) promptAgents() {
 		default:
 			d.onAgent(a, TurnStarted{a.Turns + 1, reason})
 			for _, m := range d.unheard(a) {
-				d.dropTimer(m) // of an earlier send
+				d.dropTimer(m) // it timed an earlier send; awaitAcks starts the next
 			}
 		}
 	}

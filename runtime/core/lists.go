@@ -1,0 +1,57 @@
+package core
+
+import "slices"
+
+// put sets a key in a map that may not exist yet.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+// without removes a value from a slice, in place.
+func without[T comparable](list []T, v T) []T {
+	return slices.DeleteFunc(list, func(x T) bool { return x == v })
+}
+
+// find returns the first element that matches, or nil.
+func find[T any](list []*T, match func(*T) bool) *T {
+	if i := slices.IndexFunc(list, match); i >= 0 {
+		return list[i]
+	}
+	return nil
+}
+
+// filter returns a new slice of the elements that match.
+func filter[T any](list []T, match func(T) bool) (kept []T) {
+	for _, v := range list {
+		if match(v) {
+			kept = append(kept, v)
+		}
+	}
+	return kept
+}
+
+// except returns a new slice of the elements that are not among the others.
+func except[T comparable](list, others []T) []T {
+	return filter(list, func(v T) bool { return !slices.Contains(others, v) })
+}
+
+// union joins lists in order, without repeats.
+func union[T comparable](lists ...[]T) []T {
+	seen := map[T]bool{}
+	return filter(slices.Concat(lists...), func(v T) bool {
+		first := !seen[v]
+		seen[v] = true
+		return first
+	})
+}
+
+// count is 1 for true and 0 for false, to be added to a total.
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
