@@ -56,7 +56,7 @@ func (r *Run) moving() bool {
 
 // breakDeadlock deals with agents that wait for events when none can come.
 func (d *decision) breakDeadlock() {
-	if d.Paused != "" || d.State.Ended() || d.moving() || len(d.Inbox) > 0 ||
+	if d.Stopped() || d.moving() || len(d.Inbox) > 0 ||
 		slices.ContainsFunc(d.active, func(t *Task) bool { return t.TakenOver }) {
 		return
 	}

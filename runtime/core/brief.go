@@ -136,20 +136,9 @@ func (r *Run) briefRun(b *Brief) {
 		}
 	}
 	if b.Role == Guardian && r.Final != nil {
-		b.Diff, b.Checks, b.Results = &Span{r.Base.Commit, r.Tip.Commit}, r.FinalChecks(), r.Final.Checks
+		b.Diff, b.Checks, b.Results = new(r.Diff()), r.FinalChecks(), r.Final.Checks
 		return
 	}
 	b.Round, b.Checks = r.Round, r.counted(r.Checks)
 	b.Pool, b.Parallel = r.Settings.Workflow.Steps[0].Agents, r.Settings.Limits.Parallel
-}
-
-// Diff is a task's change: what was merged, or else its latest work. It is nil for a task with neither.
-func (t *Task) Diff() *Span {
-	switch {
-	case t.Merged != nil:
-		return t.Merged
-	case t.Files != "":
-		return &Span{t.Base, t.Files}
-	}
-	return nil
 }

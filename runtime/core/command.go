@@ -165,9 +165,9 @@ func (d *decision) agent() (*Agent, error) {
 
 // task finds a task of a live run.
 func (d *decision) task(id TaskID) (*Task, error) {
-	t := d.Task(id)
-	if t == nil {
-		return nil, Invalidf("run %s has no task %q", d.Trace.Short(), id)
+	t, err := d.NamedTask(id)
+	if err != nil {
+		return nil, err
 	}
 	return t, d.open()
 }

@@ -107,9 +107,14 @@ func (r *Run) Owed() []Duty {
 	return append(duties, r.spares()...)
 }
 
+// Site is the site that these settings call for, with nothing to furnish.
+func (s Settings) Site() Site {
+	return Site{Timeout: s.Limits.Check, Unconfined: s.Unconfined, Withheld: s.withheld(), Cluster: s.Cluster}
+}
+
 func (r *Run) effect() Effect {
-	s := r.Settings
-	site := Site{Furnishing: s.Workspace, Timeout: s.Limits.Check, Unconfined: s.Unconfined, Config: r.Options.Config, Withheld: s.withheld(), Cluster: s.Cluster}
+	site := r.Settings.Site()
+	site.Furnishing, site.Config = r.Settings.Workspace, r.Options.Config
 	site.Setup = r.setup()
 	return Effect{Trace: r.Trace, Site: site}
 }

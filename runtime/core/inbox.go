@@ -229,5 +229,10 @@ func (r *Run) missingItem(id ItemID) error {
 			return fmt.Errorf("item %s was already answered or withdrawn; `muster log` says by whom", id)
 		}
 	}
+	return id.Unknown()
+}
+
+// Unknown is the refusal for an id that no item ever had.
+func (id ItemID) Unknown() error {
 	return Invalidf("there is no item %q; `muster inbox` lists them", id)
 }

@@ -35,6 +35,14 @@ type links struct {
 // Task returns the task with this id, or nil.
 func (r *Run) Task(id TaskID) *Task { return r.tasks[id] }
 
+// NamedTask returns the task that a person or an agent has named, or the refusal to give them.
+func (r *Run) NamedTask(id TaskID) (*Task, error) {
+	if t := r.Task(id); t != nil {
+		return t, nil
+	}
+	return nil, Invalidf("run %s has no task %q", r.Trace.Short(), id)
+}
+
 // Agent returns the agent with this id, or nil.
 func (r *Run) Agent(id AgentID) *Agent { return r.agents[id] }
 

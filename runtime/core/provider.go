@@ -70,6 +70,19 @@ func (r *Run) moved(b Backend) Backend {
 	return b
 }
 
+// SettingsInForce are the run's settings, with its agents on the providers that a person has moved them to.
+func (r *Run) SettingsInForce() Settings {
+	s := r.Settings
+	s.Profiles = maps.Clone(s.Profiles)
+	for name, p := range s.Profiles {
+		if p.Backend = r.moved(p.Backend); p.Escalated != nil {
+			p.Escalated = new(r.moved(*p.Escalated))
+		}
+		s.Profiles[name] = p
+	}
+	return s
+}
+
 func (d *decision) restoreProvider(name string, to *Backend) {
 	if to != nil {
 		d.onRun(ProviderMoved{name, *to})

@@ -119,5 +119,11 @@ func (r *Run) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// Stopped reports whether the run is paused or has ended, so that only a resume or a revision sets it going.
+func (r *Run) Stopped() bool { return r.Paused != "" || r.State.Ended() }
+
+// Resting reports whether the run is paused or settled: once its effects have ended, it owes no others.
+func (r *Run) Resting() bool { return r.Paused != "" || r.Settled() }
+
 // Settled reports whether the run has ended and owes nothing more.
 func (r *Run) Settled() bool { return r.State.Ended() && len(r.live) == 0 && len(r.Jobs) == 0 }

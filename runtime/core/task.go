@@ -97,6 +97,20 @@ type Span struct {
 	To   Commit `json:"to"`
 }
 
+// Diff is the run's change: all that its branch has gained.
+func (r *Run) Diff() Span { return Span{r.Base.Commit, r.Tip.Commit} }
+
+// Diff is a task's change: what was merged, or else its latest work. It is nil for a task with neither.
+func (t *Task) Diff() *Span {
+	switch {
+	case t.Merged != nil:
+		return t.Merged
+	case t.Files != "":
+		return &Span{t.Base, t.Files}
+	}
+	return nil
+}
+
 // Status is the task's stage, or TaskBlocked while it waits for a person.
 func (t *Task) Status() TaskStatus {
 	waits := len(t.items) > 0 || t.TakenOver || slices.ContainsFunc(t.crew, func(a *Agent) bool { return a.Live() && a.Parked })

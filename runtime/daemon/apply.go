@@ -80,7 +80,7 @@ func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Sta
 
 // rest stops what setup left running for a run that stands still. The engine does so for one that moves, when it stops.
 func (d *daemon) rest(trace core.TraceID) {
-	if moving, _ := read(d, string(trace), func(r *core.Run) bool { return !r.Settled() && r.Paused == "" }); !moving {
+	if resting, err := read(d, string(trace), (*core.Run).Resting); resting || err != nil {
 		d.worker.Rest(trace)
 	}
 }

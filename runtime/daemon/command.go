@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/config"
@@ -14,32 +13,11 @@ func (d *daemon) command(trace core.TraceID, caller api.Caller, c core.Command) 
 	if _, err := d.engine.Do(trace, core.Input{Actor: caller.Actor, Command: c}, caller.Env); err != nil {
 		return core.Status{}, err
 	}
-	return read(d, string(trace), (*core.Run).Status)
+	return d.statusOf(string(trace))
 }
 
-func (d *daemon) do(ctx context.Context, caller api.Caller, req api.DoRequest) (_ core.Status, err error) {
-	command := req.Input.Command
-	switch c := command.(type) {
-	case core.Answer:
-		if req.Run = c.Item.Run(); req.Run == "" {
-			return core.Status{}, unknownItem(c.Item)
-		}
-		command, err = complete(c, req.Plan)
-	case core.Pause:
-		command = core.Pause{}
-	case core.Steer, core.Resume, core.Cancel, core.RetryTask, core.SkipTask, core.HandBack:
-	default:
-		err = core.Invalidf("%T is not a person's command", c)
-	}
-	if err != nil {
-		return core.Status{}, err
-	}
-	trace, err := d.resolve(req.Run)
-	if answer, ok := command.(core.Answer); ok && err != nil {
-		err = unknownItem(answer.Item)
-	} else if _, resumes := command.(core.Resume); resumes && err == nil {
-		err = d.checkProviders(trace, caller)
-	}
+func (d *daemon) do(ctx context.Context, caller api.Caller, req api.DoRequest) (core.Status, error) {
+	trace, command, err := d.admit(caller, req)
 	if err != nil {
 		return core.Status{}, err
 	}
@@ -50,11 +28,31 @@ func (d *daemon) do(ctx context.Context, caller api.Caller, req api.DoRequest) (
 	if err := d.awaitRest(ctx, trace); err != nil {
 		return status, err
 	}
-	return read(d, string(trace), (*core.Run).Status)
+	return d.statusOf(string(trace))
 }
 
-func unknownItem(id core.ItemID) error {
-	return core.Invalidf("there is no item %q; `muster inbox` lists them", id)
+// admit refuses a command that is not a person's to give, and finds the run that any other is for.
+func (d *daemon) admit(caller api.Caller, req api.DoRequest) (core.TraceID, core.Command, error) {
+	trace, err := d.resolve(req.Run)
+	switch c := req.Input.Command.(type) {
+	case core.Answer:
+		if trace, err = d.resolve(c.Item.Run()); err != nil || c.Item.Run() == "" {
+			return "", nil, c.Item.Unknown()
+		}
+		c, err = complete(c, req.Plan)
+		return trace, c, err
+	case core.Pause:
+		return trace, core.Pause{}, err // whatever cause it names
+	case core.Resume:
+		if err == nil {
+			err = d.checkProviders(trace, caller)
+		}
+		return trace, c, err
+	case core.Steer, core.Cancel, core.RetryTask, core.SkipTask, core.HandBack:
+		return trace, c, err
+	default:
+		return "", nil, core.Invalidf("%T is not a person's command", c)
+	}
 }
 
 // complete reads what an answer gives as YAML.
@@ -70,40 +68,7 @@ func complete(answer core.Answer, plan *api.File) (_ core.Answer, err error) {
 
 // awaitRest returns once a run that is paused or has ended has stopped its agents and committed their work.
 func (d *daemon) awaitRest(ctx context.Context, trace core.TraceID) error {
-	return d.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool { return !busy || !r.State.Ended() && r.Paused == "" })
-}
-
-func (d *daemon) takeOver(ctx context.Context, caller api.Caller, req api.TaskRequest) (desk api.Desk, err error) {
-	trace, err := d.resolve(req.Run)
-	if err == nil {
-		_, err = d.command(trace, caller, core.TakeOver{Task: req.Task})
-	}
-	if err == nil {
-		err = d.engine.Until(ctx, trace, func(r *core.Run, _ bool) bool {
-			executor := r.Task(req.Task).Executor()
-			return executor == nil || executor.Turn == nil
-		})
-	}
-	var effect core.Effect
-	var place core.Place
-	// Either wait may outlast the take-over, and nothing would then keep what the person wrote.
-	held := func(r *core.Run) error {
-		t := r.Task(req.Task)
-		if effect, place = r.Workspace(t); !t.TakenOver {
-			return fmt.Errorf("task %s ended or was handed back while its agent was stopping; see `muster status`", t.ID)
-		}
-		return nil
-	}
-	if err == nil {
-		err = d.engine.View(trace, held)
-	}
-	if err == nil {
-		desk.Dir, desk.Env, err = d.worker.Lend(ctx, effect, place)
-	}
-	if err != nil {
-		return desk, err
-	}
-	return desk, d.engine.View(trace, held)
+	return d.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool { return !busy || !r.Stopped() })
 }
 
 func (d *daemon) tool(ctx context.Context, caller api.Caller, req api.ToolRequest) (string, error) {

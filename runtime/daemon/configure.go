@@ -74,9 +74,9 @@ func (d *daemon) trust(_ context.Context, caller api.Caller, file api.Untrusted)
 // checkProviders refuses to set a run going again from an environment that lacks its agents' programs.
 func (d *daemon) checkProviders(trace core.TraceID, caller api.Caller) error {
 	return d.engine.View(trace, func(r *core.Run) error {
-		if r.Paused == "" && !r.State.Ended() || len(r.Moves) > 0 { // after a move, some of its providers are not needed
+		if !r.Stopped() {
 			return nil
 		}
-		return config.Config{Settings: r.Settings}.CheckProviders(caller.Env)
+		return config.Config{Settings: r.SettingsInForce()}.CheckProviders(caller.Env)
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -150,14 +149,6 @@ func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
 	}
 }
 
-func TestAProbeIsKeptFromARemoteAgentsToken(t *testing.T) {
-	remote := core.Provider{A2A: "https://legal.invalid/", Env: map[string]string{"A2A_TOKEN": "${LEGAL}"}}
-	site := probeSite(core.Settings{Providers: map[string]core.Provider{"legal": remote}, Workspace: core.Furnishing{Teardown: "drop"}})
-	if !slices.Contains(site.Withheld, "LEGAL") || site.Teardown != "" {
-		t.Errorf("got %+v", site)
-	}
-}
-
 func TestAWorkspaceIsNotLentOnceItsTaskHasEnded(t *testing.T) {
 	w := newWorld(t, "", "- steps: [{run: {command: 'echo $PPID > $OUT/agent; kill -STOP $PPID; touch $OUT/frozen'}}, {await: never}]")
 	_, err := api.Start.Do(t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
@@ -173,4 +164,24 @@ func TestAWorkspaceIsNotLentOnceItsTaskHasEnded(t *testing.T) {
 	if calls.Wait(); err == nil {
 		t.Errorf("edits in %s would be lost", desk.Dir)
 	}
+}
+
+func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
+	w := newWorld(t, "", "- steps: [{await: never}]")
+	w.out.Sh("echo '#!/no/such/node' > bin/broken; chmod +x bin/broken; ln -s broken bin/other")
+	w.out.Write("muster.yaml", "provider: one\nworkflow: solo\nsandbox: off\nproviders: {one: {command: [broken]}, two: {command: [other]}}")
+	started, err := api.Start.Do(t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
+	w.must(err)
+	w.until(func(r *core.Run) bool { return len(r.Inbox) > 0 })
+	for _, c := range []core.Command{core.Pause{}, core.Answer{Item: core.ItemID(started.Trace.Short() + "-1"), Option: core.Retry, Agent: "two"}} {
+		_, err = w.client.Command(t.Context(), "", c)
+		w.must(err)
+	}
+	w.out.Sh("mv bin/broken bin/spare")
+	if _, err := w.client.Command(t.Context(), "", core.Resume{}); !strings.Contains(fmt.Sprint(err), `provider "two"`) {
+		t.Errorf("with neither program: %v", err)
+	}
+	w.out.Sh("mv bin/spare bin/other")
+	_, err = w.client.Command(t.Context(), "", core.Resume{})
+	w.must(err)
 }

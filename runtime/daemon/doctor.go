@@ -68,7 +68,7 @@ func (d *daemon) checkup(ctx context.Context, env []string, s core.Settings, nam
 	if !c.Installed {
 		return c
 	}
-	probed := d.worker.Probe(ctx, env, probeSite(s), spec, at)
+	probed := d.worker.Probe(ctx, env, s.Site(), spec, at)
 	c.Agent, c.Version, c.LoggedIn, c.Tools, c.Notices = probed.Agent.Name, probed.Agent.Version, probed.LoggedIn, probed.Tools, probed.Notices
 	if probed.Err != nil {
 		c.Problem = probed.Err.Error()
@@ -76,13 +76,4 @@ func (d *daemon) checkup(ctx context.Context, env []string, s core.Settings, nam
 		c.Notices = append(c.Notices, "It did not list muster's tools when its session opened. Without them it can finish no task.")
 	}
 	return c
-}
-
-// probeSite keeps from a provider all that a run with these settings would, and furnishes nothing.
-func probeSite(s core.Settings) core.Site {
-	run := core.New("")
-	run.Settings = s
-	effect, _ := run.Workspace(new(core.Task))
-	effect.Site.Furnishing = core.Furnishing{}
-	return effect.Site
 }

@@ -2,12 +2,10 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/tools"
-	"github.com/muster/muster/runtime/transcript"
 	"github.com/muster/muster/runtime/worker"
 	"github.com/muster/muster/storage"
 )
@@ -77,20 +75,4 @@ func (h workerHost) Conversation(w io.Writer, trace core.TraceID, agent core.Age
 		}
 	}
 	return h.d.printFrom(w, trace, string(agent), condensed.End)
-}
-
-// print writes a transcript as plain text, up to where it ends now.
-func (d *daemon) print(w io.Writer, trace core.TraceID, stream string) error {
-	return d.printFrom(w, trace, stream, 0)
-}
-
-func (d *daemon) printFrom(w io.Writer, trace core.TraceID, stream string, offset int64) error {
-	last, err := d.store.Tail(string(trace), stream, storage.End, 1)
-	printer := transcript.NewPrinter(w)
-	for err == nil && offset < last.End {
-		part, readErr := d.store.Read(string(trace), stream, offset, readSize)
-		_, writeErr := printer.Write(part.Data)
-		offset, err = part.End, errors.Join(readErr, writeErr)
-	}
-	return errors.Join(err, printer.Close())
 }

@@ -32,6 +32,20 @@ func (d *daemon) resolve(prefix string) (core.TraceID, error) {
 	return core.TraceID(trace), err
 }
 
+// resolveTask finds a run, and makes sure that it has the task if one is named.
+func (d *daemon) resolveTask(prefix string, task core.TaskID) (core.TraceID, error) {
+	trace, err := d.resolve(prefix)
+	if err != nil || task == "" {
+		return trace, err
+	}
+	return trace, d.engine.View(trace, func(r *core.Run) error {
+		if _, err := r.NamedTask(task); err != nil {
+			return fmt.Errorf("%w; `muster status` lists them", err)
+		}
+		return nil
+	})
+}
+
 // read takes something from a run that the run does not go on to change.
 func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err error) {
 	trace, err := d.resolve(prefix)
@@ -46,7 +60,11 @@ func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err err
 }
 
 func (d *daemon) status(_ context.Context, _ api.Caller, req api.RunRequest) (core.Status, error) {
-	status, err := read(d, req.Run, (*core.Run).Status)
+	return d.statusOf(req.Run)
+}
+
+func (d *daemon) statusOf(prefix string) (core.Status, error) {
+	status, err := read(d, prefix, (*core.Run).Status)
 	if err == nil {
 		status.Fault = d.engine.Fault(status.Trace)
 	}
@@ -77,7 +95,7 @@ func (d *daemon) runs(_ context.Context, _ api.Caller, req api.RunsRequest) ([]c
 	list := make([]core.Status, len(stored))
 	for i, run := range stored {
 		if run.Open {
-			if list[i], err = read(d, run.Trace, (*core.Run).Status); err == nil {
+			if list[i], err = d.statusOf(run.Trace); err == nil {
 				continue
 			}
 		}
@@ -93,77 +111,4 @@ func (d *daemon) inbox(context.Context, api.Caller, api.None) ([]core.Waiting, e
 	d.engine.Each(func(r *core.Run, _ bool) { items = append(items, r.Waiting()...) })
 	core.SortWaiting(items)
 	return items, nil
-}
-
-func (d *daemon) wait(ctx context.Context, _ api.Caller, req api.RunRequest) (status core.Status, err error) {
-	trace, err := d.resolve(req.Run)
-	if err != nil {
-		return status, err
-	}
-	err = d.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool {
-		still := r.State == core.Blocked || !busy && (r.Settled() || r.State == core.Paused)
-		if still {
-			status = r.Status()
-		}
-		return still
-	})
-	return status, err
-}
-
-func (d *daemon) pulses(ctx context.Context, _ api.Caller, _ api.None, send func(api.Pulse) error) error {
-	type mark struct {
-		api.Pulse
-		raised int // so that one item in place of another shows
-	}
-	markOf := func(r *core.Run) mark {
-		return mark{api.Pulse{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox)}, r.Counts.Items}
-	}
-	for before := map[core.TraceID]mark{}; ; {
-		changed, now := d.engine.Changed(), map[core.TraceID]mark{}
-		var open, news []mark
-		d.engine.Each(func(r *core.Run, _ bool) { open = append(open, markOf(r)) })
-		for _, m := range open {
-			if m.Fault = d.engine.Fault(m.Trace); m != before[m.Trace] {
-				news = append(news, m)
-			}
-			now[m.Trace] = m
-			delete(before, m.Trace)
-		}
-		for trace, old := range before {
-			if settled, err := read(d, string(trace), markOf); err == nil && settled != old {
-				news = append(news, settled)
-			}
-		}
-		for _, m := range news {
-			if err := send(m.Pulse); err != nil {
-				return err
-			}
-		}
-		select {
-		case <-changed:
-			before = now
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-func (d *daemon) log(ctx context.Context, _ api.Caller, req api.LogRequest, w *bufio.Writer) error {
-	trace, err := d.resolve(req.Run)
-	if err != nil {
-		return err
-	}
-	events := d.store.Events(string(trace), uint64(req.After))
-	if req.Follow {
-		events = d.engine.Follow(ctx, trace, req.After, w.Flush)
-	}
-	for event, err := range events {
-		if err == nil {
-			_, err = fmt.Fprintf(w, "%s\n", event.Data)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func (d *daemon) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
-	status, err := d.status(ctx, caller, api.RunRequest{Run: req.Run})
+	status, err := d.statusOf(req.Run)
 	if err == nil {
 		err = cmp.Or(d.checkProviders(status.Trace, caller), d.awaitRest(ctx, status.Trace))
 	}

@@ -157,7 +157,7 @@ func (d *driver) reconcile() {
 			cancel()
 		}
 	}
-	if d.worked && len(d.running) == 0 && (d.run.Settled() || d.run.Paused != "") {
+	if d.worked && len(d.running) == 0 && d.run.Resting() {
 		d.engine.worker.Rest(d.trace)
 		d.worked = false
 	}

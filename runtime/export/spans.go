@@ -25,7 +25,7 @@ type spans struct {
 
 // note takes the spans that an event has just given a run.
 func (s *spans) note(r *core.Run, e core.Event) {
-	s.passing = appendNew(s.passing, core.Span{From: r.Base.Commit, To: r.Tip.Commit})
+	s.passing = appendNew(s.passing, r.Diff())
 	if t := r.Task(e.Task); t != nil {
 		if span := t.Diff(); span != nil {
 			s.passing = appendNew(s.passing, *span)
@@ -78,7 +78,7 @@ func (b *bundler) diffs(ctx context.Context) error {
 		seen[span] = true
 		return b.diff(ctx, differ, span)
 	}
-	if _, err := add(core.Span{From: b.run.Base.Commit, To: b.run.Tip.Commit}); err != nil {
+	if _, err := add(b.run.Diff()); err != nil {
 		return err
 	}
 	for _, span := range b.spans.lasting {

@@ -62,13 +62,6 @@ func unsubscribe(c *call, u core.Unsubscribe) (string, error) {
 	return c.tell(u, "The subscription has ended.")
 }
 
-func taskOf(r *core.Run, id core.TaskID) (*core.Task, error) {
-	if t := r.Task(id); t != nil {
-		return t, nil
-	}
-	return nil, core.Invalidf("run %s has no task %q", r.Trace.Short(), id)
-}
-
 type tasksRequest struct {
 	ID core.TaskID `json:"id,omitempty" jsonschema:"Only this task, in full."`
 	paged
@@ -88,7 +81,7 @@ func listTasks(c *call, request tasksRequest) (string, error) {
 	}
 	var task string
 	err := c.view(func(r *core.Run) error {
-		t, err := taskOf(r, request.ID)
+		t, err := r.NamedTask(request.ID)
 		if err == nil {
 			task, err = asJSON(r.Handover(t))
 		}

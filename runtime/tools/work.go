@@ -129,9 +129,9 @@ func spanOf(r *core.Run, caller *core.Agent, id core.TaskID) (core.Span, error) 
 		id = caller.Task
 	}
 	if id == "" {
-		return core.Span{From: r.Base.Commit, To: r.Tip.Commit}, nil
+		return r.Diff(), nil
 	}
-	t, err := taskOf(r, id)
+	t, err := r.NamedTask(id)
 	if err != nil {
 		return core.Span{}, err
 	}

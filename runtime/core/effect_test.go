@@ -1,0 +1,16 @@
+package core_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+func TestASiteWithholdsARemoteAgentsToken(t *testing.T) {
+	remote := core.Provider{A2A: "https://legal.invalid/", Env: map[string]string{"A2A_TOKEN": "${LEGAL}"}}
+	site := core.Settings{Providers: map[string]core.Provider{"legal": remote}, Workspace: core.Furnishing{Teardown: "drop"}}.Site()
+	if !slices.Contains(site.Withheld, "LEGAL") || site.Teardown != "" {
+		t.Errorf("got %+v", site)
+	}
+}

@@ -1,0 +1,104 @@
+package daemon
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/storage"
+)
+
+func (d *daemon) transcript(_ context.Context, _ api.Caller, req api.TaskRequest, w *bufio.Writer) error {
+	trace, err := d.resolveTask(req.Run, req.Task)
+	if err != nil {
+		return err
+	}
+	streams, err := d.store.Streams(string(trace))
+	if err != nil {
+		return err
+	}
+	authors, err := d.authors(trace)
+	if err != nil {
+		return err
+	}
+	for _, stream := range streams {
+		who, known := authors[stream.Name]
+		if req.Task != "" && who.task != req.Task {
+			continue
+		} else if !known {
+			who.label = stream.Name
+		}
+		fmt.Fprintf(w, "=== %s\n", strings.TrimPrefix(string(who.task)+" · "+who.label, " · "))
+		if err := d.print(w, trace, stream.Name); err != nil {
+			return err
+		}
+		fmt.Fprintln(w)
+	}
+	return nil
+}
+
+// author is whose transcript a stream is.
+type author struct {
+	task  core.TaskID
+	label string
+}
+
+// authors reads from a run's log who wrote each of its streams.
+func (d *daemon) authors(trace core.TraceID) (map[string]author, error) {
+	authors := map[string]author{}
+	for e, err := range d.eventsOf(trace, "agent.hired", "job.started") {
+		if err != nil {
+			return nil, err
+		}
+		switch f := e.Data.(type) {
+		case core.AgentHired:
+			authors[string(e.Agent)] = author{e.Task, string(e.Agent) + ": " + e.Describe()}
+		case core.JobStarted:
+			authors[string(f.ID)] = author{e.Task, e.Describe()}
+		}
+	}
+	return authors, nil
+}
+
+// eventsOf yields a run's events of some types, and now and then another, without decoding the rest.
+func (d *daemon) eventsOf(trace core.TraceID, types ...core.EventType) iter.Seq2[core.Event, error] {
+	return func(yield func(core.Event, error) bool) {
+		for stored, err := range d.store.Events(string(trace), 0) {
+			var e core.Event
+			if err == nil {
+				if !slices.ContainsFunc(types, func(t core.EventType) bool { return bytes.Contains(stored.Data, []byte(t)) }) {
+					continue
+				}
+				err = e.UnmarshalJSON(stored.Data)
+			}
+			if !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+// print writes a transcript as plain text, up to where it ends now.
+func (d *daemon) print(w io.Writer, trace core.TraceID, stream string) error {
+	return d.printFrom(w, trace, stream, 0)
+}
+
+func (d *daemon) printFrom(w io.Writer, trace core.TraceID, stream string, offset int64) error {
+	last, err := d.store.Tail(string(trace), stream, storage.End, 1)
+	printer := transcript.NewPrinter(w)
+	for err == nil && offset < last.End {
+		part, readErr := d.store.Read(string(trace), stream, offset, readSize)
+		_, writeErr := printer.Write(part.Data)
+		offset, err = part.End, errors.Join(readErr, writeErr)
+	}
+	return errors.Join(err, printer.Close())
+}
