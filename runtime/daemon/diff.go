@@ -6,7 +6,6 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/worker"
 )
 
 // span is the change that a request names. That of a task which has not started is empty.
@@ -33,8 +32,7 @@ func (d *daemon) changes(ctx context.Context, _ api.Caller, req api.DiffRequest)
 	if err != nil {
 		return nil, err
 	}
-	changes, err := d.repo.Changes(ctx, span.From, span.To)
-	return worker.Changes(changes), err
+	return d.repo.Changes(ctx, span.From, span.To)
 }
 
 func (d *daemon) diff(ctx context.Context, _ api.Caller, req api.DiffRequest, w *bufio.Writer) error {
@@ -45,5 +43,5 @@ func (d *daemon) diff(ctx context.Context, _ api.Caller, req api.DiffRequest, w 
 	if req.Binary {
 		return d.repo.Patch(ctx, w, span.From, span.To, req.Paths...)
 	}
-	return host{d}.Diff(ctx, w, span, req.Paths)
+	return d.repo.Diff(ctx, w, span.From, span.To, req.Paths...)
 }

@@ -10,11 +10,6 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-const (
-	diffContext = 3
-	readSize    = 256 << 10
-)
-
 // host is the daemon as workers and tools see it.
 type host struct{ d *daemon }
 
@@ -48,7 +43,7 @@ func (h host) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) 
 }
 
 func (h host) Diff(ctx context.Context, w io.Writer, span core.Span, paths []string) error {
-	return h.d.repo.Diff(ctx, w, span.From, span.To, diffContext, paths...)
+	return h.d.repo.Diff(ctx, w, span.From, span.To, paths...)
 }
 
 func (h host) PutArtifact(r io.Reader) (core.ArtifactID, int64, error) {

@@ -10,6 +10,8 @@ import (
 	"github.com/muster/muster/storage"
 )
 
+const readSize = 256 << 10
+
 func (d *daemon) output(_ context.Context, _ api.Caller, req api.OutputRequest) (api.Part, error) {
 	trace, err := d.resolve(req.Run)
 	var part storage.Part

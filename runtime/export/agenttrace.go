@@ -80,7 +80,7 @@ func (x *exporter) agentTrace(ctx context.Context, w io.Writer) error {
 	}
 	rec := x.newRecord()
 	for _, c := range changes {
-		if !c.Binary {
+		if c.Added > 0 { // which leaves binary files out
 			rec.add(x.mask.text(c.Path), lines[c.Path])
 		}
 	}

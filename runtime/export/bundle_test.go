@@ -109,18 +109,14 @@ func TestDiffsAreWhatGitGives(t *testing.T) {
 	} {
 		for _, paths := range [][]string{nil, {"dir"}, {"dir/a b/", "é"}, {"dir/\"tab\t.txt", "old.txt"}, {"di"}} {
 			var want strings.Builder
-			g.check(g.Repo.Diff(t.Context(), &want, span.From, span.To, diffContext, paths...))
+			g.check(g.Repo.Diff(t.Context(), &want, span.From, span.To, paths...))
 			if got := diffOf(t, b, span, paths...); got != want.String() {
 				t.Errorf("the diff of %q is\n%.999s\nand not\n%.999s", paths, got, &want)
 			}
 		}
-		var want []core.Change
-		listed, err := g.Repo.Changes(t.Context(), span.From, span.To)
+		want, err := g.Repo.Changes(t.Context(), span.From, span.To)
 		g.check(err)
-		for _, c := range listed {
-			want = append(want, core.Change{Path: c.Path, Added: c.Added, Removed: c.Removed})
-		}
-		if got, err := b.Changes(t.Context(), span); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := b.Changes(t.Context(), span); err != nil || len(got)+len(want) > 0 && !reflect.DeepEqual(got, want) {
 			t.Errorf("the changes are %v, not %v: %v", got, want, err)
 		}
 	}

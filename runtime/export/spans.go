@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	diffContext = 3
 	// The budget for passing diffs. Each repeats most of the one before, so all of them would grow as the square of the run.
 	passingDiffs = 200
 	passingBytes = 32 << 20
@@ -69,7 +68,7 @@ func appendNew(list []core.Span, span core.Span) []core.Span {
 
 func (b *bundler) diffs(ctx context.Context) error {
 	b.spans.finish(b.run)
-	seen, differ := map[core.Span]bool{}, b.Repo.Diffs(diffContext)
+	seen, differ := map[core.Span]bool{}, b.Repo.ManyDiffs()
 	defer differ.Close()
 	add := func(span core.Span) (int, error) {
 		if seen[span] || span.From == span.To || span.From == "" {

@@ -25,7 +25,7 @@ func (w *Worker) prompt(ctx context.Context, e errand) (string, error) {
 	if brief.Diff != nil && brief.Reason.Whole() {
 		r, diff := io.Pipe()
 		defer r.Close()
-		go func() { diff.CloseWithError(w.Repo.Diff(ctx, diff, brief.Diff.From, brief.Diff.To, 3)) }()
+		go func() { diff.CloseWithError(w.Repo.Diff(ctx, diff, brief.Diff.From, brief.Diff.To)) }()
 		page, next, err := text.Page(r, 0, promptDiff)
 		if err != nil {
 			return "", obstacle("read the diff for its prompt", err)

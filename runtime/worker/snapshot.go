@@ -11,7 +11,6 @@ import (
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/policy"
-	"github.com/muster/muster/runtime/workspace"
 )
 
 // snapshot commits the workspace's files under refs/muster, and gathers the facts that the rules judge.
@@ -59,18 +58,8 @@ func (w *Worker) markers(ctx context.Context, at core.Commit, path string) int {
 	return len(regexp.MustCompile(`(?m)^(<{7}|>{7}) `).FindAllIndex(data, -1))
 }
 
-// Changes converts git's list of changed files.
-func Changes(list []workspace.Change) []core.Change {
-	changes := make([]core.Change, len(list))
-	for i, c := range list {
-		changes[i] = core.Change{Path: c.Path, Added: c.Added, Removed: c.Removed}
-	}
-	return changes
-}
-
 // withManifests says, of each changed lockfile, whose dependencies it records, before the change or after it.
-func (w *Worker) withManifests(ctx context.Context, from, to core.Commit, list []workspace.Change) ([]core.Change, error) {
-	changes := Changes(list)
+func (w *Worker) withManifests(ctx context.Context, from, to core.Commit, changes []core.Change) ([]core.Change, error) {
 	if !slices.ContainsFunc(changes, func(c core.Change) bool { return policy.IsLockfile(c.Path) }) {
 		return changes, nil
 	}

@@ -24,8 +24,8 @@ type Differ struct {
 	stop    func() // nil unless git is running
 }
 
-// Diffs returns a Differ that writes as [Repo.Diff] does.
-func (r *Repo) Diffs(contextLines int) *Differ { return r.differ(unified(contextLines)) }
+// ManyDiffs returns a Differ that writes as [Repo.Diff] does.
+func (r *Repo) ManyDiffs() *Differ { return r.differ(unified) }
 
 // ManyEdits returns a Differ that writes as [Repo.Edits] does.
 func (r *Repo) ManyEdits() *Differ { return r.differ(editsOnly...) }
@@ -80,6 +80,8 @@ func (d *Differ) start(ctx context.Context) error {
 	return nil
 }
 
+// write gives git a commit, the one to take for its parent, and the end line. Git
+// answers with the commit's id, the diff, and the end line again.
 func (d *Differ) write(w io.Writer, from, to core.Commit) error {
 	fmt.Fprintf(d.ask, "%s %s\n%s", to, from, d.end) // if git has gone, reading says why
 	switch header, err := d.answers.ReadString('\n'); {
@@ -92,7 +94,7 @@ func (d *Differ) write(w io.Writer, from, to core.Commit) error {
 		if _, err := d.answers.Peek(len(d.end)); err != nil {
 			return err
 		}
-		// Git says nothing after the end, and until that is whole, its start is held back.
+		// The end line is the last thing that git writes. Until all of it is here, the bytes that could be its start stay unread.
 		read, _ := d.answers.Peek(d.answers.Buffered())
 		diff, whole := bytes.CutSuffix(read, d.end)
 		if !whole {

@@ -17,10 +17,10 @@ func TestAnyFileName(t *testing.T) {
 		git config diff.x.textconv false; mkdir -p .git/info; echo '* diff=x' > .git/info/attributes`), t.Context()
 	names := []string{"*", "-n", ":(top)x", "a \"b\"\tc\n", "任务"}
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
-	want := []workspace.Change{}
+	want := []core.Change{}
 	for _, name := range names {
 		dir.Write(name, name[:1]+"\n")
-		want = append(want, workspace.Change{Path: name, Status: workspace.Added, Added: 1})
+		want = append(want, core.Change{Path: name, Added: 1})
 	}
 	commit := must(slot.Snapshot(ctx, w.Head(), "Names")).Commit
 	equal(t, must(w.repo.Changes(ctx, w.Head(), commit)), want)
@@ -29,7 +29,7 @@ func TestAnyFileName(t *testing.T) {
 	for _, name := range names {
 		equal(t, w.show(commit, name), name[:1]+"\n")
 		var diff strings.Builder
-		check(w.repo.Diff(ctx, &diff, w.Head(), commit, 3, name))
+		check(w.repo.Diff(ctx, &diff, w.Head(), commit, name))
 		equal(t, strings.Count(diff.String(), "diff --git "), 1)
 		equal(t, strings.HasSuffix(diff.String(), "\n+"+name[:1]+"\n"), true)
 	}
@@ -42,14 +42,14 @@ func TestChanges(t *testing.T) {
 	base := w.Commit("seq 5 > n")
 	first := w.Commit(`printf '1\na\nb\n4\n5\n' > n; rm README.md; printf '\0' > bin`)
 	second := w.Commit("echo 6 >> n")
-	equal(t, must(w.repo.Changes(ctx, base, second)), []workspace.Change{
-		{Path: "README.md", Status: workspace.Deleted, Removed: 1},
-		{Path: "bin", Status: workspace.Added, Binary: true},
-		{Path: "n", Status: workspace.Modified, Added: 3, Removed: 2},
+	equal(t, must(w.repo.Changes(ctx, base, second)), []core.Change{
+		{Path: "README.md", Removed: 1},
+		{Path: "bin"},
+		{Path: "n", Added: 3, Removed: 2},
 	})
 	var diff strings.Builder
-	check(w.repo.Diff(ctx, &diff, first, second, 0))
-	equal(t, strings.HasSuffix(diff.String(), "@@ -5,0 +6 @@ b\n+6\n"), true)
+	check(w.repo.Diff(ctx, &diff, first, second))
+	equal(t, strings.HasSuffix(diff.String(), "\n b\n 4\n 5\n+6\n"), true)
 }
 
 func TestBundlesGoToAWorkerAndBack(t *testing.T) {

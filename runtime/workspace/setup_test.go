@@ -3,6 +3,7 @@ package workspace_test
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -76,8 +77,9 @@ func (w *world) show(commit core.Commit, path string) string {
 
 func (w *world) changed(from, to core.Commit) string {
 	var names []string
-	for _, change := range must(w.repo.Changes(w.t.Context(), from, to)) {
-		names = append(names, string(change.Status[:1])+":"+change.Path)
+	for line := range strings.Lines(w.Sh(fmt.Sprintf("git -C '%s' diff-tree -r --name-status %s %s", w.repo.CommonDir(), from, to))) {
+		status, path, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		names = append(names, strings.ToLower(status)+":"+path)
 	}
 	return fmt.Sprint(names)
 }

@@ -45,7 +45,7 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 }
 
 // Changes lists how a snapshot taken now would differ from base.
-func (s *Slot) Changes(ctx context.Context, base core.Commit) (changes []Change, err error) {
+func (s *Slot) Changes(ctx context.Context, base core.Commit) (changes []core.Change, err error) {
 	err = s.use("read", func() error {
 		tree, _, err := s.tree(ctx)
 		if err == nil {
