@@ -1,0 +1,88 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// StartRequest starts a run.
+type StartRequest struct {
+	Goal    string       `json:"goal"`
+	Plan    *File        `json:"plan,omitempty"`
+	Options core.Options `json:"options"` // its Config is taken from the Caller
+	Base    string       `json:"base,omitempty"`
+	Dirty   bool         `json:"dirty,omitempty"`
+}
+
+// File is a file as it was saved, with a name for messages about it.
+type File struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// ReviseRequest reopens an ended run.
+type ReviseRequest struct {
+	Run  string `json:"run"`
+	Text string `json:"text"`
+	// Merge has the person's current branch merged into the run's, with Text as advice, in place of a new plan.
+	Merge bool `json:"merge,omitempty"`
+}
+
+// ForkRequest starts a run from the moment after event At of another, under today's configuration.
+type ForkRequest struct {
+	Run      string   `json:"run"`
+	At       core.Seq `json:"at"`
+	Provider string   `json:"provider,omitempty"` // in place of the one that the run was given
+}
+
+// DoRequest is a person's command. For an answer, Run comes from the item.
+type DoRequest struct {
+	Run   string     `json:"run"`
+	Input core.Input `json:"input"` // only its Command counts
+	Plan  *File      `json:"plan,omitempty"`
+}
+
+// Desk is a workspace that a person has taken over.
+type Desk struct {
+	Dir string   `json:"dir"`
+	Env []string `json:"env"` // to add to the person's own
+}
+
+// ToolRequest calls a tool.
+type ToolRequest struct {
+	Run       string          `json:"run"`
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+// Applied is what apply did.
+type Applied struct {
+	Trace   core.TraceID `json:"trace_id"`
+	Head    core.Commit  `json:"head"`
+	Already bool         `json:"already,omitempty"` // there was nothing to do
+	Checked bool         `json:"checked,omitempty"` // HEAD had moved, so the merge was checked first
+	Merged  int          `json:"merged"`            // tasks
+	Tasks   int          `json:"tasks"`
+	Partial bool         `json:"partial,omitempty"`
+	Flags   []core.Flag  `json:"flags"`
+	// Uncommitted are files whose changes are on disk only, being entangled with the person's own uncommitted edits.
+	Uncommitted []string `json:"uncommitted,omitempty"`
+}
+
+// GCRequest frees what is not needed.
+type GCRequest struct {
+	// Age is how long ago a run must have ended to be deleted.
+	Age    time.Duration `json:"age"`
+	DryRun bool          `json:"dry_run,omitempty"`
+}
+
+// Freed is what gc removed, or would.
+type Freed struct {
+	Workspaces int            `json:"workspaces"`
+	Runs       []core.TraceID `json:"runs"`
+	// Kept are old runs that hold the only copy of some work.
+	Kept  []core.TraceID `json:"kept"`
+	Bytes int64          `json:"bytes"`
+}

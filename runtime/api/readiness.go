@@ -1,0 +1,63 @@
+package api
+
+// Greeting opens a connection.
+type Greeting struct {
+	Build string `json:"build,omitempty"` // empty: only asking
+}
+
+// Daemon describes a daemon, or with Running false the lack of one.
+type Daemon struct {
+	Running     bool   `json:"running"`
+	PID         int    `json:"pid,omitempty"`
+	Runs        int    `json:"runs,omitempty"` // that it is moving, or that wait for an answer
+	Confinement string `json:"confinement,omitempty"`
+	Leaving     bool   `json:"leaving,omitempty"`
+}
+
+// Readiness says what stands in the way of a new run.
+type Readiness struct {
+	Project     string     `json:"project"`
+	Problem     string     `json:"problem,omitempty"` // what starting one would be refused with
+	Untrusted   *Untrusted `json:"untrusted,omitempty"`
+	Providers   []Provider `json:"providers"`
+	Confinement string     `json:"confinement"` // "namespace", "landlock" or "none"
+	// Keys are the configuration's `keys`: by action, the keys that replace its own.
+	Keys map[string][]string `json:"keys,omitempty"`
+}
+
+// Untrusted is a muster.yaml that has not been accepted.
+type Untrusted struct {
+	Path   string `json:"path"`
+	Text   string `json:"text,omitempty"`
+	Digest string `json:"digest"`
+}
+
+// Provider is a preset.
+type Provider struct {
+	Name      string   `json:"name"`
+	Installed bool     `json:"installed"`
+	Install   string   `json:"install"`         // a command
+	Login     []string `json:"login,omitempty"` // a command to run in a terminal
+}
+
+// Diagnosis is what works on this machine.
+type Diagnosis struct {
+	Healthy     bool      `json:"healthy"` // a run could start, and every provider that it would use works
+	Problem     string    `json:"problem,omitempty"`
+	Confinement string    `json:"confinement"`
+	Providers   []Checkup `json:"providers"`
+}
+
+// Checkup is how one provider did. What could not be found out is empty, or nil.
+type Checkup struct {
+	Provider
+	Used     bool     `json:"used"` // by an agent of the workflow
+	Agent    string   `json:"agent,omitempty"`
+	Version  string   `json:"version,omitempty"`
+	LoggedIn *bool    `json:"logged_in"`
+	Tools    bool     `json:"reached_tools"`
+	Confined bool     `json:"confined"` // by muster
+	Unasked  string   `json:"unasked"`
+	Notices  []string `json:"notices,omitempty"`
+	Problem  string   `json:"problem,omitempty"`
+}

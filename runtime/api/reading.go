@@ -1,0 +1,67 @@
+package api
+
+import (
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// RunsRequest lists runs, newest first.
+type RunsRequest struct {
+	Limit int `json:"limit,omitempty"` // 0: all
+}
+
+// Pulse says that a run has changed.
+type Pulse struct {
+	Trace   core.TraceID  `json:"trace_id"`
+	State   core.RunState `json:"state"`
+	Waiting int           `json:"waiting"`         // inbox items
+	Fault   string        `json:"fault,omitempty"` // as in [core.Status]
+}
+
+// LogRequest reads a run's events.
+type LogRequest struct {
+	Run    string   `json:"run"`
+	After  core.Seq `json:"after,omitempty"`
+	Follow bool     `json:"follow,omitempty"` // go on until the caller leaves
+}
+
+// OutputRequest reads up to Max bytes from the end of a transcript: before an
+// offset, or else as it stood at a time, or else as it is now.
+type OutputRequest struct {
+	Run    string    `json:"run"`
+	Stream string    `json:"stream"` // an agent's id, or a check's job id
+	Before *int64    `json:"before,omitempty"`
+	At     time.Time `json:"at,omitzero"`
+	Max    int       `json:"max"`
+}
+
+// FollowRequest follows a transcript.
+type FollowRequest struct {
+	Run    string `json:"run"`
+	Stream string `json:"stream"`
+	From   int64  `json:"from"`
+}
+
+// Part is whole transcript entries, and the offsets between which they lie.
+type Part struct {
+	Data  []byte `json:"data"`
+	Start int64  `json:"start"`
+	End   int64  `json:"end"`
+}
+
+// DiffRequest names a change: a span, or else a task's, or else the whole run's.
+type DiffRequest struct {
+	Run   string      `json:"run"`
+	Span  *core.Span  `json:"span,omitempty"`
+	Task  core.TaskID `json:"task,omitempty"`
+	Paths []string    `json:"paths,omitempty"`
+	// Binary asks for the content of binary files too, as git apply needs.
+	Binary bool `json:"binary,omitempty"`
+}
+
+// ExportRequest exports a run.
+type ExportRequest struct {
+	Run    string `json:"run"`
+	Format string `json:"format"` // bundle, markdown, otlp or agent-trace
+}
