@@ -136,3 +136,12 @@ func TestNoWorkerHasTheProvider(t *testing.T) {
 	contains(t, w.transcript(), "Waiting for a worker: no worker has the provider scripted")
 	contains(t, w.Read("checked"), "coordinator")
 }
+
+func TestAHaltNamesTheWorkerThatIsAtFault(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, longLease, "")
+	w.lend("one", 1)
+	w.Sh("echo '#!/no/such/node' > broken; chmod +x broken")
+	w.start("providers: {scripted: {command: [sh]}, other: {command: ["+w.Path+"/broken]}}\nagents: {exec_code: {provider: other}}", "[{id: a, title: A}]")
+	contains(t, w.awaitItem().Title, "on the worker one")
+}

@@ -39,7 +39,9 @@ func (d *Dispatcher) turn(ctx context.Context, p *post, s *session, e core.Effec
 	switch {
 	case done.Turn != nil:
 		end = *done.Turn
-		end.Turn = e.Prompt.Turn
+		if end.Turn = e.Prompt.Turn; end.Outcome == core.Obstructed || end.Outcome == core.Unavailable {
+			end.Words = fmt.Sprintf("on the worker %s: %s", l.worker.Name, end.Words) // which is where the person must mend it
+		}
 	case l.lost() == nil:
 		end.Outcome, end.Unsent, end.Words = core.Crashed, true, fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)
 		d.notice(e, end.Words)
