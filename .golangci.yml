@@ -60,6 +60,7 @@ linters:
           files: ["**/runtime/engine/*.go", "!$test"]
           allow:
             - github.com/muster/muster/runtime/core
+            - github.com/muster/muster/runtime/internal
             - github.com/muster/muster/storage
           deny:
             - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
@@ -69,6 +70,7 @@ linters:
           allow:
             - github.com/muster/muster/prompts
             - github.com/muster/muster/runtime/core
+            - github.com/muster/muster/runtime/internal
             - github.com/muster/muster/runtime/policy
             - github.com/muster/muster/runtime/text
           deny:
@@ -80,6 +82,7 @@ linters:
             - github.com/muster/muster/acp
             - github.com/muster/muster/prompts
             - github.com/muster/muster/runtime/core
+            - github.com/muster/muster/runtime/internal
             - github.com/muster/muster/runtime/policy
             - github.com/muster/muster/runtime/proc
             - github.com/muster/muster/runtime/text

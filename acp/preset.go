@@ -101,3 +101,20 @@ func Lookup(name string) (Preset, bool) {
 	}
 	return Preset{}, false
 }
+
+// Command is what starts a provider: its own command, or else its preset's.
+func Command(preset string, own []string) []string {
+	if len(own) > 0 {
+		return own
+	}
+	p, _ := Lookup(preset)
+	return p.Command
+}
+
+// Program is the first word of [Command], or empty if there is none.
+func Program(preset string, own []string) string {
+	if command := Command(preset, own); len(command) > 0 {
+		return command[0]
+	}
+	return ""
+}

@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -55,10 +57,8 @@ func (c *Client) connect(ctx context.Context) error {
 				return err
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := wait.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }
@@ -70,10 +70,8 @@ func (c *Client) Await(ctx context.Context) error {
 		if !daemon.Leaving && !errors.Is(err, ErrGone) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Second):
+		if err := wait.For(ctx, time.Second); err != nil {
+			return err
 		}
 	}
 }

@@ -160,12 +160,3 @@ func encode[T any](value T) []byte {
 func token(values ...string) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256(encode(values)))
 }
-
-// pause waits a while, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}

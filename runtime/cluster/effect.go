@@ -53,19 +53,7 @@ func needOf(e core.Effect) need {
 	if e.Session == nil {
 		return need{Protocol: protocol}
 	}
-	return need{Protocol: protocol, Provider: e.Session.Backend.Provider, Program: programOf(e.Session.Provider)}
-}
-
-// programOf is what a provider runs. A remote agent has no program.
-func programOf(p core.Provider) string {
-	command := p.Command
-	if preset, _ := acp.Lookup(p.Preset); len(command) == 0 {
-		command = preset.Command
-	}
-	if len(command) == 0 {
-		return ""
-	}
-	return command[0]
+	return need{Protocol: protocol, Provider: e.Session.Backend.Provider, Program: acp.Program(e.Session.Provider.Preset, e.Session.Provider.Command)}
 }
 
 // discarding is the effect that tears down and frees the workspace of another.

@@ -17,7 +17,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/proc"
 )
 
@@ -67,7 +69,7 @@ func Lend(ctx context.Context, m Machine, ready func(Member)) error {
 	}
 	defer lock.Close()
 	m.Providers = maps.Clone(m.Providers)
-	maps.DeleteFunc(m.Providers, func(_ string, p core.Provider) bool { return !m.installed(programOf(p)) })
+	maps.DeleteFunc(m.Providers, func(_ string, p core.Provider) bool { return !m.installed(acp.Program(p.Preset, p.Command)) })
 	w := &lender{Machine: m, id: rand.Text(), slots: make(chan struct{}, m.Slots), changed: make(chan struct{}, 1), ctx: ctx,
 		pulling: map[string]bool{}, caches: map[string]*cache{}}
 	if w.conn, err = connect(m.Cluster, m.Dir); err != nil {
@@ -87,7 +89,7 @@ func Lend(ctx context.Context, m Machine, ready func(Member)) error {
 	}
 	ready(w.member())
 	w.running.Go(func() {
-		for pause(ctx, keepSetups) {
+		for wait.For(ctx, keepSetups) == nil {
 			w.tidy(keepSetups, keepWorkspaces)
 		}
 	})
@@ -160,10 +162,10 @@ func (w *lender) pull(queue string) {
 		case msg != nil:
 			w.accept(msg, own)
 		case errors.Is(err, jetstream.ErrConsumerNotFound), errors.Is(err, jetstream.ErrStreamNotFound):
-			pause(w.ctx, beat())
+			_ = wait.For(w.ctx, beat())
 		case !errors.Is(err, nats.ErrTimeout):
 			consumer = nil
-			pause(w.ctx, retryPause)
+			_ = wait.For(w.ctx, retryPause)
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -70,7 +72,7 @@ func (l *line) lost() error { return context.Cause(l.ctx) }
 func (l *line) run(onBeat func()) {
 	go l.transmit()
 	go l.listen()
-	for pause(l.ctx, beat()) {
+	for wait.For(l.ctx, beat()) == nil {
 		if l.silence.Add(1) > beatsPerLease {
 			l.end(errSilent)
 			break
@@ -135,7 +137,7 @@ func (l *line) post(next letter) error {
 		data = encode(letter{N: next.N, Bulk: &bulk})
 	}
 	for {
-		if _, err := l.conn.js.Publish(l.ctx, l.out, data); err == nil || !pause(l.ctx, retryPause) {
+		if _, err := l.conn.js.Publish(l.ctx, l.out, data); err == nil || wait.For(l.ctx, retryPause) != nil {
 			return l.lost()
 		}
 	}
@@ -157,7 +159,7 @@ func (l *line) listen() {
 			context.AfterFunc(l.ctx, consuming.Stop)
 			return
 		}
-		if !pause(l.ctx, retryPause) {
+		if wait.For(l.ctx, retryPause) != nil {
 			return
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -102,7 +104,7 @@ func (c *conn) transfer(ctx context.Context, size int64, move func(context.Conte
 			}
 			try++
 		}
-		if !pause(ctx, retryPause<<try) {
+		if wait.For(ctx, retryPause<<try) != nil {
 			return context.Cause(ctx)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
 )
 
 // rosterTime is how long a worker stays listed after it was last seen.
@@ -97,7 +98,7 @@ func (w *lender) touch() {
 
 // attend keeps the worker listed until it is to leave.
 func (w *lender) attend() {
-	for failing := false; pause(w.ctx, retryPause); {
+	for failing := false; wait.For(w.ctx, retryPause) == nil; {
 		select {
 		case <-w.ctx.Done():
 			continue

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
 )
 
 // handBackTime is how long a worker that is leaving gives its turns to stop and be committed.
@@ -82,7 +83,7 @@ func (w *lender) hold(msg jetstream.Msg, s *slot) error {
 // the coordinator does that, once it has what was made.
 func (t *tenancy) handBack() {
 	if t.performing.Load() > 0 {
-		pause(t.ctx, handBackTime)
+		_ = wait.For(t.ctx, handBackTime)
 	}
 	t.end(errClosed)
 }

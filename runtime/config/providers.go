@@ -61,7 +61,8 @@ func (r *resolver) knownProvider(p ref) error {
 func (r *resolver) detect() string {
 	all, presets := r.out.Settings.Providers, presetNames()
 	for _, preset := range presets {
-		if _, err := proc.LookPath(programOf(all[preset]), r.env); err == nil {
+		p := all[preset]
+		if _, err := proc.LookPath(acp.Program(p.Preset, p.Command), r.env); err == nil {
 			return preset
 		}
 	}
@@ -71,14 +72,6 @@ func (r *resolver) detect() string {
 	}
 	r.out.vacant = presets[0]
 	return presets[0]
-}
-
-func programOf(p core.Provider) string {
-	if len(p.Command) > 0 {
-		return p.Command[0]
-	}
-	preset, _ := acp.Lookup(p.Preset)
-	return preset.Command[0]
 }
 
 // use is an agent on one of its backends.
@@ -111,7 +104,8 @@ func (c Config) CheckProviders(env []string) error {
 		if p.A2A != "" {
 			continue
 		}
-		_, err := proc.LookPath(programOf(p), env)
+		program := acp.Program(p.Preset, p.Command)
+		_, err := proc.LookPath(program, env)
 		preset, _ := acp.Lookup(p.Preset)
 		switch {
 		case err == nil:
@@ -119,7 +113,7 @@ func (c Config) CheckProviders(env []string) error {
 			return noAgentError()
 		case len(p.Command) == 0:
 			return core.Invalidf("the agent %q runs on the provider %q, but %q is not on the PATH: install it with `%s`",
-				u.agent, u.Provider, programOf(p), preset.Install)
+				u.agent, u.Provider, program, preset.Install)
 		default:
 			return core.Invalidf("the agent %q runs on the provider %q, but %v", u.agent, u.Provider, err)
 		}

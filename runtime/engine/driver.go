@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/storage"
 )
 
@@ -187,10 +188,9 @@ func (d *driver) start(duty core.Duty) {
 
 // deliver holds on to a result until it is stored, so that a full disk costs no turn.
 func (d *driver) deliver(in core.Input) {
-	for pause := firstRetry; d.engine.ctx.Err() == nil && !d.do(&request{in: in, result: true}).stored; pause = min(2*pause, lastRetry) {
-		select {
-		case <-d.engine.ctx.Done():
-		case <-time.After(pause):
+	for pause := time.Duration(0); wait.For(d.engine.ctx, pause) == nil; pause = min(max(2*pause, firstRetry), lastRetry) {
+		if d.do(&request{in: in, result: true}).stored {
+			return
 		}
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/workspace"
 )
@@ -22,7 +22,7 @@ func (w *Worker) job(ctx context.Context, e errand) (end core.JobEnded, err erro
 	case job.Snapshot != nil:
 		end.Snapshot, err = w.collect(ctx, e)
 	default:
-		err = sleep(ctx, job.Timer.After)
+		err = wait.For(ctx, job.Timer.After)
 	}
 	return end, err
 }
@@ -109,14 +109,4 @@ func (w *Worker) Lend(ctx context.Context, effect core.Effect, place core.Place)
 		return "", nil, fmt.Errorf("preparing the workspace: %w", err)
 	}
 	return b.slot.Dir, b.variables(), nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
-	return ctx.Err()
 }

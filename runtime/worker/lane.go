@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/muster/muster/runtime/internal/wait"
 )
 
 const lanePoll = 5 * time.Millisecond
@@ -29,8 +31,8 @@ func (l *lane) yield(ctx context.Context) (next func(), err error) {
 		return nil, ctx.Err()
 	}
 	// The first pause lets through an effect that was started along with this one.
-	for err = sleep(ctx, lanePoll); err == nil && l.waiting.Load() > 0; {
-		err = sleep(ctx, lanePoll)
+	for err = wait.For(ctx, lanePoll); err == nil && l.waiting.Load() > 0; {
+		err = wait.For(ctx, lanePoll)
 	}
 	if next = func() { <-l.early }; err != nil {
 		next()

@@ -135,15 +135,11 @@ func (s *session) connect(ctx context.Context, p *process) error {
 
 // Command is a provider's command. A remote agent's is muster's own bridge to it.
 func Command(provider core.Provider) ([]string, error) {
-	switch {
-	case provider.A2A != "":
-		self, err := os.Executable()
-		return []string{self, "a2a", "bridge", provider.A2A}, err
-	case len(provider.Command) > 0:
-		return provider.Command, nil
+	if provider.A2A == "" {
+		return acp.Command(provider.Preset, provider.Command), nil
 	}
-	preset, _ := acp.Lookup(provider.Preset)
-	return preset.Command, nil
+	self, err := os.Executable()
+	return []string{self, "a2a", "bridge", provider.A2A}, err
 }
 
 func confine(c *proc.Confinement, preset acp.Preset, home, scratch string) *proc.Confinement {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/proc"
 	"github.com/muster/muster/runtime/workspace"
 )
@@ -158,7 +159,7 @@ func (s *session) awaitMemory(ctx context.Context) error {
 		if !told {
 			s.rec.notice("Waiting for memory.")
 		}
-		if err := sleep(ctx, memoryPoll); err != nil {
+		if err := wait.For(ctx, memoryPoll); err != nil {
 			return err
 		}
 	}

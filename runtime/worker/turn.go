@@ -14,6 +14,7 @@ import (
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/transcript"
 )
 
@@ -79,7 +80,7 @@ func (s *session) converse(ctx context.Context, e errand, end *core.TurnEnded) e
 	if e.Prompt.Delay > 0 {
 		s.rec.notice("The provider is busy. Trying again in " + e.Prompt.Delay.String() + ".")
 	}
-	if err := cmp.Or(sleep(ctx, e.Prompt.Delay), s.prepare(ctx, e, true), ctx.Err()); err != nil {
+	if err := cmp.Or(wait.For(ctx, e.Prompt.Delay), s.prepare(ctx, e, true), ctx.Err()); err != nil {
 		return err
 	}
 	p := s.process
@@ -165,7 +166,7 @@ func (t *turn) watch(ctx context.Context, cut context.CancelCauseFunc, p *proces
 		case activity.Asking:
 			timeLeft = max(timeLeft, time.Second)
 		}
-		if sleep(ctx, min(timeLeft, quietLeft)) != nil {
+		if wait.For(ctx, min(timeLeft, quietLeft)) != nil {
 			return
 		}
 	}

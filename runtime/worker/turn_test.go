@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -40,7 +41,7 @@ func TestHowATurnEnds(t *testing.T) {
 func TestTheClocksStopWhileAPersonIsAsked(t *testing.T) {
 	r := newRig(t)
 	r.ask = func(ctx context.Context, _ core.Command) core.Option {
-		_ = sleep(ctx, 2*brief) // the person
+		_ = wait.For(ctx, 2*brief) // the person
 		return core.Allow
 	}
 	end := r.turn(r.executor("{write: {path: work, text: x, ask: true}}"), brief, brief)

@@ -14,6 +14,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2aevent"
 
 	"github.com/muster/muster/runtime/a2a/internal/wire"
+	"github.com/muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -114,7 +115,7 @@ func (t *turn) follow(ctx context.Context) error {
 				break
 			}
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := wait.For(ctx, pause); err != nil {
 			return err
 		}
 		if err := t.refresh(ctx); err != nil {
@@ -137,7 +138,7 @@ func (t *turn) refresh(ctx context.Context) error {
 		case pause == firstPause:
 			t.say("The agent is out of reach. Trying again for " + patience.String() + ".")
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := wait.For(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -159,12 +160,4 @@ func (t *turn) abandon(ctx context.Context) {
 	if _, err := t.remote.CancelTask(ctx, &a2a.CancelTaskRequest{ID: a2a.TaskID(t.memo.Task)}); err != nil {
 		t.say(fmt.Sprintf("Its task %s may still be running: cancelling it failed: %v", t.memo.Task, err))
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }
