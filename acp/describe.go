@@ -27,6 +27,8 @@ func (r *reader) describe(c *call) ToolCall {
 		t.Kind, t.Command = Execute, r.command(c)
 	case "fetch":
 		t.Kind, t.URL = Fetch, c.input.Get("url").Str
+	case "other":
+		t.Title = cmp.Or(r.titleInID(c.id), t.Title)
 	}
 	for _, d := range c.diffs {
 		t.Diffs = append(t.Diffs, Diff{r.absolute(d.Path), d.Old, d.New})
@@ -71,6 +73,18 @@ func (r *reader) mcpTool(c *call) (server, tool string) {
 		return r.splitTool(c.firstTitle, "_")
 	}
 	return "", ""
+}
+
+// titleInID is for Gemini, which names the server of a call that it does not ask about only
+// in the call's id. That serves for a title, and decides nothing.
+func (r *reader) titleInID(id string) string {
+	name, _, _ := strings.Cut(id, "__")
+	if name, ok := strings.CutPrefix(name, "mcp_"); ok {
+		if server, tool := r.splitTool(name, "_"); server != "" {
+			return server + ": " + tool
+		}
+	}
+	return ""
 }
 
 // splitTool parts a tool's full name after the longest name of a server that it starts with.

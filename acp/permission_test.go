@@ -68,6 +68,14 @@ func TestRequestsAreNormalised(t *testing.T) {
 	}
 }
 
+func TestAnIDGivesATitleAndNoAuthority(t *testing.T) {
+	r := reader{dir: "/repo", servers: []string{Muster}}
+	c := r.calls.merge(gjson.Parse(`{"toolCallId":"mcp_muster_ask_human__1_0","kind":"other","title":"ask_human(question: Why?)"}`))
+	if got := r.request(c); got.Title != "muster: ask_human" || got.Server != "" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestFormsBecomeQuestions(t *testing.T) {
 	const choice = `"db":{"type":"string","oneOf":[{"const":"pg","title":"PostgreSQL"},{"const":"lite","title":"SQLite"}]}`
 	for _, c := range []struct {
