@@ -53,7 +53,9 @@ func TestStart(t *testing.T) {
 		equal(t, errors.Is(err, workspace.ErrUnknownRevision), true)
 	}
 
-	w.Sh("rm README.md; touch log new staged; git add staged")
+	w.Write("muster.yaml", "project: shop\n")
+	equal(t, must(w.repo.Start(ctx, "", false)).LeftOut, false)
+	w.Sh("rm muster.yaml README.md; touch log new staged; git add staged")
 	equal(t, must(w.repo.Start(ctx, "", false)), workspace.Start{Point: head, Branch: "trunk", LeftOut: true})
 	equal(t, w.changed(head.Commit, must(w.repo.Start(ctx, "", true)).Commit), "[d:README.md a:new a:staged]")
 	_, err := w.repo.Start(ctx, "old", true)

@@ -45,7 +45,8 @@ func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error)
 		return r.addUncommitted(ctx, start)
 	}
 	status, err := r.git.text(ctx, "status", "--porcelain", "--untracked-files=normal", "--no-renames")
-	start.LeftOut = status != ""
+	// A run reads its configuration from the checkout, so a new one is not left out.
+	start.LeftOut = status != "" && status != "?? muster.yaml"
 	return start, err
 }
 
