@@ -60,7 +60,7 @@ func (d *decision) answerBaseline(item *Item, ans Answer) (func(), error) {
 	case Waive:
 		return func() {
 			d.onRun(ChecksExcused{Commands: item.Commands})
-			d.note("", "Waived what already failed on the base", strings.TrimSpace(join(item.Commands)+"\n"+ans.Text))
+			d.note("", "Waived what already failed on the base", strings.TrimSpace("This need not pass: "+join(item.Commands)+"\n"+ans.Text))
 		}, nil
 	case Fix:
 		return func() { d.fixBaseline(item, ans.Text) }, nil

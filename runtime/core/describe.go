@@ -27,6 +27,9 @@ func (e Event) Notable() bool {
 func (e Event) headline() string {
 	switch f := e.Data.(type) {
 	case RunStarted:
+		if f.Fork != nil {
+			return "started on " + f.Branch + " as a fork of " + f.Fork.Origin() + ": " + f.Goal
+		}
 		return "started on " + f.Branch + ": " + f.Goal
 	case RunPaused:
 		return "paused (" + string(f.Cause) + ")"

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -63,6 +64,11 @@ func (r *Run) givenUp(t *Task) bool {
 	withRun := r.State.Ended() && !t.Ended.Before(r.Ended)
 	justNow := t.Stage == TaskFailed && r.Round == nil && !t.Ended.Before(r.Updated)
 	return t.Stage.abandoned() && !withRun && !justNow
+}
+
+// Origin names the moment that the fork was made from.
+func (in *Inheritance) Origin() string {
+	return fmt.Sprintf("run %s at event %d", in.From.Short(), in.At)
 }
 
 // commands are all that the fork would run as checks.

@@ -61,6 +61,9 @@ func (r *Run) Status() Status {
 		if a := find(t.crew, func(a *Agent) bool { return a.Backoffs > 0 && !a.Parked }); a != nil {
 			s.Tasks[i].Why = a.Backend.Provider + " was busy, and is being tried again"
 		}
+		if len(t.items) > 0 && t.Why == "" {
+			s.Tasks[i].Why = "waits for " + string(t.items[0].Kind) + " " + string(t.items[0].ID)
+		}
 		if t.Stage != TaskDone && t.worked() {
 			s.Tasks[i].Work = t.Files
 		}
