@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -184,4 +185,26 @@ func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
 	w.out.Sh("mv bin/spare bin/other")
 	_, err = w.client.Command(t.Context(), "", core.Resume{})
 	w.must(err)
+}
+
+func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.T) {
+	w := newWorld(t, "", writes)
+	w.run()
+	w.repo.Sh("git checkout -q --orphan other")
+	w.repo.Commit("echo amended > README.md; echo mine > work")
+	if _, err := api.Apply.Do(t.Context(), w.client, api.RunRequest{}); !strings.Contains(fmt.Sprint(err), "conflict in work,") {
+		t.Fatalf("apply: %v", err)
+	}
+	_, err := api.Revise.Do(t.Context(), w.client, api.ReviseRequest{Text: "Keep both changes.", Merge: true})
+	w.must(err)
+	w.until(func(r *core.Run) bool {
+		if conflicts := r.Task("merge").Join.Conflicts; !slices.Equal(conflicts, []string{"work"}) {
+			t.Fatalf("the agent is to resolve %q", conflicts)
+		}
+		return r.Settled()
+	})
+	_, err = api.Apply.Do(t.Context(), w.client, api.RunRequest{})
+	if w.must(err); w.repo.Read("README.md")+w.repo.Read("work") != "amended\nx" {
+		t.Errorf("the checkout has %q and %q", w.repo.Read("README.md"), w.repo.Read("work"))
+	}
 }

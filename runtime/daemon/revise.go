@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -46,7 +45,7 @@ func (d *daemon) join(ctx context.Context, run core.Status, tip core.Commit) (*c
 	if has, err := d.repo.IsAncestor(ctx, theirs.Commit, tip); has || err != nil {
 		return nil, cmp.Or(err, core.Invalidf("%s has every commit of your branch already", run.Branch))
 	}
-	marked, err := d.repo.Join(ctx, tip, theirs.Commit, theirs.Commit, "Merge, with conflicts marked", time.Now(), policy.IsLockfile)
+	marked, err := d.repo.Mark(ctx, run.Base, tip, theirs, policy.IsLockfile)
 	if err == nil {
 		err = d.repo.Pin(ctx, run.Trace, "join-"+string(marked.Commit), marked.Commit)
 	}

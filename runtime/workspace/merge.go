@@ -50,6 +50,19 @@ func (r *Repo) Join(ctx context.Context, onto, work, other core.Commit, message 
 	return r.conclude(ctx, Merged{core.Point{Tree: tree}, conflicts}, ours.Tree, message, when, keepOurs, onto, other)
 }
 
+// Mark is the [Repo.Join] of a run's tip with the person's own commit. If that has another history, as
+// [Repo.PrepareApply] allows, it counts as a change of the run's base, so that only what both changed conflicts.
+func (r *Repo) Mark(ctx context.Context, base, tip core.Commit, theirs core.Point, keepOurs func(path string) bool) (Merged, error) {
+	work, err := theirs, r.git.run(ctx, "merge-base", string(tip), string(theirs.Commit))
+	if saidNo(err) {
+		work, err = r.commit(ctx, theirs.Tree, "Their side of a merge", timeless, base)
+	}
+	if err != nil {
+		return Merged{}, err
+	}
+	return r.Join(ctx, tip, work.Commit, theirs.Commit, "Merge, with conflicts marked", time.Now(), keepOurs)
+}
+
 // conclude commits a merged tree.
 func (r *Repo) conclude(ctx context.Context, m Merged, ours core.Tree, message string, when time.Time, keepOurs func(string) bool, parents ...core.Commit) (_ Merged, err error) {
 	if keepOurs != nil {
