@@ -91,6 +91,13 @@ linters:
             - github.com/muster/muster/runtime/workspace
           deny:
             - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
+        beside-the-daemon:
+          list-mode: lax
+          files: ["**/runtime/config/**", "**/runtime/cluster/**", "**/runtime/a2a/**", "**/runtime/export/**", "!$test"]
+          deny:
+            - {pkg: github.com/muster/muster/runtime/daemon, desc: see docs/architecture.md}
+            - {pkg: github.com/muster/muster/runtime/engine, desc: see docs/architecture.md}
+            - {pkg: github.com/muster/muster/tui, desc: see docs/architecture.md}
         tui:
           list-mode: lax
           files: ["**/tui/**", "!$test"]
