@@ -1,6 +1,10 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
@@ -17,19 +21,30 @@ changes. After run --dirty, only what the run changed is applied.`,
 		Example:           "  muster apply\n  muster apply 3f2a --json",
 		Args:              between(0, 1),
 		ValidArgsFunction: positions(a.runIDs),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			applied, err := call(cmd.Context(), a, api.Apply, runArg(args))
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				applied.Flags = orEmpty(applied.Flags)
-				return a.printJSON(applied)
-			}
-			a.printApplied(applied)
-			return nil
-		},
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.apply(cmd.Context(), runArg(args)) },
 	})
+}
+
+func (a *app) apply(ctx context.Context, run api.RunRequest) error {
+	c, status, err := a.find(ctx, run)
+	if err != nil {
+		return err
+	}
+	applied, err := api.Apply.Do(ctx, c, api.RunRequest{Run: string(status.Trace)})
+	_, misfit := errors.AsType[api.MisfitError](err)
+	switch id := status.Trace.Short(); {
+	case misfit && status.Dirty:
+		return fmt.Errorf("%w\nTo have the run changed so that it fits: %s", err, a.command("revise", id, "TEXT"))
+	case misfit:
+		return fmt.Errorf("%w\nTo have the agents merge your branch into the run: %s", err, a.command("revise", id, "--merge", "Keep both changes."))
+	case err != nil:
+		return err
+	case a.json:
+		applied.Flags = orEmpty(applied.Flags)
+		return a.printJSON(applied)
+	}
+	a.printApplied(applied)
+	return nil
 }
 
 func (a *app) printApplied(r api.Applied) {

@@ -30,6 +30,11 @@ type ReviseRequest struct {
 	Merge bool `json:"merge,omitempty"`
 }
 
+// MisfitError refuses to apply a run that does not fit the person's branch. A revision can mend that.
+type MisfitError string
+
+func (e MisfitError) Error() string { return string(e) }
+
 // ForkRequest starts a run from the moment after event At of another, under today's configuration.
 type ForkRequest struct {
 	Run      string   `json:"run"`

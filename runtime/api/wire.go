@@ -36,6 +36,7 @@ type envelope[Req any] struct {
 type fault struct {
 	Message []byte `json:"message"` // as base64, since a header holds little else
 	Invalid bool   `json:"invalid,omitempty"`
+	Misfit  bool   `json:"misfit,omitempty"`
 }
 
 // maxFault keeps a fault within what an HTTP client accepts as a trailer.
@@ -71,7 +72,8 @@ func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Ca
 
 func faultOf(err error) fault {
 	_, invalid := errors.AsType[core.InvalidError](err)
-	return fault{[]byte(err.Error()), invalid}
+	_, misfit := errors.AsType[MisfitError](err)
+	return fault{[]byte(err.Error()), invalid, misfit}
 }
 
 // Refuse answers any request with an error.
@@ -170,6 +172,8 @@ func readFault(data []byte) error {
 		return fmt.Errorf("the daemon is of another version and said %q: let its runs end, or run `muster daemon stop` and then `muster resume`", data)
 	case f.Invalid:
 		return core.InvalidError(f.Message)
+	case f.Misfit:
+		return MisfitError(f.Message)
 	}
 	return errors.New(string(f.Message))
 }

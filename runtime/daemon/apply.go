@@ -30,8 +30,7 @@ func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunReques
 		return api.Applied{}, err
 	}
 	if len(prepared.Conflicts) > 0 {
-		return api.Applied{}, fmt.Errorf("your branch and the run conflict in %s, so nothing was changed.\n%s",
-			strings.Join(prepared.Conflicts, ", "), reviseHint(run))
+		return api.Applied{}, api.MisfitError("your branch and the run conflict in " + strings.Join(prepared.Conflicts, ", ") + ", so nothing was changed.")
 	}
 	applied := api.Applied{Trace: run.Trace, Head: prepared.Head, Already: prepared.Applied, Merged: run.Merged(), Tasks: len(run.Tasks),
 		Partial: run.State != core.Done || slices.Contains(run.Flags, core.Partial), Flags: run.Flags, Uncommitted: prepared.Uncommitted}
@@ -47,13 +46,6 @@ func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunReques
 		_, err = d.command(run.Trace, caller, core.RunApplied{Tip: run.Tip, Head: applied.Head})
 	}
 	return applied, err
-}
-
-func reviseHint(run core.Status) string {
-	if run.Dirty {
-		return fmt.Sprintf("To have the run changed so that it fits: muster revise %s TEXT", run.Trace.Short())
-	}
-	return fmt.Sprintf("To have the agents merge your branch into the run: muster revise %s --merge \"Keep both changes.\"", run.Trace.Short())
 }
 
 // checkApply runs the run's checks on a tree that it has not seen.
@@ -72,7 +64,7 @@ func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Sta
 	}
 	for _, result := range end.Checks {
 		if !result.Passed {
-			return fmt.Errorf("merged with your branch, the run fails a check, so nothing was changed.\n%s\n%s", result.Describe(), reviseHint(run))
+			return api.MisfitError("merged with your branch, the run fails a check, so nothing was changed.\n" + result.Describe())
 		}
 	}
 	return nil
