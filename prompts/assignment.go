@@ -91,7 +91,8 @@ func (p *page) history(b core.Brief) {
 	p.others("# Tasks that yours builds on\nTheir changes are in your checkout.", b.Others)
 	if b.Rejection != nil {
 		p.quote("# Why the last attempt was sent back\nIts files are still in your checkout. Mend every point; "+
-			"if one is mistaken, show why in your report.", describeRejection(b.Rejection))
+			"if one is mistaken, show why in your report. That report replaces your last as the commit's message, "+
+			"and is what later tasks read: describe the whole task's work, not only the mending.", describeRejection(b.Rejection))
 	}
 }
 
