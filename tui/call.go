@@ -28,7 +28,9 @@ func callOr[Req, Reply any](m *model, endpoint api.Call[Req, Reply], req Req, un
 		open := d != nil && m.dialog == d
 		switch {
 		case err != nil && open:
-			d.state, d.problem = editing, err.Error()
+			if d.state, d.problem = editing, err.Error(); d.refused != nil {
+				d.refused(err)
+			}
 		case errors.Is(err, api.ErrGone):
 			m.fail(errors.New("the daemon is not there: try again once it is back"))
 		case err != nil:

@@ -34,6 +34,7 @@ type daemon struct {
 
 	ready     api.Readiness
 	diff      string
+	misfit    api.MisfitError
 	artifacts map[core.ArtifactID]string
 	older     []core.Status  // runs that are only listed
 	asked     []any          // requests that change something
@@ -221,10 +222,16 @@ func (d *daemon) serveChanges(mux *http.ServeMux) {
 		return api.Desk{Dir: d.desk, Env: []string{"MUSTER_SLOT=7"}}, err
 	})
 	serve(d, mux, api.Apply, func(req api.RunRequest) (api.Applied, error) {
+		if d.misfit != "" {
+			return api.Applied{}, d.misfit
+		}
 		s, err := person(req, core.RunApplied{Tip: d.run.Tip.Commit, Head: "abcdef"})
 		return api.Applied{Head: "abcdef", Merged: s.Merged(), Tasks: len(s.Tasks)}, err
 	})
 	serve(d, mux, api.Trust, func(req api.Untrusted) (api.None, error) {
+		if req.Digest != d.ready.Untrusted.Digest {
+			return api.None{}, core.Invalidf("it has changed")
+		}
 		d.ready.Untrusted, d.asked = nil, append(d.asked, req)
 		return api.None{}, nil
 	})

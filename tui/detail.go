@@ -224,7 +224,7 @@ func (m *model) writeDecisions(p *draw.Page, task core.TaskID) {
 			said = append(said, d.About+"\n→ "+d.Text)
 		}
 	}
-	p.List("The person's decisions", said)
+	p.List("Decisions", said)
 }
 
 func (m *model) writeHistory(p *draw.Page, task core.TaskID) {

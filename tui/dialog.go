@@ -37,6 +37,7 @@ type dialog struct {
 	choice       int
 	submit       func(text string, choice int)
 	dismissed    func()
+	refused      func(error) // may put another dialog in its place
 
 	state   dialogState
 	problem string

@@ -19,7 +19,7 @@ func (m *model) writeItem(p *draw.Page, row inboxRow) {
 		p.Text("", draw.Faint, fmt.Sprintf("Press %s for the first open item, or %s to go back.", m.keys.label("inbox"), m.keys.label("back")))
 		return
 	case row.Kind == core.PlanItem && m.run.Proposal != nil:
-		writePlan(p, m.run.Proposal)
+		m.writePlan(p, m.run.Proposal)
 	case row.Kind == core.PermissionItem:
 		m.writePermission(p, row.Item)
 	case row.Kind == core.QuestionItem:
@@ -51,12 +51,12 @@ func (m *model) writeItem(p *draw.Page, row inboxRow) {
 		}
 	}
 	if row.Kind == core.HaltItem || row.Kind == core.BaselineItem {
-		m.writeOptions(p)
+		m.writeOptions(p, row.Kind)
 	}
 }
 
 // writeOptions spells out the answers whose one word in the footer does not say enough.
-func (m *model) writeOptions(p *draw.Page) {
+func (m *model) writeOptions(p *draw.Page, kind core.ItemKind) {
 	first := true
 	for _, b := range answerKeys() {
 		if !b.enabled(m) {
@@ -65,7 +65,9 @@ func (m *model) writeOptions(p *draw.Page) {
 		if first {
 			p.Section("What you can do")
 		}
-		first = false
+		if first = false; b.action == "edit" && kind == core.BaselineItem {
+			b.help = "Edit this run's checks or setup in $EDITOR"
+		}
 		p.Add(draw.Attention.Paint(m.keys.label(b.action))+" "+draw.Fit(b.hint, 8), draw.Faint.Paint(b.help))
 	}
 }
@@ -93,15 +95,17 @@ func (m *model) writeStranded(p *draw.Page, provider string) {
 }
 
 // writePlan puts what the plan would be allowed to run before the tasks that could push it out of sight.
-func writePlan(p *draw.Page, plan *core.Plan) {
+func (m *model) writePlan(p *draw.Page, plan *core.Plan) {
 	if len(plan.Risks) > 0 {
 		p.Section("Risks")
 		p.Text(draw.Yellow.Paint("▲ "), draw.Plain, plan.Risks...)
 	}
-	if plan.Setup != "" || len(plan.Checks)+len(plan.Commands) > 0 {
+	setup := cmp.Or(plan.Setup, m.run.Setup)
+	checks := slices.DeleteFunc(slices.Clone(m.run.Checks), func(c string) bool { return slices.Contains(m.run.Waived, c) || slices.Contains(plan.Checks, c) })
+	if checks = append(checks, plan.Checks...); setup != "" || len(checks)+len(plan.Commands) > 0 {
 		p.Section("Commands")
-		p.Commands(draw.Faint.Paint("setup        "), plan.Setup)
-		p.Commands(draw.Faint.Paint("every task   "), plan.Checks...)
+		p.Commands(draw.Faint.Paint("setup        "), setup)
+		p.Commands(draw.Faint.Paint("every task   "), checks...)
 		p.Commands(draw.Faint.Paint("runs unasked "), plan.Commands...)
 	}
 	for _, t := range plan.Tasks {
@@ -110,7 +114,7 @@ func writePlan(p *draw.Page, plan *core.Plan) {
 		p.Prose("  ", draw.Join("\n", t.Objective, t.Constraints))
 		fact(p, "  after", joined(t.DependsOn))
 		fact(p, "  scope", cmp.Or(joined(t.Scope), "anywhere"))
-		fact(p, "  agent", draw.Line(t.Agent))
+		fact(p, "  agent", m.agentOn(t.Agent))
 		p.Text("  "+taskMark(core.TaskPending)+" ", draw.Plain, t.Criteria...)
 		p.Commands("  ", t.Verification...)
 	}

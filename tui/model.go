@@ -45,7 +45,7 @@ type model struct {
 	ready api.Readiness
 	bell  bell
 	runs  runList
-	trust pager
+	trust trustView
 
 	subject
 	screen screen

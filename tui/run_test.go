@@ -18,14 +18,38 @@ func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
 	d.ready.Untrusted = &api.Untrusted{Path: "muster.yaml", Text: "checks: [./x\x1b[8m]\r\n", Digest: "d1"}
 	ui := open(t, d)
 	ui.sees("No runs here yet", "U to read it")
-	ui.press("n")
+	ui.press("n", "Add daily quotas", tab) // whose y must accept nothing
+	ui.sees("You will be shown it")
+	ui.press(enter)
 	ui.sees("checks: [./x⟨ESC⟩[8m]")
 	ui.press("y")
 	equal(t, gets[api.Untrusted](ui, d).Digest, "d1")
-	ui.sees("Accepted")
-	ui.press("n", "Add quotas", tab, enter)
-	ui.sees("PLANNING", "Add quotas", "● planner")
+	ui.sees("Accepted", "› Add daily quotas")
+	ui.press(enter)
+	ui.sees("PLANNING", "Add daily quotas", "● planner")
 	equal(t, gets[api.StartRequest](ui, d).Options.Yes, true)
+}
+
+func TestAConfigurationThatChangesIsReadAgain(t *testing.T) {
+	d := newDaemon(t)
+	save := func(text string) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.ready.Untrusted = &api.Untrusted{Path: "muster.yaml", Text: text, Digest: text}
+	}
+	save("checks: first")
+	ui := open(t, d)
+	ui.sees("U to read it")
+	save("checks: second")
+	ui.press("U")
+	ui.sees("checks: second")
+	save("checks: third")
+	ui.press("y")
+	ui.sees("changed while you read it", "No runs here yet")
+	ui.press("U")
+	ui.sees("checks: third")
+	ui.press("y")
+	equal(t, gets[api.Untrusted](ui, d).Digest, "checks: third")
 }
 
 func TestARunThatStartsElsewhereCallsForThePerson(t *testing.T) {
@@ -222,4 +246,45 @@ func TestSeekingEqualsFolding(t *testing.T) {
 		}
 	}
 	equal(t, len(p.checkpoints) >= 2, true)
+}
+
+func TestAPlanShowsTheConfiguredChecksAndEachTasksProvider(t *testing.T) {
+	d, begin := newDaemon(t), start("Add rate limiting", nil)
+	begin.Settings.Checks = []string{"make test"}
+	d.do("", begin)
+	d.finish("planner", core.SubmitPlan{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a", Title: "A", Objective: "A", Criteria: []string{"A"}, Agent: "code"}}}})
+	ui := open(t, d)
+	ui.sees("1 needs you")
+	ui.press("i")
+	ui.sees("every task   $ make test", "code on "+begin.Settings.Profiles["code"].Backend.Provider)
+}
+
+func TestTheSummaryHasAForksOriginAndChecksThatWereNotRunAgain(t *testing.T) {
+	d := newDaemon(t)
+	begin := start("Write the parts", &core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write part 1", Verification: []string{"make test"}}}})
+	d.do("", begin)
+	d.report("code-1")
+	d.do("", d.checked(true))
+	d.finish("reviewer-1", approval)
+	begin.Fork = &core.Inheritance{From: "0123456789abcdef", At: 7, Tip: begin.Base.Point}
+	open(t, d).sees("DONE", "✓ make test already passed on this tree")
+
+	fork := newDaemon(t)
+	begin.Plan = nil
+	fork.do("", begin)
+	ui := open(t, fork)
+	ui.sees("PLANNING")
+	ui.press(shiftTab, "g")
+	ui.sees("fork of   run 01234567 at event 7")
+}
+
+func TestAnApplyThatConflictsOffersToMerge(t *testing.T) {
+	d := done(t)
+	d.misfit = "they conflict in go.mod"
+	ui := open(t, d)
+	ui.sees("DONE")
+	ui.press("a", enter)
+	ui.sees("they conflict in go.mod", "● merge my branch")
+	ui.press(enter)
+	equal(t, gets[api.ReviseRequest](ui, d), api.ReviseRequest{Run: string(trace), Text: "Keep both changes.", Merge: true})
 }

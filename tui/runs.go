@@ -68,14 +68,21 @@ func (m *model) openSelected() {
 
 // newGoal opens the box for a goal at once, so that no key typed after it is taken for a command.
 func (m *model) newGoal() {
-	if m.ready.Untrusted != nil {
-		m.goTo(onTrust)
-		return
-	}
 	d := m.ask("New goal", "What should the team build?", "start", nil)
-	m.prepare(func() { d.problem = m.ready.Problem })
+	m.prepare(func() {
+		if m.ready.Untrusted == nil {
+			d.problem = m.ready.Problem
+			return
+		}
+		m.notice, d.about = notice{}, "muster.yaml has not been accepted. You will be shown it before the run starts."
+	})
 	d.choices = []string{"show me the plan first", "approve the plan unasked", "one agent, no plan"}
 	d.submit = func(goal string, choice int) {
+		if m.ready.Untrusted != nil {
+			m.trust.goal, d.about = d, ""
+			m.readConfig()
+			return
+		}
 		options := []core.Options{{}, {Yes: true}, {Workflow: "solo"}}[choice]
 		call(m, api.Start, api.StartRequest{Goal: goal, Options: options}, func(s core.Status) {
 			if m.open(s.Trace); s.LeftOut {
@@ -167,34 +174,4 @@ func (m *model) writeWelcome(p *draw.Page) {
 	}
 	p.Section("To see it work with no account")
 	p.Commands("", "muster demo")
-}
-
-func (m *model) drawTrust(r rect) []string {
-	u := m.ready.Untrusted
-	if u == nil {
-		return draw.Fill(nil, r.w, r.h)
-	}
-	box := draw.Box{Title: draw.Bold.Paint("Accept this configuration?"), Note: draw.Faint.Paint(draw.Line(u.Path)), Focused: true, Alert: true}
-	return m.trust.draw(u.Digest, moment{}, box, r, func(p *draw.Page) {
-		p.Text("", draw.Plain, "It may have come with a clone. Once you accept it, muster runs the commands in it as you.")
-		p.Gap()
-		for line := range strings.Lines(text.Decode([]byte(u.Text))) {
-			p.Rows = append(p.Rows, draw.Break("", draw.Language("yaml").Paint(draw.Reveal(strings.TrimSuffix(line, "\n"))), p.Width)...)
-		}
-	})
-}
-
-func (m *model) acceptConfig() {
-	u := m.ready.Untrusted
-	if !m.trust.read(u.Digest, len(m.trust.rows)) {
-		m.tell(readOn)
-		return
-	}
-	call(m, api.Trust, api.Untrusted{Path: u.Path, Digest: u.Digest}, func(api.None) {
-		if m.ready.Untrusted = nil; m.screen == onTrust {
-			m.back()
-		}
-		m.tell("Accepted.")
-		m.prepare(nil)
-	})
 }

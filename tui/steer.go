@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,13 +51,20 @@ func (m *model) providers() []string {
 	})
 }
 
+// agentOn names a configured agent and what it runs on.
+func (m *model) agentOn(name string) string {
+	on := m.run.Settings.Profiles[name].Backend
+	return draw.Line(draw.Join(" on ", name, draw.Join(" ", on.Provider, on.Model)))
+}
+
 // askRetry asks what to say with another try, and who is to make it.
 func (m *model) askRetry(title string, role core.Role, submit func(text, agent string)) {
 	names, choices := []string{""}, []string{"as before"}
-	settings := m.run.Settings
-	for _, name := range slices.Sorted(maps.Keys(settings.Profiles)) {
-		if settings.Profiles[name].Role == role {
-			names, choices = append(names, name), append(choices, name)
+	profiles := m.run.Settings.Profiles
+	peers := slices.DeleteFunc(slices.Sorted(maps.Keys(profiles)), func(name string) bool { return profiles[name].Role != role })
+	if len(peers) > 1 { // a role's only agent is the one that has just tried
+		for _, name := range peers {
+			names, choices = append(names, name), append(choices, m.agentOn(name))
 		}
 	}
 	for _, name := range m.providers() {
@@ -124,4 +132,18 @@ func (m *model) apply() {
 			m.warn(said)
 		})
 	})
+	m.dialog.refused = m.offerToFit
+}
+
+// offerToFit follows an apply that did not fit with the revision that mends it.
+func (m *model) offerToFit(err error) {
+	if _, misfit := errors.AsType[api.MisfitError](err); !misfit || !m.run.State.Ended() {
+		return
+	}
+	m.askRevision()
+	d := m.dialog
+	if d.title, d.problem = "Revise the result so that it fits, then apply again", err.Error(); !m.run.Base.Dirty {
+		d.choice = 1
+		d.input.SetValue("Keep both changes.")
+	}
 }

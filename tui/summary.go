@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
@@ -31,6 +32,7 @@ func (m *model) writeRun(p *draw.Page) {
 	if run.Base.LeftOut {
 		fact(p, "", draw.Yellow.Paint("Uncommitted work is left out."))
 	}
+	fact(p, "fork of", m.origin())
 	fact(p, "workflow", draw.Line(run.Settings.Workflow.Name))
 	fact(p, "checks", draw.Cyan.Paint(joined(run.Checks)))
 	p.List("Risks", run.Risks)
@@ -38,20 +40,48 @@ func (m *model) writeRun(p *draw.Page) {
 	p.List("Denied", run.Denied)
 	var overrides []string
 	for _, o := range run.Overrides {
-		overrides = append(overrides, draw.Join(": ", string(o.By), string(o.Task), o.What, o.Why))
+		overrides = append(overrides, draw.Join(": ", strings.TrimPrefix(string(o.By), "person:"), string(o.Task), o.What, o.Why))
 	}
 	p.List("Overrides", overrides)
-	if f := run.Final; f != nil && len(f.Checks)+len(f.Reviews) > 0 {
-		p.Section("Final review")
-		m.writeChecks(p, f.Checks)
-		writeReviews(p, slices.DeleteFunc(slices.Clone(f.Reviews), func(v core.Verdict) bool { return v.Summary == run.Summary }))
-	}
+	m.writeFinal(p)
 	m.writeDecisions(p, "")
 	for _, name := range slices.Sorted(maps.Keys(run.Notes)) {
 		p.Section("Note: " + name)
 		p.Prose("", text.Shorten(run.Notes[name], longestGoal))
 	}
 	m.writeAgents(p)
+}
+
+// writeFinal has every check that holds on the final tree, with those that had passed on it before and were not run again.
+func (m *model) writeFinal(p *draw.Page) {
+	run, f := m.run, m.run.Final
+	if f == nil {
+		return
+	}
+	ran := map[string]bool{}
+	for _, c := range f.Checks {
+		ran[c.Command] = true
+	}
+	earlier := slices.DeleteFunc(run.FinalChecks(), func(c string) bool { return ran[c] || !run.Passed[run.Tip.Tree][c] })
+	reviews := slices.DeleteFunc(slices.Clone(f.Reviews), func(v core.Verdict) bool { return v.Summary == run.Summary })
+	if len(f.Checks)+len(earlier)+len(reviews) > 0 {
+		p.Section("Final review")
+	}
+	m.writeChecks(p, f.Checks)
+	for _, command := range earlier {
+		p.Add(passMark(true)+" ", draw.Cyan.Paint(draw.Reveal(command))+" "+draw.Faint.Paint("already passed on this tree"))
+	}
+	writeReviews(p, reviews)
+}
+
+// origin is the moment that the run was forked from, if it was.
+func (m *model) origin() string {
+	if len(m.log.events) > 0 {
+		if started, _ := m.log.events[0].Data.(core.RunStarted); started.Fork != nil {
+			return draw.Line(started.Fork.Origin())
+		}
+	}
+	return ""
 }
 
 func (m *model) progress() string {
