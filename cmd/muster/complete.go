@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/api"
@@ -35,6 +36,19 @@ func completeFlag(cmd *cobra.Command, name string, from source) {
 	must(cmd.RegisterFlagCompletionFunc(name, func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		return from(cmd, args), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}))
+}
+
+// offerNoStrayFiles keeps the shell from listing files for a flag that takes none.
+func offerNoStrayFiles(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		takes, _ := pflag.UnquoteUsage(f)
+		if _, completed := cmd.GetFlagCompletionFunc(f.Name); !completed && takes != "" && takes != "FILE" {
+			completeFlag(cmd, f.Name, oneOf())
+		}
+	})
+	for _, sub := range cmd.Commands() {
+		offerNoStrayFiles(sub)
+	}
 }
 
 func oneOf(words ...string) source {

@@ -45,7 +45,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	refuseUnknownWords(root, args)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := cmd.ValidateRequiredFlags()
+		err := missingFlag(cmd)
 		parsed = err == nil
 		return err
 	}

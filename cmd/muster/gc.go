@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/tui/draw"
 )
 
 const day = 24 * time.Hour
@@ -42,13 +44,23 @@ func (a *app) gcCommand() *cobra.Command {
 }
 
 func (a *app) printFreed(freed api.Freed, dryRun bool) {
-	verb := "Freed"
+	verb, fate := "Freed", "is"
 	if dryRun {
-		verb = "Would free"
+		verb, fate = "Would free", "would be"
 	}
-	a.say("%s %s and %s: %.1f MB.", verb, plural(freed.Workspaces, "workspace"), plural(len(freed.Runs), "run"), float64(freed.Bytes)/1e6)
+	var what []string
+	if freed.Workspaces > 0 {
+		what = append(what, plural(freed.Workspaces, "workspace"))
+	}
+	if len(freed.Runs) > 0 {
+		what = append(what, plural(len(freed.Runs), "run"))
+	}
+	if freed.Bytes > 0 {
+		what = append(what, draw.Size(freed.Bytes)+" in all")
+	}
+	a.say("%s %s.", verb, cmp.Or(strings.Join(what, ", "), "nothing"))
 	for _, run := range freed.Runs {
-		a.say("  %s", run.Short())
+		a.say("Run %s %s deleted. Its branch stays.", run.Short(), fate)
 	}
 	for _, run := range freed.Kept {
 		a.say("Run %s is kept: it holds the only copy of some work. `%s` says where.", run.Short(), a.command("status", run.Short()))

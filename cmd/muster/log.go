@@ -17,7 +17,7 @@ func (a *app) logCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log [RUN]",
 		Short: "Show a run's events",
-		Long:  "Show a run's audit trail: who decided what, and when. The first column is the SEQ that\nfork takes. With --json each line is one event, with all its evidence.",
+		Long:  "Show a run's audit trail: who decided what, and when. The first column is the SEQ that\nfork takes. With --json each line is one event, with all its evidence, and the reports\nof what agents spent are there too.",
 		Example: `  muster log -f
   muster log 3f2a --json`,
 		Args:              between(0, 1),
@@ -75,6 +75,9 @@ func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
 func (a *app) printEvent(e core.Event) error {
 	if a.json {
 		return a.printJSON(e)
+	}
+	if _, meter := e.Data.(core.AgentSpent); meter {
+		return nil
 	}
 	about, actor := subject(e), line(e.Actor)
 	a.say("%4d  %s  %-18s  %s%s  %s%s  %s", e.Seq, e.Time.Local().Format(time.DateTime), e.Type,

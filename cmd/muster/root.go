@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/muster/muster/runtime/core"
 )
@@ -99,6 +100,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		if cmd.ValidArgsFunction == nil {
 			cmd.ValidArgsFunction = cobra.NoFileCompletions
 		}
+		offerNoStrayFiles(cmd)
 		root.AddCommand(cmd)
 	}
 }
@@ -117,6 +119,17 @@ func between(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// missingFlag says what a required flag takes, which cobra's own refusal does not.
+func missingFlag(cmd *cobra.Command) (err error) {
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if _, required := f.Annotations[cobra.BashCompOneRequiredFlag]; required && !f.Changed {
+			_, usage := pflag.UnquoteUsage(f)
+			err = core.Invalidf("--%s is missing; it takes %s", f.Name, usage)
+		}
+	})
+	return err
 }
 
 // must is for errors that only a misspelled flag name can cause.
