@@ -39,7 +39,12 @@ func SpentBy(agents ...*Agent) (s Spent) {
 }
 
 // Cost is the dollars as people read them: "$1.84", "≥ $1.84" or "unknown".
-func (s Spent) Cost() string { return total(s.USD, s.USDPartial, "$%.2f") }
+func (s Spent) Cost() string {
+	if s.USD != nil && *s.USD > 0 && *s.USD < 0.005 { // it would pass for nothing
+		return total(s.USD, s.USDPartial, "$%.4f")
+	}
+	return total(s.USD, s.USDPartial, "$%.2f")
+}
 
 // TokenCount is the tokens as people read them.
 func (s Spent) TokenCount() string { return total(s.Tokens, s.TokensPartial, "%d") }

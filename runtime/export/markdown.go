@@ -21,8 +21,9 @@ const (
 // report is a run as Markdown.
 type report struct {
 	*core.Run
-	items   map[core.ItemID]string // their titles
-	answers []string
+	items     map[core.ItemID]string // their titles
+	decisions []string
+	answered  time.Time // when an item last was
 }
 
 func (x *exporter) markdown(ctx context.Context, w io.Writer) error {
@@ -36,7 +37,7 @@ func (x *exporter) markdown(ctx context.Context, w io.Writer) error {
 	foot := section("Overrides", list(r.Overrides, listSize, override)) +
 		section("Waived checks", list(r.Waived, listSize, code)) +
 		section("Denied", list(r.Denied, listSize, code)) +
-		section("Decisions", list(r.answers, listSize, strings.Clone)+list(r.Decisions, listSize, decision)) +
+		section("Decisions", list(r.decisions, listSize, strings.Clone)) +
 		section("Risks", list(r.Risks, listSize, func(s string) string { return prose(s, longText) })) +
 		section("Cost", r.cost())
 	_, err := io.WriteString(w, head+section("Tasks", r.tasks(reportSize-len(head)-len(foot)))+foot)
@@ -45,10 +46,21 @@ func (x *exporter) markdown(ctx context.Context, w io.Writer) error {
 
 func (r *report) note(e core.Event) error {
 	switch f := e.Data.(type) {
+	case core.RunStarted:
+		for _, inherited := range r.Decisions {
+			r.decisions = append(r.decisions, decision(inherited))
+		}
 	case core.ItemOpened:
 		r.items[f.ID] = prose(f.Title, shortText)
 	case core.ItemAnswered:
-		r.answers = append(r.answers, fmt.Sprintf("%s%s: %s chose %s", about(e.Task), r.items[f.Item], person(e.Actor), code(f.Option)))
+		r.decisions = append(r.decisions, fmt.Sprintf("%s%s: %s chose %s", about(e.Task), r.items[f.Item], person(e.Actor), code(f.Option)))
+		r.answered = e.Time
+	case core.DecisionRecorded:
+		if e.Time.Equal(r.answered) { // the events of one command share a time
+			r.decisions[len(r.decisions)-1] += ": " + prose(f.Text, longText)
+		} else {
+			r.decisions = append(r.decisions, decision(core.Decision(f)))
+		}
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ func TestMarkdownTellsTheRun(t *testing.T) {
 		"- [x] It exists\n  - Evidence: The file is there.\n- Check `test -f greet.txt`: passed\n", "Attempt 1 was rejected (check)",
 		"- [ ] It is liked\n  - Evidence: I read it.\n", "`hopeless` · **skipped**", "- [ ] It is done (not reviewed)",
 		"- `stubborn` · ada accepted: ", "## Waived checks\n\n- `test -f NEVER.md`\n", "## Denied\n\n- `rm README.md`\n",
-		"- `ask` · Which language?: ada chose `reply`\n", ": English\n", "| unknown | unknown |\n", "| ≥ $")
+		"- `ask` · Which language?: ada chose `reply`: English\n", "| unknown | unknown |\n", "| ≥ $")
 }
 
 func TestAgentsTextStaysText(t *testing.T) {
