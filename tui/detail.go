@@ -88,7 +88,7 @@ func (m *model) writeCrew(p *draw.Page, task core.TaskID) {
 }
 
 func writeWorkspace(p *draw.Page, t *core.Task) {
-	unmerged := t.Stage != core.TaskDone && t.Files != t.Base
+	unmerged := t.HoldsWork()
 	if t.Dir == "" && !unmerged {
 		return
 	}

@@ -58,7 +58,7 @@ func findingsOn(run *core.Run, c change) (findings []core.Finding) {
 
 // listChanges gives the whole run's change, and then each task's from the newest.
 func listChanges(run *core.Run) []change {
-	all := []change{{"", "the whole run", core.Span{From: run.Base.Commit, To: run.Tip.Commit}}}
+	all := []change{{"", "the whole run", run.Diff()}}
 	for _, t := range run.Tasks {
 		if t.Merged != nil {
 			all = append(all, change{t.ID, "as merged", *t.Merged})

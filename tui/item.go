@@ -72,17 +72,12 @@ func (m *model) writeOptions(p *draw.Page, kind core.ItemKind) {
 	}
 }
 
-// stranded are the agents that wait for a provider.
-func (m *model) stranded(provider string) []*core.Agent {
-	return slices.DeleteFunc(m.run.LiveAgents(), func(a *core.Agent) bool { return !a.Parked || a.Backend.Provider != provider })
-}
-
 func (m *model) writeStranded(p *draw.Page, provider string) {
 	if provider == "" {
 		return
 	}
 	var who, workers []string
-	for _, a := range m.stranded(provider) {
+	for _, a := range m.run.StrandedOn(provider) {
 		if who = append(who, m.log.name(string(a.ID))); a.Host != "" && !slices.Contains(workers, a.Host) {
 			workers = append(workers, a.Host)
 		}

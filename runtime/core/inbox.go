@@ -83,7 +83,7 @@ func (r *Run) Waiting() []Waiting {
 		} else if item.Kind == PlanItem && r.Proposal != nil {
 			list[i].Blocks += len(r.Proposal.Tasks)
 		} else if item.Provider != "" {
-			list[i].Blocks = r.heldUpBy(r.strandedOn(item.Provider))
+			list[i].Blocks = r.heldUpBy(r.StrandedOn(item.Provider))
 		}
 	}
 	SortWaiting(list)

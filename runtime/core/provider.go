@@ -35,14 +35,15 @@ func (r *Run) stranded() []*Agent {
 	})
 }
 
-func (r *Run) strandedOn(provider string) []*Agent {
+// StrandedOn lists the agents that wait for a provider.
+func (r *Run) StrandedOn(provider string) []*Agent {
 	return filter(r.stranded(), func(a *Agent) bool { return a.Backend.Provider == provider })
 }
 
 // withdrawOutages drops the halts, of a provider or the machine, that nobody waits on any more.
 func (d *decision) withdrawOutages() {
 	d.withdraw(filter(d.Inbox, func(item *Item) bool {
-		return item.Provider != "" && len(d.strandedOn(item.Provider)) == 0 || item.Cause == HaltMachine && len(d.obstructed()) == 0
+		return item.Provider != "" && len(d.StrandedOn(item.Provider)) == 0 || item.Cause == HaltMachine && len(d.obstructed()) == 0
 	}))
 }
 
@@ -87,7 +88,7 @@ func (d *decision) restoreProvider(name string, to *Backend) {
 	if to != nil {
 		d.onRun(ProviderMoved{name, *to})
 	}
-	for _, a := range d.strandedOn(name) {
+	for _, a := range d.StrandedOn(name) {
 		d.onAgent(a, AgentRevived{d.moved(a.Backend)})
 	}
 }

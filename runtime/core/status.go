@@ -64,7 +64,7 @@ func (r *Run) Status() Status {
 		if len(t.items) > 0 && t.Why == "" {
 			s.Tasks[i].Why = "waits for " + string(t.items[0].Kind) + " " + string(t.items[0].ID)
 		}
-		if t.Stage != TaskDone && t.worked() {
+		if t.HoldsWork() {
 			s.Tasks[i].Work = t.Files
 		}
 	}

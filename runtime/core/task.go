@@ -133,10 +133,10 @@ func (t *Task) Executor() *Agent {
 	return find(t.crew, func(a *Agent) bool { return a.Role.Writes() && a.Live() })
 }
 
-// worked reports whether the task has work to keep: its files may differ from its base, or an earlier attempt's did.
-func (t *Task) worked() bool {
+// HoldsWork reports whether a task that is not merged has files that may differ from its base, or once did in an attempt.
+func (t *Task) HoldsWork() bool {
 	changes := func(a *Attempt) bool { return a.Work != nil && len(a.Work.Changes) > 0 }
-	return t.Files != t.Base && (t.Work == nil || len(t.Work.Changes) > 0 || slices.ContainsFunc(t.Attempts, changes))
+	return t.Stage != TaskDone && t.Files != t.Base && (t.Work == nil || len(t.Work.Changes) > 0 || slices.ContainsFunc(t.Attempts, changes))
 }
 
 func (t *Task) flag(f Flag) { t.Flags = union(t.Flags, []Flag{f}) }
