@@ -7,7 +7,13 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
-func (m *model) drawDiff(r rect) []string {
+type diffScreen struct{}
+
+var onDiff screen = diffScreen{}
+
+func (diffScreen) move(m *model, by int) { m.diff.lines.move(by) }
+
+func (diffScreen) draw(m *model, r rect) []string {
 	m.tendDiff()
 	d := &m.diff
 	if r.w < sideBySide || d.wide {

@@ -110,18 +110,8 @@ func (m *model) drawBody(r rect) []string {
 		return m.drawDesk(r)
 	case m.help != nil:
 		return m.drawHelp(r)
-	case m.screen == onRuns:
-		return m.drawRuns(r)
-	case m.screen == onTrust:
-		return m.drawTrust(r)
-	case m.screen == onInbox:
-		return m.drawInbox(r)
-	case m.screen == onDiff:
-		return m.drawDiff(r)
-	case m.screen == onTimeline:
-		return m.drawTimeline(r)
 	}
-	return m.drawOverview(r)
+	return m.screen.draw(m, r)
 }
 
 // notice is a remark above the footer. It goes at the next key, or if all is well by itself.

@@ -136,7 +136,13 @@ func (m *model) drawInboxStrip(r rect) []string {
 	return box.Draw(rows, r.w, r.h)
 }
 
-func (m *model) drawInbox(r rect) []string {
+type inboxScreen struct{}
+
+var onInbox screen = inboxScreen{}
+
+func (inboxScreen) move(m *model, by int) { m.inbox.move(by) }
+
+func (inboxScreen) draw(m *model, r rect) []string {
 	b := &m.inbox
 	box := draw.Box{Title: draw.Bold.Paint("Inbox"), Focused: true}
 	if len(b.rows) == 0 {

@@ -13,16 +13,11 @@ import (
 )
 
 // screen is what fills the space between the status bar and the footer.
-type screen int
-
-const (
-	onOverview screen = iota
-	onInbox
-	onDiff
-	onTimeline
-	onRuns
-	onTrust
-)
+type screen interface {
+	draw(m *model, r rect) []string
+	// move is every key that moves a cursor or scrolls.
+	move(m *model, by int)
+}
 
 type model struct {
 	ctx    context.Context
@@ -59,7 +54,7 @@ type model struct {
 }
 
 func newModel(ctx context.Context, client *api.Client) *model {
-	m := &model{client: client, clock: time.Now, mail: make(chan func(), mailSize), mouse: true, keys: newKeymap()}
+	m := &model{client: client, clock: time.Now, mail: make(chan func(), mailSize), mouse: true, screen: onOverview, keys: newKeymap()}
 	m.ctx, m.cancel = context.WithCancel(ctx)
 	m.link.ctx, m.link.cancel = context.WithCancel(m.ctx)
 	return m
@@ -133,21 +128,10 @@ func (m *model) paste(text string) {
 
 // move is every key that moves a cursor or scrolls, in whatever has the focus.
 func (m *model) move(by int) {
-	switch {
-	case m.help != nil:
+	if m.help != nil {
 		m.help.scroll(by)
-	case m.screen == onOverview:
-		m.moveInOverview(by)
-	case m.screen == onInbox:
-		m.inbox.move(by)
-	case m.screen == onDiff:
-		m.diff.lines.move(by)
-	case m.screen == onTimeline:
-		m.timeline.move(by)
-	case m.screen == onRuns:
-		m.runs.move(by)
-	case m.screen == onTrust:
-		m.trust.scroll(by)
+	} else {
+		m.screen.move(m, by)
 	}
 }
 

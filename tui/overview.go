@@ -151,7 +151,7 @@ func (m *model) turnPage(by int) {
 	m.focus, m.selected = inPanes, m.tiles[max(min(at, len(m.tiles)-1), 0)]
 }
 
-func (m *model) moveInOverview(by int) {
+func (overviewScreen) move(m *model, by int) {
 	switch p := m.pane(); {
 	case m.focus == inTree:
 		m.tree.move(by)
@@ -162,7 +162,11 @@ func (m *model) moveInOverview(by int) {
 	}
 }
 
-func (m *model) drawOverview(r rect) []string {
+type overviewScreen struct{}
+
+var onOverview screen = overviewScreen{}
+
+func (overviewScreen) draw(m *model, r rect) []string {
 	m.arrange()
 	if m.zoomed && m.focus == inTree {
 		return m.drawTree(r)

@@ -92,7 +92,13 @@ func (m *model) newGoal() {
 	}
 }
 
-func (m *model) drawRuns(r rect) []string {
+type runsScreen struct{}
+
+var onRuns screen = runsScreen{}
+
+func (runsScreen) move(m *model, by int) { m.runs.move(by) }
+
+func (runsScreen) draw(m *model, r rect) []string {
 	l := &m.runs
 	box := draw.Box{Title: draw.Bold.Paint("Runs"), Focused: m.dialog == nil}
 	if len(l.all) == 0 {

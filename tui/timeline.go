@@ -90,7 +90,13 @@ func (m *model) replayEvent() {
 	}
 }
 
-func (m *model) drawTimeline(r rect) []string {
+type timelineScreen struct{}
+
+var onTimeline screen = timelineScreen{}
+
+func (timelineScreen) move(m *model, by int) { m.timeline.move(by) }
+
+func (timelineScreen) draw(m *model, r rect) []string {
 	t := &m.timeline
 	seqs := t.match(m.log.events, m.run.Seq)
 	if !t.moved {

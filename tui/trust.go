@@ -27,7 +27,13 @@ func (m *model) readConfig() {
 	})
 }
 
-func (m *model) drawTrust(r rect) []string {
+type trustScreen struct{}
+
+var onTrust screen = trustScreen{}
+
+func (trustScreen) move(m *model, by int) { m.trust.scroll(by) }
+
+func (trustScreen) draw(m *model, r rect) []string {
 	u := m.ready.Untrusted
 	if u == nil {
 		return draw.Fill(nil, r.w, r.h)

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/policy"
 )
@@ -15,7 +16,8 @@ func TestDefaults(t *testing.T) {
 	equal(t, c.Files, nil)
 	equal(t, s.Permissions, core.Permissions{Default: policy.Ask})
 	equal(t, s.Limits, core.Limits{Parallel: 4, MaxRejections: 2, Turns: 30, Stall: 10 * time.Minute, Ack: 2 * time.Minute, Check: 30 * time.Minute})
-	equal(t, namesOf(s.Providers), []string{"claude", "codex", "gemini", "opencode", "qwen"})
+	equal(t, len(s.Providers), len(acp.Presets()))
+	equal(t, s.Providers["codex"].Preset, "codex")
 	equal(t, namesOf(s.Profiles), []string{"developer", "exec_code", "exec_doc", "executor", "guardian", "planner", "reviewer", "summarizer"})
 	equal(t, s.Profiles["exec_doc"], core.Profile{Role: core.Executor, Backend: core.Backend{Provider: "gemini"}, Timeout: 30 * time.Minute})
 }
