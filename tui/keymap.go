@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
@@ -119,6 +120,15 @@ func (m *model) press(key tea.KeyPressMsg) {
 			return
 		}
 		off = append(off, b)
+	}
+	// A slow link can deliver esc together with the next key, which then reads as alt and that key.
+	if !typing && len(off) == 0 && key.Mod&^tea.ModShift == tea.ModAlt && unicode.IsPrint(key.Code) {
+		if key.Mod, key.Text = key.Mod&^tea.ModAlt, string(key.Code); key.Mod == tea.ModShift {
+			key.Text = strings.ToUpper(key.Text)
+		}
+		m.press(tea.KeyPressMsg{Code: tea.KeyEscape})
+		m.press(key)
+		return
 	}
 	switch m.wake(); {
 	case typing && m.dialog != nil:

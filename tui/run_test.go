@@ -288,3 +288,13 @@ func TestAnApplyThatConflictsOffersToMerge(t *testing.T) {
 	ui.press(enter)
 	equal(t, gets[api.ReviseRequest](ui, d), api.ReviseRequest{Run: string(trace), Text: "Keep both changes.", Merge: true})
 }
+
+func TestEscAndTheNextKeyMayArriveTogether(t *testing.T) {
+	ui := open(t, busy(t, 2))
+	ui.press("R")
+	ui.sees("┏ Runs")
+	ui.press("\x1bT")
+	ui.sees("Timeline")
+	ui.press("\x1b?")
+	ui.sees("Keys")
+}
