@@ -19,7 +19,7 @@ const readyFD = 3
 
 // gcPercent is low because the ACP library reserves a megabyte for each agent. It is
 // never touched, but counts as live, and so would let as much real garbage pile up.
-const gcPercent = 50
+const gcPercent = 33
 
 func (a *app) serveCommand() *cobra.Command {
 	return &cobra.Command{
