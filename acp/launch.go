@@ -16,8 +16,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Wishes say what one launch of an agent is for.
-type Wishes struct {
+// LaunchOptions say what one launch of an agent is for.
+type LaunchOptions struct {
 	Edits       bool     // it may change files
 	Runs        bool     // it may run commands and fetch
 	Model       string   // empty: the agent's own choice
@@ -41,8 +41,8 @@ type Launch struct {
 // Launch fits the agent to the wishes, for one launch: it asks before it acts,
 // may call muster's tools, and lacks the tools that it must not use. The user's
 // own settings stay in force and are never written.
-func (p Preset) Launch(w Wishes) (Launch, error) {
-	t := tailor{Wishes: w, out: Launch{Env: slices.Clone(w.Env), quirks: p.quirks}}
+func (p Preset) Launch(w LaunchOptions) (Launch, error) {
+	t := tailor{LaunchOptions: w, out: Launch{Env: slices.Clone(w.Env), quirks: p.quirks}}
 	if !p.quirks.modelAtLaunch {
 		t.out.model = w.Model
 	}
@@ -65,7 +65,7 @@ func (p Preset) Launch(w Wishes) (Launch, error) {
 
 // tailor builds a Launch, and keeps the first error.
 type tailor struct {
-	Wishes
+	LaunchOptions
 	out Launch
 	err error
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-func launched(t *testing.T, name string, w Wishes) (launch Launch, getenv func(string) string) {
+func launched(t *testing.T, name string, w LaunchOptions) (launch Launch, getenv func(string) string) {
 	preset, _ := Lookup(name)
 	w.Scratch, w.Env = t.TempDir(), append([]string{"HOME=" + t.TempDir()}, w.Env...)
 	launch, err := preset.Launch(w)
@@ -34,7 +34,7 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 		"opencode": {`"edit":"deny"`, `"bash":"deny"`},
 		"qwen":     {"write_file", "run_shell_command"},
 	} {
-		for _, w := range []Wishes{{}, {Runs: true}, {Edits: true, Runs: true}} {
+		for _, w := range []LaunchOptions{{}, {Runs: true}, {Edits: true, Runs: true}} {
 			launch, _ := launched(t, name, w)
 			text := fmt.Sprintf("%s %s %s", launch.Args, launch.Env, launch.meta)
 			if i := slices.Index(launch.Args, "--policy"); i >= 0 {
@@ -49,7 +49,7 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 
 func TestATemperatureThatCannotBeGivenIsReported(t *testing.T) {
 	for _, preset := range append(Presets(), Preset{}) {
-		launch, _ := launched(t, preset.Name, Wishes{Temperature: new(0.0)})
+		launch, _ := launched(t, preset.Name, LaunchOptions{Temperature: new(0.0)})
 		if (len(launch.Notices) == 0) != preset.TakesTemperature {
 			t.Errorf("%q gave the notices %q", preset.Name, launch.Notices)
 		}
@@ -60,13 +60,13 @@ func TestTheUsersOpenCodeSettingsStayInOrder(t *testing.T) {
 	const name = "OPENCODE_CONFIG_CONTENT"
 	env := []string{name + `={"theme":"x", /* mine */ "permission":{"bash":{"*":"allow","z *":"deny","a *":"deny"},},} // end`}
 	before := slices.Clone(env)
-	_, getenv := launched(t, "opencode", Wishes{Runs: true, Env: env})
+	_, getenv := launched(t, "opencode", LaunchOptions{Runs: true, Env: env})
 	got := gjson.Parse(getenv(name))
 	if got.Get("theme").Str != "x" || got.Get("permission.bash").Raw != `{"*":"ask","z *":"deny","a *":"deny"}` || !slices.Equal(env, before) {
 		t.Errorf("got %s", got.Raw)
 	}
 	preset, _ := Lookup("opencode")
-	if _, err := preset.Launch(Wishes{Env: []string{name + "=[1"}}); err == nil || !strings.Contains(err.Error(), name) {
+	if _, err := preset.Launch(LaunchOptions{Env: []string{name + "=[1"}}); err == nil || !strings.Contains(err.Error(), name) {
 		t.Errorf("broken settings gave %v", err)
 	}
 }
@@ -77,7 +77,7 @@ func TestGeminiGetsItsTemperatureInAMirrorOfItsHome(t *testing.T) {
 	must(t, os.Mkdir(filepath.Join(home, ".gemini"), 0o700))
 	must(t, os.WriteFile(filepath.Join(home, ".gemini/settings.json"), []byte(settings), 0o600))
 	must(t, os.WriteFile(filepath.Join(home, ".gemini/GEMINI.md"), []byte("Be brief."), 0o600))
-	_, getenv := launched(t, "gemini", Wishes{Temperature: new(0.3), Env: []string{"HOME=" + home}})
+	_, getenv := launched(t, "gemini", LaunchOptions{Temperature: new(0.3), Env: []string{"HOME=" + home}})
 	mirror := filepath.Join(getenv("GEMINI_CLI_HOME"), ".gemini")
 	amended := readFile(t, filepath.Join(mirror, "settings.json"))
 	if gjson.Get(amended, "modelConfigs.customOverrides.1.modelConfig.generateContentConfig.temperature").Num != 0.3 ||

@@ -88,7 +88,7 @@ type realAgent struct {
 	stop    func()
 }
 
-func (r *rig) start(t *testing.T, w Wishes, setup Setup) *realAgent {
+func (r *rig) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 	w.Scratch, w.Env = r.t.TempDir(), r.env
 	launch, err := r.preset.Launch(w)
 	must(t, err)

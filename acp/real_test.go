@@ -42,7 +42,7 @@ func TestRealAgent(t *testing.T) {
 			r.on("cue-hang", model.Step{Hang: true})
 
 			first, second := realModels[preset.Name][1], realModels[preset.Name][0]
-			executor := r.start(t, Wishes{Edits: true, Runs: true, Model: first, Temperature: new(0.3)}, Setup{})
+			executor := r.start(t, LaunchOptions{Edits: true, Runs: true, Model: first, Temperature: new(0.3)}, Setup{})
 			r.checkTools(executor)
 			r.checkWire(first, 0.3)
 			r.checkShell(executor)
@@ -54,7 +54,7 @@ func TestRealAgent(t *testing.T) {
 			if preset.quirks.costProbe != "" {
 				setup.PreviousCost = 0.001 // less than a turn, so that only the probe can show a restart
 			}
-			planner := r.start(t, Wishes{Model: second, Temperature: new(0.6)}, setup)
+			planner := r.start(t, LaunchOptions{Model: second, Temperature: new(0.6)}, setup)
 			r.checkLoaded(planner)
 			r.checkWire(second, 0.6)
 			r.checkPlanner(planner)
@@ -65,7 +65,7 @@ func TestRealAgent(t *testing.T) {
 				<-planner.exited
 				costs := all[Cost](&planner.recorder)
 				setup.PreviousCost = costs[len(costs)-1].Total
-				r.checkLoaded(r.start(t, Wishes{Model: second}, setup))
+				r.checkLoaded(r.start(t, LaunchOptions{Model: second}, setup))
 			}
 		})
 	}
@@ -210,7 +210,7 @@ func TestRealClaudePlannerAsksAndSearches(t *testing.T) {
 	r := newRig(t, preset)
 	r.on("cue-ask", model.Step{Calls: []model.Call{{Tool: "AskUserQuestion", Args: `{"questions":[{"question":"Which store?","header":"Store",` +
 		`"multiSelect":false,"options":[{"label":"Bolt","description":"A file"},{"label":"Redis","description":"A server"}]}]}`}}})
-	a := r.start(t, Wishes{}, Setup{})
+	a := r.start(t, LaunchOptions{}, Setup{})
 	for _, answer := range []string{"Redis", "Neither of them"} {
 		var asked []Question
 		a.answer = func(q Question) (string, bool) { asked = append(asked, q); return answer, true }
@@ -229,12 +229,12 @@ func TestRealOpenCodesShareAHome(t *testing.T) {
 	preset, _ := Lookup("opencode")
 	r := newRig(t, preset)
 	r.on("cue-tools", model.MCP(Muster, "ping", "{}"))
-	r.start(t, Wishes{}, Setup{}) // see Preset.MigratesAtStart
+	r.start(t, LaunchOptions{}, Setup{}) // see Preset.MigratesAtStart
 	const agents = 3
 	done := make(chan bool)
 	for range agents {
 		go func() {
-			done <- t.Run("agent", func(t *testing.T) { r.start(t, Wishes{}, Setup{}).play(t, "cue-tools") })
+			done <- t.Run("agent", func(t *testing.T) { r.start(t, LaunchOptions{}, Setup{}).play(t, "cue-tools") })
 		}()
 	}
 	for range agents {

@@ -120,7 +120,7 @@ func (m *model) retryItem(item *core.Item) {
 // login is the command that logs in to the provider whose halt is under the cursor, if it has one on this machine.
 func (m *model) login() []string {
 	local := func(a *core.Agent) bool { return a.Host == "" }
-	if item := m.item(); m.live() && item != nil && item.Provider != "" && slices.ContainsFunc(m.run.StrandedOn(item.Provider), local) {
+	if item := m.item(); m.live() && item != nil && item.Provider != "" && slices.ContainsFunc(m.run.AgentsWaitingFor(item.Provider), local) {
 		preset := cmp.Or(m.run.Settings.Providers[item.Provider].Preset, item.Provider)
 		if i := slices.IndexFunc(m.ready.Providers, func(p api.Provider) bool { return p.Name == preset }); i >= 0 {
 			return m.ready.Providers[i].Login

@@ -17,7 +17,7 @@ import (
 type bell struct {
 	items  map[core.ItemID]bool // nil until the inbox has first been read
 	moving map[core.TraceID]bool
-	inbox  []core.Waiting // of every run
+	inbox  []core.InboxEntry // of every run
 }
 
 // listen hears of every run, until the daemon goes.
@@ -28,7 +28,7 @@ func (m *model) listen(ctx context.Context) {
 		}
 	}
 	readInbox()
-	for pulse, err := range api.Pulses.Each(ctx, m.client, api.None{}) {
+	for pulse, err := range api.RunChanges.Each(ctx, m.client, api.None{}) {
 		if err != nil {
 			return
 		}
@@ -37,7 +37,7 @@ func (m *model) listen(ctx context.Context) {
 	}
 }
 
-func (m *model) hearInbox(inbox []core.Waiting) {
+func (m *model) hearInbox(inbox []core.InboxEntry) {
 	known, news := m.bell.items, ""
 	m.bell.items, m.bell.inbox = map[core.ItemID]bool{}, inbox
 	for _, item := range inbox {
@@ -50,7 +50,7 @@ func (m *model) hearInbox(inbox []core.Waiting) {
 	}
 }
 
-func (m *model) hearPulse(p api.Pulse) {
+func (m *model) hearPulse(p api.RunChange) {
 	if m.bell.moving == nil {
 		m.bell.moving = map[core.TraceID]bool{}
 	}
@@ -71,7 +71,7 @@ func (m *model) ring(news string) {
 }
 
 // elsewhere are the items of the runs that are not in view.
-func (m *model) elsewhere() (items []core.Waiting) {
+func (m *model) elsewhere() (items []core.InboxEntry) {
 	for _, item := range m.bell.inbox {
 		if m.run == nil || item.Trace != m.run.Trace {
 			items = append(items, item)

@@ -34,7 +34,7 @@ type daemon struct {
 
 	ready     api.Readiness
 	diff      string
-	misfit    api.MisfitError
+	misfit    api.ApplyConflictError
 	artifacts map[core.ArtifactID]string
 	older     []core.Status  // runs that are only listed
 	asked     []any          // requests that change something
@@ -91,7 +91,7 @@ func serve[Req, Reply any](d *daemon, mux *http.ServeMux, endpoint api.Call[Req,
 }
 
 func (d *daemon) serveReads(mux *http.ServeMux) {
-	serve(d, mux, api.Hello, func(g api.Greeting) (api.Daemon, error) {
+	serve(d, mux, api.Hello, func(g api.HelloRequest) (api.Daemon, error) {
 		if d.crashed {
 			d.crashed = false
 			return api.Daemon{Running: true}, d.decide(core.Input{Command: core.Recover{}})
@@ -101,7 +101,7 @@ func (d *daemon) serveReads(mux *http.ServeMux) {
 	})
 	serve(d, mux, api.Prepare, func(api.None) (api.Readiness, error) { return d.ready, nil })
 	serve(d, mux, api.Status, func(api.RunRequest) (core.Status, error) { return d.run.Status(), nil })
-	serve(d, mux, api.Inbox, func(api.None) ([]core.Waiting, error) { return d.run.Waiting(), nil })
+	serve(d, mux, api.Inbox, func(api.None) ([]core.InboxEntry, error) { return d.run.InboxEntries(), nil })
 	serve(d, mux, api.Runs, func(api.RunsRequest) ([]core.Status, error) {
 		return append([]core.Status{d.run.Status()}[:min(d.run.Seq, 1)], d.older...), nil
 	})
@@ -170,11 +170,11 @@ func (d *daemon) serveStreams(mux *http.ServeMux) {
 			return news
 		}, send)
 	})
-	api.Pulses.Serve(mux, func(ctx context.Context, _ api.Caller, _ api.None, send func(api.Pulse) error) error {
+	api.RunChanges.Serve(mux, func(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
 		var told core.Seq
-		return stream(ctx, d, true, func() (news []api.Pulse) {
+		return stream(ctx, d, true, func() (news []api.RunChange) {
 			if told != d.run.Seq {
-				told, news = d.run.Seq, []api.Pulse{{Trace: trace, State: d.run.State, Waiting: len(d.run.Inbox)}}
+				told, news = d.run.Seq, []api.RunChange{{Trace: trace, State: d.run.State, Waiting: len(d.run.Inbox)}}
 			}
 			return news
 		}, send)
@@ -217,9 +217,9 @@ func (d *daemon) serveChanges(mux *http.ServeMux) {
 	serve(d, mux, api.Revise, func(req api.ReviseRequest) (core.Status, error) {
 		return person(req, core.Revise{Text: req.Text, Head: d.run.Tip})
 	})
-	serve(d, mux, api.TakeOver, func(req api.TaskRequest) (api.Desk, error) {
+	serve(d, mux, api.TakeOver, func(req api.TaskRequest) (api.OpenedWorkspace, error) {
 		_, err := person(req, core.TakeOver{Task: req.Task})
-		return api.Desk{Dir: d.desk, Env: []string{"MUSTER_SLOT=7"}}, err
+		return api.OpenedWorkspace{Dir: d.desk, Env: []string{"MUSTER_SLOT=7"}}, err
 	})
 	serve(d, mux, api.Apply, func(req api.RunRequest) (api.Applied, error) {
 		if d.misfit != "" {

@@ -47,13 +47,13 @@ func (m *model) takeOver() {
 	}
 	// Keys typed while the agent stops are meant for the shell, so they must not reach the UI.
 	m.confirm("Take over "+string(task), "Its agent is held, and you get a shell in its workspace.", func() {
-		call(m, api.TakeOver, api.TaskRequest{Run: string(run), Task: task}, func(place api.Desk) { m.openDesk(run, task, place) })
+		call(m, api.TakeOver, api.TaskRequest{Run: string(run), Task: task}, func(place api.OpenedWorkspace) { m.openDesk(run, task, place) })
 	})
 	m.dialog.verb = "try again"
 	m.submitDialog()
 }
 
-func (m *model) openDesk(run core.TraceID, task core.TaskID, place api.Desk) {
+func (m *model) openDesk(run core.TraceID, task core.TaskID, place api.OpenedWorkspace) {
 	cmd := exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"))
 	cmd.Dir = place.Dir
 	cmd.Env = append(cmd.Environ(), place.Env...)

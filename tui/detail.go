@@ -103,7 +103,7 @@ func writeWorkspace(p *draw.Page, t *core.Task) {
 
 // writeCriteria shows each criterion with the latest reviewers' evidence.
 func writeCriteria(p *draw.Page, t *core.Task) {
-	var reviews []core.Verdict
+	var reviews []core.StepReview
 	for _, a := range t.Attempts {
 		if len(a.Reviews) > 0 {
 			reviews = a.Reviews
@@ -197,9 +197,9 @@ func writeOutput(p *draw.Page, output string) {
 	p.Text("  ", draw.Faint, strings.Join(lines, "\n"))
 }
 
-func writeReviews(p *draw.Page, reviews []core.Verdict) {
+func writeReviews(p *draw.Page, reviews []core.StepReview) {
 	for _, v := range reviews {
-		p.Add(passMark(v.Ruling == core.Approved)+" ", draw.Magenta.Paint(draw.Line(v.Agent)+":")+" "+draw.Clean(strings.TrimSpace(v.Summary)))
+		p.Add(passMark(v.Verdict == core.Approved)+" ", draw.Magenta.Paint(draw.Line(v.Agent)+":")+" "+draw.Clean(strings.TrimSpace(v.Summary)))
 		writeFindings(p, v.Findings)
 	}
 }

@@ -24,11 +24,11 @@ type inbox struct {
 }
 
 type inboxRow struct {
-	core.Waiting
+	core.InboxEntry
 	closed bool
 }
 
-func (b *inbox) sync(open []core.Waiting, frozen bool) {
+func (b *inbox) sync(open []core.InboxEntry, frozen bool) {
 	if !frozen {
 		b.rows = b.rows[:0]
 	}
@@ -38,9 +38,9 @@ func (b *inbox) sync(open []core.Waiting, frozen bool) {
 	}
 	for _, item := range open {
 		if i, ok := place[item.ID]; ok {
-			b.rows[i] = inboxRow{Waiting: item}
+			b.rows[i] = inboxRow{InboxEntry: item}
 		} else {
-			b.rows = append(b.rows, inboxRow{Waiting: item})
+			b.rows = append(b.rows, inboxRow{InboxEntry: item})
 		}
 	}
 	b.n = len(b.rows)
@@ -124,7 +124,7 @@ func (m *model) drawInboxStrip(r rect) []string {
 	w, h := box.Inside(r.w, r.h)
 	var rows []string
 	for _, item := range m.digest.waiting[:min(h, len(m.digest.waiting))] {
-		rows = append(rows, m.drawItemRow(inboxRow{Waiting: item}, w))
+		rows = append(rows, m.drawItemRow(inboxRow{InboxEntry: item}, w))
 	}
 	if more := len(m.digest.waiting) - h; more > 0 {
 		box.Foot = draw.Yellow.Paint(fmt.Sprintf("%d more", more))

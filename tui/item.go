@@ -30,7 +30,7 @@ func (m *model) writeItem(p *draw.Page, row inboxRow) {
 		}
 	case row.Cause == core.HaltRejected && t != nil:
 		p.Text("", draw.Bold, row.Title)
-		for i := len(t.Attempts) - 1; i >= max(len(t.Attempts)-max(t.Rejections+t.Collisions, 1), 0); i-- {
+		for i := len(t.Attempts) - 1; i >= max(len(t.Attempts)-max(t.Rejections+t.MergeFailures, 1), 0); i-- {
 			m.writeAttempt(p, i+1, t.Attempts[i])
 		}
 	default:
@@ -77,7 +77,7 @@ func (m *model) writeStranded(p *draw.Page, provider string) {
 		return
 	}
 	var who, workers []string
-	for _, a := range m.run.StrandedOn(provider) {
+	for _, a := range m.run.AgentsWaitingFor(provider) {
 		if who = append(who, m.log.name(string(a.ID))); a.Host != "" && !slices.Contains(workers, a.Host) {
 			workers = append(workers, a.Host)
 		}

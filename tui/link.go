@@ -69,7 +69,7 @@ func (m *model) reconnect(state linkState) {
 	ctx, try := m.setLink(state), m.client.Connect
 	if state == resting {
 		try = func(ctx context.Context) error {
-			daemon, err := api.Hello.Do(ctx, m.client, api.Greeting{})
+			daemon, err := api.Hello.Do(ctx, m.client, api.HelloRequest{})
 			if err == nil && daemon.Leaving {
 				return api.ErrGone
 			}

@@ -266,7 +266,7 @@ func TestTheSummaryHasAForksOriginAndChecksThatWereNotRunAgain(t *testing.T) {
 	d.report("code-1")
 	d.do("", d.checked(true))
 	d.finish("reviewer-1", approval)
-	begin.Fork = &core.Inheritance{From: "0123456789abcdef", At: 7, Tip: begin.Base.Point}
+	begin.Fork = &core.ForkState{From: "0123456789abcdef", At: 7, Tip: begin.Base.Point}
 	open(t, d).sees("DONE", "✓ make test already passed on this tree")
 
 	fork := newDaemon(t)

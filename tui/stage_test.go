@@ -52,7 +52,7 @@ func (d *daemon) say(agent, text string) {
 // ending is the end of an agent's present turn, if it is in one.
 func (d *daemon) ending(id core.AgentID, outcome core.Outcome) core.TurnEnded {
 	return look(d, func() core.TurnEnded {
-		end, a := core.TurnEnded{Outcome: outcome, Worked: 40 * time.Second, Words: "Please log in."}, d.run.Agent(id)
+		end, a := core.TurnEnded{Outcome: outcome, Worked: 40 * time.Second, Message: "Please log in."}, d.run.Agent(id)
 		if a.Turn != nil {
 			end.Turn = a.Turn.N
 		}
@@ -98,11 +98,11 @@ func running(command string) core.AskPermission {
 }
 
 func rejection(problem string) core.Review {
-	return core.Review{Ruling: core.Rejected, Summary: problem, Criteria: []core.Criterion{{Evidence: "go vet fails on it"}},
+	return core.Review{Verdict: core.Rejected, Summary: problem, Criteria: []core.Criterion{{Evidence: "go vet fails on it"}},
 		Findings: []core.Finding{{Problem: "`Limit` is not defined", Path: "README.md", Line: 31}}}
 }
 
-var approval = core.Review{Ruling: core.Approved, Summary: "It holds.", Criteria: []core.Criterion{{Met: true, Evidence: "routes.go:12"}}}
+var approval = core.Review{Verdict: core.Approved, Summary: "It holds.", Criteria: []core.Criterion{{Met: true, Evidence: "routes.go:12"}}}
 
 // halted is a run whose first task has been rejected twice.
 func halted(tb testing.TB) *daemon {

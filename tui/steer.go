@@ -137,7 +137,7 @@ func (m *model) apply() {
 
 // offerToFit follows an apply that did not fit with the revision that mends it.
 func (m *model) offerToFit(err error) {
-	if _, misfit := errors.AsType[api.MisfitError](err); !misfit || !m.run.State.Ended() {
+	if _, misfit := errors.AsType[api.ApplyConflictError](err); !misfit || !m.run.State.Ended() {
 		return
 	}
 	m.askRevision()

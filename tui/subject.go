@@ -120,7 +120,7 @@ func (m *model) now() time.Time {
 // digest is what every frame needs and takes the whole run to work out.
 type digest struct {
 	of       moment
-	waiting  []core.Waiting
+	waiting  []core.InboxEntry
 	flags    []core.Flag
 	spent    core.Spent
 	merged   int
@@ -139,7 +139,7 @@ func (m *model) refresh() {
 		return
 	}
 	run := m.run
-	d := digest{of: at, waiting: run.Waiting(), flags: run.Flags(), spent: run.Spent(), critical: map[core.TaskID]bool{}}
+	d := digest{of: at, waiting: run.InboxEntries(), flags: run.Flags(), spent: run.Spent(), critical: map[core.TaskID]bool{}}
 	for _, t := range run.Tasks {
 		if t.Stage == core.TaskDone {
 			d.merged++

@@ -63,7 +63,7 @@ func (m *model) writeFinal(p *draw.Page) {
 		ran[c.Command] = true
 	}
 	earlier := slices.DeleteFunc(run.FinalChecks(), func(c string) bool { return ran[c] || !run.Passed[run.Tip.Tree][c] })
-	reviews := slices.DeleteFunc(slices.Clone(f.Reviews), func(v core.Verdict) bool { return v.Summary == run.Summary })
+	reviews := slices.DeleteFunc(slices.Clone(f.Reviews), func(v core.StepReview) bool { return v.Summary == run.Summary })
 	if len(f.Checks)+len(earlier)+len(reviews) > 0 {
 		p.Section("Final review")
 	}

@@ -36,7 +36,7 @@ func (t *talk) hear(e core.Event) {
 		}
 	}
 	switch f := e.Data.(type) {
-	case core.AgentHired:
+	case core.AgentCreated:
 		t.hire(e, f)
 	case core.MessageSent:
 		said := f.Type + " " + string(f.Payload)
@@ -55,7 +55,7 @@ func (t *talk) hear(e core.Event) {
 	case core.ReportSubmitted:
 		say(agent, "reports", f.Summary)
 	case core.ReviewSubmitted:
-		say(agent, string(f.Ruling)+"s", f.Summary, points(f.Criteria, f.Findings)...)
+		say(agent, string(f.Verdict)+"s", f.Summary, points(f.Criteria, f.Findings)...)
 	case core.TaskRejected:
 		if executor := t.executors[e.Task]; executor != "" {
 			say(executor, "← rejected", f.Summary, points(nil, f.Findings)...)
@@ -63,7 +63,7 @@ func (t *talk) hear(e core.Event) {
 	}
 }
 
-func (t *talk) hire(e core.Event, hired core.AgentHired) {
+func (t *talk) hire(e core.Event, hired core.AgentCreated) {
 	agent := string(e.Agent)
 	if hired.Role.Writes() {
 		t.names[agent], t.executors[e.Task], t.asides[agent] = string(e.Task), agent, t.early[e.Task]

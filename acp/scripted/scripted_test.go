@@ -97,7 +97,7 @@ func start(t *testing.T, text string) *client {
 	}, nil))
 	t.Cleanup(server.Close)
 
-	launch, err := acp.Preset{}.Launch(acp.Wishes{Model: "large"})
+	launch, err := acp.Preset{}.Launch(acp.LaunchOptions{Model: "large"})
 	must(t, err)
 	c.Conn, err = acp.Connect(t.Context(), launch, toAgent, fromAgent, c)
 	must(t, err)

@@ -60,17 +60,17 @@ func (m *a2aTeam) sh(script string) string {
 }
 
 // waiting waits for the run to need a person, and returns the one item, which must be of this kind.
-func (m *a2aTeam) waiting(kind core.ItemKind) core.Waiting {
+func (m *a2aTeam) waiting(kind core.ItemKind) core.InboxEntry {
 	m.t.Helper()
 	m.exits(exitNeedsPerson, "muster", "wait")
-	var items []core.Waiting
+	var items []core.InboxEntry
 	if check(m.t, json.Unmarshal([]byte(m.sh("muster inbox --json")), &items)); len(items) != 1 || items[0].Kind != kind {
 		m.t.Fatalf("the inbox does not hold just one %s: %+v", kind, items)
 	}
 	return items[0]
 }
 
-func (m *a2aTeam) answer(item core.Waiting, args ...string) {
+func (m *a2aTeam) answer(item core.InboxEntry, args ...string) {
 	m.t.Helper()
 	m.exits(exitOK, "muster", append([]string{"answer", string(item.ID)}, args...)...)
 }

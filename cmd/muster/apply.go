@@ -31,7 +31,7 @@ func (a *app) apply(ctx context.Context, run api.RunRequest) error {
 		return err
 	}
 	applied, err := api.Apply.Do(ctx, c, api.RunRequest{Run: string(status.Trace)})
-	_, misfit := errors.AsType[api.MisfitError](err)
+	_, misfit := errors.AsType[api.ApplyConflictError](err)
 	switch id := status.Trace.Short(); {
 	case misfit && status.Dirty:
 		return fmt.Errorf("%w\nTo have the run changed so that it fits: %s", err, a.command("revise", id, "TEXT"))

@@ -211,7 +211,7 @@ func BenchmarkCommands(b *testing.B) {
 			for b.Loop() {
 				for range 15 {
 					_, _ = r.try("muster", "wait") // exits 3
-					var items []core.Waiting
+					var items []core.InboxEntry
 					r.must(json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
 					for _, args := range [][]string{{"status"}, {"inbox"}, {"runs"}, {"answer", string(items[0].ID), "reply", "--text", "That."}} {
 						times[args[0]] = append(times[args[0]], r.timed(args...))

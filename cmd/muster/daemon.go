@@ -52,7 +52,7 @@ func (a *app) daemonCommand() *cobra.Command {
 
 // greet describes the daemon, or the lack of one.
 func greet(ctx context.Context, c *api.Client) (api.Daemon, error) {
-	daemon, err := api.Hello.Do(ctx, c, api.Greeting{})
+	daemon, err := api.Hello.Do(ctx, c, api.HelloRequest{})
 	if errors.Is(err, api.ErrGone) {
 		return api.Daemon{}, nil
 	}

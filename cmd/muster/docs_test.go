@@ -52,7 +52,7 @@ marked ´?´ is left out when it is empty. Notices and progress then go to stand
 
 // shapes are the values that commands print with --json.
 var shapes = map[string]reflect.Type{
-	"runs": reflect.TypeFor[[]core.Status](), "inbox": reflect.TypeFor[[]core.Waiting](), "stats": reflect.TypeFor[core.Stats](),
+	"runs": reflect.TypeFor[[]core.Status](), "inbox": reflect.TypeFor[[]core.InboxEntry](), "stats": reflect.TypeFor[core.Stats](),
 	"status": statusShape, "run": statusShape, "revise": statusShape, "fork": statusShape, "wait": statusShape,
 	"answer": statusShape, "send": statusShape, "pause": statusShape, "resume": statusShape, "cancel": statusShape,
 	"log": reflect.TypeFor[core.Event](), "transcript": reflect.TypeFor[transcriptEntry](), "tool": reflect.TypeFor[toolResult](),

@@ -60,7 +60,7 @@ func (a *app) printDiagnosis(found api.Diagnosis) {
 	}
 }
 
-func (a *app) printCheckup(c api.Checkup, mechanism string) {
+func (a *app) printCheckup(c api.ProviderDiagnosis, mechanism string) {
 	mark, login, tools := "✓", "unknown", "not reached"
 	if c.Problem != "" {
 		mark = "✗"

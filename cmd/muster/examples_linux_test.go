@@ -35,7 +35,7 @@ func (r rig) stage(args []string) []string {
 		}
 	}
 	_, _ = r.try("muster", start...) // it exits 3 where it stops for a person
-	var items []core.Waiting
+	var items []core.InboxEntry
 	r.must(json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
 	for i, arg := range args {
 		switch {

@@ -39,7 +39,7 @@ func (a *app) inboxCommand() *cobra.Command {
 	})
 }
 
-func (a *app) printItem(item core.Waiting) {
+func (a *app) printItem(item core.InboxEntry) {
 	a.printQuestion(item)
 	var rows [][]string
 	for _, option := range item.Options {
@@ -56,7 +56,7 @@ func (a *app) printItem(item core.Waiting) {
 }
 
 // printQuestion prints all that the decision on an item needs.
-func (a *app) printQuestion(item core.Waiting) {
+func (a *app) printQuestion(item core.InboxEntry) {
 	heading := "▲ " + string(item.ID) + "  " + string(item.Kind)
 	if item.Task != "" {
 		heading += " for " + line(item.Task)

@@ -70,9 +70,9 @@ func keep(ts *testscript.TestScript, _ bool, args []string) {
 
 // item KIND sets $ITEM to the inbox's only item of that kind.
 func item(ts *testscript.TestScript, _ bool, args []string) {
-	var items []core.Waiting
+	var items []core.InboxEntry
 	ask(ts, &items, "inbox")
-	items = slices.DeleteFunc(items, func(item core.Waiting) bool { return string(item.Kind) != args[0] })
+	items = slices.DeleteFunc(items, func(item core.InboxEntry) bool { return string(item.Kind) != args[0] })
 	if len(items) != 1 {
 		ts.Fatalf("the inbox does not hold just one %s", args[0])
 	}

@@ -80,7 +80,7 @@ func TestTheFirstRunGoesAsWritten(t *testing.T) {
 	for _, e := range examples(t, pages(t)["../../docs/first-run.md"], "muster") {
 		var line strings.Builder
 		check(t, syntax.NewPrinter().Print(&line, &syntax.CallExpr{Args: e.words}))
-		var items []core.Waiting
+		var items []core.InboxEntry
 		check(t, json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
 		command := line.String()
 		for _, item := range items {

@@ -36,12 +36,12 @@ func (a *app) printOutcome(ctx context.Context, c *api.Client, s core.Status) er
 	return nil
 }
 
-func itemsOf(ctx context.Context, c *api.Client, s core.Status) ([]core.Waiting, error) {
+func itemsOf(ctx context.Context, c *api.Client, s core.Status) ([]core.InboxEntry, error) {
 	if s.Waiting == 0 {
 		return nil, nil
 	}
 	items, err := api.Inbox.Do(ctx, c, api.None{})
-	return slices.DeleteFunc(items, func(item core.Waiting) bool { return item.Trace != s.Trace }), err
+	return slices.DeleteFunc(items, func(item core.InboxEntry) bool { return item.Trace != s.Trace }), err
 }
 
 func headline(s core.Status) string {

@@ -41,7 +41,7 @@ func (a *app) printStats(s core.Stats) {
 	rows := [][]string{{"", "TURNS", "WORKED", "WAITED", "TOKENS", "COST", "FIRST PASS"}, tallyRow("", s.Total)}
 	for _, section := range []struct {
 		title   string
-		tallies []core.Tally
+		tallies []core.Totals
 	}{{"by role", s.ByRole}, {"by provider", s.ByProvider}, {"by task", s.ByTask}} {
 		if len(section.tallies) > 0 {
 			rows = append(rows, []string{section.title})
@@ -53,7 +53,7 @@ func (a *app) printStats(s core.Stats) {
 	a.table(rows)
 }
 
-func tallyRow(indent string, t core.Tally) []string {
+func tallyRow(indent string, t core.Totals) []string {
 	firstPass := ""
 	if t.Judged > 0 {
 		firstPass = fmt.Sprintf("%d of %d", t.FirstPass, t.Judged)

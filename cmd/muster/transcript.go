@@ -84,7 +84,7 @@ func (a *app) printEntries(ctx context.Context, c *api.Client, s core.Status, ta
 
 func streamOpenedBy(e core.Event) string {
 	switch fact := e.Data.(type) {
-	case core.AgentHired:
+	case core.AgentCreated:
 		return string(e.Agent)
 	case core.JobStarted:
 		return string(fact.ID)

@@ -13,7 +13,7 @@ import (
 // The endpoints.
 const (
 	// Hello describes the daemon. An idle one of another build leaves on hearing it.
-	Hello Call[Greeting, Daemon] = "hello"
+	Hello Call[HelloRequest, Daemon] = "hello"
 	// Stop pauses every run and ends the daemon.
 	Stop Call[None, None] = "stop"
 	// Prepare says whether a run could start here, and with which providers.
@@ -32,7 +32,7 @@ const (
 	// and one to `approve` an edited plan in DoRequest.Plan.
 	Do Call[DoRequest, core.Status] = "do"
 	// TakeOver holds a task's executor and returns once its workspace is free to work in.
-	TakeOver Call[TaskRequest, Desk] = "take-over"
+	TakeOver Call[TaskRequest, OpenedWorkspace] = "take-over"
 	// Tool calls a coordination tool as the person, and returns its text.
 	Tool  Call[ToolRequest, string] = "tool"
 	Apply Call[RunRequest, Applied] = "apply"
@@ -44,11 +44,11 @@ const (
 	// State is the whole fold of a run; [Client.Events] after its Seq keeps it current.
 	State Call[RunRequest, *core.Run] = "state"
 	// Inbox lists the items of every run, in order.
-	Inbox Call[None, []core.Waiting] = "inbox"
+	Inbox Call[None, []core.InboxEntry] = "inbox"
 	// Wait returns when the run has ended and cleared up, or needs a person.
 	Wait Call[RunRequest, core.Status] = "wait"
-	// Pulses tells of each run that is not settled, and then of every change to a run's state or inbox.
-	Pulses Stream[None, Pulse] = "pulses"
+	// RunChanges tells of each run that is not settled, and then of every change to a run's state or inbox.
+	RunChanges Stream[None, RunChange] = "pulses"
 
 	// Log is a run's events, a line of JSON each.
 	Log Download[LogRequest] = "log"

@@ -30,10 +30,10 @@ type ReviseRequest struct {
 	Merge bool `json:"merge,omitempty"`
 }
 
-// MisfitError refuses to apply a run that does not fit the person's branch. A revision can mend that.
-type MisfitError string
+// ApplyConflictError refuses to apply a run that does not fit the person's branch. A revision can mend that.
+type ApplyConflictError string
 
-func (e MisfitError) Error() string { return string(e) }
+func (e ApplyConflictError) Error() string { return string(e) }
 
 // ForkRequest starts a run from the moment after event At of another, under today's configuration.
 type ForkRequest struct {
@@ -49,8 +49,8 @@ type DoRequest struct {
 	Plan  *File      `json:"plan,omitempty"`
 }
 
-// Desk is a workspace that a person has taken over.
-type Desk struct {
+// OpenedWorkspace is a workspace that a person has taken over.
+type OpenedWorkspace struct {
 	Dir string   `json:"dir"`
 	Env []string `json:"env"` // to add to the person's own
 }

@@ -46,7 +46,7 @@ func (c *Client) Connect(ctx context.Context) error {
 
 func (c *Client) connect(ctx context.Context) error {
 	for pause := time.Duration(0); ; pause = min(2*pause+time.Millisecond, longestPause) {
-		daemon, err := Hello.Do(ctx, c, Greeting{Build()})
+		daemon, err := Hello.Do(ctx, c, HelloRequest{Build()})
 		switch {
 		case err == nil && !daemon.Leaving:
 			return nil
@@ -66,7 +66,7 @@ func (c *Client) connect(ctx context.Context) error {
 // Await returns once a daemon is serving, and starts none.
 func (c *Client) Await(ctx context.Context) error {
 	for {
-		daemon, err := Hello.Do(ctx, c, Greeting{})
+		daemon, err := Hello.Do(ctx, c, HelloRequest{})
 		if !daemon.Leaving && !errors.Is(err, ErrGone) {
 			return err
 		}

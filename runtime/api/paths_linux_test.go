@@ -14,7 +14,7 @@ import (
 // As a confined child, the test binary greets the daemon whose state it is given.
 func init() {
 	if len(os.Args) == 3 && os.Args[1] == "greet" {
-		_, err := Hello.Do(context.Background(), NewClient(Paths{State: os.Args[2]}, ""), Greeting{})
+		_, err := Hello.Do(context.Background(), NewClient(Paths{State: os.Args[2]}, ""), HelloRequest{})
 		os.Stdout.WriteString(err.Error())
 		os.Exit(0)
 	}

@@ -1,7 +1,7 @@
 package api
 
-// Greeting opens a connection.
-type Greeting struct {
+// HelloRequest opens a connection.
+type HelloRequest struct {
 	Build string `json:"build,omitempty"` // empty: only asking
 }
 
@@ -42,14 +42,14 @@ type Provider struct {
 
 // Diagnosis is what works on this machine.
 type Diagnosis struct {
-	Healthy     bool      `json:"healthy"` // a run could start, and every provider that it would use works
-	Problem     string    `json:"problem,omitempty"`
-	Confinement string    `json:"confinement"`
-	Providers   []Checkup `json:"providers"`
+	Healthy     bool                `json:"healthy"` // a run could start, and every provider that it would use works
+	Problem     string              `json:"problem,omitempty"`
+	Confinement string              `json:"confinement"`
+	Providers   []ProviderDiagnosis `json:"providers"`
 }
 
-// Checkup is how one provider did. What could not be found out is empty, or nil.
-type Checkup struct {
+// ProviderDiagnosis is how one provider did. What could not be found out is empty, or nil.
+type ProviderDiagnosis struct {
 	Provider
 	Used     bool     `json:"used"` // by an agent of the workflow
 	Agent    string   `json:"agent,omitempty"`

@@ -11,8 +11,8 @@ type RunsRequest struct {
 	Limit int `json:"limit,omitempty"` // 0: all
 }
 
-// Pulse says that a run has changed.
-type Pulse struct {
+// RunChange says that a run has changed.
+type RunChange struct {
 	Trace   core.TraceID  `json:"trace_id"`
 	State   core.RunState `json:"state"`
 	Waiting int           `json:"waiting"`         // inbox items

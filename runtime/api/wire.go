@@ -72,7 +72,7 @@ func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Ca
 
 func faultOf(err error) fault {
 	_, invalid := errors.AsType[core.InvalidError](err)
-	_, misfit := errors.AsType[MisfitError](err)
+	_, misfit := errors.AsType[ApplyConflictError](err)
 	return fault{[]byte(err.Error()), invalid, misfit}
 }
 
@@ -173,7 +173,7 @@ func readFault(data []byte) error {
 	case f.Invalid:
 		return core.InvalidError(f.Message)
 	case f.Misfit:
-		return MisfitError(f.Message)
+		return ApplyConflictError(f.Message)
 	}
 	return errors.New(string(f.Message))
 }

@@ -55,12 +55,12 @@ func NewDispatcher(local *worker.Worker, tools *tools.Server, spool string) *Dis
 
 // Perform does an effect and returns its result, as [core.Effect] describes.
 func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
-	if e.Site.Cluster.NATS == "" {
+	if e.Environment.Cluster.NATS == "" {
 		return d.local.Perform(ctx, env, e)
 	}
 	if d.staysHere(ctx, e) {
 		if e.Prompt != nil {
-			d.recall(e.Session.Place.Owner)
+			d.recall(e.Process.Workspace.Owner)
 		}
 		return d.local.Perform(ctx, env, e)
 	}
@@ -69,8 +69,8 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) c
 	if e.Job != nil {
 		return d.job(ctx, env, p, e)
 	}
-	s := d.joinSession(p, e.Session.Key)
-	defer d.leaveSession(p, e.Session.Key)
+	s := d.joinSession(p, e.Process.Key)
+	defer d.leaveSession(p, e.Process.Key)
 	if e.Prompt == nil {
 		<-ctx.Done() // no process starts early in the pool, where it would take another's place
 		return nil
@@ -83,11 +83,11 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) c
 
 func (d *Dispatcher) staysHere(ctx context.Context, e core.Effect) bool {
 	switch {
-	case e.Session != nil:
-		return e.Session.Provider.A2A != "" // it works elsewhere already, and its token is here
+	case e.Process != nil:
+		return e.Process.Provider.A2A != "" // it works elsewhere already, and its token is here
 	case e.Job.Check != nil:
 		// It may need files that never travel.
-		return len(e.Site.Copy) > 0 || !d.local.Repo.SelfContained(ctx, e.Job.Check.At.Commit)
+		return len(e.Environment.Copy) > 0 || !d.local.Repo.SelfContained(ctx, e.Job.Check.At.Commit)
 	}
 	return e.Job.Snapshot == nil || d.isHere(e)
 }
@@ -109,7 +109,7 @@ func (d *Dispatcher) recall(owner string) {
 
 // Rest frees what is kept between a run's effects.
 func (d *Dispatcher) Rest(trace core.TraceID) {
-	d.local.Rest(trace)
+	d.local.StopServices(trace)
 	d.endLeases(func(p *post) bool { return p.trace == trace })
 }
 

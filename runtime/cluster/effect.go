@@ -11,21 +11,21 @@ import (
 )
 
 // placeOf is where an effect of the pool's works. A check's owner only tells it from other checks.
-func placeOf(e core.Effect) core.Place {
+func placeOf(e core.Effect) core.WorkspaceSpec {
 	switch {
-	case e.Session != nil:
-		return e.Session.Place
+	case e.Process != nil:
+		return e.Process.Workspace
 	case e.Job.Snapshot != nil:
-		return e.Job.Snapshot.Place
+		return e.Job.Snapshot.Workspace
 	}
 	at := e.Job.Check.At.Commit
-	return core.Place{Owner: string(e.Trace) + " " + string(e.Job.ID), Head: at, Files: at}
+	return core.WorkspaceSpec{Owner: string(e.Trace) + " " + string(e.Job.ID), Head: at, Files: at}
 }
 
 // streamOf is the transcript that an effect writes.
 func streamOf(e core.Effect) string {
-	if e.Session != nil {
-		return string(e.Session.Agent)
+	if e.Process != nil {
+		return string(e.Process.Agent)
 	}
 	return string(e.Job.ID)
 }
@@ -50,27 +50,27 @@ func commitsOf(e core.Effect) []core.Commit {
 }
 
 func needOf(e core.Effect) need {
-	if e.Session == nil {
+	if e.Process == nil {
 		return need{Protocol: protocol}
 	}
-	return need{Protocol: protocol, Provider: e.Session.Backend.Provider, Program: acp.Program(e.Session.Provider.Preset, e.Session.Provider.Command)}
+	return need{Protocol: protocol, Provider: e.Process.Backend.Provider, Program: acp.Program(e.Process.Provider.Preset, e.Process.Provider.Command)}
 }
 
 // discarding is the effect that tears down and frees the workspace of another.
 func discarding(e core.Effect) core.Effect {
-	job := &core.SnapshotJob{Place: placeOf(e), Release: true, Discard: true}
-	return core.Effect{Trace: e.Trace, Site: e.Site, Job: &core.Job{ID: "discard", Snapshot: job}}
+	job := &core.SnapshotJob{Workspace: placeOf(e), Release: true, Discard: true}
+	return core.Effect{Trace: e.Trace, Environment: e.Environment, Job: &core.Job{ID: "discard", Snapshot: job}}
 }
 
 // outbound is an effect without what must stay on this machine. It also names
 // the settings of MCP servers that it left out.
 func outbound(e core.Effect, to claim) (_ core.Effect, withheld []string) {
-	e.Site.Copy, e.Site.Config, e.Site.Cluster = nil, "", core.Cluster{}
-	if e.Session == nil {
+	e.Environment.Copy, e.Environment.Config, e.Environment.Cluster = nil, "", core.Cluster{}
+	if e.Process == nil {
 		return e, nil
 	}
-	s := *e.Session
-	e.Session, s.Provider.Env, s.MCPServers = &s, nil, slices.Clone(s.MCPServers)
+	s := *e.Process
+	e.Process, s.Provider.Env, s.MCPServers = &s, nil, slices.Clone(s.MCPServers)
 	if slices.Contains(to.Providers, s.Backend.Provider) {
 		s.Provider = core.Provider{}
 	}

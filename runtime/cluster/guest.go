@@ -18,14 +18,14 @@ var errNoPass = errors.New("this agent's work is over")
 // admit gives one of the lease's agents a pass, for the role that the run gave it.
 func (l *lease) admit(_ context.Context, agent core.AgentID) (passID, error) {
 	e, err := l.effect(string(agent))
-	if err != nil || e.Session == nil {
+	if err != nil || e.Process == nil {
 		return 0, cmp.Or(err, errNoPass)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.admitted++
-	l.passes[l.admitted] = l.d.tools.Admit(tools.Guest{Trace: l.trace, Agent: agent,
-		Role: e.Session.Role, Delegates: e.Session.Delegates, Desk: farDesk{l.line, l.admitted}})
+	l.passes[l.admitted] = l.d.tools.Register(tools.Caller{Trace: l.trace, Agent: agent,
+		Role: e.Process.Role, Delegates: e.Process.Delegates, Workspace: farDesk{l.line, l.admitted}})
 	return l.admitted, nil
 }
 

@@ -61,10 +61,10 @@ func (h host) Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.
 	return answer, err
 }
 
-func (h host) Admit(g tools.Guest) (worker.Pass, error) {
+func (h host) RegisterAgent(g tools.Caller) (worker.ToolAccess, error) {
 	t, err := h.tenancy(route{trace: g.Trace, stream: string(g.Agent)})
 	if err != nil {
-		return worker.Pass{}, err
+		return worker.ToolAccess{}, err
 	}
 	return t.admit(g)
 }

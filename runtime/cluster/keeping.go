@@ -120,7 +120,7 @@ func (c *cache) tidy(setups, workspaces time.Duration) {
 		c.discard(owner, k)
 	}
 	for trace := range runs {
-		c.worker.Rest(trace)
+		c.worker.StopServices(trace)
 		if err := c.worker.Repo.DropPins(context.Background(), trace); err != nil {
 			slog.Error("forgetting a run", "run", trace.Short(), "err", err)
 		}

@@ -30,14 +30,14 @@ type lease struct {
 	mu       sync.Mutex
 	effects  map[string]core.Effect // the latest for each transcript
 	commits  []core.Commit          // that those read
-	passes   map[passID]*tools.Pass
+	passes   map[passID]*tools.Access
 	admitted passID
 }
 
 func (d *Dispatcher) newLease(c *conn, o offer, n need, by claim) *lease {
 	by.Name = text.Line(by.Name, maxName)
 	l := &lease{line: newLine(c, toCoordinator+o.ID, toWorker+o.ID), d: d, trace: o.Trace, need: n, worker: by,
-		effects: map[string]core.Effect{}, watched: map[string]bool{}, passes: map[passID]*tools.Pass{}}
+		effects: map[string]core.Effect{}, watched: map[string]bool{}, passes: map[passID]*tools.Access{}}
 	doCall.serve(l.line, guarded(l, d.local.Host.Do))
 	askCall.serve(l.line, guarded(l, d.local.Host.Ask))
 	bundleCall.serve(l.line, l.bundle)
@@ -130,7 +130,7 @@ func (l *lease) effect(stream string) (core.Effect, error) {
 func guarded[Reply any](l *lease, do func(context.Context, core.TraceID, core.Input) (Reply, error)) func(context.Context, core.Input) (Reply, error) {
 	return func(ctx context.Context, in core.Input) (reply Reply, err error) {
 		switch in.Command.(type) {
-		case core.AgentStarted, core.AgentSpent, core.Stir, core.AskPermission, core.AskHuman:
+		case core.AgentStarted, core.AgentSpent, core.AgentActive, core.AskPermission, core.AskHuman:
 			_, err = l.effect(string(in.Agent))
 		default:
 			err = fmt.Errorf("%T is not a worker's command", in.Command)

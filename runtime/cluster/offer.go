@@ -74,7 +74,7 @@ func (s *search) say(words string) {
 
 // advertise sees to it that the effect is on the right queue, and that some worker serves that.
 func (s *search) advertise(ctx context.Context) error {
-	c, err := s.connect(s.effect.Site.Cluster)
+	c, err := s.connect(s.effect.Environment.Cluster)
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (s *search) advertise(ctx context.Context) error {
 	}
 	if _, err := ask[none](ctx, c, needSubject, n); err != nil {
 		return fmt.Errorf("no worker has the provider %s. Run `muster worker --nats %s`, of this version, on a machine that has %s; "+
-			"`muster workers` lists the pool", n.Provider, s.effect.Site.Cluster.NATS, n.Program)
+			"`muster workers` lists the pool", n.Provider, s.effect.Environment.Cluster.NATS, n.Program)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ var errLeft = errors.New("it is leaving the pool")
 
 // turn has a turn taken in the pool.
 func (d *Dispatcher) turn(ctx context.Context, p *post, s *session, e core.Effect) core.TurnEnded {
-	end := core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Displaced, Unsent: true}
+	end := core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.WorkerLost, Unsent: true}
 	var err error
 	if s.lease == nil {
 		s.lease, err = d.leaseFor(ctx, p, e)
@@ -27,7 +27,7 @@ func (d *Dispatcher) turn(ctx context.Context, p *post, s *session, e core.Effec
 		end.Outcome = core.Interrupted
 		return end
 	case err != nil:
-		end.Outcome, end.Words = core.Unavailable, err.Error()
+		end.Outcome, end.Message = core.Unavailable, err.Error()
 		return end
 	}
 	// A process that went with its lease takes its conversation along, which only the core can replace.
@@ -39,14 +39,14 @@ func (d *Dispatcher) turn(ctx context.Context, p *post, s *session, e core.Effec
 	switch {
 	case done.Turn != nil:
 		end = *done.Turn
-		if end.Turn = e.Prompt.Turn; end.Outcome == core.Obstructed || end.Outcome == core.Unavailable {
-			end.Words = fmt.Sprintf("on the worker %s: %s", l.worker.Name, end.Words) // which is where the person must mend it
+		if end.Turn = e.Prompt.Turn; end.Outcome == core.MachineFailed || end.Outcome == core.Unavailable {
+			end.Message = fmt.Sprintf("on the worker %s: %s", l.worker.Name, end.Message) // which is where the person must mend it
 		}
 	case l.lost() == nil:
-		end.Outcome, end.Unsent, end.Words = core.Crashed, true, fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)
-		d.notice(e, end.Words)
+		end.Outcome, end.Unsent, end.Message = core.Crashed, true, fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)
+		d.notice(e, end.Message)
 	}
-	if end.Outcome == core.Displaced {
+	if end.Outcome == core.WorkerLost {
 		d.displace(e, l)
 	}
 	return end
@@ -87,7 +87,7 @@ func (d *Dispatcher) job(ctx context.Context, env []string, p *post, e core.Effe
 func standIn(e core.Effect) core.Effect {
 	if e.Job.Snapshot != nil {
 		job, snapshot := *e.Job, *e.Job.Snapshot
-		e.Job, job.Snapshot, snapshot.Release, e.Site.Furnishing = &job, &snapshot, true, core.Furnishing{}
+		e.Job, job.Snapshot, snapshot.Release, e.Environment.WorkspaceSettings = &job, &snapshot, true, core.WorkspaceSettings{}
 	}
 	return e
 }

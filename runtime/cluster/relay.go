@@ -30,7 +30,7 @@ type relay struct {
 type guest struct {
 	line   *line
 	pass   passID
-	desk   tools.Desk
+	desk   tools.AgentWorkspace
 	listed func()
 }
 
@@ -74,23 +74,23 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 }
 
 // admit gets an agent a pass from the coordinator, and a token of this machine's to use it with.
-func (t *tenancy) admit(agent tools.Guest) (worker.Pass, error) {
+func (t *tenancy) admit(agent tools.Caller) (worker.ToolAccess, error) {
 	id, err := admitCall.call(t.ctx, t.line, agent.Agent)
 	if err != nil {
-		return worker.Pass{}, err
+		return worker.ToolAccess{}, err
 	}
 	relay, token, listed := t.lender.relay, rand.Text(), make(chan struct{})
-	g := &guest{t.line, id, agent.Desk, sync.OnceFunc(func() { close(listed) })}
+	g := &guest{t.line, id, agent.Workspace, sync.OnceFunc(func() { close(listed) })}
 	relay.guests.Store(token, g)
 	t.guests.Store(id, g)
-	return worker.Pass{URL: relay.url, Token: token, Listed: listed, Revoke: sync.OnceFunc(func() {
+	return worker.ToolAccess{URL: relay.url, Token: token, Listed: listed, Revoke: sync.OnceFunc(func() {
 		relay.guests.Delete(token)
 		t.guests.Delete(id)
 		revokeNote.send(t.line, id)
 	})}, nil
 }
 
-func (t *tenancy) desk(id passID) (tools.Desk, error) {
+func (t *tenancy) desk(id passID) (tools.AgentWorkspace, error) {
 	if g, ok := t.guests.Load(id); ok {
 		return g.(*guest).desk, nil
 	}

@@ -116,17 +116,17 @@ func (t *tenancy) perform(ctx context.Context, e core.Effect) (result, error) {
 		done.Turn = &core.TurnEnded{Outcome: core.Interrupted, Unsent: true}
 	}
 	if done.Turn != nil && done.Turn.Outcome == core.Interrupted && t.lender.ctx.Err() != nil {
-		done.Turn.Outcome = core.Displaced
+		done.Turn.Outcome = core.WorkerLost
 	}
 	return t.withBundle(e, done), nil
 }
 
 // adapt puts this machine's own settings in an effect.
 func (w *lender) adapt(e core.Effect) core.Effect {
-	e.Site.Unconfined = e.Site.Unconfined || w.Unconfined
-	if e.Session != nil {
-		if own, ok := w.Providers[e.Session.Backend.Provider]; ok {
-			e.Session.Provider = own
+	e.Environment.Unconfined = e.Environment.Unconfined || w.Unconfined
+	if e.Process != nil {
+		if own, ok := w.Providers[e.Process.Backend.Provider]; ok {
+			e.Process.Provider = own
 		}
 	}
 	return e
@@ -148,7 +148,7 @@ func (t *tenancy) prepare(ctx context.Context, e core.Effect) error {
 
 func (t *tenancy) work(ctx context.Context, e core.Effect) (done result) {
 	t.cache.remember(e, nil)
-	if e.Session != nil {
+	if e.Process != nil {
 		t.keepRunning(e)
 	}
 	switch end := t.cache.worker.Perform(ctx, t.lender.Env, e).(type) {
@@ -185,14 +185,14 @@ func (t *tenancy) withBundle(e core.Effect, done result) result {
 func (t *tenancy) keepRunning(e core.Effect) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.sessions[e.Session.Key] != nil {
+	if t.sessions[e.Process.Key] != nil {
 		return
 	}
 	e.Prompt = nil
 	ctx, cancel := context.WithCancel(t.ctx)
 	var running sync.WaitGroup
 	running.Go(func() { t.cache.worker.Perform(ctx, t.lender.Env, e) })
-	t.sessions[e.Session.Key] = func() {
+	t.sessions[e.Process.Key] = func() {
 		cancel()
 		running.Wait()
 	}

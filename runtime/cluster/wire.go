@@ -41,7 +41,7 @@ type claim struct {
 }
 
 // mark stands for a task's workspace that holds certain files, or has gone on from them.
-func mark(place core.Place) string {
+func mark(place core.WorkspaceSpec) string {
 	return token(place.Owner, strconv.Itoa(place.Epoch), string(place.Files))
 }
 

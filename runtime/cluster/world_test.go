@@ -162,9 +162,9 @@ func (w *world) awaitFile(name string) (line string) {
 	return line
 }
 
-func (w *world) awaitItem() core.Waiting {
+func (w *world) awaitItem() core.InboxEntry {
 	w.t.Helper()
-	var items []core.Waiting
+	var items []core.InboxEntry
 	w.until("the inbox has an item", func() bool {
 		items, _ = api.Inbox.Do(w.t.Context(), w.client, api.None{})
 		return len(items) > 0

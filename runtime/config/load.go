@@ -178,7 +178,7 @@ func (f *file) plainSettings() core.Settings {
 	w, p, l := f.Workspace, f.Permissions, f.Limits
 	return core.Settings{
 		Project: f.Project, Context: f.Context, Checks: commands(f.Checks), Protected: distinct(f.Protected),
-		Workspace:   core.Furnishing{Copy: texts(w.Copy), Setup: string(orZero(w.Setup)), Teardown: string(orZero(w.Teardown))},
+		Workspace:   core.WorkspaceSettings{Copy: texts(w.Copy), Setup: string(orZero(w.Setup)), Teardown: string(orZero(w.Teardown))},
 		Permissions: core.Permissions{Default: policy.Verdict(p.Default), Allow: distinct(p.Allow), Deny: distinct(p.Deny)},
 		Limits: core.Limits{
 			Parallel: l.Parallel, MaxRejections: l.MaxRejections, Turns: l.Turns,

@@ -60,7 +60,7 @@ keys: {quit: Q}
 		Deny: []string{"curl"}, Tools: []string{"git"}, Timeout: 5 * time.Minute, Temperature: new(0.0)})
 	equal(t, s.Checks, []string{"two"})
 	equal(t, s.Protected, []string{"secrets"})
-	equal(t, s.Workspace, core.Furnishing{Copy: []string{".env"}})
+	equal(t, s.Workspace, core.WorkspaceSettings{Copy: []string{".env"}})
 	equal(t, s.Permissions, core.Permissions{Default: policy.Allow, Allow: []string{"ls", "make"}, Deny: []string{"git push", "rm"}})
 	equal(t, []float64{float64(s.Limits.Parallel), float64(s.Limits.Turns), float64(s.Limits.BudgetTokens), s.Limits.BudgetUSD}, []float64{7, 9, 0, 5})
 	equal(t, s.Unconfined, false)

@@ -7,31 +7,31 @@ import (
 
 const maxSends = 3
 
-// Outstanding is a message that keeps its sender and its recipient waiting.
+// PendingMessage is a message that keeps its sender and its recipient waiting.
 // Once acknowledged it stays until the recipient's turn ends, in which a reply may come.
-type Outstanding struct {
+type PendingMessage struct {
 	Message
 	Sends        int  `json:"sends,omitempty"`
 	Delivered    bool `json:"delivered,omitempty"`
 	Acknowledged bool `json:"acknowledged,omitempty"`
 }
 
-func (r *Run) message(id MessageID) *Outstanding {
-	return find(r.Messages, func(m *Outstanding) bool { return m.ID == id })
+func (r *Run) message(id MessageID) *PendingMessage {
+	return find(r.Messages, func(m *PendingMessage) bool { return m.ID == id })
 }
 
 func (r *Run) awaitsAck(a *Agent) bool {
-	return slices.ContainsFunc(r.Messages, func(m *Outstanding) bool { return m.To == string(a.ID) && !m.Acknowledged })
+	return slices.ContainsFunc(r.Messages, func(m *PendingMessage) bool { return m.To == string(a.ID) && !m.Acknowledged })
 }
 
 // hasSent reports whether an agent waits for its message to be heard. A
 // summarizer never does, since its subject can hear nothing until it has finished.
 func (r *Run) hasSent(a *Agent) bool {
-	return a.Role != Summarizer && slices.ContainsFunc(r.Messages, func(m *Outstanding) bool { return m.From == string(a.ID) })
+	return a.Role != Summarizer && slices.ContainsFunc(r.Messages, func(m *PendingMessage) bool { return m.From == string(a.ID) })
 }
 
 // unheard lists the messages in an agent's present turn that it has not acknowledged.
-func (r *Run) unheard(a *Agent) (list []*Outstanding) {
+func (r *Run) unheard(a *Agent) (list []*PendingMessage) {
 	for _, mail := range a.Turn.Mail {
 		if mail.Message == nil {
 			continue
@@ -60,13 +60,13 @@ func (d *decision) awaitAcks(a *Agent) {
 	}
 }
 
-func (m *Outstanding) timedBy(j *Job) bool { return j.Timer != nil && j.Timer.Message == m.ID }
+func (m *PendingMessage) timedBy(j *Job) bool { return j.Timer != nil && j.Timer.Message == m.ID }
 
-func (d *decision) dropTimer(m *Outstanding) { d.dropJobs(m.timedBy) }
+func (d *decision) dropTimer(m *PendingMessage) { d.dropJobs(m.timedBy) }
 
-// Stir says that an agent has sent an update or called a tool, which
+// AgentActive says that an agent has sent an update or called a tool, which
 // acknowledges every message that has been delivered to it.
-type Stir struct{}
+type AgentActive struct{}
 
 // MessageAcknowledged records that a message was heard.
 type MessageAcknowledged struct {
@@ -75,7 +75,7 @@ type MessageAcknowledged struct {
 
 func (f MessageAcknowledged) apply(r *Run, _ Event) { r.message(f.ID).Acknowledged = true }
 
-func (Stir) decide(d *decision) error {
+func (AgentActive) decide(d *decision) error {
 	a, err := d.agent()
 	if err == nil {
 		d.acknowledge(a)
@@ -139,7 +139,7 @@ func (f MessageClosed) apply(r *Run, _ Event) { r.Messages = without(r.Messages,
 
 // closeMessages closes the messages that an agent has acknowledged, and once it is gone the rest too.
 func (d *decision) closeMessages(a *Agent, gone bool) {
-	for _, m := range filter(d.Messages, func(m *Outstanding) bool { return m.To == string(a.ID) && (gone || m.Acknowledged) }) {
+	for _, m := range filter(d.Messages, func(m *PendingMessage) bool { return m.To == string(a.ID) && (gone || m.Acknowledged) }) {
 		d.onAgent(a, MessageClosed{m.ID})
 		d.dropTimer(m)
 		if sender := d.Agent(AgentID(m.From)); !m.Acknowledged && sender != nil && sender.Live() && !sender.Closed {

@@ -64,7 +64,7 @@ func (d *decision) breakDeadlock() {
 		switch {
 		case !d.subscribed(a):
 		case a.Closed:
-			d.dismiss(a)
+			d.endAgent(a)
 		default:
 			d.remind(a)
 		}

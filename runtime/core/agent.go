@@ -10,15 +10,15 @@ import (
 // It may outlive several processes.
 type Agent struct {
 	ID      AgentID `json:"id"`
-	Seat    string  `json:"seat"` // its name and its task's number; a successor has the same
+	BaseID  string  `json:"seat"` // its name and its task's number; a successor has the same
 	Name    string  `json:"name"` // of its Profile
 	Role    Role    `json:"role"`
 	Task    TaskID  `json:"task,omitempty"`
 	Parent  AgentID `json:"parent,omitempty"` // who delegated to it; for a summarizer, whom it condenses
 	Backend Backend `json:"backend"`
 
-	Hired time.Time `json:"hired"`
-	Ended time.Time `json:"ended,omitzero"`
+	Created time.Time `json:"hired"`
+	Ended   time.Time `json:"ended,omitzero"`
 
 	Launch  int    `json:"launch,omitempty"`  // counts its processes
 	Parked  bool   `json:"parked,omitempty"`  // it has no process until a person acts
@@ -32,18 +32,18 @@ type Agent struct {
 	Closed bool     `json:"closed,omitempty"` // it has made its closing call
 	Report *Report  `json:"report,omitempty"`
 	Passes []string `json:"passes,omitempty"` // requests allowed while it was not there to hear
-	// LastWords are how its latest turn ended: its last text, or the error.
-	LastWords string `json:"last_words,omitempty"`
+	// LastMessage are how its latest turn ended: its last text, or the error.
+	LastMessage string `json:"last_words,omitempty"`
 
-	Turns     int           `json:"turns,omitempty"`
-	Allowance int           `json:"allowance,omitempty"` // turns used of limits.turns, for one with no task
-	Reminders int           `json:"reminders,omitempty"`
-	Restarts  int           `json:"restarts,omitempty"`
-	Backoffs  int           `json:"backoffs,omitempty"`
-	Refusals  int           `json:"refusals,omitempty"`
-	Spell     time.Duration `json:"spell,omitempty"` // worked on the present assignment
-	Worked    time.Duration `json:"worked,omitempty"`
-	Waited    time.Duration `json:"waited,omitempty"` // for a person
+	Turns          int           `json:"turns,omitempty"`
+	Allowance      int           `json:"allowance,omitempty"` // turns used of limits.turns, for one with no task
+	Reminders      int           `json:"reminders,omitempty"`
+	Restarts       int           `json:"restarts,omitempty"`
+	Backoffs       int           `json:"backoffs,omitempty"`
+	Refusals       int           `json:"refusals,omitempty"`
+	AssignmentTime time.Duration `json:"spell,omitempty"` // worked on the present assignment
+	Worked         time.Duration `json:"worked,omitempty"`
+	Waited         time.Duration `json:"waited,omitempty"` // for a person
 
 	Usage       Usage   `json:"usage,omitzero"`
 	SessionCost float64 `json:"session_cost,omitempty"` // as the provider has reported it
@@ -82,25 +82,25 @@ func seat(name string, n int) string {
 // nextAgent is the agent that would be hired next for a seat. Its id can be
 // known beforehand, which is what lets its process start early.
 func (r *Run) nextAgent(name string, number int, backend Backend) *Agent {
-	a := &Agent{Seat: seat(name, number), Name: name, Role: r.Settings.Profiles[name].Role, Backend: backend}
-	a.ID = AgentID(a.Seat)
-	if n := r.seats[a.Seat]; n > 0 {
+	a := &Agent{BaseID: seat(name, number), Name: name, Role: r.Settings.Profiles[name].Role, Backend: backend}
+	a.ID = AgentID(a.BaseID)
+	if n := r.seats[a.BaseID]; n > 0 {
 		a.ID += AgentID("+" + strconv.Itoa(n))
 	}
 	return a
 }
 
-// AgentHired records a new agent.
-type AgentHired struct {
-	Seat    string  `json:"seat"`
+// AgentCreated records a new agent.
+type AgentCreated struct {
+	BaseID  string  `json:"seat"`
 	Name    string  `json:"name"`
 	Role    Role    `json:"role"`
 	Parent  AgentID `json:"parent,omitempty"`
 	Backend Backend `json:"backend"`
 }
 
-func (f AgentHired) apply(r *Run, e Event) {
-	a := &Agent{ID: e.Agent, Seat: f.Seat, Name: f.Name, Role: f.Role, Task: e.Task, Parent: f.Parent, Backend: f.Backend, Hired: e.Time}
+func (f AgentCreated) apply(r *Run, e Event) {
+	a := &Agent{ID: e.Agent, BaseID: f.BaseID, Name: f.Name, Role: f.Role, Task: e.Task, Parent: f.Parent, Backend: f.Backend, Created: e.Time}
 	r.Agents = append(r.Agents, a)
 	r.indexAgent(a)
 	if t := r.Task(e.Task); a.Role.Writes() {
@@ -108,16 +108,16 @@ func (f AgentHired) apply(r *Run, e Event) {
 	}
 }
 
-func (d *decision) hire(name string, t *Task, parent AgentID) *Agent {
-	return d.hireOn(d.moved(d.Settings.Profiles[name].Backend), name, t, parent)
+func (d *decision) startAgent(name string, t *Task, parent AgentID) *Agent {
+	return d.startAgentOn(d.moved(d.Settings.Profiles[name].Backend), name, t, parent)
 }
 
-func (d *decision) hireOn(backend Backend, name string, t *Task, parent AgentID) *Agent {
+func (d *decision) startAgentOn(backend Backend, name string, t *Task, parent AgentID) *Agent {
 	if t == nil {
 		t = &Task{}
 	}
 	a := d.nextAgent(name, t.Number, backend)
-	d.emit(t.ID, a.ID, AgentHired{a.Seat, name, a.Role, parent, backend})
+	d.emit(t.ID, a.ID, AgentCreated{a.BaseID, name, a.Role, parent, backend})
 	return d.Agent(a.ID)
 }
 
@@ -175,18 +175,18 @@ func (d *decision) stop(a *Agent, f AgentStopped) {
 	d.onAgent(a, f)
 }
 
-// AgentRevived records that a parked agent goes on, with its full allowance.
-type AgentRevived struct {
+// AgentResumed records that a parked agent goes on, with its full allowance.
+type AgentResumed struct {
 	Backend Backend `json:"backend"`
 }
 
-func (f AgentRevived) apply(r *Run, e Event) {
+func (f AgentResumed) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	if a.Backend.Provider != f.Backend.Provider {
 		a.Session = ""
 	}
 	a.Backend, a.Parked = f.Backend, false
-	a.Allowance, a.Reminders, a.Restarts, a.Backoffs, a.Refusals, a.Spell = 0, 0, 0, 0, 0, 0
+	a.Allowance, a.Reminders, a.Restarts, a.Backoffs, a.Refusals, a.AssignmentTime = 0, 0, 0, 0, 0, 0
 }
 
 // AgentEnded records that an agent's part is over.
@@ -202,8 +202,8 @@ func (AgentEnded) apply(r *Run, e Event) {
 	r.retire(a)
 }
 
-// dismiss ends an agent, and all that waits on it.
-func (d *decision) dismiss(a *Agent) {
+// endAgent ends an agent, and all that waits on it.
+func (d *decision) endAgent(a *Agent) {
 	if !a.Live() {
 		return
 	}
@@ -212,6 +212,6 @@ func (d *decision) dismiss(a *Agent) {
 	d.withdraw(a.items)
 	d.closeMessages(a, true)
 	if helper := d.summarizerOf(a); helper != nil {
-		d.dismiss(helper)
+		d.endAgent(helper)
 	}
 }

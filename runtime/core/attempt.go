@@ -19,7 +19,7 @@ type Attempt struct {
 	Report    *Report       `json:"report,omitempty"`
 	TimedOut  bool          `json:"timed_out,omitempty"`
 	Checks    []CheckResult `json:"checks,omitempty"`
-	Reviews   []Verdict     `json:"reviews,omitempty"`
+	Reviews   []StepReview  `json:"reviews,omitempty"`
 	Rejection *Rejection    `json:"rejection,omitempty"`
 }
 
@@ -120,7 +120,7 @@ type AttemptStarted struct {
 func (f AttemptStarted) apply(r *Run, e Event) {
 	t, a := r.Task(e.Task), r.Agent(e.Agent)
 	t.Attempts, t.Step = append(t.Attempts, &Attempt{Agent: a.ID, Started: e.Time}), f.Step
-	a.Spell = 0
+	a.AssignmentTime = 0
 	r.setStage(t, TaskRunning)
 }
 
@@ -131,9 +131,9 @@ func (d *decision) attempt(t *Task, step int) {
 	a := t.Executor()
 	if a == nil || a.Name != name || !a.Backend.same(backend) {
 		if a != nil {
-			d.dismiss(a)
+			d.endAgent(a)
 		}
-		a = d.hireOn(backend, name, t, t.Parent)
+		a = d.startAgentOn(backend, name, t, t.Parent)
 	}
 	d.onAgent(a, AttemptStarted{len(t.Attempts) + 1, step})
 	d.onAgent(a, AgentDue{Assignment})
@@ -167,7 +167,7 @@ func (d *decision) submit(t *Task, f AttemptSubmitted) {
 	d.onTask(t, f)
 	d.cancelTurn(t.Executor())
 	if t.Work == nil {
-		d.startJob(t, Job{Snapshot: &SnapshotJob{Place: d.workspaceOf(t)}})
+		d.startJob(t, Job{Snapshot: &SnapshotJob{Workspace: d.workspaceOf(t)}})
 		return
 	}
 	d.inspect(t)

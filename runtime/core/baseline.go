@@ -8,12 +8,12 @@ import (
 // BaselineSettled records that the checks pass on the base, or that a person has said what to do.
 type BaselineSettled struct{}
 
-func (BaselineSettled) apply(r *Run, _ Event) { r.Examined = true }
+func (BaselineSettled) apply(r *Run, _ Event) { r.BaselineSettled = true }
 
 // examineBaseline runs setup and the repository's checks before any change, so
 // that no attempt is blamed for what was already broken.
 func (d *decision) examineBaseline() {
-	if d.Examined || slices.ContainsFunc(d.Jobs, (*Job).examines) || slices.ContainsFunc(d.Inbox, isKind(BaselineItem)) {
+	if d.BaselineSettled || slices.ContainsFunc(d.Jobs, (*Job).examines) || slices.ContainsFunc(d.Inbox, isKind(BaselineItem)) {
 		return
 	}
 	commands := d.unproven(d.Tip.Tree, except(d.counted(d.Checks), d.Deferred))
@@ -88,5 +88,5 @@ func (d *decision) fixBaseline(item *Item, advice string) {
 
 // overlooked reports whether failures are only of what was added to the goal, and no planner has been told of it.
 func (r *Run) overlooked(failed []CheckResult) bool {
-	return !r.Chased && len(except(commandsOf(failed), r.Deferred)) == 0
+	return !r.DeferredChecksPlanned && len(except(commandsOf(failed), r.Deferred)) == 0
 }

@@ -68,7 +68,7 @@ func (t *team) do(agent core.AgentID, c core.Command) {
 	if _, _, err := t.run.Decide(core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c}); err != nil {
 		t.b.Fatal(err)
 	}
-	for _, duty := range t.run.Owed() {
+	for _, duty := range t.run.DesiredEffects() {
 		if !t.started[duty.Key] {
 			t.started[duty.Key], t.queue = true, append(t.queue, duty.Effect())
 		}
@@ -80,7 +80,7 @@ func (t *team) finish() {
 		if e := t.queue[0]; e.Job != nil {
 			t.do("", success(e.Job))
 		} else if e.Prompt != nil {
-			t.turn(e.Session, e.Prompt.Turn)
+			t.turn(e.Process, e.Prompt.Turn)
 		}
 	}
 	if t.run.State != core.Done || len(t.backlog) > 0 {
@@ -107,7 +107,7 @@ func work(agent core.AgentID, turn int) core.TurnEnded {
 	return core.TurnEnded{Turn: turn, Outcome: core.Finished, Snapshot: &core.Snapshot{Point: point(string(agent)), Changes: []core.Change{{Path: "x"}}}}
 }
 
-func (t *team) turn(s *core.Session, n int) {
+func (t *team) turn(s *core.Process, n int) {
 	switch {
 	case s.Role == core.Planner && len(t.backlog) > 0:
 		for _, spec := range t.backlog[:t.batch] {
@@ -119,7 +119,7 @@ func (t *team) turn(s *core.Session, n int) {
 		t.do(s.Agent, core.AskPermission{Request: policy.Request{Action: policy.Execute, Command: "test", Root: "/w"}})
 		t.do(s.Agent, core.Report{Summary: "Done", Success: true})
 	default:
-		t.do(s.Agent, core.Review{Ruling: core.Approved, Summary: "Fine"})
+		t.do(s.Agent, core.Review{Verdict: core.Approved, Summary: "Fine"})
 	}
 	t.do(s.Agent, work(s.Agent, n))
 }

@@ -86,11 +86,11 @@ func (r *Run) Handover(t *Task) Handover {
 func (r *Run) Brief(a *Agent) Brief {
 	s, profile := r.Settings, r.Settings.Profiles[a.Name]
 	b := Brief{
-		Role: a.Role, Agent: a.ID, Reason: Assignment, TaskID: a.Task, Attempt: r.seats[a.Seat], Closed: a.Closed,
+		Role: a.Role, Agent: a.ID, Reason: Assignment, TaskID: a.Task, Attempt: r.seats[a.BaseID], Closed: a.Closed,
 		Template: profile.Template, Vars: profile.Vars, Delegates: s.Workflow.Delegates,
 		Project: s.Project, Context: s.Context, Goal: r.Goal, Setup: r.setup(), Waived: r.Waived,
 		Commands: slices.Concat(r.Commands, s.Permissions.Allow, r.Allowed), Protected: s.Protected,
-		Otherwise: s.Permissions.Default, Summary: a.Summary, Memory: maps.Clone(r.Memory[a.Seat]),
+		Otherwise: s.Permissions.Default, Summary: a.Summary, Memory: maps.Clone(r.Memory[a.BaseID]),
 		Decisions: filter(r.Decisions, func(d Decision) bool { return a.Task == "" || d.Task == "" || d.Task == a.Task }),
 	}
 	for _, program := range profile.Tools {

@@ -156,7 +156,9 @@ type ChecksSet struct {
 	Setup  string   `json:"setup,omitempty"`
 }
 
-func (f ChecksSet) apply(r *Run, _ Event) { r.Checks, r.Setup, r.Examined = f.Checks, f.Setup, false }
+func (f ChecksSet) apply(r *Run, _ Event) {
+	r.Checks, r.Setup, r.BaselineSettled = f.Checks, f.Setup, false
+}
 
 // ChecksExcused records that failing commands no longer count, or count only at the end.
 type ChecksExcused struct {

@@ -43,7 +43,7 @@ var commands = newRegistry(map[string]Command{
 
 	// From a worker.
 	"ask_permission": AskPermission{},
-	"stir":           Stir{},
+	"stir":           AgentActive{},
 	"agent_started":  AgentStarted{},
 	"agent_spent":    AgentSpent{},
 	"turn_ended":     TurnEnded{},

@@ -50,6 +50,6 @@ func (d *decision) compact(summarizer *Agent) {
 	if report := summarizer.Report; report != nil && report.Success {
 		f.Summary = report.Summary
 	}
-	d.dismiss(summarizer)
+	d.endAgent(summarizer)
 	d.onAgent(d.Agent(summarizer.Parent), f)
 }

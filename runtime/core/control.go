@@ -119,7 +119,7 @@ func (d *decision) end(state RunState, summary string) {
 // that is being moved may already have moved, so that job is left to finish.
 func (d *decision) standDown() {
 	for _, a := range slices.Clone(d.live) {
-		d.dismiss(a)
+		d.endAgent(a)
 	}
 	d.dropJobs(func(j *Job) bool { return j.Error != "" || j.Advance == nil && !j.releases() })
 	for _, t := range d.Tasks {

@@ -17,7 +17,7 @@ func (e Event) Describe() string {
 func (e Event) Notable() bool {
 	switch f := e.Data.(type) {
 	case ReviewSubmitted:
-		return f.Ruling == Approved // the rejection that follows says the rest
+		return f.Verdict == Approved // the rejection that follows says the rest
 	case JobEnded:
 		return len(f.Checks) > 0 && len(failures(f.Checks)) == 0 // as above, or an inbox item does
 	}
@@ -56,7 +56,7 @@ func (e Event) headline() string {
 	case ReportSubmitted:
 		return "reported: " + f.Summary
 	case ReviewSubmitted:
-		return string(f.Ruling) + ": " + f.Summary
+		return string(f.Verdict) + ": " + f.Summary
 	case TaskRejected:
 		return "rejected: " + f.Summary
 	case FinalFailed:
@@ -74,7 +74,7 @@ func (e Event) headline() string {
 	case AgentStarted:
 		return strings.Join(f.Notices, " ")
 	case TurnEnded:
-		return only(f.Outcome != Finished && f.Outcome != Interrupted, string(f.Outcome)+": "+f.Words)
+		return only(f.Outcome != Finished && f.Outcome != Interrupted, string(f.Outcome)+": "+f.Message)
 	case JobEnded:
 		return f.headline()
 	}
@@ -108,7 +108,7 @@ func (e Event) detail() string {
 		return "to be merged again, since what it lay on has changed"
 	case BranchMoved:
 		return fmt.Sprintf("someone else moved the branch to %.12s", f.Commit)
-	case AgentHired:
+	case AgentCreated:
 		return strings.TrimSpace(fmt.Sprintf("%s on %s %s", f.Role, f.Backend.Provider, f.Backend.Model))
 	case AgentStopped:
 		return f.Why

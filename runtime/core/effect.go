@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// Duty is an effect that the state calls for. While its key stays owed, it is
+// DesiredEffect is an effect that the state calls for. While its key stays owed, it is
 // the same effect; once the key is gone, the effect is to be cancelled.
-type Duty struct {
+type DesiredEffect struct {
 	Key string
 	// Cancelled says that the effect is to be cut short, and its result is still wanted.
 	Cancelled bool
@@ -22,16 +22,16 @@ type Duty struct {
 //   - a Session alone: keep that agent's process running until cancelled. It has no result;
 //   - a Session and a Prompt: one turn in that process, whose result is a [TurnEnded], always.
 type Effect struct {
-	Trace   TraceID  `json:"trace_id"`
-	Site    Site     `json:"site"`
-	Job     *Job     `json:"job,omitempty"`
-	Session *Session `json:"session,omitempty"`
-	Prompt  *Prompt  `json:"prompt,omitempty"`
+	Trace       TraceID     `json:"trace_id"`
+	Environment Environment `json:"site"`
+	Job         *Job        `json:"job,omitempty"`
+	Process     *Process    `json:"session,omitempty"`
+	Prompt      *Prompt     `json:"prompt,omitempty"`
 }
 
-// Site is what holds for all of a run's workspaces.
-type Site struct {
-	Furnishing
+// Environment is what holds for all of a run's workspaces.
+type Environment struct {
+	WorkspaceSettings
 	Timeout    time.Duration `json:"timeout"` // of one check, setup or teardown
 	Unconfined bool          `json:"unconfined,omitempty"`
 	Config     string        `json:"config,omitempty"`   // the file given with --config, to be kept from agents
@@ -39,8 +39,8 @@ type Site struct {
 	Cluster    Cluster       `json:"cluster,omitzero"`
 }
 
-// Place is a workspace and what it should hold.
-type Place struct {
+// Workspace is a workspace and what it should hold.
+type WorkspaceSpec struct {
 	Owner string `json:"owner"`
 	Head  Commit `json:"head"`
 	Files Commit `json:"files"`
@@ -53,24 +53,24 @@ type Place struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 }
 
-// Session is an agent's process.
-type Session struct {
-	Key         string      `json:"key"` // the same for every effect in one process
-	Agent       AgentID     `json:"agent"`
-	Launch      int         `json:"launch,omitempty"`
-	Role        Role        `json:"role"`
-	Delegates   bool        `json:"delegates,omitempty"`
-	Backend     Backend     `json:"backend"`
-	Provider    Provider    `json:"provider"`
-	Temperature *float64    `json:"temperature,omitempty"`
-	MCPServers  []MCPServer `json:"mcp_servers,omitempty"`
-	Place       Place       `json:"place"`
+// Process is an agent's process.
+type Process struct {
+	Key         string        `json:"key"` // the same for every effect in one process
+	Agent       AgentID       `json:"agent"`
+	Launch      int           `json:"launch,omitempty"`
+	Role        Role          `json:"role"`
+	Delegates   bool          `json:"delegates,omitempty"`
+	Backend     Backend       `json:"backend"`
+	Provider    Provider      `json:"provider"`
+	Temperature *float64      `json:"temperature,omitempty"`
+	MCPServers  []MCPServer   `json:"mcp_servers,omitempty"`
+	Workspace   WorkspaceSpec `json:"place"`
 	// Load is the provider's id of a conversation to continue, and Cost what it has reported for that one.
 	Load string  `json:"load,omitempty"`
 	Cost float64 `json:"cost,omitempty"`
 	Used int64   `json:"used,omitempty"` // tokens in that conversation
-	// Furnish says that setup may run before the first prompt needs it.
-	Furnish bool `json:"furnish,omitempty"`
+	// SetupEarly says that setup may run before the first prompt needs it.
+	SetupEarly bool `json:"furnish,omitempty"`
 }
 
 // Prompt is one turn.
@@ -80,19 +80,19 @@ type Prompt struct {
 	Delay   time.Duration `json:"delay,omitempty"` // before it is sent
 	Timeout time.Duration `json:"timeout"`         // of work; waiting for a person does not count
 	Stall   time.Duration `json:"stall"`
-	// WantsStir asks for a [Stir] at the agent's first update.
-	WantsStir bool `json:"wants_stir,omitempty"`
+	// ReportActivity asks for a [Stir] at the agent's first update.
+	ReportActivity bool `json:"wants_stir,omitempty"`
 }
 
-// Owed lists the effects that should be in progress.
-func (r *Run) Owed() []Duty {
-	var duties []Duty
+// DesiredEffects lists the effects that should be in progress.
+func (r *Run) DesiredEffects() []DesiredEffect {
+	var duties []DesiredEffect
 	for _, a := range r.live {
 		if a.Turn != nil {
-			duties = append(duties, Duty{fmt.Sprintf("turn %s %d", a.ID, a.Turn.N), a.Turn.Cancelled, func() Effect { return r.turn(a) }})
+			duties = append(duties, DesiredEffect{fmt.Sprintf("turn %s %d", a.ID, a.Turn.N), a.Turn.Cancelled, func() Effect { return r.turn(a) }})
 		}
 		if a.Live() && !a.Parked && r.Paused == "" {
-			duties = append(duties, r.keepRunning(a, func() Place { return r.placeOf(a) }))
+			duties = append(duties, r.keepRunning(a, func() WorkspaceSpec { return r.placeOf(a) }))
 		}
 	}
 	if r.Paused != "" {
@@ -101,28 +101,28 @@ func (r *Run) Owed() []Duty {
 	for _, job := range r.Jobs {
 		// A workspace is committed and freed only once its last turn has stopped.
 		if job.Error == "" && (job.Snapshot == nil || !r.Task(job.Task).written()) {
-			duties = append(duties, Duty{Key: fmt.Sprintf("%s %d", job.ID, job.Tries), Effect: func() Effect { return r.jobEffect(*job) }})
+			duties = append(duties, DesiredEffect{Key: fmt.Sprintf("%s %d", job.ID, job.Tries), Effect: func() Effect { return r.jobEffect(*job) }})
 		}
 	}
-	return append(duties, r.spares()...)
+	return append(duties, r.prestartedAgents()...)
 }
 
-// Site is the site that these settings call for, with nothing to furnish.
-func (s Settings) Site() Site {
-	return Site{Timeout: s.Limits.Check, Unconfined: s.Unconfined, Withheld: s.withheld(), Cluster: s.Cluster}
+// Environment is the site that these settings call for, with nothing to furnish.
+func (s Settings) Environment() Environment {
+	return Environment{Timeout: s.Limits.Check, Unconfined: s.Unconfined, Withheld: s.withheld(), Cluster: s.Cluster}
 }
 
 func (r *Run) effect() Effect {
-	site := r.Settings.Site()
-	site.Furnishing, site.Config = r.Settings.Workspace, r.Options.Config
+	site := r.Settings.Environment()
+	site.WorkspaceSettings, site.Config = r.Settings.Workspace, r.Options.Config
 	site.Setup = r.setup()
-	return Effect{Trace: r.Trace, Site: site}
+	return Effect{Trace: r.Trace, Environment: site}
 }
 
 func (r *Run) jobEffect(job Job) Effect {
 	e := r.effect()
 	if e.Job = &job; job.Check != nil {
-		e.Site.Setup = job.Setup
+		e.Environment.Setup = job.Setup
 	}
 	return e
 }
@@ -137,17 +137,17 @@ func (r *Run) sessionKey(a *Agent, launch int) string {
 	return fmt.Sprintf("%s %s %d %s %s", r.Trace, a.ID, launch, a.Backend.Provider, a.Backend.Model)
 }
 
-func (r *Run) keepRunning(a *Agent, place func() Place) Duty {
-	return Duty{Key: r.sessionKey(a, a.Launch), Effect: func() Effect { return r.session(a, a.Launch, place()) }}
+func (r *Run) keepRunning(a *Agent, place func() WorkspaceSpec) DesiredEffect {
+	return DesiredEffect{Key: r.sessionKey(a, a.Launch), Effect: func() Effect { return r.session(a, a.Launch, place()) }}
 }
 
-func (r *Run) session(a *Agent, launch int, place Place) Effect {
+func (r *Run) session(a *Agent, launch int, place WorkspaceSpec) Effect {
 	e, profile := r.effect(), r.Settings.Profiles[a.Name]
-	e.Session = &Session{
+	e.Process = &Process{
 		Key: r.sessionKey(a, launch), Agent: a.ID, Launch: launch, Role: a.Role, Delegates: r.Settings.Workflow.Delegates,
 		Backend: a.Backend, Provider: r.Settings.Providers[a.Backend.Provider],
 		Temperature: profile.Temperature, MCPServers: profile.MCPServers,
-		Place: place, Load: a.Session, Cost: a.SessionCost, Used: a.Context.Used, Furnish: r.Examined && r.Round == nil,
+		Workspace: place, Load: a.Session, Cost: a.SessionCost, Used: a.Context.Used, SetupEarly: r.BaselineSettled && r.Round == nil,
 	}
 	return e
 }
@@ -156,21 +156,21 @@ func (r *Run) turn(a *Agent) Effect {
 	e := r.session(a, a.Turn.Launch, r.placeOf(a))
 	timeout := r.Settings.Profiles[a.Name].Timeout
 	if a.Role.Writes() && !a.Closed {
-		timeout = max(timeout-a.Spell, min(timeout, time.Minute))
+		timeout = max(timeout-a.AssignmentTime, min(timeout, time.Minute))
 	}
 	e.Prompt = &Prompt{Turn: a.Turn.N, Brief: r.Brief(a), Delay: a.backoff(), Timeout: timeout,
-		Stall: r.Settings.Limits.Stall, WantsStir: r.awaitsAck(a)}
+		Stall: r.Settings.Limits.Stall, ReportActivity: r.awaitsAck(a)}
 	return e
 }
 
 func (r *Run) taskOwner(number int) string { return fmt.Sprintf("%s task-%d", r.Trace, number) }
 
-func (r *Run) workspaceOf(t *Task) Place {
-	return Place{Owner: r.taskOwner(t.Number), Head: t.Base, Files: t.Files, Epoch: t.Epoch, Kept: true, Conflicts: t.Conflicts}
+func (r *Run) workspaceOf(t *Task) WorkspaceSpec {
+	return WorkspaceSpec{Owner: r.taskOwner(t.Number), Head: t.Base, Files: t.Files, Epoch: t.Epoch, Kept: true, Conflicts: t.Conflicts}
 }
 
 // Workspace is the effect, with no job in it, that says what a started task's workspace should hold.
-func (r *Run) Workspace(t *Task) (Effect, Place) { return r.effect(), r.workspaceOf(t) }
+func (r *Run) Workspace(t *Task) (Effect, WorkspaceSpec) { return r.effect(), r.workspaceOf(t) }
 
 // KeptWorkspaces names the owners of the workspaces that may hold the only copy of some work.
 func (r *Run) KeptWorkspaces() (owners []string) {
@@ -183,7 +183,7 @@ func (r *Run) KeptWorkspaces() (owners []string) {
 }
 
 // placeOf is where an agent works. One that does not write gets the files afresh for each turn.
-func (r *Run) placeOf(a *Agent) Place {
+func (r *Run) placeOf(a *Agent) WorkspaceSpec {
 	t, at := r.Task(a.Task), r.Tip.Commit
 	if a.Role.Writes() {
 		return r.workspaceOf(t)
@@ -194,6 +194,6 @@ func (r *Run) placeOf(a *Agent) Place {
 	return r.borrowed(a, at)
 }
 
-func (r *Run) borrowed(a *Agent, at Commit) Place {
-	return Place{Owner: fmt.Sprintf("%s agent-%s", r.Trace, a.ID), Head: at, Files: at, Epoch: a.Turns}
+func (r *Run) borrowed(a *Agent, at Commit) WorkspaceSpec {
+	return WorkspaceSpec{Owner: fmt.Sprintf("%s agent-%s", r.Trace, a.ID), Head: at, Files: at, Epoch: a.Turns}
 }

@@ -80,11 +80,11 @@ var facts = newRegistry(map[EventType]Fact{
 	"final.failed":     FinalFailed{},
 	"final.overridden": FinalOverridden{},
 
-	"agent.hired":     AgentHired{},
+	"agent.hired":     AgentCreated{},
 	"agent.started":   AgentStarted{},
 	"agent.due":       AgentDue{},
 	"agent.stopped":   AgentStopped{},
-	"agent.revived":   AgentRevived{},
+	"agent.revived":   AgentResumed{},
 	"agent.compacted": AgentCompacted{},
 	"agent.spent":     AgentSpent{},
 	"agent.ended":     AgentEnded{},

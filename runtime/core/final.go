@@ -11,7 +11,7 @@ import (
 type Final struct {
 	Step    int           `json:"step"` // in Workflow.Guards
 	Checks  []CheckResult `json:"checks,omitempty"`
-	Reviews []Verdict     `json:"reviews,omitempty"`
+	Reviews []StepReview  `json:"reviews,omitempty"`
 	Fault   *Rejection    `json:"fault,omitempty"`
 }
 
@@ -41,7 +41,7 @@ type FinalOverridden Override
 func (f FinalOverridden) apply(r *Run, _ Event) { r.Overrides = append(r.Overrides, Override(f)) }
 
 func (d *decision) beginFinal() {
-	if d.unfinished > 0 || d.Round != nil || d.Final != nil || d.planner() != nil || !d.Examined {
+	if d.unfinished > 0 || d.Round != nil || d.Final != nil || d.planner() != nil || !d.BaselineSettled {
 		return
 	}
 	d.onRun(FinalStarted{})

@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// Inheritance is what a fork takes from a moment of another run: the approved
+// ForkState is what a fork takes from a moment of another run: the approved
 // plan, what was merged, and what the person had decided.
-type Inheritance struct {
+type ForkState struct {
 	From      TraceID                 `json:"from"`
 	At        Seq                     `json:"at"`
 	Tip       Point                   `json:"tip"`
@@ -31,7 +31,7 @@ type Inheritance struct {
 // Fork is the start of a new run from this one as it stands, under settings
 // that may have changed. The caller names its branch and makes it at Fork.Tip.
 func (r *Run) Fork(options Options, settings Settings) RunStarted {
-	in := &Inheritance{
+	in := &ForkState{
 		From: r.Trace, At: r.Seq, Tip: r.Tip, Round: r.Round, Checks: r.Checks, Setup: r.Setup, Commands: r.Commands, Risks: r.Risks,
 		Waived: r.Waived, Deferred: r.Deferred, Allowed: r.Allowed, Decisions: r.Decisions, Overrides: r.Overrides,
 		Notes: maps.Clone(r.Notes), Artifacts: maps.Clone(r.Artifacts),
@@ -67,12 +67,12 @@ func (r *Run) givenUp(t *Task) bool {
 }
 
 // Origin names the moment that the fork was made from.
-func (in *Inheritance) Origin() string {
+func (in *ForkState) Origin() string {
 	return fmt.Sprintf("run %s at event %d", in.From.Short(), in.At)
 }
 
 // commands are all that the fork would run as checks.
-func (in *Inheritance) commands() []string {
+func (in *ForkState) commands() []string {
 	all := slices.Clone(in.Checks)
 	for _, t := range in.Tasks {
 		if !t.Stage.abandoned() {
@@ -82,7 +82,7 @@ func (in *Inheritance) commands() []string {
 	return all
 }
 
-func (in *Inheritance) bestow(r *Run) {
+func (in *ForkState) bestow(r *Run) {
 	r.Tip, r.Commands, r.Risks, r.Waived, r.Deferred, r.Allowed = in.Tip, in.Commands, in.Risks, in.Waived, in.Deferred, in.Allowed
 	r.Decisions, r.Overrides = slices.Clone(in.Decisions), slices.Clone(in.Overrides)
 	r.Notes, r.Artifacts = maps.Clone(in.Notes), maps.Clone(in.Artifacts)
@@ -103,7 +103,7 @@ func (in *Inheritance) bestow(r *Run) {
 }
 
 // continueFork takes up the planning and the questions that were under way, if any were.
-func (d *decision) continueFork(in *Inheritance) {
+func (d *decision) continueFork(in *ForkState) {
 	switch {
 	case in.Round != nil:
 		d.plan(*in.Round)

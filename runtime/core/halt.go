@@ -36,7 +36,7 @@ func (TaskHalted) apply(*Run, Event) {}
 // haltTask halts a task whose latest attempt was rejected.
 func (d *decision) haltTask(t *Task, title string) {
 	var detail []string
-	for i := max(0, len(t.Attempts)-max(t.Rejections+t.Collisions, 1)); i < len(t.Attempts); i++ {
+	for i := max(0, len(t.Attempts)-max(t.Rejections+t.MergeFailures, 1)); i < len(t.Attempts); i++ {
 		if why := t.Attempts[i].Rejection; why != nil {
 			detail = append(detail, fmt.Sprintf("Attempt %d: %s", i+1, why.Describe()))
 		}
@@ -126,7 +126,7 @@ func (d *decision) retry(item *Item, choice choice) {
 		if t != nil {
 			d.onTask(t, TaskRetried{})
 		}
-		d.onAgent(a, AgentRevived{amended(a.Backend, choice.backend)})
+		d.onAgent(a, AgentResumed{amended(a.Backend, choice.backend)})
 		// A planner that only follows events has no plan to take up again.
 		if a.Role != Planner || d.Round != nil {
 			d.onAgent(a, AgentDue{Resumption})

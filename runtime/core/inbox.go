@@ -66,27 +66,27 @@ type Item struct {
 	Dollars  bool            `json:"dollars,omitempty"`  // the spent budget is not the one in tokens
 }
 
-// Waiting is an item as the inbox lists it.
-type Waiting struct {
+// InboxEntries is an item as the inbox lists it.
+type InboxEntry struct {
 	Item
 	Trace  TraceID `json:"trace_id"`
 	Blocks int     `json:"blocks"` // how many tasks it holds up
 }
 
-// Waiting lists the inbox in order.
-func (r *Run) Waiting() []Waiting {
-	list := make([]Waiting, len(r.Inbox))
+// InboxEntries lists the inbox in order.
+func (r *Run) InboxEntries() []InboxEntry {
+	list := make([]InboxEntry, len(r.Inbox))
 	for i, item := range r.Inbox {
-		list[i] = Waiting{*item, r.Trace, r.unfinished}
+		list[i] = InboxEntry{*item, r.Trace, r.unfinished}
 		if t := r.Task(item.Task); t != nil {
 			list[i].Blocks = 1 + len(t.downstream())
 		} else if item.Kind == PlanItem && r.Proposal != nil {
 			list[i].Blocks += len(r.Proposal.Tasks)
 		} else if item.Provider != "" {
-			list[i].Blocks = r.heldUpBy(r.StrandedOn(item.Provider))
+			list[i].Blocks = r.heldUpBy(r.AgentsWaitingFor(item.Provider))
 		}
 	}
-	SortWaiting(list)
+	SortInbox(list)
 	return list
 }
 
@@ -105,9 +105,9 @@ func (r *Run) heldUpBy(agents []*Agent) int {
 	return len(held)
 }
 
-// SortWaiting puts first what holds up the most tasks, then what is oldest.
-func SortWaiting(list []Waiting) {
-	slices.SortStableFunc(list, func(a, b Waiting) int {
+// SortInbox puts first what holds up the most tasks, then what is oldest.
+func SortInbox(list []InboxEntry) {
+	slices.SortStableFunc(list, func(a, b InboxEntry) int {
 		return cmp.Or(cmp.Compare(b.Blocks, a.Blocks), a.Opened.Compare(b.Opened))
 	})
 }

@@ -65,7 +65,7 @@ func (r *Run) reindex() {
 
 func (r *Run) indexAgent(a *Agent) {
 	r.agents[a.ID] = a
-	r.seats[a.Seat]++
+	r.seats[a.BaseID]++
 	if a.Live() || a.Turn != nil {
 		r.live = append(r.live, a)
 		if t := r.Task(a.Task); t != nil {

@@ -28,9 +28,9 @@ type Job struct {
 
 // SnapshotJob commits a task's workspace, frees it, or both.
 type SnapshotJob struct {
-	Place   Place `json:"place"`
-	Release bool  `json:"release,omitempty"`
-	Discard bool  `json:"discard,omitempty"` // its files are merged, and need no commit
+	Workspace WorkspaceSpec `json:"place"`
+	Release   bool          `json:"release,omitempty"`
+	Discard   bool          `json:"discard,omitempty"` // its files are merged, and need no commit
 }
 
 // TimerJob ends after a time, in which a message should be acknowledged.

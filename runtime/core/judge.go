@@ -11,25 +11,25 @@ import (
 
 const maxCollisions = 3
 
-// Judge is what rejected an attempt.
-type Judge string
+// RejectedBy is what rejected an attempt.
+type RejectedBy string
 
 // The judges of an attempt.
 const (
-	ByScope    Judge = "scope"
-	ByRule     Judge = "rule"
-	ByCheck    Judge = "check"
-	ByReview   Judge = "review"
-	ByConflict Judge = "conflict"
-	ByMerge    Judge = "merge" // a check on the merged tree
+	ByScope    RejectedBy = "scope"
+	ByRule     RejectedBy = "rule"
+	ByCheck    RejectedBy = "check"
+	ByReview   RejectedBy = "review"
+	ByConflict RejectedBy = "conflict"
+	ByMerge    RejectedBy = "merge" // a check on the merged tree
 )
 
 // collision reports whether the fault lies between the attempt and other work.
-func (j Judge) collision() bool { return j == ByConflict || j == ByMerge }
+func (j RejectedBy) collision() bool { return j == ByConflict || j == ByMerge }
 
 // Rejection is why an attempt, or the whole run, was sent back.
 type Rejection struct {
-	By       Judge            `json:"by"`
+	By       RejectedBy       `json:"by"`
 	Summary  string           `json:"summary"`
 	Findings []Finding        `json:"findings,omitempty"`
 	Checks   []CheckResult    `json:"checks,omitempty"` // those that failed
@@ -144,7 +144,7 @@ func (f TaskRejected) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
 	t.Attempt().Rejection = (*Rejection)(&f)
 	if f.By.collision() {
-		t.Collisions++
+		t.MergeFailures++
 	} else {
 		t.Rejections++
 	}
@@ -162,8 +162,8 @@ func (d *decision) reject(t *Task, why Rejection, then OnFail) {
 		d.haltTask(t, line)
 	case t.Rejections >= d.Settings.Limits.MaxRejections:
 		d.haltTask(t, fmt.Sprintf("Rejected %s: %s", plural(t.Rejections, "time"), line))
-	case t.Collisions >= maxCollisions:
-		d.haltTask(t, fmt.Sprintf("Could not be merged %s: %s", plural(t.Collisions, "time"), line))
+	case t.MergeFailures >= maxCollisions:
+		d.haltTask(t, fmt.Sprintf("Could not be merged %s: %s", plural(t.MergeFailures, "time"), line))
 	case then == FailReplan && !d.replanned(t):
 		d.replan(t, why.Describe())
 	default:

@@ -25,6 +25,6 @@ func (r *Run) obstructed() []*Agent {
 
 func (d *decision) restoreMachine() {
 	for _, a := range d.obstructed() {
-		d.onAgent(a, AgentRevived{d.moved(a.Backend)})
+		d.onAgent(a, AgentResumed{d.moved(a.Backend)})
 	}
 }

@@ -62,7 +62,7 @@ func (f MessageSent) apply(r *Run, e Event) {
 		t.Mail = append(t.Mail, mail)
 	}
 	if f.RequiresAck {
-		r.Messages = append(r.Messages, &Outstanding{Message: Message(f)})
+		r.Messages = append(r.Messages, &PendingMessage{Message: Message(f)})
 	}
 }
 

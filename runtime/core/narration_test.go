@@ -57,8 +57,8 @@ func (s *scene) tellPrompt(a *core.Agent, f core.TurnStarted) {
 	if a.Backend.Provider != "one" {
 		extra = " on " + a.Backend.Provider
 	}
-	for _, duty := range s.run.Owed() {
-		if e := duty.Effect(); e.Prompt != nil && e.Session.Agent == a.ID && e.Prompt.Delay > 0 {
+	for _, duty := range s.run.DesiredEffects() {
+		if e := duty.Effect(); e.Prompt != nil && e.Process.Agent == a.ID && e.Prompt.Delay > 0 {
 			extra += " after " + e.Prompt.Delay.String()
 		}
 	}
@@ -80,7 +80,7 @@ func (s *scene) show(what, which string) {
 			s.print("%s %s attempts=%d flags=%v %s", t.ID, t.Status, t.Attempts, t.Flags, t.Work)
 		}
 	case "inbox":
-		for _, w := range s.run.Waiting() {
+		for _, w := range s.run.InboxEntries() {
 			s.print("%s blocks=%d %s", w.ID, w.Blocks, w.Title)
 		}
 	case "item":

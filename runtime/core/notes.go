@@ -37,7 +37,7 @@ type Remember struct {
 type MemoryWritten Remember
 
 func (f MemoryWritten) apply(r *Run, e Event) {
-	seat := r.Agent(e.Agent).Seat
+	seat := r.Agent(e.Agent).BaseID
 	memory := r.Memory[seat]
 	put(&memory, f.Key, f.Value)
 	put(&r.Memory, seat, memory)
@@ -49,7 +49,7 @@ func (c Remember) decide(d *decision) error {
 		return err
 	}
 	size := len(c.Key) + len(c.Value)
-	for key, value := range d.Memory[a.Seat] {
+	for key, value := range d.Memory[a.BaseID] {
 		size += (len(key) + len(value)) * count(key != c.Key)
 	}
 	if size > maxMemory {

@@ -21,23 +21,23 @@ type Outcome string
 
 // The outcomes of a turn.
 const (
-	Finished    Outcome = "finished"    // the agent ended it
-	Interrupted Outcome = "interrupted" // muster cancelled it, or was not there
-	TimedOut    Outcome = "timed_out"
-	Stalled     Outcome = "stalled"
-	Crashed     Outcome = "crashed"     // the process ended, or answered with an error
-	Throttled   Outcome = "throttled"   // the provider is rate-limited or overloaded
-	Unavailable Outcome = "unavailable" // the provider is logged out, out of credit or cannot be run
-	Obstructed  Outcome = "obstructed"  // the machine failed it, as with a full disk
-	Displaced   Outcome = "displaced"   // the worker that it ran on is gone
+	Finished      Outcome = "finished"    // the agent ended it
+	Interrupted   Outcome = "interrupted" // muster cancelled it, or was not there
+	TimedOut      Outcome = "timed_out"
+	Stalled       Outcome = "stalled"
+	Crashed       Outcome = "crashed"     // the process ended, or answered with an error
+	Throttled     Outcome = "throttled"   // the provider is rate-limited or overloaded
+	Unavailable   Outcome = "unavailable" // the provider is logged out, out of credit or cannot be run
+	MachineFailed Outcome = "obstructed"  // the machine failed it, as with a full disk
+	WorkerLost    Outcome = "displaced"   // the worker that it ran on is gone
 )
 
 // TurnEnded is the end of a turn, as a worker reports it and as the log records it.
 type TurnEnded struct {
 	Turn    int     `json:"turn"`
 	Outcome Outcome `json:"outcome"`
-	// Words are the agent's last, or the provider's own account of a failure.
-	Words string `json:"words,omitempty"`
+	// Message are the agent's last, or the provider's own account of a failure.
+	Message string `json:"words,omitempty"`
 	// Unsent says that the prompt never reached the agent.
 	Unsent bool `json:"unsent,omitempty"`
 	// Worked leaves out the time spent waiting for a person.
@@ -51,18 +51,18 @@ type TurnEnded struct {
 func (f TurnEnded) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	turn := a.Turn
-	a.Turn, a.LastWords = nil, f.Words
-	a.Spell += f.Worked
+	a.Turn, a.LastMessage = nil, f.Message
+	a.AssignmentTime += f.Worked
 	a.Worked += f.Worked
 	if f.Context.Size > 0 {
 		a.Context = f.Context
 	}
-	if f.Outcome == Throttled || f.Outcome == Displaced && f.Unsent {
+	if f.Outcome == Throttled || f.Outcome == WorkerLost && f.Unsent {
 		a.Backoffs++
 	} else {
 		a.Backoffs = 0
 	}
-	if f.Unsent || f.Outcome == Throttled || f.Outcome == Unavailable || f.Outcome == Obstructed {
+	if f.Unsent || f.Outcome == Throttled || f.Outcome == Unavailable || f.Outcome == MachineFailed {
 		r.charge(a, -1)
 	}
 	if t := r.Task(a.Task); a.Role.Writes() && turn.Epoch == t.Epoch && !t.TakenOver {
@@ -123,7 +123,7 @@ func (d *decision) endTurn(a *Agent, end TurnEnded) {
 
 // workLeftBehind reports whether an executor's closing call speaks of edits that never left its worker.
 func (r *Run) workLeftBehind(a *Agent, end TurnEnded) bool {
-	cut := end.Outcome == Displaced || end.Outcome == Interrupted && a.Host != ""
+	cut := end.Outcome == WorkerLost || end.Outcome == Interrupted && a.Host != ""
 	return cut && end.Snapshot == nil && a.Closed && a.Role.Writes() && r.Task(a.Task).Stage == TaskRunning
 }
 
@@ -131,15 +131,15 @@ func (r *Run) workLeftBehind(a *Agent, end TurnEnded) bool {
 func (d *decision) recoverFrom(a *Agent, end TurnEnded) {
 	switch t := d.Task(a.Task); {
 	case end.Outcome == Interrupted:
-	case end.Outcome == Displaced && a.Backoffs > maxBackoffs:
-		d.haltProvider(a, end.Words)
-	case end.Outcome == Displaced, a.Closed && len(a.Mail) == 0:
+	case end.Outcome == WorkerLost && a.Backoffs > maxBackoffs:
+		d.haltProvider(a, end.Message)
+	case end.Outcome == WorkerLost, a.Closed && len(a.Mail) == 0:
 		d.stop(a, AgentStopped{Why: string(end.Outcome)})
 	case end.Outcome == Throttled && a.Backoffs <= maxBackoffs:
 	case end.Outcome == Throttled, end.Outcome == Unavailable:
-		d.haltProvider(a, end.Words)
-	case end.Outcome == Obstructed:
-		d.haltMachine(a, end.Words)
+		d.haltProvider(a, end.Message)
+	case end.Outcome == MachineFailed:
+		d.haltMachine(a, end.Message)
 	case end.Outcome == TimedOut && a.Role.Writes() && t.Stage == TaskRunning && a.Due == "":
 		d.submit(t, AttemptSubmitted{TimedOut: true})
 	default:
@@ -154,10 +154,10 @@ func (d *decision) restart(a *Agent, why string) {
 		return
 	}
 	title := fmt.Sprintf("%s %s, after two restarts", a.ID, why)
-	if a.LastWords != "" {
-		title += ": " + text.Line(a.LastWords, 100)
+	if a.LastMessage != "" {
+		title += ": " + text.Line(a.LastMessage, 100)
 	}
-	d.haltAgent(a, HaltCrashed, title, a.LastWords)
+	d.haltAgent(a, HaltCrashed, title, a.LastMessage)
 }
 
 // backoff is how long to wait before prompting an agent whose provider was busy.

@@ -79,7 +79,7 @@ func (r *Run) rules(a *Agent) policy.Rules {
 
 // rule decides a request. Other tasks' checks are allowed too, but there can be
 // thousands, so only those that the command spells out are put before the rules.
-func (r *Run) rule(a *Agent, request policy.Request) policy.Ruling {
+func (r *Run) rule(a *Agent, request policy.Request) policy.Decision {
 	rules := r.rules(a)
 	ruling := policy.Decide(rules, request)
 	if ruling.Verdict == policy.Allow || request.Action != policy.Execute {
@@ -105,7 +105,7 @@ func (c AskPermission) decide(d *decision) error {
 	}
 	what, ruling := c.Request.String(), d.rule(a, c.Request)
 	if ruling.Verdict == policy.Ask && slices.Contains(a.Passes, what) {
-		ruling = policy.Ruling{Verdict: policy.Allow, Reason: "a person allowed it"}
+		ruling = policy.Decision{Verdict: policy.Allow, Reason: "a person allowed it"}
 	}
 	d.reply.Granted = ruling.Verdict == policy.Allow
 	switch {

@@ -32,7 +32,7 @@ type PlanningOpened Round
 
 func (f PlanningOpened) apply(r *Run, _ Event) {
 	r.Round, r.Proposal, r.Final = (*Round)(&f), nil, nil
-	r.Chased = r.Chased || f.Cause == ForBaseline
+	r.DeferredChecksPlanned = r.DeferredChecksPlanned || f.Cause == ForBaseline
 }
 
 // PlanningClosed records that a coordinator has no more tasks to add.
@@ -53,7 +53,7 @@ func (d *decision) plan(round Round) {
 	}
 	a := d.planner()
 	if a == nil {
-		a = d.hire(d.Settings.Workflow.Planner, nil, "")
+		a = d.startAgent(d.Settings.Workflow.Planner, nil, "")
 	}
 	d.withdraw(filter(a.items, isKind(PlanItem)))
 	d.onAgent(a, AgentDue{Assignment})
@@ -78,7 +78,7 @@ func (d *decision) closePlanner(a *Agent) {
 	switch {
 	case !d.coordinates(a):
 		if !d.subscribed(a) {
-			d.dismiss(a)
+			d.endAgent(a)
 		}
 	case a.Report.fails():
 		d.haltAgent(a, HaltGaveUp, "The coordinator gave up", a.Report.Describe())
@@ -86,6 +86,6 @@ func (d *decision) closePlanner(a *Agent) {
 		d.remind(a)
 	default:
 		d.onRun(PlanningClosed{})
-		d.dismiss(a)
+		d.endAgent(a)
 	}
 }

@@ -35,15 +35,15 @@ func (r *Run) stranded() []*Agent {
 	})
 }
 
-// StrandedOn lists the agents that wait for a provider.
-func (r *Run) StrandedOn(provider string) []*Agent {
+// AgentsWaitingFor lists the agents that wait for a provider.
+func (r *Run) AgentsWaitingFor(provider string) []*Agent {
 	return filter(r.stranded(), func(a *Agent) bool { return a.Backend.Provider == provider })
 }
 
 // withdrawOutages drops the halts, of a provider or the machine, that nobody waits on any more.
 func (d *decision) withdrawOutages() {
 	d.withdraw(filter(d.Inbox, func(item *Item) bool {
-		return item.Provider != "" && len(d.StrandedOn(item.Provider)) == 0 || item.Cause == HaltMachine && len(d.obstructed()) == 0
+		return item.Provider != "" && len(d.AgentsWaitingFor(item.Provider)) == 0 || item.Cause == HaltMachine && len(d.obstructed()) == 0
 	}))
 }
 
@@ -88,8 +88,8 @@ func (d *decision) restoreProvider(name string, to *Backend) {
 	if to != nil {
 		d.onRun(ProviderMoved{name, *to})
 	}
-	for _, a := range d.StrandedOn(name) {
-		d.onAgent(a, AgentRevived{d.moved(a.Backend)})
+	for _, a := range d.AgentsWaitingFor(name) {
+		d.onAgent(a, AgentResumed{d.moved(a.Backend)})
 	}
 }
 

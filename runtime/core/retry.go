@@ -80,7 +80,7 @@ func (d *decision) retryTask(t *Task, c choice) {
 	d.withdraw(filter(t.items, isKind(HaltItem)))
 	if a := t.Executor(); a != nil {
 		d.cancelTurn(a)
-		d.onAgent(a, AgentRevived{a.Backend})
+		d.onAgent(a, AgentResumed{a.Backend})
 	}
 	d.rework(t)
 }

@@ -7,19 +7,19 @@ import (
 	"strings"
 )
 
-// Ruling is a reviewer's answer.
-type Ruling string
+// Verdict is a reviewer's answer.
+type Verdict string
 
 // The rulings.
 const (
-	Approved  Ruling = "approve"
-	Rejected  Ruling = "reject"
-	Escalated Ruling = "escalate"
+	Approved  Verdict = "approve"
+	Rejected  Verdict = "reject"
+	Escalated Verdict = "escalate"
 )
 
 // Review is the closing call of a reviewer or guardian. The jsonschema tags are read by models.
 type Review struct {
-	Ruling   Ruling      `json:"verdict" jsonschema:"escalate asks a person: use it when another attempt cannot help."`
+	Verdict  Verdict     `json:"verdict" jsonschema:"escalate asks a person: use it when another attempt cannot help."`
 	Summary  string      `json:"summary"`
 	Criteria []Criterion `json:"criteria,omitempty" jsonschema:"One for each acceptance criterion, in order. The guardian gives none."`
 	Findings []Finding   `json:"findings,omitempty" jsonschema:"What must change. Needed to reject."`
@@ -53,8 +53,8 @@ func (f Finding) String() string {
 	return where + ": " + f.Problem
 }
 
-// Verdict is a review with who gave it, and at which step.
-type Verdict struct {
+// StepReview is a review with who gave it, and at which step.
+type StepReview struct {
 	Review
 	Agent AgentID `json:"agent"`
 	Step  int     `json:"step"`
@@ -67,13 +67,13 @@ func (f ReviewSubmitted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Closed = true
 	verdicts, step := r.verdictsOf(r.Task(a.Task))
-	*verdicts = filter(*verdicts, func(v Verdict) bool { return v.Agent != a.ID })
-	*verdicts = append(*verdicts, Verdict{Review(f), a.ID, step})
+	*verdicts = filter(*verdicts, func(v StepReview) bool { return v.Agent != a.ID })
+	*verdicts = append(*verdicts, StepReview{Review(f), a.ID, step})
 }
 
 // verdictsOf finds the reviews of a task's attempt, or with no task those of
 // the whole run, and the step that it is at.
-func (r *Run) verdictsOf(t *Task) (*[]Verdict, int) {
+func (r *Run) verdictsOf(t *Task) (*[]StepReview, int) {
 	if t == nil {
 		return &r.Final.Reviews, r.Final.Step
 	}
@@ -88,13 +88,13 @@ func (c Review) decide(d *decision) error {
 	if a.Role != Reviewer && a.Role != Guardian {
 		return Invalidf("only a reviewer or the guardian can submit a review")
 	}
-	if !slices.Contains([]Ruling{Approved, Rejected, Escalated}, c.Ruling) {
-		return Invalidf("the verdict is approve, reject or escalate, not %q", c.Ruling)
+	if !slices.Contains([]Verdict{Approved, Rejected, Escalated}, c.Verdict) {
+		return Invalidf("the verdict is approve, reject or escalate, not %q", c.Verdict)
 	}
 	if err := checkText("the summary", c.Summary); err != nil {
 		return err
 	}
-	if t := d.Task(a.Task); t != nil && c.Ruling == Approved {
+	if t := d.Task(a.Task); t != nil && c.Verdict == Approved {
 		if err := c.supports(t.Criteria); err != nil {
 			return err
 		}
@@ -123,19 +123,19 @@ func (c Review) supports(criteria []string) error {
 // convene hires the agents of a step that judges a task, or the whole run.
 func (d *decision) convene(step Step, t *Task) {
 	for _, name := range step.Agents {
-		d.onAgent(d.hire(name, t, ""), AgentDue{Assignment})
+		d.onAgent(d.startAgent(name, t, ""), AgentDue{Assignment})
 	}
 }
 
 // closeReviewer acts on a reviewer or guardian that has given its verdict. The
 // last of a step to do so concludes it, so that one rework has every finding.
 func (d *decision) closeReviewer(a *Agent, t *Task) {
-	d.dismiss(a)
+	d.endAgent(a)
 	if slices.ContainsFunc(d.live, func(b *Agent) bool { return b.Role == a.Role && b.Task == a.Task && b.Live() }) {
 		return
 	}
 	verdicts, step := d.verdictsOf(t)
-	against := filter(*verdicts, func(v Verdict) bool { return v.Step == step && v.Ruling != Approved })
+	against := filter(*verdicts, func(v StepReview) bool { return v.Step == step && v.Verdict != Approved })
 	switch {
 	case len(against) == 0 && t == nil:
 		d.nextGuard(step + 1)
@@ -149,7 +149,7 @@ func (d *decision) closeReviewer(a *Agent, t *Task) {
 	}
 }
 
-func objections(against []Verdict, criteria []string, then OnFail) (Rejection, OnFail) {
+func objections(against []StepReview, criteria []string, then OnFail) (Rejection, OnFail) {
 	why := Rejection{By: ByReview}
 	for _, v := range against {
 		why.Summary = strings.TrimSpace(why.Summary + "\n" + v.Summary)
@@ -159,7 +159,7 @@ func objections(against []Verdict, criteria []string, then OnFail) (Rejection, O
 				why.Findings = append(why.Findings, Finding{Problem: fmt.Sprintf("Not met: %s (%s)", criteria[i], judged.Evidence)})
 			}
 		}
-		if v.Ruling == Escalated {
+		if v.Verdict == Escalated {
 			then = FailAsk
 		}
 	}

@@ -59,13 +59,13 @@ type Run struct {
 	Risks    []string `json:"risks,omitempty"`
 	Commands []string `json:"commands,omitempty"` // patterns that approved plans allow
 
-	Checks   []string                 `json:"checks,omitempty"` // the repository's
-	Setup    string                   `json:"setup,omitempty"`
-	Examined bool                     `json:"examined,omitempty"` // the baseline is settled
-	Waived   []string                 `json:"waived,omitempty"`   // commands that no longer count
-	Deferred []string                 `json:"deferred,omitempty"` // commands that must pass by the end
-	Chased   bool                     `json:"chased,omitempty"`   // the planner has been asked to make them
-	Passed   map[Tree]map[string]bool `json:"passed,omitempty"`
+	Checks                []string                 `json:"checks,omitempty"` // the repository's
+	Setup                 string                   `json:"setup,omitempty"`
+	BaselineSettled       bool                     `json:"examined,omitempty"` // the baseline is settled
+	Waived                []string                 `json:"waived,omitempty"`   // commands that no longer count
+	Deferred              []string                 `json:"deferred,omitempty"` // commands that must pass by the end
+	DeferredChecksPlanned bool                     `json:"chased,omitempty"`   // the planner has been asked to make them
+	Passed                map[Tree]map[string]bool `json:"passed,omitempty"`
 
 	Tasks         []*Task      `json:"tasks,omitempty"`
 	Agents        []*Agent     `json:"agents,omitempty"`
@@ -83,7 +83,7 @@ type Run struct {
 	Usage     Usage              `json:"usage,omitzero"`
 	Waited    time.Duration      `json:"waited,omitempty"` // by inbox items, summed
 
-	Messages      []*Outstanding               `json:"messages,omitempty"`
+	Messages      []*PendingMessage            `json:"messages,omitempty"`
 	Subscriptions []*Subscription              `json:"subscriptions,omitempty"`
 	Notes         map[string]string            `json:"notes,omitempty"`
 	Memory        map[string]map[string]string `json:"memory,omitempty"` // by Agent.Seat
@@ -122,8 +122,8 @@ func (r *Run) UnmarshalJSON(data []byte) error {
 // Stopped reports whether the run is paused or has ended, so that only a resume or a revision sets it going.
 func (r *Run) Stopped() bool { return r.Paused != "" || r.State.Ended() }
 
-// Resting reports whether the run is paused or settled: once its effects have ended, it owes no others.
-func (r *Run) Resting() bool { return r.Paused != "" || r.Settled() }
+// Idle reports whether the run is paused or settled: once its effects have ended, it owes no others.
+func (r *Run) Idle() bool { return r.Paused != "" || r.Settled() }
 
 // Settled reports whether the run has ended and owes nothing more.
 func (r *Run) Settled() bool { return r.State.Ended() && len(r.live) == 0 && len(r.Jobs) == 0 }

@@ -187,7 +187,7 @@ func (s *scene) do(who core.AgentID, c core.Command) {
 }
 
 func (s *scene) act(who core.AgentID, verb, args string) {
-	rulings := map[string]core.Ruling{"approves": core.Approved, "rejects": core.Rejected, "escalates": core.Escalated}
+	rulings := map[string]core.Verdict{"approves": core.Approved, "rejects": core.Rejected, "escalates": core.Escalated}
 	switch verb {
 	case "plans":
 		s.do(who, core.SubmitPlan{Plan: titled(parse(s, args, core.Plan{}))})
@@ -196,7 +196,7 @@ func (s *scene) act(who core.AgentID, verb, args string) {
 		s.do(who, core.Report{Summary: string(who) + " did it", Success: true})
 		s.endTurn(who, "{snapshot: {changes: [{path: "+strings.ReplaceAll(args, " ", "}, {path: ")+"}]}}")
 	case "approves", "rejects", "escalates":
-		s.do(who, core.Review{Ruling: rulings[verb], Summary: string(who) + " " + verb})
+		s.do(who, core.Review{Verdict: rulings[verb], Summary: string(who) + " " + verb})
 		s.endTurn(who, "")
 	case "ends":
 		s.endTurn(who, args)
@@ -235,7 +235,7 @@ func (s *scene) commit() core.Point {
 func (s *scene) doJobs() {
 	for again := true; again; {
 		again = false
-		for _, duty := range s.run.Owed() {
+		for _, duty := range s.run.DesiredEffects() {
 			if job := duty.Effect().Job; job != nil && !s.held[job.Kind()] {
 				s.held["timer"], again = s.held["timer"] || job.Timer != nil, true
 				s.do("", s.result(job))

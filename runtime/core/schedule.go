@@ -23,7 +23,7 @@ func (f TaskStarted) apply(r *Run, e Event) {
 func (d *decision) startTasks() {
 	// A plan in the making may still replace the tasks that have not started.
 	replanning := d.Round != nil && !d.Settings.Workflow.Delegates
-	if !d.maySpend() || !d.Examined || replanning || d.breakdown() != nil {
+	if !d.maySpend() || !d.BaselineSettled || replanning || d.breakdown() != nil {
 		return
 	}
 	for d.hasSlot() {

@@ -22,7 +22,7 @@ type Settings struct {
 	Workflow    Workflow            `json:"workflow"`
 	Checks      []string            `json:"checks,omitempty"`
 	Protected   []string            `json:"protected,omitempty"`
-	Workspace   Furnishing          `json:"workspace,omitzero"`
+	Workspace   WorkspaceSettings   `json:"workspace,omitzero"`
 	Permissions Permissions         `json:"permissions"`
 	Limits      Limits              `json:"limits"`
 	Notify      string              `json:"notify,omitempty"`
@@ -109,8 +109,8 @@ type MCPServer struct {
 	Headers map[string]string `json:"headers,omitempty"`
 }
 
-// Furnishing is what a workspace needs beyond the tracked files.
-type Furnishing struct {
+// WorkspaceSettings is what a workspace needs beyond the tracked files.
+type WorkspaceSettings struct {
 	Copy     []string `json:"copy,omitempty"`
 	Setup    string   `json:"setup,omitempty"`
 	Teardown string   `json:"teardown,omitempty"`

@@ -17,13 +17,13 @@ type Start struct {
 
 // RunStarted is a run's first event.
 type RunStarted struct {
-	Goal        string       `json:"goal"`
-	Branch      string       `json:"branch"`
-	Base        Base         `json:"base"`
-	Options     Options      `json:"options"`
-	Settings    Settings     `json:"settings"`
-	Confinement string       `json:"confinement,omitempty"` // the mechanism in force, or "none"
-	Fork        *Inheritance `json:"fork,omitempty"`
+	Goal        string     `json:"goal"`
+	Branch      string     `json:"branch"`
+	Base        Base       `json:"base"`
+	Options     Options    `json:"options"`
+	Settings    Settings   `json:"settings"`
+	Confinement string     `json:"confinement,omitempty"` // the mechanism in force, or "none"
+	Fork        *ForkState `json:"fork,omitempty"`
 }
 
 func (f RunStarted) apply(r *Run, e Event) {

@@ -61,17 +61,17 @@ func total[T int64 | float64](value *T, partial bool, format string) string {
 
 // Stats is where a run's time and money went.
 type Stats struct {
-	Trace      TraceID `json:"trace_id"`
-	Seconds    float64 `json:"wall_seconds"`
-	Items      int     `json:"inbox_items"`
-	Total      Tally   `json:"total"`
-	ByRole     []Tally `json:"by_role"`
-	ByProvider []Tally `json:"by_provider"`
-	ByTask     []Tally `json:"by_task"`
+	Trace      TraceID  `json:"trace_id"`
+	Seconds    float64  `json:"wall_seconds"`
+	Items      int      `json:"inbox_items"`
+	Total      Totals   `json:"total"`
+	ByRole     []Totals `json:"by_role"`
+	ByProvider []Totals `json:"by_provider"`
+	ByTask     []Totals `json:"by_task"`
 }
 
-// Tally is the share of one role, provider or task.
-type Tally struct {
+// Totals is the share of one role, provider or task.
+type Totals struct {
 	Name   string  `json:"name"`
 	Turns  int     `json:"turns"`
 	Worked float64 `json:"worked_seconds"`
@@ -99,7 +99,7 @@ func (r *Run) Stats() Stats {
 	return s
 }
 
-func (r *Run) tallies(name func(*Agent) string) []Tally {
+func (r *Run) tallies(name func(*Agent) string) []Totals {
 	var order []string
 	groups := map[string][]*Agent{}
 	for _, a := range r.Agents {
@@ -109,16 +109,16 @@ func (r *Run) tallies(name func(*Agent) string) []Tally {
 			}
 		}
 	}
-	tallies := make([]Tally, len(order))
+	tallies := make([]Totals, len(order))
 	for i, key := range order {
 		tallies[i] = r.tally(key, groups[key])
 	}
 	return tallies
 }
 
-func (r *Run) tally(name string, agents []*Agent) Tally {
+func (r *Run) tally(name string, agents []*Agent) Totals {
 	var worked, waited time.Duration
-	tally := Tally{Name: name, Spent: SpentBy(agents...)}
+	tally := Totals{Name: name, Spent: SpentBy(agents...)}
 	for _, a := range agents {
 		tally.Turns, worked, waited = tally.Turns+a.Turns, worked+a.Worked, waited+a.Waited
 		if t := r.Task(a.Task); t != nil && len(t.Attempts) > 0 && t.Attempts[0].Agent == a.ID {

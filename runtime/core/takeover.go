@@ -66,7 +66,7 @@ func (c HandBack) decide(d *decision) error {
 	d.onTask(t, TaskHandedBack{})
 	d.note(t.ID, "Worked in the workspace", cmp.Or(c.Text, "Keep the changes made there."))
 	d.onTask(t, TaskRetried{})
-	d.onAgent(a, AgentRevived{a.Backend})
+	d.onAgent(a, AgentResumed{a.Backend})
 	if t.Stage != TaskRunning {
 		d.rework(t)
 	} else if !c.Submit {

@@ -78,11 +78,11 @@ type Task struct {
 	Join      *Join     `json:"join,omitempty"`
 	Merged    *Span     `json:"merged,omitempty"`
 
-	Rejections int              `json:"rejections,omitempty"` // in a row
-	Collisions int              `json:"collisions,omitempty"` // failed merges
-	Turns      int              `json:"turns,omitempty"`
-	Accepted   []policy.Finding `json:"accepted,omitempty"` // by a person, in spite of the rules
-	Excused    []string         `json:"excused,omitempty"`  // checks that a person accepted as failing
+	Rejections    int              `json:"rejections,omitempty"` // in a row
+	MergeFailures int              `json:"collisions,omitempty"` // failed merges
+	Turns         int              `json:"turns,omitempty"`
+	Accepted      []policy.Finding `json:"accepted,omitempty"` // by a person, in spite of the rules
+	Excused       []string         `json:"excused,omitempty"`  // checks that a person accepted as failing
 
 	Started time.Time     `json:"started,omitzero"`
 	Ended   time.Time     `json:"ended,omitzero"`
@@ -164,7 +164,7 @@ func (r *Run) putTask(spec TaskSpec) *Task {
 
 // forgive gives a task its full allowance again.
 func (t *Task) forgive() {
-	t.Rejections, t.Collisions, t.Turns, t.Why, t.Ended = 0, 0, 0, "", time.Time{}
+	t.Rejections, t.MergeFailures, t.Turns, t.Why, t.Ended = 0, 0, 0, "", time.Time{}
 }
 
 // TaskUpdated records a change to what a task asks for.
@@ -203,7 +203,7 @@ func (d *decision) endTask(t *Task, status TaskStatus, why string) {
 	d.onTask(t, TaskEnded{status, why})
 	d.interrupt(t)
 	for _, a := range slices.Clone(t.crew) {
-		d.dismiss(a)
+		d.endAgent(a)
 	}
 	d.withdraw(t.items)
 	if frees {
@@ -212,7 +212,7 @@ func (d *decision) endTask(t *Task, status TaskStatus, why string) {
 }
 
 func (d *decision) release(t *Task) {
-	d.startJob(t, Job{Snapshot: &SnapshotJob{Place: d.workspaceOf(t), Release: true, Discard: t.Stage == TaskDone && t.Work != nil}})
+	d.startJob(t, Job{Snapshot: &SnapshotJob{Workspace: d.workspaceOf(t), Release: true, Discard: t.Stage == TaskDone && t.Work != nil}})
 }
 
 // interrupt stops the judging of a task's attempt: its checks, reviews and merge.
@@ -222,7 +222,7 @@ func (d *decision) interrupt(t *Task) {
 		d.onTask(t, MergeWithdrawn{})
 	}
 	for _, a := range filter(t.crew, func(a *Agent) bool { return a.Role == Reviewer }) {
-		d.dismiss(a)
+		d.endAgent(a)
 	}
 }
 

@@ -136,7 +136,7 @@ func (d *decision) remind(a *Agent) {
 		d.onAgent(a, AgentDue{Reminder})
 		return
 	}
-	d.haltAgent(a, HaltSilent, string(a.ID)+" stopped without finishing, after two reminders", a.LastWords)
+	d.haltAgent(a, HaltSilent, string(a.ID)+" stopped without finishing, after two reminders", a.LastMessage)
 }
 
 // promptAgents starts a turn for each agent that has something to hear.
@@ -152,9 +152,9 @@ func (d *decision) promptAgents() {
 		case d.overBudget():
 			d.exhaustBudget()
 		case d.outOfTurns(a):
-			d.haltAgent(a, HaltTurns, "Out of turns: limits.turns is "+plural(d.Settings.Limits.Turns, "prompt"), a.LastWords)
+			d.haltAgent(a, HaltTurns, "Out of turns: limits.turns is "+plural(d.Settings.Limits.Turns, "prompt"), a.LastMessage)
 		case a.Context.crowded() && a.Role != Summarizer:
-			d.onAgent(d.hire(string(Summarizer), d.Task(a.Task), a.ID), AgentDue{Assignment})
+			d.onAgent(d.startAgent(string(Summarizer), d.Task(a.Task), a.ID), AgentDue{Assignment})
 		default:
 			d.onAgent(a, TurnStarted{a.Turns + 1, reason})
 			for _, m := range d.unheard(a) {

@@ -30,7 +30,7 @@ func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunReques
 		return api.Applied{}, err
 	}
 	if len(prepared.Conflicts) > 0 {
-		return api.Applied{}, api.MisfitError("your branch and the run conflict in " + strings.Join(prepared.Conflicts, ", ") + ", so nothing was changed.")
+		return api.Applied{}, api.ApplyConflictError("your branch and the run conflict in " + strings.Join(prepared.Conflicts, ", ") + ", so nothing was changed.")
 	}
 	applied := api.Applied{Trace: run.Trace, Head: prepared.Head, Already: prepared.Applied, Merged: run.Merged(), Tasks: len(run.Tasks),
 		Partial: run.State != core.Done || slices.Contains(run.Flags, core.Partial), Flags: run.Flags, Uncommitted: prepared.Uncommitted}
@@ -64,7 +64,7 @@ func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Sta
 	}
 	for _, result := range end.Checks {
 		if !result.Passed {
-			return api.MisfitError("merged with your branch, the run fails a check, so nothing was changed.\n" + result.Describe())
+			return api.ApplyConflictError("merged with your branch, the run fails a check, so nothing was changed.\n" + result.Describe())
 		}
 	}
 	return nil
@@ -72,7 +72,7 @@ func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Sta
 
 // rest stops what setup left running for a run that stands still. The engine does so for one that moves, when it stops.
 func (d *daemon) rest(trace core.TraceID) {
-	if resting, err := read(d, string(trace), (*core.Run).Resting); resting || err != nil {
-		d.worker.Rest(trace)
+	if resting, err := read(d, string(trace), (*core.Run).Idle); resting || err != nil {
+		d.worker.StopServices(trace)
 	}
 }

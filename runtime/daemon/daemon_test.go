@@ -156,7 +156,7 @@ func TestAWorkspaceIsNotLentOnceItsTaskHasEnded(t *testing.T) {
 	w.must(err)
 	w.until(func(*core.Run) bool { return w.has("frozen") })
 	var calls sync.WaitGroup
-	var desk api.Desk
+	var desk api.OpenedWorkspace
 	calls.Go(func() { desk, err = api.TakeOver.Do(t.Context(), w.client, api.TaskRequest{Task: "main"}) })
 	w.until(func(r *core.Run) bool { return r.Task("main").TakenOver })
 	calls.Go(func() { _, _ = w.client.Command(t.Context(), "", core.Cancel{}) })

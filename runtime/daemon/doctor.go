@@ -33,7 +33,7 @@ func (d *daemon) doctor(ctx context.Context, caller api.Caller, _ api.None) (api
 		found.Problem = err.Error()
 	}
 	names := slices.Sorted(maps.Keys(cfg.Settings.Providers))
-	found.Providers = make([]api.Checkup, len(names))
+	found.Providers = make([]api.ProviderDiagnosis, len(names))
 	var probes errgroup.Group
 	probes.SetLimit(probesAtOnce)
 	for i, name := range names {
@@ -43,20 +43,20 @@ func (d *daemon) doctor(ctx context.Context, caller api.Caller, _ api.None) (api
 		})
 	}
 	_ = probes.Wait() // each keeps its failure in its checkup
-	found.Healthy = found.Problem == "" && !slices.ContainsFunc(found.Providers, func(c api.Checkup) bool { return c.Used && c.Problem != "" })
+	found.Healthy = found.Problem == "" && !slices.ContainsFunc(found.Providers, func(c api.ProviderDiagnosis) bool { return c.Used && c.Problem != "" })
 	return found, nil
 }
 
 // checkup starts a provider as the first agent that uses it would be started, or else as an executor.
-func (d *daemon) checkup(ctx context.Context, env []string, s core.Settings, name, mechanism string, at core.Commit) api.Checkup {
+func (d *daemon) checkup(ctx context.Context, env []string, s core.Settings, name, mechanism string, at core.Commit) api.ProviderDiagnosis {
 	provider := s.Providers[name]
 	preset, _ := acp.Lookup(provider.Preset)
-	c := api.Checkup{
+	c := api.ProviderDiagnosis{
 		Provider: describe(name, provider, env),
 		Unasked:  cmp.Or(preset.Unasked, "Unknown: muster's rules bind only what it chooses to ask about."),
 		Confined: mechanism == proc.Namespace || mechanism == proc.Landlock && !preset.OwnSandbox,
 	}
-	spec := core.Session{Agent: "doctor", Role: core.Executor, Provider: provider}
+	spec := core.Process{Agent: "doctor", Role: core.Executor, Provider: provider}
 	for _, agent := range slices.Backward(s.Workflow.Agents()) {
 		profile := s.Profiles[agent]
 		for _, backend := range []*core.Backend{profile.Escalated, &profile.Backend} {
@@ -68,7 +68,7 @@ func (d *daemon) checkup(ctx context.Context, env []string, s core.Settings, nam
 	if !c.Installed {
 		return c
 	}
-	probed := d.worker.Probe(ctx, env, s.Site(), spec, at)
+	probed := d.worker.Probe(ctx, env, s.Environment(), spec, at)
 	c.Agent, c.Version, c.LoggedIn, c.Tools, c.Notices = probed.Agent.Name, probed.Agent.Version, probed.LoggedIn, probed.Tools, probed.Notices
 	if probed.Err != nil {
 		c.Problem = probed.Err.Error()

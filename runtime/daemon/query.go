@@ -106,9 +106,9 @@ func (d *daemon) runs(_ context.Context, _ api.Caller, req api.RunsRequest) ([]c
 	return list, nil
 }
 
-func (d *daemon) inbox(context.Context, api.Caller, api.None) ([]core.Waiting, error) {
-	items := []core.Waiting{}
-	d.engine.Each(func(r *core.Run, _ bool) { items = append(items, r.Waiting()...) })
-	core.SortWaiting(items)
+func (d *daemon) inbox(context.Context, api.Caller, api.None) ([]core.InboxEntry, error) {
+	items := []core.InboxEntry{}
+	d.engine.Each(func(r *core.Run, _ bool) { items = append(items, r.InboxEntries()...) })
+	core.SortInbox(items)
 	return items, nil
 }

@@ -32,7 +32,7 @@ func (d *daemon) handler() http.Handler {
 	api.Download[api.RunRequest](api.State).Serve(mux, d.state)
 	api.Inbox.Serve(mux, d.inbox)
 	api.Wait.Serve(mux, d.wait)
-	api.Pulses.Serve(mux, d.pulses)
+	api.RunChanges.Serve(mux, d.pulses)
 	api.Log.Serve(mux, d.log)
 	api.Output.Serve(mux, d.output)
 	api.Follow.Serve(mux, d.follow)
@@ -75,7 +75,7 @@ func vetPeer(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, refusal{}, err)
 }
 
-func (d *daemon) hello(_ context.Context, _ api.Caller, g api.Greeting) (api.Daemon, error) {
+func (d *daemon) hello(_ context.Context, _ api.Caller, g api.HelloRequest) (api.Daemon, error) {
 	live := d.liveRuns()
 	if g.Build != "" && g.Build != d.build && live == 0 && d.requests.Load() == 1 {
 		d.leaving.Store(true)

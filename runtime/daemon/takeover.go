@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (d *daemon) takeOver(ctx context.Context, caller api.Caller, req api.TaskRequest) (desk api.Desk, err error) {
+func (d *daemon) takeOver(ctx context.Context, caller api.Caller, req api.TaskRequest) (desk api.OpenedWorkspace, err error) {
 	trace, err := d.resolve(req.Run)
 	if err == nil {
 		_, err = d.command(trace, caller, core.TakeOver{Task: req.Task})
@@ -20,7 +20,7 @@ func (d *daemon) takeOver(ctx context.Context, caller api.Caller, req api.TaskRe
 		})
 	}
 	var effect core.Effect
-	var place core.Place
+	var place core.WorkspaceSpec
 	// Either wait may outlast the take-over, and nothing would then keep what the person wrote.
 	held := func(r *core.Run) error {
 		t := r.Task(req.Task)
@@ -33,7 +33,7 @@ func (d *daemon) takeOver(ctx context.Context, caller api.Caller, req api.TaskRe
 		err = d.engine.View(trace, held)
 	}
 	if err == nil {
-		desk.Dir, desk.Env, err = d.worker.Lend(ctx, effect, place)
+		desk.Dir, desk.Env, err = d.worker.OpenForUser(ctx, effect, place)
 	}
 	if err != nil {
 		return desk, err

@@ -60,7 +60,7 @@ func (d *daemon) authors(trace core.TraceID) (map[string]author, error) {
 			return nil, err
 		}
 		switch f := e.Data.(type) {
-		case core.AgentHired:
+		case core.AgentCreated:
 			authors[string(e.Agent)] = author{e.Task, string(e.Agent) + ": " + e.Describe()}
 		case core.JobStarted:
 			authors[string(f.ID)] = author{e.Task, e.Describe()}

@@ -15,7 +15,7 @@ func (d *daemon) wait(ctx context.Context, _ api.Caller, req api.RunRequest) (st
 		return status, err
 	}
 	err = d.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool {
-		still := r.State == core.Blocked || !busy && r.Resting()
+		still := r.State == core.Blocked || !busy && r.Idle()
 		if still {
 			status = r.Status()
 		}
@@ -24,13 +24,13 @@ func (d *daemon) wait(ctx context.Context, _ api.Caller, req api.RunRequest) (st
 	return status, err
 }
 
-func (d *daemon) pulses(ctx context.Context, _ api.Caller, _ api.None, send func(api.Pulse) error) error {
+func (d *daemon) pulses(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
 	type mark struct {
-		api.Pulse
+		api.RunChange
 		raised int // so that one item in place of another shows
 	}
 	markOf := func(r *core.Run) mark {
-		return mark{api.Pulse{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox)}, r.Counts.Items}
+		return mark{api.RunChange{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox)}, r.Counts.Items}
 	}
 	for before := map[core.TraceID]mark{}; ; {
 		changed, now := d.engine.Changed(), map[core.TraceID]mark{}
@@ -49,7 +49,7 @@ func (d *daemon) pulses(ctx context.Context, _ api.Caller, _ api.None, send func
 			}
 		}
 		for _, m := range news {
-			if err := send(m.Pulse); err != nil {
+			if err := send(m.RunChange); err != nil {
 				return err
 			}
 		}

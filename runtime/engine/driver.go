@@ -147,7 +147,7 @@ func (d *driver) reconcile() {
 		return
 	}
 	wanted := map[string]bool{}
-	for _, duty := range d.run.Owed() {
+	for _, duty := range d.run.DesiredEffects() {
 		wanted[duty.Key] = !duty.Cancelled
 		if d.running[duty.Key] == nil && d.engine.ctx.Err() == nil {
 			d.start(duty)
@@ -158,7 +158,7 @@ func (d *driver) reconcile() {
 			cancel()
 		}
 	}
-	if d.worked && len(d.running) == 0 && d.run.Resting() {
+	if d.worked && len(d.running) == 0 && d.run.Idle() {
 		d.engine.worker.Rest(d.trace)
 		d.worked = false
 	}
@@ -166,7 +166,7 @@ func (d *driver) reconcile() {
 	d.engine.announce()
 }
 
-func (d *driver) start(duty core.Duty) {
+func (d *driver) start(duty core.DesiredEffect) {
 	ctx, cancel := context.WithCancel(d.engine.ctx)
 	if duty.Cancelled {
 		cancel()
@@ -177,8 +177,8 @@ func (d *driver) start(duty core.Duty) {
 		defer cancel()
 		if result := d.engine.worker.Perform(ctx, env, effect); result != nil {
 			in := core.Input{Command: result}
-			if effect.Session != nil {
-				in.Agent = effect.Session.Agent
+			if effect.Process != nil {
+				in.Agent = effect.Process.Agent
 			}
 			d.deliver(in)
 		}

@@ -9,11 +9,11 @@ import (
 )
 
 var failures = []core.Outcome{core.Finished, core.Finished, core.TimedOut, core.Stalled, core.Crashed, core.Crashed,
-	core.Throttled, core.Unavailable, core.Displaced, core.Obstructed}
+	core.Throttled, core.Unavailable, core.WorkerLost, core.MachineFailed}
 
 // takeTurn has an agent do one thing: start, call some tool, fail, or do its work and end the turn.
 func (s *sim) takeTurn(c *call) {
-	a := s.run.Agent(c.Session.Agent)
+	a := s.run.Agent(c.Process.Agent)
 	switch {
 	case c.cancelled() && !(c.begun && s.chance(s.trouble)):
 		s.endTurn(c, pick(s.world, core.Interrupted, core.Interrupted, core.Finished))
@@ -23,17 +23,17 @@ func (s *sim) takeTurn(c *call) {
 		s.endTurn(c, core.Finished)
 	case !c.begun:
 		c.begun = true
-		_ = s.as(a, core.AgentStarted{Launch: c.Session.Launch, Session: c.Session.Key, Dir: c.Session.Place.Owner})
-		if c.Prompt.WantsStir && !s.slips(deafness, 1) {
-			_ = s.as(a, core.Stir{})
+		_ = s.as(a, core.AgentStarted{Launch: c.Process.Launch, Session: c.Process.Key, Dir: c.Process.Workspace.Owner})
+		if c.Prompt.ReportActivity && !s.slips(deafness, 1) {
+			_ = s.as(a, core.AgentActive{})
 		}
 	case a.Role == core.Planner && s.slips(misplanning, 0):
 		_ = s.as(a, core.SubmitPlan{Malformed: "no tasks"})
 	case s.slips(chatting, 2) || s.slips(deafness, 0):
 		_ = s.as(a, s.anyCall(a))
 	default:
-		if c.Prompt.WantsStir && s.trouble == 0 {
-			_ = s.as(a, core.Stir{})
+		if c.Prompt.ReportActivity && s.trouble == 0 {
+			_ = s.as(a, core.AgentActive{})
 		}
 		if s.fulfil(c, a); !s.chance(s.trouble) {
 			s.endTurn(c, core.Finished)
@@ -53,7 +53,7 @@ func (s *sim) endTurn(c *call, outcome core.Outcome) {
 	if s.chance(s.trouble / 2) {
 		end.Context = core.Window{Used: 8, Size: 10}
 	}
-	if place := c.Session.Place; c.Session.Role.Writes() && c.begun && !s.chance(s.trouble/4) {
+	if place := c.Process.Workspace; c.Process.Role.Writes() && c.begun && !s.chance(s.trouble/4) {
 		end.Snapshot = s.git.snapshot(place, s.open(place))
 	}
 	s.finish(c, end)
@@ -65,7 +65,7 @@ func (s *sim) fulfil(c *call, a *core.Agent) {
 	switch brief := c.Prompt.Brief; {
 	case brief.Closed && !s.chance(s.trouble):
 	case a.Role.Writes():
-		s.edit(c.Session.Place, s.run.Task(a.Task))
+		s.edit(c.Process.Workspace, s.run.Task(a.Task))
 		_ = s.as(a, report)
 	case a.Role == core.Summarizer:
 		_ = s.as(a, report)
@@ -79,7 +79,7 @@ func (s *sim) fulfil(c *call, a *core.Agent) {
 }
 
 // edit changes a workspace: within the task's scope and undoing earlier faults, unless there is trouble.
-func (s *sim) edit(place core.Place, t *core.Task) {
+func (s *sim) edit(place core.WorkspaceSpec, t *core.Task) {
 	w, base := s.open(place), s.git.commits[place.Head].files
 	for i, path := range paths {
 		allowed := policy.InScope(t.Scope, path) && i < len(paths)-1
@@ -96,15 +96,15 @@ func (s *sim) edit(place core.Place, t *core.Task) {
 }
 
 func (s *sim) review(c *call, a *core.Agent) {
-	review := core.Review{Ruling: core.Approved, Summary: "seen"}
+	review := core.Review{Verdict: core.Approved, Summary: "seen"}
 	if s.slips(rejecting, 1) || a.Role == core.Guardian && (s.slips(guarding, 2) || s.slips(guarding, 0)) {
-		review.Ruling = pick(s.world, core.Rejected, core.Rejected, core.Escalated)
+		review.Verdict = pick(s.world, core.Rejected, core.Rejected, core.Escalated)
 	}
 	if t := c.Prompt.Brief.Task; t != nil {
 		review.Criteria = slices.Repeat([]core.Criterion{{Met: true, Evidence: "a:1"}}, len(t.Criteria))
 	}
-	if s.as(a, review) == nil && review.Ruling == core.Approved {
-		s.approved[approval{a.Task, s.git.point(c.Session.Place.Head).Tree, a.Name}] = true
+	if s.as(a, review) == nil && review.Verdict == core.Approved {
+		s.approved[approval{a.Task, s.git.point(c.Process.Workspace.Head).Tree, a.Name}] = true
 	}
 }
 
@@ -155,7 +155,7 @@ func (w *world) spec(known []*core.Task, check string) core.TaskSpec {
 // anyCall is a call that an agent might make at any time, sensible or not.
 func (s *sim) anyCall(a *core.Agent) core.Command {
 	calls := []core.Command{
-		core.Stir{},
+		core.AgentActive{},
 		core.Report{Summary: "done", Success: true},
 		core.AskHuman{Question: "which?", Options: []string{"this"}, Holds: s.chance(0.3)},
 		core.AskPermission{Request: policy.Request{Action: policy.Execute, Command: pick(s.world, "make", "deploy now", "test"), Root: "/w"}},

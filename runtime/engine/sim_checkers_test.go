@@ -252,7 +252,7 @@ func (s *sim) checkSlotsUsed() {
 		return item.Kind == core.BudgetItem || item.Provider != "" || isBreakdown(item)
 	}) > 0
 	crowded := count(r.LiveAgents(), func(a *core.Agent) bool { return a.Role.Writes() && !a.Parked }) > 2*r.Settings.Limits.Parallel+1
-	if stopped || crowded || !r.Examined || r.Round != nil && !r.Settings.Workflow.Delegates || r.Settings.Profiles["code"].Serial ||
+	if stopped || crowded || !r.BaselineSettled || r.Round != nil && !r.Settings.Workflow.Delegates || r.Settings.Profiles["code"].Serial ||
 		count(r.Tasks, holdsSlot) >= r.Settings.Limits.Parallel {
 		return
 	}
@@ -289,13 +289,13 @@ func (s *sim) live() (state string, plans []string) {
 
 // derived is what a run works out from its index, which a snapshot does not hold.
 func derived(r *core.Run) (list []string) {
-	for _, duty := range r.Owed() {
+	for _, duty := range r.DesiredEffects() {
 		list = append(list, duty.Key)
 	}
 	for _, t := range r.CriticalPath() {
 		list = append(list, string(t.ID))
 	}
-	return append(list, marshal(r.Waiting()))
+	return append(list, marshal(r.InboxEntries()))
 }
 
 func (s *sim) restore() *core.Run {

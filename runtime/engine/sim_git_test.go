@@ -80,7 +80,7 @@ func (r *repo) changed(id core.Commit) (names []string) {
 	return names
 }
 
-func (r *repo) snapshot(place core.Place, w *checkout) *core.Snapshot {
+func (r *repo) snapshot(place core.WorkspaceSpec, w *checkout) *core.Snapshot {
 	s := &core.Snapshot{Point: r.commit(commit{parent: place.Head, files: w.files})}
 	for _, path := range r.changed(s.Commit) {
 		s.Changes = append(s.Changes, core.Change{Path: path})

@@ -249,7 +249,7 @@ func (s *sim) settle() {
 
 // readEverything reads a run as a replay does, which may stop after any event.
 func readEverything(r *core.Run) {
-	_, _, _, _, _ = r.Status(), r.Waiting(), r.Stats(), r.CriticalPath(), r.KeptWorkspaces()
+	_, _, _, _, _ = r.Status(), r.InboxEntries(), r.Stats(), r.CriticalPath(), r.KeptWorkspaces()
 }
 
 func (s *sim) require(ok bool, checker, format string, args ...any) {

@@ -38,7 +38,7 @@ func (w *worker) Perform(ctx context.Context, _ []string, e core.Effect) core.Co
 	case e.Job != nil:
 		c.key = string(e.Job.ID)
 	case e.Prompt != nil:
-		c.key = fmt.Sprint(e.Session.Agent, " ", e.Prompt.Turn)
+		c.key = fmt.Sprint(e.Process.Agent, " ", e.Prompt.Turn)
 	default:
 		w.with(func() { w.sessions, w.tired = w.sessions+1, true })
 		<-ctx.Done()
@@ -78,7 +78,7 @@ func (c *call) cancelled() bool { return c.ctx.Err() != nil }
 // able lists the calls that can go on without a person.
 func (s *sim) able() []*call {
 	return slices.DeleteFunc(s.worker.pending(), func(c *call) bool {
-		held := func(item *core.Item) bool { return item.Agent == c.Session.Agent && item.Turn == c.Prompt.Turn }
+		held := func(item *core.Item) bool { return item.Agent == c.Process.Agent && item.Turn == c.Prompt.Turn }
 		return c.Prompt != nil && !c.cancelled() && slices.ContainsFunc(s.run.Inbox, held)
 	})
 }
@@ -104,8 +104,8 @@ func (s *sim) work() bool {
 func (s *sim) finish(c *call, result core.Command) {
 	s.require(!s.worker.audits || marshal(c.Effect) == c.arrived, "sharing", "the effect %s changed under its worker", c.key)
 	if in := (core.Input{Command: result}); result != nil && (c.Job == nil || result.(core.JobEnded).Error == "") {
-		if c.Session != nil {
-			in.Agent = c.Session.Agent
+		if c.Process != nil {
+			in.Agent = c.Process.Agent
 		}
 		s.results = append(s.results, in)
 	}
@@ -160,21 +160,21 @@ func (s *sim) runChecks(job *core.Job) (results []core.CheckResult) {
 
 func (s *sim) collect(job *core.SnapshotJob) (snapshot *core.Snapshot) {
 	for _, other := range s.worker.pending() {
-		s.require(other.Prompt == nil || other.Session.Place.Owner != job.Place.Owner, "work", "%s is collected during a turn", job.Place.Owner)
+		s.require(other.Prompt == nil || other.Process.Workspace.Owner != job.Workspace.Owner, "work", "%s is collected during a turn", job.Workspace.Owner)
 	}
-	w := s.open(job.Place)
+	w := s.open(job.Workspace)
 	if !job.Discard {
-		snapshot = s.git.snapshot(job.Place, w)
+		snapshot = s.git.snapshot(job.Workspace, w)
 	}
 	if job.Release {
 		s.checkKept(w)
-		delete(s.git.workspaces, job.Place.Owner)
+		delete(s.git.workspaces, job.Workspace.Owner)
 	}
 	return snapshot
 }
 
 // open is a task's workspace, filled anew if the place says so.
-func (s *sim) open(place core.Place) *checkout {
+func (s *sim) open(place core.WorkspaceSpec) *checkout {
 	w := s.git.workspaces[place.Owner]
 	if w == nil || w.epoch < place.Epoch {
 		s.checkKept(w)

@@ -144,7 +144,7 @@ func (d *desk) merged(c core.Commit) move {
 }
 
 // inherited are the moves of the run that this one was forked from, for as long as that is kept.
-func (x *exporter) inherited(ctx context.Context, fork *core.Inheritance) ([]move, error) {
+func (x *exporter) inherited(ctx context.Context, fork *core.ForkState) ([]move, error) {
 	if fork == nil {
 		return nil, nil
 	}

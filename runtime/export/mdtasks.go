@@ -57,7 +57,7 @@ func (r *report) task(t *core.Task) string {
 	}
 	lines := slices.Concat(criteria(t.Criteria, a.Reviews), r.checks(t, a))
 	for _, v := range a.Reviews {
-		lines = append(lines, fmt.Sprintf("Review by %s, **%s**: %s", code(v.Agent), v.Ruling, prose(v.Summary, longText)))
+		lines = append(lines, fmt.Sprintf("Review by %s, **%s**: %s", code(v.Agent), v.Verdict, prose(v.Summary, longText)))
 	}
 	for n, earlier := range t.Attempts {
 		if why := earlier.Rejection; why != nil {
@@ -71,7 +71,7 @@ func (r *report) task(t *core.Task) string {
 }
 
 // criteria ticks those that were reviewed and that every reviewer found met, and gives the evidence.
-func criteria(asked []string, reviews []core.Verdict) (lines []string) {
+func criteria(asked []string, reviews []core.StepReview) (lines []string) {
 	for i, criterion := range asked {
 		evidence, met := "", true
 		for _, v := range reviews {

@@ -127,7 +127,7 @@ func browse(t *testing.T, b *Bundle) {
 		if err := errors.Join(err, r.Apply(e)); err != nil {
 			t.Fatalf("a bundle that opened does not fold: %v", err)
 		}
-		_, _, _, _, _ = e.Describe(), r.Status(), r.Stats(), r.Waiting(), r.CriticalPath()
+		_, _, _, _, _ = e.Describe(), r.Status(), r.Stats(), r.InboxEntries(), r.CriticalPath()
 	}
 	for name := range b.streams {
 		if part, err := b.Output(t.Context(), api.OutputRequest{Stream: name, At: epoch, Max: 99}); err == nil && part.End-part.Start != int64(len(part.Data)) {

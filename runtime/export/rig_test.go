@@ -137,7 +137,7 @@ func (g *rig) hire(task core.TaskID, model string) {
 	if t.Stage == core.TaskPending {
 		g.emit(task, "", core.TaskStarted{Base: g.run.Tip.Commit})
 	}
-	g.emit(task, core.AgentID(model), core.AgentHired{Name: "code", Role: core.Executor, Backend: core.Backend{Provider: "one", Model: model}},
+	g.emit(task, core.AgentID(model), core.AgentCreated{Name: "code", Role: core.Executor, Backend: core.Backend{Provider: "one", Model: model}},
 		core.AttemptStarted{Attempt: len(t.Attempts) + 1})
 }
 

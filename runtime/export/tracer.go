@@ -119,12 +119,12 @@ func (t *tracer) noteTurn(e core.Event) {
 	case core.ReviewSubmitted:
 		if turn != nil {
 			turn.Events = append(turn.Events, spanEvent{e.Time.UnixNano(), "muster.review",
-				attributes{}.with(word("muster.review.verdict", f.Ruling), word("muster.review.summary", f.Summary))})
+				attributes{}.with(word("muster.review.verdict", f.Verdict), word("muster.review.summary", f.Summary))})
 		}
 	case core.TurnEnded:
 		turn.end(e.Time, word("muster.turn.outcome", f.Outcome), word("gen_ai.conversation.id", a.Session))
 		if f.Outcome != core.Finished && f.Outcome != core.Interrupted {
-			turn.fail(string(f.Outcome), f.Words)
+			turn.fail(string(f.Outcome), f.Message)
 		}
 	}
 }

@@ -9,26 +9,26 @@ import (
 // Decide rules on a request, in this order: muster's own tools are allowed;
 // then come the denying patterns; the role; what needs no permission and what
 // the approved plan names; the allowing patterns; and the default.
-func Decide(rules Rules, req Request) Ruling {
+func Decide(rules Rules, req Request) Decision {
 	if req.Action == Own {
-		return Ruling{Allow, "it is one of muster's own tools"}
+		return Decision{Allow, "it is one of muster's own tools"}
 	}
 	j, parts := newJudge(rules, req), req.parts()
 	if reason := j.refusal(parts); reason != "" {
-		return Ruling{Deny, reason}
+		return Decision{Deny, reason}
 	}
 	if j.isCheck(parts) {
-		return Ruling{Allow, reasonCheck}
+		return Decision{Allow, reasonCheck}
 	}
 	reasons, open := j.sift(parts)
 	if len(open) > 0 {
 		return j.byDefault(open)
 	}
 	if len(reasons) == 0 {
-		return Ruling{Allow, reasonReadOnly}
+		return Decision{Allow, reasonReadOnly}
 	}
 	slices.Sort(reasons)
-	return Ruling{Allow, strings.Join(slices.Compact(reasons), "; ")}
+	return Decision{Allow, strings.Join(slices.Compact(reasons), "; ")}
 }
 
 const (
@@ -93,18 +93,18 @@ func (j *judge) isCheck(parts []part) bool {
 		slices.ContainsFunc(j.rules.Checks, func(check string) bool { return strings.TrimSpace(check) == command })
 }
 
-func (j *judge) byDefault(open []part) Ruling {
+func (j *judge) byDefault(open []part) Decision {
 	switch j.rules.Default {
 	case Allow:
 		for p := range everyPart(open) {
 			if pattern, denied := j.req.denies(j.deny, p, possibly); denied {
-				return Ruling{Deny, fmt.Sprintf("%q could turn out to match the denying rule %q; spell it out in plain words, without variables or substitutions", p, pattern)}
+				return Decision{Deny, fmt.Sprintf("%q could turn out to match the denying rule %q; spell it out in plain words, without variables or substitutions", p, pattern)}
 			}
 		}
-		return Ruling{Allow, "no rule decides it, and the default is to allow"}
+		return Decision{Allow, "no rule decides it, and the default is to allow"}
 	case Deny:
-		return Ruling{Deny, fmt.Sprintf("no rule allows %q, and the default is to deny; do the work without it, or say that it is needed", open[0])}
+		return Decision{Deny, fmt.Sprintf("no rule allows %q, and the default is to deny; do the work without it, or say that it is needed", open[0])}
 	default:
-		return Ruling{Ask, fmt.Sprintf("no rule allows %q", open[0])}
+		return Decision{Ask, fmt.Sprintf("no rule allows %q", open[0])}
 	}
 }

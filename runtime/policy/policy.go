@@ -91,9 +91,9 @@ type Rules struct {
 	Runs        bool     // the role may run commands and fetch
 }
 
-// Ruling is a verdict with its reason, which is logged and, on a denial, said
+// Decision is a verdict with its reason, which is logged and, on a denial, said
 // to the model.
-type Ruling struct {
+type Decision struct {
 	Verdict Verdict
 	Reason  string
 }

@@ -52,7 +52,7 @@ type recallRequest struct {
 func recall(c *call, request recallRequest) (string, error) {
 	memory := map[string]string{}
 	err := c.viewOwn(func(r *core.Run, a *core.Agent) error {
-		maps.Copy(memory, r.Memory[a.Seat])
+		maps.Copy(memory, r.Memory[a.BaseID])
 		return nil
 	})
 	value, known := memory[request.Key]
@@ -103,7 +103,7 @@ func (s artifactSource) open(c *call) (io.ReadCloser, error) {
 	case c.Agent == "":
 		return nil, core.Invalidf("path is a file in an agent's workspace: give text instead")
 	}
-	file, err := c.Desk.Open(c.ctx, s.Path)
+	file, err := c.Workspace.Open(c.ctx, s.Path)
 	if err != nil {
 		return nil, fmt.Errorf("path must be a file inside your workspace: %w", err)
 	}

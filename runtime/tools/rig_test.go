@@ -127,11 +127,11 @@ func (r *rig) Called()                                        { r.called.Add(1) 
 // agent speaks plain JSON-RPC over HTTP, so that it can send what no SDK would.
 type agent struct {
 	*rig
-	*Pass
+	*Access
 }
 
 func (r *rig) admit(id core.AgentID, role core.Role) agent {
-	pass := r.server.Admit(Guest{Trace: trace, Agent: id, Role: role, Delegates: r.run.Settings.Workflow.Delegates, Desk: r})
+	pass := r.server.Register(Caller{Trace: trace, Agent: id, Role: role, Delegates: r.run.Settings.Workflow.Delegates, Workspace: r})
 	r.Cleanup(pass.Revoke)
 	return agent{r, pass}
 }

@@ -14,7 +14,7 @@ import (
 // schemaFor derives a tool's input schema from its argument's type.
 func schemaFor[A any]() *jsonschema.Schema {
 	s, err := jsonschema.For[A](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[core.Ruling]():     enum(core.Approved, core.Rejected, core.Escalated),
+		reflect.TypeFor[core.Verdict]():    enum(core.Approved, core.Rejected, core.Escalated),
 		reflect.TypeFor[core.WaitMode]():   enum(core.Immediate, core.AfterAll),
 		reflect.TypeFor[core.EventType]():  enum(core.Topics...),
 		reflect.TypeFor[json.RawMessage](): {Type: "object"},

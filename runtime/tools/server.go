@@ -40,39 +40,39 @@ func NewServer(b Backend, version string) *Server {
 	return s
 }
 
-// Pass is one agent's access to the server.
-type Pass struct {
+// Access is one agent's access to the server.
+type Access struct {
 	Token string
 	// Listed is closed when the agent first lists its tools.
 	Listed <-chan struct{}
 
 	server     *Server
-	guest      Guest
+	guest      Caller
 	offered    []tool
 	markListed func()
 	pace       pace
 	spool      spool
 }
 
-// Admit gives an agent a pass. It can list its tools at once, and call them once it is hired.
-func (s *Server) Admit(g Guest) *Pass {
+// Register gives an agent a pass. It can list its tools at once, and call them once it is hired.
+func (s *Server) Register(g Caller) *Access {
 	listed := make(chan struct{})
-	p := &Pass{Token: rand.Text(), Listed: listed, server: s, guest: g,
+	p := &Access{Token: rand.Text(), Listed: listed, server: s, guest: g,
 		offered: offeredTo(g.audience()), pace: newPace(), markListed: sync.OnceFunc(func() { close(listed) })}
 	s.passes.Store(p.Token, p)
 	return p
 }
 
 // Revoke makes the token worthless. It does not wait for calls in progress.
-func (p *Pass) Revoke() {
+func (p *Access) Revoke() {
 	p.server.passes.Delete(p.Token)
 	p.spool.close()
 }
 
-func (s *Server) pass(header http.Header) *Pass {
+func (s *Server) pass(header http.Header) *Access {
 	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
 	if p, ok := s.passes.Load(token); ok && strings.EqualFold(scheme, "Bearer") {
-		return p.(*Pass)
+		return p.(*Access)
 	}
 	return nil
 }
@@ -94,7 +94,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Call runs any tool as a person. Bad input is a [core.InvalidError].
 func (s *Server) Call(ctx context.Context, trace core.TraceID, who core.Actor, name string, args json.RawMessage) (string, error) {
-	c := &call{Guest: Guest{Trace: trace}, ctx: ctx, backend: s.backend, person: who, spool: &spool{}}
+	c := &call{Caller: Caller{Trace: trace}, ctx: ctx, backend: s.backend, person: who, spool: &spool{}}
 	defer c.spool.close()
 	return c.invoke(table(), name, args)
 }
@@ -146,9 +146,9 @@ func (s *Server) serve(ctx context.Context, req *mcp.CallToolRequest) (string, e
 	if err := p.pace.await(ctx, req.Params.Name); err != nil {
 		return "", err
 	}
-	p.guest.Desk.Called()
-	c := &call{Guest: p.guest, ctx: ctx, backend: s.backend, spool: &p.spool, asData: req.Params.Meta[AsData] == true}
-	if _, err := c.do(core.Stir{}); err != nil {
+	p.guest.Workspace.Called()
+	c := &call{Caller: p.guest, ctx: ctx, backend: s.backend, spool: &p.spool, asData: req.Params.Meta[AsData] == true}
+	if _, err := c.do(core.AgentActive{}); err != nil {
 		return "", err
 	}
 	return c.invoke(p.offered, req.Params.Name, req.Params.Arguments)

@@ -18,7 +18,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (p *Pass) listed() bool {
+func (p *Access) listed() bool {
 	select {
 	case <-p.Listed:
 		return true
@@ -43,7 +43,7 @@ func TestTheTokenDecides(t *testing.T) {
 	r.do("", core.CancelTask{ID: "a"})
 	executor.refused("list_notes", "{}", "is over")
 	executor.Revoke()
-	for _, a := range []agent{executor, {r, &Pass{}}, {r, &Pass{Token: "other"}}} {
+	for _, a := range []agent{executor, {r, &Access{}}, {r, &Access{Token: "other"}}} {
 		if status, _ := a.post("tools/list", "{}"); status != http.StatusUnauthorized {
 			t.Errorf("the token %q got status %d", a.Token, status)
 		}
@@ -93,7 +93,7 @@ func TestARefusalSaysThatItIsComplete(t *testing.T) {
 
 // stuckDesk answers only once the call is cancelled.
 type stuckDesk struct {
-	Desk
+	AgentWorkspace
 	begun, ended chan struct{}
 }
 
@@ -107,7 +107,7 @@ func (d stuckDesk) Changes(ctx context.Context) ([]core.Change, error) {
 func TestHangingUpCancelsACall(t *testing.T) {
 	r := newRig(t, false, task("a"))
 	desk := stuckDesk{r, make(chan struct{}), make(chan struct{})}
-	session := agent{r, r.server.Admit(Guest{Trace: trace, Agent: "executor-1", Role: core.Executor, Desk: desk})}.connect()
+	session := agent{r, r.server.Register(Caller{Trace: trace, Agent: "executor-1", Role: core.Executor, Workspace: desk})}.connect()
 	ctx, hangUp := context.WithCancel(t.Context())
 	go func() { <-desk.begun; hangUp() }()
 	if _, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "get_workspace"}); !errors.Is(err, context.Canceled) {

@@ -28,8 +28,8 @@ type Backend interface {
 	OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error)
 }
 
-// Desk is the calling agent's workspace, wherever it is.
-type Desk interface {
+// Workspace is the calling agent's workspace, wherever it is.
+type AgentWorkspace interface {
 	// Open refuses a path that leads outside the workspace, by .. or a symlink.
 	Open(ctx context.Context, path string) (io.ReadCloser, error)
 	Changes(ctx context.Context) ([]core.Change, error)
@@ -37,20 +37,20 @@ type Desk interface {
 	Called()
 }
 
-// Guest is an agent that may call tools.
-type Guest struct {
+// Caller is an agent that may call tools.
+type Caller struct {
 	Trace     core.TraceID
 	Agent     core.AgentID
 	Role      core.Role
 	Delegates bool
-	Desk      Desk
+	Workspace AgentWorkspace
 }
 
 // coordinator stands in the table for a planner that delegates.
 const coordinator core.Role = "coordinator"
 
 // audience is the role that decides which tools a guest has.
-func (g Guest) audience() core.Role {
+func (g Caller) audience() core.Role {
 	if g.Role == core.Planner && g.Delegates {
 		return coordinator
 	}
@@ -119,7 +119,7 @@ func index(tools []tool, name string) int {
 
 // call is one tool call. A person's has an actor, and of a guest only the trace.
 type call struct {
-	Guest
+	Caller
 	ctx     context.Context
 	backend Backend
 	person  core.Actor

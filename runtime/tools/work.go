@@ -51,7 +51,7 @@ func getWorkspace(c *call, _ struct{}) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	changes, err := c.Desk.Changes(c.ctx)
+	changes, err := c.Workspace.Changes(c.ctx)
 	if err != nil {
 		return "", err
 	}

@@ -15,14 +15,14 @@ import (
 // check runs a job's commands in a clean workspace. Each that fails is run once
 // more, in a workspace cleaned again, so that it cannot pass on what its own
 // failure left behind. So are those before it, whose effects it may be judging.
-func (w *Worker) check(ctx context.Context, e errand) ([]core.CheckResult, error) {
+func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, error) {
 	at := e.Job.Check.At.Commit
-	place := core.Place{Owner: string(e.Trace) + " " + rand.Text(), Head: at, Files: at}
-	b, err := w.occupy(e, workspace.ForCheck, place)
+	place := core.WorkspaceSpec{Owner: string(e.Trace) + " " + rand.Text(), Head: at, Files: at}
+	b, err := w.acquire(e, workspace.ForCheck, place)
 	if err != nil {
 		return nil, err
 	}
-	defer b.vacate()
+	defer b.release()
 	rec := w.record(e.Trace, string(e.Job.ID))
 	rec.open()
 
@@ -31,7 +31,7 @@ func (w *Worker) check(ctx context.Context, e errand) ([]core.CheckResult, error
 	var temporary []os.DirEntry // as setup left it
 	for try := range 2 {
 		place.Epoch++
-		if broken, err := b.clean(ctx, e.Site, place, rec); err != nil {
+		if broken, err := b.clean(ctx, e.Environment, place, rec); err != nil {
 			return nil, err
 		} else if broken != nil {
 			return []core.CheckResult{*broken}, nil
@@ -42,7 +42,7 @@ func (w *Worker) check(ctx context.Context, e errand) ([]core.CheckResult, error
 		upTo := 0
 		for i, line := range commands {
 			failed := try > 0 && !results[i].Passed
-			if results[i], err = b.run(ctx, command{line: line, timeout: e.Site.Timeout, rec: rec}); err != nil {
+			if results[i], err = b.run(ctx, command{line: line, timeout: e.Environment.Timeout, rec: rec}); err != nil {
 				return nil, err
 			}
 			if results[i].Flaky = failed && results[i].Passed; !results[i].Passed {
@@ -58,14 +58,14 @@ func (w *Worker) check(ctx context.Context, e errand) ([]core.CheckResult, error
 }
 
 // clean fills and furnishes a check's workspace. Setup, like a check, gets a second try.
-func (b *bench) clean(ctx context.Context, site core.Site, place core.Place, rec *recorder) (broken *core.CheckResult, err error) {
+func (b *activeWorkspace) clean(ctx context.Context, site core.Environment, place core.WorkspaceSpec, rec *recorder) (broken *core.CheckResult, err error) {
 	done := b.w.fills.urgent()
 	err = b.fill(ctx, place)
 	if done(); err != nil {
 		return nil, err
 	}
-	if broken, err = b.furnish(ctx, site, place.Files, rec); broken != nil && err == nil {
-		return b.furnish(ctx, site, place.Files, rec)
+	if broken, err = b.runSetup(ctx, site, place.Files, rec); broken != nil && err == nil {
+		return b.runSetup(ctx, site, place.Files, rec)
 	}
 	return broken, err
 }

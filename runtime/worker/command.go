@@ -37,7 +37,7 @@ type command struct {
 }
 
 // run runs a command in the workspace. The error is for one that could not be run, not one that failed.
-func (b *bench) run(ctx context.Context, c command) (core.CheckResult, error) {
+func (b *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult, error) {
 	result := core.CheckResult{Command: c.line}
 	log, err := os.CreateTemp(b.slot.Scratch, "log")
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-func (w *Worker) job(ctx context.Context, e errand) (end core.JobEnded, err error) {
+func (w *Worker) job(ctx context.Context, e request) (end core.JobEnded, err error) {
 	switch job := e.Job; {
 	case job.Check != nil:
 		end.Checks, err = w.check(ctx, e)
@@ -27,7 +27,7 @@ func (w *Worker) job(ctx context.Context, e errand) (end core.JobEnded, err erro
 	return end, err
 }
 
-func (w *Worker) merge(ctx context.Context, e errand) (_ core.Point, conflicts []string, err error) {
+func (w *Worker) merge(ctx context.Context, e request) (_ core.Point, conflicts []string, err error) {
 	var merged workspace.Merged
 	if m := e.Job.Merge; m.With == "" {
 		merged, err = w.Repo.Merge(ctx, m.Onto, m.Work, m.Message, m.Time, policy.IsLockfile)
@@ -57,13 +57,13 @@ func (w *Worker) advance(ctx context.Context, job *core.AdvanceJob) (core.Point,
 }
 
 // collect commits a task's workspace, frees it, or both.
-func (w *Worker) collect(ctx context.Context, e errand) (snapshot *core.Snapshot, err error) {
+func (w *Worker) collect(ctx context.Context, e request) (snapshot *core.Snapshot, err error) {
 	job := e.Job.Snapshot
-	b, err := w.occupy(e, workspace.ForAgent, job.Place)
+	b, err := w.acquire(e, workspace.ForAgent, job.Workspace)
 	if err != nil {
 		return nil, err
 	}
-	defer b.vacate()
+	defer b.release()
 	if job.Release {
 		if err := b.awaitAgents(ctx); err != nil {
 			return nil, err
@@ -73,15 +73,15 @@ func (w *Worker) collect(ctx context.Context, e errand) (snapshot *core.Snapshot
 		snapshot, err = b.commit(ctx, e)
 	}
 	if err == nil && job.Release {
-		b.surrender()
+		b.freeOnRelease()
 	}
 	return snapshot, err
 }
 
 // commit is a job's snapshot. A job whose result was never stored is done again, perhaps
 // after it freed the workspace: the files are then those that it pinned, which the run has not heard of.
-func (b *bench) commit(ctx context.Context, e errand) (*core.Snapshot, error) {
-	place, name := e.Job.Snapshot.Place, string(e.Job.ID)
+func (b *activeWorkspace) commit(ctx context.Context, e request) (*core.Snapshot, error) {
+	place, name := e.Job.Snapshot.Workspace, string(e.Job.ID)
 	pinned, err := b.w.Repo.Resolve(ctx, workspace.PinRef(e.Trace, name))
 	if err == nil {
 		place.Files = pinned.Commit
@@ -94,14 +94,14 @@ func (b *bench) commit(ctx context.Context, e errand) (*core.Snapshot, error) {
 	return b.snapshot(ctx, place, name)
 }
 
-// Lend fills a task's workspace for a person, once its agent has left. It
+// OpenForUser fills a task's workspace for a person, once its agent has left. It
 // returns the folder, and the variables that its agents get.
-func (w *Worker) Lend(ctx context.Context, effect core.Effect, place core.Place) (dir string, vars []string, err error) {
-	b, err := w.occupy(errand{Effect: effect}, workspace.ForAgent, place)
+func (w *Worker) OpenForUser(ctx context.Context, effect core.Effect, place core.WorkspaceSpec) (dir string, vars []string, err error) {
+	b, err := w.acquire(request{Effect: effect}, workspace.ForAgent, place)
 	if err != nil {
 		return "", nil, err
 	}
-	defer b.vacate()
+	defer b.release()
 	if err = b.awaitAgents(ctx); err == nil {
 		err = b.fill(ctx, place)
 	}

@@ -32,7 +32,7 @@ const (
 type process struct {
 	child   *proc.Process
 	conn    *acp.Conn
-	pass    Pass
+	pass    ToolAccess
 	opened  acp.Session
 	notices []string
 	screen  tail // of its terminal
@@ -69,9 +69,9 @@ func (s *session) spawn(ctx context.Context) (_ *process, err error) {
 	defer cancel()
 	defer context.AfterFunc(wanted, func() { time.AfterFunc(startGrace, cancel) })()
 
-	p, desk := &process{}, &desk{session: s}
-	guest := tools.Guest{Trace: s.trace, Agent: s.spec.Agent, Role: s.spec.Role, Delegates: s.spec.Delegates, Desk: desk}
-	if p.pass, err = s.w.Host.Admit(guest); err != nil {
+	p, desk := &process{}, &toolWorkspace{session: s}
+	guest := tools.Caller{Trace: s.trace, Agent: s.spec.Agent, Role: s.spec.Role, Delegates: s.spec.Delegates, Workspace: desk}
+	if p.pass, err = s.w.Host.RegisterAgent(guest); err != nil {
 		return nil, err
 	}
 	if err = s.connect(ctx, p); err == nil {
@@ -88,18 +88,18 @@ func (s *session) spawn(ctx context.Context) (_ *process, err error) {
 
 func (s *session) startChild(p *process) (launch acp.Launch, err error) {
 	preset, _ := acp.Lookup(s.spec.Provider.Preset)
-	env := s.bench.environ()
-	for name, value := range s.bench.expand(s.spec.Provider.Env) {
+	env := s.workspace.environ()
+	for name, value := range s.workspace.expand(s.spec.Provider.Env) {
 		env = append(env, name+"="+value)
 	}
-	scratch, err := os.MkdirTemp(s.bench.slot.Scratch, "agent")
+	scratch, err := os.MkdirTemp(s.workspace.slot.Scratch, "agent")
 	if err != nil {
 		return launch, obstacle("start its process", err)
 	}
-	launch, err = preset.Launch(acp.Wishes{Edits: s.spec.Role.Writes(), Runs: s.spec.Role.Runs(),
+	launch, err = preset.Launch(acp.LaunchOptions{Edits: s.spec.Role.Writes(), Runs: s.spec.Role.Runs(),
 		Model: s.spec.Backend.Model, Temperature: s.spec.Temperature, Scratch: scratch, Env: env})
 	if err != nil {
-		return launch, cmp.Or[error](s.bench.full(), providerError{err})
+		return launch, cmp.Or[error](s.workspace.full(), providerError{err})
 	}
 	argv, err := Command(s.spec.Provider)
 	if err != nil {
@@ -107,8 +107,8 @@ func (s *session) startChild(p *process) (launch acp.Launch, err error) {
 	}
 	p.notices = launch.Notices
 	p.child, err = proc.Start(proc.Spec{
-		Argv: slices.Concat(argv, launch.Args), Dir: s.bench.slot.Dir, Env: launch.Env, Agent: true,
-		Confinement: confine(s.bench.confinement(), preset, proc.Getenv(env, "HOME"), scratch),
+		Argv: slices.Concat(argv, launch.Args), Dir: s.workspace.slot.Dir, Env: launch.Env, Agent: true,
+		Confinement: confine(s.workspace.confinement(), preset, proc.Getenv(env, "HOME"), scratch),
 		Output:      io.MultiWriter(s.rec.terminal(), writerFunc(func(b []byte) { p.screen.add(string(b)) })),
 	})
 	if errors.Is(err, exec.ErrNotFound) {
@@ -167,9 +167,9 @@ func (s *session) open(ctx context.Context, p *process) error {
 		Command: []string{self, "mcp"}, Env: map[string]string{tools.URLVar: p.pass.URL, tools.TokenVar: p.pass.Token},
 	}}
 	for _, m := range s.spec.MCPServers {
-		servers = append(servers, acp.Server{Name: m.Name, URL: m.URL, Headers: s.bench.expand(m.Headers), Command: m.Command, Env: s.bench.expand(m.Env)})
+		servers = append(servers, acp.Server{Name: m.Name, URL: m.URL, Headers: s.workspace.expand(m.Headers), Command: m.Command, Env: s.workspace.expand(m.Env)})
 	}
-	setup := acp.Setup{Dir: s.bench.slot.Dir, Servers: servers, Previous: s.spec.Load, PreviousCost: s.spec.Cost}
+	setup := acp.Setup{Dir: s.workspace.slot.Dir, Servers: servers, Previous: s.spec.Load, PreviousCost: s.spec.Cost}
 	if p.opened, err = p.conn.Open(ctx, setup); err != nil {
 		return err
 	}

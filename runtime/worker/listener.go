@@ -40,7 +40,7 @@ func (l *listener) Updates(updates []acp.Update) {
 	clear(l.entries)
 	l.entries = l.entries[:0]
 	if stirred && t.wantsStir.Swap(false) {
-		l.tell(core.Stir{})
+		l.tell(core.AgentActive{})
 	}
 	if spent.Context.Size > 0 {
 		l.reported.Store(&spent.Context)

@@ -28,7 +28,7 @@ func obstacle(what string, err error) error {
 
 // full says so if the workspace's disk is. It tries a write, since a quota and
 // the blocks kept for root make the disk's own figures misleading.
-func (b *bench) full() error {
+func (b *activeWorkspace) full() error {
 	probe, err := os.CreateTemp(b.slot.Scratch, "room")
 	if err == nil {
 		_, err = probe.Write(make([]byte, leastRoom))

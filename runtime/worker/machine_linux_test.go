@@ -50,7 +50,7 @@ func TestAFullDiskIsNobodysFailure(t *testing.T) {
 		t.Errorf("a check: %+v", end)
 	}
 	r.out.Sh("rm filler")
-	if end := r.turn(r.executor("{run: {command: '"+fill+"'}}, {exit: 1}"), ample, ample); end.Outcome != core.Obstructed || !strings.Contains(end.Words, "disk is full") {
+	if end := r.turn(r.executor("{run: {command: '"+fill+"'}}, {exit: 1}"), ample, ample); end.Outcome != core.MachineFailed || !strings.Contains(end.Message, "disk is full") {
 		t.Errorf("a turn: %+v", end)
 	}
 	r.out.Sh("rm filler")

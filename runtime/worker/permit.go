@@ -42,7 +42,7 @@ func (l *listener) consult(ctx context.Context, c core.Command) (core.Answer, bo
 
 // request states what is asked as the rules read it, with links followed.
 func (l *listener) request(r acp.Request) policy.Request {
-	slot := l.bench.slot
+	slot := l.workspace.slot
 	req := policy.Request{Action: policy.Action(r.Kind), Command: r.Command, URL: r.URL,
 		Root: resolve(slot.Dir), Dir: resolve(r.Dir), Temp: resolve(slot.Tmp)}
 	for _, path := range r.Paths {

@@ -24,10 +24,10 @@ type Probed struct {
 
 // Probe starts a provider as a run would, in a workspace at a commit, outside
 // any run. It is prompted, with a few words, only if nothing else shows whether it is logged in.
-func (w *Worker) Probe(ctx context.Context, env []string, site core.Site, spec core.Session, at core.Commit) (found Probed) {
+func (w *Worker) Probe(ctx context.Context, env []string, site core.Environment, spec core.Process, at core.Commit) (found Probed) {
 	spec.Key = " probe-" + rand.Text()
-	spec.Place = core.Place{Owner: spec.Key, Head: at, Files: at}
-	e := errand{core.Effect{Site: site, Session: &spec}, env}
+	spec.Workspace = core.WorkspaceSpec{Owner: spec.Key, Head: at, Files: at}
+	e := request{core.Effect{Environment: site, Process: &spec}, env}
 	s := w.join(e)
 	defer w.leave(s)
 	found.Err = s.prepare(ctx, e, false)

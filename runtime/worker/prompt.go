@@ -19,7 +19,7 @@ const (
 )
 
 // prompt renders a turn's prompt, with what the core's brief only points to.
-func (w *Worker) prompt(ctx context.Context, e errand) (string, error) {
+func (w *Worker) prompt(ctx context.Context, e request) (string, error) {
 	brief := e.Prompt.Brief
 	var extras prompts.Extras
 	if brief.Diff != nil && brief.Reason.Whole() {

@@ -54,25 +54,25 @@ type rig struct {
 	worker *Worker
 	repo   gittest.Dir
 	out    gittest.Dir // $OUT to every child
-	site   core.Site
-	place  core.Place // of a task
+	site   core.Environment
+	place  core.WorkspaceSpec // of a task
 	tools  *tools.Server
 	url    string
 	ask    func(context.Context, core.Command) core.Option
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{t: t, repo: gittest.New(t), out: gittest.Folder(t), site: core.Site{Timeout: time.Minute, Unconfined: true}}
+	r := &rig{t: t, repo: gittest.New(t), out: gittest.Folder(t), site: core.Environment{Timeout: time.Minute, Unconfined: true}}
 	repo, err := workspace.Open(t.Context(), r.repo.Path)
 	must(t, err)
 	pool, err := workspace.OpenPool(repo, t.TempDir())
 	must(t, err)
 	r.worker, r.tools = New(Config{Repo: repo, Pool: pool, Host: r}), tools.NewServer(r, "test")
-	r.place = core.Place{Owner: string(trace) + " task-1", Head: r.repo.Head(), Files: r.repo.Head(), Epoch: 1, Kept: true}
+	r.place = core.WorkspaceSpec{Owner: string(trace) + " task-1", Head: r.repo.Head(), Files: r.repo.Head(), Epoch: 1, Kept: true}
 	server := httptest.NewServer(r.tools)
 	r.url = server.URL
 	t.Cleanup(server.Close)
-	t.Cleanup(func() { r.worker.Rest(trace) })
+	t.Cleanup(func() { r.worker.StopServices(trace) })
 	return r
 }
 
@@ -91,9 +91,9 @@ func (r *rig) Ask(ctx context.Context, _ core.TraceID, in core.Input) (core.Answ
 	return core.Answer{Option: r.ask(ctx, in.Command)}, nil
 }
 
-func (r *rig) Admit(guest tools.Guest) (Pass, error) {
-	pass := r.tools.Admit(guest)
-	return Pass{r.url, pass.Token, pass.Listed, pass.Revoke}, nil
+func (r *rig) RegisterAgent(guest tools.Caller) (ToolAccess, error) {
+	pass := r.tools.Register(guest)
+	return ToolAccess{r.url, pass.Token, pass.Listed, pass.Revoke}, nil
 }
 
 func (r *rig) Append(core.TraceID, string, []byte) error { return nil }
@@ -106,29 +106,29 @@ func (r *rig) PutArtifact(from io.Reader) (core.ArtifactID, int64, error) {
 }
 
 func (r *rig) perform(ctx context.Context, e core.Effect) core.Command {
-	e.Trace, e.Site = trace, r.site
+	e.Trace, e.Environment = trace, r.site
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "OUT=" + r.out.Path, "GORACE=atexit_sleep_ms=0"}
 	return r.worker.Perform(ctx, env, e)
 }
 
 // executor is the session of an agent that takes these steps at every prompt.
-func (r *rig) executor(steps string) *core.Session {
+func (r *rig) executor(steps string) *core.Process {
 	self, err := os.Executable()
 	must(r.t, err)
-	return &core.Session{Key: steps, Agent: "exec-1", Role: core.Executor, Place: r.place,
+	return &core.Process{Key: steps, Agent: "exec-1", Role: core.Executor, Workspace: r.place,
 		Provider: core.Provider{Command: []string{self, "agent", "rules: [{steps: [" + steps + "]}]"}}}
 }
 
-func (r *rig) turn(s *core.Session, timeout, stall time.Duration) core.TurnEnded {
+func (r *rig) turn(s *core.Process, timeout, stall time.Duration) core.TurnEnded {
 	prompt := &core.Prompt{Turn: 1, Timeout: timeout, Stall: stall, Brief: core.Brief{Role: s.Role, Reason: core.Reminder}}
-	return r.perform(r.t.Context(), core.Effect{Session: s, Prompt: prompt}).(core.TurnEnded)
+	return r.perform(r.t.Context(), core.Effect{Process: s, Prompt: prompt}).(core.TurnEnded)
 }
 
 // keepRunning holds an agent's process, as a run does between turns, until stop.
-func (r *rig) keepRunning(s *core.Session) (stop func()) {
+func (r *rig) keepRunning(s *core.Process) (stop func()) {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { r.perform(ctx, core.Effect{Session: s}) })
+	running.Go(func() { r.perform(ctx, core.Effect{Process: s}) })
 	r.until(func() bool { return r.worker.sessions[s.Key] != nil })
 	stop = func() { cancel(); running.Wait() }
 	r.t.Cleanup(stop)
@@ -164,11 +164,11 @@ func (r *rig) check(commands ...string) []core.CheckResult {
 
 func (r *rig) release(ctx context.Context) *core.Snapshot {
 	r.t.Helper()
-	return r.job(ctx, core.Job{ID: "release.1", Snapshot: &core.SnapshotJob{Place: r.place, Release: true}}).Snapshot
+	return r.job(ctx, core.Job{ID: "release.1", Snapshot: &core.SnapshotJob{Workspace: r.place, Release: true}}).Snapshot
 }
 
 func (r *rig) lend(ctx context.Context) (string, error) {
-	dir, _, err := r.worker.Lend(ctx, core.Effect{Trace: trace, Site: r.site}, r.place)
+	dir, _, err := r.worker.OpenForUser(ctx, core.Effect{Trace: trace, Environment: r.site}, r.place)
 	return dir, err
 }
 

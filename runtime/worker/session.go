@@ -23,28 +23,28 @@ type session struct {
 	w     *Worker
 	key   string
 	trace core.TraceID
-	spec  core.Session
+	spec  core.Process
 	rec   *recorder
 	users int // guarded by w.mu
 
-	gate     chan struct{} // held to start the process, and for a turn
-	bench    *bench
-	process  *process
-	greeted  acp.Agent // what its latest process said of itself
-	prompted bool
-	size     int64 // bytes of conversation
+	gate      chan struct{} // held to start the process, and for a turn
+	workspace *activeWorkspace
+	process   *process
+	greeted   acp.Agent // what its latest process said of itself
+	prompted  bool
+	size      int64 // bytes of conversation
 
 	current  atomic.Pointer[turn]
 	reported atomic.Pointer[core.Window] // the provider's latest word on its context
 }
 
-func (w *Worker) join(e errand) *session {
+func (w *Worker) join(e request) *session {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.sessions[e.Session.Key]
+	s := w.sessions[e.Process.Key]
 	if s == nil {
-		s = &session{w: w, key: e.Session.Key, trace: e.Trace, spec: *e.Session, gate: make(chan struct{}, 1)}
-		s.rec = w.record(e.Trace, string(e.Session.Agent))
+		s = &session{w: w, key: e.Process.Key, trace: e.Trace, spec: *e.Process, gate: make(chan struct{}, 1)}
+		s.rec = w.record(e.Trace, string(e.Process.Agent))
 		w.sessions[s.key] = s
 	}
 	s.users++
@@ -63,8 +63,8 @@ func (w *Worker) leave(s *session) {
 		return
 	}
 	s.process.stop()
-	if s.bench != nil {
-		s.bench.dismiss()
+	if s.workspace != nil {
+		s.workspace.releaseForAgent()
 	}
 }
 
@@ -90,7 +90,7 @@ func (s *session) exit() { <-s.gate }
 
 // warm gets the agent ready ahead of its prompt, if there is memory to spare.
 // Whatever fails here is tried again, and reported, by the turn.
-func (s *session) warm(ctx context.Context, e errand) {
+func (s *session) warm(ctx context.Context, e request) {
 	if !s.w.hasMemory(spareMemory) {
 		return
 	}
@@ -103,14 +103,14 @@ func (s *session) warm(ctx context.Context, e errand) {
 		return
 	}
 	defer s.exit()
-	fresh := s.bench == nil && s.fill(ctx, e) == nil
+	fresh := s.workspace == nil && s.fill(ctx, e) == nil
 	if next(); fresh {
-		_ = s.start(ctx, e, e.Session.Furnish)
+		_ = s.start(ctx, e, e.Process.SetupEarly)
 	}
 }
 
 // prepare gets the agent ready for a prompt that is waiting.
-func (s *session) prepare(ctx context.Context, e errand, furnish bool) error {
+func (s *session) prepare(ctx context.Context, e request, furnish bool) error {
 	done := s.w.fills.urgent()
 	err := s.fill(ctx, e)
 	if done(); err != nil {
@@ -119,21 +119,21 @@ func (s *session) prepare(ctx context.Context, e errand, furnish bool) error {
 	return s.start(ctx, e, furnish)
 }
 
-func (s *session) fill(ctx context.Context, e errand) (err error) {
+func (s *session) fill(ctx context.Context, e request) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if s.bench == nil {
-		s.bench, err = s.w.occupy(e, workspace.ForAgent, e.Session.Place)
+	if s.workspace == nil {
+		s.workspace, err = s.w.acquire(e, workspace.ForAgent, e.Process.Workspace)
 	}
 	if err == nil {
-		err = s.bench.fill(ctx, e.Session.Place)
+		err = s.workspace.fill(ctx, e.Process.Workspace)
 	}
 	return obstacle("prepare its workspace", err)
 }
 
 // start sees to it that a process has been started in the workspace, and runs setup.
-func (s *session) start(ctx context.Context, e errand, furnish bool) (err error) {
+func (s *session) start(ctx context.Context, e request, furnish bool) (err error) {
 	if s.process == nil || !s.prompted && s.process.ended() {
 		s.process.stop()
 		if s.process, err = s.launch(ctx); err != nil {
@@ -142,7 +142,7 @@ func (s *session) start(ctx context.Context, e errand, furnish bool) (err error)
 	}
 	if furnish && s.spec.Role.Runs() {
 		// An agent can work without its setup, and the checks will say if it still fails.
-		_, err = s.bench.furnish(ctx, e.Site, e.Session.Place.Files, s.rec)
+		_, err = s.workspace.runSetup(ctx, e.Environment, e.Process.Workspace.Files, s.rec)
 	}
 	return obstacle("run setup", err)
 }

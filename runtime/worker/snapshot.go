@@ -14,7 +14,7 @@ import (
 )
 
 // snapshot commits the workspace's files under refs/muster, and gathers the facts that the rules judge.
-func (b *bench) snapshot(ctx context.Context, place core.Place, name string) (*core.Snapshot, error) {
+func (b *activeWorkspace) snapshot(ctx context.Context, place core.WorkspaceSpec, name string) (*core.Snapshot, error) {
 	b.mu.Lock()
 	made, err := b.slot.Snapshot(ctx, place.Head, "Work of "+name)
 	b.mu.Unlock()
@@ -23,7 +23,7 @@ func (b *bench) snapshot(ctx context.Context, place core.Place, name string) (*c
 	}
 	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes, Ignored: made.Ignored}, b.w
 	var facts errgroup.Group
-	facts.Go(func() error { return w.Repo.Pin(ctx, b.site().Trace, name, s.Commit) })
+	facts.Go(func() error { return w.Repo.Pin(ctx, b.currentRequest().Trace, name, s.Commit) })
 	facts.Go(func() (err error) {
 		s.Findings, err = w.inspect(ctx, place.Head, s.Commit)
 		return err

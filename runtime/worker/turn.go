@@ -22,7 +22,7 @@ var errStalled = errors.New("it went silent")
 
 // turn is a prompt in progress.
 type turn struct {
-	place     core.Place
+	place     core.WorkspaceSpec
 	wantsStir atomic.Bool
 	words     tail
 	size      atomic.Int64 // bytes that the turn has added to the conversation
@@ -30,27 +30,27 @@ type turn struct {
 }
 
 // turn prompts the agent and, if it writes, commits its files however the turn ended.
-func (s *session) turn(ctx context.Context, e errand) core.TurnEnded {
+func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 	end := core.TurnEnded{Turn: e.Prompt.Turn, Unsent: true}
 	err := s.enter(ctx)
 	if err == nil {
 		defer s.exit()
-		if err = s.converse(ctx, e, &end); outcomeOf(err) == core.Crashed && s.bench != nil {
-			err = cmp.Or(s.bench.full(), err) // few programs say that this is why they died
+		if err = s.converse(ctx, e, &end); outcomeOf(err) == core.Crashed && s.workspace != nil {
+			err = cmp.Or(s.workspace.full(), err) // few programs say that this is why they died
 		}
 	}
 	if end.Outcome = outcomeOf(err); ctx.Err() != nil {
 		end.Outcome = core.Interrupted
 	} else if err != nil {
-		if end.Outcome == core.Obstructed {
-			end.Words = "" // what the agent last said is beside the point
+		if end.Outcome == core.MachineFailed {
+			end.Message = "" // what the agent last said is beside the point
 		}
-		end.Words = strings.TrimSpace(err.Error() + "\n" + end.Words)
+		end.Message = strings.TrimSpace(err.Error() + "\n" + end.Message)
 		s.rec.notice(err.Error())
 	}
 	if s.spec.Role.Writes() && !end.Unsent {
 		name := string(s.spec.Agent) + "." + strconv.Itoa(end.Turn)
-		if end.Snapshot, err = s.bench.snapshot(context.WithoutCancel(ctx), e.Session.Place, name); err != nil {
+		if end.Snapshot, err = s.workspace.snapshot(context.WithoutCancel(ctx), e.Process.Workspace, name); err != nil {
 			slog.Error("committing a turn", "agent", s.spec.Agent, "err", err) // the core asks again before it judges
 		}
 	}
@@ -62,7 +62,7 @@ func outcomeOf(err error) core.Outcome {
 	case err == nil:
 		return core.Finished
 	case errors.As(err, new(machineError)):
-		return core.Obstructed
+		return core.MachineFailed
 	case errors.Is(err, errTimedOut):
 		return core.TimedOut
 	case errors.Is(err, errStalled):
@@ -75,7 +75,7 @@ func outcomeOf(err error) core.Outcome {
 	return core.Crashed
 }
 
-func (s *session) converse(ctx context.Context, e errand, end *core.TurnEnded) error {
+func (s *session) converse(ctx context.Context, e request, end *core.TurnEnded) error {
 	s.rec.open()
 	if e.Prompt.Delay > 0 {
 		s.rec.notice("The provider is busy. Trying again in " + e.Prompt.Delay.String() + ".")
@@ -94,16 +94,16 @@ func (s *session) converse(ctx context.Context, e errand, end *core.TurnEnded) e
 	}
 	var announcing sync.WaitGroup
 	defer announcing.Wait()
-	if !s.prompted || e.Prompt.WantsStir {
+	if !s.prompted || e.Prompt.ReportActivity {
 		announcing.Go(func() { s.announce(p) })
 	}
 	s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: prompt})
-	t := &turn{place: e.Session.Place}
-	t.wantsStir.Store(e.Prompt.WantsStir)
+	t := &turn{place: e.Process.Workspace}
+	t.wantsStir.Store(e.Prompt.ReportActivity)
 	t.size.Store(int64(len(prompt)))
 	s.prompted, end.Unsent = true, false
 	err = s.ask(ctx, t, prompt, e.Prompt)
-	end.Worked, end.Words, end.Context = t.clock.worked(), strings.TrimSpace(t.words.take()), s.window(t)
+	end.Worked, end.Message, end.Context = t.clock.worked(), strings.TrimSpace(t.words.take()), s.window(t)
 	return err
 }
 
@@ -112,7 +112,7 @@ func (s *session) announce(p *process) {
 	for _, notice := range p.notices {
 		s.rec.notice(notice)
 	}
-	s.tell(core.AgentStarted{Launch: s.spec.Launch, Session: p.opened.ID, Dir: s.bench.slot.Dir, Host: s.w.Name, Notices: p.notices})
+	s.tell(core.AgentStarted{Launch: s.spec.Launch, Session: p.opened.ID, Dir: s.workspace.slot.Dir, Host: s.w.Name, Notices: p.notices})
 	p.notices = nil
 }
 

@@ -64,7 +64,7 @@ func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.place.Files = core.Commit(strings.Repeat("1", len(r.place.Files)))
 	end := r.turn(r.executor("{say: Hello}"), ample, ample)
-	if end.Outcome != core.Obstructed || !end.Unsent || !strings.HasPrefix(end.Words, "muster could not prepare its workspace") {
+	if end.Outcome != core.MachineFailed || !end.Unsent || !strings.HasPrefix(end.Message, "muster could not prepare its workspace") {
 		t.Errorf("got %+v", end)
 	}
 }
@@ -75,7 +75,7 @@ func TestAProgramThatCannotRunIsNoCrash(t *testing.T) {
 	for program, says := range map[string]string{"no-such-agent": "not found on the PATH", r.out.Path + "/agent": "#! line"} {
 		s := r.executor("")
 		s.Provider.Command = []string{program}
-		if end := r.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Words, says) {
+		if end := r.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Message, says) {
 			t.Errorf("%s: got %+v", program, end)
 		}
 	}
@@ -86,12 +86,12 @@ func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
 	r := newRig(t)
 	s := r.executor("")
 	s.Provider.Preset, s.Provider.Env = "opencode", map[string]string{"OPENCODE_CONFIG_CONTENT": "{"}
-	if end := r.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Words, "OPENCODE_CONFIG_CONTENT") {
+	if end := r.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Message, "OPENCODE_CONFIG_CONTENT") {
 		t.Errorf("a provider's settings: got %+v", end)
 	}
 	prompt := &core.Prompt{Brief: core.Brief{Role: core.Executor, Fresh: true, Template: "{{index .goal 3}}"}}
-	end := r.perform(t.Context(), core.Effect{Session: r.executor("{say: Hello}"), Prompt: prompt}).(core.TurnEnded)
-	if end.Outcome != core.Crashed || !strings.Contains(end.Words, "template") {
+	end := r.perform(t.Context(), core.Effect{Process: r.executor("{say: Hello}"), Prompt: prompt}).(core.TurnEnded)
+	if end.Outcome != core.Crashed || !strings.Contains(end.Message, "template") {
 		t.Errorf("an agent's template: got %+v", end)
 	}
 }
@@ -146,10 +146,10 @@ func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
 	lent := make(chan error, 2)
 	go func() {
 		for users := 2; users <= 3; users++ {
-			r.until(func() bool { return r.worker.benches[r.place.Owner].users == users })
+			r.until(func() bool { return r.worker.workspaces[r.place.Owner].users == users })
 			go func() { _, err := r.lend(ctx); lent <- err }()
 		}
-		r.until(func() bool { return r.worker.benches[r.place.Owner].users == 4 })
+		r.until(func() bool { return r.worker.workspaces[r.place.Owner].users == 4 })
 		stop()
 	}()
 	if kept := r.release(ctx); len(kept.Changes) != 1 {

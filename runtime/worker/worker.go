@@ -18,8 +18,8 @@ type Host interface {
 	Do(ctx context.Context, trace core.TraceID, in core.Input) (core.Reply, error)
 	// Ask is Do for a command that may wait for a person.
 	Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error)
-	// Admit lets an agent call muster's tools.
-	Admit(guest tools.Guest) (Pass, error)
+	// RegisterAgent lets an agent call muster's tools.
+	RegisterAgent(guest tools.Caller) (ToolAccess, error)
 
 	// Append adds entries to a transcript. It must not keep data.
 	Append(trace core.TraceID, stream string, data []byte) error
@@ -30,8 +30,8 @@ type Host interface {
 	PutArtifact(r io.Reader) (core.ArtifactID, int64, error)
 }
 
-// Pass is an agent's way to muster's tools.
-type Pass struct {
+// ToolAccess is an agent's way to muster's tools.
+type ToolAccess struct {
 	URL, Token string
 	Listed     <-chan struct{} // closed once the agent has listed them
 	Revoke     func()
@@ -49,24 +49,24 @@ type Config struct {
 // Worker performs effects. It is safe for concurrent use.
 type Worker struct {
 	Config
-	fills     lane
+	fills     fillScheduler
 	migration sync.Once    // the first start of an agent that must make it alone
 	turns     atomic.Int32 // in progress
 	starting  atomic.Int32 // processes that have yet to take their memory
 
-	mu        sync.Mutex
-	sessions  map[string]*session // by key
-	benches   map[string]*bench   // by owner
-	furnished map[core.TraceID]*furnished
+	mu         sync.Mutex
+	sessions   map[string]*session         // by key
+	workspaces map[string]*activeWorkspace // by owner
+	services   map[core.TraceID]*setupServices
 }
 
 // New returns a worker.
 func New(c Config) *Worker {
-	return &Worker{Config: c, fills: lane{early: make(chan struct{}, 1)}, sessions: map[string]*session{}, benches: map[string]*bench{}, furnished: map[core.TraceID]*furnished{}}
+	return &Worker{Config: c, fills: fillScheduler{early: make(chan struct{}, 1)}, sessions: map[string]*session{}, workspaces: map[string]*activeWorkspace{}, services: map[core.TraceID]*setupServices{}}
 }
 
-// errand is one effect, with the environment of its run.
-type errand struct {
+// request is one effect, with the environment of its run.
+type request struct {
 	core.Effect
 	env []string
 }
@@ -74,7 +74,7 @@ type errand struct {
 // Perform does an effect and returns its result, as [core.Effect] describes. A
 // job whose ctx ends has none.
 func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) core.Command {
-	e := errand{effect, env}
+	e := request{effect, env}
 	if e.Job != nil {
 		end, err := w.job(ctx, e)
 		if end.Job = e.Job.ID; err != nil && ctx.Err() != nil {

@@ -13,34 +13,34 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// furnished is what a run's setups have left running, such as a database. A
+// setupServices is what a run's setups have left running, such as a database. A
 // setup counts as done only while that lives, so the nonce is part of its stamp.
-type furnished struct {
+type setupServices struct {
 	nonce     string
 	leftovers map[int]*proc.Process // by slot
 }
 
-// furnishedFor is called with w.mu held.
-func (w *Worker) furnishedFor(trace core.TraceID) *furnished {
-	if w.furnished[trace] == nil {
-		w.furnished[trace] = &furnished{rand.Text(), map[int]*proc.Process{}}
+// servicesOf is called with w.mu held.
+func (w *Worker) servicesOf(trace core.TraceID) *setupServices {
+	if w.services[trace] == nil {
+		w.services[trace] = &setupServices{rand.Text(), map[int]*proc.Process{}}
 	}
-	return w.furnished[trace]
+	return w.services[trace]
 }
 
 // replaceLeftovers stops what any earlier setup left in this slot, and keeps p in its place.
-func (b *bench) replaceLeftovers(p *proc.Process) {
+func (b *activeWorkspace) replaceLeftovers(p *proc.Process) {
 	number := b.slot.Number
 	var old []*proc.Process
 	b.w.mu.Lock()
-	for _, f := range b.w.furnished {
+	for _, f := range b.w.services {
 		if f.leftovers[number] != nil {
 			old = append(old, f.leftovers[number])
 			delete(f.leftovers, number)
 		}
 	}
 	if p != nil {
-		b.w.furnishedFor(b.errand.Trace).leftovers[number] = p
+		b.w.servicesOf(b.request.Trace).leftovers[number] = p
 	}
 	b.w.mu.Unlock()
 	for _, p := range old {
@@ -48,11 +48,11 @@ func (b *bench) replaceLeftovers(p *proc.Process) {
 	}
 }
 
-// Rest stops what a run's setups left running.
-func (w *Worker) Rest(trace core.TraceID) {
+// StopServices stops what a run's setups left running.
+func (w *Worker) StopServices(trace core.TraceID) {
 	w.mu.Lock()
-	f := w.furnished[trace]
-	delete(w.furnished, trace)
+	f := w.services[trace]
+	delete(w.services, trace)
 	w.mu.Unlock()
 	if f == nil {
 		return
@@ -64,9 +64,9 @@ func (w *Worker) Rest(trace core.TraceID) {
 	stopping.Wait()
 }
 
-// furnish runs setup, unless it has run here with the manifests that a commit
+// runSetup runs setup, unless it has run here with the manifests that a commit
 // has. It returns a result only if setup failed.
-func (b *bench) furnish(ctx context.Context, site core.Site, at core.Commit, rec *recorder) (*core.CheckResult, error) {
+func (b *activeWorkspace) runSetup(ctx context.Context, site core.Environment, at core.Commit, rec *recorder) (*core.CheckResult, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.used = true
@@ -90,12 +90,12 @@ func (b *bench) furnish(ctx context.Context, site core.Site, at core.Commit, rec
 }
 
 // stamp stands for a site's furnishing. With none it is empty, so that a slot loses any that it has from before.
-func (b *bench) stamp(ctx context.Context, site core.Site, at core.Commit) (string, error) {
+func (b *activeWorkspace) stamp(ctx context.Context, site core.Environment, at core.Commit) (string, error) {
 	if site.Setup == "" && site.Teardown == "" && len(site.Copy) == 0 {
 		return "", nil
 	}
 	b.w.mu.Lock()
-	nonce := b.w.furnishedFor(b.errand.Trace).nonce
+	nonce := b.w.servicesOf(b.request.Trace).nonce
 	b.w.mu.Unlock()
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%s %q %q", nonce, site.Setup, site.Copy)
@@ -114,8 +114,8 @@ func (b *bench) stamp(ctx context.Context, site core.Site, at core.Commit) (stri
 }
 
 // teardown undoes setup, so that the workspace's next user gets it afresh.
-func (b *bench) teardown() {
-	site := b.site().Site
+func (b *activeWorkspace) teardown() {
+	site := b.currentRequest().Environment
 	if site.Teardown == "" {
 		return
 	}

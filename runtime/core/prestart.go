@@ -6,18 +6,18 @@ const (
 	earlySpares = 4
 )
 
-// spares are the processes of agents that will probably be hired next, started
+// prestartedAgents are the processes of agents that will probably be hired next, started
 // early so that no hand-over waits for one. They are never prompted, so they
 // spend nothing, and they are no part of the log: once such an agent is hired,
 // its process is owed under the same key and simply goes on.
-func (r *Run) spares() []Duty {
+func (r *Run) prestartedAgents() []DesiredEffect {
 	if r.State.Ended() || !r.maySpend() || r.breakdown() != nil {
 		return nil
 	}
-	var duties []Duty
+	var duties []DesiredEffect
 	for _, next := range r.likelyHires() {
 		if len(duties) < maxSpares && r.outage(next.Backend.Provider) == nil {
-			duties = append(duties, r.keepRunning(next.Agent, func() Place { return r.sparePlace(next) }))
+			duties = append(duties, r.keepRunning(next.Agent, func() WorkspaceSpec { return r.sparePlace(next) }))
 		}
 	}
 	return duties
@@ -29,7 +29,7 @@ type prospect struct {
 	number int
 }
 
-func (r *Run) sparePlace(p prospect) Place {
+func (r *Run) sparePlace(p prospect) WorkspaceSpec {
 	place := r.borrowed(p.Agent, r.Tip.Commit)
 	if p.Role.Writes() {
 		place.Owner, place.Kept = r.taskOwner(p.number), true

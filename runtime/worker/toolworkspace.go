@@ -14,15 +14,15 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// desk is an agent's workspace, as muster's tools reach it.
-type desk struct {
+// toolWorkspace is an agent's workspace, as muster's tools reach it.
+type toolWorkspace struct {
 	*session
 	conn atomic.Pointer[acp.Conn]
 }
 
 // Open opens a file of the workspace, and nothing that is outside it or could block.
-func (d *desk) Open(_ context.Context, path string) (io.ReadCloser, error) {
-	slot := d.bench.slot
+func (d *toolWorkspace) Open(_ context.Context, path string) (io.ReadCloser, error) {
+	slot := d.workspace.slot
 	if rel, err := filepath.Rel(resolve(slot.Dir), resolve(path)); err == nil && filepath.IsAbs(path) {
 		path = rel
 	}
@@ -42,12 +42,12 @@ func (d *desk) Open(_ context.Context, path string) (io.ReadCloser, error) {
 }
 
 // Changes lists how the files differ from the task's base.
-func (d *desk) Changes(ctx context.Context) ([]core.Change, error) {
+func (d *toolWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
 	t := d.current.Load()
 	if t == nil {
 		return nil, errors.New("no turn is in progress")
 	}
-	changes, err := d.bench.slot.Changes(ctx, t.place.Head)
+	changes, err := d.workspace.slot.Changes(ctx, t.place.Head)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (d *desk) Changes(ctx context.Context) ([]core.Change, error) {
 }
 
 // Called stores what the agent said before a tool call, which is usually followed by the turn's end.
-func (d *desk) Called() {
+func (d *toolWorkspace) Called() {
 	if t := d.current.Load(); t != nil {
 		t.clock.call()
 	}

@@ -10,21 +10,21 @@ import (
 
 const lanePoll = 5 * time.Millisecond
 
-// lane gives way to the workspaces that a run is waiting for. Those of agents
+// fillScheduler gives way to the workspaces that a run is waiting for. Those of agents
 // that start early are filled one at a time, while no other is being filled:
 // in a large repository they would otherwise take most of the disk and the cores.
-type lane struct {
+type fillScheduler struct {
 	early   chan struct{}
 	waiting atomic.Int32
 }
 
-func (l *lane) urgent() (done func()) {
+func (l *fillScheduler) urgent() (done func()) {
 	l.waiting.Add(1)
 	return func() { l.waiting.Add(-1) }
 }
 
 // yield waits for an early fill's turn, which lasts until next is called.
-func (l *lane) yield(ctx context.Context) (next func(), err error) {
+func (l *fillScheduler) yield(ctx context.Context) (next func(), err error) {
 	select {
 	case l.early <- struct{}{}:
 	case <-ctx.Done():

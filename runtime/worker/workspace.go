@@ -11,15 +11,15 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// bench is a workspace while effects are using it. Several may at once: an
+// activeWorkspace is a workspace while effects are using it. Several may at once: an
 // agent that is stopping, its successor, and the job that frees it.
-type bench struct {
+type activeWorkspace struct {
 	w     *Worker
 	owner string
 	slot  *workspace.Slot
 
 	// Guarded by w.mu.
-	errand  errand // the latest to occupy it with the run's environment
+	request request // the latest to occupy it with the run's environment
 	users   int
 	agents  int           // those users that are sessions
 	keep    bool          // it holds a task's work, so it outlasts its users
@@ -31,12 +31,12 @@ type bench struct {
 	used  bool // setup may have made something that teardown must remove
 }
 
-// occupy takes the workspace of a place's owner, until vacate.
-func (w *Worker) occupy(e errand, kind workspace.Kind, place core.Place) (*bench, error) {
+// acquire takes the workspace of a place's owner, until vacate.
+func (w *Worker) acquire(e request, kind workspace.Kind, place core.WorkspaceSpec) (*activeWorkspace, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	b := w.benches[place.Owner]
-	for ; b != nil && b.freeing; b = w.benches[place.Owner] {
+	b := w.workspaces[place.Owner]
+	for ; b != nil && b.freeing; b = w.workspaces[place.Owner] {
 		left := b.left
 		w.mu.Unlock()
 		<-left
@@ -47,13 +47,13 @@ func (w *Worker) occupy(e errand, kind workspace.Kind, place core.Place) (*bench
 		if err != nil {
 			return nil, err
 		}
-		b = &bench{w: w, owner: place.Owner, slot: slot, errand: e, left: make(chan struct{})}
-		w.benches[place.Owner] = b
+		b = &activeWorkspace{w: w, owner: place.Owner, slot: slot, request: e, left: make(chan struct{})}
+		w.workspaces[place.Owner] = b
 	}
 	if e.env != nil {
-		b.errand = e
+		b.request = e
 	}
-	if e.Session != nil {
+	if e.Process != nil {
 		b.agents++
 	}
 	b.users++
@@ -61,10 +61,10 @@ func (w *Worker) occupy(e errand, kind workspace.Kind, place core.Place) (*bench
 	return b, nil
 }
 
-func holdsWork(place core.Place) bool { return place.Kept && place.Epoch > 0 }
+func holdsWork(place core.WorkspaceSpec) bool { return place.Kept && place.Epoch > 0 }
 
-// vacate ends one use. The last frees the workspace, unless it holds a task's work.
-func (b *bench) vacate() {
+// release ends one use. The last frees the workspace, unless it holds a task's work.
+func (b *activeWorkspace) release() {
 	w := b.w
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -74,22 +74,22 @@ func (b *bench) vacate() {
 			b.free()
 			w.mu.Lock()
 		}
-		delete(w.benches, b.owner)
+		delete(w.workspaces, b.owner)
 	}
 	close(b.left)
 	b.left = make(chan struct{})
 }
 
-// dismiss is vacate for a session, once its process has gone.
-func (b *bench) dismiss() {
+// releaseForAgent is vacate for a session, once its process has gone.
+func (b *activeWorkspace) releaseForAgent() {
 	b.w.mu.Lock()
 	b.agents--
 	b.w.mu.Unlock()
-	b.vacate()
+	b.release()
 }
 
-// surrender has a task's workspace freed when it is vacated.
-func (b *bench) surrender() {
+// freeOnRelease has a task's workspace freed when it is vacated.
+func (b *activeWorkspace) freeOnRelease() {
 	b.mu.Lock()
 	b.used = true
 	b.mu.Unlock()
@@ -99,7 +99,7 @@ func (b *bench) surrender() {
 }
 
 // awaitAgents waits until no agent has a process here.
-func (b *bench) awaitAgents(ctx context.Context) error {
+func (b *activeWorkspace) awaitAgents(ctx context.Context) error {
 	for {
 		b.w.mu.Lock()
 		agents, left := b.agents, b.left
@@ -115,7 +115,7 @@ func (b *bench) awaitAgents(ctx context.Context) error {
 	}
 }
 
-func (b *bench) free() {
+func (b *activeWorkspace) free() {
 	if b.used {
 		b.teardown()
 	}
@@ -125,7 +125,7 @@ func (b *bench) free() {
 }
 
 // fill puts a place's files on disk, unless this epoch or a later one is there already.
-func (b *bench) fill(ctx context.Context, place core.Place) error {
+func (b *activeWorkspace) fill(ctx context.Context, place core.WorkspaceSpec) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if place.Epoch < b.epoch {
@@ -140,13 +140,13 @@ func (b *bench) fill(ctx context.Context, place core.Place) error {
 		return cmp.Or(b.full(), err) // git says only that it is unable to write
 	}
 	b.epoch = place.Epoch
-	return b.slot.Copy(ctx, b.site().Site.Copy)
+	return b.slot.Copy(ctx, b.currentRequest().Environment.Copy)
 }
 
-func (b *bench) site() errand {
+func (b *activeWorkspace) currentRequest() request {
 	b.w.mu.Lock()
 	defer b.w.mu.Unlock()
-	return b.errand
+	return b.request
 }
 
 // Sweep frees the workspaces that an earlier process left, unless they are
