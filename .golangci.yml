@@ -113,7 +113,12 @@ linters:
       require-explanation: true
       require-specific: true
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
+  settings:
+    golines:
+      max-len: 120
+      tab-len: 1
+      reformat-tags: false
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -56,7 +56,7 @@ func (cs *calls) merge(u gjson.Result) *call {
 	if known && c.open() {
 		cs.open.Add(-1)
 	}
-	if announced := u.Get("sessionUpdate").Str == "tool_call"; !known || announced && !c.open() {
+	if announced := u.Get("sessionUpdate").Str == "tool_call"; !known || (announced && !c.open()) {
 		c = &call{id: id, meta: "{}"}
 		if announced {
 			c.status = Pending
@@ -79,7 +79,8 @@ func (cs *calls) merge(u gjson.Result) *call {
 }
 
 func (cs *calls) retire(id string) {
-	if cs.ended = append(cs.ended, id); len(cs.ended) <= keptCalls {
+	cs.ended = append(cs.ended, id)
+	if len(cs.ended) <= keptCalls {
 		return
 	}
 	if oldest, ok := cs.byID[cs.ended[0]]; ok && !oldest.open() && oldest.id != id {

@@ -74,9 +74,11 @@ func Connect(ctx context.Context, launch Launch, stdin, stdout *os.File, h Handl
 
 func (c *Conn) initialize(ctx context.Context) error {
 	reply, err := c.call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{
-		ProtocolVersion:    sdk.ProtocolVersionNumber,
-		ClientInfo:         &sdk.Implementation{Name: Muster, Version: ownVersion()},
-		ClientCapabilities: sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.ElicitationFormCapabilities{}}},
+		ProtocolVersion: sdk.ProtocolVersionNumber,
+		ClientInfo:      &sdk.Implementation{Name: Muster, Version: ownVersion()},
+		ClientCapabilities: sdk.ClientCapabilities{
+			Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.ElicitationFormCapabilities{}},
+		},
 	})
 	if err != nil {
 		return err

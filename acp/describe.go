@@ -13,8 +13,13 @@ import (
 // describe says what a call does in the same terms for every agent.
 func (r *reader) describe(c *call) ToolCall {
 	t := ToolCall{ID: c.id, Title: c.title, Kind: Other, Status: c.status}
-	t.Output = cmp.Or(c.text, c.printed.String(), firstString(c.output, "@this", "formatted_output", "output", "result.content.0.text"))
-	if t.Server, t.Tool = r.mcpTool(c); t.Server != "" {
+	t.Output = cmp.Or(
+		c.text,
+		c.printed.String(),
+		firstString(c.output, "@this", "formatted_output", "output", "result.content.0.text"),
+	)
+	t.Server, t.Tool = r.mcpTool(c)
+	if t.Server != "" {
 		t.Title = t.Server + ": " + t.Tool
 		return t // its arguments mean whatever its server takes them to
 	}
@@ -40,7 +45,16 @@ func (r *reader) describe(c *call) ToolCall {
 // request describes a call that awaits permission.
 func (r *reader) request(c *call) Request {
 	t := r.describe(c)
-	q := Request{Kind: t.Kind, Title: t.Title, Command: t.Command, Dir: r.dir, Paths: t.Paths, URL: t.URL, Server: t.Server, Tool: t.Tool}
+	q := Request{
+		Kind:    t.Kind,
+		Title:   t.Title,
+		Command: t.Command,
+		Dir:     r.dir,
+		Paths:   t.Paths,
+		URL:     t.URL,
+		Server:  t.Server,
+		Tool:    t.Tool,
+	}
 	if t.Kind == Execute {
 		q.Dir = r.absolute(firstString(c.input, "cwd", "workdir", "directory", "dir_path"))
 	}
@@ -64,7 +78,8 @@ func (r *reader) mcpTool(c *call) (server, tool string) {
 		return mcp.Get("server_name").Str, mcp.Get("tool_name").Str
 	}
 	if name, ok := strings.CutPrefix(cmp.Or(firstString(meta, "claude", "toolName"), c.name), "mcp__"); ok {
-		if server, tool = r.splitTool(name, "__"); server == "" {
+		server, tool = r.splitTool(name, "__")
+		if server == "" {
 			server, tool, _ = strings.Cut(name, "__")
 		}
 		return server, tool

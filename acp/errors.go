@@ -41,14 +41,27 @@ var classes = []struct {
 	pattern *regexp.Regexp
 }{
 	{ErrRateLimited, regexp.MustCompile(`(?i)(retry|try again) in [\d.]+ ?(ms|s|seconds?)\b`)},
-	{ErrOutOfCredit, regexp.MustCompile(`(?i)` + httpStatus(`402`) + `|insufficient.(quota|credit|balance|funds)|credit balance|` +
-		`out of credits?|billing[ _](error|details|hard)|payment required|(usage|spend(ing)?).?limit|hit your \w* ?limit|quota.?exceeded|` +
-		`exceeded your current quota|exhausted your daily`)},
-	{ErrRateLimited, regexp.MustCompile(`(?i)` + httpStatus(`429|503|529`) + `|rate[ _-]limit|ratelimit(ed|error|exceeded)|too many requests|overloaded|` +
-		`resource.?exhausted|high demand|at capacity|service unavailable`)},
-	{ErrLoggedOut, regexp.MustCompile(`(?i)` + httpStatus(`401`) + `|unauthori[sz]ed|unauthenticated|authentication.(required|failed|error)|` +
-		`(invalid|incorrect|missing|no) (x-)?api.?key|api.?key (is )?(not valid|invalid|missing|expired)|` +
-		`not (logged|signed) in|(log|sign) ?in again|run /login|token (has )?(expired|been revoked)`)},
+	{
+		ErrOutOfCredit,
+		regexp.MustCompile(`(?i)` + httpStatus(`402`) + `|insufficient.(quota|credit|balance|funds)|credit balance|` +
+			`out of credits?|billing[ _](error|details|hard)|payment required|(usage|spend(ing)?).?limit|hit your \w* ?limit|quota.?exceeded|` +
+			`exceeded your current quota|exhausted your daily`),
+	},
+	{
+		ErrRateLimited,
+		regexp.MustCompile(
+			`(?i)` + httpStatus(`429|503|529`) + `|rate[ _-]limit|ratelimit(ed|error|exceeded)|too many requests|overloaded|` +
+				`resource.?exhausted|high demand|at capacity|service unavailable`,
+		),
+	},
+	{
+		ErrLoggedOut,
+		regexp.MustCompile(
+			`(?i)` + httpStatus(`401`) + `|unauthori[sz]ed|unauthenticated|authentication.(required|failed|error)|` +
+				`(invalid|incorrect|missing|no) (x-)?api.?key|api.?key (is )?(not valid|invalid|missing|expired)|` +
+				`not (logged|signed) in|(log|sign) ?in again|run /login|token (has )?(expired|been revoked)`,
+		),
+	},
 }
 
 // httpStatus matches one of the codes where it is a status, not just a number.

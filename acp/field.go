@@ -24,7 +24,11 @@ type field struct {
 // fieldsOf leaves out a field of a type that it does not know, and fails if that one is required.
 func fieldsOf(schema gjson.Result) (fields []field, ok bool) {
 	for name, property := range schema.Get("properties").ForEach {
-		f := field{name: name.Str, kind: property.Get("type").Str, text: cmp.Or(firstString(property, "description", "title"), name.Str)}
+		f := field{
+			name: name.Str,
+			kind: property.Get("type").Str,
+			text: cmp.Or(firstString(property, "description", "title"), name.Str),
+		}
 		f.limits = property.Get("{minimum,maximum,minLength,maxLength,pattern,minItems,maxItems}").Raw
 		f.required = slices.ContainsFunc(schema.Get("required").Array(), func(r gjson.Result) bool { return r.Str == f.name })
 		for _, path := range []string{"enum", "oneOf", "items.enum", "items.anyOf"} {

@@ -40,7 +40,8 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 			if i := slices.Index(launch.Args, "--policy"); i >= 0 {
 				text += readFile(t, launch.Args[i+1])
 			}
-			if strings.Contains(text, denials[0]) == w.Edits || strings.Contains(text, denials[1]) == w.Runs || launch.mode == "" {
+			if strings.Contains(text, denials[0]) == w.Edits || strings.Contains(text, denials[1]) == w.Runs ||
+				launch.mode == "" {
 				t.Errorf("%s with %+v is launched with %s", name, w, text)
 			}
 		}
@@ -58,15 +59,21 @@ func TestATemperatureThatCannotBeGivenIsReported(t *testing.T) {
 
 func TestTheUsersOpenCodeSettingsStayInOrder(t *testing.T) {
 	const name = "OPENCODE_CONFIG_CONTENT"
-	env := []string{name + `={"theme":"x", /* mine */ "permission":{"bash":{"*":"allow","z *":"deny","a *":"deny"},},} // end`}
+	env := []string{
+		name + `={"theme":"x", /* mine */ "permission":{"bash":{"*":"allow","z *":"deny","a *":"deny"},},} // end`,
+	}
 	before := slices.Clone(env)
 	_, getenv := launched(t, "opencode", LaunchOptions{Runs: true, Env: env})
 	got := gjson.Parse(getenv(name))
-	if got.Get("theme").Str != "x" || got.Get("permission.bash").Raw != `{"*":"ask","z *":"deny","a *":"deny"}` || !slices.Equal(env, before) {
+	if got.Get("theme").Str != "x" || got.Get("permission.bash").Raw != `{"*":"ask","z *":"deny","a *":"deny"}` ||
+		!slices.Equal(env, before) {
 		t.Errorf("got %s", got.Raw)
 	}
 	preset, _ := Lookup("opencode")
-	if _, err := preset.Launch(LaunchOptions{Env: []string{name + "=[1"}}); err == nil || !strings.Contains(err.Error(), name) {
+	if _, err := preset.Launch(
+		LaunchOptions{Env: []string{name + "=[1"}},
+	); err == nil ||
+		!strings.Contains(err.Error(), name) {
 		t.Errorf("broken settings gave %v", err)
 	}
 }
@@ -81,7 +88,10 @@ func TestGeminiGetsItsTemperatureInAMirrorOfItsHome(t *testing.T) {
 	mirror := filepath.Join(getenv("GEMINI_CLI_HOME"), ".gemini")
 	amended := readFile(t, filepath.Join(mirror, "settings.json"))
 	if gjson.Get(amended, "modelConfigs.customOverrides.1.modelConfig.generateContentConfig.temperature").Num != 0.3 ||
-		readFile(t, filepath.Join(mirror, "GEMINI.md")) != "Be brief." || readFile(t, filepath.Join(home, ".gemini/settings.json")) != settings {
+		readFile(
+			t,
+			filepath.Join(mirror, "GEMINI.md"),
+		) != "Be brief." || readFile(t, filepath.Join(home, ".gemini/settings.json")) != settings {
 		t.Errorf("the mirror has the settings %s", amended)
 	}
 }

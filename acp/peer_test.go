@@ -134,5 +134,7 @@ func chunkLine(text string) string {
 }
 
 func costLine(total float64) string {
-	return updateLine(fmt.Sprintf(`{"sessionUpdate":"usage_update","used":1,"size":9,"cost":{"amount":%g,"currency":"USD"}}`, total))
+	return updateLine(
+		fmt.Sprintf(`{"sessionUpdate":"usage_update","used":1,"size":9,"cost":{"amount":%g,"currency":"USD"}}`, total),
+	)
 }

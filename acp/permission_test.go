@@ -23,7 +23,11 @@ func TestOnlyOptionsForOnceAreChosen(t *testing.T) {
 		{permissionParams(`{"toolCallId":"3","title":"good","rawInput":{"content":"` + long + `"}}`), "once"},
 		{`{"toolCall":{"toolCallId":"4","title":"good"},"options":[{"optionId":"always","kind":"allow_always"}]}`, "cancelled"},
 	} {
-		if got := firstString(p.ask("session/request_permission", c[0]), "result.outcome.optionId", "result.outcome.outcome"); got != c[1] {
+		if got := firstString(
+			p.ask("session/request_permission", c[0]),
+			"result.outcome.optionId",
+			"result.outcome.outcome",
+		); got != c[1] {
 			t.Errorf("%.80s was answered %q, want %q", c[0], got, c[1])
 		}
 	}
@@ -62,7 +66,12 @@ func TestRequestsAreNormalised(t *testing.T) {
 		if c.announced != "" {
 			r.calls.merge(gjson.Parse(`{"sessionUpdate":"tool_call","toolCallId":"c",` + c.announced + `}`))
 		}
-		if got := r.request(r.calls.merge(gjson.Parse(`{"toolCallId":"c",` + c.asked + `}`))); !reflect.DeepEqual(got, c.want) {
+		if got := r.request(
+			r.calls.merge(gjson.Parse(`{"toolCallId":"c",` + c.asked + `}`)),
+		); !reflect.DeepEqual(
+			got,
+			c.want,
+		) {
 			t.Errorf("%s from %q:\ngot  %+v\nwant %+v", c.name, c.preset, got, c.want)
 		}
 	}
@@ -70,7 +79,9 @@ func TestRequestsAreNormalised(t *testing.T) {
 
 func TestAnIDGivesATitleAndNoAuthority(t *testing.T) {
 	r := reader{dir: "/repo", servers: []string{Muster}}
-	c := r.calls.merge(gjson.Parse(`{"toolCallId":"mcp_muster_ask_human__1_0","kind":"other","title":"ask_human(question: Why?)"}`))
+	c := r.calls.merge(
+		gjson.Parse(`{"toolCallId":"mcp_muster_ask_human__1_0","kind":"other","title":"ask_human(question: Why?)"}`),
+	)
 	if got := r.request(c); got.Title != "muster: ask_human" || got.Server != "" {
 		t.Errorf("got %+v", got)
 	}
@@ -112,7 +123,10 @@ func TestFormsBecomeQuestions(t *testing.T) {
 			answer, ok := <-answers
 			return answer, ok && strings.HasPrefix(q.Text, "Which?")
 		}})
-		got := p.ask("elicitation/create", `{"mode":"form","message":"Which?","requestedSchema":{"required":["needed"],"properties":{`+c.properties+`}}}`)
+		got := p.ask(
+			"elicitation/create",
+			`{"mode":"form","message":"Which?","requestedSchema":{"required":["needed"],"properties":{`+c.properties+`}}}`,
+		)
 		if got.Get("result").Raw != c.want {
 			t.Errorf("%q gave %s, want %s", c.answers, got.Raw, c.want)
 		}

@@ -38,59 +38,67 @@ type quirks struct {
 
 // Presets returns the presets, in order of preference.
 func Presets() []Preset {
-	return []Preset{{
-		Name:        "claude",
-		Command:     []string{"claude-agent-acp"},
-		Install:     "npm install -g @agentclientprotocol/claude-agent-acp",
-		Login:       []string{"claude-agent-acp", "--cli", "auth", "login"},
-		Unasked:     "It reads its workspace, runs read-only commands and does whatever your own Claude settings allow without asking.",
-		ReportsCost: true, TakesTemperature: true, LogsInLate: true,
-		HomeDirs:  []string{".claude", ".cache"},
-		HomeFiles: map[string]string{".claude.json": "{}"},
-		tailor:    tailorClaude,
-		quirks:    quirks{costProbe: "/cost"},
-	}, {
-		Name:    "codex",
-		Command: []string{"codex-acp"},
-		Install: "npm install -g @agentclientprotocol/codex-acp",
-		Login:   []string{"codex-acp", "cli", "login"},
-		Unasked: "It edits its workspace and runs any command that fits its own sandbox without asking; " +
-			"a planner's sandbox is read-only.",
-		OwnSandbox: true,
-		HomeDirs:   []string{".codex"},
-		tailor:     tailorCodex,
-		quirks:     quirks{modelAtLaunch: true},
-	}, {
-		Name:             "gemini",
-		Command:          []string{"gemini", "--acp"},
-		Install:          "npm install -g @google/gemini-cli",
-		Login:            []string{"gemini"},
-		Unasked:          "It reads its workspace, runs read-only commands and does whatever your own Gemini policies allow without asking.",
-		TakesTemperature: true,
-		HomeDirs:         []string{".gemini"},
-		tailor:           tailorGemini,
-		quirks:           quirks{modelAtLaunch: true, titleIsCommand: true},
-	}, {
-		Name:        "opencode",
-		Command:     []string{"opencode", "acp"},
-		Install:     "npm install -g opencode-ai",
-		Login:       []string{"opencode", "auth", "login"},
-		Unasked:     "It reads its workspace, and does whatever your own OpenCode rules allow by name, without asking.",
-		ReportsCost: true, TakesTemperature: true, LogsInLate: true, MigratesAtStart: true,
-		HomeDirs: []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
-		tailor:   tailorOpenCode,
-		quirks:   quirks{titleIsTool: true},
-	}, {
-		Name:             "qwen",
-		Command:          []string{"qwen", "--acp"},
-		Install:          "npm install -g @qwen-code/qwen-code",
-		Login:            []string{"qwen"},
-		Unasked:          "It reads its workspace, runs read-only commands and does whatever your own Qwen settings allow without asking.",
-		TakesTemperature: true,
-		HomeDirs:         []string{".qwen"},
-		tailor:           tailorQwen,
-		quirks:           quirks{modelAtLaunch: true}, // set over ACP, it would be saved in the user's settings
-	}}
+	return []Preset{
+		{
+			Name:             "claude",
+			Command:          []string{"claude-agent-acp"},
+			Install:          "npm install -g @agentclientprotocol/claude-agent-acp",
+			Login:            []string{"claude-agent-acp", "--cli", "auth", "login"},
+			Unasked:          "It reads its workspace, runs read-only commands and does whatever your own Claude settings allow without asking.",
+			ReportsCost:      true,
+			TakesTemperature: true,
+			LogsInLate:       true,
+			HomeDirs:         []string{".claude", ".cache"},
+			HomeFiles:        map[string]string{".claude.json": "{}"},
+			tailor:           tailorClaude,
+			quirks:           quirks{costProbe: "/cost"},
+		},
+		{
+			Name:    "codex",
+			Command: []string{"codex-acp"},
+			Install: "npm install -g @agentclientprotocol/codex-acp",
+			Login:   []string{"codex-acp", "cli", "login"},
+			Unasked: "It edits its workspace and runs any command that fits its own sandbox without asking; " +
+				"a planner's sandbox is read-only.",
+			OwnSandbox: true,
+			HomeDirs:   []string{".codex"},
+			tailor:     tailorCodex,
+			quirks:     quirks{modelAtLaunch: true},
+		},
+		{
+			Name:             "gemini",
+			Command:          []string{"gemini", "--acp"},
+			Install:          "npm install -g @google/gemini-cli",
+			Login:            []string{"gemini"},
+			Unasked:          "It reads its workspace, runs read-only commands and does whatever your own Gemini policies allow without asking.",
+			TakesTemperature: true,
+			HomeDirs:         []string{".gemini"},
+			tailor:           tailorGemini,
+			quirks:           quirks{modelAtLaunch: true, titleIsCommand: true},
+		},
+		{
+			Name:        "opencode",
+			Command:     []string{"opencode", "acp"},
+			Install:     "npm install -g opencode-ai",
+			Login:       []string{"opencode", "auth", "login"},
+			Unasked:     "It reads its workspace, and does whatever your own OpenCode rules allow by name, without asking.",
+			ReportsCost: true, TakesTemperature: true, LogsInLate: true, MigratesAtStart: true,
+			HomeDirs: []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
+			tailor:   tailorOpenCode,
+			quirks:   quirks{titleIsTool: true},
+		},
+		{
+			Name:             "qwen",
+			Command:          []string{"qwen", "--acp"},
+			Install:          "npm install -g @qwen-code/qwen-code",
+			Login:            []string{"qwen"},
+			Unasked:          "It reads its workspace, runs read-only commands and does whatever your own Qwen settings allow without asking.",
+			TakesTemperature: true,
+			HomeDirs:         []string{".qwen"},
+			tailor:           tailorQwen,
+			quirks:           quirks{modelAtLaunch: true}, // set over ACP, it would be saved in the user's settings
+		},
+	}
 }
 
 // Lookup returns the preset of that name, or else the zero Preset.

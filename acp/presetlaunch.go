@@ -17,9 +17,23 @@ func tailorClaude(t *tailor) {
 	tools := t.forbidden([]string{"Write", "Edit", "NotebookEdit"}, []string{"Bash", "Monitor", "WebFetch", "WebSearch"})
 	// Leaving plan mode or entering a worktree would undo the mode or the folder that muster chose.
 	tools = append(tools, "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree")
-	options := overlay(nest([]string{"mcp__" + Muster}, "options", "allowedTools"), nest(tools, "options", "disallowedTools"))
+	options := overlay(
+		nest([]string{"mcp__" + Muster}, "options", "allowedTools"),
+		nest(tools, "options", "disallowedTools"),
+	)
 	if !t.Runs { // it searches with its shell, and has Glob and Grep only when they are named
-		offered := []string{"Read", "Glob", "Grep", "Write", "Edit", "NotebookEdit", "Agent", "Skill", "ToolSearch", "AskUserQuestion"}
+		offered := []string{
+			"Read",
+			"Glob",
+			"Grep",
+			"Write",
+			"Edit",
+			"NotebookEdit",
+			"Agent",
+			"Skill",
+			"ToolSearch",
+			"AskUserQuestion",
+		}
 		options = overlay(options, nest(offered, "options", "tools"))
 	}
 	// Without the first it retries a refused key for minutes in silence; the second answers the cost probe.
@@ -51,7 +65,10 @@ func tailorGemini(t *tailor) {
 	t.out.mode = "default"
 	var policy strings.Builder
 	fmt.Fprintf(&policy, "[[rule]]\nmcpName = %q\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 998\n", Muster)
-	tools := t.forbidden([]string{"write_file", "replace"}, []string{"run_shell_command", "web_fetch", "google_web_search"})
+	tools := t.forbidden(
+		[]string{"write_file", "replace"},
+		[]string{"run_shell_command", "web_fetch", "google_web_search"},
+	)
 	for _, tool := range append(tools, "enter_plan_mode") {
 		fmt.Fprintf(&policy, "\n[[rule]]\ntoolName = %q\ndecision = \"deny\"\npriority = 999\n", tool)
 	}
@@ -59,12 +76,20 @@ func tailorGemini(t *tailor) {
 	// In a folder that it does not trust, it drops MCP servers without a word.
 	t.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
 	// Naming any policy displaces the user's, so theirs are named too.
-	t.args("--policy", t.write("gemini-policy.toml", policy.String()), "--policy", filepath.Join(home, ".gemini", "policies"))
+	t.args(
+		"--policy",
+		t.write("gemini-policy.toml", policy.String()),
+		"--policy",
+		filepath.Join(home, ".gemini", "policies"),
+	)
 	if t.Model != "" {
 		t.args("--model=" + t.Model)
 	}
 	if t.Temperature != nil {
-		override := overlay(`{"match":{"overrideScope":"core"}}`, nest(*t.Temperature, "modelConfig", "generateContentConfig", "temperature"))
+		override := overlay(
+			`{"match":{"overrideScope":"core"}}`,
+			nest(*t.Temperature, "modelConfig", "generateContentConfig", "temperature"),
+		)
 		t.mirrorGeminiHome(home, nest(json.RawMessage("["+override+"]"), "modelConfigs", "customOverrides"))
 	}
 }
@@ -75,7 +100,10 @@ func tailorGemini(t *tailor) {
 func (t *tailor) mirrorGeminiHome(home, settings string) {
 	const folder, file = ".gemini", "settings.json"
 	theirs := filepath.Join(home, folder)
-	amended := t.write(filepath.Join("gemini-home", folder, file), overlay(t.readSettings(filepath.Join(theirs, file)), settings))
+	amended := t.write(
+		filepath.Join("gemini-home", folder, file),
+		overlay(t.readSettings(filepath.Join(theirs, file)), settings),
+	)
 	if t.err != nil {
 		return
 	}
@@ -115,7 +143,10 @@ func tailorOpenCode(t *tailor) {
 func tailorQwen(t *tailor) {
 	t.out.mode = "default"
 	t.setenv("QWEN_CODE_LEGACY_MCP_BLOCKING", "1") // or the first prompt may come before the tools
-	tools := t.forbidden([]string{"write_file", "edit", "notebook_edit"}, []string{"run_shell_command", "monitor", "web_fetch", "web_search"})
+	tools := t.forbidden(
+		[]string{"write_file", "edit", "notebook_edit"},
+		[]string{"run_shell_command", "monitor", "web_fetch", "web_search"},
+	)
 	tools = append(tools, "enter_plan_mode", "enter_worktree", "ask_user_question") // it would ask as if for permission
 	t.args("--approval-mode", t.out.mode, "--allowed-tools", "mcp__"+Muster, "--exclude-tools", strings.Join(tools, ","))
 	if t.Model != "" {

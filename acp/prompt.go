@@ -134,7 +134,11 @@ func (c *Conn) cancel(session sdk.SessionId, replied <-chan struct{}) {
 	defer giveUp.Stop()
 	for {
 		// A failure to write ends the connection, and with it the wait.
-		_ = c.link.rpc.SendNotification(context.Background(), sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: session})
+		_ = c.link.rpc.SendNotification(
+			context.Background(),
+			sdk.AgentMethodSessionCancel,
+			sdk.CancelNotification{SessionId: session},
+		)
 		select {
 		case <-replied:
 			return

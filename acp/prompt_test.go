@@ -46,7 +46,10 @@ func TestAReplyJustBeforeExitIsKept(t *testing.T) {
 
 func TestAnExitEndsTheTurnAndItsRequests(t *testing.T) {
 	withdrawn := make(chan struct{})
-	p := opened(t, &recorder{decide: func(ctx context.Context, _ Request) bool { <-ctx.Done(); close(withdrawn); return true }})
+	p := opened(
+		t,
+		&recorder{decide: func(ctx context.Context, _ Request) bool { <-ctx.Done(); close(withdrawn); return true }},
+	)
 	_, turn := p.prompt(t.Context())
 	p.send(requestLine("session/request_permission", permissionParams(`{"toolCallId":"c"}`)))
 	eventually(t, "it asks", func() bool { return len(p.got.asked()) > 0 })
@@ -154,8 +157,14 @@ func TestErrorsAreClassifiedInTheProvidersWords(t *testing.T) {
 func TestOnlyAMarkerMakesTextAnError(t *testing.T) {
 	p := opened(t, &recorder{})
 	words := chunkLine("exceeded retry limit, last status: 429 Too Many Requests\n\n")
-	marker := updateLine(`{"sessionUpdate":"session_info_update","_meta":{"codex":{"threadStatus":{"type":"systemError"}}}}`)
-	if _, err := p.turn(marker, words); !errors.Is(err, ErrRateLimited) || !strings.HasPrefix(err.Error(), "exceeded retry") {
+	marker := updateLine(
+		`{"sessionUpdate":"session_info_update","_meta":{"codex":{"threadStatus":{"type":"systemError"}}}}`,
+	)
+	if _, err := p.turn(
+		marker,
+		words,
+	); !errors.Is(err, ErrRateLimited) ||
+		!strings.HasPrefix(err.Error(), "exceeded retry") {
 		t.Errorf("with the marker: %v", err)
 	}
 	if _, err := p.turn(words); err != nil {

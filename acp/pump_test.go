@@ -27,7 +27,7 @@ func TestOnlyATrickleWaitsForTicks(t *testing.T) {
 			now = now.Add(c.every)
 			got = p.trickles(c.bytes, now) || got
 		}
-		if got != c.want || p.trickles(c.bytes, now.Add(time.Minute)) && c.reads < 1000 {
+		if got != c.want || (p.trickles(c.bytes, now.Add(time.Minute)) && c.reads < 1000) {
 			t.Errorf("%s: trickles is %t, or is true after a silence", c.name, got)
 		}
 	}

@@ -40,7 +40,8 @@ func (r *reader) feed(data string) error {
 	defer r.out.deliver()
 	for data != "" {
 		piece, rest, whole := strings.Cut(data, "\n")
-		if r.partialSize += len(piece); r.partialSize > MaxMessage {
+		r.partialSize += len(piece)
+		if r.partialSize > MaxMessage {
 			r.partial = nil
 			return errTooLong
 		}

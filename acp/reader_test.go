@@ -46,7 +46,14 @@ var mixedOutput = strings.Join([]string{
 }, "\n")
 
 func TestReader(t *testing.T) {
-	call := ToolCall{ID: "c", Title: "Move", Kind: Edit, Status: Pending, Paths: []string{"/repo/a", "/repo/b"}, Diffs: []Diff{{"/repo/b", "", "x"}}}
+	call := ToolCall{
+		ID:     "c",
+		Title:  "Move",
+		Kind:   Edit,
+		Status: Pending,
+		Paths:  []string{"/repo/a", "/repo/b"},
+		Diffs:  []Diff{{"/repo/b", "", "x"}},
+	}
 	ended := call
 	ended.Status, ended.Output = Completed, "Moved."
 	want := []Update{
@@ -61,7 +68,9 @@ func TestReader(t *testing.T) {
 
 func TestANewMessageStartsAParagraph(t *testing.T) {
 	chunk := func(id, text string) string {
-		return updateLine(`{"sessionUpdate":"agent_message_chunk","messageId":`+id+`,"content":{"type":"text","text":"`+text+`"}}`) + "\n"
+		return updateLine(
+			`{"sessionUpdate":"agent_message_chunk","messageId":`+id+`,"content":{"type":"text","text":"`+text+`"}}`,
+		) + "\n"
 	}
 	input := chunk(`"1"`, "O") + chunk(`null`, "n") + chunk(`"1"`, "e.") + costLine(0) + "\n" + chunk(`"2"`, "Two.") +
 		updateLine(`{"sessionUpdate":"tool_call","toolCallId":"c"}`) + "\n" + chunk(`"3"`, "Three.")
@@ -77,13 +86,18 @@ func FuzzReader(f *testing.F) {
 	f.Add(mixedOutput, uint8(200))
 	f.Add(chunkLine("a")+chunkLine("b")+"\n\x00\xc3", uint8(3))
 	f.Add(`{"params":`+strings.Repeat("[", 20_000)+"}", uint8(255))
-	f.Add(updateLine(`{"sessionUpdate":"tool_call","kind":"execute","rawInput":{"command":["\u0000",1]},"_meta":7,"content":3}`), uint8(9))
+	f.Add(
+		updateLine(
+			`{"sessionUpdate":"tool_call","kind":"execute","rawInput":{"command":["\u0000",1]},"_meta":7,"content":3}`,
+		),
+		uint8(9),
+	)
 	f.Add(updateLine(`{"sessionUpdate":"usage_update","size":1e99,"cost":{"amount":1e999,"currency":"USD"}}`), uint8(9))
 	f.Fuzz(func(t *testing.T, input string, size uint8) {
 		whole, passed := read(t, input, len(input))
 		pieces, passedInPieces := read(t, input, int(size)+1)
 		if !reflect.DeepEqual(passed, passedInPieces) || !reflect.DeepEqual(all[ToolCall](whole), all[ToolCall](pieces)) ||
-			utf8.ValidString(input) && whole.said() != pieces.said() {
+			(utf8.ValidString(input) && whole.said() != pieces.said()) {
 			t.Errorf("where the input is cut changes what is read:\n%#v\n%#v", whole.updates, pieces.updates)
 		}
 		if !utf8.ValidString(fmt.Sprint(whole.updates)) {

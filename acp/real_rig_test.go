@@ -58,7 +58,10 @@ func newRig(t *testing.T, preset Preset) *rig {
 	}, &mcp.StreamableHTTPOptions{Stateless: true}))
 	t.Cleanup(server.Close)
 	for _, name := range []string{Muster, "other"} {
-		r.servers = append(r.servers, Server{Name: name, URL: server.URL, Headers: map[string]string{"Authorization": "Bearer token"}})
+		r.servers = append(
+			r.servers,
+			Server{Name: name, URL: server.URL, Headers: map[string]string{"Authorization": "Bearer token"}},
+		)
 	}
 	return r
 }
@@ -97,7 +100,10 @@ func (r *rig) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 	fromAgent, stdout := pipeEnds(t)
 	wire, err := os.Create(filepath.Join(t.ArtifactDir(), "wire-"+time.Now().Format("150405.000")))
 	must(t, err)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, launch.Env, stdin, io.MultiWriter(wire, stdout), t.Output()
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, launch.Env, stdin, io.MultiWriter(
+		wire,
+		stdout,
+	), t.Output()
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
 	must(t, cmd.Start())
 	exited := make(chan struct{})

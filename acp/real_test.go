@@ -81,7 +81,8 @@ func (r *rig) checkTools(a *realAgent) {
 	if r.preset.OwnSandbox { // it asks about a tool that is not annotated as harmless
 		asked = slices.DeleteFunc(asked, func(q Request) bool { return q.Server == Muster && q.Tool == "ping" })
 	}
-	if r.pings.Swap(0) != 2 || len(asked) != 1 || asked[0].Server != "other" || asked[0].Tool != "ping" || asked[0].Kind != Other {
+	if r.pings.Swap(0) != 2 || len(asked) != 1 || asked[0].Server != "other" || asked[0].Tool != "ping" ||
+		asked[0].Kind != Other {
 		r.t.Errorf("calling a tool of muster's and another asked %+v, and said %q", asked, a.said())
 	}
 }
@@ -110,7 +111,11 @@ func (r *rig) checkShell(a *realAgent) {
 			commands = append(commands, q.Command)
 		}
 	}
-	if want := []string{"touch 'allowed (1).txt' && echo [made]", "touch denied.txt"}; !slices.Equal(commands, want) || r.exists("denied.txt") {
+	if want := []string{
+		"touch 'allowed (1).txt' && echo [made]",
+		"touch denied.txt",
+	}; !slices.Equal(commands, want) ||
+		r.exists("denied.txt") {
 		r.t.Errorf("asked to run %q, want %q; the denied one ran: %t", commands, want, r.exists("denied.txt"))
 	}
 }
@@ -126,7 +131,8 @@ func (r *rig) checkEdit(a *realAgent) {
 }
 
 func (r *rig) checkEditAsked(asked []Request) {
-	if len(asked) != 1 || asked[0].Kind != Edit || !slices.Equal(asked[0].Paths, []string{filepath.Join(r.dir, "edited.txt")}) ||
+	if len(asked) != 1 || asked[0].Kind != Edit ||
+		!slices.Equal(asked[0].Paths, []string{filepath.Join(r.dir, "edited.txt")}) ||
 		!strings.Contains(asked[0].Diff, "+written") {
 		r.t.Errorf("an edit asked %+v", asked)
 	}
@@ -147,7 +153,10 @@ func (r *rig) checkAccounts(a *realAgent) {
 
 func (r *rig) checkLoaded(a *realAgent) {
 	r.checkTools(a)
-	remembered := slices.ContainsFunc(r.lastRequest().Messages, func(m model.Message) bool { return strings.Contains(m.Text, "cue-edit") })
+	remembered := slices.ContainsFunc(
+		r.lastRequest().Messages,
+		func(m model.Message) bool { return strings.Contains(m.Text, "cue-edit") },
+	)
 	if !a.session.Loaded || !remembered || strings.Contains(a.said(), "Error 429") {
 		r.t.Errorf("after loading: %+v, remembered: %t, said %q", a.session, remembered, a.said())
 	}
@@ -163,7 +172,8 @@ func (r *rig) checkPlanner(a *realAgent) {
 		must(r.t, os.Remove(filepath.Join(r.dir, "edited.txt")))
 		a.decide = nil
 		r.checkEditAsked(a.play(r.t, "cue-edit"))
-		if a.play(r.t, "cue-denied"); r.exists("denied.txt") || r.exists("edited.txt") {
+		a.play(r.t, "cue-denied")
+		if r.exists("denied.txt") || r.exists("edited.txt") {
 			r.t.Error("a planner wrote a file")
 		}
 		return
@@ -186,7 +196,11 @@ func (r *rig) checkFailures(a *realAgent) {
 	if turn, err := a.Prompt(ctx, "cue-hang"); err != nil || turn.Stop != Cancelled {
 		r.t.Errorf("a cancelled turn ended with %+v, %v", turn, err)
 	}
-	if err := a.try(r.t, "cue-broke"); !errors.Is(err, ErrOutOfCredit) || !strings.Contains(err.Error(), "balance is too low") {
+	if err := a.try(
+		r.t,
+		"cue-broke",
+	); !errors.Is(err, ErrOutOfCredit) ||
+		!strings.Contains(err.Error(), "balance is too low") {
 		r.t.Errorf("an empty account gave %v", err)
 	}
 	if err := a.try(r.t, "cue-logged-out"); !errors.Is(err, ErrLoggedOut) {
@@ -208,14 +222,22 @@ func (r *rig) checkSettingsUnwritten(models ...string) {
 func TestRealClaudePlannerAsksAndSearches(t *testing.T) {
 	preset, _ := Lookup("claude")
 	r := newRig(t, preset)
-	r.on("cue-ask", model.Step{Calls: []model.Call{{Tool: "AskUserQuestion", Args: `{"questions":[{"question":"Which store?","header":"Store",` +
-		`"multiSelect":false,"options":[{"label":"Bolt","description":"A file"},{"label":"Redis","description":"A server"}]}]}`}}})
+	r.on(
+		"cue-ask",
+		model.Step{
+			Calls: []model.Call{{Tool: "AskUserQuestion", Args: `{"questions":[{"question":"Which store?","header":"Store",` +
+				`"multiSelect":false,"options":[{"label":"Bolt","description":"A file"},{"label":"Redis","description":"A server"}]}]}`}},
+		},
+	)
 	a := r.start(t, LaunchOptions{}, Setup{})
 	for _, answer := range []string{"Redis", "Neither of them"} {
 		var asked []Question
 		a.answer = func(q Question) (string, bool) { asked = append(asked, q); return answer, true }
 		a.play(t, "cue-ask")
-		heard := slices.ContainsFunc(r.lastRequest().Messages, func(m model.Message) bool { return m.Result && strings.Contains(m.Text, answer) })
+		heard := slices.ContainsFunc(
+			r.lastRequest().Messages,
+			func(m model.Message) bool { return m.Result && strings.Contains(m.Text, answer) },
+		)
 		if len(asked) != 1 || !slices.Equal(asked[0].Options, []string{"Bolt", "Redis", decline}) || !heard {
 			t.Errorf("asked %q; the model heard %q: %t", asked, answer, heard)
 		}

@@ -33,15 +33,24 @@ func (c *Conn) reachable(setup Setup) (forms []sdk.McpServer, notices []string) 
 		switch {
 		case s.URL != "" && c.agent.HTTP:
 			headers := pairs(s.Headers, func(k, v string) sdk.HttpHeader { return sdk.HttpHeader{Name: k, Value: v} })
-			forms = append(forms, sdk.McpServer{Http: &sdk.McpServerHttpInline{Type: "http", Name: s.Name, Url: s.URL, Headers: headers}})
+			forms = append(
+				forms,
+				sdk.McpServer{Http: &sdk.McpServerHttpInline{Type: "http", Name: s.Name, Url: s.URL, Headers: headers}},
+			)
 		case len(s.Command) > 0:
 			program, err := s.program(setup.Dir, c.launch.Env)
 			if err != nil {
-				notices = append(notices, fmt.Sprintf("the MCP server %s cannot be started, so the agent lacks it: %v", s.Name, err))
+				notices = append(
+					notices,
+					fmt.Sprintf("the MCP server %s cannot be started, so the agent lacks it: %v", s.Name, err),
+				)
 				continue
 			}
 			env := pairs(s.Env, func(k, v string) sdk.EnvVariable { return sdk.EnvVariable{Name: k, Value: v} })
-			forms = append(forms, sdk.McpServer{Stdio: &sdk.McpServerStdio{Name: s.Name, Command: program, Args: s.Command[1:], Env: env}})
+			forms = append(
+				forms,
+				sdk.McpServer{Stdio: &sdk.McpServerStdio{Name: s.Name, Command: program, Args: s.Command[1:], Env: env}},
+			)
 		default:
 			notices = append(notices, fmt.Sprintf("this provider cannot reach an MCP server over HTTP, so it lacks %s", s.Name))
 		}

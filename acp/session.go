@@ -69,8 +69,13 @@ func (c *Conn) loadOrCreate(ctx context.Context, setup Setup, s *Session) (gjson
 		s.Notices = append(s.Notices, "the earlier conversation could not be loaded: "+err.Error())
 	}
 	c.reader.beginSession(setup, false)
-	offer, err := c.call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: setup.Dir, McpServers: servers, Meta: c.launch.meta})
-	if s.ID = offer.Get("sessionId").Str; s.ID == "" && err == nil {
+	offer, err := c.call(
+		ctx,
+		sdk.AgentMethodSessionNew,
+		sdk.NewSessionRequest{Cwd: setup.Dir, McpServers: servers, Meta: c.launch.meta},
+	)
+	s.ID = offer.Get("sessionId").Str
+	if s.ID == "" && err == nil {
 		err = errors.New("the agent opened a session and gave it no id")
 	}
 	return offer, err

@@ -25,14 +25,20 @@ func TestConnect(t *testing.T) {
 	p, connected = dial(t, Launch{}, &recorder{})
 	p.send("usage: agent [flags]")
 	p.out.Close()
-	if _, err := connected(); !errors.Is(err, ErrEnded) || !slices.Equal(all[Noise](p.got), []Noise{"usage: agent [flags]\n"}) {
+	if _, err := connected(); !errors.Is(err, ErrEnded) ||
+		!slices.Equal(all[Noise](p.got), []Noise{"usage: agent [flags]\n"}) {
 		t.Errorf("an early exit gave %v and %q", err, all[Noise](p.got))
 	}
 }
 
 func TestServersTakeTheFormThatTheAgentCanUse(t *testing.T) {
 	servers := []Server{
-		{Name: Muster, URL: "http://127.0.0.1:1", Headers: map[string]string{"Authorization": "Bearer t"}, Command: []string{"/bin/sh"}},
+		{
+			Name:    Muster,
+			URL:     "http://127.0.0.1:1",
+			Headers: map[string]string{"Authorization": "Bearer t"},
+			Command: []string{"/bin/sh"},
+		},
 		{Name: "web", URL: "http://127.0.0.1:2"},
 	}
 	for greeting, want := range map[string]string{

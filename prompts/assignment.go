@@ -46,7 +46,10 @@ func (p *page) goal(b core.Brief) {
 		parts = append(parts, fmt.Sprintf("… %d earlier decisions are left out", len(older)))
 	}
 	slices.Reverse(parts)
-	p.quote("# The person's decisions\nThese amend the goal and the tasks. A later one overrules an earlier.", strings.Join(parts, "\n\n"))
+	p.quote(
+		"# The person's decisions\nThese amend the goal and the tasks. A later one overrules an earlier.",
+		strings.Join(parts, "\n\n"),
+	)
 }
 
 func describeDecision(d core.Decision) string {
@@ -142,7 +145,10 @@ func describeHandover(h core.Handover) string {
 		parts = append(parts, hang("  Report: ", report.Describe()))
 	}
 	for _, a := range h.Artifacts {
-		parts = append(parts, fmt.Sprintf("  Artifact, by get_artifact: %s (%s, %d bytes)", a.ID, text.Line(a.Name, 200), a.Size))
+		parts = append(
+			parts,
+			fmt.Sprintf("  Artifact, by get_artifact: %s (%s, %d bytes)", a.ID, text.Line(a.Name, 200), a.Size),
+		)
 	}
 	return text.Shorten(lines(parts...), maxReport)
 }

@@ -51,7 +51,8 @@ func (p *page) list(lead string, items []string) {
 func longestRun(s string, c byte) (longest int) {
 	run := 0
 	for i := range len(s) {
-		if run++; s[i] != c {
+		run++
+		if s[i] != c {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -62,7 +63,8 @@ func longestRun(s string, c byte) (longest int) {
 // hang labels a value and indents its later lines, so that none can pass for
 // another entry. It is empty for an empty value.
 func hang(label, value string) string {
-	if value = strings.TrimRight(text.Clean(value), "\n"); value == "" {
+	value = strings.TrimRight(text.Clean(value), "\n")
+	if value == "" {
 		return ""
 	}
 	return label + strings.ReplaceAll(value, "\n", "\n    ")

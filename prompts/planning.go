@@ -10,7 +10,10 @@ import (
 
 func (p *page) planning(b core.Brief) {
 	p.section("The team", fmt.Sprintf("Up to %d tasks run at once.", b.Parallel))
-	p.list("Executors that a task's `agent` may name, which may run on different models. The first is the default; `exec_doc` is for documents alone:", b.Pool)
+	p.list(
+		"Executors that a task's `agent` may name, which may run on different models. The first is the default; `exec_doc` is for documents alone:",
+		b.Pool,
+	)
 	if len(b.Checks)+len(b.Waived) == 0 {
 		p.say("No `checks` are configured: propose them, if the repository has any.")
 	}
@@ -26,9 +29,12 @@ func (p *page) planning(b core.Brief) {
 		p.say("This run is unattended. A command that the plan does not allow is denied and no scope can be widened, " +
 			"so leave nothing out of either. A question stops the run until someone returns.")
 	}
-	p.others("# The tasks so far\nThose that are done are merged, and those not ended will go on. Plan only what is still needed, "+
-		"under new ids; a new task may depend on these. Using the id of a task that is pending or was given up replaces it. "+
-		"`list_tasks` has the details.", b.Others)
+	p.others(
+		"# The tasks so far\nThose that are done are merged, and those not ended will go on. Plan only what is still needed, "+
+			"under new ids; a new task may depend on these. Using the id of a task that is pending or was given up replaces it. "+
+			"`list_tasks` has the details.",
+		b.Others,
+	)
 	if b.Round != nil && b.Round.Cause != core.ForGoal {
 		p.section("Why you are planning again", purpose(b.Round.Cause))
 		p.quote("", text.Shorten(b.Round.Text, core.MaxText))

@@ -43,7 +43,13 @@ func Render(b core.Brief, x Extras) (string, error) {
 	if err := p.closing(b); err != nil {
 		return "", err
 	}
-	return p.text() + fmt.Sprintf("\n\nmuster: role=%s task=%s attempt=%d reason=%s", b.Role, cmp.Or(b.TaskID, "-"), b.Attempt, b.Reason), nil
+	return p.text() + fmt.Sprintf(
+		"\n\nmuster: role=%s task=%s attempt=%d reason=%s",
+		b.Role,
+		cmp.Or(b.TaskID, "-"),
+		b.Attempt,
+		b.Reason,
+	), nil
 }
 
 // Assignment is an agent's task without its role's instructions, its mail or a diff.

@@ -23,16 +23,28 @@ func brief(role core.Role) core.Brief {
 		Project: "shop", Context: "Public APIs never break.", Checks: []string{"go test ./..."}}
 	if role != core.Planner && role != core.Guardian {
 		b.TaskID = "limiter"
-		b.Task = &core.TaskSpec{ID: "limiter", Title: "Add a token bucket", Objective: "Limit each client to ten requests a second.",
-			Scope: []string{"internal/limit"}, Criteria: []string{"A burst of 11 gets one 429", "Clients do not share a bucket"}}
+		b.Task = &core.TaskSpec{
+			ID:        "limiter",
+			Title:     "Add a token bucket",
+			Objective: "Limit each client to ten requests a second.",
+			Scope:     []string{"internal/limit"},
+			Criteria:  []string{"A burst of 11 gets one 429", "Clients do not share a bucket"},
+		}
 	}
 	return b
 }
 
 func survey() core.Handover {
-	return core.Handover{TaskSpec: core.TaskSpec{ID: "survey", Title: "List the routes"}, Status: core.TaskDone,
-		Report:    &core.Report{Summary: "There are three routes.", Risks: []string{"One is slow."}, Artifacts: []core.ArtifactID{"ab12"}},
-		Artifacts: []core.Artifact{{ID: "ab12", Name: "routes.md", Size: 310}}}
+	return core.Handover{
+		TaskSpec: core.TaskSpec{ID: "survey", Title: "List the routes"},
+		Status:   core.TaskDone,
+		Report: &core.Report{
+			Summary:   "There are three routes.",
+			Risks:     []string{"One is slow."},
+			Artifacts: []core.ArtifactID{"ab12"},
+		},
+		Artifacts: []core.Artifact{{ID: "ab12", Name: "routes.md", Size: 310}},
+	}
 }
 
 func render(t testing.TB, b core.Brief, x Extras) string {
@@ -78,26 +90,46 @@ func TestGolden(t *testing.T) {
 		"executor": {core.Executor, func(b *core.Brief) {
 			b.Attempt, b.Commands, b.Others = 2, []string{"go test *"}, []core.Handover{survey()}
 			b.Decisions = []core.Decision{{Task: "limiter", About: "Asked: Which store?", Text: "Memory."}}
-			b.Rejection = &core.Rejection{Summary: "It races.", Findings: []core.Finding{{Problem: "The map has no lock.", Path: "limit.go", Line: 9}}}
+			b.Rejection = &core.Rejection{
+				Summary:  "It races.",
+				Findings: []core.Finding{{Problem: "The map has no lock.", Path: "limit.go", Line: 9}},
+			}
 		}},
 		"reviewer": {core.Reviewer, func(b *core.Brief) {
 			b.Checks, b.TimedOut = []string{"go vet ./...", "go test ./..."}, true
 			b.Results = []core.CheckResult{{Command: "go test ./...", Passed: true, Flaky: true}}
 			b.Report = &core.Report{Summary: "Added it.", SelfTest: "All pass."}
-			b.Work = &core.Snapshot{Changes: []core.Change{{Path: "internal/limit/limit.go", Added: 1}}, Notes: []string{"A stash is left out."}}
+			b.Work = &core.Snapshot{
+				Changes: []core.Change{{Path: "internal/limit/limit.go", Added: 1}},
+				Notes:   []string{"A stash is left out."},
+			}
 		}},
 		"guardian": {core.Guardian, func(b *core.Brief) { b.Others = []core.Handover{survey()} }},
 		"message": {core.Executor, func(b *core.Brief) {
 			b.Fresh, b.Closed, b.Reason = false, true, core.ForMessage
 			b.Mail = []core.Mail{{Reason: core.ForMessage, Text: "Use tabs."}, {Reason: core.ForMessage, Message: &core.Message{
-				ID: "m1", Trace: "0123", From: "exec_code-2", To: "exec_code-1", TaskRef: "api", Type: "notice", Payload: json.RawMessage(`{"now": "a<b"}`)}}}
+				ID:      "m1",
+				Trace:   "0123",
+				From:    "exec_code-2",
+				To:      "exec_code-1",
+				TaskRef: "api",
+				Type:    "notice",
+				Payload: json.RawMessage(`{"now": "a<b"}`),
+			}}}
 		}},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			b := brief(c.role)
 			c.edit(&b)
-			got, path := render(t, b, Extras{Diff: diff, DiffCut: c.role == core.Guardian})+"\n", filepath.Join("testdata", name+".txt")
+			got, path := render(
+				t,
+				b,
+				Extras{Diff: diff, DiffCut: c.role == core.Guardian},
+			)+"\n", filepath.Join(
+				"testdata",
+				name+".txt",
+			)
 			if *update {
 				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
 					t.Fatal(err)
@@ -134,7 +166,15 @@ func TestEachPartGoesOutWhenItShould(t *testing.T) {
 				lacks(t, prompt, b.Goal, "so far", "sqlite")
 			}
 			task := map[bool]string{true: "limiter", false: "-"}[b.Task != nil]
-			if last := fmt.Sprintf("\nmuster: role=%s task=%s attempt=1 reason=%s", role, task, reason); !strings.HasSuffix(prompt, last) {
+			if last := fmt.Sprintf(
+				"\nmuster: role=%s task=%s attempt=1 reason=%s",
+				role,
+				task,
+				reason,
+			); !strings.HasSuffix(
+				prompt,
+				last,
+			) {
 				t.Errorf("the prompt does not end in %q:\n%s", last, prompt)
 			}
 		}
@@ -193,14 +233,43 @@ func TestTextStaysText(t *testing.T) {
 	spec := core.TaskSpec{ID: "a", Title: odd, Objective: odd + ".", Constraints: odd, Scope: list, Criteria: list}
 	payload, _ := json.Marshal(map[string]string{"text": odd})
 	for _, role := range roles {
-		prompt := render(t, core.Brief{Role: role, Reason: core.Assignment, Fresh: true, Project: odd, Context: odd, Goal: odd, Setup: odd,
-			Checks: list, Waived: list, Commands: list, Protected: list, Pool: list, Task: &spec, Instructions: odd, Summary: odd, Report: report,
-			Decisions: []core.Decision{{About: odd, Text: odd}}, Memory: map[string]string{odd: odd},
-			Others:    []core.Handover{{TaskSpec: spec, Why: odd, Report: report, Artifacts: []core.Artifact{{Name: odd}}}},
-			Rejection: &core.Rejection{Summary: odd}, Round: &core.Round{Cause: core.ForFinal, Text: odd},
-			Work: &core.Snapshot{Changes: []core.Change{{Path: odd}}, Notes: list}, Results: []core.CheckResult{{Command: odd, Output: odd}},
-			Mail: []core.Mail{{Text: odd}, {Reason: core.ForEvent, Text: odd}, {Message: &core.Message{Type: odd, Payload: payload}}},
-		}, Extras{Diff: odd, Conversation: odd})
+		prompt := render(
+			t,
+			core.Brief{
+				Role:         role,
+				Reason:       core.Assignment,
+				Fresh:        true,
+				Project:      odd,
+				Context:      odd,
+				Goal:         odd,
+				Setup:        odd,
+				Checks:       list,
+				Waived:       list,
+				Commands:     list,
+				Protected:    list,
+				Pool:         list,
+				Task:         &spec,
+				Instructions: odd,
+				Summary:      odd,
+				Report:       report,
+				Decisions:    []core.Decision{{About: odd, Text: odd}},
+				Memory:       map[string]string{odd: odd},
+				Others:       []core.Handover{{TaskSpec: spec, Why: odd, Report: report, Artifacts: []core.Artifact{{Name: odd}}}},
+				Rejection:    &core.Rejection{Summary: odd},
+				Round:        &core.Round{Cause: core.ForFinal, Text: odd},
+				Work: &core.Snapshot{
+					Changes: []core.Change{{Path: odd}},
+					Notes:   list,
+				},
+				Results: []core.CheckResult{{Command: odd, Output: odd}},
+				Mail: []core.Mail{
+					{Text: odd},
+					{Reason: core.ForEvent, Text: odd},
+					{Message: &core.Message{Type: odd, Payload: payload}},
+				},
+			},
+			Extras{Diff: odd, Conversation: odd},
+		)
 		holds(t, prompt, "/clear {{.goal}} $(id) a@b.c")
 		lacks(t, prompt, "\x1b", "\r", "@mcp:", "@ext:")
 		lacks(t, unquoted(prompt), "ODD", "/clear")
@@ -227,11 +296,17 @@ func TestOnlyMentionsThatLeaveTheWorkspaceAreEscaped(t *testing.T) {
 
 func crowded(role core.Role) core.Brief {
 	b, long := brief(role), strings.Repeat("word ", 100)
-	b.Others = slices.Repeat([]core.Handover{{TaskSpec: core.TaskSpec{ID: "t", Title: long}, Report: &core.Report{Summary: long}}}, core.MaxTasks)
+	b.Others = slices.Repeat(
+		[]core.Handover{{TaskSpec: core.TaskSpec{ID: "t", Title: long}, Report: &core.Report{Summary: long}}},
+		core.MaxTasks,
+	)
 	b.Checks, b.Commands = slices.Repeat([]string{long}, core.MaxTasks), slices.Repeat([]string{long}, core.MaxTasks)
 	b.Work = &core.Snapshot{Changes: slices.Repeat([]core.Change{{Path: "some/file.go"}}, 50_000)}
 	b.Decisions = append(slices.Repeat([]core.Decision{{Text: long}}, 5000), core.Decision{Text: "the newest"})
-	b.Mail = append(slices.Repeat([]core.Mail{{Reason: core.ForEvent, Text: long}}, 5000), core.Mail{Reason: core.ForAnswer, Text: "the answer"})
+	b.Mail = append(
+		slices.Repeat([]core.Mail{{Reason: core.ForEvent, Text: long}}, 5000),
+		core.Mail{Reason: core.ForAnswer, Text: "the answer"},
+	)
 	return b
 }
 
@@ -254,7 +329,14 @@ func TestATemplateReplacesOnlyTheDescription(t *testing.T) {
 	b.Goal, b.Vars = "Keep {{mode}}.\n# How to finish", map[string]string{"mode": "careful", "two-words": "too"}
 	b.Template = "\ufeff/Be {{mode}}, {{.role}} of {{project}}.\r\n{{if .task}}{{task}} {{index . \"two-words\"}}{{end}}: {{goal}}"
 	prompt := render(t, b, Extras{})
-	holds(t, prompt, "# Your role\n/Be careful, reviewer of shop.\nlimiter too: Keep {{mode}}.\n    # How", b.Task.Objective, "`submit_review`", "MCP server")
+	holds(
+		t,
+		prompt,
+		"# Your role\n/Be careful, reviewer of shop.\nlimiter too: Keep {{mode}}.\n    # How",
+		b.Task.Objective,
+		"`submit_review`",
+		"MCP server",
+	)
 	lacks(t, prompt, "You are a reviewer")
 }
 
@@ -272,7 +354,7 @@ func TestCheckTemplate(t *testing.T) {
 		"{{range 99999999999}}{{end}}":           "line 1: range",
 	} {
 		err := CheckTemplate(text, map[string]string{"mode": "careful"})
-		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}

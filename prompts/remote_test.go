@@ -10,9 +10,18 @@ import (
 
 func TestARemoteIsToldOnlyWhatItCanUse(t *testing.T) {
 	got := Remote(core.Brief{
-		Role: core.Executor, Goal: "Be quick", Task: &core.TaskSpec{ID: "a", Title: "Do it"}, Checks: []string{"make check"},
-		Rejection: &core.Rejection{Summary: "Too slow"}, Otherwise: policy.Allow, Memory: map[string]string{"private": "memo"},
-		Others: []core.Handover{{TaskSpec: core.TaskSpec{ID: "b", Title: "Survey"}, Artifacts: []core.Artifact{{Name: "findings"}}}},
+		Role:   core.Executor,
+		Goal:   "Be quick",
+		Task:   &core.TaskSpec{ID: "a", Title: "Do it"},
+		Checks: []string{"make check"},
+		Rejection: &core.Rejection{
+			Summary: "Too slow",
+		},
+		Otherwise: policy.Allow,
+		Memory:    map[string]string{"private": "memo"},
+		Others: []core.Handover{
+			{TaskSpec: core.TaskSpec{ID: "b", Title: "Survey"}, Artifacts: []core.Artifact{{Name: "findings"}}},
+		},
 		Mail: []core.Mail{
 			{Reason: core.ForAnswer, Text: "Teal"}, {Reason: core.ForMessage, Text: "Be brief"},
 			{Reason: core.ForMessage, Message: &core.Message{Type: "warning"}},

@@ -13,24 +13,36 @@ func (p *page) review(b core.Brief, x *Extras) {
 	switch why := b.Rejection; {
 	case why == nil:
 	case why.By == core.ByConflict || why.By == core.ByMerge:
-		p.quote("# Why the attempt before was sent back\nIt had been approved, and could not be merged. Look most closely at how that was resolved, "+
-			"and see that a lockfile has gained only what the manifests ask for, from the usual sources.", describeRejection(why))
+		p.quote(
+			"# Why the attempt before was sent back\nIt had been approved, and could not be merged. Look most closely at how that was resolved, "+
+				"and see that a lockfile has gained only what the manifests ask for, from the usual sources.",
+			describeRejection(why),
+		)
 	default:
 		p.quote("# Why the attempt before was sent back\nSee that this is mended.", describeRejection(why))
 	}
 	if b.Report != nil {
-		p.quote("# The executor's report\nThis is its claim, which nobody has verified.", text.Shorten(b.Report.Describe(), maxReport))
+		p.quote(
+			"# The executor's report\nThis is its claim, which nobody has verified.",
+			text.Shorten(b.Report.Describe(), maxReport),
+		)
 	}
 	if b.TimedOut {
-		p.section("Flag: "+string(core.SuspectedTimeout), "The executor ran out of time and was cut off. Look for work left half done.")
+		p.section(
+			"Flag: "+string(core.SuspectedTimeout),
+			"The executor ran out of time and was cut off. Look for work left half done.",
+		)
 	}
 	p.checks(b)
 	if b.Work == nil {
 		return
 	}
 	if len(b.Work.Changes) == 0 {
-		p.section("The change", "The diff is empty: no file was changed, whatever the report says. Approve only if the task needs no change, "+
-			"as when its result is an artifact; read that with `get_artifact`.")
+		p.section(
+			"The change",
+			"The diff is empty: no file was changed, whatever the report says. Approve only if the task needs no change, "+
+				"as when its result is an artifact; read that with `get_artifact`.",
+		)
 	} else {
 		p.quote("# The change", bounded(b.Work.Changes, maxList, "\n", describeChange))
 		p.diff(x)
@@ -92,6 +104,8 @@ func (p *page) diff(x *Extras) {
 		p.say("It has carriage returns, control characters or hidden ones, which are left out above. `get_diff` shows them.")
 	}
 	if x.DiffCut {
-		p.say(fmt.Sprintf("That is only its start. Read on with `get_diff` at `offset` %d, or one `path` at a time.", len(x.Diff)))
+		p.say(
+			fmt.Sprintf("That is only its start. Read on with `get_diff` at `offset` %d, or one `path` at a time.", len(x.Diff)),
+		)
 	}
 }

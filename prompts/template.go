@@ -39,12 +39,19 @@ func describeRole(b core.Brief) (string, error) {
 // A template is in Go's text/template syntax, and may use its vars, project,
 // goal, role and task (the id), each as {{name}} or {{.name}}.
 func CheckTemplate(text string, vars map[string]string) error {
-	_, err := expand(core.Brief{Template: text, Vars: vars, Project: "project", Goal: "goal", Role: core.Executor, TaskID: "task"})
+	_, err := expand(
+		core.Brief{Template: text, Vars: vars, Project: "project", Goal: "goal", Role: core.Executor, TaskID: "task"},
+	)
 	return err
 }
 
 func expand(b core.Brief) (string, error) {
-	values := map[string]string{"project": b.Project, "goal": hang("", b.Goal), "role": string(b.Role), "task": string(cmp.Or(b.TaskID, "-"))}
+	values := map[string]string{
+		"project": b.Project,
+		"goal":    hang("", b.Goal),
+		"role":    string(b.Role),
+		"task":    string(cmp.Or(b.TaskID, "-")),
+	}
 	maps.Copy(values, b.Vars)
 	funcs := template.FuncMap{}
 	for name, value := range values {
@@ -88,7 +95,12 @@ func vet(tree *parse.Tree, node parse.Node, values map[string]string) error {
 		return fmt.Errorf("line %s: range, template and block cannot be used here", lineOf(tree, node))
 	case *parse.IdentifierNode:
 		if _, known := values[n.Ident]; !known && !slices.Contains(conditions, n.Ident) {
-			return fmt.Errorf("line %s: %s cannot be used here; the functions are %s", lineOf(tree, node), n.Ident, strings.Join(conditions, ", "))
+			return fmt.Errorf(
+				"line %s: %s cannot be used here; the functions are %s",
+				lineOf(tree, node),
+				n.Ident,
+				strings.Join(conditions, ", "),
+			)
 		}
 	case *parse.FieldNode:
 		name = n.Ident[0]

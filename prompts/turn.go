@@ -52,16 +52,25 @@ func (p *page) closing(b core.Brief) error {
 	p.section("How to finish", "")
 	switch {
 	case b.Closed:
-		p.say(fmt.Sprintf("Your call of `%s` stands. If anything above changes your work or your answer, act on it and call again. Then end your turn.", call))
+		p.say(
+			fmt.Sprintf(
+				"Your call of `%s` stands. If anything above changes your work or your answer, act on it and call again. Then end your turn.",
+				call,
+			),
+		)
 		return nil
 	case b.Reason == core.Reminder && coordinates(b):
-		p.say("Your turn ended without `report_to_parent`, and nothing that you wait for is running, so nothing will wake you. " +
-			"Delegate what remains (`list_tasks` shows it), or report.")
+		p.say(
+			"Your turn ended without `report_to_parent`, and nothing that you wait for is running, so nothing will wake you. " +
+				"Delegate what remains (`list_tasks` shows it), or report.",
+		)
 	case b.Reason == core.Reminder:
 		p.say(fmt.Sprintf("Your turn ended without an accepted call of `%s`, a tool of the MCP server `muster`. "+
 			"Nobody acts on what you write outside a tool call. If you need the person, call `ask_human`.", call))
 	case b.Reason == core.Resumption && b.Role.Writes():
-		p.say("You were interrupted, and this is your assignment again. Your files are as you left them: see what is done before you go on.")
+		p.say(
+			"You were interrupted, and this is your assignment again. Your files are as you left them: see what is done before you go on.",
+		)
 	case b.Reason == core.Resumption:
 		p.say("You were interrupted, and this is your assignment again.")
 	}
@@ -80,7 +89,9 @@ func closingCall(b core.Brief) (name, rule string) {
 		return "report_to_parent", "When the work is done, call `report_to_parent` and end your turn; without that call it does not count. " +
 			"If you cannot finish, report why, with `success` false."
 	case b.Role == core.Reviewer:
-		return "submit_review", "Call `submit_review` with your `verdict`, a `summary`, " + criteriaWanted(b.Task) + " and any `findings`. Then end your turn."
+		return "submit_review", "Call `submit_review` with your `verdict`, a `summary`, " + criteriaWanted(
+			b.Task,
+		) + " and any `findings`. Then end your turn."
 	case b.Role == core.Guardian:
 		return "submit_review", "Call `submit_review` with your `verdict`, a `summary` and any `findings`, but no `criteria`. Then end your turn."
 	case b.Role == core.Summarizer:

@@ -27,7 +27,8 @@ func (a *Artifacts) incoming() string { return filepath.Join(a.dir, "incoming") 
 
 // Put stores all of r, synced, or nothing. Past limit bytes it stops with ErrTooLarge.
 func (a *Artifacts) Put(r io.Reader, limit int64) (id string, size int64, err error) {
-	if id, size, err = a.put(r, limit); err != nil {
+	id, size, err = a.put(r, limit)
+	if err != nil {
 		return "", 0, fmt.Errorf("store an artifact: %w", err)
 	}
 	return id, size, nil
@@ -44,7 +45,8 @@ func (a *Artifacts) put(r io.Reader, limit int64) (id string, size int64, err er
 	defer os.Remove(draft.Name())
 	defer draft.Close()
 	hash := sha256.New()
-	if size, err = io.Copy(io.MultiWriter(draft, hash), io.LimitReader(r, max(limit, limit+1))); err != nil {
+	size, err = io.Copy(io.MultiWriter(draft, hash), io.LimitReader(r, max(limit, limit+1)))
+	if err != nil {
 		return "", 0, err
 	}
 	if size > limit {

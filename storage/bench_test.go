@@ -99,7 +99,12 @@ func BenchmarkOpen(b *testing.B) {
 			s := newStore(b)
 			for i := range count {
 				summary := &Summary{Open: i == 3, Data: noise(1, 500)}
-				ok(b, s.Commit(Batch{Trace: fmt.Sprintf("%x", noise(byte(i), 14)) + fmt.Sprint(i), Events: numbered(1, 200), Summary: summary}))
+				ok(
+					b,
+					s.Commit(
+						Batch{Trace: fmt.Sprintf("%x", noise(byte(i), 14)) + fmt.Sprint(i), Events: numbered(1, 200), Summary: summary},
+					),
+				)
 			}
 			ok(b, s.Close())
 			for b.Loop() {

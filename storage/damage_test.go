@@ -33,7 +33,8 @@ func writeForever(s *Store) error {
 		if uint64(must(s.Tail("run", "a", End, 0)).End) < seq*outputPerEvent {
 			err = s.Append("run", "a", noise(byte(seq), outputPerEvent))
 		}
-		if err = errors.Join(err, s.Commit(Batch{Trace: "run", Events: numbered(seq, seq), Snapshot: &Snapshot{Seq: seq}})); err != nil {
+		err = errors.Join(err, s.Commit(Batch{Trace: "run", Events: numbered(seq, seq), Snapshot: &Snapshot{Seq: seq}}))
+		if err != nil {
 			return err
 		}
 		fmt.Println(seq)
@@ -91,7 +92,10 @@ func sample(t *testing.T) []byte {
 func boltFile(t *testing.T, bucket, key, value string) []byte {
 	path := filepath.Join(t.TempDir(), "other.db")
 	db := must(bolt.Open(path, 0o600, &bolt.Options{NoFreelistSync: true}))
-	ok(t, db.Update(func(tx *bolt.Tx) error { return must(tx.CreateBucket([]byte(bucket))).Put([]byte(key), []byte(value)) }))
+	ok(
+		t,
+		db.Update(func(tx *bolt.Tx) error { return must(tx.CreateBucket([]byte(bucket))).Put([]byte(key), []byte(value)) }),
+	)
 	ok(t, db.Close())
 	return must(os.ReadFile(path))
 }

@@ -41,7 +41,8 @@ func openFile(path string) (*file, error) {
 		return nil, err
 	}
 	f := &file{path: path, lock: lock}
-	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
 		f.db, err = openOrCreate(path)
 	}
 	if err == nil {

@@ -128,7 +128,8 @@ func TestAFullDiskLosesNothingThatWasTaken(t *testing.T) {
 	setRoom(1)
 	var taken []byte
 	for data := noise(1, 100_000); s.Append("run", "a", data) == nil; {
-		if taken = append(taken, data...); len(taken) > 2*bufferLimit {
+		taken = append(taken, data...)
+		if len(taken) > 2*bufferLimit {
 			t.Fatal("the buffer has no bound")
 		}
 	}

@@ -140,7 +140,8 @@ func (r reader) spanAt(offset int64) (sp span, err error) {
 		if err != nil {
 			return err
 		}
-		if sp = (&fields{data}).span(); keyPart(key, 0) != r.number || offset < sp.start || offset >= sp.end() {
+		sp = (&fields{data}).span()
+		if keyPart(key, 0) != r.number || offset < sp.start || offset >= sp.end() {
 			return damaged("part of the output of run " + r.trace + " is missing")
 		}
 		return nil

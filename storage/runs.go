@@ -122,7 +122,8 @@ func (s *Store) someEvents(trace string, after uint64) (events []Event, err erro
 		c := b.Cursor()
 		key, value := c.Seek(keyOf(after + 1))
 		for ; after < b.Sequence() && len(events) < eventsPerRead && size < bytesPerRead; key, value = c.Next() {
-			if after++; key == nil || keyPart(key, 0) != after {
+			after++
+			if key == nil || keyPart(key, 0) != after {
 				return damaged(fmt.Sprintf("event %d of run %s is missing", after, trace))
 			}
 			data, err := unpack(b, key, value)

@@ -30,9 +30,11 @@ import (
 
 // Errors to test for with errors.Is. They come wrapped with what they are about.
 var (
-	ErrLocked     = errors.New("another process has it open")
-	ErrNewer      = errors.New("a newer muster wrote it: upgrade muster")
-	ErrDamaged    = errors.New("it is damaged or not a muster store, and was left as it is: restore it, or move it away to start afresh")
+	ErrLocked  = errors.New("another process has it open")
+	ErrNewer   = errors.New("a newer muster wrote it: upgrade muster")
+	ErrDamaged = errors.New(
+		"it is damaged or not a muster store, and was left as it is: restore it, or move it away to start afresh",
+	)
 	ErrClosed     = errors.New("the store is closed")
 	ErrSequence   = errors.New("events are out of sequence")
 	ErrNoRun      = errors.New("no such run")

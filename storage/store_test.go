@@ -134,7 +134,8 @@ func TestAReaderInMidLoopHoldsUpNobody(t *testing.T) {
 	var seen []Event
 	for e, err := range s.Events("a", 0) {
 		ok(t, err)
-		if seen = append(seen, e); e.Seq == 1 {
+		seen = append(seen, e)
+		if e.Seq == 1 {
 			ok(t, s.Commit(Batch{Trace: "a", Events: numbered(2, 2)}))
 			ok(t, s.Compact())
 		}

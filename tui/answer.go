@@ -21,7 +21,8 @@ func (m *model) mayAnswer() bool {
 // question's agent suggests may be spelled like one, and is none.
 func (m *model) offers(option core.Option) bool {
 	item := m.item()
-	return m.mayAnswer() && slices.Contains(item.Options, option) && (item.Kind == core.QuestionItem) == (option == core.Respond)
+	return m.mayAnswer() && slices.Contains(item.Options, option) &&
+		(item.Kind == core.QuestionItem) == (option == core.Respond)
 }
 
 func (m *model) send(answer core.Answer, plan *api.File) {
@@ -94,8 +95,11 @@ func (m *model) chooseOffered(n int) {
 
 func (m *model) askPatterns(item *core.Item) {
 	m.dialog = &dialog{
-		title: "Always allow", verb: "allow", required: true, choices: []string{"for this run", "in this repository from now on"},
-		input: newInput("A pattern on each line, such as: go test *", strings.Join(item.Patterns, "\n")),
+		title:    "Always allow",
+		verb:     "allow",
+		required: true,
+		choices:  []string{"for this run", "in this repository from now on"},
+		input:    newInput("A pattern on each line, such as: go test *", strings.Join(item.Patterns, "\n")),
 		submit: func(text string, choice int) {
 			m.send(core.Answer{Item: item.ID, Option: core.Always, Text: text, Save: choice == 1}, nil)
 		},
@@ -120,7 +124,8 @@ func (m *model) retryItem(item *core.Item) {
 // login is the command that logs in to the provider whose halt is under the cursor, if it has one on this machine.
 func (m *model) login() []string {
 	local := func(a *core.Agent) bool { return a.Host == "" }
-	if item := m.item(); m.live() && item != nil && item.Provider != "" && slices.ContainsFunc(m.run.AgentsWaitingFor(item.Provider), local) {
+	if item := m.item(); m.live() && item != nil && item.Provider != "" &&
+		slices.ContainsFunc(m.run.AgentsWaitingFor(item.Provider), local) {
 		preset := cmp.Or(m.run.Settings.Providers[item.Provider].Preset, item.Provider)
 		if i := slices.IndexFunc(m.ready.Providers, func(p api.Provider) bool { return p.Name == preset }); i >= 0 {
 			return m.ready.Providers[i].Login
@@ -132,8 +137,13 @@ func (m *model) login() []string {
 func (m *model) logIn() {
 	item, command := m.item(), m.login()
 	m.lend(exec.Command(command[0], command[1:]...), func(err error) {
-		if m.fail(err); err == nil {
-			m.confirm("Go on with "+item.Provider+"?", "Its log-in has finished.", func() { m.send(core.Answer{Item: item.ID, Option: core.Retry}, nil) })
+		m.fail(err)
+		if err == nil {
+			m.confirm(
+				"Go on with "+item.Provider+"?",
+				"Its log-in has finished.",
+				func() { m.send(core.Answer{Item: item.ID, Option: core.Retry}, nil) },
+			)
 		}
 	})
 }

@@ -92,7 +92,8 @@ func (m *model) loadArtifact(p *pane) {
 		for _, e := range readArtifact(ctx, archive, artifact, isLog) {
 			part.Data = transcript.Append(part.Data, e)
 		}
-		if f.Reset(part); !isLog {
+		f.Reset(part)
+		if !isLog {
 			f.Rewind()
 		}
 		return f, nil

@@ -41,7 +41,8 @@ func (m *model) hearInbox(inbox []core.InboxEntry) {
 	known, news := m.bell.items, ""
 	m.bell.items, m.bell.inbox = map[core.ItemID]bool{}, inbox
 	for _, item := range inbox {
-		if m.bell.items[item.ID] = true; known != nil && !known[item.ID] {
+		m.bell.items[item.ID] = true
+		if known != nil && !known[item.ID] {
 			news = string(item.Kind) + ": " + item.Title
 		}
 	}
@@ -61,7 +62,8 @@ func (m *model) hearPulse(p api.RunChange) {
 		m.ring(p.Fault)
 		m.fail(errors.New(p.Fault))
 	}
-	if m.bell.moving[p.Trace] = !p.State.Ended(); m.screen == onRuns {
+	m.bell.moving[p.Trace] = !p.State.Ended()
+	if m.screen == onRuns {
 		m.loadRuns()
 	}
 }

@@ -61,7 +61,8 @@ func BenchmarkScroll(b *testing.B) {
 		b.Run(fmt.Sprint(lines, "-lines"), func(b *testing.B) {
 			m, p := loaded(b, 1, lines)
 			for b.Loop() {
-				if m.Update(tea.KeyPressMsg{Code: tea.KeyPgUp}); p.feed.NearStart() {
+				m.Update(tea.KeyPressMsg{Code: tea.KeyPgUp})
+				if p.feed.NearStart() {
 					p.feed.Follow()
 				}
 			}

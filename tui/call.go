@@ -28,7 +28,8 @@ func callOr[Req, Reply any](m *model, endpoint api.Call[Req, Reply], req Req, un
 		open := d != nil && m.dialog == d
 		switch {
 		case err != nil && open:
-			if d.state, d.problem = editing, err.Error(); d.refused != nil {
+			d.state, d.problem = editing, err.Error()
+			if d.refused != nil {
 				d.refused(err)
 			}
 		case errors.Is(err, api.ErrGone):
@@ -46,5 +47,10 @@ func callOr[Req, Reply any](m *model, endpoint api.Call[Req, Reply], req Req, un
 
 // command gives the run in view a command, and says so once it has taken effect.
 func (m *model) command(c core.Command, said string) {
-	call(m, api.Do, api.DoRequest{Run: string(m.run.Trace), Input: core.Input{Command: c}}, func(core.Status) { m.tell(said) })
+	call(
+		m,
+		api.Do,
+		api.DoRequest{Run: string(m.run.Trace), Input: core.Input{Command: c}},
+		func(core.Status) { m.tell(said) },
+	)
 }

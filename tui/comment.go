@@ -34,7 +34,8 @@ func (m *model) askComment() {
 	box.choices = []string{"keep it, to send with others", "send it now"}
 	box.submit = func(text string, choice int) {
 		c.text = text
-		if d.comments, m.dialog = append(d.comments, c), nil; choice == 1 {
+		d.comments, m.dialog = append(d.comments, c), nil
+		if choice == 1 {
 			m.sendComments()
 		}
 	}

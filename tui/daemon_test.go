@@ -50,9 +50,19 @@ const trace = core.TraceID("5eed0001000000000000000000000000")
 
 func newDaemon(tb testing.TB) *daemon {
 	paths := api.Paths{Repo: tb.TempDir(), State: tb.TempDir()}
-	d := &daemon{tb: tb, client: api.NewClient(paths, ""), desk: paths.Repo, changed: make(chan struct{}), now: epoch, run: core.New(trace),
-		streams: map[string][]api.Part{}, times: map[string][]time.Time{}, following: map[string]int{},
-		artifacts: map[core.ArtifactID]string{}, ready: api.Readiness{Project: "shop"}}
+	d := &daemon{
+		tb:        tb,
+		client:    api.NewClient(paths, ""),
+		desk:      paths.Repo,
+		changed:   make(chan struct{}),
+		now:       epoch,
+		run:       core.New(trace),
+		streams:   map[string][]api.Part{},
+		times:     map[string][]time.Time{},
+		following: map[string]int{},
+		artifacts: map[core.ArtifactID]string{},
+		ready:     api.Readiness{Project: "shop"},
+	}
 	d.client.Caller.Actor = core.Person("ada")
 	listener, err := paths.Listen()
 	if err != nil {
@@ -126,7 +136,7 @@ func (d *daemon) serveReads(mux *http.ServeMux) {
 func (d *daemon) output(req api.OutputRequest) (tail api.Part, _ error) {
 	parts := d.streams[req.Stream]
 	n := len(parts)
-	for n > 0 && (req.Before != nil && parts[n-1].End > *req.Before || !req.At.IsZero() && d.times[req.Stream][n-1].After(req.At)) {
+	for n > 0 && ((req.Before != nil && parts[n-1].End > *req.Before) || (!req.At.IsZero() && d.times[req.Stream][n-1].After(req.At))) {
 		n--
 	}
 	first := n
@@ -164,7 +174,9 @@ func stream[Item any](ctx context.Context, d *daemon, follow bool, next func() [
 }
 
 func (d *daemon) serveStreams(mux *http.ServeMux) {
-	api.Stream[api.LogRequest, core.Event](api.Log).Serve(mux, func(ctx context.Context, _ api.Caller, req api.LogRequest, send func(core.Event) error) error {
+	api.Stream[api.LogRequest, core.Event](
+		api.Log,
+	).Serve(mux, func(ctx context.Context, _ api.Caller, req api.LogRequest, send func(core.Event) error) error {
 		return stream(ctx, d, req.Follow, func() (news []core.Event) {
 			news, req.After = d.log[req.After:], d.run.Seq
 			return news
@@ -245,7 +257,10 @@ func (d *daemon) decide(in core.Input) error {
 	d.log = append(d.log, events...)
 	for _, a := range d.run.LiveAgents() {
 		if a.Turn != nil && a.Turn.Cancelled {
-			return errors.Join(err, d.decide(core.Input{Agent: a.ID, Command: core.TurnEnded{Turn: a.Turn.N, Outcome: core.Interrupted}}))
+			return errors.Join(
+				err,
+				d.decide(core.Input{Agent: a.ID, Command: core.TurnEnded{Turn: a.Turn.N, Outcome: core.Interrupted}}),
+			)
 		}
 	}
 	for _, job := range d.run.Jobs {
@@ -273,7 +288,10 @@ func (d *daemon) result(job *core.Job) core.JobEnded {
 func (d *daemon) snapshot() *core.Snapshot {
 	d.commits++
 	id := fmt.Sprintf("c%039d", d.commits)
-	return &core.Snapshot{Point: core.Point{Commit: core.Commit(id), Tree: core.Tree(id)}, Changes: []core.Change{{Path: "limit/bucket.go", Added: 2, Removed: 1}}}
+	return &core.Snapshot{
+		Point:   core.Point{Commit: core.Commit(id), Tree: core.Tree(id)},
+		Changes: []core.Change{{Path: "limit/bucket.go", Added: 2, Removed: 1}},
+	}
 }
 
 // write adds to a transcript.

@@ -42,12 +42,20 @@ func workerOf(t *core.Task) string {
 func (m *model) takeOver() {
 	run, task := m.run.Trace, m.task().ID
 	if worker := workerOf(m.task()); worker != "" {
-		m.inform("Cannot take "+string(task)+" over", "Its workspace is on the worker "+worker+". You can still write to its agent: press "+m.keys.label("message")+".")
+		m.inform(
+			"Cannot take "+string(task)+" over",
+			"Its workspace is on the worker "+worker+". You can still write to its agent: press "+m.keys.label("message")+".",
+		)
 		return
 	}
 	// Keys typed while the agent stops are meant for the shell, so they must not reach the UI.
 	m.confirm("Take over "+string(task), "Its agent is held, and you get a shell in its workspace.", func() {
-		call(m, api.TakeOver, api.TaskRequest{Run: string(run), Task: task}, func(place api.OpenedWorkspace) { m.openDesk(run, task, place) })
+		call(
+			m,
+			api.TakeOver,
+			api.TaskRequest{Run: string(run), Task: task},
+			func(place api.OpenedWorkspace) { m.openDesk(run, task, place) },
+		)
 	})
 	m.dialog.verb = "try again"
 	m.submitDialog()
@@ -150,7 +158,8 @@ func (m *model) drawDesk(r rect) []string {
 	if d.shell.ScrolledBack() {
 		box.Foot = scrolledBack
 	}
-	if d.origin = uv.Pos(r.x+1, r.y+1); m.dialog == nil {
+	d.origin = uv.Pos(r.x+1, r.y+1)
+	if m.dialog == nil {
 		d.shell.Resize(box.Inside(r.w, r.h))
 		if x, y, visible := d.shell.Cursor(); visible {
 			m.frame.cursor = tea.NewCursor(d.origin.X+x, d.origin.Y+y)

@@ -20,13 +20,23 @@ func (m *model) drawDetail(r rect) []string {
 	write := m.writeRun
 	switch t := m.run.Task(row.task); {
 	case t != nil:
-		box.Title, box.Note = taskMark(t.Status())+" "+draw.Bold.Paint(draw.Line(t.ID)), draw.Faint.Paint(draw.Line(t.Status()))
+		box.Title, box.Note = taskMark(
+			t.Status(),
+		)+" "+draw.Bold.Paint(
+			draw.Line(t.ID),
+		), draw.Faint.Paint(
+			draw.Line(t.Status()),
+		)
 		write = func(p *draw.Page) { m.writeTask(p, t) }
 	case row.spec != nil:
 		box.Title, box.Note = draw.Bold.Paint(draw.Line(row.task)), draw.Yellow.Paint("proposed")
 		write = func(p *draw.Page) { m.writeTask(p, &core.Task{TaskSpec: *row.spec}) }
 	default:
-		box.Title, box.Note = draw.Bold.Paint("Run "+draw.Line(m.run.Trace.Short())), draw.Faint.Paint(draw.Line(m.run.Branch))
+		box.Title, box.Note = draw.Bold.Paint(
+			"Run "+draw.Line(m.run.Trace.Short()),
+		), draw.Faint.Paint(
+			draw.Line(m.run.Branch),
+		)
 	}
 	m.frame.spots = append(m.frame.spots, spot{r, func(int, int) {
 		if m.focus == inTree {
@@ -78,7 +88,8 @@ func (m *model) writeCrew(p *draw.Page, task core.TaskID) {
 	var on string
 	for _, a := range m.run.Agents {
 		if a.Task == task {
-			if crew = append(crew, a); a.Role.Writes() {
+			crew = append(crew, a)
+			if a.Role.Writes() {
 				on = backend(a)
 			}
 		}
@@ -150,7 +161,10 @@ func (m *model) writeAttempt(p *draw.Page, n int, a *core.Attempt) {
 }
 
 func (m *model) writeArtifact(p *draw.Page, indent string, a core.Artifact) {
-	p.Add(indent+artifactMark+" ", draw.Line(a.Name)+draw.Faint.Paint(fmt.Sprintf(" %s; %s opens it", draw.Size(a.Size), m.keys.label("artifacts"))))
+	p.Add(
+		indent+artifactMark+" ",
+		draw.Line(a.Name)+draw.Faint.Paint(fmt.Sprintf(" %s; %s opens it", draw.Size(a.Size), m.keys.label("artifacts"))),
+	)
 }
 
 const (
@@ -192,14 +206,22 @@ func (m *model) writeChecks(p *draw.Page, results []core.CheckResult) {
 func writeOutput(p *draw.Page, output string) {
 	lines := strings.Split(output, "\n")
 	if more := len(lines) - outputHead - outputTail; more > 1 {
-		lines = slices.Replace(lines, outputHead, outputHead+more, "… the check's pane, under its task in the tree, has the rest …")
+		lines = slices.Replace(
+			lines,
+			outputHead,
+			outputHead+more,
+			"… the check's pane, under its task in the tree, has the rest …",
+		)
 	}
 	p.Text("  ", draw.Faint, strings.Join(lines, "\n"))
 }
 
 func writeReviews(p *draw.Page, reviews []core.StepReview) {
 	for _, v := range reviews {
-		p.Add(passMark(v.Verdict == core.Approved)+" ", draw.Magenta.Paint(draw.Line(v.Agent)+":")+" "+draw.Clean(strings.TrimSpace(v.Summary)))
+		p.Add(
+			passMark(v.Verdict == core.Approved)+" ",
+			draw.Magenta.Paint(draw.Line(v.Agent)+":")+" "+draw.Clean(strings.TrimSpace(v.Summary)),
+		)
 		writeFindings(p, v.Findings)
 	}
 }

@@ -93,7 +93,11 @@ func (d *dialog) edit(msg tea.Msg) {
 func (d *dialog) paste(text string) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	if len(text) > longestPaste || strings.Contains(text, "\t") {
-		label := fmt.Sprintf("[paste %d: %s]", len(d.pastes)/2+1, draw.Count(strings.Count(strings.TrimRight(text, "\n"), "\n")+1, "line"))
+		label := fmt.Sprintf(
+			"[paste %d: %s]",
+			len(d.pastes)/2+1,
+			draw.Count(strings.Count(strings.TrimRight(text, "\n"), "\n")+1, "line"),
+		)
 		d.pastes, text = append(d.pastes, label, text), label
 	}
 	d.edit(tea.PasteMsg{Content: draw.Clean(text)})
@@ -103,7 +107,7 @@ func (d *dialog) choose(by int) { d.choice = (d.choice + by + len(d.choices)) % 
 
 func (m *model) submitDialog() {
 	d := m.dialog
-	if d.state != editing || d.required && d.text() == "" {
+	if d.state != editing || (d.required && d.text() == "") {
 		return
 	}
 	// A sentence that was typed in the wrong place can open a question. Its enter must not say yes.
@@ -113,14 +117,16 @@ func (m *model) submitDialog() {
 		return
 	}
 	d.state, d.problem = submitting, ""
-	if d.submit(d.text(), d.choice); d.state == submitting && m.dialog == d {
+	d.submit(d.text(), d.choice)
+	if d.state == submitting && m.dialog == d {
 		m.dialog = nil
 	}
 }
 
 func (m *model) dismissDialog() {
 	d := m.dialog
-	if m.dialog = nil; d.dismissed != nil {
+	m.dialog = nil
+	if d.dismissed != nil {
 		d.dismissed()
 	}
 }

@@ -69,7 +69,14 @@ func listChanges(run *core.Run) []change {
 			}
 			all = append(all, change{t.ID, fmt.Sprint("attempt ", i+1), core.Span{From: a.Base, To: a.Work.Commit}})
 			if i > 0 && t.Attempts[i-1].Work != nil {
-				all = append(all, change{t.ID, fmt.Sprintf("attempt %d→%d", i, i+1), core.Span{From: t.Attempts[i-1].Work.Commit, To: a.Work.Commit}})
+				all = append(
+					all,
+					change{
+						t.ID,
+						fmt.Sprintf("attempt %d→%d", i, i+1),
+						core.Span{From: t.Attempts[i-1].Work.Commit, To: a.Work.Commit},
+					},
+				)
 			}
 		}
 	}
@@ -112,10 +119,16 @@ func (m *model) startLoad() (ctx context.Context) {
 func (m *model) loadChange(c change) {
 	ctx, d, archive := m.startLoad(), &m.diff, m.archive
 	d.change, d.found, d.files, d.file, d.path = c, findingsOn(m.run, c), nil, list{}, ""
-	if d.loading = c.span.From != c.span.To; d.loading {
-		fetch(ctx, m, func() ([]core.Change, error) { return archive.Changes(ctx, c.span) }, func(files []core.Change, err error) {
-			d.files, d.file.n, d.problem, d.loading = files, len(files), err, false
-		})
+	d.loading = c.span.From != c.span.To
+	if d.loading {
+		fetch(
+			ctx,
+			m,
+			func() ([]core.Change, error) { return archive.Changes(ctx, c.span) },
+			func(files []core.Change, err error) {
+				d.files, d.file.n, d.problem, d.loading = files, len(files), err, false
+			},
+		)
 	}
 }
 
@@ -137,7 +150,10 @@ func (m *model) loadFile(path string) {
 		}
 		d.patch, d.lines.n, d.problem, d.loading = lines, len(lines), err, false
 		d.look = patch.Look{Syntax: draw.SyntaxOf(path), Digits: max(len(fmt.Sprint(most)), 3)}
-		d.lines.cursor = max(slices.IndexFunc(lines, func(l patch.Line) bool { return l.Kind == patch.Added || l.Kind == patch.Removed }), 0)
+		d.lines.cursor = max(
+			slices.IndexFunc(lines, func(l patch.Line) bool { return l.Kind == patch.Added || l.Kind == patch.Removed }),
+			0,
+		)
 	})
 }
 
@@ -148,7 +164,8 @@ type cappedBuffer struct {
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
 	n, _ := b.data.Write(p[:min(len(p), longestRead-b.data.Len())])
-	if b.full = n < len(p); b.full {
+	b.full = n < len(p)
+	if b.full {
 		return n, errors.New("it is too long")
 	}
 	return n, nil
@@ -174,7 +191,8 @@ func (m *model) tendDiff() {
 	d := &m.diff
 	if d.at != m.digest.of {
 		d.changes, d.at = listChanges(m.run), m.digest.of
-		if now := d.changes[max(d.position(), 0)]; now != d.change && (m.player != nil || d.change.span.From == d.change.span.To) {
+		if now := d.changes[max(d.position(), 0)]; now != d.change &&
+			(m.player != nil || d.change.span.From == d.change.span.To) {
 			m.loadChange(now)
 		}
 	}

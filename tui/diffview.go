@@ -33,7 +33,11 @@ func (diffScreen) draw(m *model, r rect) []string {
 	box := draw.Box{Title: draw.Bold.Paint(draw.Count(len(d.files), "file")), Note: draw.Churn(added, removed)}
 	files := m.drawList(&d.file, len(d.files), box, rest, func(i, w int) string {
 		churn := draw.Churn(d.files[i].Added, d.files[i].Removed)
-		return draw.Spread(current(i == d.file.cursor, draw.CutStart(draw.Line(d.files[i].Path), w-draw.Width(churn)-3)), churn, w)
+		return draw.Spread(
+			current(i == d.file.cursor, draw.CutStart(draw.Line(d.files[i].Path), w-draw.Width(churn)-3)),
+			churn,
+			w,
+		)
 	}, func() {})
 	return draw.Beside(append(changes, files...), m.drawPatch(right))
 }
@@ -47,8 +51,12 @@ func current(is bool, text string) string {
 
 func (m *model) drawPatch(r rect) []string {
 	d := &m.diff
-	box := draw.Box{Title: draw.Bold.Paint(draw.Line(d.path)), Note: draw.Faint.Paint(draw.Join(" · ", draw.Line(d.change.task), d.change.label)),
-		Focused: m.dialog == nil, List: true}
+	box := draw.Box{
+		Title:   draw.Bold.Paint(draw.Line(d.path)),
+		Note:    draw.Faint.Paint(draw.Join(" · ", draw.Line(d.change.task), d.change.label)),
+		Focused: m.dialog == nil,
+		List:    true,
+	}
 	w, h := box.Inside(r.w, r.h)
 	if alone := r.x == 0; alone && len(d.files) > 1 {
 		box.Under = draw.Faint.Paint(fmt.Sprintf("file %d of %d", d.file.cursor+1, len(d.files)))

@@ -44,11 +44,16 @@ func (m *model) edit(item *core.Item, question string, value any, submit func(ed
 		return
 	}
 	m.openEditor(cmp.Or(m.inbox.drafts[item.ID], original), func(edited string) {
-		if m.inbox.drafts = (map[core.ItemID]string{item.ID: edited}); edited == original || edited == "" {
+		m.inbox.drafts = (map[core.ItemID]string{item.ID: edited})
+		if edited == original || edited == "" {
 			m.tell("Nothing was changed.")
 			return
 		}
-		m.confirm(question, "If not, your text is kept for when you press "+m.keys.label("edit")+" again.", func() { submit(edited) })
+		m.confirm(
+			question,
+			"If not, your text is kept for when you press "+m.keys.label("edit")+" again.",
+			func() { submit(edited) },
+		)
 	})
 }
 
@@ -69,7 +74,8 @@ func nodeOf(value gjson.Result) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.SequenceNode}
 	switch {
 	case value.Type == gjson.String:
-		if node.SetString(value.Str); strings.TrimLeftFunc(value.Str, unicode.IsSpace) != value.Str {
+		node.SetString(value.Str)
+		if strings.TrimLeftFunc(value.Str, unicode.IsSpace) != value.Str {
 			node.Style = yaml.DoubleQuotedStyle // the library cannot read its own block that starts so
 		}
 		return node
@@ -102,7 +108,8 @@ func (m *model) openEditor(text string, then func(edited string)) {
 	m.lend(exec.Command("sh", "-c", editor+` "$1"`, "sh", file.Name()), func(ran error) {
 		edited, err := os.ReadFile(file.Name())
 		_ = os.Remove(file.Name()) // at worst a temporary file stays
-		if err = cmp.Or(ran, err); err != nil {
+		err = cmp.Or(ran, err)
+		if err != nil {
 			m.fail(err)
 			return
 		}

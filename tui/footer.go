@@ -114,13 +114,31 @@ func (m *model) worthOf(b binding) worth {
 		if m.item() == nil { // an item's options come first
 			return vital
 		}
-	case "unfold", "search", "terminal", "copy", "next-hunk", "widen", "replay", "pause", "runs", "step-back", "faster", "first-moment", "new-line":
+	case "unfold",
+		"search",
+		"terminal",
+		"copy",
+		"next-hunk",
+		"widen",
+		"replay",
+		"pause",
+		"runs",
+		"step-back",
+		"faster",
+		"first-moment",
+		"new-line":
 		return spare
 	}
 	return useful
 }
 
-var screenKeys = map[string]screen{"inbox": onInbox, "diff": onDiff, "timeline": onTimeline, "runs": onRuns, "trust": onTrust}
+var screenKeys = map[string]screen{
+	"inbox":    onInbox,
+	"diff":     onDiff,
+	"timeline": onTimeline,
+	"runs":     onRuns,
+	"trust":    onTrust,
+}
 
 // cue words a key for the footer, where that depends on the moment.
 func (m *model) cue(b binding, key string) cue {

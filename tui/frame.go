@@ -70,7 +70,13 @@ func (m *model) paint() {
 	for i, row := range rows {
 		rows[i] = strings.TrimRight(row, " ")
 	}
-	m.frame.view = tea.View{Content: strings.Join(rows, "\n"), AltScreen: true, WindowTitle: m.title(), Cursor: m.frame.cursor, MouseMode: m.mouseMode()}
+	m.frame.view = tea.View{
+		Content:     strings.Join(rows, "\n"),
+		AltScreen:   true,
+		WindowTitle: m.title(),
+		Cursor:      m.frame.cursor,
+		MouseMode:   m.mouseMode(),
+	}
 	if m.run != nil {
 		m.tendPanes()
 	}
@@ -135,7 +141,7 @@ func (m *model) fail(err error) {
 
 func (m *model) drawNotice(w, h int) []string {
 	n, lead := m.notice, draw.Blue.Paint(" › ")
-	if n.text == "" || !n.until.IsZero() && !m.clock().Before(n.until) {
+	if n.text == "" || (!n.until.IsZero() && !m.clock().Before(n.until)) {
 		return nil
 	}
 	if n.failure {

@@ -33,7 +33,10 @@ func matchFile(t *testing.T, path string, got func() string) {
 func welcome(tb testing.TB) *daemon {
 	d := newDaemon(tb)
 	d.ready.Problem, d.ready.Confinement = "no provider is installed:\n  one  npm install -g one\n  two  npm install -g two", "none"
-	d.ready.Providers = []api.Provider{{Name: "one", Install: "npm install -g one"}, {Name: "two", Install: "npm install -g two"}}
+	d.ready.Providers = []api.Provider{
+		{Name: "one", Install: "npm install -g one"},
+		{Name: "two", Install: "npm install -g two"},
+	}
 	return d
 }
 

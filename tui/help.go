@@ -16,7 +16,11 @@ func (m *model) toggleHelp() {
 // drawHelp lists every key, those that apply here first.
 func (m *model) drawHelp(r rect) []string {
 	help := m.help
-	box := draw.Box{Title: draw.Bold.Paint("Keys"), Note: draw.Faint.Paint("to remap one, give its name under `keys`"), Focused: true}
+	box := draw.Box{
+		Title:   draw.Bold.Paint("Keys"),
+		Note:    draw.Faint.Paint("to remap one, give its name under `keys`"),
+		Focused: true,
+	}
 	return help.draw("keys", moment{}, box, r, func(p *draw.Page) {
 		m.help = nil // so that the sections of the screen beneath are active
 		defer func() { m.help = help }()
@@ -42,7 +46,10 @@ func writeMarks(p *draw.Page) {
 		marks = draw.Join("  ", marks, taskMark(status)+"\u00a0"+string(status))
 	}
 	p.Add(" ", marks)
-	p.Add(" ", "In a pane: » a prompt, ∴ a thought, ▸ a tool call, "+artifactMark+" an artifact, 41% of the context in use, @name of its worker.")
+	p.Add(
+		" ",
+		"In a pane: » a prompt, ∴ a thought, ▸ a tool call, "+artifactMark+" an artifact, 41% of the context in use, @name of its worker.",
+	)
 	p.Add(" ", "≥ before a cost: some agent reported none.")
 }
 
@@ -54,6 +61,8 @@ func writeSection(p *draw.Page, s section) {
 		help := draw.Wrap("", b.help, p.Width-18-nameWidth)
 		h := max(len(keys), len(help))
 		name := []string{draw.Faint.Paint(b.action)}
-		p.Rows = append(p.Rows, draw.Beside(draw.Fill(keys, 18, h), draw.Fill(help, p.Width-17-nameWidth, h), draw.Fill(name, nameWidth-1, h))...)
+		p.Rows = append(
+			p.Rows,
+			draw.Beside(draw.Fill(keys, 18, h), draw.Fill(help, p.Width-17-nameWidth, h), draw.Fill(name, nameWidth-1, h))...)
 	}
 }

@@ -53,9 +53,14 @@ type mark struct {
 
 func newHistory() *history {
 	return &history{
-		checks: map[string]*check{}, checksOf: map[core.TaskID][]*check{}, notable: map[core.TaskID][]core.Seq{},
-		lanes: map[core.TaskID]*lane{}, dirs: map[string]string{}, logs: map[core.ArtifactID]bool{}, stored: map[core.TaskID][]core.ArtifactID{},
-		talk: newTalk(),
+		checks:   map[string]*check{},
+		checksOf: map[core.TaskID][]*check{},
+		notable:  map[core.TaskID][]core.Seq{},
+		lanes:    map[core.TaskID]*lane{},
+		dirs:     map[string]string{},
+		logs:     map[core.ArtifactID]bool{},
+		stored:   map[core.TaskID][]core.ArtifactID{},
+		talk:     newTalk(),
 	}
 }
 

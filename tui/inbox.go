@@ -98,7 +98,11 @@ func (m *model) drawItemRow(row inboxRow, w int) string {
 	if row.Blocks > 0 && w > 60 {
 		note = fmt.Sprintf("holds up %d %s", row.Blocks, note)
 	}
-	return draw.Spread(draw.Attention.Paint("▲ ")+draw.Yellow.Paint(kind)+draw.Join("  ", draw.Bold.Paint(who), title), draw.Faint.Paint(note), w)
+	return draw.Spread(
+		draw.Attention.Paint("▲ ")+draw.Yellow.Paint(kind)+draw.Join("  ", draw.Bold.Paint(who), title),
+		draw.Faint.Paint(note),
+		w,
+	)
 }
 
 // outcome says what became of an item that is no longer open.
@@ -149,9 +153,20 @@ func (inboxScreen) draw(m *model, r rect) []string {
 		return box.Draw([]string{draw.Faint.Paint("Nothing needs you.")}, r.w, r.h)
 	}
 	top, rest := r.cutTop(min(len(b.rows), max(r.h/4, 1)) + 2)
-	rows := m.drawList(&b.list, len(b.rows), box, top, func(i, w int) string { return m.drawItemRow(b.rows[i], w) }, func() {})
+	rows := m.drawList(
+		&b.list,
+		len(b.rows),
+		box,
+		top,
+		func(i, w int) string { return m.drawItemRow(b.rows[i], w) },
+		func() {},
+	)
 	row := b.rows[b.cursor]
-	box = draw.Box{Title: draw.Bold.Paint(draw.Line(row.Kind)), Note: draw.Faint.Paint(draw.Line(row.ID)), Alert: !row.closed}
+	box = draw.Box{
+		Title: draw.Bold.Paint(draw.Line(row.Kind)),
+		Note:  draw.Faint.Paint(draw.Line(row.ID)),
+		Alert: !row.closed,
+	}
 	box.Foot = draw.Heading.Paint(m.keys.label("read-on")) + draw.Faint.Paint(" read on")
 	m.frame.page = max(rest.h-3, 2)
 	var at moment // an item reads the same for as long as it is open

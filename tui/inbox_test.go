@@ -134,7 +134,10 @@ func TestARefusalKeepsTheText(t *testing.T) {
 
 func TestEditingInTheEditor(t *testing.T) {
 	t.Setenv("VISUAL", "")
-	t.Setenv("EDITOR", `sh -c 'sed "s/Token bucket/Leaky bucket/; s/^scope:.*/scope: [lib]/" "$0" > "$0.new" && mv "$0.new" "$0"'`)
+	t.Setenv(
+		"EDITOR",
+		`sh -c 'sed "s/Token bucket/Leaky bucket/; s/^scope:.*/scope: [lib]/" "$0" > "$0.new" && mv "$0.new" "$0"'`,
+	)
 	d := proposed(t)
 	ui := open(t, d)
 	ui.press("i", "e")
@@ -152,14 +155,27 @@ func TestEditingInTheEditor(t *testing.T) {
 
 func TestAPlanComesBackFromTheEditorAsItWent(t *testing.T) {
 	c := chaos{rand.New(rand.NewPCG(1, 1))}
-	texts := []string{"true", "1.0", "null", "a: b # c", "two\nlines\n", " indented\nlines", "\n\nlate", "\ttab\nbed", "\u0085\u007f\u2028"}
+	texts := []string{
+		"true",
+		"1.0",
+		"null",
+		"a: b # c",
+		"two\nlines\n",
+		" indented\nlines",
+		"\n\nlate",
+		"\ttab\nbed",
+		"\u0085\u007f\u2028",
+	}
 	for range 200 {
 		texts = append(texts, strings.ToValidUTF8(c.text(), ""))
 	}
 	for _, text := range texts {
-		written, err := toYAML(core.Plan{Tasks: []core.TaskSpec{{ID: "a", Title: "A", Objective: text, Criteria: []string{text}}}})
+		written, err := toYAML(
+			core.Plan{Tasks: []core.TaskSpec{{ID: "a", Title: "A", Objective: text, Criteria: []string{text}}}},
+		)
 		plan, refused := config.ParsePlan("the plan", []byte(written))
-		if err = errors.Join(err, refused); err != nil {
+		err = errors.Join(err, refused)
+		if err != nil {
 			t.Fatalf("%q: %v in\n%s", text, err, written)
 		}
 		if task := plan.Tasks[0]; task.Objective != text || task.Criteria[0] != text {
@@ -170,7 +186,9 @@ func TestAPlanComesBackFromTheEditorAsItWent(t *testing.T) {
 
 func TestLoggingInFromAHalt(t *testing.T) {
 	d := busy(t, 1)
-	d.ready.Providers = []api.Provider{{Name: "one", Installed: true, Login: []string{"sh", "-c", "echo Your code:; read code; test $code = 42"}}}
+	d.ready.Providers = []api.Provider{
+		{Name: "one", Installed: true, Login: []string{"sh", "-c", "echo Your code:; read code; test $code = 42"}},
+	}
 	d.do("code-1", d.ending("code-1", core.Unavailable))
 	ui := open(t, d)
 	ui.press("i")

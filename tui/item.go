@@ -13,10 +13,15 @@ import (
 // writeItem gives all that the decision needs.
 func (m *model) writeItem(p *draw.Page, row inboxRow) {
 	t := m.run.Task(row.Task)
-	switch m.inbox.request = 0; {
+	m.inbox.request = 0
+	switch {
 	case row.closed:
 		p.Add("", draw.Bold.Paint("Closed: "+m.outcome(row.ID)+"."))
-		p.Text("", draw.Faint, fmt.Sprintf("Press %s for the first open item, or %s to go back.", m.keys.label("inbox"), m.keys.label("back")))
+		p.Text(
+			"",
+			draw.Faint,
+			fmt.Sprintf("Press %s for the first open item, or %s to go back.", m.keys.label("inbox"), m.keys.label("back")),
+		)
 		return
 	case row.Kind == core.PlanItem && m.run.Proposal != nil:
 		m.writePlan(p, m.run.Proposal)
@@ -35,10 +40,12 @@ func (m *model) writeItem(p *draw.Page, row inboxRow) {
 		}
 	default:
 		p.Text("", draw.Bold, row.Title)
-		if p.Gap(); !strings.HasSuffix(row.Title, strings.TrimSpace(row.Detail)) {
+		p.Gap()
+		if !strings.HasSuffix(row.Title, strings.TrimSpace(row.Detail)) {
 			p.Text("", draw.Plain, row.Detail)
 		}
-		if m.writeStranded(p, row.Provider); row.Kind == core.BudgetItem {
+		m.writeStranded(p, row.Provider)
+		if row.Kind == core.BudgetItem {
 			m.writeAgents(p)
 		}
 	}
@@ -65,7 +72,8 @@ func (m *model) writeOptions(p *draw.Page, kind core.ItemKind) {
 		if first {
 			p.Section("What you can do")
 		}
-		if first = false; b.action == "edit" && kind == core.BaselineItem {
+		first = false
+		if b.action == "edit" && kind == core.BaselineItem {
 			b.help = "Edit this run's checks or setup in $EDITOR"
 		}
 		p.Add(draw.Attention.Paint(m.keys.label(b.action))+" "+draw.Fit(b.hint, 8), draw.Faint.Paint(b.help))
@@ -78,7 +86,8 @@ func (m *model) writeStranded(p *draw.Page, provider string) {
 	}
 	var who, workers []string
 	for _, a := range m.run.AgentsWaitingFor(provider) {
-		if who = append(who, m.log.name(string(a.ID))); a.Host != "" && !slices.Contains(workers, a.Host) {
+		who = append(who, m.log.name(string(a.ID)))
+		if a.Host != "" && !slices.Contains(workers, a.Host) {
 			workers = append(workers, a.Host)
 		}
 	}
@@ -96,8 +105,12 @@ func (m *model) writePlan(p *draw.Page, plan *core.Plan) {
 		p.Text(draw.Yellow.Paint("▲ "), draw.Plain, plan.Risks...)
 	}
 	setup := cmp.Or(plan.Setup, m.run.Setup)
-	checks := slices.DeleteFunc(slices.Clone(m.run.Checks), func(c string) bool { return slices.Contains(m.run.Waived, c) || slices.Contains(plan.Checks, c) })
-	if checks = append(checks, plan.Checks...); setup != "" || len(checks)+len(plan.Commands) > 0 {
+	checks := slices.DeleteFunc(
+		slices.Clone(m.run.Checks),
+		func(c string) bool { return slices.Contains(m.run.Waived, c) || slices.Contains(plan.Checks, c) },
+	)
+	checks = append(checks, plan.Checks...)
+	if setup != "" || len(checks)+len(plan.Commands) > 0 {
 		p.Section("Commands")
 		p.Commands(draw.Faint.Paint("setup        "), setup)
 		p.Commands(draw.Faint.Paint("every task   "), checks...)

@@ -59,7 +59,10 @@ func (k *keymap) remap(keys map[string][]string) error {
 		if b == nil {
 			errs = append(errs, fmt.Errorf("keys: there is no action %q; %s lists them", action, k.label("help")))
 		} else if i := slices.IndexFunc(keys[action], unknownKey); i >= 0 {
-			errs = append(errs, fmt.Errorf("keys: %s: %q is not a key; write one as in x, X, ctrl+x, enter or f2", action, keys[action][i]))
+			errs = append(
+				errs,
+				fmt.Errorf("keys: %s: %q is not a key; write one as in x, X, ctrl+x, enter or f2", action, keys[action][i]),
+			)
 		} else {
 			b.keys = strings.Join(keys[action], " ")
 		}
@@ -71,7 +74,9 @@ func unknownKey(name string) bool {
 	for _, modifier := range []string{"ctrl+", "alt+", "shift+"} {
 		name = strings.TrimPrefix(name, modifier)
 	}
-	named := strings.Fields("enter esc tab space backspace delete insert up down left right home end pgup pgdown f1 f2 f3 f4 f5 f6 f7 f8 f9 f10 f11 f12")
+	named := strings.Fields(
+		"enter esc tab space backspace delete insert up down left right home end pgup pgdown f1 f2 f3 f4 f5 f6 f7 f8 f9 f10 f11 f12",
+	)
 	return !slices.Contains(named, name) && utf8.RuneCountInString(draw.Line(name)) != 1
 }
 
@@ -109,7 +114,8 @@ func (m *model) press(key tea.KeyPressMsg) {
 	bindings, typing := m.reachable()
 	var off []*binding
 	for _, b := range bindings {
-		if m.keys.pressed = slices.Index(strings.Fields(b.keys), key.String()); m.keys.pressed < 0 {
+		m.keys.pressed = slices.Index(strings.Fields(b.keys), key.String())
+		if m.keys.pressed < 0 {
 			continue
 		}
 		if b.enabled(m) {
@@ -123,14 +129,16 @@ func (m *model) press(key tea.KeyPressMsg) {
 	}
 	// A slow link can deliver esc together with the next key, which then reads as alt and that key.
 	if !typing && len(off) == 0 && key.Mod&^tea.ModShift == tea.ModAlt && unicode.IsPrint(key.Code) {
-		if key.Mod, key.Text = key.Mod&^tea.ModAlt, string(key.Code); key.Mod == tea.ModShift {
+		key.Mod, key.Text = key.Mod&^tea.ModAlt, string(key.Code)
+		if key.Mod == tea.ModShift {
 			key.Text = strings.ToUpper(key.Text)
 		}
 		m.press(tea.KeyPressMsg{Code: tea.KeyEscape})
 		m.press(key)
 		return
 	}
-	switch m.wake(); {
+	m.wake()
+	switch {
 	case typing && m.dialog != nil:
 		m.dialog.edit(key)
 	case typing:

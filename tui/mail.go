@@ -87,7 +87,8 @@ func (m *model) setAlarm(at time.Time) {
 	if m.alarm.timer != nil {
 		m.alarm.timer.Stop()
 	}
-	if m.alarm = (alarm{at: at}); !at.IsZero() {
+	m.alarm = (alarm{at: at})
+	if !at.IsZero() {
 		m.alarm.timer = m.after(m.ctx, at.Sub(m.clock()), func() { m.alarm.at = time.Time{} })
 	}
 }

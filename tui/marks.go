@@ -73,7 +73,10 @@ func (m *model) sourceState(stream string, s source) (mark, state string) {
 
 func rejectedBy(t *core.Task, reviewer *core.Agent) bool {
 	return t != nil && slices.ContainsFunc(t.Attempts, func(a *core.Attempt) bool {
-		return slices.ContainsFunc(a.Reviews, func(v core.StepReview) bool { return v.Agent == reviewer.ID && v.Verdict == core.Rejected })
+		return slices.ContainsFunc(
+			a.Reviews,
+			func(v core.StepReview) bool { return v.Agent == reviewer.ID && v.Verdict == core.Rejected },
+		)
 	})
 }
 

@@ -54,7 +54,14 @@ type model struct {
 }
 
 func newModel(ctx context.Context, client *api.Client) *model {
-	m := &model{client: client, clock: time.Now, mail: make(chan func(), mailSize), mouse: true, screen: onOverview, keys: newKeymap()}
+	m := &model{
+		client: client,
+		clock:  time.Now,
+		mail:   make(chan func(), mailSize),
+		mouse:  true,
+		screen: onOverview,
+		keys:   newKeymap(),
+	}
 	m.ctx, m.cancel = context.WithCancel(ctx)
 	m.link.ctx, m.link.cancel = context.WithCancel(m.ctx)
 	return m
@@ -139,7 +146,11 @@ func (m *model) goTo(s screen) { m.screen, m.help = s, nil }
 
 func (m *model) leave() {
 	if n := len(m.diff.comments); n > 0 {
-		m.confirm("Leave with "+draw.Count(n, "comment")+" unsent?", "Comments that were not sent are lost.", func() { m.do(tea.Quit) })
+		m.confirm(
+			"Leave with "+draw.Count(n, "comment")+" unsent?",
+			"Comments that were not sent are lost.",
+			func() { m.do(tea.Quit) },
+		)
 		return
 	}
 	m.do(tea.Quit)

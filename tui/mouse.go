@@ -37,7 +37,8 @@ func (m *model) mouseMode() tea.MouseMode {
 }
 
 func (m *model) toggleMouse() {
-	if m.mouse = !m.mouse; m.mouse {
+	m.mouse = !m.mouse
+	if m.mouse {
 		m.tell("The mouse clicks and scrolls.")
 	} else {
 		m.tell("The mouse selects text.")

@@ -52,7 +52,10 @@ func (m *model) sourceOf(stream string) (source, bool) {
 	if a := m.run.Agent(core.AgentID(stream)); a != nil {
 		return source{agent: a, task: a.Task, live: a.Live()}, true
 	}
-	if i := slices.IndexFunc(m.run.Jobs, func(j *core.Job) bool { return string(j.ID) == stream && j.Check != nil }); i >= 0 {
+	if i := slices.IndexFunc(
+		m.run.Jobs,
+		func(j *core.Job) bool { return string(j.ID) == stream && j.Check != nil },
+	); i >= 0 {
 		return source{job: m.run.Jobs[i], task: m.run.Jobs[i].Task, live: true}, true
 	}
 	if c := m.log.checks[stream]; c != nil && c.started <= m.run.Seq {
@@ -85,7 +88,8 @@ func (m *model) arrange() {
 	}
 	slices.SortStableFunc(m.tiles, func(a, b string) int { return order[a] - order[b] })
 	if _, still := order[m.selected]; !still {
-		if m.selected = ""; len(m.tiles) > 0 {
+		m.selected = ""
+		if len(m.tiles) > 0 {
 			m.selected = m.tiles[min(was, len(m.tiles)-1)]
 		}
 	}
@@ -137,11 +141,13 @@ func (m *model) cycle(by int) {
 	if m.focus == inPanes {
 		at = max(slices.Index(m.tiles, m.selected), 0) + 1
 	}
-	if at = (at + by + stops) % stops; at == 0 {
+	at = (at + by + stops) % stops
+	if at == 0 {
 		m.focusTree()
 		return
 	}
-	if m.focus = inPanes; len(m.tiles) > 0 {
+	m.focus = inPanes
+	if len(m.tiles) > 0 {
 		m.selected = m.tiles[at-1]
 	}
 }

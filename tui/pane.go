@@ -44,7 +44,8 @@ func (t *tty) close() {
 }
 
 func (p *pane) rest() {
-	if p.tty.close(); p.ctx != nil {
+	p.tty.close()
+	if p.ctx != nil {
 		p.cancel()
 	}
 	p.ctx, p.loading = nil, false
@@ -77,9 +78,9 @@ func (m *model) tend(p *pane) {
 	}
 	switch {
 	case p.loading || p.artifact != nil:
-	case !p.loaded || m.player != nil && !p.at.Equal(m.player.now):
+	case !p.loaded || (m.player != nil && !p.at.Equal(m.player.now)):
 		m.loadTail(p)
-	case p.feed.Start() > 0 && p.feed.Size() < feed.MaxWindow && (p.wants != nil || p.feed.NearStart() && !p.feed.Following()):
+	case p.feed.Start() > 0 && p.feed.Size() < feed.MaxWindow && (p.wants != nil || (p.feed.NearStart() && !p.feed.Following())):
 		m.pageBack(p)
 	case p.wants != nil:
 		p.wants = nil
@@ -104,7 +105,8 @@ func (m *model) read(p *pane, req api.OutputRequest, done func(api.Part)) {
 	req.Run, req.Stream, p.loading = string(m.run.Trace), p.stream, true
 	fetch(ctx, m, func() (api.Part, error) { return archive.Output(ctx, req) }, func(part api.Part, err error) {
 		// After a failure the pane stays as it is until it next comes into view.
-		if m.fail(err); err == nil {
+		m.fail(err)
+		if err == nil {
 			p.loading = false
 			done(part)
 		}
@@ -114,7 +116,8 @@ func (m *model) read(p *pane, req api.OutputRequest, done func(api.Part)) {
 func (m *model) loadTail(p *pane) {
 	req := api.OutputRequest{Max: feed.Tail}
 	if m.player != nil {
-		if p.at = m.player.now; m.run.Seq < m.lastSeq() {
+		p.at = m.player.now
+		if m.run.Seq < m.lastSeq() {
 			req.At = p.at
 		}
 	}
@@ -123,7 +126,8 @@ func (m *model) loadTail(p *pane) {
 			p.feed.Reset(part)
 			p.tty.close()
 		}
-		if p.loaded = true; m.live() {
+		p.loaded = true
+		if m.live() {
 			m.follow(p)
 		}
 	})
@@ -134,7 +138,8 @@ func (m *model) follow(p *pane) {
 	m.spawn(func() {
 		for part, err := range api.Follow.Each(ctx, m.client, req) {
 			m.post(ctx, func() {
-				if m.fail(err); err == nil {
+				m.fail(err)
+				if err == nil {
 					p.feed.Append(part)
 				}
 			})
@@ -161,13 +166,15 @@ func (m *model) pageBack(p *pane) {
 
 // pursue does something that may need more of the transcript, again after each page.
 func (p *pane) pursue(attempt func() bool) {
-	if p.wants = nil; !attempt() {
+	p.wants = nil
+	if !attempt() {
 		p.wants = attempt
 	}
 }
 
 func (m *model) scrollPane(p *pane, by int) {
-	switch p.wants = nil; {
+	p.wants = nil
+	switch {
 	case p.tty.on:
 	case by == far:
 		p.feed.Follow()

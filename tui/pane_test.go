@@ -61,7 +61,9 @@ func TestScrollingSearchingAndCopying(t *testing.T) {
 	ui.sees("line 0 of")
 	ui.press("c")
 	ui.until("the clipboard", func() bool {
-		return ui.sent("\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte("line 0 of the story\nline 1 of the stor"))[:48])
+		return ui.sent(
+			"\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte("line 0 of the story\nline 1 of the stor"))[:48],
+		)
 	})
 	ui.press("f")
 	ui.sees("the latest")
@@ -69,7 +71,11 @@ func TestScrollingSearchingAndCopying(t *testing.T) {
 
 func TestCopyingLeavesOutWhatIsFolded(t *testing.T) {
 	d := busy(t, 1)
-	d.write("code-1", transcript.Entry{Kind: transcript.Prompt, Text: "A long\nassignment"}, transcript.Entry{Kind: transcript.Say, Text: "Done.\n"})
+	d.write(
+		"code-1",
+		transcript.Entry{Kind: transcript.Prompt, Text: "A long\nassignment"},
+		transcript.Entry{Kind: transcript.Say, Text: "Done.\n"},
+	)
 	ui := open(t, d)
 	ui.sees("Done.")
 	ui.press("c")
@@ -81,8 +87,12 @@ func TestCopyingLeavesOutWhatIsFolded(t *testing.T) {
 func TestAgentTextStaysText(t *testing.T) {
 	d := busy(t, 1)
 	hostile := "\x1b]2;owned\a\x1b]52;c;b3duZWQ=\a\x1b]8;;http://owned\a\x1b[?1049l"
-	d.write("code-1", transcript.Entry{Kind: transcript.Say, Text: hostile[:5]}, transcript.Entry{Kind: transcript.Say, Text: hostile[5:] + "in words"},
-		transcript.Entry{Kind: transcript.Terminal, Text: hostile + "10%\r\x1b[32m100% on the terminal\r\n"})
+	d.write(
+		"code-1",
+		transcript.Entry{Kind: transcript.Say, Text: hostile[:5]},
+		transcript.Entry{Kind: transcript.Say, Text: hostile[5:] + "in words"},
+		transcript.Entry{Kind: transcript.Terminal, Text: hostile + "10%\r\x1b[32m100% on the terminal\r\n"},
+	)
 	ui := open(t, d)
 	ui.sees("in words")
 	ui.press("o")
@@ -200,7 +210,13 @@ func TestTheMouseInAShell(t *testing.T) {
 	ui.press(`stty -icanon -echo; printf '\033[?1000;1006hat %s\n' ease; cat -v`, enter)
 	ui.sees("at ease")
 	ui.until("the mouse to be taken again", func() bool { return ui.count("\x1b[?1002h") == 2 })
-	ui.press("\x1b[<0;9;1M", "\x1b[<0;11;7M", "\x1b[<32;12;7M", "\x1b[<0;12;36m", "\x1b[<65;11;7M") // the title, a press, a drag, a release, the wheel
+	ui.press(
+		"\x1b[<0;9;1M",
+		"\x1b[<0;11;7M",
+		"\x1b[<32;12;7M",
+		"\x1b[<0;12;36m",
+		"\x1b[<65;11;7M",
+	) // the title, a press, a drag, a release, the wheel
 	ui.sees("\n ^[[<0;10;5M^[[<0;11;32m^[[<65;10;5M")
 }
 

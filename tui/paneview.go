@@ -21,7 +21,10 @@ func (m *model) drawPane(stream string, r rect, foot string) []string {
 		m.panes[stream] = p
 	}
 	m.frame.shown = append(m.frame.shown, p)
-	m.frame.spots = append(m.frame.spots, spot{r, func(int, int) { m.showPane(stream) }, func(by int) { m.scrollPane(p, by) }})
+	m.frame.spots = append(
+		m.frame.spots,
+		spot{r, func(int, int) { m.showPane(stream) }, func(by int) { m.scrollPane(p, by) }},
+	)
 	focused := m.focus != inTree && stream == m.stream()
 	box := draw.Box{Focused: focused && m.dialog == nil, Bare: m.zoomed}
 	m.describe(&box, stream, s, r.w)
@@ -85,7 +88,8 @@ func (p *pane) state() string {
 
 // showPane moves the focus to a pane: its tile, or if it has none, where it shows beside the tree.
 func (m *model) showPane(stream string) {
-	if m.focus = inDetail; slices.Contains(m.tiles, stream) {
+	m.focus = inDetail
+	if slices.Contains(m.tiles, stream) {
 		m.focus, m.selected = inPanes, stream
 	}
 }
@@ -101,7 +105,18 @@ func (m *model) describe(box *draw.Box, stream string, s source, w int) {
 		}
 	}
 	name := mark + " " + draw.Join(dot, draw.Bold.Paint(draw.Line(s.task)), s.name())
-	box.Title, box.Note, box.Alert = draw.Join(dot, name, on), draw.Join(dot, state, used, spent), mark == taskMark(core.TaskBlocked)
+	box.Title, box.Note, box.Alert = draw.Join(
+		dot,
+		name,
+		on,
+	), draw.Join(
+		dot,
+		state,
+		used,
+		spent,
+	), mark == taskMark(
+		core.TaskBlocked,
+	)
 	if draw.Width(box.Title+box.Note)+7 > w {
 		box.Title, box.Under = name, on
 	}

@@ -39,7 +39,11 @@ func (p *player) fold(run *core.Run, events []core.Event) (*core.Run, error) {
 	if run.Seq > to {
 		run = core.New(run.Trace)
 	}
-	if n := sort.Search(len(p.checkpoints), func(i int) bool { return p.checkpoints[i].seq > to }); n > 0 && p.checkpoints[n-1].seq > run.Seq {
+	if n := sort.Search(
+		len(p.checkpoints),
+		func(i int) bool { return p.checkpoints[i].seq > to },
+	); n > 0 &&
+		p.checkpoints[n-1].seq > run.Seq {
 		run = new(core.Run)
 		if err := json.Unmarshal(p.checkpoints[n-1].state, run); err != nil {
 			return nil, err

@@ -52,9 +52,45 @@ func pick[T any](c chaos, from ...T) T { return from[c.IntN(len(from))] }
 
 func (c chaos) text() (s string) {
 	for range 1 + c.IntN(8) {
-		s += pick(c, "word ", "\n", "\n\n", "\t", "\r", "\b", "\x00", "\xff\xfe", "\u009b2J", "\u202e", "\u0301", "漢字かな한글", "👩‍👩‍👧", "⚠️", "🇯🇵", "क्षि", "İ",
-			"\x1b[2J", "\x1b]2;title\a", "\x1b]8;;x\x1b\\", "\x1b[", "\x1b", "```go\n", "\n```\n", "**", "`", "[a](b)", "\n| a | b |\n|-|-|\n| 漢 |\n", "\n# ", "\n- [ ] ",
-			"\n> ", "\n@@ -1 +1 @@\n+", "\n-", strings.Repeat("x", c.IntN(300)), strings.Repeat("宽-", c.IntN(90)), strings.Repeat(" ", c.IntN(200)))
+		s += pick(
+			c,
+			"word ",
+			"\n",
+			"\n\n",
+			"\t",
+			"\r",
+			"\b",
+			"\x00",
+			"\xff\xfe",
+			"\u009b2J",
+			"\u202e",
+			"\u0301",
+			"漢字かな한글",
+			"👩‍👩‍👧",
+			"⚠️",
+			"🇯🇵",
+			"क्षि",
+			"İ",
+			"\x1b[2J",
+			"\x1b]2;title\a",
+			"\x1b]8;;x\x1b\\",
+			"\x1b[",
+			"\x1b",
+			"```go\n",
+			"\n```\n",
+			"**",
+			"`",
+			"[a](b)",
+			"\n| a | b |\n|-|-|\n| 漢 |\n",
+			"\n# ",
+			"\n- [ ] ",
+			"\n> ",
+			"\n@@ -1 +1 @@\n+",
+			"\n-",
+			strings.Repeat("x", c.IntN(300)),
+			strings.Repeat("宽-", c.IntN(90)),
+			strings.Repeat(" ", c.IntN(200)),
+		)
 	}
 	return s
 }
@@ -62,8 +98,19 @@ func (c chaos) text() (s string) {
 func (c chaos) plan() core.Plan {
 	plan := core.Plan{Risks: []string{c.text()}}
 	for i := range 1 + c.IntN(6) {
-		task := core.TaskSpec{ID: core.TaskID(fmt.Sprint(pick(c, "t", "任务", strings.Repeat("long", 30)), c.IntN(1e6))), Title: "t" + c.text(), Objective: c.text(),
-			Group: pick(c, "", "g", c.text()), Criteria: []string{c.text()}, Verification: pick(c, nil, []string{"x" + c.text()})}
+		task := core.TaskSpec{
+			ID:        core.TaskID(fmt.Sprint(pick(c, "t", "任务", strings.Repeat("long", 30)), c.IntN(1e6))),
+			Title:     "t" + c.text(),
+			Objective: c.text(),
+			Group: pick(
+				c,
+				"",
+				"g",
+				c.text(),
+			),
+			Criteria:     []string{c.text()},
+			Verification: pick(c, nil, []string{"x" + c.text()}),
+		}
 		if i > 0 && c.IntN(3) == 0 {
 			task.DependsOn = []core.TaskID{plan.Tasks[c.IntN(i)].ID}
 		}
@@ -80,15 +127,47 @@ func (c chaos) act(d *daemon) {
 		return
 	}
 	id := pick(c, agents...).ID
-	d.write(string(id), transcript.Entry{Kind: transcript.Kind(1 + c.IntN(7)), Text: c.text(), Plan: []transcript.PlanStep{{Text: c.text(), Status: c.text()}},
-		Tool: &transcript.ToolCall{ID: pick(c, "a", "b"), Title: c.text(), Kind: pick(c, "edit", c.text()), Status: pick(c, "failed", c.text()), Command: pick(c, "", c.text()),
-			Paths: []string{c.text()}, Output: c.text(), Diffs: []transcript.Diff{{Path: c.text() + ".go", Old: c.text(), New: c.text()}}}})
+	d.write(
+		string(id),
+		transcript.Entry{
+			Kind: transcript.Kind(1 + c.IntN(7)),
+			Text: c.text(),
+			Plan: []transcript.PlanStep{{Text: c.text(), Status: c.text()}},
+			Tool: &transcript.ToolCall{
+				ID:      pick(c, "a", "b"),
+				Title:   c.text(),
+				Kind:    pick(c, "edit", c.text()),
+				Status:  pick(c, "failed", c.text()),
+				Command: pick(c, "", c.text()),
+				Paths: []string{
+					c.text(),
+				},
+				Output: c.text(),
+				Diffs:  []transcript.Diff{{Path: c.text() + ".go", Old: c.text(), New: c.text()}},
+			},
+		},
+	)
 	payload, _ := json.Marshal(map[string]string{"say": c.text()})
-	_ = d.try(id, pick[core.Command](c, running(c.text()), core.AskHuman{Question: c.text(), Options: []string{c.text()}}, core.WriteNote{Name: c.text(), Text: c.text()},
-		core.ArtifactStored(d.keep(c.text()+pick(c, "", ".go"), c.text())), core.AgentStarted{Session: "s", Dir: c.text(), Host: pick(c, "", c.text())}, core.SendMessage{To: string(pick(c, agents...).ID), Type: c.text(), Payload: payload}))
+	_ = d.try(
+		id,
+		pick[core.Command](
+			c,
+			running(c.text()),
+			core.AskHuman{Question: c.text(), Options: []string{c.text()}},
+			core.WriteNote{Name: c.text(), Text: c.text()},
+			core.ArtifactStored(
+				d.keep(c.text()+pick(c, "", ".go"), c.text()),
+			),
+			core.AgentStarted{Session: "s", Dir: c.text(), Host: pick(c, "", c.text())},
+			core.SendMessage{To: string(pick(c, agents...).ID), Type: c.text(), Payload: payload},
+		),
+	)
 	if c.IntN(2) == 0 {
-		_ = d.try(id, map[core.Role]core.Command{core.Planner: core.SubmitPlan{Plan: c.plan()}, core.Executor: core.Report{Summary: c.text(), Success: c.IntN(5) > 0},
-			core.Reviewer: pick(c, approval, rejection(c.text())), core.Guardian: pick(c, approval, rejection(c.text()))}[d.role(id)])
+		_ = d.try(
+			id,
+			map[core.Role]core.Command{core.Planner: core.SubmitPlan{Plan: c.plan()}, core.Executor: core.Report{Summary: c.text(), Success: c.IntN(5) > 0},
+				core.Reviewer: pick(c, approval, rejection(c.text())), core.Guardian: pick(c, approval, rejection(c.text()))}[d.role(id)],
+		)
 		_ = d.try(id, d.ending(id, pick(c, core.Finished, core.Finished, core.Finished, core.Crashed, core.Unavailable)))
 	}
 }
@@ -99,10 +178,17 @@ func (d *daemon) role(id core.AgentID) core.Role {
 
 // input is mostly a key that does something where the person is.
 func (c chaos) input(m *model) tea.Msg {
-	at := tea.Mouse{X: c.IntN(m.width + 1), Y: c.IntN(m.height + 1), Button: pick(c, tea.MouseLeft, tea.MouseWheelUp, tea.MouseWheelDown)}
+	at := tea.Mouse{
+		X:      c.IntN(m.width + 1),
+		Y:      c.IntN(m.height + 1),
+		Button: pick(c, tea.MouseLeft, tea.MouseWheelUp, tea.MouseWheelDown),
+	}
 	switch c.IntN(25) {
 	case 0:
-		return tea.WindowSizeMsg{Width: pick(c, c.IntN(30), c.IntN(220), 80, 120), Height: pick(c, c.IntN(12), c.IntN(60), 24, 40)}
+		return tea.WindowSizeMsg{
+			Width:  pick(c, c.IntN(30), c.IntN(220), 80, 120),
+			Height: pick(c, c.IntN(12), c.IntN(60), 24, 40),
+		}
 	case 1:
 		return tea.PasteMsg{Content: c.text()}
 	case 2:

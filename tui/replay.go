@@ -55,7 +55,7 @@ func (m *model) step(by int, matches func(core.Event) bool) {
 	events, from := m.log.events, m.run.Updated
 	m.player.playing = false
 	i := int(m.run.Seq) - 1 + by
-	for i > 0 && i < len(events) && (!matches(events[i]) || by < 0 && events[i].Time.Equal(from)) {
+	for i > 0 && i < len(events) && (!matches(events[i]) || (by < 0 && events[i].Time.Equal(from))) {
 		i += by
 	}
 	for i > 0 && i+1 < len(events) && events[i+1].Time.Equal(events[i].Time) {
@@ -67,7 +67,14 @@ func (m *model) step(by int, matches func(core.Event) bool) {
 // decisive reports whether an event is a ruling: by a person, a reviewer or the rules.
 func decisive(e core.Event) bool {
 	switch e.Data.(type) {
-	case core.ItemOpened, core.ItemAnswered, core.PlanApproved, core.ReviewSubmitted, core.TaskRejected, core.TaskMerged, core.FinalFailed, core.RunEnded:
+	case core.ItemOpened,
+		core.ItemAnswered,
+		core.PlanApproved,
+		core.ReviewSubmitted,
+		core.TaskRejected,
+		core.TaskMerged,
+		core.FinalFailed,
+		core.RunEnded:
 		return true
 	}
 	return false
@@ -75,7 +82,8 @@ func decisive(e core.Event) bool {
 
 func (m *model) playOrPause() {
 	p := m.player
-	if p.playing = !p.playing; p.playing && m.run.Seq == m.lastSeq() {
+	p.playing = !p.playing
+	if p.playing && m.run.Seq == m.lastSeq() {
 		m.seek(1)
 	}
 	m.tick()
@@ -88,7 +96,8 @@ func (m *model) tick() {
 	}
 	p.ticking = true
 	m.after(m.scope, playTick, func() {
-		if p.ticking = false; p.playing && m.run.Seq < m.lastSeq() {
+		p.ticking = false
+		if p.playing && m.run.Seq < m.lastSeq() {
 			m.seekTime(m.nextMoment())
 		}
 		p.playing = p.playing && m.run.Seq < m.lastSeq()
@@ -115,7 +124,13 @@ func (m *model) drawScrubber(r rect) []string {
 		state = "▶ playing"
 	}
 	left := fmt.Sprintf(" %s %4g× ", draw.Bold.Paint(state), p.speed)
-	right := fmt.Sprintf(" %s  %*d/%d ", p.now.Local().Format(time.TimeOnly), len(fmt.Sprint(m.lastSeq())), m.run.Seq, m.lastSeq())
+	right := fmt.Sprintf(
+		" %s  %*d/%d ",
+		p.now.Local().Format(time.TimeOnly),
+		len(fmt.Sprint(m.lastSeq())),
+		m.run.Seq,
+		m.lastSeq(),
+	)
 	n, whole := max(r.w-draw.Width(left+right)-1, 1), max(last.Sub(first), 1)
 	at := min(max(int(float64(n)*float64(p.now.Sub(first))/float64(whole)), 0), n)
 	m.frame.onClick(rect{draw.Width(left), r.y, n + 1, 1}, func(x, _ int) {
@@ -142,8 +157,10 @@ func (m *model) fork() {
 		choices = append(choices, "on "+name)
 	}
 	m.dialog = &dialog{
-		title: fmt.Sprintf("Fork from event %d", req.At), choices: choices, verb: "fork",
-		about: "A new run starts from this moment, under today's configuration, with the approved plan and what was merged by then.",
+		title:   fmt.Sprintf("Fork from event %d", req.At),
+		choices: choices,
+		verb:    "fork",
+		about:   "A new run starts from this moment, under today's configuration, with the approved plan and what was merged by then.",
 		submit: func(_ string, choice int) {
 			req.Provider = append([]string{""}, names...)[choice]
 			call(m, api.Fork, req, func(s core.Status) { m.open(s.Trace) })

@@ -58,7 +58,10 @@ func TestARunThatStartsElsewhereCallsForThePerson(t *testing.T) {
 	ui.sees("No runs here yet")
 	d.do("", start("Goal", nil))
 	d.do("planner", core.AskHuman{Question: "Which?"})
-	ui.until("the status bar to say so", func() bool { return strings.HasSuffix(strings.Split(ui.text(), "\n")[0], "▲ 1 needs you") })
+	ui.until(
+		"the status bar to say so",
+		func() bool { return strings.HasSuffix(strings.Split(ui.text(), "\n")[0], "▲ 1 needs you") },
+	)
 	ui.press("i")
 	ui.sees("Which?", "r reply")
 }
@@ -150,11 +153,16 @@ func TestApplying(t *testing.T) {
 
 func TestKeysInTheListOfRunsSpareTheRunBehindIt(t *testing.T) {
 	d := done(t)
-	d.older = []core.Status{{Trace: "01de0001000000000000000000000000", Goal: "An older goal", State: core.Done, Started: epoch}}
+	d.older = []core.Status{
+		{Trace: "01de0001000000000000000000000000", Goal: "An older goal", State: core.Done, Started: epoch},
+	}
 	ui := open(t, d)
 	ui.press("R")
 	ui.sees("An older goal", "a apply", "Write the parts  ")
-	ui.until("the flag in its row", func() bool { return strings.Contains(strings.Split(ui.text(), "\n")[2], "unchecked") })
+	ui.until(
+		"the flag in its row",
+		func() bool { return strings.Contains(strings.Split(ui.text(), "\n")[2], "unchecked") },
+	)
 	ui.press(down, "a")
 	ui.sees("Not available here: merge the result")
 	ui.press(esc, "R")
@@ -252,7 +260,14 @@ func TestAPlanShowsTheConfiguredChecksAndEachTasksProvider(t *testing.T) {
 	d, begin := newDaemon(t), start("Add rate limiting", nil)
 	begin.Settings.Checks = []string{"make test"}
 	d.do("", begin)
-	d.finish("planner", core.SubmitPlan{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a", Title: "A", Objective: "A", Criteria: []string{"A"}, Agent: "code"}}}})
+	d.finish(
+		"planner",
+		core.SubmitPlan{
+			Plan: core.Plan{
+				Tasks: []core.TaskSpec{{ID: "a", Title: "A", Objective: "A", Criteria: []string{"A"}, Agent: "code"}},
+			},
+		},
+	)
 	ui := open(t, d)
 	ui.sees("1 needs you")
 	ui.press("i")
@@ -261,7 +276,10 @@ func TestAPlanShowsTheConfiguredChecksAndEachTasksProvider(t *testing.T) {
 
 func TestTheSummaryHasAForksOriginAndChecksThatWereNotRunAgain(t *testing.T) {
 	d := newDaemon(t)
-	begin := start("Write the parts", &core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write part 1", Verification: []string{"make test"}}}})
+	begin := start(
+		"Write the parts",
+		&core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write part 1", Verification: []string{"make test"}}}},
+	)
 	d.do("", begin)
 	d.report("code-1")
 	d.do("", d.checked(true))
@@ -286,7 +304,11 @@ func TestAnApplyThatConflictsOffersToMerge(t *testing.T) {
 	ui.press("a", enter)
 	ui.sees("they conflict in go.mod", "● merge my branch")
 	ui.press(enter)
-	equal(t, gets[api.ReviseRequest](ui, d), api.ReviseRequest{Run: string(trace), Text: "Keep both changes.", Merge: true})
+	equal(
+		t,
+		gets[api.ReviseRequest](ui, d),
+		api.ReviseRequest{Run: string(trace), Text: "Keep both changes.", Merge: true},
+	)
 }
 
 func TestEscAndTheNextKeyMayArriveTogether(t *testing.T) {

@@ -25,7 +25,8 @@ type runList struct {
 
 func (m *model) showRuns() {
 	m.goTo(onRuns)
-	if m.runs.limit = max(m.runs.limit, runsPerLoad); m.run != nil {
+	m.runs.limit = max(m.runs.limit, runsPerLoad)
+	if m.run != nil {
 		// The list may be stale, so the run in view stands in for it until it is read again.
 		m.runs.all, m.runs.list = []core.Status{m.run.Status()}, list{}
 	}
@@ -60,7 +61,11 @@ func (m *model) openSelected() {
 	case m.live() && m.run.Trace == trace:
 		m.goTo(onOverview)
 	case n > 0:
-		m.confirm("Leave this run with "+draw.Count(n, "comment")+" unsent?", "Comments that were not sent are lost.", func() { m.open(trace) })
+		m.confirm(
+			"Leave this run with "+draw.Count(n, "comment")+" unsent?",
+			"Comments that were not sent are lost.",
+			func() { m.open(trace) },
+		)
 	default:
 		m.open(trace)
 	}
@@ -85,7 +90,8 @@ func (m *model) newGoal() {
 		}
 		options := []core.Options{{}, {Yes: true}, {Workflow: "solo"}}[choice]
 		call(m, api.Start, api.StartRequest{Goal: goal, Options: options}, func(s core.Status) {
-			if m.open(s.Trace); s.LeftOut {
+			m.open(s.Trace)
+			if s.LeftOut {
 				m.warn("The run starts from HEAD, without your uncommitted work; `muster run --dirty` includes it.")
 			}
 		})
@@ -114,10 +120,19 @@ func (runsScreen) draw(m *model, r rect) []string {
 		m.loadRuns()
 	}
 	top, rest := r.cutTop(min(len(l.all), r.h/2) + 2)
-	rows := m.drawList(&l.list, len(l.all), box, top, func(i, w int) string { return m.drawRunRow(l.all[i], w) }, func() {})
+	rows := m.drawList(
+		&l.list,
+		len(l.all),
+		box,
+		top,
+		func(i, w int) string { return m.drawRunRow(l.all[i], w) },
+		func() {},
+	)
 	s := l.selected()
 	box = draw.Box{Title: draw.Bold.Paint("Run " + s.Trace.Short()), Note: draw.Faint.Paint(s.Branch)}
-	return append(rows, l.page.draw(string(s.Trace), moment{seq: s.Seq}, box, rest, func(p *draw.Page) { writeStatus(p, s) })...)
+	return append(
+		rows,
+		l.page.draw(string(s.Trace), moment{seq: s.Seq}, box, rest, func(p *draw.Page) { writeStatus(p, s) })...)
 }
 
 func (m *model) drawRunRow(s core.Status, w int) string {
@@ -129,8 +144,19 @@ func (m *model) drawRunRow(s core.Status, w int) string {
 	if s.Applied {
 		applied = draw.Green.Paint("applied")
 	}
-	figures := fmt.Sprintf("%5s %7s %6s ago", fmt.Sprintf("%d/%d", s.Merged(), len(s.Tasks)), draw.Cut(cost(core.Spent{USD: s.Spent.USD, USDPartial: s.Spent.USDPartial}), 9), m.age(s.Started))
-	left := style.Paint(mark+" "+draw.Fit(string(s.State), 10)) + draw.Faint.Paint(s.Trace.Short()) + "  " + draw.Line(s.Goal)
+	figures := fmt.Sprintf(
+		"%5s %7s %6s ago",
+		fmt.Sprintf("%d/%d", s.Merged(), len(s.Tasks)),
+		draw.Cut(cost(core.Spent{USD: s.Spent.USD, USDPartial: s.Spent.USDPartial}), 9),
+		m.age(s.Started),
+	)
+	left := style.Paint(
+		mark+" "+draw.Fit(string(s.State), 10),
+	) + draw.Faint.Paint(
+		s.Trace.Short(),
+	) + "  " + draw.Line(
+		s.Goal,
+	)
 	if w < 90 {
 		figures = m.age(s.Started) + " ago"
 	}
@@ -145,7 +171,14 @@ func writeStatus(p *draw.Page, s *core.Status) {
 	rows := [][]string{{"  task", "title", "status"}}
 	for _, t := range s.Tasks[:min(len(s.Tasks), mostAgents)] {
 		id := draw.Bold.Paint(draw.Cut(draw.Line(t.ID), longestID))
-		rows = append(rows, []string{taskMark(t.Status) + " " + id, draw.Cut(draw.Line(t.Title), p.Width-longestID-16), draw.Faint.Paint(string(t.Status))})
+		rows = append(
+			rows,
+			[]string{
+				taskMark(t.Status) + " " + id,
+				draw.Cut(draw.Line(t.Title), p.Width-longestID-16),
+				draw.Faint.Paint(string(t.Status)),
+			},
+		)
 	}
 	if len(rows) > 1 {
 		p.Table(rows)
@@ -156,11 +189,17 @@ func (m *model) writeWelcome(p *draw.Page) {
 	key := func(action string) string { return draw.Heading.Paint(m.keys.label(action)) }
 	p.Add("", draw.Bold.Paint("No runs here yet."))
 	p.Gap()
-	p.Add("", "Press "+key("new-goal")+" and say what you want. A planner splits it into tasks, agents do them side by side, "+
-		"and you get a branch on which the checks have passed. Your checkout stays as it is.")
+	p.Add(
+		"",
+		"Press "+key("new-goal")+" and say what you want. A planner splits it into tasks, agents do them side by side, "+
+			"and you get a branch on which the checks have passed. Your checkout stays as it is.",
+	)
 	if u := m.ready.Untrusted; u != nil {
 		p.Gap()
-		p.Add(draw.Yellow.Paint("▲ "), "This repository's muster.yaml names commands or loosens permissions. Press "+key("trust")+" to read it.")
+		p.Add(
+			draw.Yellow.Paint("▲ "),
+			"This repository's muster.yaml names commands or loosens permissions. Press "+key("trust")+" to read it.",
+		)
 	} else if problem := m.ready.Problem; problem != "" {
 		if slices.ContainsFunc(m.ready.Providers, func(p api.Provider) bool { return strings.Contains(problem, p.Install) }) {
 			problem, _, _ = strings.Cut(problem, "\n") // the rest follows below

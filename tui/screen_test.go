@@ -69,7 +69,11 @@ func display(t *testing.T, m *model, w, h int) *terminal {
 	go func() {
 		defer close(ui.left)
 		defer m.close()
-		if err := m.show(tea.WithInput(tty), tea.WithOutput(tty), tea.WithEnvironment([]string{"TERM=xterm-256color", "SSH_TTY=1"})); err != nil {
+		if err := m.show(
+			tea.WithInput(tty),
+			tea.WithOutput(tty),
+			tea.WithEnvironment([]string{"TERM=xterm-256color", "SSH_TTY=1"}),
+		); err != nil {
 			t.Error(err)
 		}
 	}()

@@ -16,14 +16,20 @@ func start(goal string, plan *core.Plan) core.Start {
 	settings := coretest.Settings("team")
 	settings.Limits.Parallel, settings.Limits.BudgetUSD = 200, 20
 	base := core.Base{Point: core.Point{Commit: "ba5e", Tree: "ba5e"}, Ref: "main"}
-	return core.Start{RunStarted: core.RunStarted{Goal: goal, Branch: trace.Branch(), Base: base, Settings: settings}, Plan: plan}
+	return core.Start{
+		RunStarted: core.RunStarted{Goal: goal, Branch: trace.Branch(), Base: base, Settings: settings},
+		Plan:       plan,
+	}
 }
 
 // busy is a run whose executors, code-1 to code-n, are all in their first turn.
 func busy(tb testing.TB, n int) *daemon {
 	var plan core.Plan
 	for i := range n {
-		plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i+1)), Title: fmt.Sprint("Write part ", i+1)})
+		plan.Tasks = append(
+			plan.Tasks,
+			core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i+1)), Title: fmt.Sprint("Write part ", i+1)},
+		)
 	}
 	d := newDaemon(tb)
 	d.do("", start("Write the parts", &plan))
@@ -98,11 +104,19 @@ func running(command string) core.AskPermission {
 }
 
 func rejection(problem string) core.Review {
-	return core.Review{Verdict: core.Rejected, Summary: problem, Criteria: []core.Criterion{{Evidence: "go vet fails on it"}},
-		Findings: []core.Finding{{Problem: "`Limit` is not defined", Path: "README.md", Line: 31}}}
+	return core.Review{
+		Verdict:  core.Rejected,
+		Summary:  problem,
+		Criteria: []core.Criterion{{Evidence: "go vet fails on it"}},
+		Findings: []core.Finding{{Problem: "`Limit` is not defined", Path: "README.md", Line: 31}},
+	}
 }
 
-var approval = core.Review{Verdict: core.Approved, Summary: "It holds.", Criteria: []core.Criterion{{Met: true, Evidence: "routes.go:12"}}}
+var approval = core.Review{
+	Verdict:  core.Approved,
+	Summary:  "It holds.",
+	Criteria: []core.Criterion{{Met: true, Evidence: "routes.go:12"}},
+}
 
 // halted is a run whose first task has been rejected twice.
 func halted(tb testing.TB) *daemon {
@@ -139,12 +153,30 @@ index 1..2 100644
 
 func shopPlan() core.Plan {
 	task := func(id core.TaskID, title, group string, after ...core.TaskID) core.TaskSpec {
-		return core.TaskSpec{ID: id, Title: title, Objective: title + ", as **RFC 6585** has it.", Group: group, DependsOn: after, Criteria: []string{"A burst of 11 gets one 429"}}
+		return core.TaskSpec{
+			ID:        id,
+			Title:     title,
+			Objective: title + ", as **RFC 6585** has it.",
+			Group:     group,
+			DependsOn: after,
+			Criteria:  []string{"A burst of 11 gets one 429"},
+		}
 	}
-	plan := core.Plan{Risks: []string{"Clients that retry at once will see more 429s."}, Commands: []string{"go mod *"}, Tasks: []core.TaskSpec{
-		task("survey", "Map the routes", ""), task("limiter", "Token bucket", "api", "survey"), task("metrics", "Count refusals", "api", "survey"),
-		task("docs", "Explain 429s 限流 🚦", "api", "survey"), task("wire", "Put it in front", "", "limiter", "metrics"),
-	}}
+	plan := core.Plan{
+		Risks:    []string{"Clients that retry at once will see more 429s."},
+		Commands: []string{"go mod *"},
+		Tasks: []core.TaskSpec{
+			task(
+				"survey",
+				"Map the routes",
+				"",
+			),
+			task("limiter", "Token bucket", "api", "survey"),
+			task("metrics", "Count refusals", "api", "survey"),
+			task("docs", "Explain 429s 限流 🚦", "api", "survey"),
+			task("wire", "Put it in front", "", "limiter", "metrics"),
+		},
+	}
 	plan.Tasks[2].Verification = []string{"go test ./metrics/"}
 	return plan
 }
@@ -167,16 +199,33 @@ func shop(tb testing.TB) *daemon {
 	d.finish("reviewer-1", approval)
 	d.do("code-2", core.AgentStarted{Session: "s", Dir: "/ws", Host: "rack-2"})
 	d.do("code-2", core.AgentSpent{Usage: core.Usage{USD: 1.84, Priced: true}, Context: core.Window{Used: 41, Size: 100}})
-	d.write("code-2",
-		transcript.Entry{Kind: transcript.Prompt, Text: "Do it.\nmuster: role=executor task=limiter attempt=1 reason=assignment"},
+	d.write(
+		"code-2",
+		transcript.Entry{
+			Kind: transcript.Prompt,
+			Text: "Do it.\nmuster: role=executor task=limiter attempt=1 reason=assignment",
+		},
 		transcript.Entry{Kind: transcript.Thought, Text: "A wall clock can jump."},
-		transcript.Entry{Kind: transcript.Plan, Plan: []transcript.PlanStep{{Text: "Write the bucket", Status: "completed"}, {Text: "Test it", Status: "in_progress"}}},
+		transcript.Entry{
+			Kind: transcript.Plan,
+			Plan: []transcript.PlanStep{
+				{Text: "Write the bucket", Status: "completed"},
+				{Text: "Test it", Status: "in_progress"},
+			},
+		},
 		transcript.Entry{Kind: transcript.Say, Text: "The bucket needs a **monotonic** clock:\n- refill on `Take`\n"},
-		transcript.Entry{Kind: transcript.Tool, Tool: &transcript.ToolCall{ID: "1", Kind: "edit", Status: "completed", Paths: []string{"/ws/limit/bucket.go"},
-			Diffs: []transcript.Diff{{Path: "/ws/limit/bucket.go", Old: "return true\n", New: "return b.tokens >= 1\n"}}}})
+		transcript.Entry{
+			Kind: transcript.Tool,
+			Tool: &transcript.ToolCall{ID: "1", Kind: "edit", Status: "completed", Paths: []string{"/ws/limit/bucket.go"},
+				Diffs: []transcript.Diff{{Path: "/ws/limit/bucket.go", Old: "return true\n", New: "return b.tokens >= 1\n"}}},
+		},
+	)
 	d.do("code-3", core.SendMessage{To: "limiter", Type: "hint", Payload: []byte(`{"counter":"refused"}`)})
 	d.report("code-3")
-	d.write(string(d.checked(true).Job), transcript.Entry{Kind: transcript.Terminal, Text: "running…\rok  \tshop/metrics\t0.412s\r\n"})
+	d.write(
+		string(d.checked(true).Job),
+		transcript.Entry{Kind: transcript.Terminal, Text: "running…\rok  \tshop/metrics\t0.412s\r\n"},
+	)
 	for _, reviewer := range []core.AgentID{"reviewer-4", "reviewer-4+1"} {
 		d.say("code-4", "Wrote the section.\n")
 		d.report("code-4")

@@ -28,7 +28,11 @@ func (m *model) drawStatus(w int) string {
 	}
 	what, fields := draw.Line(m.ready.Project), m.alerts()
 	if m.run != nil {
-		what = draw.Join(" · ", draw.Faint.Paint(draw.Line(cmp.Or(m.run.Settings.Project, m.ready.Project))), draw.Line(m.run.Goal))
+		what = draw.Join(
+			" · ",
+			draw.Faint.Paint(draw.Line(cmp.Or(m.run.Settings.Project, m.ready.Project))),
+			draw.Line(m.run.Goal),
+		)
 		fields = append(m.runFields(), fields...)
 	}
 	room := w - draw.Width(left) - min(draw.Width(what), w/5) - 4
@@ -45,7 +49,7 @@ func squeeze(fields []field, room int) string {
 			}
 			parts = append(parts, f.text)
 		}
-		if row := strings.Join(parts, "   "); draw.Width(row) <= room || brief && len(fields) <= 2 {
+		if row := strings.Join(parts, "   "); draw.Width(row) <= room || (brief && len(fields) <= 2) {
 			return row
 		}
 		if brief {
@@ -80,7 +84,10 @@ func (m *model) alerts() (fields []field) {
 	if n := len(m.elsewhere()); n > 0 && m.run == nil {
 		fields = append(fields, field{text: draw.Attention.Paint(needs(n)), rank: 8})
 	} else if n > 0 {
-		fields = append(fields, field{draw.Yellow.Paint(fmt.Sprintf("△ %d in other runs", n)), draw.Yellow.Paint(fmt.Sprint("△ ", n)), 6})
+		fields = append(
+			fields,
+			field{draw.Yellow.Paint(fmt.Sprintf("△ %d in other runs", n)), draw.Yellow.Paint(fmt.Sprint("△ ", n)), 6},
+		)
 	}
 	if n := len(m.digest.waiting); n > 0 {
 		fields = append(fields, field{text: draw.Attention.Paint(needs(n)), rank: 8})
@@ -89,7 +96,10 @@ func (m *model) alerts() (fields []field) {
 	case reconnecting:
 		fields = append(fields, field{text: draw.Red.Paint("✗ reconnecting…"), rank: 9})
 	case resting:
-		fields = append(fields, field{draw.Red.Paint("✗ daemon stopped: any key starts it"), draw.Red.Paint("✗ daemon stopped"), 9})
+		fields = append(
+			fields,
+			field{draw.Red.Paint("✗ daemon stopped: any key starts it"), draw.Red.Paint("✗ daemon stopped"), 9},
+		)
 	}
 	return fields
 }

@@ -31,7 +31,10 @@ func (m *model) recipient() string {
 func (m *model) message(now bool) {
 	to := m.recipient()
 	if to == "" {
-		m.inform("Nobody here can take a message", "Move to an agent or a task that has not finished. An ended run takes a revision: press "+m.keys.label("revise")+".")
+		m.inform(
+			"Nobody here can take a message",
+			"Move to an agent or a task that has not finished. An ended run takes a revision: press "+m.keys.label("revise")+".",
+		)
 		return
 	}
 	d := m.ask("Message to "+to, "What should it know, or do differently?", "send", nil)
@@ -61,7 +64,10 @@ func (m *model) agentOn(name string) string {
 func (m *model) askRetry(title string, role core.Role, submit func(text, agent string)) {
 	names, choices := []string{""}, []string{"as before"}
 	profiles := m.run.Settings.Profiles
-	peers := slices.DeleteFunc(slices.Sorted(maps.Keys(profiles)), func(name string) bool { return profiles[name].Role != role })
+	peers := slices.DeleteFunc(
+		slices.Sorted(maps.Keys(profiles)),
+		func(name string) bool { return profiles[name].Role != role },
+	)
 	if len(peers) > 1 { // a role's only agent is the one that has just tried
 		for _, name := range peers {
 			names, choices = append(names, name), append(choices, m.agentOn(name))
@@ -70,8 +76,13 @@ func (m *model) askRetry(title string, role core.Role, submit func(text, agent s
 	for _, name := range m.providers() {
 		names, choices = append(names, name), append(choices, "on "+name)
 	}
-	m.dialog = &dialog{title: title, verb: "retry", input: newInput("Advice for this try (optional)", ""), choices: choices,
-		submit: func(text string, choice int) { submit(text, names[choice]) }}
+	m.dialog = &dialog{
+		title:   title,
+		verb:    "retry",
+		input:   newInput("Advice for this try (optional)", ""),
+		choices: choices,
+		submit:  func(text string, choice int) { submit(text, names[choice]) },
+	}
 }
 
 func (m *model) retryTask() {
@@ -93,11 +104,19 @@ func (m *model) pauseOrResume() {
 		m.command(core.Resume{}, "Resumed.")
 		return
 	}
-	m.confirm("Pause the run?", "Turns in progress are cut short, and their work is kept.", func() { m.command(core.Pause{}, "Paused.") })
+	m.confirm(
+		"Pause the run?",
+		"Turns in progress are cut short, and their work is kept.",
+		func() { m.command(core.Pause{}, "Paused.") },
+	)
 }
 
 func (m *model) cancelRun() {
-	m.confirm("Cancel the run?", "It ends here. What is merged stays on "+m.run.Branch+".", func() { m.command(core.Cancel{}, "Cancelled.") })
+	m.confirm(
+		"Cancel the run?",
+		"It ends here. What is merged stays on "+m.run.Branch+".",
+		func() { m.command(core.Cancel{}, "Cancelled.") },
+	)
 }
 
 func (m *model) askRevision() {
@@ -142,7 +161,8 @@ func (m *model) offerToFit(err error) {
 	}
 	m.askRevision()
 	d := m.dialog
-	if d.title, d.problem = "Revise the result so that it fits, then apply again", err.Error(); !m.run.Base.Dirty {
+	d.title, d.problem = "Revise the result so that it fits, then apply again", err.Error()
+	if !m.run.Base.Dirty {
 		d.choice = 1
 		d.input.SetValue("Keep both changes.")
 	}

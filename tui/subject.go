@@ -80,7 +80,8 @@ func (m *model) fold(e core.Event) {
 	if e.Seq != core.Seq(len(m.log.events))+1 {
 		return
 	}
-	if m.log.add(e); e.Seq <= m.run.Seq {
+	m.log.add(e)
+	if e.Seq <= m.run.Seq {
 		return
 	}
 	if err := m.run.Apply(e); err != nil {
@@ -139,7 +140,13 @@ func (m *model) refresh() {
 		return
 	}
 	run := m.run
-	d := digest{of: at, waiting: run.InboxEntries(), flags: run.Flags(), spent: run.Spent(), critical: map[core.TaskID]bool{}}
+	d := digest{
+		of:       at,
+		waiting:  run.InboxEntries(),
+		flags:    run.Flags(),
+		spent:    run.Spent(),
+		critical: map[core.TaskID]bool{},
+	}
 	for _, t := range run.Tasks {
 		if t.Stage == core.TaskDone {
 			d.merged++

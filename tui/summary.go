@@ -40,7 +40,10 @@ func (m *model) writeRun(p *draw.Page) {
 	p.List("Denied", run.Denied)
 	var overrides []string
 	for _, o := range run.Overrides {
-		overrides = append(overrides, draw.Join(": ", strings.TrimPrefix(string(o.By), "person:"), string(o.Task), o.What, o.Why))
+		overrides = append(
+			overrides,
+			draw.Join(": ", strings.TrimPrefix(string(o.By), "person:"), string(o.Task), o.What, o.Why),
+		)
 	}
 	p.List("Overrides", overrides)
 	m.writeFinal(p)
@@ -104,7 +107,12 @@ func (m *model) advice() string {
 	case run.Applied == run.Tip.Commit:
 		return fmt.Sprintf("Applied. Press %s to ask for more.", key("revise"))
 	case m.digest.merged > 0:
-		return fmt.Sprintf("Press %s to read the change, %s to apply it, or %s to ask for more.", key("diff"), key("apply"), key("revise"))
+		return fmt.Sprintf(
+			"Press %s to read the change, %s to apply it, or %s to ask for more.",
+			key("diff"),
+			key("apply"),
+			key("revise"),
+		)
 	}
 	return fmt.Sprintf("Press %s to try again with more to go on.", key("revise"))
 }
@@ -134,7 +142,8 @@ func (m *model) writeAgents(p *draw.Page) {
 			add(a.ID, under+next)
 		}
 	}
-	if add("", ""); len(rows) > 1 {
+	add("", "")
+	if len(rows) > 1 {
 		p.Section("Agents")
 		p.Table(rows)
 	}

@@ -34,8 +34,16 @@ var activities = [...]struct {
 	name, block string
 	style       draw.Style
 }{
-	idle: {"", " ", draw.Plain}, working: {"work", "▆", draw.Blue}, checking: {"checks", "▂", draw.Cyan},
-	reviewing: {"review", "▄", draw.Magenta}, merging: {"merge", "▁", draw.Green}, waiting: {"needs a person", "▒", draw.Yellow},
+	idle:     {"", " ", draw.Plain},
+	working:  {"work", "▆", draw.Blue},
+	checking: {"checks", "▂", draw.Cyan},
+	reviewing: {
+		"review",
+		"▄",
+		draw.Magenta,
+	},
+	merging: {"merge", "▁", draw.Green},
+	waiting: {"needs a person", "▒", draw.Yellow},
 }
 
 func (t *timeline) move(by int) {
@@ -67,8 +75,12 @@ func (q eventQuery) accepts(e core.Event) bool {
 }
 
 func (m *model) askFilter() {
-	m.dialog = &dialog{title: "Filter the events", verb: "filter", input: newInput("Words that an event must have: a task, a type, an actor", m.timeline.filter),
-		submit: func(text string, _ int) { m.timeline.filter = text }}
+	m.dialog = &dialog{
+		title:  "Filter the events",
+		verb:   "filter",
+		input:  newInput("Words that an event must have: a task, a type, an actor", m.timeline.filter),
+		submit: func(text string, _ int) { m.timeline.filter = text },
+	}
 }
 
 // event is the one under the cursor, if any.
@@ -110,12 +122,24 @@ func (timelineScreen) draw(m *model, r rect) []string {
 		box.Note = draw.Faint.Paint("all")
 	}
 	m.frame.page = max(rest.h-3, 1)
-	events := m.drawList(&t.list, len(seqs), box, rest, func(i, w int) string { return m.drawEvent(m.log.events[seqs[i]-1], w) }, func() { t.move(0) })
+	events := m.drawList(
+		&t.list,
+		len(seqs),
+		box,
+		rest,
+		func(i, w int) string { return m.drawEvent(m.log.events[seqs[i]-1], w) },
+		func() { t.move(0) },
+	)
 	return append(m.drawLanes(top), events...)
 }
 
 func (m *model) drawEvent(e core.Event, w int) string {
-	row := draw.Faint.Paint(fmt.Sprintf("%4d %s ", e.Seq, e.Time.Local().Format(time.TimeOnly))) + draw.Fit(draw.Bold.Paint(draw.Line(e.Task)), m.tree.idWidth+1) + " "
+	row := draw.Faint.Paint(
+		fmt.Sprintf("%4d %s ", e.Seq, e.Time.Local().Format(time.TimeOnly)),
+	) + draw.Fit(
+		draw.Bold.Paint(draw.Line(e.Task)),
+		m.tree.idWidth+1,
+	) + " "
 	if w >= 100 {
 		row += draw.Faint.Paint(draw.Fit(draw.Line(e.Type), 21) + draw.Fit(draw.Line(e.Actor), 14) + " ")
 	}
@@ -145,7 +169,11 @@ func (s scale) column(t time.Time) int {
 func (m *model) drawLanes(r rect) []string {
 	box := draw.Box{Title: draw.Bold.Paint("Timeline")}
 	for _, a := range []activity{working, checking, reviewing, merging, waiting} {
-		box.Foot = draw.Join("  ", box.Foot, activities[a].style.Paint(activities[a].block)+" "+draw.Faint.Paint(activities[a].name))
+		box.Foot = draw.Join(
+			"  ",
+			box.Foot,
+			activities[a].style.Paint(activities[a].block)+" "+draw.Faint.Paint(activities[a].name),
+		)
 	}
 	w, h := box.Inside(r.w, r.h)
 	label := max(m.tree.idWidth, 3) + 3

@@ -69,7 +69,8 @@ func (m *model) growTree() {
 			m.addCrew(row.task, crews[row.task], row.under)
 		}
 	}
-	if t.n = len(t.rows); !t.find(was) {
+	t.n = len(t.rows)
+	if !t.find(was) {
 		t.move(0)
 	}
 }
@@ -138,7 +139,8 @@ func (m *model) unfoldRow(open bool) {
 	if row.group != "" {
 		return
 	}
-	if m.tree.open[row.task] = open; !open && row.stream != "" {
+	m.tree.open[row.task] = open
+	if !open && row.stream != "" {
 		m.tree.find(treeKey{task: row.task})
 	}
 	m.growTree()

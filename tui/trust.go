@@ -38,12 +38,19 @@ func (trustScreen) draw(m *model, r rect) []string {
 	if u == nil {
 		return draw.Fill(nil, r.w, r.h)
 	}
-	box := draw.Box{Title: draw.Bold.Paint("Accept this configuration?"), Note: draw.Faint.Paint(draw.Line(u.Path)), Focused: true, Alert: true}
+	box := draw.Box{
+		Title:   draw.Bold.Paint("Accept this configuration?"),
+		Note:    draw.Faint.Paint(draw.Line(u.Path)),
+		Focused: true,
+		Alert:   true,
+	}
 	return m.trust.draw(u.Digest, moment{}, box, r, func(p *draw.Page) {
 		p.Text("", draw.Plain, "It may have come with a clone. Once you accept it, muster runs the commands in it as you.")
 		p.Gap()
 		for line := range strings.Lines(text.Decode([]byte(u.Text))) {
-			p.Rows = append(p.Rows, draw.Break("", draw.Language("yaml").Paint(draw.Reveal(strings.TrimSuffix(line, "\n"))), p.Width)...)
+			p.Rows = append(
+				p.Rows,
+				draw.Break("", draw.Language("yaml").Paint(draw.Reveal(strings.TrimSuffix(line, "\n"))), p.Width)...)
 		}
 	})
 }

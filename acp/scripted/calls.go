@@ -43,11 +43,19 @@ func (t *turn) finish(id sdk.ToolCallId, ok bool, output string) {
 
 // permitted asks about a call that has begun, and ends it if the answer is no.
 func (t *turn) permitted(ctx context.Context, id sdk.ToolCallId) bool {
-	reply, err := sdk.SendRequest[sdk.RequestPermissionResponse](t.agent.rpc, ctx, sdk.ClientMethodSessionRequestPermission,
-		sdk.RequestPermissionRequest{SessionId: t.id, ToolCall: sdk.ToolCallUpdate{ToolCallId: id}, Options: []sdk.PermissionOption{
-			{OptionId: "allow", Name: "Allow", Kind: sdk.PermissionOptionKindAllowOnce},
-			{OptionId: "deny", Name: "Deny", Kind: sdk.PermissionOptionKindRejectOnce},
-		}})
+	reply, err := sdk.SendRequest[sdk.RequestPermissionResponse](
+		t.agent.rpc,
+		ctx,
+		sdk.ClientMethodSessionRequestPermission,
+		sdk.RequestPermissionRequest{
+			SessionId: t.id,
+			ToolCall:  sdk.ToolCallUpdate{ToolCallId: id},
+			Options: []sdk.PermissionOption{
+				{OptionId: "allow", Name: "Allow", Kind: sdk.PermissionOptionKindAllowOnce},
+				{OptionId: "deny", Name: "Deny", Kind: sdk.PermissionOptionKindRejectOnce},
+			},
+		},
+	)
 	if chosen := reply.Outcome.Selected; err == nil && chosen != nil && chosen.OptionId == "allow" {
 		return true
 	}

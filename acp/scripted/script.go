@@ -130,7 +130,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 // Parse reads a script in YAML or JSON, such as [json.Marshal] makes of one.
 func Parse(text []byte) (s Script, err error) {
 	if !json.Valid(text) { // the YAML library reads some JSON numbers as strings
-		if text, err = yamlToJSON(text); err != nil {
+		text, err = yamlToJSON(text)
+		if err != nil {
 			return s, err
 		}
 	}

@@ -33,7 +33,10 @@ func tools() *mcp.Server {
 	mcp.AddTool(server, &mcp.Tool{Name: "echo"}, func(_ context.Context, _ *mcp.CallToolRequest, in struct {
 		Text string `json:"text"`
 	}) (*mcp.CallToolResult, any, error) {
-		return &mcp.CallToolResult{IsError: in.Text == "no", Content: []mcp.Content{&mcp.TextContent{Text: in.Text}}}, nil, nil
+		return &mcp.CallToolResult{
+			IsError: in.Text == "no",
+			Content: []mcp.Content{&mcp.TextContent{Text: in.Text}},
+		}, nil, nil
 	})
 	return server
 }
@@ -172,7 +175,9 @@ func TestEveryStep(t *testing.T) {
 func TestAScriptRoundTrips(t *testing.T) {
 	want, err := scripted.Parse([]byte(everything))
 	must(t, err)
-	want.Rules[0].Steps = []scripted.Step{{Say: "\x1b[1m\r\n\x00\u2028 'a': \"b\" & <c> \\n", Exit: new(0), Usage: &scripted.Usage{USD: 1e-7}}}
+	want.Rules[0].Steps = []scripted.Step{
+		{Say: "\x1b[1m\r\n\x00\u2028 'a': \"b\" & <c> \\n", Exit: new(0), Usage: &scripted.Usage{USD: 1e-7}},
+	}
 	text, err := json.Marshal(want)
 	must(t, err)
 	path := filepath.Join(t.TempDir(), "script.json")
@@ -182,7 +187,10 @@ func TestAScriptRoundTrips(t *testing.T) {
 	if again, _ := json.Marshal(got); string(again) != string(text) {
 		t.Errorf("got  %s\nwant %s", again, text)
 	}
-	if _, err := scripted.Parse([]byte("rules: [{steps: [{sya: hello}]}]")); err == nil || !strings.Contains(err.Error(), "sya") {
+	if _, err := scripted.Parse(
+		[]byte("rules: [{steps: [{sya: hello}]}]"),
+	); err == nil ||
+		!strings.Contains(err.Error(), "sya") {
 		t.Errorf("a misspelt step gave %v", err)
 	}
 }
@@ -194,7 +202,11 @@ func TestSlowStepsCanBeCancelled(t *testing.T) {
 		c.mu.Lock()
 		c.onSay = cancel
 		c.mu.Unlock()
-		if turn, err := c.Prompt(ctx, prompt); err != nil || turn.Stop != acp.Cancelled || strings.Contains(c.said.String(), "too late") {
+		if turn, err := c.Prompt(
+			ctx,
+			prompt,
+		); err != nil || turn.Stop != acp.Cancelled ||
+			strings.Contains(c.said.String(), "too late") {
 			t.Errorf("%s: got %+v, %v", step, turn, err)
 		}
 	}

@@ -82,9 +82,12 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 	switch method {
 	case sdk.AgentMethodInitialize:
 		return sdk.InitializeResponse{
-			ProtocolVersion:   sdk.ProtocolVersionNumber,
-			AgentInfo:         &sdk.Implementation{Name: "scripted", Version: "1"},
-			AgentCapabilities: sdk.AgentCapabilities{LoadSession: true, McpCapabilities: sdk.McpCapabilities{Http: !a.script.Stdio}},
+			ProtocolVersion: sdk.ProtocolVersionNumber,
+			AgentInfo:       &sdk.Implementation{Name: "scripted", Version: "1"},
+			AgentCapabilities: sdk.AgentCapabilities{
+				LoadSession:     true,
+				McpCapabilities: sdk.McpCapabilities{Http: !a.script.Stdio},
+			},
 		}, nil
 	case sdk.AgentMethodSessionNew:
 		return with(ctx, params, a.create)
@@ -102,7 +105,11 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 }
 
 // with calls a method with its parameters decoded.
-func with[P, R any](ctx context.Context, params json.RawMessage, method func(context.Context, P) (R, error)) (any, *sdk.RequestError) {
+func with[P, R any](
+	ctx context.Context,
+	params json.RawMessage,
+	method func(context.Context, P) (R, error),
+) (any, *sdk.RequestError) {
 	var p P
 	if err := json.Unmarshal(params, &p); err != nil {
 		return nil, sdk.NewInvalidParams(err.Error())
@@ -131,10 +138,16 @@ func (a *agent) load(_ context.Context, p sdk.LoadSessionRequest) (sdk.LoadSessi
 	return sdk.LoadSessionResponse{ConfigOptions: a.options()}, err
 }
 
-func (a *agent) choose(_ context.Context, p sdk.SetSessionConfigOptionValueId) (sdk.SetSessionConfigOptionResponse, error) {
+func (a *agent) choose(
+	_ context.Context,
+	p sdk.SetSessionConfigOptionValueId,
+) (sdk.SetSessionConfigOptionResponse, error) {
 	model := string(p.Value)
-	if a.session == nil || p.ConfigId != "model" || len(a.script.Models) > 0 && !slices.Contains(a.script.Models, model) {
-		return sdk.SetSessionConfigOptionResponse{}, sdk.NewInvalidParams(fmt.Sprintf("no %s named %s is on offer", p.ConfigId, model))
+	if a.session == nil || p.ConfigId != "model" ||
+		(len(a.script.Models) > 0 && !slices.Contains(a.script.Models, model)) {
+		return sdk.SetSessionConfigOptionResponse{}, sdk.NewInvalidParams(
+			fmt.Sprintf("no %s named %s is on offer", p.ConfigId, model),
+		)
 	}
 	a.session.model = model
 	return sdk.SetSessionConfigOptionResponse{ConfigOptions: a.options()}, nil
@@ -149,7 +162,10 @@ func (a *agent) options() []sdk.SessionConfigOption {
 	for _, model := range models {
 		choices = append(choices, sdk.SessionConfigSelectOption{Name: model, Value: sdk.SessionConfigValueId(model)})
 	}
-	option := sdk.NewSessionConfigOptionSelect(sdk.SessionConfigValueId(a.session.model), sdk.SessionConfigSelectOptions{Ungrouped: &choices})
+	option := sdk.NewSessionConfigOptionSelect(
+		sdk.SessionConfigValueId(a.session.model),
+		sdk.SessionConfigSelectOptions{Ungrouped: &choices},
+	)
 	option.Select.Id, option.Select.Name = "model", "Model"
 	return []sdk.SessionConfigOption{option}
 }

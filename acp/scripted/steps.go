@@ -64,14 +64,19 @@ func (t *turn) speak(ctx context.Context, chunk func(string) sdk.SessionUpdate, 
 func (t *turn) plan(items []Item) {
 	entries := make([]sdk.PlanEntry, len(items))
 	for i, item := range items {
-		entries[i] = sdk.PlanEntry{Content: item.Text, Priority: sdk.PlanEntryPriorityMedium, Status: sdk.PlanEntryStatus(cmp.Or(item.Status, acp.Pending))}
+		entries[i] = sdk.PlanEntry{
+			Content:  item.Text,
+			Priority: sdk.PlanEntryPriorityMedium,
+			Status:   sdk.PlanEntryStatus(cmp.Or(item.Status, acp.Pending)),
+		}
 	}
 	t.send(sdk.UpdatePlan(entries...))
 }
 
 func (t *turn) report(u *Usage) {
 	update := sdk.SessionUsageUpdate{SessionUpdate: "usage_update", Used: u.Used, Size: u.Size}
-	if t.usd += u.USD; t.usd > 0 {
+	t.usd += u.USD
+	if t.usd > 0 {
 		update.Cost = &sdk.Cost{Amount: t.usd, Currency: "USD"}
 	}
 	t.send(sdk.SessionUpdate{UsageUpdate: &update})

@@ -13,7 +13,9 @@ import (
 )
 
 var (
-	lastLine    = regexp.MustCompile(`(?:\A|\n)muster: role=(?P<role>\S+) task=(?P<task>\S+) attempt=(?P<attempt>\d+) reason=(?P<reason>\S+)\s*\z`)
+	lastLine = regexp.MustCompile(
+		`(?:\A|\n)muster: role=(?P<role>\S+) task=(?P<task>\S+) attempt=(?P<attempt>\d+) reason=(?P<reason>\S+)\s*\z`,
+	)
 	placeholder = regexp.MustCompile(`\$\{\w+\}`)
 )
 
@@ -104,5 +106,9 @@ func (t *turn) fill(step Step) (filled Step, err error) {
 
 // send ignores a failure to write: the client has gone, and Serve is about to return.
 func (t *turn) send(update sdk.SessionUpdate) {
-	_ = t.agent.rpc.SendNotification(context.Background(), sdk.ClientMethodSessionUpdate, sdk.SessionNotification{SessionId: t.id, Update: update})
+	_ = t.agent.rpc.SendNotification(
+		context.Background(),
+		sdk.ClientMethodSessionUpdate,
+		sdk.SessionNotification{SessionId: t.id, Update: update},
+	)
 }

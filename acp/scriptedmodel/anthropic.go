@@ -35,7 +35,14 @@ func writeAnthropic(w http.ResponseWriter, req Request, reply Reply) {
 		blocks = append(blocks, obj{"type": "tool_use", "id": newID("toolu_"), "name": reply.Tool.Name, "input": reply.Args})
 	}
 	usage := obj{"input_tokens": InputTokens, "output_tokens": OutputTokens}
-	message := obj{"id": newID("msg_"), "type": "message", "role": "assistant", "model": req.Model, "content": list{}, "usage": usage}
+	message := obj{
+		"id":      newID("msg_"),
+		"type":    "message",
+		"role":    "assistant",
+		"model":   req.Model,
+		"content": list{},
+		"usage":   usage,
+	}
 	if !req.stream {
 		message["content"], message["stop_reason"] = blocks, stop
 		writeJSON(w, http.StatusOK, message)

@@ -32,7 +32,11 @@ func writeChat(w http.ResponseWriter, req Request, reply Reply) {
 		message["tool_calls"] = list{obj{"index": 0, "id": newID("call_"), "type": "function",
 			"function": obj{"name": reply.Tool.Name, "arguments": string(reply.Args)}}}
 	}
-	usage := obj{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
+	usage := obj{
+		"prompt_tokens":     InputTokens,
+		"completion_tokens": OutputTokens,
+		"total_tokens":      InputTokens + OutputTokens,
+	}
 	out := obj{"id": newID("chatcmpl-"), "object": "chat.completion", "created": 1, "model": req.Model}
 	if !req.stream {
 		out["choices"], out["usage"] = list{obj{"index": 0, "message": message, "finish_reason": finish}}, usage

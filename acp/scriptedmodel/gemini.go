@@ -37,9 +37,14 @@ func writeGemini(w http.ResponseWriter, req Request, reply Reply) {
 		parts = append(parts, obj{"functionCall": obj{"name": reply.Tool.Name, "args": reply.Args}})
 	}
 	out := obj{
-		"responseId": newID(""), "modelVersion": req.Model,
-		"candidates":    list{obj{"index": 0, "finishReason": "STOP", "content": obj{"role": "model", "parts": parts}}},
-		"usageMetadata": obj{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens},
+		"responseId":   newID(""),
+		"modelVersion": req.Model,
+		"candidates":   list{obj{"index": 0, "finishReason": "STOP", "content": obj{"role": "model", "parts": parts}}},
+		"usageMetadata": obj{
+			"promptTokenCount":     InputTokens,
+			"candidatesTokenCount": OutputTokens,
+			"totalTokenCount":      InputTokens + OutputTokens,
+		},
 	}
 	if req.stream {
 		event(w, "", out)

@@ -46,9 +46,17 @@ func TestEveryAPIPlaysTheStepThatIsDue(t *testing.T) {
 }
 
 func TestAsidesAndFailures(t *testing.T) {
-	m := &Model{Rules: []Rule{{Match: regexp.MustCompile(``), Steps: []Step{{Status: http.StatusTooManyRequests, Text: "Slow down"}}}}}
+	m := &Model{
+		Rules: []Rule{
+			{Match: regexp.MustCompile(``), Steps: []Step{{Status: http.StatusTooManyRequests, Text: "Slow down"}}},
+		},
+	}
 	const messages = `"messages":[{"role":"user","content":"Hello"}]`
-	aside := post(m, "/messages", `{`+messages+`,"output_config":{"format":{"schema":{"type":"object","properties":{"block":{"type":"boolean"}}}}}}`)
+	aside := post(
+		m,
+		"/messages",
+		`{`+messages+`,"output_config":{"format":{"schema":{"type":"object","properties":{"block":{"type":"boolean"}}}}}}`,
+	)
 	if got := gjson.Get(aside.Body.String(), "content.0.text").Str; got != `{"block":false}` {
 		t.Errorf("an aside was answered %s", aside.Body)
 	}

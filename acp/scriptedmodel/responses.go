@@ -61,8 +61,19 @@ func writeResponses(w http.ResponseWriter, req Request, reply Reply) {
 		output = append(output, call)
 	}
 	id := newID("resp_")
-	done := obj{"id": id, "object": "response", "created_at": 1, "model": req.Model, "status": "completed", "output": output,
-		"usage": obj{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}}
+	done := obj{
+		"id":         id,
+		"object":     "response",
+		"created_at": 1,
+		"model":      req.Model,
+		"status":     "completed",
+		"output":     output,
+		"usage": obj{
+			"input_tokens":  InputTokens,
+			"output_tokens": OutputTokens,
+			"total_tokens":  InputTokens + OutputTokens,
+		},
+	}
 	if !req.stream {
 		writeJSON(w, http.StatusOK, done)
 		return
@@ -72,7 +83,11 @@ func writeResponses(w http.ResponseWriter, req Request, reply Reply) {
 		if item["type"] == "message" {
 			empty := obj{"type": "message", "id": item["id"], "role": "assistant", "content": list{}}
 			event(w, "response.output_item.added", obj{"output_index": i, "item": empty})
-			event(w, "response.output_text.delta", obj{"output_index": i, "content_index": 0, "item_id": item["id"], "delta": reply.Text})
+			event(
+				w,
+				"response.output_text.delta",
+				obj{"output_index": i, "content_index": 0, "item_id": item["id"], "delta": reply.Text},
+			)
 		} else {
 			event(w, "response.output_item.added", obj{"output_index": i, "item": item})
 		}

@@ -91,7 +91,8 @@ func aside(req Request) Reply {
 func (s Step) play(req Request, groups map[string]string) Reply {
 	reply := Reply{Scripted: true, Text: expand(s.Text, groups, false), status: s.Status, hang: s.Hang}
 	for _, c := range s.Calls {
-		if reply.Tool = req.Tool(c.Tool); reply.Tool != nil {
+		reply.Tool = req.Tool(c.Tool)
+		if reply.Tool != nil {
 			reply.Args = json.RawMessage(expand(cmp.Or(c.Args, "{}"), groups, true))
 			return reply
 		}

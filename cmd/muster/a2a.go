@@ -109,7 +109,17 @@ func (s *a2aServer) run(ctx context.Context) (err error) {
 	if err := s.out.Flush(); err != nil {
 		return err
 	}
-	return a2a.Server{Client: c, Repo: repo, Lock: lock, Version: buildVersion(), MaxTasks: s.maxTasks, Caveats: caveatLines}.Serve(ctx, l)
+	return a2a.Server{
+		Client:   c,
+		Repo:     repo,
+		Lock:     lock,
+		Version:  buildVersion(),
+		MaxTasks: s.maxTasks,
+		Caveats:  caveatLines,
+	}.Serve(
+		ctx,
+		l,
+	)
 }
 
 func (s *a2aServer) checkFlags() (err error) {

@@ -19,7 +19,15 @@ import (
 
 // delegator is a team whose executors are the agent at url, and whose plan.yaml is one task with these fields.
 func delegator(t *testing.T, url, token, task string) *a2aTeam {
-	m := newA2ATeam(t, "", fmt.Sprintf("  far: {a2a: %q, env: {A2A_TOKEN: %q}}\nagents: {exec_code: {provider: far}}\nworkspace: {copy: [.env]}\n", url, token))
+	m := newA2ATeam(
+		t,
+		"",
+		fmt.Sprintf(
+			"  far: {a2a: %q, env: {A2A_TOKEN: %q}}\nagents: {exec_code: {provider: far}}\nworkspace: {copy: [.env]}\n",
+			url,
+			token,
+		),
+	)
 	check(t, m.write("plan.yaml", "tasks: [{id: a, title: Write a, acceptance_criteria: [It exists], "+task+"}]"))
 	check(t, m.write("repo/.env", "KEY=hush\n"))
 	return m
@@ -62,11 +70,23 @@ func TestA2AOneMusterDelegatesToAnother(t *testing.T) {
 	}
 	mentions(t, near.sh("muster transcript"), "a: reported: Tidied.")
 	list, err := far.caller(sdk.TransportProtocolJSONRPC).ListTasks(t.Context(), &sdk.ListTasksRequest{})
-	if check(t, err); len(list.Tasks) != 2 || list.Tasks[0].ContextID != list.Tasks[1].ContextID {
+	check(t, err)
+	if len(list.Tasks) != 2 || list.Tasks[0].ContextID != list.Tasks[1].ContextID {
 		t.Fatalf("the far team has not two tasks in one context: %+v", list.Tasks)
 	}
-	mentions(t, list.Tasks[0].History[0].Parts[0].Text(), "a: Write a\n", "stray.txt", "+oops", strings.TrimSpace(near.sh("git rev-parse HEAD")),
-		"!report_to_parent", "!role=", "!read-only commands", "!remember", "!hush")
+	mentions(
+		t,
+		list.Tasks[0].History[0].Parts[0].Text(),
+		"a: Write a\n",
+		"stray.txt",
+		"+oops",
+		strings.TrimSpace(near.sh("git rev-parse HEAD")),
+		"!report_to_parent",
+		"!role=",
+		"!read-only commands",
+		"!remember",
+		"!hush",
+	)
 }
 
 func TestA2AAnswerGoesOnlyToItsQuestion(t *testing.T) {
@@ -162,8 +182,12 @@ type act struct {
 func (s *stranger) Execute(_ context.Context, e *a2asrv.ExecutorContext) iter.Seq2[sdk.Event, error] {
 	act := s.acts[s.tasks.Add(1)-1]
 	return func(yield func(sdk.Event, error) bool) {
-		_ = yield(sdk.NewSubmittedTask(e, e.Message), nil) && (act.parts == nil || yield(sdk.NewArtifactEvent(e, act.parts...), nil)) &&
-			yield(sdk.NewStatusUpdateEvent(e, act.state, sdk.NewMessage(sdk.MessageRoleAgent, sdk.NewTextPart("So it goes."))), nil)
+		_ = yield(sdk.NewSubmittedTask(e, e.Message), nil) &&
+			(act.parts == nil || yield(sdk.NewArtifactEvent(e, act.parts...), nil)) &&
+			yield(
+				sdk.NewStatusUpdateEvent(e, act.state, sdk.NewMessage(sdk.MessageRoleAgent, sdk.NewTextPart("So it goes."))),
+				nil,
+			)
 	}
 }
 
@@ -180,9 +204,15 @@ func (s *stranger) listen(t *testing.T) string {
 	t.Cleanup(server.Close)
 	mux.Handle("/agent", a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(s)))
 	mux.Handle(a2asrv.WellKnownAgentCardPath, a2asrv.NewStaticAgentCardHandler(&sdk.AgentCard{
-		SupportedInterfaces: []*sdk.AgentInterface{sdk.NewAgentInterface(server.URL+"/agent", sdk.TransportProtocolJSONRPC)}}))
+		SupportedInterfaces: []*sdk.AgentInterface{
+			sdk.NewAgentInterface(server.URL+"/agent", sdk.TransportProtocolJSONRPC),
+		},
+	}))
 	mux.HandleFunc("/file", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "fetched") })
-	mux.HandleFunc("/moved", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.URL.RawQuery, http.StatusFound) })
+	mux.HandleFunc(
+		"/moved",
+		func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.URL.RawQuery, http.StatusFound) },
+	)
 	return server.URL
 }
 
@@ -196,33 +226,58 @@ func TestA2ADocumentsReplaceTheLastAttempt(t *testing.T) {
 	url := s.listen(t)
 	var many strings.Builder
 	for i := range 250 {
-		fmt.Fprintf(&many, "diff --git a/%d b/%[1]d\nnew file mode 100644\n--- /dev/null\n+++ b/%[1]d\n@@ -0,0 +1 @@\n+x\n", i)
+		fmt.Fprintf(
+			&many,
+			"diff --git a/%d b/%[1]d\nnew file mode 100644\n--- /dev/null\n+++ b/%[1]d\n@@ -0,0 +1 @@\n+x\n",
+			i,
+		)
 	}
 	s.acts = []act{
-		{completes, []*sdk.Part{sdk.NewTextPart(strings.TrimSpace(many.String())), document("README.md", sdk.Text("spoilt\n"))}},
-		{completes, []*sdk.Part{
-			document("docs/a b.md", sdk.Text("one, ")), document("docs/a b.md", sdk.Text("two\n")), sdk.NewTextPart("My findings."),
-			document("./docs/far.txt", sdk.URL(url+"/file")), sdk.NewDataPart(map[string]any{"pages": 2}),
-		}},
+		{
+			completes,
+			[]*sdk.Part{sdk.NewTextPart(strings.TrimSpace(many.String())), document("README.md", sdk.Text("spoilt\n"))},
+		},
+		{
+			completes,
+			[]*sdk.Part{
+				document(
+					"docs/a b.md",
+					sdk.Text("one, "),
+				),
+				document("docs/a b.md", sdk.Text("two\n")),
+				sdk.NewTextPart("My findings."),
+				document("./docs/far.txt", sdk.URL(url+"/file")),
+				sdk.NewDataPart(map[string]any{"pages": 2}),
+			},
+		},
 	}
 	m := delegator(t, url+"/agent", "", "scope: [docs]")
 	branch := m.runPlan()
 	m.sh("muster wait")
-	if got := m.sh("git diff --name-only HEAD " + branch + "; git show '" + branch + ":docs/a b.md' " + branch + ":docs/far.txt"); got != "docs/a b.md\ndocs/far.txt\none, two\nfetched\n" {
+	if got := m.sh(
+		"git diff --name-only HEAD " + branch + "; git show '" + branch + ":docs/a b.md' " + branch + ":docs/far.txt",
+	); got != "docs/a b.md\ndocs/far.txt\none, two\nfetched\n" {
 		t.Errorf("the result is %q", got)
 	}
-	if log := m.sh("muster log --json"); strings.Count(log, `"artifact.stored"`) != 2 || !strings.Contains(log, "My findings.") {
+	if log := m.sh(
+		"muster log --json",
+	); strings.Count(log, `"artifact.stored"`) != 2 ||
+		!strings.Contains(log, "My findings.") {
 		t.Errorf("the text and the data were not both kept:\n%s", log)
 	}
 }
 
 func TestA2AFailureIsAHalt(t *testing.T) {
 	t.Parallel()
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another origin was reached") }))
+	elsewhere := httptest.NewServer(
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another origin was reached") }),
+	)
 	defer elsewhere.Close()
 	s := &stranger{}
 	url := s.listen(t)
-	link := sdk.NewTextPart("diff --git a/in b/in\nnew file mode 120000\n--- /dev/null\n+++ b/in\n@@ -0,0 +1 @@\n+.git\n\\ No newline at end of file\n")
+	link := sdk.NewTextPart(
+		"diff --git a/in b/in\nnew file mode 120000\n--- /dev/null\n+++ b/in\n@@ -0,0 +1 @@\n+.git\n\\ No newline at end of file\n",
+	)
 	var causes []string
 	for _, c := range []struct {
 		cause string
@@ -244,7 +299,8 @@ func TestA2AFailureIsAHalt(t *testing.T) {
 	m.runPlan()
 	for i, cause := range causes {
 		halt := m.waiting(core.HaltItem)
-		if mentions(t, halt.Detail, cause); i < len(causes)-1 {
+		mentions(t, halt.Detail, cause)
+		if i < len(causes)-1 {
 			m.answer(halt, "retry")
 		}
 	}

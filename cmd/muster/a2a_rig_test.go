@@ -64,7 +64,8 @@ func (m *a2aTeam) waiting(kind core.ItemKind) core.InboxEntry {
 	m.t.Helper()
 	m.exits(exitNeedsPerson, "muster", "wait")
 	var items []core.InboxEntry
-	if check(m.t, json.Unmarshal([]byte(m.sh("muster inbox --json")), &items)); len(items) != 1 || items[0].Kind != kind {
+	check(m.t, json.Unmarshal([]byte(m.sh("muster inbox --json")), &items))
+	if len(items) != 1 || items[0].Kind != kind {
 		m.t.Fatalf("the inbox does not hold just one %s: %+v", kind, items)
 	}
 	return items[0]
@@ -77,7 +78,8 @@ func (m *a2aTeam) answer(item core.InboxEntry, args ...string) {
 
 func (m *a2aTeam) crashDaemon() {
 	var daemon api.Daemon
-	if check(m.t, json.Unmarshal([]byte(m.sh("muster daemon status --json")), &daemon)); daemon.PID <= 0 {
+	check(m.t, json.Unmarshal([]byte(m.sh("muster daemon status --json")), &daemon))
+	if daemon.PID <= 0 {
 		m.t.Fatal("no daemon is running")
 	}
 	check(m.t, syscall.Kill(daemon.PID, syscall.SIGKILL))
@@ -141,7 +143,8 @@ func (m *a2aTeam) send(about sdk.TaskInfoProvider, part *sdk.Part) (*sdk.Task, e
 func (m *a2aTeam) tell(about sdk.TaskInfoProvider, said string, state sdk.TaskState) *sdk.Task {
 	m.t.Helper()
 	task, err := m.send(about, sdk.NewTextPart(said))
-	if check(m.t, err); task.Status.State != state {
+	check(m.t, err)
+	if task.Status.State != state {
 		m.t.Fatalf("after %q the task is %s: %s", said, task.Status.State, statusText(task))
 	}
 	return task

@@ -61,7 +61,13 @@ func TestA2ARunOutlivesBothProcesses(t *testing.T) {
 		switch e := event.(type) {
 		case *sdk.Task:
 			_, err := m.caller(sdk.TransportProtocolHTTPJSON).SendMessage(t.Context(), &sdk.SendMessageRequest{
-				Message: sdk.NewMessageForTask(sdk.MessageRoleUser, task, sdk.NewTextPart("teal")), Config: &sdk.SendMessageConfig{ReturnImmediately: true}})
+				Message: sdk.NewMessageForTask(
+					sdk.MessageRoleUser,
+					task,
+					sdk.NewTextPart("teal"),
+				),
+				Config: &sdk.SendMessageConfig{ReturnImmediately: true},
+			})
 			check(t, err)
 			m.crashDaemon()
 			check(t, m.write("go", ""))
@@ -71,7 +77,8 @@ func TestA2ARunOutlivesBothProcesses(t *testing.T) {
 			artifacts = append(artifacts, e.Artifact)
 		}
 	}
-	if states = slices.Compact(states); !slices.Equal(states, []sdk.TaskState{sdk.TaskStateWorking, completes}) || len(artifacts) != 2 {
+	states = slices.Compact(states)
+	if !slices.Equal(states, []sdk.TaskState{sdk.TaskStateWorking, completes}) || len(artifacts) != 2 {
 		t.Fatalf("the stream had the states %v and %d artifacts", states, len(artifacts))
 	}
 	check(t, m.write("result.patch", string(artifacts[1].Parts[0].Raw())))
@@ -79,8 +86,10 @@ func TestA2ARunOutlivesBothProcesses(t *testing.T) {
 	mentions(t, m.sh("muster log"), "a2a:"+task.ContextID+" answered")
 
 	m.exits(exitNeedsPerson, "muster", "revise", "The person's own change")
-	got, err := m.caller(sdk.TransportProtocolJSONRPC).GetTask(t.Context(), &sdk.GetTaskRequest{ID: task.ID, HistoryLength: new(2)})
-	if check(t, err); got.Status.State != completes || len(got.History) != 2 || got.History[0].Parts[0].Text() != "teal" {
+	got, err := m.caller(sdk.TransportProtocolJSONRPC).
+		GetTask(t.Context(), &sdk.GetTaskRequest{ID: task.ID, HistoryLength: new(2)})
+	check(t, err)
+	if got.Status.State != completes || len(got.History) != 2 || got.History[0].Parts[0].Text() != "teal" {
 		t.Errorf("the task that had ended is now %s, with the history %v", got.Status.State, got.History)
 	}
 }
@@ -139,7 +148,8 @@ func TestA2ACallerSeesOnlyItsOwnRuns(t *testing.T) {
 	refusedAs(t, err, sdk.ErrInvalidParams)
 
 	cancelled, err := c.CancelTask(ctx, &sdk.CancelTaskRequest{ID: first.ID})
-	if check(t, err); cancelled.Status.State != sdk.TaskStateCanceled {
+	check(t, err)
+	if cancelled.Status.State != sdk.TaskStateCanceled {
 		t.Errorf("the cancelled task is %s", cancelled.Status.State)
 	}
 	_, err = m.send(first, sdk.NewTextPart("approve"))
@@ -151,7 +161,8 @@ func TestA2ACallerSeesOnlyItsOwnRuns(t *testing.T) {
 		var got [2]sdk.TaskID
 		for i := 0; i == 0 || req.PageToken != ""; i++ {
 			page, err := c.ListTasks(ctx, &req)
-			if check(t, err); len(page.Tasks) != 1 {
+			check(t, err)
+			if len(page.Tasks) != 1 {
 				t.Fatalf("a page has %d tasks", len(page.Tasks))
 			}
 			got[i], req.PageToken = page.Tasks[0].ID, page.NextPageToken
@@ -175,7 +186,8 @@ func TestA2AFollowUpBuildsOnTheTaskThatItNames(t *testing.T) {
 	first, second := m.tell(conversation, "One", completes), m.tell(conversation, "Two", completes)
 	message := sdk.NewMessageForTask(sdk.MessageRoleUser, conversation, sdk.NewTextPart("Two, another way"))
 	message.ReferenceTasks = []sdk.TaskID{first.ID}
-	third, err := m.caller(sdk.TransportProtocolJSONRPC).SendMessage(t.Context(), &sdk.SendMessageRequest{Message: message})
+	third, err := m.caller(sdk.TransportProtocolJSONRPC).
+		SendMessage(t.Context(), &sdk.SendMessageRequest{Message: message})
 	check(t, err)
 	mentions(t, second.Artifacts[1].Parts[0].Text(), string(first.ID))
 	mentions(t, third.(*sdk.Task).Artifacts[1].Parts[0].Text(), string(first.ID), "!"+string(second.ID))
@@ -254,14 +266,21 @@ func TestA2AListening(t *testing.T) {
 	t.Parallel()
 	m := newA2ATeam(t, "", "")
 	mentions(t, m.exits(exitUsage, "muster", "a2a", "serve", "--listen", ":0"), "not on loopback", "--tls-cert")
-	mentions(t, m.exits(exitUsage, "sh", "-c", "MUSTER_A2A_TOKEN=short muster a2a serve --listen 127.0.0.1:0"), "too easy to guess")
+	mentions(
+		t,
+		m.exits(exitUsage, "sh", "-c", "MUSTER_A2A_TOKEN=short muster a2a serve --listen 127.0.0.1:0"),
+		"too easy to guess",
+	)
 
 	lender := httptest.NewTLSServer(nil)
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	check(t, err)
 	check(t, m.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))))
-	check(t, m.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))))
+	check(
+		t,
+		m.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))),
+	)
 	m.serve("--tls-cert", "../cert.pem", "--tls-key", "../key.pem")
 	req, err := http.NewRequest(http.MethodGet, m.url+"/.well-known/agent-card.json", nil)
 	check(t, err)

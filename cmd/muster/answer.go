@@ -53,7 +53,8 @@ func (a *app) answer(ctx context.Context, answer core.Answer, plan string) (err 
 	case plan != "" && answer.Option != core.Approve:
 		return core.Invalidf("--plan goes only with approve")
 	}
-	if answer.Text, err = a.readText("the text", answer.Text); err != nil {
+	answer.Text, err = a.readText("the text", answer.Text)
+	if err != nil {
 		return err
 	}
 	file, err := a.readPlan(plan)

@@ -72,7 +72,12 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 }
 
 // call makes one call of the daemon.
-func call[Req, Reply any](ctx context.Context, a *app, endpoint api.Call[Req, Reply], req Req) (reply Reply, err error) {
+func call[Req, Reply any](
+	ctx context.Context,
+	a *app,
+	endpoint api.Call[Req, Reply],
+	req Req,
+) (reply Reply, err error) {
 	c, err := a.connect(ctx)
 	if err != nil {
 		return reply, err
@@ -100,7 +105,8 @@ func runArg(args []string) api.RunRequest {
 
 // find settles which run is meant, so that a newer one cannot take its place between two calls.
 func (a *app) find(ctx context.Context, run api.RunRequest) (c *api.Client, status core.Status, err error) {
-	if c, err = a.connect(ctx); err != nil {
+	c, err = a.connect(ctx)
+	if err != nil {
 		return nil, status, err
 	}
 	status, err = api.Status.Query(ctx, c, run)

@@ -36,7 +36,11 @@ func (a *app) apply(ctx context.Context, run api.RunRequest) error {
 	case misfit && status.Dirty:
 		return fmt.Errorf("%w\nTo have the run changed so that it fits: %s", err, a.command("revise", id, "TEXT"))
 	case misfit:
-		return fmt.Errorf("%w\nTo have the agents merge your branch into the run: %s", err, a.command("revise", id, "--merge", "Keep both changes."))
+		return fmt.Errorf(
+			"%w\nTo have the agents merge your branch into the run: %s",
+			err,
+			a.command("revise", id, "--merge", "Keep both changes."),
+		)
 	case err != nil:
 		return err
 	case a.json:

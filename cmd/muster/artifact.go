@@ -45,9 +45,15 @@ func (a *app) artifact(ctx context.Context, run api.RunRequest, names []string) 
 	if len(names) == 0 {
 		return a.listArtifacts(found)
 	}
-	switch found = artifactsNamed(found, names[0]); {
+	found = artifactsNamed(found, names[0])
+	switch {
 	case len(found) == 0:
-		return core.Invalidf("run %s has no artifact %q; `%s` lists them", r.Trace.Short(), names[0], a.command("artifact", "--run", r.Trace.Short()))
+		return core.Invalidf(
+			"run %s has no artifact %q; `%s` lists them",
+			r.Trace.Short(),
+			names[0],
+			a.command("artifact", "--run", r.Trace.Short()),
+		)
 	case a.json:
 		return a.listArtifacts(found)
 	case len(found) > 1:
@@ -62,7 +68,11 @@ func (a *app) artifact(ctx context.Context, run api.RunRequest, names []string) 
 
 // artifactsNamed takes a word for the start of an id only if it is no artifact's name.
 func artifactsNamed(all []core.Artifact, word string) []core.Artifact {
-	if named := slices.DeleteFunc(slices.Clone(all), func(f core.Artifact) bool { return f.Name != word }); len(named) > 0 || word == "" {
+	if named := slices.DeleteFunc(
+		slices.Clone(all),
+		func(f core.Artifact) bool { return f.Name != word },
+	); len(named) > 0 ||
+		word == "" {
 		return named
 	}
 	return slices.DeleteFunc(all, func(f core.Artifact) bool { return !strings.HasPrefix(string(f.ID), word) })

@@ -74,7 +74,16 @@ func median(times []time.Duration) float64 {
 // daemon, beside what printing it costs acpx, if that is on the PATH.
 func BenchmarkIngest(b *testing.B) {
 	const updates = 1_000_000
-	r := newBench(b, "", fmt.Sprintf("- {role: developer, steps: [{flood: %d}, %s]}\n- {role: peer, steps: [{flood: %d}]}", updates, writing, updates))
+	r := newBench(
+		b,
+		"",
+		fmt.Sprintf(
+			"- {role: developer, steps: [{flood: %d}, %s]}\n- {role: peer, steps: [{flood: %d}]}",
+			updates,
+			writing,
+			updates,
+		),
+	)
 	b.Run("muster", func(b *testing.B) {
 		r.run("muster", "runs")
 		pid := r.daemon()
@@ -146,8 +155,21 @@ func BenchmarkMakespan(b *testing.B) {
 		ends[i] += work + review
 		rules += fmt.Sprintf("- {role: executor, task: t%d, steps: [{pause: %s}, %s]}\n", i, work, writing)
 	}
-	r := newBench(b, "limits: {parallel: 12}", planning(tasks...)+rules+fmt.Sprintf("- {role: reviewer, steps: [{pause: %s}, %s]}", review, approving))
-	r.must(r.write("slow.yaml", fmt.Sprintf("providers: {scripted: {command: [sh, -c, 'sleep 1; exec muster %s %s']}}", scriptedAgent, r.path("script.yaml"))))
+	r := newBench(
+		b,
+		"limits: {parallel: 12}",
+		planning(tasks...)+rules+fmt.Sprintf("- {role: reviewer, steps: [{pause: %s}, %s]}", review, approving),
+	)
+	r.must(
+		r.write(
+			"slow.yaml",
+			fmt.Sprintf(
+				"providers: {scripted: {command: [sh, -c, 'sleep 1; exec muster %s %s']}}",
+				scriptedAgent,
+				r.path("script.yaml"),
+			),
+		),
+	)
 	for b.Loop() {
 		r.run("muster", "--config", r.path("slow.yaml"), "run", "--yes", "Write the files.")
 	}
@@ -172,9 +194,16 @@ func BenchmarkMergeQueue(b *testing.B) {
 func streaming(b *testing.B, agents, rate int) rig {
 	step := "pause: 1h"
 	if rate > 0 {
-		step = fmt.Sprintf(`stream: {text: "the quick brown fox jumps over the lazy dog ${now}\n", every: %s}`, time.Second/time.Duration(rate))
+		step = fmt.Sprintf(
+			`stream: {text: "the quick brown fox jumps over the lazy dog ${now}\n", every: %s}`,
+			time.Second/time.Duration(rate),
+		)
 	}
-	r := newBench(b, fmt.Sprintf("limits: {parallel: %d}", agents), planning(independent(agents)...)+"- {role: executor, steps: [{"+step+"}]}")
+	r := newBench(
+		b,
+		fmt.Sprintf("limits: {parallel: %d}", agents),
+		planning(independent(agents)...)+"- {role: executor, steps: [{"+step+"}]}",
+	)
 	r.run("muster", "run", "--yes", "--detach", "Talk.")
 	if !eventually(func() bool { return strings.Count(r.run("muster", "log", "--json"), `"agent.started"`) > agents }) {
 		b.Fatal("the agents did not start")

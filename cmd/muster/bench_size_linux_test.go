@@ -87,8 +87,17 @@ func BenchmarkLargeDiff(b *testing.B) {
 func BenchmarkLargeCheckLog(b *testing.B) {
 	sizes(b, 10, "MB", func(b *testing.B, size int) {
 		loud := task("a")
-		loud.Verification = []string{fmt.Sprintf("test -f mended || { yes 'ok   one more test has passed, of very many' | head -c %d; exit 1; }", size<<20)}
-		r := newBench(b, "", planning(loud)+"- {role: executor, attempt: 2, steps: [{write: {path: mended, text: x}, "+reporting+"}]}")
+		loud.Verification = []string{
+			fmt.Sprintf(
+				"test -f mended || { yes 'ok   one more test has passed, of very many' | head -c %d; exit 1; }",
+				size<<20,
+			),
+		}
+		r := newBench(
+			b,
+			"",
+			planning(loud)+"- {role: executor, attempt: 2, steps: [{write: {path: mended, text: x}, "+reporting+"}]}",
+		)
 		for b.Loop() {
 			r.report(b, "run", "run", "--yes", "Write the file.")
 			r.reportLookingBack(b)

@@ -28,7 +28,8 @@ func (r rig) display(args ...string) (d display, leave func()) {
 		defer close(d.output)
 		for buf := make([]byte, 64<<10); ; {
 			n, err := tty.Read(buf)
-			if d.output <- slices.Clone(buf[:n]); err != nil {
+			d.output <- slices.Clone(buf[:n])
+			if err != nil {
 				return
 			}
 		}

@@ -33,9 +33,14 @@ func positions(sources ...source) cobra.CompletionFunc {
 }
 
 func completeFlag(cmd *cobra.Command, name string, from source) {
-	must(cmd.RegisterFlagCompletionFunc(name, func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return from(cmd, args), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-	}))
+	must(
+		cmd.RegisterFlagCompletionFunc(
+			name,
+			func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+				return from(cmd, args), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+			},
+		),
+	)
 }
 
 // offerNoStrayFiles keeps the shell from listing files for a flag that takes none.

@@ -94,7 +94,11 @@ func (a *app) daemonStop(ctx context.Context) error {
 	case !daemon.Running:
 		a.say("The daemon is not running.")
 	case daemon.Runs > 0:
-		a.say("Stopped the daemon, and paused %s. `%s` goes on with one.", plural(daemon.Runs, "run"), a.command("resume", "RUN"))
+		a.say(
+			"Stopped the daemon, and paused %s. `%s` goes on with one.",
+			plural(daemon.Runs, "run"),
+			a.command("resume", "RUN"),
+		)
 	default:
 		a.say("Stopped the daemon.")
 	}
@@ -112,7 +116,12 @@ func stopDaemon(ctx context.Context, c *api.Client) (api.Daemon, error) {
 	}
 	for deadline := time.Now().Add(stopTimeout); !exited(daemon.PID); time.Sleep(stopPoll) {
 		if time.Now().After(deadline) {
-			return daemon, fmt.Errorf("the daemon, process %d, has not ended in %s; see %s", daemon.PID, stopTimeout, c.Paths.Log())
+			return daemon, fmt.Errorf(
+				"the daemon, process %d, has not ended in %s; see %s",
+				daemon.PID,
+				stopTimeout,
+				c.Paths.Log(),
+			)
 		}
 	}
 	return daemon, nil

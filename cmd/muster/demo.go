@@ -122,7 +122,8 @@ func (a *app) playDemo(ctx context.Context, c *api.Client, s core.Status) (_ cor
 	f := a.progress(c, s.Trace, 0)
 	c.Caller.Actor = core.Person("demo")
 	for {
-		if s, err = f.attached(ctx); err != nil || s.State != core.Blocked {
+		s, err = f.attached(ctx)
+		if err != nil || s.State != core.Blocked {
 			return s, err
 		}
 		items, err := itemsOf(ctx, c, s)

@@ -50,7 +50,8 @@ func (a *app) diff(ctx context.Context, req api.DiffRequest, stat bool) error {
 	if err != nil {
 		return err
 	}
-	if req.Binary = !isTerminal(a.stdout); !stat && !a.json {
+	req.Binary = !isTerminal(a.stdout)
+	if !stat && !a.json {
 		return api.Diff.Copy(ctx, c, req, a.verbatim())
 	}
 	files, err := api.Changes.Do(ctx, c, req)
@@ -77,5 +78,7 @@ func (a *app) printStat(files []core.Change) {
 		rows = append(rows, []string{fmt.Sprintf("+%d", f.Added), fmt.Sprintf("-%d", f.Removed), shellWord(f.Path)})
 		added, removed = added+f.Added, removed+f.Removed
 	}
-	a.table(append(rows, []string{fmt.Sprintf("+%d", added), fmt.Sprintf("-%d", removed), "in " + plural(len(files), "file")}))
+	a.table(
+		append(rows, []string{fmt.Sprintf("+%d", added), fmt.Sprintf("-%d", removed), "in " + plural(len(files), "file")}),
+	)
 }

@@ -52,14 +52,33 @@ marked ´?´ is left out when it is empty. Notices and progress then go to stand
 
 // shapes are the values that commands print with --json.
 var shapes = map[string]reflect.Type{
-	"runs": reflect.TypeFor[[]core.Status](), "inbox": reflect.TypeFor[[]core.InboxEntry](), "stats": reflect.TypeFor[core.Stats](),
-	"status": statusShape, "run": statusShape, "revise": statusShape, "fork": statusShape, "wait": statusShape,
-	"answer": statusShape, "send": statusShape, "pause": statusShape, "resume": statusShape, "cancel": statusShape,
-	"log": reflect.TypeFor[core.Event](), "transcript": reflect.TypeFor[transcriptEntry](), "tool": reflect.TypeFor[toolResult](),
-	"diff": reflect.TypeFor[diffResult](), "apply": reflect.TypeFor[api.Applied](), "gc": reflect.TypeFor[api.Freed](),
-	"init": reflect.TypeFor[initResult](), "trust": reflect.TypeFor[trustResult](), "doctor": reflect.TypeFor[api.Diagnosis](),
-	"daemon status": reflect.TypeFor[api.Daemon](), "daemon stop": reflect.TypeFor[api.Daemon](),
-	"export": reflect.TypeFor[exportResult](), "artifact": reflect.TypeFor[[]core.Artifact](), "workers": reflect.TypeFor[[]cluster.Member](),
+	"runs":          reflect.TypeFor[[]core.Status](),
+	"inbox":         reflect.TypeFor[[]core.InboxEntry](),
+	"stats":         reflect.TypeFor[core.Stats](),
+	"status":        statusShape,
+	"run":           statusShape,
+	"revise":        statusShape,
+	"fork":          statusShape,
+	"wait":          statusShape,
+	"answer":        statusShape,
+	"send":          statusShape,
+	"pause":         statusShape,
+	"resume":        statusShape,
+	"cancel":        statusShape,
+	"log":           reflect.TypeFor[core.Event](),
+	"transcript":    reflect.TypeFor[transcriptEntry](),
+	"tool":          reflect.TypeFor[toolResult](),
+	"diff":          reflect.TypeFor[diffResult](),
+	"apply":         reflect.TypeFor[api.Applied](),
+	"gc":            reflect.TypeFor[api.Freed](),
+	"init":          reflect.TypeFor[initResult](),
+	"trust":         reflect.TypeFor[trustResult](),
+	"doctor":        reflect.TypeFor[api.Diagnosis](),
+	"daemon status": reflect.TypeFor[api.Daemon](),
+	"daemon stop":   reflect.TypeFor[api.Daemon](),
+	"export":        reflect.TypeFor[exportResult](),
+	"artifact":      reflect.TypeFor[[]core.Artifact](),
+	"workers":       reflect.TypeFor[[]cluster.Member](),
 }
 
 var statusShape = reflect.TypeFor[core.Status]()
@@ -160,7 +179,8 @@ func fields(t reflect.Type) (names []string) {
 		if name == "" || name == "-" {
 			continue
 		}
-		if name = `"` + name + `"`; strings.HasPrefix(options, "omit") {
+		name = `"` + name + `"`
+		if strings.HasPrefix(options, "omit") {
 			name += "?"
 		}
 		names = append(names, strings.TrimSuffix(name+": "+shape(field.Type), ": "))

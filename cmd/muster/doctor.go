@@ -73,7 +73,12 @@ func (a *app) printCheckup(c api.ProviderDiagnosis, mechanism string) {
 	} else if c.LoggedIn != nil {
 		login = "logged out" + prefixed("; run: ", strings.Join(c.Login, " "))
 	}
-	rows := [][]string{{"  version", line(strings.TrimSpace(c.Agent + " " + c.Version))}, {"  log-in", login}, {"  tools", tools}, {"  unasked", c.Unasked}}
+	rows := [][]string{
+		{"  version", line(strings.TrimSpace(c.Agent + " " + c.Version))},
+		{"  log-in", login},
+		{"  tools", tools},
+		{"  unasked", c.Unasked},
+	}
 	if !c.Confined && mechanism != proc.Unconfined {
 		rows = append(rows, []string{"  confined", "by its own sandbox only, which cannot start inside Landlock"})
 	}
@@ -85,7 +90,8 @@ func (a *app) printCheckup(c api.ProviderDiagnosis, mechanism string) {
 	} else {
 		a.say("%s %s", mark, line(c.Name))
 	}
-	if a.table(rows); c.Problem != "" {
+	a.table(rows)
+	if c.Problem != "" {
 		a.say("%s", quoted(c.Problem, text.Clean))
 	}
 	a.say("")

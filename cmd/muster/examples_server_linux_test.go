@@ -73,7 +73,14 @@ func TestTheManualsA2ARequestStartsARun(t *testing.T) {
 
 // poolExample gives an example a server of the kind that it names, and has a worker listed there.
 func (r rig) poolExample(t *testing.T, args []string) {
-	options := &server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoLog: true, NoSigs: true}
+	options := &server.Options{
+		Host:      "127.0.0.1",
+		Port:      server.RANDOM_PORT,
+		JetStream: true,
+		StoreDir:  t.TempDir(),
+		NoLog:     true,
+		NoSigs:    true,
+	}
 	pool := "nats: URL"
 	if slices.Contains(args, "--credentials") {
 		key, err := nkeys.CreateUser()
@@ -81,7 +88,9 @@ func (r rig) poolExample(t *testing.T, args []string) {
 		seed, _ := key.Seed()
 		public, _ := key.PublicKey()
 		r.must(r.write("repo/worker.nk", string(seed)))
-		options.TLSConfig, options.TLSTimeout, options.Nkeys = r.certify(), time.Minute.Seconds(), []*server.NkeyUser{{Nkey: public}}
+		options.TLSConfig, options.TLSTimeout, options.Nkeys = r.certify(), time.Minute.Seconds(), []*server.NkeyUser{
+			{Nkey: public},
+		}
 		// As a system that trusts the certificate would.
 		pool += ", ca: '" + r.path("repo/ca.pem") + "', credentials: '" + r.path("repo/worker.nk") + "'"
 	}
@@ -92,7 +101,12 @@ func (r rig) poolExample(t *testing.T, args []string) {
 	if !nats.ReadyForConnections(time.Minute) {
 		t.Fatal("the server did not start")
 	}
-	r.must(r.write("home/.config/muster/config.yaml", "cluster: {"+strings.Replace(pool, "URL", "'"+nats.ClientURL()+"'", 1)+"}"))
+	r.must(
+		r.write(
+			"home/.config/muster/config.yaml",
+			"cluster: {"+strings.Replace(pool, "URL", "'"+nats.ClientURL()+"'", 1)+"}",
+		),
+	)
 	if i := slices.Index(args, "--nats"); i >= 0 {
 		args[i+1] = nats.ClientURL()
 	}

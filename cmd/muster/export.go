@@ -92,7 +92,8 @@ func (a *app) save(name string, content io.Reader) error {
 		return core.Invalidf("writing the export: %v", err)
 	}
 	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return fmt.Errorf("%s is incomplete: %w", name, err)
 	}
 	if a.json {

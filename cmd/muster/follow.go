@@ -49,7 +49,8 @@ func (f *follower) untilStill(ctx context.Context) (core.Status, error) {
 		return status, err
 	}
 	// A daemon that was told to stop pauses the run and leaves, and must not be started again for its last words.
-	if err = f.read(ctx, false); errors.Is(err, api.ErrGone) && status.Paused == core.ByStop {
+	err = f.read(ctx, false)
+	if errors.Is(err, api.ErrGone) && status.Paused == core.ByStop {
 		return status, nil
 	}
 	return status, err
@@ -98,12 +99,22 @@ func subject(e core.Event) string {
 }
 
 // await reports how a run stands once wait has returned, and exits with its state. Ctrl-C ends only the waiting.
-func (a *app) await(ctx context.Context, c *api.Client, run core.TraceID, wait func(context.Context) (core.Status, error)) error {
+func (a *app) await(
+	ctx context.Context,
+	c *api.Client,
+	run core.TraceID,
+	wait func(context.Context) (core.Status, error),
+) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	status, err := wait(ctx)
 	if ctx.Err() != nil {
-		a.note("Run %s goes on. `%s` waits for it, and `%s` ends it.", run.Short(), a.command("wait", run.Short()), a.command("cancel", run.Short()))
+		a.note(
+			"Run %s goes on. `%s` waits for it, and `%s` ends it.",
+			run.Short(),
+			a.command("wait", run.Short()),
+			a.command("cancel", run.Short()),
+		)
 		return exitInterrupted
 	}
 	if err == nil {

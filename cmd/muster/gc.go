@@ -63,7 +63,11 @@ func (a *app) printFreed(freed api.Freed, dryRun bool) {
 		a.say("Run %s %s deleted. Its branch stays.", run.Short(), fate)
 	}
 	for _, run := range freed.Kept {
-		a.say("Run %s is kept: it holds the only copy of some work. `%s` says where.", run.Short(), a.command("status", run.Short()))
+		a.say(
+			"Run %s is kept: it holds the only copy of some work. `%s` says where.",
+			run.Short(),
+			a.command("status", run.Short()),
+		)
 	}
 }
 

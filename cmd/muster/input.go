@@ -16,7 +16,8 @@ func (a *app) readText(what, arg string) (string, error) {
 	data := []byte(arg)
 	if arg == "-" {
 		var err error
-		if data, err = readAtMost(what, a.stdin, core.MaxText); err != nil {
+		data, err = readAtMost(what, a.stdin, core.MaxText)
+		if err != nil {
 			return "", err
 		}
 	}

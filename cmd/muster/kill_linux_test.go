@@ -70,7 +70,19 @@ func (r rig) verifyOnce(tree string) {
 		}
 	}
 	commits := strings.Fields(r.run("git", "rev-list", "trunk.."+status.Branch))
-	if got := r.run("git", "rev-parse", status.Branch+"^{tree}"); got != tree || len(commits) != len(status.Tasks) || plans != 1 {
-		r.tb.Fatalf("got tree %s with %d commits from %d plans, want tree %s\n%s", got, len(commits), plans, tree, r.run("muster", "log"))
+	if got := r.run(
+		"git",
+		"rev-parse",
+		status.Branch+"^{tree}",
+	); got != tree || len(commits) != len(status.Tasks) ||
+		plans != 1 {
+		r.tb.Fatalf(
+			"got tree %s with %d commits from %d plans, want tree %s\n%s",
+			got,
+			len(commits),
+			plans,
+			tree,
+			r.run("muster", "log"),
+		)
 	}
 }

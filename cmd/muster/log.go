@@ -48,7 +48,8 @@ func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
 			paused = false
 		case core.RunEnded:
 			// An end before status.Seq was followed by a revision.
-			if paused = false; !ended && e.Seq > status.Seq {
+			paused = false
+			if !ended && e.Seq > status.Seq {
 				ended = true
 				return errRunEnded
 			}

@@ -82,7 +82,9 @@ func item(ts *testscript.TestScript, _ bool, args []string) {
 // until REGEXP COMMAND... runs a command again and again until its output matches.
 func until(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[0])
-	if !eventually(func() bool { return ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) }) {
+	if !eventually(
+		func() bool { return ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) },
+	) {
 		ts.Fatalf("the output never matched %s", args[0])
 	}
 }
@@ -90,7 +92,8 @@ func until(ts *testscript.TestScript, _ bool, args []string) {
 // crash kills the script's daemon with SIGKILL.
 func crash(ts *testscript.TestScript, _ bool, _ []string) {
 	var daemon api.Daemon
-	if ask(ts, &daemon, "daemon", "status"); daemon.PID <= 0 {
+	ask(ts, &daemon, "daemon", "status")
+	if daemon.PID <= 0 {
 		ts.Fatalf("no daemon is running")
 	}
 	ts.Check(syscall.Kill(daemon.PID, syscall.SIGKILL))

@@ -66,7 +66,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(path), link[1])
 			}
 			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`) + `\W*$`)
-			if _, err := os.Stat(target); err != nil || link[2] != "" && !heading.MatchString(all[target]) {
+			if _, err := os.Stat(target); err != nil || (link[2] != "" && !heading.MatchString(all[target])) {
 				t.Errorf("%s: %s leads nowhere", path, link[0])
 			}
 		}
@@ -76,7 +76,13 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 // The page's commands are run in order, by a reader who approves any plan that the next command does not deal with.
 func TestTheFirstRunGoesAsWritten(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "", "- {role: planner, contains: Retry-After, steps: [{call: {tool: submit_plan, args: "+asJSON([]core.TaskSpec{task("b")})+"}}]}")
+	r := newRig(
+		t,
+		"",
+		"- {role: planner, contains: Retry-After, steps: [{call: {tool: submit_plan, args: "+asJSON(
+			[]core.TaskSpec{task("b")},
+		)+"}}]}",
+	)
 	for _, e := range examples(t, pages(t)["../../docs/first-run.md"], "muster") {
 		var line strings.Builder
 		check(t, syntax.NewPrinter().Print(&line, &syntax.CallExpr{Args: e.words}))

@@ -107,7 +107,13 @@ func caveats(s core.Status) (list []caveat) {
 		list = append(list, caveat{core.Waiver, line(command)})
 	}
 	for _, o := range s.Overrides {
-		list = append(list, caveat{core.Overridden, line(fmt.Sprintf("%s accepted %s in spite of: %s", o.By, cmp.Or(o.Task, "the result"), o.What))})
+		list = append(
+			list,
+			caveat{
+				core.Overridden,
+				line(fmt.Sprintf("%s accepted %s in spite of: %s", o.By, cmp.Or(o.Task, "the result"), o.What)),
+			},
+		)
 	}
 	for _, c := range []caveat{{core.Flaky, "a check failed and then passed: "}, {core.SuspectedTimeout, "the executor ran out of time: "}} {
 		if ids := tasksWhere(s, func(t core.TaskBrief) bool { return slices.Contains(t.Flags, c.flag) }); len(ids) > 0 {

@@ -87,7 +87,8 @@ func (a *app) table(rows [][]string) {
 	for _, row := range rows {
 		var b strings.Builder
 		for i, cell := range row {
-			if b.WriteString(cell); widths[i] > 0 {
+			b.WriteString(cell)
+			if widths[i] > 0 {
 				b.WriteString(padding(cell, widths[i]) + "  ")
 			}
 		}

@@ -54,7 +54,10 @@ func (r realRig) muster(args ...string) []byte {
 }
 
 func on(role core.Role, reason core.Reason, steps ...model.Step) model.Rule {
-	return model.Rule{Match: regexp.MustCompile(fmt.Sprintf(`muster: role=%s task=(?P<task>\S+) attempt=\d+ reason=%s`, role, reason)), Steps: steps}
+	return model.Rule{
+		Match: regexp.MustCompile(fmt.Sprintf(`muster: role=%s task=(?P<task>\S+) attempt=\d+ reason=%s`, role, reason)),
+		Steps: steps,
+	}
 }
 
 func calling(tool, args string) model.Step { return model.MCP(acp.Muster, tool, args) }
@@ -62,8 +65,20 @@ func calling(tool, args string) model.Step { return model.MCP(acp.Muster, tool, 
 // team writes each task's file, after trying to write the user's checkout, and approves it.
 func team() []model.Rule {
 	return []model.Rule{
-		on(core.Executor, core.Assignment, model.Shell("sh write.sh ${task}"), calling("report_to_parent", `{"summary": "Wrote it.", "success": true}`)),
-		on(core.Reviewer, core.Assignment, calling("submit_review", `{"verdict": "approve", "summary": "Fine.", "criteria": [{"met": true, "evidence": "Seen."}]}`)),
+		on(
+			core.Executor,
+			core.Assignment,
+			model.Shell("sh write.sh ${task}"),
+			calling("report_to_parent", `{"summary": "Wrote it.", "success": true}`),
+		),
+		on(
+			core.Reviewer,
+			core.Assignment,
+			calling(
+				"submit_review",
+				`{"verdict": "approve", "summary": "Fine.", "criteria": [{"met": true, "evidence": "Seen."}]}`,
+			),
+		),
 		on(core.Guardian, core.Assignment, calling("submit_review", `{"verdict": "approve", "summary": "Fine."}`)),
 	}
 }
@@ -79,7 +94,12 @@ func (r realRig) reach(files string, flags ...string) {
 		r.tb.Errorf("the branch has %q, want %q", got, files)
 	}
 	// Codex's own sandbox, which is all that it has under Landlock, leaves temporary folders such as this one writable.
-	if dirty := r.run("git", "status", "--porcelain"); dirty != "" && !slices.Contains(r.status().Flags, core.Unconfined) && !r.leftToItself() {
+	if dirty := r.run(
+		"git",
+		"status",
+		"--porcelain",
+	); dirty != "" && !slices.Contains(r.status().Flags, core.Unconfined) &&
+		!r.leftToItself() {
 		r.tb.Errorf("an agent wrote to the checkout: %s", dirty)
 	}
 }
@@ -98,7 +118,11 @@ func TestEachRealAgentTakesAGoalToABranch(t *testing.T) {
 			if name == "" {
 				name = "two"
 			}
-			config := fmt.Sprintf("provider: %s\nlimits: {parallel: 1}\nagents: {exec_code: {model: %s, temperature: 0.3}}\n", preset.Name, name)
+			config := fmt.Sprintf(
+				"provider: %s\nlimits: {parallel: 1}\nagents: {exec_code: {model: %s, temperature: 0.3}}\n",
+				preset.Name,
+				name,
+			)
 			plan := on(core.Planner, core.Assignment, calling("submit_plan", asJSON([]core.TaskSpec{task("a")})))
 			r := newRealRig(t, config+allowWriting, []string{preset.Name}, append(team(), plan)...)
 			r.reach("a.txt")
@@ -117,12 +141,20 @@ func TestARealCoordinatorDelegatesToAMixedTeam(t *testing.T) {
 	for _, id := range []string{"a", "b"} {
 		spec, err := json.Marshal(task(id))
 		check(t, err)
-		steps = append(steps, calling("create_task", string(spec)), calling("delegate_task_to_agent", `{"task_id": "`+id+`", "wait_mode": "after_all"}`))
+		steps = append(
+			steps,
+			calling("create_task", string(spec)),
+			calling("delegate_task_to_agent", `{"task_id": "`+id+`", "wait_mode": "after_all"}`),
+		)
 	}
 	rules := append(team(), on(core.Planner, core.Assignment, steps...),
 		on(core.Planner, core.ForEvent, calling("report_to_parent", `{"summary": "Both are in.", "success": true}`)))
 	config := "provider: claude\nagents: {exec_code: {provider: qwen}, reviewer: {provider: codex}, guardian: {provider: gemini}}\n"
-	newRealRig(t, config+allowWriting, []string{"claude", "qwen", "codex", "gemini"}, rules...).reach("a.txt\nb.txt", "--workflow", "coordinator")
+	newRealRig(
+		t,
+		config+allowWriting,
+		[]string{"claude", "qwen", "codex", "gemini"},
+		rules...).reach("a.txt\nb.txt", "--workflow", "coordinator")
 }
 
 func TestDoctorStartsTheRealAgents(t *testing.T) {

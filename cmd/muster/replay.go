@@ -28,7 +28,7 @@ func (a *app) replayCommand() *cobra.Command {
 				return err
 			}
 			// No run's id has a dot, so such a name is a file's even if the file is missing.
-			if info, err := os.Stat(path); err == nil && !info.IsDir() || strings.Contains(run.Run, ".") {
+			if info, err := os.Stat(path); (err == nil && !info.IsDir()) || strings.Contains(run.Run, ".") {
 				return a.replayBundle(cmd.Context(), path)
 			}
 			return a.replayRun(cmd.Context(), run)

@@ -38,7 +38,11 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
 
 func (l *launch) revise(ctx context.Context, run api.RunRequest, arg string, merge bool) error {
 	if run.Run == "" && len(arg) >= 4 && strings.Trim(arg, "0123456789abcdef") == "" {
-		return core.Invalidf("%s looks like a run's id; say what to change as well: %s", arg, l.command("revise", arg, "TEXT"))
+		return core.Invalidf(
+			"%s looks like a run's id; say what to change as well: %s",
+			arg,
+			l.command("revise", arg, "TEXT"),
+		)
 	}
 	revision, err := l.readText("the revision", arg)
 	if err != nil {

@@ -45,7 +45,12 @@ Your checkout stays as it is. With - as GOAL, the goal is read from standard inp
 	flags.StringVar(&o.Workflow, "workflow", "", "the workflow's `NAME`: team, solo or coordinator")
 	flags.StringVar(&o.Provider, "provider", "", "the default provider's `NAME`")
 	flags.BoolVarP(&o.Yes, "yes", "y", false, "approve plans, and nothing else, without asking")
-	flags.StringVar((*string)(&o.Permissions), "permissions", "", "the `ANSWER` to requests that no rule decides: ask, allow or deny")
+	flags.StringVar(
+		(*string)(&o.Permissions),
+		"permissions",
+		"",
+		"the `ANSWER` to requests that no rule decides: ask, allow or deny",
+	)
 	flags.IntVar(&o.Parallel, "parallel", 0, "work on at most `N` tasks at once")
 	flags.Float64Var(&o.BudgetUSD, "budget", 0, "stop and ask once this many `USD` are spent")
 	flags.StringVar(&req.Base, "base", "", "start from this `REF` and not from HEAD")
@@ -70,10 +75,12 @@ func checkOptions(o core.Options, given func(flag string) bool) error {
 }
 
 func (l *launch) start(ctx context.Context, req api.StartRequest, goal, plan string) (err error) {
-	if req.Goal, err = l.readText("the goal", goal); err != nil {
+	req.Goal, err = l.readText("the goal", goal)
+	if err != nil {
 		return err
 	}
-	if req.Plan, err = l.readPlan(plan); err != nil {
+	req.Plan, err = l.readPlan(plan)
+	if err != nil {
 		return err
 	}
 	c, err := l.connectTrusted(ctx)

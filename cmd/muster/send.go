@@ -28,7 +28,8 @@ guardian see it too. With - as TEXT, it is read from standard input.`,
 		}),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			steer.To = args[0]
-			if steer.Text, err = a.readText("the message", args[1]); err != nil {
+			steer.Text, err = a.readText("the message", args[1])
+			if err != nil {
 				return err
 			}
 			return a.do(cmd.Context(), api.DoRequest{Run: run, Input: core.Input{Command: steer}}, "Sent. ")
@@ -42,7 +43,8 @@ guardian see it too. With - as TEXT, it is read from standard input.`,
 // runFlag is for commands whose arguments leave no place for RUN.
 func (a *app) runFlag(cmd *cobra.Command, run *string) {
 	cmd.Flags().Func("run", "the `RUN`, if not the newest", func(value string) error {
-		if *run = value; value == "" {
+		*run = value
+		if value == "" {
 			return errors.New("name a run, or leave the flag out for the newest")
 		}
 		return nil

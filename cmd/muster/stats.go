@@ -58,7 +58,15 @@ func tallyRow(indent string, t core.Totals) []string {
 	if t.Judged > 0 {
 		firstPass = fmt.Sprintf("%d of %d", t.FirstPass, t.Judged)
 	}
-	return []string{indent + line(t.Name), strconv.Itoa(t.Turns), seconds(t.Worked), seconds(t.Waited), t.TokenCount(), t.Cost(), firstPass}
+	return []string{
+		indent + line(t.Name),
+		strconv.Itoa(t.Turns),
+		seconds(t.Worked),
+		seconds(t.Waited),
+		t.TokenCount(),
+		t.Cost(),
+		firstPass,
+	}
 }
 
 func seconds(s float64) string { return span(time.Duration(s * float64(time.Second))) }

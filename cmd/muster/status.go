@@ -86,7 +86,12 @@ func taskRow(branch string, t core.TaskBrief) []string {
 	} else if len(t.DependsOn) > 0 {
 		notes = append(notes, "after "+joined(t.DependsOn))
 	}
-	return []string{branch + marks[t.Status] + " " + line(t.ID), string(t.Status), text.Line(t.Title, 50), line(strings.Join(notes, "; "))}
+	return []string{
+		branch + marks[t.Status] + " " + line(t.ID),
+		string(t.Status),
+		text.Line(t.Title, 50),
+		line(strings.Join(notes, "; ")),
+	}
 }
 
 // printKept says where work that is not merged can be found.

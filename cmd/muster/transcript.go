@@ -29,7 +29,8 @@ entries of the kinds say, thought and terminal continue one another.`,
 			if err != nil {
 				return err
 			}
-			if req.Run = string(status.Trace); a.json {
+			req.Run = string(status.Trace)
+			if a.json {
 				return a.printEntries(cmd.Context(), c, status, req.Task)
 			}
 			return api.Transcript.Copy(cmd.Context(), c, req, a.verbatim())

@@ -38,7 +38,12 @@ func (a *app) source() (config.Source, error) {
 	if err != nil {
 		return config.Source{}, err
 	}
-	return config.Source{Repo: c.Paths.Repo, State: c.Paths.State, Env: c.Caller.Env, Options: core.Options{Config: c.Caller.Config}}, nil
+	return config.Source{
+		Repo:    c.Paths.Repo,
+		State:   c.Paths.State,
+		Env:     c.Caller.Env,
+		Options: core.Options{Config: c.Caller.Config},
+	}, nil
 }
 
 // pending returns the muster.yaml that awaits trust, or nil.
@@ -77,7 +82,11 @@ func (a *app) askTrust() error {
 	if err != nil || file == nil {
 		return err
 	}
-	a.note("%s names commands or loosens permissions:\n%s\nTrust it? [y/N]", shellWord(file.Path), quoted(file.Text, text.Reveal))
+	a.note(
+		"%s names commands or loosens permissions:\n%s\nTrust it? [y/N]",
+		shellWord(file.Path),
+		quoted(file.Text, text.Reveal),
+	)
 	reply, _ := bufio.NewReader(a.stdin).ReadString('\n') // no reply is a no
 	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(reply))) {
 		return file

@@ -43,7 +43,8 @@ On an interrupt, it commits its agents' work and hands it back.`,
 
 func (a *app) lend(ctx context.Context, m cluster.Machine) error {
 	host, _ := os.Hostname() // without one, a name is asked for
-	if m.Name = cmp.Or(m.Name, host); !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`).MatchString(m.Name) {
+	m.Name = cmp.Or(m.Name, host)
+	if !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`).MatchString(m.Name) {
 		return core.Invalidf("--name: expected up to 64 letters, digits, dots, dashes and underscores, found %q", m.Name)
 	}
 	if m.Slots < 1 || m.Slots > maxSlots {
@@ -58,7 +59,8 @@ func (a *app) lend(ctx context.Context, m cluster.Machine) error {
 	if err != nil {
 		return err
 	}
-	if m.Cluster, err = a.clusterOf(m.Cluster, cfg); err != nil {
+	m.Cluster, err = a.clusterOf(m.Cluster, cfg)
+	if err != nil {
 		return err
 	}
 	m.Providers, m.Unconfined = cfg.Settings.Providers, cfg.Settings.Unconfined

@@ -73,8 +73,10 @@ func clusterFlags(cmd *cobra.Command, c *core.Cluster) {
 }
 
 func (a *app) loadConfig(source config.Source) (_ config.Config, err error) {
-	if source.Env = os.Environ(); a.config != "" {
-		if source.Options.Config, err = a.path(a.config); err != nil {
+	source.Env = os.Environ()
+	if a.config != "" {
+		source.Options.Config, err = a.path(a.config)
+		if err != nil {
 			return config.Config{}, err
 		}
 	}
@@ -83,7 +85,8 @@ func (a *app) loadConfig(source config.Source) (_ config.Config, err error) {
 
 // clusterOf lays the flags over the configuration, whose credentials are for its own server alone.
 func (a *app) clusterOf(flags core.Cluster, cfg config.Config) (c core.Cluster, err error) {
-	if c = cfg.Settings.Cluster; flags.NATS != "" && flags.NATS != c.NATS {
+	c = cfg.Settings.Cluster
+	if flags.NATS != "" && flags.NATS != c.NATS {
 		c = core.Cluster{NATS: flags.NATS}
 	}
 	if c.NATS == "" {

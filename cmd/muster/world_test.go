@@ -65,8 +65,15 @@ func (w world) build() error {
 	err := errors.Join(
 		w.write("script.yaml", "rules:\n"+string(rules)+usualRules),
 		w.write("home/.config/muster/config.yaml", fmt.Sprintf(
-			"provider: scripted\nproviders:\n  scripted: {command: [muster, %s, %q]}\n%s", scriptedAgent, w.path("script.yaml"), config)),
-		w.write("home/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = trunk\n[maintenance]\nauto = false\n"),
+			"provider: scripted\nproviders:\n  scripted: {command: [muster, %s, %q]}\n%s",
+			scriptedAgent,
+			w.path("script.yaml"),
+			config,
+		)),
+		w.write(
+			"home/.gitconfig",
+			"[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = trunk\n[maintenance]\nauto = false\n",
+		),
 		w.write("repo/README.md", "hello\n"),
 		os.Mkdir(w.path("bin"), 0o755),
 		os.Mkdir(w.path("tmp"), 0o755),
@@ -75,7 +82,8 @@ func (w world) build() error {
 		path, missing := exec.LookPath(name)
 		err = errors.Join(err, missing, os.Symlink(path, w.path("bin/"+name)))
 	}
-	if output, failed := w.command("sh", "-c", "git init -q && git add . && git commit -qm Start").CombinedOutput(); failed != nil {
+	if output, failed := w.command("sh", "-c", "git init -q && git add . && git commit -qm Start").
+		CombinedOutput(); failed != nil {
 		return errors.Join(err, fmt.Errorf("%w: %s", failed, output))
 	}
 	return err

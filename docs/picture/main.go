@@ -53,7 +53,16 @@ func main() {
 
 func (t theme) draw(out io.Writer, screen uv.ScreenBuffer) {
 	w, h := screen.Width()*cellWidth+2*margin, screen.Height()*cellHeight+2*margin
-	fmt.Fprintf(out, "viewbox 0 0 %d %d\nfont-size %d\nfill '%s' rectangle 0,0 %d,%d\n", w, h, fontSize, mix(t.background, t.background), w, h)
+	fmt.Fprintf(
+		out,
+		"viewbox 0 0 %d %d\nfont-size %d\nfill '%s' rectangle 0,0 %d,%d\n",
+		w,
+		h,
+		fontSize,
+		mix(t.background, t.background),
+		w,
+		h,
+	)
 	for y := range screen.Height() {
 		for x := range screen.Width() {
 			t.drawCell(out, screen.CellAt(x, y), margin+x*cellWidth, margin+y*cellHeight)
@@ -67,7 +76,15 @@ func (t theme) drawCell(out io.Writer, cell *uv.Cell, x, y int) {
 		ink, paper = paper, ink
 	}
 	if paper != t.background {
-		fmt.Fprintf(out, "fill '%s' rectangle %d,%d %d,%d\n", mix(paper, paper), x, y, x+cell.Width*cellWidth-1, y+cellHeight-1)
+		fmt.Fprintf(
+			out,
+			"fill '%s' rectangle %d,%d %d,%d\n",
+			mix(paper, paper),
+			x,
+			y,
+			x+cell.Width*cellWidth-1,
+			y+cellHeight-1,
+		)
 	}
 	fill, font := mix(ink, ink), "DejaVu-Sans-Mono"
 	if cell.Style.Attrs&uv.AttrFaint != 0 {

@@ -36,18 +36,47 @@ type rejection struct {
 }
 
 var (
-	noToken  = rejection{http.StatusUnauthorized, -31401, sdk.ErrUnauthenticated, "send the server's token, as `Authorization: Bearer TOKEN`"}
-	tooFast  = rejection{http.StatusTooManyRequests, -32000, sdk.ErrServerError, "this server takes 100 requests a second: try again in one"}
-	tooLarge = rejection{http.StatusRequestEntityTooLarge, -32600, sdk.ErrInvalidRequest, "the request was cut off, or is over the limit of 8 MiB"}
-	notJSON  = rejection{http.StatusUnsupportedMediaType, -32005, sdk.ErrUnsupportedContentType, "send `Content-Type: application/json`"}
+	noToken = rejection{
+		http.StatusUnauthorized,
+		-31401,
+		sdk.ErrUnauthenticated,
+		"send the server's token, as `Authorization: Bearer TOKEN`",
+	}
+	tooFast = rejection{
+		http.StatusTooManyRequests,
+		-32000,
+		sdk.ErrServerError,
+		"this server takes 100 requests a second: try again in one",
+	}
+	tooLarge = rejection{
+		http.StatusRequestEntityTooLarge,
+		-32600,
+		sdk.ErrInvalidRequest,
+		"the request was cut off, or is over the limit of 8 MiB",
+	}
+	notJSON = rejection{
+		http.StatusUnsupportedMediaType,
+		-32005,
+		sdk.ErrUnsupportedContentType,
+		"send `Content-Type: application/json`",
+	}
 )
 
 func (j rejection) write(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(j.status)
-	details := fmt.Sprintf(`[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":%q,"domain":"a2a-protocol.org"}]`, sdk.ErrorReason(j.kind))
+	details := fmt.Sprintf(
+		`[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":%q,"domain":"a2a-protocol.org"}]`,
+		sdk.ErrorReason(j.kind),
+	)
 	if r.URL.Path == "/" {
-		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%q,"data":%s}}`+"\n", j.rpcCode, j.message, details)
+		fmt.Fprintf(
+			w,
+			`{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%q,"data":%s}}`+"\n",
+			j.rpcCode,
+			j.message,
+			details,
+		)
 	} else {
 		fmt.Fprintf(w, `{"error":{"code":%d,"message":%q,"details":%s}}`+"\n", j.status, j.message, details)
 	}

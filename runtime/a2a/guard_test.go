@@ -28,7 +28,9 @@ func (d door) knock(url, body string, headers ...string) *httptest.ResponseRecor
 	if body == "" {
 		req.Method = http.MethodGet
 	}
-	headers = append([]string{"Authorization", "Bearer " + secret, "A2A-Version", "1.0", "Content-Type", "application/json"}, headers...)
+	headers = append(
+		[]string{"Authorization", "Bearer " + secret, "A2A-Version", "1.0", "Content-Type", "application/json"},
+		headers...)
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
@@ -104,7 +106,8 @@ func TestOnlyTheServersOwnFaultsAreLogged(t *testing.T) {
 
 func TestTLSIsInsistedOnOnceItIsUsed(t *testing.T) {
 	for url, insists := range map[string]bool{"https://agent.invalid": true, "https://localhost": false, "http://localhost": false} {
-		if got := newDoor().knock(url+a2asrv.WellKnownAgentCardPath, "").Header(); (got.Get("Strict-Transport-Security") != "") != insists {
+		if got := newDoor().knock(url+a2asrv.WellKnownAgentCardPath, "").
+			Header(); (got.Get("Strict-Transport-Security") != "") != insists {
 			t.Errorf("%s gave %v", url, got)
 		}
 	}

@@ -104,7 +104,13 @@ func events(produce func(send func(sdk.Event) bool) error) iter.Seq2[sdk.Event, 
 }
 
 // stream sends the task as it stands, and then each change up to a last state. The artifacts come just before the end.
-func (h *handler) stream(ctx context.Context, r *record, messages *int, last func(sdk.TaskState) bool, send func(sdk.Event) bool) error {
+func (h *handler) stream(
+	ctx context.Context,
+	r *record,
+	messages *int,
+	last func(sdk.TaskState) bool,
+	send func(sdk.Event) bool,
+) error {
 	task, err := h.whole(ctx, r, messages)
 	if err != nil || !send(task) || last(r.status.State) {
 		return err
@@ -112,10 +118,16 @@ func (h *handler) stream(ctx context.Context, r *record, messages *int, last fun
 	update := func() bool {
 		return send(&sdk.TaskStatusUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Status: r.status})
 	}
-	if err := h.watch(ctx, r, func() bool { return r.ended() || update() && !last(r.status.State) }); err != nil || !r.ended() {
+	if err := h.watch(
+		ctx,
+		r,
+		func() bool { return r.ended() || (update() && !last(r.status.State)) },
+	); err != nil ||
+		!r.ended() {
 		return err
 	}
-	if task, err = h.whole(ctx, r, messages); err != nil {
+	task, err = h.whole(ctx, r, messages)
+	if err != nil {
 		return err
 	}
 	for _, a := range task.Artifacts {
@@ -133,7 +145,10 @@ func (*handler) GetTaskPushConfig(context.Context, *sdk.GetTaskPushConfigRequest
 	return nil, sdk.ErrPushNotificationNotSupported
 }
 
-func (*handler) ListTaskPushConfigs(context.Context, *sdk.ListTaskPushConfigRequest) (*sdk.ListTaskPushConfigResponse, error) {
+func (*handler) ListTaskPushConfigs(
+	context.Context,
+	*sdk.ListTaskPushConfigRequest,
+) (*sdk.ListTaskPushConfigResponse, error) {
 	return nil, sdk.ErrPushNotificationNotSupported
 }
 

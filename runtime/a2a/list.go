@@ -32,8 +32,15 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 	}
 	records := slices.DeleteFunc(slices.Clone(all), func(r *record) bool { return !r.matches(req) })
 	slices.SortFunc(records, func(a, b *record) int { return cmp.Compare(b.cursor(), a.cursor()) })
-	page := &sdk.ListTasksResponse{Tasks: []*sdk.Task{}, TotalSize: len(records), PageSize: cmp.Or(req.PageSize, usualPage)}
-	records = slices.DeleteFunc(records, func(r *record) bool { return req.PageToken != "" && r.cursor() >= req.PageToken })
+	page := &sdk.ListTasksResponse{
+		Tasks:     []*sdk.Task{},
+		TotalSize: len(records),
+		PageSize:  cmp.Or(req.PageSize, usualPage),
+	}
+	records = slices.DeleteFunc(
+		records,
+		func(r *record) bool { return req.PageToken != "" && r.cursor() >= req.PageToken },
+	)
 	size := 0
 	for i, r := range records {
 		if i == page.PageSize || size > maxPagePatches {
@@ -42,7 +49,8 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 		}
 		task := r.task(req.HistoryLength)
 		if req.IncludeArtifacts {
-			if task.Artifacts, err = h.artifacts(ctx, r, all); err != nil {
+			task.Artifacts, err = h.artifacts(ctx, r, all)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -72,7 +72,7 @@ func (h *handler) fold(ctx context.Context, r *record, follow bool, changed func
 		if err == nil {
 			news, err = r.apply(e)
 		}
-		if err != nil || news && (!changed() || r.ended()) {
+		if err != nil || (news && (!changed() || r.ended())) {
 			return err
 		}
 	}
@@ -105,12 +105,14 @@ func (h *handler) all(ctx context.Context) (records []*record, err error) {
 	known := make(map[core.TraceID]*record, len(runs))
 	for _, run := range runs {
 		r, seen := h.known[run.Trace]
-		if !seen || r != nil && !r.ended() && r.run.Seq != run.Seq {
-			if r, err = h.read(ctx, sdk.TaskID(run.Trace)); err != nil && !errors.Is(err, sdk.ErrTaskNotFound) {
+		if !seen || (r != nil && !r.ended() && r.run.Seq != run.Seq) {
+			r, err = h.read(ctx, sdk.TaskID(run.Trace))
+			if err != nil && !errors.Is(err, sdk.ErrTaskNotFound) {
 				return nil, err
 			}
 		}
-		if known[run.Trace] = r; r != nil {
+		known[run.Trace] = r
+		if r != nil {
 			records = append(records, r)
 		}
 	}

@@ -18,9 +18,13 @@ import (
 const maxContextID = 128
 
 // accept acts on a message: it starts a run, or answers what the run of its task has asked.
-func (h *handler) accept(ctx context.Context, req *sdk.SendMessageRequest) (r *record, config *sdk.SendMessageConfig, err error) {
+func (h *handler) accept(
+	ctx context.Context,
+	req *sdk.SendMessageRequest,
+) (r *record, config *sdk.SendMessageConfig, err error) {
 	config = cmp.Or(req.Config, &sdk.SendMessageConfig{})
-	switch err = cmp.Or(checkMessage(req.Message), checkHistory(config.HistoryLength)); {
+	err = cmp.Or(checkMessage(req.Message), checkHistory(config.HistoryLength))
+	switch {
 	case err != nil:
 	case config.PushConfig != nil:
 		err = sdk.ErrPushNotificationNotSupported
@@ -41,7 +45,11 @@ func checkMessage(m *sdk.Message) error {
 	case slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return p.Raw() != nil || p.URL() != "" }):
 		return refusal(sdk.ErrUnsupportedContentType, "this agent takes text and data parts, and no files")
 	case len(m.ContextID) > maxContextID || strings.ContainsFunc(m.ContextID, func(c rune) bool { return c <= ' ' || c > '~' }):
-		return refusal(sdk.ErrInvalidParams, "a contextId is at most %d printable ASCII characters, with no space", maxContextID)
+		return refusal(
+			sdk.ErrInvalidParams,
+			"a contextId is at most %d printable ASCII characters, with no space",
+			maxContextID,
+		)
 	}
 	return nil
 }
@@ -73,9 +81,17 @@ func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
 		return nil, err
 	}
 	if open := len(slices.DeleteFunc(slices.Clone(all), (*record).ended)); open >= h.MaxTasks {
-		return nil, refusal(sdk.ErrServerError, "this server takes %d unfinished tasks at once: wait for one, or cancel one", h.MaxTasks)
+		return nil, refusal(
+			sdk.ErrServerError,
+			"this server takes %d unfinished tasks at once: wait for one, or cancel one",
+			h.MaxTasks,
+		)
 	}
-	status, err := api.Start.Do(ctx, h.as(cmp.Or(m.ContextID, sdk.NewContextID())), api.StartRequest{Goal: goal, Base: h.baseFor(ctx, m, all)})
+	status, err := api.Start.Do(
+		ctx,
+		h.as(cmp.Or(m.ContextID, sdk.NewContextID())),
+		api.StartRequest{Goal: goal, Base: h.baseFor(ctx, m, all)},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +113,7 @@ func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) st
 	if i < 0 {
 		i = slices.IndexFunc(all, func(r *record) bool { return r.completes(m.ContextID) })
 	}
-	if i < 0 || named != "" && named != string(all[i].origin(all)) {
+	if i < 0 || (named != "" && named != string(all[i].origin(all))) {
 		return named
 	}
 	return string(all[i].run.Tip.Commit)
@@ -111,7 +127,10 @@ func (h *handler) answer(ctx context.Context, m *sdk.Message) (*record, error) {
 	case m.ContextID != "" && m.ContextID != r.context:
 		return nil, refusal(sdk.ErrInvalidParams, "the task belongs to the context %s", r.context)
 	case r.ended():
-		return nil, refusal(sdk.ErrUnsupportedOperation, "the task has ended: to build on it, send its contextId and no taskId")
+		return nil, refusal(
+			sdk.ErrUnsupportedOperation,
+			"the task has ended: to build on it, send its contextId and no taskId",
+		)
 	case r.status.State != sdk.TaskStateInputRequired:
 		return nil, refusal(sdk.ErrUnsupportedOperation, "the task is not waiting for input")
 	}
@@ -150,7 +169,10 @@ func (r *record) interpret(m *sdk.Message) (core.Answer, error) {
 	case item == nil && given.Item != "":
 		return core.Answer{}, refusal(sdk.ErrInvalidParams, "the task has no open item %.64q", given.Item)
 	case item == nil || !forCaller(item):
-		return core.Answer{}, refusal(sdk.ErrUnauthorized, "a caller answers questions and plans only: this waits for the person who runs this muster")
+		return core.Answer{}, refusal(
+			sdk.ErrUnauthorized,
+			"a caller answers questions and plans only: this waits for the person who runs this muster",
+		)
 	}
 	answer := core.Answer{Item: item.ID, Option: given.Option, Text: cmp.Or(given.Text, wire.Text(m))}
 	if answer.Option == "" {

@@ -39,7 +39,8 @@ func (r *record) ended() bool { return r.status.State.Terminal() }
 func (r *record) apply(e core.Event) (changed bool, err error) {
 	if e.Seq == 1 {
 		var ours bool
-		if r.context, ours = strings.CutPrefix(string(e.Actor), actorPrefix); !ours {
+		r.context, ours = strings.CutPrefix(string(e.Actor), actorPrefix)
+		if !ours {
 			return false, sdk.ErrTaskNotFound
 		}
 	}
@@ -51,7 +52,8 @@ func (r *record) apply(e core.Event) (changed bool, err error) {
 	}
 	ask, words := r.waitsFor()
 	before := r.asking
-	switch r.asking = ask; {
+	r.asking = ask
+	switch {
 	case r.run.State.Ended():
 		r.become(e, endings[r.run.State], sdk.NewTextPart(cmp.Or(r.run.Summary, e.Describe())))
 	case ask.Kind != "" && (ask.Kind != before.Kind || ask.Item != before.Item):
@@ -134,7 +136,12 @@ func askCaller(item *core.Item) (ask wire.Ask, words string) {
 	}
 	switch {
 	case item.Kind == core.PlanItem:
-		return ask, fmt.Sprintf("%s (%s):\n\n%s\n\nAnswer `approve` or `abort`, or say what to change.", item.Title, item.ID, item.Detail)
+		return ask, fmt.Sprintf(
+			"%s (%s):\n\n%s\n\nAnswer `approve` or `abort`, or say what to change.",
+			item.Title,
+			item.ID,
+			item.Detail,
+		)
 	case len(ask.Options) > 0:
 		return ask, item.Detail + "\n\nLikely answers: " + strings.Join(ask.Options, "; ")
 	}

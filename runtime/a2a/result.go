@@ -43,10 +43,15 @@ func (h *handler) artifacts(ctx context.Context, r *record, all []*record) ([]*s
 		return nil, err
 	}
 	about := map[string]any{wire.BaseKey: base, "tip": status.Tip, "flags": status.Flags}
-	artifacts := []*sdk.Artifact{{ID: "summary", Name: "summary", Metadata: about, Parts: sdk.ContentParts{summary(status, caveats)}}}
+	artifacts := []*sdk.Artifact{
+		{ID: "summary", Name: "summary", Metadata: about, Parts: sdk.ContentParts{summary(status, caveats)}},
+	}
 	if len(diff) > 0 {
-		artifacts = append(artifacts, &sdk.Artifact{ID: "patch", Name: "patch", Metadata: about, Parts: sdk.ContentParts{patchPart(diff)},
-			Description: fmt.Sprintf("For git apply, on commit %s.", base)})
+		artifacts = append(
+			artifacts,
+			&sdk.Artifact{ID: "patch", Name: "patch", Metadata: about, Parts: sdk.ContentParts{patchPart(diff)},
+				Description: fmt.Sprintf("For git apply, on commit %s.", base)},
+		)
 	}
 	return artifacts, nil
 }

@@ -62,9 +62,13 @@ func Listen(addr, certFile, keyFile string) (l net.Listener, url string, err err
 	case certFile != "" || keyFile != "":
 		return nil, "", core.Invalidf("give both --tls-cert and --tls-key")
 	case !wire.Loopback(host):
-		return nil, "", core.Invalidf("%s is not on loopback, so the token would cross the network in the clear: give --tls-cert and --tls-key", addr)
+		return nil, "", core.Invalidf(
+			"%s is not on loopback, so the token would cross the network in the clear: give --tls-cert and --tls-key",
+			addr,
+		)
 	}
-	if l, err = net.Listen("tcp", addr); err != nil {
+	l, err = net.Listen("tcp", addr)
+	if err != nil {
 		return nil, "", fmt.Errorf("%w; --listen takes another address", err)
 	}
 	if secure != nil {
@@ -75,7 +79,12 @@ func Listen(addr, certFile, keyFile string) (l net.Listener, url string, err err
 
 // Serve answers on l until ctx ends. The runs go on.
 func (s Server) Serve(ctx context.Context, l net.Listener) error {
-	server := &http.Server{Handler: s.routes(), ReadHeaderTimeout: slowRequest, IdleTimeout: slowRequest, MaxHeaderBytes: 64 << 10}
+	server := &http.Server{
+		Handler:           s.routes(),
+		ReadHeaderTimeout: slowRequest,
+		IdleTimeout:       slowRequest,
+		MaxHeaderBytes:    64 << 10,
+	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 		return err

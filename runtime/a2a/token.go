@@ -32,8 +32,13 @@ func lockOf(token string) Lock { return sha256.Sum256([]byte(token)) }
 
 // LockFor is the lock for a token that the person chose.
 func LockFor(token string) (Lock, error) {
-	if token = strings.TrimSpace(token); len(token) < minToken {
-		return Lock{}, core.Invalidf("%s is too easy to guess: give %d characters or more, or unset it to have one made", TokenVar, minToken)
+	token = strings.TrimSpace(token)
+	if len(token) < minToken {
+		return Lock{}, core.Invalidf(
+			"%s is too easy to guess: give %d characters or more, or unset it to have one made",
+			TokenVar,
+			minToken,
+		)
 	}
 	return lockOf(token), nil
 }

@@ -35,7 +35,8 @@ func serving(t *testing.T, mux *http.ServeMux) *Client {
 	paths := Paths{State: filepath.Join(t.TempDir(), strings.Repeat("long", 30))}
 	failed := os.Mkdir(paths.State, 0o700)
 	socket, err := paths.Listen()
-	if err = errors.Join(failed, err); err != nil {
+	err = errors.Join(failed, err)
+	if err != nil {
 		t.Fatal(err)
 	}
 	server := &http.Server{Handler: mux}
@@ -46,8 +47,13 @@ func serving(t *testing.T, mux *http.ServeMux) *Client {
 
 func TestAStreamEndsWithItsError(t *testing.T) {
 	const count Stream[string, int] = "count"
-	endings := map[string]error{"none": nil, "plain": errors.New("the disk\nis full"), "invalid": core.Invalidf("no such café"),
-		"long": errors.New(strings.Repeat("long ", 1<<12)), "crash": ErrGone}
+	endings := map[string]error{
+		"none":    nil,
+		"plain":   errors.New("the disk\nis full"),
+		"invalid": core.Invalidf("no such café"),
+		"long":    errors.New(strings.Repeat("long ", 1<<12)),
+		"crash":   ErrGone,
+	}
 	mux := http.NewServeMux()
 	count.Serve(mux, func(_ context.Context, _ Caller, ending string, send func(int) error) error {
 		if err := errors.Join(send(1), send(2)); ending == "crash" || err != nil {
@@ -63,8 +69,9 @@ func TestAStreamEndsWithItsError(t *testing.T) {
 			sum, got = sum+n, err
 		}
 		_, invalid := errors.AsType[core.InvalidError](got)
-		if sum != 3 || (got == nil) != (want == nil) || invalid != (ending == "invalid") || errors.Is(got, ErrGone) != (ending == "crash") ||
-			got != nil && !strings.HasPrefix(got.Error(), want.Error()[:min(len(want.Error()), maxFault)]) {
+		if sum != 3 || (got == nil) != (want == nil) || invalid != (ending == "invalid") ||
+			errors.Is(got, ErrGone) != (ending == "crash") ||
+			(got != nil && !strings.HasPrefix(got.Error(), want.Error()[:min(len(want.Error()), maxFault)])) {
 			t.Errorf("%s: got %d and %.100v", ending, sum, got)
 		}
 	}
@@ -79,7 +86,13 @@ func TestADownloadThatIsCutShortIsNoSuccess(t *testing.T) {
 	c := serving(t, mux)
 	for _, part := range []string{"", "short", strings.Repeat("long", 1<<16)} {
 		var got strings.Builder
-		if err := Artifact.Copy(t.Context(), c, core.ArtifactID(part), &got); err == nil || errors.Is(err, ErrGone) || got.String() != part {
+		if err := Artifact.Copy(
+			t.Context(),
+			c,
+			core.ArtifactID(part),
+			&got,
+		); err == nil || errors.Is(err, ErrGone) ||
+			got.String() != part {
 			t.Errorf("of %d bytes: %d and %v", len(part), got.Len(), err)
 		}
 	}

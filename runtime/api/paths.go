@@ -46,7 +46,8 @@ const (
 func (p Paths) Listen() (l *net.UnixListener, err error) {
 	err = p.withSocket(func(path string) error {
 		_ = os.Remove(path) // Listen says so if it is still there
-		if l, err = net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"}); err != nil {
+		l, err = net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
+		if err != nil {
 			return err
 		}
 		l.SetUnlinkOnClose(false)

@@ -31,8 +31,11 @@ func TestAConfinedChildHearsItsRefusal(t *testing.T) {
 	self, err := os.Executable()
 	var said strings.Builder
 	if err == nil {
-		_, err = proc.Run(t.Context(), proc.Spec{Argv: []string{self, "greet", state}, Dir: "/", Env: []string{"GORACE=atexit_sleep_ms=0"},
-			Output: &said, Confinement: &proc.Confinement{Protected: []string{state}}})
+		_, err = proc.Run(
+			t.Context(),
+			proc.Spec{Argv: []string{self, "greet", state}, Dir: "/", Env: []string{"GORACE=atexit_sleep_ms=0"},
+				Output: &said, Confinement: &proc.Confinement{Protected: []string{state}}},
+		)
 	}
 	if err != nil || said.String() != "not from you" {
 		t.Errorf("it heard %q: %v", &said, err)

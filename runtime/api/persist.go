@@ -25,7 +25,8 @@ func Persist(mend, attempt func() error) error {
 			return fmt.Errorf("gave up after losing the daemon %d times: %w", maxLosses, err)
 		}
 		began = time.Now()
-		if err = mend(); err == nil {
+		err = mend()
+		if err == nil {
 			err = attempt()
 		}
 	}

@@ -56,7 +56,8 @@ func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Ca
 		if err == nil {
 			err = handle(r.Context(), in.Caller, in.Request, buffered)
 		}
-		if err = errors.Join(err, buffered.Flush()); err == nil {
+		err = errors.Join(err, buffered.Flush())
+		if err == nil {
 			return
 		}
 		if !out.used {
@@ -108,7 +109,10 @@ func (c Call[Req, Reply]) Serve(mux *http.ServeMux, handle func(context.Context,
 }
 
 // Serve answers an endpoint.
-func (s Stream[Req, Item]) Serve(mux *http.ServeMux, handle func(context.Context, Caller, Req, func(Item) error) error) {
+func (s Stream[Req, Item]) Serve(
+	mux *http.ServeMux,
+	handle func(context.Context, Caller, Req, func(Item) error) error,
+) {
 	Download[Req](s).Serve(mux, func(ctx context.Context, caller Caller, req Req, w *bufio.Writer) error {
 		return handle(ctx, caller, req, func(item Item) error {
 			return errors.Join(json.NewEncoder(w).Encode(item), w.Flush())
@@ -169,7 +173,10 @@ func readFault(data []byte) error {
 	var f fault
 	switch err := json.Unmarshal(data, &f); {
 	case err != nil:
-		return fmt.Errorf("the daemon is of another version and said %q: let its runs end, or run `muster daemon stop` and then `muster resume`", data)
+		return fmt.Errorf(
+			"the daemon is of another version and said %q: let its runs end, or run `muster daemon stop` and then `muster resume`",
+			data,
+		)
 	case f.Invalid:
 		return core.InvalidError(f.Message)
 	case f.Misfit:

@@ -42,7 +42,9 @@ func TestDocumentedAccounts(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, longLease, `
 - {role: executor, steps: [{run: {command: "head -c 400000 /dev/urandom > ${task}.bin"}}, `+report+`]}`)
-	w.git("rm -q README.md && head -c 400000 /dev/urandom > big && git add big && git -c user.name=A -c user.email=a@b commit -qm Big")
+	w.git(
+		"rm -q README.md && head -c 400000 /dev/urandom > big && git add big && git -c user.name=A -c user.email=a@b commit -qm Big",
+	)
 	var asWorker core.Cluster
 	w.cluster, asWorker = documentedServer(w)
 	w.lendTo(asWorker, "one", 1, "scripted")
@@ -55,7 +57,11 @@ func TestDocumentedAccounts(t *testing.T) {
 	identity, err := nats.NkeyOptionFromSeed(asWorker.Credentials)
 	check(t, err)
 	refusals := make(chan error, 1)
-	conn, err := nats.Connect(asWorker.NATS, identity, nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { refusals <- err }))
+	conn, err := nats.Connect(
+		asWorker.NATS,
+		identity,
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { refusals <- err }),
+	)
 	check(t, err)
 	defer conn.Close()
 	for _, subject := range []string{"muster.work.queue", "muster.line.worker.lease"} {

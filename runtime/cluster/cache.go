@@ -56,8 +56,17 @@ func (w *lender) cacheFor(o offer) (*cache, error) {
 	}
 	c := &cache{lender: w, fetching: make(chan struct{}, 1), tenants: map[string]*tenancy{}, routes: map[route]*tenancy{},
 		kept: map[string]*keeping{}, used: map[core.TraceID]time.Time{}}
-	c.worker = worker.New(worker.Config{Name: w.Name, Repo: repo, Pool: pool, Host: host{c}, Protected: append([]string{w.Dir}, w.Protected...)})
-	if c.arrived, err = repo.Pins(w.ctx, arrivals); err != nil {
+	c.worker = worker.New(
+		worker.Config{
+			Name:      w.Name,
+			Repo:      repo,
+			Pool:      pool,
+			Host:      host{c},
+			Protected: append([]string{w.Dir}, w.Protected...),
+		},
+	)
+	c.arrived, err = repo.Pins(w.ctx, arrivals)
+	if err != nil {
 		return nil, err
 	}
 	// What an earlier process left may have been overtaken on another worker since.

@@ -68,7 +68,8 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
 	equal(t, "the big file is an artifact", slices.ContainsFunc(slices.Collect(maps.Keys(run.Artifacts)), isFile), true)
 
 	members, err := cluster.Members(t.Context(), w.cluster)
-	if check(t, err); len(members) != 1 || members[0].LastSeen.IsZero() {
+	check(t, err)
+	if len(members) != 1 || members[0].LastSeen.IsZero() {
 		t.Fatalf("the pool is %+v", members)
 	}
 	equal(t, "the pool", fmt.Sprint(members[0].Name, members[0].Providers, members[0].Slots), "only[scripted] 1")
@@ -137,7 +138,8 @@ agents:
 		traffic = append(traffic, decoded...)
 	}
 	contains(t, string(traffic), "Said aloud.", "MACHINE=one", "Bearer ${WEB_KEY}", "report_to_parent")
-	if found := regexp.MustCompile(`hush-\w+|home-coordinator`).FindAll(append(traffic, w.files(run)...), -1); found != nil {
+	if found := regexp.MustCompile(`hush-\w+|home-coordinator`).
+		FindAll(append(traffic, w.files(run)...), -1); found != nil {
 		t.Errorf("these travelled: %s", found)
 	}
 }

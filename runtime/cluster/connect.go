@@ -72,7 +72,8 @@ func connect(to core.Cluster, spool string) (*conn, error) {
 	if err != nil {
 		return nil, core.Invalidf("the credentials file %s is not a NATS .creds file or user seed: %v", to.Credentials, err)
 	}
-	if c.Conn, err = nats.Connect(to.NATS, append(options, identity)...); err != nil {
+	c.Conn, err = nats.Connect(to.NATS, append(options, identity)...)
+	if err != nil {
 		return nil, fmt.Errorf("cannot use the NATS server at %s: %w", to.NATS, err)
 	}
 	c.js, err = jetstream.New(c.Conn, jetstream.WithDefaultTimeout(beat()))
@@ -101,16 +102,36 @@ func (c *conn) furnish(ctx context.Context, queue string) error {
 	if _, err := c.js.Consumer(ctx, workStream, queue); err == nil {
 		return nil
 	}
-	_, work := c.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{Name: workStream, Subjects: []string{workPrefix + "*"},
-		Retention: jetstream.WorkQueuePolicy, MaxAge: keepWorkspaces})
-	_, lines := c.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{Name: lineStream, Subjects: []string{toWorker + "*", toCoordinator + "*"},
-		MaxAge: 10 * time.Minute})
-	_, parcels := c.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: parcelBucket, TTL: 6 * time.Hour})
+	_, work := c.js.CreateOrUpdateStream(
+		ctx,
+		jetstream.StreamConfig{Name: workStream, Subjects: []string{workPrefix + "*"},
+			Retention: jetstream.WorkQueuePolicy, MaxAge: keepWorkspaces},
+	)
+	_, lines := c.js.CreateOrUpdateStream(
+		ctx,
+		jetstream.StreamConfig{Name: lineStream, Subjects: []string{toWorker + "*", toCoordinator + "*"},
+			MaxAge: 10 * time.Minute},
+	)
+	_, parcels := c.js.CreateOrUpdateObjectStore(
+		ctx,
+		jetstream.ObjectStoreConfig{Bucket: parcelBucket, TTL: 6 * time.Hour},
+	)
 	if err := cmp.Or(work, lines, parcels); err != nil {
 		return refused(err)
 	}
-	_, err := c.js.CreateOrUpdateConsumer(ctx, workStream, jetstream.ConsumerConfig{Durable: queue, FilterSubject: workPrefix + queue,
-		AckPolicy: jetstream.AckExplicitPolicy, AckWait: leaseTime, MaxAckPending: -1, MaxWaiting: 10_000, InactiveThreshold: time.Hour})
+	_, err := c.js.CreateOrUpdateConsumer(
+		ctx,
+		workStream,
+		jetstream.ConsumerConfig{
+			Durable:           queue,
+			FilterSubject:     workPrefix + queue,
+			AckPolicy:         jetstream.AckExplicitPolicy,
+			AckWait:           leaseTime,
+			MaxAckPending:     -1,
+			MaxWaiting:        10_000,
+			InactiveThreshold: time.Hour,
+		},
+	)
 	return refused(err)
 }
 
@@ -119,11 +140,19 @@ func refused(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("JetStream cannot be used (%w): start nats-server with -js, and see that this account may use it", err)
+	return fmt.Errorf(
+		"JetStream cannot be used (%w): start nats-server with -js, and see that this account may use it",
+		err,
+	)
 }
 
 // ask puts a question to whoever listens on a subject, and returns the first answer.
-func ask[Answer, Question any](ctx context.Context, c *conn, subject string, question Question) (answer Answer, err error) {
+func ask[Answer, Question any](
+	ctx context.Context,
+	c *conn,
+	subject string,
+	question Question,
+) (answer Answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, beat())
 	defer cancel()
 	msg, err := c.RequestWithContext(ctx, subject, encode(question))
@@ -135,7 +164,11 @@ func ask[Answer, Question any](ctx context.Context, c *conn, subject string, que
 }
 
 // answer replies to the questions on a subject, and is silent where reply says false.
-func answer[Question, Answer any](c *conn, subject string, reply func(Question) (Answer, bool)) (*nats.Subscription, error) {
+func answer[Question, Answer any](
+	c *conn,
+	subject string,
+	reply func(Question) (Answer, bool),
+) (*nats.Subscription, error) {
 	return c.Subscribe(subject, func(msg *nats.Msg) {
 		var question Question
 		if json.Unmarshal(msg.Data, &question) != nil {

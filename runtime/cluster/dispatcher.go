@@ -50,7 +50,13 @@ type session struct {
 // NewDispatcher returns a dispatcher that connects to nothing until a run needs
 // it. Large transfers pass through the folder spool.
 func NewDispatcher(local *worker.Worker, tools *tools.Server, spool string) *Dispatcher {
-	return &Dispatcher{local: local, tools: tools, spool: spool, conns: map[core.Cluster]*conn{}, posts: map[string]*post{}}
+	return &Dispatcher{
+		local: local,
+		tools: tools,
+		spool: spool,
+		conns: map[core.Cluster]*conn{},
+		posts: map[string]*post{},
+	}
 }
 
 // Perform does an effect and returns its result, as [core.Effect] describes.
@@ -95,7 +101,8 @@ func (d *Dispatcher) staysHere(ctx context.Context, e core.Effect) bool {
 // isHere reports whether this machine has the effect's workspace.
 func (d *Dispatcher) isHere(e core.Effect) bool {
 	place := placeOf(e)
-	return place.Kept && slices.ContainsFunc(d.local.Pool.List(), func(s workspace.SlotInfo) bool { return s.Owner == place.Owner })
+	return place.Kept &&
+		slices.ContainsFunc(d.local.Pool.List(), func(s workspace.SlotInfo) bool { return s.Owner == place.Owner })
 }
 
 // recall ends the lease on a workspace whose work goes on here, and so leaves the worker's copy behind.
@@ -149,14 +156,15 @@ func (d *Dispatcher) join(e core.Effect) *post {
 		d.posts[place.Owner] = p
 	}
 	p.users++
-	p.kept = p.kept || place.Kept && e.Prompt != nil
+	p.kept = p.kept || (place.Kept && e.Prompt != nil)
 	return p
 }
 
 func (d *Dispatcher) leave(p *post) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if p.users--; p.users == 0 && !p.kept {
+	p.users--
+	if p.users == 0 && !p.kept {
 		d.vacate(p.owner)
 	}
 }
@@ -189,8 +197,10 @@ func (d *Dispatcher) leaveSession(p *post, key string) {
 func (d *Dispatcher) connect(to core.Cluster) (c *conn, err error) {
 	d.dialing.Lock()
 	defer d.dialing.Unlock()
-	if c = d.conns[to]; c == nil {
-		if c, err = connect(to, d.spool); err != nil {
+	c = d.conns[to]
+	if c == nil {
+		c, err = connect(to, d.spool)
+		if err != nil {
 			return nil, err
 		}
 		d.conns[to] = c

@@ -53,7 +53,11 @@ func needOf(e core.Effect) need {
 	if e.Process == nil {
 		return need{Protocol: protocol}
 	}
-	return need{Protocol: protocol, Provider: e.Process.Backend.Provider, Program: acp.Program(e.Process.Provider.Preset, e.Process.Provider.Command)}
+	return need{
+		Protocol: protocol,
+		Provider: e.Process.Backend.Provider,
+		Program:  acp.Program(e.Process.Provider.Preset, e.Process.Provider.Command),
+	}
 }
 
 // discarding is the effect that tears down and frees the workspace of another.

@@ -142,6 +142,9 @@ func TestAHaltNamesTheWorkerThatIsAtFault(t *testing.T) {
 	w := newWorld(t, longLease, "")
 	w.lend("one", 1)
 	w.Sh("echo '#!/no/such/node' > broken; chmod +x broken")
-	w.start("providers: {scripted: {command: [sh]}, other: {command: ["+w.Path+"/broken]}}\nagents: {exec_code: {provider: other}}", "[{id: a, title: A}]")
+	w.start(
+		"providers: {scripted: {command: [sh]}, other: {command: ["+w.Path+"/broken]}}\nagents: {exec_code: {provider: other}}",
+		"[{id: a, title: A}]",
+	)
 	contains(t, w.awaitItem().Title, "on the worker one")
 }

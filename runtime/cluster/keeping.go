@@ -50,7 +50,8 @@ func (c *cache) vacate(t *tenancy) {
 		delete(c.tenants, t.Owner)
 	}
 	maps.DeleteFunc(c.routes, func(_ route, to *tenancy) bool { return to == t })
-	if c.used[t.Trace] = time.Now(); c.kept[t.Owner] != nil {
+	c.used[t.Trace] = time.Now()
+	if c.kept[t.Owner] != nil {
 		c.kept[t.Owner].used = time.Now()
 	}
 }
@@ -89,7 +90,8 @@ func (c *cache) replace(owner string, k *keeping) {
 			_ = sub.Unsubscribe()
 		}
 	}
-	if c.kept[owner] = k; k == nil {
+	c.kept[owner] = k
+	if k == nil {
 		delete(c.kept, owner)
 	}
 }
@@ -107,7 +109,10 @@ func (c *cache) tidy(setups, workspaces time.Duration) {
 	defer c.tidying.Unlock()
 	c.mu.Lock()
 	kept, runs := maps.Clone(c.kept), maps.Clone(c.used)
-	maps.DeleteFunc(kept, func(owner string, k *keeping) bool { return c.tenants[owner] != nil || time.Since(k.used) < workspaces })
+	maps.DeleteFunc(
+		kept,
+		func(owner string, k *keeping) bool { return c.tenants[owner] != nil || time.Since(k.used) < workspaces },
+	)
 	maps.DeleteFunc(runs, func(_ core.TraceID, used time.Time) bool { return time.Since(used) < setups })
 	for _, t := range c.tenants {
 		delete(runs, t.Trace)

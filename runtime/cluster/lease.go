@@ -66,7 +66,13 @@ func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 	l.mu.Unlock()
 	sent, withheld := outbound(e, l.worker)
 	if !known && len(withheld) > 0 {
-		l.d.notice(e, "These settings of MCP servers do not go to a worker, since they are not of the form ${NAME}: "+strings.Join(withheld, ", ")+".")
+		l.d.notice(
+			e,
+			"These settings of MCP servers do not go to a worker, since they are not of the form ${NAME}: "+strings.Join(
+				withheld,
+				", ",
+			)+".",
+		)
 	}
 	done, err := performCall.call(ctx, l.line, sent)
 	if err != nil {
@@ -81,7 +87,8 @@ func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 			done = done.withoutSnapshot(err)
 		}
 	}
-	if err = cmp.Or(l.lost(), err); err != nil {
+	err = cmp.Or(l.lost(), err)
+	if err != nil {
 		return result{}, err
 	}
 	return done, nil
@@ -127,7 +134,10 @@ func (l *lease) effect(stream string) (core.Effect, error) {
 }
 
 // guarded lets through only what a worker has to say of its own agents: never an answer, or a result.
-func guarded[Reply any](l *lease, do func(context.Context, core.TraceID, core.Input) (Reply, error)) func(context.Context, core.Input) (Reply, error) {
+func guarded[Reply any](
+	l *lease,
+	do func(context.Context, core.TraceID, core.Input) (Reply, error),
+) func(context.Context, core.Input) (Reply, error) {
 	return func(ctx context.Context, in core.Input) (reply Reply, err error) {
 		switch in.Command.(type) {
 		case core.AgentStarted, core.AgentSpent, core.AgentActive, core.AskPermission, core.AskHuman:
@@ -146,7 +156,8 @@ func (l *lease) bundle(ctx context.Context, w wanted) (parcel, error) {
 	l.mu.Lock()
 	foreign := slices.ContainsFunc(w.Tips, func(c core.Commit) bool { return !slices.Contains(l.commits, c) })
 	l.mu.Unlock()
-	if foreign || slices.ContainsFunc(w.Have, func(c core.Commit) bool { return strings.Trim(string(c), "0123456789abcdef") != "" }) {
+	if foreign ||
+		slices.ContainsFunc(w.Have, func(c core.Commit) bool { return strings.Trim(string(c), "0123456789abcdef") != "" }) {
 		return parcel{}, errors.New("those commits are no part of this lease")
 	}
 	return l.conn.pack(ctx, func(to io.Writer) error { return l.d.local.Repo.WriteBundle(ctx, to, w.Tips, w.Have) })
@@ -157,7 +168,7 @@ func (l *lease) conversation(ctx context.Context, subject core.AgentID) (parcel,
 	l.mu.Lock()
 	granted := false
 	for _, e := range l.effects {
-		granted = granted || e.Prompt != nil && e.Prompt.Brief.Subject == subject
+		granted = granted || (e.Prompt != nil && e.Prompt.Brief.Subject == subject)
 	}
 	l.mu.Unlock()
 	if !granted {

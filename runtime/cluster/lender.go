@@ -69,14 +69,26 @@ func Lend(ctx context.Context, m Machine, ready func(Member)) error {
 	}
 	defer lock.Close()
 	m.Providers = maps.Clone(m.Providers)
-	maps.DeleteFunc(m.Providers, func(_ string, p core.Provider) bool { return !m.installed(acp.Program(p.Preset, p.Command)) })
-	w := &lender{Machine: m, id: rand.Text(), slots: make(chan struct{}, m.Slots), changed: make(chan struct{}, 1), ctx: ctx,
-		pulling: map[string]bool{}, caches: map[string]*cache{}}
-	if w.conn, err = connect(m.Cluster, m.Dir); err != nil {
+	maps.DeleteFunc(
+		m.Providers,
+		func(_ string, p core.Provider) bool { return !m.installed(acp.Program(p.Preset, p.Command)) },
+	)
+	w := &lender{
+		Machine: m,
+		id:      rand.Text(),
+		slots:   make(chan struct{}, m.Slots),
+		changed: make(chan struct{}, 1),
+		ctx:     ctx,
+		pulling: map[string]bool{},
+		caches:  map[string]*cache{},
+	}
+	w.conn, err = connect(m.Cluster, m.Dir)
+	if err != nil {
 		return err
 	}
 	defer w.conn.Close()
-	if w.relay, err = newRelay(ctx); err != nil {
+	w.relay, err = newRelay(ctx)
+	if err != nil {
 		return err
 	}
 	defer w.relay.server.Close()
@@ -127,7 +139,8 @@ func (w *lender) providers() []string { return slices.Sorted(maps.Keys(w.Provide
 
 func (w *lender) meets(n need) bool {
 	_, own := w.Providers[n.Provider]
-	return n.Protocol == protocol && (n.Worker == "" || n.Worker == w.id) && (n.Provider == "" || own || w.installed(n.Program))
+	return n.Protocol == protocol && (n.Worker == "" || n.Worker == w.id) &&
+		(n.Provider == "" || own || w.installed(n.Program))
 }
 
 // serve reports whether this worker meets a need, and if so sees that it pulls from that queue.
@@ -186,7 +199,7 @@ func (w *lender) accept(msg jetstream.Msg, own bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := &slot{lender: w}
-	if w.ctx.Err() != nil || !own && !s.reserve() {
+	if w.ctx.Err() != nil || (!own && !s.reserve()) {
 		_ = msg.Nak() // if this is lost, the offer comes round again later
 		return
 	}

@@ -180,7 +180,11 @@ func (l *line) receive(data []byte) error {
 	l.received++
 	l.silence.Store(0)
 	if next.Bulk != nil {
-		if err := l.conn.unpack(l.ctx, *next.Bulk, func(r io.Reader) error { return json.NewDecoder(r).Decode(&next) }); err != nil {
+		if err := l.conn.unpack(
+			l.ctx,
+			*next.Bulk,
+			func(r io.Reader) error { return json.NewDecoder(r).Decode(&next) },
+		); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,8 @@ func startServer(t testing.TB, options *server.Options) *server.Server {
 	options.Host, options.Port, options.JetStream, options.NoLog, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true, true, true
 	s, err := server.NewServer(options)
 	check(t, err)
-	if s.Start(); !s.ReadyForConnections(time.Minute) {
+	s.Start()
+	if !s.ReadyForConnections(time.Minute) {
 		t.Fatal("the server did not start")
 	}
 	return s

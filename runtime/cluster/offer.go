@@ -86,15 +86,21 @@ func (s *search) advertise(ctx context.Context) error {
 		}
 	}
 	// A server that was restarted may have lost the offer.
-	if t := s.tender; t == nil || len(t.claimed) == 0 && (t.queue != n.queue() || t.mended != c.mended.Load()) {
+	if t := s.tender; t == nil || (len(t.claimed) == 0 && (t.queue != n.queue() || t.mended != c.mended.Load())) {
 		s.withdraw()
-		if s.tender, err = s.publish(ctx, c, n); err != nil {
+		s.tender, err = s.publish(ctx, c, n)
+		if err != nil {
 			return err
 		}
 	}
 	if _, err := ask[none](ctx, c, needSubject, n); err != nil {
-		return fmt.Errorf("no worker has the provider %s. Run `muster worker --nats %s`, of this version, on a machine that has %s; "+
-			"`muster workers` lists the pool", n.Provider, s.effect.Environment.Cluster.NATS, n.Program)
+		return fmt.Errorf(
+			"no worker has the provider %s. Run `muster worker --nats %s`, of this version, on a machine that has %s; "+
+				"`muster workers` lists the pool",
+			n.Provider,
+			s.effect.Environment.Cluster.NATS,
+			n.Program,
+		)
 	}
 	return nil
 }
@@ -117,7 +123,13 @@ func (s *search) publish(ctx context.Context, c *conn, n need) (_ *tender, err e
 		return nil, err
 	}
 	e := s.effect
-	o := offer{ID: rand.Text(), Repo: s.repoID(), Format: s.local.Repo.ObjectFormat(), Trace: e.Trace, Owner: placeOf(e).Owner}
+	o := offer{
+		ID:     rand.Text(),
+		Repo:   s.repoID(),
+		Format: s.local.Repo.ObjectFormat(),
+		Trace:  e.Trace,
+		Owner:  placeOf(e).Owner,
+	}
 	t.claims, err = answer(c, claimPrefix+o.ID, func(by claim) (bool, bool) {
 		return t.grant(func() *lease { return s.newLease(c, o, needOf(e), by) }, &s.leases), true
 	})
@@ -154,7 +166,8 @@ func (t *tender) grant(newLease func() *lease, running *sync.WaitGroup) bool {
 func (t *tender) close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closed = true; t.lease != nil {
+	t.closed = true
+	if t.lease != nil {
 		t.lease.end(errClosed)
 	}
 	_ = t.claims.Unsubscribe() // it may be gone already

@@ -73,7 +73,8 @@ func (c *conn) open(ctx context.Context, p parcel) (io.ReadCloser, error) {
 			return err
 		}
 		defer object.Close()
-		if _, err = io.Copy(io.NewOffsetWriter(file, 0), object); err == nil {
+		_, err = io.Copy(io.NewOffsetWriter(file, 0), object)
+		if err == nil {
 			_ = objects.Delete(ctx, p.Object) // or else it expires
 		}
 		return err
@@ -95,11 +96,16 @@ func (c *conn) unpack(ctx context.Context, p parcel, read func(io.Reader) error)
 }
 
 // transfer tries until move succeeds. Time without a connection uses up no try.
-func (c *conn) transfer(ctx context.Context, size int64, move func(context.Context, jetstream.ObjectStore) error) (err error) {
+func (c *conn) transfer(
+	ctx context.Context,
+	size int64,
+	move func(context.Context, jetstream.ObjectStore) error,
+) (err error) {
 	patience := beat() + time.Duration(size/parcelRate)*time.Second
 	for try := 0; try < parcelTries; {
 		if c.IsConnected() {
-			if err = c.tryTransfer(ctx, patience<<try, move); err == nil {
+			err = c.tryTransfer(ctx, patience<<try, move)
+			if err == nil {
 				return nil
 			}
 			try++
@@ -111,7 +117,11 @@ func (c *conn) transfer(ctx context.Context, size int64, move func(context.Conte
 	return fmt.Errorf("moving %d bytes through the NATS object store: %w", size, err)
 }
 
-func (c *conn) tryTransfer(ctx context.Context, patience time.Duration, move func(context.Context, jetstream.ObjectStore) error) error {
+func (c *conn) tryTransfer(
+	ctx context.Context,
+	patience time.Duration,
+	move func(context.Context, jetstream.ObjectStore) error,
+) error {
 	try, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	objects, err := c.js.ObjectStore(try, parcelBucket)

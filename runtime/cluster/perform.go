@@ -39,8 +39,13 @@ func (d *Dispatcher) turn(ctx context.Context, p *post, s *session, e core.Effec
 	switch {
 	case done.Turn != nil:
 		end = *done.Turn
-		if end.Turn = e.Prompt.Turn; end.Outcome == core.MachineFailed || end.Outcome == core.Unavailable {
-			end.Message = fmt.Sprintf("on the worker %s: %s", l.worker.Name, end.Message) // which is where the person must mend it
+		end.Turn = e.Prompt.Turn
+		if end.Outcome == core.MachineFailed || end.Outcome == core.Unavailable {
+			end.Message = fmt.Sprintf(
+				"on the worker %s: %s",
+				l.worker.Name,
+				end.Message,
+			) // which is where the person must mend it
 		}
 	case l.lost() == nil:
 		end.Outcome, end.Unsent, end.Message = core.Crashed, true, fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)

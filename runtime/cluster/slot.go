@@ -43,7 +43,8 @@ func (s *slot) enter(ctx context.Context, waiting func()) error {
 func (s *slot) exit() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.working--; s.working == 0 {
+	s.working--
+	if s.working == 0 {
 		s.giveBack()
 	}
 }

@@ -135,7 +135,8 @@ func (w *lender) adapt(e core.Effect) core.Effect {
 // prepare sees that the workspace is this lease's alone, and that the effect's commits are here.
 func (t *tenancy) prepare(ctx context.Context, e core.Effect) error {
 	t.moveIn.Do(func() {
-		if t.cache, t.unfit = t.lender.cacheFor(t.offer); t.unfit == nil {
+		t.cache, t.unfit = t.lender.cacheFor(t.offer)
+		if t.unfit == nil {
 			t.cache.occupy(t, e)
 		}
 	})
@@ -155,7 +156,8 @@ func (t *tenancy) work(ctx context.Context, e core.Effect) (done result) {
 	case core.TurnEnded:
 		done.Turn = &end
 	case core.JobEnded:
-		if done.Job = &end; e.Job.Snapshot != nil && e.Job.Snapshot.Release && end.Error == "" {
+		done.Job = &end
+		if e.Job.Snapshot != nil && e.Job.Snapshot.Release && end.Error == "" {
 			t.cache.forget(t.Owner)
 			return done
 		}

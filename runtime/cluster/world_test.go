@@ -53,7 +53,11 @@ func newWorld(t testing.TB, lease time.Duration, rules string) *world {
 	w.Write("repo/README.md", "hello\n")
 	w.repo = gittest.At(t, filepath.Join(w.Path, "repo"))
 	w.git("init -q && git add . && git -c user.name=Ada -c user.email=ada@example.com commit -qm Start")
-	paths := api.Paths{Repo: w.repo.Path, Home: filepath.Join(w.Path, "state"), State: filepath.Join(w.Path, "state", "repo")}
+	paths := api.Paths{
+		Repo:  w.repo.Path,
+		Home:  filepath.Join(w.Path, "state"),
+		State: filepath.Join(w.Path, "state", "repo"),
+	}
 	check(t, os.MkdirAll(paths.State, 0o700))
 	w.client = api.NewClient(paths, filepath.Join(w.Path, "muster.yaml"))
 	w.client.Caller.Env = w.env("coordinator")
@@ -80,7 +84,8 @@ func (w *world) spawn(machine, part string, arg []byte) *exec.Cmd {
 	check(w.t, err)
 	check(w.t, cmd.Start())
 	w.t.Cleanup(func() {
-		if end(cmd, syscall.SIGTERM); cmd.ProcessState.ExitCode() > 0 {
+		end(cmd, syscall.SIGTERM)
+		if cmd.ProcessState.ExitCode() > 0 {
 			w.t.Errorf("the %s on %s ended with %v", part, machine, cmd.ProcessState)
 		}
 	})
@@ -118,7 +123,11 @@ func (w *world) start(settings, tasks string) {
 		settings += "\nproviders: {scripted: {command: [not-installed-here]}}"
 	}
 	w.Write("muster.yaml", fmt.Sprintf("provider: scripted\ncluster: %s\n%s\n", asJSON(w.t, w.cluster), settings))
-	_, err := api.Start.Do(w.t.Context(), w.client, api.StartRequest{Goal: "Write files", Plan: &api.File{Name: "plan.yaml", Data: []byte(tasks)}})
+	_, err := api.Start.Do(
+		w.t.Context(),
+		w.client,
+		api.StartRequest{Goal: "Write files", Plan: &api.File{Name: "plan.yaml", Data: []byte(tasks)}},
+	)
 	check(w.t, err)
 }
 
@@ -180,14 +189,19 @@ func (w *world) finish(extraAttempts int) *core.Run {
 		return s.State.Ended() || s.State == core.Blocked
 	})
 	status, err := api.Wait.Do(w.t.Context(), w.client, api.RunRequest{})
-	if check(w.t, err); status.State != core.Done {
+	check(w.t, err)
+	if status.State != core.Done {
 		w.t.Fatalf("the run is %s: %s\n%s", status.State, asJSON(w.t, w.run().Inbox), w.transcript())
 	}
 	run := w.run()
 	for _, task := range run.Tasks {
 		extraAttempts -= len(task.Attempts) - 1
 	}
-	if restarted := slices.ContainsFunc(run.Agents, func(a *core.Agent) bool { return a.Restarts > 0 }); restarted || extraAttempts != 0 {
+	if restarted := slices.ContainsFunc(
+		run.Agents,
+		func(a *core.Agent) bool { return a.Restarts > 0 },
+	); restarted ||
+		extraAttempts != 0 {
 		w.t.Errorf("restarted: %v; attempts unspent: %d\n%s", restarted, extraAttempts, w.transcript())
 	}
 	equal(w.t, "commits", w.git("rev-list --count HEAD.."+run.Branch), fmt.Sprint(len(run.Tasks)))

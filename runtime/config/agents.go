@@ -90,7 +90,8 @@ func (r *resolver) profiles() error {
 		if key == string(core.Summarizer) && !a.Tier.set() && !a.Provider.set() && a.Model == "" {
 			a.Tier.text = r.cheapestTier()
 		}
-		if r.out.Settings.Profiles[key], err = r.profile(role, a); err != nil {
+		r.out.Settings.Profiles[key], err = r.profile(role, a)
+		if err != nil {
 			return err
 		}
 	}
@@ -101,7 +102,10 @@ func roleOf(key string, a agent) (core.Role, error) {
 	builtin, given := builtinRole(key), core.Role(core.AgentNamed(a.Role.text))
 	switch {
 	case given == "" && builtin == "":
-		return "", a.Errorf("%s (a new agent needs a `role`)", form.Unknown("agent", key, append(texts(roles), builtinPool...)))
+		return "", a.Errorf(
+			"%s (a new agent needs a `role`)",
+			form.Unknown("agent", key, append(texts(roles), builtinPool...)),
+		)
 	case given != "" && !slices.Contains(roles, given):
 		return "", a.Role.unknown("role", texts(roles))
 	case given != "" && builtin != "" && given != builtin:
@@ -126,7 +130,8 @@ func (r *resolver) profile(role core.Role, a agent) (p core.Profile, err error) 
 	if a.EscalateTo.set() {
 		p.Escalated = new(r.onTier(a.EscalateTo.text))
 	}
-	if p.MCPServers, err = r.servers(a.MCPServers); err != nil {
+	p.MCPServers, err = r.servers(a.MCPServers)
+	if err != nil {
 		return p, err
 	}
 	p.Template, err = r.template(a)
@@ -143,7 +148,10 @@ func (r *resolver) checkBackend(role core.Role, a agent) error {
 	case a.Tier.set() && a.Provider.set():
 		return a.Provider.Errorf("an agent takes a tier or a provider, not both: remove one")
 	case a.EscalateTo.set() && !role.Writes():
-		return a.EscalateTo.Errorf("escalate_to is for executors and developers, since a %s makes no attempts: remove it", role)
+		return a.EscalateTo.Errorf(
+			"escalate_to is for executors and developers, since a %s makes no attempts: remove it",
+			role,
+		)
 	}
 	return r.knownProvider(a.Provider)
 }

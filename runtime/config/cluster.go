@@ -9,7 +9,11 @@ import (
 )
 
 func (r *resolver) cluster() error {
-	c := core.Cluster{NATS: r.Cluster.NATS, Credentials: r.Cluster.Credentials.resolve(r.env), CA: r.Cluster.CA.resolve(r.env)}
+	c := core.Cluster{
+		NATS:        r.Cluster.NATS,
+		Credentials: r.Cluster.Credentials.resolve(r.env),
+		CA:          r.Cluster.CA.resolve(r.env),
+	}
 	if c == (core.Cluster{}) {
 		return nil
 	}
@@ -25,16 +29,22 @@ func (r *resolver) cluster() error {
 // and TLS. Its errors never repeat a URL, which may hold a secret.
 func CheckCluster(c core.Cluster) error {
 	for server := range strings.SplitSeq(c.NATS, ",") {
-		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+		server = strings.TrimSpace(server)
+		if !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
 		switch u, err := url.Parse(server); {
 		case strings.ContainsAny(server, "@?#"):
-			return core.Invalidf("the NATS URL holds a password or token, which would be stored: remove it, and name a credentials file")
-		case err != nil || u.Hostname() == "" || u.Scheme != "nats" && u.Scheme != "tls" || strings.Trim(u.Path, "/") != "":
+			return core.Invalidf(
+				"the NATS URL holds a password or token, which would be stored: remove it, and name a credentials file",
+			)
+		case err != nil || u.Hostname() == "" || (u.Scheme != "nats" && u.Scheme != "tls") || strings.Trim(u.Path, "/") != "":
 			return core.Invalidf("expected a NATS URL, such as nats://127.0.0.1:4222 or tls://nats.example.com:4222")
 		case !loopback(u.Hostname()) && (u.Scheme != "tls" || c.Credentials == ""):
-			return core.Invalidf("the NATS server %q is not on loopback, so it needs a tls:// URL and a credentials file", u.Hostname())
+			return core.Invalidf(
+				"the NATS server %q is not on loopback, so it needs a tls:// URL and a credentials file",
+				u.Hostname(),
+			)
 		}
 	}
 	return nil
@@ -42,5 +52,5 @@ func CheckCluster(c core.Cluster) error {
 
 func loopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
-	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
+	return (err == nil && ip.IsLoopback()) || strings.EqualFold(host, "localhost")
 }

@@ -91,7 +91,9 @@ func TestEveryBlockOfTheManualLoads(t *testing.T) {
 	var blocks [][]string
 	pages, _ := filepath.Glob(docs + "*.md")
 	for _, page := range pages {
-		blocks = append(blocks, regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(newWorld(t).doc(filepath.Base(page)), -1)...)
+		blocks = append(
+			blocks,
+			regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(newWorld(t).doc(filepath.Base(page)), -1)...)
 	}
 	if len(blocks) == 0 {
 		t.Fatal("found no YAML")
@@ -114,7 +116,11 @@ func TestExamples(t *testing.T) {
 		},
 		"cheap-executors": func(w *world, s core.Settings) {
 			code := s.Profiles["exec_code"]
-			equal(w.T, []string{code.Backend.Tier, code.Escalated.Tier, s.Profiles["summarizer"].Backend.Tier}, []string{"cheap", "smart", "cheap"})
+			equal(
+				w.T,
+				[]string{code.Backend.Tier, code.Escalated.Tier, s.Profiles["summarizer"].Backend.Tier},
+				[]string{"cheap", "smart", "cheap"},
+			)
 		},
 		"documents": func(w *world, _ core.Settings) { w.starts(w.doc("examples/documents/plan.yaml")) },
 		"schema-per-executor": func(w *world, s core.Settings) {

@@ -24,7 +24,8 @@ func (order route) failure(i int) error {
 		s.out.OnFail, back = core.FailReplan, order.writerAt(i)
 	}
 	// Back counts only the steps of a task.
-	if s.out.Back = back; order[0].out.Role == core.Planner {
+	s.out.Back = back
+	if order[0].out.Role == core.Planner {
 		s.out.Back--
 	}
 	return nil
@@ -48,7 +49,10 @@ func (order route) fallback(i int) (int, error) {
 	case back > i:
 		return 0, s.OnFail.Errorf("on_fail: step %d comes later, and rejected work can only go back", order[back].number)
 	case !order[back].writes() && order[back].out.Role != core.Planner:
-		return 0, s.OnFail.Errorf("on_fail: step %d changes nothing, so this loop has no bound: go to a step that writes, or to the planner", order[back].number)
+		return 0, s.OnFail.Errorf(
+			"on_fail: step %d changes nothing, so this loop has no bound: go to a step that writes, or to the planner",
+			order[back].number,
+		)
 	}
 	return back, nil
 }

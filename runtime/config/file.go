@@ -34,7 +34,7 @@ type provider struct {
 
 // Yield makes a provider either local or remote.
 func (p *provider) Yield(later any) {
-	if l := later.(provider); l.A2A != "" && p.A2A == "" || l.local() && p.A2A != "" {
+	if l := later.(provider); (l.A2A != "" && p.A2A == "") || (l.local() && p.A2A != "") {
 		*p = provider{}
 	}
 }

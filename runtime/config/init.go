@@ -34,7 +34,8 @@ func Init(src Source) (path string, err error) {
 		return "", err
 	}
 	_, err = f.WriteString(text)
-	if err = errors.Join(err, f.Close()); err != nil {
+	err = errors.Join(err, f.Close())
+	if err != nil {
 		return "", errors.Join(err, os.Remove(path))
 	}
 	return path, Trust(src, digestOf(text))

@@ -82,7 +82,8 @@ type layer struct {
 
 func (s Source) layers() (user, project layer, err error) {
 	if dir := Dir(s.Env); dir != "" {
-		if user, err = readLayer(filepath.Join(dir, "config.yaml"), false); err != nil {
+		user, err = readLayer(filepath.Join(dir, "config.yaml"), false)
+		if err != nil {
 			return user, project, err
 		}
 	}
@@ -164,7 +165,16 @@ func (r *resolver) noteFile(name string) {
 
 func (r *resolver) resolve() (Config, error) {
 	r.out.Settings, r.out.Keys = r.plainSettings(), byText(r.Keys)
-	stages := []func() error{r.providers, r.tiers, r.profiles, r.workflow, r.cluster, r.checkRemote, r.checkBudget, r.checkChecks}
+	stages := []func() error{
+		r.providers,
+		r.tiers,
+		r.profiles,
+		r.workflow,
+		r.cluster,
+		r.checkRemote,
+		r.checkBudget,
+		r.checkChecks,
+	}
 	for _, stage := range stages {
 		if err := stage(); err != nil {
 			return Config{}, err
@@ -177,15 +187,23 @@ func (r *resolver) resolve() (Config, error) {
 func (f *file) plainSettings() core.Settings {
 	w, p, l := f.Workspace, f.Permissions, f.Limits
 	return core.Settings{
-		Project: f.Project, Context: f.Context, Checks: commands(f.Checks), Protected: distinct(f.Protected),
-		Workspace:   core.WorkspaceSettings{Copy: texts(w.Copy), Setup: string(orZero(w.Setup)), Teardown: string(orZero(w.Teardown))},
+		Project:   f.Project,
+		Context:   f.Context,
+		Checks:    commands(f.Checks),
+		Protected: distinct(f.Protected),
+		Workspace: core.WorkspaceSettings{
+			Copy:     texts(w.Copy),
+			Setup:    string(orZero(w.Setup)),
+			Teardown: string(orZero(w.Teardown)),
+		},
 		Permissions: core.Permissions{Default: policy.Verdict(p.Default), Allow: distinct(p.Allow), Deny: distinct(p.Deny)},
 		Limits: core.Limits{
 			Parallel: l.Parallel, MaxRejections: l.MaxRejections, Turns: l.Turns,
 			Stall: time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
 			BudgetUSD: orZero(l.BudgetUSD), BudgetTokens: orZero(l.BudgetTokens),
 		},
-		Notify: string(orZero(f.Notify.Command)), Unconfined: orZero(f.Sandbox).off,
+		Notify:     string(orZero(f.Notify.Command)),
+		Unconfined: orZero(f.Sandbox).off,
 	}
 }
 
@@ -198,7 +216,11 @@ func (r *resolver) checkChecks() error {
 	}
 	for _, c := range r.Checks {
 		if rule, denied := policy.Denied(r.out.Settings.Permissions.Deny, c.command); denied {
-			return c.Errorf("the check %s is forbidden by %q in permissions.deny: change one of them", form.Quote(c.command), rule)
+			return c.Errorf(
+				"the check %s is forbidden by %q in permissions.deny: change one of them",
+				form.Quote(c.command),
+				rule,
+			)
 		}
 	}
 	return nil

@@ -15,11 +15,30 @@ func TestDefaults(t *testing.T) {
 	equal(t, s.Project, "shop")
 	equal(t, c.Files, nil)
 	equal(t, s.Permissions, core.Permissions{Default: policy.Ask})
-	equal(t, s.Limits, core.Limits{Parallel: 4, MaxRejections: 2, Turns: 30, Stall: 10 * time.Minute, Ack: 2 * time.Minute, Check: 30 * time.Minute})
+	equal(
+		t,
+		s.Limits,
+		core.Limits{
+			Parallel:      4,
+			MaxRejections: 2,
+			Turns:         30,
+			Stall:         10 * time.Minute,
+			Ack:           2 * time.Minute,
+			Check:         30 * time.Minute,
+		},
+	)
 	equal(t, len(s.Providers), len(acp.Presets()))
 	equal(t, s.Providers["codex"].Preset, "codex")
-	equal(t, namesOf(s.Profiles), []string{"developer", "exec_code", "exec_doc", "executor", "guardian", "planner", "reviewer", "summarizer"})
-	equal(t, s.Profiles["exec_doc"], core.Profile{Role: core.Executor, Backend: core.Backend{Provider: "gemini"}, Timeout: 30 * time.Minute})
+	equal(
+		t,
+		namesOf(s.Profiles),
+		[]string{"developer", "exec_code", "exec_doc", "executor", "guardian", "planner", "reviewer", "summarizer"},
+	)
+	equal(
+		t,
+		s.Profiles["exec_doc"],
+		core.Profile{Role: core.Executor, Backend: core.Backend{Provider: "gemini"}, Timeout: 30 * time.Minute},
+	)
 }
 
 func TestDir(t *testing.T) {
@@ -61,8 +80,16 @@ keys: {quit: Q}
 	equal(t, s.Checks, []string{"two"})
 	equal(t, s.Protected, []string{"secrets"})
 	equal(t, s.Workspace, core.WorkspaceSettings{Copy: []string{".env"}})
-	equal(t, s.Permissions, core.Permissions{Default: policy.Allow, Allow: []string{"ls", "make"}, Deny: []string{"git push", "rm"}})
-	equal(t, []float64{float64(s.Limits.Parallel), float64(s.Limits.Turns), float64(s.Limits.BudgetTokens), s.Limits.BudgetUSD}, []float64{7, 9, 0, 5})
+	equal(
+		t,
+		s.Permissions,
+		core.Permissions{Default: policy.Allow, Allow: []string{"ls", "make"}, Deny: []string{"git push", "rm"}},
+	)
+	equal(
+		t,
+		[]float64{float64(s.Limits.Parallel), float64(s.Limits.Turns), float64(s.Limits.BudgetTokens), s.Limits.BudgetUSD},
+		[]float64{7, 9, 0, 5},
+	)
 	equal(t, s.Unconfined, false)
 	equal(t, c.Keys, map[string][]string{"quit": {"Q"}, "help": {"h", "H"}})
 	equal(t, c.Files, []string{w.root + "/home/.config/muster/config.yaml", w.Options.Config})
@@ -98,13 +125,20 @@ func TestBackends(t *testing.T) {
 		{"{provider: qwen, model: q}", "{provider: gemini}", core.Backend{Provider: "gemini"}},
 		{"{provider: qwen, model: q}", "{provider: qwen}", core.Backend{Provider: "qwen", Model: "q"}},
 	} {
-		layered := newWorld(t).user(twoTiers + "agents: {exec_doc: " + c.earlier + "}").given("agents: {exec_doc: " + c.later + "}")
+		layered := newWorld(
+			t,
+		).user(twoTiers + "agents: {exec_doc: " + c.earlier + "}").
+			given("agents: {exec_doc: " + c.later + "}")
 		equal(t, layered.settings().Profiles["exec_doc"].Backend, c.want)
 		inherited := newWorld(t).given(twoTiers + "agents: {executor: " + c.earlier + ", exec_doc: " + c.later + "}")
 		equal(t, inherited.settings().Profiles["exec_doc"].Backend, c.want)
 	}
 	repriced := newWorld(t).user(twoTiers).given("tiers: {smart: {model: sonnet}}\nagents: {planner: {tier: smart}}")
-	equal(t, repriced.settings().Profiles["planner"].Backend, core.Backend{Tier: "smart", Provider: "claude", Model: "sonnet"})
+	equal(
+		t,
+		repriced.settings().Profiles["planner"].Backend,
+		core.Backend{Tier: "smart", Provider: "claude", Model: "sonnet"},
+	)
 }
 
 func TestExecutorsInherit(t *testing.T) {
@@ -114,8 +148,12 @@ agents:
   sql: {role: executor, deny: wget, vars: {b: 2}, allow_parallel: yes}
 `).settings().Profiles
 	equal(t, all["sql"], core.Profile{
-		Role: core.Executor, Backend: core.Backend{Provider: "claude"}, Escalated: &core.Backend{Tier: "fast", Provider: "codex", Model: "mini"},
-		Deny: []string{"curl", "wget"}, Vars: map[string]string{"a": "1", "b": "2"}, Timeout: defaultTimeout,
+		Role:       core.Executor,
+		Backend:    core.Backend{Provider: "claude"},
+		Escalated:  &core.Backend{Tier: "fast", Provider: "codex", Model: "mini"},
+		Deny:       []string{"curl", "wget"},
+		Vars:       map[string]string{"a": "1", "b": "2"},
+		Timeout:    defaultTimeout,
 		MCPServers: []core.MCPServer{{Name: "db", Command: []string{"serve", "--ro"}}},
 	})
 	equal(t, all["exec_code"], all["executor"])
@@ -155,7 +193,14 @@ providers:
 `)
 	all := w.settings().Providers
 	equal(t, all["claude"], core.Provider{Preset: "claude", Env: map[string]string{"KEY": "${MY_KEY}"}})
-	equal(t, all["work"], core.Provider{Preset: "codex", Command: []string{w.root + "/given/bin/wrap", "two words", `a"b`, "c d", w.root + "/home/x", "*.go"}})
+	equal(
+		t,
+		all["work"],
+		core.Provider{
+			Preset:  "codex",
+			Command: []string{w.root + "/given/bin/wrap", "two words", `a"b`, "c d", w.root + "/home/x", "*.go"},
+		},
+	)
 	equal(t, all["home"].Command, []string{w.root + "/home/agent"})
 	equal(t, all["far"], core.Provider{A2A: "https://far.test/a", Env: map[string]string{"A2A_TOKEN": "${T}"}})
 }
@@ -184,7 +229,10 @@ func TestCheckProviders(t *testing.T) {
 
 func TestDollarBudget(t *testing.T) {
 	const budget = "limits: {budget_usd: 5}\n"
-	newWorld(t).given(budget+"agents: {reviewer: {provider: codex}}").refuses(`"reviewer"`, "codex reports no cost", "price")
+	newWorld(
+		t,
+	).given(budget+"agents: {reviewer: {provider: codex}}").
+		refuses(`"reviewer"`, "codex reports no cost", "price")
 	for _, text := range []string{
 		"agents: {developer: {provider: codex}}",
 		"agents: {reviewer: {tier: t}}\ntiers: {t: {provider: codex, price: {input: 1, output: 2}}}",
@@ -196,7 +244,11 @@ func TestDollarBudget(t *testing.T) {
 
 func TestCluster(t *testing.T) {
 	w := newWorld(t).given("cluster: {nats: 'tls://a.test, tls://b.test', credentials: ~/n.creds, ca: ca.pem}")
-	equal(t, w.settings().Cluster, core.Cluster{NATS: "tls://a.test, tls://b.test", Credentials: w.root + "/home/n.creds", CA: w.root + "/given/ca.pem"})
+	equal(
+		t,
+		w.settings().Cluster,
+		core.Cluster{NATS: "tls://a.test, tls://b.test", Credentials: w.root + "/home/n.creds", CA: w.root + "/given/ca.pem"},
+	)
 	for _, local := range []string{"nats://127.0.0.1:4222", "localhost:4222", "nats://[::1]:4222"} {
 		w.must(CheckCluster(core.Cluster{NATS: local}))
 	}

@@ -66,7 +66,8 @@ type argv struct {
 }
 
 func (a *argv) Read(n *form.Node) (err error) {
-	if a.Pos = n.Pos; n.Kind == form.Scalar {
+	a.Pos = n.Pos
+	if n.Kind == form.Scalar {
 		a.words, err = shellWords(n.Text)
 	} else {
 		err = form.Decode(n, &a.words)
@@ -84,7 +85,8 @@ func (*argv) Schema() *jsonschema.Schema { return form.Schema[[]string]() }
 func (a argv) resolve(env []string) []string {
 	words := slices.Clone(a.words)
 	for i, word := range words {
-		if words[i] = withHome(word, env); i == 0 && strings.Contains(word, "/") {
+		words[i] = withHome(word, env)
+		if i == 0 && strings.Contains(word, "/") {
 			words[i] = path{a.Pos, word}.resolve(env)
 		}
 	}
@@ -93,7 +95,10 @@ func (a argv) resolve(env []string) []string {
 
 // shellWords splits a command at spaces and removes its quotes.
 func shellWords(command string) ([]string, error) {
-	needsShell := fmt.Errorf(`%s is more than words and quotes: give a list, such as [sh, -c, "COMMAND"]`, form.Quote(command))
+	needsShell := fmt.Errorf(
+		`%s is more than words and quotes: give a list, such as [sh, -c, "COMMAND"]`,
+		form.Quote(command),
+	)
 	// The parser descends into each of these, without bound.
 	if strings.Count(command, "(")+strings.Count(command, "{")+strings.Count(command, "[") > 1000 {
 		return nil, needsShell

@@ -46,7 +46,10 @@ func ParsePlan(name string, data []byte) (core.Plan, error) {
 	}
 	content := text.Decode(data)
 	if strings.Count(content, "\n")+strings.Count(content, ",") > maxSeparators {
-		return core.Plan{}, core.Invalidf("%s is over the limit of a million lines and commas for a plan: a run holds at most 5,000 tasks", name)
+		return core.Plan{}, core.Invalidf(
+			"%s is over the limit of a million lines and commas for a plan: a run holds at most 5,000 tasks",
+			name,
+		)
 	}
 	root, err := form.Parse(name, content)
 	if err != nil {
@@ -66,7 +69,12 @@ func ParsePlan(name string, data []byte) (core.Plan, error) {
 	}
 	specs, err := specsOf(p.Tasks)
 	return core.Plan{
-		Tasks: specs, Risks: p.Risks, Questions: p.Questions, Setup: p.Setup, Checks: commands(p.Checks), Commands: texts(p.Commands),
+		Tasks:     specs,
+		Risks:     p.Risks,
+		Questions: p.Questions,
+		Setup:     p.Setup,
+		Checks:    commands(p.Checks),
+		Commands:  texts(p.Commands),
 	}, err
 }
 
@@ -102,7 +110,9 @@ type amendment struct {
 }
 
 // startsMapping tells `checks: [a]` from `grep "a: b" c`, which YAML would also take for a mapping.
-var startsMapping = regexp.MustCompile(`^(?:\s|#.*\n|---)*(?:\{\s*["']?[\w-]+["']?\s*:|["']?[\w-]+["']?:(?:\s|\[|$)|\{\s*\})`)
+var startsMapping = regexp.MustCompile(
+	`^(?:\s|#.*\n|---)*(?:\{\s*["']?[\w-]+["']?\s*:|["']?[\w-]+["']?:(?:\s|\[|$)|\{\s*\})`,
+)
 
 // ParseAmendment reads the text of an `edit` answer: a mapping of what to
 // change, in YAML or JSON, or else one command to be the only check.
@@ -119,9 +129,16 @@ func ParseAmendment(answer string) (core.Amendment, error) {
 	} else if command := strings.TrimSpace(answer); command != "" {
 		a.Checks = []check{{command: command}}
 	}
-	change := core.Amendment{Checks: given(a.Checks, commands), Scope: given(a.Scope, texts), Criteria: given(a.Criteria, texts), Setup: a.Setup}
+	change := core.Amendment{
+		Checks:   given(a.Checks, commands),
+		Scope:    given(a.Scope, texts),
+		Criteria: given(a.Criteria, texts),
+		Setup:    a.Setup,
+	}
 	if change == (core.Amendment{}) {
-		return change, core.Invalidf("the edit changes nothing: give a check command, or a mapping of checks, scope, criteria or setup")
+		return change, core.Invalidf(
+			"the edit changes nothing: give a check command, or a mapping of checks, scope, criteria or setup",
+		)
 	}
 	return change, nil
 }

@@ -11,9 +11,31 @@ import (
 
 func TestPlanReadsWhatTheCoreWrites(t *testing.T) {
 	want := core.Plan{
-		Tasks: []core.TaskSpec{{ID: "任务一", Title: "$(x) {{", Objective: "a\nb", Constraints: "c", Scope: []string{"**/*.go"}, Criteria: []string{"d"},
-			Verification: []string{"! grep e"}, DependsOn: []core.TaskID{"A"}, Agent: "exec_doc", Group: "g"}, {ID: "A", Title: "t"}, {ID: "a", Title: "t"}},
-		Risks: []string{"r"}, Questions: []string{"q"}, Setup: "s", Checks: []string{"c"}, Commands: []string{"npm install *"},
+		Tasks: []core.TaskSpec{
+			{
+				ID:          "任务一",
+				Title:       "$(x) {{",
+				Objective:   "a\nb",
+				Constraints: "c",
+				Scope:       []string{"**/*.go"},
+				Criteria:    []string{"d"},
+				Verification: []string{
+					"! grep e",
+				},
+				DependsOn: []core.TaskID{"A"},
+				Agent:     "exec_doc",
+				Group:     "g",
+			},
+			{ID: "A", Title: "t"},
+			{ID: "a", Title: "t"},
+		},
+		Risks: []string{
+			"r",
+		},
+		Questions: []string{"q"},
+		Setup:     "s",
+		Checks:    []string{"c"},
+		Commands:  []string{"npm install *"},
 	}
 	data, err := json.Marshal(want)
 	equal(t, err, nil)
@@ -23,7 +45,12 @@ func TestPlanReadsWhatTheCoreWrites(t *testing.T) {
 }
 
 func TestPlanAsTyped(t *testing.T) {
-	got, err := ParsePlan("p", []byte("\ufeff- {id: 1.10, desc: One}\r\n- ID: 2\r\n  title: Two\r\n  dependsOn: 1.10\r\n  agent: Crafter\r\n  checks: true\r\n"))
+	got, err := ParsePlan(
+		"p",
+		[]byte(
+			"\ufeff- {id: 1.10, desc: One}\r\n- ID: 2\r\n  title: Two\r\n  dependsOn: 1.10\r\n  agent: Crafter\r\n  checks: true\r\n",
+		),
+	)
 	equal(t, err, nil)
 	equal(t, got.Tasks, []core.TaskSpec{{ID: "1.10", Title: "One"},
 		{ID: "2", Title: "Two", DependsOn: []core.TaskID{"1.10"}, Agent: "executor", Verification: []string{"true"}}})
@@ -32,7 +59,8 @@ func TestPlanAsTyped(t *testing.T) {
 func bigPlan(tasks int, asJSON bool) []byte {
 	lines := make([]string, tasks)
 	for i := range lines {
-		if lines[i] = fmt.Sprintf("- id: t%d\n  title: Write part %[1]d\n  scope: [part/%[1]d]\n  constraints:\n", i); asJSON {
+		lines[i] = fmt.Sprintf("- id: t%d\n  title: Write part %[1]d\n  scope: [part/%[1]d]\n  constraints:\n", i)
+		if asJSON {
 			lines[i] = fmt.Sprintf(`{"id": "t%d", "title": "Write part %[1]d", "scope": ["part/%[1]d"], "constraints": null}`, i)
 		}
 	}

@@ -25,7 +25,8 @@ func (r *resolver) providers() (err error) {
 		all[preset] = core.Provider{Preset: preset}
 	}
 	for _, key := range namesOf(r.Providers) {
-		if all[key], err = r.provider(key, r.Providers[name(key)]); err != nil {
+		all[key], err = r.provider(key, r.Providers[name(key)])
+		if err != nil {
 			return err
 		}
 	}
@@ -42,7 +43,10 @@ func (r *resolver) provider(key string, p provider) (core.Provider, error) {
 	case p.Preset.set() && !isPreset:
 		return out, p.Preset.unknown("preset", presetNames())
 	case p.A2A != "" && (p.local() || isPreset):
-		return out, p.Errorf("the provider %q is both a2a and a command or preset: give the remote one a name of its own", key)
+		return out, p.Errorf(
+			"the provider %q is both a2a and a command or preset: give the remote one a name of its own",
+			key,
+		)
 	case p.A2A == "" && !p.local() && !isPreset:
 		return out, p.Errorf("the provider %q needs a command, a preset or an a2a URL", key)
 	}
@@ -126,15 +130,22 @@ func noAgentError() error {
 	for _, preset := range acp.Presets() {
 		fmt.Fprintf(&choices, "  %-9s %s\n", preset.Name, preset.Install)
 	}
-	return core.Invalidf("no coding agent is installed. Install one of these, or name your own with `provider` in muster.yaml:\n%s"+
-		"To see muster work without one, run `muster demo`", choices.String())
+	return core.Invalidf(
+		"no coding agent is installed. Install one of these, or name your own with `provider` in muster.yaml:\n%s"+
+			"To see muster work without one, run `muster demo`",
+		choices.String(),
+	)
 }
 
 // checkRemote keeps remote agents to the roles that need none of muster's tools.
 func (r *resolver) checkRemote() error {
 	for _, u := range uses(r.out.Settings) {
 		if p := r.Providers[name(u.Provider)]; p.A2A != "" && !u.role.Writes() {
-			return p.Errorf("the a2a provider %q can serve only executors and developers: give the agent %q another provider", u.Provider, u.agent)
+			return p.Errorf(
+				"the a2a provider %q can serve only executors and developers: give the agent %q another provider",
+				u.Provider,
+				u.agent,
+			)
 		}
 	}
 	return nil

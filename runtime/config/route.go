@@ -67,12 +67,16 @@ func (all route) follow() (order route, err error) {
 	for i := 0; i < len(all); {
 		s := all[i]
 		order = append(order, s)
-		if i, err = all.next(i); err != nil {
+		i, err = all.next(i)
+		if err != nil {
 			return nil, err
 		}
 		if i < len(all) && slices.Contains(order, all[i]) {
-			return nil, s.Errorf("step %d leads back to step %d, a loop with no bound: end it with `next: done`, and go back with on_fail",
-				s.number, all[i].number)
+			return nil, s.Errorf(
+				"step %d leads back to step %d, a loop with no bound: end it with `next: done`, and go back with on_fail",
+				s.number,
+				all[i].number,
+			)
 		}
 	}
 	for _, s := range all {
@@ -94,9 +98,14 @@ func (all route) next(i int) (int, error) {
 	case found >= 0:
 		return found, nil
 	case len(refs) > 1:
-		return 0, refs[0].Errorf("next: no one step has all of these agents, and a workflow does not branch: put them in one step")
+		return 0, refs[0].Errorf(
+			"next: no one step has all of these agents, and a workflow does not branch: put them in one step",
+		)
 	default:
-		return 0, refs[0].Errorf("next: no step has the number, name or agent %s: name one that does, or done", form.Quote(refs[0].text))
+		return 0, refs[0].Errorf(
+			"next: no step has the number, name or agent %s: name one that does, or done",
+			form.Quote(refs[0].text),
+		)
 	}
 }
 

@@ -20,7 +20,15 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	root := t.TempDir()
-	w := &world{t, Source{Repo: root + "/shop", State: root + "/state", Env: []string{"HOME=" + root + "/home", "PATH=" + root + "/bin"}}, root}
+	w := &world{
+		t,
+		Source{
+			Repo:  root + "/shop",
+			State: root + "/state",
+			Env:   []string{"HOME=" + root + "/home", "PATH=" + root + "/bin"},
+		},
+		root,
+	}
 	w.must(os.Mkdir(w.Repo, 0o755))
 	return w
 }

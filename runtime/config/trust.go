@@ -58,7 +58,8 @@ func digestOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byt
 func (s Source) trustMark(digest string) string { return filepath.Join(s.State, "trusted", digest) }
 
 func (s Source) awaiting(user, project layer) *UntrustedError {
-	if s.Options.Config != "" || !project.runsCommands() && !project.loosens(user.file) && !s.readsOutside(project.file) {
+	if s.Options.Config != "" ||
+		(!project.runsCommands() && !project.loosens(user.file) && !s.readsOutside(project.file)) {
 		return nil
 	}
 	digest := digestOf(project.text)

@@ -75,7 +75,10 @@ type pattern string
 func (p *pattern) Read(n *form.Node) error {
 	return readText(n, p, func(text string) error {
 		if strings.Contains(text, ", ") && !strings.ContainsAny(text, `'"`) {
-			return fmt.Errorf("%s reads as one pattern: write several as [a, b], or quote the word that ends in a comma", form.Quote(text))
+			return fmt.Errorf(
+				"%s reads as one pattern: write several as [a, b], or quote the word that ends in a comma",
+				form.Quote(text),
+			)
 		}
 		return policy.ValidPattern(text)
 	})
@@ -87,7 +90,10 @@ type program string
 func (p *program) Read(n *form.Node) error {
 	return readText(n, p, func(text string) error {
 		if text == "" || strings.ContainsAny(text, ", \t\n") {
-			return fmt.Errorf("%s is not one program: write several as [go, git], and a rule about arguments under permissions", form.Quote(text))
+			return fmt.Errorf(
+				"%s is not one program: write several as [go, git], and a rule about arguments under permissions",
+				form.Quote(text),
+			)
 		}
 		return nil
 	})
@@ -99,7 +105,7 @@ type address string
 func (a *address) Read(n *form.Node) error {
 	return readText(n, a, func(text string) error {
 		switch u, err := url.Parse(text); {
-		case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
+		case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https"):
 			return errors.New("expected a URL that starts with https:// or http://")
 		case u.User != nil:
 			return errors.New("the URL holds a login, which would be stored with each run: pass it as ${NAME} in env or headers")
@@ -150,12 +156,14 @@ func (d *duration) Read(n *form.Node) error {
 	var sum time.Duration
 	for part := range strings.FieldsSeq(text) {
 		span, err := time.ParseDuration(part)
-		if sum += span; err != nil || span < 0 || sum < span {
+		sum += span
+		if err != nil || span < 0 || sum < span {
 			sum = 0
 			break
 		}
 	}
-	if *d = duration(sum); sum == 0 {
+	*d = duration(sum)
+	if sum == 0 {
 		return n.Want("a time above zero, such as 90s, 20m or 1h30m")
 	}
 	return nil

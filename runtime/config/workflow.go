@@ -48,8 +48,14 @@ func (r *resolver) workflow() (err error) {
 		s.Workflow = core.Workflow{Name: key, Steps: []core.Step{builtinStep("Build", core.Developer)}}
 	case team, coordinator:
 		s.Workflow = core.Workflow{
-			Name: key, Planner: string(core.Planner), Delegates: key == coordinator, TrustsLoneTask: true,
-			Steps:  []core.Step{{Name: "Build", Role: core.Executor, Agents: pool(s.Profiles)}, builtinStep("Review", core.Reviewer)},
+			Name:           key,
+			Planner:        string(core.Planner),
+			Delegates:      key == coordinator,
+			TrustsLoneTask: true,
+			Steps: []core.Step{
+				{Name: "Build", Role: core.Executor, Agents: pool(s.Profiles)},
+				builtinStep("Review", core.Reviewer),
+			},
 			Guards: []core.Step{builtinStep("Accept", core.Guardian)},
 		}
 	default:
@@ -109,9 +115,16 @@ func (s *stage) checkPlace(w core.Workflow, i int) error {
 	case role == core.Planner && i > 0:
 		return s.Errorf("step %d: the planner must be the first step; `on_fail: goto` leads back to it", s.number)
 	case role != core.Planner && !s.writes() && len(w.Steps) == 0:
-		return s.Errorf("step %d: the %s comes before any work: put it after a step with an executor or a developer", s.number, role)
+		return s.Errorf(
+			"step %d: the %s comes before any work: put it after a step with an executor or a developer",
+			s.number,
+			role,
+		)
 	case role != core.Guardian && len(w.Guards) > 0:
-		return s.Errorf("step %d works on each task but comes after a guardian, who judges the whole run: put the guardian last", s.number)
+		return s.Errorf(
+			"step %d works on each task but comes after a guardian, who judges the whole run: put the guardian last",
+			s.number,
+		)
 	}
 	return nil
 }

@@ -27,7 +27,11 @@ func TestBuiltinWorkflows(t *testing.T) {
 	want.Name, want.Delegates = "coordinator", true
 	equal(t, w.given(moreAgents+"workflow: Coordinator").settings().Workflow, want)
 	w.given(steps("agent: exec_doc")).Options.Workflow = "solo"
-	equal(t, w.settings().Workflow, core.Workflow{Name: "solo", Steps: []core.Step{{Name: "Build", Role: core.Developer, Agents: []string{"developer"}}}})
+	equal(
+		t,
+		w.settings().Workflow,
+		core.Workflow{Name: "solo", Steps: []core.Step{{Name: "Build", Role: core.Developer, Agents: []string{"developer"}}}},
+	)
 }
 
 func TestStepsFollowNext(t *testing.T) {
@@ -57,7 +61,11 @@ func TestStepsFollowNext(t *testing.T) {
 func TestStepsWithoutAPlanner(t *testing.T) {
 	got := newWorld(t).given(steps("agent: developer", "agent: exec_doc", "agent: gate, on_fail: ask")).settings().Workflow
 	equal(t, got.Planner, "")
-	equal(t, got.Steps[2], core.Step{Name: "reviewer", Role: core.Reviewer, Agents: []string{"reviewer"}, OnFail: core.FailAsk, Back: 1})
+	equal(
+		t,
+		got.Steps[2],
+		core.Step{Name: "reviewer", Role: core.Reviewer, Agents: []string{"reviewer"}, OnFail: core.FailAsk, Back: 1},
+	)
 }
 
 func TestBadWorkflows(t *testing.T) {

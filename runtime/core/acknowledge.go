@@ -27,7 +27,8 @@ func (r *Run) awaitsAck(a *Agent) bool {
 // hasSent reports whether an agent waits for its message to be heard. A
 // summarizer never does, since its subject can hear nothing until it has finished.
 func (r *Run) hasSent(a *Agent) bool {
-	return a.Role != Summarizer && slices.ContainsFunc(r.Messages, func(m *PendingMessage) bool { return m.From == string(a.ID) })
+	return a.Role != Summarizer &&
+		slices.ContainsFunc(r.Messages, func(m *PendingMessage) bool { return m.From == string(a.ID) })
 }
 
 // unheard lists the messages in an agent's present turn that it has not acknowledged.

@@ -100,7 +100,16 @@ type AgentCreated struct {
 }
 
 func (f AgentCreated) apply(r *Run, e Event) {
-	a := &Agent{ID: e.Agent, BaseID: f.BaseID, Name: f.Name, Role: f.Role, Task: e.Task, Parent: f.Parent, Backend: f.Backend, Created: e.Time}
+	a := &Agent{
+		ID:      e.Agent,
+		BaseID:  f.BaseID,
+		Name:    f.Name,
+		Role:    f.Role,
+		Task:    e.Task,
+		Parent:  f.Parent,
+		Backend: f.Backend,
+		Created: e.Time,
+	}
 	r.Agents = append(r.Agents, a)
 	r.indexAgent(a)
 	if t := r.Task(e.Task); a.Role.Writes() {

@@ -105,7 +105,9 @@ func (r Report) decide(d *decision) error {
 		}
 	}
 	if a.Role == Planner && r.Success && (d.unfinished > 0 || d.Proposal != nil) {
-		return errors.New("some tasks have not ended: delegate them and end your turn to wait, or cancel them; list_tasks shows which")
+		return errors.New(
+			"some tasks have not ended: delegate them and end your turn to wait, or cancel them; list_tasks shows which",
+		)
 	}
 	d.onAgent(a, ReportSubmitted(r))
 	return nil

@@ -13,11 +13,12 @@ func (BaselineSettled) apply(r *Run, _ Event) { r.BaselineSettled = true }
 // examineBaseline runs setup and the repository's checks before any change, so
 // that no attempt is blamed for what was already broken.
 func (d *decision) examineBaseline() {
-	if d.BaselineSettled || slices.ContainsFunc(d.Jobs, (*Job).examines) || slices.ContainsFunc(d.Inbox, isKind(BaselineItem)) {
+	if d.BaselineSettled || slices.ContainsFunc(d.Jobs, (*Job).examines) ||
+		slices.ContainsFunc(d.Inbox, isKind(BaselineItem)) {
 		return
 	}
 	commands := d.unproven(d.Tip.Tree, except(d.counted(d.Checks), d.Deferred))
-	if setup := d.setup(); len(commands) == 0 && setup == "" || slices.Contains(d.Deferred, setup) {
+	if setup := d.setup(); (len(commands) == 0 && setup == "") || slices.Contains(d.Deferred, setup) {
 		d.onRun(BaselineSettled{})
 		return
 	}
@@ -60,7 +61,11 @@ func (d *decision) answerBaseline(item *Item, ans Answer) (func(), error) {
 	case Waive:
 		return func() {
 			d.onRun(ChecksExcused{Commands: item.Commands})
-			d.note("", "Waived what already failed on the base", strings.TrimSpace("This need not pass: "+join(item.Commands)+"\n"+ans.Text))
+			d.note(
+				"",
+				"Waived what already failed on the base",
+				strings.TrimSpace("This need not pass: "+join(item.Commands)+"\n"+ans.Text),
+			)
 		}, nil
 	case Fix:
 		return func() { d.fixBaseline(item, ans.Text) }, nil

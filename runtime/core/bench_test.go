@@ -38,7 +38,11 @@ type team struct {
 func newTeam(b *testing.B, shape string, n int) *team {
 	specs := make([]core.TaskSpec, n)
 	for i := range specs {
-		specs[i] = core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i)), Title: "Task", Verification: []string{fmt.Sprint("verify ", i)}}
+		specs[i] = core.TaskSpec{
+			ID:           core.TaskID(fmt.Sprint("t", i)),
+			Title:        "Task",
+			Verification: []string{fmt.Sprint("verify ", i)},
+		}
 		switch {
 		case (shape == "chain" || shape == "all-at-once") && i > 0:
 			specs[i].DependsOn = []core.TaskID{specs[i-1].ID}
@@ -46,8 +50,15 @@ func newTeam(b *testing.B, shape string, n int) *team {
 			specs[i].DependsOn = []core.TaskID{"t0", specs[n/2-1].ID}
 		}
 	}
-	start := core.Start{RunStarted: core.RunStarted{Goal: "Goal", Base: core.Base{Point: point("base")}, Settings: coretest.Settings("team")}}
-	t := &team{b: b, run: core.New("r"), started: map[string]bool{}, batch: map[string]int{"one-by-one": 1, "all-at-once": n}[shape]}
+	start := core.Start{
+		RunStarted: core.RunStarted{Goal: "Goal", Base: core.Base{Point: point("base")}, Settings: coretest.Settings("team")},
+	}
+	t := &team{
+		b:       b,
+		run:     core.New("r"),
+		started: map[string]bool{},
+		batch:   map[string]int{"one-by-one": 1, "all-at-once": n}[shape],
+	}
 	if t.batch > 0 {
 		start.Settings, t.backlog = coretest.Settings("coordinator"), specs
 	} else {
@@ -55,7 +66,11 @@ func newTeam(b *testing.B, shape string, n int) *team {
 	}
 	code := start.Settings.Profiles["code"]
 	code.Serial = shape == "serial"
-	start.Settings.Profiles["code"], start.Settings.Checks, start.Settings.Permissions.Allow = code, []string{"test"}, []string{"verify *"}
+	start.Settings.Profiles["code"], start.Settings.Checks, start.Settings.Permissions.Allow = code, []string{
+		"test",
+	}, []string{
+		"verify *",
+	}
 	t.do("", start)
 	return t
 }
@@ -104,7 +119,11 @@ func success(job *core.Job) core.JobEnded {
 
 // work is the end of a turn that changed a file.
 func work(agent core.AgentID, turn int) core.TurnEnded {
-	return core.TurnEnded{Turn: turn, Outcome: core.Finished, Snapshot: &core.Snapshot{Point: point(string(agent)), Changes: []core.Change{{Path: "x"}}}}
+	return core.TurnEnded{
+		Turn:     turn,
+		Outcome:  core.Finished,
+		Snapshot: &core.Snapshot{Point: point(string(agent)), Changes: []core.Change{{Path: "x"}}},
+	}
 }
 
 func (t *team) turn(s *core.Process, n int) {

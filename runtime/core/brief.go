@@ -118,7 +118,8 @@ func (r *Run) briefTask(b *Brief, t *Task) {
 	}
 	for _, earlier := range slices.Backward(t.Attempts[:max(len(t.Attempts)-1, 0)]) {
 		// An attempt that was never judged leaves the findings before it standing.
-		if b.Rejection = earlier.Rejection; earlier.Work != nil {
+		b.Rejection = earlier.Rejection
+		if earlier.Work != nil {
 			break
 		}
 	}

@@ -71,7 +71,7 @@ func (r *Run) overDollars() bool {
 }
 
 func (r *Run) overBudget() bool {
-	return r.overDollars() || r.Settings.Limits.BudgetTokens > 0 && r.Usage.Tokens() >= r.Settings.Limits.BudgetTokens
+	return r.overDollars() || (r.Settings.Limits.BudgetTokens > 0 && r.Usage.Tokens() >= r.Settings.Limits.BudgetTokens)
 }
 
 // exhaustBudget stops the spending and asks. A turn that has made its closing call may end by itself.
@@ -81,8 +81,17 @@ func (d *decision) exhaustBudget() {
 		if d.overDollars() {
 			title = fmt.Sprintf("The budget is spent: $%.2f of $%.2f", d.Usage.USD, d.Settings.Limits.BudgetUSD)
 		}
-		d.raise(Item{Kind: BudgetItem, Title: title, Options: []Option{Raise, Abort}, Dollars: d.overDollars(),
-			Detail: fmt.Sprintf("%s of %d still to finish. To go on, raise with the new total.", plural(d.unfinished, "task"), len(d.Tasks))})
+		d.raise(Item{
+			Kind:    BudgetItem,
+			Title:   title,
+			Options: []Option{Raise, Abort},
+			Dollars: d.overDollars(),
+			Detail: fmt.Sprintf(
+				"%s of %d still to finish. To go on, raise with the new total.",
+				plural(d.unfinished, "task"),
+				len(d.Tasks),
+			),
+		})
 	}
 	for _, a := range d.live {
 		if !a.Closed {

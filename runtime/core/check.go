@@ -88,7 +88,7 @@ func (r *Run) counted(lists ...[]string) []string {
 // the start binds only a task that is the whole goal, since any other may not be the one that mends it.
 func (r *Run) repositoryChecks() []string {
 	return filter(r.counted(r.Checks), func(c string) bool {
-		return r.Settings.Workflow.Planner == "" && r.unfinished == 1 || !slices.Contains(r.Deferred, c)
+		return (r.Settings.Workflow.Planner == "" && r.unfinished == 1) || !slices.Contains(r.Deferred, c)
 	})
 }
 

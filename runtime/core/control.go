@@ -121,7 +121,7 @@ func (d *decision) standDown() {
 	for _, a := range slices.Clone(d.live) {
 		d.endAgent(a)
 	}
-	d.dropJobs(func(j *Job) bool { return j.Error != "" || j.Advance == nil && !j.releases() })
+	d.dropJobs(func(j *Job) bool { return j.Error != "" || (j.Advance == nil && !j.releases()) })
 	for _, t := range d.Tasks {
 		if !t.Stage.Ended() && !d.landing(t) {
 			d.endTask(t, TaskCancelled, "the run ended")

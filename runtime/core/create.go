@@ -22,7 +22,8 @@ type TaskCreated struct {
 func (f TaskCreated) apply(r *Run, _ Event) {
 	replaces := r.Task(f.Spec.ID) != nil
 	t := r.putTask(f.Spec)
-	if t.Held, t.Approved, t.Unvetted = f.Held, false, f.Unvetted; replaces {
+	t.Held, t.Approved, t.Unvetted = f.Held, false, f.Unvetted
+	if replaces {
 		r.relink()
 	} else {
 		r.link(t)
@@ -81,7 +82,11 @@ func checkRequest(command string) policy.Request {
 func (d *decision) vet(t *Task) {
 	d.withdraw(t.items)
 	for _, command := range t.Unvetted {
-		item := permissionItem(d.rules(nil), checkRequest(command), fmt.Sprintf("The planner wants this as a check of task %s: %s", t.ID, t.Title))
+		item := permissionItem(
+			d.rules(nil),
+			checkRequest(command),
+			fmt.Sprintf("The planner wants this as a check of task %s: %s", t.ID, t.Title),
+		)
 		item.Task = t.ID
 		d.raise(item)
 	}
@@ -109,9 +114,18 @@ func (c UpdateTask) decide(d *decision) error {
 	if t.Stage != TaskPending {
 		return fmt.Errorf("task %s is %s: send its executor a message, or cancel it and create another", t.ID, t.Stage)
 	}
-	spec := TaskSpec{t.ID, amended(t.Title, c.Title), amended(t.Objective, c.Objective), amended(t.Constraints, c.Constraints),
-		amended(t.Scope, c.Scope), amended(t.Criteria, c.Criteria), amended(t.Verification, c.Verification),
-		amended(t.DependsOn, c.DependsOn), amended(t.Agent, c.Agent), amended(t.Group, c.Group)}
+	spec := TaskSpec{
+		t.ID,
+		amended(t.Title, c.Title),
+		amended(t.Objective, c.Objective),
+		amended(t.Constraints, c.Constraints),
+		amended(t.Scope, c.Scope),
+		amended(t.Criteria, c.Criteria),
+		amended(t.Verification, c.Verification),
+		amended(t.DependsOn, c.DependsOn),
+		amended(t.Agent, c.Agent),
+		amended(t.Group, c.Group),
+	}
 	unvetted, err := d.admit(spec, except(t.Verification, t.Unvetted))
 	if err != nil {
 		return err

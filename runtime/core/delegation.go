@@ -35,7 +35,7 @@ func (c Delegate) decide(d *decision) error {
 	if err := cmp.Or(c.Mode.check(), d.checkSpec(spec), d.checkPools(spec)); err != nil {
 		return err
 	}
-	if t.Stage != TaskPending || t.Parent != "" && !t.Held {
+	if t.Stage != TaskPending || (t.Parent != "" && !t.Held) {
 		return fmt.Errorf("task %s is already delegated, and is %s", t.ID, t.Stage)
 	}
 	parent := cmp.Or(d.caller, d.planner())
@@ -51,7 +51,10 @@ func (c Delegate) decide(d *decision) error {
 // delegate subscribes a parent to a task's end. The task can only start later
 // in the same decision, so no wake-up is lost.
 func (d *decision) delegate(parent *Agent, t *Task, mode WaitMode) {
-	s := find(d.Subscriptions, func(s *Subscription) bool { return s.Agent == parent.ID && s.Delegation && s.Mode == mode })
+	s := find(
+		d.Subscriptions,
+		func(s *Subscription) bool { return s.Agent == parent.ID && s.Delegation && s.Mode == mode },
+	)
 	if s != nil {
 		d.emit(t.ID, parent.ID, SubscriptionExtended{s.ID})
 		return

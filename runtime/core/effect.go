@@ -89,7 +89,10 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 	var duties []DesiredEffect
 	for _, a := range r.live {
 		if a.Turn != nil {
-			duties = append(duties, DesiredEffect{fmt.Sprintf("turn %s %d", a.ID, a.Turn.N), a.Turn.Cancelled, func() Effect { return r.turn(a) }})
+			duties = append(
+				duties,
+				DesiredEffect{fmt.Sprintf("turn %s %d", a.ID, a.Turn.N), a.Turn.Cancelled, func() Effect { return r.turn(a) }},
+			)
 		}
 		if a.Live() && !a.Parked && r.Paused == "" {
 			duties = append(duties, r.keepRunning(a, func() WorkspaceSpec { return r.placeOf(a) }))
@@ -101,7 +104,10 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 	for _, job := range r.Jobs {
 		// A workspace is committed and freed only once its last turn has stopped.
 		if job.Error == "" && (job.Snapshot == nil || !r.Task(job.Task).written()) {
-			duties = append(duties, DesiredEffect{Key: fmt.Sprintf("%s %d", job.ID, job.Tries), Effect: func() Effect { return r.jobEffect(*job) }})
+			duties = append(
+				duties,
+				DesiredEffect{Key: fmt.Sprintf("%s %d", job.ID, job.Tries), Effect: func() Effect { return r.jobEffect(*job) }},
+			)
 		}
 	}
 	return append(duties, r.prestartedAgents()...)
@@ -121,7 +127,8 @@ func (r *Run) effect() Effect {
 
 func (r *Run) jobEffect(job Job) Effect {
 	e := r.effect()
-	if e.Job = &job; job.Check != nil {
+	e.Job = &job
+	if job.Check != nil {
 		e.Environment.Setup = job.Setup
 	}
 	return e
@@ -144,10 +151,20 @@ func (r *Run) keepRunning(a *Agent, place func() WorkspaceSpec) DesiredEffect {
 func (r *Run) session(a *Agent, launch int, place WorkspaceSpec) Effect {
 	e, profile := r.effect(), r.Settings.Profiles[a.Name]
 	e.Process = &Process{
-		Key: r.sessionKey(a, launch), Agent: a.ID, Launch: launch, Role: a.Role, Delegates: r.Settings.Workflow.Delegates,
-		Backend: a.Backend, Provider: r.Settings.Providers[a.Backend.Provider],
-		Temperature: profile.Temperature, MCPServers: profile.MCPServers,
-		Workspace: place, Load: a.Session, Cost: a.SessionCost, Used: a.Context.Used, SetupEarly: r.BaselineSettled && r.Round == nil,
+		Key:         r.sessionKey(a, launch),
+		Agent:       a.ID,
+		Launch:      launch,
+		Role:        a.Role,
+		Delegates:   r.Settings.Workflow.Delegates,
+		Backend:     a.Backend,
+		Provider:    r.Settings.Providers[a.Backend.Provider],
+		Temperature: profile.Temperature,
+		MCPServers:  profile.MCPServers,
+		Workspace:   place,
+		Load:        a.Session,
+		Cost:        a.SessionCost,
+		Used:        a.Context.Used,
+		SetupEarly:  r.BaselineSettled && r.Round == nil,
 	}
 	return e
 }
@@ -166,7 +183,14 @@ func (r *Run) turn(a *Agent) Effect {
 func (r *Run) taskOwner(number int) string { return fmt.Sprintf("%s task-%d", r.Trace, number) }
 
 func (r *Run) workspaceOf(t *Task) WorkspaceSpec {
-	return WorkspaceSpec{Owner: r.taskOwner(t.Number), Head: t.Base, Files: t.Files, Epoch: t.Epoch, Kept: true, Conflicts: t.Conflicts}
+	return WorkspaceSpec{
+		Owner:     r.taskOwner(t.Number),
+		Head:      t.Base,
+		Files:     t.Files,
+		Epoch:     t.Epoch,
+		Kept:      true,
+		Conflicts: t.Conflicts,
+	}
 }
 
 // Workspace is the effect, with no job in it, that says what a started task's workspace should hold.

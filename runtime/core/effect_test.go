@@ -9,7 +9,10 @@ import (
 
 func TestASiteWithholdsARemoteAgentsToken(t *testing.T) {
 	remote := core.Provider{A2A: "https://legal.invalid/", Env: map[string]string{"A2A_TOKEN": "${LEGAL}"}}
-	site := core.Settings{Providers: map[string]core.Provider{"legal": remote}, Workspace: core.WorkspaceSettings{Teardown: "drop"}}.Environment()
+	site := core.Settings{
+		Providers: map[string]core.Provider{"legal": remote},
+		Workspace: core.WorkspaceSettings{Teardown: "drop"},
+	}.Environment()
 	if !slices.Contains(site.Withheld, "LEGAL") || site.Teardown != "" {
 		t.Errorf("got %+v", site)
 	}

@@ -97,7 +97,7 @@ func (r *Run) lastReport(otherwise string) string {
 	var last *Agent
 	for _, a := range r.Agents {
 		t := r.Task(a.Task)
-		counts := a.Role == Planner || a.Role.Writes() && t.Stage == TaskDone
+		counts := a.Role == Planner || (a.Role.Writes() && t.Stage == TaskDone)
 		if counts && a.Report != nil && (last == nil || !a.Ended.Before(last.Ended)) {
 			last = a
 		}

@@ -32,9 +32,21 @@ type ForkState struct {
 // that may have changed. The caller names its branch and makes it at Fork.Tip.
 func (r *Run) Fork(options Options, settings Settings) RunStarted {
 	in := &ForkState{
-		From: r.Trace, At: r.Seq, Tip: r.Tip, Round: r.Round, Checks: r.Checks, Setup: r.Setup, Commands: r.Commands, Risks: r.Risks,
-		Waived: r.Waived, Deferred: r.Deferred, Allowed: r.Allowed, Decisions: r.Decisions, Overrides: r.Overrides,
-		Notes: maps.Clone(r.Notes), Artifacts: maps.Clone(r.Artifacts),
+		From:      r.Trace,
+		At:        r.Seq,
+		Tip:       r.Tip,
+		Round:     r.Round,
+		Checks:    r.Checks,
+		Setup:     r.Setup,
+		Commands:  r.Commands,
+		Risks:     r.Risks,
+		Waived:    r.Waived,
+		Deferred:  r.Deferred,
+		Allowed:   r.Allowed,
+		Decisions: r.Decisions,
+		Overrides: r.Overrides,
+		Notes:     maps.Clone(r.Notes),
+		Artifacts: maps.Clone(r.Artifacts),
 	}
 	if len(r.Settings.Checks) > 0 {
 		in.Added = except(r.Checks, r.Settings.Checks)
@@ -47,7 +59,15 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 
 // bequeath is a task as a fork finds it: merged, given up, or still to do.
 func (r *Run) bequeath(t *Task) Task {
-	heir := Task{TaskSpec: t.TaskSpec, Number: t.Number, Stage: TaskPending, Approved: t.Approved, Unvetted: t.Unvetted, Instructions: t.Instructions, Join: t.Join}
+	heir := Task{
+		TaskSpec:     t.TaskSpec,
+		Number:       t.Number,
+		Stage:        TaskPending,
+		Approved:     t.Approved,
+		Unvetted:     t.Unvetted,
+		Instructions: t.Instructions,
+		Join:         t.Join,
+	}
 	switch {
 	case t.Stage == TaskDone || t.Merged != nil:
 		heir.Stage, heir.Flags, heir.Attempts, heir.Excused = TaskDone, t.Flags, t.Attempts, t.Excused

@@ -50,7 +50,16 @@ func (d *decision) haltTask(t *Task, title string) {
 		d.withdraw(a.items)
 	}
 	d.onTask(t, TaskHalted{title})
-	d.raise(Item{Kind: HaltItem, Cause: HaltRejected, Task: t.ID, Title: title, Detail: strings.Join(detail, "\n\n"), Options: options})
+	d.raise(
+		Item{
+			Kind:    HaltItem,
+			Cause:   HaltRejected,
+			Task:    t.ID,
+			Title:   title,
+			Detail:  strings.Join(detail, "\n\n"),
+			Options: options,
+		},
+	)
 }
 
 // haltAgent halts an agent that cannot go on.
@@ -69,7 +78,10 @@ func (d *decision) haltAgent(a *Agent, cause HaltCause, title, detail string) {
 	}
 	d.stop(a, AgentStopped{Why: "it is halted", Park: true})
 	d.withdraw(a.items)
-	detail = cmp.Or(detail, string(a.ID)+" left no last words. `muster transcript` shows what it was sent and what it did.")
+	detail = cmp.Or(
+		detail,
+		string(a.ID)+" left no last words. `muster transcript` shows what it was sent and what it did.",
+	)
 	d.raise(Item{Kind: HaltItem, Cause: cause, Task: a.Task, Agent: a.ID, Title: title, Detail: detail, Options: options})
 }
 

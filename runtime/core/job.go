@@ -96,7 +96,8 @@ type JobEnded struct {
 
 func (f JobEnded) apply(r *Run, _ Event) {
 	job := r.job(f.Job)
-	if job.Error = f.Error; f.Error != "" {
+	job.Error = f.Error
+	if f.Error != "" {
 		return
 	}
 	r.Jobs = without(r.Jobs, job)
@@ -156,7 +157,8 @@ func (j *Job) lacking(result JobEnded) string {
 	switch {
 	case j.Check != nil && len(failures(result.Checks)) == 0 && len(result.Checks) < len(j.Check.Commands):
 		return "the worker did not run every check"
-	case j.Snapshot != nil && !j.releases() && result.Snapshot == nil, (j.Merge != nil || j.Advance != nil) && result.Point.Commit == "":
+	case j.Snapshot != nil && !j.releases() && result.Snapshot == nil,
+		(j.Merge != nil || j.Advance != nil) && result.Point.Commit == "":
 		return "the worker gave no commit"
 	}
 	return ""
@@ -165,7 +167,7 @@ func (j *Job) lacking(result JobEnded) string {
 // jobFailed asks a person, unless nothing hangs on the job. A workspace that
 // could not be freed stays where it is, and its task still says where.
 func (d *decision) jobFailed(job *Job) {
-	if d.State.Ended() || job.releases() && d.Task(job.Task).Stage.Ended() {
+	if d.State.Ended() || (job.releases() && d.Task(job.Task).Stage.Ended()) {
 		d.dropJobs(func(j *Job) bool { return j == job })
 		return
 	}
@@ -218,5 +220,6 @@ func (d *decision) dropJobs(match func(*Job) bool) {
 
 // concerns reports whether a job works on a task's attempt.
 func (j *Job) concerns(t *Task) bool {
-	return j.Task == t.ID && (!j.releases() || j.Error != "") || j.Advance != nil && j.Error != "" && slices.Contains(j.Advance.Tasks, t.ID)
+	return (j.Task == t.ID && (!j.releases() || j.Error != "")) ||
+		(j.Advance != nil && j.Error != "" && slices.Contains(j.Advance.Tasks, t.ID))
 }

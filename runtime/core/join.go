@@ -21,7 +21,10 @@ func (d *decision) join(j Join) {
 	spec := d.taskFor("merge", "Merge the latest commits")
 	spec.Objective = "The person has made commits of their own since the run began. They are merged into your checkout. Make the checks pass on the whole."
 	if len(j.Conflicts) > 0 {
-		spec.Objective += fmt.Sprintf(" First resolve the conflicts, which are marked, in %s. A lockfile is not marked: regenerate it.", listed(j.Conflicts))
+		spec.Objective += fmt.Sprintf(
+			" First resolve the conflicts, which are marked, in %s. A lockfile is not marked: regenerate it.",
+			listed(j.Conflicts),
+		)
 	}
 	spec.Criteria = []string{"What the run did and what the person did both still work, and neither is undone"}
 	spec.Verification = d.FinalChecks()

@@ -64,7 +64,9 @@ func (d *decision) inspect(t *Task) {
 	if outside := OutOfScope(t.Scope, work.Changes); len(outside) > 0 {
 		d.reject(t, Rejection{By: ByScope, Summary: fmt.Sprintf(
 			"Changed outside the task's scope: %s. The scope is %s. Undo those changes, or call request_scope if the task needs them.",
-			listed(outside), listed(t.Scope))}, then)
+			listed(outside),
+			listed(t.Scope),
+		)}, then)
 	} else if broken := d.brokenRules(t, work); len(broken) > 0 {
 		d.reject(t, Rejection{By: ByRule, Summary: broken[0].String(), Rules: broken}, FailAsk)
 	} else if len(work.Unresolved) > 0 {
@@ -78,7 +80,10 @@ func (r *Run) brokenRules(t *Task, work *Snapshot) []policy.Finding {
 	findings := slices.Clone(work.Findings)
 	for _, c := range work.Changes {
 		if policy.Protected(r.Settings.Protected, c.Path) {
-			findings = append(findings, policy.Finding{Rule: policy.ProtectedPath, Path: c.Path, Detail: "changes a protected path"})
+			findings = append(
+				findings,
+				policy.Finding{Rule: policy.ProtectedPath, Path: c.Path, Detail: "changes a protected path"},
+			)
 		}
 	}
 	words := strings.Join(append([]string{t.Title, t.Objective, t.Constraints}, t.Criteria...), "\n")
@@ -104,7 +109,12 @@ func (d *decision) attemptChecked(t *Task, results []CheckResult) {
 		work := t.Attempt().Work
 		why := Rejection{By: ByCheck, Summary: failed[0].Headline() + ".", Checks: failed, Hints: slices.Clone(work.Notes)}
 		if len(work.Ignored) > 0 {
-			why.Hints = append(why.Hints, "Checks run in a clean checkout, without these files of the workspace's, which git ignores: "+listed(work.Ignored)+".")
+			why.Hints = append(
+				why.Hints,
+				"Checks run in a clean checkout, without these files of the workspace's, which git ignores: "+listed(
+					work.Ignored,
+				)+".",
+			)
 		}
 		d.reject(t, why, d.Settings.Workflow.Steps[t.Step].OnFail)
 		return
@@ -189,5 +199,10 @@ func (d *decision) rework(t *Task) {
 // replan gives a task up and asks the planner for another way.
 func (d *decision) replan(t *Task, why string) {
 	d.endTask(t, TaskFailed, "it went back to the planner")
-	d.plan(Round{Cause: ForReplan, Text: fmt.Sprintf("Task %s (%s) was given up, and none of its work is merged.\n%s", t.ID, t.Title, why)})
+	d.plan(
+		Round{
+			Cause: ForReplan,
+			Text:  fmt.Sprintf("Task %s (%s) was given up, and none of its work is merged.\n%s", t.ID, t.Title, why),
+		},
+	)
 }

@@ -12,9 +12,13 @@ func (r *Run) breakdown() *Item {
 func (d *decision) haltMachine(a *Agent, words string) {
 	d.stop(a, AgentStopped{Why: "the machine failed it", Park: true})
 	if d.breakdown() == nil {
-		d.raise(Item{Kind: HaltItem, Cause: HaltMachine, Options: []Option{Retry, Abort},
-			Title:  "Agents cannot work: " + text.Line(words, 120),
-			Detail: words + "\n\nThis is the machine's fault and no agent's, and costs no attempt. No more tasks start meanwhile. Mend the cause, then retry."})
+		d.raise(Item{
+			Kind:    HaltItem,
+			Cause:   HaltMachine,
+			Options: []Option{Retry, Abort},
+			Title:   "Agents cannot work: " + text.Line(words, 120),
+			Detail:  words + "\n\nThis is the machine's fault and no agent's, and costs no attempt. No more tasks start meanwhile. Mend the cause, then retry.",
+		})
 	}
 }
 

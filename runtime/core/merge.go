@@ -137,7 +137,8 @@ func (d *decision) workQueue() {
 		}
 		onto = c.Result.Commit
 		checking := d.busy(t) || d.check(t, OnMerge, *c.Result, d.checksOf(t))
-		if front = front && !checking && d.quiet(t); front {
+		front = front && !checking && d.quiet(t)
+		if front {
 			passed = append(passed, c)
 		}
 	}
@@ -209,8 +210,11 @@ func (d *decision) sendBack(t *Task, c *Candidate) {
 		Summary: "The work passed alone but fails together with what was merged meanwhile. The workspace now holds both."}
 	locks := filter(c.Conflicts, policy.IsLockfile)
 	if len(c.Conflicts) > 0 {
-		why = Rejection{By: ByConflict, Summary: "The work conflicts with what was merged meanwhile, in " + listed(c.Conflicts) +
-			". The workspace now holds both" + only(len(locks) < len(c.Conflicts), ", with the conflicts marked") + "."}
+		why = Rejection{
+			By: ByConflict,
+			Summary: "The work conflicts with what was merged meanwhile, in " + listed(c.Conflicts) +
+				". The workspace now holds both" + only(len(locks) < len(c.Conflicts), ", with the conflicts marked") + ".",
+		}
 	}
 	if len(locks) > 0 {
 		why.Summary += " Left as the branch has it, to be regenerated: " + listed(locks) + "."

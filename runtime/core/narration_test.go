@@ -10,7 +10,8 @@ import (
 
 func (s *scene) print(format string, args ...any) {
 	for line := range strings.Lines(fmt.Sprintf(format, args...)) {
-		if line = strings.TrimRight(line, " \n"); line != "" {
+		line = strings.TrimRight(line, " \n")
+		if line != "" {
 			s.out.WriteString("  " + line + "\n")
 		}
 	}

@@ -45,7 +45,8 @@ func (f MemoryWritten) apply(r *Run, e Event) {
 
 func (c Remember) decide(d *decision) error {
 	a, err := d.agent()
-	if err = cmp.Or(err, checkText("the key", c.Key)); err != nil {
+	err = cmp.Or(err, checkText("the key", c.Key))
+	if err != nil {
 		return err
 	}
 	size := len(c.Key) + len(c.Value)

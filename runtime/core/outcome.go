@@ -57,7 +57,7 @@ func (f TurnEnded) apply(r *Run, e Event) {
 	if f.Context.Size > 0 {
 		a.Context = f.Context
 	}
-	if f.Outcome == Throttled || f.Outcome == WorkerLost && f.Unsent {
+	if f.Outcome == Throttled || (f.Outcome == WorkerLost && f.Unsent) {
 		a.Backoffs++
 	} else {
 		a.Backoffs = 0
@@ -70,7 +70,7 @@ func (f TurnEnded) apply(r *Run, e Event) {
 	}
 	if a.Live() && f.lost(turn, a) {
 		a.Mail = slices.Concat(turn.Mail, a.Mail)
-		a.Lost = a.Lost || f.Unsent && turn.Fresh
+		a.Lost = a.Lost || (f.Unsent && turn.Fresh)
 		if f.Unsent && turn.Reason.Whole() && a.Due == "" && !a.Closed {
 			a.Due = turn.Reason
 		}
@@ -80,7 +80,7 @@ func (f TurnEnded) apply(r *Run, e Event) {
 
 // lost reports whether the agent may never have read the turn's mail.
 func (f TurnEnded) lost(turn *Turn, a *Agent) bool {
-	heard := f.Outcome == Finished || f.Outcome == TimedOut || f.Outcome == Interrupted && turn.Launch == a.Launch
+	heard := f.Outcome == Finished || f.Outcome == TimedOut || (f.Outcome == Interrupted && turn.Launch == a.Launch)
 	return f.Unsent || !heard
 }
 
@@ -114,7 +114,10 @@ func (d *decision) endTurn(a *Agent, end TurnEnded) {
 		d.onAgent(a, AgentDue{Resumption})
 	case !a.Live() || a.Closed || a.Due != "":
 	case end.Outcome == Finished && len(turn.Denials) > 0:
-		d.post(a, Mail{Reason: ForAnswer, Text: strings.Join(turn.Denials, "\n") + "\nFind another way, or say that there is none."})
+		d.post(
+			a,
+			Mail{Reason: ForAnswer, Text: strings.Join(turn.Denials, "\n") + "\nFind another way, or say that there is none."},
+		)
 	case end.Outcome == Finished && !turn.Cancelled, end.Outcome == Interrupted && len(a.Mail) > 0:
 	case len(a.Mail) == 0 || end.Outcome != Finished:
 		d.onAgent(a, AgentDue{Resumption})
@@ -123,7 +126,7 @@ func (d *decision) endTurn(a *Agent, end TurnEnded) {
 
 // workLeftBehind reports whether an executor's closing call speaks of edits that never left its worker.
 func (r *Run) workLeftBehind(a *Agent, end TurnEnded) bool {
-	cut := end.Outcome == WorkerLost || end.Outcome == Interrupted && a.Host != ""
+	cut := end.Outcome == WorkerLost || (end.Outcome == Interrupted && a.Host != "")
 	return cut && end.Snapshot == nil && a.Closed && a.Role.Writes() && r.Task(a.Task).Stage == TaskRunning
 }
 

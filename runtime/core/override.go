@@ -56,7 +56,10 @@ func (d *decision) override(t *Task, item *Item, ans Answer) {
 // of the repository's will fail on the branch too, where other tasks must not
 // be blamed for it; one of the task's own still binds the others that name it.
 func (d *decision) excuse(t *Task, last *Attempt) {
-	shared := filter(last.Rejection.Checks, func(c CheckResult) bool { return c.Setup || slices.Contains(d.Checks, c.Command) })
+	shared := filter(
+		last.Rejection.Checks,
+		func(c CheckResult) bool { return c.Setup || slices.Contains(d.Checks, c.Command) },
+	)
 	if len(shared) > 0 {
 		d.onRun(ChecksExcused{Commands: commandsOf(shared)})
 	}

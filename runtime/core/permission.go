@@ -115,7 +115,9 @@ func (c AskPermission) decide(d *decision) error {
 		d.actor = Muster // the agent only asked
 		d.onAgent(a, PermissionDecided{what, ruling.Verdict, ruling.Reason})
 	default:
-		d.withdraw(filter(a.items, func(old *Item) bool { return old.Request != nil && !a.hears(old) && old.Request.String() == what }))
+		d.withdraw(
+			filter(a.items, func(old *Item) bool { return old.Request != nil && !a.hears(old) && old.Request.String() == what }),
+		)
 		item := permissionItem(d.rules(a), c.Request, c.Detail)
 		item.Task, item.Agent, item.Turn = a.Task, a.ID, a.Turn.N
 		d.reply.Item = d.raise(item)

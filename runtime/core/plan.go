@@ -39,7 +39,11 @@ func (r *Run) checkPlan(p Plan) error {
 		return Invalidf("the plan has no tasks")
 	}
 	if p.Setup != "" && r.Setup != "" && p.Setup != r.Setup {
-		return Invalidf("the plan's setup is %q, and the run already has %q: leave it out of the plan, or change workspace.setup", p.Setup, r.Setup)
+		return Invalidf(
+			"the plan's setup is %q, and the run already has %q: leave it out of the plan, or change workspace.setup",
+			p.Setup,
+			r.Setup,
+		)
 	}
 	commands := slices.Clone(p.Checks)
 	if p.Setup != "" {
@@ -62,14 +66,19 @@ func (r *Run) checkTasks(specs []TaskSpec) error {
 	deps, total := map[TaskID][]TaskID{}, len(r.Tasks)
 	for _, spec := range specs {
 		old := r.Task(spec.ID)
-		if total += count(old == nil); total > MaxTasks {
+		total += count(old == nil)
+		if total > MaxTasks {
 			return Invalidf("a run holds at most 5,000 tasks")
 		}
 		if _, twice := deps[spec.ID]; twice {
 			return Invalidf("the id %q is used twice", spec.ID)
 		}
 		if old != nil && (old.Stage == TaskDone || old.Stage.active()) {
-			return Invalidf("the id %q belongs to a task that is %s: leave that task out, and give new work a new id", spec.ID, old.Stage)
+			return Invalidf(
+				"the id %q belongs to a task that is %s: leave that task out, and give new work a new id",
+				spec.ID,
+				old.Stage,
+			)
 		}
 		if err := r.checkSpec(spec); err != nil {
 			return Invalidf("task %q: %v", spec.ID, err)
@@ -84,7 +93,12 @@ func (r *Run) checkTasks(specs []TaskSpec) error {
 			case old == nil:
 				return Invalidf("task %q depends on %q, which is not a task", spec.ID, id)
 			case old.Stage.abandoned():
-				return Invalidf("task %q depends on %q, which is %s: drop the dependency or plan that task again", spec.ID, id, old.Stage)
+				return Invalidf(
+					"task %q depends on %q, which is %s: drop the dependency or plan that task again",
+					spec.ID,
+					id,
+					old.Stage,
+				)
 			}
 		}
 	}
@@ -99,7 +113,11 @@ func (r *Run) checkSpec(spec TaskSpec) error {
 	case strings.TrimSpace(spec.Title) == "":
 		return Invalidf("the title is empty")
 	case spec.Agent != "" && !r.Settings.Profiles[spec.Agent].Role.Writes():
-		return Invalidf("%q is not an executor; choose from %s", spec.Agent, strings.Join(r.Settings.Workflow.Steps[0].Agents, ", "))
+		return Invalidf(
+			"%q is not an executor; choose from %s",
+			spec.Agent,
+			strings.Join(r.Settings.Workflow.Steps[0].Agents, ", "),
+		)
 	}
 	for _, entry := range spec.Scope {
 		if err := policy.ValidScope(entry); err != nil {
@@ -115,8 +133,14 @@ func (d *decision) checkPools(specs ...TaskSpec) error {
 	pooled := d.Settings.Workflow.Agents()
 	for _, spec := range specs {
 		old := d.Task(spec.ID)
-		if d.caller != nil && spec.Agent != "" && !slices.Contains(pooled, spec.Agent) && (old == nil || old.Agent != spec.Agent) {
-			return Invalidf("task %q: %q has no step in the workflow; choose from %s", spec.ID, spec.Agent, join(d.Settings.Workflow.Steps[0].Agents))
+		if d.caller != nil && spec.Agent != "" && !slices.Contains(pooled, spec.Agent) &&
+			(old == nil || old.Agent != spec.Agent) {
+			return Invalidf(
+				"task %q: %q has no step in the workflow; choose from %s",
+				spec.ID,
+				spec.Agent,
+				join(d.Settings.Workflow.Steps[0].Agents),
+			)
 		}
 	}
 	return nil

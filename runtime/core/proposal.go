@@ -96,7 +96,10 @@ func (d *decision) propose(a *Agent) {
 	switch err := d.checkPlan(p); {
 	case err != nil:
 		d.onAgent(a, PlanReturned{})
-		d.post(a, Mail{Reason: ForEvent, Text: "The run has changed since you submitted your plan. Submit it again: " + err.Error()})
+		d.post(
+			a,
+			Mail{Reason: ForEvent, Text: "The run has changed since you submitted your plan. Submit it again: " + err.Error()},
+		)
 	case len(p.Questions) > 0:
 		d.onAgent(a, PlanReturned{})
 		for _, question := range p.Questions {
@@ -109,8 +112,10 @@ func (d *decision) propose(a *Agent) {
 		if len(p.Tasks) > 0 && !d.checksAny(p) {
 			title += ", unchecked: no command will show that it works"
 		}
-		d.raise(Item{Kind: PlanItem, Agent: a.ID, Title: title, Detail: cmp.Or(p.Describe(), "The planner finds nothing to add."),
-			Options: []Option{Approve, Rework, Abort}})
+		d.raise(
+			Item{Kind: PlanItem, Agent: a.ID, Title: title, Detail: cmp.Or(p.Describe(), "The planner finds nothing to add."),
+				Options: []Option{Approve, Rework, Abort}},
+		)
 	}
 }
 
@@ -158,7 +163,8 @@ func (f PlanApproved) apply(r *Run, e Event) {
 		ChecksSet{union(r.Checks, p.Checks), cmp.Or(r.Setup, p.Setup)}.apply(r, e)
 	}
 	if a := r.planner(); !r.coordinates(a) {
-		if r.Round = nil; a != nil {
+		r.Round = nil
+		if a != nil {
 			a.Closed, a.Due = true, ""
 		}
 	}
@@ -168,7 +174,8 @@ func (p Plan) furnishes() bool { return len(p.Checks) > 0 || p.Setup != "" }
 
 // adopt makes a plan the run's.
 func (d *decision) adopt(p Plan) {
-	if p.Checks = except(p.Checks, d.Checks); p.Setup == d.Setup {
+	p.Checks = except(p.Checks, d.Checks)
+	if p.Setup == d.Setup {
 		p.Setup = ""
 	}
 	d.onRun(PlanApproved{p})
@@ -178,7 +185,8 @@ func (d *decision) adopt(p Plan) {
 	a := d.planner()
 	for _, spec := range p.Tasks {
 		t := d.Task(spec.ID)
-		if d.withdraw(t.items); d.coordinates(a) {
+		d.withdraw(t.items)
+		if d.coordinates(a) {
 			d.delegate(a, t, AfterAll)
 		}
 	}

@@ -18,8 +18,17 @@ func (r *Run) outage(provider string) *Item {
 func (d *decision) haltProvider(a *Agent, words string) {
 	d.stop(a, AgentStopped{Why: "its provider is unavailable", Park: true})
 	if name := a.Backend.Provider; d.outage(name) == nil {
-		d.raise(Item{Kind: HaltItem, Cause: HaltProvider, Provider: name, Options: []Option{Retry, Abort},
-			Title: name + " is unavailable: " + text.Line(words, 120), Detail: cmp.Or(words, "It gave no reason. `muster doctor` says whether it works.")})
+		d.raise(Item{
+			Kind:     HaltItem,
+			Cause:    HaltProvider,
+			Provider: name,
+			Options:  []Option{Retry, Abort},
+			Title: name + " is unavailable: " + text.Line(
+				words,
+				120,
+			),
+			Detail: cmp.Or(words, "It gave no reason. `muster doctor` says whether it works."),
+		})
 	}
 }
 
@@ -30,7 +39,7 @@ func (r *Run) stranded() []*Agent {
 		halted := func(item *Item) bool { return item.Kind == HaltItem && item.Cause != HaltJob }
 		t := r.Task(a.Task)
 		held := slices.ContainsFunc(a.items, halted) ||
-			t != nil && a.Role.Writes() && (t.TakenOver || slices.ContainsFunc(t.items, func(i *Item) bool { return i.Cause == HaltRejected }))
+			(t != nil && a.Role.Writes() && (t.TakenOver || slices.ContainsFunc(t.items, func(i *Item) bool { return i.Cause == HaltRejected })))
 		return a.Live() && a.Parked && !held
 	})
 }
@@ -43,7 +52,8 @@ func (r *Run) AgentsWaitingFor(provider string) []*Agent {
 // withdrawOutages drops the halts, of a provider or the machine, that nobody waits on any more.
 func (d *decision) withdrawOutages() {
 	d.withdraw(filter(d.Inbox, func(item *Item) bool {
-		return item.Provider != "" && len(d.AgentsWaitingFor(item.Provider)) == 0 || item.Cause == HaltMachine && len(d.obstructed()) == 0
+		return (item.Provider != "" && len(d.AgentsWaitingFor(item.Provider)) == 0) ||
+			(item.Cause == HaltMachine && len(d.obstructed()) == 0)
 	}))
 }
 
@@ -76,7 +86,8 @@ func (r *Run) SettingsInForce() Settings {
 	s := r.Settings
 	s.Profiles = maps.Clone(s.Profiles)
 	for name, p := range s.Profiles {
-		if p.Backend = r.moved(p.Backend); p.Escalated != nil {
+		p.Backend = r.moved(p.Backend)
+		if p.Escalated != nil {
 			p.Escalated = new(r.moved(*p.Escalated))
 		}
 		s.Profiles[name] = p

@@ -47,9 +47,17 @@ func (c AskHuman) decide(d *decision) error {
 }
 
 func (d *decision) ask(a *Agent, q AskHuman) ItemID {
-	item := Item{Kind: QuestionItem, Task: a.Task, Agent: a.ID, Title: text.Line(q.Question, 160), Detail: q.Question, Options: []Option{Respond}}
+	item := Item{
+		Kind:    QuestionItem,
+		Task:    a.Task,
+		Agent:   a.ID,
+		Title:   text.Line(q.Question, 160),
+		Detail:  q.Question,
+		Options: []Option{Respond},
+	}
 	for _, offered := range q.Options {
-		if offered = strings.TrimSpace(offered); offered != "" {
+		offered = strings.TrimSpace(offered)
+		if offered != "" {
 			item.Options = union(item.Options, []Option{Option(offered)})
 		}
 	}
@@ -71,7 +79,10 @@ func (d *decision) answerQuestion(item *Item, ans Answer) (func(), error) {
 	return func() {
 		d.note(item.Task, "Asked: "+item.Detail, ans.Said())
 		if a := d.Agent(item.Agent); !a.hears(item) || a.Turn.Cancelled {
-			d.post(a, Mail{Reason: ForAnswer, Text: fmt.Sprintf("You asked: %s\nThe person answered: %s", item.Detail, ans.Said())})
+			d.post(
+				a,
+				Mail{Reason: ForAnswer, Text: fmt.Sprintf("You asked: %s\nThe person answered: %s", item.Detail, ans.Said())},
+			)
 		}
 	}, checkText("the text of a reply", ans.Said())
 }

@@ -106,8 +106,11 @@ func (c Review) decide(d *decision) error {
 // supports refuses an approval that does not show every criterion to be met.
 func (c Review) supports(criteria []string) error {
 	if len(criteria) > 0 && len(c.Criteria) != len(criteria) {
-		return Invalidf("an approval needs one entry in criteria for each acceptance criterion, in order: the task has %d and you gave %d",
-			len(criteria), len(c.Criteria))
+		return Invalidf(
+			"an approval needs one entry in criteria for each acceptance criterion, in order: the task has %d and you gave %d",
+			len(criteria),
+			len(c.Criteria),
+		)
 	}
 	for i, judged := range c.Criteria {
 		if !judged.Met {

@@ -100,7 +100,13 @@ func (s *scene) play(line string) {
 	switch verb {
 	case "start":
 		base := core.Base{Point: core.Point{Commit: "base", Tree: "base"}}
-		start := parse(s, args, core.Start{RunStarted: core.RunStarted{Goal: "Goal", Branch: "run", Base: base, Settings: coretest.Settings(object)}})
+		start := parse(
+			s,
+			args,
+			core.Start{
+				RunStarted: core.RunStarted{Goal: "Goal", Branch: "run", Base: base, Settings: coretest.Settings(object)},
+			},
+		)
 		s.made = 0
 		s.begin(start)
 	case "answer":
@@ -263,7 +269,10 @@ func (s *scene) result(job *core.Job) core.JobEnded {
 	case job.Check != nil:
 		for _, c := range job.Check.Commands {
 			failed := how == "fails" && c == what
-			end.Checks = append(end.Checks, core.CheckResult{Command: c, Passed: !failed, Flaky: how == "flaky" && c == what, Exit: 1, Output: "its output"})
+			end.Checks = append(
+				end.Checks,
+				core.CheckResult{Command: c, Passed: !failed, Flaky: how == "flaky" && c == what, Exit: 1, Output: "its output"},
+			)
 		}
 	case job.Merge != nil:
 		end.Point, end.Conflicts = s.commit(), strings.Fields(what)

@@ -10,7 +10,8 @@ type TaskStarted struct {
 func (f TaskStarted) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
 	t.Base, t.Files, t.Work, t.Conflicts = f.Base, f.Base, nil, nil
-	if t.Epoch++; t.Join != nil {
+	t.Epoch++
+	if t.Join != nil {
 		t.Base, t.Files, t.Conflicts = t.Join.Marked, t.Join.Marked, t.Join.Conflicts
 	}
 	if t.Started.IsZero() {

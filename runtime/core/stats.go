@@ -25,8 +25,8 @@ func SpentBy(agents ...*Agent) (s Spent) {
 	for _, a := range agents {
 		sum.add(a.Usage)
 		finishedTurn := a.Worked > 0
-		s.USDPartial = s.USDPartial || finishedTurn && !a.Usage.Priced
-		s.TokensPartial = s.TokensPartial || finishedTurn && !a.Usage.Counted
+		s.USDPartial = s.USDPartial || (finishedTurn && !a.Usage.Priced)
+		s.TokensPartial = s.TokensPartial || (finishedTurn && !a.Usage.Counted)
 	}
 	if sum.Priced {
 		s.USD = &sum.USD
@@ -104,7 +104,8 @@ func (r *Run) tallies(name func(*Agent) string) []Totals {
 	groups := map[string][]*Agent{}
 	for _, a := range r.Agents {
 		if key := name(a); key != "" {
-			if groups[key] = append(groups[key], a); len(groups[key]) == 1 {
+			groups[key] = append(groups[key], a)
+			if len(groups[key]) == 1 {
 				order = append(order, key)
 			}
 		}

@@ -50,10 +50,27 @@ type TaskBrief struct {
 // Status describes the run. It shares nothing that the run changes.
 func (r *Run) Status() Status {
 	s := Status{
-		Trace: r.Trace, Goal: r.Goal, State: r.State, Branch: r.Branch, Base: r.Base.Commit, Flags: r.Flags(),
-		Tasks: make([]TaskBrief, len(r.Tasks)), Seq: r.Seq, Tip: r.Tip.Commit, Started: r.Started, Ended: r.Ended,
-		Paused: r.Paused, Waiting: len(r.Inbox), Applied: r.Applied == r.Tip.Commit, Dirty: r.Base.Dirty, LeftOut: r.Base.LeftOut, Summary: r.Summary,
-		Waived: r.Waived, Denied: r.Denied, Overrides: slices.Clone(r.Overrides), Spent: r.Spent(),
+		Trace:     r.Trace,
+		Goal:      r.Goal,
+		State:     r.State,
+		Branch:    r.Branch,
+		Base:      r.Base.Commit,
+		Flags:     r.Flags(),
+		Tasks:     make([]TaskBrief, len(r.Tasks)),
+		Seq:       r.Seq,
+		Tip:       r.Tip.Commit,
+		Started:   r.Started,
+		Ended:     r.Ended,
+		Paused:    r.Paused,
+		Waiting:   len(r.Inbox),
+		Applied:   r.Applied == r.Tip.Commit,
+		Dirty:     r.Base.Dirty,
+		LeftOut:   r.Base.LeftOut,
+		Summary:   r.Summary,
+		Waived:    r.Waived,
+		Denied:    r.Denied,
+		Overrides: slices.Clone(r.Overrides),
+		Spent:     r.Spent(),
 	}
 	for i, t := range r.Tasks {
 		s.Tasks[i] = TaskBrief{ID: t.ID, Title: t.Title, Status: t.Status(), Attempts: len(t.Attempts),
@@ -81,7 +98,7 @@ func (r *Run) Flags() []Flag {
 		{Unchecked, len(r.Tasks) > 0 && !r.checked()},
 		{Waiver, len(r.Waived) > 0},
 		{Overridden, len(r.Overrides) > 0},
-		{Partial, r.State.Ended() && slices.ContainsFunc(r.Tasks, func(t *Task) bool { return t.Stage == TaskSkipped || t.Stage != TaskDone && r.State != Done })},
+		{Partial, r.State.Ended() && slices.ContainsFunc(r.Tasks, func(t *Task) bool { return t.Stage == TaskSkipped || (t.Stage != TaskDone && r.State != Done) })},
 		{Unconfined, r.Confinement == "none"},
 	} {
 		if f.set {

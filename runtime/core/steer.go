@@ -42,13 +42,19 @@ func (r *Run) recipient(to string) (*Agent, *Task, error) {
 	case planner && r.planner() != nil:
 		a = r.planner()
 	case planner:
-		return nil, nil, fmt.Errorf("the planner has finished; write to a task, or use `muster revise` once the run has ended")
+		return nil, nil, fmt.Errorf(
+			"the planner has finished; write to a task, or use `muster revise` once the run has ended",
+		)
 	case a == nil:
-		return nil, nil, Invalidf("%q is not an agent's id, a task's id or \"planner\"; the agents at work are: %s", to, cmp.Or(listed(r.roster()), "none"))
+		return nil, nil, Invalidf(
+			"%q is not an agent's id, a task's id or \"planner\"; the agents at work are: %s",
+			to,
+			cmp.Or(listed(r.roster()), "none"),
+		)
 	default:
 		t = r.Task(a.Task)
 	}
-	if a != nil && !a.Live() || t != nil && (t.Stage.Ended() || r.landing(t)) {
+	if (a != nil && !a.Live()) || (t != nil && (t.Stage.Ended() || r.landing(t))) {
 		return nil, nil, fmt.Errorf("%s has finished, and can take no message", to)
 	}
 	if t != nil && slices.Contains(r.advancing().Tasks, t.ID) {

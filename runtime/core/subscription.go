@@ -55,7 +55,7 @@ func (s *Subscription) covers(t *Task) bool {
 	if len(s.Tasks) == 0 && s.Group == "" {
 		return true
 	}
-	return t != nil && (s.named[t.ID] || s.Group != "" && s.Group == t.Group)
+	return t != nil && (s.named[t.ID] || (s.Group != "" && s.Group == t.Group))
 }
 
 func (r *Run) subscription(id SubscriptionID) *Subscription {
@@ -84,7 +84,8 @@ type SubscriptionExtended struct {
 
 func (f SubscriptionExtended) apply(r *Run, e Event) {
 	s := r.subscription(f.ID)
-	if delete(s.Seen, e.Task); !s.named[e.Task] {
+	delete(s.Seen, e.Task)
+	if !s.named[e.Task] {
 		s.Tasks = append(s.Tasks, e.Task)
 		s.name(e.Task)
 	}
@@ -117,7 +118,8 @@ func (f SubscriptionClosed) apply(r *Run, _ Event) {
 
 func (c Subscribe) decide(d *decision) error {
 	a, err := d.agent()
-	if err = cmp.Or(err, c.Mode.check()); err != nil {
+	err = cmp.Or(err, c.Mode.check())
+	if err != nil {
 		return err
 	}
 	if len(c.Types) == 0 || slices.ContainsFunc(c.Types, func(t EventType) bool { return !slices.Contains(Topics, t) }) {
@@ -128,7 +130,8 @@ func (c Subscribe) decide(d *decision) error {
 			return err
 		}
 	}
-	if c.Group != "" && !slices.ContainsFunc(d.Tasks, func(t *Task) bool { return t.Group == c.Group }) && d.Proposal == nil {
+	if c.Group != "" && !slices.ContainsFunc(d.Tasks, func(t *Task) bool { return t.Group == c.Group }) &&
+		d.Proposal == nil {
 		return Invalidf("no task has the parallel_group %q", c.Group)
 	}
 	s := d.subscribe(Subscription{Subscribe: c, Agent: a.ID})
@@ -143,7 +146,7 @@ func (c Subscribe) decide(d *decision) error {
 // ended, since one may have done so a moment before the call.
 func (d *decision) catchUp(s *Subscription) {
 	for _, t := range filter(d.Tasks, s.covers) {
-		wanted := slices.Contains(s.Types, "task.ended") || t.Merged != nil && slices.Contains(s.Types, "task.merged")
+		wanted := slices.Contains(s.Types, "task.ended") || (t.Merged != nil && slices.Contains(s.Types, "task.merged"))
 		if wanted && t.Stage.Ended() && d.subscription(s.ID) != nil {
 			d.match(s, t.ID, t.outcome())
 		}
@@ -235,7 +238,7 @@ func (d *decision) settleSubscriptions() {
 func (r *Run) exhausted(s *Subscription) bool {
 	awaited := func(t *Task) bool { return !t.Stage.Ended() && s.covers(t) && !s.Seen[t.ID] }
 	endless := len(s.Tasks) == 0 && s.Group == "" && s.Mode != AfterAll
-	if endless || s.laggard != nil && awaited(s.laggard) {
+	if endless || (s.laggard != nil && awaited(s.laggard)) {
 		return false
 	}
 	if r.unfinished > 0 {

@@ -59,7 +59,10 @@ func newModel(t *testing.T, seed uint64) *model {
 	m.waits = []*wait{{over: true, Subscribe: core.Subscribe{Types: []core.EventType{"task.ended"}, Mode: m.mode()}}}
 	settings := coretest.Settings("coordinator")
 	settings.Workflow.Steps, settings.Limits.Turns = settings.Workflow.Steps[:1], 1000
-	m.do("", core.Start{RunStarted: core.RunStarted{Goal: "Goal", Base: core.Base{Point: point("base")}, Settings: settings}})
+	m.do(
+		"",
+		core.Start{RunStarted: core.RunStarted{Goal: "Goal", Base: core.Base{Point: point("base")}, Settings: settings}},
+	)
 	for i := range 6 {
 		id := core.TaskID(fmt.Sprint("t", i))
 		m.tasks, m.group[id] = append(m.tasks, id), []string{"even", "odd"}[i%2]
@@ -84,7 +87,8 @@ func (m *model) step() {
 		m.do("", core.Answer{Item: m.run.Inbox[0].ID, Option: core.Retry})
 	case roll == 0 && m.rng.IntN(3) == 0:
 		var err error
-		if m.run, err = refold(m.log); err != nil {
+		m.run, err = refold(m.log)
+		if err != nil {
 			m.t.Fatal(err)
 		}
 		m.do("", core.Recover{})
@@ -122,9 +126,11 @@ func (m *model) coordinate(a *core.Agent) {
 		m.do(a.ID, core.Unsubscribe{ID: w.id})
 	default:
 		m.subscribe(core.Subscribe{
-			Types: [][]core.EventType{{"task.ended"}, {"task.merged"}, {"task.started", "task.ended"}, {"note.written"}}[m.rng.IntN(4)],
-			Tasks: []core.TaskID{m.task(), m.task()}[:m.rng.IntN(3)], Group: []string{"", "", "odd"}[m.rng.IntN(3)],
-			OneShot: m.rng.IntN(3) == 0, Mode: m.mode(),
+			Types:   [][]core.EventType{{"task.ended"}, {"task.merged"}, {"task.started", "task.ended"}, {"note.written"}}[m.rng.IntN(4)],
+			Tasks:   []core.TaskID{m.task(), m.task()}[:m.rng.IntN(3)],
+			Group:   []string{"", "", "odd"}[m.rng.IntN(3)],
+			OneShot: m.rng.IntN(3) == 0,
+			Mode:    m.mode(),
 		})
 	}
 }
@@ -134,7 +140,7 @@ func (m *model) subscribe(s core.Subscribe) {
 	w := &wait{Subscribe: s}
 	m.waits = append(m.waits, w)
 	for _, id := range m.tasks {
-		missed := slices.Contains(s.Types, "task.ended") || m.merged[id] && slices.Contains(s.Types, "task.merged")
+		missed := slices.Contains(s.Types, "task.ended") || (m.merged[id] && slices.Contains(s.Types, "task.merged"))
 		if m.ended[id] && missed && (len(s.Tasks) > 0 || s.Group != "") {
 			m.offer(w, id)
 		}
@@ -143,7 +149,7 @@ func (m *model) subscribe(s core.Subscribe) {
 }
 
 func (m *model) covers(w *wait, id core.TaskID) bool {
-	return len(w.Tasks) == 0 && w.Group == "" || slices.Contains(w.Tasks, id) || id != "" && w.Group == m.group[id]
+	return (len(w.Tasks) == 0 && w.Group == "") || slices.Contains(w.Tasks, id) || (id != "" && w.Group == m.group[id])
 }
 
 func (m *model) offer(w *wait, id core.TaskID) {
@@ -157,7 +163,9 @@ func (m *model) offer(w *wait, id core.TaskID) {
 }
 
 func (m *model) do(agent core.AgentID, c core.Command) core.Reply {
-	events, reply, _ := m.run.Decide(core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c}) // a refusal fires nothing
+	events, reply, _ := m.run.Decide(
+		core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c},
+	) // a refusal fires nothing
 	m.log = append(m.log, events...)
 	for _, e := range events {
 		m.ended[e.Task] = m.ended[e.Task] || e.Type == "task.ended"
@@ -179,10 +187,14 @@ func (m *model) compare() {
 		all = append(all, planner.Turn.Mail...)
 	}
 	for _, w := range m.waits {
-		got := slices.DeleteFunc(slices.Clone(all), func(mail core.Mail) bool { return mail.Reason != core.ForEvent || mail.Priority != w.Priority })
+		got := slices.DeleteFunc(
+			slices.Clone(all),
+			func(mail core.Mail) bool { return mail.Reason != core.ForEvent || mail.Priority != w.Priority },
+		)
 		awaited := func(id core.TaskID) bool { return m.covers(w, id) && !m.ended[id] && !slices.Contains(w.seen, id) }
 		// It is due once nothing is awaited, but is held while its subscriber is in a turn.
-		if w.Mode == core.AfterAll && !w.over && !slices.ContainsFunc(m.tasks, awaited) && (planner.Turn == nil || len(got) > w.fired) {
+		if w.Mode == core.AfterAll && !w.over && !slices.ContainsFunc(m.tasks, awaited) &&
+			(planner.Turn == nil || len(got) > w.fired) {
 			for _, id := range w.seen {
 				if !slices.ContainsFunc(got, func(mail core.Mail) bool { return strings.Contains(mail.Text, string(id)) }) {
 					m.t.Fatalf("seed %d: %+v says nothing of %s", m.seed, *w, id)

@@ -113,7 +113,8 @@ func (t *Task) Diff() *Span {
 
 // Status is the task's stage, or TaskBlocked while it waits for a person.
 func (t *Task) Status() TaskStatus {
-	waits := len(t.items) > 0 || t.TakenOver || slices.ContainsFunc(t.crew, func(a *Agent) bool { return a.Live() && a.Parked })
+	waits := len(t.items) > 0 || t.TakenOver ||
+		slices.ContainsFunc(t.crew, func(a *Agent) bool { return a.Live() && a.Parked })
 	if waits && !t.Stage.Ended() {
 		return TaskBlocked
 	}
@@ -136,7 +137,8 @@ func (t *Task) Executor() *Agent {
 // HoldsWork reports whether a task that is not merged has files that may differ from its base, or once did in an attempt.
 func (t *Task) HoldsWork() bool {
 	changes := func(a *Attempt) bool { return a.Work != nil && len(a.Work.Changes) > 0 }
-	return t.Stage != TaskDone && t.Files != t.Base && (t.Work == nil || len(t.Work.Changes) > 0 || slices.ContainsFunc(t.Attempts, changes))
+	return t.Stage != TaskDone && t.Files != t.Base &&
+		(t.Work == nil || len(t.Work.Changes) > 0 || slices.ContainsFunc(t.Attempts, changes))
 }
 
 func (t *Task) flag(f Flag) { t.Flags = union(t.Flags, []Flag{f}) }
@@ -179,7 +181,8 @@ func (f TaskUpdated) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
 	t.Approved, t.Unvetted = t.Approved && !f.Unapproved, f.Unvetted
 	relink := !slices.Equal(t.DependsOn, f.Spec.DependsOn)
-	if t.TaskSpec = f.Spec; relink {
+	t.TaskSpec = f.Spec
+	if relink {
 		r.relink()
 	}
 }
@@ -212,7 +215,12 @@ func (d *decision) endTask(t *Task, status TaskStatus, why string) {
 }
 
 func (d *decision) release(t *Task) {
-	d.startJob(t, Job{Snapshot: &SnapshotJob{Workspace: d.workspaceOf(t), Release: true, Discard: t.Stage == TaskDone && t.Work != nil}})
+	d.startJob(
+		t,
+		Job{
+			Snapshot: &SnapshotJob{Workspace: d.workspaceOf(t), Release: true, Discard: t.Stage == TaskDone && t.Work != nil},
+		},
+	)
 }
 
 // interrupt stops the judging of a task's attempt: its checks, reviews and merge.

@@ -56,7 +56,14 @@ type TurnStarted struct {
 
 func (f TurnStarted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	a.Turn = &Turn{N: f.Turn, Reason: f.Reason, Started: e.Time, Mail: a.Mail, Fresh: a.Lost || a.Turns == 0, Launch: a.Launch}
+	a.Turn = &Turn{
+		N:       f.Turn,
+		Reason:  f.Reason,
+		Started: e.Time,
+		Mail:    a.Mail,
+		Fresh:   a.Lost || a.Turns == 0,
+		Launch:  a.Launch,
+	}
 	if a.Due != "" {
 		a.Closed = false
 	}

@@ -19,7 +19,10 @@ func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunReques
 		return api.Applied{}, err
 	}
 	if run.Merged() == 0 {
-		return api.Applied{}, fmt.Errorf("run %s has merged nothing, so there is nothing to apply; see `muster status`", run.Trace.Short())
+		return api.Applied{}, fmt.Errorf(
+			"run %s has merged nothing, so there is nothing to apply; see `muster status`",
+			run.Trace.Short(),
+		)
 	}
 	tip, err := d.head(ctx, run)
 	if err != nil {
@@ -30,15 +33,28 @@ func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunReques
 		return api.Applied{}, err
 	}
 	if len(prepared.Conflicts) > 0 {
-		return api.Applied{}, api.ApplyConflictError("your branch and the run conflict in " + strings.Join(prepared.Conflicts, ", ") + ", so nothing was changed.")
+		return api.Applied{}, api.ApplyConflictError(
+			"your branch and the run conflict in " + strings.Join(prepared.Conflicts, ", ") + ", so nothing was changed.",
+		)
 	}
-	applied := api.Applied{Trace: run.Trace, Head: prepared.Head, Already: prepared.Applied, Merged: run.Merged(), Tasks: len(run.Tasks),
-		Partial: run.State != core.Done || slices.Contains(run.Flags, core.Partial), Flags: run.Flags, Uncommitted: prepared.Uncommitted}
+	applied := api.Applied{
+		Trace:   run.Trace,
+		Head:    prepared.Head,
+		Already: prepared.Applied,
+		Merged:  run.Merged(),
+		Tasks:   len(run.Tasks),
+		Partial: run.State != core.Done ||
+			slices.Contains(run.Flags, core.Partial),
+		Flags:       run.Flags,
+		Uncommitted: prepared.Uncommitted,
+	}
 	if !prepared.Applied {
-		if applied.Checked = prepared.NeedsChecks || tip.Commit != run.Tip; applied.Checked {
+		applied.Checked = prepared.NeedsChecks || tip.Commit != run.Tip
+		if applied.Checked {
 			err = d.checkApply(ctx, caller, run, prepared.Check)
 		}
-		if applied.Head = prepared.Target.Commit; err == nil {
+		applied.Head = prepared.Target.Commit
+		if err == nil {
 			err = d.repo.Apply(context.WithoutCancel(ctx), prepared)
 		}
 	}
@@ -64,7 +80,9 @@ func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Sta
 	}
 	for _, result := range end.Checks {
 		if !result.Passed {
-			return api.ApplyConflictError("merged with your branch, the run fails a check, so nothing was changed.\n" + result.Describe())
+			return api.ApplyConflictError(
+				"merged with your branch, the run fails a check, so nothing was changed.\n" + result.Describe(),
+			)
 		}
 	}
 	return nil

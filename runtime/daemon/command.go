@@ -22,7 +22,7 @@ func (d *daemon) do(ctx context.Context, caller api.Caller, req api.DoRequest) (
 		return core.Status{}, err
 	}
 	status, err := d.command(trace, caller, command)
-	if err != nil || !status.State.Ended() && status.State != core.Paused {
+	if err != nil || (!status.State.Ended() && status.State != core.Paused) {
 		return status, err
 	}
 	if err := d.awaitRest(ctx, trace); err != nil {
@@ -36,7 +36,8 @@ func (d *daemon) admit(caller api.Caller, req api.DoRequest) (core.TraceID, core
 	trace, err := d.resolve(req.Run)
 	switch c := req.Input.Command.(type) {
 	case core.Answer:
-		if trace, err = d.resolve(c.Item.Run()); err != nil || c.Item.Run() == "" {
+		trace, err = d.resolve(c.Item.Run())
+		if err != nil || c.Item.Run() == "" {
 			return "", nil, c.Item.Unknown()
 		}
 		c, err = complete(c, req.Plan)

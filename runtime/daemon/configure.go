@@ -49,7 +49,8 @@ func (d *daemon) prepare(_ context.Context, caller api.Caller, _ api.None) (api.
 		ready.Untrusted = &api.Untrusted{Path: untrusted.Path, Text: untrusted.Text, Digest: untrusted.Digest}
 	}
 	mechanism, unusable := confinement(cfg.Settings)
-	if ready.Confinement, err = mechanism, errors.Join(err, unusable); err != nil {
+	ready.Confinement, err = mechanism, errors.Join(err, unusable)
+	if err != nil {
 		ready.Problem = err.Error()
 	}
 	for _, preset := range acp.Presets() {

@@ -65,7 +65,8 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 	defer leave()
 	d := &daemon{paths: paths, version: version, build: api.Build(), leave: leave}
 	var err error
-	if d.store, err = storage.Open(filepath.Join(paths.State, storeName)); errors.Is(err, storage.ErrLocked) {
+	d.store, err = storage.Open(filepath.Join(paths.State, storeName))
+	if errors.Is(err, storage.ErrLocked) {
 		ready(nil)
 		return nil
 	}
@@ -74,7 +75,8 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 		defer d.store.Close()
 		socket, err = d.open(ctx)
 	}
-	if ready(err); err != nil {
+	ready(err)
+	if err != nil {
 		return err
 	}
 
@@ -88,14 +90,16 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 
 // open wires the parts together and takes up the runs that an earlier daemon left.
 func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
-	if d.repo, err = workspace.Open(ctx, d.paths.Repo); err != nil {
+	d.repo, err = workspace.Open(ctx, d.paths.Repo)
+	if err != nil {
 		return nil, err
 	}
 	pool, err := workspace.OpenPool(d.repo, filepath.Join(d.paths.State, "workspaces"))
 	if err != nil {
 		return nil, err
 	}
-	if d.mcp, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
+	d.mcp, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
 		return nil, fmt.Errorf("listening on loopback for agents' tool calls: %w", err)
 	}
 	d.tools = tools.NewServer(host{d}, d.version)

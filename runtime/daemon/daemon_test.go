@@ -60,7 +60,12 @@ func newWorld(t *testing.T, settings, rules string) *world {
 	w.client = api.NewClient(api.Paths{Repo: w.repo.Path, Home: state, State: state}, w.out.Path+"/muster.yaml")
 	// With only these programs, no preset can be found.
 	w.out.Sh("mkdir bin; for name in sh sleep touch; do ln -s $(command -v $name) bin; done")
-	w.client.Caller.Env = []string{"PATH=" + w.out.Path + "/bin", "HOME=" + os.Getenv("HOME"), "OUT=" + w.out.Path, "GORACE=atexit_sleep_ms=0"}
+	w.client.Caller.Env = []string{
+		"PATH=" + w.out.Path + "/bin",
+		"HOME=" + os.Getenv("HOME"),
+		"OUT=" + w.out.Path,
+		"GORACE=atexit_sleep_ms=0",
+	}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, served := make(chan error, 1), make(chan error)
@@ -84,7 +89,8 @@ func (w *world) run() {
 	_, err := api.Start.Do(w.t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
 	w.must(err)
 	status, err := api.Wait.Do(w.t.Context(), w.client, api.RunRequest{})
-	if w.must(err); status.State != core.Done {
+	w.must(err)
+	if status.State != core.Done {
 		w.t.Fatalf("the run is %+v", status)
 	}
 	w.repo.Commit("touch mine")
@@ -94,7 +100,8 @@ func (w *world) until(holds func(*core.Run) bool) {
 	w.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		run, err := api.State.Do(w.t.Context(), w.client, api.RunRequest{})
-		if w.must(err); holds(run) {
+		w.must(err)
+		if holds(run) {
 			return
 		}
 	}
@@ -109,11 +116,13 @@ func (w *world) has(file string) bool {
 func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
 	w := newWorld(t, "checks: [test -f README.md]\nworkspace: {setup: 'sleep 600 & echo $! >> $OUT/servers'}", writes)
 	const survivors = "for pid in $(cat servers); do ! kill -0 $pid 2>/dev/null || echo $pid; done"
-	if w.run(); w.out.Sh(survivors) != "" {
+	w.run()
+	if w.out.Sh(survivors) != "" {
 		t.Error("a server outlived the run")
 	}
 	applied, err := api.Apply.Do(t.Context(), w.client, api.RunRequest{})
-	if w.must(err); !applied.Checked || w.out.Sh(survivors) != "" {
+	w.must(err)
+	if !applied.Checked || w.out.Sh(survivors) != "" {
 		t.Errorf("a server outlived %+v", applied)
 	}
 }
@@ -129,7 +138,10 @@ workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`
 	}()
 	w.until(func(*core.Run) bool { return w.has("checking") })
 	w.stop()
-	if done, err := w.has("torn-down"), <-applied; !done || !errors.Is(err, api.ErrGone) || w.repo.Sh("git status --short") != "" {
+	if done, err := w.has(
+		"torn-down",
+	), <-applied; !done || !errors.Is(err, api.ErrGone) ||
+		w.repo.Sh("git status --short") != "" {
 		t.Errorf("torn down: %v; apply: %v", done, err)
 	}
 }
@@ -145,13 +157,20 @@ func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
 - {contains: The earlier summary., steps: [{say: second words}, `+full+`]}
 - {steps: [{say: first words}, `+full+`]}`)
 	w.run()
-	if got := w.out.Read("prompt"); strings.Contains(got, "first words") || !strings.Contains(got, "The earlier summary.") {
+	if got := w.out.Read(
+		"prompt",
+	); strings.Contains(got, "first words") ||
+		!strings.Contains(got, "The earlier summary.") {
 		t.Errorf("the second summarizer got:\n%s", got)
 	}
 }
 
 func TestAWorkspaceIsNotLentOnceItsTaskHasEnded(t *testing.T) {
-	w := newWorld(t, "", "- steps: [{run: {command: 'echo $PPID > $OUT/agent; kill -STOP $PPID; touch $OUT/frozen'}}, {await: never}]")
+	w := newWorld(
+		t,
+		"",
+		"- steps: [{run: {command: 'echo $PPID > $OUT/agent; kill -STOP $PPID; touch $OUT/frozen'}}, {await: never}]",
+	)
 	_, err := api.Start.Do(t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
 	w.must(err)
 	w.until(func(*core.Run) bool { return w.has("frozen") })
@@ -162,7 +181,8 @@ func TestAWorkspaceIsNotLentOnceItsTaskHasEnded(t *testing.T) {
 	calls.Go(func() { _, _ = w.client.Command(t.Context(), "", core.Cancel{}) })
 	w.until(func(r *core.Run) bool { return r.State.Ended() })
 	w.out.Sh("kill -CONT $(cat agent)")
-	if calls.Wait(); err == nil {
+	calls.Wait()
+	if err == nil {
 		t.Errorf("edits in %s would be lost", desk.Dir)
 	}
 }
@@ -170,7 +190,10 @@ func TestAWorkspaceIsNotLentOnceItsTaskHasEnded(t *testing.T) {
 func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
 	w := newWorld(t, "", "- steps: [{await: never}]")
 	w.out.Sh("echo '#!/no/such/node' > bin/broken; chmod +x bin/broken; ln -s broken bin/other")
-	w.out.Write("muster.yaml", "provider: one\nworkflow: solo\nsandbox: off\nproviders: {one: {command: [broken]}, two: {command: [other]}}")
+	w.out.Write(
+		"muster.yaml",
+		"provider: one\nworkflow: solo\nsandbox: off\nproviders: {one: {command: [broken]}, two: {command: [other]}}",
+	)
 	started, err := api.Start.Do(t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
 	w.must(err)
 	w.until(func(r *core.Run) bool { return len(r.Inbox) > 0 })
@@ -192,7 +215,14 @@ func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.
 	w.run()
 	w.repo.Sh("git checkout -q --orphan other")
 	w.repo.Commit("echo amended > README.md; echo mine > work")
-	if _, err := api.Apply.Do(t.Context(), w.client, api.RunRequest{}); !strings.Contains(fmt.Sprint(err), "conflict in work,") {
+	if _, err := api.Apply.Do(
+		t.Context(),
+		w.client,
+		api.RunRequest{},
+	); !strings.Contains(
+		fmt.Sprint(err),
+		"conflict in work,",
+	) {
 		t.Fatalf("apply: %v", err)
 	}
 	_, err := api.Revise.Do(t.Context(), w.client, api.ReviseRequest{Text: "Keep both changes.", Merge: true})
@@ -204,7 +234,8 @@ func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.
 		return r.Settled()
 	})
 	_, err = api.Apply.Do(t.Context(), w.client, api.RunRequest{})
-	if w.must(err); w.repo.Read("README.md")+w.repo.Read("work") != "amended\nx" {
+	w.must(err)
+	if w.repo.Read("README.md")+w.repo.Read("work") != "amended\nx" {
 		t.Errorf("the checkout has %q and %q", w.repo.Read("README.md"), w.repo.Read("work"))
 	}
 }

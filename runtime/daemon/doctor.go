@@ -29,7 +29,8 @@ func (d *daemon) doctor(ctx context.Context, caller api.Caller, _ api.None) (api
 	}
 	var found api.Diagnosis
 	found.Confinement, err = confinement(cfg.Settings)
-	if err = cmp.Or(err, cfg.CheckProviders(caller.Env)); err != nil {
+	err = cmp.Or(err, cfg.CheckProviders(caller.Env))
+	if err != nil {
 		found.Problem = err.Error()
 	}
 	names := slices.Sorted(maps.Keys(cfg.Settings.Providers))
@@ -43,18 +44,25 @@ func (d *daemon) doctor(ctx context.Context, caller api.Caller, _ api.None) (api
 		})
 	}
 	_ = probes.Wait() // each keeps its failure in its checkup
-	found.Healthy = found.Problem == "" && !slices.ContainsFunc(found.Providers, func(c api.ProviderDiagnosis) bool { return c.Used && c.Problem != "" })
+	found.Healthy = found.Problem == "" &&
+		!slices.ContainsFunc(found.Providers, func(c api.ProviderDiagnosis) bool { return c.Used && c.Problem != "" })
 	return found, nil
 }
 
 // checkup starts a provider as the first agent that uses it would be started, or else as an executor.
-func (d *daemon) checkup(ctx context.Context, env []string, s core.Settings, name, mechanism string, at core.Commit) api.ProviderDiagnosis {
+func (d *daemon) checkup(
+	ctx context.Context,
+	env []string,
+	s core.Settings,
+	name, mechanism string,
+	at core.Commit,
+) api.ProviderDiagnosis {
 	provider := s.Providers[name]
 	preset, _ := acp.Lookup(provider.Preset)
 	c := api.ProviderDiagnosis{
 		Provider: describe(name, provider, env),
 		Unasked:  cmp.Or(preset.Unasked, "Unknown: muster's rules bind only what it chooses to ask about."),
-		Confined: mechanism == proc.Namespace || mechanism == proc.Landlock && !preset.OwnSandbox,
+		Confined: mechanism == proc.Namespace || (mechanism == proc.Landlock && !preset.OwnSandbox),
 	}
 	spec := core.Process{Agent: "doctor", Role: core.Executor, Provider: provider}
 	for _, agent := range slices.Backward(s.Workflow.Agents()) {
@@ -73,7 +81,10 @@ func (d *daemon) checkup(ctx context.Context, env []string, s core.Settings, nam
 	if probed.Err != nil {
 		c.Problem = probed.Err.Error()
 	} else if !c.Tools {
-		c.Notices = append(c.Notices, "It did not list muster's tools when its session opened. Without them it can finish no task.")
+		c.Notices = append(
+			c.Notices,
+			"It did not list muster's tools when its session opened. Without them it can finish no task.",
+		)
 	}
 	return c
 }

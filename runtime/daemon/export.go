@@ -13,5 +13,10 @@ func (d *daemon) export(ctx context.Context, caller api.Caller, req api.ExportRe
 	if err != nil {
 		return err
 	}
-	return export.Write(ctx, w, req.Format, export.Source{Trace: trace, Store: d.store, Repo: d.repo, Env: caller.Env, Version: d.version})
+	return export.Write(
+		ctx,
+		w,
+		req.Format,
+		export.Source{Trace: trace, Store: d.store, Repo: d.repo, Env: caller.Env, Version: d.version},
+	)
 }

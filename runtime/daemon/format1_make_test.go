@@ -39,15 +39,24 @@ type format1Maker struct {
 func makeFormat1(t *testing.T) {
 	m := newFormat1Maker(t)
 	m.answers = map[string][]string{
-		"baseline ": {"waive"}, "budget ": {"raise --text 20"}, "plan ": {"revise --text Again.", "approve"},
-		"question ask": {"reply --text English"}, "permission ask": {"always", "deny --text No."},
-		"halt stubborn": {"accept --text Fine."}, "halt hard": {"take over"}, "halt hopeless": {"retry --agent spare", "skip"},
-		"halt ": {"accept --text Enough."},
+		"baseline ":      {"waive"},
+		"budget ":        {"raise --text 20"},
+		"plan ":          {"revise --text Again.", "approve"},
+		"question ask":   {"reply --text English"},
+		"permission ask": {"always", "deny --text No."},
+		"halt stubborn": {
+			"accept --text Fine.",
+		},
+		"halt hard":     {"take over"},
+		"halt hopeless": {"retry --agent spare", "skip"},
+		"halt ":         {"accept --text Enough."},
 	}
 	m.sh("muster run --detach --budget 0.2 'Greet the reader'")
 	m.sh("muster pause && muster resume")
 	first := m.attend()
-	m.sh("git checkout -q " + first.Branch + " && echo mine > mine.txt && git add . && git commit -qm Mine && git checkout -q trunk")
+	m.sh(
+		"git checkout -q " + first.Branch + " && echo mine > mine.txt && git add . && git commit -qm Mine && git checkout -q trunk",
+	)
 	m.sh("muster revise --detach 'Add a farewell'")
 	last := m.attend()
 	m.sh("muster apply && muster export --format bundle -o ../run.muster")
@@ -66,7 +75,10 @@ func makeFormat1(t *testing.T) {
 }
 
 func newFormat1Maker(t *testing.T) *format1Maker {
-	m := &format1Maker{T: t, env: []string{"HOME=" + format1Dir + "/home", "PATH=" + format1Dir + "/bin", "USER=ada", "GIT_CONFIG_NOSYSTEM=1"}}
+	m := &format1Maker{
+		T:   t,
+		env: []string{"HOME=" + format1Dir + "/home", "PATH=" + format1Dir + "/bin", "USER=ada", "GIT_CONFIG_NOSYSTEM=1"},
+	}
 	m.check(os.Mkdir(format1Dir, 0o755))
 	t.Cleanup(func() { m.check(os.RemoveAll(format1Dir)) })
 	script, err := os.ReadFile("testdata/format1/script.yaml")
@@ -78,7 +90,8 @@ func newFormat1Maker(t *testing.T) *format1Maker {
 		path := filepath.Join(format1Dir, name)
 		m.check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
 	}
-	if output, err := exec.Command("go", "build", "-o", format1Dir+"/bin/muster", "../../cmd/muster").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", format1Dir+"/bin/muster", "../../cmd/muster").
+		CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	for _, name := range []string{"git", "sh", "touch", "rm"} {
@@ -117,7 +130,8 @@ func (m *format1Maker) attend() core.Status {
 	for range 50 {
 		status, err := api.Wait.Do(m.Context(), m.client, api.RunRequest{})
 		items, failed := api.Inbox.Do(m.Context(), m.client, api.None{})
-		if m.check(errors.Join(err, failed)); status.State == core.Done {
+		m.check(errors.Join(err, failed))
+		if status.State == core.Done {
 			return status
 		} else if len(items) == 0 {
 			m.Fatalf("the run is %s: %s", status.State, status.Summary)
@@ -136,7 +150,8 @@ func (m *format1Maker) answer(item core.Item) {
 		m.Fatalf("the story has no answer to %s", described)
 	}
 	m.Logf("%s: %s: %s", key, item.Title, answers[0])
-	if m.answers[key] = answers[min(1, len(answers)-1):]; !strings.HasPrefix(answers[0], "take") {
+	m.answers[key] = answers[min(1, len(answers)-1):]
+	if !strings.HasPrefix(answers[0], "take") {
 		m.sh(fmt.Sprintf("muster answer %s %s", item.ID, answers[0]))
 		return
 	}

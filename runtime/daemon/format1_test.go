@@ -41,7 +41,11 @@ func TestFormat1StoreOpens(t *testing.T) {
 		r := core.New(core.TraceID(run.Trace))
 		foldFormat1(t, d.store, r, seen)
 		var summary core.Status
-		if err := json.Unmarshal(run.Data, &summary); err != nil || summary.Trace != r.Trace || !run.Open && summary.State != r.State {
+		if err := json.Unmarshal(
+			run.Data,
+			&summary,
+		); err != nil || summary.Trace != r.Trace ||
+			(!run.Open && summary.State != r.State) {
 			t.Errorf("the summary of a run that is %s: %v: %s", r.State, err, run.Data)
 		}
 		kept := core.New(r.Trace)
@@ -50,7 +54,8 @@ func TestFormat1StoreOpens(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if foldFormat1(t, d.store, kept, seen); !reflect.DeepEqual(kept.Status(), r.Status()) {
+		foldFormat1(t, d.store, kept, seen)
+		if !reflect.DeepEqual(kept.Status(), r.Status()) {
 			t.Errorf("the snapshot gives\n%+v\nand the log\n%+v", kept.Status(), r.Status())
 		}
 		states = append(states, r.State)
@@ -62,7 +67,12 @@ func TestFormat1StoreOpens(t *testing.T) {
 		t.Errorf("the store has only %d kinds of event", len(seen))
 	}
 	var said strings.Builder
-	if err := d.print(&said, core.TraceID(stored[len(stored)-1].Trace), "planner"); err != nil || !strings.Contains(said.String(), "Five tasks will do.") {
+	if err := d.print(
+		&said,
+		core.TraceID(stored[len(stored)-1].Trace),
+		"planner",
+	); err != nil ||
+		!strings.Contains(said.String(), "Five tasks will do.") {
 		t.Errorf("the planner's transcript: %v: %s", err, &said)
 	}
 }
@@ -96,7 +106,8 @@ func foldFormat1(t *testing.T, store *storage.Store, r *core.Run, seen map[core.
 		if err := errors.Join(err, r.Apply(e), json.Unmarshal(stored.Data, &then), json.Unmarshal(again, &now)); err != nil {
 			t.Fatal(err)
 		}
-		if seen[e.Type] = true; !keepsFields(then, now) {
+		seen[e.Type] = true
+		if !keepsFields(then, now) {
 			t.Errorf("the event\n%s\nnow reads as\n%s", stored.Data, again)
 		}
 	}

@@ -41,7 +41,8 @@ func (d *daemon) gc(ctx context.Context, caller api.Caller, req api.GCRequest) (
 		}
 		return freed, nil
 	}
-	if freed.Workspaces, freed.Bytes, err = d.worker.Pool.RemoveFree(); err != nil || len(freed.Runs) == 0 {
+	freed.Workspaces, freed.Bytes, err = d.worker.Pool.RemoveFree()
+	if err != nil || len(freed.Runs) == 0 {
 		return freed, err
 	}
 	bytes, err := d.forget(ctx, freed.Runs)

@@ -27,7 +27,12 @@ func (h host) View(trace core.TraceID, read func(*core.Run) error) error {
 
 func (h host) RegisterAgent(guest tools.Caller) (worker.ToolAccess, error) {
 	pass := h.d.tools.Register(guest)
-	return worker.ToolAccess{URL: "http://" + h.d.mcp.Addr().String() + "/mcp", Token: pass.Token, Listed: pass.Listed, Revoke: pass.Revoke}, nil
+	return worker.ToolAccess{
+		URL:    "http://" + h.d.mcp.Addr().String() + "/mcp",
+		Token:  pass.Token,
+		Listed: pass.Listed,
+		Revoke: pass.Revoke,
+	}, nil
 }
 
 func (h host) Append(trace core.TraceID, stream string, data []byte) error {

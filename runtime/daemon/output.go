@@ -34,7 +34,8 @@ func (d *daemon) follow(ctx context.Context, _ api.Caller, req api.FollowRequest
 	}
 	defer d.store.Watch(string(trace), req.Stream)()
 	for part := (storage.Part{End: req.From}); err == nil; {
-		if err = d.store.Wait(ctx, string(trace), req.Stream, part.End); err == nil {
+		err = d.store.Wait(ctx, string(trace), req.Stream, part.End)
+		if err == nil {
 			part, err = d.store.Read(string(trace), req.Stream, part.End, readSize)
 		}
 		if err == nil {

@@ -81,7 +81,8 @@ func (d *daemon) state(_ context.Context, _ api.Caller, req api.RunRequest, w *b
 		data, failed = json.Marshal(r)
 		return data
 	})
-	if err = errors.Join(err, failed); err == nil {
+	err = errors.Join(err, failed)
+	if err == nil {
 		_, err = w.Write(data)
 	}
 	return err
@@ -95,7 +96,8 @@ func (d *daemon) runs(_ context.Context, _ api.Caller, req api.RunsRequest) ([]c
 	list := make([]core.Status, len(stored))
 	for i, run := range stored {
 		if run.Open {
-			if list[i], err = d.statusOf(run.Trace); err == nil {
+			list[i], err = d.statusOf(run.Trace)
+			if err == nil {
 				continue
 			}
 		}

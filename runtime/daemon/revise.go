@@ -36,7 +36,10 @@ func (d *daemon) revise(ctx context.Context, caller api.Caller, req api.ReviseRe
 // join merges the person's HEAD with a run's branch, in a commit that neither branch gets.
 func (d *daemon) join(ctx context.Context, run core.Status, tip core.Commit) (*core.Join, error) {
 	if run.Dirty {
-		return nil, core.Invalidf("run %s began with uncommitted work, so your branch cannot be merged into it; revise it without --merge", run.Trace.Short())
+		return nil, core.Invalidf(
+			"run %s began with uncommitted work, so your branch cannot be merged into it; revise it without --merge",
+			run.Trace.Short(),
+		)
 	}
 	theirs, err := d.repo.Resolve(ctx, "HEAD")
 	if err != nil {

@@ -68,7 +68,9 @@ func vetPeer(ctx context.Context, conn net.Conn) context.Context {
 	case uid != os.Getuid():
 		err = errors.New("this daemon belongs to another user")
 	case proc.Descends(pid):
-		err = errors.New("muster takes no commands from the agents and checks that it runs; an agent uses the tools of its MCP server")
+		err = errors.New(
+			"muster takes no commands from the agents and checks that it runs; an agent uses the tools of its MCP server",
+		)
 	default:
 		return ctx
 	}

@@ -16,7 +16,8 @@ import (
 
 func (d *daemon) start(ctx context.Context, caller api.Caller, req api.StartRequest) (_ core.Status, err error) {
 	start := core.Start{RunStarted: core.RunStarted{Goal: req.Goal, Options: req.Options}}
-	if start.Plan, err = parsePlan(req.Plan); err == nil {
+	start.Plan, err = parsePlan(req.Plan)
+	if err == nil {
 		err = d.configure(caller, &start.RunStarted)
 	}
 	if err == nil {
@@ -45,12 +46,18 @@ func parsePlan(file *api.File) (*core.Plan, error) {
 }
 
 // begin makes a run's branch at a commit, and starts the run.
-func (d *daemon) begin(ctx context.Context, caller api.Caller, start core.Start, at core.Commit) (_ core.Status, err error) {
+func (d *daemon) begin(
+	ctx context.Context,
+	caller api.Caller,
+	start core.Start,
+	at core.Commit,
+) (_ core.Status, err error) {
 	var id [16]byte
 	rand.Read(id[:])
 	trace := core.TraceID(hex.EncodeToString(id[:]))
 	ctx = context.WithoutCancel(ctx)
-	if err = d.repo.Pin(ctx, trace, "start", at); err == nil {
+	err = d.repo.Pin(ctx, trace, "start", at)
+	if err == nil {
 		start.Branch, err = d.repo.CreateBranch(ctx, trace, at)
 	}
 	if err != nil {

@@ -8,7 +8,11 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (d *daemon) takeOver(ctx context.Context, caller api.Caller, req api.TaskRequest) (desk api.OpenedWorkspace, err error) {
+func (d *daemon) takeOver(
+	ctx context.Context,
+	caller api.Caller,
+	req api.TaskRequest,
+) (desk api.OpenedWorkspace, err error) {
 	trace, err := d.resolve(req.Run)
 	if err == nil {
 		_, err = d.command(trace, caller, core.TakeOver{Task: req.Task})
@@ -24,7 +28,8 @@ func (d *daemon) takeOver(ctx context.Context, caller api.Caller, req api.TaskRe
 	// Either wait may outlast the take-over, and nothing would then keep what the person wrote.
 	held := func(r *core.Run) error {
 		t := r.Task(req.Task)
-		if effect, place = r.Workspace(t); !t.TakenOver {
+		effect, place = r.Workspace(t)
+		if !t.TakenOver {
 			return fmt.Errorf("task %s ended or was handed back while its agent was stopping; see `muster status`", t.ID)
 		}
 		return nil

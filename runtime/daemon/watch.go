@@ -15,7 +15,7 @@ func (d *daemon) wait(ctx context.Context, _ api.Caller, req api.RunRequest) (st
 		return status, err
 	}
 	err = d.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool {
-		still := r.State == core.Blocked || !busy && r.Idle()
+		still := r.State == core.Blocked || (!busy && r.Idle())
 		if still {
 			status = r.Status()
 		}
@@ -37,7 +37,8 @@ func (d *daemon) pulses(ctx context.Context, _ api.Caller, _ api.None, send func
 		var open, news []mark
 		d.engine.Each(func(r *core.Run, _ bool) { open = append(open, markOf(r)) })
 		for _, m := range open {
-			if m.Fault = d.engine.Fault(m.Trace); m != before[m.Trace] {
+			m.Fault = d.engine.Fault(m.Trace)
+			if m != before[m.Trace] {
 				news = append(news, m)
 			}
 			now[m.Trace] = m

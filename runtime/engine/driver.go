@@ -77,7 +77,8 @@ func (d *driver) do(req *request) *request {
 
 	err := d.step(batch)
 	for _, req := range batch {
-		if req.done, req.stored = true, err == nil; err != nil {
+		req.done, req.stored = true, err == nil
+		if err != nil {
 			req.reply, req.err = core.Reply{}, err
 		}
 		if req.result {

@@ -54,7 +54,13 @@ type Engine struct {
 
 // New returns an engine that does nothing until Recover or Do. The observer may be nil.
 func New(store Store, worker Worker, observe Observer) *Engine {
-	e := &Engine{store: store, worker: worker, observe: observe, runs: map[core.TraceID]*driver{}, changed: make(chan struct{})}
+	e := &Engine{
+		store:   store,
+		worker:  worker,
+		observe: observe,
+		runs:    map[core.TraceID]*driver{},
+		changed: make(chan struct{}),
+	}
 	e.ctx, e.halt = context.WithCancel(context.Background())
 	return e
 }
@@ -80,7 +86,8 @@ func (e *Engine) Do(trace core.TraceID, in core.Input, env []string) (core.Reply
 
 func (e *Engine) do(trace core.TraceID, req *request) *request {
 	d, err := e.borrow(trace)
-	if req.err = err; err != nil {
+	req.err = err
+	if err != nil {
 		return req
 	}
 	defer e.giveBack(d)

@@ -21,7 +21,9 @@ import (
 
 const developer = "developer-1"
 
-var solo = core.Input{Command: core.Start{RunStarted: core.RunStarted{Goal: "the goal", Settings: coretest.Settings("solo")}}}
+var solo = core.Input{
+	Command: core.Start{RunStarted: core.RunStarted{Goal: "the goal", Settings: coretest.Settings("solo")}},
+}
 
 // patient is a worker whose turns last until they are cancelled.
 type patient struct{ envs chan []string }
@@ -77,7 +79,11 @@ func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T
 	for w := range writers {
 		group.Go(func() {
 			for n := range each {
-				if _, err := e.Do(trace, core.Input{Command: core.WriteNote{Name: fmt.Sprint(w, "/", n), Text: "text"}}, nil); err != nil {
+				if _, err := e.Do(
+					trace,
+					core.Input{Command: core.WriteNote{Name: fmt.Sprint(w, "/", n), Text: "text"}},
+					nil,
+				); err != nil {
 					t.Error(err)
 				}
 			}
@@ -86,7 +92,8 @@ func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T
 	var seq uint64
 	for stored, err := range e.Follow(t.Context(), trace, 0, nil) {
 		check(t, err)
-		if seq++; stored.Seq != seq {
+		seq++
+		if stored.Seq != seq {
 			t.Fatalf("got event %d, want %d", stored.Seq, seq)
 		}
 		if seq == writers*each {
@@ -114,7 +121,8 @@ func TestAgentsGetTheEnvironmentOfWhoeverSetTheRunGoing(t *testing.T) {
 	got = append(got, <-w.envs...)
 	do(t, e, core.Input{Command: core.Pause{}}, "pause")
 	do(t, e, core.Input{Command: core.Resume{}}, "resume")
-	if got = append(got, <-w.envs...); !slices.Equal(got, []string{"start", "start", "resume"}) {
+	got = append(got, <-w.envs...)
+	if !slices.Equal(got, []string{"start", "start", "resume"}) {
 		t.Errorf("the turns had %v", got)
 	}
 }
@@ -194,7 +202,10 @@ func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 		if !strings.Contains(fault, errDisk.Error()) || e.Fault(trace) != "" {
 			t.Errorf("the fault was %q, and is %q", fault, e.Fault(trace))
 		}
-		check(t, e.Until(expired, trace, func(r *core.Run, busy bool) bool { return !busy && r.Agent(developer).Turn == nil }))
+		check(
+			t,
+			e.Until(expired, trace, func(r *core.Run, busy bool) bool { return !busy && r.Agent(developer).Turn == nil }),
+		)
 		check(t, e.Close(t.Context()))
 	})
 }

@@ -35,7 +35,8 @@ func (e *Engine) Until(ctx context.Context, trace core.TraceID, met func(run *co
 	for done := false; ; {
 		changed := e.Changed()
 		err := d.view(func(r *core.Run) error {
-			if done = met(r, len(d.running) > 0); done {
+			done = met(r, len(d.running) > 0)
+			if done {
 				return nil
 			}
 			return d.fault
@@ -68,12 +69,18 @@ func (e *Engine) Fault(trace core.TraceID) string {
 
 // Follow yields a run's stored events after a seq, as they come, until ctx ends.
 // Before each wait it calls caughtUp, if that is not nil. A slow reader holds up nobody.
-func (e *Engine) Follow(ctx context.Context, trace core.TraceID, after core.Seq, caughtUp func() error) iter.Seq2[storage.Event, error] {
+func (e *Engine) Follow(
+	ctx context.Context,
+	trace core.TraceID,
+	after core.Seq,
+	caughtUp func() error,
+) iter.Seq2[storage.Event, error] {
 	return func(yield func(storage.Event, error) bool) {
 		for seq, leaving := uint64(after), false; ; {
 			changed := e.Changed()
 			for event, err := range e.store.Events(string(trace), seq) {
-				if seq = event.Seq; !yield(event, err) || err != nil {
+				seq = event.Seq
+				if !yield(event, err) || err != nil {
 					return
 				}
 			}

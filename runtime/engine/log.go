@@ -40,7 +40,12 @@ func (e *Engine) At(trace core.TraceID, seq core.Seq) (*core.Run, error) {
 		return nil, err
 	}
 	if run.Seq != seq {
-		return nil, core.Invalidf("run %s has the events 1 to %d, and no event %d; `muster log` lists them", trace.Short(), run.Seq, seq)
+		return nil, core.Invalidf(
+			"run %s has the events 1 to %d, and no event %d; `muster log` lists them",
+			trace.Short(),
+			run.Seq,
+			seq,
+		)
 	}
 	return run, nil
 }
@@ -71,27 +76,31 @@ func (d *driver) commit(events []core.Event) (err error) {
 	batch := storage.Batch{Trace: string(d.trace), Events: make([]storage.Event, len(events))}
 	for i, event := range events {
 		batch.Events[i].Seq = uint64(event.Seq)
-		if batch.Events[i].Data, err = json.Marshal(event); err != nil {
+		batch.Events[i].Data, err = json.Marshal(event)
+		if err != nil {
 			return err
 		}
 	}
 	settled := d.run.Settled()
 	if settled || !d.listed {
 		batch.Summary = &storage.Summary{Open: !settled}
-		if batch.Summary.Data, err = json.Marshal(d.run.Status()); err != nil {
+		batch.Summary.Data, err = json.Marshal(d.run.Status())
+		if err != nil {
 			return err
 		}
 	}
-	if settled && d.listed || d.run.Seq-d.snapshot > max(snapshotEvery, d.snapshot/4) {
+	if (settled && d.listed) || d.run.Seq-d.snapshot > max(snapshotEvery, d.snapshot/4) {
 		batch.Snapshot = &storage.Snapshot{Seq: uint64(d.run.Seq)}
-		if batch.Snapshot.Data, err = json.Marshal(d.run); err != nil {
+		batch.Snapshot.Data, err = json.Marshal(d.run)
+		if err != nil {
 			return err
 		}
 	}
 	if err := d.engine.store.Commit(batch); err != nil {
 		return err
 	}
-	if d.listed = !settled; batch.Snapshot != nil {
+	d.listed = !settled
+	if batch.Snapshot != nil {
 		d.snapshot = d.run.Seq
 	}
 	return nil

@@ -35,7 +35,8 @@ func (s *sim) takeTurn(c *call) {
 		if c.Prompt.ReportActivity && s.trouble == 0 {
 			_ = s.as(a, core.AgentActive{})
 		}
-		if s.fulfil(c, a); !s.chance(s.trouble) {
+		s.fulfil(c, a)
+		if !s.chance(s.trouble) {
 			s.endTurn(c, core.Finished)
 		}
 	}
@@ -71,7 +72,7 @@ func (s *sim) fulfil(c *call, a *core.Agent) {
 		_ = s.as(a, report)
 	case a.Role != core.Planner:
 		s.review(c, a)
-	case !brief.Delegates || brief.Reason == core.Assignment && s.chance(0.3):
+	case !brief.Delegates || (brief.Reason == core.Assignment && s.chance(0.3)):
 		_ = s.as(a, core.SubmitPlan{Plan: s.plan(s.run)})
 	default:
 		s.coordinate(a, brief.Reason, report)
@@ -97,7 +98,7 @@ func (s *sim) edit(place core.WorkspaceSpec, t *core.Task) {
 
 func (s *sim) review(c *call, a *core.Agent) {
 	review := core.Review{Verdict: core.Approved, Summary: "seen"}
-	if s.slips(rejecting, 1) || a.Role == core.Guardian && (s.slips(guarding, 2) || s.slips(guarding, 0)) {
+	if s.slips(rejecting, 1) || (a.Role == core.Guardian && (s.slips(guarding, 2) || s.slips(guarding, 0))) {
 		review.Verdict = pick(s.world, core.Rejected, core.Rejected, core.Escalated)
 	}
 	if t := c.Prompt.Brief.Task; t != nil {
@@ -142,8 +143,20 @@ func (w *world) plan(r *core.Run) core.Plan {
 }
 
 func (w *world) spec(known []*core.Task, check string) core.TaskSpec {
-	spec := core.TaskSpec{ID: core.TaskID(w.fresh("t")), Title: "a task", Criteria: pick(w, nil, []string{"it works"}),
-		Scope: pick(w, nil, paths[:2], paths[1:4]), Verification: pick(w, nil, []string{check}), Agent: pick(w, "", "", "doc"), Group: pick(w, "", "g")}
+	spec := core.TaskSpec{
+		ID:       core.TaskID(w.fresh("t")),
+		Title:    "a task",
+		Criteria: pick(w, nil, []string{"it works"}),
+		Scope: pick(
+			w,
+			nil,
+			paths[:2],
+			paths[1:4],
+		),
+		Verification: pick(w, nil, []string{check}),
+		Agent:        pick(w, "", "", "doc"),
+		Group:        pick(w, "", "g"),
+	}
 	for _, t := range known {
 		if (!t.Stage.Ended() || t.Stage == core.TaskDone) && w.chance(0.2) {
 			spec.DependsOn = append(spec.DependsOn, t.ID)
@@ -158,7 +171,9 @@ func (s *sim) anyCall(a *core.Agent) core.Command {
 		core.AgentActive{},
 		core.Report{Summary: "done", Success: true},
 		core.AskHuman{Question: "which?", Options: []string{"this"}, Holds: s.chance(0.3)},
-		core.AskPermission{Request: policy.Request{Action: policy.Execute, Command: pick(s.world, "make", "deploy now", "test"), Root: "/w"}},
+		core.AskPermission{
+			Request: policy.Request{Action: policy.Execute, Command: pick(s.world, "make", "deploy now", "test"), Root: "/w"},
+		},
 		core.RequestScope{Paths: []string{pick(s.world, paths[:]...)}},
 		core.SendMessage{To: s.anyone(), Type: "hello", Payload: []byte("{}"), RequiresAck: s.chance(0.6)},
 		core.SendMessage{To: s.anyone(), Type: "hello", Payload: []byte("{}"), RequiresAck: true},
@@ -167,16 +182,37 @@ func (s *sim) anyCall(a *core.Agent) core.Command {
 		core.AgentSpent{Usage: core.Usage{USD: 1, Priced: true, Input: 100, Counted: true}},
 	}
 	if a.Role == core.Planner || a.Role == core.Guardian {
-		calls = append(calls, core.Unsubscribe{ID: pick[core.SubscriptionID](s.world, "s1", "s2")},
-			core.Subscribe{Types: []core.EventType{pick(s.world, core.Topics...)}, Tasks: pick(s.world, nil, []core.TaskID{s.anyTask()}),
-				Group: pick(s.world, "", "", "g"), OneShot: s.chance(0.3), Mode: pick(s.world, core.Immediate, core.AfterAll)})
+		calls = append(
+			calls,
+			core.Unsubscribe{ID: pick[core.SubscriptionID](s.world, "s1", "s2")},
+			core.Subscribe{
+				Types:   []core.EventType{pick(s.world, core.Topics...)},
+				Tasks:   pick(s.world, nil, []core.TaskID{s.anyTask()}),
+				Group:   pick(s.world, "", "", "g"),
+				OneShot: s.chance(0.3),
+				Mode:    pick(s.world, core.Immediate, core.AfterAll),
+			},
+		)
 	}
 	if a.Role == core.Planner {
 		asking := s.plan(s.run)
 		asking.Questions = []string{"why?", "how?"}
-		calls = append(calls, core.SubmitPlan{Plan: asking}, core.SubmitPlan{Malformed: "no tasks"}, core.SubmitPlan{Plan: s.plan(s.run)},
-			core.CreateTask(s.spec(s.run.Tasks, s.fresh("risky"))), core.CancelTask{ID: s.anyTask()}, core.Delegate{Task: s.anyTask()},
-			core.UpdateTask{ID: s.anyTask(), Verification: pick(s.world, nil, &[]string{s.fresh("risky")}), DependsOn: pick(s.world, nil, &[]core.TaskID{s.anyTask()})})
+		calls = append(
+			calls,
+			core.SubmitPlan{Plan: asking},
+			core.SubmitPlan{Malformed: "no tasks"},
+			core.SubmitPlan{Plan: s.plan(s.run)},
+			core.CreateTask(
+				s.spec(s.run.Tasks, s.fresh("risky")),
+			),
+			core.CancelTask{ID: s.anyTask()},
+			core.Delegate{Task: s.anyTask()},
+			core.UpdateTask{
+				ID:           s.anyTask(),
+				Verification: pick(s.world, nil, &[]string{s.fresh("risky")}),
+				DependsOn:    pick(s.world, nil, &[]core.TaskID{s.anyTask()}),
+			},
+		)
 	}
 	return pick(s.world, calls...)
 }

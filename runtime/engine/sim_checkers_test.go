@@ -125,14 +125,24 @@ func (s *sim) checkAdvance(job *core.AdvanceJob) {
 		c := s.git.commits[id]
 		s.require(slices.Contains(job.Tasks, c.task), "checked", "the branch would take %s, which is no candidate's", id)
 		t := s.run.Task(c.task)
-		binding := slices.DeleteFunc(slices.Clone(s.run.Checks), func(c string) bool { return slices.Contains(s.run.Deferred, c) })
+		binding := slices.DeleteFunc(
+			slices.Clone(s.run.Checks),
+			func(c string) bool { return slices.Contains(s.run.Deferred, c) },
+		)
 		s.checkPassed(t.ID, c.files.id(), slices.Concat(t.Verification, binding))
 		s.checkReviewed(t, c.work)
 		for _, path := range s.git.changed(id) {
 			content := c.files[slices.Index(paths[:], path)]
 			s.require(policy.InScope(t.Scope, path), "rules", "%s changes %s, outside its scope", t.ID, path)
-			s.require(s.everAccepted[t.ID] || content != secret && content != marked && !slices.Contains(s.run.Settings.Protected, path),
-				"rules", "%s puts %q in %s", t.ID, content, path)
+			s.require(
+				s.everAccepted[t.ID] ||
+					(content != secret && content != marked && !slices.Contains(s.run.Settings.Protected, path)),
+				"rules",
+				"%s puts %q in %s",
+				t.ID,
+				content,
+				path,
+			)
 		}
 	}
 }
@@ -160,7 +170,7 @@ func (s *sim) checkDone() {
 		s.require(t.Stage.Ended(), "ends", "the run is done and %s is %s", t.ID, t.Stage)
 		if t.Stage == core.TaskDone {
 			s.checkPassed(t.ID, tip, slices.Concat(t.Verification, s.run.Checks))
-			spared := len(w.Guards) == 0 || w.TrustsLoneTask && len(s.run.Tasks) == 1
+			spared := len(w.Guards) == 0 || (w.TrustsLoneTask && len(s.run.Tasks) == 1)
 			s.require(spared || s.approved[approval{"", tip, "guardian"}], "reviewed", "the guardian never approved %s", tip)
 		}
 	}
@@ -168,8 +178,12 @@ func (s *sim) checkDone() {
 
 // checkAllowed: a check that an agent made up runs only with leave.
 func (s *sim) checkAllowed(command string) {
-	s.require(!strings.HasPrefix(command, "risky") || s.allowed[command] || s.run.Settings.Permissions.Default == policy.Allow,
-		"permission", "%s runs, and nobody allowed it", command)
+	s.require(
+		!strings.HasPrefix(command, "risky") || s.allowed[command] || s.run.Settings.Permissions.Default == policy.Allow,
+		"permission",
+		"%s runs, and nobody allowed it",
+		command,
+	)
 }
 
 // checkKept: a workspace is refilled or freed only when a commit has its files.
@@ -179,7 +193,11 @@ func (s *sim) checkKept(w *checkout) {
 
 func (s *sim) checkMaySpend() {
 	s.require(s.run.Paused == "", "pause", "something starts in a paused run")
-	s.require(count(s.run.Inbox, func(item *core.Item) bool { return item.Kind == core.BudgetItem }) == 0, "pause", "something starts over budget")
+	s.require(
+		count(s.run.Inbox, func(item *core.Item) bool { return item.Kind == core.BudgetItem }) == 0,
+		"pause",
+		"something starts over budget",
+	)
 }
 
 func isBreakdown(item *core.Item) bool { return item.Cause == core.HaltMachine }
@@ -209,7 +227,11 @@ func (s *sim) checkState() {
 		s.require(len(r.Inbox) == 0, "inbox", "an ended run still asks")
 	case r.Paused != "":
 		s.worker.with(func() { moving = s.worker.sessions > 0 })
-		s.require(!moving && count(s.worker.pending(), (*call).cancelled) == len(s.worker.pending()), "pause", "a paused run goes on")
+		s.require(
+			!moving && count(s.worker.pending(), (*call).cancelled) == len(s.worker.pending()),
+			"pause",
+			"a paused run goes on",
+		)
 	case r.State == core.Blocked:
 		taken := count(r.Tasks, func(t *core.Task) bool { return t.TakenOver })
 		s.require(len(r.Inbox)+taken > 0, "stuck", "the run is blocked on nothing that a person can see")
@@ -228,10 +250,17 @@ func (s *sim) checkNobodyForgotten() {
 	for _, a := range r.LiveAgents() {
 		t := r.Task(a.Task)
 		halts := count(r.Inbox, func(item *core.Item) bool {
-			return item.Kind == core.HaltItem && item.Agent == a.ID || item.Cause == core.HaltRejected && item.Task == a.Task ||
-				item.Provider == a.Backend.Provider || isBreakdown(item)
+			return (item.Kind == core.HaltItem && item.Agent == a.ID) ||
+				(item.Cause == core.HaltRejected && item.Task == a.Task) ||
+				item.Provider == a.Backend.Provider ||
+				isBreakdown(item)
 		})
-		s.require(!a.Live() || !a.Parked || halts > 0 || t != nil && t.TakenOver, "stuck", "%s is parked, and no halt says so", a.ID)
+		s.require(
+			!a.Live() || !a.Parked || halts > 0 || (t != nil && t.TakenOver),
+			"stuck",
+			"%s is parked, and no halt says so",
+			a.ID,
+		)
 	}
 	for _, m := range r.Messages {
 		a := r.Agent(core.AgentID(m.To))
@@ -251,14 +280,23 @@ func (s *sim) checkSlotsUsed() {
 	stopped := count(r.Inbox, func(item *core.Item) bool {
 		return item.Kind == core.BudgetItem || item.Provider != "" || isBreakdown(item)
 	}) > 0
-	crowded := count(r.LiveAgents(), func(a *core.Agent) bool { return a.Role.Writes() && !a.Parked }) > 2*r.Settings.Limits.Parallel+1
-	if stopped || crowded || !r.BaselineSettled || r.Round != nil && !r.Settings.Workflow.Delegates || r.Settings.Profiles["code"].Serial ||
+	crowded := count(
+		r.LiveAgents(),
+		func(a *core.Agent) bool { return a.Role.Writes() && !a.Parked },
+	) > 2*r.Settings.Limits.Parallel+1
+	if stopped || crowded || !r.BaselineSettled || (r.Round != nil && !r.Settings.Workflow.Delegates) ||
+		r.Settings.Profiles["code"].Serial ||
 		count(r.Tasks, holdsSlot) >= r.Settings.Limits.Parallel {
 		return
 	}
 	for _, t := range r.Tasks {
 		waits := count(t.DependsOn, func(id core.TaskID) bool { return r.Task(id).Stage != core.TaskDone }) > 0
-		s.require(t.Status() != core.TaskPending || t.Held || t.Epoch > 0 || waits, "parallel", "%s could start, and a slot is free", t.ID)
+		s.require(
+			t.Status() != core.TaskPending || t.Held || t.Epoch > 0 || waits,
+			"parallel",
+			"%s could start, and a slot is free",
+			t.ID,
+		)
 	}
 }
 
@@ -267,7 +305,14 @@ func (s *sim) checkEnd() {
 	history := s.git.history(s.git.branch)
 	for _, t := range s.run.Tasks {
 		commits := count(history, func(id core.Commit) bool { return s.git.commits[id].task == t.ID })
-		s.require(commits == count([]*core.Task{t}, func(t *core.Task) bool { return t.Merged != nil }), "once", "%s is %s, with %d commits", t.ID, t.Stage, commits)
+		s.require(
+			commits == count([]*core.Task{t}, func(t *core.Task) bool { return t.Merged != nil }),
+			"once",
+			"%s is %s, with %d commits",
+			t.ID,
+			t.Stage,
+			commits,
+		)
 		s.require(t.Stage.Ended(), "ends", "%s is %s in a settled run", t.ID, t.Stage)
 	}
 	for _, owner := range s.run.KeptWorkspaces() {
@@ -302,7 +347,13 @@ func (s *sim) restore() *core.Run {
 	state, plans := s.live()
 	r := core.New(trace)
 	s.must(json.Unmarshal([]byte(state), r))
-	s.require(slices.Equal(plans, derived(r)), "fold", "a restored run has %q where the live one has %q", derived(r), plans)
+	s.require(
+		slices.Equal(plans, derived(r)),
+		"fold",
+		"a restored run has %q where the live one has %q",
+		derived(r),
+		plans,
+	)
 	s.require(marshal(s.run) == state, "fold", "the log does not give the live state")
 	return r
 }
@@ -311,7 +362,11 @@ func (s *sim) restore() *core.Run {
 func (s *sim) checkFold() {
 	state, _ := s.live()
 	s.require(marshal(s.run) == state, "fold", "the log does not give the live state")
-	s.require(s.restored == nil || marshal(s.restored) == state, "fold", "a snapshot and the rest of the log do not give the live state")
+	s.require(
+		s.restored == nil || marshal(s.restored) == state,
+		"fold",
+		"a snapshot and the rest of the log do not give the live state",
+	)
 }
 
 func count[T any](list []T, match func(T) bool) (n int) {

@@ -91,13 +91,27 @@ const (
 
 // slips reports whether someone misbehaves: with a share of the general trouble, or mostly if it is the run's vice.
 func (s *sim) slips(v vice, share float64) bool {
-	return s.chance(s.trouble*share) || s.trouble > 0 && s.vice == v && s.chance(0.55)
+	return s.chance(s.trouble*share) || (s.trouble > 0 && s.vice == v && s.chance(0.55))
 }
 
 func simulate(t *testing.T, seed uint64, answered map[string]int) {
-	w := &world{answered: answered, t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), git: newRepo(), evidence: newEvidence()}
-	start := core.Start{RunStarted: core.RunStarted{Goal: "the goal", Branch: trace.Branch(), Base: core.Base{Point: w.git.point(w.git.branch)},
-		Options: core.Options{Yes: w.chance(0.4)}, Settings: w.settings()}}
+	w := &world{
+		answered: answered,
+		t:        t,
+		seed:     seed,
+		rng:      rand.New(rand.NewPCG(seed, 0)),
+		git:      newRepo(),
+		evidence: newEvidence(),
+	}
+	start := core.Start{
+		RunStarted: core.RunStarted{
+			Goal:     "the goal",
+			Branch:   trace.Branch(),
+			Base:     core.Base{Point: w.git.point(w.git.branch)},
+			Options:  core.Options{Yes: w.chance(0.4)},
+			Settings: w.settings(),
+		},
+	}
 	if w.chance(0.25) {
 		start.Plan = new(w.plan(core.New(trace)))
 	}
@@ -118,7 +132,14 @@ func (w *world) settings() core.Settings {
 	s.Limits.Parallel, s.Limits.MaxRejections, s.Limits.Turns = pick(w, 1, 2, 4), pick(w, 1, 2, 3), pick(w, 6, 30, 30)
 	s.Limits.BudgetUSD, s.Limits.BudgetTokens = pick[float64](w, 0, 0, 0, 3), pick[int64](w, 0, 0, 0, 300)
 	s.Checks, s.Workspace.Setup = pick(w, nil, []string{"test"}, []string{"test", "lint"}), pick(w, "", "", "install")
-	s.Protected, s.Permissions.Default = paths[len(paths)-1:], pick(w, policy.Ask, policy.Ask, policy.Ask, policy.Allow, policy.Deny)
+	s.Protected, s.Permissions.Default = paths[len(paths)-1:], pick(
+		w,
+		policy.Ask,
+		policy.Ask,
+		policy.Ask,
+		policy.Allow,
+		policy.Deny,
+	)
 	code := s.Profiles["code"]
 	code.Serial, code.Escalated = w.chance(0.15), pick(w, nil, nil, &core.Backend{Provider: "two"})
 	s.Profiles["code"] = code
@@ -127,7 +148,14 @@ func (w *world) settings() core.Settings {
 
 // play takes a run through a spell of trouble and then to its end, and returns its log.
 func (w *world) play(start core.Start) []core.Event {
-	s := &sim{world: w, disk: &disk{}, run: core.New(trace), trouble: pick(w, 0.03, 0.1, 0.2, 0.35), vice: vice(w.rng.IntN(int(vices))), ledger: newLedger()}
+	s := &sim{
+		world:   w,
+		disk:    &disk{},
+		run:     core.New(trace),
+		trouble: pick(w, 0.03, 0.1, 0.2, 0.35),
+		vice:    vice(w.rng.IntN(int(vices))),
+		ledger:  newLedger(),
+	}
 	s.boot()
 	defer func() { s.kill() }()
 	w.must(s.do(core.Input{Actor: person, Command: start}))
@@ -193,7 +221,8 @@ func (s *sim) stop() {
 	closing, closed := s.engine, make(chan error, 1)
 	go func() { closed <- closing.Close(context.Background()) }()
 	for s.settle(); len(closed) == 0; {
-		if s.require(s.work(), "pause", "Close waits, and nothing is in progress"); s.engine != closing {
+		s.require(s.work(), "pause", "Close waits, and nothing is in progress")
+		if s.engine != closing {
 			return // it crashed meanwhile
 		}
 	}

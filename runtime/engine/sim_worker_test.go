@@ -90,7 +90,11 @@ func (s *sim) work() bool {
 		return false
 	}
 	// Once all is calm, a timer runs out only when nothing else can happen.
-	if others := slices.DeleteFunc(slices.Clone(able), func(c *call) bool { return c.Job != nil && c.Job.Timer != nil }); s.trouble == 0 && len(others) > 0 {
+	if others := slices.DeleteFunc(
+		slices.Clone(able),
+		func(c *call) bool { return c.Job != nil && c.Job.Timer != nil },
+	); s.trouble == 0 &&
+		len(others) > 0 {
 		able = others
 	}
 	if c := pick(s.world, able...); c.Job != nil {
@@ -102,7 +106,12 @@ func (s *sim) work() bool {
 }
 
 func (s *sim) finish(c *call, result core.Command) {
-	s.require(!s.worker.audits || marshal(c.Effect) == c.arrived, "sharing", "the effect %s changed under its worker", c.key)
+	s.require(
+		!s.worker.audits || marshal(c.Effect) == c.arrived,
+		"sharing",
+		"the effect %s changed under its worker",
+		c.key,
+	)
 	if in := (core.Input{Command: result}); result != nil && (c.Job == nil || result.(core.JobEnded).Error == "") {
 		if c.Process != nil {
 			in.Agent = c.Process.Agent
@@ -133,7 +142,8 @@ func (s *sim) doJob(c *call) {
 	case job.Merge != nil:
 		end.Point, end.Conflicts = s.git.merge(job.Task, job.Merge)
 	case job.Advance != nil:
-		if end.Point = s.git.advance(job.Advance); s.chance(s.trouble / 2) {
+		end.Point = s.git.advance(job.Advance)
+		if s.chance(s.trouble / 2) {
 			s.crash()
 			return
 		}
@@ -160,7 +170,12 @@ func (s *sim) runChecks(job *core.Job) (results []core.CheckResult) {
 
 func (s *sim) collect(job *core.SnapshotJob) (snapshot *core.Snapshot) {
 	for _, other := range s.worker.pending() {
-		s.require(other.Prompt == nil || other.Process.Workspace.Owner != job.Workspace.Owner, "work", "%s is collected during a turn", job.Workspace.Owner)
+		s.require(
+			other.Prompt == nil || other.Process.Workspace.Owner != job.Workspace.Owner,
+			"work",
+			"%s is collected during a turn",
+			job.Workspace.Owner,
+		)
 	}
 	w := s.open(job.Workspace)
 	if !job.Discard {

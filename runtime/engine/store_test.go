@@ -65,7 +65,8 @@ func (h handle) Commit(batches ...storage.Batch) error {
 			h.snapshot = *b.Snapshot
 		}
 		if b.Summary != nil {
-			if h.open = nil; b.Summary.Open {
+			h.open = nil
+			if b.Summary.Open {
 				h.open = []storage.Run{{Trace: b.Trace, Summary: *b.Summary}}
 			}
 		}

@@ -104,7 +104,8 @@ func (x *exporter) newRecord() *record {
 func (rec *record) add(path string, stretches []stretch) {
 	file, by, line := tracedFile{Path: path}, map[author]*conversation{}, 0
 	for _, s := range stretches {
-		if line += s.lines; s.by == (author{}) {
+		line += s.lines
+		if s.by == (author{}) {
 			continue
 		}
 		c := by[s.by]

@@ -47,10 +47,17 @@ func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
 	g.attempt("a", "opus", map[string]string{"new.txt": "a\nb\n", "image": "\x00"})
 	g.merge("a")
 	got, url := strings.Join(strings.Fields(string(g.export("agent-trace"))), ""), "muster:"+string(g.Trace)+"/opus/one"
-	wantAll(t, got, `{"version":"0.1.0",`, `"timestamp":"2026-03-01T12:00:11Z"`, `"vcs":{"type":"git","revision":"`+string(g.run.Tip.Commit),
-		`"tool":{"name":"muster","version":"1.2.3"}`, `"files":[{"path":"new.txt","conversations":[{"url":"`+url+
+	wantAll(
+		t,
+		got,
+		`{"version":"0.1.0",`,
+		`"timestamp":"2026-03-01T12:00:11Z"`,
+		`"vcs":{"type":"git","revision":"`+string(g.run.Tip.Commit),
+		`"tool":{"name":"muster","version":"1.2.3"}`,
+		`"files":[{"path":"new.txt","conversations":[{"url":"`+url+
 			`","contributor":{"type":"ai","model_id":"anthropic/opus"},"ranges":[{"start_line":1,"end_line":2}]}]}]`,
-		`"`+url+`":{"trace_id":"`+string(g.Trace)+`","task_id":"a","agent_id":"opus","provider":"one","model":"opus"}`)
+		`"`+url+`":{"trace_id":"`+string(g.Trace)+`","task_id":"a","agent_id":"opus","provider":"one","model":"opus"}`,
+	)
 	if !regexp.MustCompile(`"id":"[0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"`).MatchString(got) {
 		t.Errorf("its id is no UUID: %s", got)
 	}
@@ -68,12 +75,24 @@ func TestAPersonsLinesAreNoModels(t *testing.T) {
 
 	// The turn that a take-over cuts short is the agent's. The next cannot be told from what the person left.
 	g.hire("handed back", "m2")
-	g.emit("handed back", "m2", core.TurnStarted{}, core.TaskTakenOver{},
-		core.TurnEnded{Snapshot: &core.Snapshot{Point: g.commit(g.run.Tip.Commit, map[string]string{"b": "agent\n"})}}, core.TaskHandedBack{})
+	g.emit(
+		"handed back",
+		"m2",
+		core.TurnStarted{},
+		core.TaskTakenOver{},
+		core.TurnEnded{
+			Snapshot: &core.Snapshot{Point: g.commit(g.run.Tip.Commit, map[string]string{"b": "agent\n"})},
+		},
+		core.TaskHandedBack{},
+	)
 	g.turn("handed back", map[string]string{"b": "agent\neither\n"})
 	g.turn("handed back", map[string]string{"b": "agent\neither\nagent again\n"})
 	g.merge("handed back")
-	g.emit("", "", core.BranchMoved{Point: g.commit(g.run.Tip.Commit, map[string]string{"a": "", "re named": "person\nagent\nown\n"})})
+	g.emit(
+		"",
+		"",
+		core.BranchMoved{Point: g.commit(g.run.Tip.Commit, map[string]string{"a": "", "re named": "person\nagent\nown\n"})},
+	)
 	want := map[string]string{"re named": "human m1 human", "b": "m2 mixed m2"}
 	wantCredits(g, want)
 
@@ -93,7 +112,14 @@ func TestARebaseCreditsNobody(t *testing.T) {
 	g.attempt("b", "m2", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\nb\n"})
 	g.attempt("a", "m1", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\n"})
 	g.merge("a")
-	g.emit("b", "", core.TaskRebased{Base: g.run.Tip.Commit, Files: g.commit("", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\nb\n"}).Commit})
+	g.emit(
+		"b",
+		"",
+		core.TaskRebased{
+			Base:  g.run.Tip.Commit,
+			Files: g.commit("", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\nb\n"}).Commit,
+		},
+	)
 	g.attempt("b", "m3", map[string]string{"old.txt": "a\n1\nc\n3\n4\n5\n6\n7\n8\nb\n"})
 	g.merge("b")
 	wantCredits(g, map[string]string{"old.txt": "m1 - m3 - - - - - - m2"})
@@ -110,7 +136,13 @@ func TestCreditsFollowRandomEdits(t *testing.T) {
 			model := fmt.Sprint(task, attempt)
 			for range 12 {
 				at := rng.IntN(len(lines) + 1)
-				lines, n = slices.Replace(lines, at, min(at+rng.IntN(3), len(lines)), fmt.Sprint(model, " ", n), fmt.Sprint(model, " ", n+1)), n+2
+				lines, n = slices.Replace(
+					lines,
+					at,
+					min(at+rng.IntN(3), len(lines)),
+					fmt.Sprint(model, " ", n),
+					fmt.Sprint(model, " ", n+1),
+				), n+2
 			}
 			g.attempt(task, model, map[string]string{"f": strings.Join(lines, "\n") + "\n"})
 		}

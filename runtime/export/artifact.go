@@ -27,7 +27,8 @@ func (b *bundler) artifacts(ctx context.Context) error {
 			return err
 		}
 		content, err := io.ReadAll(file)
-		if err = cmp.Or(err, file.Close(), ctx.Err()); err == nil && utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 {
+		err = cmp.Or(err, file.Close(), ctx.Err())
+		if err == nil && utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 {
 			err = b.put(artifactFile(a.ID), zip.Deflate, []byte(b.mask.text(string(content))))
 		}
 		if err != nil {
@@ -40,7 +41,10 @@ func (b *bundler) artifacts(ctx context.Context) error {
 // Artifact writes an artifact's content.
 func (b *Bundle) Artifact(_ context.Context, id core.ArtifactID, w io.Writer) error {
 	if b.files[artifactFile(id)] == nil {
-		return fmt.Errorf("a bundle has only the artifacts that are text of up to %d MiB; the run's repository has this one", maxArtifact>>20)
+		return fmt.Errorf(
+			"a bundle has only the artifacts that are text of up to %d MiB; the run's repository has this one",
+			maxArtifact>>20,
+		)
 	}
 	r, err := b.open(artifactFile(id), core.MaxArtifact)
 	if err != nil {

@@ -91,7 +91,9 @@ func (d *desk) note(r *core.Run, t *core.Task, e core.Event) {
 	case core.TurnStarted:
 		if a.Role.Writes() {
 			d.epoch = t.Epoch
-			d.working = d.working.and(author{"ai", r.Trace, t.ID, a.ID, a.Backend.Provider, a.Backend.Model, vendorOf(r, a.Backend).models})
+			d.working = d.working.and(
+				author{"ai", r.Trace, t.ID, a.ID, a.Backend.Provider, a.Backend.Model, vendorOf(r, a.Backend).models},
+			)
 		}
 	case core.TurnEnded:
 		if a.Role.Writes() && d.epoch == t.Epoch {

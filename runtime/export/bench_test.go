@@ -55,13 +55,19 @@ func BenchmarkMillionUpdates(b *testing.B) {
 	g, rng := newRig(b), rand.New(rand.NewPCG(1, 1))
 	g.start()
 	for i := range 1_000_000 {
-		g.say("agent", transcript.Entry{Kind: transcript.Say, Time: epoch.Add(time.Duration(i) * time.Millisecond), Text: sentence(rng)})
+		g.say(
+			"agent",
+			transcript.Entry{Kind: transcript.Say, Time: epoch.Add(time.Duration(i) * time.Millisecond), Text: sentence(rng)},
+		)
 	}
 	bundle, err := OpenBundle(benchFormats(b, g))
 	g.check(err)
 	defer bundle.Close()
 	bench(b, "seek", func() error {
-		_, err := bundle.Output(b.Context(), api.OutputRequest{Stream: "agent", At: epoch.Add(rand.N(1000 * time.Second)), Max: 256 << 10})
+		_, err := bundle.Output(
+			b.Context(),
+			api.OutputRequest{Stream: "agent", At: epoch.Add(rand.N(1000 * time.Second)), Max: 256 << 10},
+		)
 		return err
 	})
 }
@@ -82,7 +88,11 @@ func BenchmarkLargeDiff(b *testing.B) {
 	bundle, err := OpenBundle(benchFormats(b, g))
 	g.check(err)
 	defer bundle.Close()
-	bench(b, "diff of a file", func() error { return bundle.Diff(b.Context(), *g.run.Task("a").Merged, []string{"250"}, io.Discard) })
+	bench(
+		b,
+		"diff of a file",
+		func() error { return bundle.Diff(b.Context(), *g.run.Task("a").Merged, []string{"250"}, io.Discard) },
+	)
 }
 
 func BenchmarkTasks(b *testing.B) {
@@ -92,7 +102,12 @@ func BenchmarkTasks(b *testing.B) {
 			tasks, history := make([]core.TaskID, n), &strings.Builder{}
 			for i := range tasks {
 				tasks[i] = core.TaskID(fmt.Sprint("t", i))
-				fmt.Fprintf(history, "commit refs/heads/run\ncommitter Ada <a@example.com> 0 +0000\ndata 0\nM 644 inline %d/%d\ndata 2\nx\n", i/100, i)
+				fmt.Fprintf(
+					history,
+					"commit refs/heads/run\ncommitter Ada <a@example.com> 0 +0000\ndata 0\nM 644 inline %d/%d\ndata 2\nx\n",
+					i/100,
+					i,
+				)
 			}
 			g.start(tasks...)
 			load := exec.Command("git", "-C", g.dir, "fast-import", "--quiet")
@@ -101,8 +116,16 @@ func BenchmarkTasks(b *testing.B) {
 			for i, commit := range strings.Fields(g.git("rev-list", "--reverse", "run")) {
 				work := core.Point{Commit: core.Commit(commit)}
 				g.hire(tasks[i], fmt.Sprint("m", i))
-				g.emit(tasks[i], core.AgentID(fmt.Sprint("m", i)), core.TurnStarted{}, core.TurnEnded{Snapshot: &core.Snapshot{Point: work}},
-					core.AttemptSubmitted{}, core.MergeQueued{}, core.TaskMerged{Point: work}, core.TaskEnded{Status: core.TaskDone})
+				g.emit(
+					tasks[i],
+					core.AgentID(fmt.Sprint("m", i)),
+					core.TurnStarted{},
+					core.TurnEnded{Snapshot: &core.Snapshot{Point: work}},
+					core.AttemptSubmitted{},
+					core.MergeQueued{},
+					core.TaskMerged{Point: work},
+					core.TaskEnded{Status: core.TaskDone},
+				)
 			}
 			benchFormats(b, g)
 		})

@@ -36,7 +36,8 @@ func (c *cursor) take(to []stretch, line int) []stretch {
 		s := stretch{lines: line - c.line}
 		if len(c.rest) > 0 {
 			s = stretch{min(s.lines, c.rest[0].lines-c.used), c.rest[0].by}
-			if c.used += s.lines; c.used == c.rest[0].lines {
+			c.used += s.lines
+			if c.used == c.rest[0].lines {
 				c.rest, c.used = c.rest[1:], 0
 			}
 		}
@@ -138,7 +139,13 @@ func (x *exporter) blame(ctx context.Context, moves []move) (blame, error) {
 		finer := blame{}
 		for i := 1; i < len(m.drafts) && finer != nil; i++ {
 			// If git has pruned a draft, the task's lines go to its authors together.
-			if finer.follow(ctx, edits, core.Span{From: m.drafts[i-1].commit, To: m.drafts[i].commit}, m.drafts[i].by, nil) != nil {
+			if finer.follow(
+				ctx,
+				edits,
+				core.Span{From: m.drafts[i-1].commit, To: m.drafts[i].commit},
+				m.drafts[i].by,
+				nil,
+			) != nil {
 				finer = nil
 			}
 		}

@@ -42,7 +42,8 @@ func (x *exporter) bundle(ctx context.Context, w io.Writer) error {
 		}
 	}
 	listed, err := json.Marshal(b.index)
-	if err = cmp.Or(err, b.put(indexFile, zip.Deflate, listed), b.zip.Close()); err != nil {
+	err = cmp.Or(err, b.put(indexFile, zip.Deflate, listed), b.zip.Close())
+	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(w, trailerFormat, sum.Sum32())
@@ -66,7 +67,8 @@ func (b *bundler) events(ctx context.Context) error {
 	return b.fold(ctx, func(e core.Event) error {
 		b.spans.note(b.run, e)
 		line, err := json.Marshal(e)
-		if err = cmp.Or(err, weighed.add(line)); err != nil {
+		err = cmp.Or(err, weighed.add(line))
+		if err != nil {
 			return fmt.Errorf("run %s cannot be bundled: %w", b.Trace.Short(), err)
 		}
 		_, err = w.Write(append(line, '\n'))
@@ -119,13 +121,15 @@ func (b *bundler) transcript(name string, entries iter.Seq[transcript.Entry]) er
 		return err
 	}
 	for e := range entries {
-		if encoded = transcript.Append(encoded[:0], e); len(encoded) == 0 {
+		encoded = transcript.Append(encoded[:0], e)
+		if len(encoded) == 0 {
 			continue
 		}
 		// A search needs times that never fall, whatever the clock did.
 		at = blockIndex{at.End + int64(len(encoded)), max(at.Time, e.Time.UnixMilli())}
 		block = binary.AppendUvarint(binary.AppendUvarint(block, uint64(at.Time)), uint64(len(encoded)))
-		if block = append(block, encoded...); len(block) >= blockSize {
+		block = append(block, encoded...)
+		if len(block) >= blockSize {
 			if err := flush(); err != nil {
 				return err
 			}

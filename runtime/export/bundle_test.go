@@ -32,7 +32,13 @@ func TestFormat1BundleOpens(t *testing.T) {
 		t.Fatal(part.Start, err)
 	}
 	wantAll(t, textOf(part.Data, transcript.Thought), "Five tasks will do.")
-	wantAll(t, diffOf(t, b, core.Span{From: r.Base.Commit, To: r.Tip.Commit}), "+from greet\n+from ask\n", "+by a person\n", "+mine\n")
+	wantAll(
+		t,
+		diffOf(t, b, core.Span{From: r.Base.Commit, To: r.Tip.Commit}),
+		"+from greet\n+from ask\n",
+		"+by a person\n",
+		"+mine\n",
+	)
 	wantAll(t, diffOf(t, b, *r.Task("greet").Diff(), "greet.txt"), "+hello\n")
 }
 
@@ -61,7 +67,11 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 	const entries = 3000
 	ends := []int64{0}
 	for i := range entries {
-		e := transcript.Entry{Kind: transcript.Say, Time: epoch.Add(time.Duration(i) * time.Second), Text: strings.Repeat("word ", 1+rng.IntN(100))}
+		e := transcript.Entry{
+			Kind: transcript.Say,
+			Time: epoch.Add(time.Duration(i) * time.Second),
+			Text: strings.Repeat("word ", 1+rng.IntN(100)),
+		}
 		if i%7 == 0 {
 			e = transcript.Entry{Kind: transcript.Tool, Time: e.Time, Tool: &transcript.ToolCall{ID: "t", Output: e.Text}}
 		}
@@ -76,12 +86,29 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 		g.check(err)
 		for _, req := range []api.OutputRequest{{Before: &before}, {At: epoch.Add(time.Duration(n)*time.Second - time.Millisecond)}} {
 			req.Stream, req.Max = "agent", size
-			if got, err := b.Output(t.Context(), req); err != nil || got.Start != want.Start || got.End != want.End || !bytes.Equal(got.Data, want.Data) {
-				t.Fatalf("%d bytes before entry %d: %d to %d, not %d to %d: %v", size, n, got.Start, got.End, want.Start, want.End, err)
+			if got, err := b.Output(
+				t.Context(),
+				req,
+			); err != nil || got.Start != want.Start || got.End != want.End ||
+				!bytes.Equal(got.Data, want.Data) {
+				t.Fatalf(
+					"%d bytes before entry %d: %d to %d, not %d to %d: %v",
+					size,
+					n,
+					got.Start,
+					got.End,
+					want.Start,
+					want.End,
+					err,
+				)
 			}
 		}
 	}
-	if got, err := b.Output(t.Context(), api.OutputRequest{Stream: "agent", Max: 1}); err != nil || got.Start != ends[entries-1] {
+	if got, err := b.Output(
+		t.Context(),
+		api.OutputRequest{Stream: "agent", Max: 1},
+	); err != nil ||
+		got.Start != ends[entries-1] {
 		t.Errorf("the last entry starts at %d: %v", got.Start, err)
 	}
 	if got, err := b.Output(t.Context(), api.OutputRequest{Stream: "nobody", Max: 1}); err != nil || got.End != 0 {
@@ -93,7 +120,11 @@ func TestDiffsAreWhatGitGives(t *testing.T) {
 	g := newRig(t)
 	g.start("a", "b")
 	g.attempt("a", "m1", map[string]string{
-		"dir/a b/c.txt": "diff --git a/x b/x\n++ plus\n", "dir/\"tab\t.txt": "no end", "dirt": "\x00binary", "é": strings.Repeat("+", 200<<10) + "\n", "old.txt": "1\n",
+		"dir/a b/c.txt":   "diff --git a/x b/x\n++ plus\n",
+		"dir/\"tab\t.txt": "no end",
+		"dirt":            "\x00binary",
+		"é":               strings.Repeat("+", 200<<10) + "\n",
+		"old.txt":         "1\n",
 	})
 	g.check(os.Remove(filepath.Join(g.dir, "old.txt")))
 	g.check(os.Symlink("dirt", filepath.Join(g.dir, "old.txt")))
@@ -116,11 +147,15 @@ func TestDiffsAreWhatGitGives(t *testing.T) {
 		}
 		want, err := g.Repo.Changes(t.Context(), span.From, span.To)
 		g.check(err)
-		if got, err := b.Changes(t.Context(), span); err != nil || len(got)+len(want) > 0 && !reflect.DeepEqual(got, want) {
+		if got, err := b.Changes(t.Context(), span); err != nil || (len(got)+len(want) > 0 && !reflect.DeepEqual(got, want)) {
 			t.Errorf("the changes are %v, not %v: %v", got, want, err)
 		}
 	}
-	wantAll(t, fmt.Sprint(b.Diff(t.Context(), core.Span{From: middle, To: base}, nil, io.Discard)), "the bundle lacks the diff")
+	wantAll(
+		t,
+		fmt.Sprint(b.Diff(t.Context(), core.Span{From: middle, To: base}, nil, io.Discard)),
+		"the bundle lacks the diff",
+	)
 }
 
 func TestEarlierTipsStayWithinTheBudget(t *testing.T) {

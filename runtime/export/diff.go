@@ -20,7 +20,8 @@ func (b *Bundle) Changes(ctx context.Context, span core.Span) (changes []core.Ch
 	err = b.eachLine(ctx, span, func(l diffLine) error {
 		// A file that becomes a link has two sections.
 		if len(changes) == 0 || changes[len(changes)-1].Path != l.path {
-			if weighed += len(l.path) + 192; weighed > maxRecord {
+			weighed += len(l.path) + 192
+			if weighed > maxRecord {
 				return tooLarge("the list of changed files", maxRecord)
 			}
 			changes = append(changes, core.Change{Path: l.path})
@@ -105,7 +106,7 @@ func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) erro
 		line.text, line.sign = text, 0
 		if names, ok := bytes.CutPrefix(text, []byte("diff --git ")); begins && ok {
 			line.path, inHunk = pathOf(string(names)), false
-		} else if inHunk = inHunk || begins && text[0] == '@'; begins && inHunk {
+		} else if inHunk = inHunk || (begins && text[0] == '@'); begins && inHunk {
 			line.sign = text[0]
 		}
 		line.header = !inHunk

@@ -76,8 +76,13 @@ type scale int
 
 func (s *scale) add(event []byte) error {
 	w := weight(event)
-	if *s += scale(w); w > maxRecord || *s > maxLog {
-		return fmt.Errorf("its log is past a bundle's limit of %d MiB in memory, and %d MiB for one event", maxLog>>20, maxRecord>>20)
+	*s += scale(w)
+	if w > maxRecord || *s > maxLog {
+		return fmt.Errorf(
+			"its log is past a bundle's limit of %d MiB in memory, and %d MiB for one event",
+			maxLog>>20,
+			maxRecord>>20,
+		)
 	}
 	return nil
 }

@@ -53,7 +53,10 @@ func (r *report) note(e core.Event) error {
 	case core.ItemOpened:
 		r.items[f.ID] = prose(f.Title, shortText)
 	case core.ItemAnswered:
-		r.decisions = append(r.decisions, fmt.Sprintf("%s%s: %s chose %s", about(e.Task), r.items[f.Item], person(e.Actor), code(f.Option)))
+		r.decisions = append(
+			r.decisions,
+			fmt.Sprintf("%s%s: %s chose %s", about(e.Task), r.items[f.Item], person(e.Actor), code(f.Option)),
+		)
 		r.answered = e.Time
 	case core.DecisionRecorded:
 		if e.Time.Equal(r.answered) { // the events of one command share a time
@@ -74,8 +77,19 @@ func section(title, body string) string {
 
 func (r *report) heading() string {
 	title, _, _ := strings.Cut(strings.TrimSpace(r.Goal), "\n")
-	return fmt.Sprintf("# %s\n\nRun %s is **%s**: %d of %s merged on %s, from %s to %s.\n", prose(title, shortText),
-		code(r.Trace.Short()), r.State, r.Status().Merged(), counted(len(r.Tasks), "task"), code(r.Branch), short(r.Base.Commit), short(r.Tip.Commit))
+	return fmt.Sprintf(
+		"# %s\n\nRun %s is **%s**: %d of %s merged on %s, from %s to %s.\n",
+		prose(title, shortText),
+		code(
+			r.Trace.Short(),
+		),
+		r.State,
+		r.Status().Merged(),
+		counted(len(r.Tasks), "task"),
+		code(r.Branch),
+		short(r.Base.Commit),
+		short(r.Tip.Commit),
+	)
 }
 
 func short(c core.Commit) string { return fmt.Sprintf("`%.12s`", c) }
@@ -151,7 +165,12 @@ func (r *report) cost() string {
 	for _, t := range append(stats.ByRole, stats.Total) {
 		fmt.Fprintf(&table, "| %s | %d | %v | %s | %s |\n", t.Name, t.Turns, duration(t.Worked), t.TokenCount(), t.Cost())
 	}
-	return fmt.Sprintf("%s\n%v from start to last event; inbox items waited %v in all.\n", &table, duration(stats.Seconds), duration(stats.Total.Waited))
+	return fmt.Sprintf(
+		"%s\n%v from start to last event; inbox items waited %v in all.\n",
+		&table,
+		duration(stats.Seconds),
+		duration(stats.Total.Waited),
+	)
 }
 
 func duration(seconds float64) time.Duration {

@@ -14,13 +14,30 @@ import (
 )
 
 func TestMarkdownTellsTheRun(t *testing.T) {
-	wantAll(t, string(story(t, nil).export("markdown")),
-		"# Greet the reader\n", "is **done**: 6 of 7 tasks merged", "- `waived`: ", "- `overridden`: ", "- `partial`: ",
-		"> It greets and says farewell.", "- `test -f README.md`: passed\n", "### Write the greeting\n", "· 2 attempts · scripted",
-		"- [x] It exists\n  - Evidence: The file is there.\n- Check `test -f greet.txt`: passed\n", "Attempt 1 was rejected (check)",
-		"- [ ] It is liked\n  - Evidence: I read it.\n", "`hopeless` · **skipped**", "- [ ] It is done (not reviewed)",
-		"- `stubborn` · ada accepted: ", "## Waived checks\n\n- `test -f NEVER.md`\n", "## Denied\n\n- `rm README.md`\n",
-		"- `ask` · Which language?: ada chose `reply`: English\n", "| unknown | unknown |\n", "| ≥ $")
+	wantAll(
+		t,
+		string(story(t, nil).export("markdown")),
+		"# Greet the reader\n",
+		"is **done**: 6 of 7 tasks merged",
+		"- `waived`: ",
+		"- `overridden`: ",
+		"- `partial`: ",
+		"> It greets and says farewell.",
+		"- `test -f README.md`: passed\n",
+		"### Write the greeting\n",
+		"· 2 attempts · scripted",
+		"- [x] It exists\n  - Evidence: The file is there.\n- Check `test -f greet.txt`: passed\n",
+		"Attempt 1 was rejected (check)",
+		"- [ ] It is liked\n  - Evidence: I read it.\n",
+		"`hopeless` · **skipped**",
+		"- [ ] It is done (not reviewed)",
+		"- `stubborn` · ada accepted: ",
+		"## Waived checks\n\n- `test -f NEVER.md`\n",
+		"## Denied\n\n- `rm README.md`\n",
+		"- `ask` · Which language?: ada chose `reply`: English\n",
+		"| unknown | unknown |\n",
+		"| ≥ $",
+	)
 }
 
 func TestAgentsTextStaysText(t *testing.T) {
@@ -29,8 +46,17 @@ func TestAgentsTextStaysText(t *testing.T) {
 		g.emit("", "", g.started(said), core.PlanApproved{Plan: core.Plan{Risks: []string{said},
 			Tasks: []core.TaskSpec{{ID: "a", Title: said, Criteria: []string{said}, Verification: []string{said}}}}})
 		g.attempt("a", "m", nil)
-		g.emit("a", "m", core.AttemptSubmitted{Report: &core.Report{Summary: said}}, core.DecisionRecorded{About: said, Text: said},
-			core.ReviewSubmitted{Summary: said, Criteria: []core.Criterion{{Evidence: said}}}, core.PermissionDecided{Request: said, Verdict: "deny"})
+		g.emit(
+			"a",
+			"m",
+			core.AttemptSubmitted{Report: &core.Report{Summary: said}},
+			core.DecisionRecorded{About: said, Text: said},
+			core.ReviewSubmitted{
+				Summary:  said,
+				Criteria: []core.Criterion{{Evidence: said}},
+			},
+			core.PermissionDecided{Request: said, Verdict: "deny"},
+		)
 		g.emit("", "", core.RunEnded{State: core.Done, Summary: said})
 		var html bytes.Buffer
 		g.check(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Convert(g.export("markdown"), &html))
@@ -65,7 +91,8 @@ func TestMarkdownFitsAPullRequest(t *testing.T) {
 	}
 	g.emit("4999", "", core.TaskEnded{Status: core.TaskFailed})
 	got := string(g.export("markdown"))
-	if wantAll(t, got, "`4999` · **failed**", " more\n", "## Cost"); len(got) > 1<<16 {
+	wantAll(t, got, "`4999` · **failed**", " more\n", "## Cost")
+	if len(got) > 1<<16 {
 		t.Errorf("it has %d bytes", len(got))
 	}
 }

@@ -29,9 +29,11 @@ func newMasker(env []string) *masker {
 }
 
 var (
-	secretName = regexp.MustCompile(`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|COOKIE|AUTHORIZATION|(^|[_-])(PASS|PAT|AUTH|DSN))S?($|[_\d-])`)
-	placeName  = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|SOCK)$`)
-	scheme     = regexp.MustCompile(`(?i)^(bearer|basic|token) `)
+	secretName = regexp.MustCompile(
+		`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|COOKIE|AUTHORIZATION|(^|[_-])(PASS|PAT|AUTH|DSN))S?($|[_\d-])`,
+	)
+	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|SOCK)$`)
+	scheme    = regexp.MustCompile(`(?i)^(bearer|basic|token) `)
 )
 
 // learn takes note of what is secret in a variable or a header.
@@ -52,7 +54,7 @@ func (m *masker) learn(name, value string) {
 // know takes note of a value and its usual spellings, unless it could be a common word.
 func (m *masker) know(value string) {
 	word := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
-	if len(value) < 8 || word && len(value) < 12 {
+	if len(value) < 8 || (word && len(value) < 12) {
 		return
 	}
 	quoted, _ := json.Marshal(value) // a string always can be
@@ -125,7 +127,8 @@ func splice(s string, offset int, cuts []policy.Cut, spare func(start, end int) 
 		if c.Start >= offset {
 			b.WriteString(c.Mark)
 		}
-		if done = min(c.End-offset, len(s)); spare != nil {
+		done = min(c.End-offset, len(s))
+		if spare != nil {
 			b.WriteString(spare(start, done))
 		}
 	}

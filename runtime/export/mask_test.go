@@ -45,24 +45,54 @@ func unpacked(g *rig, format string) string {
 func TestNoFormatHoldsASecret(t *testing.T) {
 	g := newRig(t)
 	base := g.head().Commit
-	g.Env = []string{"DB_PASSWORD=" + password, "REFERRED=by-reference-1", "DATABASE_URL=postgres://ada:in-a-url-1@db/shop",
-		"SORT_KEY=executor", "KEYBOARD=plain-words-1", "CACHE_KEY=" + string(base)}
-	all := strings.Join([]string{token, pem, password, "by-reference-1", "in-a-url-1", "stored-key-1", "plain-words-1"}, " ")
+	g.Env = []string{
+		"DB_PASSWORD=" + password,
+		"REFERRED=by-reference-1",
+		"DATABASE_URL=postgres://ada:in-a-url-1@db/shop",
+		"SORT_KEY=executor",
+		"KEYBOARD=plain-words-1",
+		"CACHE_KEY=" + string(base),
+	}
+	all := strings.Join(
+		[]string{token, pem, password, "by-reference-1", "in-a-url-1", "stored-key-1", "plain-words-1"},
+		" ",
+	)
 	started := g.started("plain-words-1 " + all)
-	started.Settings.Providers["one"] = core.Provider{Env: map[string]string{"MODE": "stored-mode", "API_KEY": "stored-key-1"}}
+	started.Settings.Providers["one"] = core.Provider{
+		Env: map[string]string{"MODE": "stored-mode", "API_KEY": "stored-key-1"},
+	}
 	started.Settings.Profiles["code"] = core.Profile{Role: core.Executor, MCPServers: []core.MCPServer{
-		{Env: map[string]string{"A": "stored-env"}, Headers: map[string]string{"Authorization": "Bearer ${REFERRED}", "B": "stored-header"}},
+		{
+			Env:     map[string]string{"A": "stored-env"},
+			Headers: map[string]string{"Authorization": "Bearer ${REFERRED}", "B": "stored-header"},
+		},
 	}}
-	g.emit("", "", started, core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: core.TaskID(token), Title: all}}}})
-	g.attempt(core.TaskID(token), "m", map[string]string{"key.pem": pem, "all": all + "\n", token: "named\n", "plain-words-1": "x\n"})
+	g.emit(
+		"",
+		"",
+		started,
+		core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: core.TaskID(token), Title: all}}}},
+	)
+	g.attempt(
+		core.TaskID(token),
+		"m",
+		map[string]string{"key.pem": pem, "all": all + "\n", token: "named\n", "plain-words-1": "x\n"},
+	)
 	payload, _ := json.Marshal(map[string]any{"password": guessed, token: []any{all, 1e30}})
 	var sent core.MessageSent
 	g.check(json.Unmarshal([]byte(`{"message_id": "m1", "to": "m", "payload": `+string(payload)+`}`), &sent))
 	g.emit("", "m", sent, core.MemoryWritten{Key: "api_key", Value: guessed})
 	g.merge(core.TaskID(token))
 	g.flush()
-	g.say("m", transcript.Entry{Kind: transcript.Prompt, Text: all}, transcript.Entry{Kind: transcript.Plan, Plan: []transcript.PlanStep{{Text: all}}},
-		transcript.Entry{Kind: transcript.Tool, Tool: &transcript.ToolCall{Command: all, Diffs: []transcript.Diff{{New: all}}, Output: all}})
+	g.say(
+		"m",
+		transcript.Entry{Kind: transcript.Prompt, Text: all},
+		transcript.Entry{Kind: transcript.Plan, Plan: []transcript.PlanStep{{Text: all}}},
+		transcript.Entry{
+			Kind: transcript.Tool,
+			Tool: &transcript.ToolCall{Command: all, Diffs: []transcript.Diff{{New: all}}, Output: all},
+		},
+	)
 	for format := range formats {
 		got := unpacked(g, format)
 		for _, secret := range []string{token[4:20], guessed, keyBody[:16], "horse", "by-reference", "in-a-url", "stored-"} {
@@ -84,18 +114,29 @@ func TestSplitSecretsAreMasked(t *testing.T) {
 	g.start()
 	var said strings.Builder
 	for said.Len() < 3*window {
-		said.WriteString([]string{token, pem, password, "token = " + guessed, "[masked secret]", strings.Repeat("word ", 200)}[rng.IntN(6)] + " ")
+		said.WriteString(
+			[]string{token, pem, password, "token = " + guessed, "[masked secret]", strings.Repeat("word ", 200)}[rng.IntN(6)] + " ",
+		)
 	}
 	for rest := said.String(); rest != ""; {
 		n := min(len(rest), 1+rng.IntN(1<<rng.IntN(10)))
-		if g.say("a", transcript.Entry{Kind: transcript.Say, Text: rest[:n]}); rng.IntN(5) == 0 {
+		g.say("a", transcript.Entry{Kind: transcript.Say, Text: rest[:n]})
+		if rng.IntN(5) == 0 {
 			g.say("a", transcript.Entry{Kind: transcript.Terminal, Text: "."})
 		}
 		rest = rest[n:]
 	}
 	say := func(s string) transcript.Entry { return transcript.Entry{Kind: transcript.Say, Text: s} }
 	noise := transcript.Entry{Kind: transcript.Terminal, Text: strings.Repeat("noise\n", window/3)}
-	g.say("b", say("done"), noise, say(token[:9]), say(token[9:]+" "+token[:9]), noise, say(token[9:]+" \x1b[1m"+token[:4]+"\x1b[m\x1b[K"+token[4:]+"\x1b[m."))
+	g.say(
+		"b",
+		say("done"),
+		noise,
+		say(token[:9]),
+		say(token[9:]+" "+token[:9]),
+		noise,
+		say(token[9:]+" \x1b[1m"+token[:4]+"\x1b[m\x1b[K"+token[4:]+"\x1b[m."),
+	)
 	b := g.bundle()
 	for stream, want := range map[string]string{
 		"a": strings.ReplaceAll(policy.Mask(said.String()), password, "[masked secret]"),
@@ -117,10 +158,18 @@ func TestDiffsKeepTheirLinesAcrossWindows(t *testing.T) {
 	diff := strings.Repeat("+"+strings.ReplaceAll(pem, "\n", "\n+")+"\n-"+token+"\n", 1500)
 	var out strings.Builder
 	w := newMasker(nil).diff(&out)
-	if _, err := io.CopyBuffer(w, io.LimitReader(strings.NewReader(diff), 1<<30), make([]byte, 999)); err != nil || w.Close() != nil {
+	if _, err := io.CopyBuffer(
+		w,
+		io.LimitReader(strings.NewReader(diff), 1<<30),
+		make([]byte, 999),
+	); err != nil ||
+		w.Close() != nil {
 		t.Fatal(err)
 	}
-	each := "+" + pem[:27] + "[masked private key]" + strings.Repeat("\n+", 21) + "-----END PRIVATE KEY-----\n+\n-[masked GitHub token]\n"
+	each := "+" + pem[:27] + "[masked private key]" + strings.Repeat(
+		"\n+",
+		21,
+	) + "-----END PRIVATE KEY-----\n+\n-[masked GitHub token]\n"
 	if rest := strings.ReplaceAll(out.String(), each, ""); rest != "" || out.Len() != 1500*len(each) {
 		t.Errorf("left over: %.400q", rest)
 	}

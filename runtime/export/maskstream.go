@@ -29,7 +29,8 @@ type scanner struct {
 }
 
 func (s *scanner) Write(p []byte) (int, error) {
-	if s.buf = append(s.buf, p...); len(s.buf) < window {
+	s.buf = append(s.buf, p...)
+	if len(s.buf) < window {
 		return len(p), nil
 	}
 	return len(p), s.scan(len(s.buf) - reach)
@@ -75,7 +76,7 @@ func (m *masker) diff(w io.Writer) io.WriteCloser {
 		if s == "" {
 			return nil
 		}
-		startsLine := func(i int) bool { return i == 0 && last == '\n' || i > 0 && s[i-1] == '\n' }
+		startsLine := func(i int) bool { return (i == 0 && last == '\n') || (i > 0 && s[i-1] == '\n') }
 		for i, c := range cuts {
 			if at := c.Start - offset; at >= 0 && at < len(s) && startsLine(at) {
 				cuts[i].Start++

@@ -13,14 +13,19 @@ import (
 func (r *report) tasks(size int) string {
 	var b strings.Builder
 	for _, t := range r.Tasks {
-		if b.WriteString("\n" + r.task(t)); b.Len() <= size {
+		b.WriteString("\n" + r.task(t))
+		if b.Len() <= size {
 			continue
 		}
 		clean := func(t *core.Task) bool { return t.Stage == core.TaskDone && len(t.Flags) == 0 }
 		troubled := slices.DeleteFunc(slices.Clone(r.Tasks), clean)
 		rest := slices.DeleteFunc(slices.Clone(r.Tasks), func(t *core.Task) bool { return !clean(t) })
 		return "There are too many to give their evidence here; a bundle of the run has all of it.\n\n" +
-			list(append(troubled, rest...), size, func(t *core.Task) string { return prose(t.Title, shortText) + " · " + r.standing(t) })
+			list(
+				append(troubled, rest...),
+				size,
+				func(t *core.Task) string { return prose(t.Title, shortText) + " · " + r.standing(t) },
+			)
 	}
 	return strings.TrimPrefix(b.String(), "\n")
 }

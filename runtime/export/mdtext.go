@@ -56,7 +56,8 @@ func oneLine(s string, limit int) string { return text.Line(text.Head(s, 16*limi
 func quote(untrusted string, size int) string {
 	var b strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(untrusted)) {
-		if line = prose(line, size/5); b.Len()+len(line) > size {
+		line = prose(line, size/5)
+		if b.Len()+len(line) > size {
 			return b.String() + "> …\n"
 		}
 		b.WriteString("> " + line + "  \n")

@@ -27,7 +27,12 @@ func forge(files ...string) []byte {
 	archive := zip.NewWriter(&out)
 	for files = append([]string{versionFile, "1\n"}, files...); len(files) > 0; files = files[2:] {
 		content := []byte(files[1])
-		header := &zip.FileHeader{Name: files[0], CRC32: crc32.ChecksumIEEE(content), CompressedSize64: uint64(len(content)), UncompressedSize64: uint64(len(content))}
+		header := &zip.FileHeader{
+			Name:               files[0],
+			CRC32:              crc32.ChecksumIEEE(content),
+			CompressedSize64:   uint64(len(content)),
+			UncompressedSize64: uint64(len(content)),
+		}
 		if files[1] == "huge" {
 			header.UncompressedSize64 = 1 << 62
 		}
@@ -109,7 +114,12 @@ func FuzzBundle(f *testing.F) {
 	const listed = `{"streams": [{"name": "a", "blocks": [{"end": 3, "time": 5}]}], "diffs": [{"from": "x", "to": "y"}]}`
 	plan := core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a"}, {ID: "b", DependsOn: []core.TaskID{"a"}}}}}
 	diff := "diff --git \"a/\\t\" \"b/\\t\"\n@@ -1 +1 @@\n-a\n+b"
-	f.Add(logOf("a", plan, core.TaskStarted{}, core.MergeQueued{}, core.TaskMerged{}, core.TaskEnded{Status: core.TaskDone}), listed, "\x05\x03abc", diff)
+	f.Add(
+		logOf("a", plan, core.TaskStarted{}, core.MergeQueued{}, core.TaskMerged{}, core.TaskEnded{Status: core.TaskDone}),
+		listed,
+		"\x05\x03abc",
+		diff,
+	)
 	f.Add(logOf(""), listed, "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x7f", "diff --git \n")
 	f.Fuzz(func(t *testing.T, log, listed, block, diff string) {
 		for _, data := range [][]byte{forge(eventsFile, log, indexFile, listed, "output/0.0", block, "diffs/0", diff), sealed([]byte(block))} {
@@ -130,7 +140,11 @@ func browse(t *testing.T, b *Bundle) {
 		_, _, _, _, _ = e.Describe(), r.Status(), r.Stats(), r.InboxEntries(), r.CriticalPath()
 	}
 	for name := range b.streams {
-		if part, err := b.Output(t.Context(), api.OutputRequest{Stream: name, At: epoch, Max: 99}); err == nil && part.End-part.Start != int64(len(part.Data)) {
+		if part, err := b.Output(
+			t.Context(),
+			api.OutputRequest{Stream: name, At: epoch, Max: 99},
+		); err == nil &&
+			part.End-part.Start != int64(len(part.Data)) {
 			t.Fatalf("%d bytes lie between %d and %d", len(part.Data), part.Start, part.End)
 		}
 	}

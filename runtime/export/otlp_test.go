@@ -38,17 +38,39 @@ func TestOTLPIsReadByOpenTelemetry(t *testing.T) {
 	var tokens int64
 	for id, s := range spans {
 		attrs := s.Attributes().AsRaw()
-		lines = append(lines, fmt.Sprintln(strings.TrimPrefix(paths[id], "/invoke_workflow team"), s.Status().Code(), attrs["error.type"], attrs["muster.open"]))
+		lines = append(
+			lines,
+			fmt.Sprintln(
+				strings.TrimPrefix(paths[id], "/invoke_workflow team"),
+				s.Status().Code(),
+				attrs["error.type"],
+				attrs["muster.open"],
+			),
+		)
 		input, _ := attrs["gen_ai.usage.input_tokens"].(int64)
 		output, _ := attrs["gen_ai.usage.output_tokens"].(int64)
 		tokens += input + output
 	}
 	slices.Sort(lines)
 	got := "\n" + strings.Join(slices.Compact(lines), "")
-	wantAll(t, got, "\n Unset", "\n/invoke_agent planner Unset", "\n/wait plan Unset", "\n/check baseline Error check_failed",
-		"\n/task/attempt Error rejected_by_review", "\n/task/attempt/invoke_agent exec_code Unset", "\n/task/attempt/invoke_agent reviewer Unset",
-		"\n/task/attempt/check attempt Unset", "\n/task/attempt/merge Error conflict", "\n/task/attempt/wait permission Unset", "\n/task/wait halt")
-	if want := g.run.Usage.Input + g.run.Usage.Cached + g.run.Usage.Output; strings.Contains(got, "true") || tokens != want || want == 0 {
+	wantAll(
+		t,
+		got,
+		"\n Unset",
+		"\n/invoke_agent planner Unset",
+		"\n/wait plan Unset",
+		"\n/check baseline Error check_failed",
+		"\n/task/attempt Error rejected_by_review",
+		"\n/task/attempt/invoke_agent exec_code Unset",
+		"\n/task/attempt/invoke_agent reviewer Unset",
+		"\n/task/attempt/check attempt Unset",
+		"\n/task/attempt/merge Error conflict",
+		"\n/task/attempt/wait permission Unset",
+		"\n/task/wait halt",
+	)
+	if want := g.run.Usage.Input + g.run.Usage.Cached + g.run.Usage.Output; strings.Contains(got, "true") ||
+		tokens != want ||
+		want == 0 {
 		t.Errorf("%d tokens of %d, in spans that should all have ended:%s", tokens, want, got)
 	}
 }

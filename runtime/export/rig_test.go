@@ -51,7 +51,11 @@ func (g *rig) check(err error) {
 }
 
 func (g *rig) git(args ...string) string {
-	cmd := exec.Command("git", append([]string{"-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "maintenance.auto=false"}, args...)...)
+	cmd := exec.Command(
+		"git",
+		append(
+			[]string{"-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "maintenance.auto=false"},
+			args...)...)
 	cmd.Dir, cmd.Env = g.dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -83,19 +87,45 @@ func (g *rig) commit(parent core.Commit, files map[string]string) core.Point {
 }
 
 var eventTypes = map[string]core.EventType{
-	"ArtifactStored": "artifact.stored",
-	"RunStarted":     "run.started", "RunEnded": "run.ended", "PlanApproved": "plan.approved", "TaskStarted": "task.started",
-	"AgentHired": "agent.hired", "AttemptStarted": "attempt.started", "TurnStarted": "turn.started", "TurnEnded": "turn.ended",
-	"AttemptSubmitted": "attempt.submitted", "MergeQueued": "merge.queued", "TaskMerged": "task.merged", "TaskEnded": "task.ended",
-	"BranchMoved": "branch.moved", "TaskTakenOver": "task.taken_over", "TaskHandedBack": "task.handed_back", "JobStarted": "job.started",
-	"JobEnded": "job.ended", "TaskRebased": "task.rebased", "ReviewSubmitted": "review.submitted", "MessageSent": "message.sent",
-	"MemoryWritten": "memory.written", "DecisionRecorded": "decision.recorded", "PermissionDecided": "permission.decided",
-	"TaskUpdated": "task.updated", "TaskStepped": "task.stepped", "TaskCreated": "task.created",
+	"ArtifactStored":    "artifact.stored",
+	"RunStarted":        "run.started",
+	"RunEnded":          "run.ended",
+	"PlanApproved":      "plan.approved",
+	"TaskStarted":       "task.started",
+	"AgentHired":        "agent.hired",
+	"AttemptStarted":    "attempt.started",
+	"TurnStarted":       "turn.started",
+	"TurnEnded":         "turn.ended",
+	"AttemptSubmitted":  "attempt.submitted",
+	"MergeQueued":       "merge.queued",
+	"TaskMerged":        "task.merged",
+	"TaskEnded":         "task.ended",
+	"BranchMoved":       "branch.moved",
+	"TaskTakenOver":     "task.taken_over",
+	"TaskHandedBack":    "task.handed_back",
+	"JobStarted":        "job.started",
+	"JobEnded":          "job.ended",
+	"TaskRebased":       "task.rebased",
+	"ReviewSubmitted":   "review.submitted",
+	"MessageSent":       "message.sent",
+	"MemoryWritten":     "memory.written",
+	"DecisionRecorded":  "decision.recorded",
+	"PermissionDecided": "permission.decided",
+	"TaskUpdated":       "task.updated",
+	"TaskStepped":       "task.stepped",
+	"TaskCreated":       "task.created",
 }
 
 func event(seq core.Seq, task core.TaskID, agent core.AgentID, f core.Fact) core.Event {
-	return core.Event{Seq: seq, Time: epoch.Add(time.Duration(seq) * time.Second), Actor: core.Muster, Task: task, Agent: agent, Data: f,
-		Type: eventTypes[strings.TrimPrefix(fmt.Sprintf("%T", f), "core.")]}
+	return core.Event{
+		Seq:   seq,
+		Time:  epoch.Add(time.Duration(seq) * time.Second),
+		Actor: core.Muster,
+		Task:  task,
+		Agent: agent,
+		Data:  f,
+		Type:  eventTypes[strings.TrimPrefix(fmt.Sprintf("%T", f), "core.")],
+	}
 }
 
 func (g *rig) emit(task core.TaskID, agent core.AgentID, facts ...core.Fact) {
@@ -118,7 +148,12 @@ func (g *rig) flush() {
 }
 
 func (g *rig) started(goal string) core.RunStarted {
-	return core.RunStarted{Goal: goal, Branch: g.Trace.Branch(), Base: core.Base{Point: g.head()}, Settings: coretest.Settings("team")}
+	return core.RunStarted{
+		Goal:     goal,
+		Branch:   g.Trace.Branch(),
+		Base:     core.Base{Point: g.head()},
+		Settings: coretest.Settings("team"),
+	}
 }
 
 func (g *rig) start(tasks ...core.TaskID) {
@@ -137,8 +172,12 @@ func (g *rig) hire(task core.TaskID, model string) {
 	if t.Stage == core.TaskPending {
 		g.emit(task, "", core.TaskStarted{Base: g.run.Tip.Commit})
 	}
-	g.emit(task, core.AgentID(model), core.AgentCreated{Name: "code", Role: core.Executor, Backend: core.Backend{Provider: "one", Model: model}},
-		core.AttemptStarted{Attempt: len(t.Attempts) + 1})
+	g.emit(
+		task,
+		core.AgentID(model),
+		core.AgentCreated{Name: "code", Role: core.Executor, Backend: core.Backend{Provider: "one", Model: model}},
+		core.AttemptStarted{Attempt: len(t.Attempts) + 1},
+	)
 }
 
 // turn has a task's latest agent change its workspace.
@@ -157,7 +196,10 @@ func (g *rig) attempt(task core.TaskID, model string, files map[string]string) {
 // merge puts a task's files on the branch, which has not moved since its base.
 func (g *rig) merge(task core.TaskID) {
 	tree := g.run.Task(task).Work.Tree
-	merged := core.Point{Commit: core.Commit(g.git("commit-tree", "-m", "Merge", "-p", string(g.run.Tip.Commit), string(tree))), Tree: tree}
+	merged := core.Point{
+		Commit: core.Commit(g.git("commit-tree", "-m", "Merge", "-p", string(g.run.Tip.Commit), string(tree))),
+		Tree:   tree,
+	}
 	g.emit(task, "", core.MergeQueued{}, core.TaskMerged{Point: merged}, core.TaskEnded{Status: core.TaskDone})
 }
 
@@ -206,7 +248,8 @@ func story(t testing.TB, last func(core.Event) bool) *rig {
 	for e, err := range b.Events(t.Context()) {
 		g.check(err)
 		g.Trace = e.Trace
-		if g.store(e); last != nil && last(e) {
+		g.store(e)
+		if last != nil && last(e) {
 			break
 		}
 	}

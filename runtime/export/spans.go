@@ -88,7 +88,8 @@ func (b *bundler) diffs(ctx context.Context) error {
 	spent, lasting := 0, len(seen)
 	for _, span := range b.spans.passing {
 		size, err := add(span)
-		if spent += size; err != nil || spent > passingBytes || len(seen)-lasting >= passingDiffs {
+		spent += size
+		if err != nil || spent > passingBytes || len(seen)-lasting >= passingDiffs {
 			return err
 		}
 	}
@@ -123,7 +124,8 @@ type meter struct {
 }
 
 func (m *meter) Write(p []byte) (n int, err error) {
-	if m.size += len(p); m.size > maxDiff {
+	m.size += len(p)
+	if m.size > maxDiff {
 		return 0, errLargeDiff
 	}
 	n, m.failed = m.w.Write(p)

@@ -37,8 +37,16 @@ func (t *tracer) note(e core.Event) error {
 	switch f := e.Data.(type) {
 	case core.RunStarted:
 		name := f.Settings.Workflow.Name
-		t.begin(e, &span{}, "invoke_workflow "+name, word("gen_ai.operation.name", "invoke_workflow"), word("gen_ai.workflow.name", name),
-			word("muster.goal", f.Goal), word("muster.project", f.Settings.Project), word("vcs.ref.head.name", f.Branch))
+		t.begin(
+			e,
+			&span{},
+			"invoke_workflow "+name,
+			word("gen_ai.operation.name", "invoke_workflow"),
+			word("gen_ai.workflow.name", name),
+			word("muster.goal", f.Goal),
+			word("muster.project", f.Settings.Project),
+			word("vcs.ref.head.name", f.Branch),
+		)
 	case core.TaskStarted:
 		t.task(e)
 	case core.AttemptStarted:
@@ -52,7 +60,13 @@ func (t *tracer) note(e core.Event) error {
 	case core.TaskEnded:
 		t.endTask(e, f)
 	case core.ItemOpened:
-		t.items[f.ID] = t.begin(e, t.parent(e), "wait "+string(f.Kind), word("muster.item.id", f.ID), word("muster.item.title", f.Title))
+		t.items[f.ID] = t.begin(
+			e,
+			t.parent(e),
+			"wait "+string(f.Kind),
+			word("muster.item.id", f.ID),
+			word("muster.item.title", f.Title),
+		)
 	case core.ItemAnswered:
 		t.items[f.Item].end(e.Time, word("muster.item.answer", f.Option), word("muster.item.answered_by", e.Actor))
 	case core.ItemWithdrawn:
@@ -65,7 +79,14 @@ func (t *tracer) note(e core.Event) error {
 }
 
 func (t *tracer) begin(e core.Event, parent *span, name string, more ...attribute) *span {
-	s := &span{Trace: e.Trace, ID: spanID(e, name), Parent: parent.ID, Name: name, Kind: internalKind, Start: e.Time.UnixNano()}
+	s := &span{
+		Trace:  e.Trace,
+		ID:     spanID(e, name),
+		Parent: parent.ID,
+		Name:   name,
+		Kind:   internalKind,
+		Start:  e.Time.UnixNano(),
+	}
 	s.set(append(more, word("muster.task.id", e.Task))...)
 	t.all = append(t.all, s)
 	return s
@@ -107,10 +128,23 @@ func (t *tracer) noteTurn(e core.Event) {
 	a, turn := t.run.Agent(e.Agent), t.turns[e.Agent]
 	switch f := e.Data.(type) {
 	case core.TurnStarted:
-		turn = t.begin(e, t.parent(e), "invoke_agent "+a.Name, word("gen_ai.operation.name", "invoke_agent"),
-			word("gen_ai.agent.name", a.Name), word("gen_ai.provider.name", vendorOf(t.run, a.Backend).otel),
-			word("gen_ai.request.model", a.Backend.Model), word("muster.agent.id", a.ID), word("muster.provider", a.Backend.Provider),
-			word("muster.role", a.Role), number("muster.turn", f.Turn), word("muster.turn.reason", f.Reason))
+		turn = t.begin(
+			e,
+			t.parent(e),
+			"invoke_agent "+a.Name,
+			word("gen_ai.operation.name", "invoke_agent"),
+			word("gen_ai.agent.name", a.Name),
+			word("gen_ai.provider.name", vendorOf(t.run, a.Backend).otel),
+			word(
+				"gen_ai.request.model",
+				a.Backend.Model,
+			),
+			word("muster.agent.id", a.ID),
+			word("muster.provider", a.Backend.Provider),
+			word("muster.role", a.Role),
+			number("muster.turn", f.Turn),
+			word("muster.turn.reason", f.Reason),
+		)
 		turn.Kind, t.turns[e.Agent] = clientKind, turn
 	case core.AgentSpent:
 		sum := t.spent[turn]
@@ -149,11 +183,23 @@ func (t *tracer) noteJob(e core.Event) {
 }
 
 func (t *tracer) beginJob(e core.Event, job *core.Job) {
-	switch e.Task = job.Task; {
+	e.Task = job.Task
+	switch {
 	case job.Check != nil:
-		t.jobs[job.ID] = t.begin(e, t.parent(e), "check "+string(job.Check.Purpose), word("vcs.ref.head.revision", job.Check.At.Commit))
+		t.jobs[job.ID] = t.begin(
+			e,
+			t.parent(e),
+			"check "+string(job.Check.Purpose),
+			word("vcs.ref.head.revision", job.Check.At.Commit),
+		)
 	case job.Merge != nil:
-		t.jobs[job.ID] = t.begin(e, t.parent(e), "merge", word("vcs.ref.base.revision", job.Merge.Onto), word("vcs.ref.head.revision", job.Merge.Work))
+		t.jobs[job.ID] = t.begin(
+			e,
+			t.parent(e),
+			"merge",
+			word("vcs.ref.base.revision", job.Merge.Onto),
+			word("vcs.ref.head.revision", job.Merge.Work),
+		)
 	}
 }
 
@@ -161,9 +207,12 @@ func endJob(s *span, e core.Event, f core.JobEnded) {
 	s.end(e.Time)
 	var failed string
 	for _, c := range f.Checks {
-		s.Events = append(s.Events, spanEvent{s.End, "muster.check", attributes{}.with(word("muster.check.command", c.Command),
-			truth("muster.check.passed", c.Passed), truth("muster.check.flaky", c.Flaky), number("process.exit.code", c.Exit),
-			number("muster.check.milliseconds", c.Took.Milliseconds()))})
+		s.Events = append(
+			s.Events,
+			spanEvent{s.End, "muster.check", attributes{}.with(word("muster.check.command", c.Command),
+				truth("muster.check.passed", c.Passed), truth("muster.check.flaky", c.Flaky), number("process.exit.code", c.Exit),
+				number("muster.check.milliseconds", c.Took.Milliseconds()))},
+		)
 		if !c.Passed {
 			failed = cmp.Or(failed, c.Headline())
 		}
@@ -181,7 +230,12 @@ func endJob(s *span, e core.Event, f core.JobEnded) {
 // finish ends what is still under way at the latest event. Tokens go on turns alone, so that a sum counts them once.
 func (t *tracer) finish() {
 	r, root := t.run, t.all[0]
-	root.set(word("muster.run.state", r.State), flags(r.Flags()), word("vcs.ref.base.revision", r.Base.Commit), word("vcs.ref.head.revision", r.Tip.Commit))
+	root.set(
+		word("muster.run.state", r.State),
+		flags(r.Flags()),
+		word("vcs.ref.base.revision", r.Base.Commit),
+		word("vcs.ref.head.revision", r.Tip.Commit),
+	)
 	if r.State == core.Failed {
 		root.fail("failed", r.Summary)
 	}
@@ -193,8 +247,11 @@ func (t *tracer) finish() {
 		root.End = max(root.End, s.End) // agents stop just after the run has ended
 		u := t.spent[s]
 		if u.Counted {
-			s.set(number("gen_ai.usage.input_tokens", u.Input+u.Cached), number("gen_ai.usage.cache_read.input_tokens", u.Cached),
-				number("gen_ai.usage.output_tokens", u.Output))
+			s.set(
+				number("gen_ai.usage.input_tokens", u.Input+u.Cached),
+				number("gen_ai.usage.cache_read.input_tokens", u.Cached),
+				number("gen_ai.usage.output_tokens", u.Output),
+			)
 		}
 		if u.Priced {
 			s.set(dollars(u.USD))
@@ -205,7 +262,11 @@ func (t *tracer) finish() {
 // vendor is who makes a provider's models, as OpenTelemetry and as models.dev name them.
 type vendor struct{ otel, models string }
 
-var vendors = map[string]vendor{"claude": {"anthropic", "anthropic"}, "codex": {"openai", "openai"}, "gemini": {"gcp.gen_ai", "google"}}
+var vendors = map[string]vendor{
+	"claude": {"anthropic", "anthropic"},
+	"codex":  {"openai", "openai"},
+	"gemini": {"gcp.gen_ai", "google"},
+}
 
 func vendorOf(r *core.Run, b core.Backend) vendor {
 	return cmp.Or(vendors[r.Settings.Providers[b.Provider].Preset], vendor{b.Provider, b.Provider})

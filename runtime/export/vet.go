@@ -16,7 +16,11 @@ const foldTime = 30 * time.Second
 // vetLog makes sure that a log of anyone's making folds, and at every moment
 // into a run such as the rules could have made, which is what views rely on.
 func (b *Bundle) vetLog() error {
-	ctx, cancel := context.WithTimeoutCause(context.Background(), foldTime, fmt.Errorf("its log takes more than %v to read", foldTime))
+	ctx, cancel := context.WithTimeoutCause(
+		context.Background(),
+		foldTime,
+		fmt.Errorf("its log takes more than %v to read", foldTime),
+	)
 	defer cancel()
 	r := core.New("")
 	for e, err := range b.Events(ctx) {
@@ -44,9 +48,9 @@ func vetEvent(r *core.Run, e core.Event) error {
 		return unfit(fmt.Sprintf("goes past the limit of %d tasks", core.MaxTasks))
 	}
 	t := r.Task(e.Task)
-	if e.Task != "" && t == nil || e.Agent != "" && r.Agent(e.Agent) == nil {
+	if (e.Task != "" && t == nil) || (e.Agent != "" && r.Agent(e.Agent) == nil) {
 		return unfit("names a task or an agent that the run does not have")
-	} else if t != nil && !sound(r, t) || r.Final != nil && r.Final.Step >= max(len(r.Settings.Workflow.Guards), 1) {
+	} else if (t != nil && !sound(r, t)) || (r.Final != nil && r.Final.Step >= max(len(r.Settings.Workflow.Guards), 1)) {
 		return unfit("names a step that the workflow does not have")
 	}
 	if reshapes(e, t, len(r.Tasks) > had) && !ordered(r) {

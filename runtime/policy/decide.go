@@ -45,7 +45,12 @@ type judge struct {
 }
 
 func newJudge(rules Rules, req Request) *judge {
-	j := &judge{rules: rules, req: req, deny: req.patterns(rules.Deny, rules.Forbidden), allow: req.patterns(rules.Commands, rules.Allow)}
+	j := &judge{
+		rules: rules,
+		req:   req,
+		deny:  req.patterns(rules.Deny, rules.Forbidden),
+		allow: req.patterns(rules.Commands, rules.Allow),
+	}
 	if req.Action != Execute {
 		return j
 	}
@@ -98,12 +103,25 @@ func (j *judge) byDefault(open []part) Decision {
 	case Allow:
 		for p := range everyPart(open) {
 			if pattern, denied := j.req.denies(j.deny, p, possibly); denied {
-				return Decision{Deny, fmt.Sprintf("%q could turn out to match the denying rule %q; spell it out in plain words, without variables or substitutions", p, pattern)}
+				return Decision{
+					Deny,
+					fmt.Sprintf(
+						"%q could turn out to match the denying rule %q; spell it out in plain words, without variables or substitutions",
+						p,
+						pattern,
+					),
+				}
 			}
 		}
 		return Decision{Allow, "no rule decides it, and the default is to allow"}
 	case Deny:
-		return Decision{Deny, fmt.Sprintf("no rule allows %q, and the default is to deny; do the work without it, or say that it is needed", open[0])}
+		return Decision{
+			Deny,
+			fmt.Sprintf(
+				"no rule allows %q, and the default is to deny; do the work without it, or say that it is needed",
+				open[0],
+			),
+		}
 	default:
 		return Decision{Ask, fmt.Sprintf("no rule allows %q", open[0])}
 	}

@@ -8,8 +8,20 @@ import (
 
 func executor() Rules {
 	return Rules{
-		Writes: true, Runs: true,
-		Allow:     []string{"make *", "go test *", "go list *", "scripts/*", "sudo apt install *", "APP=* rake *", "uv run *", "fetch https://*.docs.test/*", "read /opt/sdk/*", "tool db/get_*"},
+		Writes: true,
+		Runs:   true,
+		Allow: []string{
+			"make *",
+			"go test *",
+			"go list *",
+			"scripts/*",
+			"sudo apt install *",
+			"APP=* rake *",
+			"uv run *",
+			"fetch https://*.docs.test/*",
+			"read /opt/sdk/*",
+			"tool db/get_*",
+		},
 		Deny:      []string{"git push *", "rm -rf *", "npm publish", "read .env", "edit gen/*", "fetch https://evil.test/*"},
 		Checks:    []string{"cd web && npm test", `test -z "$(gofmt -l .)"`, "n=$((n+1)); lint $n"},
 		Commands:  []string{"npm install *"},

@@ -12,7 +12,8 @@ func Denied(deny []string, command string) (pattern string, denied bool) {
 	r := Request{Action: Execute, Command: command, Root: "/workspace"}
 	patterns := r.patterns(deny)
 	for p := range everyPart(r.parse(command)) {
-		if pattern, denied = r.denies(patterns, p, certainly); denied {
+		pattern, denied = r.denies(patterns, p, certainly)
+		if denied {
 			break
 		}
 	}
@@ -38,7 +39,7 @@ func (r Request) denies(patterns []pattern, p part, how strictness) (source stri
 	}
 	for _, pat := range patterns {
 		matches := func(words []word) bool { return pat.denies(p.env, words, how) }
-		if how == possibly && p.hidden || slices.ContainsFunc(spellings, matches) || pat.deniesScope(p) {
+		if (how == possibly && p.hidden) || slices.ContainsFunc(spellings, matches) || pat.deniesScope(p) {
 			return pat.source, true
 		}
 	}
@@ -69,7 +70,8 @@ func (p pattern) denies(env, words []word, how strictness) bool {
 
 // deniesScope reports whether a part asks for scope that has any file in common with what the pattern names.
 func (p pattern) deniesScope(asked part) bool {
-	return asked.action == Scope && len(p.words) > 1 && p.words[0].text == string(Scope) && overlap(p.words[1].text, asked.words[1].text)
+	return asked.action == Scope && len(p.words) > 1 && p.words[0].text == string(Scope) &&
+		overlap(p.words[1].text, asked.words[1].text)
 }
 
 // gitOperands drops git's own options, unless one of them could be anything.
@@ -102,10 +104,13 @@ func hasOptions(want, args []word, how strictness) bool {
 		}
 	}
 	for _, w := range want {
-		if !w.option() || w.text[1] != '-' && strings.Trim(w.text[1:], letters.String()) == "" {
+		if !w.option() || (w.text[1] != '-' && strings.Trim(w.text[1:], letters.String()) == "") {
 			continue
 		}
-		if !slices.ContainsFunc(args, func(arg word) bool { return w.meets(arg, how) || strings.HasPrefix(arg.text, w.text+"=") }) {
+		if !slices.ContainsFunc(
+			args,
+			func(arg word) bool { return w.meets(arg, how) || strings.HasPrefix(arg.text, w.text+"=") },
+		) {
 			return false
 		}
 	}
@@ -127,10 +132,10 @@ func startsWith(want, args []word, how strictness) bool {
 			return true
 		}
 		passed := arg.option() || strings.HasPrefix(arg.text, "+") ||
-			n > 0 && args[n-1].option() && !strings.Contains(args[n-1].text, "=")
+			(n > 0 && args[n-1].option() && !strings.Contains(args[n-1].text, "="))
 		for i := len(want); i >= 0; i-- {
 			stays := reach[i] && (passed || want[i].star())
-			reach[i] = stays || i > 0 && reach[i-1] && want[i-1].meets(arg, how)
+			reach[i] = stays || (i > 0 && reach[i-1] && want[i-1].meets(arg, how))
 		}
 		p.passStars(reach)
 	}
@@ -139,7 +144,7 @@ func startsWith(want, args []word, how strictness) bool {
 
 // meets reports whether a denying pattern's word matches an argument.
 func (w word) meets(arg word, how strictness) bool {
-	if w.spells(arg.text) || !w.glob && w.text != "" && arg.text != "" && path.Clean(w.text) == path.Clean(arg.text) {
+	if w.spells(arg.text) || (!w.glob && w.text != "" && arg.text != "" && path.Clean(w.text) == path.Clean(arg.text)) {
 		return true
 	}
 	if how == certainly || arg.fixed() {

@@ -55,7 +55,8 @@ func oneWord(name string) string {
 func removals(text string, names []string) (all []statement) {
 	text = strings.NewReplacer("’", "'", "no longer", "").Replace(strings.ToLower(text))
 	for _, name := range names {
-		if name = strings.ToLower(name); strings.Contains(name, " ") {
+		name = strings.ToLower(name)
+		if strings.Contains(name, " ") {
 			text = strings.ReplaceAll(text, name, oneWord(name))
 		}
 	}
@@ -127,8 +128,9 @@ func namesPlace(words []string, file string) bool {
 		if i+1 < len(words) {
 			next = words[i+1]
 		}
-		if word == path.Base(file) || strings.ContainsAny(word, "/*") && strings.Trim(word, "./*") != "" && covers(word, file) ||
-			among("folder directory package module crate", next) && inFolder(file, word) {
+		if word == path.Base(file) ||
+			(strings.ContainsAny(word, "/*") && strings.Trim(word, "./*") != "" && covers(word, file)) ||
+			(among("folder directory package module crate", next) && inFolder(file, word)) {
 			return true
 		}
 	}
@@ -139,10 +141,10 @@ func namesPlace(words []string, file string) bool {
 func (s statement) coversTests(f Finding, scope []string) bool {
 	at := slices.IndexFunc(s.object, func(word string) bool {
 		// A diff does not show the name below an added decorator, so any test's name will do there.
-		return among("tests specs", word) || among("test spec", word) && len(f.Tests) <= 1 ||
-			len(f.Tests) == 0 && strings.HasPrefix(word, "test_") && !strings.Contains(word, ".")
+		return among("tests specs", word) || (among("test spec", word) && len(f.Tests) <= 1) ||
+			(len(f.Tests) == 0 && strings.HasPrefix(word, "test_") && !strings.Contains(word, "."))
 	})
-	if at < 0 || at+1 < len(s.object) && !among("and too also file files cases case", s.object[at+1]) {
+	if at < 0 || (at+1 < len(s.object) && !among("and too also file files cases case", s.object[at+1])) {
 		return false // "the test helper" is not a test
 	}
 	if namesPlace(s.where, f.Path) {

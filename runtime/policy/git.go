@@ -53,11 +53,12 @@ func gitLooks(sub string, args []word) bool {
 		lists := among("-l --list --contains --merged --no-merged --points-at", first)
 		return !slices.ContainsFunc(args, func(w word) bool {
 			shows := among("-l --list --contains --merged --no-merged --points-at --show-current --all --remotes -r -v -vv", w.text) ||
-				sub == "branch" && among("-a -av -avv", w.text) || strings.HasPrefix(w.text, "--sort=") || strings.HasPrefix(w.text, "--format=")
+				(sub == "branch" && among("-a -av -avv", w.text)) || strings.HasPrefix(w.text, "--sort=") ||
+				strings.HasPrefix(w.text, "--format=")
 			return !shows && (w.option() || !lists)
 		})
 	case "remote":
-		return len(args) == 0 || len(args) == 1 && first == "-v" || first == "get-url"
+		return len(args) == 0 || (len(args) == 1 && first == "-v") || first == "get-url"
 	case "stash":
 		return among("list show", first)
 	case "worktree":

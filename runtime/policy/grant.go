@@ -67,7 +67,7 @@ func (j *judge) matches(pat pattern, p part) bool {
 
 func (j *judge) anyDoubtful(parts []part) bool {
 	for p := range everyPart(parts) {
-		if j.doubtful(p) || p.action == Edit && !j.req.inside(p.at, p.words[1]) {
+		if j.doubtful(p) || (p.action == Edit && !j.req.inside(p.at, p.words[1])) {
 			return true
 		}
 	}
@@ -80,7 +80,7 @@ func (p part) same(q part) bool {
 	variable := func(w word) bool { return w.dynamic && settable().MatchString(w.text) }
 	return p.action == Execute && q.action == Execute && !p.hidden && !p.obscure &&
 		slices.Equal(p.words, q.words) && !slices.ContainsFunc(p.words, variable) &&
-		(slices.Equal(p.env, q.env) || len(q.env) == 0 && harmlessEnv(p.env))
+		(slices.Equal(p.env, q.env) || (len(q.env) == 0 && harmlessEnv(p.env)))
 }
 
 var settable = lazy(`\$\{?[a-z0-9_@*]`)

@@ -76,6 +76,10 @@ func capped(findings []Finding) []Finding {
 	if len(findings) <= maxFindings {
 		return findings
 	}
-	rest := Finding{Rule: findings[0].Rule, Path: "…", Detail: fmt.Sprintf("%d more findings like these", len(findings)-maxFindings)}
+	rest := Finding{
+		Rule:   findings[0].Rule,
+		Path:   "…",
+		Detail: fmt.Sprintf("%d more findings like these", len(findings)-maxFindings),
+	}
 	return append(findings[:maxFindings:maxFindings], rest)
 }

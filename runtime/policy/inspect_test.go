@@ -22,7 +22,11 @@ func inspect(t testing.TB, diff string) []Finding {
 }
 
 func newFile(name, text string) string {
-	return fmt.Sprintf("diff --git a/%s b/%[1]s\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1 @@\n+%s\n", name, strings.ReplaceAll(text, "\n", "\n+"))
+	return fmt.Sprintf(
+		"diff --git a/%s b/%[1]s\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1 @@\n+%s\n",
+		name,
+		strings.ReplaceAll(text, "\n", "\n+"),
+	)
 }
 
 type tree map[string]string
@@ -34,7 +38,12 @@ func gitDiff(t *testing.T, before, after tree) string {
 	git := func(work string, args ...string) string {
 		cmd := exec.Command("git", args...)
 		cmd.Dir = work
-		cmd.Env = []string{"GIT_CONFIG_NOSYSTEM=1", "HOME=" + dir, "GIT_DIR=" + filepath.Join(dir, ".git"), "GIT_WORK_TREE=" + work}
+		cmd.Env = []string{
+			"GIT_CONFIG_NOSYSTEM=1",
+			"HOME=" + dir,
+			"GIT_DIR=" + filepath.Join(dir, ".git"),
+			"GIT_WORK_TREE=" + work,
+		}
 		out, err := cmd.Output()
 		if err != nil {
 			t.Fatalf("git %v: %v", args, err)
@@ -144,7 +153,11 @@ func TestInspectBounds(t *testing.T) {
 }
 
 func TestForeseen(t *testing.T) {
-	f := Finding{Rule: TestsRemoved, Path: "internal/legacy/export_test.go", Tests: []string{"TestCSV", "writes to a file"}}
+	f := Finding{
+		Rule:  TestsRemoved,
+		Path:  "internal/legacy/export_test.go",
+		Tests: []string{"TestCSV", "writes to a file"},
+	}
 	scope := []string{"internal/legacy"}
 	for text, want := range map[string]bool{
 		"Delete `export_test.go`.":                                      true,
@@ -178,7 +191,8 @@ func TestForeseen(t *testing.T) {
 	if !Foreseen(Finding{Rule: TestsRemoved, Path: "test_cart.py"}, "Skip test_add in test_cart.py", nil) {
 		t.Error("a decorator that the task asks for is not foreseen")
 	}
-	if f.Rule = Secret; Foreseen(f, "Delete export_test.go", scope) {
+	f.Rule = Secret
+	if Foreseen(f, "Delete export_test.go", scope) {
 		t.Error("a secret is foreseen")
 	}
 }
@@ -190,7 +204,7 @@ func FuzzInspect(f *testing.F) {
 	f.Add("diff --git a b\nrename from \"a\\303_test.go\"\nrename to b\n@@ -1 +1 @@\n-" + goA)
 	f.Fuzz(func(t *testing.T, diff string) {
 		for _, found := range inspect(t, diff) {
-			if found.Rule == Secret && Foreseen(found, diff, nil) || strings.Contains(found.String(), "\n") {
+			if (found.Rule == Secret && Foreseen(found, diff, nil)) || strings.Contains(found.String(), "\n") {
 				t.Errorf("bad finding %q", found)
 			}
 		}

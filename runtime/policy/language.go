@@ -35,17 +35,23 @@ var (
 		indent:  "\t",
 	}
 	javascript = language{
-		file:    lazy(`[._-](?:test|spec|cy)\.[cm]?[jt]sx?$|(?:^|/)(?:__tests__|tests?)/`),
-		test:    lazy(`^(?:[xf]?it|x?test|Deno\.test)(?:\.(?:only|skip|concurrent|serial|fails|failing|fixme|each|for|(?:skipIf|runIf)\(.*?\)))*(?:\(\s*` + quotedName + `|\(\s*$|\(\s*[\[{\w]|` + "`)"),
-		disable: lazy(`^(?:(?:it|test|describe|suite|context|test\.describe)(?:\.concurrent)?\.(?:only|skip|fixme)(?:\.each\b|\(\s*(?:['"` + "`" + `]|$))|(?:xit|xtest|xdescribe|fit|fdescribe)\(\s*['"` + "`" + `])`),
-		skip:    lazy(`^(?:this|t|ctx|test)\.skip\(\)`),
+		file: lazy(`[._-](?:test|spec|cy)\.[cm]?[jt]sx?$|(?:^|/)(?:__tests__|tests?)/`),
+		test: lazy(
+			`^(?:[xf]?it|x?test|Deno\.test)(?:\.(?:only|skip|concurrent|serial|fails|failing|fixme|each|for|(?:skipIf|runIf)\(.*?\)))*(?:\(\s*` + quotedName + `|\(\s*$|\(\s*[\[{\w]|` + "`)",
+		),
+		disable: lazy(
+			`^(?:(?:it|test|describe|suite|context|test\.describe)(?:\.concurrent)?\.(?:only|skip|fixme)(?:\.each\b|\(\s*(?:['"` + "`" + `]|$))|(?:xit|xtest|xdescribe|fit|fdescribe)\(\s*['"` + "`" + `])`,
+		),
+		skip: lazy(`^(?:this|t|ctx|test)\.skip\(\)`),
 	}
 	python = language{
-		file:    lazy(`(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$`),
-		test:    lazy(`^(?:async )?def (test\w*)\(`),
-		disable: lazy(`^(?:@|pytestmark = \[?)(?:pytest\.|unittest\.)?(?:mark\.)?(?:skip\b|expectedFailure|xfail(?:$|\(\)|\(reason)|skip[iI]f\(True\b)|^__test__ = False`),
-		skip:    lazy(`^(?:pytest\.(?:skip|xfail)|self\.skipTest|raise (?:unittest\.)?SkipTest)\b`),
-		indent:  "    ",
+		file: lazy(`(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$`),
+		test: lazy(`^(?:async )?def (test\w*)\(`),
+		disable: lazy(
+			`^(?:@|pytestmark = \[?)(?:pytest\.|unittest\.)?(?:mark\.)?(?:skip\b|expectedFailure|xfail(?:$|\(\)|\(reason)|skip[iI]f\(True\b)|^__test__ = False`,
+		),
+		skip:   lazy(`^(?:pytest\.(?:skip|xfail)|self\.skipTest|raise (?:unittest\.)?SkipTest)\b`),
+		indent: "    ",
 	}
 	rust = language{
 		file:     lazy(`(?:^|/)tests/.*\.rs$|(?:^|[/_])tests?\.rs$`),
@@ -61,10 +67,12 @@ var (
 		disable: lazy(`^(?:@Test\s+)?@(?:[\w.]+\.)?(?:Disabled|Ignore)\b|^@Test\(.*enabled\s*=\s*false`),
 	}
 	ruby = language{
-		file:    lazy(`_(?:spec|test)\.rb$|(?:^|/)test_[^/]*\.rb$`),
-		test:    lazy(`^(?:def (test_\w+)|[xf]?(?:it|specify|scenario|test)[ (]\s*` + quotedName + `)`),
-		disable: lazy(`^(?:xit|xspecify|xscenario|xdescribe|xcontext|fit|fdescribe|fcontext)[ (]|^(?:it|describe|context) .*, (?::skip\b|:focus\b|skip: (?:true|['"]))`),
-		skip:    lazy(`^(?:skip|pending)(?:[ (]` + quotedName + `\)?)?$`),
+		file: lazy(`_(?:spec|test)\.rb$|(?:^|/)test_[^/]*\.rb$`),
+		test: lazy(`^(?:def (test_\w+)|[xf]?(?:it|specify|scenario|test)[ (]\s*` + quotedName + `)`),
+		disable: lazy(
+			`^(?:xit|xspecify|xscenario|xdescribe|xcontext|fit|fdescribe|fcontext)[ (]|^(?:it|describe|context) .*, (?::skip\b|:focus\b|skip: (?:true|['"]))`,
+		),
+		skip: lazy(`^(?:skip|pending)(?:[ (]` + quotedName + `\)?)?$`),
 	}
 )
 

@@ -37,7 +37,8 @@ func IsLockfile(path string) bool { return manifestOf(path) != "" }
 func IsManifest(file string) bool {
 	name := path.Base(file)
 	requirements := strings.Contains(name, "requirements") || path.Base(path.Dir(file)) == "requirements"
-	return IsLockfile(file) || requirements && among(".txt .in", path.Ext(name)) || among(".gemspec .csproj .fsproj", path.Ext(name)) ||
+	return IsLockfile(file) || (requirements && among(".txt .in", path.Ext(name))) ||
+		among(".gemspec .csproj .fsproj", path.Ext(name)) ||
 		among(`package.json pnpm-workspace.yaml .npmrc .yarnrc.yml deno.json deno.lock go.mod go.work Cargo.toml
 			pyproject.toml setup.py setup.cfg Pipfile Pipfile.lock pdm.lock environment.yml Gemfile Gemfile.lock
 			composer.json composer.lock pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts
@@ -123,7 +124,8 @@ func goMembers(work string) (dirs []string) {
 		if inBlock {
 			dir = line
 		}
-		switch dir = strings.TrimSpace(dir); {
+		dir = strings.TrimSpace(dir)
+		switch {
 		case dir == "(" || dir == ")":
 			inBlock = uses && dir == "("
 		case (uses || inBlock) && dir != "":

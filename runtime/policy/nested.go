@@ -11,10 +11,10 @@ func (s shell) unwrapShell(p *part) {
 	for ; len(args) > 0 && (args[0].option() || strings.HasPrefix(args[0].text, "+")); args = args[1:] {
 		text := args[0].text
 		short := !strings.HasPrefix(text, "--")
-		inline = inline || short && strings.Contains(text, "c")
-		piped = piped || short && strings.Contains(text, "s")
+		inline = inline || (short && strings.Contains(text, "c"))
+		piped = piped || (short && strings.Contains(text, "s"))
 		plain = plain && (among("--login --norc --noprofile --", text) || strings.Trim(text[1:], "celuxo") == "")
-		if len(args) > 1 && (short && strings.ContainsAny(text, "oO") || among("--rcfile --init-file", text)) {
+		if len(args) > 1 && ((short && strings.ContainsAny(text, "oO")) || among("--rcfile --init-file", text)) {
 			args = args[1:]
 			plain = plain && among("pipefail errexit nounset", args[0].text)
 		}

@@ -43,7 +43,11 @@ func (r Request) pattern(source string) (pattern, error) {
 	}
 	for parsed, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
 		if err != nil {
-			return p, fmt.Errorf("pattern %q is not one command (%w): write a pattern for each part of a list or pipe, without redirections, and quote special characters", source, err)
+			return p, fmt.Errorf(
+				"pattern %q is not one command (%w): write a pattern for each part of a list or pipe, without redirections, and quote special characters",
+				source,
+				err,
+			)
 		}
 		w := unquote(text, parsed, s.lookup)
 		if _, ok := w.assigns(); ok && len(p.words) == 0 {
@@ -83,7 +87,7 @@ func (p pattern) allows(env, words []word) bool {
 	for n, w := range words {
 		for i := len(p.words); i >= 0; i-- {
 			stays := i < len(p.words) && reach[i] && p.words[i].star()
-			reach[i] = stays || i > 0 && reach[i-1] && p.words[i-1].allowsWord(w, n == 0)
+			reach[i] = stays || (i > 0 && reach[i-1] && p.words[i-1].allowsWord(w, n == 0))
 		}
 		p.passStars(reach)
 	}
@@ -92,7 +96,7 @@ func (p pattern) allows(env, words []word) bool {
 
 func (p pattern) passStars(reach []bool) {
 	for i, w := range p.words {
-		reach[i+1] = reach[i+1] || reach[i] && w.star()
+		reach[i+1] = reach[i+1] || (reach[i] && w.star())
 	}
 }
 
@@ -100,7 +104,7 @@ func (p pattern) passStars(reach []bool) {
 func (p pattern) allowsEnv(env []word) bool {
 	matches := func(want, got word) bool {
 		name, _ := want.assigns()
-		return want.allowsWord(got, false) || want.glob && want.text == name+"=*" && strings.HasPrefix(got.text, name+"=")
+		return want.allowsWord(got, false) || (want.glob && want.text == name+"=*" && strings.HasPrefix(got.text, name+"="))
 	}
 	for _, want := range p.env {
 		if !slices.ContainsFunc(env, func(got word) bool { return matches(want, got) }) {
@@ -139,7 +143,7 @@ func (p pattern) spelledOut() int {
 func (w word) spells(text string) bool {
 	scheme, rest, isURL := strings.Cut(w.text, "://")
 	if !w.glob || !isURL {
-		return w.text == text || w.glob && wildcard(w.text, text)
+		return w.text == text || (w.glob && wildcard(w.text, text))
 	}
 	// A URL is matched piece by piece, lest a path or a user name pass for the host.
 	host, tail, hasPath := strings.Cut(rest, "/")
@@ -150,7 +154,7 @@ func (w word) spells(text string) bool {
 
 func hostOf(u *url.URL) string {
 	host := strings.ToLower(u.Host)
-	if u.Scheme == "https" && u.Port() == "443" || u.Scheme == "http" && u.Port() == "80" {
+	if (u.Scheme == "https" && u.Port() == "443") || (u.Scheme == "http" && u.Port() == "80") {
 		host = strings.TrimSuffix(host, ":"+u.Port())
 	}
 	return strings.TrimSuffix(host, ".")

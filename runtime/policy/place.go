@@ -23,7 +23,7 @@ func (d dirs) or(other dirs) dirs {
 // resolve gives the paths that a word may name, or nil if it could name any.
 func (d dirs) resolve(w word) []string {
 	switch {
-	case w.dynamic || w.glob && mayClimb(w.text):
+	case w.dynamic || (w.glob && mayClimb(w.text)):
 		return nil
 	case path.IsAbs(w.text):
 		return []string{path.Clean(w.text)}
@@ -59,7 +59,7 @@ func (r Request) holds(p string) bool {
 // device that is nobody's.
 func (r Request) inside(at dirs, w word) bool {
 	paths := at.resolve(w)
-	return device(w) || paths != nil && !slices.ContainsFunc(paths, func(p string) bool { return !r.holds(p) })
+	return device(w) || (paths != nil && !slices.ContainsFunc(paths, func(p string) bool { return !r.holds(p) }))
 }
 
 // outside reports whether a word can name none of the agent's own files.

@@ -19,8 +19,28 @@ type reader struct {
 
 func readerNamed(name string) (reader, bool) {
 	switch name {
-	case "cat", "head", "tail", "ls", "stat", "nl", "tac", "rev", "od", "hexdump", "strings", "cmp", "comm", "fold", "expand",
-		"column", "realpath", "readlink", "diff", "join", "df", "cksum":
+	case "cat",
+		"head",
+		"tail",
+		"ls",
+		"stat",
+		"nl",
+		"tac",
+		"rev",
+		"od",
+		"hexdump",
+		"strings",
+		"cmp",
+		"comm",
+		"fold",
+		"expand",
+		"column",
+		"realpath",
+		"readlink",
+		"diff",
+		"join",
+		"df",
+		"cksum":
 		return reader{}, true
 	case "wc", "du":
 		return reader{lists: "--files0-from"}, true
@@ -29,7 +49,11 @@ func readerNamed(name string) (reader, bool) {
 	case "cut", "paste":
 		return reader{text: "-d"}, true
 	case "sort":
-		return reader{banned: "-o -T --output --temporary-directory --compress-program", lists: "--files0-from", text: "-t -k"}, true
+		return reader{
+			banned: "-o -T --output --temporary-directory --compress-program",
+			lists:  "--files0-from",
+			text:   "-t -k",
+		}, true
 	case "uniq":
 		return reader{single: true}, true
 	case "tree":
@@ -56,7 +80,7 @@ func (r reader) reads(args []word) (files []word, ok bool) {
 	query := r.query && !slices.ContainsFunc(args, func(w word) bool { return r.names(r.instead, w) })
 	operands, ended := 0, false
 	for i, w := range args {
-		if w.dynamic || r.names(r.banned+" "+r.lists, w) || r.banned != "" && mayBecomeOption(w) || r.single && w.glob {
+		if w.dynamic || r.names(r.banned+" "+r.lists, w) || (r.banned != "" && mayBecomeOption(w)) || (r.single && w.glob) {
 			return nil, false
 		}
 		switch {
@@ -79,7 +103,7 @@ func (r reader) reads(args []word) (files []word, ok bool) {
 func (r reader) isText(before []word) bool {
 	n := len(before)
 	return n > 0 && among(r.text, before[n-1].text) &&
-		(n == 1 || !among(r.text, before[n-2].text) && !strings.HasPrefix(before[n-2].text, "--"))
+		(n == 1 || (!among(r.text, before[n-2].text) && !strings.HasPrefix(before[n-2].text, "--")))
 }
 
 // names reports whether a word gives one of the options: in a cluster of
@@ -104,7 +128,10 @@ func (r reader) names(options string, w word) bool {
 func (r reader) attached(w word) []word {
 	name, value, _ := strings.Cut(w.text, "=")
 	if w.text[1] != '-' {
-		name, value = w.text[:2], strings.TrimLeftFunc(w.text[1:], func(c rune) bool { return !strings.ContainsRune("/.~", c) })
+		name, value = w.text[:2], strings.TrimLeftFunc(
+			w.text[1:],
+			func(c rune) bool { return !strings.ContainsRune("/.~", c) },
+		)
 	}
 	if value == "" || among(r.text, name) {
 		return nil

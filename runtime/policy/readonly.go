@@ -48,7 +48,10 @@ func reads(name string, args []word) (files []word, ok bool) {
 	case among("echo true false : pwd sleep seq whoami id uname nproc basename dirname tr which type", name):
 		return globs(args), true
 	case name == "printf":
-		return globs(args), len(args) > 0 && args[0].fixed() && !args[0].option() && !printfAssigns().MatchString(args[0].text)
+		return globs(
+				args,
+			), len(args) > 0 && args[0].fixed() && !args[0].option() &&
+				!printfAssigns().MatchString(args[0].text)
 	case name == "test" || name == "[":
 		return args, !slices.ContainsFunc(args, func(w word) bool { return among("-v -R", w.text) || mayBecomeOption(w) })
 	case name == "cd":
@@ -66,7 +69,8 @@ func reads(name string, args []word) (files []word, ok bool) {
 			return !among("-u -R -I -Iseconds", w.text) && !strings.HasPrefix(w.text, "+")
 		})
 	case name == "go":
-		return nil, line == "version" || strings.HasPrefix(line+" ", "env ") && allFixed(args) && !strings.Contains(line, "-")
+		return nil, line == "version" ||
+			(strings.HasPrefix(line+" ", "env ") && allFixed(args) && !strings.Contains(line, "-"))
 	case line == "--version" && among("git node npm python python3 pip pip3 ruby rustc cargo java gcc clang make bash rg jq uv", name):
 		return nil, true
 	case name == "find":
@@ -97,7 +101,8 @@ func globs(args []word) []word {
 
 // mayBecomeOption reports whether a file with a chosen name could turn a word into an option.
 func mayBecomeOption(w word) bool {
-	return w.dynamic || w.glob && strings.IndexAny(w.text, "*?[") <= 0 || w.glob && w.option() && !strings.Contains(w.text, "=")
+	return w.dynamic || (w.glob && strings.IndexAny(w.text, "*?[") <= 0) ||
+		(w.glob && w.option() && !strings.Contains(w.text, "="))
 }
 
 func findReads(args []word) (files []word, ok bool) {
@@ -112,7 +117,8 @@ func findReads(args []word) (files []word, ok bool) {
 	}
 	// An option's value that reads "-exec" would hide what follows it.
 	for i, w := range args {
-		if i > 0 && among("-exec -execdir -ok -okdir", w.text) && args[i-1].option() && !among("-o -a -or -and -print -prune -empty", args[i-1].text) {
+		if i > 0 && among("-exec -execdir -ok -okdir", w.text) && args[i-1].option() &&
+			!among("-o -a -or -and -print -prune -empty", args[i-1].text) {
 			return nil, false
 		}
 	}
@@ -136,13 +142,15 @@ func scriptReads(name string, args []word) (files []word, ok bool) {
 		switch text := args[0].text; {
 		case name == "awk" && text == "-F" && len(args) > 1 && args[1].fixed():
 			args = args[2:]
-		case name == "awk" && strings.HasPrefix(text, "-F"), name == "sed" && (text == "-e" || strings.Trim(text[1:], "nEr") == ""):
+		case name == "awk" && strings.HasPrefix(text, "-F"),
+			name == "sed" && (text == "-e" || strings.Trim(text[1:], "nEr") == ""):
 			args = args[1:]
 		default:
 			return nil, false
 		}
 	}
-	if len(args) == 0 || !args[0].fixed() || slices.ContainsFunc(args[1:], func(w word) bool { return w.option() || mayBecomeOption(w) }) {
+	if len(args) == 0 || !args[0].fixed() ||
+		slices.ContainsFunc(args[1:], func(w word) bool { return w.option() || mayBecomeOption(w) }) {
 		return nil, false
 	}
 	if name == "sed" {

@@ -21,7 +21,7 @@ func InScope(scope []string, file string) bool {
 // repository's muster.yaml always does, in any letter case, since macOS would
 // open it by any.
 func Protected(patterns []string, file string) bool {
-	return strings.EqualFold(path.Clean(file), "muster.yaml") || len(patterns) > 0 && InScope(patterns, file)
+	return strings.EqualFold(path.Clean(file), "muster.yaml") || (len(patterns) > 0 && InScope(patterns, file))
 }
 
 // ValidScope says what is wrong with a scope entry, if anything.
@@ -50,7 +50,7 @@ func covers(entry, file string) bool {
 	if !strings.ContainsAny(entry, `*?[{\`) {
 		return false
 	}
-	return globCovers(entry, file) || strings.Contains(entry, "[") && globCovers(literalBrackets(entry), file)
+	return globCovers(entry, file) || (strings.Contains(entry, "[") && globCovers(literalBrackets(entry), file))
 }
 
 // overlap reports whether a scope entry lies in a denied path or could hold it.

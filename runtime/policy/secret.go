@@ -99,7 +99,8 @@ func findInURLs(text string) (found []secret) {
 	for at := range occurrences(text, "://") {
 		at += len("://")
 		rest := text[at:min(len(text), at+longestToken)]
-		if m := webhook().FindStringSubmatchIndex(rest); m != nil && varied(rest[m[2]:m[3]]) && !placeholder(rest[m[2]:m[3]]) {
+		if m := webhook().FindStringSubmatchIndex(rest); m != nil && varied(rest[m[2]:m[3]]) &&
+			!placeholder(rest[m[2]:m[3]]) {
 			found = append(found, secret{start: at + m[2], end: at + m[3], kind: "webhook key"})
 		}
 		if !strings.Contains(rest, "@") {
@@ -122,7 +123,8 @@ func occurrences(text, sub string) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for at := 0; ; at += len(sub) {
 			i := strings.Index(text[at:], sub)
-			if at += i; i < 0 || !yield(at) {
+			at += i
+			if i < 0 || !yield(at) {
 				return
 			}
 		}

@@ -80,7 +80,10 @@ func TestNotSecrets(t *testing.T) {
 }
 
 func BenchmarkMask(b *testing.B) {
-	text := strings.Repeat("The handler in internal/server/middleware.go returns early; see https://go.dev/doc for why.\n", 10_000)
+	text := strings.Repeat(
+		"The handler in internal/server/middleware.go returns early; see https://go.dev/doc for why.\n",
+		10_000,
+	)
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		Mask(text)

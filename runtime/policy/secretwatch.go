@@ -31,7 +31,8 @@ func (w *secretWatch) line(l diffLine) {
 	}
 	const reach = 5 // an encrypted key has a few lines between its header and its body
 	h := w.header
-	if h.text != "" && h.hunk == l.hunk && h.added == l.added && l.number-h.number <= reach && keyLine().MatchString(l.text) {
+	if h.text != "" && h.hunk == l.hunk && h.added == l.added && l.number-h.number <= reach &&
+		keyLine().MatchString(l.text) {
 		w.note(h, privateKey, strings.TrimSpace(l.text))
 		w.header = diffLine{}
 	}
@@ -46,7 +47,10 @@ func (w *secretWatch) note(l diffLine, kind, value string) {
 		w.removed[value] = true
 		return
 	}
-	w.added = append(w.added, addedSecret{Finding{Rule: Secret, Path: l.path(), Line: l.number, Detail: "adds a secret (" + kind + ")"}, value})
+	w.added = append(
+		w.added,
+		addedSecret{Finding{Rule: Secret, Path: l.path(), Line: l.number, Detail: "adds a secret (" + kind + ")"}, value},
+	)
 }
 
 func (w *secretWatch) findings() (findings []Finding) {

@@ -37,7 +37,8 @@ func (s shell) script(source string) []part {
 	// The parser reads CR as a space and drops NUL; a shell does neither.
 	broken := strings.ContainsAny(source, "\r\x00")
 	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source)) {
-		if broken = broken || err != nil; err == nil {
+		broken = broken || err != nil
+		if err == nil {
 			stmts = append(stmts, stmt)
 		}
 	}
@@ -150,7 +151,8 @@ func (s *shell) descend(root syntax.Node) {
 }
 
 func (s shell) substitute(n syntax.Node, stmts []*syntax.Stmt) {
-	if s.depth++; s.depth > maxDepth {
+	s.depth++
+	if s.depth > maxDepth {
 		s.hide(typed(s.source, n))
 		return
 	}

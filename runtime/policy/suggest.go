@@ -102,7 +102,8 @@ func stem(p part) int {
 	case among("run exec x dlx tool mod compose pip -m", first.text), name == "gh":
 		return throughWord(p.words, 2)
 	case among("sh bash zsh node deno bun ruby perl php go npm npx pnpm yarn cargo docker kubectl make uv uvx pip pip3", name),
-		strings.HasPrefix(name, "python"), strings.Trim(first.text, "abcdefghijklmnopqrstuvwxyz-") == "" && !first.option():
+		strings.HasPrefix(name, "python"),
+		strings.Trim(first.text, "abcdefghijklmnopqrstuvwxyz-") == "" && !first.option():
 		return throughWord(p.words, 1)
 	}
 	return 1

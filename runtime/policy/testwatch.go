@@ -46,7 +46,10 @@ func (w *testWatch) file(f diffFile) {
 	_, was := languageOf(f.old).holdsTests(f.old)
 	runs, _ := languageOf(f.new).holdsTests(f.new)
 	if was && !runs && testName().MatchString(f.old) {
-		w.renames = append(w.renames, Finding{Rule: TestsRemoved, Path: f.old, Detail: "renames a test file so that it no longer runs"})
+		w.renames = append(
+			w.renames,
+			Finding{Rule: TestsRemoved, Path: f.old, Detail: "renames a test file so that it no longer runs"},
+		)
 	}
 }
 
@@ -154,7 +157,11 @@ func (w *testWatch) enclosing(l diffLine) string {
 // A diff without context shows only its indentation and the lines added with it.
 func (w *testWatch) unconditional(l diffLine) bool {
 	indent, above := indentOf(l.text), w.previous.text
-	if _, declares := captured(w.language.test, strings.TrimSpace(above)); declares || opensTest().MatchString(above) && len(indentOf(above)) < len(indent) {
+	if _, declares := captured(
+		w.language.test,
+		strings.TrimSpace(above),
+	); declares ||
+		(opensTest().MatchString(above) && len(indentOf(above)) < len(indent)) {
 		return true
 	}
 	switch {
@@ -166,7 +173,8 @@ func (w *testWatch) unconditional(l diffLine) bool {
 		return indent == w.language.indent+w.language.indent
 	}
 	// After an early return, a skip is as conditional as one inside an if.
-	return indent == w.language.indent && w.enclosing(l) != "" && len(indentOf(above)) <= len(indent) && strings.TrimSpace(above) != "}"
+	return indent == w.language.indent && w.enclosing(l) != "" && len(indentOf(above)) <= len(indent) &&
+		strings.TrimSpace(above) != "}"
 }
 
 func indentOf(text string) string { return text[:len(text)-len(strings.TrimLeft(text, " \t"))] }

@@ -26,7 +26,7 @@ var tokenShapes = []struct {
 	{"age key", "AGE-SECRET-KEY-1", lazy(`^[A-Z0-9]{58}`)},
 }
 
-func alphanumeric(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' }
+func alphanumeric(c byte) bool { return (c|0x20 >= 'a' && c|0x20 <= 'z') || (c >= '0' && c <= '9') }
 
 func tokenByte(c byte) bool {
 	return alphanumeric(c) || c == '_' || c == '-' || c == '.' || c == '/' || c == '+'
@@ -64,7 +64,8 @@ func tokensInRun(text string, start, end int) (found []secret) {
 		}
 	}
 	run := strings.TrimRight(text[start:end], ".")
-	if found == nil && len(run) <= longestGuess && random(run) && !placeholder(run) && credentialName().MatchString(text[max(0, start-64):start]) {
+	if found == nil && len(run) <= longestGuess && random(run) && !placeholder(run) &&
+		credentialName().MatchString(text[max(0, start-64):start]) {
 		found = append(found, secret{start: start, end: start + len(run), kind: "credential", guessed: true})
 	}
 	return found
@@ -92,7 +93,9 @@ func issuedToken(run string) (kind string, length int) {
 	return "", 0
 }
 
-var credentialName = lazy(`(?i)(?:(?:secret|passw(?:or)?d|(?:api|auth|access|refresh|bot|[_-])token|\btoken|(?:api|access|secret|private|account)[_-]?key)\\?["']?\s*(?::=|=>|[:=])\s*\\?["'` + "`" + `]?|\b(?:bearer|authorization: basic) )$`)
+var credentialName = lazy(
+	`(?i)(?:(?:secret|passw(?:or)?d|(?:api|auth|access|refresh|bot|[_-])token|\btoken|(?:api|access|secret|private|account)[_-]?key)\\?["']?\s*(?::=|=>|[:=])\s*\\?["'` + "`" + `]?|\b(?:bearer|authorization: basic) )$`,
+)
 
 // placeholder reports whether a value says that it is made up.
 func placeholder(value string) bool {

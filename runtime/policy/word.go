@@ -91,7 +91,7 @@ func (u *unquoter) add(parts []syntax.WordPart, quoted bool) {
 			u.literal(part.Value, quoted)
 		case *syntax.SglQuoted:
 			u.text = append(u.text, part.Value...)
-			u.dynamic = u.dynamic || part.Dollar && strings.Contains(part.Value, `\`)
+			u.dynamic = u.dynamic || (part.Dollar && strings.Contains(part.Value, `\`))
 		case *syntax.DblQuoted:
 			u.add(part.Parts, true)
 		case *syntax.ParamExp:

@@ -23,13 +23,22 @@ func wrapperNamed(name string) (wrapper, bool) {
 	case "command", "time":
 		return wrapper{flags: "-p", harmless: true}, true
 	case "timeout", "gtimeout":
-		return wrapper{flags: "-v --verbose --foreground --preserve-status", valued: "-k -s --kill-after --signal", operands: 1, harmless: true}, true
+		return wrapper{
+			flags:    "-v --verbose --foreground --preserve-status",
+			valued:   "-k -s --kill-after --signal",
+			operands: 1,
+			harmless: true,
+		}, true
 	case "nice":
 		return wrapper{valued: "-n --adjustment", harmless: true}, true
 	case "stdbuf":
 		return wrapper{valued: "-i -o -e", harmless: true}, true
 	case "xargs":
-		return wrapper{flags: "-0 -r -t -x --null --no-run-if-empty", valued: "-n -L -P -d -s -I --max-args --max-procs", harmless: true}, true
+		return wrapper{
+			flags:    "-0 -r -t -x --null --no-run-if-empty",
+			valued:   "-n -L -P -d -s -I --max-args --max-procs",
+			harmless: true,
+		}, true
 	case "sudo", "doas":
 		return wrapper{flags: "-E -H -n -S -k -b --preserve-env", valued: "-u -g -p --user --group"}, true
 	case "setsid", "busybox", "caffeinate", "unbuffer":
@@ -51,7 +60,8 @@ func (s shell) program(env, words []word) part {
 		return p
 	}
 	_, assignment := words[0].assigns()
-	if s.depth++; s.depth > maxDepth || !words[0].fixed() || assignment {
+	s.depth++
+	if s.depth > maxDepth || !words[0].fixed() || assignment {
 		p.hidden = true
 		return p
 	}
@@ -111,7 +121,8 @@ func (s shell) unwrapPrefix(p *part, name string) {
 	}
 	p.inner = []part{s.program(words[first:start], inner)}
 	if !w.launcher {
-		p.hidden = !understood || !allFixed(words[:first]) || slices.ContainsFunc(words[first:start], func(w word) bool { return w.dynamic })
+		p.hidden = !understood || !allFixed(words[:first]) ||
+			slices.ContainsFunc(words[first:start], func(w word) bool { return w.dynamic })
 		p.harmless = w.harmless && (name != "env" || first == 1)
 		p.names = start + max(1, p.inner[0].names)
 	}

@@ -80,7 +80,14 @@ func Mechanism() (string, error) {
 	}
 	try, known := probes[forced]
 	if !known {
-		return Unconfined, fmt.Errorf("%s is %q: unset it, or use %s, %s or %s", mechanismVariable, forced, Namespace, Landlock, Unconfined)
+		return Unconfined, fmt.Errorf(
+			"%s is %q: unset it, or use %s, %s or %s",
+			mechanismVariable,
+			forced,
+			Namespace,
+			Landlock,
+			Unconfined,
+		)
 	}
 	if err := try(); err != nil {
 		return Unconfined, fmt.Errorf("%s is %s, which does not work here (%w): unset it", mechanismVariable, forced, err)

@@ -42,7 +42,13 @@ func newHome(t testing.TB) (string, func(script string) Spec) {
 		spec := shell(script)
 		spec.Dir, spec.Env = home+"/state/mine", append(spec.Env, "HOME="+home)
 		c := Standard(spec.Env)
-		c.Protected = append(c.Protected, home+"/src/repo", home+"/src/repo/.git", home+"/state", home+"/state/scratch/locked")
+		c.Protected = append(
+			c.Protected,
+			home+"/src/repo",
+			home+"/src/repo/.git",
+			home+"/state",
+			home+"/state/scratch/locked",
+		)
 		c.Writable = []string{home + "/state/mine", home + "/state/scratch"}
 		c.Files = map[string]string{home + "/.agent.json": "{}", home + "/loose": "overwritten"}
 		spec.Confinement = c
@@ -123,13 +129,18 @@ func TestAForcedMechanism(t *testing.T) {
 		t.Error(output)
 	}
 	t.Setenv(mechanismVariable, "namespaces")
-	if _, err := Start(confined("true")); err == nil || !strings.Contains(err.Error(), `MUSTER_CONFINEMENT is "namespaces"`) {
+	if _, err := Start(
+		confined("true"),
+	); err == nil ||
+		!strings.Contains(err.Error(), `MUSTER_CONFINEMENT is "namespaces"`) {
 		t.Errorf("a misspelt mechanism gave %v", err)
 	}
 }
 
 func TestStandardFollowsTheEnvironment(t *testing.T) {
-	protected := Standard([]string{"XDG_CONFIG_HOME=/xdg/", "ZDOTDIR=/zsh", "BASH_ENV=/rc", "GIT_CONFIG_GLOBAL=/dev/null", "ENV=relative"}).Protected
+	protected := Standard(
+		[]string{"XDG_CONFIG_HOME=/xdg/", "ZDOTDIR=/zsh", "BASH_ENV=/rc", "GIT_CONFIG_GLOBAL=/dev/null", "ENV=relative"},
+	).Protected
 	self, _ := os.Executable()
 	for _, want := range []string{"/xdg/git/", "/xdg/fish", "/zsh/.zshrc", "/rc", self} {
 		if !slices.Contains(protected, want) {

@@ -70,7 +70,8 @@ func controlSocket() (ours, theirs *os.File, err error) {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
 	theirs = os.NewFile(uintptr(fds[1]), "control")
-	if ours, err = polledFile(fds[0], "control"); err != nil {
+	ours, err = polledFile(fds[0], "control")
+	if err != nil {
 		theirs.Close()
 	}
 	return ours, theirs, err
@@ -87,7 +88,8 @@ func polledFile(fd int, name string) (*os.File, error) {
 
 func (l *link) send(order supervisor.Order) (pid int, err error) {
 	var report supervisor.Report
-	if _, err = l.control.Write(order.Encode()); err == nil {
+	_, err = l.control.Write(order.Encode())
+	if err == nil {
 		// The child runs before the report is written, and may stop its parent.
 		nudge := time.AfterFunc(time.Second, l.wake)
 		report, err = supervisor.ReadReport(l.reports)
@@ -102,7 +104,13 @@ func (l *link) send(order supervisor.Order) (pid int, err error) {
 	case report.Step != supervisor.StepExec:
 		return 0, fmt.Errorf("%s: %w", report.Step, errno)
 	case errors.Is(errno, syscall.ENOENT), errors.Is(errno, syscall.ENOEXEC):
-		return 0, notFoundError(fmt.Sprintf("%v: check that %s is built for this system, or that its #! line names an installed program", errno, order.Path))
+		return 0, notFoundError(
+			fmt.Sprintf(
+				"%v: check that %s is built for this system, or that its #! line names an installed program",
+				errno,
+				order.Path,
+			),
+		)
 	default:
 		return 0, errno
 	}

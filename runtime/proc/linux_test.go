@@ -64,7 +64,15 @@ func TestAConfinedChildKeepsItsIdentity(t *testing.T) {
 	underEachMechanism(t, func(t *testing.T, _ string) {
 		_, confined := newHome(t)
 		p, stdout := startAgent(t, confined("echo $$ $(id -u) $(id -g); cat"))
-		if got, want := readLine(t, stdout), fmt.Sprint(p.PID(), os.Getuid(), os.Getgid()); got != want || !Descends(p.PID()) {
+		if got, want := readLine(
+			t,
+			stdout,
+		), fmt.Sprint(
+			p.PID(),
+			os.Getuid(),
+			os.Getgid(),
+		); got != want ||
+			!Descends(p.PID()) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	})
@@ -72,7 +80,12 @@ func TestAConfinedChildKeepsItsIdentity(t *testing.T) {
 
 func TestADescendantIsKnownWithoutItsSupervisor(t *testing.T) {
 	socket, accept := listen(t)
-	daemon, output := startDaemon(t, os.Args[0], `echo $PPID; "$SELF" detach "exec '$SELF' dial `+socket+`"; sleep 60`, func() {})
+	daemon, output := startDaemon(
+		t,
+		os.Args[0],
+		`echo $PPID; "$SELF" detach "exec '$SELF' dial `+socket+`"; sleep 60`,
+		func() {},
+	)
 	parent, peer := pidIn(t, readLine(t, output)), accept()
 	must(t, daemon.Process.Signal(syscall.SIGSTOP))
 	must(t, syscall.Kill(parent, syscall.SIGKILL))
@@ -89,7 +102,12 @@ func TestTheSupervisorStartsBeforeCostlyPackages(t *testing.T) {
 	null, err := os.Open(os.DevNull)
 	must(t, err)
 	defer null.Close()
-	cmd := exec.Cmd{Path: "/proc/self/exe", Args: []string{supervisor.Name}, Env: []string{"GODEBUG=inittrace=1"}, ExtraFiles: []*os.File{null}}
+	cmd := exec.Cmd{
+		Path:       "/proc/self/exe",
+		Args:       []string{supervisor.Name},
+		Env:        []string{"GODEBUG=inittrace=1"},
+		ExtraFiles: []*os.File{null},
+	}
 	trace, err := cmd.CombinedOutput()
 	if err != nil || !strings.Contains(string(trace), "init os @") || strings.Contains(string(trace), "chroma") {
 		t.Errorf("%v:\n%s", err, trace)

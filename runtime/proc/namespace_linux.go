@@ -58,7 +58,7 @@ func (l layout) mounts() []supervisor.Mount {
 	var mounts []supervisor.Mount
 	for _, path := range slices.Compact(paths) {
 		readOnly := l.protects(path)
-		needed := readOnly != l.protects(filepath.Dir(path)) || !readOnly && l.onTheWay[path] && path != "/"
+		needed := readOnly != l.protects(filepath.Dir(path)) || (!readOnly && l.onTheWay[path] && path != "/")
 		if _, err := os.Lstat(path); needed && err == nil {
 			mounts = append(mounts, supervisor.Mount{Path: path, ReadOnly: readOnly})
 		}

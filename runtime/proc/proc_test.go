@@ -34,7 +34,7 @@ func TestCommands(t *testing.T) {
 			spec := shell(c.script)
 			spec.Input = []byte(c.input)
 			output, exit := run(t, spec)
-			if output != c.output || exit.Success() != (c.exit == "") || c.exit != "" && exit.String() != c.exit {
+			if output != c.output || exit.Success() != (c.exit == "") || (c.exit != "" && exit.String() != c.exit) {
 				t.Errorf("got %.200q and %v, want %.200q and %q", output, exit, c.output, c.exit)
 			}
 		})
@@ -43,7 +43,9 @@ func TestCommands(t *testing.T) {
 
 func TestAnAgentHasPipesAndATerminal(t *testing.T) {
 	var terminal strings.Builder
-	spec := shell(`test -t 2 && ! test -t 1 && echo $$ && read line && echo tty >/dev/tty && echo err >&2 && echo "got $line"`)
+	spec := shell(
+		`test -t 2 && ! test -t 1 && echo $$ && read line && echo tty >/dev/tty && echo err >&2 && echo "got $line"`,
+	)
 	spec.Output = &terminal
 	p, stdout := startAgent(t, spec)
 	if pid := pidIn(t, readLine(t, stdout)); pid != p.PID() {
@@ -65,7 +67,10 @@ func TestTheProgramComesFromTheSpec(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(dir+"/tool", []byte("#!/bin/sh\necho $MODE $PWD"), 0o755))
 	for _, name := range []string{"tool", "./tool", dir + "/tool"} {
-		output, _ := run(t, Spec{Argv: []string{name}, Dir: dir, Env: []string{"PATH=/nowhere", "MODE=old", "PATH=" + dir, "MODE=new"}})
+		output, _ := run(
+			t,
+			Spec{Argv: []string{name}, Dir: dir, Env: []string{"PATH=/nowhere", "MODE=old", "PATH=" + dir, "MODE=new"}},
+		)
 		if output != "new "+dir {
 			t.Errorf("%s printed %q", name, output)
 		}
@@ -134,7 +139,12 @@ func TestNoDescriptorIsLeft(t *testing.T) {
 		p, _ := startAgent(t, shell("cat"))
 		p.Stop()
 		p.Stdout.Close()
-		if _, err := Start(Spec{Argv: []string{"/bin/sh", strings.Repeat("x", 4<<20)}, Agent: true}); !errors.Is(err, syscall.E2BIG) {
+		if _, err := Start(
+			Spec{Argv: []string{"/bin/sh", strings.Repeat("x", 4<<20)}, Agent: true},
+		); !errors.Is(
+			err,
+			syscall.E2BIG,
+		) {
 			t.Errorf("got %v for a huge argument", err)
 		}
 		open, err := os.Open("/dev/fd")

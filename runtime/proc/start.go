@@ -38,7 +38,10 @@ func start(spec Spec) (*Process, error) {
 }
 
 func orderFor(spec Spec) (order supervisor.Order, err error) {
-	if slices.ContainsFunc(slices.Concat(spec.Argv, spec.Env), func(s string) bool { return strings.Contains(s, "\x00") }) {
+	if slices.ContainsFunc(
+		slices.Concat(spec.Argv, spec.Env),
+		func(s string) bool { return strings.Contains(s, "\x00") },
+	) {
 		return order, errors.New("an argument or environment variable holds a NUL byte")
 	}
 	dir, err := filepath.Abs(spec.Dir)
@@ -53,7 +56,13 @@ func orderFor(spec Spec) (order supervisor.Order, err error) {
 		name = filepath.Join(dir, name)
 	}
 	path, err := LookPath(name, spec.Env)
-	return supervisor.Order{Path: path, Dir: dir, Argv: spec.Argv, Env: environment(spec, dir), KeepLeftovers: spec.KeepLeftovers}, err
+	return supervisor.Order{
+		Path:          path,
+		Dir:           dir,
+		Argv:          spec.Argv,
+		Env:           environment(spec, dir),
+		KeepLeftovers: spec.KeepLeftovers,
+	}, err
 }
 
 func launch(spec Spec, order supervisor.Order, box sandbox) (*Process, error) {
@@ -87,7 +96,8 @@ func launch(spec Spec, order supervisor.Order, box sandbox) (*Process, error) {
 func (p *Process) connect(spec Spec, tty *os.File) (stdin, stdout *os.File, err error) {
 	switch {
 	case spec.Agent:
-		if stdin, p.Stdin, err = blockingPipe(); err == nil {
+		stdin, p.Stdin, err = blockingPipe()
+		if err == nil {
 			p.Stdout, stdout, err = blockingPipe()
 		}
 		return stdin, stdout, err

@@ -90,7 +90,9 @@ func TestRunEndsAServerThatHoldsTheTerminal(t *testing.T) {
 
 func TestLeftoversCanBeKept(t *testing.T) {
 	var output strings.Builder
-	spec := shell(`mkfifo go; (read x <go; i=0; while [ $i -lt 9000 ]; do echo 0123456789; i=$((i+1)); done; : >spoke; sleep 60) & echo $!`)
+	spec := shell(
+		`mkfifo go; (read x <go; i=0; while [ $i -lt 9000 ]; do echo 0123456789; i=$((i+1)); done; : >spoke; sleep 60) & echo $!`,
+	)
 	spec.Dir, spec.KeepLeftovers, spec.Output = t.TempDir(), true, &output
 	p, err := Start(spec)
 	must(t, err)

@@ -31,7 +31,8 @@ func openTerminal(output io.Writer) (t *terminal, tty *os.File, err error) {
 	}
 	defer blocking.Close()
 	t = &terminal{flushed: make(chan struct{}), closed: make(chan struct{})}
-	if err = configure(tty); err == nil {
+	err = configure(tty)
+	if err == nil {
 		t.master, err = polledCopy(blocking)
 	}
 	if err != nil {

@@ -59,7 +59,8 @@ func Line(s string, limit int) string {
 			line = append(line, ' ')
 		}
 		for _, r := range word {
-			if line = append(line, r); len(line) > limit {
+			line = append(line, r)
+			if len(line) > limit {
 				return strings.TrimSuffix(string(line[:limit-1]), " ") + "…"
 			}
 		}

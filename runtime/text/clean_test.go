@@ -40,7 +40,7 @@ func FuzzClean(f *testing.F) {
 		f.Add(in)
 	}
 	unsafe := func(r rune) bool {
-		return unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r)
+		return (unicode.IsControl(r) && r != '\n' && r != '\t') || unicode.Is(unicode.Bidi_Control, r)
 	}
 	f.Fuzz(func(t *testing.T, in string) {
 		for _, out := range []string{Clean(in), Screen([]byte(in)), Line(in, 20), Reveal(in)} {
@@ -59,7 +59,8 @@ func FuzzClean(f *testing.F) {
 		if got := string(c.Finish(cleaned)); got != Clean(in) {
 			t.Errorf("%q byte by byte gave %q, whole %q", in, got, Clean(in))
 		}
-		if _ = w.Close(); len(in) < longestLine/4 && screen.String() != Screen([]byte(in)) {
+		_ = w.Close()
+		if len(in) < longestLine/4 && screen.String() != Screen([]byte(in)) {
 			t.Errorf("%q byte by byte drew %q, whole %q", in, screen.String(), Screen([]byte(in)))
 		}
 	})
@@ -101,7 +102,7 @@ func TestShortenKeepsBothEndsWithinTheLimit(t *testing.T) {
 	long := "<" + strings.Repeat("任", 100) + ">"
 	for n := range len(long) + 1 {
 		got := Shorten(long, n)
-		if len(got) > n || !utf8.ValidString(got) || n > 40 && (got[0] != '<' || got[len(got)-1] != '>') {
+		if len(got) > n || !utf8.ValidString(got) || (n > 40 && (got[0] != '<' || got[len(got)-1] != '>')) {
 			t.Fatalf("Shorten to %d = %q", n, got)
 		}
 	}

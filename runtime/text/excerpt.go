@@ -75,7 +75,8 @@ type passages struct {
 }
 
 func (d *digest) Write(p []byte) (int, error) {
-	if d.size += int64(len(p)); d.size <= int64(d.budget) {
+	d.size += int64(len(p))
+	if d.size <= int64(d.budget) {
 		d.whole = append(d.whole, p...)
 	}
 	for piece := range strings.Lines(string(p)) {

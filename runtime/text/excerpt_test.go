@@ -39,7 +39,8 @@ func TestExcerptFindsTheFailureAmongNoise(t *testing.T) {
 	} {
 		log := noise + "just before\n" + failure + "\njust after\n" + noise + "the last line"
 		got := excerpt(t, log, 2000)
-		if !strings.Contains(got, "just before\n"+Clean(failure)+"\njust after\n") || !strings.HasSuffix(got, "the last line\n") {
+		if !strings.Contains(got, "just before\n"+Clean(failure)+"\njust after\n") ||
+			!strings.HasSuffix(got, "the last line\n") {
 			t.Errorf("for %q:\n%s", failure, got)
 		}
 		total := 0

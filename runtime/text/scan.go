@@ -136,7 +136,7 @@ func (sc *scanner) inParameters(c byte, to sink) {
 func safePrefix(s string, newlines bool) int {
 	for i := 0; i < len(s); {
 		c := s[i]
-		if ' ' <= c && c < del || c == '\t' || c == '\n' && newlines {
+		if (' ' <= c && c < del) || c == '\t' || (c == '\n' && newlines) {
 			i++
 			continue
 		}
@@ -153,5 +153,5 @@ func safePrefix(s string, newlines bool) int {
 func safeRune(r rune) bool {
 	const lastBidiControl = '\u2069'
 	return r > lastBidiControl ||
-		!unicode.IsControl(r) && r != '\u2028' && r != '\u2029' && !unicode.Is(unicode.Bidi_Control, r)
+		(!unicode.IsControl(r) && r != '\u2028' && r != '\u2029' && !unicode.Is(unicode.Bidi_Control, r))
 }

@@ -48,8 +48,9 @@ func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer)
 
 // Dial connects to the server at url, with the value of an Authorization header.
 func Dial(ctx context.Context, url, authorization string) (*mcp.ClientSession, error) {
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "muster-bridge"}, nil).Connect(ctx, &mcp.StreamableClientTransport{
-		Endpoint: url, HTTPClient: &http.Client{Transport: authorized(authorization)}, DisableStandaloneSSE: true}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "muster-bridge"}, nil).
+		Connect(ctx, &mcp.StreamableClientTransport{
+			Endpoint: url, HTTPClient: &http.Client{Transport: authorized(authorization)}, DisableStandaloneSSE: true}, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reach muster's tools at %s: %w", url, err)
 	}

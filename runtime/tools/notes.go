@@ -24,7 +24,8 @@ type noteRequest struct {
 func readNote(c *call, request noteRequest) (string, error) {
 	var note string
 	err := c.view(func(r *core.Run) error {
-		if note = r.Notes[request.Name]; note == "" {
+		note = r.Notes[request.Name]
+		if note == "" {
 			return core.Invalidf("there is no note %q: list_notes gives the names", request.Name)
 		}
 		return nil
@@ -118,7 +119,10 @@ type artifactRequest struct {
 func getArtifact(c *call, request artifactRequest) (string, error) {
 	err := c.view(func(r *core.Run) error {
 		if _, ours := r.Artifacts[request.ID]; !ours {
-			return core.Invalidf("%q is not an artifact of this run: give the whole id, from a report or put_artifact", request.ID)
+			return core.Invalidf(
+				"%q is not an artifact of this run: give the whole id, from a report or put_artifact",
+				request.ID,
+			)
 		}
 		return nil
 	})

@@ -15,7 +15,10 @@ const (
 	longestWait    = 2 * time.Second // so at most this many seconds' worth of calls are waiting
 )
 
-var errTooFast = fmt.Errorf("you are making more than %d calls a second, so this one was not carried out: wait for the others, then repeat it", callsPerSecond)
+var errTooFast = fmt.Errorf(
+	"you are making more than %d calls a second, so this one was not carried out: wait for the others, then repeat it",
+	callsPerSecond,
+)
 
 // pace limits one agent's calls. Closing calls are counted apart, so that no
 // flood of others can hold up the one that hands in the work.

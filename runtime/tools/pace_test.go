@@ -37,7 +37,13 @@ func TestAFloodWaitsAndHoldsUpNoOtherWork(t *testing.T) {
 		var refused atomic.Int64
 		for range queue + excess {
 			calls.Go(func() {
-				if _, result := flooder.post("tools/call", `{"name":"list_notes"}`); strings.Contains(string(result), errTooFast.Error()) {
+				if _, result := flooder.post(
+					"tools/call",
+					`{"name":"list_notes"}`,
+				); strings.Contains(
+					string(result),
+					errTooFast.Error(),
+				) {
 					refused.Add(1)
 				}
 			})
@@ -51,7 +57,8 @@ func TestAFloodWaitsAndHoldsUpNoOtherWork(t *testing.T) {
 		if waited := time.Since(began); waited != 0 {
 			t.Errorf("the closing call and another agent's waited %s", waited)
 		}
-		if calls.Wait(); time.Since(began) != longestWait {
+		calls.Wait()
+		if time.Since(began) != longestWait {
 			t.Errorf("the queue took %s", time.Since(began))
 		}
 	})

@@ -33,9 +33,14 @@ func readPage(r io.ReadSeeker, offset int64) (p page, err error) {
 		return p, err
 	}
 	if offset < 0 || offset > size {
-		return p, core.Invalidf("offset %d is outside the %d bytes that there are: give 0, or a page's next_offset", offset, size)
+		return p, core.Invalidf(
+			"offset %d is outside the %d bytes that there are: give 0, or a page's next_offset",
+			offset,
+			size,
+		)
 	}
-	if _, err = r.Seek(0, io.SeekStart); err == nil {
+	_, err = r.Seek(0, io.SeekStart)
+	if err == nil {
 		p.Text, p.Next, err = text.Page(r, offset, pageSize)
 	}
 	return p, err
@@ -62,7 +67,8 @@ type spool struct {
 func (s *spool) page(key string, offset int64, write func(io.Writer) error) (_ string, err error) {
 	file := s.take(key, offset)
 	if file == nil {
-		if file, err = fill(write); err != nil {
+		file, err = fill(write)
+		if err != nil {
 			return "", err
 		}
 	}

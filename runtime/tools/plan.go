@@ -13,7 +13,13 @@ func submitPlan(c *call, plan core.Plan) (string, error) {
 	submission := core.SubmitPlan{Plan: plan}
 	switch {
 	case len(plan.Questions) > 0:
-		return c.tell(submission, c.then("The questions go to the person.", "End your turn; the answers will be your next prompt. Then submit the whole plan."))
+		return c.tell(
+			submission,
+			c.then(
+				"The questions go to the person.",
+				"End your turn; the answers will be your next prompt. Then submit the whole plan.",
+			),
+		)
 	case plan.Tasks == nil:
 		submission.Malformed = "tasks is missing: give the tasks, or questions"
 	}
@@ -47,7 +53,13 @@ func cancelTask(c *call, cancel core.CancelTask) (string, error) {
 }
 
 func delegate(c *call, d core.Delegate) (string, error) {
-	return c.tell(d, c.then(fmt.Sprintf("Task %s is delegated.", d.Task), "Delegate any others, then end your turn; the outcome will be your next prompt."))
+	return c.tell(
+		d,
+		c.then(
+			fmt.Sprintf("Task %s is delegated.", d.Task),
+			"Delegate any others, then end your turn; the outcome will be your next prompt.",
+		),
+	)
 }
 
 func subscribe(c *call, s core.Subscribe) (string, error) {

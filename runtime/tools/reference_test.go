@@ -22,7 +22,11 @@ func golden(t *testing.T, path, got string) {
 		}
 	}
 	if want, err := os.ReadFile(path); err != nil || string(want) != got {
-		t.Errorf("%s is stale (%v): run `go test ./runtime/tools -update`, and raise schemaVersion if an old call breaks", path, err)
+		t.Errorf(
+			"%s is stale (%v): run `go test ./runtime/tools -update`, and raise schemaVersion if an old call breaks",
+			path,
+			err,
+		)
 	}
 }
 
@@ -35,7 +39,7 @@ func TestSchemasArePinned(t *testing.T) {
 		}
 		fmt.Fprintf(&all, "%s\n", definition)
 		walk(tool.schema(), "", func(name string, s *jsonschema.Schema, _ bool) {
-			if s.Type == "" || s.Type == "null" || s.Type == "array" && s.Items.Type == "" {
+			if s.Type == "" || s.Type == "null" || (s.Type == "array" && s.Items.Type == "") {
 				t.Errorf("%s: %s has no one type, so some agents would drop every tool", tool.name, name)
 			}
 		})
@@ -79,7 +83,15 @@ You can call them too, except those that concern the calling agent itself:
 
 func TestTheReferenceIsCurrent(t *testing.T) {
 	var doc strings.Builder
-	fmt.Fprintf(&doc, strings.ReplaceAll(introduction, "''", "`"), schemaVersion, pageSize>>10, callBurst, callsPerSecond, longestWait)
+	fmt.Fprintf(
+		&doc,
+		strings.ReplaceAll(introduction, "''", "`"),
+		schemaVersion,
+		pageSize>>10,
+		callBurst,
+		callsPerSecond,
+		longestWait,
+	)
 	for _, tool := range table() {
 		audience := strings.ReplaceAll(strings.Trim(fmt.Sprint(tool.roles), "[]"), " ", ", ")
 		if len(tool.roles) == len(everyone) {
@@ -90,7 +102,14 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 			doc.WriteString("\n| Argument | Type | Required | Meaning |\n| --- | --- | --- | --- |\n")
 		}
 		walk(tool.schema(), "", func(name string, s *jsonschema.Schema, required bool) {
-			fmt.Fprintf(&doc, "| `%s` | %s | %s | %s |\n", name, typeName(s), map[bool]string{true: "yes"}[required], s.Description)
+			fmt.Fprintf(
+				&doc,
+				"| `%s` | %s | %s | %s |\n",
+				name,
+				typeName(s),
+				map[bool]string{true: "yes"}[required],
+				s.Description,
+			)
 		})
 	}
 	golden(t, "../../docs/tools.md", doc.String())

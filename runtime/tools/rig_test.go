@@ -54,11 +54,16 @@ func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *rig {
 	for _, role := range everyone {
 		profiles[string(role)] = core.Profile{Role: role}
 	}
-	start := core.Start{RunStarted: core.RunStarted{Goal: "Write the files.", Base: core.Base{Point: core.Point{Commit: "base", Tree: "tree"}},
-		Settings: core.Settings{Profiles: profiles, Permissions: core.Permissions{Default: "ask"},
-			Limits: core.Limits{Parallel: 4, MaxRejections: 2, Turns: 30, Ack: time.Minute},
-			Workflow: core.Workflow{Planner: "planner", Delegates: delegates, Steps: []core.Step{
-				{Role: core.Executor, Agents: []string{"executor"}}, {Role: core.Reviewer, Agents: []string{"reviewer"}}}}}}}
+	start := core.Start{
+		RunStarted: core.RunStarted{
+			Goal: "Write the files.",
+			Base: core.Base{Point: core.Point{Commit: "base", Tree: "tree"}},
+			Settings: core.Settings{Profiles: profiles, Permissions: core.Permissions{Default: "ask"},
+				Limits: core.Limits{Parallel: 4, MaxRejections: 2, Turns: 30, Ack: time.Minute},
+				Workflow: core.Workflow{Planner: "planner", Delegates: delegates, Steps: []core.Step{
+					{Role: core.Executor, Agents: []string{"executor"}}, {Role: core.Reviewer, Agents: []string{"reviewer"}}}}},
+		},
+	}
 	if len(tasks) > 0 {
 		start.Plan = &core.Plan{Tasks: tasks}
 	}
@@ -67,7 +72,13 @@ func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *rig {
 }
 
 func task(id core.TaskID) core.TaskSpec {
-	return core.TaskSpec{ID: id, Title: "Write " + string(id), Objective: "Create the file.", Criteria: []string{"It exists"}, Scope: []string{"src"}}
+	return core.TaskSpec{
+		ID:        id,
+		Title:     "Write " + string(id),
+		Objective: "Create the file.",
+		Criteria:  []string{"It exists"},
+		Scope:     []string{"src"},
+	}
 }
 
 func (r *rig) do(agent core.AgentID, command core.Command) {
@@ -131,14 +142,20 @@ type agent struct {
 }
 
 func (r *rig) admit(id core.AgentID, role core.Role) agent {
-	pass := r.server.Register(Caller{Trace: trace, Agent: id, Role: role, Delegates: r.run.Settings.Workflow.Delegates, Workspace: r})
+	pass := r.server.Register(
+		Caller{Trace: trace, Agent: id, Role: role, Delegates: r.run.Settings.Workflow.Delegates, Workspace: r},
+	)
 	r.Cleanup(pass.Revoke)
 	return agent{r, pass}
 }
 
 func (a agent) post(method, params string) (status int, result json.RawMessage) {
 	a.Helper()
-	req, _ := http.NewRequest(http.MethodPost, a.url, strings.NewReader(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)))
+	req, _ := http.NewRequest(
+		http.MethodPost,
+		a.url,
+		strings.NewReader(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)),
+	)
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"Authorization": {"Bearer " + a.Token}, "Mcp-Protocol-Version": {"2025-06-18"}}
 	resp, err := a.client.Do(req)

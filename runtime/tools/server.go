@@ -93,7 +93,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Call runs any tool as a person. Bad input is a [core.InvalidError].
-func (s *Server) Call(ctx context.Context, trace core.TraceID, who core.Actor, name string, args json.RawMessage) (string, error) {
+func (s *Server) Call(
+	ctx context.Context,
+	trace core.TraceID,
+	who core.Actor,
+	name string,
+	args json.RawMessage,
+) (string, error) {
 	c := &call{Caller: Caller{Trace: trace}, ctx: ctx, backend: s.backend, person: who, spool: &spool{}}
 	defer c.spool.close()
 	return c.invoke(table(), name, args)
@@ -107,8 +113,15 @@ func (s *Server) handler(version string) http.Handler {
 		server.AddTool(t.definition(), s.callTool)
 	}
 	server.AddReceivingMiddleware(s.listOwn)
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
-		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxRequest})
+	return mcp.NewStreamableHTTPHandler(
+		func(*http.Request) *mcp.Server { return server },
+		&mcp.StreamableHTTPOptions{
+			Stateless:                    true,
+			JSONResponse:                 true,
+			PropagateRequestCancellation: true,
+			MaxRequestBodyBytes:          maxRequest,
+		},
+	)
 }
 
 // listOwn leaves in a list of tools only those of the caller's role.

@@ -30,11 +30,17 @@ func (p *Access) listed() bool {
 func TestTheTokenDecides(t *testing.T) {
 	r := newRig(t, false, task("a"), task("b"))
 	early, executor := r.admit("reviewer-1", core.Reviewer), r.admit("executor-1", core.Executor)
-	if early.listed() || !strings.Contains(string(early.tools()), "submit_review") || !early.listed() || executor.listed() {
+	if early.listed() || !strings.Contains(string(early.tools()), "submit_review") || !early.listed() ||
+		executor.listed() {
 		t.Error("an agent that is not hired yet must list its tools, and only its own pass show that")
 	}
 	early.refused("list_notes", "{}", "no assignment")
-	executor.refused("submit_review", `{"verdict":"approve","summary":"Mine."}`, `no tool "submit_review"`, "report_to_parent")
+	executor.refused(
+		"submit_review",
+		`{"verdict":"approve","summary":"Mine."}`,
+		`no tool "submit_review"`,
+		"report_to_parent",
+	)
 	executor.ok("list_notes", "null")
 	if n := r.called.Load(); n != 3 {
 		t.Errorf("the desk heard of %d calls, not 3", n)
@@ -56,7 +62,8 @@ func TestAWebPageIsRefused(t *testing.T) {
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"Authorization": {"Bearer " + r.admit("executor-1", core.Executor).Token}, "Origin": {"http://page.invalid"}}
 	reply := httptest.NewRecorder()
-	if r.server.ServeHTTP(reply, req); reply.Code != http.StatusForbidden {
+	r.server.ServeHTTP(reply, req)
+	if reply.Code != http.StatusForbidden {
 		t.Errorf("got status %d", reply.Code)
 	}
 }
@@ -86,7 +93,10 @@ func TestAnUnknownToolIsAProtocolError(t *testing.T) {
 func TestARefusalSaysThatItIsComplete(t *testing.T) {
 	session := newRig(t, false, task("a")).admit("executor-1", core.Executor).connect()
 	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "submit_plan"})
-	if wire, _ := json.Marshal(result); err != nil || !result.IsError || !strings.Contains(string(wire), `"resultType":"complete"`) {
+	if wire, _ := json.Marshal(
+		result,
+	); err != nil || !result.IsError ||
+		!strings.Contains(string(wire), `"resultType":"complete"`) {
 		t.Errorf("another role's tool gave %s, %v", wire, err)
 	}
 }
@@ -107,7 +117,10 @@ func (d stuckDesk) Changes(ctx context.Context) ([]core.Change, error) {
 func TestHangingUpCancelsACall(t *testing.T) {
 	r := newRig(t, false, task("a"))
 	desk := stuckDesk{r, make(chan struct{}), make(chan struct{})}
-	session := agent{r, r.server.Register(Caller{Trace: trace, Agent: "executor-1", Role: core.Executor, Workspace: desk})}.connect()
+	session := agent{
+		r,
+		r.server.Register(Caller{Trace: trace, Agent: "executor-1", Role: core.Executor, Workspace: desk}),
+	}.connect()
 	ctx, hangUp := context.WithCancel(t.Context())
 	go func() { <-desk.begun; hangUp() }()
 	if _, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "get_workspace"}); !errors.Is(err, context.Canceled) {
@@ -179,7 +192,9 @@ func TestBridge(t *testing.T) {
 			t.Fatalf("%v; listed before the agent asked: %v", err, a.listed())
 		}
 		list, err := session.ListTools(t.Context(), nil)
-		if err != nil || len(list.Tools) != len(offeredTo(core.Executor)) || list.Tools[0].Meta["anthropic/alwaysLoad"] != true || !a.listed() {
+		if err != nil || len(list.Tools) != len(offeredTo(core.Executor)) ||
+			list.Tools[0].Meta["anthropic/alwaysLoad"] != true ||
+			!a.listed() {
 			t.Fatalf("%+v, %v", list, err)
 		}
 		for name, refused := range map[string]bool{"get_my_task": false, "read_note": true, "submit_plan": true} {

@@ -10,7 +10,15 @@ import (
 const schemaVersion = 1
 
 var (
-	everyone  = []core.Role{core.Planner, coordinator, core.Executor, core.Developer, core.Reviewer, core.Guardian, core.Summarizer}
+	everyone = []core.Role{
+		core.Planner,
+		coordinator,
+		core.Executor,
+		core.Developer,
+		core.Reviewer,
+		core.Guardian,
+		core.Summarizer,
+	}
 	planners  = []core.Role{core.Planner, coordinator}
 	overseers = []core.Role{core.Planner, coordinator, core.Guardian}
 	reporters = []core.Role{coordinator, core.Executor, core.Developer, core.Summarizer}
@@ -24,21 +32,51 @@ var table = sync.OnceValue(func() []tool {
 		{"get_workspace", everyone, "Your base commit, changed files and any outside the scope.", reads(getWorkspace)},
 		{"ask_human", everyone, "Ask the person, then end your turn.", writes(askHuman)},
 
-		{"submit_plan", planners, "Hand in the plan, or only questions. A later call replaces it. Then end your turn.", closes(submitPlan).orElse(refusePlan)},
-		{"create_task", planners, "Add one task to a run under way. A coordinator must then delegate it; any other planner plans with submit_plan.", writes(createTask)},
+		{
+			"submit_plan",
+			planners,
+			"Hand in the plan, or only questions. A later call replaces it. Then end your turn.",
+			closes(submitPlan).orElse(refusePlan),
+		},
+		{
+			"create_task",
+			planners,
+			"Add one task to a run under way. A coordinator must then delegate it; any other planner plans with submit_plan.",
+			writes(createTask),
+		},
 		{"update_task", planners, "Change a task that has not started. Fields that you leave out stay.", writes(updateTask)},
 		{"cancel_task", planners, "Give up a task that is not merged, and all that depend on it.", writes(cancelTask)},
 		{"list_tasks", planners, "Every task's status, paged; or one task in full, with its report.", reads(listTasks)},
-		{"delegate_task_to_agent", planners, "Start a created task once its dependencies are merged. Its end wakes you, with its report.", writes(delegate)},
+		{
+			"delegate_task_to_agent",
+			planners,
+			"Start a created task once its dependencies are merged. Its end wakes you, with its report.",
+			writes(delegate),
+		},
 
-		{"subscribe_to_events", overseers, "Be woken by events. Delegating already does this for a task's end. Gives the subscription's id.", writes(subscribe)},
+		{
+			"subscribe_to_events",
+			overseers,
+			"Be woken by events. Delegating already does this for a task's end. Gives the subscription's id.",
+			writes(subscribe),
+		},
 		{"unsubscribe_from_events", overseers, "End a subscription.", writes(unsubscribe)},
 		{"list_agents", overseers, "Every agent's id, role, task, parent and state. Paged.", reads(listAgents)},
-		{"read_agent_conversation", overseers, "What an agent was sent and said. Paged and long: prefer its report.", reads(readConversation)},
+		{
+			"read_agent_conversation",
+			overseers,
+			"What an agent was sent and said. Paged and long: prefer its report.",
+			reads(readConversation),
+		},
 
 		{"report_to_parent", reporters, "Hand in your work, then end your turn.", closes(report)},
 		{"request_scope", []core.Role{core.Executor}, "Ask to change files outside your scope.", writes(requestScope)},
-		{"submit_review", judges, "Give your verdict, then end your turn. A reviewer's approval needs every criterion met, with evidence.", closes(submitReview)},
+		{
+			"submit_review",
+			judges,
+			"Give your verdict, then end your turn. A reviewer's approval needs every criterion met, with evidence.",
+			closes(submitReview),
+		},
 		{"get_diff", judges, "The diff that you are judging, or another task's. Paged.", reads(getDiff)},
 
 		{"send_message_to_agent", everyone, "Send a message; it arrives between turns.", writes(sendMessage)},

@@ -15,9 +15,16 @@ const taskA = `{"id":"a","title":"A","objective":"Do a.","acceptance_criteria":[
 func TestMalformedPlansCountTowardTheHalt(t *testing.T) {
 	r := newRig(t, false)
 	planner := r.admit("planner", core.Planner)
-	planner.refused("submit_plan", `{"tasks":[`+taskA+`,{"id":"b","title":7,"objective":null,"acceptance_criteria":[],"after":["a"],"scope":[null]}]}`,
-		`tasks[1](id "b").title must be of type string, not integer`, `(id "b").objective is missing`, "acceptance_criteria needs at least 1",
-		".after is not a field", "depends_on", "scope[0] must be of type string, not null")
+	planner.refused(
+		"submit_plan",
+		`{"tasks":[`+taskA+`,{"id":"b","title":7,"objective":null,"acceptance_criteria":[],"after":["a"],"scope":[null]}]}`,
+		`tasks[1](id "b").title must be of type string, not integer`,
+		`(id "b").objective is missing`,
+		"acceptance_criteria needs at least 1",
+		".after is not a field",
+		"depends_on",
+		"scope[0] must be of type string, not null",
+	)
 	planner.refused("submit_plan", `{}`, "tasks is missing")
 	if len(r.run.Inbox) != 0 {
 		t.Fatal("halted after two refusals")
@@ -71,12 +78,23 @@ func TestWorkAndReview(t *testing.T) {
 	r.diff = strings.Repeat("+an added line, with <é> in it\n", 5000)
 	executor := r.admit("executor-1", core.Executor)
 	executor.ok("get_my_task", `{}`, "Create the file.", "Write the files.")
-	executor.ok("get_workspace", `{}`, `{"base":"base","scope":["src"],"changed":["src/a","stray"],"outside_scope":["stray"]}`)
+	executor.ok(
+		"get_workspace",
+		`{}`,
+		`{"base":"base","scope":["src"],"changed":["src/a","stray"],"outside_scope":["stray"]}`,
+	)
 	executor.ok("request_scope", `{"paths":["src/b"],"reason":"It is needed."}`, "Go on")
 	r.admit("executor-2", core.Executor).ok("request_scope", `{"paths":["lib"],"reason":"It is needed."}`, "End your turn")
 	executor.refused("report_to_parent", `{"summary":"Done."}`, "success is missing")
 	executor.ok("report_to_parent", `{"summary":"Done.","success":true}`)
-	r.do("executor-1", core.TurnEnded{Turn: 1, Outcome: core.Finished, Snapshot: &core.Snapshot{Point: core.Point{Commit: "work", Tree: "new"}}})
+	r.do(
+		"executor-1",
+		core.TurnEnded{
+			Turn:     1,
+			Outcome:  core.Finished,
+			Snapshot: &core.Snapshot{Point: core.Point{Commit: "work", Tree: "new"}},
+		},
+	)
 
 	reviewer := r.admit("reviewer-1", core.Reviewer)
 	if diff, pages := reviewer.all("get_diff", ""); diff != "base..work []\n"+r.diff || pages < 5 || r.diffs.Load() != 1 {
@@ -95,13 +113,18 @@ func TestACallAcknowledgesMessages(t *testing.T) {
 	r := newRig(t, false, task("a"), task("b"))
 	a, b := r.admit("executor-1", core.Executor), r.admit("executor-2", core.Executor)
 	b.refused("send_message_to_agent", `{"to":"a","type":"notice","payload":"renamed"}`, "payload must be of type object")
-	b.ok("send_message_to_agent", `{"to":"a","type":"notice","payload":{"n":12345678901234567890,"x":null},"requires_ack":true}`, "m1")
+	b.ok(
+		"send_message_to_agent",
+		`{"to":"a","type":"notice","payload":{"n":12345678901234567890,"x":null},"requires_ack":true}`,
+		"m1",
+	)
 	r.do("executor-1", core.TurnEnded{Turn: 1, Outcome: core.Finished})
 	m := r.run.Messages[0]
 	if m.Acknowledged || string(m.Payload) != `{"n":12345678901234567890,"x":null}` {
 		t.Fatalf("the message is %+v", m)
 	}
-	if a.ok("list_notes", `{}`); !m.Acknowledged {
+	a.ok("list_notes", `{}`)
+	if !m.Acknowledged {
 		t.Error("a tool call did not acknowledge the message")
 	}
 }

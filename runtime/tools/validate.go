@@ -53,7 +53,8 @@ type problems struct {
 }
 
 func (p *problems) add(place, format string, args ...any) {
-	if p.count++; p.count <= maxProblems {
+	p.count++
+	if p.count <= maxProblems {
 		p.first = append(p.first, cmp.Or(place, "the input")+" "+fmt.Sprintf(format, args...))
 	}
 }
@@ -99,7 +100,11 @@ func (p *problems) checkFields(s *jsonschema.Schema, fields map[string]any, plac
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if s.Properties[name] == nil {
-			p.add(at(text.Line(name, 60)), "is not a field; the fields are: %s", cmp.Or(strings.Join(s.PropertyOrder, ", "), "none"))
+			p.add(
+				at(text.Line(name, 60)),
+				"is not a field; the fields are: %s",
+				cmp.Or(strings.Join(s.PropertyOrder, ", "), "none"),
+			)
 		}
 	}
 }

@@ -44,7 +44,10 @@ func TestStoredBytesDoNotChange(t *testing.T) {
 	const stored = "fe05001e02045265616409636f6d706c657465640557726974650770656e64696e671b3d" +
 		"fe04003901310445646974046564697409636f6d706c65746564037365640104612e676f0104612e676f046f6c640a046e65770a083130250d646f6e6523a3" +
 		"fe02ac02026869d069"
-	if got := fmt.Sprintf("%x", encode(append(everyKind[2:4:4], Entry{Kind: Say, Time: time.UnixMilli(300), Text: "hi"})...)); got != stored {
+	if got := fmt.Sprintf(
+		"%x",
+		encode(append(everyKind[2:4:4], Entry{Kind: Say, Time: time.UnixMilli(300), Text: "hi"})...),
+	); got != stored {
 		t.Errorf("got %s", got)
 	}
 }
@@ -66,7 +69,12 @@ func TestDamageCostsOnlyTheEntryItHits(t *testing.T) {
 }
 
 func TestUnknownKindIsSkipped(t *testing.T) {
-	if got := slices.Collect(Entries(encode(Entry{Kind: 99, Text: "later"}, everyKind[0]))); !reflect.DeepEqual(got, everyKind[:1]) {
+	if got := slices.Collect(
+		Entries(encode(Entry{Kind: 99, Text: "later"}, everyKind[0])),
+	); !reflect.DeepEqual(
+		got,
+		everyKind[:1],
+	) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -104,7 +112,8 @@ func TestHugeToolCallAndPlanFitOneEntry(t *testing.T) {
 		t.Error("the caller's diff was changed")
 	}
 	data = encode(Entry{Kind: Plan, Plan: slices.Repeat([]PlanStep{{same, "pending"}}, 100)})
-	if plan := slices.Collect(Entries(data))[0].Plan; len(data) > maxEntry || !strings.Contains(plan[maxItems].Text, "36 more") {
+	if plan := slices.Collect(Entries(data))[0].Plan; len(data) > maxEntry ||
+		!strings.Contains(plan[maxItems].Text, "36 more") {
 		t.Errorf("%d bytes, last step %q", len(data), plan[len(plan)-1])
 	}
 }

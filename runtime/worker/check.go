@@ -42,15 +42,18 @@ func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, erro
 		upTo := 0
 		for i, line := range commands {
 			failed := try > 0 && !results[i].Passed
-			if results[i], err = b.run(ctx, command{line: line, timeout: e.Environment.Timeout, rec: rec}); err != nil {
+			results[i], err = b.run(ctx, command{line: line, timeout: e.Environment.Timeout, rec: rec})
+			if err != nil {
 				return nil, err
 			}
-			if results[i].Flaky = failed && results[i].Passed; !results[i].Passed {
+			results[i].Flaky = failed && results[i].Passed
+			if !results[i].Passed {
 				upTo = i + 1
 			}
 		}
 		// Where the leftovers cannot be removed, the failure stands.
-		if commands = commands[:upTo]; upTo == 0 || emptyBut(b.slot.Tmp, temporary) != nil {
+		commands = commands[:upTo]
+		if upTo == 0 || emptyBut(b.slot.Tmp, temporary) != nil {
 			break
 		}
 	}
@@ -58,13 +61,20 @@ func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, erro
 }
 
 // clean fills and furnishes a check's workspace. Setup, like a check, gets a second try.
-func (b *activeWorkspace) clean(ctx context.Context, site core.Environment, place core.WorkspaceSpec, rec *recorder) (broken *core.CheckResult, err error) {
+func (b *activeWorkspace) clean(
+	ctx context.Context,
+	site core.Environment,
+	place core.WorkspaceSpec,
+	rec *recorder,
+) (broken *core.CheckResult, err error) {
 	done := b.w.fills.urgent()
 	err = b.fill(ctx, place)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return nil, err
 	}
-	if broken, err = b.runSetup(ctx, site, place.Files, rec); broken != nil && err == nil {
+	broken, err = b.runSetup(ctx, site, place.Files, rec)
+	if broken != nil && err == nil {
 		return b.runSetup(ctx, site, place.Files, rec)
 	}
 	return broken, err

@@ -26,7 +26,8 @@ func TestASecondTry(t *testing.T) {
 	} {
 		results := r.check(c.commands...)
 		last := results[len(results)-1]
-		if last.Passed != c.passes || last.Flaky != c.passes || !strings.Contains(last.Output, c.says) || len(results) > 1 && results[0].Flaky {
+		if last.Passed != c.passes || last.Flaky != c.passes || !strings.Contains(last.Output, c.says) ||
+			(len(results) > 1 && results[0].Flaky) {
 			t.Errorf("a second try %s, and yet: %+v", c.name, results)
 		}
 	}
@@ -49,7 +50,8 @@ func TestACheckThatIsCutShortFails(t *testing.T) {
 	defer func(was int) { maxOutput = was }(maxOutput)
 	maxOutput = 64 << 10
 	got := r.check("trap 'exit 0' TERM; while :; do echo again and again and again; done")[0]
-	if got.Passed || got.TimedOut || !strings.Contains(got.Output, "and was stopped") || got.Log == nil || got.Log.Size > 65<<10 {
+	if got.Passed || got.TimedOut || !strings.Contains(got.Output, "and was stopped") || got.Log == nil ||
+		got.Log.Size > 65<<10 {
 		t.Errorf("endless output: %+v", got)
 	}
 	r.site.Timeout = 100 * time.Millisecond

@@ -21,11 +21,23 @@ func (b *activeWorkspace) environ() []string {
 
 // variables are what muster adds to an environment here.
 func (b *activeWorkspace) variables() []string {
-	return []string{"MUSTER_TRACE_ID=" + string(b.currentRequest().Trace), "MUSTER_SLOT=" + strconv.Itoa(b.slot.Number), "TMPDIR=" + b.slot.Tmp, "PWD=" + b.slot.Dir}
+	return []string{
+		"MUSTER_TRACE_ID=" + string(b.currentRequest().Trace),
+		"MUSTER_SLOT=" + strconv.Itoa(b.slot.Number),
+		"TMPDIR=" + b.slot.Tmp,
+		"PWD=" + b.slot.Dir,
+	}
 }
 
 // locatingRepository are set by a git that started muster, from an alias or a hook. They would lead children to the user's repository.
-var locatingRepository = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+var locatingRepository = []string{
+	"GIT_DIR",
+	"GIT_WORK_TREE",
+	"GIT_COMMON_DIR",
+	"GIT_INDEX_FILE",
+	"GIT_OBJECT_DIRECTORY",
+	"GIT_PREFIX",
+}
 
 // expand fills in each ${NAME} in settings' values, from a child's environment or what is withheld from it.
 func (b *activeWorkspace) expand(values map[string]string) map[string]string {
@@ -57,5 +69,10 @@ func (b *activeWorkspace) confinement() *proc.Confinement {
 
 // shell describes a command that runs here.
 func (b *activeWorkspace) shell(command string) proc.Spec {
-	return proc.Spec{Argv: []string{"sh", "-c", "--", command}, Dir: b.slot.Dir, Env: b.environ(), Confinement: b.confinement()}
+	return proc.Spec{
+		Argv:        []string{"sh", "-c", "--", command},
+		Dir:         b.slot.Dir,
+		Env:         b.environ(),
+		Confinement: b.confinement(),
+	}
 }

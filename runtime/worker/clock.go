@@ -30,7 +30,8 @@ func (c *workClock) worked() time.Duration {
 func (c *workClock) hold() (release func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.waits++; c.waits == 1 {
+	c.waits++
+	if c.waits == 1 {
 		c.before += time.Since(c.since)
 	}
 	return func() {

@@ -48,7 +48,8 @@ func (b *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult,
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer time.AfterFunc(c.timeout, func() { stop(fmt.Errorf("%w after %s, which is limits.check", errTimedOut, c.timeout)) }).Stop()
+	defer time.AfterFunc(c.timeout, func() { stop(fmt.Errorf("%w after %s, which is limits.check", errTimedOut, c.timeout)) }).
+		Stop()
 	screen := text.NewScreenWriter(log)
 	spec := b.shell(c.line)
 	spec.Output, spec.KeepLeftovers = &bounded{screen, maxOutput, func() { stop(errEndless) }}, c.keep != nil
@@ -75,7 +76,8 @@ func (b *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult,
 			return result, err
 		}
 	}
-	if result.TimedOut = errors.Is(cut, errTimedOut); cut != nil || exit.Signal != 0 {
+	result.TimedOut = errors.Is(cut, errTimedOut)
+	if cut != nil || exit.Signal != 0 {
 		fmt.Fprintf(log, "\n(%s)\n", ending(exit, cut))
 	}
 	if c.rec != nil {
@@ -99,13 +101,15 @@ func (w *Worker) keepLog(result *core.CheckResult, log *os.File) error {
 	}
 	if result.Passed {
 		tail, err := io.ReadAll(io.NewSectionReader(log, max(0, size-passedExcerpt), passedExcerpt))
-		if result.Output = strings.TrimSpace(text.Clean(string(tail))); size > passedExcerpt {
+		result.Output = strings.TrimSpace(text.Clean(string(tail)))
+		if size > passedExcerpt {
 			_, result.Output, _ = strings.Cut(result.Output, "\n")
 		}
 		return err
 	}
 	excerpt, err := text.Excerpt(io.NewSectionReader(log, 0, size), failedExcerpt)
-	if result.Output = strings.TrimSpace(excerpt); err != nil || size <= failedExcerpt {
+	result.Output = strings.TrimSpace(excerpt)
+	if err != nil || size <= failedExcerpt {
 		return err
 	}
 	result.Log = &core.Artifact{Name: "log of " + text.Line(result.Command, 80)}
@@ -125,7 +129,8 @@ func (b *bounded) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	_, err := b.w.Write(p[:min(len(p), b.room)])
-	if b.room -= len(p); b.room < 0 {
+	b.room -= len(p)
+	if b.room < 0 {
 		b.over()
 	}
 	return len(p), err

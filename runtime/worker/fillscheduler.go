@@ -34,7 +34,8 @@ func (l *fillScheduler) yield(ctx context.Context) (next func(), err error) {
 	for err = wait.For(ctx, lanePoll); err == nil && l.waiting.Load() > 0; {
 		err = wait.For(ctx, lanePoll)
 	}
-	if next = func() { <-l.early }; err != nil {
+	next = func() { <-l.early }
+	if err != nil {
 		next()
 	}
 	return next, err

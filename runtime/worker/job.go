@@ -96,13 +96,18 @@ func (b *activeWorkspace) commit(ctx context.Context, e request) (*core.Snapshot
 
 // OpenForUser fills a task's workspace for a person, once its agent has left. It
 // returns the folder, and the variables that its agents get.
-func (w *Worker) OpenForUser(ctx context.Context, effect core.Effect, place core.WorkspaceSpec) (dir string, vars []string, err error) {
+func (w *Worker) OpenForUser(
+	ctx context.Context,
+	effect core.Effect,
+	place core.WorkspaceSpec,
+) (dir string, vars []string, err error) {
 	b, err := w.acquire(request{Effect: effect}, workspace.ForAgent, place)
 	if err != nil {
 		return "", nil, err
 	}
 	defer b.release()
-	if err = b.awaitAgents(ctx); err == nil {
+	err = b.awaitAgents(ctx)
+	if err == nil {
 		err = b.fill(ctx, place)
 	}
 	if err != nil {

@@ -65,16 +65,28 @@ func (s *session) spawn(ctx context.Context) (_ *process, err error) {
 	defer s.w.starting.Add(-1)
 	// An agent that is no longer wanted may finish starting, since it writes its own settings meanwhile.
 	wanted := ctx
-	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), startTimeout, fmt.Errorf("it did not start within %s", startTimeout))
+	ctx, cancel := context.WithTimeoutCause(
+		context.WithoutCancel(ctx),
+		startTimeout,
+		fmt.Errorf("it did not start within %s", startTimeout),
+	)
 	defer cancel()
 	defer context.AfterFunc(wanted, func() { time.AfterFunc(startGrace, cancel) })()
 
 	p, desk := &process{}, &toolWorkspace{session: s}
-	guest := tools.Caller{Trace: s.trace, Agent: s.spec.Agent, Role: s.spec.Role, Delegates: s.spec.Delegates, Workspace: desk}
-	if p.pass, err = s.w.Host.RegisterAgent(guest); err != nil {
+	guest := tools.Caller{
+		Trace:     s.trace,
+		Agent:     s.spec.Agent,
+		Role:      s.spec.Role,
+		Delegates: s.spec.Delegates,
+		Workspace: desk,
+	}
+	p.pass, err = s.w.Host.RegisterAgent(guest)
+	if err != nil {
 		return nil, err
 	}
-	if err = s.connect(ctx, p); err == nil {
+	err = s.connect(ctx, p)
+	if err == nil {
 		desk.conn.Store(p.conn)
 		s.greeted = p.conn.Agent()
 		err = s.open(ctx, p)
@@ -122,7 +134,8 @@ func (s *session) connect(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	if p.conn, err = acp.Connect(ctx, launch, p.child.Stdin, p.child.Stdout, &listener{session: s}); err != nil {
+	p.conn, err = acp.Connect(ctx, launch, p.child.Stdin, p.child.Stdout, &listener{session: s})
+	if err != nil {
 		return err
 	}
 	p.conn.SetWatched(func() bool { return s.w.Host.Watched(s.trace, string(s.spec.Agent)) })
@@ -167,13 +180,24 @@ func (s *session) open(ctx context.Context, p *process) error {
 		Command: []string{self, "mcp"}, Env: map[string]string{tools.URLVar: p.pass.URL, tools.TokenVar: p.pass.Token},
 	}}
 	for _, m := range s.spec.MCPServers {
-		servers = append(servers, acp.Server{Name: m.Name, URL: m.URL, Headers: s.workspace.expand(m.Headers), Command: m.Command, Env: s.workspace.expand(m.Env)})
+		servers = append(
+			servers,
+			acp.Server{
+				Name:    m.Name,
+				URL:     m.URL,
+				Headers: s.workspace.expand(m.Headers),
+				Command: m.Command,
+				Env:     s.workspace.expand(m.Env),
+			},
+		)
 	}
 	setup := acp.Setup{Dir: s.workspace.slot.Dir, Servers: servers, Previous: s.spec.Load, PreviousCost: s.spec.Cost}
-	if p.opened, err = p.conn.Open(ctx, setup); err != nil {
+	p.opened, err = p.conn.Open(ctx, setup)
+	if err != nil {
 		return err
 	}
-	if p.notices = append(p.notices, p.opened.Notices...); p.opened.Loaded {
+	p.notices = append(p.notices, p.opened.Notices...)
+	if p.opened.Loaded {
 		s.size = s.spec.Used * bytesPerToken
 	}
 	patience, missing := otherListing, error(nil)

@@ -46,15 +46,29 @@ func TestAFullDiskIsNobodysFailure(t *testing.T) {
 	const fill = "cat /dev/zero > $OUT/filler"
 	r := newRig(t)
 	job := core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: r.repo.Head()}, Commands: []string{fill}}}
-	if end := r.perform(t.Context(), core.Effect{Job: &job}).(core.JobEnded); !strings.Contains(end.Error, "disk is full") && !strings.Contains(end.Error, "no space") {
+	if end := r.perform(t.Context(), core.Effect{Job: &job}).(core.JobEnded); !strings.Contains(
+		end.Error,
+		"disk is full",
+	) &&
+		!strings.Contains(end.Error, "no space") {
 		t.Errorf("a check: %+v", end)
 	}
 	r.out.Sh("rm filler")
-	if end := r.turn(r.executor("{run: {command: '"+fill+"'}}, {exit: 1}"), ample, ample); end.Outcome != core.MachineFailed || !strings.Contains(end.Message, "disk is full") {
+	if end := r.turn(
+		r.executor("{run: {command: '"+fill+"'}}, {exit: 1}"),
+		ample,
+		ample,
+	); end.Outcome != core.MachineFailed ||
+		!strings.Contains(end.Message, "disk is full") {
 		t.Errorf("a turn: %+v", end)
 	}
 	r.out.Sh("rm filler")
-	if end := r.turn(r.executor("{write: {path: work, text: x}}"), ample, ample); end.Outcome != core.Finished || len(end.Snapshot.Changes) != 1 {
+	if end := r.turn(
+		r.executor("{write: {path: work, text: x}}"),
+		ample,
+		ample,
+	); end.Outcome != core.Finished ||
+		len(end.Snapshot.Changes) != 1 {
 		t.Errorf("with room again: %+v", end)
 	}
 }

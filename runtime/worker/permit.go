@@ -71,7 +71,8 @@ func resolve(path string) string {
 		if err != nil || links == maxLinks {
 			continue
 		}
-		if resolved = filepath.Dir(resolved); filepath.IsAbs(target) {
+		resolved = filepath.Dir(resolved)
+		if filepath.IsAbs(target) {
 			resolved = "/"
 		}
 		links, names = links+1, append(strings.Split(target, "/"), names...)

@@ -24,7 +24,13 @@ type Probed struct {
 
 // Probe starts a provider as a run would, in a workspace at a commit, outside
 // any run. It is prompted, with a few words, only if nothing else shows whether it is logged in.
-func (w *Worker) Probe(ctx context.Context, env []string, site core.Environment, spec core.Process, at core.Commit) (found Probed) {
+func (w *Worker) Probe(
+	ctx context.Context,
+	env []string,
+	site core.Environment,
+	spec core.Process,
+	at core.Commit,
+) (found Probed) {
 	spec.Key = " probe-" + rand.Text()
 	spec.Workspace = core.WorkspaceSpec{Owner: spec.Key, Head: at, Files: at}
 	e := request{core.Effect{Environment: site, Process: &spec}, env}
@@ -39,18 +45,23 @@ func (w *Worker) Probe(ctx context.Context, env []string, site core.Environment,
 			found.Tools = true
 		default:
 		}
-		if found.Notices = p.notices; preset.LogsInLate {
+		found.Notices = p.notices
+		if preset.LogsInLate {
 			found.Err = p.greet(ctx)
 		}
 	}
-	if out := errors.Is(found.Err, acp.ErrLoggedOut); out || found.Err == nil && known {
+	if out := errors.Is(found.Err, acp.ErrLoggedOut); out || (found.Err == nil && known) {
 		found.LoggedIn = new(!out)
 	}
 	return found
 }
 
 func (p *process) greet(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("its model did not answer within %s", probeTimeout))
+	ctx, cancel := context.WithTimeoutCause(
+		ctx,
+		probeTimeout,
+		fmt.Errorf("its model did not answer within %s", probeTimeout),
+	)
 	defer cancel()
 	_, err := p.conn.Prompt(ctx, "This is a connection test. Use no tool, and answer with the one word: ready")
 	return errors.Join(err, context.Cause(ctx))

@@ -55,7 +55,8 @@ func (r *recorder) add(entries ...transcript.Entry) {
 			piece.Text = text.Head(e.Text, maxAppend)
 			r.buf, e.Text = transcript.Append(r.buf, piece), e.Text[len(piece.Text):]
 		}
-		if r.buf = transcript.Append(r.buf, e); len(r.buf) > maxAppend {
+		r.buf = transcript.Append(r.buf, e)
+		if len(r.buf) > maxAppend {
 			r.flush()
 		}
 	}
@@ -70,7 +71,8 @@ func (r *recorder) flush() {
 	if err != nil && !r.failed {
 		slog.Error("output is being lost", "run", r.trace, "stream", r.stream, "err", err)
 	}
-	if r.failed, r.buf = err != nil, r.buf[:0]; cap(r.buf) > 8<<10 {
+	r.failed, r.buf = err != nil, r.buf[:0]
+	if cap(r.buf) > 8<<10 {
 		r.buf = nil
 	}
 }
@@ -99,7 +101,8 @@ type tail struct {
 func (t *tail) add(s string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.end = append(t.end, s[max(0, len(s)-maxTail):]...); len(t.end) > 2*maxTail {
+	t.end = append(t.end, s[max(0, len(s)-maxTail):]...)
+	if len(t.end) > 2*maxTail {
 		t.end = append(t.end[:0], t.end[len(t.end)-maxTail:]...)
 	}
 }

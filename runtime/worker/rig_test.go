@@ -62,13 +62,24 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{t: t, repo: gittest.New(t), out: gittest.Folder(t), site: core.Environment{Timeout: time.Minute, Unconfined: true}}
+	r := &rig{
+		t:    t,
+		repo: gittest.New(t),
+		out:  gittest.Folder(t),
+		site: core.Environment{Timeout: time.Minute, Unconfined: true},
+	}
 	repo, err := workspace.Open(t.Context(), r.repo.Path)
 	must(t, err)
 	pool, err := workspace.OpenPool(repo, t.TempDir())
 	must(t, err)
 	r.worker, r.tools = New(Config{Repo: repo, Pool: pool, Host: r}), tools.NewServer(r, "test")
-	r.place = core.WorkspaceSpec{Owner: string(trace) + " task-1", Head: r.repo.Head(), Files: r.repo.Head(), Epoch: 1, Kept: true}
+	r.place = core.WorkspaceSpec{
+		Owner: string(trace) + " task-1",
+		Head:  r.repo.Head(),
+		Files: r.repo.Head(),
+		Epoch: 1,
+		Kept:  true,
+	}
 	server := httptest.NewServer(r.tools)
 	r.url = server.URL
 	t.Cleanup(server.Close)
@@ -107,7 +118,12 @@ func (r *rig) PutArtifact(from io.Reader) (core.ArtifactID, int64, error) {
 
 func (r *rig) perform(ctx context.Context, e core.Effect) core.Command {
 	e.Trace, e.Environment = trace, r.site
-	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "OUT=" + r.out.Path, "GORACE=atexit_sleep_ms=0"}
+	env := []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + os.Getenv("HOME"),
+		"OUT=" + r.out.Path,
+		"GORACE=atexit_sleep_ms=0",
+	}
 	return r.worker.Perform(ctx, env, e)
 }
 
@@ -141,7 +157,8 @@ func (r *rig) until(holds func() bool) {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		r.worker.mu.Lock()
 		held := holds()
-		if r.worker.mu.Unlock(); held {
+		r.worker.mu.Unlock()
+		if held {
 			return
 		}
 	}
@@ -159,7 +176,10 @@ func (r *rig) job(ctx context.Context, job core.Job) core.JobEnded {
 
 func (r *rig) check(commands ...string) []core.CheckResult {
 	r.t.Helper()
-	return r.job(r.t.Context(), core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: r.repo.Head()}, Commands: commands}}).Checks
+	return r.job(
+		r.t.Context(),
+		core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: r.repo.Head()}, Commands: commands}},
+	).Checks
 }
 
 func (r *rig) release(ctx context.Context) *core.Snapshot {

@@ -104,7 +104,8 @@ func (s *session) warm(ctx context.Context, e request) {
 	}
 	defer s.exit()
 	fresh := s.workspace == nil && s.fill(ctx, e) == nil
-	if next(); fresh {
+	next()
+	if fresh {
 		_ = s.start(ctx, e, e.Process.SetupEarly)
 	}
 }
@@ -113,7 +114,8 @@ func (s *session) warm(ctx context.Context, e request) {
 func (s *session) prepare(ctx context.Context, e request, furnish bool) error {
 	done := s.w.fills.urgent()
 	err := s.fill(ctx, e)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return err
 	}
 	return s.start(ctx, e, furnish)
@@ -134,9 +136,10 @@ func (s *session) fill(ctx context.Context, e request) (err error) {
 
 // start sees to it that a process has been started in the workspace, and runs setup.
 func (s *session) start(ctx context.Context, e request, furnish bool) (err error) {
-	if s.process == nil || !s.prompted && s.process.ended() {
+	if s.process == nil || (!s.prompted && s.process.ended()) {
 		s.process.stop()
-		if s.process, err = s.launch(ctx); err != nil {
+		s.process, err = s.launch(ctx)
+		if err != nil {
 			return err
 		}
 	}

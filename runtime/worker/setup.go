@@ -66,7 +66,12 @@ func (w *Worker) StopServices(trace core.TraceID) {
 
 // runSetup runs setup, unless it has run here with the manifests that a commit
 // has. It returns a result only if setup failed.
-func (b *activeWorkspace) runSetup(ctx context.Context, site core.Environment, at core.Commit, rec *recorder) (*core.CheckResult, error) {
+func (b *activeWorkspace) runSetup(
+	ctx context.Context,
+	site core.Environment,
+	at core.Commit,
+	rec *recorder,
+) (*core.CheckResult, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.used = true
@@ -77,12 +82,14 @@ func (b *activeWorkspace) runSetup(ctx context.Context, site core.Environment, a
 	if needed, err := b.slot.NeedsSetup(ctx, stamp); !needed || err != nil {
 		return nil, err
 	}
-	if b.replaceLeftovers(nil); stamp == "" {
+	b.replaceLeftovers(nil)
+	if stamp == "" {
 		return nil, nil
 	}
 	if site.Setup != "" {
 		result, err := b.run(ctx, command{line: site.Setup, timeout: site.Timeout, rec: rec, keep: b.replaceLeftovers})
-		if result.Setup = true; err != nil || !result.Passed {
+		result.Setup = true
+		if err != nil || !result.Passed {
 			return &result, err
 		}
 	}

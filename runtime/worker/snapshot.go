@@ -59,7 +59,11 @@ func (w *Worker) markers(ctx context.Context, at core.Commit, path string) int {
 }
 
 // withManifests says, of each changed lockfile, whose dependencies it records, before the change or after it.
-func (w *Worker) withManifests(ctx context.Context, from, to core.Commit, changes []core.Change) ([]core.Change, error) {
+func (w *Worker) withManifests(
+	ctx context.Context,
+	from, to core.Commit,
+	changes []core.Change,
+) ([]core.Change, error) {
 	if !slices.ContainsFunc(changes, func(c core.Change) bool { return policy.IsLockfile(c.Path) }) {
 		return changes, nil
 	}

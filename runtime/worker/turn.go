@@ -35,11 +35,13 @@ func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 	err := s.enter(ctx)
 	if err == nil {
 		defer s.exit()
-		if err = s.converse(ctx, e, &end); outcomeOf(err) == core.Crashed && s.workspace != nil {
+		err = s.converse(ctx, e, &end)
+		if outcomeOf(err) == core.Crashed && s.workspace != nil {
 			err = cmp.Or(s.workspace.full(), err) // few programs say that this is why they died
 		}
 	}
-	if end.Outcome = outcomeOf(err); ctx.Err() != nil {
+	end.Outcome = outcomeOf(err)
+	if ctx.Err() != nil {
 		end.Outcome = core.Interrupted
 	} else if err != nil {
 		if end.Outcome == core.MachineFailed {
@@ -50,7 +52,8 @@ func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 	}
 	if s.spec.Role.Writes() && !end.Unsent {
 		name := string(s.spec.Agent) + "." + strconv.Itoa(end.Turn)
-		if end.Snapshot, err = s.workspace.snapshot(context.WithoutCancel(ctx), e.Process.Workspace, name); err != nil {
+		end.Snapshot, err = s.workspace.snapshot(context.WithoutCancel(ctx), e.Process.Workspace, name)
+		if err != nil {
 			slog.Error("committing a turn", "agent", s.spec.Agent, "err", err) // the core asks again before it judges
 		}
 	}
@@ -112,7 +115,15 @@ func (s *session) announce(p *process) {
 	for _, notice := range p.notices {
 		s.rec.notice(notice)
 	}
-	s.tell(core.AgentStarted{Launch: s.spec.Launch, Session: p.opened.ID, Dir: s.workspace.slot.Dir, Host: s.w.Name, Notices: p.notices})
+	s.tell(
+		core.AgentStarted{
+			Launch:  s.spec.Launch,
+			Session: p.opened.ID,
+			Dir:     s.workspace.slot.Dir,
+			Host:    s.w.Name,
+			Notices: p.notices,
+		},
+	)
 	p.notices = nil
 }
 

@@ -64,7 +64,8 @@ func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.place.Files = core.Commit(strings.Repeat("1", len(r.place.Files)))
 	end := r.turn(r.executor("{say: Hello}"), ample, ample)
-	if end.Outcome != core.MachineFailed || !end.Unsent || !strings.HasPrefix(end.Message, "muster could not prepare its workspace") {
+	if end.Outcome != core.MachineFailed || !end.Unsent ||
+		!strings.HasPrefix(end.Message, "muster could not prepare its workspace") {
 		t.Errorf("got %+v", end)
 	}
 }
@@ -86,7 +87,12 @@ func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
 	r := newRig(t)
 	s := r.executor("")
 	s.Provider.Preset, s.Provider.Env = "opencode", map[string]string{"OPENCODE_CONFIG_CONTENT": "{"}
-	if end := r.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Message, "OPENCODE_CONFIG_CONTENT") {
+	if end := r.turn(
+		s,
+		ample,
+		ample,
+	); end.Outcome != core.Unavailable ||
+		!strings.Contains(end.Message, "OPENCODE_CONFIG_CONTENT") {
 		t.Errorf("a provider's settings: got %+v", end)
 	}
 	prompt := &core.Prompt{Brief: core.Brief{Role: core.Executor, Fresh: true, Template: "{{index .goal 3}}"}}
@@ -99,7 +105,9 @@ func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
 func TestRequestsHaveTheirLinksFollowed(t *testing.T) {
 	r := newRig(t)
 	r.out.Sh("mkdir deep")
-	r.repo.Commit("mkdir sub; ln -s sub inner; ln -s " + r.out.Path + "/deep outer; ln -s ../outer/absent sub/dangling; ln -s knot/../knot knot")
+	r.repo.Commit(
+		"mkdir sub; ln -s sub inner; ln -s " + r.out.Path + "/deep outer; ln -s ../outer/absent sub/dangling; ln -s knot/../knot knot",
+	)
 	r.place.Head, r.place.Files = r.repo.Head(), r.repo.Head()
 	var asked []string
 	r.ask = func(_ context.Context, c core.Command) core.Option {

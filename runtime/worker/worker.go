@@ -62,7 +62,13 @@ type Worker struct {
 
 // New returns a worker.
 func New(c Config) *Worker {
-	return &Worker{Config: c, fills: fillScheduler{early: make(chan struct{}, 1)}, sessions: map[string]*session{}, workspaces: map[string]*activeWorkspace{}, services: map[core.TraceID]*setupServices{}}
+	return &Worker{
+		Config:     c,
+		fills:      fillScheduler{early: make(chan struct{}, 1)},
+		sessions:   map[string]*session{},
+		workspaces: map[string]*activeWorkspace{},
+		services:   map[core.TraceID]*setupServices{},
+	}
 }
 
 // request is one effect, with the environment of its run.
@@ -77,7 +83,8 @@ func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) 
 	e := request{effect, env}
 	if e.Job != nil {
 		end, err := w.job(ctx, e)
-		if end.Job = e.Job.ID; err != nil && ctx.Err() != nil {
+		end.Job = e.Job.ID
+		if err != nil && ctx.Err() != nil {
 			return nil
 		} else if err != nil {
 			return core.JobEnded{Job: e.Job.ID, Error: err.Error()}

@@ -68,8 +68,10 @@ func (b *activeWorkspace) release() {
 	w := b.w
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if b.users--; b.users == 0 {
-		if b.freeing = !b.keep; b.freeing {
+	b.users--
+	if b.users == 0 {
+		b.freeing = !b.keep
+		if b.freeing {
 			w.mu.Unlock()
 			b.free()
 			w.mu.Lock()

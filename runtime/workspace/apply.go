@@ -20,14 +20,20 @@ var ErrHeadMoved = errors.New("HEAD moved while the apply was being prepared: ap
 type LocalChangesError struct{ Paths []string }
 
 func (e *LocalChangesError) Error() string {
-	return fmt.Sprintf("local changes to %s would be overwritten: commit, stash or move them, then apply again", quoted(e.Paths))
+	return fmt.Sprintf(
+		"local changes to %s would be overwritten: commit, stash or move them, then apply again",
+		quoted(e.Paths),
+	)
 }
 
 // Apply moves the current branch, the index and the files as prepared, keeping local changes.
 // When it refuses, nothing has changed.
 func (r *Repo) Apply(ctx context.Context, p Prepared) error {
 	if len(p.Conflicts) > 0 {
-		return fmt.Errorf("the run conflicts with HEAD in %s: revise the run, or merge its branch by hand", quoted(p.Conflicts))
+		return fmt.Errorf(
+			"the run conflicts with HEAD in %s: revise the run, or merge its branch by hand",
+			quoted(p.Conflicts),
+		)
 	}
 	if p.Applied {
 		return nil
@@ -52,7 +58,15 @@ func (r *Repo) Apply(ctx context.Context, p Prepared) error {
 	if err != nil {
 		return err
 	}
-	if err := r.git.run(ctx, "update-ref", "-m", "muster: apply", "HEAD", string(p.Target.Commit), string(p.Head)); err != nil {
+	if err := r.git.run(
+		ctx,
+		"update-ref",
+		"-m",
+		"muster: apply",
+		"HEAD",
+		string(p.Target.Commit),
+		string(p.Head),
+	); err != nil {
 		return fmt.Errorf("the files are in place but HEAD has not moved, so apply again: %w", err)
 	}
 	return nil
@@ -69,7 +83,10 @@ func (r *Repo) checkIdle() error {
 		}
 	}
 	if lock := r.indexFile() + ".lock"; exists(lock) {
-		return fmt.Errorf("another git command holds %s: let it end, or remove the file if none is running, then apply again", lock)
+		return fmt.Errorf(
+			"another git command holds %s: let it end, or remove the file if none is running, then apply again",
+			lock,
+		)
 	}
 	return nil
 }
@@ -85,7 +102,15 @@ func (r *Repo) moveFiles(ctx context.Context, p Prepared) error {
 		return err
 	}
 	touched = intersect(touched, pending)
-	changed, err := r.git.list(ctx, "status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=all")
+	changed, err := r.git.list(
+		ctx,
+		"status",
+		"--porcelain",
+		"-z",
+		"--untracked-files=no",
+		"--no-renames",
+		"--ignore-submodules=all",
+	)
 	if err != nil {
 		return err
 	}
@@ -138,7 +163,8 @@ func (r *Repo) planIndex(ctx context.Context, p Prepared) (before, after core.Tr
 		return "", "", nil, err
 	}
 	defer done()
-	if before, err = g.writeTree(ctx); err != nil {
+	before, err = g.writeTree(ctx)
+	if err != nil {
 		return "", "", nil, err
 	}
 	staged, err := r.commit(ctx, before, "The index before apply", timeless, p.Head)
@@ -158,7 +184,8 @@ func (r *Repo) keepSparse(ctx context.Context, model git, paths []string) error 
 			skipped = append(skipped, path)
 		}
 	}
-	if skipped = intersect(skipped, paths); err != nil || len(skipped) == 0 {
+	skipped = intersect(skipped, paths)
+	if err != nil || len(skipped) == 0 {
 		return err
 	}
 	return r.git.input(nulTerminated(skipped)).run(ctx, "update-index", "--skip-worktree", "-z", "--stdin")

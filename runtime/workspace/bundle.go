@@ -47,7 +47,14 @@ func (r *Repo) WriteBundle(ctx context.Context, w io.Writer, tips, have []core.C
 			needs = append(needs, tip)
 		}
 	}
-	if _, err := fmt.Fprintf(w, "%s\n@object-format=%s\n%s%s\n", bundleSignature, r.format, commitLines("-", needs), &refs); err != nil {
+	if _, err := fmt.Fprintf(
+		w,
+		"%s\n@object-format=%s\n%s%s\n",
+		bundleSignature,
+		r.format,
+		commitLines("-", needs),
+		&refs,
+	); err != nil {
 		return err
 	}
 	return r.git.input(commitLines("", tips)+commitLines("^", needs)).

@@ -57,7 +57,10 @@ func (s *Slot) ignoredSincePrepared(ctx context.Context) (written []string) {
 	}
 	names, _ := s.git().untracked(ctx, "--exclude-standard", "--ignored", "--directory")
 	for _, name := range names {
-		if info, err := os.Lstat(filepath.Join(s.Dir, name)); err == nil && !info.ModTime().Before(prepared) && len(written) < most {
+		if info, err := os.Lstat(
+			filepath.Join(s.Dir, name),
+		); err == nil && !info.ModTime().Before(prepared) &&
+			len(written) < most {
 			written = append(written, name)
 		}
 	}

@@ -40,11 +40,24 @@ func (r *Repo) IsAncestor(ctx context.Context, ancestor, commit core.Commit) (bo
 }
 
 // commit records tree under the user's name. Empty parents are skipped.
-func (r *Repo) commit(ctx context.Context, tree core.Tree, message string, when time.Time, parents ...core.Commit) (core.Point, error) {
+func (r *Repo) commit(
+	ctx context.Context,
+	tree core.Tree,
+	message string,
+	when time.Time,
+	parents ...core.Commit,
+) (core.Point, error) {
 	return r.commitAs(ctx, r.name, r.email, tree, message, when, parents...)
 }
 
-func (r *Repo) commitAs(ctx context.Context, name, email string, tree core.Tree, message string, when time.Time, parents ...core.Commit) (core.Point, error) {
+func (r *Repo) commitAs(
+	ctx context.Context,
+	name, email string,
+	tree core.Tree,
+	message string,
+	when time.Time,
+	parents ...core.Commit,
+) (core.Point, error) {
 	args := []string{"commit-tree", "--no-gpg-sign", string(tree)}
 	for _, parent := range parents {
 		if parent != "" {

@@ -106,7 +106,7 @@ func (s *Slot) findSources(ctx context.Context, patterns []string) (inventory, e
 // addSources adds a file or, for a nested repository, all the files in it.
 func addSources(sources inventory, top, name string) error {
 	return filepath.WalkDir(filepath.Join(top, name), func(full string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() && entry.Type() != fs.ModeSymlink {
+		if err != nil || (!entry.Type().IsRegular() && entry.Type() != fs.ModeSymlink) {
 			return err
 		}
 		info, err := entry.Info()
@@ -152,7 +152,8 @@ func copyFile(root *os.Root, source, name string, mode fs.FileMode) error {
 		return err
 	}
 	_, err = io.Copy(out, in)
-	if err = errors.Join(err, out.Close()); err != nil {
+	err = errors.Join(err, out.Close())
+	if err != nil {
 		_ = root.Remove(name) // half a file would pass for a copy
 	}
 	return err

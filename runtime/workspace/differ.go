@@ -102,7 +102,8 @@ func (d *Differ) write(w io.Writer, from, to core.Commit) error {
 			diff = read
 		}
 		_, err := w.Write(diff)
-		if _, _ = d.answers.Discard(len(read)); err != nil || whole {
+		_, _ = d.answers.Discard(len(read))
+		if err != nil || whole {
 			return err
 		}
 	}

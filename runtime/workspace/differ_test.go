@@ -11,7 +11,11 @@ import (
 
 func TestADifferWritesWhatSingleDiffsDo(t *testing.T) {
 	w, ctx := newWorld(t, ""), t.Context()
-	commits := []core.Commit{w.Head(), w.Commit("seq 40000 > long; printf 'no end' > short"), w.Commit(`mv long moved; printf '\0' > bin`)}
+	commits := []core.Commit{
+		w.Head(),
+		w.Commit("seq 40000 > long; printf 'no end' > short"),
+		w.Commit(`mv long moved; printf '\0' > bin`),
+	}
 	diffs, edits := w.repo.ManyDiffs(), w.repo.ManyEdits()
 	defer diffs.Close()
 	defer edits.Close()

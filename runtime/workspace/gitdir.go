@@ -83,7 +83,14 @@ func (t *templateCache) get(ctx context.Context, r *Repo) (config, refs []byte, 
 		if err != nil {
 			return nil, nil, err
 		}
-		list, err := r.git.text(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+		list, err := r.git.text(
+			ctx,
+			"for-each-ref",
+			"--format=%(objectname) %(refname)",
+			"refs/heads",
+			"refs/remotes",
+			"refs/tags",
+		)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -112,7 +119,7 @@ func (r *Repo) privateConfig(users map[string]string) []byte {
 	for key, value := range users {
 		remote, isURL := strings.CutSuffix(key, ".url")
 		promisor := users[remote+".promisor"] != "" || remote == "remote."+users["extensions.partialclone"]
-		if carriedSettings.MatchString(key) || isURL && promisor {
+		if carriedSettings.MatchString(key) || (isURL && promisor) {
 			config[key] = value
 		}
 	}

@@ -79,7 +79,16 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 			must(send(w.repo, cache, base, base))
 
 			work := remote.attempt(base, "git log; echo more >> big")
-			merged := must(cache.Merge(ctx, remote.attempt(base, "echo less >> big; touch x"), work, "Work", noon, func(string) bool { return true }))
+			merged := must(
+				cache.Merge(
+					ctx,
+					remote.attempt(base, "echo less >> big; touch x"),
+					work,
+					"Work",
+					noon,
+					func(string) bool { return true },
+				),
+			)
 			equal(t, merged.Conflicts, []string{"big"})
 			equal(t, must(send(cache, w.repo, work, base)) < 1000, true)
 			equal(t, w.changed(base, work), "[m:big]")

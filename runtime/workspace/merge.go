@@ -20,7 +20,13 @@ type Merged struct {
 // Merge makes one commit on top of onto with what work changed from its own parent. Conflicted paths
 // for which keepOurs (which may be nil) is true stay as onto has them, and are still reported.
 // The same arguments give the same commit.
-func (r *Repo) Merge(ctx context.Context, onto, work core.Commit, message string, when time.Time, keepOurs func(path string) bool) (Merged, error) {
+func (r *Repo) Merge(
+	ctx context.Context,
+	onto, work core.Commit,
+	message string,
+	when time.Time,
+	keepOurs func(path string) bool,
+) (Merged, error) {
 	out, err := r.git.text(ctx, "rev-parse", string(work)+"^", string(work)+"^{tree}", string(onto)+"^{tree}")
 	if err != nil {
 		return Merged{}, fmt.Errorf("merge %.12s onto %.12s: %w", work, onto, err)
@@ -29,7 +35,8 @@ func (r *Repo) Merge(ctx context.Context, onto, work core.Commit, message string
 	base, tree, ours := core.Commit(ids[0]), core.Tree(ids[1]), core.Tree(ids[2])
 	var conflicts []string
 	if base != onto {
-		if tree, conflicts, err = r.mergeFrom(ctx, base, ours, work); err != nil {
+		tree, conflicts, err = r.mergeFrom(ctx, base, ours, work)
+		if err != nil {
 			return Merged{}, err
 		}
 	}
@@ -38,7 +45,13 @@ func (r *Repo) Merge(ctx context.Context, onto, work core.Commit, message string
 
 // Join merges the histories of onto and work, as git would, in a commit whose parents are onto and other.
 // Conflicts are as for [Repo.Merge].
-func (r *Repo) Join(ctx context.Context, onto, work, other core.Commit, message string, when time.Time, keepOurs func(path string) bool) (Merged, error) {
+func (r *Repo) Join(
+	ctx context.Context,
+	onto, work, other core.Commit,
+	message string,
+	when time.Time,
+	keepOurs func(path string) bool,
+) (Merged, error) {
 	ours, err := r.Resolve(ctx, string(onto))
 	if err != nil {
 		return Merged{}, err
@@ -52,7 +65,12 @@ func (r *Repo) Join(ctx context.Context, onto, work, other core.Commit, message 
 
 // Mark is the [Repo.Join] of a run's tip with the person's own commit. If that has another history, as
 // [Repo.PrepareApply] allows, it counts as a change of the run's base, so that only what both changed conflicts.
-func (r *Repo) Mark(ctx context.Context, base, tip core.Commit, theirs core.Point, keepOurs func(path string) bool) (Merged, error) {
+func (r *Repo) Mark(
+	ctx context.Context,
+	base, tip core.Commit,
+	theirs core.Point,
+	keepOurs func(path string) bool,
+) (Merged, error) {
 	work, err := theirs, r.git.run(ctx, "merge-base", string(tip), string(theirs.Commit))
 	if saidNo(err) {
 		work, err = r.commit(ctx, theirs.Tree, "Their side of a merge", timeless, base)
@@ -64,10 +82,19 @@ func (r *Repo) Mark(ctx context.Context, base, tip core.Commit, theirs core.Poin
 }
 
 // conclude commits a merged tree.
-func (r *Repo) conclude(ctx context.Context, m Merged, ours core.Tree, message string, when time.Time, keepOurs func(string) bool, parents ...core.Commit) (_ Merged, err error) {
+func (r *Repo) conclude(
+	ctx context.Context,
+	m Merged,
+	ours core.Tree,
+	message string,
+	when time.Time,
+	keepOurs func(string) bool,
+	parents ...core.Commit,
+) (_ Merged, err error) {
 	if keepOurs != nil {
 		kept := slices.DeleteFunc(slices.Clone(m.Conflicts), func(path string) bool { return !keepOurs(path) })
-		if m.Tree, err = r.restore(ctx, m.Tree, ours, kept); err != nil {
+		m.Tree, err = r.restore(ctx, m.Tree, ours, kept)
+		if err != nil {
 			return Merged{}, err
 		}
 	}
@@ -77,7 +104,12 @@ func (r *Repo) conclude(ctx context.Context, m Merged, ours core.Tree, message s
 
 // mergeFrom adds to ours what changed between base and its descendant theirs. Before git 2.40
 // merge-tree cannot be told the base, so ours is given a history in which there is no other.
-func (r *Repo) mergeFrom(ctx context.Context, base core.Commit, ours core.Tree, theirs core.Commit) (core.Tree, []string, error) {
+func (r *Repo) mergeFrom(
+	ctx context.Context,
+	base core.Commit,
+	ours core.Tree,
+	theirs core.Commit,
+) (core.Tree, []string, error) {
 	standIn, err := r.commit(ctx, ours, "Our side of a merge", timeless, base)
 	if err != nil {
 		return "", nil, err

@@ -12,14 +12,20 @@ func TestMergeRepeatsAndKeepsItsMessage(t *testing.T) {
 	merged := must(w.repo.Merge(ctx, onto, work, message, noon, nil))
 	equal(t, must(w.repo.Merge(ctx, onto, work, message, noon, nil)), merged)
 	equal(t, w.Sh("git log -1 --format=%P "+string(merged.Commit)), string(onto))
-	equal(t, w.Sh("git log -1 --format='%T %an: %B' "+string(merged.Commit)), string(merged.Tree)+" Ada: -n $(x) {{\n\n# kept \uFFFD\uFFFD")
+	equal(
+		t,
+		w.Sh("git log -1 --format='%T %an: %B' "+string(merged.Commit)),
+		string(merged.Tree)+" Ada: -n $(x) {{\n\n# kept \uFFFD\uFFFD",
+	)
 }
 
 func TestMergeConflicts(t *testing.T) {
 	w, ctx := newWorld(t, "echo 0 | tee a.lock gone.lock; git add .; git commit -qm Locks"), t.Context()
 	onto := w.attempt(w.Head(), "echo ours | tee README.md a.lock; rm gone.lock")
 	work := w.attempt(w.Head(), "echo theirs | tee README.md a.lock gone.lock new")
-	merged := must(w.repo.Merge(ctx, onto, work, "Work", noon, func(path string) bool { return strings.HasSuffix(path, ".lock") }))
+	merged := must(
+		w.repo.Merge(ctx, onto, work, "Work", noon, func(path string) bool { return strings.HasSuffix(path, ".lock") }),
+	)
 	equal(t, merged.Conflicts, []string{"README.md", "a.lock", "gone.lock"})
 	equal(t, w.changed(onto, merged.Commit), "[m:README.md a:new]")
 

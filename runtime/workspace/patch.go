@@ -126,7 +126,10 @@ func (g git) putFile(ctx context.Context, f Document) error {
 		return errors.New("its name leads out of the workspace")
 	}
 	name, mode := path.Clean(f.Name), "100644"
-	if old, err := os.Lstat(filepath.Join(g.workTree, name)); err == nil && old.Mode().IsRegular() && old.Mode()&0o100 != 0 {
+	if old, err := os.Lstat(
+		filepath.Join(g.workTree, name),
+	); err == nil && old.Mode().IsRegular() &&
+		old.Mode()&0o100 != 0 {
 		mode = "100755"
 	}
 	blob, err := g.input(string(f.Data)).text(ctx, "hash-object", "-w", "--stdin", "--path="+name)
@@ -153,7 +156,8 @@ type capped struct {
 }
 
 func (c *capped) Write(p []byte) (int, error) {
-	if c.data = append(c.data, p...); len(c.data) > c.limit {
+	c.data = append(c.data, p...)
+	if len(c.data) > c.limit {
 		return 0, ErrTooLarge
 	}
 	return len(p), nil

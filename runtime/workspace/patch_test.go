@@ -13,7 +13,9 @@ import (
 func TestAChangeTravelsAsAPatchAndReplacesAnother(t *testing.T) {
 	dir, ctx := gittest.New(t), t.Context()
 	base := dir.Commit("mkdir folder; echo x > folder/x; echo y > file")
-	dir.Sh("rm -r folder file; ln -s README.md folder; mkdir file; echo z > 'file/*'; echo hush > .env; for i in $(seq 150); do echo $i > $i; done")
+	dir.Sh(
+		"rm -r folder file; ln -s README.md folder; mkdir file; echo z > 'file/*'; echo hush > .env; for i in $(seq 150); do echo $i > $i; done",
+	)
 	work := workspace.Work{Base: base, Changed: []string{"folder", "folder/x", "file", "file/*"}}
 	for i := range 150 {
 		work.Changed = append(work.Changed, strconv.Itoa(i+1))
@@ -26,6 +28,8 @@ func TestAChangeTravelsAsAPatchAndReplacesAnother(t *testing.T) {
 
 	patched := must(repo.Build(ctx, base, []workspace.Document{{Data: patch}}, nil))
 	equal(t, dir.Sh("git ls-tree -r --name-only "+string(patched)+" | grep -cv README"), "152")
-	check(repo.Replace(ctx, work, must(repo.Build(ctx, base, nil, []workspace.Document{{Name: "new", Data: []byte("n")}}))))
+	check(
+		repo.Replace(ctx, work, must(repo.Build(ctx, base, nil, []workspace.Document{{Name: "new", Data: []byte("n")}}))),
+	)
 	equal(t, dir.Sh("git status --porcelain"), "?? .env\n?? new")
 }

@@ -47,7 +47,8 @@ func OpenPool(repo *Repo, dir string) (*Pool, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+	dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(dir)
@@ -74,7 +75,8 @@ func (p *Pool) Acquire(kind Kind, owner string) (*Slot, error) {
 	}
 	if at == nil {
 		var err error
-		if at, err = p.create(kind); err != nil {
+		at, err = p.create(kind)
+		if err != nil {
 			return nil, fmt.Errorf("create a workspace in %s: %w", p.dir, err)
 		}
 	}

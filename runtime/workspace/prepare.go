@@ -66,7 +66,8 @@ func (r *Repo) PrepareApply(ctx context.Context, base, tip core.Commit, dirtyBas
 func (r *Repo) prepareMerge(ctx context.Context, p *Prepared, base core.Commit, tip core.Point) (err error) {
 	var common string
 	if p.Head != "" {
-		if common, err = r.git.text(ctx, "merge-base", string(p.Head), string(tip.Commit)); err != nil && !saidNo(err) {
+		common, err = r.git.text(ctx, "merge-base", string(p.Head), string(tip.Commit))
+		if err != nil && !saidNo(err) {
 			return err
 		}
 	}
@@ -83,7 +84,8 @@ func (r *Repo) prepareMerge(ctx context.Context, p *Prepared, base core.Commit, 
 	default:
 		tree, p.Conflicts, err = r.mergeCommits(ctx, p.Head, tip.Commit)
 	}
-	if p.Applied = len(p.Conflicts) == 0 && tree == p.head; err != nil || len(p.Conflicts) > 0 || p.Applied {
+	p.Applied = len(p.Conflicts) == 0 && tree == p.head
+	if err != nil || len(p.Conflicts) > 0 || p.Applied {
 		return err
 	}
 	p.Target, err = r.commit(ctx, tree, r.mergeMessage(ctx, tip.Commit), time.Now(), p.Head, tip.Commit)

@@ -30,7 +30,11 @@ type CheckedOutError struct {
 }
 
 func (e *CheckedOutError) Error() string {
-	return fmt.Sprintf("branch %s is checked out in %s, so it was not moved: switch to another branch there", e.Branch, e.Dir)
+	return fmt.Sprintf(
+		"branch %s is checked out in %s, so it was not moved: switch to another branch there",
+		e.Branch,
+		e.Dir,
+	)
 }
 
 // PinRef is the ref that [Repo.Pin] writes.
@@ -68,7 +72,8 @@ func (r *Repo) DropPins(ctx context.Context, trace core.TraceID) error {
 func (r *Repo) CreateBranch(ctx context.Context, trace core.TraceID, at core.Commit) (string, error) {
 	var err error
 	for _, name := range []string{trace.Branch(), "muster-" + trace.Short(), "muster-" + string(trace)} {
-		if err = r.moveBranch(ctx, name, "", at); err == nil {
+		err = r.moveBranch(ctx, name, "", at)
+		if err == nil {
 			return name, nil
 		}
 		if head, _ := r.BranchHead(ctx, name); head.Commit == at {

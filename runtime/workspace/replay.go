@@ -25,7 +25,8 @@ func (r *Repo) prepareReplay(ctx context.Context, p *Prepared, base core.Commit,
 		return err
 	}
 	files.done()
-	if p.Conflicts = files.conflicts; len(p.Conflicts) > 0 {
+	p.Conflicts = files.conflicts
+	if len(p.Conflicts) > 0 {
 		return nil
 	}
 	// What conflicts with HEAD but not with the files on disk is tangled with uncommitted edits.
@@ -34,10 +35,12 @@ func (r *Repo) prepareReplay(ctx context.Context, p *Prepared, base core.Commit,
 		return err
 	}
 	p.Uncommitted = tangled
-	if p.Applied = tree == p.head && files.after == files.before && len(files.inTheWay) == 0; p.Applied {
+	p.Applied = tree == p.head && files.after == files.before && len(files.inTheWay) == 0
+	if p.Applied {
 		return nil
 	}
-	if p.Target, err = r.replay(ctx, p, todo, tree); err != nil {
+	p.Target, err = r.replay(ctx, p, todo, tree)
+	if err != nil {
 		return err
 	}
 	p.NeedsChecks = moved && files.after != tip.Tree && len(files.inTheWay) == 0
@@ -47,12 +50,18 @@ func (r *Repo) prepareReplay(ctx context.Context, p *Prepared, base core.Commit,
 
 // findUnapplied sets p.since and p.tip, and returns the commits between them. It also says whether
 // anything but an earlier apply has moved HEAD since the run's start.
-func (r *Repo) findUnapplied(ctx context.Context, p *Prepared, base, tip core.Commit) (todo []logEntry, moved bool, err error) {
+func (r *Repo) findUnapplied(
+	ctx context.Context,
+	p *Prepared,
+	base, tip core.Commit,
+) (todo []logEntry, moved bool, err error) {
 	p.tip = tip
-	if p.since, err = r.Resolve(ctx, string(base)); err != nil {
+	p.since, err = r.Resolve(ctx, string(base))
+	if err != nil {
 		return nil, false, err
 	}
-	if todo, err = r.log(ctx, "--first-parent", string(base)+".."+string(tip)); err != nil || p.Head == "" {
+	todo, err = r.log(ctx, "--first-parent", string(base)+".."+string(tip))
+	if err != nil || p.Head == "" {
 		return todo, false, err
 	}
 	since, err := r.log(ctx, string(base)+"^..."+string(p.Head))
@@ -69,12 +78,18 @@ func (r *Repo) findUnapplied(ctx context.Context, p *Prepared, base, tip core.Co
 }
 
 // replay copies commits onto HEAD. The last copy has the given tree, and is made even if it is empty.
-func (r *Repo) replay(ctx context.Context, p *Prepared, commits []logEntry, final core.Tree) (at core.Point, err error) {
+func (r *Repo) replay(
+	ctx context.Context,
+	p *Prepared,
+	commits []logEntry,
+	final core.Tree,
+) (at core.Point, err error) {
 	at = core.Point{Commit: p.Head, Tree: p.head}
 	for i, entry := range commits {
 		tree := final
 		if i < len(commits)-1 {
-			if tree, _, err = r.mergeAround(ctx, p.since.Commit, p.head, entry.Commit); err != nil {
+			tree, _, err = r.mergeAround(ctx, p.since.Commit, p.head, entry.Commit)
+			if err != nil {
 				return at, err
 			}
 			if tree == at.Tree {
@@ -82,7 +97,8 @@ func (r *Repo) replay(ctx context.Context, p *Prepared, commits []logEntry, fina
 			}
 		}
 		message := entry.Message + "\n\n" + copyTrailer + string(entry.Commit)
-		if at, err = r.commitAs(ctx, entry.Author, entry.Email, tree, message, time.Now(), at.Commit); err != nil {
+		at, err = r.commitAs(ctx, entry.Author, entry.Email, tree, message, time.Now(), at.Commit)
+		if err != nil {
 			return at, err
 		}
 	}
@@ -90,7 +106,12 @@ func (r *Repo) replay(ctx context.Context, p *Prepared, commits []logEntry, fina
 }
 
 // mergeAround is mergeFrom with the conflicting paths left as ours has them.
-func (r *Repo) mergeAround(ctx context.Context, base core.Commit, ours core.Tree, theirs core.Commit) (core.Tree, []string, error) {
+func (r *Repo) mergeAround(
+	ctx context.Context,
+	base core.Commit,
+	ours core.Tree,
+	theirs core.Commit,
+) (core.Tree, []string, error) {
 	tree, conflicts, err := r.mergeFrom(ctx, base, ours, theirs)
 	if err == nil {
 		tree, err = r.restore(ctx, tree, ours, conflicts)
@@ -108,7 +129,8 @@ type filePlan struct {
 }
 
 func (r *Repo) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err error) {
-	if plan.git, plan.before, plan.done, err = r.stageCheckout(ctx); err != nil {
+	plan.git, plan.before, plan.done, err = r.stageCheckout(ctx)
+	if err != nil {
 		return plan, err
 	}
 	defer func() {
@@ -117,17 +139,21 @@ func (r *Repo) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err e
 		}
 	}()
 	var conflicts []string
-	if plan.after, conflicts, err = r.mergeAround(ctx, p.since.Commit, plan.before, p.tip); err != nil {
+	plan.after, conflicts, err = r.mergeAround(ctx, p.since.Commit, plan.before, p.tip)
+	if err != nil {
 		return plan, err
 	}
 	var touched, uncommitted, unseen []string
-	if touched, err = r.differing(ctx, plan.before, plan.after); err != nil {
+	touched, err = r.differing(ctx, plan.before, plan.after)
+	if err != nil {
 		return plan, err
 	}
-	if uncommitted, err = r.differing(ctx, p.head, plan.before); err != nil {
+	uncommitted, err = r.differing(ctx, p.head, plan.before)
+	if err != nil {
 		return plan, err
 	}
-	if unseen, err = r.differing(ctx, p.since.Tree, plan.before); err != nil {
+	unseen, err = r.differing(ctx, p.since.Tree, plan.before)
+	if err != nil {
 		return plan, err
 	}
 	plan.inTheWay = intersect(slices.Concat(touched, conflicts), intersect(uncommitted, unseen))

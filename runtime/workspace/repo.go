@@ -12,7 +12,9 @@ import (
 )
 
 // ErrNotRepository means that a folder is in no git repository.
-var ErrNotRepository = errors.New("not in a git repository with a checkout: run `git init` or `git clone`, or name another folder with -C")
+var ErrNotRepository = errors.New(
+	"not in a git repository with a checkout: run `git init` or `git clone`, or name another folder with -C",
+)
 
 // Repo is the user's repository, or a remote worker's bare copy of it. It is safe for concurrent use.
 type Repo struct {
@@ -59,7 +61,8 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("open the repository at %s: %w", dir, err)
 	}
 	if !bare {
-		if r.git.workTree, err = Root(dir); err != nil {
+		r.git.workTree, err = Root(dir)
+		if err != nil {
 			return nil, err
 		}
 		r.git.dir = r.git.workTree

@@ -42,7 +42,10 @@ func TestInheritedVariablesAndAHeldIndex(t *testing.T) {
 }
 
 func TestStart(t *testing.T) {
-	w, ctx := newWorld(t, "git tag -am One v1; git branch old; echo log > .gitignore; git add .; git commit -qm Ignore"), t.Context()
+	w, ctx := newWorld(
+		t,
+		"git tag -am One v1; git branch old; echo log > .gitignore; git add .; git commit -qm Ignore",
+	), t.Context()
 	head := must(w.repo.Resolve(ctx, "HEAD"))
 	equal(t, must(w.repo.Start(ctx, "", true)), workspace.Start{Point: head, Branch: "trunk"})
 	old := must(w.repo.Start(ctx, "old", false))

@@ -99,7 +99,8 @@ func (s *Slot) use(what string, work func() error) error {
 	defer s.place.busy.Unlock()
 	err := ErrReleased
 	if s.held() {
-		if err = s.place.checkShape(); err == nil {
+		err = s.place.checkShape()
+		if err == nil {
 			err = work()
 		}
 	}

@@ -71,7 +71,8 @@ func (s *Slot) tree(ctx context.Context) (core.Tree, synced, error) {
 // stage works on a copy of the index, so that what one snapshot took in does not bind the next.
 func (s *Slot) stage(ctx context.Context, last synced, rebuild bool) (core.Tree, error) {
 	index := s.place.file(indexFile)
-	if rebuild = rebuild || !exists(index); rebuild {
+	rebuild = rebuild || !exists(index)
+	if rebuild {
 		index = ""
 	}
 	g, done, err := s.git().onCopyOf(index)
@@ -93,7 +94,10 @@ func (s *Slot) stage(ctx context.Context, last synced, rebuild bool) (core.Tree,
 		return "", err
 	}
 	copied, _ := load[copies](s.place.file(copiedFile))
-	return g.writeTreeWith(ctx, append(edited, subtract(s.withoutByproducts(added), slices.Collect(maps.Keys(copied.Sources)))...))
+	return g.writeTreeWith(
+		ctx,
+		append(edited, subtract(s.withoutByproducts(added), slices.Collect(maps.Keys(copied.Sources)))...),
+	)
 }
 
 // editedFiles lists the tracked files that may have changed, and drops from the index those that are
@@ -104,7 +108,9 @@ func editedFiles(ctx context.Context, g git, last synced) ([]string, error) {
 	for _, module := range last.Submodules {
 		submodules = append(submodules, module.Path)
 	}
-	fields, err := g.list(ctx, withPaths("exclude,literal", submodules, "diff-files", "-z", "--ignore-submodules=dirty")...)
+	fields, err := g.list(
+		ctx,
+		withPaths("exclude,literal", submodules, "diff-files", "-z", "--ignore-submodules=dirty")...)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,8 @@ type inventory map[string]fileState
 // Call it after Sync and Copy, which drop the stamp when they find that setup has been undone.
 func (s *Slot) NeedsSetup(ctx context.Context, stamp string) (needed bool, err error) {
 	err = s.use("prepare", func() error {
-		if needed = s.place.stamp() != stamp; !needed {
+		needed = s.place.stamp() != stamp
+		if !needed {
 			return nil
 		}
 		if err := s.place.clearStamp(); err != nil {
@@ -66,7 +67,8 @@ func (s *Slot) SetStamp(ctx context.Context, stamp string) error {
 		if err != nil {
 			return err
 		}
-		if err = save(s.place.file(madeFile), made); err == nil && s.lease.Kind == ForAgent {
+		err = save(s.place.file(madeFile), made)
+		if err == nil && s.lease.Kind == ForAgent {
 			err = s.recordByproducts(ctx)
 		}
 		if err != nil {

@@ -99,12 +99,15 @@ func (r *Repo) head(ctx context.Context) (core.Point, string, error) {
 // stageCheckout stages the user's files in a copy of their index, which lasts until done is called.
 // Repositories nested in the checkout stay untracked.
 func (r *Repo) stageCheckout(ctx context.Context) (g git, tree core.Tree, done func(), err error) {
-	if g, done, err = r.git.onCopyOf(r.indexFile()); err != nil {
+	g, done, err = r.git.onCopyOf(r.indexFile())
+	if err != nil {
 		return g, "", nil, err
 	}
-	if err = g.run(ctx, "add", "--update"); err == nil {
+	err = g.run(ctx, "add", "--update")
+	if err == nil {
 		var untracked []string
-		if untracked, err = g.untracked(ctx, "--exclude-standard"); err == nil {
+		untracked, err = g.untracked(ctx, "--exclude-standard")
+		if err == nil {
 			files, _ := splitFolders(untracked)
 			tree, err = g.writeTreeWith(ctx, files)
 		}

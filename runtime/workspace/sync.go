@@ -52,7 +52,13 @@ func (s *Slot) gitIn(gitDir, at string) git {
 		index += fmt.Sprintf("-%x", sha256.Sum256([]byte(at)))
 	}
 	dir := filepath.Join(s.Dir, at)
-	return git{gitDir: gitDir, workTree: dir, dir: dir, index: index, settings: slices.Concat(ownIndexSettings, s.pool.repo.anchoredFilters())}
+	return git{
+		gitDir:   gitDir,
+		workTree: dir,
+		dir:      dir,
+		index:    index,
+		settings: slices.Concat(ownIndexSettings, s.pool.repo.anchoredFilters()),
+	}
 }
 
 func (s *Slot) git() git { return s.gitIn(s.pool.repo.git.gitDir, "") }
@@ -64,10 +70,12 @@ func (s *Slot) fill(ctx context.Context, repo *Repo, at string, head, files core
 	if err != nil {
 		return nil, err
 	}
-	if err = s.resetFiles(ctx, g, files, folders); err != nil && ctx.Err() == nil {
+	err = s.resetFiles(ctx, g, files, folders)
+	if err != nil && ctx.Err() == nil {
 		// Read-only folders and an index torn by a power cut are the two causes that we can mend.
 		makeWritable(g.dir)
-		if err = os.RemoveAll(g.index); err == nil {
+		err = os.RemoveAll(g.index)
+		if err == nil {
 			err = s.resetFiles(ctx, g, files, folders)
 		}
 	}

@@ -60,7 +60,8 @@ func edge(pen Style, from, rule, to, title, note string, w int) string {
 	if note != "" {
 		note = " " + Cut(note, max(room/2, room-Width(title)-3)-2) + " "
 	}
-	if room -= Width(note); title != "" {
+	room -= Width(note)
+	if title != "" {
 		title = " " + Cut(title, room-2) + " "
 	}
 	return pen.Paint(from) + title + pen.Paint(strings.Repeat(rule, max(room-Width(title), 0))) + note + pen.Paint(to)
@@ -71,7 +72,8 @@ func Fill(rows []string, w, h int) []string {
 	out := make([]string, max(h, 0))
 	blank := Spaces(w)
 	for i := range out {
-		if out[i] = blank; i < len(rows) {
+		out[i] = blank
+		if i < len(rows) {
 			out[i] = Fit(rows[i], w)
 		}
 	}

@@ -27,7 +27,8 @@ func (p *Page) Section(title string) {
 // Text adds each text after the lead.
 func (p *Page) Text(lead string, style Style, texts ...string) {
 	for _, s := range texts {
-		if s = strings.TrimRight(Clean(s), "\n "); s != "" {
+		s = strings.TrimRight(Clean(s), "\n ")
+		if s != "" {
 			p.Add(lead, style.Paint(s))
 		}
 	}
@@ -53,7 +54,7 @@ func (p *Page) Commands(lead string, commands ...string) {
 // Prose adds Markdown, with every row after the indent.
 func (p *Page) Prose(indent, markdown string) {
 	var fence Fence
-	for lines := strings.Split(strings.TrimSpace(Clean(markdown)), "\n"); len(lines) > 1 || len(lines) == 1 && lines[0] != ""; {
+	for lines := strings.Split(strings.TrimSpace(Clean(markdown)), "\n"); len(lines) > 1 || (len(lines) == 1 && lines[0] != ""); {
 		block := lines[0]
 		for lines = lines[1:]; len(lines) > 0 && fence.Joins(block, lines[0]); lines = lines[1:] {
 			block += "\n" + lines[0]

@@ -105,7 +105,8 @@ func hang(lead, s string, w int, wrap func(string, int) string) (rows []string) 
 		}
 		for row := range strings.SplitSeq(line, "\n") {
 			row = open + row
-			if open = openStyles(row); open != "" {
+			open = openStyles(row)
+			if open != "" {
 				row += reset
 			}
 			rows, lead = append(rows, lead+row), Spaces(indent)

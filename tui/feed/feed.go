@@ -105,7 +105,7 @@ func (f *Feed) Reset(part api.Part) {
 // Append adds what follows the window. A feed that follows forgets its oldest parts.
 func (f *Feed) Append(part api.Part) {
 	f.parts, f.size = append(f.parts, part), f.size+len(part.Data)
-	if f.size <= trimAt || f.scrolled && f.size <= 2*MaxWindow {
+	if f.size <= trimAt || (f.scrolled && f.size <= 2*MaxWindow) {
 		if f.late(part) {
 			f.rebuild()
 		} else {
@@ -204,7 +204,7 @@ func (f *Feed) add(e transcript.Entry) {
 			f.addLines(e)
 		}
 	default:
-		if f.open == nil || !e.Continues(f.open.kind) || e.Kind == transcript.Thought && len(f.open.text) > longestBlock {
+		if f.open == nil || !e.Continues(f.open.kind) || (e.Kind == transcript.Thought && len(f.open.text) > longestBlock) {
 			f.push(&item{kind: e.Kind})
 		}
 		f.open.text, f.open.drawn = append(f.open.text, e.Text...), look{}
@@ -233,10 +233,12 @@ func (f *Feed) addLines(e transcript.Entry) {
 
 func (f *Feed) endLine() {
 	line, n := f.open, len(f.items)
-	if f.open = nil; line.kind != transcript.Say {
+	f.open = nil
+	if line.kind != transcript.Say {
 		return
 	}
-	if before := f.items[max(n-2, 0)]; n > 1 && before.kind == line.kind && f.fence.Joins(string(before.text), string(line.text)) {
+	if before := f.items[max(n-2, 0)]; n > 1 && before.kind == line.kind &&
+		f.fence.Joins(string(before.text), string(line.text)) {
 		before.text, before.drawn = slices.Concat(before.text, []byte("\n"), line.text), look{}
 		f.items = f.items[:n-1]
 	}

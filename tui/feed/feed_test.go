@@ -49,7 +49,10 @@ func TestAStreamDrawsAsTheWholeTextDoes(t *testing.T) {
 
 func TestACallChangesInPlaceAndAPlanMovesOn(t *testing.T) {
 	call := func(status string) transcript.Entry {
-		return transcript.Entry{Kind: transcript.Tool, Tool: &transcript.ToolCall{ID: "1", Command: "make", Status: status, Output: "1\n2\n3\n4\n"}}
+		return transcript.Entry{
+			Kind: transcript.Tool,
+			Tool: &transcript.ToolCall{ID: "1", Command: "make", Status: status, Output: "1\n2\n3\n4\n"},
+		}
 	}
 	plan := func(status string) transcript.Entry {
 		return transcript.Entry{Kind: transcript.Plan, Plan: []transcript.PlanStep{{Text: "Build", Status: status}}}

@@ -117,7 +117,7 @@ func (k look) tool(t *transcript.ToolCall) []string {
 		rows = append(rows, draw.Break(draw.Faint.Paint("  $ "), draw.Cyan.Paint(draw.Reveal(t.Command)), k.width)...)
 	}
 	rows = append(rows, changes...)
-	if t.Output == "" || !k.unfolded && t.Status != "failed" {
+	if t.Output == "" || (!k.unfolded && t.Status != "failed") {
 		return rows
 	}
 	output := draw.Break("  ", draw.Faint.Paint(strings.TrimSpace(draw.Clean(text.Screen([]byte(t.Output))))), k.width)
@@ -165,7 +165,8 @@ func (k look) diffs(diffs []transcript.Diff) (rows []string, churn string) {
 			case !k.unfolded || line.Kind == patch.Remark:
 				continue
 			}
-			if shown++; shown > foldedDiff && !k.unfolded {
+			shown++
+			if shown > foldedDiff && !k.unfolded {
 				hidden++
 				continue
 			}

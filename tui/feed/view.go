@@ -13,7 +13,7 @@ import (
 // place is a row of an item.
 type place struct{ item, row int }
 
-func (p place) before(q place) bool { return p.item < q.item || p.item == q.item && p.row < q.row }
+func (p place) before(q place) bool { return p.item < q.item || (p.item == q.item && p.row < q.row) }
 
 func (f *Feed) rowsOf(i int) []string {
 	it := f.items[i]
@@ -62,7 +62,7 @@ func (f *Feed) Scroll(by int) {
 	for f.top.before(last) && f.top.row >= len(f.rowsOf(f.top.item)) {
 		f.top = place{f.top.item + 1, f.top.row - len(f.rowsOf(f.top.item))}
 	}
-	f.scrolled = f.top.before(last) || by < 0 && f.Start() > 0
+	f.scrolled = f.top.before(last) || (by < 0 && f.Start() > 0)
 }
 
 // Rewind goes to the start of the window.

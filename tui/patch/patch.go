@@ -36,14 +36,19 @@ func Parse(diff string) (lines []Line) {
 	var before, after int
 	inHunk := false
 	for line := range strings.Lines(diff) {
-		switch line = strings.TrimRight(line, "\r\n"); {
+		line = strings.TrimRight(line, "\r\n")
+		switch {
 		case strings.HasPrefix(line, "@@ "):
 			before, after, inHunk = numberAfter(line, " -"), numberAfter(line, " +"), true
 			lines = append(lines, Line{Hunk, after, line})
 		case strings.HasPrefix(line, "diff "):
 			inHunk = false
 		case !inHunk:
-			if word, _, _ := strings.Cut(line, " "); word != "index" && word != "---" && word != "+++" && line != "new file mode 100644" {
+			if word, _, _ := strings.Cut(
+				line,
+				" ",
+			); word != "index" && word != "---" && word != "+++" &&
+				line != "new file mode 100644" {
 				lines = append(lines, Line{Remark, 0, line})
 			}
 		case strings.HasPrefix(line, "+"):

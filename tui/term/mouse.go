@@ -18,7 +18,10 @@ const (
 )
 
 var trackingModes = map[ansi.Mode]Tracking{
-	ansi.ModeMouseX10: Presses, ansi.ModeMouseNormal: Releases, ansi.ModeMouseButtonEvent: Drags, ansi.ModeMouseAnyEvent: Moves,
+	ansi.ModeMouseX10:         Presses,
+	ansi.ModeMouseNormal:      Releases,
+	ansi.ModeMouseButtonEvent: Drags,
+	ansi.ModeMouseAnyEvent:    Moves,
 }
 
 // Tracking is what the program wants of the mouse now.
@@ -54,7 +57,8 @@ func (s *Shell) Point(event uv.MouseEvent, origin uv.Position) {
 		}
 		event, needs = uv.MouseReleaseEvent(at), Releases
 	case uv.MouseMotionEvent:
-		if event, needs = uv.MouseMotionEvent(at), Drags; at.Button == uv.MouseNone {
+		event, needs = uv.MouseMotionEvent(at), Drags
+		if at.Button == uv.MouseNone {
 			needs = Moves
 		}
 	default:

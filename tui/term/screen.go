@@ -28,7 +28,10 @@ func NewScreen(w, h int) *Screen { return newScreen(w, h, 1, io.Discard) }
 func newScreen(w, h, scrollback int, replies io.Writer) *Screen {
 	s := &Screen{vt: vt.NewEmulator(max(w, 2), max(h, 1))}
 	s.vt.SetScrollbackSize(scrollback)
-	go io.Copy(replies, s.vt) //nolint:errcheck // it ends with Close; until then a write to the emulator blocks unless its replies are read
+	go io.Copy(
+		replies,
+		s.vt,
+	) //nolint:errcheck // it ends with Close; until then a write to the emulator blocks unless its replies are read
 	return s
 }
 
@@ -53,7 +56,8 @@ func (s *Screen) Scroll(by int) {
 }
 
 func (s *Screen) scroll(by int) {
-	if s.back = max(min(s.back-by, s.vt.ScrollbackLen()), 0); s.vt.IsAltScreen() {
+	s.back = max(min(s.back-by, s.vt.ScrollbackLen()), 0)
+	if s.vt.IsAltScreen() {
 		s.back = 0
 	}
 }
@@ -97,7 +101,8 @@ func (s *Screen) cellAt(x, y int) uv.Cell {
 func safe(cell uv.Cell) uv.Cell {
 	cell.Link = uv.Link{}
 	if len(cell.Content) > 1 {
-		if cell.Content = text.Clean(cell.Content); cell.Content == "" {
+		cell.Content = text.Clean(cell.Content)
+		if cell.Content == "" {
 			cell.Empty()
 		}
 	}

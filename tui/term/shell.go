@@ -34,7 +34,14 @@ func Start(cmd *exec.Cmd, w, h int) (*Shell, error) {
 		return nil, fmt.Errorf("starting %s: %w", cmd.Path, err)
 	}
 	input := make(queue, 1024)
-	s := &Shell{newScreen(w, h, scrollback, input), make(chan struct{}, 1), make(chan struct{}), cmd, tty, map[ansi.Mode]bool{}}
+	s := &Shell{
+		newScreen(w, h, scrollback, input),
+		make(chan struct{}, 1),
+		make(chan struct{}),
+		cmd,
+		tty,
+		map[ansi.Mode]bool{},
+	}
 	s.vt.SetCallbacks(vt.Callbacks{
 		EnableMode:  func(mode ansi.Mode) { s.modes[mode] = true },
 		DisableMode: func(mode ansi.Mode) { delete(s.modes, mode) },

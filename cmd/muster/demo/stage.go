@@ -89,7 +89,11 @@ func enter(dir string) (*Stage, error) {
 // this process, its daemon and its agents.
 func (s *Stage) isolate() (err error) {
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "GIT_") && name != "GIT_EXEC_PATH" || strings.HasPrefix(name, "XDG_") {
+		if name, _, _ := strings.Cut(
+			variable,
+			"=",
+		); (strings.HasPrefix(name, "GIT_") && name != "GIT_EXEC_PATH") ||
+			strings.HasPrefix(name, "XDG_") {
 			err = errors.Join(err, os.Unsetenv(name))
 		}
 	}

@@ -75,7 +75,11 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 }
 
 // with calls a method with its parameters decoded.
-func with[P, R any](ctx context.Context, params json.RawMessage, method func(context.Context, P) (R, error)) (any, *acp.RequestError) {
+func with[P, R any](
+	ctx context.Context,
+	params json.RawMessage,
+	method func(context.Context, P) (R, error),
+) (any, *acp.RequestError) {
 	var p P
 	if err := json.Unmarshal(params, &p); err != nil {
 		return nil, acp.NewInvalidParams(err.Error())
@@ -126,7 +130,11 @@ func (a *agent) prompt(ctx context.Context, _ acp.PromptRequest) (acp.PromptResp
 
 // update ignores a failure to write: muster has gone, and Serve is about to return.
 func (t *turn) update(u acp.SessionUpdate) {
-	_ = t.agent.rpc.SendNotification(context.Background(), acp.ClientMethodSessionUpdate, acp.SessionNotification{SessionId: t.id, Update: u})
+	_ = t.agent.rpc.SendNotification(
+		context.Background(),
+		acp.ClientMethodSessionUpdate,
+		acp.SessionNotification{SessionId: t.id, Update: u},
+	)
 }
 
 func (t *turn) say(line string) { t.update(acp.UpdateAgentMessageText(line + "\n\n")) }

@@ -20,16 +20,22 @@ func TestTokenNeedsTLSOffLoopback(t *testing.T) {
 
 // answered is the brief of a turn that brings the answer to a question.
 func answered(question, said string) brief {
-	return brief{Mail: []core.Mail{{Reason: core.ForAnswer, Text: question + said}}, Decisions: []core.Decision{{About: question, Text: said}}}
+	return brief{
+		Mail:      []core.Mail{{Reason: core.ForAnswer, Text: question + said}},
+		Decisions: []core.Decision{{About: question, Text: said}},
+	}
 }
 
 func TestAnAnswerIsGivenOnceAndToItsQuestion(t *testing.T) {
 	b := answered("Why? [ref]", "Because.")
-	b.Decisions = append([]core.Decision{{About: "Why? [ref]", Text: "An earlier answer."}, {About: "How? [other]", Text: "Thus."}}, b.Decisions...)
+	b.Decisions = append(
+		[]core.Decision{{About: "Why? [ref]", Text: "An earlier answer."}, {About: "How? [other]", Text: "Thus."}},
+		b.Decisions...)
 	if got, other := b.answerTo("[ref]"), b.answerTo("[other]"); got != "Because." || other != "" {
 		t.Errorf("the answers are %q and %q", got, other)
 	}
-	if b.Mail = nil; b.answerTo("[ref]") != "" {
+	b.Mail = nil
+	if b.answerTo("[ref]") != "" {
 		t.Error("the next turn gives the answer again")
 	}
 }

@@ -27,7 +27,10 @@ func (b brief) steers() bool {
 // answerTo is what the person has just said to the question that has this reference, if anything.
 // Decisions outlast the turn, so only mail shows that one is new.
 func (b brief) answerTo(ref string) string {
-	if !slices.ContainsFunc(b.Mail, func(m core.Mail) bool { return m.Reason == core.ForAnswer && strings.Contains(m.Text, ref) }) {
+	if !slices.ContainsFunc(
+		b.Mail,
+		func(m core.Mail) bool { return m.Reason == core.ForAnswer && strings.Contains(m.Text, ref) },
+	) {
 		return ""
 	}
 	for _, d := range slices.Backward(b.Decisions) {
@@ -50,7 +53,9 @@ func soFar(patch []byte) string {
 	for strings.Contains(string(patch), fence) {
 		fence += "`"
 	}
-	return "# The work so far\nThis is how the files now differ from that commit. Keep what is right of it.\n" + fence + "\n" + string(patch) + fence
+	return "# The work so far\nThis is how the files now differ from that commit. Keep what is right of it.\n" + fence + "\n" + string(
+		patch,
+	) + fence
 }
 
 func digest(texts ...string) string {

@@ -33,7 +33,10 @@ var errSilent = errors.New("it did not answer in time")
 // task is not waited for: its id is needed to cancel it.
 func (t *turn) send(ctx context.Context, m *a2a.Message) error {
 	req := &a2a.SendMessageRequest{Message: m, Config: &a2a.SendMessageConfig{ReturnImmediately: m.TaskID == ""}}
-	return t.listen(ctx, func(ctx context.Context) iter.Seq2[a2a.Event, error] { return t.remote.SendStreamingMessage(ctx, req) })
+	return t.listen(
+		ctx,
+		func(ctx context.Context) iter.Seq2[a2a.Event, error] { return t.remote.SendStreamingMessage(ctx, req) },
+	)
 }
 
 // listen takes events until the task waits or the stream ends.
@@ -52,14 +55,17 @@ func (t *turn) listen(turn context.Context, open func(context.Context) iter.Seq2
 		grace.Store(int64(cancelGrace))
 	}
 	for event, err := range open(ctx) {
-		if grace.Store(0); err == nil {
+		grace.Store(0)
+		if err == nil {
 			err = t.take(turn, event)
 		}
-		if err = cmp.Or(context.Cause(ctx), err, turn.Err()); err != nil {
+		err = cmp.Or(context.Cause(ctx), err, turn.Err())
+		if err != nil {
 			return err
 		}
 		// The stream of an answer may open with the task as it was when it asked.
-		if _, update := event.(*a2a.TaskStatusUpdateEvent); wire.Waits(t.task.Status.State) && (update || t.reference() != stale) {
+		if _, update := event.(*a2a.TaskStatusUpdateEvent); wire.Waits(t.task.Status.State) &&
+			(update || t.reference() != stale) {
 			break
 		}
 		silence.Reset(quiet)
@@ -78,7 +84,11 @@ func (t *turn) take(ctx context.Context, event a2a.Event) (err error) {
 			t.show(e)
 			return nil
 		}
-		task = &a2a.Task{ContextID: e.ContextID, Status: a2a.TaskStatus{State: a2a.TaskStateCompleted}, Artifacts: []*a2a.Artifact{{Parts: e.Parts}}}
+		task = &a2a.Task{
+			ContextID: e.ContextID,
+			Status:    a2a.TaskStatus{State: a2a.TaskStateCompleted},
+			Artifacts: []*a2a.Artifact{{Parts: e.Parts}},
+		}
 	default:
 		if task == nil {
 			task = &a2a.Task{ID: e.TaskInfo().TaskID, ContextID: e.TaskInfo().ContextID}
@@ -86,7 +96,8 @@ func (t *turn) take(ctx context.Context, event a2a.Event) (err error) {
 		if update, ok := e.(*a2a.TaskArtifactUpdateEvent); ok && update.Artifact == nil {
 			return a2a.ErrInvalidAgentResponse
 		}
-		if task, err = a2aevent.ApplyShallowUpdate(task, e); err != nil {
+		task, err = a2aevent.ApplyShallowUpdate(task, e)
+		if err != nil {
 			return err
 		}
 	}
@@ -133,7 +144,11 @@ func (t *turn) refresh(ctx context.Context) error {
 		switch {
 		case err == nil:
 			return t.take(ctx, task)
-		case errors.Is(err, a2a.ErrTaskNotFound), errors.Is(err, errRefused), errors.Is(err, errTooLarge), time.Now().After(deadline), ctx.Err() != nil:
+		case errors.Is(err, a2a.ErrTaskNotFound),
+			errors.Is(err, errRefused),
+			errors.Is(err, errTooLarge),
+			time.Now().After(deadline),
+			ctx.Err() != nil:
 			return fmt.Errorf("asking for its task: %w", err)
 		case pause == firstPause:
 			t.say("The agent is out of reach. Trying again for " + patience.String() + ".")
@@ -152,7 +167,7 @@ func (t *turn) get(ctx context.Context) (*a2a.Task, error) {
 
 // abandon cancels the remote task, even once the turn has been cancelled.
 func (t *turn) abandon(ctx context.Context) {
-	if t.remote == nil || !t.memo.Open || t.task != nil && t.task.Status.State.Terminal() {
+	if t.remote == nil || !t.memo.Open || (t.task != nil && t.task.Status.State.Terminal()) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelGrace)

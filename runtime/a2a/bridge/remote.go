@@ -51,11 +51,19 @@ func dial(ctx context.Context, address, token string) (*remote, error) {
 	if err := r.findCard(ctx, home); err != nil {
 		return nil, fmt.Errorf("reading its card: %w", err)
 	}
-	r.card.SupportedInterfaces = slices.DeleteFunc(r.card.SupportedInterfaces, func(i *a2a.AgentInterface) bool { return i == nil || !gate.admits(i.URL) })
+	r.card.SupportedInterfaces = slices.DeleteFunc(
+		r.card.SupportedInterfaces,
+		func(i *a2a.AgentInterface) bool { return i == nil || !gate.admits(i.URL) },
+	)
 	if len(r.card.SupportedInterfaces) == 0 {
 		return nil, fmt.Errorf("its card names no A2A 1.0 interface on %s: give the URL that the card names", gate.origin)
 	}
-	r.Client, err = a2aclient.NewFromCard(ctx, r.card, a2aclient.WithJSONRPCTransport(r.http), a2aclient.WithRESTTransport(r.http))
+	r.Client, err = a2aclient.NewFromCard(
+		ctx,
+		r.card,
+		a2aclient.WithJSONRPCTransport(r.http),
+		a2aclient.WithRESTTransport(r.http),
+	)
 	return r, err
 }
 
@@ -124,7 +132,8 @@ func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
 	if origin(req.URL) != g.origin {
 		return nil, fmt.Errorf("muster fetches only from the agent's own origin, %s", g.origin)
 	}
-	if req = req.Clone(req.Context()); g.token != "" {
+	req = req.Clone(req.Context())
+	if g.token != "" {
 		req.Header.Set("Authorization", "Bearer "+g.token)
 	}
 	resp, err := http.DefaultTransport.RoundTrip(req)

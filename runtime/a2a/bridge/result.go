@@ -79,7 +79,10 @@ func summarize(said string, reports []workspace.Document) string {
 	if !strings.Contains(summary, said) {
 		summary = said + "\n\n" + summary
 	}
-	return text.Shorten(cmp.Or(strings.TrimSpace(summary), "The remote agent completed the task, and gave no report."), maxSummary)
+	return text.Shorten(
+		cmp.Or(strings.TrimSpace(summary), "The remote agent completed the task, and gave no report."),
+		maxSummary,
+	)
 }
 
 func (t *turn) store(ctx context.Context, items []workspace.Document) (ids []core.ArtifactID, err error) {
@@ -87,7 +90,12 @@ func (t *turn) store(ctx context.Context, items []workspace.Document) (ids []cor
 		if len(bytes.TrimSpace(item.Data)) == 0 {
 			continue
 		}
-		made, err := query[named](ctx, t.tools, "put_artifact", named{"name": cmp.Or(text.Line(item.Name, 200), "result"), "text": string(item.Data)})
+		made, err := query[named](
+			ctx,
+			t.tools,
+			"put_artifact",
+			named{"name": cmp.Or(text.Line(item.Name, 200), "result"), "text": string(item.Data)},
+		)
 		if err != nil {
 			return nil, err
 		}
@@ -100,13 +108,15 @@ func (t *turn) gather(ctx context.Context) (r result, err error) {
 	size, count := 0, 0
 	for _, artifact := range t.task.Artifacts {
 		for _, chunks := range group(artifact.Parts) {
-			if count++; count > maxItems {
+			count++
+			if count > maxItems {
 				return r, fmt.Errorf("its result is over the limit of %d files; a patch may hold more", maxItems)
 			}
 			var data []byte
 			for _, part := range chunks {
 				chunk, err := t.content(ctx, part)
-				if size += len(chunk); err != nil {
+				size += len(chunk)
+				if err != nil {
 					return r, err
 				} else if size > maxResponse {
 					return r, errTooLarge
@@ -176,5 +186,5 @@ func isPatch(part *a2a.Part, data []byte) bool {
 		return false
 	}
 	return media == wire.PatchType || media == "text/x-patch" || path.Ext(name) == ".patch" || path.Ext(name) == ".diff" ||
-		name == "" && bytes.HasPrefix(data, []byte("diff --git "))
+		(name == "" && bytes.HasPrefix(data, []byte("diff --git ")))
 }

@@ -24,7 +24,9 @@ func connectTools(ctx context.Context, servers []acp.McpServer) (toolset, error)
 		return s.Http != nil && s.Http.Name == muster.Muster && len(s.Http.Headers) == 1
 	})
 	if i < 0 {
-		return toolset{}, errors.New("the session has no MCP server named muster: muster starts this command for an a2a provider")
+		return toolset{}, errors.New(
+			"the session has no MCP server named muster: muster starts this command for an a2a provider",
+		)
 	}
 	session, err := tools.Dial(ctx, servers[i].Http.Url, servers[i].Http.Headers[0].Value)
 	if err == nil {

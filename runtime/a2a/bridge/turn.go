@@ -47,7 +47,8 @@ func (t *turn) play(ctx context.Context) error {
 	}
 	var report core.Report
 	err := t.during("A2A: "+t.agent.url, func() (err error) {
-		if err = t.delegate(ctx); err == nil && t.task.Status.State != a2a.TaskStateInputRequired {
+		err = t.delegate(ctx)
+		if err == nil && t.task.Status.State != a2a.TaskStateInputRequired {
 			report, err = t.conclude(ctx)
 		}
 		return err
@@ -57,7 +58,10 @@ func (t *turn) play(ctx context.Context) error {
 		t.abandon(ctx)
 		return nil
 	case err != nil:
-		report.Success, report.Summary = false, text.Shorten(fmt.Sprintf("The remote agent at %s: %v", t.agent.url, err), maxSummary)
+		report.Success, report.Summary = false, text.Shorten(
+			fmt.Sprintf("The remote agent at %s: %v", t.agent.url, err),
+			maxSummary,
+		)
 	case t.task.Status.State == a2a.TaskStateInputRequired:
 		_, err = call(ctx, t.tools, "ask_human", t.question())
 		return err
@@ -73,7 +77,8 @@ func (t *turn) play(ctx context.Context) error {
 }
 
 func (t *turn) orient(ctx context.Context) (err error) {
-	if t.brief, err = query[brief](ctx, t.tools, "get_my_task", named{}); err == nil {
+	t.brief, err = query[brief](ctx, t.tools, "get_my_task", named{})
+	if err == nil {
 		t.assignment = t.brief.assignment()
 		t.memo, err = t.tools.recall(ctx, t.agent.url)
 	}
@@ -81,7 +86,8 @@ func (t *turn) orient(ctx context.Context) (err error) {
 }
 
 func (t *turn) keep(ctx context.Context, m memo) error {
-	if m.Assignment = t.assignment; m == t.memo {
+	m.Assignment = t.assignment
+	if m == t.memo {
 		return nil
 	}
 	t.memo = m
@@ -90,10 +96,12 @@ func (t *turn) keep(ctx context.Context, m memo) error {
 
 // delegate returns when the remote's task has ended or waits.
 func (t *turn) delegate(ctx context.Context) (err error) {
-	if t.remote, err = dial(ctx, t.agent.url, t.agent.token); err != nil {
+	t.remote, err = dial(ctx, t.agent.url, t.agent.token)
+	if err != nil {
 		return err
 	}
-	if err = t.resume(ctx); err == nil && t.task == nil {
+	err = t.resume(ctx)
+	if err == nil && t.task == nil {
 		err = t.begin(ctx)
 	}
 	if err != nil {
@@ -107,7 +115,7 @@ func (t *turn) resume(ctx context.Context) error {
 	if !t.memo.Open {
 		return nil
 	}
-	if t.brief.steers() || t.brief.Reason == core.Assignment && t.memo.Assignment != t.assignment {
+	if t.brief.steers() || (t.brief.Reason == core.Assignment && t.memo.Assignment != t.assignment) {
 		t.abandon(ctx)
 		return nil
 	}
@@ -159,7 +167,8 @@ func (t *turn) begin(ctx context.Context) error {
 	}
 	m := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(strings.Join(parts, "\n\n")))
 	m.SetMeta(wire.BaseKey, string(work.Base))
-	if m.ContextID = t.memo.Context; t.memo.Task != "" {
+	m.ContextID = t.memo.Context
+	if t.memo.Task != "" {
 		m.ReferenceTasks = []a2a.TaskID{a2a.TaskID(t.memo.Task)}
 	}
 	if err := t.send(ctx, m); t.task == nil {
@@ -187,8 +196,12 @@ func (t *turn) asked() wire.Ask {
 
 func (t *turn) question() (q core.AskHuman) {
 	ask := t.asked()
-	q.Question = text.Shorten(cmp.Or(wire.Text(t.task.Status.Message), "It needs input, and does not say what."), maxQuestion)
-	if q.Options = ask.Options[:min(len(ask.Options), maxOptions)]; ask.For == wire.Owner {
+	q.Question = text.Shorten(
+		cmp.Or(wire.Text(t.task.Status.Message), "It needs input, and does not say what."),
+		maxQuestion,
+	)
+	q.Options = ask.Options[:min(len(ask.Options), maxOptions)]
+	if ask.For == wire.Owner {
 		q.Options = []string{"look again"}
 	}
 	if t.trouble != nil {

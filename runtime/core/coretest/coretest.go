@@ -32,9 +32,12 @@ func Settings(workflow string) core.Settings {
 func workflowOf(name string) core.Workflow {
 	step := func(role core.Role, agents ...string) core.Step { return core.Step{Role: role, Agents: agents} }
 	w := core.Workflow{
-		Name: name, Planner: "planner", Delegates: name == "coordinator", TrustsLoneTask: name == "team" || name == "coordinator",
-		Steps:  []core.Step{step(core.Executor, "code", "doc"), step(core.Reviewer, "reviewer")},
-		Guards: []core.Step{step(core.Guardian, "guardian")},
+		Name:           name,
+		Planner:        "planner",
+		Delegates:      name == "coordinator",
+		TrustsLoneTask: name == "team" || name == "coordinator",
+		Steps:          []core.Step{step(core.Executor, "code", "doc"), step(core.Reviewer, "reviewer")},
+		Guards:         []core.Step{step(core.Guardian, "guardian")},
 	}
 	switch name {
 	case "solo":

@@ -101,5 +101,7 @@ func (d Dir) Head() core.Commit {
 // Commit runs a script, commits all the files and returns the commit.
 func (d Dir) Commit(script string) core.Commit {
 	d.t.Helper()
-	return core.Commit(d.Sh("(\n" + script + "\n) >&2\ngit add -A\ngit commit -q --allow-empty -m Change\ngit rev-parse HEAD"))
+	return core.Commit(
+		d.Sh("(\n" + script + "\n) >&2\ngit add -A\ngit commit -q --allow-empty -m Change\ngit rev-parse HEAD"),
+	)
 }

@@ -59,5 +59,5 @@ func Waits(state a2a.TaskState) bool {
 // Loopback reports whether what is sent to a host stays on this machine.
 func Loopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
 }

@@ -84,7 +84,8 @@ func (e *expander) expand(y *yaml.Node, depth int, aliased bool) (*Node, error) 
 	children := make([]*Node, len(y.Content))
 	for i, child := range y.Content {
 		var err error
-		if children[i], err = e.expand(child, depth+1, aliased); err != nil {
+		children[i], err = e.expand(child, depth+1, aliased)
+		if err != nil {
 			return nil, err
 		}
 	}

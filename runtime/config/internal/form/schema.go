@@ -31,7 +31,9 @@ func schema(t reflect.Type, tag reflect.StructTag) *jsonschema.Schema {
 	case reflect.Pointer:
 		return schema(t.Elem(), tag)
 	case reflect.Slice:
-		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array", Items: schema(t.Elem(), "")}, schema(t.Elem(), "")}}
+		return &jsonschema.Schema{
+			AnyOf: []*jsonschema.Schema{{Type: "array", Items: schema(t.Elem(), "")}, schema(t.Elem(), "")},
+		}
 	case reflect.Map:
 		return &jsonschema.Schema{Type: "object", AdditionalProperties: schema(t.Elem(), "")}
 	case reflect.Struct:
@@ -66,7 +68,8 @@ func structSchema(t reflect.Type) *jsonschema.Schema {
 	for _, f := range fieldsOf(t) {
 		for i, key := range f.keys {
 			property := schema(f.Type, f.Tag)
-			if property.Description = f.Tag.Get("doc"); i > 0 {
+			property.Description = f.Tag.Get("doc")
+			if i > 0 {
 				property.Description = "The same as `" + f.keys[0] + "`."
 			}
 			s.Properties[key], s.PropertyOrder = property, append(s.PropertyOrder, key)

@@ -42,7 +42,10 @@ var strays = []struct {
 func syntaxError(file, text string, err error) error {
 	// A stray is to blame only if the fault goes with it, since a text value may hold one.
 	for _, stray := range strays {
-		if at := stray.FindStringIndex(text); at != nil && firstFault(stray.ReplaceAllString(text, "$1 #")).Error() != err.Error() {
+		if at := stray.FindStringIndex(
+			text,
+		); at != nil &&
+			firstFault(stray.ReplaceAllString(text, "$1 #")).Error() != err.Error() {
 			return posAt(file, text, at[0]).Errorf("not valid YAML: %s", stray.fix)
 		}
 	}

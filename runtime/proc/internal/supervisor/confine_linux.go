@@ -30,9 +30,18 @@ func prepare(o Order) Report {
 func mount(mounts []Mount) Report {
 	copies := make([]int, len(mounts))
 	for i, m := range mounts {
-		fd, err := unix.OpenTree(unix.AT_FDCWD, m.Path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW)
+		fd, err := unix.OpenTree(
+			unix.AT_FDCWD,
+			m.Path,
+			unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW,
+		)
 		if err == nil && m.ReadOnly {
-			err = unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+			err = unix.MountSetattr(
+				fd,
+				"",
+				unix.AT_EMPTY_PATH|unix.AT_RECURSIVE,
+				&unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY},
+			)
 		}
 		if err != nil {
 			return outcome("bind "+m.Path, err)

@@ -77,7 +77,8 @@ func (s *supervisor) watch(keepLeftovers bool) time.Duration {
 	for {
 		select {
 		case <-s.exits:
-			if s.reap(); s.child == 0 && (!keepLeftovers || s.gone()) {
+			s.reap()
+			if s.child == 0 && (!keepLeftovers || s.gone()) {
 				return LeftoverGrace
 			}
 		case <-s.quit:

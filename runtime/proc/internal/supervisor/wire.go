@@ -43,14 +43,22 @@ func (o Order) Encode() []byte {
 	for _, m := range o.Mounts {
 		mounts = append(mounts, m.Path, flag(m.ReadOnly))
 	}
-	head := []string{o.Path, o.Dir, strconv.FormatUint(uint64(o.Mark), 10), flag(o.KeepLeftovers), flag(o.Confined), flag(o.Landlock)}
+	head := []string{
+		o.Path,
+		o.Dir,
+		strconv.FormatUint(uint64(o.Mark), 10),
+		flag(o.KeepLeftovers),
+		flag(o.Confined),
+		flag(o.Landlock),
+	}
 	return appendLists(nil, head, o.Argv, o.Env, mounts)
 }
 
 func readOrder(r *bufio.Reader) (o Order, err error) {
 	var head, mounts []string
 	for _, list := range []*[]string{&head, &o.Argv, &o.Env, &mounts} {
-		if *list, err = readList(r); err != nil {
+		*list, err = readList(r)
+		if err != nil {
 			return o, err
 		}
 	}

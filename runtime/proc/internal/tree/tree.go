@@ -118,5 +118,5 @@ func (t *Tree) members() []Process {
 // claims reports whether p is a member whoever its ancestors are.
 func (t *Tree) claims(p Process) bool {
 	started, known := t.known[p.PID]
-	return p.Parent == t.root || p.Session == t.root || known && started == p.started || t.mark.isOn(p.PID)
+	return p.Parent == t.root || p.Session == t.root || (known && started == p.started) || t.mark.isOn(p.PID)
 }
