@@ -12,7 +12,7 @@ import (
 
 // The endpoints.
 const (
-	// Hello describes the daemon. An idle one of another build leaves on hearing it.
+	// Hello describes the daemon. An idle daemon exits when the client is of another build.
 	Hello Call[HelloRequest, Daemon] = "hello"
 	// Stop pauses every run and ends the daemon.
 	Stop Call[None, None] = "stop"

@@ -71,7 +71,7 @@ func TestAStreamEndsWithItsError(t *testing.T) {
 		_, invalid := errors.AsType[core.InvalidError](got)
 		if sum != 3 || (got == nil) != (want == nil) || invalid != (ending == "invalid") ||
 			errors.Is(got, ErrGone) != (ending == "crash") ||
-			(got != nil && !strings.HasPrefix(got.Error(), want.Error()[:min(len(want.Error()), maxFault)])) {
+			(got != nil && !strings.HasPrefix(got.Error(), want.Error()[:min(len(want.Error()), maxTrailerMessage)])) {
 			t.Errorf("%s: got %d and %.100v", ending, sum, got)
 		}
 	}

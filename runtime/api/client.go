@@ -45,14 +45,14 @@ func (c *Client) post(ctx context.Context, name string, body []byte) (io.ReadClo
 		return nil, gone(ctx, err)
 	}
 	if resp.StatusCode == http.StatusOK {
-		return answer{ctx, resp}, nil
+		return responseBody{ctx, resp}, nil
 	}
 	defer resp.Body.Close()
 	data, err := io.ReadAll(resp.Body)
 	if err != nil {
 		return nil, gone(ctx, err)
 	}
-	return nil, readFault(data)
+	return nil, decodeError(data)
 }
 
 // Events yields a run's events, and last any error.

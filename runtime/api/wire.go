@@ -25,22 +25,22 @@ type Stream[Req, Item any] string
 // ErrGone says that the daemon is not there, or went away before it had answered.
 var ErrGone = errors.New("the daemon went away")
 
-// faultTrailer carries a handler's error, which may come after some of its output.
-const faultTrailer = "Muster-Fault"
+// errorTrailer carries a handler's error, which may come after some of its output.
+const errorTrailer = "Muster-Fault"
 
 type envelope[Req any] struct {
 	Caller  Caller `json:"caller"`
 	Request Req    `json:"request"`
 }
 
-type fault struct {
-	Message []byte `json:"message"` // as base64, since a header holds little else
-	Invalid bool   `json:"invalid,omitempty"`
-	Misfit  bool   `json:"misfit,omitempty"`
+type wireError struct {
+	Message  []byte `json:"message"` // as base64, since a header holds little else
+	Invalid  bool   `json:"invalid,omitempty"`
+	Conflict bool   `json:"misfit,omitempty"`
 }
 
-// maxFault keeps a fault within what an HTTP client accepts as a trailer.
-const maxFault = 2500
+// maxTrailerMessage keeps a wireError within what an HTTP client accepts as a trailer.
+const maxTrailerMessage = 2500
 
 // Serve answers an endpoint. What the handler writes is buffered until it calls Flush or returns.
 func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Caller, Req, *bufio.Writer) error) {
@@ -48,7 +48,7 @@ func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Ca
 		var in envelope[Req]
 		out := &flusher{w: w}
 		buffered := bufio.NewWriter(out)
-		w.Header().Set("Trailer", faultTrailer)
+		w.Header().Set("Trailer", errorTrailer)
 		body, err := io.ReadAll(r.Body)
 		if err == nil {
 			err = json.Unmarshal(body, &in)
@@ -64,23 +64,23 @@ func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Ca
 			Refuse(w, err)
 			return
 		}
-		f := faultOf(err)
-		f.Message = f.Message[:min(len(f.Message), maxFault)]
+		f := encodeError(err)
+		f.Message = f.Message[:min(len(f.Message), maxTrailerMessage)]
 		encoded, _ := json.Marshal(f)
-		w.Header().Set(faultTrailer, string(encoded))
+		w.Header().Set(errorTrailer, string(encoded))
 	})
 }
 
-func faultOf(err error) fault {
+func encodeError(err error) wireError {
 	_, invalid := errors.AsType[core.InvalidError](err)
-	_, misfit := errors.AsType[ApplyConflictError](err)
-	return fault{[]byte(err.Error()), invalid, misfit}
+	_, conflict := errors.AsType[ApplyConflictError](err)
+	return wireError{[]byte(err.Error()), invalid, conflict}
 }
 
 // Refuse answers any request with an error.
 func Refuse(w http.ResponseWriter, err error) {
 	w.WriteHeader(http.StatusConflict)
-	_ = json.NewEncoder(w).Encode(faultOf(err)) // fails only when the caller has gone
+	_ = json.NewEncoder(w).Encode(encodeError(err)) // fails only when the caller has gone
 }
 
 type flusher struct {
@@ -169,8 +169,8 @@ func (c Call[Req, Reply]) Do(ctx context.Context, client *Client, req Req) (repl
 	return reply, err
 }
 
-func readFault(data []byte) error {
-	var f fault
+func decodeError(data []byte) error {
+	var f wireError
 	switch err := json.Unmarshal(data, &f); {
 	case err != nil:
 		return fmt.Errorf(
@@ -179,24 +179,24 @@ func readFault(data []byte) error {
 		)
 	case f.Invalid:
 		return core.InvalidError(f.Message)
-	case f.Misfit:
+	case f.Conflict:
 		return ApplyConflictError(f.Message)
 	}
 	return errors.New(string(f.Message))
 }
 
-// answer is a response body that ends with the handler's error, if it had one.
-type answer struct {
+// responseBody is a response body that ends with the handler's error, if it had one.
+type responseBody struct {
 	ctx context.Context
 	*http.Response
 }
 
-func (a answer) Close() error { return a.Body.Close() }
+func (a responseBody) Close() error { return a.Body.Close() }
 
-func (a answer) Read(p []byte) (int, error) {
+func (a responseBody) Read(p []byte) (int, error) {
 	n, err := a.Body.Read(p)
-	if f := a.Trailer.Get(faultTrailer); errors.Is(err, io.EOF) && f != "" {
-		return n, readFault([]byte(f))
+	if f := a.Trailer.Get(errorTrailer); errors.Is(err, io.EOF) && f != "" {
+		return n, decodeError([]byte(f))
 	} else if err != nil && !errors.Is(err, io.EOF) {
 		return n, gone(a.ctx, err)
 	}

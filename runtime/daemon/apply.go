@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -11,10 +12,17 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunRequest) (api.Applied, error) {
-	d.tending.Lock()
-	defer d.tending.Unlock()
-	run, err := read(d, req.Run, (*core.Run).Status)
+// applyHandlers bring a run's result into the user's branch.
+type applyHandlers struct{ *daemon }
+
+func (h applyHandlers) register(mux *http.ServeMux) {
+	api.Apply.Serve(mux, h.apply)
+}
+
+func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.RunRequest) (api.Applied, error) {
+	h.maintenance.Lock()
+	defer h.maintenance.Unlock()
+	run, err := read(h.daemon, req.Run, (*core.Run).Status)
 	if err != nil {
 		return api.Applied{}, err
 	}
@@ -24,11 +32,11 @@ func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunReques
 			run.Trace.Short(),
 		)
 	}
-	tip, err := d.head(ctx, run)
+	tip, err := h.branchHead(ctx, run)
 	if err != nil {
 		return api.Applied{}, err
 	}
-	prepared, err := d.repo.PrepareApply(ctx, run.Base, tip.Commit, run.Dirty)
+	prepared, err := h.repo.PrepareApply(ctx, run.Base, tip.Commit, run.Dirty)
 	if err != nil {
 		return api.Applied{}, err
 	}
@@ -51,27 +59,27 @@ func (d *daemon) apply(ctx context.Context, caller api.Caller, req api.RunReques
 	if !prepared.Applied {
 		applied.Checked = prepared.NeedsChecks || tip.Commit != run.Tip
 		if applied.Checked {
-			err = d.checkApply(ctx, caller, run, prepared.Check)
+			err = h.checkApply(ctx, caller, run, prepared.Check)
 		}
 		applied.Head = prepared.Target.Commit
 		if err == nil {
-			err = d.repo.Apply(context.WithoutCancel(ctx), prepared)
+			err = h.repo.Apply(context.WithoutCancel(ctx), prepared)
 		}
 	}
 	if err == nil && (!prepared.Applied || !run.Applied) {
-		_, err = d.command(run.Trace, caller, core.RunApplied{Tip: run.Tip, Head: applied.Head})
+		_, err = h.command(run.Trace, caller, core.RunApplied{Tip: run.Tip, Head: applied.Head})
 	}
 	return applied, err
 }
 
-// checkApply runs the run's checks on a tree that it has not seen.
-func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Status, at core.Point) error {
-	effect, err := read(d, string(run.Trace), func(r *core.Run) core.Effect { return r.ApplyCheck(at) })
+// checkApply runs the run's checks on a tree that they have not passed on yet.
+func (h applyHandlers) checkApply(ctx context.Context, caller api.Caller, run core.Status, at core.Point) error {
+	effect, err := read(h.daemon, string(run.Trace), func(r *core.Run) core.Effect { return r.ApplyCheck(at) })
 	if err != nil || len(effect.Job.Check.Commands) == 0 {
 		return err
 	}
-	defer d.rest(run.Trace)
-	end, ok := d.worker.Perform(ctx, caller.Env, effect).(core.JobEnded)
+	defer h.stopServicesIfIdle(run.Trace)
+	end, ok := h.worker.Perform(ctx, caller.Env, effect).(core.JobEnded)
 	if !ok {
 		return ctx.Err()
 	}
@@ -88,9 +96,10 @@ func (d *daemon) checkApply(ctx context.Context, caller api.Caller, run core.Sta
 	return nil
 }
 
-// rest stops what setup left running for a run that stands still. The engine does so for one that moves, when it stops.
-func (d *daemon) rest(trace core.TraceID) {
-	if resting, err := read(d, string(trace), (*core.Run).Idle); resting || err != nil {
+// stopServicesIfIdle stops the processes that setup left running, if the run is idle. For an active run, the engine
+// stops them when the run becomes idle.
+func (d *daemon) stopServicesIfIdle(trace core.TraceID) {
+	if idle, err := read(d, string(trace), (*core.Run).Idle); idle || err != nil {
 		d.worker.StopServices(trace)
 	}
 }

@@ -2,11 +2,20 @@ package daemon
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 )
+
+// commandHandlers pass a person's commands and tool calls to a run.
+type commandHandlers struct{ *daemon }
+
+func (h commandHandlers) register(mux *http.ServeMux) {
+	api.Do.Serve(mux, h.do)
+	api.Tool.Serve(mux, h.tool)
+}
 
 // command gives a run a command in the caller's name.
 func (d *daemon) command(trace core.TraceID, caller api.Caller, c core.Command) (core.Status, error) {
@@ -16,37 +25,38 @@ func (d *daemon) command(trace core.TraceID, caller api.Caller, c core.Command) 
 	return d.statusOf(string(trace))
 }
 
-func (d *daemon) do(ctx context.Context, caller api.Caller, req api.DoRequest) (core.Status, error) {
-	trace, command, err := d.admit(caller, req)
+func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.DoRequest) (core.Status, error) {
+	trace, command, err := h.parseCommand(caller, req)
 	if err != nil {
 		return core.Status{}, err
 	}
-	status, err := d.command(trace, caller, command)
+	status, err := h.command(trace, caller, command)
 	if err != nil || (!status.State.Ended() && status.State != core.Paused) {
 		return status, err
 	}
-	if err := d.awaitRest(ctx, trace); err != nil {
+	if err := h.awaitStopped(ctx, trace); err != nil {
 		return status, err
 	}
-	return d.statusOf(string(trace))
+	return h.statusOf(string(trace))
 }
 
-// admit refuses a command that is not a person's to give, and finds the run that any other is for.
-func (d *daemon) admit(caller api.Caller, req api.DoRequest) (core.TraceID, core.Command, error) {
-	trace, err := d.resolve(req.Run)
+// parseCommand finds the run that a request is for and completes its command. It refuses a command that only an agent
+// or the engine may give.
+func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (core.TraceID, core.Command, error) {
+	trace, err := h.resolve(req.Run)
 	switch c := req.Input.Command.(type) {
 	case core.Answer:
-		trace, err = d.resolve(c.Item.Run())
+		trace, err = h.resolve(c.Item.Run())
 		if err != nil || c.Item.Run() == "" {
 			return "", nil, c.Item.Unknown()
 		}
-		c, err = complete(c, req.Plan)
+		c, err = parseAnswer(c, req.Plan)
 		return trace, c, err
 	case core.Pause:
-		return trace, core.Pause{}, err // whatever cause it names
+		return trace, core.Pause{}, err // A client may not choose the cause of a pause.
 	case core.Resume:
 		if err == nil {
-			err = d.checkProviders(trace, caller)
+			err = h.checkProviders(trace, caller)
 		}
 		return trace, c, err
 	case core.Steer, core.Cancel, core.RetryTask, core.SkipTask, core.HandBack:
@@ -56,8 +66,8 @@ func (d *daemon) admit(caller api.Caller, req api.DoRequest) (core.TraceID, core
 	}
 }
 
-// complete reads what an answer gives as YAML.
-func complete(answer core.Answer, plan *api.File) (_ core.Answer, err error) {
+// parseAnswer parses the parts of an answer that are given as YAML.
+func parseAnswer(answer core.Answer, plan *api.File) (_ core.Answer, err error) {
 	if plan != nil {
 		answer.Plan, err = parsePlan(plan)
 	} else if answer.Option == core.Edit && answer.Edit == nil && answer.Text != "" {
@@ -67,15 +77,15 @@ func complete(answer core.Answer, plan *api.File) (_ core.Answer, err error) {
 	return answer, err
 }
 
-// awaitRest returns once a run that is paused or has ended has stopped its agents and committed their work.
-func (d *daemon) awaitRest(ctx context.Context, trace core.TraceID) error {
+// awaitStopped returns once a paused or ended run has stopped its agents and committed their work.
+func (d *daemon) awaitStopped(ctx context.Context, trace core.TraceID) error {
 	return d.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool { return !busy || !r.Stopped() })
 }
 
-func (d *daemon) tool(ctx context.Context, caller api.Caller, req api.ToolRequest) (string, error) {
-	trace, err := d.resolve(req.Run)
+func (h commandHandlers) tool(ctx context.Context, caller api.Caller, req api.ToolRequest) (string, error) {
+	trace, err := h.resolve(req.Run)
 	if err != nil {
 		return "", err
 	}
-	return d.tools.Call(ctx, trace, caller.Actor, req.Name, req.Arguments)
+	return h.tools.Call(ctx, trace, caller.Actor, req.Name, req.Arguments)
 }

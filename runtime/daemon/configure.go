@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"net/http"
 	"path/filepath"
 
 	"github.com/muster/muster/acp"
@@ -13,6 +14,14 @@ import (
 	"github.com/muster/muster/runtime/worker"
 )
 
+// readinessHandlers say whether a run could start, and record what the user trusts.
+type readinessHandlers struct{ *daemon }
+
+func (h readinessHandlers) register(mux *http.ServeMux) {
+	api.Prepare.Serve(mux, h.prepare)
+	api.Trust.Serve(mux, h.trust)
+}
+
 func (d *daemon) source(caller api.Caller, options core.Options) config.Source {
 	if caller.Config != "" {
 		options.Config = caller.Config
@@ -20,7 +29,7 @@ func (d *daemon) source(caller api.Caller, options core.Options) config.Source {
 	return config.Source{Repo: d.paths.Repo, State: d.paths.State, Env: caller.Env, Options: options}
 }
 
-// configure reads the configuration afresh, and fills in what a new run takes from it.
+// configure reads the configuration files again and fills in the settings of a new run.
 func (d *daemon) configure(caller api.Caller, run *core.RunStarted) error {
 	source := d.source(caller, run.Options)
 	cfg, err := config.Load(source)
@@ -39,9 +48,9 @@ func confinement(s core.Settings) (string, error) {
 	return proc.Mechanism()
 }
 
-func (d *daemon) prepare(_ context.Context, caller api.Caller, _ api.None) (api.Readiness, error) {
-	ready := api.Readiness{Project: filepath.Base(d.paths.Repo)}
-	cfg, err := config.Load(d.source(caller, core.Options{}))
+func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.None) (api.Readiness, error) {
+	ready := api.Readiness{Project: filepath.Base(h.paths.Repo)}
+	cfg, err := config.Load(h.source(caller, core.Options{}))
 	if err == nil {
 		ready.Project, ready.Keys, err = cfg.Settings.Project, cfg.Keys, cfg.CheckProviders(caller.Env)
 	}
@@ -68,11 +77,11 @@ func describe(name string, provider core.Provider, env []string) api.Provider {
 	return api.Provider{Name: name, Installed: err == nil, Install: preset.Install, Login: preset.Login}
 }
 
-func (d *daemon) trust(_ context.Context, caller api.Caller, file api.Untrusted) (api.None, error) {
-	return api.None{}, config.Trust(d.source(caller, core.Options{}), file.Digest)
+func (h readinessHandlers) trust(_ context.Context, caller api.Caller, file api.Untrusted) (api.None, error) {
+	return api.None{}, config.Trust(h.source(caller, core.Options{}), file.Digest)
 }
 
-// checkProviders refuses to set a run going again from an environment that lacks its agents' programs.
+// checkProviders refuses to continue a stopped run if the caller's environment lacks the agents' programs.
 func (d *daemon) checkProviders(trace core.TraceID, caller api.Caller) error {
 	return d.engine.View(trace, func(r *core.Run) error {
 		if !r.Stopped() {

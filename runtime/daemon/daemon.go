@@ -29,12 +29,13 @@ import (
 )
 
 const (
-	storeName   = "muster.db"
-	idleLimit   = 5 * time.Minute
-	stopTimeout = 15 * time.Second       // for agents to stop and their work to be committed
-	lastWords   = 200 * time.Millisecond // for followers to hear of the stop
+	storeName    = "muster.db"
+	idleLimit    = 5 * time.Minute
+	stopTimeout  = 15 * time.Second       // how long agents get to stop and have their work committed
+	drainTimeout = 200 * time.Millisecond // how long clients that follow a run get to hear of the stop
 )
 
+// daemon holds the parts that the handlers share. The handlers themselves are listed in routes.go.
 type daemon struct {
 	paths   api.Paths
 	version string
@@ -46,24 +47,24 @@ type daemon struct {
 	tools   *tools.Server
 	mcp     net.Listener
 
-	dispatcher *cluster.Dispatcher // between the engine and the worker
+	dispatcher *cluster.Dispatcher // passes each effect to the local worker or to a remote one
 
-	leave    context.CancelFunc
-	leaving  atomic.Bool
-	requests atomic.Int32 // in progress
-	served   atomic.Int64 // ever
+	beginStop context.CancelFunc
+	stopping  atomic.Bool
+	requests  atomic.Int32 // the number of requests in progress
+	served    atomic.Int64 // the number of requests since the start
 
-	tending   sync.Mutex // held to apply and to collect garbage
-	notifying sync.WaitGroup
+	maintenance sync.Mutex // held during apply and gc
+	notifying   sync.WaitGroup
 }
 
 // Serve is the daemon, until ctx ends, it is told to stop, or it has been idle
 // for five minutes. It calls ready once: when it is serving, when it finds that
 // another daemon is, or with why it cannot.
 func Serve(ctx context.Context, paths api.Paths, version string, ready func(error)) error {
-	ctx, leave := context.WithCancel(ctx)
-	defer leave()
-	d := &daemon{paths: paths, version: version, build: api.Build(), leave: leave}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	d := &daemon{paths: paths, version: version, build: api.Build(), beginStop: cancel}
 	var err error
 	d.store, err = storage.Open(filepath.Join(paths.State, storeName))
 	if errors.Is(err, storage.ErrLocked) {
@@ -80,7 +81,7 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 		return err
 	}
 
-	control := &http.Server{Handler: d.handler(), ConnContext: vetPeer}
+	control := &http.Server{Handler: d.handler(), ConnContext: checkPeer}
 	agents := &http.Server{Handler: d.tools, ReadHeaderTimeout: time.Minute}
 	go control.Serve(socket) //nolint:errcheck // it ends when the server is closed
 	go agents.Serve(d.mcp)   //nolint:errcheck // as above
@@ -88,7 +89,7 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 	return d.shutDown(control, agents)
 }
 
-// open wires the parts together and takes up the runs that an earlier daemon left.
+// open connects the parts of the daemon and recovers the runs that an earlier daemon left.
 func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	d.repo, err = workspace.Open(ctx, d.paths.Repo)
 	if err != nil {
@@ -107,14 +108,15 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: workerHost{host{d}}, Protected: protected})
 	d.dispatcher = cluster.NewDispatcher(d.worker, d.tools, d.paths.State)
 	d.engine = engine.New(d.store, d.dispatcher, d.observe)
-	if err := errors.Join(d.worker.Sweep(d.keeps), d.engine.Recover(os.Environ())); err != nil {
-		slog.Error("taking up earlier runs", "err", err)
+	if err := errors.Join(d.worker.Sweep(d.mustKeepWorkspace), d.engine.Recover(os.Environ())); err != nil {
+		slog.Error("recovering earlier runs", "err", err)
 	}
 	return d.paths.Listen()
 }
 
-// keeps reports whether a workspace may hold the only copy of some work, as any may whose run cannot be read.
-func (d *daemon) keeps(owner string) (kept bool) {
+// mustKeepWorkspace reports whether a workspace may hold the only copy of some work. A workspace whose run cannot be
+// read is kept too.
+func (d *daemon) mustKeepWorkspace(owner string) (kept bool) {
 	trace, _, _ := strings.Cut(owner, " ")
 	if trace == "" {
 		return false
@@ -125,7 +127,8 @@ func (d *daemon) keeps(owner string) (kept bool) {
 	}) != nil || kept
 }
 
-// liveRuns counts the runs that need this daemon. A blocked one does, since its environment is nowhere else.
+// liveRuns counts the runs that need this daemon. A run that waits for an answer counts, because its environment is
+// only in the daemon's memory.
 func (d *daemon) liveRuns() (n int) {
 	d.engine.Each(func(r *core.Run, busy bool) {
 		if busy || r.Paused == "" {
@@ -135,18 +138,19 @@ func (d *daemon) liveRuns() (n int) {
 	return n
 }
 
+// awaitIdle returns when ctx ends, or when the daemon has had no request and no live run for idleLimit.
 func (d *daemon) awaitIdle(ctx context.Context) {
-	const looks = 10
-	tick := time.NewTicker(idleLimit / looks)
+	const polls = 10
+	tick := time.NewTicker(idleLimit / polls)
 	defer tick.Stop()
-	for idle, served := 0, int64(0); idle < looks; idle++ {
+	for idle, served := 0, int64(0); idle < polls; idle++ {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
 		}
 		if _, err := os.Stat(d.paths.State); errors.Is(err, os.ErrNotExist) {
-			return // nobody can reach this daemon any more
+			return // The socket is gone, so no client can reach this daemon.
 		}
 		if now := d.served.Load(); now != served || d.requests.Load() > 0 || d.liveRuns() > 0 {
 			idle, served = -1, now
@@ -155,18 +159,18 @@ func (d *daemon) awaitIdle(ctx context.Context) {
 }
 
 func (d *daemon) shutDown(control, agents *http.Server) error {
-	d.leaving.Store(true)
+	d.stopping.Store(true)
 	stopping, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
 	err := d.engine.Close(stopping)
 	d.dispatcher.Close()
 	d.notifying.Wait()
-	draining, cancel := context.WithTimeout(context.Background(), lastWords)
+	draining, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	_ = control.Shutdown(draining) // followers never finish; Close cuts them off
+	_ = control.Shutdown(draining) // Requests that follow a run never finish, so Close cuts them off.
 	err = errors.Join(err, control.Close(), agents.Close())
-	// Their requests are now cancelled, but the person's checkout and the store must not be left half changed.
-	d.tending.Lock()
-	defer d.tending.Unlock()
+	// An apply or a gc must finish, so that the user's checkout and the store are not left half changed.
+	d.maintenance.Lock()
+	defer d.maintenance.Unlock()
 	return err
 }

@@ -3,21 +3,30 @@ package daemon
 import (
 	"bufio"
 	"context"
+	"net/http"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 )
 
-// span is the change that a request names. That of a task which has not started is empty.
-func (d *daemon) span(req api.DiffRequest) (core.Span, error) {
+// diffHandlers show what a run or a task changed.
+type diffHandlers struct{ *daemon }
+
+func (h diffHandlers) register(mux *http.ServeMux) {
+	api.Changes.Serve(mux, h.changes)
+	api.Diff.Serve(mux, h.diff)
+}
+
+// span returns the range of commits that a request names. The range is empty for a task that has not started.
+func (h diffHandlers) span(req api.DiffRequest) (core.Span, error) {
 	if req.Span != nil {
 		return *req.Span, nil
 	}
-	trace, err := d.resolveTask(req.Run, req.Task)
+	trace, err := h.resolveTask(req.Run, req.Task)
 	if err != nil {
 		return core.Span{}, err
 	}
-	return read(d, string(trace), func(r *core.Run) core.Span {
+	return read(h.daemon, string(trace), func(r *core.Run) core.Span {
 		if req.Task == "" {
 			return r.Diff()
 		} else if span := r.Task(req.Task).Diff(); span != nil {
@@ -27,21 +36,21 @@ func (d *daemon) span(req api.DiffRequest) (core.Span, error) {
 	})
 }
 
-func (d *daemon) changes(ctx context.Context, _ api.Caller, req api.DiffRequest) ([]core.Change, error) {
-	span, err := d.span(req)
+func (h diffHandlers) changes(ctx context.Context, _ api.Caller, req api.DiffRequest) ([]core.Change, error) {
+	span, err := h.span(req)
 	if err != nil {
 		return nil, err
 	}
-	return d.repo.Changes(ctx, span.From, span.To)
+	return h.repo.Changes(ctx, span.From, span.To)
 }
 
-func (d *daemon) diff(ctx context.Context, _ api.Caller, req api.DiffRequest, w *bufio.Writer) error {
-	span, err := d.span(req)
+func (h diffHandlers) diff(ctx context.Context, _ api.Caller, req api.DiffRequest, w *bufio.Writer) error {
+	span, err := h.span(req)
 	if err != nil {
 		return err
 	}
 	if req.Binary {
-		return d.repo.Patch(ctx, w, span.From, span.To, req.Paths...)
+		return h.repo.Patch(ctx, w, span.From, span.To, req.Paths...)
 	}
-	return d.repo.Diff(ctx, w, span.From, span.To, req.Paths...)
+	return h.repo.Diff(ctx, w, span.From, span.To, req.Paths...)
 }

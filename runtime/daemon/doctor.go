@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -15,15 +16,22 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
+// doctorHandlers start each provider to find out whether it works.
+type doctorHandlers struct{ *daemon }
+
+func (h doctorHandlers) register(mux *http.ServeMux) {
+	api.Doctor.Serve(mux, h.doctor)
+}
+
 const probesAtOnce = 3
 
-func (d *daemon) doctor(ctx context.Context, caller api.Caller, _ api.None) (api.Diagnosis, error) {
-	source := d.source(caller, core.Options{})
+func (h doctorHandlers) doctor(ctx context.Context, caller api.Caller, _ api.None) (api.Diagnosis, error) {
+	source := h.source(caller, core.Options{})
 	cfg, err := config.Load(source)
 	if err != nil {
 		return api.Diagnosis{}, err
 	}
-	start, err := d.repo.Start(ctx, "", false)
+	start, err := h.repo.Start(ctx, "", false)
 	if err != nil {
 		return api.Diagnosis{}, err
 	}
@@ -39,18 +47,19 @@ func (d *daemon) doctor(ctx context.Context, caller api.Caller, _ api.None) (api
 	probes.SetLimit(probesAtOnce)
 	for i, name := range names {
 		probes.Go(func() error {
-			found.Providers[i] = d.checkup(ctx, caller.Env, cfg.Settings, name, found.Confinement, start.Commit)
+			found.Providers[i] = h.diagnose(ctx, caller.Env, cfg.Settings, name, found.Confinement, start.Commit)
 			return nil
 		})
 	}
-	_ = probes.Wait() // each keeps its failure in its checkup
+	_ = probes.Wait() // Each failure is recorded in its diagnosis.
 	found.Healthy = found.Problem == "" &&
 		!slices.ContainsFunc(found.Providers, func(c api.ProviderDiagnosis) bool { return c.Used && c.Problem != "" })
 	return found, nil
 }
 
-// checkup starts a provider as the first agent that uses it would be started, or else as an executor.
-func (d *daemon) checkup(
+// diagnose starts a provider with the settings of the first agent that uses it. An unused provider starts as an
+// executor.
+func (h doctorHandlers) diagnose(
 	ctx context.Context,
 	env []string,
 	s core.Settings,
@@ -76,7 +85,7 @@ func (d *daemon) checkup(
 	if !c.Installed {
 		return c
 	}
-	probed := d.worker.Probe(ctx, env, s.Environment(), spec, at)
+	probed := h.worker.Probe(ctx, env, s.Environment(), spec, at)
 	c.Agent, c.Version, c.LoggedIn, c.Tools, c.Notices = probed.Agent.Name, probed.Agent.Version, probed.LoggedIn, probed.Tools, probed.Notices
 	if probed.Err != nil {
 		c.Problem = probed.Err.Error()

@@ -3,13 +3,21 @@ package daemon
 import (
 	"bufio"
 	"context"
+	"net/http"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/export"
 )
 
-func (d *daemon) export(ctx context.Context, caller api.Caller, req api.ExportRequest, w *bufio.Writer) error {
-	trace, err := d.resolve(req.Run)
+// exportHandlers write a run in one of the export formats.
+type exportHandlers struct{ *daemon }
+
+func (h exportHandlers) register(mux *http.ServeMux) {
+	api.Export.Serve(mux, h.export)
+}
+
+func (h exportHandlers) export(ctx context.Context, caller api.Caller, req api.ExportRequest, w *bufio.Writer) error {
+	trace, err := h.resolve(req.Run)
 	if err != nil {
 		return err
 	}
@@ -17,6 +25,6 @@ func (d *daemon) export(ctx context.Context, caller api.Caller, req api.ExportRe
 		ctx,
 		w,
 		req.Format,
-		export.Source{Trace: trace, Store: d.store, Repo: d.repo, Env: caller.Env, Version: d.version},
+		export.Source{Trace: trace, Store: h.store, Repo: h.repo, Env: caller.Env, Version: h.version},
 	)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// host is the daemon as workers and tools see it.
+// host gives the worker and the tool server what they need from the daemon.
 type host struct{ d *daemon }
 
 func (h host) Do(_ context.Context, trace core.TraceID, in core.Input) (core.Reply, error) {
@@ -25,8 +25,8 @@ func (h host) View(trace core.TraceID, read func(*core.Run) error) error {
 	return h.d.engine.View(trace, read)
 }
 
-func (h host) RegisterAgent(guest tools.Caller) (worker.ToolAccess, error) {
-	pass := h.d.tools.Register(guest)
+func (h host) RegisterAgent(agent tools.Caller) (worker.ToolAccess, error) {
+	pass := h.d.tools.Register(agent)
 	return worker.ToolAccess{
 		URL:    "http://" + h.d.mcp.Addr().String() + "/mcp",
 		Token:  pass.Token,
@@ -60,10 +60,10 @@ func (h host) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
 	return h.d.store.Artifacts().Open(string(id))
 }
 
-// workerHost is host, but for the conversation that a summarizer gets.
+// workerHost is the host of the worker. It differs from host only in the conversation that a summarizer is given.
 type workerHost struct{ host }
 
-// Conversation leaves out what was condensed before. The first prompt after that has its summary.
+// Conversation leaves out the part that was summarized earlier. The first prompt after that part contains its summary.
 func (h workerHost) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {
 	var condensed storage.Part
 	for e, err := range h.d.eventsOf(trace, "agent.compacted") {

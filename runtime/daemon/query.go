@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/muster/muster/runtime/api"
@@ -13,7 +14,19 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// resolve finds the run with a prefix, or with none the newest. Its branch's name will do too.
+// queryHandlers describe runs and the inbox.
+type queryHandlers struct{ *daemon }
+
+func (h queryHandlers) register(mux *http.ServeMux) {
+	api.Runs.Serve(mux, h.runs)
+	api.Status.Serve(mux, h.status)
+	api.Stats.Serve(mux, h.stats)
+	api.Download[api.RunRequest](api.State).Serve(mux, h.state)
+	api.Inbox.Serve(mux, h.inbox)
+}
+
+// resolve finds the run whose id starts with prefix, or the newest run if prefix is empty. It also accepts the name of
+// the run's branch.
 func (d *daemon) resolve(prefix string) (core.TraceID, error) {
 	if prefix == "" {
 		newest, err := d.store.Newest()
@@ -46,7 +59,7 @@ func (d *daemon) resolveTask(prefix string, task core.TaskID) (core.TraceID, err
 	})
 }
 
-// read takes something from a run that the run does not go on to change.
+// read returns a value from a run. The value must not share memory that the run may change later.
 func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err error) {
 	trace, err := d.resolve(prefix)
 	if err != nil {
@@ -59,8 +72,8 @@ func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err err
 	return v, err
 }
 
-func (d *daemon) status(_ context.Context, _ api.Caller, req api.RunRequest) (core.Status, error) {
-	return d.statusOf(req.Run)
+func (h queryHandlers) status(_ context.Context, _ api.Caller, req api.RunRequest) (core.Status, error) {
+	return h.statusOf(req.Run)
 }
 
 func (d *daemon) statusOf(prefix string) (core.Status, error) {
@@ -71,13 +84,13 @@ func (d *daemon) statusOf(prefix string) (core.Status, error) {
 	return status, err
 }
 
-func (d *daemon) stats(_ context.Context, _ api.Caller, req api.RunRequest) (core.Stats, error) {
-	return read(d, req.Run, (*core.Run).Stats)
+func (h queryHandlers) stats(_ context.Context, _ api.Caller, req api.RunRequest) (core.Stats, error) {
+	return read(h.daemon, req.Run, (*core.Run).Stats)
 }
 
-func (d *daemon) state(_ context.Context, _ api.Caller, req api.RunRequest, w *bufio.Writer) error {
+func (h queryHandlers) state(_ context.Context, _ api.Caller, req api.RunRequest, w *bufio.Writer) error {
 	var failed error
-	data, err := read(d, req.Run, func(r *core.Run) (data []byte) {
+	data, err := read(h.daemon, req.Run, func(r *core.Run) (data []byte) {
 		data, failed = json.Marshal(r)
 		return data
 	})
@@ -88,15 +101,15 @@ func (d *daemon) state(_ context.Context, _ api.Caller, req api.RunRequest, w *b
 	return err
 }
 
-func (d *daemon) runs(_ context.Context, _ api.Caller, req api.RunsRequest) ([]core.Status, error) {
-	stored, err := d.store.Runs(req.Limit)
+func (h queryHandlers) runs(_ context.Context, _ api.Caller, req api.RunsRequest) ([]core.Status, error) {
+	stored, err := h.store.Runs(req.Limit)
 	if err != nil {
 		return nil, err
 	}
 	list := make([]core.Status, len(stored))
 	for i, run := range stored {
 		if run.Open {
-			list[i], err = d.statusOf(run.Trace)
+			list[i], err = h.statusOf(run.Trace)
 			if err == nil {
 				continue
 			}
@@ -108,9 +121,9 @@ func (d *daemon) runs(_ context.Context, _ api.Caller, req api.RunsRequest) ([]c
 	return list, nil
 }
 
-func (d *daemon) inbox(context.Context, api.Caller, api.None) ([]core.InboxEntry, error) {
+func (h queryHandlers) inbox(context.Context, api.Caller, api.None) ([]core.InboxEntry, error) {
 	items := []core.InboxEntry{}
-	d.engine.Each(func(r *core.Run, _ bool) { items = append(items, r.InboxEntries()...) })
+	h.engine.Each(func(r *core.Run, _ bool) { items = append(items, r.InboxEntries()...) })
 	core.SortInbox(items)
 	return items, nil
 }

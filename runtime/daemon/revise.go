@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -11,52 +12,60 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-func (d *daemon) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
-	status, err := d.statusOf(req.Run)
+// reviseHandlers reopen a run that has ended.
+type reviseHandlers struct{ *daemon }
+
+func (h reviseHandlers) register(mux *http.ServeMux) {
+	api.Revise.Serve(mux, h.revise)
+}
+
+func (h reviseHandlers) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
+	status, err := h.statusOf(req.Run)
 	if err == nil {
-		err = cmp.Or(d.checkProviders(status.Trace, caller), d.awaitRest(ctx, status.Trace))
+		err = cmp.Or(h.checkProviders(status.Trace, caller), h.awaitStopped(ctx, status.Trace))
 	}
 	if err != nil {
 		return core.Status{}, err
 	}
-	head, err := d.head(ctx, status)
+	head, err := h.branchHead(ctx, status)
 	if err == nil {
-		err = d.repo.Pin(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit)
+		err = h.repo.Pin(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit)
 	}
 	revise := core.Revise{Text: req.Text, Head: head}
 	if err == nil && req.Merge {
-		revise.Join, err = d.join(ctx, status, head.Commit)
+		revise.Join, err = h.mergeUserBranch(ctx, status, head.Commit)
 	}
 	if err != nil {
 		return core.Status{}, err
 	}
-	return d.command(status.Trace, caller, revise)
+	return h.command(status.Trace, caller, revise)
 }
 
-// join merges the person's HEAD with a run's branch, in a commit that neither branch gets.
-func (d *daemon) join(ctx context.Context, run core.Status, tip core.Commit) (*core.Join, error) {
+// mergeUserBranch merges the user's HEAD with a run's branch. The merge commit is put on neither branch.
+func (h reviseHandlers) mergeUserBranch(ctx context.Context, run core.Status, tip core.Commit) (*core.Join, error) {
 	if run.Dirty {
 		return nil, core.Invalidf(
 			"run %s began with uncommitted work, so your branch cannot be merged into it; revise it without --merge",
 			run.Trace.Short(),
 		)
 	}
-	theirs, err := d.repo.Resolve(ctx, "HEAD")
+	theirs, err := h.repo.Resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}
-	if has, err := d.repo.IsAncestor(ctx, theirs.Commit, tip); has || err != nil {
+	if has, err := h.repo.IsAncestor(ctx, theirs.Commit, tip); has || err != nil {
 		return nil, cmp.Or(err, core.Invalidf("%s has every commit of your branch already", run.Branch))
 	}
-	marked, err := d.repo.Mark(ctx, run.Base, tip, theirs, policy.IsLockfile)
+	marked, err := h.repo.Mark(ctx, run.Base, tip, theirs, policy.IsLockfile)
 	if err == nil {
-		err = d.repo.Pin(ctx, run.Trace, "join-"+string(marked.Commit), marked.Commit)
+		err = h.repo.Pin(ctx, run.Trace, "join-"+string(marked.Commit), marked.Commit)
 	}
 	return &core.Join{Theirs: theirs, Marked: marked.Commit, Conflicts: marked.Conflicts}, err
 }
 
-// head is a run's branch with any commits that the person has added, or its tip if the branch was deleted.
-func (d *daemon) head(ctx context.Context, run core.Status) (core.Point, error) {
+// branchHead returns the head of a run's branch, which includes any commits that the user added. If the branch was
+// deleted, it returns the run's tip.
+func (d *daemon) branchHead(ctx context.Context, run core.Status) (core.Point, error) {
 	head, err := d.repo.BranchHead(ctx, run.Branch)
 	if errors.Is(err, workspace.ErrUnknownRevision) {
 		return d.repo.Resolve(ctx, string(run.Tip))

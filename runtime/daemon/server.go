@@ -13,41 +13,15 @@ import (
 
 func (d *daemon) handler() http.Handler {
 	mux := http.NewServeMux()
-	api.Hello.Serve(mux, d.hello)
-	api.Stop.Serve(mux, d.stop)
-	api.Prepare.Serve(mux, d.prepare)
-	api.Trust.Serve(mux, d.trust)
-	api.Doctor.Serve(mux, d.doctor)
-	api.Start.Serve(mux, d.start)
-	api.Revise.Serve(mux, d.revise)
-	api.Fork.Serve(mux, d.fork)
-	api.Do.Serve(mux, d.do)
-	api.TakeOver.Serve(mux, d.takeOver)
-	api.Tool.Serve(mux, d.tool)
-	api.Apply.Serve(mux, d.apply)
-	api.GC.Serve(mux, d.gc)
-	api.Runs.Serve(mux, d.runs)
-	api.Status.Serve(mux, d.status)
-	api.Stats.Serve(mux, d.stats)
-	api.Download[api.RunRequest](api.State).Serve(mux, d.state)
-	api.Inbox.Serve(mux, d.inbox)
-	api.Wait.Serve(mux, d.wait)
-	api.RunChanges.Serve(mux, d.pulses)
-	api.Log.Serve(mux, d.log)
-	api.Output.Serve(mux, d.output)
-	api.Follow.Serve(mux, d.follow)
-	api.Transcript.Serve(mux, d.transcript)
-	api.Changes.Serve(mux, d.changes)
-	api.Diff.Serve(mux, d.diff)
-	api.Artifact.Serve(mux, d.artifact)
-	api.Export.Serve(mux, d.export)
-
+	for _, group := range d.handlerGroups() {
+		group.register(mux)
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err, refused := r.Context().Value(refusal{}).(error); refused {
+		if err, refused := r.Context().Value(refusalKey{}).(error); refused {
 			api.Refuse(w, err)
 			return
 		}
-		if d.leaving.Load() && r.URL.Path != "/"+string(api.Hello) {
+		if d.stopping.Load() && r.URL.Path != "/"+string(api.Hello) {
 			panic(http.ErrAbortHandler)
 		}
 		d.served.Add(1)
@@ -57,11 +31,11 @@ func (d *daemon) handler() http.Handler {
 	})
 }
 
-type refusal struct{}
+type refusalKey struct{}
 
-// vetPeer marks a connection from another user, or from an agent or a check,
+// checkPeer marks a connection from another user, or from an agent or a check,
 // which could otherwise answer its own inbox item.
-func vetPeer(ctx context.Context, conn net.Conn) context.Context {
+func checkPeer(ctx context.Context, conn net.Conn) context.Context {
 	pid, uid, err := proc.PeerPID(conn.(*net.UnixConn))
 	switch {
 	case err != nil:
@@ -74,24 +48,32 @@ func vetPeer(ctx context.Context, conn net.Conn) context.Context {
 	default:
 		return ctx
 	}
-	return context.WithValue(ctx, refusal{}, err)
+	return context.WithValue(ctx, refusalKey{}, err)
 }
 
-func (d *daemon) hello(_ context.Context, _ api.Caller, g api.HelloRequest) (api.Daemon, error) {
-	live := d.liveRuns()
-	if g.Build != "" && g.Build != d.build && live == 0 && d.requests.Load() == 1 {
-		d.leaving.Store(true)
-		d.leave()
+// lifecycleHandlers describe and stop the daemon.
+type lifecycleHandlers struct{ *daemon }
+
+func (h lifecycleHandlers) register(mux *http.ServeMux) {
+	api.Hello.Serve(mux, h.hello)
+	api.Stop.Serve(mux, h.stop)
+}
+
+func (h lifecycleHandlers) hello(_ context.Context, _ api.Caller, g api.HelloRequest) (api.Daemon, error) {
+	live := h.liveRuns()
+	if g.Build != "" && g.Build != h.build && live == 0 && h.requests.Load() == 1 {
+		h.stopping.Store(true)
+		h.beginStop()
 	}
 	mechanism := ""
 	if g.Build == "" {
-		mechanism, _ = proc.Mechanism() // starting a run says why, if it is unusable
+		mechanism, _ = proc.Mechanism() // If the mechanism is unusable, starting a run says why.
 	}
-	return api.Daemon{Running: true, PID: os.Getpid(), Runs: live, Confinement: mechanism, Leaving: d.leaving.Load()}, nil
+	return api.Daemon{Running: true, PID: os.Getpid(), Runs: live, Confinement: mechanism, Leaving: h.stopping.Load()}, nil
 }
 
-func (d *daemon) stop(context.Context, api.Caller, api.None) (api.None, error) {
-	d.leaving.Store(true)
-	d.leave()
+func (h lifecycleHandlers) stop(context.Context, api.Caller, api.None) (api.None, error) {
+	h.stopping.Store(true)
+	h.beginStop()
 	return api.None{}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
+	"net/http"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/config"
@@ -14,11 +15,19 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-func (d *daemon) start(ctx context.Context, caller api.Caller, req api.StartRequest) (_ core.Status, err error) {
+// startHandlers start new runs and forks.
+type startHandlers struct{ *daemon }
+
+func (h startHandlers) register(mux *http.ServeMux) {
+	api.Start.Serve(mux, h.start)
+	api.Fork.Serve(mux, h.fork)
+}
+
+func (h startHandlers) start(ctx context.Context, caller api.Caller, req api.StartRequest) (_ core.Status, err error) {
 	start := core.Start{RunStarted: core.RunStarted{Goal: req.Goal, Options: req.Options}}
 	start.Plan, err = parsePlan(req.Plan)
 	if err == nil {
-		err = d.configure(caller, &start.RunStarted)
+		err = h.configure(caller, &start.RunStarted)
 	}
 	if err == nil {
 		err = start.Validate()
@@ -26,7 +35,7 @@ func (d *daemon) start(ctx context.Context, caller api.Caller, req api.StartRequ
 	if err != nil {
 		return core.Status{}, err
 	}
-	from, err := d.repo.Start(ctx, req.Base, req.Dirty)
+	from, err := h.repo.Start(ctx, req.Base, req.Dirty)
 	if errors.Is(err, workspace.ErrUnknownRevision) {
 		err = core.Invalidf("--base: %v", err)
 	}
@@ -34,7 +43,7 @@ func (d *daemon) start(ctx context.Context, caller api.Caller, req api.StartRequ
 		return core.Status{}, err
 	}
 	start.Base = core.Base{Point: from.Point, Ref: from.Branch, Dirty: from.Dirty, LeftOut: from.LeftOut}
-	return d.begin(ctx, caller, start, from.Commit)
+	return h.createRun(ctx, caller, start, from.Commit)
 }
 
 func parsePlan(file *api.File) (*core.Plan, error) {
@@ -45,8 +54,8 @@ func parsePlan(file *api.File) (*core.Plan, error) {
 	return &plan, err
 }
 
-// begin makes a run's branch at a commit, and starts the run.
-func (d *daemon) begin(
+// createRun makes a run's branch at a commit, and starts the run.
+func (d *daemon) createRun(
 	ctx context.Context,
 	caller api.Caller,
 	start core.Start,
@@ -70,18 +79,18 @@ func (d *daemon) begin(
 	return status, err
 }
 
-func (d *daemon) fork(ctx context.Context, caller api.Caller, req api.ForkRequest) (core.Status, error) {
-	trace, err := d.resolve(req.Run)
+func (h startHandlers) fork(ctx context.Context, caller api.Caller, req api.ForkRequest) (core.Status, error) {
+	trace, err := h.resolve(req.Run)
 	if err != nil {
 		return core.Status{}, err
 	}
-	then, err := d.engine.At(trace, req.At)
+	then, err := h.engine.At(trace, req.At)
 	if err != nil {
 		return core.Status{}, err
 	}
 	fresh := core.RunStarted{Options: then.Options}
 	fresh.Options.Provider = cmp.Or(req.Provider, then.Options.Provider)
-	if err := d.configure(caller, &fresh); err != nil {
+	if err := h.configure(caller, &fresh); err != nil {
 		return core.Status{}, err
 	}
 	start := core.Start{RunStarted: then.Fork(fresh.Options, fresh.Settings)}
@@ -89,5 +98,5 @@ func (d *daemon) fork(ctx context.Context, caller api.Caller, req api.ForkReques
 	if err := start.Validate(); err != nil {
 		return core.Status{}, err
 	}
-	return d.begin(ctx, caller, start, then.Tip.Commit)
+	return h.createRun(ctx, caller, start, then.Tip.Commit)
 }

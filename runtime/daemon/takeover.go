@@ -3,29 +3,37 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"net/http"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 )
 
-func (d *daemon) takeOver(
+// takeOverHandlers let a person work in a task's workspace.
+type takeOverHandlers struct{ *daemon }
+
+func (h takeOverHandlers) register(mux *http.ServeMux) {
+	api.TakeOver.Serve(mux, h.takeOver)
+}
+
+func (h takeOverHandlers) takeOver(
 	ctx context.Context,
 	caller api.Caller,
 	req api.TaskRequest,
-) (desk api.OpenedWorkspace, err error) {
-	trace, err := d.resolve(req.Run)
+) (opened api.OpenedWorkspace, err error) {
+	trace, err := h.resolve(req.Run)
 	if err == nil {
-		_, err = d.command(trace, caller, core.TakeOver{Task: req.Task})
+		_, err = h.command(trace, caller, core.TakeOver{Task: req.Task})
 	}
 	if err == nil {
-		err = d.engine.Until(ctx, trace, func(r *core.Run, _ bool) bool {
+		err = h.engine.Until(ctx, trace, func(r *core.Run, _ bool) bool {
 			executor := r.Task(req.Task).Executor()
 			return executor == nil || executor.Turn == nil
 		})
 	}
 	var effect core.Effect
 	var place core.WorkspaceSpec
-	// Either wait may outlast the take-over, and nothing would then keep what the person wrote.
+	// The take-over can end during either wait. The workspace must not be opened then, or the person's edits would be lost.
 	held := func(r *core.Run) error {
 		t := r.Task(req.Task)
 		effect, place = r.Workspace(t)
@@ -35,13 +43,13 @@ func (d *daemon) takeOver(
 		return nil
 	}
 	if err == nil {
-		err = d.engine.View(trace, held)
+		err = h.engine.View(trace, held)
 	}
 	if err == nil {
-		desk.Dir, desk.Env, err = d.worker.OpenForUser(ctx, effect, place)
+		opened.Dir, opened.Env, err = h.worker.OpenForUser(ctx, effect, place)
 	}
 	if err != nil {
-		return desk, err
+		return opened, err
 	}
-	return desk, d.engine.View(trace, held)
+	return opened, h.engine.View(trace, held)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -17,16 +18,23 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-func (d *daemon) transcript(_ context.Context, _ api.Caller, req api.TaskRequest, w *bufio.Writer) error {
-	trace, err := d.resolveTask(req.Run, req.Task)
+// transcriptHandlers print transcripts as plain text.
+type transcriptHandlers struct{ *daemon }
+
+func (h transcriptHandlers) register(mux *http.ServeMux) {
+	api.Transcript.Serve(mux, h.transcript)
+}
+
+func (h transcriptHandlers) transcript(_ context.Context, _ api.Caller, req api.TaskRequest, w *bufio.Writer) error {
+	trace, err := h.resolveTask(req.Run, req.Task)
 	if err != nil {
 		return err
 	}
-	streams, err := d.store.Streams(string(trace))
+	streams, err := h.store.Streams(string(trace))
 	if err != nil {
 		return err
 	}
-	authors, err := d.authors(trace)
+	authors, err := h.authors(trace)
 	if err != nil {
 		return err
 	}
@@ -38,7 +46,7 @@ func (d *daemon) transcript(_ context.Context, _ api.Caller, req api.TaskRequest
 			who.label = stream.Name
 		}
 		fmt.Fprintf(w, "=== %s\n", strings.TrimPrefix(string(who.task)+" · "+who.label, " · "))
-		if err := d.print(w, trace, stream.Name); err != nil {
+		if err := h.print(w, trace, stream.Name); err != nil {
 			return err
 		}
 		fmt.Fprintln(w)
@@ -46,16 +54,16 @@ func (d *daemon) transcript(_ context.Context, _ api.Caller, req api.TaskRequest
 	return nil
 }
 
-// author is whose transcript a stream is.
+// author is the agent or the job that wrote a stream.
 type author struct {
 	task  core.TaskID
 	label string
 }
 
 // authors reads from a run's log who wrote each of its streams.
-func (d *daemon) authors(trace core.TraceID) (map[string]author, error) {
+func (h transcriptHandlers) authors(trace core.TraceID) (map[string]author, error) {
 	authors := map[string]author{}
-	for e, err := range d.eventsOf(trace, "agent.hired", "job.started") {
+	for e, err := range h.eventsOf(trace, "agent.hired", "job.started") {
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +77,8 @@ func (d *daemon) authors(trace core.TraceID) (map[string]author, error) {
 	return authors, nil
 }
 
-// eventsOf yields a run's events of some types, and now and then another, without decoding the rest.
+// eventsOf yields a run's events of the given types without decoding all the others. It filters by substring, so the
+// caller may also get an event of another type.
 func (d *daemon) eventsOf(trace core.TraceID, types ...core.EventType) iter.Seq2[core.Event, error] {
 	return func(yield func(core.Event, error) bool) {
 		for stored, err := range d.store.Events(string(trace), 0) {

@@ -4,52 +4,62 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"net/http"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 )
 
-func (d *daemon) wait(ctx context.Context, _ api.Caller, req api.RunRequest) (status core.Status, err error) {
-	trace, err := d.resolve(req.Run)
+// watchHandlers wait for runs to change.
+type watchHandlers struct{ *daemon }
+
+func (h watchHandlers) register(mux *http.ServeMux) {
+	api.Wait.Serve(mux, h.wait)
+	api.RunChanges.Serve(mux, h.runChanges)
+	api.Log.Serve(mux, h.log)
+}
+
+func (h watchHandlers) wait(ctx context.Context, _ api.Caller, req api.RunRequest) (status core.Status, err error) {
+	trace, err := h.resolve(req.Run)
 	if err != nil {
 		return status, err
 	}
-	err = d.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool {
-		still := r.State == core.Blocked || (!busy && r.Idle())
-		if still {
+	err = h.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool {
+		stopped := r.State == core.Blocked || (!busy && r.Idle())
+		if stopped {
 			status = r.Status()
 		}
-		return still
+		return stopped
 	})
 	return status, err
 }
 
-func (d *daemon) pulses(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
-	type mark struct {
+func (h watchHandlers) runChanges(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
+	type progress struct {
 		api.RunChange
-		raised int // so that one item in place of another shows
+		opened int // counts every item ever opened, so that an item that replaces another is noticed
 	}
-	markOf := func(r *core.Run) mark {
-		return mark{api.RunChange{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox)}, r.Counts.Items}
+	progressOf := func(r *core.Run) progress {
+		return progress{api.RunChange{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox)}, r.Counts.Items}
 	}
-	for before := map[core.TraceID]mark{}; ; {
-		changed, now := d.engine.Changed(), map[core.TraceID]mark{}
-		var open, news []mark
-		d.engine.Each(func(r *core.Run, _ bool) { open = append(open, markOf(r)) })
+	for before := map[core.TraceID]progress{}; ; {
+		changed, now := h.engine.Changed(), map[core.TraceID]progress{}
+		var open, updates []progress
+		h.engine.Each(func(r *core.Run, _ bool) { open = append(open, progressOf(r)) })
 		for _, m := range open {
-			m.Fault = d.engine.Fault(m.Trace)
+			m.Fault = h.engine.Fault(m.Trace)
 			if m != before[m.Trace] {
-				news = append(news, m)
+				updates = append(updates, m)
 			}
 			now[m.Trace] = m
 			delete(before, m.Trace)
 		}
 		for trace, old := range before {
-			if settled, err := read(d, string(trace), markOf); err == nil && settled != old {
-				news = append(news, settled)
+			if settled, err := read(h.daemon, string(trace), progressOf); err == nil && settled != old {
+				updates = append(updates, settled)
 			}
 		}
-		for _, m := range news {
+		for _, m := range updates {
 			if err := send(m.RunChange); err != nil {
 				return err
 			}
@@ -63,14 +73,14 @@ func (d *daemon) pulses(ctx context.Context, _ api.Caller, _ api.None, send func
 	}
 }
 
-func (d *daemon) log(ctx context.Context, _ api.Caller, req api.LogRequest, w *bufio.Writer) error {
-	trace, err := d.resolve(req.Run)
+func (h watchHandlers) log(ctx context.Context, _ api.Caller, req api.LogRequest, w *bufio.Writer) error {
+	trace, err := h.resolve(req.Run)
 	if err != nil {
 		return err
 	}
-	events := d.store.Events(string(trace), uint64(req.After))
+	events := h.store.Events(string(trace), uint64(req.After))
 	if req.Follow {
-		events = d.engine.Follow(ctx, trace, req.After, w.Flush)
+		events = h.engine.Follow(ctx, trace, req.After, w.Flush)
 	}
 	for event, err := range events {
 		if err == nil {

@@ -7,25 +7,24 @@ import (
 	"time"
 )
 
-// A daemon that is lost this many times running, each within a steady spell, will not get better.
+// A client gives up after it has lost the daemon maxLosses times in a row, each within stableTime of connecting.
 const (
-	maxLosses   = 20
-	steadySpell = time.Minute
+	maxLosses  = 20
+	stableTime = time.Minute
 )
 
-// Persist repeats an attempt for as long as it fails because the daemon went
-// away, calling mend before each repeat.
-func Persist(mend, attempt func() error) error {
+// Persist repeats an attempt for as long as it fails with [ErrGone]. It calls reconnect before each repeat.
+func Persist(reconnect, attempt func() error) error {
 	began, err := time.Now(), attempt()
 	for losses := 0; errors.Is(err, ErrGone); losses++ {
-		if time.Since(began) > steadySpell {
+		if time.Since(began) > stableTime {
 			losses = 0
 		}
 		if losses == maxLosses {
 			return fmt.Errorf("gave up after losing the daemon %d times: %w", maxLosses, err)
 		}
 		began = time.Now()
-		err = mend()
+		err = reconnect()
 		if err == nil {
 			err = attempt()
 		}
@@ -33,7 +32,7 @@ func Persist(mend, attempt func() error) error {
 	return err
 }
 
-// Query is Do for a call that changes nothing, and so is made again if the daemon is lost meanwhile.
+// Query is like Do, but repeats the call if the daemon is lost. Use it only for calls that change nothing.
 func (c Call[Req, Reply]) Query(ctx context.Context, client *Client, req Req) (reply Reply, err error) {
 	err = Persist(func() error { return client.Connect(ctx) }, func() error {
 		reply, err = c.Do(ctx, client, req)

@@ -30,7 +30,8 @@ type ReviseRequest struct {
 	Merge bool `json:"merge,omitempty"`
 }
 
-// ApplyConflictError refuses to apply a run that does not fit the person's branch. A revision can mend that.
+// ApplyConflictError says that a run conflicts with the user's branch, or fails a check when merged with it. Revising
+// the run can fix that.
 type ApplyConflictError string
 
 func (e ApplyConflictError) Error() string { return string(e) }

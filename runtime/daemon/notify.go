@@ -14,7 +14,7 @@ import (
 
 const notifyTimeout = 15 * time.Second
 
-// observe carries to the world outside a run what its events ask for.
+// observe acts on newly stored events: it runs the notify command and saves permissions that were granted for good.
 func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
 	for _, e := range events {
 		switch f := e.Data.(type) {
