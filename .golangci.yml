@@ -52,6 +52,7 @@ linters:
           list-mode: lax
           files: ["**/acp/*.go", "**/storage/*.go", "**/runtime/proc/*.go", "!$test"]
           allow:
+            - github.com/muster/muster/acp/failure
             - github.com/muster/muster/runtime/proc/internal
           deny:
             - {pkg: github.com/muster/muster, desc: see docs/architecture.md}

@@ -2,8 +2,8 @@
 // coding agents with no account and no network.
 //
 // It serves OpenAI's chat completions and responses, Anthropic's messages and
-// Google's generateContent on one address. Every answer is a function of the
-// request alone, so agents can share a model and retries are harmless.
+// Google's generateContent on one address. Unless a [Fault] is set, every answer
+// is a function of the request alone, so agents can share a model and retries are harmless.
 package scriptedmodel
 
 import (
@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -28,6 +29,7 @@ type Model struct {
 
 	mu        sync.Mutex
 	exchanges []Exchange
+	fault     Fault
 }
 
 // Exchange is a request and its answer. It holds no header, and so no key.
@@ -48,14 +50,16 @@ type dialect struct {
 	suffix string
 	parse  func(path string, body gjson.Result) Request
 	write  func(http.ResponseWriter, Request, Reply)
+
+	writeUsedUp func(w http.ResponseWriter, reset time.Time)
 }
 
 var dialects = []dialect{
-	{"/chat/completions", parseChat, writeChat},
-	{"/responses", parseResponses, writeResponses},
-	{"/messages", parseAnthropic, writeAnthropic},
-	{":generateContent", parseGemini, writeGemini},
-	{":streamGenerateContent", parseGemini, writeGemini},
+	{"/chat/completions", parseChat, writeChat, writeChatUsedUp},
+	{"/responses", parseResponses, writeResponses, writeResponsesUsedUp},
+	{"/messages", parseAnthropic, writeAnthropic, writeAnthropicUsedUp},
+	{":generateContent", parseGemini, writeGemini, writeGeminiUsedUp},
+	{":streamGenerateContent", parseGemini, writeGemini, writeGeminiUsedUp},
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -82,8 +86,11 @@ func (m *Model) converse(w http.ResponseWriter, r *http.Request, api dialect) {
 	reply := answer(m.Rules, req)
 	m.mu.Lock()
 	m.exchanges = append(m.exchanges, Exchange{req, reply})
+	fault := m.fault
 	m.mu.Unlock()
 	switch {
+	case fault != "":
+		writeFault(w, api, fault)
 	case reply.hang:
 		<-r.Context().Done()
 	case reply.status != 0:

@@ -1,0 +1,149 @@
+// Package failure works out why a provider failed, from the error that its agent gave.
+//
+// The error's code and its errorKind decide wherever they can. The wording counts only where those are absent, or
+// where one code has several meanings: HTTP 429 may be a burst limit, a used-up plan or an empty account.
+package failure
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// The classes of failure that a caller can do something about, for [errors.Is].
+var (
+	// ErrLoggedOut means that a person must log in, or mend their account.
+	ErrLoggedOut = errors.New("the provider is logged out")
+	// ErrOutOfCredit means that a person must pay before the provider works again.
+	ErrOutOfCredit = errors.New("the provider is out of credit")
+	// ErrUsageLimit means that a plan's allowance is used up, and comes back by itself.
+	ErrUsageLimit = errors.New("the provider's usage limit is reached")
+	// ErrBusy covers a burst limit, an overloaded or failing server, and a dropped network.
+	ErrBusy = errors.New("the provider is busy or out of reach")
+	// ErrBudget means that the agent stopped at the spending limit that muster gave it.
+	ErrBudget = errors.New("the agent has spent its share of the budget")
+)
+
+// JSON-RPC error codes that ACP defines.
+const (
+	codeAuthRequired  = -32000
+	codeQuotaExceeded = -32003
+)
+
+// Error is a failure that an agent reported.
+type Error struct {
+	Code    int    // of JSON-RPC; some agents put an HTTP status here
+	Message string // in the provider's own words
+	// Class is one of this package's errors, or nil if the failure is of no known class.
+	Class error
+	// RetryAt is when the provider says that it will serve again. It is zero if the provider did not say.
+	RetryAt time.Time
+}
+
+func (e *Error) Error() string { return e.Message }
+func (e *Error) Unwrap() error { return e.Class }
+
+// FromReply classifies a JSON-RPC error. Its data may be empty. Times in its text are read relative to now.
+// It must not be given what a model said, since a healthy model may well talk about rate limits.
+func FromReply(code int, message string, data []byte, now time.Time) *Error {
+	fields := gjson.ParseBytes(data)
+	e := &Error{Code: code, Message: fullMessage(message, fields)}
+	evidence := e.Message + " " + fields.Raw
+	e.RetryAt = resetInData(fields)
+	if e.RetryAt.IsZero() {
+		e.RetryAt = resetInText(evidence, now)
+	}
+	e.Class = classify(code, fields.Get("errorKind").Str, evidence)
+	isLimit := errors.Is(e, ErrBusy) || errors.Is(e, ErrUsageLimit) || errors.Is(e, ErrOutOfCredit)
+	// Where the text names a time, that tells a burst limit from a used-up plan better than the wording does.
+	if isLimit && !e.RetryAt.IsZero() && code != codeQuotaExceeded {
+		e.Class = ErrUsageLimit
+		if e.RetryAt.Sub(now) <= longestBurst {
+			e.Class = ErrBusy
+		}
+	}
+	return e
+}
+
+// longestBurst is the longest wait that still counts as a burst limit.
+const longestBurst = 2 * time.Minute
+
+// maxNotice is the length beyond which an agent's last message cannot be just a notice of its provider's.
+const maxNotice = 600
+
+// FromLastMessage returns the failure that a turn's last message announces, or nil if it announces none. Some agents
+// report a limit as text and end the turn as usual. Only a short message that opens as those notices do counts.
+func FromLastMessage(message string, now time.Time) *Error {
+	message = strings.TrimSpace(message)
+	if len(message) > maxNotice || !noticeOpening.MatchString(message) {
+		return nil
+	}
+	if e := FromReply(0, message, nil, now); e.Class != nil {
+		return e
+	}
+	return nil
+}
+
+// fullMessage adds the cause that several agents keep in the data, behind a message of just "Internal error".
+func fullMessage(message string, data gjson.Result) string {
+	for _, path := range []string{"details", "message", "error", "error.message", "@this"} {
+		cause := data.Get(path).Str
+		if cause == "" {
+			continue
+		}
+		if !strings.Contains(message, cause) {
+			message += ": " + cause
+		}
+		break
+	}
+	return strings.ToValidUTF8(strings.TrimSpace(message), "\uFFFD")
+}
+
+// classOfKind maps the values of Claude's errorKind. A nil class marks a kind that no wording may override.
+var classOfKind = map[string]error{
+	"authentication_failed":  ErrLoggedOut,
+	"oauth_org_not_allowed":  ErrLoggedOut,
+	"account_on_hold":        ErrLoggedOut,
+	"verification_required":  ErrLoggedOut,
+	"cloud_credential_error": ErrLoggedOut,
+	"billing_error":          ErrOutOfCredit,
+	"rate_limit":             ErrBusy,
+	"overloaded":             ErrBusy,
+	"server_error":           ErrBusy,
+	"model_not_found":        nil,
+	"invalid_request":        nil,
+	"max_output_tokens":      nil,
+	"transport_lost":         nil, // the adapter lost its own child process, so only a restart helps
+	"no_result":              nil,
+	"worker_shutdown":        nil,
+	"incomplete_tool_call":   nil,
+}
+
+func classify(code int, kind, text string) error {
+	if code == codeQuotaExceeded {
+		return ErrUsageLimit
+	}
+	// Two clients that refresh one log-in at once get an error that asks to sign in again, although it passes.
+	if refreshRace.MatchString(text) {
+		return ErrBusy
+	}
+	if class, known := classOfKind[kind]; known {
+		return class
+	}
+	switch {
+	case code == codeAuthRequired && !busyWording.MatchString(text), code == http.StatusUnauthorized:
+		return ErrLoggedOut
+	case code == http.StatusPaymentRequired:
+		return ErrOutOfCredit
+	}
+	if class := classOfWording(text); class != nil {
+		return class
+	}
+	if code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || (code >= 500 && code < 600) {
+		return ErrBusy
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package failure
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// resetInData reads the time at which a limit resets from an error's data, where Claude and Codex put it.
+func resetInData(data gjson.Result) time.Time {
+	if at, err := time.Parse(time.RFC3339, data.Get("resetsAt").Str); err == nil {
+		return at
+	}
+	for _, path := range []string{"resetsAt", "rateLimit.resetsAt"} {
+		if seconds := data.Get(path); seconds.Type == gjson.Number && seconds.Int() > 0 {
+			return time.Unix(seconds.Int(), 0)
+		}
+	}
+	return time.Time{}
+}
+
+const (
+	// cue is the word that comes before a time in a provider's text.
+	cue = `(?:resets?|retry|try again|available again)`
+
+	durationPart = `(\d+(?:\.\d+)?) ?(milliseconds?|ms|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s)`
+)
+
+var (
+	// For example, "reset after 3h12m5s" or "try again in 4 days 2 hours".
+	afterDuration = anyOf(cue + ` (?:in|after) (?P<duration>(?:` + durationPart + `(?:,? (?:and )?)?)+)(?:[^a-z]|$)`)
+	onePart       = anyOf(durationPart)
+
+	// For example, "will reset at 2027-01-02 20:00:00 UTC" or "reset at 01-02 20:00:00 +0800".
+	atNumericDate = anyOf(cue + ` (?:at |on |after )?(?:(?P<year>\d{4})-)?(?P<month>\d\d)-(?P<day>\d\d)[ T]` +
+		`(?P<hour>\d\d):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)? ?(?P<zone>` + zoneOffset + `)?`)
+
+	// For example, "resets 3pm (Europe/Berlin)", "resets Oct 9 at 10:30am" or "try again at Jan 5th, 2027 3:05 PM".
+	atClockTime = anyOf(cue + ` (?:at |on )?` +
+		`(?:(?P<month>[a-z]{3})[a-z]* (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?:(?P<year>\d{4}),? )?(?:at )?)?` +
+		`(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d))?)? ?(?P<half>am|pm)?\b` +
+		`(?: ?\(?(?P<zone>[a-z_]+(?:/[a-z_+-]+)+|` + zoneOffset + `))?`)
+
+	// For example, "Claude AI usage limit reached|1798920000".
+	atUnixTime = anyOf(`limit reached\|(?P<seconds>\d{10})`)
+)
+
+const zoneOffset = `(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|UTC|GMT|Z\b`
+
+// resetInText reads the time at which a limit resets from a provider's text. It is zero if the text names none.
+func resetInText(text string, now time.Time) time.Time {
+	if groups := match(afterDuration(), text); groups != nil {
+		return now.Add(parseDuration(groups["duration"]))
+	}
+	if groups := match(atUnixTime(), text); groups != nil {
+		return time.Unix(int64(number(groups["seconds"])), 0)
+	}
+	if groups := match(atNumericDate(), text); groups != nil {
+		return nextOccurrence(groups, now)
+	}
+	// A bare number, as in "retry 3", is not a time of day.
+	if groups := match(atClockTime(), text); groups["minute"] != "" || groups["half"] != "" {
+		return nextOccurrence(groups, now)
+	}
+	return time.Time{}
+}
+
+// match returns the named groups of the first match, or nil.
+func match(re *regexp.Regexp, text string) map[string]string {
+	found := re.FindStringSubmatch(text)
+	if found == nil {
+		return nil
+	}
+	groups := map[string]string{}
+	for i, name := range re.SubexpNames() {
+		groups[name] = found[i]
+	}
+	return groups
+}
+
+// number reads digits that a pattern has matched. A group that did not match gives zero.
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+func parseDuration(text string) (total time.Duration) {
+	units := map[byte]time.Duration{'d': 24 * time.Hour, 'h': time.Hour, 'm': time.Minute, 's': time.Second}
+	for _, part := range onePart().FindAllStringSubmatch(strings.ToLower(text), -1) {
+		amount, _ := strconv.ParseFloat(part[1], 64) // the pattern matched a number
+		unit := units[part[2][0]]
+		if part[2] == "ms" || strings.HasPrefix(part[2], "milli") {
+			unit = time.Millisecond
+		}
+		total += time.Duration(amount * float64(unit))
+	}
+	return total
+}
+
+// clockSlack is how far in the past a time may be and still mean today. Providers round to the minute or the hour.
+const clockSlack = 10 * time.Minute
+
+// nextOccurrence is the first time from now on that fits the parts of a date which a text gave.
+// It is zero if a part cannot be read.
+func nextOccurrence(parts map[string]string, now time.Time) time.Time {
+	zone := parseZone(parts["zone"], now.Location())
+	hour := number(parts["hour"])
+	if zone == nil || hour > 23 {
+		return time.Time{}
+	}
+	switch strings.ToLower(parts["half"]) {
+	case "am":
+		hour %= 12
+	case "pm":
+		hour = hour%12 + 12
+	}
+	year, month, day := now.In(zone).Date()
+	if parts["month"] != "" {
+		month, day = parseMonth(parts["month"]), number(parts["day"])
+	}
+	if parts["year"] != "" {
+		year = number(parts["year"])
+	}
+	at := time.Date(year, month, day, hour, number(parts["minute"]), number(parts["second"]), 0, zone)
+	switch {
+	case month == 0:
+		return time.Time{}
+	case parts["year"] != "" || now.Sub(at) <= clockSlack:
+		return at
+	case parts["month"] != "":
+		return at.AddDate(1, 0, 0)
+	}
+	return at.AddDate(0, 0, 1)
+}
+
+// parseMonth reads "01" or "Jan". It returns zero for anything else.
+func parseMonth(text string) time.Month {
+	for _, layout := range []string{"01", "Jan"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.Month()
+		}
+	}
+	return 0
+}
+
+// parseZone reads a zone's name or its offset. It returns local for an empty text, and nil for an unknown zone.
+func parseZone(text string, local *time.Location) *time.Location {
+	if text == "" {
+		return local
+	}
+	if strings.Contains(text, "/") {
+		zone, _ := time.LoadLocation(text) // nil if it is unknown
+		return zone
+	}
+	offset := strings.TrimLeft(strings.ToUpper(text), "UTCGMZ")
+	digits := strings.ReplaceAll(strings.TrimLeft(offset, "+-"), ":", "")
+	hours, minutes := number(digits), 0
+	if len(digits) > 2 {
+		hours, minutes = hours/100, hours%100
+	}
+	seconds := hours*3600 + minutes*60
+	if strings.HasPrefix(offset, "-") {
+		seconds = -seconds
+	}
+	return time.FixedZone(text, seconds)
+}

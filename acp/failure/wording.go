@@ -1,0 +1,130 @@
+package failure
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// pattern is a regular expression that is compiled when it is first needed. Most processes never see a failure.
+type pattern func() *regexp.Regexp
+
+// anyOf matches any of the alternatives, in either case.
+func anyOf(alternatives ...string) pattern {
+	return sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)` + strings.Join(alternatives, "|"))
+	})
+}
+
+func (p pattern) MatchString(text string) bool { return p().MatchString(text) }
+
+// httpStatus matches one of the codes where it is a status, and not just a number.
+func httpStatus(codes string) string {
+	return `(?:^|(?:status|code|error|http)\W{0,4})(?:` + codes + `)\b`
+}
+
+var (
+	budgetWording = anyOf(`error_max_budget_usd`, `reached maximum budget`)
+
+	refreshRace = anyOf(`another claude code process is refreshing`)
+
+	// Claude words a burst limit with a denial that would otherwise be read as a usage limit.
+	notUsageLimit = anyOf(`not your usage limit`)
+
+	usageLimitWording = anyOf(
+		`(usage|spend(ing)?|session|weekly|daily|monthly|5-hour).?(limit|cap)`,
+		`you.{1,3}ve (hit|reached) your`,
+		`out of (extra )?usage`,
+		`quota (is |has been )?exhausted`,
+		`exhausted your (daily|capacity)`,
+		`quota will reset`,
+	)
+
+	outOfCreditWording = anyOf(
+		httpStatus(`402`),
+		`insufficient.(quota|credit|balance|funds)`,
+		`credit balance`,
+		`out of credits?`,
+		`billing[ _](error|details|hard)`,
+		`payment required`,
+		`exceeded your current quota`,
+	)
+
+	quotaWording = anyOf(`quota.?exceeded`)
+
+	busyWording = anyOf(
+		httpStatus(`408|429|5\d\d`),
+		`rate[ _-]limit`,
+		`ratelimit(ed|error|exceeded)`,
+		`too many requests`,
+		`overloaded`,
+		`resource.?(has been )?exhausted`,
+		`high demand`,
+		`at capacity`,
+		`service unavailable`,
+		`internal server error`,
+		`bad gateway`,
+		`gateway time-?out`,
+		`(retry|try again) in [\d.]+ ?(ms|s|seconds?)\b`,
+	)
+
+	networkWording = anyOf(
+		`fetch failed`,
+		`(connection|network) (error|refused|reset|closed|failed|is unreachable)`,
+		`(unable|cannot|could not|failed) to connect`,
+		`cannot connect to api`,
+		`stream disconnected`,
+		`error sending request`,
+		`socket (hang up|connection was closed)`,
+		`request timed out`,
+		`\b(ECONNREFUSED|ECONNRESET|ENOTFOUND|ETIMEDOUT|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH|UND_ERR_SOCKET)\b`,
+	)
+
+	loggedOutWording = anyOf(
+		httpStatus(`401`),
+		`unauthori[sz]ed`,
+		`unauthenticated`,
+		`authentication.(required|failed|error)`,
+		`(invalid|incorrect|missing|no) (x-)?api.?key`,
+		`api.?key (is )?(not valid|invalid|missing|expired)`,
+		`not (logged|signed) in`,
+		`(log|sign) ?in again`,
+		`run /login`,
+		`token (has )?(expired|been revoked)`,
+	)
+
+	// noticeOpening matches how the notices begin that agents send as ordinary text.
+	noticeOpening = anyOf(
+		`^you(.{1,3}ve| have) (hit|reached|exhausted) your [\w -]{0,30}(limit|cap|quota|capacity)\b`,
+		`^(you.{1,3}re|your org is) out of (extra )?usage`,
+		`^(claude( ai)? )?(usage|weekly|session|5-hour) limit reached`,
+		`^quota exhausted: `,
+		`^exceeded retry limit, last status: `,
+		`^stream disconnected before completion`,
+		`^we.{1,3}re currently experiencing high demand`,
+		`^selected model is at capacity`,
+		`^api error: (429|5\d\d)\b`,
+	)
+)
+
+// classOfWording reads the class from a provider's text, or returns nil. The order matters, because vendors report
+// an empty account and a used-up plan with the status of a burst limit.
+func classOfWording(text string) error {
+	switch {
+	case budgetWording.MatchString(text):
+		return ErrBudget
+	case notUsageLimit.MatchString(text):
+		return ErrBusy
+	case usageLimitWording.MatchString(text):
+		return ErrUsageLimit
+	case outOfCreditWording.MatchString(text):
+		return ErrOutOfCredit
+	case quotaWording.MatchString(text):
+		return ErrUsageLimit
+	case busyWording.MatchString(text), networkWording.MatchString(text):
+		return ErrBusy
+	case loggedOutWording.MatchString(text):
+		return ErrLoggedOut
+	}
+	return nil
+}
