@@ -86,6 +86,7 @@ linters:
             - github.com/muster/muster/runtime/internal
             - github.com/muster/muster/runtime/policy
             - github.com/muster/muster/runtime/proc
+            - github.com/muster/muster/runtime/sandbox
             - github.com/muster/muster/runtime/text
             - github.com/muster/muster/runtime/tools
             - github.com/muster/muster/runtime/transcript

@@ -34,6 +34,7 @@ type Environment struct {
 	WorkspaceSettings
 	Timeout    time.Duration `json:"timeout"` // of one check, setup or teardown
 	Unconfined bool          `json:"unconfined,omitempty"`
+	Sandbox    Sandbox       `json:"sandbox,omitzero"`
 	Config     string        `json:"config,omitempty"`   // the file given with --config, to be kept from agents
 	Withheld   []string      `json:"withheld,omitempty"` // variables that no child inherits
 	Cluster    Cluster       `json:"cluster,omitzero"`
@@ -115,7 +116,13 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 
 // Environment is the site that these settings call for, with nothing to furnish.
 func (s Settings) Environment() Environment {
-	return Environment{Timeout: s.Limits.Check, Unconfined: s.Unconfined, Withheld: s.withheld(), Cluster: s.Cluster}
+	return Environment{
+		Timeout:    s.Limits.Check,
+		Unconfined: s.Unconfined,
+		Sandbox:    s.Sandbox,
+		Withheld:   s.withheld(),
+		Cluster:    s.Cluster,
+	}
 }
 
 func (r *Run) effect() Effect {

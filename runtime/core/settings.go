@@ -27,6 +27,7 @@ type Settings struct {
 	Limits      Limits              `json:"limits"`
 	Notify      string              `json:"notify,omitempty"`
 	Unconfined  bool                `json:"unconfined,omitempty"` // sandbox: off
+	Sandbox     Sandbox             `json:"sandbox,omitzero"`
 	Cluster     Cluster             `json:"cluster,omitzero"`
 }
 

@@ -50,6 +50,7 @@ type Config struct {
 type Worker struct {
 	Config
 	fills     fillScheduler
+	sandboxes sandboxSet
 	migration sync.Once    // the first start of an agent that must make it alone
 	turns     atomic.Int32 // in progress
 	starting  atomic.Int32 // processes that have yet to take their memory

@@ -1,0 +1,101 @@
+// Package sandbox decides what an agent, a check or another command may read, write and reach.
+//
+// A [Sandbox] belongs to one workspace. For each process, [Sandbox.Policy] turns a [Request] into a [Policy],
+// and [Policy.Start] starts the process under it. Package proc does the enforcing.
+package sandbox
+
+import (
+	"context"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Kind says what a process is for.
+type Kind string
+
+// The kinds of process.
+const (
+	Agent    Kind = "agent"
+	Check    Kind = "check"   // also a git hook, or an experiment on an attempt
+	Install  Kind = "install" // workspace.install and workspace.setup, which alone see the registries' tokens
+	Teardown Kind = "teardown"
+	Try      Kind = "try" // a person's command; the ports that it listens on are published on the host's loopback
+)
+
+// A Request describes a process that is about to start.
+type Request struct {
+	Kind Kind
+	// Env is the caller's whole environment. The policy leaves out its secrets.
+	Env []string
+	// Off turns the sandbox off. The environment is still kept from pointing into the user's checkout.
+	Off      bool
+	Settings core.Sandbox
+	// Commands holds the text of workspace.install and workspace.setup. It tells whether the workspace installs
+	// tools of its own, such as a virtual environment, or needs those in the user's checkout.
+	Commands []string
+	// Provider is what an agent's program needs. It is empty for the other kinds.
+	Provider Provider
+	// Isolated closes every host and every service of this machine, whatever the settings open.
+	Isolated bool
+	// AskHost decides about a host that the policy does not list. It may block until a person answers.
+	// If it is nil, such a host is refused.
+	AskHost func(ctx context.Context, host string) bool
+	// Published is told of each port of a Try process, and of the host's port that leads to it.
+	Published func(port, hostPort int)
+}
+
+// Provider is what an agent's program needs beyond what every process gets.
+type Provider struct {
+	// Home is a writable folder that the agent gets as its home. The user's toolchains and caches appear in it.
+	// If it is empty, the agent shares the private home of the workspace's commands.
+	Home string
+	// Mounts are further files and folders, such as a log-in or a folder of conversations.
+	Mounts []Mount
+	// Programs are the programs that the agent is started with or starts, by path or by name on the PATH.
+	// Each is made readable, with the package that it is part of.
+	Programs []string
+	// Variables names the secrets that the agent keeps. A name may hold "*".
+	Variables []string
+	// Hosts are reached without asking: "api.example.com", "*.example.com", "localhost:8080", or a URL.
+	Hosts []string
+	// QuietHosts are refused without asking. They are the provider's telemetry.
+	QuietHosts []string
+}
+
+// A Mount makes a file or a folder available in the sandbox. It is left out if its source does not exist.
+//
+// Where there are no mount namespaces, a Path in the user's home becomes a symbolic link in the private home.
+// Any other Path must be its own Source there, and a read-only mount inside a writable one is writable.
+type Mount struct {
+	Path     string // where the process finds it
+	Source   string // where it really is; empty if that is Path
+	Writable bool
+}
+
+// Workspace describes the folders that a sandbox is built around.
+type Workspace struct {
+	// Dir holds the files, and Tmp is the temporary folder.
+	Dir, Tmp string
+	// State is the sandbox's own folder, on the file system of Dir. It holds the private home and the caches.
+	State string
+	// Checkout is the top folder of the user's checkout. It is empty on a worker, which has none.
+	Checkout string
+	// Tracked lists the files that git tracks in the checkout, relative to its top. It may be nil.
+	Tracked func() []string
+	// Borrowed lists what the workspace's git reads outside Dir, such as the user's objects. The checkout is covered
+	// by the workspace, so a folder inside it must be named by a symbolic link that lies outside it. The folder is
+	// then mounted, read-only, at the link's path.
+	Borrowed []string
+	// Private lists the folders that stay hidden even if a visible folder contains them, such as muster's state.
+	Private []string
+}
+
+// Installed is the result of workspace.install, which many workspaces share and none can change.
+type Installed struct {
+	// Layers are folders of installed files, laid out like the workspace. They are mounted beneath the workspace's
+	// own files, the first one topmost. They need [Support.Overlay].
+	Layers []string
+	// State is the [Workspace.State] of the sandbox that ran the install. What the install downloaded into its
+	// caches is seen from there.
+	State string
+}
