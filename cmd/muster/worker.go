@@ -24,7 +24,7 @@ func (a *app) workerCommand() *cobra.Command {
 	var m cluster.Machine
 	cmd := &cobra.Command{
 		Use:   "worker",
-		Short: "Lend this machine to runs elsewhere",
+		Short: "Run agents and checks for other machines",
 		Long: `Join the pool on a NATS server, and run agents and checks for the runs that use it,
 with this machine's own providers, logins and environment. It needs git, and no
 copy of any repository. Whoever can publish work on that server can run code here.
@@ -33,7 +33,7 @@ On an interrupt, it commits its agents' work and hands it back.`,
 		Example: `  muster worker --nats nats://127.0.0.1:4222
   muster worker --nats tls://nats.example.com:4222 --credentials worker.nk --slots 8`,
 		Args: between(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.lend(cmd.Context(), m) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveWorker(cmd.Context(), m) },
 	}
 	clusterFlags(cmd, &m.Cluster)
 	cmd.Flags().StringVar(&m.Name, "name", "", "be listed as `NAME` (default: the host's name)")
@@ -41,7 +41,7 @@ On an interrupt, it commits its agents' work and hands it back.`,
 	return cmd
 }
 
-func (a *app) lend(ctx context.Context, m cluster.Machine) error {
+func (a *app) serveWorker(ctx context.Context, m cluster.Machine) error {
 	host, _ := os.Hostname() // without one, a name is asked for
 	m.Name = cmp.Or(m.Name, host)
 	if !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`).MatchString(m.Name) {
@@ -79,7 +79,7 @@ func (a *app) lend(ctx context.Context, m cluster.Machine) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends it at once
 	defer stop()
-	return cluster.Lend(ctx, m, func(member cluster.Member) {
+	return cluster.Serve(ctx, m, func(member cluster.Member) {
 		a.note("%s is in the pool at %s, with %s. Providers: %s.", m.Name, m.Cluster.NATS, plural(m.Slots, "slot"),
 			cmp.Or(joined(member.Providers), "none of its own"))
 	})

@@ -17,7 +17,7 @@ func (a *app) workersCommand() *cobra.Command {
 	var flags core.Cluster
 	cmd := a.withJSON(&cobra.Command{
 		Use:   "workers",
-		Short: "List the machines that are lent",
+		Short: "List the workers in the pool",
 		Example: `  muster workers
   muster workers --nats nats://127.0.0.1:4222 --json`,
 		Args: between(0, 0),
@@ -33,7 +33,7 @@ func (a *app) workersCommand() *cobra.Command {
 			case a.json:
 				return a.printJSON(orEmpty(members))
 			case len(members) == 0:
-				a.say("No workers. Lend a machine by running `muster worker --nats %s` on it.", shellWord(pool.NATS))
+				a.say("No workers. Add a machine by running `muster worker --nats %s` on it.", shellWord(pool.NATS))
 			default:
 				a.printWorkers(members)
 			}

@@ -47,7 +47,7 @@ func TestDocumentedAccounts(t *testing.T) {
 	)
 	var asWorker core.Cluster
 	w.cluster, asWorker = documentedServer(w)
-	w.lendTo(asWorker, "one", 1, "scripted")
+	w.addWorkerTo(asWorker, "one", 1, "scripted")
 	w.start("", "[{id: a, title: A}]")
 	w.finish(0)
 

@@ -39,7 +39,7 @@ func BenchmarkThroughput(b *testing.B) {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
 			w, n := newWorld(b, longLease, waiting(60)), 2*workers
 			for i := range workers {
-				w.lend(fmt.Sprint("w", i), 1)
+				w.addWorker(fmt.Sprint("w", i), 1)
 			}
 			for b.Loop() {
 				w.start(fmt.Sprintf("limits: {parallel: %d}", workers), tasks(n))
@@ -72,7 +72,7 @@ func BenchmarkCoordinator(b *testing.B) {
 		b.Run(fmt.Sprint("agents=", agents), func(b *testing.B) {
 			w := newWorld(b, longLease, waiting(0))
 			for i := range 4 {
-				w.lend(fmt.Sprint("w", i), agents/4)
+				w.addWorker(fmt.Sprint("w", i), agents/4)
 			}
 			w.start(fmt.Sprintf("limits: {parallel: %d}", agents), tasks(agents))
 			for i := range agents {

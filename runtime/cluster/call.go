@@ -8,9 +8,9 @@ import (
 	"sync"
 )
 
-// frame is a note, a call, a call's cancellation or its reply.
+// frame is a notification, a call, the cancellation of a call, or the reply to a call.
 type frame struct {
-	Name   string          `json:"name,omitempty"` // of a note or a call
+	Name   string          `json:"name,omitempty"` // the name of a notification or a call
 	Call   int             `json:"call,omitempty"`
 	Cancel int             `json:"cancel,omitempty"`
 	Reply  int             `json:"reply,omitempty"`
@@ -18,9 +18,9 @@ type frame struct {
 	Error  string          `json:"error,omitempty"`
 }
 
-// calls are those in progress on a line, either way.
+// calls tracks the calls in progress on a channel, in both directions.
 type calls struct {
-	handlers map[string]func(context.Context, []byte) ([]byte, error) // fixed before the line is run
+	handlers map[string]func(context.Context, []byte) ([]byte, error) // not changed once the channel runs
 
 	callsMu sync.Mutex
 	made    int
@@ -34,62 +34,63 @@ func newCalls() calls {
 		waiting: map[int]chan frame{}, serving: map[int]context.CancelFunc{}}
 }
 
-// take acts on a frame from the other side. After the line's end, all are refused.
-func (l *line) take(f frame) error {
-	handle := l.handlers[f.Name]
+// handleFrame acts on a frame from the other side. It refuses every frame once the channel has ended.
+func (ch *channel) handleFrame(f frame) error {
+	handle := ch.handlers[f.Name]
 	switch {
-	case l.lost() != nil:
-		return l.lost()
+	case ch.err() != nil:
+		return ch.err()
 	case f.Name != "" && handle == nil:
 		return fmt.Errorf("%q is unknown to this version of muster: upgrade it", f.Name)
 	case f.Name != "" && f.Call == 0:
-		_, err := handle(l.ctx, f.Body)
+		_, err := handle(ch.ctx, f.Body)
 		return err
 	}
-	l.callsMu.Lock()
-	defer l.callsMu.Unlock()
+	ch.callsMu.Lock()
+	defer ch.callsMu.Unlock()
 	switch {
-	case l.waiting[f.Reply] != nil:
-		l.waiting[f.Reply] <- f
-		delete(l.waiting, f.Reply)
-	case l.serving[f.Cancel] != nil:
-		l.serving[f.Cancel]()
-	case handle != nil && l.lost() == nil:
-		ctx, cancel := context.WithCancel(l.ctx)
-		l.serving[f.Call] = cancel
-		l.served.Go(func() {
+	case ch.waiting[f.Reply] != nil:
+		ch.waiting[f.Reply] <- f
+		delete(ch.waiting, f.Reply)
+	case ch.serving[f.Cancel] != nil:
+		ch.serving[f.Cancel]()
+	case handle != nil && ch.err() == nil:
+		ctx, cancel := context.WithCancel(ch.ctx)
+		ch.serving[f.Call] = cancel
+		ch.served.Go(func() {
 			defer cancel()
 			body, err := handle(ctx, f.Body)
-			l.reply(f.Call, body, err)
+			ch.reply(f.Call, body, err)
 		})
 	}
 	return nil
 }
 
-func (l *line) reply(call int, body []byte, err error) {
+func (ch *channel) reply(call int, body []byte, err error) {
 	reply := frame{Reply: call, Body: body}
 	if err != nil {
 		reply = frame{Reply: call, Error: err.Error()}
 	}
-	l.send(reply)
-	l.callsMu.Lock()
-	defer l.callsMu.Unlock()
-	delete(l.serving, call)
+	ch.send(reply)
+	ch.callsMu.Lock()
+	defer ch.callsMu.Unlock()
+	delete(ch.serving, call)
 }
 
-// awaitServed is for a line that has ended.
-func (l *line) awaitServed() {
-	l.callsMu.Lock()
-	clear(l.waiting) // and no call can start once the lock has been had
-	l.callsMu.Unlock()
-	l.served.Wait()
+// awaitHandlers waits for the handlers of a channel that has ended.
+func (ch *channel) awaitHandlers() {
+	// Handlers start only under this lock and while the channel is open, so none starts after this point.
+	ch.callsMu.Lock()
+	clear(ch.waiting)
+	ch.callsMu.Unlock()
+	ch.served.Wait()
 }
 
-// method is a call that one side of a line serves. It may take as long as the line lasts.
+// method is a call that one side of a channel serves. A call has no time limit other than the life of the channel.
 type method[Req, Reply any] string
 
-func (m method[Req, Reply]) serve(l *line, handle func(context.Context, Req) (Reply, error)) {
-	l.handlers[string(m)] = func(ctx context.Context, body []byte) ([]byte, error) {
+func (m method[Req, Reply]) serve(ch *channel, handle func(context.Context, Req) (Reply, error)) {
+	ch.handlers[string(m)] = func(ctx context.Context, body []byte) ([]byte, error) {
 		var req Req
 		if err := json.Unmarshal(body, &req); err != nil {
 			return nil, err
@@ -99,20 +100,20 @@ func (m method[Req, Reply]) serve(l *line, handle func(context.Context, Req) (Re
 	}
 }
 
-// call makes the call. If ctx ends, so does the handler's, and its reply is still awaited.
-func (m method[Req, Reply]) call(ctx context.Context, l *line, req Req) (reply Reply, err error) {
+// call makes the call. If ctx ends, the handler's context is cancelled too, and call still waits for the reply.
+func (m method[Req, Reply]) call(ctx context.Context, ch *channel, req Req) (reply Reply, err error) {
 	replied := make(chan frame, 1)
-	l.callsMu.Lock()
-	l.made++
-	id := l.made
-	l.waiting[id] = replied
-	l.callsMu.Unlock()
+	ch.callsMu.Lock()
+	ch.made++
+	id := ch.made
+	ch.waiting[id] = replied
+	ch.callsMu.Unlock()
 
-	l.send(frame{Name: string(m), Call: id, Body: encode(req)})
-	defer context.AfterFunc(ctx, func() { l.send(frame{Cancel: id}) })()
+	ch.send(frame{Name: string(m), Call: id, Body: encode(req)})
+	defer context.AfterFunc(ctx, func() { ch.send(frame{Cancel: id}) })()
 	select {
-	case <-l.ctx.Done():
-		return reply, l.lost()
+	case <-ch.ctx.Done():
+		return reply, ch.err()
 	case f := <-replied:
 		if f.Error != "" {
 			return reply, errors.New(f.Error)
@@ -122,11 +123,11 @@ func (m method[Req, Reply]) call(ctx context.Context, l *line, req Req) (reply R
 	}
 }
 
-// note is a message with no reply. It is acted on before whatever was sent after it.
-type note[T any] string
+// notification is a message without a reply. The receiver handles it before anything that was sent after it.
+type notification[T any] string
 
-func (n note[T]) serve(l *line, handle func(T)) {
-	l.handlers[string(n)] = func(_ context.Context, body []byte) ([]byte, error) {
+func (n notification[T]) serve(ch *channel, handle func(T)) {
+	ch.handlers[string(n)] = func(_ context.Context, body []byte) ([]byte, error) {
 		var value T
 		err := json.Unmarshal(body, &value)
 		if err == nil {
@@ -136,4 +137,6 @@ func (n note[T]) serve(l *line, handle func(T)) {
 	}
 }
 
-func (n note[T]) send(l *line, value T) { l.send(frame{Name: string(n), Body: encode(value)}) }
+func (n notification[T]) send(ch *channel, value T) {
+	ch.send(frame{Name: string(n), Body: encode(value)})
+}

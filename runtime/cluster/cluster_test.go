@@ -35,7 +35,7 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
   - `+report+`
 - role: executor
   steps: [{run: {command: "echo $MACHINE > fixed.txt; echo $PPID > @/second"}}, `+report+`]`)
-	w.lend("only", 1)
+	w.addWorker("only", 1)
 	w.start("", `[{id: asks, title: Asks}, {id: big, title: Big,
 		verification_commands: ['seq 300000; echo "checked on $MACHINE"; test -e fixed.txt']}]`)
 
@@ -86,7 +86,7 @@ func TestSteerAndCancel(t *testing.T) {
 	w := newWorld(t, longLease, `
 - {role: executor, contains: Say so, steps: [{run: {command: "echo steered > a.txt; echo > @/steered"}}, {await: "@/never"}]}
 - {role: executor, steps: [{run: {command: "echo $PPID > @/pid"}}, {await: "@/never"}]}`)
-	w.lend("one", 1)
+	w.addWorker("one", 1)
 	w.start("", "[{id: a, title: A}]")
 	w.awaitFile("pid")
 	w.command(core.Steer{To: "a", Text: "Say so", Now: true})
@@ -102,7 +102,7 @@ func TestChecksStayWithFilesThatCannotTravel(t *testing.T) {
 - {role: executor, steps: [{run: {command: "echo $MACHINE > a.txt"}}, `+report+`]}`)
 	commit := " && git add . && git -c user.name=A -c user.email=a@b commit -qm More"
 	w.git("init -q lib && cd lib && echo inner > file" + commit + " && cd .. && git submodule -q add ./lib lib" + commit)
-	w.lend("one", 1)
+	w.addWorker("one", 1)
 	w.start("", "[{id: a, title: A, verification_commands: [test -f lib/file]}]")
 	equal(t, "the work", w.git("show "+w.finish(0).Branch+":a.txt"), "one")
 }
@@ -114,7 +114,7 @@ func TestSecretsStayHome(t *testing.T) {
 - {role: executor, steps: [{run: {command: "env | tee a.txt; cat .env"}}, {say: Said aloud.}, `+report+`]}`)
 	w.repo.Write(".env", "hush-copied\n")
 	w.client.Caller.Env = append(w.client.Caller.Env, "API_KEY=hush-environment")
-	w.lend("one", 1)
+	w.addWorker("one", 1)
 	w.start(fmt.Sprintf(`
 workspace: {copy: [.env]}
 checks: [test -e .env]
@@ -150,7 +150,7 @@ func TestSummarizerGetsTheConversation(t *testing.T) {
 - {role: summarizer, contains: Worth keeping., steps: [{call: {tool: report_to_parent, args: {summary: Condensed., success: true}}}]}
 - {role: executor, contains: Condensed., steps: [{write: {path: a.txt, text: a}}, `+report+`]}
 - {role: executor, reason: assignment, steps: [{say: Worth keeping.}, {usage: {used: 90, size: 100}}]}`)
-	w.lend("one", 1)
+	w.addWorker("one", 1)
 	w.start("", "[{id: a, title: A}]")
 	equal(t, "files", w.files(w.finish(0)), "a.txt:a")
 }

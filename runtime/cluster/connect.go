@@ -19,50 +19,51 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// What muster keeps on the server. The permissions in docs/workers.md name them all.
+// These are the streams, buckets and subjects on the server. Users name them in their servers' permissions, so they
+// must not change.
 const (
-	workStream   = "MUSTER_WORK"
-	lineStream   = "MUSTER_LINES"
-	parcelBucket = "muster_parcels"
-	rosterBucket = "muster_workers"
+	workStream     = "MUSTER_WORK"
+	channelStream  = "MUSTER_LINES"
+	blobBucket     = "muster_parcels"
+	registryBucket = "muster_workers"
 
-	workPrefix    = "muster.work."  // and a queue: an offer
-	claimPrefix   = "muster.claim." // and an offer's id
-	needSubject   = "muster.ask.need"
-	keepsPrefix   = "muster.ask.keeps." // and a workspace's mark
-	toWorker      = "muster.line.worker."
-	toCoordinator = "muster.line.coordinator."
+	workPrefix          = "muster.work."  // followed by a queue's name; carries offers
+	claimPrefix         = "muster.claim." // followed by an offer's id
+	requirementsSubject = "muster.ask.need"
+	workspacePrefix     = "muster.ask.keeps." // followed by a workspaceKey
+	toWorker            = "muster.line.worker."
+	toCoordinator       = "muster.line.coordinator."
 )
 
 const (
-	beatsPerLease = 6
-	retryPause    = 200 * time.Millisecond
+	heartbeatsPerLease = 6
+	retryPause         = 200 * time.Millisecond
 )
 
 // leaseTime is how long a worker may go unheard before its work is given to another.
 var leaseTime = 30 * time.Second
 
-// beat is how often each side shows that it is there, and how long it waits for the server.
-func beat() time.Duration { return leaseTime / beatsPerLease }
+// heartbeat is how often each side shows that it is alive. It is also the time limit for a request to the server.
+func heartbeat() time.Duration { return leaseTime / heartbeatsPerLease }
 
-// conn is a connection to the server, which mends itself.
+// conn is a connection to the server that reconnects by itself.
 type conn struct {
 	*nats.Conn
-	js     jetstream.JetStream
-	spool  string                    // a folder for parcels on their way
-	mended atomic.Pointer[time.Time] // when it last came back
+	js          jetstream.JetStream
+	tempDir     string                    // a folder for blobs in transit
+	reconnected atomic.Pointer[time.Time] // when it last reconnected
 }
 
-func connect(to core.Cluster, spool string) (*conn, error) {
+func connect(to core.Cluster, tempDir string) (*conn, error) {
 	if err := config.CheckCluster(to); err != nil {
 		return nil, err
 	}
-	c := &conn{spool: spool}
+	c := &conn{tempDir: tempDir}
 	options := []nats.Option{
-		nats.Name("muster"), nats.IgnoreDiscoveredServers(), nats.IgnoreAuthErrorAbort(), nats.PingInterval(beat()),
+		nats.Name("muster"), nats.IgnoreDiscoveredServers(), nats.IgnoreAuthErrorAbort(), nats.PingInterval(heartbeat()),
 		nats.MaxReconnects(-1), nats.ReconnectWait(retryPause), nats.ReconnectJitter(retryPause, retryPause),
-		nats.ReconnectBufSize(-1), // what is sent without a connection fails, so that it cannot arrive late
-		nats.ReconnectHandler(func(*nats.Conn) { c.mended.Store(new(time.Now())) }),
+		nats.ReconnectBufSize(-1), // Sending fails while disconnected, so that no message arrives late.
+		nats.ReconnectHandler(func(*nats.Conn) { c.reconnected.Store(new(time.Now())) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Error("from NATS", "err", err) }),
 	}
 	if to.CA != "" {
@@ -76,7 +77,7 @@ func connect(to core.Cluster, spool string) (*conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the NATS server at %s: %w", to.NATS, err)
 	}
-	c.js, err = jetstream.New(c.Conn, jetstream.WithDefaultTimeout(beat()))
+	c.js, err = jetstream.New(c.Conn, jetstream.WithDefaultTimeout(heartbeat()))
 	return c, err
 }
 
@@ -91,14 +92,15 @@ func credentials(path string) (nats.Option, error) {
 	return nats.NkeyOptionFromSeed(path)
 }
 
-// settled reports whether the connection is up, and has been for long enough that the workers' are too.
-func (c *conn) settled() bool {
-	mended := c.mended.Load()
-	return c.IsConnected() && (mended == nil || time.Since(*mended) > beat()/2)
+// stable reports whether the connection has been up for long enough that the workers have had time to reconnect too.
+func (c *conn) stable() bool {
+	reconnected := c.reconnected.Load()
+	return c.IsConnected() && (reconnected == nil || time.Since(*reconnected) > heartbeat()/2)
 }
 
-// furnish makes what a queue needs on the server, which may have lost it.
-func (c *conn) furnish(ctx context.Context, queue string) error {
+// ensureQueue creates a queue and the streams that leases use, unless the server has them. A server that was restarted
+// may have lost them.
+func (c *conn) ensureQueue(ctx context.Context, queue string) error {
 	if _, err := c.js.Consumer(ctx, workStream, queue); err == nil {
 		return nil
 	}
@@ -107,17 +109,17 @@ func (c *conn) furnish(ctx context.Context, queue string) error {
 		jetstream.StreamConfig{Name: workStream, Subjects: []string{workPrefix + "*"},
 			Retention: jetstream.WorkQueuePolicy, MaxAge: keepWorkspaces},
 	)
-	_, lines := c.js.CreateOrUpdateStream(
+	_, channels := c.js.CreateOrUpdateStream(
 		ctx,
-		jetstream.StreamConfig{Name: lineStream, Subjects: []string{toWorker + "*", toCoordinator + "*"},
+		jetstream.StreamConfig{Name: channelStream, Subjects: []string{toWorker + "*", toCoordinator + "*"},
 			MaxAge: 10 * time.Minute},
 	)
-	_, parcels := c.js.CreateOrUpdateObjectStore(
+	_, blobs := c.js.CreateOrUpdateObjectStore(
 		ctx,
-		jetstream.ObjectStoreConfig{Bucket: parcelBucket, TTL: 6 * time.Hour},
+		jetstream.ObjectStoreConfig{Bucket: blobBucket, TTL: 6 * time.Hour},
 	)
-	if err := cmp.Or(work, lines, parcels); err != nil {
-		return refused(err)
+	if err := cmp.Or(work, channels, blobs); err != nil {
+		return jetStreamError(err)
 	}
 	_, err := c.js.CreateOrUpdateConsumer(
 		ctx,
@@ -132,11 +134,11 @@ func (c *conn) furnish(ctx context.Context, queue string) error {
 			InactiveThreshold: time.Hour,
 		},
 	)
-	return refused(err)
+	return jetStreamError(err)
 }
 
-// refused says what to look at when JetStream does not do as it is asked.
-func refused(err error) error {
+// jetStreamError adds advice to an error from JetStream. It returns nil for nil.
+func jetStreamError(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -146,14 +148,14 @@ func refused(err error) error {
 	)
 }
 
-// ask puts a question to whoever listens on a subject, and returns the first answer.
-func ask[Answer, Question any](
+// request sends a question to a subject and returns the first answer.
+func request[Answer, Question any](
 	ctx context.Context,
 	c *conn,
 	subject string,
 	question Question,
 ) (answer Answer, err error) {
-	ctx, cancel := context.WithTimeout(ctx, beat())
+	ctx, cancel := context.WithTimeout(ctx, heartbeat())
 	defer cancel()
 	msg, err := c.RequestWithContext(ctx, subject, encode(question))
 	if err != nil {
@@ -163,8 +165,8 @@ func ask[Answer, Question any](
 	return answer, err
 }
 
-// answer replies to the questions on a subject, and is silent where reply says false.
-func answer[Question, Answer any](
+// respond answers the questions on a subject. It sends nothing when reply returns false.
+func respond[Question, Answer any](
 	c *conn,
 	subject string,
 	reply func(Question) (Answer, bool),
@@ -175,12 +177,12 @@ func answer[Question, Answer any](
 			return
 		}
 		if answer, ok := reply(question); ok {
-			_ = msg.Respond(encode(answer)) // whoever asked stops waiting by itself
+			_ = msg.Respond(encode(answer)) // If this fails, the request times out.
 		}
 	})
 }
 
-// encode is for this package's own types, all of which JSON can hold.
+// encode marshals one of this package's types, all of which can be written as JSON.
 func encode[T any](value T) []byte {
 	data, err := json.Marshal(value)
 	if err != nil {
@@ -189,7 +191,7 @@ func encode[T any](value T) []byte {
 	return data
 }
 
-// token is a name for some values that is fit for a subject, and gives none of them away.
-func token(values ...string) string {
+// hashName hashes some values to a name that is valid in a subject and does not reveal them.
+func hashName(values ...string) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256(encode(values)))
 }

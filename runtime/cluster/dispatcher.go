@@ -13,49 +13,50 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// Dispatcher is the coordinator's worker. It gives a run's agents and checks to
-// the run's pool, if it has one, and all else to the local worker.
+// Dispatcher is the engine's worker on the coordinator. If a run has a pool, it sends the run's agents and checks
+// there. It passes all other effects to the local worker.
 type Dispatcher struct {
-	local *worker.Worker
-	tools *tools.Server
-	spool string
+	local   *worker.Worker
+	tools   *tools.Server
+	tempDir string
 
 	dialing sync.Mutex
 	conns   map[core.Cluster]*conn
 	leases  sync.WaitGroup
 
-	mu    sync.Mutex
-	posts map[string]*post // by owner
+	mu         sync.Mutex
+	placements map[string]*placement // by owner
 }
 
-// post is a workspace's place in the pool. All of its owner's effects go through one lease.
-type post struct {
-	trace core.TraceID
-	owner string
-	gate  chan struct{} // held to replace the lease
+// placement records where in the pool a workspace is. All effects in that workspace go through its one lease.
+type placement struct {
+	trace     core.TraceID
+	owner     string
+	leaseLock chan struct{} // held to replace the lease
 
 	// Guarded by the dispatcher's mu.
 	lease    *lease
 	users    int
-	kept     bool // it holds a task's work, so its lease outlasts its users
+	kept     bool // The workspace holds a task's work, so the lease stays when no effect uses it.
 	sessions map[string]*session
 }
 
-// session is an agent's process. It runs from its first turn for as long as any effect has its key.
+// session is an agent's process on a worker. It starts with its first turn, and stops when no effect has its key any
+// more.
 type session struct {
 	users int
-	lease *lease // that it was started under
+	lease *lease // the lease under which the process started
 }
 
 // NewDispatcher returns a dispatcher that connects to nothing until a run needs
 // it. Large transfers pass through the folder spool.
-func NewDispatcher(local *worker.Worker, tools *tools.Server, spool string) *Dispatcher {
+func NewDispatcher(local *worker.Worker, tools *tools.Server, tempDir string) *Dispatcher {
 	return &Dispatcher{
-		local: local,
-		tools: tools,
-		spool: spool,
-		conns: map[core.Cluster]*conn{},
-		posts: map[string]*post{},
+		local:      local,
+		tools:      tools,
+		tempDir:    tempDir,
+		conns:      map[core.Cluster]*conn{},
+		placements: map[string]*placement{},
 	}
 }
 
@@ -64,52 +65,52 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) c
 	if e.Environment.Cluster.NATS == "" {
 		return d.local.Perform(ctx, env, e)
 	}
-	if d.staysHere(ctx, e) {
+	if d.mustRunLocally(ctx, e) {
 		if e.Prompt != nil {
-			d.recall(e.Process.Workspace.Owner)
+			d.endRemoteLease(e.Process.Workspace.Owner)
 		}
 		return d.local.Perform(ctx, env, e)
 	}
-	p := d.join(e)
-	defer d.leave(p)
+	p := d.usePlacement(e)
+	defer d.releasePlacement(p)
 	if e.Job != nil {
 		return d.job(ctx, env, p, e)
 	}
-	s := d.joinSession(p, e.Process.Key)
-	defer d.leaveSession(p, e.Process.Key)
+	s := d.useSession(p, e.Process.Key)
+	defer d.releaseSession(p, e.Process.Key)
 	if e.Prompt == nil {
-		<-ctx.Done() // no process starts early in the pool, where it would take another's place
+		<-ctx.Done() // A process is not started early in the pool, because it would use up a slot.
 		return nil
 	}
-	if d.isHere(e) {
-		d.local.Perform(ctx, env, discarding(e)) // it would be stale if the task came back
+	if d.hasLocalWorkspace(e) {
+		d.local.Perform(ctx, env, discardEffect(e)) // The local workspace would be stale if the task came back to it.
 	}
 	return d.turn(ctx, p, s, e)
 }
 
-func (d *Dispatcher) staysHere(ctx context.Context, e core.Effect) bool {
+func (d *Dispatcher) mustRunLocally(ctx context.Context, e core.Effect) bool {
 	switch {
 	case e.Process != nil:
-		return e.Process.Provider.A2A != "" // it works elsewhere already, and its token is here
+		return e.Process.Provider.A2A != "" // An A2A agent is remote already, and its token is on this machine.
 	case e.Job.Check != nil:
-		// It may need files that never travel.
+		// A check may need files that are never sent to workers.
 		return len(e.Environment.Copy) > 0 || !d.local.Repo.SelfContained(ctx, e.Job.Check.At.Commit)
 	}
-	return e.Job.Snapshot == nil || d.isHere(e)
+	return e.Job.Snapshot == nil || d.hasLocalWorkspace(e)
 }
 
-// isHere reports whether this machine has the effect's workspace.
-func (d *Dispatcher) isHere(e core.Effect) bool {
-	place := placeOf(e)
-	return place.Kept &&
-		slices.ContainsFunc(d.local.Pool.List(), func(s workspace.SlotInfo) bool { return s.Owner == place.Owner })
+// hasLocalWorkspace reports whether the effect's workspace is on this machine.
+func (d *Dispatcher) hasLocalWorkspace(e core.Effect) bool {
+	spec := workspaceOf(e)
+	return spec.Kept &&
+		slices.ContainsFunc(d.local.Pool.List(), func(s workspace.SlotInfo) bool { return s.Owner == spec.Owner })
 }
 
-// recall ends the lease on a workspace whose work goes on here, and so leaves the worker's copy behind.
-func (d *Dispatcher) recall(owner string) {
+// endRemoteLease ends the lease on a workspace whose task continues on this machine.
+func (d *Dispatcher) endRemoteLease(owner string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if p := d.posts[owner]; p != nil && p.lease != nil {
+	if p := d.placements[owner]; p != nil && p.lease != nil {
 		p.lease.end(errClosed)
 	}
 }
@@ -117,59 +118,59 @@ func (d *Dispatcher) recall(owner string) {
 // Rest frees what is kept between a run's effects.
 func (d *Dispatcher) Rest(trace core.TraceID) {
 	d.local.StopServices(trace)
-	d.endLeases(func(p *post) bool { return p.trace == trace })
+	d.endLeases(func(p *placement) bool { return p.trace == trace })
 }
 
-// Close ends every lease and connection. No effect is in progress.
+// Close ends every lease and connection. Call it only when no effect is in progress.
 func (d *Dispatcher) Close() {
-	d.endLeases(func(*post) bool { return true })
+	d.endLeases(func(*placement) bool { return true })
 	d.leases.Wait()
 	for _, c := range d.conns {
 		c.Close()
 	}
 }
 
-func (d *Dispatcher) endLeases(match func(*post) bool) {
+func (d *Dispatcher) endLeases(match func(*placement) bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for owner, p := range d.posts {
+	for owner, p := range d.placements {
 		if match(p) {
-			d.vacate(owner)
+			d.removePlacement(owner)
 		}
 	}
 }
 
-func (d *Dispatcher) vacate(owner string) {
-	if l := d.posts[owner].lease; l != nil {
+func (d *Dispatcher) removePlacement(owner string) {
+	if l := d.placements[owner].lease; l != nil {
 		l.end(errClosed)
 	}
-	delete(d.posts, owner)
+	delete(d.placements, owner)
 }
 
-func (d *Dispatcher) join(e core.Effect) *post {
+func (d *Dispatcher) usePlacement(e core.Effect) *placement {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	place := placeOf(e)
-	p := d.posts[place.Owner]
+	spec := workspaceOf(e)
+	p := d.placements[spec.Owner]
 	if p == nil {
-		p = &post{trace: e.Trace, owner: place.Owner, gate: make(chan struct{}, 1), sessions: map[string]*session{}}
-		d.posts[place.Owner] = p
+		p = &placement{trace: e.Trace, owner: spec.Owner, leaseLock: make(chan struct{}, 1), sessions: map[string]*session{}}
+		d.placements[spec.Owner] = p
 	}
 	p.users++
-	p.kept = p.kept || (place.Kept && e.Prompt != nil)
+	p.kept = p.kept || (spec.Kept && e.Prompt != nil)
 	return p
 }
 
-func (d *Dispatcher) leave(p *post) {
+func (d *Dispatcher) releasePlacement(p *placement) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	p.users--
 	if p.users == 0 && !p.kept {
-		d.vacate(p.owner)
+		d.removePlacement(p.owner)
 	}
 }
 
-func (d *Dispatcher) joinSession(p *post, key string) *session {
+func (d *Dispatcher) useSession(p *placement, key string) *session {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if p.sessions[key] == nil {
@@ -179,8 +180,9 @@ func (d *Dispatcher) joinSession(p *post, key string) *session {
 	return p.sessions[key]
 }
 
-// leaveSession returns, for the last user, once the process has stopped or its lease is lost.
-func (d *Dispatcher) leaveSession(p *post, key string) {
+// releaseSession ends one use of a session. The last use stops the process, and waits until it has stopped or its
+// lease is lost.
+func (d *Dispatcher) releaseSession(p *placement, key string) {
 	d.mu.Lock()
 	s := p.sessions[key]
 	s.users--
@@ -190,7 +192,7 @@ func (d *Dispatcher) leaveSession(p *post, key string) {
 	}
 	d.mu.Unlock()
 	if last && s.lease != nil {
-		_, _ = dismissCall.call(context.Background(), s.lease.line, key)
+		_, _ = stopProcessCall.call(context.Background(), s.lease.channel, key)
 	}
 }
 
@@ -199,13 +201,13 @@ func (d *Dispatcher) connect(to core.Cluster) (c *conn, err error) {
 	defer d.dialing.Unlock()
 	c = d.conns[to]
 	if c == nil {
-		c, err = connect(to, d.spool)
+		c, err = connect(to, d.tempDir)
 		if err != nil {
 			return nil, err
 		}
 		d.conns[to] = c
 	}
-	if !c.settled() {
+	if !c.stable() {
 		return nil, errors.New("the connection to the NATS server at " + to.NATS + " was lost: see that it is running")
 	}
 	return c, nil
@@ -213,11 +215,11 @@ func (d *Dispatcher) connect(to core.Cluster) (c *conn, err error) {
 
 // repoID tells this repository from others that use the same workers.
 func (d *Dispatcher) repoID() string {
-	host, _ := os.Hostname() // without one, the path must do
-	return token(host, d.local.Repo.CommonDir(), d.local.Repo.ObjectFormat())
+	host, _ := os.Hostname() // If there is no host name, the path alone is used.
+	return hashName(host, d.local.Repo.CommonDir(), d.local.Repo.ObjectFormat())
 }
 
 // notice writes a line in an effect's pane.
-func (d *Dispatcher) notice(e core.Effect, words string) {
-	_ = d.local.Host.Append(e.Trace, streamOf(e), noticeOf(words)) // a store that fails says so when it next commits
+func (d *Dispatcher) notice(e core.Effect, message string) {
+	_ = d.local.Host.Append(e.Trace, streamOf(e), noticeOf(message)) // A failing store is reported at its next commit.
 }

@@ -10,8 +10,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// placeOf is where an effect of the pool's works. A check's owner only tells it from other checks.
-func placeOf(e core.Effect) core.WorkspaceSpec {
+// workspaceOf returns the workspace that an effect works in. A check has no lasting workspace, so it gets an owner
+// that is unique to it.
+func workspaceOf(e core.Effect) core.WorkspaceSpec {
 	switch {
 	case e.Process != nil:
 		return e.Process.Workspace
@@ -22,7 +23,7 @@ func placeOf(e core.Effect) core.WorkspaceSpec {
 	return core.WorkspaceSpec{Owner: string(e.Trace) + " " + string(e.Job.ID), Head: at, Files: at}
 }
 
-// streamOf is the transcript that an effect writes.
+// streamOf returns the name of the transcript that an effect writes.
 func streamOf(e core.Effect) string {
 	if e.Process != nil {
 		return string(e.Process.Agent)
@@ -30,7 +31,7 @@ func streamOf(e core.Effect) string {
 	return string(e.Job.ID)
 }
 
-// pinOf is the name under which an effect's snapshot is pinned.
+// pinOf returns the name under which an effect's snapshot is pinned.
 func pinOf(e core.Effect) string {
 	if e.Prompt != nil {
 		return streamOf(e) + "." + strconv.Itoa(e.Prompt.Turn)
@@ -40,8 +41,8 @@ func pinOf(e core.Effect) string {
 
 // commitsOf lists the commits that an effect reads.
 func commitsOf(e core.Effect) []core.Commit {
-	place := placeOf(e)
-	commits := []core.Commit{place.Head, place.Files}
+	spec := workspaceOf(e)
+	commits := []core.Commit{spec.Head, spec.Files}
 	if e.Prompt != nil && e.Prompt.Brief.Diff != nil {
 		commits = append(commits, e.Prompt.Brief.Diff.From, e.Prompt.Brief.Diff.To)
 	}
@@ -49,26 +50,26 @@ func commitsOf(e core.Effect) []core.Commit {
 	return slices.DeleteFunc(slices.Compact(commits), func(c core.Commit) bool { return c == "" })
 }
 
-func needOf(e core.Effect) need {
+func requirementsOf(e core.Effect) requirements {
 	if e.Process == nil {
-		return need{Protocol: protocol}
+		return requirements{Protocol: protocol}
 	}
-	return need{
+	return requirements{
 		Protocol: protocol,
 		Provider: e.Process.Backend.Provider,
 		Program:  acp.Program(e.Process.Provider.Preset, e.Process.Provider.Command),
 	}
 }
 
-// discarding is the effect that tears down and frees the workspace of another.
-func discarding(e core.Effect) core.Effect {
-	job := &core.SnapshotJob{Workspace: placeOf(e), Release: true, Discard: true}
+// discardEffect returns an effect that tears down and frees the workspace of e.
+func discardEffect(e core.Effect) core.Effect {
+	job := &core.SnapshotJob{Workspace: workspaceOf(e), Release: true, Discard: true}
 	return core.Effect{Trace: e.Trace, Environment: e.Environment, Job: &core.Job{ID: "discard", Snapshot: job}}
 }
 
-// outbound is an effect without what must stay on this machine. It also names
-// the settings of MCP servers that it left out.
-func outbound(e core.Effect, to claim) (_ core.Effect, withheld []string) {
+// withoutSecrets returns a copy of an effect without the settings that must stay on this machine. It also returns the
+// names of the MCP server settings that it left out.
+func withoutSecrets(e core.Effect, to claim) (_ core.Effect, withheld []string) {
 	e.Environment.Copy, e.Environment.Config, e.Environment.Cluster = nil, "", core.Cluster{}
 	if e.Process == nil {
 		return e, nil

@@ -38,8 +38,8 @@ const faultTasks = "[{id: a, title: A}, {id: b, title: B, depends_on: [a], verif
 func afterFault(t *testing.T, lease time.Duration, fault func(w *world, holder string)) (*world, *core.Run) {
 	t.Parallel()
 	w := newWorld(t, lease, faultRules)
-	w.lend("one", 2)
-	w.lend("two", 2)
+	w.addWorker("one", 2)
+	w.addWorker("two", 2)
 	w.start("", faultTasks)
 	fault(w, w.awaitFile("holder"))
 	run := w.finish(0)
@@ -112,11 +112,11 @@ func TestWorkspaceThatComesBackIsNotStale(t *testing.T) {
   - run: {command: "echo $MACHINE >> a.txt; echo $MACHINE > @/on-$MACHINE"}
   - await: "@/go"
   - `+report)
-	w.lend("one", 1)
+	w.addWorker("one", 1)
 	w.start("", "[{id: a, title: A}]")
 	w.awaitFile("on-one")
 	w.workers["one"].link.cut.Lock()
-	w.lend("two", 1)
+	w.addWorker("two", 1)
 	w.awaitFile("on-two")
 	w.workers["one"].link.cut.Unlock()
 	end(w.workers["two"].Cmd, syscall.SIGTERM)
@@ -129,7 +129,7 @@ func TestNoWorkerHasTheProvider(t *testing.T) {
 	w := newWorld(t, shortLease/2, "\n- {role: executor, steps: [{write: {path: a.txt, text: a}}, "+report+"]}")
 	w.start(`checks: ['echo $MACHINE >> "$WORLD/checked"']`, "[{id: a, title: A}]")
 	w.awaitFile("checked")
-	w.lendTo(w.cluster, "other", 1, "another")
+	w.addWorkerTo(w.cluster, "other", 1, "another")
 	item := w.awaitItem()
 	equal(t, "cause", item.Cause, core.HaltProvider)
 	contains(t, item.Detail, "no worker has the provider scripted", "muster worker --nats "+w.cluster.NATS)
@@ -140,7 +140,7 @@ func TestNoWorkerHasTheProvider(t *testing.T) {
 func TestAHaltNamesTheWorkerThatIsAtFault(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, longLease, "")
-	w.lend("one", 1)
+	w.addWorker("one", 1)
 	w.Sh("echo '#!/no/such/node' > broken; chmod +x broken")
 	w.start(
 		"providers: {scripted: {command: [sh]}, other: {command: ["+w.Path+"/broken]}}\nagents: {exec_code: {provider: other}}",

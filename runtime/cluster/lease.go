@@ -16,55 +16,64 @@ import (
 	"github.com/muster/muster/runtime/tools"
 )
 
-// lease is the coordinator's end of a worker's hold on one workspace or check.
-// It grants the worker what the effects that it was given call for, and no more.
+// lease is the coordinator's side of a worker's lease on one workspace or check. It allows the worker only what the
+// effects that were sent to it need.
 type lease struct {
-	*line
-	d      *Dispatcher
-	trace  core.TraceID
-	need   need
-	worker claim
+	*channel
+	d            *Dispatcher
+	trace        core.TraceID
+	requirements requirements
+	worker       claim
 
-	watched map[string]bool // as the worker was last told
+	watched map[string]bool // what the worker was last told of each transcript
 
-	mu       sync.Mutex
-	effects  map[string]core.Effect // the latest for each transcript
-	commits  []core.Commit          // that those read
-	passes   map[passID]*tools.Access
-	admitted passID
+	mu         sync.Mutex
+	effects    map[string]core.Effect // the latest effect for each transcript
+	commits    []core.Commit          // the commits that those effects read
+	accesses   map[accessID]*tools.Access
+	lastAccess accessID
 }
 
-func (d *Dispatcher) newLease(c *conn, o offer, n need, by claim) *lease {
+func (d *Dispatcher) newLease(c *conn, o offer, n requirements, by claim) *lease {
 	by.Name = text.Line(by.Name, maxName)
-	l := &lease{line: newLine(c, toCoordinator+o.ID, toWorker+o.ID), d: d, trace: o.Trace, need: n, worker: by,
-		effects: map[string]core.Effect{}, watched: map[string]bool{}, passes: map[passID]*tools.Access{}}
-	doCall.serve(l.line, guarded(l, d.local.Host.Do))
-	askCall.serve(l.line, guarded(l, d.local.Host.Ask))
-	bundleCall.serve(l.line, l.bundle)
-	conversationCall.serve(l.line, l.conversation)
-	admitCall.serve(l.line, l.admit)
-	toolCall.serve(l.line, l.tool)
-	revokeNote.serve(l.line, l.revoke)
-	appendNote.serve(l.line, l.append)
+	l := &lease{
+		channel:      newChannel(c, toCoordinator+o.ID, toWorker+o.ID),
+		d:            d,
+		trace:        o.Trace,
+		requirements: n,
+		worker:       by,
+		effects:      map[string]core.Effect{},
+		watched:      map[string]bool{},
+		accesses:     map[accessID]*tools.Access{},
+	}
+	doCall.serve(l.channel, ownAgentsOnly(l, d.local.Host.Do))
+	askCall.serve(l.channel, ownAgentsOnly(l, d.local.Host.Ask))
+	bundleCall.serve(l.channel, l.bundle)
+	conversationCall.serve(l.channel, l.conversation)
+	registerCall.serve(l.channel, l.registerAgent)
+	toolCall.serve(l.channel, l.tool)
+	revokeNote.serve(l.channel, l.revoke)
+	appendNote.serve(l.channel, l.append)
 	return l
 }
 
 func (l *lease) run() {
-	l.line.run(func() {})
+	l.channel.run(func() {})
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, pass := range l.passes {
-		pass.Revoke()
+	for _, access := range l.accesses {
+		access.Revoke()
 	}
 }
 
-// perform has the worker do an effect. What the result refers to is on this machine when it returns.
+// perform has the worker perform an effect. When it returns, the commit and the logs in the result are on this
+// machine.
 func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 	l.mu.Lock()
 	_, known := l.effects[streamOf(e)]
 	l.effects[streamOf(e)], l.commits = e, append(l.commits, commitsOf(e)...)
 	l.mu.Unlock()
-	sent, withheld := outbound(e, l.worker)
+	sent, withheld := withoutSecrets(e, l.worker)
 	if !known && len(withheld) > 0 {
 		l.d.notice(
 			e,
@@ -74,29 +83,29 @@ func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 			)+".",
 		)
 	}
-	done, err := performCall.call(ctx, l.line, sent)
+	done, err := performCall.call(ctx, l.channel, sent)
 	if err != nil {
 		return result{}, err
 	}
 	if done.Job != nil {
-		err = l.takeLogs(done.Job.Checks)
+		err = l.importLogs(done.Job.Checks)
 	}
 	if snapshot := done.snapshot(); err == nil && snapshot != nil {
-		if err := l.takeSnapshot(e, snapshot, done.Bundle); err != nil {
+		if err := l.importSnapshot(e, snapshot, done.Bundle); err != nil {
 			slog.Error("taking in a worker's snapshot", "worker", l.worker.Name, "err", err)
 			done = done.withoutSnapshot(err)
 		}
 	}
-	err = cmp.Or(l.lost(), err)
+	err = cmp.Or(l.err(), err)
 	if err != nil {
 		return result{}, err
 	}
 	return done, nil
 }
 
-func (l *lease) takeSnapshot(e core.Effect, s *core.Snapshot, bundle parcel) error {
+func (l *lease) importSnapshot(e core.Effect, s *core.Snapshot, bundle blob) error {
 	repo := l.d.local.Repo
-	return l.conn.unpack(l.ctx, bundle, func(r io.Reader) error {
+	return l.conn.readBlob(l.ctx, bundle, func(r io.Reader) error {
 		tips, err := repo.ReadBundle(l.ctx, r)
 		if err != nil || !slices.Equal(tips, []core.Commit{s.Commit}) {
 			return cmp.Or(err, errors.New("the bundle holds another commit"))
@@ -106,14 +115,14 @@ func (l *lease) takeSnapshot(e core.Effect, s *core.Snapshot, bundle parcel) err
 	})
 }
 
-// takeLogs makes artifacts of the logs that a check left in the object store.
-func (l *lease) takeLogs(checks []core.CheckResult) error {
+// importLogs stores as artifacts the logs that checks left in the object store.
+func (l *lease) importLogs(checks []core.CheckResult) error {
 	for _, check := range checks {
 		log := check.Log
 		if log == nil {
 			continue
 		}
-		err := l.conn.unpack(l.ctx, parcel{Object: string(log.ID), Size: log.Size}, func(r io.Reader) (err error) {
+		err := l.conn.readBlob(l.ctx, blob{Object: string(log.ID), Size: log.Size}, func(r io.Reader) (err error) {
 			log.ID, log.Size, err = l.d.local.Host.PutArtifact(r)
 			return err
 		})
@@ -130,11 +139,12 @@ func (l *lease) effect(stream string) (core.Effect, error) {
 	if e, ok := l.effects[stream]; ok {
 		return e, nil
 	}
-	return core.Effect{}, fmt.Errorf("%q is no part of this lease", stream)
+	return core.Effect{}, fmt.Errorf("%q is not part of this lease", stream)
 }
 
-// guarded lets through only what a worker has to say of its own agents: never an answer, or a result.
-func guarded[Reply any](
+// ownAgentsOnly lets a worker send only the commands that report on its own agents. It refuses inbox answers and the
+// results of effects.
+func ownAgentsOnly[Reply any](
 	l *lease,
 	do func(context.Context, core.TraceID, core.Input) (Reply, error),
 ) func(context.Context, core.Input) (Reply, error) {
@@ -152,19 +162,19 @@ func guarded[Reply any](
 	}
 }
 
-func (l *lease) bundle(ctx context.Context, w wanted) (parcel, error) {
+func (l *lease) bundle(ctx context.Context, w bundleRequest) (blob, error) {
 	l.mu.Lock()
 	foreign := slices.ContainsFunc(w.Tips, func(c core.Commit) bool { return !slices.Contains(l.commits, c) })
 	l.mu.Unlock()
 	if foreign ||
 		slices.ContainsFunc(w.Have, func(c core.Commit) bool { return strings.Trim(string(c), "0123456789abcdef") != "" }) {
-		return parcel{}, errors.New("those commits are no part of this lease")
+		return blob{}, errors.New("those commits are not part of this lease")
 	}
-	return l.conn.pack(ctx, func(to io.Writer) error { return l.d.local.Repo.WriteBundle(ctx, to, w.Tips, w.Have) })
+	return l.conn.writeBlob(ctx, func(to io.Writer) error { return l.d.local.Repo.WriteBundle(ctx, to, w.Tips, w.Have) })
 }
 
-// conversation is the one that a summarizer of this lease is to condense.
-func (l *lease) conversation(ctx context.Context, subject core.AgentID) (parcel, error) {
+// conversation returns an agent's conversation, if a summarizer of this lease was asked to summarize it.
+func (l *lease) conversation(ctx context.Context, subject core.AgentID) (blob, error) {
 	l.mu.Lock()
 	granted := false
 	for _, e := range l.effects {
@@ -172,9 +182,9 @@ func (l *lease) conversation(ctx context.Context, subject core.AgentID) (parcel,
 	}
 	l.mu.Unlock()
 	if !granted {
-		return parcel{}, fmt.Errorf("the conversation of %q is no part of this lease", subject)
+		return blob{}, fmt.Errorf("the conversation of %q is not part of this lease", subject)
 	}
-	return l.conn.pack(ctx, func(w io.Writer) error { return l.d.local.Host.Conversation(w, l.trace, subject) })
+	return l.conn.writeBlob(ctx, func(w io.Writer) error { return l.d.local.Host.Conversation(w, l.trace, subject) })
 }
 
 // append stores output, and tells the worker when someone starts or stops looking at it.
@@ -188,6 +198,6 @@ func (l *lease) append(out output) {
 		slog.Error("output is being lost", "run", l.trace, "worker", l.worker.Name, "err", err)
 	} else if watched := host.Watched(l.trace, out.Stream); watched != l.watched[out.Stream] {
 		l.watched[out.Stream] = watched
-		watchedNote.send(l.line, watching{out.Stream, watched})
+		watchedNote.send(l.channel, watchChange{out.Stream, watched})
 	}
 }

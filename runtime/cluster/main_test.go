@@ -32,7 +32,7 @@ var parts = map[string]func(ctx context.Context, arg string) error{
 			return err
 		}
 		m.Env = os.Environ()
-		return cluster.Lend(ctx, m, func(cluster.Member) { fmt.Println("ready") })
+		return cluster.Serve(ctx, m, func(cluster.Member) { fmt.Println("ready") })
 	},
 	"daemon": func(ctx context.Context, paths string) error {
 		var p api.Paths

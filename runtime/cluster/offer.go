@@ -13,47 +13,47 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// leasesUnserved is how many lease times a turn waits while no worker could take it.
-const leasesUnserved = 4
+// maxUnservedLeases is how many lease times a turn waits while the pool has no worker that could take it.
+const maxUnservedLeases = 4
 
 var (
-	errNoKeeper    = errors.New("no worker has the workspace")
+	errNoWorkspace = errors.New("no worker has the workspace")
 	errRedelivered = errors.New("it was not renewed in time")
 )
 
-// search is the wait for a worker.
-type search struct {
+// workerSearch is the state of one effect that is waiting for a worker.
+type workerSearch struct {
 	*Dispatcher
-	effect core.Effect
-	tender *tender // on a queue now
-	said   string  // in the pane
+	effect     core.Effect
+	openOffer  *openOffer // the offer that is on a queue now
+	lastNotice string     // the last notice written to the pane
 }
 
-// find waits until a worker has claimed an effect. It waits for a slot without
-// limit, since all work ends, but not for a worker that the pool lacks.
-func (d *Dispatcher) find(ctx context.Context, e core.Effect) (*lease, error) {
-	s := &search{Dispatcher: d, effect: e}
+// findWorker waits until a worker has claimed an effect. It waits for a free slot without limit, because all work
+// ends. It gives up if the pool has no suitable worker.
+func (d *Dispatcher) findWorker(ctx context.Context, e core.Effect) (*lease, error) {
+	s := &workerSearch{Dispatcher: d, effect: e}
 	defer s.withdraw()
 	for served := time.Now(); ctx.Err() == nil; {
-		next := time.After(beat())
+		next := time.After(heartbeat())
 		err := s.advertise(ctx)
 		var claimed <-chan *lease
-		if s.tender != nil {
-			claimed = s.tender.claimed
+		if s.openOffer != nil {
+			claimed = s.openOffer.claimed
 		}
 		switch {
 		case err == nil || len(claimed) > 0:
 			served = time.Now()
 		case e.Job != nil || ctx.Err() != nil:
 			return nil, err
-		case time.Since(served) > leasesUnserved*leaseTime:
+		case time.Since(served) > maxUnservedLeases*leaseTime:
 			return nil, err
 		default:
 			s.say("Waiting for a worker: " + err.Error() + ".")
 		}
 		select {
 		case l := <-claimed:
-			s.tender = nil
+			s.openOffer = nil
 			return l, nil
 		case <-ctx.Done():
 		case <-next:
@@ -65,35 +65,41 @@ func (d *Dispatcher) find(ctx context.Context, e core.Effect) (*lease, error) {
 	return nil, ctx.Err()
 }
 
-func (s *search) say(words string) {
-	if words != s.said {
-		s.said = words
-		s.notice(s.effect, words)
+func (s *workerSearch) say(message string) {
+	if message != s.lastNotice {
+		s.lastNotice = message
+		s.notice(s.effect, message)
 	}
 }
 
-// advertise sees to it that the effect is on the right queue, and that some worker serves that.
-func (s *search) advertise(ctx context.Context) error {
+// advertise makes sure that the effect is offered on the right queue, and that some worker pulls from that queue.
+func (s *workerSearch) advertise(ctx context.Context) error {
 	c, err := s.connect(s.effect.Environment.Cluster)
 	if err != nil {
 		return err
 	}
-	n := needOf(s.effect)
-	if place := placeOf(s.effect); place.Kept {
-		n.Worker, _ = ask[string](ctx, c, keepsPrefix+mark(place), n) // with no answer, any worker will do
+	n := requirementsOf(s.effect)
+	if spec := workspaceOf(s.effect); spec.Kept {
+		n.Worker, _ = request[string](
+			ctx,
+			c,
+			workspacePrefix+workspaceKey(spec),
+			n,
+		) // If no worker has the workspace, any worker may take it.
 		if n.Worker == "" && s.effect.Job != nil {
-			return errNoKeeper
+			return errNoWorkspace
 		}
 	}
 	// A server that was restarted may have lost the offer.
-	if t := s.tender; t == nil || (len(t.claimed) == 0 && (t.queue != n.queue() || t.mended != c.mended.Load())) {
+	if t := s.openOffer; t == nil ||
+		(len(t.claimed) == 0 && (t.queue != n.queue() || t.reconnected != c.reconnected.Load())) {
 		s.withdraw()
-		s.tender, err = s.publish(ctx, c, n)
+		s.openOffer, err = s.publish(ctx, c, n)
 		if err != nil {
 			return err
 		}
 	}
-	if _, err := ask[none](ctx, c, needSubject, n); err != nil {
+	if _, err := request[none](ctx, c, requirementsSubject, n); err != nil {
 		return fmt.Errorf(
 			"no worker has the provider %s. Run `muster worker --nats %s`, of this version, on a machine that has %s; "+
 				"`muster workers` lists the pool",
@@ -105,21 +111,21 @@ func (s *search) advertise(ctx context.Context) error {
 	return nil
 }
 
-// tender is an offer that is on a queue. The first worker to claim it has the lease.
-type tender struct {
-	queue   string
-	mended  *time.Time
-	claims  *nats.Subscription
-	claimed chan *lease
+// openOffer is an offer that is on a queue. The first worker to claim it gets the lease.
+type openOffer struct {
+	queue       string
+	reconnected *time.Time
+	claims      *nats.Subscription
+	claimed     chan *lease
 
 	mu     sync.Mutex
 	closed bool
 	lease  *lease
 }
 
-func (s *search) publish(ctx context.Context, c *conn, n need) (_ *tender, err error) {
-	t := &tender{queue: n.queue(), mended: c.mended.Load(), claimed: make(chan *lease, 1)}
-	if err := c.furnish(ctx, t.queue); err != nil {
+func (s *workerSearch) publish(ctx context.Context, c *conn, n requirements) (_ *openOffer, err error) {
+	t := &openOffer{queue: n.queue(), reconnected: c.reconnected.Load(), claimed: make(chan *lease, 1)}
+	if err := c.ensureQueue(ctx, t.queue); err != nil {
 		return nil, err
 	}
 	e := s.effect
@@ -128,54 +134,55 @@ func (s *search) publish(ctx context.Context, c *conn, n need) (_ *tender, err e
 		Repo:   s.repoID(),
 		Format: s.local.Repo.ObjectFormat(),
 		Trace:  e.Trace,
-		Owner:  placeOf(e).Owner,
+		Owner:  workspaceOf(e).Owner,
 	}
-	t.claims, err = answer(c, claimPrefix+o.ID, func(by claim) (bool, bool) {
-		return t.grant(func() *lease { return s.newLease(c, o, needOf(e), by) }, &s.leases), true
+	t.claims, err = respond(c, claimPrefix+o.ID, func(by claim) (bool, bool) {
+		return t.grant(func() *lease { return s.newLease(c, o, requirementsOf(e), by) }, &s.leases), true
 	})
 	if err != nil {
 		return nil, err
 	}
 	if _, err := c.js.Publish(ctx, workPrefix+t.queue, encode(o)); err != nil {
 		t.close()
-		return nil, refused(err)
+		return nil, jetStreamError(err)
 	}
 	return t, nil
 }
 
-// grant answers a claim. A second one means that JetStream has delivered the offer again, so the lease has run out.
-func (t *tender) grant(newLease func() *lease, running *sync.WaitGroup) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.lease != nil {
-		t.lease.end(errRedelivered)
+// grant answers a claim. A second claim means that JetStream has delivered the offer again, which it does when the
+// lease has expired.
+func (o *openOffer) grant(newLease func() *lease, running *sync.WaitGroup) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.lease != nil {
+		o.lease.end(errRedelivered)
 	}
-	if t.closed || t.lease != nil {
+	if o.closed || o.lease != nil {
 		return false
 	}
-	t.lease = newLease()
+	o.lease = newLease()
 	running.Go(func() {
-		t.lease.run()
-		t.close()
+		o.lease.run()
+		o.close()
 	})
-	t.claimed <- t.lease
+	o.claimed <- o.lease
 	return true
 }
 
-// close refuses all claims from now on. Whoever pulls the offer then takes it off the queue.
-func (t *tender) close() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.closed = true
-	if t.lease != nil {
-		t.lease.end(errClosed)
+// close refuses all later claims. The next worker that pulls the offer then removes it from the queue.
+func (o *openOffer) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed = true
+	if o.lease != nil {
+		o.lease.end(errClosed)
 	}
-	_ = t.claims.Unsubscribe() // it may be gone already
+	_ = o.claims.Unsubscribe() // It may be unsubscribed already.
 }
 
-func (s *search) withdraw() {
-	if s.tender != nil {
-		s.tender.close()
-		s.tender = nil
+func (s *workerSearch) withdraw() {
+	if s.openOffer != nil {
+		s.openOffer.close()
+		s.openOffer = nil
 	}
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/muster/muster/runtime/transcript"
 )
 
-// maxLosses bounds the workers that one job may go down with.
+// maxLosses is how many workers may be lost during one job before the job fails.
 const maxLosses = 3
 
-var errLeft = errors.New("it is leaving the pool")
+var errShuttingDown = errors.New("it is leaving the pool")
 
-// turn has a turn taken in the pool.
-func (d *Dispatcher) turn(ctx context.Context, p *post, s *session, e core.Effect) core.TurnEnded {
+// turn performs an agent's turn in the pool.
+func (d *Dispatcher) turn(ctx context.Context, p *placement, s *session, e core.Effect) core.TurnEnded {
 	end := core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.WorkerLost, Unsent: true}
 	var err error
 	if s.lease == nil {
@@ -30,9 +30,10 @@ func (d *Dispatcher) turn(ctx context.Context, p *post, s *session, e core.Effec
 		end.Outcome, end.Message = core.Unavailable, err.Error()
 		return end
 	}
-	// A process that went with its lease takes its conversation along, which only the core can replace.
+	// If the lease is lost, the process and its conversation are lost too. The core must then start a new session, so
+	// the turn is not retried here.
 	l, done := s.lease, result{}
-	if l.lost() == nil {
+	if l.err() == nil {
 		done, err = l.perform(ctx, e)
 		end.Unsent = false
 	}
@@ -45,20 +46,20 @@ func (d *Dispatcher) turn(ctx context.Context, p *post, s *session, e core.Effec
 				"on the worker %s: %s",
 				l.worker.Name,
 				end.Message,
-			) // which is where the person must mend it
+			)
 		}
-	case l.lost() == nil:
+	case l.err() == nil:
 		end.Outcome, end.Unsent, end.Message = core.Crashed, true, fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)
 		d.notice(e, end.Message)
 	}
 	if end.Outcome == core.WorkerLost {
-		d.displace(e, l)
+		d.dropLease(e, l)
 	}
 	return end
 }
 
-// job has a check or a snapshot made in the pool, or here if no worker can.
-func (d *Dispatcher) job(ctx context.Context, env []string, p *post, e core.Effect) core.Command {
+// job performs a check or a snapshot in the pool, or on this machine if no worker can take it.
+func (d *Dispatcher) job(ctx context.Context, env []string, p *placement, e core.Effect) core.Command {
 	if job := e.Job.Snapshot; job != nil && job.Release {
 		defer func() {
 			d.mu.Lock()
@@ -71,7 +72,7 @@ func (d *Dispatcher) job(ctx context.Context, env []string, p *post, e core.Effe
 		if ctx.Err() != nil {
 			return nil
 		} else if err != nil {
-			return d.local.Perform(ctx, env, standIn(e))
+			return d.local.Perform(ctx, env, asLocalJob(e))
 		}
 		switch done, err := l.perform(ctx, e); {
 		case done.Job != nil:
@@ -79,17 +80,17 @@ func (d *Dispatcher) job(ctx context.Context, env []string, p *post, e core.Effe
 			return *done.Job
 		case ctx.Err() != nil:
 			return nil
-		case err != nil && l.lost() == nil:
+		case err != nil && l.err() == nil:
 			return core.JobEnded{Job: e.Job.ID, Error: fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)}
 		}
-		d.displace(e, l)
+		d.dropLease(e, l)
 	}
 	return core.JobEnded{Job: e.Job.ID, Error: fmt.Sprintf("%d workers in a row were lost while they had it", maxLosses)}
 }
 
-// standIn is a job as the coordinator does it for the pool. A workspace that no
-// worker has is only its commit: there is nothing to tear down, and none is left here to go stale.
-func standIn(e core.Effect) core.Effect {
+// asLocalJob adapts a job of the pool for the coordinator. If no worker has a task's workspace, its commit is all
+// there is. The local workspace then needs no teardown, and is released at once so that it cannot become stale.
+func asLocalJob(e core.Effect) core.Effect {
 	if e.Job.Snapshot != nil {
 		job, snapshot := *e.Job, *e.Job.Snapshot
 		e.Job, job.Snapshot, snapshot.Release, e.Environment.WorkspaceSettings = &job, &snapshot, true, core.WorkspaceSettings{}
@@ -97,21 +98,21 @@ func standIn(e core.Effect) core.Effect {
 	return e
 }
 
-// leaseFor returns the post's lease, having found a worker for it if need be.
-func (d *Dispatcher) leaseFor(ctx context.Context, p *post, e core.Effect) (*lease, error) {
+// leaseFor returns the placement's lease. It first finds a worker if there is no suitable lease.
+func (d *Dispatcher) leaseFor(ctx context.Context, p *placement, e core.Effect) (*lease, error) {
 	select {
-	case p.gate <- struct{}{}:
-		defer func() { <-p.gate }()
+	case p.leaseLock <- struct{}{}:
+		defer func() { <-p.leaseLock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	if l := p.lease; l != nil {
-		if l.lost() == nil && (e.Job != nil || l.need == needOf(e)) {
+		if l.err() == nil && (e.Job != nil || l.requirements == requirementsOf(e)) {
 			return l, nil
 		}
 		l.end(errClosed)
 	}
-	l, err := d.find(ctx, e)
+	l, err := d.findWorker(ctx, e)
 	if err != nil {
 		return nil, err
 	}
@@ -121,12 +122,12 @@ func (d *Dispatcher) leaseFor(ctx context.Context, p *post, e core.Effect) (*lea
 	return l, nil
 }
 
-// displace ends the lease of a worker that is gone or leaving, and says so in the pane.
-func (d *Dispatcher) displace(e core.Effect, l *lease) {
-	l.end(errLeft)
-	d.notice(e, fmt.Sprintf("The worker %s lost its lease: %v.", l.worker.Name, l.lost()))
+// dropLease ends the lease of a worker that is gone or shutting down, and says so in the pane.
+func (d *Dispatcher) dropLease(e core.Effect, l *lease) {
+	l.end(errShuttingDown)
+	d.notice(e, fmt.Sprintf("The worker %s lost its lease: %v.", l.worker.Name, l.err()))
 }
 
-func noticeOf(words string) []byte {
-	return transcript.Append(nil, transcript.Entry{Kind: transcript.Notice, Time: time.Now(), Text: words})
+func noticeOf(message string) []byte {
+	return transcript.Append(nil, transcript.Entry{Kind: transcript.Notice, Time: time.Now(), Text: message})
 }

@@ -19,19 +19,19 @@ import (
 
 const maxToolRequest = 64 << 20
 
-// relay stands in on a worker's loopback for the coordinator's tools.
+// relay listens on a worker's loopback, and forwards its agents' tool calls to the coordinator.
 type relay struct {
 	server *http.Server
 	url    string
-	guests sync.Map // token to *guest
+	agents sync.Map // token to *relayedAgent
 }
 
-// guest is an agent that may call tools through the relay.
-type guest struct {
-	line   *line
-	pass   passID
-	desk   tools.AgentWorkspace
-	listed func()
+// relayedAgent is an agent that may call tools through the relay.
+type relayedAgent struct {
+	channel *channel
+	access  accessID
+	files   tools.AgentWorkspace
+	listed  func()
 }
 
 func newRelay(ctx context.Context) (*relay, error) {
@@ -47,10 +47,10 @@ func newRelay(ctx context.Context) (*relay, error) {
 
 func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	scheme, token, _ := strings.Cut(req.Header.Get("Authorization"), " ")
-	found, ok := r.guests.Load(token)
+	found, ok := r.agents.Load(token)
 	if !ok || !strings.EqualFold(scheme, "Bearer") {
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		http.Error(w, errNoPass.Error(), http.StatusUnauthorized)
+		http.Error(w, errNoAccess.Error(), http.StatusUnauthorized)
 		return
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, maxToolRequest))
@@ -58,9 +58,9 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
 		return
 	}
-	g, header := found.(*guest), req.Header.Clone()
+	g, header := found.(*relayedAgent), req.Header.Clone()
 	header.Del("Authorization")
-	reply, err := toolCall.call(req.Context(), g.line, toolRequest{g.pass, req.Method, header, body})
+	reply, err := toolCall.call(req.Context(), g.channel, toolRequest{g.access, req.Method, header, body})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
@@ -70,59 +70,59 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	maps.Copy(w.Header(), reply.Header)
 	w.WriteHeader(reply.Status)
-	_, _ = w.Write(reply.Body) // the agent may have stopped listening
+	_, _ = w.Write(reply.Body) // The agent may have stopped listening.
 }
 
-// admit gets an agent a pass from the coordinator, and a token of this machine's to use it with.
-func (t *tenancy) admit(agent tools.Caller) (worker.ToolAccess, error) {
-	id, err := admitCall.call(t.ctx, t.line, agent.Agent)
+// registerAgent gets an agent access to the coordinator's tools, and gives it a token for this machine's relay.
+func (l *workerLease) registerAgent(agent tools.Caller) (worker.ToolAccess, error) {
+	id, err := registerCall.call(l.ctx, l.channel, agent.Agent)
 	if err != nil {
 		return worker.ToolAccess{}, err
 	}
-	relay, token, listed := t.lender.relay, rand.Text(), make(chan struct{})
-	g := &guest{t.line, id, agent.Workspace, sync.OnceFunc(func() { close(listed) })}
-	relay.guests.Store(token, g)
-	t.guests.Store(id, g)
+	relay, token, listed := l.node.relay, rand.Text(), make(chan struct{})
+	g := &relayedAgent{l.channel, id, agent.Workspace, sync.OnceFunc(func() { close(listed) })}
+	relay.agents.Store(token, g)
+	l.agents.Store(id, g)
 	return worker.ToolAccess{URL: relay.url, Token: token, Listed: listed, Revoke: sync.OnceFunc(func() {
-		relay.guests.Delete(token)
-		t.guests.Delete(id)
-		revokeNote.send(t.line, id)
+		relay.agents.Delete(token)
+		l.agents.Delete(id)
+		revokeNote.send(l.channel, id)
 	})}, nil
 }
 
-func (t *tenancy) desk(id passID) (tools.AgentWorkspace, error) {
-	if g, ok := t.guests.Load(id); ok {
-		return g.(*guest).desk, nil
+func (l *workerLease) agentWorkspace(id accessID) (tools.AgentWorkspace, error) {
+	if g, ok := l.agents.Load(id); ok {
+		return g.(*relayedAgent).files, nil
 	}
-	return nil, errNoPass
+	return nil, errNoAccess
 }
 
-func (t *tenancy) open(ctx context.Context, file deskFile) (parcel, error) {
-	desk, err := t.desk(file.Pass)
+func (l *workerLease) openFile(ctx context.Context, file fileRequest) (blob, error) {
+	files, err := l.agentWorkspace(file.Access)
 	if err != nil {
-		return parcel{}, err
+		return blob{}, err
 	}
-	content, err := desk.Open(ctx, file.Path)
+	content, err := files.Open(ctx, file.Path)
 	if err != nil {
-		return parcel{}, err
+		return blob{}, err
 	}
 	defer content.Close()
 	// One byte past the limit is enough for the coordinator to refuse it.
-	return t.conn.pack(ctx, copyFrom(io.LimitReader(content, core.MaxArtifact+1)))
+	return l.conn.writeBlob(ctx, copyFrom(io.LimitReader(content, core.MaxArtifact+1)))
 }
 
-func (t *tenancy) changes(ctx context.Context, id passID) ([]core.Change, error) {
-	desk, err := t.desk(id)
+func (l *workerLease) changes(ctx context.Context, id accessID) ([]core.Change, error) {
+	files, err := l.agentWorkspace(id)
 	if err != nil {
 		return nil, err
 	}
-	return desk.Changes(ctx)
+	return files.Changes(ctx)
 }
 
-func (t *tenancy) called(_ context.Context, id passID) (none, error) {
-	desk, err := t.desk(id)
+func (l *workerLease) called(_ context.Context, id accessID) (none, error) {
+	files, err := l.agentWorkspace(id)
 	if err == nil {
-		desk.Called()
+		files.Called()
 	}
 	return none{}, err
 }

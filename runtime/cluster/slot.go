@@ -5,11 +5,10 @@ import (
 	"sync"
 )
 
-// slot is a lease's share of its worker. It is held while a turn or a check is
-// at work, and not by an agent that is idle or waits for a person, which could
-// otherwise keep out the very reviewer that it is waiting for.
+// slot is a lease's claim on one of its worker's slots. It is held while a turn or a check is working. An agent that
+// is idle or waits for a person does not hold it, or it could keep out the reviewer that it is waiting for.
 type slot struct {
-	lender *lender
+	node *workerNode
 
 	mu      sync.Mutex
 	held    bool
@@ -19,15 +18,15 @@ type slot struct {
 // reserve takes a slot, if one is free, for the work that a new lease is about to get.
 func (s *slot) reserve() bool {
 	select {
-	case s.lender.slots <- struct{}{}:
+	case s.node.slots <- struct{}{}:
 		s.held = true
-		s.lender.touch()
+		s.node.markChanged()
 	default:
 	}
 	return s.held
 }
 
-// enter waits for a slot. Whether or not it gets one, exit must follow.
+// enter waits for a slot. The caller must call exit afterwards, even if enter fails.
 func (s *slot) enter(ctx context.Context, waiting func()) error {
 	s.mu.Lock()
 	s.working++
@@ -45,11 +44,11 @@ func (s *slot) exit() {
 	defer s.mu.Unlock()
 	s.working--
 	if s.working == 0 {
-		s.giveBack()
+		s.releaseLocked()
 	}
 }
 
-// regain waits for a slot, and keeps it if there is still work that has none.
+// regain waits for a slot. It keeps the slot only if the lease still has work and holds no other.
 func (s *slot) regain(ctx context.Context) error {
 	s.mu.Lock()
 	held := s.held
@@ -58,31 +57,31 @@ func (s *slot) regain(ctx context.Context) error {
 		return nil
 	}
 	select {
-	case s.lender.slots <- struct{}{}:
+	case s.node.slots <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.held || s.working == 0 {
-		<-s.lender.slots
+		<-s.node.slots
 		return nil
 	}
 	s.held = true
-	s.lender.touch()
+	s.node.markChanged()
 	return nil
 }
 
 func (s *slot) free() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.giveBack()
+	s.releaseLocked()
 }
 
-func (s *slot) giveBack() {
+func (s *slot) releaseLocked() {
 	if s.held {
 		s.held = false
-		<-s.lender.slots
-		s.lender.touch()
+		<-s.node.slots
+		s.node.markChanged()
 	}
 }

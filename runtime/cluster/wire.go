@@ -7,22 +7,23 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// protocol changes whenever two builds could misread each other. A worker serves only its own.
+// protocol is raised whenever two builds could misread each other. A worker takes only offers of its own protocol.
 const protocol = 1
 
-// need is what a worker must have to take an offer. Each has a queue. A check needs nothing.
-type need struct {
+// requirements are what a worker must have to take an offer. Each distinct value has its own queue. Any worker can
+// take a check.
+type requirements struct {
 	Protocol int    `json:"protocol"`
 	Provider string `json:"provider,omitempty"`
-	Program  string `json:"program,omitempty"` // that the coordinator would run for it
-	Worker   string `json:"worker,omitempty"`  // the id of the one that has the workspace
+	Program  string `json:"program,omitempty"` // the program that the coordinator would run for the provider
+	Worker   string `json:"worker,omitempty"`  // the id of the worker that has the workspace
 }
 
-func (n need) queue() string {
+func (n requirements) queue() string {
 	if n.Worker != "" {
 		return n.Worker
 	}
-	return token(strconv.Itoa(n.Protocol), n.Provider, n.Program)
+	return hashName(strconv.Itoa(n.Protocol), n.Provider, n.Program)
 }
 
 // offer is a message on a queue.
@@ -34,50 +35,50 @@ type offer struct {
 	Owner  string       `json:"owner"`
 }
 
-// claim asks for the lease on an offer. The answer is true or false.
+// claim is the request with which a worker asks for the lease on an offer. The reply is true or false.
 type claim struct {
 	Name      string   `json:"name"`
-	Providers []string `json:"providers"` // that the worker defines itself
+	Providers []string `json:"providers"` // the providers that the worker defines itself
 }
 
-// mark stands for a task's workspace that holds certain files, or has gone on from them.
-func mark(place core.WorkspaceSpec) string {
-	return token(place.Owner, strconv.Itoa(place.Epoch), string(place.Files))
+// workspaceKey identifies a task's workspace together with the files that its current turn started from.
+func workspaceKey(spec core.WorkspaceSpec) string {
+	return hashName(spec.Owner, strconv.Itoa(spec.Epoch), string(spec.Files))
 }
 
-// What a worker serves on a lease's line.
+// These are the calls that a worker serves on a lease's channel.
 const (
 	performCall method[core.Effect, result] = "perform" // a turn or a job
-	// A turn's process runs on until its session's key is dismissed.
-	dismissCall method[string, none]          = "dismiss"
-	openCall    method[deskFile, parcel]      = "desk.open"
-	changesCall method[passID, []core.Change] = "desk.changes"
-	calledCall  method[passID, none]          = "desk.called"
-	watchedNote note[watching]                = "watched"
+	// An agent's process keeps running after its turn, until this call stops it.
+	stopProcessCall method[string, none]            = "dismiss"
+	openCall        method[fileRequest, blob]       = "desk.open"
+	changesCall     method[accessID, []core.Change] = "desk.changes"
+	calledCall      method[accessID, none]          = "desk.called"
+	watchedNote     notification[watchChange]       = "watched"
 )
 
-// What the coordinator serves on a lease's line.
+// These are the calls that the coordinator serves on a lease's channel.
 const (
 	doCall           method[core.Input, core.Reply]  = "do"
 	askCall          method[core.Input, core.Answer] = "ask"
-	bundleCall       method[wanted, parcel]          = "bundle"
-	conversationCall method[core.AgentID, parcel]    = "conversation"
-	admitCall        method[core.AgentID, passID]    = "admit"
+	bundleCall       method[bundleRequest, blob]     = "bundle"
+	conversationCall method[core.AgentID, blob]      = "conversation"
+	registerCall     method[core.AgentID, accessID]  = "admit"
 	toolCall         method[toolRequest, toolReply]  = "tool"
-	revokeNote       note[passID]                    = "revoke"
-	appendNote       note[output]                    = "append"
+	revokeNote       notification[accessID]          = "revoke"
+	appendNote       notification[output]            = "append"
 )
 
 type none struct{}
 
-// result is the end of a turn or of a job, or of neither if a job was cut short.
+// result holds the end of a turn or the end of a job. Both are nil if a job was cancelled.
 type result struct {
 	Turn   *core.TurnEnded `json:"turn,omitempty"`
 	Job    *core.JobEnded  `json:"job,omitempty"` // a log's ID names an object in the store
-	Bundle parcel          `json:"bundle,omitzero"`
+	Bundle blob            `json:"bundle,omitzero"`
 }
 
-// snapshot is the commit that the bundle holds, if there is one.
+// snapshot returns the commit that the bundle holds, or nil.
 func (r result) snapshot() *core.Snapshot {
 	switch {
 	case r.Turn != nil:
@@ -88,7 +89,8 @@ func (r result) snapshot() *core.Snapshot {
 	return nil
 }
 
-// withoutSnapshot reports that the snapshot could not be moved. After a turn, the core asks for another.
+// withoutSnapshot returns the result to report when the snapshot could not be transferred. After a turn, the core then
+// asks for another snapshot.
 func (r result) withoutSnapshot(err error) result {
 	if r.Turn != nil {
 		r.Turn.Snapshot = nil
@@ -97,26 +99,27 @@ func (r result) withoutSnapshot(err error) result {
 	return result{Job: &core.JobEnded{Error: "bringing the work back from its worker: " + err.Error()}}
 }
 
-// passID names an agent's pass on one line. The tokens of either machine stay there.
-type passID int
+// accessID identifies an agent's access to the tools within one lease, so that neither machine sends its token to the
+// other.
+type accessID int
 
-type deskFile struct {
-	Pass passID `json:"pass"`
-	Path string `json:"path"`
+type fileRequest struct {
+	Access accessID `json:"pass"`
+	Path   string   `json:"path"`
 }
 
-type watching struct {
+type watchChange struct {
 	Stream  string `json:"stream"`
 	Watched bool   `json:"watched"`
 }
 
-type wanted struct {
+type bundleRequest struct {
 	Tips []core.Commit `json:"tips"`
 	Have []core.Commit `json:"have"`
 }
 
 type toolRequest struct {
-	Pass   passID      `json:"pass"`
+	Access accessID    `json:"pass"`
 	Method string      `json:"method"`
 	Header http.Header `json:"header"`
 	Body   []byte      `json:"body"`

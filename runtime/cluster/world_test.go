@@ -37,17 +37,17 @@ type world struct {
 	broker  *broker
 	daemon  *exec.Cmd
 	client  *api.Client
-	workers map[string]*lent
+	workers map[string]*workerProcess
 }
 
-type lent struct {
+type workerProcess struct {
 	*exec.Cmd
 	link *link
 }
 
 // newWorld has no workers yet. The agents on them follow rules, in which @ is the world's folder.
 func newWorld(t testing.TB, lease time.Duration, rules string) *world {
-	w := &world{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*lent{}}
+	w := &world{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*workerProcess{}}
 	w.cluster.NATS = w.broker.link().url
 	w.Write("script.yaml", "rules:"+strings.ReplaceAll(rules, "@", w.Path)+approving)
 	w.Write("repo/README.md", "hello\n")
@@ -104,13 +104,13 @@ func (w *world) startDaemon() {
 	w.daemon = w.spawn("coordinator", "daemon", asJSON(w.t, w.client.Paths))
 }
 
-// lend adds a worker that has the provider "scripted".
-func (w *world) lend(name string, slots int) {
+// addWorker adds a worker that has the provider "scripted".
+func (w *world) addWorker(name string, slots int) {
 	link := w.broker.link()
-	w.workers[name] = &lent{w.lendTo(core.Cluster{NATS: link.url}, name, slots, "scripted"), link}
+	w.workers[name] = &workerProcess{w.addWorkerTo(core.Cluster{NATS: link.url}, name, slots, "scripted"), link}
 }
 
-func (w *world) lendTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {
+func (w *world) addWorkerTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {
 	agent := core.Provider{Command: []string{self(w.t), "agent", filepath.Join(w.Path, "script.yaml")}}
 	return w.spawn(name, "worker", asJSON(w.t, cluster.Machine{Name: name, Slots: slots, Cluster: pool,
 		Dir: filepath.Join(w.Path, "state-"+name), Providers: map[string]core.Provider{provider: agent}}))

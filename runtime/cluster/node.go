@@ -25,41 +25,41 @@ import (
 
 const maxName = 64
 
-// Machine is what a worker lends.
+// Machine holds the settings of a worker.
 type Machine struct {
 	Name    string
-	Slots   int // turns and checks at once
+	Slots   int // how many turns and checks it works on at once
 	Cluster core.Cluster
 	Dir     string   // its own state folder
-	Env     []string // of its agents and checks
+	Env     []string // the environment of its agents and checks
 	// Providers are its own definitions. It offers those whose program is installed.
 	Providers  map[string]core.Provider
-	Protected  []string // that no agent or check may write
+	Protected  []string // paths that no agent or check may write
 	Unconfined bool
 }
 
-// lender is a machine in the pool.
-type lender struct {
+// workerNode is a running worker process.
+type workerNode struct {
 	Machine
-	id      string // of this process
-	conn    *conn
-	relay   *relay
-	roster  jetstream.KeyValue
-	slots   chan struct{}   // holds one for each that is in use
-	changed chan struct{}   // its entry in the roster has
-	ctx     context.Context // ends when it is to leave
-	running sync.WaitGroup
+	id       string // unique to this process
+	conn     *conn
+	relay    *relay
+	registry jetstream.KeyValue
+	slots    chan struct{}   // holds one value for each slot in use
+	changed  chan struct{}   // signals that its entry in the registry is out of date
+	ctx      context.Context // ends when the worker must shut down
+	running  sync.WaitGroup
 
 	mu      sync.Mutex
 	pulling map[string]bool // by queue
 
 	opening sync.Mutex
-	caches  map[string]*cache // by repository
+	caches  map[string]*repoCache // by repository
 }
 
-// Lend has a machine work for the pool until ctx ends, and then hands back the
-// work that it has. It calls ready once it has joined.
-func Lend(ctx context.Context, m Machine, ready func(Member)) error {
+// Serve works for the pool until ctx ends, and then hands its work back to the coordinators. It calls ready once it
+// has joined the pool.
+func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 	if !m.installed("git") {
 		return errors.New("a worker needs git on its PATH: install it")
 	}
@@ -73,14 +73,14 @@ func Lend(ctx context.Context, m Machine, ready func(Member)) error {
 		m.Providers,
 		func(_ string, p core.Provider) bool { return !m.installed(acp.Program(p.Preset, p.Command)) },
 	)
-	w := &lender{
+	w := &workerNode{
 		Machine: m,
 		id:      rand.Text(),
 		slots:   make(chan struct{}, m.Slots),
 		changed: make(chan struct{}, 1),
 		ctx:     ctx,
 		pulling: map[string]bool{},
-		caches:  map[string]*cache{},
+		caches:  map[string]*repoCache{},
 	}
 	w.conn, err = connect(m.Cluster, m.Dir)
 	if err != nil {
@@ -92,27 +92,28 @@ func Lend(ctx context.Context, m Machine, ready func(Member)) error {
 		return err
 	}
 	defer w.relay.server.Close()
-	needs, err := answer(w.conn, needSubject, func(n need) (none, bool) { return none{}, w.serve(n) })
+	needs, err := respond(w.conn, requirementsSubject, func(n requirements) (none, bool) { return none{}, w.subscribe(n) })
 	if err != nil {
 		return err
 	}
-	if err := w.enrol(); err != nil {
+	if err := w.register(); err != nil {
 		return err
 	}
 	ready(w.member())
 	w.running.Go(func() {
 		for wait.For(ctx, keepSetups) == nil {
-			w.tidy(keepSetups, keepWorkspaces)
+			w.cleanUp(keepSetups, keepWorkspaces)
 		}
 	})
-	w.attend()
+	w.stayRegistered()
 
-	_ = needs.Unsubscribe() // it fails only without a connection
+	_ = needs.Unsubscribe() // This fails only without a connection.
+	// Leases start only under this lock and before ctx ends, so none starts after this point.
 	w.mu.Lock()
-	clear(w.pulling) // and nothing starts once the lock has been had
+	clear(w.pulling)
 	w.mu.Unlock()
 	w.running.Wait()
-	w.tidy(0, 0)
+	w.cleanUp(0, 0)
 	return nil
 }
 
@@ -135,16 +136,16 @@ func (m Machine) installed(program string) bool {
 	return program != "" && err == nil
 }
 
-func (w *lender) providers() []string { return slices.Sorted(maps.Keys(w.Providers)) }
+func (w *workerNode) providers() []string { return slices.Sorted(maps.Keys(w.Providers)) }
 
-func (w *lender) meets(n need) bool {
+func (w *workerNode) meets(n requirements) bool {
 	_, own := w.Providers[n.Provider]
 	return n.Protocol == protocol && (n.Worker == "" || n.Worker == w.id) &&
 		(n.Provider == "" || own || w.installed(n.Program))
 }
 
-// serve reports whether this worker meets a need, and if so sees that it pulls from that queue.
-func (w *lender) serve(n need) bool {
+// subscribe reports whether this worker meets the requirements. If it does, it starts to pull from their queue.
+func (w *workerNode) subscribe(n requirements) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.ctx.Err() != nil || !w.meets(n) {
@@ -157,9 +158,9 @@ func (w *lender) serve(n need) bool {
 	return true
 }
 
-// pull takes offers from a queue, whenever a slot is free. Those on the worker's
-// own queue are for workspaces that it has, and can go to no other.
-func (w *lender) pull(queue string) {
+// pull takes offers from a queue whenever a slot is free. Offers on the worker's own queue are taken without a free
+// slot, because they are for workspaces that only this worker has.
+func (w *workerNode) pull(queue string) {
 	own := queue == w.id
 	var consumer jetstream.Consumer
 	for w.ctx.Err() == nil {
@@ -169,13 +170,13 @@ func (w *lender) pull(queue string) {
 			consumer, err = w.conn.js.Consumer(w.ctx, workStream, queue)
 		}
 		if err == nil && (own || w.awaitSlot()) {
-			msg, err = consumer.Next(jetstream.FetchMaxWait(beat()))
+			msg, err = consumer.Next(jetstream.FetchMaxWait(heartbeat()))
 		}
 		switch {
 		case msg != nil:
 			w.accept(msg, own)
 		case errors.Is(err, jetstream.ErrConsumerNotFound), errors.Is(err, jetstream.ErrStreamNotFound):
-			_ = wait.For(w.ctx, beat())
+			_ = wait.For(w.ctx, heartbeat())
 		case !errors.Is(err, nats.ErrTimeout):
 			consumer = nil
 			_ = wait.For(w.ctx, retryPause)
@@ -183,8 +184,8 @@ func (w *lender) pull(queue string) {
 	}
 }
 
-// awaitSlot waits its turn behind the agents that are here already, and takes nothing.
-func (w *lender) awaitSlot() bool {
+// awaitSlot waits until a slot is free, behind the agents that are waiting already. It does not take the slot.
+func (w *workerNode) awaitSlot() bool {
 	select {
 	case w.slots <- struct{}{}:
 		<-w.slots
@@ -194,40 +195,40 @@ func (w *lender) awaitSlot() bool {
 	}
 }
 
-// accept takes up an offer, unless the last slot has gone while it was awaited.
-func (w *lender) accept(msg jetstream.Msg, own bool) {
+// accept claims an offer, unless the last free slot was taken while the worker waited for the offer.
+func (w *workerNode) accept(msg jetstream.Msg, own bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := &slot{lender: w}
+	s := &slot{node: w}
 	if w.ctx.Err() != nil || (!own && !s.reserve()) {
-		_ = msg.Nak() // if this is lost, the offer comes round again later
+		_ = msg.Nak() // If this is lost, the server delivers the offer again later.
 		return
 	}
 	w.running.Go(func() {
 		defer s.free()
-		if err := w.hold(msg, s); err != nil {
+		if err := w.runLease(msg, s); err != nil {
 			if !errors.Is(err, nats.ErrNoResponders) {
 				slog.Warn("an offer could not be claimed", "err", err)
 			}
-			_ = msg.NakWithDelay(beat())
+			_ = msg.NakWithDelay(heartbeat())
 			return
 		}
-		_ = msg.Ack() // if this is lost, the next claim is refused
+		_ = msg.Ack() // If this is lost, the coordinator refuses the next claim.
 	})
 }
 
-// How long a worker keeps what no lease is using.
+// These are the times for which a worker keeps what no lease is using.
 const (
 	keepSetups     = time.Minute
 	keepWorkspaces = 7 * 24 * time.Hour
 )
 
-// tidy ends the setups and frees the workspaces that have been unused for so long.
-func (w *lender) tidy(setups, workspaces time.Duration) {
+// cleanUp stops the setups and frees the workspaces that have been unused for the given times.
+func (w *workerNode) cleanUp(setups, workspaces time.Duration) {
 	w.opening.Lock()
 	caches := slices.Collect(maps.Values(w.caches))
 	w.opening.Unlock()
 	for _, c := range caches {
-		c.tidy(setups, workspaces)
+		c.cleanUp(setups, workspaces)
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/muster/muster/runtime/internal/wait"
 )
 
-// rosterTime is how long a worker stays listed after it was last seen.
-const rosterTime = time.Hour
+// registryTTL is how long a worker stays listed after it was last seen.
+const registryTTL = time.Hour
 
 // Member is a worker, as it last described itself. The list is for people: no work is routed by it.
 type Member struct {
@@ -35,79 +35,79 @@ func Members(ctx context.Context, of core.Cluster) ([]Member, error) {
 		return nil, err
 	}
 	defer c.Close()
-	ctx, cancel := context.WithTimeout(ctx, beat())
+	ctx, cancel := context.WithTimeout(ctx, heartbeat())
 	defer cancel()
-	roster, err := c.js.KeyValue(ctx, rosterBucket)
+	registry, err := c.js.KeyValue(ctx, registryBucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		return nil, nil
 	} else if err != nil {
-		return nil, refused(err)
+		return nil, jetStreamError(err)
 	}
-	entries, err := roster.WatchAll(ctx, jetstream.IgnoreDeletes())
+	entries, err := registry.WatchAll(ctx, jetstream.IgnoreDeletes())
 	if err != nil {
-		return nil, refused(err)
+		return nil, jetStreamError(err)
 	}
 	var members []Member
 	for entry := range entries.Updates() {
 		if entry == nil {
-			break // there are no more
+			break // A nil entry marks the end of the list.
 		}
 		if m := (Member{LastSeen: entry.Created()}); json.Unmarshal(entry.Value(), &m) == nil {
 			members = append(members, m)
 		}
 	}
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
-	return members, refused(ctx.Err())
+	return members, jetStreamError(ctx.Err())
 }
 
-func (w *lender) member() Member {
+func (w *workerNode) member() Member {
 	return Member{Name: w.Name, Providers: append([]string{}, w.providers()...), Slots: w.Slots, Used: len(w.slots)}
 }
 
-// rosterKey is the same when a worker is started again, so that it is listed once.
-func (w *lender) rosterKey() string {
-	host, _ := os.Hostname() // without one, the folder must do
-	return token(host, w.Dir)
+// registryKey stays the same when a worker is restarted, so that the worker is listed only once.
+func (w *workerNode) registryKey() string {
+	host, _ := os.Hostname() // If there is no host name, the folder alone is used.
+	return hashName(host, w.Dir)
 }
 
-// enrol lists the worker, and makes the list if the server has none.
-func (w *lender) enrol() (err error) {
-	roster, err := w.conn.js.CreateKeyValue(w.ctx, jetstream.KeyValueConfig{Bucket: rosterBucket, TTL: rosterTime})
+// register lists the worker. It creates the registry if the server has none.
+func (w *workerNode) register() (err error) {
+	registry, err := w.conn.js.CreateKeyValue(w.ctx, jetstream.KeyValueConfig{Bucket: registryBucket, TTL: registryTTL})
 	if errors.Is(err, jetstream.ErrBucketExists) {
-		roster, err = w.conn.js.KeyValue(w.ctx, rosterBucket)
+		registry, err = w.conn.js.KeyValue(w.ctx, registryBucket)
 	}
 	if err != nil {
-		return refused(err)
+		return jetStreamError(err)
 	}
-	w.roster = roster
-	return refused(w.sign())
+	w.registry = registry
+	return jetStreamError(w.writeEntry())
 }
 
-func (w *lender) sign() error {
-	_, err := w.roster.Put(w.ctx, w.rosterKey(), encode(w.member()))
+func (w *workerNode) writeEntry() error {
+	_, err := w.registry.Put(w.ctx, w.registryKey(), encode(w.member()))
 	return err
 }
 
-// touch has the worker's entry written soon.
-func (w *lender) touch() {
+// markChanged asks for the worker's entry in the registry to be written again soon.
+func (w *workerNode) markChanged() {
 	select {
 	case w.changed <- struct{}{}:
 	default:
 	}
 }
 
-// attend keeps the worker listed until it is to leave.
-func (w *lender) attend() {
+// stayRegistered keeps the worker listed until it shuts down.
+func (w *workerNode) stayRegistered() {
 	for failing := false; wait.For(w.ctx, retryPause) == nil; {
 		select {
 		case <-w.ctx.Done():
 			continue
 		case <-w.changed:
-		case <-time.After(beat()):
+		case <-time.After(heartbeat()):
 		}
-		err := w.sign()
+		err := w.writeEntry()
 		if err != nil {
-			err = w.enrol()
+			err = w.register()
 		}
 		switch {
 		case err != nil && !failing && w.ctx.Err() == nil:
@@ -117,5 +117,5 @@ func (w *lender) attend() {
 		}
 		failing = err != nil
 	}
-	_ = w.roster.Delete(context.Background(), w.rosterKey()) // or else it expires
+	_ = w.registry.Delete(context.Background(), w.registryKey()) // If this fails, the entry expires later.
 }

@@ -16,54 +16,55 @@ import (
 )
 
 const (
-	maxInline   = 256 << 10
-	parcelTries = 6
-	parcelRate  = 1 << 20 // bytes a second that the first try expects; each later one expects half
+	maxInline     = 256 << 10
+	transferTries = 6
+	transferRate  = 1 << 20 // The first try expects this many bytes a second, and each later try half as many.
 )
 
-// parcel is bytes of any size: a few travel with it, and more wait in the object store, to be opened once.
-type parcel struct {
+// blob is data of any size. Small data is held inline. Large data is in the object store, and is deleted there when it
+// is read.
+type blob struct {
 	Data   []byte `json:"data,omitempty"`
 	Object string `json:"object,omitempty"`
 	Size   int64  `json:"size,omitempty"`
 }
 
-// pack makes a parcel of what write writes.
-func (c *conn) pack(ctx context.Context, write func(io.Writer) error) (parcel, error) {
-	file, err := c.scratch()
+// writeBlob makes a blob of what write writes.
+func (c *conn) writeBlob(ctx context.Context, write func(io.Writer) error) (blob, error) {
+	file, err := c.tempFile()
 	if err != nil {
-		return parcel{}, err
+		return blob{}, err
 	}
 	defer file.Close()
 	if err := write(file); err != nil {
-		return parcel{}, err
+		return blob{}, err
 	}
 	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
-		return parcel{}, err
+		return blob{}, err
 	}
 	if size > maxInline {
-		return c.store(ctx, file, size)
+		return c.putObject(ctx, file, size)
 	}
 	data, err := io.ReadAll(io.NewSectionReader(file, 0, size))
-	return parcel{Data: data}, err
+	return blob{Data: data}, err
 }
 
-// store puts bytes in the object store.
-func (c *conn) store(ctx context.Context, content io.ReaderAt, size int64) (parcel, error) {
-	p := parcel{Object: rand.Text(), Size: size}
+// putObject puts data in the object store.
+func (c *conn) putObject(ctx context.Context, content io.ReaderAt, size int64) (blob, error) {
+	p := blob{Object: rand.Text(), Size: size}
 	return p, c.transfer(ctx, size, func(ctx context.Context, objects jetstream.ObjectStore) error {
 		_, err := objects.Put(ctx, jetstream.ObjectMeta{Name: p.Object}, io.NewSectionReader(content, 0, size))
 		return err
 	})
 }
 
-// open returns a parcel's bytes once all have arrived.
-func (c *conn) open(ctx context.Context, p parcel) (io.ReadCloser, error) {
+// openBlob downloads a whole blob and returns a reader for it.
+func (c *conn) openBlob(ctx context.Context, p blob) (io.ReadCloser, error) {
 	if p.Object == "" {
 		return io.NopCloser(bytes.NewReader(p.Data)), nil
 	}
-	file, err := c.scratch()
+	file, err := c.tempFile()
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func (c *conn) open(ctx context.Context, p parcel) (io.ReadCloser, error) {
 		defer object.Close()
 		_, err = io.Copy(io.NewOffsetWriter(file, 0), object)
 		if err == nil {
-			_ = objects.Delete(ctx, p.Object) // or else it expires
+			_ = objects.Delete(ctx, p.Object) // If this fails, the object expires later.
 		}
 		return err
 	})
@@ -85,9 +86,9 @@ func (c *conn) open(ctx context.Context, p parcel) (io.ReadCloser, error) {
 	return file, nil
 }
 
-// unpack hands a parcel's bytes to read.
-func (c *conn) unpack(ctx context.Context, p parcel, read func(io.Reader) error) error {
-	content, err := c.open(ctx, p)
+// readBlob passes a blob's content to read.
+func (c *conn) readBlob(ctx context.Context, p blob, read func(io.Reader) error) error {
+	content, err := c.openBlob(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -95,16 +96,16 @@ func (c *conn) unpack(ctx context.Context, p parcel, read func(io.Reader) error)
 	return read(content)
 }
 
-// transfer tries until move succeeds. Time without a connection uses up no try.
+// transfer calls move until it succeeds, at most transferTries times. It does not try while there is no connection.
 func (c *conn) transfer(
 	ctx context.Context,
 	size int64,
 	move func(context.Context, jetstream.ObjectStore) error,
 ) (err error) {
-	patience := beat() + time.Duration(size/parcelRate)*time.Second
-	for try := 0; try < parcelTries; {
+	timeout := heartbeat() + time.Duration(size/transferRate)*time.Second
+	for try := 0; try < transferTries; {
 		if c.IsConnected() {
-			err = c.tryTransfer(ctx, patience<<try, move)
+			err = c.tryTransfer(ctx, timeout<<try, move)
 			if err == nil {
 				return nil
 			}
@@ -119,16 +120,16 @@ func (c *conn) transfer(
 
 func (c *conn) tryTransfer(
 	ctx context.Context,
-	patience time.Duration,
+	timeout time.Duration,
 	move func(context.Context, jetstream.ObjectStore) error,
 ) error {
-	try, cancel := context.WithTimeout(ctx, patience)
+	try, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	objects, err := c.js.ObjectStore(try, parcelBucket)
+	objects, err := c.js.ObjectStore(try, blobBucket)
 	if err != nil {
 		return err
 	}
-	// Reading an object heeds a deadline, but no cancellation.
+	// The NATS client honours a deadline while it reads an object, but it ignores cancellation.
 	moved := make(chan error, 1)
 	go func() { moved <- move(try, objects) }()
 	select {
@@ -139,9 +140,9 @@ func (c *conn) tryTransfer(
 	}
 }
 
-// scratch is a file with no name, so that no crash leaves it behind.
-func (c *conn) scratch() (*os.File, error) {
-	file, err := os.CreateTemp(c.spool, "parcel")
+// tempFile returns a file that is already unlinked, so that a crash cannot leave it behind.
+func (c *conn) tempFile() (*os.File, error) {
+	file, err := os.CreateTemp(c.tempDir, "blob")
 	if err != nil {
 		return nil, err
 	}

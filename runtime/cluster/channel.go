@@ -1,0 +1,200 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/muster/muster/runtime/internal/wait"
+)
+
+const (
+	maxOutbox = 512 << 10 // Senders block while this many bytes wait to be sent.
+	// A pull request that expires just as a packet arrives can stall the channel. With these values, heartbeat
+	// packets use up each pull request long before it expires.
+	pullPackets = 32
+	pullExpiry  = 10 * time.Minute
+)
+
+// These are the reasons why a channel ends.
+var (
+	errTimedOut    = errors.New("nothing was heard for too long")
+	errGap         = errors.New("the NATS server lost messages")
+	errEndedByPeer = errors.New("the other side ended it")
+	errClosed      = errors.New("the lease is over")
+)
+
+// channel carries frames in both directions for one lease. It delivers each frame once and in order, or else it ends.
+// JetStream stores the frames, so a lost connection or a restart of the server only delays them.
+type channel struct {
+	conn    *conn
+	in, out string // subjects
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	calls
+
+	silence  atomic.Int32 // heartbeat intervals since the last packet
+	received int          // the number of the last packet received
+	wake     chan struct{}
+
+	mu          sync.Mutex
+	hasRoom     *sync.Cond
+	outbox      []frame
+	outboxBytes int
+}
+
+// packet holds the frames that were waiting when it was sent. A packet without frames is a heartbeat.
+type packet struct {
+	N      int     `json:"n"`
+	Frames []frame `json:"frames,omitempty"`
+	Bulk   *blob   `json:"bulk,omitempty"` // the whole packet, if it is too large for a NATS message
+	End    bool    `json:"hang_up,omitempty"`
+}
+
+// newChannel returns a channel that accepts frames at once. It starts to send and receive them when run is called.
+func newChannel(c *conn, in, out string) *channel {
+	ch := &channel{conn: c, in: in, out: out, calls: newCalls(), wake: make(chan struct{}, 1)}
+	ch.ctx, ch.end = context.WithCancelCause(context.Background())
+	ch.hasRoom = sync.NewCond(&ch.mu)
+	return ch
+}
+
+// err returns why the channel has ended, or nil while it is open.
+func (ch *channel) err() error { return context.Cause(ch.ctx) }
+
+// run sends and receives until the channel ends, and calls onHeartbeat at each heartbeat. It returns once all its
+// handlers have returned.
+func (ch *channel) run(onHeartbeat func()) {
+	go ch.sendLoop()
+	go ch.startReceiving()
+	for wait.For(ch.ctx, heartbeat()) == nil {
+		if ch.silence.Add(1) > heartbeatsPerLease {
+			ch.end(errTimedOut)
+			break
+		}
+		onHeartbeat()
+		ch.wakeSender()
+	}
+	ch.hasRoom.L.Lock()
+	ch.hasRoom.Broadcast()
+	ch.hasRoom.L.Unlock()
+	if !errors.Is(ch.err(), errEndedByPeer) {
+		_ = ch.conn.Publish(ch.out, encode(packet{End: true})) // If this is lost, the other side times out.
+	}
+	ch.awaitHandlers()
+}
+
+func (ch *channel) send(f frame) {
+	ch.mu.Lock()
+	defer ch.mu.Unlock()
+	for ch.outboxBytes > maxOutbox && ch.err() == nil {
+		ch.hasRoom.Wait()
+	}
+	if ch.err() == nil {
+		ch.outbox, ch.outboxBytes = append(ch.outbox, f), ch.outboxBytes+len(f.Body)
+		ch.wakeSender()
+	}
+}
+
+func (ch *channel) wakeSender() {
+	select {
+	case ch.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (ch *channel) sendLoop() {
+	for n := 1; ; n++ {
+		select {
+		case <-ch.ctx.Done():
+			return
+		case <-ch.wake:
+		}
+		ch.mu.Lock()
+		frames := ch.outbox
+		ch.outbox, ch.outboxBytes = nil, 0
+		ch.hasRoom.Broadcast()
+		ch.mu.Unlock()
+		if err := ch.publish(packet{N: n, Frames: frames}); err != nil {
+			ch.end(err)
+		}
+	}
+}
+
+// publish retries until the server has stored a packet. The server may store it twice, so the receiver drops
+// duplicates.
+func (ch *channel) publish(next packet) error {
+	data := encode(next)
+	if size := int64(len(data)); size > ch.conn.MaxPayload() {
+		bulk, err := ch.conn.putObject(ch.ctx, bytes.NewReader(data), size)
+		if err != nil {
+			return err
+		}
+		data = encode(packet{N: next.N, Bulk: &bulk})
+	}
+	for {
+		if _, err := ch.conn.js.Publish(ch.ctx, ch.out, data); err == nil || wait.For(ch.ctx, retryPause) != nil {
+			return ch.err()
+		}
+	}
+}
+
+func (ch *channel) startReceiving() {
+	for {
+		consumer, err := ch.conn.js.OrderedConsumer(ch.ctx, channelStream,
+			jetstream.OrderedConsumerConfig{FilterSubjects: []string{ch.in}, InactiveThreshold: leaseTime})
+		var consuming jetstream.ConsumeContext
+		if err == nil {
+			consuming, err = consumer.Consume(func(msg jetstream.Msg) {
+				if err := ch.receive(msg.Data()); err != nil {
+					ch.end(err)
+				}
+			}, jetstream.PullMaxMessages(pullPackets), jetstream.PullExpiry(pullExpiry), jetstream.PullHeartbeat(max(heartbeat()/2, time.Second)))
+		}
+		if err == nil {
+			context.AfterFunc(ch.ctx, consuming.Stop)
+			return
+		}
+		if wait.For(ch.ctx, retryPause) != nil {
+			return
+		}
+	}
+}
+
+func (ch *channel) receive(data []byte) error {
+	var next packet
+	switch err := json.Unmarshal(data, &next); {
+	case err != nil:
+		return err
+	case next.End:
+		return errEndedByPeer
+	case next.N <= ch.received:
+		return nil
+	case next.N > ch.received+1:
+		return errGap
+	}
+	ch.received++
+	ch.silence.Store(0)
+	if next.Bulk != nil {
+		if err := ch.conn.readBlob(
+			ch.ctx,
+			*next.Bulk,
+			func(r io.Reader) error { return json.NewDecoder(r).Decode(&next) },
+		); err != nil {
+			return err
+		}
+	}
+	for _, f := range next.Frames {
+		if err := ch.handleFrame(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package cluster
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// keptWorkspace is a task's workspace on a worker. It is kept after its lease ends, because after a crash of the
+// coordinator it has the only copy of the last turn's edits. It is valid while the task's files are those that its
+// last turn started or ended with. Any other files were made elsewhere, and then it is stale.
+type keptWorkspace struct {
+	discard core.Effect
+	keys    map[string]*nats.Subscription // Each answers a coordinator that looks for that workspaceKey.
+	used    time.Time
+}
+
+// acquire makes a lease the only user of its workspace. It discards the workspace if that is stale.
+func (c *repoCache) acquire(l *workerLease, first core.Effect) {
+	c.cleaning.RLock()
+	c.mu.Lock()
+	earlier := c.leases[l.Owner]
+	c.leases[l.Owner] = l
+	c.mu.Unlock()
+	c.cleaning.RUnlock()
+	if earlier != nil {
+		earlier.end(errClosed)
+		<-earlier.stopped
+	}
+	c.mu.Lock()
+	k := c.kept[l.Owner]
+	stale := k != nil && k.keys[workspaceKey(workspaceOf(first))] == nil
+	c.mu.Unlock()
+	if stale {
+		c.discard(l.Owner, k)
+	}
+}
+
+func (c *repoCache) release(l *workerLease) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.leases[l.Owner] == l {
+		delete(c.leases, l.Owner)
+	}
+	maps.DeleteFunc(c.routes, func(_ route, to *workerLease) bool { return to == l })
+	c.used[l.Trace] = time.Now()
+	if c.kept[l.Owner] != nil {
+		c.kept[l.Owner].used = time.Now()
+	}
+}
+
+// recordFiles records which files an effect started with in a task's workspace, and which it ended with, if it has
+// ended.
+func (c *repoCache) recordFiles(e core.Effect, ended *core.Snapshot) {
+	spec := workspaceOf(e)
+	if !spec.Kept {
+		return
+	}
+	keys := []string{workspaceKey(spec)}
+	if ended != nil {
+		spec.Files = ended.Commit
+		keys = append(keys, workspaceKey(spec))
+	}
+	k, w := &keptWorkspace{discard: discardEffect(e), keys: map[string]*nats.Subscription{}}, c.node
+	for _, key := range slices.Compact(keys) {
+		// This fails only once the connection is closed for good.
+		k.keys[key], _ = respond(w.conn, workspacePrefix+key, func(n requirements) (string, bool) {
+			if w.ctx.Err() != nil || !w.meets(n) {
+				return "", true
+			}
+			return w.id, true
+		})
+	}
+	c.replace(spec.Owner, k)
+}
+
+func (c *repoCache) forget(owner string) { c.replace(owner, nil) }
+
+func (c *repoCache) replace(owner string, k *keptWorkspace) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old := c.kept[owner]; old != nil {
+		for _, sub := range old.keys {
+			_ = sub.Unsubscribe()
+		}
+	}
+	c.kept[owner] = k
+	if k == nil {
+		delete(c.kept, owner)
+	}
+}
+
+func (c *repoCache) discard(owner string, k *keptWorkspace) {
+	c.forget(owner)
+	if end, ok := c.worker.Perform(context.Background(), c.node.Env, k.discard).(core.JobEnded); ok && end.Error != "" {
+		slog.Error("freeing a workspace", "owner", owner, "err", end.Error)
+	}
+}
+
+// cleanUp stops the setups and frees the workspaces that no lease has used for the given times.
+func (c *repoCache) cleanUp(setups, workspaces time.Duration) {
+	c.cleaning.Lock()
+	defer c.cleaning.Unlock()
+	c.mu.Lock()
+	kept, runs := maps.Clone(c.kept), maps.Clone(c.used)
+	maps.DeleteFunc(
+		kept,
+		func(owner string, k *keptWorkspace) bool {
+			return c.leases[owner] != nil || time.Since(k.used) < workspaces
+		},
+	)
+	maps.DeleteFunc(runs, func(_ core.TraceID, used time.Time) bool { return time.Since(used) < setups })
+	for _, l := range c.leases {
+		delete(runs, l.Trace)
+	}
+	for trace := range runs {
+		delete(c.used, trace)
+	}
+	c.mu.Unlock()
+	for owner, k := range kept {
+		c.discard(owner, k)
+	}
+	for trace := range runs {
+		c.worker.StopServices(trace)
+		if err := c.worker.Repo.DropPins(context.Background(), trace); err != nil {
+			slog.Error("forgetting a run", "run", trace.Short(), "err", err)
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package cluster
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/tools"
+	"github.com/muster/muster/runtime/worker"
+)
+
+// route identifies an agent or a job, or else the agent whose conversation is being summarized.
+type route struct {
+	trace   core.TraceID
+	stream  string
+	subject core.AgentID
+}
+
+// addRoutes records which lease carries the host calls of an effect.
+func (c *repoCache) addRoutes(l *workerLease, e core.Effect) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.routes[route{trace: e.Trace, stream: streamOf(e)}] = l
+	if e.Prompt != nil && e.Prompt.Brief.Subject != "" {
+		c.routes[route{trace: e.Trace, subject: e.Prompt.Brief.Subject}] = l
+	}
+}
+
+// remoteHost is the worker.Host of a worker on another machine. It forwards each call to the coordinator.
+type remoteHost struct{ *repoCache }
+
+func (h remoteHost) leaseFor(r route) (*workerLease, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if l := h.routes[r]; l != nil {
+		return l, nil
+	}
+	return nil, errClosed
+}
+
+func (h remoteHost) Do(ctx context.Context, trace core.TraceID, in core.Input) (core.Reply, error) {
+	l, err := h.leaseFor(route{trace: trace, stream: string(in.Agent)})
+	if err != nil {
+		return core.Reply{}, err
+	}
+	return doCall.call(ctx, l.channel, in)
+}
+
+// Ask frees the agent's slot while it waits, if the answer is so slow that it must be coming from a person.
+func (h remoteHost) Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error) {
+	l, err := h.leaseFor(route{trace: trace, stream: string(in.Agent)})
+	if err != nil {
+		return core.Answer{}, err
+	}
+	slow := time.AfterFunc(heartbeat(), l.slot.free)
+	reply, err := askCall.call(ctx, l.channel, in)
+	if !slow.Stop() && err == nil {
+		err = l.slot.regain(ctx)
+	}
+	return reply, err
+}
+
+func (h remoteHost) RegisterAgent(g tools.Caller) (worker.ToolAccess, error) {
+	l, err := h.leaseFor(route{trace: g.Trace, stream: string(g.Agent)})
+	if err != nil {
+		return worker.ToolAccess{}, err
+	}
+	return l.registerAgent(g)
+}
+
+// Append drops output that arrives after the lease has ended, because the coordinator would refuse it.
+func (h remoteHost) Append(trace core.TraceID, stream string, data []byte) error {
+	if l, err := h.leaseFor(route{trace: trace, stream: stream}); err == nil {
+		appendNote.send(l.channel, output{stream, data})
+	}
+	return nil
+}
+
+func (h remoteHost) Watched(trace core.TraceID, stream string) bool {
+	l, err := h.leaseFor(route{trace: trace, stream: stream})
+	if err != nil {
+		return false
+	}
+	watched, _ := l.watched.Load(stream)
+	return watched == true
+}
+
+func (h remoteHost) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {
+	l, err := h.leaseFor(route{trace: trace, subject: agent})
+	if err != nil {
+		return err
+	}
+	conversation, err := conversationCall.call(l.ctx, l.channel, agent)
+	if err != nil {
+		return err
+	}
+	return l.conn.readBlob(l.ctx, conversation, func(r io.Reader) error { return copyFrom(r)(w) })
+}
+
+// PutArtifact leaves a check's log in the object store, for the coordinator to take when it gets the result.
+func (h remoteHost) PutArtifact(r io.Reader) (core.ArtifactID, int64, error) {
+	c := h.node.conn
+	file, err := c.tempFile()
+	if err != nil {
+		return "", 0, err
+	}
+	defer file.Close()
+	size, err := io.Copy(file, r)
+	if err != nil {
+		return "", 0, err
+	}
+	ctx, cancel := context.WithTimeout(h.node.ctx, leaseTime+time.Duration(size/transferRate)*leaseTime)
+	defer cancel()
+	log, err := c.putObject(ctx, file, size)
+	return core.ArtifactID(log.Object), size, err
+}

@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/worker"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// The commits that were fetched last are pinned under this name, as if it were a run. The worker tells the coordinator
+// that it has them, so that the next bundle is small.
+const fetchedPins core.TraceID = "arrived"
+
+const maxFetchedPins = 32
+
+// repoCache is a worker's copy of one repository, with the workspaces made from it.
+type repoCache struct {
+	node   *workerNode
+	worker *worker.Worker
+
+	fetching chan struct{} // a lock that guards fetched and next
+	fetched  map[string]core.Commit
+	next     int
+
+	cleaning sync.RWMutex // held during clean-up, so that no lease starts meanwhile
+
+	mu     sync.Mutex
+	leases map[string]*workerLease // by owner
+	routes map[route]*workerLease
+	kept   map[string]*keptWorkspace  // by owner
+	used   map[core.TraceID]time.Time // when a lease of the run last ended
+}
+
+func (w *workerNode) cacheFor(o offer) (*repoCache, error) {
+	w.opening.Lock()
+	defer w.opening.Unlock()
+	name := hashName(o.Repo, o.Format)
+	if c := w.caches[name]; c != nil {
+		return c, nil
+	}
+	repo, err := workspace.InitBare(w.ctx, filepath.Join(w.Dir, name, "cache.git"), o.Format)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := workspace.OpenPool(repo, filepath.Join(w.Dir, name, "workspaces"))
+	if err != nil {
+		return nil, err
+	}
+	c := &repoCache{
+		node:     w,
+		fetching: make(chan struct{}, 1),
+		leases:   map[string]*workerLease{},
+		routes:   map[route]*workerLease{},
+		kept:     map[string]*keptWorkspace{},
+		used:     map[core.TraceID]time.Time{},
+	}
+	c.worker = worker.New(
+		worker.Config{
+			Name:      w.Name,
+			Repo:      repo,
+			Pool:      pool,
+			Host:      remoteHost{c},
+			Protected: append([]string{w.Dir}, w.Protected...),
+		},
+	)
+	c.fetched, err = repo.Pins(w.ctx, fetchedPins)
+	if err != nil {
+		return nil, err
+	}
+	// Workspaces that an earlier process left are freed, because their tasks may have continued on another worker.
+	if err := c.worker.Sweep(func(string) bool { return false }); err != nil {
+		return nil, err
+	}
+	w.caches[name] = c
+	return c, nil
+}
+
+// fetch gets from the coordinator those of the commits that this worker lacks.
+func (c *repoCache) fetch(ctx context.Context, from *channel, commits []core.Commit) error {
+	select {
+	case c.fetching <- struct{}{}:
+		defer func() { <-c.fetching }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	repo, have := c.worker.Repo, slices.Collect(maps.Values(c.fetched))
+	lacking := slices.DeleteFunc(commits, func(commit core.Commit) bool {
+		if slices.Contains(have, commit) {
+			return true
+		}
+		_, err := repo.Resolve(ctx, string(commit))
+		return err == nil
+	})
+	if len(lacking) == 0 {
+		return nil
+	}
+	bundle, err := bundleCall.call(ctx, from, bundleRequest{lacking, have})
+	if err == nil {
+		err = from.conn.readBlob(
+			ctx,
+			bundle,
+			func(r io.Reader) error { return c.importBundle(context.WithoutCancel(ctx), r) },
+		)
+	}
+	if err != nil {
+		return fmt.Errorf("fetching commits from the coordinator: %w", err)
+	}
+	return nil
+}
+
+func (c *repoCache) importBundle(ctx context.Context, bundle io.Reader) error {
+	tips, err := c.worker.Repo.ReadBundle(ctx, bundle)
+	for _, tip := range tips {
+		name := strconv.Itoa(c.next % maxFetchedPins)
+		if err := c.worker.Repo.Pin(ctx, fetchedPins, name, tip); err != nil {
+			return err
+		}
+		c.fetched[name] = tip
+		c.next++
+	}
+	return err
+}

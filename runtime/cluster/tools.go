@@ -1,0 +1,92 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/tools"
+)
+
+var errNoAccess = errors.New("this agent's work is over")
+
+// registerAgent gives one of the lease's agents access to the tools, in the role that the run gave it.
+func (l *lease) registerAgent(_ context.Context, agent core.AgentID) (accessID, error) {
+	e, err := l.effect(string(agent))
+	if err != nil || e.Process == nil {
+		return 0, cmp.Or(err, errNoAccess)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lastAccess++
+	l.accesses[l.lastAccess] = l.d.tools.Register(tools.Caller{Trace: l.trace, Agent: agent,
+		Role: e.Process.Role, Delegates: e.Process.Delegates, Workspace: remoteWorkspace{l.channel, l.lastAccess}})
+	return l.lastAccess, nil
+}
+
+func (l *lease) revoke(id accessID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if access := l.accesses[id]; access != nil {
+		access.Revoke()
+		delete(l.accesses, id)
+	}
+}
+
+// tool serves a request that an agent made of its worker's relay.
+func (l *lease) tool(ctx context.Context, req toolRequest) (toolReply, error) {
+	l.mu.Lock()
+	access := l.accesses[req.Access]
+	l.mu.Unlock()
+	r, err := http.NewRequestWithContext(ctx, req.Method, "http://127.0.0.1/mcp", bytes.NewReader(req.Body))
+	if err != nil || access == nil {
+		return toolReply{}, cmp.Or(err, errNoAccess)
+	}
+	maps.Copy(r.Header, req.Header)
+	r.Header.Set("Authorization", "Bearer "+access.Token)
+	w := &responseRecorder{toolReply{Status: http.StatusOK, Header: http.Header{}}}
+	l.d.tools.ServeHTTP(w, r)
+	select {
+	case <-access.Listed:
+		w.reply.Listed = true
+	default:
+	}
+	return w.reply, nil
+}
+
+// responseRecorder holds a whole HTTP response. The tools never stream one.
+type responseRecorder struct{ reply toolReply }
+
+func (r *responseRecorder) Header() http.Header    { return r.reply.Header }
+func (r *responseRecorder) WriteHeader(status int) { r.reply.Status = status }
+
+func (r *responseRecorder) Write(p []byte) (int, error) {
+	r.reply.Body = append(r.reply.Body, p...)
+	return len(p), nil
+}
+
+// remoteWorkspace is an agent's workspace on a worker.
+type remoteWorkspace struct {
+	channel *channel
+	access  accessID
+}
+
+func (d remoteWorkspace) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	content, err := openCall.call(ctx, d.channel, fileRequest{d.access, path})
+	if err != nil {
+		return nil, err
+	}
+	return d.channel.conn.openBlob(ctx, content)
+}
+
+func (d remoteWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
+	return changesCall.call(ctx, d.channel, d.access)
+}
+
+// Called returns once all that the agent said before the call has been stored.
+func (d remoteWorkspace) Called() { _, _ = calledCall.call(context.Background(), d.channel, d.access) }

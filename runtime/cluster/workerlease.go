@@ -1,0 +1,213 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
+)
+
+// handBackTime is how long a worker that is leaving gives its turns to stop and be committed.
+const handBackTime = 20 * time.Second
+
+// workerLease is a worker's side of a lease.
+type workerLease struct {
+	*channel
+	offer
+	node    *workerNode
+	slot    *slot
+	stopped chan struct{} // closed when all processes of the lease have stopped
+
+	openOnce sync.Once // sets cache and openErr
+	cache    *repoCache
+	openErr  error
+
+	performing atomic.Int32
+	watched    sync.Map // stream to bool
+	agents     sync.Map // accessID to *relayedAgent
+
+	mu       sync.Mutex
+	sessions map[string]func() // the function that stops each process, by the process's key
+}
+
+// runLease claims an offer and does its work until the lease ends. After an error, the offer stays on the queue for
+// other workers.
+func (w *workerNode) runLease(msg jetstream.Msg, s *slot) error {
+	var o offer
+	if err := json.Unmarshal(msg.Data(), &o); err != nil {
+		return msg.Term()
+	}
+	granted, err := request[bool](w.ctx, w.conn, claimPrefix+o.ID, claim{w.Name, w.providers()})
+	if !granted {
+		// If nobody listens for claims, the offer was withdrawn and can be dropped. In a cluster of servers, an offer
+		// can arrive before its subscription is known everywhere, so it is dropped only on its second delivery.
+		if about, _ := msg.Metadata(); errors.Is(err, nats.ErrNoResponders) && about != nil && about.NumDelivered > 1 {
+			return nil
+		}
+		return err
+	}
+	l := &workerLease{channel: newChannel(w.conn, toWorker+o.ID, toCoordinator+o.ID), offer: o, node: w, slot: s,
+		stopped: make(chan struct{}), sessions: map[string]func(){}}
+	performCall.serve(l.channel, l.perform)
+	stopProcessCall.serve(l.channel, l.stopProcess)
+	openCall.serve(l.channel, l.openFile)
+	changesCall.serve(l.channel, l.changes)
+	calledCall.serve(l.channel, l.called)
+	watchedNote.serve(l.channel, func(w watchChange) { l.watched.Store(w.Stream, w.Watched) })
+	defer context.AfterFunc(w.ctx, l.handBack)()
+
+	l.run(func() { _ = msg.InProgress() }) // The next heartbeat tries again.
+	if why := l.err(); !errors.Is(why, errEndedByPeer) && !errors.Is(why, errClosed) {
+		slog.Warn("lost a lease, and stopped its agents", "run", o.Trace.Short(), "why", why)
+	}
+	for _, stop := range l.sessions {
+		stop()
+	}
+	if l.cache != nil {
+		l.cache.release(l)
+	}
+	close(l.stopped)
+	return nil
+}
+
+// handBack ends the lease of a worker that is shutting down. If work is in progress, it first gives the coordinator
+// time to fetch the result and end the lease itself.
+func (l *workerLease) handBack() {
+	if l.performing.Load() > 0 {
+		_ = wait.For(l.ctx, handBackTime)
+	}
+	l.end(errClosed)
+}
+
+func (l *workerLease) perform(ctx context.Context, e core.Effect) (result, error) {
+	l.performing.Add(1)
+	defer l.performing.Add(-1)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.node.ctx, cancel)()
+	e = l.node.withOwnSettings(e)
+
+	var err error
+	if e.Job == nil || e.Job.Check != nil {
+		err = l.slot.enter(ctx, func() {
+			appendNote.send(l.channel, output{streamOf(e), noticeOf("Waiting for a free slot on " + l.node.Name + ".")})
+		})
+		defer l.slot.exit()
+	}
+	if err == nil {
+		err = l.prepare(ctx, e)
+	}
+	if err != nil && ctx.Err() == nil {
+		return result{}, err
+	}
+	var done result
+	if err == nil {
+		done = l.work(ctx, e)
+	} else if e.Prompt != nil {
+		done.Turn = &core.TurnEnded{Outcome: core.Interrupted, Unsent: true}
+	}
+	if done.Turn != nil && done.Turn.Outcome == core.Interrupted && l.node.ctx.Err() != nil {
+		done.Turn.Outcome = core.WorkerLost
+	}
+	return l.withBundle(e, done), nil
+}
+
+// withOwnSettings puts this machine's own settings into an effect.
+func (w *workerNode) withOwnSettings(e core.Effect) core.Effect {
+	e.Environment.Unconfined = e.Environment.Unconfined || w.Unconfined
+	if e.Process != nil {
+		if own, ok := w.Providers[e.Process.Backend.Provider]; ok {
+			e.Process.Provider = own
+		}
+	}
+	return e
+}
+
+// prepare makes sure that no other lease uses the workspace, and that this worker has the effect's commits.
+func (l *workerLease) prepare(ctx context.Context, e core.Effect) error {
+	l.openOnce.Do(func() {
+		l.cache, l.openErr = l.node.cacheFor(l.offer)
+		if l.openErr == nil {
+			l.cache.acquire(l, e)
+		}
+	})
+	if l.openErr != nil {
+		return l.openErr
+	}
+	l.cache.addRoutes(l, e)
+	return l.cache.fetch(ctx, l.channel, commitsOf(e))
+}
+
+func (l *workerLease) work(ctx context.Context, e core.Effect) (done result) {
+	l.cache.recordFiles(e, nil)
+	if e.Process != nil {
+		l.keepRunning(e)
+	}
+	switch end := l.cache.worker.Perform(ctx, l.node.Env, e).(type) {
+	case core.TurnEnded:
+		done.Turn = &end
+	case core.JobEnded:
+		done.Job = &end
+		if e.Job.Snapshot != nil && e.Job.Snapshot.Release && end.Error == "" {
+			l.cache.forget(l.Owner)
+			return done
+		}
+	}
+	l.cache.recordFiles(e, done.snapshot())
+	return done
+}
+
+// withBundle adds the objects of a result's snapshot that the coordinator lacks.
+func (l *workerLease) withBundle(e core.Effect, done result) result {
+	snapshot := done.snapshot()
+	if snapshot == nil || l.err() != nil {
+		return done
+	}
+	var err error
+	done.Bundle, err = l.conn.writeBlob(l.ctx, func(w io.Writer) error {
+		return l.cache.worker.Repo.WriteBundle(l.ctx, w, []core.Commit{snapshot.Commit}, commitsOf(e))
+	})
+	if err != nil {
+		slog.Error("sending a snapshot", "run", e.Trace.Short(), "err", err)
+		return done.withoutSnapshot(err)
+	}
+	return done
+}
+
+// keepRunning keeps an agent's process running after its turn has ended.
+func (l *workerLease) keepRunning(e core.Effect) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.sessions[e.Process.Key] != nil {
+		return
+	}
+	e.Prompt = nil
+	ctx, cancel := context.WithCancel(l.ctx)
+	var running sync.WaitGroup
+	running.Go(func() { l.cache.worker.Perform(ctx, l.node.Env, e) })
+	l.sessions[e.Process.Key] = func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (l *workerLease) stopProcess(_ context.Context, key string) (none, error) {
+	l.mu.Lock()
+	stop := l.sessions[key]
+	delete(l.sessions, key)
+	l.mu.Unlock()
+	if stop != nil {
+		stop()
+	}
+	return none{}, nil
+}
