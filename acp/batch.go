@@ -6,35 +6,35 @@ import "strings"
 type textKind int
 
 const (
-	none textKind = iota
-	message
-	thought
-	noise
+	notText textKind = iota
+	messageText
+	thoughtText
+	noiseText
 )
 
 func textKindOf(sessionUpdate string) textKind {
 	switch sessionUpdate {
 	case "agent_message_chunk":
-		return message
+		return messageText
 	case "agent_thought_chunk":
-		return thought
+		return thoughtText
 	}
-	return none
+	return notText
 }
 
 // batch gathers updates for one delivery.
 type batch struct {
-	to      func([]Update)
-	updates []Update
-	kind    textKind // of text
-	text    strings.Builder
+	receiver func([]Update)
+	updates  []Update
+	kind     textKind // the kind of the text that is being joined
+	text     strings.Builder
 
-	// Of the last chunk, until something else is shown. They outlast a delivery.
+	// These describe the last chunk, until something else is shown. They are kept from one delivery to the next.
 	lastKind textKind
 	lastID   string
 }
 
-// addChunk keeps two messages in a row from running into one sentence.
+// addChunk adds a piece of a message or a thought. A new message that directly follows another starts a paragraph.
 func (b *batch) addChunk(kind textKind, messageID, text string) {
 	switch {
 	case kind != b.lastKind || b.lastID == "":
@@ -56,22 +56,23 @@ func (b *batch) addText(kind textKind, text string) {
 func (b *batch) add(u Update) {
 	switch u.(type) {
 	case ToolCall, Plan, Notice:
-		b.lastKind = none
+		b.lastKind = notText
 	}
 	b.endText()
 	b.updates = append(b.updates, u)
 }
 
 func (b *batch) endText() {
-	switch text := strings.ToValidUTF8(b.text.String(), replacement); b.kind {
-	case message:
+	text := strings.ToValidUTF8(b.text.String(), replacementCharacter)
+	switch b.kind {
+	case messageText:
 		b.updates = append(b.updates, Message(text))
-	case thought:
+	case thoughtText:
 		b.updates = append(b.updates, Thought(text))
-	case noise:
+	case noiseText:
 		b.updates = append(b.updates, Noise(text))
 	}
-	b.kind = none
+	b.kind = notText
 	b.text.Reset()
 }
 
@@ -79,6 +80,6 @@ func (b *batch) deliver() {
 	b.endText()
 	if updates := b.updates; updates != nil {
 		b.updates = nil
-		b.to(updates)
+		b.receiver(updates)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
 )
 
 // Conn is a connection to one agent, with at most one session open.
@@ -24,47 +25,59 @@ type Conn struct {
 	stdin  *os.File
 	stdout *pipe
 	reader reader
-	link   link
+	rpc    rpc
 
-	began   time.Time
-	heard   atomic.Int64 // the time from began to the last output
-	watched atomic.Pointer[func() bool]
-	hurried chan struct{}
-	pumped  chan struct{} // closed when the pump has returned
+	connectedAt  time.Time
+	lastTraffic  atomic.Int64 // the time from connectedAt to the last read or write
+	watched      atomic.Pointer[func() bool]
+	readNow      chan struct{} // tells the read loop not to wait for the next tick
+	readLoopDone chan struct{}
 
-	busy    sync.Mutex // held for Open and Prompt
-	session sdk.SessionId
-	grace   time.Duration   // for a cancelled turn
-	turn    context.Context // ends with the turn, or is nil; guarded by reader.mu
-
-	ending sync.Once
-	done   chan struct{}
-	err    error // set before done is closed
+	busy        sync.Mutex // held during Open and Prompt
+	session     sdk.SessionId
+	cancelGrace time.Duration
+	turn        *openTurn // nil between turns; guarded by reader.mu
 }
 
-// Agent is what an agent says of itself.
+// Agent is an agent's name and capabilities, as it gives them when the connection starts.
 type Agent struct {
 	Name, Version string
-	Loads         bool // it can load an earlier session
-	HTTP          bool // it can reach an MCP server over HTTP
+	Loads         bool // It can load an earlier session.
+	HTTP          bool // It can reach an MCP server over HTTP.
+	Images        bool // A prompt may contain images.
+	Files         bool // A prompt may contain the contents of files.
+	Steers        bool // It accepts a message in the middle of a turn. See [Conn.Steer].
 }
 
-// Connect greets an agent that was started as launch says. It takes over the
-// pipes to the agent's standard input and from its standard output, and closes
-// them even if it fails. ctx bounds the greeting only.
-func Connect(ctx context.Context, launch Launch, stdin, stdout *os.File, h Handler) (*Conn, error) {
+// Connect initializes the connection to an agent that was started as launch says. It takes over the pipes to the
+// agent's standard input and from its standard output, and closes them even if it fails. ctx limits only the
+// initialization.
+func Connect(ctx context.Context, launch Launch, stdin, stdout *os.File, handler Handler) (*Conn, error) {
 	output, err := takePipe(stdout)
 	if err != nil {
 		stdin.Close()
 		return nil, fmt.Errorf("read the agent's output: %w", err)
 	}
 	c := &Conn{
-		launch: launch, handler: h, stdin: stdin, stdout: output, began: time.Now(), grace: cancelGrace,
-		hurried: make(chan struct{}, 1), pumped: make(chan struct{}), done: make(chan struct{}),
+		launch:       launch,
+		handler:      handler,
+		stdin:        stdin,
+		stdout:       output,
+		connectedAt:  time.Now(),
+		readNow:      make(chan struct{}, 1),
+		readLoopDone: make(chan struct{}),
+		cancelGrace:  defaultCancelGrace,
 	}
-	c.reader.quirks, c.reader.pass, c.reader.out.to = launch.quirks, c.pass, h.Updates
-	c.startLink()
-	go c.pump()
+	c.reader = reader{quirks: launch.quirks, dispatch: c.dispatch, out: batch{receiver: handler.Updates}}
+	lifetime, cancel := context.WithCancelCause(context.Background())
+	c.rpc = rpc{
+		ctx:      lifetime,
+		end:      func(cause error) { cancel(endedBy(cause)) },
+		write:    c.write,
+		replies:  map[int64]chan gjson.Result{},
+		requests: map[string]context.CancelFunc{},
+	}
+	go c.readLoop()
 	if err := c.initialize(ctx); err != nil {
 		c.Close()
 		return nil, err
@@ -72,10 +85,18 @@ func Connect(ctx context.Context, launch Launch, stdin, stdout *os.File, h Handl
 	return c, nil
 }
 
+// endedBy returns the error of a connection that has ended. A closed pipe is the usual cause, and is not mentioned.
+func endedBy(cause error) error {
+	if errors.Is(cause, io.EOF) || errors.Is(cause, os.ErrClosed) {
+		return ErrEnded
+	}
+	return fmt.Errorf("%w: %w", ErrEnded, cause)
+}
+
 func (c *Conn) initialize(ctx context.Context) error {
-	reply, err := c.call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{
+	reply, err := c.rpc.call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
-		ClientInfo:      &sdk.Implementation{Name: Muster, Version: ownVersion()},
+		ClientInfo:      &sdk.Implementation{Name: Muster, Version: musterVersion()},
 		ClientCapabilities: sdk.ClientCapabilities{
 			Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.ElicitationFormCapabilities{}},
 		},
@@ -87,72 +108,72 @@ func (c *Conn) initialize(ctx context.Context) error {
 		return fmt.Errorf("the agent speaks version %s of ACP, and muster speaks version %d",
 			cmp.Or(version.Raw, "unknown"), sdk.ProtocolVersionNumber)
 	}
+	capabilities := reply.Get("agentCapabilities")
 	c.agent = Agent{
 		Name:    reply.Get("agentInfo.name").Str,
 		Version: reply.Get("agentInfo.version").Str,
-		Loads:   reply.Get("agentCapabilities.loadSession").Bool(),
-		HTTP:    reply.Get("agentCapabilities.mcpCapabilities.http").Bool(),
+		Loads:   capabilities.Get("loadSession").Bool(),
+		HTTP:    capabilities.Get("mcpCapabilities.http").Bool(),
+		Images:  capabilities.Get("promptCapabilities.image").Bool(),
+		Files:   capabilities.Get("promptCapabilities.embeddedContext").Bool(),
+		Steers:  reply.Get("_meta.steering.supported").Bool() || c.launch.quirks.pollsForSteering,
 	}
 	return nil
 }
 
-func ownVersion() string {
+func musterVersion() string {
 	info, _ := debug.ReadBuildInfo()
-	return cmp.Or(cmp.Or(info, &debug.BuildInfo{}).Main.Version, "(devel)")
+	if info == nil || info.Main.Version == "" {
+		return "(devel)"
+	}
+	return info.Main.Version
 }
 
-// Agent returns what the agent said of itself.
+// write sends a line to the agent. If the agent has exited, its last output is delivered before the connection ends.
+func (c *Conn) write(line []byte) {
+	c.noteTraffic()
+	c.stopWaitingForTick() // An answer is likely to follow.
+	if _, err := c.stdin.Write(line); err != nil {
+		c.drain()
+		c.rpc.end(io.EOF)
+	}
+}
+
+func (c *Conn) noteTraffic() { c.lastTraffic.Store(int64(time.Since(c.connectedAt))) }
+
+// Agent returns the agent's name and capabilities.
 func (c *Conn) Agent() Agent { return c.agent }
 
-// Activity tells a stalled agent from a busy one.
+// Activity shows whether a silent agent is busy or has stalled.
 type Activity struct {
-	Heard   time.Time // when it last wrote anything, or was last written to
-	Working bool      // a tool call of this turn has begun and not ended
-	Asking  bool      // it is waiting for the handler's Permit or Elicit
+	Heard   time.Time // when the agent last wrote anything, or was last written to
+	Working bool      // A tool call of this turn has begun and has not ended.
+	Asking  bool      // The agent is waiting for the handler's Permit or Elicit.
 }
 
-// Activity is cheap and never blocks.
+// Activity returns the agent's present activity. It is cheap and does not wait for the agent.
 func (c *Conn) Activity() Activity {
 	return Activity{
-		Heard:   c.began.Add(time.Duration(c.heard.Load())),
-		Working: c.reader.calls.open.Load() > 0,
-		Asking:  c.link.asking.Load() > 0,
+		Heard:   c.connectedAt.Add(time.Duration(c.lastTraffic.Load())),
+		Working: c.reader.calls.anyOpen.Load(),
+		Asking:  c.rpc.hasOpenRequests(),
 	}
 }
 
-// Done is closed when the connection has ended. An agent's children may hold
-// its output open, so when its process exits the caller should call Close.
-func (c *Conn) Done() <-chan struct{} { return c.done }
+// Done is closed when the connection has ended. An agent's child processes may keep its output open, so the
+// caller should call Close when the agent's process exits.
+func (c *Conn) Done() <-chan struct{} { return c.rpc.ctx.Done() }
 
-// Err says why the connection ended, with an error that matches [ErrEnded].
-// Until it has, Err returns nil.
-func (c *Conn) Err() error {
-	select {
-	case <-c.done:
-		return c.err
-	default:
-		return nil
-	}
-}
+// Err returns nil until the connection has ended. It then says why, with an error that matches [ErrEnded].
+func (c *Conn) Err() error { return context.Cause(c.rpc.ctx) }
 
-// Close delivers what the agent has written, and closes both pipes, which asks
-// it to exit. A reply that it had sent still reaches Prompt. Close may be called
-// at any time and again. Once it and Prompt have returned, Updates is not called.
+// Close delivers what the agent has written and closes both pipes, which asks the agent to exit. A reply that
+// the agent had already sent still reaches Prompt. Close may be called at any time, and more than once. After
+// both Close and Prompt have returned, the handler receives no more updates.
 func (c *Conn) Close() {
 	c.drain()
-	c.end(os.ErrClosed)
+	c.rpc.end(os.ErrClosed)
 	c.stdin.Close()
 	c.stdout.close()
-	<-c.pumped
-	c.link.stop()
-}
-
-func (c *Conn) end(cause error) {
-	c.ending.Do(func() {
-		c.err = fmt.Errorf("%w: %w", ErrEnded, cause)
-		if errors.Is(cause, io.EOF) || errors.Is(cause, os.ErrClosed) {
-			c.err = ErrEnded
-		}
-		close(c.done)
-	})
+	<-c.readLoopDone
 }

@@ -2,7 +2,6 @@ package acp
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,17 +10,17 @@ import (
 )
 
 // describe says what a call does in the same terms for every agent.
-func (r *reader) describe(c *call) ToolCall {
+func (r *reader) describe(c *toolCallState) ToolCall {
 	t := ToolCall{ID: c.id, Title: c.title, Kind: Other, Status: c.status}
 	t.Output = cmp.Or(
 		c.text,
-		c.printed.String(),
+		c.streamed.String(),
 		firstString(c.output, "@this", "formatted_output", "output", "result.content.0.text"),
 	)
 	t.Server, t.Tool = r.mcpTool(c)
 	if t.Server != "" {
 		t.Title = t.Server + ": " + t.Tool
-		return t // its arguments mean whatever its server takes them to
+		return t // Only the server knows what the arguments mean, so no path or command is taken from them.
 	}
 	switch c.kind {
 	case "read", "search":
@@ -36,27 +35,27 @@ func (r *reader) describe(c *call) ToolCall {
 		t.Title = cmp.Or(r.titleInID(c.id), t.Title)
 	}
 	for _, d := range c.diffs {
-		t.Diffs = append(t.Diffs, Diff{r.absolute(d.Path), d.Old, d.New})
+		t.Diffs = append(t.Diffs, Diff{Path: r.paths.fromAgent(d.Path), Old: d.Old, New: d.New})
 	}
-	t.Paths = r.paths(c)
+	t.Paths = r.touchedPaths(c)
 	return t
 }
 
-// request describes a call that awaits permission.
-func (r *reader) request(c *call) Request {
+// permissionRequest describes a call that is waiting for permission.
+func (r *reader) permissionRequest(c *toolCallState) Request {
 	t := r.describe(c)
 	q := Request{
 		Kind:    t.Kind,
 		Title:   t.Title,
 		Command: t.Command,
-		Dir:     r.dir,
+		Dir:     r.paths.dir,
 		Paths:   t.Paths,
 		URL:     t.URL,
 		Server:  t.Server,
 		Tool:    t.Tool,
 	}
 	if t.Kind == Execute {
-		q.Dir = r.absolute(firstString(c.input, "cwd", "workdir", "directory", "dir_path"))
+		q.Dir = r.paths.fromAgent(firstString(c.input, "cwd", "workdir", "directory", "dir_path"))
 	}
 	for _, d := range t.Diffs {
 		q.Diff += d.Unified()
@@ -64,11 +63,11 @@ func (r *reader) request(c *call) Request {
 	return q
 }
 
-// mcpTool names the server and tool of a call to one. It trusts only what the
-// agent's program sets, since a model chooses most titles and all arguments.
-func (r *reader) mcpTool(c *call) (server, tool string) {
+// mcpTool returns the server and the tool of an MCP call, or empty strings for any other call. It relies only on
+// fields that the agent's program sets, because the model chooses most titles and all arguments.
+func (r *reader) mcpTool(c *toolCallState) (server, tool string) {
 	meta := gjson.Parse(c.meta)
-	if meta.Get("is_mcp_tool_call").Bool() { // Codex gives these the kind of a command
+	if meta.Get("is_mcp_tool_call").Bool() { // Codex gives its MCP calls the kind "execute".
 		return c.input.Get("server").Str, c.input.Get("tool").Str
 	}
 	if c.kind == "execute" || c.kind == "edit" {
@@ -90,8 +89,8 @@ func (r *reader) mcpTool(c *call) (server, tool string) {
 	return "", ""
 }
 
-// titleInID is for Gemini, which names the server of a call that it does not ask about only
-// in the call's id. That serves for a title, and decides nothing.
+// titleInID makes a title from the id of a Gemini call. When Gemini does not ask permission for an MCP call, only
+// the id names the server. The id is good enough for display, but is never used for a decision.
 func (r *reader) titleInID(id string) string {
 	name, _, _ := strings.Cut(id, "__")
 	if name, ok := strings.CutPrefix(name, "mcp_"); ok {
@@ -102,7 +101,7 @@ func (r *reader) titleInID(id string) string {
 	return ""
 }
 
-// splitTool parts a tool's full name after the longest name of a server that it starts with.
+// splitTool splits a tool's full name into server and tool. If several servers fit, the longest name wins.
 func (r *reader) splitTool(name, separator string) (server, tool string) {
 	for _, s := range r.servers {
 		if rest, ok := strings.CutPrefix(name, s+separator); ok && len(s) > len(server) {
@@ -112,7 +111,7 @@ func (r *reader) splitTool(name, separator string) (server, tool string) {
 	return server, tool
 }
 
-func (r *reader) command(c *call) string {
+func (r *reader) command(c *toolCallState) string {
 	command := c.input.Get("command")
 	switch {
 	case command.IsArray():
@@ -136,12 +135,12 @@ func shellLine(argv []gjson.Result) string {
 	return strings.Join(words, " ")
 }
 
-// paths returns every path that the call is said to touch.
-func (r *reader) paths(c *call) []string {
+// touchedPaths returns every path that the agent says the call touches.
+func (r *reader) touchedPaths(c *toolCallState) []string {
 	var paths []string
 	add := func(path string) {
 		if path != "" {
-			paths = append(paths, r.absolute(path))
+			paths = append(paths, r.paths.fromAgent(path))
 		}
 	}
 	for _, path := range c.locations.Get("#.path").Array() {
@@ -155,12 +154,4 @@ func (r *reader) paths(c *call) []string {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
-}
-
-// absolute does not clean the path: what ".." means depends on the links before it.
-func (r *reader) absolute(path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return cmp.Or(path, r.dir)
-	}
-	return r.dir + "/" + path
 }

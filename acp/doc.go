@@ -1,8 +1,8 @@
-// Package acp talks to coding agents over version 1 of the Agent Client
-// Protocol, and knows the ways of five of them.
+// Package acp is a client for version 1 of the Agent Client Protocol, which coding agents speak. It also holds
+// the presets, which say how to start the agents that muster knows.
 //
-// It starts no process. The caller asks a [Preset] for a [Launch], starts the
-// agent as that says, and gives its two pipes to [Connect]. Then it opens a
-// session with [Conn.Open] and takes turns with [Conn.Prompt], while a
-// [Handler] receives what the agent says and answers what it asks.
+// The package starts no process. The caller gets a [Launch] from a [Preset], starts the agent with those
+// arguments and variables, and passes the agent's two pipes to [Connect]. It then opens a session with
+// [Conn.Open] and sends prompts with [Conn.Prompt]. A [Handler] receives the agent's output and answers its
+// requests.
 package acp

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// What a person may answer beside a field's own options.
+// A person may give these answers besides a field's own options.
 const (
 	decline    = "decline"
 	skip       = "skip"
@@ -25,7 +25,7 @@ type content = map[string]sdk.ElicitationContentValue
 
 // elicit puts a form to the handler as a question for each field.
 func (c *Conn) elicit(ctx context.Context, params gjson.Result) sdk.CreateElicitationResponse {
-	values, ok := form{c.handler, params.Get("message").Str}.fill(ctx, params.Get("requestedSchema"))
+	values, ok := form{handler: c.handler, message: params.Get("message").Str}.fill(ctx, params.Get("requestedSchema"))
 	switch {
 	case ctx.Err() != nil:
 		return sdk.CreateElicitationResponse{Cancel: &sdk.CreateElicitationCancel{Action: "cancel"}}
@@ -40,7 +40,7 @@ type form struct {
 	message string
 }
 
-// fill has several answers reviewed together before they are sent. One alone was seen as it was given.
+// fill asks for each field of the form. If there are several, the person reviews all the answers before they are sent.
 func (f form) fill(ctx context.Context, schema gjson.Result) (content, bool) {
 	fields, ok := fieldsOf(schema)
 	if !ok {
@@ -61,13 +61,15 @@ func (f form) fill(ctx context.Context, schema gjson.Result) (content, bool) {
 		if len(fields) == 1 {
 			return values, true
 		}
-		if choice := f.choose(ctx, review, submit, startAgain, decline); choice != startAgain {
+		choice := f.choose(ctx, review, submit, startAgain, decline)
+		if choice != startAgain {
 			return values, choice == submit
 		}
 	}
 }
 
-// fillField asks until the answer fits the field, and returns it. One field of several may be optional.
+// fillField asks until the answer fits the field, and returns it. In a form with several fields, an optional
+// one can be skipped.
 func (f form) fillField(ctx context.Context, values content, field field, several bool) (string, bool) {
 	text := f.message
 	if !strings.Contains(text, field.text) {
@@ -76,19 +78,19 @@ func (f form) fillField(ctx context.Context, values content, field field, severa
 	if field.kind == "array" {
 		text += "\nYou may give several, with commas between them."
 	}
-	ways := []string{decline}
+	exits := []string{decline}
 	if several && !field.required {
-		ways = []string{skip, decline}
+		exits = []string{skip, decline}
 	}
-	ways = slices.DeleteFunc(ways, func(way string) bool { return named(field.labels, way) >= 0 })
-	question := Question{Text: text, Options: slices.Concat(field.labels, ways)}
+	exits = slices.DeleteFunc(exits, func(exit string) bool { return indexOfLabel(field.labels, exit) >= 0 })
+	question := Question{Text: text, Options: slices.Concat(field.labels, exits)}
 	for range triesPerQuestion {
 		answer, ok := f.ask(ctx, question)
 		if !ok {
 			break
 		}
-		if i := named(ways, firstLine(answer)); i >= 0 {
-			return skip, ways[i] == skip
+		if i := indexOfLabel(exits, firstLine(answer)); i >= 0 {
+			return skip, exits[i] == skip
 		}
 		if filled := field.fill(answer); filled != nil {
 			maps.Copy(values, filled)
@@ -106,7 +108,7 @@ func (f form) choose(ctx context.Context, text string, options ...string) string
 		if !ok {
 			break
 		}
-		if i := named(options, firstLine(answer)); i >= 0 {
+		if i := indexOfLabel(options, firstLine(answer)); i >= 0 {
 			return options[i]
 		}
 	}
@@ -126,7 +128,7 @@ func firstLine(answer string) string {
 	return strings.TrimSpace(first)
 }
 
-// named is the index of the label that an answer names, or -1.
-func named(labels []string, answer string) int {
+// indexOfLabel returns the index of the label that equals the answer, ignoring case, or -1.
+func indexOfLabel(labels []string, answer string) int {
 	return slices.IndexFunc(labels, func(label string) bool { return strings.EqualFold(label, answer) })
 }

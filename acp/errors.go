@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 )
 
@@ -19,15 +18,16 @@ var (
 	ErrEnded       = errors.New("the connection to the agent ended")
 )
 
-// providerError is a failure that the agent reported.
-type providerError struct {
-	code  int
+// agentError is a failure that the agent reported.
+type agentError struct {
+	code  int          // the JSON-RPC error code, or 0 if the failure was not reported in a reply
+	data  gjson.Result // the error's data
 	words string
 	class error // nil if it is of no known class
 }
 
-func (e *providerError) Error() string { return e.words }
-func (e *providerError) Unwrap() error { return e.class }
+func (e *agentError) Error() string { return e.words }
+func (e *agentError) Unwrap() error { return e.class }
 
 const (
 	codeAuthRequired = -32000
@@ -71,9 +71,9 @@ func httpStatus(codes string) string {
 
 // failure classifies what an agent reported as an error. It must never be given
 // what a model said, which may speak of rate limits in perfect health.
-func failure(code int, words, detail string) error {
-	e := &providerError{code: code, words: strings.ToValidUTF8(strings.TrimSpace(words), replacement)}
-	evidence := "code " + strconv.Itoa(code) + " " + words + " " + detail
+func failure(code int, words string, data gjson.Result) error {
+	e := &agentError{code: code, data: data, words: strings.ToValidUTF8(strings.TrimSpace(words), replacementCharacter)}
+	evidence := "code " + strconv.Itoa(code) + " " + words + " " + data.Raw
 	for _, c := range classes {
 		if c.pattern.MatchString(evidence) {
 			e.class = c.class
@@ -86,19 +86,19 @@ func failure(code int, words, detail string) error {
 	return e
 }
 
-// refusal turns an error reply into a failure. Several agents answer only
+// errorOfReply turns the error object of a reply into a failure. Several agents answer only
 // "Internal error" and keep the cause in the reply's data.
-func refusal(e *sdk.RequestError) error {
-	words, data := e.Message, gjson.ParseBytes(e.Data)
+func errorOfReply(e gjson.Result) error {
+	words, data := firstString(e, "message", "@this"), e.Get("data")
 	cause := firstString(data, "details", "message", "error", "error.message", "@this")
 	if !strings.Contains(words, cause) {
 		words += ": " + cause
 	}
-	return failure(e.Code, words, data.Raw)
+	return failure(int(e.Get("code").Int()), words, data)
 }
 
-// unsupported reports whether the agent does not know the method that was called.
-func unsupported(err error) bool {
-	e, ok := errors.AsType[*providerError](err)
+// isMethodNotFound reports whether the agent does not know the method that was called.
+func isMethodNotFound(err error) bool {
+	e, ok := errors.AsType[*agentError](err)
 	return ok && e.code == codeNoSuchMethod
 }

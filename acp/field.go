@@ -21,7 +21,7 @@ type field struct {
 	other            string // the name of the optional text that follows a choice, where agents take "something else"
 }
 
-// fieldsOf leaves out a field of a type that it does not know, and fails if that one is required.
+// fieldsOf returns the fields of a form. It leaves out a field of an unknown type, and fails if that field is required.
 func fieldsOf(schema gjson.Result) (fields []field, ok bool) {
 	for name, property := range schema.Get("properties").ForEach {
 		f := field{
@@ -72,7 +72,7 @@ func (f field) fill(answer string) content {
 	return nil
 }
 
-// takes says which answers fit.
+// takes describes the answers that fit the field.
 func (f field) takes() string {
 	what := cmp.Or(strings.Join(f.labels, ", "), "a value of type "+f.kind)
 	if f.limits != "{}" {
@@ -88,7 +88,7 @@ func (f field) takes() string {
 func (f field) value(answer string) (sdk.ElicitationContentValue, bool) {
 	value, ok := f.parse(answer)
 	encoded, err := json.Marshal(value) // JSON has no NaN or infinity
-	return value, ok && err == nil && f.admits(gjson.ParseBytes(encoded))
+	return value, ok && err == nil && f.withinLimits(gjson.ParseBytes(encoded))
 }
 
 func (f field) parse(answer string) (sdk.ElicitationContentValue, bool) {
@@ -116,7 +116,7 @@ func (f field) option(answer string) (string, bool) {
 	if f.labels == nil {
 		return answer, true
 	}
-	if i := named(f.labels, answer); i >= 0 {
+	if i := indexOfLabel(f.labels, answer); i >= 0 {
 		return f.values[i], true
 	}
 	return "", false
@@ -136,8 +136,9 @@ func (f field) several(answer string) (sdk.ElicitationContentValue, bool) {
 	return sdk.NewElicitationContentValueStringArray(all...), true
 }
 
-// admits leaves to the agent any limits that Go cannot read, such as a pattern that looks ahead.
-func (f field) admits(value gjson.Result) bool {
+// withinLimits checks a value against the field's limits. Limits that Go cannot parse, such as a pattern with a
+// look-ahead, are left for the agent to check.
+func (f field) withinLimits(value gjson.Result) bool {
 	var schema jsonschema.Schema
 	if json.Unmarshal([]byte(f.limits), &schema) != nil {
 		return true

@@ -8,26 +8,25 @@ import (
 
 // Handler receives what an agent says and answers what it asks.
 type Handler interface {
-	// Updates receives the agent's output in order, one batch at a time, and may
-	// keep it. The agent is held up while Updates blocks. Of the connection's
-	// methods it may call only Activity and SetWatched.
+	// Updates receives the agent's output in order, one batch at a time. It may keep the slice. No more output is
+	// read while Updates blocks. It must call no method of the connection except Activity and SetWatched.
 	Updates([]Update)
-	// Permit decides a request, taking as long as a person needs. Several may be
-	// open at once. It must return when ctx ends; its answer is then ignored.
+	// Permit decides a request, and may wait for a person to do so. Several calls may run at once. It must return
+	// when ctx ends, and its answer is then ignored.
 	Permit(ctx context.Context, r Request) (allow bool)
-	// Elicit answers a question, or declines to. It is bound by ctx as Permit is.
+	// Elicit answers a question, or declines to. Like Permit, it must return when ctx ends.
 	Elicit(ctx context.Context, q Question) (answer string, ok bool)
 }
 
 // Update is a [Message], [Thought], [ToolCall], [Plan], [Context], [Cost],
-// [Tokens], [Notice] or [Noise]. All its text is valid UTF-8, and may hold
+// [Tokens], [SlashCommands], [Notice] or [Noise]. All its text is valid UTF-8, and may hold
 // control characters.
 type Update interface{ update() }
 
-// Message is a stretch of what the agent says. It may end anywhere.
+// Message is a piece of what the agent says. It may end anywhere.
 type Message string
 
-// Thought is a stretch of the agent's reasoning. It may end anywhere.
+// Thought is a piece of the agent's reasoning. It may end anywhere.
 type Thought string
 
 // Notice is a remark about the agent's condition, such as a retried model call.
@@ -45,11 +44,22 @@ type PlanEntry struct {
 	Status Status
 }
 
+// SlashCommands lists the agent's own commands and skills. A prompt that starts with a slash and one of their
+// names runs it. The list replaces the one before, and may arrive outside a turn.
+type SlashCommands []SlashCommand
+
+// SlashCommand is an entry of [SlashCommands].
+type SlashCommand struct {
+	Name        string // without the slash
+	Description string
+	Hint        string // what to type after the name; it may be empty
+}
+
 // Context says how many tokens of the context window are in use.
 type Context struct{ Used, Size int64 }
 
-// Cost is money spent. An agent that reports none never yields a Cost, so one
-// of zero means free.
+// Cost is money spent. An agent that does not report its cost never yields a Cost, so zero means that the work
+// was free.
 type Cost struct {
 	USD   float64 // since the last Cost
 	Total float64 // the session's running total, to give back as [Setup.PreviousCost]
@@ -79,7 +89,7 @@ type ToolCall struct {
 	Output  string
 }
 
-// Diff is a change to a file, or to a stretch of one.
+// Diff is a change to a file, or to a part of one.
 type Diff struct{ Path, Old, New string }
 
 // Unified returns the change as a unified diff.
@@ -107,11 +117,11 @@ const (
 	InProgress Status = "in_progress"
 	Completed  Status = "completed"
 	Failed     Status = "failed"
-	Abandoned  Status = "cancelled" // its turn was cancelled before it ended
+	Abandoned  Status = "cancelled" // Its turn was cancelled, or too many newer calls were open.
 )
 
-// Request asks leave for a tool call. Any field but Kind and Dir may be empty:
-// an Execute without a Command, or an Edit without Paths, could do anything.
+// Request asks permission for a tool call. Any field except Kind and Dir may be empty. An Execute request without
+// a Command, or an Edit request without Paths, could do anything.
 type Request struct {
 	Kind    Kind
 	Title   string // for display only: the model may have chosen it
@@ -127,15 +137,16 @@ type Request struct {
 // Question is something that an agent wants a person to answer.
 type Question struct {
 	Text    string
-	Options []string // none: any text
+	Options []string // If there are none, any text is an answer.
 }
 
-func (Message) update()  {}
-func (Thought) update()  {}
-func (Notice) update()   {}
-func (Noise) update()    {}
-func (Plan) update()     {}
-func (Context) update()  {}
-func (Cost) update()     {}
-func (Tokens) update()   {}
-func (ToolCall) update() {}
+func (Message) update()       {}
+func (Thought) update()       {}
+func (Notice) update()        {}
+func (Noise) update()         {}
+func (Plan) update()          {}
+func (SlashCommands) update() {}
+func (Context) update()       {}
+func (Cost) update()          {}
+func (Tokens) update()        {}
+func (ToolCall) update()      {}

@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const replacement = "\uFFFD"
+const replacementCharacter = "\uFFFD"
 
 // firstString returns the first string that is not empty at one of the paths.
 func firstString(v gjson.Result, paths ...string) string {
@@ -24,7 +24,7 @@ func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
 
 // nest returns the JSON object that has value at the path of keys.
 func nest[T string | float64 | []string | json.RawMessage](value T, keys ...string) string {
-	encoded, _ := json.Marshal(value) // fails only for NaN, which Launch refuses
+	encoded, _ := json.Marshal(value) // This fails only for NaN, which Launch refuses.
 	out := string(encoded)
 	for i := range keys {
 		out = "{" + quote(keys[len(keys)-1-i]) + ":" + out + "}"
@@ -32,9 +32,9 @@ func nest[T string | float64 | []string | json.RawMessage](value T, keys ...stri
 	return out
 }
 
-// overlay merges the JSON value over into base: objects by key, arrays end to
-// end. Keys keep their order, by which OpenCode ranks its rules.
-func overlay(base, over string) string {
+// mergeJSON merges the JSON value over into base. Objects are merged by key, and arrays are concatenated. Keys
+// keep their order, because OpenCode ranks its permission rules by it.
+func mergeJSON(base, over string) string {
 	b, o := gjson.Parse(base), gjson.Parse(over)
 	var parts []string
 	switch {
@@ -47,7 +47,7 @@ func overlay(base, over string) string {
 		added := o.Map()
 		for key, value := range b.ForEach {
 			if v, ok := added[key.Str]; ok {
-				value.Raw = overlay(value.Raw, v.Raw)
+				value.Raw = mergeJSON(value.Raw, v.Raw)
 				delete(added, key.Str)
 			}
 			parts = append(parts, key.Raw+":"+value.Raw)

@@ -18,7 +18,7 @@ func launched(t *testing.T, name string, w LaunchOptions) (launch Launch, getenv
 	must(t, err)
 	_, err = preset.Launch(w) // as after a restart
 	must(t, err)
-	return launch, (&tailor{out: launch}).getenv
+	return launch, (&launchBuilder{out: launch}).getenv
 }
 
 func readFile(t *testing.T, path string) string {

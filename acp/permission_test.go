@@ -16,7 +16,7 @@ func permissionParams(call string) string {
 
 func TestOnlyOptionsForOnceAreChosen(t *testing.T) {
 	p := opened(t, &recorder{decide: func(_ context.Context, r Request) bool { return r.Title == "good" }})
-	long := strings.Repeat("x", maxSDKLine)
+	long := strings.Repeat("x", tenMiB)
 	for _, c := range [][2]string{
 		{permissionParams(`{"toolCallId":"1","title":"good"}`), "once"},
 		{permissionParams(`{"toolCallId":"2","title":"bad"}`), "no"},
@@ -62,11 +62,11 @@ func TestRequestsAreNormalised(t *testing.T) {
 		{"a fetch", "", ``, `"kind":"fetch","rawInput":{"url":"https://example.com"}`, Request{Kind: Fetch, Dir: "/repo", URL: "https://example.com"}},
 	} {
 		preset, _ := Lookup(c.preset)
-		r := reader{quirks: preset.quirks, dir: "/repo", servers: []string{Muster, "muster_x"}}
+		r := reader{quirks: preset.quirks, paths: pathMap{dir: "/repo"}, servers: []string{Muster, "muster_x"}}
 		if c.announced != "" {
 			r.calls.merge(gjson.Parse(`{"sessionUpdate":"tool_call","toolCallId":"c",` + c.announced + `}`))
 		}
-		if got := r.request(
+		if got := r.permissionRequest(
 			r.calls.merge(gjson.Parse(`{"toolCallId":"c",` + c.asked + `}`)),
 		); !reflect.DeepEqual(
 			got,
@@ -78,11 +78,11 @@ func TestRequestsAreNormalised(t *testing.T) {
 }
 
 func TestAnIDGivesATitleAndNoAuthority(t *testing.T) {
-	r := reader{dir: "/repo", servers: []string{Muster}}
+	r := reader{paths: pathMap{dir: "/repo"}, servers: []string{Muster}}
 	c := r.calls.merge(
 		gjson.Parse(`{"toolCallId":"mcp_muster_ask_human__1_0","kind":"other","title":"ask_human(question: Why?)"}`),
 	)
-	if got := r.request(c); got.Title != "muster: ask_human" || got.Server != "" {
+	if got := r.permissionRequest(c); got.Title != "muster: ask_human" || got.Server != "" {
 		t.Errorf("got %+v", got)
 	}
 }

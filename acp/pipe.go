@@ -11,16 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pipe is the reading end of a pipe, which Go's poller watches only between
-// listen and unlisten. The poller wakes for every write to a pipe that it
-// watches, whether or not anybody is waiting to read.
+// pipe is the reading end of a pipe. Go's network poller watches it only between listen and unlisten, because
+// the poller wakes up for every write to a pipe that it watches, even when nobody is waiting to read.
 type pipe struct {
 	mu       sync.Mutex
 	fd       int      // -1 once closed
 	listener *os.File // a duplicate of fd that the poller watches, or nil
 }
 
-// takePipe closes f, having moved its descriptor out of the poller's sight.
+// takePipe duplicates f's descriptor and closes f, so that the poller no longer watches the pipe.
 func takePipe(f *os.File) (*pipe, error) {
 	defer f.Close()
 	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
@@ -34,14 +33,15 @@ func takePipe(f *os.File) (*pipe, error) {
 	return &pipe{fd: fd}, nil
 }
 
-// read never waits: it returns 0 and no error if the pipe is empty.
+// read never blocks. It returns 0 and no error if the pipe is empty.
 func (p *pipe) read(buf []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.fd < 0 {
 		return 0, os.ErrClosed
 	}
-	switch n, err := unix.Read(p.fd, buf); {
+	n, err := unix.Read(p.fd, buf)
+	switch {
 	case n > 0:
 		return n, nil
 	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR):
@@ -51,7 +51,7 @@ func (p *pipe) read(buf []byte) (int, error) {
 	}
 }
 
-// await returns when there is something to read, or nothing ever will be.
+// await blocks until there is something to read, or until the pipe is closed.
 func (p *pipe) await() error {
 	listener, err := p.listen()
 	if err != nil {
@@ -85,7 +85,7 @@ func (p *pipe) unlisten() {
 	}
 }
 
-// close also ends an await.
+// close closes the pipe, which also makes await return.
 func (p *pipe) close() {
 	p.mu.Lock()
 	if p.fd >= 0 {

@@ -21,15 +21,16 @@ type Preset struct {
 	HomeDirs  []string
 	HomeFiles map[string]string // with the content to give one that is absent
 
-	tailor func(*tailor) // fits a launch to the wishes
-	quirks quirks
+	configure func(*launchBuilder) // fits a launch to the options
+	quirks    quirks
 }
 
 // quirks are an agent's departures from what the protocol leads one to expect.
 type quirks struct {
-	modelAtLaunch  bool // its launch names the model, and the session is left alone
-	titleIsCommand bool // a shell call's title is its command line, which is given nowhere else
-	titleIsTool    bool // an MCP call is marked only by a first title of SERVER_TOOL
+	modelAtLaunch    bool // its launch names the model, and the session is left alone
+	titleIsCommand   bool // a shell call's title is its command line, which is given nowhere else
+	pollsForSteering bool // it asks the client for steering messages between its model calls
+	titleIsTool      bool // an MCP call is marked only by a first title of SERVER_TOOL
 
 	// A prompt that calls no model, and makes it tell a loaded session's running
 	// total. Claude goes on from the total at its last clean exit, if there was one.
@@ -50,7 +51,7 @@ func Presets() []Preset {
 			LogsInLate:       true,
 			HomeDirs:         []string{".claude", ".cache"},
 			HomeFiles:        map[string]string{".claude.json": "{}"},
-			tailor:           tailorClaude,
+			configure:        configureClaude,
 			quirks:           quirks{costProbe: "/cost"},
 		},
 		{
@@ -62,7 +63,7 @@ func Presets() []Preset {
 				"a planner's sandbox is read-only.",
 			OwnSandbox: true,
 			HomeDirs:   []string{".codex"},
-			tailor:     tailorCodex,
+			configure:  configureCodex,
 			quirks:     quirks{modelAtLaunch: true},
 		},
 		{
@@ -73,7 +74,7 @@ func Presets() []Preset {
 			Unasked:          "It reads its workspace, runs read-only commands and does whatever your own Gemini policies allow without asking.",
 			TakesTemperature: true,
 			HomeDirs:         []string{".gemini"},
-			tailor:           tailorGemini,
+			configure:        configureGemini,
 			quirks:           quirks{modelAtLaunch: true, titleIsCommand: true},
 		},
 		{
@@ -83,9 +84,9 @@ func Presets() []Preset {
 			Login:       []string{"opencode", "auth", "login"},
 			Unasked:     "It reads its workspace, and does whatever your own OpenCode rules allow by name, without asking.",
 			ReportsCost: true, TakesTemperature: true, LogsInLate: true, MigratesAtStart: true,
-			HomeDirs: []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
-			tailor:   tailorOpenCode,
-			quirks:   quirks{titleIsTool: true},
+			HomeDirs:  []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
+			configure: configureOpenCode,
+			quirks:    quirks{titleIsTool: true},
 		},
 		{
 			Name:             "qwen",
@@ -95,8 +96,11 @@ func Presets() []Preset {
 			Unasked:          "It reads its workspace, runs read-only commands and does whatever your own Qwen settings allow without asking.",
 			TakesTemperature: true,
 			HomeDirs:         []string{".qwen"},
-			tailor:           tailorQwen,
-			quirks:           quirks{modelAtLaunch: true}, // set over ACP, it would be saved in the user's settings
+			configure:        configureQwen,
+			quirks: quirks{
+				modelAtLaunch:    true,
+				pollsForSteering: true,
+			}, // set over ACP, it would be saved in the user's settings
 		},
 	}
 }

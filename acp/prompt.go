@@ -10,35 +10,42 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// cancelGrace is how long an agent has to end a turn that was cancelled.
-const cancelGrace = 5 * time.Second
+// defaultCancelGrace is how long an agent has to end a turn that was cancelled.
+const defaultCancelGrace = 5 * time.Second
 
-// Stop is why a turn ended. No reason proves that the work was done.
+// Stop is the reason that an agent gives for ending a turn. No reason proves that the work was done.
 type Stop string
 
 // The usual reasons. Agents may give others, such as max_tokens and refusal.
 const (
 	EndTurn   Stop = "end_turn"
-	Cancelled Stop = "cancelled" // also how Codex ends a turn on a denial
+	Cancelled Stop = "cancelled" // Codex also gives this reason after a denied request.
 )
 
-// stopNotices tell a person what the end of a turn would not otherwise show.
+// stopNotices explain the unusual reasons to a person.
 var stopNotices = map[Stop]Notice{
 	"refusal":           "The agent refused to go on, and forgets this turn.",
 	"max_tokens":        "The agent stopped at its limit of tokens.",
 	"max_turn_requests": "The agent stopped at its limit of model calls in a turn.",
 }
 
-// Turn is how a prompt was answered.
+// Turn is the result of a prompt.
 type Turn struct{ Stop Stop }
 
-// Prompt sends text and returns when the turn has ended and all its updates are
-// delivered. One prompt may be open at a time.
+// openTurn is a turn in progress.
+type openTurn struct {
+	ctx      context.Context // ends with the turn
+	session  sdk.SessionId
+	steering []*steeringMessage // guarded by reader.mu
+}
+
+// Prompt sends text and attachments. It returns when the turn has ended and all its updates have been delivered.
+// Only one prompt may be open at a time.
 //
-// When ctx ends, the agent's open requests are withdrawn and the turn is
-// cancelled: Prompt returns [Cancelled] and no error. An agent that does not
-// stop within a few seconds loses the connection, and Prompt says so.
-func (c *Conn) Prompt(ctx context.Context, text string) (Turn, error) {
+// When ctx ends, the agent's open requests are withdrawn and the turn is cancelled. Prompt then returns
+// [Cancelled] and no error. If the agent does not stop within a few seconds, the connection is ended and Prompt
+// returns an error.
+func (c *Conn) Prompt(ctx context.Context, text string, attachments ...Attachment) (Turn, error) {
 	if !c.busy.TryLock() {
 		return Turn{}, errBusy
 	}
@@ -49,48 +56,51 @@ func (c *Conn) Prompt(ctx context.Context, text string) (Turn, error) {
 	if ctx.Err() != nil {
 		return Turn{Stop: Cancelled}, nil
 	}
-	turn, abandon := context.WithCancelCause(ctx)
-	defer abandon(nil)
-	c.beginTurn(turn, abandon)
-	reply, err := c.exchange(turn, text)
-	trouble := c.endTurn(reply, turn.Err() != nil)
+	turn, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	c.beginTurn(turn, abort)
+	reply, err := c.sendPrompt(turn, c.contentBlocks(text, attachments))
+	reported := c.endTurn(reply, turn.Err() != nil)
 
 	result := Turn{Stop: Stop(reply.Get("stopReason").Str)}
 	switch {
 	case errors.Is(err, ErrEnded):
 		return result, err
 	case ctx.Err() != nil:
-		result.Stop = Cancelled
-		return result, nil
+		return Turn{Stop: Cancelled}, nil
 	case turn.Err() != nil:
 		return result, context.Cause(turn)
 	case err != nil:
 		return result, err
 	}
-	return result, trouble
+	return result, reported
 }
 
-func (c *Conn) beginTurn(turn context.Context, abandon func(error)) {
-	c.drain() // what is left of a replay
+func (c *Conn) beginTurn(ctx context.Context, abort func(error)) {
+	c.drain() // The rest of a loaded session's history must not count as this turn's output.
 	r := &c.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c.turn, r.replaying, r.meter.counted, r.trouble = turn, false, false, trouble{abandon: abandon}
-	r.out.lastKind = none
+	c.turn = &openTurn{ctx: ctx, session: c.session}
+	r.replaying = false
+	r.meter.counted = false
+	r.trouble = trouble{abandon: abort}
+	r.out.lastKind = notText
 	r.calls.reset()
 }
 
+// endTurn delivers the turn's last updates. It returns a failure that the agent reported outside its reply.
 func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 	r := &c.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.meter.counted { // call by call
+	if !r.meter.counted { // Otherwise the tokens were already counted for each model call.
 		r.callUsage(reply.Get("usage"))
 	}
 	stop := Stop(reply.Get("stopReason").Str)
 	if cancelled || stop == Cancelled {
-		for _, call := range r.calls.abandon() {
-			r.out.add(r.describe(call))
+		for len(r.calls.open) > 0 {
+			r.out.add(r.describe(r.calls.abandonOldest()))
 		}
 	}
 	if notice, unusual := stopNotices[stop]; unusual {
@@ -98,51 +108,41 @@ func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 	}
 	err := r.trouble.err()
 	r.out.deliver()
-	c.turn, r.trouble = nil, trouble{}
+	c.turn = nil
+	r.trouble = trouble{}
 	r.calls.reset()
 	return err
 }
 
-// exchange sends the prompt and waits for its reply, cancelling when turn ends.
-func (c *Conn) exchange(turn context.Context, text string) (gjson.Result, error) {
-	session, replied, cancelled := c.session, make(chan struct{}), make(chan struct{})
-	stop := context.AfterFunc(turn, func() {
-		defer close(cancelled)
-		c.cancel(session, replied)
+// sendPrompt sends the prompt and waits for its reply. If ctx ends first, it asks the agent to cancel the turn.
+func (c *Conn) sendPrompt(ctx context.Context, blocks []sdk.ContentBlock) (gjson.Result, error) {
+	replied, cancelDone := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(cancelDone)
+		c.cancelTurn(replied)
 	})
-	reply, err := c.call(context.Background(), sdk.AgentMethodSessionPrompt, promptRequest(session, text))
+	request := sdk.PromptRequest{SessionId: c.session, Prompt: blocks}
+	reply, err := c.rpc.call(context.Background(), sdk.AgentMethodSessionPrompt, request)
 	close(replied)
-	if !stop() { // a cancellation must not be left to hit the next turn
-		select {
-		case <-cancelled:
-		case <-c.done:
-		}
+	if !stop() {
+		<-cancelDone // A late cancellation would hit the next turn.
 	}
 	return reply, err
 }
 
-func promptRequest(session sdk.SessionId, text string) sdk.PromptRequest {
-	return sdk.PromptRequest{SessionId: session, Prompt: []sdk.ContentBlock{sdk.TextBlock(text)}}
-}
-
-// cancel asks the agent to stop until it has replied. It asks more than once,
-// since an agent ignores a cancellation that overtakes the start of the turn.
-func (c *Conn) cancel(session sdk.SessionId, replied <-chan struct{}) {
-	giveUp := time.AfterFunc(c.grace, func() {
-		c.end(fmt.Errorf("it did not stop within %s of being cancelled", c.grace))
+// cancelTurn asks the agent to stop until it has replied. It asks more than once, because an agent ignores a
+// cancellation that it handles before the turn has started.
+func (c *Conn) cancelTurn(replied <-chan struct{}) {
+	giveUp := time.AfterFunc(c.cancelGrace, func() {
+		c.rpc.end(fmt.Errorf("it did not stop within %s of being cancelled", c.cancelGrace))
 	})
 	defer giveUp.Stop()
 	for {
-		// A failure to write ends the connection, and with it the wait.
-		_ = c.link.rpc.SendNotification(
-			context.Background(),
-			sdk.AgentMethodSessionCancel,
-			sdk.CancelNotification{SessionId: session},
-		)
+		c.rpc.notify(sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: c.session})
 		select {
 		case <-replied:
 			return
-		case <-time.After(c.grace / 5):
+		case <-time.After(c.cancelGrace / 5):
 		}
 	}
 }

@@ -116,7 +116,7 @@ func TestARefusalIsShown(t *testing.T) {
 
 func TestAnAgentThatReadsNothingIsGivenUp(t *testing.T) {
 	p := opened(t, &recorder{})
-	p.conn.grace = 20 * time.Millisecond
+	p.conn.cancelGrace = 20 * time.Millisecond
 	ctx, cancel := context.WithCancel(t.Context())
 	turn := later(func() (Turn, error) { return p.conn.Prompt(ctx, strings.Repeat("more than a pipe holds", 1<<16)) })
 	_, err := p.in.ReadByte()

@@ -10,27 +10,29 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// MaxMessage is the most bytes that one message of an agent's may have.
-const MaxMessage = 64 << 20
+// maxMessage is the size in bytes of the longest message that an agent may send.
+const maxMessage = 64 << 20
 
-var errTooLong = fmt.Errorf("it sent a message of more than %d MiB, which is the limit", MaxMessage>>20)
+// maxMessageSearches limits how many opening braces of a noisy line are tried as the start of a message.
+const maxMessageSearches = 32
 
-// reader stands in front of the SDK, which hangs up on a burst or a long line.
-// It turns notifications into updates itself, as fast as they are taken, and
-// passes every other message on once the updates before it are delivered.
+var errTooLong = fmt.Errorf("it sent a message of more than %d MiB, which is the limit", maxMessage>>20)
+
+// reader parses an agent's output. It turns notifications into updates, and passes replies and requests to
+// dispatch once the updates before them have been delivered.
 type reader struct {
-	mu     sync.Mutex // held to feed it, and to touch what follows
-	quirks quirks
-	pass   func(message gjson.Result)
-	out    batch
+	mu       sync.Mutex // held to call any method or use any field
+	quirks   quirks
+	dispatch func(message gjson.Result)
+	out      batch
 
-	partial     []string // the pieces of a line whose end has not come
+	partial     []string // the pieces of a line whose end has not arrived
 	partialSize int
 
-	dir       string   // the session's
-	servers   []string // the names of its MCP servers
-	replaying bool     // a loaded session's history is arriving, and is dropped
-	calls     calls
+	paths     pathMap
+	servers   []string // the names of the session's MCP servers
+	replaying bool     // A loaded session's history is arriving. It is dropped.
+	calls     toolCalls
 	meter     meter
 	trouble   trouble
 }
@@ -39,13 +41,13 @@ type reader struct {
 func (r *reader) feed(data string) error {
 	defer r.out.deliver()
 	for data != "" {
-		piece, rest, whole := strings.Cut(data, "\n")
+		piece, rest, complete := strings.Cut(data, "\n")
 		r.partialSize += len(piece)
-		if r.partialSize > MaxMessage {
+		if r.partialSize > maxMessage {
 			r.partial = nil
 			return errTooLong
 		}
-		if !whole {
+		if !complete {
 			r.partial = append(r.partial, piece)
 			break
 		}
@@ -53,85 +55,171 @@ func (r *reader) feed(data string) error {
 			piece = strings.Join(append(r.partial, piece), "")
 		}
 		r.partial, r.partialSize, data = nil, 0, rest
-		r.line(piece)
+		r.readLine(piece)
 	}
 	return nil
 }
 
-// finish takes a last line that has no end.
+// finish reads a last line that has no newline.
 func (r *reader) finish() {
-	_ = r.feed("\n") // adds nothing to a line's length, so it cannot fail
+	_ = r.feed("\n") // A newline does not add to a line's length, so this cannot fail.
 }
 
-func (r *reader) line(line string) {
+func (r *reader) readLine(line string) {
 	text := strings.TrimSpace(line)
-	if text == "" || r.chunk(text) {
+	if text == "" || r.readChunk(text) {
 		return
 	}
-	// A copy, since a part of it that is kept would pin all that was read with it.
-	valid := []byte(strings.ToValidUTF8(text, replacement))
-	var message gjson.Result
-	if text[0] == '{' && json.Valid(valid) {
-		message = gjson.Parse(string(valid))
+	// The line is copied, because keeping a part of it would keep everything that was read with it in memory.
+	valid := []byte(strings.ToValidUTF8(text, replacementCharacter))
+	if text[0] != '{' || !json.Valid(valid) {
+		r.readNoisyLine(strings.ToValidUTF8(line, replacementCharacter))
+		return
 	}
-	switch method, id := message.Get("method").Str, message.Get("id"); {
-	case method == sdk.ClientMethodSessionUpdate:
-		r.update(message.Get("params.update"))
-	case method == claudeMessage && r.replaying:
-		r.cost(message.Get("params.message.total_cost_usd"))
-	case method == claudeMessage:
-		r.claudeRetry(message.Get("params.message"))
-	case method == sdk.ProtocolMethodCancelRequest,
-		id.Exists() && (method != "" || message.Get("result").Exists() || message.Get("error").Exists()):
-		r.out.deliver()
-		r.pass(message)
-	case method == "":
-		r.out.addText(noise, line+"\n")
+	if !r.readMessage(gjson.Parse(string(valid))) {
+		r.out.addText(noiseText, line+"\n")
 	}
 }
 
-// chunk takes the line if it is a piece of a message or a thought. Nearly all
-// lines are, so they are spared the validation and copying that others get.
-func (r *reader) chunk(line string) bool {
+// readNoisyLine reads a line that is not JSON. It may still contain messages, because a wrapper script or a
+// shell's start-up file can print a terminal title or a progress note with no newline after it.
+func (r *reader) readNoisyLine(line string) {
+	searched := 0
+	for range maxMessageSearches {
+		brace := strings.IndexByte(line[searched:], '{')
+		if brace < 0 {
+			break
+		}
+		start := searched + brace
+		var raw json.RawMessage
+		err := json.NewDecoder(strings.NewReader(line[start:])).Decode(&raw)
+		if err != nil || gjson.GetBytes(raw, "jsonrpc").Str != "2.0" {
+			searched = start + 1
+			continue
+		}
+		r.addNoise(line[:start])
+		r.readMessage(gjson.ParseBytes(raw))
+		line, searched = line[start+len(raw):], 0
+	}
+	r.addNoise(line)
+}
+
+func (r *reader) addNoise(text string) {
+	if strings.TrimSpace(text) != "" {
+		r.out.addText(noiseText, text+"\n")
+	}
+}
+
+// readMessage handles a JSON object, and reports whether it was a JSON-RPC message.
+func (r *reader) readMessage(message gjson.Result) bool {
+	method, hasID := message.Get("method").Str, message.Get("id").Exists()
+	switch {
+	case method == sdk.ClientMethodSessionUpdate:
+		r.readUpdate(message.Get("params.update"))
+	case method == "" && !isReply(message):
+		return false
+	case hasID || method == sdk.ProtocolMethodCancelRequest:
+		r.out.deliver()
+		r.dispatch(message)
+	default:
+		r.readVendorNotification(method, message.Get("params"))
+	}
+	return true
+}
+
+func isReply(message gjson.Result) bool {
+	return message.Get("id").Exists() && (message.Get("result").Exists() || message.Get("error").Exists())
+}
+
+// readChunk handles the line if it is a piece of a message or of a thought, and reports whether it was. Nearly
+// all lines are, so they skip the validation and the copying that other lines get.
+func (r *reader) readChunk(line string) bool {
 	if line[0] != '{' || line[len(line)-1] != '}' {
 		return false
 	}
 	update := gjson.Get(line, "params.update").Raw
 	kind := textKindOf(gjson.Get(update, "sessionUpdate").Str)
-	if kind == none {
+	if kind == notText {
 		return false
 	}
 	text := gjson.Get(update, "content.text").Str
 	if text == "" || gjson.Get(line, "method").Str != sdk.ClientMethodSessionUpdate {
 		return false
 	}
-	if !r.replaying {
-		r.out.addChunk(kind, gjson.Get(update, "messageId").Str, text)
-		r.trouble.lastWords = text
-	}
+	r.addChunk(kind, gjson.Get(update, "messageId").Str, text)
 	return true
 }
 
-// update takes a session update other than a chunk of text.
-func (r *reader) update(u gjson.Result) {
-	kind := u.Get("sessionUpdate").Str
-	if r.replaying && kind != "usage_update" {
+func (r *reader) addChunk(kind textKind, messageID, text string) {
+	if !r.replaying {
+		r.out.addChunk(kind, messageID, text)
+		r.trouble.lastWords = text
+	}
+}
+
+// readUpdate handles the update in a session/update notification.
+func (r *reader) readUpdate(update gjson.Result) {
+	kind := update.Get("sessionUpdate").Str
+	if r.replaying && kind != "usage_update" && kind != "available_commands_update" {
 		return
 	}
 	switch kind {
-	case "tool_call", "tool_call_update":
-		r.out.add(r.describe(r.calls.merge(u)))
-	case "plan":
-		plan := Plan{}
-		for _, entry := range u.Get("entries").Array() {
-			plan = append(plan, PlanEntry{entry.Get("content").Str, Status(entry.Get("status").Str)})
+	case "agent_message_chunk", "agent_thought_chunk":
+		if text := update.Get("content.text").Str; text != "" {
+			r.addChunk(textKindOf(kind), update.Get("messageId").Str, text)
+		} else {
+			r.callUsage(update.Get("_meta.usage"))
 		}
-		r.out.add(plan)
+	case "tool_call", "tool_call_update":
+		r.out.add(r.describe(r.mergeToolCall(update)))
+	case "plan":
+		r.out.add(planOf(update))
+	case "available_commands_update":
+		r.out.add(slashCommandsOf(update))
 	case "usage_update":
-		r.usage(u)
-	case "agent_message_chunk":
-		r.callUsage(u.Get("_meta.usage"))
+		r.usage(update)
 	case "session_info_update":
-		r.codexStatus(u.Get("_meta.codex"))
+		r.codexStatus(update.Get("_meta.codex"))
 	}
+}
+
+// readVendorNotification handles a notification that is not part of ACP. Unknown ones are ignored.
+func (r *reader) readVendorNotification(method string, params gjson.Result) {
+	switch {
+	case method == claudeMessage && r.replaying:
+		r.cost(params.Get("message.total_cost_usd"))
+	case method == claudeMessage:
+		r.claudeRetry(params.Get("message"))
+	}
+}
+
+// mergeToolCall applies an update to its tool call. If the agent now has too many unfinished calls, the oldest
+// are reported as abandoned and forgotten.
+func (r *reader) mergeToolCall(update gjson.Result) *toolCallState {
+	call := r.calls.merge(update)
+	for r.calls.overLimit() {
+		r.out.add(r.describe(r.calls.abandonOldest()))
+	}
+	return call
+}
+
+func planOf(update gjson.Result) Plan {
+	plan := Plan{}
+	for _, entry := range update.Get("entries").Array() {
+		plan = append(plan, PlanEntry{Text: entry.Get("content").Str, Status: Status(entry.Get("status").Str)})
+	}
+	return plan
+}
+
+func slashCommandsOf(update gjson.Result) SlashCommands {
+	commands := SlashCommands{}
+	for _, entry := range update.Get("availableCommands").Array() {
+		// The strings are cloned because the whole notification can take more than 500 kB.
+		commands = append(commands, SlashCommand{
+			Name:        strings.Clone(strings.TrimPrefix(entry.Get("name").Str, "/")),
+			Description: strings.Clone(entry.Get("description").Str),
+			Hint:        strings.Clone(entry.Get("input.hint").Str),
+		})
+	}
+	return commands
 }

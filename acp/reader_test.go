@@ -14,7 +14,11 @@ import (
 // read feeds the input to a reader in pieces of the given size.
 func read(t *testing.T, input string, size int) (*recorder, []string) {
 	got, passed := &recorder{}, []string{}
-	r := reader{dir: "/repo", out: batch{to: got.Updates}, pass: func(m gjson.Result) { passed = append(passed, m.Raw) }}
+	r := reader{
+		paths:    pathMap{dir: "/repo"},
+		out:      batch{receiver: got.Updates},
+		dispatch: func(m gjson.Result) { passed = append(passed, m.Raw) },
+	}
 	for input != "" {
 		n := min(size, len(input))
 		must(t, r.feed(input[:n]))
@@ -108,7 +112,7 @@ func FuzzReader(f *testing.F) {
 
 func TestLongMessages(t *testing.T) {
 	p := opened(t, &recorder{})
-	long := strings.Repeat("x", maxSDKLine+1)
+	long := strings.Repeat("x", tenMiB+1)
 	request, turn := p.prompt(t.Context())
 	p.send(chunkLine(long))
 	if code := p.ask("vendor/extra", quote(long)).Get("error.code").Int(); code != codeNoSuchMethod {

@@ -11,12 +11,12 @@ import (
 	"mvdan.cc/sh/v3/interp"
 )
 
-// Muster is the name of muster's own MCP server, whose tools the presets
-// approve in advance. No other server may be given that name.
+// Muster is the name of muster's own MCP server. The presets approve its tools in advance, so no other server
+// may have this name.
 const Muster = "muster"
 
-// Server is an MCP server for an agent, by URL, by Command or both. Given both,
-// an agent gets the URL if it can use one.
+// Server is an MCP server for an agent. It has a URL, a Command or both. If it has both, an agent that can use a
+// URL gets the URL.
 type Server struct {
 	Name    string
 	URL     string
@@ -25,11 +25,10 @@ type Server struct {
 	Env     map[string]string
 }
 
-// reachable returns each server in the form that suits the agent, and a notice
-// for each that has no such form.
-func (c *Conn) reachable(setup Setup) (forms []sdk.McpServer, notices []string) {
+// mcpServers returns each server in a form that the agent can use, and a notice for each one that it cannot use.
+func (c *Conn) mcpServers(servers []Server, paths pathMap) (forms []sdk.McpServer, notices []string) {
 	forms = []sdk.McpServer{}
-	for _, s := range setup.Servers {
+	for _, s := range servers {
 		switch {
 		case s.URL != "" && c.agent.HTTP:
 			headers := pairs(s.Headers, func(k, v string) sdk.HttpHeader { return sdk.HttpHeader{Name: k, Value: v} })
@@ -38,7 +37,7 @@ func (c *Conn) reachable(setup Setup) (forms []sdk.McpServer, notices []string) 
 				sdk.McpServer{Http: &sdk.McpServerHttpInline{Type: "http", Name: s.Name, Url: s.URL, Headers: headers}},
 			)
 		case len(s.Command) > 0:
-			program, err := s.program(setup.Dir, c.launch.Env)
+			program, err := s.program(paths.dir, c.launch.Env)
 			if err != nil {
 				notices = append(
 					notices,
@@ -49,7 +48,9 @@ func (c *Conn) reachable(setup Setup) (forms []sdk.McpServer, notices []string) 
 			env := pairs(s.Env, func(k, v string) sdk.EnvVariable { return sdk.EnvVariable{Name: k, Value: v} })
 			forms = append(
 				forms,
-				sdk.McpServer{Stdio: &sdk.McpServerStdio{Name: s.Name, Command: program, Args: s.Command[1:], Env: env}},
+				sdk.McpServer{
+					Stdio: &sdk.McpServerStdio{Name: s.Name, Command: paths.toAgent(program), Args: s.Command[1:], Env: env},
+				},
 			)
 		default:
 			notices = append(notices, fmt.Sprintf("this provider cannot reach an MCP server over HTTP, so it lacks %s", s.Name))
@@ -58,7 +59,7 @@ func (c *Conn) reachable(setup Setup) (forms []sdk.McpServer, notices []string) 
 	return forms, notices
 }
 
-// program is the absolute path that ACP asks for, as a shell in the agent's place would find it.
+// program finds the server's program as the agent's shell would. ACP requires an absolute path.
 func (s Server) program(dir string, env []string) (string, error) {
 	env = slices.Concat(env, pairs(s.Env, func(k, v string) string { return k + "=" + v }))
 	path, err := interp.LookPathDir(dir, expand.ListEnviron(env...), s.Command[0])
@@ -68,7 +69,7 @@ func (s Server) program(dir string, env []string) (string, error) {
 	return path, err
 }
 
-// pairs never returns nil, which agents refuse in place of an empty list.
+// pairs turns a map into a sorted list. The list is never nil, because agents refuse null in place of a list.
 func pairs[T any](m map[string]string, pair func(key, value string) T) []T {
 	list := make([]T, 0, len(m))
 	for _, key := range slices.Sorted(maps.Keys(m)) {

@@ -3,7 +3,6 @@ package acp
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
@@ -11,136 +10,102 @@ import (
 
 // Setup describes the session to open.
 type Setup struct {
-	Dir          string // absolute
+	Dir string // the absolute path of the workspace
+	// MountedAt is the path at which the agent sees Dir, if a sandbox mounts it elsewhere. The paths that the
+	// agent is sent, and those in its tool calls and requests, are translated.
+	MountedAt    string
 	Servers      []Server
-	Previous     string  // the ID of a session to load, if that can be done
+	Previous     string  // the ID of a session to load, if the agent can
 	PreviousCost float64 // the Total of that session's last [Cost]
 }
 
 // Session is an open session.
 type Session struct {
 	ID      string
-	Loaded  bool     // the agent has the conversation of Setup.Previous; otherwise it has none
+	Loaded  bool // The agent has the conversation of Setup.Previous. Otherwise the conversation is empty.
+	Model   Option
+	Effort  Option
 	Notices []string // what was asked for and could not be given
 }
 
 var errBusy = errors.New("the agent is still busy with a prompt or with opening a session")
 
-// Open opens a session in place of any before it, in the mode and with the
-// model that the launch asked for. A model that the agent refuses is an error.
+// Open opens a session in place of any earlier one, with the mode, model and effort that the launch asked for.
+// It returns an error if the agent refuses one of them.
 func (c *Conn) Open(ctx context.Context, setup Setup) (Session, error) {
 	if !c.busy.TryLock() {
 		return Session{}, errBusy
 	}
 	defer c.busy.Unlock()
 	c.session = ""
-	var s Session
-	offer, err := c.loadOrCreate(ctx, setup, &s)
-	if err == nil {
-		err = c.setMode(ctx, s.ID, offer)
-	}
-	if err == nil {
-		err = c.setModel(ctx, &s, offer)
-	}
-	if err == nil && s.Loaded && setup.PreviousCost > 0 {
-		err = c.probeCost(ctx, s.ID)
-	}
+	session, reply, err := c.loadOrCreate(ctx, setup)
 	if err != nil {
 		return Session{}, err
 	}
-	c.session = sdk.SessionId(s.ID)
-	return s, nil
+	if err := c.configure(ctx, &session, reply); err != nil {
+		return Session{}, err
+	}
+	if session.Loaded && setup.PreviousCost > 0 {
+		if err := c.probeCost(ctx, session.ID); err != nil {
+			return Session{}, err
+		}
+	}
+	c.session = sdk.SessionId(session.ID)
+	return session, nil
 }
 
-// loadOrCreate returns the modes and options that the session offers.
-func (c *Conn) loadOrCreate(ctx context.Context, setup Setup, s *Session) (gjson.Result, error) {
-	servers, notices := c.reachable(setup)
-	s.Notices = notices
+// loadOrCreate also returns the agent's reply, which lists the session's modes and options.
+func (c *Conn) loadOrCreate(ctx context.Context, setup Setup) (Session, gjson.Result, error) {
+	paths := pathMap{dir: setup.Dir, mountedAt: setup.MountedAt}
+	cwd := paths.toAgent(setup.Dir)
+	servers, notices := c.mcpServers(setup.Servers, paths)
 	if setup.Previous != "" && c.agent.Loads {
-		c.reader.beginSession(setup, true)
-		offer, err := c.call(ctx, sdk.AgentMethodSessionLoad, sdk.LoadSessionRequest{
-			SessionId: sdk.SessionId(setup.Previous), Cwd: setup.Dir, McpServers: servers, Meta: c.launch.meta,
+		c.reader.beginSession(setup, paths, true)
+		reply, err := c.rpc.call(ctx, sdk.AgentMethodSessionLoad, sdk.LoadSessionRequest{
+			SessionId: sdk.SessionId(setup.Previous), Cwd: cwd, McpServers: servers, Meta: c.launch.meta,
 		})
-		// A failure that may pass is not worth the conversation.
-		if refused, ok := errors.AsType[*providerError](err); !ok || refused.class != nil {
-			s.ID, s.Loaded = setup.Previous, true
-			return offer, err
+		// The conversation is given up only if the agent refuses it for a reason that will not pass.
+		refused, ok := errors.AsType[*agentError](err)
+		if !ok || refused.class != nil {
+			return Session{ID: setup.Previous, Loaded: true, Notices: notices}, reply, err
 		}
-		s.Notices = append(s.Notices, "the earlier conversation could not be loaded: "+err.Error())
+		notices = append(notices, "the earlier conversation could not be loaded: "+err.Error())
 	}
-	c.reader.beginSession(setup, false)
-	offer, err := c.call(
-		ctx,
-		sdk.AgentMethodSessionNew,
-		sdk.NewSessionRequest{Cwd: setup.Dir, McpServers: servers, Meta: c.launch.meta},
-	)
-	s.ID = offer.Get("sessionId").Str
-	if s.ID == "" && err == nil {
+	c.reader.beginSession(setup, paths, false)
+	request := sdk.NewSessionRequest{Cwd: cwd, McpServers: servers, Meta: c.launch.meta}
+	reply, err := c.rpc.call(ctx, sdk.AgentMethodSessionNew, request)
+	session := Session{ID: reply.Get("sessionId").Str, Notices: notices}
+	if session.ID == "" && err == nil {
 		err = errors.New("the agent opened a session and gave it no id")
 	}
-	return offer, err
+	return session, reply, err
 }
 
-func (r *reader) beginSession(setup Setup, loading bool) {
+func (r *reader) beginSession(setup Setup, paths pathMap, loading bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.dir, r.servers, r.replaying, r.meter = setup.Dir, nil, loading, meter{}
+	r.paths = paths
+	r.replaying = loading
+	r.servers = nil
 	for _, server := range setup.Servers {
 		r.servers = append(r.servers, server.Name)
 	}
+	r.meter = meter{}
 	if loading {
 		r.meter.cost = setup.PreviousCost
 	}
 }
 
-// probeCost has the agent say where its running total stands. If it refuses, a
-// total that has begun anew is still noticed while it is below the old one.
+// probeCost makes the agent report a loaded session's running total of cost. If the agent refuses, the meter
+// still notices a total that has restarted from zero, as long as it is below the old total.
 func (c *Conn) probeCost(ctx context.Context, id string) error {
 	if c.launch.quirks.costProbe == "" {
 		return nil
 	}
-	_, err := c.call(ctx, sdk.AgentMethodSessionPrompt, promptRequest(sdk.SessionId(id), c.launch.quirks.costProbe))
-	if _, refused := errors.AsType[*providerError](err); refused {
+	request := sdk.PromptRequest{SessionId: sdk.SessionId(id), Prompt: c.contentBlocks(c.launch.quirks.costProbe, nil)}
+	_, err := c.rpc.call(ctx, sdk.AgentMethodSessionPrompt, request)
+	if _, refused := errors.AsType[*agentError](err); refused {
 		return nil
 	}
 	return err
-}
-
-// configure sets the session's option of a category. For an agent that has none, it calls the older method.
-func (c *Conn) configure(ctx context.Context, id string, offer gjson.Result, category, value string) (err error) {
-	option := firstString(offer, `configOptions.#(id=="`+category+`").id`, `configOptions.#(category=="`+category+`").id`)
-	if option != "" {
-		_, err = c.call(ctx, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionValueId{
-			SessionId: sdk.SessionId(id), ConfigId: sdk.SessionConfigId(option), Value: sdk.SessionConfigValueId(value),
-		})
-	}
-	if option == "" || unsupported(err) {
-		_, err = c.call(ctx, "session/set_"+category, map[string]string{"sessionId": id, category + "Id": value})
-	}
-	return err
-}
-
-func (c *Conn) setMode(ctx context.Context, id string, offer gjson.Result) error {
-	mode := c.launch.mode
-	if mode == "" || mode == firstString(offer, `configOptions.#(category=="mode").currentValue`, "modes.currentModeId") {
-		return nil
-	}
-	if err := c.configure(ctx, id, offer, "mode", mode); err != nil {
-		return fmt.Errorf("put the agent in its %s mode: %w", mode, err)
-	}
-	return nil
-}
-
-func (c *Conn) setModel(ctx context.Context, s *Session, offer gjson.Result) error {
-	model := c.launch.model
-	if model == "" {
-		return nil
-	}
-	switch err := c.configure(ctx, s.ID, offer, "model", model); {
-	case unsupported(err):
-		s.Notices = append(s.Notices, fmt.Sprintf("this provider offers no choice of model, so %s is not used", model))
-	case err != nil:
-		return fmt.Errorf("choose the model %s: %w", model, err)
-	}
-	return nil
 }

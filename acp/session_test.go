@@ -10,7 +10,12 @@ import (
 )
 
 func TestConnect(t *testing.T) {
-	if got := greet(t, Launch{}, &recorder{}, capable).conn.Agent(); got != (Agent{"peer", "7", true, true}) {
+	if got := greet(
+		t,
+		Launch{},
+		&recorder{},
+		capable,
+	).conn.Agent(); got != (Agent{Name: "fake", Version: "7", Loads: true, HTTP: true}) {
 		t.Errorf("got %+v", got)
 	}
 	p, connected := dial(t, Launch{}, &recorder{})
@@ -165,5 +170,43 @@ func TestModeAndModel(t *testing.T) {
 		if s, err := open(); (err != nil) != c.fails || len(s.Notices) != c.notices {
 			t.Errorf("%v gave %+v, %v", c.calls, s, err)
 		}
+	}
+}
+
+func TestTheEffortIsOneOfTheChosenModel(t *testing.T) {
+	const models = `{"id":"model","currentValue":"small","options":[{"group":"g","options":[{"value":"large"}]}]}`
+	const efforts = `{"id":"e","category":"thought_level","options":[{"value":"low"},{"value":"high","name":"High"}]}`
+	for _, effort := range []string{"high", "highest"} {
+		agent := greet(t, Launch{model: "large", effort: effort}, &recorder{}, capable)
+		open := agent.open(Setup{Dir: "/repo"})
+		agent.reply(agent.expect("session/new"), `{"sessionId":"s","configOptions":[`+models+`]}`)
+		agent.reply(agent.expect("session/set_config_option"), `{"configOptions":[`+models+`,`+efforts+`]}`)
+		if effort == "highest" {
+			if _, err := open(); err == nil || !strings.Contains(err.Error(), "low, high") {
+				t.Errorf("an unknown effort gave %v", err)
+			}
+			continue
+		}
+		agent.reply(agent.expect("session/set_config_option"), `{}`)
+		session, err := open()
+		must(t, err)
+		if session.Model.Current != "large" || len(session.Model.Choices) != 1 || session.Effort.Current != "high" {
+			t.Errorf("got %+v", session)
+		}
+	}
+}
+
+func TestSlashCommandsAreReportedEvenDuringALoad(t *testing.T) {
+	agent := greet(t, Launch{}, &recorder{}, capable)
+	open := agent.open(Setup{Dir: "/repo", Previous: "s"})
+	request := agent.expect("session/load")
+	agent.send(updateLine(`{"sessionUpdate":"available_commands_update","availableCommands":` +
+		`[{"name":"review","description":"Reviews.","input":{"hint":"branch"}}]}`))
+	agent.reply(request, `{}`)
+	_, err := open()
+	must(t, err)
+	got := all[SlashCommands](agent.got)
+	if len(got) != 1 || !slices.Equal(got[0], SlashCommands{{Name: "review", Description: "Reviews.", Hint: "branch"}}) {
+		t.Errorf("got %v", got)
 	}
 }

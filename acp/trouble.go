@@ -20,7 +20,7 @@ func (t *trouble) err() error {
 	if !t.failed {
 		return nil
 	}
-	return failure(0, cmp.Or(t.lastWords, "the agent reported that its turn failed"), "")
+	return failure(0, cmp.Or(t.lastWords, "the agent reported that its turn failed"), gjson.Result{})
 }
 
 // codexStatus takes Codex's news of its thread. It reports a failed model call
@@ -47,7 +47,7 @@ func (r *reader) claudeRetry(m gjson.Result) {
 		words = fmt.Sprintf("%s (HTTP %d)", words, status)
 	}
 	r.out.add(Notice("Retrying a model call: " + words))
-	err := failure(0, words, "")
+	err := failure(0, words, gjson.Result{})
 	hopeless := errors.Is(err, ErrLoggedOut) || errors.Is(err, ErrOutOfCredit)
 	if hopeless && m.Get("attempt").Int() > 1 && r.trouble.abandon != nil {
 		r.trouble.abandon(err)

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-func TestOnlyATrickleWaitsForTicks(t *testing.T) {
+func TestOnlyFrequentSmallWritesAreReadOnTicks(t *testing.T) {
 	for _, c := range []struct {
 		name         string
 		reads, bytes int
@@ -22,18 +22,18 @@ func TestOnlyATrickleWaitsForTicks(t *testing.T) {
 		{"a flood of small writes", 100_000, 200, 20 * time.Microsecond, false},
 	} {
 		now, got := time.Now(), false
-		p := pace{since: now}
+		p := writeRate{since: now}
 		for range c.reads {
 			now = now.Add(c.every)
-			got = p.trickles(c.bytes, now) || got
+			got = p.addRead(c.bytes, now) || got
 		}
-		if got != c.want || (p.trickles(c.bytes, now.Add(time.Minute)) && c.reads < 1000) {
-			t.Errorf("%s: trickles is %t, or is true after a silence", c.name, got)
+		if got != c.want || (p.addRead(c.bytes, now.Add(time.Minute)) && c.reads < 1000) {
+			t.Errorf("%s: addRead is %t, or is true after a silence", c.name, got)
 		}
 	}
 }
 
-func TestATrickleLeavesThePollerAndComesBack(t *testing.T) {
+func TestReadingSwitchesToTicksAndBack(t *testing.T) {
 	p := opened(t, &recorder{})
 	listening := func() bool {
 		p.conn.stdout.mu.Lock()
@@ -41,7 +41,7 @@ func TestATrickleLeavesThePollerAndComesBack(t *testing.T) {
 		return p.conn.stdout.listener != nil
 	}
 	sent := 0
-	trickleUntil := func(want bool) func() bool {
+	writeUntil := func(want bool) func() bool {
 		return func() bool {
 			<-time.After(5 * time.Millisecond)
 			p.send(chunkLine("x"))
@@ -49,14 +49,14 @@ func TestATrickleLeavesThePollerAndComesBack(t *testing.T) {
 			return listening() == want
 		}
 	}
-	eventually(t, "it is read on ticks", trickleUntil(false))
+	eventually(t, "it is read on ticks", writeUntil(false))
 	p.conn.Drain()
 	if got := len(p.got.said()); got != sent {
 		t.Errorf("Drain delivered %d chunks of %d", got, sent)
 	}
-	eventually(t, "it is read on ticks again", trickleUntil(false))
+	eventually(t, "it is read on ticks again", writeUntil(false))
 	p.conn.SetWatched(func() bool { return true })
-	eventually(t, "it is read at once", trickleUntil(true))
+	eventually(t, "it is read at once", writeUntil(true))
 	eventually(t, "the tick stops", func() bool {
 		ticker.Lock()
 		defer ticker.Unlock()
@@ -101,7 +101,7 @@ func BenchmarkIngest(b *testing.B) {
 // BenchmarkFiftyUnwatched has fifty agents each write sixty lines a second. The
 // CPU figure includes their writing.
 func BenchmarkFiftyUnwatched(b *testing.B) {
-	h, peers := &counter{}, make([]*peer, 50)
+	h, peers := &counter{}, make([]*fakeAgent, 50)
 	for i := range peers {
 		peers[i] = opened(b, h)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// peer is the agent's end of a connection, which a test plays by hand.
-type peer struct {
+// fakeAgent is the agent's end of a connection, which a test plays by hand.
+type fakeAgent struct {
 	t    testing.TB
 	conn *Conn
 	got  *recorder
@@ -19,7 +19,10 @@ type peer struct {
 	out  *os.File
 }
 
-const capable = `{"protocolVersion":1,"agentInfo":{"name":"peer","version":"7"},` +
+// tenMiB is the length of a line that the SDK's own connection would refuse.
+const tenMiB = 10 << 20
+
+const capable = `{"protocolVersion":1,"agentInfo":{"name":"fake","version":"7"},` +
 	`"agentCapabilities":{"loadSession":true,"mcpCapabilities":{"http":true}}}`
 
 // later runs f beside the test, and returns a way to wait for its results.
@@ -37,15 +40,15 @@ func later[T any](f func() (T, error)) func() (T, error) {
 	}
 }
 
-func dial(t testing.TB, launch Launch, h Handler) (*peer, func() (*Conn, error)) {
+func dial(t testing.TB, launch Launch, h Handler) (*fakeAgent, func() (*Conn, error)) {
 	stdin, toAgent := pipeEnds(t)
 	fromAgent, stdout := pipeEnds(t)
-	p := &peer{t: t, in: bufio.NewReader(stdin), out: stdout}
+	p := &fakeAgent{t: t, in: bufio.NewReader(stdin), out: stdout}
 	p.got, _ = h.(*recorder)
 	return p, later(func() (*Conn, error) { return Connect(t.Context(), launch, toAgent, fromAgent, h) })
 }
 
-func greet(t testing.TB, launch Launch, h Handler, greeting string) *peer {
+func greet(t testing.TB, launch Launch, h Handler, greeting string) *fakeAgent {
 	p, connected := dial(t, launch, h)
 	p.reply(p.expect("initialize"), greeting)
 	conn, err := connected()
@@ -55,8 +58,8 @@ func greet(t testing.TB, launch Launch, h Handler, greeting string) *peer {
 	return p
 }
 
-// opened returns a peer with a session in /repo.
-func opened(t testing.TB, h Handler) *peer {
+// opened returns a fakeAgent with a session in /repo.
+func opened(t testing.TB, h Handler) *fakeAgent {
 	p := greet(t, Launch{}, h, capable)
 	open := p.open(Setup{Dir: "/repo"})
 	p.reply(p.expect("session/new"), `{"sessionId":"s"}`)
@@ -65,18 +68,18 @@ func opened(t testing.TB, h Handler) *peer {
 	return p
 }
 
-func (p *peer) open(setup Setup) func() (Session, error) {
+func (p *fakeAgent) open(setup Setup) func() (Session, error) {
 	return later(func() (Session, error) { return p.conn.Open(p.t.Context(), setup) })
 }
 
 // prompt begins a turn. It returns the request, and a way to wait for the turn's end.
-func (p *peer) prompt(ctx context.Context) (gjson.Result, func() (Turn, error)) {
+func (p *fakeAgent) prompt(ctx context.Context) (gjson.Result, func() (Turn, error)) {
 	turn := later(func() (Turn, error) { return p.conn.Prompt(ctx, "go") })
 	return p.expect("session/prompt"), turn
 }
 
 // turn plays a whole turn that consists of the lines.
-func (p *peer) turn(lines ...string) (Turn, error) {
+func (p *fakeAgent) turn(lines ...string) (Turn, error) {
 	request, turn := p.prompt(p.t.Context())
 	for _, line := range lines {
 		p.send(line)
@@ -85,14 +88,14 @@ func (p *peer) turn(lines ...string) (Turn, error) {
 	return turn()
 }
 
-func (p *peer) next() gjson.Result {
+func (p *fakeAgent) next() gjson.Result {
 	p.t.Helper()
 	line, err := p.in.ReadString('\n')
 	must(p.t, err)
 	return gjson.Parse(line)
 }
 
-func (p *peer) expect(method string) gjson.Result {
+func (p *fakeAgent) expect(method string) gjson.Result {
 	p.t.Helper()
 	m := p.next()
 	if m.Get("method").Str != method {
@@ -101,22 +104,22 @@ func (p *peer) expect(method string) gjson.Result {
 	return m
 }
 
-func (p *peer) send(line string) {
+func (p *fakeAgent) send(line string) {
 	p.t.Helper()
 	_, err := p.out.WriteString(line + "\n")
 	must(p.t, err)
 }
 
-func (p *peer) reply(to gjson.Result, result string) {
+func (p *fakeAgent) reply(to gjson.Result, result string) {
 	p.send(`{"jsonrpc":"2.0","id":` + to.Get("id").Raw + `,"result":` + result + `}`)
 }
 
-func (p *peer) refuse(to gjson.Result, err string) {
+func (p *fakeAgent) refuse(to gjson.Result, err string) {
 	p.send(`{"jsonrpc":"2.0","id":` + to.Get("id").Raw + `,"error":` + err + `}`)
 }
 
 // ask sends a request and returns its reply.
-func (p *peer) ask(method, params string) gjson.Result {
+func (p *fakeAgent) ask(method, params string) gjson.Result {
 	p.send(requestLine(method, params))
 	return p.next()
 }

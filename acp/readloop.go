@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// Waking for every line costs more than handling it, so agents that trickle
-// output which nobody watches are all read on one tick.
+// Waking up for a line costs more than handling it. So when agents write many small lines that nobody is
+// watching, they are all read together on one shared tick.
 const (
 	tick        = 100 * time.Millisecond
-	paceWindow  = 5 * tick
-	bulkPerTick = 8 << 10 // with more than this, the smallest pipe might fill between ticks
+	rateWindow  = 5 * tick
+	bulkPerTick = 8 << 10 // With more bytes than this, the smallest pipe might fill up between ticks.
 
 	readSize  = 64 << 10
 	drainSize = 1 << 20 // the most that a pipe can hold
@@ -18,34 +18,38 @@ const (
 
 var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}
 
-// pump reads the agent's output until it ends.
-func (c *Conn) pump() {
-	defer close(c.pumped)
-	pace := pace{since: time.Now()}
+// readLoop reads the agent's output until it ends.
+func (c *Conn) readLoop() {
+	defer close(c.readLoopDone)
+	rate := writeRate{since: time.Now()}
 	for c.Err() == nil {
 		if err := c.stdout.await(); err != nil {
-			c.end(err)
+			c.rpc.end(err)
 			return
 		}
-		if pace.trickles(c.drain(), time.Now()) && !c.isWatched() {
+		read := c.drain()
+		suitsTicks := rate.addRead(read, time.Now())
+		if suitsTicks && !c.isWatched() {
 			c.readOnTicks()
-			pace.restart(time.Now())
+			rate.restart(time.Now())
 		}
 	}
 }
 
-// readOnTicks returns when the agent falls silent, floods or is wanted at once.
+// readOnTicks reads on the shared tick. It returns when the agent stops writing, when it writes a lot, or when its
+// output is needed at once.
 func (c *Conn) readOnTicks() {
 	c.stdout.unlisten()
 	for {
 		select {
 		case <-nextTick():
-		case <-c.hurried:
+		case <-c.readNow:
 			return
-		case <-c.done:
+		case <-c.Done():
 			return
 		}
-		if n := c.drain(); n == 0 || n >= bulkPerTick || c.isWatched() {
+		n := c.drain()
+		if n == 0 || n >= bulkPerTick || c.isWatched() {
 			return
 		}
 	}
@@ -61,37 +65,36 @@ func (c *Conn) drain() (total int) {
 		n, err := c.stdout.read(buf[:])
 		if err != nil {
 			c.reader.finish()
-			c.end(err)
+			c.rpc.end(err)
 		}
 		if n == 0 {
 			break
 		}
 		total += n
-		c.heard.Store(int64(time.Since(c.began)))
+		c.noteTraffic()
 		if err := c.reader.feed(string(buf[:n])); err != nil {
-			c.end(err)
+			c.rpc.end(err)
 		}
 	}
 	return total
 }
 
-// Drain returns once all that the agent has written so far is delivered, and
-// has what it writes next read at once.
+// Drain delivers everything that the agent has written so far. The agent's next output is also read without
+// waiting for a tick.
 func (c *Conn) Drain() {
 	c.drain()
-	c.hurry()
+	c.stopWaitingForTick()
 }
 
-func (c *Conn) hurry() {
+func (c *Conn) stopWaitingForTick() {
 	select {
-	case c.hurried <- struct{}{}:
+	case c.readNow <- struct{}{}:
 	default:
 	}
 }
 
-// SetWatched gives a quick test of whether anybody is looking at the agent's
-// output. If so it is delivered at once; if not, up to 100 ms late. Until
-// SetWatched is called, nobody is.
+// SetWatched sets a quick function that reports whether anybody is looking at the agent's output. Output that is
+// watched is delivered at once, and other output up to 100 ms late. By default it is not watched.
 func (c *Conn) SetWatched(watched func() bool) { c.watched.Store(&watched) }
 
 func (c *Conn) isWatched() bool {
@@ -99,21 +102,21 @@ func (c *Conn) isWatched() bool {
 	return watched != nil && (*watched)()
 }
 
-// pace measures how an agent writes, a window at a time.
-type pace struct {
+// writeRate measures how often and how much an agent writes, over one window of time after another.
+type writeRate struct {
 	since        time.Time
 	reads, bytes int
 }
 
-func (p *pace) restart(now time.Time) { *p = pace{since: now} }
+func (p *writeRate) restart(now time.Time) { *p = writeRate{since: now} }
 
-// trickles counts a read. At the end of a window it reports whether reading on
-// ticks would have woken less often, without holding the agent up.
-func (p *pace) trickles(bytes int, now time.Time) bool {
+// addRead counts a read. At the end of a window, it reports whether reading on ticks would have needed fewer
+// wake-ups without making the agent wait.
+func (p *writeRate) addRead(bytes int, now time.Time) bool {
 	p.reads++
 	p.bytes += bytes
 	elapsed := now.Sub(p.since)
-	if elapsed < paceWindow {
+	if elapsed < rateWindow {
 		return false
 	}
 	defer p.restart(now)

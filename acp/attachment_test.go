@@ -1,0 +1,46 @@
+package acp
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestAttachmentsFollowTheAgentsCapabilities(t *testing.T) {
+	png := []byte("\x89PNG\r\n\x1a\n\x00")
+	attachments := []Attachment{
+		{Name: "shot.png", Data: png},
+		{Name: "notes.txt", Data: []byte("notes")},
+		{Name: "data.bin", Data: []byte{0, 1}, Path: "/slot/data.bin"},
+	}
+	for _, c := range []struct {
+		capabilities, text, want string
+		notices                  int
+	}{
+		{`{"image":true,"embeddedContext":true}`, "Look.", `["image","resource","resource_link","text"]`, 0},
+		{`{"image":true}`, "/review", `["text","image","text","resource_link"]`, 0},
+		{`{}`, "Look.", `["text","text","resource_link","text"]`, 1},
+	} {
+		capabilities := `{"protocolVersion":1,"agentCapabilities":{"promptCapabilities":` + c.capabilities + `}}`
+		agent := openedWith(t, Launch{}, capabilities, Setup{Dir: "/slot", MountedAt: "/repo"})
+		turn := later(func() (Turn, error) { return agent.conn.Prompt(t.Context(), c.text, attachments...) })
+		request := agent.expect("session/prompt")
+		agent.reply(request, `{"stopReason":"end_turn"}`)
+		_, err := turn()
+		must(t, err)
+		blocks := request.Get("params.prompt")
+		link := blocks.Get(`#(type=="resource_link").uri`).Str
+		if blocks.Get("#.type").Raw != c.want || link != "file:///repo/data.bin" || len(all[Notice](agent.got)) != c.notices {
+			t.Errorf("with %s, sent %s and noted %q", c.capabilities, blocks.Raw, all[Notice](agent.got))
+		}
+	}
+}
+
+func TestPathsUnderTheMountAreTranslated(t *testing.T) {
+	agent := openedWith(t, Launch{}, capable, Setup{Dir: "/slot", MountedAt: "/repo"})
+	call := `{"toolCallId":"c","kind":"edit","locations":[{"path":"/repo/a"},{"path":"b"},{"path":"/repository/c"}]}`
+	agent.ask("session/request_permission", permissionParams(call))
+	got := agent.got.asked()[0]
+	if got.Dir != "/slot" || !slices.Equal(got.Paths, []string{"/repository/c", "/slot/a", "/slot/b"}) {
+		t.Errorf("got %+v", got)
+	}
+}

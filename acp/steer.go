@@ -1,0 +1,88 @@
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	sdk "github.com/coder/acp-go-sdk"
+)
+
+// ACP has no method for a message in the middle of a turn, so agents have their own. Claude and Codex accept a
+// request. Qwen asks the client for waiting messages between its model calls.
+const (
+	steeringRequest  = "_session/steering"
+	qwenSteeringPoll = "craft/drainMidTurnQueue"
+)
+
+// maxPolledMessages is how many messages Qwen takes from one answer. It drops any more.
+const maxPolledMessages = 10
+
+// steeringMessage is a message that waits for Qwen to ask for it. Its JSON form is the one that Qwen expects.
+type steeringMessage struct {
+	Content     []sdk.ContentBlock `json:"content"`
+	DisplayText string             `json:"displayText"`
+	taken       chan struct{}
+}
+
+type steeringMessages struct {
+	Items []*steeringMessage `json:"items"`
+}
+
+// Steer adds a message to the turn in progress, and reports whether the agent took it. If the agent did not,
+// because it cannot be steered or the turn has ended, the caller should send the message as the next prompt.
+// Steer may block until the agent's next model call.
+func (c *Conn) Steer(ctx context.Context, text string, attachments ...Attachment) (bool, error) {
+	c.reader.mu.Lock()
+	turn := c.turn
+	c.reader.mu.Unlock()
+	if turn == nil || !c.agent.Steers {
+		return false, nil
+	}
+	blocks := c.contentBlocks(text, attachments)
+	if c.launch.quirks.pollsForSteering {
+		return c.awaitSteeringPoll(ctx, turn, &steeringMessage{Content: blocks, DisplayText: text}), nil
+	}
+	reply, err := c.rpc.call(ctx, steeringRequest, sdk.PromptRequest{
+		SessionId: turn.session,
+		Prompt:    blocks,
+		// Without this, an agent whose turn has just ended would start a turn that no prompt waits for.
+		Meta: sdk.Meta{"steering": json.RawMessage(`{"idleBehavior":"promptRequired"}`)},
+	})
+	outcome := reply.Get("outcome").Str
+	return outcome == "injected" || outcome == "startedNewTurn", err
+}
+
+func (c *Conn) awaitSteeringPoll(ctx context.Context, turn *openTurn, message *steeringMessage) (taken bool) {
+	message.taken = make(chan struct{})
+	c.reader.mu.Lock()
+	turn.steering = append(turn.steering, message)
+	c.reader.mu.Unlock()
+	select {
+	case <-message.taken:
+	case <-turn.ctx.Done():
+	case <-ctx.Done():
+	}
+	c.reader.mu.Lock()
+	defer c.reader.mu.Unlock()
+	i := slices.Index(turn.steering, message)
+	if i < 0 {
+		return true
+	}
+	turn.steering = slices.Delete(turn.steering, i, i+1)
+	return false
+}
+
+// takeSteeringMessages removes messages from the turn's queue. The turn may be nil. The caller holds the reader's lock.
+func (t *openTurn) takeSteeringMessages() steeringMessages {
+	taken := steeringMessages{Items: []*steeringMessage{}}
+	if t == nil || t.ctx.Err() != nil {
+		return taken
+	}
+	taken.Items = append(taken.Items, t.steering[:min(len(t.steering), maxPolledMessages)]...)
+	t.steering = t.steering[len(taken.Items):]
+	for _, message := range taken.Items {
+		close(message.taken)
+	}
+	return taken
+}

@@ -1,0 +1,161 @@
+package acp
+
+import (
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tidwall/gjson"
+)
+
+// These limits bound the memory that an agent's tool calls can take.
+const (
+	maxOpenCalls     = 256
+	maxOpenCallBytes = 64 << 20
+	maxEndedCalls    = 16      // Ended calls are kept because an update can arrive late.
+	maxStreamedBytes = 1 << 20 // Only the end of a command's streamed output is kept.
+)
+
+// toolCallState is a tool call as the agent has described it so far.
+type toolCallState struct {
+	id, title, kind, name string
+	firstTitle            string // the title in its announcement, if that gave it the kind "other"
+	status                Status
+	input, output         gjson.Result
+	locations             gjson.Result
+	diffs                 []Diff
+	text                  string
+	streamed              strings.Builder // its command's output, from an agent that sends this in pieces
+	meta                  string          // the fields of every update's _meta that identify an MCP call
+	size                  int             // the size of its largest update, as an estimate of its memory
+}
+
+func (c *toolCallState) isOpen() bool { return c.status == Pending || c.status == InProgress }
+
+// toolCalls are the tool calls of a turn. Both lists have the oldest call first.
+type toolCalls struct {
+	open    []*toolCallState
+	ended   []*toolCallState
+	anyOpen atomic.Bool // It can be read without the reader's lock.
+}
+
+func (t *toolCalls) reset() {
+	t.open, t.ended = nil, nil
+	t.anyOpen.Store(false)
+}
+
+// merge applies an update to its call, and returns the call.
+func (t *toolCalls) merge(update gjson.Result) *toolCallState {
+	id := update.Get("toolCallId").Str
+	isAnnouncement := update.Get("sessionUpdate").Str == "tool_call"
+	call := t.remove(id)
+	if call == nil || (isAnnouncement && !call.isOpen()) { // Some agents use an id again.
+		call = &toolCallState{id: id, meta: "{}"}
+		if isAnnouncement {
+			call.status = Pending
+		}
+		if isAnnouncement && update.Get("kind").Str == "other" {
+			call.firstTitle = update.Get("title").Str
+		}
+	}
+	call.apply(update)
+	t.add(call)
+	return call
+}
+
+// remove takes a call out of its list. It returns nil if the call is unknown.
+func (t *toolCalls) remove(id string) *toolCallState {
+	for _, list := range []*[]*toolCallState{&t.open, &t.ended} {
+		i := slices.IndexFunc(*list, func(call *toolCallState) bool { return call.id == id })
+		if i >= 0 {
+			call := (*list)[i]
+			*list = slices.Delete(*list, i, i+1)
+			return call
+		}
+	}
+	return nil
+}
+
+func (t *toolCalls) add(call *toolCallState) {
+	if call.isOpen() {
+		t.open = append(t.open, call)
+	} else {
+		t.ended = append(t.ended, call)
+		t.ended = slices.Delete(t.ended, 0, max(len(t.ended)-maxEndedCalls, 0))
+	}
+	t.anyOpen.Store(len(t.open) > 0)
+}
+
+func (t *toolCalls) overLimit() bool {
+	size := 0
+	for _, call := range t.open {
+		size += call.size + call.streamed.Len()
+	}
+	return len(t.open) > maxOpenCalls || (len(t.open) > 1 && size > maxOpenCallBytes)
+}
+
+// abandonOldest ends the open call that was updated longest ago, and returns it. There must be an open call.
+func (t *toolCalls) abandonOldest() *toolCallState {
+	call := t.remove(t.open[0].id)
+	call.status = Abandoned
+	t.add(call)
+	return call
+}
+
+func (c *toolCallState) apply(update gjson.Result) {
+	c.size = max(c.size, len(update.Raw))
+	for key, value := range update.ForEach {
+		if value.Type == gjson.Null {
+			continue
+		}
+		switch key.Str {
+		case "title":
+			c.title = value.Str
+		case "kind":
+			c.kind = value.Str
+		case "name":
+			c.name = value.Str
+		case "status":
+			c.status = Status(value.Str)
+		case "rawInput":
+			c.input = value
+		case "rawOutput":
+			c.output = value
+		case "locations":
+			c.locations = value
+		case "content":
+			c.setContent(value)
+		case "_meta":
+			const mcpFields = `{gemini-cli,is_mcp_tool_call,toolName,"claude":claudeCode.toolName}`
+			c.meta = mergeJSON(c.meta, value.Get(mcpFields).Raw)
+			c.addStreamed(firstString(value, "terminal_output_delta.data", "terminal_output.data"))
+		}
+	}
+}
+
+func (c *toolCallState) addStreamed(output string) {
+	c.streamed.WriteString(output)
+	if all := c.streamed.String(); len(all) > maxStreamedBytes {
+		c.streamed.Reset()
+		c.streamed.WriteString(strings.ToValidUTF8(all[len(all)-maxStreamedBytes/2:], ""))
+	}
+}
+
+// setContent keeps the earlier diffs if there are no new ones, because agents follow an edit's diff with a line
+// that only says the edit was made.
+func (c *toolCallState) setContent(content gjson.Result) {
+	var diffs []Diff
+	var texts []string
+	for _, item := range content.Array() {
+		if item.Get("type").Str == "diff" {
+			diff := Diff{Path: item.Get("path").Str, Old: item.Get("oldText").Str, New: item.Get("newText").Str}
+			diffs = append(diffs, diff)
+		} else if text := item.Get("content.text").Str; text != "" {
+			texts = append(texts, text)
+		}
+	}
+	c.text = strings.Join(texts, "\n")
+	if diffs != nil {
+		c.diffs = diffs
+	}
+}
