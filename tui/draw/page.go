@@ -72,3 +72,13 @@ func (p *Page) Table(rows [][]string) {
 	lines[0] = Faint.Paint(lines[0])
 	p.Rows = append(p.Rows, Break("", strings.Join(lines, "\n"), p.Width)...)
 }
+
+// Fact adds a labelled line of safe text, unless the text is empty.
+func (p *Page) Fact(label, safe string) {
+	if safe != "" {
+		p.Add(Faint.Paint(Fit(label, 10)), safe)
+	}
+}
+
+// Code adds safe text that keeps every space and breaks anywhere.
+func (p *Page) Code(lead, safe string) { p.Rows = append(p.Rows, Break(lead, safe, p.Width)...) }

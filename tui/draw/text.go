@@ -188,3 +188,33 @@ func CutStart(row string, w int) string {
 	}
 	return row
 }
+
+// Dot separates the parts of a label.
+var Dot = Faint.Paint(" · ")
+
+// Lines counts the lines of a text.
+func Lines(text string) int { return strings.Count(strings.TrimRight(text, "\n"), "\n") + 1 }
+
+// Flow puts cells side by side, and starts a new row when the next cell does not fit.
+func Flow(cells []string, w int) []string {
+	const gap = "   "
+	var rows []string
+	for _, cell := range cells {
+		last := len(rows) - 1
+		if last >= 0 && Width(rows[last]+gap+cell) <= w {
+			rows[last] += gap + cell
+		} else {
+			rows = append(rows, cell)
+		}
+	}
+	return rows
+}
+
+// List joins untrusted texts with commas, on one safe line.
+func List[S ~string](items []S) string {
+	parts := make([]string, len(items))
+	for i, item := range items {
+		parts[i] = Line(item)
+	}
+	return strings.Join(parts, ", ")
+}

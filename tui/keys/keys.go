@@ -1,0 +1,170 @@
+// Package keys lists every action of the UI with its default keys. The list drives the dispatch of keys,
+// the footer, the help screen and docs/keys.md. A screen says what an action does there with a [Binding].
+package keys
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/muster/muster/tui/draw"
+)
+
+// Rank says how much an action deserves a place in the footer.
+type Rank int
+
+// The ranks. When the footer is short of room, it leaves out the lowest first.
+const (
+	Hidden    Rank = iota // never in the footer
+	Extra                 // shown in faint text, on a wide screen only
+	Common                // shown in faint text
+	Main                  // what a newcomer needs here, shown in bold
+	Essential             // a way out or to help, which always has a place
+	Urgent                // what the run waits for, shown first and in yellow
+)
+
+// Action is something that a key can do.
+type Action struct {
+	Name     string // as written under `keys` in the configuration
+	Defaults []string
+	Hint     string // a word or two for the footer
+	Rank     Rank
+	Help     string
+}
+
+// Section is a titled group of actions.
+type Section struct {
+	Title   string
+	Actions []*Action
+}
+
+// add declares an action in the section. Its keys are separated by spaces.
+func (s *Section) add(name, keys, hint string, rank Rank, help string) *Action {
+	action := &Action{Name: name, Defaults: strings.Fields(keys), Hint: hint, Rank: rank, Help: help}
+	s.Actions = append(s.Actions, action)
+	return action
+}
+
+// Binding is what an action does on a screen at this moment.
+type Binding struct {
+	Action  *Action
+	Enabled bool
+	Hint    string
+	Rank    Rank
+	// Label replaces the key's name in the footer.
+	Label string
+	// Quiet is how long no other letter may follow the key. If it is not zero, the key counts only when it stands alone.
+	Quiet time.Duration
+	// Run is given the position of the pressed key among the action's keys.
+	Run func(nth int)
+}
+
+// Does binds the action to a function.
+func (a *Action) Does(run func()) Binding { return a.DoesNth(func(int) { run() }) }
+
+// DoesNth binds an action whose keys each mean something else, such as the digits.
+func (a *Action) DoesNth(run func(nth int)) Binding {
+	return Binding{Action: a, Enabled: true, Hint: a.Hint, Rank: a.Rank, Run: run}
+}
+
+// If disables the binding unless the condition holds.
+func (b Binding) If(condition bool) Binding {
+	b.Enabled = b.Enabled && condition
+	return b
+}
+
+// HintIf changes the footer's words while the condition holds.
+func (b Binding) HintIf(condition bool, hint string) Binding {
+	if condition {
+		b.Hint = hint
+	}
+	return b
+}
+
+// RankIf changes the rank while the condition holds.
+func (b Binding) RankIf(condition bool, rank Rank) Binding {
+	if condition {
+		b.Rank = rank
+	}
+	return b
+}
+
+// Answers marks a key that decides something at once, so that it does nothing as part of a typed word.
+func (b Binding) Answers() Binding {
+	b.Quiet = 350 * time.Millisecond
+	return b
+}
+
+// OpensAnswer is [Binding.Answers] for a key that only opens a dialog. Its wait is shorter.
+func (b Binding) OpensAnswer() Binding {
+	b.Quiet = 200 * time.Millisecond
+	return b
+}
+
+// Map holds the keys that the person has changed. The zero value has the defaults.
+type Map struct{ changed map[*Action][]string }
+
+// NewMap applies the configuration's `keys`. It skips the entries that it does not understand, and reports them.
+func NewMap(configured map[string][]string) (Map, error) {
+	m := Map{changed: map[*Action][]string{}}
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(configured)) {
+		action, names := named(name), configured[name]
+		bad := slices.IndexFunc(names, func(key string) bool { return !Valid(key) })
+		switch {
+		case action == nil:
+			errs = append(errs, fmt.Errorf("keys: there is no action %q; the help screen lists them", name))
+		case bad >= 0:
+			errs = append(errs,
+				fmt.Errorf("keys: %s: %q is not a key; write one as in x, X, ctrl+x, enter or f2", name, names[bad]))
+		default:
+			m.changed[action] = names
+		}
+	}
+	return m, errors.Join(errs...)
+}
+
+func named(name string) *Action {
+	for _, section := range Sections {
+		for _, action := range section.Actions {
+			if action.Name == name {
+				return action
+			}
+		}
+	}
+	return nil
+}
+
+// Of lists an action's keys.
+func (m Map) Of(action *Action) []string {
+	if keys, ok := m.changed[action]; ok {
+		return keys
+	}
+	return action.Defaults
+}
+
+// Nth is one of an action's keys, or the empty string if it has fewer.
+func (m Map) Nth(action *Action, n int) string {
+	if keys := m.Of(action); n < len(keys) {
+		return keys[n]
+	}
+	return ""
+}
+
+// First is the key by which the screen names an action.
+func (m Map) First(action *Action) string { return m.Nth(action, 0) }
+
+const namedKeys = "enter esc tab space backspace delete insert up down left right home end pgup pgdown " +
+	"f1 f2 f3 f4 f5 f6 f7 f8 f9 f10 f11 f12"
+
+// Valid reports whether a name in the configuration is that of a key.
+func Valid(name string) bool {
+	for _, modifier := range []string{"ctrl+", "alt+", "shift+"} {
+		name = strings.TrimPrefix(name, modifier)
+	}
+	return slices.Contains(strings.Fields(namedKeys), name) || utf8.RuneCountInString(draw.Line(name)) == 1
+}

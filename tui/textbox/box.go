@@ -1,0 +1,158 @@
+// Package textbox is the box in which the person writes to an agent. It has completion, a history and drafts.
+package textbox
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"charm.land/bubbles/v2/textarea"
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/muster/muster/tui/draw"
+)
+
+const (
+	// A longer paste is shown as a label, which keeps typing quick.
+	longestPaste = 1000
+	maxRows      = 8
+	promptWidth  = 2
+)
+
+// Box is a text that the person edits.
+type Box struct {
+	// Suggest lists the completions of the word before the cursor. First says that it is the text's first word.
+	// It may be nil.
+	Suggest func(word string, first bool) []Suggestion
+	// RewritePaste may change pasted text before it is inserted. It may be nil.
+	RewritePaste func(text string) string
+
+	area       textarea.Model
+	pastes     []string // labels and the texts that they stand for, in pairs
+	history    []string
+	recalled   int    // the position in history, or its length while the person's own text shows
+	own        string // the person's own text, while an earlier one shows
+	completion completion
+	rows       []string
+}
+
+// New returns an empty box that shows a placeholder.
+func New(placeholder string) *Box {
+	area := textarea.New()
+	styles := textarea.Styles{Cursor: textarea.CursorStyle{Shape: tea.CursorBar}}
+	styles.Focused.Placeholder = styles.Focused.Placeholder.Faint(true)
+	styles.Focused.Selection = styles.Focused.Selection.Reverse(true)
+	area.SetStyles(styles)
+	area.SetVirtualCursor(false)
+	area.Prompt, area.Placeholder, area.ShowLineNumbers = "", placeholder, false
+	area.DynamicHeight, area.MaxHeight, area.MaxWidth, area.MaxContentHeight = true, maxRows, 0, math.MaxInt32
+	// Over SSH, this key would read the clipboard of the wrong machine.
+	area.KeyMap.Paste.SetEnabled(false)
+	area.Focus()
+	return &Box{area: area}
+}
+
+// Text is what the person has written, with long pastes in full.
+func (b *Box) Text() string {
+	return strings.TrimSpace(strings.NewReplacer(b.pastes...).Replace(b.area.Value()))
+}
+
+// SetText replaces the text.
+func (b *Box) SetText(text string) {
+	b.area.Reset()
+	b.pastes = nil
+	b.insert(text, 8*longestPaste)
+}
+
+// Press takes a key that edits the text.
+func (b *Box) Press(key tea.KeyPressMsg) { b.area, _ = b.area.Update(key) }
+
+// NewLine starts a new line.
+func (b *Box) NewLine() { b.Press(tea.KeyPressMsg{Code: tea.KeyEnter}) }
+
+// Paste inserts text at the cursor.
+func (b *Box) Paste(text string) {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	if b.RewritePaste != nil {
+		text = b.RewritePaste(text)
+	}
+	b.insert(text, longestPaste)
+}
+
+// insert puts a label in place of a text that is long, or that has tabs, which the text area would turn into spaces.
+func (b *Box) insert(text string, longest int) {
+	if len(text) > longest || strings.Contains(text, "\t") {
+		label := fmt.Sprintf("[paste %d: %s]", len(b.pastes)/2+1, draw.Count(draw.Lines(text), "line"))
+		b.pastes = append(b.pastes, label, text)
+		text = label
+	}
+	b.area, _ = b.area.Update(tea.PasteMsg{Content: draw.Clean(text)})
+}
+
+// SetHistory gives the texts that were sent before, oldest first.
+func (b *Box) SetHistory(history []string) { b.history, b.recalled = history, len(history) }
+
+// Up picks the previous completion, moves up a row, or from the first row recalls an earlier text.
+func (b *Box) Up() {
+	switch {
+	case b.browsingCompletions():
+		b.completion.step(-1)
+	case b.area.Line() > 0 || b.area.LineInfo().RowOffset > 0:
+		b.Press(tea.KeyPressMsg{Code: tea.KeyUp})
+	case b.recalled > 0:
+		b.recall(b.recalled - 1)
+	}
+}
+
+// Down is the opposite of Up.
+func (b *Box) Down() {
+	line := b.area.LineInfo()
+	switch {
+	case b.browsingCompletions():
+		b.completion.step(1)
+	case b.area.Line() < b.area.LineCount()-1 || line.RowOffset < line.Height-1:
+		b.Press(tea.KeyPressMsg{Code: tea.KeyDown})
+	case b.recalled < len(b.history):
+		b.recall(b.recalled + 1)
+	}
+}
+
+// browsingCompletions is false while a recalled text shows unchanged, so that the arrows go on through the history.
+func (b *Box) browsingCompletions() bool {
+	return len(b.completion.offered) > 0 && (b.recalled == len(b.history) || b.Text() != b.history[b.recalled])
+}
+
+func (b *Box) recall(position int) {
+	if b.recalled == len(b.history) {
+		b.own = b.Text()
+	}
+	b.recalled = position
+	if position == len(b.history) {
+		b.SetText(b.own)
+	} else {
+		b.SetText(b.history[position])
+	}
+}
+
+// Resize lays the text and its completions out in at most this much room.
+func (b *Box) Resize(width, height int) {
+	b.area.SetWidth(max(width-promptWidth, 1))
+	b.rows = b.rows[:0]
+	prompt := draw.Blue.Paint("› ")
+	for row := range strings.SplitSeq(b.area.View(), "\n") {
+		b.rows = append(b.rows, prompt+strings.TrimRight(row, " "))
+		prompt = draw.Spaces(promptWidth)
+	}
+	b.suggest()
+	b.rows = append(b.rows, b.completion.draw(width, height-len(b.rows))...)
+}
+
+// Rows are the text and its completions, as of the latest Resize.
+func (b *Box) Rows() []string { return b.rows }
+
+// Cursor is the cursor's place within the rows.
+func (b *Box) Cursor() *tea.Cursor {
+	cursor := b.area.Cursor()
+	cursor.X += promptWidth
+	return cursor
+}

@@ -1,0 +1,84 @@
+package textbox
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/muster/muster/tui/draw"
+)
+
+const maxSuggestions = 6 // rows
+
+// Suggestion is a completion of a word. Both of its texts are untrusted.
+type Suggestion struct{ Word, About string }
+
+// completion is the list of suggestions for the word before the cursor.
+type completion struct {
+	word    string
+	offered []Suggestion
+	chosen  int
+}
+
+// wordBeforeCursor returns that word, and whether nothing comes before it.
+func (b *Box) wordBeforeCursor() (word string, first bool) {
+	line := []rune(strings.Split(b.area.Value(), "\n")[b.area.Line()])
+	end := min(b.area.Column(), len(line))
+	start := end
+	for start > 0 && !unicode.IsSpace(line[start-1]) {
+		start--
+	}
+	return string(line[start:end]), start == 0 && b.area.Line() == 0
+}
+
+func (b *Box) suggest() {
+	if b.Suggest == nil {
+		return
+	}
+	word, first := b.wordBeforeCursor()
+	c := &b.completion
+	c.offered = b.Suggest(word, first)
+	if word != c.word || c.chosen >= len(c.offered) {
+		c.word, c.chosen = word, 0
+	}
+}
+
+// Completing reports whether the key that completes belongs to the word before the cursor. That is so for a file's
+// name even if no file matches it, so that the key never changes a setting by surprise.
+func (b *Box) Completing() bool {
+	word, _ := b.wordBeforeCursor()
+	return len(b.completion.offered) > 0 || strings.HasPrefix(word, "@")
+}
+
+// Complete replaces the word before the cursor with the chosen suggestion.
+func (b *Box) Complete() {
+	c := b.completion
+	if len(c.offered) == 0 {
+		return
+	}
+	for range utf8.RuneCountInString(c.word) {
+		b.Press(tea.KeyPressMsg{Code: tea.KeyBackspace})
+	}
+	word := c.offered[c.chosen].Word
+	if !strings.HasSuffix(word, "/") {
+		word += " "
+	}
+	b.insert(word, longestPaste)
+}
+
+func (c *completion) step(by int) { c.chosen = (c.chosen + by + len(c.offered)) % len(c.offered) }
+
+func (c *completion) draw(width, height int) []string {
+	height = min(height, maxSuggestions)
+	var rows []string
+	for i := max(c.chosen-height+1, 0); i < len(c.offered) && len(rows) < height; i++ {
+		word := "    " + draw.Line(c.offered[i].Word)
+		if i == c.chosen {
+			word = draw.Heading.Paint("  ▸ " + draw.Line(c.offered[i].Word))
+		}
+		rows = append(rows, draw.Cut(draw.Join("  ", word, draw.Faint.Paint(draw.Line(c.offered[i].About))), width))
+	}
+	return rows
+}

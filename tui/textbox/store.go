@@ -1,0 +1,92 @@
+package textbox
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+const (
+	maxHistory     = 200
+	longestHistory = 16 << 10 // A longer text is not kept in the history.
+)
+
+// Store keeps drafts and the history of sent texts in a file, so that they outlast the UI.
+// It reads the file before every change, because several UIs may share it.
+type Store struct {
+	path string
+	kept kept
+}
+
+type kept struct {
+	Drafts  map[string]string `json:"drafts"`
+	History []string          `json:"history"`
+}
+
+// NewStore returns a store in a file. With an empty path, the store is in memory only.
+func NewStore(path string) *Store { return &Store{path: path} }
+
+// Load returns a draft, and the history with its oldest text first.
+func (s *Store) Load(name string) (draft string, history []string) {
+	s.read()
+	return s.kept.Drafts[name], slices.Clone(s.kept.History)
+}
+
+// Save keeps a draft. An empty text deletes it.
+func (s *Store) Save(name, text string) error {
+	s.read()
+	switch text {
+	case s.kept.Drafts[name]:
+		return nil
+	case "":
+		delete(s.kept.Drafts, name)
+	default:
+		s.kept.Drafts[name] = text
+	}
+	return s.write()
+}
+
+// Sent deletes a draft, and adds the text that was sent to the history.
+func (s *Store) Sent(name, text string) error {
+	s.read()
+	delete(s.kept.Drafts, name)
+	if text != "" && len(text) <= longestHistory {
+		history := slices.DeleteFunc(s.kept.History, func(old string) bool { return old == text })
+		s.kept.History = append(history[max(len(history)-maxHistory+1, 0):], text)
+	}
+	return s.write()
+}
+
+// read keeps what is in memory if the file is missing or damaged.
+func (s *Store) read() {
+	var stored kept
+	data, err := os.ReadFile(s.path)
+	if err == nil && json.Unmarshal(data, &stored) == nil {
+		s.kept = stored
+	}
+	if s.kept.Drafts == nil {
+		s.kept.Drafts = map[string]string{}
+	}
+}
+
+func (s *Store) write() error {
+	if s.path == "" {
+		return nil
+	}
+	file, err := os.CreateTemp(filepath.Dir(s.path), "drafts-*")
+	if err != nil {
+		return fmt.Errorf("saving your draft: %w", err)
+	}
+	defer os.Remove(file.Name())
+	err = errors.Join(json.NewEncoder(file).Encode(s.kept), file.Close())
+	if err == nil {
+		err = os.Rename(file.Name(), s.path)
+	}
+	if err != nil {
+		return fmt.Errorf("saving your draft: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,273 @@
+package ui
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/textbox"
+)
+
+const (
+	// A dialog without a text box is cancelled if more than this many letters were typed into it.
+	maxStrayKeys = 3
+	// A draft is saved this long after the last key, in case the UI is killed.
+	draftDelay = 2 * time.Second
+)
+
+type dialogState int
+
+const (
+	editing    dialogState = iota
+	submitting             // Submit is running
+	awaiting               // Submit has sent a request, whose reply has not come
+)
+
+// Dialog asks for a text, for choices, or only for a yes. It shows below the screen and takes all keys.
+type Dialog struct {
+	Title, About string // untrusted
+	Problem      string // untrusted
+	Verb         string // the footer's word for the key that submits
+	Input        *textbox.Box
+	Required     bool // an empty text cannot be submitted
+	// Draft names the draft that keeps the text when the dialog is closed. A dialog with a draft also has a history.
+	Draft string
+	// With one setting, tab picks its next choice. With several, tab moves between them and changes nothing.
+	Settings []*Setting
+	// Shortcuts are more keys that work in the dialog.
+	Shortcuts func() []keys.Binding
+	// Repeats keeps the dialog open, with an empty text, after each submission.
+	Repeats bool
+
+	// Submit is called with the text. If it makes a [Request], the dialog stays open until that has succeeded.
+	Submit    func(text string)
+	Dismissed func()
+	Refused   func(error)
+
+	host      *Host
+	drafts    *textbox.Store
+	saveTimer *time.Timer
+	state     dialogState
+	focus     int // 0 for the text, or a setting's position from 1
+	strayKeys int
+	area      Rect
+	above     []string
+	below     []string
+}
+
+// Dialog is the open dialog, or nil.
+func (h *Host) Dialog() *Dialog { return h.dialog }
+
+// Open shows a dialog in place of any other, and returns it.
+func (h *Host) Open(d *Dialog) *Dialog {
+	h.CloseDialog()
+	h.dialog, d.host, d.drafts, d.state = d, h, h.Drafts, editing
+	if d.Draft != "" {
+		draft, history := d.drafts.Load(d.Draft)
+		d.Input.SetHistory(history)
+		if d.Input.Text() == "" {
+			d.Input.SetText(draft)
+		}
+	}
+	return d
+}
+
+// CloseDialog closes the open dialog, if there is one, and keeps its text as a draft.
+func (h *Host) CloseDialog() {
+	if h.dialog != nil {
+		h.dialog.saveDraft()
+	}
+	h.dialog = nil
+}
+
+// Ask opens a dialog for a text that must be given.
+func (h *Host) Ask(title, placeholder, verb string, submit func(text string)) *Dialog {
+	return h.Open(&Dialog{Title: title, Verb: verb, Input: textbox.New(placeholder), Required: true, Submit: submit})
+}
+
+// Confirm opens a dialog for a yes or a no.
+func (h *Host) Confirm(question, about string, yes func()) *Dialog {
+	return h.Open(&Dialog{Title: question, About: about, Verb: "yes", Submit: func(string) { yes() }})
+}
+
+// Inform says in a dialog why something cannot be done. The dialog takes whatever the person was about to type,
+// which would otherwise act as keys.
+func (h *Host) Inform(title, about string) *Dialog {
+	return h.Open(&Dialog{Title: title, About: about, Verb: "ok", Submit: func(string) {}})
+}
+
+// awaitingDialog returns the dialog whose Submit is running, if there is one, and has it wait for a reply.
+func (h *Host) awaitingDialog() *Dialog {
+	if h.dialog == nil || h.dialog.state != submitting {
+		return nil
+	}
+	h.dialog.state = awaiting
+	return h.dialog
+}
+
+// TakesText makes a dialog a [TextScreen].
+func (d *Dialog) TakesText() {}
+
+// Keys implements [Screen].
+func (d *Dialog) Keys() []keys.Binding {
+	var shortcuts []keys.Binding
+	if d.Shortcuts != nil && d.strayKeys == 0 {
+		shortcuts = d.Shortcuts()
+	}
+	submit := keys.Submit.Does(d.Send).If(d.state == editing).HintIf(true, d.Verb)
+	return slices.Concat([]keys.Binding{submit}, shortcuts, d.textKeys(), d.settingKeys(),
+		[]keys.Binding{keys.Dismiss.Does(d.dismiss)})
+}
+
+func (d *Dialog) inText() bool { return d.Input != nil && d.focus == 0 }
+
+func (d *Dialog) textKeys() []keys.Binding {
+	if !d.inText() || d.state != editing {
+		return nil
+	}
+	box := d.Input
+	edit := func() {
+		d.host.Edit(box.Text(), ".md", func(edited string) { box.SetText(strings.TrimSpace(edited)) })
+	}
+	return []keys.Binding{
+		keys.Complete.Does(box.Complete).If(box.Completing()),
+		keys.Earlier.Does(box.Up),
+		keys.Later.Does(box.Down),
+		keys.NewLine.Does(box.NewLine),
+		keys.Editor.Does(edit).RankIf(d.Draft == "", keys.Hidden),
+	}
+}
+
+// Update implements [Screen]. A [Layout] gives the room that the dialog may take; it uses the bottom of that.
+func (d *Dialog) Update(msg Message) {
+	switch msg := msg.(type) {
+	case Layout:
+		d.layout(msg.Area)
+	case Key:
+		d.edit(func() { d.Input.Press(msg.KeyPressMsg) })
+	case Paste:
+		d.edit(func() { d.Input.Paste(msg.Text) })
+	}
+}
+
+func (d *Dialog) edit(change func()) {
+	if d.Input == nil {
+		d.strayKeys++
+		return
+	}
+	if d.state != editing {
+		return
+	}
+	d.focus = 0
+	change()
+	if d.saveTimer != nil {
+		d.saveTimer.Reset(draftDelay)
+	} else if d.Draft != "" {
+		d.saveTimer = d.host.After(d.host.Context, draftDelay, d.saveDraft)
+	}
+}
+
+func (d *Dialog) text() string {
+	if d.Input == nil {
+		return ""
+	}
+	return d.Input.Text()
+}
+
+func (d *Dialog) saveDraft() {
+	if d.Draft != "" && d == d.host.dialog {
+		d.host.Fail(d.drafts.Save(d.Draft, d.text()))
+	}
+}
+
+// Send submits the dialog, as its key would.
+func (d *Dialog) Send() {
+	if d.state != editing || (d.Required && d.text() == "") {
+		return
+	}
+	// A sentence that is typed in the wrong place can open a question. The enter at its end must not say yes.
+	if d.strayKeys > maxStrayKeys {
+		d.dismiss()
+		d.host.Warn("You typed text into a yes-or-no question, so it was cancelled. Nothing was changed.")
+		return
+	}
+	d.state, d.Problem = submitting, ""
+	d.Submit(d.text())
+	if d.state == submitting && d == d.host.dialog {
+		d.finish(nil)
+	}
+}
+
+// finish ends a submission, with the error if it was refused.
+func (d *Dialog) finish(err error) {
+	d.state = editing
+	if err != nil {
+		d.Problem = err.Error()
+		if d.Refused != nil {
+			d.Refused(err)
+		}
+		return
+	}
+	d.markSent()
+	if !d.Repeats {
+		d.host.CloseDialog()
+	}
+}
+
+// markSent moves the text from the draft to the history.
+func (d *Dialog) markSent() {
+	if d.Draft == "" {
+		return
+	}
+	d.host.Fail(d.drafts.Sent(d.Draft, d.text()))
+	_, history := d.drafts.Load(d.Draft)
+	d.Input.SetText("")
+	d.Input.SetHistory(history)
+}
+
+func (d *Dialog) dismiss() {
+	d.host.CloseDialog()
+	if d.Dismissed != nil {
+		d.Dismissed()
+	}
+}
+
+// Height is how many rows the dialog took at the latest [Layout].
+func (d *Dialog) Height() int { return d.area.H }
+
+func (d *Dialog) layout(room Rect) {
+	width, height := draw.Box{}.Inside(room.W, room.H)
+	above, below := draw.Page{Width: width}, draw.Page{Width: width}
+	above.Text("", draw.Plain, d.About)
+	below.Rows = d.drawSettings(width)
+	below.Text(draw.Red.Paint("✗ "), draw.Red, d.Problem)
+	used := len(below.Rows)
+	if d.Input != nil {
+		d.Input.Resize(width, height-used)
+		used += len(d.Input.Rows())
+	}
+	d.above, d.below = above.Rows[:max(min(len(above.Rows), height-used), 0)], below.Rows
+	_, d.area = room.CutBottom(len(d.above) + used + 2)
+}
+
+// Draw implements [Screen].
+func (d *Dialog) Draw(frame *Frame) []string {
+	box := draw.Box{Title: draw.Bold.Paint(draw.Line(d.Title)), Focused: true}
+	if d.state == awaiting {
+		box.Note = "working…"
+	}
+	var input []string
+	if d.Input != nil {
+		input = d.Input.Rows()
+	}
+	frame.Cursor = nil
+	if d.inText() {
+		cursor := d.Input.Cursor()
+		cursor.X = min(cursor.X+2, d.area.W-1)
+		cursor.Y = d.area.Y + min(cursor.Y+1+len(d.above), d.area.H-1)
+		frame.Cursor = cursor
+	}
+	return box.Draw(slices.Concat(d.above, input, d.below), d.area.W, d.area.H)
+}

@@ -1,0 +1,44 @@
+package ui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+)
+
+// EditorCommand runs the person's editor on a file, at a line if that is not zero.
+func EditorCommand(file string, line int) *exec.Cmd {
+	// As in git, the shell splits the editor's name from its flags.
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	args := []string{"-c", editor + ` "$@"`, "sh"}
+	if line > 0 {
+		args = append(args, fmt.Sprint("+", line))
+	}
+	return exec.Command("sh", append(args, file)...)
+}
+
+// Edit opens a text in the person's editor, and calls done with what they saved.
+// The extension, such as ".yaml", tells the editor what kind of text it is.
+func (h *Host) Edit(text, extension string, done func(edited string)) {
+	file, err := os.CreateTemp("", "muster-*"+extension)
+	if err == nil {
+		_, err = file.WriteString(text)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		h.Fail(err)
+		return
+	}
+	h.Exec(EditorCommand(file.Name(), 0), func(editorErr error) {
+		edited, err := os.ReadFile(file.Name())
+		_ = os.Remove(file.Name()) // At worst a temporary file stays.
+		err = cmp.Or(editorErr, err)
+		if err != nil {
+			h.Fail(err)
+			return
+		}
+		done(string(edited))
+	})
+}

@@ -1,0 +1,95 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"image/color"
+	"os/exec"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/textbox"
+)
+
+const noticeTime = 5 * time.Second
+
+// Host is what every screen can use: the person's settings, the notice, the dialog, the terminal and background work.
+// Only Post is safe to call from another goroutine.
+type Host struct {
+	// Context ends when the UI does.
+	Context    context.Context
+	Now        func() time.Time
+	Keys       keys.Map
+	Tints      draw.Tints
+	Background color.Color // nil until the terminal has said what it is
+	Drafts     *textbox.Store
+	Notice     Notice
+
+	dialog   *Dialog
+	results  chan Result
+	commands []tea.Cmd
+}
+
+// NewHost returns a host with the default keys, whose drafts are kept in memory.
+func NewHost(ctx context.Context) *Host {
+	return &Host{Context: ctx, Now: time.Now, Drafts: textbox.NewStore(""), results: make(chan Result, 1024)}
+}
+
+// Notice is a remark above the footer. The next key removes it.
+type Notice struct {
+	Text    string
+	Until   time.Time // when it goes by itself; zero if it waits for a key
+	Failure bool
+}
+
+// Tell shows a notice for a few seconds.
+func (h *Host) Tell(text string) { h.Notice = Notice{Text: text, Until: h.Now().Add(noticeTime)} }
+
+// Warn shows a notice until the next key.
+func (h *Host) Warn(text string) { h.Notice = Notice{Text: text} }
+
+// Fail shows an error, if there is one. A lost daemon is left to the status bar.
+func (h *Host) Fail(err error) {
+	if err != nil && !errors.Is(err, api.ErrGone) {
+		h.Notice = Notice{Text: err.Error(), Failure: true}
+	}
+}
+
+// Command queues a Bubble Tea command, which starts when the present event has been handled.
+func (h *Host) Command(command tea.Cmd) { h.commands = append(h.commands, command) }
+
+// TakeCommands returns the queued commands and forgets them.
+func (h *Host) TakeCommands() tea.Cmd {
+	commands := h.commands
+	h.commands = nil
+	return tea.Batch(commands...)
+}
+
+// Copy puts text on the clipboard, and says so.
+func (h *Host) Copy(text string) {
+	h.Command(tea.SetClipboard(text))
+	h.Tell("Copied " + draw.Count(draw.Lines(text), "line") + ".")
+}
+
+// Ring sounds the terminal's bell and sends a desktop notification.
+func (h *Host) Ring(news string) {
+	h.Command(tea.Raw("\a" + ansi.Notify("muster: "+text.Line(news, 120))))
+}
+
+// Exec gives the whole terminal to a program, and calls done when it has ended.
+func (h *Host) Exec(cmd *exec.Cmd, done func(error)) {
+	h.Command(tea.ExecProcess(cmd, func(err error) tea.Msg {
+		if err != nil {
+			err = fmt.Errorf("running %s: %w", strings.Join(cmd.Args, " "), err)
+		}
+		return Result(func() { done(err) })
+	}))
+}

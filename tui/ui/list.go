@@ -1,0 +1,94 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/tui/draw"
+)
+
+// List is a cursor in a list, and the window of that list that shows in a box.
+type List struct {
+	Cursor int
+	// Lines says how many lines a row takes. Nil means one. Set it only when every row fits.
+	Lines func(row int) int
+
+	area       Rect
+	top, count int
+}
+
+// SetCount says how many rows there are, and keeps the cursor on one of them.
+func (l *List) SetCount(count int) {
+	l.count = count
+	l.Move(0)
+}
+
+// Layout places the list's box. The window moves only as far as it must to show the cursor.
+func (l *List) Layout(count int, area Rect) {
+	l.area = area
+	l.SetCount(count)
+	l.top = max(min(l.top, l.Cursor, count-l.Height()), l.Cursor-l.Height()+1, 0)
+}
+
+// Area is where the list's box is.
+func (l *List) Area() Rect { return l.area }
+
+// Height is how many lines fit in the box.
+func (l *List) Height() int { return max(l.area.H-2, 0) }
+
+// Window is the range of rows that shows.
+func (l *List) Window() (from, to int) { return l.top, min(l.top+l.Height(), l.count) }
+
+// Move moves the cursor.
+func (l *List) Move(by int) { l.Cursor = max(min(l.Cursor+by, l.count-1), 0) }
+
+// Scroll moves the window together with the cursor.
+func (l *List) Scroll(by int) {
+	l.Move(by)
+	l.top += by
+}
+
+// Update moves the cursor for a key, the wheel or a click on a row.
+func (l *List) Update(msg Message) {
+	switch msg := msg.(type) {
+	case Move:
+		l.Move(msg.By(l.Height() - 1))
+	case Wheel:
+		l.Scroll(msg.Rows)
+	case Click:
+		if l.area.Has(msg.X, msg.Y) {
+			l.selectLine(msg.Y - l.area.Y - 1)
+		}
+	}
+}
+
+func (l *List) selectLine(line int) {
+	from, to := l.Window()
+	for row := from; row < to && line >= 0; row++ {
+		if l.Lines == nil {
+			line--
+		} else {
+			line -= l.Lines(row)
+		}
+		if line < 0 {
+			l.Cursor = row
+		}
+	}
+}
+
+// Draw draws the window in a box. The function draws one row at a width. The cursor shows if the box is focused.
+func (l *List) Draw(box draw.Box, tints draw.Tints, row func(i, width int) string) []string {
+	box.List = true
+	width, _ := box.Inside(l.area.W, l.area.H)
+	var lines []string
+	from, to := l.Window()
+	for i := from; i < to; i++ {
+		for line := range strings.SplitSeq(row(i, width-1), "\n") {
+			lines = append(lines, tints.Row(line, width, i == l.Cursor && box.Focused))
+		}
+	}
+	if l.count > l.Height() {
+		box.Foot = draw.Join("  ", box.Foot, draw.Faint.Paint(fmt.Sprintf("%d of %d", l.Cursor+1, l.count)))
+	}
+	return box.Draw(lines, l.area.W, l.area.H)
+}

@@ -1,0 +1,92 @@
+package ui
+
+import "github.com/muster/muster/tui/draw"
+
+// Document is what a [Pager] shows.
+type Document struct {
+	// Name identifies the document. With another name, the pager starts again at the top.
+	Name string
+	// Version changes whenever Write would write something else.
+	Version int
+	Write   func(*draw.Page)
+	// Bare leaves out the sides of the box.
+	Bare bool
+}
+
+// Pager scrolls a document in a box. It writes the document again only when its version or the width has changed.
+type Pager struct {
+	document      Document
+	area          Rect
+	width, height int
+	rows          []string
+	top           int
+	seen          int // how many rows, from the first, have been in view
+}
+
+// Layout places the pager's box and gives it the document.
+func (p *Pager) Layout(document Document, area Rect) {
+	width, height := draw.Box{Bare: document.Bare}.Inside(area.W, area.H)
+	other := document.Name != p.document.Name || p.document.Write == nil
+	if other {
+		p.top = 0
+	}
+	if other || width != p.width {
+		p.seen = 0
+	}
+	if other || width != p.width || document.Version != p.document.Version {
+		page := draw.Page{Width: width}
+		document.Write(&page)
+		p.rows = page.Rows
+	}
+	p.document, p.area, p.width, p.height = document, area, width, height
+	p.Scroll(0)
+	if p.top <= p.seen {
+		p.seen = max(p.seen, p.end())
+	}
+}
+
+func (p *Pager) end() int { return min(p.top+p.height, len(p.rows)) }
+
+// Area is where the pager's box is.
+func (p *Pager) Area() Rect { return p.area }
+
+// Height is how many rows show at a time.
+func (p *Pager) Height() int { return p.height }
+
+// Len is how many rows the document has.
+func (p *Pager) Len() int { return len(p.rows) }
+
+// Scroll moves by a number of rows.
+func (p *Pager) Scroll(by int) { p.top = max(min(p.top+by, len(p.rows)-p.height), 0) }
+
+// Update scrolls for a key or the wheel.
+func (p *Pager) Update(msg Message) {
+	switch msg := msg.(type) {
+	case Move:
+		p.Scroll(msg.By(p.height - 2))
+	case Wheel:
+		p.Scroll(msg.Rows)
+	}
+}
+
+// HasShown reports whether the first rows of the named document have all been on the screen.
+func (p *Pager) HasShown(name string, rows int) bool {
+	return p.document.Name == name && p.seen >= rows
+}
+
+// ShowUnseen scrolls to the first row that has not been on the screen.
+func (p *Pager) ShowUnseen() { p.top = p.seen }
+
+// Draw draws the rows in view. The box's Foot shows only while there is more below.
+func (p *Pager) Draw(box draw.Box) []string {
+	box.Bare = p.document.Bare
+	switch below := len(p.rows) - p.end(); {
+	case below > 0:
+		box.Foot = draw.Join(draw.Dot, draw.Attention.Paint("▼ "+draw.Count(below, "more line")), box.Foot)
+	case p.top > 0:
+		box.Foot = draw.Faint.Paint("end")
+	default:
+		box.Foot = ""
+	}
+	return box.Draw(p.rows[p.top:p.end()], p.area.W, p.area.H)
+}

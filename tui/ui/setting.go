@@ -1,0 +1,97 @@
+package ui
+
+import (
+	"fmt"
+
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+)
+
+// Setting is a choice in a [Dialog].
+type Setting struct {
+	Name    string   // shown when the dialog has several settings
+	Choices []string // untrusted
+	Chosen  int
+	// Changed is called after the person picks another choice. It may be nil.
+	Changed func()
+}
+
+// Offer adds an unnamed setting to the dialog, and returns it.
+func (d *Dialog) Offer(choices ...string) *Setting {
+	setting := &Setting{Choices: choices}
+	d.Settings = append(d.Settings, setting)
+	return setting
+}
+
+func (s *Setting) step(by int) {
+	s.Chosen = (s.Chosen + by + len(s.Choices)) % len(s.Choices)
+	if s.Changed != nil {
+		s.Changed()
+	}
+}
+
+func (d *Dialog) settingKeys() []keys.Binding {
+	if len(d.Settings) == 0 {
+		return nil
+	}
+	several := len(d.Settings) > 1
+	next := func(by int) func() {
+		if several {
+			return func() { d.moveFocus(by) }
+		}
+		return func() { d.Settings[0].step(by) }
+	}
+	change := func(by int) func() { return func() { d.focused().step(by) } }
+	return []keys.Binding{
+		keys.NextChoice.Does(next(1)).HintIf(several, "next setting"),
+		keys.PreviousChoice.Does(next(-1)),
+		keys.ChoiceOn.Does(change(1)).If(!d.inText()).RankIf(!several, keys.Hidden),
+		keys.ChoiceBack.Does(change(-1)).If(!d.inText()),
+	}
+}
+
+// focused is the setting that the arrow keys change.
+func (d *Dialog) focused() *Setting { return d.Settings[min(max(d.focus, 1), len(d.Settings))-1] }
+
+// moveFocus goes round the text, if there is one, and the settings.
+func (d *Dialog) moveFocus(by int) {
+	if d.Input == nil {
+		d.focus = (max(d.focus, 1)-1+by+len(d.Settings))%len(d.Settings) + 1
+		return
+	}
+	stops := len(d.Settings) + 1
+	d.focus = (d.focus + by + stops) % stops
+}
+
+func (d *Dialog) drawSettings(width int) []string {
+	var cells []string
+	if len(d.Settings) == 1 {
+		for i, choice := range d.Settings[0].Choices {
+			cells = append(cells, drawChoice(choice, i == d.Settings[0].Chosen))
+		}
+		return draw.Flow(cells, width)
+	}
+	for _, setting := range d.Settings {
+		cells = append(cells, setting.draw(!d.inText() && setting == d.focused()))
+	}
+	return draw.Flow(cells, width)
+}
+
+func drawChoice(choice string, chosen bool) string {
+	if chosen {
+		return draw.Blue.Paint("● ") + draw.Bold.Paint(draw.Line(choice))
+	}
+	return draw.Faint.Paint("○ " + draw.Line(choice))
+}
+
+func (s *Setting) draw(focused bool) string {
+	name, choice := draw.Faint.Paint(s.Name+": "), draw.Line(s.Choices[s.Chosen])
+	if !focused {
+		return name + choice
+	}
+	return name + draw.Reverse.Paint(
+		"‹ "+choice+" ›",
+	) + draw.Faint.Paint(
+		fmt.Sprintf(" %d/%d", s.Chosen+1, len(s.Choices)),
+	)
+}
