@@ -14,13 +14,13 @@ import (
 	"time"
 )
 
-// idDigits of a SHA-256 are few enough for a model to copy.
+// idDigits is how many hex digits of the SHA-256 make an id. An id is short so that a model can copy it.
 const idDigits = 16
 
 // Artifacts is a folder of files, each named by the hash of its content.
 type Artifacts struct {
-	dir    string
-	naming sync.Mutex // keeps Prune from removing a file that Put has just renewed
+	dir      string
+	renaming sync.Mutex // keeps Prune from removing a file that Put has just renewed
 }
 
 func (a *Artifacts) incoming() string { return filepath.Join(a.dir, "incoming") }
@@ -38,27 +38,27 @@ func (a *Artifacts) put(r io.Reader, limit int64) (id string, size int64, err er
 	if err := os.MkdirAll(a.incoming(), 0o700); err != nil {
 		return "", 0, err
 	}
-	draft, err := os.CreateTemp(a.incoming(), "")
+	temp, err := os.CreateTemp(a.incoming(), "")
 	if err != nil {
 		return "", 0, err
 	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
+	defer os.Remove(temp.Name())
+	defer temp.Close()
 	hash := sha256.New()
-	size, err = io.Copy(io.MultiWriter(draft, hash), io.LimitReader(r, max(limit, limit+1)))
+	size, err = io.Copy(io.MultiWriter(temp, hash), io.LimitReader(r, max(limit, limit+1)))
 	if err != nil {
 		return "", 0, err
 	}
 	if size > limit {
 		return "", 0, fmt.Errorf("%w: the limit is %s", ErrTooLarge, sizeText(limit))
 	}
-	if err := draft.Sync(); err != nil {
+	if err := temp.Sync(); err != nil {
 		return "", 0, err
 	}
 	id = hex.EncodeToString(hash.Sum(nil))[:idDigits]
-	a.naming.Lock()
-	defer a.naming.Unlock()
-	if err := os.Rename(draft.Name(), filepath.Join(a.dir, id)); err != nil {
+	a.renaming.Lock()
+	defer a.renaming.Unlock()
+	if err := os.Rename(temp.Name(), filepath.Join(a.dir, id)); err != nil {
 		return "", 0, err
 	}
 	return id, size, errors.Join(syncDir(a.dir), syncDir(filepath.Dir(a.dir)))
@@ -87,11 +87,11 @@ func validID(id string) bool {
 	return len(id) == idDigits && strings.Trim(id, "0123456789abcdef") == ""
 }
 
-// Prune removes the artifacts that are not in keep, and returns the bytes freed. It spares those put
+// Prune removes the artifacts that are not in keep, and returns the bytes freed. It keeps those stored
 // since a time, because a live run may not yet have recorded one that it has put.
 func (a *Artifacts) Prune(keep map[string]bool, since time.Time) (freed int64, err error) {
-	a.naming.Lock()
-	defer a.naming.Unlock()
+	a.renaming.Lock()
+	defer a.renaming.Unlock()
 	entries, err := os.ReadDir(a.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, fmt.Errorf("prune artifacts: %w", err)

@@ -32,7 +32,7 @@ type Summary struct {
 	Data []byte
 }
 
-// A Batch is a change to one run. A run exists from its first.
+// A Batch is a change to one run. The first batch for a trace creates the run.
 type Batch struct {
 	Trace    string
 	Events   []Event   // the first follows the last one stored
@@ -53,7 +53,8 @@ func (s *Store) Commit(batches ...Batch) error {
 	})
 }
 
-// write needs s.writing. The output of each trace that has ended is sealed, to free its memory.
+// write stores the batches and the buffered output. It seals the output of each run that has ended, to free its
+// memory. The caller holds s.writing.
 func (s *Store) write(batches []Batch, ended func(trace string) bool) error {
 	flushes := s.pickOutput(ended)
 	if len(batches)+len(flushes) == 0 {
@@ -73,7 +74,7 @@ func (s *Store) write(batches []Batch, ended func(trace string) bool) error {
 		return nil
 	})
 	if err == nil {
-		s.settle(flushes)
+		s.markFlushed(flushes)
 	}
 	return err
 }
@@ -84,7 +85,7 @@ func (b Batch) apply(tx *bolt.Tx) error {
 		return err
 	}
 	if run.Get(orderKey) == nil {
-		if err := enlist(tx, run, b.Trace); err != nil {
+		if err := addRun(tx, run, b.Trace); err != nil {
 			return err
 		}
 	}
@@ -106,8 +107,8 @@ func (b Batch) apply(tx *bolt.Tx) error {
 	return b.Summary.apply(tx, run, b.Trace)
 }
 
-// enlist makes a run the newest.
-func enlist(tx *bolt.Tx, run *bolt.Bucket, trace string) error {
+// addRun adds a run to the list of runs, as the newest.
+func addRun(tx *bolt.Tx, run *bolt.Bucket, trace string) error {
 	runs := tx.Bucket(runsBucket)
 	order, err := runs.NextSequence()
 	if err != nil {

@@ -72,7 +72,7 @@ func TestAKilledWriterLosesNothingItConfirmed(t *testing.T) {
 		for seq := range last {
 			equal(t, bytes.HasPrefix(output[seq*outputPerEvent:], noise(byte(seq+1), outputPerEvent)), true)
 		}
-		_, err = os.Stat(draftOf(s.file.path))
+		_, err = os.Stat(tempPathOf(s.file.path))
 		fails(t, err, os.ErrNotExist)
 	}
 }

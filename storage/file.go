@@ -23,8 +23,7 @@ const (
 	trimDelay = time.Second
 )
 
-// A file runs transactions on the bbolt file. The caller sees to it that update, compact and
-// close run one at a time.
+// A file runs transactions on the bbolt file. The caller must not run update, compact and close at the same time.
 type file struct {
 	path string
 	lock *os.File
@@ -32,10 +31,10 @@ type file struct {
 	swap sync.RWMutex // guards db against compact and close
 	db   *bolt.DB     // nil once closed
 
-	// On a damaged file bbolt can panic in Begin with its lock held. From then on, to begin,
-	// end or close anything would wait for ever. So one begins at a time, and its panic is kept.
-	beginning sync.Mutex
-	wedged    atomic.Pointer[error]
+	// On a damaged file, bbolt can panic in Begin while it holds its own lock. After that, any Begin, Rollback or Close
+	// would block for ever. So transactions begin one at a time, and such a panic is kept in beginPanic.
+	beginning  sync.Mutex
+	beginPanic atomic.Pointer[error]
 
 	unsafeToWrite error
 	trimDue       atomic.Bool
@@ -48,7 +47,7 @@ func (f *file) view(read func(*bolt.Tx) error) error {
 		return ErrClosed
 	}
 	f.trimSoon()
-	return f.explain("read", f.transact(false, read))
+	return f.wrapError("read", f.transact(false, read))
 }
 
 func (f *file) update(change func(*bolt.Tx) error) error {
@@ -66,28 +65,28 @@ func (f *file) update(change func(*bolt.Tx) error) error {
 	})
 	if errors.Is(err, ErrDamaged) {
 		f.unsafeToWrite = err
-	} else if err != nil && f.shows(id) {
+	} else if err != nil && f.tookEffect(id) {
 		f.unsafeToWrite = fmt.Errorf("the disk did not confirm a write, so restart muster: %w", err)
 		err = f.unsafeToWrite
 	}
-	return f.explain("write", err)
+	return f.wrapError("write", err)
 }
 
 func (f *file) begin(writable bool) (tx *bolt.Tx, err error) {
 	f.beginning.Lock()
 	defer f.beginning.Unlock()
-	if panicked := f.wedged.Load(); panicked != nil {
+	if panicked := f.beginPanic.Load(); panicked != nil {
 		return nil, *panicked
 	}
-	if panicked := guard(func() error { tx, err = f.db.Begin(writable); return nil }); panicked != nil {
-		f.wedged.Store(&panicked)
+	if panicked := recoverDamage(func() error { tx, err = f.db.Begin(writable); return nil }); panicked != nil {
+		f.beginPanic.Store(&panicked)
 		return nil, panicked
 	}
 	return tx, err
 }
 
-// shows reports whether a transaction took effect, as one that failed at its last sync has.
-func (f *file) shows(id int) (shown bool) {
+// tookEffect reports whether a transaction is visible. One that failed only in its last sync is.
+func (f *file) tookEffect(id int) (shown bool) {
 	_ = f.view(func(tx *bolt.Tx) error {
 		shown = tx.ID() == id
 		return nil
@@ -99,15 +98,15 @@ func (f *file) writable() error {
 	if f.db == nil {
 		return ErrClosed
 	}
-	return f.explain("write", f.unsafeToWrite)
+	return f.wrapError("write", f.unsafeToWrite)
 }
 
-// explain names the file in an error, unless the fault is in the request.
-func (f *file) explain(verb string, err error) error {
+// wrapError adds the file's name to an error, unless the request itself was wrong.
+func (f *file) wrapError(verb string, err error) error {
 	if err == nil || errors.Is(err, ErrNoRun) || errors.Is(err, ErrAmbiguous) {
 		return err
 	}
-	// The system knows the file by the name that it was made under, which is gone.
+	// The error may name the temporary path under which the file was created, so that path is dropped.
 	if onPath, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(onPath.Path, f.path) {
 		err = onPath.Err
 	}
@@ -118,20 +117,20 @@ func (f *file) compact() error {
 	if err := f.writable(); err != nil {
 		return err
 	}
-	if err := f.view(func(*bolt.Tx) error { return nil }); err != nil { // Compact does not go through begin
+	if err := f.view(func(*bolt.Tx) error { return nil }); err != nil { // bolt.Compact bypasses begin.
 		return err
 	}
 	old := f.db
-	db, err := install(f.path, func(db *bolt.DB) error { return bolt.Compact(db, old, compactStep) })
+	db, err := createAtomically(f.path, func(db *bolt.DB) error { return bolt.Compact(db, old, compactStep) })
 	if err != nil {
-		return f.explain("compact", err)
+		return f.wrapError("compact", err)
 	}
 	f.swap.Lock()
 	f.db = db
 	f.swap.Unlock()
-	// If the rename might not outlast a power cut, neither would later commits.
+	// If the rename is not synced, a power cut could lose it and all later commits, so writes must then stop.
 	f.unsafeToWrite = syncDir(filepath.Dir(f.path))
-	return f.explain("compact", errors.Join(f.unsafeToWrite, old.Close()))
+	return f.wrapError("compact", errors.Join(f.unsafeToWrite, old.Close()))
 }
 
 func (f *file) close() error {
@@ -140,13 +139,14 @@ func (f *file) close() error {
 	defer unlock(f.lock)
 	db := f.db
 	f.db = nil
-	if panicked := f.wedged.Load(); panicked != nil {
-		return f.explain("close", *panicked)
+	if panicked := f.beginPanic.Load(); panicked != nil {
+		return f.wrapError("close", *panicked)
 	}
-	return f.explain("close", db.Close())
+	return f.wrapError("close", db.Close())
 }
 
-// trimSoon keeps a large file that was read through from counting as the process's memory.
+// trimSoon schedules the release of the file's mapped pages, so that a large file that was read does not count as the
+// process's memory.
 func (f *file) trimSoon() {
 	if f.trimDue.Swap(true) {
 		return
@@ -164,13 +164,13 @@ func (f *file) trimSoon() {
 // transact runs fn in a transaction, which is rolled back unless fn commits it. bbolt's own Update
 // reads the file again to roll back, and on a damaged one would panic with its lock held.
 func (f *file) transact(writable bool, fn func(*bolt.Tx) error) error {
-	return guard(func() error {
+	return recoverDamage(func() error {
 		tx, err := f.begin(writable)
 		if err != nil {
 			return err
 		}
 		defer func() {
-			if f.wedged.Load() == nil {
+			if f.beginPanic.Load() == nil {
 				_ = tx.Rollback()
 			}
 		}()
@@ -178,8 +178,8 @@ func (f *file) transact(writable bool, fn func(*bolt.Tx) error) error {
 	})
 }
 
-// guard turns a panic or a memory fault, which is how bbolt meets a damaged page, into ErrDamaged.
-func guard(fn func() error) (err error) {
+// recoverDamage turns a panic or a memory fault into ErrDamaged. That is how bbolt fails on a damaged page.
+func recoverDamage(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		switch cause := recover().(type) {

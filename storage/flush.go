@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// A trace's output is sealed at this weight or this many journal records. They bound the memory
+	// A trace's output is sealed at this size or this many journal records. They bound the memory
 	// that a live run holds and the time that its first read takes after a crash.
-	sealWeight  = 1 << 20
+	sealSize    = 1 << 20
 	sealRecords = 512
 	// chunkSize is the most that a seek decompresses, unless a single append is larger.
 	chunkSize = 64 << 10
@@ -26,11 +26,11 @@ type flush struct {
 	trace    string
 	seal     bool
 	buffered int
-	streams  []stream // copies, since appends go on meanwhile
+	streams  []stream // copies, because appends continue during the transaction
 }
 
-// schedule keeps the timer running exactly while output is buffered. It needs s.mu.
-func (s *Store) schedule(delay time.Duration) {
+// scheduleFlush starts the flush timer if output is buffered, and stops it if none is. The caller holds s.mu.
+func (s *Store) scheduleFlush(delay time.Duration) {
 	due := s.buffered > 0 && !s.closed
 	switch {
 	case due && s.timer == nil:
@@ -41,7 +41,7 @@ func (s *Store) schedule(delay time.Duration) {
 	}
 }
 
-// flush stores what is buffered. A failure is tried again, and kept for Append to report.
+// flush stores the buffered output. If that fails, it keeps the error for Append to report and tries again later.
 func (s *Store) flush() {
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -57,7 +57,7 @@ func (s *Store) flush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.failure = err
-	s.schedule(retryDelay)
+	s.scheduleFlush(retryDelay)
 }
 
 func (s *Store) pickOutput(ended func(trace string) bool) []flush {
@@ -65,14 +65,14 @@ func (s *Store) pickOutput(ended func(trace string) bool) []flush {
 	defer s.mu.Unlock()
 	var flushes []flush
 	for trace, o := range s.outputs {
-		last := o.weight > 0 && ended(trace)
+		last := o.memory > 0 && ended(trace)
 		if o.buffered == 0 && !last {
 			continue
 		}
-		f := flush{trace: trace, buffered: o.buffered, seal: last || o.weight >= sealWeight || o.records >= sealRecords}
+		f := flush{trace: trace, buffered: o.buffered, seal: last || o.memory >= sealSize || o.records >= sealRecords}
 		f.streams = make([]stream, 0, len(o.unsealed))
 		for _, st := range o.unsealed {
-			if f.seal || st.journaled < len(st.tail.marks) {
+			if f.seal || st.journaled < len(st.tail.ends) {
 				f.streams = append(f.streams, *st)
 			}
 		}
@@ -122,7 +122,7 @@ func (st stream) seal(run *bolt.Bucket) error {
 		return err
 	}
 	var value fields
-	for rest := st.tail; len(rest.marks) > 0; value.data = value.data[:0] {
+	for rest := st.tail; len(rest.ends) > 0; value.data = value.data[:0] {
 		n := max(rest.index(rest.start+chunkSize), 1)
 		chunk := rest.slice(0, n)
 		value.addSpan(chunk)
@@ -141,8 +141,8 @@ func (st stream) seal(run *bolt.Bucket) error {
 	return put(streams, keyOf(st.number), value.data)
 }
 
-// settle notes in memory that the flushes are on disk.
-func (s *Store) settle(flushes []flush) {
+// markFlushed records in memory that the flushes are on disk.
+func (s *Store) markFlushed(flushes []flush) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range flushes {
@@ -151,25 +151,25 @@ func (s *Store) settle(flushes []flush) {
 		s.buffered -= f.buffered
 		o.records++
 		for _, stored := range f.streams {
-			o.streams[stored.number].journaled = len(stored.tail.marks)
+			o.streams[stored.number].journaled = len(stored.tail.ends)
 		}
 		if f.seal {
 			o.dropStored()
 		}
 	}
 	s.failure = nil
-	s.schedule(flushDelay)
+	s.scheduleFlush(flushDelay)
 }
 
 // dropStored leaves in each tail only what was appended while the rest was being sealed.
 func (o *output) dropStored() {
 	unsealed := o.unsealed
-	o.unsealed, o.weight, o.records = nil, 0, 0
+	o.unsealed, o.memory, o.records = nil, 0, 0
 	for _, st := range unsealed {
 		rest := st.tail.from(st.journaled)
 		st.tail, st.journaled = span{start: rest.start}, 0
-		if len(rest.marks) > 0 {
-			o.add(st, rest.data, rest.marks...)
+		if len(rest.ends) > 0 {
+			o.add(st, rest.data, rest.ends...)
 		}
 	}
 }

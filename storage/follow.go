@@ -7,7 +7,7 @@ import (
 
 type streamKey struct{ trace, name string }
 
-// followers are those with an interest in one stream, which need not exist yet.
+// followers counts the callers that watch or wait for one stream. The stream need not exist yet.
 type followers struct {
 	watching, waiting int
 	grew              chan struct{} // closed at the next append; nil if nobody has asked for it
@@ -71,7 +71,7 @@ func (s *Store) Watch(trace, name string) (release func()) {
 	})
 }
 
-// Watched reports whether a Watch of the stream is in force, so that its source knows to hurry.
+// Watched reports whether anyone is watching a stream. The stream's writer uses it to send output without delay.
 func (s *Store) Watched(trace, name string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

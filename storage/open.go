@@ -55,14 +55,15 @@ func openFile(path string) (*file, error) {
 	return nil, err
 }
 
-// unlock does not leave the lock to Close, since a mapping or a forked child may share it.
+// unlock releases the lock before it closes the file. Closing is not enough, because a memory mapping or a forked
+// child may share the lock.
 func unlock(f *os.File) {
 	_ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN)
 	_ = f.Close()
 }
 
 func openOrCreate(path string) (*bolt.DB, error) {
-	if err := os.RemoveAll(draftOf(path)); err != nil {
+	if err := os.RemoveAll(tempPathOf(path)); err != nil {
 		return nil, err
 	}
 	info, err := os.Stat(path)
@@ -71,7 +72,7 @@ func openOrCreate(path string) (*bolt.DB, error) {
 		return create(path)
 	case err != nil:
 		return nil, err
-	case info.Size() == 0: // never ours: a store gets its name only once it is whole
+	case info.Size() == 0: // muster never leaves an empty file, because it renames a finished one into place.
 		return nil, damaged("it is empty")
 	}
 	if err := inspect(path, info.Size()); err != nil {
@@ -81,7 +82,7 @@ func openOrCreate(path string) (*bolt.DB, error) {
 }
 
 func create(path string) (*bolt.DB, error) {
-	db, err := install(path, func(db *bolt.DB) error { return db.Update(initialize) })
+	db, err := createAtomically(path, func(db *bolt.DB) error { return db.Update(initialize) })
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +102,7 @@ func initialize(tx *bolt.Tx) error {
 	return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion)))
 }
 
-// inspect vets a file read-only, since opening one for writing can already change it.
+// inspect checks a file in read-only mode, because opening it for writing could already change it.
 func inspect(path string, size int64) error {
 	db, err := openBolt(path, true)
 	var system syscall.Errno
@@ -135,12 +136,13 @@ func checkFormat(tx *bolt.Tx) error {
 	return nil
 }
 
-// lockWait is for a child that was forked while the file was open, and shares bbolt's lock until it execs.
+// lockWait is how long to wait for bbolt's lock. A child that was forked while the file was open shares that lock
+// until it calls exec.
 const lockWait = 2 * time.Second
 
 func openBolt(path string, readOnly bool) (db *bolt.DB, err error) {
 	var opened *os.File
-	err = guard(func() error {
+	err = recoverDamage(func() error {
 		db, err = bolt.Open(path, 0o600, &bolt.Options{
 			ReadOnly: readOnly, Timeout: lockWait, InitialMmapSize: mapSize, NoStatistics: true,
 			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
@@ -151,7 +153,7 @@ func openBolt(path string, readOnly bool) (db *bolt.DB, err error) {
 		return err
 	})
 	if errors.Is(err, ErrDamaged) && opened != nil {
-		unlock(opened) // bbolt panicked, so it has not
+		unlock(opened) // bbolt panicked before it could release its lock.
 	}
 	if err != nil {
 		return nil, err
@@ -160,25 +162,25 @@ func openBolt(path string, readOnly bool) (db *bolt.DB, err error) {
 	return db, nil
 }
 
-func draftOf(path string) string { return path + ".new" }
+func tempPathOf(path string) string { return path + ".new" }
 
-// install fills a new database and, once that is synced, renames it to path and returns it open.
-// The caller syncs the folder.
-func install(path string, fill func(*bolt.DB) error) (*bolt.DB, error) {
-	draft := draftOf(path)
-	defer os.Remove(draft)
-	db, err := openBolt(draft, false)
+// createAtomically fills a new database, syncs it, renames it to path and returns it open. The caller must sync the
+// folder.
+func createAtomically(path string, fill func(*bolt.DB) error) (*bolt.DB, error) {
+	temp := tempPathOf(path)
+	defer os.Remove(temp)
+	db, err := openBolt(temp, false)
 	if err != nil {
 		return nil, err
 	}
 	db.NoSync = true
-	err = guard(func() error { return fill(db) })
+	err = recoverDamage(func() error { return fill(db) })
 	db.NoSync = false
 	if err == nil {
 		err = db.Sync()
 	}
 	if err == nil {
-		err = os.Rename(draft, path)
+		err = os.Rename(temp, path)
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())

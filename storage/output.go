@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// flushDelay leaves a flush 50 ms of the 250 in which output must be stored.
+	// Output must be stored within 250 ms. This delay leaves 50 ms for the flush itself.
 	flushDelay = 200 * time.Millisecond
 	retryDelay = time.Second
-	// bufferLimit is the weight of unstored output at which Append waits for the disk.
+	// bufferLimit is how much memory unstored output may use before Append waits for the disk.
 	bufferLimit = 2 << 20
 )
 
@@ -20,16 +20,16 @@ type output struct {
 	streams []*stream // in order of first output
 	byName  map[string]*stream
 
-	unsealed []*stream // those with a tail, in the order they got it
-	weight   int       // of all tails
-	buffered int       // the part of weight that is not on disk
-	records  int       // in the journal
+	unsealed []*stream // the streams that have a tail, oldest tail first
+	memory   int       // the memory that all tails use
+	buffered int       // the part of memory that is not on disk yet
+	records  int       // the number of records in the journal
 }
 
 type stream struct {
 	name      string
 	number    uint64 // its place in output.streams
-	time      int64  // of its last append
+	time      int64  // the time of its last append
 	tail      span   // all that follows its last chunk
 	journaled int    // how many of the tail's appends are on disk
 }
@@ -65,10 +65,10 @@ func (s *Store) Append(trace, name string, data []byte) error {
 		return err
 	}
 	st := o.stream(name)
-	weight := o.add(st, data, mark{st.tail.end() + int64(len(data)), max(time.Now().UnixMicro(), st.time)})
-	o.buffered += weight
-	s.buffered += weight
-	s.schedule(flushDelay)
+	memory := o.add(st, data, appendEnd{st.tail.end() + int64(len(data)), max(time.Now().UnixMicro(), st.time)})
+	o.buffered += memory
+	s.buffered += memory
+	s.scheduleFlush(flushDelay)
 	if f := s.followers[streamKey{trace, name}]; f != nil {
 		f.wake()
 	}
@@ -90,7 +90,7 @@ func (s *Store) Streams(trace string) ([]Stream, error) {
 	return streams, nil
 }
 
-// output needs s.mu.
+// output returns a trace's streams, and loads them on first use. The caller holds s.mu.
 func (s *Store) output(trace string) (*output, error) {
 	if s.closed {
 		return nil, ErrClosed
@@ -122,8 +122,8 @@ func (o *output) load(tx *bolt.Tx, trace string) error {
 			for o.records++; len(f.data) > 0; {
 				st, more := o.stream(string(f.bytes())), f.span()
 				gap = gap || more.start != st.tail.end()
-				o.add(st, more.data, more.marks...)
-				st.journaled = len(st.tail.marks)
+				o.add(st, more.data, more.ends...)
+				st.journaled = len(st.tail.ends)
 			}
 		})
 	}
@@ -142,14 +142,14 @@ func (o *output) stream(name string) *stream {
 	return st
 }
 
-// add extends a stream's tail, and returns the weight that it gained.
-func (o *output) add(st *stream, data []byte, marks ...mark) int {
-	if len(st.tail.marks) == 0 {
+// add extends a stream's tail, and returns how much memory that added.
+func (o *output) add(st *stream, data []byte, ends ...appendEnd) int {
+	if len(st.tail.ends) == 0 {
 		o.unsealed = append(o.unsealed, st)
 	}
-	st.tail.add(data, marks...)
+	st.tail.add(data, ends...)
 	st.time = st.tail.last().time
-	weight := span{data: data, marks: marks}.weight()
-	o.weight += weight
-	return weight
+	memory := span{data: data, ends: ends}.memory()
+	o.memory += memory
+	return memory
 }

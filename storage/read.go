@@ -11,8 +11,8 @@ import (
 // End is the offset that asks Tail for the end of the stream.
 const End = -1
 
-// A Part is the bytes of a stream from Start up to End. It is whole appends: as many as fit the
-// size asked for, but at least one if there is any. A stream that does not exist reads as empty.
+// A Part is the bytes of a stream from Start up to End. It holds only whole appends: as many as fit the size that was
+// asked for, and at least one if there is any. A stream that does not exist reads as empty.
 type Part struct {
 	Data       []byte
 	Start, End int64
@@ -37,7 +37,7 @@ func (s *Store) Read(trace, name string, from int64, maxBytes int) (Part, error)
 			part.Start, n = sp.start, max(n, 1)
 		}
 		part.Data, part.End = append(part.Data, sp.slice(0, n).data...), sp.boundary(n)
-		if n < len(sp.marks) {
+		if n < len(sp.ends) {
 			break
 		}
 	}
@@ -69,7 +69,7 @@ func (s *Store) TailAt(trace, name string, until time.Time, maxBytes int) (Part,
 	return r.backward(size, maxBytes)
 }
 
-// A reader sees a stream as it was at one moment: all before its tail is in chunks, for good.
+// A reader sees a stream as it was at one moment. Everything before its tail is in chunks, which never change.
 type reader struct {
 	stream
 	store *Store
@@ -96,9 +96,9 @@ func (r reader) backward(before int64, maxBytes int) (Part, error) {
 			return Part{}, err
 		}
 		sp = sp.slice(0, sp.index(start))
-		first := sort.Search(len(sp.marks), func(i int) bool { return sp.end()-sp.boundary(i) <= int64(maxBytes-size) })
+		first := sort.Search(len(sp.ends), func(i int) bool { return sp.end()-sp.boundary(i) <= int64(maxBytes-size) })
 		if size == 0 {
-			first = min(first, max(len(sp.marks)-1, 0))
+			first = min(first, max(len(sp.ends)-1, 0))
 		}
 		sp = sp.from(first)
 		pieces, start, size = append(pieces, sp.data), sp.start, size+len(sp.data)
@@ -126,7 +126,7 @@ func (r reader) sizeAt(micros int64) (int64, error) {
 		}
 	}
 	sp, err := r.spanAt(int64(offset))
-	return sp.boundary(sort.Search(len(sp.marks), func(i int) bool { return sp.marks[i].time > micros })), err
+	return sp.boundary(sort.Search(len(sp.ends), func(i int) bool { return sp.ends[i].time > micros })), err
 }
 
 // spanAt is the chunk that holds offset, or else the tail.
@@ -136,7 +136,7 @@ func (r reader) spanAt(offset int64) (sp span, err error) {
 	}
 	err = r.viewChunks(func(chunks *bolt.Bucket) error {
 		key, value := r.seek(chunks, offset)
-		data, err := unpack(chunks, key, value)
+		data, err := decodeValue(chunks, key, value)
 		if err != nil {
 			return err
 		}
@@ -157,7 +157,7 @@ func (r reader) viewChunks(read func(chunks *bolt.Bucket) error) error {
 	return r.store.file.view(func(tx *bolt.Tx) error {
 		run := tx.Bucket(tracesBucket).Bucket([]byte(r.trace))
 		if run == nil || run.Bucket(chunksBucket) == nil {
-			return noRun(r.trace) // it was deleted under the reader
+			return noRun(r.trace) // The run was deleted after the reader was made.
 		}
 		return read(run.Bucket(chunksBucket))
 	})

@@ -99,7 +99,7 @@ func (s *Store) Snapshot(trace string) (snapshot Snapshot, err error) {
 func (s *Store) Events(trace string, after uint64) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		for seq := after; ; {
-			events, err := s.someEvents(trace, seq)
+			events, err := s.readEventBatch(trace, seq)
 			for _, e := range events {
 				if !yield(e, nil) {
 					return
@@ -116,7 +116,7 @@ func (s *Store) Events(trace string, after uint64) iter.Seq2[Event, error] {
 	}
 }
 
-func (s *Store) someEvents(trace string, after uint64) (events []Event, err error) {
+func (s *Store) readEventBatch(trace string, after uint64) (events []Event, err error) {
 	err = s.viewRun(trace, func(run *bolt.Bucket) error {
 		b, size := run.Bucket(eventsBucket), 0
 		c := b.Cursor()
@@ -126,7 +126,7 @@ func (s *Store) someEvents(trace string, after uint64) (events []Event, err erro
 			if key == nil || keyPart(key, 0) != after {
 				return damaged(fmt.Sprintf("event %d of run %s is missing", after, trace))
 			}
-			data, err := unpack(b, key, value)
+			data, err := decodeValue(b, key, value)
 			if err != nil {
 				return err
 			}

@@ -11,10 +11,11 @@
 //	  events     seq → event
 //	  journal    number → the new output of all streams at one flush
 //	  streams    stream number → size, time and name, as of the last seal
-//	  chunks     stream number, end offset, end time → a run of appends
+//	  chunks     stream number, end offset, end time → consecutive appends
 //
 // Output goes to the journal first, so that a flush writes the same few pages however many streams
-// are live. Now and then it is sealed: moved to chunks, where a stream can be searched.
+// are live. When the journal grows large it is sealed, which means that its output moves to chunks. A reader can
+// seek in chunks by offset and by time.
 package storage
 
 import (
@@ -48,14 +49,14 @@ type Store struct {
 	file      *file
 	artifacts *Artifacts
 
-	// writing is held from the moment that output is picked for a transaction until memory
-	// reflects the outcome. Take it before mu.
+	// writing is held from when output is chosen for a transaction until the outcome is recorded in memory.
+	// Lock it before mu.
 	writing sync.Mutex
 
 	mu        sync.Mutex
 	outputs   map[string]*output // by trace, loaded on first use
 	followers map[streamKey]*followers
-	buffered  int         // the weight of output that is not on disk
+	buffered  int         // the memory used by output that is not on disk yet
 	timer     *time.Timer // set while a flush is due
 	failure   error       // why the last flush failed, until one succeeds
 	closed    bool
@@ -74,7 +75,7 @@ func Open(path string) (*Store, error) {
 		outputs:   map[string]*output{},
 		followers: map[streamKey]*followers{},
 	}
-	// What a crash left half written is only clutter, so failing to remove it stops nothing.
+	// A crash may have left unfinished artifacts. They only waste space, so a failure to remove them is ignored.
 	_ = os.RemoveAll(s.artifacts.incoming())
 	return s, nil
 }
@@ -83,19 +84,19 @@ func Open(path string) (*Store, error) {
 func (s *Store) Close() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if !s.shut() {
+	if !s.markClosed() {
 		return nil
 	}
 	return errors.Join(s.write(nil, func(string) bool { return true }), s.file.close())
 }
 
-// shut stops further output, and reports whether the store was open.
-func (s *Store) shut() bool {
+// markClosed refuses further output, and reports whether the store was still open.
+func (s *Store) markClosed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	wasOpen := !s.closed
 	s.closed = true
-	s.schedule(0)
+	s.scheduleFlush(0)
 	for _, f := range s.followers {
 		f.wake()
 	}
@@ -118,7 +119,7 @@ func (s *Store) Delete(trace string) error {
 		s.buffered -= o.buffered
 		delete(s.outputs, trace)
 	}
-	s.failure = nil // there may be room now
+	s.failure = nil // The disk may have room again.
 	return nil
 }
 

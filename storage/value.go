@@ -14,25 +14,25 @@ import (
 // and keeps at least two in every leaf, however large they are.
 const largeValue = 4 << 10
 
-var loneKey = []byte("value")
+var largeValueKey = []byte("value")
 
 func put(b *bolt.Bucket, key, data []byte) error {
 	value := snappy.Encode(make([]byte, snappy.MaxEncodedLen(len(data))+crc32.Size), data)
 	value = binary.BigEndian.AppendUint32(value, crc32.ChecksumIEEE(value))
-	lone := b.Bucket(key)
-	if lone == nil && len(value) <= largeValue {
+	own := b.Bucket(key)
+	if own == nil && len(value) <= largeValue {
 		return b.Put(key, value)
 	}
-	if lone == nil {
+	if own == nil {
 		err := b.Delete(key)
 		if err == nil {
-			lone, err = b.CreateBucket(key)
+			own, err = b.CreateBucket(key)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return lone.Put(loneKey, value)
+	return own.Put(largeValueKey, value)
 }
 
 // get returns a copy of what put stored, or nil if there is no such key.
@@ -41,13 +41,13 @@ func get(b *bolt.Bucket, key []byte) ([]byte, error) {
 	if !bytes.Equal(found, key) {
 		return nil, nil
 	}
-	return unpack(b, key, value)
+	return decodeValue(b, key, value)
 }
 
-// unpack is get for a key and value that a cursor gave.
-func unpack(b *bolt.Bucket, key, value []byte) ([]byte, error) {
+// decodeValue is like get, for a key and a value that came from a cursor.
+func decodeValue(b *bolt.Bucket, key, value []byte) ([]byte, error) {
 	if value == nil {
-		value = b.Bucket(key).Get(loneKey)
+		value = b.Bucket(key).Get(largeValueKey)
 	}
 	end := len(value) - crc32.Size
 	if end < 0 || binary.BigEndian.Uint32(value[end:]) != crc32.ChecksumIEEE(value[:end]) {
@@ -66,7 +66,7 @@ func each(b *bolt.Bucket, fn func(*fields)) error {
 		return nil
 	}
 	return b.ForEach(func(key, value []byte) error {
-		data, err := unpack(b, key, value)
+		data, err := decodeValue(b, key, value)
 		if err == nil {
 			fn(&fields{data})
 		}

@@ -92,11 +92,11 @@ func (s *a2aServer) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	lock, err := s.lock(c.Paths.State)
+	hash, err := s.hash(c.Paths.State)
 	if err != nil {
 		return err
 	}
-	if err := s.ready(ctx, c, lock); err != nil {
+	if err := s.ready(ctx, c, hash); err != nil {
 		return err
 	}
 	repo, err := workspace.Open(ctx, c.Paths.Repo)
@@ -110,12 +110,12 @@ func (s *a2aServer) run(ctx context.Context) (err error) {
 		return err
 	}
 	return a2a.Server{
-		Client:   c,
-		Repo:     repo,
-		Lock:     lock,
-		Version:  buildVersion(),
-		MaxTasks: s.maxTasks,
-		Caveats:  caveatLines,
+		Client:    c,
+		Repo:      repo,
+		TokenHash: hash,
+		Version:   buildVersion(),
+		MaxTasks:  s.maxTasks,
+		Caveats:   caveatLines,
 	}.Serve(
 		ctx,
 		l,
@@ -137,11 +137,11 @@ func (s *a2aServer) checkFlags() (err error) {
 	return err
 }
 
-func (s *a2aServer) lock(state string) (a2a.Lock, error) {
+func (s *a2aServer) hash(state string) (a2a.TokenHash, error) {
 	if chosenToken != "" {
-		return a2a.LockFor(chosenToken)
+		return a2a.HashToken(chosenToken)
 	}
-	lock, token, err := a2a.StoredLock(state, s.newToken)
+	hash, token, err := a2a.StoredTokenHash(state, s.newToken)
 	switch {
 	case err != nil:
 	case token == "":
@@ -149,12 +149,12 @@ func (s *a2aServer) lock(state string) (a2a.Lock, error) {
 	default:
 		s.say("Token: %s\nIt is shown only this once. Keep it where agents cannot read it.", token)
 	}
-	return lock, err
+	return hash, err
 }
 
 // ready starts the daemon without the token in its environment, and refuses now what would refuse every run.
-func (s *a2aServer) ready(ctx context.Context, c *api.Client, lock a2a.Lock) error {
-	for _, name := range lock.Holders(os.Environ()) {
+func (s *a2aServer) ready(ctx context.Context, c *api.Client, hash a2a.TokenHash) error {
+	for _, name := range hash.Variables(os.Environ()) {
 		takeEnv(name)
 	}
 	c.Caller.Env = os.Environ()

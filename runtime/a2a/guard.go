@@ -28,7 +28,7 @@ const (
 	requestsPerSecond = 100
 )
 
-// rejection turns a request away before the SDK sees it.
+// rejection is the response to a request that is refused before the SDK sees it.
 type rejection struct {
 	status, rpcCode int
 	kind            error
@@ -82,13 +82,13 @@ func (j rejection) write(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// guard admits a request that has the token, within the rate, and with JSON of a bounded size.
-// Only requests with the token count toward the rate, or a stranger could shut the callers out.
+// guard lets a request through if it has the token, is within the rate limit, and has JSON of a bounded size. Only
+// requests with the token count toward the rate limit, or else a stranger could use it up.
 func (s Server) guard(next http.Handler) http.Handler {
 	pace, warnings := rate.NewLimiter(requestsPerSecond, requestBurst), &rate.Sometimes{First: 10, Interval: time.Minute}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if !strings.EqualFold(scheme, "Bearer") || !s.Lock.opens(strings.TrimSpace(token)) {
+		if !strings.EqualFold(scheme, "Bearer") || !s.TokenHash.matches(strings.TrimSpace(token)) {
 			warnings.Do(func() { slog.Warn("refused a request that lacks the token", "from", r.RemoteAddr) })
 			w.Header().Set("WWW-Authenticate", `Bearer realm="muster"`)
 			noToken.write(w, r)
@@ -111,7 +111,7 @@ func (s Server) guard(next http.Handler) http.Handler {
 	})
 }
 
-// forSDK is a request as the SDK must get it to do what A2A says.
+// forSDK rewrites a request so that the SDK handles it as the A2A specification says.
 func forSDK(r *http.Request, body []byte) *http.Request {
 	status := cmp.Or(r.URL.Query().Get("status"), gjson.GetBytes(body, "params.status").Str)
 	r = r.Clone(context.WithValue(r.Context(), statusAsked{}, status))
@@ -124,9 +124,9 @@ func forSDK(r *http.Request, body []byte) *http.Request {
 	return r
 }
 
-// camelCase renames the fields of a request that have their protobuf names, as
-// history_length. ProtoJSON allows those, and the SDK would pass over them in
-// silence. Data and metadata are the caller's own, and bad JSON is the SDK's to refuse.
+// camelCase renames the fields of a request that have their protobuf names, such as history_length. ProtoJSON allows
+// those names, but the SDK would silently ignore them. Data and metadata are left as they are, and so is invalid JSON,
+// which the SDK refuses.
 func camelCase(value json.RawMessage, depth int) json.RawMessage {
 	var (
 		fields map[string]json.RawMessage
@@ -170,12 +170,12 @@ func dropPatchVersion(r *http.Request) {
 	}
 }
 
-// faultLog logs the errors that are the server's own, and no fault of the request.
-type faultLog struct {
+// errorLogger logs the errors that the server caused, and not those that the request caused.
+type errorLogger struct {
 	a2asrv.PassthroughCallInterceptor
 }
 
-func (faultLog) After(ctx context.Context, call *a2asrv.CallContext, resp *a2asrv.Response) error {
+func (errorLogger) After(ctx context.Context, call *a2asrv.CallContext, resp *a2asrv.Response) error {
 	if resp.Err != nil && ctx.Err() == nil && sdk.ErrorReason(resp.Err) == sdk.ErrorReason(sdk.ErrInternalError) {
 		slog.Error("a request failed", "method", call.Method(), "err", resp.Err)
 	}

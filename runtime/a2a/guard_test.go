@@ -20,7 +20,7 @@ const secret = "a token for a test"
 // door is a server with no daemon behind it, for requests that need none.
 type door struct{ http.Handler }
 
-func newDoor() door { return door{Server{Lock: lockOf(secret)}.routes()} }
+func newDoor() door { return door{Server{TokenHash: hashOf(secret)}.routes()} }
 
 // knock posts a body, or without one gets.
 func (d door) knock(url, body string, headers ...string) *httptest.ResponseRecorder {
@@ -95,7 +95,7 @@ func TestOnlyTheServersOwnFaultsAreLogged(t *testing.T) {
 	lines := logged(t)
 	ctx, call := a2asrv.NewCallContext(context.Background(), nil)
 	for _, err := range []error{nil, sdk.ErrTaskNotFound, errors.New("the disk is full")} {
-		if err := (faultLog{}).After(ctx, call, &a2asrv.Response{Err: err}); err != nil {
+		if err := (errorLogger{}).After(ctx, call, &a2asrv.Response{Err: err}); err != nil {
 			t.Fatal(err)
 		}
 	}

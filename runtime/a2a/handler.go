@@ -14,7 +14,7 @@ import (
 // handler has the protocol's operations.
 type handler struct {
 	Server
-	starting sync.Mutex // so that two messages cannot both take the last place
+	starting sync.Mutex // held to start a task, so that MaxTasks is never exceeded
 
 	listing sync.Mutex
 	known   map[core.TraceID]*record // nil for a run that is not a caller's
@@ -28,7 +28,7 @@ func (h *handler) GetTask(ctx context.Context, req *sdk.GetTaskRequest) (*sdk.Ta
 	if err != nil {
 		return nil, err
 	}
-	return h.whole(ctx, r, req.HistoryLength)
+	return h.taskWithArtifacts(ctx, r, req.HistoryLength)
 }
 
 func checkHistory(length *int) error {
@@ -55,7 +55,7 @@ func (h *handler) CancelTask(ctx context.Context, req *sdk.CancelTaskRequest) (*
 	case r.status.State != sdk.TaskStateCanceled:
 		return nil, refusal(sdk.ErrTaskNotCancelable, "the task has already ended: its run is %s", r.run.State)
 	}
-	return h.whole(ctx, r, nil)
+	return h.taskWithArtifacts(ctx, r, nil)
 }
 
 func (h *handler) SendMessage(ctx context.Context, req *sdk.SendMessageRequest) (sdk.SendMessageResult, error) {
@@ -66,7 +66,7 @@ func (h *handler) SendMessage(ctx context.Context, req *sdk.SendMessageRequest) 
 	if err != nil {
 		return nil, err
 	}
-	return h.whole(ctx, r, config.HistoryLength)
+	return h.taskWithArtifacts(ctx, r, config.HistoryLength)
 }
 
 // SendStreamingMessage ends when the task does, or waits for input.
@@ -111,7 +111,7 @@ func (h *handler) stream(
 	last func(sdk.TaskState) bool,
 	send func(sdk.Event) bool,
 ) error {
-	task, err := h.whole(ctx, r, messages)
+	task, err := h.taskWithArtifacts(ctx, r, messages)
 	if err != nil || !send(task) || last(r.status.State) {
 		return err
 	}
@@ -126,7 +126,7 @@ func (h *handler) stream(
 		!r.ended() {
 		return err
 	}
-	task, err = h.whole(ctx, r, messages)
+	task, err = h.taskWithArtifacts(ctx, r, messages)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// command acts in the name of a task's caller. It is not repeated: it may have taken effect.
+// command gives a run a command in the name of the task's caller. It does not retry, because a lost command may have
+// taken effect.
 func (h *handler) command(ctx context.Context, r *record, c core.Command) error {
 	_, err := h.as(r.context).Command(ctx, string(r.run.Trace), c)
 	return err
@@ -28,7 +29,8 @@ func isHex(s string, lengths ...int) bool {
 	return slices.Contains(lengths, len(s)) && strings.Trim(s, "0123456789abcdef") == ""
 }
 
-// read folds a caller's run. Only a whole id will do: to the daemon, a prefix or none is a guess at anyone's run.
+// read builds the record of a caller's run from its log. It needs the whole id, because a prefix or an empty id could
+// match someone else's run.
 func (h *handler) read(ctx context.Context, id sdk.TaskID) (*record, error) {
 	r, err := &record{run: core.New(core.TraceID(id))}, sdk.ErrTaskNotFound
 	if isHex(string(id), 32) {
@@ -40,7 +42,7 @@ func (h *handler) read(ctx context.Context, id sdk.TaskID) (*record, error) {
 	return r, err
 }
 
-// open is read for a caller who attends to the task, and so takes it up again after a crash.
+// open is like read, but also resumes the run if a crash paused it.
 func (h *handler) open(ctx context.Context, id sdk.TaskID) (*record, error) {
 	if id == "" {
 		return nil, refusal(sdk.ErrInvalidParams, "the task's id is missing")
@@ -61,8 +63,8 @@ func (h *handler) catchUp(ctx context.Context, r *record) error {
 	})
 }
 
-// fold applies the events that r lacks, until the task ends or changed, which
-// hears of each new status, returns false.
+// fold applies the events that r lacks, and calls changed for each new status. It stops when the task ends or changed
+// returns false.
 func (h *handler) fold(ctx context.Context, r *record, follow bool, changed func() bool) error {
 	if r.ended() {
 		return nil
@@ -82,8 +84,7 @@ func (h *handler) fold(ctx context.Context, r *record, follow bool, changed func
 	return nil
 }
 
-// watch is fold for the events to come. It outlives a daemon that crashes, but
-// does not start again one that was told to stop.
+// watch is like fold, but waits for new events. It restarts a daemon that crashed, but not one that was told to stop.
 func (h *handler) watch(ctx context.Context, r *record, changed func() bool) error {
 	return api.Persist(func() error { return h.as(r.context).Reattach(ctx, r.run.Trace) }, func() error {
 		err := h.fold(ctx, r, true, changed)

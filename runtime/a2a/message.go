@@ -54,8 +54,8 @@ func checkMessage(m *sdk.Message) error {
 	return nil
 }
 
-// words is a message as text, with its data as JSON.
-func words(m *sdk.Message) (string, error) {
+// messageText returns a message as text, with its data parts as JSON.
+func messageText(m *sdk.Message) (string, error) {
 	all := []string{wire.Text(m)}
 	for _, part := range m.Parts {
 		if data, err := json.Marshal(part.Data()); err == nil && part.Data() != nil {
@@ -70,7 +70,7 @@ func words(m *sdk.Message) (string, error) {
 }
 
 func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
-	goal, err := words(m)
+	goal, err := messageText(m)
 	if err != nil {
 		return nil, err
 	}
@@ -98,8 +98,9 @@ func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
 	return h.open(ctx, sdk.TaskID(status.Trace))
 }
 
-// baseFor is where a new task starts: on a result of its context, the one that it refers
-// to or else the last, unless it names another base that this repository holds. Empty is HEAD.
+// baseFor returns the commit that a new task starts from, or nothing for HEAD. A base that the message names comes
+// first, if this repository has it. Otherwise it is the result of the task that the message refers to, or else of the
+// last task in its context.
 func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) string {
 	named, _ := m.Metadata[wire.BaseKey].(string)
 	if !isHex(named, 40, 64) {
@@ -147,7 +148,7 @@ func (h *handler) answer(ctx context.Context, m *sdk.Message) (*record, error) {
 	return r, h.catchUp(ctx, r)
 }
 
-// reply is an answer as a data part. It has no room for what only the person may add, such as an edited plan.
+// reply is an answer in a data part. It has no fields for what only the person may add, such as an edited plan.
 type reply struct {
 	Item   core.ItemID `json:"item"`
 	Option core.Option `json:"option"`
@@ -158,7 +159,7 @@ type reply struct {
 func (r *record) interpret(m *sdk.Message) (core.Answer, error) {
 	var given reply
 	if !slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return wire.Decode(p, &given) && given != reply{} }) {
-		said, err := words(m)
+		said, err := messageText(m)
 		if err != nil {
 			return core.Answer{}, err
 		}

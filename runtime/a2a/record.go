@@ -55,25 +55,25 @@ func (r *record) apply(e core.Event) (changed bool, err error) {
 	r.asking = ask
 	switch {
 	case r.run.State.Ended():
-		r.become(e, endings[r.run.State], sdk.NewTextPart(cmp.Or(r.run.Summary, e.Describe())))
+		r.setState(e, endings[r.run.State], sdk.NewTextPart(cmp.Or(r.run.Summary, e.Describe())))
 	case ask.Kind != "" && (ask.Kind != before.Kind || ask.Item != before.Item):
-		r.become(e, sdk.TaskStateInputRequired, sdk.NewTextPart(words), sdk.NewDataPart(ask))
+		r.setState(e, sdk.TaskStateInputRequired, sdk.NewTextPart(words), sdk.NewDataPart(ask))
 	case ask.Kind == "" && (before.Kind != "" || e.Notable()):
-		r.become(e, sdk.TaskStateWorking, sdk.NewTextPart(progress(e)))
+		r.setState(e, sdk.TaskStateWorking, sdk.NewTextPart(progress(e)))
 	default:
 		return false, nil
 	}
 	return true, nil
 }
 
-func (r *record) become(e core.Event, state sdk.TaskState, parts ...*sdk.Part) {
+func (r *record) setState(e core.Event, state sdk.TaskState, parts ...*sdk.Part) {
 	r.status = sdk.TaskStatus{State: state, Message: r.message(e, sdk.MessageRoleAgent, parts...), Timestamp: &e.Time}
 	if state != sdk.TaskStateWorking {
 		r.history = append(r.history, r.status.Message)
 	}
 }
 
-// message has an id that is the same at every reading.
+// message makes a message from an event. Its id is the same each time the log is read.
 func (r *record) message(e core.Event, role sdk.MessageRole, parts ...*sdk.Part) *sdk.Message {
 	m := sdk.NewMessageForTask(role, r, parts...)
 	m.ID = fmt.Sprintf("%s-%d-%s", e.Trace, e.Seq, strings.ToLower(strings.TrimPrefix(string(role), "ROLE_")))
@@ -108,8 +108,8 @@ func forCaller(item *core.Item) bool {
 	return item.Kind == core.PlanItem || item.Kind == core.QuestionItem
 }
 
-// waitsFor is the one thing that the caller is told of, if the run waits for
-// anyone. The oldest goes first, so that it stays the same until it is answered.
+// waitsFor returns the one thing that the run waits for that the caller is told about, if there is any. It picks the
+// oldest, so that the choice stays the same until it is answered.
 func (r *record) waitsFor() (ask wire.Ask, words string) {
 	const notYours = "Only the person who runs this muster can settle that. The task goes on once they have."
 	inbox := r.run.Inbox
@@ -148,7 +148,7 @@ func askCaller(item *core.Item) (ask wire.Ask, words string) {
 	return ask, item.Detail
 }
 
-// task describes the run, without artifacts and with the last so many messages; nil is all.
+// task describes the run without its artifacts. It includes the given number of latest messages, or all for nil.
 func (r *record) task(messages *int) *sdk.Task {
 	history := r.history
 	if messages != nil {

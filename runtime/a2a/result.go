@@ -16,8 +16,8 @@ import (
 
 const maxPatch = 32 << 20
 
-// whole is a task with its artifacts.
-func (h *handler) whole(ctx context.Context, r *record, messages *int) (*sdk.Task, error) {
+// taskWithArtifacts describes a run together with its artifacts.
+func (h *handler) taskWithArtifacts(ctx context.Context, r *record, messages *int) (*sdk.Task, error) {
 	task := r.task(messages)
 	if !r.ended() {
 		return task, nil

@@ -34,10 +34,10 @@ const (
 
 // Server is the agent.
 type Server struct {
-	Client  *api.Client
-	Repo    *workspace.Repo
-	Lock    Lock
-	Version string
+	Client    *api.Client
+	Repo      *workspace.Repo
+	TokenHash TokenHash
+	Version   string
 	// MaxTasks is how many tasks may be unfinished at once.
 	MaxTasks int
 	// Caveats says, a line each, what to know before trusting a run's result.
@@ -95,7 +95,7 @@ func (s Server) Serve(ctx context.Context, l net.Listener) error {
 func (s Server) routes() http.Handler {
 	agent := &a2asrv.InterceptedHandler{
 		Handler:      &handler{Server: s, known: map[core.TraceID]*record{}},
-		Interceptors: []a2asrv.CallInterceptor{faultLog{}},
+		Interceptors: []a2asrv.CallInterceptor{errorLogger{}},
 		Logger:       slog.New(slog.DiscardHandler),
 	}
 	alive, bindings, mux := a2asrv.WithTransportKeepAlive(keepAlive), http.NewServeMux(), http.NewServeMux()

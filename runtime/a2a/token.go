@@ -21,57 +21,57 @@ const TokenVar = "MUSTER_A2A_TOKEN"
 
 const (
 	minToken = 16
-	lockFile = "a2a-token.sha256"
+	hashFile = "a2a-token.sha256"
 )
 
-// Lock is the hash of the token. Agents can read the state folder and reach
-// loopback, and with the token one could approve its own plan; so only this is kept.
-type Lock [sha256.Size]byte
+// TokenHash is the hash of the token. Only the hash is stored, because an agent that could read the token could
+// approve its own plan.
+type TokenHash [sha256.Size]byte
 
-func lockOf(token string) Lock { return sha256.Sum256([]byte(token)) }
+func hashOf(token string) TokenHash { return sha256.Sum256([]byte(token)) }
 
-// LockFor is the lock for a token that the person chose.
-func LockFor(token string) (Lock, error) {
+// HashToken checks a token that the person chose, and returns its hash.
+func HashToken(token string) (TokenHash, error) {
 	token = strings.TrimSpace(token)
 	if len(token) < minToken {
-		return Lock{}, core.Invalidf(
+		return TokenHash{}, core.Invalidf(
 			"%s is too easy to guess: give %d characters or more, or unset it to have one made",
 			TokenVar,
 			minToken,
 		)
 	}
-	return lockOf(token), nil
+	return hashOf(token), nil
 }
 
-// StoredLock reads the lock in a state folder. With none there, or to renew
-// it, it makes one and returns its token, which cannot be had again.
-func StoredLock(state string, renew bool) (lock Lock, token string, err error) {
-	path := filepath.Join(state, lockFile)
+// StoredTokenHash reads the hash in a state folder. If there is none, or if renew is set, it makes a new token and
+// returns that too. The token cannot be read again later.
+func StoredTokenHash(state string, renew bool) (hash TokenHash, token string, err error) {
+	path := filepath.Join(state, hashFile)
 	stored, err := os.ReadFile(path)
 	if renew || errors.Is(err, fs.ErrNotExist) {
 		token = rand.Text()
-		lock = lockOf(token)
-		return lock, token, errors.Join(os.MkdirAll(state, 0o700), os.WriteFile(path, fmt.Appendf(nil, "%x\n", lock), 0o600))
+		hash = hashOf(token)
+		return hash, token, errors.Join(os.MkdirAll(state, 0o700), os.WriteFile(path, fmt.Appendf(nil, "%x\n", hash), 0o600))
 	}
 	if err != nil {
-		return lock, "", err
+		return hash, "", err
 	}
-	hash, err := hex.DecodeString(strings.TrimSpace(string(stored)))
-	if err != nil || len(hash) != len(lock) {
-		return lock, "", fmt.Errorf("%s is damaged; --new-token replaces it", path)
+	decoded, err := hex.DecodeString(strings.TrimSpace(string(stored)))
+	if err != nil || len(decoded) != len(hash) {
+		return hash, "", fmt.Errorf("%s is damaged; --new-token replaces it", path)
 	}
-	return Lock(hash), "", nil
+	return TokenHash(decoded), "", nil
 }
 
-func (l Lock) opens(token string) bool {
-	given := lockOf(token)
-	return subtle.ConstantTimeCompare(l[:], given[:]) == 1
+func (h TokenHash) matches(token string) bool {
+	given := hashOf(token)
+	return subtle.ConstantTimeCompare(h[:], given[:]) == 1
 }
 
-// Holders names the variables of an environment that hold the token.
-func (l Lock) Holders(env []string) (names []string) {
+// Variables returns the names of the environment variables that hold the token.
+func (h TokenHash) Variables(env []string) (names []string) {
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); slices.ContainsFunc(strings.Fields(value), l.opens) {
+		if name, value, _ := strings.Cut(entry, "="); slices.ContainsFunc(strings.Fields(value), h.matches) {
 			names = append(names, name)
 		}
 	}

@@ -49,7 +49,7 @@ type session struct {
 }
 
 // NewDispatcher returns a dispatcher that connects to nothing until a run needs
-// it. Large transfers pass through the folder spool.
+// it. Large transfers pass through the folder tempDir.
 func NewDispatcher(local *worker.Worker, tools *tools.Server, tempDir string) *Dispatcher {
 	return &Dispatcher{
 		local:      local,

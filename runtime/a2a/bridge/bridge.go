@@ -60,9 +60,9 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 			AgentCapabilities: acp.AgentCapabilities{McpCapabilities: acp.McpCapabilities{Http: true}},
 		}, nil
 	case acp.AgentMethodSessionNew:
-		return with(ctx, params, a.create)
+		return callWithParams(ctx, params, a.create)
 	case acp.AgentMethodSessionPrompt:
-		return with(ctx, params, a.prompt)
+		return callWithParams(ctx, params, a.prompt)
 	case acp.AgentMethodSessionCancel:
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -74,8 +74,8 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 	return nil, acp.NewMethodNotFound(method)
 }
 
-// with calls a method with its parameters decoded.
-func with[P, R any](
+// callWithParams decodes the parameters of a method and calls it.
+func callWithParams[P, R any](
 	ctx context.Context,
 	params json.RawMessage,
 	method func(context.Context, P) (R, error),
@@ -91,7 +91,8 @@ func with[P, R any](
 	return result, nil
 }
 
-// create loses nothing after a restart: the conversation is the remote's context, which each turn recalls.
+// create opens a session. A new session after a restart loses nothing, because the conversation is kept in the remote
+// agent's context, whose id each turn loads.
 func (a *agent) create(ctx context.Context, p acp.NewSessionRequest) (acp.NewSessionResponse, error) {
 	repo, err := workspace.Open(ctx, p.Cwd)
 	if err != nil {
@@ -121,14 +122,15 @@ func (a *agent) prompt(ctx context.Context, _ acp.PromptRequest) (acp.PromptResp
 	if t.session == nil {
 		return acp.PromptResponse{}, errors.New("no session is open")
 	}
-	err := t.play(ctx)
+	err := t.run(ctx)
 	if ctx.Err() != nil {
 		return acp.PromptResponse{StopReason: acp.StopReasonCancelled}, nil
 	}
 	return acp.PromptResponse{StopReason: acp.StopReasonEndTurn}, err
 }
 
-// update ignores a failure to write: muster has gone, and Serve is about to return.
+// update sends a session update. It ignores a failure to write, which means that muster has gone and Serve is about to
+// return.
 func (t *turn) update(u acp.SessionUpdate) {
 	_ = t.agent.rpc.SendNotification(
 		context.Background(),
@@ -139,8 +141,8 @@ func (t *turn) update(u acp.SessionUpdate) {
 
 func (t *turn) say(line string) { t.update(acp.UpdateAgentMessageText(line + "\n\n")) }
 
-// during shows work as a tool call in progress, in which silence is not taken for a stall.
-func (t *turn) during(title string, work func() error) error {
+// asToolCall shows work as a tool call in progress, so that muster does not take its silence for a stall.
+func (t *turn) asToolCall(title string, work func() error) error {
 	id := acp.ToolCallId(rand.Text())
 	t.update(acp.StartToolCall(id, title, acp.WithStartStatus(acp.ToolCallStatusInProgress)))
 	err, status := work(), acp.ToolCallStatusCompleted

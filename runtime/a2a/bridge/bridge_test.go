@@ -12,7 +12,7 @@ func TestTokenNeedsTLSOffLoopback(t *testing.T) {
 		"http://agent.invalid": true, "http://localhost.invalid": true, "http://127.0.0.1.invalid": true,
 		"https://agent.invalid": false, "http://localhost:1": false, "http://[::1]:1": false,
 	} {
-		if u, err := url.Parse(address); err != nil || inTheClear(u) != refused {
+		if u, err := url.Parse(address); err != nil || unencrypted(u) != refused {
 			t.Errorf("%s: want refused to be %v (%v)", address, refused, err)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // brief is the data from which muster wrote a turn's prompt. The prompt itself is never read.
 type brief core.Brief
 
-// assignment is the digest of what the remote is told, messages aside.
+// assignment returns a digest of what the remote agent is told, leaving out messages.
 func (b brief) assignment() string {
 	b.Mail = nil
 	return digest(prompts.Remote(core.Brief(b)))
@@ -24,8 +24,8 @@ func (b brief) steers() bool {
 	return slices.ContainsFunc(b.Mail, func(m core.Mail) bool { return m.Reason == core.ForMessage })
 }
 
-// answerTo is what the person has just said to the question that has this reference, if anything.
-// Decisions outlast the turn, so only mail shows that one is new.
+// answerTo returns the person's new answer to the question with this reference, or nothing. A decision stays in the
+// brief of later turns, so only a message shows that an answer is new.
 func (b brief) answerTo(ref string) string {
 	if !slices.ContainsFunc(
 		b.Mail,
@@ -47,8 +47,8 @@ The work starts from git commit %s. Return it as artifacts, in either form or bo
 - whole files, each in a part whose filename is its path from the repository's root.
 Always return the whole change from that commit: it replaces all that you returned before. Text without a filename is kept as your report.`
 
-// soFar quotes, byte for byte, the work that a result will replace.
-func soFar(patch []byte) string {
+// quoteEarlierWork quotes, byte for byte, the work that a result will replace.
+func quoteEarlierWork(patch []byte) string {
 	fence := "```"
 	for strings.Contains(string(patch), fence) {
 		fence += "`"

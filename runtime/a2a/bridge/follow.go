@@ -18,19 +18,18 @@ import (
 )
 
 const (
-	firstWord   = 10 * time.Minute // an agent that makes no task may do all its work before it answers
-	quiet       = time.Minute      // after this, a stream may be a dead connection, so the task is asked for
-	patience    = time.Minute      // with an agent that has our task and cannot be reached
-	firstPause  = 50 * time.Millisecond
-	longestPoll = 5 * time.Second
-	cancelGrace = 2 * time.Second // twice this is within what muster allows a cancelled turn
+	firstReplyTimeout  = 10 * time.Minute // An agent that creates no task may do all its work before it replies.
+	streamTimeout      = time.Minute      // A stream that is silent for this long may be dead, so the task is polled.
+	unreachableTimeout = time.Minute      // How long an agent that has the task may be unreachable.
+	firstPause         = 50 * time.Millisecond
+	longestPoll        = 5 * time.Second
+	cancelGrace        = 2 * time.Second // muster gives a cancelled turn more than twice this long.
 )
 
 var errSilent = errors.New("it did not answer in time")
 
-// send gives the remote a message, and listens for as long as it streams. With
-// an agent that cannot stream, the client makes it one call, in which a new
-// task is not waited for: its id is needed to cancel it.
+// send gives the remote agent a message, and listens for as long as it streams. If the agent cannot stream, the client
+// makes a single call. That call does not wait for a new task to finish, because the task's id is needed to cancel it.
 func (t *turn) send(ctx context.Context, m *a2a.Message) error {
 	req := &a2a.SendMessageRequest{Message: m, Config: &a2a.SendMessageConfig{ReturnImmediately: m.TaskID == ""}}
 	return t.listen(
@@ -45,11 +44,11 @@ func (t *turn) listen(turn context.Context, open func(context.Context) iter.Seq2
 	defer cut(nil)
 	var grace atomic.Int64 // a task that was just sent can be cancelled only once its id has come
 	defer context.AfterFunc(turn, func() { time.AfterFunc(time.Duration(grace.Load()), func() { cut(turn.Err()) }) })()
-	silence := time.AfterFunc(firstWord, func() { cut(errSilent) })
+	silence := time.AfterFunc(firstReplyTimeout, func() { cut(errSilent) })
 	defer silence.Stop()
 	stale := ""
 	if t.task != nil {
-		silence.Reset(quiet)
+		silence.Reset(streamTimeout)
 		stale = t.reference()
 	} else {
 		grace.Store(int64(cancelGrace))
@@ -57,7 +56,7 @@ func (t *turn) listen(turn context.Context, open func(context.Context) iter.Seq2
 	for event, err := range open(ctx) {
 		grace.Store(0)
 		if err == nil {
-			err = t.take(turn, event)
+			err = t.applyEvent(turn, event)
 		}
 		err = cmp.Or(context.Cause(ctx), err, turn.Err())
 		if err != nil {
@@ -68,13 +67,13 @@ func (t *turn) listen(turn context.Context, open func(context.Context) iter.Seq2
 			(update || t.reference() != stale) {
 			break
 		}
-		silence.Reset(quiet)
+		silence.Reset(streamTimeout)
 	}
 	return nil
 }
 
-// take folds an event into the task, and shows what is new.
-func (t *turn) take(ctx context.Context, event a2a.Event) (err error) {
+// applyEvent applies an event to the task, and shows what is new.
+func (t *turn) applyEvent(ctx context.Context, event a2a.Event) (err error) {
 	task := t.task
 	switch e := event.(type) {
 	case *a2a.Task:
@@ -104,7 +103,7 @@ func (t *turn) take(ctx context.Context, event a2a.Event) (err error) {
 	task.History, task.Artifacts = nil, slices.DeleteFunc(task.Artifacts, func(a *a2a.Artifact) bool { return a == nil })
 	t.task = task
 	t.show(task.Status.Message)
-	return t.keep(ctx, memo{Context: task.ContextID, Task: string(task.ID), Open: task.ID != ""})
+	return t.save(ctx, savedState{Context: task.ContextID, Task: string(task.ID), Open: task.ID != ""})
 }
 
 func (t *turn) show(m *a2a.Message) {
@@ -118,7 +117,7 @@ func (t *turn) show(m *a2a.Message) {
 func (t *turn) follow(ctx context.Context) error {
 	for pause := firstPause; !wire.Waits(t.task.Status.State); pause = min(2*pause, longestPoll) {
 		if t.remote.card.Capabilities.Streaming {
-			// Whatever ends the stream early, asking for the task says whether it matters.
+			// An error here is ignored, because polling the task shows whether anything is wrong.
 			_ = t.listen(ctx, func(ctx context.Context) iter.Seq2[a2a.Event, error] {
 				return t.remote.SubscribeToTask(ctx, &a2a.SubscribeToTaskRequest{ID: t.task.ID})
 			})
@@ -136,14 +135,14 @@ func (t *turn) follow(ctx context.Context) error {
 	return nil
 }
 
-// refresh asks for the task, and bears with an agent that is restarting.
+// refresh polls the task. It retries for a while, in case the agent is restarting.
 func (t *turn) refresh(ctx context.Context) error {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(unreachableTimeout)
 	for pause := firstPause; ; pause = min(2*pause, longestPoll) {
 		task, err := t.get(ctx)
 		switch {
 		case err == nil:
-			return t.take(ctx, task)
+			return t.applyEvent(ctx, task)
 		case errors.Is(err, a2a.ErrTaskNotFound),
 			errors.Is(err, errRefused),
 			errors.Is(err, errTooLarge),
@@ -151,7 +150,7 @@ func (t *turn) refresh(ctx context.Context) error {
 			ctx.Err() != nil:
 			return fmt.Errorf("asking for its task: %w", err)
 		case pause == firstPause:
-			t.say("The agent is out of reach. Trying again for " + patience.String() + ".")
+			t.say("The agent is out of reach. Trying again for " + unreachableTimeout.String() + ".")
 		}
 		if err := wait.For(ctx, pause); err != nil {
 			return err
@@ -162,17 +161,17 @@ func (t *turn) refresh(ctx context.Context) error {
 func (t *turn) get(ctx context.Context) (*a2a.Task, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return t.remote.GetTask(ctx, &a2a.GetTaskRequest{ID: a2a.TaskID(t.memo.Task), HistoryLength: new(0)})
+	return t.remote.GetTask(ctx, &a2a.GetTaskRequest{ID: a2a.TaskID(t.savedState.Task), HistoryLength: new(0)})
 }
 
-// abandon cancels the remote task, even once the turn has been cancelled.
-func (t *turn) abandon(ctx context.Context) {
-	if t.remote == nil || !t.memo.Open || (t.task != nil && t.task.Status.State.Terminal()) {
+// cancelRemote cancels the remote task. It works even if the turn's context has ended.
+func (t *turn) cancelRemote(ctx context.Context) {
+	if t.remote == nil || !t.savedState.Open || (t.task != nil && t.task.Status.State.Terminal()) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelGrace)
 	defer cancel()
-	if _, err := t.remote.CancelTask(ctx, &a2a.CancelTaskRequest{ID: a2a.TaskID(t.memo.Task)}); err != nil {
-		t.say(fmt.Sprintf("Its task %s may still be running: cancelling it failed: %v", t.memo.Task, err))
+	if _, err := t.remote.CancelTask(ctx, &a2a.CancelTaskRequest{ID: a2a.TaskID(t.savedState.Task)}); err != nil {
+		t.say(fmt.Sprintf("Its task %s may still be running: cancelling it failed: %v", t.savedState.Task, err))
 	}
 }

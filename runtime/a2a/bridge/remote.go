@@ -43,20 +43,23 @@ func dial(ctx context.Context, address, token string) (*remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	if token != "" && inTheClear(home) {
+	if token != "" && unencrypted(home) {
 		return nil, errors.New("its token is not sent over plain http, except on loopback: give an https URL")
 	}
-	gate := gate{origin(home), token}
-	r := &remote{http: &http.Client{Transport: gate}}
+	originTransport := originTransport{origin(home), token}
+	r := &remote{http: &http.Client{Transport: originTransport}}
 	if err := r.findCard(ctx, home); err != nil {
 		return nil, fmt.Errorf("reading its card: %w", err)
 	}
 	r.card.SupportedInterfaces = slices.DeleteFunc(
 		r.card.SupportedInterfaces,
-		func(i *a2a.AgentInterface) bool { return i == nil || !gate.admits(i.URL) },
+		func(i *a2a.AgentInterface) bool { return i == nil || !originTransport.allows(i.URL) },
 	)
 	if len(r.card.SupportedInterfaces) == 0 {
-		return nil, fmt.Errorf("its card names no A2A 1.0 interface on %s: give the URL that the card names", gate.origin)
+		return nil, fmt.Errorf(
+			"its card names no A2A 1.0 interface on %s: give the URL that the card names",
+			originTransport.origin,
+		)
 	}
 	r.Client, err = a2aclient.NewFromCard(
 		ctx,
@@ -67,11 +70,11 @@ func dial(ctx context.Context, address, token string) (*remote, error) {
 	return r, err
 }
 
-// inTheClear reports whether what is sent to a URL can be read on the network.
-func inTheClear(u *url.URL) bool { return u.Scheme != "https" && !wire.Loopback(u.Hostname()) }
+// unencrypted reports whether others on the network can read what is sent to a URL.
+func unencrypted(u *url.URL) bool { return u.Scheme != "https" && !wire.Loopback(u.Hostname()) }
 
-// findCard looks at a URL that is a card's own, or else below it, and then at
-// the top of its host for a card that names it.
+// findCard looks for the agent's card: at the URL itself if that names a card, or else below the URL, and then at the
+// root of its host for a card that names the URL.
 func (r *remote) findCard(ctx context.Context, home *url.URL) error {
 	if strings.HasSuffix(home.Path, ".json") {
 		return r.readCard(ctx, home)
@@ -114,21 +117,21 @@ func (r *remote) fetch(ctx context.Context, address string) ([]byte, error) {
 	return io.ReadAll(resp.Body)
 }
 
-// gate carries every request, redirects included. It lets none leave the
-// remote's origin, adds the token, and bounds what comes back.
-type gate struct{ origin, token string }
+// originTransport carries every request, including redirects. It refuses requests outside the remote agent's origin,
+// adds the token, and limits the size of responses.
+type originTransport struct{ origin, token string }
 
 func origin(u *url.URL) string {
 	usual := map[string]string{"http": "80", "https": "443"}[u.Scheme]
 	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(u.Port(), usual)
 }
 
-func (g gate) admits(address string) bool {
+func (g originTransport) allows(address string) bool {
 	u, err := url.Parse(address)
 	return err == nil && origin(u) == g.origin
 }
 
-func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
+func (g originTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if origin(req.URL) != g.origin {
 		return nil, fmt.Errorf("muster fetches only from the agent's own origin, %s", g.origin)
 	}
@@ -143,14 +146,14 @@ func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
 	if resp.StatusCode == http.StatusUnauthorized {
 		return nil, errors.Join(errRefused, resp.Body.Close())
 	}
-	resp.Body = bounded{http.MaxBytesReader(nil, resp.Body, maxResponse)}
+	resp.Body = limitedBody{http.MaxBytesReader(nil, resp.Body, maxResponse)}
 	return resp, nil
 }
 
-// bounded names the limit that a body has passed.
-type bounded struct{ io.ReadCloser }
+// limitedBody is a response body whose error names the size limit.
+type limitedBody struct{ io.ReadCloser }
 
-func (b bounded) Read(p []byte) (int, error) {
+func (b limitedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		err = errTooLarge

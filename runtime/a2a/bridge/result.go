@@ -29,24 +29,24 @@ var failures = map[a2a.TaskState]string{
 	a2a.TaskStateAuthRequired: "it needs an authorization that muster cannot give; arrange it with the agent's owner, then retry",
 }
 
-// result is what a completed task brought, sorted by what becomes of it.
+// result holds the output of a completed task, sorted by how each part is used.
 type result struct {
 	patches, files, reports []workspace.Document
 }
 
-// conclude puts an ended task's result in the workspace. A patch that does not
-// apply is kept as an artifact of the report that comes with the error.
-func (t *turn) conclude(ctx context.Context) (report core.Report, err error) {
+// collectResult puts the result of an ended task into the workspace. If a patch does not apply, it returns an error
+// together with a report that has the patch as an artifact.
+func (t *turn) collectResult(ctx context.Context) (report core.Report, err error) {
 	said := wire.Text(t.task.Status.Message)
 	if failure, failed := failures[t.task.Status.State]; failed {
 		return report, errors.New(strings.TrimSuffix(failure+": "+said, ": "))
 	}
-	r, err := t.gather(ctx)
+	r, err := t.readResult(ctx)
 	if err != nil {
 		return report, err
 	}
 	if len(r.patches)+len(r.files) > 0 {
-		if err := t.install(ctx, r); err != nil {
+		if err := t.applyResult(ctx, r); err != nil {
 			var unstored error
 			report.Artifacts, unstored = t.store(ctx, r.patches)
 			return report, errors.Join(err, unstored)
@@ -57,8 +57,8 @@ func (t *turn) conclude(ctx context.Context) (report core.Report, err error) {
 	return report, err
 }
 
-// install puts a result in place of the workspace's change, which stays if the result is unusable.
-func (t *turn) install(ctx context.Context, r result) error {
+// applyResult replaces the workspace's changes with a result. The changes stay if the result is unusable.
+func (t *turn) applyResult(ctx context.Context, r result) error {
 	work, err := t.tools.work(ctx)
 	if err != nil {
 		return err
@@ -90,11 +90,11 @@ func (t *turn) store(ctx context.Context, items []workspace.Document) (ids []cor
 		if len(bytes.TrimSpace(item.Data)) == 0 {
 			continue
 		}
-		made, err := query[named](
+		made, err := query[textArgs](
 			ctx,
 			t.tools,
 			"put_artifact",
-			named{"name": cmp.Or(text.Line(item.Name, 200), "result"), "text": string(item.Data)},
+			textArgs{"name": cmp.Or(text.Line(item.Name, 200), "result"), "text": string(item.Data)},
 		)
 		if err != nil {
 			return nil, err
@@ -104,7 +104,7 @@ func (t *turn) store(ctx context.Context, items []workspace.Document) (ids []cor
 	return ids, nil
 }
 
-func (t *turn) gather(ctx context.Context) (r result, err error) {
+func (t *turn) readResult(ctx context.Context) (r result, err error) {
 	size, count := 0, 0
 	for _, artifact := range t.task.Artifacts {
 		for _, chunks := range group(artifact.Parts) {
@@ -145,8 +145,8 @@ func group(parts []*a2a.Part) (groups [][]*a2a.Part) {
 	return groups
 }
 
-// continues reports whether a part goes on with the first of a group. Only the
-// same name and type say so: what has another may be a remark beside a file.
+// continues reports whether a part is the next chunk of a group. It must have the same name and type as the group's
+// first part, because any other part may be a remark beside a file.
 func continues(first, part *a2a.Part) bool {
 	whole := first.Data() != nil || part.Data() != nil || first.URL() != "" || part.URL() != ""
 	return !whole && part.Filename == first.Filename && cmp.Or(part.MediaType, first.MediaType) == first.MediaType
@@ -178,7 +178,8 @@ func (r *result) add(artifact string, part *a2a.Part, data []byte) error {
 	return nil
 }
 
-// isPatch goes by the media type, and without a telling one by the content. A patch in a folder is a file to keep.
+// isPatch decides by the media type, or by the content if the type does not tell. A patch whose name has a folder is
+// an ordinary file.
 func isPatch(part *a2a.Part, data []byte) bool {
 	media, _, _ := mime.ParseMediaType(part.MediaType)
 	folder, name := path.Split(part.Filename)

@@ -35,8 +35,8 @@ func connectTools(ctx context.Context, servers []acp.McpServer) (toolset, error)
 	return toolset{session}, err
 }
 
-// named are a tool's arguments, where all are text.
-type named map[string]string
+// textArgs are the arguments of a tool that takes only text.
+type textArgs map[string]string
 
 // call returns a tool's text.
 func call[Args any](ctx context.Context, t toolset, name string, args Args) (text string, err error) {
@@ -56,7 +56,7 @@ func call[Args any](ctx context.Context, t toolset, name string, args Args) (tex
 }
 
 // query returns a tool's JSON.
-func query[Result any](ctx context.Context, t toolset, name string, args named) (result Result, err error) {
+func query[Result any](ctx context.Context, t toolset, name string, args textArgs) (result Result, err error) {
 	text, err := call(ctx, t, name, args)
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &result)
@@ -65,11 +65,11 @@ func query[Result any](ctx context.Context, t toolset, name string, args named) 
 }
 
 func (t toolset) work(ctx context.Context) (workspace.Work, error) {
-	return query[workspace.Work](ctx, t, "get_workspace", named{})
+	return query[workspace.Work](ctx, t, "get_workspace", textArgs{})
 }
 
-// memo is what outlives a restart.
-type memo struct {
+// savedState is what the bridge must know after a restart.
+type savedState struct {
 	Context string `json:"context,omitempty"`
 	Task    string `json:"task,omitempty"`
 	// Open says that the task's result has not been handed in.
@@ -78,19 +78,19 @@ type memo struct {
 	Assignment string `json:"assignment,omitempty"`
 }
 
-// recall reads the memo for a remote agent, which is empty at first.
-func (t toolset) recall(ctx context.Context, url string) (m memo, err error) {
-	memory, err := query[named](ctx, t, "recall", named{})
+// loadState reads the saved state for a remote agent. It is empty at first.
+func (t toolset) loadState(ctx context.Context, url string) (m savedState, err error) {
+	memory, err := query[textArgs](ctx, t, "recall", textArgs{})
 	if kept := memory[url]; kept != "" {
 		err = json.Unmarshal([]byte(kept), &m)
 	}
 	return m, err
 }
 
-func (t toolset) remember(ctx context.Context, url string, m memo) error {
+func (t toolset) saveState(ctx context.Context, url string, m savedState) error {
 	value, err := json.Marshal(m)
 	if err == nil {
-		_, err = call(ctx, t, "remember", named{"key": url, "value": string(value)})
+		_, err = call(ctx, t, "remember", textArgs{"key": url, "value": string(value)})
 	}
 	return err
 }

@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	maxSoFar    = 256 << 10 // of the earlier work that is quoted to the remote
-	maxQuestion = 256 << 10
-	maxSummary  = 12 << 10
-	maxOptions  = 9
+	maxEarlierWork = 256 << 10 // of the earlier work that is quoted to the remote
+	maxQuestion    = 256 << 10
+	maxSummary     = 12 << 10
+	maxOptions     = 9
 )
 
 // turn is the answer to one prompt.
@@ -31,31 +31,31 @@ type turn struct {
 
 	brief      brief
 	assignment string // its digest
-	memo       memo
+	savedState savedState
 
-	remote  *remote
-	task    *a2a.Task // nil until the remote has spoken of one
-	shown   string    // the last status that was shown
-	trouble error     // why the person's answer did not get through
+	remote    *remote
+	task      *a2a.Task // nil until the remote has spoken of one
+	shown     string    // the last status that was shown
+	answerErr error     // why the person's answer did not get through
 }
 
-// play ends in a question for the person or in a report. Whatever goes wrong
-// with the remote is a report of failure; an error is muster's own.
-func (t *turn) play(ctx context.Context) error {
-	if err := t.orient(ctx); err != nil {
+// run ends in a question for the person or in a report. Any failure of the remote agent becomes a report of failure.
+// It returns an error only for a failure in muster.
+func (t *turn) run(ctx context.Context) error {
+	if err := t.loadAssignment(ctx); err != nil {
 		return err
 	}
 	var report core.Report
-	err := t.during("A2A: "+t.agent.url, func() (err error) {
+	err := t.asToolCall("A2A: "+t.agent.url, func() (err error) {
 		err = t.delegate(ctx)
 		if err == nil && t.task.Status.State != a2a.TaskStateInputRequired {
-			report, err = t.conclude(ctx)
+			report, err = t.collectResult(ctx)
 		}
 		return err
 	})
 	switch {
 	case ctx.Err() != nil:
-		t.abandon(ctx)
+		t.cancelRemote(ctx)
 		return nil
 	case err != nil:
 		report.Success, report.Summary = false, text.Shorten(
@@ -69,29 +69,29 @@ func (t *turn) play(ctx context.Context) error {
 	if _, err := call(ctx, t.tools, "report_to_parent", report); err != nil {
 		return err
 	}
-	// A task that was only lost sight of stays open, for a retry to take up.
+	// If only the connection was lost, the task stays open so that a retry can resume it.
 	if t.task == nil || !t.task.Status.State.Terminal() {
 		return nil
 	}
-	return t.keep(ctx, memo{Context: t.memo.Context, Task: t.memo.Task})
+	return t.save(ctx, savedState{Context: t.savedState.Context, Task: t.savedState.Task})
 }
 
-func (t *turn) orient(ctx context.Context) (err error) {
-	t.brief, err = query[brief](ctx, t.tools, "get_my_task", named{})
+func (t *turn) loadAssignment(ctx context.Context) (err error) {
+	t.brief, err = query[brief](ctx, t.tools, "get_my_task", textArgs{})
 	if err == nil {
 		t.assignment = t.brief.assignment()
-		t.memo, err = t.tools.recall(ctx, t.agent.url)
+		t.savedState, err = t.tools.loadState(ctx, t.agent.url)
 	}
 	return err
 }
 
-func (t *turn) keep(ctx context.Context, m memo) error {
+func (t *turn) save(ctx context.Context, m savedState) error {
 	m.Assignment = t.assignment
-	if m == t.memo {
+	if m == t.savedState {
 		return nil
 	}
-	t.memo = m
-	return t.tools.remember(ctx, t.agent.url, m)
+	t.savedState = m
+	return t.tools.saveState(ctx, t.agent.url, m)
 }
 
 // delegate returns when the remote's task has ended or waits.
@@ -112,16 +112,16 @@ func (t *turn) delegate(ctx context.Context) (err error) {
 
 // resume takes up the open task, if there is one that is still wanted, and answers what it asked.
 func (t *turn) resume(ctx context.Context) error {
-	if !t.memo.Open {
+	if !t.savedState.Open {
 		return nil
 	}
-	if t.brief.steers() || (t.brief.Reason == core.Assignment && t.memo.Assignment != t.assignment) {
-		t.abandon(ctx)
+	if t.brief.steers() || (t.brief.Reason == core.Assignment && t.savedState.Assignment != t.assignment) {
+		t.cancelRemote(ctx)
 		return nil
 	}
 	switch err := t.refresh(ctx); {
 	case errors.Is(err, a2a.ErrTaskNotFound):
-		t.memo = memo{}
+		t.savedState = savedState{}
 		return nil
 	case err != nil:
 		return err
@@ -136,16 +136,16 @@ func (t *turn) resume(ctx context.Context) error {
 	}
 	m := a2a.NewMessageForTask(a2a.MessageRoleUser, t.task, a2a.NewTextPart(said))
 	if item := t.asked().Item; item != "" {
-		m.Parts = append(m.Parts, a2a.NewDataPart(named{"item": item}))
+		m.Parts = append(m.Parts, a2a.NewDataPart(textArgs{"item": item}))
 	}
-	trouble := t.send(ctx, m)
-	if trouble == nil {
+	answerErr := t.send(ctx, m)
+	if answerErr == nil {
 		return nil
 	}
 	// A call that timed out or broke off may have delivered the answer all the same.
 	err := t.refresh(ctx)
 	if t.reference() == question {
-		t.trouble = trouble
+		t.answerErr = answerErr
 	}
 	return err
 }
@@ -158,18 +158,18 @@ func (t *turn) begin(ctx context.Context) error {
 	}
 	parts := []string{prompts.Remote(core.Brief(t.brief)), fmt.Sprintf(resultWanted, work.Base)}
 	if len(work.Changed) > 0 {
-		switch earlier, err := t.repo.SoFar(ctx, work, maxSoFar); {
+		switch earlier, err := t.repo.SoFar(ctx, work, maxEarlierWork); {
 		case err == nil && utf8.Valid(earlier):
-			parts = append(parts, soFar(earlier))
+			parts = append(parts, quoteEarlierWork(earlier))
 		case err != nil && !errors.Is(err, workspace.ErrTooLarge):
 			return err
 		}
 	}
 	m := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(strings.Join(parts, "\n\n")))
 	m.SetMeta(wire.BaseKey, string(work.Base))
-	m.ContextID = t.memo.Context
-	if t.memo.Task != "" {
-		m.ReferenceTasks = []a2a.TaskID{a2a.TaskID(t.memo.Task)}
+	m.ContextID = t.savedState.Context
+	if t.savedState.Task != "" {
+		m.ReferenceTasks = []a2a.TaskID{a2a.TaskID(t.savedState.Task)}
 	}
 	if err := t.send(ctx, m); t.task == nil {
 		return cmp.Or(err, errors.New("it answered with neither a task nor a message"))
@@ -177,13 +177,13 @@ func (t *turn) begin(ctx context.Context) error {
 	return nil
 }
 
-// reference ends a question and comes back with its answer, so that an answer
-// never goes to another question than the one that the person saw.
+// reference returns a tag that is put at the end of a question and comes back with its answer. It makes sure that an
+// answer goes only to the question that the person saw.
 func (t *turn) reference() string {
 	return "[" + digest(string(t.task.ID), string(t.task.Status.State), wire.Text(t.task.Status.Message)) + "]"
 }
 
-// asked is what another muster adds to its question.
+// asked returns the data that a remote muster adds to its question.
 func (t *turn) asked() wire.Ask {
 	for _, part := range cmp.Or(t.task.Status.Message, &a2a.Message{}).Parts {
 		var ask wire.Ask
@@ -204,8 +204,8 @@ func (t *turn) question() (q core.AskHuman) {
 	if ask.For == wire.Owner {
 		q.Options = []string{"look again"}
 	}
-	if t.trouble != nil {
-		q.Question += "\n\nYour answer was not taken: " + text.Line(t.trouble.Error(), 400)
+	if t.answerErr != nil {
+		q.Question += "\n\nYour answer was not taken: " + text.Line(t.answerErr.Error(), 400)
 	}
 	q.Question += fmt.Sprintf("\n\nAsked by the remote agent at %s %s", t.agent.url, t.reference())
 	return q
