@@ -40,6 +40,7 @@ type git struct {
 	settings []string
 	env      []string
 	stdin    io.Reader
+	stderr   io.Writer // if set, it also gets what git prints on standard error
 }
 
 func (g git) with(settings ...string) git {
@@ -57,6 +58,9 @@ func (g git) stream(ctx context.Context, w io.Writer, args ...string) error {
 	cmd := exec.CommandContext(ctx, "git", append(g.options(), args...)...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.dir, g.environ(), g.stdin, w, &stderr
+	if g.stderr != nil {
+		cmd.Stderr = io.MultiWriter(&stderr, g.stderr)
+	}
 	// With no terminal, nothing that git starts can prompt. On SIGTERM git removes its lock files.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

@@ -1,0 +1,82 @@
+package core
+
+// ForgeKind is the software that hosts a repository.
+type ForgeKind string
+
+// The kinds of forge. Forgejo counts as Gitea, whose API it has.
+const (
+	GitHub ForgeKind = "github"
+	Gitea  ForgeKind = "gitea"
+	GitLab ForgeKind = "gitlab"
+)
+
+// ForgeTokenVariables lists the environment variables that may hold a forge's token. No agent or check inherits them.
+func ForgeTokenVariables() []string {
+	return []string{
+		"FORGEJO_TOKEN", "GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITEA_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_TOKEN",
+	}
+}
+
+// ForgeRepo names a repository on a forge. It holds no credentials.
+type ForgeRepo struct {
+	Kind  ForgeKind `json:"kind"`
+	URL   string    `json:"url"` // the forge's front page, such as https://github.com
+	Owner string    `json:"owner"`
+	Name  string    `json:"name"`
+}
+
+// String is the repository's web address.
+func (r ForgeRepo) String() string { return r.URL + "/" + r.Owner + "/" + r.Name }
+
+// PullState is how a pull request stands.
+type PullState string
+
+// The states of a pull request.
+const (
+	PullPending PullState = "pending" // it has been asked for, and is not open yet
+	PullOpen    PullState = "open"
+	PullGreen   PullState = "green" // it is open, all of its CI jobs have passed, and it has no conflict
+	PullMerged  PullState = "merged"
+	PullClosed  PullState = "closed" // it was closed without being merged
+)
+
+// CommentID names a comment on a pull request or an issue. Forges number each kind of comment separately, so the id
+// starts with the kind.
+type CommentID string
+
+// CommentKind says where a comment was written.
+type CommentKind string
+
+// The kinds of comment.
+const (
+	LineComment         CommentKind = "line"         // at a line or a file of the diff
+	ReviewComment       CommentKind = "review"       // the text of a whole review
+	ConversationComment CommentKind = "conversation" // below the description
+)
+
+// ForgeComment is a comment on a pull request or an issue. All of its text is untrusted.
+type ForgeComment struct {
+	ID     CommentID   `json:"id"`
+	Kind   CommentKind `json:"kind"`
+	Author string      `json:"author"`
+	// CanWrite says that the author has write access to the repository.
+	CanWrite bool   `json:"can_write"`
+	Body     string `json:"body"`
+	URL      string `json:"url,omitempty"`
+
+	Path string `json:"path,omitempty"`
+	Line int    `json:"line,omitempty"` // 0 for a comment on the whole file
+	// Removed says that Line counts in the file as it was before the change.
+	Removed bool   `json:"removed,omitempty"`
+	Commit  Commit `json:"commit,omitempty"` // the commit in which Line counts
+	Hunk    string `json:"hunk,omitempty"`   // the lines of the diff that end at Line
+}
+
+// CIJob is a CI job that has failed. All of its text is untrusted.
+type CIJob struct {
+	ID      string `json:"id"` // a job that is run again gets a new id
+	Name    string `json:"name"`
+	Summary string `json:"summary,omitempty"`
+	URL     string `json:"url,omitempty"`
+	Log     string `json:"log,omitempty"` // the part of the log that shows the failure
+}

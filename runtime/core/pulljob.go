@@ -1,0 +1,150 @@
+package core
+
+import "time"
+
+// PullTarget is where a run's pull request goes.
+type PullTarget struct {
+	Repo   ForgeRepo `json:"repo"`
+	Remote string    `json:"remote"` // the name of the git remote
+	Base   string    `json:"base"`   // the branch that the pull request is to be merged into
+}
+
+// PullJob is an effect on a run's pull request. Exactly one of its pointers is set. Each kind has a result of its own,
+// and any may end in a [PullJobFailed]. Doing a job twice is the same as doing it once.
+type PullJob struct {
+	ID        int
+	NotBefore time.Time
+	Target    PullTarget
+	Number    int    // 0 until the pull request is open
+	Branch    string // the run's branch
+	Head      string // the branch's name on the remote
+	Tip, Base Commit // the run's
+	// Pushed is the newest commit that was known to be both on the run's branch and on the remote one.
+	Pushed Commit
+
+	Update  *UpdateBranchJob
+	Compare *CompareJob
+	Publish *PublishJob
+	Watch   *WatchJob
+}
+
+// UpdateBranchJob brings the run's branch up to the remote one, if no work is lost by that.
+type UpdateBranchJob struct {
+	// MergeBase also asks for the merge of the base branch, if that has conflicts.
+	MergeBase bool
+}
+
+// PullBranchUpdated is the result of an [UpdateBranchJob].
+type PullBranchUpdated struct {
+	Job  int   `json:"job"`
+	Head Point `json:"head"` // of the run's branch
+	// Base is set if the branch has come to hold a newer commit of the base branch than the run began with.
+	Base Point `json:"base,omitzero"`
+	// Unpushed says that the run's branch has commits that the remote one lacks.
+	Unpushed bool  `json:"unpushed,omitempty"`
+	Join     *Join `json:"join,omitempty"`
+}
+
+// CompareJob compares a commit that is to be pushed with the remote branch. It changes nothing.
+type CompareJob struct {
+	Commit Commit
+	// Approved is a commit whose CI files a person has approved. It may be empty.
+	Approved Commit
+}
+
+// BranchRelation is how a commit stands to the remote branch.
+type BranchRelation string
+
+// The relations.
+const (
+	BranchAhead     BranchRelation = "ahead"     // it has all of the remote branch, or there is no such branch
+	BranchBehind    BranchRelation = "behind"    // the remote branch has the commit, and more
+	BranchDiverged  BranchRelation = "diverged"  // each has commits that the other lacks
+	BranchRewritten BranchRelation = "rewritten" // one of the two has dropped commits that were pushed
+	BranchUnrelated BranchRelation = "unrelated" // the remote branch has the same name, and is not this run's
+)
+
+// PullCompared is the result of a [CompareJob].
+type PullCompared struct {
+	Job      int
+	Relation BranchRelation
+	Remote   Commit // the head of the remote branch, if there is one
+	// CIFiles are CI's own files that the push would change, and that no person has approved.
+	CIFiles []string
+	CIDiff  string
+	// Head is the run's branch, and Join is its merge with the remote one. They are set if the two have diverged.
+	Head Point
+	Join *Join
+}
+
+// PublishJob pushes a commit without force, opens or updates the pull request, and posts the replies that are missing.
+type PublishJob struct {
+	Commit Commit // empty if the remote branch needs no push
+	Title  string // empty for the report's own title, or for the title that the pull request has
+	Draft  bool
+	Issue  string // the address of the issue that the pull request closes, if any
+	// Replies are posted after the push, so that the commits they name are on the forge.
+	Replies []PullReply
+}
+
+// PullReply is an answer to a comment.
+type PullReply struct {
+	To   CommentID `json:"to"`
+	Text string    `json:"text"`
+}
+
+// PullPublished is the result of a [PublishJob], as it is reported and as the log records it.
+type PullPublished struct {
+	Job    int    `json:"job"`
+	Number int    `json:"number,omitempty"` // GitLab may not give it
+	URL    string `json:"url"`
+	// State is merged or closed if the pull request was found so. Nothing was pushed or posted then.
+	State PullState `json:"state"`
+}
+
+// WatchJob polls the pull request until it differs from what was last seen.
+type WatchJob struct {
+	Digest string // of the last observation
+	// Replaced is the head before the last push. A forge may go on reporting it for a moment.
+	Replaced Commit
+	// KnownJobs are the ids of the failed CI jobs whose logs have been read.
+	KnownJobs []string
+}
+
+// CIState sums up the CI jobs on a commit.
+type CIState string
+
+// The states of CI. With no job at all, it is empty.
+const (
+	CIPending CIState = "pending"
+	CIPassed  CIState = "passed"
+	CIFailed  CIState = "failed"
+)
+
+// PullFacts is what the forge says about a pull request, apart from what people and CI jobs wrote.
+type PullFacts struct {
+	State     PullState `json:"state"` // open, merged or closed
+	Head      Commit    `json:"head"`
+	Base      string    `json:"base,omitempty"` // a branch
+	CI        CIState   `json:"ci,omitempty"`
+	Conflicts []string  `json:"conflicts,omitempty"` // files that conflict with the base branch
+}
+
+// PullObserved is the result of a [WatchJob].
+type PullObserved struct {
+	Job    int
+	Digest string
+	PullFacts
+	Failed []CIJob
+	// Comments leaves out muster's own replies, and threads that are resolved.
+	Comments []ForgeComment
+}
+
+// PullJobFailed is the result of a [PullJob] that could not be done.
+type PullJobFailed struct {
+	Job   int
+	Error string
+	// Temporary says that the cause may pass by itself. RetryAt is when a rate limit ends, if that was the cause.
+	Temporary bool
+	RetryAt   time.Time
+}

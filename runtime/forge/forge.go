@@ -1,0 +1,156 @@
+// Package forge talks to the service that hosts a repository. GitHub and Gitea (or Forgejo) are behind one interface.
+// GitLab is reached only through git's push options.
+//
+// Nothing here can merge a pull request, and nothing here writes a token anywhere.
+package forge
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Forge is one repository on a forge. Lists are read to their last page. A failure that may pass by itself is a
+// [*TemporaryError].
+type Forge interface {
+	// Issue returns an issue with its comments.
+	Issue(ctx context.Context, number int) (Issue, error)
+
+	// FindPull returns the number of the open pull request from a branch of this repository, or 0 if there is none.
+	FindPull(ctx context.Context, branch string) (int, error)
+	Pull(ctx context.Context, number int) (Pull, error)
+	OpenPull(ctx context.Context, pull NewPull) (Pull, error)
+	// EditPull replaces the description, and the title unless that is empty. A draft stays a draft.
+	EditPull(ctx context.Context, pull Pull, title, body string) error
+
+	// Jobs returns the latest result of each CI job on a commit.
+	Jobs(ctx context.Context, commit core.Commit) ([]Job, error)
+	// Log returns a job's log. The log is empty if the forge does not have it.
+	Log(ctx context.Context, job Job) (io.ReadCloser, error)
+
+	// Comments returns a pull request's comments. It leaves out reviews that are not submitted yet, and the text of
+	// approvals. It does not fill in CanWrite.
+	Comments(ctx context.Context, number int) ([]Comment, error)
+	// CanWrite reports whether a user has write access to the repository.
+	CanWrite(ctx context.Context, login string) (bool, error)
+	// Reply answers a comment, in its thread if it has one.
+	Reply(ctx context.Context, number int, to Comment, body string) error
+}
+
+// Connect returns the client for a repository. It makes no request.
+func Connect(repo core.ForgeRepo, token string) (Forge, error) {
+	switch repo.Kind {
+	case core.GitHub:
+		return newGitHub(repo, token)
+	case core.Gitea:
+		return newGitea(repo, token), nil
+	}
+	return nil, fmt.Errorf("muster does not use the API of %s", repo.Kind)
+}
+
+// Issue is an issue. All of its text is untrusted.
+type Issue struct {
+	Number   int
+	URL      string
+	Title    string
+	Author   string
+	Body     string
+	Comments []Comment
+}
+
+// NewPull is a pull request to open.
+type NewPull struct {
+	Head, Base  string // branches
+	Title, Body string
+	Draft       bool
+}
+
+// Pull is a pull request as the forge has it.
+type Pull struct {
+	Number      int
+	URL         string
+	Title, Body string
+	State       core.PullState // open, merged or closed
+	Head        core.Commit
+	Base        string // a branch
+	BaseCommit  core.Commit
+	Mergeable   Mergeability
+}
+
+// Mergeability is what a forge says about merging a pull request.
+type Mergeability int
+
+// A forge works out mergeability in the background, so it may not know yet.
+const (
+	MergeUnknown Mergeability = iota
+	MergeClean
+	MergeConflicts
+)
+
+func pullState(state string, merged bool) core.PullState {
+	switch {
+	case merged:
+		return core.PullMerged
+	case state == "closed":
+		return core.PullClosed
+	}
+	return core.PullOpen
+}
+
+// JobResult is how a CI job stands.
+type JobResult int
+
+// The results of a job. One that was cancelled or that waits for an approval is still pending, since no change to
+// the code would mend it.
+const (
+	JobPending JobResult = iota
+	JobPassed
+	JobFailed
+)
+
+// Job is a CI job on a commit. Its Log is not filled in.
+type Job struct {
+	core.CIJob
+	Result JobResult
+
+	commit    core.Commit
+	actionsID int64 // the id of a GitHub Actions job, or 0
+}
+
+// statusResult reads the state of a commit status, which GitHub and Gitea spell alike.
+func statusResult(state string) JobResult {
+	switch state {
+	case "success", "skipped", "warning":
+		return JobPassed
+	case "failure", "error":
+		return JobFailed
+	}
+	return JobPending
+}
+
+// Comment is a comment, with what is needed to answer it.
+type Comment struct {
+	core.ForgeComment
+	Bot      bool // an app wrote it
+	Resolved bool // someone has marked its thread as resolved
+
+	thread int64 // the comment to reply to
+}
+
+func newComment(kind core.CommentKind, id int64, author, body, url string) Comment {
+	comment := core.ForgeComment{
+		ID:     core.CommentID(fmt.Sprintf("%s-%d", kind, id)),
+		Kind:   kind,
+		Author: author,
+		Body:   body,
+		URL:    url,
+	}
+	return Comment{ForgeComment: comment, thread: id}
+}
+
+// replyOutsideThread is the text of a reply that has to say what it answers.
+func replyOutsideThread(to Comment, body string) string {
+	return fmt.Sprintf("In reply to %s:\n\n%s", to.URL, body)
+}

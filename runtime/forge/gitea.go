@@ -1,0 +1,358 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// gitea is a repository on Gitea or Forgejo.
+type gitea struct {
+	client giteaClient
+	owner  string
+	path   string // of the repository, in the API
+}
+
+// giteaDraftPrefix starts the title of a draft. Gitea has no other way to mark one.
+const giteaDraftPrefix = "WIP: "
+
+func newGitea(repo core.ForgeRepo, token string) *gitea {
+	return &gitea{
+		client: giteaClient{http: newHTTPClient(), base: repo.URL + "/api/v1", token: token},
+		owner:  repo.Owner,
+		path:   "/repos/" + url.PathEscape(repo.Owner) + "/" + url.PathEscape(repo.Name),
+	}
+}
+
+func (g *gitea) issuePath(number int) string { return fmt.Sprintf("%s/issues/%d", g.path, number) }
+func (g *gitea) pullPath(number int) string  { return fmt.Sprintf("%s/pulls/%d", g.path, number) }
+
+type giteaUser struct {
+	Login string `json:"login"`
+}
+
+// giteaPost is what issues, pull requests, reviews and comments have in common.
+type giteaPost struct {
+	ID    int64     `json:"id"`
+	User  giteaUser `json:"user"`
+	Title string    `json:"title"`
+	Body  string    `json:"body"`
+	URL   string    `json:"html_url"`
+}
+
+func (p giteaPost) comment(kind core.CommentKind) Comment {
+	return newComment(kind, p.ID, p.User.Login, p.Body, p.URL)
+}
+
+// giteaText is the request that posts a comment or edits a pull request.
+type giteaText struct {
+	Title string `json:"title,omitempty"`
+	Body  string `json:"body"`
+}
+
+func (g *gitea) Issue(ctx context.Context, number int) (Issue, error) {
+	post, err := giteaGet[giteaPost](ctx, g.client, g.issuePath(number))
+	if err != nil {
+		return Issue{}, err
+	}
+	issue := Issue{Number: number, URL: post.URL, Title: post.Title, Author: post.User.Login, Body: post.Body}
+	issue.Comments, err = g.conversation(ctx, number)
+	return issue, err
+}
+
+type giteaBranch struct {
+	Name   string      `json:"ref"`
+	Commit core.Commit `json:"sha"`
+	RepoID int64       `json:"repo_id"`
+}
+
+type giteaPull struct {
+	giteaPost
+	Number    int         `json:"number"`
+	State     string      `json:"state"`
+	Merged    bool        `json:"merged"`
+	Mergeable bool        `json:"mergeable"`
+	Head      giteaBranch `json:"head"`
+	Base      giteaBranch `json:"base"`
+}
+
+func (p giteaPull) pull() Pull {
+	pull := Pull{
+		Number:     p.Number,
+		URL:        p.URL,
+		Title:      p.Title,
+		Body:       p.Body,
+		State:      pullState(p.State, p.Merged),
+		Head:       p.Head.Commit,
+		Base:       p.Base.Name,
+		BaseCommit: p.Base.Commit,
+	}
+	// Gitea calls every draft unmergeable, so a "no" does not mean that there is a conflict.
+	if p.Mergeable {
+		pull.Mergeable = MergeClean
+	}
+	return pull
+}
+
+// FindPull relies on the list holding only open pull requests, which is the default.
+func (g *gitea) FindPull(ctx context.Context, branch string) (int, error) {
+	pulls, err := giteaList[giteaPull](ctx, g.client, g.path+"/pulls")
+	for _, p := range pulls {
+		if p.Head.Name == branch && p.Head.RepoID == p.Base.RepoID {
+			return p.Number, nil
+		}
+	}
+	return 0, err
+}
+
+func (g *gitea) Pull(ctx context.Context, number int) (Pull, error) {
+	p, err := giteaGet[giteaPull](ctx, g.client, g.pullPath(number))
+	return p.pull(), err
+}
+
+func (g *gitea) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
+	request := struct {
+		giteaText
+		Head string `json:"head"`
+		Base string `json:"base"`
+	}{giteaText: giteaText{Title: p.Title, Body: p.Body}, Head: p.Head, Base: p.Base}
+	if p.Draft {
+		request.Title = giteaDraftPrefix + p.Title
+	}
+	opened, err := giteaSend[giteaPull](ctx, g.client, http.MethodPost, g.path+"/pulls", request)
+	return opened.pull(), err
+}
+
+func (g *gitea) EditPull(ctx context.Context, pull Pull, title, body string) error {
+	if title != "" && strings.HasPrefix(pull.Title, giteaDraftPrefix) {
+		title = giteaDraftPrefix + title
+	}
+	change := giteaText{Title: title, Body: body}
+	_, err := giteaSend[giteaPull](ctx, g.client, http.MethodPatch, g.pullPath(pull.Number), change)
+	return err
+}
+
+type giteaCommitStatus struct {
+	ID          int64  `json:"id"`
+	Context     string `json:"context"`
+	State       string `json:"status"`
+	Description string `json:"description"`
+	URL         string `json:"target_url"`
+}
+
+func (g *gitea) Jobs(ctx context.Context, commit core.Commit) ([]Job, error) {
+	statuses, err := giteaList[giteaCommitStatus](ctx, g.client, g.path+"/statuses/"+string(commit))
+	// The list has every status that was ever set. Only the newest of each context counts.
+	slices.SortFunc(statuses, func(a, b giteaCommitStatus) int {
+		return cmp.Or(cmp.Compare(a.Context, b.Context), cmp.Compare(b.ID, a.ID))
+	})
+	statuses = slices.CompactFunc(statuses, func(a, b giteaCommitStatus) bool { return a.Context == b.Context })
+	var jobs []Job
+	for _, s := range statuses {
+		job := core.CIJob{ID: fmt.Sprintf("status-%.12s-%d", commit, s.ID), Name: s.Context, Summary: s.Description, URL: s.URL}
+		jobs = append(jobs, Job{CIJob: job, Result: statusResult(s.State), commit: commit})
+	}
+	return jobs, err
+}
+
+// Log finds the Gitea Actions job whose page the status links to. Any other link is not followed, since it could lead
+// anywhere.
+func (g *gitea) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
+	page := regexp.MustCompile(`/actions/runs/\d+/jobs/\d+$`).FindString(job.URL)
+	if page == "" {
+		return emptyLog(), nil
+	}
+	runs, err := giteaGet[struct {
+		Runs []giteaPost `json:"workflow_runs"`
+	}](ctx, g.client, g.path+"/actions/runs?limit=50&head_sha="+string(job.commit))
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range runs.Runs {
+		id, err := g.findActionsJob(ctx, run.ID, page)
+		if err != nil {
+			return nil, err
+		}
+		if id == 0 {
+			continue
+		}
+		resp, err := g.client.request(ctx, http.MethodGet, fmt.Sprintf("%s/actions/jobs/%d/logs", g.path, id), nil)
+		if err != nil {
+			return nil, err
+		}
+		return resp.Body, nil
+	}
+	return emptyLog(), nil
+}
+
+// findActionsJob returns the id of the run's job that has this web page, or 0.
+func (g *gitea) findActionsJob(ctx context.Context, run int64, webPage string) (int64, error) {
+	for page, seen := 1, 0; ; page++ {
+		reply, err := giteaGet[struct {
+			Jobs  []giteaPost `json:"jobs"`
+			Total int         `json:"total_count"`
+		}](ctx, g.client, fmt.Sprintf("%s/actions/runs/%d/jobs?limit=50&page=%d", g.path, run, page))
+		for _, job := range reply.Jobs {
+			if strings.HasSuffix(job.URL, webPage) {
+				return job.ID, nil
+			}
+		}
+		seen += len(reply.Jobs)
+		if len(reply.Jobs) == 0 || seen >= reply.Total {
+			return 0, err
+		}
+	}
+}
+
+type giteaReview struct {
+	giteaPost
+	State     string `json:"state"`
+	Dismissed bool   `json:"dismissed"`
+	Comments  int    `json:"comments_count"`
+}
+
+func (r giteaReview) pending() bool { return r.State == "PENDING" }
+
+// giteaLineComment has line numbers in the fields that GitHub uses for positions in the diff.
+type giteaLineComment struct {
+	giteaPost
+	Path     string      `json:"path"`
+	NewLine  int         `json:"position"`
+	OldLine  int         `json:"original_position"`
+	Commit   core.Commit `json:"commit_id"`
+	Hunk     string      `json:"diff_hunk"`
+	Resolver *giteaUser  `json:"resolver"`
+}
+
+func (g *gitea) Comments(ctx context.Context, number int) ([]Comment, error) {
+	comments, err := g.conversation(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	reviews, err := giteaList[giteaReview](ctx, g.client, g.pullPath(number)+"/reviews")
+	if err != nil {
+		return nil, err
+	}
+	for _, review := range slices.DeleteFunc(reviews, giteaReview.pending) {
+		asksForChanges := review.State == "COMMENT" || review.State == "REQUEST_CHANGES"
+		if review.Body != "" && asksForChanges && !review.Dismissed {
+			comments = append(comments, review.comment(core.ReviewComment))
+		}
+		atLines, err := g.lineComments(ctx, number, review)
+		if err != nil {
+			return nil, err
+		}
+		comments = append(comments, atLines...)
+	}
+	return comments, nil
+}
+
+// conversation makes one request, since Gitea does not divide an issue's comments into pages.
+func (g *gitea) conversation(ctx context.Context, number int) ([]Comment, error) {
+	posts, err := giteaGet[[]giteaPost](ctx, g.client, g.issuePath(number)+"/comments")
+	var comments []Comment
+	for _, post := range posts {
+		comments = append(comments, post.comment(core.ConversationComment))
+	}
+	return comments, err
+}
+
+func (g *gitea) lineComments(ctx context.Context, number int, review giteaReview) ([]Comment, error) {
+	if review.Comments == 0 {
+		return nil, nil
+	}
+	path := fmt.Sprintf("%s/reviews/%d/comments", g.pullPath(number), review.ID)
+	listed, err := giteaGet[[]giteaLineComment](ctx, g.client, path)
+	// Gitea lists them in no fixed order.
+	slices.SortFunc(listed, func(a, b giteaLineComment) int { return cmp.Compare(a.ID, b.ID) })
+	var comments []Comment
+	for _, c := range listed {
+		comment := c.comment(core.LineComment)
+		comment.Path, comment.Commit, comment.Hunk = c.Path, c.Commit, c.Hunk
+		comment.Line, comment.Removed = cmp.Or(c.NewLine, c.OldLine), c.OldLine != 0
+		comment.Resolved = c.Resolver != nil
+		comments = append(comments, comment)
+	}
+	return comments, err
+}
+
+func (g *gitea) CanWrite(ctx context.Context, login string) (bool, error) {
+	access, err := giteaGet[struct {
+		Permission string `json:"permission"`
+	}](ctx, g.client, g.path+"/collaborators/"+url.PathEscape(login)+"/permission")
+	switch giteaStatus(err) {
+	case http.StatusNotFound:
+		return false, nil
+	case http.StatusForbidden: // Only an administrator of the repository may ask about someone else.
+		return g.canWriteAsAssignee(ctx, login)
+	}
+	return slices.Contains([]string{"write", "admin", "owner"}, access.Permission), err
+}
+
+// canWriteAsAssignee works from the list of possible assignees. In a user's repository these are the people with write
+// access. An organisation's repository also lists team members who can only read, so those are ruled out.
+func (g *gitea) canWriteAsAssignee(ctx context.Context, login string) (bool, error) {
+	assignees, err := giteaGet[[]giteaUser](ctx, g.client, g.path+"/assignees")
+	isAssignee := func(name string) bool {
+		return slices.ContainsFunc(assignees, func(u giteaUser) bool { return strings.EqualFold(u.Login, name) })
+	}
+	if !isAssignee(login) {
+		return false, err
+	}
+	if ownedByUser := isAssignee(g.owner); ownedByUser {
+		return true, nil
+	}
+	teams, err := giteaGet[struct {
+		CanRead  bool `json:"can_read"`
+		CanWrite bool `json:"can_write"`
+	}](ctx, g.client, "/users/"+url.PathEscape(login)+"/orgs/"+url.PathEscape(g.owner)+"/permissions")
+	if giteaStatus(err) != 0 {
+		return false, nil // The token may not look at the organisation, so write access is not shown.
+	}
+	isMember := teams.CanRead
+	return err == nil && (teams.CanWrite || !isMember), err
+}
+
+// Reply puts an answer to a line comment in a review at the same line, which Gitea shows in the same thread.
+func (g *gitea) Reply(ctx context.Context, number int, to Comment, body string) error {
+	if to.Kind == core.LineComment {
+		reviews, err := giteaList[giteaReview](ctx, g.client, g.pullPath(number)+"/reviews")
+		if err != nil {
+			return err
+		}
+		// Submitting a review would also publish one that the account's owner is still writing.
+		if !slices.ContainsFunc(reviews, giteaReview.pending) {
+			return g.replyAtLine(ctx, number, to, body)
+		}
+	}
+	comment := giteaText{Body: replyOutsideThread(to, body)}
+	_, err := giteaSend[giteaPost](ctx, g.client, http.MethodPost, g.issuePath(number)+"/comments", comment)
+	return err
+}
+
+func (g *gitea) replyAtLine(ctx context.Context, number int, to Comment, body string) error {
+	type lineComment struct {
+		Path    string `json:"path"`
+		Body    string `json:"body"`
+		NewLine int    `json:"new_position,omitempty"`
+		OldLine int    `json:"old_position,omitempty"`
+	}
+	comment := lineComment{Path: to.Path, Body: body, NewLine: to.Line}
+	if to.Removed {
+		comment.NewLine, comment.OldLine = 0, to.Line
+	}
+	review := struct {
+		Event    string        `json:"event"`
+		Comments []lineComment `json:"comments"`
+	}{Event: "COMMENT", Comments: []lineComment{comment}}
+	_, err := giteaSend[giteaPost](ctx, g.client, http.MethodPost, g.pullPath(number)+"/reviews", review)
+	return err
+}

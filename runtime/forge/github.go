@@ -1,0 +1,323 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/google/go-github/v93/github"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// gitHub is a repository on github.com or on GitHub Enterprise.
+type gitHub struct {
+	api         *github.Client
+	owner, name string
+}
+
+var gitHubPage = github.ListOptions{PerPage: 100}
+
+func newGitHub(repo core.ForgeRepo, token string) (*gitHub, error) {
+	base := gitHubAPI(repo.URL)
+	api, err := github.NewClient(
+		github.WithHTTPClient(newHTTPClient()),
+		github.WithURLs(&base, nil),
+		github.WithAuthToken(token),
+		github.WithUserAgent("muster"),
+	)
+	return &gitHub{api: api, owner: repo.Owner, name: repo.Name}, err
+}
+
+// gitHubAPI returns the address of the API. GitHub's own services have it on a separate host, and an Enterprise Server
+// has it under a path.
+func gitHubAPI(front string) string {
+	if host := hostOf(front); hostedByGitHub(host) {
+		return "https://api." + host + "/"
+	}
+	return front + "/api/v3/"
+}
+
+func hostedByGitHub(host string) bool { return host == "github.com" || strings.HasSuffix(host, ".ghe.com") }
+
+// gitHubError marks the rate limits that the library recognises as temporary.
+func gitHubError(err error) error {
+	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+		return rateLimited(limit.Rate.Reset.Time)
+	}
+	if limit, ok := errors.AsType[*github.AbuseRateLimitError](err); ok {
+		return rateLimited(time.Now().Add(cmp.Or(limit.GetRetryAfter(), rateLimitPause)))
+	}
+	return err
+}
+
+func gitHubStatus(err error) int {
+	if refusal, ok := errors.AsType[*github.ErrorResponse](err); ok {
+		return refusal.Response.StatusCode
+	}
+	return 0
+}
+
+// collect reads every page of a list.
+func collect[T any](pages iter.Seq2[T, error]) ([]T, error) {
+	var all []T
+	for item, err := range pages {
+		if err != nil {
+			return nil, gitHubError(err)
+		}
+		all = append(all, item)
+	}
+	return all, nil
+}
+
+func (g *gitHub) Issue(ctx context.Context, number int) (Issue, error) {
+	issue, _, err := g.api.Issues.Get(ctx, g.owner, g.name, number)
+	if err != nil {
+		return Issue{}, gitHubError(err)
+	}
+	comments, err := g.conversation(ctx, number)
+	return Issue{
+		Number:   number,
+		URL:      issue.GetHTMLURL(),
+		Title:    issue.GetTitle(),
+		Author:   issue.GetUser().GetLogin(),
+		Body:     issue.GetBody(),
+		Comments: comments,
+	}, err
+}
+
+func (g *gitHub) FindPull(ctx context.Context, branch string) (int, error) {
+	options := &github.PullRequestListOptions{State: "open", Head: g.owner + ":" + branch, ListOptions: gitHubPage}
+	pulls, err := collect(g.api.PullRequests.ListIter(ctx, g.owner, g.name, options))
+	for _, pull := range pulls {
+		// GitHub ignores a filter that it cannot resolve, as after the owner was renamed, and then lists them all.
+		sameRepository := pull.GetHead().GetRepo().GetID() == pull.GetBase().GetRepo().GetID()
+		if sameRepository && pull.GetHead().GetRef() == branch {
+			return pull.GetNumber(), nil
+		}
+	}
+	return 0, err
+}
+
+func (g *gitHub) Pull(ctx context.Context, number int) (Pull, error) {
+	pull, _, err := g.api.PullRequests.Get(ctx, g.owner, g.name, number)
+	if err != nil {
+		return Pull{}, gitHubError(err)
+	}
+	return fromGitHubPull(pull), nil
+}
+
+func fromGitHubPull(p *github.PullRequest) Pull {
+	pull := Pull{
+		Number:     p.GetNumber(),
+		URL:        p.GetHTMLURL(),
+		Title:      p.GetTitle(),
+		Body:       p.GetBody(),
+		State:      pullState(p.GetState(), p.GetMerged()),
+		Head:       core.Commit(p.GetHead().GetSHA()),
+		Base:       p.GetBase().GetRef(),
+		BaseCommit: core.Commit(p.GetBase().GetSHA()),
+	}
+	if p.GetMergeable() {
+		pull.Mergeable = MergeClean
+	} else if p.Mergeable != nil {
+		pull.Mergeable = MergeConflicts
+	}
+	return pull
+}
+
+func (g *gitHub) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
+	request := github.CreatePullRequest{Title: &p.Title, Body: &p.Body, Head: p.Head, Base: p.Base, Draft: &p.Draft}
+	pull, _, err := g.api.PullRequests.Create(ctx, g.owner, g.name, request)
+	if p.Draft && lacksDrafts(err) {
+		p.Draft, p.Title = false, "Draft: "+p.Title
+		return g.OpenPull(ctx, p)
+	}
+	if err != nil {
+		return Pull{}, gitHubError(err)
+	}
+	return fromGitHubPull(pull), nil
+}
+
+// lacksDrafts reports whether GitHub refused a draft because the repository's plan has none.
+func lacksDrafts(err error) bool {
+	return gitHubStatus(err) == http.StatusUnprocessableEntity &&
+		strings.Contains(err.Error(), "Draft pull requests are not supported")
+}
+
+func (g *gitHub) EditPull(ctx context.Context, pull Pull, title, body string) error {
+	change := &github.PullRequest{Body: &body}
+	if title != "" {
+		change.Title = &title
+	}
+	_, _, err := g.api.PullRequests.Edit(ctx, g.owner, g.name, pull.Number, change)
+	return gitHubError(err)
+}
+
+// Jobs joins the two ways in which CI reports to GitHub: check runs, and the older commit statuses.
+func (g *gitHub) Jobs(ctx context.Context, commit core.Commit) ([]Job, error) {
+	options := &github.ListCheckRunsOptions{ListOptions: gitHubPage}
+	runs, err := collect(g.api.Checks.ListCheckRunsForRefIter(ctx, g.owner, g.name, string(commit), options))
+	if err != nil {
+		return nil, err
+	}
+	var jobs []Job
+	for _, run := range runs {
+		jobs = append(jobs, fromCheckRun(run))
+	}
+	page := gitHubPage
+	statuses, err := collect(g.api.Repositories.ListCombinedStatusIter(ctx, g.owner, g.name, string(commit), &page))
+	for _, status := range statuses {
+		job := core.CIJob{
+			ID:      fmt.Sprint("status-", status.GetID()),
+			Name:    status.GetContext(),
+			Summary: status.GetDescription(),
+			URL:     status.GetTargetURL(),
+		}
+		jobs = append(jobs, Job{CIJob: job, Result: statusResult(status.GetState())})
+	}
+	return jobs, err
+}
+
+func fromCheckRun(run *github.CheckRun) Job {
+	output := run.GetOutput()
+	job := Job{CIJob: core.CIJob{
+		ID:      fmt.Sprint("check-", run.GetID()),
+		Name:    run.GetName(),
+		Summary: strings.TrimSpace(output.GetTitle() + "\n" + output.GetSummary() + "\n" + output.GetText()),
+		URL:     run.GetHTMLURL(),
+	}}
+	switch run.GetConclusion() {
+	case "success", "neutral", "skipped":
+		job.Result = JobPassed
+	case "failure", "timed_out":
+		job.Result = JobFailed
+	}
+	if run.GetApp().GetSlug() == "github-actions" {
+		job.actionsID = run.GetID() // An Actions job has the same id as its check run.
+	}
+	return job
+}
+
+func (g *gitHub) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
+	if job.actionsID == 0 {
+		return emptyLog(), nil
+	}
+	const redirects = 2 // for a repository that was renamed
+	address, _, err := g.api.Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, job.actionsID, redirects)
+	if err != nil {
+		return nil, gitHubError(err)
+	}
+	return download(ctx, address)
+}
+
+// download fetches a signed address. It sends no token, since the address is on another host.
+func download(ctx context.Context, address *url.URL) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := newHTTPClient().Do(req)
+	if err != nil {
+		return nil, errors.Unwrap(err) // The outer error repeats the signed address.
+	}
+	if resp.StatusCode != http.StatusOK {
+		resp.Body.Close()
+		return nil, fmt.Errorf("%s answered %s", address.Host, resp.Status)
+	}
+	return resp.Body, nil
+}
+
+func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
+	comments, err := g.conversation(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	page := gitHubPage
+	reviews, err := collect(g.api.PullRequests.ListReviewsIter(ctx, g.owner, g.name, number, &page))
+	if err != nil {
+		return nil, err
+	}
+	submitted := map[int64]bool{}
+	for _, review := range reviews {
+		state := review.GetState()
+		submitted[review.GetID()] = state != "PENDING"
+		if review.GetBody() != "" && (state == "COMMENTED" || state == "CHANGES_REQUESTED") {
+			comments = append(comments, fromGitHubComment(core.ReviewComment, review))
+		}
+	}
+	options := &github.PullRequestListCommentsOptions{ListOptions: gitHubPage}
+	atLines, err := collect(g.api.PullRequests.ListCommentsIter(ctx, g.owner, g.name, number, options))
+	for _, c := range atLines {
+		// A review that was submitted between the two requests is left whole for the next poll.
+		if c.PullRequestReviewID == nil || submitted[c.GetPullRequestReviewID()] {
+			comments = append(comments, fromGitHubLineComment(c))
+		}
+	}
+	return comments, err
+}
+
+func (g *gitHub) conversation(ctx context.Context, number int) ([]Comment, error) {
+	options := &github.IssueListCommentsOptions{ListOptions: gitHubPage}
+	listed, err := collect(g.api.Issues.ListCommentsIter(ctx, g.owner, g.name, number, options))
+	var comments []Comment
+	for _, c := range listed {
+		comments = append(comments, fromGitHubComment(core.ConversationComment, c))
+	}
+	return comments, err
+}
+
+// gitHubComment is what GitHub's three kinds of comment have in common.
+type gitHubComment interface {
+	GetID() int64
+	GetUser() *github.User
+	GetBody() string
+	GetHTMLURL() string
+}
+
+func fromGitHubComment(kind core.CommentKind, c gitHubComment) Comment {
+	comment := newComment(kind, c.GetID(), c.GetUser().GetLogin(), c.GetBody(), c.GetHTMLURL())
+	comment.Bot = c.GetUser().GetType() == "Bot"
+	return comment
+}
+
+// fromGitHubLineComment takes the comment's original position, which unlike the current one never becomes null.
+func fromGitHubLineComment(c *github.PullRequestComment) Comment {
+	comment := fromGitHubComment(core.LineComment, c)
+	comment.Path, comment.Hunk = c.GetPath(), c.GetDiffHunk()
+	comment.Commit = core.Commit(c.GetOriginalCommitID())
+	if c.GetSubjectType() != "file" {
+		comment.Line, comment.Removed = cmp.Or(c.GetOriginalLine(), c.GetLine()), c.GetSide() == "LEFT"
+	}
+	comment.thread = cmp.Or(c.GetInReplyTo(), c.GetID()) // GitHub takes replies only to a thread's first comment.
+	return comment
+}
+
+func (g *gitHub) CanWrite(ctx context.Context, login string) (bool, error) {
+	level, _, err := g.api.Repositories.GetPermissionLevel(ctx, g.owner, g.name, url.PathEscape(login))
+	if gitHubStatus(err) == http.StatusNotFound {
+		return false, nil
+	}
+	// The role "maintain" is reported as "write", and "triage" as "read".
+	return level.GetPermission() == "admin" || level.GetPermission() == "write", gitHubError(err)
+}
+
+func (g *gitHub) Reply(ctx context.Context, number int, to Comment, body string) error {
+	if to.Kind == core.LineComment {
+		_, _, err := g.api.PullRequests.CreateCommentInReplyTo(ctx, g.owner, g.name, number, body, to.thread)
+		// GitHub refuses a reply in a thread while the same account has a review that it has not submitted.
+		if gitHubStatus(err) != http.StatusUnprocessableEntity {
+			return gitHubError(err)
+		}
+	}
+	comment := github.IssueCommentRequest{Body: replyOutsideThread(to, body)}
+	_, _, err := g.api.Issues.CreateComment(ctx, g.owner, g.name, number, comment)
+	return gitHubError(err)
+}

@@ -1,0 +1,137 @@
+package forge
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Hint is what the configuration says about the forge. Whatever is empty is worked out from the remote's address.
+type Hint struct {
+	Kind core.ForgeKind
+	URL  string
+}
+
+// Locate works out which repository on which forge a git remote's address stands for. If the host is not a well-known
+// one, it asks the host what it is, without a token.
+func Locate(ctx context.Context, remoteAddress string, hint Hint) (core.ForgeRepo, error) {
+	repo, err := parseRemote(remoteAddress, hint)
+	if err != nil || repo.Kind != "" {
+		return repo, err
+	}
+	switch host := hostOf(repo.URL); {
+	case hostedByGitHub(host):
+		repo.Kind = core.GitHub
+	case host == "gitlab.com":
+		repo.Kind = core.GitLab
+	case host == "codeberg.org", host == "gitea.com":
+		repo.Kind = core.Gitea
+	default:
+		return probe(ctx, repo)
+	}
+	return repo, nil
+}
+
+// parseRemote reads an address such as https://host/owner/name.git or git@host:owner/name.git. Its errors do not
+// repeat the address, which may hold a password.
+func parseRemote(address string, hint Hint) (core.ForgeRepo, error) {
+	if host, rest, ok := strings.Cut(address, ":"); ok && !strings.HasPrefix(rest, "//") && !strings.Contains(host, "/") {
+		address = "ssh://" + host + "/" + rest
+	}
+	u, err := url.Parse(address)
+	if err != nil || (u.Host == "" && hint.URL == "") {
+		return core.ForgeRepo{}, core.Invalidf("the remote is not on a forge: its address names no host")
+	}
+	folder, name := path.Split(strings.TrimSuffix(path.Clean("/"+u.Path), ".git"))
+	prefix, owner := path.Split(strings.TrimSuffix(folder, "/"))
+	if owner == "" || name == "" {
+		return core.ForgeRepo{}, core.Invalidf("the remote's address does not end in OWNER/NAME")
+	}
+	repo := core.ForgeRepo{Kind: hint.Kind, Owner: owner, Name: name}
+	switch host := strings.ToLower(u.Host); {
+	case hint.URL != "":
+		repo.URL = hint.URL
+	case u.Scheme == "http", u.Scheme == "https":
+		repo.URL = u.Scheme + "://" + strings.Replace(host, "www.github.com", "github.com", 1) + prefix
+	case u.Hostname() == "ssh.github.com":
+		repo.URL = "https://github.com"
+	default:
+		repo.URL = "https://" + strings.TrimSuffix(host, ":"+u.Port()) + prefix // The port is that of SSH.
+	}
+	repo.URL = strings.TrimRight(repo.URL, "/")
+	// GitLab has groups within groups, which look like a forge that is served under a path.
+	if hint.URL == "" && (hint.Kind == core.GitLab || hostOf(repo.URL) == "gitlab.com") {
+		repo = withNestedGroups(repo)
+	}
+	return repo, nil
+}
+
+func withNestedGroups(repo core.ForgeRepo) core.ForgeRepo {
+	origin := Origin(repo.URL)
+	repo.Owner = strings.TrimPrefix(strings.TrimPrefix(repo.URL, origin)+"/"+repo.Owner, "/")
+	repo.URL = origin
+	return repo
+}
+
+// Origin returns the scheme and host of a web address.
+func Origin(address string) string {
+	scheme, _, _ := strings.Cut(address, "://")
+	return scheme + "://" + hostOf(address)
+}
+
+func hostOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(u.Host)
+}
+
+// probe tries a path that only one kind of forge has. A private forge refuses the request, but does so in JSON.
+func probe(ctx context.Context, repo core.ForgeRepo) (core.ForgeRepo, error) {
+	gitLabRepo := withNestedGroups(repo)
+	for _, try := range []struct {
+		kind    core.ForgeKind
+		address string
+		repo    core.ForgeRepo
+	}{
+		{kind: core.Gitea, address: repo.URL + "/api/v1/version", repo: repo},
+		{kind: core.GitHub, address: repo.URL + "/api/v3/meta", repo: repo},
+		{kind: core.GitLab, address: gitLabRepo.URL + "/api/v4/version", repo: gitLabRepo},
+	} {
+		found, err := answersInJSON(ctx, try.address)
+		if err != nil {
+			return repo, fmt.Errorf("asking %s which forge it is: %w\nIf its web address is another, set pr.url", repo.URL, err)
+		}
+		if found {
+			try.repo.Kind = try.kind
+			return try.repo, nil
+		}
+	}
+	return repo, core.Invalidf("muster cannot tell which forge %s is: set pr.forge to github, gitea or gitlab", repo.URL)
+}
+
+func answersInJSON(ctx context.Context, address string) (bool, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return false, err
+	}
+	resp, err := (&http.Client{Timeout: 15 * time.Second}).Do(req)
+	if err != nil {
+		return false, err
+	}
+	defer resp.Body.Close()
+	_, _ = io.CopyN(io.Discard, resp.Body, 1<<16) // This lets the next request reuse the connection.
+	switch resp.StatusCode {
+	case http.StatusOK, http.StatusUnauthorized, http.StatusForbidden:
+		return strings.Contains(resp.Header.Get("Content-Type"), "json"), nil
+	}
+	return false, nil
+}

@@ -1,0 +1,122 @@
+package forge
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	requestTimeout = 2 * time.Minute
+	maxReply       = 32 << 20 // bytes of one reply of the API
+	// rateLimitPause is how long GitHub asks a client to wait when a refusal names no time.
+	rateLimitPause = time.Minute
+)
+
+// TemporaryError is a failure that may pass by itself: the network, a server error or a rate limit.
+type TemporaryError struct {
+	Err error
+	// RetryAt is when a rate limit ends. It is zero for any other failure.
+	RetryAt time.Time
+}
+
+func (e *TemporaryError) Error() string { return e.Err.Error() }
+func (e *TemporaryError) Unwrap() error { return e.Err }
+
+// transport turns failures that may pass into a [*TemporaryError]. It also repeats each GET as a conditional request,
+// which GitHub does not count against the rate limit when nothing has changed.
+type transport struct {
+	mu      sync.Mutex
+	replies map[string]cachedReply // by URL
+}
+
+type cachedReply struct {
+	header http.Header
+	body   []byte
+}
+
+func newHTTPClient() *http.Client {
+	return &http.Client{Timeout: requestTimeout, Transport: &transport{replies: map[string]cachedReply{}}}
+}
+
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	cached, isCached := t.lookUp(req)
+	if isCached {
+		req = req.Clone(req.Context())
+		req.Header.Set("If-None-Match", cached.header.Get("ETag"))
+	}
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	if err != nil {
+		return nil, &TemporaryError{Err: err}
+	}
+	if err := temporaryFailure(resp); err != nil {
+		resp.Body.Close()
+		return nil, err
+	}
+	if isCached && resp.StatusCode == http.StatusNotModified {
+		resp.Body.Close()
+		resp.StatusCode, resp.Header = http.StatusOK, cached.header.Clone()
+		resp.Body = io.NopCloser(bytes.NewReader(cached.body))
+		return resp, nil
+	}
+	if !strings.Contains(resp.Header.Get("Content-Type"), "json") {
+		return resp, nil // A log can be large, so it is streamed.
+	}
+	return t.buffer(req, resp)
+}
+
+func (t *transport) lookUp(req *http.Request) (cachedReply, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	cached, found := t.replies[req.URL.String()]
+	return cached, found && req.Method == http.MethodGet
+}
+
+// buffer reads a whole reply, and keeps it if it can be asked for conditionally.
+func (t *transport) buffer(req *http.Request, resp *http.Response) (*http.Response, error) {
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply))
+	if err != nil {
+		return nil, &TemporaryError{Err: err}
+	}
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	if req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != "" {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.replies[req.URL.String()] = cachedReply{header: resp.Header.Clone(), body: body}
+	}
+	return resp, nil
+}
+
+// temporaryFailure returns the error for a reply that is worth another try later, and nil for any other.
+func temporaryFailure(resp *http.Response) error {
+	if resp.StatusCode >= http.StatusInternalServerError {
+		return &TemporaryError{Err: fmt.Errorf("the forge answered %s", resp.Status)}
+	}
+	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
+		return nil
+	}
+	if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
+		return rateLimited(time.Now().Add(time.Duration(seconds) * time.Second))
+	}
+	reset, err := strconv.ParseInt(resp.Header.Get("X-RateLimit-Reset"), 10, 64)
+	if err == nil && resp.Header.Get("X-RateLimit-Remaining") == "0" {
+		return rateLimited(time.Unix(reset, 0))
+	}
+	if resp.StatusCode == http.StatusTooManyRequests {
+		return rateLimited(time.Now().Add(rateLimitPause))
+	}
+	return nil
+}
+
+func rateLimited(until time.Time) error {
+	err := fmt.Errorf("the forge's rate limit is reached until %s", until.UTC().Format("15:04:05 MST"))
+	return &TemporaryError{Err: err, RetryAt: until}
+}
+
+func emptyLog() io.ReadCloser { return io.NopCloser(strings.NewReader("")) }
