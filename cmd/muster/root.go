@@ -64,6 +64,7 @@ func (a *app) root() *cobra.Command {
 		a.initCommand(),
 		a.trustCommand(),
 		a.doctorCommand(),
+		a.skillCommand(),
 		a.gcCommand(),
 		a.daemonCommand(),
 		a.a2aCommand(),

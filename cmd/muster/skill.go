@@ -28,7 +28,7 @@ or only for the one that you name. A skill that you have edited is not overwritt
 without --force.`,
 		Example:           "  muster skill\n  muster skill --install\n  muster skill --install codex",
 		Args:              between(0, 1),
-		ValidArgsFunction: oneOf("claude", "codex"),
+		ValidArgsFunction: positions(oneOf("claude", "codex")),
 		RunE: func(_ *cobra.Command, args []string) error {
 			files, err := skillFiles(args)
 			if err != nil {

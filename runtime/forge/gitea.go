@@ -157,7 +157,12 @@ func (g *gitea) Jobs(ctx context.Context, commit core.Commit) ([]Job, error) {
 	statuses = slices.CompactFunc(statuses, func(a, b giteaCommitStatus) bool { return a.Context == b.Context })
 	var jobs []Job
 	for _, s := range statuses {
-		job := core.CIJob{ID: fmt.Sprintf("status-%.12s-%d", commit, s.ID), Name: s.Context, Summary: s.Description, URL: s.URL}
+		job := core.CIJob{
+			ID:      fmt.Sprintf("status-%.12s-%d", commit, s.ID),
+			Name:    s.Context,
+			Summary: s.Description,
+			URL:     s.URL,
+		}
 		jobs = append(jobs, Job{CIJob: job, Result: statusResult(s.State), commit: commit})
 	}
 	return jobs, err

@@ -45,7 +45,9 @@ func gitHubAPI(front string) string {
 	return front + "/api/v3/"
 }
 
-func hostedByGitHub(host string) bool { return host == "github.com" || strings.HasSuffix(host, ".ghe.com") }
+func hostedByGitHub(host string) bool {
+	return host == "github.com" || strings.HasSuffix(host, ".ghe.com")
+}
 
 // gitHubError marks the rate limits that the library recognises as temporary.
 func gitHubError(err error) error {

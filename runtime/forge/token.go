@@ -29,7 +29,11 @@ func Token(ctx context.Context, repo core.ForgeRepo, env []string) (string, erro
 	if token := askGH(ctx, host, env); token != "" {
 		return token, nil
 	}
-	return "", core.Invalidf("there is no token for %s: run `gh auth login --hostname %[1]s`, or set %s", host, variables[0])
+	return "", core.Invalidf(
+		"there is no token for %s: run `gh auth login --hostname %[1]s`, or set %s",
+		host,
+		variables[0],
+	)
 }
 
 // tokenVariables lists where to look, in order. As with gh, a token for github.com is not sent to any other server,
