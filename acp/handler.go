@@ -19,7 +19,7 @@ type Handler interface {
 }
 
 // Update is a [Message], [Thought], [ToolCall], [Plan], [Context], [Cost],
-// [Tokens], [SlashCommands], [Notice] or [Noise]. All its text is valid UTF-8, and may hold
+// [Tokens], [Quota], [SlashCommands], [Notice] or [Noise]. All its text is valid UTF-8, and may hold
 // control characters.
 type Update interface{ update() }
 

@@ -27,6 +27,7 @@ type Preset struct {
 
 // quirks are an agent's departures from what the protocol leads one to expect.
 type quirks struct {
+	omitsReasoning   bool // Its counts of output and total tokens leave out its reasoning.
 	modelAtLaunch    bool // its launch names the model, and the session is left alone
 	titleIsCommand   bool // a shell call's title is its command line, which is given nowhere else
 	pollsForSteering bool // it asks the client for steering messages between its model calls
@@ -75,7 +76,7 @@ func Presets() []Preset {
 			TakesTemperature: true,
 			HomeDirs:         []string{".gemini"},
 			configure:        configureGemini,
-			quirks:           quirks{modelAtLaunch: true, titleIsCommand: true},
+			quirks:           quirks{modelAtLaunch: true, titleIsCommand: true, omitsReasoning: true},
 		},
 		{
 			Name:        "opencode",

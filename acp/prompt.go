@@ -84,7 +84,7 @@ func (c *Conn) beginTurn(ctx context.Context, abort func(error)) {
 	c.turn = &openTurn{ctx: ctx, session: c.session}
 	r.replaying = false
 	r.meter.counted = false
-	r.trouble = trouble{abandon: abort}
+	r.failures = failureWatch{abort: abort}
 	r.out.lastKind = notText
 	r.calls.reset()
 }
@@ -95,7 +95,7 @@ func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.meter.counted { // Otherwise the tokens were already counted for each model call.
-		r.callUsage(reply.Get("usage"))
+		r.readTokens(reply.Get("usage"))
 	}
 	stop := Stop(reply.Get("stopReason").Str)
 	if cancelled || stop == Cancelled {
@@ -106,10 +106,10 @@ func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 	if notice, unusual := stopNotices[stop]; unusual {
 		r.out.add(notice)
 	}
-	err := r.trouble.err()
+	err := r.failures.result()
 	r.out.deliver()
 	c.turn = nil
-	r.trouble = trouble{}
+	r.failures = failureWatch{}
 	r.calls.reset()
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/muster/muster/acp/failure"
 	"go.uber.org/goleak"
 )
 
@@ -133,17 +134,10 @@ func TestErrorsAreClassifiedInTheProvidersWords(t *testing.T) {
 		reply, words string
 		class        error
 	}{
-		{`{"code":-32000,"message":"Please sign up"}`, "Please sign up", ErrLoggedOut},
-		{`{"code":401,"message":"No"}`, "No", ErrLoggedOut},
-		{`{"code":-32603,"message":"Internal error","data":{"details":"401 Incorrect key"}}`, "Internal error: 401 Incorrect key", ErrLoggedOut},
-		{`{"code":-32603,"message":"Credit balance is too low"}`, "Credit balance is too low", ErrOutOfCredit},
-		{`{"code":429,"message":"You exceeded your current quota"}`, "You exceeded your current quota", ErrOutOfCredit},
-		{`{"code":429,"message":"Quota exceeded. Retry in 3.5s"}`, "Quota exceeded. Retry in 3.5s", ErrRateLimited},
-		{`{"code":-32000,"message":"Too many requests"}`, "Too many requests", ErrRateLimited},
-		{`{"code":-32603,"message":"API Error: 529","data":"Busy"}`, "API Error: 529: Busy", ErrRateLimited},
-		{`{"code":-32603,"message":"Failed","data":{"errorKind":"rate_limit"}}`, "Failed", ErrRateLimited},
-		{`{"code":-32603,"message":"TypeError at line 429 of x.js"}`, "TypeError at line 429 of x.js", nil},
-		{`{"code":-32603,"message":"No file internal/billing/ratelimit.go"}`, "No file internal/billing/ratelimit.go", nil},
+		{`{"code":-32602,"message":"No"}`, "No", nil},
+		{`{"code":-32000,"message":"Please sign up"}`, "Please sign up", failure.ErrLoggedOut},
+		{`{"code":-32603,"message":"Internal error","data":{"details":"401 Incorrect key"}}`, "Internal error: 401 Incorrect key", failure.ErrLoggedOut},
+		{`{"code":-32603,"message":"Failed","data":{"errorKind":"rate_limit"}}`, "Failed", failure.ErrBusy},
 	} {
 		request, turn := p.prompt(t.Context())
 		p.refuse(request, c.reply)
@@ -154,7 +148,7 @@ func TestErrorsAreClassifiedInTheProvidersWords(t *testing.T) {
 	}
 }
 
-func TestOnlyAMarkerMakesTextAnError(t *testing.T) {
+func TestTextIsAnErrorOnlyWithAMarkerOrAsANotice(t *testing.T) {
 	p := opened(t, &recorder{})
 	words := chunkLine("exceeded retry limit, last status: 429 Too Many Requests\n\n")
 	marker := updateLine(
@@ -163,12 +157,15 @@ func TestOnlyAMarkerMakesTextAnError(t *testing.T) {
 	if _, err := p.turn(
 		marker,
 		words,
-	); !errors.Is(err, ErrRateLimited) ||
+	); !errors.Is(err, failure.ErrBusy) ||
 		!strings.HasPrefix(err.Error(), "exceeded retry") {
 		t.Errorf("with the marker: %v", err)
 	}
-	if _, err := p.turn(words); err != nil {
-		t.Errorf("without it: %v", err)
+	if _, err := p.turn(chunkLine("You've hit your "), chunkLine("limit")); !errors.Is(err, failure.ErrUsageLimit) {
+		t.Errorf("with a provider's notice: %v", err)
+	}
+	if _, err := p.turn(chunkLine("The server now answers 429 Too Many Requests.")); err != nil {
+		t.Errorf("with a model's own words: %v", err)
 	}
 }
 
@@ -182,10 +179,10 @@ func TestHopelessRetriesEndTheTurn(t *testing.T) {
 		t.Errorf("retries that may succeed gave %v and %q", err, all[Notice](p.got))
 	}
 	request, turn := p.prompt(t.Context())
-	p.send(retry(2, 401))
+	p.send(retry(1, 401) + "\n" + retry(2, 401))
 	p.expect("session/cancel")
 	p.reply(request, `{"stopReason":"cancelled"}`)
-	if _, err := turn(); !errors.Is(err, ErrLoggedOut) {
+	if _, err := turn(); !errors.Is(err, failure.ErrLoggedOut) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -200,6 +197,7 @@ func TestTokensAreCountedOnce(t *testing.T) {
 		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":5,"cachedWriteTokens":3,"totalTokens":20}`, Tokens{13, 5, 2}},
 		{"", `{"inputTokens":10,"outputTokens":2,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":13}`, Tokens{6, 4, 3}},
 		{"", `{"inputTokens":10,"outputTokens":5,"cachedReadTokens":4,"thoughtTokens":1,"totalTokens":19}`, Tokens{10, 4, 5}},
+		{"", `{"inputTokens":10,"outputTokens":2,"thoughtTokens":7,"totalTokens":12}`, Tokens{10, 0, 9}},
 		{call + "\n" + call, `{"inputTokens":20,"outputTokens":4,"totalTokens":24}`, Tokens{20, 0, 4}},
 	} {
 		p := opened(t, &recorder{})

@@ -34,7 +34,7 @@ type reader struct {
 	replaying bool     // A loaded session's history is arriving. It is dropped.
 	calls     toolCalls
 	meter     meter
-	trouble   trouble
+	failures  failureWatch
 }
 
 // feed takes the next bytes of the agent's output.
@@ -153,7 +153,7 @@ func (r *reader) readChunk(line string) bool {
 func (r *reader) addChunk(kind textKind, messageID, text string) {
 	if !r.replaying {
 		r.out.addChunk(kind, messageID, text)
-		r.trouble.lastWords = text
+		r.failures.sawChunk(kind, text)
 	}
 }
 
@@ -168,18 +168,19 @@ func (r *reader) readUpdate(update gjson.Result) {
 		if text := update.Get("content.text").Str; text != "" {
 			r.addChunk(textKindOf(kind), update.Get("messageId").Str, text)
 		} else {
-			r.callUsage(update.Get("_meta.usage"))
+			r.readTokens(update.Get("_meta.usage"))
 		}
 	case "tool_call", "tool_call_update":
+		r.failures.sawToolCall()
 		r.out.add(r.describe(r.mergeToolCall(update)))
 	case "plan":
 		r.out.add(planOf(update))
 	case "available_commands_update":
 		r.out.add(slashCommandsOf(update))
 	case "usage_update":
-		r.usage(update)
+		r.readUsage(update)
 	case "session_info_update":
-		r.codexStatus(update.Get("_meta.codex"))
+		r.readCodexStatus(update.Get("_meta.codex"))
 	}
 }
 
@@ -187,9 +188,11 @@ func (r *reader) readUpdate(update gjson.Result) {
 func (r *reader) readVendorNotification(method string, params gjson.Result) {
 	switch {
 	case method == claudeMessage && r.replaying:
-		r.cost(params.Get("message.total_cost_usd"))
+		r.readCost(params.Get("message.total_cost_usd"))
 	case method == claudeMessage:
-		r.claudeRetry(params.Get("message"))
+		r.readClaudeRetry(params.Get("message"))
+	case method == quotaNotification:
+		r.out.add(quotaOf(params))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/muster/muster/acp/failure"
 	model "github.com/muster/muster/acp/scriptedmodel"
 )
 
@@ -199,11 +200,11 @@ func (r *rig) checkFailures(a *realAgent) {
 	if err := a.try(
 		r.t,
 		"cue-broke",
-	); !errors.Is(err, ErrOutOfCredit) ||
+	); !errors.Is(err, failure.ErrOutOfCredit) ||
 		!strings.Contains(err.Error(), "balance is too low") {
 		r.t.Errorf("an empty account gave %v", err)
 	}
-	if err := a.try(r.t, "cue-logged-out"); !errors.Is(err, ErrLoggedOut) {
+	if err := a.try(r.t, "cue-logged-out"); !errors.Is(err, failure.ErrLoggedOut) {
 		r.t.Errorf("a refused key gave %v", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	sdk "github.com/coder/acp-go-sdk"
+	"github.com/muster/muster/acp/failure"
 	"github.com/tidwall/gjson"
 )
 
@@ -65,8 +66,8 @@ func (c *Conn) loadOrCreate(ctx context.Context, setup Setup) (Session, gjson.Re
 			SessionId: sdk.SessionId(setup.Previous), Cwd: cwd, McpServers: servers, Meta: c.launch.meta,
 		})
 		// The conversation is given up only if the agent refuses it for a reason that will not pass.
-		refused, ok := errors.AsType[*agentError](err)
-		if !ok || refused.class != nil {
+		refused, ok := errors.AsType[*failure.Error](err)
+		if !ok || refused.Class != nil {
 			return Session{ID: setup.Previous, Loaded: true, Notices: notices}, reply, err
 		}
 		notices = append(notices, "the earlier conversation could not be loaded: "+err.Error())
@@ -104,7 +105,7 @@ func (c *Conn) probeCost(ctx context.Context, id string) error {
 	}
 	request := sdk.PromptRequest{SessionId: sdk.SessionId(id), Prompt: c.contentBlocks(c.launch.quirks.costProbe, nil)}
 	_, err := c.rpc.call(ctx, sdk.AgentMethodSessionPrompt, request)
-	if _, refused := errors.AsType[*agentError](err); refused {
+	if _, refused := errors.AsType[*failure.Error](err); refused {
 		return nil
 	}
 	return err

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/muster/muster/acp/failure"
 )
 
 func TestConnect(t *testing.T) {
@@ -121,7 +123,7 @@ func TestAFailedLoadStartsAfreshUnlessItMayPass(t *testing.T) {
 	setup := Setup{Dir: "/repo", Previous: "old", PreviousCost: 2}
 	open := p.open(setup)
 	p.refuse(p.expect("session/load"), `{"code":-32000,"message":"Authentication required"}`)
-	if _, err := open(); !errors.Is(err, ErrLoggedOut) {
+	if _, err := open(); !errors.Is(err, failure.ErrLoggedOut) {
 		t.Errorf("got %v", err)
 	}
 	open = p.open(setup)

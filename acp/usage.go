@@ -13,18 +13,18 @@ type meter struct {
 	counted bool    // tokens have been reported in this turn
 }
 
-// usage takes a usage_update.
-func (r *reader) usage(u gjson.Result) {
+// readUsage reads a usage_update.
+func (r *reader) readUsage(u gjson.Result) {
 	if size := u.Get("size").Int(); size > 0 {
 		r.out.add(Context{Used: u.Get("used").Int(), Size: size})
 	}
 	if strings.EqualFold(u.Get("cost.currency").Str, "USD") {
-		r.cost(u.Get("cost.amount"))
+		r.readCost(u.Get("cost.amount"))
 	}
 }
 
-// cost takes the session's running total, in dollars.
-func (r *reader) cost(amount gjson.Result) {
+// readCost reads the session's running total, in dollars.
+func (r *reader) readCost(amount gjson.Result) {
 	total := amount.Num
 	if amount.Type != gjson.Number || total < 0 || math.IsInf(total, 0) {
 		return
@@ -41,24 +41,28 @@ func (r *reader) cost(amount gjson.Result) {
 	r.out.add(Cost{USD: spent, Total: total})
 }
 
-// callUsage takes the tokens of one model call, which Qwen puts on an empty chunk.
-func (r *reader) callUsage(usage gjson.Result) {
+// readTokens reads the tokens of a turn, or of one model call, which Qwen puts on an empty chunk.
+func (r *reader) readTokens(usage gjson.Result) {
 	if usage.IsObject() {
 		r.meter.counted = true
-		r.out.add(tokensOf(usage))
+		r.out.add(tokensOf(usage, r.quirks))
 	}
 }
 
 // tokensOf reads a usage object. Agents differ on whether cached tokens are part
 // of the input and reasoning part of the output; their total tells which.
-func tokensOf(usage gjson.Result) Tokens {
+func tokensOf(usage gjson.Result, quirks quirks) Tokens {
 	count := func(name string) int64 { return max(usage.Get(name).Int(), 0) }
 	t := Tokens{Input: count("inputTokens"), Cached: count("cachedReadTokens"), Output: count("outputTokens")}
 	total, written, reasoning := count("totalTokens"), count("cachedWriteTokens"), count("thoughtTokens")
-	if total == t.Input+t.Output+reasoning || total == t.Input+t.Output+reasoning+t.Cached+written {
+	plain := t.Input + t.Output
+	cachedIsInInput := total == plain || total == plain+reasoning
+	reasoningIsApart := total == plain+reasoning || total == plain+reasoning+t.Cached+written
+	// Gemini leaves its reasoning out of both the output and the total. Its total is then just input and output.
+	if reasoningIsApart || (total == plain && (quirks.omitsReasoning || reasoning > t.Output)) {
 		t.Output += reasoning
 	}
-	if total == t.Input+t.Output {
+	if cachedIsInInput {
 		t.Input = max(t.Input-t.Cached, 0)
 	} else {
 		t.Input += written

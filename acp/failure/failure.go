@@ -57,28 +57,36 @@ func FromReply(code int, message string, data []byte, now time.Time) *Error {
 		e.RetryAt = resetInText(evidence, now)
 	}
 	e.Class = classify(code, fields.Get("errorKind").Str, evidence)
-	isLimit := errors.Is(e, ErrBusy) || errors.Is(e, ErrUsageLimit) || errors.Is(e, ErrOutOfCredit)
-	// Where the text names a time, that tells a burst limit from a used-up plan better than the wording does.
-	if isLimit && !e.RetryAt.IsZero() && code != codeQuotaExceeded {
-		e.Class = ErrUsageLimit
-		if e.RetryAt.Sub(now) <= longestBurst {
-			e.Class = ErrBusy
-		}
+	if !e.RetryAt.IsZero() && code != codeQuotaExceeded {
+		e.SetRetryDelay(e.RetryAt.Sub(now), now)
 	}
 	return e
+}
+
+// SetRetryDelay records how long the provider asks its clients to wait. The length of the wait tells a burst limit
+// from a used-up plan better than any wording does, so it may change the class.
+func (e *Error) SetRetryDelay(delay time.Duration, now time.Time) {
+	e.RetryAt = now.Add(delay)
+	if !errors.Is(e, ErrBusy) && !errors.Is(e, ErrUsageLimit) && !errors.Is(e, ErrOutOfCredit) {
+		return
+	}
+	e.Class = ErrUsageLimit
+	if delay <= longestBurst {
+		e.Class = ErrBusy
+	}
 }
 
 // longestBurst is the longest wait that still counts as a burst limit.
 const longestBurst = 2 * time.Minute
 
-// maxNotice is the length beyond which an agent's last message cannot be just a notice of its provider's.
-const maxNotice = 600
+// MaxNotice is the length in bytes beyond which an agent's last message cannot be just a notice of its provider's.
+const MaxNotice = 600
 
 // FromLastMessage returns the failure that a turn's last message announces, or nil if it announces none. Some agents
 // report a limit as text and end the turn as usual. Only a short message that opens as those notices do counts.
 func FromLastMessage(message string, now time.Time) *Error {
 	message = strings.TrimSpace(message)
-	if len(message) > maxNotice || !noticeOpening.MatchString(message) {
+	if len(message) > MaxNotice || !noticeOpening.MatchString(message) {
 		return nil
 	}
 	if e := FromReply(0, message, nil, now); e.Class != nil {

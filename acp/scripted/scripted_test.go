@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/muster/muster/acp"
+	"github.com/muster/muster/acp/failure"
 	"github.com/muster/muster/acp/scripted"
 )
 
@@ -217,7 +218,7 @@ func TestFailures(t *testing.T) {
   - {contains: fail, steps: [{fail: {code: -32000, message: Log in}}]}
   - {contains: call, steps: [{call: {tool: echo, args: {text: "no"}}}]}
   - {contains: exit, steps: [{exit: 3}]}`)
-	if _, err := c.Prompt(t.Context(), "fail"); !errors.Is(err, acp.ErrLoggedOut) {
+	if _, err := c.Prompt(t.Context(), "fail"); !errors.Is(err, failure.ErrLoggedOut) {
 		t.Errorf("a failure gave %v", err)
 	}
 	if _, err := c.Prompt(t.Context(), "call"); err == nil || err.Error() != "echo was refused: no" {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/acp"
+	"github.com/muster/muster/acp/failure"
 	"github.com/muster/muster/runtime/core"
 )
 
@@ -50,7 +51,7 @@ func (w *Worker) Probe(
 			found.Err = p.greet(ctx)
 		}
 	}
-	if out := errors.Is(found.Err, acp.ErrLoggedOut); out || (found.Err == nil && known) {
+	if out := errors.Is(found.Err, failure.ErrLoggedOut); out || (found.Err == nil && known) {
 		found.LoggedIn = new(!out)
 	}
 	return found

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/muster/muster/acp"
+	"github.com/muster/muster/acp/failure"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/transcript"
@@ -70,9 +70,9 @@ func outcomeOf(err error) core.Outcome {
 		return core.TimedOut
 	case errors.Is(err, errStalled):
 		return core.Stalled
-	case errors.Is(err, acp.ErrRateLimited):
+	case errors.Is(err, failure.ErrBusy):
 		return core.Throttled
-	case errors.Is(err, acp.ErrLoggedOut), errors.Is(err, acp.ErrOutOfCredit), errors.As(err, new(providerError)):
+	case errors.Is(err, failure.ErrLoggedOut), errors.Is(err, failure.ErrOutOfCredit), errors.As(err, new(providerError)):
 		return core.Unavailable
 	}
 	return core.Crashed
