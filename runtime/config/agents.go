@@ -13,14 +13,15 @@ import (
 
 const (
 	defaultTimeout = 30 * time.Minute
-	maxAgents      = 100 // each may hold a copy of a template
+	maxAgents      = 100 // This bounds memory, since each agent may hold a copy of a template.
 )
 
 var roles = []core.Role{core.Planner, core.Executor, core.Reviewer, core.Guardian, core.Summarizer, core.Developer}
 
-// builtinPool is the executors of the built-in workflows; the first is the default.
+// builtinPool lists the executors of the built-in workflows. The first is the default.
 var builtinPool = []string{"exec_code", "exec_doc"}
 
+// builtinRole returns the role of a built-in agent. It is empty for any other name.
 func builtinRole(key string) core.Role {
 	switch {
 	case slices.Contains(builtinPool, key):
@@ -31,21 +32,22 @@ func builtinRole(key string) core.Role {
 	return ""
 }
 
+// tiers checks that each tier has a known provider, and a price that is complete or absent.
 func (r *resolver) tiers() error {
-	for _, key := range namesOf(r.Tiers) {
+	for _, key := range sortedKeys(r.Tiers) {
 		t := r.Tiers[name(key)]
 		if (t.Price.Input == nil) != (t.Price.Output == nil) {
 			return t.Price.Errorf("the price of the tier %q needs both input and output", key)
 		}
-		if err := r.knownProvider(t.Provider); err != nil {
+		if err := r.checkProviderExists(t.Provider); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// onTier is the backend of a tier, or with none that of the default provider.
-func (r *resolver) onTier(key string) core.Backend {
+// tierBackend returns the provider, model and price of a tier. For an empty key it returns the default provider.
+func (r *resolver) tierBackend(key string) core.Backend {
 	t := r.Tiers[name(key)]
 	backend := core.Backend{Tier: key, Provider: cmp.Or(t.Provider.text, r.Provider.text), Model: t.Model}
 	if t.Price.Input != nil {
@@ -54,14 +56,15 @@ func (r *resolver) onTier(key string) core.Backend {
 	return backend
 }
 
-// cheapestTier is the local tier with the lowest price, or else one whose name says so, or "".
+// cheapestTier returns the local tier with the lowest price. If no tier has a price, it returns the tier named "cheap"
+// or "fast", or else "".
 func (r *resolver) cheapestTier() (cheapest string) {
-	local := slices.DeleteFunc(namesOf(r.Tiers), func(key string) bool {
-		return r.out.Settings.Providers[r.onTier(key).Provider].A2A != ""
+	local := slices.DeleteFunc(sortedKeys(r.Tiers), func(key string) bool {
+		return r.out.Settings.Providers[r.tierBackend(key).Provider].A2A != ""
 	})
 	var lowest float64
 	for _, key := range local {
-		if p := r.onTier(key).Price; p != nil && (cheapest == "" || p.Input+p.Output < lowest) {
+		if p := r.tierBackend(key).Price; p != nil && (cheapest == "" || p.Input+p.Output < lowest) {
 			cheapest, lowest = key, p.Input+p.Output
 		}
 	}
@@ -73,12 +76,13 @@ func (r *resolver) cheapestTier() (cheapest string) {
 	return cheapest
 }
 
+// profiles resolves the built-in agents and the configured ones.
 func (r *resolver) profiles() error {
 	if len(r.Agents) > maxAgents {
-		return r.Agents[agentName(namesOf(r.Agents)[maxAgents])].Errorf("at most %d agents can be configured", maxAgents)
+		return r.Agents[agentName(sortedKeys(r.Agents)[maxAgents])].Errorf("at most %d agents can be configured", maxAgents)
 	}
 	r.out.Settings.Profiles = map[string]core.Profile{}
-	for _, key := range distinct(slices.Concat(texts(roles), builtinPool, namesOf(r.Agents))) {
+	for _, key := range distinct(slices.Concat(toStrings(roles), builtinPool, sortedKeys(r.Agents))) {
 		a := r.Agents[agentName(key)]
 		role, err := roleOf(key, a)
 		if err != nil {
@@ -104,12 +108,17 @@ func roleOf(key string, a agent) (core.Role, error) {
 	case given == "" && builtin == "":
 		return "", a.Errorf(
 			"%s (a new agent needs a `role`)",
-			form.Unknown("agent", key, append(texts(roles), builtinPool...)),
+			form.Unknown("agent", key, append(toStrings(roles), builtinPool...)),
 		)
 	case given != "" && !slices.Contains(roles, given):
-		return "", a.Role.unknown("role", texts(roles))
+		return "", a.Role.unknown("role", toStrings(roles))
 	case given != "" && builtin != "" && given != builtin:
-		return "", a.Role.Errorf("the built-in agent %q has the role %s: give this %s a name of its own", key, builtin, given)
+		return "", a.Role.Errorf(
+			"the built-in agent %q has the role %s: choose another name for this %s",
+			key,
+			builtin,
+			given,
+		)
 	}
 	return cmp.Or(given, builtin), nil
 }
@@ -122,13 +131,13 @@ func (r *resolver) profile(role core.Role, a agent) (p core.Profile, err error) 
 	if err := r.checkBackend(role, a); err != nil {
 		return p, err
 	}
-	p.Backend = r.onTier(a.Tier.text)
+	p.Backend = r.tierBackend(a.Tier.text)
 	p.Backend.Provider = cmp.Or(a.Provider.text, p.Backend.Provider)
 	if a.Model != "" && a.Model != p.Backend.Model {
 		p.Backend = core.Backend{Provider: p.Backend.Provider, Model: a.Model}
 	}
 	if a.EscalateTo.set() {
-		p.Escalated = new(r.onTier(a.EscalateTo.text))
+		p.Escalated = new(r.tierBackend(a.EscalateTo.text))
 	}
 	p.MCPServers, err = r.servers(a.MCPServers)
 	if err != nil {
@@ -141,7 +150,7 @@ func (r *resolver) profile(role core.Role, a agent) (p core.Profile, err error) 
 func (r *resolver) checkBackend(role core.Role, a agent) error {
 	for _, t := range []ref{a.Tier, a.EscalateTo} {
 		if _, known := r.Tiers[name(t.text)]; t.set() && !known {
-			return t.unknown("tier", namesOf(r.Tiers))
+			return t.unknown("tier", sortedKeys(r.Tiers))
 		}
 	}
 	switch {
@@ -153,11 +162,11 @@ func (r *resolver) checkBackend(role core.Role, a agent) error {
 			role,
 		)
 	}
-	return r.knownProvider(a.Provider)
+	return r.checkProviderExists(a.Provider)
 }
 
 func (r *resolver) servers(all map[name]server) (list []core.MCPServer, err error) {
-	for _, key := range namesOf(all) {
+	for _, key := range sortedKeys(all) {
 		s := all[name(key)]
 		switch remote := s.URL != ""; {
 		case key == "muster":
@@ -168,12 +177,17 @@ func (r *resolver) servers(all map[name]server) (list []core.MCPServer, err erro
 			return nil, s.Errorf("the MCP server %q: env goes with a command, and headers with a url", key)
 		}
 		list = append(list, core.MCPServer{
-			Name: key, Command: s.Command.resolve(r.env), Env: byText(s.Env), URL: string(s.URL), Headers: byText(s.Headers),
+			Name:    key,
+			Command: s.Command.resolve(r.env),
+			Env:     withStringKeys(s.Env),
+			URL:     string(s.URL),
+			Headers: withStringKeys(s.Headers),
 		})
 	}
 	return list, nil
 }
 
+// template reads and checks an agent's template. It returns "" for an agent that has none.
 func (r *resolver) template(a agent) (string, error) {
 	file := a.Template.resolve(r.env)
 	if file == "" {
@@ -186,6 +200,6 @@ func (r *resolver) template(a agent) (string, error) {
 	if err := prompts.CheckTemplate(text, a.Vars); err != nil {
 		return "", a.Template.Errorf("%q: %v", file, err)
 	}
-	r.noteFile(file)
+	r.recordFile(file)
 	return text, nil
 }

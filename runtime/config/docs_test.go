@@ -21,14 +21,14 @@ var update = flag.Bool("update", false, "rewrite the generated documents")
 
 const docs = "../../docs/"
 
-func (w *world) doc(name string) string {
+func (w *fixture) doc(name string) string {
 	w.Helper()
 	data, err := os.ReadFile(docs + name)
 	w.must(err)
 	return string(data)
 }
 
-func (w *world) fresh(name, want string) {
+func (w *fixture) checkGenerated(name, want string) {
 	if *update {
 		w.must(os.WriteFile(docs+name, []byte(want), 0o644))
 	} else if w.doc(name) != want {
@@ -38,10 +38,13 @@ func (w *world) fresh(name, want string) {
 
 func TestGeneratedDocsAreFresh(t *testing.T) {
 	const marker = "-update -->\n"
-	w := newWorld(t)
-	w.fresh("muster.schema.json", string(Schema()))
+	w := newFixture(t)
+	w.checkGenerated("muster.schema.json", string(Schema()))
 	prose, _, _ := strings.Cut(w.doc("configuration.md"), marker)
-	w.fresh("configuration.md", prose+marker+"\n| Key | Meaning |\n| --- | --- |\n"+keyRows("", form.Schema[file]()))
+	w.checkGenerated(
+		"configuration.md",
+		prose+marker+"\n| Key | Meaning |\n| --- | --- |\n"+keyRows("", form.Schema[file]()),
+	)
 }
 
 func keyRows(prefix string, s *jsonschema.Schema) (rows string) {
@@ -60,8 +63,8 @@ func keyRows(prefix string, s *jsonschema.Schema) (rows string) {
 	return rows
 }
 
-// validate judges a text as an editor would, by the published schema.
-func (w *world) validate(text string) error {
+// validate checks a configuration against the published JSON Schema, as an editor would.
+func (w *fixture) validate(text string) error {
 	var schema jsonschema.Schema
 	w.must(json.Unmarshal(Schema(), &schema))
 	resolved, err := schema.Resolve(nil)
@@ -73,14 +76,14 @@ func (w *world) validate(text string) error {
 
 func TestSchemaRefuses(t *testing.T) {
 	for _, text := range []string{"chekcs: []", "limits: {parallel: 0}", "sandbox: maybe", "agents: {a: {tmp: 1}}", "workflow: [{agnt: a}]"} {
-		if newWorld(t).validate(text) == nil {
+		if newFixture(t).validate(text) == nil {
 			t.Errorf("the schema takes %q", text)
 		}
 	}
 }
 
 // starts checks that the core would begin a run on the plan.
-func (w *world) starts(plan string) {
+func (w *fixture) starts(plan string) {
 	w.Helper()
 	p, err := ParsePlan("plan", []byte(plan))
 	w.must(err)
@@ -93,13 +96,13 @@ func TestEveryBlockOfTheManualLoads(t *testing.T) {
 	for _, page := range pages {
 		blocks = append(
 			blocks,
-			regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(newWorld(t).doc(filepath.Base(page)), -1)...)
+			regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(newFixture(t).doc(filepath.Base(page)), -1)...)
 	}
 	if len(blocks) == 0 {
 		t.Fatal("found no YAML")
 	}
 	for _, block := range blocks {
-		if w := newWorld(t); strings.HasPrefix(block[1], "tasks:") {
+		if w := newFixture(t); strings.HasPrefix(block[1], "tasks:") {
 			w.starts(block[1])
 		} else {
 			w.given(block[1]).load()
@@ -109,12 +112,12 @@ func TestEveryBlockOfTheManualLoads(t *testing.T) {
 }
 
 func TestExamples(t *testing.T) {
-	expectations := map[string]func(*world, core.Settings){
-		"security-reviewer": func(w *world, s core.Settings) {
+	expectations := map[string]func(*fixture, core.Settings){
+		"security-reviewer": func(w *fixture, s core.Settings) {
 			equal(w.T, s.Workflow.Steps[1].Agents, []string{"reviewer", "security"})
 			equal(w.T, s.Profiles["security"].Template, w.doc("examples/security-reviewer/security.md"))
 		},
-		"cheap-executors": func(w *world, s core.Settings) {
+		"cheap-executors": func(w *fixture, s core.Settings) {
 			code := s.Profiles["exec_code"]
 			equal(
 				w.T,
@@ -122,8 +125,8 @@ func TestExamples(t *testing.T) {
 				[]string{"cheap", "smart", "cheap"},
 			)
 		},
-		"documents": func(w *world, _ core.Settings) { w.starts(w.doc("examples/documents/plan.yaml")) },
-		"schema-per-executor": func(w *world, s core.Settings) {
+		"documents": func(w *fixture, _ core.Settings) { w.starts(w.doc("examples/documents/plan.yaml")) },
+		"schema-per-executor": func(w *fixture, s core.Settings) {
 			equal(w.T, strings.Count(s.Workspace.Setup+s.Workspace.Teardown, "$MUSTER_SLOT"), 3)
 			equal(w.T, strings.Contains(s.Workspace.Setup, "\n"), false)
 		},
@@ -132,7 +135,7 @@ func TestExamples(t *testing.T) {
 	equal(t, len(files), len(expectations))
 	for name, expect := range expectations {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newFixture(t)
 			w.must(os.CopyFS(w.Repo, os.DirFS(docs+"examples/"+name)))
 			if pending := w.pending(); pending != nil {
 				w.must(Trust(w.Source, pending.Digest))

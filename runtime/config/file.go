@@ -4,36 +4,37 @@ import (
 	"github.com/muster/muster/runtime/config/internal/form"
 )
 
-// file is one configuration file, or several laid over each other.
+// file holds the keys of one configuration file, or of several that have been merged.
 type file struct {
 	Project     string              `key:"project" doc:"The project's name. Default: the name of the repository's folder."`
 	Context     string              `key:"context" doc:"Text that every agent sees and none can change."`
 	Provider    ref                 `key:"provider" doc:"The provider of agents that name none. Default: the first preset that is installed."`
-	Providers   map[name]provider   `key:"providers" doc:"Providers by name, beside the presets."`
-	Tiers       map[name]tier       `key:"tiers" doc:"Pairs of a provider and a model, by name."`
-	Agents      map[agentName]agent `key:"agents" doc:"Changes to the built-in agents, and further agents, by name."`
+	Providers   map[name]provider   `key:"providers" doc:"Your own providers, and changes to the presets, by name."`
+	Tiers       map[name]tier       `key:"tiers" doc:"Names for pairs of a provider and a model."`
+	Agents      map[agentName]agent `key:"agents" doc:"Changes to the built-in agents, and agents of your own, by name."`
 	Workflow    workflow            `key:"workflow" doc:"team (the default), solo, coordinator, or a list of steps."`
 	Checks      []check             `key:"checks" doc:"Shell commands that must exit 0 for every task. Default: those that the plan proposes."`
-	Protected   []glob              `key:"protected" merge:"add" doc:"Paths and globs. A task that changes one halts."`
+	Protected   []glob              `key:"protected" merge:"add" doc:"Paths and globs. A task that changes one stops, and asks you."`
 	Workspace   workspace           `key:"workspace" doc:"What a workspace needs beyond the tracked files."`
 	Permissions permissions         `key:"permissions" doc:"Rules for what agents ask to do."`
-	Limits      limits              `key:"limits" doc:"Bounds on a run."`
-	Notify      notify              `key:"notify" doc:"How to call a person."`
+	Limits      limits              `key:"limits" doc:"Limits on a run."`
+	Notify      notify              `key:"notify" doc:"How to notify you."`
 	Sandbox     *sandbox            `key:"sandbox" doc:"auto (the default) confines agents and checks where the system can; off does not."`
 	Cluster     cluster             `key:"cluster" doc:"The pool of workers that runs may use."`
+	PR          pullRequests        `key:"pr" doc:"How muster opens and follows pull requests."`
 	Keys        map[name][]string   `key:"keys" doc:"The keys of each action in the terminal UI."`
 }
 
 type provider struct {
 	form.Pos
-	Preset  ref                 `key:"preset" doc:"The preset whose ways it has. Default: the preset of the same name, if any."`
+	Preset  ref                 `key:"preset" doc:"The preset that says how to start and drive it. Default: the preset of the same name, if any."`
 	Command argv                `key:"command" doc:"The program that speaks ACP, and its arguments. Default: the preset's."`
-	Env     map[variable]string `key:"env" doc:"Further environment variables. ${NAME} is filled in at launch."`
+	Env     map[variable]string `key:"env" doc:"Extra environment variables. ${NAME} is filled in at launch."`
 	A2A     address             `key:"a2a" doc:"The URL of a remote A2A agent, in place of a command."`
 }
 
-// Yield makes a provider either local or remote.
-func (p *provider) Yield(later any) {
+// ClearConflicts drops a local provider's settings if a later layer makes it remote, and the other way round.
+func (p *provider) ClearConflicts(later any) {
 	if l := later.(provider); (l.A2A != "" && p.A2A == "") || (l.local() && p.A2A != "") {
 		*p = provider{}
 	}
@@ -47,8 +48,8 @@ type tier struct {
 	Price    price  `key:"price" doc:"What the model costs, for a provider that reports only tokens."`
 }
 
-// Yield drops a model that belongs to another provider, and a price that belongs to another model.
-func (t *tier) Yield(later any) {
+// ClearConflicts drops the model if a later layer changes the provider, and the price if it changes the model.
+func (t *tier) ClearConflicts(later any) {
 	l := later.(tier)
 	if l.Provider.differs(t.Provider) {
 		*t = tier{}
@@ -70,18 +71,19 @@ type agent struct {
 	Provider      ref               `key:"provider" doc:"Its provider, in place of a tier."`
 	Model         string            `key:"model,llm" doc:"Its model, in place of its tier's."`
 	EscalateTo    ref               `key:"escalate_to" doc:"The tier for its attempts after a rejection."`
-	Temperature   *float64          `key:"temperature" max:"2" doc:"From 0 to 2. A provider that cannot take it says so in the run."`
+	Temperature   *float64          `key:"temperature" max:"2" doc:"From 0 to 2. If the provider has no such setting, the run says so."`
 	Template      path              `key:"template" doc:"A Markdown file with its instructions, in place of the role's own."`
 	Vars          map[string]string `key:"vars" doc:"Values for the template."`
-	Tools         []program         `key:"tools" doc:"Programs that it may run unasked."`
+	Tools         []program         `key:"tools" doc:"Programs that it may run without asking."`
 	Deny          []pattern         `key:"deny" merge:"add" doc:"Programs, or patterns, that it may not run."`
-	MCPServers    map[name]server   `key:"mcp_servers" doc:"Further MCP servers that it gets, by name."`
+	MCPServers    map[name]server   `key:"mcp_servers" doc:"Extra MCP servers that it gets, by name."`
 	AllowParallel *bool             `key:"allow_parallel" doc:"false lets it work on one task at a time. Default: true."`
 	Timeout       duration          `key:"timeout" doc:"How long it may work before it is cancelled. Default: 30m."`
 }
 
-// Yield lets a later tier displace a provider and its model, and the reverse.
-func (a *agent) Yield(later any) {
+// ClearConflicts drops the provider and model if a later layer sets a tier. It drops the tier and model if a later
+// layer sets another provider.
+func (a *agent) ClearConflicts(later any) {
 	switch l := later.(agent); {
 	case l.Tier.set():
 		a.Provider, a.Model = ref{}, ""
@@ -93,7 +95,7 @@ func (a *agent) Yield(later any) {
 type server struct {
 	form.Pos
 	Command argv                `key:"command" doc:"The program that serves MCP on standard input and output, and its arguments."`
-	Env     map[variable]string `key:"env" doc:"Further environment variables for the command. ${NAME} is filled in at launch."`
+	Env     map[variable]string `key:"env" doc:"Extra environment variables for the command. ${NAME} is filled in at launch."`
 	URL     address             `key:"url" doc:"The server's URL, in place of a command."`
 	Headers map[variable]string `key:"headers" doc:"HTTP headers for the URL. ${NAME} is filled in at launch."`
 }
@@ -102,7 +104,7 @@ type step struct {
 	form.Pos
 	Number *int   `key:"step" doc:"Its number. Default: its place in the list, from 1."`
 	Name   string `key:"name" doc:"Its name. Default: its role."`
-	Agents []ref  `key:"agents,agent" doc:"Agents of one role: executors are a pool to pick from, and reviewers or guardians must all approve."`
+	Agents []ref  `key:"agents,agent" doc:"Agents of one role: one of the executors does each task, and reviewers or guardians must all approve."`
 	Next   []ref  `key:"next" doc:"A step's number, name or agents, or done. Default: the following step."`
 	OnFail ref    `key:"on_fail" doc:"goto N, ask or fail. Default: back to the nearest step that writes."`
 }
@@ -116,16 +118,16 @@ type workspace struct {
 type permissions struct {
 	Default verdict   `key:"default" doc:"ask (the default), allow or deny: for a request that no rule decides."`
 	Allow   []pattern `key:"allow" merge:"add" doc:"Patterns of requests to allow."`
-	Deny    []pattern `key:"deny" merge:"add" doc:"Patterns of requests to deny. They come before every allowance, and bind checks too."`
+	Deny    []pattern `key:"deny" merge:"add" doc:"Patterns of requests to deny. They win over every rule that allows, and apply to checks too."`
 }
 
 type limits struct {
-	Parallel      int      `key:"parallel" min:"1" doc:"Tasks at work at once. Default: 4."`
-	MaxRejections int      `key:"max_rejections" min:"1" doc:"Rejections in a row that halt a task. Default: 2."`
-	Turns         int      `key:"turns" min:"1" doc:"Prompts that a task may get. Default: 30."`
-	Stall         duration `key:"stall" doc:"Silence within a turn after which an agent is restarted. Default: 10m."`
-	Ack           duration `key:"ack" doc:"Time after which an unacknowledged message is sent again. Default: 2m."`
-	Check         duration `key:"check" doc:"Time for one check, setup or teardown. Default: 30m."`
+	Parallel      int      `key:"parallel" min:"1" doc:"How many tasks are worked on at once. Default: 4."`
+	MaxRejections int      `key:"max_rejections" min:"1" doc:"How many rejections in a row halt a task. Default: 2."`
+	Turns         int      `key:"turns" min:"1" doc:"How many prompts a task may use. Default: 30."`
+	Stall         duration `key:"stall" doc:"How long an agent may be silent in a turn before it is restarted. Default: 10m."`
+	Ack           duration `key:"ack" doc:"How long to wait before an unacknowledged message is sent again. Default: 2m."`
+	Check         duration `key:"check" doc:"The time limit for one check, setup or teardown. Default: 30m."`
 	BudgetUSD     *float64 `key:"budget_usd" doc:"Dollars that a run may spend before it asks. Default: 0, no budget."`
 	BudgetTokens  *int64   `key:"budget_tokens" doc:"Tokens that a run may spend before it asks. Default: 0, no budget."`
 }

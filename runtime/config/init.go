@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-const examples = `
+const commentedExamples = `
 ## A strong model to plan and review, and a cheap one to do the work.
 # tiers:
 #   smart: {provider: claude, model: opus}
@@ -22,14 +22,14 @@ const examples = `
 #   summarizer: {tier: fast, temperature: 0.2}
 `
 
-// Init writes and trusts a muster.yaml with the checks and setup that the
-// repository's own files suggest. It never overwrites one.
+// Init writes a muster.yaml with the checks and setup that the repository's files suggest, and trusts it. It never
+// overwrites an existing file.
 func Init(src Source) (path string, err error) {
 	path = src.repoFile()
-	text := starter(filepath.Base(src.Repo), survey(src.Repo))
+	text := initialConfig(filepath.Base(src.Repo), detectCommands(src.Repo))
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return "", fmt.Errorf("%s already exists: edit it, or remove it to start afresh", path)
+		return "", fmt.Errorf("%s already exists: edit it, or remove it and run `muster init` again", path)
 	} else if err != nil {
 		return "", err
 	}
@@ -41,8 +41,9 @@ func Init(src Source) (path string, err error) {
 	return path, Trust(src, digestOf(text))
 }
 
-// starter marks remarks with ## and examples with #, so that uncommenting a block leaves valid YAML.
-func starter(project string, found habits) string {
+// initialConfig returns the text that Init writes. Explanations start with ## and examples with #, so that removing
+// one # from each line of a block leaves valid YAML.
+func initialConfig(project string, found projectCommands) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "## After changing this file, accept it with `muster trust`.\nproject: %q\n", project)
 	b.WriteString("\n## These must pass before any task is merged.")
@@ -58,5 +59,5 @@ func starter(project string, found habits) string {
 		b.WriteString("workspace:\n  setup: " + strings.Join(found.setup, " && ") + "\n")
 	}
 	b.WriteString("#   copy: [.env]\n")
-	return b.String() + examples
+	return b.String() + commentedExamples
 }

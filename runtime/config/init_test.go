@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestInitFindsTheRepositorysHabits(t *testing.T) {
+func TestInitFindsTheRepositorysCommands(t *testing.T) {
 	const scripts = `{"scripts": {"test": "vitest", "lint": "eslint .", "dev": "vite"}}`
 	type files = map[string]string
 	for _, c := range []struct {
@@ -29,7 +29,7 @@ func TestInitFindsTheRepositorysHabits(t *testing.T) {
 		{files{"go.mod": "", "Makefile": "lint vet: deps\r\ntest:\r\n\tgo test\r\n"}, "", "make lint; make test"},
 		{files{"Cargo.toml": "", "Makefile": "test := 1\n.PHONY: check\nunit-test:\nlint:"}, "", "make lint; cargo test --workspace"},
 	} {
-		w := newWorld(t)
+		w := newFixture(t)
 		for name, text := range c.files {
 			w.write("shop/"+name, text)
 		}
@@ -41,9 +41,9 @@ func TestInitFindsTheRepositorysHabits(t *testing.T) {
 }
 
 func TestInitsExamplesLoad(t *testing.T) {
-	for _, found := range []habits{{}, {[]string{"a"}, []string{"b"}}} {
-		text := regexp.MustCompile(`(?m)^# `).ReplaceAllString(starter("a: #b\n", found), "")
-		s := newWorld(t).given(text).settings()
+	for _, found := range []projectCommands{{}, {[]string{"a"}, []string{"b"}}} {
+		text := regexp.MustCompile(`(?m)^# `).ReplaceAllString(initialConfig("a: #b\n", found), "")
+		s := newFixture(t).given(text).settings()
 		equal(t, s.Project, "a: #b\n")
 		equal(t, s.Workspace.Copy, []string{".env"})
 		for agent, want := range map[string]float64{"planner": 0.2, "exec_code": 0.3, "reviewer": 0.1, "guardian": 0, "summarizer": 0.2} {
@@ -53,7 +53,7 @@ func TestInitsExamplesLoad(t *testing.T) {
 }
 
 func TestInitNeverOverwrites(t *testing.T) {
-	w := newWorld(t).repo("checks: mine")
+	w := newFixture(t).repo("checks: mine")
 	if _, err := Init(w.Source); err == nil || !strings.Contains(err.Error(), "already exists") {
 		t.Errorf("got %v", err)
 	}

@@ -21,13 +21,13 @@ limits: {max_rejections: 3, budget_tokens: 2000000}
 sandbox: "off"
 `
 
-func TestAsPeopleSaveAndType(t *testing.T) {
+func TestEncodingsAndSpellings(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	if err != nil {
 		t.Fatal(err)
 	}
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
-	want := newWorld(t).given(clean).settings()
+	want := newFixture(t).given(clean).settings()
 	for name, text := range map[string]string{
 		"BOM":       "\ufeff" + clean,
 		"CRLF":      with("\n", "\r\n"),
@@ -46,10 +46,10 @@ func TestAsPeopleSaveAndType(t *testing.T) {
 			"agents": {"planner": {"model": "opus", "timeout": 120}, "reviewer": {"model": "opus", "timeout": "2m"}},
 			"limits": {"max_rejections": 3, "budget_tokens": 2e6}}`,
 	} {
-		t.Run(name, func(t *testing.T) { equal(t, newWorld(t).given(text).settings(), want) })
+		t.Run(name, func(t *testing.T) { equal(t, newFixture(t).given(text).settings(), want) })
 	}
 	for _, empty := range []string{"", "\n", "# nothing\n", "---\n", "{}", "\ufeff"} {
-		equal(t, newWorld(t).repo(empty).settings(), newWorld(t).settings())
+		equal(t, newFixture(t).repo(empty).settings(), newFixture(t).settings())
 	}
 	equal(t, want.Profiles["planner"].Timeout, 2*time.Minute)
 	equal(t, want.Checks, []string{"true", "1.10"})
@@ -123,14 +123,17 @@ func TestRefusals(t *testing.T) {
 		{"checks: [a\nsandbox: off\nkeys: {}", "2: not valid YAML"},
 		{"context: a\nchecks: \x00", "3: not valid YAML: control characters"},
 	} {
-		t.Run(c[1], func(t *testing.T) { newWorld(t).given("project: a\n" + c[0]).refuses("c.yaml:" + c[1]) })
+		t.Run(c[1], func(t *testing.T) { newFixture(t).given("project: a\n" + c[0]).refuses("c.yaml:" + c[1]) })
 	}
-	newWorld(t).given("just words").refuses("c.yaml:1: expected a mapping")
-	newWorld(t).given("{\n\"project\": \"a\",\n\"chekcs\": []\n}").refuses("c.yaml:3: unknown key")
-	newWorld(t).given("{\n\"project\": \"a\",\n\"context\": \"b\"\n\"checks\": []\n}").refuses("c.yaml:4: not valid JSON")
+	newFixture(t).given("just words").refuses("c.yaml:1: expected a mapping")
+	newFixture(t).given("{\n\"project\": \"a\",\n\"chekcs\": []\n}").refuses("c.yaml:3: unknown key")
+	newFixture(
+		t,
+	).given("{\n\"project\": \"a\",\n\"context\": \"b\"\n\"checks\": []\n}").
+		refuses("c.yaml:4: not valid JSON")
 }
 
-func TestHostileFiles(t *testing.T) {
+func TestOversizedAndDeeplyNestedFiles(t *testing.T) {
 	bomb := "x-0: &a0 [x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 14; i++ {
 		bomb += fmt.Sprintf("x-%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
@@ -144,12 +147,12 @@ func TestHostileFiles(t *testing.T) {
 		strings.Repeat("#", 1<<20+1):                                         "over the limit of 1 MiB",
 		"providers: {p: {command: '" + strings.Repeat("$(", 400_000) + "'}}": "more than words",
 	} {
-		newWorld(t).repo(text).refuses(want)
+		newFixture(t).repo(text).refuses(want)
 	}
 }
 
 func TestFilesThatNeverEnd(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	w.must(syscall.Mkfifo(w.Repo+"/pipe.md", 0o600))
 	w.must(os.Symlink("pipe.md", w.repoFile()))
 	w.refuses("muster.yaml", "not a regular file")
@@ -158,7 +161,7 @@ func TestFilesThatNeverEnd(t *testing.T) {
 }
 
 func TestMisnamedFile(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	w.write("shop/muster.yml", "")
 	w.refuses("rename it to muster.yaml")
 }

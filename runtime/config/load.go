@@ -1,6 +1,5 @@
-// Package config turns the files that people write into validated values: the
-// configuration, plans and amendments. It also keeps a repository's muster.yaml
-// from use until the person has trusted it.
+// Package config reads and validates the files that people write: the configuration, plans and edits to a task. It
+// refuses to use a repository's muster.yaml until the person has trusted it.
 //
 // Every error about input is, or wraps, a [core.InvalidError].
 package config
@@ -34,10 +33,12 @@ func (s Source) repoFile() string { return filepath.Join(s.Repo, "muster.yaml") 
 // Config is a validated configuration.
 type Config struct {
 	Settings core.Settings
+	PR       PullRequests        // not in Settings, because it is read again for each pull request
 	Keys     map[string][]string // by the UI's action
 	Files    []string            // the configuration files and templates that were read
 
-	vacant string // the preset that stands in as the default when none is installed
+	// placeholderProvider is the preset that was made the default only because none is installed.
+	placeholderProvider string
 }
 
 var defaults = file{
@@ -46,9 +47,8 @@ var defaults = file{
 		Stall: duration(10 * time.Minute), Ack: duration(2 * time.Minute), Check: duration(30 * time.Minute)},
 }
 
-// Load lays the repository's file, or the one that the options name, over the
-// user's, and the options over both. The error is an [*UntrustedError] if the
-// repository's file awaits trust.
+// Load reads the configuration. The repository's file, or the one given with --config, overrides the user's file, and
+// the flags override both. The error is an [*UntrustedError] if the repository's file needs to be trusted first.
 func Load(src Source) (Config, error) {
 	user, project, err := src.layers()
 	if err != nil {
@@ -61,20 +61,20 @@ func Load(src Source) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	flagged, err := flags(src.Options)
+	fromFlags, err := flagLayer(src.Options)
 	if err != nil {
 		return Config{}, err
 	}
 	r := resolver{file: defaults, env: src.Env}
 	r.Project = filepath.Base(src.Repo)
-	for _, l := range []layer{user, project, {file: saved}, {file: flagged}} {
+	for _, l := range []layer{user, project, {file: saved}, {file: fromFlags}} {
 		r.file = form.Overlay(r.file, l.file)
-		r.noteFile(l.path)
+		r.recordFile(l.path)
 	}
 	return r.resolve()
 }
 
-// layer is a file that was read. The zero layer stands for one that is absent.
+// layer is a configuration file that was read. The zero value stands for a file that does not exist.
 type layer struct {
 	file
 	path, text string
@@ -108,7 +108,7 @@ func readLayer(name string, required bool) (layer, error) {
 	return l, err
 }
 
-// checkMisnamed keeps a file with the other extension from being passed over, deny rules and all.
+// checkMisnamed refuses a file that ends in .yml. Ignoring it in silence would also ignore its deny rules.
 func checkMisnamed(name string) error {
 	other := strings.TrimSuffix(name, ".yaml") + ".yml"
 	if _, err := os.Stat(other); err == nil {
@@ -125,13 +125,13 @@ func parse[T any](name, text string, into *T) error {
 	return form.Decode(root, into)
 }
 
-// flags is the file that says what the options do.
-func flags(o core.Options) (f file, err error) {
+// flagLayer expresses the command line's flags as a configuration file, so that they merge like any other layer.
+func flagLayer(o core.Options) (f file, err error) {
 	if o.Provider != "" {
-		f.Provider = mention(form.Pos{File: "--provider"}, o.Provider)
+		f.Provider = newRef(form.Pos{File: "--provider"}, o.Provider)
 	}
 	if o.Workflow != "" {
-		f.Workflow.name = mention(form.Pos{File: "--workflow"}, o.Workflow)
+		f.Workflow.name = newRef(form.Pos{File: "--workflow"}, o.Workflow)
 	}
 	if o.Permissions != "" {
 		flag := &form.Node{Pos: form.Pos{File: "--permissions"}, Kind: form.Scalar, Text: string(o.Permissions)}
@@ -150,21 +150,23 @@ func flags(o core.Options) (f file, err error) {
 	return f, err
 }
 
-// resolver follows the references in a file, and builds the Config.
+// resolver builds a Config from the merged files. It looks up every name that one key gives for another.
 type resolver struct {
 	file
 	env []string
 	out Config
 }
 
-func (r *resolver) noteFile(name string) {
+// recordFile adds a file to the list of those that were read.
+func (r *resolver) recordFile(name string) {
 	if name != "" && !slices.Contains(r.out.Files, name) {
 		r.out.Files = append(r.out.Files, name)
 	}
 }
 
 func (r *resolver) resolve() (Config, error) {
-	r.out.Settings, r.out.Keys = r.plainSettings(), byText(r.Keys)
+	r.out.Settings, r.out.Keys = r.plainSettings(), withStringKeys(r.Keys)
+	r.out.PR = r.PR.resolve()
 	stages := []func() error{
 		r.providers,
 		r.tiers,
@@ -183,7 +185,7 @@ func (r *resolver) resolve() (Config, error) {
 	return r.out, nil
 }
 
-// plainSettings holds all that refers to nothing else.
+// plainSettings returns the settings that refer to no other key.
 func (f *file) plainSettings() core.Settings {
 	w, p, l := f.Workspace, f.Permissions, f.Limits
 	return core.Settings{
@@ -192,7 +194,7 @@ func (f *file) plainSettings() core.Settings {
 		Checks:    commands(f.Checks),
 		Protected: distinct(f.Protected),
 		Workspace: core.WorkspaceSettings{
-			Copy:     texts(w.Copy),
+			Copy:     toStrings(w.Copy),
 			Setup:    string(orZero(w.Setup)),
 			Teardown: string(orZero(w.Teardown)),
 		},
@@ -207,7 +209,7 @@ func (f *file) plainSettings() core.Settings {
 	}
 }
 
-// maxChecks bounds the work of holding every check against every deny rule.
+// maxChecks bounds the time that it takes to compare every check with every deny rule.
 const maxChecks = 100
 
 func (r *resolver) checkChecks() error {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestDefaults(t *testing.T) {
-	c := newWorld(t).install("qwen", "gemini").load()
+	c := newFixture(t).install("qwen", "gemini").load()
 	s := c.Settings
 	equal(t, s.Project, "shop")
 	equal(t, c.Files, nil)
@@ -31,7 +31,7 @@ func TestDefaults(t *testing.T) {
 	equal(t, s.Providers["codex"].Preset, "codex")
 	equal(
 		t,
-		namesOf(s.Profiles),
+		sortedKeys(s.Profiles),
 		[]string{"developer", "exec_code", "exec_doc", "executor", "guardian", "planner", "reviewer", "summarizer"},
 	)
 	equal(
@@ -49,7 +49,7 @@ func TestDir(t *testing.T) {
 }
 
 func TestLayers(t *testing.T) {
-	w := newWorld(t).user(`
+	w := newFixture(t).user(`
 provider: codex
 providers: {mine: {command: [a], env: {A: 1, B: 2}}}
 agents: {exec_code: {deny: curl, tools: go, timeout: 5m, temperature: 1}}
@@ -104,7 +104,7 @@ func TestBadFlags(t *testing.T) {
 		"--budget":   {BudgetUSD: -1},
 		"cannot read the configuration file /no/such.yaml": {Config: "/no/such.yaml"},
 	} {
-		w := newWorld(t)
+		w := newFixture(t)
 		w.Options = options
 		w.refuses(want)
 	}
@@ -125,15 +125,15 @@ func TestBackends(t *testing.T) {
 		{"{provider: qwen, model: q}", "{provider: gemini}", core.Backend{Provider: "gemini"}},
 		{"{provider: qwen, model: q}", "{provider: qwen}", core.Backend{Provider: "qwen", Model: "q"}},
 	} {
-		layered := newWorld(
+		layered := newFixture(
 			t,
 		).user(twoTiers + "agents: {exec_doc: " + c.earlier + "}").
 			given("agents: {exec_doc: " + c.later + "}")
 		equal(t, layered.settings().Profiles["exec_doc"].Backend, c.want)
-		inherited := newWorld(t).given(twoTiers + "agents: {executor: " + c.earlier + ", exec_doc: " + c.later + "}")
+		inherited := newFixture(t).given(twoTiers + "agents: {executor: " + c.earlier + ", exec_doc: " + c.later + "}")
 		equal(t, inherited.settings().Profiles["exec_doc"].Backend, c.want)
 	}
-	repriced := newWorld(t).user(twoTiers).given("tiers: {smart: {model: sonnet}}\nagents: {planner: {tier: smart}}")
+	repriced := newFixture(t).user(twoTiers).given("tiers: {smart: {model: sonnet}}\nagents: {planner: {tier: smart}}")
 	equal(
 		t,
 		repriced.settings().Profiles["planner"].Backend,
@@ -142,7 +142,7 @@ func TestBackends(t *testing.T) {
 }
 
 func TestExecutorsInherit(t *testing.T) {
-	all := newWorld(t).given(twoTiers + `
+	all := newFixture(t).given(twoTiers + `
 agents:
   crafter: {escalate_to: fast, allow_parallel: no, deny: curl, vars: {a: 1}, mcp_servers: {db: {command: serve --ro}}}
   sql: {role: executor, deny: wget, vars: {b: 2}, allow_parallel: yes}
@@ -169,12 +169,12 @@ func TestSummarizerIsCheap(t *testing.T) {
 		"tiers: {fast: {}}\nagents: {summarizer: {model: m}}":                          "",
 		"tiers: {cheap: {provider: far}}\nproviders: {far: {a2a: 'https://far.test'}}": "",
 	} {
-		equal(t, newWorld(t).given(text).settings().Profiles["summarizer"].Backend.Tier, want)
+		equal(t, newFixture(t).given(text).settings().Profiles["summarizer"].Backend.Tier, want)
 	}
 }
 
 func TestTemplates(t *testing.T) {
-	w := newWorld(t).user("agents: {planner: {template: p.md}}").given("agents: {planner: {vars: {mode: careful}}}")
+	w := newFixture(t).user("agents: {planner: {template: p.md}}").given("agents: {planner: {vars: {mode: careful}}}")
 	w.refuses("config.yaml:1: cannot read the template", "muster/p.md")
 	file := w.write("home/.config/muster/p.md", "\ufeffBe {{mode}}.\r\n")
 	equal(t, w.settings().Profiles["planner"].Template, "Be {{mode}}.\n")
@@ -184,7 +184,7 @@ func TestTemplates(t *testing.T) {
 }
 
 func TestProviders(t *testing.T) {
-	w := newWorld(t).given(`
+	w := newFixture(t).given(`
 providers:
   claude: {env: {KEY: "${MY_KEY}"}}
   work: {preset: Codex, command: ./bin/wrap 'two words' "a\"b" c\ d ~/x *.go}
@@ -215,21 +215,21 @@ func TestCheckProviders(t *testing.T) {
 		"provider: codex\ncluster: {nats: 'localhost:4222'}":                               "",
 		"providers: {far: {a2a: 'https://far.test'}}\nagents: {executor: {provider: far}}": "",
 	} {
-		w := newWorld(t).install("qwen").given(text)
+		w := newFixture(t).install("qwen").given(text)
 		if err := w.load().CheckProviders(w.Env); want == "" {
 			w.must(err)
 		} else {
-			invalid(t, err, want)
+			wantInvalid(t, err, want)
 		}
 	}
-	w := newWorld(t)
-	invalid(t, w.load().CheckProviders(w.Env), "muster demo", "@google/gemini-cli")
+	w := newFixture(t)
+	wantInvalid(t, w.load().CheckProviders(w.Env), "muster demo", "@google/gemini-cli")
 	w.must(w.install("own").given("providers: {mine: {command: own}}").load().CheckProviders(w.Env))
 }
 
 func TestDollarBudget(t *testing.T) {
 	const budget = "limits: {budget_usd: 5}\n"
-	newWorld(
+	newFixture(
 		t,
 	).given(budget+"agents: {reviewer: {provider: codex}}").
 		refuses(`"reviewer"`, "codex reports no cost", "price")
@@ -238,12 +238,12 @@ func TestDollarBudget(t *testing.T) {
 		"agents: {reviewer: {tier: t}}\ntiers: {t: {provider: codex, price: {input: 1, output: 2}}}",
 		"provider: mine\nproviders: {mine: {command: own}}",
 	} {
-		equal(t, newWorld(t).given(budget+text).settings().Limits.BudgetUSD, 5)
+		equal(t, newFixture(t).given(budget+text).settings().Limits.BudgetUSD, 5)
 	}
 }
 
 func TestCluster(t *testing.T) {
-	w := newWorld(t).given("cluster: {nats: 'tls://a.test, tls://b.test', credentials: ~/n.creds, ca: ca.pem}")
+	w := newFixture(t).given("cluster: {nats: 'tls://a.test, tls://b.test', credentials: ~/n.creds, ca: ca.pem}")
 	equal(
 		t,
 		w.settings().Cluster,
@@ -262,6 +262,6 @@ func TestCluster(t *testing.T) {
 		{NATS: "http://localhost"}:                          "expected a NATS URL",
 		{Credentials: "c"}:                                  "expected a NATS URL",
 	} {
-		invalid(t, CheckCluster(c), want)
+		wantInvalid(t, CheckCluster(c), want)
 	}
 }

@@ -25,7 +25,7 @@ func (s *name) ReadName(text string) error {
 	return nil
 }
 
-// agentName is a name under which a role's other spellings are the role.
+// agentName is the name of an agent. Another name for a role, such as "crafter", is read as the role.
 type agentName string
 
 func (s *agentName) ReadName(text string) error {
@@ -44,39 +44,44 @@ func (s *variable) ReadName(text string) error {
 	return nil
 }
 
-// ref is a mention of something that is defined elsewhere, in lower case.
+// ref is the name, in lower case, of something that is defined elsewhere in the configuration. It keeps its position
+// for error messages.
 type ref struct {
 	form.Pos
 	text string
 }
 
-func mention(at form.Pos, text string) ref { return ref{at, strings.ToLower(strings.TrimSpace(text))} }
+func newRef(at form.Pos, text string) ref {
+	return ref{Pos: at, text: strings.ToLower(strings.TrimSpace(text))}
+}
 
 func (r *ref) Read(n *form.Node) error {
 	text, err := n.Scalar()
-	*r = mention(n.Pos, text)
+	*r = newRef(n.Pos, text)
 	return err
 }
 
 func (r ref) set() bool { return r.text != "" }
 
+// differs reports whether both references are set, and name different things.
 func (r ref) differs(other ref) bool { return r.set() && other.set() && r.text != other.text }
 
+// unknown is the error for a reference that names nothing. It suggests the nearest known name.
 func (r ref) unknown(what string, known []string) error {
 	return r.Errorf("%s", form.Unknown(what, r.text, known))
 }
 
-// namesOf lists a map's keys in order, so that the same files always give the same error.
-func namesOf[K ~string, V any](m map[K]V) []string { return texts(slices.Sorted(maps.Keys(m))) }
+// sortedKeys lists a map's keys in order, so that the same files always give the same error.
+func sortedKeys[K ~string, V any](m map[K]V) []string { return toStrings(slices.Sorted(maps.Keys(m))) }
 
-func texts[T ~string](list []T) (plain []string) {
+func toStrings[T ~string](list []T) (plain []string) {
 	for _, text := range list {
 		plain = append(plain, string(text))
 	}
 	return plain
 }
 
-func byText[K ~string, V any](m map[K]V) map[string]V {
+func withStringKeys[K ~string, V any](m map[K]V) map[string]V {
 	if len(m) == 0 {
 		return nil
 	}
@@ -87,12 +92,13 @@ func byText[K ~string, V any](m map[K]V) map[string]V {
 	return plain
 }
 
+// orZero returns what p points to, or the zero value if p is nil.
 func orZero[T any](p *T) T { return *cmp.Or(p, new(T)) }
 
-// distinct keeps the first of each text.
+// distinct removes duplicates, and keeps the order.
 func distinct[T ~string](list []T) []string {
 	seen := map[string]bool{}
-	return slices.DeleteFunc(texts(list), func(text string) bool {
+	return slices.DeleteFunc(toStrings(list), func(text string) bool {
 		repeated := seen[text]
 		seen[text] = true
 		return repeated

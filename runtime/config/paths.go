@@ -20,7 +20,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// Dir is the folder of the user's own configuration, or "" for a user with no home.
+// Dir returns the folder of the user's own configuration. It is empty for a user with no home folder.
 func Dir(env []string) string {
 	if base := proc.Getenv(env, "XDG_CONFIG_HOME"); filepath.IsAbs(base) {
 		return filepath.Join(base, "muster")
@@ -31,7 +31,7 @@ func Dir(env []string) string {
 	return ""
 }
 
-// path names a file from the folder of the file that it is written in.
+// path names a file. A relative path starts at the folder of the configuration file that it is written in.
 type path struct {
 	form.Pos
 	text string
@@ -43,7 +43,7 @@ func (p *path) Read(n *form.Node) (err error) {
 	return err
 }
 
-// resolve makes the path absolute, unless it is unset.
+// resolve returns the absolute path, or "" if the path is not set.
 func (p path) resolve(env []string) string {
 	name := withHome(p.text, env)
 	if name == "" || filepath.IsAbs(name) {
@@ -59,7 +59,7 @@ func withHome(word string, env []string) string {
 	return word
 }
 
-// argv is a program and its arguments, which no shell will see.
+// argv is a program and its arguments. It is run without a shell.
 type argv struct {
 	form.Pos
 	words []string
@@ -80,14 +80,14 @@ func (a *argv) Read(n *form.Node) (err error) {
 
 func (*argv) Schema() *jsonschema.Schema { return form.Schema[[]string]() }
 
-// resolve finds a relative program from its configuration file, never from a
-// workspace, where an agent could replace it.
+// resolve expands ~/ in each word, and makes a relative path to the program absolute. That path starts at the
+// configuration file and not at a workspace, where an agent could replace the program.
 func (a argv) resolve(env []string) []string {
 	words := slices.Clone(a.words)
 	for i, word := range words {
 		words[i] = withHome(word, env)
 		if i == 0 && strings.Contains(word, "/") {
-			words[i] = path{a.Pos, word}.resolve(env)
+			words[i] = path{Pos: a.Pos, text: word}.resolve(env)
 		}
 	}
 	return words
@@ -99,13 +99,13 @@ func shellWords(command string) ([]string, error) {
 		`%s is more than words and quotes: give a list, such as [sh, -c, "COMMAND"]`,
 		form.Quote(command),
 	)
-	// The parser descends into each of these, without bound.
+	// The shell parser recurses at each opening bracket, so too many would overflow the stack.
 	if strings.Count(command, "(")+strings.Count(command, "{")+strings.Count(command, "[") > 1000 {
 		return nil, needsShell
 	}
 	var words []*syntax.Word
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(command)) {
-		if err != nil || !literal(word.Parts) || syntax.SplitBraces(word) {
+		if err != nil || !isLiteral(word.Parts) || syntax.SplitBraces(word) {
 			return nil, needsShell
 		}
 		words = append(words, word)
@@ -113,20 +113,21 @@ func shellWords(command string) ([]string, error) {
 	return expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=~")}, words...)
 }
 
-func literal(parts []syntax.WordPart) bool {
+// isLiteral reports whether a shell word is only text and quotes, with nothing to expand.
+func isLiteral(parts []syntax.WordPart) bool {
 	return !slices.ContainsFunc(parts, func(part syntax.WordPart) bool {
 		switch part := part.(type) {
 		case *syntax.Lit, *syntax.SglQuoted:
 			return false
 		case *syntax.DblQuoted:
-			return !literal(part.Parts)
+			return !isLiteral(part.Parts)
 		}
 		return true
 	})
 }
 
-// readFile returns the text of a file of up to 1 MiB. It opens only a regular
-// file and reads only its stated size, so that it cannot be made to wait.
+// readFile returns the text of a file of up to 1 MiB. It opens only a regular file, and reads no more than the file's
+// stated size, so that a pipe or a device cannot make it block.
 func readFile(name string) (string, error) {
 	info, err := os.Stat(name)
 	switch {
@@ -146,6 +147,7 @@ func readFile(name string) (string, error) {
 	return text.Decode(data), withoutPath(err)
 }
 
+// withoutPath removes the path from an error, for a caller that names the file itself.
 func withoutPath(err error) error {
 	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
 		return onPath.Err

@@ -12,7 +12,7 @@ import (
 // MaxPlan is the size of the largest plan file, in bytes.
 const MaxPlan = 16 << 20
 
-// maxSeparators bounds a plan's values before they are parsed, at some 300 bytes of memory each.
+// maxSeparators bounds the number of values in a plan before it is parsed. Each takes about 300 bytes of memory.
 const maxSeparators = 200 * core.MaxTasks
 
 type plan struct {
@@ -38,8 +38,8 @@ type task struct {
 	Group        string        `key:"parallel_group"`
 }
 
-// ParsePlan reads a plan, or a bare list of tasks, from JSON or YAML. The name
-// is for errors. Whether its dependencies and agents fit a run is for the core to say.
+// ParsePlan reads a plan, or a bare list of tasks, from JSON or YAML. The name is used in errors. The core checks
+// later whether the plan's dependencies and agents are valid for a run.
 func ParsePlan(name string, data []byte) (core.Plan, error) {
 	if len(data) > MaxPlan {
 		return core.Plan{}, core.Invalidf("%s is over the limit of 16 MiB for a plan", name)
@@ -74,7 +74,7 @@ func ParsePlan(name string, data []byte) (core.Plan, error) {
 		Questions: p.Questions,
 		Setup:     p.Setup,
 		Checks:    commands(p.Checks),
-		Commands:  texts(p.Commands),
+		Commands:  toStrings(p.Commands),
 	}, err
 }
 
@@ -95,7 +95,7 @@ func specsOf(tasks []task) ([]core.TaskSpec, error) {
 		lines[t.ID] = t.Line
 		specs[i] = core.TaskSpec{
 			ID: t.ID, Title: strings.TrimSpace(t.Title), Objective: t.Objective, Constraints: strings.Join(t.Constraints, "\n"),
-			Scope: texts(t.Scope), Criteria: t.Criteria, Verification: commands(t.Verification),
+			Scope: toStrings(t.Scope), Criteria: t.Criteria, Verification: commands(t.Verification),
 			DependsOn: t.DependsOn, Agent: core.AgentNamed(t.Agent), Group: t.Group,
 		}
 	}
@@ -109,13 +109,14 @@ type amendment struct {
 	Setup    *string  `key:"setup"`
 }
 
-// startsMapping tells `checks: [a]` from `grep "a: b" c`, which YAML would also take for a mapping.
+// startsMapping matches text that starts like a mapping, such as `checks: [a]`. It does not match a command such as
+// `grep "a: b" c`, which YAML alone would also read as a mapping.
 var startsMapping = regexp.MustCompile(
 	`^(?:\s|#.*\n|---)*(?:\{\s*["']?[\w-]+["']?\s*:|["']?[\w-]+["']?:(?:\s|\[|$)|\{\s*\})`,
 )
 
-// ParseAmendment reads the text of an `edit` answer: a mapping of what to
-// change, in YAML or JSON, or else one command to be the only check.
+// ParseAmendment reads the text of an `edit` answer. The text is either a mapping of what to change, in YAML or JSON,
+// or one command that becomes the only check.
 func ParseAmendment(answer string) (core.Amendment, error) {
 	if len(answer) > core.MaxText {
 		return core.Amendment{}, core.Invalidf("the edit is over the limit of 1 MiB")
@@ -130,9 +131,9 @@ func ParseAmendment(answer string) (core.Amendment, error) {
 		a.Checks = []check{{command: command}}
 	}
 	change := core.Amendment{
-		Checks:   given(a.Checks, commands),
-		Scope:    given(a.Scope, texts),
-		Criteria: given(a.Criteria, texts),
+		Checks:   optionalList(a.Checks, commands),
+		Scope:    optionalList(a.Scope, toStrings),
+		Criteria: optionalList(a.Criteria, toStrings),
 		Setup:    a.Setup,
 	}
 	if change == (core.Amendment{}) {
@@ -143,9 +144,9 @@ func ParseAmendment(answer string) (core.Amendment, error) {
 	return change, nil
 }
 
-// given tells an empty list, which clears, from an absent one. The empty one is
-// not nil, since JSON would carry that as null, and so as absent.
-func given[T any](list []T, plain func([]T) []string) *[]string {
+// optionalList returns nil for a list that is absent, and a pointer for one that is given. An empty list clears the
+// setting. It is returned as a non-nil slice, because JSON would write a nil one as null, which means absent.
+func optionalList[T any](list []T, plain func([]T) []string) *[]string {
 	if list == nil {
 		return nil
 	}

@@ -84,7 +84,7 @@ func TestBadPlans(t *testing.T) {
 		"[" + strings.Repeat("a,", MaxPlan/4):      "a million lines and commas",
 	} {
 		_, err := ParsePlan("p", []byte(text))
-		invalid(t, err, want)
+		wantInvalid(t, err, want)
 	}
 }
 
@@ -121,6 +121,6 @@ func TestAmendments(t *testing.T) {
 	}
 	for text, want := range map[string]string{" ": "changes nothing", "{}": "changes nothing", "chekcs: [a]": `did you mean "checks"`, "checks: [a": "not valid YAML"} {
 		_, err := ParseAmendment(text)
-		invalid(t, err, want)
+		wantInvalid(t, err, want)
 	}
 }

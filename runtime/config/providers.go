@@ -24,7 +24,7 @@ func (r *resolver) providers() (err error) {
 	for _, preset := range presetNames() {
 		all[preset] = core.Provider{Preset: preset}
 	}
-	for _, key := range namesOf(r.Providers) {
+	for _, key := range sortedKeys(r.Providers) {
 		all[key], err = r.provider(key, r.Providers[name(key)])
 		if err != nil {
 			return err
@@ -33,12 +33,17 @@ func (r *resolver) providers() (err error) {
 	if !r.Provider.set() {
 		r.Provider.text = r.detect()
 	}
-	return r.knownProvider(r.Provider)
+	return r.checkProviderExists(r.Provider)
 }
 
 func (r *resolver) provider(key string, p provider) (core.Provider, error) {
 	preset, isPreset := acp.Lookup(cmp.Or(p.Preset.text, key))
-	out := core.Provider{Preset: preset.Name, Command: p.Command.resolve(r.env), Env: byText(p.Env), A2A: string(p.A2A)}
+	out := core.Provider{
+		Preset:  preset.Name,
+		Command: p.Command.resolve(r.env),
+		Env:     withStringKeys(p.Env),
+		A2A:     string(p.A2A),
+	}
 	switch {
 	case p.Preset.set() && !isPreset:
 		return out, p.Preset.unknown("preset", presetNames())
@@ -53,9 +58,9 @@ func (r *resolver) provider(key string, p provider) (core.Provider, error) {
 	return out, nil
 }
 
-func (r *resolver) knownProvider(p ref) error {
+func (r *resolver) checkProviderExists(p ref) error {
 	if _, known := r.out.Settings.Providers[p.text]; p.set() && !known {
-		return p.unknown("provider", namesOf(r.out.Settings.Providers))
+		return p.unknown("provider", sortedKeys(r.out.Settings.Providers))
 	}
 	return nil
 }
@@ -70,11 +75,11 @@ func (r *resolver) detect() string {
 			return preset
 		}
 	}
-	local := slices.DeleteFunc(namesOf(r.Providers), func(key string) bool { return all[key].A2A != "" })
+	local := slices.DeleteFunc(sortedKeys(r.Providers), func(key string) bool { return all[key].A2A != "" })
 	if len(local) == 1 {
 		return local[0]
 	}
-	r.out.vacant = presets[0]
+	r.out.placeholderProvider = presets[0]
 	return presets[0]
 }
 
@@ -113,7 +118,7 @@ func (c Config) CheckProviders(env []string) error {
 		preset, _ := acp.Lookup(p.Preset)
 		switch {
 		case err == nil:
-		case u.Provider == c.vacant:
+		case u.Provider == c.placeholderProvider:
 			return noAgentError()
 		case len(p.Command) == 0:
 			return core.Invalidf("the agent %q runs on the provider %q, but %q is not on the PATH: install it with `%s`",

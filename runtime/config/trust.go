@@ -96,7 +96,9 @@ func (f *file) loosens(user file) bool {
 	}
 	return raises(f.Limits.BudgetUSD, user.Limits.BudgetUSD) || raises(f.Limits.BudgetTokens, user.Limits.BudgetTokens) ||
 		laxness(f.Permissions.Default) > laxness(cmp.Or(user.Permissions.Default, defaults.Permissions.Default)) ||
-		len(f.Permissions.Allow) > 0 || len(f.Workspace.Copy) > 0 || orZero(f.Sandbox).off || f.Cluster != cluster{}
+		f.PR.needsTrust(
+			user.PR,
+		) || len(f.Permissions.Allow) > 0 || len(f.Workspace.Copy) > 0 || orZero(f.Sandbox).off || f.Cluster != cluster{}
 }
 
 // raises reports whether a budget lifts the user's own, in which zero is none.

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func (w *world) pending() *UntrustedError {
+func (w *fixture) pending() *UntrustedError {
 	w.Helper()
 	pending, err := Pending(w.Source)
 	w.must(err)
@@ -32,6 +32,9 @@ func TestWhatNeedsTrust(t *testing.T) {
 		"permissions: {allow: x}":                          true,
 		"permissions: {default: allow}":                    true,
 		"sandbox: false":                                   true,
+		"pr: {auto: ci}":                                   true,
+		"pr: {url: \"https://a.test\"}":                    true,
+		"pr: {auto: []}":                                   false,
 		"cluster: {nats: localhost}":                       true,
 		"agents: {gate: {template: ../outside.md}}":        true,
 		"agents: {gate: {template: ~/notes.md}}":           true,
@@ -45,7 +48,7 @@ func TestWhatNeedsTrust(t *testing.T) {
 		"protected: x\nsandbox: auto\nlimits: {turns: 5}":  false,
 		"provider: qwen\nworkflow: solo\n" + twoTiers:      false,
 	} {
-		w := newWorld(t).user("providers: {mine: {command: own}}").repo(text)
+		w := newFixture(t).user("providers: {mine: {command: own}}").repo(text)
 		w.write("shop/own.md", "")
 		w.must(os.Symlink(w.write("outside.md", ""), w.Repo+"/link.md"))
 		w.must(os.Symlink("..", w.Repo+"/up"))
@@ -54,16 +57,16 @@ func TestWhatNeedsTrust(t *testing.T) {
 			t.Errorf("%s: got %v, want trust needed = %v", text, err, needs)
 		}
 	}
-	newWorld(t).user("permissions: {default: deny}").repo("permissions: {default: ask}").refuses("muster trust")
+	newFixture(t).user("permissions: {default: deny}").repo("permissions: {default: ask}").refuses("muster trust")
 }
 
 func TestTrustIsByContent(t *testing.T) {
-	w := newWorld(t).repo("checks: one")
+	w := newFixture(t).repo("checks: one")
 	w.refuses("muster.yaml", "muster trust")
 	shown := w.pending()
 	equal(t, []string{shown.Path, shown.Text}, []string{w.repoFile(), "checks: one"})
 
-	invalid(t, Trust(w.repo("checks: two").Source, shown.Digest), "has changed")
+	wantInvalid(t, Trust(w.repo("checks: two").Source, shown.Digest), "has changed")
 	w.repo("checks: one").refuses("muster trust")
 	w.must(Trust(w.Source, shown.Digest))
 	equal(t, w.settings().Checks, []string{"one"})
@@ -78,11 +81,11 @@ func TestTrustIsByContent(t *testing.T) {
 }
 
 func TestSaveAllowed(t *testing.T) {
-	w := newWorld(t).user("permissions: {allow: ls}")
+	w := newFixture(t).user("permissions: {allow: ls}")
 	awkward := []string{"make *", "echo a, b", "grep \"a: #b\t\\d\" 任务"}
 	w.must(SaveAllowed(w.State, awkward))
 	w.must(SaveAllowed(w.State, awkward[:1]))
-	invalid(t, SaveAllowed(w.State, []string{"fine", "a; b"}))
+	wantInvalid(t, SaveAllowed(w.State, []string{"fine", "a; b"}))
 	equal(t, w.settings().Permissions.Allow, append([]string{"ls"}, awkward...))
 
 	var savers sync.WaitGroup
@@ -94,7 +97,7 @@ func TestSaveAllowed(t *testing.T) {
 }
 
 func TestLiftingTheUsersBudgetNeedsTrust(t *testing.T) {
-	w := newWorld(t).user("limits: {budget_tokens: 1000}")
+	w := newFixture(t).user("limits: {budget_tokens: 1000}")
 	equal(t, w.repo("limits: {budget_tokens: 500}").pending(), nil)
 	w.repo("limits: {budget_tokens: 2000}").refuses("muster trust")
 	w.repo("limits: {budget_tokens: 0}").refuses("muster trust")

@@ -15,26 +15,26 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// readText reads a scalar that must pass a test.
+// readText reads a single value as text, and checks it with valid.
 func readText[T ~string](n *form.Node, into *T, valid func(string) error) error {
 	text, err := n.Scalar()
 	if err != nil {
 		return err
 	}
 	*into = T(strings.TrimSpace(text))
-	// It comes with text pasted from a page, and a rule that holds one would never match.
+	// Text pasted from a web page may hold a no-break space, and a rule with one would never match.
 	if before, _, found := strings.Cut(string(*into), "\u00a0"); found && !strings.ContainsAny(before, `'"`) {
 		return fmt.Errorf("%s holds a no-break space: type a plain one", form.Quote(text))
 	}
 	return valid(string(*into))
 }
 
-// script is a shell command, or empty for none.
+// script is a shell command. It may be empty, to turn off a command of an earlier layer.
 type script string
 
 func (s *script) Read(n *form.Node) error { return readText(n, s, func(string) error { return nil }) }
 
-// check is a shell command.
+// check is a shell command that must succeed.
 type check struct {
 	form.Pos
 	command string
@@ -57,7 +57,7 @@ func commands(checks []check) (list []string) {
 	return list
 }
 
-// glob is a path or a glob, from the repository's root.
+// glob is a path or a glob pattern, relative to the repository's root.
 type glob string
 
 func (g *glob) Read(n *form.Node) error {
@@ -144,6 +144,7 @@ func (*sandbox) Schema() *jsonschema.Schema {
 	return &jsonschema.Schema{Enum: []any{"auto", "off", true, false}}
 }
 
+// duration is a positive length of time, written as "90s", "1h 30m", "20 minutes" or a number of seconds.
 type duration time.Duration
 
 var spelledUnit = regexp.MustCompile(`\s*(?:(h)(?:ours?|rs?)|(m)in(?:ute)?s?|(s)ec(?:ond)?s?)\s*|\s+([hms])`)

@@ -12,7 +12,7 @@ import (
 
 const team, solo, coordinator = "team", "solo", "coordinator"
 
-// workflow is the name of a built-in one, or steps.
+// workflow is either the name of a built-in workflow, or a list of steps.
 type workflow struct {
 	name  ref
 	steps []step
@@ -68,33 +68,33 @@ func builtinStep(title string, role core.Role) core.Step {
 	return core.Step{Name: title, Role: role, Agents: []string{string(role)}}
 }
 
-// pool is the built-in executors, then the configured ones.
+// pool lists the executors that a plan may use: the built-in ones, then the configured ones.
 func pool(profiles map[string]core.Profile) []string {
-	return slices.Concat(builtinPool, slices.DeleteFunc(namesOf(profiles), func(key string) bool {
+	return slices.Concat(builtinPool, slices.DeleteFunc(sortedKeys(profiles), func(key string) bool {
 		return profiles[key].Role != core.Executor || builtinRole(key) != ""
 	}))
 }
 
-// compile sorts the steps, in the order that `next` gives, into the planner,
-// those of each task and the guards.
+// compile puts the steps in the order that `next` gives. It then divides them into the planner, the steps that each
+// task goes through, and the guardians that judge the whole run.
 func compile(steps []step, profiles map[string]core.Profile) (core.Workflow, error) {
 	w := core.Workflow{Name: "custom"}
-	all, err := stages(steps, profiles)
+	all, err := resolveSteps(steps, profiles)
 	if err != nil {
 		return w, err
 	}
-	order, err := all.follow()
+	order, err := all.inOrder()
 	if err != nil {
 		return w, err
 	}
-	if !slices.ContainsFunc(order, (*stage).writes) {
+	if !slices.ContainsFunc(order, (*resolvedStep).writes) {
 		return w, order[0].Errorf("no step of the workflow writes: add one with an executor or a developer")
 	}
 	for i, s := range order {
-		if err := s.checkPlace(w, i); err != nil {
+		if err := s.checkPosition(w, i); err != nil {
 			return w, err
 		}
-		if err := order.failure(i); err != nil {
+		if err := order.resolveOnFail(i); err != nil {
 			return w, err
 		}
 		switch s.out.Role {
@@ -109,8 +109,8 @@ func compile(steps []step, profiles map[string]core.Profile) (core.Workflow, err
 	return w, nil
 }
 
-// checkPlace says whether the stage may come at place i, after what w holds.
-func (s *stage) checkPlace(w core.Workflow, i int) error {
+// checkPosition checks that the step may come at index i, after the steps that are already in w.
+func (s *resolvedStep) checkPosition(w core.Workflow, i int) error {
 	switch role := s.out.Role; {
 	case role == core.Planner && i > 0:
 		return s.Errorf("step %d: the planner must be the first step; `on_fail: goto` leads back to it", s.number)

@@ -14,7 +14,7 @@ func steps(lines ...string) string {
 }
 
 func TestBuiltinWorkflows(t *testing.T) {
-	w := newWorld(t).given(moreAgents)
+	w := newFixture(t).given(moreAgents)
 	want := core.Workflow{
 		Name: "team", Planner: "planner", TrustsLoneTask: true,
 		Steps: []core.Step{
@@ -35,7 +35,7 @@ func TestBuiltinWorkflows(t *testing.T) {
 }
 
 func TestStepsFollowNext(t *testing.T) {
-	got := newWorld(t).given(steps(
+	got := newFixture(t).given(steps(
 		"step: 10, agent: Routa, next: [exec_code, a_sql]",
 		"step: 70, agent: guardian, on_fail: goto 20, next: done",
 		"step: 20, name: Build, agents: [exec_code, a_sql], next: write",
@@ -59,7 +59,11 @@ func TestStepsFollowNext(t *testing.T) {
 }
 
 func TestStepsWithoutAPlanner(t *testing.T) {
-	got := newWorld(t).given(steps("agent: developer", "agent: exec_doc", "agent: gate, on_fail: ask")).settings().Workflow
+	got := newFixture(
+		t,
+	).given(steps("agent: developer", "agent: exec_doc", "agent: gate, on_fail: ask")).
+		settings().
+		Workflow
 	equal(t, got.Planner, "")
 	equal(
 		t,
@@ -74,7 +78,7 @@ func TestBadWorkflows(t *testing.T) {
 		`4: unknown agent "securty": did you mean "security"?`: {build, "agent: securty"},
 		"3: step 1 mixes the roles executor and reviewer":      {"agents: [exec_code, reviewer]"},
 		"3: step 1 has no agent":                               {"name: Build"},
-		"3: step 1: a summarizer takes no step":                {"agent: summarizer"},
+		"3: step 1: a summarizer cannot be a step":             {"agent: summarizer"},
 		"4: step 1 is also on line 3":                          {build, review + ", step: 1"},
 		"4: step 2 is unreachable":                             {build + ", next: done", review},
 		"4: step 2 leads back to step 1, a loop with no bound": {build, review + ", next: 1"},
@@ -89,10 +93,10 @@ func TestBadWorkflows(t *testing.T) {
 		`4: on_fail: there is no step "9"`:                     {build, review + ", on_fail: goto 9"},
 		"4: on_fail: step 3 comes later":                       {build, review + ", on_fail: goto 3", build},
 		"4: on_fail: step 2 changes nothing":                   {build, review + ", on_fail: goto 2"},
-		"3: a planner that fails always asks":                  {plan + ", on_fail: fail", build},
+		"3: when the planner fails, muster always asks":        {plan + ", on_fail: fail", build},
 		`3: unknown key "on_fial": did you mean "on_fail"?`:    {build + ", on_fial: ask"},
 	} {
-		newWorld(t).given(steps(lines...)).refuses("c.yaml:" + want)
+		newFixture(t).given(steps(lines...)).refuses("c.yaml:" + want)
 	}
-	newWorld(t).given("workflow: []").refuses("c.yaml:1: workflow: expected team")
+	newFixture(t).given("workflow: []").refuses("c.yaml:1: workflow: expected team")
 }

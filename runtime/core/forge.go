@@ -80,3 +80,13 @@ type CIJob struct {
 	URL     string `json:"url,omitempty"`
 	Log     string `json:"log,omitempty"` // the part of the log that shows the failure
 }
+
+// FeedbackKind is a kind of thing that comes back from a pull request and asks for more work.
+type FeedbackKind string
+
+// The kinds of feedback, as `pr.auto` names them.
+const (
+	CIFeedback       FeedbackKind = "ci"
+	CommentFeedback  FeedbackKind = "comments"
+	ConflictFeedback FeedbackKind = "conflicts"
+)

@@ -12,10 +12,10 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Value is a type that reads itself from a node, which is never Null.
+// Value is a type that decodes itself. It is never given a Null node.
 type Value interface{ Read(*Node) error }
 
-// Name is a type of map key that has several spellings, or rules.
+// Name is a type of map key that validates or normalises its text.
 type Name interface{ ReadName(text string) error }
 
 // Decode fills what target points to. A key with no value counts as absent.
@@ -23,13 +23,13 @@ func Decode(n *Node, target any) error {
 	return decode(n, reflect.ValueOf(target).Elem(), "", "")
 }
 
-// decode gives an error its position and path, unless a value within has done so.
+// decode adds the position and the path of keys to an error, unless a nested value has already added its own.
 func decode(n *Node, v reflect.Value, path string, tag reflect.StructTag) error {
 	if n.Kind == Null {
 		return nil
 	}
 	err := fill(n, v, path, tag)
-	if _, placed := errors.AsType[core.InvalidError](err); err == nil || placed {
+	if _, hasPosition := errors.AsType[core.InvalidError](err); err == nil || hasPosition {
 		return err
 	}
 	return n.Errorf("%s%v", label(path), err)
@@ -69,7 +69,7 @@ func fill(n *Node, v reflect.Value, path string, tag reflect.StructTag) (err err
 	}
 }
 
-// Scalar is the node's text.
+// Scalar returns the node's text, or an error if the node is a list or a mapping.
 func (n *Node) Scalar() (string, error) {
 	if n.Kind != Scalar {
 		return "", fmt.Errorf(`%w: give one value, in quotes if it holds ": " or starts with a bracket`, n.Want("text"))
@@ -132,10 +132,10 @@ func fillList(n *Node, v reflect.Value, path string) error {
 	return nil
 }
 
-// firsts holds the first key that gave each name in a mapping.
-type firsts map[string]*Node
+// seenKeys remembers where each key of a mapping first appeared, so that a repeated key can be refused.
+type seenKeys map[string]*Node
 
-func (f firsts) add(name string, key *Node, path string) error {
+func (f seenKeys) add(name string, key *Node, path string) error {
 	if first := f[name]; first != nil {
 		return key.Errorf("%s%s repeats %s on line %d: keep one", label(path), Quote(key.Text), Quote(first.Text), first.Line)
 	}
@@ -148,7 +148,7 @@ func fillMap(n *Node, v reflect.Value, path string) error {
 		return n.Want("a mapping, with `name: value` for each entry")
 	}
 	v.Set(reflect.MakeMap(v.Type()))
-	seen := firsts{}
+	seen := seenKeys{}
 	for _, p := range n.Pairs {
 		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		key.SetString(p.Key.Text)
@@ -163,30 +163,31 @@ func fillMap(n *Node, v reflect.Value, path string) error {
 		if err := decode(p.Value, value, path+"."+strings.Trim(Quote(key.String()), `"`), ""); err != nil {
 			return err
 		}
-		place(value, p.Key.Pos)
+		setPos(value, p.Key.Pos)
 		v.SetMapIndex(key, value)
 	}
 	return nil
 }
 
-func (p *Pos) place(at Pos) { *p = at }
+func (p *Pos) setPos(at Pos) { *p = at }
 
-func place(v reflect.Value, at Pos) {
-	if holder, ok := reflect.TypeAssert[interface{ place(Pos) }](v.Addr()); ok {
-		holder.place(at)
+// setPos tells a value its position, if it embeds a [Pos].
+func setPos(v reflect.Value, at Pos) {
+	if holder, ok := reflect.TypeAssert[interface{ setPos(Pos) }](v.Addr()); ok {
+		holder.setPos(at)
 	}
 }
 
 func fillStruct(n *Node, v reflect.Value, path string) error {
-	known, seen := fieldsOf(v.Type()), firsts{}
+	known, seen := fieldsOf(v.Type()), seenKeys{}
 	if n.Kind != Mapping {
 		return n.Want("a mapping with keys such as " + strings.Join(names(known[:min(len(known), 4)]), ", "))
 	}
-	place(v, n.Pos)
+	setPos(v, n.Pos)
 	for _, p := range n.Pairs {
-		folded := fold(p.Key.Text)
-		i := slices.IndexFunc(known, func(f field) bool { return slices.Contains(f.folded, folded) })
-		if i < 0 && path == "" && strings.HasPrefix(p.Key.Text, spare) {
+		normalized := normalizeKey(p.Key.Text)
+		i := slices.IndexFunc(known, func(f field) bool { return slices.Contains(f.normalized, normalized) })
+		if i < 0 && path == "" && strings.HasPrefix(p.Key.Text, ignoredKeyPrefix) {
 			continue
 		} else if i < 0 {
 			return p.Key.Errorf("%s%s", label(path), Unknown("key", p.Key.Text, names(known)))

@@ -10,13 +10,13 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// spare starts the top-level keys that are passed over, as a home for anchors.
-const spare = "x-"
+// ignoredKeyPrefix starts the top-level keys that are ignored. People can keep YAML anchors under them.
+const ignoredKeyPrefix = "x-"
 
 // field is a struct field that has a key.
 type field struct {
 	reflect.StructField
-	keys, folded []string
+	keys, normalized []string
 }
 
 var fieldCache sync.Map // of reflect.Type to []field
@@ -28,7 +28,10 @@ func fieldsOf(t reflect.Type) []field {
 	var fields []field
 	for _, f := range reflect.VisibleFields(t) {
 		if keys := f.Tag.Get("key"); keys != "" {
-			fields = append(fields, field{f, strings.Split(keys, ","), strings.Split(fold(keys), ",")})
+			fields = append(
+				fields,
+				field{StructField: f, keys: strings.Split(keys, ","), normalized: strings.Split(normalizeKey(keys), ",")},
+			)
 		}
 	}
 	fieldCache.Store(t, fields)
@@ -45,24 +48,27 @@ func names(fields []field) []string {
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// fold makes depends_on, depends-on and dependsOn the same key.
-func fold(key string) string { return separators.Replace(strings.ToLower(key)) }
+// normalizeKey makes depends_on, depends-on and dependsOn the same key.
+func normalizeKey(key string) string { return separators.Replace(strings.ToLower(key)) }
 
-// Unknown words the refusal of a name, with the nearest of those known.
+// Unknown returns the message for a name that is not known. It suggests the nearest known one.
 func Unknown(what, name string, known []string) string {
 	refusal := fmt.Sprintf("unknown %s %s", what, Quote(name))
 	if len(known) == 0 {
 		return refusal + ": none is defined"
 	}
-	typed := text.Head(fold(name), 64)
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(typed, fold(a)) - distance(typed, fold(b)) })
-	if distance(typed, fold(nearest)) <= 2 || len(known) > 20 {
+	typed := text.Head(normalizeKey(name), 64)
+	nearest := slices.MinFunc(
+		known,
+		func(a, b string) int { return distance(typed, normalizeKey(a)) - distance(typed, normalizeKey(b)) },
+	)
+	if distance(typed, normalizeKey(nearest)) <= 2 || len(known) > 20 {
 		return fmt.Sprintf("%s: did you mean %q?", refusal, nearest)
 	}
 	return fmt.Sprintf("%s: the nearest is %q, of %s", refusal, nearest, strings.Join(known, ", "))
 }
 
-// distance counts the insertions, deletions and changes between two words.
+// distance returns the edit distance between two words.
 func distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {

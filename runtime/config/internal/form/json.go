@@ -10,11 +10,11 @@ type jsonParser struct {
 	*json.Decoder
 	text    string
 	pos     Pos
-	counted int64 // the offset that pos stands at
+	counted int64 // the offset up to which lines have been counted
 }
 
 func parseJSON(file, text string) (*Node, error) {
-	p := jsonParser{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, pos: Pos{file, 1}}
+	p := jsonParser{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, pos: Pos{File: file, Line: 1}}
 	p.UseNumber()
 	return p.value(0)
 }

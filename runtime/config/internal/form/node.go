@@ -1,11 +1,10 @@
-// Package form fills Go values from YAML or JSON as people type it, and says by
-// line what is wrong. Struct tags describe each key once, for decoding, for
-// layering and for the JSON Schema:
+// Package form decodes YAML or JSON into Go values. It accepts the variations that people type, and its errors name
+// the line. Struct tags describe each key once, for decoding, for merging layers and for the JSON Schema:
 //
 //	key    its name, then its other spellings
 //	doc    what it means
-//	min    the least number it takes
-//	max    the greatest
+//	min    the smallest number that it takes
+//	max    the largest number that it takes
 //	merge  "add" for a list that a later layer adds to
 package form
 
@@ -16,7 +15,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// Pos is where something was written. A struct that embeds one is told its own.
+// Pos is a position in a file. A struct that embeds a Pos gets the position at which it was written.
 type Pos struct {
 	File string
 	Line int // zero if it is not in a file
@@ -41,8 +40,8 @@ const (
 	Mapping
 )
 
-// Node is a value with its aliases and merges expanded. A scalar stays the text
-// that was written, since only its key says whether `true` or `1.10` is text.
+// Node is a parsed value, with YAML's aliases and merges expanded. A scalar is kept as the text that was written,
+// because only its key decides whether `true` or `1.10` is meant as text.
 type Node struct {
 	Pos
 	Kind  Kind
@@ -60,7 +59,7 @@ func (n *Node) Want(what string) error {
 	return fmt.Errorf("expected %s, found %s", what, found)
 }
 
-// Quote shows the start of what someone wrote, safely for a terminal.
+// Quote returns the start of some text in quotes, with control characters escaped, for an error message.
 func Quote(s string) string {
 	if head := text.Head(s, 80); len(head) < len(s) {
 		s = head + "…"

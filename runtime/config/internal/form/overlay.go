@@ -2,23 +2,22 @@ package form
 
 import "reflect"
 
-// Yielder is a struct with keys that exclude each other. Yield gets the
-// value about to be laid over it, and clears what that one displaces.
-type Yielder interface{ Yield(later any) }
+// Exclusive is a struct with keys that exclude each other. ClearConflicts gets the value of a later layer before it is
+// merged in, and clears the keys that conflict with it.
+type Exclusive interface{ ClearConflicts(later any) }
 
-// Overlay returns base with what later sets laid over it, and changes neither.
-// Structs merge by field and maps by key; all else is replaced, except a list
-// that is tagged to be added to.
+// Overlay merges a later layer into base, and changes neither argument. Structs merge by field and maps by key. Any
+// other value is replaced, except that a list tagged `merge:"add"` is appended to.
 func Overlay[T any](base, later T) T {
 	overlay(reflect.ValueOf(&base).Elem(), reflect.ValueOf(later), false)
 	return base
 }
 
 func overlay(base, later reflect.Value, add bool) {
-	_, whole := reflect.TypeAssert[Value](base.Addr())
+	_, isValue := reflect.TypeAssert[Value](base.Addr())
 	switch {
 	case later.IsZero():
-	case whole:
+	case isValue:
 		base.Set(later)
 	case add:
 		both := reflect.MakeSlice(base.Type(), 0, base.Len()+later.Len())
@@ -50,11 +49,11 @@ func overlayMap(base, later reflect.Value) reflect.Value {
 }
 
 func overlayStruct(base, later reflect.Value) {
-	if y, ok := reflect.TypeAssert[Yielder](base.Addr()); ok {
-		y.Yield(later.Interface())
+	if exclusive, ok := reflect.TypeAssert[Exclusive](base.Addr()); ok {
+		exclusive.ClearConflicts(later.Interface())
 	}
 	if pos := later.FieldByName("Pos"); pos.IsValid() {
-		place(base, pos.Interface().(Pos))
+		setPos(base, pos.Interface().(Pos))
 	}
 	for _, f := range fieldsOf(base.Type()) {
 		overlay(base.FieldByIndex(f.Index), later.FieldByIndex(f.Index), f.Tag.Get("merge") == "add")

@@ -12,7 +12,7 @@ import (
 
 const (
 	maxDepth = 32
-	// maxCopied bounds what aliases may add, in bytes, with a node counted as nodeSize.
+	// maxCopied bounds how many bytes aliases may expand to. Each node counts as nodeSize bytes, plus its text.
 	maxCopied = 16 << 20
 	nodeSize  = 64
 )
@@ -23,8 +23,8 @@ func Parse(file, text string) (*Node, error) {
 	if json.Valid([]byte(text)) {
 		return parseJSON(file, text)
 	}
-	root := &Node{Pos: Pos{file, 1}}
-	e := expander{file: file, lines: characters(text)}
+	root := &Node{Pos: Pos{File: file, Line: 1}}
+	e := expander{file: file, lines: splitLines(text)}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -45,8 +45,9 @@ func Parse(file, text string) (*Node, error) {
 
 var lineBreak = regexp.MustCompile("[\n\r\u0085\u2028\u2029]")
 
-// characters splits a text that may hold a tag as the parser counts lines and columns.
-func characters(text string) (lines [][]rune) {
+// splitLines splits a text into lines and columns as the YAML parser counts them. Only [expander.tagged] needs that,
+// so it returns nil for a text that has no "!".
+func splitLines(text string) (lines [][]rune) {
 	if strings.Contains(text, "!") {
 		for _, line := range lineBreak.Split(text, -1) {
 			lines = append(lines, []rune(line))
@@ -55,6 +56,7 @@ func characters(text string) (lines [][]rune) {
 	return lines
 }
 
+// expander converts the YAML library's nodes, and expands their aliases.
 type expander struct {
 	file   string
 	lines  [][]rune
@@ -62,7 +64,7 @@ type expander struct {
 }
 
 func (e *expander) expand(y *yaml.Node, depth int, aliased bool) (*Node, error) {
-	n := &Node{Pos: Pos{e.file, y.Line}}
+	n := &Node{Pos: Pos{File: e.file, Line: y.Line}}
 	if aliased {
 		e.copied += nodeSize + len(y.Value)
 	}
@@ -98,8 +100,9 @@ func (e *expander) expand(y *yaml.Node, depth int, aliased bool) (*Node, error) 
 
 func tooDeep(p Pos) error { return p.Errorf("values are nested past the limit of %d levels", maxDepth) }
 
-// tagged finds the likes of `! grep TODO`, which would pass for the opposite
-// command. The parser keeps no trace of a bare "!" but the node's position.
+// tagged reports whether a value starts with "!". YAML reads that as a tag and drops it, which would turn `! grep
+// TODO` into the opposite command. The parser does not record a bare "!", so the text at the node's position is
+// examined.
 func (e *expander) tagged(y *yaml.Node) bool {
 	if y.Style&yaml.TaggedStyle != 0 {
 		return !strings.HasPrefix(y.Tag, "!!")
@@ -107,7 +110,7 @@ func (e *expander) tagged(y *yaml.Node) bool {
 	return y.Line <= len(e.lines) && y.Column <= len(e.lines[y.Line-1]) && e.lines[y.Line-1][y.Column-1] == '!'
 }
 
-// pair makes n the mapping of alternating keys and values.
+// pair makes n a mapping. The children are its keys and values, alternating.
 func (n *Node) pair(children []*Node) error {
 	n.Kind = Mapping
 	var merged []*Node
@@ -116,7 +119,7 @@ func (n *Node) pair(children []*Node) error {
 		case key.Kind != Scalar:
 			return key.Errorf("%v: put text that starts with { or [ in quotes", key.Want("a key"))
 		case key.Text != "<<":
-			n.Pairs = append(n.Pairs, Pair{key, value})
+			n.Pairs = append(n.Pairs, Pair{Key: key, Value: value})
 		default:
 			merged = append(merged, value.items()...)
 		}
@@ -146,7 +149,7 @@ func (n *Node) merge(sources []*Node) error {
 	return nil
 }
 
-// items lets one value stand where a list goes.
+// items returns a list's items. A single value counts as a list of one.
 func (n *Node) items() []*Node {
 	if n.Kind == List {
 		return n.Items

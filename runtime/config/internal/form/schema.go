@@ -6,14 +6,14 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// Described is a [Value] that is written as something other than plain text.
-type Described interface{ Schema() *jsonschema.Schema }
+// SchemaProvider is a [Value] that has its own JSON Schema. Any other Value is described as text.
+type SchemaProvider interface{ Schema() *jsonschema.Schema }
 
 // Document is the JSON Schema of a file that decodes into T.
 func Document[T any](title string) *jsonschema.Schema {
 	s := Schema[T]()
 	s.Schema, s.Title = "https://json-schema.org/draft/2020-12/schema", title
-	s.PatternProperties = map[string]*jsonschema.Schema{"^" + spare: {}}
+	s.PatternProperties = map[string]*jsonschema.Schema{"^" + ignoredKeyPrefix: {}}
 	return s
 }
 
@@ -22,7 +22,7 @@ func Schema[T any]() *jsonschema.Schema { return schema(reflect.TypeFor[T](), ""
 
 func schema(t reflect.Type, tag reflect.StructTag) *jsonschema.Schema {
 	switch v := reflect.New(t).Interface().(type) {
-	case Described:
+	case SchemaProvider:
 		return v.Schema()
 	case Value:
 		return textSchema()

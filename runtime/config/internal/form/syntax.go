@@ -13,8 +13,8 @@ import (
 
 var parserError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-// fixes pairs words of the parser's messages with what usually mends them.
-var fixes = [][2]string{
+// syntaxAdvice pairs a phrase in the parser's message with the usual way to correct that error.
+var syntaxAdvice = [][2]string{
 	{"cannot start any token", "indent with spaces, not tabs, and put a value that starts with @, % or ` in quotes"},
 	{"tab character", "indent with spaces, not tabs"},
 	{"mapping values", `check the indentation, and put a value that holds ": " in quotes`},
@@ -23,30 +23,28 @@ var fixes = [][2]string{
 	{"expected ',' or", "close the bracket, and put values inside it that hold any of {}[],? in quotes"},
 	{"escape", "use single quotes around text with a backslash"},
 	{"end of stream", "close the quote"},
-	{"control characters", "save the file as UTF-8 text"},
+	{"control splitLines", "save the file as UTF-8 text"},
 	{"", "check the indentation, and that a value which starts with a quote or a bracket is wholly inside quotes"},
 }
 
 var startsJSON = regexp.MustCompile(`^\s*[\[{]\s*["{]`)
 
-// strays are what comes along with text pasted from a page or a chat.
-var strays = []struct {
+// pasteArtifacts match what often comes along with text that is pasted from a web page or a chat.
+var pasteArtifacts = []struct {
 	*regexp.Regexp
 	fix string
 }{
-	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
-	{regexp.MustCompile(`(?m)^[ \t]*//`), "a comment starts with #, not //"},
-	{regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`), "replace the no-break space with a plain one"},
+	{Regexp: regexp.MustCompile("(?m)^```"), fix: "remove the Markdown fence"},
+	{Regexp: regexp.MustCompile(`(?m)^[ \t]*//`), fix: "a comment starts with #, not //"},
+	{Regexp: regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`), fix: "replace the no-break space with a plain one"},
 }
 
 func syntaxError(file, text string, err error) error {
-	// A stray is to blame only if the fault goes with it, since a text value may hold one.
-	for _, stray := range strays {
-		if at := stray.FindStringIndex(
-			text,
-		); at != nil &&
-			firstFault(stray.ReplaceAllString(text, "$1 #")).Error() != err.Error() {
-			return posAt(file, text, at[0]).Errorf("not valid YAML: %s", stray.fix)
+	// A text value may hold an artifact legitimately, so one is blamed only if removing it changes the error.
+	for _, artifact := range pasteArtifacts {
+		at := artifact.FindStringIndex(text)
+		if at != nil && firstError(artifact.ReplaceAllString(text, "$1 #")).Error() != err.Error() {
+			return posAt(file, text, at[0]).Errorf("not valid YAML: %s", artifact.fix)
 		}
 	}
 	if startsJSON.MatchString(text) {
@@ -56,11 +54,11 @@ func syntaxError(file, text string, err error) error {
 	}
 	parts := parserError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
-	pos, cause := Pos{file, faultyLine(text, max(line, 1), err)}, parts[2]
+	pos, cause := Pos{File: file, Line: errorLine(text, max(line, 1), err)}, parts[2]
 	if strings.Contains(cause, "max depth") {
 		return tooDeep(pos)
 	}
-	for _, fix := range fixes {
+	for _, fix := range syntaxAdvice {
 		if strings.Contains(cause, fix[0]) {
 			cause += ": " + fix[1]
 			break
@@ -70,12 +68,12 @@ func syntaxError(file, text string, err error) error {
 }
 
 func posAt(file, text string, offset int) Pos {
-	return Pos{file, 1 + strings.Count(text[:offset], "\n")}
+	return Pos{File: file, Line: 1 + strings.Count(text[:offset], "\n")}
 }
 
-// faultyLine finds the first line by which the text fails as the whole does. The
-// parser names only a line at or before the start of the enclosing block, or none.
-func faultyLine(text string, from int, fault error) int {
+// errorLine finds the line that causes a syntax error. The parser names only the start of the enclosing block, or no
+// line. So this searches for the shortest run of lines that fails with the same error as the whole text.
+func errorLine(text string, from int, cause error) int {
 	ends := []int{0}
 	for line := range strings.Lines(text) {
 		ends = append(ends, ends[len(ends)-1]+len(line))
@@ -83,12 +81,12 @@ func faultyLine(text string, from int, fault error) int {
 	last := len(ends) - 1
 	from = min(from, last)
 	return from + sort.Search(last-from, func(i int) bool {
-		return firstFault(text[:ends[from+i]]).Error() == fault.Error()
+		return firstError(text[:ends[from+i]]).Error() == cause.Error()
 	})
 }
 
-// firstFault is io.EOF for a valid text.
-func firstFault(text string) (err error) {
+// firstError returns the parser's first error. For a valid text that is io.EOF.
+func firstError(text string) (err error) {
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); err == nil; {
 		err = decoder.Decode(new(yaml.Node))
 	}

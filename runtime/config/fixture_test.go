@@ -11,36 +11,36 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// world is a home, a repository, a state folder and a PATH, all empty.
-type world struct {
+// fixture is a home folder, a repository, a state folder and a PATH, which all start empty.
+type fixture struct {
 	*testing.T
 	Source
 	root string
 }
 
-func newWorld(t *testing.T) *world {
+func newFixture(t *testing.T) *fixture {
 	root := t.TempDir()
-	w := &world{
-		t,
-		Source{
+	w := &fixture{
+		T: t,
+		Source: Source{
 			Repo:  root + "/shop",
 			State: root + "/state",
 			Env:   []string{"HOME=" + root + "/home", "PATH=" + root + "/bin"},
 		},
-		root,
+		root: root,
 	}
 	w.must(os.Mkdir(w.Repo, 0o755))
 	return w
 }
 
-func (w *world) must(err error) {
+func (w *fixture) must(err error) {
 	w.Helper()
 	if err != nil {
 		w.Fatal(err)
 	}
 }
 
-func (w *world) write(name, text string) string {
+func (w *fixture) write(name, text string) string {
 	w.Helper()
 	name = filepath.Join(w.root, name)
 	w.must(os.MkdirAll(filepath.Dir(name), 0o755))
@@ -48,49 +48,49 @@ func (w *world) write(name, text string) string {
 	return name
 }
 
-func (w *world) user(text string) *world {
+func (w *fixture) user(text string) *fixture {
 	w.write("home/.config/muster/config.yaml", text)
 	return w
 }
 
-func (w *world) repo(text string) *world {
+func (w *fixture) repo(text string) *fixture {
 	w.write("shop/muster.yaml", text)
 	return w
 }
 
-// given names a file as --config does.
-func (w *world) given(text string) *world {
+// given writes a file and passes it as --config.
+func (w *fixture) given(text string) *fixture {
 	w.Options.Config = w.write("given/c.yaml", text)
 	return w
 }
 
-// install puts files on the PATH, to be found and never run.
-func (w *world) install(programs ...string) *world {
+// install puts empty files on the PATH. They are looked up, and never run.
+func (w *fixture) install(programs ...string) *fixture {
 	for _, program := range programs {
 		w.write("bin/"+program, "")
 	}
 	return w
 }
 
-func (w *world) load() Config {
+func (w *fixture) load() Config {
 	w.Helper()
 	c, err := Load(w.Source)
 	w.must(err)
 	return c
 }
 
-func (w *world) settings() core.Settings {
+func (w *fixture) settings() core.Settings {
 	w.Helper()
 	return w.load().Settings
 }
 
-func (w *world) refuses(words ...string) {
+func (w *fixture) refuses(words ...string) {
 	w.Helper()
 	_, err := Load(w.Source)
-	invalid(w.T, err, words...)
+	wantInvalid(w.T, err, words...)
 }
 
-func invalid(t *testing.T, err error, words ...string) {
+func wantInvalid(t *testing.T, err error, words ...string) {
 	t.Helper()
 	if _, ok := errors.AsType[core.InvalidError](err); !ok {
 		t.Fatalf("got %v, want a refusal with %q", err, words)

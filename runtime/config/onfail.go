@@ -9,21 +9,21 @@ import (
 
 var gotoWord = regexp.MustCompile(`^go ?to\s*(step\s+)?`)
 
-// failure compiles the on_fail of the i-th stage in order.
-func (order route) failure(i int) error {
+// resolveOnFail works out where rejected work goes from the step at index i.
+func (order stepList) resolveOnFail(i int) error {
 	s := order[i]
-	back, err := order.fallback(i)
+	back, err := order.parseOnFail(i)
 	switch {
 	case err != nil:
 		return err
 	case s.out.Role == core.Planner && s.out.OnFail == core.FailRun:
-		return s.OnFail.Errorf("a planner that fails always asks: remove on_fail")
+		return s.OnFail.Errorf("when the planner fails, muster always asks you what to do: remove on_fail")
 	case s.out.Role == core.Planner || s.out.Role == core.Guardian:
 		return nil
 	case order[back].out.Role == core.Planner:
-		s.out.OnFail, back = core.FailReplan, order.writerAt(i)
+		s.out.OnFail, back = core.FailReplan, order.nearestWriter(i)
 	}
-	// Back counts only the steps of a task.
+	// Back is an index among the steps of a task, and the planner is not one of those.
 	s.out.Back = back
 	if order[0].out.Role == core.Planner {
 		s.out.Back--
@@ -31,16 +31,16 @@ func (order route) failure(i int) error {
 	return nil
 }
 
-// fallback reads the on_fail of the i-th stage, and returns the place that it goes back to.
-func (order route) fallback(i int) (int, error) {
+// parseOnFail reads the on_fail of the step at index i, and returns the index of the step that work goes back to.
+func (order stepList) parseOnFail(i int) (int, error) {
 	s := order[i]
 	switch on := core.OnFail(s.OnFail.text); on {
 	case core.FailRework, core.FailAsk, core.FailRun:
 		s.out.OnFail = on
-		return order.writerAt(i), nil
+		return order.nearestWriter(i), nil
 	}
 	words := gotoWord.ReplaceAllString(s.OnFail.text, "")
-	back := order.find([]ref{mention(s.OnFail.Pos, words)}, i, -1)
+	back := order.find([]ref{newRef(s.OnFail.Pos, words)}, i, -1)
 	switch {
 	case back < 0 && words == s.OnFail.text:
 		return 0, s.OnFail.Errorf("on_fail: expected goto N, ask or fail, found %s", form.Quote(words))
@@ -57,8 +57,8 @@ func (order route) fallback(i int) (int, error) {
 	return back, nil
 }
 
-// writerAt is the place of the nearest stage that writes, at or before i.
-func (order route) writerAt(i int) int {
+// nearestWriter returns the index of the last step, up to index i, whose agents change files.
+func (order stepList) nearestWriter(i int) int {
 	for i > 0 && !order[i].writes() {
 		i--
 	}

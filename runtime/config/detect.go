@@ -10,13 +10,14 @@ import (
 	"strings"
 )
 
-// habits are how a repository installs and checks itself. Every command is made
-// of this file's own words, because Init trusts them unread.
-type habits struct{ setup, checks []string }
+// projectCommands are the commands that install a repository's dependencies and check it. No command contains text
+// from the repository, because Init trusts them before anyone has read them.
+type projectCommands struct{ setup, checks []string }
 
 // checkout is the top folder of a repository.
 type checkout string
 
+// has reports whether any of the files exists.
 func (c checkout) has(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		_, err := os.Stat(filepath.Join(string(c), name))
@@ -24,7 +25,7 @@ func (c checkout) has(names ...string) bool {
 	})
 }
 
-// read joins the text of those files that can be read.
+// read returns the text of the files, joined. It skips those that cannot be read.
 func (c checkout) read(names ...string) string {
 	var all strings.Builder
 	for _, name := range names {
@@ -35,16 +36,18 @@ func (c checkout) read(names ...string) string {
 	return all.String()
 }
 
-func survey(repo string) (found habits) {
+// detectCommands works out a repository's commands from its manifests, lockfiles and Makefile.
+func detectCommands(repo string) (found projectCommands) {
 	c := checkout(repo)
-	for _, h := range []habits{c.golang(), c.node(), c.cargo(), c.python()} {
+	for _, h := range []projectCommands{c.golang(), c.node(), c.cargo(), c.python()} {
 		found.setup, found.checks = append(found.setup, h.setup...), append(found.checks, h.checks...)
 	}
-	// A Makefile that runs the tests knows the flags that they need.
-	if made := c.makeChecks(); slices.Contains(made, "make test") || slices.Contains(made, "make check") {
-		found.checks = made
+	// A Makefile's test target replaces the other checks, since it has the flags that the tests need.
+	targets := c.makeChecks()
+	if slices.Contains(targets, "make test") || slices.Contains(targets, "make check") {
+		found.checks = targets
 	} else {
-		found.checks = append(made, found.checks...)
+		found.checks = append(targets, found.checks...)
 	}
 	return found
 }
@@ -59,21 +62,21 @@ func (c checkout) makeChecks() (checks []string) {
 	return checks
 }
 
-func (c checkout) golang() habits {
+func (c checkout) golang() projectCommands {
 	if !c.has("go.mod") {
-		return habits{}
+		return projectCommands{}
 	}
-	return habits{checks: []string{"go vet ./...", "go test ./..."}}
+	return projectCommands{checks: []string{"go vet ./...", "go test ./..."}}
 }
 
-func (c checkout) cargo() habits {
+func (c checkout) cargo() projectCommands {
 	if !c.has("Cargo.toml") {
-		return habits{}
+		return projectCommands{}
 	}
-	return habits{checks: []string{"cargo test --workspace"}}
+	return projectCommands{checks: []string{"cargo test --workspace"}}
 }
 
-func (c checkout) node() (h habits) {
+func (c checkout) node() (h projectCommands) {
 	var manifest struct {
 		Scripts        map[string]string
 		PackageManager string
@@ -85,7 +88,7 @@ func (c checkout) node() (h habits) {
 	manager, install := c.nodeManager(declared)
 	h.setup = []string{install}
 	for _, name := range []string{"lint", "typecheck", "type-check", "test"} {
-		// npm's own placeholder for a test always fails.
+		// The test script that `npm init` writes always fails.
 		if script := manifest.Scripts[name]; script != "" && !strings.Contains(script, "no test specified") {
 			h.checks = append(h.checks, manager+" run "+name)
 		}
@@ -93,8 +96,8 @@ func (c checkout) node() (h habits) {
 	return h
 }
 
-// nodeManager goes by the declared manager, or else the lockfile. Its install
-// leaves the lockfile alone, since setup's changes would be outside any scope.
+// nodeManager picks the package manager that package.json declares, or else the one whose lockfile is there. The
+// install command never changes the lockfile, because that change would be outside every task's scope.
 func (c checkout) nodeManager(declared string) (manager, install string) {
 	yarn := "yarn install --frozen-lockfile"
 	if c.has(".yarnrc.yml") {
@@ -104,10 +107,10 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 		name, locked, unlocked string
 		lockfiles              []string
 	}{
-		{"pnpm", "pnpm install --frozen-lockfile", "pnpm install --no-lockfile", []string{"pnpm-lock.yaml"}},
-		{"yarn", yarn, "yarn install", []string{"yarn.lock"}},
-		{"bun", "bun install --frozen-lockfile", "bun install --no-save", []string{"bun.lock", "bun.lockb"}},
-		{"npm", "npm ci", "", []string{"package-lock.json", "npm-shrinkwrap.json"}},
+		{name: "pnpm", locked: "pnpm install --frozen-lockfile", unlocked: "pnpm install --no-lockfile", lockfiles: []string{"pnpm-lock.yaml"}},
+		{name: "yarn", locked: yarn, unlocked: "yarn install", lockfiles: []string{"yarn.lock"}},
+		{name: "bun", locked: "bun install --frozen-lockfile", unlocked: "bun install --no-save", lockfiles: []string{"bun.lock", "bun.lockb"}},
+		{name: "npm", locked: "npm ci", lockfiles: []string{"package-lock.json", "npm-shrinkwrap.json"}},
 	} {
 		if c.has(m.lockfiles...) && cmp.Or(declared, m.name) == m.name {
 			return m.name, m.locked
@@ -118,7 +121,7 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 	return "npm", "npm install --no-package-lock"
 }
 
-func (c checkout) python() (h habits) {
+func (c checkout) python() (h projectCommands) {
 	project, run := c.read("pyproject.toml"), "python3 -m "
 	switch {
 	case c.has("uv.lock"):
