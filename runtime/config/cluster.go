@@ -24,9 +24,9 @@ func (r *resolver) cluster() error {
 	return nil
 }
 
-// CheckCluster refuses NATS settings that are not safe. Anyone who can publish to the server can run code on the
-// workers, so a server that is not on loopback needs credentials and TLS. The errors never repeat a URL, because it
-// may hold a secret.
+// CheckCluster refuses a way to reach NATS that is not safe. Whoever can publish
+// work runs code on the workers, so a server beyond loopback needs credentials
+// and TLS. Its errors never repeat a URL, which may hold a secret.
 func CheckCluster(c core.Cluster) error {
 	for server := range strings.SplitSeq(c.NATS, ",") {
 		server = strings.TrimSpace(server)
@@ -40,7 +40,7 @@ func CheckCluster(c core.Cluster) error {
 			)
 		case err != nil || u.Hostname() == "" || (u.Scheme != "nats" && u.Scheme != "tls") || strings.Trim(u.Path, "/") != "":
 			return core.Invalidf("expected a NATS URL, such as nats://127.0.0.1:4222 or tls://nats.example.com:4222")
-		case !isLoopback(u.Hostname()) && (u.Scheme != "tls" || c.Credentials == ""):
+		case !loopback(u.Hostname()) && (u.Scheme != "tls" || c.Credentials == ""):
 			return core.Invalidf(
 				"the NATS server %q is not on loopback, so it needs a tls:// URL and a credentials file",
 				u.Hostname(),
@@ -50,7 +50,7 @@ func CheckCluster(c core.Cluster) error {
 	return nil
 }
 
-func isLoopback(host string) bool {
+func loopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return (err == nil && ip.IsLoopback()) || strings.EqualFold(host, "localhost")
 }

@@ -91,6 +91,9 @@ func (f *file) loosens(user file) bool {
 			return true
 		}
 	}
+	if f.PR.needsTrust(user.PR) {
+		return true
+	}
 	laxness := func(v verdict) int {
 		return slices.Index([]policy.Verdict{policy.Deny, policy.Ask, policy.Allow}, policy.Verdict(v))
 	}
