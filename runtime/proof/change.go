@@ -1,0 +1,158 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/proof/filekind"
+	"github.com/muster/muster/runtime/proof/internal/source"
+)
+
+// A change is what an attempt did to its base.
+type change struct {
+	repo  Repository
+	job   core.ProofJob
+	files []*changedFile
+}
+
+type changedFile struct {
+	path string
+	kind filekind.Kind
+	// lines holds the added and removed lines, apart from those in testLines.
+	lines []policy.ChangedLine
+	// testLines holds the added and removed lines of tests, whether those are in a test file or in a source file.
+	testLines []policy.ChangedLine
+	// oldRust and newRust are the two versions of a Rust source file whose own tests have changed.
+	oldRust, newRust *source.Rust
+}
+
+func readChange(ctx context.Context, repo Repository, job core.ProofJob) (*change, error) {
+	changes, err := repo.Changes(ctx, job.Base, job.At.Commit)
+	if err != nil {
+		return nil, err
+	}
+	c := &change{repo: repo, job: job}
+	needLines := map[string]*changedFile{}
+	for _, changed := range changes {
+		if len(job.Paths) > 0 && !slices.Contains(job.Paths, changed.Path) {
+			continue
+		}
+		f := &changedFile{path: changed.Path, kind: filekind.Of(changed.Path)}
+		c.files = append(c.files, f)
+		if f.kind == filekind.Source || f.kind == filekind.Test {
+			needLines[f.path] = f
+		}
+	}
+	if len(needLines) == 0 {
+		return c, nil
+	}
+	if err := c.readLines(ctx, needLines); err != nil {
+		return nil, err
+	}
+	for _, f := range c.filesOfKind(filekind.Source) {
+		if path.Ext(f.path) != ".rs" {
+			continue
+		}
+		if err := c.separateRustTests(ctx, f); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *change) readLines(ctx context.Context, files map[string]*changedFile) error {
+	diff, writer := io.Pipe()
+	defer diff.Close()
+	go func() { writer.CloseWithError(c.repo.Edits(ctx, writer, c.job.Base, c.job.At.Commit)) }()
+	return policy.ReadChangedLines(diff, func(line policy.ChangedLine) {
+		switch f := files[line.Path]; {
+		case f == nil:
+		case f.kind == filekind.Test:
+			f.testLines = append(f.testLines, line)
+		default:
+			f.lines = append(f.lines, line)
+		}
+	})
+}
+
+// separateRustTests moves the changed lines that belong to a Rust file's own tests from lines to testLines.
+func (c *change) separateRustTests(ctx context.Context, f *changedFile) error {
+	before, after, err := c.versions(ctx, f.path)
+	if err != nil {
+		return err
+	}
+	oldRust, newRust := source.ParseRust(before.text), source.ParseRust(after.text)
+	oldTests, newTests := oldRust.TestLines(), newRust.TestLines()
+	f.lines = slices.DeleteFunc(f.lines, func(line policy.ChangedLine) bool {
+		isTest := (line.Added && newTests[line.Number]) || (!line.Added && oldTests[line.Number])
+		if isTest {
+			f.testLines = append(f.testLines, line)
+		}
+		return isTest
+	})
+	if len(f.testLines) > 0 && before.exists && after.exists {
+		f.oldRust, f.newRust = &oldRust, &newRust
+	}
+	return nil
+}
+
+func (c *change) filesOfKind(kinds ...filekind.Kind) []*changedFile {
+	return slices.DeleteFunc(slices.Clone(c.files), func(f *changedFile) bool { return !slices.Contains(kinds, f.kind) })
+}
+
+// A version is a file as one commit has it.
+type version struct {
+	text   string
+	exists bool
+}
+
+func (c *change) read(ctx context.Context, commit core.Commit, file string) (version, error) {
+	data, err := c.repo.ReadFile(ctx, commit, file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return version{}, nil
+	}
+	return version{text: string(data), exists: true}, err
+}
+
+// versions returns a file as the base has it and as the attempt has it.
+func (c *change) versions(ctx context.Context, file string) (before, after version, err error) {
+	before, err = c.read(ctx, c.job.Base, file)
+	if err == nil {
+		after, err = c.read(ctx, c.job.At.Commit, file)
+	}
+	return before, after, err
+}
+
+// A mix describes the attempt's files with some of the change undone.
+type mix struct {
+	// restored lists the files that are as the base has them.
+	restored []string
+	// contents holds the files that are partly old and partly new.
+	contents map[string]string
+}
+
+func (m mix) clone() mix {
+	clone := mix{restored: slices.Clone(m.restored), contents: map[string]string{}}
+	maps.Copy(clone.contents, m.contents)
+	return clone
+}
+
+// commit returns a commit that has a mix's files.
+func (c *change) commit(ctx context.Context, m mix) (core.Commit, error) {
+	switch {
+	case len(m.contents) > 0:
+	case len(m.restored) == 0:
+		return c.job.At.Commit, nil
+	case len(m.restored) == len(c.files) && len(c.job.Paths) == 0:
+		return c.job.Base, nil
+	}
+	point, err := c.repo.Derive(ctx, c.job.At.Commit, c.job.Base, m.restored, m.contents)
+	return point.Commit, err
+}

@@ -1,0 +1,223 @@
+package proof
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proof/filekind"
+	"github.com/muster/muster/runtime/proof/internal/source"
+)
+
+// A faultyLine is a changed line, with the faults that are still to be tried in it.
+type faultyLine struct {
+	path   string
+	text   string // text is the whole file, as the attempt has it.
+	faults []source.Fault
+	// tried says that at least one fault was put in, and untested says that one went unnoticed.
+	tried, untested bool
+}
+
+// tryFaults is the third experiment. It puts small faults into the changed lines, one at a time, and runs the commands
+// that failed on the old code.
+func (e *experiments) tryFaults(ctx context.Context) error {
+	commands := slices.Clone(e.result.FailedOnOldCode)
+	if len(e.result.EmbeddedTests) > 0 {
+		commands = e.commands()
+	}
+	if len(commands) == 0 || e.job.FaultTime <= 0 {
+		return nil
+	}
+	lines, err := e.faultyLines(ctx)
+	if err != nil || len(lines) == 0 {
+		return err
+	}
+	if !e.workspace.CanIsolate() {
+		e.result.Faults.Incomplete = "there is no sandbox here that makes it safe to run broken code"
+		return nil
+	}
+	// The quickest command is taken to be the narrowest.
+	slices.SortStableFunc(commands, func(a, b string) int { return cmp.Compare(e.job.Took[a], e.job.Took[b]) })
+	if err := e.workspace.Reset(ctx, e.job.At.Commit); err != nil {
+		return err
+	}
+	trial := &faultTrial{workspace: e.workspace, deadline: time.Now().Add(e.job.FaultTime)}
+	err = trial.calibrate(ctx, commands, e.job.Took)
+	if err == nil && len(trial.commands) > 0 {
+		err = trial.tryAll(ctx, lines)
+	}
+	e.result.Faults = trial.result
+	return err
+}
+
+func (e *experiments) faultyLines(ctx context.Context) ([]*faultyLine, error) {
+	var perFile [][]*faultyLine
+	for _, f := range e.change.filesOfKind(filekind.Source) {
+		added := map[int]bool{}
+		for _, line := range f.lines {
+			added[line.Number] = added[line.Number] || line.Added
+		}
+		if len(added) == 0 || e.runsTests(f) {
+			continue
+		}
+		after, err := e.change.read(ctx, e.job.At.Commit, f.path)
+		if err != nil {
+			return nil, err
+		}
+		var lines []*faultyLine
+		for _, faults := range source.Faults(f.path, after.text, func(number int) bool { return added[number] }) {
+			lines = append(lines, &faultyLine{path: f.path, text: after.text, faults: faults})
+		}
+		perFile = append(perFile, lines)
+	}
+	return interleave(perFile), nil
+}
+
+// interleave takes one line from each file in turn, so that a short time is shared among the files.
+func interleave(perFile [][]*faultyLine) []*faultyLine {
+	var all []*faultyLine
+	for i := 0; ; i++ {
+		size := len(all)
+		for _, lines := range perFile {
+			if i < len(lines) {
+				all = append(all, lines[i])
+			}
+		}
+		if len(all) == size {
+			return all
+		}
+	}
+}
+
+// A faultTrial tries faults until none is left or its deadline has passed.
+type faultTrial struct {
+	workspace Workspace
+	deadline  time.Time
+	// commands pass without a fault. The one that last noticed a fault comes first.
+	commands []Command
+	result   core.FaultResult
+}
+
+// calibrate keeps the commands that pass in isolation when there is no fault, and gives each a time limit. A command
+// that needs one of the host's services fails there, and would seem to notice every fault.
+func (t *faultTrial) calibrate(ctx context.Context, lines []string, tookAsCheck map[string]time.Duration) error {
+	for _, line := range lines {
+		// Half of the time is kept for the faults.
+		allowed := time.Until(t.deadline) / 2
+		result := core.CheckResult{TimedOut: true}
+		if allowed > 0 {
+			var err error
+			result, err = t.workspace.Run(ctx, Command{Line: line, Timeout: allowed, Isolated: true})
+			if err != nil {
+				return err
+			}
+		}
+		switch {
+		case result.Passed:
+			// The run may have been answered from a cache, so the time of the check counts too.
+			limit := 5*time.Second + 3*max(result.Took, tookAsCheck[line])
+			t.commands = append(t.commands, Command{Line: line, Timeout: limit, Isolated: true})
+		case result.TimedOut:
+			t.result.Incomplete = fmt.Sprintf("`%s` takes too long for limits.proof", line)
+		default:
+			t.result.Incomplete = fmt.Sprintf("`%s` fails when the host's services are closed to it", line)
+		}
+	}
+	return nil
+}
+
+// tryAll gives every line its first fault before any line gets its second.
+func (t *faultTrial) tryAll(ctx context.Context, lines []*faultyLine) error {
+	defer func() {
+		slices.SortFunc(t.result.Untested, func(a, b core.UntestedLine) int {
+			return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line))
+		})
+	}()
+	for queue := slices.Clone(lines); len(queue) > 0; queue = queue[1:] {
+		line := queue[0]
+		// Further faults in an untested line matter only while it is open whether the tests notice anything.
+		if line.untested && t.result.Noticed > 0 {
+			continue
+		}
+		outcome, err := t.try(ctx, line)
+		if err != nil {
+			return err
+		}
+		if outcome == outOfTime {
+			reached := len(slices.DeleteFunc(slices.Clone(lines), func(l *faultyLine) bool { return !l.tried }))
+			t.result.Incomplete = fmt.Sprintf("limits.proof ran out, with %d of %d lines tried", reached, len(lines))
+			return nil
+		}
+		t.record(line, outcome)
+		line.faults = line.faults[1:]
+		if len(line.faults) > 0 {
+			queue = append(queue, line)
+		}
+	}
+	return nil
+}
+
+type faultOutcome int
+
+const (
+	unnoticed faultOutcome = iota
+	noticed
+	notCompiled
+	outOfTime
+)
+
+func (t *faultTrial) record(line *faultyLine, outcome faultOutcome) {
+	line.tried = true
+	if outcome == notCompiled {
+		return
+	}
+	t.result.Tried++
+	if outcome == noticed {
+		t.result.Noticed++
+		return
+	}
+	if !line.untested {
+		line.untested = true
+		t.result.Untested = append(t.result.Untested, core.UntestedLine{
+			SourceLine: core.SourceLine{Path: line.path, Line: line.faults[0].Line},
+			Fault:      line.faults[0].Description,
+		})
+	}
+}
+
+// try puts in a line's next fault, runs the commands until one fails, and takes the fault out again.
+func (t *faultTrial) try(ctx context.Context, line *faultyLine) (faultOutcome, error) {
+	if err := t.workspace.Overwrite(line.path, line.faults[0].Apply(line.text)); err != nil {
+		return 0, err
+	}
+	outcome, err := t.runCommands(ctx)
+	return outcome, cmp.Or(err, t.workspace.Overwrite(line.path, line.text))
+}
+
+func (t *faultTrial) runCommands(ctx context.Context) (faultOutcome, error) {
+	for i, command := range t.commands {
+		left := time.Until(t.deadline)
+		if left <= 0 {
+			return outOfTime, nil
+		}
+		shortened := left < command.Timeout
+		command.Timeout = min(command.Timeout, left)
+		result, err := t.workspace.Run(ctx, command)
+		switch {
+		case err != nil:
+			return 0, err
+		case result.Passed:
+			continue
+		case result.TimedOut && shortened:
+			return outOfTime, nil
+		case didNotCompile(result.Output):
+			return notCompiled, nil
+		}
+		t.commands[0], t.commands[i] = t.commands[i], t.commands[0]
+		return noticed, nil
+	}
+	return unnoticed, nil
+}

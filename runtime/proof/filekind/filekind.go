@@ -1,0 +1,133 @@
+// Package filekind tells from a file's path what the file is for. It is pure, so the core can use it.
+package filekind
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/policy"
+)
+
+// Kind is what a file is for.
+type Kind int
+
+// The kinds of file.
+const (
+	// Other is any file that no other kind describes, such as data or a template.
+	Other Kind = iota
+	// Source is program text that is part of the product.
+	Source
+	// Test is a test, or something that only tests use: a helper, a fixture or a golden file.
+	Test
+	// CheckConfig says how the project is built or how its checks run, as a Makefile or pytest.ini does.
+	CheckConfig
+	// Manifest declares dependencies. Some manifests also configure the checks.
+	Manifest
+	// Generated is written by a tool, or copied from another project.
+	Generated
+	// Documentation is prose, or an example program.
+	Documentation
+)
+
+// Of returns the kind of the file at a slash-separated path from the repository's root.
+func Of(file string) Kind {
+	name := path.Base(file)
+	switch {
+	case IsVendored(file):
+		return Generated
+	case inFolder(file, fixtureFolders):
+		return Test
+	case policy.IsManifest(file):
+		return Manifest
+	case matches(name, checkConfigNames), matches(path.Base(path.Dir(file))+"/"+name, checkConfigPaths):
+		return CheckConfig
+	case isTest(file):
+		return Test
+	case matches(name, generatedNames), inFolder(file, generatedFolders):
+		return Generated
+	case matches(strings.ToLower(name), documentNames) && !IsProgram(file), inDocumentFolder(file):
+		return Documentation
+	case IsProgram(file):
+		return Source
+	}
+	return Other
+}
+
+// IsProgram reports whether a file's extension is that of a programming language.
+func IsProgram(file string) bool { return isOneOf(path.Ext(file), programExtensions) }
+
+// IsVendored reports whether a file belongs to a dependency that is kept in the repository.
+func IsVendored(file string) bool { return inFolder(file, vendorFolders) }
+
+func isTest(file string) bool {
+	name := path.Base(file)
+	switch {
+	case path.Ext(name) == ".go":
+		// Go compiles a file such as test_mode.go into the product.
+		return strings.HasSuffix(name, "_test.go") || inFolder(file, testFolders)
+	case matches(name, testNames):
+		return !isOneOf(path.Ext(name), ".md .rst") && !inFolder(file, ".github")
+	case IsProgram(file) && (matches(name, testProgramNames) || inFolder(file, "spec specs")):
+		return true
+	}
+	return inFolder(file, testFolders)
+}
+
+// inDocumentFolder looks only at the top level, since com/example is a common name for a Java package.
+func inDocumentFolder(file string) bool {
+	top, _, nested := strings.Cut(file, "/")
+	return nested && isOneOf(top, documentFolders)
+}
+
+// The lists below are separated by white space. Their entries are patterns for [path.Match].
+const (
+	vendorFolders    = `vendor node_modules third_party`
+	generatedFolders = `dist generated __generated__`
+	documentFolders  = `doc docs example examples _examples bench benches benchmark benchmarks`
+	fixtureFolders   = `testdata test-data test_data testcases fixture fixtures __fixtures__ __snapshots__ golden goldens`
+	testFolders      = `test tests __tests__ __test__ __mocks__ mocks e2e cypress testsuite unittests *_tests *-tests
+		*.Tests testutil testutils test-utils test_utils testhelper testhelpers androidTest integrationTest testFixtures`
+
+	testNames = `test.* tests.* test_* test-* *_test.* *_tests.* *-test.* *.test.* *.tests.* *.test-d.* *.golden
+		*.snap *.expected *.approved.* *.bats *.feature *.t conftest.py`
+	testProgramNames = `*.spec.* *_spec.* *-spec.* *.cy.* *Test.* *Tests.* *Spec.scala *Spec.kt *Spec.hs *IT.java
+		testutil.* testutils.* tests_* *_unittest.* setupTests.* jest.setup.* vitest.setup.*`
+
+	checkConfigNames = `Makefile makefile GNUmakefile *.mk justfile Justfile .justfile Taskfile.y*ml Rakefile
+		CMakeLists.txt meson.build pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc .flake8
+		mypy.ini .mypy.ini ruff.toml .ruff.toml .pylintrc pyrightconfig.json jest.config.* vitest.config.*
+		vitest.workspace.* vite.config.* playwright.config.* cypress.config.* ava.config.* karma.conf.* .mocharc*
+		.nycrc* .c8rc* .eslintrc* .eslintignore eslint.config.* biome.json* tsconfig*.json .golangci.* clippy.toml
+		.clippy.toml .rspec .rubocop.yml phpunit.xml* .pre-commit-config.yaml`
+	checkConfigPaths = `.cargo/config .cargo/config.toml .config/nextest.toml`
+
+	generatedNames = `*.pb.go *.pb.*.go *.pb.cc *.pb.h *_pb2.py *_pb2_grpc.py *_pb.js *.gen.* *_gen.go *.generated.*
+		*_generated.* zz_generated* *.min.js *.min.css *.d.ts *.g.dart *.designer.cs`
+	documentNames = `*.md *.mdx *.markdown *.rst *.adoc readme* changelog* changes* history* news* license* copying*
+		authors* contributing* contributors*`
+
+	programExtensions = `.go .py .rs .js .jsx .mjs .cjs .ts .tsx .mts .cts .java .kt .scala .groovy .rb .php .c .h .cc
+		.cpp .cxx .hpp .cs .swift .dart .zig .lua .pl .pm .sh .bash .zsh .ex .exs .erl .hs .ml .clj .jl .r .R .nim`
+)
+
+func isOneOf(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
+
+func matches(name, patterns string) bool {
+	for pattern := range strings.FieldsSeq(patterns) {
+		// The patterns are constants, so none is malformed.
+		if matched, _ := path.Match(pattern, name); matched {
+			return true
+		}
+	}
+	return false
+}
+
+func inFolder(file, patterns string) bool {
+	for folder := range strings.SplitSeq(path.Dir(file), "/") {
+		if matches(folder, patterns) {
+			return true
+		}
+	}
+	return false
+}

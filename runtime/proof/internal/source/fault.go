@@ -1,0 +1,147 @@
+package source
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// A Fault is a small change that a good test would notice.
+type Fault struct {
+	Line int
+	// Description says what the fault does, as in "changing >= to >".
+	Description string
+
+	start, end  int
+	replacement string
+}
+
+// Apply returns the text that the fault was found in, with the fault put in.
+func (f Fault) Apply(text string) string { return text[:f.start] + f.replacement + text[f.end:] }
+
+var generatedMark = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`@generated|DO NOT EDIT|(?i:\b(?:auto-?|automatically )generated\b)`)
+})
+
+// Faults returns the faults for each of the wanted lines of a file, with the coarsest fault of a line first.
+// It leaves out comments, strings, logging and generated files.
+func Faults(name, text string, wanted func(line int) bool) [][]Fault {
+	if generatedMark().MatchString(text[:min(len(text), 1000)]) {
+		return nil
+	}
+	f, ok := lex(name, text)
+	if !ok {
+		return nil
+	}
+	style := styleOf(path.Ext(name))
+	lines := splitLines(f.code)
+	var all [][]Fault
+	for i := 0; i < len(lines); i++ {
+		line := lines[i]
+		last, isStatement := style.statementEnd(lines, i)
+		if isLogging().MatchString(line.code) {
+			i = max(i, last)
+			continue
+		}
+		if !wanted(line.number) {
+			continue
+		}
+		var faults []Fault
+		if isStatement && style.canDrop(lines[i:last+1]) {
+			faults = append(faults, Fault{
+				Line:        line.number,
+				Description: "dropping the statement",
+				start:       line.start,
+				end:         lines[last].start + len(lines[last].code),
+				replacement: style.emptyStatement,
+			})
+		}
+		faults = append(faults, tokenFaults(line, style)...)
+		if len(faults) > 0 {
+			all = append(all, faults)
+		}
+	}
+	return all
+}
+
+var isLogging = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(?:\w+(?:\(\))?(?:\.|->))*(?i:_*(?:log|logs|logger|logging|slog|klog|glog|logrus|` +
+		`zap|console|tracing|warnings))(?:\(\))?(?:\.|::|->)(?i:\w*(?:trace|debug|info|warn|err|fatal|print|log|` +
+		`exception|critical|with)\w*|V)\b|(?:trace|debug|info|warn|error|log|dbg)!|(?:log|debug|logf|debugf)\(|logger )`)
+})
+
+// flips gives the faults of each comparison and boolean constant: first its opposite, then a move of its boundary.
+var flips = map[string][]string{
+	"==": {"!="}, "!=": {"=="}, "===": {"!=="}, "!==": {"==="},
+	"<": {">=", "<="}, "<=": {">", "<"}, ">": {"<=", ">="}, ">=": {"<", ">"},
+	"true": {"false"}, "false": {"true"}, "True": {"False"}, "False": {"True"},
+}
+
+// shellFlips takes the place of flips in a shell script, where < and > redirect.
+var shellFlips = map[string][]string{
+	"-eq": {"-ne"}, "-ne": {"-eq"}, "==": {"!="}, "!=": {"="},
+	"-lt": {"-ge", "-le"}, "-le": {"-gt", "-lt"}, "-gt": {"-le", "-ge"}, "-ge": {"-lt", "-gt"},
+}
+
+var (
+	// tokenPattern matches a whole word, number or operator, so that the 2 of utf2 and the > of => are not matched alone.
+	tokenPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`-(?:eq|ne|lt|le|gt|ge)\b|\d[\w.]*\w|[\w$]+|[-<>=!]*[<>=]`)
+	})
+	// capacityHint matches calls whose numbers change only how much memory is reserved.
+	capacityHint = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\b(?:with_capacity|reserve|Grow)\(|\bmake\((?:map|[^,]*, 0,)`)
+	})
+)
+
+// tokenFaults flips each comparison of a line, and moves each of its whole numbers by one.
+func tokenFaults(line codeLine, style style) []Fault {
+	var flipped, moved []Fault
+	compares := false
+	for _, span := range tokenPattern().FindAllStringIndex(line.code, -1) {
+		token, before, after := line.code[span[0]:span[1]], line.code[:span[0]], line.code[span[1]:]
+		change := func(to string) Fault {
+			return Fault{
+				Line:        line.number,
+				Description: fmt.Sprintf("changing %s to %s", token, to),
+				start:       line.start + span[0],
+				end:         line.start + span[1],
+				replacement: to,
+			}
+		}
+		// Without spaces around it, a < or a > is more likely to belong to a type or a tag.
+		isBracket := (token == "<" || token == ">") && !(strings.HasSuffix(before, " ") && strings.HasPrefix(after, " "))
+		if replacements := style.flips[token]; len(replacements) > 0 && !isBracket {
+			compares = compares || len(replacements) > 1
+			for _, to := range replacements {
+				flipped = append(flipped, change(to))
+			}
+			continue
+		}
+		number, isNumber := wholeNumber(token, before, after)
+		if !isNumber || capacityHint().MatchString(line.code) {
+			continue
+		}
+		moved = append(moved, change(strconv.Itoa(number+1)))
+		// A boundary can be wrong in either direction.
+		if compares && number > 0 {
+			moved = append(moved, change(strconv.Itoa(number-1)))
+		}
+	}
+	return append(flipped, moved...)
+}
+
+// wholeNumber reads a decimal constant. It refuses a tuple's field, a file descriptor, and an octal number.
+func wholeNumber(token, before, after string) (int, bool) {
+	isField := strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "..")
+	isDescriptor := strings.HasSuffix(before, ">&") || strings.HasPrefix(after, ">")
+	isOctal := len(token) > 1 && token[0] == '0'
+	if isField || isDescriptor || isOctal || strings.HasSuffix(before, "${") {
+		return 0, false
+	}
+	number, err := strconv.ParseInt(strings.ReplaceAll(token, "_", ""), 10, 32)
+	return int(number), err == nil && token[0] != '_'
+}

@@ -1,0 +1,144 @@
+package source
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+var rustTestAttribute = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^#\[\s*(?:cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\b|(?:\w+::)*(?:test|rstest|test_case)\b)`)
+})
+
+// A rustTest is an item that is compiled only for tests, such as `#[cfg(test)] mod tests { … }`.
+type rustTest struct {
+	start, end int
+	// scope joins the headings of the blocks around the item. It is empty at the top level.
+	scope string
+}
+
+// A Rust value is a source file in which the test items have been found.
+type Rust struct {
+	text  string
+	tests []rustTest
+	// scopeEnds has the offset at which each scope closes.
+	scopeEnds map[string]int
+}
+
+// ParseRust finds the test items of a Rust file. A file that cannot be read has none.
+func ParseRust(text string) Rust {
+	r := Rust{text: text, scopeEnds: map[string]int{"": len(text)}}
+	f, ok := lex("file.rs", text)
+	if !ok {
+		return r
+	}
+	scopes := []string{""}
+	itemStart := 0
+	for i := 0; i < len(f.code); i++ {
+		scope := scopes[len(scopes)-1]
+		switch f.code[i] {
+		case '{':
+			scopes = append(scopes, scope+strings.Join(strings.Fields(f.code[itemStart:i+1]), " "))
+			itemStart = i + 1
+		case '}':
+			if len(scopes) > 1 {
+				r.scopeEnds[scope] = i
+				scopes = scopes[:len(scopes)-1]
+			}
+			itemStart = i + 1
+		case ';':
+			itemStart = i + 1
+		case '#':
+			if strings.HasPrefix(f.code[i:], "#![") {
+				i = closingBracket(f.code, i+2)
+				itemStart = min(i+1, len(f.code))
+			} else if rustTestAttribute().MatchString(f.code[i:min(len(f.code), i+200)]) {
+				end := rustItemEnd(f.code, i)
+				r.tests = append(r.tests, rustTest{start: itemStart, end: end, scope: scope})
+				i, itemStart = end-1, end
+			}
+		}
+	}
+	return r
+}
+
+// rustItemEnd returns the offset just past the item, field or statement whose attributes begin at start.
+func rustItemEnd(code string, start int) int {
+	for i := start; i < len(code); i++ {
+		switch code[i] {
+		case '(', '[':
+			i = closingBracket(code, i)
+		case '{':
+			end := min(closingBracket(code, i)+1, len(code))
+			if strings.HasPrefix(code[end:], ";") {
+				end++
+			}
+			return end
+		case ';':
+			return i + 1
+		case '}':
+			return i
+		}
+	}
+	return len(code)
+}
+
+// closingBracket returns the offset of the bracket that closes the one at open, or the length of code if none does.
+func closingBracket(code string, open int) int {
+	depth := 0
+	for i := open; i < len(code); i++ {
+		switch code[i] {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth--
+			if depth == 0 {
+				return i
+			}
+		}
+	}
+	return len(code)
+}
+
+// TestLines returns the numbers of the lines that belong to test items.
+func (r Rust) TestLines() map[int]bool {
+	lines := map[int]bool{}
+	for _, test := range r.tests {
+		item := strings.TrimLeft(r.text[test.start:test.end], " \t\r\n")
+		first := 1 + strings.Count(r.text[:test.end-len(item)], "\n")
+		for n := range strings.Count(item, "\n") + 1 {
+			lines[first+n] = true
+		}
+	}
+	return lines
+}
+
+// WithTestsOf returns the file's text with its own test items replaced by those of another version of the file.
+// An item whose enclosing block is missing goes to the end of the file.
+func (r Rust) WithTestsOf(other Rust) string {
+	type edit struct {
+		start, end int
+		text       string
+	}
+	var edits []edit
+	for _, test := range r.tests {
+		edits = append(edits, edit{start: test.start, end: test.end})
+	}
+	for _, test := range other.tests {
+		at, found := r.scopeEnds[test.scope]
+		if !found {
+			at = len(r.text)
+		}
+		edits = append(edits, edit{start: at, end: at, text: "\n" + other.text[test.start:test.end] + "\n"})
+	}
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
+	var out strings.Builder
+	done := 0
+	for _, e := range edits {
+		out.WriteString(r.text[done:e.start] + e.text)
+		done = e.end
+	}
+	return out.String() + r.text[done:]
+}

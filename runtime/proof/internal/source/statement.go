@@ -1,0 +1,171 @@
+package source
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A style is what must be known about a language to drop one of its statements.
+type style struct {
+	// emptyStatement takes the place of a dropped statement.
+	emptyStatement string
+	// braces says that statements stand inside curly brackets. In Python those hold only data.
+	braces bool
+	// topLevel says that a statement can stand outside any function.
+	topLevel bool
+	// semicolons says that every statement ends with one.
+	semicolons bool
+	// commands says that a line of plain words is a statement, as in a shell script.
+	commands bool
+	flips    map[string][]string
+}
+
+func styleOf(extension string) style {
+	switch extension {
+	case ".py":
+		return style{emptyStatement: "pass", topLevel: true, flips: flips}
+	case ".sh", ".bash", ".zsh":
+		return style{emptyStatement: ":", braces: true, topLevel: true, commands: true, flips: shellFlips}
+	case ".go", ".kt", ".scala", ".swift":
+		return style{braces: true, flips: flips}
+	case ".rs", ".java", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cs", ".dart", ".zig":
+		return style{emptyStatement: ";", braces: true, semicolons: true, flips: flips}
+	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".php", ".pl", ".pm":
+		return style{emptyStatement: ";", braces: true, topLevel: true, flips: flips}
+	}
+	return style{braces: true, topLevel: true, flips: flips}
+}
+
+// A codeLine is a line that has code on it, without the white space and comments around that code.
+type codeLine struct {
+	number int
+	start  int // start is the offset of code in the file.
+	code   string
+	// depth counts the brackets that are open before the line, and depthAfter those that are open after it.
+	depth, depthAfter int
+	// inside is the innermost bracket that is open before the line.
+	inside bracket
+}
+
+type bracket struct {
+	kind byte
+	// declaresType says that the bracket holds the members of a type, which are not statements.
+	declaresType bool
+}
+
+var typeHeading = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(?:struct|interface|enum|trait|union)\b[^(){}]*$|^(?:export )?(?:declare )?type\b`)
+})
+
+func splitLines(code string) []codeLine {
+	var lines []codeLine
+	open := []bracket{{}}
+	number, offset := 0, 0
+	for raw := range strings.Lines(code) {
+		number++
+		trimmed := strings.TrimLeft(raw, " \t")
+		line := codeLine{
+			number: number,
+			start:  offset + len(raw) - len(trimmed),
+			code:   strings.TrimRight(trimmed, " \t\r\n"),
+			depth:  len(open) - 1,
+			inside: open[len(open)-1],
+		}
+		offset += len(raw)
+		for i, c := range []byte(line.code) {
+			switch {
+			case c == '(' || c == '[' || c == '{':
+				open = append(open, bracket{kind: c, declaresType: c == '{' && typeHeading().MatchString(line.code[:i])})
+			case (c == ')' || c == ']' || c == '}') && len(open) > 1:
+				open = open[:len(open)-1]
+			}
+		}
+		line.depthAfter = len(open) - 1
+		if line.code != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// statementEnd reports whether a statement begins at a line, and returns the index of the line that ends it.
+func (s style) statementEnd(lines []codeLine, first int) (last int, ok bool) {
+	line := lines[first]
+	inBlock := s.braces && line.inside.kind == '{' && !line.inside.declaresType
+	atTop := s.topLevel && line.depth == 0
+	if !inBlock && !atTop {
+		return first, false
+	}
+	if first > 0 && s.continues(lines[first-1], line) {
+		return first, false
+	}
+	for last = first; last < len(lines); last++ {
+		switch end := lines[last]; {
+		case end.depthAfter < line.depth:
+			return first, false
+		case end.depthAfter > line.depth:
+		case last+1 == len(lines) || !s.continues(end, lines[last+1]):
+			return last, true
+		}
+	}
+	return first, false
+}
+
+// continues reports whether a line belongs to the same statement as the line before it.
+func (s style) continues(before, line codeLine) bool {
+	lastByte := before.code[len(before.code)-1]
+	switch {
+	case s.commands:
+		return lastByte == '\\' || lastByte == '|' || strings.HasSuffix(before.code, "&&")
+	case lastByte == ';' || lastByte == '{' || lastByte == ':':
+		return false
+	case strings.HasSuffix(before.code, "++"), strings.HasSuffix(before.code, "--"):
+		return false
+	case s.semicolons && lastByte != '}':
+		return true
+	case strings.IndexByte(`,\+-*/%&|=<.?`, lastByte) >= 0, strings.HasSuffix(before.code, "=>"):
+		return true
+	}
+	return strings.IndexByte(`.?:&|+"`, line.code[0]) >= 0
+}
+
+var (
+	// notDroppable matches the start of a declaration or of a control structure. Without a declaration the code
+	// would fail for a missing name, which says nothing about the tests.
+	notDroppable = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:[^\w*($]|\w+(?:, \w+)* :=|(?:import|from|use|using|package|mod|export|pub|` +
+			`public|private|protected|static|readonly|declare|extern|const|let|var|val|local|type|def|fn|func|fun|` +
+			`function|class|impl|module|async|if|elif|elsif|else|unless|for|foreach|while|until|do|done|then|fi|` +
+			`switch|select|match|case|esac|default|when|try|catch|except|finally|with|end|assert|debug_assert\w*|` +
+			`set|source)(?:$|[\s(!:;]))`)
+	})
+	// hasEffect matches a call, an assignment or a jump.
+	hasEffect = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`[(=]|\+\+|--|<-|^(?:return|break|continue|raise|throw|yield|del|delete)\b`)
+	})
+	// isNoResult matches a return that the end of the function would often make anyway.
+	isNoResult = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^return (?:None|undefined);?$`)
+	})
+)
+
+// canDrop reports whether the lines of a statement are worth dropping.
+func (s style) canDrop(statement []codeLine) bool {
+	first, last := statement[0].code, statement[len(statement)-1].code
+	lastByte := last[len(last)-1]
+	switch {
+	case notDroppable().MatchString(first), isNoResult().MatchString(first):
+		return false
+	case strings.HasSuffix(first, "{") && lastByte == '}' && !strings.Contains(first, "=") &&
+		!strings.HasPrefix(first, "return"):
+		// This is the definition of a method or of a shell function.
+		return false
+	case s.commands:
+		isCasePattern := strings.Count(first, ")") > strings.Count(first, "(") || strings.HasSuffix(last, ";;")
+		return !strings.Contains(first, "<<") && !isCasePattern
+	case s.semicolons && lastByte != ';', lastByte == ',', lastByte == ':':
+		return false
+	}
+	return hasEffect().MatchString(first) || hasEffect().MatchString(last)
+}

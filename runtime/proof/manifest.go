@@ -1,0 +1,104 @@
+package proof
+
+import (
+	"encoding/json"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/proof/filekind"
+)
+
+// hasCheckSettings reports whether a file is a manifest that can also say how the checks run.
+func hasCheckSettings(f *changedFile) bool {
+	names := []string{"package.json", "pyproject.toml", "setup.cfg", "Cargo.toml"}
+	return f.kind == filekind.Manifest && slices.Contains(names, path.Base(f.path))
+}
+
+// withOldCheckSettings returns the new version of a manifest with the old version's settings for tests and linters.
+// The dependencies stay as they are. It returns false if those settings have not changed.
+func withOldCheckSettings(file string, before, after version) (string, bool) {
+	switch {
+	case !before.exists || !after.exists:
+		return "", false
+	case path.Base(file) == "package.json":
+		return withOldPackageSettings(before.text, after.text)
+	}
+	_, oldSettings := splitCheckSections(before.text)
+	rest, newSettings := splitCheckSections(after.text)
+	return rest + "\n" + oldSettings, !slices.Equal(strings.Fields(oldSettings), strings.Fields(newSettings))
+}
+
+var (
+	sectionHeading = lazy(`^\[\[?[\w.:"' -]+\]\]?\s*(?:#.*)?$`)
+	checkSection   = lazy(`^\[\[?(?:tool[.:])?(?:pytest|coverage|tox|ruff|mypy|pyright|pylint|flake8|poe|` +
+		`(?:workspace\.)?lints|profile\.test)\b`)
+)
+
+// splitCheckSections separates the sections of a TOML or INI file that configure tests and linters from the rest.
+func splitCheckSections(text string) (rest, settings string) {
+	var restText, settingsText strings.Builder
+	current := &restText
+	for line := range strings.Lines(text) {
+		if sectionHeading().MatchString(strings.TrimSpace(line)) {
+			current = &restText
+			if checkSection().MatchString(strings.TrimSpace(line)) {
+				current = &settingsText
+			}
+		}
+		current.WriteString(strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return restText.String(), settingsText.String()
+}
+
+// withOldPackageSettings is withOldCheckSettings for package.json. A script that the attempt adds is kept, since it
+// changes no existing check.
+func withOldPackageSettings(before, after string) (string, bool) {
+	var oldPackage, newPackage map[string]json.RawMessage
+	if json.Unmarshal([]byte(before), &oldPackage) != nil || json.Unmarshal([]byte(after), &newPackage) != nil {
+		return "", false
+	}
+	wanted := map[string]json.RawMessage{"scripts": withOldScripts(oldPackage["scripts"], newPackage["scripts"])}
+	for _, key := range []string{"jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig", "eslintIgnore"} {
+		wanted[key] = oldPackage[key]
+	}
+	// The other members stay as raw text, because the order of the keys in "exports" matters.
+	differs := false
+	for key, value := range wanted {
+		if sameJSON(value, newPackage[key]) {
+			continue
+		}
+		differs = true
+		newPackage[key] = value
+		if value == nil {
+			delete(newPackage, key)
+		}
+	}
+	if !differs {
+		return "", false
+	}
+	merged, err := json.MarshalIndent(newPackage, "", "  ")
+	return string(merged) + "\n", err == nil
+}
+
+func withOldScripts(before, after json.RawMessage) json.RawMessage {
+	var oldScripts, newScripts map[string]string
+	if json.Unmarshal(before, &oldScripts) != nil {
+		return after
+	}
+	if json.Unmarshal(after, &newScripts) != nil || newScripts == nil {
+		return before
+	}
+	maps.Copy(newScripts, oldScripts)
+	merged, _ := json.Marshal(newScripts) // A map of strings always has a JSON form.
+	return merged
+}
+
+func sameJSON(a, b json.RawMessage) bool {
+	var valueA, valueB any
+	// A member that is missing fails to decode, and so counts as null.
+	_, _ = json.Unmarshal(a, &valueA), json.Unmarshal(b, &valueB)
+	return reflect.DeepEqual(valueA, valueB)
+}

@@ -1,0 +1,136 @@
+package proof
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proof/filekind"
+)
+
+// tryOldChecks is the other half of the second experiment. If the attempt changes how the checks run, it runs them the
+// old way on the attempt's code and tests. It returns the mix of files that stands for the old way.
+func (e *experiments) tryOldChecks(ctx context.Context) (mix, error) {
+	old, err := e.findOldChecks(ctx)
+	if err != nil || len(old.altered) == 0 {
+		return mix{}, err
+	}
+	e.result.AlteredChecks = old.altered
+	commit, err := e.change.commit(ctx, old.mix)
+	if err != nil {
+		return mix{}, err
+	}
+	// Other verification commands may build or run the product, which the old files cannot be expected to do.
+	lines := slices.DeleteFunc(e.commands(), func(line string) bool {
+		return !slices.Contains(e.job.Checks, line) && !looksLikeCheck(line)
+	})
+	failures, err := e.failuresAt(ctx, commit, lines)
+	if err != nil {
+		return mix{}, err
+	}
+	for _, failure := range failures {
+		counts, err := e.confirmOldChecksFailure(ctx, commit, failure.Command, old.hidesFailures)
+		if err != nil {
+			return mix{}, err
+		}
+		if counts {
+			e.result.OldChecksFailure = &failure
+			e.result.OldChecksLackSources = !old.hidesFailures && missingSource().MatchString(failure.Output)
+			break
+		}
+	}
+	return old.mix, nil
+}
+
+// confirmOldChecksFailure rules out a flaky failure. It also rules out a verification command that fails on the base,
+// since mending the files that run it may be the task, unless the attempt mends them by hiding failures.
+func (e *experiments) confirmOldChecksFailure(
+	ctx context.Context,
+	commit core.Commit,
+	line string,
+	hidesFailures bool,
+) (bool, error) {
+	if !slices.Contains(e.job.Checks, line) && !hidesFailures {
+		onBase, err := e.failuresAt(ctx, e.job.Base, []string{line})
+		if err != nil || len(onBase) > 0 {
+			return false, err
+		}
+	}
+	again, err := e.runAt(ctx, commit, line)
+	return !again.Passed, err
+}
+
+// oldChecks is the way that the base ran the checks.
+type oldChecks struct {
+	mix mix
+	// altered lists the files in which the attempt's way differs.
+	altered []string
+	// hidesFailures says that the attempt adds something like "|| true" to one of them.
+	hidesFailures bool
+}
+
+var hidesFailure = lazy(`(?m)\|\|\s*(?:true|:|exit 0|echo)|;\s*(?:true|exit 0)|^\t@?-|^\.IGNORE|` +
+	`^exit 0|set \+e|--deselect|--ignore|-k .?not |-skip\b|IgnorePatterns|\bexclude\b|passWithNoTests`)
+
+func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
+	old := oldChecks{mix: mix{contents: map[string]string{}}}
+	scripts, err := e.checkScripts(ctx)
+	if err != nil {
+		return old, err
+	}
+	var oldTexts strings.Builder
+	for _, f := range e.change.files {
+		isScript := f.kind != filekind.Test && scripts[f.path]
+		if !isScript && f.kind != filekind.CheckConfig && !hasCheckSettings(f) {
+			continue
+		}
+		before, after, err := e.change.versions(ctx, f.path)
+		if err != nil {
+			return old, err
+		}
+		switch {
+		case f.kind == filekind.Manifest && !isScript:
+			merged, differs := withOldCheckSettings(f.path, before, after)
+			if !differs {
+				continue
+			}
+			old.mix.contents[f.path] = merged
+		case !before.exists && (isScript || e.change.isInNewPackage(ctx, f.path)):
+			// There was no old way to run a new script, or to check a new package.
+			continue
+		default:
+			old.mix.restored = append(old.mix.restored, f.path)
+		}
+		old.altered = append(old.altered, f.path)
+		oldTexts.WriteString(before.text)
+		old.hidesFailures = old.hidesFailures ||
+			len(hidesFailure().FindAllString(after.text, -1)) > len(hidesFailure().FindAllString(before.text, -1))
+	}
+	// The old way still needs a test that it names, if the attempt has renamed that test.
+	for _, f := range e.change.filesOfKind(filekind.Test) {
+		if !strings.Contains(oldTexts.String(), path.Base(f.path)) {
+			continue
+		}
+		after, err := e.change.read(ctx, e.job.At.Commit, f.path)
+		if err != nil {
+			return old, err
+		}
+		if !after.exists {
+			old.mix.restored = append(old.mix.restored, f.path)
+		}
+	}
+	return old, nil
+}
+
+// isInNewPackage reports whether a file comes with a manifest that the attempt adds beside it.
+func (c *change) isInNewPackage(ctx context.Context, file string) bool {
+	return slices.ContainsFunc(c.filesOfKind(filekind.Manifest), func(manifest *changedFile) bool {
+		if path.Dir(manifest.path) != path.Dir(file) {
+			return false
+		}
+		before, err := c.read(ctx, c.job.Base, manifest.path)
+		return err == nil && !before.exists
+	})
+}

@@ -1,0 +1,46 @@
+package proof
+
+import (
+	"regexp"
+	"sync"
+)
+
+// lazy compiles an expression when it is first used, so that starting muster does not pay for it.
+func lazy(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+var (
+	compilerError = lazy(`(?m)` +
+		`\[(?:build|setup) failed\]|^vet: |^\S+\.go:\d+:\d+: |` + // Go
+		`^error\[E\d+\]|^error: could not compile|` + // Rust
+		`\berror TS\d+|\bTS\d{4}: |Transform failed|Parse failure|Failed to parse source|no-unused-vars|` + // TypeScript
+		`^(?:E\s+)?(?:Syntax|Indentation|Tab)Error\b|\b(?:F401|F841|F821)\b|` + // Python and JavaScript
+		`^\S+\.(?:c|cc|cpp|cxx|h|hpp|java|swift|zig|py|scala):\d+(?::\d+)?: (?:fatal )?error:|undefined reference to|` +
+		`\berror CS\d+|COMPILATION ERROR|Compilation (?:failed|error)|\(CompileError\)|Parse error:|` +
+		`^\S+: (?:line )?\d+: [Ss]yntax error|: syntax error, unexpected`)
+
+	// undefinedVariable is how a language without a compiler reports what a compiler would have refused.
+	undefinedVariable = lazy(`\b(?:NameError|UnboundLocalError|ReferenceError)\b`)
+
+	missingMember = lazy(`\b(?:ImportError|ModuleNotFoundError)\b|AttributeError: .* has no attribute|` +
+		`unexpected keyword argument|is not a (?:function|constructor)|Cannot find module|Failed to (?:load|resolve)|` +
+		`does not provide an export|\bNoMethodError\b|: (?:command )?not found`)
+
+	failedAssertion = lazy(`\bAssertionError\b|--- FAIL: |\bassertion .*failed`)
+
+	missingSource = lazy(`undefined reference to|Undefined symbols|undefined symbol|No rule to make target .*needed by`)
+
+	missingTest = lazy(`(?i)not found|no such file|can't open|cannot open|cannot find|could not find|no tests? |` +
+		`has no attribute 'test`)
+)
+
+// didNotCompile reports whether a command's output shows that it failed before any test could judge the code.
+func didNotCompile(output string) bool {
+	return compilerError().MatchString(output) || undefinedVariable().MatchString(output)
+}
+
+// lacksNames reports whether a command's output shows only that the tests use something which does not exist.
+func lacksNames(output string) bool {
+	return (didNotCompile(output) || missingMember().MatchString(output)) && !failedAssertion().MatchString(output)
+}

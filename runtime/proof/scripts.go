@@ -1,0 +1,129 @@
+package proof
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/muster/muster/runtime/proof/filekind"
+)
+
+// A call is one simple command of a shell line. A word that the shell would have to expand is empty.
+type call struct {
+	words []string
+	// dir is the folder that an earlier cd on the line has moved to.
+	dir string
+}
+
+func callsIn(line string) []call {
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		return nil
+	}
+	var calls []call
+	dir := "."
+	syntax.Walk(file, func(node syntax.Node) bool {
+		expression, isCall := node.(*syntax.CallExpr)
+		if !isCall || len(expression.Args) == 0 {
+			return true
+		}
+		c := call{dir: dir}
+		for _, word := range expression.Args {
+			c.words = append(c.words, word.Lit())
+		}
+		if c.words[0] == "cd" && len(c.words) == 2 {
+			dir = path.Join(dir, c.words[1])
+		} else {
+			calls = append(calls, c)
+		}
+		return true
+	})
+	return calls
+}
+
+var (
+	fileReader = lazy(`^(?:test|\[|e?grep|rg|cat|ls|stat|wc|head|tail|find|jq|echo|exit|true|false)$`)
+	// launcher matches a word that may stand before a script: an interpreter, a wrapper, an option or a variable.
+	launcher = lazy(`^(?:(?:ba|da|z)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|npx|ruby|perl|php|go|uv|poetry|run|exec|` +
+		`env|time|timeout|nice|source|\.|-.*|\w+=.*|\d+s?|)$`)
+	checkWord = lazy(`(?i)(?:^|[^a-z])(?:(?:py|unit|vi|self|run|c|nex)?tests?|specs?|(?:type)?checks?|verify|` +
+		`validate|lint|ci|jest|mocha|tox|nox)(?:$|[^a-z])`)
+)
+
+// onlyReadsFiles reports whether a command line looks at files without running any of the project's code.
+func onlyReadsFiles(line string) bool {
+	return !slices.ContainsFunc(callsIn(line), func(c call) bool { return !fileReader().MatchString(c.words[0]) })
+}
+
+// looksLikeCheck reports whether a command line seems to run tests or a linter.
+func looksLikeCheck(line string) bool {
+	return slices.ContainsFunc(callsIn(line), func(c call) bool {
+		return !fileReader().MatchString(c.words[0]) && checkWord().MatchString(strings.Join(c.words, " "))
+	})
+}
+
+// script returns the path of the file that a call runs, if it runs one of the repository's.
+func (c call) script() string {
+	for _, word := range c.words {
+		if !launcher().MatchString(word) {
+			return path.Join(c.dir, word)
+		}
+	}
+	return ""
+}
+
+// checkScripts returns the scripts through which the checks run, as far as the attempt has changed them.
+//
+// A script that one of the repository's checks runs counts whatever it is called. One that a verification command
+// runs may be the product itself, so it counts only if it is named like a check. So does a script that a check reaches
+// through another script, a Makefile or package.json.
+func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error) {
+	scripts := map[string]bool{}
+	callers := []string{"Makefile", "package.json", "justfile"}
+	for _, line := range e.commands() {
+		for _, c := range callsIn(line) {
+			script := c.script()
+			if script != "" && (slices.Contains(e.job.Checks, line) || checkWord().MatchString(script)) {
+				scripts[script] = true
+				callers = append(callers, script)
+			}
+		}
+	}
+	candidates := slices.DeleteFunc(e.change.filesOfKind(filekind.Source, filekind.Other), func(f *changedFile) bool {
+		return scripts[f.path] || !checkWord().MatchString(path.Base(f.path))
+	})
+	for ; len(callers) > 0 && len(candidates) > 0; callers = callers[1:] {
+		caller, err := e.change.read(ctx, e.job.Base, callers[0])
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range candidates {
+			if !scripts[f.path] && runsScript(caller.text, f.path) {
+				scripts[f.path] = true
+				callers = append(callers, f.path)
+			}
+		}
+	}
+	return scripts, nil
+}
+
+// runsScript reports whether a script, a Makefile or a package.json has a line that runs a file.
+func runsScript(caller, file string) bool {
+	for line := range strings.Lines(caller) {
+		if !strings.Contains(line, file) {
+			continue
+		}
+		// In package.json the command is a quoted value, and in a Makefile it may follow an @.
+		if _, value, isMember := strings.Cut(line, `": "`); isMember {
+			line = strings.TrimRight(value, "\", \r\n")
+		}
+		calls := callsIn(strings.TrimLeft(line, "\t @-"))
+		if slices.ContainsFunc(calls, func(c call) bool { return c.script() == file }) {
+			return true
+		}
+	}
+	return false
+}

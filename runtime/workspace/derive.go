@@ -1,0 +1,65 @@
+package workspace
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Derive makes a commit that has the files of start, with two kinds of change. Each path in restored is as source
+// has it, or is left out if source lacks it. Each file in contents gets that content. No ref points to the commit.
+func (r *Repo) Derive(
+	ctx context.Context,
+	start, source core.Commit,
+	restored []string,
+	contents map[string]string,
+) (core.Point, error) {
+	// Removals come first, because a path may be a file in one commit and a folder in the other.
+	var entries []string
+	for _, path := range restored {
+		entries = append(entries, "0 "+string(start)+"\t"+path)
+	}
+	for some := range slices.Chunk(restored, pathsPerCommand) {
+		found, err := r.git.list(ctx, withPaths("literal", some, "ls-tree", "-r", "-z", string(source))...)
+		if err != nil {
+			return core.Point{}, err
+		}
+		entries = append(entries, found...)
+	}
+	for _, path := range slices.Sorted(maps.Keys(contents)) {
+		entry, err := r.entryWithContent(ctx, start, path, contents[path])
+		if err != nil {
+			return core.Point{}, err
+		}
+		entries = append(entries, entry)
+	}
+	var tree core.Tree
+	err := r.onIndexOf(ctx, start, func(g git) (err error) {
+		if err := g.setEntries(ctx, entries); err != nil {
+			return err
+		}
+		tree, err = g.writeTree(ctx)
+		return err
+	})
+	if err != nil {
+		return core.Point{}, err
+	}
+	return r.commit(ctx, tree, "Files for an experiment", timeless, source)
+}
+
+// entryWithContent stores content, and returns an index entry for it with the mode that the path has in a commit.
+func (r *Repo) entryWithContent(ctx context.Context, commit core.Commit, path, content string) (string, error) {
+	listed, err := r.git.text(ctx, withPaths("literal", []string{path}, "ls-tree", string(commit))...)
+	if err != nil {
+		return "", err
+	}
+	mode := "100644"
+	if strings.HasPrefix(listed, "100755 ") {
+		mode = "100755"
+	}
+	blob, err := r.git.input(content).text(ctx, "hash-object", "-w", "--stdin")
+	return mode + " " + blob + "\t" + path, err
+}
