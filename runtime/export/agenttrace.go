@@ -57,20 +57,20 @@ type (
 	}
 )
 
-// provenance is what the specification has no field for.
+// provenance holds the facts that the specification has no field for.
 type provenance struct {
 	Trace  core.TraceID      `json:"trace_id"`
 	Base   core.Commit       `json:"base"`
 	Flags  []core.Flag       `json:"flags"`
-	Agents map[string]author `json:"agents"` // by a conversation's url
+	Agents map[string]author `json:"agents"` // The key is a conversation's URL.
 }
 
 func (x *exporter) agentTrace(ctx context.Context, w io.Writer) error {
-	moves, err := x.moves(ctx, 0)
+	updates, err := x.updates(ctx, 0)
 	if err != nil {
 		return err
 	}
-	lines, err := x.blame(ctx, moves)
+	lines, err := x.blame(ctx, updates)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (x *exporter) agentTrace(ctx context.Context, w io.Writer) error {
 	}
 	rec := x.newRecord()
 	for _, c := range changes {
-		if c.Added > 0 { // which leaves binary files out
+		if c.Added > 0 { // A binary file has no added lines, so it is left out.
 			rec.add(x.mask.text(c.Path), lines[c.Path])
 		}
 	}
@@ -92,7 +92,7 @@ func (x *exporter) agentTrace(ctx context.Context, w io.Writer) error {
 func (x *exporter) newRecord() *record {
 	r := x.run
 	id := sha256.Sum256([]byte(string(r.Trace) + string(r.Tip.Commit)))
-	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // a UUID of version 8
+	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // These bits mark a UUID of version 8.
 	rec := &record{Version: agentTraceVersion, Time: r.Updated.UTC(), Files: []tracedFile{},
 		ID: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])}
 	rec.VCS.Type, rec.VCS.Revision = "git", r.Tip.Commit
@@ -101,9 +101,9 @@ func (x *exporter) newRecord() *record {
 	return rec
 }
 
-func (rec *record) add(path string, stretches []stretch) {
+func (rec *record) add(path string, runs []lineRun) {
 	file, by, line := tracedFile{Path: path}, map[author]*conversation{}, 0
-	for _, s := range stretches {
+	for _, s := range runs {
 		line += s.lines
 		if s.by == (author{}) {
 			continue

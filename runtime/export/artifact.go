@@ -14,7 +14,7 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// artifacts adds those that are short text. A secret in any other could not be masked.
+// artifacts adds the artifacts that are short text. Others are left out, since a secret in them could not be masked.
 func (b *bundler) artifacts(ctx context.Context) error {
 	for _, a := range b.run.ArtifactsByName() {
 		if a.Size > maxArtifact {

@@ -9,9 +9,9 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// author is who wrote some lines. The zero author is nobody: the lines were there already.
+// An author is who wrote some lines. The zero value means that the lines were there before the run.
 type author struct {
-	Type     string       `json:"-"` // Agent Trace's word
+	Type     string       `json:"-"` // Type is the contributor type of the Agent Trace format.
 	Trace    core.TraceID `json:"trace_id"`
 	Task     core.TaskID  `json:"task_id"`
 	Agent    core.AgentID `json:"agent_id"`
@@ -25,7 +25,7 @@ var (
 	unknown = author{Type: "unknown"}
 )
 
-// and is the author of lines that either of two may have written. It is never one model.
+// and returns the author of lines that either of two authors may have written. It names no model if they differ.
 func (a author) and(b author) author {
 	switch {
 	case a == b || a == author{}:
@@ -38,123 +38,127 @@ func (a author) and(b author) author {
 	return author{Type: "mixed"}
 }
 
-// draft is what a task's workspace held at some moment, and who made it so from the draft before.
-type draft struct {
+// An authoredCommit is a state of a task's workspace, with the author of the changes since the state before.
+type authoredCommit struct {
 	commit core.Commit
 	by     author
 }
 
-// move is a change to the branch. If several had a hand in it, drafts are how it came about, from the task's base on.
-type move struct {
-	to     core.Commit
-	by     author
-	drafts []draft
+// A branchUpdate is a change to the run's branch. If it has several authors, commits lists the steps by which it was
+// made, starting from the task's base.
+type branchUpdate struct {
+	to      core.Commit
+	by      author
+	commits []authoredCommit
 }
 
-// desk follows who works in one task's workspace.
-type desk struct {
-	drafts  []draft
-	working author // since the last draft
-	epoch   int    // of the workspace, when the latest turn began
-	held    bool   // by a person
+// A workspaceHistory records who changed one task's workspace.
+type workspaceHistory struct {
+	commits   []authoredCommit
+	working   author // working is who has worked since the last commit.
+	epoch     int    // epoch is the workspace's epoch when the latest turn began.
+	takenOver bool   // takenOver says that a person has the workspace.
 }
 
-// commit adds a draft. Of those in a row by one author, only the last tells anything.
-func (d *desk) commit(c core.Commit, by author) {
-	if n := len(d.drafts); n > 0 && d.drafts[n-1].commit == c {
+// commit adds a commit. Of consecutive commits by one author, only the last is kept.
+func (h *workspaceHistory) commit(c core.Commit, by author) {
+	if n := len(h.commits); n > 0 && h.commits[n-1].commit == c {
 		return
-	} else if n > 1 && d.drafts[n-1].by == by {
-		d.drafts = d.drafts[:n-1]
+	} else if n > 1 && h.commits[n-1].by == by {
+		h.commits = h.commits[:n-1]
 	}
-	d.drafts = append(d.drafts, draft{c, by})
+	h.commits = append(h.commits, authoredCommit{commit: c, by: by})
 }
 
-func (d *desk) snapshot(s *core.Snapshot) {
+func (h *workspaceHistory) snapshot(s *core.Snapshot) {
 	if s != nil {
-		d.commit(s.Commit, cmp.Or(d.working, unknown))
-		d.working = author{}
+		h.commit(s.Commit, cmp.Or(h.working, unknown))
+		h.working = author{}
 	}
 }
 
-func (d *desk) note(r *core.Run, t *core.Task, e core.Event) {
-	_, stopping := e.Data.(core.TurnEnded) // a person gets the workspace only once the turn has ended
-	if _, job := e.Data.(core.JobEnded); d.held && (job || !t.TakenOver) && !stopping {
-		d.working = d.working.and(human)
+func (h *workspaceHistory) note(r *core.Run, t *core.Task, e core.Event) {
+	_, stopping := e.Data.(core.TurnEnded) // A person gets the workspace only once the turn has ended.
+	if _, job := e.Data.(core.JobEnded); h.takenOver && (job || !t.TakenOver) && !stopping {
+		h.working = h.working.and(human)
 	}
-	d.held = t.TakenOver
+	h.takenOver = t.TakenOver
 	a := r.Agent(e.Agent)
 	switch f := e.Data.(type) {
 	case core.TaskStarted:
-		d.commit(t.Files, author{})
+		h.commit(t.Files, author{})
 	case core.TaskRebased:
-		d.commit(f.Files, author{})
+		h.commit(f.Files, author{})
 	case core.TurnStarted:
 		if a.Role.Writes() {
-			d.epoch = t.Epoch
-			d.working = d.working.and(
-				author{"ai", r.Trace, t.ID, a.ID, a.Backend.Provider, a.Backend.Model, vendorOf(r, a.Backend).models},
+			h.epoch = t.Epoch
+			h.working = h.working.and(
+				author{
+					Type: "ai", Trace: r.Trace, Task: t.ID, Agent: a.ID, Provider: a.Backend.Provider,
+					Model: a.Backend.Model, vendor: vendorOf(r, a.Backend).models,
+				},
 			)
 		}
 	case core.TurnEnded:
-		if a.Role.Writes() && d.epoch == t.Epoch {
-			d.snapshot(f.Snapshot)
+		if a.Role.Writes() && h.epoch == t.Epoch {
+			h.snapshot(f.Snapshot)
 		}
 	case core.JobEnded:
-		d.snapshot(f.Snapshot)
+		h.snapshot(f.Snapshot)
 	}
 }
 
-var errFarEnough = errors.New("the log has been read far enough")
+var errReachedLast = errors.New("the log has been read far enough")
 
-// moves reads from the log how the branch got from the run's base to its tip. With a last event, it stops there.
-func (x *exporter) moves(ctx context.Context, last core.Seq) (moves []move, err error) {
-	desks := map[core.TaskID]*desk{}
+// updates reads from the log how the branch got from the run's base to its tip. It stops at the event last, unless that is 0.
+func (x *exporter) updates(ctx context.Context, last core.Seq) (updates []branchUpdate, err error) {
+	histories := map[core.TaskID]*workspaceHistory{}
 	err = x.fold(ctx, func(e core.Event) (err error) {
 		if t := x.run.Task(e.Task); t != nil {
-			desks[t.ID] = cmp.Or(desks[t.ID], &desk{})
-			desks[t.ID].note(x.run, t, e)
+			histories[t.ID] = cmp.Or(histories[t.ID], &workspaceHistory{})
+			histories[t.ID].note(x.run, t, e)
 		}
 		switch f := e.Data.(type) {
 		case core.RunStarted:
-			moves, err = x.inherited(ctx, f.Fork)
+			updates, err = x.inherited(ctx, f.Fork)
 		case core.BranchMoved:
-			moves = append(moves, move{to: f.Commit, by: human})
+			updates = append(updates, branchUpdate{to: f.Commit, by: human})
 		case core.TaskMerged:
-			moves = append(moves, desks[e.Task].merged(f.Commit))
-			delete(desks, e.Task)
+			updates = append(updates, histories[e.Task].merged(f.Commit))
+			delete(histories, e.Task)
 		}
 		if e.Seq == last {
-			return cmp.Or(err, errFarEnough)
+			return cmp.Or(err, errReachedLast)
 		}
 		return err
 	})
-	if errors.Is(err, errFarEnough) {
+	if errors.Is(err, errReachedLast) {
 		err = nil
 	}
-	return moves, err
+	return updates, err
 }
 
-func (d *desk) merged(c core.Commit) move {
+func (h *workspaceHistory) merged(c core.Commit) branchUpdate {
 	var all author
-	for _, draft := range d.drafts {
-		all = all.and(draft.by)
+	for _, commit := range h.commits {
+		all = all.and(commit.by)
 	}
 	if all.Agent != "" || all == human {
-		return move{to: c, by: all}
+		return branchUpdate{to: c, by: all}
 	}
-	return move{to: c, by: cmp.Or(all, unknown), drafts: append(d.drafts, draft{commit: c})}
+	return branchUpdate{to: c, by: cmp.Or(all, unknown), commits: append(h.commits, authoredCommit{commit: c})}
 }
 
-// inherited are the moves of the run that this one was forked from, for as long as that is kept.
-func (x *exporter) inherited(ctx context.Context, fork *core.ForkState) ([]move, error) {
+// inherited returns the updates of the run that this one was forked from. If that run is gone, the author is unknown.
+func (x *exporter) inherited(ctx context.Context, fork *core.ForkState) ([]branchUpdate, error) {
 	if fork == nil {
 		return nil, nil
 	}
 	parent := *x
 	parent.Trace, parent.run = fork.From, core.New(fork.From)
-	moves, err := parent.moves(ctx, fork.At)
+	updates, err := parent.updates(ctx, fork.At)
 	if errors.Is(err, storage.ErrNoRun) {
-		return []move{{to: fork.Tip.Commit, by: unknown}}, nil
+		return []branchUpdate{{to: fork.Tip.Commit, by: unknown}}, nil
 	}
-	return moves, err
+	return updates, err
 }

@@ -13,29 +13,29 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// stretch is some lines in a row by one author.
-type stretch struct {
+// A lineRun is a number of consecutive lines by one author.
+type lineRun struct {
 	lines int
 	by    author
 }
 
 // blame says who wrote each file's lines, from the first on. Following the edits
 // costs what they hold, where `git blame` would walk every commit for every file.
-type blame map[string][]stretch
+type blame map[string][]lineRun
 
-// cursor reads through a file's stretches, past whose end lines have no author.
+// A cursor reads through a file's runs of lines. Lines after the last run have no author.
 type cursor struct {
-	rest []stretch
-	used int // lines of rest[0]
-	line int // how many are behind it
+	rest []lineRun
+	used int // used counts the lines of rest[0] that have been read.
+	line int // line counts all the lines that have been read.
 }
 
-// take moves on to just after a line, and appends what it passes.
-func (c *cursor) take(to []stretch, line int) []stretch {
+// take advances to just after a line, and appends what it passes.
+func (c *cursor) take(to []lineRun, line int) []lineRun {
 	for c.line < line {
-		s := stretch{lines: line - c.line}
+		s := lineRun{lines: line - c.line}
 		if len(c.rest) > 0 {
-			s = stretch{min(s.lines, c.rest[0].lines-c.used), c.rest[0].by}
+			s = lineRun{lines: min(s.lines, c.rest[0].lines-c.used), by: c.rest[0].by}
 			c.used += s.lines
 			if c.used == c.rest[0].lines {
 				c.rest, c.used = c.rest[1:], 0
@@ -46,7 +46,7 @@ func (c *cursor) take(to []stretch, line int) []stretch {
 	return to
 }
 
-func extend(to []stretch, s stretch) []stretch {
+func extend(to []lineRun, s lineRun) []lineRun {
 	if last := len(to) - 1; last >= 0 && to[last].by == s.by {
 		to[last].lines += s.lines
 	} else if s.lines > 0 {
@@ -61,31 +61,31 @@ type edit struct {
 	hunks    []hunk
 }
 
-// hunk says which lines go and which come: those after a line, up to a line.
+// A hunk replaces the old lines from oldAfter+1 to oldEnd with the new lines from newAfter+1 to newEnd.
 type hunk struct{ oldAfter, oldEnd, newAfter, newEnd int }
 
-// apply credits an edit's new lines to whoever finer says wrote them, or else to by.
-func (b blame) apply(e edit, by author, finer blame) {
+// apply credits an edit's new lines to whoever detailed says wrote them, or else to by.
+func (b blame) apply(e edit, by author, detailed blame) {
 	total := 0
 	for _, s := range b[e.from] {
 		total += s.lines
 	}
-	old, known := cursor{rest: b[e.from]}, cursor{rest: finer[e.to]}
-	var now []stretch
+	old, known := cursor{rest: b[e.from]}, cursor{rest: detailed[e.to]}
+	var now []lineRun
 	for _, h := range e.hunks {
 		now = old.take(now, h.oldAfter)
 		old.take(nil, h.oldEnd)
 		known.take(nil, h.newAfter)
 		for _, s := range known.take(nil, h.newEnd) {
-			now = extend(now, stretch{s.lines, cmp.Or(s.by, by)})
+			now = extend(now, lineRun{lines: s.lines, by: cmp.Or(s.by, by)})
 		}
 	}
 	delete(b, e.from)
 	b[e.to] = old.take(now, total)
 }
 
-// follow brings a blame from one commit to another.
-func (b blame) follow(ctx context.Context, edits *workspace.Differ, span core.Span, by author, finer blame) error {
+// follow updates a blame with the changes between two commits.
+func (b blame) follow(ctx context.Context, edits *workspace.Differ, span core.Span, by author, detailed blame) error {
 	r, w := io.Pipe()
 	var writing sync.WaitGroup
 	defer writing.Wait()
@@ -100,7 +100,7 @@ func (b blame) follow(ctx context.Context, edits *workspace.Differ, span core.Sp
 		}
 		switch line := strings.TrimSuffix(string(l.text), "\n"); {
 		case strings.HasPrefix(line, "diff --git "):
-			b.apply(e, by, finer)
+			b.apply(e, by, detailed)
 			e = edit{from: l.path, to: l.path}
 		case strings.HasPrefix(line, "rename from "):
 			e.from = unquoted(line[len("rename from "):])
@@ -109,7 +109,7 @@ func (b blame) follow(ctx context.Context, edits *workspace.Differ, span core.Sp
 		}
 		return nil
 	})
-	b.apply(e, by, finer)
+	b.apply(e, by, detailed)
 	return err
 }
 
@@ -119,7 +119,7 @@ func hunkOf(header []byte) (h hunk) {
 	side := func(first, count []byte) (after, end int) {
 		after, _ = strconv.Atoi(string(first))
 		lines, _ := strconv.Atoi(cmp.Or(string(count), "1"))
-		if lines > 0 { // an empty side gives the line before it
+		if lines > 0 { // An empty side already names the line before it.
 			after--
 		}
 		return after, after + lines
@@ -131,25 +131,20 @@ func hunkOf(header []byte) (h hunk) {
 	return h
 }
 
-// blame says who wrote the lines that some moves put on the branch.
-func (x *exporter) blame(ctx context.Context, moves []move) (blame, error) {
+// blame says who wrote the lines that some updates put on the branch.
+func (x *exporter) blame(ctx context.Context, updates []branchUpdate) (blame, error) {
 	whole, tip, edits := blame{}, x.run.Base.Commit, x.Repo.ManyEdits()
 	defer edits.Close()
-	for _, m := range moves {
-		finer := blame{}
-		for i := 1; i < len(m.drafts) && finer != nil; i++ {
-			// If git has pruned a draft, the task's lines go to its authors together.
-			if finer.follow(
-				ctx,
-				edits,
-				core.Span{From: m.drafts[i-1].commit, To: m.drafts[i].commit},
-				m.drafts[i].by,
-				nil,
-			) != nil {
-				finer = nil
+	for _, m := range updates {
+		detailed := blame{}
+		for i := 1; i < len(m.commits) && detailed != nil; i++ {
+			// If git has pruned one of the commits, the task's lines are credited to its authors together.
+			step := core.Span{From: m.commits[i-1].commit, To: m.commits[i].commit}
+			if err := detailed.follow(ctx, edits, step, m.commits[i].by, nil); err != nil {
+				detailed = nil
 			}
 		}
-		if err := whole.follow(ctx, edits, core.Span{From: tip, To: m.to}, m.by, finer); err != nil {
+		if err := whole.follow(ctx, edits, core.Span{From: tip, To: m.to}, m.by, detailed); err != nil {
 			return nil, err
 		}
 		tip = m.to

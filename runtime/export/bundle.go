@@ -28,7 +28,7 @@ type bundler struct {
 func (x *exporter) bundle(ctx context.Context, w io.Writer) error {
 	sum := crc32.NewIEEE()
 	b := &bundler{exporter: x, zip: zip.NewWriter(io.MultiWriter(w, sum))}
-	compressor, _ := flate.NewWriter(nil, flate.BestSpeed) // the level is valid
+	compressor, _ := flate.NewWriter(nil, flate.BestSpeed) // NewWriter fails only for an invalid level.
 	b.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
 		compressor.Reset(w)
 		return compressor, nil
@@ -63,7 +63,7 @@ func (b *bundler) events(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var weighed scale
+	var weighed logSize
 	return b.fold(ctx, func(e core.Event) error {
 		b.spans.note(b.run, e)
 		line, err := json.Marshal(e)
@@ -88,11 +88,12 @@ func (b *bundler) transcripts(ctx context.Context) error {
 	return err
 }
 
-// entries yields a stream up to the size that it had, and so the same each time. An error ends it.
+// entries yields a stream's entries up to the size that it had when it was listed, so every pass sees the same ones.
+// An error ends the sequence, and is stored in failed.
 func (b *bundler) entries(ctx context.Context, stream storage.Stream, failed *error) iter.Seq[transcript.Entry] {
 	return func(yield func(transcript.Entry) bool) {
 		for offset := int64(0); offset < stream.Size && *failed == nil; {
-			part, err := b.Store.Read(string(b.Trace), stream.Name, offset, int(min(window, stream.Size-offset)))
+			part, err := b.Store.Read(string(b.Trace), stream.Name, offset, int(min(windowSize, stream.Size-offset)))
 			if err == nil && part.End <= offset {
 				err = fmt.Errorf("run %s was deleted while it was being read", b.Trace.Short())
 			}
@@ -125,7 +126,7 @@ func (b *bundler) transcript(name string, entries iter.Seq[transcript.Entry]) er
 		if len(encoded) == 0 {
 			continue
 		}
-		// A search needs times that never fall, whatever the clock did.
+		// Blocks are searched by time, so their times must not decrease even if the clock was set back.
 		at = blockIndex{at.End + int64(len(encoded)), max(at.Time, e.Time.UnixMilli())}
 		block = binary.AppendUvarint(binary.AppendUvarint(block, uint64(at.Time)), uint64(len(encoded)))
 		block = append(block, encoded...)

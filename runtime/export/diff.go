@@ -71,8 +71,8 @@ func within(wanted map[string]bool, path string) bool {
 type diffLine struct {
 	path   string
 	text   []byte
-	sign   byte // the first byte, if this begins a line of a hunk
-	header bool // it comes before the file's first hunk
+	sign   byte // sign is the first byte, if this piece begins a line of a hunk.
+	header bool // header says that the line comes before the file's first hunk.
 }
 
 func (b *Bundle) eachLine(ctx context.Context, span core.Span, visit func(diffLine) error) error {
@@ -95,7 +95,7 @@ func (b *Bundle) eachLine(ctx context.Context, span core.Span, visit func(diffLi
 
 func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) error {
 	var line diffLine
-	lines := bufio.NewReaderSize(r, 64<<10) // room for any header, whose path is at most 4 KiB unquoted
+	lines := bufio.NewReaderSize(r, 64<<10) // Any header fits, since a path has at most 4 KiB before quoting.
 	for begins, inHunk := true, false; ctx.Err() == nil; {
 		text, err := lines.ReadSlice('\n')
 		if len(text) == 0 && errors.Is(err, io.EOF) {
@@ -118,7 +118,7 @@ func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) erro
 	return ctx.Err()
 }
 
-// pathOf reads "a/PATH b/PATH\n", whose halves are alike because a rename is a deletion and an addition.
+// pathOf reads "a/PATH b/PATH\n". Both paths are the same, because a rename is shown as a deletion and an addition.
 func pathOf(names string) string {
 	return strings.TrimPrefix(unquoted(names[:max(len(names)/2-1, 0)]), "a/")
 }

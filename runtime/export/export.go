@@ -19,7 +19,7 @@ type Source struct {
 	Repo  *workspace.Repo
 	// Env is the environment of whoever asks. The secrets in it are masked.
 	Env []string
-	// Version is muster's.
+	// Version is muster's version.
 	Version string
 }
 
@@ -39,7 +39,7 @@ func Write(ctx context.Context, w io.Writer, format string, from Source) error {
 	return write(&exporter{Source: from, run: core.New(from.Trace), mask: newMasker(from.Env)}, ctx, w)
 }
 
-// exporter is one export under way.
+// An exporter holds the state of one export.
 type exporter struct {
 	Source
 	run  *core.Run

@@ -52,31 +52,31 @@ type blockIndex struct {
 
 type diffIndex struct {
 	core.Span
-	Problem string `json:"problem,omitempty"` // why git could not make it
+	Problem string `json:"problem,omitempty"` // Problem says why git could not make the diff.
 }
 
-// What a bundle may hold, so that no file can make its reader use memory without bound.
+// These limit what a bundle may hold, so that no file can make its reader use memory without bound.
 const (
-	blockSize   = 128 << 10 // a block ends with the frame that takes it past this
-	maxBlock    = 8 << 20   // an entry of 32 KiB can grow by masking, though not this far
+	blockSize   = 128 << 10 // A block ends with the frame that takes it past this size.
+	maxBlock    = 8 << 20   // Masking can make an entry of 32 KiB grow, but not this far.
 	maxDiff     = 256 << 20
-	maxArtifact = 4 << 20   // before masking
-	maxRecord   = 128 << 20 // the weight of one event, of the index, or of a list of changes
-	maxLog      = 1 << 30   // the weight of all events
+	maxArtifact = 4 << 20   // This is the size before masking.
+	maxRecord   = 128 << 20 // This is the decoded size of one event, of the index, or of a list of changes.
+	maxLog      = 1 << 30   // This is the decoded size of all events.
 )
 
-// weight is about how much memory some JSON takes once decoded. Its length
+// decodedSize is about how much memory some JSON takes once decoded. Its length
 // would not do, since "{}," can stand for a whole task.
-func weight(data []byte) int {
+func decodedSize(data []byte) int {
 	return len(data) + 192*bytes.Count(data, []byte("{")) + 16*bytes.Count(data, []byte(","))
 }
 
-// scale adds up the weight of a log.
-type scale int
+// logSize adds up the decoded size of a log.
+type logSize int
 
-func (s *scale) add(event []byte) error {
-	w := weight(event)
-	*s += scale(w)
+func (s *logSize) add(event []byte) error {
+	w := decodedSize(event)
+	*s += logSize(w)
 	if w > maxRecord || *s > maxLog {
 		return fmt.Errorf(
 			"its log is past a bundle's limit of %d MiB in memory, and %d MiB for one event",

@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// masker finds secrets: those that look like one, and those that it has been told.
+// A masker finds secrets: text that has the shape of one, and values that are known to be secret.
 type masker struct {
 	env   map[string]string
 	known []string
@@ -23,7 +23,7 @@ func newMasker(env []string) *masker {
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		m.env[name] = value
-		m.learn(name, value)
+		m.rememberVariable(name, value)
 	}
 	return m
 }
@@ -36,28 +36,28 @@ var (
 	scheme    = regexp.MustCompile(`(?i)^(bearer|basic|token) `)
 )
 
-// learn takes note of what is secret in a variable or a header.
-func (m *masker) learn(name, value string) {
+// rememberVariable remembers the secret parts of an environment variable or an HTTP header.
+func (m *masker) rememberVariable(name, value string) {
 	if u, err := url.Parse(value); err == nil {
 		password, _ := u.User.Password()
-		m.know(password)
+		m.rememberValue(password)
 	}
 	if !secretName.MatchString(name) || placeName.MatchString(name) {
 		return
 	}
-	// Line by line, since a diff or a terminal puts something between them.
+	// Each line is remembered by itself, since a diff or a terminal puts other bytes between the lines.
 	for line := range strings.Lines(scheme.ReplaceAllString(value, "")) {
-		m.know(strings.TrimSpace(line))
+		m.rememberValue(strings.TrimSpace(line))
 	}
 }
 
-// know takes note of a value and its usual spellings, unless it could be a common word.
-func (m *masker) know(value string) {
+// rememberValue remembers a value and its usual encodings, unless the value could be a common word.
+func (m *masker) rememberValue(value string) {
 	word := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
 	if len(value) < 8 || (word && len(value) < 12) {
 		return
 	}
-	quoted, _ := json.Marshal(value) // a string always can be
+	quoted, _ := json.Marshal(value) // A string always has a JSON form.
 	for _, spelling := range []string{value, string(quoted[1 : len(quoted)-1]), url.QueryEscape(value)} {
 		if !slices.Contains(m.known, spelling) {
 			m.known = append(m.known, spelling)
@@ -67,7 +67,7 @@ func (m *masker) know(value string) {
 
 func (m *masker) text(s string) string { return m.labelled("", s) }
 
-// labelled masks a value that may be given away by its label, such as "password".
+// labelled masks a value whose label, such as "password", may show that it is a secret.
 func (m *masker) labelled(label, s string) string {
 	if label != "" {
 		label += ": "
@@ -77,7 +77,7 @@ func (m *masker) labelled(label, s string) string {
 
 var colour = regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`)
 
-// find returns the secrets in a text as it reads on a terminal, in order and apart.
+// find returns the secrets in a text, ignoring colour codes. The cuts are in order and do not overlap.
 func (m *masker) find(s string) []policy.Cut {
 	if !strings.Contains(s, "\x1b[") {
 		return m.findPlain(s)
@@ -112,9 +112,9 @@ func (m *masker) findPlain(s string) []policy.Cut {
 	return policy.Merged(cuts)
 }
 
-// splice makes the cuts in s, which is the piece of a longer text that begins at offset.
-// If there is a spare, what it returns of each stretch is kept.
-func splice(s string, offset int, cuts []policy.Cut, spare func(start, end int) string) string {
+// splice replaces the cuts in s, which is the piece of a longer text that begins at offset.
+// If preserve is not nil, it returns the bytes of each cut that must stay, such as line breaks.
+func splice(s string, offset int, cuts []policy.Cut, preserve func(start, end int) string) string {
 	var b strings.Builder
 	done := 0
 	first := sort.Search(len(cuts), func(i int) bool { return cuts[i].End > offset })
@@ -128,8 +128,8 @@ func splice(s string, offset int, cuts []policy.Cut, spare func(start, end int) 
 			b.WriteString(c.Mark)
 		}
 		done = min(c.End-offset, len(s))
-		if spare != nil {
-			b.WriteString(spare(start, done))
+		if preserve != nil {
+			b.WriteString(preserve(start, done))
 		}
 	}
 	if done == 0 {

@@ -113,7 +113,7 @@ func TestSplitSecretsAreMasked(t *testing.T) {
 	g.Env = []string{"DB_PASSWORD=" + password}
 	g.start()
 	var said strings.Builder
-	for said.Len() < 3*window {
+	for said.Len() < 3*windowSize {
 		said.WriteString(
 			[]string{token, pem, password, "token = " + guessed, "[masked secret]", strings.Repeat("word ", 200)}[rng.IntN(6)] + " ",
 		)
@@ -127,7 +127,7 @@ func TestSplitSecretsAreMasked(t *testing.T) {
 		rest = rest[n:]
 	}
 	say := func(s string) transcript.Entry { return transcript.Entry{Kind: transcript.Say, Text: s} }
-	noise := transcript.Entry{Kind: transcript.Terminal, Text: strings.Repeat("noise\n", window/3)}
+	noise := transcript.Entry{Kind: transcript.Terminal, Text: strings.Repeat("noise\n", windowSize/3)}
 	g.say(
 		"b",
 		say("done"),

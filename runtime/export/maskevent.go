@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// event masks every text in an event, in place. The first of a run also teaches the secrets in its settings.
+// event masks every text in an event, in place. From a run's first event it also learns the secrets in the settings.
 func (m *masker) event(e *core.Event) {
 	if started, ok := e.Data.(core.RunStarted); ok {
 		for _, p := range started.Settings.Providers {
@@ -26,18 +26,18 @@ func (m *masker) event(e *core.Event) {
 
 func (m *masker) blank(values map[string]string) {
 	for name, value := range values {
-		m.learn(name, core.Expand(value, func(variable string) string { return m.env[variable] }))
+		m.rememberVariable(name, core.Expand(value, func(variable string) string { return m.env[variable] }))
 		values[name] = ""
 	}
 }
 
-// maskAll masks every text in a value. It goes by types, so that a field added to an event is covered too.
+// maskAll masks every text in a value. It uses reflection, so that a field added to an event is covered too.
 func maskAll[T any](m *masker, p *T) { m.walk("", reflect.ValueOf(p).Elem()) }
 
 func (m *masker) walk(label string, v reflect.Value) {
 	switch p := v.Addr().Interface().(type) {
 	case *core.Commit, *core.Tree, *core.TraceID, *core.EventType, *json.Number:
-		return // muster's own words, by which things are found
+		return // These values are muster's own, and the run is looked up by them.
 	case *json.RawMessage:
 		*p = m.json(*p)
 		return
@@ -100,9 +100,9 @@ func (m *masker) json(raw json.RawMessage) json.RawMessage {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
 	if decoder.Decode(&value) != nil {
-		return nil // it came out of an event, so it is valid or absent
+		return nil // The JSON came out of a decoded event, so it is either valid or absent.
 	}
 	maskAll(m, &value)
-	raw, _ = json.Marshal(value) // what was decoded can be encoded
+	raw, _ = json.Marshal(value) // A value that was decoded can be encoded again.
 	return raw
 }

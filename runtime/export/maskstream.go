@@ -11,52 +11,52 @@ import (
 )
 
 const (
-	// reach is more than the longest secret, a private key, with what gives it away.
-	reach  = 20 << 10
-	window = 512 << 10
+	// overlap is how much of one window is read again with the next. It is longer than a private key with its header.
+	overlap    = 20 << 10
+	windowSize = 512 << 10
 )
 
 // scanner finds the secrets in a text of any length that comes in pieces.
 type scanner struct {
 	mask *masker
-	// settle is given each stretch of the text once, in order, with its offset and the cuts that touch it.
-	settle func(s string, offset int, cuts []policy.Cut) error
+	// emit is given each part of the text once, in order, with its offset and the cuts that overlap it.
+	emit func(s string, offset int, cuts []policy.Cut) error
 
-	buf   []byte
-	start int   // the offset of buf
-	done  int   // how much of buf is settled
-	seams []int // offsets at which a new text may begin
+	buf        []byte
+	start      int   // start is buf's offset in the text.
+	done       int   // done is how much of buf has been emitted.
+	boundaries []int // boundaries are the offsets at which a new text may begin.
 }
 
 func (s *scanner) Write(p []byte) (int, error) {
 	s.buf = append(s.buf, p...)
-	if len(s.buf) < window {
+	if len(s.buf) < windowSize {
 		return len(p), nil
 	}
-	return len(p), s.scan(len(s.buf) - reach)
+	return len(p), s.scan(len(s.buf) - overlap)
 }
 
 func (s *scanner) Close() error { return s.scan(len(s.buf)) }
 
-// seam says that what comes next may or may not go on with what came before, so it is read both ways.
-func (s *scanner) seam() { s.seams = append(s.seams, s.start+len(s.buf)) }
+// boundary marks a place where the text may or may not continue. What follows is scanned both ways.
+func (s *scanner) boundary() { s.boundaries = append(s.boundaries, s.start+len(s.buf)) }
 
 func (s *scanner) scan(limit int) error {
 	text := string(s.buf)
 	cuts := s.findAt(text, 0)
-	for i, seam := range s.seams {
+	for i, boundary := range s.boundaries {
 		end := len(text)
-		if i+1 < len(s.seams) {
-			end = s.seams[i+1] - s.start
+		if i+1 < len(s.boundaries) {
+			end = s.boundaries[i+1] - s.start
 		}
-		if seam > s.start {
-			cuts = append(cuts, s.findAt(text[:end], seam-s.start)...)
+		if boundary > s.start {
+			cuts = append(cuts, s.findAt(text[:end], boundary-s.start)...)
 		}
 	}
-	err := s.settle(text[s.done:limit], s.start+s.done, policy.Merged(cuts))
-	drop := max(limit-reach, 0)
+	err := s.emit(text[s.done:limit], s.start+s.done, policy.Merged(cuts))
+	drop := max(limit-overlap, 0)
 	s.buf, s.start, s.done = append(s.buf[:0], text[drop:]...), s.start+drop, limit-drop
-	s.seams = slices.DeleteFunc(s.seams, func(seam int) bool { return seam <= s.start })
+	s.boundaries = slices.DeleteFunc(s.boundaries, func(boundary int) bool { return boundary <= s.start })
 	return err
 }
 
@@ -72,7 +72,7 @@ func (s *scanner) findAt(text string, from int) []policy.Cut {
 // diff masks a diff on its way to w. Each line stays, with its sign, so that the hunks still add up.
 func (m *masker) diff(w io.Writer) io.WriteCloser {
 	last := byte('\n')
-	return &scanner{mask: m, settle: func(s string, offset int, cuts []policy.Cut) error {
+	return &scanner{mask: m, emit: func(s string, offset int, cuts []policy.Cut) error {
 		if s == "" {
 			return nil
 		}
@@ -96,17 +96,17 @@ func (m *masker) diff(w io.Writer) io.WriteCloser {
 	}}
 }
 
-// lane is all the text of one kind in a transcript. A secret can be split
+// textStream is all the text of one kind in a transcript. A secret can be split
 // across its entries, with any amount of other kinds between them.
-type lane struct {
+type textStream struct {
 	scanner
 	cuts   []policy.Cut
 	offset int
 }
 
-func (m *masker) newLane() *lane {
-	l := &lane{}
-	l.scanner = scanner{mask: m, settle: func(s string, offset int, cuts []policy.Cut) error {
+func (m *masker) newTextStream() *textStream {
+	l := &textStream{}
+	l.scanner = scanner{mask: m, emit: func(s string, offset int, cuts []policy.Cut) error {
 		for _, c := range cuts {
 			if c.Start < offset+len(s) && c.End > offset {
 				l.cuts = append(l.cuts, c)
@@ -117,34 +117,34 @@ func (m *masker) newLane() *lane {
 	return l
 }
 
-// lanes reads a transcript through and finds the secrets in its texts.
-func (m *masker) lanes(entries iter.Seq[transcript.Entry]) map[transcript.Kind]*lane {
-	lanes := map[transcript.Kind]*lane{}
+// textStreams reads a transcript through and finds the secrets in its texts.
+func (m *masker) textStreams(entries iter.Seq[transcript.Entry]) map[transcript.Kind]*textStream {
+	textStreams := map[transcript.Kind]*textStream{}
 	var previous transcript.Kind
 	for e := range entries {
-		if lanes[e.Kind] == nil {
-			lanes[e.Kind] = m.newLane()
+		if textStreams[e.Kind] == nil {
+			textStreams[e.Kind] = m.newTextStream()
 		}
-		l := lanes[e.Kind]
+		l := textStreams[e.Kind]
 		if e.Text != "" && !e.Continues(previous) {
-			l.seam()
+			l.boundary()
 		}
-		_, _ = l.Write([]byte(e.Text)) // a lane's settle does not fail
+		_, _ = l.Write([]byte(e.Text)) // A textStream's emit never fails.
 		previous = e.Kind
 	}
-	for _, l := range lanes {
+	for _, l := range textStreams {
 		_ = l.Close()
 		l.cuts = policy.Merged(l.cuts)
 	}
-	return lanes
+	return textStreams
 }
 
-// transcript masks entries. It reads them twice, so as not to hold them.
+// transcript masks entries. It reads them twice, so that they need not be kept in memory.
 func (m *masker) transcript(entries iter.Seq[transcript.Entry]) iter.Seq[transcript.Entry] {
 	return func(yield func(transcript.Entry) bool) {
-		lanes := m.lanes(entries)
+		textStreams := m.textStreams(entries)
 		for e := range entries {
-			if l := lanes[e.Kind]; l != nil {
+			if l := textStreams[e.Kind]; l != nil {
 				e.Text, l.offset = splice(e.Text, l.offset, l.cuts, nil), l.offset+len(e.Text)
 			}
 			if e.Tool != nil {

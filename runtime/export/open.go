@@ -22,15 +22,15 @@ import (
 type Bundle struct {
 	file    io.Closer
 	files   map[string]*zip.File
-	streams map[string]int // places in index
+	streams map[string]int // streams gives each stream's position in the index.
 	diffs   map[core.Span]int
 	index   index
 }
 
-// OpenBundle opens a bundle and makes sure that it is whole and that its log
-// holds together. Any refusal is a [core.InvalidError].
+// OpenBundle opens a bundle, and makes sure that the file is complete and that its log
+// is consistent. If it is not, the error is a [core.InvalidError].
 func OpenBundle(path string) (*Bundle, error) {
-	// Looking first keeps a named pipe from holding up the opening.
+	// Opening a named pipe would block, so the file's type is checked first.
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
 		return nil, core.Invalidf("%s %v", path, errForeign)
@@ -41,7 +41,7 @@ func OpenBundle(path string) (*Bundle, error) {
 	}
 	b, err := readBundle(file, info.Size())
 	if err != nil {
-		_ = file.Close() // it was only read
+		_ = file.Close() // The file was only read, so closing it cannot lose anything.
 		return nil, core.Invalidf("%s %v", path, err)
 	}
 	b.file = file
@@ -51,7 +51,7 @@ func OpenBundle(path string) (*Bundle, error) {
 // Close closes the file.
 func (b *Bundle) Close() error { return b.file.Close() }
 
-// These go on from the file's name.
+// These messages follow the file's name in a sentence.
 var (
 	errForeign = errors.New("is not a muster bundle; `muster export --format bundle` writes one")
 	errCutOff  = errors.New("is cut off: copy or export it again")
@@ -68,7 +68,7 @@ func readBundle(r io.ReaderAt, size int64) (*Bundle, error) {
 	b := &Bundle{files: map[string]*zip.File{}, streams: map[string]int{}, diffs: map[core.Span]int{}}
 	err := b.readIndex(r, size-int64(trailerSize))
 	if err == nil {
-		err = b.vetLog()
+		err = b.validateLog()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot be replayed: %w", err)
@@ -79,7 +79,7 @@ func readBundle(r io.ReaderAt, size int64) (*Bundle, error) {
 func checkVersion(r io.ReaderAt) error {
 	const magic, nameAt = "PK\x03\x04", 30
 	head := make([]byte, 64)
-	n, _ := r.ReadAt(head, 0) // what is missing does not match
+	n, _ := r.ReadAt(head, 0) // A short read fails the comparison below.
 	rest, named := bytes.CutPrefix(head[min(n, nameAt):n], []byte(versionFile))
 	if !bytes.HasPrefix(head, []byte(magic)) || !named {
 		return errForeign
@@ -122,25 +122,25 @@ func (b *Bundle) readIndex(r io.ReaderAt, size int64) error {
 	data, err := b.load(indexFile, maxRecord)
 	if err != nil {
 		return err
-	} else if weight(data) > maxRecord {
+	} else if decodedSize(data) > maxRecord {
 		return tooLarge(indexFile, maxRecord)
 	} else if err := json.Unmarshal(data, &b.index); err != nil {
 		return fmt.Errorf("%s: %w", indexFile, err)
 	}
 	for i, s := range b.index.Streams {
-		b.streams[s.Name], err = i, cmp.Or(err, b.vetBlocks(i, s.Blocks))
+		b.streams[s.Name], err = i, cmp.Or(err, b.validateBlocks(i, s.Blocks))
 	}
 	for i, d := range b.index.Diffs {
-		b.diffs[d.Span], err = i, cmp.Or(err, b.vetFile(diffFile(i), maxDiff))
+		b.diffs[d.Span], err = i, cmp.Or(err, b.validateFile(diffFile(i), maxDiff))
 	}
 	return err
 }
 
-func (b *Bundle) vetBlocks(stream int, blocks []blockIndex) error {
+func (b *Bundle) validateBlocks(stream int, blocks []blockIndex) error {
 	var last blockIndex
 	for i, block := range blocks {
 		name := blockFile(stream, i)
-		if err := b.vetFile(name, maxBlock); err != nil {
+		if err := b.validateFile(name, maxBlock); err != nil {
 			return err
 		}
 		if block.End <= last.End || block.Time < last.Time || block.End-last.End > int64(b.files[name].UncompressedSize64) {
@@ -151,8 +151,8 @@ func (b *Bundle) vetBlocks(stream int, blocks []blockIndex) error {
 	return nil
 }
 
-// vetFile checks a file's stated size, beyond which the zip reader gives nothing.
-func (b *Bundle) vetFile(name string, limit uint64) error {
+// validateFile checks a file's stated size. The zip reader never returns more than that size.
+func (b *Bundle) validateFile(name string, limit uint64) error {
 	if f := b.files[name]; f == nil {
 		return fmt.Errorf("it lacks %s", name)
 	} else if f.UncompressedSize64 > limit {
@@ -166,7 +166,7 @@ func tooLarge(name string, limit uint64) error {
 }
 
 func (b *Bundle) open(name string, limit uint64) (io.ReadCloser, error) {
-	if err := b.vetFile(name, limit); err != nil {
+	if err := b.validateFile(name, limit); err != nil {
 		return nil, err
 	}
 	return b.files[name].Open()
@@ -181,7 +181,7 @@ func (b *Bundle) load(name string, limit uint64) ([]byte, error) {
 	return io.ReadAll(r)
 }
 
-// Events yields the run's log, and last any error.
+// Events yields the run's log. An error, if there is one, is the last thing that it yields.
 func (b *Bundle) Events(ctx context.Context) iter.Seq2[core.Event, error] {
 	return func(yield func(core.Event, error) bool) {
 		if err := b.eachEvent(ctx, func(e core.Event) bool { return yield(e, nil) }); err != nil {
@@ -196,7 +196,7 @@ func (b *Bundle) eachEvent(ctx context.Context, yield func(core.Event) bool) err
 		return err
 	}
 	defer r.Close()
-	var weighed scale
+	var weighed logSize
 	lines := bufio.NewScanner(r)
 	for lines.Buffer(nil, maxRecord); lines.Scan(); {
 		var e core.Event

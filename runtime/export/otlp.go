@@ -54,17 +54,17 @@ const (
 	errorCode    = 2
 )
 
-func word[T ~string](key string, s T) attribute {
+func stringAttribute[T ~string](key string, s T) attribute {
 	return attribute{key, value{String: oneLine(string(s), longText)}}
 }
 
-func number[T int | int64](key string, n T) attribute {
+func intAttribute[T int | int64](key string, n T) attribute {
 	return attribute{key, value{Int: strconv.FormatInt(int64(n), 10)}}
 }
 
-func dollars(usd float64) attribute { return attribute{"muster.cost_usd", value{Double: &usd}} }
+func costAttribute(usd float64) attribute { return attribute{"muster.cost_usd", value{Double: &usd}} }
 
-func truth(key string, b bool) attribute { return attribute{key, value{Bool: &b}} }
+func boolAttribute(key string, b bool) attribute { return attribute{key, value{Bool: &b}} }
 
 // with adds the attributes that are not empty.
 func (as attributes) with(more ...attribute) attributes {
@@ -76,9 +76,9 @@ func (as attributes) with(more ...attribute) attributes {
 	return as
 }
 
-// spanID is the same at every export, since an event opens at most one span of a sort.
-func spanID(e core.Event, sort string) string {
-	sum := sha256.Sum256(fmt.Append(nil, e.Trace, e.Seq, sort))
+// spanID is the same in every export. It is unique because an event opens at most one span of each kind.
+func spanID(e core.Event, kind string) string {
+	sum := sha256.Sum256(fmt.Append(nil, e.Trace, e.Seq, kind))
 	return hex.EncodeToString(sum[:8])
 }
 
@@ -86,7 +86,7 @@ func (s *span) set(more ...attribute) { s.Attributes = s.Attributes.with(more...
 
 func (s *span) open() bool { return s != nil && s.End == 0 }
 
-// end ends a span if it is open. It does not end before it began, whatever the clock did.
+// end ends a span if it is open. The end is never before the start, even if the clock was set back.
 func (s *span) end(at time.Time, more ...attribute) {
 	if s.open() {
 		s.End = max(s.Start, at.UnixNano())
@@ -94,9 +94,9 @@ func (s *span) end(at time.Time, more ...attribute) {
 	}
 }
 
-func (s *span) fail(sort, why string) {
+func (s *span) fail(kind, why string) {
 	s.Status = status{errorCode, oneLine(why, longText)}
-	s.set(word("error.type", sort))
+	s.set(stringAttribute("error.type", kind))
 }
 
 // writeSpans writes one ExportTraceServiceRequest, on one line.
@@ -118,7 +118,9 @@ func writeSpans(w io.Writer, version string, spans []*span) error {
 			Scopes   []scopeSpans `json:"scopeSpans"`
 		}
 	)
-	service := resource{attributes{}.with(word("service.name", "muster"), word("service.version", version))}
+	service := resource{
+		attributes{}.with(stringAttribute("service.name", "muster"), stringAttribute("service.version", version)),
+	}
 	return json.NewEncoder(w).Encode(map[string][]resourceSpans{
 		"resourceSpans": {{service, []scopeSpans{{scope{"muster", version}, spans}}}},
 	})

@@ -12,13 +12,13 @@ import (
 	"github.com/muster/muster/runtime/api"
 )
 
-// frame is some of a transcript's entries, all of one time.
+// A frame holds transcript entries that were stored at the same time.
 type frame struct {
 	blockIndex
 	data []byte
 }
 
-// Output reads from the end of a transcript, as the daemon does. One that the bundle lacks is empty.
+// Output reads from the end of a transcript, as the daemon does. A transcript that the bundle lacks is empty.
 func (b *Bundle) Output(ctx context.Context, req api.OutputRequest) (api.Part, error) {
 	stream, ok := b.streams[req.Stream]
 	if !ok {
@@ -47,7 +47,7 @@ func (b *Bundle) Output(ctx context.Context, req api.OutputRequest) (api.Part, e
 	return api.Part{Data: bytes.Join(taken.pieces, nil), Start: taken.end - int64(taken.size), End: taken.end}, ctx.Err()
 }
 
-// tail gathers frames, last first.
+// A tail collects the frames at the end of a transcript, starting with the last.
 type tail struct {
 	pieces [][]byte
 	size   int
@@ -77,7 +77,7 @@ func (b *Bundle) frames(stream, n int) (frames []frame, err error) {
 	}
 	// Only the last frame of a block reaches past blockSize.
 	for rest := bytes.NewBuffer(data); rest.Len() > 0 && len(data)-rest.Len() < blockSize; {
-		millis, _ := binary.ReadUvarint(rest) // the length would fail too
+		millis, _ := binary.ReadUvarint(rest) // If this read fails, so does the next one, which is checked.
 		length, err := binary.ReadUvarint(rest)
 		if err != nil || length == 0 || length > uint64(rest.Len()) {
 			break

@@ -11,23 +11,23 @@ import (
 )
 
 const (
-	// The budget for passing diffs. Each repeats most of the one before, so all of them would grow as the square of the run.
+	// This bounds the intermediate diffs. Each repeats most of the one before, so together they grow quadratically.
 	passingDiffs = 200
 	passingBytes = 32 << 20
 )
 
-// spans are the changes that a replay can show.
+// spans lists the diffs that a replay can show.
 type spans struct {
-	lasting []core.Span // every attempt, and how each task and the run now stand
-	passing []core.Span // how a task or the run stood at some moment
+	final        []core.Span // final holds every attempt, and the latest state of each task and of the run.
+	intermediate []core.Span // intermediate holds earlier states of the tasks and of the run.
 }
 
-// note takes the spans that an event has just given a run.
+// note records the spans that an event has just added to a run.
 func (s *spans) note(r *core.Run, e core.Event) {
-	s.passing = appendNew(s.passing, r.Diff())
+	s.intermediate = appendNew(s.intermediate, r.Diff())
 	if t := r.Task(e.Task); t != nil {
 		if span := t.Diff(); span != nil {
-			s.passing = appendNew(s.passing, *span)
+			s.intermediate = appendNew(s.intermediate, *span)
 		}
 		s.noteAttempt(t, len(t.Attempts)-1)
 	}
@@ -38,23 +38,23 @@ func (s *spans) noteAttempt(t *core.Task, n int) {
 		return
 	}
 	a := t.Attempts[n]
-	s.lasting = appendNew(s.lasting, core.Span{From: a.Base, To: a.Work.Commit})
+	s.final = appendNew(s.final, core.Span{From: a.Base, To: a.Work.Commit})
 	for n--; n >= 0; n-- {
 		if before := t.Attempts[n].Work; before != nil {
-			s.lasting = append(s.lasting, core.Span{From: before.Commit, To: a.Work.Commit})
+			s.final = append(s.final, core.Span{From: before.Commit, To: a.Work.Commit})
 			return
 		}
 	}
 }
 
-// finish takes the spans of a run as it now stands.
+// finish records the spans of a run's latest state.
 func (s *spans) finish(r *core.Run) {
 	for _, t := range r.Tasks {
 		for n := range t.Attempts {
 			s.noteAttempt(t, n)
 		}
 		if span := t.Diff(); span != nil {
-			s.lasting = append(s.lasting, *span)
+			s.final = append(s.final, *span)
 		}
 	}
 }
@@ -80,30 +80,30 @@ func (b *bundler) diffs(ctx context.Context) error {
 	if _, err := add(b.run.Diff()); err != nil {
 		return err
 	}
-	for _, span := range b.spans.lasting {
+	for _, span := range b.spans.final {
 		if _, err := add(span); err != nil {
 			return err
 		}
 	}
-	spent, lasting := 0, len(seen)
-	for _, span := range b.spans.passing {
+	spent, final := 0, len(seen)
+	for _, span := range b.spans.intermediate {
 		size, err := add(span)
 		spent += size
-		if err != nil || spent > passingBytes || len(seen)-lasting >= passingDiffs {
+		if err != nil || spent > passingBytes || len(seen)-final >= passingDiffs {
 			return err
 		}
 	}
 	return nil
 }
 
-// diff adds a span and returns its size. One that git cannot make, as when its
-// commits were pruned, is listed with the reason, so that the rest still replays.
+// diff adds a span's diff and returns its size. If git cannot make the diff, as when its commits
+// were pruned, the span is listed with the reason, so that the rest of the run still replays.
 func (b *bundler) diff(ctx context.Context, differ *workspace.Differ, span core.Span) (int, error) {
 	w, err := b.zip.Create(diffFile(len(b.index.Diffs)))
 	if err != nil {
 		return 0, err
 	}
-	counted := &meter{w: w}
+	counted := &sizeLimiter{w: w}
 	masked, listed := b.mask.diff(counted), diffIndex{Span: span}
 	if err := cmp.Or(differ.Write(ctx, masked, span.From, span.To), masked.Close()); counted.size > maxDiff {
 		listed.Problem = errLargeDiff.Error()
@@ -116,14 +116,14 @@ func (b *bundler) diff(ctx context.Context, differ *workspace.Differ, span core.
 
 var errLargeDiff = fmt.Errorf("it is past a bundle's limit of %d MiB", maxDiff>>20)
 
-// meter counts what is written, and takes no more than maxDiff.
-type meter struct {
+// A sizeLimiter counts the bytes that are written, and refuses more than maxDiff.
+type sizeLimiter struct {
 	w      io.Writer
 	size   int
-	failed error // of w
+	failed error // failed is the first error from w.
 }
 
-func (m *meter) Write(p []byte) (n int, err error) {
+func (m *sizeLimiter) Write(p []byte) (n int, err error) {
 	m.size += len(p)
 	if m.size > maxDiff {
 		return 0, errLargeDiff

@@ -9,10 +9,10 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// tracer turns a run's events into spans. Each map holds the latest span of its sort.
+// A tracer turns a run's events into spans. Each map holds the latest span of its kind.
 type tracer struct {
 	run      *core.Run
-	all      []*span // the first is the run's
+	all      []*span // The first span is the run's own.
 	tasks    map[core.TaskID]*span
 	attempts map[core.TaskID]*span
 	turns    map[core.AgentID]*span
@@ -41,17 +41,17 @@ func (t *tracer) note(e core.Event) error {
 			e,
 			&span{},
 			"invoke_workflow "+name,
-			word("gen_ai.operation.name", "invoke_workflow"),
-			word("gen_ai.workflow.name", name),
-			word("muster.goal", f.Goal),
-			word("muster.project", f.Settings.Project),
-			word("vcs.ref.head.name", f.Branch),
+			stringAttribute("gen_ai.operation.name", "invoke_workflow"),
+			stringAttribute("gen_ai.workflow.name", name),
+			stringAttribute("muster.goal", f.Goal),
+			stringAttribute("muster.project", f.Settings.Project),
+			stringAttribute("vcs.ref.head.name", f.Branch),
 		)
 	case core.TaskStarted:
 		t.task(e)
 	case core.AttemptStarted:
 		t.attempts[e.Task].end(e.Time)
-		t.attempts[e.Task] = t.begin(e, t.task(e), "attempt", number("muster.attempt", f.Attempt))
+		t.attempts[e.Task] = t.begin(e, t.task(e), "attempt", intAttribute("muster.attempt", f.Attempt))
 	case core.TaskRejected:
 		if s := t.attempts[e.Task]; s.open() {
 			s.fail("rejected_by_"+string(f.By), f.Summary)
@@ -64,11 +64,15 @@ func (t *tracer) note(e core.Event) error {
 			e,
 			t.parent(e),
 			"wait "+string(f.Kind),
-			word("muster.item.id", f.ID),
-			word("muster.item.title", f.Title),
+			stringAttribute("muster.item.id", f.ID),
+			stringAttribute("muster.item.title", f.Title),
 		)
 	case core.ItemAnswered:
-		t.items[f.Item].end(e.Time, word("muster.item.answer", f.Option), word("muster.item.answered_by", e.Actor))
+		t.items[f.Item].end(
+			e.Time,
+			stringAttribute("muster.item.answer", f.Option),
+			stringAttribute("muster.item.answered_by", e.Actor),
+		)
 	case core.ItemWithdrawn:
 		t.items[f.Item].end(e.Time)
 	default:
@@ -87,20 +91,20 @@ func (t *tracer) begin(e core.Event, parent *span, name string, more ...attribut
 		Kind:   internalKind,
 		Start:  e.Time.UnixNano(),
 	}
-	s.set(append(more, word("muster.task.id", e.Task))...)
+	s.set(append(more, stringAttribute("muster.task.id", e.Task))...)
 	t.all = append(t.all, s)
 	return s
 }
 
-// task is the open span of an event's task. One that is tried again after it ended gets another.
+// task returns the open span of an event's task. A task that is tried again after it ended gets a new span.
 func (t *tracer) task(e core.Event) *span {
 	if !t.tasks[e.Task].open() {
-		t.tasks[e.Task] = t.begin(e, t.all[0], "task", word("muster.task.title", t.run.Task(e.Task).Title))
+		t.tasks[e.Task] = t.begin(e, t.all[0], "task", stringAttribute("muster.task.title", t.run.Task(e.Task).Title))
 	}
 	return t.tasks[e.Task]
 }
 
-// parent is the innermost of an event's attempt, task and run that is under way.
+// parent returns the span of an event's attempt if that is open, or else of its task, or else of the run.
 func (t *tracer) parent(e core.Event) *span {
 	if task := t.run.Task(e.Task); task == nil || task.Stage.Ended() {
 		return t.all[0]
@@ -113,7 +117,7 @@ func (t *tracer) parent(e core.Event) *span {
 func (t *tracer) endTask(e core.Event, f core.TaskEnded) {
 	t.attempts[e.Task].end(e.Time)
 	s := t.task(e)
-	s.end(e.Time, word("muster.task.status", f.Status), flags(t.run.Task(e.Task).Flags))
+	s.end(e.Time, stringAttribute("muster.task.status", f.Status), flags(t.run.Task(e.Task).Flags))
 	if f.Status == core.TaskFailed {
 		s.fail("failed", f.Why)
 	}
@@ -121,7 +125,7 @@ func (t *tracer) endTask(e core.Event, f core.TaskEnded) {
 
 func flags(list []core.Flag) attribute {
 	printed := fmt.Sprint(list)
-	return word("muster.flags", printed[1:len(printed)-1])
+	return stringAttribute("muster.flags", printed[1:len(printed)-1])
 }
 
 func (t *tracer) noteTurn(e core.Event) {
@@ -132,18 +136,18 @@ func (t *tracer) noteTurn(e core.Event) {
 			e,
 			t.parent(e),
 			"invoke_agent "+a.Name,
-			word("gen_ai.operation.name", "invoke_agent"),
-			word("gen_ai.agent.name", a.Name),
-			word("gen_ai.provider.name", vendorOf(t.run, a.Backend).otel),
-			word(
+			stringAttribute("gen_ai.operation.name", "invoke_agent"),
+			stringAttribute("gen_ai.agent.name", a.Name),
+			stringAttribute("gen_ai.provider.name", vendorOf(t.run, a.Backend).otel),
+			stringAttribute(
 				"gen_ai.request.model",
 				a.Backend.Model,
 			),
-			word("muster.agent.id", a.ID),
-			word("muster.provider", a.Backend.Provider),
-			word("muster.role", a.Role),
-			number("muster.turn", f.Turn),
-			word("muster.turn.reason", f.Reason),
+			stringAttribute("muster.agent.id", a.ID),
+			stringAttribute("muster.provider", a.Backend.Provider),
+			stringAttribute("muster.role", a.Role),
+			intAttribute("muster.turn", f.Turn),
+			stringAttribute("muster.turn.reason", f.Reason),
 		)
 		turn.Kind, t.turns[e.Agent] = clientKind, turn
 	case core.AgentSpent:
@@ -152,11 +156,21 @@ func (t *tracer) noteTurn(e core.Event) {
 			Input: sum.Input + f.Input, Cached: sum.Cached + f.Cached, Output: sum.Output + f.Output}
 	case core.ReviewSubmitted:
 		if turn != nil {
-			turn.Events = append(turn.Events, spanEvent{e.Time.UnixNano(), "muster.review",
-				attributes{}.with(word("muster.review.verdict", f.Verdict), word("muster.review.summary", f.Summary))})
+			turn.Events = append(turn.Events, spanEvent{
+				e.Time.UnixNano(),
+				"muster.review",
+				attributes{}.with(
+					stringAttribute("muster.review.verdict", f.Verdict),
+					stringAttribute("muster.review.summary", f.Summary),
+				),
+			})
 		}
 	case core.TurnEnded:
-		turn.end(e.Time, word("muster.turn.outcome", f.Outcome), word("gen_ai.conversation.id", a.Session))
+		turn.end(
+			e.Time,
+			stringAttribute("muster.turn.outcome", f.Outcome),
+			stringAttribute("gen_ai.conversation.id", a.Session),
+		)
 		if f.Outcome != core.Finished && f.Outcome != core.Interrupted {
 			turn.fail(string(f.Outcome), f.Message)
 		}
@@ -174,7 +188,7 @@ func (t *tracer) noteJob(e core.Event) {
 			}
 		}
 	case core.JobDropped:
-		t.jobs[f.Job].end(e.Time, truth("muster.dropped", true))
+		t.jobs[f.Job].end(e.Time, boolAttribute("muster.dropped", true))
 	case core.JobEnded:
 		if s := t.jobs[f.Job]; s.open() {
 			endJob(s, e, f)
@@ -190,15 +204,15 @@ func (t *tracer) beginJob(e core.Event, job *core.Job) {
 			e,
 			t.parent(e),
 			"check "+string(job.Check.Purpose),
-			word("vcs.ref.head.revision", job.Check.At.Commit),
+			stringAttribute("vcs.ref.head.revision", job.Check.At.Commit),
 		)
 	case job.Merge != nil:
 		t.jobs[job.ID] = t.begin(
 			e,
 			t.parent(e),
 			"merge",
-			word("vcs.ref.base.revision", job.Merge.Onto),
-			word("vcs.ref.head.revision", job.Merge.Work),
+			stringAttribute("vcs.ref.base.revision", job.Merge.Onto),
+			stringAttribute("vcs.ref.head.revision", job.Merge.Work),
 		)
 	}
 }
@@ -209,9 +223,20 @@ func endJob(s *span, e core.Event, f core.JobEnded) {
 	for _, c := range f.Checks {
 		s.Events = append(
 			s.Events,
-			spanEvent{s.End, "muster.check", attributes{}.with(word("muster.check.command", c.Command),
-				truth("muster.check.passed", c.Passed), truth("muster.check.flaky", c.Flaky), number("process.exit.code", c.Exit),
-				number("muster.check.milliseconds", c.Took.Milliseconds()))},
+			spanEvent{
+				s.End,
+				"muster.check",
+				attributes{}.with(
+					stringAttribute("muster.check.command", c.Command),
+					boolAttribute(
+						"muster.check.passed",
+						c.Passed,
+					),
+					boolAttribute("muster.check.flaky", c.Flaky),
+					intAttribute("process.exit.code", c.Exit),
+					intAttribute("muster.check.milliseconds", c.Took.Milliseconds()),
+				),
+			},
 		)
 		if !c.Passed {
 			failed = cmp.Or(failed, c.Headline())
@@ -227,14 +252,14 @@ func endJob(s *span, e core.Event, f core.JobEnded) {
 	}
 }
 
-// finish ends what is still under way at the latest event. Tokens go on turns alone, so that a sum counts them once.
+// finish ends the spans that are still open. Only turns carry token counts, so that a sum counts each token once.
 func (t *tracer) finish() {
 	r, root := t.run, t.all[0]
 	root.set(
-		word("muster.run.state", r.State),
+		stringAttribute("muster.run.state", r.State),
 		flags(r.Flags()),
-		word("vcs.ref.base.revision", r.Base.Commit),
-		word("vcs.ref.head.revision", r.Tip.Commit),
+		stringAttribute("vcs.ref.base.revision", r.Base.Commit),
+		stringAttribute("vcs.ref.head.revision", r.Tip.Commit),
 	)
 	if r.State == core.Failed {
 		root.fail("failed", r.Summary)
@@ -243,23 +268,23 @@ func (t *tracer) finish() {
 		root.end(r.Ended)
 	}
 	for _, s := range t.all {
-		s.end(r.Updated, truth("muster.open", true))
-		root.End = max(root.End, s.End) // agents stop just after the run has ended
+		s.end(r.Updated, boolAttribute("muster.open", true))
+		root.End = max(root.End, s.End) // Agents stop just after the run has ended.
 		u := t.spent[s]
 		if u.Counted {
 			s.set(
-				number("gen_ai.usage.input_tokens", u.Input+u.Cached),
-				number("gen_ai.usage.cache_read.input_tokens", u.Cached),
-				number("gen_ai.usage.output_tokens", u.Output),
+				intAttribute("gen_ai.usage.input_tokens", u.Input+u.Cached),
+				intAttribute("gen_ai.usage.cache_read.input_tokens", u.Cached),
+				intAttribute("gen_ai.usage.output_tokens", u.Output),
 			)
 		}
 		if u.Priced {
-			s.set(dollars(u.USD))
+			s.set(costAttribute(u.USD))
 		}
 	}
 }
 
-// vendor is who makes a provider's models, as OpenTelemetry and as models.dev name them.
+// A vendor is the maker of a provider's models, under the names that OpenTelemetry and models.dev use.
 type vendor struct{ otel, models string }
 
 var vendors = map[string]vendor{

@@ -25,7 +25,7 @@ type Cleaner struct {
 	out     []byte
 }
 
-// Append appends to dst what is safe of the next piece.
+// Append cleans the next piece of the text and appends it to dst.
 func (c *Cleaner) Append(dst []byte, piece string) []byte {
 	c.out = dst
 	c.scanner.scan(piece, c)
@@ -121,11 +121,11 @@ func Shorten(s string, n int) string {
 	if room < 0 {
 		return Head(s, n)
 	}
-	return Head(s, room-room/2) + mark + wholeStart(s[len(s)-room/2:])
+	return Head(s, room-room/2) + mark + dropPartialRune(s[len(s)-room/2:])
 }
 
-// wholeStart drops the end of a character that began before s.
-func wholeStart(s string) string {
+// dropPartialRune drops the end of a character that began before s.
+func dropPartialRune(s string) string {
 	for i := 1; i < utf8.UTFMax && s != "" && !utf8.RuneStart(s[0]); i++ {
 		s = s[1:]
 	}

@@ -20,22 +20,22 @@ const (
 // maxBytes: all of it if that fits, or else the first failures with the lines around them, and the
 // end. Marks say how many lines are left out. It reads log once, in memory bounded by maxBytes.
 func Excerpt(log io.Reader, maxBytes int) (string, error) {
-	d := &digest{budget: maxBytes, width: min(max(maxBytes/8, 80), 1000)}
-	screen := NewScreenWriter(d)
-	_, err := io.Copy(screen, struct{ io.Reader }{log}) // hiding WriteTo keeps the pieces small
+	e := &excerpter{budget: maxBytes, width: min(max(maxBytes/8, 80), 1000)}
+	screen := NewScreenWriter(e)
+	_, err := io.Copy(screen, struct{ io.Reader }{log}) // Hiding WriteTo keeps the pieces small.
 	if err == nil {
 		err = screen.Close()
 	}
 	if err != nil {
 		return "", fmt.Errorf("read the log: %w", err)
 	}
-	if d.size <= int64(maxBytes) {
-		return string(d.whole), nil
+	if e.size <= int64(maxBytes) {
+		return string(e.whole), nil
 	}
-	if d.open != "" {
-		d.add(d.open)
+	if e.open != "" {
+		e.add(e.open)
 	}
-	return Head(d.choose().render(), maxBytes), nil
+	return Head(e.choose().render(), maxBytes), nil
 }
 
 type logLine struct {
@@ -54,90 +54,90 @@ func (l *lines) push(line logLine) {
 	l.size += len(line.text) + 1
 }
 
-// A digest keeps, of a log written to it, each line that an excerpt might use.
-type digest struct {
+// An excerpter reads a log, and keeps only the lines that an excerpt might use.
+type excerpter struct {
 	budget, width int
 
 	size  int64
-	whole []byte // the log, while it fits the budget
-	open  string // the line whose newline has not come yet
+	whole []byte // whole is the log, for as long as it fits the budget.
+	open  string // open is the last line, whose newline has not come yet.
 	count int
 	tail  lines
-	found [ordinary]passages
+	found [ordinaryLine]passages
 }
 
 // passages holds the first failures of one rank. Each comes before the lines that lead up to
 // it, so that a short budget is spent on the failure itself.
 type passages struct {
 	lines
-	last  int // the highest line number held
-	until int // the line at which the present passage ends
+	last  int // last is the highest line number that is held.
+	until int // until is the line at which the current passage ends.
 }
 
-func (d *digest) Write(p []byte) (int, error) {
-	d.size += int64(len(p))
-	if d.size <= int64(d.budget) {
-		d.whole = append(d.whole, p...)
+func (e *excerpter) Write(p []byte) (int, error) {
+	e.size += int64(len(p))
+	if e.size <= int64(e.budget) {
+		e.whole = append(e.whole, p...)
 	}
 	for piece := range strings.Lines(string(p)) {
 		text, complete := strings.CutSuffix(piece, "\n")
 		if complete {
-			d.add(d.open + text)
-			d.open = ""
+			e.add(e.open + text)
+			e.open = ""
 		} else {
-			d.open = Shorten(d.open+text, 2*longestLine)
+			e.open = Shorten(e.open+text, 2*longestLine)
 		}
 	}
 	return len(p), nil
 }
 
-func (d *digest) add(text string) {
-	d.count++
-	line := logLine{d.count, Shorten(text, d.width)}
-	if d.found[verdict].size < d.budget {
-		d.collect(line, rankOf(text))
+func (e *excerpter) add(text string) {
+	e.count++
+	line := logLine{number: e.count, text: Shorten(text, e.width)}
+	if e.found[failureLine].size < e.budget {
+		e.addToPassages(line, rankOf(text))
 	}
-	d.tail.push(line)
-	for d.tail.size > d.budget && len(d.tail.list) > 1 {
-		d.tail.size -= len(d.tail.list[0].text) + 1
-		d.tail.list = d.tail.list[1:]
+	e.tail.push(line)
+	for e.tail.size > e.budget && len(e.tail.list) > 1 {
+		e.tail.size -= len(e.tail.list[0].text) + 1
+		e.tail.list = e.tail.list[1:]
 	}
 }
 
-func (d *digest) collect(line logLine, r rank) {
-	for i := range d.found {
-		p := &d.found[i]
+func (e *excerpter) addToPassages(line logLine, r rank) {
+	for i := range e.found {
+		p := &e.found[i]
 		if rank(i) == r {
 			p.until = line.number + linesAfter
 		}
-		if line.number > p.until || p.size >= d.budget {
+		if line.number > p.until || p.size >= e.budget {
 			continue
 		}
-		// A copy lets go of the large piece that the line was cut from.
-		p.push(logLine{line.number, strings.Clone(line.text)})
-		for _, before := range slices.Backward(d.tail.list) {
+		// The line is copied, so that the large string that it was cut from can be freed.
+		p.push(logLine{number: line.number, text: strings.Clone(line.text)})
+		for _, before := range slices.Backward(e.tail.list) {
 			if before.number <= max(p.last, line.number-linesBefore-1) {
 				break
 			}
-			p.push(logLine{before.number, strings.Clone(before.text)})
+			p.push(logLine{number: before.number, text: strings.Clone(before.text)})
 		}
 		p.last = line.number
 	}
 }
 
-// choose gives the end a quarter of the budget, verdicts what they need, mentions up to the
-// last quarter, and the end whatever is left.
-func (d *digest) choose() selection {
+// choose shares out the budget. The end of the log gets a quarter first, then failure lines get what they need,
+// then suspect lines get all but the last quarter, and the end gets whatever is left.
+func (e *excerpter) choose() selection {
 	s := selection{chosen: map[int]string{}, size: gapCost}
-	slices.Reverse(d.tail.list)
-	s.take(d.tail.list, d.budget/4)
-	s.take(d.found[verdict].list, d.budget)
-	s.take(d.found[mention].list, d.budget-d.budget/4)
-	s.take(d.tail.list, d.budget)
+	slices.Reverse(e.tail.list)
+	s.take(e.tail.list, e.budget/4)
+	s.take(e.found[failureLine].list, e.budget)
+	s.take(e.found[suspectLine].list, e.budget-e.budget/4)
+	s.take(e.tail.list, e.budget)
 	return s
 }
 
-// A selection is lines by number, and the size they print at with their marks.
+// A selection holds the chosen lines by number, and their printed size, including the marks for gaps.
 type selection struct {
 	chosen map[int]string
 	size   int

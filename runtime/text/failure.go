@@ -2,19 +2,19 @@ package text
 
 import "strings"
 
-// A rank says how surely a line of a log tells of a failure.
+// A rank says how surely a line of a log reports a failure.
 type rank int
 
 const (
-	// verdict is a test runner's or a compiler's own word.
-	verdict rank = iota
-	// mention is a word that tests which pass also log.
-	mention
-	ordinary
+	// A failureLine is a test runner's or a compiler's own report of a failure.
+	failureLine rank = iota
+	// A suspectLine has a word such as "error", which passing tests may log too.
+	suspectLine
+	ordinaryLine
 )
 
 var (
-	verdictStarts = []string{
+	failurePrefixes = []string{
 		"--- FAIL", "FAIL", "panic:", "fatal error:", "WARNING: DATA RACE", // Go; FAIL also Jest, pytest, unittest
 		"E  ", "Traceback (", "AssertionError", "ERROR: test", "ERROR collecting", // Python
 		"● ", "✕", "✖", "✗", "✘", "×", "not ok ", "npm ERR!", "npm error", // JavaScript, TAP
@@ -22,27 +22,27 @@ var (
 		"[ERROR]", "e: ", "Failure/Error:", "Failure:", "Failed ", // Maven, Kotlin, Ruby, .NET
 		"[  FAILED  ]", "CMake Error", "Segmentation fault", // C and C++
 	}
-	verdictParts = []string{
+	failureParts = []string{
 		": error", ": fatal error", " - error TS", " FAILED", " panicked at ", ": *** ",
 		"undefined reference to", "command not found",
 	}
-	mentions = []string{"rror", "ERROR", "ailed", "ailure", "FAIL", "Exception", "atal", "FATAL", "imed out"}
+	suspectWords = []string{"rror", "ERROR", "ailed", "ailure", "FAIL", "Exception", "atal", "FATAL", "imed out"}
 )
 
 func rankOf(line string) rank {
 	line = strings.TrimLeft(line, " \t")
-	for _, start := range verdictStarts {
+	for _, start := range failurePrefixes {
 		if line != "" && line[0] == start[0] && strings.HasPrefix(line, start) {
-			return verdict
+			return failureLine
 		}
 	}
 	switch {
-	case containsAny(line, verdictParts), diagnostic(line):
-		return verdict
-	case containsAny(line, mentions):
-		return mention
+	case containsAny(line, failureParts), diagnostic(line):
+		return failureLine
+	case containsAny(line, suspectWords):
+		return suspectLine
 	}
-	return ordinary
+	return ordinaryLine
 }
 
 func containsAny(line string, parts []string) bool {

@@ -16,11 +16,11 @@ const (
 	eraseRest = 0x02
 )
 
-// place says where in an escape sequence (ECMA-48) the scanner is.
-type place uint8
+// state says where in an escape sequence (ECMA-48) the scanner is.
+type state uint8
 
 const (
-	outside      place = iota
+	outside      state = iota
 	afterEscape        // ESC
 	intermediate       // ESC and bytes from 0x20 to 0x2f
 	parameters         // ESC [
@@ -35,17 +35,17 @@ type sink interface {
 	control(c byte)
 }
 
-// A scanner parts text from escape sequences and controls, however its input is cut up.
+// A scanner separates text from escape sequences and control characters. Its input may be split at any byte.
 type scanner struct {
-	place   place
-	number  int    // the last parameter of the sequence being read
-	partial string // the start of a character whose rest has not come yet
+	state   state
+	number  int    // number is the last parameter of the current sequence.
+	partial string // partial is the start of a character whose other bytes have not come yet.
 }
 
 func (sc *scanner) scan(s string, to sink) {
 	s, sc.partial = sc.partial+s, ""
 	for s != "" {
-		if sc.place != outside {
+		if sc.state != outside {
 			if sc.inSequence(s[0], to) {
 				s = s[1:]
 			}
@@ -77,7 +77,7 @@ func (sc *scanner) finish(to sink) {
 func (sc *scanner) unsafeRune(r rune, to sink) {
 	switch r {
 	case escape:
-		sc.place = afterEscape
+		sc.state = afterEscape
 	case '\n', '\r', '\b':
 		to.control(byte(r))
 	case '\u0085', '\u2028', '\u2029':
@@ -92,31 +92,31 @@ func (sc *scanner) unsafeRune(r rune, to sink) {
 func (sc *scanner) inSequence(c byte, to sink) bool {
 	switch {
 	case c == escape:
-		sc.place = afterEscape
-	case sc.place == commandText && c != '\n':
+		sc.state = afterEscape
+	case sc.state == commandText && c != '\n':
 		if c == bell {
-			sc.place = outside
+			sc.state = outside
 		}
 	case c < ' ' || c >= del:
-		sc.place = outside
+		sc.state = outside
 		return false
-	case sc.place == parameters:
+	case sc.state == parameters:
 		sc.inParameters(c, to)
 	case c < '0':
-		sc.place = intermediate
-	case sc.place == afterEscape && c == '[':
-		sc.place, sc.number = parameters, 0
-	case sc.place == afterEscape && (c == ']' || c == 'P' || c == 'X' || c == '^' || c == '_'):
-		sc.place = commandText
+		sc.state = intermediate
+	case sc.state == afterEscape && c == '[':
+		sc.state, sc.number = parameters, 0
+	case sc.state == afterEscape && (c == ']' || c == 'P' || c == 'X' || c == '^' || c == '_'):
+		sc.state = commandText
 	default:
-		sc.place = outside
+		sc.state = outside
 	}
 	return true
 }
 
 func (sc *scanner) inParameters(c byte, to sink) {
 	if c >= '@' {
-		sc.place = outside
+		sc.state = outside
 	}
 	switch {
 	case '0' <= c && c <= '9':
@@ -149,7 +149,7 @@ func safePrefix(s string, newlines bool) int {
 	return len(s)
 }
 
-// safeRune judges a character outside ASCII.
+// safeRune reports whether a character outside ASCII may be shown as it is.
 func safeRune(r rune) bool {
 	const lastBidiControl = '\u2069'
 	return r > lastBidiControl ||

@@ -14,18 +14,18 @@ const longestLine = 64 << 10
 func Screen(output []byte) string {
 	var b strings.Builder
 	w := NewScreenWriter(&b)
-	_, _ = w.Write(output) // a Builder never fails
+	_, _ = w.Write(output) // Writing to a Builder never fails.
 	_ = w.Close()
 	return b.String()
 }
 
 // A ScreenWriter is Screen for a stream. It passes each line on once the line is complete.
 type ScreenWriter struct {
-	w        io.Writer
-	scanner  scanner
-	text     []byte // complete lines, then the line being drawn
-	line     int    // where the line being drawn starts
-	returned bool   // the cursor is back at the start of the line
+	w           io.Writer
+	scanner     scanner
+	text        []byte // text holds complete lines, and then the line being drawn.
+	line        int    // line is the offset at which the line being drawn starts.
+	atLineStart bool   // atLineStart says that a carriage return has moved the cursor back.
 }
 
 // NewScreenWriter writes plain text to w. Close it to get an unfinished last line.
@@ -40,13 +40,13 @@ func (s *ScreenWriter) WriteString(p string) (int, error) {
 	if len(s.text)-s.line > longestLine {
 		s.line = len(s.text)
 	}
-	return len(p), s.pass()
+	return len(p), s.writeCompleteLines()
 }
 
 // Flush passes the unfinished line on. An escape sequence may still go on in the next Write.
 func (s *ScreenWriter) Flush() error {
 	s.line = len(s.text)
-	return s.pass()
+	return s.writeCompleteLines()
 }
 
 // Close ends the output. It does not close the underlying writer.
@@ -55,7 +55,7 @@ func (s *ScreenWriter) Close() error {
 	return s.Flush()
 }
 
-func (s *ScreenWriter) pass() error {
+func (s *ScreenWriter) writeCompleteLines() error {
 	if s.line == 0 {
 		return nil
 	}
@@ -65,8 +65,8 @@ func (s *ScreenWriter) pass() error {
 }
 
 func (s *ScreenWriter) print(text string) {
-	if s.returned {
-		s.text, s.returned = s.text[:s.line], false
+	if s.atLineStart {
+		s.text, s.atLineStart = s.text[:s.line], false
 	}
 	s.text = append(s.text, text...)
 }
@@ -75,13 +75,13 @@ func (s *ScreenWriter) control(c byte) {
 	switch {
 	case c == '\n':
 		s.text = append(s.text, '\n')
-		s.line, s.returned = len(s.text), false
+		s.line, s.atLineStart = len(s.text), false
 	case c == '\r':
-		s.returned = true
-	case c == '\b' && !s.returned:
+		s.atLineStart = true
+	case c == '\b' && !s.atLineStart:
 		_, size := utf8.DecodeLastRune(s.text[s.line:])
 		s.text = s.text[:len(s.text)-size]
-	case c == eraseLine, c == eraseRest && s.returned:
+	case c == eraseLine, c == eraseRest && s.atLineStart:
 		s.text = s.text[:s.line]
 	}
 }

@@ -25,12 +25,12 @@ func Entries(data []byte) iter.Seq[Entry] {
 	}
 }
 
-// decode reads the entry that data starts with. Size is how far to go on, even if it is not ok.
+// decode reads the entry that data starts with. It returns how many bytes to skip, even if the entry is damaged.
 func decode(data []byte) (e Entry, size int, ok bool) {
 	r := reader{rest: data[1:min(len(data), maxEntry)]}
 	kind, millis, content := r.bytes(1), r.number(), r.bytes(r.number())
 	size = min(len(data), maxEntry) - len(r.rest)
-	if sum := r.bytes(checkSize); r.failed || binary.LittleEndian.Uint16(sum) != check(data[:size]) {
+	if sum := r.bytes(checkSize); r.failed || binary.LittleEndian.Uint16(sum) != checksum(data[:size]) {
 		return Entry{}, 1, false
 	}
 	e = Entry{Kind: Kind(kind[0] &^ splitBit), split: kind[0]&splitBit != 0}
@@ -51,7 +51,7 @@ func decode(data []byte) (e Entry, size int, ok bool) {
 	return e, size + checkSize, !r.failed
 }
 
-// A reader takes fields off rest. Once it has failed, they are all empty.
+// A reader decodes fields from the start of rest. After one has failed, all further fields are empty.
 type reader struct {
 	rest   []byte
 	failed bool

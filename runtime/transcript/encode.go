@@ -52,10 +52,10 @@ func appendEntry(buf []byte, e Entry, body string) []byte {
 	buf = append(buf, marker, kind)
 	buf = binary.AppendUvarint(buf, uint64(max(e.Time.UnixMilli(), 0)))
 	buf = appendString(buf, body)
-	return binary.LittleEndian.AppendUint16(buf, check(buf[start:]))
+	return binary.LittleEndian.AppendUint16(buf, checksum(buf[start:]))
 }
 
-func check(entry []byte) uint16 { return uint16(crc32.ChecksumIEEE(entry)) }
+func checksum(entry []byte) uint16 { return uint16(crc32.ChecksumIEEE(entry)) }
 
 func appendString(buf []byte, s string) []byte {
 	return append(binary.AppendUvarint(buf, uint64(len(s))), s...)

@@ -44,7 +44,7 @@ type Entry struct {
 	Tool *ToolCall  // for Tool
 	Plan []PlanStep // for Plan
 
-	split bool // a later piece of a text too long for one entry
+	split bool // split marks a later piece of a text that was too long for one entry.
 }
 
 // Continues reports whether e goes on with the text of the entry before it, of kind previous.
@@ -53,7 +53,7 @@ func (e Entry) Continues(previous Kind) bool {
 	return e.Kind == previous && (e.split || e.Kind == Say || e.Kind == Thought || e.Kind == Terminal)
 }
 
-// A ToolCall is an agent's use of a tool. Kind and Status are ACP's words.
+// A ToolCall is an agent's use of a tool. Kind and Status have the values that ACP defines.
 type ToolCall struct {
 	ID      string
 	Title   string
@@ -68,5 +68,5 @@ type ToolCall struct {
 // A Diff is an edit: part or all of a file, before and after.
 type Diff struct{ Path, Old, New string }
 
-// A PlanStep is one step of an agent's own plan. Status is ACP's word.
+// A PlanStep is one step of an agent's own plan. Status has the values that ACP defines.
 type PlanStep struct{ Text, Status string }

@@ -25,11 +25,11 @@ var headings = map[Kind]string{
 // time and its kind. All else is indented, so that no text can pass for a heading.
 type Printer struct {
 	out     indenter
-	kind    Kind // of the passage being printed
+	kind    Kind // kind is that of the passage being printed.
 	cleaner text.Cleaner
 	screen  *text.ScreenWriter
 	cleaned []byte
-	running map[string]Entry // the latest state of each tool call that has not ended
+	running map[string]Entry // running has the latest state of each tool call that has not ended.
 }
 
 // NewPrinter prints to w. Close it to get the end of the text.
@@ -55,7 +55,7 @@ func (p *Printer) Close() error {
 	return p.out.Flush()
 }
 
-// Errors are left to the bufio.Writer, which keeps the first and returns it from Flush.
+// print leaves errors to the bufio.Writer, which keeps the first and returns it from Flush.
 func (p *Printer) print(e Entry) {
 	if e.Kind == Tool {
 		p.tool(e)
@@ -143,7 +143,7 @@ func (p *Printer) endPassage() {
 	p.out.endLine()
 }
 
-// An indenter indents what goes through Write. WriteString goes past it.
+// An indenter indents the text that is given to Write. Text given to WriteString is not indented.
 type indenter struct {
 	*bufio.Writer
 	inLine bool
