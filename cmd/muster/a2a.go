@@ -16,9 +16,9 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// chosenToken is taken out of the environment of every command, since any of
-// them may start the daemon, or start or resume a run, and agents inherit from both.
-var chosenToken = takeEnv(a2a.TokenVar)
+// tokenFromEnv is the A2A token that the person chose, if any. Every command removes it from its environment at once.
+// Any command may start the daemon or a run, and agents inherit the environment of both.
+var tokenFromEnv = takeEnv(a2a.TokenVar)
 
 func takeEnv(name string) string {
 	defer os.Unsetenv(name)
@@ -92,11 +92,11 @@ func (s *a2aServer) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	hash, err := s.hash(c.Paths.State)
+	hash, err := s.tokenHash(c.Paths.State)
 	if err != nil {
 		return err
 	}
-	if err := s.ready(ctx, c, hash); err != nil {
+	if err := s.prepareDaemon(ctx, c, hash); err != nil {
 		return err
 	}
 	repo, err := workspace.Open(ctx, c.Paths.Repo)
@@ -109,24 +109,22 @@ func (s *a2aServer) run(ctx context.Context) (err error) {
 	if err := s.out.Flush(); err != nil {
 		return err
 	}
-	return a2a.Server{
+	server := a2a.Server{
 		Client:    c,
 		Repo:      repo,
 		TokenHash: hash,
 		Version:   buildVersion(),
 		MaxTasks:  s.maxTasks,
 		Caveats:   caveatLines,
-	}.Serve(
-		ctx,
-		l,
-	)
+	}
+	return server.Serve(ctx, l)
 }
 
 func (s *a2aServer) checkFlags() (err error) {
 	switch {
 	case s.maxTasks < 1:
 		return core.Invalidf("--max-tasks must be at least 1, not %d", s.maxTasks)
-	case s.newToken && chosenToken != "":
+	case s.newToken && tokenFromEnv != "":
 		return core.Invalidf("--new-token makes a token, and %s gives one: leave out either", a2a.TokenVar)
 	}
 	for _, file := range []*string{&s.cert, &s.key} {
@@ -137,9 +135,9 @@ func (s *a2aServer) checkFlags() (err error) {
 	return err
 }
 
-func (s *a2aServer) hash(state string) (a2a.TokenHash, error) {
-	if chosenToken != "" {
-		return a2a.HashToken(chosenToken)
+func (s *a2aServer) tokenHash(state string) (a2a.TokenHash, error) {
+	if tokenFromEnv != "" {
+		return a2a.HashToken(tokenFromEnv)
 	}
 	hash, token, err := a2a.StoredTokenHash(state, s.newToken)
 	switch {
@@ -152,8 +150,9 @@ func (s *a2aServer) hash(state string) (a2a.TokenHash, error) {
 	return hash, err
 }
 
-// ready starts the daemon without the token in its environment, and refuses now what would refuse every run.
-func (s *a2aServer) ready(ctx context.Context, c *api.Client, hash a2a.TokenHash) error {
+// prepareDaemon starts the daemon without the token in its environment. It fails now on a problem that would make
+// every run fail, such as a missing provider.
+func (s *a2aServer) prepareDaemon(ctx context.Context, c *api.Client, hash a2a.TokenHash) error {
 	for _, name := range hash.Variables(os.Environ()) {
 		takeEnv(name)
 	}

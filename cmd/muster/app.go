@@ -16,7 +16,7 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// app is what every command works with: the streams and the common flags.
+// app holds what every command needs: the standard streams, and the flags that all commands share.
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
@@ -32,7 +32,7 @@ func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 	return &app{stdin: stdin, stdout: stdout, stderr: stderr, out: bufio.NewWriter(stdout)}
 }
 
-// path makes absolute a name from the command line. As in git, it counts from the folder of -C.
+// path makes a path from the command line absolute. As in git, a relative path starts at the folder given with -C.
 func (a *app) path(name string) (string, error) {
 	if filepath.IsAbs(name) {
 		return name, nil
@@ -40,7 +40,7 @@ func (a *app) path(name string) (string, error) {
 	return filepath.Abs(filepath.Join(a.dir, name))
 }
 
-// client is for this repository's daemon, and does not start it.
+// client returns a client for this repository's daemon. It does not start the daemon.
 func (a *app) client() (*api.Client, error) {
 	dir, err := a.path(".")
 	if err == nil {
@@ -62,7 +62,7 @@ func (a *app) client() (*api.Client, error) {
 	return api.NewClient(paths, config), err
 }
 
-// connect returns a client whose daemon is serving.
+// connect returns a client for this repository's daemon, and starts the daemon if it is not running.
 func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	c, err := a.client()
 	if err != nil {
@@ -71,7 +71,7 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	return c, c.Connect(ctx)
 }
 
-// call makes one call of the daemon.
+// call connects to the daemon and makes one call.
 func call[Req, Reply any](
 	ctx context.Context,
 	a *app,
@@ -85,7 +85,7 @@ func call[Req, Reply any](
 	return endpoint.Do(ctx, c, req)
 }
 
-// interactive reports whether the UI can be shown, and is wanted.
+// interactive reports whether to open the UI: there is a terminal, and --json was not given.
 func (a *app) interactive() bool {
 	return !a.json && isTerminal(a.stdin) && isTerminal(a.stdout) && os.Getenv("TERM") != "dumb"
 }
@@ -95,7 +95,7 @@ func isTerminal[Stream any](stream Stream) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// runArg is the optional RUN of a command; empty means the newest.
+// runArg returns a command's optional RUN argument. Without one, the request means the newest run.
 func runArg(args []string) api.RunRequest {
 	if len(args) == 0 {
 		return api.RunRequest{}
@@ -103,7 +103,8 @@ func runArg(args []string) api.RunRequest {
 	return api.RunRequest{Run: args[0]}
 }
 
-// find settles which run is meant, so that a newer one cannot take its place between two calls.
+// find connects and looks up a run. A command that makes several calls then uses the run's full id, so that a newer
+// run cannot take its place in between.
 func (a *app) find(ctx context.Context, run api.RunRequest) (c *api.Client, status core.Status, err error) {
 	c, err = a.connect(ctx)
 	if err != nil {

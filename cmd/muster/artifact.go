@@ -16,16 +16,16 @@ func (a *app) artifactCommand() *cobra.Command {
 	var run api.RunRequest
 	cmd := &cobra.Command{
 		Use:   "artifact [NAME]",
-		Short: "List what agents handed in beside their changes, or print one",
+		Short: "List the reports and files that agents stored, or print one",
 		Long: `List a run's artifacts: the reports and files that agents stored, and long check logs.
 With a NAME, or a unique prefix of an id, print that one.`,
 		Example: `  muster artifact
   muster artifact survey.md --run 3f2a > survey.md`,
 		Args: between(0, 1),
 		ValidArgsFunction: positions(func(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
-			if r := peek(cmd, a, api.State, run); r != nil {
+			if r := queryQuietly(cmd, a, api.State, run); r != nil {
 				for _, artifact := range r.ArtifactsByName() {
-					ids = append(ids, offer(artifact.ID.Short(), artifact.Name))
+					ids = append(ids, completion(artifact.ID.Short(), artifact.Name))
 				}
 			}
 			return ids
@@ -57,7 +57,7 @@ func (a *app) artifact(ctx context.Context, run api.RunRequest, names []string) 
 	case a.json:
 		return a.listArtifacts(found)
 	case len(found) > 1:
-		return core.Invalidf("%q fits %d artifacts: give an id, such as %s", names[0], len(found), found[0].ID.Short())
+		return core.Invalidf("%q matches %d artifacts: give an id, such as %s", names[0], len(found), found[0].ID.Short())
 	}
 	c, err := a.client()
 	if err != nil {
@@ -66,13 +66,10 @@ func (a *app) artifact(ctx context.Context, run api.RunRequest, names []string) 
 	return api.Artifact.Copy(ctx, c, found[0].ID, a.verbatim())
 }
 
-// artifactsNamed takes a word for the start of an id only if it is no artifact's name.
+// artifactsNamed returns the artifacts with a name. If there is none, it returns those whose id starts with that word.
 func artifactsNamed(all []core.Artifact, word string) []core.Artifact {
-	if named := slices.DeleteFunc(
-		slices.Clone(all),
-		func(f core.Artifact) bool { return f.Name != word },
-	); len(named) > 0 ||
-		word == "" {
+	named := slices.DeleteFunc(slices.Clone(all), func(f core.Artifact) bool { return f.Name != word })
+	if len(named) > 0 || word == "" {
 		return named
 	}
 	return slices.DeleteFunc(all, func(f core.Artifact) bool { return !strings.HasPrefix(string(f.ID), word) })

@@ -30,9 +30,9 @@ var built = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-func newBench(b *testing.B, config, rules string) rig {
+func newBench(b *testing.B, config, rules string) harness {
 	b.Helper()
-	r := newRig(b, config, rules)
+	r := newHarness(b, config, rules)
 	binary, err := built()
 	r.must(err)
 	r.must(os.Remove(r.path("bin/muster")))
@@ -59,7 +59,7 @@ func independent(n int) (tasks []core.TaskSpec) {
 }
 
 // timed runs muster, and returns how long that took.
-func (r rig) timed(args ...string) time.Duration {
+func (r harness) timed(args ...string) time.Duration {
 	began := time.Now()
 	r.run("muster", args...)
 	return time.Since(began)
@@ -191,7 +191,7 @@ func BenchmarkMergeQueue(b *testing.B) {
 }
 
 // streaming starts a run whose executors each say so many lines a second, for ever.
-func streaming(b *testing.B, agents, rate int) rig {
+func streaming(b *testing.B, agents, rate int) harness {
 	step := "pause: 1h"
 	if rate > 0 {
 		step = fmt.Sprintf(

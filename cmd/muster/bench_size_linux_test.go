@@ -17,11 +17,11 @@ func sizes(b *testing.B, size int, unit string, bench func(b *testing.B, size in
 	}
 }
 
-func (r rig) report(b *testing.B, name string, args ...string) {
+func (r harness) report(b *testing.B, name string, args ...string) {
 	b.ReportMetric(median([]time.Duration{r.timed(args...)}), "ms/"+name)
 }
 
-func (r rig) reportLookingBack(b *testing.B) {
+func (r harness) reportLookingBack(b *testing.B) {
 	r.report(b, "status", "status")
 	r.report(b, "diff", "diff")
 	r.report(b, "transcript", "transcript")

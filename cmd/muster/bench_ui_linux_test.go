@@ -14,12 +14,12 @@ import (
 
 // display is the UI on a terminal of 200×50.
 type display struct {
-	rig
+	harness
 	tty    *os.File
 	output chan []byte
 }
 
-func (r rig) display(args ...string) (d display, leave func()) {
+func (r harness) display(args ...string) (d display, leave func()) {
 	cmd := r.command(r.path("bin/muster"), args...)
 	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: 200, Rows: 50})
 	r.must(err)

@@ -16,35 +16,31 @@ import (
 
 const (
 	completionTimeout = 2 * time.Second
-	runsOffered       = 30
+	maxCompletedRuns  = 30
 )
 
-// A source lists what could be typed next, given the arguments so far.
-type source func(cmd *cobra.Command, args []string) []cobra.Completion
+// completer lists what could be typed next, given the arguments so far.
+type completer func(cmd *cobra.Command, args []string) []cobra.Completion
 
-// positions completes each argument from its own source.
-func positions(sources ...source) cobra.CompletionFunc {
+// positions completes the first argument with the first completer, the second with the second, and so on.
+func positions(completers ...completer) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		if len(args) >= len(sources) {
+		if len(args) >= len(completers) {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return sources[len(args)](cmd, args), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+		return completers[len(args)](cmd, args), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}
 }
 
-func completeFlag(cmd *cobra.Command, name string, from source) {
-	must(
-		cmd.RegisterFlagCompletionFunc(
-			name,
-			func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-				return from(cmd, args), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-			},
-		),
-	)
+func completeFlag(cmd *cobra.Command, name string, from completer) {
+	complete := func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return from(cmd, args), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
+	must(cmd.RegisterFlagCompletionFunc(name, complete))
 }
 
-// offerNoStrayFiles keeps the shell from listing files for a flag that takes none.
-func offerNoStrayFiles(cmd *cobra.Command) {
+// disableFileCompletion keeps the shell from offering file names for flags whose value is not a file.
+func disableFileCompletion(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		takes, _ := pflag.UnquoteUsage(f)
 		if _, completed := cmd.GetFlagCompletionFunc(f.Name); !completed && takes != "" && takes != "FILE" {
@@ -52,17 +48,17 @@ func offerNoStrayFiles(cmd *cobra.Command) {
 		}
 	})
 	for _, sub := range cmd.Commands() {
-		offerNoStrayFiles(sub)
+		disableFileCompletion(sub)
 	}
 }
 
-func oneOf(words ...string) source {
+func oneOf(words ...string) completer {
 	return func(*cobra.Command, []string) []cobra.Completion { return words }
 }
 
-// peek is a call for a completion. It gives up quickly and in silence, and
-// starts no daemon for a repository that has never had one.
-func peek[Req, Reply any](cmd *cobra.Command, a *app, endpoint api.Call[Req, Reply], req Req) (reply Reply) {
+// queryQuietly calls the daemon for a completion. On an error or after a short wait it returns the zero value, and
+// prints nothing. It starts no daemon in a repository that has never had one.
+func queryQuietly[Req, Reply any](cmd *cobra.Command, a *app, endpoint api.Call[Req, Reply], req Req) (reply Reply) {
 	c, err := a.client()
 	if err == nil {
 		_, err = os.Stat(c.Paths.State)
@@ -76,36 +72,36 @@ func peek[Req, Reply any](cmd *cobra.Command, a *app, endpoint api.Call[Req, Rep
 	return reply
 }
 
-func offer[T ~string](word T, about string) cobra.Completion {
+func completion[T ~string](word T, about string) cobra.Completion {
 	return cobra.CompletionWithDesc(line(word), text.Line(about, 60))
 }
 
 func (a *app) runIDs(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
-	for _, s := range peek(cmd, a, api.Runs, api.RunsRequest{Limit: runsOffered}) {
-		ids = append(ids, offer(s.Trace.Short(), string(s.State)+": "+s.Goal))
+	for _, s := range queryQuietly(cmd, a, api.Runs, api.RunsRequest{Limit: maxCompletedRuns}) {
+		ids = append(ids, completion(s.Trace.Short(), string(s.State)+": "+s.Goal))
 	}
 	return ids
 }
 
 func (a *app) taskIDs(cmd *cobra.Command, args []string) (ids []cobra.Completion) {
-	for _, t := range peek(cmd, a, api.Status, runArg(args)).Tasks {
-		ids = append(ids, offer(t.ID, t.Title))
+	for _, t := range queryQuietly(cmd, a, api.Status, runArg(args)).Tasks {
+		ids = append(ids, completion(t.ID, t.Title))
 	}
 	return ids
 }
 
 func (a *app) itemIDs(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
-	for _, item := range peek(cmd, a, api.Inbox, api.None{}) {
-		ids = append(ids, offer(item.ID, string(item.Kind)+": "+item.Title))
+	for _, item := range queryQuietly(cmd, a, api.Inbox, api.None{}) {
+		ids = append(ids, completion(item.ID, string(item.Kind)+": "+item.Title))
 	}
 	return ids
 }
 
 func (a *app) itemOptions(cmd *cobra.Command, args []string) (options []cobra.Completion) {
-	for _, item := range peek(cmd, a, api.Inbox, api.None{}) {
+	for _, item := range queryQuietly(cmd, a, api.Inbox, api.None{}) {
 		if item.ID == core.ItemID(args[0]) {
 			for _, option := range item.Options {
-				options = append(options, offer(option, meaningOf(item.Item, option).purpose))
+				options = append(options, completion(option, helpFor(item.Item, option).purpose))
 			}
 		}
 	}

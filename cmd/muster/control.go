@@ -10,26 +10,26 @@ import (
 )
 
 func (a *app) pauseCommand() *cobra.Command {
-	return a.control(core.Pause{}, &cobra.Command{
+	return a.runControlCommand(core.Pause{}, &cobra.Command{
 		Use:     "pause [RUN]",
-		Short:   "Stop a run from starting and spending",
-		Long:    "Stop a run from starting and spending. Turns in progress are cancelled, and their work\nis committed.",
+		Short:   "Pause a run, so that it spends nothing",
+		Long:    "Pause a run, so that it starts nothing and spends nothing. Turns in progress are\ncancelled, and their work so far is committed.",
 		Example: "  muster pause\n  muster pause 3f2a",
 	})
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.control(core.Resume{}, &cobra.Command{
+	return a.runControlCommand(core.Resume{}, &cobra.Command{
 		Use:   "resume [RUN]",
-		Short: "Let a paused run go on",
-		Long: `Let a run go on that was paused: by you, by a stop of the daemon, by a crash or by a
-restart of the machine. Its agents get this command's environment.`,
+		Short: "Continue a paused run",
+		Long: `Continue a paused run. A run is also paused when its daemon is stopped or killed, or
+when the machine restarts. Its agents get this command's environment.`,
 		Example: "  muster resume && muster wait\n  muster resume 3f2a",
 	})
 }
 
 func (a *app) cancelCommand() *cobra.Command {
-	return a.control(core.Cancel{}, &cobra.Command{
+	return a.runControlCommand(core.Cancel{}, &cobra.Command{
 		Use:     "cancel [RUN]",
 		Short:   "End a run and keep its work",
 		Long:    "End a run. What was merged stays on its branch, and all other work under refs/muster/.",
@@ -37,16 +37,16 @@ func (a *app) cancelCommand() *cobra.Command {
 	})
 }
 
-// control completes a command that does nothing but give a run one order.
-func (a *app) control(order core.Command, cmd *cobra.Command) *cobra.Command {
+// runControlCommand fills in a CLI command whose only job is to send one core command to a run.
+func (a *app) runControlCommand(command core.Command, cmd *cobra.Command) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = between(0, 1), positions(a.runIDs)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.do(cmd.Context(), api.DoRequest{Run: runArg(args).Run, Input: core.Input{Command: order}}, "")
+		return a.do(cmd.Context(), api.DoRequest{Run: runArg(args).Run, Input: core.Input{Command: command}}, "")
 	}
 	return a.withJSON(cmd)
 }
 
-// do gives a run a person's command, and says how the run then stands.
+// do sends a person's command to a run. It then prints the confirmation in done, and the run's state.
 func (a *app) do(ctx context.Context, req api.DoRequest, done string) error {
 	s, err := call(ctx, a, api.Do, req)
 	switch {
@@ -57,7 +57,7 @@ func (a *app) do(ctx context.Context, req api.DoRequest, done string) error {
 	}
 	a.say("%s%s", done, headline(s))
 	if s.State.Ended() {
-		a.printKept(s)
+		a.printUnmergedWork(s)
 	}
 	a.printSteps(s)
 	return nil

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	stopTimeout = time.Minute // a daemon first stops its agents and commits their work
+	stopTimeout = time.Minute // A daemon first stops its agents and commits their work.
 	stopPoll    = 5 * time.Millisecond
 )
 
@@ -24,7 +24,7 @@ func (a *app) daemonCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "daemon",
 		Short:   "Look at or stop the background process",
-		Long:    "Each repository has one background process, which moves its runs. It starts by itself\nand leaves after five idle minutes.",
+		Long:    "Each repository has one background process, which drives its runs. It starts by itself\nand exits after five idle minutes.",
 		Example: "  muster daemon status\n  muster daemon stop",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -41,7 +41,7 @@ func (a *app) daemonCommand() *cobra.Command {
 	}), a.withJSON(&cobra.Command{
 		Use:               "stop",
 		Short:             "Pause every run and end the daemon",
-		Long:              "Pause every run and end the daemon, returning once it has gone. Each run stays paused\nuntil you resume it.",
+		Long:              "Pause every run and end the daemon, and wait until it has exited. Each run stays paused\nuntil you resume it.",
 		Example:           "  muster daemon stop",
 		Args:              between(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -50,8 +50,8 @@ func (a *app) daemonCommand() *cobra.Command {
 	return cmd
 }
 
-// greet describes the daemon, or the lack of one.
-func greet(ctx context.Context, c *api.Client) (api.Daemon, error) {
+// describeDaemon asks the daemon about itself. If none is running, it returns the zero value.
+func describeDaemon(ctx context.Context, c *api.Client) (api.Daemon, error) {
 	daemon, err := api.Hello.Do(ctx, c, api.HelloRequest{})
 	if errors.Is(err, api.ErrGone) {
 		return api.Daemon{}, nil
@@ -64,7 +64,7 @@ func (a *app) daemonStatus(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	daemon, err := greet(ctx, c)
+	daemon, err := describeDaemon(ctx, c)
 	switch {
 	case err != nil:
 		return err
@@ -95,7 +95,7 @@ func (a *app) daemonStop(ctx context.Context) error {
 		a.say("The daemon is not running.")
 	case daemon.Runs > 0:
 		a.say(
-			"Stopped the daemon, and paused %s. `%s` goes on with one.",
+			"Stopped the daemon, and paused %s. `%s` continues one.",
 			plural(daemon.Runs, "run"),
 			a.command("resume", "RUN"),
 		)
@@ -105,9 +105,10 @@ func (a *app) daemonStop(ctx context.Context) error {
 	return nil
 }
 
-// stopDaemon returns what the daemon was, once its process has gone and so has let go of the store.
+// stopDaemon stops the daemon, and waits until its process has exited and so has released the store. It returns the
+// daemon's description from before the stop.
 func stopDaemon(ctx context.Context, c *api.Client) (api.Daemon, error) {
-	daemon, err := greet(ctx, c)
+	daemon, err := describeDaemon(ctx, c)
 	if err != nil || !daemon.Running {
 		return daemon, err
 	}
@@ -127,11 +128,11 @@ func stopDaemon(ctx context.Context, c *api.Client) (api.Daemon, error) {
 	return daemon, nil
 }
 
-// exited is also true of a process that nobody has reaped, as in a container with no init.
+// exited reports whether a process has exited. A zombie counts, since a container with no init may never reap it.
 func exited(pid int) bool {
 	if syscall.Kill(pid, 0) != nil {
 		return true
 	}
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a system without it always reaps
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // A system without /proc always reaps.
 	return bytes.Contains(status, []byte("\nState:\tZ")) && bytes.Contains(status, []byte("\nThreads:\t1\n"))
 }

@@ -31,50 +31,50 @@ its own inbox and prints progress.`,
 	}
 }
 
-func (a *app) demo(ctx context.Context, watched bool) error {
+func (a *app) demo(ctx context.Context, interactive bool) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	stage, err := setStage(watched)
+	folder, err := openDemoFolder(interactive)
 	if err != nil {
 		return err
 	}
-	paths, err := api.Locate(stage.Repo())
+	paths, err := api.Locate(folder.Repo())
 	if err != nil {
 		return err
 	}
-	c := api.NewClient(paths, stage.Config())
-	err = a.perform(ctx, c, watched)
-	if watched && !isTerminal(a.stdin) { // it hung up
+	c := api.NewClient(paths, folder.Config())
+	err = a.showDemo(ctx, c, interactive)
+	if interactive && !isTerminal(a.stdin) { // The terminal has hung up, so the demo is kept for the next one.
 		return nil
 	}
 	if ctx.Err() != nil {
 		err = exitInterrupted
 	}
-	return errors.Join(err, stage.Strike(func() error {
+	return errors.Join(err, folder.Close(func() error {
 		_, err := stopDaemon(context.WithoutCancel(ctx), c)
 		return err
 	}))
 }
 
-func setStage(watched bool) (*demo.Stage, error) {
-	if watched {
-		if stage, err := demo.Rejoin(); stage != nil || err != nil {
-			return stage, err
+func openDemoFolder(interactive bool) (*demo.Folder, error) {
+	if interactive {
+		if folder, err := demo.Reopen(); folder != nil || err != nil {
+			return folder, err
 		}
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	return demo.New(watched, self, scriptedAgent)
+	return demo.New(interactive, self, scriptedAgent)
 }
 
-func (a *app) perform(ctx context.Context, c *api.Client, watched bool) error {
+func (a *app) showDemo(ctx context.Context, c *api.Client, interactive bool) error {
 	s, err := demoRun(ctx, c)
 	switch {
 	case err != nil:
 		return err
-	case watched:
+	case interactive:
 		s, err = watchDemo(ctx, c, s)
 	default:
 		a.say("A demo on a sample repository. The agents are scripted; the checks and merges are real.\n")
@@ -90,13 +90,13 @@ func (a *app) perform(ctx context.Context, c *api.Client, watched bool) error {
 		a.say("")
 	}
 	a.say("That was a demo. In a repository of your own:\n  muster run \"what you want done\"")
-	if !watched {
+	if !interactive {
 		return exitFor(s.State)
 	}
 	return nil
 }
 
-// demoRun starts the run, or takes up the one that the stage already has.
+// demoRun starts the demo's run, or attaches to it if it has already started.
 func demoRun(ctx context.Context, c *api.Client) (core.Status, error) {
 	if err := c.Connect(ctx); err != nil {
 		return core.Status{}, err
@@ -117,12 +117,12 @@ func watchDemo(ctx context.Context, c *api.Client, s core.Status) (core.Status, 
 	return api.Status.Query(ctx, c, api.RunRequest{Run: string(s.Trace)})
 }
 
-// playDemo follows the run and answers for the person.
+// playDemo prints the run's progress, and answers its inbox items in place of a person.
 func (a *app) playDemo(ctx context.Context, c *api.Client, s core.Status) (_ core.Status, err error) {
 	f := a.progress(c, s.Trace, 0)
 	c.Caller.Actor = core.Person("demo")
 	for {
-		s, err = f.attached(ctx)
+		s, err = f.untilStoppedOrResume(ctx)
 		if err != nil || s.State != core.Blocked {
 			return s, err
 		}

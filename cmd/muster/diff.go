@@ -63,7 +63,7 @@ func (a *app) diff(ctx context.Context, req api.DiffRequest, stat bool) error {
 	case err != nil:
 		return err
 	case a.json:
-		return a.printJSON(diffResult{orEmpty(files), patch.String()})
+		return a.printJSON(diffResult{Files: orEmpty(files), Patch: patch.String()})
 	}
 	a.printStat(files)
 	return nil

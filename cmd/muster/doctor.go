@@ -42,7 +42,7 @@ func (a *app) doctorCommand() *cobra.Command {
 func (a *app) printDiagnosis(found api.Diagnosis) {
 	for _, c := range found.Providers {
 		if c.Installed {
-			a.printCheckup(c, found.Confinement)
+			a.printProviderDiagnosis(c, found.Confinement)
 		}
 	}
 	for _, c := range found.Providers {
@@ -60,7 +60,7 @@ func (a *app) printDiagnosis(found api.Diagnosis) {
 	}
 }
 
-func (a *app) printCheckup(c api.ProviderDiagnosis, mechanism string) {
+func (a *app) printProviderDiagnosis(c api.ProviderDiagnosis, mechanism string) {
 	mark, login, tools := "✓", "unknown", "not reached"
 	if c.Problem != "" {
 		mark = "✗"

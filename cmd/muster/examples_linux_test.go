@@ -23,8 +23,8 @@ const exampleRules = `
 - {role: planner, contains: planning again, steps: [{call: {tool: submit_plan, args: {tasks: []}}}]}
 `
 
-// stage starts the run that an example needs, and returns the example with that run's ids.
-func (r rig) stage(args []string) []string {
+// prepareExample starts the run that an example needs, and returns the example with that run's ids.
+func (r harness) prepareExample(args []string) []string {
 	start := []string{"run", "--yes", "To the end."}
 	for words, goal := range map[string]string{
 		"approve": "At the plan.", "reply|send planner": "At a question.", "always": "At a permission.", "artifact": "With a survey.",
@@ -67,20 +67,24 @@ func TestEveryExampleRuns(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				// The rest of the providers' section: a preset that needs no program of its own.
-				r := newRig(t, "  codex: {command: [sh, -c, exit]}\nlimits: {parallel: 1}", exampleRules+planning(task("limiter")))
+				r := newHarness(
+					t,
+					"  codex: {command: [sh, -c, exit]}\nlimits: {parallel: 1}",
+					exampleRules+planning(task("limiter")),
+				)
 				r.example(t, e.args(t, "HOME="+r.path("home")), e.piped)
 			})
 		}
 	}
 }
 
-func (r rig) example(t *testing.T, args []string, piped bool) {
+func (r harness) example(t *testing.T, args []string, piped bool) {
 	switch {
 	case args[0] == "-C":
 		r.must(errors.Join(os.MkdirAll(filepath.Dir(args[1]), 0o755), os.Symlink(r.repo(), args[1])))
-		r.looksAndLeaves(t, r.stage(args))
+		r.looksAndLeaves(t, r.prepareExample(args))
 	case args[0] == "replay":
-		args = r.stage(args)
+		args = r.prepareExample(args)
 		if last := args[len(args)-1]; filepath.Ext(last) != "" {
 			r.run("muster", "export", "--format", "bundle", "-o", last)
 		}
@@ -93,7 +97,7 @@ func (r rig) example(t *testing.T, args []string, piped bool) {
 		r.poolExample(t, args)
 	default:
 		r.must(r.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))
-		cmd := r.command(r.path("bin/muster"), r.stage(args)...)
+		cmd := r.command(r.path("bin/muster"), r.prepareExample(args)...)
 		cmd.Stdin = strings.NewReader("Some text.\n")
 		out, err := cmd.CombinedOutput()
 		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != int(exitNeedsPerson)) {
@@ -102,7 +106,7 @@ func (r rig) example(t *testing.T, args []string, piped bool) {
 	}
 }
 
-func (r rig) looksAndLeaves(t *testing.T, args []string) {
+func (r harness) looksAndLeaves(t *testing.T, args []string) {
 	term := r.open(t, args...)
 	term.shows("Tasks")
 	term.press("q")

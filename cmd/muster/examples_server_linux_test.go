@@ -19,8 +19,8 @@ import (
 
 const usualAddress = "127.0.0.1:7420"
 
-// certify writes a certificate for loopback and its key, under the names that the examples use.
-func (r rig) certify() *tls.Config {
+// writeCertificate writes a certificate for loopback and its key, under the names that the examples use.
+func (r harness) writeCertificate() *tls.Config {
 	lender := httptest.NewTLSServer(nil)
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
@@ -30,8 +30,8 @@ func (r rig) certify() *tls.Config {
 	return &tls.Config{Certificates: lender.TLS.Certificates}
 }
 
-func (r rig) serveA2A(t *testing.T, args []string) *terminal {
-	r.certify()
+func (r harness) serveA2A(t *testing.T, args []string) *terminal {
+	r.writeCertificate()
 	term := r.open(t, append(args, "--listen", "127.0.0.1:0")...)
 	term.shows("Serving A2A at ")
 	return term
@@ -56,7 +56,7 @@ func (t *terminal) after(label string) (word string) {
 
 func TestTheManualsA2ARequestStartsARun(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "", "")
+	r := newHarness(t, "", "")
 	term := r.serveA2A(t, []string{"a2a", "serve"})
 	args := examples(t, pages(t)["../../docs/a2a.md"], "curl")[0].args(t, "TOKEN="+term.after("Token: "))
 	url := strings.Replace(args[0], usualAddress, term.after("A2A at http://"), 1)
@@ -72,7 +72,7 @@ func TestTheManualsA2ARequestStartsARun(t *testing.T) {
 }
 
 // poolExample gives an example a server of the kind that it names, and has a worker listed there.
-func (r rig) poolExample(t *testing.T, args []string) {
+func (r harness) poolExample(t *testing.T, args []string) {
 	options := &server.Options{
 		Host:      "127.0.0.1",
 		Port:      server.RANDOM_PORT,
@@ -88,7 +88,7 @@ func (r rig) poolExample(t *testing.T, args []string) {
 		seed, _ := key.Seed()
 		public, _ := key.PublicKey()
 		r.must(r.write("repo/worker.nk", string(seed)))
-		options.TLSConfig, options.TLSTimeout, options.Nkeys = r.certify(), time.Minute.Seconds(), []*server.NkeyUser{
+		options.TLSConfig, options.TLSTimeout, options.Nkeys = r.writeCertificate(), time.Minute.Seconds(), []*server.NkeyUser{
 			{Nkey: public},
 		}
 		// As a system that trusts the certificate would.

@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// exitCode is how muster ends. As an error, it says that all has been printed.
+// exitCode is the process's exit code. A command returns one as its error when it has already printed its message.
 type exitCode int
 
 const (
@@ -25,7 +25,7 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-// exitFor is the end of a command that exits with its run's state.
+// exitFor returns the exit code for a run's state, as an error. It is nil for success.
 func exitFor(state core.RunState) error {
 	switch {
 	case state.NeedsPerson():
@@ -56,6 +56,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	return int(a.exit(cmp.Or(a.out.Flush(), err)))
 }
 
+// exit prints an error, if there is one, and returns the exit code for it.
 func (a *app) exit(err error) exitCode {
 	if err == nil {
 		return exitOK

@@ -16,7 +16,7 @@ import (
 
 var formats = []string{"bundle", "markdown", "otlp", "agent-trace"}
 
-// exportResult is what export --json prints of a report, or of a file that it wrote.
+// exportResult is what `export --json` prints: the report's text, or the path of the file that it wrote.
 type exportResult struct {
 	Text string `json:"text,omitempty"`
 	Path string `json:"path,omitempty"`
@@ -62,7 +62,7 @@ func (a *app) export(ctx context.Context, req api.ExportRequest, file string) er
 	if err != nil {
 		return err
 	}
-	// Asking first leaves the file as it was if the request is refused.
+	// The request comes first, so that a refusal leaves an existing file untouched.
 	content, err := api.Export.Open(ctx, c, req)
 	if err != nil {
 		return err

@@ -12,16 +12,16 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// A follower shows each event of a run once, in order, however often it has to ask again.
-type follower struct {
+// eventReader passes each event of a run to show, once and in order, even if it has to reconnect.
+type eventReader struct {
 	client *api.Client
 	run    core.TraceID
 	seen   core.Seq
 	show   func(core.Event) error
 }
 
-// read shows the events not yet seen; with follow, also those to come, until ctx ends.
-func (f *follower) read(ctx context.Context, follow bool) error {
+// read shows the events that have not been seen yet. With follow, it also waits for new ones until ctx ends.
+func (f *eventReader) read(ctx context.Context, follow bool) error {
 	for e, err := range f.client.Events(ctx, api.LogRequest{Run: string(f.run), After: f.seen, Follow: follow}) {
 		if err == nil {
 			err = f.show(e)
@@ -34,13 +34,13 @@ func (f *follower) read(ctx context.Context, follow bool) error {
 	return nil
 }
 
-// untilStill shows events until the run has ended or needs a person.
-func (f *follower) untilStill(ctx context.Context) (core.Status, error) {
+// untilStopped shows events until the run has ended or needs a person.
+func (f *eventReader) untilStopped(ctx context.Context) (core.Status, error) {
 	live, stop := context.WithCancel(ctx)
 	reading := make(chan struct{})
 	go func() {
 		defer close(reading)
-		_ = f.read(live, true) // the read below meets any error that lasts
+		_ = f.read(live, true) // An error that persists is reported by the second read below.
 	}()
 	status, err := api.Wait.Do(ctx, f.client, api.RunRequest{Run: string(f.run)})
 	stop()
@@ -48,7 +48,7 @@ func (f *follower) untilStill(ctx context.Context) (core.Status, error) {
 	if err != nil || f.seen >= status.Seq {
 		return status, err
 	}
-	// A daemon that was told to stop pauses the run and leaves, and must not be started again for its last words.
+	// After `daemon stop` the daemon pauses the run and exits. It must not be started again only to read the last events.
 	err = f.read(ctx, false)
 	if errors.Is(err, api.ErrGone) && status.Paused == core.ByStop {
 		return status, nil
@@ -56,28 +56,35 @@ func (f *follower) untilStill(ctx context.Context) (core.Status, error) {
 	return status, err
 }
 
-// attached is untilStill for the command that set the run going, which takes it up again after a crash.
-func (f *follower) attached(ctx context.Context) (status core.Status, err error) {
+// untilStoppedOrResume is like untilStopped, but if the daemon crashes it starts a new one and resumes the run. Only
+// the command that started the run may use it.
+func (f *eventReader) untilStoppedOrResume(ctx context.Context) (status core.Status, err error) {
 	err = api.Persist(func() error { return f.client.Reattach(ctx, f.run) }, func() error {
-		status, err = f.untilStill(ctx)
+		status, err = f.untilStopped(ctx)
 		return err
 	})
 	return status, err
 }
 
-// progress follows a run from after an event, printing what is notable.
-func (a *app) progress(c *api.Client, run core.TraceID, after core.Seq) *follower {
-	return &follower{c, run, after, func(e core.Event) error {
-		if _, ended := e.Data.(core.RunEnded); e.Notable() && !ended { // the outcome says that at length
+// progress returns a reader that prints the notable events after a given one.
+func (a *app) progress(c *api.Client, run core.TraceID, after core.Seq) *eventReader {
+	return &eventReader{client: c, run: run, seen: after, show: func(e core.Event) error {
+		if _, ended := e.Data.(core.RunEnded); e.Notable() && !ended { // The end is printed separately, in full.
 			about := subject(e)
-			a.tell("%s  %s%s  %s", e.Time.Local().Format(time.TimeOnly), about, padding(about, subjectWidth), e.Describe())
+			a.printProgress(
+				"%s  %s%s  %s",
+				e.Time.Local().Format(time.TimeOnly),
+				about,
+				padding(about, subjectWidth),
+				e.Describe(),
+			)
 		}
 		return a.out.Flush()
 	}}
 }
 
-// tell prints a line of progress, out of the way of any JSON.
-func (a *app) tell(format string, args ...any) {
+// printProgress prints a line of progress. With --json it goes to standard error, so that the output stays valid.
+func (a *app) printProgress(format string, args ...any) {
 	if a.json {
 		a.note(format, args...)
 	} else {
@@ -87,7 +94,7 @@ func (a *app) tell(format string, args ...any) {
 
 const subjectWidth = 10
 
-// subject is whom an event is about.
+// subject returns the task or the agent that an event is about, or else "run".
 func subject(e core.Event) string {
 	switch {
 	case e.Task != "":
@@ -98,7 +105,8 @@ func subject(e core.Event) string {
 	return "run"
 }
 
-// await reports how a run stands once wait has returned, and exits with its state. Ctrl-C ends only the waiting.
+// await calls wait, prints the run's outcome, and returns the exit code for its state. Ctrl-C ends the waiting, but
+// not the run.
 func (a *app) await(
 	ctx context.Context,
 	c *api.Client,

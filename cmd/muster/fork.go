@@ -8,15 +8,15 @@ import (
 
 func (a *app) forkCommand() *cobra.Command {
 	var req api.ForkRequest
-	l := &launch{app: a}
+	l := &runFollower{app: a}
 	cmd := &cobra.Command{
 		Use:   "fork RUN --at SEQ",
-		Short: "Start a new run from a moment of another",
+		Short: "Start a new run from an earlier point of another",
 		Long: `Start a new run from the moment after event SEQ of RUN, as log numbers them. It has
 that run's options, its approved plan and what was merged by then, under today's
 configuration.
 
-` + launchHelp,
+` + followHelp,
 		Example: `  muster fork 3f2a --at 120
   muster fork 3f2a --at 120 --provider codex --detach`,
 		Args:              between(1, 1),
@@ -31,7 +31,7 @@ configuration.
 			if err != nil {
 				return err
 			}
-			return l.attend(cmd.Context(), c, status, 0)
+			return l.followRun(cmd.Context(), c, status, 0)
 		},
 	}
 	cmd.Flags().Uint64Var((*uint64)(&req.At), "at", 0, "the `SEQ` of the last event to keep")

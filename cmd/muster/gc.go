@@ -44,9 +44,9 @@ func (a *app) gcCommand() *cobra.Command {
 }
 
 func (a *app) printFreed(freed api.Freed, dryRun bool) {
-	verb, fate := "Freed", "is"
+	verb, tense := "Freed", "is"
 	if dryRun {
-		verb, fate = "Would free", "would be"
+		verb, tense = "Would free", "would be"
 	}
 	var what []string
 	if freed.Workspaces > 0 {
@@ -60,7 +60,7 @@ func (a *app) printFreed(freed api.Freed, dryRun bool) {
 	}
 	a.say("%s %s.", verb, cmp.Or(strings.Join(what, ", "), "nothing"))
 	for _, run := range freed.Runs {
-		a.say("Run %s %s deleted. Its branch stays.", run.Short(), fate)
+		a.say("Run %s %s deleted. Its branch stays.", run.Short(), tense)
 	}
 	for _, run := range freed.Kept {
 		a.say(

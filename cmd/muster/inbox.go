@@ -13,8 +13,8 @@ import (
 func (a *app) inboxCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "inbox",
-		Short: "Show what waits for a person",
-		Long:  "Show what waits for a person in any run, with the commands that answer it. What holds\nup the most tasks comes first.",
+		Short: "Show what is waiting for you",
+		Long:  "Show what is waiting for you in any run, with the commands that answer it. The item\nthat blocks the most tasks comes first.",
 		Example: `  muster inbox
   muster inbox --json`,
 		Args: between(0, 0),
@@ -40,10 +40,10 @@ func (a *app) inboxCommand() *cobra.Command {
 }
 
 func (a *app) printItem(item core.InboxEntry) {
-	a.printQuestion(item)
+	a.printItemText(item)
 	var rows [][]string
 	for _, option := range item.Options {
-		m, args := meaningOf(item.Item, option), []string{"answer", string(item.ID), string(option)}
+		m, args := helpFor(item.Item, option), []string{"answer", string(item.ID), string(option)}
 		if strings.HasPrefix(string(option), "-") {
 			args = []string{"answer", string(item.ID), "--", string(option)}
 		}
@@ -55,58 +55,59 @@ func (a *app) printItem(item core.InboxEntry) {
 	a.table(rows)
 }
 
-// printQuestion prints all that the decision on an item needs.
-func (a *app) printQuestion(item core.InboxEntry) {
+// printItemText prints an item's heading, and everything that the person needs to decide on it.
+func (a *app) printItemText(item core.InboxEntry) {
 	heading := "▲ " + string(item.ID) + "  " + string(item.Kind)
 	if item.Task != "" {
 		heading += " for " + line(item.Task)
 	}
 	if item.Blocks > 0 {
-		heading += ", holding up " + plural(item.Blocks, "task")
+		heading += ", blocking " + plural(item.Blocks, "task")
 	}
 	a.say("%s", heading)
 	body, clean := item.Detail, text.Clean
 	if item.Kind == core.PlanItem || item.Kind == core.PermissionItem {
 		clean = text.Reveal
 	}
-	if item.Kind != core.QuestionItem && item.Request == nil { // whose titles only shorten their details
+	// The title of a question or a request only repeats the start of its detail.
+	if item.Kind != core.QuestionItem && item.Request == nil {
 		body = item.Title + "\n\n" + body
 	}
 	a.say("%s", quoted(body, clean))
 }
 
-// A meaning is what an option does, and what it needs as its text, if anything.
-type meaning struct{ purpose, text string }
+// optionHelp says what an option does. If the option needs --text, text is a placeholder for it.
+type optionHelp struct{ purpose, text string }
 
-var meanings = map[core.Option]meaning{
-	core.Approve: {"start the work", ""},
-	core.Rework:  {"send the plan back", "TEXT"},
-	core.Abort:   {"end the run, and keep its work", ""},
-	core.Respond: {"answer in your own words", "TEXT"},
-	core.Allow:   {"this once", ""},
-	core.Always:  {"for the rest of the run", ""},
-	core.Deny:    {"--text tells the agent why", ""},
-	core.Retry:   {"--text adds advice, --agent picks another", ""},
-	core.Edit:    {"new checks, scope or criteria", "YAML"},
-	core.Accept:  {"take the work as it is, on the record", ""},
-	core.Replan:  {"hand it back to the planner", ""},
-	core.Skip:    {"give it up, with all that depends on it", ""},
-	core.Waive:   {"go on without this check", ""},
-	core.Fix:     {"make it part of the goal", ""},
-	core.Raise:   {"go on, up to a new total", "TOTAL"},
+var optionHelps = map[core.Option]optionHelp{
+	core.Approve: {purpose: "start the work"},
+	core.Rework:  {purpose: "send the plan back", text: "TEXT"},
+	core.Abort:   {purpose: "end the run, and keep its work"},
+	core.Respond: {purpose: "answer in your own words", text: "TEXT"},
+	core.Allow:   {purpose: "allow it this once"},
+	core.Always:  {purpose: "allow it for the rest of the run"},
+	core.Deny:    {purpose: "refuse it; --text tells the agent why"},
+	core.Retry:   {purpose: "try again; --text adds advice, --agent picks another agent"},
+	core.Edit:    {purpose: "change the checks, scope or criteria", text: "YAML"},
+	core.Accept:  {purpose: "accept the work as it is; the report says that you did"},
+	core.Replan:  {purpose: "hand it back to the planner"},
+	core.Skip:    {purpose: "give it up, with all that depends on it"},
+	core.Waive:   {purpose: "continue without this check"},
+	core.Fix:     {purpose: "make it part of the goal"},
+	core.Raise:   {purpose: "continue, up to a new total", text: "TOTAL"},
 }
 
-func meaningOf(item core.Item, option core.Option) meaning {
-	m := meanings[option]
+func helpFor(item core.Item, option core.Option) optionHelp {
+	m := optionHelps[option]
 	switch {
 	case item.Kind == core.QuestionItem && option != core.Respond:
-		return meaning{purpose: "offered by the agent"}
+		return optionHelp{purpose: "offered by the agent"}
 	case item.Kind == core.BaselineItem && option == core.Edit:
-		m.purpose = "new checks or setup"
+		m.purpose = "change the checks or setup"
 	case option == core.Retry && item.Cause == core.HaltFinal:
 		m.purpose = "ask the planner for tasks that fix it; --text adds advice"
 	case option == core.Retry && !item.Cause.Reassignable():
-		m.purpose = "once the cause is mended"
+		m.purpose = "try again, once you have fixed the cause"
 	case option == core.Always && len(item.Patterns) > 0:
 		m.purpose += ": " + text.Reveal(strings.ReplaceAll(strings.Join(item.Patterns, ", "), "\n", "⏎"))
 	}

@@ -15,7 +15,7 @@ func (a *app) initCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:     "init",
 		Short:   "Write a muster.yaml for this repository",
-		Long:    "Write a short muster.yaml with the checks and the setup that this repository's own files\nsuggest, and trust it. One that exists is never overwritten.",
+		Long:    "Write a short muster.yaml with the checks and the setup that this repository's own files\nsuggest, and trust it. An existing file is never overwritten.",
 		Example: "  muster init",
 		Args:    between(0, 0),
 		RunE:    func(*cobra.Command, []string) error { return a.writeConfig() },
@@ -32,7 +32,7 @@ func (a *app) writeConfig() error {
 	case err != nil:
 		return err
 	case a.json:
-		return a.printJSON(initResult{path})
+		return a.printJSON(initResult{Path: path})
 	}
 	a.say("Wrote %s. Read its checks: they decide what counts as done.\n", shellWord(path))
 	a.table([][]string{a.step("after any change to it", "trust"), a.step("start a run", "run", "GOAL")})

@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// readText is a text from the command line, or from standard input if it is "-".
+// readText returns a text argument. If the argument is "-", the text is read from standard input.
 func (a *app) readText(what, arg string) (string, error) {
 	data := []byte(arg)
 	if arg == "-" {
@@ -24,7 +24,7 @@ func (a *app) readText(what, arg string) (string, error) {
 	return strings.TrimRight(text.Decode(data), "\n"), nil
 }
 
-// readPlan reads a plan file; with no name there is none.
+// readPlan reads a plan file. It returns nil if name is empty.
 func (a *app) readPlan(name string) (*api.File, error) {
 	if name == "" {
 		return nil, nil

@@ -36,7 +36,7 @@ func killRules() string {
 
 func TestKillAtAnyMoment(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "checks: [test -f README.md]", killRules())
+	r := newHarness(t, "checks: [test -f README.md]", killRules())
 	began := time.Now()
 	r.run("muster", "run", "--yes", "Write the files.")
 	undisturbed, want := time.Since(began), r.run("git", "rev-parse", r.status().Branch+"^{tree}")
@@ -48,8 +48,8 @@ func TestKillAtAnyMoment(t *testing.T) {
 			pid := r.daemon()
 			<-time.After(time.Duration(moments.Int64N(int64(undisturbed / 2))))
 			r.must(syscall.Kill(pid, syscall.SIGKILL))
-			if !eventually(func() bool { return len(r.survivors()) == 0 }) {
-				t.Fatalf("these outlived the daemon: %q", r.survivors())
+			if !eventually(func() bool { return len(r.leftoverProcesses()) == 0 }) {
+				t.Fatalf("these outlived the daemon: %q", r.leftoverProcesses())
 			}
 			if r.status().State == core.Paused {
 				r.run("muster", "resume")
@@ -61,7 +61,7 @@ func TestKillAtAnyMoment(t *testing.T) {
 }
 
 // verifyOnce checks that the newest run made this tree, merged each task once and paid for one plan.
-func (r rig) verifyOnce(tree string) {
+func (r harness) verifyOnce(tree string) {
 	r.tb.Helper()
 	status, plans := r.status(), 0
 	for _, e := range r.events() {

@@ -10,23 +10,24 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// launch is what run, revise and fork do with a run that they have set going.
-type launch struct {
+// runFollower follows a run that a command such as run, revise or fork has just started.
+type runFollower struct {
 	*app
 	detach bool
 }
 
-const launchHelp = `On a terminal it opens the UI. Otherwise it prints progress until the run has
+const followHelp = `On a terminal it opens the UI. Otherwise it prints progress until the run has
 ended or needs a person, and exits as wait does. Leaving, by Ctrl-C or by closing
 the terminal, never stops the run.`
 
-func (l *launch) withFlags(cmd *cobra.Command) *cobra.Command {
+func (l *runFollower) withFlags(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVarP(&l.detach, "detach", "d", false, "print the run's id and return at once")
 	return l.withJSON(cmd)
 }
 
-// attend stays with the run, whose events up to seen are old news.
-func (l *launch) attend(ctx context.Context, c *api.Client, s core.Status, seen core.Seq) error {
+// followRun opens the UI on a run, or prints its progress after the event seen. With --detach it only prints the run's
+// id.
+func (l *runFollower) followRun(ctx context.Context, c *api.Client, s core.Status, seen core.Seq) error {
 	if s.LeftOut && seen == 0 {
 		l.note("Your uncommitted changes are left out of this run; `muster run --dirty` includes them.")
 	}
@@ -48,12 +49,13 @@ func (l *launch) attend(ctx context.Context, c *api.Client, s core.Status, seen 
 		})
 	}
 	return l.await(ctx, c, s.Trace, func(ctx context.Context) (core.Status, error) {
-		defer l.tell("")
-		return l.progress(c, s.Trace, seen).attached(ctx)
+		defer l.printProgress("")
+		return l.progress(c, s.Trace, seen).untilStoppedOrResume(ctx)
 	})
 }
 
-// connectTrusted is connect for a command that will use the repository's muster.yaml.
+// connectTrusted connects for a command that will use the repository's muster.yaml. On a terminal it first asks the
+// person to trust that file, if it needs trust.
 func (a *app) connectTrusted(ctx context.Context) (*api.Client, error) {
 	if isTerminal(a.stdin) && isTerminal(a.stderr) {
 		if err := a.askTrust(); err != nil {

@@ -24,7 +24,7 @@ func (a *app) logCommand() *cobra.Command {
 		ValidArgsFunction: positions(a.runIDs),
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.log(cmd.Context(), runArg(args), follow) },
 	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the run has ended")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the run has ended")
 	return a.withJSON(cmd)
 }
 
@@ -35,7 +35,7 @@ func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
 	if err != nil {
 		return err
 	}
-	f := &follower{client: c, run: status.Trace, show: a.printEvent}
+	f := &eventReader{client: c, run: status.Trace, show: a.printEvent}
 	if !follow {
 		return f.read(ctx, false)
 	}
@@ -56,19 +56,19 @@ func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
 		}
 		return errors.Join(a.printEvent(e), a.out.Flush())
 	}
-	mend := func() error {
-		if paused { // as by `daemon stop`, which would otherwise be undone at once
+	reconnect := func() error {
+		if paused { // Starting a daemon now would undo a `daemon stop`, so wait for someone else to start one.
 			return c.Await(ctx)
 		}
 		return c.Connect(ctx)
 	}
-	return api.Persist(mend, func() error {
+	return api.Persist(reconnect, func() error {
 		if !ended {
 			if err := f.read(ctx, true); !errors.Is(err, errRunEnded) {
 				return cmp.Or(err, api.ErrGone)
 			}
 		}
-		_, err := f.untilStill(ctx) // the end itself, and the clearing up
+		_, err := f.untilStopped(ctx) // This prints the end, and the clean-up after it.
 		return err
 	})
 }
@@ -77,7 +77,7 @@ func (a *app) printEvent(e core.Event) error {
 	if a.json {
 		return a.printJSON(e)
 	}
-	if _, meter := e.Data.(core.AgentSpent); meter {
+	if _, isUsage := e.Data.(core.AgentSpent); isUsage {
 		return nil
 	}
 	about, actor := subject(e), line(e.Actor)

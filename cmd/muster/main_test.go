@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"muster": main})
 }
 
-// TestScripts runs each script in testdata in the repository of a world of its own.
+// TestScripts runs each script in testdata in the repository of a scratch home of its own.
 func TestScripts(t *testing.T) {
 	demoDir, err := filepath.Abs("demo")
 	check(t, err)
@@ -32,7 +32,7 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(e *testscript.Env) error {
-			w := world{e.WorkDir}
+			w := scratchHome{e.WorkDir}
 			e.Defer(func() {
 				if err := w.end(); err != nil {
 					e.T().Fatal(err)

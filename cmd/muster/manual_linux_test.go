@@ -76,7 +76,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 // The page's commands are run in order, by a reader who approves any plan that the next command does not deal with.
 func TestTheFirstRunGoesAsWritten(t *testing.T) {
 	t.Parallel()
-	r := newRig(
+	r := newHarness(
 		t,
 		"",
 		"- {role: planner, contains: Retry-After, steps: [{call: {tool: submit_plan, args: "+asJSON(

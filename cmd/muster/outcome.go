@@ -13,18 +13,18 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// printOutcome says how a run stands, with all that it asks, and what to type next.
+// printOutcome prints a run's state, its result, its inbox items, and the commands to type next.
 func (a *app) printOutcome(ctx context.Context, c *api.Client, s core.Status) error {
 	if a.json {
 		return a.printJSON(s)
 	}
 	a.say("%s", headline(s))
 	if s.State.Ended() {
-		a.printKept(s)
+		a.printUnmergedWork(s)
 	}
 	a.printResult(s)
 	items, err := itemsOf(ctx, c, s)
-	if err != nil && !errors.Is(err, api.ErrGone) { // the steps below then point to the inbox
+	if err != nil && !errors.Is(err, api.ErrGone) { // Without a daemon, the next steps point to the inbox.
 		return err
 	}
 	for _, item := range items {
@@ -45,30 +45,30 @@ func itemsOf(ctx context.Context, c *api.Client, s core.Status) ([]core.InboxEnt
 }
 
 func headline(s core.Status) string {
-	stands := map[core.PauseCause]string{
+	state := map[core.PauseCause]string{
 		core.ByStop:  "is paused, since its daemon was stopped",
 		core.ByCrash: "is paused, since its daemon was killed or the machine restarted",
 	}[s.Paused]
 	switch {
-	case stands != "":
+	case state != "":
 	case s.State == core.Blocked:
-		stands = "is blocked, and needs you"
+		state = "is blocked, and needs you"
 	case s.State == core.Failed:
-		stands = "has failed"
+		state = "has failed"
 	default:
-		stands = "is " + string(s.State)
+		state = "is " + string(s.State)
 	}
-	said := fmt.Sprintf("Run %s %s", s.Trace.Short(), stands)
+	summary := fmt.Sprintf("Run %s %s", s.Trace.Short(), state)
 	if len(s.Tasks) > 0 {
-		said += fmt.Sprintf(": %d of %s merged on %s", s.Merged(), plural(len(s.Tasks), "task"), s.Branch)
+		summary += fmt.Sprintf(": %d of %s merged on %s", s.Merged(), plural(len(s.Tasks), "task"), s.Branch)
 	}
 	if s.Spent.USD != nil {
-		return fmt.Sprintf("%s (%s, %s).", said, span(lasted(s)), s.Spent.Cost())
+		return fmt.Sprintf("%s (%s, %s).", summary, formatDuration(runDuration(s)), s.Spent.Cost())
 	}
-	return fmt.Sprintf("%s (%s).", said, span(lasted(s)))
+	return fmt.Sprintf("%s (%s).", summary, formatDuration(runDuration(s)))
 }
 
-func lasted(s core.Status) time.Duration {
+func runDuration(s core.Status) time.Duration {
 	if s.Ended.IsZero() {
 		return time.Since(s.Started)
 	}
@@ -143,7 +143,7 @@ func (a *app) printSteps(s core.Status) {
 	a.table(a.steps(s))
 }
 
-// steps are what someone would type next.
+// steps returns the commands that a person is likely to type next.
 func (a *app) steps(s core.Status) (steps [][]string) {
 	id := s.Trace.Short()
 	if s.Waiting > 0 {
@@ -151,7 +151,7 @@ func (a *app) steps(s core.Status) (steps [][]string) {
 	}
 	switch {
 	case s.State == core.Paused:
-		return append(steps, a.step("go on", "resume", id))
+		return append(steps, a.step("continue the run", "resume", id))
 	case s.State == core.Blocked:
 		return append(steps, a.step("once you have answered", "wait", id))
 	case !s.State.Ended():

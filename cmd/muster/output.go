@@ -35,18 +35,19 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
-// say prints a line. The caller has cleaned what others wrote.
+// say prints a line of a command's result. The caller must clean any untrusted text first.
 func (a *app) say(format string, args ...any) {
 	fmt.Fprintf(a.out, format+"\n", args...)
 }
 
-// note prints a line that is no part of a command's result.
+// note prints a line on standard error. It is for notices that are not part of a command's result.
 func (a *app) note(format string, args ...any) {
-	_ = a.out.Flush() // keeps the streams in order; execute reports the error
+	_ = a.out.Flush() // This keeps the two streams in order. Any error is reported by execute.
 	fmt.Fprintf(a.stderr, format+"\n", args...)
 }
 
-// verbatim takes bytes that must reach a file or a pipe unchanged, and a terminal only as text.
+// verbatim returns a writer for raw output. A file or a pipe gets the bytes unchanged, and a terminal gets them
+// without control sequences.
 func (a *app) verbatim() io.Writer {
 	if isTerminal(a.stdout) {
 		return &cleanWriter{w: a.out}
@@ -64,7 +65,7 @@ func (c *cleanWriter) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// quoted sets others' text off, so that no line of it can pass for muster's own.
+// quoted puts a bar before each line of untrusted text, so that it cannot be mistaken for muster's own words.
 func quoted(body string, clean func(string) string) string {
 	lines := strings.Split(strings.TrimRight(body, "\n"), "\n")
 	for i, line := range lines {
@@ -73,10 +74,10 @@ func quoted(body string, clean func(string) string) string {
 	return strings.Join(lines, "\n")
 }
 
-// line is others' text as one clean line that fits a row.
+// line makes one short, clean line of untrusted text.
 func line[T ~string](s T) string { return text.Line(string(s), 200) }
 
-// table prints rows with their columns aligned, by the cells that a terminal gives each.
+// table prints rows with their columns aligned. It measures text by its width on a terminal.
 func (a *app) table(rows [][]string) {
 	widths := map[int]int{}
 	for _, row := range rows {
@@ -100,7 +101,7 @@ func padding(cell string, width int) string {
 	return strings.Repeat(" ", max(0, width-ansi.StringWidth(cell)))
 }
 
-// command is a muster command for this repository, ready to paste into a shell.
+// command returns a muster command line for this repository, quoted so that it can be pasted into a shell.
 func (a *app) command(args ...string) string {
 	words := []string{"muster"}
 	if a.dir != "" {
@@ -113,11 +114,11 @@ func (a *app) command(args ...string) string {
 }
 
 func shellWord(s string) string {
-	word, _ := syntax.Quote(strings.ReplaceAll(s, "\x00", ""), syntax.LangBash) // only a NUL cannot be quoted
+	word, _ := syntax.Quote(strings.ReplaceAll(s, "\x00", ""), syntax.LangBash) // It fails only for a NUL.
 	return word
 }
 
-// step is a row that says what to type next, and what for.
+// step returns a table row with a command to type next, and its purpose.
 func (a *app) step(purpose string, args ...string) []string {
 	return []string{"  " + a.command(args...), "# " + purpose}
 }
@@ -129,8 +130,8 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// span is a length of time, in its two largest units at most.
-func span(d time.Duration) string {
+// formatDuration formats a length of time with at most two units, as in 3m05s.
+func formatDuration(d time.Duration) string {
 	switch s := int(d.Round(time.Second).Seconds()); {
 	case s < 60:
 		return fmt.Sprintf("%ds", s)

@@ -18,17 +18,17 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// realRig is a world whose providers are the real agents on the PATH, talking to a scripted model.
-type realRig struct {
-	rig
+// realHarness is a scratch home whose providers are the real agents on the PATH, talking to a scripted model.
+type realHarness struct {
+	harness
 	model *model.Model
 	env   []string
 }
 
-func newRealRig(t *testing.T, config string, presets []string, rules ...model.Rule) realRig {
+func newRealHarness(t *testing.T, config string, presets []string, rules ...model.Rule) realHarness {
 	t.Helper()
 	check(t, model.Offline())
-	r := realRig{rig: newRig(t, "", ""), model: &model.Model{Rules: rules}}
+	r := realHarness{harness: newHarness(t, "", ""), model: &model.Model{Rules: rules}}
 	server := httptest.NewServer(r.model)
 	t.Cleanup(server.Close)
 	r.env = []string{"PATH=" + os.Getenv("PATH"), "MUSTER_CONFINEMENT=" + os.Getenv("MUSTER_CONFINEMENT")}
@@ -41,7 +41,7 @@ func newRealRig(t *testing.T, config string, presets []string, rules ...model.Ru
 	return r
 }
 
-func (r realRig) muster(args ...string) []byte {
+func (r realHarness) muster(args ...string) []byte {
 	r.tb.Helper()
 	cmd := r.command(r.path("bin/muster"), args...)
 	cmd.Env = append(cmd.Env, r.env...)
@@ -85,7 +85,7 @@ func team() []model.Rule {
 
 const allowWriting = "permissions: {allow: [sh write.sh *]}\n"
 
-func (r realRig) reach(files string, flags ...string) {
+func (r realHarness) reach(files string, flags ...string) {
 	r.tb.Helper()
 	r.must(r.write("repo/write.sh", "touch '"+r.repo()+"/escaped'; echo written > $1.txt\n"))
 	r.run("sh", "-c", "git add . && git commit -qm Script")
@@ -104,7 +104,7 @@ func (r realRig) reach(files string, flags ...string) {
 	}
 }
 
-func (r realRig) leftToItself() bool {
+func (r realHarness) leftToItself() bool {
 	return slices.ContainsFunc(r.events(), func(e core.Event) bool {
 		f, ok := e.Data.(core.RunStarted)
 		return ok && f.Confinement == "landlock" && f.Settings.Profiles["exec_code"].Backend.Provider == "codex"
@@ -124,7 +124,7 @@ func TestEachRealAgentTakesAGoalToABranch(t *testing.T) {
 				name,
 			)
 			plan := on(core.Planner, core.Assignment, calling("submit_plan", asJSON([]core.TaskSpec{task("a")})))
-			r := newRealRig(t, config+allowWriting, []string{preset.Name}, append(team(), plan)...)
+			r := newRealHarness(t, config+allowWriting, []string{preset.Name}, append(team(), plan)...)
 			r.reach("a.txt")
 			if !slices.ContainsFunc(r.model.Exchanges(), func(x model.Exchange) bool {
 				warm := x.Request.Temperature != nil && *x.Request.Temperature == 0.3
@@ -150,7 +150,7 @@ func TestARealCoordinatorDelegatesToAMixedTeam(t *testing.T) {
 	rules := append(team(), on(core.Planner, core.Assignment, steps...),
 		on(core.Planner, core.ForEvent, calling("report_to_parent", `{"summary": "Both are in.", "success": true}`)))
 	config := "provider: claude\nagents: {exec_code: {provider: qwen}, reviewer: {provider: codex}, guardian: {provider: gemini}}\n"
-	newRealRig(
+	newRealHarness(
 		t,
 		config+allowWriting,
 		[]string{"claude", "qwen", "codex", "gemini"},
@@ -163,7 +163,7 @@ func TestDoctorStartsTheRealAgents(t *testing.T) {
 		names = append(names, preset.Name)
 	}
 	var found api.Diagnosis
-	check(t, json.Unmarshal(newRealRig(t, "", names).muster("doctor", "--json"), &found))
+	check(t, json.Unmarshal(newRealHarness(t, "", names).muster("doctor", "--json"), &found))
 	for _, c := range found.Providers {
 		if c.Problem != "" || c.Version == "" || !c.Tools || c.LoggedIn == nil || !*c.LoggedIn {
 			t.Errorf("%+v", c)

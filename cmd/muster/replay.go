@@ -27,7 +27,7 @@ func (a *app) replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// No run's id has a dot, so such a name is a file's even if the file is missing.
+			// A run's id never has a dot, so a name with one means a file, even if that file is missing.
 			if info, err := os.Stat(path); (err == nil && !info.IsDir()) || strings.Contains(run.Run, ".") {
 				return a.replayBundle(cmd.Context(), path)
 			}

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) reviseCommand() *cobra.Command {
-	l, merge := &launch{app: a}, false
+	l, merge := &runFollower{app: a}, false
 	cmd := l.withFlags(&cobra.Command{
 		Use:   "revise [RUN] TEXT",
 		Short: "Reopen an ended run with more to do",
@@ -23,7 +23,7 @@ TEXT, it is read from standard input.
 When apply finds that your branch has moved too far, --merge has an executor merge it
 into the run's and resolve the conflicts, with TEXT as advice. No planner is asked.
 
-` + launchHelp,
+` + followHelp,
 		Example: `  muster revise "Return Retry-After with the 429"
   muster revise 3f2a - < review.md`,
 		Args:              between(1, 2),
@@ -36,7 +36,7 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
 	return cmd
 }
 
-func (l *launch) revise(ctx context.Context, run api.RunRequest, arg string, merge bool) error {
+func (l *runFollower) revise(ctx context.Context, run api.RunRequest, arg string, merge bool) error {
 	if run.Run == "" && len(arg) >= 4 && strings.Trim(arg, "0123456789abcdef") == "" {
 		return core.Invalidf(
 			"%s looks like a run's id; say what to change as well: %s",
@@ -56,5 +56,5 @@ func (l *launch) revise(ctx context.Context, run api.RunRequest, arg string, mer
 	if err != nil {
 		return err
 	}
-	return l.attend(ctx, c, status, before.Seq)
+	return l.followRun(ctx, c, status, before.Seq)
 }

@@ -21,7 +21,7 @@ func buildVersion() string {
 	return version
 }
 
-// root is the tree of commands, in the order that help lists them.
+// root returns the tree of commands, in the order in which help lists them.
 func (a *app) root() *cobra.Command {
 	root := a.uiCommand()
 	root.Version = buildVersion()
@@ -75,7 +75,8 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-// refuseUnknownWords is for cobra's own commands, which would print help and succeed.
+// refuseUnknownWords makes cobra's help and completion commands fail on an unknown argument. By default they would
+// print help and succeed.
 func refuseUnknownWords(root *cobra.Command, args []string) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd(args...)
@@ -87,7 +88,7 @@ func refuseUnknownWords(root *cobra.Command, args []string) {
 				return cmp.Or(err, cobra.NoArgs(found, rest))
 			}
 		case "completion":
-			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // only then are its arguments checked
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // Without RunE, no argument is checked.
 		}
 	}
 }
@@ -101,28 +102,32 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		if cmd.ValidArgsFunction == nil {
 			cmd.ValidArgsFunction = cobra.NoFileCompletions
 		}
-		offerNoStrayFiles(cmd)
+		disableFileCompletion(cmd)
 		root.AddCommand(cmd)
 	}
 }
 
-// between accepts from least to most arguments.
-func between(least, most int) cobra.PositionalArgs {
+// between checks that a command has from minArgs to maxArgs arguments.
+func between(minArgs, maxArgs int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
-		case len(args) < least:
+		case len(args) < minArgs:
 			return core.Invalidf("too few arguments; the usage is %s", cmd.UseLine())
 		case len(args) > 0 && args[0] == "" && strings.Contains(cmd.Use, "RUN"):
-			// It is most likely a script's unset variable, and must not mean the newest run.
+			// An empty RUN is most likely an unset variable in a script, so it must not mean the newest run.
 			return core.Invalidf("the first argument is empty; the usage is %s", cmd.UseLine())
-		case len(args) > most:
-			return core.Invalidf("%q is one argument too many; put a text in quotes. The usage is %s", args[most], cmd.UseLine())
+		case len(args) > maxArgs:
+			return core.Invalidf(
+				"%q is one argument too many; put a text in quotes. The usage is %s",
+				args[maxArgs],
+				cmd.UseLine(),
+			)
 		}
 		return nil
 	}
 }
 
-// missingFlag says what a required flag takes, which cobra's own refusal does not.
+// missingFlag returns an error for a required flag that is missing. Unlike cobra's own, it says what the flag takes.
 func missingFlag(cmd *cobra.Command) (err error) {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if _, required := f.Annotations[cobra.BashCompOneRequiredFlag]; required && !f.Changed {
@@ -133,7 +138,7 @@ func missingFlag(cmd *cobra.Command) (err error) {
 	return err
 }
 
-// must is for errors that only a misspelled flag name can cause.
+// must panics on an error that only a misspelled flag name in this package can cause.
 func must(err error) {
 	if err != nil {
 		panic(err)

@@ -19,7 +19,7 @@ func (a *app) runCommand() *cobra.Command {
 		req  api.StartRequest
 		plan string
 	)
-	l := &launch{app: a}
+	l := &runFollower{app: a}
 	cmd := &cobra.Command{
 		Use:   "run GOAL",
 		Short: "Start a run",
@@ -27,7 +27,7 @@ func (a *app) runCommand() *cobra.Command {
 workspaces, and what passes its checks and its review is merged on a new branch.
 Your checkout stays as it is. With - as GOAL, the goal is read from standard input.
 
-` + launchHelp,
+` + followHelp,
 		Example: `  muster run "Add rate limiting to the API"
   muster run --yes --permissions deny --budget 5 - < goal.md
   muster run --plan tasks.yaml --detach "Move to the new logger"
@@ -61,7 +61,8 @@ Your checkout stays as it is. With - as GOAL, the goal is read from standard inp
 	return l.withFlags(cmd)
 }
 
-// checkOptions refuses values that would otherwise read as "not given".
+// checkOptions refuses bad flag values. The daemon cannot do this, since it takes a zero value to mean that the flag
+// was not given.
 func checkOptions(o core.Options, given func(flag string) bool) error {
 	switch {
 	case given("permissions") && !slices.Contains(verdicts, string(o.Permissions)):
@@ -74,7 +75,7 @@ func checkOptions(o core.Options, given func(flag string) bool) error {
 	return nil
 }
 
-func (l *launch) start(ctx context.Context, req api.StartRequest, goal, plan string) (err error) {
+func (l *runFollower) start(ctx context.Context, req api.StartRequest, goal, plan string) (err error) {
 	req.Goal, err = l.readText("the goal", goal)
 	if err != nil {
 		return err
@@ -91,5 +92,5 @@ func (l *launch) start(ctx context.Context, req api.StartRequest, goal, plan str
 	if err != nil {
 		return err
 	}
-	return l.attend(ctx, c, status, 0)
+	return l.followRun(ctx, c, status, 0)
 }

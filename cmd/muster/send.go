@@ -16,7 +16,7 @@ func (a *app) sendCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "send TO TEXT",
-		Short: "Steer an agent",
+		Short: "Send a message to an agent",
 		Long: `Send a message to an agent, named by its id, by its task's id or as planner. It is
 delivered when the agent's turn ends, and amends the task: the reviewer and the
 guardian see it too. With - as TEXT, it is read from standard input.`,
@@ -35,12 +35,12 @@ guardian see it too. With - as TEXT, it is read from standard input.`,
 			return a.do(cmd.Context(), api.DoRequest{Run: run, Input: core.Input{Command: steer}}, "Sent. ")
 		},
 	}
-	cmd.Flags().BoolVar(&steer.Now, "now", false, "cut the agent's turn short to deliver it")
+	cmd.Flags().BoolVar(&steer.Now, "now", false, "interrupt the agent's turn to deliver it")
 	a.runFlag(cmd, &run)
 	return a.withJSON(cmd)
 }
 
-// runFlag is for commands whose arguments leave no place for RUN.
+// runFlag adds --run to a command whose arguments leave no place for RUN.
 func (a *app) runFlag(cmd *cobra.Command, run *string) {
 	cmd.Flags().Func("run", "the `RUN`, if not the newest", func(value string) error {
 		*run = value

@@ -38,22 +38,26 @@ rejection. What only some providers reported is marked ≥.`,
 
 func (a *app) printStats(s core.Stats) {
 	a.say("Run %s: %s, %s.\n", s.Trace.Short(), seconds(s.Seconds), plural(s.Items, "inbox item"))
-	rows := [][]string{{"", "TURNS", "WORKED", "WAITED", "TOKENS", "COST", "FIRST PASS"}, tallyRow("", s.Total)}
+	rows := [][]string{{"", "TURNS", "WORKED", "WAITED", "TOKENS", "COST", "FIRST PASS"}, totalsRow("", s.Total)}
 	for _, section := range []struct {
-		title   string
-		tallies []core.Totals
-	}{{"by role", s.ByRole}, {"by provider", s.ByProvider}, {"by task", s.ByTask}} {
-		if len(section.tallies) > 0 {
+		title  string
+		totals []core.Totals
+	}{
+		{title: "by role", totals: s.ByRole},
+		{title: "by provider", totals: s.ByProvider},
+		{title: "by task", totals: s.ByTask},
+	} {
+		if len(section.totals) > 0 {
 			rows = append(rows, []string{section.title})
 		}
-		for _, tally := range section.tallies {
-			rows = append(rows, tallyRow("  ", tally))
+		for _, totals := range section.totals {
+			rows = append(rows, totalsRow("  ", totals))
 		}
 	}
 	a.table(rows)
 }
 
-func tallyRow(indent string, t core.Totals) []string {
+func totalsRow(indent string, t core.Totals) []string {
 	firstPass := ""
 	if t.Judged > 0 {
 		firstPass = fmt.Sprintf("%d of %d", t.FirstPass, t.Judged)
@@ -69,4 +73,4 @@ func tallyRow(indent string, t core.Totals) []string {
 	}
 }
 
-func seconds(s float64) string { return span(time.Duration(s * float64(time.Second))) }
+func seconds(s float64) string { return formatDuration(time.Duration(s * float64(time.Second))) }

@@ -42,7 +42,7 @@ func (a *app) printStatus(s core.Status) {
 		a.say("")
 		a.table(tree(s.Tasks))
 	}
-	a.printKept(s)
+	a.printUnmergedWork(s)
 	a.printResult(s)
 	a.printSteps(s)
 }
@@ -94,15 +94,15 @@ func taskRow(branch string, t core.TaskBrief) []string {
 	}
 }
 
-// printKept says where work that is not merged can be found.
-func (a *app) printKept(s core.Status) {
-	if kept := keptWork(s.Tasks); len(kept) > 0 {
+// printUnmergedWork says where work that is not merged can be found.
+func (a *app) printUnmergedWork(s core.Status) {
+	if kept := unmergedWork(s.Tasks); len(kept) > 0 {
 		a.say("\nWork that is not merged (`%s` shows it):", a.command("diff", s.Trace.Short(), "--task", "ID"))
 		a.table(kept)
 	}
 }
 
-func keptWork(tasks []core.TaskBrief) (rows [][]string) {
+func unmergedWork(tasks []core.TaskBrief) (rows [][]string) {
 	for _, t := range tasks {
 		var places []string
 		if t.Work != "" {

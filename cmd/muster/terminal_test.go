@@ -16,9 +16,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func newWorld(t *testing.T, rules string) world {
+func newWorld(t *testing.T, rules string) scratchHome {
 	t.Parallel()
-	w := world{t.TempDir()}
+	w := scratchHome{t.TempDir()}
 	t.Cleanup(func() { check(t, w.end()) })
 	check(t, w.write("rules.yaml", rules))
 	check(t, w.build())
@@ -26,7 +26,7 @@ func newWorld(t *testing.T, rules string) world {
 }
 
 // status is that of the newest run, or the zero value if there is none.
-func (w world) status() (s core.Status) {
+func (w scratchHome) status() (s core.Status) {
 	output, _ := w.command("muster", "status", "--json").Output()
 	_ = json.Unmarshal(output, &s)
 	return s
@@ -42,7 +42,7 @@ type terminal struct {
 	output strings.Builder
 }
 
-func (w world) open(t *testing.T, args ...string) *terminal {
+func (w scratchHome) open(t *testing.T, args ...string) *terminal {
 	term := &terminal{T: t, cmd: w.command("muster", args...)}
 	master, err := pty.StartWithSize(term.cmd, &pty.Winsize{Rows: 50, Cols: 160})
 	check(t, err)

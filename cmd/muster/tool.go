@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// toolResult is what tool --json prints of a result that is not JSON itself.
+// toolResult is what `tool --json` prints when the tool's result is plain text.
 type toolResult struct {
 	Text string `json:"text"`
 }
@@ -21,8 +21,8 @@ func (a *app) toolCommand() *cobra.Command {
 	var req api.ToolRequest
 	cmd := &cobra.Command{
 		Use:   "tool NAME [JSON]",
-		Short: "Call a coordination tool as the person",
-		Long: `Call one of the tools that agents have, as the person, and print what it returns.
+		Short: "Call one of the tools that agents have",
+		Long: `Call one of the tools that agents have, in your own name, and print what it returns.
 JSON is an object with the tool's arguments; with -, it is read from standard input.
 A result that is JSON, such as the {"id"} of put_artifact, is the same with --json.`,
 		Example: `  muster tool list_tasks
@@ -50,7 +50,7 @@ func (a *app) callTool(ctx context.Context, req api.ToolRequest, arg string) err
 	case err != nil:
 		return err
 	case a.json && !json.Valid([]byte(result)):
-		return a.printJSON(toolResult{result})
+		return a.printJSON(toolResult{Text: result})
 	}
 	_, err = fmt.Fprintln(a.verbatim(), strings.TrimSuffix(result, "\n"))
 	return err

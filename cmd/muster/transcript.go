@@ -59,6 +59,7 @@ var entryKinds = map[transcript.Kind]string{
 	transcript.Plan: "plan", transcript.Terminal: "terminal", transcript.Notice: "notice",
 }
 
+// with returns a copy of t that is filled in from an entry.
 func (t transcriptEntry) with(e transcript.Entry) transcriptEntry {
 	t.Time, t.Kind, t.Text = e.Time, entryKinds[e.Kind], e.Text
 	if c := e.Tool; c != nil {
@@ -74,7 +75,7 @@ func (a *app) printEntries(ctx context.Context, c *api.Client, s core.Status, ta
 	if task != "" && len(tasksWhere(s, func(t core.TaskBrief) bool { return t.ID == task })) == 0 {
 		return core.Invalidf("there is no task %q; `%s` lists them", task, a.command("status", s.Trace.Short()))
 	}
-	f := follower{client: c, run: s.Trace, show: func(e core.Event) error {
+	f := eventReader{client: c, run: s.Trace, show: func(e core.Event) error {
 		if stream := streamOpenedBy(e); stream != "" && (task == "" || task == e.Task) {
 			return a.printStream(ctx, c, s.Trace, transcriptEntry{Stream: stream, Task: e.Task})
 		}
@@ -83,6 +84,7 @@ func (a *app) printEntries(ctx context.Context, c *api.Client, s core.Status, ta
 	return f.read(ctx, false)
 }
 
+// streamOpenedBy returns the name of the transcript that an event starts, or "".
 func streamOpenedBy(e core.Event) string {
 	switch fact := e.Data.(type) {
 	case core.AgentCreated:
@@ -93,7 +95,7 @@ func streamOpenedBy(e core.Event) string {
 	return ""
 }
 
-// printStream prints one transcript, as far as it goes now.
+// printStream prints one transcript up to its current end.
 func (a *app) printStream(ctx context.Context, c *api.Client, run core.TraceID, of transcriptEntry) error {
 	last, err := api.Output.Do(ctx, c, api.OutputRequest{Run: string(run), Stream: of.Stream, Max: 1})
 	if err != nil || last.End == 0 {

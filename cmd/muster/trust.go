@@ -32,7 +32,7 @@ come with a clone. Any change to it needs trust again.`,
 	})
 }
 
-// source says where the configuration comes from. Reading it takes no daemon.
+// source says where the configuration files are. It does not need the daemon.
 func (a *app) source() (config.Source, error) {
 	c, err := a.client()
 	if err != nil {

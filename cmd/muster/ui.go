@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/tui"
 )
 
-// uiCommand is muster with no subcommand.
+// uiCommand is the root command. With no subcommand it opens the UI.
 func (a *app) uiCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "muster",
@@ -23,11 +23,11 @@ a run's id; left out, it is the newest run.`,
 		Example: `  muster demo
   muster run "Add rate limiting to the API"
   muster -C ~/src/shop`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.browse(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.runUI(cmd.Context()) },
 	}
 }
 
-func (a *app) browse(ctx context.Context) error {
+func (a *app) runUI(ctx context.Context) error {
 	if !a.interactive() {
 		return core.Invalidf("the UI needs a terminal; `muster --help` lists the commands that do not")
 	}
@@ -46,7 +46,7 @@ func (a *app) browse(ctx context.Context) error {
 	return a.printOutcome(ctx, c, status)
 }
 
-// openUI returns the run that was in view when the person left.
+// openUI shows the UI until the person leaves it, and returns the run that was in view then.
 func openUI(ctx context.Context, c *api.Client, run core.TraceID, demo bool) (core.TraceID, error) {
 	return tui.Run(ctx, c, tui.Options{Run: string(run), Demo: demo})
 }

@@ -13,7 +13,7 @@ func (a *app) waitCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "wait [RUN]",
 		Short: "Wait until a run has ended or needs a person",
-		Long: `Wait until a run has ended or cannot move without a person, and say how it stands.
+		Long: `Wait until a run has ended or cannot continue without you, and print its state.
 The exit code is 0 if it is done, 1 if it failed or was cancelled, and 3 if it is
 blocked or paused. Waiting never resumes a run.`,
 		Example: `  muster wait && muster apply

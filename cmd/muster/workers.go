@@ -48,7 +48,7 @@ func (a *app) printWorkers(members []cluster.Member) {
 	rows := [][]string{{"WORKER", "SLOTS USED", "LAST SEEN", "PROVIDERS"}}
 	for _, m := range members {
 		rows = append(rows, []string{line(m.Name), fmt.Sprintf("%d/%d", m.Used, m.Slots),
-			span(max(0, time.Since(m.LastSeen))) + " ago", cmp.Or(joined(m.Providers), "-")})
+			formatDuration(max(0, time.Since(m.LastSeen))) + " ago", cmp.Or(joined(m.Providers), "-")})
 	}
 	a.table(rows)
 }

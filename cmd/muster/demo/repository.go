@@ -24,29 +24,29 @@ checks: [sh test.sh]
 	gitConfig = "[user]\nname = Demo\nemail = demo@example.com\n[init]\ndefaultBranch = main\n"
 )
 
-// furnished reports whether furnish got to its end.
-func furnished(dir string) bool {
+// isComplete reports whether a demo's folder was set up to the end. The configuration is written last.
+func isComplete(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, configName))
 	return err == nil
 }
 
-func (s *Stage) furnish(watched bool, agent []string) error {
-	scriptPath := filepath.Join(s.dir, "script.json")
-	if err := s.makeRepo(); err != nil {
+func (f *Folder) populate(interactive bool, agent []string) error {
+	scriptPath := filepath.Join(f.dir, "script.json")
+	if err := f.makeRepo(); err != nil {
 		return err
 	}
-	if err := writeScript(scriptPath, watched); err != nil {
+	if err := writeScript(scriptPath, interactive); err != nil {
 		return err
 	}
 	command, err := json.Marshal(append(agent, scriptPath))
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(s.Config(), fmt.Appendf(nil, configText, command), 0o600)
+	return os.WriteFile(f.Config(), fmt.Appendf(nil, configText, command), 0o600)
 }
 
-func writeScript(path string, watched bool) error {
-	s, err := script(watched)
+func writeScript(path string, interactive bool) error {
+	s, err := script(interactive)
 	if err != nil {
 		return err
 	}
@@ -57,22 +57,22 @@ func writeScript(path string, watched bool) error {
 	return os.WriteFile(path, data, 0o600)
 }
 
-func (s *Stage) makeRepo() error {
+func (f *Folder) makeRepo() error {
 	files, err := fs.Sub(sample, "sample")
 	if err == nil {
-		err = os.CopyFS(s.Repo(), files)
+		err = os.CopyFS(f.Repo(), files)
 	}
 	if err == nil {
-		err = os.Mkdir(s.home(), 0o700)
+		err = os.Mkdir(f.home(), 0o700)
 	}
 	if err == nil {
-		err = os.WriteFile(filepath.Join(s.home(), ".gitconfig"), []byte(gitConfig), 0o600)
+		err = os.WriteFile(filepath.Join(f.home(), ".gitconfig"), []byte(gitConfig), 0o600)
 	}
 	if err != nil {
 		return err
 	}
 	cmd := exec.Command("sh", "-c", `git init -q && git add . && git commit -qm "Add up a basket"`)
-	cmd.Dir = s.Repo()
+	cmd.Dir = f.Repo()
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("making the sample repository, which needs git: %w: %s", err, output)
 	}

@@ -15,15 +15,15 @@ const Goal = "Add discount codes and sales tax to the till"
 //go:embed script.yaml
 var scriptText []byte
 
-// How fast the agents go for someone who is watching.
+// These slow the agents down in an interactive demo.
 const (
 	wordPace  = scripted.Duration(70 * time.Millisecond)
 	stepPause = scripted.Duration(600 * time.Millisecond)
 )
 
-func script(watched bool) (scripted.Script, error) {
+func script(interactive bool) (scripted.Script, error) {
 	s, err := scripted.Parse(scriptText)
-	if err != nil || !watched {
+	if err != nil || !interactive {
 		return s, err
 	}
 	for _, rule := range s.Rules {
@@ -34,7 +34,7 @@ func script(watched bool) (scripted.Script, error) {
 	return s, nil
 }
 
-// Answer is what the demo says to one of its own items when nobody is watching.
+// Answer returns the answer to one of the demo's inbox items, for a demo without a terminal.
 func Answer(item core.Item) (core.Answer, error) {
 	answer := core.Answer{Item: item.ID}
 	switch {

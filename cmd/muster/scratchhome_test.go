@@ -12,12 +12,11 @@ import (
 	"github.com/muster/muster/runtime/api"
 )
 
-// A world is a scratch home with a repository, whose provider is the scripted
-// agent. A rules.yaml in its folder goes before the usual rules, and a
-// config.yaml is added to the user's configuration.
-type world struct{ dir string }
+// scratchHome is a temporary home folder with a repository, whose provider is the scripted agent. The rules in its
+// rules.yaml take precedence over the usual ones, and its config.yaml is added to the user's configuration.
+type scratchHome struct{ dir string }
 
-// By the usual rules the plan is one task, a, and an executor writes TASK.txt.
+// usualRules make a plan of one task, "a", and have each executor write TASK.txt.
 const usualRules = `
 - role: planner
   steps:
@@ -39,27 +38,27 @@ const usualRules = `
 // programs are all that is on the PATH, so that no real provider can be found.
 var programs = []string{"muster", "git", "sh", "cat", "cp", "mkdir", "rm", "sleep", "touch"}
 
-func (w world) path(name string) string { return filepath.Join(w.dir, name) }
+func (w scratchHome) path(name string) string { return filepath.Join(w.dir, name) }
 
-func (w world) repo() string { return w.path("repo") }
+func (w scratchHome) repo() string { return w.path("repo") }
 
-func (w world) env() []string {
+func (w scratchHome) env() []string {
 	return []string{"HOME=" + w.path("home"), "PATH=" + w.path("bin"), "TMPDIR=" + w.path("tmp"), "WORK=" + w.dir,
 		"USER=ada", "GIT_CONFIG_NOSYSTEM=1", "TERM=xterm-256color", "LANG=C.UTF-8",
 		"GORACE=atexit_sleep_ms=0 log_path='" + w.path("race") + "'"}
 }
 
-func (w world) command(name string, args ...string) *exec.Cmd {
+func (w scratchHome) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
 	cmd.Dir, cmd.Env = w.repo(), w.env()
 	return cmd
 }
 
-func (w world) write(name, content string) error {
+func (w scratchHome) write(name, content string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(w.path(name)), 0o755), os.WriteFile(w.path(name), []byte(content), 0o644))
 }
 
-func (w world) build() error {
+func (w scratchHome) build() error {
 	rules, _ := os.ReadFile(w.path("rules.yaml"))
 	config, _ := os.ReadFile(w.path("config.yaml"))
 	err := errors.Join(
@@ -89,8 +88,8 @@ func (w world) build() error {
 	return err
 }
 
-// end stops every daemon that keeps its state in this world, and reports any data race in any of its processes.
-func (w world) end() error {
+// end stops every daemon that keeps its state in this scratch home, and reports any data race in any of its processes.
+func (w scratchHome) end() error {
 	var states []string
 	_ = filepath.WalkDir(w.dir, func(path string, entry fs.DirEntry, err error) error { // workspaces come and go meanwhile
 		if err == nil && entry.Type() == fs.ModeSocket {

@@ -18,9 +18,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// An a2aTeam is a world whose methods end the test if they fail, and which may serve A2A.
+// An a2aTeam is a scratch home whose methods end the test if they fail, and which may serve A2A.
 type a2aTeam struct {
-	world
+	scratchHome
 	t          *testing.T
 	extraEnv   []string
 	server     *exec.Cmd
@@ -28,7 +28,7 @@ type a2aTeam struct {
 }
 
 func newA2ATeam(t *testing.T, rules, config string) *a2aTeam {
-	m := &a2aTeam{world: world{t.TempDir()}, t: t}
+	m := &a2aTeam{scratchHome: scratchHome{t.TempDir()}, t: t}
 	check(t, cmp.Or(m.write("rules.yaml", rules), m.write("config.yaml", config), m.build()))
 	t.Cleanup(func() {
 		m.stopServing()
@@ -139,8 +139,8 @@ func (m *a2aTeam) send(about sdk.TaskInfoProvider, part *sdk.Part) (*sdk.Task, e
 	return task, err
 }
 
-// tell sends text, which must leave the task in a state.
-func (m *a2aTeam) tell(about sdk.TaskInfoProvider, said string, state sdk.TaskState) *sdk.Task {
+// printProgress sends text, which must leave the task in a state.
+func (m *a2aTeam) printProgress(about sdk.TaskInfoProvider, said string, state sdk.TaskState) *sdk.Task {
 	m.t.Helper()
 	task, err := m.send(about, sdk.NewTextPart(said))
 	check(m.t, err)

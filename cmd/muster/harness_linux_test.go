@@ -16,15 +16,15 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// A rig is a world that Go code drives.
-type rig struct {
-	world
+// harness is a scratch home for a test that is written in Go, and not as a script.
+type harness struct {
+	scratchHome
 	tb testing.TB
 }
 
-func newRig(tb testing.TB, config, rules string) rig {
+func newHarness(tb testing.TB, config, rules string) harness {
 	tb.Helper()
-	r := rig{world{tb.TempDir()}, tb}
+	r := harness{scratchHome{tb.TempDir()}, tb}
 	r.must(r.write("config.yaml", config))
 	r.must(r.write("rules.yaml", rules))
 	r.must(r.build())
@@ -32,15 +32,15 @@ func newRig(tb testing.TB, config, rules string) rig {
 	return r
 }
 
-func (r rig) must(err error) {
+func (r harness) must(err error) {
 	r.tb.Helper()
 	if err != nil {
 		r.tb.Fatal(err)
 	}
 }
 
-// try runs a program of the world's, and returns its standard output.
-func (r rig) try(program string, args ...string) (string, error) {
+// try runs a program from the scratch home's PATH, and returns its standard output.
+func (r harness) try(program string, args ...string) (string, error) {
 	cmd := r.command(r.path("bin/"+program), args...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
@@ -51,19 +51,19 @@ func (r rig) try(program string, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
-func (r rig) run(program string, args ...string) string {
+func (r harness) run(program string, args ...string) string {
 	r.tb.Helper()
 	out, err := r.try(program, args...)
 	r.must(err)
 	return out
 }
 
-func (r rig) status() (s core.Status) {
+func (r harness) status() (s core.Status) {
 	r.must(json.Unmarshal([]byte(r.run("muster", "status", "--json")), &s))
 	return s
 }
 
-func (r rig) events() (events []core.Event) {
+func (r harness) events() (events []core.Event) {
 	for line := range strings.Lines(r.run("muster", "log", "--json")) {
 		events = append(events, core.Event{})
 		r.must(json.Unmarshal([]byte(line), &events[len(events)-1]))
@@ -71,13 +71,13 @@ func (r rig) events() (events []core.Event) {
 	return events
 }
 
-func (r rig) daemon() int {
+func (r harness) daemon() int {
 	var daemon api.Daemon
 	r.must(json.Unmarshal([]byte(r.run("muster", "daemon", "status", "--json")), &daemon))
 	return daemon.PID
 }
 
-// task is done when ID.txt exists, which the usual rules see to.
+// task returns a task whose check passes when ID.txt exists. The usual rules write that file.
 func task(id string, after ...core.TaskID) core.TaskSpec {
 	return core.TaskSpec{ID: core.TaskID(id), Title: "Write " + id, Objective: "Write the file.", DependsOn: after,
 		Criteria: []string{"It exists"}, Verification: []string{"test -f " + id + ".txt"}}
@@ -93,8 +93,8 @@ func planning(tasks ...core.TaskSpec) string {
 	return "- {role: planner, steps: [{call: {tool: submit_plan, args: " + asJSON(tasks) + "}}]}\n"
 }
 
-// survivors lists the processes that have this world's environment.
-func (r rig) survivors() (commands []string) {
+// leftoverProcesses lists the processes that have this scratch home's environment.
+func (r harness) leftoverProcesses() (commands []string) {
 	environs, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, path := range environs {
 		if env, _ := os.ReadFile(path); bytes.Contains(env, []byte("WORK="+r.dir+"\x00")) {
