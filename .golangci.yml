@@ -25,8 +25,10 @@ linters:
       rules:
         core:
           list-mode: lax
-          files: ["**/runtime/core/*.go", "!$test"]
+          files: ["**/runtime/core/*.go", "**/runtime/core/session/*.go", "**/runtime/core/mail/*.go", "!$test"]
           allow:
+            - github.com/muster/muster/runtime/core/mail
+            - github.com/muster/muster/runtime/core/session
             - github.com/muster/muster/runtime/policy
             - github.com/muster/muster/runtime/text
           deny:

@@ -28,7 +28,7 @@ type desk struct {
 
 func (m *model) mayTakeOver() bool {
 	t := m.task()
-	return m.moving() && t != nil && t.Dir != "" && t.Executor() != nil
+	return m.moving() && t != nil && t.Workspace().Dir != "" && t.Executor() != nil
 }
 
 // workerOf names the worker that has a task's workspace, if one does.

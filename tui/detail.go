@@ -100,15 +100,15 @@ func (m *model) writeCrew(p *draw.Page, task core.TaskID) {
 
 func writeWorkspace(p *draw.Page, t *core.Task) {
 	unmerged := t.HoldsWork()
-	if t.Dir == "" && !unmerged {
+	if t.Workspace().Dir == "" && !unmerged {
 		return
 	}
 	p.Section(draw.Join(" on ", "Workspace", workerOf(t)))
-	if t.Dir != "" {
-		p.Rows = append(p.Rows, draw.Break("", draw.Line(t.Dir), p.Width)...)
+	if t.Workspace().Dir != "" {
+		p.Rows = append(p.Rows, draw.Break("", draw.Line(t.Workspace().Dir), p.Width)...)
 	}
 	if unmerged {
-		p.Text("", draw.Plain, fmt.Sprintf("Its work is kept as commit %.12s.", t.Files))
+		p.Text("", draw.Plain, fmt.Sprintf("Its work is kept as commit %.12s.", t.Workspace().Files))
 	}
 }
 

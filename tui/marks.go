@@ -57,7 +57,7 @@ func (m *model) sourceState(stream string, s source) (mark, state string) {
 		return draw.Faint.Paint("✓"), draw.Faint.Paint("finished")
 	case t != nil && t.TakenOver:
 		return taskMark(core.TaskBlocked), draw.Yellow.Paint("taken over")
-	case asks || a.Parked:
+	case asks || a.Halted():
 		return taskMark(core.TaskBlocked), draw.Yellow.Paint("needs you")
 	case m.run.Paused != "":
 		return draw.Yellow.Paint("‖"), draw.Faint.Paint("paused")

@@ -93,7 +93,7 @@ func TestSteerAndCancel(t *testing.T) {
 	w.awaitFile("steered")
 	w.command(core.Cancel{})
 	w.awaitAgentGone()
-	equal(t, "the cancelled turn's work", w.git("show "+string(w.run().Task("a").Files)+":a.txt"), "steered")
+	equal(t, "the cancelled turn's work", w.git("show "+string(w.run().Task("a").Workspace().Files)+":a.txt"), "steered")
 }
 
 func TestChecksStayWithFilesThatCannotTravel(t *testing.T) {

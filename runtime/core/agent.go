@@ -1,93 +1,72 @@
 package core
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
+
+	"github.com/muster/muster/runtime/core/mail"
+	"github.com/muster/muster/runtime/core/session"
+	"github.com/muster/muster/runtime/text"
 )
 
-// Agent is one conversation with a model, in one role, on at most one task.
-// It may outlive several processes.
+// Agent is a session with a model, in one role, on at most one task.
 type Agent struct {
-	ID      AgentID `json:"id"`
-	BaseID  string  `json:"seat"` // its name and its task's number; a successor has the same
-	Name    string  `json:"name"` // of its Profile
-	Role    Role    `json:"role"`
-	Task    TaskID  `json:"task,omitempty"`
-	Parent  AgentID `json:"parent,omitempty"` // who delegated to it; for a summarizer, whom it condenses
-	Backend Backend `json:"backend"`
-
+	ID AgentID `json:"id"`
+	// BaseID is the agent's name followed by its task's number. An agent that replaces this one has the same BaseID.
+	BaseID string `json:"seat"`
+	// Name is the name of the agent's Profile.
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	Task TaskID `json:"task,omitempty"`
+	// Parent is the agent that delegated the task. For a summarizer, it is the agent whose history is summarized.
+	Parent  AgentID   `json:"parent,omitempty"`
+	Backend Backend   `json:"backend"`
 	Created time.Time `json:"hired"`
 	Ended   time.Time `json:"ended,omitzero"`
 
-	Launch  int    `json:"launch,omitempty"`  // counts its processes
-	Parked  bool   `json:"parked,omitempty"`  // it has no process until a person acts
-	Lost    bool   `json:"lost,omitempty"`    // its process is new, so its next prompt is whole
-	Session string `json:"session,omitempty"` // the provider's id for the conversation
-	Host    string `json:"host,omitempty"`    // the worker that it runs on; empty for this machine
+	session.Session
+	Mail mail.Box `json:"mailbox,omitzero"`
 
-	Turn   *Turn    `json:"turn,omitempty"`
-	Due    Reason   `json:"due,omitempty"` // a prompt that it is owed, whatever its mail
-	Mail   []Mail   `json:"mail,omitempty"`
-	Closed bool     `json:"closed,omitempty"` // it has made its closing call
-	Report *Report  `json:"report,omitempty"`
-	Passes []string `json:"passes,omitempty"` // requests allowed while it was not there to hear
-	// LastMessage are how its latest turn ended: its last text, or the error.
-	LastMessage string `json:"last_words,omitempty"`
+	// Closed says that the agent has made its closing call: it has submitted a plan, a report or a review.
+	Closed bool    `json:"closed,omitempty"`
+	Report *Report `json:"report,omitempty"`
+	// AllowedOnce are the requests that a person allowed after the agent had stopped waiting for the answer.
+	AllowedOnce []string `json:"passes,omitempty"`
+	// TurnEpoch is the Epoch that the task's workspace had when the agent's latest turn started.
+	TurnEpoch int `json:"turn_epoch,omitempty"`
 
-	Turns          int           `json:"turns,omitempty"`
-	Allowance      int           `json:"allowance,omitempty"` // turns used of limits.turns, for one with no task
-	Reminders      int           `json:"reminders,omitempty"`
-	Restarts       int           `json:"restarts,omitempty"`
-	Backoffs       int           `json:"backoffs,omitempty"`
-	Refusals       int           `json:"refusals,omitempty"`
-	AssignmentTime time.Duration `json:"spell,omitempty"` // worked on the present assignment
-	Worked         time.Duration `json:"worked,omitempty"`
-	Waited         time.Duration `json:"waited,omitempty"` // for a person
+	// TurnsUsed counts the turns that the agent has used of limits.turns, if they are not counted on a task.
+	TurnsUsed int `json:"allowance,omitempty"`
+	// RefusedPlans counts the invalid plans that the agent has submitted in a row.
+	RefusedPlans int `json:"refusals,omitempty"`
+	// AssignmentTime is the time that the agent has worked on its current assignment.
+	AssignmentTime time.Duration `json:"spell,omitempty"`
+	// Waited is the time that the agent has waited for a person.
+	Waited time.Duration `json:"waited,omitempty"`
+	Usage  Usage         `json:"usage,omitzero"`
 
-	Usage       Usage   `json:"usage,omitzero"`
-	SessionCost float64 `json:"session_cost,omitempty"` // as the provider has reported it
-	Context     Window  `json:"context,omitzero"`
-	Summary     string  `json:"summary,omitempty"` // of its earlier conversations
-
-	items []*Item
+	// items are the open inbox items that concern the agent.
+	items Inbox
 }
-
-// Live reports whether the agent still has a part in the run.
-func (a *Agent) Live() bool { return a.Ended.IsZero() }
 
 // Working reports whether the agent is in a turn that does not wait for a person.
 func (a *Agent) Working() bool {
-	return a.Turn != nil && (a.Turn.Cancelled || !slices.ContainsFunc(a.items, a.hears))
+	return a.Turn != nil && (a.Turn.Cancelled || !slices.ContainsFunc(a.items, a.turnWaitsOn))
 }
 
-// hears reports whether the agent's present turn is held until the item is answered.
-func (a *Agent) hears(item *Item) bool { return a.Turn != nil && item.Turn == a.Turn.N }
+// turnWaitsOn reports whether the item was opened by the agent's current turn, which waits for the answer.
+func (a *Agent) turnWaitsOn(item *Item) bool { return a.Turn != nil && item.Turn == a.Turn.N }
 
-// LiveAgents are those with a part in the run, or a turn still ending, in the order hired.
-func (r *Run) LiveAgents() []*Agent { return slices.Clone(r.live) }
+// getsAnswerInTurn reports whether an answer to the item reaches the agent without a new prompt.
+func (a *Agent) getsAnswerInTurn(item *Item) bool { return a.turnWaitsOn(item) && !a.Turn.Cancelled }
+
+// needsPrompt reports whether the agent has anything to be told.
+func (a *Agent) needsPrompt() bool { return a.Due != "" || !a.Mail.Empty() }
 
 func (b Backend) same(other Backend) bool {
 	return b.Provider == other.Provider && b.Model == other.Model
-}
-
-// seat names the place of an agent on task number n, or with 0 on the run.
-func seat(name string, n int) string {
-	if n == 0 {
-		return name
-	}
-	return name + "-" + strconv.Itoa(n)
-}
-
-// nextAgent is the agent that would be hired next for a seat. Its id can be
-// known beforehand, which is what lets its process start early.
-func (r *Run) nextAgent(name string, number int, backend Backend) *Agent {
-	a := &Agent{BaseID: seat(name, number), Name: name, Role: r.Settings.Profiles[name].Role, Backend: backend}
-	a.ID = AgentID(a.BaseID)
-	if n := r.seats[a.BaseID]; n > 0 {
-		a.ID += AgentID("+" + strconv.Itoa(n))
-	}
-	return a
 }
 
 // AgentCreated records a new agent.
@@ -109,82 +88,67 @@ func (f AgentCreated) apply(r *Run, e Event) {
 		Parent:  f.Parent,
 		Backend: f.Backend,
 		Created: e.Time,
+		Session: session.New(),
 	}
+	t := r.Task(e.Task)
 	r.Agents = append(r.Agents, a)
-	r.indexAgent(a)
-	if t := r.Task(e.Task); a.Role.Writes() {
-		a.Mail, t.Mail = t.Mail, nil
+	r.indexAgent(a, t)
+	if a.Role.Writes() {
+		a.Mail.Waiting, t.Mail = t.Mail, nil
 	}
 }
 
-func (d *decision) startAgent(name string, t *Task, parent AgentID) *Agent {
-	return d.startAgentOn(d.moved(d.Settings.Profiles[name].Backend), name, t, parent)
-}
-
-func (d *decision) startAgentOn(backend Backend, name string, t *Task, parent AgentID) *Agent {
-	if t == nil {
-		t = &Task{}
-	}
-	a := d.nextAgent(name, t.Number, backend)
-	d.emit(t.ID, a.ID, AgentCreated{a.BaseID, name, a.Role, parent, backend})
-	return d.Agent(a.ID)
-}
-
-// AgentStarted says that a prompt is going out to an agent's process. A worker gives it
-// for a process's first prompt, which the log records, and for any prompt with a
-// message to acknowledge, whose time starts then.
+// AgentStarted says that a prompt is being sent to an agent's process.
+//
+// A worker reports it for a process's first prompt, and the log then records it. A worker also reports it for a prompt
+// with a message that must be acknowledged, because the time for that starts now.
 type AgentStarted struct {
 	Launch  int    `json:"launch"`
 	Session string `json:"session"`
 	Dir     string `json:"dir"`
 	Host    string `json:"host,omitempty"`
-	// Notices name the settings that its provider could not take.
+	// Notices name the settings that the provider does not support.
 	Notices []string `json:"notices,omitempty"`
 }
 
 func (f AgentStarted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	if a.Session != f.Session {
-		a.SessionCost = 0
-	}
-	a.Session, a.Host = f.Session, f.Host
+	a.Attach(f.Session, f.Host)
 	if a.Role.Writes() {
-		r.Task(a.Task).Dir = f.Dir
+		r.Task(a.Task).Workspace().Dir = f.Dir
 	}
 }
 
-func (f AgentStarted) decide(d *decision) error {
+func (f AgentStarted) decide(d *rules) error {
 	a := d.caller
 	if a == nil || a.Turn == nil || a.Turn.Launch != f.Launch {
 		return nil
 	}
-	if a.Turn.Fresh || a.Session != f.Session || a.Host != f.Host {
+	if a.Turn.Fresh || a.SessionID != f.Session || a.Host != f.Host {
 		d.onAgent(a, f)
 	}
-	d.awaitAcks(a)
+	d.mail.startAckTimers(a)
 	return nil
 }
 
-// AgentStopped records that an agent's process is to end. Unless it is parked, another takes its place.
+// AgentStopped records that an agent's process is to end. A new process replaces it, unless the agent is halted.
 type AgentStopped struct {
-	Why     string `json:"why"`
-	Park    bool   `json:"park,omitempty"`
-	Restart bool   `json:"restart,omitempty"` // it counts toward the bound on restarts
+	Why  string `json:"why"`
+	Halt bool   `json:"park,omitempty"`
+	// Restart says that this counts against the limit on restarts.
+	Restart bool `json:"restart,omitempty"`
 }
 
 func (f AgentStopped) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	a.Launch++
-	a.Parked, a.Lost = a.Parked || f.Park, a.Turns > 0
+	a.ReplaceProcess()
 	a.Restarts += count(f.Restart)
+	if f.Halt {
+		a.Halt()
+	}
 }
 
-func (d *decision) stop(a *Agent, f AgentStopped) {
-	d.cancelTurn(a)
-	d.onAgent(a, f)
-}
-
-// AgentResumed records that a parked agent goes on, with its full allowance.
+// AgentResumed records that a halted agent continues, with all its limits reset.
 type AgentResumed struct {
 	Backend Backend `json:"backend"`
 }
@@ -192,35 +156,148 @@ type AgentResumed struct {
 func (f AgentResumed) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	if a.Backend.Provider != f.Backend.Provider {
-		a.Session = ""
+		a.SessionID = ""
 	}
-	a.Backend, a.Parked = f.Backend, false
-	a.Allowance, a.Reminders, a.Restarts, a.Backoffs, a.Refusals, a.AssignmentTime = 0, 0, 0, 0, 0, 0
+	a.Backend = f.Backend
+	a.TurnsUsed, a.RefusedPlans, a.AssignmentTime = 0, 0, 0
+	a.ResetRetries()
+	a.Resume()
 }
 
-// AgentEnded records that an agent's part is over.
+// AgentCompacted records that an agent continues in a new session, with a summary of the old one. If there is no
+// summary, it continues in the old session.
+type AgentCompacted struct {
+	Summary string `json:"summary,omitempty"`
+}
+
+func (f AgentCompacted) apply(r *Run, e Event) { r.Agent(e.Agent).Compact(f.Summary) }
+
+// AgentEnded records that an agent will not be prompted again.
 type AgentEnded struct{}
 
 func (AgentEnded) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	if t := r.Task(a.Task); a.Role.Writes() {
-		t.Mail = append(t.Mail, a.Mail...)
+	t, unread := r.Task(a.Task), a.Mail.Drain()
+	if a.Role.Writes() {
+		t.Mail = append(t.Mail, unread...)
 	}
-	a.Ended, a.Mail, a.Due = e.Time, nil, ""
+	a.End()
+	a.Ended = e.Time
 	r.Subscriptions = filter(r.Subscriptions, func(s *Subscription) bool { return s.Agent != a.ID })
-	r.retire(a)
+	r.unlistIfStopped(a, t)
 }
 
-// endAgent ends an agent, and all that waits on it.
-func (d *decision) endAgent(a *Agent) {
+// agentRules start, stop, restart, halt and end agents.
+type agentRules struct {
+	*decision
+	inbox *inboxRules
+	mail  *mailRules
+}
+
+// start creates an agent from the profile with this name. The task is nil for an agent that works on the whole run.
+func (g *agentRules) start(name string, t *Task, parent AgentID) *Agent {
+	return g.startOn(g.run.backendOf(name), name, t, parent)
+}
+
+// startOn is like start, but uses another backend than the profile's.
+func (g *agentRules) startOn(backend Backend, name string, t *Task, parent AgentID) *Agent {
+	if t == nil {
+		t = &Task{}
+	}
+	baseID, id := g.run.nextID(name, t.Number)
+	role := g.run.Settings.Profiles[name].Role
+	g.emit(t.ID, id, AgentCreated{BaseID: baseID, Name: name, Role: role, Parent: parent, Backend: backend})
+	return g.run.Agent(id)
+}
+
+// requestPrompt makes sure that an agent is prompted, as soon as the limits allow it.
+func (g *agentRules) requestPrompt(a *Agent, reason Reason) { g.onAgent(a, AgentDue{Reason: reason}) }
+
+// cancelTurn asks for an agent's turn to stop, if it has one.
+func (g *agentRules) cancelTurn(a *Agent) {
+	if a.Turn != nil && !a.Turn.Cancelled {
+		g.onAgent(a, TurnCancelled{})
+	}
+}
+
+// stop cancels an agent's turn and ends its process.
+func (g *agentRules) stop(a *Agent, how AgentStopped) {
+	g.cancelTurn(a)
+	g.onAgent(a, how)
+}
+
+// restart gives an agent a new process, or halts it if it has been restarted too often.
+func (g *agentRules) restart(a *Agent, why string) {
+	if a.MayRestart() {
+		g.stop(a, AgentStopped{Why: why, Restart: true})
+		return
+	}
+	title := fmt.Sprintf("%s %s, after two restarts", a.ID, why)
+	if a.LastMessage != "" {
+		title += ": " + text.Line(a.LastMessage, 100)
+	}
+	g.halt(a, HaltCrashed, title, a.LastMessage)
+}
+
+// remind prompts an agent that stopped without its closing call, or halts it if it has been reminded too often.
+func (g *agentRules) remind(a *Agent) {
+	if a.MayRemind() {
+		g.requestPrompt(a, Reminder)
+		return
+	}
+	g.halt(a, HaltSilent, string(a.ID)+" stopped without finishing, after two reminders", a.LastMessage)
+}
+
+// halt stops an agent that cannot continue, and asks a person what to do.
+func (g *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
+	if a.Role.isHelper() {
+		g.finishCompaction(a)
+		return
+	}
+	if a.Task != "" {
+		g.onAgent(a, TaskHalted{Why: title})
+	}
+	g.stop(a, AgentStopped{Why: "it is halted", Halt: true})
+	g.inbox.withdraw(a.items)
+	noDetail := string(a.ID) + " left no last words. `muster transcript` shows what it was sent and what it did."
+	g.inbox.open(Item{
+		Kind:    HaltItem,
+		Cause:   cause,
+		Task:    a.Task,
+		Agent:   a.ID,
+		Title:   title,
+		Detail:  cmp.Or(detail, noDetail),
+		Options: roles[a.Role].haltOptions,
+	})
+}
+
+// end ends an agent, together with its inbox items, its pending messages and its summarizer.
+func (g *agentRules) end(a *Agent) {
 	if !a.Live() {
 		return
 	}
-	d.cancelTurn(a)
-	d.onAgent(a, AgentEnded{})
-	d.withdraw(a.items)
-	d.closeMessages(a, true)
-	if helper := d.summarizerOf(a); helper != nil {
-		d.endAgent(helper)
+	g.cancelTurn(a)
+	g.onAgent(a, AgentEnded{})
+	g.inbox.withdraw(a.items)
+	g.mail.closeAll(a)
+	if helper := g.run.helperOf(a); helper != nil {
+		g.end(helper)
 	}
+}
+
+// startCompaction starts a summarizer for an agent whose context is nearly full.
+func (g *agentRules) startCompaction(a *Agent) {
+	summarizer := g.start(string(Summarizer), g.run.Task(a.Task), a.ID)
+	g.requestPrompt(summarizer, Assignment)
+}
+
+// finishCompaction ends a summarizer and gives its summary to the agent that waits for it. If the summarizer failed,
+// no person is asked, because providers also compact a full context by themselves.
+func (g *agentRules) finishCompaction(summarizer *Agent) {
+	var compacted AgentCompacted
+	if report := summarizer.Report; report != nil && report.Success {
+		compacted.Summary = report.Summary
+	}
+	g.end(summarizer)
+	g.onAgent(g.run.Agent(summarizer.Parent), compacted)
 }

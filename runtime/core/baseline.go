@@ -5,93 +5,92 @@ import (
 	"strings"
 )
 
-// BaselineSettled records that the checks pass on the base, or that a person has said what to do.
+// BaselineSettled records that the checks pass on the base, or that a person has said what to do about those that fail.
 type BaselineSettled struct{}
 
 func (BaselineSettled) apply(r *Run, _ Event) { r.BaselineSettled = true }
 
-// examineBaseline runs setup and the repository's checks before any change, so
-// that no attempt is blamed for what was already broken.
-func (d *decision) examineBaseline() {
-	if d.BaselineSettled || slices.ContainsFunc(d.Jobs, (*Job).examines) ||
-		slices.ContainsFunc(d.Inbox, isKind(BaselineItem)) {
+// baselineRules run setup and the repository's checks before any task starts, so that no attempt is blamed for
+// something that was already broken.
+type baselineRules struct {
+	*decision
+	inbox     *inboxRules
+	jobs      *jobRules
+	lifecycle *lifecycleRules
+	planning  *planningRules
+}
+
+func isBaselineCheck(j *Job) bool { return j.checks(OnBaseline) }
+
+// check starts the baseline check, if one is needed and none is in progress.
+func (b *baselineRules) check() {
+	run := b.run
+	if run.BaselineSettled || run.Jobs.has(isBaselineCheck) || run.Inbox.has(BaselineItem) {
 		return
 	}
-	commands := d.unproven(d.Tip.Tree, except(d.counted(d.Checks), d.Deferred))
-	if setup := d.setup(); (len(commands) == 0 && setup == "") || slices.Contains(d.Deferred, setup) {
-		d.onRun(BaselineSettled{})
+	commands := run.notYetPassed(run.Tip.Tree, except(run.unwaived(run.Checks), run.Deferred))
+	setup := run.setupCommand()
+	if (len(commands) == 0 && setup == "") || slices.Contains(run.Deferred, setup) {
+		b.onRun(BaselineSettled{})
 		return
 	}
-	d.startJob(nil, Job{Check: &CheckJob{OnBaseline, d.Tip, commands}})
+	b.jobs.start(nil, Job{Check: &CheckJob{Purpose: OnBaseline, At: run.Tip, Commands: commands}})
 }
 
-// setup is the setup command in force.
-func (r *Run) setup() string {
-	if slices.Contains(r.Waived, r.Setup) {
-		return ""
-	}
-	return r.Setup
+// discard drops a baseline check, or the item about one, after the checks or the setup command have changed.
+func (b *baselineRules) discard() {
+	b.jobs.drop(isBaselineCheck)
+	b.inbox.withdraw(b.run.Inbox.ofKind(BaselineItem))
 }
 
-func (j *Job) examines() bool { return j.checks(OnBaseline) }
-
-// restartBaseline forgets an examination that was made with other checks or another setup.
-func (d *decision) restartBaseline() {
-	d.dropJobs((*Job).examines)
-	d.withdraw(filter(d.Inbox, isKind(BaselineItem)))
-}
-
-func (d *decision) baselineChecked(results []CheckResult) {
+// checked acts on the results of the baseline check.
+func (b *baselineRules) checked(results []CheckResult) {
 	failed := failures(results)
 	if len(failed) == 0 {
-		d.onRun(BaselineSettled{})
+		b.onRun(BaselineSettled{})
 		return
 	}
-	d.raise(Item{
+	why := Rejection{Summary: "This fails on the run's base, so no task could pass it.", Checks: failed}
+	b.inbox.open(Item{
 		Kind:     BaselineItem,
 		Title:    failed[0].Headline() + " before any change",
-		Detail:   Rejection{Summary: "This fails on the run's base, so no task could pass it.", Checks: failed}.Describe(),
+		Detail:   why.Describe(),
 		Options:  []Option{Waive, Fix, Edit, Abort},
 		Commands: commandsOf(failed),
 	})
 }
 
-func (d *decision) answerBaseline(item *Item, ans Answer) (func(), error) {
+func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 	switch ans.Option {
 	case Waive:
-		return func() {
-			d.onRun(ChecksExcused{Commands: item.Commands})
-			d.note(
-				"",
-				"Waived what already failed on the base",
-				strings.TrimSpace("This need not pass: "+join(item.Commands)+"\n"+ans.Text),
-			)
-		}, nil
+		return func() { b.waive(item, ans.Text) }, nil
 	case Fix:
-		return func() { d.fixBaseline(item, ans.Text) }, nil
+		return func() { b.addToGoal(item, ans.Text) }, nil
 	case Edit:
 		if ans.Edit == nil || ans.Edit.Scope != nil || ans.Edit.Criteria != nil {
 			return nil, Invalidf("edit takes the repository's new `checks` or `setup`, and nothing else")
 		}
-		set := ChecksSet{Checks: amended(d.Checks, ans.Edit.Checks), Setup: amended(d.Setup, ans.Edit.Setup)}
-		return func() { d.onRun(set) }, d.checkCommands(set.Checks)
+		set := ChecksSet{Checks: valueOr(ans.Edit.Checks, b.run.Checks), Setup: valueOr(ans.Edit.Setup, b.run.Setup)}
+		return func() { b.onRun(set) }, b.run.validator().commands(set.Checks)
 	}
-	return func() { d.end(Failed, item.Title+".") }, nil
+	return func() { b.lifecycle.end(Failed, item.Title+".") }, nil
 }
 
-// fixBaseline makes a failing check part of the goal. Often it is what the goal
-// was about, so the plan stands, and the planner hears of it only if the check
-// still fails at the end. Without setup, though, no task could pass anything.
-func (d *decision) fixBaseline(item *Item, advice string) {
-	wish := strings.TrimSpace("Make this pass, as part of the goal: " + join(item.Commands) + "\n" + advice)
-	d.onRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})
-	d.note("", "Added to the goal", wish)
-	if slices.Contains(item.Commands, d.Setup) && d.Settings.Workflow.Planner != "" {
-		d.plan(Round{Cause: ForBaseline, Text: wish + "\n" + item.Detail})
-	}
+func (b *baselineRules) waive(item *Item, reason string) {
+	b.onRun(ChecksExcused{Commands: item.Commands})
+	said := strings.TrimSpace("This need not pass: " + commaList(item.Commands) + "\n" + reason)
+	b.amend("", "Waived what already failed on the base", said)
 }
 
-// overlooked reports whether failures are only of what was added to the goal, and no planner has been told of it.
-func (r *Run) overlooked(failed []CheckResult) bool {
-	return !r.DeferredChecksPlanned && len(except(commandsOf(failed), r.Deferred)) == 0
+// addToGoal makes passing a failing check part of the goal.
+//
+// Often that is what the goal was about, so the plan is kept, and the planner is told only if the check still fails at
+// the end. A failing setup command goes to the planner at once, because no task could pass any check without it.
+func (b *baselineRules) addToGoal(item *Item, advice string) {
+	request := strings.TrimSpace("Make this pass, as part of the goal: " + commaList(item.Commands) + "\n" + advice)
+	b.onRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})
+	b.amend("", "Added to the goal", request)
+	if slices.Contains(item.Commands, b.run.Setup) && b.run.Settings.Workflow.Planner != "" {
+		b.planning.start(Round{Cause: ForBaseline, Text: request + "\n" + item.Detail})
+	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// Brief is all that goes into a prompt. It never holds another agent's conversation.
+// Brief is everything that goes into a prompt. It never holds another agent's conversation.
 type Brief struct {
 	Role     Role              `json:"role"`
 	Agent    AgentID           `json:"agent"`
@@ -19,48 +19,54 @@ type Brief struct {
 	Vars     map[string]string `json:"vars,omitempty"`
 	// Fresh says that the process has had no prompt before, so it needs its role's instructions.
 	Fresh bool `json:"fresh,omitempty"`
-	// Closed says that the agent has made its closing call, which stands unless it makes another.
+	// Closed says that the agent has made its closing call, which counts unless it makes another.
 	Closed    bool `json:"closed,omitempty"`
 	Delegates bool `json:"delegates,omitempty"`
 
-	// The global layer.
+	// These fields describe the run.
 	Project   string     `json:"project,omitempty"`
 	Context   string     `json:"context,omitempty"`
 	Goal      string     `json:"goal"`
 	Decisions []Decision `json:"decisions,omitempty"`
 	Setup     string     `json:"setup,omitempty"`
-	Checks    []string   `json:"checks,omitempty"` // that the work must pass; for a planner, the repository's
-	Waived    []string   `json:"waived,omitempty"`
-	Commands  []string   `json:"commands,omitempty"` // patterns that need no permission
-	Protected []string   `json:"protected,omitempty"`
-	// Otherwise is what becomes of a command that no rule allows.
+	// Checks are the commands that the work must pass. For a planner, they are the repository's checks.
+	Checks []string `json:"checks,omitempty"`
+	Waived []string `json:"waived,omitempty"`
+	// Commands are the patterns of the commands that need no permission.
+	Commands  []string `json:"commands,omitempty"`
+	Protected []string `json:"protected,omitempty"`
+	// Otherwise is what happens to a command that no rule allows.
 	Otherwise policy.Verdict `json:"otherwise,omitempty"`
 
-	// The task's layer.
-	Task         *TaskSpec  `json:"task,omitempty"`
-	Instructions string     `json:"instructions,omitempty"`
-	Others       []Handover `json:"others,omitempty"`    // its dependencies; with no task, all tasks
-	Rejection    *Rejection `json:"rejection,omitempty"` // of the attempt before
+	// These fields describe the agent's task.
+	Task         *TaskSpec `json:"task,omitempty"`
+	Instructions string    `json:"instructions,omitempty"`
+	// Others are the task's dependencies. For an agent with no task, they are all the tasks.
+	Others []Handover `json:"others,omitempty"`
+	// Rejection is why the previous attempt was sent back.
+	Rejection *Rejection `json:"rejection,omitempty"`
 
-	// For a reviewer, the attempt; for the guardian, the branch.
-	Diff     *Span         `json:"diff,omitempty"`
-	Work     *Snapshot     `json:"work,omitempty"`
-	Report   *Report       `json:"report,omitempty"`
-	Results  []CheckResult `json:"results,omitempty"` // of those Checks that were run; the others had passed on the same tree
+	// These fields describe the attempt for a reviewer, and the branch for the guardian.
+	Diff   *Span     `json:"diff,omitempty"`
+	Work   *Snapshot `json:"work,omitempty"`
+	Report *Report   `json:"report,omitempty"`
+	// Results are those of the Checks that were run. The others had already passed on the same tree.
+	Results  []CheckResult `json:"results,omitempty"`
 	TimedOut bool          `json:"timed_out,omitempty"`
 
-	// For the planner.
+	// These fields are for the planner.
 	Round    *Round   `json:"round,omitempty"`
 	Pool     []string `json:"pool,omitempty"`
 	Parallel int      `json:"parallel,omitempty"`
 
-	// The agent's own layer.
+	// These fields are the agent's own history.
 	Summary string            `json:"summary,omitempty"`
 	Memory  map[string]string `json:"memory,omitempty"`
-	Subject AgentID           `json:"subject,omitempty"` // whose conversation a summarizer condenses
+	// Subject is the agent whose history a summarizer summarizes.
+	Subject AgentID `json:"subject,omitempty"`
 }
 
-// Handover is what one task tells others.
+// Handover is what the agents of other tasks are told about a task.
 type Handover struct {
 	TaskSpec
 	Status    TaskStatus `json:"status"`
@@ -70,7 +76,7 @@ type Handover struct {
 	Artifacts []Artifact `json:"artifacts,omitempty"`
 }
 
-// Handover is what a task tells others.
+// Handover describes a task for the agents of other tasks.
 func (r *Run) Handover(t *Task) Handover {
 	h := Handover{TaskSpec: t.TaskSpec, Status: t.Status(), Why: t.Why, Flags: t.Flags}
 	if a := t.Attempt(); a != nil && a.Report != nil {
@@ -82,64 +88,81 @@ func (r *Run) Handover(t *Task) Handover {
 	return h
 }
 
-// Brief is what an agent is told in its present turn. Outside a turn, the reason is Assignment.
+// Brief returns what an agent is told in its current turn. Between turns, it returns what an assignment would say.
 func (r *Run) Brief(a *Agent) Brief {
-	s, profile := r.Settings, r.Settings.Profiles[a.Name]
+	s, profile := &r.Settings, r.Settings.Profiles[a.Name]
+	concernsAgent := func(d Decision) bool { return a.Task == "" || d.Task == "" || d.Task == a.Task }
 	b := Brief{
-		Role: a.Role, Agent: a.ID, Reason: Assignment, TaskID: a.Task, Attempt: r.seats[a.BaseID], Closed: a.Closed,
-		Template: profile.Template, Vars: profile.Vars, Delegates: s.Workflow.Delegates,
-		Project: s.Project, Context: s.Context, Goal: r.Goal, Setup: r.setup(), Waived: r.Waived,
-		Commands: slices.Concat(r.Commands, s.Permissions.Allow, r.Allowed), Protected: s.Protected,
-		Otherwise: s.Permissions.Default, Summary: a.Summary, Memory: maps.Clone(r.Memory[a.BaseID]),
-		Decisions: filter(r.Decisions, func(d Decision) bool { return a.Task == "" || d.Task == "" || d.Task == a.Task }),
+		Role:      a.Role,
+		Agent:     a.ID,
+		Reason:    Assignment,
+		TaskID:    a.Task,
+		Attempt:   r.created[a.BaseID],
+		Template:  profile.Template,
+		Vars:      profile.Vars,
+		Closed:    a.Closed,
+		Delegates: s.Workflow.Delegates,
+		Project:   s.Project,
+		Context:   s.Context,
+		Goal:      r.Goal,
+		Decisions: filter(r.Decisions, concernsAgent),
+		Setup:     r.setupCommand(),
+		Waived:    r.Waived,
+		Commands:  slices.Concat(r.Commands, s.Permissions.Allow, r.Allowed),
+		Protected: s.Protected,
+		Otherwise: s.Permissions.Default,
+		Summary:   a.Summary,
+		Memory:    maps.Clone(r.Memory[a.BaseID]),
 	}
 	for _, program := range profile.Tools {
 		b.Commands = append(b.Commands, program+" *")
 	}
 	if a.Turn != nil {
-		b.Reason, b.Mail, b.Fresh = a.Turn.Reason, a.Turn.Mail, a.Turn.Fresh
+		b.Reason, b.Mail, b.Fresh = a.Turn.Reason, a.Mail.InTurn, a.Turn.Fresh
 	}
-	if a.Role == Summarizer {
+	if a.Role.isHelper() {
 		b.Subject = a.Parent
 	}
 	if t := r.Task(a.Task); t != nil {
-		r.briefTask(&b, t)
+		b.addTask(r, t)
 	} else {
-		r.briefRun(&b)
+		b.addRun(r)
 	}
 	return b
 }
 
-func (r *Run) briefTask(b *Brief, t *Task) {
+// addTask fills in the fields for an agent that works on a task.
+func (b *Brief) addTask(r *Run, t *Task) {
 	spec, last := t.TaskSpec, t.Attempt()
 	b.Task, b.Instructions, b.Attempt, b.Checks = &spec, t.Instructions, len(t.Attempts), r.checksOf(t)
 	for _, id := range t.DependsOn {
 		b.Others = append(b.Others, r.Handover(r.Task(id)))
 	}
+	// An attempt that was never submitted has no rejection of its own, so the one before it still applies.
 	for _, earlier := range slices.Backward(t.Attempts[:max(len(t.Attempts)-1, 0)]) {
-		// An attempt that was never judged leaves the findings before it standing.
 		b.Rejection = earlier.Rejection
 		if earlier.Work != nil {
 			break
 		}
 	}
-	if b.Role == Reviewer && last.Work != nil {
-		b.Diff, b.Work = &Span{last.Base, last.Work.Commit}, last.Work
+	if b.Role.reviewsAttempt() && last.Work != nil {
+		b.Diff, b.Work = &Span{From: last.Base, To: last.Work.Commit}, last.Work
 		b.Report, b.Results, b.TimedOut = last.Report, last.Checks, last.TimedOut
 	}
 }
 
-func (r *Run) briefRun(b *Brief) {
-	// A coordinator is woken by every task, and is not told of all the others each time.
-	if b.Role != Planner || b.Reason != ForEvent || b.Fresh {
+// addRun fills in the fields for an agent that works on the run as a whole.
+func (b *Brief) addRun(r *Run) {
+	// A coordinator is prompted whenever a task ends, and need not be told about all the other tasks each time.
+	if onlyNews := b.Role.plans() && b.Reason == ForEvent && !b.Fresh; !onlyNews {
 		for _, t := range r.Tasks {
 			b.Others = append(b.Others, r.Handover(t))
 		}
 	}
-	if b.Role == Guardian && r.Final != nil {
+	if b.Role.reviewsBranch() && r.Final != nil {
 		b.Diff, b.Checks, b.Results = new(r.Diff()), r.FinalChecks(), r.Final.Checks
 		return
 	}
-	b.Round, b.Checks = r.Round, r.counted(r.Checks)
+	b.Round, b.Checks = r.Round, r.unwaived(r.Checks)
 	b.Pool, b.Parallel = r.Settings.Workflow.Steps[0].Agents, r.Settings.Limits.Parallel
 }

@@ -11,28 +11,41 @@ import (
 // cachedShare is what cached input costs, as a share of a tier's input price.
 const cachedShare = 0.1
 
-// Usage is what was spent. What no provider reported is unknown, not zero.
+// Usage is what was spent. A figure that no provider reported is unknown, which is not the same as zero.
 type Usage struct {
-	USD     float64 `json:"usd,omitempty"`
-	Priced  bool    `json:"priced,omitempty"` // USD is known
-	Input   int64   `json:"input_tokens,omitempty"`
-	Cached  int64   `json:"cached_tokens,omitempty"` // input that the provider read from its cache, not in Input
-	Output  int64   `json:"output_tokens,omitempty"`
-	Counted bool    `json:"counted,omitempty"` // the tokens are known
+	USD float64 `json:"usd,omitempty"`
+	// Priced says that USD is known.
+	Priced bool  `json:"priced,omitempty"`
+	Input  int64 `json:"input_tokens,omitempty"`
+	// Cached is the input that the provider read from its cache. It is not part of Input.
+	Cached int64 `json:"cached_tokens,omitempty"`
+	Output int64 `json:"output_tokens,omitempty"`
+	// Counted says that the numbers of tokens are known.
+	Counted bool `json:"counted,omitempty"`
 }
 
-// Tokens is input and output together.
+// Tokens is the input and the output together.
 func (u Usage) Tokens() int64 { return u.Input + u.Cached + u.Output }
 
 func (u *Usage) add(v Usage) {
-	u.USD, u.Input, u.Cached, u.Output = u.USD+v.USD, u.Input+v.Input, u.Cached+v.Cached, u.Output+v.Output
-	u.Priced, u.Counted = u.Priced || v.Priced, u.Counted || v.Counted
+	u.USD += v.USD
+	u.Input += v.Input
+	u.Cached += v.Cached
+	u.Output += v.Output
+	u.Priced = u.Priced || v.Priced
+	u.Counted = u.Counted || v.Counted
 }
 
-// AgentSpent is what an agent has used since its last report, and how full its window is.
+// cost is what a usage costs at this price, in dollars.
+func (p Price) cost(u Usage) float64 {
+	input := float64(u.Input) + cachedShare*float64(u.Cached)
+	return (input*p.Input + float64(u.Output)*p.Output) / 1e6
+}
+
+// AgentSpent is what an agent has used since its last report, and how full its context window is.
 type AgentSpent struct {
 	Usage
-	// FromPrice says that USD was worked out from the tier's price.
+	// FromPrice says that USD was calculated from the tier's price, and not reported by the provider.
 	FromPrice bool   `json:"from_price,omitempty"`
 	Context   Window `json:"context,omitzero"`
 }
@@ -49,55 +62,20 @@ func (f AgentSpent) apply(r *Run, e Event) {
 	}
 }
 
-func (f AgentSpent) decide(d *decision) error {
+func (f AgentSpent) decide(d *rules) error {
 	a := d.caller
 	if a == nil || f.USD < 0 || f.Input < 0 || f.Output < 0 {
 		return Invalidf("usage is an agent's, and is not negative")
 	}
 	if price := a.Backend.Price; price != nil && f.Counted && !f.Priced && a.SessionCost == 0 {
-		f.USD = ((float64(f.Input)+cachedShare*float64(f.Cached))*price.Input + float64(f.Output)*price.Output) / 1e6
-		f.Priced, f.FromPrice = true, true
+		f.USD, f.Priced, f.FromPrice = price.cost(f.Usage), true, true
 	}
 	d.onAgent(a, f)
 	spending := func(a *Agent) bool { return a.Live() && a.Turn != nil && !a.Closed }
-	if d.overBudget() && slices.ContainsFunc(d.live, spending) {
-		d.exhaustBudget()
+	if d.budget.spent() && slices.ContainsFunc(d.run.live, spending) {
+		d.budget.stopSpending()
 	}
 	return nil
-}
-
-func (r *Run) overDollars() bool {
-	return r.Settings.Limits.BudgetUSD > 0 && r.Usage.USD >= r.Settings.Limits.BudgetUSD
-}
-
-func (r *Run) overBudget() bool {
-	return r.overDollars() || (r.Settings.Limits.BudgetTokens > 0 && r.Usage.Tokens() >= r.Settings.Limits.BudgetTokens)
-}
-
-// exhaustBudget stops the spending and asks. A turn that has made its closing call may end by itself.
-func (d *decision) exhaustBudget() {
-	if !slices.ContainsFunc(d.Inbox, isKind(BudgetItem)) {
-		title := fmt.Sprintf("The budget is spent: %d of %d tokens", d.Usage.Tokens(), d.Settings.Limits.BudgetTokens)
-		if d.overDollars() {
-			title = fmt.Sprintf("The budget is spent: $%.2f of $%.2f", d.Usage.USD, d.Settings.Limits.BudgetUSD)
-		}
-		d.raise(Item{
-			Kind:    BudgetItem,
-			Title:   title,
-			Options: []Option{Raise, Abort},
-			Dollars: d.overDollars(),
-			Detail: fmt.Sprintf(
-				"%s of %d still to finish. To go on, raise with the new total.",
-				plural(d.unfinished, "task"),
-				len(d.Tasks),
-			),
-		})
-	}
-	for _, a := range d.live {
-		if !a.Closed {
-			d.cancelTurn(a)
-		}
-	}
 }
 
 // BudgetRaised records the new budgets.
@@ -110,20 +88,70 @@ func (f BudgetRaised) apply(r *Run, _ Event) {
 	r.Settings.Limits.BudgetUSD, r.Settings.Limits.BudgetTokens = f.USD, f.Tokens
 }
 
-func (d *decision) answerBudget(item *Item, ans Answer) (func(), error) {
+// budgetRules stop a run that has spent its budget, until a person raises it.
+type budgetRules struct {
+	*decision
+	inbox     *inboxRules
+	agents    *agentRules
+	lifecycle *lifecycleRules
+}
+
+// spent reports whether either budget is used up.
+func (b *budgetRules) spent() bool {
+	tokens := b.run.Settings.Limits.BudgetTokens
+	return b.dollarsSpent() || (tokens > 0 && b.run.Usage.Tokens() >= tokens)
+}
+
+func (b *budgetRules) dollarsSpent() bool {
+	dollars := b.run.Settings.Limits.BudgetUSD
+	return dollars > 0 && b.run.Usage.USD >= dollars
+}
+
+// stopSpending asks a person for more, and cancels the turns in progress. A turn that has made its closing call is
+// about to end, so it is left to finish.
+func (b *budgetRules) stopSpending() {
+	if !b.run.Inbox.has(BudgetItem) {
+		b.ask()
+	}
+	for _, a := range b.run.live {
+		if !a.Closed {
+			b.agents.cancelTurn(a)
+		}
+	}
+}
+
+func (b *budgetRules) ask() {
+	used, limits := b.run.Usage, b.run.Settings.Limits
+	title := fmt.Sprintf("The budget is spent: %d of %d tokens", used.Tokens(), limits.BudgetTokens)
+	if b.dollarsSpent() {
+		title = fmt.Sprintf("The budget is spent: $%.2f of $%.2f", used.USD, limits.BudgetUSD)
+	}
+	detail := fmt.Sprintf("%s of %d still to finish. To go on, raise with the new total.",
+		plural(b.run.unfinished, "task"), len(b.run.Tasks))
+	b.inbox.open(Item{
+		Kind:    BudgetItem,
+		Title:   title,
+		Detail:  detail,
+		Options: []Option{Raise, Abort},
+		Dollars: b.dollarsSpent(),
+	})
+}
+
+func (b *budgetRules) answer(item *Item, ans Answer) (func(), error) {
 	if ans.Option == Abort {
-		return func() { d.end(Cancelled, item.Title+".") }, nil
+		return func() { b.lifecycle.end(Cancelled, item.Title+".") }, nil
 	}
 	total, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(ans.Text), "$"), 64)
 	if err != nil || math.IsNaN(total) || total > 1e15 {
 		return nil, Invalidf("raise needs the new total as a plain number, such as 25 or 12.50, not %q", ans.Text)
 	}
-	raised, spent := BudgetRaised{d.Settings.Limits.BudgetUSD, int64(total)}, float64(d.Usage.Tokens())
+	limits := b.run.Settings.Limits
+	raised, spent := BudgetRaised{USD: limits.BudgetUSD, Tokens: int64(total)}, float64(b.run.Usage.Tokens())
 	if item.Dollars {
-		raised, spent = BudgetRaised{total, d.Settings.Limits.BudgetTokens}, d.Usage.USD
+		raised, spent = BudgetRaised{USD: total, Tokens: limits.BudgetTokens}, b.run.Usage.USD
 	}
 	if total <= spent {
 		return nil, Invalidf("the new total must be more than the %g already spent", spent)
 	}
-	return func() { d.onRun(raised) }, nil
+	return func() { b.onRun(raised) }, nil
 }

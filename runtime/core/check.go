@@ -26,20 +26,22 @@ type CheckJob struct {
 	Commands []string `json:"commands,omitempty"`
 }
 
-// CheckResult is how one command went. Setup has a result only when it fails.
+// CheckResult is how one command went. The setup command has a result only when it fails.
 type CheckResult struct {
-	Command  string        `json:"command"`
-	Setup    bool          `json:"setup,omitempty"`
-	Passed   bool          `json:"passed"`
-	Flaky    bool          `json:"flaky,omitempty"` // it passed only the second time
+	Command string `json:"command"`
+	Setup   bool   `json:"setup,omitempty"`
+	Passed  bool   `json:"passed"`
+	// Flaky says that the command passed only the second time.
+	Flaky    bool          `json:"flaky,omitempty"`
 	Exit     int           `json:"exit,omitempty"`
 	TimedOut bool          `json:"timed_out,omitempty"`
 	Took     time.Duration `json:"took,omitempty"`
-	Output   string        `json:"output,omitempty"` // the part that matters
-	Log      *Artifact     `json:"log,omitempty"`    // all of it, where Output leaves some out
+	// Output is the part of the output that matters. If that is not all of it, Log has the rest.
+	Output string    `json:"output,omitempty"`
+	Log    *Artifact `json:"log,omitempty"`
 }
 
-// Headline says in a line how the command went.
+// Headline says in one line how the command went.
 func (c CheckResult) Headline() string {
 	what := "The check"
 	if c.Setup {
@@ -79,25 +81,59 @@ func commandsOf(results []CheckResult) (commands []string) {
 	return commands
 }
 
-// counted joins lists of commands, less those that were waived.
-func (r *Run) counted(lists ...[]string) []string {
-	return except(union(lists...), r.Waived)
+// CheckState is the repository's checks, which of them count, and the trees that commands have passed on.
+type CheckState struct {
+	// Checks are the commands that every task must pass, and Setup prepares a workspace for them.
+	Checks []string `json:"checks,omitempty"`
+	Setup  string   `json:"setup,omitempty"`
+	// BaselineSettled says that the checks pass on the base, or that a person has said what to do about those that fail.
+	BaselineSettled bool `json:"examined,omitempty"`
+	// Waived are the commands that no longer count.
+	Waived []string `json:"waived,omitempty"`
+	// Deferred are the commands that fail on the base and must pass by the end of the run.
+	Deferred []string `json:"deferred,omitempty"`
+	// DeferredChecksPlanned says that the planner has been asked to make the Deferred commands pass.
+	DeferredChecksPlanned bool `json:"chased,omitempty"`
+	// Passed holds the commands that have passed on each tree. They are not run on it again.
+	Passed map[Tree]map[string]bool `json:"passed,omitempty"`
 }
 
-// repositoryChecks are those that every task must pass. One that was red from
-// the start binds only a task that is the whole goal, since any other may not be the one that mends it.
-func (r *Run) repositoryChecks() []string {
-	return filter(r.counted(r.Checks), func(c string) bool {
-		return (r.Settings.Workflow.Planner == "" && r.unfinished == 1) || !slices.Contains(r.Deferred, c)
-	})
+// setupCommand is the setup command, or "" if it was waived.
+func (c *CheckState) setupCommand() string {
+	if slices.Contains(c.Waived, c.Setup) {
+		return ""
+	}
+	return c.Setup
 }
 
-func (r *Run) checksOf(t *Task) []string { return r.counted(t.ownChecks(), r.repositoryChecks()) }
+// unwaived joins lists of commands, and leaves out those that were waived.
+func (c *CheckState) unwaived(lists ...[]string) []string { return except(union(lists...), c.Waived) }
 
-// ownChecks are the task's verification commands, less those that a person accepted as failing.
+// notYetPassed returns those of the commands that have not passed on a tree.
+func (c *CheckState) notYetPassed(tree Tree, commands []string) []string {
+	return filter(commands, func(command string) bool { return !c.Passed[tree][command] })
+}
+
+func (c *CheckState) recordPass(tree Tree, command string) {
+	passed := c.Passed[tree]
+	put(&passed, command, true)
+	put(&c.Passed, tree, passed)
+}
+
+// checksOf returns the commands that a task's work must pass.
+//
+// A deferred check applies only to a task that is the whole goal. Any other task may not be the one that fixes it.
+func (r *Run) checksOf(t *Task) []string {
+	if wholeGoal := r.Settings.Workflow.Planner == "" && r.unfinished == 1; wholeGoal {
+		return r.unwaived(t.ownChecks(), r.Checks)
+	}
+	return r.unwaived(t.ownChecks(), except(r.Checks, r.Deferred))
+}
+
+// ownChecks returns the task's verification commands, without those that a person accepted as failing.
 func (t *Task) ownChecks() []string { return except(t.Verification, t.Excused) }
 
-// FinalChecks are the commands that the branch as a whole must pass.
+// FinalChecks returns the commands that the branch as a whole must pass.
 func (r *Run) FinalChecks() []string {
 	var own []string
 	for _, t := range r.Tasks {
@@ -105,33 +141,18 @@ func (r *Run) FinalChecks() []string {
 			own = append(own, t.ownChecks()...)
 		}
 	}
-	return r.counted(own, r.Checks)
+	return r.unwaived(own, r.Checks)
 }
 
-// unproven are the commands that have not yet passed on a tree.
-func (r *Run) unproven(tree Tree, commands []string) []string {
-	return filter(commands, func(c string) bool { return !r.Passed[tree][c] })
-}
-
-// check starts a job for the commands that are unproven at a point, and reports whether there were any.
-func (d *decision) check(t *Task, purpose Purpose, at Point, commands []string) bool {
-	commands = d.unproven(at.Tree, commands)
-	if len(commands) > 0 {
-		d.startJob(t, Job{Check: &CheckJob{purpose, at, commands}})
-	}
-	return len(commands) > 0
-}
-
-// recordChecks keeps what a finished check proves.
+// recordChecks applies the results of a check job.
 func (r *Run) recordChecks(job *Job, results []CheckResult) {
-	t, tree := r.Task(job.Task), job.Check.At.Tree
-	// A command may fail because of one before it, so an attempt's are proven together or not at all.
-	proven := job.checks(OnBaseline) || len(failures(results)) == 0
+	t := r.Task(job.Task)
+	// One command may fail because of what an earlier one did. So, except on the base, passes are remembered only if
+	// every command of the job passed.
+	remember := job.checks(OnBaseline) || len(failures(results)) == 0
 	for _, c := range results {
-		if c.Passed && proven {
-			passed := r.Passed[tree]
-			put(&passed, c.Command, true)
-			put(&r.Passed, tree, passed)
+		if c.Passed && remember {
+			r.recordPass(job.Check.At.Tree, c.Command)
 		}
 		if c.Flaky && t != nil {
 			t.flag(Flaky)
@@ -144,13 +165,13 @@ func (r *Run) recordChecks(job *Job, results []CheckResult) {
 	case OnAttempt:
 		t.Attempt().Checks = results
 	case OnMerge:
-		r.candidate(t.ID).Failed = failures(results)
+		r.Queue.find(t.ID).Failed = failures(results)
 	case OnFinal:
 		r.Final.Checks = results
 	}
 }
 
-// ChecksSet records the repository's checks and setup. They are examined on the branch before any task starts.
+// ChecksSet records the repository's checks and setup. They are run on the branch before another task starts.
 type ChecksSet struct {
 	Checks []string `json:"checks,omitempty"`
 	Setup  string   `json:"setup,omitempty"`
@@ -160,7 +181,7 @@ func (f ChecksSet) apply(r *Run, _ Event) {
 	r.Checks, r.Setup, r.BaselineSettled = f.Checks, f.Setup, false
 }
 
-// ChecksExcused records that failing commands no longer count, or count only at the end.
+// ChecksExcused records that failing commands no longer count, or with UntilEnd, that they count only at the end.
 type ChecksExcused struct {
 	Commands []string `json:"commands"`
 	UntilEnd bool     `json:"until_end,omitempty"`

@@ -1,17 +1,17 @@
 package core
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"time"
 )
 
 // Command asks a run for a change, or tells it the result of an effect.
 type Command interface {
-	decide(d *decision) error
+	// decide checks the command against the state, and emits the events that follow directly from it.
+	decide(d *rules) error
 }
 
+// commands gives each command its name on the wire.
 var commands = newRegistry(map[string]Command{
 	// From a person.
 	"answer":    Answer{},
@@ -52,8 +52,9 @@ var commands = newRegistry(map[string]Command{
 
 // Input is a command with who gave it and when. It can cross a wire as JSON.
 type Input struct {
-	Time  time.Time `json:"time,omitzero"`
-	Actor Actor     `json:"actor,omitempty"` // empty: the agent, or else muster
+	Time time.Time `json:"time,omitzero"`
+	// Actor is who gave the command. If it is empty, that is Agent, or else muster itself.
+	Actor Actor `json:"actor,omitempty"`
 	// Agent is the agent that gives the command, or that a worker's result is about.
 	Agent   AgentID `json:"agent,omitempty"`
 	Command Command `json:"command"`
@@ -66,7 +67,7 @@ func (in Input) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
 		plainInput
 		Type string `json:"type"`
-	}{plainInput(in), commands.name(in.Command)})
+	}{plainInput: plainInput(in), Type: commands.name(in.Command)})
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
@@ -76,7 +77,8 @@ func (in *Input) UnmarshalJSON(data []byte) (err error) {
 		Type    string          `json:"type"`
 		Command json.RawMessage `json:"command"`
 	}{plainInput: (*plainInput)(in)}
-	if err := json.Unmarshal(data, &wire); err != nil {
+	err = json.Unmarshal(data, &wire)
+	if err != nil {
 		return err
 	}
 	in.Command, err = commands.decode(wire.Type, wire.Command)
@@ -91,83 +93,4 @@ type Reply struct {
 	Item ItemID `json:"item,omitempty"`
 	// Granted says that a permission was given with no person asked.
 	Granted bool `json:"granted,omitempty"`
-}
-
-// Decide carries out a command and all that follows from it. The events are
-// already applied when it returns, and must be stored even beside an error: a
-// refusal can be worth recording. If they cannot be stored, the run must be
-// folded again from the log.
-func (r *Run) Decide(in Input) ([]Event, Reply, error) {
-	d := &decision{Run: r, now: in.Time, actor: cmp.Or(in.Actor, Actor(in.Agent), Muster), caller: r.Agent(in.Agent)}
-	if in.Agent != "" && d.caller == nil {
-		return nil, Reply{}, fmt.Errorf("%s has no assignment in this run: end your turn", in.Agent)
-	}
-	err := in.Command.decide(d)
-	if len(d.events) > 0 {
-		d.advance()
-	}
-	return d.events, d.reply, err
-}
-
-// decision is one call of Decide in progress.
-type decision struct {
-	*Run
-	now    time.Time
-	actor  Actor
-	caller *Agent // nil for a person
-	events []Event
-	reply  Reply
-}
-
-// emit records a fact and applies it. The first event is the caller's act, as is
-// every answer; the rest follow from the rules.
-func (d *decision) emit(t TaskID, a AgentID, f Fact) {
-	e := Event{Seq: d.Seq + 1, Time: d.now, Trace: d.Trace, Type: facts.name(f), Actor: Muster, Task: t, Agent: a, Data: f}
-	if _, answers := f.(ItemAnswered); answers || len(d.events) == 0 {
-		e.Actor = d.actor
-	}
-	d.apply(e)
-	d.events = append(d.events, e)
-	d.publish(e)
-}
-
-func (d *decision) onRun(f Fact)             { d.emit("", "", f) }
-func (d *decision) onTask(t *Task, f Fact)   { d.emit(t.ID, "", f) }
-func (d *decision) onAgent(a *Agent, f Fact) { d.emit(a.Task, a.ID, f) }
-
-// onCaller records a fact about whoever gave the command.
-func (d *decision) onCaller(f Fact) {
-	if d.caller == nil {
-		d.onRun(f)
-		return
-	}
-	d.onAgent(d.caller, f)
-}
-
-// open refuses a command that needs the run, and the calling agent, to be live.
-func (d *decision) open() error {
-	switch {
-	case d.caller != nil && !d.caller.Live():
-		return fmt.Errorf("the work of %s is over: end your turn", d.caller.ID)
-	case d.State.Ended():
-		return fmt.Errorf("run %s is %s; `muster revise` reopens it", d.Trace.Short(), d.State)
-	}
-	return nil
-}
-
-// agent returns the calling agent, for commands that make no sense from a person.
-func (d *decision) agent() (*Agent, error) {
-	if d.caller == nil {
-		return nil, Invalidf("only an agent can do this")
-	}
-	return d.caller, d.open()
-}
-
-// task finds a task of a live run.
-func (d *decision) task(id TaskID) (*Task, error) {
-	t, err := d.NamedTask(id)
-	if err != nil {
-		return nil, err
-	}
-	return t, d.open()
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// Delegate lets a task start, and has its end wake the caller. The jsonschema tags are read by models.
+// Delegate lets a task start. The caller is prompted when the task ends. Models read the jsonschema tags.
 type Delegate struct {
 	Task         TaskID   `json:"task_id"`
 	Agent        string   `json:"agent,omitempty" jsonschema:"The executor; leave out for the task's own."`
@@ -13,7 +13,31 @@ type Delegate struct {
 	Mode         WaitMode `json:"wait_mode,omitempty" jsonschema:"immediate (the default) wakes you as each task ends; after_all wakes you once, when all so delegated have."`
 }
 
-// TaskDelegated records a [Delegate]. The event's agent is the parent.
+func (c Delegate) decide(d *rules) error {
+	t, err := d.requireTask(c.Task)
+	if err != nil {
+		return err
+	}
+	spec := t.TaskSpec
+	spec.Agent = cmp.Or(c.Agent, spec.Agent)
+	if err := cmp.Or(c.Mode.check(), d.run.validator().task(spec), d.planning.checkExecutors(spec)); err != nil {
+		return err
+	}
+	if t.Stage != TaskPending || (t.Parent != "" && !t.Held) {
+		return fmt.Errorf("task %s is already delegated, and is %s", t.ID, t.Stage)
+	}
+	delegated := TaskDelegated{Agent: c.Agent, Instructions: c.Instructions}
+	parent := cmp.Or(d.caller, d.run.planner())
+	if parent == nil {
+		d.onTask(t, delegated)
+		return nil
+	}
+	d.emit(t.ID, parent.ID, delegated)
+	d.subscriptions.awaitTask(parent, t, cmp.Or(c.Mode, Immediate))
+	return nil
+}
+
+// TaskDelegated records a [Delegate]. The event's agent is the one that delegated.
 type TaskDelegated struct {
 	Agent        string `json:"agent,omitempty"`
 	Instructions string `json:"instructions,omitempty"`
@@ -21,59 +45,38 @@ type TaskDelegated struct {
 
 func (f TaskDelegated) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
-	t.Held, t.Parent, t.Agent, t.Instructions = false, e.Agent, cmp.Or(f.Agent, t.Agent), f.Instructions
-	r.ready = place(r.ready, t, t.isReady(), byUrgency)
+	t.Held, t.Parent = false, e.Agent
+	t.Agent, t.Instructions = cmp.Or(f.Agent, t.Agent), f.Instructions
+	r.updateReady(t)
 }
 
-func (c Delegate) decide(d *decision) error {
-	t, err := d.task(c.Task)
-	if err != nil {
-		return err
-	}
-	spec := t.TaskSpec
-	spec.Agent = cmp.Or(c.Agent, spec.Agent)
-	if err := cmp.Or(c.Mode.check(), d.checkSpec(spec), d.checkPools(spec)); err != nil {
-		return err
-	}
-	if t.Stage != TaskPending || (t.Parent != "" && !t.Held) {
-		return fmt.Errorf("task %s is already delegated, and is %s", t.ID, t.Stage)
-	}
-	parent := cmp.Or(d.caller, d.planner())
-	if parent == nil {
-		d.onTask(t, TaskDelegated{c.Agent, c.Instructions})
-		return nil
-	}
-	d.emit(t.ID, parent.ID, TaskDelegated{c.Agent, c.Instructions})
-	d.delegate(parent, t, cmp.Or(c.Mode, Immediate))
-	return nil
+// coordinates reports whether an agent is a coordinator, which is a planner that delegates. The agent may be nil.
+func (r *Run) coordinates(a *Agent) bool {
+	return a != nil && a.Role.plans() && r.Settings.Workflow.Delegates
 }
 
-// delegate subscribes a parent to a task's end. The task can only start later
-// in the same decision, so no wake-up is lost.
-func (d *decision) delegate(parent *Agent, t *Task, mode WaitMode) {
-	s := find(
-		d.Subscriptions,
-		func(s *Subscription) bool { return s.Agent == parent.ID && s.Delegation && s.Mode == mode },
-	)
-	if s != nil {
-		d.emit(t.ID, parent.ID, SubscriptionExtended{s.ID})
+// awaitTask subscribes an agent to the end of a task that it has delegated.
+func (s *subscriptionRules) awaitTask(parent *Agent, t *Task, mode WaitMode) {
+	existing := find(s.run.Subscriptions, func(sub *Subscription) bool {
+		return sub.Agent == parent.ID && sub.Delegation && sub.Mode == mode
+	})
+	if existing != nil {
+		s.emit(t.ID, parent.ID, SubscriptionExtended{ID: existing.ID})
 		return
 	}
-	d.subscribe(Subscription{Agent: parent.ID, Delegation: true,
-		Subscribe: Subscribe{Types: []EventType{"task.ended"}, Tasks: []TaskID{t.ID}, Mode: mode}})
+	s.open(Subscription{
+		Subscribe:  Subscribe{Types: []EventType{"task.ended"}, Tasks: []TaskID{t.ID}, Mode: mode},
+		Agent:      parent.ID,
+		Delegation: true,
+	})
 }
 
-// coordinates reports whether an agent, which may be nil, is a planner that delegates.
-func (r *Run) coordinates(a *Agent) bool {
-	return a != nil && a.Role == Planner && r.Settings.Workflow.Delegates
-}
-
-// follow has a coordinator woken by the tasks that go on without its asking,
-// as one does that a person retried. It reports whether there were any.
-func (d *decision) follow(a *Agent) bool {
-	going := filter(d.Tasks, func(t *Task) bool { return !t.Stage.Ended() && !t.Held })
-	for _, t := range going {
-		d.delegate(a, t, AfterAll)
+// awaitUnfinishedTasks subscribes a coordinator to the tasks that will run without being delegated again, such as one
+// that a person has retried. It reports whether there were any.
+func (s *subscriptionRules) awaitUnfinishedTasks(a *Agent) bool {
+	unfinished := filter(s.run.Tasks, func(t *Task) bool { return !t.Stage.Ended() && !t.Held })
+	for _, t := range unfinished {
+		s.awaitTask(a, t, AfterAll)
 	}
-	return len(going) > 0
+	return len(unfinished) > 0
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// Describe says what happened, in one clean line. The event's own fields say to whom.
+// Describe says what happened, in one line that is safe to print. It does not name the event's task or agent.
 func (e Event) Describe() string {
 	return text.Line(cmp.Or(e.headline(), e.detail(), strings.ReplaceAll(string(e.Type), ".", " ")), 200)
 }
@@ -17,13 +17,14 @@ func (e Event) Describe() string {
 func (e Event) Notable() bool {
 	switch f := e.Data.(type) {
 	case ReviewSubmitted:
-		return f.Verdict == Approved // the rejection that follows says the rest
+		return f.Verdict == Approved // After any other verdict, the rejection that follows is notable.
 	case JobEnded:
-		return len(f.Checks) > 0 && len(failures(f.Checks)) == 0 // as above, or an inbox item does
+		return len(f.Checks) > 0 && len(failures(f.Checks)) == 0 // A failure leads to a rejection or an item.
 	}
 	return e.headline() != ""
 }
 
+// headline describes the events that are notable. It is empty for the others.
 func (e Event) headline() string {
 	switch f := e.Data.(type) {
 	case RunStarted:
@@ -64,17 +65,20 @@ func (e Event) headline() string {
 	case TaskMerged:
 		return fmt.Sprintf("merged as %.12s", f.Commit)
 	case TaskEnded:
-		return only(f.Status != TaskDone, string(f.Status)+": "+f.Why)
+		return textIf(f.Status != TaskDone, string(f.Status)+": "+f.Why)
 	case ItemOpened:
 		return fmt.Sprintf("%s %s: %s", f.Kind, f.ID, f.Title)
 	case ItemAnswered:
 		return strings.TrimSpace(fmt.Sprintf("%s answered %s: %s %s", e.Actor, f.Item, f.Option, f.Text))
 	case PermissionDecided:
-		return only(f.Verdict == "deny", "denied: "+f.Request)
+		return textIf(f.Verdict == "deny", "denied: "+f.Request)
 	case AgentStarted:
 		return strings.Join(f.Notices, " ")
 	case TurnEnded:
-		return only(f.Outcome != Finished && f.Outcome != Interrupted, string(f.Outcome)+": "+f.Message)
+		return textIf(
+			f.Outcome != Finished && f.Outcome != Interrupted && f.Outcome != Evicted,
+			string(f.Outcome)+": "+f.Message,
+		)
 	case JobEnded:
 		return f.headline()
 	}
@@ -85,9 +89,10 @@ func (f JobEnded) headline() string {
 	if failed := failures(f.Checks); len(failed) > 0 {
 		return failed[0].Headline()
 	}
-	return cmp.Or(f.Error, only(len(f.Checks) > 0, plural(len(f.Checks), "check")+" passed"))
+	return cmp.Or(f.Error, textIf(len(f.Checks) > 0, plural(len(f.Checks), "check")+" passed"))
 }
 
+// detail describes the events that only the full log shows. It is empty if the event's type says enough.
 func (e Event) detail() string {
 	switch f := e.Data.(type) {
 	case StateChanged:
@@ -103,7 +108,7 @@ func (e Event) detail() string {
 	case TaskOverridden:
 		return "accepted in spite of: " + f.What
 	case AgentCompacted:
-		return only(f.Summary == "", "goes on without a summary")
+		return textIf(f.Summary == "", "goes on without a summary")
 	case MergeRestacked:
 		return "to be merged again, since what it lay on has changed"
 	case BranchMoved:
@@ -120,11 +125,11 @@ func (e Event) detail() string {
 		return fmt.Sprintf("turn %d %s", f.Turn, f.Outcome)
 	case JobStarted:
 		if f.Check != nil {
-			return fmt.Sprintf("%s on the %s: %s", f.ID, f.Check.Purpose, listed(f.Check.Commands))
+			return fmt.Sprintf("%s on the %s: %s", f.ID, f.Check.Purpose, shortList(f.Check.Commands))
 		}
 		return string(f.ID)
 	case JobEnded:
-		return string(f.Job) + only(len(f.Conflicts) > 0, ": conflicts in "+listed(f.Conflicts))
+		return string(f.Job) + textIf(len(f.Conflicts) > 0, ": conflicts in "+shortList(f.Conflicts))
 	case PermissionDecided:
 		return "allowed: " + f.Request
 	case DecisionRecorded:

@@ -23,11 +23,12 @@ type Event struct {
 
 // Fact is what an event says happened.
 type Fact interface {
-	// apply changes the state to match. It must not decide anything, and must
-	// not let the state share memory with the fact that the state later changes.
+	// apply changes the state to match the fact. It must not decide anything. If the state will later change a slice
+	// or a map that comes from the fact, apply must copy it.
 	apply(r *Run, e Event)
 }
 
+// facts gives each kind of event its name in the log.
 var facts = newRegistry(map[EventType]Fact{
 	"run.started": RunStarted{},
 	"run.state":   StateChanged{},
@@ -129,21 +130,22 @@ func (e *Event) UnmarshalJSON(data []byte) (err error) {
 		*plain
 		Data json.RawMessage `json:"data"`
 	}{plain: (*plain)(e)}
-	if err := json.Unmarshal(data, &wire); err != nil {
+	err = json.Unmarshal(data, &wire)
+	if err != nil {
 		return err
 	}
 	e.Data, err = facts.decode(e.Type, wire.Data)
 	return err
 }
 
-// Apply folds the next event into the run. After an error the run is unusable.
+// Apply applies the next event to the run. After an error the run is unusable.
 func (r *Run) Apply(e Event) (err error) {
 	if e.Seq != r.Seq+1 {
 		return fmt.Errorf("event %d follows event %d: the log is damaged", e.Seq, r.Seq)
 	}
-	// A log can come from a file of anyone's making, and name what never existed.
+	// A log can be imported from any file, so an event may name a task or an agent that does not exist.
 	defer func() {
-		if p := recover(); p != nil {
+		if recover() != nil {
 			err = fmt.Errorf("event %d (%s) does not fit the events before it: the log is damaged", e.Seq, e.Type)
 		}
 	}()

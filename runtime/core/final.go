@@ -2,14 +2,18 @@ package core
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/muster/muster/runtime/text"
 )
 
-// Final is the judging of the whole run, once every task has ended.
+var errFinalReview = errors.New("the run is in its final review; use `muster revise` once it has ended")
+
+// Final is the review of the whole run, which starts when every task has ended.
 type Final struct {
-	Step    int           `json:"step"` // in Workflow.Guards
+	// Step is the index in Workflow.Guards of the step that the review has reached.
+	Step    int           `json:"step"`
 	Checks  []CheckResult `json:"checks,omitempty"`
 	Reviews []StepReview  `json:"reviews,omitempty"`
 	Fault   *Rejection    `json:"fault,omitempty"`
@@ -40,93 +44,118 @@ type FinalOverridden Override
 
 func (f FinalOverridden) apply(r *Run, _ Event) { r.Overrides = append(r.Overrides, Override(f)) }
 
-func (d *decision) beginFinal() {
-	if d.unfinished > 0 || d.Round != nil || d.Final != nil || d.planner() != nil || !d.BaselineSettled {
+// guards returns the steps that judge the whole run.
+func (r *Run) guards() []Step {
+	if r.Settings.Workflow.TrustsLoneTask && len(r.Tasks) <= 1 {
+		return nil
+	}
+	return r.Settings.Workflow.Guards
+}
+
+// finalRules check the branch as a whole, have the guardians review it, and end the run.
+type finalRules struct {
+	*decision
+	inbox     *inboxRules
+	jobs      *jobRules
+	lifecycle *lifecycleRules
+	planning  *planningRules
+	reviews   *reviewRules
+}
+
+// startIfReady starts the final review once every task has ended and no planner is at work.
+func (f *finalRules) startIfReady() {
+	run := f.run
+	if run.unfinished > 0 || run.Round != nil || run.Final != nil || run.planner() != nil || !run.BaselineSettled {
 		return
 	}
-	d.onRun(FinalStarted{})
-	if !slices.ContainsFunc(d.Tasks, func(t *Task) bool { return t.Stage == TaskDone }) {
-		d.end(Done, d.lastReport("No task was merged."))
-	} else if !d.check(nil, OnFinal, d.Tip, d.FinalChecks()) {
-		d.nextGuard(0)
+	f.onRun(FinalStarted{})
+	if !slices.ContainsFunc(run.Tasks, func(t *Task) bool { return t.Stage == TaskDone }) {
+		f.lifecycle.end(Done, f.lastReport("No task was merged."))
+		return
+	}
+	started := f.jobs.check(nil, OnFinal, run.Tip, run.FinalChecks())
+	if !started {
+		f.startGuard(0)
 	}
 }
 
-func (d *decision) finalChecked(results []CheckResult) {
+// checked acts on the results of the final checks.
+func (f *finalRules) checked(results []CheckResult) {
 	flaky := commandsOf(filter(results, func(c CheckResult) bool { return c.Flaky }))
-	for _, t := range d.Tasks {
-		if t.Stage == TaskDone && len(except(t.Verification, flaky)) < len(t.Verification) {
-			d.onTask(t, TaskFlagged{Flaky})
+	isFlaky := func(command string) bool { return slices.Contains(flaky, command) }
+	for _, t := range f.run.Tasks {
+		if t.Stage == TaskDone && slices.ContainsFunc(t.Verification, isFlaky) {
+			f.onTask(t, TaskFlagged{Flag: Flaky})
 		}
 	}
 	failed := failures(results)
 	if len(failed) == 0 {
-		d.nextGuard(0)
+		f.startGuard(0)
 		return
 	}
 	why := Rejection{By: ByCheck, Summary: failed[0].Headline() + " on the final tree.", Checks: failed}
-	if d.overlooked(failed) {
-		d.plan(Round{Cause: ForBaseline, Text: why.Describe()})
+	// A check that a person added to the goal is not a fault of the plan, if the planner was never told about it.
+	onlyDeferred := len(except(commandsOf(failed), f.run.Deferred)) == 0
+	if onlyDeferred && !f.run.DeferredChecksPlanned {
+		f.planning.start(Round{Cause: ForBaseline, Text: why.Describe()})
 		return
 	}
-	d.failFinal(why, FailRework)
+	f.fail(why, FailRework)
 }
 
-func (r *Run) guards() []Step {
-	if w := r.Settings.Workflow; !w.TrustsLoneTask || len(r.Tasks) > 1 {
-		return w.Guards
-	}
-	return nil
-}
-
-func (d *decision) nextGuard(step int) {
-	if guards := d.guards(); step < len(guards) {
-		d.onRun(FinalStepped{step})
-		d.convene(guards[step], nil)
+// startGuard starts the guardians of a step. After the last step, it ends the run.
+func (f *finalRules) startGuard(step int) {
+	if guards := f.run.guards(); step < len(guards) {
+		f.onRun(FinalStepped{Step: step})
+		f.reviews.start(guards[step], nil)
 		return
 	}
-	if reviews := d.Final.Reviews; len(reviews) > 0 {
-		d.end(Done, reviews[len(reviews)-1].Summary)
+	if reviews := f.run.Final.Reviews; len(reviews) > 0 {
+		f.lifecycle.end(Done, reviews[len(reviews)-1].Summary)
 		return
 	}
-	d.end(Done, d.lastReport("Every task is merged."))
+	f.lifecycle.end(Done, f.lastReport("Every task is merged."))
 }
 
-// lastReport is the summary of a coordinator, or else of the task that was merged last.
-func (r *Run) lastReport(otherwise string) string {
+// lastReport returns the summary that a coordinator or the executor of a merged task gave last, or else fallback.
+func (f *finalRules) lastReport(fallback string) string {
 	var last *Agent
-	for _, a := range r.Agents {
-		t := r.Task(a.Task)
-		counts := a.Role == Planner || (a.Role.Writes() && t.Stage == TaskDone)
+	for _, a := range f.run.Agents {
+		counts := a.Role.plans() || (a.Role.Writes() && f.run.Task(a.Task).Stage == TaskDone)
 		if counts && a.Report != nil && (last == nil || !a.Ended.Before(last.Ended)) {
 			last = a
 		}
 	}
 	if last == nil {
-		return otherwise
+		return fallback
 	}
-	return cmp.Or(last.Report.Summary, otherwise)
+	return cmp.Or(last.Report.Summary, fallback)
 }
 
-// failFinal sends a fault to the planner, once.
-func (d *decision) failFinal(why Rejection, then OnFail) {
-	d.onRun(FinalFailed(why))
+// fail acts on a fault in the branch. The first fault goes to the planner, and the second to a person.
+func (f *finalRules) fail(why Rejection, then OnFail) {
+	f.onRun(FinalFailed(why))
 	switch {
 	case then == FailRun:
-		d.end(Failed, why.Describe())
-	case then == FailAsk || d.FinalFailures > 1:
-		d.raise(Item{Kind: HaltItem, Cause: HaltFinal, Title: "The result was not accepted: " + text.Line(why.Summary, 120),
-			Detail: why.Describe(), Options: []Option{Retry, Accept, Replan, Abort}})
+		f.lifecycle.end(Failed, why.Describe())
+	case then == FailAsk || f.run.FinalFailures > 1:
+		f.inbox.open(Item{
+			Kind:    HaltItem,
+			Cause:   HaltFinal,
+			Title:   "The result was not accepted: " + text.Line(why.Summary, 120),
+			Detail:  why.Describe(),
+			Options: []Option{Retry, Accept, Replan, Abort},
+		})
 	default:
-		d.plan(Round{Cause: ForFinal, Text: why.Describe()})
+		f.planning.start(Round{Cause: ForFinal, Text: why.Describe()})
 	}
 }
 
-// overrideFinal ends the run as it is, on a person's word.
-func (d *decision) overrideFinal(item *Item, ans Answer) {
-	d.onRun(FinalOverridden{By: d.actor, What: item.Title, Why: ans.Text})
-	if fault := d.Final.Fault; fault != nil && len(fault.Checks) > 0 {
-		d.onRun(ChecksExcused{Commands: commandsOf(fault.Checks)})
+// override ends the run as done, because a person has accepted it in spite of a halt.
+func (f *finalRules) override(item *Item, ans Answer) {
+	f.onRun(FinalOverridden{By: f.actor, What: item.Title, Why: ans.Text})
+	if fault := f.run.Final.Fault; fault != nil && len(fault.Checks) > 0 {
+		f.onRun(ChecksExcused{Commands: commandsOf(fault.Checks)})
 	}
-	d.end(Done, d.lastReport("Accepted by a person."))
+	f.lifecycle.end(Done, f.lastReport("Accepted by a person."))
 }

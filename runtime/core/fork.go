@@ -6,16 +6,16 @@ import (
 	"slices"
 )
 
-// ForkState is what a fork takes from a moment of another run: the approved
-// plan, what was merged, and what the person had decided.
+// ForkState is what a fork takes from another run: the approved plan, the merged work, and the person's decisions.
 type ForkState struct {
-	From      TraceID                 `json:"from"`
-	At        Seq                     `json:"at"`
-	Tip       Point                   `json:"tip"`
-	Round     *Round                  `json:"round,omitempty"`
-	Tasks     []Task                  `json:"tasks,omitempty"`
-	Checks    []string                `json:"checks,omitempty"`
-	Added     []string                `json:"added,omitempty"` // those of Checks that a person gave beside the configured ones
+	From   TraceID  `json:"from"`
+	At     Seq      `json:"at"`
+	Tip    Point    `json:"tip"`
+	Round  *Round   `json:"round,omitempty"`
+	Tasks  []Task   `json:"tasks,omitempty"`
+	Checks []string `json:"checks,omitempty"`
+	// Added are those of Checks that a person added to the configured ones.
+	Added     []string                `json:"added,omitempty"`
 	Setup     string                  `json:"setup,omitempty"`
 	Commands  []string                `json:"commands,omitempty"`
 	Risks     []string                `json:"risks,omitempty"`
@@ -28,10 +28,10 @@ type ForkState struct {
 	Artifacts map[ArtifactID]Artifact `json:"artifacts,omitempty"`
 }
 
-// Fork is the start of a new run from this one as it stands, under settings
-// that may have changed. The caller names its branch and makes it at Fork.Tip.
+// Fork returns the first event of a new run that continues from this one's current state, under settings that may have
+// changed. The caller names the new run's branch, and creates it at Fork.Tip.
 func (r *Run) Fork(options Options, settings Settings) RunStarted {
-	in := &ForkState{
+	state := &ForkState{
 		From:      r.Trace,
 		At:        r.Seq,
 		Tip:       r.Tip,
@@ -49,17 +49,17 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 		Artifacts: maps.Clone(r.Artifacts),
 	}
 	if len(r.Settings.Checks) > 0 {
-		in.Added = except(r.Checks, r.Settings.Checks)
+		state.Added = except(r.Checks, r.Settings.Checks)
 	}
 	for _, t := range r.Tasks {
-		in.Tasks = append(in.Tasks, r.bequeath(t))
+		state.Tasks = append(state.Tasks, forkTask(r, t))
 	}
-	return RunStarted{Goal: r.Goal, Base: r.Base, Options: options, Settings: settings, Fork: in}
+	return RunStarted{Goal: r.Goal, Base: r.Base, Options: options, Settings: settings, Fork: state}
 }
 
-// bequeath is a task as a fork finds it: merged, given up, or still to do.
-func (r *Run) bequeath(t *Task) Task {
-	heir := Task{
+// forkTask returns a fork's copy of a task. The copy is merged, abandoned or pending.
+func forkTask(r *Run, t *Task) Task {
+	copied := Task{
 		TaskSpec:     t.TaskSpec,
 		Number:       t.Number,
 		Stage:        TaskPending,
@@ -70,31 +70,37 @@ func (r *Run) bequeath(t *Task) Task {
 	}
 	switch {
 	case t.Stage == TaskDone || t.Merged != nil:
-		heir.Stage, heir.Flags, heir.Attempts, heir.Excused = TaskDone, t.Flags, t.Attempts, t.Excused
-		heir.Merged, heir.Started, heir.Ended = t.Merged, t.Started, t.Ended
-	case r.givenUp(t):
-		heir.Stage, heir.Why, heir.Ended = t.Stage, t.Why, t.Ended
+		copied.Stage, copied.Flags, copied.Excused = TaskDone, t.Flags, t.Excused
+		copied.Merged, copied.Started, copied.Ended = t.Merged, t.Started, t.Ended
+		for _, a := range t.Attempts {
+			attempt := *a
+			attempt.Workspace = nil // The workspace belongs to the original run.
+			if attempt.Stage.active() {
+				attempt.Stage = TaskDone
+			}
+			copied.Attempts = append(copied.Attempts, &attempt)
+		}
+	case continuedWithout(r, t):
+		copied.Stage, copied.Why, copied.Ended = t.Stage, t.Why, t.Ended
 	}
-	return heir
+	return copied
 }
 
-// givenUp reports whether the run went on without a task. It did not if the
-// task ended only because the run did, or has failed this very moment.
-func (r *Run) givenUp(t *Task) bool {
-	withRun := r.State.Ended() && !t.Ended.Before(r.Ended)
-	justNow := t.Stage == TaskFailed && r.Round == nil && !t.Ended.Before(r.Updated)
-	return t.Stage.abandoned() && !withRun && !justNow
+// continuedWithout reports whether the run abandoned a task and went on. That is not so if the task ended only because
+// the run did, or if its failure is the latest thing that happened.
+func continuedWithout(r *Run, t *Task) bool {
+	endedWithRun := r.State.Ended() && !t.Ended.Before(r.Ended)
+	justFailed := t.Stage == TaskFailed && r.Round == nil && !t.Ended.Before(r.Updated)
+	return t.Stage.abandoned() && !endedWithRun && !justFailed
 }
 
-// Origin names the moment that the fork was made from.
-func (in *ForkState) Origin() string {
-	return fmt.Sprintf("run %s at event %d", in.From.Short(), in.At)
-}
+// Origin names the run and the event that the fork was made from.
+func (f *ForkState) Origin() string { return fmt.Sprintf("run %s at event %d", f.From.Short(), f.At) }
 
-// commands are all that the fork would run as checks.
-func (in *ForkState) commands() []string {
-	all := slices.Clone(in.Checks)
-	for _, t := range in.Tasks {
+// allChecks returns every command that the fork would run as a check.
+func (f *ForkState) allChecks() []string {
+	all := slices.Clone(f.Checks)
+	for _, t := range f.Tasks {
 		if !t.Stage.abandoned() {
 			all = append(all, t.Verification...)
 		}
@@ -102,40 +108,44 @@ func (in *ForkState) commands() []string {
 	return all
 }
 
-func (in *ForkState) bestow(r *Run) {
-	r.Tip, r.Commands, r.Risks, r.Waived, r.Deferred, r.Allowed = in.Tip, in.Commands, in.Risks, in.Waived, in.Deferred, in.Allowed
-	r.Decisions, r.Overrides = slices.Clone(in.Decisions), slices.Clone(in.Overrides)
-	r.Notes, r.Artifacts = maps.Clone(in.Notes), maps.Clone(in.Artifacts)
+// copyTo gives a run that has just started the state of the fork.
+func (f *ForkState) copyTo(r *Run) {
+	r.Tip, r.Commands, r.Risks = f.Tip, f.Commands, f.Risks
+	r.Waived, r.Deferred, r.Allowed = f.Waived, f.Deferred, f.Allowed
+	r.Decisions, r.Overrides = slices.Clone(f.Decisions), slices.Clone(f.Overrides)
+	r.Notes, r.Artifacts = maps.Clone(f.Notes), maps.Clone(f.Artifacts)
 	if len(r.Checks) == 0 {
-		r.Checks = in.Checks
+		r.Checks = f.Checks
 	}
-	r.Checks = union(r.Checks, in.Added)
+	r.Checks = union(r.Checks, f.Added)
 	if r.Setup == "" {
-		r.Setup = in.Setup
+		r.Setup = f.Setup
 	}
-	for _, t := range in.Tasks {
+	for _, t := range f.Tasks {
 		if !r.Settings.Profiles[t.Agent].Role.Writes() {
-			t.Agent = ""
+			t.Agent = "" // The new configuration has no such executor.
 		}
 		r.Tasks = append(r.Tasks, &t)
 	}
 	r.reindex()
 }
 
-// continueFork takes up the planning and the questions that were under way, if any were.
-func (d *decision) continueFork(in *ForkState) {
+// start continues the planning, and asks the questions about checks, that were open when the fork was made.
+func (f *ForkState) start(d *rules) {
 	switch {
-	case in.Round != nil:
-		d.plan(*in.Round)
-	case len(d.Tasks) == 0:
-		d.plan(Round{Cause: ForGoal})
+	case f.Round != nil:
+		d.planning.start(*f.Round)
+	case len(d.run.Tasks) == 0:
+		d.planning.start(Round{Cause: ForGoal})
 	default:
-		d.skipStranded()
+		d.tasks.skipUnreachable()
 	}
-	for _, t := range filter(d.Tasks, func(t *Task) bool { return !t.Stage.Ended() }) {
-		d.vet(t)
+	for _, t := range d.run.Tasks {
+		if !t.Stage.Ended() {
+			d.permissions.askAboutChecks(t)
+		}
 	}
-	if a := d.planner(); d.coordinates(a) {
-		d.follow(a)
+	if a := d.run.planner(); d.run.coordinates(a) {
+		d.subscriptions.awaitUnfinishedTasks(a)
 	}
 }

@@ -1,94 +1,52 @@
 package core
 
-import (
-	"cmp"
-	"fmt"
-	"strings"
-)
-
 // HaltCause is why something is halted.
 type HaltCause string
 
 // The causes of a halt.
 const (
-	HaltRejected HaltCause = "rejected" // the latest attempt's Rejection says by what
-	HaltGaveUp   HaltCause = "gave_up"
-	HaltSilent   HaltCause = "silent"
-	HaltCrashed  HaltCause = "crashed"
-	HaltTurns    HaltCause = "turns"
-	HaltBadPlans HaltCause = "bad_plans"
-	HaltProvider HaltCause = "provider"
-	HaltMachine  HaltCause = "machine"
-	HaltJob      HaltCause = "job"
-	HaltFinal    HaltCause = "final"
+	HaltRejected HaltCause = "rejected"  // A task's latest attempt was rejected. Its Rejection says why.
+	HaltGaveUp   HaltCause = "gave_up"   // An agent reported that it could not finish.
+	HaltSilent   HaltCause = "silent"    // An agent made no closing call, even after reminders.
+	HaltCrashed  HaltCause = "crashed"   // An agent was restarted too often.
+	HaltTurns    HaltCause = "turns"     // An agent or a task has used up limits.turns.
+	HaltBadPlans HaltCause = "bad_plans" // The planner submitted too many invalid plans.
+	HaltProvider HaltCause = "provider"  // A provider is unavailable.
+	HaltMachine  HaltCause = "machine"   // Agents cannot work on this machine.
+	HaltJob      HaltCause = "job"       // A job could not be done.
+	HaltFinal    HaltCause = "final"     // The final review found a fault.
 )
 
 // Reassignable reports whether the retry of a halt may name another agent.
 func (c HaltCause) Reassignable() bool { return c != HaltMachine && c != HaltJob && c != HaltFinal }
 
-// TaskHalted records that a task waits on a halt in the inbox.
+// TaskHalted records that a task waits for a halt in the inbox to be answered. It changes no state, and exists so that
+// agents can subscribe to it.
 type TaskHalted struct {
 	Why string `json:"why"`
 }
 
 func (TaskHalted) apply(*Run, Event) {}
 
-// haltTask halts a task whose latest attempt was rejected.
-func (d *decision) haltTask(t *Task, title string) {
-	var detail []string
-	for i := max(0, len(t.Attempts)-max(t.Rejections+t.MergeFailures, 1)); i < len(t.Attempts); i++ {
-		if why := t.Attempts[i].Rejection; why != nil {
-			detail = append(detail, fmt.Sprintf("Attempt %d: %s", i+1, why.Describe()))
-		}
-	}
-	options := []Option{Retry, Edit, Accept, Replan, Skip, Abort}
-	if t.Attempt().Rejection.By == ByConflict {
-		options = []Option{Retry, Replan, Skip, Abort}
-	}
-	if a := t.Executor(); a != nil {
-		d.stop(a, AgentStopped{Why: "its task is halted", Park: true})
-		d.withdraw(a.items)
-	}
-	d.onTask(t, TaskHalted{title})
-	d.raise(
-		Item{
-			Kind:    HaltItem,
-			Cause:   HaltRejected,
-			Task:    t.ID,
-			Title:   title,
-			Detail:  strings.Join(detail, "\n\n"),
-			Options: options,
-		},
-	)
+// haltRules carry out a person's answer to a halt.
+type haltRules struct {
+	*decision
+	inbox       *inboxRules
+	mail        *mailRules
+	agents      *agentRules
+	tasks       *taskRules
+	lifecycle   *lifecycleRules
+	planning    *planningRules
+	attempts    *attemptRules
+	final       *finalRules
+	outages     *outageRules
+	permissions *permissionRules
 }
 
-// haltAgent halts an agent that cannot go on.
-func (d *decision) haltAgent(a *Agent, cause HaltCause, title, detail string) {
-	options := []Option{Retry, Edit, Accept, Replan, Skip, Abort}
-	switch a.Role {
-	case Summarizer:
-		d.compact(a)
-		return
-	case Planner:
-		options = []Option{Retry, Abort}
-	case Guardian:
-		options = []Option{Retry, Accept, Abort}
-	default:
-		d.onAgent(a, TaskHalted{title})
-	}
-	d.stop(a, AgentStopped{Why: "it is halted", Park: true})
-	d.withdraw(a.items)
-	detail = cmp.Or(
-		detail,
-		string(a.ID)+" left no last words. `muster transcript` shows what it was sent and what it did.",
-	)
-	d.raise(Item{Kind: HaltItem, Cause: cause, Task: a.Task, Agent: a.ID, Title: title, Detail: detail, Options: options})
-}
-
-func (d *decision) answerHalt(item *Item, ans Answer) (func(), error) {
-	t := d.Task(item.Task)
+func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
+	t := h.run.Task(item.Task)
 	if t != nil && ans.Option != Abort && ans.Option != Retry {
-		if err := d.notLanding(t); err != nil {
+		if err := requireUnmerged(h.run, t); err != nil {
 			return nil, err
 		}
 	}
@@ -96,73 +54,78 @@ func (d *decision) answerHalt(item *Item, ans Answer) (func(), error) {
 	case ans.Agent != "" && !item.Cause.Reassignable():
 		return nil, Invalidf("this halt is no one agent's, so there is none to replace: retry without naming one")
 	case ans.Option == Abort:
-		return func() { d.end(Failed, item.Title) }, nil
+		return func() { h.lifecycle.end(Failed, item.Title) }, nil
 	case ans.Option == Skip:
-		return func() { d.skip(t, TaskSkipped, "a person skipped it") }, nil
+		return func() { h.skip(t) }, nil
 	case ans.Option == Edit:
-		return d.edit(t, item, ans)
+		return h.edit(t, item, ans)
 	case ans.Option == Accept && t == nil:
-		return func() { d.overrideFinal(item, ans) }, nil
+		return func() { h.final.override(item, ans) }, nil
 	case ans.Option == Accept:
-		return func() { d.override(t, item, ans) }, nil
+		return func() { h.override(t, item, ans) }, nil
 	case item.Cause == HaltFinal:
 		return func() {
-			d.note("", "On the final review", ans.Text)
-			d.plan(Round{Cause: ForFinal, Text: item.Detail})
+			h.amend("", "On the final review", ans.Text)
+			h.planning.start(Round{Cause: ForFinal, Text: item.Detail})
 		}, nil
 	case ans.Option == Replan:
 		return func() {
-			d.note("", "Asked to plan task "+string(t.ID)+" again", ans.Text)
-			d.replan(t, item.Title+"\n"+item.Detail)
+			h.amend("", "Asked to plan task "+string(t.ID)+" again", ans.Text)
+			h.planning.replan(t, item.Title+"\n"+item.Detail)
 		}, nil
 	}
-	choice, err := d.choose(ans.Agent)
+	choice, err := h.run.Settings.choose(ans.Agent)
 	return func() {
-		d.note(item.Task, "On retrying", ans.Text)
-		d.retry(item, choice)
+		h.amend(item.Task, "On retrying", ans.Text)
+		h.retry(item, choice)
 	}, err
 }
 
-func (d *decision) retry(item *Item, choice choice) {
-	t, a := d.Task(item.Task), d.Agent(item.Agent)
+// retry continues whatever an item has halted.
+func (h *haltRules) retry(item *Item, choice agentChoice) {
+	t, a := h.run.Task(item.Task), h.run.Agent(item.Agent)
 	switch {
 	case item.Cause == HaltJob:
-		d.emit(item.Task, "", JobRetried{item.Job})
+		h.emit(item.Task, "", JobRetried{Job: item.Job})
 	case item.Cause == HaltMachine:
-		d.restoreMachine()
+		h.outages.resumeMachine()
 	case item.Cause == HaltProvider:
-		d.restoreProvider(item.Provider, choice.backend)
+		h.outages.resumeProvider(item.Provider, choice.backend)
 	case a == nil || a.Role.Writes():
-		d.retryTask(t, choice)
+		h.retryTask(t, choice)
 	default:
 		if t != nil {
-			d.onTask(t, TaskRetried{})
+			h.onTask(t, TaskRetried{})
 		}
-		d.onAgent(a, AgentResumed{amended(a.Backend, choice.backend)})
-		// A planner that only follows events has no plan to take up again.
-		if a.Role != Planner || d.Round != nil {
-			d.onAgent(a, AgentDue{Resumption})
+		h.onAgent(a, AgentResumed{Backend: valueOr(choice.backend, a.Backend)})
+		// A planner whose plan is approved only waits for events, and has no work to resume.
+		if !a.Role.plans() || h.run.Round != nil {
+			h.agents.requestPrompt(a, Resumption)
 		}
 	}
 }
 
-// edit changes what a halted task is held to. Work that was already handed in
-// is judged again, at no cost in turns.
-func (d *decision) edit(t *Task, item *Item, ans Answer) (func(), error) {
+// edit changes a halted task's checks, scope or criteria. Work that was already submitted is judged again, without
+// another turn of the executor.
+func (h *haltRules) edit(t *Task, item *Item, ans Answer) (func(), error) {
 	if ans.Edit == nil || ans.Edit.Setup != nil {
 		return nil, Invalidf("edit takes the task's new `checks`, `scope` or `criteria`, and nothing else")
 	}
 	spec := t.TaskSpec
-	spec.Verification = amended(spec.Verification, ans.Edit.Checks)
-	spec.Scope, spec.Criteria = amended(spec.Scope, ans.Edit.Scope), amended(spec.Criteria, ans.Edit.Criteria)
+	spec.Verification = valueOr(ans.Edit.Checks, spec.Verification)
+	spec.Scope = valueOr(ans.Edit.Scope, spec.Scope)
+	spec.Criteria = valueOr(ans.Edit.Criteria, spec.Criteria)
+	if err := h.run.validator().task(spec); err != nil {
+		return nil, err
+	}
 	return func() {
-		d.onTask(t, TaskUpdated{Spec: spec})
-		d.note(t.ID, "Edited the task", ans.Text)
-		if last := t.Attempt(); item.Cause == HaltRejected && !last.Rejection.By.collision() {
-			d.onTask(t, TaskRetried{})
-			d.submit(t, AttemptSubmitted{last.Report, last.TimedOut})
+		h.onTask(t, TaskUpdated{Spec: spec})
+		h.amend(t.ID, "Edited the task", ans.Text)
+		if last := t.Attempt(); item.Cause == HaltRejected && last.rejectedForOwnFault() {
+			h.onTask(t, TaskRetried{})
+			h.attempts.submit(t, AttemptSubmitted{Report: last.Report, TimedOut: last.TimedOut})
 		} else {
-			d.retryTask(t, choice{})
+			h.retryTask(t, agentChoice{})
 		}
-	}, d.checkSpec(spec)
+	}, nil
 }

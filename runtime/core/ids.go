@@ -23,14 +23,12 @@ func (id ItemID) Run() string {
 type (
 	// Seq is an event's place in its run's log, from 1.
 	Seq uint64
-	// TaskID is chosen by the plan. It is any text, so it never goes into a path or a ref.
+	// TaskID is chosen by the plan. It can be almost any text, so it must never be used in a path or a git ref.
 	TaskID string
 	// AgentID names an agent within a run, and its transcript.
 	AgentID string
 	// JobID names a job within a run, and a check's transcript.
 	JobID string
-	// MessageID names a message between agents.
-	MessageID string
 	// SubscriptionID names a subscription.
 	SubscriptionID string
 	// ArtifactID is the hash of an artifact's content.
@@ -41,7 +39,7 @@ type (
 	Tree string
 )
 
-// Point is a commit with its tree. Checks hold for trees; branches move to commits.
+// Point is a commit with its tree. A check's result belongs to the tree, and a branch points at the commit.
 type Point struct {
 	Commit Commit `json:"commit"`
 	Tree   Tree   `json:"tree"`

@@ -9,7 +9,7 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// ItemKind is what an inbox item asks.
+// ItemKind is what an inbox item asks. rules.answererOf says which rules handle the answers to each kind.
 type ItemKind string
 
 // The kinds of item.
@@ -22,7 +22,7 @@ const (
 	BudgetItem     ItemKind = "budget"
 )
 
-// Option is a way to answer an item. A question also offers its agent's own.
+// Option is a way to answer an item. A question also offers the options that its agent gave.
 type Option string
 
 // The options.
@@ -55,61 +55,44 @@ type Item struct {
 	Options []Option  `json:"options"`
 	Opened  time.Time `json:"opened"`
 
-	Turn     int             `json:"turn,omitempty"`     // of its agent, if that turn is held for the answer
-	Cause    HaltCause       `json:"cause,omitempty"`    // of a halt
-	Provider string          `json:"provider,omitempty"` // that is unavailable
-	Job      JobID           `json:"job,omitempty"`      // that failed
-	Request  *policy.Request `json:"request,omitempty"`  // that needs permission
-	Patterns []string        `json:"patterns,omitempty"` // that `always` adds, unless it is given others
-	Paths    []string        `json:"paths,omitempty"`    // that a task wants in its scope
-	Commands []string        `json:"commands,omitempty"` // that fail on the base
-	Dollars  bool            `json:"dollars,omitempty"`  // the spent budget is not the one in tokens
+	// Turn is the number of the agent's turn that waits for the answer, if one does.
+	Turn int `json:"turn,omitempty"`
+	// Cause is set for a halt. Provider is then set if a provider is unavailable, and Job if a job has failed.
+	Cause    HaltCause `json:"cause,omitempty"`
+	Provider string    `json:"provider,omitempty"`
+	Job      JobID     `json:"job,omitempty"`
+	// Request is what needs permission. It is nil if the item asks for Paths to be added to a task's scope.
+	Request *policy.Request `json:"request,omitempty"`
+	// Patterns are what the answer `always` allows, unless the person gives others.
+	Patterns []string `json:"patterns,omitempty"`
+	Paths    []string `json:"paths,omitempty"`
+	// Commands are the commands that fail on the base.
+	Commands []string `json:"commands,omitempty"`
+	// Dollars says that the budget that is spent is the one in dollars, and not the one in tokens.
+	Dollars bool `json:"dollars,omitempty"`
 }
 
-// InboxEntries is an item as the inbox lists it.
-type InboxEntry struct {
-	Item
-	Trace  TraceID `json:"trace_id"`
-	Blocks int     `json:"blocks"` // how many tasks it holds up
+// Inbox is a list of open items, oldest first.
+type Inbox []*Item
+
+func (in Inbox) has(kind ItemKind) bool {
+	return slices.ContainsFunc(in, func(item *Item) bool { return item.Kind == kind })
 }
 
-// InboxEntries lists the inbox in order.
-func (r *Run) InboxEntries() []InboxEntry {
-	list := make([]InboxEntry, len(r.Inbox))
-	for i, item := range r.Inbox {
-		list[i] = InboxEntry{*item, r.Trace, r.unfinished}
-		if t := r.Task(item.Task); t != nil {
-			list[i].Blocks = 1 + len(t.downstream())
-		} else if item.Kind == PlanItem && r.Proposal != nil {
-			list[i].Blocks += len(r.Proposal.Tasks)
-		} else if item.Provider != "" {
-			list[i].Blocks = r.heldUpBy(r.AgentsWaitingFor(item.Provider))
-		}
-	}
-	SortInbox(list)
-	return list
+func (in Inbox) ofKind(kind ItemKind) Inbox {
+	return filter(in, func(item *Item) bool { return item.Kind == kind })
 }
 
-// heldUpBy counts the tasks that wait on some agents. All wait on one that has no task.
-func (r *Run) heldUpBy(agents []*Agent) int {
-	held := map[*Task]bool{}
-	for _, a := range agents {
-		t := r.Task(a.Task)
-		if t == nil {
-			return r.unfinished
-		}
-		for _, t := range append(t.downstream(), t) {
-			held[t] = true
-		}
-	}
-	return len(held)
+// providerHalt returns the halt for a provider that is unavailable, or nil.
+func (in Inbox) providerHalt(provider string) *Item {
+	return find(in, func(item *Item) bool { return item.Provider == provider })
 }
 
-// SortInbox puts first what holds up the most tasks, then what is oldest.
-func SortInbox(list []InboxEntry) {
-	slices.SortStableFunc(list, func(a, b InboxEntry) int {
-		return cmp.Or(cmp.Compare(b.Blocks, a.Blocks), a.Opened.Compare(b.Opened))
-	})
+// machineHalt returns the halt for a machine on which agents cannot work, or nil.
+func (in Inbox) machineHalt() *Item { return in.haltFor(HaltMachine) }
+
+func (in Inbox) haltFor(cause HaltCause) *Item {
+	return find(in, func(item *Item) bool { return item.Cause == cause })
 }
 
 // Item returns the open item with this id, or nil.
@@ -117,25 +100,73 @@ func (r *Run) Item(id ItemID) *Item {
 	return find(r.Inbox, func(item *Item) bool { return item.ID == id })
 }
 
-func isKind(kind ItemKind) func(*Item) bool {
-	return func(item *Item) bool { return item.Kind == kind }
+// InboxEntry is an item as the inbox lists it.
+type InboxEntry struct {
+	Item
+	Trace TraceID `json:"trace_id"`
+	// Blocks is the number of tasks that wait for the answer.
+	Blocks int `json:"blocks"`
+}
+
+// InboxEntries lists the open items, the most urgent first.
+func (r *Run) InboxEntries() []InboxEntry {
+	list := make([]InboxEntry, len(r.Inbox))
+	for i, item := range r.Inbox {
+		list[i] = InboxEntry{Item: *item, Trace: r.Trace, Blocks: tasksBlockedBy(r, item)}
+	}
+	SortInbox(list)
+	return list
+}
+
+// tasksBlockedBy counts the tasks that cannot finish until an item is answered.
+func tasksBlockedBy(r *Run, item *Item) int {
+	if t := r.Task(item.Task); t != nil {
+		return 1 + len(t.downstream())
+	}
+	if item.Kind == PlanItem && r.Proposal != nil {
+		return r.unfinished + len(r.Proposal.Tasks)
+	}
+	if item.Provider == "" {
+		return r.unfinished
+	}
+	blocked := map[*Task]bool{}
+	for _, a := range r.AgentsWaitingFor(item.Provider) {
+		t := r.Task(a.Task)
+		if t == nil {
+			return r.unfinished // Every task waits for an agent that works on the whole run.
+		}
+		for _, t := range append(t.downstream(), t) {
+			blocked[t] = true
+		}
+	}
+	return len(blocked)
+}
+
+// SortInbox orders entries by how many tasks they block, and then by age.
+func SortInbox(list []InboxEntry) {
+	slices.SortStableFunc(list, func(a, b InboxEntry) int {
+		return cmp.Or(cmp.Compare(b.Blocks, a.Blocks), a.Opened.Compare(b.Opened))
+	})
 }
 
 // ItemOpened records a new inbox item.
 type ItemOpened Item
 
 func (f ItemOpened) apply(r *Run, _ Event) {
-	r.Inbox = append(r.Inbox, (*Item)(&f))
-	r.indexItem((*Item)(&f))
+	item := (*Item)(&f)
+	r.Inbox = append(r.Inbox, item)
+	r.indexItem(item)
 	r.Counts.Items++
 }
 
-func (r *Run) itemID(n int) ItemID { return ItemID(fmt.Sprintf("%s-%d", r.Trace.Short(), n)) }
-
-func (d *decision) raise(item Item) ItemID {
-	item.ID, item.Opened = d.itemID(d.Counts.Items+1), d.now
-	d.emit(item.Task, item.Agent, ItemOpened(item))
-	return item.ID
+// indexItem adds an item to the lists that its task and its agent keep.
+func (r *Run) indexItem(item *Item) {
+	if t := r.Task(item.Task); t != nil {
+		t.items = append(t.items, item)
+	}
+	if a := r.Agent(item.Agent); a != nil {
+		a.items = append(a.items, item)
+	}
 }
 
 // ItemWithdrawn records that an item no longer needs an answer.
@@ -145,94 +176,54 @@ type ItemWithdrawn struct {
 
 func (f ItemWithdrawn) apply(r *Run, e Event) {
 	item := r.Item(f.Item)
+	waited := e.Time.Sub(item.Opened)
 	r.Inbox = without(r.Inbox, item)
-	r.Waited += e.Time.Sub(item.Opened)
+	r.Waited += waited
 	if t := r.Task(item.Task); t != nil {
 		t.items = without(t.items, item)
-		t.Waited += e.Time.Sub(item.Opened)
+		t.Waited += waited
 	}
 	if a := r.Agent(item.Agent); a != nil {
 		a.items = without(a.items, item)
-		a.Waited += e.Time.Sub(item.Opened)
+		a.Waited += waited
 	}
 }
 
-func (d *decision) withdraw(items []*Item) {
+// inboxRules open and withdraw items.
+type inboxRules struct {
+	*decision
+}
+
+// open puts an item in the inbox, and returns the id that it gave the item.
+func (i *inboxRules) open(item Item) ItemID {
+	item.ID, item.Opened = itemID(i.run.Trace, i.run.Counts.Items+1), i.now
+	i.emit(item.Task, item.Agent, ItemOpened(item))
+	return item.ID
+}
+
+func itemID(trace TraceID, n int) ItemID { return ItemID(fmt.Sprintf("%s-%d", trace.Short(), n)) }
+
+// withdraw takes items out of the inbox without an answer.
+func (i *inboxRules) withdraw(items Inbox) {
 	for _, item := range slices.Clone(items) {
-		d.emit(item.Task, item.Agent, ItemWithdrawn{item.ID})
+		i.emit(item.Task, item.Agent, ItemWithdrawn{Item: item.ID})
 	}
 }
 
-// Answer is a person's answer to an item. The first one wins.
-type Answer struct {
-	Item   ItemID `json:"item"`
-	Option Option `json:"option"`
-	Text   string `json:"text,omitempty"`
-	// Agent, with retry, names another agent or provider to go on with.
-	Agent string `json:"agent,omitempty"`
-	// Save, with always, keeps the patterns for later runs in this repository.
-	Save bool `json:"save,omitempty"`
-	// Edit is the change that edit makes.
-	Edit *Amendment `json:"edit,omitempty"`
-	// Plan, with approve, is the plan as the person has edited it.
-	Plan *Plan `json:"plan,omitempty"`
-}
-
-// Amendment changes a task, or the repository's checks and setup. What is nil stays.
-type Amendment struct {
-	Checks   *[]string `json:"checks,omitempty"`
-	Scope    *[]string `json:"scope,omitempty"`
-	Criteria *[]string `json:"criteria,omitempty"`
-	Setup    *string   `json:"setup,omitempty"`
-}
-
-func amended[T any](old T, change *T) T { return *cmp.Or(change, &old) }
-
-// ItemAnswered records an [Answer]; the event's actor gave it.
-type ItemAnswered Answer
-
-func (f ItemAnswered) apply(r *Run, e Event) { ItemWithdrawn{f.Item}.apply(r, e) }
-
-// resolvers check an answer to each kind of item, and return what it then does.
-var resolvers = map[ItemKind]func(*decision, *Item, Answer) (func(), error){
-	PlanItem:       (*decision).answerPlan,
-	QuestionItem:   (*decision).answerQuestion,
-	PermissionItem: (*decision).answerPermission,
-	HaltItem:       (*decision).answerHalt,
-	BaselineItem:   (*decision).answerBaseline,
-	BudgetItem:     (*decision).answerBudget,
-}
-
-func (c Answer) decide(d *decision) error {
-	item := d.Item(c.Item)
-	if item == nil {
-		return d.missingItem(c.Item)
+// requireOpen returns an open item, or an error that says whether the item ever existed.
+func (i *inboxRules) requireOpen(id ItemID) (*Item, error) {
+	if item := i.run.Item(id); item != nil {
+		return item, nil
 	}
-	if !slices.Contains(item.Options, c.Option) {
-		return Invalidf("%q does not answer this %s; its options are %s", c.Option, item.Kind, join(item.Options))
-	}
-	if len(c.Text) > MaxText {
-		return checkText("the text", c.Text)
-	}
-	act, err := resolvers[item.Kind](d, item, c)
-	if err != nil {
-		return err
-	}
-	d.emit(item.Task, item.Agent, ItemAnswered(c))
-	act()
-	return nil
-}
-
-func (r *Run) missingItem(id ItemID) error {
-	for n := range r.Counts.Items {
-		if id == r.itemID(n+1) {
-			return fmt.Errorf("item %s was already answered or withdrawn; `muster log` says by whom", id)
+	for n := range i.run.Counts.Items {
+		if id == itemID(i.run.Trace, n+1) {
+			return nil, fmt.Errorf("item %s was already answered or withdrawn; `muster log` says by whom", id)
 		}
 	}
-	return id.Unknown()
+	return nil, id.Unknown()
 }
 
-// Unknown is the refusal for an id that no item ever had.
+// Unknown is the error for an id that no item ever had.
 func (id ItemID) Unknown() error {
 	return Invalidf("there is no item %q; `muster inbox` lists them", id)
 }

@@ -1,6 +1,9 @@
 package core
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // put sets a key in a map that may not exist yet.
 func put[K comparable, V any](m *map[K]V, key K, value V) {
@@ -55,3 +58,6 @@ func count(b bool) int {
 	}
 	return 0
 }
+
+// valueOr returns the value that p points to, or fallback if p is nil.
+func valueOr[T any](p *T, fallback T) T { return *cmp.Or(p, &fallback) }

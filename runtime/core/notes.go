@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-const maxMemory = 64 << 10 // it goes into every whole prompt
+// maxMemory limits what one agent can remember, because all of it goes into each of its assignments.
+const maxMemory = 64 << 10
 
 // WriteNote sets a note that the whole run shares.
 type WriteNote struct {
@@ -19,8 +20,8 @@ type NoteWritten WriteNote
 
 func (f NoteWritten) apply(r *Run, _ Event) { put(&r.Notes, f.Name, f.Text) }
 
-func (c WriteNote) decide(d *decision) error {
-	err := cmp.Or(d.open(), checkText("the name", c.Name), checkText("the text", c.Text))
+func (c WriteNote) decide(d *rules) error {
+	err := cmp.Or(d.requireLive(), checkText("the name", c.Name), checkText("the text", c.Text))
 	if err == nil {
 		d.onCaller(NoteWritten(c))
 	}
@@ -37,20 +38,20 @@ type Remember struct {
 type MemoryWritten Remember
 
 func (f MemoryWritten) apply(r *Run, e Event) {
-	seat := r.Agent(e.Agent).BaseID
-	memory := r.Memory[seat]
+	baseID := r.Agent(e.Agent).BaseID
+	memory := r.Memory[baseID]
 	put(&memory, f.Key, f.Value)
-	put(&r.Memory, seat, memory)
+	put(&r.Memory, baseID, memory)
 }
 
-func (c Remember) decide(d *decision) error {
-	a, err := d.agent()
+func (c Remember) decide(d *rules) error {
+	a, err := d.requireAgent()
 	err = cmp.Or(err, checkText("the key", c.Key))
 	if err != nil {
 		return err
 	}
 	size := len(c.Key) + len(c.Value)
-	for key, value := range d.Memory[a.BaseID] {
+	for key, value := range d.run.Memory[a.BaseID] {
 		size += (len(key) + len(value)) * count(key != c.Key)
 	}
 	if size > maxMemory {
@@ -70,20 +71,20 @@ type Artifact struct {
 // Short is enough of an id for a person to type.
 func (id ArtifactID) Short() string { return string(id[:min(len(id), 8)]) }
 
-// ArtifactsByName lists a run's artifacts.
+// ArtifactsByName lists a run's artifacts, ordered by name.
 func (r *Run) ArtifactsByName() []Artifact {
 	return slices.SortedFunc(maps.Values(r.Artifacts), func(a, b Artifact) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
 }
 
-// ArtifactStored says, and records, that an artifact's content is in the store.
+// ArtifactStored says that an artifact's content is in the store. It is both a command and an event.
 type ArtifactStored Artifact
 
 func (f ArtifactStored) apply(r *Run, _ Event) { put(&r.Artifacts, f.ID, Artifact(f)) }
 
-func (f ArtifactStored) decide(d *decision) error {
-	err := cmp.Or(d.open(), checkText("the name", f.Name))
+func (f ArtifactStored) decide(d *rules) error {
+	err := cmp.Or(d.requireLive(), checkText("the name", f.Name))
 	if err == nil {
 		d.onCaller(f)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Override is a person's acceptance of what muster would not have merged.
+// Override is a person's acceptance of work that muster would not have merged.
 type Override struct {
 	By   Actor  `json:"by"`
 	Task TaskID `json:"task,omitempty"`
@@ -20,50 +20,55 @@ type TaskOverridden Override
 func (f TaskOverridden) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
 	t.flag(Overridden)
-	t.forgive()
+	t.resetLimits()
 	r.Overrides = append(r.Overrides, Override(f))
 	if why := t.Attempt().Rejection; why != nil {
-		t.Accepted, t.Excused = slices.Concat(t.Accepted, why.Rules), union(t.Excused, commandsOf(why.Checks))
+		t.Accepted = slices.Concat(t.Accepted, why.Rules)
+		t.Excused = union(t.Excused, commandsOf(why.Checks))
 	}
 	a := t.Executor()
-	a.Parked, a.Closed, a.Due, a.Mail = false, true, "", nil
+	a.Closed, a.Due = true, ""
+	a.Mail.Drain()
+	a.Resume()
 }
 
-// override lets a task past the one thing that halted it. What lies beyond that
-// is still checked; work that a person took over a failing check or a reviewer
-// goes straight to the merge queue, unless it has changed since.
-func (d *decision) override(t *Task, item *Item, ans Answer) {
+// override lets a task past the one thing that halted it.
+//
+// If that was a failing check or a review, and the files have not changed since, the work goes straight to the merge
+// queue. Otherwise it is submitted again, so that everything else about it is still judged.
+func (h *haltRules) override(t *Task, item *Item, ans Answer) {
 	last, executor := t.Attempt(), t.Executor()
-	d.onTask(t, TaskOverridden{By: d.actor, Task: t.ID, What: item.Title, Why: ans.Text})
-	d.note(t.ID, "Accepted in spite of a halt", strings.TrimSpace(item.Title+"\n"+ans.Text))
-	d.withdraw(filter(t.items, isKind(HaltItem)))
-	d.closeMessages(executor, true)
+	h.onTask(t, TaskOverridden{By: h.actor, Task: t.ID, What: item.Title, Why: ans.Text})
+	h.amend(t.ID, "Accepted in spite of a halt", strings.TrimSpace(item.Title+"\n"+ans.Text))
+	h.inbox.withdraw(t.items.ofKind(HaltItem))
+	h.mail.closeAll(executor)
 
-	judged := item.Agent != "" && item.Agent != executor.ID // the halt is a reviewer's
+	// If the halted agent is not the executor, it is a reviewer, so the attempt has passed its checks.
+	judged := item.Agent != "" && item.Agent != executor.ID
 	if item.Cause == HaltRejected {
-		d.excuse(t, last)
+		h.excuse(t, last)
 		judged = last.Rejection.By == ByReview || last.Rejection.By == ByCheck
 	}
-	if judged && t.unchanged() {
-		d.interrupt(t)
-		d.enqueue(t)
+	if judged && last.matchesWorkspace() {
+		h.tasks.stopJudging(t)
+		h.onTask(t, MergeQueued{})
 		return
 	}
-	d.submit(t, AttemptSubmitted{cmp.Or(executor.Report, last.Report), last.TimedOut})
+	h.attempts.submit(t, AttemptSubmitted{Report: cmp.Or(executor.Report, last.Report), TimedOut: last.TimedOut})
 }
 
-// excuse sees to it that an accepted fault is not found again. A failing check
-// of the repository's will fail on the branch too, where other tasks must not
-// be blamed for it; one of the task's own still binds the others that name it.
-func (d *decision) excuse(t *Task, last *Attempt) {
-	shared := filter(
-		last.Rejection.Checks,
-		func(c CheckResult) bool { return c.Setup || slices.Contains(d.Checks, c.Command) },
-	)
+// excuse makes sure that the fault that a person has accepted is not found again.
+//
+// A failing check of the repository's will fail on the branch too, so it is waived for the run, or other tasks would be
+// blamed for it. One of the task's own checks still applies to any other task that lists it.
+func (h *haltRules) excuse(t *Task, last *Attempt) {
+	shared := filter(last.Rejection.Checks, func(c CheckResult) bool {
+		return c.Setup || slices.Contains(h.run.Checks, c.Command)
+	})
 	if len(shared) > 0 {
-		d.onRun(ChecksExcused{Commands: commandsOf(shared)})
+		h.onRun(ChecksExcused{Commands: commandsOf(shared)})
 	}
 	if last.Rejection.By == ByScope {
-		d.widen(t, OutOfScope(t.Scope, last.Work.Changes))
+		h.permissions.widenScope(t, OutOfScope(t.Scope, last.Work.Changes))
 	}
 }

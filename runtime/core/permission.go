@@ -10,15 +10,40 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// AskPermission is an agent's request to do something. The reply grants it,
-// refuses it, or names the item that the turn must wait on.
+// AskPermission is an agent's request to do something. The reply grants it, refuses it, or names the inbox item that
+// the turn must wait for.
 type AskPermission struct {
 	Request policy.Request `json:"request"`
-	// Detail is what else the person should see, such as the diff of an edit.
+	// Detail is anything else that the person should see, such as the diff of an edit.
 	Detail string `json:"detail,omitempty"`
 }
 
-// PermissionDecided records what became of a request, and why.
+func (c AskPermission) decide(d *rules) error {
+	a, err := d.requireAgent()
+	if err != nil {
+		return err
+	}
+	if a.Turn == nil || a.Turn.Cancelled {
+		return errors.New("the turn is over")
+	}
+	what, decided := c.Request.String(), d.permissions.evaluate(a, c.Request)
+	if decided.Verdict == policy.Ask && slices.Contains(a.AllowedOnce, what) {
+		decided = policy.Decision{Verdict: policy.Allow, Reason: "a person allowed it"}
+	}
+	d.reply.Granted = decided.Verdict == policy.Allow
+	switch {
+	case d.reply.Granted && (c.Request.Action == policy.Own || c.Request.Action == policy.Read):
+		// These are routine, and the transcript shows them, so the log does not record them.
+	case decided.Verdict != policy.Ask:
+		d.actor = Muster // The agent only asked. It was muster that decided.
+		d.onAgent(a, PermissionDecided{Request: what, Verdict: decided.Verdict, Reason: decided.Reason})
+	default:
+		d.reply.Item = d.permissions.askPerson(a, c)
+	}
+	return nil
+}
+
+// PermissionDecided records whether a request was allowed, and why.
 type PermissionDecided struct {
 	Request string         `json:"request"`
 	Verdict policy.Verdict `json:"verdict"`
@@ -28,7 +53,7 @@ type PermissionDecided struct {
 func (f PermissionDecided) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	if f.Verdict != policy.Deny {
-		a.Passes = filter(a.Passes, func(pass string) bool { return pass != f.Request })
+		a.AllowedOnce = except(a.AllowedOnce, []string{f.Request})
 		return
 	}
 	r.Denied = union(r.Denied, []string{f.Request})
@@ -37,55 +62,78 @@ func (f PermissionDecided) apply(r *Run, e Event) {
 	}
 }
 
+// denial is the text that tells an agent about a denied request.
 func (f PermissionDecided) denial() string {
 	return strings.TrimSpace(fmt.Sprintf("This was denied: %s\n%s", f.Request, f.Reason))
 }
 
-// PermissionGranted records patterns allowed for the rest of the run, or one
-// request allowed: for when its agent asks again, or with no agent as its task's check.
+// PermissionGranted records what a person has allowed.
 type PermissionGranted struct {
+	// Patterns are allowed for the rest of the run, and with Saved, for later runs too.
 	Patterns []string `json:"patterns,omitempty"`
-	Saved    bool     `json:"saved,omitempty"` // for later runs too
-	Once     string   `json:"once,omitempty"`
+	Saved    bool     `json:"saved,omitempty"`
+	// Once is a request that the event's agent may make one more time. With no agent, it is a check of the event's task.
+	Once string `json:"once,omitempty"`
 }
 
 func (f PermissionGranted) apply(r *Run, e Event) {
 	r.Allowed = union(r.Allowed, f.Patterns)
 	if a := r.Agent(e.Agent); a != nil {
-		a.Passes = append(a.Passes, f.Once)
+		a.AllowedOnce = append(a.AllowedOnce, f.Once)
 	} else if t := r.Task(e.Task); t != nil {
 		t.Unvetted = except(t.Unvetted, []string{f.Once})
 	}
 }
 
-// rules are the permission rules for an agent, or with none for a task's own checks.
-func (r *Run) rules(a *Agent) policy.Rules {
-	p := r.Settings.Permissions
-	rules := policy.Rules{Default: p.Default, Allow: slices.Concat(p.Allow, r.Allowed), Deny: p.Deny,
-		Checks: r.Checks, Commands: r.Commands, Writes: true, Runs: true}
-	if r.Setup != "" {
-		rules.Checks = append(slices.Clip(r.Checks), r.Setup)
+// Grants reports whether an answer to a permission item lets the request go ahead.
+func (c Answer) Grants() bool { return c.Option == Allow || c.Option == Always }
+
+// permissionRules decide what agents may do. Package policy judges each request, and a person is asked about the rest.
+type permissionRules struct {
+	*decision
+	inbox *inboxRules
+	mail  *mailRules
+	tasks *taskRules
+}
+
+// policyFor returns the permission rules for an agent. If a is nil, it returns those for a task's checks.
+func (p *permissionRules) policyFor(a *Agent) policy.Rules {
+	run, configured := p.run, p.run.Settings.Permissions
+	rules := policy.Rules{
+		Default:  configured.Default,
+		Allow:    slices.Concat(configured.Allow, run.Allowed),
+		Deny:     configured.Deny,
+		Checks:   run.Checks,
+		Commands: run.Commands,
+		Writes:   true,
+		Runs:     true,
+	}
+	if run.Setup != "" {
+		rules.Checks = append(slices.Clip(run.Checks), run.Setup)
 	}
 	if a == nil {
 		return rules
 	}
-	profile := r.Settings.Profiles[a.Name]
-	rules.Programs, rules.Forbidden, rules.Writes, rules.Runs = profile.Tools, profile.Deny, a.Role.Writes(), a.Role.Runs()
-	if t := r.Task(a.Task); t != nil {
+	profile := run.Settings.Profiles[a.Name]
+	rules.Programs, rules.Forbidden = profile.Tools, profile.Deny
+	rules.Writes, rules.Runs = a.Role.Writes(), a.Role.Runs()
+	if t := run.Task(a.Task); t != nil {
 		rules.Checks = slices.Concat(rules.Checks, t.Verification)
 	}
 	return rules
 }
 
-// rule decides a request. Other tasks' checks are allowed too, but there can be
-// thousands, so only those that the command spells out are put before the rules.
-func (r *Run) rule(a *Agent, request policy.Request) policy.Decision {
-	rules := r.rules(a)
-	ruling := policy.Decide(rules, request)
-	if ruling.Verdict == policy.Allow || request.Action != policy.Execute {
-		return ruling
+// evaluate applies the permission rules to a request.
+//
+// An agent may also run the checks of other tasks. There can be thousands of those, so only the ones that appear in the
+// command are added to the rules, and only if the command is not allowed without them.
+func (p *permissionRules) evaluate(a *Agent, request policy.Request) policy.Decision {
+	rules := p.policyFor(a)
+	decided := policy.Decide(rules, request)
+	if decided.Verdict == policy.Allow || request.Action != policy.Execute {
+		return decided
 	}
-	for _, t := range r.Tasks {
+	for _, t := range p.run.Tasks {
 		for _, check := range t.Verification {
 			if strings.Contains(request.Command, check) && !slices.Contains(t.Unvetted, check) {
 				rules.Checks = union(rules.Checks, []string{check})
@@ -95,52 +143,33 @@ func (r *Run) rule(a *Agent, request policy.Request) policy.Decision {
 	return policy.Decide(rules, request)
 }
 
-func (c AskPermission) decide(d *decision) error {
-	a, err := d.agent()
-	if err != nil {
-		return err
-	}
-	if a.Turn == nil || a.Turn.Cancelled {
-		return errors.New("the turn is over")
-	}
-	what, ruling := c.Request.String(), d.rule(a, c.Request)
-	if ruling.Verdict == policy.Ask && slices.Contains(a.Passes, what) {
-		ruling = policy.Decision{Verdict: policy.Allow, Reason: "a person allowed it"}
-	}
-	d.reply.Granted = ruling.Verdict == policy.Allow
-	switch {
-	case d.reply.Granted && (c.Request.Action == policy.Own || c.Request.Action == policy.Read):
-		// The transcript shows these; they are no decision.
-	case ruling.Verdict != policy.Ask:
-		d.actor = Muster // the agent only asked
-		d.onAgent(a, PermissionDecided{what, ruling.Verdict, ruling.Reason})
-	default:
-		d.withdraw(
-			filter(a.items, func(old *Item) bool { return old.Request != nil && !a.hears(old) && old.Request.String() == what }),
-		)
-		item := permissionItem(d.rules(a), c.Request, c.Detail)
-		item.Task, item.Agent, item.Turn = a.Task, a.ID, a.Turn.N
-		d.reply.Item = d.raise(item)
-		d.acknowledge(a) // or a message's timer would cut short the wait for the person
-	}
-	return nil
+// askPerson opens an item for a request. It replaces an item for the same request from one of the agent's earlier turns.
+func (p *permissionRules) askPerson(a *Agent, c AskPermission) ItemID {
+	p.inbox.withdraw(filter(a.items, func(old *Item) bool {
+		return old.Request != nil && !a.turnWaitsOn(old) && old.Request.String() == c.Request.String()
+	}))
+	item := permissionItem(p.policyFor(a), c.Request, c.Detail)
+	item.Task, item.Agent, item.Turn = a.Task, a.ID, a.Turn.N
+	id := p.inbox.open(item)
+	// Otherwise the timer of an unacknowledged message could cancel the turn while it waits for the person.
+	p.mail.acknowledge(a)
+	return id
 }
 
 func permissionItem(rules policy.Rules, request policy.Request, detail string) Item {
-	return Item{Kind: PermissionItem, Title: text.Line(text.Reveal(request.String()), 160),
-		Detail: strings.TrimSpace(request.String() + "\n\n" + detail), Request: &request,
-		Patterns: policy.Suggest(rules, request), Options: []Option{Allow, Always, Deny}}
+	return Item{
+		Kind:     PermissionItem,
+		Title:    text.Line(text.Reveal(request.String()), 160),
+		Detail:   strings.TrimSpace(request.String() + "\n\n" + detail),
+		Options:  []Option{Allow, Always, Deny},
+		Request:  &request,
+		Patterns: policy.Suggest(rules, request),
+	}
 }
 
-// request is what a permission item asks for.
-func (item *Item) request() policy.Request { return amended(scopeRequest(item.Paths), item.Request) }
-
-// Grants reports whether an answer to a permission item lets the request go ahead.
-func (c Answer) Grants() bool { return c.Option == Allow || c.Option == Always }
-
-func (d *decision) answerPermission(item *Item, ans Answer) (func(), error) {
+func (p *permissionRules) answer(item *Item, ans Answer) (func(), error) {
 	if ans.Option != Always {
-		return func() { d.settlePermission(item, ans) }, nil
+		return func() { p.carryOut(item, ans) }, nil
 	}
 	patterns := item.Patterns
 	if ans.Text != "" {
@@ -152,41 +181,86 @@ func (d *decision) answerPermission(item *Item, ans Answer) (func(), error) {
 		}
 	}
 	return func() {
-		d.onRun(PermissionGranted{Patterns: patterns, Saved: ans.Save})
-		d.settlePermission(item, ans)
-		for _, other := range slices.Clone(d.Inbox) {
-			if other.Kind == PermissionItem && d.rule(d.Agent(other.Agent), other.request()).Verdict == policy.Allow {
-				cleared := Answer{Item: other.ID, Option: Allow}
-				d.emit(other.Task, other.Agent, ItemAnswered(cleared))
-				d.settlePermission(other, cleared)
-			}
-		}
+		p.onRun(PermissionGranted{Patterns: patterns, Saved: ans.Save})
+		p.carryOut(item, ans)
+		p.allowMatchingItems()
 	}, nil
 }
 
-func (d *decision) settlePermission(item *Item, ans Answer) {
-	a, t := d.Agent(item.Agent), d.Task(item.Task)
+// allowMatchingItems answers the open permission items that the rules allow by now.
+func (p *permissionRules) allowMatchingItems() {
+	for _, item := range p.run.Inbox.ofKind(PermissionItem) {
+		request := valueOr(item.Request, scopeRequest(item.Paths))
+		if p.evaluate(p.run.Agent(item.Agent), request).Verdict == policy.Allow {
+			allowed := Answer{Item: item.ID, Option: Allow}
+			p.emit(item.Task, item.Agent, ItemAnswered(allowed))
+			p.carryOut(item, allowed)
+		}
+	}
+}
+
+// carryOut acts on a person's answer to a permission item.
+func (p *permissionRules) carryOut(item *Item, ans Answer) {
+	a, t := p.run.Agent(item.Agent), p.run.Task(item.Task)
 	if item.Request == nil {
-		d.settleScope(a, t, item.Paths, ans)
+		p.scopeAnswered(a, t, item.Paths, ans)
 		return
 	}
 	what := item.Request.String()
-	denied := PermissionDecided{what, policy.Deny, "The person said no. " + ans.Text}
-	switch heard := a != nil && a.hears(item) && !a.Turn.Cancelled; {
-	case ans.Grants() && heard:
-	case ans.Grants() && a == nil:
-		d.onTask(t, PermissionGranted{Once: what})
-	case ans.Grants():
-		d.onAgent(a, PermissionGranted{Once: what})
-		d.post(a, Mail{Reason: ForAnswer, Text: "The person allowed this, and it has not been done yet: " + what})
+	denied := PermissionDecided{Request: what, Verdict: policy.Deny, Reason: "The person said no. " + ans.Text}
+	switch {
+	case a == nil && ans.Grants(): // An item with no agent is about a task's check.
+		p.onTask(t, PermissionGranted{Once: what})
 	case a == nil:
-		d.onTask(t, denied)
-		d.skip(t, TaskCancelled, denied.denial())
+		p.onTask(t, denied)
+		p.tasks.abandon(t, TaskCancelled, denied.denial())
+	case ans.Grants() && a.getsAnswerInTurn(item):
+	case ans.Grants():
+		p.onAgent(a, PermissionGranted{Once: what})
+		p.mail.post(a, Mail{Reason: ForAnswer, Text: "The person allowed this, and it has not been done yet: " + what})
 	default:
-		d.onAgent(a, denied)
-		d.note(item.Task, "Denied "+what, ans.Text)
-		if !heard {
-			d.post(a, Mail{Reason: ForAnswer, Text: denied.denial()})
+		p.onAgent(a, denied)
+		p.amend(item.Task, "Denied "+what, ans.Text)
+		if !a.getsAnswerInTurn(item) {
+			p.mail.post(a, Mail{Reason: ForAnswer, Text: denied.denial()})
 		}
+	}
+}
+
+// vetChecks applies the permission rules to checks that come outside a plan. It returns those that a person must allow,
+// or an error if one is denied. A person's own checks need no permission.
+func (p *permissionRules) vetChecks(commands []string) (unvetted []string, err error) {
+	if p.caller == nil {
+		return nil, nil
+	}
+	// Each command is judged alone, as it will be run. If they were joined, a quote in one could hide the next.
+	for _, command := range union(commands) {
+		decided := p.evaluate(nil, checkRequest(command))
+		switch decided.Verdict {
+		case policy.Deny:
+			// The event is not about the caller, because its next prompt would then repeat what this error says.
+			p.actor = Muster
+			p.onRun(PermissionDecided{Request: command, Verdict: policy.Deny, Reason: decided.Reason})
+			return nil, Invalidf("verification_commands are not allowed: %s", decided.Reason)
+		case policy.Ask:
+			unvetted = append(unvetted, command)
+		}
+	}
+	return unvetted, nil
+}
+
+// checkRequest describes a check as a request. The workspace that it will run in does not exist yet, so any root does.
+func checkRequest(command string) policy.Request {
+	return policy.Request{Action: policy.Execute, Command: command, Root: "/workspace"}
+}
+
+// askAboutChecks asks a person about each unvetted check of a pending task. These items replace the task's earlier ones.
+func (p *permissionRules) askAboutChecks(t *Task) {
+	p.inbox.withdraw(t.items)
+	for _, command := range t.Unvetted {
+		detail := fmt.Sprintf("The planner wants this as a check of task %s: %s", t.ID, t.Title)
+		item := permissionItem(p.policyFor(nil), checkRequest(command), detail)
+		item.Task = t.ID
+		p.inbox.open(item)
 	}
 }

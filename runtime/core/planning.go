@@ -2,6 +2,8 @@ package core
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,26 +15,28 @@ type RoundCause string
 
 // The causes of a round of planning.
 const (
-	ForGoal     RoundCause = "goal"
-	ForRevision RoundCause = "revision" // the person wants more of an ended run
-	ForChanges  RoundCause = "changes"  // the person sent the plan back
-	ForReplan   RoundCause = "replan"   // a task was given up
-	ForBaseline RoundCause = "baseline" // a check that already fails is now part of the goal
-	ForFinal    RoundCause = "final"    // the final checks or the guardian found a fault
+	ForGoal     RoundCause = "goal"     // The run has just started.
+	ForRevision RoundCause = "revision" // The person wants more from a run that had ended.
+	ForChanges  RoundCause = "changes"  // The person sent the plan back.
+	ForReplan   RoundCause = "replan"   // A task was given up.
+	ForBaseline RoundCause = "baseline" // A check that already fails is now part of the goal.
+	ForFinal    RoundCause = "final"    // The final checks or the guardian found a fault.
 )
 
-// Round is one spell of planning.
+// Round is one period of planning. It ends when a plan is approved, or when a coordinator reports.
 type Round struct {
 	Cause RoundCause `json:"cause"`
 	Text  string     `json:"text,omitempty"`
 }
 
-// PlanningOpened records the start of a [Round], in place of any under way.
+// PlanningOpened records the start of a [Round]. It replaces any round that is in progress.
 type PlanningOpened Round
 
 func (f PlanningOpened) apply(r *Run, _ Event) {
 	r.Round, r.Proposal, r.Final = (*Round)(&f), nil, nil
-	r.DeferredChecksPlanned = r.DeferredChecksPlanned || f.Cause == ForBaseline
+	if f.Cause == ForBaseline {
+		r.DeferredChecksPlanned = true
+	}
 }
 
 // PlanningClosed records that a coordinator has no more tasks to add.
@@ -40,52 +44,88 @@ type PlanningClosed struct{}
 
 func (PlanningClosed) apply(r *Run, _ Event) { r.Round = nil }
 
-// plan gets tasks for a round: from the planner, or in a workflow without one,
-// by making the text a task.
-func (d *decision) plan(round Round) {
-	if d.Round != nil && d.Round.Text != "" {
-		round.Text = d.Round.Text + "\n\n" + round.Text
+// planningRules get tasks from the planner. proposal.go has how a plan is submitted and approved.
+type planningRules struct {
+	*decision
+	inbox         *inboxRules
+	mail          *mailRules
+	subscriptions *subscriptionRules
+	agents        *agentRules
+	tasks         *taskRules
+	lifecycle     *lifecycleRules
+	baseline      *baselineRules
+	questions     *questionRules
+}
+
+// start starts a round of planning. In a workflow without a planner, the round's text or the goal becomes one task.
+func (p *planningRules) start(round Round) {
+	if open := p.run.Round; open != nil && open.Text != "" {
+		round.Text = open.Text + "\n\n" + round.Text
 	}
-	d.onRun(PlanningOpened(round))
-	if d.Settings.Workflow.Planner == "" {
-		d.adopt(Plan{Tasks: []TaskSpec{d.taskFor("main", cmp.Or(round.Text, d.Goal))}})
+	p.onRun(PlanningOpened(round))
+	name := p.run.Settings.Workflow.Planner
+	if name == "" {
+		p.approve(Plan{Tasks: []TaskSpec{p.taskFromText("main", cmp.Or(round.Text, p.run.Goal))}})
 		return
 	}
-	a := d.planner()
+	a := p.run.planner()
 	if a == nil {
-		a = d.startAgent(d.Settings.Workflow.Planner, nil, "")
+		a = p.agents.start(name, nil, "")
 	}
-	d.withdraw(filter(a.items, isKind(PlanItem)))
-	d.onAgent(a, AgentDue{Assignment})
+	p.inbox.withdraw(a.items.ofKind(PlanItem))
+	p.agents.requestPrompt(a, Assignment)
 }
 
-// taskFor makes a task of a text, under an id that is still free.
-func (r *Run) taskFor(stem, objective string) TaskSpec {
-	id := TaskID(stem)
-	for n := 2; r.Task(id) != nil; n++ {
-		id = TaskID(stem + "-" + strconv.Itoa(n))
+// replan gives a task up, and asks the planner for another way to reach the goal.
+func (p *planningRules) replan(t *Task, why string) {
+	p.tasks.end(t, TaskFailed, "it went back to the planner")
+	message := fmt.Sprintf("Task %s (%s) was given up, and none of its work is merged.\n%s", t.ID, t.Title, why)
+	p.start(Round{Cause: ForReplan, Text: message})
+}
+
+// taskFromText makes a task whose objective is a text. Its id is prefix, with a number added if that id is taken.
+func (p *planningRules) taskFromText(prefix, objective string) TaskSpec {
+	id := TaskID(prefix)
+	for n := 2; p.run.Task(id) != nil; n++ {
+		id = TaskID(prefix + "-" + strconv.Itoa(n))
 	}
-	first, _, _ := strings.Cut(strings.TrimSpace(objective), "\n")
-	return TaskSpec{ID: id, Title: text.Line(first, 72), Objective: objective}
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(objective), "\n")
+	return TaskSpec{ID: id, Title: text.Line(firstLine, 72), Objective: objective}
 }
 
-func (r *Run) planner() *Agent {
-	return find(r.live, func(a *Agent) bool { return a.Role == Planner && a.Live() })
-}
-
-// closePlanner acts on a planner that has made its closing call.
-func (d *decision) closePlanner(a *Agent) {
-	switch {
-	case !d.coordinates(a):
-		if !d.subscribed(a) {
-			d.endAgent(a)
+// checkExecutors refuses an executor that an agent has chosen and that has no step in the workflow. Only the workflow's
+// agents had their providers and prices checked when the run started. A person may name any executor.
+func (p *planningRules) checkExecutors(specs ...TaskSpec) error {
+	if p.caller == nil {
+		return nil
+	}
+	workflow := p.run.Settings.Workflow
+	allowed := workflow.Agents()
+	for _, spec := range specs {
+		old := p.run.Task(spec.ID)
+		unchanged := old != nil && old.Agent == spec.Agent
+		if spec.Agent != "" && !unchanged && !slices.Contains(allowed, spec.Agent) {
+			return Invalidf("task %q: %q has no step in the workflow; choose from %s",
+				spec.ID, spec.Agent, commaList(workflow.Steps[0].Agents))
 		}
-	case a.Report.fails():
-		d.haltAgent(a, HaltGaveUp, "The coordinator gave up", a.Report.Describe())
-	case d.unfinished > 0: // since its report
-		d.remind(a)
+	}
+	return nil
+}
+
+// plannerClosed acts on a planner that has made its closing call and is between turns.
+func (p *planningRules) plannerClosed(a *Agent) {
+	switch {
+	case !p.run.coordinates(a):
+		if !p.run.Subscriptions.has(a) {
+			p.agents.end(a)
+		}
+	case a.Report.gaveUp():
+		p.agents.halt(a, HaltGaveUp, "The coordinator gave up", a.Report.Describe())
+	case p.run.unfinished > 0:
+		// A task was added or retried after the coordinator reported.
+		p.agents.remind(a)
 	default:
-		d.onRun(PlanningClosed{})
-		d.endAgent(a)
+		p.onRun(PlanningClosed{})
+		p.agents.end(a)
 	}
 }

@@ -1,76 +1,93 @@
 package core
 
 const (
-	maxSpares = 24
-	// earlySpares is how many executors start while the first plan is still being made.
-	earlySpares = 4
+	// maxPrestarted is the most processes that are started early.
+	maxPrestarted = 24
+	// prestartedBeforePlan is the most executors that are started while the first plan is still being made.
+	prestartedBeforePlan = 4
 )
 
-// prestartedAgents are the processes of agents that will probably be hired next, started
-// early so that no hand-over waits for one. They are never prompted, so they
-// spend nothing, and they are no part of the log: once such an agent is hired,
-// its process is owed under the same key and simply goes on.
-func (r *Run) prestartedAgents() []DesiredEffect {
-	if r.State.Ended() || !r.maySpend() || r.breakdown() != nil {
+// prestarter predicts which agents will be created next, so that their processes are ready when their turn comes.
+//
+// An agent's id is known before the agent is created, and so is the key of its process. When the agent is created, the
+// process that was started early simply keeps running under that key. Until then it gets no prompt, so it spends
+// nothing, and the log does not mention it.
+type prestarter struct {
+	run *Run
+}
+
+// expectedAgent is an agent that has not been created yet, with the number of its task.
+type expectedAgent struct {
+	*Agent
+	taskNumber int
+}
+
+// effects returns the processes to start early.
+func (p prestarter) effects() (list []DesiredEffect) {
+	run := p.run
+	if run.State.Ended() || !run.maySpend() || run.Inbox.machineHalt() != nil {
 		return nil
 	}
-	var duties []DesiredEffect
-	for _, next := range r.likelyHires() {
-		if len(duties) < maxSpares && r.outage(next.Backend.Provider) == nil {
-			duties = append(duties, r.keepRunning(next.Agent, func() WorkspaceSpec { return r.sparePlace(next) }))
+	for _, next := range p.expectedAgents() {
+		if len(list) < maxPrestarted && run.Inbox.providerHalt(next.Backend.Provider) == nil {
+			workspace := func() WorkspaceSpec { return p.workspace(next) }
+			list = append(list, effectBuilder(p).keepRunning(next.Agent, workspace))
 		}
 	}
-	return duties
+	return list
 }
 
-// prospect is an agent that is not hired yet, with the number of its task.
-type prospect struct {
-	*Agent
-	number int
-}
-
-func (r *Run) sparePlace(p prospect) WorkspaceSpec {
-	place := r.borrowed(p.Agent, r.Tip.Commit)
-	if p.Role.Writes() {
-		place.Owner, place.Kept = r.taskOwner(p.number), true
+func (p prestarter) workspace(next expectedAgent) WorkspaceSpec {
+	spec := effectBuilder(p).temporaryWorkspace(next.Agent, p.run.Tip.Commit)
+	if next.Role.Writes() {
+		spec.Owner, spec.Kept = taskOwner(p.run.Trace, next.taskNumber), true
 	}
-	return place
+	return spec
 }
 
-func (r *Run) likelyHires() (hires []prospect) {
-	for _, t := range r.upcoming() {
-		name, backend := r.executorFor(t, 0)
-		hires = append(hires, prospect{r.nextAgent(name, t.Number, backend), t.Number})
+// expectedAgents lists the executors of the next tasks, the next reviewers of the active tasks, and the first guardians.
+func (p prestarter) expectedAgents() (list []expectedAgent) {
+	run := p.run
+	for _, t := range p.nextTasks() {
+		name, backend := run.executorFor(t, 0)
+		list = append(list, p.expect(name, t.Number, backend))
 	}
-	steps := r.Settings.Workflow.Steps
-	for _, t := range r.active {
-		next := t.Step + 1
-		if t.Stage != TaskMerging && len(t.items) == 0 && next < len(steps) && !steps[next].Role.Writes() {
-			hires = append(hires, r.judges(steps[next], t.Number)...)
+	steps := run.Settings.Workflow.Steps
+	for _, t := range run.active {
+		if t.NextWorkspace != nil || t.Stage == TaskMerging || len(t.items) > 0 {
+			continue
+		}
+		if next := t.Attempt().Step + 1; next < len(steps) && !steps[next].Role.Writes() {
+			list = append(list, p.reviewers(steps[next], t.Number)...)
 		}
 	}
-	if guards := r.guards(); len(guards) > 0 && r.Round == nil && r.unfinished == len(r.active) && !r.guarded() {
-		hires = append(hires, r.judges(guards[0], 0)...)
+	allStarted := run.Round == nil && run.unfinished == len(run.active)
+	guardianStarted := run.Final != nil && (len(run.live) > 0 || len(run.Final.Reviews) > 0)
+	if guards := run.guards(); len(guards) > 0 && allStarted && !guardianStarted {
+		list = append(list, p.reviewers(guards[0], 0)...)
 	}
-	return hires
+	return list
 }
 
-func (r *Run) judges(step Step, number int) (hires []prospect) {
+func (p prestarter) reviewers(step Step, taskNumber int) (list []expectedAgent) {
 	for _, name := range step.Agents {
-		hires = append(hires, prospect{r.nextAgent(name, number, r.moved(r.Settings.Profiles[name].Backend)), number})
+		list = append(list, p.expect(name, taskNumber, p.run.backendOf(name)))
 	}
-	return hires
+	return list
 }
 
-// guarded reports whether the final judging has reached a guardian.
-func (r *Run) guarded() bool { return r.Final != nil && (len(r.live) > 0 || len(r.Final.Reviews) > 0) }
+func (p prestarter) expect(name string, taskNumber int, backend Backend) expectedAgent {
+	a := &Agent{Name: name, Role: p.run.Settings.Profiles[name].Role, Backend: backend}
+	a.BaseID, a.ID = p.run.nextID(name, taskNumber)
+	return expectedAgent{Agent: a, taskNumber: taskNumber}
+}
 
-// upcoming are the tasks likely to start next: those that wait only for a slot
-// or for tasks in progress. Before there is a plan, they are its first few, unseen.
-func (r *Run) upcoming() (next []*Task) {
-	limit := r.Settings.Limits.Parallel
-	if len(r.Tasks) == 0 {
-		for n := range min(limit, earlySpares) {
+// nextTasks returns the tasks that are likely to start next: those that wait only for room, or for tasks that are in
+// progress. Before there is a plan, it returns placeholders for the plan's first few tasks.
+func (p prestarter) nextTasks() (next []*Task) {
+	limit := p.run.Settings.Limits.Parallel
+	if len(p.run.Tasks) == 0 {
+		for n := range min(limit, prestartedBeforePlan) {
 			next = append(next, &Task{Number: n + 1})
 		}
 		return next
@@ -78,16 +95,16 @@ func (r *Run) upcoming() (next []*Task) {
 	seen := map[*Task]bool{}
 	consider := func(tasks []*Task) {
 		for _, t := range tasks {
-			if len(next) == min(limit, maxSpares/2) {
+			if len(next) == min(limit, maxPrestarted/2) {
 				return
 			}
-			if t.Stage == TaskPending && t.unstarted == 0 && t.Epoch == 0 && !seen[t] {
+			if t.Stage == TaskPending && t.unstarted == 0 && t.Started.IsZero() && !seen[t] {
 				seen[t], next = true, append(next, t)
 			}
 		}
 	}
-	consider(r.ready)
-	for _, t := range r.active {
+	consider(p.run.ready)
+	for _, t := range p.run.active {
 		consider(t.dependents)
 	}
 	return next

@@ -7,16 +7,52 @@ import (
 	"slices"
 )
 
-const maxRefusals = 3
+// maxRefusedPlans is how many invalid plans in a row halt the planner.
+const maxRefusedPlans = 3
 
 // SubmitPlan hands in a plan.
 type SubmitPlan struct {
 	Plan Plan `json:"plan"`
-	// Malformed is how the call broke the JSON Schema, if it did.
+	// Malformed says how the tool call broke the JSON Schema, if it did.
 	Malformed string `json:"malformed,omitempty"`
 }
 
-// PlanSubmitted records a valid plan. It counts once the planner's turn has ended.
+func (c SubmitPlan) decide(d *rules) error {
+	if err := d.requireLive(); err != nil {
+		return err
+	}
+	a, fromAgent := d.run.planner(), d.caller != nil
+	switch {
+	case d.run.Round == nil || a == nil:
+		return errors.New("the plan is already approved; add work with create_task")
+	case fromAgent && a.Halted():
+		return errors.New("planning is halted and a person has been asked: end your turn")
+	case fromAgent && a.Due == Assignment && a.Turn != nil:
+		return errors.New("there is more to plan for: end your turn, and your next prompt says what")
+	}
+	// A planner cannot replace the checks or the setup command that the run already has. A person can add to them.
+	if fromAgent && len(d.run.Checks) > 0 {
+		c.Plan.Checks = nil
+	}
+	if fromAgent && d.run.Setup != "" {
+		c.Plan.Setup = ""
+	}
+	err := cmp.Or(d.run.validator().plan(c.Plan), d.planning.checkExecutors(c.Plan.Tasks...))
+	if c.Malformed != "" {
+		err = InvalidError(c.Malformed)
+	}
+	if err != nil {
+		if fromAgent {
+			d.planning.refuse(d.caller, err)
+		}
+		return err
+	}
+	d.onAgent(a, PlanSubmitted{Plan: c.Plan})
+	d.inbox.withdraw(a.items.ofKind(PlanItem))
+	return nil
+}
+
+// PlanSubmitted records a valid plan. It takes effect when the planner's turn ends.
 type PlanSubmitted struct {
 	Plan Plan `json:"plan"`
 }
@@ -24,7 +60,7 @@ type PlanSubmitted struct {
 func (f PlanSubmitted) apply(r *Run, e Event) {
 	r.Proposal = &f.Plan
 	if a := r.Agent(e.Agent); a != nil {
-		a.Closed, a.Refusals = !r.Settings.Workflow.Delegates, 0
+		a.Closed, a.RefusedPlans = !r.Settings.Workflow.Delegates, 0
 	}
 }
 
@@ -33,134 +69,28 @@ type PlanRefused struct {
 	Reason string `json:"reason"`
 }
 
-func (PlanRefused) apply(r *Run, e Event) { r.Agent(e.Agent).Refusals++ }
+func (PlanRefused) apply(r *Run, e Event) { r.Agent(e.Agent).RefusedPlans++ }
 
-func (c SubmitPlan) decide(d *decision) error {
-	if err := d.open(); err != nil {
-		return err
-	}
-	a := d.planner()
-	switch {
-	case d.Round == nil || a == nil:
-		return errors.New("the plan is already approved; add work with create_task")
-	case a.Parked && d.caller != nil:
-		return errors.New("planning is halted and a person has been asked: end your turn")
-	case a.Due == Assignment && a.Turn != nil && d.caller != nil:
-		return errors.New("there is more to plan for: end your turn, and your next prompt says what")
-	}
-	if d.caller != nil {
-		c.Plan = d.effective(c.Plan)
-	}
-	err := cmp.Or(d.checkPlan(c.Plan), d.checkPools(c.Plan.Tasks...))
-	if c.Malformed != "" {
-		err = InvalidError(c.Malformed)
-	}
-	if err != nil {
-		d.refusePlan(err)
-		return err
-	}
-	d.onAgent(a, PlanSubmitted{c.Plan})
-	d.withdraw(filter(a.items, isKind(PlanItem)))
-	return nil
-}
-
-// refusePlan counts a planner's invalid plan, but not a person's.
-func (d *decision) refusePlan(why error) {
-	if a := d.caller; a != nil {
-		d.onAgent(a, PlanRefused{why.Error()})
-		if a.Refusals >= maxRefusals {
-			d.haltAgent(a, HaltBadPlans, "The planner's plan was refused three times", why.Error())
-		}
-	}
-}
-
-// effective drops a plan's checks and setup where the run already has its own. It is for a planner's plan, and not a person's.
-func (r *Run) effective(p Plan) Plan {
-	if len(r.Checks) > 0 {
-		p.Checks = nil
-	}
-	if r.Setup != "" {
-		p.Setup = ""
-	}
-	return p
-}
-
-// PlanReturned records that a proposal goes back to the planner, with answers or news to come.
+// PlanReturned records that a submitted plan goes back to the planner, which must submit it again.
 type PlanReturned struct{}
 
 func (PlanReturned) apply(r *Run, e Event) { r.Proposal, r.Agent(e.Agent).Closed = nil, false }
 
-// propose takes the plan of a planner whose turn has ended to the person.
-func (d *decision) propose(a *Agent) {
-	p := *d.Proposal
-	switch err := d.checkPlan(p); {
-	case err != nil:
-		d.onAgent(a, PlanReturned{})
-		d.post(
-			a,
-			Mail{Reason: ForEvent, Text: "The run has changed since you submitted your plan. Submit it again: " + err.Error()},
-		)
-	case len(p.Questions) > 0:
-		d.onAgent(a, PlanReturned{})
-		for _, question := range p.Questions {
-			d.ask(a, AskHuman{Question: question})
-		}
-	case d.Options.Yes:
-		d.adopt(p)
-	default:
-		title := fmt.Sprintf("Approve a plan of %s", plural(len(p.Tasks), "task"))
-		if len(p.Tasks) > 0 && !d.checksAny(p) {
-			title += ", unchecked: no command will show that it works"
-		}
-		d.raise(
-			Item{Kind: PlanItem, Agent: a.ID, Title: title, Detail: cmp.Or(p.Describe(), "The planner finds nothing to add."),
-				Options: []Option{Approve, Rework, Abort}},
-		)
-	}
-}
-
-// checksAny reports whether the run would have a check, with a plan added.
-func (r *Run) checksAny(p Plan) bool {
-	verified := func(t TaskSpec) bool { return len(r.counted(t.Verification)) > 0 }
-	return r.checked() || len(r.counted(p.Checks)) > 0 || slices.ContainsFunc(p.Tasks, verified)
-}
-
-func (d *decision) answerPlan(_ *Item, ans Answer) (func(), error) {
-	switch ans.Option {
-	case Rework:
-		return func() {
-			d.note("", "Sent the plan back", ans.Text)
-			d.plan(Round{Cause: ForChanges, Text: ans.Text})
-		}, checkText("the text of a revision", ans.Text)
-	case Abort:
-		return func() { d.end(Cancelled, "The plan was not approved.") }, nil
-	}
-	p := *cmp.Or(ans.Plan, d.Proposal)
-	err := d.checkPlan(p)
-	if err != nil && ans.Plan == nil {
-		err = fmt.Errorf("the run has changed since this plan was made, so answer `revise`: %s", err.Error())
-	}
-	return func() {
-		d.note("", "Approved the plan", ans.Text)
-		d.adopt(p)
-	}, err
-}
-
-// PlanApproved records the tasks and commands that a plan adds to the run.
+// PlanApproved records the tasks and the commands that a plan adds to the run.
 type PlanApproved struct {
 	Plan Plan `json:"plan"`
 }
 
-// apply does all of an approval at once, since a fork may start from any event.
+// apply does everything that an approval means in one event, because a fork can start after any event.
 func (f PlanApproved) apply(r *Run, e Event) {
 	p := f.Plan
 	r.Proposal, r.Risks, r.Commands = nil, union(r.Risks, p.Risks), union(r.Commands, p.Commands)
 	for _, spec := range p.Tasks {
 		r.putTask(spec).Approved = true
 	}
-	r.relink()
-	if p.furnishes() {
-		ChecksSet{union(r.Checks, p.Checks), cmp.Or(r.Setup, p.Setup)}.apply(r, e)
+	r.linkAll()
+	if p.changesChecks() {
+		ChecksSet{Checks: union(r.Checks, p.Checks), Setup: cmp.Or(r.Setup, p.Setup)}.apply(r, e)
 	}
 	if a := r.planner(); !r.coordinates(a) {
 		r.Round = nil
@@ -170,36 +100,96 @@ func (f PlanApproved) apply(r *Run, e Event) {
 	}
 }
 
-func (p Plan) furnishes() bool { return len(p.Checks) > 0 || p.Setup != "" }
-
-// adopt makes a plan the run's.
-func (d *decision) adopt(p Plan) {
-	p.Checks = except(p.Checks, d.Checks)
-	if p.Setup == d.Setup {
-		p.Setup = ""
-	}
-	d.onRun(PlanApproved{p})
-	if p.furnishes() {
-		d.restartBaseline()
-	}
-	a := d.planner()
-	for _, spec := range p.Tasks {
-		t := d.Task(spec.ID)
-		d.withdraw(t.items)
-		if d.coordinates(a) {
-			d.delegate(a, t, AfterAll)
-		}
-	}
-	if d.Round == nil {
-		d.skipStranded()
+// refuse counts a planner's invalid plan, and halts the planner after too many.
+func (p *planningRules) refuse(a *Agent, why error) {
+	p.onAgent(a, PlanRefused{Reason: why.Error()})
+	if a.RefusedPlans >= maxRefusedPlans {
+		p.agents.halt(a, HaltBadPlans, "The planner's plan was refused three times", why.Error())
 	}
 }
 
-// skipStranded ends the tasks that wait for abandoned ones, once no plan can bring those back.
-func (d *decision) skipStranded() {
-	for _, t := range d.Tasks {
-		if t.Stage.abandoned() {
-			d.skipDependents(t)
+// propose acts on the plan of a planner whose turn has ended. Usually that means asking a person to approve it.
+func (p *planningRules) propose(a *Agent) {
+	plan := *p.run.Proposal
+	err := p.run.validator().plan(plan)
+	switch {
+	case err != nil:
+		p.onAgent(a, PlanReturned{})
+		notice := "The run has changed since you submitted your plan. Submit it again: " + err.Error()
+		p.mail.post(a, Mail{Reason: ForEvent, Text: notice})
+	case len(plan.Questions) > 0:
+		p.onAgent(a, PlanReturned{})
+		for _, question := range plan.Questions {
+			p.questions.ask(a, AskHuman{Question: question})
 		}
+	case p.run.Options.Yes:
+		p.approve(plan)
+	default:
+		p.askForApproval(a, plan)
+	}
+}
+
+func (p *planningRules) askForApproval(a *Agent, plan Plan) {
+	title := "Approve a plan of " + plural(len(plan.Tasks), "task")
+	if len(plan.Tasks) > 0 && !p.wouldBeChecked(plan) {
+		title += ", unchecked: no command will show that it works"
+	}
+	p.inbox.open(Item{
+		Kind:    PlanItem,
+		Agent:   a.ID,
+		Title:   title,
+		Detail:  cmp.Or(plan.Describe(), "The planner finds nothing to add."),
+		Options: []Option{Approve, Rework, Abort},
+	})
+}
+
+// wouldBeChecked reports whether the run would have any check once a plan was added to it.
+func (p *planningRules) wouldBeChecked(plan Plan) bool {
+	verified := func(t TaskSpec) bool { return len(p.run.unwaived(t.Verification)) > 0 }
+	return p.run.hasChecks() || len(ChecksWithPlan(p.run, plan)) > 0 || slices.ContainsFunc(plan.Tasks, verified)
+}
+
+func (p *planningRules) answer(_ *Item, ans Answer) (func(), error) {
+	switch ans.Option {
+	case Rework:
+		return func() {
+			p.amend("", "Sent the plan back", ans.Text)
+			p.start(Round{Cause: ForChanges, Text: ans.Text})
+		}, checkText("the text of a revision", ans.Text)
+	case Abort:
+		return func() { p.lifecycle.end(Cancelled, "The plan was not approved.") }, nil
+	}
+	plan := *cmp.Or(ans.Plan, p.run.Proposal)
+	err := p.run.validator().plan(plan)
+	if err != nil && ans.Plan == nil {
+		// The person's input is not at fault, so the InvalidError is not wrapped.
+		err = fmt.Errorf("the run has changed since this plan was made, so answer `revise`: %s", err.Error())
+	}
+	return func() {
+		p.amend("", "Approved the plan", ans.Text)
+		p.approve(plan)
+	}, err
+}
+
+// approve adds a valid plan to the run.
+func (p *planningRules) approve(plan Plan) {
+	plan.Checks = except(plan.Checks, p.run.Checks)
+	if plan.Setup == p.run.Setup {
+		plan.Setup = ""
+	}
+	p.onRun(PlanApproved{Plan: plan})
+	if plan.changesChecks() {
+		p.baseline.discard()
+	}
+	a := p.run.planner()
+	for _, spec := range plan.Tasks {
+		t := p.run.Task(spec.ID)
+		p.inbox.withdraw(t.items)
+		if p.run.coordinates(a) {
+			p.subscriptions.awaitTask(a, t, AfterAll)
+		}
+	}
+	if p.run.Round == nil {
+		p.tasks.skipUnreachable()
 	}
 }

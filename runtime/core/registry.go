@@ -13,7 +13,7 @@ type registry[N ~string, T any] struct {
 }
 
 func newRegistry[N ~string, T any](examples map[N]T) registry[N, T] {
-	r := registry[N, T]{map[N]reflect.Type{}, map[reflect.Type]N{}}
+	r := registry[N, T]{types: map[N]reflect.Type{}, names: map[reflect.Type]N{}}
 	for name, example := range examples {
 		r.types[name] = reflect.TypeOf(example)
 		r.names[reflect.TypeOf(example)] = name
@@ -29,7 +29,8 @@ func (r registry[N, T]) decode(name N, data []byte) (v T, err error) {
 		return v, fmt.Errorf("%q is unknown to this version of muster: upgrade it", name)
 	}
 	value := reflect.New(t)
-	if err := json.Unmarshal(data, value.Interface()); err != nil {
+	err = json.Unmarshal(data, value.Interface())
+	if err != nil {
 		return v, fmt.Errorf("reading %s: %w", name, err)
 	}
 	v, _ = reflect.TypeAssert[T](value.Elem())

@@ -2,26 +2,33 @@ package core
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
+	"slices"
 )
 
-// notLanding refuses a task whose commit is on the branch, or may be by now.
-func (r *Run) notLanding(t *Task) error {
-	if t.Stage == TaskDone || r.landing(t) {
-		return fmt.Errorf("task %s is already merged; `muster revise` changes it once the run has ended", t.ID)
+// RetryTask starts a task's next attempt, whatever the task is doing, or brings back a task that was abandoned.
+type RetryTask struct {
+	Task TaskID `json:"task"`
+	Text string `json:"text,omitempty"`
+	// Agent names another executor, or a provider, to do the task.
+	Agent string `json:"agent,omitempty"`
+}
+
+func (c RetryTask) decide(d *rules) error {
+	t, err := d.requireTask(c.Task)
+	if err != nil {
+		return err
 	}
+	choice, err := d.run.Settings.choose(c.Agent)
+	if err := cmp.Or(err, CanRetry(d.run, t)); err != nil {
+		return err
+	}
+	d.halts.retryTask(t, choice)
+	d.amend(t.ID, "On retrying", c.Text)
 	return nil
 }
 
-// RetryTask starts a task's next attempt, whatever it is doing, or brings back
-// one that was abandoned. With Agent it reassigns the task.
-type RetryTask struct {
-	Task  TaskID `json:"task"`
-	Text  string `json:"text,omitempty"`
-	Agent string `json:"agent,omitempty"` // another executor, or a provider
-}
-
-// TaskRetried records that a task has its full allowance again, and who is to do it.
+// TaskRetried records that a task's limits are reset, and who is to do the task.
 type TaskRetried struct {
 	Agent   string   `json:"agent,omitempty"`
 	Backend *Backend `json:"backend,omitempty"`
@@ -29,7 +36,7 @@ type TaskRetried struct {
 
 func (f TaskRetried) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
-	t.forgive()
+	t.resetLimits()
 	if f.Agent != "" {
 		t.Agent, t.Backend = f.Agent, nil
 	} else if f.Backend != nil {
@@ -41,63 +48,64 @@ func (f TaskRetried) apply(r *Run, e Event) {
 	}
 }
 
-func (c RetryTask) decide(d *decision) error {
-	t, err := d.task(c.Task)
-	if err != nil {
-		return err
-	}
-	choice, err := d.choose(c.Agent)
-	if err := cmp.Or(err, d.notLanding(t), d.revivable(t)); err != nil {
-		return err
-	}
-	d.retryTask(t, choice)
-	d.note(t.ID, "On retrying", c.Text)
-	return nil
-}
-
-// revivable says why a task cannot be retried, if it cannot.
-func (r *Run) revivable(t *Task) error {
-	if t.TakenOver {
-		return fmt.Errorf("task %s is taken over: hand it back first", t.ID)
-	}
-	if r.Final != nil {
-		return fmt.Errorf("the run is in its final review; use `muster revise` once it has ended")
-	}
-	for _, id := range t.DependsOn {
-		if dep := r.Task(id); dep.Stage.abandoned() {
-			return fmt.Errorf("task %s depends on %s, which is %s: retry that first", t.ID, id, dep.Stage)
-		}
-	}
-	return nil
-}
-
-func (d *decision) retryTask(t *Task, c choice) {
-	d.onTask(t, TaskRetried{c.executor, c.backend})
-	if !t.Stage.active() {
-		d.vet(t)
-		return
-	}
-	d.withdraw(filter(t.items, isKind(HaltItem)))
-	if a := t.Executor(); a != nil {
-		d.cancelTurn(a)
-		d.onAgent(a, AgentResumed{a.Backend})
-	}
-	d.rework(t)
-}
-
-// SkipTask abandons a task and all that depend on it.
+// SkipTask abandons a task and every task that depends on it.
 type SkipTask struct {
 	Task TaskID `json:"task"`
 }
 
-func (c SkipTask) decide(d *decision) error {
-	t, err := d.task(c.Task)
+func (c SkipTask) decide(d *rules) error {
+	t, err := d.requireTask(c.Task)
 	if err != nil || t.Stage.abandoned() {
 		return err
 	}
-	if err := d.notLanding(t); err != nil {
+	if err := CanSkip(d.run, t); err != nil {
 		return err
 	}
-	d.skip(t, TaskSkipped, "a person skipped it")
+	d.halts.skip(t)
 	return nil
+}
+
+func (h *haltRules) skip(t *Task) { h.tasks.abandon(t, TaskSkipped, "a person skipped it") }
+
+func (h *haltRules) retryTask(t *Task, choice agentChoice) {
+	h.onTask(t, TaskRetried{Agent: choice.executor, Backend: choice.backend})
+	if !t.Stage.active() {
+		h.permissions.askAboutChecks(t)
+		return
+	}
+	h.inbox.withdraw(t.items.ofKind(HaltItem))
+	if a := t.Executor(); a != nil {
+		h.agents.cancelTurn(a)
+		h.onAgent(a, AgentResumed{Backend: a.Backend})
+	}
+	h.attempts.rework(t)
+}
+
+// agentChoice is the executor or the backend that a person has picked to continue with. Its zero value changes nothing.
+type agentChoice struct {
+	executor string
+	backend  *Backend
+}
+
+// choose looks up the name of an agent or a provider, as a person typed it. The name may be empty.
+func (s Settings) choose(typed string) (agentChoice, error) {
+	name := typed
+	if _, isProvider := s.Providers[name]; !isProvider {
+		name = AgentNamed(name)
+	}
+	if profile, ok := s.Profiles[name]; ok {
+		choice := agentChoice{backend: &profile.Backend}
+		if profile.Role.Writes() {
+			choice.executor = name
+		}
+		return choice, nil
+	}
+	if _, ok := s.Providers[name]; ok {
+		return agentChoice{backend: &Backend{Provider: name}}, nil
+	}
+	if name == "" {
+		return agentChoice{}, nil
+	}
+	return agentChoice{}, Invalidf("%q is neither an agent (%s) nor a provider (%s)", typed,
+		commaList(slices.Sorted(maps.Keys(s.Profiles))), commaList(slices.Sorted(maps.Keys(s.Providers))))
 }

@@ -10,14 +10,14 @@ import (
 // Verdict is a reviewer's answer.
 type Verdict string
 
-// The rulings.
+// The verdicts.
 const (
 	Approved  Verdict = "approve"
 	Rejected  Verdict = "reject"
 	Escalated Verdict = "escalate"
 )
 
-// Review is the closing call of a reviewer or guardian. The jsonschema tags are read by models.
+// Review is the closing call of a reviewer or guardian. Models read the jsonschema tags.
 type Review struct {
 	Verdict  Verdict     `json:"verdict" jsonschema:"escalate asks a person: use it when another attempt cannot help."`
 	Summary  string      `json:"summary"`
@@ -60,32 +60,32 @@ type StepReview struct {
 	Step  int     `json:"step"`
 }
 
-// ReviewSubmitted records a [Review]. It counts once the agent's turn has ended.
+// ReviewSubmitted records a [Review]. It takes effect when the agent's turn ends.
 type ReviewSubmitted Review
 
 func (f ReviewSubmitted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Closed = true
-	verdicts, step := r.verdictsOf(r.Task(a.Task))
-	*verdicts = filter(*verdicts, func(v StepReview) bool { return v.Agent != a.ID })
-	*verdicts = append(*verdicts, StepReview{Review(f), a.ID, step})
+	reviews, step := r.reviewsOf(r.Task(a.Task))
+	*reviews = filter(*reviews, func(v StepReview) bool { return v.Agent != a.ID })
+	*reviews = append(*reviews, StepReview{Review: Review(f), Agent: a.ID, Step: step})
 }
 
-// verdictsOf finds the reviews of a task's attempt, or with no task those of
-// the whole run, and the step that it is at.
-func (r *Run) verdictsOf(t *Task) (*[]StepReview, int) {
+// reviewsOf returns the reviews of a task's latest attempt, and the step that the attempt is at. If t is nil, it
+// returns those of the final review.
+func (r *Run) reviewsOf(t *Task) (*[]StepReview, int) {
 	if t == nil {
 		return &r.Final.Reviews, r.Final.Step
 	}
-	return &t.Attempt().Reviews, t.Step
+	return &t.Attempt().Reviews, t.Attempt().Step
 }
 
-func (c Review) decide(d *decision) error {
-	a, err := d.agent()
+func (c Review) decide(d *rules) error {
+	a, err := d.requireAgent()
 	if err != nil {
 		return err
 	}
-	if a.Role != Reviewer && a.Role != Guardian {
+	if roles[a.Role].product != productReview {
 		return Invalidf("only a reviewer or the guardian can submit a review")
 	}
 	if !slices.Contains([]Verdict{Approved, Rejected, Escalated}, c.Verdict) {
@@ -94,8 +94,8 @@ func (c Review) decide(d *decision) error {
 	if err := checkText("the summary", c.Summary); err != nil {
 		return err
 	}
-	if t := d.Task(a.Task); t != nil && c.Verdict == Approved {
-		if err := c.supports(t.Criteria); err != nil {
+	if t := d.run.Task(a.Task); t != nil && c.Verdict == Approved {
+		if err := c.checkApproval(t.Criteria); err != nil {
 			return err
 		}
 	}
@@ -103,8 +103,8 @@ func (c Review) decide(d *decision) error {
 	return nil
 }
 
-// supports refuses an approval that does not show every criterion to be met.
-func (c Review) supports(criteria []string) error {
+// checkApproval refuses an approval that does not show every criterion to be met.
+func (c Review) checkApproval(criteria []string) error {
 	if len(criteria) > 0 && len(c.Criteria) != len(criteria) {
 		return Invalidf(
 			"an approval needs one entry in criteria for each acceptance criterion, in order: the task has %d and you gave %d",
@@ -123,35 +123,46 @@ func (c Review) supports(criteria []string) error {
 	return nil
 }
 
-// convene hires the agents of a step that judges a task, or the whole run.
-func (d *decision) convene(step Step, t *Task) {
+// reviewRules start the reviewers or guardians of a step, and act on their verdicts.
+type reviewRules struct {
+	*decision
+	agents   *agentRules
+	attempts *attemptRules
+	final    *finalRules
+}
+
+// start starts the agents of a step that reviews a task's attempt, or the whole run if t is nil.
+func (v *reviewRules) start(step Step, t *Task) {
 	for _, name := range step.Agents {
-		d.onAgent(d.startAgent(name, t, ""), AgentDue{Assignment})
+		v.agents.requestPrompt(v.agents.start(name, t, ""), Assignment)
 	}
 }
 
-// closeReviewer acts on a reviewer or guardian that has given its verdict. The
-// last of a step to do so concludes it, so that one rework has every finding.
-func (d *decision) closeReviewer(a *Agent, t *Task) {
-	d.endAgent(a)
-	if slices.ContainsFunc(d.live, func(b *Agent) bool { return b.Role == a.Role && b.Task == a.Task && b.Live() }) {
+// reviewerClosed acts on a reviewer or guardian that has given its verdict. The step is decided only when all of its
+// agents have done so, so that the executor gets all their findings at once.
+func (v *reviewRules) reviewerClosed(a *Agent) {
+	v.agents.end(a)
+	if slices.ContainsFunc(v.run.live, func(b *Agent) bool { return b.Role == a.Role && b.Task == a.Task && b.Live() }) {
 		return
 	}
-	verdicts, step := d.verdictsOf(t)
-	against := filter(*verdicts, func(v StepReview) bool { return v.Step == step && v.Verdict != Approved })
+	t, workflow := v.run.Task(a.Task), v.run.Settings.Workflow
+	reviews, step := v.run.reviewsOf(t)
+	against := filter(*reviews, func(r StepReview) bool { return r.Step == step && r.Verdict != Approved })
 	switch {
 	case len(against) == 0 && t == nil:
-		d.nextGuard(step + 1)
+		v.final.startGuard(step + 1)
 	case len(against) == 0:
-		d.nextStep(t)
+		v.attempts.nextStep(t)
 	case t == nil:
-		d.failFinal(objections(against, nil, d.Settings.Workflow.Guards[step].OnFail))
+		v.final.fail(objections(against, nil, workflow.Guards[step].OnFail))
 	default:
-		why, then := objections(against, t.Criteria, d.Settings.Workflow.Steps[step].OnFail)
-		d.reject(t, why, then)
+		why, then := objections(against, t.Criteria, workflow.Steps[step].OnFail)
+		v.attempts.reject(t, why, then)
 	}
 }
 
+// objections combines the reviews that did not approve into one rejection. It also returns what should follow, which
+// is then, unless one of the reviewers asked for a person.
 func objections(against []StepReview, criteria []string, then OnFail) (Rejection, OnFail) {
 	why := Rejection{By: ByReview}
 	for _, v := range against {

@@ -2,7 +2,10 @@ package core
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
+
+	"github.com/muster/muster/runtime/core/mail"
 )
 
 // RunState is what a run is doing.
@@ -20,81 +23,91 @@ const (
 	Cancelled RunState = "cancelled"
 )
 
-// Ended reports whether only a revision can make the run go on.
+// Ended reports whether only a revision can make the run continue.
 func (s RunState) Ended() bool { return s == Done || s == Failed || s == Cancelled }
 
-// NeedsPerson reports whether the run stands still until someone acts.
+// NeedsPerson reports whether the run makes no progress until someone acts.
 func (s RunState) NeedsPerson() bool { return s == Blocked || s == Paused }
 
 // Base is where a run started.
 type Base struct {
 	Point
-	Ref     string `json:"ref,omitempty"`      // the branch or ref that it was taken from
-	Dirty   bool   `json:"dirty,omitempty"`    // it is a commit of muster's that holds uncommitted work
-	LeftOut bool   `json:"left_out,omitempty"` // uncommitted work is not in it
+	// Ref is the branch or other ref that the commit was taken from.
+	Ref string `json:"ref,omitempty"`
+	// Dirty says that muster made the commit, to include the user's uncommitted work.
+	Dirty bool `json:"dirty,omitempty"`
+	// LeftOut says that the user had uncommitted work, which the commit does not include.
+	LeftOut bool `json:"left_out,omitempty"`
 }
+
+// StateVersion must be raised when an apply method changes so that an old log gives a different [Run]. Snapshots of
+// another version are then rebuilt from the log. A change to the fields of Run is detected without this.
+const StateVersion = 1
 
 // Run is the state of one run. Only Apply and Decide change it.
 type Run struct {
-	Trace       TraceID   `json:"trace_id"`
-	Seq         Seq       `json:"seq"`
-	Started     time.Time `json:"started"`
-	Updated     time.Time `json:"updated"`
-	Ended       time.Time `json:"ended,omitzero"`
-	Goal        string    `json:"goal"`
-	Branch      string    `json:"branch"`
-	Base        Base      `json:"base"`
-	Tip         Point     `json:"tip"` // of Branch
-	Options     Options   `json:"options"`
-	Settings    Settings  `json:"settings"`
-	Confinement string    `json:"confinement,omitempty"`
+	Trace   TraceID   `json:"trace_id"`
+	Seq     Seq       `json:"seq"`
+	Started time.Time `json:"started"`
+	Updated time.Time `json:"updated"`
+	Ended   time.Time `json:"ended,omitzero"`
+	Goal    string    `json:"goal"`
+	Branch  string    `json:"branch"`
+	Base    Base      `json:"base"`
+	// Tip is the commit that Branch points at.
+	Tip         Point    `json:"tip"`
+	Options     Options  `json:"options"`
+	Settings    Settings `json:"settings"`
+	Confinement string   `json:"confinement,omitempty"`
 
-	State   RunState   `json:"state"`
-	Paused  PauseCause `json:"paused,omitempty"`
-	Summary string     `json:"summary,omitempty"` // of an ended run
-	Applied Commit     `json:"applied,omitempty"` // the tip as it was last applied
+	State  RunState   `json:"state"`
+	Paused PauseCause `json:"paused,omitempty"`
+	// Summary describes the result, once the run has ended.
+	Summary string `json:"summary,omitempty"`
+	// Applied is what Tip was when the branch was last merged into the user's own.
+	Applied Commit `json:"applied,omitempty"`
 
-	Round    *Round   `json:"round,omitempty"`    // the planning under way
-	Proposal *Plan    `json:"proposal,omitempty"` // submitted and not yet approved
+	// Round is the planning that is in progress, if any.
+	Round *Round `json:"round,omitempty"`
+	// Proposal is a plan that has been submitted and not yet approved.
+	Proposal *Plan    `json:"proposal,omitempty"`
 	Risks    []string `json:"risks,omitempty"`
-	Commands []string `json:"commands,omitempty"` // patterns that approved plans allow
+	// Commands are the patterns of the commands that approved plans allow.
+	Commands []string `json:"commands,omitempty"`
 
-	Checks                []string                 `json:"checks,omitempty"` // the repository's
-	Setup                 string                   `json:"setup,omitempty"`
-	BaselineSettled       bool                     `json:"examined,omitempty"` // the baseline is settled
-	Waived                []string                 `json:"waived,omitempty"`   // commands that no longer count
-	Deferred              []string                 `json:"deferred,omitempty"` // commands that must pass by the end
-	DeferredChecksPlanned bool                     `json:"chased,omitempty"`   // the planner has been asked to make them
-	Passed                map[Tree]map[string]bool `json:"passed,omitempty"`
+	CheckState
+	TaskGraph
+	Roster
+	Jobs          Jobs          `json:"jobs,omitempty"`
+	Inbox         Inbox         `json:"inbox,omitempty"`
+	Queue         MergeQueue    `json:"queue,omitempty"`
+	Messages      mail.Pending  `json:"messages,omitempty"`
+	Subscriptions Subscriptions `json:"subscriptions,omitempty"`
 
-	Tasks         []*Task      `json:"tasks,omitempty"`
-	Agents        []*Agent     `json:"agents,omitempty"`
-	Jobs          []*Job       `json:"jobs,omitempty"`
-	Inbox         []*Item      `json:"inbox,omitempty"`
-	Queue         []*Candidate `json:"queue,omitempty"`
-	Final         *Final       `json:"final,omitempty"`
-	FinalFailures int          `json:"final_failures,omitempty"`
+	// Final is the review of the whole branch, once that has started.
+	Final         *Final `json:"final,omitempty"`
+	FinalFailures int    `json:"final_failures,omitempty"`
 
-	Decisions []Decision         `json:"decisions,omitempty"`
-	Overrides []Override         `json:"overrides,omitempty"`
-	Allowed   []string           `json:"allowed,omitempty"` // patterns that a person allowed for this run
-	Denied    []string           `json:"denied,omitempty"`  // what was asked and refused
-	Moves     map[string]Backend `json:"moves,omitempty"`   // by the provider that was given up
-	Usage     Usage              `json:"usage,omitzero"`
-	Waited    time.Duration      `json:"waited,omitempty"` // by inbox items, summed
+	Decisions []Decision `json:"decisions,omitempty"`
+	Overrides []Override `json:"overrides,omitempty"`
+	// Allowed are the patterns that a person has allowed for the rest of the run.
+	Allowed []string `json:"allowed,omitempty"`
+	// Denied are the requests that were refused.
+	Denied []string      `json:"denied,omitempty"`
+	Moves  ProviderMoves `json:"moves,omitempty"`
+	Usage  Usage         `json:"usage,omitzero"`
+	// Waited is the sum of the times that inbox items were open.
+	Waited time.Duration `json:"waited,omitempty"`
 
-	Messages      []*PendingMessage            `json:"messages,omitempty"`
-	Subscriptions []*Subscription              `json:"subscriptions,omitempty"`
-	Notes         map[string]string            `json:"notes,omitempty"`
-	Memory        map[string]map[string]string `json:"memory,omitempty"` // by Agent.Seat
-	Artifacts     map[ArtifactID]Artifact      `json:"artifacts,omitempty"`
+	Notes map[string]string `json:"notes,omitempty"`
+	// Memory holds what each agent has remembered, by the agent's BaseID.
+	Memory    map[string]map[string]string `json:"memory,omitempty"`
+	Artifacts map[ArtifactID]Artifact      `json:"artifacts,omitempty"`
 
 	Counts Counts `json:"counts"`
-
-	index
 }
 
-// Counts are how many of each thing were made, which gives the next its id.
+// Counts says how many of each thing the run has made. The next one's id is derived from the count.
 type Counts struct {
 	Items         int `json:"items,omitempty"`
 	Jobs          int `json:"jobs,omitempty"`
@@ -112,18 +125,71 @@ func New(trace TraceID) *Run {
 // UnmarshalJSON restores a run that was marshalled, ready for Apply and Decide.
 func (r *Run) UnmarshalJSON(data []byte) error {
 	type plain Run
-	if err := json.Unmarshal(data, (*plain)(r)); err != nil {
+	err := json.Unmarshal(data, (*plain)(r))
+	if err != nil {
 		return err
 	}
 	r.reindex()
 	return nil
 }
 
-// Stopped reports whether the run is paused or has ended, so that only a resume or a revision sets it going.
+// reindex rebuilds the unexported fields of the state. They are derived from the exported ones, so that the cost of a
+// decision depends on what is in progress and not on the size of the run.
+func (r *Run) reindex() {
+	r.indexTasks()
+	r.agentsByID, r.created, r.live = map[AgentID]*Agent{}, map[string]int{}, nil
+	for _, a := range r.Agents {
+		r.indexAgent(a, r.Task(a.Task))
+	}
+	for _, item := range r.Inbox {
+		r.indexItem(item)
+	}
+	for _, s := range r.Subscriptions {
+		s.indexTasks(s.Tasks...)
+	}
+}
+
+// NamedTask returns the task that a person or an agent has named, or an error to show them.
+func (r *Run) NamedTask(id TaskID) (*Task, error) {
+	if t := r.Task(id); t != nil {
+		return t, nil
+	}
+	return nil, Invalidf("run %s has no task %q", r.Trace.Short(), id)
+}
+
+// Diff is the run's change: everything that its branch has gained.
+func (r *Run) Diff() Span { return Span{From: r.Base.Commit, To: r.Tip.Commit} }
+
+// Stopped reports whether the run is paused or has ended.
 func (r *Run) Stopped() bool { return r.Paused != "" || r.State.Ended() }
 
-// Idle reports whether the run is paused or settled: once its effects have ended, it owes no others.
+// Idle reports whether the run will want no further effects once those in progress have ended.
 func (r *Run) Idle() bool { return r.Paused != "" || r.Settled() }
 
-// Settled reports whether the run has ended and owes nothing more.
+// Settled reports whether the run has ended and has finished cleaning up.
 func (r *Run) Settled() bool { return r.State.Ended() && len(r.live) == 0 && len(r.Jobs) == 0 }
+
+// maySpend reports whether turns and tasks may start.
+func (r *Run) maySpend() bool { return r.Paused == "" && !r.Inbox.has(BudgetItem) }
+
+// progressing reports whether some effect will end without a person's help.
+func (r *Run) progressing() bool {
+	return r.Jobs.has((*Job).inProgress) || slices.ContainsFunc(r.live, (*Agent).Working)
+}
+
+// currentState derives the run's state from everything else.
+func (r *Run) currentState() RunState {
+	switch {
+	case r.State.Ended():
+		return r.State
+	case r.Paused != "":
+		return Paused
+	case !r.progressing():
+		return Blocked
+	case r.Final != nil:
+		return Reviewing
+	case r.Round != nil && len(r.active) == 0:
+		return Planning
+	}
+	return Executing
+}

@@ -2,17 +2,19 @@ package core
 
 import "slices"
 
-// TaskStarted records that a task's workspace is to be made from Base.
+// TaskStarted records that a task's workspace is to be filled from Base.
 type TaskStarted struct {
 	Base Commit `json:"base"`
 }
 
 func (f TaskStarted) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
-	t.Base, t.Files, t.Work, t.Conflicts = f.Base, f.Base, nil, nil
-	t.Epoch++
+	// A task that starts for a second time keeps its Epoch, so that the worker sees that the files must be replaced.
+	t.NextWorkspace = new(*t.Workspace())
 	if t.Join != nil {
-		t.Base, t.Files, t.Conflicts = t.Join.Marked, t.Join.Marked, t.Join.Conflicts
+		t.NextWorkspace.refill(t.Join.Marked, t.Join.Marked, t.Join.Conflicts)
+	} else {
+		t.NextWorkspace.refill(f.Base, f.Base, nil)
 	}
 	if t.Started.IsZero() {
 		t.Started = e.Time
@@ -20,63 +22,80 @@ func (f TaskStarted) apply(r *Run, e Event) {
 	r.setStage(t, TaskRunning)
 }
 
-// startTasks fills the free slots, those on the longest chain first.
-func (d *decision) startTasks() {
-	// A plan in the making may still replace the tasks that have not started.
-	replanning := d.Round != nil && !d.Settings.Workflow.Delegates
-	if !d.maySpend() || !d.BaselineSettled || replanning || d.breakdown() != nil {
+// schedulingRules decide which task starts next.
+type schedulingRules struct {
+	*decision
+	tasks    *taskRules
+	attempts *attemptRules
+}
+
+// startTasks starts tasks until limits.parallel is reached. Those on the longest chain of dependencies go first.
+func (s *schedulingRules) startTasks() {
+	run := s.run
+	// A plan that is still being made may replace the tasks that have not started.
+	replanning := run.Round != nil && !run.Settings.Workflow.Delegates
+	if !run.maySpend() || !run.BaselineSettled || replanning || run.Inbox.machineHalt() != nil {
 		return
 	}
-	for d.hasSlot() {
-		t := d.nextTask()
+	for s.hasRoom() {
+		t := s.nextTask()
 		if t == nil {
 			return
 		}
-		if t.Dir != "" {
-			d.release(t) // its earlier workspace may hold the only copy of some work
+		if t.Workspace().Dir != "" {
+			// The workspace from the task's earlier start may hold the only copy of some work.
+			s.tasks.releaseWorkspace(t)
 			continue
 		}
-		d.onTask(t, TaskStarted{d.Tip.Commit})
-		d.attempt(t, 0)
+		s.onTask(t, TaskStarted{Base: run.Tip.Commit})
+		s.attempts.start(t, 0)
 	}
 }
 
-// hasSlot reports whether another task may start. One that merges or waits for
-// a person holds no slot, but its process counts against a wider cap.
-func (r *Run) hasSlot() bool {
-	busy, alive := 0, 0
-	for _, t := range r.active {
+// hasRoom reports whether another task may start. A task that is merging or waiting for a person does not count against
+// limits.parallel, but its executor's process counts against a higher limit.
+func (s *schedulingRules) hasRoom() bool {
+	working, processes := 0, 0
+	for _, t := range s.run.active {
 		status, a := t.Status(), t.Executor()
-		busy += count(status != TaskBlocked && status != TaskMerging)
-		alive += count(a != nil && !a.Parked)
+		working += count(status != TaskBlocked && status != TaskMerging)
+		processes += count(a != nil && !a.Halted())
 	}
-	limit := r.Settings.Limits.Parallel
-	return busy < limit && alive < 2*limit+2
+	limit := s.run.Settings.Limits.Parallel
+	return working < limit && processes < 2*limit+2
 }
 
-// nextTask is the most urgent task that can start, or nil.
-func (r *Run) nextTask() *Task {
-	var refused *Task // for want of an executor, as every new task like it will be
-	for _, t := range r.ready {
-		isNew := t.Epoch == 0 && t.Backend == nil
+// nextTask returns the most urgent task that can start, or nil.
+func (s *schedulingRules) nextTask() *Task {
+	// When one new task finds its executor unavailable, so will every new task that names the same executor. Skipping
+	// those keeps this loop cheap in a run with thousands of tasks.
+	var withoutExecutor *Task
+	for _, t := range s.run.ready {
+		isNew := t.Started.IsZero() && t.Backend == nil
 		switch {
-		case isNew && refused != nil && t.Agent == refused.Agent, len(t.Unvetted) > 0, !isNew && r.busy(t):
-		case r.hasExecutor(t):
+		case isNew && withoutExecutor != nil && t.Agent == withoutExecutor.Agent:
+		case len(t.Unvetted) > 0:
+		case !isNew && s.run.Jobs.hasFor(t):
+		case s.executorAvailable(t):
 			return t
 		case isNew:
-			refused = t
+			withoutExecutor = t
 		}
 	}
 	return nil
 }
 
-func (r *Run) hasExecutor(t *Task) bool {
-	name, backend := r.executorFor(t, 0)
-	taken := func(a *Agent) bool { return a.Name == name && a.Live() && !a.Parked }
-	return r.outage(backend.Provider) == nil && (!r.Settings.Profiles[name].Serial || !slices.ContainsFunc(r.live, taken))
+// executorAvailable reports whether the task's executor can start now.
+func (s *schedulingRules) executorAvailable(t *Task) bool {
+	name, backend := s.run.executorFor(t, 0)
+	if s.run.Inbox.providerHalt(backend.Provider) != nil {
+		return false
+	}
+	inUse := func(a *Agent) bool { return a.Name == name && a.Active() }
+	return !s.run.Settings.Profiles[name].Serial || !slices.ContainsFunc(s.run.live, inUse)
 }
 
-// executorFor picks who works on a task at a step that writes.
+// executorFor picks the profile and the backend that work on a task at a step that writes.
 func (r *Run) executorFor(t *Task, step int) (string, Backend) {
 	pool := r.Settings.Workflow.Steps[step].Agents
 	name := pool[0]
@@ -86,30 +105,9 @@ func (r *Run) executorFor(t *Task, step int) (string, Backend) {
 	profile := r.Settings.Profiles[name]
 	switch {
 	case t.Backend != nil:
-		return name, r.moved(*t.Backend)
-	case profile.Escalated != nil && slices.ContainsFunc(t.Attempts, (*Attempt).faulted):
-		return name, r.moved(*profile.Escalated)
+		return name, r.Moves.resolve(*t.Backend)
+	case profile.Escalated != nil && slices.ContainsFunc(t.Attempts, (*Attempt).rejectedForOwnFault):
+		return name, r.Moves.resolve(*profile.Escalated)
 	}
-	return name, r.moved(profile.Backend)
-}
-
-// maySpend reports whether turns and tasks may start.
-func (r *Run) maySpend() bool {
-	return r.Paused == "" && !slices.ContainsFunc(r.Inbox, isKind(BudgetItem))
-}
-
-// mayTurn reports whether the limits on parallel work leave room for a turn of this agent.
-func (r *Run) mayTurn(a *Agent) bool {
-	commits := func(j *Job) bool { return j.Task == a.Task && j.Snapshot != nil }
-	if a.Role.Writes() && (r.Task(a.Task).written() || slices.ContainsFunc(r.Jobs, commits)) {
-		return false
-	}
-	turns, serial := 0, r.Settings.Profiles[a.Name].Serial
-	for _, other := range r.live {
-		if serial && other.Name == a.Name && other.Turn != nil {
-			return false
-		}
-		turns += count(other.Task != "" && other.Working())
-	}
-	return a.Task == "" || turns < r.Settings.Limits.Parallel
+	return name, r.Moves.resolve(profile.Backend)
 }

@@ -8,33 +8,37 @@ import (
 
 // Limits on input, which no configuration raises.
 const (
-	MaxText     = 1 << 20 // a goal, a configuration file, any one text
+	MaxText     = 1 << 20 // This limits a goal, a configuration file, and any other single text.
 	MaxTasks    = 5000
 	MaxArtifact = 256 << 20
 )
 
 // Settings is the configuration that a run began with, validated and resolved.
 type Settings struct {
-	Project     string              `json:"project,omitempty"`
-	Context     string              `json:"context,omitempty"`
-	Providers   map[string]Provider `json:"providers"` // every preset, and those configured
-	Profiles    map[string]Profile  `json:"agents"`    // built in and configured
-	Workflow    Workflow            `json:"workflow"`
-	Checks      []string            `json:"checks,omitempty"`
-	Protected   []string            `json:"protected,omitempty"`
-	Workspace   WorkspaceSettings   `json:"workspace,omitzero"`
-	Permissions Permissions         `json:"permissions"`
-	Limits      Limits              `json:"limits"`
-	Notify      string              `json:"notify,omitempty"`
-	Unconfined  bool                `json:"unconfined,omitempty"` // sandbox: off
-	Sandbox     Sandbox             `json:"sandbox,omitzero"`
-	Cluster     Cluster             `json:"cluster,omitzero"`
+	Project string `json:"project,omitempty"`
+	Context string `json:"context,omitempty"`
+	// Providers holds every preset, and the providers that are configured.
+	Providers map[string]Provider `json:"providers"`
+	// Profiles holds the built-in agents and the configured ones.
+	Profiles    map[string]Profile `json:"agents"`
+	Workflow    Workflow           `json:"workflow"`
+	Checks      []string           `json:"checks,omitempty"`
+	Protected   []string           `json:"protected,omitempty"`
+	Workspace   WorkspaceSettings  `json:"workspace,omitzero"`
+	Permissions Permissions        `json:"permissions"`
+	Limits      Limits             `json:"limits"`
+	Notify      string             `json:"notify,omitempty"`
+	// Unconfined is set by `sandbox: off`.
+	Unconfined bool    `json:"unconfined,omitempty"`
+	Sandbox    Sandbox `json:"sandbox,omitzero"`
+	Cluster    Cluster `json:"cluster,omitzero"`
 }
 
 // Options are the flags that a run was started with. Settings already reflects
-// them; they are kept so that a fork can lay them over a changed configuration.
+// them; they are kept so that a fork can apply them to a changed configuration.
 type Options struct {
-	Config      string         `json:"config,omitempty"` // absolute
+	// Config is an absolute path.
+	Config      string         `json:"config,omitempty"`
 	Workflow    string         `json:"workflow,omitempty"`
 	Provider    string         `json:"provider,omitempty"`
 	Yes         bool           `json:"yes,omitempty"`
@@ -46,44 +50,32 @@ type Options struct {
 // Provider is a program that speaks ACP, or a remote A2A agent. Values of Env
 // may hold ${NAME}, which is filled in at launch so that no secret is stored.
 type Provider struct {
-	Preset  string            `json:"preset,omitempty"`  // whose ways it has, if any
-	Command []string          `json:"command,omitempty"` // empty: the preset's
+	// Preset names the built-in agent that this provider behaves like, if any.
+	Preset string `json:"preset,omitempty"`
+	// Command replaces the preset's command, unless it is empty.
+	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	A2A     string            `json:"a2a,omitempty"`
 }
 
-// Role is what an agent is for. It decides the agent's tools and rights.
-type Role string
-
-// The roles.
-const (
-	Planner    Role = "planner"
-	Executor   Role = "executor"
-	Reviewer   Role = "reviewer"
-	Guardian   Role = "guardian"
-	Summarizer Role = "summarizer"
-	Developer  Role = "developer"
-)
-
-// Writes reports whether the role's changes can be merged.
-func (r Role) Writes() bool { return r == Executor || r == Developer }
-
-// Runs reports whether the role may run commands and fetch.
-func (r Role) Runs() bool { return r != Planner && r != Summarizer }
-
 // Profile is a configured agent: a role with a model, a prompt and limits.
 type Profile struct {
-	Role        Role              `json:"role"`
-	Backend     Backend           `json:"backend"`
-	Escalated   *Backend          `json:"escalated,omitempty"` // for attempts after a rejection
-	Temperature *float64          `json:"temperature,omitempty"`
-	Template    string            `json:"template,omitempty"` // its text; empty: the role's own
-	Vars        map[string]string `json:"vars,omitempty"`
-	Tools       []string          `json:"tools,omitempty"` // programs that it may run unasked
-	Deny        []string          `json:"deny,omitempty"`  // programs that it may not run
-	MCPServers  []MCPServer       `json:"mcp_servers,omitempty"`
-	Serial      bool              `json:"serial,omitempty"` // allow_parallel: false
-	Timeout     time.Duration     `json:"timeout"`
+	Role    Role    `json:"role"`
+	Backend Backend `json:"backend"`
+	// Escalated is the backend for attempts that follow a rejection.
+	Escalated   *Backend `json:"escalated,omitempty"`
+	Temperature *float64 `json:"temperature,omitempty"`
+	// Template is the text of the agent's prompt. If it is empty, the role's own prompt is used.
+	Template string            `json:"template,omitempty"`
+	Vars     map[string]string `json:"vars,omitempty"`
+	// Tools are the programs that the agent may run without asking.
+	Tools []string `json:"tools,omitempty"`
+	// Deny are the programs that the agent may not run.
+	Deny       []string    `json:"deny,omitempty"`
+	MCPServers []MCPServer `json:"mcp_servers,omitempty"`
+	// Serial is set by `allow_parallel: false`.
+	Serial  bool          `json:"serial,omitempty"`
+	Timeout time.Duration `json:"timeout"`
 }
 
 // Backend is the provider and model that an agent runs on.
@@ -131,9 +123,10 @@ type Limits struct {
 	Turns         int           `json:"turns"`
 	Stall         time.Duration `json:"stall"`
 	Ack           time.Duration `json:"ack"`
-	Check         time.Duration `json:"check"` // one check, setup or teardown
-	BudgetUSD     float64       `json:"budget_usd,omitempty"`
-	BudgetTokens  int64         `json:"budget_tokens,omitempty"`
+	// Check limits the time of one check, setup or teardown.
+	Check        time.Duration `json:"check"`
+	BudgetUSD    float64       `json:"budget_usd,omitempty"`
+	BudgetTokens int64         `json:"budget_tokens,omitempty"`
 }
 
 // Cluster names the pool of workers that a run may use. The rest are paths of files.

@@ -1,12 +1,6 @@
 package core
 
-import (
-	"errors"
-	"slices"
-	"strings"
-
-	"github.com/muster/muster/runtime/policy"
-)
+import "errors"
 
 // Start is a run's first command.
 type Start struct {
@@ -15,14 +9,53 @@ type Start struct {
 	Plan *Plan
 }
 
+func (c Start) decide(d *rules) error {
+	if d.run.Seq > 0 {
+		return errors.New("the run has already started")
+	}
+	if err := c.Validate(); err != nil {
+		return err
+	}
+	d.onRun(c.RunStarted)
+	switch {
+	case c.Plan != nil:
+		d.planning.approve(*c.Plan)
+	case c.Fork != nil:
+		c.Fork.start(d)
+	default:
+		d.planning.start(Round{Cause: ForGoal})
+	}
+	return nil
+}
+
+// Validate says why the run could not start, if it could not. A caller can ask this before it creates the run's branch.
+func (c Start) Validate() error {
+	if err := checkText("the goal", c.Goal); err != nil {
+		return err
+	}
+	v := validator{settings: &c.Settings, graph: &TaskGraph{}, setup: c.Settings.Workspace.Setup}
+	commands := c.Settings.Checks
+	if c.Fork != nil {
+		commands = union(commands, c.Fork.allChecks())
+	}
+	if err := v.commands(commands); err != nil {
+		return err
+	}
+	if c.Plan != nil {
+		return v.plan(*c.Plan)
+	}
+	return nil
+}
+
 // RunStarted is a run's first event.
 type RunStarted struct {
-	Goal        string     `json:"goal"`
-	Branch      string     `json:"branch"`
-	Base        Base       `json:"base"`
-	Options     Options    `json:"options"`
-	Settings    Settings   `json:"settings"`
-	Confinement string     `json:"confinement,omitempty"` // the mechanism in force, or "none"
+	Goal     string   `json:"goal"`
+	Branch   string   `json:"branch"`
+	Base     Base     `json:"base"`
+	Options  Options  `json:"options"`
+	Settings Settings `json:"settings"`
+	// Confinement names the sandbox mechanism that is in use, or is "none".
+	Confinement string     `json:"confinement,omitempty"`
 	Fork        *ForkState `json:"fork,omitempty"`
 }
 
@@ -32,65 +65,6 @@ func (f RunStarted) apply(r *Run, e Event) {
 	r.Options, r.Settings, r.Confinement = f.Options, f.Settings, f.Confinement
 	r.Checks, r.Setup = f.Settings.Checks, f.Settings.Workspace.Setup
 	if f.Fork != nil {
-		f.Fork.bestow(r)
+		f.Fork.copyTo(r)
 	}
-}
-
-func (c Start) decide(d *decision) error {
-	if d.Seq > 0 {
-		return errors.New("the run has already started")
-	}
-	if err := c.Validate(); err != nil {
-		return err
-	}
-	d.onRun(c.RunStarted)
-	switch {
-	case c.Plan != nil:
-		d.adopt(*c.Plan)
-	case c.Fork != nil:
-		d.continueFork(c.Fork)
-	default:
-		d.plan(Round{Cause: ForGoal})
-	}
-	return nil
-}
-
-// Validate says whether the run could start, so that nothing need be made for one that cannot.
-func (c Start) Validate() error {
-	if err := checkText("the goal", c.Goal); err != nil {
-		return err
-	}
-	r := New("")
-	r.Settings, r.Setup = c.Settings, c.Settings.Workspace.Setup
-	commands := c.Settings.Checks
-	if c.Fork != nil {
-		commands = union(commands, c.Fork.commands())
-	}
-	if err := r.checkCommands(commands); err != nil || c.Plan == nil {
-		return err
-	}
-	return r.checkPlan(*c.Plan)
-}
-
-func checkText(what, text string) error {
-	switch {
-	case strings.TrimSpace(text) == "":
-		return Invalidf("%s is empty", what)
-	case len(text) > MaxText:
-		return Invalidf("%s is over the limit of 1 MiB", what)
-	}
-	return nil
-}
-
-// checkCommands refuses checks that are blank or that a deny rule forbids.
-func (r *Run) checkCommands(commands []string) error {
-	if slices.ContainsFunc(commands, func(c string) bool { return strings.TrimSpace(c) == "" }) {
-		return Invalidf("a check is empty: give a command or leave it out")
-	}
-	for _, command := range commands {
-		if pattern, denied := policy.Denied(r.Settings.Permissions.Deny, command); denied {
-			return Invalidf("the command %q is forbidden by the rule %q in permissions.deny: use another", command, pattern)
-		}
-	}
-	return nil
 }

@@ -40,16 +40,16 @@ func SpentBy(agents ...*Agent) (s Spent) {
 
 // Cost is the dollars as people read them: "$1.84", "≥ $1.84" or "unknown".
 func (s Spent) Cost() string {
-	if s.USD != nil && *s.USD > 0 && *s.USD < 0.005 { // it would pass for nothing
-		return total(s.USD, s.USDPartial, "$%.4f")
+	if s.USD != nil && *s.USD > 0 && *s.USD < 0.005 { // With two decimals, it would read as nothing.
+		return formatTotal(s.USD, s.USDPartial, "$%.4f")
 	}
-	return total(s.USD, s.USDPartial, "$%.2f")
+	return formatTotal(s.USD, s.USDPartial, "$%.2f")
 }
 
 // TokenCount is the tokens as people read them.
-func (s Spent) TokenCount() string { return total(s.Tokens, s.TokensPartial, "%d") }
+func (s Spent) TokenCount() string { return formatTotal(s.Tokens, s.TokensPartial, "%d") }
 
-func total[T int64 | float64](value *T, partial bool, format string) string {
+func formatTotal[T int64 | float64](value *T, partial bool, format string) string {
 	switch {
 	case value == nil:
 		return "unknown"
@@ -75,22 +75,23 @@ type Totals struct {
 	Name   string  `json:"name"`
 	Turns  int     `json:"turns"`
 	Worked float64 `json:"worked_seconds"`
-	Waited float64 `json:"waited_seconds"` // for a person
+	// Waited is the time spent waiting for a person.
+	Waited float64 `json:"waited_seconds"`
 	Spent
-	// Judged counts the tasks whose first attempt was by these agents and has a
-	// result, and FirstPass those of them that needed no other.
+	// Judged counts the tasks whose first attempt was by these agents, and that have been rejected or merged.
+	// FirstPass counts those of them that were merged without a rejection.
 	Judged    int `json:"tasks_judged"`
 	FirstPass int `json:"first_pass"`
 }
 
-// Stats adds the run up, as it stood at its latest event.
+// Stats adds up the run's time and money, as of its latest event.
 func (r *Run) Stats() Stats {
 	s := Stats{
 		Trace: r.Trace, Seconds: cmp.Or(r.Ended, r.Updated).Sub(r.Started).Seconds(), Items: r.Counts.Items,
-		Total:      r.tally("total", r.Agents),
-		ByRole:     r.tallies(func(a *Agent) string { return string(a.Role) }),
-		ByProvider: r.tallies(func(a *Agent) string { return a.Backend.Provider }),
-		ByTask:     r.tallies(func(a *Agent) string { return string(a.Task) }),
+		Total:      totalsOf(r, "total", r.Agents),
+		ByRole:     totalsBy(r, func(a *Agent) string { return string(a.Role) }),
+		ByProvider: totalsBy(r, func(a *Agent) string { return a.Backend.Provider }),
+		ByTask:     totalsBy(r, func(a *Agent) string { return string(a.Task) }),
 	}
 	s.Total.Waited = r.Waited.Seconds()
 	for i := range s.ByTask {
@@ -99,7 +100,8 @@ func (r *Run) Stats() Stats {
 	return s
 }
 
-func (r *Run) tallies(name func(*Agent) string) []Totals {
+// totalsBy groups the agents by a name, and returns the totals of each group. Agents with an empty name are left out.
+func totalsBy(r *Run, name func(*Agent) string) []Totals {
 	var order []string
 	groups := map[string][]*Agent{}
 	for _, a := range r.Agents {
@@ -110,24 +112,24 @@ func (r *Run) tallies(name func(*Agent) string) []Totals {
 			}
 		}
 	}
-	tallies := make([]Totals, len(order))
+	list := make([]Totals, len(order))
 	for i, key := range order {
-		tallies[i] = r.tally(key, groups[key])
+		list[i] = totalsOf(r, key, groups[key])
 	}
-	return tallies
+	return list
 }
 
-func (r *Run) tally(name string, agents []*Agent) Totals {
+func totalsOf(r *Run, name string, agents []*Agent) Totals {
 	var worked, waited time.Duration
-	tally := Totals{Name: name, Spent: SpentBy(agents...)}
+	totals := Totals{Name: name, Spent: SpentBy(agents...)}
 	for _, a := range agents {
-		tally.Turns, worked, waited = tally.Turns+a.Turns, worked+a.Worked, waited+a.Waited
+		totals.Turns, worked, waited = totals.Turns+a.Turns, worked+a.Worked, waited+a.Waited
 		if t := r.Task(a.Task); t != nil && len(t.Attempts) > 0 && t.Attempts[0].Agent == a.ID {
 			rejected := slices.ContainsFunc(t.Attempts, func(a *Attempt) bool { return a.Rejection != nil })
-			tally.Judged += count(rejected || t.Stage == TaskDone)
-			tally.FirstPass += count(!rejected && t.Stage == TaskDone)
+			totals.Judged += count(rejected || t.Stage == TaskDone)
+			totals.FirstPass += count(!rejected && t.Stage == TaskDone)
 		}
 	}
-	tally.Worked, tally.Waited = worked.Seconds(), waited.Seconds()
-	return tally
+	totals.Worked, totals.Waited = worked.Seconds(), waited.Seconds()
+	return totals
 }

@@ -5,30 +5,32 @@ import (
 	"time"
 )
 
-// Status is a run in brief, as `status` and `runs` print it.
+// Status is a summary of a run, as `status` and `runs` print it.
 type Status struct {
-	Trace     TraceID     `json:"trace_id"`
-	Goal      string      `json:"goal"`
-	State     RunState    `json:"state"`
-	Branch    string      `json:"branch"`
-	Base      Commit      `json:"base"`
-	Flags     []Flag      `json:"flags"`
-	Tasks     []TaskBrief `json:"tasks"`
-	Seq       Seq         `json:"seq"`
-	Tip       Commit      `json:"tip"`
-	Started   time.Time   `json:"started"`
-	Ended     time.Time   `json:"ended,omitzero"`
-	Paused    PauseCause  `json:"paused_by,omitempty"`
-	Waiting   int         `json:"waiting"` // inbox items
-	Applied   bool        `json:"applied,omitempty"`
-	Dirty     bool        `json:"dirty,omitempty"` // Base holds uncommitted work
-	LeftOut   bool        `json:"left_out_uncommitted,omitempty"`
-	Summary   string      `json:"summary,omitempty"`
-	Waived    []string    `json:"waived,omitempty"`
-	Denied    []string    `json:"denied,omitempty"`
-	Overrides []Override  `json:"overrides,omitempty"`
-	Spent     Spent       `json:"spent"`
-	// Fault is why the run's events cannot be stored, which stops it. No log can hold that, so the daemon fills it in.
+	Trace   TraceID     `json:"trace_id"`
+	Goal    string      `json:"goal"`
+	State   RunState    `json:"state"`
+	Branch  string      `json:"branch"`
+	Base    Commit      `json:"base"`
+	Flags   []Flag      `json:"flags"`
+	Tasks   []TaskBrief `json:"tasks"`
+	Seq     Seq         `json:"seq"`
+	Tip     Commit      `json:"tip"`
+	Started time.Time   `json:"started"`
+	Ended   time.Time   `json:"ended,omitzero"`
+	Paused  PauseCause  `json:"paused_by,omitempty"`
+	// Waiting is the number of inbox items.
+	Waiting int  `json:"waiting"`
+	Applied bool `json:"applied,omitempty"`
+	// Dirty says that Base includes uncommitted work.
+	Dirty     bool       `json:"dirty,omitempty"`
+	LeftOut   bool       `json:"left_out_uncommitted,omitempty"`
+	Summary   string     `json:"summary,omitempty"`
+	Waived    []string   `json:"waived,omitempty"`
+	Denied    []string   `json:"denied,omitempty"`
+	Overrides []Override `json:"overrides,omitempty"`
+	Spent     Spent      `json:"spent"`
+	// Fault is why the run's events cannot be stored, which stops it. The daemon fills it in.
 	Fault string `json:"fault,omitempty"`
 }
 
@@ -47,7 +49,7 @@ type TaskBrief struct {
 	Dir  string `json:"workspace,omitempty"`
 }
 
-// Status describes the run. It shares nothing that the run changes.
+// Status describes the run. The result shares no memory that the run will change.
 func (r *Run) Status() Status {
 	s := Status{
 		Trace:     r.Trace,
@@ -73,47 +75,58 @@ func (r *Run) Status() Status {
 		Spent:     r.Spent(),
 	}
 	for i, t := range r.Tasks {
-		s.Tasks[i] = TaskBrief{ID: t.ID, Title: t.Title, Status: t.Status(), Attempts: len(t.Attempts),
-			Flags: append([]Flag{}, t.Flags...), DependsOn: t.DependsOn, Group: t.Group, Why: t.Why, Dir: t.Dir}
-		if a := find(t.crew, func(a *Agent) bool { return a.Backoffs > 0 && !a.Parked }); a != nil {
-			s.Tasks[i].Why = a.Backend.Provider + " was busy, and is being tried again"
-		}
-		if len(t.items) > 0 && t.Why == "" {
-			s.Tasks[i].Why = "waits for " + string(t.items[0].Kind) + " " + string(t.items[0].ID)
-		}
-		if t.HoldsWork() {
-			s.Tasks[i].Work = t.Files
-		}
+		s.Tasks[i] = t.brief()
 	}
 	return s
+}
+
+func (t *Task) brief() TaskBrief {
+	b := TaskBrief{
+		ID:        t.ID,
+		Title:     t.Title,
+		Status:    t.Status(),
+		Attempts:  len(t.Attempts),
+		Flags:     append([]Flag{}, t.Flags...),
+		DependsOn: t.DependsOn,
+		Group:     t.Group,
+		Why:       t.Why,
+		Dir:       t.Workspace().Dir,
+	}
+	if a := find(t.agents, func(a *Agent) bool { return a.Backoffs > 0 && a.Active() }); a != nil {
+		b.Why = a.Backend.Provider + " was busy, and is being tried again"
+	}
+	if len(t.items) > 0 && t.Why == "" {
+		b.Why = "waits for " + string(t.items[0].Kind) + " " + string(t.items[0].ID)
+	}
+	if t.HoldsWork() {
+		b.Work = t.Workspace().Files
+	}
+	return b
 }
 
 // Flags are what a reader of the run's result should know.
 func (r *Run) Flags() []Flag {
 	flags := []Flag{}
-	for _, f := range []struct {
-		flag Flag
-		set  bool
-	}{
-		{Unchecked, len(r.Tasks) > 0 && !r.checked()},
-		{Waiver, len(r.Waived) > 0},
-		{Overridden, len(r.Overrides) > 0},
-		{Partial, r.State.Ended() && slices.ContainsFunc(r.Tasks, func(t *Task) bool { return t.Stage == TaskSkipped || (t.Stage != TaskDone && r.State != Done) })},
-		{Unconfined, r.Confinement == "none"},
-	} {
-		if f.set {
-			flags = append(flags, f.flag)
+	addIf := func(condition bool, flag Flag) {
+		if condition {
+			flags = append(flags, flag)
 		}
 	}
+	leftOut := func(t *Task) bool { return t.Stage == TaskSkipped || (t.Stage != TaskDone && r.State != Done) }
+	addIf(len(r.Tasks) > 0 && !r.hasChecks(), Unchecked)
+	addIf(len(r.Waived) > 0, Waiver)
+	addIf(len(r.Overrides) > 0, Overridden)
+	addIf(r.State.Ended() && slices.ContainsFunc(r.Tasks, leftOut), Partial)
+	addIf(r.Confinement == "none", Unconfined)
 	return flags
 }
 
-// checked reports whether any check bears on the run's result. Once something is
-// merged, the checks of a task that was given up do not count: they never ran on it.
-func (r *Run) checked() bool {
+// hasChecks reports whether any check applies to the run's result. Once something is merged, the checks of an abandoned
+// task do not count, because they never ran on the merged work.
+func (r *Run) hasChecks() bool {
 	merged := r.Tip.Commit != r.Base.Commit
-	return len(r.counted(r.Checks)) > 0 || slices.ContainsFunc(r.Tasks, func(t *Task) bool {
-		return len(r.counted(t.Verification)) > 0 && (!merged || !t.Stage.abandoned())
+	return len(r.unwaived(r.Checks)) > 0 || slices.ContainsFunc(r.Tasks, func(t *Task) bool {
+		return len(r.unwaived(t.Verification)) > 0 && (!merged || !t.Stage.abandoned())
 	})
 }
 

@@ -111,7 +111,7 @@ func (m *model) step() {
 func (m *model) coordinate(a *core.Agent) {
 	switch roll := m.rng.IntN(20); {
 	case roll < 6:
-		m.heard = append(m.heard, a.Turn.Mail...)
+		m.heard = append(m.heard, a.Mail.InTurn...)
 		m.do(a.ID, core.TurnEnded{Turn: a.Turn.N, Outcome: core.Finished})
 	case roll < 11:
 		if id, w := m.task(), m.waits[0]; m.run.Task(id).Held && !m.ended[id] {
@@ -182,9 +182,9 @@ func (m *model) do(agent core.AgentID, c core.Command) core.Reply {
 
 func (m *model) compare() {
 	planner := m.run.Agent("planner")
-	all := slices.Concat(m.heard, planner.Mail)
+	all := slices.Concat(m.heard, planner.Mail.Waiting)
 	if planner.Turn != nil {
-		all = append(all, planner.Turn.Mail...)
+		all = append(all, planner.Mail.InTurn...)
 	}
 	for _, w := range m.waits {
 		got := slices.DeleteFunc(

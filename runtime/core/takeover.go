@@ -5,10 +5,25 @@ import (
 	"fmt"
 )
 
-// TakeOver holds a task's executor so that a person can work in its workspace.
-// The caller then has the workspace filled as [Run.Workspace] says.
+// TakeOver halts a task's executor so that a person can work in its workspace. The caller must then have the workspace
+// filled as [Run.Workspace] describes.
 type TakeOver struct {
 	Task TaskID `json:"task"`
+}
+
+func (c TakeOver) decide(d *rules) error {
+	t, err := d.requireTask(c.Task)
+	if err != nil || t.TakenOver {
+		return err
+	}
+	if err := CanTakeOver(d.run, t); err != nil {
+		return err
+	}
+	d.onTask(t, TaskTakenOver{})
+	d.tasks.stopJudging(t)
+	d.agents.stop(t.Executor(), AgentStopped{Why: "a person took its workspace over", Halt: true})
+	d.inbox.withdraw(t.items)
+	return nil
 }
 
 // TaskTakenOver records a [TakeOver].
@@ -16,43 +31,19 @@ type TaskTakenOver struct{}
 
 func (TaskTakenOver) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
-	t.TakenOver, t.Work = true, nil
+	t.TakenOver, t.Workspace().Snapshot = true, nil
 }
 
-func (c TakeOver) decide(d *decision) error {
-	t, err := d.task(c.Task)
-	if err != nil || t.TakenOver {
-		return err
-	}
-	a := t.Executor()
-	switch {
-	case !t.Stage.active() || d.landing(t) || t.Dir == "" || a == nil:
-		return fmt.Errorf("task %s has no workspace in use", t.ID)
-	case a.Host != "":
-		return fmt.Errorf("the workspace of task %s is on the worker %s", t.ID, a.Host)
-	}
-	d.onTask(t, TaskTakenOver{})
-	d.interrupt(t)
-	d.stop(a, AgentStopped{Why: "a person took its workspace over", Park: true})
-	d.withdraw(t.items)
-	return nil
-}
-
-// HandBack ends a [TakeOver]: the executor goes on from the person's changes,
-// or with Submit they are judged as an attempt.
+// HandBack ends a [TakeOver]. The executor continues from the person's changes.
 type HandBack struct {
-	Task   TaskID `json:"task"`
+	Task TaskID `json:"task"`
+	// Submit says that the person has finished the task, so the files are judged as they are.
 	Submit bool   `json:"submit,omitempty"`
 	Text   string `json:"text,omitempty"`
 }
 
-// TaskHandedBack records a [HandBack].
-type TaskHandedBack struct{}
-
-func (TaskHandedBack) apply(r *Run, e Event) { r.Task(e.Task).TakenOver = false }
-
-func (c HandBack) decide(d *decision) error {
-	t, err := d.task(c.Task)
+func (c HandBack) decide(d *rules) error {
+	t, err := d.requireTask(c.Task)
 	if err != nil {
 		return err
 	}
@@ -64,16 +55,22 @@ func (c HandBack) decide(d *decision) error {
 		return fmt.Errorf("the executor of task %s is still stopping: try again in a moment", t.ID)
 	}
 	d.onTask(t, TaskHandedBack{})
-	d.note(t.ID, "Worked in the workspace", cmp.Or(c.Text, "Keep the changes made there."))
+	d.amend(t.ID, "Worked in the workspace", cmp.Or(c.Text, "Keep the changes made there."))
 	d.onTask(t, TaskRetried{})
-	d.onAgent(a, AgentResumed{a.Backend})
-	if t.Stage != TaskRunning {
-		d.rework(t)
+	d.onAgent(a, AgentResumed{Backend: a.Backend})
+	if t.Attempt().Stage != TaskRunning {
+		d.attempts.rework(t)
 	} else if !c.Submit {
-		d.onAgent(a, AgentDue{Resumption})
+		d.agents.requestPrompt(a, Resumption)
 	}
 	if c.Submit {
-		d.submit(t, AttemptSubmitted{Report: &Report{Summary: cmp.Or(c.Text, "Finished by a person."), Success: true}})
+		report := &Report{Summary: cmp.Or(c.Text, "Finished by a person."), Success: true}
+		d.attempts.submit(t, AttemptSubmitted{Report: report})
 	}
 	return nil
 }
+
+// TaskHandedBack records a [HandBack].
+type TaskHandedBack struct{}
+
+func (TaskHandedBack) apply(r *Run, e Event) { r.Task(e.Task).TakenOver = false }

@@ -7,7 +7,7 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// TaskStatus is how a task stands.
+// TaskStatus is how far a task or an attempt has come.
 type TaskStatus string
 
 // The statuses of a task.
@@ -27,9 +27,12 @@ const (
 // Ended reports whether nothing more will be done on the task.
 func (s TaskStatus) Ended() bool { return s == TaskDone || s.abandoned() }
 
+// abandoned reports whether the task has ended without being merged.
 func (s TaskStatus) abandoned() bool {
 	return s == TaskFailed || s == TaskSkipped || s == TaskCancelled
 }
+
+// active reports whether the task has started and not ended.
 func (s TaskStatus) active() bool { return s != TaskPending && !s.Ended() }
 
 // Flag marks a run or a task with something that a reader of the result should know.
@@ -37,91 +40,100 @@ type Flag string
 
 // The flags.
 const (
-	Flaky            Flag = "flaky"             // a check failed and then passed
-	SuspectedTimeout Flag = "suspected_timeout" // the executor was cut off
-	Overridden       Flag = "overridden"        // a person accepted what was rejected
-	Unchecked        Flag = "unchecked"         // the run has no check at all
-	Waiver           Flag = "waived"            // a check of the run's does not count
-	Partial          Flag = "partial"           // the run ended with tasks that were not merged
-	Unconfined       Flag = "unconfined"        // agents can write wherever the user can
+	Flaky            Flag = "flaky"             // A check failed and then passed.
+	SuspectedTimeout Flag = "suspected_timeout" // The executor ran out of time.
+	Overridden       Flag = "overridden"        // A person accepted work that was rejected.
+	Unchecked        Flag = "unchecked"         // The run has no check at all.
+	Waiver           Flag = "waived"            // One of the run's checks does not count.
+	Partial          Flag = "partial"           // The run ended with tasks that were not merged.
+	Unconfined       Flag = "unconfined"        // Agents can write wherever the user can.
 )
 
-// Task is a task with its progress.
+// Task is a task with its progress. A fork's first event contains tasks, so these JSON names are part of the log.
 type Task struct {
 	TaskSpec
-	Number   int     `json:"number"`             // from 1, in order of creation
-	Approved bool    `json:"approved,omitempty"` // it comes from an approved plan
-	Held     bool    `json:"held,omitempty"`     // it waits to be delegated
-	Parent   AgentID `json:"parent,omitempty"`   // who delegated it
-	// Unvetted are checks that an agent gave it, and that nobody has allowed yet.
+	// Number counts the run's tasks from 1, in the order in which they were created.
+	Number int `json:"number"`
+	// Approved says that the task comes from an approved plan.
+	Approved bool `json:"approved,omitempty"`
+	// Held says that the task cannot start until it is delegated.
+	Held bool `json:"held,omitempty"`
+	// Parent is the agent that delegated the task, and Instructions is what it added.
+	Parent       AgentID `json:"parent,omitempty"`
+	Instructions string  `json:"instructions,omitempty"`
+	// Unvetted are checks that an agent gave the task, and that nobody has allowed yet.
 	Unvetted []string `json:"unvetted,omitempty"`
-	// Instructions came with the delegation.
-	Instructions string `json:"instructions,omitempty"`
-	// Backend replaces its executor's, by a person's choice.
+	// Backend is set if a person has chosen another backend than the executor's own.
 	Backend *Backend `json:"backend,omitempty"`
+	// Join is set if the task is to merge the person's own branch into the run's.
+	Join *Join `json:"join,omitempty"`
 
-	// Stage is its status, but for TaskBlocked: a task that waits for a person keeps its stage.
-	Stage     TaskStatus `json:"stage"`
-	Step      int        `json:"step,omitempty"` // in Workflow.Steps
-	TakenOver bool       `json:"taken_over,omitempty"`
-	Why       string     `json:"why,omitempty"` // it was abandoned
-	Flags     []Flag     `json:"flags,omitempty"`
-	Attempts  []*Attempt `json:"attempts,omitempty"`
-	Mail      []Mail     `json:"mail,omitempty"` // for the executor that it does not have yet
+	// Stage is never TaskBlocked: a task that waits for a person keeps its stage. While the task is in progress, Stage
+	// is that of its latest attempt.
+	Stage    TaskStatus `json:"stage"`
+	Attempts []*Attempt `json:"attempts,omitempty"`
+	// NextWorkspace is the workspace of a task that has just started, until its attempt takes it.
+	NextWorkspace *Workspace `json:"next_workspace,omitempty"`
+	// TakenOver says that a person is working in the task's workspace.
+	TakenOver bool `json:"taken_over,omitempty"`
+	// Mail waits here while the task has no executor.
+	Mail []Mail `json:"mail,omitempty"`
+	// Merged is the change that the task made to the run's branch.
+	Merged *Span `json:"merged,omitempty"`
+	// Why is the reason that the task was abandoned.
+	Why   string `json:"why,omitempty"`
+	Flags []Flag `json:"flags,omitempty"`
 
-	Base      Commit    `json:"base,omitempty"`  // what its work is compared with
-	Files     Commit    `json:"files,omitempty"` // what its workspace was last known to hold
-	Epoch     int       `json:"epoch,omitempty"` // counts the times that muster has filled the workspace
-	Conflicts []string  `json:"conflicts,omitempty"`
-	Work      *Snapshot `json:"work,omitempty"` // nil while the workspace may have changed since
-	Dir       string    `json:"dir,omitempty"`  // its workspace, until that is released
-	Join      *Join     `json:"join,omitempty"`
-	Merged    *Span     `json:"merged,omitempty"`
+	// Rejections counts the attempts in a row that were rejected for faults of their own.
+	Rejections int `json:"rejections,omitempty"`
+	// MergeFailures counts the attempts that were approved and could not be merged.
+	MergeFailures int `json:"collisions,omitempty"`
+	// Turns counts the turns that the task's agents have used of limits.turns.
+	Turns int `json:"turns,omitempty"`
+	// Accepted are the violations of the guardian's rules that a person has accepted.
+	Accepted []policy.Finding `json:"accepted,omitempty"`
+	// Excused are the failing checks that a person has accepted.
+	Excused []string `json:"excused,omitempty"`
 
-	Rejections    int              `json:"rejections,omitempty"` // in a row
-	MergeFailures int              `json:"collisions,omitempty"` // failed merges
-	Turns         int              `json:"turns,omitempty"`
-	Accepted      []policy.Finding `json:"accepted,omitempty"` // by a person, in spite of the rules
-	Excused       []string         `json:"excused,omitempty"`  // checks that a person accepted as failing
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Waited is the time that the task has waited for a person.
+	Waited time.Duration `json:"waited,omitempty"`
 
-	Started time.Time     `json:"started,omitzero"`
-	Ended   time.Time     `json:"ended,omitzero"`
-	Waited  time.Duration `json:"waited,omitempty"` // for a person
-
-	links
+	taskLinks
+	// agents are the task's live agents.
+	agents []*Agent
+	// items are the open inbox items that concern the task.
+	items Inbox
 }
 
-// Span is a change: what To has that From has not.
+// Span is a change: everything that To has and From does not.
 type Span struct {
 	From Commit `json:"from"`
 	To   Commit `json:"to"`
 }
 
-// Diff is the run's change: all that its branch has gained.
-func (r *Run) Diff() Span { return Span{r.Base.Commit, r.Tip.Commit} }
-
-// Diff is a task's change: what was merged, or else its latest work. It is nil for a task with neither.
+// Diff is the change that the task merged, or else its latest work. It is nil for a task that has neither.
 func (t *Task) Diff() *Span {
-	switch {
-	case t.Merged != nil:
+	if t.Merged != nil {
 		return t.Merged
-	case t.Files != "":
-		return &Span{t.Base, t.Files}
+	}
+	if w := t.Workspace(); w.Files != "" {
+		return &Span{From: w.Base, To: w.Files}
 	}
 	return nil
 }
 
 // Status is the task's stage, or TaskBlocked while it waits for a person.
 func (t *Task) Status() TaskStatus {
-	waits := len(t.items) > 0 || t.TakenOver ||
-		slices.ContainsFunc(t.crew, func(a *Agent) bool { return a.Live() && a.Parked })
+	waits := len(t.items) > 0 || t.TakenOver || slices.ContainsFunc(t.agents, (*Agent).Halted)
 	if waits && !t.Stage.Ended() {
 		return TaskBlocked
 	}
 	return t.Stage
 }
 
-// Attempt is the latest attempt, or nil.
+// Attempt returns the latest attempt, or nil.
 func (t *Task) Attempt() *Attempt {
 	if len(t.Attempts) == 0 {
 		return nil
@@ -129,50 +141,56 @@ func (t *Task) Attempt() *Attempt {
 	return t.Attempts[len(t.Attempts)-1]
 }
 
-// Executor is the live agent that does the task's work, or nil.
-func (t *Task) Executor() *Agent {
-	return find(t.crew, func(a *Agent) bool { return a.Role.Writes() && a.Live() })
+// Workspace returns the workspace of the latest attempt. For a task that has never started, it returns an empty one.
+func (t *Task) Workspace() *Workspace {
+	if t.NextWorkspace != nil {
+		return t.NextWorkspace
+	}
+	if a := t.Attempt(); a != nil && a.Workspace != nil {
+		return a.Workspace
+	}
+	return &Workspace{}
 }
 
-// HoldsWork reports whether a task that is not merged has files that may differ from its base, or once did in an attempt.
+// Executor returns the live agent that does the task's work, or nil.
+func (t *Task) Executor() *Agent {
+	return find(t.agents, func(a *Agent) bool { return a.Role.Writes() && a.Live() })
+}
+
+// HoldsWork reports whether the task is not merged and has changes, in its workspace or in an earlier attempt.
 func (t *Task) HoldsWork() bool {
-	changes := func(a *Attempt) bool { return a.Work != nil && len(a.Work.Changes) > 0 }
-	return t.Stage != TaskDone && t.Files != t.Base &&
-		(t.Work == nil || len(t.Work.Changes) > 0 || slices.ContainsFunc(t.Attempts, changes))
+	w := t.Workspace()
+	if t.Stage == TaskDone || w.Files == w.Base {
+		return false
+	}
+	hasChanges := func(a *Attempt) bool { return a.Work != nil && len(a.Work.Changes) > 0 }
+	return w.Snapshot == nil || len(w.Snapshot.Changes) > 0 || slices.ContainsFunc(t.Attempts, hasChanges)
+}
+
+// beingWritten reports whether a turn that can change the task's workspace is in progress.
+func (t *Task) beingWritten() bool {
+	return slices.ContainsFunc(t.agents, func(a *Agent) bool { return a.Role.Writes() && a.Turn != nil })
 }
 
 func (t *Task) flag(f Flag) { t.Flags = union(t.Flags, []Flag{f}) }
 
-// TaskFlagged records a flag that a task earned after it was merged.
+// resetLimits gives a task its full number of rejections, merges and turns again, and forgets that it ended.
+func (t *Task) resetLimits() {
+	t.Rejections, t.MergeFailures, t.Turns = 0, 0, 0
+	t.Why, t.Ended = "", time.Time{}
+}
+
+// TaskFlagged records a flag that a task got after it was merged.
 type TaskFlagged struct {
 	Flag Flag `json:"flag"`
 }
 
 func (f TaskFlagged) apply(r *Run, e Event) { r.Task(e.Task).flag(f.Flag) }
 
-// putTask adds a pending task, or makes one that was not merged start afresh.
-// The caller relinks.
-func (r *Run) putTask(spec TaskSpec) *Task {
-	t := r.Task(spec.ID)
-	if t == nil {
-		t = &Task{Number: len(r.Tasks) + 1}
-		r.Tasks, r.tasks[spec.ID] = append(r.Tasks, t), t
-	}
-	t.TaskSpec, t.Stage, t.Held = spec, TaskPending, false
-	t.Parent, t.Instructions, t.Unvetted, t.Accepted, t.Excused, t.Join = "", "", nil, nil, nil, nil
-	t.forgive()
-	return t
-}
-
-// forgive gives a task its full allowance again.
-func (t *Task) forgive() {
-	t.Rejections, t.MergeFailures, t.Turns, t.Why, t.Ended = 0, 0, 0, "", time.Time{}
-}
-
 // TaskUpdated records a change to what a task asks for.
 type TaskUpdated struct {
 	Spec TaskSpec `json:"task"`
-	// Unapproved says that an agent made the change, so no person has read the task as it now is.
+	// Unapproved says that an agent made the change, so no person has read the task as it is now.
 	Unapproved bool     `json:"unapproved,omitempty"`
 	Unvetted   []string `json:"unvetted,omitempty"`
 }
@@ -180,14 +198,14 @@ type TaskUpdated struct {
 func (f TaskUpdated) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
 	t.Approved, t.Unvetted = t.Approved && !f.Unapproved, f.Unvetted
-	relink := !slices.Equal(t.DependsOn, f.Spec.DependsOn)
+	dependenciesChanged := !slices.Equal(t.DependsOn, f.Spec.DependsOn)
 	t.TaskSpec = f.Spec
-	if relink {
-		r.relink()
+	if dependenciesChanged {
+		r.linkAll()
 	}
 }
 
-// TaskEnded records a task's end, merged or not.
+// TaskEnded records the end of a task, whether it was merged or not.
 type TaskEnded struct {
 	Status TaskStatus `json:"status"`
 	Why    string     `json:"why,omitempty"`
@@ -196,52 +214,69 @@ type TaskEnded struct {
 func (f TaskEnded) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
 	t.Why, t.Ended, t.TakenOver = f.Why, e.Time, false
+	if a := t.Attempt(); a != nil && a.Stage.active() {
+		a.Stage = f.Status
+	}
 	r.setStage(t, f.Status)
 }
 
-// endTask ends a task and frees its workspace, committing first what was not merged.
-// One that a person has taken over stays as it is, since they may still be working there.
-func (d *decision) endTask(t *Task, status TaskStatus, why string) {
-	frees := t.Stage.active() && !t.TakenOver
-	d.onTask(t, TaskEnded{status, why})
-	d.interrupt(t)
-	for _, a := range slices.Clone(t.crew) {
-		d.endAgent(a)
-	}
-	d.withdraw(t.items)
-	if frees {
-		d.release(t)
-	}
+// taskRules end tasks, and stop the work that is in progress on them.
+type taskRules struct {
+	*decision
+	inbox  *inboxRules
+	jobs   *jobRules
+	agents *agentRules
 }
 
-func (d *decision) release(t *Task) {
-	d.startJob(
-		t,
-		Job{
-			Snapshot: &SnapshotJob{Workspace: d.workspaceOf(t), Release: true, Discard: t.Stage == TaskDone && t.Work != nil},
-		},
-	)
-}
-
-// interrupt stops the judging of a task's attempt: its checks, reviews and merge.
-func (d *decision) interrupt(t *Task) {
-	d.dropJobs(func(j *Job) bool { return j.concerns(t) })
-	if d.candidate(t.ID) != nil {
-		d.onTask(t, MergeWithdrawn{})
+// end ends a task and releases its workspace. A workspace that a person has taken over is left alone, because they may
+// still be working in it.
+func (k *taskRules) end(t *Task, status TaskStatus, why string) {
+	release := t.Stage.active() && !t.TakenOver
+	k.onTask(t, TaskEnded{Status: status, Why: why})
+	k.stopJudging(t)
+	for _, a := range slices.Clone(t.agents) {
+		k.agents.end(a)
 	}
-	for _, a := range filter(t.crew, func(a *Agent) bool { return a.Role == Reviewer }) {
-		d.endAgent(a)
+	k.inbox.withdraw(t.items)
+	if release {
+		k.releaseWorkspace(t)
 	}
 }
 
-// skip abandons a task and all that depend on it.
-func (d *decision) skip(t *Task, status TaskStatus, why string) {
-	d.endTask(t, status, why)
-	d.skipDependents(t)
+// releaseWorkspace frees a task's workspace. Files that were not merged are committed first.
+func (k *taskRules) releaseWorkspace(t *Task) {
+	merged := t.Stage == TaskDone && t.Workspace().Snapshot != nil
+	k.jobs.start(t, Job{Snapshot: &SnapshotJob{Workspace: k.run.workspaceSpec(t), Release: true, Discard: merged}})
 }
 
-func (d *decision) skipDependents(t *Task) {
+// stopJudging stops the checks, the reviews and the merge of a task's attempt.
+func (k *taskRules) stopJudging(t *Task) {
+	k.jobs.drop(func(j *Job) bool { return j.concerns(t) })
+	if k.run.Queue.find(t.ID) != nil {
+		k.onTask(t, MergeWithdrawn{})
+	}
+	for _, a := range filter(t.agents, func(a *Agent) bool { return a.Role.reviewsAttempt() }) {
+		k.agents.end(a)
+	}
+}
+
+// abandon ends a task without merging it, and skips every task that depends on it.
+func (k *taskRules) abandon(t *Task, status TaskStatus, why string) {
+	k.end(t, status, why)
+	k.skipDependents(t)
+}
+
+func (k *taskRules) skipDependents(t *Task) {
 	for _, next := range t.downstream() {
-		d.endTask(next, TaskSkipped, "it depends on "+string(t.ID))
+		k.end(next, TaskSkipped, "it depends on "+string(t.ID))
+	}
+}
+
+// skipUnreachable skips the tasks that depend on abandoned ones. It is called when no plan can bring those back.
+func (k *taskRules) skipUnreachable() {
+	for _, t := range k.run.Tasks {
+		if t.Stage.abandoned() {
+			k.skipDependents(t)
+		}
 	}
 }

@@ -2,53 +2,24 @@ package core
 
 import (
 	"cmp"
-	"slices"
+	"strings"
 	"time"
+
+	"github.com/muster/muster/runtime/core/session"
 )
 
-const maxReminders = 2
-
-// Reason is why an agent is prompted. It ends the last line of the prompt.
-type Reason string
-
-// The reasons for a prompt.
-const (
-	Assignment Reason = "assignment"
-	Resumption Reason = "resume"
-	Reminder   Reason = "reminder"
-	ForAnswer  Reason = "answer"
-	ForMessage Reason = "message"
-	ForEvent   Reason = "event"
-)
-
-// Whole reports whether a prompt for this reason carries the whole assignment.
-func (r Reason) Whole() bool { return r == Assignment || r == Resumption }
-
-// Turn is a prompt that an agent has not finished answering.
-type Turn struct {
-	N         int       `json:"n"`
-	Reason    Reason    `json:"reason"`
-	Started   time.Time `json:"started"`
-	Mail      []Mail    `json:"mail,omitempty"`
-	Fresh     bool      `json:"fresh,omitempty"` // the process has had no prompt before
-	Launch    int       `json:"launch,omitempty"`
-	Epoch     int       `json:"epoch,omitempty"` // of its task's workspace
-	Cancelled bool      `json:"cancelled,omitempty"`
-	Denials   []string  `json:"denials,omitempty"`
-}
-
-// AgentDue records that an agent is owed a prompt.
+// AgentDue records that an agent must be prompted. A closing call that it made earlier no longer counts.
 type AgentDue struct {
 	Reason Reason `json:"reason"`
 }
 
 func (f AgentDue) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	a.Due, a.Closed = f.Reason, false
-	a.Reminders += count(f.Reason == Reminder)
+	a.RequestPrompt(f.Reason)
+	a.Closed = false
 }
 
-// TurnStarted records a prompt, which takes all the agent's mail.
+// TurnStarted records a prompt. The prompt carries all the agent's mail.
 type TurnStarted struct {
 	Turn   int    `json:"turn"`
 	Reason Reason `json:"reason"`
@@ -56,139 +27,228 @@ type TurnStarted struct {
 
 func (f TurnStarted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	a.Turn = &Turn{
-		N:       f.Turn,
-		Reason:  f.Reason,
-		Started: e.Time,
-		Mail:    a.Mail,
-		Fresh:   a.Lost || a.Turns == 0,
-		Launch:  a.Launch,
-	}
 	if a.Due != "" {
 		a.Closed = false
 	}
-	if f.Reason != Reminder && f.Reason != Resumption {
-		a.Reminders = 0
-	}
-	a.Turns, a.Mail, a.Due, a.Lost = f.Turn, nil, "", false
-	r.charge(a, 1)
-	if t := r.Task(a.Task); a.Role.Writes() {
-		a.Turn.Epoch, t.Work = t.Epoch, nil
-	}
-	r.markDelivered(a)
-}
-
-// charge counts turns against limits.turns.
-func (r *Run) charge(a *Agent, turns int) {
-	if t := r.Task(a.Task); t != nil && a.Role != Summarizer {
-		t.Turns += turns
-	} else {
-		a.Allowance += turns
+	a.StartTurn(f.Turn, f.Reason, e.Time)
+	a.Mail.StartTurn()
+	r.Messages.MarkDelivered(&a.Mail)
+	*r.turnCounter(a)++
+	if a.Role.Writes() {
+		workspace := r.Task(a.Task).Workspace()
+		a.TurnEpoch, workspace.Snapshot = workspace.Epoch, nil
 	}
 }
 
-// outOfTurns reports whether another prompt would pass limits.turns. A
-// coordinator is woken by each task's end, so each task gives it one more.
-func (r *Run) outOfTurns(a *Agent) bool {
-	if t := r.Task(a.Task); t != nil && a.Role != Summarizer {
-		return t.Turns >= r.Settings.Limits.Turns
+// turnCounter returns the count of turns that limits.turns applies to: that of the agent's task, or else its own.
+func (r *Run) turnCounter(a *Agent) *int {
+	if t := r.Task(a.Task); t != nil && !a.Role.isHelper() {
+		return &t.Turns
 	}
-	return a.Allowance >= r.Settings.Limits.Turns+len(r.Tasks)-r.unfinished
+	return &a.TurnsUsed
 }
 
-// TurnCancelled records that the turn in progress is to be cut short.
+// TurnCancelled records that the turn in progress is to be stopped.
 type TurnCancelled struct{}
 
 func (TurnCancelled) apply(r *Run, e Event) { r.Agent(e.Agent).Turn.Cancelled = true }
 
-func (d *decision) cancelTurn(a *Agent) {
-	if a.Turn != nil && !a.Turn.Cancelled {
-		d.onAgent(a, TurnCancelled{})
+// TurnEnded is the end of a turn. A worker reports it as a command, and the log records it as an event.
+type TurnEnded struct {
+	Turn    int     `json:"turn"`
+	Outcome Outcome `json:"outcome"`
+	// Message is the agent's last text, or the provider's description of a failure.
+	Message string `json:"words,omitempty"`
+	// Unsent says that the prompt never reached the agent.
+	Unsent bool `json:"unsent,omitempty"`
+	// Worked is how long the turn took, not counting time spent waiting for a person.
+	Worked time.Duration `json:"worked,omitempty"`
+	// Context says how full the model's context window is.
+	Context Window `json:"context,omitzero"`
+	// Snapshot is the workspace of an agent that writes, unless it could not be committed.
+	Snapshot *Snapshot `json:"snapshot,omitempty"`
+}
+
+func (f TurnEnded) result() session.Result {
+	return session.Result{Outcome: f.Outcome, Message: f.Message, Unsent: f.Unsent, Worked: f.Worked, Context: f.Context}
+}
+
+func (f TurnEnded) apply(r *Run, e Event) {
+	a := r.Agent(e.Agent)
+	t, reason := r.Task(a.Task), a.Turn.Reason
+	read := a.EndTurn(f.result())
+	a.Mail.EndTurn(a.Live() && !read)
+	a.AssignmentTime += f.Worked
+	if !f.result().Counts() {
+		*r.turnCounter(a)--
 	}
-}
-
-// idle reports whether an agent is between turns and free to take another.
-func (r *Run) idle(a *Agent) bool {
-	return a.Live() && a.Turn == nil && !a.Parked && r.summarizerOf(a) == nil
-}
-
-// settleAgents acts on each agent that has nothing more to hear: on its
-// closing call if it made one, and otherwise with a reminder.
-func (d *decision) settleAgents() {
-	for _, a := range slices.Clone(d.live) {
-		if a.Due != "" || len(a.Mail) > 0 || len(a.items) > 0 || !d.idle(a) || d.awaitsAck(a) {
-			continue
-		}
-		switch t := d.Task(a.Task); {
-		case a.Role == Planner && d.Proposal != nil:
-			d.propose(a)
-		case !a.Closed && (d.subscribed(a) || d.hasSent(a)):
-		case !a.Closed && d.coordinates(a) && d.follow(a):
-		case !a.Closed:
-			d.remind(a)
-		case a.Role == Planner:
-			d.closePlanner(a)
-		case a.Role == Summarizer:
-			d.compact(a)
-		case a.Role.Writes():
-			d.closeExecutor(a, t)
-		default:
-			d.closeReviewer(a, t)
-		}
+	// An assignment that never reached the agent is still due.
+	if f.Unsent && reason.Whole() && a.Live() && a.Due == "" && !a.Closed {
+		a.RequestPrompt(reason)
 	}
-}
-
-func (d *decision) remind(a *Agent) {
-	if a.Reminders < maxReminders {
-		d.onAgent(a, AgentDue{Reminder})
-		return
+	// The snapshot is out of date if muster has refilled the workspace since, or a person is working in it.
+	if a.Role.Writes() && a.TurnEpoch == t.Workspace().Epoch && !t.TakenOver {
+		t.Workspace().record(f.Snapshot)
 	}
-	d.haltAgent(a, HaltSilent, string(a.ID)+" stopped without finishing, after two reminders", a.LastMessage)
+	r.unlistIfStopped(a, t)
 }
 
-// promptAgents starts a turn for each agent that has something to hear.
-func (d *decision) promptAgents() {
-	for _, a := range slices.Clone(d.live) {
-		reason := a.nextReason()
-		if reason == "" || !d.idle(a) || !d.maySpend() || !d.mayTurn(a) {
+// decide ignores the end of a turn that is not in progress, since that report is late or a duplicate.
+func (f TurnEnded) decide(d *rules) error {
+	if a := d.caller; a != nil && a.Turn != nil && a.Turn.N == f.Turn {
+		d.turns.end(a, f)
+	}
+	return nil
+}
+
+// turnRules start turns, and act on how they end.
+type turnRules struct {
+	*decision
+	inbox    *inboxRules
+	mail     *mailRules
+	agents   *agentRules
+	attempts *attemptRules
+	outages  *outageRules
+	budget   *budgetRules
+}
+
+// promptAgents starts a turn for each agent that has something to be told, as far as the limits allow.
+func (u *turnRules) promptAgents() {
+	for _, a := range u.run.LiveAgents() {
+		reason := nextReason(a)
+		if reason == "" || !u.run.canPrompt(a) || !u.run.maySpend() || !u.hasRoom(a) {
 			continue
 		}
 		switch {
-		case d.outage(a.Backend.Provider) != nil:
-			d.stop(a, AgentStopped{Why: "its provider is unavailable", Park: true})
-		case d.overBudget():
-			d.exhaustBudget()
-		case d.outOfTurns(a):
-			d.haltAgent(a, HaltTurns, "Out of turns: limits.turns is "+plural(d.Settings.Limits.Turns, "prompt"), a.LastMessage)
-		case a.Context.crowded() && a.Role != Summarizer:
-			d.onAgent(d.startAgent(string(Summarizer), d.Task(a.Task), a.ID), AgentDue{Assignment})
+		case u.run.Inbox.providerHalt(a.Backend.Provider) != nil:
+			u.outages.haltForProvider(a, "")
+		case u.budget.spent():
+			u.budget.stopSpending()
+		case u.outOfTurns(a):
+			title := "Out of turns: limits.turns is " + plural(u.run.Settings.Limits.Turns, "prompt")
+			u.agents.halt(a, HaltTurns, title, a.LastMessage)
+		case a.Context.NeedsCompaction() && !a.Role.isHelper():
+			u.agents.startCompaction(a)
 		default:
-			d.onAgent(a, TurnStarted{a.Turns + 1, reason})
-			for _, m := range d.unheard(a) {
-				d.dropTimer(m) // it timed an earlier send; awaitAcks starts the next
-			}
+			u.onAgent(a, TurnStarted{Turn: a.Turns + 1, Reason: reason})
+			u.mail.stopAckTimers(a)
 		}
 	}
 }
 
-// nextReason is why the agent should be prompted now, if it should. Answers
-// wait until all its questions have one; a message does not.
-func (a *Agent) nextReason() Reason {
-	has := func(reason Reason) bool {
-		return slices.ContainsFunc(a.Mail, func(m Mail) bool { return m.Reason == reason })
-	}
+// nextReason returns why an agent should be prompted now, or "" if it should not be. An agent with open inbox items
+// gets its answers together, when the last one is answered. A message does not wait for that.
+func nextReason(a *Agent) Reason {
 	switch {
-	case a.Due == "" && len(a.Mail) == 0, len(a.items) > 0 && !has(ForMessage):
+	case !a.needsPrompt(), len(a.items) > 0 && !a.Mail.Has(ForMessage):
 		return ""
 	case a.Due.Whole():
 		return a.Due
-	case a.Lost:
+	case a.ProcessReplaced:
 		return Resumption
 	}
 	for _, reason := range []Reason{ForAnswer, ForMessage, ForEvent} {
-		if has(reason) {
+		if a.Mail.Has(reason) {
 			return reason
 		}
 	}
 	return cmp.Or(a.Due, Reminder)
+}
+
+// hasRoom reports whether the limits on parallel work allow this agent to start a turn.
+func (u *turnRules) hasRoom(a *Agent) bool {
+	if a.Role.Writes() {
+		commitsWorkspace := func(j *Job) bool { return j.Task == a.Task && j.Snapshot != nil }
+		if u.run.Task(a.Task).beingWritten() || u.run.Jobs.has(commitsWorkspace) {
+			return false
+		}
+	}
+	turns, serial := 0, u.run.Settings.Profiles[a.Name].Serial
+	for _, other := range u.run.live {
+		if serial && other.Name == a.Name && other.Turn != nil {
+			return false
+		}
+		turns += count(other.Task != "" && other.Working())
+	}
+	return a.Task == "" || turns < u.run.Settings.Limits.Parallel
+}
+
+// outOfTurns reports whether another prompt would exceed limits.turns.
+func (u *turnRules) outOfTurns(a *Agent) bool {
+	limit := u.run.Settings.Limits.Turns
+	if a.Task == "" || a.Role.isHelper() {
+		// A coordinator is prompted each time a task ends, so each ended task gives it one more turn.
+		limit += len(u.run.Tasks) - u.run.unfinished
+	}
+	return *u.run.turnCounter(a) >= limit
+}
+
+// end records the end of an agent's turn, and decides what the agent is told next.
+func (u *turnRules) end(a *Agent, end TurnEnded) {
+	turn := a.Turn
+	if !end.Unsent {
+		// The worker's AgentStarted normally starts these timers, but it may have been lost.
+		u.mail.startAckTimers(a)
+	}
+	// A pause keeps the turn's requests open, so that the inbox is the same after the run is resumed.
+	if u.run.Paused == "" {
+		u.inbox.withdraw(filter(a.items, a.turnWaitsOn))
+	}
+	u.onAgent(a, end)
+	u.mail.closeAcknowledged(a)
+	if a.Live() && turn.Launch == a.Launch {
+		u.recoverFrom(a, end)
+	}
+	if a.Live() && a.Due == "" {
+		u.continueAfter(a, turn, end)
+	}
+}
+
+// recoverFrom carries out the session's retry policy for a turn of the agent's current process.
+func (u *turnRules) recoverFrom(a *Agent, end TurnEnded) {
+	switch a.Recovery(end.result(), a.Closed && a.Mail.Empty()) {
+	case session.KeepProcess:
+	case session.ReplaceProcess:
+		u.agents.stop(a, AgentStopped{Why: string(end.Outcome)})
+	case session.HaltForProvider:
+		u.outages.haltForProvider(a, end.Message)
+	case session.HaltForMachine:
+		u.outages.haltForMachine(a, end.Message)
+	case session.Restart:
+		if end.Outcome == TimedOut && u.worksOnAttempt(a) && a.Due == "" {
+			u.attempts.submit(u.run.Task(a.Task), AttemptSubmitted{TimedOut: true})
+			return
+		}
+		u.agents.restart(a, strings.ReplaceAll(string(end.Outcome), "_", " "))
+	}
+}
+
+// continueAfter arranges another prompt for an agent whose turn ended before its work was finished.
+func (u *turnRules) continueAfter(a *Agent, turn *session.Turn, end TurnEnded) {
+	finished := end.Outcome == Finished
+	switch {
+	case u.editsWereLost(a, end):
+		u.agents.requestPrompt(a, Resumption)
+	case a.Closed:
+	case finished && len(turn.Denials) > 0:
+		advice := strings.Join(turn.Denials, "\n") + "\nFind another way, or say that there is none."
+		u.mail.post(a, Mail{Reason: ForAnswer, Text: advice})
+	case finished && !turn.Cancelled:
+		// The agent stopped by its own choice. closingRules decide whether it needs a reminder.
+	case (finished || end.Outcome == Interrupted) && !a.Mail.Empty():
+		// The turn was cancelled to deliver mail, and the mail is the next prompt.
+	default:
+		u.agents.requestPrompt(a, Resumption)
+	}
+}
+
+// editsWereLost reports whether an executor has reported edits that exist only on a worker that is gone.
+func (u *turnRules) editsWereLost(a *Agent, end TurnEnded) bool {
+	workerGone := end.Outcome == WorkerLost || (end.Outcome == Interrupted && a.Host != "")
+	return workerGone && end.Snapshot == nil && a.Closed && u.worksOnAttempt(a)
+}
+
+// worksOnAttempt reports whether the agent is an executor whose attempt has not been submitted yet.
+func (u *turnRules) worksOnAttempt(a *Agent) bool {
+	return a.Role.Writes() && u.run.Task(a.Task).Attempt().Stage == TaskRunning
 }

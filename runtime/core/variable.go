@@ -13,8 +13,8 @@ func Expand(value string, lookup func(name string) string) string {
 	return variable().ReplaceAllStringFunc(value, func(ref string) string { return lookup(ref[2 : len(ref)-1]) })
 }
 
-// withheld names the variables that hold the tokens of remote agents, which no local agent or check needs.
-func (s Settings) withheld() (names []string) {
+// withheldVariables names the variables that hold the tokens of remote agents. No local process needs them.
+func (s Settings) withheldVariables() (names []string) {
 	for _, p := range s.Providers {
 		if p.A2A != "" {
 			Expand(p.Env["A2A_TOKEN"], func(name string) string {

@@ -13,18 +13,18 @@ type Workflow struct {
 	Steps []Step `json:"steps"`
 	// Guards apply to the whole run, once all tasks have ended.
 	Guards []Step `json:"guards,omitempty"`
-	// TrustsLoneTask skips the guards when the run has one task.
+	// TrustsLoneTask says that the guards are skipped when the run has only one task.
 	TrustsLoneTask bool `json:"trusts_lone_task,omitempty"`
 }
 
-// Step is one stage of a workflow. The agents of a step that writes are a pool
-// to pick from; those of any other must all approve.
+// Step is one step of a workflow. If its role writes, one of its agents is picked to do the work. Otherwise all of its
+// agents review the work, and all must approve.
 type Step struct {
 	Name   string   `json:"name"`
 	Role   Role     `json:"role"`
 	Agents []string `json:"agents"`
 	OnFail OnFail   `json:"on_fail,omitempty"`
-	// Back is where FailRework goes on: an index in Steps, of a step that writes.
+	// Back is the index in Steps of the writing step that rejected work returns to.
 	Back int `json:"back,omitempty"`
 }
 
@@ -33,13 +33,13 @@ type OnFail string
 
 // The ways to fail.
 const (
-	FailRework OnFail = ""       // the next attempt; for a guard, tasks that fix it
-	FailReplan OnFail = "replan" // back to the planner
-	FailAsk    OnFail = "ask"    // a halt
-	FailRun    OnFail = "fail"   // the run fails
+	FailRework OnFail = ""       // Another attempt starts. After a guard, the planner adds tasks to fix the fault.
+	FailReplan OnFail = "replan" // The task goes back to the planner.
+	FailAsk    OnFail = "ask"    // A person is asked.
+	FailRun    OnFail = "fail"   // The run fails.
 )
 
-// Agents names those that the workflow may hire, in order, and last the summarizer.
+// Agents names the agents that the workflow may start, in order. The summarizer comes last.
 func (w Workflow) Agents() (names []string) {
 	if w.Planner != "" {
 		names = append(names, w.Planner)

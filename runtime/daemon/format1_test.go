@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/engine"
 	"github.com/muster/muster/storage"
 )
 
@@ -48,15 +49,15 @@ func TestFormat1StoreOpens(t *testing.T) {
 			(!run.Open && summary.State != r.State) {
 			t.Errorf("the summary of a run that is %s: %v: %s", r.State, err, run.Data)
 		}
-		kept := core.New(r.Trace)
-		if snapshot, err := d.store.Snapshot(run.Trace); !run.Open {
-			if err := errors.Join(err, json.Unmarshal(snapshot.Data, kept)); err != nil {
-				t.Fatal(err)
+		// The stored snapshot is of another version, so the engine must rebuild the run from its log.
+		err := engine.New(d.store, nil, nil).View(r.Trace, func(loaded *core.Run) error {
+			if !reflect.DeepEqual(loaded.Status(), r.Status()) {
+				t.Errorf("the engine gives\n%+v\nand the log\n%+v", loaded.Status(), r.Status())
 			}
-		}
-		foldFormat1(t, d.store, kept, seen)
-		if !reflect.DeepEqual(kept.Status(), r.Status()) {
-			t.Errorf("the snapshot gives\n%+v\nand the log\n%+v", kept.Status(), r.Status())
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
 		}
 		states = append(states, r.State)
 	}

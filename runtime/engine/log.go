@@ -8,10 +8,6 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// snapshotEvery is the least number of events between snapshots of a run that
-// is moving. The gap grows with the log, so that they cost no more than it does.
-const snapshotEvery = 1000
-
 // load folds the run, unless it is at hand.
 func (d *driver) load() error {
 	if d.run != nil {
@@ -21,10 +17,7 @@ func (d *driver) load() error {
 	if err != nil {
 		return err
 	}
-	run := core.New(d.trace)
-	if snapshot.Seq > 0 && json.Unmarshal(snapshot.Data, run) != nil {
-		run = core.New(d.trace) // a snapshot only saves time
-	}
+	run := decodeSnapshot(d.trace, snapshot.Data)
 	d.snapshot = run.Seq
 	if err := d.engine.fold(run, 0); err != nil {
 		return err
@@ -91,7 +84,7 @@ func (d *driver) commit(events []core.Event) (err error) {
 	}
 	if (settled && d.listed) || d.run.Seq-d.snapshot > max(snapshotEvery, d.snapshot/4) {
 		batch.Snapshot = &storage.Snapshot{Seq: uint64(d.run.Seq)}
-		batch.Snapshot.Data, err = json.Marshal(d.run)
+		batch.Snapshot.Data, err = encodeSnapshot(d.run)
 		if err != nil {
 			return err
 		}

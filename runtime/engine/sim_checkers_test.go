@@ -256,7 +256,7 @@ func (s *sim) checkNobodyForgotten() {
 				isBreakdown(item)
 		})
 		s.require(
-			!a.Live() || !a.Parked || halts > 0 || (t != nil && t.TakenOver),
+			!a.Live() || !a.Halted() || halts > 0 || (t != nil && t.TakenOver),
 			"stuck",
 			"%s is parked, and no halt says so",
 			a.ID,
@@ -264,10 +264,7 @@ func (s *sim) checkNobodyForgotten() {
 	}
 	for _, m := range r.Messages {
 		a := r.Agent(core.AgentID(m.To))
-		mail := a.Mail
-		if a.Turn != nil {
-			mail = slices.Concat(mail, a.Turn.Mail)
-		}
+		mail := slices.Concat(a.Mail.Waiting, a.Mail.InTurn)
 		held := count(mail, func(mail core.Mail) bool { return mail.Message != nil && mail.Message.ID == m.ID })
 		timers := count(r.Jobs, func(j *core.Job) bool { return j.Timer != nil && j.Timer.Message == m.ID })
 		s.require(m.Acknowledged || held+timers > 0, "stuck", "nothing will send %s again", m.ID)
@@ -282,7 +279,7 @@ func (s *sim) checkSlotsUsed() {
 	}) > 0
 	crowded := count(
 		r.LiveAgents(),
-		func(a *core.Agent) bool { return a.Role.Writes() && !a.Parked },
+		func(a *core.Agent) bool { return a.Role.Writes() && !a.Halted() },
 	) > 2*r.Settings.Limits.Parallel+1
 	if stopped || crowded || !r.BaselineSettled || (r.Round != nil && !r.Settings.Workflow.Delegates) ||
 		r.Settings.Profiles["code"].Serial ||
@@ -292,7 +289,7 @@ func (s *sim) checkSlotsUsed() {
 	for _, t := range r.Tasks {
 		waits := count(t.DependsOn, func(id core.TaskID) bool { return r.Task(id).Stage != core.TaskDone }) > 0
 		s.require(
-			t.Status() != core.TaskPending || t.Held || t.Epoch > 0 || waits,
+			t.Status() != core.TaskPending || t.Held || t.Workspace().Epoch > 0 || waits,
 			"parallel",
 			"%s could start, and a slot is free",
 			t.ID,

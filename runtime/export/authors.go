@@ -86,12 +86,12 @@ func (h *workspaceHistory) note(r *core.Run, t *core.Task, e core.Event) {
 	a := r.Agent(e.Agent)
 	switch f := e.Data.(type) {
 	case core.TaskStarted:
-		h.commit(t.Files, author{})
+		h.commit(t.Workspace().Files, author{})
 	case core.TaskRebased:
 		h.commit(f.Files, author{})
 	case core.TurnStarted:
 		if a.Role.Writes() {
-			h.epoch = t.Epoch
+			h.epoch = t.Workspace().Epoch
 			h.working = h.working.and(
 				author{
 					Type: "ai", Trace: r.Trace, Task: t.ID, Agent: a.ID, Provider: a.Backend.Provider,
@@ -100,7 +100,7 @@ func (h *workspaceHistory) note(r *core.Run, t *core.Task, e core.Event) {
 			)
 		}
 	case core.TurnEnded:
-		if a.Role.Writes() && h.epoch == t.Epoch {
+		if a.Role.Writes() && h.epoch == t.Workspace().Epoch {
 			h.snapshot(f.Snapshot)
 		}
 	case core.JobEnded:

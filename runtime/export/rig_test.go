@@ -92,7 +92,7 @@ var eventTypes = map[string]core.EventType{
 	"RunEnded":          "run.ended",
 	"PlanApproved":      "plan.approved",
 	"TaskStarted":       "task.started",
-	"AgentHired":        "agent.hired",
+	"AgentCreated":      "agent.hired",
 	"AttemptStarted":    "attempt.started",
 	"TurnStarted":       "turn.started",
 	"TurnEnded":         "turn.ended",
@@ -183,8 +183,16 @@ func (g *rig) hire(task core.TaskID, model string) {
 // turn has a task's latest agent change its workspace.
 func (g *rig) turn(task core.TaskID, files map[string]string) {
 	t := g.run.Task(task)
-	g.emit(task, t.Attempt().Agent, core.TurnStarted{Turn: 1},
-		core.TurnEnded{Turn: 1, Outcome: core.Finished, Snapshot: &core.Snapshot{Point: g.commit(t.Files, files)}})
+	g.emit(
+		task,
+		t.Attempt().Agent,
+		core.TurnStarted{Turn: 1},
+		core.TurnEnded{
+			Turn:     1,
+			Outcome:  core.Finished,
+			Snapshot: &core.Snapshot{Point: g.commit(t.Workspace().Files, files)},
+		},
+	)
 }
 
 func (g *rig) attempt(task core.TaskID, model string, files map[string]string) {
@@ -195,7 +203,7 @@ func (g *rig) attempt(task core.TaskID, model string, files map[string]string) {
 
 // merge puts a task's files on the branch, which has not moved since its base.
 func (g *rig) merge(task core.TaskID) {
-	tree := g.run.Task(task).Work.Tree
+	tree := g.run.Task(task).Workspace().Snapshot.Tree
 	merged := core.Point{
 		Commit: core.Commit(g.git("commit-tree", "-m", "Merge", "-p", string(g.run.Tip.Commit), string(tree))),
 		Tree:   tree,

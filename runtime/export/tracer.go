@@ -169,7 +169,7 @@ func (t *tracer) noteTurn(e core.Event) {
 		turn.end(
 			e.Time,
 			stringAttribute("muster.turn.outcome", f.Outcome),
-			stringAttribute("gen_ai.conversation.id", a.Session),
+			stringAttribute("gen_ai.conversation.id", a.SessionID),
 		)
 		if f.Outcome != core.Finished && f.Outcome != core.Interrupted {
 			turn.fail(string(f.Outcome), f.Message)

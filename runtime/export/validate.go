@@ -75,7 +75,8 @@ func mayAddCycle(e core.Event, t *core.Task, grown bool) bool {
 }
 
 func hasValidStep(r *core.Run, t *core.Task) bool {
-	return t.Step >= 0 && t.Step < len(r.Settings.Workflow.Steps)
+	a := t.Attempt()
+	return a == nil || (a.Step >= 0 && a.Step < len(r.Settings.Workflow.Steps))
 }
 
 // hasValidTasks reports whether each task is whole, can be found by its id, and does not depend on itself, however distantly.

@@ -23,7 +23,7 @@ func stateOf(a *core.Agent) string {
 	switch {
 	case !a.Live():
 		return "ended"
-	case a.Parked:
+	case a.Halted():
 		return "halted"
 	case a.Working():
 		return "working"

@@ -164,7 +164,7 @@ func TestAPersonCalls(t *testing.T) {
 			t.Errorf("%s: %q, %v", c, got, err)
 		}
 	}
-	if from := r.run.Agent("executor-1").Mail[0].Message.From; from != "person:ada" {
+	if from := r.run.Agent("executor-1").Mail.Waiting[0].Message.From; from != "person:ada" {
 		t.Errorf("the message is from %q", from)
 	}
 	for _, c := range [][2]string{

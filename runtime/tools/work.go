@@ -44,7 +44,7 @@ func getWorkspace(c *call, _ struct{}) (string, error) {
 	err := c.viewOwn(func(r *core.Run, a *core.Agent) error {
 		w.Base = r.Tip.Commit
 		if t := r.Task(a.Task); t != nil {
-			w.Base, w.Scope = cmp.Or(t.Base, w.Base), slices.Clone(t.Scope)
+			w.Base, w.Scope = cmp.Or(t.Workspace().Base, w.Base), slices.Clone(t.Scope)
 		}
 		return nil
 	})

@@ -1,0 +1,155 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/policy"
+)
+
+// attemptRules take an attempt through the steps of the workflow: start, submit, inspect, check, review, merge queue.
+// rejection.go has what they do when a step rejects it.
+type attemptRules struct {
+	*decision
+	inbox     *inboxRules
+	jobs      *jobRules
+	agents    *agentRules
+	tasks     *taskRules
+	lifecycle *lifecycleRules
+	planning  *planningRules
+	reviews   *reviewRules
+}
+
+// start starts a task's next attempt at a step that writes. The current executor makes it, unless the step or a
+// person's choice calls for another.
+func (p *attemptRules) start(t *Task, step int) {
+	p.tasks.stopJudging(t)
+	name, backend := p.run.executorFor(t, step)
+	a := t.Executor()
+	if a == nil || a.Name != name || !a.Backend.same(backend) {
+		if a != nil {
+			p.agents.end(a)
+		}
+		a = p.agents.startOn(backend, name, t, t.Parent)
+	}
+	p.onAgent(a, AttemptStarted{Attempt: len(t.Attempts) + 1, Step: step})
+	p.agents.requestPrompt(a, Assignment)
+}
+
+// executorClosed acts on an executor that has reported and is between turns. A message can reach an executor while its
+// attempt is being judged. If the executor then changes its files, they become a new attempt.
+func (p *attemptRules) executorClosed(a *Agent) {
+	t := p.run.Task(a.Task)
+	attempt := t.Attempt()
+	switch {
+	case a.Report.gaveUp() && (attempt.Stage == TaskRunning || !attempt.Report.gaveUp()):
+		p.agents.halt(a, HaltGaveUp, a.Name+" could not finish", a.Report.Describe())
+	case attempt.Stage == TaskRunning:
+		p.submit(t, AttemptSubmitted{Report: a.Report})
+	case attempt.Work != nil && !attempt.matchesWorkspace():
+		p.onAgent(a, AttemptStarted{Attempt: len(t.Attempts) + 1, Step: attempt.Step})
+		p.submit(t, AttemptSubmitted{Report: a.Report})
+	}
+}
+
+// submit starts the judging of a task's work. If the last turn did not commit the workspace, a job does that first.
+func (p *attemptRules) submit(t *Task, submitted AttemptSubmitted) {
+	p.tasks.stopJudging(t)
+	p.onTask(t, submitted)
+	p.agents.cancelTurn(t.Executor())
+	if t.Attempt().Work == nil {
+		p.jobs.start(t, Job{Snapshot: &SnapshotJob{Workspace: p.run.workspaceSpec(t)}})
+		return
+	}
+	p.inspect(t)
+}
+
+// inspect rejects a submitted attempt that leaves its scope, breaks one of the guardian's rules, or still has conflict
+// markers. Otherwise it starts the checks.
+func (p *attemptRules) inspect(t *Task) {
+	work := t.Attempt().Work
+	if outside := OutOfScope(t.Scope, work.Changes); len(outside) > 0 {
+		summary := fmt.Sprintf("Changed outside the task's scope: %s. The scope is %s. "+
+			"Undo those changes, or call request_scope if the task needs them.", shortList(outside), shortList(t.Scope))
+		p.reject(t, Rejection{By: ByScope, Summary: summary}, p.onFail(t))
+		return
+	}
+	if broken := p.brokenRules(t, work); len(broken) > 0 {
+		p.reject(t, Rejection{By: ByRule, Summary: broken[0].String(), Rules: broken}, FailAsk)
+		return
+	}
+	if len(work.Unresolved) > 0 {
+		summary := "Conflict markers remain in " + shortList(work.Unresolved) + "."
+		p.reject(t, Rejection{By: ByCheck, Summary: summary}, p.onFail(t))
+		return
+	}
+	p.check(t)
+}
+
+// onFail is what the workflow says should follow a rejection at the attempt's current step.
+func (p *attemptRules) onFail(t *Task) OnFail {
+	return p.run.Settings.Workflow.Steps[t.Attempt().Step].OnFail
+}
+
+// brokenRules lists the guardian's rules that the work breaks. It leaves out what a person has accepted, and what the
+// approved plan said the task would do.
+func (p *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
+	findings := slices.Clone(work.Findings)
+	for _, c := range work.Changes {
+		if policy.Protected(p.run.Settings.Protected, c.Path) {
+			finding := policy.Finding{Rule: policy.ProtectedPath, Path: c.Path, Detail: "changes a protected path"}
+			findings = append(findings, finding)
+		}
+	}
+	taskText := strings.Join(append([]string{t.Title, t.Objective, t.Constraints}, t.Criteria...), "\n")
+	return filter(findings, func(f policy.Finding) bool {
+		accepted := slices.ContainsFunc(t.Accepted, func(g policy.Finding) bool {
+			return g.Rule == f.Rule && g.Path == f.Path && g.Detail == f.Detail && slices.Equal(g.Tests, f.Tests)
+		})
+		return !accepted && (!t.Approved || !policy.Foreseen(f, taskText, t.Scope))
+	})
+}
+
+// check runs the task's checks on its attempt. They are left for later if the next step is another executor's.
+func (p *attemptRules) check(t *Task) {
+	attempt, steps := t.Attempt(), p.run.Settings.Workflow.Steps
+	if next := attempt.Step + 1; next < len(steps) && steps[next].Role.Writes() {
+		p.nextStep(t)
+		return
+	}
+	started := p.jobs.check(t, OnAttempt, attempt.Work.Point, p.run.checksOf(t))
+	if !started {
+		p.checked(t, nil)
+	}
+}
+
+// checked acts on the results of an attempt's checks. There are none if every check had already passed on its tree.
+func (p *attemptRules) checked(t *Task, results []CheckResult) {
+	failed := failures(results)
+	if len(failed) == 0 {
+		p.nextStep(t)
+		return
+	}
+	work := t.Attempt().Work
+	why := Rejection{By: ByCheck, Summary: failed[0].Headline() + ".", Checks: failed, Hints: slices.Clone(work.Notes)}
+	if len(work.Ignored) > 0 {
+		why.Hints = append(why.Hints, "Checks run in a clean checkout, without these files of the workspace's, "+
+			"which git ignores: "+shortList(work.Ignored)+".")
+	}
+	p.reject(t, why, p.onFail(t))
+}
+
+// nextStep takes an attempt that has passed its step to the next one, or to the merge queue after the last.
+func (p *attemptRules) nextStep(t *Task) {
+	steps, next := p.run.Settings.Workflow.Steps, t.Attempt().Step+1
+	switch {
+	case next == len(steps):
+		p.onTask(t, MergeQueued{})
+	case steps[next].Role.Writes():
+		p.start(t, next)
+	default:
+		p.onTask(t, TaskStepped{Step: next})
+		p.reviews.start(steps[next], t)
+	}
+}

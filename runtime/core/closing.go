@@ -1,0 +1,79 @@
+package core
+
+import "slices"
+
+// closingRules decide what happens to an agent that is between turns and has nothing to be told. If it has made its
+// closing call, its work moves on. If it has not, and is not waiting for anything, it is reminded.
+type closingRules struct {
+	*decision
+	subscriptions *subscriptionRules
+	agents        *agentRules
+	planning      *planningRules
+	attempts      *attemptRules
+	reviews       *reviewRules
+}
+
+func (c *closingRules) handleIdleAgents() {
+	for _, a := range c.run.LiveAgents() {
+		if a.needsPrompt() || len(a.items) > 0 || !c.run.canPrompt(a) || c.run.Messages.AwaitsAckFrom(string(a.ID)) {
+			continue
+		}
+		switch {
+		case a.Role.plans() && c.run.Proposal != nil:
+			c.planning.propose(a)
+		case a.Closed:
+			c.handleClosed(a)
+		default:
+			c.handleUnfinished(a)
+		}
+	}
+}
+
+// handleClosed passes on what an agent has handed in.
+func (c *closingRules) handleClosed(a *Agent) {
+	switch roles[a.Role].product {
+	case productPlan:
+		c.planning.plannerClosed(a)
+	case productAttempt:
+		c.attempts.executorClosed(a)
+	case productReview:
+		c.reviews.reviewerClosed(a)
+	case productSummary:
+		c.agents.finishCompaction(a)
+	}
+}
+
+// handleUnfinished reminds an agent to make its closing call, unless something else will prompt it later.
+func (c *closingRules) handleUnfinished(a *Agent) {
+	// A helper must not wait for its message to be read, because the recipient may be waiting for the helper.
+	awaitsReply := !a.Role.isHelper() && c.run.Messages.HasFrom(string(a.ID))
+	if awaitsReply || c.run.Subscriptions.has(a) {
+		return
+	}
+	if c.run.coordinates(a) {
+		waits := c.subscriptions.awaitUnfinishedTasks(a)
+		if waits {
+			return
+		}
+	}
+	c.agents.remind(a)
+}
+
+// breakDeadlock ends or reminds the agents that wait for events, when nothing is left that could cause one.
+func (c *closingRules) breakDeadlock() {
+	if c.run.Stopped() || c.run.progressing() || len(c.run.Inbox) > 0 {
+		return
+	}
+	if slices.ContainsFunc(c.run.active, func(t *Task) bool { return t.TakenOver }) {
+		return
+	}
+	for _, a := range c.run.LiveAgents() {
+		switch {
+		case !c.run.Subscriptions.has(a):
+		case a.Closed:
+			c.agents.end(a)
+		default:
+			c.agents.remind(a)
+		}
+	}
+}

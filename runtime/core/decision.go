@@ -1,0 +1,112 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// Decide carries out a command and everything that follows from it.
+//
+// The events are already applied when it returns. They must be stored even if there is also an error, because a
+// refusal can be worth recording. If they cannot be stored, the run must be rebuilt from its log.
+func (r *Run) Decide(in Input) ([]Event, Reply, error) {
+	d := &decision{run: r, now: in.Time, actor: cmp.Or(in.Actor, Actor(in.Agent), Muster), caller: r.Agent(in.Agent)}
+	if in.Agent != "" && d.caller == nil {
+		return nil, Reply{}, fmt.Errorf("%s has no assignment in this run: end your turn", in.Agent)
+	}
+	rules := newRules(d)
+	err := in.Command.decide(rules)
+	if len(d.events) > 0 {
+		rules.advance()
+	}
+	return d.events, d.reply, err
+}
+
+// decision is one call of Decide. It says who gave the command, and collects the events that the rules emit.
+type decision struct {
+	// run is for reading. A rule changes it only by emitting an event.
+	run   *Run
+	now   time.Time
+	actor Actor
+	// caller is the agent that gave the command, or that a worker's result is about. It is nil for a person.
+	caller *Agent
+
+	events []Event
+	reply  Reply
+	// afterEmit is called with each event once it has been applied.
+	afterEmit func(Event)
+}
+
+// emit records an event and applies it at once, so the next rule sees its effect.
+//
+// The actor of the first event, and of every answer, is whoever gave the command. The actor of the others is muster.
+func (d *decision) emit(task TaskID, agent AgentID, fact Fact) {
+	e := Event{
+		Seq:   d.run.Seq + 1,
+		Time:  d.now,
+		Trace: d.run.Trace,
+		Type:  facts.name(fact),
+		Actor: Muster,
+		Task:  task,
+		Agent: agent,
+		Data:  fact,
+	}
+	if _, isAnswer := fact.(ItemAnswered); isAnswer || len(d.events) == 0 {
+		e.Actor = d.actor
+	}
+	d.run.apply(e)
+	d.events = append(d.events, e)
+	d.afterEmit(e)
+}
+
+// onRun emits an event about the run as a whole.
+func (d *decision) onRun(fact Fact) { d.emit("", "", fact) }
+
+// onTask emits an event about a task.
+func (d *decision) onTask(t *Task, fact Fact) { d.emit(t.ID, "", fact) }
+
+// onAgent emits an event about an agent.
+func (d *decision) onAgent(a *Agent, fact Fact) { d.emit(a.Task, a.ID, fact) }
+
+// onCaller emits an event about the calling agent, or about the run if a person gave the command.
+func (d *decision) onCaller(fact Fact) {
+	if d.caller == nil {
+		d.onRun(fact)
+		return
+	}
+	d.onAgent(d.caller, fact)
+}
+
+// amend records what a person said as an amendment to a task, or to the whole run if task is empty. It records nothing
+// if they said nothing.
+func (d *decision) amend(task TaskID, about, said string) {
+	if said != "" {
+		d.emit(task, "", DecisionRecorded{Task: task, About: about, Text: said})
+	}
+}
+
+// requireLive returns an error if the run or the calling agent has ended.
+func (d *decision) requireLive() error {
+	if d.caller != nil && !d.caller.Live() {
+		return fmt.Errorf("the work of %s is over: end your turn", d.caller.ID)
+	}
+	return requireNotEnded(d.run)
+}
+
+// requireAgent returns the calling agent. It is an error if a person gave the command, or if requireLive fails.
+func (d *decision) requireAgent() (*Agent, error) {
+	if d.caller == nil {
+		return nil, Invalidf("only an agent can do this")
+	}
+	return d.caller, d.requireLive()
+}
+
+// requireTask returns the task with this id. It is an error if there is none, or if requireLive fails.
+func (d *decision) requireTask(id TaskID) (*Task, error) {
+	t, err := d.run.NamedTask(id)
+	if err != nil {
+		return nil, err
+	}
+	return t, d.requireLive()
+}

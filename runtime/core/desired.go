@@ -1,0 +1,167 @@
+package core
+
+import (
+	"fmt"
+	"time"
+)
+
+// DesiredEffects lists the effects that should be in progress.
+func (r *Run) DesiredEffects() []DesiredEffect {
+	b := effectBuilder{run: r}
+	var list []DesiredEffect
+	for _, a := range r.live {
+		if a.Turn != nil {
+			list = append(list, DesiredEffect{
+				Key:       fmt.Sprintf("turn %s %d", a.ID, a.Turn.N),
+				Cancelled: a.Turn.Cancelled,
+				Effect:    func() Effect { return b.turn(a) },
+			})
+		}
+		if a.Active() && r.Paused == "" {
+			list = append(list, b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }))
+		}
+	}
+	if r.Paused != "" {
+		return list
+	}
+	for _, job := range r.Jobs {
+		// A workspace is committed or released only after the last turn in it has stopped.
+		waitsForTurn := job.Snapshot != nil && r.Task(job.Task).beingWritten()
+		if job.inProgress() && !waitsForTurn {
+			list = append(list, DesiredEffect{
+				Key:    fmt.Sprintf("%s %d", job.ID, job.Tries),
+				Effect: func() Effect { return b.job(*job) },
+			})
+		}
+	}
+	return append(list, prestarter{run: r}.effects()...)
+}
+
+// ApplyCheck returns the effect that checks a merge of the run's branch with the person's own.
+func (r *Run) ApplyCheck(at Point) Effect {
+	check := &CheckJob{Purpose: OnApply, At: at, Commands: r.notYetPassed(at.Tree, r.FinalChecks())}
+	return effectBuilder{run: r}.job(Job{ID: "apply", Setup: r.setupCommand(), Check: check})
+}
+
+// Workspace returns what the workspace of a started task should hold, and an effect with no work in it that carries the
+// run's environment.
+func (r *Run) Workspace(t *Task) (Effect, WorkspaceSpec) {
+	return effectBuilder{run: r}.base(), r.workspaceSpec(t)
+}
+
+// KeptWorkspaces names the owners of the workspaces that may hold the only copy of some work.
+func (r *Run) KeptWorkspaces() (owners []string) {
+	for _, t := range r.Tasks {
+		if t.Stage.active() || t.Workspace().Dir != "" || r.Jobs.hasFor(t) {
+			owners = append(owners, taskOwner(r.Trace, t.Number))
+		}
+	}
+	return owners
+}
+
+// workspaceSpec describes the workspace of a task's latest attempt to a worker.
+func (r *Run) workspaceSpec(t *Task) WorkspaceSpec {
+	w := t.Workspace()
+	return WorkspaceSpec{
+		Owner:     taskOwner(r.Trace, t.Number),
+		Head:      w.Base,
+		Files:     w.Files,
+		Epoch:     w.Epoch,
+		Kept:      true,
+		Conflicts: w.Conflicts,
+	}
+}
+
+// taskOwner is the name under which a worker keeps a task's workspace.
+func taskOwner(trace TraceID, number int) string { return fmt.Sprintf("%s task-%d", trace, number) }
+
+// effectBuilder turns a run's state into the data that a worker needs.
+type effectBuilder struct {
+	run *Run
+}
+
+// base returns an effect with the fields that all of the run's effects share.
+func (b effectBuilder) base() Effect {
+	env := b.run.Settings.Environment()
+	env.WorkspaceSettings, env.Config = b.run.Settings.Workspace, b.run.Options.Config
+	env.Setup = b.run.setupCommand()
+	return Effect{Trace: b.run.Trace, Environment: env}
+}
+
+func (b effectBuilder) job(job Job) Effect {
+	e := b.base()
+	e.Job = &job
+	if job.Check != nil {
+		e.Environment.Setup = job.Setup
+	}
+	return e
+}
+
+// keepRunning returns the effect that keeps an agent's current process running.
+func (b effectBuilder) keepRunning(a *Agent, workspace func() WorkspaceSpec) DesiredEffect {
+	return DesiredEffect{
+		Key:    b.processKey(a, a.Launch),
+		Effect: func() Effect { return b.process(a, a.Launch, workspace()) },
+	}
+}
+
+func (b effectBuilder) processKey(a *Agent, launch int) string {
+	return fmt.Sprintf("%s %s %d %s %s", b.run.Trace, a.ID, launch, a.Backend.Provider, a.Backend.Model)
+}
+
+func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Effect {
+	settings := &b.run.Settings
+	e, profile := b.base(), settings.Profiles[a.Name]
+	e.Process = &Process{
+		Key:         b.processKey(a, launch),
+		Agent:       a.ID,
+		Launch:      launch,
+		Role:        a.Role,
+		Delegates:   settings.Workflow.Delegates,
+		Backend:     a.Backend,
+		Provider:    settings.Providers[a.Backend.Provider],
+		Temperature: profile.Temperature,
+		MCPServers:  profile.MCPServers,
+		Workspace:   workspace,
+		Load:        a.SessionID,
+		Cost:        a.SessionCost,
+		Used:        a.Context.Used,
+		SetupEarly:  b.run.BaselineSettled && b.run.Round == nil,
+	}
+	return e
+}
+
+func (b effectBuilder) turn(a *Agent) Effect {
+	e := b.process(a, a.Turn.Launch, b.workspaceOf(a))
+	timeout := b.run.Settings.Profiles[a.Name].Timeout
+	if a.Role.Writes() && !a.Closed {
+		// An executor's timeout covers all the turns of an attempt, but each turn gets at least a minute.
+		timeout = max(timeout-a.AssignmentTime, min(timeout, time.Minute))
+	}
+	e.Prompt = &Prompt{
+		Turn:           a.Turn.N,
+		Brief:          b.run.Brief(a),
+		Delay:          a.Delay(),
+		Timeout:        timeout,
+		Stall:          b.run.Settings.Limits.Stall,
+		ReportActivity: b.run.Messages.AwaitsAckFrom(string(a.ID)),
+	}
+	return e
+}
+
+// workspaceOf returns the workspace in which an agent works.
+func (b effectBuilder) workspaceOf(a *Agent) WorkspaceSpec {
+	t := b.run.Task(a.Task)
+	switch {
+	case a.Role.Writes():
+		return b.run.workspaceSpec(t)
+	case a.Role.reviewsAttempt() && a.Live():
+		return b.temporaryWorkspace(a, t.Attempt().Work.Commit)
+	}
+	return b.temporaryWorkspace(a, b.run.Tip.Commit)
+}
+
+// temporaryWorkspace returns a workspace for an agent whose changes are not kept. Its files are reset for each turn.
+func (b effectBuilder) temporaryWorkspace(a *Agent, at Commit) WorkspaceSpec {
+	return WorkspaceSpec{Owner: fmt.Sprintf("%s agent-%s", b.run.Trace, a.ID), Head: at, Files: at, Epoch: a.Turns}
+}

@@ -1,0 +1,199 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+)
+
+// maxChain is the length beyond which chains of dependent tasks count as equally urgent. It limits how many tasks must
+// be reordered when one is added.
+const maxChain = 64
+
+// TaskGraph is a run's tasks and the dependencies between them. It keeps track of which tasks can start.
+type TaskGraph struct {
+	Tasks []*Task `json:"tasks,omitempty"`
+
+	tasksByID map[TaskID]*Task
+	// active are the tasks that have started and not ended, ordered by number.
+	active []*Task
+	// ready are the tasks that can start, the most urgent first.
+	ready []*Task
+	// unfinished counts the tasks that have not ended.
+	unfinished int
+}
+
+// taskLinks is a task's place in the graph.
+type taskLinks struct {
+	dependents []*Task
+	// unmerged counts the task's dependencies that are not done.
+	unmerged int
+	// unstarted counts the task's dependencies that are neither done nor in progress.
+	unstarted int
+	// chain is the number of tasks on the longest chain of dependents that starts with this one.
+	chain int
+}
+
+// Task returns the task with this id, or nil.
+func (g *TaskGraph) Task(id TaskID) *Task { return g.tasksByID[id] }
+
+// putTask adds a pending task, or resets an unmerged task that has the same id. The caller must then link it.
+func (g *TaskGraph) putTask(spec TaskSpec) *Task {
+	t := g.Task(spec.ID)
+	if t == nil {
+		t = &Task{Number: len(g.Tasks) + 1}
+		g.Tasks, g.tasksByID[spec.ID] = append(g.Tasks, t), t
+	}
+	t.TaskSpec, t.Stage, t.Held = spec, TaskPending, false
+	t.Parent, t.Instructions, t.Join = "", "", nil
+	t.Unvetted, t.Accepted, t.Excused = nil, nil, nil
+	t.resetLimits()
+	return t
+}
+
+func (g *TaskGraph) indexTasks() {
+	g.tasksByID = make(map[TaskID]*Task, len(g.Tasks))
+	for _, t := range g.Tasks {
+		g.tasksByID[t.ID] = t
+	}
+	g.linkAll()
+}
+
+// linkAll rebuilds everything that is derived from the dependencies.
+func (g *TaskGraph) linkAll() {
+	g.active, g.ready, g.unfinished = nil, nil, 0
+	for _, t := range g.Tasks {
+		t.taskLinks = taskLinks{dependents: t.dependents[:0]}
+	}
+	for _, t := range g.Tasks {
+		g.linkToDependencies(t)
+	}
+	for _, t := range g.Tasks {
+		t.measureChain()
+		g.unfinished += count(!t.Stage.Ended())
+		if t.Stage.active() {
+			g.active = append(g.active, t)
+		} else if t.isReady() {
+			g.ready = append(g.ready, t)
+		}
+	}
+	slices.SortFunc(g.ready, byUrgency)
+}
+
+// linkNew has the effect of linkAll when one task has been added and no other depends on it yet.
+func (g *TaskGraph) linkNew(t *Task) {
+	g.linkToDependencies(t)
+	g.unfinished++
+	g.lengthenChain(t, 1)
+}
+
+func (g *TaskGraph) linkToDependencies(t *Task) {
+	for _, id := range t.DependsOn {
+		dependency := g.tasksByID[id]
+		dependency.dependents = append(dependency.dependents, t)
+		t.countDependency(dependency.Stage, 1)
+	}
+}
+
+// lengthenChain records that a chain of this length starts at t, and a longer one at each of its dependencies.
+func (g *TaskGraph) lengthenChain(t *Task, length int) {
+	if length <= t.chain || length > maxChain {
+		return
+	}
+	g.ready = setMember(g.ready, t, false, byUrgency)
+	t.chain = length
+	g.updateReady(t)
+	for _, id := range t.DependsOn {
+		g.lengthenChain(g.tasksByID[id], length+1)
+	}
+}
+
+func (g *TaskGraph) updateReady(t *Task) { g.ready = setMember(g.ready, t, t.isReady(), byUrgency) }
+
+// setStage changes a task's stage, and updates the tasks that depend on it.
+func (g *TaskGraph) setStage(t *Task, stage TaskStatus) {
+	old, wasReady := t.Stage, t.isReady()
+	t.Stage = stage
+	g.unfinished += count(old.Ended()) - count(stage.Ended())
+	if old.active() && stage.active() {
+		return
+	}
+	g.active = setMember(g.active, t, stage.active(), byNumber)
+	if wasReady != t.isReady() {
+		g.updateReady(t)
+	}
+	for _, next := range t.dependents {
+		wasReady := next.isReady()
+		next.countDependency(old, -1)
+		next.countDependency(stage, 1)
+		if wasReady != next.isReady() {
+			g.updateReady(next)
+		}
+	}
+}
+
+// setAttemptStage changes the stage of a task's latest attempt, which is also the stage that the task shows.
+func (g *TaskGraph) setAttemptStage(t *Task, stage TaskStatus) {
+	t.Attempt().Stage = stage
+	g.setStage(t, stage)
+}
+
+// CriticalPath is the longest chain of tasks that have not ended, in order.
+func (g *TaskGraph) CriticalPath() []*Task {
+	var path []*Task
+	for candidates := g.Tasks; ; {
+		open := filter(candidates, func(t *Task) bool { return !t.Stage.Ended() })
+		if len(open) == 0 {
+			return path
+		}
+		next := slices.MinFunc(open, byUrgency)
+		path, candidates = append(path, next), next.dependents
+	}
+}
+
+// countDependency adds n to the counts that a dependency in this stage belongs to.
+func (l *taskLinks) countDependency(stage TaskStatus, n int) {
+	l.unmerged += n * count(stage != TaskDone)
+	l.unstarted += n * count(stage != TaskDone && !stage.active())
+}
+
+func (l *taskLinks) measureChain() int {
+	if l.chain == 0 {
+		l.chain = 1
+		for _, next := range l.dependents {
+			l.chain = max(l.chain, min(1+next.measureChain(), maxChain))
+		}
+	}
+	return l.chain
+}
+
+func (t *Task) isReady() bool { return t.Stage == TaskPending && !t.Held && t.unmerged == 0 }
+
+// downstream returns the unfinished tasks that depend on t, directly or not.
+func (t *Task) downstream() []*Task {
+	seen := map[*Task]bool{}
+	var all []*Task
+	for queue := []*Task{t}; len(queue) > 0; queue = queue[1:] {
+		for _, next := range queue[0].dependents {
+			if !seen[next] && !next.Stage.Ended() {
+				seen[next] = true
+				all, queue = append(all, next), append(queue, next)
+			}
+		}
+	}
+	return all
+}
+
+func byNumber(a, b *Task) int  { return cmp.Compare(a.Number, b.Number) }
+func byUrgency(a, b *Task) int { return cmp.Or(cmp.Compare(b.chain, a.chain), byNumber(a, b)) }
+
+// setMember adds a task to a sorted list if member is true, and removes it if not.
+func setMember(list []*Task, t *Task, member bool, order func(a, b *Task) int) []*Task {
+	i, found := slices.BinarySearchFunc(list, t, order)
+	switch {
+	case member && !found:
+		return slices.Insert(list, i, t)
+	case found && !member:
+		return slices.Delete(list, i, i+1)
+	}
+	return list
+}

@@ -1,0 +1,134 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// JobEnded is a job's result. A worker reports it as a command, and the log records it as an event.
+type JobEnded struct {
+	Job    JobID         `json:"job"`
+	Error  string        `json:"error,omitempty"`
+	Checks []CheckResult `json:"checks,omitempty"`
+	// Point is the commit that a merge made, or the head of the branch after an advance.
+	Point     Point     `json:"point,omitzero"`
+	Conflicts []string  `json:"conflicts,omitempty"`
+	Snapshot  *Snapshot `json:"snapshot,omitempty"`
+}
+
+func (f JobEnded) apply(r *Run, _ Event) {
+	job := r.Jobs.find(f.Job)
+	job.Error = f.Error
+	if f.Error != "" {
+		return
+	}
+	r.Jobs = without(r.Jobs, job)
+	t := r.Task(job.Task)
+	switch {
+	case job.Check != nil:
+		r.recordChecks(job, f.Checks)
+	case job.Merge != nil:
+		c := r.Queue.find(t.ID)
+		c.Result, c.Conflicts = &f.Point, f.Conflicts
+	case job.releases():
+		t.Workspace().Dir = ""
+		t.Workspace().record(f.Snapshot)
+	case job.Snapshot != nil:
+		t.Workspace().record(f.Snapshot)
+		t.Attempt().Work = f.Snapshot
+	}
+}
+
+// decide hands the result to the rules that started the job. It ignores the result of a job that is not in progress,
+// since that result is late or a duplicate.
+func (f JobEnded) decide(d *rules) error {
+	job := d.run.Jobs.find(f.Job)
+	if job == nil || !job.inProgress() {
+		return nil
+	}
+	f.Error = cmp.Or(f.Error, job.missingFrom(f))
+	d.emit(job.Task, "", f)
+	t := d.run.Task(job.Task)
+	switch {
+	case f.Error != "":
+		d.jobs.failed(job)
+	case job.checks(OnBaseline):
+		d.baseline.checked(f.Checks)
+	case job.checks(OnAttempt):
+		d.attempts.checked(t, f.Checks)
+	case job.checks(OnFinal):
+		d.final.checked(f.Checks)
+	case job.Advance != nil:
+		d.merging.advanced(job.Advance, f.Point)
+	case job.Timer != nil:
+		d.turns.ackTimedOut(job.Timer.Message)
+	case job.Snapshot != nil && !job.releases():
+		d.attempts.inspect(t)
+	}
+	if d.run.State.Ended() && job.Advance != nil {
+		d.lifecycle.cleanUp()
+	}
+	return nil
+}
+
+// jobRules start and drop jobs, and ask a person about one that has failed.
+type jobRules struct {
+	*decision
+	inbox *inboxRules
+}
+
+// start starts a job for a task, or for the run if t is nil.
+func (j *jobRules) start(t *Task, job Job) {
+	job.ID = JobID(fmt.Sprintf("%s.%d", job.Kind(), j.run.Counts.Jobs+1))
+	if t != nil {
+		job.Task = t.ID
+	}
+	if job.Check != nil {
+		job.Setup = j.run.setupCommand()
+	}
+	j.emit(job.Task, "", JobStarted(job))
+}
+
+// check starts a job for those of the commands that have not yet passed on a tree. It reports whether there were any.
+func (j *jobRules) check(t *Task, purpose Purpose, at Point, commands []string) (started bool) {
+	commands = j.run.notYetPassed(at.Tree, commands)
+	if len(commands) == 0 {
+		return false
+	}
+	j.start(t, Job{Check: &CheckJob{Purpose: purpose, At: at, Commands: commands}})
+	return true
+}
+
+// drop drops the jobs that match, together with the halts of those that have failed.
+func (j *jobRules) drop(match func(*Job) bool) {
+	for _, job := range filter(j.run.Jobs, match) {
+		j.emit(job.Task, "", JobDropped{Job: job.ID})
+		if !job.inProgress() {
+			j.inbox.withdraw(filter(j.run.Inbox, func(item *Item) bool { return item.Job == job.ID }))
+		}
+	}
+}
+
+// failed asks a person about a job that could not be done, unless nothing depends on it. A workspace that could not be
+// released stays on disk, and its task still says where it is.
+func (j *jobRules) failed(job *Job) {
+	if j.run.State.Ended() || (job.releases() && j.run.Task(job.Task).Stage.Ended()) {
+		j.drop(func(other *Job) bool { return other == job })
+		return
+	}
+	options := []Option{Retry, Abort}
+	if job.Task != "" {
+		options = []Option{Retry, Skip, Abort}
+	}
+	j.inbox.open(Item{
+		Kind:    HaltItem,
+		Cause:   HaltJob,
+		Task:    job.Task,
+		Job:     job.ID,
+		Title:   job.failureTitle() + ": " + text.Line(job.Error, 120),
+		Detail:  job.Error,
+		Options: options,
+	})
+}

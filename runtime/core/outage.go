@@ -1,0 +1,152 @@
+package core
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// ProviderMoves says where agents run instead of on the providers that a person has given up. The keys are the names of
+// those providers.
+type ProviderMoves map[string]Backend
+
+// resolve returns the backend on which agents that are configured for b run now.
+func (m ProviderMoves) resolve(b Backend) Backend {
+	if to, ok := m[b.Provider]; ok {
+		return to
+	}
+	return b
+}
+
+// backendOf returns the backend on which a new agent with this profile would run.
+func (r *Run) backendOf(profile string) Backend {
+	return r.Moves.resolve(r.Settings.Profiles[profile].Backend)
+}
+
+// ProviderMoved records that the agents of one provider run on another backend from now on.
+type ProviderMoved struct {
+	From string  `json:"from"`
+	To   Backend `json:"to"`
+}
+
+func (f ProviderMoved) apply(r *Run, _ Event) {
+	if r.Moves == nil {
+		r.Moves = ProviderMoves{}
+	}
+	for from, to := range r.Moves {
+		if to.Provider == f.From {
+			r.Moves[from] = f.To
+		}
+	}
+	r.Moves[f.From] = f.To
+	delete(r.Moves, f.To.Provider)
+}
+
+// SettingsInForce returns the run's settings, with each agent on the provider that a person has moved it to.
+func (r *Run) SettingsInForce() Settings {
+	s := r.Settings
+	s.Profiles = maps.Clone(s.Profiles)
+	for name, p := range s.Profiles {
+		p.Backend = r.Moves.resolve(p.Backend)
+		if p.Escalated != nil {
+			p.Escalated = new(r.Moves.resolve(*p.Escalated))
+		}
+		s.Profiles[name] = p
+	}
+	return s
+}
+
+// haltedByOutage reports whether an agent is halted because of its provider or the machine. That is so if nothing else
+// explains its halt: neither an item about the agent or its task, nor a person who has taken the task over.
+func (r *Run) haltedByOutage(a *Agent) bool {
+	ownHalt := func(item *Item) bool { return item.Kind == HaltItem && item.Cause != HaltJob }
+	if !a.Halted() || slices.ContainsFunc(a.items, ownHalt) {
+		return false
+	}
+	if !a.Role.Writes() {
+		return true
+	}
+	t := r.Task(a.Task)
+	return !t.TakenOver && t.items.haltFor(HaltRejected) == nil
+}
+
+// AgentsWaitingFor lists the agents that are halted until a provider is available.
+func (r *Run) AgentsWaitingFor(provider string) []*Agent {
+	return filter(r.live, func(a *Agent) bool { return a.Backend.Provider == provider && r.haltedByOutage(a) })
+}
+
+// outageRules halt and resume agents when their provider or the machine is at fault. Such a fault usually stops many
+// agents at once, so they share one inbox item.
+type outageRules struct {
+	*decision
+	inbox  *inboxRules
+	agents *agentRules
+}
+
+// haltForProvider halts an agent whose provider will not serve it. The message is the provider's own.
+func (o *outageRules) haltForProvider(a *Agent, message string) {
+	o.agents.stop(a, AgentStopped{Why: "its provider is unavailable", Halt: true})
+	name := a.Backend.Provider
+	if o.run.Inbox.providerHalt(name) != nil {
+		return
+	}
+	o.inbox.open(Item{
+		Kind:     HaltItem,
+		Cause:    HaltProvider,
+		Provider: name,
+		Title:    name + " is unavailable: " + text.Line(message, 120),
+		Detail:   cmp.Or(message, "It gave no reason. `muster doctor` says whether it works."),
+		Options:  []Option{Retry, Abort},
+	})
+}
+
+// resumeProvider resumes the agents that wait for a provider. If to is not nil, they move to that backend.
+func (o *outageRules) resumeProvider(name string, to *Backend) {
+	if to != nil {
+		o.onRun(ProviderMoved{From: name, To: *to})
+	}
+	o.resume(o.run.AgentsWaitingFor(name))
+}
+
+// haltForMachine halts an agent because of a fault of the machine, which a restart would not fix.
+func (o *outageRules) haltForMachine(a *Agent, message string) {
+	o.agents.stop(a, AgentStopped{Why: "the machine failed it", Halt: true})
+	if o.run.Inbox.machineHalt() != nil {
+		return
+	}
+	o.inbox.open(Item{
+		Kind:  HaltItem,
+		Cause: HaltMachine,
+		Title: "Agents cannot work: " + text.Line(message, 120),
+		Detail: message + "\n\nThis is the machine's fault and no agent's, and costs no attempt. " +
+			"No more tasks start meanwhile. Mend the cause, then retry.",
+		Options: []Option{Retry, Abort},
+	})
+}
+
+// waitingForMachine lists the agents that are halted only because of the machine.
+func (o *outageRules) waitingForMachine() []*Agent {
+	return filter(o.run.live, func(a *Agent) bool {
+		return o.run.haltedByOutage(a) && o.run.Inbox.providerHalt(a.Backend.Provider) == nil
+	})
+}
+
+func (o *outageRules) resumeMachine() { o.resume(o.waitingForMachine()) }
+
+func (o *outageRules) resume(agents []*Agent) {
+	for _, a := range agents {
+		o.onAgent(a, AgentResumed{Backend: o.run.Moves.resolve(a.Backend)})
+	}
+}
+
+// withdrawUnneeded withdraws each halt for a provider or the machine that no agent waits for any more.
+func (o *outageRules) withdrawUnneeded() {
+	o.inbox.withdraw(filter(o.run.Inbox, func(item *Item) bool {
+		if item.Provider != "" {
+			return len(o.run.AgentsWaitingFor(item.Provider)) == 0
+		}
+		return item.Cause == HaltMachine && len(o.waitingForMachine()) == 0
+	}))
+}

@@ -1,0 +1,139 @@
+package core
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/text"
+)
+
+// maxMergeFailures is how often a task's approved work may fail to merge before the task is halted.
+const maxMergeFailures = 3
+
+// RejectedBy is what rejected an attempt.
+type RejectedBy string
+
+// The things that can reject an attempt.
+const (
+	ByScope    RejectedBy = "scope"    // It changed a file outside the task's scope.
+	ByRule     RejectedBy = "rule"     // It broke one of the guardian's rules.
+	ByCheck    RejectedBy = "check"    // A check failed on it.
+	ByReview   RejectedBy = "review"   // A reviewer rejected it.
+	ByConflict RejectedBy = "conflict" // It conflicts with the run's branch.
+	ByMerge    RejectedBy = "merge"    // A check failed after it was merged with the run's branch.
+)
+
+// mergeFailure reports whether the attempt failed only in combination with other work.
+func (by RejectedBy) mergeFailure() bool { return by == ByConflict || by == ByMerge }
+
+// Rejection is why an attempt, or the whole run, was sent back.
+type Rejection struct {
+	By       RejectedBy `json:"by"`
+	Summary  string     `json:"summary"`
+	Findings []Finding  `json:"findings,omitempty"`
+	// Checks are the checks that failed.
+	Checks []CheckResult    `json:"checks,omitempty"`
+	Rules  []policy.Finding `json:"rules,omitempty"`
+	// Hints say why a check that failed might still pass in the executor's workspace.
+	Hints []string `json:"hints,omitempty"`
+}
+
+// Describe is the rejection as text, with everything that is needed to fix the fault.
+func (r Rejection) Describe() string {
+	var b strings.Builder
+	for _, f := range r.Findings {
+		writeField(&b, "- ", f.String())
+	}
+	for _, f := range r.Rules {
+		writeField(&b, "- ", f.String())
+	}
+	for _, c := range r.Checks {
+		b.WriteString("\n" + c.Describe() + "\n")
+	}
+	writeField(&b, "\n", r.Hints...)
+	details := strings.Trim(b.String(), "\n")
+	if r.By != ByReview && strings.Contains(details, strings.TrimSuffix(r.Summary, ".")) {
+		return details
+	}
+	return strings.TrimRight(r.Summary+"\n"+b.String(), "\n")
+}
+
+// TaskRejected records that a task's latest attempt was sent back.
+type TaskRejected Rejection
+
+func (f TaskRejected) apply(r *Run, e Event) {
+	t := r.Task(e.Task)
+	t.Attempt().Rejection = (*Rejection)(&f)
+	if f.By.mergeFailure() {
+		t.MergeFailures++
+	} else {
+		t.Rejections++
+	}
+}
+
+// reject sends an attempt back, or halts the task if that has happened too often.
+func (p *attemptRules) reject(t *Task, why Rejection, then OnFail) {
+	p.onTask(t, TaskRejected(why))
+	line := text.Line(why.Summary, 120)
+	switch {
+	case then == FailRun:
+		p.tasks.end(t, TaskFailed, line)
+		p.lifecycle.end(Failed, fmt.Sprintf("Task %s was rejected. %s", t.ID, why.Describe()))
+	case then == FailAsk:
+		p.halt(t, line)
+	case t.Rejections >= p.run.Settings.Limits.MaxRejections:
+		p.halt(t, fmt.Sprintf("Rejected %s: %s", plural(t.Rejections, "time"), line))
+	case t.MergeFailures >= maxMergeFailures:
+		p.halt(t, fmt.Sprintf("Could not be merged %s: %s", plural(t.MergeFailures, "time"), line))
+	case then == FailReplan && p.mayReplan(t):
+		p.planning.replan(t, why.Describe())
+	default:
+		p.rework(t)
+	}
+}
+
+// mayReplan reports whether another rejection may send work back to the planner. Each task that has already gone back
+// counts against limits.max_rejections, so that planning cannot repeat for ever.
+func (p *attemptRules) mayReplan(t *Task) bool {
+	failed := filter(p.run.Tasks, func(other *Task) bool { return other.Stage == TaskFailed })
+	return len(failed)+len(t.Attempts) <= p.run.Settings.Limits.MaxRejections
+}
+
+// rework starts the next attempt. After an attempt that was submitted, the workflow says at which step.
+func (p *attemptRules) rework(t *Task) {
+	last := t.Attempt()
+	step := last.Step
+	if last.Stage != TaskRunning {
+		step = p.run.Settings.Workflow.Steps[step].Back
+	}
+	p.start(t, step)
+}
+
+// halt stops a task whose latest attempt was rejected, and asks a person what to do.
+func (p *attemptRules) halt(t *Task, title string) {
+	var detail []string
+	recent := max(t.Rejections+t.MergeFailures, 1)
+	for i := max(0, len(t.Attempts)-recent); i < len(t.Attempts); i++ {
+		if why := t.Attempts[i].Rejection; why != nil {
+			detail = append(detail, fmt.Sprintf("Attempt %d: %s", i+1, why.Describe()))
+		}
+	}
+	options := taskHaltOptions
+	if t.Attempt().Rejection.By == ByConflict {
+		options = []Option{Retry, Replan, Skip, Abort}
+	}
+	if a := t.Executor(); a != nil {
+		p.agents.stop(a, AgentStopped{Why: "its task is halted", Halt: true})
+		p.inbox.withdraw(a.items)
+	}
+	p.onTask(t, TaskHalted{Why: title})
+	p.inbox.open(Item{
+		Kind:    HaltItem,
+		Cause:   HaltRejected,
+		Task:    t.ID,
+		Title:   title,
+		Detail:  strings.Join(detail, "\n\n"),
+		Options: options,
+	})
+}

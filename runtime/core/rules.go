@@ -1,0 +1,117 @@
+package core
+
+// rules holds the rules of every subject, for one decision. A command's decide method receives it.
+//
+// The rules of one subject can call those of another only through a field that newRules fills in. Each type's fields
+// therefore list everything that it can set in motion.
+type rules struct {
+	*decision
+
+	// These are the basic operations, which the others use.
+	inbox         inboxRules
+	jobs          jobRules
+	mail          mailRules
+	subscriptions subscriptionRules
+	agents        agentRules
+	tasks         taskRules
+	lifecycle     lifecycleRules
+
+	// These take a goal to a result, in this order.
+	planning   planningRules
+	baseline   baselineRules
+	scheduling schedulingRules
+	attempts   attemptRules
+	reviews    reviewRules
+	merging    mergeRules
+	final      finalRules
+
+	// These keep agents working, and ask a person when they cannot.
+	turns       turnRules
+	closing     closingRules
+	outages     outageRules
+	budget      budgetRules
+	permissions permissionRules
+	questions   questionRules
+	halts       haltRules
+}
+
+func newRules(d *decision) *rules {
+	r := &rules{decision: d}
+	d.afterEmit = r.subscriptions.publish
+
+	r.inbox = inboxRules{decision: d}
+	r.jobs = jobRules{decision: d, inbox: &r.inbox}
+	r.mail = mailRules{decision: d, jobs: &r.jobs}
+	r.subscriptions = subscriptionRules{decision: d, mail: &r.mail}
+	r.agents = agentRules{decision: d, inbox: &r.inbox, mail: &r.mail}
+	r.tasks = taskRules{decision: d, inbox: &r.inbox, jobs: &r.jobs, agents: &r.agents}
+	r.lifecycle = lifecycleRules{decision: d, inbox: &r.inbox, jobs: &r.jobs, agents: &r.agents, tasks: &r.tasks}
+
+	r.planning = planningRules{
+		decision: d, inbox: &r.inbox, mail: &r.mail, subscriptions: &r.subscriptions, agents: &r.agents,
+		tasks: &r.tasks, lifecycle: &r.lifecycle, baseline: &r.baseline, questions: &r.questions,
+	}
+	r.baseline = baselineRules{
+		decision: d, inbox: &r.inbox, jobs: &r.jobs, lifecycle: &r.lifecycle, planning: &r.planning,
+	}
+	r.scheduling = schedulingRules{decision: d, tasks: &r.tasks, attempts: &r.attempts}
+	r.attempts = attemptRules{
+		decision: d, inbox: &r.inbox, jobs: &r.jobs, agents: &r.agents, tasks: &r.tasks, lifecycle: &r.lifecycle,
+		planning: &r.planning, reviews: &r.reviews,
+	}
+	r.reviews = reviewRules{decision: d, agents: &r.agents, attempts: &r.attempts, final: &r.final}
+	r.merging = mergeRules{decision: d, jobs: &r.jobs, tasks: &r.tasks, attempts: &r.attempts}
+	r.final = finalRules{
+		decision: d, inbox: &r.inbox, jobs: &r.jobs, lifecycle: &r.lifecycle, planning: &r.planning,
+		reviews: &r.reviews,
+	}
+
+	r.turns = turnRules{
+		decision: d, inbox: &r.inbox, mail: &r.mail, agents: &r.agents, attempts: &r.attempts, outages: &r.outages,
+		budget: &r.budget,
+	}
+	r.closing = closingRules{
+		decision: d, subscriptions: &r.subscriptions, agents: &r.agents, planning: &r.planning,
+		attempts: &r.attempts, reviews: &r.reviews,
+	}
+	r.outages = outageRules{decision: d, inbox: &r.inbox, agents: &r.agents}
+	r.budget = budgetRules{decision: d, inbox: &r.inbox, agents: &r.agents, lifecycle: &r.lifecycle}
+	r.permissions = permissionRules{decision: d, inbox: &r.inbox, mail: &r.mail, tasks: &r.tasks}
+	r.questions = questionRules{decision: d, inbox: &r.inbox, mail: &r.mail}
+	r.halts = haltRules{
+		decision: d, inbox: &r.inbox, mail: &r.mail, agents: &r.agents, tasks: &r.tasks, lifecycle: &r.lifecycle,
+		planning: &r.planning, attempts: &r.attempts, final: &r.final, outages: &r.outages,
+		permissions: &r.permissions,
+	}
+	return r
+}
+
+// advance runs after every command that changed something. It repeats the rules that need no command, such as starting
+// a task whose dependencies are merged, until none of them emits an event. Then it records the run's state.
+func (r *rules) advance() {
+	steps := []func(){
+		r.baseline.check,
+		r.subscriptions.closeFinished,
+		r.closing.handleIdleAgents,
+		r.merging.processQueue,
+		r.scheduling.startTasks,
+		r.turns.promptAgents,
+		r.outages.withdrawUnneeded,
+		r.final.startIfReady,
+	}
+	for changed := true; changed && !r.run.State.Ended(); {
+		before := r.run.Seq
+		for _, step := range steps {
+			if !r.run.State.Ended() {
+				step()
+			}
+		}
+		if r.run.Seq == before {
+			r.closing.breakDeadlock()
+		}
+		changed = r.run.Seq != before
+	}
+	if state := r.run.currentState(); state != r.run.State {
+		r.onRun(StateChanged{State: state})
+	}
+}

@@ -1,0 +1,94 @@
+package session
+
+import "time"
+
+// This file is the retry policy: which failures are retried, how often, and after what delay.
+
+const (
+	maxReminders = 2
+	maxRestarts  = 2
+	maxBackoffs  = 12 // The delays add up to about half an hour.
+	firstBackoff = time.Second
+	maxBackoff   = 5 * time.Minute
+)
+
+// Retries counts what has been tried since the agent last made progress or was resumed by a person.
+type Retries struct {
+	// Reminders counts the prompts in a row that only reminded the agent to finish.
+	Reminders int `json:"reminders,omitempty"`
+	// Restarts counts the processes that were replaced because they crashed or stalled.
+	Restarts int `json:"restarts,omitempty"`
+	// Backoffs counts the prompts in a row that the provider or the worker was too busy to take.
+	Backoffs int `json:"backoffs,omitempty"`
+}
+
+// ResetRetries gives the session its full number of retries again.
+func (s *Session) ResetRetries() {
+	s.Retries = Retries{}
+	s.updateState()
+}
+
+func (r *Retries) countBackoff(result Result) {
+	if result.Outcome == Throttled || (result.Outcome == WorkerLost && result.Unsent) {
+		r.Backoffs++
+	} else {
+		r.Backoffs = 0
+	}
+}
+
+// MayRemind reports whether the agent may get another reminder.
+func (r *Retries) MayRemind() bool { return r.Reminders < maxReminders }
+
+// MayRestart reports whether the agent may get another process after a crash.
+func (r *Retries) MayRestart() bool { return r.Restarts < maxRestarts }
+
+// Delay is how long to wait before the prompt of the current turn is sent.
+func (s *Session) Delay() time.Duration {
+	if s.Backoffs == 0 {
+		return 0
+	}
+	return min(firstBackoff<<(s.Backoffs-1), maxBackoff)
+}
+
+// Counts reports whether the turn counts against the limit on turns. One that the agent had no chance to use does not.
+func (r Result) Counts() bool {
+	return !r.Unsent && r.Outcome != Throttled && r.Outcome != Unavailable && r.Outcome != MachineFailed
+}
+
+// Recovery is what must be done before an agent whose turn has failed can be prompted again.
+type Recovery int
+
+// The ways to recover.
+const (
+	// KeepProcess means that the same process takes the next prompt, after [Session.Delay].
+	KeepProcess Recovery = iota
+	// ReplaceProcess means that the agent gets a new process, and that this does not count as a restart.
+	ReplaceProcess
+	// Restart means that the agent is at fault. It gets a new process if [Retries.MayRestart] allows that.
+	Restart
+	// HaltForProvider means that the agent must wait until a person has dealt with its provider.
+	HaltForProvider
+	// HaltForMachine means that the agent must wait until a person has dealt with the machine.
+	HaltForMachine
+)
+
+// Recovery says what to do after a turn that ended with result, once EndTurn has recorded it. The caller sets finished
+// if the agent has nothing left to do, in which case a failure is no reason to hold anything up.
+func (s *Session) Recovery(result Result, finished bool) Recovery {
+	outOfBackoffs := s.Backoffs > maxBackoffs
+	switch outcome := result.Outcome; {
+	case outcome == Finished, outcome == Interrupted:
+		return KeepProcess
+	case outcome == WorkerLost && outOfBackoffs:
+		return HaltForProvider
+	case outcome == WorkerLost, outcome == Evicted, finished:
+		return ReplaceProcess
+	case outcome == Throttled && !outOfBackoffs:
+		return KeepProcess
+	case outcome == Throttled, outcome == Unavailable:
+		return HaltForProvider
+	case outcome == MachineFailed:
+		return HaltForMachine
+	}
+	return Restart
+}
