@@ -79,6 +79,7 @@ var shapes = map[string]reflect.Type{
 	"export":        reflect.TypeFor[exportResult](),
 	"artifact":      reflect.TypeFor[[]core.Artifact](),
 	"workers":       reflect.TypeFor[[]cluster.Member](),
+	"workers init":  reflect.TypeFor[cluster.ServerFiles](),
 }
 
 var statusShape = reflect.TypeFor[core.Status]()

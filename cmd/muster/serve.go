@@ -33,6 +33,9 @@ func (a *app) serveCommand() *cobra.Command {
 
 func (a *app) serve(ctx context.Context, ready func(error)) error {
 	c, err := a.client()
+	if err == nil {
+		err = daemon.Detach(c.Paths)
+	}
 	if err != nil {
 		ready(err)
 		return err

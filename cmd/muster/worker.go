@@ -28,10 +28,11 @@ func (a *app) workerCommand() *cobra.Command {
 		Long: `Join the pool on a NATS server, and run agents and checks for the runs that use it,
 with this machine's own providers, logins and environment. It needs git, and no
 copy of any repository. Whoever can publish work on that server can run code here.
+To set up a server that only you can use, run: muster workers init
 
 On an interrupt, it commits its agents' work and hands it back.`,
-		Example: `  muster worker --nats nats://127.0.0.1:4222
-  muster worker --nats tls://nats.example.com:4222 --credentials worker.nk --slots 8`,
+		Example: `  muster worker --nats tls://nats.example.com:4222 --credentials worker.nk --ca ca.pem
+  muster worker --nats nats://127.0.0.1:4222 --trust-local-users --slots 8`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveWorker(cmd.Context(), m) },
 	}
@@ -50,11 +51,11 @@ func (a *app) serveWorker(ctx context.Context, m cluster.Machine) error {
 	if m.Slots < 1 || m.Slots > maxSlots {
 		return core.Invalidf("--slots: expected 1 to %d, found %d", maxSlots, m.Slots)
 	}
-	paths, err := api.Locate("")
+	home, err := api.StateHome()
 	if err != nil {
 		return err
 	}
-	m.Dir, m.Env = filepath.Join(paths.Home, "workers", m.Name), os.Environ()
+	m.Dir, m.Env = filepath.Join(home, "workers", m.Name), os.Environ()
 	cfg, err := a.loadConfig(config.Source{State: m.Dir})
 	if err != nil {
 		return err
@@ -64,7 +65,7 @@ func (a *app) serveWorker(ctx context.Context, m cluster.Machine) error {
 		return err
 	}
 	m.Providers, m.Unconfined = cfg.Settings.Providers, cfg.Settings.Unconfined
-	m.Protected = []string{paths.Home, config.Dir(m.Env) + "/"}
+	m.Protected = []string{home, config.Dir(m.Env) + "/"}
 	mechanism, err := proc.Mechanism()
 	if err != nil && !m.Unconfined {
 		return err

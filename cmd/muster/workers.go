@@ -19,7 +19,7 @@ func (a *app) workersCommand() *cobra.Command {
 		Use:   "workers",
 		Short: "List the workers in the pool",
 		Example: `  muster workers
-  muster workers --nats nats://127.0.0.1:4222 --json`,
+  muster workers --json`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			pool, err := a.pool(flags)
@@ -33,7 +33,7 @@ func (a *app) workersCommand() *cobra.Command {
 			case a.json:
 				return a.printJSON(orEmpty(members))
 			case len(members) == 0:
-				a.say("No workers. Add a machine by running `muster worker --nats %s` on it.", shellWord(pool.NATS))
+				a.say("No workers at %s. Add a machine by running `muster worker` on it.", line(pool.NATS))
 			default:
 				a.printWorkers(members)
 			}
@@ -41,6 +41,7 @@ func (a *app) workersCommand() *cobra.Command {
 		},
 	})
 	clusterFlags(cmd, &flags)
+	cmd.AddCommand(a.workersInitCommand())
 	return cmd
 }
 
@@ -53,7 +54,7 @@ func (a *app) printWorkers(members []cluster.Member) {
 	a.table(rows)
 }
 
-// pool is the one that a run started here would use, unless the flags name another.
+// pool returns the pool that a run started here would use, unless the flags name another.
 func (a *app) pool(flags core.Cluster) (core.Cluster, error) {
 	var source config.Source
 	if c, err := a.client(); err == nil && flags.NATS == "" {
@@ -70,6 +71,8 @@ func clusterFlags(cmd *cobra.Command, c *core.Cluster) {
 	cmd.Flags().StringVar(&c.NATS, "nats", "", "the server's `URL` (default: cluster.nats in the configuration)")
 	cmd.Flags().StringVar(&c.Credentials, "credentials", "", "log in with this .creds or seed `FILE`")
 	cmd.Flags().StringVar(&c.CA, "ca", "", "trust the certificate authority in this `FILE`")
+	cmd.Flags().BoolVar(&c.TrustLocalUsers, "trust-local-users", false,
+		"allow a server without credentials, through which every user of this machine can run code")
 }
 
 func (a *app) loadConfig(source config.Source) (_ config.Config, err error) {
@@ -83,7 +86,7 @@ func (a *app) loadConfig(source config.Source) (_ config.Config, err error) {
 	return config.Load(source)
 }
 
-// clusterOf lays the flags over the configuration, whose credentials are for its own server alone.
+// clusterOf lays the flags over the configuration. If they name another server, the configured credentials are not used.
 func (a *app) clusterOf(flags core.Cluster, cfg config.Config) (c core.Cluster, err error) {
 	c = cfg.Settings.Cluster
 	if flags.NATS != "" && flags.NATS != c.NATS {
@@ -92,11 +95,12 @@ func (a *app) clusterOf(flags core.Cluster, cfg config.Config) (c core.Cluster, 
 	if c.NATS == "" {
 		return c, core.Invalidf("no NATS server is named: give --nats URL, or set cluster.nats in the configuration")
 	}
+	c.TrustLocalUsers = c.TrustLocalUsers || flags.TrustLocalUsers
 	if flags.Credentials != "" {
 		c.Credentials, err = a.path(flags.Credentials)
 	}
 	if flags.CA != "" && err == nil {
 		c.CA, err = a.path(flags.CA)
 	}
-	return c, cmp.Or(err, config.CheckCluster(c))
+	return c, cmp.Or(err, config.CheckCluster(c), config.CheckClusterCredentials(c))
 }

@@ -115,3 +115,31 @@ func TestADaemonThatCrashesAtStartIsNotStartedAgain(t *testing.T) {
 		t.Errorf("got %v, and the log:\n%s", err, log)
 	}
 }
+
+func TestAnOlderDaemonDropsNoSetting(t *testing.T) {
+	type newerAnswer struct {
+		Item   string `json:"item"`
+		Effort string `json:"unheard_of"`
+	}
+	type newerInput struct {
+		Type    string      `json:"type"`
+		Command newerAnswer `json:"command"`
+	}
+	type newerRequest struct {
+		Input newerInput `json:"input"`
+	}
+	mux := http.NewServeMux()
+	Do.Serve(mux, func(context.Context, Caller, DoRequest) (core.Status, error) { return core.Status{}, nil })
+	c := serving(t, mux)
+	for _, firstRelease := range []bool{false, true} {
+		c.firstRelease.Store(firstRelease)
+		for _, effort := range []string{"", "high"} {
+			req := newerRequest{Input: newerInput{Type: "answer", Command: newerAnswer{Item: "a-1", Effort: effort}}}
+			_, err := Call[newerRequest, core.Status](Do).Do(t.Context(), c, req)
+			refused := err != nil && strings.Contains(err.Error(), restartAdvice)
+			if refused != (effort != "") || (err != nil && !refused) {
+				t.Errorf("first release %t, effort %q: got %v", firstRelease, effort, err)
+			}
+		}
+	}
+}

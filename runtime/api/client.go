@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync/atomic"
 
 	"github.com/muster/muster/runtime/core"
 )
@@ -19,20 +20,21 @@ type Client struct {
 	Paths  Paths
 	Caller Caller
 	http   *http.Client
+	// firstRelease is set while the daemon is one that silently drops unknown fields.
+	firstRelease *atomic.Bool
 }
 
 // NewClient returns a client that acts as this process's user, with its environment. It starts nothing.
 func NewClient(paths Paths, config string) *Client {
-	dial := func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
-		err = paths.withSocket(func(path string) (err error) {
-			conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
-			return err
-		})
-		return conn, err
-	}
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return paths.Dial(ctx) }
 	who := core.Person(cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "user"))
 	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true, DisableCompression: true}
-	return &Client{paths, Caller{who, os.Environ(), config}, &http.Client{Transport: transport}}
+	return &Client{
+		Paths:        paths,
+		Caller:       Caller{Actor: who, Env: os.Environ(), Config: config},
+		http:         &http.Client{Transport: transport},
+		firstRelease: new(atomic.Bool),
+	}
 }
 
 func (c *Client) post(ctx context.Context, name string, body []byte) (io.ReadCloser, error) {

@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	connectTimeout = 30 * time.Second // a daemon that is leaving first stops its agents
+	connectTimeout = 30 * time.Second // A daemon that is exiting first has to stop its agents.
 	longestPause   = 200 * time.Millisecond
 )
 
-// Build tells this binary from one that replaces it.
+// Build returns a value that changes when this program's file is replaced.
 func Build() string {
 	self, err := os.Executable()
 	if err != nil {
@@ -46,9 +46,10 @@ func (c *Client) Connect(ctx context.Context) error {
 
 func (c *Client) connect(ctx context.Context) error {
 	for pause := time.Duration(0); ; pause = min(2*pause+time.Millisecond, longestPause) {
-		daemon, err := Hello.Do(ctx, c, HelloRequest{Build()})
+		daemon, err := Hello.Do(ctx, c, HelloRequest{Build: Build(), Repo: c.Paths.Repo})
 		switch {
 		case err == nil && !daemon.Leaving:
+			c.firstRelease.Store(!daemon.Strict)
 			return nil
 		case err != nil && !errors.Is(err, ErrGone):
 			return err
@@ -80,9 +81,21 @@ func (c *Client) Await(ctx context.Context) error {
 // is serving or has found another daemon. Anything else there says why it cannot.
 const Ready = "ready"
 
+// daemonProgram returns this program's path, or the muster on PATH if an upgrade has deleted this one.
+func daemonProgram() (string, error) {
+	self, err := os.Executable()
+	if err == nil {
+		_, err = os.Stat(self)
+	}
+	if err != nil {
+		return exec.LookPath("muster")
+	}
+	return self, nil
+}
+
 // spawn starts `muster daemon serve` in a session of its own.
 func (c *Client) spawn(ctx context.Context) error {
-	self, err := os.Executable()
+	self, err := daemonProgram()
 	if err == nil {
 		err = os.MkdirAll(c.Paths.State, 0o700)
 	}
@@ -110,7 +123,7 @@ func (c *Client) spawn(ctx context.Context) error {
 	}
 	said, err := io.ReadAll(ready)
 	if len(said) == 0 && err == nil {
-		// One that a signal ended is started again. One that gave up by itself would do so again.
+		// A daemon that a signal killed is started again. One that exited by itself would only do so again.
 		if err := cmd.Wait(); cmd.ProcessState.ExitCode() > 0 {
 			return fmt.Errorf("the daemon ended as it started (%w); see %s", err, c.Paths.Log())
 		}

@@ -1,12 +1,11 @@
 package api
 
 import (
-	"crypto/sha256"
+	"context"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 )
 
@@ -17,20 +16,25 @@ type Paths struct {
 	State string // this repository's part of it
 }
 
-// Locate gives the paths for the checkout whose top folder is repo.
-func Locate(repo string) (Paths, error) {
-	home := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(home) {
-		user, err := os.UserHomeDir()
-		if err != nil {
-			return Paths{}, fmt.Errorf("finding a place for muster's state: %w", err)
-		}
-		home = filepath.Join(user, ".local", "state")
+// StateHome returns the folder that holds all of muster's state.
+func StateHome() (string, error) {
+	if home := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(home) {
+		return filepath.Join(home, "muster"), nil
 	}
-	home = filepath.Join(home, "muster")
-	// Workspaces lie below this name, and many build scripts choke on odd characters in their path.
-	name := regexp.MustCompile(`[^\w.-]`).ReplaceAllString(filepath.Base(repo), "_")
-	return Paths{repo, home, filepath.Join(home, fmt.Sprintf("%.32s-%.6x", name, sha256.Sum256([]byte(repo))))}, nil
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("finding a place for muster's state: %w", err)
+	}
+	return filepath.Join(user, ".local", "state", "muster"), nil
+}
+
+// Locate returns the paths for the checkout whose top folder is repo. It changes nothing.
+func Locate(repo string) (Paths, error) {
+	home, err := StateHome()
+	if err != nil {
+		return Paths{}, err
+	}
+	return Paths{Repo: repo, Home: home, State: findState(home, repo)}, nil
 }
 
 // Log is the file that takes what the daemon prints.
@@ -56,12 +60,21 @@ func (p Paths) Listen() (l *net.UnixListener, err error) {
 	return l, err
 }
 
+// Dial connects to the daemon's socket. It fails if no daemon is running.
+func (p Paths) Dial(ctx context.Context) (conn net.Conn, err error) {
+	err = p.withSocket(func(path string) (err error) {
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
+		return err
+	})
+	return conn, err
+}
+
 // withSocket calls use with a path to the socket that is short enough to bind or dial.
 func (p Paths) withSocket(use func(path string) error) error {
 	if path := filepath.Join(p.State, socketName); len(path) <= maxSocket {
 		return use(path)
 	}
-	if runtime.GOOS == "linux" { // where a confined caller may be unable to make a link
+	if runtime.GOOS == "linux" { // A sandboxed caller may be unable to make the link that is used below.
 		state, err := os.Open(p.State)
 		if err != nil {
 			return err

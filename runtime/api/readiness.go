@@ -2,7 +2,9 @@ package api
 
 // HelloRequest opens a connection.
 type HelloRequest struct {
-	Build string `json:"build,omitempty"` // empty: only asking
+	Build string `json:"build,omitempty"` // empty if the client only asks for a description
+	// Repo is where the client found the checkout. If that was renamed, the daemon exits, and the client starts another.
+	Repo string `json:"repo,omitempty"`
 }
 
 // Daemon describes a daemon, or with Running false the lack of one.
@@ -12,6 +14,8 @@ type Daemon struct {
 	Runs        int    `json:"runs,omitempty"` // that it is moving, or that wait for an answer
 	Confinement string `json:"confinement,omitempty"`
 	Leaving     bool   `json:"leaving,omitempty"`
+	// Strict says that the daemon refuses a request with a field that it does not know.
+	Strict bool `json:"strict,omitempty"`
 }
 
 // Readiness says what stands in the way of a new run.

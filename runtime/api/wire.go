@@ -34,7 +34,7 @@ type envelope[Req any] struct {
 }
 
 type wireError struct {
-	Message  []byte `json:"message"` // as base64, since a header holds little else
+	Message  []byte `json:"message"` // encoded as base64, because a header cannot hold every character
 	Invalid  bool   `json:"invalid,omitempty"`
 	Conflict bool   `json:"misfit,omitempty"`
 }
@@ -52,6 +52,9 @@ func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Ca
 		body, err := io.ReadAll(r.Body)
 		if err == nil {
 			err = json.Unmarshal(body, &in)
+		}
+		if err == nil && string(d) != string(Hello) {
+			err = checkUnderstood(body, in)
 		}
 		if err == nil {
 			err = handle(r.Context(), in.Caller, in.Request, buffered)
@@ -122,7 +125,12 @@ func (s Stream[Req, Item]) Serve(
 
 // Open asks for the bytes. The handler's error, or [ErrGone], comes from Open or from Read.
 func (d Download[Req]) Open(ctx context.Context, c *Client, req Req) (io.ReadCloser, error) {
-	body, err := json.Marshal(envelope[Req]{c.Caller, req})
+	if c.firstRelease.Load() && string(d) != string(Hello) {
+		if err := checkForFirstRelease(req); err != nil {
+			return nil, err
+		}
+	}
+	body, err := json.Marshal(envelope[Req]{Caller: c.Caller, Request: req})
 	if err != nil {
 		return nil, err
 	}
@@ -174,9 +182,7 @@ func decodeError(data []byte) error {
 	switch err := json.Unmarshal(data, &f); {
 	case err != nil:
 		return fmt.Errorf(
-			"the daemon is of another version and said %q: let its runs end, or run `muster daemon stop` and then `muster resume`",
-			data,
-		)
+			"the daemon is of another version and said %q: %s", data, restartAdvice)
 	case f.Invalid:
 		return core.InvalidError(f.Message)
 	case f.Conflict:

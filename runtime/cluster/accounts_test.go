@@ -1,9 +1,9 @@
 package cluster_test
 
 import (
+	"fmt"
 	"os"
-	"regexp"
-	"strings"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -15,30 +15,54 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// documentedServer has the accounts of the manual, on loopback and without TLS.
-func documentedServer(w *world) (coordinator, worker core.Cluster) {
-	page, err := os.ReadFile("../../docs/workers.md")
+// initializedServer runs a server with the configuration that `muster workers init` writes.
+func initializedServer(w *world) (coordinator, worker core.Cluster) {
+	files, err := cluster.WriteServerConfig(w.t.TempDir(), "127.0.0.1", 4222)
 	check(w.t, err)
-	conf := string(regexp.MustCompile("(?s)(accounts \\{.*?)```").FindSubmatch(page)[1])
-	for _, name := range []string{"COORDINATOR_KEY", "WORKER_KEY", "STRANGER_KEY"} {
-		key, err := nkeys.CreateUser()
-		check(w.t, err)
-		seed, _ := key.Seed()
-		public, _ := key.PublicKey()
-		w.Write(name, string(seed)+"\r\n")
-		conf = strings.Replace(conf, name, public, 1)
-	}
-	w.Write("nats.conf", conf)
-	options, err := server.ProcessConfigFile(w.Path + "/nats.conf")
+	options, err := server.ProcessConfigFile(files.Config)
 	check(w.t, err)
-	options.StoreDir = w.t.TempDir()
 	s := startServer(w.t, options)
 	w.t.Cleanup(s.Shutdown)
-	return core.Cluster{NATS: s.ClientURL(), Credentials: w.Path + "/COORDINATOR_KEY"},
-		core.Cluster{NATS: s.ClientURL(), Credentials: w.Path + "/WORKER_KEY"}
+	return core.Cluster{NATS: s.ClientURL(), CA: files.CA, Credentials: files.CoordinatorKey},
+		core.Cluster{NATS: s.ClientURL(), CA: files.CA, Credentials: files.WorkerKey}
 }
 
-func TestDocumentedAccounts(t *testing.T) {
+func TestInitKeepsKeysPrivateAndOverwritesNothing(t *testing.T) {
+	dir := t.TempDir()
+	files, err := cluster.WriteServerConfig(dir, "nats.example.com", 4222)
+	check(t, err)
+	info, err := os.Stat(files.WorkerKey)
+	check(t, err)
+	equal(t, "the key's mode", info.Mode().Perm(), 0o600)
+	_, err = cluster.WriteServerConfig(dir, "nats.example.com", 4222)
+	contains(t, fmt.Sprint(err), "already has")
+	_, err = cluster.WriteServerConfig(t.TempDir(), "two words", 4222)
+	contains(t, fmt.Sprint(err), "not a host name")
+}
+
+func TestAServerWithoutCredentialsNeedsTrust(t *testing.T) {
+	pool := core.Cluster{NATS: newBroker(t).link().url}
+	_, err := cluster.Members(t.Context(), pool)
+	contains(t, fmt.Sprint(err), "--trust-local-users", "cluster.trust_local_users")
+
+	// An open server accepts any credentials, so having some proves nothing.
+	key, err := nkeys.CreateUser()
+	check(t, err)
+	seed, _ := key.Seed()
+	withFile := pool
+	withFile.Credentials = filepath.Join(t.TempDir(), "made-up.creds")
+	check(t, os.WriteFile(withFile.Credentials, fmt.Appendf(nil,
+		"-----BEGIN NATS USER JWT-----\nmade.up.token\n------END NATS USER JWT------\n"+
+			"-----BEGIN USER NKEY SEED-----\n%s\n------END USER NKEY SEED------\n", seed), 0o600))
+	_, err = cluster.Members(t.Context(), withFile)
+	contains(t, fmt.Sprint(err), "--trust-local-users")
+
+	pool.TrustLocalUsers = true
+	_, err = cluster.Members(t.Context(), pool)
+	check(t, err)
+}
+
+func TestAccountsOfAnInitializedServer(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, longLease, `
 - {role: executor, steps: [{run: {command: "head -c 400000 /dev/urandom > ${task}.bin"}}, `+report+`]}`)
@@ -46,12 +70,15 @@ func TestDocumentedAccounts(t *testing.T) {
 		"rm -q README.md && head -c 400000 /dev/urandom > big && git add big && git -c user.name=A -c user.email=a@b commit -qm Big",
 	)
 	var asWorker core.Cluster
-	w.cluster, asWorker = documentedServer(w)
+	w.cluster, asWorker = initializedServer(w)
 	w.addWorkerTo(asWorker, "one", 1, "scripted")
 	w.start("", "[{id: a, title: A}]")
 	w.finish(0)
 
-	_, err := cluster.Members(t.Context(), core.Cluster{NATS: asWorker.NATS, Credentials: w.Path + "/STRANGER_KEY"})
+	otherServer, err := cluster.WriteServerConfig(t.TempDir(), "127.0.0.1", 4222)
+	check(t, err)
+	stranger := core.Cluster{NATS: asWorker.NATS, CA: asWorker.CA, Credentials: otherServer.WorkerKey}
+	_, err = cluster.Members(t.Context(), stranger)
 	contains(t, err.Error(), "Authorization Violation")
 
 	identity, err := nats.NkeyOptionFromSeed(asWorker.Credentials)
@@ -60,6 +87,7 @@ func TestDocumentedAccounts(t *testing.T) {
 	conn, err := nats.Connect(
 		asWorker.NATS,
 		identity,
+		nats.RootCAs(asWorker.CA),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { refusals <- err }),
 	)
 	check(t, err)

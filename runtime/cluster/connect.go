@@ -55,7 +55,7 @@ type conn struct {
 }
 
 func connect(to core.Cluster, tempDir string) (*conn, error) {
-	if err := config.CheckCluster(to); err != nil {
+	if err := cmp.Or(config.CheckCluster(to), config.CheckClusterCredentials(to)); err != nil {
 		return nil, err
 	}
 	c := &conn{tempDir: tempDir}
@@ -76,6 +76,11 @@ func connect(to core.Cluster, tempDir string) (*conn, error) {
 	c.Conn, err = nats.Connect(to.NATS, append(options, identity)...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the NATS server at %s: %w", to.NATS, err)
+	}
+	// A server that asks for no credentials accepts a client that has some, and is open to everyone all the same.
+	if !c.AuthRequired() && !to.TrustLocalUsers {
+		c.Close()
+		return nil, config.ErrOpenServer
 	}
 	c.js, err = jetstream.New(c.Conn, jetstream.WithDefaultTimeout(heartbeat()))
 	return c, err

@@ -61,7 +61,8 @@ func NewDispatcher(local *worker.Worker, tools *tools.Server, tempDir string) *D
 }
 
 // Perform does an effect and returns its result, as [core.Effect] describes.
-func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
+func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) (ended core.Command) {
+	defer worker.RecoverEffect(ctx, e, &ended)
 	if e.Environment.Cluster.NATS == "" {
 		return d.local.Perform(ctx, env, e)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/executable"
 	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/proc"
 )
@@ -68,6 +69,9 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 		return err
 	}
 	defer lock.Close()
+	if err := executable.Retain(m.Dir); err != nil {
+		return err
+	}
 	m.Providers = maps.Clone(m.Providers)
 	maps.DeleteFunc(
 		m.Providers,

@@ -48,7 +48,7 @@ type workerProcess struct {
 // newWorld has no workers yet. The agents on them follow rules, in which @ is the world's folder.
 func newWorld(t testing.TB, lease time.Duration, rules string) *world {
 	w := &world{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*workerProcess{}}
-	w.cluster.NATS = w.broker.link().url
+	w.cluster = core.Cluster{NATS: w.broker.link().url, TrustLocalUsers: true}
 	w.Write("script.yaml", "rules:"+strings.ReplaceAll(rules, "@", w.Path)+approving)
 	w.Write("repo/README.md", "hello\n")
 	w.repo = gittest.At(t, filepath.Join(w.Path, "repo"))
@@ -107,7 +107,10 @@ func (w *world) startDaemon() {
 // addWorker adds a worker that has the provider "scripted".
 func (w *world) addWorker(name string, slots int) {
 	link := w.broker.link()
-	w.workers[name] = &workerProcess{w.addWorkerTo(core.Cluster{NATS: link.url}, name, slots, "scripted"), link}
+	w.workers[name] = &workerProcess{
+		w.addWorkerTo(core.Cluster{NATS: link.url, TrustLocalUsers: true}, name, slots, "scripted"),
+		link,
+	}
 }
 
 func (w *world) addWorkerTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {

@@ -10,11 +10,12 @@ import (
 
 func (r *resolver) cluster() error {
 	c := core.Cluster{
-		NATS:        r.Cluster.NATS,
-		Credentials: r.Cluster.Credentials.resolve(r.env),
-		CA:          r.Cluster.CA.resolve(r.env),
+		NATS:            r.Cluster.NATS,
+		Credentials:     r.Cluster.Credentials.resolve(r.env),
+		CA:              r.Cluster.CA.resolve(r.env),
+		TrustLocalUsers: orZero(r.Cluster.TrustLocalUsers),
 	}
-	if c == (core.Cluster{}) {
+	if c.NATS == "" && c.Credentials == "" && c.CA == "" {
 		return nil
 	}
 	if err := CheckCluster(c); err != nil {
@@ -24,16 +25,16 @@ func (r *resolver) cluster() error {
 	return nil
 }
 
-// CheckCluster refuses a way to reach NATS that is not safe. Whoever can publish
-// work runs code on the workers, so a server beyond loopback needs credentials
-// and TLS. Its errors never repeat a URL, which may hold a secret.
+// CheckCluster refuses a NATS URL that is malformed or not safe. Whoever can publish work runs code on the workers, so
+// a server beyond loopback needs credentials and TLS. Its errors never repeat a URL, which may hold a secret.
 func CheckCluster(c core.Cluster) error {
 	for server := range strings.SplitSeq(c.NATS, ",") {
 		server = strings.TrimSpace(server)
 		if !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
-		switch u, err := url.Parse(server); {
+		u, err := url.Parse(server)
+		switch {
 		case strings.ContainsAny(server, "@?#"):
 			return core.Invalidf(
 				"the NATS URL holds a password or token, which would be stored: remove it, and name a credentials file",
@@ -49,6 +50,20 @@ func CheckCluster(c core.Cluster) error {
 	}
 	return nil
 }
+
+// CheckClusterCredentials refuses a server without credentials, unless the user trusts everyone on the machine.
+// It is separate from [CheckCluster] because a worker's flags can still add that trust after the file is read.
+func CheckClusterCredentials(c core.Cluster) error {
+	if c.NATS == "" || c.Credentials != "" || c.TrustLocalUsers {
+		return nil
+	}
+	return ErrOpenServer
+}
+
+// ErrOpenServer refuses a NATS server that is used without credentials.
+var ErrOpenServer = core.Invalidf("a NATS server without credentials lets every user of this machine run code as " +
+	"the worker. Run `muster workers init` to set up one with keys. If you trust them all, give the worker " +
+	"--trust-local-users and set cluster.trust_local_users on the coordinator")
 
 func loopback(host string) bool {
 	ip, err := netip.ParseAddr(host)

@@ -18,6 +18,7 @@ type file struct {
 	Workspace   workspace           `key:"workspace" doc:"What a workspace needs beyond the tracked files."`
 	Permissions permissions         `key:"permissions" doc:"Rules for what agents ask to do."`
 	Limits      limits              `key:"limits" doc:"Limits on a run."`
+	Machine     machine             `key:"machine" doc:"Limits on all runs on this machine together."`
 	Notify      notify              `key:"notify" doc:"How to notify you."`
 	Sandbox     *sandbox            `key:"sandbox" doc:"auto (the default) confines agents and checks where the system can; off does not."`
 	Cluster     cluster             `key:"cluster" doc:"The pool of workers that runs may use."`
@@ -138,7 +139,8 @@ type notify struct {
 
 type cluster struct {
 	form.Pos
-	NATS        string `key:"nats" doc:"The URL of the NATS server, or several with commas between."`
-	Credentials path   `key:"credentials" doc:"A NATS credentials file."`
-	CA          path   `key:"ca" doc:"A PEM file of the authority that signed the server's certificate. Default: the system's."`
+	NATS            string `key:"nats" doc:"The URL of the NATS server, or several with commas between."`
+	Credentials     path   `key:"credentials" doc:"A NATS credentials file."`
+	CA              path   `key:"ca" doc:"A PEM file of the authority that signed the server's certificate. Default: the system's."`
+	TrustLocalUsers *bool  `key:"trust_local_users" doc:"true allows a server on loopback without credentials, through which every user of the machine can run code."`
 }

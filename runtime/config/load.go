@@ -204,6 +204,7 @@ func (f *file) plainSettings() core.Settings {
 			Stall: time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
 			BudgetUSD: orZero(l.BudgetUSD), BudgetTokens: orZero(l.BudgetTokens),
 		},
+		Machine:    core.MachineLimits(f.Machine),
 		Notify:     string(orZero(f.Notify.Command)),
 		Unconfined: orZero(f.Sandbox).off,
 	}

@@ -38,8 +38,9 @@ type Environment struct {
 	// Config is the file that was given with --config. Agents must not be able to change it.
 	Config string `json:"config,omitempty"`
 	// Withheld names the variables that no child process inherits.
-	Withheld []string `json:"withheld,omitempty"`
-	Cluster  Cluster  `json:"cluster,omitzero"`
+	Withheld []string      `json:"withheld,omitempty"`
+	Cluster  Cluster       `json:"cluster,omitzero"`
+	Machine  MachineLimits `json:"machine,omitzero"`
 }
 
 // WorkspaceSpec names a workspace and says what it should hold.
@@ -98,5 +99,6 @@ func (s Settings) Environment() Environment {
 		Sandbox:    s.Sandbox,
 		Withheld:   s.withheldVariables(),
 		Cluster:    s.Cluster,
+		Machine:    s.Machine,
 	}
 }

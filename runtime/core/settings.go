@@ -29,9 +29,10 @@ type Settings struct {
 	Limits      Limits             `json:"limits"`
 	Notify      string             `json:"notify,omitempty"`
 	// Unconfined is set by `sandbox: off`.
-	Unconfined bool    `json:"unconfined,omitempty"`
-	Sandbox    Sandbox `json:"sandbox,omitzero"`
-	Cluster    Cluster `json:"cluster,omitzero"`
+	Unconfined bool          `json:"unconfined,omitempty"`
+	Sandbox    Sandbox       `json:"sandbox,omitzero"`
+	Cluster    Cluster       `json:"cluster,omitzero"`
+	Machine    MachineLimits `json:"machine,omitzero"`
 }
 
 // Options are the flags that a run was started with. Settings already reflects
@@ -129,9 +130,18 @@ type Limits struct {
 	BudgetTokens int64         `json:"budget_tokens,omitempty"`
 }
 
-// Cluster names the pool of workers that a run may use. The rest are paths of files.
+// Cluster names the pool of workers that a run may use. Credentials and CA are paths of files.
 type Cluster struct {
 	NATS        string `json:"nats,omitempty"`
 	Credentials string `json:"credentials,omitempty"`
 	CA          string `json:"ca,omitempty"`
+	// TrustLocalUsers allows a server on loopback that asks for no credentials.
+	TrustLocalUsers bool `json:"trust_local_users,omitempty"`
+}
+
+// MachineLimits bound the agents and the checks of all runs on one machine together. Zero stands for a default that
+// depends on the machine.
+type MachineLimits struct {
+	Agents int `json:"agents,omitempty"`
+	Checks int `json:"checks,omitempty"`
 }

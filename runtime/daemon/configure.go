@@ -38,7 +38,7 @@ func (d *daemon) configure(caller api.Caller, run *core.RunStarted) error {
 	}
 	run.Options, run.Settings = source.Options, cfg.Settings
 	run.Confinement, err = confinement(cfg.Settings)
-	return errors.Join(err, cfg.CheckProviders(caller.Env))
+	return errors.Join(err, cfg.CheckProviders(caller.Env), config.CheckClusterCredentials(cfg.Settings.Cluster))
 }
 
 func confinement(s core.Settings) (string, error) {

@@ -22,6 +22,7 @@ import (
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/engine"
+	"github.com/muster/muster/runtime/internal/executable"
 	"github.com/muster/muster/runtime/tools"
 	"github.com/muster/muster/runtime/worker"
 	"github.com/muster/muster/runtime/workspace"
@@ -91,6 +92,9 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 
 // open connects the parts of the daemon and recovers the runs that an earlier daemon left.
 func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
+	if err := errors.Join(d.paths.Register(), executable.Retain(d.paths.State), resetTempDir(d.paths)); err != nil {
+		slog.Error("preparing the state folder", "err", err) // Runs can still be read, as on a full disk.
+	}
 	d.repo, err = workspace.Open(ctx, d.paths.Repo)
 	if err != nil {
 		return nil, err

@@ -59,17 +59,27 @@ func (h lifecycleHandlers) register(mux *http.ServeMux) {
 	api.Stop.Serve(mux, h.stop)
 }
 
-func (h lifecycleHandlers) hello(_ context.Context, _ api.Caller, g api.HelloRequest) (api.Daemon, error) {
+func (h lifecycleHandlers) hello(_ context.Context, _ api.Caller, req api.HelloRequest) (api.Daemon, error) {
 	live := h.liveRuns()
-	if g.Build != "" && g.Build != h.build && live == 0 && h.requests.Load() == 1 {
+	upgraded := req.Build != "" && req.Build != h.build && live == 0 && h.requests.Load() == 1
+	renamed := req.Repo != "" && !sameFolder(req.Repo, h.paths.Repo)
+	if upgraded || renamed {
 		h.stopping.Store(true)
 		h.beginStop()
 	}
 	mechanism := ""
-	if g.Build == "" {
+	if req.Build == "" {
 		mechanism, _ = proc.Mechanism() // If the mechanism is unusable, starting a run says why.
 	}
-	return api.Daemon{Running: true, PID: os.Getpid(), Runs: live, Confinement: mechanism, Leaving: h.stopping.Load()}, nil
+	return api.Daemon{
+		Running: true, PID: os.Getpid(), Runs: live, Confinement: mechanism, Leaving: h.stopping.Load(), Strict: true,
+	}, nil
+}
+
+func sameFolder(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return a == b || (firstErr == nil && secondErr == nil && os.SameFile(first, second))
 }
 
 func (h lifecycleHandlers) stop(context.Context, api.Caller, api.None) (api.None, error) {

@@ -80,7 +80,8 @@ type request struct {
 
 // Perform does an effect and returns its result, as [core.Effect] describes. A
 // job whose ctx ends has none.
-func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) core.Command {
+func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) (result core.Command) {
+	defer RecoverEffect(ctx, effect, &result)
 	e := request{effect, env}
 	if e.Job != nil {
 		end, err := w.job(ctx, e)

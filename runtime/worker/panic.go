@@ -1,0 +1,30 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// RecoverEffect turns a panic into the failure of one effect, so that a bug halts one task and not every run. Defer it
+// in a function that performs the effect, with a pointer to that function's result.
+func RecoverEffect(ctx context.Context, e core.Effect, result *core.Command) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	slog.Error("an effect panicked", "run", e.Trace.Short(), "panic", cause, "stack", string(debug.Stack()))
+	message := fmt.Sprintf("muster met a bug of its own: %v. The details are in its log.", cause)
+	switch {
+	case e.Job != nil:
+		*result = core.JobEnded{Job: e.Job.ID, Error: message}
+	case e.Prompt != nil:
+		*result = core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Crashed, Message: message}
+	default:
+		// An effect without a result would be started again at once. The agent's next turn reports any failure.
+		<-ctx.Done()
+	}
+}
