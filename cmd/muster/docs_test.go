@@ -57,6 +57,7 @@ var shapes = map[string]reflect.Type{
 	"stats":         reflect.TypeFor[core.Stats](),
 	"status":        statusShape,
 	"run":           statusShape,
+	"pr":            statusShape,
 	"revise":        statusShape,
 	"fork":          statusShape,
 	"wait":          statusShape,

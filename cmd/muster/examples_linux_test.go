@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -79,6 +80,12 @@ func TestEveryExampleRuns(t *testing.T) {
 }
 
 func (r harness) example(t *testing.T, args []string, piped bool) {
+	if args[0] == "pr" || slices.Contains(args, "--issue") {
+		github := r.useGitHub()
+		for range 12 {
+			github.AddIssue("ada", "Limit requests", "")
+		}
+	}
 	switch {
 	case args[0] == "-C":
 		r.must(errors.Join(os.MkdirAll(filepath.Dir(args[1]), 0o755), os.Symlink(r.repo(), args[1])))

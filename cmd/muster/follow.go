@@ -131,5 +131,8 @@ func (a *app) await(
 	if err != nil {
 		return err
 	}
+	if status.PR != nil && status.PR.Held {
+		return exitNeedsPerson
+	}
 	return exitFor(status.State)
 }

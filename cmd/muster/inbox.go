@@ -100,6 +100,8 @@ var optionHelps = map[core.Option]optionHelp{
 func helpFor(item core.Item, option core.Option) optionHelp {
 	m := optionHelps[option]
 	switch {
+	case item.Pull != nil:
+		return optionHelp{purpose: item.Pull.Explain(option)}
 	case item.Kind == core.QuestionItem && option != core.Respond:
 		return optionHelp{purpose: "offered by the agent"}
 	case item.Kind == core.BaselineItem && option == core.Edit:

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bufio"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/api"
@@ -22,6 +24,13 @@ func (a *app) readText(what, arg string) (string, error) {
 		}
 	}
 	return strings.TrimRight(text.Decode(data), "\n"), nil
+}
+
+// confirm asks a question on the terminal, and reports whether the answer is yes.
+func (a *app) confirm(question string) bool {
+	a.note("%s [y/N]", question)
+	reply, _ := bufio.NewReader(a.stdin).ReadString('\n') // No reply counts as no.
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(reply)))
 }
 
 // readPlan reads a plan file. It returns nil if name is empty.

@@ -23,6 +23,7 @@ func (a *app) printOutcome(ctx context.Context, c *api.Client, s core.Status) er
 		a.printUnmergedWork(s)
 	}
 	a.printResult(s)
+	a.printPull(s)
 	items, err := itemsOf(ctx, c, s)
 	if err != nil && !errors.Is(err, api.ErrGone) { // Without a daemon, the next steps point to the inbox.
 		return err
@@ -156,8 +157,13 @@ func (a *app) steps(s core.Status) (steps [][]string) {
 		return append(steps, a.step("once you have answered", "wait", id))
 	case !s.State.Ended():
 		return append(steps, a.step("wait until it ends or needs you", "wait", id), a.step("watch it"))
+	case s.PR != nil && s.PR.Number != 0:
+		steps = append(steps, a.step("read the change", "diff", id))
 	case s.Tip != s.Base && !s.Applied:
 		steps = append(steps, a.step("read the change", "diff", id), a.step("merge it into your branch", "apply", id))
+		if !s.Dirty {
+			steps = append(steps, a.step("push it and open a pull request", "pr", id))
+		}
 	}
 	return append(steps, a.step("ask for more", "revise", id, "TEXT"))
 }

@@ -52,6 +52,7 @@ func (a *app) root() *cobra.Command {
 		a.diffCommand(),
 		a.artifactCommand(),
 		a.applyCommand(),
+		a.prCommand(),
 	)
 	addGroup(root, "Look back",
 		a.statsCommand(),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,23 +22,33 @@ func (a *app) runCommand() *cobra.Command {
 	)
 	l := &runFollower{app: a}
 	cmd := &cobra.Command{
-		Use:   "run GOAL",
+		Use:   "run [GOAL]",
 		Short: "Start a run",
 		Long: `Start a run: a planner splits GOAL into tasks, agents carry them out in private
 workspaces, and what passes its checks and its review is merged on a new branch.
 Your checkout stays as it is. With - as GOAL, the goal is read from standard input.
+With --issue, the issue and its comments are the goal, and GOAL may be left out.
 
 ` + followHelp,
 		Example: `  muster run "Add rate limiting to the API"
   muster run --yes --permissions deny --budget 5 - < goal.md
   muster run --plan tasks.yaml --detach "Move to the new logger"
-  muster run --workflow solo -- "--verbose prints nothing: fix it"`,
-		Args: between(1, 1),
+  muster run --workflow solo -- "--verbose prints nothing: fix it"
+  muster run --issue 12 --pr --yes`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("issue") {
+				return between(0, 1)(cmd, args)
+			}
+			return between(1, 1)(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkOptions(req.Options, cmd.Flags().Changed); err != nil {
 				return err
 			}
-			return l.start(cmd.Context(), req, args[0], plan)
+			if cmd.Flags().Changed("issue") && req.Issue == "" {
+				return core.Invalidf("--issue is empty; it takes an issue's number or address")
+			}
+			return l.start(cmd.Context(), req, strings.Join(args, ""), plan)
 		},
 	}
 	flags, o := cmd.Flags(), &req.Options
@@ -55,6 +66,8 @@ Your checkout stays as it is. With - as GOAL, the goal is read from standard inp
 	flags.Float64Var(&o.BudgetUSD, "budget", 0, "stop and ask once this many `USD` are spent")
 	flags.StringVar(&req.Base, "base", "", "start from this `REF` and not from HEAD")
 	flags.BoolVar(&req.Dirty, "dirty", false, "include your uncommitted changes")
+	flags.StringVar(&req.Issue, "issue", "", "take the goal from the issue with this `NUMBER` or address")
+	flags.BoolVar(&req.PR, "pr", false, "when the run is done, push it and open a draft pull request")
 	completeFlag(cmd, "workflow", oneOf("team", "solo", "coordinator"))
 	completeFlag(cmd, "permissions", oneOf(verdicts...))
 	completeFlag(cmd, "provider", presetNames)

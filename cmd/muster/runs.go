@@ -41,6 +41,9 @@ func (a *app) printRuns(runs []core.Status) {
 		if s.Applied {
 			notes = append(notes, "applied")
 		}
+		if s.PR != nil {
+			notes = append(notes, core.Flag(s.PR.Label()))
+		}
 		if len(notes) > 0 {
 			goal += "  [" + joined(notes) + "]"
 		}

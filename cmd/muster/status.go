@@ -44,6 +44,7 @@ func (a *app) printStatus(s core.Status) {
 	}
 	a.printUnmergedWork(s)
 	a.printResult(s)
+	a.printPull(s)
 	a.printSteps(s)
 }
 

@@ -1,10 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/config"
@@ -82,13 +78,8 @@ func (a *app) askTrust() error {
 	if err != nil || file == nil {
 		return err
 	}
-	a.note(
-		"%s names commands or loosens permissions:\n%s\nTrust it? [y/N]",
-		shellWord(file.Path),
-		quoted(file.Text, text.Reveal),
-	)
-	reply, _ := bufio.NewReader(a.stdin).ReadString('\n') // no reply is a no
-	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(reply))) {
+	a.note("%s names commands or loosens permissions:\n%s", shellWord(file.Path), quoted(file.Text, text.Reveal))
+	if !a.confirm("Trust it?") {
 		return file
 	}
 	return config.Trust(src, file.Digest)

@@ -14,6 +14,10 @@ type StartRequest struct {
 	Options core.Options `json:"options"` // its Config is taken from the Caller
 	Base    string       `json:"base,omitempty"`
 	Dirty   bool         `json:"dirty,omitempty"`
+	// Issue is the number or the address of an issue, which becomes the goal. Goal then only adds to it.
+	Issue string `json:"issue,omitempty"`
+	// PR has a draft pull request opened when the run is done.
+	PR bool `json:"pr,omitempty"`
 }
 
 // File is a file as it was saved, with a name for messages about it.

@@ -43,6 +43,7 @@ func (r *rules) answererOf(kind ItemKind) answerer {
 		PermissionItem: &r.permissions,
 		HaltItem:       &r.halts,
 		BaselineItem:   &r.baseline,
+		PullItem:       &r.pull,
 		BudgetItem:     &r.budget,
 	}[kind]
 }

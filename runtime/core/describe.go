@@ -10,7 +10,10 @@ import (
 
 // Describe says what happened, in one line that is safe to print. It does not name the event's task or agent.
 func (e Event) Describe() string {
-	return text.Line(cmp.Or(e.headline(), e.detail(), strings.ReplaceAll(string(e.Type), ".", " ")), 200)
+	return text.Line(
+		cmp.Or(e.headline(), e.detail(), pullDetail(e.Data), strings.ReplaceAll(string(e.Type), ".", " ")),
+		200,
+	)
 }
 
 // Notable reports whether someone who follows the run would want to be told.
@@ -82,7 +85,7 @@ func (e Event) headline() string {
 	case JobEnded:
 		return f.headline()
 	}
-	return ""
+	return pullHeadline(e.Data)
 }
 
 func (f JobEnded) headline() string {
@@ -104,7 +107,7 @@ func (e Event) detail() string {
 	case TaskHalted:
 		return f.Why
 	case TaskJoins:
-		return fmt.Sprintf("merges the person's branch at %.12s", f.Theirs.Commit)
+		return fmt.Sprintf("merges the commits up to %.12s", f.Theirs.Commit)
 	case TaskOverridden:
 		return "accepted in spite of: " + f.What
 	case AgentCompacted:

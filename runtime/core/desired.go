@@ -21,6 +21,9 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 			list = append(list, b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }))
 		}
 	}
+	if effect, ok := pullEffect(r); ok {
+		list = append(list, effect)
+	}
 	if r.Paused != "" {
 		return list
 	}

@@ -7,25 +7,29 @@ import (
 // DesiredEffect is an effect that the state calls for. As long as its key is listed, it is the same effect.
 // When the key is no longer listed, the effect must be cancelled.
 type DesiredEffect struct {
-	// Key is the same for every effect in one process.
-	Key       string
+	Key string
+	// Cancelled says that the effect must be cut short, and that its result is still wanted.
 	Cancelled bool
+	// Background says that the effect may last for days, so that nobody who waits for the run should wait for it.
+	Background bool
 	// Effect describes the work. It must be called before the run next changes.
 	Effect func() Effect
 }
 
-// Effect is work for a worker. It is plain data, and shares no memory that the run will change. It has one of three
+// Effect is work for a worker. It is plain data, and shares no memory that the run will change. It has one of four
 // forms:
 //
 //   - A Job. Its result is a [JobEnded].
 //   - A Process alone, which is kept running until the effect is cancelled. It has no result.
 //   - A Process and a Prompt, which is one turn in that process. Its result is always a [TurnEnded].
+//   - A Pull, which is a [PullJob]. The daemon performs it itself, so it is never sent to a remote worker.
 type Effect struct {
 	Trace       TraceID     `json:"trace_id"`
 	Environment Environment `json:"site"`
 	Job         *Job        `json:"job,omitempty"`
 	Process     *Process    `json:"session,omitempty"`
 	Prompt      *Prompt     `json:"prompt,omitempty"`
+	Pull        *PullJob    `json:"-"`
 }
 
 // Environment holds the settings that apply to all of a run's workspaces and processes.

@@ -20,6 +20,7 @@ const (
 	HaltItem       ItemKind = "halt"
 	BaselineItem   ItemKind = "baseline"
 	BudgetItem     ItemKind = "budget"
+	PullItem       ItemKind = "pr"
 )
 
 // Option is a way to answer an item. A question also offers the options that its agent gave.
@@ -70,6 +71,8 @@ type Item struct {
 	Commands []string `json:"commands,omitempty"`
 	// Dollars says that the budget that is spent is the one in dollars, and not the one in tokens.
 	Dollars bool `json:"dollars,omitempty"`
+	// Pull is set for an item about the run's pull request.
+	Pull *PullQuestion `json:"pr,omitempty"`
 }
 
 // Inbox is a list of open items, oldest first.

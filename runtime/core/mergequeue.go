@@ -82,7 +82,10 @@ func (f TaskMerged) apply(r *Run, e Event) {
 	t.Merged, r.Tip = &Span{From: r.Tip.Commit, To: f.Commit}, f.Point
 	if t.Join != nil {
 		// The person's own commits are not part of the run's change, or of the task's.
-		t.Merged.From, r.Base.Point = t.Workspace().Base, t.Join.Theirs
+		t.Merged.From = t.Workspace().Base
+		if !t.Join.SameBranch {
+			r.Base.Point = t.Join.Theirs
+		}
 	}
 	r.Queue.remove(t.ID)
 }

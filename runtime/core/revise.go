@@ -24,7 +24,11 @@ func (c Revise) decide(d *rules) error {
 	}
 	d.amend("", "Asked for a revision", c.Text)
 	if c.Join != nil {
-		d.planning.addJoinTask(*c.Join)
+		d.planning.addJoinTask(
+			"Merge the latest commits",
+			"The person has made commits of their own since the run began.",
+			*c.Join,
+		)
 	} else {
 		d.planning.start(Round{Cause: ForRevision, Text: c.Text})
 	}
@@ -41,14 +45,17 @@ func (RunRevised) apply(r *Run, _ Event) {
 	r.Final, r.FinalFailures = nil, 0
 }
 
-// Join is the merge of the person's own branch into a run's branch, so that the run can be applied.
+// Join is the merge of other commits into a run's branch: the person's own branch, so that the run can be applied, or
+// commits that its pull request needs.
 type Join struct {
-	// Theirs is the head of the person's branch.
+	// Theirs is the newest of the other commits.
 	Theirs Point `json:"theirs"`
 	// Marked is the merge of the two branches, with conflict markers. The task starts from it, so that only the
 	// resolution is judged. This commit never becomes part of the run's branch.
 	Marked    Commit   `json:"marked"`
 	Conflicts []string `json:"conflicts,omitempty"`
+	// SameBranch says that Theirs is on the run's own branch, as it is on the remote. It then does not become the run's base.
+	SameBranch bool `json:"same_branch,omitempty"`
 }
 
 // TaskJoins records that a task's work is a [Join].
@@ -57,15 +64,14 @@ type TaskJoins Join
 func (f TaskJoins) apply(r *Run, e Event) { r.Task(e.Task).Join = (*Join)(&f) }
 
 // addJoinTask adds the task that does a join. What it must do is known, so no planner is asked.
-func (p *planningRules) addJoinTask(j Join) {
-	spec := p.taskFromText("merge", "Merge the latest commits")
-	spec.Objective = "The person has made commits of their own since the run began. " +
-		"They are merged into your checkout. Make the checks pass on the whole."
+func (p *planningRules) addJoinTask(title, intro string, j Join) {
+	spec := p.taskFromText("merge", title)
+	spec.Objective = intro + " Those commits are merged into your checkout. Make the checks pass on the whole."
 	if len(j.Conflicts) > 0 {
 		spec.Objective += " First resolve the conflicts, which are marked, in " + shortList(j.Conflicts) +
 			". A lockfile is not marked: regenerate it."
 	}
-	spec.Criteria = []string{"What the run did and what the person did both still work, and neither is undone"}
+	spec.Criteria = []string{"What the run did and what the merged commits do both still work, and neither is undone"}
 	spec.Verification = p.run.FinalChecks()
 	p.onRun(PlanApproved{Plan: Plan{Tasks: []TaskSpec{spec}}})
 	p.onTask(p.run.Task(spec.ID), TaskJoins(j))

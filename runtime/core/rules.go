@@ -33,6 +33,10 @@ type rules struct {
 	permissions permissionRules
 	questions   questionRules
 	halts       haltRules
+
+	// These take a result to a pull request, and bring back what CI and reviewers say about it.
+	pull     pullRules
+	feedback feedbackRules
 }
 
 func newRules(d *decision) *rules {
@@ -83,6 +87,9 @@ func newRules(d *decision) *rules {
 		planning: &r.planning, attempts: &r.attempts, final: &r.final, outages: &r.outages,
 		permissions: &r.permissions,
 	}
+
+	r.pull = pullRules{decision: d, inbox: &r.inbox, feedback: &r.feedback}
+	r.feedback = feedbackRules{decision: d, inbox: &r.inbox, budget: &r.budget, planning: &r.planning}
 	return r
 }
 
@@ -111,6 +118,7 @@ func (r *rules) advance() {
 		}
 		changed = r.run.Seq != before
 	}
+	r.pull.advance()
 	if state := r.run.currentState(); state != r.run.State {
 		r.onRun(StateChanged{State: state})
 	}

@@ -104,6 +104,9 @@ type Run struct {
 	Memory    map[string]map[string]string `json:"memory,omitempty"`
 	Artifacts map[ArtifactID]Artifact      `json:"artifacts,omitempty"`
 
+	// PR is nil until a person asks for a pull request.
+	PR *PullRequest `json:"pr,omitempty"`
+
 	Counts Counts `json:"counts"`
 }
 

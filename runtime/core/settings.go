@@ -46,6 +46,8 @@ type Options struct {
 	Permissions policy.Verdict `json:"permissions,omitempty"`
 	Parallel    int            `json:"parallel,omitempty"`
 	BudgetUSD   float64        `json:"budget_usd,omitempty"`
+	// Issue is the address of the issue that the goal was taken from.
+	Issue string `json:"issue,omitempty"`
 }
 
 // Provider is a program that speaks ACP, or a remote A2A agent. Values of Env

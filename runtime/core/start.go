@@ -7,6 +7,8 @@ type Start struct {
 	RunStarted
 	// Plan is a plan from a file. It needs no planner and no approval.
 	Plan *Plan
+	// PR asks for a pull request, which is opened unattended when the run is done.
+	PR *PullOptions
 }
 
 func (c Start) decide(d *rules) error {
@@ -17,6 +19,10 @@ func (c Start) decide(d *rules) error {
 		return err
 	}
 	d.onRun(c.RunStarted)
+	if c.PR != nil {
+		d.onRun(PullRequested{PullOptions: *c.PR})
+		d.onRun(PullStepped{Step: StepAwaitRun})
+	}
 	switch {
 	case c.Plan != nil:
 		d.planning.approve(*c.Plan)

@@ -30,6 +30,8 @@ type Status struct {
 	Denied    []string   `json:"denied,omitempty"`
 	Overrides []Override `json:"overrides,omitempty"`
 	Spent     Spent      `json:"spent"`
+	// PR is the run's pull request, if one has been asked for.
+	PR *PullStatus `json:"pr,omitempty"`
 	// Fault is why the run's events cannot be stored, which stops it. The daemon fills it in.
 	Fault string `json:"fault,omitempty"`
 }
@@ -73,6 +75,7 @@ func (r *Run) Status() Status {
 		Denied:    r.Denied,
 		Overrides: slices.Clone(r.Overrides),
 		Spent:     r.Spent(),
+		PR:        pullStatus(r),
 	}
 	for i, t := range r.Tasks {
 		s.Tasks[i] = t.brief()

@@ -13,8 +13,10 @@ func Expand(value string, lookup func(name string) string) string {
 	return variable().ReplaceAllStringFunc(value, func(ref string) string { return lookup(ref[2 : len(ref)-1]) })
 }
 
-// withheldVariables names the variables that hold the tokens of remote agents. No local process needs them.
-func (s Settings) withheldVariables() (names []string) {
+// withheldVariables names the variables that hold the tokens of forges and of remote agents. No local agent or check
+// inherits them.
+func (s Settings) withheldVariables() []string {
+	names := ForgeTokenVariables()
 	for _, p := range s.Providers {
 		if p.A2A != "" {
 			Expand(p.Env["A2A_TOKEN"], func(name string) string {

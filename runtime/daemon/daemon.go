@@ -111,7 +111,7 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	protected := []string{d.paths.Home, config.Dir(os.Environ()) + "/"}
 	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: workerHost{host{d}}, Protected: protected})
 	d.dispatcher = cluster.NewDispatcher(d.worker, d.tools, d.paths.State)
-	d.engine = engine.New(d.store, d.dispatcher, d.observe)
+	d.engine = engine.New(d.store, pullRouter{Worker: d.dispatcher, pulls: pullHandlers{d}.pulls()}, d.observe)
 	if err := errors.Join(d.worker.Sweep(d.mustKeepWorkspace), d.engine.Recover(os.Environ())); err != nil {
 		slog.Error("recovering earlier runs", "err", err)
 	}
@@ -135,11 +135,17 @@ func (d *daemon) mustKeepWorkspace(owner string) (kept bool) {
 // only in the daemon's memory.
 func (d *daemon) liveRuns() (n int) {
 	d.engine.Each(func(r *core.Run, busy bool) {
-		if busy || r.Paused == "" {
+		if busy || !r.Idle() {
 			n++
 		}
 	})
 	return n
+}
+
+// followsPull reports whether some run attends to a pull request. That keeps the daemon up, but a newer build may replace it.
+func followsPull(e *engine.Engine) (follows bool) {
+	e.Each(func(r *core.Run, _ bool) { follows = follows || r.PR.Active() })
+	return follows
 }
 
 // awaitIdle returns when ctx ends, or when the daemon has had no request and no live run for idleLimit.
@@ -156,7 +162,7 @@ func (d *daemon) awaitIdle(ctx context.Context) {
 		if _, err := os.Stat(d.paths.State); errors.Is(err, os.ErrNotExist) {
 			return // The socket is gone, so no client can reach this daemon.
 		}
-		if now := d.served.Load(); now != served || d.requests.Load() > 0 || d.liveRuns() > 0 {
+		if now := d.served.Load(); now != served || d.requests.Load() > 0 || d.liveRuns() > 0 || followsPull(d.engine) {
 			idle, served = -1, now
 		}
 	}

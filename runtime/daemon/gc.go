@@ -35,6 +35,7 @@ func (h gcHandlers) gc(ctx context.Context, caller api.Caller, req api.GCRequest
 	for _, run := range runs {
 		switch {
 		case !run.State.Ended() || time.Since(run.Ended) < req.Age:
+		case run.PR != nil && run.PR.Number != 0 && run.PR.Following:
 		case h.holdsOnlyCopy(ctx, run):
 			freed.Kept = append(freed.Kept, run.Trace)
 		default:
@@ -80,7 +81,7 @@ func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) (int6
 	for _, trace := range traces {
 		// View holds the run's lock, so the run cannot be revised while it is deleted.
 		err := h.engine.View(trace, func(r *core.Run) error {
-			if !r.Settled() {
+			if !r.Settled() || r.PR.Active() {
 				return nil
 			}
 			defer h.engine.Forget(trace)

@@ -18,6 +18,7 @@ func (d *daemon) handlerGroups() []handlerGroup {
 		gcHandlers{d},
 		lifecycleHandlers{d},
 		outputHandlers{d},
+		pullHandlers{d},
 		queryHandlers{d},
 		readinessHandlers{d},
 		reviseHandlers{d},

@@ -29,6 +29,9 @@ func (h startHandlers) start(ctx context.Context, caller api.Caller, req api.Sta
 	if err == nil {
 		err = h.configure(caller, &start.RunStarted)
 	}
+	if err == nil && req.Issue != "" {
+		err = pullHandlers(h).readIssue(ctx, caller, req.Issue, &start.RunStarted)
+	}
 	if err == nil {
 		err = start.Validate()
 	}
@@ -43,6 +46,11 @@ func (h startHandlers) start(ctx context.Context, caller api.Caller, req api.Sta
 		return core.Status{}, err
 	}
 	start.Base = core.Base{Point: from.Point, Ref: from.Branch, Dirty: from.Dirty, LeftOut: from.LeftOut}
+	if req.PR {
+		if err := pullHandlers(h).planDraft(ctx, caller, req.Base, &start); err != nil {
+			return core.Status{}, err
+		}
+	}
 	return h.createRun(ctx, caller, start, from.Commit)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,10 +35,28 @@ type driver struct {
 	env      []string
 	snapshot core.Seq // of the latest stored
 	listed   bool     // the stored summary says that the run is open
-	running  map[string]context.CancelFunc
+	running  map[string]runningEffect
 	worked   bool  // an effect has started since the worker last rested
 	fault    error // why a result is being held back
 }
+
+type runningEffect struct {
+	cancel     context.CancelFunc
+	background bool
+}
+
+// busy reports whether an effect is in progress, other than one that runs in the background.
+func (d *driver) busy() bool {
+	for _, effect := range d.running {
+		if !effect.background {
+			return true
+		}
+	}
+	return false
+}
+
+// isOpen reports whether a run has to be taken up again after a restart: it is not settled, or it has a pull request to attend to.
+func isOpen(r *core.Run) bool { return !r.Settled() || r.PR.Active() }
 
 type request struct {
 	in     core.Input
@@ -134,8 +153,13 @@ func setsGoing(events []core.Event) bool {
 		return false
 	}
 	switch events[0].Data.(type) {
-	case core.RunStarted, core.RunResumed, core.RunRevised:
+	case core.RunStarted, core.RunResumed, core.RunRevised, core.PullRequested:
 		return true
+	case core.ItemAnswered: // An answer that moves a pull request on brings the token to do it with.
+		return slices.ContainsFunc(events, func(e core.Event) bool {
+			_, stepped := e.Data.(core.PullStepped)
+			return stepped
+		})
 	}
 	return false
 }
@@ -150,20 +174,20 @@ func (d *driver) reconcile() {
 	wanted := map[string]bool{}
 	for _, duty := range d.run.DesiredEffects() {
 		wanted[duty.Key] = !duty.Cancelled
-		if d.running[duty.Key] == nil && d.engine.ctx.Err() == nil {
+		if _, started := d.running[duty.Key]; !started && d.engine.ctx.Err() == nil {
 			d.start(duty)
 		}
 	}
-	for key, cancel := range d.running {
+	for key, effect := range d.running {
 		if !wanted[key] {
-			cancel()
+			effect.cancel()
 		}
 	}
-	if d.worked && len(d.running) == 0 && d.run.Idle() {
+	if d.worked && !d.busy() && d.run.Idle() {
 		d.engine.worker.Rest(d.trace)
 		d.worked = false
 	}
-	d.awake.Store(!d.run.Settled() || len(d.running) > 0)
+	d.awake.Store(isOpen(d.run) || len(d.running) > 0)
 	d.engine.announce()
 }
 
@@ -172,7 +196,8 @@ func (d *driver) start(duty core.DesiredEffect) {
 	if duty.Cancelled {
 		cancel()
 	}
-	d.running[duty.Key], d.worked = cancel, true
+	d.running[duty.Key] = runningEffect{cancel: cancel, background: duty.Background}
+	d.worked = d.worked || !duty.Background
 	effect, env := duty.Effect(), d.env
 	d.engine.effects.Go(func() {
 		defer cancel()

@@ -104,15 +104,16 @@ func (e *Engine) View(trace core.TraceID, read func(*core.Run) error) error {
 	return d.view(read)
 }
 
-// Each calls read with every run that is not settled, and says of each whether any effect is in progress.
+// Each calls read with every run that is not settled or that attends to a pull request. It says of each whether an
+// effect is in progress, leaving out those that run in the background.
 func (e *Engine) Each(read func(run *core.Run, busy bool)) {
 	e.mu.Lock()
 	drivers := slices.Collect(maps.Values(e.runs))
 	e.mu.Unlock()
 	for _, d := range drivers {
 		_ = d.view(func(r *core.Run) error { // one that cannot be read has nothing to show
-			if r.Seq > 0 && (!r.Settled() || len(d.running) > 0) {
-				read(r, len(d.running) > 0)
+			if r.Seq > 0 && (isOpen(r) || len(d.running) > 0) {
+				read(r, d.busy())
 			}
 			return nil
 		})
@@ -150,7 +151,7 @@ func (e *Engine) borrow(trace core.TraceID) (*driver, error) {
 	if d == nil {
 		// Whatever else is dormant makes room, so that the latest in use stays at hand.
 		maps.DeleteFunc(e.runs, func(_ core.TraceID, d *driver) bool { return d.borrowers == 0 && !d.awake.Load() })
-		d = &driver{engine: e, trace: trace, running: map[string]context.CancelFunc{}}
+		d = &driver{engine: e, trace: trace, running: map[string]runningEffect{}}
 		e.runs[trace] = d
 	}
 	d.borrowers++

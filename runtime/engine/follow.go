@@ -35,7 +35,7 @@ func (e *Engine) Until(ctx context.Context, trace core.TraceID, met func(run *co
 	for done := false; ; {
 		changed := e.Changed()
 		err := d.view(func(r *core.Run) error {
-			done = met(r, len(d.running) > 0)
+			done = met(r, d.busy())
 			if done {
 				return nil
 			}

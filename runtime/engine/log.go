@@ -22,7 +22,7 @@ func (d *driver) load() error {
 	if err := d.engine.fold(run, 0); err != nil {
 		return err
 	}
-	d.run, d.listed = run, !run.Settled()
+	d.run, d.listed = run, isOpen(run)
 	return nil
 }
 
@@ -74,15 +74,15 @@ func (d *driver) commit(events []core.Event) (err error) {
 			return err
 		}
 	}
-	settled := d.run.Settled()
+	settled, open := d.run.Settled(), isOpen(d.run)
 	if settled || !d.listed {
-		batch.Summary = &storage.Summary{Open: !settled}
+		batch.Summary = &storage.Summary{Open: open}
 		batch.Summary.Data, err = json.Marshal(d.run.Status())
 		if err != nil {
 			return err
 		}
 	}
-	if (settled && d.listed) || d.run.Seq-d.snapshot > max(snapshotEvery, d.snapshot/4) {
+	if (!open && d.listed) || d.run.Seq-d.snapshot > max(snapshotEvery, d.snapshot/4) {
 		batch.Snapshot = &storage.Snapshot{Seq: uint64(d.run.Seq)}
 		batch.Snapshot.Data, err = encodeSnapshot(d.run)
 		if err != nil {
@@ -92,7 +92,7 @@ func (d *driver) commit(events []core.Event) (err error) {
 	if err := d.engine.store.Commit(batch); err != nil {
 		return err
 	}
-	d.listed = !settled
+	d.listed = open
 	if batch.Snapshot != nil {
 		d.snapshot = d.run.Seq
 	}

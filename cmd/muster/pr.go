@@ -1,0 +1,168 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// maxIgnoredShown is how many of the newest comments from people without write access are printed.
+const maxIgnoredShown = 5
+
+// prCommand is `muster pr` with its flags.
+type prCommand struct {
+	*app
+	request           api.PullRequest
+	yes, dryRun, stop bool
+}
+
+func (a *app) prCommand() *cobra.Command {
+	p := &prCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "pr [RUN]",
+		Short: "Push a run's branch, and open or update its pull request",
+		Long: `Show the title and the evidence report, then push the run's branch and open a pull
+request. On a terminal it asks first. If the run has a pull request, that one is
+updated. muster then follows it: a failed CI job, a review comment or a conflict
+comes to your inbox. It never merges the pull request, and never forces a push.
+
+The exit code is 3 if the push has to wait for your answer in the inbox.`,
+		Example: `  muster pr --dry-run
+  muster pr
+  muster pr 3f2a --draft --title "Limit requests for each client"`,
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p.request.Run = runArg(args).Run
+			if p.stop {
+				return p.stopFollowing(cmd.Context())
+			}
+			return p.open(cmd.Context())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&p.request.Title, "title", "", "the pull request's `TITLE`, in place of the report's")
+	flags.StringVar(&p.request.Base, "base", "", "the `BRANCH` to merge into, if not the one that the run began on")
+	flags.BoolVar(&p.request.Draft, "draft", false, "open it as a draft")
+	flags.BoolVarP(&p.yes, "yes", "y", false, "do not ask before pushing")
+	flags.BoolVarP(&p.dryRun, "dry-run", "n", false, "only show what would be pushed and posted")
+	flags.BoolVar(&p.stop, "stop", false, "stop following the pull request, and leave it as it is")
+	return a.withJSON(cmd)
+}
+
+func (p *prCommand) stopFollowing(ctx context.Context) error {
+	if p.dryRun || p.request != (api.PullRequest{Run: p.request.Run}) {
+		return core.Invalidf("--stop does not go with --title, --base, --draft or --dry-run")
+	}
+	status, err := call(ctx, p.app, api.StopFollowing, api.RunRequest{Run: p.request.Run})
+	if err != nil {
+		return err
+	}
+	if p.json {
+		return p.printJSON(status)
+	}
+	p.printPull(status)
+	return nil
+}
+
+func (p *prCommand) open(ctx context.Context) error {
+	c, err := p.connectTrusted(ctx)
+	if err != nil {
+		return err
+	}
+	preview, err := api.PreviewPull.Do(ctx, c, p.request)
+	if err != nil {
+		return err
+	}
+	if p.dryRun && p.json {
+		return p.printJSON(preview)
+	}
+	p.printPreview(preview)
+	if p.dryRun {
+		return nil
+	}
+	if !p.yes && isTerminal(p.stdin) && isTerminal(p.stderr) && !p.confirm("Go ahead?") {
+		p.note("Nothing was pushed.")
+		return exitFailed
+	}
+	p.request.Run, p.request.Commit = string(preview.Trace), preview.Commit
+	status, err := api.OpenPull.Do(ctx, c, p.request)
+	if err != nil {
+		return err
+	}
+	return p.awaitPush(ctx, c, status)
+}
+
+func (p *prCommand) printPreview(preview api.PullPreview) {
+	p.printProgress("%s\n\n%s\n", line(preview.Title), quoted(preview.Report, text.Clean))
+	for _, note := range preview.Notes {
+		p.printProgress("! %s", note)
+	}
+	p.printProgress("%s", preview.Action)
+}
+
+// awaitPush waits for the push, which may first need a revision that merges someone else's commits.
+func (p *prCommand) awaitPush(ctx context.Context, c *api.Client, started core.Status) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	status, err := p.progress(c, started.Trace, started.Seq).untilStoppedOrResume(ctx)
+	if ctx.Err() != nil {
+		p.note("The push goes on. `%s` stops it.", p.command("pr", started.Trace.Short(), "--stop"))
+		return exitInterrupted
+	}
+	if err == nil {
+		err = p.printPushResult(ctx, c, status)
+	}
+	switch pr := status.PR; {
+	case err != nil:
+		return err
+	case pr.Held || status.State.NeedsPerson():
+		return exitNeedsPerson
+	case !pr.UpToDate:
+		return exitFailed
+	}
+	return nil
+}
+
+func (p *prCommand) printPushResult(ctx context.Context, c *api.Client, status core.Status) error {
+	if p.json {
+		return p.printJSON(status)
+	}
+	p.printPull(status)
+	items, err := itemsOf(ctx, c, status)
+	for _, item := range items {
+		p.say("")
+		p.printItem(item)
+	}
+	return err
+}
+
+// printPull prints the state of a run's pull request, if it has one.
+func (a *app) printPull(s core.Status) {
+	pr := s.PR
+	if pr == nil {
+		return
+	}
+	if pr.Number == 0 {
+		a.say("\nThere is no pull request yet.")
+	} else {
+		a.say("\nPull request #%d is %s: %s", pr.Number, pr.State, line(pr.URL))
+	}
+	if pr.Note != "" {
+		a.say("%s", pr.Note)
+	}
+	if len(pr.Ignored) == 0 {
+		return
+	}
+	a.say("%s from people without write access, which muster does not act on:", plural(len(pr.Ignored), "comment"))
+	for _, comment := range pr.Ignored[max(0, len(pr.Ignored)-maxIgnoredShown):] {
+		a.say("%s", quoted(comment.Author+": "+line(comment.Body), text.Clean))
+	}
+}

@@ -1,0 +1,39 @@
+package api
+
+import "github.com/muster/muster/runtime/core"
+
+// The endpoints for pull requests.
+const (
+	// PreviewPull says what OpenPull would push and post. It writes nothing to the forge.
+	PreviewPull Call[PullRequest, PullPreview] = "preview-pull"
+	// OpenPull has the run push its branch, and open or update its pull request. It returns at once, and Wait returns
+	// when that is done.
+	OpenPull Call[PullRequest, core.Status] = "open-pull"
+	// StopFollowing makes muster leave the run's pull request alone.
+	StopFollowing Call[RunRequest, core.Status] = "stop-following"
+)
+
+// PullRequest asks for a run's pull request.
+type PullRequest struct {
+	Run   string `json:"run"`
+	Base  string `json:"base,omitempty"`  // the branch to merge into
+	Title string `json:"title,omitempty"` // in place of the report's
+	Draft bool   `json:"draft,omitempty"`
+	// Commit is the commit of the preview that the person has seen. OpenPull pushes exactly that.
+	Commit core.Commit `json:"commit,omitempty"`
+}
+
+// PullPreview is what a person sees before a push.
+type PullPreview struct {
+	Trace  core.TraceID    `json:"trace_id"`
+	Target core.PullTarget `json:"target"`
+	Branch string          `json:"branch"` // on the remote
+	Commit core.Commit     `json:"commit"`
+	Number int             `json:"number,omitempty"` // of the pull request that would be updated
+	Title  string          `json:"title"`
+	Report string          `json:"report"` // in Markdown
+	// Action says, in one sentence, what would be pushed and where to.
+	Action string `json:"action"`
+	// Notes are sentences about the push that the person should read before they agree to it.
+	Notes []string `json:"notes,omitempty"`
+}

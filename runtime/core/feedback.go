@@ -1,0 +1,154 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Feedback is what has come back from a pull request, and what has been done about it.
+type Feedback struct {
+	Seen PullFacts `json:"seen,omitzero"`
+	// Digest stands for the whole of the last observation. It is empty if the next one is wanted in any case.
+	Digest     string         `json:"digest,omitempty"`
+	FailedJobs []CIJob        `json:"failed_jobs,omitempty"`
+	Comments   []ForgeComment `json:"comments,omitempty"`
+
+	// Accepted is feedback that a person wants fixed. It waits for the next round, with their advice.
+	Accepted []FeedbackAccepted `json:"accepted,omitempty"`
+	// Tried is feedback that a round has been started for. If it is still there afterwards, a person is asked.
+	Tried []FeedbackKey `json:"tried,omitempty"`
+	// Closed is feedback that has been answered or skipped.
+	Closed []FeedbackKey `json:"closed,omitempty"`
+
+	Round *FixRound `json:"round,omitempty"`
+	// AutomaticRounds counts the revisions that were started with no person asked.
+	AutomaticRounds int `json:"automatic_rounds,omitempty"`
+}
+
+// FeedbackKey names one piece of feedback: a comment, or CI's failure or the conflict at one commit.
+type FeedbackKey string
+
+func feedbackKey(kind FeedbackKind, id string) FeedbackKey {
+	return FeedbackKey(string(kind) + " " + id)
+}
+
+func (k FeedbackKey) kind() FeedbackKind {
+	kind, _, _ := strings.Cut(string(k), " ")
+	return FeedbackKind(kind)
+}
+
+func (c ForgeComment) key() FeedbackKey { return feedbackKey(CommentFeedback, string(c.ID)) }
+
+// open lists the feedback of one kind that has been neither answered nor skipped. A comment from someone without write
+// access is never feedback.
+func (f *Feedback) open(kind FeedbackKind) []FeedbackKey {
+	var keys []FeedbackKey
+	switch {
+	case kind == CommentFeedback:
+		for _, comment := range f.Comments {
+			if comment.CanWrite {
+				keys = append(keys, comment.key())
+			}
+		}
+	case kind == CIFeedback && len(f.FailedJobs) > 0, kind == ConflictFeedback && len(f.Seen.Conflicts) > 0:
+		keys = append(keys, feedbackKey(kind, string(f.Seen.Head)))
+	}
+	return except(keys, f.Closed)
+}
+
+func (f *Feedback) commentsAmong(keys []FeedbackKey) []ForgeComment {
+	return filter(f.Comments, func(c ForgeComment) bool { return slices.Contains(keys, c.key()) })
+}
+
+// PullSeen records that the pull request has changed on the forge. New jobs and comments follow as events of their own.
+type PullSeen struct {
+	PullFacts
+	Digest string `json:"digest"`
+	// Gone lists the failed jobs and the comments that the forge no longer has, by id.
+	Gone []string `json:"gone,omitempty"`
+	// News says that the state or the result of CI differs from what was seen before.
+	News bool `json:"news,omitempty"`
+}
+
+func (f PullSeen) apply(r *Run, _ Event) {
+	pr := r.PR
+	pr.Seen, pr.Digest, pr.Replaced = f.PullFacts, f.Digest, ""
+	pr.Target.Base = cmp.Or(f.Base, pr.Target.Base)
+	pr.FailedJobs = filter(pr.FailedJobs, func(job CIJob) bool { return !slices.Contains(f.Gone, job.ID) })
+	pr.Comments = filter(pr.Comments, func(c ForgeComment) bool { return !slices.Contains(f.Gone, string(c.ID)) })
+	pr.Failures, pr.Problem = 0, ""
+	pr.JobID++
+}
+
+// CIJobFailed records a CI job that has failed on the pull request's head.
+type CIJobFailed CIJob
+
+func (f CIJobFailed) apply(r *Run, _ Event) { r.PR.FailedJobs = append(r.PR.FailedJobs, CIJob(f)) }
+
+// PullCommented records a comment that is new, or that has been edited.
+type PullCommented ForgeComment
+
+func (f PullCommented) apply(r *Run, _ Event) {
+	pr := r.PR
+	if i := slices.IndexFunc(pr.Comments, func(c ForgeComment) bool { return c.ID == f.ID }); i >= 0 {
+		pr.Comments[i] = ForgeComment(f)
+		return
+	}
+	pr.Comments = append(pr.Comments, ForgeComment(f))
+}
+
+// FeedbackAccepted records that a person wants some feedback fixed.
+type FeedbackAccepted struct {
+	Keys   []FeedbackKey `json:"keys"`
+	Advice string        `json:"advice,omitempty"`
+}
+
+func (f FeedbackAccepted) apply(r *Run, _ Event) { r.PR.Accepted = append(r.PR.Accepted, f) }
+
+// FeedbackSkipped records that a person wants nothing done about some feedback.
+type FeedbackSkipped struct {
+	Keys []FeedbackKey `json:"keys"`
+}
+
+func (f FeedbackSkipped) apply(r *Run, _ Event) { r.PR.Closed = union(r.PR.Closed, f.Keys) }
+
+// FixRound is one revision that deals with feedback.
+type FixRound struct {
+	Keys []FeedbackKey `json:"keys"`
+	// Automatic says that no person has asked for any of it.
+	Automatic bool   `json:"automatic,omitempty"`
+	Advice    string `json:"advice,omitempty"`
+	// TasksBefore is how many tasks the run had before the round.
+	TasksBefore int `json:"tasks_before"`
+}
+
+func (r *FixRound) has(kind FeedbackKind) bool {
+	return slices.ContainsFunc(r.Keys, func(key FeedbackKey) bool { return key.kind() == kind })
+}
+
+// FixRoundStarted records the start of a [FixRound].
+type FixRoundStarted FixRound
+
+func (f FixRoundStarted) apply(r *Run, _ Event) {
+	pr := r.PR
+	pr.Round, pr.Tried = (*FixRound)(&f), union(pr.Tried, f.Keys)
+	pr.Accepted = filter(pr.Accepted, func(a FeedbackAccepted) bool { return len(except(a.Keys, f.Keys)) == len(a.Keys) })
+	pr.AutomaticRounds += count(f.Automatic)
+}
+
+// FixRoundEnded records the end of a round. The replies are posted with the next push.
+type FixRoundEnded struct {
+	// Answered are the comments that need nothing more.
+	Answered []FeedbackKey `json:"answered,omitempty"`
+	Replies  []PullReply   `json:"replies,omitempty"`
+}
+
+func (f FixRoundEnded) apply(r *Run, _ Event) {
+	pr := r.PR
+	if len(r.Tasks) == pr.Round.TasksBefore {
+		pr.AutomaticRounds -= count(pr.Round.Automatic) // It never came to a revision.
+	}
+	pr.Round, pr.Closed = nil, union(pr.Closed, f.Answered)
+	pr.Push.Replies = append(pr.Push.Replies, f.Replies...)
+}

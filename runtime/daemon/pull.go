@@ -1,0 +1,207 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/engine"
+	"github.com/muster/muster/runtime/export"
+	"github.com/muster/muster/runtime/forge"
+	"github.com/muster/muster/runtime/forge/pulls"
+	"github.com/muster/muster/runtime/text"
+)
+
+// pullHandlers open a run's pull request.
+type pullHandlers struct{ *daemon }
+
+func (h pullHandlers) register(mux *http.ServeMux) {
+	api.PreviewPull.Serve(mux, h.preview)
+	api.OpenPull.Serve(mux, h.open)
+	api.StopFollowing.Serve(mux, h.stopFollowing)
+}
+
+func (h pullHandlers) pulls() *pulls.Worker { return &pulls.Worker{Repo: h.repo, Report: h.report} }
+
+func (h pullHandlers) report(ctx context.Context, trace core.TraceID, env []string) (string, error) {
+	var report strings.Builder
+	source := export.Source{Trace: trace, Store: h.store, Repo: h.repo, Env: env, Version: h.version}
+	err := export.Write(ctx, &report, "markdown", source)
+	return report.String(), err
+}
+
+// pullRouter performs the effects on pull requests in the daemon itself, so that the forge's token never goes to a
+// remote worker. It passes all other effects on.
+type pullRouter struct {
+	engine.Worker
+	pulls *pulls.Worker
+}
+
+func (r pullRouter) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
+	if e.Pull != nil {
+		return r.pulls.Perform(ctx, env, e.Trace, *e.Pull)
+	}
+	return r.Worker.Perform(ctx, env, e)
+}
+
+// readConfig reads the keys under `pr` afresh, so that a person can correct them for a run that has already ended.
+func (h pullHandlers) readConfig(caller api.Caller, options core.Options) (pulls.Where, []core.FeedbackKind, error) {
+	cfg, err := config.Load(h.source(caller, options))
+	return pulls.Where{Forge: forge.Hint{Kind: cfg.PR.Forge, URL: cfg.PR.URL}, Remote: cfg.PR.Remote}, cfg.PR.Auto, err
+}
+
+// pullSubject is what a request needs to know of its run.
+type pullSubject struct {
+	status   core.Status
+	options  core.Options
+	baseRef  string
+	existing core.PullRequest // the zero value if the run has none
+	head     core.Commit      // of the run's branch
+}
+
+// resolvePull finds the run that a request is for, and works out where its pull request goes.
+func (h pullHandlers) resolvePull(
+	ctx context.Context, caller api.Caller, req api.PullRequest,
+) (run pullSubject, options core.PullOptions, err error) {
+	var refusal error
+	run, err = read(h.daemon, req.Run, func(r *core.Run) pullSubject {
+		refusal = core.CanRequestPull(r)
+		subject := pullSubject{status: r.Status(), options: r.Options, baseRef: r.Base.Ref}
+		if pr := r.PR; pr != nil && pr.Number != 0 && pr.Seen.State != core.PullClosed {
+			subject.existing = core.PullRequest{PullOptions: pr.PullOptions, Number: pr.Number}
+		}
+		if r.PR != nil {
+			subject.existing.Head = r.PR.Head
+		}
+		return subject
+	})
+	if err := cmp.Or(err, refusal); err != nil {
+		return run, options, err
+	}
+	head, err := h.branchHead(ctx, run.status)
+	if err != nil {
+		return run, options, err
+	}
+	run.head = head.Commit
+	where, auto, err := h.readConfig(caller, run.options)
+	if err != nil {
+		return run, options, err
+	}
+	options = core.PullOptions{Target: run.existing.Target, Title: text.Line(req.Title, 200), Draft: req.Draft, Auto: auto}
+	switch {
+	case run.existing.Number == 0:
+		where.Base, where.StartedFrom = req.Base, run.baseRef
+		options.Target, err = h.pulls().FindTarget(ctx, caller.Env, where)
+	case req.Base != "" && req.Base != options.Target.Base:
+		err = core.Invalidf(
+			"pull request #%d goes into %s; change that on the forge",
+			run.existing.Number,
+			options.Target.Base,
+		)
+	}
+	return run, options, err
+}
+
+func (h pullHandlers) preview(ctx context.Context, caller api.Caller, req api.PullRequest) (api.PullPreview, error) {
+	run, options, err := h.resolvePull(ctx, caller, req)
+	if err != nil {
+		return api.PullPreview{}, err
+	}
+	change := core.Span{From: run.status.Base, To: run.head}
+	found, err := h.pulls().Preview(ctx, caller.Env, run.status.Trace, options.Target, change, run.options.Issue)
+	if err != nil {
+		return api.PullPreview{}, err
+	}
+	preview := api.PullPreview{
+		Trace:  run.status.Trace,
+		Target: options.Target,
+		Branch: cmp.Or(run.existing.Head, run.status.Branch),
+		Commit: run.head,
+		Number: run.existing.Number,
+		Title:  cmp.Or(options.Title, found.Title),
+		Report: found.Report,
+		Notes:  pullNotes(run, options.Target, found),
+	}
+	then := "open a pull request into " + options.Target.Base
+	if preview.Number != 0 {
+		then = fmt.Sprintf("update pull request #%d", preview.Number)
+	}
+	preview.Action = text.Line(fmt.Sprintf("Push %s to %s, and %s.", preview.Branch, options.Target.Repo, then), 400)
+	return preview, nil
+}
+
+func pullNotes(run pullSubject, target core.PullTarget, found pulls.Preview) []string {
+	var notes []string
+	if len(found.CIFiles) > 0 {
+		notes = append(notes, "The branch changes CI's own files, which run with the repository's secrets: "+
+			text.Line(strings.Join(found.CIFiles, ", "), 600)+".")
+	}
+	if found.OtherCommits > 0 {
+		notes = append(notes, fmt.Sprintf("The run began from commits that are not in %s on %s, %d in all. "+
+			"They become part of the pull request.", text.Line(target.Base, 100), target.Remote, found.OtherCommits))
+	}
+	if run.head != run.status.Tip {
+		notes = append(
+			notes,
+			"The branch has changed since the run ended. That change is not in the report, and is unchecked.",
+		)
+	}
+	if run.status.State != core.Done {
+		notes = append(notes, fmt.Sprintf("The run is %s, so its work may be incomplete.", run.status.State))
+	}
+	return notes
+}
+
+func (h pullHandlers) open(ctx context.Context, caller api.Caller, req api.PullRequest) (core.Status, error) {
+	run, options, err := h.resolvePull(ctx, caller, req)
+	if err != nil {
+		return core.Status{}, err
+	}
+	if req.Commit != run.head {
+		return core.Status{}, fmt.Errorf("%s has moved since it was shown, so nothing was pushed", run.status.Branch)
+	}
+	return h.command(run.status.Trace, caller, core.RequestPull{PullOptions: options, Commit: req.Commit})
+}
+
+func (h pullHandlers) stopFollowing(_ context.Context, caller api.Caller, req api.RunRequest) (core.Status, error) {
+	trace, err := h.resolve(req.Run)
+	if err != nil {
+		return core.Status{}, err
+	}
+	return h.command(trace, caller, core.StopFollowing{})
+}
+
+// readIssue makes an issue the goal of a run that is about to start.
+func (h pullHandlers) readIssue(ctx context.Context, caller api.Caller, reference string, run *core.RunStarted) error {
+	where, _, err := h.readConfig(caller, run.Options)
+	if err != nil {
+		return err
+	}
+	issue, err := h.pulls().ReadIssue(ctx, caller.Env, where, reference)
+	if err != nil {
+		return err
+	}
+	run.Goal, run.Options.Issue = issue.Goal(run.Goal), text.Line(issue.URL, 300)
+	return nil
+}
+
+// planDraft has a run that is about to start open a draft when it is done. A missing remote or token is reported now,
+// and not after the work.
+func (h pullHandlers) planDraft(ctx context.Context, caller api.Caller, baseFlag string, start *core.Start) error {
+	if start.Base.Dirty {
+		return core.Invalidf("--pr would publish your uncommitted work: commit it, or leave out --dirty")
+	}
+	where, auto, err := h.readConfig(caller, start.Options)
+	if err != nil {
+		return err
+	}
+	where.StartedFrom = cmp.Or(start.Base.Ref, baseFlag)
+	target, err := h.pulls().FindTarget(ctx, caller.Env, where)
+	start.PR = &core.PullOptions{Target: target, Draft: true, Auto: auto}
+	return err
+}

@@ -1,0 +1,209 @@
+package pulls
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// The names of the pins that keep the remote's branches.
+const (
+	headPin = "pr-head"
+	basePin = "pr-base"
+)
+
+const maxCIDiff = 16 << 10
+
+func (j *job) fetchHead(ctx context.Context) (core.Point, error) {
+	return j.remote.Fetch(ctx, j.Head, j.trace, headPin)
+}
+
+func (j *job) fetchBase(ctx context.Context, branch string) (core.Point, error) {
+	base, err := j.remote.Fetch(ctx, branch, j.trace, basePin)
+	if err == nil && base.Commit == "" {
+		err = fmt.Errorf("%s has no branch %s", j.Target.Remote, branch)
+	}
+	return base, err
+}
+
+// localHead is the run's branch with any commits that the person has added, or the run's tip if the branch is gone.
+func (j *job) localHead(ctx context.Context) (core.Point, error) {
+	head, err := j.Repo.BranchHead(ctx, j.Branch)
+	if errors.Is(err, workspace.ErrUnknownRevision) {
+		return j.Repo.Resolve(ctx, string(j.Tip))
+	}
+	return head, err
+}
+
+// relation says how a commit stands to the head of the remote branch.
+func (j *job) relation(ctx context.Context, local, remote core.Commit) (core.BranchRelation, error) {
+	if remote == "" || remote == local {
+		return core.BranchAhead, nil
+	}
+	var failure error
+	has := func(commit, ancestor core.Commit) bool {
+		found, err := j.Repo.IsAncestor(ctx, ancestor, commit)
+		failure = cmp.Or(failure, err)
+		return found
+	}
+	firstPush := j.Pushed == ""
+	var relation core.BranchRelation
+	switch {
+	case has(remote, local):
+		relation = core.BranchBehind
+	case firstPush && (has(j.Base, remote) || !has(local, remote)):
+		relation = core.BranchUnrelated
+	case !firstPush && has(local, j.Pushed) && !has(remote, j.Pushed):
+		relation = core.BranchRewritten // A push would bring back commits that someone has removed.
+	case has(local, remote):
+		relation = core.BranchAhead
+	case !has(local, j.Pushed):
+		relation = core.BranchRewritten
+	default:
+		relation = core.BranchDiverged
+	}
+	return relation, failure
+}
+
+func (j *job) compare(ctx context.Context) (core.PullCompared, error) {
+	result := core.PullCompared{Job: j.ID}
+	remote, err := j.fetchHead(ctx)
+	if err != nil {
+		return result, err
+	}
+	result.Remote = remote.Commit
+	result.Relation, err = j.relation(ctx, j.Compare.Commit, remote.Commit)
+	if err != nil {
+		return result, err
+	}
+	switch result.Relation {
+	case core.BranchAhead:
+		result.CIFiles, result.CIDiff, err = j.unapprovedCIChange(ctx, cmp.Or(remote.Commit, j.Base))
+	case core.BranchDiverged:
+		result.Head, err = j.localHead(ctx)
+		if err == nil {
+			result.Join, err = j.markConflicts(ctx, result.Head.Commit, remote)
+		}
+	}
+	return result, err
+}
+
+// unapprovedCIChange returns the CI files that a push would change, with their diff. It leaves out a file that is as a
+// person approved it, and one whose change came in with a merge of the base branch.
+func (j *job) unapprovedCIChange(ctx context.Context, from core.Commit) ([]string, string, error) {
+	commit := j.Compare.Commit
+	files, err := changedCIFiles(ctx, j.Repo, from, commit)
+	if err != nil || len(files) == 0 {
+		return nil, "", err
+	}
+	oldBase, err := j.Repo.MergeBase(ctx, from, j.Base)
+	if err != nil {
+		return nil, "", err
+	}
+	changedInBase, err1 := changedCIFiles(ctx, j.Repo, cmp.Or(oldBase, j.Base), j.Base)
+	differFromBase, err2 := changedCIFiles(ctx, j.Repo, j.Base, commit)
+	differFromApproved, err3 := changedCIFiles(ctx, j.Repo, cmp.Or(j.Compare.Approved, from), commit)
+	if err := errors.Join(err1, err2, err3); err != nil {
+		return nil, "", err
+	}
+	files = slices.DeleteFunc(files, func(file string) bool {
+		cameFromBase := slices.Contains(changedInBase, file) && !slices.Contains(differFromBase, file)
+		return cameFromBase || !slices.Contains(differFromApproved, file)
+	})
+	if len(files) == 0 {
+		return nil, "", nil
+	}
+	var diff strings.Builder
+	err = j.Repo.Diff(ctx, &diff, from, commit, files...)
+	return files, text.Shorten(text.Clean(diff.String()), maxCIDiff), err
+}
+
+func changedCIFiles(ctx context.Context, repo *workspace.Repo, from, to core.Commit) ([]string, error) {
+	changes, err := repo.Changes(ctx, from, to)
+	var files []string
+	for _, change := range changes {
+		if policy.IsCIFile(change.Path) {
+			files = append(files, change.Path)
+		}
+	}
+	return files, err
+}
+
+// markConflicts merges two commits in a commit that no branch gets, from which an executor can start.
+func (j *job) markConflicts(ctx context.Context, ours core.Commit, theirs core.Point) (*core.Join, error) {
+	marked, err := j.Repo.Mark(ctx, j.Base, ours, theirs, policy.IsLockfile)
+	if err == nil {
+		err = j.Repo.Pin(ctx, j.trace, "join-"+string(marked.Commit), marked.Commit)
+	}
+	return &core.Join{Theirs: theirs, Marked: marked.Commit, Conflicts: marked.Conflicts}, err
+}
+
+func (j *job) updateBranch(ctx context.Context) (core.PullBranchUpdated, error) {
+	result := core.PullBranchUpdated{Job: j.ID}
+	remote, err := j.fetchHead(ctx)
+	if err != nil {
+		return result, err
+	}
+	result.Head, err = j.catchUp(ctx, remote)
+	if err != nil {
+		return result, err
+	}
+	result.Unpushed = result.Head != remote
+	base, err := j.fetchBase(ctx, j.Target.Base)
+	if err != nil {
+		return result, err
+	}
+	result.Base, err = j.newerBase(ctx, result.Head.Commit, base.Commit)
+	if err != nil || !j.Update.MergeBase {
+		return result, err
+	}
+	join, err := j.markConflicts(ctx, result.Head.Commit, base)
+	if len(join.Conflicts) > 0 {
+		result.Join = join
+	}
+	return result, err
+}
+
+// catchUp moves the run's branch to the remote one, if all of the run's branch was pushed. It returns the branch's head.
+func (j *job) catchUp(ctx context.Context, remote core.Point) (core.Point, error) {
+	local, err := j.localHead(ctx)
+	if err != nil {
+		return local, err
+	}
+	relation, err := j.relation(ctx, local.Commit, remote.Commit)
+	if err != nil {
+		return local, err
+	}
+	head := local
+	if relation == core.BranchBehind || (relation == core.BranchRewritten && local.Commit == j.Pushed) {
+		head = remote
+	}
+	for _, commit := range []core.Commit{local.Commit, head.Commit} {
+		if err := j.Repo.Pin(ctx, j.trace, "revised-at-"+string(commit), commit); err != nil {
+			return local, err
+		}
+	}
+	return head, j.Repo.Advance(ctx, j.Branch, local.Commit, head.Commit)
+}
+
+// newerBase returns where head now leaves the base branch, if that is after the run's base. This happens when someone
+// merges the base branch into the pull request, or rebases it.
+func (j *job) newerBase(ctx context.Context, head, baseBranch core.Commit) (core.Point, error) {
+	shared, err := j.Repo.MergeBase(ctx, head, baseBranch)
+	if err != nil || shared == "" || shared == j.Base {
+		return core.Point{}, err
+	}
+	newer, err := j.Repo.IsAncestor(ctx, j.Base, shared)
+	if !newer {
+		return core.Point{}, err
+	}
+	return j.Repo.Resolve(ctx, string(shared))
+}

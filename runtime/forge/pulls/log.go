@@ -1,0 +1,40 @@
+package pulls
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// excerptLog returns the part of a CI job's log that shows the failure.
+func excerptLog(log io.Reader, maxBytes int) (string, error) {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(copyJobOutput(writer, log)) }()
+	return text.Excerpt(reader, maxBytes)
+}
+
+// copyJobOutput copies a log without what an Actions runner adds: the time that starts each line, and the clean-up
+// steps after the job's own, which would push the failure away from the end.
+func copyJobOutput(w io.Writer, log io.Reader) error {
+	timestamp := regexp.MustCompile(`^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?`)
+	lines := bufio.NewReader(log)
+	for failed := false; ; {
+		line, readErr := lines.ReadSlice('\n') // A very long line comes in pieces.
+		line = line[len(timestamp.Find(line)):]
+		failed = failed || bytes.HasPrefix(line, []byte("##[error]"))
+		if failed && bytes.HasPrefix(line, []byte("Post job cleanup.")) {
+			return nil
+		}
+		if _, err := w.Write(line); err != nil || errors.Is(readErr, io.EOF) {
+			return err
+		}
+		if readErr != nil && !errors.Is(readErr, bufio.ErrBufferFull) {
+			return readErr
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package pulls
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/forge"
+	"github.com/muster/muster/runtime/internal/wait"
+)
+
+// replyGap is the pause between two replies. GitHub asks for a second between requests that post.
+const replyGap = time.Second
+
+// publish looks at the forge before each write, so that it repeats nothing that an interrupted try has done.
+func (j *job) publish(ctx context.Context) (core.PullPublished, error) {
+	description, err := j.describe(ctx, j.trace, j.env, j.Base, j.Publish.Issue)
+	if err != nil {
+		return core.PullPublished{}, err
+	}
+	description.Title = j.mask(cmp.Or(j.Publish.Title, description.Title))
+	description.Report = j.mask(description.Report)
+	if j.forge == nil {
+		return j.publishToGitLab(ctx, description)
+	}
+	pull, err := j.findPull(ctx)
+	if err != nil || pull.State == core.PullMerged || pull.State == core.PullClosed {
+		return j.published(pull), err
+	}
+	if j.Publish.Commit != "" {
+		if _, err := j.remote.Push(ctx, j.Publish.Commit, j.Head, nil); err != nil {
+			return core.PullPublished{}, err
+		}
+	}
+	if pull.Number == 0 {
+		pull, err = j.forge.OpenPull(ctx, j.newPull(description))
+		return j.published(pull), err
+	}
+	if body := description.update(pull.Body); body != pull.Body || j.Publish.Title != "" {
+		if err := j.forge.EditPull(ctx, pull, j.Publish.Title, body); err != nil {
+			return core.PullPublished{}, err
+		}
+	}
+	return j.published(pull), j.reply(ctx, pull.Number)
+}
+
+func (j *job) published(pull forge.Pull) core.PullPublished {
+	return core.PullPublished{Job: j.ID, Number: pull.Number, URL: pull.URL, State: pull.State}
+}
+
+func (j *job) newPull(d Description) forge.NewPull {
+	return forge.NewPull{Head: j.Head, Base: j.Target.Base, Title: d.Title, Body: d.body(), Draft: j.Publish.Draft}
+}
+
+// findPull returns the run's pull request. Its number is 0 if there is none yet.
+func (j *job) findPull(ctx context.Context) (forge.Pull, error) {
+	if j.Number != 0 {
+		return j.forge.Pull(ctx, j.Number)
+	}
+	number, err := j.forge.FindPull(ctx, j.Head)
+	if number == 0 {
+		return forge.Pull{}, err
+	}
+	return j.forge.Pull(ctx, number)
+}
+
+// publishToGitLab opens the merge request as part of the push. GitLab sees no options if there is nothing to push.
+func (j *job) publishToGitLab(ctx context.Context, description Description) (core.PullPublished, error) {
+	pull := forge.Pull{Number: j.Number, State: core.PullOpen}
+	if j.Publish.Commit != "" {
+		request := j.newPull(description)
+		if j.Number != 0 {
+			request.Title, request.Draft = j.Publish.Title, false
+		}
+		output, err := j.remote.Push(ctx, j.Publish.Commit, j.Head, forge.GitLabPushOptions(request))
+		if err != nil {
+			return core.PullPublished{}, err
+		}
+		if number, url := forge.FindMergeRequest(output); number != 0 {
+			pull.Number, pull.URL = number, url
+		}
+	}
+	if pull.Number == 0 {
+		return core.PullPublished{}, fmt.Errorf(
+			"branch %s is on GitLab, which named no merge request for it. GitLab opens one only with a push of new "+
+				"commits: look at %s/-/merge_requests", j.Head, j.Target.Repo)
+	}
+	return j.published(pull), nil
+}
+
+// reply posts the replies that are not on the forge yet. A comment that has been deleted gets none.
+func (j *job) reply(ctx context.Context, number int) error {
+	if len(j.Publish.Replies) == 0 {
+		return nil
+	}
+	comments, err := j.forge.Comments(ctx, number)
+	if err != nil {
+		return err
+	}
+	pause := time.Duration(0)
+	for _, reply := range j.Publish.Replies {
+		marker := replyMarker(j.trace, reply.To)
+		original := slices.IndexFunc(comments, func(c forge.Comment) bool { return c.ID == reply.To })
+		posted, err := j.isPosted(ctx, comments, marker)
+		if err != nil {
+			return err
+		}
+		if original < 0 || posted {
+			continue
+		}
+		if err := wait.For(ctx, pause); err != nil {
+			return err
+		}
+		if err := j.forge.Reply(ctx, number, comments[original], reply.Text+"\n\n"+marker); err != nil {
+			return err
+		}
+		if j.Target.Repo.Kind == core.GitHub {
+			pause = replyGap
+		}
+	}
+	return nil
+}
+
+// isPosted reports whether a reply is among the comments. Anyone could copy a marker, so the author must be an app or
+// have write access.
+func (j *job) isPosted(ctx context.Context, comments []forge.Comment, marker string) (bool, error) {
+	for _, c := range comments {
+		if lastLine(c.Body) != marker {
+			continue
+		}
+		if c.Bot {
+			return true, nil
+		}
+		canWrite, err := j.forge.CanWrite(ctx, c.Author)
+		if canWrite || err != nil {
+			return canWrite, err
+		}
+	}
+	return false, nil
+}
+
+// replyMarkerStart starts the invisible last line of each reply. The account cannot tell muster's replies from the
+// person's own comments, since both are posted with the same token.
+const replyMarkerStart = "<!-- muster reply "
+
+func replyMarker(trace core.TraceID, to core.CommentID) string {
+	return fmt.Sprintf("%s%s %s -->", replyMarkerStart, trace.Short(), to)
+}
+
+// isReply reports whether muster wrote a comment. A person's quotation of a reply does not end in the marker alone.
+func isReply(c forge.Comment) bool { return strings.HasPrefix(lastLine(c.Body), replyMarkerStart) }
+
+func lastLine(s string) string {
+	s = strings.TrimSpace(s)
+	return s[strings.LastIndex(s, "\n")+1:]
+}

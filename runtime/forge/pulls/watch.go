@@ -1,0 +1,226 @@
+package pulls
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/forge"
+	"github.com/muster/muster/runtime/internal/wait"
+	"github.com/muster/muster/runtime/text"
+)
+
+// The pause between polls is a fifth of the time since the last change, within these bounds.
+const (
+	shortestPause = time.Second
+	longestPause  = time.Minute
+)
+
+// staleHeadLimit is how long a forge may take to notice a push.
+const staleHeadLimit = time.Minute
+
+// Bounds on what is taken from the forge into the run's log. Sizes are in bytes.
+const (
+	maxFailedJobs      = 20
+	maxLogs            = 5
+	maxLogExcerpt      = 8 << 10
+	maxJobSummary      = 2 << 10
+	maxComment         = 16 << 10
+	maxHunk            = 1 << 10
+	maxOutsideComment  = 1 << 10
+	maxOutsideComments = 50
+	maxLine            = 300
+)
+
+// watcher polls one pull request. It remembers the answers that are costly to ask for again.
+type watcher struct {
+	*job
+	writers map[string]bool // by login
+
+	// conflicts are the files that conflicted when the forge last described the merge as conflictsFor.
+	conflicts    []string
+	conflictsFor mergeState
+}
+
+type mergeState struct {
+	head, base core.Commit
+	mergeable  forge.Mergeability
+}
+
+func newWatcher(j *job) *watcher { return &watcher{job: j, writers: map[string]bool{}} }
+
+// watch returns once the pull request differs from what the core last saw.
+func (w *watcher) watch(ctx context.Context) (core.PullObserved, error) {
+	for start := time.Now(); ; {
+		if err := wait.For(ctx, min(max(time.Since(start)/5, shortestPause), longestPause)); err != nil {
+			return core.PullObserved{}, err
+		}
+		seen, failed, err := w.observe(ctx)
+		if err != nil {
+			return seen, err
+		}
+		stale := seen.State == core.PullOpen && seen.Head == w.Watch.Replaced && time.Since(start) < staleHeadLimit
+		if seen.Digest != w.Watch.Digest && !stale {
+			seen.Job = w.ID
+			return seen, w.addLogs(ctx, seen.Failed, failed)
+		}
+	}
+}
+
+// observe reads the pull request once. It also returns the failed jobs as the forge has them, in the same order.
+func (w *watcher) observe(ctx context.Context) (seen core.PullObserved, failed []forge.Job, err error) {
+	pull, err := w.forge.Pull(ctx, w.Number)
+	if err != nil {
+		return seen, nil, err
+	}
+	seen.PullFacts = core.PullFacts{State: pull.State, Head: pull.Head, Base: pull.Base}
+	if pull.State == core.PullOpen {
+		jobs, err := w.forge.Jobs(ctx, pull.Head)
+		if err != nil {
+			return seen, nil, err
+		}
+		seen.CI, failed = sumUp(jobs)
+		for _, job := range failed {
+			seen.Failed = append(seen.Failed, w.boundedJob(job.CIJob))
+		}
+		seen.Comments, err = w.comments(ctx)
+		if err != nil {
+			return seen, nil, err
+		}
+		seen.Conflicts, err = w.findConflicts(ctx, pull)
+		if err != nil {
+			return seen, nil, err
+		}
+	}
+	data, err := json.Marshal(seen)
+	seen.Digest = fmt.Sprintf("%.12x", sha256.Sum256(data))
+	return seen, failed, err
+}
+
+// sumUp returns the state of CI, and the failed jobs by name.
+func sumUp(jobs []forge.Job) (core.CIState, []forge.Job) {
+	failed := slices.DeleteFunc(slices.Clone(jobs), func(job forge.Job) bool { return job.Result != forge.JobFailed })
+	slices.SortStableFunc(failed, func(a, b forge.Job) int { return strings.Compare(a.Name, b.Name) })
+	switch {
+	case len(jobs) == 0:
+		return "", nil
+	case len(failed) > 0:
+		return core.CIFailed, failed[:min(len(failed), maxFailedJobs)]
+	case slices.ContainsFunc(jobs, func(job forge.Job) bool { return job.Result == forge.JobPending }):
+		return core.CIPending, nil
+	}
+	return core.CIPassed, nil
+}
+
+func (w *watcher) boundedJob(job core.CIJob) core.CIJob {
+	return core.CIJob{
+		ID:      job.ID,
+		Name:    text.Line(job.Name, maxLine),
+		Summary: w.bounded(job.Summary, maxJobSummary),
+		URL:     text.Line(w.mask(job.URL), maxLine),
+	}
+}
+
+func (w *watcher) bounded(s string, limit int) string {
+	return text.Shorten(text.Clean(w.mask(s)), limit)
+}
+
+// addLogs reads the logs of the first few failed jobs, unless the core has them already. A log that the forge refuses
+// to give does not hide the failure.
+func (w *watcher) addLogs(ctx context.Context, into []core.CIJob, failed []forge.Job) error {
+	for i, job := range failed[:min(len(failed), maxLogs)] {
+		if slices.Contains(w.Watch.KnownJobs, job.ID) {
+			continue
+		}
+		excerpt, err := w.readLog(ctx, job)
+		temporary, isTemporary := errors.AsType[*forge.TemporaryError](err)
+		if ctx.Err() != nil || (isTemporary && !temporary.RetryAt.IsZero()) {
+			return err
+		}
+		if err != nil {
+			excerpt = "The log could not be read: " + text.Line(err.Error(), maxLine)
+		}
+		into[i].Log = w.mask(excerpt)
+	}
+	return nil
+}
+
+func (w *watcher) readLog(ctx context.Context, job forge.Job) (string, error) {
+	log, err := w.forge.Log(ctx, job)
+	if err != nil {
+		return "", err
+	}
+	defer log.Close()
+	return excerptLog(log, maxLogExcerpt)
+}
+
+// comments returns what people have written, and who of them has write access. Of the comments from everyone else, it
+// keeps the start of the newest few.
+func (w *watcher) comments(ctx context.Context) ([]core.ForgeComment, error) {
+	listed, err := w.forge.Comments(ctx, w.Number)
+	if err != nil {
+		return nil, err
+	}
+	var kept []core.ForgeComment
+	outside := 0
+	for _, c := range slices.Backward(listed) {
+		if c.Resolved || isReply(c) {
+			continue
+		}
+		comment := c.ForgeComment
+		comment.CanWrite, err = w.canWrite(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		comment.Body, comment.Hunk = w.bounded(c.Body, maxComment), w.bounded(c.Hunk, maxHunk)
+		if !comment.CanWrite {
+			comment.Body, comment.Hunk = w.bounded(c.Body, maxOutsideComment), ""
+			outside++
+		}
+		if comment.CanWrite || outside <= maxOutsideComments {
+			kept = append(kept, comment)
+		}
+	}
+	slices.Reverse(kept)
+	return kept, nil
+}
+
+func (w *watcher) canWrite(ctx context.Context, c forge.Comment) (bool, error) {
+	if c.Bot || c.Author == "" {
+		return false, nil
+	}
+	if can, known := w.writers[c.Author]; known {
+		return can, nil
+	}
+	can, err := w.forge.CanWrite(ctx, c.Author)
+	w.writers[c.Author] = can
+	return can, err
+}
+
+// findConflicts asks git, since no forge's API names the files, and Gitea's answer is wrong for a draft.
+func (w *watcher) findConflicts(ctx context.Context, pull forge.Pull) ([]string, error) {
+	state := mergeState{head: pull.Head, base: pull.BaseCommit, mergeable: pull.Mergeable}
+	if state == w.conflictsFor {
+		return w.conflicts, nil
+	}
+	w.conflicts, w.conflictsFor = nil, state
+	if pull.Mergeable == forge.MergeClean {
+		return nil, nil
+	}
+	head, err := w.fetchHead(ctx)
+	if err != nil || head.Commit == "" {
+		return nil, err
+	}
+	base, err := w.fetchBase(ctx, pull.Base)
+	if err != nil {
+		return nil, err
+	}
+	w.conflicts, err = w.Repo.Conflicts(ctx, head.Commit, base.Commit)
+	return w.conflicts, err
+}
