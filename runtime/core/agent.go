@@ -21,10 +21,12 @@ type Agent struct {
 	Role Role   `json:"role"`
 	Task TaskID `json:"task,omitempty"`
 	// Parent is the agent that delegated the task. For a summarizer, it is the agent whose history is summarized.
-	Parent  AgentID   `json:"parent,omitempty"`
-	Backend Backend   `json:"backend"`
-	Created time.Time `json:"hired"`
-	Ended   time.Time `json:"ended,omitzero"`
+	Parent  AgentID `json:"parent,omitempty"`
+	Backend Backend `json:"backend"`
+	// MovedFrom is the backend that the agent started on, if it has been moved to a fallback since.
+	MovedFrom *Backend  `json:"moved_from,omitempty"`
+	Created   time.Time `json:"hired"`
+	Ended     time.Time `json:"ended,omitzero"`
 
 	session.Session
 	Mail mail.Box `json:"mailbox,omitzero"`
@@ -46,6 +48,8 @@ type Agent struct {
 	// Waited is the time that the agent has waited for a person.
 	Waited time.Duration `json:"waited,omitempty"`
 	Usage  Usage         `json:"usage,omitzero"`
+	// EstimatedUSD is the agent's part of the run's estimated cost.
+	EstimatedUSD float64 `json:"estimated_usd,omitempty"`
 
 	// items are the open inbox items that concern the agent.
 	items Inbox
@@ -156,7 +160,7 @@ type AgentResumed struct {
 func (f AgentResumed) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	if a.Backend.Provider != f.Backend.Provider {
-		a.SessionID = ""
+		a.LeaveProvider()
 	}
 	a.Backend = f.Backend
 	a.TurnsUsed, a.RefusedPlans, a.AssignmentTime = 0, 0, 0

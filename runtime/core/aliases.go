@@ -40,6 +40,8 @@ const (
 	Stalled       = session.Stalled
 	Crashed       = session.Crashed
 	Throttled     = session.Throttled
+	UsageLimited  = session.UsageLimited
+	OverAllowance = session.OverAllowance
 	Unavailable   = session.Unavailable
 	MachineFailed = session.MachineFailed
 	Evicted       = session.Evicted

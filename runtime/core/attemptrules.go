@@ -27,7 +27,7 @@ func (p *attemptRules) start(t *Task, step int) {
 	p.tasks.stopJudging(t)
 	name, backend := p.run.executorFor(t, step)
 	a := t.Executor()
-	if a == nil || a.Name != name || !a.Backend.same(backend) {
+	if a == nil || a.Name != name || (!a.Backend.same(backend) && !p.run.standsInFor(a, backend)) {
 		if a != nil {
 			p.agents.end(a)
 		}

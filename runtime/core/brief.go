@@ -62,6 +62,8 @@ type Brief struct {
 	// These fields are the agent's own history.
 	Summary string            `json:"summary,omitempty"`
 	Memory  map[string]string `json:"memory,omitempty"`
+	// LeftProvider says that the agent has moved to another provider, and must be told what it did before.
+	LeftProvider bool `json:"left_provider,omitempty"`
 	// Subject is the agent whose history a summarizer summarizes.
 	Subject AgentID `json:"subject,omitempty"`
 }
@@ -113,6 +115,8 @@ func (r *Run) Brief(a *Agent) Brief {
 		Otherwise: s.Permissions.Default,
 		Summary:   a.Summary,
 		Memory:    maps.Clone(r.Memory[a.BaseID]),
+
+		LeftProvider: a.LeftProvider,
 	}
 	for _, program := range profile.Tools {
 		b.Commands = append(b.Commands, program+" *")

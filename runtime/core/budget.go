@@ -54,8 +54,12 @@ func (f AgentSpent) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Usage.add(f.Usage)
 	r.Usage.add(f.Usage)
-	if !f.FromPrice {
+	switch {
+	case !f.Priced:
+		r.addEstimatedCost(a, f.Usage)
+	case !f.FromPrice:
 		a.SessionCost += f.USD
+		r.dropEstimatedCost(a)
 	}
 	if f.Context.Size > 0 && a.Turn != nil {
 		a.Context = f.Context
@@ -99,12 +103,12 @@ type budgetRules struct {
 // spent reports whether either budget is used up.
 func (b *budgetRules) spent() bool {
 	tokens := b.run.Settings.Limits.BudgetTokens
-	return b.dollarsSpent() || (tokens > 0 && b.run.Usage.Tokens() >= tokens)
+	return b.dollarsSpent() || (tokens > 0 && b.run.budgetUsed().Tokens >= tokens)
 }
 
 func (b *budgetRules) dollarsSpent() bool {
 	dollars := b.run.Settings.Limits.BudgetUSD
-	return dollars > 0 && b.run.Usage.USD >= dollars
+	return dollars > 0 && b.run.budgetUsed().USD >= dollars
 }
 
 // stopSpending asks a person for more, and cancels the turns in progress. A turn that has made its closing call is
@@ -121,13 +125,16 @@ func (b *budgetRules) stopSpending() {
 }
 
 func (b *budgetRules) ask() {
-	used, limits := b.run.Usage, b.run.Settings.Limits
-	title := fmt.Sprintf("The budget is spent: %d of %d tokens", used.Tokens(), limits.BudgetTokens)
+	used, limits := b.run.budgetUsed(), b.run.Settings.Limits
+	title := fmt.Sprintf("The budget is spent: %d of %d tokens", used.Tokens, limits.BudgetTokens)
 	if b.dollarsSpent() {
 		title = fmt.Sprintf("The budget is spent: $%.2f of $%.2f", used.USD, limits.BudgetUSD)
 	}
 	detail := fmt.Sprintf("%s of %d still to finish. To go on, raise with the new total.",
 		plural(b.run.unfinished, "task"), len(b.run.Tasks))
+	if (b.dollarsSpent() && b.run.Estimated.USD >= 0.01) || (!b.dollarsSpent() && b.run.Estimated.Tokens > 0) {
+		detail += "\n\nA part of this is an estimate, because a provider did not report all that it used."
+	}
 	b.inbox.open(Item{
 		Kind:    BudgetItem,
 		Title:   title,
@@ -146,9 +153,9 @@ func (b *budgetRules) answer(item *Item, ans Answer) (func(), error) {
 		return nil, Invalidf("raise needs the new total as a plain number, such as 25 or 12.50, not %q", ans.Text)
 	}
 	limits := b.run.Settings.Limits
-	raised, spent := BudgetRaised{USD: limits.BudgetUSD, Tokens: int64(total)}, float64(b.run.Usage.Tokens())
+	raised, spent := BudgetRaised{USD: limits.BudgetUSD, Tokens: int64(total)}, float64(b.run.budgetUsed().Tokens)
 	if item.Dollars {
-		raised, spent = BudgetRaised{USD: total, Tokens: limits.BudgetTokens}, b.run.Usage.USD
+		raised, spent = BudgetRaised{USD: total, Tokens: limits.BudgetTokens}, b.run.budgetUsed().USD
 	}
 	if total <= spent {
 		return nil, Invalidf("the new total must be more than the %g already spent", spent)

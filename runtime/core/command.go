@@ -22,6 +22,7 @@ var commands = newRegistry(map[string]Command{
 	"retry":     RetryTask{},
 	"skip":      SkipTask{},
 	"take_over": TakeOver{},
+	"move":      MoveProvider{},
 	"hand_back": HandBack{},
 
 	// From an agent's tools.
@@ -46,6 +47,7 @@ var commands = newRegistry(map[string]Command{
 	"stir":           AgentActive{},
 	"agent_started":  AgentStarted{},
 	"agent_spent":    AgentSpent{},
+	"quota":          QuotaReported{},
 	"turn_ended":     TurnEnded{},
 	"job_ended":      JobEnded{},
 })

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/text"
@@ -78,10 +79,12 @@ func (e Event) headline() string {
 	case AgentStarted:
 		return strings.Join(f.Notices, " ")
 	case TurnEnded:
-		return textIf(
-			f.Outcome != Finished && f.Outcome != Interrupted && f.Outcome != Evicted,
-			string(f.Outcome)+": "+f.Message,
-		)
+		unremarkable := []Outcome{Finished, Interrupted, Evicted, Throttled, UsageLimited, OverAllowance}
+		return textIf(!slices.Contains(unremarkable, f.Outcome), string(f.Outcome)+": "+f.Message)
+	case ProviderWait:
+		return f.Describe(e.Time.Local()) + ", because " + f.Reason() + textIf(f.Message != "", ": "+f.Message)
+	case AgentMoved:
+		return "moved to " + f.To.Provider
 	case JobEnded:
 		return f.headline()
 	}
@@ -118,6 +121,10 @@ func (e Event) detail() string {
 		return fmt.Sprintf("someone else moved the branch to %.12s", f.Commit)
 	case AgentCreated:
 		return strings.TrimSpace(fmt.Sprintf("%s on %s %s", f.Role, f.Backend.Provider, f.Backend.Model))
+	case ProviderWaitEnded:
+		return f.Provider + " is tried again"
+	case QuotaReported:
+		return ProviderQuota(f).Describe(e.Time)
 	case AgentStopped:
 		return f.Why
 	case AgentDue:

@@ -17,7 +17,7 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 				Effect:    func() Effect { return b.turn(a) },
 			})
 		}
-		if a.Active() && r.Paused == "" {
+		if a.Active() && r.Paused == "" && !r.Providers.needsNoProcess(a) {
 			list = append(list, b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }))
 		}
 	}
@@ -129,6 +129,7 @@ func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Ef
 		Load:        a.SessionID,
 		Cost:        a.SessionCost,
 		Used:        a.Context.Used,
+		BudgetUSD:   b.run.allowanceFor(a).USD,
 		SetupEarly:  b.run.BaselineSettled && b.run.Round == nil,
 	}
 	return e
@@ -144,7 +145,8 @@ func (b effectBuilder) turn(a *Agent) Effect {
 	e.Prompt = &Prompt{
 		Turn:           a.Turn.N,
 		Brief:          b.run.Brief(a),
-		Delay:          a.Delay(),
+		Delay:          a.Delay(b.run.Settings.Limits.Reminder),
+		Allowance:      b.run.allowanceFor(a),
 		Timeout:        timeout,
 		Stall:          b.run.Settings.Limits.Stall,
 		ReportActivity: b.run.Messages.AwaitsAckFrom(string(a.ID)),

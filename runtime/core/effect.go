@@ -78,6 +78,8 @@ type Process struct {
 	Cost float64 `json:"cost,omitempty"`
 	// Used is the number of tokens in that session.
 	Used int64 `json:"used,omitempty"`
+	// BudgetUSD is the most that the process may spend, for a provider that takes such a limit. Zero sets none.
+	BudgetUSD float64 `json:"budget_usd,omitempty"`
 	// SetupEarly says that setup may run before the first prompt needs it.
 	SetupEarly bool `json:"furnish,omitempty"`
 }
@@ -88,6 +90,8 @@ type Prompt struct {
 	Brief Brief `json:"brief"`
 	// Delay is the time to wait before the prompt is sent.
 	Delay time.Duration `json:"delay,omitempty"`
+	// Allowance is how much the turn may use before it is stopped.
+	Allowance Allowance `json:"allowance,omitzero"`
 	// Timeout limits the time that the agent works. Waiting for a person does not count.
 	Timeout time.Duration `json:"timeout"`
 	Stall   time.Duration `json:"stall"`

@@ -31,10 +31,14 @@ type SnapshotJob struct {
 	Discard bool `json:"discard,omitempty"`
 }
 
-// TimerJob ends after a time. A message must be acknowledged within that time.
+// TimerJob ends after a time. It limits the wait either for a message to be acknowledged or for a provider.
 type TimerJob struct {
-	After   time.Duration `json:"after"`
-	Message MessageID     `json:"message"`
+	After   time.Duration `json:"after,omitempty"`
+	Message MessageID     `json:"message,omitempty"`
+
+	// Until is a time on the calendar, so it also holds across a restart or while a laptop sleeps.
+	Until    time.Time `json:"until,omitzero"`
+	Provider string    `json:"provider,omitempty"`
 }
 
 // Kind names the kind of job, in its id and for people.

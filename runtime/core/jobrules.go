@@ -62,6 +62,8 @@ func (f JobEnded) decide(d *rules) error {
 		d.final.checked(f.Checks)
 	case job.Advance != nil:
 		d.merging.advanced(job.Advance, f.Point)
+	case job.Timer != nil && job.Timer.Provider != "":
+		d.providers.endWait(job.Timer.Provider)
 	case job.Timer != nil:
 		d.turns.ackTimedOut(job.Timer.Message)
 	case job.Snapshot != nil && !job.releases():

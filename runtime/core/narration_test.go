@@ -38,6 +38,10 @@ func (s *scene) tell(e core.Event) {
 		s.print("%s is brought up to %s %v", e.Task, f.Base, f.Conflicts)
 	case core.TurnCancelled:
 		s.print("cancel %s", e.Agent)
+	case core.ProviderWait:
+		s.print("wait %s for %s: %s", f.Until.Sub(e.Time), f.Provider, f.Reason())
+	case core.AgentMoved:
+		s.print("move %s to %s", e.Agent, f.To.Provider)
 	case core.AgentStopped:
 		s.print("stop %s: %s", e.Agent, f.Why)
 	case core.StateChanged, core.RunEnded:

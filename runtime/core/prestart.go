@@ -29,7 +29,8 @@ func (p prestarter) effects() (list []DesiredEffect) {
 		return nil
 	}
 	for _, next := range p.expectedAgents() {
-		if len(list) < maxPrestarted && run.Inbox.providerHalt(next.Backend.Provider) == nil {
+		available := run.Inbox.providerHalt(next.Backend.Provider) == nil && !run.Providers.needsNoProcess(next.Agent)
+		if len(list) < maxPrestarted && available {
 			workspace := func() WorkspaceSpec { return p.workspace(next) }
 			list = append(list, effectBuilder(p).keepRunning(next.Agent, workspace))
 		}

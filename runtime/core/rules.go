@@ -29,6 +29,7 @@ type rules struct {
 	turns       turnRules
 	closing     closingRules
 	outages     outageRules
+	providers   providerRules
 	budget      budgetRules
 	permissions permissionRules
 	questions   questionRules
@@ -72,13 +73,16 @@ func newRules(d *decision) *rules {
 
 	r.turns = turnRules{
 		decision: d, inbox: &r.inbox, mail: &r.mail, agents: &r.agents, attempts: &r.attempts, outages: &r.outages,
-		budget: &r.budget,
+		budget: &r.budget, providers: &r.providers,
 	}
 	r.closing = closingRules{
 		decision: d, subscriptions: &r.subscriptions, agents: &r.agents, planning: &r.planning,
 		attempts: &r.attempts, reviews: &r.reviews,
 	}
 	r.outages = outageRules{decision: d, inbox: &r.inbox, agents: &r.agents}
+	r.providers = providerRules{
+		decision: d, jobs: &r.jobs, agents: &r.agents, outages: &r.outages, scheduling: &r.scheduling,
+	}
 	r.budget = budgetRules{decision: d, inbox: &r.inbox, agents: &r.agents, lifecycle: &r.lifecycle}
 	r.permissions = permissionRules{decision: d, inbox: &r.inbox, mail: &r.mail, tasks: &r.tasks}
 	r.questions = questionRules{decision: d, inbox: &r.inbox, mail: &r.mail}
@@ -101,8 +105,11 @@ func (r *rules) advance() {
 		r.subscriptions.closeFinished,
 		r.closing.handleIdleAgents,
 		r.merging.processQueue,
+		r.providers.endPastWaits,
 		r.scheduling.startTasks,
+		r.providers.moveAgents,
 		r.turns.promptAgents,
+		r.providers.setTimers,
 		r.outages.withdrawUnneeded,
 		r.final.startIfReady,
 	}

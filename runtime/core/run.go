@@ -96,6 +96,9 @@ type Run struct {
 	Denied []string      `json:"denied,omitempty"`
 	Moves  ProviderMoves `json:"moves,omitempty"`
 	Usage  Usage         `json:"usage,omitzero"`
+	// Estimated counts against the budgets, although no provider has reported it.
+	Estimated BudgetUse      `json:"estimated,omitzero"`
+	Providers ProviderStates `json:"providers,omitempty"`
 	// Waited is the sum of the times that inbox items were open.
 	Waited time.Duration `json:"waited,omitempty"`
 

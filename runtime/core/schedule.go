@@ -32,12 +32,7 @@ type schedulingRules struct {
 // startTasks starts tasks until limits.parallel is reached. Those on the longest chain of dependencies go first.
 func (s *schedulingRules) startTasks() {
 	run := s.run
-	// A plan that is still being made may replace the tasks that have not started.
-	replanning := run.Round != nil && !run.Settings.Workflow.Delegates
-	if !run.maySpend() || !run.BaselineSettled || replanning || run.Inbox.machineHalt() != nil {
-		return
-	}
-	for s.hasRoom() {
+	for s.mayStartTasks() {
 		t := s.nextTask()
 		if t == nil {
 			return
@@ -50,6 +45,14 @@ func (s *schedulingRules) startTasks() {
 		s.onTask(t, TaskStarted{Base: run.Tip.Commit})
 		s.attempts.start(t, 0)
 	}
+}
+
+// mayStartTasks reports whether the run is in a state to start another task.
+func (s *schedulingRules) mayStartTasks() bool {
+	run := s.run
+	// A plan that is still being made may replace the tasks that have not started.
+	replanning := run.Round != nil && !run.Settings.Workflow.Delegates
+	return run.maySpend() && run.BaselineSettled && !replanning && run.Inbox.machineHalt() == nil && s.hasRoom()
 }
 
 // hasRoom reports whether another task may start. A task that is merging or waiting for a person does not count against
@@ -88,7 +91,7 @@ func (s *schedulingRules) nextTask() *Task {
 // executorAvailable reports whether the task's executor can start now.
 func (s *schedulingRules) executorAvailable(t *Task) bool {
 	name, backend := s.run.executorFor(t, 0)
-	if s.run.Inbox.providerHalt(backend.Provider) != nil {
+	if s.run.Inbox.providerHalt(backend.Provider) != nil || !s.run.canStartTaskOn(backend) {
 		return false
 	}
 	inUse := func(a *Agent) bool { return a.Name == name && a.Active() }

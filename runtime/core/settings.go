@@ -59,6 +59,8 @@ type Provider struct {
 	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	A2A     string            `json:"a2a,omitempty"`
+	// Fallback names the provider that takes this one's work during a long wait.
+	Fallback string `json:"fallback,omitempty"`
 }
 
 // Profile is a configured agent: a role with a model, a prompt and limits.
@@ -125,7 +127,9 @@ type Limits struct {
 	MaxRejections int           `json:"max_rejections"`
 	Turns         int           `json:"turns"`
 	Stall         time.Duration `json:"stall"`
-	Ack           time.Duration `json:"ack"`
+	// Reminder is the pause before an agent's first reminder.
+	Reminder time.Duration `json:"reminder,omitempty"`
+	Ack      time.Duration `json:"ack"`
 	// Check limits the time of one check, setup or teardown.
 	Check        time.Duration `json:"check"`
 	BudgetUSD    float64       `json:"budget_usd,omitempty"`

@@ -32,6 +32,9 @@ type Status struct {
 	Spent     Spent      `json:"spent"`
 	// PR is the run's pull request, if one has been asked for.
 	PR *PullStatus `json:"pr,omitempty"`
+	// ProviderWaits are the providers that the run waits for. It goes on by itself afterwards.
+	ProviderWaits []ProviderWait  `json:"provider_waits,omitempty"`
+	Quotas        []ProviderQuota `json:"quotas,omitempty"`
 	// Fault is why the run's events cannot be stored, which stops it. The daemon fills it in.
 	Fault string `json:"fault,omitempty"`
 }
@@ -76,6 +79,9 @@ func (r *Run) Status() Status {
 		Overrides: slices.Clone(r.Overrides),
 		Spent:     r.Spent(),
 		PR:        pullStatus(r),
+
+		ProviderWaits: r.ProviderWaits(),
+		Quotas:        r.Quotas(),
 	}
 	for i, t := range r.Tasks {
 		s.Tasks[i] = t.brief()
@@ -95,8 +101,8 @@ func (t *Task) brief() TaskBrief {
 		Why:       t.Why,
 		Dir:       t.Workspace().Dir,
 	}
-	if a := find(t.agents, func(a *Agent) bool { return a.Backoffs > 0 && a.Active() }); a != nil {
-		b.Why = a.Backend.Provider + " was busy, and is being tried again"
+	if a := find(t.agents, func(a *Agent) bool { return (a.Refused || a.Backoffs > 0) && a.Active() }); a != nil {
+		b.Why = "waits for " + a.Backend.Provider
 	}
 	if len(t.items) > 0 && t.Why == "" {
 		b.Why = "waits for " + string(t.items[0].Kind) + " " + string(t.items[0].ID)

@@ -59,6 +59,10 @@ type TurnEnded struct {
 	Outcome Outcome `json:"outcome"`
 	// Message is the agent's last text, or the provider's description of a failure.
 	Message string `json:"words,omitempty"`
+	// RetryAt is when a provider that refused the turn says that it will serve again, if it says.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Estimate is a guess at the tokens that the turn used and that the provider did not report.
+	Estimate Usage `json:"estimate,omitzero"`
 	// Unsent says that the prompt never reached the agent.
 	Unsent bool `json:"unsent,omitempty"`
 	// Worked is how long the turn took, not counting time spent waiting for a person.
@@ -79,6 +83,10 @@ func (f TurnEnded) apply(r *Run, e Event) {
 	read := a.EndTurn(f.result())
 	a.Mail.EndTurn(a.Live() && !read)
 	a.AssignmentTime += f.Worked
+	r.addEstimate(a, f.Estimate)
+	if f.Outcome == Finished {
+		r.Providers.served(a.Backend.Provider)
+	}
 	if !f.result().Counts() {
 		*r.turnCounter(a)--
 	}
@@ -104,12 +112,13 @@ func (f TurnEnded) decide(d *rules) error {
 // turnRules start turns, and act on how they end.
 type turnRules struct {
 	*decision
-	inbox    *inboxRules
-	mail     *mailRules
-	agents   *agentRules
-	attempts *attemptRules
-	outages  *outageRules
-	budget   *budgetRules
+	inbox     *inboxRules
+	mail      *mailRules
+	agents    *agentRules
+	attempts  *attemptRules
+	outages   *outageRules
+	budget    *budgetRules
+	providers *providerRules
 }
 
 // promptAgents starts a turn for each agent that has something to be told, as far as the limits allow.
@@ -120,6 +129,7 @@ func (u *turnRules) promptAgents() {
 			continue
 		}
 		switch {
+		case u.run.Providers.holdsBack(a) != nil:
 		case u.run.Inbox.providerHalt(a.Backend.Provider) != nil:
 			u.outages.haltForProvider(a, "")
 		case u.budget.spent():
@@ -196,6 +206,9 @@ func (u *turnRules) end(a *Agent, end TurnEnded) {
 	}
 	u.onAgent(a, end)
 	u.mail.closeAcknowledged(a)
+	if a.Live() && a.Refused {
+		u.providers.refused(a, end)
+	}
 	if a.Live() && turn.Launch == a.Launch {
 		u.recoverFrom(a, end)
 	}

@@ -18,8 +18,10 @@ type Retries struct {
 	Reminders int `json:"reminders,omitempty"`
 	// Restarts counts the processes that were replaced because they crashed or stalled.
 	Restarts int `json:"restarts,omitempty"`
-	// Backoffs counts the prompts in a row that the provider or the worker was too busy to take.
+	// Backoffs counts the prompts in a row that no worker took.
 	Backoffs int `json:"backoffs,omitempty"`
+	// Refused says that the provider refused the last prompt. All of its agents then wait together.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // ResetRetries gives the session its full number of retries again.
@@ -29,7 +31,8 @@ func (s *Session) ResetRetries() {
 }
 
 func (r *Retries) countBackoff(result Result) {
-	if result.Outcome == Throttled || (result.Outcome == WorkerLost && result.Unsent) {
+	r.Refused = result.Outcome == Throttled || result.Outcome == UsageLimited
+	if result.Outcome == WorkerLost && result.Unsent {
 		r.Backoffs++
 	} else {
 		r.Backoffs = 0
@@ -42,17 +45,30 @@ func (r *Retries) MayRemind() bool { return r.Reminders < maxReminders }
 // MayRestart reports whether the agent may get another process after a crash.
 func (r *Retries) MayRestart() bool { return r.Restarts < maxRestarts }
 
-// Delay is how long to wait before the prompt of the current turn is sent.
-func (s *Session) Delay() time.Duration {
-	if s.Backoffs == 0 {
-		return 0
+// Delay is how long to wait before the prompt of the current turn is sent. An agent may have ended its turn because it
+// waits for a command in the background, so each reminder comes one more reminderPause later than the one before.
+func (s *Session) Delay(reminderPause time.Duration) time.Duration {
+	switch {
+	case s.Backoffs > 0:
+		return Backoff(s.Backoffs)
+	case s.Turn.Reason == Reminder:
+		return time.Duration(s.Reminders) * reminderPause
 	}
-	return min(firstBackoff<<(s.Backoffs-1), maxBackoff)
+	return 0
+}
+
+// Backoff is how long to wait after so many failures in a row.
+func Backoff(failures int) time.Duration {
+	return min(firstBackoff<<min(failures-1, maxBackoffs), maxBackoff)
 }
 
 // Counts reports whether the turn counts against the limit on turns. One that the agent had no chance to use does not.
 func (r Result) Counts() bool {
-	return !r.Unsent && r.Outcome != Throttled && r.Outcome != Unavailable && r.Outcome != MachineFailed
+	switch r.Outcome {
+	case Throttled, UsageLimited, Unavailable, MachineFailed:
+		return false
+	}
+	return !r.Unsent
 }
 
 // Recovery is what must be done before an agent whose turn has failed can be prompted again.
@@ -81,11 +97,11 @@ func (s *Session) Recovery(result Result, finished bool) Recovery {
 		return KeepProcess
 	case outcome == WorkerLost && outOfBackoffs:
 		return HaltForProvider
-	case outcome == WorkerLost, outcome == Evicted, finished:
+	case outcome == WorkerLost, outcome == Evicted, outcome == OverAllowance, finished:
 		return ReplaceProcess
-	case outcome == Throttled && !outOfBackoffs:
+	case outcome == Throttled, outcome == UsageLimited:
 		return KeepProcess
-	case outcome == Throttled, outcome == Unavailable:
+	case outcome == Unavailable:
 		return HaltForProvider
 	case outcome == MachineFailed:
 		return HaltForMachine

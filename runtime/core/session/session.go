@@ -50,6 +50,8 @@ type Session struct {
 	SessionID string `json:"session,omitempty"`
 	// SessionCost is the cost in dollars that the provider has reported for SessionID.
 	SessionCost float64 `json:"session_cost,omitempty"`
+	// LeftProvider says that the agent's history is with another provider, so its next prompt must recount it.
+	LeftProvider bool `json:"left_provider,omitempty"`
 	// Host is the worker that the process runs on. It is empty for this machine.
 	Host string `json:"host,omitempty"`
 
@@ -85,7 +87,13 @@ func (s *Session) Attach(sessionID, host string) {
 	if s.SessionID != sessionID {
 		s.SessionCost = 0
 	}
-	s.SessionID, s.Host = sessionID, host
+	s.SessionID, s.Host, s.LeftProvider = sessionID, host, false
+}
+
+// LeaveProvider records that the agent goes on with another provider, which cannot load its session.
+func (s *Session) LeaveProvider() {
+	s.LeftProvider = s.LeftProvider || s.SessionID != ""
+	s.SessionID, s.SessionCost, s.Context = "", 0, Window{}
 }
 
 // ReplaceProcess records that the current process is to end, and that the next prompt goes to a new one.
@@ -137,12 +145,13 @@ func (s *Session) activeState() State {
 	switch {
 	case s.Turn != nil:
 		return InTurn
-	case s.Backoffs > 0:
+	case s.Refused || s.Backoffs > 0:
 		return BackingOff
-	case s.processIsNew():
+	case s.ProcessIsNew():
 		return Starting
 	}
 	return Waiting
 }
 
-func (s *Session) processIsNew() bool { return s.ProcessReplaced || s.Turns == 0 }
+// ProcessIsNew reports whether the current process has had no prompt.
+func (s *Session) ProcessIsNew() bool { return s.ProcessReplaced || s.Turns == 0 }

@@ -38,16 +38,18 @@ type Outcome string
 
 // The outcomes of a turn.
 const (
-	Finished      Outcome = "finished"    // The agent ended the turn.
-	Interrupted   Outcome = "interrupted" // muster cancelled the turn, or was killed during it.
-	TimedOut      Outcome = "timed_out"   // The agent used up its time.
-	Stalled       Outcome = "stalled"     // The agent was silent for too long.
-	Crashed       Outcome = "crashed"     // The process ended, or answered with an error.
-	Throttled     Outcome = "throttled"   // The provider is rate-limited or overloaded.
-	Unavailable   Outcome = "unavailable" // The provider is logged out, out of credit, or cannot be run.
-	MachineFailed Outcome = "obstructed"  // The machine was at fault, for example because its disk is full.
-	Evicted       Outcome = "evicted"     // The idle process was stopped before the prompt, to make room for another.
-	WorkerLost    Outcome = "displaced"   // The worker that the turn ran on is gone.
+	Finished      Outcome = "finished"       // The agent ended the turn.
+	Interrupted   Outcome = "interrupted"    // muster cancelled the turn, or was killed during it.
+	TimedOut      Outcome = "timed_out"      // The agent used up its time.
+	Stalled       Outcome = "stalled"        // The agent was silent for too long.
+	Crashed       Outcome = "crashed"        // The process ended, or answered with an error.
+	Throttled     Outcome = "throttled"      // The provider is rate-limited, failing or out of reach.
+	UsageLimited  Outcome = "usage_limited"  // The provider's plan is used up for now.
+	OverAllowance Outcome = "over_allowance" // The agent used up its share of the budget.
+	Unavailable   Outcome = "unavailable"    // The provider is logged out, out of credit, or cannot be run.
+	MachineFailed Outcome = "obstructed"     // The machine was at fault, for example because its disk is full.
+	Evicted       Outcome = "evicted"        // The idle process was stopped before the prompt, to make room for another.
+	WorkerLost    Outcome = "displaced"      // The worker that the turn ran on is gone.
 )
 
 // Result is what a session needs to know about the end of a turn.
@@ -92,7 +94,7 @@ func (s *Session) RequestPrompt(reason Reason) {
 
 // StartTurn records that turn number n has started.
 func (s *Session) StartTurn(n int, reason Reason, now time.Time) {
-	s.Turn = &Turn{N: n, Reason: reason, Started: now, Fresh: s.processIsNew(), Launch: s.Launch}
+	s.Turn = &Turn{N: n, Reason: reason, Started: now, Fresh: s.ProcessIsNew(), Launch: s.Launch}
 	s.Turns, s.Due, s.ProcessReplaced = n, "", false
 	if reason != Reminder && reason != Resumption {
 		s.Reminders = 0
@@ -116,7 +118,7 @@ func (s *Session) EndTurn(result Result) (read bool) {
 	s.updateState()
 
 	switch result.Outcome {
-	case Finished, TimedOut:
+	case Finished, TimedOut, OverAllowance:
 		return !result.Unsent
 	case Interrupted:
 		return !result.Unsent && turn.Launch == s.Launch

@@ -16,3 +16,17 @@ func For(ctx context.Context, d time.Duration) error {
 	}
 	return ctx.Err()
 }
+
+// clockCheck is how often Until looks at the clock. Go's timers stand still while a laptop sleeps.
+const clockCheck = time.Minute
+
+// Until returns at a time on the calendar, or once ctx ends. The error is that of ctx.
+func Until(ctx context.Context, at time.Time) error {
+	for {
+		left := time.Until(at.Round(0)) // Round drops the monotonic reading, which would ignore a sleep.
+		err := For(ctx, min(left, clockCheck))
+		if err != nil || left <= 0 {
+			return err
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package core
+
+// assumedPrice stands in where a provider reports no cost and its tier has no price, so that a budget in dollars still
+// binds. It is about what a mid-priced model costs.
+var assumedPrice = Price{Input: 3, Output: 15}
+
+// minShare is the least share of a budget that a turn is allowed, while that much is left. Without it, the shares would
+// shrink for ever as the budget runs out.
+const minShare = 0.1
+
+// Allowance is one agent's share of what is left of the run's budgets. A figure of zero sets no limit.
+type Allowance struct {
+	USD    float64 `json:"usd,omitempty"`
+	Tokens int64   `json:"tokens,omitempty"`
+	// Price turns an estimate of tokens into dollars.
+	Price Price `json:"price,omitzero"`
+}
+
+// ExceededBy reports whether an estimate of what a turn has used is more than the allowance.
+func (a Allowance) ExceededBy(estimate Usage) bool {
+	return (a.Tokens > 0 && estimate.Tokens() > a.Tokens) || (a.USD > 0 && a.Price.cost(estimate) > a.USD)
+}
+
+// allowanceFor divides what is left of the budgets between the agents that may work at once.
+func (r *Run) allowanceFor(a *Agent) Allowance {
+	limits := r.Settings.Limits
+	if limits.BudgetUSD == 0 && limits.BudgetTokens == 0 {
+		return Allowance{}
+	}
+	agents := 1
+	if a.Task != "" || a.Role.Writes() {
+		agents = max(1, min(limits.Parallel, r.unfinished))
+	}
+	share := func(budget, used, least float64) float64 {
+		if budget == 0 {
+			return 0
+		}
+		left := budget - used
+		return max(left/float64(agents), min(left, minShare*budget), least)
+	}
+	used := r.budgetUsed()
+	return Allowance{
+		USD:    share(limits.BudgetUSD, used.USD, 0.01),
+		Tokens: int64(share(float64(limits.BudgetTokens), float64(used.Tokens), 1)),
+		Price:  a.price(),
+	}
+}
+
+func (a *Agent) price() Price {
+	if a.Backend.Price != nil {
+		return *a.Backend.Price
+	}
+	return assumedPrice
+}
+
+// BudgetUse is an amount in the two units of the budgets.
+type BudgetUse struct {
+	USD    float64 `json:"usd,omitempty"`
+	Tokens int64   `json:"tokens,omitempty"`
+}
+
+// budgetUsed is what counts against the budgets: what was reported, and an estimate of the rest.
+func (r *Run) budgetUsed() BudgetUse {
+	return BudgetUse{USD: r.Usage.USD + r.Estimated.USD, Tokens: r.Usage.Tokens() + r.Estimated.Tokens}
+}
+
+// addEstimate counts tokens that a provider has used and not reported.
+func (r *Run) addEstimate(a *Agent, tokens Usage) {
+	r.Estimated.Tokens += tokens.Tokens()
+	r.addEstimatedCost(a, tokens)
+}
+
+// addEstimatedCost counts the cost of tokens, unless the agent's provider reports its cost.
+func (r *Run) addEstimatedCost(a *Agent, tokens Usage) {
+	if a.SessionCost == 0 {
+		cost := a.price().cost(tokens)
+		a.EstimatedUSD += cost
+		r.Estimated.USD += cost
+	}
+}
+
+// dropEstimatedCost takes back the estimate of an agent's cost, once its provider has reported the true total.
+func (r *Run) dropEstimatedCost(a *Agent) {
+	r.Estimated.USD = max(r.Estimated.USD-a.EstimatedUSD, 0)
+	a.EstimatedUSD = 0
+}

@@ -1,0 +1,255 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/core/session"
+	"github.com/muster/muster/runtime/text"
+)
+
+const (
+	// longWait is how long a provider must be unusable before work moves to its fallback.
+	longWait = 10 * time.Minute
+	// unknownResetInterval is how often a provider is tried whose usage limit has no known end.
+	unknownResetInterval = 15 * time.Minute
+)
+
+// AgentMoved records that an agent goes on with another provider, because its own must be waited for.
+type AgentMoved struct {
+	To Backend `json:"to"`
+}
+
+func (f AgentMoved) apply(r *Run, e Event) {
+	a := r.Agent(e.Agent)
+	if a.MovedFrom == nil {
+		a.MovedFrom = new(a.Backend)
+	}
+	a.Backend = f.To
+	a.LeaveProvider()
+	a.Refused = false
+	a.ReplaceProcess()
+}
+
+// MoveProvider moves all of a provider's work to another provider, or to the backend of an agent, for the rest of the
+// run. With To empty, it has the provider tried again at once instead.
+type MoveProvider struct {
+	From string `json:"from"`
+	To   string `json:"to,omitempty"`
+}
+
+func (c MoveProvider) decide(d *rules) error {
+	err := d.requireLive()
+	if err != nil {
+		return err
+	}
+	if _, known := d.run.Settings.Providers[c.From]; !known {
+		return Invalidf("run %s has no provider %q", d.run.Trace.Short(), c.From)
+	}
+	choice, err := d.run.Settings.choose(c.To)
+	switch {
+	case err != nil:
+		return err
+	case choice.backend != nil && choice.backend.Provider != c.From:
+		d.providers.moveAll(c.From, *choice.backend)
+	case d.run.Providers.wait(c.From) == nil:
+		return Invalidf("the run is not waiting for %s: name another provider to move its work to", c.From)
+	default:
+		d.providers.endWait(c.From)
+	}
+	return nil
+}
+
+// providerRules wait out a provider's limits and outages, and move work to its fallback when that would take long.
+type providerRules struct {
+	*decision
+	jobs       *jobRules
+	agents     *agentRules
+	outages    *outageRules
+	scheduling *schedulingRules
+}
+
+// refused starts or extends the wait for the provider that has refused an agent's turn.
+func (p *providerRules) refused(a *Agent, end TurnEnded) {
+	state := p.run.Providers[a.Backend.Provider]
+	if state == nil {
+		state = &ProviderState{}
+	}
+	wait := ProviderWait{
+		Provider: a.Backend.Provider,
+		Cause:    WaitBusy,
+		Until:    p.now.Add(session.Backoff(state.Failures + 1)),
+		Message:  text.Line(end.Message, 300),
+	}
+	if end.Outcome == UsageLimited {
+		wait.Cause = WaitUsageLimit
+	}
+	switch {
+	case end.RetryAt.After(wait.Until):
+		wait.Until = end.RetryAt
+	case end.Outcome == UsageLimited && end.RetryAt.IsZero():
+		wait.Until = p.expectedReset(state)
+	case state.refusesPrompts():
+		return // Agents that fail together share one wait.
+	}
+	if state.refusesPrompts() && !wait.Until.After(state.Wait.Until) {
+		return
+	}
+	failingLong := !state.FailingSince.IsZero() && p.now.Sub(state.FailingSince) >= longWait
+	wait.Long = failingLong || wait.Until.Sub(p.now) >= longWait
+	p.startWait(wait)
+}
+
+// expectedReset is when to try a provider again that has not said when its limit resets.
+func (p *providerRules) expectedReset(state *ProviderState) time.Time {
+	if state.Wait != nil && state.Wait.Cause != WaitBusy {
+		return state.Wait.Until // An earlier refusal or the quota has said.
+	}
+	return p.now.Add(unknownResetInterval)
+}
+
+// quotaChanged holds back a provider's new tasks until lowUntil. The zero time lets them start again.
+func (p *providerRules) quotaChanged(provider string, lowUntil time.Time) {
+	wait := p.run.Providers.wait(provider)
+	switch {
+	case wait != nil && (wait.Cause != WaitLowQuota || wait.Until.Equal(lowUntil)):
+	case !lowUntil.IsZero():
+		long := lowUntil.Sub(p.now) >= longWait
+		p.startWait(ProviderWait{Provider: provider, Cause: WaitLowQuota, Until: lowUntil, Long: long})
+	case wait != nil:
+		p.endWait(provider)
+	}
+}
+
+func (p *providerRules) startWait(wait ProviderWait) {
+	p.onRun(wait)
+	p.jobs.drop(isTimerOfProvider(wait.Provider))
+}
+
+func (p *providerRules) endWait(provider string) {
+	p.onRun(ProviderWaitEnded{Provider: provider})
+	p.jobs.drop(isTimerOfProvider(provider))
+}
+
+// moveAll moves a provider's agents to another backend, at a person's wish. A turn in progress is left to finish.
+func (p *providerRules) moveAll(from string, to Backend) {
+	p.outages.resumeProvider(from, &to)
+	if p.run.Providers.wait(from) != nil {
+		p.endWait(from)
+	}
+}
+
+// moveAgents moves each agent that is about to be prompted, if a person has given up its provider, or if the wait for
+// its provider is long and a fallback is free. An agent that stays through a long wait gives up its process.
+func (p *providerRules) moveAgents() {
+	if len(p.run.Providers) == 0 && len(p.run.Moves) == 0 {
+		return
+	}
+	for _, a := range p.run.LiveAgents() {
+		if !a.Ready() || !a.needsPrompt() || p.run.Paused != "" {
+			continue
+		}
+		wait := p.run.Providers.holdsBack(a)
+		chosen, givenUp := p.run.Moves[a.Backend.Provider]
+		fallback, hasFallback := p.run.fallbackFor(a.Backend)
+		switch {
+		case givenUp:
+			p.onAgent(a, AgentMoved{To: chosen})
+		case wait == nil || !wait.Long:
+		case hasFallback:
+			p.onAgent(a, AgentMoved{To: fallback})
+		case !a.ProcessIsNew():
+			p.agents.stop(a, AgentStopped{Why: "it waits for its provider"})
+		}
+	}
+}
+
+// endPastWaits ends the waits whose time is up.
+func (p *providerRules) endPastWaits() {
+	for _, wait := range p.run.Providers.waits() {
+		if !wait.Until.After(p.now) && p.run.Paused == "" {
+			p.endWait(wait.Provider)
+		}
+	}
+}
+
+// setTimers keeps a timer running for each wait that holds up work. A timer counts as progress, so a run that waits for
+// a provider is not blocked. A wait that holds up nothing has none, and ends with whatever command comes next.
+func (p *providerRules) setTimers() {
+	if p.run.Paused != "" {
+		return
+	}
+	for _, wait := range p.run.Providers.waits() {
+		needed, running := p.holdsUpWork(wait.Provider), p.run.Jobs.has(isTimerOfProvider(wait.Provider))
+		switch {
+		case needed && !running:
+			p.jobs.start(nil, Job{Timer: &TimerJob{Provider: wait.Provider, Until: wait.Until}})
+		case running && !needed:
+			p.jobs.drop(isTimerOfProvider(wait.Provider))
+		}
+	}
+}
+
+// holdsUpWork reports whether the end of a provider's wait could let an agent be prompted or a task start.
+func (p *providerRules) holdsUpWork(provider string) bool {
+	dependsOn := func(b Backend) bool {
+		wait := p.run.Providers.wait(b.Provider)
+		isFallback := wait != nil && wait.Long && slices.Contains(p.run.Settings.fallbacks(b.Provider), provider)
+		return b.Provider == provider || isFallback
+	}
+	agentWaits := func(a *Agent) bool {
+		return a.Ready() && nextReason(a) != "" && p.run.Providers.holdsBack(a) != nil && dependsOn(a.Backend)
+	}
+	taskWaits := func(t *Task) bool {
+		_, backend := p.run.executorFor(t, 0)
+		return len(t.Unvetted) == 0 && !p.run.canStartTaskOn(backend) && dependsOn(backend)
+	}
+	if !p.run.maySpend() {
+		return false
+	}
+	return slices.ContainsFunc(p.run.live, agentWaits) ||
+		(p.scheduling.mayStartTasks() && slices.ContainsFunc(p.run.ready, taskWaits))
+}
+
+// fallbacks lists a provider's fallback, that one's fallback, and so on. Two providers may name each other.
+func (s Settings) fallbacks(provider string) (chain []string) {
+	next := s.Providers[provider].Fallback
+	for next != "" && next != provider && !slices.Contains(chain, next) {
+		chain = append(chain, next)
+		next = s.Providers[next].Fallback
+	}
+	return chain
+}
+
+// fallbackFor returns the backend on the first of a provider's fallbacks that can take work now.
+func (r *Run) fallbackFor(b Backend) (Backend, bool) {
+	for _, name := range r.Settings.fallbacks(b.Provider) {
+		_, givenUp := r.Moves[name]
+		if givenUp || r.Providers.wait(name) != nil || r.Inbox.providerHalt(name) != nil {
+			continue
+		}
+		// A second account of the same agent has the same models.
+		preset := r.Settings.Providers[name].Preset
+		if preset == "" || preset != r.Settings.Providers[b.Provider].Preset {
+			b = Backend{}
+		}
+		b.Provider = name
+		return b, true
+	}
+	return Backend{}, false
+}
+
+// canStartTaskOn reports whether a new task's executor could be prompted now, on this backend or on its fallback.
+func (r *Run) canStartTaskOn(b Backend) bool {
+	wait := r.Providers.wait(b.Provider)
+	if wait == nil {
+		return true
+	}
+	_, hasFallback := r.fallbackFor(b)
+	return wait.Long && hasFallback
+}
+
+// standsInFor reports whether an agent was moved from a backend that must still be waited for.
+func (r *Run) standsInFor(a *Agent, b Backend) bool {
+	return a.MovedFrom != nil && a.MovedFrom.same(b) && r.Providers.wait(b.Provider) != nil
+}

@@ -1,0 +1,152 @@
+package core
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// WaitCause is why a run waits for a provider.
+type WaitCause string
+
+// The causes of a wait.
+const (
+	// WaitBusy is a burst limit, a failing server or a dropped network.
+	WaitBusy WaitCause = "busy"
+	// WaitUsageLimit is a plan whose allowance is used up.
+	WaitUsageLimit WaitCause = "usage_limit"
+	// WaitLowQuota is a plan whose allowance is nearly used up. It holds back new tasks, and nothing else.
+	WaitLowQuota WaitCause = "low_quota"
+)
+
+// ProviderWait is a time during which a provider's agents are not prompted. It needs no person: the agents go on by
+// themselves when it ends. It is also the event that starts the wait.
+type ProviderWait struct {
+	Provider string    `json:"provider"`
+	Cause    WaitCause `json:"cause"`
+	Until    time.Time `json:"until"`
+	// Long says that the wait is long enough to end the agents' processes, and to move work to a fallback.
+	Long bool `json:"long,omitempty"`
+	// Message is the provider's own account.
+	Message string `json:"message,omitempty"`
+}
+
+// Describe says what is waited for, as in "waiting for claude until 20:00". The time is given in now's zone, with the
+// day if it is far from now.
+func (w ProviderWait) Describe(now time.Time) string {
+	layout := "15:04"
+	switch left := w.Until.Sub(now); {
+	case left > 20*time.Hour:
+		layout = "Mon 2 Jan 15:04"
+	case !w.Long:
+		layout = "15:04:05"
+	}
+	return fmt.Sprintf("waiting for %s until %s", w.Provider, w.Until.In(now.Location()).Format(layout))
+}
+
+// Reason says why the provider is waited for.
+func (w ProviderWait) Reason() string {
+	switch w.Cause {
+	case WaitUsageLimit:
+		return "its usage limit is reached"
+	case WaitLowQuota:
+		return "its quota is nearly used up"
+	}
+	return "it is busy or out of reach"
+}
+
+func (w ProviderWait) apply(r *Run, e Event) {
+	p := r.Providers.ensure(w.Provider)
+	if w.Cause != WaitLowQuota && !p.refusesPrompts() {
+		p.Failures++
+		if p.FailingSince.IsZero() {
+			p.FailingSince = e.Time
+		}
+	}
+	p.Wait = &w
+}
+
+// ProviderWaitEnded records that a provider is to be tried again.
+type ProviderWaitEnded struct {
+	Provider string `json:"provider"`
+}
+
+func (f ProviderWaitEnded) apply(r *Run, _ Event) { r.Providers[f.Provider].Wait = nil }
+
+// ProviderState is what a run has learned about one provider.
+type ProviderState struct {
+	Wait *ProviderWait `json:"wait,omitempty"`
+	// Failures counts the waits since the provider last served a turn, and FailingSince is when the first began.
+	Failures     int           `json:"failures,omitempty"`
+	FailingSince time.Time     `json:"failing_since,omitzero"`
+	Quota        []QuotaWindow `json:"quota,omitempty"`
+}
+
+func (p *ProviderState) refusesPrompts() bool { return p.Wait != nil && p.Wait.Cause != WaitLowQuota }
+
+// ProviderStates holds the state of each provider that has one, by the provider's name.
+type ProviderStates map[string]*ProviderState
+
+func (s *ProviderStates) ensure(provider string) *ProviderState {
+	if (*s)[provider] == nil {
+		put((*map[string]*ProviderState)(s), provider, &ProviderState{})
+	}
+	return (*s)[provider]
+}
+
+// wait returns the wait for a provider, or nil.
+func (s ProviderStates) wait(provider string) *ProviderWait {
+	if p := s[provider]; p != nil {
+		return p.Wait
+	}
+	return nil
+}
+
+// waits lists all the waits, by the provider's name.
+func (s ProviderStates) waits() (list []ProviderWait) {
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if w := s[name].Wait; w != nil {
+			list = append(list, *w)
+		}
+	}
+	return list
+}
+
+// holdsBack returns the wait that keeps an agent from being prompted, or nil.
+func (s ProviderStates) holdsBack(a *Agent) *ProviderWait {
+	w := s.wait(a.Backend.Provider)
+	startsTask := a.Role.Writes() && a.Turns == 0
+	if w == nil || (w.Cause == WaitLowQuota && !startsTask) {
+		return nil
+	}
+	return w
+}
+
+// needsNoProcess reports whether an agent's next process need not be started yet, because its prompt is far off.
+func (s ProviderStates) needsNoProcess(a *Agent) bool {
+	w := s.holdsBack(a)
+	return w != nil && w.Long && a.Turn == nil && a.ProcessIsNew()
+}
+
+// served notes that a provider has served a turn.
+func (s ProviderStates) served(provider string) {
+	if p := s[provider]; p != nil && !p.refusesPrompts() {
+		p.Failures, p.FailingSince = 0, time.Time{}
+	}
+}
+
+// ProviderWaits lists the waits that hold up some of the run's work.
+func (r *Run) ProviderWaits() []ProviderWait {
+	return filter(r.Providers.waits(), func(w ProviderWait) bool { return r.Jobs.has(isTimerOfProvider(w.Provider)) })
+}
+
+// ResumesByItself reports whether the run was waiting for a provider when the daemon stopped. The person has been told
+// that such a run goes on by itself, so the next daemon resumes it.
+func (r *Run) ResumesByItself() bool {
+	return (r.Paused == ByStop || r.Paused == ByCrash) && len(r.ProviderWaits()) > 0
+}
+
+func isTimerOfProvider(provider string) func(*Job) bool {
+	return func(j *Job) bool { return j.Timer != nil && j.Timer.Provider == provider }
+}

@@ -1,0 +1,81 @@
+package worker
+
+import (
+	"sync"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/core"
+)
+
+// usageEstimate guesses at the tokens that a turn has used since its provider last reported. Most providers report only
+// when the turn ends, which is too late for a budget. It is safe for concurrent use.
+type usageEstimate struct {
+	mu        sync.Mutex
+	allowance core.Allowance
+	stop      func() // ends the turn
+
+	context     int64 // tokens that the model reads again with each call
+	inputBytes  int64
+	outputBytes int64
+	cached      int64
+}
+
+// begin starts the estimate for a turn, in a conversation of so many tokens.
+func (e *usageEstimate) begin(allowance core.Allowance, context int64, stop func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.allowance, e.context, e.stop = allowance, context, stop
+}
+
+// observe takes a batch of updates, and ends the turn if it has used more than its allowance.
+func (e *usageEstimate) observe(updates []acp.Update) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, update := range updates {
+		switch u := update.(type) {
+		case acp.Message:
+			e.addOutput(len(u))
+		case acp.Thought:
+			e.addOutput(len(u))
+		case acp.ToolCall:
+			e.addToolCall(u)
+		case acp.Context:
+			e.context = u.Used
+		case acp.Tokens:
+			e.inputBytes, e.outputBytes, e.cached = 0, 0, 0
+		}
+	}
+	if e.stop != nil && e.allowance.ExceededBy(e.usage()) {
+		e.stop()
+	}
+}
+
+func (e *usageEstimate) addOutput(size int) {
+	e.outputBytes += int64(size)
+	e.context += int64(size) / bytesPerToken
+}
+
+// addToolCall counts a finished call. The model wrote the call, and is then called again to read its result.
+func (e *usageEstimate) addToolCall(call acp.ToolCall) {
+	if call.Status != acp.Completed && call.Status != acp.Failed {
+		return
+	}
+	e.addOutput(len(call.Command))
+	for _, diff := range call.Diffs {
+		e.addOutput(len(diff.New))
+	}
+	e.cached += e.context
+	e.inputBytes += int64(len(call.Output))
+	e.context += int64(len(call.Output)) / bytesPerToken
+}
+
+// unreported returns the estimate of what the provider has not reported.
+func (e *usageEstimate) unreported() core.Usage {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.usage()
+}
+
+func (e *usageEstimate) usage() core.Usage {
+	return core.Usage{Input: e.inputBytes / bytesPerToken, Cached: e.cached, Output: e.outputBytes / bytesPerToken}
+}
