@@ -20,6 +20,8 @@ type Extras struct {
 	DiffCut bool
 	// Conversation is what a summarizer condenses.
 	Conversation string
+	// Earlier is the end of the conversation that an agent had before it moved to another provider.
+	Earlier string
 }
 
 const groundRules = "Tools named here belong to the MCP server `muster`. None blocks: to wait for an answer or an event, " +
@@ -39,6 +41,8 @@ func Render(b core.Brief, x Extras) (string, error) {
 	if b.Reason.Whole() {
 		p.assignment(b, &x)
 	}
+	p.quote("# Your work so far\n\nYou began this work on another provider, and its edits are in your workspace. "+
+		"This is how that conversation ended", x.Earlier)
 	p.mail(b.Mail)
 	if err := p.closing(b); err != nil {
 		return "", err

@@ -44,7 +44,8 @@ type Config struct {
 var defaults = file{
 	Permissions: permissions{Default: verdict(policy.Ask)},
 	Limits: limits{Parallel: 4, MaxRejections: 2, Turns: 30,
-		Stall: duration(10 * time.Minute), Ack: duration(2 * time.Minute), Check: duration(30 * time.Minute)},
+		Reminder: duration(5 * time.Second),
+Stall: duration(10 * time.Minute), Ack: duration(2 * time.Minute), Check: duration(30 * time.Minute)},
 }
 
 // Load reads the configuration. The repository's file, or the one given with --config, overrides the user's file, and
@@ -168,7 +169,7 @@ func (r *resolver) resolve() (Config, error) {
 	r.out.Settings, r.out.Keys = r.plainSettings(), withStringKeys(r.Keys)
 	r.out.PR = r.PR.resolve()
 	stages := []func() error{
-		r.providers,
+		r.providers, r.fallbacks,
 		r.tiers,
 		r.profiles,
 		r.workflow,
@@ -201,7 +202,8 @@ func (f *file) plainSettings() core.Settings {
 		Permissions: core.Permissions{Default: policy.Verdict(p.Default), Allow: distinct(p.Allow), Deny: distinct(p.Deny)},
 		Limits: core.Limits{
 			Parallel: l.Parallel, MaxRejections: l.MaxRejections, Turns: l.Turns,
-			Stall: time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
+			Reminder: time.Duration(l.Reminder),
+Stall: time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
 			BudgetUSD: orZero(l.BudgetUSD), BudgetTokens: orZero(l.BudgetTokens),
 		},
 		Machine:    core.MachineLimits(f.Machine),

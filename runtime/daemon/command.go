@@ -59,7 +59,7 @@ func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (cor
 			err = h.checkProviders(trace, caller)
 		}
 		return trace, c, err
-	case core.Steer, core.Cancel, core.RetryTask, core.SkipTask, core.HandBack:
+	case core.Steer, core.Cancel, core.RetryTask, core.MoveProvider, core.SkipTask, core.HandBack:
 		return trace, c, err
 	default:
 		return "", nil, core.Invalidf("%T is not a person's command", c)

@@ -9,7 +9,7 @@ import (
 )
 
 var failures = []core.Outcome{core.Finished, core.Finished, core.TimedOut, core.Stalled, core.Crashed, core.Crashed,
-	core.Throttled, core.Unavailable, core.WorkerLost, core.MachineFailed}
+	core.Throttled, core.Unavailable, core.WorkerLost, core.MachineFailed, core.UsageLimited, core.OverAllowance}
 
 // takeTurn has an agent do one thing: start, call some tool, fail, or do its work and end the turn.
 func (s *sim) takeTurn(c *call) {
@@ -19,6 +19,8 @@ func (s *sim) takeTurn(c *call) {
 		s.endTurn(c, pick(s.world, core.Interrupted, core.Interrupted, core.Finished))
 	case s.slips(crashing, 0.5):
 		s.endTurn(c, pick(s.world, failures...))
+	case s.slips(refusing, 0):
+		s.endTurn(c, pick(s.world, core.Throttled, core.UsageLimited))
 	case c.begun && s.slips(silence, 0):
 		s.endTurn(c, core.Finished)
 	case !c.begun:
@@ -51,6 +53,7 @@ func (s *sim) endTurn(c *call, outcome core.Outcome) {
 		outcome = core.Interrupted
 	}
 	end := core.TurnEnded{Turn: c.Prompt.Turn, Outcome: outcome, Unsent: !c.begun, Worked: time.Second}
+	s.giveResetTime(&end)
 	if s.chance(s.trouble / 2) {
 		end.Context = core.Window{Used: 8, Size: 10}
 	}
@@ -169,6 +172,7 @@ func (w *world) spec(known []*core.Task, check string) core.TaskSpec {
 func (s *sim) anyCall(a *core.Agent) core.Command {
 	calls := []core.Command{
 		core.AgentActive{},
+		s.quotaReport(a),
 		core.Report{Summary: "done", Success: true},
 		core.AskHuman{Question: "which?", Options: []string{"this"}, Holds: s.chance(0.3)},
 		core.AskPermission{

@@ -55,6 +55,7 @@ func (s *sim) checkEvent(e core.Event) {
 	switch f := e.Data.(type) {
 	case core.ItemOpened:
 		s.require(f.Title != "" && f.Detail != "" && len(f.Options) > 0, "inbox", "item %s does not explain itself", f.ID)
+		s.checkPersonIsNeeded(core.Item(f))
 	case core.ItemAnswered:
 		s.require(e.Actor == person, "inbox", "%s answered %s", e.Actor, f.Item)
 		s.noteAnswer(s.run.Item(f.Item), f.Option)
@@ -68,6 +69,7 @@ func (s *sim) checkEvent(e core.Event) {
 		s.require(count(s.run.Inbox, isBreakdown) == 0, "machine", "%s starts on a machine that is halted", t.ID)
 	case core.TurnStarted:
 		s.checkMaySpend()
+		s.checkProviderServes(s.run.Agent(e.Agent))
 		working := count(s.run.LiveAgents(), func(a *core.Agent) bool { return a.Task != "" && a.Working() })
 		s.require(t == nil || working < s.run.Settings.Limits.Parallel, "parallel", "a turn starts beside %d others", working)
 	case core.JobStarted:
@@ -281,7 +283,7 @@ func (s *sim) checkSlotsUsed() {
 		r.LiveAgents(),
 		func(a *core.Agent) bool { return a.Role.Writes() && !a.Halted() },
 	) > 2*r.Settings.Limits.Parallel+1
-	if stopped || crowded || !r.BaselineSettled || (r.Round != nil && !r.Settings.Workflow.Delegates) ||
+	if stopped || crowded || waitsForProvider(r) || !r.BaselineSettled || (r.Round != nil && !r.Settings.Workflow.Delegates) ||
 		r.Settings.Profiles["code"].Serial ||
 		count(r.Tasks, holdsSlot) >= r.Settings.Limits.Parallel {
 		return

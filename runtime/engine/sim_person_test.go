@@ -41,9 +41,9 @@ func (s *sim) answer(item *core.Item) {
 	case core.Always:
 		ans.Text = ""
 	case core.Raise:
-		ans.Text = fmt.Sprint(s.run.Usage.Tokens() + 300)
+		ans.Text = fmt.Sprint(s.run.Usage.Tokens() + s.run.Estimated.Tokens + 300)
 		if item.Dollars {
-			ans.Text = fmt.Sprint(s.run.Usage.USD + 3)
+			ans.Text = fmt.Sprint(s.run.Usage.USD + s.run.Estimated.USD + 3)
 		}
 	case core.Retry:
 		ans.Agent = pick(s.world, "", "", "", "two", "doc")
@@ -77,6 +77,7 @@ func (s *sim) meddle() {
 		core.SkipTask{Task: s.anyTask()},
 		core.TakeOver{Task: s.anyTask()},
 		core.CreateTask(s.spec(s.run.Tasks, "own1")),
+		core.MoveProvider{From: pick(s.world, "one", "two"), To: pick(s.world, "", "one", "two")},
 		core.Pause{},
 	))
 }

@@ -86,6 +86,7 @@ const (
 	deafness
 	meddling
 	breaking
+	refusing
 	vices
 )
 
@@ -140,6 +141,8 @@ func (w *world) settings() core.Settings {
 		policy.Allow,
 		policy.Deny,
 	)
+	s.Providers["one"] = core.Provider{Fallback: pick(w, "", "two")}
+	s.Providers["two"] = core.Provider{Fallback: pick(w, "", "one")}
 	code := s.Profiles["code"]
 	code.Serial, code.Escalated = w.chance(0.15), pick(w, nil, nil, &core.Backend{Provider: "two"})
 	s.Profiles["code"] = code

@@ -21,6 +21,8 @@ func (w *Worker) job(ctx context.Context, e request) (end core.JobEnded, err err
 		end.Point, err = w.advance(ctx, job.Advance)
 	case job.Snapshot != nil:
 		end.Snapshot, err = w.collect(ctx, e)
+	case job.Timer.Provider != "":
+		err = wait.Until(ctx, job.Timer.Until)
 	default:
 		err = wait.For(ctx, job.Timer.After)
 	}

@@ -24,12 +24,15 @@ func (l *listener) Updates(updates []acp.Update) {
 	if t == nil {
 		t = &turn{}
 	}
+	t.estimate.observe(updates)
 	var spent core.AgentSpent
 	stirred := false
 	for _, update := range updates {
 		_, noise := update.(acp.Noise)
 		stirred = stirred || !noise
-		if entry, ok := entryOf(update); ok {
+		if quota, ok := update.(acp.Quota); ok {
+			l.reportQuota(quota)
+		} else if entry, ok := entryOf(update); ok {
 			t.count(entry)
 			l.entries = append(l.entries, entry)
 		} else {
@@ -48,6 +51,14 @@ func (l *listener) Updates(updates []acp.Update) {
 	if spent != (core.AgentSpent{}) {
 		l.tell(spent)
 	}
+}
+
+func (l *listener) reportQuota(quota acp.Quota) {
+	report := core.QuotaReported{Provider: l.spec.Backend.Provider}
+	for _, window := range quota {
+		report.Windows = append(report.Windows, core.QuotaWindow(window))
+	}
+	l.tell(report)
 }
 
 func entryOf(update acp.Update) (e transcript.Entry, ok bool) {

@@ -16,6 +16,8 @@ const (
 	// Of a conversation, a summarizer gets the start, with the assignment, and the end.
 	conversationHead = 40 << 10
 	conversationTail = 360 << 10
+	// An agent that has moved to another provider gets this much of the end of its own conversation.
+	earlierTail = 16 << 10
 )
 
 // prompt renders a turn's prompt, with what the core's brief only points to.
@@ -38,6 +40,14 @@ func (w *Worker) prompt(ctx context.Context, e request) (string, error) {
 			return "", fmt.Errorf("reading the conversation to condense: %w", err)
 		}
 		extras.Conversation = ends.String()
+	}
+	if brief.LeftProvider {
+		var ends bothEnds
+		if err := w.Host.Conversation(&ends, e.Trace, brief.Agent); err != nil {
+			return "", obstacle("read its earlier conversation", err)
+		}
+		whole := ends.String()
+		extras.Earlier = strings.ToValidUTF8(whole[max(0, len(whole)-earlierTail):], "")
 	}
 	return prompts.Render(brief, extras)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,7 +19,10 @@ import (
 	"github.com/muster/muster/runtime/transcript"
 )
 
-var errStalled = errors.New("it went silent")
+var (
+	errStalled = errors.New("it went silent")
+	errOverAllowance = errors.New("it has used its share of the budget")
+)
 
 // turn is a prompt in progress.
 type turn struct {
@@ -27,6 +31,7 @@ type turn struct {
 	words     tail
 	size      atomic.Int64 // bytes that the turn has added to the conversation
 	clock     workClock
+	estimate usageEstimate
 }
 
 // turn prompts the agent and, if it writes, commits its files however the turn ended.
@@ -41,11 +46,14 @@ func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 		}
 	}
 	end.Outcome = outcomeOf(err)
+	if refusal, ok := errors.AsType[*failure.Error](err); ok {
+		end.RetryAt = refusal.RetryAt.UTC()
+	}
 	if ctx.Err() != nil {
 		end.Outcome = core.Interrupted
 	} else if err != nil {
-		if end.Outcome == core.MachineFailed {
-			end.Message = "" // what the agent last said is beside the point
+		if slices.Contains([]core.Outcome{core.MachineFailed, core.Throttled, core.UsageLimited}, end.Outcome) {
+			end.Message = "" // The agent is not at fault, so what it last said is beside the point.
 		}
 		end.Message = strings.TrimSpace(err.Error() + "\n" + end.Message)
 		s.rec.notice(err.Error())
@@ -72,6 +80,10 @@ func outcomeOf(err error) core.Outcome {
 		return core.Stalled
 	case errors.Is(err, failure.ErrBusy):
 		return core.Throttled
+	case errors.Is(err, failure.ErrUsageLimit):
+		return core.UsageLimited
+	case errors.Is(err, errOverAllowance), errors.Is(err, failure.ErrBudget):
+		return core.OverAllowance
 	case errors.Is(err, failure.ErrLoggedOut), errors.Is(err, failure.ErrOutOfCredit), errors.As(err, new(providerError)):
 		return core.Unavailable
 	}
@@ -81,7 +93,7 @@ func outcomeOf(err error) core.Outcome {
 func (s *session) converse(ctx context.Context, e request, end *core.TurnEnded) error {
 	s.rec.open()
 	if e.Prompt.Delay > 0 {
-		s.rec.notice("The provider is busy. Trying again in " + e.Prompt.Delay.String() + ".")
+		s.rec.notice("The next prompt follows in " + e.Prompt.Delay.String() + ".")
 	}
 	if err := cmp.Or(wait.For(ctx, e.Prompt.Delay), s.prepare(ctx, e, true), ctx.Err()); err != nil {
 		return err
@@ -106,6 +118,7 @@ func (s *session) converse(ctx context.Context, e request, end *core.TurnEnded) 
 	t.size.Store(int64(len(prompt)))
 	s.prompted, end.Unsent = true, false
 	err = s.ask(ctx, t, prompt, e.Prompt)
+	end.Estimate = t.estimate.unreported()
 	end.Worked, end.Message, end.Context = t.clock.worked(), strings.TrimSpace(t.words.take()), s.window(t)
 	return err
 }
@@ -142,6 +155,7 @@ func (s *session) ask(ctx context.Context, t *turn, prompt string, limits *core.
 	defer s.current.Store(nil)
 
 	ctx, cut := context.WithCancelCause(ctx)
+	t.estimate.begin(limits.Allowance, s.contextTokens(t), func() { cut(errOverAllowance) })
 	var watching sync.WaitGroup
 	watching.Go(func() { t.watch(ctx, cut, p, limits) })
 	_, err := p.conn.Prompt(ctx, prompt)
@@ -153,7 +167,7 @@ func (s *session) ask(ctx context.Context, t *turn, prompt string, limits *core.
 		p.stop() // so that its files hold still, and its last output is in
 		err = p.explain(err)
 	}
-	if errors.Is(cause, errTimedOut) || errors.Is(cause, errStalled) {
+	if errors.Is(cause, errTimedOut) || errors.Is(cause, errStalled) || errors.Is(cause, errOverAllowance) {
 		return cause
 	}
 	return err
