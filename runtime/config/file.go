@@ -28,11 +28,11 @@ type file struct {
 
 type provider struct {
 	form.Pos
-	Preset  ref                 `key:"preset" doc:"The preset that says how to start and drive it. Default: the preset of the same name, if any."`
-	Command argv                `key:"command" doc:"The program that speaks ACP, and its arguments. Default: the preset's."`
-	Env     map[variable]string `key:"env" doc:"Extra environment variables. ${NAME} is filled in at launch."`
-	A2A     address             `key:"a2a" doc:"The URL of a remote A2A agent, in place of a command."`
-	Fallback ref `key:"fallback" doc:"The provider that takes over during a long usage limit or outage of this one."`
+	Preset   ref                 `key:"preset" doc:"The preset that says how to start and drive it. Default: the preset of the same name, if any."`
+	Command  argv                `key:"command" doc:"The program that speaks ACP, and its arguments. Default: the preset's."`
+	Env      map[variable]string `key:"env" doc:"Extra environment variables. ${NAME} is filled in at launch."`
+	A2A      address             `key:"a2a" doc:"The URL of a remote A2A agent, in place of a command."`
+	Fallback ref                 `key:"fallback" doc:"The provider that takes over during a long usage limit or outage of this one."`
 }
 
 // ClearConflicts drops a local provider's settings if a later layer makes it remote, and the other way round.
@@ -96,11 +96,11 @@ func (a *agent) ClearConflicts(later any) {
 
 type server struct {
 	form.Pos
-	Command argv                `key:"command" doc:"The program that serves MCP on standard input and output, and its arguments."`
-	Env     map[variable]string `key:"env" doc:"Extra environment variables for the command. ${NAME} is filled in at launch."`
-	URL     address             `key:"url" doc:"The server's URL, in place of a command."`
-	Fallback ref `key:"fallback" doc:"The provider that takes over during a long usage limit or outage of this one."`
-	Headers map[variable]string `key:"headers" doc:"HTTP headers for the URL. ${NAME} is filled in at launch."`
+	Command  argv                `key:"command" doc:"The program that serves MCP on standard input and output, and its arguments."`
+	Env      map[variable]string `key:"env" doc:"Extra environment variables for the command. ${NAME} is filled in at launch."`
+	URL      address             `key:"url" doc:"The server's URL, in place of a command."`
+	Fallback ref                 `key:"fallback" doc:"The provider that takes over during a long usage limit or outage of this one."`
+	Headers  map[variable]string `key:"headers" doc:"HTTP headers for the URL. ${NAME} is filled in at launch."`
 }
 
 type step struct {
@@ -129,7 +129,7 @@ type limits struct {
 	MaxRejections int      `key:"max_rejections" min:"1" doc:"How many rejections in a row halt a task. Default: 2."`
 	Turns         int      `key:"turns" min:"1" doc:"How many prompts a task may use. Default: 30."`
 	Stall         duration `key:"stall" doc:"How long an agent may be silent in a turn before it is restarted. Default: 10m."`
-	Reminder duration `key:"reminder" doc:"How long muster waits before it reminds an agent that stopped without finishing. The second reminder waits twice as long. Default: 5s."`
+	Reminder      duration `key:"reminder" doc:"How long muster waits before it reminds an agent that stopped without finishing. The second reminder waits twice as long. Default: 5s."`
 	Ack           duration `key:"ack" doc:"How long to wait before an unacknowledged message is sent again. Default: 2m."`
 	Check         duration `key:"check" doc:"The time limit for one check, setup or teardown. Default: 30m."`
 	BudgetUSD     *float64 `key:"budget_usd" doc:"Dollars that a run may spend before it asks. Default: 0, no budget."`

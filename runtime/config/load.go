@@ -45,7 +45,7 @@ var defaults = file{
 	Permissions: permissions{Default: verdict(policy.Ask)},
 	Limits: limits{Parallel: 4, MaxRejections: 2, Turns: 30,
 		Reminder: duration(5 * time.Second),
-Stall: duration(10 * time.Minute), Ack: duration(2 * time.Minute), Check: duration(30 * time.Minute)},
+		Stall:    duration(10 * time.Minute), Ack: duration(2 * time.Minute), Check: duration(30 * time.Minute)},
 }
 
 // Load reads the configuration. The repository's file, or the one given with --config, overrides the user's file, and
@@ -203,7 +203,7 @@ func (f *file) plainSettings() core.Settings {
 		Limits: core.Limits{
 			Parallel: l.Parallel, MaxRejections: l.MaxRejections, Turns: l.Turns,
 			Reminder: time.Duration(l.Reminder),
-Stall: time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
+			Stall:    time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
 			BudgetUSD: orZero(l.BudgetUSD), BudgetTokens: orZero(l.BudgetTokens),
 		},
 		Machine:    core.MachineLimits(f.Machine),

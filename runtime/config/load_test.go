@@ -22,7 +22,7 @@ func TestDefaults(t *testing.T) {
 			Parallel:      4,
 			MaxRejections: 2,
 			Turns:         30,
-			Reminder: 5 * time.Second,
+			Reminder:      5 * time.Second,
 			Stall:         10 * time.Minute,
 			Ack:           2 * time.Minute,
 			Check:         30 * time.Minute,

@@ -283,7 +283,8 @@ func (s *sim) checkSlotsUsed() {
 		r.LiveAgents(),
 		func(a *core.Agent) bool { return a.Role.Writes() && !a.Halted() },
 	) > 2*r.Settings.Limits.Parallel+1
-	if stopped || crowded || waitsForProvider(r) || !r.BaselineSettled || (r.Round != nil && !r.Settings.Workflow.Delegates) ||
+	if stopped || crowded || waitsForProvider(r) || !r.BaselineSettled ||
+		(r.Round != nil && !r.Settings.Workflow.Delegates) ||
 		r.Settings.Profiles["code"].Serial ||
 		count(r.Tasks, holdsSlot) >= r.Settings.Limits.Parallel {
 		return

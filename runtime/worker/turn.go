@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	errStalled = errors.New("it went silent")
+	errStalled       = errors.New("it went silent")
 	errOverAllowance = errors.New("it has used its share of the budget")
 )
 
@@ -31,7 +31,7 @@ type turn struct {
 	words     tail
 	size      atomic.Int64 // bytes that the turn has added to the conversation
 	clock     workClock
-	estimate usageEstimate
+	estimate  usageEstimate
 }
 
 // turn prompts the agent and, if it writes, commits its files however the turn ended.
