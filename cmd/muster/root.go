@@ -45,6 +45,7 @@ func (a *app) root() *cobra.Command {
 		a.sendCommand(),
 		a.pauseCommand(),
 		a.resumeCommand(),
+		a.moveCommand(),
 		a.cancelCommand(),
 		a.toolCommand(),
 	)

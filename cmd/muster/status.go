@@ -38,6 +38,7 @@ func (a *app) printStatus(s core.Status) {
 	if s.Fault != "" {
 		a.say("! %s", text.Clean(s.Fault))
 	}
+	a.printProviders(s)
 	if len(s.Tasks) > 0 {
 		a.say("")
 		a.table(tree(s.Tasks))

@@ -59,13 +59,16 @@ func (h lifecycleHandlers) register(mux *http.ServeMux) {
 	api.Stop.Serve(mux, h.stop)
 }
 
-func (h lifecycleHandlers) hello(_ context.Context, _ api.Caller, req api.HelloRequest) (api.Daemon, error) {
+func (h lifecycleHandlers) hello(_ context.Context, caller api.Caller, req api.HelloRequest) (api.Daemon, error) {
 	live := h.liveRuns()
 	upgraded := req.Build != "" && req.Build != h.build && live == 0 && h.requests.Load() == 1
 	renamed := req.Repo != "" && !sameFolder(req.Repo, h.paths.Repo)
 	if upgraded || renamed {
 		h.stopping.Store(true)
 		h.beginStop()
+	}
+	if req.Build != "" && !h.stopping.Load() {
+		h.resumeWaitingRuns(caller)
 	}
 	mechanism := ""
 	if req.Build == "" {
