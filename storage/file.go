@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -25,8 +24,8 @@ const (
 
 // A file runs transactions on the bbolt file. The caller must not run update, compact and close at the same time.
 type file struct {
-	path string
-	lock *os.File
+	path        string
+	releaseLock func()
 
 	swap sync.RWMutex // guards db against compact and close
 	db   *bolt.DB     // nil once closed
@@ -136,7 +135,7 @@ func (f *file) compact() error {
 func (f *file) close() error {
 	f.swap.Lock()
 	defer f.swap.Unlock()
-	defer unlock(f.lock)
+	defer f.releaseLock()
 	db := f.db
 	f.db = nil
 	if panicked := f.beginPanic.Load(); panicked != nil {

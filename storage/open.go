@@ -31,24 +31,38 @@ var (
 	formatKey    = []byte("format")
 )
 
-func openFile(path string) (*file, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	// bbolt's own lock is not enough: it stays with a file that compaction has replaced.
+// Lock keeps every other process from opening the store at path, until release is called. It fails with ErrLocked if
+// one has it open.
+func Lock(path string) (release func(), err error) {
+	// bbolt's own lock is not enough, because it stays with a file that compaction has replaced.
 	lock, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{path: path, lock: lock}
 	err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 	if err == nil {
-		f.db, err = openOrCreate(path)
-	}
-	if err == nil {
-		return f, nil
+		return func() { unlock(lock) }, nil
 	}
 	unlock(lock)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, ErrLocked
+	}
+	return nil, err
+}
+
+func openFile(path string) (*file, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	release, err := Lock(path)
+	if err != nil {
+		return nil, err
+	}
+	db, err := openOrCreate(path)
+	if err == nil {
+		return &file{path: path, releaseLock: release, db: db}, nil
+	}
+	release()
 	if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, ErrLocked
 	}

@@ -3,9 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -13,7 +11,6 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/workspace"
 )
 
 // app holds what every command needs: the standard streams, and the flags that all commands share.
@@ -26,6 +23,9 @@ type app struct {
 	dir    string // -C
 	config string // --config
 	json   bool   // --json
+
+	// otherRepo is the checkout that an id on the command line belongs to, if that is not the current one.
+	otherRepo string
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
@@ -42,14 +42,9 @@ func (a *app) path(name string) (string, error) {
 
 // client returns a client for this repository's daemon. It does not start the daemon.
 func (a *app) client() (*api.Client, error) {
-	dir, err := a.path(".")
-	if err == nil {
-		dir, err = workspace.Root(dir)
-	}
-	if errors.Is(err, fs.ErrNotExist) && a.dir != "" {
-		return nil, core.Invalidf("-C: there is no folder %s", a.dir)
-	} else if err != nil {
-		return nil, core.InvalidError(err.Error())
+	dir, err := a.repository()
+	if err != nil {
+		return nil, err
 	}
 	paths, err := api.Locate(dir)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/catalog"
 	"github.com/muster/muster/runtime/cluster"
 	"github.com/muster/muster/runtime/core"
 )
@@ -29,7 +30,8 @@ const preamble = `# Commands
 
 <!-- Generated: go test ./cmd/muster -run TestReference -update -->
 
-´RUN´ is any unique prefix of a run's ´trace_id´; left out, it is the newest run.
+´RUN´ is any unique prefix of a run's ´trace_id´; left out, it is the newest run. With at least
+eight digits, a run's id or an item's works from any folder.
 Every command takes these, before or after its name:
 
 %s
@@ -52,8 +54,8 @@ marked ´?´ is left out when it is empty. Notices and progress then go to stand
 
 // shapes are the values that commands print with --json.
 var shapes = map[string]reflect.Type{
-	"runs":          reflect.TypeFor[[]core.Status](),
-	"inbox":         reflect.TypeFor[[]core.InboxEntry](),
+	"runs":          reflect.TypeFor[[]catalog.Status](),
+	"inbox":         reflect.TypeFor[[]catalog.Item](),
 	"stats":         reflect.TypeFor[core.Stats](),
 	"status":        statusShape,
 	"run":           statusShape,

@@ -100,7 +100,7 @@ func (r harness) example(t *testing.T, args []string, piped bool) {
 		r.looksAndLeaves(t, args)
 	case args[0] == "a2a":
 		r.serveA2A(t, args).stops()
-	case args[0] == "worker" || args[0] == "workers":
+	case args[0] == "worker" || (args[0] == "workers" && !slices.Contains(args, "init")):
 		r.poolExample(t, args)
 	default:
 		r.must(r.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))

@@ -21,13 +21,13 @@ const usualAddress = "127.0.0.1:7420"
 
 // writeCertificate writes a certificate for loopback and its key, under the names that the examples use.
 func (r harness) writeCertificate() *tls.Config {
-	lender := httptest.NewTLSServer(nil)
-	defer lender.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	cert := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))
+	source := httptest.NewTLSServer(nil)
+	defer source.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(source.TLS.Certificates[0].PrivateKey)
+	cert := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: source.Certificate().Raw}))
 	r.must(errors.Join(err, r.write("repo/cert.pem", cert), r.write("repo/ca.pem", cert),
 		r.write("repo/key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))))
-	return &tls.Config{Certificates: lender.TLS.Certificates}
+	return &tls.Config{Certificates: source.TLS.Certificates}
 }
 
 func (r harness) serveA2A(t *testing.T, args []string) *terminal {
@@ -82,7 +82,7 @@ func (r harness) poolExample(t *testing.T, args []string) {
 		NoSigs:    true,
 	}
 	pool := "nats: URL"
-	if slices.Contains(args, "--credentials") {
+	if !slices.Contains(args, "--trust-local-users") {
 		key, err := nkeys.CreateUser()
 		r.must(err)
 		seed, _ := key.Seed()
@@ -111,12 +111,12 @@ func (r harness) poolExample(t *testing.T, args []string) {
 		args[i+1] = nats.ClientURL()
 	}
 
-	lend, list := args, []string{"workers"}
+	serve, list := args, []string{"workers", "--trust-local-users"}
 	if args[0] == "workers" {
-		lend, list = []string{"worker"}, args
+		serve, list = []string{"worker"}, args
 	}
-	worker := r.open(t, append(lend, "--name", "lent")...)
-	worker.shows("lent is in the pool")
-	mentions(t, r.run("muster", list...), "lent")
+	worker := r.open(t, append(serve, "--name", "build1")...)
+	worker.shows("build1 is in the pool")
+	mentions(t, r.run("muster", list...), "build1")
 	worker.stops()
 }

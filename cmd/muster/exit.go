@@ -44,10 +44,12 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	root.SetErr(a.stderr)
 	refuseUnknownWords(root, args)
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := missingFlag(cmd)
-		parsed = err == nil
-		return err
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		if err := missingFlag(cmd); err != nil {
+			return err
+		}
+		parsed = true
+		return a.followID(cmd, args)
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !parsed {

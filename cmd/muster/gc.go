@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/daemon"
 	"github.com/muster/muster/tui/draw"
 )
 
@@ -21,12 +23,12 @@ func (a *app) gcCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gc",
 		Short: "Free idle workspaces and old runs",
-		Long:  "Free the workspaces that no run is using, and the runs that ended long ago. A run that\nholds the only copy of some work is kept.",
+		Long:  "Free the workspaces that no run is using, and the runs that ended long ago. A run that\nholds the only copy of some work is kept. It also frees what removed checkouts have left.",
 		Example: `  muster gc --dry-run
   muster gc --older-than 7d`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			freed, err := call(cmd.Context(), a, api.GC, req)
+			freed, err := a.collectGarbage(cmd.Context(), req)
 			switch {
 			case err != nil:
 				return err
@@ -41,6 +43,23 @@ func (a *app) gcCommand() *cobra.Command {
 	cmd.Flags().Var((*age)(&req.Age), "older-than", "delete runs that ended at least this `AGE` ago, such as 7d or 12h")
 	cmd.Flags().BoolVarP(&req.DryRun, "dry-run", "n", false, "only say what would be freed")
 	return a.withJSON(cmd)
+}
+
+// collectGarbage cleans up this repository, if the command was given in one, and after the removed ones.
+func (a *app) collectGarbage(ctx context.Context, req api.GCRequest) (api.Freed, error) {
+	freed, err := call(ctx, a, api.GC, req)
+	if err != nil && !outsideRepository(err) {
+		return freed, err
+	}
+	home, err := api.StateHome()
+	if err != nil {
+		return freed, err
+	}
+	freed.Removed, err = daemon.CollectRemoved(ctx, home, req)
+	for _, removed := range freed.Removed {
+		freed.Bytes += removed.Bytes
+	}
+	return freed, err
 }
 
 func (a *app) printFreed(freed api.Freed, dryRun bool) {
@@ -61,6 +80,14 @@ func (a *app) printFreed(freed api.Freed, dryRun bool) {
 	a.say("%s %s.", verb, cmp.Or(strings.Join(what, ", "), "nothing"))
 	for _, run := range freed.Runs {
 		a.say("Run %s %s deleted. Its branch stays.", run.Short(), tense)
+	}
+	for _, removed := range freed.Removed {
+		if removed.Deleted {
+			a.say("%s is gone, so all of its state %s deleted.", shortPath(removed.Path), tense)
+		} else {
+			a.say("%s is gone. Its runs are kept in case it has only moved; `muster gc --older-than 0s` deletes them.",
+				shortPath(removed.Path))
+		}
 	}
 	for _, run := range freed.Kept {
 		a.say(

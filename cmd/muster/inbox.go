@@ -1,42 +1,90 @@
 package main
 
 import (
+	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/catalog"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
 )
 
 func (a *app) inboxCommand() *cobra.Command {
-	return a.withJSON(&cobra.Command{
+	var all bool
+	cmd := &cobra.Command{
 		Use:   "inbox",
 		Short: "Show what is waiting for you",
-		Long:  "Show what is waiting for you in any run, with the commands that answer it. The item\nthat blocks the most tasks comes first.",
+		Long: `Show what is waiting for you in any run, with the commands that answer it. The item
+that blocks the most tasks comes first. An item's id works from any folder.`,
 		Example: `  muster inbox
-  muster inbox --json`,
+  muster inbox --all --json`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			items, err := call(cmd.Context(), a, api.Inbox, api.None{})
-			switch {
-			case err != nil:
+			items, err := a.listItems(cmd.Context(), all)
+			if err != nil {
 				return err
-			case a.json:
+			}
+			if a.json {
 				return a.printJSON(orEmpty(items))
-			case len(items) == 0:
-				a.say("Nothing waits for you.")
 			}
-			for i, item := range items {
-				if i > 0 {
-					a.say("")
-				}
-				a.printItem(item)
+			elsewhere := 0
+			if !all {
+				elsewhere = a.otherItems(cmd.Context())
 			}
+			a.printInbox(items, elsewhere)
 			return nil
 		},
-	})
+	}
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "show the items of every repository, and name it in each")
+	return a.withJSON(cmd)
+}
+
+func (a *app) listItems(ctx context.Context, all bool) (items []catalog.Item, err error) {
+	if all {
+		home, err := api.StateHome()
+		if err != nil {
+			return nil, err
+		}
+		return catalog.Load(ctx, home).Inbox(), nil
+	}
+	entries, err := call(ctx, a, api.Inbox, api.None{})
+	for _, entry := range entries {
+		items = append(items, catalog.Item{InboxEntry: entry})
+	}
+	return items, suggestAll(err, "inbox")
+}
+
+func (a *app) printInbox(items []catalog.Item, elsewhere int) {
+	if len(items)+elsewhere == 0 {
+		a.say("Nothing waits for you.")
+	}
+	for i, item := range items {
+		if i > 0 {
+			a.say("")
+		}
+		if item.Repository != "" {
+			a.say("In %s:", shortPath(item.Repository))
+		}
+		a.printItem(item.InboxEntry)
+	}
+	if elsewhere == 0 {
+		return
+	}
+	if len(items) == 0 {
+		a.say("Nothing waits for you in this repository.")
+	}
+	a.say("\nOther repositories have %s. See `muster inbox --all`.", plural(elsewhere, "item"))
+}
+
+// otherItems counts the items that wait in other repositories.
+func (a *app) otherItems(ctx context.Context) int {
+	here, _ := a.repository()
+	items, _ := a.listItems(ctx, true)
+	return len(slices.DeleteFunc(items, func(item catalog.Item) bool { return item.Repository == here }))
 }
 
 func (a *app) printItem(item core.InboxEntry) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -104,8 +105,8 @@ func padding(cell string, width int) string {
 // command returns a muster command line for this repository, quoted so that it can be pasted into a shell.
 func (a *app) command(args ...string) string {
 	words := []string{"muster"}
-	if a.dir != "" {
-		words = append(words, "-C", shellWord(a.dir))
+	if dir := cmp.Or(a.otherRepo, a.dir); dir != "" {
+		words = append(words, "-C", shellWord(dir))
 	}
 	for _, arg := range args {
 		words = append(words, shellWord(arg))

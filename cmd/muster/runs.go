@@ -1,24 +1,28 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/catalog"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
 )
 
 func (a *app) runsCommand() *cobra.Command {
-	return a.withJSON(&cobra.Command{
+	var all bool
+	cmd := &cobra.Command{
 		Use:   "runs",
-		Short: "List this repository's runs, newest first",
+		Short: "List runs, newest first",
 		Example: `  muster runs
-  muster runs --json`,
+  muster runs --all --json`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			runs, err := call(cmd.Context(), a, api.Runs, api.RunsRequest{})
+			runs, err := a.listRuns(cmd.Context(), all)
 			switch {
 			case err != nil:
 				return err
@@ -27,14 +31,31 @@ func (a *app) runsCommand() *cobra.Command {
 			case len(runs) == 0:
 				a.say("No runs yet. Start one with `%s`.", a.command("run", "GOAL"))
 			default:
-				a.printRuns(runs)
+				a.printRuns(runs, all)
 			}
 			return nil
 		},
-	})
+	}
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list the runs of every repository, and name it in each")
+	return a.withJSON(cmd)
 }
 
-func (a *app) printRuns(runs []core.Status) {
+func (a *app) listRuns(ctx context.Context, all bool) (runs []catalog.Status, err error) {
+	if all {
+		home, err := api.StateHome()
+		if err != nil {
+			return nil, err
+		}
+		return catalog.Statuses(ctx, home), nil
+	}
+	statuses, err := call(ctx, a, api.Runs, api.RunsRequest{})
+	for _, status := range statuses {
+		runs = append(runs, catalog.Status{Status: status})
+	}
+	return runs, suggestAll(err, "runs")
+}
+
+func (a *app) printRuns(runs []catalog.Status, all bool) {
 	rows := [][]string{{"RUN", "STATE", "TASKS", "STARTED", "COST", "GOAL"}}
 	for _, s := range runs {
 		goal, notes := text.Line(s.Goal, 60), s.Flags
@@ -49,6 +70,12 @@ func (a *app) printRuns(runs []core.Status) {
 		}
 		rows = append(rows, []string{s.Trace.Short(), string(s.State), fmt.Sprintf("%d/%d", s.Merged(), len(s.Tasks)),
 			s.Started.Local().Format("2006-01-02 15:04"), s.Spent.Cost(), goal})
+	}
+	if all {
+		rows[0] = slices.Insert(rows[0], 1, "REPOSITORY")
+		for i, s := range runs {
+			rows[i+1] = slices.Insert(rows[i+1], 1, shortPath(s.Repository))
+		}
 	}
 	a.table(rows)
 }

@@ -42,12 +42,20 @@ guardian see it too. With - as TEXT, it is read from standard input.`,
 
 // runFlag adds --run to a command whose arguments leave no place for RUN.
 func (a *app) runFlag(cmd *cobra.Command, run *string) {
-	cmd.Flags().Func("run", "the `RUN`, if not the newest", func(value string) error {
-		*run = value
-		if value == "" {
-			return errors.New("name a run, or leave the flag out for the newest")
-		}
-		return nil
-	})
+	cmd.Flags().Var((*runValue)(run), "run", "the `RUN`, if not the newest")
 	completeFlag(cmd, "run", a.runIDs)
+}
+
+// runValue is the value of --run. It cannot be set to nothing, which is most likely a script's unset variable.
+type runValue string
+
+func (v *runValue) Type() string   { return "run" }
+func (v *runValue) String() string { return string(*v) }
+
+func (v *runValue) Set(value string) error {
+	if value == "" {
+		return errors.New("name a run, or leave the flag out for the newest")
+	}
+	*v = runValue(value)
+	return nil
 }

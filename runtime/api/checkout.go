@@ -20,6 +20,8 @@ const (
 	idFile = "muster-id"
 	// recordFile, in a state folder, holds the checkoutRecord.
 	recordFile = "checkout.json"
+	// CheckoutsChanged names a file in [Paths.Home] that is replaced when a checkout is added or has moved.
+	CheckoutsChanged = "checkouts-changed"
 )
 
 // checkoutRecord says which checkout a state folder belongs to.
@@ -49,7 +51,10 @@ func (p Paths) Register() error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteSynced(filepath.Join(p.State, recordFile), data)
+	if err := atomicfile.WriteSynced(filepath.Join(p.State, recordFile), data); err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(p.Home, CheckoutsChanged), nil)
 }
 
 // Checkout is a checkout in which muster has been used.

@@ -95,4 +95,14 @@ type Freed struct {
 	// Kept are old runs that hold the only copy of some work.
 	Kept  []core.TraceID `json:"kept"`
 	Bytes int64          `json:"bytes"`
+	// Removed lists the checkouts that no longer exist. Bytes includes what they left.
+	Removed []RemovedCheckout `json:"removed_checkouts,omitempty"`
+}
+
+// RemovedCheckout is what gc did with the state of a checkout that no longer exists.
+type RemovedCheckout struct {
+	Path string `json:"path"`
+	// Deleted says that all of its state is gone. Otherwise its runs are kept, because it was used recently.
+	Deleted bool  `json:"deleted"`
+	Bytes   int64 `json:"bytes"`
 }

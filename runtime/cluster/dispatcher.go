@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/machine"
 	"github.com/muster/muster/runtime/tools"
 	"github.com/muster/muster/runtime/worker"
 	"github.com/muster/muster/runtime/workspace"
@@ -17,6 +18,7 @@ import (
 // there. It passes all other effects to the local worker.
 type Dispatcher struct {
 	local   *worker.Worker
+	limiter *machine.Limiter // performs effects on the local worker
 	tools   *tools.Server
 	tempDir string
 
@@ -50,9 +52,10 @@ type session struct {
 
 // NewDispatcher returns a dispatcher that connects to nothing until a run needs
 // it. Large transfers pass through the folder tempDir.
-func NewDispatcher(local *worker.Worker, tools *tools.Server, tempDir string) *Dispatcher {
+func NewDispatcher(local *worker.Worker, limiter *machine.Limiter, tools *tools.Server, tempDir string) *Dispatcher {
 	return &Dispatcher{
 		local:      local,
+		limiter:    limiter,
 		tools:      tools,
 		tempDir:    tempDir,
 		conns:      map[core.Cluster]*conn{},
@@ -64,13 +67,13 @@ func NewDispatcher(local *worker.Worker, tools *tools.Server, tempDir string) *D
 func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) (ended core.Command) {
 	defer worker.RecoverEffect(ctx, e, &ended)
 	if e.Environment.Cluster.NATS == "" {
-		return d.local.Perform(ctx, env, e)
+		return d.limiter.Perform(ctx, env, e)
 	}
 	if d.mustRunLocally(ctx, e) {
 		if e.Prompt != nil {
 			d.endRemoteLease(e.Process.Workspace.Owner)
 		}
-		return d.local.Perform(ctx, env, e)
+		return d.limiter.Perform(ctx, env, e)
 	}
 	p := d.usePlacement(e)
 	defer d.releasePlacement(p)
@@ -84,7 +87,7 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) (
 		return nil
 	}
 	if d.hasLocalWorkspace(e) {
-		d.local.Perform(ctx, env, discardEffect(e)) // The local workspace would be stale if the task came back to it.
+		d.limiter.Perform(ctx, env, discardEffect(e)) // The local workspace would be stale if the task came back to it.
 	}
 	return d.turn(ctx, p, s, e)
 }
@@ -218,9 +221,4 @@ func (d *Dispatcher) connect(to core.Cluster) (c *conn, err error) {
 func (d *Dispatcher) repoID() string {
 	host, _ := os.Hostname() // If there is no host name, the path alone is used.
 	return hashName(host, d.local.Repo.CommonDir(), d.local.Repo.ObjectFormat())
-}
-
-// notice writes a line in an effect's pane.
-func (d *Dispatcher) notice(e core.Effect, message string) {
-	_ = d.local.Host.Append(e.Trace, streamOf(e), noticeOf(message)) // A failing store is reported at its next commit.
 }

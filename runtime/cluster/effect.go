@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/worker"
 )
 
 // workspaceOf returns the workspace that an effect works in. A check has no lasting workspace, so it gets an owner
@@ -23,20 +24,12 @@ func workspaceOf(e core.Effect) core.WorkspaceSpec {
 	return core.WorkspaceSpec{Owner: string(e.Trace) + " " + string(e.Job.ID), Head: at, Files: at}
 }
 
-// streamOf returns the name of the transcript that an effect writes.
-func streamOf(e core.Effect) string {
-	if e.Process != nil {
-		return string(e.Process.Agent)
-	}
-	return string(e.Job.ID)
-}
-
 // pinOf returns the name under which an effect's snapshot is pinned.
 func pinOf(e core.Effect) string {
 	if e.Prompt != nil {
-		return streamOf(e) + "." + strconv.Itoa(e.Prompt.Turn)
+		return worker.StreamOf(e) + "." + strconv.Itoa(e.Prompt.Turn)
 	}
-	return streamOf(e)
+	return worker.StreamOf(e)
 }
 
 // commitsOf lists the commits that an effect reads.

@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/tools"
+	"github.com/muster/muster/runtime/worker"
 )
 
 // lease is the coordinator's side of a worker's lease on one workspace or check. It allows the worker only what the
@@ -70,12 +71,12 @@ func (l *lease) run() {
 // machine.
 func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 	l.mu.Lock()
-	_, known := l.effects[streamOf(e)]
-	l.effects[streamOf(e)], l.commits = e, append(l.commits, commitsOf(e)...)
+	_, known := l.effects[worker.StreamOf(e)]
+	l.effects[worker.StreamOf(e)], l.commits = e, append(l.commits, commitsOf(e)...)
 	l.mu.Unlock()
 	sent, withheld := withoutSecrets(e, l.worker)
 	if !known && len(withheld) > 0 {
-		l.d.notice(
+		l.d.local.Notice(
 			e,
 			"These settings of MCP servers do not go to a worker, since they are not of the form ${NAME}: "+strings.Join(
 				withheld,

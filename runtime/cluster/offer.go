@@ -68,7 +68,7 @@ func (d *Dispatcher) findWorker(ctx context.Context, e core.Effect) (*lease, err
 func (s *workerSearch) say(message string) {
 	if message != s.lastNotice {
 		s.lastNotice = message
-		s.notice(s.effect, message)
+		s.local.Notice(s.effect, message)
 	}
 }
 

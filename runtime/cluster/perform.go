@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/transcript"
 )
 
 // maxLosses is how many workers may be lost during one job before the job fails.
@@ -50,7 +48,7 @@ func (d *Dispatcher) turn(ctx context.Context, p *placement, s *session, e core.
 		}
 	case l.err() == nil:
 		end.Outcome, end.Unsent, end.Message = core.Crashed, true, fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)
-		d.notice(e, end.Message)
+		d.local.Notice(e, end.Message)
 	}
 	if end.Outcome == core.WorkerLost {
 		d.dropLease(e, l)
@@ -72,7 +70,7 @@ func (d *Dispatcher) job(ctx context.Context, env []string, p *placement, e core
 		if ctx.Err() != nil {
 			return nil
 		} else if err != nil {
-			return d.local.Perform(ctx, env, asLocalJob(e))
+			return d.limiter.Perform(ctx, env, asLocalJob(e))
 		}
 		switch done, err := l.perform(ctx, e); {
 		case done.Job != nil:
@@ -125,9 +123,5 @@ func (d *Dispatcher) leaseFor(ctx context.Context, p *placement, e core.Effect) 
 // dropLease ends the lease of a worker that is gone or shutting down, and says so in the pane.
 func (d *Dispatcher) dropLease(e core.Effect, l *lease) {
 	l.end(errShuttingDown)
-	d.notice(e, fmt.Sprintf("The worker %s lost its lease: %v.", l.worker.Name, l.err()))
-}
-
-func noticeOf(message string) []byte {
-	return transcript.Append(nil, transcript.Entry{Kind: transcript.Notice, Time: time.Now(), Text: message})
+	d.local.Notice(e, fmt.Sprintf("The worker %s lost its lease: %v.", l.worker.Name, l.err()))
 }

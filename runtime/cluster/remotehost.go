@@ -21,7 +21,7 @@ type route struct {
 func (c *repoCache) addRoutes(l *workerLease, e core.Effect) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.routes[route{trace: e.Trace, stream: streamOf(e)}] = l
+	c.routes[route{trace: e.Trace, stream: worker.StreamOf(e)}] = l
 	if e.Prompt != nil && e.Prompt.Brief.Subject != "" {
 		c.routes[route{trace: e.Trace, subject: e.Prompt.Brief.Subject}] = l
 	}

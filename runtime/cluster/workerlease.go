@@ -15,6 +15,7 @@ import (
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/internal/wait"
+	"github.com/muster/muster/runtime/worker"
 )
 
 // handBackTime is how long a worker that is leaving gives its turns to stop and be committed.
@@ -100,7 +101,10 @@ func (l *workerLease) perform(ctx context.Context, e core.Effect) (result, error
 	var err error
 	if e.Job == nil || e.Job.Check != nil {
 		err = l.slot.enter(ctx, func() {
-			appendNote.send(l.channel, output{streamOf(e), noticeOf("Waiting for a free slot on " + l.node.Name + ".")})
+			appendNote.send(
+				l.channel,
+				output{worker.StreamOf(e), worker.NoticeEntry("Waiting for a free slot on " + l.node.Name + ".")},
+			)
 		})
 		defer l.slot.exit()
 	}

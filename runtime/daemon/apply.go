@@ -79,7 +79,7 @@ func (h applyHandlers) checkApply(ctx context.Context, caller api.Caller, run co
 		return err
 	}
 	defer h.stopServicesIfIdle(run.Trace)
-	end, ok := h.worker.Perform(ctx, caller.Env, effect).(core.JobEnded)
+	end, ok := h.limiter.Perform(ctx, caller.Env, effect).(core.JobEnded)
 	if !ok {
 		return ctx.Err()
 	}

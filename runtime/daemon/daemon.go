@@ -23,6 +23,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/engine"
 	"github.com/muster/muster/runtime/internal/executable"
+	"github.com/muster/muster/runtime/machine"
 	"github.com/muster/muster/runtime/tools"
 	"github.com/muster/muster/runtime/worker"
 	"github.com/muster/muster/runtime/workspace"
@@ -31,6 +32,7 @@ import (
 
 const (
 	storeName    = "muster.db"
+	poolName     = "workspaces"
 	idleLimit    = 5 * time.Minute
 	stopTimeout  = 15 * time.Second       // how long agents get to stop and have their work committed
 	drainTimeout = 200 * time.Millisecond // how long clients that follow a run get to hear of the stop
@@ -48,6 +50,8 @@ type daemon struct {
 	tools   *tools.Server
 	mcp     net.Listener
 
+	publisher  *publisher
+	limiter    *machine.Limiter    // lets the local worker start agents and checks as the machine's limits allow
 	dispatcher *cluster.Dispatcher // passes each effect to the local worker or to a remote one
 
 	beginStop context.CancelFunc
@@ -55,8 +59,8 @@ type daemon struct {
 	requests  atomic.Int32 // the number of requests in progress
 	served    atomic.Int64 // the number of requests since the start
 
-	maintenance sync.Mutex // held during apply and gc
-	notifying   sync.WaitGroup
+	maintenance sync.Mutex     // held during apply and gc
+	background  sync.WaitGroup // notify commands, and other work that must end before the store closes
 }
 
 // Serve is the daemon, until ctx ends, it is told to stop, or it has been idle
@@ -86,6 +90,7 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 	agents := &http.Server{Handler: d.tools, ReadHeaderTimeout: time.Minute}
 	go control.Serve(socket) //nolint:errcheck // it ends when the server is closed
 	go agents.Serve(d.mcp)   //nolint:errcheck // as above
+	d.background.Go(d.publisher.catchUp)
 	d.awaitIdle(ctx)
 	return d.shutDown(control, agents)
 }
@@ -99,7 +104,7 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, err := workspace.OpenPool(d.repo, filepath.Join(d.paths.State, "workspaces"))
+	pool, err := workspace.OpenPool(d.repo, filepath.Join(d.paths.State, poolName))
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +115,9 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	d.tools = tools.NewServer(host{d}, d.version)
 	protected := []string{d.paths.Home, config.Dir(os.Environ()) + "/"}
 	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: workerHost{host{d}}, Protected: protected})
-	d.dispatcher = cluster.NewDispatcher(d.worker, d.tools, d.paths.State)
+	d.limiter = machine.NewLimiter(d.worker, filepath.Join(d.paths.Home, "machine"))
+	d.dispatcher = cluster.NewDispatcher(d.worker, d.limiter, d.tools, d.paths.State)
+	d.publisher = newPublisher(d)
 	d.engine = engine.New(d.store, pullRouter{Worker: d.dispatcher, pulls: pullHandlers{d}.pulls()}, d.observe)
 	if err := errors.Join(d.worker.Sweep(d.mustKeepWorkspace), d.engine.Recover(os.Environ())); err != nil {
 		slog.Error("recovering earlier runs", "err", err)
@@ -172,9 +179,11 @@ func (d *daemon) shutDown(control, agents *http.Server) error {
 	d.stopping.Store(true)
 	stopping, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
+	d.publisher.close()
 	err := d.engine.Close(stopping)
 	d.dispatcher.Close()
-	d.notifying.Wait()
+	d.limiter.Close()
+	d.background.Wait()
 	draining, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	_ = control.Shutdown(draining) // Requests that follow a run never finish, so Close cuts them off.

@@ -60,8 +60,14 @@ func (h host) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
 	return h.d.store.Artifacts().Open(string(id))
 }
 
-// workerHost is the host of the worker. It differs from host only in the conversation that a summarizer is given.
+// workerHost is the host of the worker.
 type workerHost struct{ host }
+
+// Ask lets other agents use the slot of one that waits for a person.
+func (h workerHost) Ask(ctx context.Context, trace core.TraceID, in core.Input) (answer core.Answer, err error) {
+	h.d.limiter.WhileAsking(ctx, trace, in.Agent, func() { answer, err = h.host.Ask(ctx, trace, in) })
+	return answer, err
+}
 
 // Conversation leaves out the part that was summarized earlier. The first prompt after that part contains its summary.
 func (h workerHost) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {

@@ -1,10 +1,12 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/muster/muster/runtime/config"
@@ -14,13 +16,15 @@ import (
 
 const notifyTimeout = 15 * time.Second
 
-// observe acts on newly stored events: it runs the notify command and saves permissions that were granted for good.
+// observe acts on newly stored events. It updates the catalog, runs the notify command, and saves the permissions
+// that were granted for good.
 func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
+	d.publisher.observe(r, events)
 	for _, e := range events {
 		switch f := e.Data.(type) {
 		case core.ItemOpened, core.RunEnded:
 			if command := r.Settings.Notify; command != "" {
-				d.notifying.Go(func() { d.notify(command, env, e) })
+				d.background.Go(func() { d.notify(command, env, e) })
 			}
 		case core.PermissionGranted:
 			if !f.Saved {
@@ -37,7 +41,7 @@ func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
 func (d *daemon) notify(command string, env []string, e core.Event) {
 	ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
 	defer cancel()
-	event, err := json.Marshal(e)
+	event, err := withRepository(e, d.paths.Repo)
 	var exit proc.Exit
 	if err == nil {
 		exit, err = proc.Run(ctx, proc.Spec{Argv: []string{"sh", "-c", "--", command}, Dir: d.paths.Repo, Env: env,
@@ -46,4 +50,14 @@ func (d *daemon) notify(command string, env []string, e core.Event) {
 	if err != nil || !exit.Success() {
 		slog.Error("notify.command failed", "exit", exit, "err", err)
 	}
+}
+
+// withRepository returns an event as JSON, with the path of its checkout as one more field.
+func withRepository(e core.Event, repository string) ([]byte, error) {
+	event, err := json.Marshal(e)
+	if err != nil {
+		return nil, err
+	}
+	path, err := json.Marshal(repository)
+	return slices.Concat(bytes.TrimSuffix(event, []byte("}")), []byte(`,"repository":`), path, []byte("}")), err
 }

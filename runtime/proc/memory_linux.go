@@ -26,30 +26,52 @@ func AvailableMemory() (bytes uint64, known bool) {
 func availableMemory(system fs.FS) (uint64, bool) {
 	kibibytes, known := readFigure(system, "proc/meminfo", "MemAvailable:")
 	available := kibibytes << 10
+	for _, group := range limitedGroups(system) {
+		available = min(available, group.limit-min(group.used, group.limit))
+	}
+	return available, known
+}
+
+// TotalMemory returns the bytes of memory that the system has, or that this process's cgroups allow if that is less.
+// It returns zero if that is unknown.
+func TotalMemory() uint64 {
+	system := os.DirFS("/")
+	kibibytes, _ := readFigure(system, "proc/meminfo", "MemTotal:")
+	total := kibibytes << 10
+	for _, group := range limitedGroups(system) {
+		total = min(total, group.limit)
+	}
+	return total
+}
+
+// groupMemory is the limit of a cgroup, and how much of it is in use and cannot be reclaimed.
+type groupMemory struct{ limit, used uint64 }
+
+// limitedGroups lists the cgroups that limit this process's memory.
+func limitedGroups(system fs.FS) (limited []groupMemory) {
 	groups, _ := fs.ReadFile(system, "proc/self/cgroup")
 	for line := range strings.Lines(string(groups)) {
 		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
 		controllers, group, _ := strings.Cut(rest, ":")
 		for _, v := range cgroupVersions {
 			if slices.Contains(strings.Split(controllers, ","), v.controller) {
-				available = v.limitTo(available, system, group)
+				limited = append(limited, v.limits(system, group)...)
 			}
 		}
 	}
-	return available, known
+	return limited
 }
 
-// limitTo lowers available to the room left in group and in each group above.
-func (v cgroupVersion) limitTo(available uint64, system fs.FS, group string) uint64 {
+// limits returns the figures of a group and of each group above it, if they have a limit.
+func (v cgroupVersion) limits(system fs.FS, group string) (found []groupMemory) {
 	for dir := path.Join(v.root, group); strings.HasPrefix(dir, v.root); dir = path.Dir(dir) {
 		if limit, limited := readFigure(system, path.Join(dir, v.limit), ""); limited {
 			usage, _ := readFigure(system, path.Join(dir, v.usage), "")
 			cache, _ := readFigure(system, path.Join(dir, "memory.stat"), v.reclaimable)
-			used := usage - min(cache, usage)
-			available = min(available, limit-min(used, limit))
+			found = append(found, groupMemory{limit: limit, used: usage - min(cache, usage)})
 		}
 	}
-	return available
+	return found
 }
 
 // readFigure returns the number on the first line of a file that starts with label.

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/catalog"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// noRepositoryError says that a command which needs a repository was given outside any.
+type noRepositoryError struct{ core.InvalidError }
+
+func (e noRepositoryError) Unwrap() error { return e.InvalidError }
+
+func outsideRepository(err error) bool { return errors.As(err, new(noRepositoryError)) }
+
+// idOfRun matches a run's id, its branch or one of its inbox items. It wants the id as muster prints it, so that a
+// mistyped short prefix cannot act on a run of another repository.
+var idOfRun = regexp.MustCompile(`^(?:muster/)?([0-9a-f]{8,32})(?:-\d+)?$`)
+
+// followID points a command at the repository of the run or the item that it names, if that is not this one.
+func (a *app) followID(cmd *cobra.Command, args []string) error {
+	match := idOfRun.FindStringSubmatch(strings.ToLower(namedID(cmd, args)))
+	if match == nil {
+		return nil
+	}
+	prefix := match[1]
+	here, err := a.client()
+	if (err == nil && catalog.FolderOf(here.Paths).Has(prefix)) || (err != nil && !outsideRepository(err)) {
+		return nil
+	}
+	home, err := api.StateHome()
+	if err != nil {
+		return err
+	}
+	switch found := catalog.Find(home, prefix); len(found) {
+	case 0:
+		if here == nil {
+			return core.Invalidf("no repository has a run %q; `muster runs --all` lists them", prefix)
+		}
+	case 1:
+		a.otherRepo = found[0].Repo
+	default:
+		return core.Invalidf("both %s and %s have a run %q: give more of its id, or use -C",
+			found[0].Repo, found[1].Repo, prefix)
+	}
+	return nil
+}
+
+// namedID returns the value of --run, or else the first argument if the command's usage calls it RUN or ID.
+func namedID(cmd *cobra.Command, args []string) string {
+	if flag := cmd.Flags().Lookup("run"); flag != nil && flag.Changed {
+		return flag.Value.String()
+	}
+	usage := strings.Fields(cmd.Use)
+	if len(args) > 0 && len(usage) > 1 && (usage[1] == "ID" || strings.Contains(usage[1], "RUN")) {
+		return args[0]
+	}
+	return ""
+}
+
+// repository returns the top folder of the checkout that the command acts on.
+func (a *app) repository() (string, error) {
+	if a.otherRepo != "" {
+		return a.otherRepo, nil
+	}
+	dir, err := a.path(".")
+	if err == nil {
+		dir, err = workspace.Root(dir)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && a.dir != "":
+		return "", core.Invalidf("-C: there is no folder %s", a.dir)
+	case errors.Is(err, workspace.ErrNotRepository):
+		return "", noRepositoryError{core.InvalidError(err.Error())}
+	case err != nil:
+		return "", core.InvalidError(err.Error())
+	}
+	return dir, nil
+}
+
+// suggestAll adds to the error of a command that was given outside a repository that it has --all.
+func suggestAll(err error, command string) error {
+	if outsideRepository(err) {
+		return fmt.Errorf("%w; `muster %s --all` covers every repository", err, command)
+	}
+	return err
+}
+
+// shortPath returns a path as one safe line, with ~ for the user's home.
+func shortPath(path string) string {
+	home, err := os.UserHomeDir()
+	if rest, inside := strings.CutPrefix(path, home+"/"); inside && err == nil {
+		path = "~/" + rest
+	}
+	return line(path)
+}

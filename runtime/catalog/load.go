@@ -1,0 +1,135 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// checkout is what has been read of one repository.
+type checkout struct {
+	paths api.Paths
+	runs  map[core.TraceID]Run
+}
+
+func checkouts(home string) []*checkout {
+	var found []*checkout
+	for _, c := range api.Checkouts(home) {
+		if !c.Missing {
+			found = append(found, &checkout{paths: c.Paths})
+		}
+	}
+	return found
+}
+
+// readAll reads the runs of several checkouts side by side.
+func readAll(all []*checkout) {
+	var reading sync.WaitGroup
+	for _, c := range all {
+		reading.Go(func() {
+			c.runs = map[core.TraceID]Run{}
+			for _, trace := range FolderOf(c.paths).Traces() {
+				c.read(trace)
+			}
+		})
+	}
+	reading.Wait()
+}
+
+func (c *checkout) read(trace core.TraceID) {
+	run, ok := FolderOf(c.paths).Read(trace)
+	if !ok {
+		delete(c.runs, trace)
+		return
+	}
+	run.Repository = c.paths.Repo
+	c.runs[trace] = run
+}
+
+func (c *checkout) needsDaemon() bool {
+	for _, run := range c.runs {
+		if run.needsDaemon() {
+			return true
+		}
+	}
+	return false
+}
+
+// repository describes the checkout. If its daemon was killed, the runs that it was working on are shown as its next
+// daemon will find them, which is paused.
+func (c *checkout) repository(daemonRunning bool) Repository {
+	runs := slices.SortedFunc(maps.Values(c.runs), func(a, b Run) int { return b.Started.Compare(a.Started) })
+	for i, run := range runs {
+		if run.needsDaemon() && !daemonRunning {
+			runs[i].State, runs[i].Paused = core.Paused, core.ByCrash
+		}
+	}
+	return Repository{Path: c.paths.Repo, Runs: runs}
+}
+
+func daemonRunning(ctx context.Context, paths api.Paths) bool {
+	conn, err := paths.Dial(ctx)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
+// Load reads the runs of all repositories whose state is in home.
+func Load(ctx context.Context, home string) Machine {
+	all := checkouts(home)
+	readAll(all)
+	var m Machine
+	for _, c := range all {
+		m.Repositories = append(m.Repositories, c.repository(c.needsDaemon() && daemonRunning(ctx, c.paths)))
+	}
+	slices.SortFunc(m.Repositories, byName)
+	return m
+}
+
+// Status is a run's whole status with the repository that it belongs to.
+type Status struct {
+	core.Status
+	Repository string `json:"repository,omitempty"`
+}
+
+// Statuses returns the status of every run in every repository, newest first.
+func Statuses(ctx context.Context, home string) []Status {
+	var all []Status
+	for _, c := range checkouts(home) {
+		folder, running := FolderOf(c.paths), daemonRunning(ctx, c.paths)
+		for _, trace := range folder.Traces() {
+			status, ok := folder.readStatus(trace)
+			if !ok {
+				continue
+			}
+			if !running && summarize(status).needsDaemon() {
+				status.State, status.Paused = core.Paused, core.ByCrash
+			}
+			all = append(all, Status{Status: status, Repository: c.paths.Repo})
+		}
+	}
+	slices.SortFunc(all, func(a, b Status) int { return b.Started.Compare(a.Started) })
+	return all
+}
+
+// Has reports whether a run's id starts with prefix.
+func (f Folder) Has(prefix string) bool {
+	return slices.ContainsFunc(f.Traces(), func(t core.TraceID) bool { return strings.HasPrefix(string(t), prefix) })
+}
+
+// Find returns the repositories that have a run whose id starts with prefix.
+func Find(home, prefix string) []api.Paths {
+	var found []api.Paths
+	for _, c := range checkouts(home) {
+		if FolderOf(c.paths).Has(prefix) {
+			found = append(found, c.paths)
+		}
+	}
+	return found
+}

@@ -1,0 +1,160 @@
+package catalog
+
+import (
+	"context"
+	"io"
+	"iter"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/internal/wait"
+)
+
+const (
+	// batchDelay lets the changes that come together be read together.
+	batchDelay = 20 * time.Millisecond
+	// pollInterval is used only if the system has no more watchers to give.
+	pollInterval = 2 * time.Second
+)
+
+// Watch yields the machine at once, and again after every change, until ctx ends. Between changes it uses no CPU.
+func Watch(ctx context.Context, home string) iter.Seq[Machine] {
+	return func(yield func(Machine) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		w, err := newWatcher(home)
+		if err != nil {
+			for yield(Load(ctx, home)) && wait.For(ctx, pollInterval) == nil {
+				continue
+			}
+			return
+		}
+		defer w.files.Close()
+		w.rescan()
+		for yield(w.machine(ctx)) && w.awaitChange(ctx) {
+			continue
+		}
+	}
+}
+
+// watcher keeps what it has read of the machine up to date.
+type watcher struct {
+	home      string
+	files     *fsnotify.Watcher
+	checkouts map[Folder]*checkout
+	// daemons holds a connection to each daemon that has a live run. It carries nothing, and ends with the daemon.
+	daemons    map[Folder]net.Conn
+	daemonGone chan Folder
+}
+
+func newWatcher(home string) (*watcher, error) {
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return nil, err
+	}
+	files, err := fsnotify.NewBufferedWatcher(256)
+	if err != nil {
+		return nil, err
+	}
+	if err := files.Add(home); err != nil {
+		_ = files.Close()
+		return nil, err
+	}
+	return &watcher{home: home, files: files, daemons: map[Folder]net.Conn{}, daemonGone: make(chan Folder)}, nil
+}
+
+// rescan finds the repositories that are new or have moved, and reads their runs.
+func (w *watcher) rescan() {
+	known := w.checkouts
+	w.checkouts = map[Folder]*checkout{}
+	var unread []*checkout
+	for _, c := range checkouts(w.home) {
+		folder := FolderOf(c.paths)
+		if old := known[folder]; old != nil && old.paths == c.paths {
+			w.checkouts[folder] = old
+			continue
+		}
+		// The watch is added before the files are read, so that no change falls between the two.
+		_ = os.Mkdir(string(folder), 0o700)
+		_ = w.files.Add(string(folder)) // If this fails, the repository's runs are shown as they are now.
+		w.checkouts[folder], unread = c, append(unread, c)
+	}
+	readAll(unread)
+}
+
+// awaitChange returns when something has changed and been read, or with false when ctx ends.
+func (w *watcher) awaitChange(ctx context.Context) bool {
+	for changed := false; !changed; {
+		select {
+		case <-ctx.Done():
+			return false
+		case folder := <-w.daemonGone:
+			delete(w.daemons, folder)
+			changed = true
+		case <-w.files.Errors: // Events were lost, so everything is read again.
+			w.checkouts = nil
+			w.rescan()
+			changed = true
+		case event := <-w.files.Events:
+			changed = w.apply(event)
+		}
+	}
+	if wait.For(ctx, batchDelay) != nil {
+		return false
+	}
+	for range len(w.files.Events) {
+		w.apply(<-w.files.Events)
+	}
+	return true
+}
+
+// apply reads what an event is about, and reports whether that matters.
+func (w *watcher) apply(event fsnotify.Event) bool {
+	dir, name := filepath.Dir(event.Name), filepath.Base(event.Name)
+	if dir == w.home && (name == api.CheckoutsChanged || event.Has(fsnotify.Remove)) {
+		w.rescan()
+		return true
+	}
+	trace, isRun := traceOf(name)
+	c := w.checkouts[Folder(dir)]
+	if c == nil || !isRun {
+		return false
+	}
+	c.read(trace)
+	return true
+}
+
+func (w *watcher) machine(ctx context.Context) Machine {
+	var m Machine
+	for folder, c := range w.checkouts {
+		if w.daemons[folder] == nil && c.needsDaemon() {
+			w.connect(ctx, c.paths)
+		}
+		m.Repositories = append(m.Repositories, c.repository(w.daemons[folder] != nil))
+	}
+	slices.SortFunc(m.Repositories, byName)
+	return m
+}
+
+// connect opens a connection to a daemon if it is running, and reports on daemonGone when the connection ends.
+func (w *watcher) connect(ctx context.Context, paths api.Paths) {
+	conn, err := paths.Dial(ctx)
+	if err != nil {
+		return
+	}
+	w.daemons[FolderOf(paths)] = conn
+	go func() {
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+		_, _ = io.Copy(io.Discard, conn)
+		select {
+		case w.daemonGone <- FolderOf(paths):
+		case <-ctx.Done():
+		}
+	}()
+}

@@ -1,0 +1,184 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/runtime/catalog"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/storage"
+)
+
+// publishDelay is how far a run's progress and cost in the catalog may lag behind the run.
+const publishDelay = time.Second
+
+// publisher keeps the repository's files in package catalog up to date. It writes a run's file at once when the run's
+// state or inbox changes, so that a client which has heard of the change finds it there too.
+type publisher struct {
+	daemon *daemon
+	folder catalog.Folder
+
+	flushing sync.Mutex // held during flush and catchUp
+
+	mu      sync.Mutex
+	states  map[core.TraceID]core.RunState // as last written, for each run that this daemon has changed
+	pending map[core.TraceID]bool
+	timer   *time.Timer
+	closed  bool
+}
+
+func newPublisher(d *daemon) *publisher {
+	return &publisher{
+		daemon:  d,
+		folder:  catalog.FolderOf(d.paths),
+		states:  map[core.TraceID]core.RunState{},
+		pending: map[core.TraceID]bool{},
+	}
+}
+
+// observe is called with the run's lock held.
+func (p *publisher) observe(r *core.Run, events []core.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.states[r.Trace] != r.State || r.State.Ended() || slices.ContainsFunc(events, changesInbox) {
+		p.write(r, p.knownSize(r))
+	}
+	p.writeLater(r.Trace)
+}
+
+func changesInbox(e core.Event) bool {
+	switch e.Data.(type) {
+	case core.ItemOpened, core.ItemAnswered, core.ItemWithdrawn:
+		return true
+	}
+	return false
+}
+
+// write needs the run's lock and p.mu.
+func (p *publisher) write(r *core.Run, size catalog.Size) {
+	p.states[r.Trace] = r.State
+	if err := p.folder.Write(r.Status(), r.InboxEntries(), size); err != nil {
+		slog.Error("writing a run to the catalog", "run", r.Trace.Short(), "err", err)
+	}
+}
+
+// knownSize returns the size that an ended run's file has, if that is still right.
+func (p *publisher) knownSize(r *core.Run) catalog.Size {
+	if !r.State.Ended() {
+		return catalog.Size{}
+	}
+	if old, _ := p.folder.Read(r.Trace); old.Size.Tip == r.Tip.Commit {
+		return old.Size
+	}
+	return catalog.Size{}
+}
+
+// writeLater needs p.mu.
+func (p *publisher) writeLater(trace core.TraceID) {
+	p.pending[trace] = true
+	if p.timer == nil && !p.closed {
+		p.timer = time.AfterFunc(publishDelay, p.flush)
+	}
+}
+
+// flush writes the files of the runs that have changed, and measures those that have ended.
+func (p *publisher) flush() {
+	p.flushing.Lock()
+	defer p.flushing.Unlock()
+	p.mu.Lock()
+	traces := slices.Collect(maps.Keys(p.pending))
+	clear(p.pending)
+	p.timer = nil
+	p.mu.Unlock()
+	for _, trace := range traces {
+		size := p.measure(trace)
+		_ = p.daemon.engine.View(trace, func(r *core.Run) error { // It fails if the run has been deleted since.
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.write(r, size)
+			return nil
+		})
+	}
+}
+
+// measure returns the size of a run's change, if the run has ended.
+func (p *publisher) measure(trace core.TraceID) (size catalog.Size) {
+	var span core.Span
+	_ = p.daemon.engine.View(trace, func(r *core.Run) error {
+		size = p.knownSize(r)
+		if r.State.Ended() {
+			span = r.Diff()
+		}
+		return nil
+	})
+	if size.Tip != "" || span.From == span.To {
+		return size
+	}
+	changes, err := p.daemon.repo.Changes(context.Background(), span.From, span.To)
+	if err != nil {
+		return size
+	}
+	size = catalog.Size{Tip: span.To, Files: len(changes)}
+	for _, change := range changes {
+		size.Added, size.Removed = size.Added+change.Added, size.Removed+change.Removed
+	}
+	return size
+}
+
+// catchUp makes the files agree with the store. They may not after a crash, or if an older version made the runs.
+func (p *publisher) catchUp() {
+	p.flushing.Lock()
+	defer p.flushing.Unlock()
+	deleted := map[core.TraceID]bool{}
+	for _, trace := range p.folder.Traces() {
+		deleted[trace] = true
+	}
+	stored, err := p.daemon.store.Runs(0)
+	if err != nil {
+		slog.Error("listing the runs for the catalog", "err", err)
+		return
+	}
+	for _, run := range stored {
+		delete(deleted, core.TraceID(run.Trace))
+		p.catchUpRun(run)
+	}
+	for trace := range deleted {
+		_ = p.folder.Remove(trace) // The next daemon tries again.
+	}
+}
+
+func (p *publisher) catchUpRun(run storage.Run) {
+	trace := core.TraceID(run.Trace)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, written := p.states[trace]; written || p.closed {
+		return
+	}
+	if run.Open {
+		p.writeLater(trace)
+		return
+	}
+	if old, ok := p.folder.Read(trace); ok && old.State.Ended() && len(old.Inbox) == 0 {
+		return
+	}
+	var status core.Status
+	if json.Unmarshal(run.Data, &status) == nil {
+		_ = p.folder.Write(status, nil, catalog.Size{}) // The next daemon tries again.
+	}
+}
+
+// close writes what is pending. After it, only changes of a run's state or inbox are written.
+func (p *publisher) close() {
+	p.mu.Lock()
+	p.closed = true
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+	p.mu.Unlock()
+	p.flush()
+}

@@ -1,0 +1,30 @@
+package machine
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+)
+
+var defaultLimits = sync.OnceValue(func() core.MachineLimits { return limitsFor(proc.TotalMemory(), runtime.NumCPU()) })
+
+// limitsFor returns the limits that suit a machine. An agent takes about half a GiB and mostly waits for its model. A
+// check is a build or a test suite, which uses several cores by itself.
+func limitsFor(memory uint64, cores int) core.MachineLimits {
+	gibibytes := int((memory + 1<<29) >> 30)
+	return core.MachineLimits{
+		Agents: max(4, min(gibibytes, 4*cores)),
+		Checks: max(2, min(gibibytes/2, cores/2)),
+	}
+}
+
+// WithDefaults fills in the limits that the user has not set.
+func WithDefaults(limits core.MachineLimits) core.MachineLimits {
+	return core.MachineLimits{
+		Agents: cmp.Or(limits.Agents, defaultLimits().Agents),
+		Checks: cmp.Or(limits.Checks, defaultLimits().Checks),
+	}
+}

@@ -1,0 +1,208 @@
+package machine
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// TestMain is also a daemon that runs one check until it is killed, given "hold" and a folder.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || os.Args[1] != "hold" {
+		goleak.VerifyTestMain(m)
+	}
+	holder := &fakeWorker{work: func(core.Effect) {
+		fmt.Println("holding")
+		_, _ = os.Stdin.Read(make([]byte, 1))
+	}}
+	NewLimiter(holder, os.Args[2]).Perform(context.Background(), nil, checkEffect("killed", 1))
+}
+
+// fakeWorker counts the processes that are alive, and calls work for each turn and check.
+type fakeWorker struct {
+	work    func(core.Effect)
+	waiting func()
+
+	mu             sync.Mutex
+	alive, maxSeen int
+}
+
+func (w *fakeWorker) count(change int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.alive += change
+	w.maxSeen = max(w.maxSeen, w.alive)
+}
+
+func (w *fakeWorker) Perform(ctx context.Context, _ []string, e core.Effect) core.Command {
+	if e.Prompt != nil {
+		w.work(e)
+		return core.TurnEnded{Outcome: core.Finished}
+	}
+	w.count(1)
+	defer w.count(-1)
+	if e.Job != nil {
+		w.work(e)
+		return core.JobEnded{}
+	}
+	<-ctx.Done()
+	return nil
+}
+
+func (w *fakeWorker) Notice(core.Effect, string) {
+	if w.waiting != nil {
+		w.waiting()
+	}
+}
+
+func newTestLimiter(t *testing.T, w Worker, dir string) *Limiter {
+	l := NewLimiter(w, dir)
+	t.Cleanup(l.Close)
+	return l
+}
+
+func checkEffect(run core.TraceID, limit int) core.Effect {
+	e := core.Effect{Trace: run, Job: &core.Job{Check: &core.CheckJob{}}}
+	e.Environment.Machine.Checks = limit
+	return e
+}
+
+func turnEffect(run core.TraceID, agent core.AgentID, limit int) core.Effect {
+	e := core.Effect{Trace: run, Process: &core.Process{Key: fmt.Sprint(run, agent), Agent: agent}, Prompt: &core.Prompt{}}
+	e.Environment.Machine.Agents = limit
+	return e
+}
+
+// keepAlive performs the effect that keeps a turn's process running, until stop is called.
+func keepAlive(l *Limiter, e core.Effect) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	held := l.useSession(e) // The session must exist before the caller's first turn ends.
+	e.Prompt = nil
+	var running sync.WaitGroup
+	running.Go(func() { l.Perform(ctx, nil, e) })
+	return func() {
+		cancel()
+		running.Wait()
+		l.releaseSession(held)
+	}
+}
+
+func outcomeOf(result core.Command) core.Outcome { return result.(core.TurnEnded).Outcome }
+
+func TestDaemonsKeepTheLimitTogetherAndAllWorkEnds(t *testing.T) {
+	t.Parallel()
+	const limit, daemons, agentsEach = 3, 3, 4
+	dir := t.TempDir()
+	var turns atomic.Int32
+	worker := &fakeWorker{work: func(core.Effect) { turns.Add(1) }}
+	var all sync.WaitGroup
+	for d := range daemons {
+		l := newTestLimiter(t, worker, dir)
+		for a := range agentsEach {
+			all.Go(func() {
+				random := rand.New(rand.NewPCG(uint64(d), uint64(a)))
+				e := turnEffect(core.TraceID(fmt.Sprint("run", d)), core.AgentID(fmt.Sprint("agent", a)), limit)
+				defer keepAlive(l, e)()
+				for done := 0; done < 5; {
+					impatient, cancel := context.WithTimeout(t.Context(), time.Duration(random.IntN(20))*time.Millisecond)
+					if outcomeOf(l.Perform(impatient, nil, e)) == core.Finished {
+						done++
+					}
+					cancel()
+				}
+			})
+		}
+	}
+	all.Wait()
+	if worker.maxSeen > limit || worker.alive != 0 || turns.Load() != 5*daemons*agentsEach {
+		t.Errorf("at most %d processes, %d left, and %d turns", worker.maxSeen, worker.alive, turns.Load())
+	}
+}
+
+func TestAnIdleProcessMakesRoom(t *testing.T) {
+	t.Parallel()
+	dir, worker := t.TempDir(), &fakeWorker{work: func(core.Effect) {}}
+	one, two := newTestLimiter(t, worker, dir), newTestLimiter(t, worker, dir)
+	executor, other := turnEffect("one", "executor", 1), turnEffect("two", "planner", 1)
+	defer keepAlive(one, executor)()
+	got := fmt.Sprint(
+		outcomeOf(one.Perform(t.Context(), nil, executor)), " ",
+		outcomeOf(two.Perform(t.Context(), nil, other)), " ",
+		outcomeOf(one.Perform(t.Context(), nil, executor)))
+	if want := fmt.Sprint(core.Finished, " ", core.Finished, " ", core.Evicted); got != want || worker.maxSeen != 1 {
+		t.Errorf("the turns ended as %s, with %d processes at once", got, worker.maxSeen)
+	}
+}
+
+func TestAnAgentThatWaitsForAPersonLetsOthersWork(t *testing.T) {
+	t.Parallel()
+	worker := &fakeWorker{}
+	l := newTestLimiter(t, worker, t.TempDir())
+	asked, otherStarted, answered := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	var otherEnded atomic.Bool
+	worker.work = func(e core.Effect) {
+		if e.Process.Agent == "other" {
+			close(otherStarted)
+			<-answered
+			otherEnded.Store(true)
+			return
+		}
+		l.WhileAsking(t.Context(), e.Trace, e.Process.Agent, func() {
+			close(asked)
+			<-otherStarted
+			close(answered)
+		})
+		if !otherEnded.Load() {
+			t.Error("it went on while another agent had the only slot")
+		}
+	}
+	var asking sync.WaitGroup
+	asking.Go(func() { l.Perform(t.Context(), nil, turnEffect("run", "asker", 1)) })
+	<-asked
+	l.Perform(t.Context(), nil, turnEffect("run", "other", 1))
+	asking.Wait()
+}
+
+func TestTheSlotOfAKilledDaemonIsFreed(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	holder := exec.Command(os.Args[0], "hold", dir)
+	_, stdinErr := holder.StdinPipe()
+	out, err := holder.StdoutPipe()
+	if err := errors.Join(stdinErr, err, holder.Start()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := bufio.NewReader(out).ReadString('\n'); err != nil {
+		t.Fatal(err)
+	}
+	killed := false
+	kill := func() {
+		killed = holder.Process.Kill() == nil
+		_ = holder.Wait()
+	}
+	worker := &fakeWorker{work: func(core.Effect) {}, waiting: kill}
+	newTestLimiter(t, worker, dir).Perform(t.Context(), nil, checkEffect("next", 1))
+	if !killed {
+		kill()
+		t.Error("the check did not wait for the other daemon's")
+	}
+}
+
+func TestWorkGoesOnIfTheFolderIsUnusable(t *testing.T) {
+	worker := &fakeWorker{work: func(core.Effect) {}}
+	if newTestLimiter(t, worker, os.DevNull).Perform(t.Context(), nil, checkEffect("run", 1)) == nil {
+		t.Error("the check was not run")
+	}
+}

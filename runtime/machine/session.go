@@ -1,0 +1,175 @@
+package machine
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// idleDelay is how long a process stays safe from eviction after its turn. The next turn often follows at once, as
+// after a message or a reminder.
+const idleDelay = 250 * time.Millisecond
+
+// session holds the slot of one agent's process, for as long as any effect has that process's key.
+type session struct {
+	limiter *Limiter
+	key     string
+	trace   core.TraceID
+	agent   core.AgentID
+	users   int // guarded by the limiter's mu
+	inTurn  atomic.Bool
+
+	// turnMu is held for a whole turn, and to start or stop the process. Only one turn has a given key at a time.
+	turnMu   sync.Mutex
+	prompted bool // The process has a conversation, which is lost if it is evicted.
+
+	mu        sync.Mutex
+	process   *process
+	questions int // how many answers it has been awaiting for longer than askDelay
+}
+
+// process is an effect that keeps an agent's process running in the worker. It releases its slot when it ends.
+type process struct {
+	slot    *slot
+	cancel  context.CancelFunc
+	stopped chan struct{}
+}
+
+func (s *session) current() *process {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.process
+}
+
+func (s *session) setCurrent(p *process) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.process = p
+}
+
+// startEarly starts the process ahead of its first turn, if the machine has a slot to spare.
+func (s *session) startEarly(env []string, e core.Effect) {
+	if !s.turnMu.TryLock() {
+		return // A turn is starting the process.
+	}
+	defer s.turnMu.Unlock()
+	if s.current() != nil {
+		return
+	}
+	alive, cancel := context.WithCancel(context.Background())
+	spare := s.limiter.agents.acquireSpare(s.trace, WithDefaults(e.Environment.Machine).Agents, cancel)
+	if spare == nil {
+		cancel()
+		return
+	}
+	s.run(alive, &process{slot: spare, cancel: cancel}, env, e)
+}
+
+// startForTurn waits for a slot and starts the process.
+func (s *session) startForTurn(ctx context.Context, env []string, e core.Effect) error {
+	alive, cancel := context.WithCancel(context.Background())
+	limit := WithDefaults(e.Environment.Machine).Agents
+	held, err := s.limiter.agents.acquire(ctx, s.trace, limit, cancel, func() {
+		s.limiter.worker.Notice(e, waitNotice("agents", limit))
+	})
+	if err != nil {
+		cancel()
+		return err
+	}
+	s.run(alive, &process{slot: held, cancel: cancel}, env, e)
+	return nil
+}
+
+func (s *session) run(alive context.Context, p *process, env []string, e core.Effect) {
+	e.Prompt, p.stopped = nil, make(chan struct{})
+	s.setCurrent(p)
+	go func() {
+		defer close(p.stopped)
+		defer p.slot.release()
+		s.limiter.worker.Perform(alive, env, e)
+	}()
+}
+
+// stopProcess returns once the process, if there is one, has stopped and released its slot.
+func (s *session) stopProcess() {
+	if p := s.current(); p != nil {
+		p.slot.transition(stopping, active, early, idle)
+		p.cancel()
+		<-p.stopped
+	}
+	s.setCurrent(nil)
+}
+
+func (s *session) turn(ctx context.Context, env []string, e core.Effect) core.Command {
+	s.turnMu.Lock()
+	defer s.turnMu.Unlock()
+	s.inTurn.Store(true)
+	defer s.endTurn()
+	if !s.keepProcess() {
+		s.stopProcess()
+		if s.prompted {
+			// Only the core can give a new process what the agent needs to know.
+			s.prompted = false
+			return core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Evicted, Unsent: true}
+		}
+		if s.startForTurn(ctx, env, e) != nil {
+			return core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Interrupted, Unsent: true}
+		}
+	}
+	result := s.limiter.worker.Perform(ctx, env, e)
+	if end, ok := result.(core.TurnEnded); ok && !end.Unsent {
+		s.prompted = true
+	}
+	return result
+}
+
+// keepProcess protects the process from eviction. It reports false if there is none, or if it is too late.
+func (s *session) keepProcess() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.process != nil && s.process.slot.transition(active, active, early, idle)
+}
+
+// endTurn lets the process be evicted after idleDelay.
+func (s *session) endTurn() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inTurn.Store(false)
+	p := s.process
+	if p == nil {
+		return
+	}
+	// If the turn ended during a question, the process has no slot. It counts again until it is evicted.
+	p.slot.transition(idle, asking, waiting)
+	time.AfterFunc(idleDelay, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.process == p && !s.inTurn.Load() {
+			p.slot.transition(idle, active)
+		}
+	})
+}
+
+func (s *session) beginAsking() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.questions++
+	if s.process != nil && s.inTurn.Load() {
+		s.process.slot.transition(asking, active)
+	}
+}
+
+// endAsking waits for a slot again, unless the agent is still waiting for another answer.
+func (s *session) endAsking(ctx context.Context) {
+	s.mu.Lock()
+	s.questions--
+	p := s.process
+	requeued := s.questions == 0 && p != nil && p.slot.transition(waiting, asking)
+	s.mu.Unlock()
+	if requeued {
+		_ = p.slot.await(ctx, func() {}) // If ctx ends first, the claim stays queued until the turn ends.
+	}
+}
