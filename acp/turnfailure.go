@@ -19,6 +19,7 @@ const maxRetries = 4
 // failureWatch collects the signs of a failure that the reply to a prompt will not show.
 type failureWatch struct {
 	lastChunk   string
+	logLine     string      // the part of a line of the agent's log that has arrived
 	lastMessage []byte      // the start of what the agent has said since its last tool call
 	failed      bool        // The agent marked the turn as failed, and lastChunk says why.
 	retries     int         // model calls that were retried since the agent last made progress

@@ -67,6 +67,7 @@ var shapes = map[string]reflect.Type{
 	"send":          statusShape,
 	"pause":         statusShape,
 	"resume":        statusShape,
+	"move":          statusShape,
 	"cancel":        statusShape,
 	"log":           reflect.TypeFor[core.Event](),
 	"transcript":    reflect.TypeFor[transcriptEntry](),

@@ -1,0 +1,42 @@
+package acp
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/acp/failure"
+)
+
+// maxLogLine is the length in bytes beyond which a line of an agent's log is ignored.
+const maxLogLine = 16 << 10
+
+// modelErrorLine matches what OpenCode logs when a call to its main model fails. It says nothing of that over ACP, and
+// obeys a Retry-After header of up to 24 days, so without its log a usage limit would look like a stalled agent.
+var modelErrorLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^timestamp=\S+ level=ERROR .*message="stream error" .*small=false .*error=(".*")`)
+})
+
+// ReadLog takes what the agent writes to its terminal, and looks there for failed model calls.
+func (c *Conn) ReadLog(output []byte) {
+	r := &c.reader
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	lines := strings.Split(r.failures.logLine+string(output), "\n")
+	last := lines[len(lines)-1]
+	r.failures.logLine = last[:min(len(last), maxLogLine)]
+	for _, line := range lines[:len(lines)-1] {
+		if !strings.HasPrefix(line, "timestamp=") {
+			continue
+		}
+		if match := modelErrorLine().FindStringSubmatch(line); match != nil {
+			message, err := strconv.Unquote(match[1])
+			if err != nil {
+				message = match[1]
+			}
+			r.failures.sawRetry(failure.FromReply(0, strings.TrimPrefix(message, "AI_APICallError: "), nil, time.Now()))
+		}
+	}
+}
