@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [realagents]
+  build-tags: [realagents, gitea]
 linters:
   default: standard
   enable:
@@ -97,7 +97,7 @@ linters:
             - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
         beside-the-daemon:
           list-mode: lax
-          files: ["**/runtime/config/**", "**/runtime/cluster/**", "**/runtime/a2a/**", "**/runtime/export/**", "!$test"]
+          files: ["**/runtime/config/**", "**/runtime/cluster/**", "**/runtime/a2a/**", "**/runtime/export/**", "**/runtime/forge/**", "!$test"]
           deny:
             - {pkg: github.com/muster/muster/runtime/daemon, desc: see docs/architecture.md}
             - {pkg: github.com/muster/muster/runtime/engine, desc: see docs/architecture.md}

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +15,7 @@ import (
 // gitea is a repository on Gitea or Forgejo.
 type gitea struct {
 	client giteaClient
+	web    string // the repository's web address
 	owner  string
 	path   string // of the repository, in the API
 }
@@ -28,6 +27,7 @@ func newGitea(repo core.ForgeRepo, token string) *gitea {
 	return &gitea{
 		client: giteaClient{http: newHTTPClient(), base: repo.URL + "/api/v1", token: token},
 		owner:  repo.Owner,
+		web:    repo.String(),
 		path:   "/repos/" + url.PathEscape(repo.Owner) + "/" + url.PathEscape(repo.Name),
 	}
 }
@@ -168,55 +168,6 @@ func (g *gitea) Jobs(ctx context.Context, commit core.Commit) ([]Job, error) {
 	return jobs, err
 }
 
-// Log finds the Gitea Actions job whose page the status links to. Any other link is not followed, since it could lead
-// anywhere.
-func (g *gitea) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
-	page := regexp.MustCompile(`/actions/runs/\d+/jobs/\d+$`).FindString(job.URL)
-	if page == "" {
-		return emptyLog(), nil
-	}
-	runs, err := giteaGet[struct {
-		Runs []giteaPost `json:"workflow_runs"`
-	}](ctx, g.client, g.path+"/actions/runs?limit=50&head_sha="+string(job.commit))
-	if err != nil {
-		return nil, err
-	}
-	for _, run := range runs.Runs {
-		id, err := g.findActionsJob(ctx, run.ID, page)
-		if err != nil {
-			return nil, err
-		}
-		if id == 0 {
-			continue
-		}
-		resp, err := g.client.request(ctx, http.MethodGet, fmt.Sprintf("%s/actions/jobs/%d/logs", g.path, id), nil)
-		if err != nil {
-			return nil, err
-		}
-		return resp.Body, nil
-	}
-	return emptyLog(), nil
-}
-
-// findActionsJob returns the id of the run's job that has this web page, or 0.
-func (g *gitea) findActionsJob(ctx context.Context, run int64, webPage string) (int64, error) {
-	for page, seen := 1, 0; ; page++ {
-		reply, err := giteaGet[struct {
-			Jobs  []giteaPost `json:"jobs"`
-			Total int         `json:"total_count"`
-		}](ctx, g.client, fmt.Sprintf("%s/actions/runs/%d/jobs?limit=50&page=%d", g.path, run, page))
-		for _, job := range reply.Jobs {
-			if strings.HasSuffix(job.URL, webPage) {
-				return job.ID, nil
-			}
-		}
-		seen += len(reply.Jobs)
-		if len(reply.Jobs) == 0 || seen >= reply.Total {
-			return 0, err
-		}
-	}
-}
-
 type giteaReview struct {
 	giteaPost
 	State     string `json:"state"`
@@ -287,43 +238,6 @@ func (g *gitea) lineComments(ctx context.Context, number int, review giteaReview
 		comments = append(comments, comment)
 	}
 	return comments, err
-}
-
-func (g *gitea) CanWrite(ctx context.Context, login string) (bool, error) {
-	access, err := giteaGet[struct {
-		Permission string `json:"permission"`
-	}](ctx, g.client, g.path+"/collaborators/"+url.PathEscape(login)+"/permission")
-	switch giteaStatus(err) {
-	case http.StatusNotFound:
-		return false, nil
-	case http.StatusForbidden: // Only an administrator of the repository may ask about someone else.
-		return g.canWriteAsAssignee(ctx, login)
-	}
-	return slices.Contains([]string{"write", "admin", "owner"}, access.Permission), err
-}
-
-// canWriteAsAssignee works from the list of possible assignees. In a user's repository these are the people with write
-// access. An organisation's repository also lists team members who can only read, so those are ruled out.
-func (g *gitea) canWriteAsAssignee(ctx context.Context, login string) (bool, error) {
-	assignees, err := giteaGet[[]giteaUser](ctx, g.client, g.path+"/assignees")
-	isAssignee := func(name string) bool {
-		return slices.ContainsFunc(assignees, func(u giteaUser) bool { return strings.EqualFold(u.Login, name) })
-	}
-	if !isAssignee(login) {
-		return false, err
-	}
-	if ownedByUser := isAssignee(g.owner); ownedByUser {
-		return true, nil
-	}
-	teams, err := giteaGet[struct {
-		CanRead  bool `json:"can_read"`
-		CanWrite bool `json:"can_write"`
-	}](ctx, g.client, "/users/"+url.PathEscape(login)+"/orgs/"+url.PathEscape(g.owner)+"/permissions")
-	if giteaStatus(err) != 0 {
-		return false, nil // The token may not look at the organisation, so write access is not shown.
-	}
-	isMember := teams.CanRead
-	return err == nil && (teams.CanWrite || !isMember), err
 }
 
 // Reply puts an answer to a line comment in a review at the same line, which Gitea shows in the same thread.

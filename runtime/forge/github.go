@@ -220,23 +220,6 @@ func (g *gitHub) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
 	return download(ctx, address)
 }
 
-// download fetches a signed address. It sends no token, since the address is on another host.
-func download(ctx context.Context, address *url.URL) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	resp, err := newHTTPClient().Do(req)
-	if err != nil {
-		return nil, errors.Unwrap(err) // The outer error repeats the signed address.
-	}
-	if resp.StatusCode != http.StatusOK {
-		resp.Body.Close()
-		return nil, fmt.Errorf("%s answered %s", address.Host, resp.Status)
-	}
-	return resp.Body, nil
-}
-
 func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 	comments, err := g.conversation(ctx, number)
 	if err != nil {

@@ -2,9 +2,12 @@ package forge
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -117,6 +120,24 @@ func temporaryFailure(resp *http.Response) error {
 func rateLimited(until time.Time) error {
 	err := fmt.Errorf("the forge's rate limit is reached until %s", until.UTC().Format("15:04:05 MST"))
 	return &TemporaryError{Err: err, RetryAt: until}
+}
+
+// download fetches a log from outside the API. It sends no token.
+func download(ctx context.Context, address *url.URL) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := newHTTPClient().Do(req)
+	if err != nil {
+		return nil, errors.Unwrap(err) // The outer error repeats the address, which may be signed.
+	}
+	isSignInPage := strings.Contains(resp.Header.Get("Content-Type"), "html")
+	if resp.StatusCode != http.StatusOK || isSignInPage {
+		resp.Body.Close()
+		return nil, fmt.Errorf("%s answered %s, and gave no log", address.Host, resp.Status)
+	}
+	return resp.Body, nil
 }
 
 func emptyLog() io.ReadCloser { return io.NopCloser(strings.NewReader("")) }

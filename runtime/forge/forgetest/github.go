@@ -1,5 +1,6 @@
-// Package forgetest has a stand-in for GitHub Enterprise Server, for tests. It serves one repository on loopback: real
-// git over HTTP, and the part of the REST API that muster uses.
+// Package forgetest has forges for tests. One is a stand-in for GitHub Enterprise Server, which serves one repository
+// on loopback: real git over HTTP, and the part of the REST API that muster uses. With the build tag "gitea", the
+// package can also start a real Gitea.
 package forgetest
 
 import (
