@@ -83,6 +83,8 @@ linters:
           files: ["**/runtime/worker/*.go", "!$test"]
           allow:
             - github.com/muster/muster/acp
+            - github.com/muster/muster/runtime/agenthome
+            - github.com/muster/muster/runtime/agentinstall
             - github.com/muster/muster/prompts
             - github.com/muster/muster/runtime/core
             - github.com/muster/muster/runtime/internal

@@ -2,8 +2,15 @@ package acp
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
+
+// mountedSlot translates as a sandbox does that mounts /slot at /repo.
+type mountedSlot struct{}
+
+func (mountedSlot) Inside(path string) string  { return strings.Replace(path, "/slot", "/repo", 1) }
+func (mountedSlot) Outside(path string) string { return strings.Replace(path, "/repo", "/slot", 1) }
 
 func TestAttachmentsFollowTheAgentsCapabilities(t *testing.T) {
 	png := []byte("\x89PNG\r\n\x1a\n\x00")
@@ -21,7 +28,7 @@ func TestAttachmentsFollowTheAgentsCapabilities(t *testing.T) {
 		{`{}`, "Look.", `["text","text","resource_link","text"]`, 1},
 	} {
 		capabilities := `{"protocolVersion":1,"agentCapabilities":{"promptCapabilities":` + c.capabilities + `}}`
-		agent := openedWith(t, Launch{}, capabilities, Setup{Dir: "/slot", MountedAt: "/repo"})
+		agent := openedWith(t, Launch{}, capabilities, Setup{Dir: "/slot", Paths: mountedSlot{}})
 		turn := later(func() (Turn, error) { return agent.conn.Prompt(t.Context(), c.text, attachments...) })
 		request := agent.expect("session/prompt")
 		agent.reply(request, `{"stopReason":"end_turn"}`)
@@ -36,11 +43,11 @@ func TestAttachmentsFollowTheAgentsCapabilities(t *testing.T) {
 }
 
 func TestPathsUnderTheMountAreTranslated(t *testing.T) {
-	agent := openedWith(t, Launch{}, capable, Setup{Dir: "/slot", MountedAt: "/repo"})
-	call := `{"toolCallId":"c","kind":"edit","locations":[{"path":"/repo/a"},{"path":"b"},{"path":"/repository/c"}]}`
+	agent := openedWith(t, Launch{}, capable, Setup{Dir: "/slot", Paths: mountedSlot{}})
+	call := `{"toolCallId":"c","kind":"edit","locations":[{"path":"/repo/a"},{"path":"b"},{"path":"/etc/c"}]}`
 	agent.ask("session/request_permission", permissionParams(call))
 	got := agent.got.asked()[0]
-	if got.Dir != "/slot" || !slices.Equal(got.Paths, []string{"/repository/c", "/slot/a", "/slot/b"}) {
+	if got.Dir != "/slot" || !slices.Equal(got.Paths, []string{"/etc/c", "/slot/a", "/slot/b"}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -35,6 +35,7 @@ type Conn struct {
 
 	busy        sync.Mutex // held during Open and Prompt
 	session     sdk.SessionId
+	preface     string // goes in front of the next prompt
 	cancelGrace time.Duration
 	turn        *openTurn // nil between turns; guarded by reader.mu
 }

@@ -8,76 +8,145 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
-	"github.com/tailscale/hujson"
-	"github.com/tidwall/gjson"
 )
 
-// LaunchOptions say what one launch of an agent is for.
+// LaunchOptions say what one launch of an agent is for, and where it runs.
 type LaunchOptions struct {
-	Edits       bool     // it may change files
-	Runs        bool     // it may run commands and fetch
-	Model       string   // empty: the agent's own choice
-	Effort      string   // empty: the agent's own choice
-	Temperature *float64 // nil: the agent's own choice
-	Scratch     string   // a folder of this launch's own, outside the workspace, that the agent can write
-	Env         []string // the environment that the agent would get otherwise
+	Edits       bool     // It may change files.
+	Runs        bool     // It may run commands and fetch web pages.
+	Deny        []string // muster's patterns of commands that it must not run
+	Model       string   // If empty, the agent chooses.
+	Effort      string   // If empty, the agent chooses.
+	Temperature *float64 // If nil, the agent chooses.
+	BudgetUSD   float64  // If above zero, an agent that takes a budget stops when it has spent this much.
+
+	Env     []string // the environment that the agent would get otherwise
+	Scratch string   // a folder outside the workspace that belongs to this launch, and that the agent can write
+	Dir     string   // the workspace, as the agent sees it
+	// Home is the real path of the agent's throw-away home, whose files the launch may change. It is empty if the
+	// agent runs in the user's own home.
+	Home string
+	// Conversations is the real path of the folder that is mounted at the preset's Home.Conversations, or empty.
+	Conversations string
+	// Checkout is the user's checkout, and UserEnv the user's environment. They locate the user's project memory.
+	Checkout string
+	UserEnv  []string
+
+	Confined    bool // It runs in muster's sandbox.
+	FullSandbox bool // The whole boundary holds, so that the agent needs no sandbox of its own.
+
+	// RepositorySettings are the files in the workspace that start programs or loosen rules for this agent.
+	RepositorySettings []SettingsFile
+	// Untrusted names one of those files that the user has not trusted. The agent must then read none of them.
+	Untrusted string
 }
 
-// Launch says how to start an agent. It is given to [Connect] afterwards.
+// Launch says how to start an agent. It is passed to [Connect] afterwards.
 type Launch struct {
 	Args    []string // to append to the command
-	Env     []string // the whole environment: that of the options, amended
-	Notices []string // options that this agent cannot be given
+	Env     []string // the whole environment
+	Notices []string // about the options that this agent cannot be given
 
-	mode   string   // the session mode in which it asks
+	mode   string   // the session mode in which it asks for permission
 	model  string   // the model to choose in the session
 	effort string   // the effort to choose in the session
 	meta   sdk.Meta // for session/new and session/load
 	quirks quirks
 }
 
-// Launch fits the agent to the options, for one launch: it asks before it acts,
-// may call muster's tools, and lacks the tools that it must not use. The user's
-// own settings stay in force and are never written.
-func (p Preset) Launch(w LaunchOptions) (Launch, error) {
-	b := launchBuilder{LaunchOptions: w, out: Launch{Env: slices.Clone(w.Env), effort: w.Effort, quirks: p.quirks}}
+// Launch configures the agent for one launch. The agent then asks before it acts, may call muster's tools, and
+// lacks the tools that it must not use. The user's own settings stay in force, and are never written.
+func (p Preset) Launch(options LaunchOptions) (Launch, error) {
+	b := &launchBuilder{LaunchOptions: options, preset: p}
+	b.out = Launch{Env: slices.Clone(options.Env), effort: options.Effort, quirks: p.quirks}
 	if !p.quirks.modelAtLaunch {
-		b.out.model = w.Model
+		b.out.model = options.Model
 	}
-	switch {
-	case w.Temperature == nil:
-	case math.IsNaN(*w.Temperature) || math.IsInf(*w.Temperature, 0):
-		return Launch{}, fmt.Errorf("temperature %g is not a number", *w.Temperature)
-	case !p.TakesTemperature:
-		b.out.Notices = append(b.out.Notices,
-			fmt.Sprintf("%s takes no temperature, so %g is not used", cmp.Or(p.Name, "this provider"), *w.Temperature))
+	for _, variable := range p.env {
+		name, value, _ := strings.Cut(variable, "=")
+		b.setenv(name, value)
+	}
+	b.checkTemperature()
+	if b.Untrusted != "" {
+		b.RepositorySettings = nil
 	}
 	if p.configure != nil {
-		p.configure(&b)
+		p.configure(b)
+	}
+	if b.Untrusted != "" {
+		b.ignoreUntrustedSettings()
 	}
 	if b.err != nil {
-		return Launch{}, fmt.Errorf("prepare to launch %s: %w", p.Name, b.err)
+		return Launch{}, fmt.Errorf("prepare to launch %s: %w", cmp.Or(p.Name, "the agent"), b.err)
 	}
 	return b.out, nil
 }
 
-// launchBuilder builds a Launch, and keeps the first error.
+// launchBuilder builds a Launch, and keeps the first error that occurs.
 type launchBuilder struct {
 	LaunchOptions
-	out Launch
-	err error
+	preset Preset
+	out    Launch
+	err    error
 }
 
 func (b *launchBuilder) check(err error) { b.err = cmp.Or(b.err, err) }
 
+func (b *launchBuilder) notice(format string, args ...any) {
+	b.out.Notices = append(b.out.Notices, fmt.Sprintf(format, args...))
+}
+
 func (b *launchBuilder) args(args ...string) { b.out.Args = append(b.out.Args, args...) }
 
-// forbidden returns those of an agent's tools that the options rule out.
-func (b *launchBuilder) forbidden(editing, running []string) []string {
+// checkTemperature drops a temperature that the agent does not take.
+func (b *launchBuilder) checkTemperature() {
+	switch {
+	case b.Temperature == nil:
+	case math.IsNaN(*b.Temperature) || math.IsInf(*b.Temperature, 0):
+		b.check(fmt.Errorf("temperature %g is not a number", *b.Temperature))
+		b.Temperature = nil
+	case !b.preset.TakesTemperature:
+		b.dropTemperature(cmp.Or(b.preset.Name, "this provider"))
+	}
+}
+
+func (b *launchBuilder) dropTemperature(refusedBy string) {
+	b.notice("%s takes no temperature, so %g is not used", refusedBy, *b.Temperature)
+	b.Temperature = nil
+}
+
+// modelsWithoutTemperature matches the reasoning models whose APIs refuse a request that has a temperature.
+var modelsWithoutTemperature = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(^|[/.:])(claude|gpt-[5-9]|o[1-9]\b|kimi-k(2\.[5-9]|[3-9]))`)
+})
+
+// checkModelTakesTemperature is for agents that can run any vendor's model.
+func (b *launchBuilder) checkModelTakesTemperature(model string) {
+	if b.Temperature != nil && modelsWithoutTemperature().MatchString(model) {
+		b.dropTemperature(model)
+	}
+}
+
+func (b *launchBuilder) ignoreUntrustedSettings() {
+	problem := fmt.Sprintf("%s in its workspace starts programs or loosens rules, and you have not trusted it as it "+
+		"is there", b.Untrusted)
+	if b.preset.ignoreRepository == nil {
+		b.check(fmt.Errorf("%s. %s cannot be told to ignore the file: use another provider, or put the same "+
+			"file in your checkout, run `muster trust` and start a new run", problem, b.preset.Name))
+		return
+	}
+	b.preset.ignoreRepository(b)
+	b.notice("%s, so the agent runs without the repository's settings", problem)
+}
+
+// forbiddenTools returns those of an agent's tools that the options rule out.
+func (b *launchBuilder) forbiddenTools(editing, running []string) []string {
 	tools := []string{}
 	if !b.Edits {
 		tools = append(tools, editing...)
@@ -88,55 +157,61 @@ func (b *launchBuilder) forbidden(editing, running []string) []string {
 	return tools
 }
 
-func (b *launchBuilder) getenv(name string) string {
-	for _, entry := range slices.Backward(b.out.Env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (b *launchBuilder) getenv(name string) string { return getenv(b.out.Env, name) }
 
 func (b *launchBuilder) setenv(name, value string) {
-	b.out.Env = slices.DeleteFunc(b.out.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	b.out.Env = append(b.out.Env, name+"="+value)
+	b.out.Env = append(withoutVariables(b.out.Env, name), name+"="+value)
 }
 
-// amendEnv lays settings over the JSON object in an environment variable.
-func (b *launchBuilder) amendEnv(name, settings string) {
-	b.setenv(name, mergeJSON(b.object("$"+name, b.getenv(name)), settings))
+// mergeIntoEnv merges settings into the JSON object in an environment variable.
+func (b *launchBuilder) mergeIntoEnv(name, settings string) {
+	b.setenv(name, mergeJSON(b.parseSettings("$"+name, b.getenv(name)), settings))
 }
 
-// readSettings returns the JSON object in a file, which may be absent.
+// homeFile returns the real path of a file in the agent's home, which may be the user's own.
+func (b *launchBuilder) homeFile(name string) string {
+	if b.Home != "" {
+		return filepath.Join(b.Home, name)
+	}
+	return b.preset.Home.UserPath(b.out.Env, name)
+}
+
+// readSettings returns a settings file as a JSON object. The file may be absent.
 func (b *launchBuilder) readSettings(path string) string {
 	text, err := os.ReadFile(path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		b.check(err)
 	}
-	return b.object(path, string(text))
+	return b.parseSettings(path, string(text))
 }
 
-// object turns settings as people write them, with comments, into plain JSON.
-func (b *launchBuilder) object(source, text string) string {
-	text = cmp.Or(strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF")), "{}")
-	plain, err := hujson.Standardize([]byte(text + "\n"))
-	if err != nil || !gjson.ParseBytes(plain).IsObject() {
-		b.check(fmt.Errorf("read %s: %w", source, cmp.Or(err, errors.New("it is not a JSON object"))))
-		return "{}"
-	}
-	return string(plain)
+func (b *launchBuilder) parseSettings(source, text string) string {
+	settings, err := settingsAsJSON(source, text)
+	b.check(err)
+	return cmp.Or(settings, "{}")
 }
 
-// write makes a file under the scratch folder and returns its path.
-func (b *launchBuilder) write(name, content string) string {
+// writeScratch creates a file in the scratch folder and returns its path.
+func (b *launchBuilder) writeScratch(name, content string) string {
 	if !filepath.IsAbs(b.Scratch) {
 		b.check(fmt.Errorf("the scratch folder %q is not an absolute path", b.Scratch))
 	}
-	path := filepath.Join(b.Scratch, name)
-	if b.err == nil {
-		b.check(os.MkdirAll(filepath.Dir(path), 0o700))
-		b.check(os.RemoveAll(path)) // an earlier agent may have left a link here
-		b.check(os.WriteFile(path, []byte(content), 0o600))
+	b.writeFile(b.Scratch, name, content)
+	return filepath.Join(b.Scratch, name)
+}
+
+// writeFile replaces a file in a folder that an agent may have written before. It follows no link out of the folder.
+func (b *launchBuilder) writeFile(folder, name, content string) {
+	if b.err != nil {
+		return
 	}
-	return path
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		b.check(err)
+		return
+	}
+	defer root.Close()
+	b.check(root.MkdirAll(filepath.Dir(name), 0o700))
+	b.check(root.RemoveAll(name))
+	b.check(root.WriteFile(name, []byte(content), 0o600))
 }

@@ -31,7 +31,7 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 	for name, denials := range map[string][2]string{
 		"claude":   {`"Write"`, `"Bash"`},
 		"gemini":   {`"write_file"`, `"run_shell_command"`},
-		"opencode": {`"edit":"deny"`, `"bash":"deny"`},
+		"opencode": {`"edit *":{"*":"deny"}`, `"bash *":{"*":"deny"}`},
 		"qwen":     {"write_file", "run_shell_command"},
 	} {
 		for _, w := range []LaunchOptions{{}, {Runs: true}, {Edits: true, Runs: true}} {
@@ -65,7 +65,8 @@ func TestTheUsersOpenCodeSettingsStayInOrder(t *testing.T) {
 	before := slices.Clone(env)
 	_, getenv := launched(t, "opencode", LaunchOptions{Runs: true, Env: env})
 	got := gjson.Parse(getenv(name))
-	if got.Get("theme").Str != "x" || got.Get("permission.bash").Raw != `{"*":"ask","z *":"deny","a *":"deny"}` ||
+	rules := got.Get(`agent.build.permission.bash \*`).Raw
+	if got.Get("theme").Str != "x" || rules != `{"*":"ask","z *":"deny","a *":"deny"}` ||
 		!slices.Equal(env, before) {
 		t.Errorf("got %s", got.Raw)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -56,6 +57,9 @@ func (c *Conn) Prompt(ctx context.Context, text string, attachments ...Attachmen
 	if ctx.Err() != nil {
 		return Turn{Stop: Cancelled}, nil
 	}
+	if !strings.HasPrefix(text, "/") {
+		text, c.preface = c.preface+text, ""
+	}
 	turn, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	c.beginTurn(turn, abort)
@@ -74,6 +78,13 @@ func (c *Conn) Prompt(ctx context.Context, text string, attachments ...Attachmen
 		return result, err
 	}
 	return result, reported
+}
+
+// SetPreface sets text that is put in front of the next prompt that is not a slash command.
+func (c *Conn) SetPreface(text string) {
+	c.busy.Lock()
+	defer c.busy.Unlock()
+	c.preface = text
 }
 
 func (c *Conn) beginTurn(ctx context.Context, abort func(error)) {

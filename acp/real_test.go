@@ -79,7 +79,7 @@ func (r *rig) exists(name string) bool {
 
 func (r *rig) checkTools(a *realAgent) {
 	asked := a.play(r.t, "cue-tools")
-	if r.preset.OwnSandbox { // it asks about a tool that is not annotated as harmless
+	if r.preset.Name == "codex" { // it asks about a tool that is not annotated as harmless
 		asked = slices.DeleteFunc(asked, func(q Request) bool { return q.Server == Muster && q.Tool == "ping" })
 	}
 	if r.pings.Swap(0) != 2 || len(asked) != 1 || asked[0].Server != "other" || asked[0].Tool != "ping" ||
@@ -103,7 +103,7 @@ func (r *rig) checkShell(a *realAgent) {
 	if !r.exists("allowed (1).txt") {
 		r.t.Error("an allowed command did not run")
 	}
-	if r.preset.OwnSandbox {
+	if r.preset.Name == "codex" {
 		return
 	}
 	var commands []string
@@ -126,7 +126,7 @@ func (r *rig) checkEdit(a *realAgent) {
 	if !r.exists("edited.txt") {
 		r.t.Error("an allowed edit was not made")
 	}
-	if !r.preset.OwnSandbox {
+	if r.preset.Name != "codex" {
 		r.checkEditAsked(asked)
 	}
 }
@@ -169,7 +169,7 @@ func (r *rig) checkLoaded(a *realAgent) {
 }
 
 func (r *rig) checkPlanner(a *realAgent) {
-	if r.preset.OwnSandbox {
+	if r.preset.Name == "codex" {
 		must(r.t, os.Remove(filepath.Join(r.dir, "edited.txt")))
 		a.decide = nil
 		r.checkEditAsked(a.play(r.t, "cue-edit"))

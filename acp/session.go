@@ -12,9 +12,8 @@ import (
 // Setup describes the session to open.
 type Setup struct {
 	Dir string // the absolute path of the workspace
-	// MountedAt is the path at which the agent sees Dir, if a sandbox mounts it elsewhere. The paths that the
-	// agent is sent, and those in its tool calls and requests, are translated.
-	MountedAt    string
+	// Paths translates the paths that the agent is sent, and those in its tool calls and requests. It may be nil.
+	Paths        PathTranslator
 	Servers      []Server
 	Previous     string  // the ID of a session to load, if the agent can
 	PreviousCost float64 // the Total of that session's last [Cost]
@@ -57,7 +56,7 @@ func (c *Conn) Open(ctx context.Context, setup Setup) (Session, error) {
 
 // loadOrCreate also returns the agent's reply, which lists the session's modes and options.
 func (c *Conn) loadOrCreate(ctx context.Context, setup Setup) (Session, gjson.Result, error) {
-	paths := pathMap{dir: setup.Dir, mountedAt: setup.MountedAt}
+	paths := pathMap{dir: setup.Dir, translator: setup.Paths}
 	cwd := paths.toAgent(setup.Dir)
 	servers, notices := c.mcpServers(setup.Servers, paths)
 	if setup.Previous != "" && c.agent.Loads {

@@ -36,12 +36,16 @@ type Untrusted struct {
 	Digest string `json:"digest"`
 }
 
-// Provider is a preset.
+// Provider is a preset, or a provider that is configured.
 type Provider struct {
-	Name      string   `json:"name"`
-	Installed bool     `json:"installed"`
-	Install   string   `json:"install"`         // a command
-	Login     []string `json:"login,omitempty"` // a command to run in a terminal
+	Name      string `json:"name"`
+	Installed bool   `json:"installed"`
+	// OnlyClient says that the agent's own program is installed, but not the adapter that muster needs.
+	OnlyClient bool     `json:"only_client,omitempty"`
+	Install    string   `json:"install"`            // a command; empty unless muster can install it
+	Packages   []string `json:"packages,omitempty"` // what that command installs from npm
+	Login      []string `json:"login,omitempty"`    // a command to run in a terminal
+	LoginNote  string   `json:"login_note,omitempty"`
 }
 
 // Diagnosis is what works on this machine.

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/worker"
 )
@@ -50,7 +49,7 @@ func requirementsOf(e core.Effect) requirements {
 	return requirements{
 		Protocol: protocol,
 		Provider: e.Process.Backend.Provider,
-		Program:  acp.Program(e.Process.Provider.Preset, e.Process.Provider.Command),
+		Program:  programOf(nil, e.Process.Provider),
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/agentinstall"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/internal/executable"
 	"github.com/muster/muster/runtime/internal/wait"
@@ -75,7 +75,7 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 	m.Providers = maps.Clone(m.Providers)
 	maps.DeleteFunc(
 		m.Providers,
-		func(_ string, p core.Provider) bool { return !m.installed(acp.Program(p.Preset, p.Command)) },
+		func(_ string, p core.Provider) bool { return !m.installed(programOf(m.Env, p)) },
 	)
 	w := &workerNode{
 		Machine: m,
@@ -135,7 +135,20 @@ func lockFolder(dir string) (*os.File, error) {
 	return lock, nil
 }
 
+// programOf returns the program that starts a provider, or "" for a remote one.
+func programOf(env []string, provider core.Provider) string {
+	if command := agentinstall.Command(env, provider); len(command) > 0 {
+		return command[0]
+	}
+	return ""
+}
+
 func (m Machine) installed(program string) bool {
+	for _, installed := range agentinstall.List(m.Env) {
+		if filepath.Base(installed.Command[0]) == program {
+			return true
+		}
+	}
 	_, err := proc.LookPath(program, m.Env)
 	return program != "" && err == nil
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/muster/muster/runtime/agenthome"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/worker"
 	"github.com/muster/muster/runtime/workspace"
@@ -69,6 +70,7 @@ func (w *workerNode) cacheFor(o offer) (*repoCache, error) {
 			Repo:      repo,
 			Pool:      pool,
 			Host:      remoteHost{c},
+			Homes:     agenthome.NewStore(filepath.Join(w.Dir, name, "agents")),
 			Protected: append([]string{w.Dir}, w.Protected...),
 		},
 	)

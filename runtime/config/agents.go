@@ -49,7 +49,12 @@ func (r *resolver) tiers() error {
 // tierBackend returns the provider, model and price of a tier. For an empty key it returns the default provider.
 func (r *resolver) tierBackend(key string) core.Backend {
 	t := r.Tiers[name(key)]
-	backend := core.Backend{Tier: key, Provider: cmp.Or(t.Provider.text, r.Provider.text), Model: t.Model}
+	backend := core.Backend{
+		Tier:     key,
+		Provider: cmp.Or(t.Provider.text, r.Provider.text),
+		Model:    t.Model,
+		Effort:   t.Effort,
+	}
 	if t.Price.Input != nil {
 		backend.Price = &core.Price{Input: *t.Price.Input, Output: *t.Price.Output}
 	}
@@ -136,6 +141,7 @@ func (r *resolver) profile(role core.Role, a agent) (p core.Profile, err error) 
 	if a.Model != "" && a.Model != p.Backend.Model {
 		p.Backend = core.Backend{Provider: p.Backend.Provider, Model: a.Model}
 	}
+	p.Backend.Effort = cmp.Or(a.Effort, p.Backend.Effort)
 	if a.EscalateTo.set() {
 		p.Escalated = new(r.tierBackend(a.EscalateTo.text))
 	}

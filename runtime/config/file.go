@@ -28,11 +28,13 @@ type file struct {
 
 type provider struct {
 	form.Pos
-	Preset   ref                 `key:"preset" doc:"The preset that says how to start and drive it. Default: the preset of the same name, if any."`
-	Command  argv                `key:"command" doc:"The program that speaks ACP, and its arguments. Default: the preset's."`
-	Env      map[variable]string `key:"env" doc:"Extra environment variables. ${NAME} is filled in at launch."`
-	A2A      address             `key:"a2a" doc:"The URL of a remote A2A agent, in place of a command."`
-	Fallback ref                 `key:"fallback" doc:"The provider that takes over during a long usage limit or outage of this one."`
+	Preset  ref                 `key:"preset" doc:"The preset that says how to start and drive it. Default: the preset of the same name, if any."`
+	Command argv                `key:"command" doc:"The program that speaks ACP, and its arguments. Default: the preset's."`
+	Env     map[variable]string `key:"env" doc:"Extra environment variables. ${NAME} is filled in at launch."`
+	A2A     address             `key:"a2a" doc:"The URL of a remote A2A agent, in place of a command."`
+
+	LoginFiles []path `key:"login_files" doc:"Files and folders that hold its log-in. In the sandbox only this provider can read and write them. A preset needs none."`
+	Fallback   ref    `key:"fallback" doc:"The provider that takes over during a long usage limit or outage of this one."`
 }
 
 // ClearConflicts drops a local provider's settings if a later layer makes it remote, and the other way round.
@@ -47,6 +49,7 @@ func (p *provider) local() bool { return p.Command.words != nil || p.Preset.set(
 type tier struct {
 	Provider ref    `key:"provider" doc:"Its provider. Default: the default provider."`
 	Model    string `key:"model,llm" doc:"Its model. Default: the provider's own choice."`
+	Effort   string `key:"effort" doc:"How hard its model thinks, such as low or high. Default: the provider's own choice."`
 	Price    price  `key:"price" doc:"What the model costs, for a provider that reports only tokens."`
 }
 
@@ -72,6 +75,7 @@ type agent struct {
 	Tier          ref               `key:"tier" doc:"The tier that it runs on."`
 	Provider      ref               `key:"provider" doc:"Its provider, in place of a tier."`
 	Model         string            `key:"model,llm" doc:"Its model, in place of its tier's."`
+	Effort        string            `key:"effort" doc:"How hard its model thinks, in place of its tier's effort."`
 	EscalateTo    ref               `key:"escalate_to" doc:"The tier for its attempts after a rejection."`
 	Temperature   *float64          `key:"temperature" max:"2" doc:"From 0 to 2. If the provider has no such setting, the run says so."`
 	Template      path              `key:"template" doc:"A Markdown file with its instructions, in place of the role's own."`
@@ -88,19 +92,18 @@ type agent struct {
 func (a *agent) ClearConflicts(later any) {
 	switch l := later.(agent); {
 	case l.Tier.set():
-		a.Provider, a.Model = ref{}, ""
+		a.Provider, a.Model, a.Effort = ref{}, "", ""
 	case l.Provider.set() && a.Tier.set(), l.Provider.differs(a.Provider):
-		a.Tier, a.Model = ref{}, ""
+		a.Tier, a.Model, a.Effort = ref{}, "", ""
 	}
 }
 
 type server struct {
 	form.Pos
-	Command  argv                `key:"command" doc:"The program that serves MCP on standard input and output, and its arguments."`
-	Env      map[variable]string `key:"env" doc:"Extra environment variables for the command. ${NAME} is filled in at launch."`
-	URL      address             `key:"url" doc:"The server's URL, in place of a command."`
-	Fallback ref                 `key:"fallback" doc:"The provider that takes over during a long usage limit or outage of this one."`
-	Headers  map[variable]string `key:"headers" doc:"HTTP headers for the URL. ${NAME} is filled in at launch."`
+	Command argv                `key:"command" doc:"The program that serves MCP on standard input and output, and its arguments."`
+	Env     map[variable]string `key:"env" doc:"Extra environment variables for the command. ${NAME} is filled in at launch."`
+	URL     address             `key:"url" doc:"The server's URL, in place of a command."`
+	Headers map[variable]string `key:"headers" doc:"HTTP headers for the URL. ${NAME} is filled in at launch."`
 }
 
 type step struct {

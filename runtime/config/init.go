@@ -15,11 +15,11 @@ const commentedExamples = `
 #   smart: {provider: claude, model: opus}
 #   fast: {provider: claude, model: sonnet}
 # agents:
-#   planner: {tier: smart, temperature: 0.2}
-#   executor: {tier: fast, temperature: 0.3, escalate_to: smart}
-#   reviewer: {tier: smart, temperature: 0.1}
-#   guardian: {tier: smart, temperature: 0}
-#   summarizer: {tier: fast, temperature: 0.2}
+#   planner: {tier: smart, effort: high}
+#   executor: {tier: fast, escalate_to: smart}
+#   reviewer: {tier: smart}
+#   guardian: {tier: smart}
+#   summarizer: {tier: fast}
 `
 
 // Init writes a muster.yaml with the checks and setup that the repository's files suggest, and trusts it. It never
@@ -38,7 +38,7 @@ func Init(src Source) (path string, err error) {
 	if err != nil {
 		return "", errors.Join(err, os.Remove(path))
 	}
-	return path, Trust(src, digestOf(text))
+	return path, appendTo(src.trustMark(digestOf(text)), "")
 }
 
 // initialConfig returns the text that Init writes. Explanations start with ## and examples with #, so that removing

@@ -46,9 +46,8 @@ func TestInitsExamplesLoad(t *testing.T) {
 		s := newFixture(t).given(text).settings()
 		equal(t, s.Project, "a: #b\n")
 		equal(t, s.Workspace.Copy, []string{".env"})
-		for agent, want := range map[string]float64{"planner": 0.2, "exec_code": 0.3, "reviewer": 0.1, "guardian": 0, "summarizer": 0.2} {
-			equal(t, s.Profiles[agent].Temperature, &want)
-		}
+		equal(t, s.Profiles["planner"].Backend.Effort, "high")
+		equal(t, s.Profiles["exec_code"].Backend.Model, "sonnet")
 	}
 }
 

@@ -5,6 +5,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -37,6 +38,10 @@ type Config struct {
 	Keys     map[string][]string // by the UI's action
 	Files    []string            // the configuration files and templates that were read
 
+	// Untrusted is set if an agent of the workflow would read settings in the repository that await trust.
+	// No run may start then.
+	Untrusted *UntrustedError
+
 	// placeholderProvider is the preset that was made the default only because none is installed.
 	placeholderProvider string
 }
@@ -56,7 +61,8 @@ func Load(src Source) (Config, error) {
 		return Config{}, err
 	}
 	if untrusted := src.awaiting(user, project); untrusted != nil {
-		return Config{}, untrusted
+		untrusted, err = src.withAgentSettings(untrusted)
+		return Config{}, cmp.Or[error](err, untrusted)
 	}
 	saved, err := savedAllowed(src.State)
 	if err != nil {
@@ -72,7 +78,12 @@ func Load(src Source) (Config, error) {
 		r.file = form.Overlay(r.file, l.file)
 		r.recordFile(l.path)
 	}
-	return r.resolve()
+	cfg, err := r.resolve()
+	if err != nil {
+		return Config{}, err
+	}
+	err = cfg.addAgentSettings(src)
+	return cfg, err
 }
 
 // layer is a configuration file that was read. The zero value stands for a file that does not exist.

@@ -208,7 +208,7 @@ providers:
 
 func TestCheckProviders(t *testing.T) {
 	for text, want := range map[string]string{
-		"provider: codex": "npm install -g @agentclientprotocol/codex-acp",
+		"provider: codex": "muster providers add codex",
 		"provider: mine\nproviders: {mine: {command: no-such-agent}}":                      "no-such-agent",
 		"tiers: {t: {provider: gemini}}\nagents: {exec_doc: {escalate_to: t}}":             `"exec_doc" runs on the provider "gemini"`,
 		"tiers: {cheap: {provider: gemini}}":                                               `"summarizer"`,
@@ -224,7 +224,7 @@ func TestCheckProviders(t *testing.T) {
 		}
 	}
 	w := newFixture(t)
-	wantInvalid(t, w.load().CheckProviders(w.Env), "muster demo", "@google/gemini-cli")
+	wantInvalid(t, w.load().CheckProviders(w.Env), "muster demo", "muster providers add gemini")
 	w.must(w.install("own").given("providers: {mine: {command: own}}").load().CheckProviders(w.Env))
 }
 

@@ -3,12 +3,13 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/agentinstall"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/proc"
 )
 
 func presetNames() (names []string) {
@@ -23,6 +24,9 @@ func (r *resolver) providers() (err error) {
 	r.out.Settings.Providers = all
 	for _, preset := range presetNames() {
 		all[preset] = core.Provider{Preset: preset}
+	}
+	for _, installed := range agentinstall.List(r.env) {
+		all[installed.Name] = installed.Provider()
 	}
 	for _, key := range sortedKeys(r.Providers) {
 		all[key], err = r.provider(key, r.Providers[name(key)])
@@ -44,7 +48,17 @@ func (r *resolver) provider(key string, p provider) (core.Provider, error) {
 		Env:     withStringKeys(p.Env),
 		A2A:     string(p.A2A),
 	}
+	for _, file := range p.LoginFiles {
+		out.LoginFiles = append(out.LoginFiles, file.resolve(r.env))
+	}
+	installed, isInstalled := agentinstall.Find(r.env, key)
 	switch {
+	case isInstalled && !isPreset && !p.local() && p.A2A == "":
+		// The configuration adds to a provider that `muster providers add` installed.
+		env := map[string]string{}
+		maps.Copy(env, installed.Env)
+		maps.Copy(env, out.Env)
+		out.Preset, out.Command, out.Env = installed.Preset, installed.Command, env
 	case p.Preset.set() && !isPreset:
 		return out, p.Preset.unknown("preset", presetNames())
 	case p.A2A != "" && (p.local() || isPreset):
@@ -65,19 +79,26 @@ func (r *resolver) checkProviderExists(p ref) error {
 	return nil
 }
 
-// detect picks the default provider: the first preset that is installed, or
-// else the only program that is configured.
+// detect picks the default provider. That is the first preset that is installed, or else the only other local
+// provider. If there is none, it picks the preset that is closest to working, so that the error can name it.
 func (r *resolver) detect() string {
 	all, presets := r.out.Settings.Providers, presetNames()
 	for _, preset := range presets {
-		p := all[preset]
-		if _, err := proc.LookPath(acp.Program(p.Preset, p.Command), r.env); err == nil {
+		if agentinstall.Check(r.env, all[preset]) == nil {
 			return preset
 		}
 	}
-	local := slices.DeleteFunc(sortedKeys(r.Providers), func(key string) bool { return all[key].A2A != "" })
+	local := slices.DeleteFunc(sortedKeys(all), func(key string) bool {
+		_, isConfigured := r.Providers[name(key)]
+		return all[key].A2A != "" || (slices.Contains(presets, key) && !isConfigured)
+	})
 	if len(local) == 1 {
 		return local[0]
+	}
+	for _, preset := range acp.Presets() {
+		if agentinstall.HasOnlyClient(r.env, preset) {
+			return preset.Name
+		}
 	}
 	r.out.placeholderProvider = presets[0]
 	return presets[0]
@@ -94,9 +115,22 @@ type use struct {
 func uses(s core.Settings) (list []use) {
 	for _, agent := range s.Workflow.Agents() {
 		profile := s.Profiles[agent]
-		list = append(list, use{agent, profile.Role, profile.Backend})
+		list = append(list, use{agent: agent, role: profile.Role, Backend: profile.Backend})
 		if profile.Escalated != nil {
-			list = append(list, use{agent, profile.Role, *profile.Escalated})
+			list = append(list, use{agent: agent, role: profile.Role, Backend: *profile.Escalated})
+		}
+	}
+	return list
+}
+
+// usesWithFallbacks also lists each agent on the providers that can take over from its own.
+func usesWithFallbacks(s core.Settings) []use {
+	list := uses(s)
+	for i := 0; i < len(list); i++ { // The list grows, because a fallback can have a fallback.
+		next := list[i]
+		next.Backend = core.Backend{Provider: s.Providers[next.Provider].Fallback}
+		if next.Provider != "" && !slices.Contains(list, next) {
+			list = append(list, next)
 		}
 	}
 	return list
@@ -108,21 +142,16 @@ func (c Config) CheckProviders(env []string) error {
 	if c.Settings.Cluster.NATS != "" {
 		return nil
 	}
-	for _, u := range uses(c.Settings) {
+	for _, u := range usesWithFallbacks(c.Settings) {
 		p := c.Settings.Providers[u.Provider]
 		if p.A2A != "" {
 			continue
 		}
-		program := acp.Program(p.Preset, p.Command)
-		_, err := proc.LookPath(program, env)
-		preset, _ := acp.Lookup(p.Preset)
+		err := agentinstall.Check(env, p)
 		switch {
 		case err == nil:
 		case u.Provider == c.placeholderProvider:
 			return noAgentError()
-		case len(p.Command) == 0:
-			return core.Invalidf("the agent %q runs on the provider %q, but %q is not on the PATH: install it with `%s`",
-				u.agent, u.Provider, program, preset.Install)
 		default:
 			return core.Invalidf("the agent %q runs on the provider %q, but %v", u.agent, u.Provider, err)
 		}
@@ -133,7 +162,7 @@ func (c Config) CheckProviders(env []string) error {
 func noAgentError() error {
 	var choices strings.Builder
 	for _, preset := range acp.Presets() {
-		fmt.Fprintf(&choices, "  %-9s %s\n", preset.Name, preset.Install)
+		fmt.Fprintf(&choices, "  %-9s %s\n", preset.Name, preset.InstallCommand())
 	}
 	return core.Invalidf(
 		"no coding agent is installed. Install one of these, or name your own with `provider` in muster.yaml:\n%s"+
@@ -142,7 +171,7 @@ func noAgentError() error {
 	)
 }
 
-// checkRemote keeps remote agents to the roles that need none of muster's tools.
+// checkRemote refuses a remote agent in any role but those that write code, because it cannot call muster's tools.
 func (r *resolver) checkRemote() error {
 	for _, u := range uses(r.out.Settings) {
 		if p := r.Providers[name(u.Provider)]; p.A2A != "" && !u.role.Writes() {

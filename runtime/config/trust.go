@@ -11,52 +11,80 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/text"
 )
 
-// UntrustedError is a muster.yaml that runs commands or loosens a rule, and
-// whose present content the person has not accepted.
+// UntrustedError describes files of the repository that run commands or loosen a rule, and whose present content
+// the person has not accepted. They are muster.yaml and the agents' own settings.
 type UntrustedError struct {
-	Path, Text string
-	Digest     string // of Text, for [Trust]
+	Path   string // If there are several files, commas separate their paths.
+	Text   string // If any is an agent's, each file's text follows a line with its path.
+	Digest string // of Text, for [Trust]
+
+	project       *UntrustedError // muster.yaml, if it is one of several files
+	agentSettings []acp.SettingsFile
 }
 
 func (e *UntrustedError) Error() string { return e.Unwrap().Error() }
 
 // Unwrap makes it a refusal of input.
 func (e *UntrustedError) Unwrap() error {
+	if e.agentSettings != nil {
+		return core.Invalidf("this repository has settings that start programs or loosen permissions, and you have "+
+			"not accepted them as they are now: read %s, then run `muster trust`", text.Clean(e.Path))
+	}
 	return core.Invalidf("%s names commands or loosens permissions, and you have not accepted it as it is now: "+
 		"read the file, then run `muster trust`", e.Path)
 }
 
-// Pending returns the muster.yaml that awaits trust, or nil.
+// Pending returns the files that await trust, or nil if none does.
 func Pending(src Source) (*UntrustedError, error) {
 	user, project, err := src.layers()
 	if err != nil {
 		return nil, err
 	}
-	return src.awaiting(user, project), nil
+	return src.withAgentSettings(src.awaiting(user, project))
 }
 
-// Trust accepts the repository's muster.yaml, if it is still what the person read.
+// withAgentSettings adds the agents' untrusted settings to muster.yaml, so that the person is asked only once.
+func (s Source) withAgentSettings(project *UntrustedError) (*UntrustedError, error) {
+	found, err := s.agentSettings()
+	return combineUntrusted(project, found.untrusted), err
+}
+
+// Trust accepts the files that await trust, if they are still what the person read.
 func Trust(src Source, digest string) error {
-	l, err := readLayer(src.repoFile(), true)
-	if err != nil {
+	pending, err := Pending(src)
+	if err != nil || pending == nil {
 		return err
 	}
-	if digestOf(l.text) != digest {
-		return core.Invalidf("%s has changed since it was shown: read it again, then run `muster trust`", l.path)
+	if pending.Digest != digest {
+		return core.Invalidf("%s has changed since it was shown: read it again, then run `muster trust`",
+			text.Clean(pending.Path))
 	}
-	return appendTo(src.trustMark(digest), "")
+	for _, file := range pending.agentSettings {
+		err = errors.Join(err, appendTo(filepath.Join(src.agentTrustDir(), file.Digest()), ""))
+	}
+	project := pending
+	if pending.agentSettings != nil {
+		project = pending.project
+	}
+	if project != nil {
+		err = errors.Join(err, appendTo(src.trustMark(project.Digest), ""))
+	}
+	return err
 }
 
-func digestOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+func digestOf(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
-// trustMark is the file whose presence says that a content is trusted. Marks
-// are kept, so that going back to another branch asks nothing.
+// trustMark returns the file whose presence says that a version of muster.yaml is trusted. Marks are never removed,
+// so that switching back to another branch asks nothing.
 func (s Source) trustMark(digest string) string { return filepath.Join(s.State, "trusted", digest) }
 
+// awaiting returns muster.yaml if it awaits trust, or else nil.
 func (s Source) awaiting(user, project layer) *UntrustedError {
 	if s.Options.Config != "" ||
 		(!project.runsCommands() && !project.loosens(user.file) && !s.readsOutside(project.file)) {
@@ -67,12 +95,12 @@ func (s Source) awaiting(user, project layer) *UntrustedError {
 	if _, err := os.Stat(s.trustMark(digest)); err == nil && s.State != "" {
 		return nil
 	}
-	return &UntrustedError{project.path, project.text, digest}
+	return &UntrustedError{Path: project.path, Text: project.text, Digest: digest}
 }
 
 func (f *file) runsCommands() bool {
 	for _, p := range f.Providers {
-		if p.Command.words != nil || len(p.Env) > 0 || p.A2A != "" {
+		if p.Command.words != nil || len(p.Env) > 0 || len(p.LoginFiles) > 0 || p.A2A != "" {
 			return true
 		}
 	}
@@ -86,7 +114,7 @@ func (f *file) runsCommands() bool {
 
 func (f *file) loosens(user file) bool {
 	for key, p := range f.Providers {
-		// A preset's ways are what make a program ask before it acts.
+		// The preset is what makes the user's own command ask before it acts.
 		if p.Preset.set() && user.Providers[key].Command.words != nil {
 			return true
 		}

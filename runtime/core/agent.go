@@ -23,6 +23,9 @@ type Agent struct {
 	// Parent is the agent that delegated the task. For a summarizer, it is the agent whose history is summarized.
 	Parent  AgentID `json:"parent,omitempty"`
 	Backend Backend `json:"backend"`
+	// ReportedModel and ReportedEffort are what its provider says that it uses, if it says so.
+	ReportedModel  string `json:"reported_model,omitempty"`
+	ReportedEffort string `json:"reported_effort,omitempty"`
 	// MovedFrom is the backend that the agent started on, if it has been moved to a fallback since.
 	MovedFrom *Backend  `json:"moved_from,omitempty"`
 	Created   time.Time `json:"hired"`
@@ -70,7 +73,7 @@ func (a *Agent) getsAnswerInTurn(item *Item) bool { return a.turnWaitsOn(item) &
 func (a *Agent) needsPrompt() bool { return a.Due != "" || !a.Mail.Empty() }
 
 func (b Backend) same(other Backend) bool {
-	return b.Provider == other.Provider && b.Model == other.Model
+	return b.Provider == other.Provider && b.Model == other.Model && b.Effort == other.Effort
 }
 
 // AgentCreated records a new agent.
@@ -111,6 +114,9 @@ type AgentStarted struct {
 	Session string `json:"session"`
 	Dir     string `json:"dir"`
 	Host    string `json:"host,omitempty"`
+	// Model and Effort are what the provider says that it uses. They are empty if it does not say.
+	Model  string `json:"model,omitempty"`
+	Effort string `json:"effort,omitempty"`
 	// Notices name the settings that the provider does not support.
 	Notices []string `json:"notices,omitempty"`
 }
@@ -118,6 +124,7 @@ type AgentStarted struct {
 func (f AgentStarted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Attach(f.Session, f.Host)
+	a.ReportedModel, a.ReportedEffort = f.Model, f.Effort
 	if a.Role.Writes() {
 		r.Task(a.Task).Workspace().Dir = f.Dir
 	}

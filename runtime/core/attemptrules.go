@@ -97,7 +97,7 @@ func (p *attemptRules) onFail(t *Task) OnFail {
 func (p *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
 	findings := slices.Clone(work.Findings)
 	for _, c := range work.Changes {
-		if policy.Protected(p.run.Settings.Protected, c.Path) {
+		if policy.Protected(p.run.Settings.protectedPaths(), c.Path) {
 			finding := policy.Finding{Rule: policy.ProtectedPath, Path: c.Path, Detail: "changes a protected path"}
 			findings = append(findings, finding)
 		}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -109,7 +110,8 @@ func (b effectBuilder) keepRunning(a *Agent, workspace func() WorkspaceSpec) Des
 }
 
 func (b effectBuilder) processKey(a *Agent, launch int) string {
-	return fmt.Sprintf("%s %s %d %s %s", b.run.Trace, a.ID, launch, a.Backend.Provider, a.Backend.Model)
+	on := a.Backend
+	return fmt.Sprintf("%s %s %d %s %s", b.run.Trace, a.ID, launch, on.Provider, on.Model+on.Effort)
 }
 
 func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Effect {
@@ -125,6 +127,7 @@ func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Ef
 		Provider:    settings.Providers[a.Backend.Provider],
 		Temperature: profile.Temperature,
 		MCPServers:  profile.MCPServers,
+		Deny:        slices.Concat(settings.Permissions.Deny, profile.Deny),
 		Workspace:   workspace,
 		Load:        a.SessionID,
 		Cost:        a.SessionCost,

@@ -41,6 +41,8 @@ type Environment struct {
 	Sandbox    Sandbox       `json:"sandbox,omitzero"`
 	// Config is the file that was given with --config. Agents must not be able to change it.
 	Config string `json:"config,omitempty"`
+	// TrustedAgentSettings are the digests of the repository's own settings that an agent may read.
+	TrustedAgentSettings []string `json:"trusted_agent_settings,omitempty"`
 	// Withheld names the variables that no child process inherits.
 	Withheld []string      `json:"withheld,omitempty"`
 	Cluster  Cluster       `json:"cluster,omitzero"`
@@ -63,16 +65,18 @@ type WorkspaceSpec struct {
 
 // Process is an agent's process.
 type Process struct {
-	Key         string        `json:"key"` // the same for every effect in one process
-	Agent       AgentID       `json:"agent"`
-	Launch      int           `json:"launch,omitempty"`
-	Role        Role          `json:"role"`
-	Delegates   bool          `json:"delegates,omitempty"`
-	Backend     Backend       `json:"backend"`
-	Provider    Provider      `json:"provider"`
-	Temperature *float64      `json:"temperature,omitempty"`
-	MCPServers  []MCPServer   `json:"mcp_servers,omitempty"`
-	Workspace   WorkspaceSpec `json:"place"`
+	Key         string   `json:"key"` // the same for every effect in one process
+	Agent       AgentID  `json:"agent"`
+	Launch      int      `json:"launch,omitempty"`
+	Role        Role     `json:"role"`
+	Delegates   bool     `json:"delegates,omitempty"`
+	Backend     Backend  `json:"backend"`
+	Provider    Provider `json:"provider"`
+	Temperature *float64 `json:"temperature,omitempty"`
+	// Deny holds the deny patterns that bind the agent, for a provider that does not ask before it runs a command.
+	Deny       []string      `json:"deny,omitempty"`
+	MCPServers []MCPServer   `json:"mcp_servers,omitempty"`
+	Workspace  WorkspaceSpec `json:"place"`
 	// Load is the provider's id of a session to continue. Cost is the cost that it has reported for that session.
 	Load string  `json:"load,omitempty"`
 	Cost float64 `json:"cost,omitempty"`
@@ -102,11 +106,12 @@ type Prompt struct {
 // Environment returns the environment that these settings call for, without the settings for workspaces.
 func (s Settings) Environment() Environment {
 	return Environment{
-		Timeout:    s.Limits.Check,
-		Unconfined: s.Unconfined,
-		Sandbox:    s.Sandbox,
-		Withheld:   s.withheldVariables(),
-		Cluster:    s.Cluster,
-		Machine:    s.Machine,
+		Timeout:              s.Limits.Check,
+		Unconfined:           s.Unconfined,
+		Sandbox:              s.Sandbox,
+		TrustedAgentSettings: s.AgentSettings.Trusted,
+		Withheld:             s.withheldVariables(),
+		Cluster:              s.Cluster,
+		Machine:              s.Machine,
 	}
 }

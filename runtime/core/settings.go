@@ -20,14 +20,15 @@ type Settings struct {
 	// Providers holds every preset, and the providers that are configured.
 	Providers map[string]Provider `json:"providers"`
 	// Profiles holds the built-in agents and the configured ones.
-	Profiles    map[string]Profile `json:"agents"`
-	Workflow    Workflow           `json:"workflow"`
-	Checks      []string           `json:"checks,omitempty"`
-	Protected   []string           `json:"protected,omitempty"`
-	Workspace   WorkspaceSettings  `json:"workspace,omitzero"`
-	Permissions Permissions        `json:"permissions"`
-	Limits      Limits             `json:"limits"`
-	Notify      string             `json:"notify,omitempty"`
+	Profiles      map[string]Profile `json:"agents"`
+	Workflow      Workflow           `json:"workflow"`
+	Checks        []string           `json:"checks,omitempty"`
+	Protected     []string           `json:"protected,omitempty"`
+	AgentSettings AgentSettings      `json:"agent_settings,omitzero"`
+	Workspace     WorkspaceSettings  `json:"workspace,omitzero"`
+	Permissions   Permissions        `json:"permissions"`
+	Limits        Limits             `json:"limits"`
+	Notify        string             `json:"notify,omitempty"`
 	// Unconfined is set by `sandbox: off`.
 	Unconfined bool          `json:"unconfined,omitempty"`
 	Sandbox    Sandbox       `json:"sandbox,omitzero"`
@@ -59,6 +60,8 @@ type Provider struct {
 	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	A2A     string            `json:"a2a,omitempty"`
+	// LoginFiles are absolute paths that only this provider can read and write in the sandbox.
+	LoginFiles []string `json:"login_files,omitempty"`
 	// Fallback names the provider that takes this one's work during a long wait.
 	Fallback string `json:"fallback,omitempty"`
 }
@@ -88,6 +91,7 @@ type Backend struct {
 	Tier     string `json:"tier,omitempty"`
 	Provider string `json:"provider"`
 	Model    string `json:"model,omitempty"`
+	Effort   string `json:"effort,omitempty"`
 	Price    *Price `json:"price,omitempty"`
 }
 

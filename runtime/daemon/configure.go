@@ -6,12 +6,10 @@ import (
 	"net/http"
 	"path/filepath"
 
-	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
-	"github.com/muster/muster/runtime/worker"
 )
 
 // readinessHandlers say whether a run could start, and record what the user trusts.
@@ -36,6 +34,9 @@ func (d *daemon) configure(caller api.Caller, run *core.RunStarted) error {
 	if err != nil {
 		return err
 	}
+	if cfg.Untrusted != nil {
+		return cfg.Untrusted
+	}
 	run.Options, run.Settings = source.Options, cfg.Settings
 	run.Confinement, err = confinement(cfg.Settings)
 	return errors.Join(err, cfg.CheckProviders(caller.Env), config.CheckClusterCredentials(cfg.Settings.Cluster))
@@ -54,6 +55,9 @@ func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.N
 	if err == nil {
 		ready.Project, ready.Keys, err = cfg.Settings.Project, cfg.Keys, cfg.CheckProviders(caller.Env)
 	}
+	if cfg.Untrusted != nil {
+		err = cfg.Untrusted
+	}
 	if untrusted, ok := errors.AsType[*config.UntrustedError](err); ok {
 		ready.Untrusted = &api.Untrusted{Path: untrusted.Path, Text: untrusted.Text, Digest: untrusted.Digest}
 	}
@@ -62,19 +66,8 @@ func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.N
 	if err != nil {
 		ready.Problem = err.Error()
 	}
-	for _, preset := range acp.Presets() {
-		ready.Providers = append(ready.Providers, describe(preset.Name, core.Provider{Preset: preset.Name}, caller.Env))
-	}
+	ready.Providers = describeAll(cfg.Settings.Providers, caller.Env)
 	return ready, nil
-}
-
-func describe(name string, provider core.Provider, env []string) api.Provider {
-	preset, _ := acp.Lookup(provider.Preset)
-	argv, err := worker.Command(provider)
-	if err == nil {
-		_, err = proc.LookPath(argv[0], env)
-	}
-	return api.Provider{Name: name, Installed: err == nil, Install: preset.Install, Login: preset.Login}
 }
 
 func (h readinessHandlers) trust(_ context.Context, caller api.Caller, file api.Untrusted) (api.None, error) {

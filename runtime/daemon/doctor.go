@@ -38,6 +38,9 @@ func (h doctorHandlers) doctor(ctx context.Context, caller api.Caller, _ api.Non
 	var found api.Diagnosis
 	found.Confinement, err = confinement(cfg.Settings)
 	err = cmp.Or(err, cfg.CheckProviders(caller.Env))
+	if cfg.Untrusted != nil {
+		err = cmp.Or[error](err, cfg.Untrusted)
+	}
 	if err != nil {
 		found.Problem = err.Error()
 	}
@@ -71,7 +74,7 @@ func (h doctorHandlers) diagnose(
 	c := api.ProviderDiagnosis{
 		Provider: describe(name, provider, env),
 		Unasked:  cmp.Or(preset.Unasked, "Unknown: muster's rules bind only what it chooses to ask about."),
-		Confined: mechanism == proc.Namespace || (mechanism == proc.Landlock && !preset.OwnSandbox),
+		Confined: mechanism != proc.Unconfined,
 	}
 	spec := core.Process{Agent: "doctor", Role: core.Executor, Provider: provider}
 	for _, agent := range slices.Backward(s.Workflow.Agents()) {

@@ -18,6 +18,7 @@ func (d *daemon) handlerGroups() []handlerGroup {
 		gcHandlers{d},
 		lifecycleHandlers{d},
 		outputHandlers{d},
+		providerHandlers{daemon: d},
 		pullHandlers{d},
 		queryHandlers{d},
 		readinessHandlers{d},

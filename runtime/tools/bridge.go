@@ -18,10 +18,7 @@ const (
 // Bridge serves an agent's tools over a pair of streams, for a provider that
 // lacks HTTP, by passing each request on to the server at url. It returns when in ends.
 func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer) error {
-	if url == "" || token == "" {
-		return fmt.Errorf("%s and %s are not both set: muster starts this command for its agents", URLVar, TokenVar)
-	}
-	upstream, err := Dial(ctx, url, "Bearer "+token)
+	upstream, err := dialAsAgent(ctx, url, token)
 	if err != nil {
 		return err
 	}

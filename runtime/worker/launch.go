@@ -6,36 +6,38 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/agenthome"
+	"github.com/muster/muster/runtime/agentinstall"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/executable"
 	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
 	"github.com/muster/muster/runtime/tools"
 )
 
 const (
 	startTimeout = 2 * time.Minute
-	startGrace   = 2 * time.Second
-	// A session opens even when the MCP server is out of reach, so the tools are
-	// waited for. An agent that is no preset may not list them until it is prompted.
-	presetListing = 30 * time.Second
-	otherListing  = 2 * time.Second
+	// startGrace is how long an agent that is no longer wanted may go on starting. It may be writing its settings.
+	startGrace = 2 * time.Second
 )
 
 // process is a running agent with an open session.
 type process struct {
-	child   *proc.Process
-	conn    *acp.Conn
-	pass    ToolAccess
-	opened  acp.Session
-	notices []string
-	screen  tail // of its terminal
+	child       *sandbox.Process
+	conn        *acp.Conn
+	home        *agenthome.Home // nil if it runs in the user's own home
+	scratch     string          // a folder of its own, outside the workspace
+	pass        ToolAccess
+	toolCommand string // the script with which it calls muster's tools, if it was given one
+	opened      acp.Session
+	notices     []string
+	screen      tail // the end of its terminal's output
 }
 
 // launch starts the session's agent in its workspace.
@@ -43,15 +45,15 @@ func (s *session) launch(ctx context.Context) (p *process, err error) {
 	if err := s.awaitMemory(ctx); err != nil {
 		return nil, err
 	}
-	first := false
-	if preset, _ := acp.Lookup(s.spec.Provider.Preset); preset.MigratesAtStart {
-		// The others wait, for no longer than one start can take.
+	// Without the sandbox, agents share the user's database. The first one starts alone, while the others wait.
+	startedFirst := false
+	if s.preset().MigratesAtStart && s.workspace.currentRequest().Environment.Unconfined {
 		s.w.migration.Do(func() {
-			first = true
+			startedFirst = true
 			p, err = s.spawn(ctx)
 		})
 	}
-	if first {
+	if startedFirst {
 		return p, err
 	}
 	if err := ctx.Err(); err != nil {
@@ -60,34 +62,34 @@ func (s *session) launch(ctx context.Context) (p *process, err error) {
 	return s.spawn(ctx)
 }
 
-func (s *session) spawn(ctx context.Context) (_ *process, err error) {
+func (s *session) preset() acp.Preset {
+	preset, _ := acp.Lookup(s.spec.Provider.Preset)
+	return preset
+}
+
+// spawn starts the process, connects to it and opens its session.
+func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	s.w.starting.Add(1)
 	defer s.w.starting.Add(-1)
-	// An agent that is no longer wanted may finish starting, since it writes its own settings meanwhile.
-	wanted := ctx
-	ctx, cancel := context.WithTimeoutCause(
-		context.WithoutCancel(ctx),
-		startTimeout,
-		fmt.Errorf("it did not start within %s", startTimeout),
-	)
+	tooSlow := fmt.Errorf("it did not start within %s", startTimeout)
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(wanted), startTimeout, tooSlow)
 	defer cancel()
 	defer context.AfterFunc(wanted, func() { time.AfterFunc(startGrace, cancel) })()
 
-	p, desk := &process{}, &toolWorkspace{session: s}
-	guest := tools.Caller{
+	p, toolsWorkspace := &process{}, &toolWorkspace{session: s}
+	p.pass, err = s.w.Host.RegisterAgent(tools.Caller{
 		Trace:     s.trace,
 		Agent:     s.spec.Agent,
 		Role:      s.spec.Role,
 		Delegates: s.spec.Delegates,
-		Workspace: desk,
-	}
-	p.pass, err = s.w.Host.RegisterAgent(guest)
+		Workspace: toolsWorkspace,
+	})
 	if err != nil {
 		return nil, err
 	}
 	err = s.connect(ctx, p)
 	if err == nil {
-		desk.conn.Store(p.conn)
+		toolsWorkspace.conn.Store(p.conn)
 		s.greeted = p.conn.Agent()
 		err = s.open(ctx, p)
 	}
@@ -96,37 +98,6 @@ func (s *session) spawn(ctx context.Context) (_ *process, err error) {
 		return nil, p.explain(cmp.Or(context.Cause(ctx), err))
 	}
 	return p, nil
-}
-
-func (s *session) startChild(p *process) (launch acp.Launch, err error) {
-	preset, _ := acp.Lookup(s.spec.Provider.Preset)
-	env := s.workspace.environ()
-	for name, value := range s.workspace.expand(s.spec.Provider.Env) {
-		env = append(env, name+"="+value)
-	}
-	scratch, err := os.MkdirTemp(s.workspace.slot.Scratch, "agent")
-	if err != nil {
-		return launch, obstacle("start its process", err)
-	}
-	launch, err = preset.Launch(acp.LaunchOptions{Edits: s.spec.Role.Writes(), Runs: s.spec.Role.Runs(),
-		Model: s.spec.Backend.Model, Temperature: s.spec.Temperature, Scratch: scratch, Env: env})
-	if err != nil {
-		return launch, cmp.Or[error](s.workspace.full(), providerError{err})
-	}
-	argv, err := Command(s.spec.Provider)
-	if err != nil {
-		return launch, obstacle("start its process", err)
-	}
-	p.notices = launch.Notices
-	p.child, err = proc.Start(proc.Spec{
-		Argv: slices.Concat(argv, launch.Args), Dir: s.workspace.slot.Dir, Env: launch.Env, Agent: true,
-		Confinement: confine(s.workspace.confinement(), preset, proc.Getenv(env, "HOME"), scratch),
-		Output:      io.MultiWriter(s.rec.terminal(), writerFunc(func(b []byte) { p.screen.add(string(b)) })),
-	})
-	if errors.Is(err, exec.ErrNotFound) {
-		return launch, providerError{err}
-	}
-	return launch, obstacle("start its process", err)
 }
 
 func (s *session) connect(ctx context.Context, p *process) error {
@@ -146,53 +117,51 @@ func (s *session) connect(ctx context.Context, p *process) error {
 	return nil
 }
 
-// Command is a provider's command. A remote agent's is muster's own bridge to it.
-func Command(provider core.Provider) ([]string, error) {
-	if provider.A2A == "" {
-		return acp.Command(provider.Preset, provider.Command), nil
+func (s *session) startChild(p *process) (acp.Launch, error) {
+	argv, err := Command(s.workspace.currentRequest().env, s.spec.Provider)
+	if err != nil {
+		return acp.Launch{}, obstacle("start its process", err)
 	}
-	self, err := os.Executable()
+	plan := launchPlan{session: s, process: p, preset: s.preset(), argv: argv}
+	policy, launch, err := plan.build()
+	if err != nil {
+		return launch, err
+	}
+	s.policy.Store(policy)
+	p.notices = launch.Notices
+	p.child, err = policy.Start(proc.Spec{
+		Argv:   slices.Concat(argv, launch.Args),
+		Agent:  true,
+		Output: io.MultiWriter(s.rec.terminal(), writerFunc(func(b []byte) { p.screen.add(string(b)) })),
+	})
+	if errors.Is(err, exec.ErrNotFound) {
+		return launch, providerError{err}
+	}
+	return launch, obstacle("start its process", err)
+}
+
+// Command returns the command that starts a provider. For a remote agent, that is muster's own bridge to it.
+func Command(env []string, provider core.Provider) ([]string, error) {
+	if provider.A2A == "" {
+		return agentinstall.Command(env, provider), nil
+	}
+	self, err := executable.Path()
 	return []string{self, "a2a", "bridge", provider.A2A}, err
 }
 
-func confine(c *proc.Confinement, preset acp.Preset, home, scratch string) *proc.Confinement {
-	if c == nil {
-		return nil
-	}
-	c.Writable, c.OwnSandbox, c.Files = append(c.Writable, scratch), preset.OwnSandbox, map[string]string{}
-	for _, dir := range preset.HomeDirs {
-		c.Folders = append(c.Folders, filepath.Join(home, dir))
-	}
-	for name, content := range preset.HomeFiles {
-		c.Files[filepath.Join(home, name)] = content
-	}
-	return c
-}
-
-// open opens the session, and waits for the agent to find muster's tools.
+// open opens the session, and makes sure that the agent can call muster's tools.
 func (s *session) open(ctx context.Context, p *process) error {
-	self, err := os.Executable()
+	servers, err := s.mcpServers(p)
 	if err != nil {
 		return err
 	}
-	servers := []acp.Server{{
-		Name: acp.Muster, URL: p.pass.URL, Headers: map[string]string{"Authorization": "Bearer " + p.pass.Token},
-		Command: []string{self, "mcp"}, Env: map[string]string{tools.URLVar: p.pass.URL, tools.TokenVar: p.pass.Token},
-	}}
-	for _, m := range s.spec.MCPServers {
-		servers = append(
-			servers,
-			acp.Server{
-				Name:    m.Name,
-				URL:     m.URL,
-				Headers: s.workspace.expand(m.Headers),
-				Command: m.Command,
-				Env:     s.workspace.expand(m.Env),
-			},
-		)
-	}
-	setup := acp.Setup{Dir: s.workspace.slot.Dir, Servers: servers, Previous: s.spec.Load, PreviousCost: s.spec.Cost}
-	p.opened, err = p.conn.Open(ctx, setup)
+	p.opened, err = p.conn.Open(ctx, acp.Setup{
+		Dir:          s.workspace.slot.Dir,
+		Paths:        s.policy.Load(),
+		Servers:      servers,
+		Previous:     s.spec.Load,
+		PreviousCost: s.spec.Cost,
+	})
 	if err != nil {
 		return err
 	}
@@ -200,25 +169,34 @@ func (s *session) open(ctx context.Context, p *process) error {
 	if p.opened.Loaded {
 		s.size = s.spec.Used * bytesPerToken
 	}
-	patience, missing := otherListing, error(nil)
-	if s.spec.Provider.Preset != "" {
-		patience, missing = presetListing, errors.New("it did not reach muster's tools; `muster doctor` may say why")
+	return s.provideTools(ctx, p)
+}
+
+// mcpServers returns muster's own MCP server, and then those that are configured for the agent.
+func (s *session) mcpServers(p *process) ([]acp.Server, error) {
+	self, err := executable.Path()
+	servers := []acp.Server{{
+		Name:    acp.Muster,
+		URL:     p.pass.URL,
+		Headers: map[string]string{"Authorization": "Bearer " + p.pass.Token},
+		Command: []string{self, "mcp"},
+		Env:     map[string]string{tools.URLVar: p.pass.URL, tools.TokenVar: p.pass.Token},
+	}}
+	for _, server := range s.spec.MCPServers {
+		servers = append(servers, acp.Server{
+			Name:    server.Name,
+			URL:     server.URL,
+			Headers: s.workspace.expand(server.Headers),
+			Command: server.Command,
+			Env:     s.workspace.expand(server.Env),
+		})
 	}
-	select {
-	case <-p.pass.Listed:
-		return nil
-	case <-p.conn.Done():
-		return p.conn.Err()
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(patience):
-		return missing
-	}
+	return servers, err
 }
 
 func (p *process) ended() bool { return p.conn.Err() != nil }
 
-// stop ends the process and all that it started. It may be called again, and on nil.
+// stop ends the process and everything that it started. It may be called more than once, and on nil.
 func (p *process) stop() {
 	if p == nil {
 		return
@@ -230,16 +208,17 @@ func (p *process) stop() {
 	if p.conn != nil {
 		p.conn.Close()
 	}
+	p.home.Close()
 }
 
-// explain adds to a stopped process's failure how it exited and what it last printed.
+// explain adds to the error of a stopped process how it exited and what it last printed.
 func (p *process) explain(err error) error {
 	if p.child == nil || outcomeOf(err) != core.Crashed {
 		return err
 	}
 	screen := strings.TrimSpace(p.screen.take())
 	if err.Error() == acp.ErrEnded.Error() {
-		// It left without a word over ACP, so its terminal says more than this does.
+		// The agent reported no error over ACP, so its terminal says more than err does.
 		return errors.New(strings.TrimSpace(fmt.Sprintf("%s\nIt ended with %s.", screen, p.child.Wait())))
 	}
 	return fmt.Errorf("%w\n%s", err, screen)

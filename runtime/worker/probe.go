@@ -14,55 +14,81 @@ import (
 
 const probeTimeout = time.Minute
 
-// Probed is how far a provider got.
+// Probed is what starting a provider showed.
 type Probed struct {
 	Agent    acp.Agent
-	LoggedIn *bool // nil: unknown
-	Tools    bool  // it listed muster's tools
+	LoggedIn *bool // nil if that is unknown
+	Tools    bool  // It listed muster's tools, or its preset gets them as a command.
 	Notices  []string
 	Err      error
 }
 
-// Probe starts a provider as a run would, in a workspace at a commit, outside
-// any run. It is prompted, with a few words, only if nothing else shows whether it is logged in.
+// Probe starts a provider as a run would, in a workspace at a commit. It sends a short prompt only if nothing else
+// shows whether the provider is logged in.
 func (w *Worker) Probe(
 	ctx context.Context,
 	env []string,
-	site core.Environment,
+	environment core.Environment,
 	spec core.Process,
 	at core.Commit,
-) (found Probed) {
-	spec.Key = " probe-" + rand.Text()
-	spec.Workspace = core.WorkspaceSpec{Owner: spec.Key, Head: at, Files: at}
-	e := request{core.Effect{Environment: site, Process: &spec}, env}
-	s := w.join(e)
+) Probed {
+	s, err := w.startProbe(ctx, env, environment, spec, at)
 	defer w.leave(s)
-	found.Err = s.prepare(ctx, e, false)
-	found.Agent = s.greeted
-	preset, known := acp.Lookup(spec.Provider.Preset)
-	if p := s.process; found.Err == nil {
+	found, preset := Probed{Agent: s.greeted, Err: err}, s.preset()
+	if err == nil {
 		select {
-		case <-p.pass.Listed:
+		case <-s.process.pass.Listed:
 			found.Tools = true
 		default:
+			found.Tools = preset.IgnoresMCP
 		}
-		found.Notices = p.notices
+		found.Notices = s.process.notices
 		if preset.LogsInLate {
-			found.Err = p.greet(ctx)
+			found.Err = s.process.sendTestPrompt(ctx)
 		}
 	}
-	if out := errors.Is(found.Err, failure.ErrLoggedOut); out || (found.Err == nil && known) {
-		found.LoggedIn = new(!out)
+	loggedOut := errors.Is(found.Err, failure.ErrLoggedOut)
+	if loggedOut || (found.Err == nil && preset.Name != "") {
+		found.LoggedIn = new(!loggedOut)
 	}
 	return found
 }
 
-func (p *process) greet(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(
-		ctx,
-		probeTimeout,
-		fmt.Errorf("its model did not answer within %s", probeTimeout),
-	)
+// OpenSession starts a provider as Probe does, and returns the session that it opened. It sends no prompt.
+func (w *Worker) OpenSession(
+	ctx context.Context,
+	env []string,
+	environment core.Environment,
+	spec core.Process,
+	at core.Commit,
+) (acp.Session, error) {
+	s, err := w.startProbe(ctx, env, environment, spec, at)
+	defer w.leave(s)
+	if err != nil {
+		return acp.Session{}, err
+	}
+	return s.process.opened, nil
+}
+
+// startProbe starts an agent outside any run. The caller leaves the session, even if there is an error.
+func (w *Worker) startProbe(
+	ctx context.Context,
+	env []string,
+	environment core.Environment,
+	spec core.Process,
+	at core.Commit,
+) (*session, error) {
+	spec.Key = " probe-" + rand.Text()
+	spec.Workspace = core.WorkspaceSpec{Owner: spec.Key, Head: at, Files: at}
+	e := request{Effect: core.Effect{Environment: environment, Process: &spec}, env: env}
+	s := w.join(e)
+	s.isProbe = true
+	return s, s.prepare(ctx, e, false)
+}
+
+func (p *process) sendTestPrompt(ctx context.Context) error {
+	tooSlow := fmt.Errorf("its model did not answer within %s", probeTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, tooSlow)
 	defer cancel()
 	_, err := p.conn.Prompt(ctx, "This is a connection test. Use no tool, and answer with the one word: ready")
 	return errors.Join(err, context.Cause(ctx))

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/muster/muster/acp/scripted"
+	"github.com/muster/muster/runtime/agenthome"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/tools"
 	"github.com/muster/muster/runtime/workspace"
@@ -72,7 +73,12 @@ func newRig(t *testing.T) *rig {
 	must(t, err)
 	pool, err := workspace.OpenPool(repo, t.TempDir())
 	must(t, err)
-	r.worker, r.tools = New(Config{Repo: repo, Pool: pool, Host: r}), tools.NewServer(r, "test")
+	r.worker, r.tools = New(
+		Config{Repo: repo, Pool: pool, Host: r, Homes: agenthome.NewStore(t.TempDir())},
+	), tools.NewServer(
+		r,
+		"test",
+	)
 	r.place = core.WorkspaceSpec{
 		Owner: string(trace) + " task-1",
 		Head:  r.repo.Head(),

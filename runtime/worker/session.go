@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
 	"github.com/muster/muster/runtime/workspace"
 )
 
@@ -32,8 +33,10 @@ type session struct {
 	process   *process
 	greeted   acp.Agent // what its latest process said of itself
 	prompted  bool
+	isProbe   bool  // It is started only to see whether the provider works.
 	size      int64 // bytes of conversation
 
+	policy   atomic.Pointer[sandbox.Policy] // of its latest process
 	current  atomic.Pointer[turn]
 	reported atomic.Pointer[core.Window] // the provider's latest word on its context
 }

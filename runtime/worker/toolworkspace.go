@@ -23,6 +23,9 @@ type toolWorkspace struct {
 // Open opens a file of the workspace, and nothing that is outside it or could block.
 func (d *toolWorkspace) Open(_ context.Context, path string) (io.ReadCloser, error) {
 	slot := d.workspace.slot
+	if filepath.IsAbs(path) {
+		path = d.policy.Load().Outside(path)
+	}
 	if rel, err := filepath.Rel(resolve(slot.Dir), resolve(path)); err == nil && filepath.IsAbs(path) {
 		path = rel
 	}

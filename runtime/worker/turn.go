@@ -125,6 +125,9 @@ func (s *session) converse(ctx context.Context, e request, end *core.TurnEnded) 
 
 // announce tells the run of the session that is being prompted.
 func (s *session) announce(p *process) {
+	if err := p.home.Keep(p.opened.ID); err != nil {
+		p.notices = append(p.notices, "its conversation cannot be kept: "+err.Error())
+	}
 	for _, notice := range p.notices {
 		s.rec.notice(notice)
 	}
@@ -134,6 +137,8 @@ func (s *session) announce(p *process) {
 			Session: p.opened.ID,
 			Dir:     s.workspace.slot.Dir,
 			Host:    s.w.Name,
+			Model:   p.opened.Model.Current,
+			Effort:  p.opened.Effort.Current,
 			Notices: p.notices,
 		},
 	)

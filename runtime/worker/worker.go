@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/muster/muster/runtime/agenthome"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/tools"
 	"github.com/muster/muster/runtime/workspace"
@@ -43,6 +44,7 @@ type Config struct {
 	Repo      *workspace.Repo
 	Pool      *workspace.Pool
 	Host      Host
+	Homes     *agenthome.Store
 	Protected []string // that no child may write, beside the repository and the standard paths
 }
 

@@ -1,0 +1,142 @@
+package acp
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
+)
+
+// claudeStateFile holds the account, the user's MCP servers, and a record of every project that Claude has opened.
+const claudeStateFile = ".claude.json"
+
+func claudePreset() Preset {
+	return Preset{
+		Name:     "claude",
+		Command:  []string{"claude-agent-acp"},
+		Packages: []string{"@agentclientprotocol/claude-agent-acp@0.117.1"},
+		Client:   "claude",
+		Login:    []string{"claude-agent-acp", "--cli", "auth", "login"},
+		Unasked: "It reads its workspace, runs read-only commands and does whatever your own Claude settings allow " +
+			"without asking.",
+		ReportsCost: true,
+		LogsInLate:  true,
+		// The API refuses a temperature when thinking is on, which it is by default. Recent models always refuse one.
+		TakesTemperature: false,
+
+		Home: Home{
+			Moved: []MovedFolder{
+				{Path: ".claude", Variable: "CLAUDE_CONFIG_DIR"},
+				{Path: claudeStateFile, Variable: "CLAUDE_CONFIG_DIR", Suffix: claudeStateFile},
+			},
+			Settings: []string{".claude/settings.json", claudeStateFile},
+			Copied: []string{
+				".claude/*.{md,sh,py,js}",
+				".claude/{agents,commands,hooks,output-styles,plugins,rules,scripts,skills}",
+				".agents/skills",
+			},
+			LockedLogin: &LockedLogin{
+				Folder:       ".claude",
+				File:         ".credentials.json",
+				Lock:         ".oauth_refresh.lock",
+				Variable:     "CLAUDE_SECURESTORAGE_CONFIG_DIR",
+				Keys:         []string{"claudeAiOauth", "mcpOAuth"},
+				RefreshToken: "claudeAiOauth.refreshToken",
+				TokenHost:    "platform.claude.com",
+			},
+			Conversations:     ".claude/projects",
+			ConversationFiles: func(session string) []string { return []string{"*/" + session + "{,.jsonl}"} },
+		},
+		Access: Access{
+			Variables:  []string{"ANTHROPIC_*", "CLAUDE_CODE_*"},
+			Hosts:      []string{"api.anthropic.com", "mcp-proxy.anthropic.com", "platform.claude.com"},
+			QuietHosts: []string{"statsig.anthropic.com", "*.datadoghq.com", "*.sentry.io"},
+			Services: []Service{
+				bedrock("", "CLAUDE_CODE_USE_BEDROCK"),
+				vertex("", "CLAUDE_CODE_USE_VERTEX"),
+			},
+		},
+		Repository: Repository{
+			Instructions: []string{"CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/**"},
+			Settings:     []string{".claude/settings.json", ".claude/settings.local.json", ".mcp.json"},
+			HarmlessKeys: []string{
+				"attribution", "effortLevel", "includeCoAuthoredBy", "language", "model", "outputStyle",
+				"permissions.ask", "permissions.deny",
+			},
+			Mixed: map[string]*regexp.Regexp{".claude/{agents,commands,skills}/**": frontMatterWithPrograms},
+		},
+
+		env: []string{
+			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", // This covers telemetry, error reports and updates.
+			// Claude ends its turn to wait for a background command, which looks as if it had given up on the task.
+			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
+		},
+		configure: configureClaude,
+		ignoreRepository: func(b *launchBuilder) {
+			mergeClaudeOptions(b, `{"options":{"settingSources":["user"]}}`)
+		},
+		quirks: quirks{costProbe: "/cost"},
+	}
+}
+
+func configureClaude(b *launchBuilder) {
+	b.out.mode = "default"
+	editing := []string{"Write", "Edit", "NotebookEdit"}
+	running := []string{"Bash", "WebFetch", "WebSearch"}
+	disallowed := append(b.forbiddenTools(editing, running),
+		// These would change the mode or the folder that muster chose.
+		"EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree",
+		// These end the turn and continue later, when no prompt is open.
+		"CronCreate", "Monitor", "ScheduleWakeup", "Workflow",
+	)
+	mergeClaudeOptions(b, nest([]string{"mcp__" + Muster}, "options", "allowedTools"))
+	mergeClaudeOptions(b, nest(disallowed, "options", "disallowedTools"))
+	if !b.Runs {
+		// Claude searches with its shell, and has Glob and Grep only if they are listed.
+		tools := []string{"Read", "Glob", "Grep", "Agent", "Skill", "ToolSearch", "AskUserQuestion"}
+		mergeClaudeOptions(b, nest(append(tools, editing...), "options", "tools"))
+	}
+	if len(b.RepositorySettings) > 0 {
+		// An "ask" rule outranks the repository's "allow" rules, so muster's deny rules still see every request.
+		mergeClaudeOptions(b, nest(append(running, editing...), "options", "settings", "permissions", "ask"))
+	}
+	if b.BudgetUSD > 0 {
+		mergeClaudeOptions(b, nest(b.BudgetUSD, "options", "maxBudgetUsd"))
+	}
+	// Without api_retry messages, Claude retries a refused key for minutes in silence. A result message answers the
+	// cost probe.
+	mergeClaudeOptions(b, `{"emitRawSDKMessages":[{"type":"system","subtype":"api_retry"},{"type":"result"}]}`)
+	if b.Home != "" {
+		keepOnlyThisClaudeProject(b)
+		b.copyProjectMemory()
+	}
+}
+
+func mergeClaudeOptions(b *launchBuilder, options string) {
+	b.out.meta = sdk.Meta{"claudeCode": json.RawMessage(mergeJSON(string(b.out.meta["claudeCode"]), options))}
+}
+
+// keepOnlyThisClaudeProject removes the user's other projects from the copy of the state file. The checkout's entry,
+// which has its local MCP servers, is filed under the workspace's path.
+func keepOnlyThisClaudeProject(b *launchBuilder) {
+	text, err := readRegularFile(filepath.Join(b.Home, claudeStateFile))
+	if err != nil {
+		return // The user has no such file.
+	}
+	state := map[string]json.RawMessage{}
+	if json.Unmarshal([]byte(text), &state) != nil {
+		b.writeFile(b.Home, claudeStateFile, "{}") // It was copied in the middle of a write.
+		return
+	}
+	project := gjson.ParseBytes(state["projects"]).Get(gjson.Escape(b.Checkout))
+	delete(state, "projects")
+	delete(state, "githubRepoPaths")
+	if project.IsObject() {
+		state["projects"] = json.RawMessage(nest(json.RawMessage(project.Raw), b.Dir))
+	}
+	filtered, err := json.Marshal(state)
+	b.check(err)
+	b.writeFile(b.Home, claudeStateFile, string(filtered))
+}

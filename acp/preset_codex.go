@@ -1,0 +1,134 @@
+package acp
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
+
+const codexSettings = ".codex/config.toml"
+
+func codexPreset() Preset {
+	return Preset{
+		Name:     "codex",
+		Command:  []string{"codex-acp"},
+		Packages: []string{"@agentclientprotocol/codex-acp@2.14.1"},
+		Client:   "codex",
+		Login:    []string{"codex-acp", "cli", "login"},
+		Unasked:  "It edits its workspace and runs any command that fits the sandbox without asking.",
+
+		Home: Home{
+			Moved:    []MovedFolder{{Path: ".codex", Variable: "CODEX_HOME"}},
+			Settings: []string{codexSettings, ".codex/hooks.json", ".codex/.env"},
+			Copied: []string{
+				".codex/*.{md,config.toml}",
+				".codex/{agents,hooks,models_cache.json,plugins,prompts,rules,skills}",
+				".agents/skills",
+			},
+			SharedLogin:   ".codex/auth.json",
+			Conversations: ".codex/sessions",
+			ConversationFiles: func(session string) []string {
+				return []string{"*/*/*/rollout-*" + session + ".jsonl*"}
+			},
+		},
+		Access: Access{
+			Variables:  []string{"CODEX_*", "OPENAI_*"},
+			Hosts:      []string{"api.openai.com", "auth.openai.com", "chatgpt.com"},
+			QuietHosts: []string{"ab.chatgpt.com", "*.sentry.io"},
+			Services: []Service{
+				{Name: "ollama", Hosts: []string{"localhost:11434"}},
+				{Name: "lmstudio", Hosts: []string{"localhost:1234"}},
+				bedrock("amazon-bedrock"),
+			},
+		},
+		Repository: Repository{
+			Instructions: []string{"AGENTS.md", "AGENTS.override.md", ".agents/skills/**"},
+			Settings:     []string{".codex/config.toml", ".codex/hooks.json", ".codex/{agents,rules}/**"},
+			HarmlessKeys: []string{"model", "model_reasoning_effort", "model_verbosity", "personality"},
+		},
+
+		configure: configureCodex,
+		ignoreRepository: func(b *launchBuilder) {
+			b.mergeIntoEnv("CODEX_CONFIG", nest("untrusted", "projects", b.Dir, "trust_level"))
+		},
+		quirks: quirks{modelAtLaunch: true},
+	}
+}
+
+// configureCodex leaves a planner its shell, because Codex has no other way to read a file.
+func configureCodex(b *launchBuilder) {
+	switch {
+	case b.FullSandbox:
+		// In Codex's own sandbox, a command could neither reach muster's proxy nor commit.
+		b.out.mode = "agent-full-access"
+	case b.Edits || b.Runs:
+		// The read-only mode fails a command that writes, such as a test, without asking.
+		b.out.mode = "workspace-write"
+	default:
+		b.out.mode = "read-only"
+	}
+	b.setenv("INITIAL_AGENT_MODE", b.out.mode)
+	if b.Confined && !b.FullSandbox {
+		// Codex's usual sandbox needs to mount folders, which Landlock forbids.
+		b.mergeIntoEnv("CODEX_CONFIG", `{"features":{"use_legacy_landlock":true}}`)
+	}
+	if !b.Runs {
+		b.mergeIntoEnv("CODEX_CONFIG", nest("disabled", "web_search"))
+	}
+	if b.Model != "" {
+		b.mergeIntoEnv("CODEX_CONFIG", nest(b.Model, "model"))
+	}
+	if b.Home != "" {
+		turnOffCodexTelemetry(b)
+		b.writeFile(b.Home, ".codex/rules/muster.rules", codexDenyRules(b.Deny))
+	}
+}
+
+// turnOffCodexTelemetry changes the copy of the user's settings. $CODEX_CONFIG would be too late, because it
+// applies only to a session. The user's other projects are removed from the copy as well.
+func turnOffCodexTelemetry(b *launchBuilder) {
+	text, _ := readRegularFile(filepath.Join(b.Home, codexSettings))
+	settings := map[string]any{}
+	if _, err := toml.Decode(text, &settings); err != nil {
+		b.check(fmt.Errorf("read %s: %w", b.preset.Home.UserPath(b.UserEnv, codexSettings), err))
+		return
+	}
+	turnOff := func(tableName, key string) {
+		table, ok := settings[tableName].(map[string]any)
+		if !ok {
+			table = map[string]any{}
+		}
+		table[key] = false
+		settings[tableName] = table
+	}
+	turnOff("analytics", "enabled")
+	turnOff("feedback", "enabled")
+	settings["check_for_update_on_startup"] = false
+	if settings["plugins"] == nil {
+		turnOff("features", "plugins") // Otherwise every start downloads the catalogue of plugins from GitHub.
+	}
+	delete(settings, "projects")
+	var changed bytes.Buffer
+	b.check(toml.NewEncoder(&changed).Encode(settings))
+	b.writeFile(b.Home, codexSettings, changed.String())
+}
+
+// codexDenyRules translates muster's deny patterns into Codex's own rules, because Codex does not ask before it
+// runs a command. Its rules match only the first words of a command, so a pattern with a wildcard before its end
+// is left out.
+func codexDenyRules(patterns []string) string {
+	var rules strings.Builder
+	for _, pattern := range patterns {
+		prefix := strings.TrimSuffix(pattern, " *")
+		words := strings.Fields(prefix)
+		if len(words) == 0 || strings.ContainsAny(prefix, `*?"'\$`) {
+			continue
+		}
+		fmt.Fprintf(&rules, "prefix_rule(pattern=%s, decision=\"forbidden\", justification=%s)\n",
+			nest(words), quote("muster's deny rule "+pattern))
+	}
+	return rules.String()
+}

@@ -1,0 +1,145 @@
+package acp
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+const geminiSettings = ".gemini/settings.json"
+
+// dotEnvWithAgentSettings matches a .env file that configures Gemini, Qwen or Node. Both agents load that file.
+var dotEnvWithAgentSettings = regexp.MustCompile(
+	`(?m)^\s*(export\s+)?((GEMINI|QWEN)_\w*(SANDBOX|CLI|CODE|SYSTEM)|(GOOGLE_\w+|OPENAI)_BASE_URL|NODE_OPTIONS)`,
+)
+
+func geminiPreset() Preset {
+	return Preset{
+		Name:     "gemini",
+		Command:  []string{"gemini", "--acp"},
+		Packages: []string{"@google/gemini-cli@0.72.0"},
+		Login:    []string{"gemini"},
+		LoginNote: "Google ended the log-in with a personal account (free, AI Pro or Ultra) on 18 June 2026. " +
+			"GEMINI_API_KEY, Vertex AI, and a Code Assist Standard or Enterprise licence still work.",
+		Unasked: "It reads its workspace, runs read-only commands and does whatever your own Gemini policies allow " +
+			"without asking.",
+		TakesTemperature: true,
+
+		Home: Home{
+			Moved:    []MovedFolder{{Path: ".gemini", Variable: "GEMINI_CLI_HOME", Suffix: ".gemini"}},
+			Settings: []string{geminiSettings, ".gemini/.env"},
+			Copied: []string{
+				".gemini/*.md",
+				".gemini/{agents,commands,extensions,hooks,policies,skills}",
+				".agents/skills",
+				".gemini/google_accounts.json",
+			},
+			CopiedLogin:   []string{".gemini/oauth_creds.json", ".gemini/gemini-credentials.json"},
+			Conversations: ".gemini/tmp",
+			ConversationFiles: func(session string) []string {
+				return []string{fmt.Sprintf("*/chats/session-*%.8s.json*", session)}
+			},
+		},
+		Access: Access{
+			Variables: []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_*_BASE_URL", "CODE_ASSIST_ENDPOINT"},
+			Hosts: []string{
+				"cloudcode-pa.googleapis.com", "generativelanguage.googleapis.com", "oauth2.googleapis.com",
+				"www.googleapis.com",
+			},
+			QuietHosts: []string{"play.googleapis.com"},
+			Services:   []Service{vertex("vertex-ai", "GOOGLE_GENAI_USE_VERTEXAI")},
+		},
+		Repository: Repository{
+			Instructions: []string{"GEMINI.md", ".gemini/{commands,skills}/**"},
+			Settings:     []string{geminiSettings, ".gemini/.env", ".gemini/{extensions,policies}/**"},
+			HarmlessKeys: []string{
+				"context.fileFiltering", "context.fileName", "contextFileName", "model.name", "tools.exclude", "ui",
+			},
+			Mixed: map[string]*regexp.Regexp{
+				".env":              dotEnvWithAgentSettings,
+				".gemini/agents/**": frontMatterWithPrograms,
+			},
+		},
+
+		// In a folder that it does not trust, Gemini silently drops all MCP servers, and muster's with them.
+		env:       []string{"GEMINI_CLI_TRUST_WORKSPACE=true"},
+		configure: configureGemini,
+		quirks:    quirks{modelAtLaunch: true, titleIsCommand: true, omitsReasoning: true},
+	}
+}
+
+func configureGemini(b *launchBuilder) {
+	b.out.mode = "default"
+	var policy strings.Builder
+	fmt.Fprintf(&policy, "[[rule]]\nmcpName = %q\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 998\n", Muster)
+	editing := []string{"write_file", "replace"}
+	running := []string{"run_shell_command", "web_fetch", "google_web_search"}
+	for _, tool := range append(b.forbiddenTools(editing, running), "enter_plan_mode") {
+		fmt.Fprintf(&policy, "\n[[rule]]\ntoolName = %q\ndecision = \"deny\"\npriority = 999\n", tool)
+	}
+	// Naming any policy replaces the user's own, so theirs are named too.
+	usersPolicies := b.preset.Home.UserPath(b.out.Env, ".gemini/policies")
+	b.args("--policy", b.writeScratch("gemini-policy.toml", policy.String()), "--policy", usersPolicies)
+	if len(b.RepositorySettings) > 0 {
+		// This flag replaces the repository's tools.allowed, so muster's deny rules still see every request.
+		b.args("--allowed-tools", "glob")
+	}
+	if b.Model != "" {
+		b.args("--model=" + b.Model)
+	}
+
+	changes := `{"privacy":{"usageStatisticsEnabled":false},` +
+		`"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false}}`
+	if b.Temperature != nil {
+		temperature := nest(*b.Temperature, "modelConfig", "generateContentConfig", "temperature")
+		override := "[" + mergeJSON(`{"match":{"overrideScope":"core"}}`, temperature) + "]"
+		changes = mergeJSON(changes, nest(json.RawMessage(override), "modelConfigs", "customOverrides"))
+	}
+	switch {
+	case b.Home != "":
+		// Gemini would start itself again in a container or under sandbox-exec, which cannot work in the sandbox.
+		b.setenv("GEMINI_SANDBOX", "false")
+		b.writeFile(b.Home, geminiSettings, mergeJSON(b.readSettings(b.homeFile(geminiSettings)), changes))
+		adoptGeminiConversations(b)
+	case b.Temperature != nil:
+		linkGeminiHome(b, changes)
+	}
+}
+
+// adoptGeminiConversations marks the stored conversations as belonging to this workspace. Gemini finds a project's
+// folder by the path in its .project_root file.
+func adoptGeminiConversations(b *launchBuilder) {
+	b.rewriteConversationFiles("*/chats/session-*", func(name, text string) (string, string) {
+		project, _, _ := strings.Cut(name, "/")
+		b.writeFile(b.Conversations, project+"/.project_root", b.Dir)
+		return name, text
+	})
+}
+
+// linkGeminiHome is for a launch with no sandbox. It gives Gemini a home that has a changed copy of the settings,
+// and links to the user's other files. Gemini reads no other settings file that muster could write.
+func linkGeminiHome(b *launchBuilder, changes string) {
+	usersFolder := b.homeFile(".gemini")
+	settings := mergeJSON(b.readSettings(b.homeFile(geminiSettings)), changes)
+	folder := filepath.Dir(b.writeScratch(filepath.Join("gemini-home", geminiSettings), settings))
+	if b.err != nil {
+		return
+	}
+	b.check(os.MkdirAll(filepath.Join(usersFolder, "tmp"), 0o700)) // Conversations must outlast the linked home.
+	entries, err := os.ReadDir(usersFolder)
+	b.check(err)
+	linked := []string{"../.agents", "../.env"}
+	for _, entry := range entries {
+		if entry.Name() != filepath.Base(geminiSettings) {
+			linked = append(linked, entry.Name())
+		}
+	}
+	for _, name := range linked {
+		b.check(os.RemoveAll(filepath.Join(folder, name)))
+		b.check(os.Symlink(filepath.Join(usersFolder, name), filepath.Join(folder, name)))
+	}
+	b.setenv("GEMINI_CLI_HOME", filepath.Dir(folder))
+}

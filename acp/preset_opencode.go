@@ -1,0 +1,229 @@
+package acp
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+func openCodePreset() Preset {
+	preset := openCodeFamily{program: "opencode", prefix: "OPENCODE_", mode: "build"}.preset()
+	preset.Packages = []string{"opencode-ai@1.19.5"}
+	preset.Access.Hosts = []string{"opencode.ai", "*.opencode.ai", "models.dev"}
+	return preset
+}
+
+// openCodeFamily describes OpenCode or a fork of it. They differ mostly in names.
+type openCodeFamily struct {
+	program string // also the name of its folders and of its settings file
+	prefix  string // of its variables
+	mode    string // the name of its default agent
+}
+
+// settingsFiles returns the user's settings files, in the order in which the agent merges them.
+func (f openCodeFamily) settingsFiles() []string {
+	var files []string
+	for _, name := range []string{"config.json", f.program + ".json", f.program + ".jsonc"} {
+		files = append(files, filepath.Join(".config", f.program, name))
+	}
+	return files
+}
+
+func (f openCodeFamily) preset() Preset {
+	name := f.program
+	config, data, state := ".config/"+name, ".local/share/"+name, ".local/state/"+name
+	return Preset{
+		Name:    name,
+		Command: []string{name, "acp"},
+		Login:   []string{name, "auth", "login"},
+		Unasked: "It reads its workspace, and does whatever your own rules for it allow by name, without asking.",
+
+		ReportsCost:      true,
+		TakesTemperature: true, // It leaves the temperature out by itself for a model that refuses one.
+		LogsInLate:       true,
+		MigratesAtStart:  true,
+
+		Home: Home{
+			Moved: []MovedFolder{
+				{Path: config, Variable: "XDG_CONFIG_HOME", Suffix: name},
+				{Path: data, Variable: "XDG_DATA_HOME", Suffix: name},
+				{Path: state, Variable: "XDG_STATE_HOME", Suffix: name},
+			},
+			Settings: f.settingsFiles(),
+			Copied: []string{
+				config + "/{*,.gitignore}", state + "/model.json",
+				".agents/skills", ".claude/CLAUDE.md", ".claude/skills",
+			},
+			SharedLogin: data + "/auth.json",
+			// All conversations are in one database, which is beside the log-in. It is given a folder of its own.
+			Conversations:     data + "/conversations",
+			OwnConversations:  data,
+			ConversationFiles: func(string) []string { return []string{name + ".db{,-wal}"} },
+		},
+		Access: Access{Variables: []string{f.prefix + "*"}, Services: modelVendors()},
+		Repository: Repository{
+			Instructions: []string{"AGENTS.md"},
+			Settings: []string{
+				name + ".json", name + ".jsonc",
+				"." + name + "/{" + name + ".json," + name + ".jsonc,package.json}",
+				"." + name + "/{plugin,plugins,tool,tools}/**",
+			},
+			HarmlessKeys: []string{"autoupdate", "instructions", "keybinds", "model", "small_model", "theme", "watcher"},
+			Mixed: map[string]*regexp.Regexp{
+				"." + name + "/{agent,agents,command,commands,mode,modes,skill,skills}/**": frontMatterWithPrograms,
+			},
+		},
+
+		env:              []string{f.prefix + "DISABLE_AUTOUPDATE=1"},
+		configure:        f.configure,
+		ignoreRepository: func(b *launchBuilder) { b.setenv(f.prefix+"DISABLE_PROJECT_CONFIG", "1") },
+		quirks:           quirks{titleIsTool: true},
+	}
+}
+
+func (f openCodeFamily) configure(b *launchBuilder) {
+	b.out.mode = f.mode
+	variable := f.prefix + "CONFIG_CONTENT"
+	b.mergeIntoEnv(variable, nest(json.RawMessage(f.permissions(b)), "agent", f.mode, "permission"))
+	if b.Temperature != nil {
+		b.mergeIntoEnv(variable, nest(*b.Temperature, "agent", f.mode, "temperature"))
+	}
+	if b.Home != "" {
+		b.setenv(f.prefix+"DB", filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, f.program+".db"))
+		// Snapshots are a second copy of the workspace for the agent's undo command. muster keeps each turn's files.
+		b.mergeIntoEnv(variable, `{"snapshot":false}`)
+	}
+}
+
+// permissionRule is one of OpenCode's rules. The last rule that matches a request decides it.
+type permissionRule struct{ tool, pattern, action string }
+
+// anyMCPTool matches the names of MCP tools, which have the form SERVER_TOOL.
+const anyMCPTool = "*_*"
+
+// permissions returns rules that come after all of the user's and the repository's, and so override them. They
+// make the agent ask. They then repeat the earlier rules, so that no "deny" is turned into an "ask".
+func (f openCodeFamily) permissions(b *launchBuilder) string {
+	earlier := f.earlierRules(b)
+	var rules []permissionRule
+	repeat := func(tool, action string) {
+		rules = append(rules, permissionRule{tool: tool, pattern: "*", action: action})
+		for _, rule := range earlier {
+			applies := rule.tool == "*" || (tool != anyMCPTool && matchesAny([]string{rule.tool}, tool))
+			if applies && (action == "ask" || rule.action != "ask") {
+				rules = append(rules, permissionRule{tool: tool, pattern: rule.pattern, action: rule.action})
+			}
+		}
+	}
+	for _, tool := range []string{anyMCPTool, "edit", "bash", "webfetch", "websearch"} {
+		repeat(tool, "ask")
+	}
+	for _, rule := range earlier {
+		if strings.Contains(rule.tool, "_") || (rule.tool != "*" && strings.HasSuffix(rule.tool, "*")) {
+			rules = append(rules, rule)
+		}
+	}
+	if b.FullSandbox { // The sandbox already decides what can be reached outside the workspace.
+		rules = slices.DeleteFunc(rules, func(rule permissionRule) bool { return rule.tool == "external_directory" })
+		repeat("external_directory", "allow")
+	}
+	// The "task" tool starts a sub-agent. OpenCode drops a sub-agent's requests for permission, and then hangs.
+	denied := b.forbiddenTools([]string{"edit"}, []string{"bash", "webfetch", "websearch"})
+	for _, tool := range append(denied, "task", "plan_enter") {
+		rules = slices.DeleteFunc(rules, func(rule permissionRule) bool { return rule.tool == tool })
+		rules = append(rules, permissionRule{tool: tool, pattern: "*", action: "deny"})
+	}
+	rules = append(rules, permissionRule{tool: Muster + "_*", pattern: "*", action: "allow"})
+	return encodePermissionRules(rules)
+}
+
+// earlierRules returns the repository's rules and then the user's. Of the rules that allow, only those of the
+// user's that name a command, a path or an MCP tool are kept. The others are changed to ask.
+func (f openCodeFamily) earlierRules(b *launchBuilder) []permissionRule {
+	var rules []permissionRule
+	for _, file := range b.RepositorySettings {
+		settings, _ := settingsAsJSON(file.Path, file.Text) // A plugin is not JSON, and has no rules.
+		for _, rule := range f.rulesIn(settings) {
+			rule.action = strings.Replace(rule.action, "allow", "ask", 1)
+			rules = append(rules, rule)
+		}
+	}
+	settings := "{}"
+	for _, name := range f.settingsFiles() {
+		settings = mergeJSON(settings, b.readSettings(b.homeFile(name)))
+	}
+	if path := b.getenv(f.prefix + "CONFIG"); path != "" {
+		settings = mergeJSON(settings, b.readSettings(path))
+	}
+	content, permission := f.prefix+"CONFIG_CONTENT", f.prefix+"PERMISSION"
+	settings = mergeJSON(settings, b.parseSettings("$"+content, b.getenv(content)))
+	settings = mergeJSON(settings, `{"permission":`+b.parseSettings("$"+permission, b.getenv(permission))+`}`)
+	for _, rule := range f.rulesIn(settings) {
+		if rule.action == "allow" && rule.pattern == "*" && !strings.Contains(rule.tool, "_") {
+			rule.action = "ask"
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+func (f openCodeFamily) rulesIn(settings string) []permissionRule {
+	var rules []permissionRule
+	for _, scope := range []gjson.Result{gjson.Parse(settings), gjson.Get(settings, "agent."+f.mode)} {
+		for tool, enabled := range scope.Get("tools").ForEach { // This is the older way to turn a tool off.
+			name := tool.Str
+			if name == "write" || name == "patch" {
+				name = "edit"
+			}
+			if enabled.Type == gjson.False {
+				rules = append(rules, permissionRule{tool: name, pattern: "*", action: "deny"})
+			}
+		}
+		for tool, patterns := range entriesOrWildcard(scope.Get("permission")) {
+			for pattern, action := range entriesOrWildcard(patterns) {
+				rules = append(rules, permissionRule{tool: tool, pattern: pattern, action: action.Str})
+			}
+		}
+	}
+	return rules
+}
+
+// entriesOrWildcard iterates over a JSON object. A string stands for an object whose only key is "*".
+func entriesOrWildcard(value gjson.Result) func(yield func(string, gjson.Result) bool) {
+	return func(yield func(string, gjson.Result) bool) {
+		if value.Type == gjson.String {
+			yield("*", value)
+			return
+		}
+		value.ForEach(func(key, entry gjson.Result) bool { return yield(key.Str, entry) })
+	}
+}
+
+// encodePermissionRules returns the rules as OpenCode's JSON, which is an object of tools whose values are objects
+// of patterns. When OpenCode merges settings, a key that exists already keeps its old place in the order. So each
+// run of rules for one tool gets a key that nothing else has. The key is the tool's name and " *", which OpenCode
+// takes to match the name alone as well. If a tool has a second run, more stars are added.
+func encodePermissionRules(rules []permissionRule) string {
+	object, used := "{}", map[string]int{}
+	for len(rules) > 0 {
+		tool, patterns := rules[0].tool, "{}"
+		run := rules
+		if end := slices.IndexFunc(rules, func(r permissionRule) bool { return r.tool != tool }); end >= 0 {
+			run = rules[:end]
+		}
+		for i, rule := range run {
+			isOverridden := slices.ContainsFunc(run[i+1:], func(r permissionRule) bool { return r.pattern == rule.pattern })
+			if !isOverridden {
+				patterns = mergeJSON(patterns, nest(rule.action, rule.pattern))
+			}
+		}
+		object = mergeJSON(object, nest(json.RawMessage(patterns), tool+strings.Repeat("*", used[tool])+" *"))
+		used[tool]++
+		rules = rules[len(run):]
+	}
+	return object
+}

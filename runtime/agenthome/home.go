@@ -1,0 +1,155 @@
+// Package agenthome builds the throw-away home in which an agent runs inside the sandbox.
+//
+// The home has copies of the user's settings for the agent, so that nothing which the agent writes there is ever
+// loaded by the user's own programs. Two things outlast it. The agent's conversation is kept in muster's state, and
+// its log-in is shared with the user's own client.
+package agenthome
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
+)
+
+// A Store holds the conversations and the shared log-ins of one repository's agents. It is safe for concurrent use.
+type Store struct {
+	dir string
+
+	mu     sync.Mutex
+	logins map[string]*loginMirror // by the user's folder
+}
+
+// NewStore returns the store in a folder of muster's state. The folder is created when it is first needed.
+func NewStore(dir string) *Store { return &Store{dir: dir, logins: map[string]*loginMirror{}} }
+
+// Spec describes the home to build.
+type Spec struct {
+	Layout acp.Home
+	// UserEnv is the environment in which the user's own client finds its files.
+	UserEnv []string
+	// MountedAt is the path of the user's home, at which the agent sees its own.
+	MountedAt string
+	// Scratch is an empty folder that is deleted after the agent has ended.
+	Scratch string
+	Trace   core.TraceID
+	// Session is the id of the conversation that the agent will load, or empty.
+	Session string
+}
+
+// A Home is the home of one agent's process. The caller closes it after the process has ended.
+type Home struct {
+	Dir string
+	// Conversations is the real folder that is mounted at the layout's folder of conversations.
+	Conversations string
+	Mounts        []sandbox.Mount
+	// Env holds further variables for the agent.
+	Env []string
+
+	store        *Store
+	conversation conversation
+	login        *loginMirror
+	closeOnce    sync.Once
+}
+
+// Build builds a home.
+func (s *Store) Build(spec Spec) (*Home, error) {
+	h := &Home{store: s, Dir: filepath.Join(spec.Scratch, "home")}
+	if err := h.build(spec); err != nil {
+		h.Close()
+		return nil, fmt.Errorf("build the agent's home: %w", err)
+	}
+	return h, nil
+}
+
+func (h *Home) build(spec Spec) (err error) {
+	h.conversation, err = h.store.openConversation(spec)
+	if err != nil {
+		return err
+	}
+	layout := spec.Layout
+	if layout.Conversations == "" {
+		// Nothing is known about where this agent stores its conversation, so the whole home is kept.
+		h.Dir = h.conversation.files()
+		return nil
+	}
+	h.Conversations = h.conversation.files()
+	h.mount(spec, layout.Conversations, h.Conversations, true)
+	if err := os.MkdirAll(filepath.Join(h.Dir, filepath.Dir(layout.Conversations)), 0o700); err != nil {
+		return err
+	}
+	for _, glob := range slices.Concat(layout.Settings, layout.Copied, layout.CopiedLogin) {
+		err = errors.Join(err, h.copyFromUser(spec, glob))
+	}
+	if layout.SharedLogin != "" {
+		h.mount(spec, layout.SharedLogin, layout.UserPath(spec.UserEnv, layout.SharedLogin), true)
+	}
+	if layout.LockedLogin != nil {
+		err = errors.Join(err, h.shareLockedLogin(spec))
+	}
+	return err
+}
+
+// mount makes source available under a name in the home.
+func (h *Home) mount(spec Spec, name, source string, writable bool) {
+	h.Mounts = append(h.Mounts, sandbox.Mount{
+		Path:     filepath.Join(spec.MountedAt, name),
+		Source:   source,
+		Writable: writable,
+	})
+}
+
+// shareLockedLogin points the agent to a folder that is kept in step with the user's log-in.
+func (h *Home) shareLockedLogin(spec Spec) (err error) {
+	login := *spec.Layout.LockedLogin
+	ownFolder := proc.Getenv(spec.UserEnv, login.Variable)
+	usersFolder := cmp.Or(ownFolder, spec.Layout.UserPath(spec.UserEnv, login.Folder))
+	if _, err := os.Stat(filepath.Join(usersFolder, login.File)); err != nil {
+		h.shareKeychain(spec, usersFolder)
+		return nil
+	}
+	h.login, err = h.store.acquireLogin(login, usersFolder)
+	if err != nil {
+		return err
+	}
+	h.Mounts = append(h.Mounts, sandbox.Mount{Path: h.login.agents.dir, Writable: true})
+	h.Env = append(h.Env, login.Variable+"="+h.login.agents.dir)
+	return nil
+}
+
+// shareKeychain lets the agent use a log-in that is in the macOS Keychain. The entry is named after the user's
+// folder, unless that is the default one. Other systems have no folder of keychains, so nothing is mounted there.
+func (h *Home) shareKeychain(spec Spec, usersFolder string) {
+	const keychains = "Library/Keychains"
+	source := filepath.Join(spec.MountedAt, keychains)
+	if _, err := os.Stat(source); err != nil {
+		return
+	}
+	h.mount(spec, keychains, source, true)
+	if usersFolder == filepath.Join(spec.MountedAt, spec.Layout.LockedLogin.Folder) {
+		usersFolder = ""
+	}
+	h.Env = append(h.Env, spec.Layout.LockedLogin.Variable+"="+usersFolder)
+}
+
+// Close deletes a conversation that was never used, and brings the user's log-in up to date. It may be called more
+// than once, and on nil.
+func (h *Home) Close() {
+	if h == nil {
+		return
+	}
+	h.closeOnce.Do(func() {
+		h.conversation.removeIfUnused()
+		if h.login != nil {
+			h.store.releaseLogin(h.login)
+		}
+	})
+}

@@ -1,0 +1,114 @@
+package config
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/core"
+	gitworkspace "github.com/muster/muster/runtime/workspace"
+)
+
+// agentSettings are the files in the checkout that make agents start programs, or that loosen their rules.
+type agentSettings struct {
+	// trusted holds the digests of every version that the person has trusted, and of their own untracked files.
+	// A workspace can hold another version than the checkout does.
+	trusted   []string
+	untrusted []acp.SettingsFile
+}
+
+func (s Source) agentTrustDir() string { return filepath.Join(s.State, "trusted-agent-settings") }
+
+// agentSettings looks for the settings of every preset's agent.
+func (s Source) agentSettings() (agentSettings, error) {
+	var found agentSettings
+	if s.State != "" {
+		marks, _ := os.ReadDir(s.agentTrustDir()) // The folder does not exist until something is trusted.
+		for _, mark := range marks {
+			found.trusted = append(found.trusted, mark.Name())
+		}
+	}
+	if s.Repo == "" {
+		return found, nil
+	}
+	for _, preset := range acp.Presets() {
+		files, err := preset.Repository.Find(s.Repo)
+		if err != nil {
+			return found, core.Invalidf("%v", err)
+		}
+		for _, file := range files {
+			if !slices.Contains(found.trusted, file.Digest()) && !slices.Contains(found.untrusted, file) {
+				found.untrusted = append(found.untrusted, file)
+			}
+		}
+	}
+	found.trustUntracked(s.Repo)
+	return found, nil
+}
+
+// trustUntracked trusts the files that git does not track. They cannot have come with a clone, and agents rewrite
+// them whenever the person allows something for good.
+func (a *agentSettings) trustUntracked(checkout string) {
+	if len(a.untrusted) == 0 {
+		return
+	}
+	var paths []string
+	for _, file := range a.untrusted {
+		paths = append(paths, file.Path)
+	}
+	// If git cannot say, every file counts as tracked.
+	untracked, _ := gitworkspace.OnlyUntracked(context.Background(), checkout, paths)
+	all := a.untrusted
+	a.untrusted = nil
+	for _, file := range all {
+		if slices.Contains(untracked, file.Path) {
+			a.trusted = append(a.trusted, file.Digest())
+		} else {
+			a.untrusted = append(a.untrusted, file)
+		}
+	}
+}
+
+// addAgentSettings records what is trusted in the run's settings, and notes whether the run needs more trust.
+func (c *Config) addAgentSettings(src Source) error {
+	found, err := src.agentSettings()
+	if err != nil {
+		return err
+	}
+	c.Settings.AgentSettings = core.AgentSettings{Protected: acp.ProtectedFiles(), Trusted: found.trusted}
+	for _, use := range usesWithFallbacks(c.Settings) {
+		preset, _ := acp.Lookup(c.Settings.Providers[use.Provider].Preset)
+		if slices.ContainsFunc(found.untrusted, preset.Repository.Includes) {
+			c.Untrusted = combineUntrusted(nil, found.untrusted)
+		}
+	}
+	return nil
+}
+
+// combineUntrusted describes all the files that await trust. project is muster.yaml, or nil if that awaits none.
+func combineUntrusted(project *UntrustedError, files []acp.SettingsFile) *UntrustedError {
+	if len(files) == 0 {
+		return project
+	}
+	all := files
+	if project != nil {
+		all = append([]acp.SettingsFile{{Path: filepath.Base(project.Path), Text: project.Text}}, files...)
+	}
+	var paths []string
+	var shown strings.Builder
+	for _, file := range all {
+		paths = append(paths, file.Path)
+		shown.WriteString("# " + file.Path + "\n" + strings.TrimRight(file.Text, "\n") + "\n\n")
+	}
+	combined := &UntrustedError{
+		Path:          strings.Join(paths, ", "),
+		Text:          strings.TrimSuffix(shown.String(), "\n"),
+		project:       project,
+		agentSettings: files,
+	}
+	combined.Digest = digestOf(combined.Text)
+	return combined
+}

@@ -1,0 +1,125 @@
+package daemon
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/agentinstall"
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+)
+
+// choicesLifetime is how long a provider's list of models is reused. Getting it means starting the provider.
+const choicesLifetime = 30 * time.Minute
+
+// providerHandlers install providers, and say which models they offer.
+type providerHandlers struct {
+	*daemon
+	choices *sync.Map // a cachedChoices for each api.ChoicesRequest
+}
+
+type cachedChoices struct {
+	choices api.Choices
+	at      time.Time
+}
+
+func (h providerHandlers) register(mux *http.ServeMux) {
+	h.choices = &sync.Map{}
+	api.InstallProvider.Serve(mux, h.install)
+	api.ProviderChoices.Serve(mux, h.listChoices)
+}
+
+func (h providerHandlers) install(
+	ctx context.Context,
+	caller api.Caller,
+	req api.InstallRequest,
+) (api.Provider, error) {
+	preset, ok := acp.Lookup(req.Name)
+	if !ok {
+		return api.Provider{}, core.Invalidf("%q is not a preset: install it with `muster providers add`", req.Name)
+	}
+	_, err := agentinstall.PlanForPreset(preset).Install(ctx, caller.Env)
+	return describe(req.Name, core.Provider{Preset: req.Name}, caller.Env), err
+}
+
+func (h providerHandlers) listChoices(
+	ctx context.Context,
+	caller api.Caller,
+	req api.ChoicesRequest,
+) (api.Choices, error) {
+	if cached, ok := h.choices.Load(req); ok && time.Since(cached.(cachedChoices).at) < choicesLifetime {
+		return cached.(cachedChoices).choices, nil
+	}
+	cfg, err := config.Load(h.source(caller, core.Options{}))
+	if err != nil {
+		return api.Choices{}, err
+	}
+	provider, ok := cfg.Settings.Providers[req.Provider]
+	if !ok {
+		return api.Choices{}, core.Invalidf("there is no provider named %q", req.Provider)
+	}
+	start, err := h.repo.Start(ctx, "", false)
+	if err != nil {
+		return api.Choices{}, err
+	}
+	spec := core.Process{
+		Agent:    "models",
+		Role:     core.Planner,
+		Provider: provider,
+		Backend:  core.Backend{Provider: req.Provider, Model: req.Model},
+	}
+	session, err := h.worker.OpenSession(ctx, caller.Env, cfg.Settings.Environment(), spec, start.Commit)
+	if err != nil {
+		return api.Choices{}, err
+	}
+	choices := api.Choices{Models: choiceList(session.Model), Efforts: choiceList(session.Effort)}
+	h.choices.Store(req, cachedChoices{choices: choices, at: time.Now()})
+	return choices, nil
+}
+
+func choiceList(option acp.Option) []api.Choice {
+	list := []api.Choice{}
+	for _, choice := range option.Choices {
+		list = append(list, api.Choice{Value: choice.Value, Name: choice.Name, Default: choice.Value == option.Current})
+	}
+	return list
+}
+
+// describeAll describes the presets, in order of preference, and then the other providers that are configured.
+func describeAll(configured map[string]core.Provider, env []string) []api.Provider {
+	var all []api.Provider
+	others := maps.Clone(configured)
+	for _, preset := range acp.Presets() {
+		provider, ok := configured[preset.Name]
+		if !ok { // The configuration could not be read.
+			provider = core.Provider{Preset: preset.Name}
+		}
+		all = append(all, describe(preset.Name, provider, env))
+		delete(others, preset.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		all = append(all, describe(name, others[name], env))
+	}
+	return all
+}
+
+func describe(name string, provider core.Provider, env []string) api.Provider {
+	preset, _ := acp.Lookup(provider.Preset)
+	described := api.Provider{
+		Name:      name,
+		Installed: provider.A2A != "" || agentinstall.Check(env, provider) == nil,
+		Login:     agentinstall.LoginCommand(env, preset),
+		LoginNote: preset.LoginNote,
+	}
+	if len(provider.Command) == 0 {
+		described.Install, described.Packages = preset.InstallCommand(), preset.Packages
+		described.OnlyClient = agentinstall.HasOnlyClient(env, preset)
+	}
+	return described
+}

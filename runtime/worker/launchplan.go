@@ -1,0 +1,229 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/agenthome"
+	"github.com/muster/muster/runtime/internal/executable"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// launchPlan works out the sandbox, the home, the arguments and the environment of one agent's process.
+type launchPlan struct {
+	session *session
+	process *process
+	preset  acp.Preset
+	argv    []string
+
+	request sandbox.Request
+	options acp.LaunchOptions
+}
+
+func (l *launchPlan) build() (*sandbox.Policy, acp.Launch, error) {
+	active := l.session.workspace
+	var err error
+	l.process.scratch, err = os.MkdirTemp(active.slot.Scratch, "agent")
+	if err != nil {
+		return nil, acp.Launch{}, obstacle("start its process", err)
+	}
+	l.describeLaunch()
+	if err := l.findRepositorySettings(); err != nil {
+		return nil, acp.Launch{}, providerError{err}
+	}
+	policy, err := l.buildPolicy()
+	if err != nil {
+		return nil, acp.Launch{}, obstacle("start its process", err)
+	}
+	l.options.Dir = policy.Dir
+	l.options.Env = l.agentEnv(policy)
+	launch, err := l.preset.Launch(l.options)
+	if err != nil {
+		return nil, launch, cmp.Or[error](active.full(), providerError{err})
+	}
+	policy.Env = launch.Env
+	return policy, launch, nil
+}
+
+// describeLaunch fills in what follows from the run's settings.
+func (l *launchPlan) describeLaunch() {
+	spec, active := l.session.spec, l.session.workspace
+	l.request = active.sandboxRequest(sandbox.Agent)
+	l.request.Env = acp.WithoutNestingVariables(l.request.Env)
+	userEnv := slices.Clone(l.request.Env)
+	providerEnv := active.expand(spec.Provider.Env)
+	for _, name := range slices.Sorted(maps.Keys(providerEnv)) {
+		variable := name + "=" + providerEnv[name]
+		userEnv = append(userEnv, variable)
+		// A provider can have a home of its own, such as for a second account. The sandbox still needs the user's.
+		if name != "HOME" {
+			l.request.Env = append(l.request.Env, variable)
+			l.request.Provider.Variables = append(l.request.Provider.Variables, name)
+		}
+	}
+	l.options = acp.LaunchOptions{
+		Edits:       spec.Role.Writes(),
+		Runs:        spec.Role.Runs(),
+		Deny:        spec.Deny,
+		Model:       spec.Backend.Model,
+		Effort:      spec.Backend.Effort,
+		Temperature: spec.Temperature,
+		BudgetUSD:   spec.BudgetUSD,
+		Scratch:     l.process.scratch,
+		Checkout:    l.session.w.Repo.Root(),
+		UserEnv:     userEnv,
+	}
+}
+
+// findRepositorySettings looks at the files that the agent is about to read. They can differ from those in the
+// checkout when the run started, because the workspace may hold another branch or an agent's changes.
+func (l *launchPlan) findRepositorySettings() (err error) {
+	active := l.session.workspace
+	if l.session.isProbe {
+		l.removeRepositorySettings()
+	}
+	l.options.RepositorySettings, err = l.preset.Repository.Find(active.slot.Dir)
+	for _, file := range l.options.RepositorySettings {
+		if !l.isTrusted(file) {
+			l.options.Untrusted, l.options.RepositorySettings = file.Path, nil
+			break
+		}
+	}
+	return err
+}
+
+// isTrusted reports whether the person had trusted the file when the run started. A copy of their own untracked
+// file counts too, because their own client may have rewritten that since.
+func (l *launchPlan) isTrusted(file acp.SettingsFile) bool {
+	if slices.Contains(l.session.workspace.currentRequest().Environment.TrustedAgentSettings, file.Digest()) {
+		return true
+	}
+	checkout := l.options.Checkout
+	if checkout == "" {
+		return false
+	}
+	// If either lookup fails, the file is not trusted.
+	inCheckout, _ := l.preset.Repository.Find(checkout)
+	untracked, _ := workspace.OnlyUntracked(context.Background(), checkout, []string{file.Path})
+	return slices.Contains(inCheckout, file) && len(untracked) > 0
+}
+
+// removeRepositorySettings keeps a probe from starting the repository's hooks and servers, trusted or not. The
+// workspace is thrown away afterwards. A file that cannot be removed is found again, and counts as untrusted.
+func (l *launchPlan) removeRepositorySettings() {
+	slot := l.session.workspace.slot
+	files, _ := l.preset.Repository.Find(slot.Dir)
+	root, err := slot.OpenRoot()
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	for _, file := range files {
+		_ = root.Remove(file.Path)
+	}
+}
+
+func (l *launchPlan) buildPolicy() (*sandbox.Policy, error) {
+	support, err := sandbox.Probe(l.request.Off)
+	if err != nil {
+		return nil, err
+	}
+	l.options.Confined, l.options.FullSandbox = support.Files, support.Full()
+	// In the full sandbox, a reviewer may write experiments. Its workspace is thrown away.
+	l.options.Edits = l.options.Edits || (l.options.Runs && support.Full())
+	if err := l.addNeeds(); err != nil {
+		return nil, err
+	}
+	if l.options.Confined {
+		if err := l.addHome(); err != nil {
+			return nil, err
+		}
+	}
+	return l.session.workspace.sandbox().Policy(l.request)
+}
+
+// addNeeds opens the sandbox to what the provider, its settings and the agent's MCP servers need.
+func (l *launchPlan) addNeeds() error {
+	spec, provider := l.session.spec, &l.request.Provider
+	self, err := executable.Path()
+	needs := l.preset.Needs(l.options.UserEnv, slices.Clone(provider.Variables), l.options.RepositorySettings)
+	provider.Variables = needs.Variables
+	provider.QuietHosts = needs.QuietHosts
+	provider.Hosts = append(needs.Hosts, l.process.pass.URL)
+	provider.Programs = slices.Concat([]string{l.argv[0], self}, needs.Programs)
+	if spec.Provider.A2A != "" {
+		provider.Hosts = append(provider.Hosts, spec.Provider.A2A)
+	}
+	for _, server := range spec.MCPServers {
+		if server.URL != "" {
+			provider.Hosts = append(provider.Hosts, server.URL)
+		} else {
+			provider.Programs = slices.Concat(provider.Programs, server.Command[:1], acp.ProgramsIn(server.Command[1:]))
+		}
+	}
+	provider.Programs = append(provider.Programs, acp.ProgramsIn(l.argv[1:])...)
+	provider.Mounts = []sandbox.Mount{{Path: l.process.scratch, Writable: true}}
+	for _, file := range needs.Files {
+		provider.Mounts = append(provider.Mounts, sandbox.Mount{Path: file})
+	}
+	for _, path := range spec.Provider.LoginFiles {
+		provider.Mounts = append(provider.Mounts, sandbox.Mount{Path: path, Writable: true})
+	}
+	return err
+}
+
+// addHome builds the agent's throw-away home.
+func (l *launchPlan) addHome() error {
+	provider := &l.request.Provider
+	if l.keepsOwnHome() {
+		provider.Mounts = append(provider.Mounts, sandbox.Mount{Path: l.ownHome(), Writable: true})
+		return nil
+	}
+	home, err := l.session.w.Homes.Build(agenthome.Spec{
+		Layout:    l.preset.Home,
+		UserEnv:   l.options.UserEnv,
+		MountedAt: proc.Getenv(l.request.Env, "HOME"),
+		Scratch:   l.process.scratch,
+		Trace:     l.session.trace,
+		Session:   l.session.spec.Load,
+	})
+	if err != nil {
+		return err
+	}
+	l.process.home = home
+	provider.Home = home.Dir
+	provider.Mounts = append(provider.Mounts, home.Mounts...)
+	l.options.Home, l.options.Conversations = home.Dir, home.Conversations
+	return nil
+}
+
+// ownHome returns the HOME in the provider's env, if that is not the user's.
+func (l *launchPlan) ownHome() string {
+	if home := proc.Getenv(l.options.UserEnv, "HOME"); home != proc.Getenv(l.request.Env, "HOME") {
+		return home
+	}
+	return ""
+}
+
+// keepsOwnHome reports whether the agent runs in the home that its provider names. In the sandbox, a preset's home
+// is only the source of a throw-away one.
+func (l *launchPlan) keepsOwnHome() bool {
+	return l.ownHome() != "" && (!l.options.Confined || l.preset.Name == "")
+}
+
+// agentEnv returns the environment that the agent gets, before its preset changes it.
+func (l *launchPlan) agentEnv(policy *sandbox.Policy) []string {
+	switch {
+	case l.keepsOwnHome():
+		return append(slices.Clone(policy.Env), "HOME="+l.ownHome())
+	case l.process.home != nil:
+		return append(l.preset.Home.AtDefaultPaths(policy.Env), l.process.home.Env...)
+	}
+	return policy.Env
+}

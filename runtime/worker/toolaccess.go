@@ -1,0 +1,72 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/muster/muster/prompts"
+	"github.com/muster/muster/runtime/internal/executable"
+	"github.com/muster/muster/runtime/tools"
+)
+
+// How long an agent has to list muster's tools. A session opens even when the MCP server cannot be reached, so
+// only the listing shows that the agent has them.
+const (
+	presetListingTimeout = 30 * time.Second
+	otherListingTimeout  = 2 * time.Second
+)
+
+// provideTools waits until the agent has listed muster's tools. A preset that should have is broken. Any other agent
+// may ignore MCP servers, or may list them only when it is prompted, so it is given the tools as a command as well.
+func (s *session) provideTools(ctx context.Context, p *process) error {
+	preset := s.preset()
+	if preset.IgnoresMCP {
+		return s.provideToolCommand(p)
+	}
+	timeout := otherListingTimeout
+	if preset.Name != "" {
+		timeout = presetListingTimeout
+	}
+	select {
+	case <-p.pass.Listed:
+		return nil
+	case <-p.conn.Done():
+		return p.conn.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(timeout):
+	}
+	switch {
+	case preset.Name != "":
+		return errors.New("it did not reach muster's tools; `muster doctor` may say why")
+	case s.spec.Provider.A2A != "": // The bridge calls the tools itself.
+		return nil
+	}
+	p.notices = append(p.notices, "it did not list muster's tools over MCP, so it is given them as a command")
+	return s.provideToolCommand(p)
+}
+
+// provideToolCommand writes a script that calls muster's tools as this agent, and has the first prompt explain it.
+func (s *session) provideToolCommand(p *process) error {
+	self, err := executable.Path()
+	if err != nil {
+		return err
+	}
+	const name = "muster-tools"
+	script := tools.CommandScript(self, p.pass.URL, p.pass.Token)
+	root, err := os.OpenRoot(p.scratch) // The agent is running already, and can make links in this folder.
+	if err == nil {
+		defer root.Close()
+		err = errors.Join(root.RemoveAll(name), root.WriteFile(name, []byte(script), 0o700))
+	}
+	if err != nil {
+		return obstacle("give it muster's tools", fmt.Errorf("write %s: %w", name, err))
+	}
+	p.toolCommand = filepath.Join(p.scratch, name)
+	p.conn.SetPreface(prompts.ToolCommand(p.toolCommand))
+	return nil
+}

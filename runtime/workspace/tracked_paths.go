@@ -1,0 +1,31 @@
+package workspace
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+)
+
+// OnlyUntracked returns those of the paths in a checkout that did not come from git. A path counts as tracked if
+// git tracks it or any folder above it, which may be a symbolic link or a submodule. Letter case is ignored,
+// because some file systems ignore it.
+func OnlyUntracked(ctx context.Context, checkout string, paths []string) ([]string, error) {
+	args := []string{"ls-files", "-z", "--"}
+	for _, name := range paths {
+		top, _, _ := strings.Cut(name, "/")
+		args = append(args, ":(top,literal,icase)"+top)
+	}
+	tracked, err := git{dir: checkout}.list(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(name string) bool {
+		for ; name != "."; name = path.Dir(name) {
+			if slices.ContainsFunc(tracked, func(file string) bool { return strings.EqualFold(file, name) }) {
+				return true
+			}
+		}
+		return false
+	}), nil
+}
