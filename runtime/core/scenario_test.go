@@ -33,6 +33,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	next JOB fails CMD | flaky CMD | conflicts FILE | errors | forgets | finds COMMIT
 //	hold JOB, free JOB                          any other job but a timer succeeds at once
 //	recover, revise TEXT, fork {settings}, fork after EVENT
+//	pr ...                                      see playPull
 //	show status | inbox | item N | brief AGENT
 func TestScenarios(t *testing.T) {
 	names, _ := filepath.Glob("testdata/*.txt")
@@ -121,6 +122,8 @@ func (s *scene) play(line string) {
 		s.do("", core.Recover{})
 	case "revise":
 		s.do("person", core.Revise{Text: rest, Head: s.commit()})
+	case "pr":
+		s.playPull(object, args)
 	case "fork":
 		s.fork(rest)
 	case "show":
@@ -240,7 +243,7 @@ func (s *scene) commit() core.Point {
 // doJobs ends every job that is owed and not held. A timer runs out once for each `free timer`.
 func (s *scene) doJobs() {
 	for again := true; again; {
-		again = false
+		again = s.finishPullJob()
 		for _, duty := range s.run.DesiredEffects() {
 			if job := duty.Effect().Job; job != nil && !s.held[job.Kind()] {
 				s.held["timer"], again = s.held["timer"] || job.Timer != nil, true

@@ -1,0 +1,154 @@
+package pulls
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/runtime/workspace/gittest"
+)
+
+// fixture is a repository whose origin is a folder. Its forge is GitLab, which needs no token and no API.
+type fixture struct {
+	gittest.Dir
+	t      *testing.T
+	worker *Worker
+	base   core.Commit
+}
+
+func newFixture(t *testing.T) fixture {
+	dir := gittest.New(t)
+	dir.Commit("mkdir -p .github/workflows && echo one > .github/workflows/ci.yml")
+	dir.Sh("git clone -q --bare . .git/origin && git remote add origin .git/origin && git checkout -q --detach")
+	repo, err := workspace.Open(t.Context(), dir.Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fixture{Dir: dir, t: t, worker: &Worker{Repo: repo}, base: dir.Head()}
+}
+
+// on commits the result of a script on top of a commit.
+func (f fixture) on(parent core.Commit, script string) core.Commit {
+	return f.Commit("git checkout -q " + string(parent) + " && " + script)
+}
+
+func (f fixture) setRemote(branch string, commit core.Commit) {
+	f.Sh("git push -qf origin " + string(commit) + ":refs/heads/" + branch)
+}
+
+func perform[Result core.Command](f fixture, job core.PullJob) Result {
+	f.t.Helper()
+	job.Target = core.PullTarget{Repo: core.ForgeRepo{Kind: core.GitLab}, Remote: "origin", Base: "trunk"}
+	job.Branch, job.Head = "run", "run"
+	result := f.worker.Perform(f.t.Context(), nil, "trace", job)
+	typed, ok := result.(Result)
+	if !ok {
+		f.t.Fatalf("got %+v", result)
+	}
+	return typed
+}
+
+func TestHowACommitStandsToTheRemoteBranch(t *testing.T) {
+	f := newFixture(t)
+	pushed := f.on(f.base, "touch pushed")
+	ours, theirs, amended := f.on(pushed, "touch ours"), f.on(pushed, "touch theirs"), f.on(f.base, "touch amended")
+	f.Sh("git branch run " + string(ours))
+	for _, c := range []struct {
+		name                  string
+		local, remote, pushed core.Commit
+		want                  core.BranchRelation
+	}{
+		{name: "no remote branch", local: ours, want: core.BranchAhead},
+		{name: "pushed by hand", local: ours, remote: pushed, want: core.BranchAhead},
+		{name: "someone's old branch", local: ours, remote: f.base, want: core.BranchUnrelated},
+		{name: "someone's own work", local: ours, remote: amended, want: core.BranchUnrelated},
+		{name: "they added", local: pushed, remote: theirs, pushed: pushed, want: core.BranchBehind},
+		{name: "both added", local: ours, remote: theirs, pushed: pushed, want: core.BranchDiverged},
+		{name: "they amended", local: ours, remote: amended, pushed: pushed, want: core.BranchRewritten},
+		{name: "they dropped", local: ours, remote: f.base, pushed: pushed, want: core.BranchRewritten},
+		{name: "we amended", local: amended, remote: pushed, pushed: pushed, want: core.BranchRewritten},
+	} {
+		if c.remote != "" {
+			f.setRemote("run", c.remote)
+		}
+		job := core.PullJob{Base: f.base, Pushed: c.pushed, Compare: &core.CompareJob{Commit: c.local}}
+		if got := perform[core.PullCompared](f, job).Relation; got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestWhichCIFilesNeedApproval(t *testing.T) {
+	f := newFixture(t)
+	const file = ".github/workflows/ci.yml"
+	remote := f.on(f.base, "echo two > "+file)
+	f.setRemote("run", remote)
+	changed := f.on(remote, "echo three > "+file)
+	for _, c := range []struct {
+		name             string
+		commit, approved core.Commit
+		want             []string
+	}{
+		{name: "someone else's change", commit: f.on(remote, "touch code")},
+		{name: "a change", commit: changed, want: []string{file}},
+		{name: "an approved change", commit: f.on(changed, "touch code"), approved: changed},
+		{name: "a change after approval", commit: f.on(changed, "echo four > "+file), approved: changed, want: []string{file}},
+		{name: "a revert to the base", commit: f.on(remote, "echo one > "+file), want: []string{file}},
+		{name: "a link", commit: f.on(remote, "ln -s elsewhere .gitea"), want: []string{".gitea"}},
+	} {
+		job := core.PullJob{Base: f.base, Pushed: remote, Compare: &core.CompareJob{Commit: c.commit, Approved: c.approved}}
+		if got := perform[core.PullCompared](f, job).CIFiles; !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q", c.name, got)
+		}
+	}
+}
+
+func TestTheRunsBranchFollowsARebaseOnTheForge(t *testing.T) {
+	f := newFixture(t)
+	pushed, newBase := f.on(f.base, "touch work"), f.on(f.base, "touch newer")
+	rebased, unpushed := f.on(newBase, "touch work"), f.on(pushed, "touch unpushed")
+	f.setRemote("trunk", newBase)
+	f.setRemote("run", rebased)
+	job := core.PullJob{Base: f.base, Pushed: pushed, Update: &core.UpdateBranchJob{MergeBase: true}}
+
+	f.Sh("git branch run " + string(unpushed))
+	if got := perform[core.PullBranchUpdated](f, job); got.Head.Commit != unpushed || !got.Unpushed {
+		t.Errorf("with unpushed work, got %+v", got)
+	}
+	f.Sh("git branch -f run " + string(pushed))
+	for range 2 {
+		got := perform[core.PullBranchUpdated](f, job)
+		if got.Head.Commit != rebased || got.Base.Commit != newBase || got.Unpushed || got.Join != nil {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestADescriptionKeepsWhatPeopleWrote(t *testing.T) {
+	first := Description{Report: fitReport("One " + reportEnd), Template: "- [ ] Tested"}
+	edited := "Intro\r\n" + strings.Replace(first.body(), "[ ]", "[x]", 1)
+	second := Description{Report: "Two", Template: first.Template}
+	want := "Intro\r\n" + reportStart + "\nTwo\n\n" + reportEnd + "\n\n- [x] Tested"
+	if got := second.update(edited); got != want {
+		t.Errorf("got %q", got)
+	}
+	if got := second.update("By hand"); !strings.HasPrefix(got, "By hand\n\n"+reportStart) {
+		t.Errorf("got %q", got)
+	}
+	if got := fitReport(strings.Repeat("## Task\n\n```\ncode\n```\n\n", 5000)); len(got) > maxReport+200 ||
+		strings.Count(got, "```")%2 != 0 {
+		t.Errorf("the shortened report has %d bytes, and ends in %q", len(got), got[len(got)-200:])
+	}
+}
+
+func TestALogIsCutToItsFailure(t *testing.T) {
+	line := func(text string) string { return "2027-01-02T03:04:05.1234567Z " + text + "\n" }
+	log := strings.Repeat(line("downloading"), 5000) + line("total_test.go:9: got 99") +
+		line("##[error]Process completed with exit code 1.") + line("Post job cleanup.") + strings.Repeat(line("tidying"), 500)
+	got, err := excerptLog(strings.NewReader(log), 1000)
+	if err != nil || !strings.Contains(got, "\ntotal_test.go:9: got 99\n") || strings.Contains(got, "tidying") {
+		t.Errorf("got %q and the error %v", got, err)
+	}
+}
