@@ -48,7 +48,11 @@ func (a *app) workersCommand() *cobra.Command {
 func (a *app) printWorkers(members []cluster.Member) {
 	rows := [][]string{{"WORKER", "SLOTS USED", "LAST SEEN", "PROVIDERS"}}
 	for _, m := range members {
-		rows = append(rows, []string{line(m.Name), fmt.Sprintf("%d/%d", m.Used, m.Slots),
+		used := fmt.Sprintf("%d/%d", m.Used, m.Slots)
+		if m.DiskFull {
+			used = "disk full"
+		}
+		rows = append(rows, []string{line(m.Name), used,
 			formatDuration(max(0, time.Since(m.LastSeen))) + " ago", cmp.Or(joined(m.Providers), "-")})
 	}
 	a.table(rows)

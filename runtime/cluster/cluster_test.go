@@ -154,3 +154,29 @@ func TestSummarizerGetsTheConversation(t *testing.T) {
 	w.start("", "[{id: a, title: A}]")
 	equal(t, "files", w.files(w.finish(0)), "a.txt:a")
 }
+
+func TestAWorkerFollowsPrivateIgnoreRules(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, longLease, `
+- {role: executor, steps: [{run: {command: "echo $MACHINE | tee a.txt a.local a.global"}}, `+report+`]}`)
+	w.Write("ignore", "*.global\n")
+	w.repo.Write(".git/info/exclude", "*.local\n")
+	w.git("config core.excludesFile " + w.Path + "/ignore")
+	w.addWorker("one", 1)
+	w.start("", "[{id: a, title: A}]")
+	equal(t, "files", w.files(w.finish(0)), "a.txt:one")
+}
+
+func TestWorkThatNeedsAFilterStaysOnTheCoordinator(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, longLease, `
+- {role: executor, steps: [{run: {command: "echo plain > a.secret"}}, `+report+`]}`)
+	w.repo.Write(".gitattributes", "*.secret filter=crypt\n")
+	w.git("config filter.crypt.clean 'tr a-z n-za-m' && git config filter.crypt.smudge 'tr a-z n-za-m'")
+	w.git("add . && git -c user.name=A -c user.email=a@b commit -qm Encrypt")
+	w.addWorker("one", 1)
+	w.start(fmt.Sprintf("providers: {scripted: {command: [%q, agent, %q]}}\nsandbox: off", self(t), w.Path+"/script.yaml"),
+		"[{id: a, title: A}]")
+	equal(t, "the stored file", w.git("show "+w.finish(0).Branch+":a.secret"), "cynva")
+	contains(t, w.transcript(), "This agent runs on the coordinator")
+}

@@ -22,6 +22,9 @@ type Dispatcher struct {
 	tools   *tools.Server
 	tempDir string
 
+	deciding sync.Mutex
+	whyLocal map[core.TraceID]string // why a run cannot use its pool; empty if it can
+
 	dialing sync.Mutex
 	conns   map[core.Cluster]*conn
 	leases  sync.WaitGroup
@@ -58,6 +61,7 @@ func NewDispatcher(local *worker.Worker, limiter *machine.Limiter, tools *tools.
 		limiter:    limiter,
 		tools:      tools,
 		tempDir:    tempDir,
+		whyLocal:   map[core.TraceID]string{},
 		conns:      map[core.Cluster]*conn{},
 		placements: map[string]*placement{},
 	}
@@ -92,17 +96,6 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) (
 	return d.turn(ctx, p, s, e)
 }
 
-func (d *Dispatcher) mustRunLocally(ctx context.Context, e core.Effect) bool {
-	switch {
-	case e.Process != nil:
-		return e.Process.Provider.A2A != "" // An A2A agent is remote already, and its token is on this machine.
-	case e.Job.Check != nil:
-		// A check may need files that are never sent to workers.
-		return len(e.Environment.Copy) > 0 || !d.local.Repo.SelfContained(ctx, e.Job.Check.At.Commit)
-	}
-	return e.Job.Snapshot == nil || d.hasLocalWorkspace(e)
-}
-
 // hasLocalWorkspace reports whether the effect's workspace is on this machine.
 func (d *Dispatcher) hasLocalWorkspace(e core.Effect) bool {
 	spec := workspaceOf(e)
@@ -122,6 +115,7 @@ func (d *Dispatcher) endRemoteLease(owner string) {
 // Rest frees what is kept between a run's effects.
 func (d *Dispatcher) Rest(trace core.TraceID) {
 	d.local.StopServices(trace)
+	d.forgetLocality(trace)
 	d.endLeases(func(p *placement) bool { return p.trace == trace })
 }
 

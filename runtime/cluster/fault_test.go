@@ -1,12 +1,14 @@
 package cluster_test
 
 import (
+	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/muster/muster/runtime/cluster"
 	"github.com/muster/muster/runtime/core"
 )
 
@@ -147,4 +149,29 @@ func TestAHaltNamesTheWorkerThatIsAtFault(t *testing.T) {
 		"[{id: a, title: A}]",
 	)
 	contains(t, w.awaitItem().Title, "on the worker one")
+}
+
+func TestAFullDiskStopsOnlyItsWorker(t *testing.T) {
+	t.Parallel()
+	smallDisk := func(dir string) []string {
+		return []string{"unshare", "-rm", "sh", "-c", `mount -t tmpfs -o size=8m none "$0" && exec "$@"`, dir}
+	}
+	if err := exec.Command("env", append(smallDisk(t.TempDir()), "true")...).Run(); err != nil {
+		t.Skip("a small disk cannot be mounted here:", err)
+	}
+	w := newWorld(t, longLease, `
+- role: executor
+  steps: [{run: {command: "test $MACHINE = roomy || head -c 9000000 /dev/urandom > big; echo $MACHINE > a.txt"}}, `+report+`]`)
+	w.Sh("mkdir state-small")
+	w.wrapper = smallDisk(w.Path + "/state-small")
+	w.addWorker("small", 1)
+	w.start("sandbox: off", "[{id: a, title: A}]")
+	w.until("the worker is listed as full", func() bool {
+		members, _ := cluster.Members(t.Context(), w.cluster)
+		return len(members) == 1 && members[0].DiskFull
+	})
+	w.wrapper = nil
+	w.addWorker("roomy", 1)
+	equal(t, "files", w.files(w.finish(0)), "a.txt:roomy")
+	contains(t, w.transcript(), "The disk of the worker small is full.")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/tools"
 	"github.com/muster/muster/runtime/worker"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 // lease is the coordinator's side of a worker's lease on one workspace or check. It allows the worker only what the
@@ -50,6 +51,7 @@ func (d *Dispatcher) newLease(c *conn, o offer, n requirements, by claim) *lease
 	doCall.serve(l.channel, ownAgentsOnly(l, d.local.Host.Do))
 	askCall.serve(l.channel, ownAgentsOnly(l, d.local.Host.Ask))
 	bundleCall.serve(l.channel, l.bundle)
+	rulesCall.serve(l.channel, l.privateRules)
 	conversationCall.serve(l.channel, l.conversation)
 	registerCall.serve(l.channel, l.registerAgent)
 	toolCall.serve(l.channel, l.tool)
@@ -172,6 +174,10 @@ func (l *lease) bundle(ctx context.Context, w bundleRequest) (blob, error) {
 		return blob{}, errors.New("those commits are not part of this lease")
 	}
 	return l.conn.writeBlob(ctx, func(to io.Writer) error { return l.d.local.Repo.WriteBundle(ctx, to, w.Tips, w.Have) })
+}
+
+func (l *lease) privateRules(ctx context.Context, _ none) (workspace.PrivateRules, error) {
+	return l.d.local.Repo.PrivateRules(ctx), nil
 }
 
 // conversation returns an agent's conversation, if a summarizer of this lease was asked to summarize it.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -50,6 +51,7 @@ type workerNode struct {
 	changed  chan struct{}   // signals that its entry in the registry is out of date
 	ctx      context.Context // ends when the worker must shut down
 	running  sync.WaitGroup
+	diskFull atomic.Bool
 
 	mu      sync.Mutex
 	pulling map[string]bool // by queue
@@ -157,7 +159,7 @@ func (w *workerNode) providers() []string { return slices.Sorted(maps.Keys(w.Pro
 
 func (w *workerNode) meets(n requirements) bool {
 	_, own := w.Providers[n.Provider]
-	return n.Protocol == protocol && (n.Worker == "" || n.Worker == w.id) &&
+	return !w.diskFull.Load() && n.Protocol == protocol && (n.Worker == "" || n.Worker == w.id) &&
 		(n.Provider == "" || own || w.installed(n.Program))
 }
 
@@ -181,6 +183,10 @@ func (w *workerNode) pull(queue string) {
 	own := queue == w.id
 	var consumer jetstream.Consumer
 	for w.ctx.Err() == nil {
+		if w.diskFull.Load() {
+			_ = wait.For(w.ctx, heartbeat())
+			continue
+		}
 		var err error
 		var msg jetstream.Msg
 		if consumer == nil {
@@ -217,7 +223,7 @@ func (w *workerNode) accept(msg jetstream.Msg, own bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := &slot{node: w}
-	if w.ctx.Err() != nil || (!own && !s.reserve()) {
+	if w.ctx.Err() != nil || w.diskFull.Load() || (!own && !s.reserve()) {
 		_ = msg.Nak() // If this is lost, the server delivers the offer again later.
 		return
 	}

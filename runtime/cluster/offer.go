@@ -101,7 +101,8 @@ func (s *workerSearch) advertise(ctx context.Context) error {
 	}
 	if _, err := request[none](ctx, c, requirementsSubject, n); err != nil {
 		return fmt.Errorf(
-			"no worker has the provider %s. Run `muster worker --nats %s`, of this version, on a machine that has %s; "+
+			"no worker has the provider %s and room on its disk. "+
+				"Run `muster worker --nats %s`, of this version, on a machine that has %s; "+
 				"`muster workers` lists the pool",
 			n.Provider,
 			s.effect.Environment.Cluster.NATS,

@@ -40,11 +40,7 @@ func (d *Dispatcher) turn(ctx context.Context, p *placement, s *session, e core.
 		end = *done.Turn
 		end.Turn = e.Prompt.Turn
 		if end.Outcome == core.MachineFailed || end.Outcome == core.Unavailable {
-			end.Message = fmt.Sprintf(
-				"on the worker %s: %s",
-				l.worker.Name,
-				end.Message,
-			)
+			end.Message = fmt.Sprintf("on the worker %s: %s", l.worker.Name, end.Message)
 		}
 	case l.err() == nil:
 		end.Outcome, end.Unsent, end.Message = core.Crashed, true, fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)
@@ -72,7 +68,8 @@ func (d *Dispatcher) job(ctx context.Context, env []string, p *placement, e core
 		} else if err != nil {
 			return d.limiter.Perform(ctx, env, asLocalJob(e))
 		}
-		switch done, err := l.perform(ctx, e); {
+		done, err := l.perform(ctx, e)
+		switch {
 		case done.Job != nil:
 			done.Job.Job = e.Job.ID
 			return *done.Job
@@ -91,7 +88,9 @@ func (d *Dispatcher) job(ctx context.Context, env []string, p *placement, e core
 func asLocalJob(e core.Effect) core.Effect {
 	if e.Job.Snapshot != nil {
 		job, snapshot := *e.Job, *e.Job.Snapshot
-		e.Job, job.Snapshot, snapshot.Release, e.Environment.WorkspaceSettings = &job, &snapshot, true, core.WorkspaceSettings{}
+		snapshot.Release = true
+		job.Snapshot = &snapshot
+		e.Job, e.Environment.WorkspaceSettings = &job, core.WorkspaceSettings{}
 	}
 	return e
 }

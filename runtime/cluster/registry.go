@@ -25,6 +25,7 @@ type Member struct {
 	Providers []string  `json:"providers"`
 	Slots     int       `json:"slots"`
 	Used      int       `json:"used"`
+	DiskFull  bool      `json:"disk_full,omitempty"`
 	LastSeen  time.Time `json:"last_seen,omitzero"`
 }
 
@@ -61,7 +62,13 @@ func Members(ctx context.Context, of core.Cluster) ([]Member, error) {
 }
 
 func (w *workerNode) member() Member {
-	return Member{Name: w.Name, Providers: append([]string{}, w.providers()...), Slots: w.Slots, Used: len(w.slots)}
+	return Member{
+		Name:      w.Name,
+		Providers: append([]string{}, w.providers()...),
+		Slots:     w.Slots,
+		Used:      len(w.slots),
+		DiskFull:  w.diskFull.Load(),
+	}
 }
 
 // registryKey stays the same when a worker is restarted, so that the worker is listed only once.
@@ -104,6 +111,9 @@ func (w *workerNode) stayRegistered() {
 			continue
 		case <-w.changed:
 		case <-time.After(heartbeat()):
+		}
+		if w.diskFull.Load() {
+			w.checkDisk()
 		}
 		err := w.writeEntry()
 		if err != nil {

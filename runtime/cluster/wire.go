@@ -5,10 +5,11 @@ import (
 	"strconv"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 // protocol is raised whenever two builds could misread each other. A worker takes only offers of its own protocol.
-const protocol = 1
+const protocol = 2
 
 // requirements are what a worker must have to take an offer. Each distinct value has its own queue. Any worker can
 // take a check.
@@ -50,23 +51,24 @@ func workspaceKey(spec core.WorkspaceSpec) string {
 const (
 	performCall method[core.Effect, result] = "perform" // a turn or a job
 	// An agent's process keeps running after its turn, until this call stops it.
-	stopProcessCall method[string, none]            = "dismiss"
-	openCall        method[fileRequest, blob]       = "desk.open"
-	changesCall     method[accessID, []core.Change] = "desk.changes"
-	calledCall      method[accessID, none]          = "desk.called"
+	stopProcessCall method[string, none]            = "stop"
+	openCall        method[fileRequest, blob]       = "workspace.open"
+	changesCall     method[accessID, []core.Change] = "workspace.changes"
+	calledCall      method[accessID, none]          = "workspace.called"
 	watchedNote     notification[watchChange]       = "watched"
 )
 
 // These are the calls that the coordinator serves on a lease's channel.
 const (
-	doCall           method[core.Input, core.Reply]  = "do"
-	askCall          method[core.Input, core.Answer] = "ask"
-	bundleCall       method[bundleRequest, blob]     = "bundle"
-	conversationCall method[core.AgentID, blob]      = "conversation"
-	registerCall     method[core.AgentID, accessID]  = "admit"
-	toolCall         method[toolRequest, toolReply]  = "tool"
-	revokeNote       notification[accessID]          = "revoke"
-	appendNote       notification[output]            = "append"
+	doCall           method[core.Input, core.Reply]       = "do"
+	askCall          method[core.Input, core.Answer]      = "ask"
+	bundleCall       method[bundleRequest, blob]          = "bundle"
+	conversationCall method[core.AgentID, blob]           = "conversation"
+	registerCall     method[core.AgentID, accessID]       = "register"
+	toolCall         method[toolRequest, toolReply]       = "tool"
+	rulesCall        method[none, workspace.PrivateRules] = "rules"
+	revokeNote       notification[accessID]               = "revoke"
+	appendNote       notification[output]                 = "append"
 )
 
 type none struct{}
@@ -104,7 +106,7 @@ func (r result) withoutSnapshot(err error) result {
 type accessID int
 
 type fileRequest struct {
-	Access accessID `json:"pass"`
+	Access accessID `json:"access"`
 	Path   string   `json:"path"`
 }
 
@@ -119,7 +121,7 @@ type bundleRequest struct {
 }
 
 type toolRequest struct {
-	Access accessID    `json:"pass"`
+	Access accessID    `json:"access"`
 	Method string      `json:"method"`
 	Header http.Header `json:"header"`
 	Body   []byte      `json:"body"`

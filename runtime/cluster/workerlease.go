@@ -59,7 +59,7 @@ func (w *workerNode) runLease(msg jetstream.Msg, s *slot) error {
 	}
 	l := &workerLease{channel: newChannel(w.conn, toWorker+o.ID, toCoordinator+o.ID), offer: o, node: w, slot: s,
 		stopped: make(chan struct{}), sessions: map[string]func(){}}
-	performCall.serve(l.channel, l.perform)
+	performCall.serve(l.channel, l.performOrGiveUp)
 	stopProcessCall.serve(l.channel, l.stopProcess)
 	openCall.serve(l.channel, l.openFile)
 	changesCall.serve(l.channel, l.changes)
@@ -143,6 +143,7 @@ func (l *workerLease) prepare(ctx context.Context, e core.Effect) error {
 		l.cache, l.openErr = l.node.cacheFor(l.offer)
 		if l.openErr == nil {
 			l.cache.acquire(l, e)
+			l.openErr = l.fetchRules()
 		}
 	})
 	if l.openErr != nil {
@@ -150,6 +151,15 @@ func (l *workerLease) prepare(ctx context.Context, e core.Effect) error {
 	}
 	l.cache.addRoutes(l, e)
 	return l.cache.fetch(ctx, l.channel, commitsOf(e))
+}
+
+// fetchRules makes this worker ignore the files that the user's checkout ignores.
+func (l *workerLease) fetchRules() error {
+	rules, err := rulesCall.call(l.ctx, l.channel, none{})
+	if err != nil {
+		return err
+	}
+	return l.cache.worker.Repo.SetPrivateRules(rules)
 }
 
 func (l *workerLease) work(ctx context.Context, e core.Effect) (done result) {

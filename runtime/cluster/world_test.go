@@ -37,6 +37,7 @@ type world struct {
 	broker  *broker
 	daemon  *exec.Cmd
 	client  *api.Client
+	wrapper []string // a command in front of the next processes
 	workers map[string]*workerProcess
 }
 
@@ -78,7 +79,8 @@ func (w *world) env(machine string) []string {
 }
 
 func (w *world) spawn(machine, part string, arg []byte) *exec.Cmd {
-	cmd := exec.Command(self(w.t), part, string(arg))
+	argv := slices.Concat(w.wrapper, []string{self(w.t), part, string(arg)})
+	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Stderr = w.env(machine), w.t.Output()
 	out, err := cmd.StdoutPipe()
 	check(w.t, err)

@@ -25,6 +25,7 @@ type Worker interface {
 type Limiter struct {
 	worker         Worker
 	agents, checks *semaphore
+	usage          *usageLimits
 
 	mu       sync.Mutex
 	sessions map[string]*session // by the key of the process
@@ -36,6 +37,7 @@ func NewLimiter(worker Worker, dir string) *Limiter {
 		worker:   worker,
 		agents:   newSemaphore(filepath.Join(dir, "agents")),
 		checks:   newSemaphore(filepath.Join(dir, "checks")),
+		usage:    &usageLimits{dir: filepath.Join(dir, "usage"), told: map[toldKey]time.Time{}},
 		sessions: map[string]*session{},
 	}
 }

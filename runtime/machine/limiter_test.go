@@ -32,8 +32,9 @@ func TestMain(m *testing.M) {
 
 // fakeWorker counts the processes that are alive, and calls work for each turn and check.
 type fakeWorker struct {
-	work    func(core.Effect)
-	waiting func()
+	work         func(core.Effect)
+	waiting      func()
+	limitedUntil time.Time
 
 	mu             sync.Mutex
 	alive, maxSeen int
@@ -49,6 +50,9 @@ func (w *fakeWorker) count(change int) {
 func (w *fakeWorker) Perform(ctx context.Context, _ []string, e core.Effect) core.Command {
 	if e.Prompt != nil {
 		w.work(e)
+		if !w.limitedUntil.IsZero() {
+			return core.TurnEnded{Outcome: core.UsageLimited, RetryAt: w.limitedUntil}
+		}
 		return core.TurnEnded{Outcome: core.Finished}
 	}
 	w.count(1)
@@ -205,4 +209,30 @@ func TestWorkGoesOnIfTheFolderIsUnusable(t *testing.T) {
 	if newTestLimiter(t, worker, os.DevNull).Perform(t.Context(), nil, checkEffect("run", 1)) == nil {
 		t.Error("the check was not run")
 	}
+}
+
+func TestAUsageLimitIsSharedWithTheSameAccount(t *testing.T) {
+	dir, prompts, reset := t.TempDir(), 0, time.Now().Add(time.Hour)
+	worker := &fakeWorker{work: func(core.Effect) { prompts++ }, limitedUntil: reset}
+	first, second := newTestLimiter(t, worker, dir), newTestLimiter(t, worker, dir)
+	expect := func(l *Limiter, run core.TraceID, key string, outcome core.Outcome, promptsSoFar int) {
+		t.Helper()
+		end := l.Perform(t.Context(), []string{"SOME_API_KEY=" + key}, turnEffect(run, "agent", 9)).(core.TurnEnded)
+		if end.Outcome != outcome || prompts != promptsSoFar || end.RetryAt.Equal(reset) != (outcome != core.Finished) {
+			t.Errorf("after %d prompts: %+v", prompts, end)
+		}
+	}
+	expect(first, "one", "made-up", core.UsageLimited, 1)
+	worker.limitedUntil = time.Time{}
+	expect(second, "two", "made-up", core.UsageLimited, 1)
+	expect(second, "two", "made-up", core.UsageLimited, 1)
+	expect(second, "three", "another", core.Finished, 2)
+
+	// A run that has known of the limit for a while tries only because a person asked. That ends the limit for all.
+	account := accountOf([]string{"SOME_API_KEY=made-up"}, turnEffect("two", "agent", 9).Process)
+	if _, refused := second.usage.refusal(account, turnEffect("two", "agent", 9), time.Now().Add(noticeTime)); refused {
+		t.Error("a deliberate try was refused")
+	}
+	second.usage.record(account, "two", core.TurnEnded{Outcome: core.Finished}, time.Now())
+	expect(first, "four", "made-up", core.Finished, 3)
 }

@@ -26,16 +26,21 @@ func obstacle(what string, err error) error {
 	return machineError{fmt.Errorf("muster could not %s: %w", what, err)}
 }
 
-// full says so if the workspace's disk is. It tries a write, since a quota and
-// the blocks kept for root make the disk's own figures misleading.
+// full returns an error if the workspace's disk is full.
 func (b *activeWorkspace) full() error {
-	probe, err := os.CreateTemp(b.slot.Scratch, "room")
+	if DiskFull(b.slot.Scratch) {
+		return machineError{fmt.Errorf("the disk is full: make room for %s", b.slot.Dir)}
+	}
+	return nil
+}
+
+// DiskFull reports whether the disk of a folder is full. It tries a write, because a quota and the blocks that are
+// reserved for root make the disk's own figures misleading.
+func DiskFull(dir string) bool {
+	probe, err := os.CreateTemp(dir, "room")
 	if err == nil {
 		_, err = probe.Write(make([]byte, leastRoom))
 		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
 	}
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return machineError{fmt.Errorf("the disk is full: make room for %s", b.slot.Dir)}
-	}
-	return nil
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }

@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/worker"
+)
+
+var errDiskFull = errors.New("its disk is full")
+
+// performOrGiveUp performs an effect. If that fails while the disk is full, it ends the lease without a result. The
+// coordinator then gives the work to another worker, as it does when one is lost.
+func (l *workerLease) performOrGiveUp(ctx context.Context, e core.Effect) (result, error) {
+	done, err := l.perform(ctx, e)
+	if (err != nil || done.failed(e)) && !l.node.checkDisk() {
+		appendNote.send(l.channel, output{
+			Stream: worker.StreamOf(e), Data: worker.NoticeEntry("The disk of the worker " + l.node.Name + " is full."),
+		})
+		// A call returns only when everything that was sent before it has arrived.
+		_, _ = rulesCall.call(l.ctx, l.channel, none{})
+		l.end(errDiskFull)
+	}
+	return done, err
+}
+
+// failed reports whether a result shows anything that a full disk could have caused.
+func (r result) failed(e core.Effect) bool {
+	if r.Turn != nil {
+		return r.Turn.Outcome != core.Finished || (e.Process.Role.Writes() && r.Turn.Snapshot == nil)
+	}
+	return r.Job != nil &&
+		(r.Job.Error != "" || slices.ContainsFunc(r.Job.Checks, func(c core.CheckResult) bool { return !c.Passed }))
+}
+
+// checkDisk reports whether the worker's disk has room. While it has none, the worker takes no work.
+func (w *workerNode) checkDisk() (hasRoom bool) {
+	full := worker.DiskFull(w.Dir)
+	if w.diskFull.Swap(full) == full {
+		return !full
+	}
+	w.markChanged()
+	if full {
+		slog.Warn("the disk is full, so this worker takes no work until there is room", "dir", w.Dir)
+	} else {
+		slog.Info("the disk has room again")
+	}
+	return !full
+}

@@ -1,0 +1,45 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// mustRunLocally reports whether an effect of a run that has a pool is performed on this machine all the same.
+func (d *Dispatcher) mustRunLocally(ctx context.Context, e core.Effect) bool {
+	switch {
+	case e.Process != nil:
+		// An A2A agent is remote already, and its token is on this machine.
+		return e.Process.Provider.A2A != "" || d.runStaysLocal(ctx, e)
+	case e.Job.Check != nil:
+		// A check may need files that are never sent to workers.
+		return len(e.Environment.Copy) > 0 || !d.local.Repo.SelfContained(ctx, e.Job.Check.At.Commit) ||
+			d.runStaysLocal(ctx, e)
+	}
+	return e.Job.Snapshot == nil || d.hasLocalWorkspace(e)
+}
+
+// runStaysLocal reports whether the repository is one that workers cannot handle. The answer holds until the run next
+// becomes idle, so that all effects of one process go to the same place.
+func (d *Dispatcher) runStaysLocal(ctx context.Context, e core.Effect) bool {
+	d.deciding.Lock()
+	defer d.deciding.Unlock()
+	why, decided := d.whyLocal[e.Trace]
+	if !decided {
+		if d.local.Repo.UsesFilters(context.WithoutCancel(ctx), workspaceOf(e).Head) {
+			why = "the repository uses a git filter, which workers do not have"
+		}
+		d.whyLocal[e.Trace] = why
+	}
+	if why != "" && e.Prompt != nil && e.Prompt.Turn == 1 {
+		d.local.Notice(e, "This agent runs on the coordinator, because "+why+".")
+	}
+	return why != ""
+}
+
+func (d *Dispatcher) forgetLocality(trace core.TraceID) {
+	d.deciding.Lock()
+	defer d.deciding.Unlock()
+	delete(d.whyLocal, trace)
+}

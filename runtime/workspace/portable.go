@@ -1,0 +1,76 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/atomicfile"
+)
+
+// UsesFilters reports whether any attribute sends a file of a commit through one of the user's filters, such as
+// git-crypt or Git LFS. Only this machine can turn such a file into the right object. In doubt, it reports true.
+func (r *Repo) UsesFilters(ctx context.Context, commit core.Commit) bool {
+	keys, err := r.git.list(ctx, "config", "-z", "--name-only", "--get-regexp", `^filter\..+\.(clean|smudge|process)$`)
+	if err != nil {
+		return !saidNo(err)
+	}
+	private := r.readInfo("attributes") + r.readGlobal(ctx, "core.attributesFile", "attributes")
+	grep := []string{"grep", "-q", "-F"}
+	for _, key := range keys {
+		attribute := "filter=" + key[len("filter."):strings.LastIndex(key, ".")]
+		if strings.Contains(private, attribute) {
+			return true
+		}
+		grep = append(grep, "-e", attribute)
+	}
+	return !saidNo(r.git.run(ctx, append(grep, string(commit), "--", ":(top,glob)**/.gitattributes")...))
+}
+
+// PrivateRules are the ignore rules and attributes that apply in the user's checkout but are in no commit.
+type PrivateRules struct {
+	Ignore     string `json:"ignore"`
+	Attributes string `json:"attributes"`
+}
+
+// PrivateRules reads the user's global ignore file, and the ignore rules and attributes in the git folder.
+func (r *Repo) PrivateRules(ctx context.Context) PrivateRules {
+	return PrivateRules{
+		// The later of two rules wins, as the repository's own rules do over the global ones.
+		Ignore:     r.readGlobal(ctx, "core.excludesFile", "ignore") + "\n" + r.readInfo("exclude"),
+		Attributes: r.readInfo("attributes"),
+	}
+}
+
+// SetPrivateRules makes a worker's copy of a repository follow the user's rules.
+func (r *Repo) SetPrivateRules(rules PrivateRules) error {
+	info := filepath.Join(r.commonDir, "info")
+	return errors.Join(
+		os.MkdirAll(info, 0o700),
+		atomicfile.Write(filepath.Join(info, "exclude"), []byte(rules.Ignore)),
+		atomicfile.Write(filepath.Join(info, "attributes"), []byte(rules.Attributes)),
+	)
+}
+
+func (r *Repo) readInfo(name string) string {
+	content, _ := os.ReadFile(filepath.Join(r.commonDir, "info", name)) // Git too ignores a file that it cannot read.
+	return string(content)
+}
+
+// readGlobal reads the file that a setting names, or else the file of the given name in git's configuration folder.
+func (r *Repo) readGlobal(ctx context.Context, setting, name string) string {
+	path, err := r.git.text(ctx, "config", "--type=path", "--get", setting)
+	if err != nil {
+		folder := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
+		path = filepath.Join(folder, "git", name)
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(r.git.dir, path)
+	}
+	content, _ := os.ReadFile(path)
+	return string(content)
+}
