@@ -102,7 +102,14 @@ func (p *page) history(b core.Brief) {
 func describeRejection(r *core.Rejection) string { return text.Shorten(r.Describe(), maxHistory) }
 
 func (p *page) permissions(b core.Brief) {
-	otherwise := "Any other may interrupt a person, so avoid it if you can."
+	if b.Sandboxed {
+		p.say("You work in a sandbox. You can write to this folder and to /tmp, listen on any port, and reach the " +
+			"package registries. A person is asked about any other host.")
+	}
+	if b.Sandboxed && !b.Role.Writes() {
+		p.say("Write and run any experiment that helps you judge. What you change here is thrown away.")
+	}
+	otherwise := "A person is asked about any other."
 	switch b.Otherwise {
 	case policy.Allow:
 		p.say("You may run any command unasked, unless a rule denies it.")

@@ -23,7 +23,12 @@ func (p *page) planning(b core.Brief) {
 		p.say("No `setup` is configured: propose one if a fresh checkout needs it.")
 	}
 	p.quote("Setup, run in each checkout:", b.Setup)
-	p.list("Commands that executors may already run unasked:", b.Commands)
+	if b.Otherwise != policy.Allow {
+		p.say("Executors may run the checks, the verification commands and read-only commands. Any other command needs " +
+			"permission, so list in `commands` narrow patterns for what they will need: a single test (`go test *`), " +
+			"the formatter, an install, a generator.")
+		p.list("Commands that executors may already run unasked:", b.Commands)
+	}
 	p.list("Protected paths; a task that changes one is halted:", b.Protected)
 	if b.Otherwise == policy.Deny {
 		p.say("This run is unattended. A command that the plan does not allow is denied and no scope can be widened, " +

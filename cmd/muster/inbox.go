@@ -132,7 +132,6 @@ var optionHelps = map[core.Option]optionHelp{
 	core.Rework:  {purpose: "send the plan back", text: "TEXT"},
 	core.Abort:   {purpose: "end the run, and keep its work"},
 	core.Respond: {purpose: "answer in your own words", text: "TEXT"},
-	core.Allow:   {purpose: "allow it this once"},
 	core.Always:  {purpose: "allow it for the rest of the run"},
 	core.Deny:    {purpose: "refuse it; --text tells the agent why"},
 	core.Retry:   {purpose: "try again; --text adds advice, --agent picks another agent"},
@@ -152,6 +151,8 @@ func helpFor(item core.Item, option core.Option) optionHelp {
 		return optionHelp{purpose: item.Pull.Explain(option)}
 	case item.Kind == core.QuestionItem && option != core.Respond:
 		return optionHelp{purpose: "offered by the agent"}
+	case option == core.Allow:
+		m.purpose = item.MeaningOfAllow()
 	case item.Kind == core.BaselineItem && option == core.Edit:
 		m.purpose = "change the checks or setup"
 	case option == core.Retry && item.Cause == core.HaltFinal:

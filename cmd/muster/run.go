@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-var verdicts = []string{string(policy.Ask), string(policy.Allow), string(policy.Deny)}
+var verdicts = []string{string(policy.Auto), string(policy.Ask), string(policy.Allow), string(policy.Deny)}
 
 func (a *app) runCommand() *cobra.Command {
 	var (
@@ -60,7 +60,7 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 		(*string)(&o.Permissions),
 		"permissions",
 		"",
-		"the `ANSWER` to requests that no rule decides: ask, allow or deny",
+		"the `ANSWER` to requests that no rule decides: auto, ask, allow or deny",
 	)
 	flags.IntVar(&o.Parallel, "parallel", 0, "work on at most `N` tasks at once")
 	flags.Float64Var(&o.BudgetUSD, "budget", 0, "stop and ask once this many `USD` are spent")
@@ -79,7 +79,7 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 func checkOptions(o core.Options, given func(flag string) bool) error {
 	switch {
 	case given("permissions") && !slices.Contains(verdicts, string(o.Permissions)):
-		return core.Invalidf("--permissions is ask, allow or deny, not %q", o.Permissions)
+		return core.Invalidf("--permissions is auto, ask, allow or deny, not %q", o.Permissions)
 	case given("parallel") && o.Parallel < 1:
 		return core.Invalidf("--parallel must be at least 1, not %d", o.Parallel)
 	case given("budget") && (!(o.BudgetUSD > 0) || math.IsInf(o.BudgetUSD, 0)):

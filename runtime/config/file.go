@@ -20,7 +20,7 @@ type file struct {
 	Limits      limits              `key:"limits" doc:"Limits on a run."`
 	Machine     machine             `key:"machine" doc:"Limits on all runs on this machine together."`
 	Notify      notify              `key:"notify" doc:"How to notify you."`
-	Sandbox     *sandbox            `key:"sandbox" doc:"auto (the default) confines agents and checks where the system can; off does not."`
+	Sandbox     sandbox             `key:"sandbox" doc:"auto (the default), off, or lists of what to open: read, write, env and hosts."`
 	Cluster     cluster             `key:"cluster" doc:"The pool of workers that runs may use."`
 	PR          pullRequests        `key:"pr" doc:"How muster opens and follows pull requests."`
 	Keys        map[name][]string   `key:"keys" doc:"The keys of each action in the terminal UI."`
@@ -122,7 +122,7 @@ type workspace struct {
 }
 
 type permissions struct {
-	Default verdict   `key:"default" doc:"ask (the default), allow or deny: for a request that no rule decides."`
+	Default verdict   `key:"default" doc:"For a request that no rule decides: auto (the default), ask, allow or deny. auto allows what stays inside a full sandbox, and asks about the rest."`
 	Allow   []pattern `key:"allow" merge:"add" doc:"Patterns of requests to allow."`
 	Deny    []pattern `key:"deny" merge:"add" doc:"Patterns of requests to deny. They win over every rule that allows, and apply to checks too."`
 }

@@ -47,7 +47,7 @@ type Config struct {
 }
 
 var defaults = file{
-	Permissions: permissions{Default: verdict(policy.Ask)},
+	Permissions: permissions{Default: verdict(policy.Auto)},
 	Limits: limits{Parallel: 4, MaxRejections: 2, Turns: 30,
 		Reminder: duration(5 * time.Second),
 		Stall:    duration(10 * time.Minute), Ack: duration(2 * time.Minute), Check: duration(30 * time.Minute)},
@@ -78,10 +78,15 @@ func Load(src Source) (Config, error) {
 		r.file = form.Overlay(r.file, l.file)
 		r.recordFile(l.path)
 	}
+	opened, err := savedSandbox(src.State)
+	if err != nil {
+		return Config{}, err
+	}
 	cfg, err := r.resolve()
 	if err != nil {
 		return Config{}, err
 	}
+	cfg.Settings.Sandbox = cfg.Settings.Sandbox.Plus(opened)
 	err = cfg.addAgentSettings(src)
 	return cfg, err
 }
@@ -219,7 +224,8 @@ func (f *file) plainSettings() core.Settings {
 		},
 		Machine:    core.MachineLimits(f.Machine),
 		Notify:     string(orZero(f.Notify.Command)),
-		Unconfined: orZero(f.Sandbox).off,
+		Unconfined: f.Sandbox.isOff(),
+		Sandbox:    f.Sandbox.resolve(),
 	}
 }
 

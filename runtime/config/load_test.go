@@ -14,7 +14,7 @@ func TestDefaults(t *testing.T) {
 	s := c.Settings
 	equal(t, s.Project, "shop")
 	equal(t, c.Files, nil)
-	equal(t, s.Permissions, core.Permissions{Default: policy.Ask})
+	equal(t, s.Permissions, core.Permissions{Default: policy.Auto})
 	equal(
 		t,
 		s.Limits,
@@ -100,7 +100,7 @@ func TestBadFlags(t *testing.T) {
 	for want, options := range map[string]core.Options{
 		`--provider: unknown provider "claud": did you mean "claude"?`: {Provider: "claud"},
 		`--workflow: unknown workflow "sole"`:                          {Workflow: "sole"},
-		"--permissions: expected ask, allow or deny":                   {Permissions: "yes"},
+		"--permissions: expected auto, ask, allow or deny":             {Permissions: "yes"},
 		"--parallel": {Parallel: -1},
 		"--budget":   {BudgetUSD: -1},
 		"cannot read the configuration file /no/such.yaml": {Config: "/no/such.yaml"},

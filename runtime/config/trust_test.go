@@ -31,6 +31,7 @@ func TestWhatNeedsTrust(t *testing.T) {
 		"agents: {gate: {tools: sh}}":                      true,
 		"permissions: {allow: x}":                          true,
 		"permissions: {default: allow}":                    true,
+		"sandbox: {hosts: docs.rs}":                        true,
 		"sandbox: false":                                   true,
 		"pr: {auto: ci}":                                   true,
 		"pr: {url: \"https://a.test\"}":                    true,

@@ -118,30 +118,15 @@ type verdict policy.Verdict
 
 func (v *verdict) Read(n *form.Node) error {
 	switch word := policy.Verdict(strings.ToLower(n.Text)); word {
-	case policy.Ask, policy.Allow, policy.Deny:
+	case policy.Auto, policy.Ask, policy.Allow, policy.Deny:
 		*v = verdict(word)
 		return nil
 	}
-	return n.Want("ask, allow or deny")
+	return n.Want("auto, ask, allow or deny")
 }
 
 func (*verdict) Schema() *jsonschema.Schema {
-	return &jsonschema.Schema{Enum: []any{policy.Ask, policy.Allow, policy.Deny}}
-}
-
-type sandbox struct{ off bool }
-
-func (s *sandbox) Read(n *form.Node) error {
-	on, err := n.Bool()
-	if err != nil && !strings.EqualFold(n.Text, "auto") {
-		return n.Want("auto or off")
-	}
-	s.off = err == nil && !on
-	return nil
-}
-
-func (*sandbox) Schema() *jsonschema.Schema {
-	return &jsonschema.Schema{Enum: []any{"auto", "off", true, false}}
+	return &jsonschema.Schema{Enum: []any{policy.Auto, policy.Ask, policy.Allow, policy.Deny}}
 }
 
 // duration is a positive length of time, written as "90s", "1h 30m", "20 minutes" or a number of seconds.

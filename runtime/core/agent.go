@@ -60,7 +60,8 @@ type Agent struct {
 
 // Working reports whether the agent is in a turn that does not wait for a person.
 func (a *Agent) Working() bool {
-	return a.Turn != nil && (a.Turn.Cancelled || !slices.ContainsFunc(a.items, a.turnWaitsOn))
+	return a.Turn != nil &&
+		(a.Turn.Cancelled || (!slices.ContainsFunc(a.items, a.turnWaitsOn) && len(a.Turn.AwaitedHosts) == 0))
 }
 
 // turnWaitsOn reports whether the item was opened by the agent's current turn, which waits for the answer.

@@ -51,17 +51,20 @@ func (b *baselineRules) checked(results []CheckResult) {
 		return
 	}
 	why := Rejection{Summary: "This fails on the run's base, so no task could pass it.", Checks: failed}
-	b.inbox.open(Item{
+	item := Item{
 		Kind:     BaselineItem,
 		Title:    failed[0].Headline() + " before any change",
 		Detail:   why.Describe(),
 		Options:  []Option{Waive, Fix, Edit, Abort},
 		Commands: commandsOf(failed),
-	})
+	}
+	b.inbox.open(offerToOpenSandbox(b.run, item, failed))
 }
 
 func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 	switch ans.Option {
+	case Allow:
+		return func() { b.onRun(SandboxOpened(item.Refused)) }, nil
 	case Waive:
 		return func() { b.waive(item, ans.Text) }, nil
 	case Fix:

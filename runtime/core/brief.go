@@ -32,6 +32,8 @@ type Brief struct {
 	// Checks are the commands that the work must pass. For a planner, they are the repository's checks.
 	Checks []string `json:"checks,omitempty"`
 	Waived []string `json:"waived,omitempty"`
+	// Sandboxed says that the agent is known to work in a full sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Commands are the patterns of the commands that need no permission.
 	Commands  []string `json:"commands,omitempty"`
 	Protected []string `json:"protected,omitempty"`
@@ -112,7 +114,8 @@ func (r *Run) Brief(a *Agent) Brief {
 		Waived:    r.Waived,
 		Commands:  slices.Concat(r.Commands, s.Permissions.Allow, r.Allowed),
 		Protected: s.Protected,
-		Otherwise: s.Permissions.Default,
+		Otherwise: unlistedCommandVerdict(r),
+		Sandboxed: isFullySandboxed(r),
 		Summary:   a.Summary,
 		Memory:    maps.Clone(r.Memory[a.BaseID]),
 

@@ -39,6 +39,8 @@ type CheckResult struct {
 	// Output is the part of the output that matters. If that is not all of it, Log has the rest.
 	Output string    `json:"output,omitempty"`
 	Log    *Artifact `json:"log,omitempty"`
+	// Refused is what the sandbox refused or withheld from a command that failed.
+	Refused Sandbox `json:"refused,omitzero"`
 }
 
 // Headline says in one line how the command went.
@@ -67,6 +69,7 @@ func (c CheckResult) Describe() string {
 	if c.Log != nil {
 		s += fmt.Sprintf("\nThe whole log is artifact %s.", c.Log.ID)
 	}
+	s += c.Refused.describeRefusals()
 	return s
 }
 

@@ -74,6 +74,8 @@ func (e Event) headline() string {
 		return fmt.Sprintf("%s %s: %s", f.Kind, f.ID, f.Title)
 	case ItemAnswered:
 		return strings.TrimSpace(fmt.Sprintf("%s answered %s: %s %s", e.Actor, f.Item, f.Option, f.Text))
+	case SandboxOpened:
+		return "the sandbox now allows " + strings.Join(Sandbox(f).Lines(), ", ")
 	case PermissionDecided:
 		return textIf(f.Verdict == "deny", "denied: "+f.Request)
 	case AgentStarted:

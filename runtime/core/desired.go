@@ -89,6 +89,7 @@ func (b effectBuilder) base() Effect {
 	env := b.run.Settings.Environment()
 	env.WorkspaceSettings, env.Config = b.run.Settings.Workspace, b.run.Options.Config
 	env.Setup = b.run.setupCommand()
+	env.Sandbox = sandboxOf(b.run)
 	return Effect{Trace: b.run.Trace, Environment: env}
 }
 

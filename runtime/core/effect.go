@@ -108,7 +108,7 @@ func (s Settings) Environment() Environment {
 	return Environment{
 		Timeout:              s.Limits.Check,
 		Unconfined:           s.Unconfined,
-		Sandbox:              s.Sandbox,
+		Sandbox:              s.EffectiveSandbox(),
 		TrustedAgentSettings: s.AgentSettings.Trusted,
 		Withheld:             s.withheldVariables(),
 		Cluster:              s.Cluster,

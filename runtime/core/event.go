@@ -109,6 +109,8 @@ var facts = newRegistry(map[EventType]Fact{
 	"decision.recorded":  DecisionRecorded{},
 	"permission.decided": PermissionDecided{},
 	"permission.granted": PermissionGranted{},
+	"sandbox.opened":     SandboxOpened{},
+	"host.awaited":       HostAwaited{},
 	"budget.raised":      BudgetRaised{},
 
 	"mail.posted":          MailPosted{},

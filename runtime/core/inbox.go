@@ -69,6 +69,8 @@ type Item struct {
 	Paths    []string `json:"paths,omitempty"`
 	// Commands are the commands that fail on the base.
 	Commands []string `json:"commands,omitempty"`
+	// Refused is what the sandbox kept from those commands. The answer `allow` opens it.
+	Refused Sandbox `json:"refused,omitzero"`
 	// Dollars says that the budget that is spent is the one in dollars, and not the one in tokens.
 	Dollars bool `json:"dollars,omitempty"`
 	// Pull is set for an item about the run's pull request.
@@ -181,6 +183,7 @@ func (f ItemWithdrawn) apply(r *Run, e Event) {
 	item := r.Item(f.Item)
 	waited := e.Time.Sub(item.Opened)
 	r.Inbox = without(r.Inbox, item)
+	endWaitsForHost(r, item)
 	r.Waited += waited
 	if t := r.Task(item.Task); t != nil {
 		t.items = without(t.items, item)

@@ -26,6 +26,10 @@ func (c AskPermission) decide(d *rules) error {
 	if a.Turn == nil || a.Turn.Cancelled {
 		return errors.New("the turn is over")
 	}
+	if c.Request.Action == policy.Connect {
+		d.permissions.decideHost(a, c.Request)
+		return nil
+	}
 	what, decided := c.Request.String(), d.permissions.evaluate(a, c.Request)
 	if decided.Verdict == policy.Ask && slices.Contains(a.AllowedOnce, what) {
 		decided = policy.Decision{Verdict: policy.Allow, Reason: "a person allowed it"}
@@ -168,6 +172,9 @@ func permissionItem(rules policy.Rules, request policy.Request, detail string) I
 }
 
 func (p *permissionRules) answer(item *Item, ans Answer) (func(), error) {
+	if item.isAboutHost() && ans.Option == Allow {
+		ans = Answer{Item: ans.Item, Option: Always} // A host is allowed for the rest of the run.
+	}
 	if ans.Option != Always {
 		return func() { p.carryOut(item, ans) }, nil
 	}
@@ -235,7 +242,7 @@ func (p *permissionRules) vetChecks(commands []string) (unvetted []string, err e
 	}
 	// Each command is judged alone, as it will be run. If they were joined, a quote in one could hide the next.
 	for _, command := range union(commands) {
-		decided := p.evaluate(nil, checkRequest(command))
+		decided := p.evaluate(nil, p.checkRequest(command))
 		switch decided.Verdict {
 		case policy.Deny:
 			// The event is not about the caller, because its next prompt would then repeat what this error says.
@@ -250,8 +257,8 @@ func (p *permissionRules) vetChecks(commands []string) (unvetted []string, err e
 }
 
 // checkRequest describes a check as a request. The workspace that it will run in does not exist yet, so any root does.
-func checkRequest(command string) policy.Request {
-	return policy.Request{Action: policy.Execute, Command: command, Root: "/workspace"}
+func (p *permissionRules) checkRequest(command string) policy.Request {
+	return policy.Request{Action: policy.Execute, Command: command, Root: "/workspace", Sandboxed: isFullySandboxed(p.run)}
 }
 
 // askAboutChecks asks a person about each unvetted check of a pending task. These items replace the task's earlier ones.
@@ -259,7 +266,7 @@ func (p *permissionRules) askAboutChecks(t *Task) {
 	p.inbox.withdraw(t.items)
 	for _, command := range t.Unvetted {
 		detail := fmt.Sprintf("The planner wants this as a check of task %s: %s", t.ID, t.Title)
-		item := permissionItem(p.policyFor(nil), checkRequest(command), detail)
+		item := permissionItem(p.policyFor(nil), p.checkRequest(command), detail)
 		item.Task = t.ID
 		p.inbox.open(item)
 	}

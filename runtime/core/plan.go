@@ -12,7 +12,7 @@ type Plan struct {
 	Questions []string   `json:"questions,omitempty" jsonschema:"Only what changes the plan and cannot be read from the repository. You get the answers and submit again."`
 	Setup     string     `json:"setup,omitempty" jsonschema:"One command that installs dependencies in a fresh checkout. Ignored if one is configured."`
 	Checks    []string   `json:"checks,omitempty" jsonschema:"The repository's own test and lint commands, run for every task. They must pass today. Ignored if some are configured."`
-	Commands  []string   `json:"commands,omitempty" jsonschema:"Patterns, such as 'npm install *', for commands that executors may run without asking."`
+	Commands  []string   `json:"commands,omitempty" jsonschema:"Patterns, such as 'npm install *', for commands that executors may run without asking. Leave it out unless your prompt asks for it."`
 }
 
 // TaskSpec is a task as a plan gives it.

@@ -92,6 +92,8 @@ type Run struct {
 	Overrides []Override `json:"overrides,omitempty"`
 	// Allowed are the patterns that a person has allowed for the rest of the run.
 	Allowed []string `json:"allowed,omitempty"`
+	// Opened is what a person has opened in the sandbox since the run began.
+	Opened Sandbox `json:"opened,omitzero"`
 	// Denied are the requests that were refused.
 	Denied []string      `json:"denied,omitempty"`
 	Moves  ProviderMoves `json:"moves,omitempty"`

@@ -1,9 +1,170 @@
 package core
 
-// Sandbox lists what the user has opened in the sandbox, beyond what it allows by default.
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/policy"
+)
+
+// Sandbox lists what is open in the sandbox, beyond what it allows by default.
 type Sandbox struct {
 	Read  []string `json:"read,omitempty"`  // files, folders and sockets
 	Write []string `json:"write,omitempty"` // files and folders
 	Env   []string `json:"env,omitempty"`   // names of secret variables; a name may hold "*"
 	Hosts []string `json:"hosts,omitempty"` // such as "docs.rs", "*.example.com" or "localhost:5432"
+}
+
+// IsZero reports whether nothing is listed.
+func (s Sandbox) IsZero() bool { return len(s.Read)+len(s.Write)+len(s.Env)+len(s.Hosts) == 0 }
+
+// Plus returns what either of two values lists.
+func (s Sandbox) Plus(other Sandbox) Sandbox {
+	return Sandbox{
+		Read:  union(s.Read, other.Read),
+		Write: union(s.Write, other.Write),
+		Env:   union(s.Env, other.Env),
+		Hosts: union(s.Hosts, other.Hosts),
+	}
+}
+
+func (s Sandbox) minus(other Sandbox) Sandbox {
+	return Sandbox{
+		Read:  except(s.Read, other.Read),
+		Write: except(s.Write, other.Write),
+		Env:   except(s.Env, other.Env),
+		Hosts: except(s.Hosts, other.Hosts),
+	}
+}
+
+// Lines describes each entry as something that a command wanted, with the setting that allows it.
+func (s Sandbox) Lines() (lines []string) {
+	add := func(format string, entries []string) {
+		for _, entry := range entries {
+			lines = append(lines, fmt.Sprintf(format, entry))
+		}
+	}
+	add("connecting to %s (sandbox.hosts)", s.Hosts)
+	add("the variable %s (sandbox.env)", s.Env)
+	add("reading %s (sandbox.read)", s.Read)
+	add("writing %s (sandbox.write)", s.Write)
+	return lines
+}
+
+// describeRefusals is the text that tells a person or an agent what a failed command did not get.
+func (s Sandbox) describeRefusals() string {
+	if s.IsZero() {
+		return ""
+	}
+	return "\nThe sandbox refused or withheld:\n- " + strings.Join(s.Lines(), "\n- ")
+}
+
+// SandboxOpened records what a person has allowed in the sandbox, for this run and for the repository's later runs.
+type SandboxOpened Sandbox
+
+func (f SandboxOpened) apply(r *Run, _ Event) { r.Opened = r.Opened.Plus(Sandbox(f)) }
+
+// sandboxOf returns all that is open in a run's sandbox.
+func sandboxOf(r *Run) Sandbox {
+	return r.Settings.EffectiveSandbox().Plus(r.Opened).Plus(Sandbox{Hosts: policy.AllowedHosts(r.Allowed)})
+}
+
+// EffectiveSandbox returns the sandbox settings, with the hosts that the permission rules allow as a whole.
+func (s Settings) EffectiveSandbox() Sandbox {
+	return s.Sandbox.Plus(Sandbox{Hosts: policy.AllowedHosts(s.Permissions.Allow)})
+}
+
+// isFullySandboxed reports whether all of a run's commands are known to run in a full sandbox. That is not known
+// of workers, each of which says so with every request.
+func isFullySandboxed(r *Run) bool {
+	return r.Confinement == "namespace" && r.Settings.Cluster.NATS == ""
+}
+
+// unlistedCommandVerdict says what becomes of a command that no rule decides.
+func unlistedCommandVerdict(r *Run) policy.Verdict {
+	switch {
+	case r.Settings.Permissions.Default != policy.Auto:
+		return r.Settings.Permissions.Default
+	case isFullySandboxed(r):
+		return policy.Allow
+	default:
+		return policy.Ask
+	}
+}
+
+// offerToOpenSandbox adds the answer allow to a baseline item, if the sandbox refused a failed command something.
+func offerToOpenSandbox(r *Run, item Item, failed []CheckResult) Item {
+	for _, result := range failed {
+		item.Refused = item.Refused.Plus(result.Refused.minus(sandboxOf(r)))
+	}
+	if !item.Refused.IsZero() {
+		item.Options = append([]Option{Allow}, item.Options...)
+		item.Detail = strings.TrimSpace(item.Refused.describeRefusals()) +
+			"\nThe answer `allow` opens these to agents and checks in this repository, and tries again.\n\n" + item.Detail
+	}
+	return item
+}
+
+// HostAwaited records that the agent's turn waits for the answer to an item that another turn opened about a host.
+type HostAwaited struct {
+	Host string `json:"host"`
+}
+
+func (f HostAwaited) apply(r *Run, e Event) {
+	turn := r.Agent(e.Agent).Turn
+	turn.AwaitedHosts = append(turn.AwaitedHosts, f.Host)
+}
+
+// endWaitsForHost is called when an item closes.
+func endWaitsForHost(r *Run, item *Item) {
+	if !item.isAboutHost() {
+		return
+	}
+	for _, a := range r.live {
+		if a.Turn != nil && slices.Contains(a.Turn.AwaitedHosts, item.Request.Host) {
+			a.Turn.AwaitedHosts = except(a.Turn.AwaitedHosts, []string{item.Request.Host})
+		}
+	}
+}
+
+func (item *Item) isAboutHost() bool {
+	return item.Request != nil && item.Request.Action == policy.Connect
+}
+
+// MeaningOfAllow says what the answer `allow` does to the item.
+func (item *Item) MeaningOfAllow() string {
+	switch {
+	case item.Kind == BaselineItem:
+		return "open what the sandbox refused, for this repository, and try again"
+	case item.isAboutHost():
+		return "allow this host for the rest of the run"
+	default:
+		return "allow it this once"
+	}
+}
+
+// decideHost handles an agent's request to reach a host. A person is asked once for each host in a run, however
+// many agents and connections want it.
+func (p *permissionRules) decideHost(a *Agent, request policy.Request) {
+	what, decided := request.String(), p.evaluate(a, request)
+	open := find(p.run.Inbox, func(item *Item) bool { return item.isAboutHost() && item.Request.Host == request.Host })
+	switch {
+	case decided.Verdict == policy.Allow || slices.Contains(p.run.Opened.Hosts, request.Host):
+		p.reply.Granted = true
+	case slices.Contains(p.run.Denied, what) || !a.Role.Runs():
+	case decided.Verdict == policy.Deny:
+		p.actor = Muster
+		p.onAgent(a, PermissionDecided{Request: what, Verdict: policy.Deny, Reason: decided.Reason})
+	case open == nil:
+		const detail = "The sandbox does not list this host. Your answer holds for every agent and check in this run."
+		p.reply.Item = p.askPerson(a, AskPermission{Request: request, Detail: detail})
+	default:
+		p.reply.Item = open.ID
+		isOwn := open.Agent == a.ID && a.turnWaitsOn(open)
+		if !isOwn && !slices.Contains(a.Turn.AwaitedHosts, request.Host) {
+			p.onAgent(a, HostAwaited{Host: request.Host})
+			p.mail.acknowledge(a)
+		}
+	}
 }

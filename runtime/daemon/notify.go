@@ -26,6 +26,10 @@ func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
 			if command := r.Settings.Notify; command != "" {
 				d.background.Go(func() { d.notify(command, env, e) })
 			}
+		case core.SandboxOpened:
+			if err := config.SaveSandbox(d.paths.State, core.Sandbox(f)); err != nil {
+				slog.Error("saving what was opened in the sandbox", "err", err)
+			}
 		case core.PermissionGranted:
 			if !f.Saved {
 				continue

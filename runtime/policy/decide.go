@@ -71,15 +71,15 @@ func (j *judge) refusal(parts []part) string {
 			return fmt.Sprintf("%q is denied by the rule %q; do the work without it", p, pattern)
 		}
 	}
-	if !j.rules.Runs && (j.req.Action == Execute || j.req.Action == Fetch) {
+	if !j.rules.Runs && (j.req.Action == Execute || j.req.Action == Fetch || j.req.Action == Connect) {
 		return "this role neither runs commands nor fetches; read the workspace's files instead"
 	}
 	for p := range everyPart(parts) {
 		switch {
 		case p.action != Edit:
-		case !j.rules.Writes:
+		case !j.mayWrite():
 			return "this role writes no files, not even by redirection; report what should change instead"
-		case j.req.outside(p.at, p.words[1]):
+		case j.req.outside(p.at, p.words[1]) && !j.sandboxDecides():
 			return fmt.Sprintf("%q is outside the workspace; write only there or in $TMPDIR", p.words[1].text)
 		}
 	}
@@ -98,31 +98,25 @@ func (j *judge) isCheck(parts []part) bool {
 		slices.ContainsFunc(j.rules.Checks, func(check string) bool { return strings.TrimSpace(check) == command })
 }
 
-func (j *judge) byDefault(open []part) Decision {
-	switch j.rules.Default {
-	case Allow:
-		for p := range everyPart(open) {
-			if pattern, denied := j.req.denies(j.deny, p, possibly); denied {
-				return Decision{
-					Deny,
-					fmt.Sprintf(
-						"%q could turn out to match the denying rule %q; spell it out in plain words, without variables or substitutions",
-						p,
-						pattern,
-					),
-				}
-			}
-		}
-		return Decision{Allow, "no rule decides it, and the default is to allow"}
-	case Deny:
-		return Decision{
-			Deny,
-			fmt.Sprintf(
-				"no rule allows %q, and the default is to deny; do the work without it, or say that it is needed",
-				open[0],
-			),
-		}
-	default:
-		return Decision{Ask, fmt.Sprintf("no rule allows %q", open[0])}
+// byDefault decides on the parts that no rule allows.
+func (j *judge) byDefault(undecided []part) Decision {
+	if j.rules.Default == Deny {
+		const reason = "no rule allows %q, and the default is to deny; do the work without it, or say that it is needed"
+		return Decision{Verdict: Deny, Reason: fmt.Sprintf(reason, undecided[0])}
 	}
+	if j.rules.Default != Allow && !j.sandboxDecides() {
+		return Decision{Verdict: Ask, Reason: fmt.Sprintf("no rule allows %q", undecided[0])}
+	}
+	for p := range everyPart(undecided) {
+		pattern, denied := j.req.denies(j.deny, p, possibly)
+		if denied {
+			const reason = "%q could turn out to match the denying rule %q; " +
+				"spell it out in plain words, without variables or substitutions"
+			return Decision{Verdict: Deny, Reason: fmt.Sprintf(reason, p, pattern)}
+		}
+	}
+	if j.sandboxDecides() {
+		return Decision{Verdict: Allow, Reason: "it stays inside the sandbox"}
+	}
+	return Decision{Verdict: Allow, Reason: "no rule decides it, and the default is to allow"}
 }

@@ -69,6 +69,8 @@ func (r Request) parts() []part {
 		return r.commandParts()
 	case Fetch:
 		return []part{access(Fetch, word{text: r.URL}, nil)}
+	case Connect:
+		return []part{access(Fetch, word{text: r.hostURL()}, nil)}
 	case Read, Edit, Scope:
 		paths := r.Paths
 		if len(paths) == 0 {

@@ -15,6 +15,9 @@ const (
 	Allow Verdict = "allow"
 	Deny  Verdict = "deny"
 	Ask   Verdict = "ask"
+	// Auto can only be the default of some [Rules]. It allows commands, reads and edits in a full sandbox,
+	// and asks about everything else.
+	Auto Verdict = "auto"
 )
 
 // Action is the kind of thing an agent asks to do.
@@ -27,7 +30,8 @@ const (
 	Edit    Action = "edit"
 	Execute Action = "execute"
 	Fetch   Action = "fetch"
-	Scope   Action = "scope" // to have paths added to its task's scope
+	Connect Action = "connect" // to reach a host through the sandbox's proxy
+	Scope   Action = "scope"   // to have paths added to its task's scope
 	Other   Action = "other"
 )
 
@@ -42,6 +46,10 @@ type Request struct {
 	Paths   []string `json:"paths,omitempty"`   // Read, Edit; for Scope, from the repository's root
 	URL     string   `json:"url,omitempty"`     // Fetch
 	Tool    string   `json:"tool,omitempty"`    // "server/tool" for an MCP tool, else the provider's title
+	Host    string   `json:"host,omitempty"`    // Connect: a name, with a port unless that is for HTTP or HTTPS
+	// Sandboxed says that the agent is in a full sandbox. HostAllowed says that the sandbox lists the host of URL.
+	Sandboxed   bool `json:"sandboxed,omitempty"`
+	HostAllowed bool `json:"host_allowed,omitempty"`
 }
 
 // String is the request as a person reads it.
@@ -60,6 +68,8 @@ func (r Request) String() string {
 		what = strings.Join(names, ", ")
 	case Fetch:
 		what = r.URL
+	case Connect:
+		what = "to " + r.Host
 	default:
 		if r.Tool != "" {
 			return r.Tool

@@ -31,6 +31,8 @@ type Turn struct {
 	Cancelled bool `json:"cancelled,omitempty"`
 	// Denials describe the permission requests that were denied during the turn.
 	Denials []string `json:"denials,omitempty"`
+	// AwaitedHosts are the hosts that the turn waits to reach, and that another turn has asked a person about.
+	AwaitedHosts []string `json:"awaited_hosts,omitempty"`
 }
 
 // Outcome is how a turn ended. It does not say whether the agent's work succeeded.

@@ -23,6 +23,11 @@ func Decode(n *Node, target any) error {
 	return decode(n, reflect.ValueOf(target).Elem(), "", "")
 }
 
+// DecodeAt is Decode for the value of a key, which errors then name.
+func DecodeAt(n *Node, target any, key string) error {
+	return decode(n, reflect.ValueOf(target).Elem(), "."+key, "")
+}
+
 // decode adds the position and the path of keys to an error, unless a nested value has already added its own.
 func decode(n *Node, v reflect.Value, path string, tag reflect.StructTag) error {
 	if n.Kind == Null {

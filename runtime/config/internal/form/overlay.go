@@ -6,6 +6,9 @@ import "reflect"
 // merged in, and clears the keys that conflict with it.
 type Exclusive interface{ ClearConflicts(later any) }
 
+// Merger is a [Value] that takes in the value of a later layer, instead of being replaced by it.
+type Merger interface{ Merge(later any) }
+
 // Overlay merges a later layer into base, and changes neither argument. Structs merge by field and maps by key. Any
 // other value is replaced, except that a list tagged `merge:"add"` is appended to.
 func Overlay[T any](base, later T) T {
@@ -15,8 +18,11 @@ func Overlay[T any](base, later T) T {
 
 func overlay(base, later reflect.Value, add bool) {
 	_, isValue := reflect.TypeAssert[Value](base.Addr())
+	merger, isMerger := reflect.TypeAssert[Merger](base.Addr())
 	switch {
 	case later.IsZero():
+	case isMerger:
+		merger.Merge(later.Interface())
 	case isValue:
 		base.Set(later)
 	case add:

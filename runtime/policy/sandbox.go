@@ -1,0 +1,46 @@
+package policy
+
+import (
+	"net/url"
+	"strings"
+)
+
+// sandboxDecides reports whether the request needs no permission because a full sandbox bounds what it can do.
+func (j *judge) sandboxDecides() bool {
+	if j.rules.Default != Auto || !j.req.Sandboxed {
+		return false
+	}
+	switch j.req.Action {
+	case Execute, Read, Edit:
+		return true
+	case Fetch:
+		return j.req.HostAllowed
+	default:
+		return false
+	}
+}
+
+// mayWrite reports whether the role may change files. In a full sandbox, a role that runs commands may too:
+// its workspace is thrown away, and it can write nowhere else.
+func (j *judge) mayWrite() bool { return j.rules.Writes || (j.rules.Runs && j.req.Sandboxed) }
+
+// hostURL is the URL by which patterns name the host of a Connect request.
+func (r Request) hostURL() string { return "https://" + r.Host + "/" }
+
+// AllowedHosts returns the hosts of which some allowing patterns cover every URL, as "fetch https://docs.rs/*" does.
+func AllowedHosts(patterns []string) (hosts []string) {
+	for _, source := range patterns {
+		if !strings.HasPrefix(strings.TrimSpace(source), "fetch") {
+			continue
+		}
+		p, err := Request{}.pattern(source)
+		if err != nil || len(p.words) != 2 || !p.words[1].glob {
+			continue
+		}
+		u, err := url.Parse(p.words[1].text)
+		if err == nil && u.Host != "" && u.Path == "/*" {
+			hosts = append(hosts, u.Host)
+		}
+	}
+	return hosts
+}
