@@ -79,6 +79,7 @@ func (p *page) task(title string, b core.Brief) {
 func (p *page) work(b core.Brief) {
 	p.terms(b)
 	p.permissions(b)
+	p.checkout(b)
 	p.history(b)
 }
 
@@ -87,6 +88,7 @@ func (p *page) terms(b core.Brief) {
 	p.list("Checks that must pass:", b.Checks)
 	p.list("Checks that already failed, which the person waived:", b.Waived)
 	p.list("Protected paths; changing one halts the task:", b.Protected)
+	p.quote("Install, whose result is in your checkout already:", b.Install)
 	p.quote("Setup, which muster runs in each checkout:", b.Setup)
 }
 
@@ -94,8 +96,8 @@ func (p *page) history(b core.Brief) {
 	p.others("# Tasks that yours builds on\nTheir changes are in your checkout.", b.Others)
 	if b.Rejection != nil {
 		p.quote("# Why the last attempt was sent back\nIts files are still in your checkout. Mend every point; "+
-			"if one is mistaken, show why in your report. That report replaces your last as the commit's message, "+
-			"and is what later tasks read: describe the whole task's work, not only the mending.", describeRejection(b.Rejection))
+			"if one is mistaken, show why in your report. That report replaces your last, and later tasks read it. "+
+			"In it and in `commit_message`, describe the whole task's work, not only the mending.", describeRejection(b.Rejection))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 )
 
 func (p *page) planning(b core.Brief) {
+	p.checkout(b)
 	p.section("The team", fmt.Sprintf("Up to %d tasks run at once.", b.Parallel))
 	p.list(
 		"Executors that a task's `agent` may name, which may run on different models. The first is the default; `exec_doc` is for documents alone:",
@@ -19,9 +20,10 @@ func (p *page) planning(b core.Brief) {
 	}
 	p.list("The repository's checks, run for every task:", b.Checks)
 	p.list("Checks that already failed, which the person waived; do not use them:", b.Waived)
-	if b.Setup == "" {
-		p.say("No `setup` is configured: propose one if a fresh checkout needs it.")
+	if b.Install == "" && b.Setup == "" {
+		p.say("No `install` or `setup` is configured: propose them if a fresh checkout needs them.")
 	}
+	p.quote("Install, run once and shared by all checkouts:", b.Install)
 	p.quote("Setup, run in each checkout:", b.Setup)
 	if b.Otherwise != policy.Allow {
 		p.say("Executors may run the checks, the verification commands and read-only commands. Any other command needs " +

@@ -8,11 +8,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/BurntSushi/toml"
 )
 
 // projectCommands are the commands that install a repository's dependencies and check it. No command contains text
 // from the repository, because Init trusts them before anyone has read them.
-type projectCommands struct{ setup, checks []string }
+type projectCommands struct{ install, checks []string }
 
 // checkout is the top folder of a repository.
 type checkout string
@@ -40,7 +42,7 @@ func (c checkout) read(names ...string) string {
 func detectCommands(repo string) (found projectCommands) {
 	c := checkout(repo)
 	for _, h := range []projectCommands{c.golang(), c.node(), c.cargo(), c.python()} {
-		found.setup, found.checks = append(found.setup, h.setup...), append(found.checks, h.checks...)
+		found.install, found.checks = append(found.install, h.install...), append(found.checks, h.checks...)
 	}
 	// A Makefile's test target replaces the other checks, since it has the flags that the tests need.
 	targets := c.makeChecks()
@@ -86,7 +88,7 @@ func (c checkout) node() (h projectCommands) {
 	}
 	declared, _, _ := strings.Cut(manifest.PackageManager, "@")
 	manager, install := c.nodeManager(declared)
-	h.setup = []string{install}
+	h.install = []string{install}
 	for _, name := range []string{"lint", "typecheck", "type-check", "test"} {
 		// The test script that `npm init` writes always fails.
 		if script := manifest.Scripts[name]; script != "" && !strings.Contains(script, "no test specified") {
@@ -125,16 +127,62 @@ func (c checkout) python() (h projectCommands) {
 	project, run := c.read("pyproject.toml"), "python3 -m "
 	switch {
 	case c.has("uv.lock"):
-		h.setup, run = []string{"uv sync --locked"}, "uv run "
+		h.install, run = []string{"uv sync --locked"}, "uv run "
 	case c.has("poetry.lock") || strings.Contains(project, "[tool.poetry"):
-		h.setup, run = []string{"poetry install"}, "poetry run "
+		h.install, run = []string{"POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"}, "poetry run "
+	default:
+		if install := c.pipInstall(project); install != "" {
+			h.install, run = []string{install}, ".venv/bin/python -m "
+		}
 	}
+	var tools []string
 	if c.has("ruff.toml", ".ruff.toml") || strings.Contains(project, "[tool.ruff") {
+		tools = append(tools, "ruff")
 		h.checks = append(h.checks, run+"ruff check .")
 	}
 	others := c.read("setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
 	if c.has("pytest.ini", "conftest.py", "tests/conftest.py") || strings.Contains(project+others, "pytest") {
+		tools = append(tools, "pytest")
 		h.checks = append(h.checks, run+"pytest")
 	}
+	// A new virtual environment lacks the tools that the user has installed for themselves.
+	if strings.HasPrefix(run, ".venv/") && len(tools) > 0 {
+		h.install[0] += " " + strings.Join(tools, " ")
+	}
 	return h
+}
+
+// pipInstall returns a command that gives a plain pip project a virtual environment of its own, or "" for any other
+// project. The user's environment must not be used, because it may hold an editable install of their checkout.
+func (c checkout) pipInstall(project string) string {
+	var targets []string
+	for _, file := range []string{"requirements.txt", "requirements-dev.txt"} {
+		if c.has(file) {
+			targets = append(targets, "-r "+file)
+		}
+	}
+	if c.has("setup.py") || strings.Contains(project, "[project]") || strings.Contains(project, "[build-system]") {
+		targets = append(targets, "-e "+editableTarget(project))
+	}
+	if len(targets) == 0 {
+		return ""
+	}
+	return "python3 -m venv .venv && .venv/bin/python -m pip install " + strings.Join(targets, " ")
+}
+
+// editableTarget names the project itself, with those of the usual extras for testing that it declares.
+func editableTarget(project string) string {
+	var parsed struct {
+		Project struct {
+			Extras map[string][]string `toml:"optional-dependencies"`
+		}
+	}
+	_ = toml.Unmarshal([]byte(project), &parsed) // a file that cannot be read declares no extras
+	extras := slices.DeleteFunc([]string{"dev", "test", "tests"}, func(name string) bool {
+		return parsed.Project.Extras[name] == nil
+	})
+	if len(extras) == 0 {
+		return "."
+	}
+	return "'.[" + strings.Join(extras, ",") + "]'"
 }

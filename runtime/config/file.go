@@ -14,6 +14,7 @@ type file struct {
 	Agents      map[agentName]agent `key:"agents" doc:"Changes to the built-in agents, and agents of your own, by name."`
 	Workflow    workflow            `key:"workflow" doc:"team (the default), solo, coordinator, or a list of steps."`
 	Checks      []check             `key:"checks" doc:"Shell commands that must exit 0 for every task. Default: those that the plan proposes."`
+	Hooks       *hooksSetting       `key:"hooks" doc:"on (the default) has the repository's pre-commit and commit-msg hooks judge each attempt; off skips them."`
 	Protected   []glob              `key:"protected" merge:"add" doc:"Paths and globs. A task that changes one stops, and asks you."`
 	Workspace   workspace           `key:"workspace" doc:"What a workspace needs beyond the tracked files."`
 	Permissions permissions         `key:"permissions" doc:"Rules for what agents ask to do."`
@@ -117,7 +118,8 @@ type step struct {
 
 type workspace struct {
 	Copy     []glob  `key:"copy" doc:"Untracked paths and globs to copy from your checkout, such as .env."`
-	Setup    *script `key:"setup" doc:"A shell command for each new workspace, run again when a manifest or lockfile changes. Default: the one that the plan proposes."`
+	Install  *script `key:"install" doc:"A shell command that installs dependencies. It runs once for each state of the manifests and lockfiles, and all workspaces share the result. Default: the one that the plan proposes."`
+	Setup    *script `key:"setup" doc:"A shell command for what each workspace needs for itself, such as a database schema. It runs after install. Default: the one that the plan proposes."`
 	Teardown *script `key:"teardown" doc:"A shell command that undoes what setup made outside the workspace."`
 }
 
@@ -134,7 +136,7 @@ type limits struct {
 	Stall         duration `key:"stall" doc:"How long an agent may be silent in a turn before it is restarted. Default: 10m."`
 	Reminder      duration `key:"reminder" doc:"How long muster waits before it reminds an agent that stopped without finishing. The second reminder waits twice as long. Default: 5s."`
 	Ack           duration `key:"ack" doc:"How long to wait before an unacknowledged message is sent again. Default: 2m."`
-	Check         duration `key:"check" doc:"The time limit for one check, setup or teardown. Default: 30m."`
+	Check         duration `key:"check" doc:"The time limit for one check, install, setup or teardown. Default: 30m."`
 	BudgetUSD     *float64 `key:"budget_usd" doc:"Dollars that a run may spend before it asks. Default: 0, no budget."`
 	BudgetTokens  *int64   `key:"budget_tokens" doc:"Tokens that a run may spend before it asks. Default: 0, no budget."`
 }

@@ -22,7 +22,7 @@ const commentedExamples = `
 #   summarizer: {tier: fast}
 `
 
-// Init writes a muster.yaml with the checks and setup that the repository's files suggest, and trusts it. It never
+// Init writes a muster.yaml with the checks and the install command that the repository's files suggest, and trusts it. It never
 // overwrites an existing file.
 func Init(src Source) (path string, err error) {
 	path = src.repoFile()
@@ -53,10 +53,10 @@ func initialConfig(project string, found projectCommands) string {
 		b.WriteString("\nchecks:\n  - " + strings.Join(found.checks, "\n  - ") + "\n")
 	}
 	b.WriteString("\n## Each agent works in a fresh checkout, which this prepares.\n")
-	if len(found.setup) == 0 {
-		b.WriteString("# workspace:\n#   setup: make deps\n")
+	if len(found.install) == 0 {
+		b.WriteString("# workspace:\n#   install: make deps\n")
 	} else {
-		b.WriteString("workspace:\n  setup: " + strings.Join(found.setup, " && ") + "\n")
+		b.WriteString("workspace:\n  install: " + strings.Join(found.install, " && ") + "\n")
 	}
 	b.WriteString("#   copy: [.env]\n")
 	return b.String() + commentedExamples

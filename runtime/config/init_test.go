@@ -11,8 +11,8 @@ func TestInitFindsTheRepositorysCommands(t *testing.T) {
 	const scripts = `{"scripts": {"test": "vitest", "lint": "eslint .", "dev": "vite"}}`
 	type files = map[string]string
 	for _, c := range []struct {
-		files         files
-		setup, checks string
+		files           files
+		install, checks string
 	}{
 		{files{}, "", ""},
 		{files{"go.mod": ""}, "", "go vet ./...; go test ./..."},
@@ -24,7 +24,7 @@ func TestInitFindsTheRepositorysCommands(t *testing.T) {
 		{files{"package.json": `{"packageManager": "npm@10", "scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`, "yarn.lock": ""},
 			"npm install --no-package-lock", ""},
 		{files{"pyproject.toml": "[tool.ruff]\n[tool.pytest.ini_options]", "uv.lock": ""}, "uv sync --locked", "uv run ruff check .; uv run pytest"},
-		{files{"pyproject.toml": "[tool.poetry]", "tests/conftest.py": ""}, "poetry install", "poetry run pytest"},
+		{files{"pyproject.toml": "[tool.poetry]", "tests/conftest.py": ""}, "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install", "poetry run pytest"},
 		{files{"pytest.ini": ""}, "", "python3 -m pytest"},
 		{files{"go.mod": "", "Makefile": "lint vet: deps\r\ntest:\r\n\tgo test\r\n"}, "", "make lint; make test"},
 		{files{"Cargo.toml": "", "Makefile": "test := 1\n.PHONY: check\nunit-test:\nlint:"}, "", "make lint; cargo test --workspace"},
@@ -36,7 +36,7 @@ func TestInitFindsTheRepositorysCommands(t *testing.T) {
 		_, err := Init(w.Source)
 		w.must(err)
 		s := w.settings()
-		equal(t, []string{s.Workspace.Setup, strings.Join(s.Checks, "; ")}, []string{c.setup, c.checks})
+		equal(t, []string{s.Workspace.Install, strings.Join(s.Checks, "; ")}, []string{c.install, c.checks})
 	}
 }
 

@@ -209,9 +209,11 @@ func (f *file) plainSettings() core.Settings {
 		Project:   f.Project,
 		Context:   f.Context,
 		Checks:    commands(f.Checks),
+		NoHooks:   orZero(f.Hooks).off,
 		Protected: distinct(f.Protected),
 		Workspace: core.WorkspaceSettings{
 			Copy:     toStrings(w.Copy),
+			Install:  string(orZero(w.Install)),
 			Setup:    string(orZero(w.Setup)),
 			Teardown: string(orZero(w.Teardown)),
 		},

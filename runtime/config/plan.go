@@ -19,6 +19,7 @@ type plan struct {
 	Tasks     []task    `key:"tasks"`
 	Risks     []string  `key:"risks"`
 	Questions []string  `key:"questions"`
+	Install   string    `key:"install"`
 	Setup     string    `key:"setup"`
 	Checks    []check   `key:"checks"`
 	Commands  []pattern `key:"commands"`
@@ -72,6 +73,7 @@ func ParsePlan(name string, data []byte) (core.Plan, error) {
 		Tasks:     specs,
 		Risks:     p.Risks,
 		Questions: p.Questions,
+		Install:   p.Install,
 		Setup:     p.Setup,
 		Checks:    commands(p.Checks),
 		Commands:  toStrings(p.Commands),
@@ -106,6 +108,7 @@ type amendment struct {
 	Checks   []check  `key:"checks,verification_commands"`
 	Scope    []glob   `key:"scope"`
 	Criteria []string `key:"criteria,acceptance_criteria"`
+	Install  *string  `key:"install"`
 	Setup    *string  `key:"setup"`
 }
 
@@ -134,11 +137,12 @@ func ParseAmendment(answer string) (core.Amendment, error) {
 		Checks:   optionalList(a.Checks, commands),
 		Scope:    optionalList(a.Scope, toStrings),
 		Criteria: optionalList(a.Criteria, toStrings),
+		Install:  a.Install,
 		Setup:    a.Setup,
 	}
 	if change == (core.Amendment{}) {
 		return change, core.Invalidf(
-			"the edit changes nothing: give a check command, or a mapping of checks, scope, criteria or setup",
+			"the edit changes nothing: give a check command, or a mapping of checks, scope, criteria, install or setup",
 		)
 	}
 	return change, nil

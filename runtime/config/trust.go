@@ -109,7 +109,7 @@ func (f *file) runsCommands() bool {
 			return true
 		}
 	}
-	return f.Checks != nil || cmp.Or(f.Workspace.Setup, f.Workspace.Teardown, f.Notify.Command) != nil
+	return f.Checks != nil || cmp.Or(f.Workspace.Install, f.Workspace.Setup, f.Workspace.Teardown, f.Notify.Command) != nil
 }
 
 func (f *file) loosens(user file) bool {

@@ -22,6 +22,7 @@ type Amendment struct {
 	Checks   *[]string `json:"checks,omitempty"`
 	Scope    *[]string `json:"scope,omitempty"`
 	Criteria *[]string `json:"criteria,omitempty"`
+	Install  *string   `json:"install,omitempty"`
 	Setup    *string   `json:"setup,omitempty"`
 }
 

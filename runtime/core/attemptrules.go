@@ -76,7 +76,15 @@ func (p *attemptRules) inspect(t *Task) {
 		return
 	}
 	if broken := p.brokenRules(t, work); len(broken) > 0 {
-		p.reject(t, Rejection{By: ByRule, Summary: broken[0].String(), Rules: broken}, FailAsk)
+		// The executor can remove a file that should not be there. Any other rule needs a person's decision.
+		then := p.onFail(t)
+		if slices.ContainsFunc(
+			broken,
+			func(f policy.Finding) bool { return f.Rule != policy.LargeFile && f.Rule != policy.LeftOut },
+		) {
+			then = FailAsk
+		}
+		p.reject(t, Rejection{By: ByRule, Summary: broken[0].String(), Rules: broken}, then)
 		return
 	}
 	if len(work.Unresolved) > 0 {
@@ -136,6 +144,10 @@ func (p *attemptRules) checked(t *Task, results []CheckResult) {
 	if len(work.Ignored) > 0 {
 		why.Hints = append(why.Hints, "Checks run in a clean checkout, without these files of the workspace's, "+
 			"which git ignores: "+shortList(work.Ignored)+".")
+	}
+	if slices.Contains(commandsOf(failed), hookPrefix+CommitMsgHook) {
+		why.Hints = append(why.Hints, "The repository's commit-msg hook refused this message. Give another as "+
+			"commit_message in your report:\n"+commitMessage(p.run, t))
 	}
 	p.reject(t, why, p.onFail(t))
 }

@@ -28,13 +28,16 @@ func (b *baselineRules) check() {
 	if run.BaselineSettled || run.Jobs.has(isBaselineCheck) || run.Inbox.has(BaselineItem) {
 		return
 	}
-	commands := run.notYetPassed(run.Tip.Tree, except(run.unwaived(run.Checks), run.Deferred))
-	setup := run.setupCommand()
-	if (len(commands) == 0 && setup == "") || slices.Contains(run.Deferred, setup) {
+	job := &CheckJob{Purpose: OnBaseline, At: run.Tip}
+	job.Commands = run.notYetPassed(run.Tip.Tree, except(run.unwaived(run.Checks), run.Deferred))
+	job.addHooks(except(run.unwaived(run.Checkout.hookChecks()), run.Deferred), HookInput{Parent: run.Tip.Commit})
+	install, setup := run.installCommand(), run.setupCommand()
+	nothingToRun := len(job.Commands) == 0 && install == "" && setup == ""
+	if nothingToRun || slices.Contains(run.Deferred, install) || slices.Contains(run.Deferred, setup) {
 		b.onRun(BaselineSettled{})
 		return
 	}
-	b.jobs.start(nil, Job{Check: &CheckJob{Purpose: OnBaseline, At: run.Tip, Commands: commands}})
+	b.jobs.start(nil, Job{Check: job})
 }
 
 // discard drops a baseline check, or the item about one, after the checks or the setup command have changed.
@@ -71,9 +74,13 @@ func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 		return func() { b.addToGoal(item, ans.Text) }, nil
 	case Edit:
 		if ans.Edit == nil || ans.Edit.Scope != nil || ans.Edit.Criteria != nil {
-			return nil, Invalidf("edit takes the repository's new `checks` or `setup`, and nothing else")
+			return nil, Invalidf("edit takes the repository's new `checks`, `install` or `setup`, and nothing else")
 		}
-		set := ChecksSet{Checks: valueOr(ans.Edit.Checks, b.run.Checks), Setup: valueOr(ans.Edit.Setup, b.run.Setup)}
+		set := ChecksSet{
+			Checks:  valueOr(ans.Edit.Checks, b.run.Checks),
+			Install: valueOr(ans.Edit.Install, b.run.Install),
+			Setup:   valueOr(ans.Edit.Setup, b.run.Setup),
+		}
 		return func() { b.onRun(set) }, b.run.validator().commands(set.Checks)
 	}
 	return func() { b.lifecycle.end(Failed, item.Title+".") }, nil
@@ -88,12 +95,13 @@ func (b *baselineRules) waive(item *Item, reason string) {
 // addToGoal makes passing a failing check part of the goal.
 //
 // Often that is what the goal was about, so the plan is kept, and the planner is told only if the check still fails at
-// the end. A failing setup command goes to the planner at once, because no task could pass any check without it.
+// the end. A failing install or setup goes to the planner at once, because no task could pass any check without it.
 func (b *baselineRules) addToGoal(item *Item, advice string) {
 	request := strings.TrimSpace("Make this pass, as part of the goal: " + commaList(item.Commands) + "\n" + advice)
 	b.onRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})
 	b.amend("", "Added to the goal", request)
-	if slices.Contains(item.Commands, b.run.Setup) && b.run.Settings.Workflow.Planner != "" {
+	prepares := slices.Contains(item.Commands, b.run.Install) || slices.Contains(item.Commands, b.run.Setup)
+	if prepares && b.run.Settings.Workflow.Planner != "" {
 		b.planning.start(Round{Cause: ForBaseline, Text: request + "\n" + item.Detail})
 	}
 }

@@ -28,6 +28,8 @@ type Brief struct {
 	Context   string     `json:"context,omitempty"`
 	Goal      string     `json:"goal"`
 	Decisions []Decision `json:"decisions,omitempty"`
+	Checkout  Checkout   `json:"checkout,omitzero"`
+	Install   string     `json:"install,omitempty"`
 	Setup     string     `json:"setup,omitempty"`
 	// Checks are the commands that the work must pass. For a planner, they are the repository's checks.
 	Checks []string `json:"checks,omitempty"`
@@ -110,6 +112,8 @@ func (r *Run) Brief(a *Agent) Brief {
 		Context:   s.Context,
 		Goal:      r.Goal,
 		Decisions: filter(r.Decisions, concernsAgent),
+		Checkout:  r.Checkout,
+		Install:   r.installCommand(),
 		Setup:     r.setupCommand(),
 		Waived:    r.Waived,
 		Commands:  slices.Concat(r.Commands, s.Permissions.Allow, r.Allowed),

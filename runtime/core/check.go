@@ -18,19 +18,27 @@ const (
 	OnApply    Purpose = "apply"
 )
 
-// CheckJob runs setup and then every command, in a clean workspace at a commit.
-// A command that fails is run once more.
+// CheckJob runs install, setup and then every command, in a clean workspace at a commit.
 type CheckJob struct {
 	Purpose  Purpose  `json:"purpose"`
 	At       Point    `json:"at"`
 	Commands []string `json:"commands,omitempty"`
+	// Base is the commit without the work that is being checked.
+	Base Commit `json:"base,omitempty"`
+	// Hooks is set if some of the commands stand for the user's git hooks.
+	Hooks *HookInput `json:"hooks,omitempty"`
 }
 
-// CheckResult is how one command went. The setup command has a result only when it fails.
+// CheckResult is how one command went. Install and setup have a result only when they fail or edit tracked files.
 type CheckResult struct {
 	Command string `json:"command"`
-	Setup   bool   `json:"setup,omitempty"`
-	Passed  bool   `json:"passed"`
+	// Setup says that the command prepares the workspace. It is the install command if Install is set too.
+	Setup   bool `json:"setup,omitempty"`
+	Install bool `json:"install,omitempty"`
+	Passed  bool `json:"passed"`
+	// Edits are the command's changes to tracked files. Edited says that they are the only reason why it did not pass.
+	Edits  *Edits `json:"edits,omitempty"`
+	Edited bool   `json:"edited,omitempty"`
 	// Flaky says that the command passed only the second time.
 	Flaky    bool          `json:"flaky,omitempty"`
 	Exit     int           `json:"exit,omitempty"`
@@ -46,10 +54,14 @@ type CheckResult struct {
 // Headline says in one line how the command went.
 func (c CheckResult) Headline() string {
 	what := "The check"
-	if c.Setup {
+	if c.Install {
+		what = "The install command"
+	} else if c.Setup {
 		what = "The setup command"
 	}
 	switch {
+	case c.Edited:
+		return fmt.Sprintf("%s `%s` changes %s", what, c.Command, shortList(c.Edits.paths()))
 	case c.Flaky:
 		return fmt.Sprintf("%s `%s` failed once, then passed", what, c.Command)
 	case c.Passed:
@@ -65,6 +77,10 @@ func (c CheckResult) Describe() string {
 	s := c.Headline()
 	if c.Output != "" {
 		s += ":\n" + c.Output
+	}
+	if c.Edits != nil {
+		s += "\nThe command makes the changes below to tracked files. They are not part of the work, so they would not be " +
+			"merged. Run the command and keep its changes, or remove their cause.\n" + c.Edits.Diff
 	}
 	if c.Log != nil {
 		s += fmt.Sprintf("\nThe whole log is artifact %s.", c.Log.ID)
@@ -86,9 +102,10 @@ func commandsOf(results []CheckResult) (commands []string) {
 
 // CheckState is the repository's checks, which of them count, and the trees that commands have passed on.
 type CheckState struct {
-	// Checks are the commands that every task must pass, and Setup prepares a workspace for them.
-	Checks []string `json:"checks,omitempty"`
-	Setup  string   `json:"setup,omitempty"`
+	// Checks are the commands that every task must pass. Install and Setup prepare a workspace for them.
+	Checks  []string `json:"checks,omitempty"`
+	Install string   `json:"install,omitempty"`
+	Setup   string   `json:"setup,omitempty"`
 	// BaselineSettled says that the checks pass on the base, or that a person has said what to do about those that fail.
 	BaselineSettled bool `json:"examined,omitempty"`
 	// Waived are the commands that no longer count.
@@ -97,16 +114,29 @@ type CheckState struct {
 	Deferred []string `json:"deferred,omitempty"`
 	// DeferredChecksPlanned says that the planner has been asked to make the Deferred commands pass.
 	DeferredChecksPlanned bool `json:"chased,omitempty"`
-	// Passed holds the commands that have passed on each tree. They are not run on it again.
-	Passed map[Tree]map[string]bool `json:"passed,omitempty"`
+	// Passed holds the commands that have passed on each tree. They are not run on it again, unless install or setup
+	// changes.
+	Passed        map[Tree]map[string]bool `json:"passed,omitempty"`
+	ExpectedEdits ExpectedEdits            `json:"expected_edits,omitempty"`
 }
 
 // setupCommand is the setup command, or "" if it was waived.
 func (c *CheckState) setupCommand() string {
-	if slices.Contains(c.Waived, c.Setup) {
-		return ""
+	return textIf(!slices.Contains(c.Waived, c.Setup), c.Setup)
+}
+
+// installCommand is the install command, or "" if it was waived.
+func (c *CheckState) installCommand() string {
+	return textIf(!slices.Contains(c.Waived, c.Install), c.Install)
+}
+
+// change runs a function that may change the install or setup command. If it does, the passes are forgotten.
+func (c *CheckState) change(change func()) {
+	install, setup := c.installCommand(), c.setupCommand()
+	change()
+	if install != c.installCommand() || setup != c.setupCommand() {
+		c.Passed = nil
 	}
-	return c.Setup
 }
 
 // unwaived joins lists of commands, and leaves out those that were waived.
@@ -153,8 +183,10 @@ func (r *Run) recordChecks(job *Job, results []CheckResult) {
 	// One command may fail because of what an earlier one did. So, except on the base, passes are remembered only if
 	// every command of the job passed.
 	remember := job.checks(OnBaseline) || len(failures(results)) == 0
+	remember = remember && job.Install == r.installCommand() && job.Setup == r.setupCommand()
 	for _, c := range results {
-		if c.Passed && remember {
+		// A hook judges a commit's change and its message, so its pass does not hold for the tree.
+		if c.Passed && remember && HookOf(c.Command) == "" {
 			r.recordPass(job.Check.At.Tree, c.Command)
 		}
 		if c.Flaky && t != nil {
@@ -174,14 +206,16 @@ func (r *Run) recordChecks(job *Job, results []CheckResult) {
 	}
 }
 
-// ChecksSet records the repository's checks and setup. They are run on the branch before another task starts.
+// ChecksSet records the repository's checks, install and setup. They are run on the branch before another task starts.
 type ChecksSet struct {
-	Checks []string `json:"checks,omitempty"`
-	Setup  string   `json:"setup,omitempty"`
+	Checks  []string `json:"checks,omitempty"`
+	Install string   `json:"install,omitempty"`
+	Setup   string   `json:"setup,omitempty"`
 }
 
 func (f ChecksSet) apply(r *Run, _ Event) {
-	r.Checks, r.Setup, r.BaselineSettled = f.Checks, f.Setup, false
+	r.Checks, r.BaselineSettled = f.Checks, false
+	r.change(func() { r.Install, r.Setup = f.Install, f.Setup })
 }
 
 // ChecksExcused records that failing commands no longer count, or with UntilEnd, that they count only at the end.
@@ -194,6 +228,6 @@ func (f ChecksExcused) apply(r *Run, _ Event) {
 	if f.UntilEnd {
 		r.Deferred = union(r.Deferred, f.Commands)
 	} else {
-		r.Waived = union(r.Waived, f.Commands)
+		r.change(func() { r.Waived = union(r.Waived, f.Commands) })
 	}
 }

@@ -68,6 +68,10 @@ func (e Event) headline() string {
 		return "not accepted: " + f.Summary
 	case TaskMerged:
 		return fmt.Sprintf("merged as %.12s", f.Commit)
+	case TaskDropped:
+		return "no longer merged: its commit was taken off the branch"
+	case BranchRenamed:
+		return "the branch is now named " + f.Name
 	case TaskEnded:
 		return textIf(f.Status != TaskDone, string(f.Status)+": "+f.Why)
 	case ItemOpened:
@@ -105,6 +109,10 @@ func (e Event) detail() string {
 	switch f := e.Data.(type) {
 	case StateChanged:
 		return string(f.State)
+	case TaskDropped:
+		return "no longer merged: its commit was taken off the branch"
+	case BranchRenamed:
+		return "the branch is now named " + f.Name
 	case TaskEnded:
 		return string(f.Status)
 	case TaskFlagged:

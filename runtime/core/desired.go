@@ -28,23 +28,25 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 	if r.Paused != "" {
 		return list
 	}
+	checks := 0
 	for _, job := range r.Jobs {
+		// Each check needs a workspace, so only the oldest limits.parallel of them run at once.
+		if job.Check != nil && job.inProgress() {
+			checks++
+			if checks > r.Settings.Limits.Parallel {
+				continue
+			}
+		}
 		// A workspace is committed or released only after the last turn in it has stopped.
 		waitsForTurn := job.Snapshot != nil && r.Task(job.Task).beingWritten()
 		if job.inProgress() && !waitsForTurn {
 			list = append(list, DesiredEffect{
-				Key:    fmt.Sprintf("%s %d", job.ID, job.Tries),
+				Key:    fmt.Sprintf("%s %d %d", job.ID, job.Tries, job.Round.N),
 				Effect: func() Effect { return b.job(*job) },
 			})
 		}
 	}
 	return append(list, prestarter{run: r}.effects()...)
-}
-
-// ApplyCheck returns the effect that checks a merge of the run's branch with the person's own.
-func (r *Run) ApplyCheck(at Point) Effect {
-	check := &CheckJob{Purpose: OnApply, At: at, Commands: r.notYetPassed(at.Tree, r.FinalChecks())}
-	return effectBuilder{run: r}.job(Job{ID: "apply", Setup: r.setupCommand(), Check: check})
 }
 
 // Workspace returns what the workspace of a started task should hold, and an effect with no work in it that carries the
@@ -88,7 +90,8 @@ type effectBuilder struct {
 func (b effectBuilder) base() Effect {
 	env := b.run.Settings.Environment()
 	env.WorkspaceSettings, env.Config = b.run.Settings.Workspace, b.run.Options.Config
-	env.Setup = b.run.setupCommand()
+	env.Install, env.Setup = b.run.installCommand(), b.run.setupCommand()
+	env.AgentWorkspaces = b.run.Settings.Limits.agentWorkspaces()
 	env.Sandbox = sandboxOf(b.run)
 	return Effect{Trace: b.run.Trace, Environment: env}
 }
@@ -97,7 +100,10 @@ func (b effectBuilder) job(job Job) Effect {
 	e := b.base()
 	e.Job = &job
 	if job.Check != nil {
-		e.Environment.Setup = job.Setup
+		job.Check, job.Round.Results = job.currentRound(), nil
+	}
+	if job.Check != nil {
+		e.Environment.Install, e.Environment.Setup = job.Install, job.Setup
 	}
 	return e
 }

@@ -35,7 +35,9 @@ type Effect struct {
 // Environment holds the settings that apply to all of a run's workspaces and processes.
 type Environment struct {
 	WorkspaceSettings
-	// Timeout limits one check, setup or teardown.
+	// AgentWorkspaces is how many workspaces the run's agents should need at most. It is 0 outside a run.
+	AgentWorkspaces int `json:"agent_workspaces,omitempty"`
+	// Timeout limits one check, install, setup or teardown.
 	Timeout    time.Duration `json:"timeout"`
 	Unconfined bool          `json:"unconfined,omitempty"`
 	Sandbox    Sandbox       `json:"sandbox,omitzero"`

@@ -47,6 +47,8 @@ var facts = newRegistry(map[EventType]Fact{
 
 	"checks.set":       ChecksSet{},
 	"checks.excused":   ChecksExcused{},
+	"check.repeated":   CheckRepeated{},
+	"edits.expected":   EditsExpected{},
 	"baseline.settled": BaselineSettled{},
 
 	"task.created":     TaskCreated{},
@@ -63,6 +65,7 @@ var facts = newRegistry(map[EventType]Fact{
 	"task.taken_over":  TaskTakenOver{},
 	"task.handed_back": TaskHandedBack{},
 	"task.merged":      TaskMerged{},
+	"task.dropped":     TaskDropped{},
 	"task.flagged":     TaskFlagged{},
 	"task.ended":       TaskEnded{},
 
@@ -74,6 +77,7 @@ var facts = newRegistry(map[EventType]Fact{
 	"merge.queued":    MergeQueued{},
 	"merge.restacked": MergeRestacked{},
 	"merge.withdrawn": MergeWithdrawn{},
+	"branch.renamed":  BranchRenamed{},
 	"branch.moved":    BranchMoved{},
 
 	"final.started":    FinalStarted{},

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +17,7 @@ type ForkState struct {
 	Checks []string `json:"checks,omitempty"`
 	// Added are those of Checks that a person added to the configured ones.
 	Added     []string                `json:"added,omitempty"`
+	Install   string                  `json:"install,omitempty"`
 	Setup     string                  `json:"setup,omitempty"`
 	Commands  []string                `json:"commands,omitempty"`
 	Risks     []string                `json:"risks,omitempty"`
@@ -37,6 +39,7 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 		Tip:       r.Tip,
 		Round:     r.Round,
 		Checks:    r.Checks,
+		Install:   r.Install,
 		Setup:     r.Setup,
 		Commands:  r.Commands,
 		Risks:     r.Risks,
@@ -118,9 +121,7 @@ func (f *ForkState) copyTo(r *Run) {
 		r.Checks = f.Checks
 	}
 	r.Checks = union(r.Checks, f.Added)
-	if r.Setup == "" {
-		r.Setup = f.Setup
-	}
+	r.Install, r.Setup = cmp.Or(r.Install, f.Install), cmp.Or(r.Setup, f.Setup)
 	for _, t := range f.Tasks {
 		if !r.Settings.Profiles[t.Agent].Role.Writes() {
 			t.Agent = "" // The new configuration has no such executor.

@@ -108,7 +108,7 @@ func (h *haltRules) retry(item *Item, choice agentChoice) {
 // edit changes a halted task's checks, scope or criteria. Work that was already submitted is judged again, without
 // another turn of the executor.
 func (h *haltRules) edit(t *Task, item *Item, ans Answer) (func(), error) {
-	if ans.Edit == nil || ans.Edit.Setup != nil {
+	if ans.Edit == nil || ans.Edit.Install != nil || ans.Edit.Setup != nil {
 		return nil, Invalidf("edit takes the task's new `checks`, `scope` or `criteria`, and nothing else")
 	}
 	spec := t.TaskSpec

@@ -15,8 +15,11 @@ type Job struct {
 	Advance  *AdvanceJob  `json:"advance,omitempty"`
 	Snapshot *SnapshotJob `json:"snapshot,omitempty"`
 	Timer    *TimerJob    `json:"timer,omitempty"`
-	// Setup is the setup command for a check, as it was when the job started.
-	Setup string `json:"setup,omitempty"`
+	// Round is the round of a check job that is in progress. It is empty for the first.
+	Round CheckRound `json:"round,omitzero"`
+	// Install and Setup are those commands for a check, as they were when the job started.
+	Install string `json:"install,omitempty"`
+	Setup   string `json:"setup,omitempty"`
 	// Error says why the job could not be done. The job then waits for a person to retry it.
 	Error string `json:"error,omitempty"`
 	// Tries counts the retries.
@@ -74,7 +77,7 @@ func (j *Job) failureTitle() string {
 // missingFrom says what a worker's result lacks, if anything, so that an incomplete result never counts as a success.
 func (j *Job) missingFrom(result JobEnded) string {
 	switch {
-	case j.Check != nil && len(failures(result.Checks)) == 0 && len(result.Checks) < len(j.Check.Commands):
+	case j.Check != nil && len(failures(result.Checks)) == 0 && len(except(j.currentRound().Commands, commandsOf(result.Checks))) > 0:
 		return "the worker did not run every check"
 	case j.Snapshot != nil && !j.releases() && result.Snapshot == nil:
 		return "the worker gave no commit"

@@ -12,6 +12,10 @@ type JobEnded struct {
 	Job    JobID         `json:"job"`
 	Error  string        `json:"error,omitempty"`
 	Checks []CheckResult `json:"checks,omitempty"`
+	// Round is the number of the check job's round that gave the results.
+	Round int `json:"round,omitempty"`
+	// Branch is what an advance found that the user had done to the branch.
+	Branch BranchState `json:"branch,omitzero"`
 	// Point is the commit that a merge made, or the head of the branch after an advance.
 	Point     Point     `json:"point,omitzero"`
 	Conflicts []string  `json:"conflicts,omitempty"`
@@ -45,10 +49,17 @@ func (f JobEnded) apply(r *Run, _ Event) {
 // since that result is late or a duplicate.
 func (f JobEnded) decide(d *rules) error {
 	job := d.run.Jobs.find(f.Job)
-	if job == nil || !job.inProgress() {
+	if job == nil || !job.inProgress() || (f.Error == "" && f.Round != job.Round.N) {
 		return nil
 	}
 	f.Error = cmp.Or(f.Error, job.missingFrom(f))
+	if job.Check != nil && f.Error == "" {
+		results, ended := d.jobs.endRound(job, f.Checks)
+		if !ended {
+			return nil
+		}
+		f.Checks = results
+	}
 	d.emit(job.Task, "", f)
 	t := d.run.Task(job.Task)
 	switch {
@@ -61,7 +72,7 @@ func (f JobEnded) decide(d *rules) error {
 	case job.checks(OnFinal):
 		d.final.checked(f.Checks)
 	case job.Advance != nil:
-		d.merging.advanced(job.Advance, f.Point)
+		d.merging.advanced(job.Advance, f.Point, f.Branch)
 	case job.Timer != nil && job.Timer.Provider != "":
 		d.providers.endWait(job.Timer.Provider)
 	case job.Timer != nil:
@@ -88,18 +99,28 @@ func (j *jobRules) start(t *Task, job Job) {
 		job.Task = t.ID
 	}
 	if job.Check != nil {
-		job.Setup = j.run.setupCommand()
+		job.Install, job.Setup = j.run.installCommand(), j.run.setupCommand()
 	}
 	j.emit(job.Task, "", JobStarted(job))
 }
 
-// check starts a job for those of the commands that have not yet passed on a tree. It reports whether there were any.
+// check starts a job for those of the commands that have not yet passed on a tree, and on an attempt for the git
+// hooks. It reports whether there was anything to run.
 func (j *jobRules) check(t *Task, purpose Purpose, at Point, commands []string) (started bool) {
-	commands = j.run.notYetPassed(at.Tree, commands)
-	if len(commands) == 0 {
+	job := &CheckJob{Purpose: purpose, At: at, Base: j.run.Base.Commit, Commands: j.run.notYetPassed(at.Tree, commands)}
+	switch purpose {
+	case OnAttempt:
+		job.Base = t.Attempt().Base
+		if hooks := except(j.run.unwaived(j.run.Checkout.hookChecks()), t.Excused); len(hooks) > 0 && !changesNothing(t) {
+			job.addHooks(hooks, HookInput{Parent: job.Base, Message: commitMessage(j.run, t)})
+		}
+	case OnMerge:
+		job.Base = j.run.Queue.find(t.ID).Onto
+	}
+	if len(job.Commands) == 0 {
 		return false
 	}
-	j.start(t, Job{Check: &CheckJob{Purpose: purpose, At: at, Commands: commands}})
+	j.start(t, Job{Check: job})
 	return true
 }
 

@@ -1,12 +1,9 @@
 package core
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/runtime/policy"
-	"github.com/muster/muster/runtime/text"
 )
 
 // mergeRules work through the [MergeQueue].
@@ -94,19 +91,11 @@ func (m *mergeRules) startMerge(t *Task, c *Candidate, onto Commit) {
 		m.jobs.drop(func(j *Job) bool { return j.Task == t.ID })
 		m.onTask(t, MergeRestacked{})
 	}
-	job := &MergeJob{Onto: onto, Work: t.Attempt().Work.Commit, Message: m.commitMessage(t), Time: m.now}
+	job := &MergeJob{Onto: onto, Work: t.Attempt().Work.Commit, Message: commitMessage(m.run, t), Time: m.now}
 	if t.Join != nil {
 		job.With = t.Join.Theirs.Commit
 	}
 	m.jobs.start(t, Job{Merge: job})
-}
-
-func (m *mergeRules) commitMessage(t *Task) string {
-	body := ""
-	if report := t.Attempt().Report; report != nil {
-		body = strings.TrimSpace(text.Clean(report.Summary)) + "\n\n"
-	}
-	return fmt.Sprintf("%s\n\n%sMuster-Run: %s\nMuster-Task: %s\n", text.Line(t.Title, 200), body, m.run.Trace, t.ID)
 }
 
 // sendBack rejects a broken candidate, and puts the result of its merge in the executor's workspace.
@@ -144,9 +133,10 @@ func (m *mergeRules) land(passed []*Candidate) {
 
 // advanced acts on the head that the branch has after an advance. If someone else moved the branch first, the
 // candidates stay in the queue and are merged onto the new head.
-func (m *mergeRules) advanced(job *AdvanceJob, head Point) {
+func (m *mergeRules) advanced(job *AdvanceJob, head Point, branch BranchState) {
+	m.followRename(branch.Name)
 	if head.Commit != job.To {
-		m.onRun(BranchMoved{Point: head})
+		m.followMove(head, branch.Dropped)
 		return
 	}
 	for _, id := range job.Tasks {

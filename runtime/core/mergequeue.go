@@ -80,6 +80,7 @@ type TaskMerged struct {
 func (f TaskMerged) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
 	t.Merged, r.Tip = &Span{From: r.Tip.Commit, To: f.Commit}, f.Point
+	r.TipUnchecked = false
 	if t.Join != nil {
 		// The person's own commits are not part of the run's change, or of the task's.
 		t.Merged.From = t.Workspace().Base
@@ -95,7 +96,7 @@ type BranchMoved struct {
 	Point
 }
 
-func (f BranchMoved) apply(r *Run, _ Event) { r.Tip = f.Point }
+func (f BranchMoved) apply(r *Run, _ Event) { r.Tip, r.TipUnchecked = f.Point, true }
 
 // TaskRebased records that a task's workspace is to be brought up to date with the run's branch.
 type TaskRebased struct {

@@ -28,6 +28,8 @@ func (s *scene) tell(e core.Event) {
 		} else if f.Merge != nil {
 			s.print("merge %s onto %s", e.Task, f.Merge.Onto)
 		}
+	case core.CheckRepeated:
+		s.print("check again: %s", f.Reason)
 	case core.ItemOpened:
 		s.print("inbox %s %s %v: %s", strings.TrimPrefix(string(f.ID), "r-"), f.Kind, f.Options, f.Title)
 	case core.ItemWithdrawn:
@@ -50,7 +52,12 @@ func (s *scene) tell(e core.Event) {
 		if s.run.Task(e.Task).Merged == nil {
 			s.print("%s %s", e.Task, e.Describe())
 		}
-	case core.TaskRejected, core.TaskMerged, core.TaskOverridden, core.FinalFailed, core.PermissionDecided:
+	case core.TaskDropped,
+		core.TaskRejected,
+		core.TaskMerged,
+		core.TaskOverridden,
+		core.FinalFailed,
+		core.PermissionDecided:
 		s.print("%s %s", cmp.Or(e.Task, "run"), e.Describe())
 	case core.MessageAcknowledged, core.MessageResent, core.BranchMoved, core.AgentCompacted:
 		s.print("%s", e.Describe())

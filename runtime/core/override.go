@@ -63,8 +63,11 @@ func (h *haltRules) override(t *Task, item *Item, ans Answer) {
 // blamed for it. One of the task's own checks still applies to any other task that lists it.
 func (h *haltRules) excuse(t *Task, last *Attempt) {
 	shared := filter(last.Rejection.Checks, func(c CheckResult) bool {
-		return c.Setup || slices.Contains(h.run.Checks, c.Command)
+		return !c.Edited && (c.Setup || slices.Contains(h.run.Checks, c.Command))
 	})
+	if edits := editsIn(last.Rejection.Checks); len(edits) > 0 {
+		h.onRun(EditsExpected{Changes: edits})
+	}
 	if len(shared) > 0 {
 		h.onRun(ChecksExcused{Commands: commandsOf(shared)})
 	}

@@ -112,9 +112,7 @@ func (p *permissionRules) policyFor(a *Agent) policy.Rules {
 		Writes:   true,
 		Runs:     true,
 	}
-	if run.Setup != "" {
-		rules.Checks = append(slices.Clip(run.Checks), run.Setup)
-	}
+	rules.Checks = union(run.Checks, except([]string{run.Install, run.Setup}, []string{""}))
 	if a == nil {
 		return rules
 	}

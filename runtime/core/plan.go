@@ -10,7 +10,8 @@ type Plan struct {
 	Tasks     []TaskSpec `json:"tasks"`
 	Risks     []string   `json:"risks,omitempty" jsonschema:"What could go wrong, for the person who approves."`
 	Questions []string   `json:"questions,omitempty" jsonschema:"Only what changes the plan and cannot be read from the repository. You get the answers and submit again."`
-	Setup     string     `json:"setup,omitempty" jsonschema:"One command that installs dependencies in a fresh checkout. Ignored if one is configured."`
+	Install   string     `json:"install,omitempty" jsonschema:"One command that installs dependencies inside a fresh checkout. It runs once, and all checkouts share the result. Ignored if one is configured."`
+	Setup     string     `json:"setup,omitempty" jsonschema:"One command for what each checkout needs for itself, such as a database schema. Ignored if one is configured."`
 	Checks    []string   `json:"checks,omitempty" jsonschema:"The repository's own test and lint commands, run for every task. They must pass today. Ignored if some are configured."`
 	Commands  []string   `json:"commands,omitempty" jsonschema:"Patterns, such as 'npm install *', for commands that executors may run without asking. Leave it out unless your prompt asks for it."`
 }
@@ -29,8 +30,8 @@ type TaskSpec struct {
 	Group        string   `json:"parallel_group,omitempty" jsonschema:"A label for related tasks. It does not order them."`
 }
 
-// changesChecks reports whether the plan adds to the repository's checks or gives a setup command.
-func (p Plan) changesChecks() bool { return len(p.Checks) > 0 || p.Setup != "" }
+// changesChecks reports whether the plan adds to the repository's checks or gives an install or setup command.
+func (p Plan) changesChecks() bool { return len(p.Checks) > 0 || p.Install != "" || p.Setup != "" }
 
 // Describe is the plan as text, for the person who approves it. It shows every command that the plan contains.
 func (p Plan) Describe() string {
@@ -45,6 +46,7 @@ func (p Plan) Describe() string {
 		writeField(&b, "  check: ", t.Verification...)
 		b.WriteString("\n")
 	}
+	writeField(&b, "Install: ", p.Install)
 	writeField(&b, "Setup: ", p.Setup)
 	writeField(&b, "Check for every task: ", p.Checks...)
 	writeField(&b, "May run unasked: ", p.Commands...)

@@ -89,8 +89,12 @@ func (p *planningRules) taskFromText(prefix, objective string) TaskSpec {
 	for n := 2; p.run.Task(id) != nil; n++ {
 		id = TaskID(prefix + "-" + strconv.Itoa(n))
 	}
+	return TaskSpec{ID: id, Title: titleFromText(objective), Objective: objective}
+}
+
+func titleFromText(objective string) string {
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(objective), "\n")
-	return TaskSpec{ID: id, Title: text.Line(firstLine, 72), Objective: objective}
+	return text.Line(firstLine, 72)
 }
 
 // checkExecutors refuses an executor that an agent has chosen and that has no step in the workflow. Only the workflow's

@@ -28,9 +28,10 @@ func (p prestarter) effects() (list []DesiredEffect) {
 	if run.State.Ended() || !run.maySpend() || run.Inbox.machineHalt() != nil {
 		return nil
 	}
+	room := p.room()
 	for _, next := range p.expectedAgents() {
 		available := run.Inbox.providerHalt(next.Backend.Provider) == nil && !run.Providers.needsNoProcess(next.Agent)
-		if len(list) < maxPrestarted && available {
+		if len(list) < room && available {
 			workspace := func() WorkspaceSpec { return p.workspace(next) }
 			list = append(list, effectBuilder(p).keepRunning(next.Agent, workspace))
 		}
@@ -46,13 +47,9 @@ func (p prestarter) workspace(next expectedAgent) WorkspaceSpec {
 	return spec
 }
 
-// expectedAgents lists the executors of the next tasks, the next reviewers of the active tasks, and the first guardians.
+// expectedAgents lists the next reviewers of the active tasks, the executors of the next tasks, and the first guardians.
 func (p prestarter) expectedAgents() (list []expectedAgent) {
 	run := p.run
-	for _, t := range p.nextTasks() {
-		name, backend := run.executorFor(t, 0)
-		list = append(list, p.expect(name, t.Number, backend))
-	}
 	steps := run.Settings.Workflow.Steps
 	for _, t := range run.active {
 		if t.NextWorkspace != nil || t.Stage == TaskMerging || len(t.items) > 0 {
@@ -61,6 +58,10 @@ func (p prestarter) expectedAgents() (list []expectedAgent) {
 		if next := t.Attempt().Step + 1; next < len(steps) && !steps[next].Role.Writes() {
 			list = append(list, p.reviewers(steps[next], t.Number)...)
 		}
+	}
+	for _, t := range p.nextTasks() {
+		name, backend := run.executorFor(t, 0)
+		list = append(list, p.expect(name, t.Number, backend))
 	}
 	allStarted := run.Round == nil && run.unfinished == len(run.active)
 	guardianStarted := run.Final != nil && (len(run.live) > 0 || len(run.Final.Reviews) > 0)
@@ -109,4 +110,14 @@ func (p prestarter) nextTasks() (next []*Task) {
 		consider(t.dependents)
 	}
 	return next
+}
+
+// agentWorkspaces is how many workspaces the agents of a run should need: one for the executor and one for the
+// reviewer of each task that is at work, and one more.
+func (l Limits) agentWorkspaces() int { return 2*l.Parallel + 1 }
+
+// room returns how many agents can be started early without a workspace more than the run should need.
+func (p prestarter) room() int {
+	inUse := len(p.run.active) + len(filter(p.run.live, func(a *Agent) bool { return !a.Role.Writes() }))
+	return min(p.run.Settings.Limits.agentWorkspaces()-inUse, maxPrestarted)
 }

@@ -34,6 +34,10 @@ func (c SubmitPlan) decide(d *rules) error {
 	if fromAgent && len(d.run.Checks) > 0 {
 		c.Plan.Checks = nil
 	}
+	// A configured setup may be what installs the dependencies, and the planner's install would do that twice.
+	if fromAgent && (d.run.Install != "" || d.run.Settings.Workspace.Setup != "") {
+		c.Plan.Install = ""
+	}
 	if fromAgent && d.run.Setup != "" {
 		c.Plan.Setup = ""
 	}
@@ -90,7 +94,11 @@ func (f PlanApproved) apply(r *Run, e Event) {
 	}
 	r.linkAll()
 	if p.changesChecks() {
-		ChecksSet{Checks: union(r.Checks, p.Checks), Setup: cmp.Or(r.Setup, p.Setup)}.apply(r, e)
+		ChecksSet{
+			Checks:  union(r.Checks, p.Checks),
+			Install: cmp.Or(r.Install, p.Install),
+			Setup:   cmp.Or(r.Setup, p.Setup),
+		}.apply(r, e)
 	}
 	if a := r.planner(); !r.coordinates(a) {
 		r.Round = nil
@@ -174,6 +182,9 @@ func (p *planningRules) answer(_ *Item, ans Answer) (func(), error) {
 // approve adds a valid plan to the run.
 func (p *planningRules) approve(plan Plan) {
 	plan.Checks = except(plan.Checks, p.run.Checks)
+	if plan.Install == p.run.Install {
+		plan.Install = ""
+	}
 	if plan.Setup == p.run.Setup {
 		plan.Setup = ""
 	}

@@ -46,14 +46,17 @@ const StateVersion = 1
 
 // Run is the state of one run. Only Apply and Decide change it.
 type Run struct {
-	Trace   TraceID   `json:"trace_id"`
-	Seq     Seq       `json:"seq"`
-	Started time.Time `json:"started"`
-	Updated time.Time `json:"updated"`
-	Ended   time.Time `json:"ended,omitzero"`
-	Goal    string    `json:"goal"`
-	Branch  string    `json:"branch"`
-	Base    Base      `json:"base"`
+	Trace    TraceID   `json:"trace_id"`
+	Seq      Seq       `json:"seq"`
+	Started  time.Time `json:"started"`
+	Updated  time.Time `json:"updated"`
+	Ended    time.Time `json:"ended,omitzero"`
+	Goal     string    `json:"goal"`
+	Branch   string    `json:"branch"`
+	Base     Base      `json:"base"`
+	Checkout Checkout  `json:"checkout,omitzero"`
+	// TipUnchecked says that someone else moved the branch last, so the run may not have checked its tree.
+	TipUnchecked bool `json:"tip_unchecked,omitempty"`
 	// Tip is the commit that Branch points at.
 	Tip         Point    `json:"tip"`
 	Options     Options  `json:"options"`

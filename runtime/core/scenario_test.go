@@ -31,6 +31,8 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	                                            its closing call, and the end of its turn
 //	AGENT ends {...}                            the end of its turn alone
 //	next JOB fails CMD | flaky CMD | conflicts FILE | errors | forgets | finds COMMIT
+//	next JOB edits CMD | stamps CMD | drops COMMIT
+//	                                            a command that stamps makes its edit on the base too
 //	hold JOB, free JOB                          any other job but a timer succeeds at once
 //	recover, revise TEXT, fork {settings}, fork after EVENT
 //	pr ...                                      see playPull
@@ -70,8 +72,9 @@ type scene struct {
 	now  time.Time
 	made int // commits
 
-	rigged map[string][]string // by kind of job: how the next ones go
-	held   map[string]bool
+	rigged   map[string][]string // by kind of job: how the next ones go
+	held     map[string]bool
+	outcomes map[core.JobID]string // how the rounds of each job go
 }
 
 func (s *scene) must(err error) {
@@ -138,6 +141,7 @@ func itemID(n string) core.ItemID { return core.ItemID("r-" + n) }
 
 func (s *scene) begin(start core.Start) {
 	s.run, s.log, s.rigged, s.held = core.New("r"), nil, map[string][]string{}, map[string]bool{"timer": true}
+	s.outcomes = map[core.JobID]string{}
 	if start.Plan != nil {
 		start.Plan = new(titled(*start.Plan))
 	}
@@ -255,27 +259,32 @@ func (s *scene) doJobs() {
 }
 
 func (s *scene) result(job *core.Job) core.JobEnded {
-	var how, what string
-	if rigged := s.rigged[job.Kind()]; len(rigged) > 0 {
-		how, what = word(rigged[0])
-		s.rigged[job.Kind()] = rigged[1:]
+	if rigged := s.rigged[job.Kind()]; job.Round.N == 0 {
+		s.outcomes[job.ID] = ""
+		if len(rigged) > 0 {
+			s.outcomes[job.ID], s.rigged[job.Kind()] = rigged[0], rigged[1:]
+		}
 	}
-	end := core.JobEnded{Job: job.ID}
+	how, what := word(s.outcomes[job.ID])
+	end := core.JobEnded{Job: job.ID, Round: job.Round.N}
 	switch {
 	case how == "errors":
 		end.Error = "disk full"
 	case how == "forgets":
 	case how == "finds":
 		end.Point = core.Point{Commit: core.Commit(what), Tree: core.Tree(what)}
-	case how == "fails" && what == job.Setup:
-		end.Checks = []core.CheckResult{{Command: what, Setup: true, Exit: 1}}
+	case how == "drops":
+		end.Point, end.Branch.Dropped = core.Point{Commit: "base", Tree: "base"}, []core.Commit{core.Commit(what)}
+	case how == "fails" && (what == job.Setup || what == job.Install):
+		end.Checks = []core.CheckResult{{Command: what, Setup: true, Install: what == job.Install, Exit: 1}}
 	case job.Check != nil:
 		for _, c := range job.Check.Commands {
-			failed := how == "fails" && c == what
-			end.Checks = append(
-				end.Checks,
-				core.CheckResult{Command: c, Passed: !failed, Flaky: how == "flaky" && c == what, Exit: 1, Output: "its output"},
-			)
+			failed := c == what && (how == "fails" || (how == "flaky" && job.Round.N == 0))
+			result := core.CheckResult{Command: c, Passed: !failed, Exit: 1, Output: "its output"}
+			if c == what && (how == "stamps" || (how == "edits" && job.Round.Reason != core.FilesEdited)) {
+				result.Edits = &core.Edits{Changes: []core.Change{{Path: how, Added: 1}}, Diff: "+its change"}
+			}
+			end.Checks = append(end.Checks, result)
 		}
 	case job.Merge != nil:
 		end.Point, end.Conflicts = s.commit(), strings.Fields(what)

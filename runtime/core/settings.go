@@ -23,6 +23,7 @@ type Settings struct {
 	Profiles      map[string]Profile `json:"agents"`
 	Workflow      Workflow           `json:"workflow"`
 	Checks        []string           `json:"checks,omitempty"`
+	NoHooks       bool               `json:"no_hooks,omitempty"` // hooks: off
 	Protected     []string           `json:"protected,omitempty"`
 	AgentSettings AgentSettings      `json:"agent_settings,omitzero"`
 	Workspace     WorkspaceSettings  `json:"workspace,omitzero"`
@@ -114,6 +115,7 @@ type MCPServer struct {
 // WorkspaceSettings is what a workspace needs beyond the tracked files.
 type WorkspaceSettings struct {
 	Copy     []string `json:"copy,omitempty"`
+	Install  string   `json:"install,omitempty"`
 	Setup    string   `json:"setup,omitempty"`
 	Teardown string   `json:"teardown,omitempty"`
 }

@@ -39,7 +39,12 @@ func (c Start) Validate() error {
 	if err := checkText("the goal", c.Goal); err != nil {
 		return err
 	}
-	v := validator{settings: &c.Settings, graph: &TaskGraph{}, setup: c.Settings.Workspace.Setup}
+	v := validator{
+		settings: &c.Settings,
+		graph:    &TaskGraph{},
+		install:  c.Settings.Workspace.Install,
+		setup:    c.Settings.Workspace.Setup,
+	}
 	commands := c.Settings.Checks
 	if c.Fork != nil {
 		commands = union(commands, c.Fork.allChecks())
@@ -58,6 +63,7 @@ type RunStarted struct {
 	Goal     string   `json:"goal"`
 	Branch   string   `json:"branch"`
 	Base     Base     `json:"base"`
+	Checkout Checkout `json:"checkout,omitzero"`
 	Options  Options  `json:"options"`
 	Settings Settings `json:"settings"`
 	// Confinement names the sandbox mechanism that is in use, or is "none".
@@ -69,7 +75,8 @@ func (f RunStarted) apply(r *Run, e Event) {
 	r.Trace, r.Started, r.State = e.Trace, e.Time, Planning
 	r.Goal, r.Branch, r.Base, r.Tip = f.Goal, f.Branch, f.Base, f.Base.Point
 	r.Options, r.Settings, r.Confinement = f.Options, f.Settings, f.Confinement
-	r.Checks, r.Setup = f.Settings.Checks, f.Settings.Workspace.Setup
+	r.Checks, r.Install, r.Setup = f.Settings.Checks, f.Settings.Workspace.Install, f.Settings.Workspace.Setup
+	r.Checkout = f.Checkout
 	if f.Fork != nil {
 		f.Fork.copyTo(r)
 	}

@@ -14,26 +14,31 @@ import (
 type validator struct {
 	settings *Settings
 	graph    *TaskGraph
-	// setup is the run's setup command.
-	setup string
+	// install and setup are the run's commands of those names.
+	install, setup string
 }
 
 func (r *Run) validator() validator {
-	return validator{settings: &r.Settings, graph: &r.TaskGraph, setup: r.Setup}
+	return validator{settings: &r.Settings, graph: &r.TaskGraph, install: r.Install, setup: r.Setup}
 }
 
 func (v validator) plan(p Plan) error {
 	if len(p.Tasks) == 0 && len(v.graph.Tasks) == 0 && len(p.Questions) == 0 {
 		return Invalidf("the plan has no tasks")
 	}
-	if p.Setup != "" && v.setup != "" && p.Setup != v.setup {
-		return Invalidf(
-			"the plan's setup is %q, and the run already has %q: leave it out of the plan, or change workspace.setup",
-			p.Setup, v.setup)
-	}
 	commands := slices.Clone(p.Checks)
-	if p.Setup != "" {
-		commands = append(commands, p.Setup)
+	for _, step := range []struct{ name, planned, current string }{
+		{name: "install", planned: p.Install, current: v.install},
+		{name: "setup", planned: p.Setup, current: v.setup},
+	} {
+		if step.planned == "" {
+			continue
+		}
+		if step.current != "" && step.planned != step.current {
+			return Invalidf("the plan's %[1]s is %[2]q, and the run already has %[3]q: "+
+				"leave it out of the plan, or change workspace.%[1]s", step.name, step.planned, step.current)
+		}
+		commands = append(commands, step.planned)
 	}
 	if err := v.commands(commands); err != nil {
 		return err

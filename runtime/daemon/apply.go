@@ -74,26 +74,30 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.Run
 
 // checkApply runs the run's checks on a tree that they have not passed on yet.
 func (h applyHandlers) checkApply(ctx context.Context, caller api.Caller, run core.Status, at core.Point) error {
-	effect, err := read(h.daemon, string(run.Trace), func(r *core.Run) core.Effect { return r.ApplyCheck(at) })
-	if err != nil || len(effect.Job.Check.Commands) == 0 {
+	check, err := read(
+		h.daemon,
+		string(run.Trace),
+		func(r *core.Run) *core.DetachedCheck { return core.NewDetachedCheck(r, at, run.Base, "") },
+	)
+	if err != nil || check == nil {
 		return err
 	}
 	defer h.stopServicesIfIdle(run.Trace)
-	end, ok := h.limiter.Perform(ctx, caller.Env, effect).(core.JobEnded)
-	if !ok {
-		return ctx.Err()
-	}
-	if end.Error != "" {
-		return errors.New("checking the merge with your branch: " + end.Error)
-	}
-	for _, result := range end.Checks {
-		if !result.Passed {
-			return api.ApplyConflictError(
-				"merged with your branch, the run fails a check, so nothing was changed.\n" + result.Describe(),
-			)
+	failed, err := check.Run(func(effect core.Effect) ([]core.CheckResult, error) {
+		end, ok := h.limiter.Perform(ctx, caller.Env, effect).(core.JobEnded)
+		if !ok {
+			return nil, ctx.Err()
 		}
+		if end.Error != "" {
+			return nil, errors.New("checking the merge with your branch: " + end.Error)
+		}
+		return end.Checks, nil
+	})
+	if len(failed) > 0 {
+		return api.ApplyConflictError(
+			"merged with your branch, the run fails a check, so nothing was changed.\n" + failed[0].Describe())
 	}
-	return nil
+	return err
 }
 
 // stopServicesIfIdle stops the processes that setup left running, if the run is idle. For an active run, the engine

@@ -130,7 +130,7 @@ func (s *sim) repeat(in core.Input) {
 }
 
 func (s *sim) doJob(c *call) {
-	job, end := c.Job, core.JobEnded{Job: c.Job.ID}
+	job, end := c.Job, core.JobEnded{Job: c.Job.ID, Round: c.Job.Round.N}
 	switch {
 	case c.cancelled() && (job.Snapshot != nil || s.chance(0.6)):
 		s.finish(c, nil)
@@ -154,13 +154,16 @@ func (s *sim) doJob(c *call) {
 }
 
 func (s *sim) runChecks(job *core.Job) (results []core.CheckResult) {
-	if job.Setup != "" && s.chance(s.trouble/3) {
+	if job.Setup != "" && (s.chance(s.trouble/3) || (job.Round.Reason == core.SetupFailed && s.chance(0.8))) {
 		return []core.CheckResult{{Command: job.Setup, Setup: true, Exit: 1}}
 	}
 	for _, command := range job.Check.Commands {
 		s.checkAllowed(command)
 		passed := !s.slips(failing, 1)
-		results = append(results, core.CheckResult{Command: command, Passed: passed, Flaky: passed && s.chance(s.trouble)})
+		if job.Round.Reason == core.ChecksFailed {
+			passed = s.chance(s.trouble)
+		}
+		results = append(results, core.CheckResult{Command: command, Passed: passed})
 		if passed {
 			s.passed[pass{s.git.point(job.Check.At.Commit).Tree, command}] = true
 		}

@@ -9,9 +9,12 @@ import (
 // Foreseen reports whether a task's own words say that it removes or disables
 // the tests of a finding. A removing verb, not negated, must be about those
 // tests by name, their file or a folder above it, or about "the tests" in such
-// a place or within a scope that covers the file. Only findings about tests are
-// ever foreseen.
+// a place or within a scope that covers the file. A large file is foreseen if
+// the task names it. No other finding is ever foreseen.
 func Foreseen(f Finding, taskText string, scope []string) bool {
+	if f.Rule == LargeFile {
+		return namesFile(f.Path, taskText, scope)
+	}
 	if f.Rule != TestsRemoved || f.Path == "…" {
 		return false
 	}

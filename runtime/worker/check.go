@@ -2,91 +2,80 @@ package worker
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/runtime/sandbox"
 )
 
-// check runs a job's commands in a clean workspace. Each that fails is run once
-// more, in a workspace cleaned again, so that it cannot pass on what its own
-// failure left behind. So are those before it, whose effects it may be judging.
+// baselineMessages is how many of the latest commit messages the commit-msg hook is tried on at the baseline.
+// One that passes shows that the hook works, even if the user went past it for the others.
+const baselineMessages = 10
+
+// check runs a job's commands once each, in a clean workspace. The files are restored after each command, so that
+// every command judges the commit itself.
 func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, error) {
-	at := e.Job.Check.At.Commit
-	place := core.WorkspaceSpec{Owner: string(e.Trace) + " " + rand.Text(), Head: at, Files: at}
-	b, err := w.acquire(e, workspace.ForCheck, place)
+	job := e.Job.Check
+	c, err := w.openCheckWorkspace(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	defer b.release()
-	rec := w.record(e.Trace, string(e.Job.ID))
-	rec.open()
-
-	commands := e.Job.Check.Commands
-	results := make([]core.CheckResult, len(commands))
-	var temporary []os.DirEntry // as setup left it
-	for try := range 2 {
-		place.Epoch++
-		if broken, err := b.clean(ctx, e.Environment, place, rec); err != nil {
-			return nil, err
-		} else if broken != nil {
-			return []core.CheckResult{*broken}, nil
-		}
-		if try == 0 {
-			temporary, _ = os.ReadDir(b.slot.Tmp) // what is not listed is not spared
-		}
-		upTo := 0
-		for i, line := range commands {
-			failed := try > 0 && !results[i].Passed
-			results[i], err = b.run(ctx, command{line: line, timeout: e.Environment.Timeout, rec: rec})
+	defer c.release()
+	results, err := c.prepare(ctx, job.At.Commit)
+	if err != nil || failed(results) {
+		return results, err
+	}
+	for _, line := range job.Commands {
+		check := command{line: line, kind: sandbox.Check, timeout: e.Environment.Timeout, rec: c.rec}
+		if hook := core.HookOf(line); hook != "" && job.Hooks != nil {
+			check.script, err = c.hookScript(ctx, hook, *job.Hooks)
 			if err != nil {
 				return nil, err
 			}
-			results[i].Flaky = failed && results[i].Passed
-			if !results[i].Passed {
-				upTo = i + 1
-			}
 		}
-		// Where the leftovers cannot be removed, the failure stands.
-		commands = commands[:upTo]
-		if upTo == 0 || emptyBut(b.slot.Tmp, temporary) != nil {
-			break
+		c.sandbox().Refresh()
+		result, err := c.run(ctx, check)
+		if err == nil {
+			result.Edits, err = c.slot.Undo(ctx)
 		}
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, result)
 	}
 	return results, nil
 }
 
-// clean fills and furnishes a check's workspace. Setup, like a check, gets a second try.
-func (b *activeWorkspace) clean(
-	ctx context.Context,
-	site core.Environment,
-	place core.WorkspaceSpec,
-	rec *recorder,
-) (broken *core.CheckResult, err error) {
-	done := b.w.fills.urgent()
-	err = b.fill(ctx, place)
-	done()
+// hookScript stages the workspace's files as for a commit, and returns a shell script that runs one of the user's
+// git hooks on it.
+func (c *checkWorkspace) hookScript(ctx context.Context, hook string, commit core.HookInput) (string, error) {
+	folder, err := c.slot.PrepareHooks(ctx, commit.Parent)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	broken, err = b.runSetup(ctx, site, place.Files, rec)
-	if broken != nil && err == nil {
-		return b.runSetup(ctx, site, place.Files, rec)
+	quoted := "'" + strings.ReplaceAll(path.Clean(folder), "'", `'\''`) + "'"
+	run := "GIT_EDITOR=: git -c core.hooksPath=" + quoted + " hook run " + hook
+	if hook != core.CommitMsgHook {
+		return run, nil
 	}
-	return broken, err
-}
-
-// emptyBut removes all that is in a folder but the spared.
-func emptyBut(dir string, spared []os.DirEntry) error {
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if !slices.ContainsFunc(spared, func(s os.DirEntry) bool { return s.Name() == entry.Name() }) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+	messages := []string{commit.Message}
+	if commit.Message == "" {
+		messages, err = c.w.Repo.RecentMessages(ctx, commit.Parent, baselineMessages)
+		if err != nil {
+			return "", err
 		}
 	}
-	return err
+	var tries []string
+	for i, message := range messages {
+		name := fmt.Sprintf(".git/COMMIT_EDITMSG.%d", i)
+		if err := os.WriteFile(filepath.Join(c.slot.Dir, name), []byte(message+"\n"), 0o600); err != nil {
+			return "", err
+		}
+		tries = append(tries, "{ mv "+name+" .git/COMMIT_EDITMSG && "+run+" -- .git/COMMIT_EDITMSG; }")
+	}
+	return strings.Join(tries, " || "), nil
 }

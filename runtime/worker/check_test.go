@@ -6,30 +6,32 @@ import (
 	"time"
 )
 
-func TestASecondTry(t *testing.T) {
+func TestACheckHasNothingOfAnEarlierOne(t *testing.T) {
 	r := newRig(t)
 	r.repo.Commit("echo '*.ignored' > .gitignore")
-	passesOn := func(file string) string { return "test -f " + file + " || { touch " + file + "; false; }" }
-	for _, c := range []struct {
-		name     string
-		commands []string // the last is the one that is judged
-		passes   bool
-		says     string
-	}{
-		{"passes a flaky check", []string{"true", passesOn("$OUT/mark")}, true, ""},
-		{"has no new file of the first", []string{passesOn("mark")}, false, ""},
-		{"has no ignored file of the first", []string{passesOn("mark.ignored")}, false, ""},
-		{"has no temporary file of the first", []string{passesOn("$TMPDIR/mark")}, false, ""},
-		{"has no edit of the first", []string{"grep -q more README.md || { echo more >> README.md; false; }"}, false, ""},
-		{"does not pass for want of the check before it", []string{"echo generated >> README.md", "git diff --quiet"}, false, ""},
-		{"does not fail for want of the check before it", []string{"echo 'echo the true cause; false' > built", "sh built"}, false, "the true cause"},
-	} {
-		results := r.check(c.commands...)
-		last := results[len(results)-1]
-		if last.Passed != c.passes || last.Flaky != c.passes || !strings.Contains(last.Output, c.says) ||
-			(len(results) > 1 && results[0].Flaky) {
-			t.Errorf("a second try %s, and yet: %+v", c.name, results)
-		}
+	r.check("touch mark mark.ignored $TMPDIR/mark; echo more >> README.md")
+	if got := r.check("test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md"); failed(got) {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestEachCommandJudgesTheCommit(t *testing.T) {
+	r := newRig(t)
+	r.site.Setup = "echo built >> README.md"
+	got := r.check(
+		"echo fixed > README.md; touch generated",
+		"touch README.md",
+		`test "$(cat README.md)" = hello -a ! -e generated`,
+	)
+	if failed(got) || len(got) != 4 {
+		t.Fatalf("%+v", got)
+	}
+	if !got[0].Setup || !strings.Contains(got[0].Edits.Diff, "+built") ||
+		!strings.Contains(got[1].Edits.Diff, "-hello\n+fixed") {
+		t.Errorf("the edits are %+v and %+v", got[0].Edits, got[1].Edits)
+	}
+	if got[2].Edits != nil {
+		t.Errorf("a file that was only touched counts as edited: %+v", got[2].Edits)
 	}
 }
 

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
@@ -17,16 +16,6 @@ func (b *activeWorkspace) environ() []string {
 		return slices.Contains(locatingRepository, name) || slices.Contains(e.Environment.Withheld, name)
 	})
 	return append(env, b.variables()...)
-}
-
-// variables are what muster adds to an environment here.
-func (b *activeWorkspace) variables() []string {
-	return []string{
-		"MUSTER_TRACE_ID=" + string(b.currentRequest().Trace),
-		"MUSTER_SLOT=" + strconv.Itoa(b.slot.Number),
-		"TMPDIR=" + b.slot.Tmp,
-		"PWD=" + b.slot.Dir,
-	}
 }
 
 // locatingRepository are set by a git that started muster, from an alias or a hook. They would lead children to the user's repository.

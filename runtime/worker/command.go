@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -28,18 +30,34 @@ var (
 	errEndless  = errors.New("it printed more than 256 MiB, and was stopped")
 )
 
-// command is a check, setup or teardown.
+// command is a check, an install, a setup or a teardown.
 type command struct {
-	line    string
-	timeout time.Duration
-	rec     *recorder           // nil: its output is shown nowhere
-	keep    func(*proc.Process) // takes what it leaves running; nil: that is ended
+	line     string
+	script   string // is run in place of line, if it is set; line is then only shown
+	kind     sandbox.Kind
+	isolated bool // see [sandbox.Request.Isolated]
+	timeout  time.Duration
+	rec      *recorder              // shows the output; it may be nil
+	keep     func(*sandbox.Process) // takes over what the command leaves running; if it is nil, that is stopped
 }
 
 // run runs a command in the workspace. The error is for one that could not be run, not one that failed.
-func (b *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult, error) {
+func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult, error) {
 	result := core.CheckResult{Command: c.line}
-	log, err := os.CreateTemp(b.slot.Scratch, "log")
+	req := ws.sandboxRequest(c.kind)
+	req.Isolated = c.isolated
+	policy, err := ws.sandbox().Policy(req)
+	if err != nil {
+		return result, err
+	}
+	if c.kind == sandbox.Check && !policy.Support.Network {
+		unlock, err := ws.w.ports.lock(ctx, c.rec)
+		if err != nil {
+			return result, err
+		}
+		defer unlock()
+	}
+	log, err := os.CreateTemp(ws.slot.Scratch, "log")
 	if err != nil {
 		return result, err
 	}
@@ -48,10 +66,12 @@ func (b *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult,
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer time.AfterFunc(c.timeout, func() { stop(fmt.Errorf("%w after %s, which is limits.check", errTimedOut, c.timeout)) }).
-		Stop()
+	timer := time.AfterFunc(c.timeout, func() {
+		stop(fmt.Errorf("%w after %s, which is limits.check", errTimedOut, c.timeout))
+	})
+	defer timer.Stop()
 	screen := text.NewScreenWriter(log)
-	spec := b.shell(c.line)
+	spec := proc.Spec{Argv: []string{"sh", "-c", "--", cmp.Or(c.script, c.line)}}
 	spec.Output, spec.KeepLeftovers = &bounded{screen, maxOutput, func() { stop(errEndless) }}, c.keep != nil
 	if c.rec != nil {
 		c.rec.notice("$ " + c.line)
@@ -59,7 +79,7 @@ func (b *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult,
 	}
 
 	started := time.Now()
-	p, err := proc.Start(spec)
+	p, err := policy.Start(spec)
 	if err != nil {
 		return result, err
 	}
@@ -72,7 +92,7 @@ func (b *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult,
 	}
 	result.Passed, result.Exit, result.Took = cut == nil && exit.Success(), exit.Code, time.Since(started)
 	if !result.Passed {
-		if err := b.full(); err != nil {
+		if err := ws.full(); err != nil {
 			return result, err
 		}
 	}
@@ -83,7 +103,7 @@ func (b *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult,
 	if c.rec != nil {
 		c.rec.notice(result.Headline())
 	}
-	return result, b.w.keepLog(&result, log)
+	return result, ws.w.keepLog(&result, log)
 }
 
 func ending(exit proc.Exit, cut error) string {
@@ -117,7 +137,7 @@ func (w *Worker) keepLog(result *core.CheckResult, log *os.File) error {
 	return err
 }
 
-// bounded passes on so many bytes, then calls over once and drops the rest.
+// bounded passes on a limited number of bytes. When more arrive, it calls over once and drops them.
 type bounded struct {
 	w    io.Writer
 	room int

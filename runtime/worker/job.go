@@ -18,9 +18,9 @@ func (w *Worker) job(ctx context.Context, e request) (end core.JobEnded, err err
 	case job.Merge != nil:
 		end.Point, end.Conflicts, err = w.merge(ctx, e)
 	case job.Advance != nil:
-		end.Point, err = w.advance(ctx, job.Advance)
+		end.Point, end.Branch, err = w.advance(ctx, job.Advance)
 	case job.Snapshot != nil:
-		end.Snapshot, err = w.collect(ctx, e)
+		end.Snapshot, err = w.snapshotJob(ctx, e)
 	case job.Timer.Provider != "":
 		err = wait.Until(ctx, job.Timer.Until)
 	default:
@@ -30,90 +30,112 @@ func (w *Worker) job(ctx context.Context, e request) (end core.JobEnded, err err
 }
 
 func (w *Worker) merge(ctx context.Context, e request) (_ core.Point, conflicts []string, err error) {
+	repo, err := w.Repo.As(ctx, e.env)
+	if err != nil {
+		return core.Point{}, nil, err
+	}
 	var merged workspace.Merged
 	if m := e.Job.Merge; m.With == "" {
-		merged, err = w.Repo.Merge(ctx, m.Onto, m.Work, m.Message, m.Time, policy.IsLockfile)
+		merged, err = repo.Merge(ctx, m.Onto, m.Work, m.Message, m.Time, policy.IsLockfile)
 	} else {
-		merged, err = w.Repo.Join(ctx, m.Onto, m.Work, m.With, m.Message, m.Time, policy.IsLockfile)
+		merged, err = repo.Join(ctx, m.Onto, m.Work, m.With, m.Message, m.Time, policy.IsLockfile)
 	}
 	if err == nil {
-		err = w.Repo.Pin(ctx, e.Trace, string(e.Job.ID), merged.Commit)
+		err = repo.Pin(ctx, e.Trace, string(e.Job.ID), merged.Commit)
 	}
 	return merged.Point, merged.Conflicts, err
 }
 
-// advance moves the branch, and returns where it is unless it has reached job.To.
-func (w *Worker) advance(ctx context.Context, job *core.AdvanceJob) (core.Point, error) {
-	// A git that is killed half-way leaves the branch locked.
+// advance moves the run's branch to job.To. If someone else has moved the branch, it returns where the branch is.
+func (w *Worker) advance(
+	ctx context.Context,
+	job *core.AdvanceJob,
+) (head core.Point, state core.BranchState, err error) {
+	// A git that is killed halfway leaves the branch locked.
 	ctx = context.WithoutCancel(ctx)
-	err := w.Repo.Advance(ctx, job.Branch, job.From, job.To)
+	name, err := w.Repo.CurrentName(ctx, job.Branch)
+	if err != nil {
+		return head, state, err
+	}
+	if name != job.Branch {
+		state.Name = name
+	}
+	err = w.Repo.Advance(ctx, name, job.From, job.To)
 	moved, elsewhere := errors.AsType[*workspace.MovedError](err)
 	if !elsewhere {
-		return core.Point{Commit: job.To}, err
+		return core.Point{Commit: job.To}, state, err
 	}
-	// It may have moved before a crash, and been added to since.
+	// muster may have moved the branch before a crash, and the user may have added to it since.
 	if reached, err := w.Repo.IsAncestor(ctx, job.To, moved.At); reached || err != nil {
-		return core.Point{Commit: job.To}, err
+		return core.Point{Commit: job.To}, state, err
 	}
-	return w.Repo.Resolve(ctx, string(moved.At))
+	head, err = w.Repo.Resolve(ctx, string(moved.At))
+	if err == nil {
+		state.Dropped, err = w.Repo.Dropped(ctx, job.From, head)
+	}
+	return head, state, err
 }
 
-// collect commits a task's workspace, frees it, or both.
-func (w *Worker) collect(ctx context.Context, e request) (snapshot *core.Snapshot, err error) {
+// snapshotJob commits a task's workspace, frees it, or does both.
+func (w *Worker) snapshotJob(ctx context.Context, e request) (snapshot *core.Snapshot, err error) {
 	job := e.Job.Snapshot
-	b, err := w.acquire(e, workspace.ForAgent, job.Workspace)
+	ws, err := w.acquire(ctx, e, workspace.ForAgent, job.Workspace)
 	if err != nil {
 		return nil, err
 	}
-	defer b.release()
+	defer ws.release()
 	if job.Release {
-		if err := b.awaitAgents(ctx); err != nil {
+		if err := ws.awaitAgents(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if !job.Discard {
-		snapshot, err = b.commit(ctx, e)
+		snapshot, err = ws.commit(ctx, e)
 	}
 	if err == nil && job.Release {
-		b.freeOnRelease()
+		ws.setKeep(false)
 	}
 	return snapshot, err
 }
 
-// commit is a job's snapshot. A job whose result was never stored is done again, perhaps
-// after it freed the workspace: the files are then those that it pinned, which the run has not heard of.
-func (b *activeWorkspace) commit(ctx context.Context, e request) (*core.Snapshot, error) {
-	place, name := e.Job.Snapshot.Workspace, string(e.Job.ID)
-	pinned, err := b.w.Repo.Resolve(ctx, workspace.PinRef(e.Trace, name))
+// commit takes the snapshot for a job. A job whose result was never stored is done again, perhaps after it has freed
+// the workspace. The files are then taken from the commit that it pinned the first time.
+func (ws *activeWorkspace) commit(ctx context.Context, e request) (*core.Snapshot, error) {
+	spec, name := e.Job.Snapshot.Workspace, string(e.Job.ID)
+	pinned, err := ws.w.Repo.Resolve(ctx, workspace.PinRef(e.Trace, name))
 	if err == nil {
-		place.Files = pinned.Commit
+		spec.Files = pinned.Commit
 	} else if !errors.Is(err, workspace.ErrUnknownRevision) {
 		return nil, err
 	}
-	if err := b.fill(ctx, place); err != nil {
+	if err := ws.fill(ctx, spec); err != nil {
 		return nil, err
 	}
-	return b.snapshot(ctx, place, name)
+	return ws.snapshot(ctx, spec, name)
 }
 
-// OpenForUser fills a task's workspace for a person, once its agent has left. It
-// returns the folder, and the variables that its agents get.
+// OpenForUser makes a task's workspace ready for a person's shell, once its agent has left. It returns the folder,
+// and the variables that agents get there.
 func (w *Worker) OpenForUser(
 	ctx context.Context,
 	effect core.Effect,
-	place core.WorkspaceSpec,
+	spec core.WorkspaceSpec,
 ) (dir string, vars []string, err error) {
-	b, err := w.acquire(request{Effect: effect}, workspace.ForAgent, place)
+	ws, err := w.acquire(ctx, request{Effect: effect}, workspace.ForAgent, spec)
 	if err != nil {
 		return "", nil, err
 	}
-	defer b.release()
-	err = b.awaitAgents(ctx)
+	defer ws.release()
+	err = ws.awaitAgents(ctx)
 	if err == nil {
-		err = b.fill(ctx, place)
+		err = ws.fill(ctx, spec)
+	}
+	if err == nil {
+		ws.slot.MarkUsed()
+		err = errors.Join(ws.slot.CopyLayer(ctx), ws.slot.RestoreGitSettings(ctx))
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("preparing the workspace: %w", err)
 	}
-	return b.slot.Dir, b.variables(), nil
+	return ws.slot.Dir, ws.variables(), nil
 }

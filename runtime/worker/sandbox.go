@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"path/filepath"
 	"sync"
 
 	"github.com/muster/muster/runtime/sandbox"
@@ -26,8 +25,9 @@ func (b *activeWorkspace) sandbox() *sandbox.Sandbox {
 		set.byDir[b.slot.Dir] = sandbox.New(sandbox.Workspace{
 			Dir:      b.slot.Dir,
 			Tmp:      b.slot.Tmp,
-			State:    filepath.Join(filepath.Dir(b.slot.Scratch), "sandbox"),
+			State:    b.slot.SandboxState,
 			Checkout: b.w.Repo.Root(),
+			Borrowed: b.w.Pool.Borrowed(),
 			Private:  b.w.Protected,
 		})
 	}
@@ -42,6 +42,6 @@ func (b *activeWorkspace) sandboxRequest(kind sandbox.Kind) sandbox.Request {
 		Env:      b.environ(),
 		Off:      environment.Unconfined,
 		Settings: environment.Sandbox,
-		Commands: []string{environment.Setup},
+		Commands: []string{environment.Install, environment.Setup},
 	}
 }

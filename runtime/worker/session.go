@@ -114,14 +114,15 @@ func (s *session) warm(ctx context.Context, e request) {
 }
 
 // prepare gets the agent ready for a prompt that is waiting.
-func (s *session) prepare(ctx context.Context, e request, furnish bool) error {
+func (s *session) prepare(ctx context.Context, e request, runSetup bool) error {
 	done := s.w.fills.urgent()
 	err := s.fill(ctx, e)
 	done()
 	if err != nil {
 		return err
 	}
-	return s.start(ctx, e, furnish)
+	defer s.workspace.slot.MarkUsed()
+	return s.start(ctx, e, runSetup)
 }
 
 func (s *session) fill(ctx context.Context, e request) (err error) {
@@ -129,7 +130,7 @@ func (s *session) fill(ctx context.Context, e request) (err error) {
 		return err
 	}
 	if s.workspace == nil {
-		s.workspace, err = s.w.acquire(e, workspace.ForAgent, e.Process.Workspace)
+		s.workspace, err = s.w.acquire(ctx, e, workspace.ForAgent, e.Process.Workspace)
 	}
 	if err == nil {
 		err = s.workspace.fill(ctx, e.Process.Workspace)
@@ -137,20 +138,30 @@ func (s *session) fill(ctx context.Context, e request) (err error) {
 	return obstacle("prepare its workspace", err)
 }
 
-// start sees to it that a process has been started in the workspace, and runs setup.
-func (s *session) start(ctx context.Context, e request, furnish bool) (err error) {
+// start runs install and setup, and sees to it that a process has been started in the workspace.
+func (s *session) start(ctx context.Context, e request, runSetup bool) (err error) {
+	p := preparation{
+		Environment:  e.Environment,
+		at:           e.Process.Workspace.Files,
+		rec:          s.rec,
+		runNothing:   !runSetup || !s.spec.Role.Runs(),
+		agentRunning: s.process != nil,
+	}
+	if !s.prompted {
+		p.stopAgent = func() {
+			s.process.stop()
+			s.process = nil
+		}
+	}
+	// An agent can work even if a command fails here. The checks will say if it still fails.
+	if _, err := s.workspace.prepare(ctx, p); err != nil {
+		return obstacle("run install and setup", err)
+	}
 	if s.process == nil || (!s.prompted && s.process.ended()) {
 		s.process.stop()
 		s.process, err = s.launch(ctx)
-		if err != nil {
-			return err
-		}
 	}
-	if furnish && s.spec.Role.Runs() {
-		// An agent can work without its setup, and the checks will say if it still fails.
-		_, err = s.workspace.runSetup(ctx, e.Environment, e.Process.Workspace.Files, s.rec)
-	}
-	return obstacle("run setup", err)
+	return err
 }
 
 // hasMemory reports whether another agent would leave so many bytes free.

@@ -2,136 +2,152 @@ package worker
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"fmt"
+	"encoding/json"
+	"errors"
 	"log/slog"
-	"sync"
+	"slices"
 
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/policy"
-	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
+	"github.com/muster/muster/runtime/workspace"
 )
 
-// setupServices is what a run's setups have left running, such as a database. A
-// setup counts as done only while that lives, so the nonce is part of its stamp.
-type setupServices struct {
-	nonce     string
-	leftovers map[int]*proc.Process // by slot
+// A preparation is a request to make a filled workspace ready for commands.
+type preparation struct {
+	core.Environment
+	at  core.Commit
+	rec *recorder
+	// runNothing says that no command may run yet. The workspace gets only what costs nothing.
+	runNothing bool
+	// agentRunning says that an agent's process lives in the workspace, and stopAgent ends that process.
+	// It is called only for an agent that has not been prompted.
+	agentRunning bool
+	stopAgent    func()
 }
 
-// servicesOf is called with w.mu held.
-func (w *Worker) servicesOf(trace core.TraceID) *setupServices {
-	if w.services[trace] == nil {
-		w.services[trace] = &setupServices{rand.Text(), map[int]*proc.Process{}}
+// prepare sees to it that install and setup have run. A step has a result only if it failed or edited tracked files.
+func (ws *activeWorkspace) prepare(ctx context.Context, p preparation) ([]core.CheckResult, error) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	defer ws.sandbox().Refresh()
+	results, err := ws.install(ctx, p)
+	if err != nil || failed(results) || p.runNothing {
+		return results, err
 	}
-	return w.services[trace]
+	setup, err := ws.setup(ctx, p)
+	return append(results, setup...), err
 }
 
-// replaceLeftovers stops what any earlier setup left in this slot, and keeps p in its place.
-func (b *activeWorkspace) replaceLeftovers(p *proc.Process) {
-	number := b.slot.Number
-	var old []*proc.Process
-	b.w.mu.Lock()
-	for _, f := range b.w.services {
-		if f.leftovers[number] != nil {
-			old = append(old, f.leftovers[number])
-			delete(f.leftovers, number)
-		}
-	}
-	if p != nil {
-		b.w.servicesOf(b.request.Trace).leftovers[number] = p
-	}
-	b.w.mu.Unlock()
-	for _, p := range old {
-		p.Stop()
-	}
+func failed(results []core.CheckResult) bool {
+	return slices.ContainsFunc(results, func(result core.CheckResult) bool { return !result.Passed })
 }
 
-// StopServices stops what a run's setups left running.
-func (w *Worker) StopServices(trace core.TraceID) {
-	w.mu.Lock()
-	f := w.services[trace]
-	delete(w.services, trace)
-	w.mu.Unlock()
-	if f == nil {
-		return
-	}
-	var stopping sync.WaitGroup
-	for _, p := range f.leftovers {
-		stopping.Go(p.Stop)
-	}
-	stopping.Wait()
-}
-
-// runSetup runs setup, unless it has run here with the manifests that a commit
-// has. It returns a result only if setup failed.
-func (b *activeWorkspace) runSetup(
-	ctx context.Context,
-	site core.Environment,
-	at core.Commit,
-	rec *recorder,
-) (*core.CheckResult, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.used = true
-	stamp, err := b.stamp(ctx, site, at)
+// setup runs the setup command, unless it has run here for this run with the same manifests.
+func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.CheckResult, error) {
+	stamp, err := ws.setupStamp(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	if needed, err := b.slot.NeedsSetup(ctx, stamp); !needed || err != nil {
+	if last := ws.slot.Result(workspace.SetupStep); last.Stamp == stamp {
+		return stepResults(workspace.SetupStep, core.CheckResult{Command: p.Setup, Passed: true, Edits: last.Edits}), nil
+	}
+	// A crash or a pause may have come between an earlier setup and its teardown.
+	if !ws.ranSetup {
+		if err := ws.teardown(ctx); err != nil {
+			return nil, err
+		}
+	}
+	ws.ranSetup = true
+	ws.stopServices()
+	if ws.slot.Pristine() && !p.agentRunning {
+		ws.forgetSetup()
+	}
+	if err := ws.expectTeardown(p.Environment); err != nil {
 		return nil, err
 	}
-	b.replaceLeftovers(nil)
-	if stamp == "" {
-		return nil, nil
-	}
-	if site.Setup != "" {
-		result, err := b.run(ctx, command{line: site.Setup, timeout: site.Timeout, rec: rec, keep: b.replaceLeftovers})
-		result.Setup = true
-		if err != nil || !result.Passed {
-			return &result, err
-		}
-	}
-	return nil, b.slot.SetStamp(ctx, stamp)
+	c := command{line: p.Setup, kind: sandbox.Install, timeout: p.Timeout, rec: p.rec, keep: ws.keepServices}
+	return ws.runStep(ctx, workspace.SetupStep, workspace.StepResult{Stamp: stamp}, c)
 }
 
-// stamp stands for a site's furnishing. With none it is empty, so that a slot loses any that it has from before.
-func (b *activeWorkspace) stamp(ctx context.Context, site core.Environment, at core.Commit) (string, error) {
-	if site.Setup == "" && site.Teardown == "" && len(site.Copy) == 0 {
+// setupStamp stands for everything that a setup depends on. It is empty if there is nothing to set up.
+func (ws *activeWorkspace) setupStamp(ctx context.Context, p preparation) (string, error) {
+	if p.Setup == "" && p.Teardown == "" && len(p.Copy) == 0 {
 		return "", nil
 	}
-	b.w.mu.Lock()
-	nonce := b.w.servicesOf(b.request.Trace).nonce
-	b.w.mu.Unlock()
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%s %q %q", nonce, site.Setup, site.Copy)
-	if site.Setup != "" {
-		files, err := b.w.Repo.Files(ctx, at)
-		if err != nil {
-			return "", err
-		}
-		for _, f := range files {
-			if policy.IsManifest(f.Path) {
-				fmt.Fprintf(hash, " %q %s", f.Path, f.Blob)
-			}
-		}
-	}
-	return fmt.Sprintf("%.16x", hash.Sum(nil)), nil
+	ws.w.mu.Lock()
+	nonce := ws.w.servicesOf(ws.request.Trace).nonce
+	ws.w.mu.Unlock()
+	return ws.w.digestInputs(ctx, p.at, p.Setup, append([]string{nonce, p.Teardown}, p.Copy...)...)
 }
 
-// teardown undoes setup, so that the workspace's next user gets it afresh.
-func (b *activeWorkspace) teardown() {
-	site := b.currentRequest().Environment
-	if site.Teardown == "" {
-		return
+// runStep runs install or setup in this workspace. If the command passes, the slot records the step as done.
+func (ws *activeWorkspace) runStep(
+	ctx context.Context,
+	step workspace.Step,
+	done workspace.StepResult,
+	c command,
+) ([]core.CheckResult, error) {
+	err := ws.slot.Begin(ctx, step)
+	if err != nil {
+		return nil, err
 	}
-	result, err := b.run(context.Background(), command{line: site.Teardown, timeout: site.Timeout})
+	result := core.CheckResult{Passed: true}
+	if c.line != "" {
+		ws.sandbox().Refresh()
+		result, err = ws.run(ctx, c)
+	}
 	if err != nil || !result.Passed {
-		slog.Error("teardown failed", "dir", b.slot.Dir, "err", err, "output", result.Output)
+		done.Stamp = ""
 	}
-	b.replaceLeftovers(nil)
-	if err := b.slot.ClearStamp(); err != nil {
-		slog.Error("forgetting a setup", "dir", b.slot.Dir, "err", err)
+	// The changes of a step that was cancelled must be undone too.
+	done, finishErr := ws.slot.Finish(context.WithoutCancel(ctx), step, done)
+	result.Edits = done.Edits
+	return stepResults(step, result), errors.Join(err, finishErr)
+}
+
+// stepResults returns the result of a step, unless there is nothing to report.
+func stepResults(step workspace.Step, result core.CheckResult) []core.CheckResult {
+	if result.Passed && result.Edits == nil {
+		return nil
 	}
+	result.Setup, result.Install = true, step == workspace.InstallStep
+	return []core.CheckResult{result}
+}
+
+// forgetSetup removes what earlier processes left outside the checkout. No agent may be running.
+func (ws *activeWorkspace) forgetSetup() {
+	ws.stopServices()
+	if err := errors.Join(ws.sandbox().Reset(), ws.slot.EmptyTmp()); err != nil {
+		slog.Error("clearing a workspace's temporary files", "dir", ws.slot.Dir, "err", err)
+	}
+}
+
+func (ws *activeWorkspace) expectTeardown(environment core.Environment) error {
+	if environment.Teardown == "" {
+		return nil
+	}
+	data, err := json.Marshal(environment)
+	if err != nil {
+		return err
+	}
+	return ws.slot.ExpectTeardown(workspace.Teardown{Trace: ws.currentRequest().Trace, Environment: data})
+}
+
+// teardown undoes a setup, if one is waiting for that. A teardown that fails is only logged. The error is ctx's.
+func (ws *activeWorkspace) teardown(ctx context.Context) error {
+	if _, pending := ws.slot.PendingTeardown(); !pending {
+		return nil
+	}
+	environment := ws.currentRequest().Environment
+	ws.mountInstalled(ws.slot.Result(workspace.InstallStep), nil)
+	result, err := ws.run(ctx, command{line: environment.Teardown, kind: sandbox.Teardown, timeout: environment.Timeout})
+	ws.stopServices()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	err = errors.Join(err, ws.slot.FinishTeardown())
+	if err != nil || !result.Passed {
+		slog.Error("teardown failed", "dir", ws.slot.Dir, "err", err, "output", result.Output)
+	}
+	return nil
 }

@@ -14,34 +14,41 @@ import (
 )
 
 // snapshot commits the workspace's files under refs/muster, and gathers the facts that the rules judge.
-func (b *activeWorkspace) snapshot(ctx context.Context, place core.WorkspaceSpec, name string) (*core.Snapshot, error) {
-	b.mu.Lock()
-	made, err := b.slot.Snapshot(ctx, place.Head, "Work of "+name)
-	b.mu.Unlock()
+func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec, name string) (*core.Snapshot, error) {
+	ws.mu.Lock()
+	made, err := ws.slot.Snapshot(ctx, spec.Head, "Work of "+name)
+	ws.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes, Ignored: made.Ignored}, b.w
+	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes, Ignored: made.Ignored}, ws.w
+	var inLines, large []policy.Finding
 	var facts errgroup.Group
-	facts.Go(func() error { return w.Repo.Pin(ctx, b.currentRequest().Trace, name, s.Commit) })
+	facts.Go(func() error { return w.Repo.Pin(ctx, ws.currentRequest().Trace, name, s.Commit) })
 	facts.Go(func() (err error) {
-		s.Findings, err = w.inspect(ctx, place.Head, s.Commit)
+		inLines, err = w.inspect(ctx, spec.Head, s.Commit)
 		return err
 	})
 	facts.Go(func() error {
-		changes, err := w.Repo.Changes(ctx, place.Head, s.Commit)
+		changes, err := w.Repo.Changes(ctx, spec.Head, s.Commit)
 		if err == nil {
-			s.Changes, err = w.withManifests(ctx, place.Head, s.Commit, changes)
+			large, err = ws.slot.LargeFiles(ctx, spec.Head, s.Commit, changes)
+		}
+		if err == nil {
+			s.Changes, err = w.withManifests(ctx, spec.Head, s.Commit, changes)
 		}
 		return err
 	})
-	s.Unresolved = slices.DeleteFunc(slices.Clone(place.Conflicts), func(path string) bool {
-		// A file may be about markers. A join starts from a commit that has the conflicts' own, and its parent has not.
-		return w.markers(ctx, s.Commit, path) <= min(w.markers(ctx, place.Head, path), w.markers(ctx, place.Head+"^", path))
+	s.Unresolved = slices.DeleteFunc(slices.Clone(spec.Conflicts), func(path string) bool {
+		// A file may have had such lines all along. A join starts from a commit that has the conflicts marked, so that
+		// commit's parent is looked at too.
+		before := min(w.markers(ctx, spec.Head, path), w.markers(ctx, spec.Head+"^", path))
+		return w.markers(ctx, s.Commit, path) <= before
 	})
 	if err := facts.Wait(); err != nil {
 		return nil, fmt.Errorf("reading the attempt: %w", err)
 	}
+	s.Findings = slices.Concat(inLines, large, made.LeftOut)
 	return s, nil
 }
 

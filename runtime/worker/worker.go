@@ -40,11 +40,13 @@ type ToolAccess struct {
 
 // Config is what a worker works with.
 type Config struct {
-	Name      string // for people; empty on the coordinator's own machine
-	Repo      *workspace.Repo
-	Pool      *workspace.Pool
-	Host      Host
-	Homes     *agenthome.Store
+	Name  string // for people; empty on the coordinator's own machine
+	Repo  *workspace.Repo
+	Pool  *workspace.Pool
+	Host  Host
+	Homes *agenthome.Store
+	// PortLock is a file that is locked while a check runs, where workspaces have no network of their own.
+	PortLock  string
 	Protected []string // that no child may write, beside the repository and the standard paths
 }
 
@@ -53,11 +55,18 @@ type Worker struct {
 	Config
 	fills     fillScheduler
 	sandboxes sandboxSet
+	installs  installs
+	ports     portLock
 	migration sync.Once    // the first start of an agent that must make it alone
 	turns     atomic.Int32 // in progress
 	starting  atomic.Int32 // processes that have yet to take their memory
 
+	closing  context.Context // ends when the worker is closed
+	close    context.CancelFunc
+	sweeping sync.WaitGroup // the teardowns that Sweep started
+
 	mu         sync.Mutex
+	released   chan struct{}               // is closed and replaced whenever a workspace is released
 	sessions   map[string]*session         // by key
 	workspaces map[string]*activeWorkspace // by owner
 	services   map[core.TraceID]*setupServices
@@ -65,7 +74,13 @@ type Worker struct {
 
 // New returns a worker.
 func New(c Config) *Worker {
+	closing, cancel := context.WithCancel(context.Background())
 	return &Worker{
+		closing:    closing,
+		close:      cancel,
+		released:   make(chan struct{}),
+		installs:   installs{running: map[string]chan struct{}{}, mounted: map[int]mountedInstall{}},
+		ports:      portLock{held: make(chan struct{}, 1), file: c.PortLock},
 		Config:     c,
 		fills:      fillScheduler{early: make(chan struct{}, 1)},
 		sessions:   map[string]*session{},
@@ -87,7 +102,7 @@ func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) 
 	e := request{effect, env}
 	if e.Job != nil {
 		end, err := w.job(ctx, e)
-		end.Job = e.Job.ID
+		end.Job, end.Round = e.Job.ID, e.Job.Round.N
 		if err != nil && ctx.Err() != nil {
 			return nil
 		} else if err != nil {

@@ -3,168 +3,224 @@ package worker
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"log/slog"
+	"os"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// activeWorkspace is a workspace while effects are using it. Several may at once: an
-// agent that is stopping, its successor, and the job that frees it.
+// recycleWait is how long an effect waits for a workspace to become free before it makes one more than the run
+// should need. The run starts new effects at the moment when it cancels old ones, so one is usually about to be freed.
+const recycleWait = time.Second
+
+// activeWorkspace is a workspace while effects are using it. Several may use it at once: an agent that is stopping,
+// its successor, and the job that frees it.
 type activeWorkspace struct {
 	w     *Worker
 	owner string
 	slot  *workspace.Slot
 
-	// Guarded by w.mu.
-	request request // the latest to occupy it with the run's environment
+	// These are guarded by w.mu.
+	request request // the latest request that came with the run's environment
 	users   int
-	agents  int           // those users that are sessions
-	keep    bool          // it holds a task's work, so it outlasts its users
-	left    chan struct{} // closed when a user leaves
+	agents  int  // the users that are agents' sessions
+	keep    bool // the workspace holds a task's work, so it stays when its users have gone
 	freeing bool
 
-	mu    sync.Mutex // held for each change to its files
-	epoch int
-	used  bool // setup may have made something that teardown must remove
+	mu       sync.Mutex // is held for each change to the files
+	epoch    int
+	ranSetup bool
 }
 
-// acquire takes the workspace of a place's owner, until vacate.
-func (w *Worker) acquire(e request, kind workspace.Kind, place core.WorkspaceSpec) (*activeWorkspace, error) {
+// acquire takes the workspace of an owner, until release is called.
+func (w *Worker) acquire(
+	ctx context.Context,
+	e request,
+	kind workspace.Kind,
+	spec core.WorkspaceSpec,
+) (*activeWorkspace, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	b := w.workspaces[place.Owner]
-	for ; b != nil && b.freeing; b = w.workspaces[place.Owner] {
-		left := b.left
-		w.mu.Unlock()
-		<-left
-		w.mu.Lock()
+	if limit := workspaceLimit(e.Environment, kind); limit > 0 {
+		waiting, cancel := context.WithTimeout(ctx, recycleWait)
+		_ = w.awaitRelease(waiting, func() bool { return !w.Pool.WouldExceed(limit, kind, spec.Owner) })
+		cancel()
 	}
-	if b == nil {
-		slot, err := w.Pool.Acquire(kind, place.Owner)
+	notFreeing := func() bool { return w.workspaces[spec.Owner] == nil || !w.workspaces[spec.Owner].freeing }
+	if err := w.awaitRelease(ctx, notFreeing); err != nil {
+		return nil, err
+	}
+	ws := w.workspaces[spec.Owner]
+	if ws == nil {
+		slot, err := w.Pool.Acquire(kind, spec.Owner)
 		if err != nil {
 			return nil, err
 		}
-		b = &activeWorkspace{w: w, owner: place.Owner, slot: slot, request: e, left: make(chan struct{})}
-		w.workspaces[place.Owner] = b
+		ws = &activeWorkspace{w: w, owner: spec.Owner, slot: slot, request: e}
+		w.workspaces[spec.Owner] = ws
 	}
 	if e.env != nil {
-		b.request = e
+		ws.request = e
 	}
 	if e.Process != nil {
-		b.agents++
+		ws.agents++
 	}
-	b.users++
-	b.keep = b.keep || holdsWork(place)
-	return b, nil
+	ws.users++
+	ws.keep = ws.keep || holdsWork(spec)
+	return ws, nil
 }
 
-func holdsWork(place core.WorkspaceSpec) bool { return place.Kept && place.Epoch > 0 }
+// workspaceLimit is how many workspaces of a kind a run should need, or 0 if that is not known.
+func workspaceLimit(environment core.Environment, kind workspace.Kind) int {
+	if kind == workspace.ForAgent {
+		return environment.AgentWorkspaces
+	}
+	return 0 // a check frees its workspace before the run hears of its result
+}
 
-// release ends one use. The last frees the workspace, unless it holds a task's work.
-func (b *activeWorkspace) release() {
-	w := b.w
+func holdsWork(spec core.WorkspaceSpec) bool { return spec.Kept && spec.Epoch > 0 }
+
+// awaitRelease waits until a condition holds, and tests it again each time a workspace is released.
+// The caller holds w.mu, which is unlocked during the wait.
+func (w *Worker) awaitRelease(ctx context.Context, condition func() bool) error {
+	for !condition() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		released := w.released
+		w.mu.Unlock()
+		select {
+		case <-released:
+		case <-ctx.Done():
+		}
+		w.mu.Lock()
+	}
+	return nil
+}
+
+// release ends one use. The last one frees the workspace, unless it holds a task's work.
+func (ws *activeWorkspace) release() {
+	w := ws.w
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	b.users--
-	if b.users == 0 {
-		b.freeing = !b.keep
-		if b.freeing {
+	ws.users--
+	if ws.users == 0 {
+		ws.freeing = !ws.keep
+		if ws.freeing {
 			w.mu.Unlock()
-			b.free()
+			ws.free()
 			w.mu.Lock()
 		}
-		delete(w.workspaces, b.owner)
+		delete(w.workspaces, ws.owner)
 	}
-	close(b.left)
-	b.left = make(chan struct{})
+	close(w.released)
+	w.released = make(chan struct{})
 }
 
-// releaseForAgent is vacate for a session, once its process has gone.
-func (b *activeWorkspace) releaseForAgent() {
-	b.w.mu.Lock()
-	b.agents--
-	b.w.mu.Unlock()
-	b.release()
+// releaseForAgent is release for a session whose process has ended.
+func (ws *activeWorkspace) releaseForAgent() {
+	ws.w.mu.Lock()
+	ws.agents--
+	ws.w.mu.Unlock()
+	ws.release()
 }
 
-// freeOnRelease has a task's workspace freed when it is vacated.
-func (b *activeWorkspace) freeOnRelease() {
-	b.mu.Lock()
-	b.used = true
-	b.mu.Unlock()
-	b.w.mu.Lock()
-	defer b.w.mu.Unlock()
-	b.keep = false
+// setKeep says whether the workspace stays when its last user releases it.
+func (ws *activeWorkspace) setKeep(keep bool) {
+	ws.w.mu.Lock()
+	defer ws.w.mu.Unlock()
+	ws.keep = keep
 }
 
-// awaitAgents waits until no agent has a process here.
-func (b *activeWorkspace) awaitAgents(ctx context.Context) error {
-	for {
-		b.w.mu.Lock()
-		agents, left := b.agents, b.left
-		b.w.mu.Unlock()
-		if agents == 0 {
-			return nil
-		}
-		select {
-		case <-left:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+// awaitAgents waits until no agent has a process in the workspace.
+func (ws *activeWorkspace) awaitAgents(ctx context.Context) error {
+	ws.w.mu.Lock()
+	defer ws.w.mu.Unlock()
+	return ws.w.awaitRelease(ctx, func() bool { return ws.agents == 0 })
+}
+
+func (ws *activeWorkspace) free() {
+	// If the worker is closed during the teardown, the slot stays owned, and the next worker's Sweep finds it.
+	if ws.teardown(ws.w.closing) != nil {
+		return
 	}
-}
-
-func (b *activeWorkspace) free() {
-	if b.used {
-		b.teardown()
+	if ws.slot.Result(workspace.SetupStep).Stamp == "" {
+		ws.forgetSetup()
 	}
-	if err := b.slot.Release(); err != nil {
-		slog.Error("freeing a workspace", "dir", b.slot.Dir, "err", err)
+	ws.sandbox().Release()
+	if err := ws.slot.Release(); err != nil {
+		slog.Error("freeing a workspace", "dir", ws.slot.Dir, "err", err)
 	}
 }
 
-// fill puts a place's files on disk, unless this epoch or a later one is there already.
-func (b *activeWorkspace) fill(ctx context.Context, place core.WorkspaceSpec) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if place.Epoch < b.epoch {
+// fill puts the files of a spec on disk, unless its epoch or a later one is there already.
+func (ws *activeWorkspace) fill(ctx context.Context, spec core.WorkspaceSpec) error {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if spec.Epoch < ws.epoch {
 		return nil
 	}
-	if place.Epoch > b.epoch && holdsWork(place) { // an agent that started early occupied it before it did
-		b.w.mu.Lock()
-		b.keep = true
-		b.w.mu.Unlock()
+	// An agent that was started early acquired the workspace before it held any work.
+	if spec.Epoch > ws.epoch && holdsWork(spec) {
+		ws.setKeep(true)
 	}
-	if err := b.slot.Sync(ctx, place.Head, place.Files, strconv.Itoa(place.Epoch)); err != nil {
-		return cmp.Or(b.full(), err) // git says only that it is unable to write
+	if err := ws.slot.Sync(ctx, spec.Head, spec.Files, strconv.Itoa(spec.Epoch)); err != nil {
+		return cmp.Or(ws.full(), err) // git says only that it is unable to write
 	}
-	b.epoch = place.Epoch
-	return b.slot.Copy(ctx, b.currentRequest().Environment.Copy)
+	ws.epoch = spec.Epoch
+	defer ws.sandbox().Refresh()
+	return ws.slot.Copy(ctx, ws.currentRequest().Environment.Copy)
 }
 
-func (b *activeWorkspace) currentRequest() request {
-	b.w.mu.Lock()
-	defer b.w.mu.Unlock()
-	return b.request
+func (ws *activeWorkspace) currentRequest() request {
+	ws.w.mu.Lock()
+	defer ws.w.mu.Unlock()
+	return ws.request
 }
 
-// Sweep frees the workspaces that an earlier process left, unless they are
-// kept. It is called before any effect is performed.
+// variables are what muster adds to the environment of every process in the workspace.
+func (ws *activeWorkspace) variables() []string {
+	return []string{
+		"MUSTER_TRACE_ID=" + string(ws.currentRequest().Trace),
+		"MUSTER_SLOT=" + strconv.Itoa(ws.slot.Number),
+		"COMPOSE_PROJECT_NAME=" + ws.slot.Name(),
+		"TMPDIR=" + ws.slot.ShortTmp(),
+		"PWD=" + ws.slot.Dir,
+	}
+}
+
+// Sweep frees the workspaces that an earlier process left, unless they are kept. A teardown that the earlier process
+// did not finish is run in the background, with this process's environment. Call Sweep before performing any effect.
 func (w *Worker) Sweep(kept func(owner string) bool) error {
 	for _, info := range w.Pool.List() {
 		if info.Owner == "" || kept(info.Owner) {
 			continue
 		}
-		slot, err := w.Pool.Acquire(info.Kind, info.Owner)
-		if err == nil {
-			err = slot.Release()
-		}
+		ws, err := w.acquire(w.closing, request{}, info.Kind, core.WorkspaceSpec{Owner: info.Owner})
 		if err != nil {
 			return err
 		}
+		teardown, pending := ws.slot.PendingTeardown()
+		if !pending {
+			ws.release()
+			continue
+		}
+		ws.request = request{Effect: core.Effect{Trace: teardown.Trace}, env: os.Environ()}
+		if err := json.Unmarshal(teardown.Environment, &ws.request.Environment); err != nil {
+			slog.Error("reading a teardown", "dir", info.Dir, "err", err)
+		}
+		w.sweeping.Go(ws.release)
 	}
 	return nil
+}
+
+// Close stops the teardowns that are running. The next worker runs them again.
+func (w *Worker) Close() {
+	w.close()
+	w.sweeping.Wait()
 }

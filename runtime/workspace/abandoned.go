@@ -9,7 +9,7 @@ import (
 func PoolInUse(dir string) bool {
 	entries, _ := os.ReadDir(dir) // A pool that does not exist is not in use.
 	for _, entry := range entries {
-		if stored, _ := load[record](filepath.Join(dir, entry.Name(), recordFile)); stored.Owner != "" {
+		if stored, _ := load[ownership](filepath.Join(dir, entry.Name(), recordFile)); stored.Owner != "" {
 			return true
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/runtime/core"
 )
@@ -167,7 +166,7 @@ func (r *Repo) planIndex(ctx context.Context, p Prepared) (before, after core.Tr
 	if err != nil {
 		return "", "", nil, err
 	}
-	staged, err := r.commit(ctx, before, "The index before apply", timeless, p.Head)
+	staged, err := r.commit(ctx, before, "The index before apply", fixedDate, p.Head)
 	if err != nil {
 		return "", "", nil, err
 	}
@@ -177,13 +176,7 @@ func (r *Repo) planIndex(ctx context.Context, p Prepared) (before, after core.Tr
 
 // keepSparse marks in the user's index those of paths that model's index kept off the disk.
 func (r *Repo) keepSparse(ctx context.Context, model git, paths []string) error {
-	entries, err := model.list(ctx, "ls-files", "-z", "-t")
-	var skipped []string
-	for _, entry := range entries {
-		if path, ok := strings.CutPrefix(entry, "S "); ok {
-			skipped = append(skipped, path)
-		}
-	}
+	skipped, err := model.skippedFiles(ctx)
 	skipped = intersect(skipped, paths)
 	if err != nil || len(skipped) == 0 {
 		return err

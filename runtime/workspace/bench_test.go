@@ -51,14 +51,15 @@ func BenchmarkSyncCheckWith50000Dependencies(b *testing.B) {
 	w := newWorld(b, ignoring)
 	head := w.Head()
 	slot, dir := w.slot(workspace.ForCheck, head)
+	check(slot.Begin(b.Context(), workspace.SetupStep))
 	for i := range 50000 {
 		dir.Write(fmt.Sprintf("deps/d%d/f%d", i/10, i), "")
 	}
-	check(slot.SetStamp(b.Context(), "one"))
+	must(slot.Finish(b.Context(), workspace.SetupStep, workspace.StepResult{Stamp: "one"}))
 	for b.Loop() {
 		w.slot(workspace.ForCheck, head)
 	}
-	equal(b, must(slot.NeedsSetup(b.Context(), "one")), false)
+	equal(b, slot.Result(workspace.SetupStep).Stamp, "one")
 }
 
 func BenchmarkSnapshot(b *testing.B) {

@@ -154,6 +154,6 @@ func commitLines[T ~string](prefix string, commits []T) string {
 // SelfContained reports whether a bundle is sure to carry all of a commit's
 // files. It does not if the commit has submodules or uses Git LFS.
 func (r *Repo) SelfContained(ctx context.Context, commit core.Commit) bool {
-	return saidNo(r.git.run(ctx, "grep", "-q", "-F", "-e", "[submodule", "-e", "filter=lfs", string(commit),
+	return answeredNo(r.git.run(ctx, "grep", "-q", "-F", "-e", "[submodule", "-e", "filter=lfs", string(commit),
 		"--", ":(top).gitmodules", ":(top,glob)**/.gitattributes"))
 }

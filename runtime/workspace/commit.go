@@ -13,8 +13,8 @@ import (
 // ErrUnknownRevision means that a name or id stands for no commit in the repository.
 var ErrUnknownRevision = errors.New("no such commit, branch or tag")
 
-// timeless dates the commits that stand for a tree and nothing more, so that their ids repeat.
-var timeless = time.Unix(0, 0)
+// fixedDate is the date of the commits that only stand for a tree. With it, the same tree gives the same commit.
+var fixedDate = time.Unix(0, 0)
 
 // Resolve returns the commit that rev names, with its tree.
 func (r *Repo) Resolve(ctx context.Context, rev string) (core.Point, error) {
@@ -33,7 +33,7 @@ func (r *Repo) Resolve(ctx context.Context, rev string) (core.Point, error) {
 // IsAncestor reports whether ancestor is commit or in its history.
 func (r *Repo) IsAncestor(ctx context.Context, ancestor, commit core.Commit) (bool, error) {
 	err := r.git.run(ctx, "merge-base", "--is-ancestor", string(ancestor), string(commit))
-	if saidNo(err) {
+	if answeredNo(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -47,33 +47,40 @@ func (r *Repo) commit(
 	when time.Time,
 	parents ...core.Commit,
 ) (core.Point, error) {
-	return r.commitAs(ctx, r.name, r.email, tree, message, when, parents...)
+	return r.writeCommit(ctx, newCommit{tree: tree, message: message, when: when, parents: parents, author: r.author()})
 }
 
-func (r *Repo) commitAs(
-	ctx context.Context,
-	name, email string,
-	tree core.Tree,
-	message string,
-	when time.Time,
-	parents ...core.Commit,
-) (core.Point, error) {
-	args := []string{"commit-tree", "--no-gpg-sign", string(tree)}
-	for _, parent := range parents {
+// newCommit is a commit that is about to be written.
+type newCommit struct {
+	tree    core.Tree
+	parents []core.Commit
+	message string
+	author  identity
+	when    time.Time
+	signed  bool
+}
+
+func (r *Repo) writeCommit(ctx context.Context, c newCommit) (core.Point, error) {
+	// A commit can hold any text but NUL and broken UTF-8.
+	message := strings.ReplaceAll(strings.ToValidUTF8(c.message, "\uFFFD"), "\x00", "\uFFFD")
+	g := r.git.input(strings.TrimRight(message, "\n") + "\n")
+	args := []string{"commit-tree", "--no-gpg-sign", string(c.tree)}
+	if c.signed {
+		// The signing program finds its agent and its terminal through the caller's environment.
+		args[1], g.env = "--gpg-sign", withoutGitVariables(r.callerEnv)
+	}
+	for _, parent := range c.parents {
 		if parent != "" {
 			args = append(args, "-p", string(parent))
 		}
 	}
-	// A commit can hold any text but NUL and broken UTF-8.
-	message = strings.ReplaceAll(strings.ToValidUTF8(message, "\uFFFD"), "\x00", "\uFFFD")
-	g := r.git.input(strings.TrimRight(message, "\n") + "\n")
-	date := fmt.Sprintf("@%d +0000", max(when.Unix(), 0))
-	g.env = []string{
-		"GIT_AUTHOR_NAME=" + name, "GIT_AUTHOR_EMAIL=" + email, "GIT_AUTHOR_DATE=" + date,
-		"GIT_COMMITTER_NAME=" + r.name, "GIT_COMMITTER_EMAIL=" + r.email, "GIT_COMMITTER_DATE=" + date,
-	}
+	date, committer := fmt.Sprintf("@%d +0000", max(c.when.Unix(), 0)), r.committer()
+	g.env = append(g.env,
+		"GIT_AUTHOR_NAME="+c.author.name, "GIT_AUTHOR_EMAIL="+c.author.email, "GIT_AUTHOR_DATE="+date,
+		"GIT_COMMITTER_NAME="+committer.name, "GIT_COMMITTER_EMAIL="+committer.email, "GIT_COMMITTER_DATE="+date,
+	)
 	id, err := g.text(ctx, args...)
-	return core.Point{Commit: core.Commit(id), Tree: tree}, err
+	return core.Point{Commit: core.Commit(id), Tree: c.tree}, err
 }
 
 func (r *Repo) emptyTree(ctx context.Context) (core.Tree, error) {

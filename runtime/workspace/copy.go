@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,22 +15,21 @@ import (
 
 // copies records the last Copy.
 type copies struct {
-	Patterns []string
-	Sources  inventory // as they were in the user's checkout
+	Patterns      []string
+	Sources       inventory // the files that match the patterns, as they were in the user's checkout
+	AgentSettings inventory // the user's settings for agents, as they were written here
 }
 
-// Copy brings untracked files, such as .env, from the user's checkout. Patterns are paths, folders or
-// globs from its top, and need match nothing. A file is copied again only if it is missing here or has
-// changed there, since setup may have adapted it. Call it after each Sync.
+// Copy brings untracked files, such as .env, from the user's checkout. Patterns are paths, folders or globs from its
+// top, and need not match anything. A file is copied again only if it is missing here or has changed there, because
+// setup may have adapted it. An agent's slot also gets the user's untracked settings for agents.
+// Call Copy after each Sync.
 func (s *Slot) Copy(ctx context.Context, patterns []string) error {
 	return s.use("copy files into", func() error { return s.copy(ctx, patterns) })
 }
 
 func (s *Slot) copy(ctx context.Context, patterns []string) error {
-	last, _ := load[copies](s.place.file(copiedFile))
-	if len(patterns)+len(last.Patterns) == 0 {
-		return nil
-	}
+	last, _ := load[copies](s.folder.file(copiedFile))
 	sources, err := s.findSources(ctx, patterns)
 	if err != nil {
 		return err
@@ -41,26 +39,46 @@ func (s *Slot) copy(ctx context.Context, patterns []string) error {
 		return err
 	}
 	defer root.Close()
+	next := copies{Patterns: patterns, Sources: sources, AgentSettings: last.AgentSettings}
 	if !maps.Equal(sources, last.Sources) || !slices.Equal(patterns, last.Patterns) {
-		if err := s.replaceCopies(root, last, copies{patterns, sources}); err != nil {
+		if err := s.replaceCopies(root, last, next); err != nil {
 			return err
 		}
 	}
-	for name, state := range sources {
-		if _, err := root.Lstat(name); err == nil {
+	if err := copyMissing(root, s.pool.repo.Root(), sources); err != nil {
+		return err
+	}
+	if s.pristine == nil || s.owner.Kind != ForAgent {
+		return nil
+	}
+	next.AgentSettings, err = s.copyAgentSettings(ctx, root)
+	if err != nil || maps.Equal(next.AgentSettings, last.AgentSettings) {
+		return err
+	}
+	return save(s.folder.file(copiedFile), next)
+}
+
+// copyMissing copies the files of the folder source that are listed and that the destination lacks.
+func copyMissing(to *os.Root, source string, files inventory) error {
+	for name, state := range files {
+		if _, err := to.Lstat(name); err == nil {
 			continue
 		}
-		if err := copyFile(root, filepath.Join(s.pool.repo.Root(), name), name, state.Mode); err != nil {
+		err := to.MkdirAll(path.Dir(name), 0o777)
+		if err == nil {
+			err = copyFile(to, filepath.Join(source, name), name, state)
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-// replaceCopies removes what is out of date. The new names are saved before any file has them, so
-// that no snapshot can take one in.
+// replaceCopies removes the copies that are out of date. It saves the new names before any file has them, so that
+// no snapshot can include a copy.
 func (s *Slot) replaceCopies(root *os.Root, last, next copies) error {
-	err := s.place.clearStamp()
+	err := s.folder.invalidate(SetupStep)
 	for name, state := range next.Sources {
 		if last.Sources[name] != state {
 			err = errors.Join(err, root.RemoveAll(name))
@@ -69,7 +87,7 @@ func (s *Slot) replaceCopies(root *os.Root, last, next copies) error {
 	if err != nil {
 		return err
 	}
-	return save(s.place.file(copiedFile), next)
+	return save(s.folder.file(copiedFile), next)
 }
 
 // findSources returns the user's untracked files that match, except those that the slot tracks.
@@ -117,7 +135,7 @@ func addSources(sources inventory, top, name string) error {
 	})
 }
 
-// followOuterLinks stands the file itself in for a link to one that is not being copied.
+// followOuterLinks replaces a link by the file that it leads to, unless that file is being copied too.
 func followOuterLinks(sources inventory, top string) {
 	for name, state := range sources {
 		if state.Mode.IsRegular() {
@@ -129,32 +147,4 @@ func followOuterLinks(sources inventory, top string) {
 			sources[name] = stateOf(info)
 		}
 	}
-}
-
-func copyFile(root *os.Root, source, name string, mode fs.FileMode) error {
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
-	}
-	if !mode.IsRegular() {
-		target, err := os.Readlink(source)
-		if err != nil {
-			return err
-		}
-		return root.Symlink(target, name)
-	}
-	in, err := os.Open(source)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode.Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	err = errors.Join(err, out.Close())
-	if err != nil {
-		_ = root.Remove(name) // half a file would pass for a copy
-	}
-	return err
 }

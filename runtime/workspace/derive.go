@@ -47,7 +47,7 @@ func (r *Repo) Derive(
 	if err != nil {
 		return core.Point{}, err
 	}
-	return r.commit(ctx, tree, "Files for an experiment", timeless, source)
+	return r.commit(ctx, tree, "Files for an experiment", fixedDate, source)
 }
 
 // entryWithContent stores content, and returns an index entry for it with the mode that the path has in a commit.

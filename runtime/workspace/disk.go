@@ -2,11 +2,13 @@ package workspace
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/gob"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -51,7 +53,7 @@ func syncFolder(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// save uses gob since file names need not be UTF-8.
+// save stores a value in a file. It uses gob, because file names need not be UTF-8.
 func save[T any](path string, value T) error {
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(value); err != nil {
@@ -79,7 +81,8 @@ func removeAll(path string) error {
 	return os.RemoveAll(path)
 }
 
-// makeWritable opens up the folders below root. What it cannot change, the next step reports.
+// makeWritable gives the owner full access to root and the folders below it. It ignores errors, because the
+// operation that follows reports them.
 func makeWritable(root string) {
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
@@ -91,8 +94,9 @@ func makeWritable(root string) {
 	})
 }
 
-// emptyFolder keeps the folder itself, which may be a process's working directory or a mount point.
-func emptyFolder(dir string) error {
+// emptyFolder removes a folder's entries, except the named ones. It keeps the folder itself, which may be a process's
+// working directory or a mount point.
+func emptyFolder(dir string, except ...string) error {
 	if !isFolder(dir) {
 		return nil
 	}
@@ -101,7 +105,21 @@ func emptyFolder(dir string) error {
 	}
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		err = errors.Join(err, removeAll(filepath.Join(dir, entry.Name())))
+		if !slices.Contains(except, entry.Name()) {
+			err = errors.Join(err, removeAll(filepath.Join(dir, entry.Name())))
+		}
 	}
 	return err
+}
+
+// ensureLink makes link a symbolic link to target, unless it is one already.
+func ensureLink(link, target string) error {
+	if current, _ := os.Readlink(link); current == target {
+		return nil
+	}
+	draft := link + "." + rand.Text()
+	if err := os.Symlink(target, draft); err != nil {
+		return err
+	}
+	return os.Rename(draft, link)
 }

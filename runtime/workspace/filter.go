@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-// anchoredFilters are settings that make the user's filters run in the user's
+// filtersInCheckout are settings that make the user's filters run in the user's
 // checkout. Git would start them in the workspace, outside any confinement, where
 // a command such as ./scripts/clean is the agent's to rewrite. Git LFS names no
 // file of the repository, and must run where the files are.
-func (r *Repo) anchoredFilters() (settings []string) {
+func (r *Repo) filtersInCheckout() (settings []string) {
 	home := "'" + strings.ReplaceAll(cmp.Or(r.Root(), r.commonDir), "'", `'\''`) + "'"
-	for key, command := range r.config {
+	for key, command := range r.settings() {
 		driver, isFilter := strings.CutPrefix(key, "filter.")
 		if !isFilter || command == "" || strings.HasPrefix(driver, "lfs.") {
 			continue

@@ -95,11 +95,7 @@ func (g git) options() []string {
 }
 
 func (g git) environ() []string {
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") &&
-			!slices.ContainsFunc(inheritedPrefixes, func(p string) bool { return strings.HasPrefix(v, p) })
-	})
-	env = append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0",
+	env := append(withoutGitVariables(os.Environ()), "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0",
 		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
 	if g.index != "" {
 		env = append(env, "GIT_INDEX_FILE="+g.index)
@@ -107,7 +103,16 @@ func (g git) environ() []string {
 	return append(env, g.env...)
 }
 
-// longestGit is for a git that hangs, as in a filter or a fetch. One whose reader sets the pace has no limit.
+// withoutGitVariables returns an environment without the variables that would change what git does.
+func withoutGitVariables(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(v string) bool {
+		return strings.HasPrefix(v, "GIT_") &&
+			!slices.ContainsFunc(inheritedPrefixes, func(p string) bool { return strings.HasPrefix(v, p) })
+	})
+}
+
+// longestGit ends a git that hangs, as it may in a filter or a fetch. It does not apply to [git.stream], where the
+// reader sets the pace.
 const longestGit = time.Hour
 
 var errHung = errors.New("it did not end in an hour")
@@ -135,8 +140,8 @@ func (g git) list(ctx context.Context, args ...string) ([]string, error) {
 	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00"), err
 }
 
-// saidNo reports whether git exited 1, which is how its queries answer no.
-func saidNo(err error) bool {
+// answeredNo reports whether git exited 1, which is how its queries answer no.
+func answeredNo(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 1
 }

@@ -2,136 +2,171 @@ package workspace
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/muster/muster/runtime/core"
 )
 
-// writeGitDir gives the checkout that g has just filled a repository of its own, with a detached HEAD.
-// It is built out of the agent's reach and moved in.
-func (s *Slot) writeGitDir(ctx context.Context, repo *Repo, g git, head, files core.Commit) error {
-	contents, err := repo.gitDirFiles(ctx, head)
+// writeGitDir gives a checkout a repository of its own, with a detached HEAD. The index holds the files of the
+// commit staged. The repository is built out of the agent's reach and then moved in.
+func (s *Slot) writeGitDir(ctx context.Context, c checkout, head, staged core.Commit) error {
+	draft, g := s.folder.file("git"), s.gitIn(c.repo.git.gitDir, c.path)
+	if err := errors.Join(removeAll(draft), removeAll(filepath.Join(g.dir, ".git"))); err != nil {
+		return err
+	}
+	files, err := s.gitDirFiles(ctx, c.repo, c.path)
 	if err != nil {
 		return err
 	}
-	draft := s.place.file("git")
-	if err := os.RemoveAll(draft); err != nil {
+	files["HEAD"] = []byte(head + "\n")
+	if err := writeFiles(draft, files); err != nil {
 		return err
-	}
-	for _, folder := range []string{".", "objects", "objects/info", "refs", "info"} {
-		if err := os.Mkdir(filepath.Join(draft, folder), 0o755); err != nil {
-			return err
-		}
-	}
-	for name, content := range contents {
-		if err := os.WriteFile(filepath.Join(draft, name), content, 0o644); err != nil {
-			return err
-		}
 	}
 	index := filepath.Join(draft, "index")
 	if err := copyIndex(g.index, index); err != nil {
 		return err
 	}
-	if head != files {
+	if staged != c.files {
 		g.index = index
-		if err := g.run(ctx, "read-tree", "--reset", string(head)); err != nil {
+		if err := g.run(ctx, "read-tree", "--reset", string(staged)); err != nil {
 			return err
 		}
 	}
 	return os.Rename(draft, filepath.Join(g.dir, ".git"))
 }
 
-func (r *Repo) gitDirFiles(ctx context.Context, head core.Commit) (map[string][]byte, error) {
-	config, refs, err := r.template.get(ctx, r)
-	files := map[string][]byte{
-		"HEAD":                    []byte(head + "\n"),
-		"config":                  config,
-		"packed-refs":             refs,
-		"objects/info/alternates": []byte(filepath.Join(r.commonDir, "objects") + "\n"),
+// gitDirFiles returns the contents of a workspace's git directory by name, apart from HEAD and the index.
+func (s *Slot) gitDirFiles(ctx context.Context, repo *Repo, path string) (map[string][]byte, error) {
+	files, err := repo.template.get(ctx, repo)
+	if err != nil {
+		return nil, err
 	}
-	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
-		if content, err := os.ReadFile(filepath.Join(r.commonDir, name)); err == nil {
-			files[name] = content
-		}
-	}
+	objects, err := s.pool.linkObjects(repo, path)
+	files["objects/info/alternates"] = []byte(objects + "\n")
 	return files, err
 }
 
-// templateAge is how far a private repository's view of the user's refs and settings may lag.
-// They are there for the agent's convenience, and listing many refs is slow.
-const templateAge = time.Minute
-
-type templateCache struct {
-	mu           sync.Mutex
-	made         time.Time
-	config, refs []byte
+func writeFiles(gitDir string, files map[string][]byte) error {
+	if err := os.MkdirAll(filepath.Join(gitDir, "refs"), 0o755); err != nil {
+		return err
+	}
+	for name, content := range files {
+		file := filepath.Join(gitDir, name)
+		if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(file, content, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (t *templateCache) get(ctx context.Context, r *Repo) (config, refs []byte, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if time.Since(t.made) > templateAge {
-		settings, err := readConfig(ctx, r.git)
-		if err != nil {
-			return nil, nil, err
-		}
-		list, err := r.git.text(
-			ctx,
-			"for-each-ref",
-			"--format=%(objectname) %(refname)",
-			"refs/heads",
-			"refs/remotes",
-			"refs/tags",
-		)
-		if err != nil {
-			return nil, nil, err
-		}
-		t.made, t.config, t.refs = time.Now(), r.privateConfig(settings), nil
-		if list != "" {
-			t.refs = []byte("# pack-refs with: sorted \n" + list + "\n")
-		}
+// borrowedFolder is the folder of the pool that holds a link to each object store which workspaces read.
+const borrowedFolder = "borrowed"
+
+// linkObjects returns a path outside the checkout that leads to the objects of the repository, or of the submodule
+// at path. A sandbox mounts the workspace over the checkout, and that hides their real path.
+func (p *Pool) linkObjects(repo *Repo, path string) (string, error) {
+	link := filepath.Join(p.dir, borrowedFolder, fmt.Sprintf("%.8x", sha256.Sum256([]byte(path))))
+	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+		return "", err
 	}
-	return t.config, t.refs, nil
+	return link, ensureLink(link, filepath.Join(repo.commonDir, "objects"))
 }
 
-// carriedSettings decide how files turn into objects, and where a partial clone finds the rest.
-var carriedSettings = regexp.MustCompile(`^(` +
-	`core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile)|` +
-	`filter\..*|lfs\.(url|extension\..*)|extensions\.partialclone|remote\..*\.(promisor|partialclonefilter))$`)
+// Borrowed lists the object stores outside a workspace that its git reads. Most are named by symbolic links.
+func (p *Pool) Borrowed() []string {
+	var stores []string
+	entries, _ := os.ReadDir(filepath.Join(p.dir, borrowedFolder)) // without the folder, nothing is borrowed
+	for _, entry := range entries {
+		stores = append(stores, filepath.Join(p.dir, borrowedFolder, entry.Name()))
+	}
+	// A store may borrow from others in turn, as after `git clone --reference`.
+	for i := 0; i < len(stores); i++ {
+		for other := range strings.SplitSeq(readLine(filepath.Join(stores[i], "info/alternates")), "\n") {
+			if filepath.IsAbs(other) && !slices.Contains(stores, other) {
+				stores = append(stores, other)
+			}
+		}
+	}
+	return stores
+}
 
-func (r *Repo) privateConfig(users map[string]string) []byte {
-	config := map[string]string{
-		"core.repositoryformatversion": "0", "core.logallrefupdates": "true",
-		"user.name": r.name, "user.email": r.email,
-		"commit.gpgsign": "false", "tag.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false",
+// historyEntries are the entries of a git directory that hold history, and cannot make git run a program.
+var historyEntries = []string{"HEAD", "index", "logs", "objects", "packed-refs", "refs", "lfs"}
+
+// RestoreGitSettings undoes what an agent did to the configuration and the hooks of every repository in the
+// workspace. A person's git and shell prompt run outside the sandbox, and would run the programs that those name.
+// The agent's own commits, branches and stash are kept.
+func (s *Slot) RestoreGitSettings(ctx context.Context) error {
+	return s.use("restore the git settings of", func() error {
+		last, ok := load[synced](s.folder.file(syncedFile))
+		if !ok {
+			return ErrNotSynced
+		}
+		if err := stripGitDirs(s.Dir); err != nil {
+			return err
+		}
+		layout, err := s.pool.repo.layout(ctx, last.Files)
+		if err != nil {
+			return err
+		}
+		for _, c := range layout.checkouts {
+			if err := s.restoreGitDir(ctx, c, last); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Slot) restoreGitDir(ctx context.Context, c checkout, last synced) error {
+	dir := filepath.Join(s.Dir, c.path)
+	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {
+		return nil // the submodule was deleted, or replaced by a link
 	}
-	if r.format != "sha1" {
-		config["core.repositoryformatversion"], config["extensions.objectformat"] = "1", r.format
+	if !exists(filepath.Join(dir, ".git/HEAD")) {
+		head := c.files
+		if c.path == "" {
+			head = last.Head
+		}
+		return s.writeGitDir(ctx, c, head, head)
 	}
-	for key, value := range users {
-		remote, isURL := strings.CutSuffix(key, ".url")
-		promisor := users[remote+".promisor"] != "" || remote == "remote."+users["extensions.partialclone"]
-		if carriedSettings.MatchString(key) || (isURL && promisor) {
-			config[key] = value
+	files, err := c.repo.template.get(ctx, c.repo)
+	for name := range files {
+		if top, _, _ := strings.Cut(name, "/"); slices.Contains(historyEntries, top) {
+			delete(files, name)
 		}
 	}
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
-	var text []byte
-	for _, key := range slices.Sorted(maps.Keys(config)) {
-		first, last := strings.Index(key, "."), strings.LastIndex(key, ".")
-		section := key[:first]
-		if first < last {
-			section += ` "` + escape(key[first+1:last]) + `"`
-		}
-		text = fmt.Appendf(text, "[%s]\n\t%s = \"%s\"\n", section, key[last+1:], escape(config[key]))
+	if err != nil {
+		return err
 	}
-	return text
+	return writeFiles(filepath.Join(dir, ".git"), files)
+}
+
+// stripGitDirs leaves only the history in each .git below root. A .git that is a file or a link is removed.
+func stripGitDirs(root string) error {
+	makeWritable(root)
+	return filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrPermission):
+			return nil // the person's git cannot read it either
+		case err != nil || !strings.EqualFold(entry.Name(), ".git"):
+			return err
+		case !entry.IsDir():
+			return os.Remove(name)
+		}
+		if err := emptyFolder(name, historyEntries...); err != nil {
+			return err
+		}
+		return fs.SkipDir
+	})
 }

@@ -32,7 +32,7 @@ func (r *Repo) Files(ctx context.Context, commit core.Commit) ([]File, error) {
 }
 
 // treeEntry has the kind "blob", "tree", or "commit" for a submodule.
-type treeEntry struct{ kind, id, path string }
+type treeEntry struct{ mode, kind, id, path string }
 
 func (r *Repo) listTree(ctx context.Context, commit core.Commit, options ...string) ([]treeEntry, error) {
 	lines, err := r.git.list(ctx, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{string(commit)})...)
@@ -43,7 +43,7 @@ func (r *Repo) listTree(ctx context.Context, commit core.Commit, options ...stri
 	for i, line := range lines {
 		about, path, _ := strings.Cut(line, "\t")
 		fields := strings.Fields(about)
-		entries[i] = treeEntry{kind: fields[1], id: fields[2], path: path}
+		entries[i] = treeEntry{mode: fields[0], kind: fields[1], id: fields[2], path: path}
 	}
 	return entries, nil
 }

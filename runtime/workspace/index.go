@@ -90,3 +90,12 @@ func (g git) setEntries(ctx context.Context, entries []string) error {
 	}
 	return g.input(nulTerminated(entries)).run(ctx, "update-index", "-z", "--index-info")
 }
+
+// removeEntries removes paths from the index. Git wants an object id with each, which has idLength digits.
+func (g git) removeEntries(ctx context.Context, paths []string, idLength int) error {
+	var entries []string
+	for _, path := range paths {
+		entries = append(entries, "0 "+strings.Repeat("0", idLength)+"\t"+path)
+	}
+	return g.setEntries(ctx, entries)
+}

@@ -11,7 +11,7 @@ import (
 // MergeBase returns the newest commit that two commits share. It is empty if they share none.
 func (r *Repo) MergeBase(ctx context.Context, a, b core.Commit) (core.Commit, error) {
 	id, err := r.git.text(ctx, "merge-base", string(a), string(b))
-	if saidNo(err) {
+	if answeredNo(err) {
 		return "", nil
 	}
 	return core.Commit(id), err

@@ -72,8 +72,8 @@ func (r *Repo) Mark(
 	keepOurs func(path string) bool,
 ) (Merged, error) {
 	work, err := theirs, r.git.run(ctx, "merge-base", string(tip), string(theirs.Commit))
-	if saidNo(err) {
-		work, err = r.commit(ctx, theirs.Tree, "Their side of a merge", timeless, base)
+	if answeredNo(err) {
+		work, err = r.commit(ctx, theirs.Tree, "Their side of a merge", fixedDate, base)
 	}
 	if err != nil {
 		return Merged{}, err
@@ -110,7 +110,7 @@ func (r *Repo) mergeFrom(
 	ours core.Tree,
 	theirs core.Commit,
 ) (core.Tree, []string, error) {
-	standIn, err := r.commit(ctx, ours, "Our side of a merge", timeless, base)
+	standIn, err := r.commit(ctx, ours, "Our side of a merge", fixedDate, base)
 	if err != nil {
 		return "", nil, err
 	}
@@ -121,7 +121,7 @@ func (r *Repo) mergeFrom(
 func (r *Repo) mergeCommits(ctx context.Context, ours, theirs core.Commit) (core.Tree, []string, error) {
 	out, err := r.git.list(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages",
 		"--allow-unrelated-histories", string(ours), string(theirs))
-	if conflicted := saidNo(err) && len(out) > 1; err != nil && !conflicted {
+	if conflicted := answeredNo(err) && len(out) > 1; err != nil && !conflicted {
 		return "", nil, err
 	}
 	return core.Tree(out[0]), slices.Sorted(slices.Values(out[1:])), nil

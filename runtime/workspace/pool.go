@@ -16,25 +16,26 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Kind says who works in a slot. A slot keeps its kind, so no file of an agent's reaches a check.
+// Kind says who works in a slot. A slot keeps its kind, so that nothing an agent made can reach a check.
 type Kind string
 
-// The kinds.
+// The kinds of slot.
 const (
-	ForAgent Kind = "agent"
-	ForCheck Kind = "check"
+	ForAgent   Kind = "agent"
+	ForCheck   Kind = "check"
+	ForInstall Kind = "install"
 )
 
-// unfinished starts the name of a slot's folder while it is being made or removed.
+// unfinished starts the name of a folder while it is being made or removed.
 const unfinished = ".slot-"
 
-// Pool lends out recyclable workspaces. It is safe for concurrent use, but only one process may have it open.
+// Pool hands out workspaces and recycles them. It is safe for concurrent use, but only one process may have it open.
 type Pool struct {
 	repo *Repo
 	dir  string
 
-	mu     sync.Mutex // guards places and their records
-	places map[int]*place
+	mu      sync.Mutex // guards folders and their records
+	folders map[int]*slotFolder
 }
 
 // OpenPool opens or creates the pool in dir, which must be outside the checkout.
@@ -51,89 +52,111 @@ func OpenPool(repo *Repo, dir string) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
+	p := &Pool{repo: repo, dir: dir, folders: map[int]*slotFolder{}}
+	// The repository may have been moved since the existing workspaces were filled.
+	if _, err := p.linkObjects(repo, ""); err != nil {
+		return nil, err
+	}
 	entries, err := os.ReadDir(dir)
-	p := &Pool{repo: repo, dir: dir, places: map[int]*place{}}
 	for _, entry := range entries {
 		if number, _ := strconv.Atoi(entry.Name()); number > 0 && entry.IsDir() {
-			at := p.newPlace(number)
-			if record, ok := load[record](at.file(recordFile)); ok {
-				at.record, p.places[number] = record, at
+			folder := p.newFolder(number)
+			if record, ok := load[ownership](folder.file(recordFile)); ok {
+				folder.record, p.folders[number] = record, folder
 			}
 		}
 	}
 	return p, err
 }
 
-// Acquire returns the slot of that kind which owner already has, with its files untouched; or else
-// a free or new one, which holds anything until [Slot.Sync]. Ownership outlives the process.
+// Acquire returns the slot of that kind which owner already has, with its files untouched. Otherwise it returns
+// a free or a new slot, which may hold anything until [Slot.Sync]. Ownership outlives the process.
 func (p *Pool) Acquire(kind Kind, owner string) (*Slot, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	at := p.find(func(at *place) bool { return at.record == record{kind, owner} })
-	if at == nil {
-		at = p.find(func(at *place) bool { return at.record == record{Kind: kind} && at.checkShape() == nil })
-	}
-	if at == nil {
-		var err error
-		at, err = p.create(kind)
-		if err != nil {
-			return nil, fmt.Errorf("create a workspace in %s: %w", p.dir, err)
-		}
-	}
-	return p.lend(at, owner)
-}
-
-func (p *Pool) lend(at *place, owner string) (*Slot, error) {
 	if owner == "" {
 		return nil, errors.New("a workspace needs an owner")
 	}
-	if err := at.checkShape(); err != nil {
-		return nil, err
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if folder := p.existing(kind, owner); folder != nil {
+		return p.assign(folder, owner)
 	}
-	if at.record.Owner != owner {
-		if err := at.setOwner(owner); err != nil {
-			return nil, err
-		}
+	folder, err := p.create(kind)
+	if err != nil {
+		return nil, fmt.Errorf("create a workspace in %s: %w", p.dir, err)
 	}
-	return &Slot{
-		Number: at.number, Dir: at.file(workFolder), Tmp: at.file(tmpFolder), Scratch: at.file(scratchFolder),
-		pool: p, place: at, lease: at.record,
-	}, nil
+	return p.assign(folder, owner)
 }
 
-// find returns the lowest-numbered place that matches.
-func (p *Pool) find(match func(*place) bool) *place {
-	for _, number := range slices.Sorted(maps.Keys(p.places)) {
-		if at := p.places[number]; match(at) {
-			return at
+// WouldExceed reports whether [Pool.Acquire] would make the pool hold more than limit slots of a kind.
+func (p *Pool) WouldExceed(limit int, kind Kind, owner string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	count := 0
+	for _, folder := range p.folders {
+		if folder.record.Kind == kind {
+			count++
+		}
+	}
+	return count >= limit && p.existing(kind, owner) == nil
+}
+
+// existing returns the owner's slot, or else the free slot with the lowest number, or nil.
+func (p *Pool) existing(kind Kind, owner string) *slotFolder {
+	for _, wanted := range []ownership{{Kind: kind, Owner: owner}, {Kind: kind}} {
+		for _, number := range slices.Sorted(maps.Keys(p.folders)) {
+			folder := p.folders[number]
+			if folder.record == wanted && (wanted.Owner != "" || folder.ensureFolders() == nil) {
+				return folder
+			}
 		}
 	}
 	return nil
 }
 
-// create gives a folder its number only once it has a record, so that one without is never ours.
-func (p *Pool) create(kind Kind) (*place, error) {
-	at := p.newPlace(1)
-	for p.places[at.number] != nil || exists(at.dir) {
-		at = p.newPlace(at.number + 1)
+func (p *Pool) assign(folder *slotFolder, owner string) (*Slot, error) {
+	if err := folder.ensureFolders(); err != nil {
+		return nil, err
 	}
-	at.record.Kind = kind
+	if folder.record.Owner != owner {
+		if err := folder.setOwner(owner); err != nil {
+			return nil, err
+		}
+	}
+	return &Slot{
+		Number:       folder.number,
+		Dir:          folder.file(workFolder),
+		Tmp:          folder.file(tmpFolder),
+		Scratch:      folder.file(scratchFolder),
+		SandboxState: folder.file(sandboxFolder),
+		pool:         p,
+		folder:       folder,
+		owner:        folder.record,
+	}, nil
+}
+
+// create gives a folder its number only once it has a record. A numbered folder without one is therefore not muster's.
+func (p *Pool) create(kind Kind) (*slotFolder, error) {
+	folder := p.newFolder(1)
+	for p.folders[folder.number] != nil || exists(folder.dir) {
+		folder = p.newFolder(folder.number + 1)
+	}
+	folder.record.Kind = kind
 	draft, err := os.MkdirTemp(p.dir, unfinished)
 	if err != nil {
 		return nil, err
 	}
-	if err := save(filepath.Join(draft, recordFile), at.record); err != nil {
+	if err := save(filepath.Join(draft, recordFile), folder.record); err != nil {
 		return nil, err
 	}
-	if err := os.Rename(draft, at.dir); err != nil {
+	if err := os.Rename(draft, folder.dir); err != nil {
 		return nil, err
 	}
-	p.places[at.number] = at
-	return at, syncFolder(p.dir)
+	p.folders[folder.number] = folder
+	return folder, syncFolder(p.dir)
 }
 
-func (p *Pool) newPlace(number int) *place {
-	return &place{number: number, dir: filepath.Join(p.dir, strconv.Itoa(number))}
+func (p *Pool) newFolder(number int) *slotFolder {
+	return &slotFolder{number: number, dir: filepath.Join(p.dir, strconv.Itoa(number))}
 }
 
 // SlotInfo describes a slot.
@@ -144,19 +167,19 @@ type SlotInfo struct {
 	Dir    string // the checkout
 }
 
-// List describes the slots, by number.
+// List describes the slots in the order of their numbers.
 func (p *Pool) List() []SlotInfo {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var slots []SlotInfo
-	for _, number := range slices.Sorted(maps.Keys(p.places)) {
-		at := p.places[number]
-		slots = append(slots, SlotInfo{number, at.record.Kind, at.record.Owner, at.file(workFolder)})
+	for _, number := range slices.Sorted(maps.Keys(p.folders)) {
+		f := p.folders[number]
+		slots = append(slots, SlotInfo{Number: number, Kind: f.record.Kind, Owner: f.record.Owner, Dir: f.file(workFolder)})
 	}
 	return slots
 }
 
-// Size walks the slot and adds up its files' bytes.
+// Size walks the slot and adds up the bytes of its files.
 func (s SlotInfo) Size() int64 { return sizeOf(filepath.Dir(s.Dir)) }
 
 func sizeOf(dir string) (size int64) {
@@ -171,45 +194,57 @@ func sizeOf(dir string) (size int64) {
 	return size
 }
 
-// RemoveFree deletes the slots that have no owner, and says how many they were and how many bytes they held.
+// RemoveFree deletes the slots that have no owner, and the installs that no other slot uses.
+// It returns the number of slots and the bytes that it freed.
 func (p *Pool) RemoveFree() (slots int, bytes int64, err error) {
-	slots, folders, err := p.retireFree()
-	var freed atomic.Int64
-	var removing errgroup.Group
-	removing.SetLimit(16) // each mostly waits for the disk
-	for _, folder := range folders {
-		removing.Go(func() error {
-			freed.Add(sizeOf(folder))
-			return removeAll(folder)
-		})
-	}
-	err = errors.Join(err, removing.Wait())
-	return slots, freed.Load(), err
+	slots, err = p.setAsideFree()
+	err = errors.Join(err, p.setAsideInstalls(0))
+	bytes, removeErr := p.removeSetAside()
+	return slots, bytes, errors.Join(err, removeErr)
 }
 
-// retireFree moves the free slots aside, and returns those folders with any that a crash left.
-func (p *Pool) retireFree() (slots int, folders []string, err error) {
+func (p *Pool) setAsideFree() (slots int, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for number, at := range p.places {
-		if at.record.Owner != "" || !isFolder(at.dir) {
+	for number, folder := range p.folders {
+		if folder.record.Owner != "" || !isFolder(folder.dir) {
 			continue
 		}
-		aside, err := os.MkdirTemp(p.dir, unfinished)
-		if err == nil {
-			err = os.Rename(at.dir, filepath.Join(aside, "old"))
+		if err := p.setAside(folder.dir); err != nil {
+			return slots, err
 		}
-		if err != nil {
-			return slots, nil, err
-		}
-		delete(p.places, number)
+		delete(p.folders, number)
 		slots++
 	}
+	return slots, nil
+}
+
+// setAside takes a folder out of use at once, so that it can be removed without holding the pool's lock.
+func (p *Pool) setAside(dir string) error {
+	aside, err := os.MkdirTemp(p.dir, unfinished)
+	if err != nil {
+		return err
+	}
+	return os.Rename(dir, filepath.Join(aside, "old"))
+}
+
+// removeSetAside removes the folders that were set aside, and those that a crash left unfinished.
+func (p *Pool) removeSetAside() (bytes int64, err error) {
+	p.mu.Lock()
 	entries, err := os.ReadDir(p.dir)
+	p.mu.Unlock()
+	var freed atomic.Int64
+	var removing errgroup.Group
+	removing.SetLimit(16) // a removal mostly waits for the disk
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), unfinished) {
-			folders = append(folders, filepath.Join(p.dir, entry.Name()))
+			removing.Go(func() error {
+				dir := filepath.Join(p.dir, entry.Name())
+				freed.Add(sizeOf(dir))
+				return removeAll(dir)
+			})
 		}
 	}
-	return slots, folders, err
+	err = errors.Join(err, removing.Wait())
+	return freed.Load(), err
 }

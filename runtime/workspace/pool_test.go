@@ -51,7 +51,7 @@ func TestReleaseAndRemove(t *testing.T) {
 
 	next := must(w.pool.Acquire(workspace.ForAgent, "next"))
 	check(slot.Release())
-	equal(t, errors.Is(slot.ClearStamp(), workspace.ErrReleased), true)
+	equal(t, errors.Is(slot.FinishTeardown(), workspace.ErrReleased), true)
 	_, err := next.Snapshot(ctx, w.Head(), "Another's work")
 	equal(t, errors.Is(err, workspace.ErrNotSynced), true)
 	check(next.Sync(ctx, w.Head(), w.Head(), "1"))
@@ -64,7 +64,7 @@ func TestReleaseAndRemove(t *testing.T) {
 	slots, freed, err := w.pool.RemoveFree()
 	check(err)
 	equal(t, [2]int64{int64(slots), freed}, [2]int64{1, size})
-	equal(t, gittest.At(t, w.state).Sh("ls -A"), "2")
+	equal(t, gittest.At(t, w.state).Sh("ls -A"), "2\nborrowed")
 }
 
 func TestForeignPathsAreLeftAlone(t *testing.T) {
@@ -82,7 +82,7 @@ func TestForeignPathsAreLeftAlone(t *testing.T) {
 	_, _, err := w.pool.RemoveFree()
 	check(err)
 	equal(t, w.Sh("git status --porcelain"), "?? precious")
-	equal(t, state.Sh("ls -A; ls 2"), "1\n2\n4\ntheirs")
+	equal(t, state.Sh("ls -A; ls 2"), "1\n2\n4\nborrowed\ntheirs")
 }
 
 func TestOpenRootStaysInside(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 func (r *Repo) UsesFilters(ctx context.Context, commit core.Commit) bool {
 	keys, err := r.git.list(ctx, "config", "-z", "--name-only", "--get-regexp", `^filter\..+\.(clean|smudge|process)$`)
 	if err != nil {
-		return !saidNo(err)
+		return !answeredNo(err)
 	}
 	private := r.readInfo("attributes") + r.readGlobal(ctx, "core.attributesFile", "attributes")
 	grep := []string{"grep", "-q", "-F"}
@@ -28,7 +28,7 @@ func (r *Repo) UsesFilters(ctx context.Context, commit core.Commit) bool {
 		}
 		grep = append(grep, "-e", attribute)
 	}
-	return !saidNo(r.git.run(ctx, append(grep, string(commit), "--", ":(top,glob)**/.gitattributes")...))
+	return !answeredNo(r.git.run(ctx, append(grep, string(commit), "--", ":(top,glob)**/.gitattributes")...))
 }
 
 // PrivateRules are the ignore rules and attributes that apply in the user's checkout but are in no commit.

@@ -67,7 +67,7 @@ func (r *Repo) prepareMerge(ctx context.Context, p *Prepared, base core.Commit, 
 	var common string
 	if p.Head != "" {
 		common, err = r.git.text(ctx, "merge-base", string(p.Head), string(tip.Commit))
-		if err != nil && !saidNo(err) {
+		if err != nil && !answeredNo(err) {
 			return err
 		}
 	}

@@ -129,7 +129,16 @@ func (r *Repo) tryAdvance(ctx context.Context, branch string, from, to core.Comm
 
 // moveBranch is a compare-and-swap; an empty from means that the branch must not exist.
 func (r *Repo) moveBranch(ctx context.Context, branch string, from, to core.Commit) error {
-	if err := r.git.run(ctx, "update-ref", "-m", "muster", heads+branch, string(to), string(from)); err != nil {
+	if err := r.git.run(
+		ctx,
+		"update-ref",
+		"--create-reflog",
+		"-m",
+		"muster",
+		heads+branch,
+		string(to),
+		string(from),
+	); err != nil {
 		return fmt.Errorf("%w %s: %w", errNotSwapped, branch, err)
 	}
 	return nil

@@ -76,10 +76,10 @@ type RemoteConfig struct {
 // FindRemote returns the remote with a name. If name is empty, it is the remote that branch follows, else origin, else
 // the only one.
 func FindRemote(ctx context.Context, r *Repo, name, branch string) (RemoteConfig, error) {
-	config, err := readConfig(ctx, r.git)
-	if err != nil {
+	if err := r.reloadConfig(ctx); err != nil {
 		return RemoteConfig{}, err
 	}
+	config := r.settings()
 	listed, err := r.git.text(ctx, "remote")
 	if err != nil {
 		return RemoteConfig{}, err

@@ -44,7 +44,7 @@ func (r *Repo) prepareReplay(ctx context.Context, p *Prepared, base core.Commit,
 		return err
 	}
 	p.NeedsChecks = moved && files.after != tip.Tree && len(files.inTheWay) == 0
-	p.Check, err = r.commit(ctx, files.after, "The checkout after apply", timeless, p.Target.Commit)
+	p.Check, err = r.commit(ctx, files.after, "The checkout after apply", fixedDate, p.Target.Commit)
 	return err
 }
 
@@ -97,7 +97,16 @@ func (r *Repo) replay(
 			}
 		}
 		message := entry.Message + "\n\n" + copyTrailer + string(entry.Commit)
-		at, err = r.commitAs(ctx, entry.Author, entry.Email, tree, message, time.Now(), at.Commit)
+		at, err = r.writeCommit(
+			ctx,
+			newCommit{
+				tree:    tree,
+				parents: []core.Commit{at.Commit},
+				message: message,
+				author:  identity{name: entry.Author, email: entry.Email},
+				when:    time.Now(),
+			},
+		)
 		if err != nil {
 			return at, err
 		}

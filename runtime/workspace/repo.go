@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // ErrNotRepository means that a folder is in no git repository.
@@ -18,14 +18,18 @@ var ErrNotRepository = errors.New(
 
 // Repo is the user's repository, or a remote worker's bare copy of it. It is safe for concurrent use.
 type Repo struct {
-	git         git
-	commonDir   string
-	format      string
-	name, email string
-	config      map[string]string // as it was when the repository was opened
+	git       git
+	commonDir string
+	format    string
+	callerEnv []string // the environment of the person for whom commits are made; see [Repo.As]
+	*repoCache
+}
 
+// repoCache holds what is slow to ask git for. The results of [Repo.As] share it.
+type repoCache struct {
+	config     atomic.Pointer[gitConfig] // as it was last read
 	template   templateCache
-	submodules sync.Map // git dir to *Repo
+	submodules sync.Map // maps a git directory to its *Repo
 }
 
 // Root returns the top folder of the checkout that holds dir, with links resolved. It starts no process.
@@ -98,32 +102,11 @@ func locate(ctx context.Context, g git) (*Repo, bool, error) {
 	if len(facts) != 4 {
 		return nil, false, errors.New("its path has a line break: rename the folder")
 	}
-	config, err := readConfig(ctx, g)
-	return &Repo{
-		git:       git{gitDir: facts[0], dir: facts[0]},
-		commonDir: facts[1],
-		format:    facts[2],
-		config:    config,
-		name:      cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), config["author.name"], config["user.name"], "muster"),
-		email:     cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), config["author.email"], config["user.email"], "muster@localhost"),
-	}, facts[3] == "true", err
+	r := &Repo{git: git{gitDir: facts[0], dir: facts[0]}, commonDir: facts[1], format: facts[2], repoCache: &repoCache{}}
+	return r, facts[3] == "true", r.reloadConfig(ctx)
 }
 
-// readConfig returns the value in force for each key.
-func readConfig(ctx context.Context, g git) (map[string]string, error) {
-	entries, err := g.list(ctx, "config", "--list", "-z")
-	config := map[string]string{}
-	for _, entry := range entries {
-		key, value, hasValue := strings.Cut(entry, "\n")
-		if !hasValue {
-			value = "true"
-		}
-		config[key] = value
-	}
-	return config, err
-}
-
-// checkVersion insists on the first git whose merge-tree can write a tree.
+// checkVersion requires git 2.38, the first version whose merge-tree can write a tree.
 func checkVersion(ctx context.Context) error {
 	out, err := git{dir: "/"}.text(ctx, "version")
 	if err != nil {

@@ -31,9 +31,9 @@ func TestRepositoryShapes(t *testing.T) {
 		"partial and sparse": {
 			setup: twoFolders + `git config uploadpack.allowFilter true
 				git clone -q --filter=blob:none --sparse "file://$PWD" ../partial; cd ../partial`,
-			inSlot: "test -f out/f; git log -p", afterwards: "test ! -e out -a ! -e new"},
+			inSlot: "test ! -e out/f; git log -p", afterwards: "test ! -e out -a ! -e new"},
 		"sparse index": {setup: twoFolders + "git sparse-checkout set --sparse-index in",
-			inSlot: "test -f out/f", afterwards: "test -f in/f -a ! -e out -a ! -e new"},
+			inSlot: "test -f in/f -a ! -e out/f", afterwards: "test -f in/f -a ! -e out -a ! -e new"},
 		"split index": {setup: "git config core.splitIndex true; git update-index --split-index"},
 		"SHA-256":     {setup: "rm -rf .git; git init -q --object-format=sha256; git add .; git commit -qm Start"},
 		"submodule":   {setup: addModule, inSlot: "test -f vendor/lib/lib.txt; git -C vendor/lib log"},

@@ -6,75 +6,94 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/muster/muster/runtime/core"
 )
 
-// What a slot's folder holds. Only the three folders may be opened to an agent.
+// These are the entries of a slot's folder. An agent is given only the folders.
 const (
 	workFolder    = "work"
 	tmpFolder     = "tmp"
 	scratchFolder = "scratch"
+	sandboxFolder = "sandbox"
 
-	recordFile     = "record"     // kind and owner
-	syncedFile     = "synced"     // the last Sync, if it finished
-	indexFile      = "index"      // the files as that Sync left them
-	stampFile      = "stamp"      // the last setup
-	madeFile       = "made"       // the untracked files as that setup left them
-	byproductsFile = "byproducts" // those of them that git does not ignore
+	recordFile     = "record"     // the kind and the owner
+	syncedFile     = "synced"     // the owner's last Sync, if it finished
+	indexFile      = "index"      // the tracked files as that Sync left them
+	conversionFile = "conversion" // a digest of the settings with which git wrote those files
+	checkpointFile = "checkpoint" // an index of the files from before the step that is running
 	copiedFile     = "copied"     // what Copy brought
+	teardownFile   = "teardown"   // the teardown that is still to be run
+	unreadableFile = "unreadable" // the paths that the last snapshot could not read
 )
 
 // ErrReleased means that a slot was used after its release.
 var ErrReleased = errors.New("the workspace was released")
 
-// Slot is a workspace on loan to one owner. Its folders stay in place for as long as the slot exists.
+// Slot is a workspace while one owner has it. Its folders stay in place for as long as the slot exists.
 type Slot struct {
-	// Number is MUSTER_SLOT: small, from 1, and no other slot's.
+	// Number is MUSTER_SLOT. It is small, starts at 1, and is unique in the pool.
 	Number int
 	// Dir is the checkout.
 	Dir string
-	// Tmp is the slot's TMPDIR.
+	// Tmp holds the temporary files of the slot's processes.
 	Tmp string
-	// Scratch is for the owner's own files, beside the checkout.
+	// Scratch is for the owner's own files.
 	Scratch string
+	// SandboxState is for the sandbox's private home and caches.
+	SandboxState string
 
-	pool  *Pool
-	place *place
-	lease record
+	pool   *Pool
+	folder *slotFolder
+	owner  ownership
 
-	beforeSetup []string // the new files that were there when setup was last found to be needed
+	// pristine is the layout of the last Sync, for as long as only muster and the steps have written here.
+	// It is guarded by folder.busy.
+	pristine *layout
 }
 
-type record struct {
+type ownership struct {
 	Kind  Kind
 	Owner string
 }
 
-// place is a slot's folder, whoever owns it.
-type place struct {
+// slotFolder is a slot's folder, whoever owns it.
+type slotFolder struct {
 	number int
 	dir    string
-	record record
-	busy   sync.Mutex // held while the files are worked on; taken before the pool's lock
+	busy   sync.Mutex // is held while the files are worked on, and is taken before the pool's lock
+
+	// These are guarded by the pool's lock.
+	record  ownership
+	install string // the name of the Install that the slot last looked up, which must not be removed
 }
 
-func (p *place) file(name string) string { return filepath.Join(p.dir, name) }
+func (f *slotFolder) file(name string) string { return filepath.Join(f.dir, name) }
 
-func (p *place) setOwner(owner string) error {
-	if err := os.RemoveAll(p.file(syncedFile)); err != nil {
+func (f *slotFolder) setOwner(owner string) error {
+	if err := f.forget(syncedFile, checkpointFile); err != nil {
 		return err
 	}
-	next := record{p.record.Kind, owner}
-	if err := save(p.file(recordFile), next); err != nil {
+	next := ownership{Kind: f.record.Kind, Owner: owner}
+	if err := save(f.file(recordFile), next); err != nil {
 		return err
 	}
-	p.record = next
+	f.record = next
 	return nil
 }
 
-// checkShape makes the folders that are missing, and refuses anything else in their place.
-func (p *place) checkShape() error {
+// forget removes some of the slot's records.
+func (f *slotFolder) forget(names ...string) (err error) {
+	for _, name := range names {
+		err = errors.Join(err, os.RemoveAll(f.file(name)))
+	}
+	return err
+}
+
+// ensureFolders makes the folders that are missing, and refuses anything else in their place.
+func (f *slotFolder) ensureFolders() error {
 	for _, name := range []string{".", workFolder, tmpFolder, scratchFolder} {
-		dir := p.file(name)
+		dir := f.file(name)
 		if isFolder(dir) {
 			continue
 		}
@@ -84,8 +103,9 @@ func (p *place) checkShape() error {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			return err
 		}
-		if name == workFolder { // an empty checkout must not pass for one whose files were deleted
-			if err := os.RemoveAll(p.file(syncedFile)); err != nil {
+		// A checkout that was lost must not be taken for one in which the agent deleted every file.
+		if name == workFolder {
+			if err := f.forget(syncedFile); err != nil {
 				return err
 			}
 		}
@@ -93,19 +113,19 @@ func (p *place) checkShape() error {
 	return nil
 }
 
-// use runs work while nothing else works on the slot, provided that it is still the owner's and sound.
-func (s *Slot) use(what string, work func() error) error {
-	s.place.busy.Lock()
-	defer s.place.busy.Unlock()
+// use runs work while nothing else works on the slot, provided that the owner still has it.
+func (s *Slot) use(verb string, work func() error) error {
+	s.folder.busy.Lock()
+	defer s.folder.busy.Unlock()
 	err := ErrReleased
 	if s.held() {
-		err = s.place.checkShape()
-		if err == nil {
-			err = work()
-		}
+		err = s.folder.ensureFolders()
+	}
+	if err == nil {
+		err = work()
 	}
 	if err != nil {
-		return fmt.Errorf("%s workspace %d: %w", what, s.Number, err)
+		return fmt.Errorf("%s workspace %d: %w", verb, s.Number, err)
 	}
 	return nil
 }
@@ -113,24 +133,49 @@ func (s *Slot) use(what string, work func() error) error {
 func (s *Slot) held() bool {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
-	return s.place.record == s.lease
+	return s.folder.record == s.owner
 }
 
-// Release frees the slot and empties Tmp and Scratch. The checkout stays, to be recycled.
+// MarkUsed says that an agent, a check or a person is about to work in the slot. From then on [Slot.Sync] keeps
+// the files that git ignores, and what a step makes is not passed on to the next owner.
+func (s *Slot) MarkUsed() {
+	s.folder.busy.Lock()
+	defer s.folder.busy.Unlock()
+	s.pristine = nil
+}
+
+// Pristine reports whether the slot holds nothing but a commit's files and what the steps made.
+func (s *Slot) Pristine() bool {
+	s.folder.busy.Lock()
+	defer s.folder.busy.Unlock()
+	return s.pristine != nil
+}
+
+// Release frees the slot. The checkout stays, to be recycled, and so does what setup put in Tmp.
 // It is safe to repeat.
 func (s *Slot) Release() error {
-	s.place.busy.Lock()
-	defer s.place.busy.Unlock()
+	s.folder.busy.Lock()
+	defer s.folder.busy.Unlock()
 	if !s.held() {
 		return nil
 	}
-	if !isFolder(s.place.dir) {
-		return fmt.Errorf("release workspace %d: %s is not the folder that muster made", s.Number, s.place.dir)
+	if !isFolder(s.folder.dir) {
+		return fmt.Errorf("release workspace %d: %s is not the folder that muster made", s.Number, s.folder.dir)
 	}
-	err := errors.Join(emptyFolder(s.Tmp), emptyFolder(s.Scratch))
+	if exists(s.folder.file(unreadableFile)) {
+		if err := s.keepCheckout(); err != nil {
+			return err
+		}
+	}
+	err := errors.Join(emptyFolder(s.Tmp, s.folder.step(SetupStep).Tmp...), emptyFolder(s.Scratch))
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
-	return errors.Join(err, s.place.setOwner(""))
+	return errors.Join(err, s.folder.setOwner(""))
+}
+
+// EmptyTmp removes everything from Tmp, including what setup put there.
+func (s *Slot) EmptyTmp() error {
+	return s.use("empty the temporary folder of", func() error { return emptyFolder(s.Tmp) })
 }
 
 // OpenRoot opens the checkout so that neither ".." nor a link leads out of it. The caller closes it.
@@ -140,4 +185,24 @@ func (s *Slot) OpenRoot() (root *os.Root, err error) {
 		return err
 	})
 	return root, err
+}
+
+// Teardown is a teardown command that a slot is waiting for, with the run that it belongs to.
+type Teardown struct {
+	Trace core.TraceID
+	// Environment is a [core.Environment] as JSON.
+	Environment []byte
+}
+
+// ExpectTeardown records a teardown before setup runs, so that it is not lost if muster crashes.
+func (s *Slot) ExpectTeardown(t Teardown) error { return save(s.folder.file(teardownFile), t) }
+
+// PendingTeardown returns the teardown that has yet to be run, if there is one.
+func (s *Slot) PendingTeardown() (Teardown, bool) { return load[Teardown](s.folder.file(teardownFile)) }
+
+// FinishTeardown records that the teardown has run, so that the slot's next owner runs setup again.
+func (s *Slot) FinishTeardown() error {
+	return s.use("record the teardown of", func() error {
+		return errors.Join(s.folder.invalidate(SetupStep), s.folder.forget(teardownFile))
+	})
 }

@@ -4,41 +4,52 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
 )
 
-// ErrNotSynced means that a slot holds no work of its owner's, since no [Slot.Sync] has finished.
+// ErrNotSynced means that a slot holds no work of its owner's, because no [Slot.Sync] has finished.
 var ErrNotSynced = errors.New("it has not been filled")
 
 // Snapshot is a commit of a slot's files. Nothing refers to it until the caller pins it.
 type Snapshot struct {
 	core.Point
-	// Notes are sentences about work that was left out.
+	// Notes are sentences about what the commit leaves out without harm.
 	Notes []string
+	// LeftOut is the work that the commit cannot hold. Each finding says where that work is kept.
+	LeftOut []policy.Finding
 	// Ignored are the first few ignored files and folders that were written since Sync and setup.
 	Ignored []string
 }
 
 // Snapshot commits the files on disk on top of parent, whatever was done with git in the slot.
-// Ignored and copied files are left out, and new ones that are as setup made them.
+// It leaves out ignored files, copied files, and new files that are still as a step made them.
 func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string) (snapshot Snapshot, err error) {
 	err = s.use("commit", func() error {
 		var listing sync.WaitGroup
 		defer listing.Wait()
 		listing.Go(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) })
-		tree, last, err := s.tree(ctx)
+		staged, err := s.stage(ctx)
 		if err != nil {
 			return err
 		}
-		snapshot.Notes = s.leftOut(ctx, last)
-		snapshot.Point, err = s.pool.repo.commit(ctx, tree, message, time.Now(), parent)
+		staged.done()
+		if exists(filepath.Join(s.Dir, ".git/refs/stash")) || exists(filepath.Join(s.Dir, ".git/logs/refs/stash")) {
+			snapshot.Notes = []string{"Changes in the workspace's git stash were left out."}
+		}
+		snapshot.LeftOut, err = s.keepLeftOut(ctx, staged)
+		if err != nil {
+			return err
+		}
+		snapshot.Point, err = s.pool.repo.commit(ctx, staged.tree, message, time.Now(), parent)
 		return err
 	})
 	return snapshot, err
@@ -47,86 +58,136 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 // Changes lists how a snapshot taken now would differ from base.
 func (s *Slot) Changes(ctx context.Context, base core.Commit) (changes []core.Change, err error) {
 	err = s.use("read", func() error {
-		tree, _, err := s.tree(ctx)
-		if err == nil {
-			changes, err = s.pool.repo.changes(ctx, string(base), string(tree))
+		staged, err := s.stage(ctx)
+		if err != nil {
+			return err
 		}
+		staged.done()
+		changes, err = s.pool.repo.changes(ctx, string(base), string(staged.tree))
 		return err
 	})
 	return changes, err
 }
 
-func (s *Slot) tree(ctx context.Context) (core.Tree, synced, error) {
-	last, ok := load[synced](s.place.file(syncedFile))
-	if !ok {
-		return "", last, ErrNotSynced
-	}
-	tree, err := s.stage(ctx, last, false)
-	if err != nil && ctx.Err() == nil { // a power cut may have torn the index
-		tree, err = s.stage(ctx, last, true)
-	}
-	return tree, last, err
+// staging is the slot's files in a temporary index, which lasts until done is called.
+type staging struct {
+	git        git
+	done       func()
+	last       synced
+	tree       core.Tree
+	unreadable []string // the files and folders that the tree lacks for that reason
 }
 
 // stage works on a copy of the index, so that what one snapshot took in does not bind the next.
-func (s *Slot) stage(ctx context.Context, last synced, rebuild bool) (core.Tree, error) {
-	index := s.place.file(indexFile)
-	rebuild = rebuild || !exists(index)
-	if rebuild {
-		index = ""
+func (s *Slot) stage(ctx context.Context) (*staging, error) {
+	last, ok := load[synced](s.folder.file(syncedFile))
+	if !ok {
+		return nil, ErrNotSynced
 	}
-	g, done, err := s.git().onCopyOf(index)
-	if err != nil {
-		return "", err
-	}
-	defer done()
-	if rebuild {
-		if err := g.run(ctx, "read-tree", string(last.Files)); err != nil {
-			return "", err
+	index := s.folder.file(indexFile)
+	if exists(index) {
+		staged, err := s.stageOn(ctx, index, last)
+		if err == nil || ctx.Err() != nil {
+			return staged, err
 		}
 	}
-	edited, err := editedFiles(ctx, g, last)
-	if err != nil {
-		return "", err
+	// A power cut may have damaged the index.
+	if err := s.rebuildIndex(ctx, last.Files); err != nil {
+		return nil, err
 	}
-	added, err := newFiles(ctx, g, last.Files)
-	if err != nil {
-		return "", err
-	}
-	copied, _ := load[copies](s.place.file(copiedFile))
-	return g.writeTreeWith(
-		ctx,
-		append(edited, subtract(s.withoutByproducts(added), slices.Collect(maps.Keys(copied.Sources)))...),
-	)
+	return s.stageOn(ctx, index, last)
 }
 
-// editedFiles lists the tracked files that may have changed, and drops from the index those that are
-// gone or have become a repository.
-func editedFiles(ctx context.Context, g git, last synced) ([]string, error) {
-	// To look into a submodule git would run there, with configuration that the agent can write.
+func (s *Slot) rebuildIndex(ctx context.Context, files core.Commit) error {
+	g := s.git()
+	if err := errors.Join(os.RemoveAll(g.index), os.RemoveAll(g.index+".lock")); err != nil {
+		return err
+	}
+	if !s.pool.repo.Sparse() {
+		return g.run(ctx, "read-tree", string(files))
+	}
+	// Git marks the files that a sparse checkout lacks only when it writes the others, so it is given a spare folder.
+	spare, err := os.MkdirTemp(s.Scratch, "sparse")
+	if err != nil {
+		return err
+	}
+	g.workTree, g.dir = spare, spare
+	return errors.Join(g.run(ctx, "read-tree", "--reset", "-u", string(files)), removeAll(spare))
+}
+
+func (s *Slot) stageOn(ctx context.Context, index string, last synced) (_ *staging, err error) {
+	g, done, err := s.git().onCopyOf(index)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			done()
+		}
+	}()
+	changed, closed, err := s.changedFiles(ctx, g, last)
+	if err != nil {
+		return nil, err
+	}
+	readable, unreadable := s.makeReadable(changed)
+	tree, err := g.writeTreeWith(ctx, readable)
+	return &staging{git: g, done: done, last: last, tree: tree, unreadable: append(closed, unreadable...)}, err
+}
+
+// changedFiles drops from the index the files that are gone, and lists those to be added to it. It also lists the
+// folders that cannot be read.
+func (s *Slot) changedFiles(ctx context.Context, g git, last synced) (changed, closed []string, err error) {
+	for {
+		edited, gone, err := editedFiles(ctx, g, last)
+		if err != nil {
+			return nil, nil, err
+		}
+		if err := g.removeEntries(ctx, gone, len(last.Files)); err != nil {
+			return nil, nil, err
+		}
+		var warnings strings.Builder
+		listing := g
+		listing.stderr = &warnings
+		added, err := newFiles(ctx, listing, last.Files)
+		if err != nil {
+			return nil, nil, err
+		}
+		before := closed
+		closed = closedFolders(warnings.String())
+		if len(closed) == 0 || slices.Equal(closed, before) {
+			return append(edited, s.withoutPrepared(added)...), closed, nil
+		}
+		for _, folder := range closed {
+			makeWritable(filepath.Join(s.Dir, folder))
+		}
+	}
+}
+
+// editedFiles lists the tracked files that may have changed, and those that are gone or have become a repository.
+func editedFiles(ctx context.Context, g git, last synced) (edited, gone []string, err error) {
+	// To look into a submodule, git would run there with a configuration that the agent can write.
 	var submodules []string
 	for _, module := range last.Submodules {
 		submodules = append(submodules, module.Path)
 	}
-	fields, err := g.list(
-		ctx,
-		withPaths("exclude,literal", submodules, "diff-files", "-z", "--ignore-submodules=dirty")...)
+	args := withPaths("exclude,literal", submodules, "diff-files", "-z", "--ignore-submodules=dirty")
+	fields, err := g.list(ctx, args...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var edited, gone []string
 	for change := range slices.Chunk(fields, 2) {
 		if mode := strings.Fields(change[0])[1]; mode == "000000" || mode == "160000" {
-			gone = append(gone, "0 "+string(last.Files)+"\t"+change[1])
+			gone = append(gone, change[1])
 		} else {
 			edited = append(edited, change[1])
 		}
 	}
-	return edited, g.setEntries(ctx, gone)
+	return edited, gone, nil
 }
 
-// newFiles lists the files to add. Git looks into a nested repository only if the index has an entry
-// below it, so each gets a placeholder with any id; those are listed too, and go since no file backs them.
+// newFiles lists the files to add. Git looks into a nested repository only if the index has an entry below it, so
+// each nested repository gets a placeholder entry. The placeholders are listed too, and git drops them again because
+// there is no such file.
 func newFiles(ctx context.Context, g git, anyID core.Commit) ([]string, error) {
 	var placeholders []string
 	opened := map[string]bool{}
@@ -151,15 +212,58 @@ func newFiles(ctx context.Context, g git, anyID core.Commit) ([]string, error) {
 	}
 }
 
-func (s *Slot) leftOut(ctx context.Context, last synced) []string {
-	var notes []string
-	if exists(filepath.Join(s.Dir, ".git/refs/stash")) || exists(filepath.Join(s.Dir, ".git/logs/refs/stash")) {
-		notes = append(notes, "Changes in the workspace's git stash were left out.")
-	}
-	for _, module := range last.Submodules {
-		if s.edited(ctx, module) {
-			notes = append(notes, fmt.Sprintf("Edits in the submodule %q were left out.", module.Path))
+// ignoredSincePrepared lists the first few ignored files that are newer than the Sync and the steps.
+// The list is only a hint for the agent, so errors are ignored.
+func (s *Slot) ignoredSincePrepared(ctx context.Context) (written []string) {
+	const most = 10
+	var prepared time.Time
+	for _, record := range []string{syncedFile, copiedFile, string(InstallStep), string(SetupStep)} {
+		if info, err := os.Stat(s.folder.file(record)); err == nil && info.ModTime().After(prepared) {
+			prepared = info.ModTime()
 		}
 	}
-	return notes
+	names, _ := s.git().untracked(ctx, "--exclude-standard", "--ignored", "--directory")
+	for _, name := range s.withoutPrepared(names) {
+		info, err := os.Lstat(filepath.Join(s.Dir, name))
+		if err == nil && !info.ModTime().Before(prepared) && len(written) < most {
+			written = append(written, name)
+		}
+	}
+	return written
+}
+
+// LargeFiles finds the files of over [policy.MaxNewFile] bytes that a snapshot adds to its parent.
+func (s *Slot) LargeFiles(
+	ctx context.Context,
+	parent, snapshot core.Commit,
+	changes []core.Change,
+) ([]policy.Finding, error) {
+	var candidates []string
+	for _, change := range changes {
+		if info, err := os.Lstat(filepath.Join(s.Dir, change.Path)); err == nil && info.Size() > policy.MaxNewFile {
+			candidates = append(candidates, change.Path)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	g := s.pool.repo.git
+	added, err := g.list(ctx, diffTree("-z", "--name-only", "--find-renames=100%", "--diff-filter=A",
+		string(parent), string(snapshot), "--")...)
+	if err != nil {
+		return nil, err
+	}
+	var findings []policy.Finding
+	for _, name := range intersect(candidates, added) {
+		// The object's size counts and not the file's, because Git LFS stores only a pointer.
+		out, err := g.text(ctx, "cat-file", "-s", string(snapshot)+":"+name)
+		if err != nil {
+			return nil, err
+		}
+		if size, _ := strconv.ParseInt(out, 10, 64); size > policy.MaxNewFile {
+			findings = append(findings, policy.Finding{Rule: policy.LargeFile, Path: name,
+				Detail: "is a new file of over 10 MB that the plan did not foresee. Delete it, or have git ignore it"})
+		}
+	}
+	return findings, nil
 }

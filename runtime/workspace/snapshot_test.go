@@ -40,7 +40,7 @@ func TestSnapshotAndRecycle(t *testing.T) {
 		slot, dir := w.slot(workspace.ForAgent, head)
 		dir.Sh(c.script)
 		snapshot := must(slot.Snapshot(t.Context(), head, "Work"))
-		if got := w.changed(head, snapshot.Commit); got != c.want || len(snapshot.Notes) != c.notes {
+		if got := w.changed(head, snapshot.Commit); got != c.want || len(snapshot.Notes)+len(snapshot.LeftOut) != c.notes {
 			t.Errorf("%s: got %s %q, want %s", c.script, got, snapshot.Notes, c.want)
 		}
 		w.slot(workspace.ForAgent, head)

@@ -24,6 +24,7 @@ type Start struct {
 // Start resolves ref, or HEAD if ref is empty. With dirty it adds the checkout's uncommitted work,
 // untracked files included. A repository with no commits starts from an empty one.
 func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error) {
+	r.template.expire() // the run's workspaces are to see the refs and the settings of this moment
 	head, branch, err := r.head(ctx)
 	if err != nil {
 		return Start{}, err
@@ -86,7 +87,7 @@ func (r *Repo) addUncommitted(ctx context.Context, start Start) (Start, error) {
 // head returns HEAD and its branch, if it has one. Before the first commit it is the empty tree alone.
 func (r *Repo) head(ctx context.Context) (core.Point, string, error) {
 	ref, err := r.git.text(ctx, "symbolic-ref", "-q", "HEAD")
-	if err != nil && !saidNo(err) {
+	if err != nil && !answeredNo(err) {
 		return core.Point{}, "", err
 	}
 	head, err := r.Resolve(ctx, "HEAD")

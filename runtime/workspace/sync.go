@@ -5,8 +5,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,121 +16,203 @@ import (
 
 // synced records a finished Sync.
 type synced struct {
-	Epoch      string
-	Files      core.Commit
-	Submodules []submodule // at every depth
+	Epoch       string
+	Head, Files core.Commit
+	Submodules  []submodule // at every depth
 }
 
-// Sync makes head the slot's HEAD and puts the files of the commit files on disk; where the two
-// differ, that shows as uncommitted changes. Earlier edits are lost. An agent's slot keeps its
-// ignored files; a check's keeps only what was there at [Slot.SetStamp].
+// Sync makes head the slot's HEAD and puts the files of the commit files on disk. Where the two differ, that shows
+// as uncommitted changes. Earlier edits are lost.
 //
-// If the owner's last Sync had the same epoch, Sync does nothing: that is how work outlives a restart.
+// For a new owner the result equals a fresh clone, apart from what the steps made. An owner that has worked in the
+// slot also keeps the files that git ignores, such as its build output.
+//
+// If the owner's last Sync had the same epoch, the files stay as they are. That is how work outlives a restart.
 func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) error {
 	return s.use("fill", func() error {
-		if last, ok := load[synced](s.place.file(syncedFile)); ok && last.Epoch == epoch {
-			return nil
+		last, filled := load[synced](s.folder.file(syncedFile))
+		if filled && last.Epoch == epoch {
+			return s.recoverStep(ctx)
 		}
-		if err := os.RemoveAll(s.place.file(syncedFile)); err != nil {
+		used := filled && s.pristine == nil
+		s.pristine = nil
+		if err := s.folder.forget(syncedFile, checkpointFile); err != nil {
 			return err
 		}
-		submodules, err := s.fill(ctx, s.pool.repo, "", head, files)
+		layout, err := s.pool.repo.layout(ctx, files)
 		if err != nil {
 			return err
 		}
-		if err := s.verifySetup(ctx, submodules); err != nil {
+		if used {
+			err = s.removeUnignored(ctx, layout)
+		} else {
+			err = s.removeLeftovers(layout, filled)
+		}
+		if err == nil {
+			err = s.checkOutAll(ctx, layout, head)
+		}
+		if err != nil {
 			return err
 		}
-		return save(s.place.file(syncedFile), synced{Epoch: epoch, Files: files, Submodules: submodules})
+		if !used {
+			s.pristine = layout
+		}
+		return save(s.folder.file(syncedFile), synced{Epoch: epoch, Head: head, Files: files, Submodules: layout.submodules})
 	})
 }
 
-// gitIn runs git on the slot's checkout, or on the submodule at a path in it, through one of the user's git dirs.
-func (s *Slot) gitIn(gitDir, at string) git {
-	index := s.place.file(indexFile)
-	if at != "" {
-		index += fmt.Sprintf("-%x", sha256.Sum256([]byte(at)))
+// gitIn runs git on the slot's checkout, or on the submodule at a path in it, through one of the user's git directories.
+func (s *Slot) gitIn(gitDir, path string) git {
+	index, settings := s.folder.file(indexFile), slices.Concat(ownIndexSettings, s.pool.repo.filtersInCheckout())
+	if path != "" {
+		index += fmt.Sprintf("-%x", sha256.Sum256([]byte(path)))
+	} else if s.pool.repo.Sparse() {
+		settings = append(settings, "core.sparseCheckout=true")
 	}
-	dir := filepath.Join(s.Dir, at)
-	return git{
-		gitDir:   gitDir,
-		workTree: dir,
-		dir:      dir,
-		index:    index,
-		settings: slices.Concat(ownIndexSettings, s.pool.repo.anchoredFilters()),
-	}
+	dir := filepath.Join(s.Dir, path)
+	return git{gitDir: gitDir, workTree: dir, dir: dir, index: index, settings: settings}
 }
 
 func (s *Slot) git() git { return s.gitIn(s.pool.repo.git.gitDir, "") }
 
-// fill checks out repo at a path in the slot, then its submodules, which it returns.
-func (s *Slot) fill(ctx context.Context, repo *Repo, at string, head, files core.Commit) ([]submodule, error) {
-	g := s.gitIn(repo.git.gitDir, at)
-	folders, err := repo.listTree(ctx, files, "-d")
-	if err != nil {
-		return nil, err
-	}
-	err = s.resetFiles(ctx, g, files, folders)
-	if err != nil && ctx.Err() == nil {
-		// Read-only folders and an index torn by a power cut are the two causes that we can mend.
-		makeWritable(g.dir)
-		err = os.RemoveAll(g.index)
-		if err == nil {
-			err = s.resetFiles(ctx, g, files, folders)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := s.writeGitDir(ctx, repo, g, head, files); err != nil {
-		return nil, err
-	}
-	var submodules []submodule
-	for _, entry := range folders {
-		if entry.kind == "commit" {
-			filled, err := s.fillSubmodule(ctx, repo, entry, path.Join(at, entry.path))
-			if err != nil {
-				return nil, err
+// removeLeftovers leaves only the tracked files and what the steps made. A step whose files were changed or removed
+// no longer counts, and its files go too. The argument running says that an agent's process may live in the slot.
+func (s *Slot) removeLeftovers(l *layout, running bool) error {
+	for _, step := range []Step{SetupStep, InstallStep} {
+		if made, ok := load[inventory](s.folder.file(step.inventoryFile())); ok && s.folder.step(step).Reusable {
+			if intact, err := s.keepOnly(l, made, running); intact && err == nil {
+				return nil
 			}
-			submodules = append(submodules, filled...)
 		}
-	}
-	return submodules, nil
-}
-
-func (s *Slot) resetFiles(ctx context.Context, g git, files core.Commit, folders []treeEntry) error {
-	// Only we write this index, so a lock on it is left from a crash.
-	if err := errors.Join(os.RemoveAll(g.index+".lock"), removeAll(filepath.Join(g.dir, ".git"))); err != nil {
-		return err
-	}
-	for _, folder := range folders { // parents come first
-		if err := resetFolder(filepath.Join(g.dir, folder.path)); err != nil {
+		if err := s.folder.forgetStep(step); err != nil {
 			return err
 		}
 	}
-	if err := g.run(ctx, "read-tree", "--reset", "-u", string(files)); err != nil || s.lease.Kind == ForCheck {
+	_, err := s.keepOnly(l, nil, running)
+	if errors.Is(err, fs.ErrPermission) {
+		// Another user's files cannot be removed. A container that runs as root leaves such files.
+		return s.keepCheckout()
+	}
+	return err
+}
+
+// keepOnly removes the untracked files that are not as an inventory has them. It reports whether all of the
+// inventory's files were there.
+func (s *Slot) keepOnly(l *layout, made inventory, running bool) (intact bool, err error) {
+	found := 0
+	err = l.prune(s.Dir, func(name string, info fs.FileInfo) (bool, bool) {
+		if !made.has(name, info) {
+			return running && s.mayBeMountPoint(name, info), true
+		}
+		found++
+		return true, true
+	})
+	return found == len(made), err
+}
+
+// removeUnignored leaves only the tracked files, the ignored files, and what the steps made.
+func (s *Slot) removeUnignored(ctx context.Context, l *layout) error {
+	// If the index is damaged, the ignored files are removed too.
+	kept, _ := s.git().untracked(ctx, "--exclude-standard", "--ignored", "--directory")
+	unreadable, _ := load[[]string](s.folder.file(unreadableFile))
+	kept = append(kept, unreadable...)
+	for _, step := range []Step{SetupStep, InstallStep} {
+		roots := s.folder.step(step).Roots
+		kept = append(kept, roots...)
+		if slices.ContainsFunc(roots, func(name string) bool { return !exists(filepath.Join(s.Dir, name)) }) {
+			if err := s.folder.invalidate(step); err != nil {
+				return err
+			}
+		}
+	}
+	keep := setOf(kept)
+	return l.prune(s.Dir, func(name string, info fs.FileInfo) (bool, bool) {
+		if keep[name] || keep[name+"/"] {
+			return true, false
+		}
+		return s.mayBeMountPoint(name, info), true
+	})
+}
+
+// mayBeMountPoint reports whether a sandbox may have mounted a folder of the user's checkout here, such as a virtual
+// environment. Removing the folder would take that mount from the running processes.
+func (s *Slot) mayBeMountPoint(name string, info fs.FileInfo) bool {
+	checkout := s.pool.repo.Root()
+	return info.IsDir() && checkout != "" && isFolder(filepath.Join(checkout, name))
+}
+
+// checkOutAll writes the tracked files and the git directory of the repository and of each submodule.
+func (s *Slot) checkOutAll(ctx context.Context, l *layout, head core.Commit) error {
+	if _, err := s.pool.repo.template.get(ctx, s.pool.repo); err != nil { // this brings the settings up to date
 		return err
 	}
-	for {
-		removed, err := g.text(ctx, "clean", "-ffd")
-		// What a stray .gitignore hid is in plain sight once that has gone.
-		if err != nil || !strings.Contains(removed, ".gitignore") {
+	// Git does not write a file again when only its line endings or its filter should change.
+	conversion := l.conversion()
+	previous, _ := load[string](s.folder.file(conversionFile))
+	for _, c := range l.checkouts {
+		g := s.gitIn(c.repo.git.gitDir, c.path)
+		if err := checkOut(ctx, g, c.files, conversion != previous); err != nil {
+			return err
+		}
+		checkoutHead := c.files
+		if c.path == "" {
+			checkoutHead = head
+			if err := s.widenSparse(ctx, c.files); err != nil {
+				return err
+			}
+		}
+		if err := s.writeGitDir(ctx, c, checkoutHead, checkoutHead); err != nil {
 			return err
 		}
 	}
+	if conversion == previous {
+		return nil
+	}
+	return save(s.folder.file(conversionFile), conversion)
 }
 
-// resetFolder undoes what git would not notice in a tracked folder: a link in its place, a repository
-// inside it, a lost permission.
-func resetFolder(dir string) error {
-	info, err := os.Lstat(dir)
-	switch {
-	case err != nil:
-		return nil // git will make it
-	case !info.IsDir():
-		return os.Remove(dir)
-	case info.Mode()&0o700 != 0o700:
-		makeWritable(dir)
+func checkOut(ctx context.Context, g git, files core.Commit, rewriteAll bool) error {
+	// Only muster writes this index, so a lock on it was left by a crash.
+	if err := errors.Join(os.RemoveAll(g.index+".lock"), os.MkdirAll(g.dir, 0o777)); err != nil {
+		return err
 	}
-	return removeAll(filepath.Join(dir, ".git"))
+	if rewriteAll {
+		if err := os.RemoveAll(g.index); err != nil {
+			return err
+		}
+	}
+	err := g.run(ctx, "read-tree", "--reset", "-u", string(files))
+	if err != nil && ctx.Err() == nil && !rewriteAll {
+		return checkOut(ctx, g, files, true) // a power cut may have damaged the index
+	}
+	return err
+}
+
+// widenSparse adds to a sparse workspace the files that differ from the user's HEAD, so that a check sees all of
+// the run's work.
+func (s *Slot) widenSparse(ctx context.Context, files core.Commit) error {
+	repo := s.pool.repo
+	if !repo.Sparse() {
+		return nil
+	}
+	changed, err := repo.git.list(ctx, diffTree("-z", "--name-only", "--diff-filter=d", "HEAD", string(files), "--")...)
+	if err != nil || len(changed) == 0 {
+		return err
+	}
+	paths := nulTerminated(changed)
+	if err := s.git().input(paths).run(ctx, "update-index", "--no-skip-worktree", "-z", "--stdin"); err != nil {
+		return err
+	}
+	return s.git().input(paths).run(ctx, "checkout-index", "--force", "--index", "-z", "--stdin")
+}
+
+// skippedFiles lists the files that a sparse index keeps off the disk.
+func (g git) skippedFiles(ctx context.Context) (paths []string, err error) {
+	entries, err := g.list(ctx, "ls-files", "-z", "-t")
+	for _, entry := range entries {
+		if path, ok := strings.CutPrefix(entry, "S "); ok {
+			paths = append(paths, path)
+		}
+	}
+	return paths, err
 }

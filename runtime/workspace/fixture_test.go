@@ -57,6 +57,7 @@ func newWorld(t testing.TB, script string) *world {
 
 // slot returns the slot of a kind, freshly filled.
 func (w *world) slot(kind workspace.Kind, at core.Commit) (*workspace.Slot, gittest.Dir) {
+	check(must(w.pool.Acquire(kind, "owner")).Release())
 	slot := must(w.pool.Acquire(kind, "owner"))
 	w.epoch++
 	check(slot.Sync(w.t.Context(), at, at, fmt.Sprint(w.epoch)))

@@ -1,0 +1,23 @@
+package prompts
+
+import (
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// checkout tells a planner or an executor what it cannot see from its workspace.
+func (p *page) checkout(b core.Brief) {
+	c := b.Checkout
+	p.quote("The person started the run in this subfolder, so words like \"here\" or \"this service\" mean it. "+
+		"Read its notes for contributors. Paths and commands still start at the repository's root:", c.Folder)
+	if c.Sparse {
+		p.say("The checkout is sparse: some tracked folders are not on disk. `git ls-files` lists every file.")
+	}
+	p.list("Git hooks that each task's commit must pass:", c.Hooks)
+	lead := "Recent commit messages. Write `commit_message` in their style:"
+	if !b.Role.Writes() {
+		lead = "Recent commit messages. Write each task's `title` in the style of their first lines:"
+	}
+	p.quote(lead, strings.Join(c.Messages, "\n---\n"))
+}

@@ -1,0 +1,66 @@
+package core
+
+import "slices"
+
+// BranchState is the run's branch as git has it. The user may rename or move the branch at any time.
+type BranchState struct {
+	// Name is empty if the branch has kept its name.
+	Name string `json:"name,omitempty"`
+	// Dropped are the commits of the run whose changes are no longer on the branch.
+	Dropped []Commit `json:"dropped,omitempty"`
+}
+
+// BranchSeen tells a run what has become of its branch.
+type BranchSeen struct {
+	BranchState
+	// Tip is the run's tip when the branch was looked at, and Head is where the branch was then.
+	Tip  Commit
+	Head Point
+}
+
+func (c BranchSeen) decide(d *rules) error {
+	d.merging.followRename(c.Name)
+	// A move of muster's own, or a final review that is in progress, deals with the branch when it ends.
+	busy := d.run.Jobs.advance() != nil || (d.run.Final != nil && !d.run.State.Ended())
+	if !busy && c.Tip == d.run.Tip.Commit && c.Head.Commit != c.Tip {
+		d.merging.followMove(c.Head, c.Dropped)
+	}
+	return nil
+}
+
+// BranchRenamed records the new name of the run's branch.
+type BranchRenamed struct {
+	Name string `json:"name"`
+}
+
+func (f BranchRenamed) apply(r *Run, _ Event) { r.Branch = f.Name }
+
+// TaskDropped records that someone has taken a merged task's commit off the run's branch. The task counts as skipped.
+type TaskDropped struct{}
+
+func (TaskDropped) apply(r *Run, e Event) {
+	t := r.Task(e.Task)
+	t.Why, t.Merged = "its commit "+string(t.Merged.To[:min(len(t.Merged.To), 12)])+" is no longer on the branch", nil
+	r.setStage(t, TaskSkipped)
+}
+
+func (m *mergeRules) followRename(name string) {
+	if name != "" && name != m.run.Branch {
+		m.onRun(BranchRenamed{Name: name})
+	}
+}
+
+// followMove records that someone else has moved the branch. The tasks that were taken off it are no longer merged,
+// and those that wait for them are skipped.
+func (m *mergeRules) followMove(head Point, dropped []Commit) {
+	m.onRun(BranchMoved{Point: head})
+	if len(dropped) == 0 {
+		return
+	}
+	for _, t := range m.run.Tasks {
+		if t.Stage == TaskDone && t.Merged != nil && slices.Contains(dropped, t.Merged.To) {
+			m.onTask(t, TaskDropped{})
+			m.tasks.skipDependents(t)
+		}
+	}
+}

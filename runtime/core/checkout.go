@@ -1,0 +1,71 @@
+package core
+
+import (
+	"slices"
+	"strings"
+)
+
+// The git hooks that judge an attempt.
+const (
+	PreCommitHook = "pre-commit"
+	CommitMsgHook = "commit-msg"
+)
+
+// hookPrefix starts the command that stands for a git hook in a list of checks.
+const hookPrefix = "git hook run "
+
+// Checkout is what muster found in the user's checkout when the run started.
+type Checkout struct {
+	// Folder is the subfolder in which the run was started, if it was started in one.
+	Folder string `json:"folder,omitempty"`
+	// Hooks names the git hooks that judge each attempt.
+	Hooks []string `json:"hooks,omitempty"`
+	// Messages are the starts of the latest commit messages, newest first. The run's own messages follow their style.
+	Messages []string `json:"messages,omitempty"`
+	// Sparse says that the checkout, and so each workspace, holds only some of the tracked files.
+	Sparse bool `json:"sparse,omitempty"`
+	// Partial says that the repository is a partial clone.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// Notice tells the user how an incomplete checkout affects the run. It is empty for a complete one.
+func (c Checkout) Notice() string {
+	switch {
+	case c.Sparse:
+		return "Your checkout is sparse. Agents and checks get the same folders, and the files that the run changes."
+	case c.Partial:
+		return "Your repository is a partial clone. Git downloads only the files of the commits that the run works on."
+	}
+	return ""
+}
+
+// hookChecks returns the commands that stand for the hooks.
+func (c Checkout) hookChecks() (commands []string) {
+	for _, hook := range c.Hooks {
+		commands = append(commands, hookPrefix+hook)
+	}
+	return commands
+}
+
+// HookOf returns the git hook that a check's command stands for, or "".
+func HookOf(command string) string {
+	hook, isHook := strings.CutPrefix(command, hookPrefix)
+	if !isHook || (hook != PreCommitHook && hook != CommitMsgHook) {
+		return ""
+	}
+	return hook
+}
+
+// HookInput describes the commit that the git hooks judge. It has the files that the job checks.
+type HookInput struct {
+	Parent Commit `json:"parent"`
+	// Message is empty at the baseline. The commit-msg hook is then tried on the repository's latest messages.
+	Message string `json:"message,omitempty"`
+}
+
+// addHooks adds the commands of hooks to a job. They come last, because they need a HEAD of their own.
+func (j *CheckJob) addHooks(commands []string, input HookInput) {
+	if len(commands) > 0 {
+		j.Commands, j.Hooks = slices.Concat(except(j.Commands, commands), commands), &input
+	}
+}

@@ -1,0 +1,155 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// commitWidth is the usual width of a commit message's lines.
+const commitWidth = 72
+
+// commitMessage returns the message of a task's commit.
+//
+// It is the message that the executor last proposed. If there is none, it is made from the task's title and the first
+// report, because later reports tend to answer a rejection and not to describe the task.
+func commitMessage(r *Run, t *Task) string {
+	var proposed, summary string
+	reviewed := false
+	for _, attempt := range t.Attempts {
+		if report := attempt.Report; report != nil && report.Success {
+			proposed = cmp.Or(strings.TrimSpace(text.Clean(report.CommitMessage)), proposed)
+			summary = cmp.Or(summary, strings.TrimSpace(text.Clean(report.Summary)))
+		}
+		reviewed = reviewed || (attempt.Rejection != nil && attempt.Rejection.By == ByReview)
+	}
+	subject, body, _ := strings.Cut(proposed, "\n")
+	if proposed == "" {
+		subject, body = t.Title, summary
+		if titleIsPrompt(t) {
+			subject, body = subjectOf(summary, t)
+		}
+		subject = styleOf(r.Checkout.Messages).apply(subject)
+	}
+	if reviewed {
+		body = withoutReviewTalk(body)
+	}
+	trailers := fmt.Sprintf("Muster-Run: %s\nMuster-Task: %s\n", r.Trace, t.ID)
+	paragraphs := []string{text.Line(subject, 200), wrapLines(strings.TrimSpace(body)), trailers}
+	return strings.Join(filter(paragraphs, func(p string) bool { return p != "" }), "\n\n")
+}
+
+// titleIsPrompt reports whether a task's title is the start of what a person typed, and not a planner's.
+func titleIsPrompt(t *Task) bool { return t.Join == nil && t.Title == titleFromText(t.Objective) }
+
+var sentenceEnd = regexp.MustCompile(`[.!?](\s+|$)|\n`)
+
+// subjectOf takes the first sentence of a report as the subject. Without a report, the subject names the changed files.
+func subjectOf(summary string, t *Task) (subject, body string) {
+	if summary == "" {
+		edits := Edits{Changes: t.Attempt().Work.Changes}
+		return text.Line("Update "+shortList(edits.paths()), commitWidth), ""
+	}
+	subject = summary
+	if end := sentenceEnd.FindStringIndex(summary); end != nil {
+		subject, body = summary[:end[0]], summary[end[1]:]
+	}
+	subject = strings.TrimPrefix(strings.TrimLeft(subject, "#*- "), "I ")
+	if len(subject) <= commitWidth {
+		return subject, body
+	}
+	subject = text.Head(subject, commitWidth)
+	if space := strings.LastIndex(subject, " "); space > 0 {
+		subject = subject[:space]
+	}
+	return strings.TrimRight(subject, ",;:"), summary
+}
+
+var (
+	sentence   = regexp.MustCompile(`.+?([.!?](\s+|$)|\n|$)`)
+	reviewTalk = regexp.MustCompile(`(?i)\b(reviewer|review (feedback|comments?|findings?)|(previous|last|first) attempt)`)
+)
+
+// withoutReviewTalk removes the sentences that are about the review, and not about the change.
+func withoutReviewTalk(body string) string {
+	return sentence.ReplaceAllStringFunc(body, func(s string) string {
+		if reviewTalk.MatchString(s) {
+			return s[len(strings.TrimRight(s, "\n")):]
+		}
+		return s
+	})
+}
+
+// wrapLines breaks the long lines of prose. It leaves an indented line as it is, because that is usually code.
+func wrapLines(body string) string {
+	var lines []string
+	for line := range strings.SplitSeq(body, "\n") {
+		line = strings.TrimRight(line, " ")
+		for len(line) > commitWidth && line[0] != ' ' && line[0] != '\t' {
+			space := strings.LastIndex(line[:commitWidth+1], " ")
+			if space < 0 {
+				break
+			}
+			lines, line = append(lines, line[:space]), strings.TrimLeft(line[space:], " ")
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// commitStyle is how most of a repository's recent subjects are written.
+type commitStyle struct {
+	conventional bool // as in "fix(parser): accept tabs"
+	lowerCase    bool // the first word, after any such prefix
+}
+
+var conventionalPrefix = regexp.MustCompile(
+	`^(feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(\(.+?\))?!?: `,
+)
+
+func styleOf(messages []string) commitStyle {
+	conventional, lowerCase := 0, 0
+	for _, message := range messages {
+		prefix := conventionalPrefix.FindString(message)
+		first, _ := utf8.DecodeRuneInString(message[len(prefix):])
+		conventional += count(prefix != "")
+		lowerCase += count(unicode.IsLower(first))
+	}
+	return commitStyle{conventional: 2*conventional > len(messages), lowerCase: 2*lowerCase > len(messages)}
+}
+
+// conventionalTypes gives the type of a change by the start of its subject's first word.
+var conventionalTypes = [][2]string{
+	{"fix", "fix"}, {"correct", "fix"}, {"repair", "fix"}, {"document", "docs"}, {"test", "test"},
+	{"refactor", "refactor"}, {"renam", "refactor"}, {"extract", "refactor"}, {"bump", "chore"}, {"merg", "chore"},
+}
+
+func (s commitStyle) apply(subject string) string {
+	if conventionalPrefix.MatchString(subject) {
+		return subject
+	}
+	subject = strings.TrimSuffix(subject, ".")
+	word, _, _ := strings.Cut(subject, " ")
+	first, size := utf8.DecodeRuneInString(word)
+	// A word such as README or parseURL keeps its case.
+	if s.lowerCase && size > 0 && word[size:] == strings.ToLower(word[size:]) {
+		subject = string(unicode.ToLower(first)) + subject[size:]
+	}
+	if !s.conventional {
+		return subject
+	}
+	i := slices.IndexFunc(
+		conventionalTypes,
+		func(t [2]string) bool { return strings.HasPrefix(strings.ToLower(word), t[0]) },
+	)
+	if i < 0 {
+		return "feat: " + subject
+	}
+	return conventionalTypes[i][1] + ": " + subject
+}

@@ -1,0 +1,71 @@
+package core
+
+import "slices"
+
+// Edits are the changes that a command made to tracked files. muster undoes them before the next command runs.
+type Edits struct {
+	Changes []Change `json:"changes"`
+	Diff    string   `json:"diff,omitempty"` // only the start of a long diff
+}
+
+func (e *Edits) paths() (paths []string) {
+	for _, change := range e.Changes {
+		paths = append(paths, change.Path)
+	}
+	return paths
+}
+
+func editsIn(results []CheckResult) (changes []Change) {
+	for _, c := range results {
+		if c.Edits != nil {
+			changes = append(changes, c.Edits.Changes...)
+		}
+	}
+	return changes
+}
+
+// needsComparison reports whether a command has to be run without the work, to learn whose fault its edits are.
+// A git hook looks only at what is staged, so its edits are always about the work.
+func (c CheckResult) needsComparison() bool {
+	return c.Passed && c.Edits != nil && HookOf(c.Command) == ""
+}
+
+// ExpectedEdits holds the files that the run's commands edit whatever the work is, such as one with a build date.
+// For each file it has the most lines that a command changed in it. An edit of more lines is not expected.
+type ExpectedEdits map[string]int
+
+func (e *ExpectedEdits) add(changes []Change) {
+	for _, c := range changes {
+		put((*map[string]int)(e), c.Path, max((*e)[c.Path], c.Added+c.Removed))
+	}
+}
+
+func (e ExpectedEdits) unexpected(changes []Change) []Change {
+	return filter(changes, func(c Change) bool {
+		lines, known := e[c.Path]
+		return !known || c.Added+c.Removed > lines
+	})
+}
+
+// leaveOut returns the results without the edits that are expected.
+func (e ExpectedEdits) leaveOut(results []CheckResult) []CheckResult {
+	results = slices.Clone(results)
+	for i, c := range results {
+		if c.Edits == nil {
+			continue
+		}
+		results[i].Edits = nil
+		if changes := e.unexpected(c.Edits.Changes); len(changes) > 0 {
+			results[i].Edits = &Edits{Changes: changes, Diff: c.Edits.Diff}
+		}
+	}
+	return results
+}
+
+// EditsExpected records edits that no attempt is blamed for. Either the commands make them without the work too,
+// or a person has accepted them.
+type EditsExpected struct {
+	Changes []Change `json:"changes"`
+}
+
+func (f EditsExpected) apply(r *Run, _ Event) { r.ExpectedEdits.add(f.Changes) }

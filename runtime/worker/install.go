@@ -1,0 +1,293 @@
+package worker
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// installs is what a worker knows about the installs of its workspaces.
+type installs struct {
+	mu      sync.Mutex
+	running map[string]chan struct{} // by key; a channel is closed when that install has ended
+	mounted map[int]mountedInstall   // by slot
+}
+
+// mountedInstall is the stored install that a workspace's sandbox shows to its processes.
+type mountedInstall struct {
+	name    string
+	layered bool
+}
+
+// install gives the workspace the result of the install command. It takes the first of these that works:
+// a stored install beneath the workspace's files, a copy of a stored install, or the command itself.
+func (ws *activeWorkspace) install(ctx context.Context, p preparation) ([]core.CheckResult, error) {
+	support, err := sandbox.Probe(p.Unconfined)
+	if err != nil {
+		return nil, err
+	}
+	key, stored, err := ws.findInstall(ctx, p, support)
+	if err != nil {
+		return nil, err
+	}
+	last, pristine := ws.slot.Result(workspace.InstallStep), ws.slot.Pristine()
+	ready := stored != nil && stored.Shareable && support.Overlay && pristine
+	switch {
+	case stored != nil && last.Stamp == stored.Name, key != "" && last.Stamp == key:
+		ws.mountInstalled(last, p.stopAgent)
+		return stepResults(workspace.InstallStep, core.CheckResult{Command: p.Install, Passed: true, Edits: last.Edits}), nil
+	case p.Install == "" && (last == workspace.StepResult{} || !pristine), p.runNothing && !ready && !pristine:
+		ws.mountInstalled(last, p.stopAgent)
+		return nil, nil
+	case p.Install == "", p.runNothing && !ready:
+		return nil, ws.removeInstalled(ctx, p, last)
+	case !pristine && last.Install != "":
+		// The agent has changed a manifest. What is mounted cannot change while it runs.
+		ws.mountInstalled(last, p.stopAgent)
+		last.Stamp, last.Edits = key, nil
+		return ws.runInstall(ctx, p, last)
+	}
+	if stored == nil {
+		var results []core.CheckResult
+		stored, results, err = ws.awaitInstall(ctx, p, key, support)
+		if stored == nil {
+			return results, errors.Join(err, ws.removeInstalled(ctx, p, last))
+		}
+	}
+	return ws.useInstall(ctx, p, stored, support.Overlay && pristine)
+}
+
+// useInstall gives the workspace a stored install, or runs the command if that install cannot be shared.
+func (ws *activeWorkspace) useInstall(
+	ctx context.Context,
+	p preparation,
+	stored *workspace.Install,
+	layered bool,
+) ([]core.CheckResult, error) {
+	if !stored.Shareable {
+		ws.mountInstalled(workspace.StepResult{}, p.stopAgent)
+		return ws.runInstall(ctx, p, workspace.StepResult{Stamp: stored.Name})
+	}
+	ws.stopServices()
+	if err := ws.slot.UseInstall(ctx, stored, layered); err != nil {
+		return nil, err
+	}
+	ws.mountInstalled(ws.slot.Result(workspace.InstallStep), p.stopAgent)
+	return stepResults(workspace.InstallStep, core.CheckResult{Command: p.Install, Passed: true, Edits: stored.Edits}), nil
+}
+
+// removeInstalled takes out of a pristine workspace what was installed for another command or other manifests.
+func (ws *activeWorkspace) removeInstalled(ctx context.Context, p preparation, last workspace.StepResult) error {
+	if !ws.slot.Pristine() {
+		return nil
+	}
+	ws.mountInstalled(workspace.StepResult{}, p.stopAgent)
+	if last == (workspace.StepResult{}) {
+		return nil
+	}
+	ws.stopServices()
+	_, err := ws.runStep(ctx, workspace.InstallStep, workspace.StepResult{}, command{})
+	return err
+}
+
+func (ws *activeWorkspace) runInstall(
+	ctx context.Context,
+	p preparation,
+	done workspace.StepResult,
+) ([]core.CheckResult, error) {
+	ws.stopServices()
+	c := command{line: p.Install, kind: sandbox.Install, timeout: p.Timeout, rec: p.rec}
+	return ws.runStep(ctx, workspace.InstallStep, done, c)
+}
+
+// findInstall returns the key of the install that a commit needs, and that install if it is stored.
+func (ws *activeWorkspace) findInstall(
+	ctx context.Context,
+	p preparation,
+	support sandbox.Support,
+) (key string, stored *workspace.Install, err error) {
+	if p.Install == "" {
+		return "", nil, nil
+	}
+	facts := slices.Concat(
+		[]string{support.Mechanism, ws.w.Repo.Root()},
+		p.Copy,
+		toolVersions(p.Install, ws.currentRequest().env),
+	)
+	key, err = ws.w.digestInputs(ctx, p.at, p.Install, facts...)
+	if err == nil {
+		stored, err = ws.slot.FindInstall(ctx, key, p.at)
+	}
+	return key, stored, err
+}
+
+// awaitInstall runs an install and stores it, or waits for the workspace that is doing so.
+// If the command fails, it returns the results and no install.
+func (ws *activeWorkspace) awaitInstall(
+	ctx context.Context,
+	p preparation,
+	key string,
+	support sandbox.Support,
+) (*workspace.Install, []core.CheckResult, error) {
+	unlock, err := ws.w.installs.lock(ctx, key, p.rec)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer unlock()
+	stored, err := ws.slot.FindInstall(ctx, key, p.at)
+	if stored != nil || err != nil {
+		return stored, nil, err
+	}
+
+	// The command gets a workspace of its own, so that nothing else ends up in what is shared.
+	e := ws.currentRequest()
+	e.Process = nil
+	spec := core.WorkspaceSpec{Owner: string(e.Trace) + " " + rand.Text(), Head: p.at, Files: p.at}
+	installer, err := ws.w.acquire(ctx, e, workspace.ForInstall, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer installer.release()
+	if err := installer.fill(ctx, spec); err != nil {
+		return nil, nil, err
+	}
+	results, err := installer.runInstall(ctx, p, workspace.StepResult{Stamp: key})
+	if err != nil || failed(results) {
+		return nil, results, err
+	}
+	installer.sandbox().Release()
+	samePath := support.Overlay && ws.w.Repo.Root() != ""
+	if err := installer.slot.StoreInstall(ctx, key, samePath); err != nil {
+		return nil, nil, err
+	}
+	stored, err = ws.slot.FindInstall(ctx, key, p.at)
+	if stored == nil && err == nil {
+		err = errors.New("the installed files were removed while they were being stored")
+	}
+	return stored, nil, err
+}
+
+// lock waits until no install with a key is running. The caller may then run one, and calls unlock afterwards.
+func (i *installs) lock(ctx context.Context, key string, rec *recorder) (unlock func(), err error) {
+	i.mu.Lock()
+	for i.running[key] != nil {
+		ended := i.running[key]
+		i.mu.Unlock()
+		rec.notice("Waiting for the dependencies to be installed.")
+		select {
+		case <-ended:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		i.mu.Lock()
+	}
+	defer i.mu.Unlock()
+	ended := make(chan struct{})
+	i.running[key] = ended
+	return func() {
+		i.mu.Lock()
+		defer i.mu.Unlock()
+		delete(i.running, key)
+		close(ended)
+	}, nil
+}
+
+// mountInstalled has the workspace's sandbox show a stored install. That can change only while no process runs,
+// so a change stops the workspace's services and an agent that has not been prompted. An agent that has been
+// prompted cannot be stopped, which a nil stopAgent says, and its sandbox then stays as it is.
+func (ws *activeWorkspace) mountInstalled(step workspace.StepResult, stopAgent func()) {
+	wanted := mountedInstall{name: step.Install, layered: step.Layered}
+	if step.Stamp == "" && !step.Layered {
+		wanted = mountedInstall{}
+	}
+	all := &ws.w.installs
+	all.mu.Lock()
+	current, known := all.mounted[ws.slot.Number]
+	change := !known || (current != wanted && stopAgent != nil)
+	if change {
+		all.mounted[ws.slot.Number] = wanted
+	}
+	all.mu.Unlock()
+	if !change || (!known && wanted == mountedInstall{}) {
+		return
+	}
+	if stopAgent != nil {
+		stopAgent()
+	}
+	ws.stopServices()
+	ws.sandbox().SetInstalled(ws.w.installedFolders(wanted))
+}
+
+func (w *Worker) installedFolders(m mountedInstall) (installed sandbox.Installed) {
+	if m.name == "" {
+		return installed
+	}
+	files, state := w.Pool.InstallFolders(m.name)
+	installed.State = state
+	if m.layered {
+		installed.Layers = []string{files}
+	}
+	return installed
+}
+
+var commandWord = regexp.MustCompile(`[\w./@+-]+`)
+
+// digestInputs returns a digest of a command, of some facts, and of the files of a commit that the command depends
+// on. Those are the manifests and lockfiles, the patches for dependencies, and the files that the command names.
+func (w *Worker) digestInputs(ctx context.Context, at core.Commit, line string, facts ...string) (string, error) {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %q", line, facts)
+	if line != "" {
+		named := map[string]bool{}
+		for _, word := range commandWord.FindAllString(line, -1) {
+			named[path.Clean(word)] = true
+		}
+		named["Makefile"], named["justfile"] = named["make"], named["just"]
+		files, err := w.Repo.Files(ctx, at)
+		if err != nil {
+			return "", err
+		}
+		for _, file := range files {
+			if policy.IsManifest(file.Path) || named[file.Path] || strings.Contains("/"+file.Path, "/patches/") {
+				fmt.Fprintf(hash, " %q %s", file.Path, file.Blob)
+			}
+		}
+	}
+	return fmt.Sprintf("%.16x", hash.Sum(nil)), nil
+}
+
+// interpreters are the programs for whose version a package manager builds native code.
+var interpreters = map[string]string{
+	"npm": "node", "pnpm": "node", "yarn": "node", "uv": "python3", "poetry": "python3", "bundle": "ruby",
+}
+
+// toolVersions identifies the package managers and interpreters that a command runs, without starting them.
+func toolVersions(line string, env []string) (versions []string) {
+	for _, word := range commandWord.FindAllString(line, -1) {
+		programs := []string{word, interpreters[word]}
+		if interpreters[word] == "" && !strings.HasPrefix(word, "python") {
+			continue
+		}
+		for _, program := range programs {
+			found, _ := proc.LookPath(program, env) // the command itself will report a missing program
+			if info, err := os.Stat(found); err == nil {
+				versions = append(versions, fmt.Sprint(program, info.Size(), info.ModTime().Unix()))
+			}
+		}
+	}
+	return versions
+}

@@ -1,0 +1,59 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/muster/muster/runtime/internal/wait"
+)
+
+const portLockPoll = 20 * time.Millisecond
+
+// portLock lets one check run at a time. It is for machines on which workspaces share a network. There, two checks
+// could want the same port, and one of them could be answered by the other's server.
+type portLock struct {
+	held chan struct{} // has room for one; it serves this process's checks in order
+	file string        // is locked too, for the checks of the user's other repositories; it may be empty
+}
+
+func (l *portLock) lock(ctx context.Context, rec *recorder) (unlock func(), err error) {
+	select {
+	case l.held <- struct{}{}:
+	default:
+		if rec != nil {
+			rec.notice("Waiting for another check, because workspaces share this machine's ports.")
+		}
+		select {
+		case l.held <- struct{}{}:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	file, err := l.lockFile(ctx)
+	unlock = func() {
+		file.Close()
+		<-l.held
+	}
+	if err != nil {
+		unlock()
+	}
+	return unlock, err
+}
+
+func (l *portLock) lockFile(ctx context.Context) (*os.File, error) {
+	if l.file == "" {
+		return nil, nil
+	}
+	file, err := os.OpenFile(l.file, os.O_RDWR|os.O_CREATE, 0o600)
+	for err == nil {
+		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			break
+		}
+		err = wait.For(ctx, portLockPoll)
+	}
+	return file, err
+}

@@ -1,0 +1,79 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+)
+
+// gitConfig maps each key of the user's git configuration to the value in force.
+type gitConfig map[string]string
+
+func (c gitConfig) isTrue(key string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(c[key]))
+}
+
+func (r *Repo) settings() gitConfig { return *r.config.Load() }
+
+func (r *Repo) reloadConfig(ctx context.Context) error {
+	entries, err := r.git.list(ctx, "config", "--list", "-z")
+	if err != nil {
+		return err
+	}
+	config := gitConfig{}
+	for _, entry := range entries {
+		key, value, hasValue := strings.Cut(entry, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		config[key] = value
+	}
+	r.config.Store(&config)
+	return nil
+}
+
+// As returns the repository for making commits on behalf of a caller. It reads the configuration afresh, and takes
+// the identity that git would take in the caller's environment.
+func (r *Repo) As(ctx context.Context, env []string) (*Repo, error) {
+	caller := *r
+	caller.callerEnv = env
+	return &caller, r.reloadConfig(ctx)
+}
+
+type identity struct{ name, email string }
+
+func (r *Repo) author() identity {
+	return r.identity("author", identity{name: "muster", email: "muster@localhost"})
+}
+
+func (r *Repo) committer() identity { return r.identity("committer", r.author()) }
+
+func (r *Repo) identity(role string, fallback identity) identity {
+	lookUp := func(field string) string {
+		for _, variable := range slices.Backward(r.callerEnv) {
+			if value, ok := strings.CutPrefix(variable, strings.ToUpper("git_"+role+"_"+field+"=")); ok {
+				return value
+			}
+		}
+		return cmp.Or(r.settings()[role+"."+field], r.settings()["user."+field])
+	}
+	return identity{name: cmp.Or(lookUp("name"), fallback.name), email: cmp.Or(lookUp("email"), fallback.email)}
+}
+
+// Sparse reports whether the checkout holds only some of the tracked files. Its workspaces hold the same ones.
+func (r *Repo) Sparse() bool { return r.settings().isTrue("core.sparsecheckout") }
+
+// Partial reports whether the repository is a partial clone, which downloads objects when they are first needed.
+func (r *Repo) Partial() bool {
+	config := r.settings()
+	for key := range config {
+		if strings.HasSuffix(key, ".promisor") && config.isTrue(key) {
+			return true
+		}
+	}
+	return config["extensions.partialclone"] != ""
+}
+
+// Incomplete reports whether sending a commit to another machine would download what the user chose to leave out.
+func (r *Repo) Incomplete() bool { return r.Sparse() || r.Partial() }

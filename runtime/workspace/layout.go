@@ -1,0 +1,178 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// A layout says what a fresh checkout of a commit holds, with its submodules.
+type layout struct {
+	modes      map[string]fs.FileMode // of every tracked file and folder, by its path from the top
+	checkouts  []checkout             // the top one first
+	submodules []submodule
+	attributes string // the paths and ids of the .gitattributes files
+}
+
+// A checkout is the repository itself or one of its submodules.
+type checkout struct {
+	repo  *Repo
+	path  string // from the top of the workspace; empty for the repository itself
+	files core.Commit
+}
+
+// umask is read when the program starts, because it can only be read by changing it.
+var umask = func() fs.FileMode {
+	mask := syscall.Umask(0)
+	syscall.Umask(mask)
+	return fs.FileMode(mask)
+}()
+
+func (r *Repo) layout(ctx context.Context, files core.Commit) (*layout, error) {
+	l := &layout{modes: map[string]fs.FileMode{}}
+	return l, l.add(ctx, checkout{repo: r, files: files})
+}
+
+func (l *layout) add(ctx context.Context, c checkout) error {
+	entries, err := c.repo.listTree(ctx, c.files, "-t")
+	if err != nil {
+		return err
+	}
+	l.checkouts = append(l.checkouts, c)
+	for _, entry := range entries {
+		name := path.Join(c.path, entry.path)
+		l.modes[name] = modeOnDisk(entry)
+		if path.Base(name) == ".gitattributes" {
+			l.attributes += name + " " + entry.id + "\n"
+		}
+		if entry.kind != "commit" {
+			continue
+		}
+		repo := c.repo.submodule(ctx, entry.path, core.Commit(entry.id))
+		if repo == nil {
+			l.submodules = append(l.submodules, submodule{Path: name})
+			continue
+		}
+		l.submodules = append(l.submodules, submodule{Path: name, GitDir: repo.git.gitDir})
+		if err := l.add(ctx, checkout{repo: repo, path: name, files: core.Commit(entry.id)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func modeOnDisk(entry treeEntry) fs.FileMode {
+	switch {
+	case entry.kind != "blob":
+		return fs.ModeDir | (0o777 &^ umask)
+	case entry.mode == "120000":
+		return fs.ModeSymlink
+	case entry.mode == "100755":
+		return 0o777 &^ umask
+	}
+	return 0o666 &^ umask
+}
+
+// conversion is a digest of everything but a file's object that decides what git writes to disk for it.
+func (l *layout) conversion() string {
+	repo, relevant := l.checkouts[0].repo, gitConfig{}
+	for key, value := range repo.settings() {
+		if conversionSettings.MatchString(key) {
+			relevant[key] = value
+		}
+	}
+	private := readLine(filepath.Join(repo.commonDir, "info/attributes"))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(relevant.encode(), l.attributes, private, repo.Sparse())))
+}
+
+// A keepRule says whether an untracked file or folder stays, and whether the rule also applies inside the folder.
+type keepRule func(name string, info fs.FileInfo) (keep, lookInside bool)
+
+// prune removes everything below root that a fresh checkout would not have, unless the rule keeps it. That includes
+// a tracked file with the wrong type or permissions, which git then writes again. Git itself overlooks some of
+// these, such as a socket, a read-only file, or a repository inside a tracked folder.
+func (l *layout) prune(root string, rule keepRule) error {
+	gitDirs := map[string]bool{}
+	for _, c := range l.checkouts {
+		gitDirs[path.Join(c.path, ".git")] = true
+	}
+	if err := os.Chmod(root, 0o700); err != nil {
+		return err
+	}
+	return walk(root, ".", func(name string, info fs.FileInfo) (bool, error) {
+		full := filepath.Join(root, name)
+		wanted, tracked := l.modes[name]
+		switch {
+		case name == ".":
+			return true, nil
+		case gitDirs[name]:
+			return false, nil
+		case wanted.IsDir() && info.IsDir():
+			return true, resetFolder(full, info.Mode(), wanted)
+		case tracked && isFreshFile(info, wanted):
+			return false, nil
+		case !tracked:
+			if keep, lookInside := rule(name, info); keep {
+				return lookInside, nil
+			}
+		}
+		err := removeAll(full)
+		if errors.Is(err, fs.ErrPermission) {
+			makeWritable(filepath.Dir(full))
+			err = removeAll(full)
+		}
+		return false, err
+	})
+}
+
+func isFreshFile(info fs.FileInfo, wanted fs.FileMode) bool {
+	if wanted == fs.ModeSymlink {
+		return info.Mode().Type() == wanted
+	}
+	return info.Mode() == wanted && info.Sys().(*syscall.Stat_t).Nlink == 1
+}
+
+func resetFolder(dir string, mode, wanted fs.FileMode) error {
+	// Overlayfs marks a folder that was deleted and made again, and then hides the installed files beneath it.
+	// The call fails for the usual folder, which has no such mark.
+	_ = unix.Lremovexattr(dir, "user.overlay.opaque")
+	if mode.Perm() == wanted.Perm() {
+		return nil
+	}
+	return os.Chmod(dir, wanted.Perm())
+}
+
+// walk visits the file or folder at a path below root. It goes into a folder if visit says so. Names are relative
+// to root. A file that disappears during the walk is skipped.
+func walk(root, start string, visit func(name string, info fs.FileInfo) (enter bool, err error)) error {
+	return filepath.WalkDir(filepath.Join(root, start), func(full string, entry fs.DirEntry, err error) error {
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		name := "."
+		if full != root {
+			name = full[len(root)+1:]
+		}
+		enter, err := visit(name, info)
+		if err == nil && entry.IsDir() && !enter {
+			return fs.SkipDir
+		}
+		return err
+	})
+}

@@ -1,0 +1,156 @@
+package workspace
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/runtime/policy"
+)
+
+// keptFolder is the folder of the pool that holds work which no commit could hold. muster never removes it.
+const keptFolder = "kept"
+
+// keptDir is where the owner's work is kept. An owner is a trace id followed by a name.
+func (s *Slot) keptDir() string {
+	trace, name, _ := strings.Cut(s.owner.Owner, " ")
+	return filepath.Join(s.pool.dir, keptFolder, notInName.ReplaceAllString(trace[:min(len(trace), 8)]+"-"+name, "-"))
+}
+
+// keepLeftOut saves the work that a snapshot cannot hold, and reports it.
+func (s *Slot) keepLeftOut(ctx context.Context, staged *staging) ([]policy.Finding, error) {
+	var findings []policy.Finding
+	for _, module := range staged.last.Submodules {
+		edited := s.submoduleEdits(ctx, module)
+		if len(edited) == 0 {
+			continue
+		}
+		if err := s.keepCopies(edited); err != nil {
+			return nil, err
+		}
+		findings = append(findings, policy.Finding{Rule: policy.LeftOut, Path: module.Path,
+			Detail: "is a submodule, and edits in it cannot be merged. The edited files are kept in " +
+				filepath.Join(s.keptDir(), "submodules")})
+	}
+	if len(staged.unreadable) == 0 {
+		return findings, s.folder.forget(unreadableFile)
+	}
+	for _, name := range staged.unreadable {
+		findings = append(findings, policy.Finding{Rule: policy.LeftOut, Path: name,
+			Detail: "cannot be read, so it cannot be merged. When the task ends, its workspace is kept in " + s.keptDir()})
+	}
+	return findings, save(s.folder.file(unreadableFile), staged.unreadable)
+}
+
+// submoduleEdits lists the paths in a submodule that are not as Sync left them.
+func (s *Slot) submoduleEdits(ctx context.Context, module submodule) []string {
+	dir := filepath.Join(s.Dir, module.Path)
+	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {
+		return []string{module.Path} // it was deleted, or replaced by a link
+	}
+	var names []string
+	var err error
+	if module.GitDir == "" {
+		var entries []os.DirEntry
+		entries, err = os.ReadDir(dir)
+		for _, entry := range entries {
+			names = append(names, entry.Name())
+		}
+	} else {
+		names, err = s.gitIn(module.GitDir, module.Path).untracked(ctx, "--modified", "--exclude-standard")
+	}
+	if err != nil {
+		return []string{module.Path}
+	}
+	for i, name := range names {
+		names[i] = path.Join(module.Path, name)
+	}
+	return s.withoutPrepared(names)
+}
+
+// keepCopies copies files of the workspace to where they are kept, in place of earlier copies.
+func (s *Slot) keepCopies(names []string) error {
+	kept := filepath.Join(s.keptDir(), "submodules")
+	if err := os.MkdirAll(kept, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(kept)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	readable, _ := s.makeReadable(names)
+	for _, name := range readable {
+		full := filepath.Join(s.Dir, name)
+		if parent, _ := filepath.EvalSymlinks(filepath.Dir(full)); parent != filepath.Dir(full) || !exists(full) {
+			continue // the file was deleted, or its path leads through a link
+		}
+		if err := root.RemoveAll(name); err != nil {
+			return err
+		}
+		if err := copyTree(root, s.Dir, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepCheckout moves the whole checkout to where work is kept, and leaves the slot with an empty one.
+// It is the only way to keep files that muster can neither read nor move.
+func (s *Slot) keepCheckout() error {
+	if err := os.MkdirAll(s.keptDir(), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(s.Dir, filepath.Join(s.keptDir(), "workspace-"+rand.Text()[:6])); err != nil {
+		return err
+	}
+	return errors.Join(s.folder.forget(unreadableFile), s.folder.ensureFolders())
+}
+
+// makeReadable lets the owner read the given files where that is possible, and sorts them by whether they can be read.
+func (s *Slot) makeReadable(names []string) (readable, unreadable []string) {
+	denied := func(file string) bool {
+		info, err := os.Lstat(file)
+		if err == nil && info.Mode().IsRegular() {
+			err = unix.Access(file, unix.R_OK)
+		}
+		return errors.Is(err, fs.ErrPermission)
+	}
+	for _, name := range names {
+		file := filepath.Join(s.Dir, name)
+		if denied(file) {
+			makeWritable(filepath.Dir(file))
+			if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+				_ = os.Chmod(file, info.Mode()|0o400) // this fails for another user's file
+			}
+			if denied(file) {
+				unreadable = append(unreadable, name)
+				continue
+			}
+		}
+		readable = append(readable, name)
+	}
+	return readable, unreadable
+}
+
+var closedFolderWarning = regexp.MustCompile(`(?m)^warning: could not open directory '(.+)/': Permission denied$`)
+
+// closedFolders picks out of git's warnings the folders that it could not list. Git skips those and still succeeds.
+func closedFolders(warnings string) (folders []string) {
+	for _, match := range closedFolderWarning.FindAllStringSubmatch(warnings, -1) {
+		if filepath.IsLocal(match[1]) {
+			folders = append(folders, match[1])
+		}
+	}
+	slices.Sort(folders)
+	return folders
+}

@@ -1,0 +1,54 @@
+package workspace
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+)
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Name is the slot's name for tools such as Docker Compose. No other slot on the machine has it.
+func (s *Slot) Name() string {
+	project := strings.ToLower(filepath.Base(cmp.Or(s.pool.repo.Root(), "muster")))
+	project = cmp.Or(strings.Trim(notInName.ReplaceAllString(project, "-"), "-"), "muster")
+	return fmt.Sprintf("%.24s-%s", project, s.shortID())
+}
+
+func (s *Slot) shortID() string {
+	return fmt.Sprintf("%.4x-%d", sha256.Sum256([]byte(s.pool.dir)), s.Number)
+}
+
+// ShortTmp returns a short path that leads to Tmp. The path of a unix socket may have only about 100 bytes,
+// and Tmp's own path leaves too few of them. If no link can be made, the result is Tmp.
+func (s *Slot) ShortTmp() string {
+	links := fmt.Sprintf("/tmp/muster-%d", os.Getuid())
+	_ = os.Mkdir(links, 0o700) // it usually exists already
+	info, err := os.Lstat(links)
+	if err != nil || info.Mode() != os.ModeDir|0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+		return s.Tmp
+	}
+	link := filepath.Join(links, s.shortID())
+	if !exists(link) {
+		removeDanglingLinks(links)
+	}
+	if ensureLink(link, s.Tmp) != nil {
+		return s.Tmp
+	}
+	return link
+}
+
+func removeDanglingLinks(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		link := filepath.Join(dir, entry.Name())
+		if _, err := os.Stat(link); os.IsNotExist(err) {
+			_ = os.Remove(link) // another process may have been quicker
+		}
+	}
+}

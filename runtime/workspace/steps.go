@@ -1,0 +1,273 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Step is a command that prepares a workspace. Its name is also the name of its record in the slot's folder.
+type Step string
+
+// The steps, in the order in which they run.
+const (
+	InstallStep Step = "install"
+	SetupStep   Step = "setup"
+)
+
+// inventoryFile names the record of all the untracked files as the step left them. It can be large.
+func (s Step) inventoryFile() string { return string(s) + "-files" }
+
+// StepResult is what a slot remembers of a step.
+type StepResult struct {
+	// Stamp stands for the command and for what it depends on. It is empty if the step does not count as done.
+	Stamp string
+	// Edits are the changes that the step made to tracked files. They have been undone.
+	Edits *core.Edits
+	// Install names the stored install that the slot uses, if it uses one.
+	Install string
+	// Layered says that the files of that install are mounted beneath the slot's own, and were not copied.
+	Layered bool
+}
+
+type stepRecord struct {
+	StepResult
+	Reusable bool     // the step's files are fit for the next owner, because nobody had worked in the slot before it
+	Roots    []string // the topmost untracked files and folders
+	Tmp      []string // the entries of the temporary folder
+}
+
+func (f *slotFolder) step(step Step) stepRecord {
+	record, _ := load[stepRecord](f.file(string(step)))
+	return record
+}
+
+func (f *slotFolder) forgetStep(step Step) error { return f.forget(string(step), step.inventoryFile()) }
+
+// invalidate makes a step run again. Its files are still known not to be the agent's work.
+func (f *slotFolder) invalidate(step Step) error {
+	record := f.step(step)
+	if record.Stamp == "" {
+		return nil
+	}
+	record.Stamp, record.Reusable, record.Tmp = "", false, nil
+	return save(f.file(string(step)), record)
+}
+
+// fileState is enough to tell that a file was written. It leaves out the change time, because that also moves when
+// a hard link to the file is made elsewhere.
+type fileState struct {
+	Size, ModTime int64
+	Mode          fs.FileMode
+}
+
+func stateOf(info fs.FileInfo) fileState {
+	if info.IsDir() {
+		return fileState{Mode: fs.ModeDir}
+	}
+	return fileState{Size: info.Size(), ModTime: info.ModTime().UnixNano(), Mode: info.Mode()}
+}
+
+// inventory holds the state of files by their path from the top of a checkout.
+type inventory map[string]fileState
+
+func (i inventory) has(name string, info fs.FileInfo) bool {
+	state, listed := i[name]
+	return listed && state == stateOf(info)
+}
+
+// Result returns what the slot remembers of a step. Call it after Sync and Copy, which notice that a step has been
+// undone.
+func (s *Slot) Result(step Step) StepResult {
+	record := s.folder.step(step)
+	if files, _ := s.pool.InstallFolders(record.Install); record.Install != "" && !exists(files) {
+		return StepResult{Install: record.Install} // it was removed while the slot was free
+	}
+	for _, name := range record.Tmp {
+		if !exists(filepath.Join(s.Tmp, name)) {
+			record.Stamp = ""
+		}
+	}
+	return record.StepResult
+}
+
+// Begin prepares for a step to run. The step and those after it no longer count as done, and a pristine slot loses
+// their files.
+func (s *Slot) Begin(ctx context.Context, step Step) error {
+	return s.use("prepare", func() error { return s.begin(ctx, step) })
+}
+
+func (s *Slot) begin(ctx context.Context, step Step) error {
+	if s.pristine != nil {
+		return s.rewind(ctx, step)
+	}
+	if err := errors.Join(s.folder.invalidate(step), s.folder.invalidate(SetupStep)); err != nil {
+		return err
+	}
+	staged, err := s.stage(ctx)
+	if err != nil {
+		return err
+	}
+	defer staged.done()
+	return s.saveCheckpoint(staged.git.index)
+}
+
+// rewind takes a pristine slot back to what it held before a step.
+func (s *Slot) rewind(ctx context.Context, step Step) error {
+	if exists(s.folder.file(string(step))) || exists(s.folder.file(string(SetupStep))) {
+		if err := errors.Join(s.folder.forgetStep(step), s.folder.forgetStep(SetupStep)); err != nil {
+			return err
+		}
+		if err := s.removeLeftovers(s.pristine, s.owner.Kind == ForAgent); err != nil {
+			return err
+		}
+		copied, _ := load[copies](s.folder.file(copiedFile))
+		if err := s.copy(ctx, copied.Patterns); err != nil {
+			return err
+		}
+	}
+	return s.saveCheckpoint(s.folder.file(indexFile))
+}
+
+func (s *Slot) saveCheckpoint(index string) error {
+	draft := s.folder.file(checkpointFile + ".new")
+	if err := copyIndex(index, draft); err != nil {
+		return err
+	}
+	return os.Rename(draft, s.folder.file(checkpointFile))
+}
+
+// Finish ends a step that [Slot.Begin] began, whether its command passed or not. It undoes the step's changes to
+// tracked files, and records the files that the step made, so that neither is taken for an agent's work.
+// It returns result with the Edits filled in, unless it has some already.
+func (s *Slot) Finish(ctx context.Context, step Step, result StepResult) (_ StepResult, err error) {
+	err = s.use("record the "+string(step)+" of", func() error {
+		result, err = s.finish(ctx, step, result)
+		return err
+	})
+	return result, err
+}
+
+func (s *Slot) finish(ctx context.Context, step Step, result StepResult) (StepResult, error) {
+	last, ok := load[synced](s.folder.file(syncedFile))
+	if !ok {
+		return result, ErrNotSynced
+	}
+	g := s.git()
+	g.index = s.folder.file(checkpointFile)
+	edits, err := s.undoEdits(ctx, g, last)
+	if err != nil {
+		return result, err
+	}
+	if edits != nil {
+		result.Edits = edits
+	}
+	record := stepRecord{StepResult: result, Reusable: s.pristine != nil && result.Stamp != ""}
+	made, err := s.untrackedFiles(ctx, g, last, step)
+	if err != nil {
+		return result, err
+	}
+	for name := range made {
+		if _, inside := made[path.Dir(name)]; !inside {
+			record.Roots = append(record.Roots, name)
+		}
+	}
+	if step == SetupStep && result.Stamp != "" {
+		entries, _ := os.ReadDir(s.Tmp) // what cannot be listed is not kept
+		for _, entry := range entries {
+			record.Tmp = append(record.Tmp, entry.Name())
+		}
+	}
+	if err := save(s.folder.file(step.inventoryFile()), made); err != nil {
+		return result, err
+	}
+	if err := save(s.folder.file(string(step)), record); err != nil {
+		return result, err
+	}
+	return result, s.folder.forget(checkpointFile)
+}
+
+// recoverStep finishes a step that a crash interrupted, so that its half-done changes do not become the agent's.
+func (s *Slot) recoverStep(ctx context.Context) error {
+	if !exists(s.folder.file(checkpointFile)) {
+		return nil
+	}
+	_, err := s.finish(ctx, SetupStep, StepResult{})
+	return err
+}
+
+// untrackedFiles lists everything that the index of g lacks, in the submodules too. It leaves out the copies that
+// are made afresh for each owner. Setup may adapt a copy, such as .env, so those of workspace.copy count as setup's.
+func (s *Slot) untrackedFiles(ctx context.Context, g git, last synced, step Step) (inventory, error) {
+	roots, err := g.untracked(ctx, "--directory")
+	if err != nil {
+		return nil, err
+	}
+	for _, module := range last.Submodules {
+		if module.GitDir != "" && isFolder(filepath.Join(s.Dir, module.Path)) {
+			names, err := s.gitIn(module.GitDir, module.Path).untracked(ctx, "--directory")
+			if err != nil {
+				return nil, err
+			}
+			for _, name := range names {
+				roots = append(roots, path.Join(module.Path, name))
+			}
+		}
+	}
+	copied, _ := load[copies](s.folder.file(copiedFile))
+	files := inventory{}
+	for _, root := range roots {
+		err := walk(s.Dir, root, func(name string, info fs.FileInfo) (bool, error) {
+			_, isSetting := copied.AgentSettings[name]
+			_, isCopy := copied.Sources[name]
+			if !isSetting && (!isCopy || step == SetupStep) {
+				files[name] = stateOf(info)
+			}
+			return true, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// withoutPrepared removes from a list of new files those that muster copied, and those that are still as a step
+// made them. Such a file is not the agent's work until the agent changes it.
+func (s *Slot) withoutPrepared(names []string) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	copied, _ := load[copies](s.folder.file(copiedFile))
+	prepared := []inventory{copied.AgentSettings}
+	for _, step := range []Step{InstallStep, SetupStep} {
+		roots := setOf(s.folder.step(step).Roots)
+		if slices.ContainsFunc(names, func(name string) bool { return isBelow(name, roots) }) {
+			made, _ := load[inventory](s.folder.file(step.inventoryFile()))
+			prepared = append(prepared, made)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		if _, isCopy := copied.Sources[name]; isCopy {
+			return true
+		}
+		info, err := os.Lstat(filepath.Join(s.Dir, name))
+		return err == nil && slices.ContainsFunc(prepared, func(files inventory) bool { return files.has(name, info) })
+	})
+}
+
+// isBelow reports whether a path, or a folder above it, is in a set.
+func isBelow(name string, roots map[string]bool) bool {
+	for ; name != "." && name != "/"; name = path.Dir(name) {
+		if roots[name] {
+			return true
+		}
+	}
+	return false
+}

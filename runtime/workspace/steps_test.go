@@ -1,0 +1,127 @@
+package workspace_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
+	"github.com/muster/muster/runtime/workspace/gittest"
+)
+
+const ignoring = `printf '.env\ndeps\n*.o\n' > .gitignore; git add .; git commit -qm Ignore; echo A=1 > .env` + "\n"
+
+// prepare makes a slot ready as a worker would, and says whether setup ran.
+func (w *world) prepare(kind workspace.Kind, stamp string) (gittest.Dir, bool) {
+	slot, dir := w.slot(kind, w.Head())
+	check(slot.Copy(w.t.Context(), []string{".env"}))
+	needed := slot.Result(workspace.SetupStep).Stamp != stamp
+	if needed {
+		w.step(slot, workspace.SetupStep, stamp, "mkdir -p deps; echo lib > deps/"+stamp+"; echo B=2 >> .env")
+	}
+	return dir, needed
+}
+
+// step runs a script as one of a slot's steps.
+func (w *world) step(slot *workspace.Slot, step workspace.Step, stamp, script string) workspace.StepResult {
+	check(slot.Begin(w.t.Context(), step))
+	gittest.At(w.t, slot.Dir).Sh(script)
+	return must(slot.Finish(w.t.Context(), step, workspace.StepResult{Stamp: stamp}))
+}
+
+func TestACheckSeesOnlyWhatSetupMade(t *testing.T) {
+	w := newWorld(t, ignoring)
+	const listing = "find . -path ./.git -prune -o -print | sort; cat README.md .env deps/*"
+	dir, _ := w.prepare(workspace.ForCheck, "one")
+	fresh := dir.Sh(listing)
+	for _, c := range []struct {
+		check      string
+		setupAgain bool
+	}{
+		{"touch a.o stray deps/extra; mkdir -p empty deps/cache/a; echo HELLO > README.md; chmod a-w deps/cache", false},
+		{"echo patched > deps/one", true},
+		{"rm deps/one", true},
+		{"echo C=3 >> .env", true},
+	} {
+		dir.Sh(c.check)
+		_, ran := w.prepare(workspace.ForCheck, "one")
+		equal(t, ran, c.setupAgain)
+		equal(t, dir.Sh(listing), fresh)
+	}
+	w.prepare(workspace.ForCheck, "two")
+	equal(t, dir.Sh(listing), strings.ReplaceAll(fresh, "one", "two"))
+}
+
+func TestAChangedCopyRunsSetupAgain(t *testing.T) {
+	w := newWorld(t, ignoring)
+	dir, _ := w.prepare(workspace.ForAgent, "one")
+	w.Write(".env", "A=changed\n")
+	_, ran := w.prepare(workspace.ForAgent, "one")
+	equal(t, ran, true)
+	equal(t, dir.Read(".env"), "A=changed\nB=2\n")
+}
+
+func TestIgnoredFilesLastAsLongAsTheirOwner(t *testing.T) {
+	w := newWorld(t, ignoring)
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	slot.MarkUsed()
+	dir.Sh("touch a.o stray")
+	w.step(slot, workspace.SetupStep, "one", "mkdir deps; touch deps/lib")
+	check(slot.Sync(t.Context(), w.Head(), w.Head(), "rebased"))
+	equal(t, dir.Sh("ls"), "README.md\na.o\ndeps")
+	slot, _ = w.slot(workspace.ForAgent, w.Head())
+	equal(t, dir.Sh("ls"), "README.md")
+	equal(t, slot.Result(workspace.SetupStep).Stamp, "")
+}
+
+func TestSetupsTemporaryFilesLastAsLongAsItCounts(t *testing.T) {
+	w := newWorld(t, "")
+	slot, dir := w.slot(workspace.ForCheck, w.Head())
+	w.step(slot, workspace.SetupStep, "one", "touch ../tmp/socket")
+	dir.Sh("touch ../tmp/junk")
+	slot, _ = w.slot(workspace.ForCheck, w.Head())
+	equal(t, dir.Sh("ls "+slot.ShortTmp()+"/"), "socket")
+	equal(t, slot.Result(workspace.SetupStep).Stamp, "one")
+	dir.Sh("rm ../tmp/socket")
+	equal(t, slot.Result(workspace.SetupStep).Stamp, "")
+}
+
+func TestCopy(t *testing.T) {
+	w, ctx := newWorld(t, ignoring+twoFolders+`echo mine > in/f; echo local > in/local; mkdir -p deps/bin a/b
+		echo x > deps/x; ln -s ../x deps/bin/x; echo B > a/b/.env; echo key > ../key; ln -s ../key key`), t.Context()
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	check(slot.Copy(ctx, []string{"**/.env", "./in/", "dep*", "key", "missing"}))
+	equal(t, dir.Sh("test -L deps/bin/x; cat .env a/b/.env in/f in/local deps/bin/x key"), "A=1\nB\nin\nlocal\nx\nkey")
+	dir.Sh("rm .gitignore")
+	equal(t, w.changed(w.Head(), must(slot.Snapshot(ctx, w.Head(), "Work")).Commit), "[d:.gitignore]")
+	equal(t, strings.Contains(slot.Copy(ctx, []string{"../key"}).Error(), "outside the repository"), true)
+}
+
+func TestWhatSetupDidIsNotTheAgentsWork(t *testing.T) {
+	w, ctx := newWorld(t, ignoring+twoFolders), t.Context()
+	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	first := w.step(
+		slot,
+		workspace.SetupStep,
+		"one",
+		"echo 1 > lock; echo 1 > adopted; echo built >> README.md; touch a.o",
+	)
+	equal(t, first.Edits.Changes, []core.Change{{Path: "README.md", Added: 1}})
+	slot.MarkUsed()
+	dir.Sh("echo mine > mine; echo more >> adopted; echo mine >> in/f; rm .gitignore")
+	w.step(
+		slot,
+		workspace.SetupStep,
+		"two",
+		"echo 22 > lock; mkdir venv; touch venv/python; rm -r out; echo x | tee mine in/f",
+	)
+
+	// This setup is cut short by a crash.
+	check(slot.Begin(ctx, workspace.SetupStep))
+	dir.Sh("echo half >> README.md; touch half")
+	check(slot.Sync(ctx, w.Head(), w.Head(), "1"))
+
+	work := must(slot.Snapshot(ctx, w.Head(), "Work")).Commit
+	equal(t, w.changed(w.Head(), work), "[d:.gitignore a:adopted m:in/f a:mine]")
+	equal(t, w.show(work, "in/f")+w.show(work, "mine"), "in\nmine\nmine\n")
+}

@@ -1,0 +1,118 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// maxEditsDiff is how many bytes of a command's changes are kept as a diff.
+const maxEditsDiff = 6000
+
+// Undo makes the files equal to the commit of the last Sync again, after a check has run. It returns the changes
+// that the check made to tracked files, or nil if it made none. New files are removed unless git ignores them,
+// so that the next check cannot pass on a generated file that the commit lacks.
+func (s *Slot) Undo(ctx context.Context) (edits *core.Edits, err error) {
+	err = s.use("restore", func() error {
+		last, ok := load[synced](s.folder.file(syncedFile))
+		if !ok {
+			return ErrNotSynced
+		}
+		edits, err = s.undoEdits(ctx, s.git(), last)
+		if err != nil {
+			return err
+		}
+		added, err := s.git().untracked(ctx, "--exclude-standard")
+		for _, name := range s.withoutPrepared(added) {
+			err = errors.Join(err, removeAll(filepath.Join(s.Dir, name)))
+		}
+		return err
+	})
+	return edits, err
+}
+
+// undoEdits writes the files of g's index again where the disk differs from it, and returns the difference.
+func (s *Slot) undoEdits(ctx context.Context, g git, last synced) (*core.Edits, error) {
+	if err := s.undoSubmoduleEdits(ctx, last); err != nil {
+		return nil, err
+	}
+	edited, gone, err := editedFiles(ctx, g, last)
+	if err != nil || len(edited)+len(gone) == 0 {
+		return nil, err
+	}
+	// Only muster writes this index, so a lock on it was left by a crash.
+	if err := os.RemoveAll(g.index + ".lock"); err != nil {
+		return nil, err
+	}
+	edits, err := s.describeEdits(ctx, g, edited, gone)
+	if err != nil {
+		return nil, err
+	}
+	return edits, g.rewrite(ctx, append(edited, gone...))
+}
+
+// undoSubmoduleEdits restores the submodules' tracked files, unless an agent may have edited them.
+func (s *Slot) undoSubmoduleEdits(ctx context.Context, last synced) error {
+	if s.pristine == nil && s.owner.Kind == ForAgent {
+		return nil
+	}
+	for _, module := range last.Submodules {
+		if module.GitDir == "" || !isFolder(filepath.Join(s.Dir, module.Path)) {
+			continue
+		}
+		g := s.gitIn(module.GitDir, module.Path)
+		edited, err := g.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+		if err == nil && len(edited) > 0 {
+			err = g.rewrite(ctx, edited)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rewrite writes files as the index has them.
+func (g git) rewrite(ctx context.Context, paths []string) error {
+	return g.input(nulTerminated(paths)).run(ctx, "checkout-index", "--force", "--index", "-z", "--stdin")
+}
+
+// describeEdits compares g's index with the disk. It returns nil if the files were only touched.
+func (s *Slot) describeEdits(ctx context.Context, g git, edited, gone []string) (*core.Edits, error) {
+	g, done, err := g.onCopyOf(g.index)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	before, err := g.writeTree(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.removeEntries(ctx, gone, len(before)); err != nil {
+		return nil, err
+	}
+	readable, _ := s.makeReadable(edited)
+	after, err := g.writeTreeWith(ctx, readable)
+	if err != nil || after == before {
+		return nil, err
+	}
+	changes, err := s.pool.repo.changes(ctx, string(before), string(after))
+	if err != nil {
+		return nil, err
+	}
+	from, to := io.Pipe()
+	defer from.Close()
+	go func() { to.CloseWithError(g.stream(ctx, to, diffTree(unified, string(before), string(after))...)) }()
+	diff, next, err := text.Page(from, 0, maxEditsDiff)
+	diff = strings.TrimRight(text.Clean(diff), "\n")
+	if next > 0 {
+		diff += "\n(The rest of the diff is left out.)"
+	}
+	return &core.Edits{Changes: changes, Diff: diff}, err
+}
