@@ -69,9 +69,10 @@ linters:
             - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
         on-the-core:
           list-mode: lax
-          files: ["**/runtime/api/*.go", "**/runtime/workspace/*.go", "**/runtime/tools/*.go", "**/prompts/*.go", "!$test"]
+          files: ["**/runtime/api/*.go", "**/runtime/view/*.go", "**/runtime/workspace/*.go", "**/runtime/tools/*.go", "**/prompts/*.go", "!$test"]
           allow:
             - github.com/muster/muster/prompts
+            - github.com/muster/muster/runtime/view
             - github.com/muster/muster/runtime/core
             - github.com/muster/muster/runtime/internal
             - github.com/muster/muster/runtime/policy
@@ -112,6 +113,8 @@ linters:
             - github.com/muster/muster/runtime/core
             - github.com/muster/muster/runtime/text
             - github.com/muster/muster/runtime/transcript
+            - github.com/muster/muster/runtime/view
+            - github.com/muster/muster/runtime/catalog
             - github.com/muster/muster/tui
           deny:
             - {pkg: github.com/muster/muster, desc: see docs/architecture.md}

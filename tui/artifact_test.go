@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/watch"
 )
 
 func (d *daemon) keep(name, content string) (a core.Artifact) {
@@ -55,11 +56,7 @@ func TestReadingArtifacts(t *testing.T) {
 }
 
 func TestReadingABundlesArtifacts(t *testing.T) {
-	m := newModel(t.Context(), nil)
-	if err := m.openArchive(daemonRun{surveyed(t).client, ""}); err != nil {
-		t.Fatal(err)
-	}
-	ui := display(t, m, 120, 36)
+	ui := openReplay(t, watch.DaemonArchive(surveyed(t).client, trace))
 	ui.press("A")
 	ui.sees("≡ t1 · routes.md", "All open")
 }

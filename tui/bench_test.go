@@ -8,15 +8,21 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/tui/ui"
 )
 
 const sentence = "the quick brown fox jumps over the **lazy** dog\n"
 
-// loaded is a model at 200×50 whose first pane has all of its transcript.
-func loaded(b *testing.B, agents, lines int) (*model, *pane) {
+// drain delivers results until none has come for a while.
+func drain(a *app) {
+	for receive(a, 200*time.Millisecond) {
+		continue
+	}
+}
+
+// loaded is the UI at 200×50, with all of its first pane's transcript loaded.
+func loaded(b *testing.B, agents, lines int) *app {
 	d := busy(b, agents)
 	for i := range agents {
 		d.say(fmt.Sprint("code-", i+1), strings.Repeat(sentence, 100))
@@ -24,53 +30,45 @@ func loaded(b *testing.B, agents, lines int) (*model, *pane) {
 	for range lines/100 - 1 {
 		d.say("code-1", strings.Repeat(sentence, 100))
 	}
-	m := d.model()
-	b.Cleanup(m.close)
-	if err := m.openLive(Options{}); err != nil {
-		b.Fatal(err)
-	}
-	send(m, tea.WindowSizeMsg{Width: 200, Height: 50})
+	a := d.app(Options{})
+	b.Cleanup(a.close)
+	send(a, tea.WindowSizeMsg{Width: 200, Height: 50})
 	for _, key := range []string{"g", "G"} {
-		for receive(m, 200*time.Millisecond) {
-			continue
-		}
-		send(m, tea.KeyPressMsg{Text: key})
+		drain(a)
+		send(a, tea.KeyPressMsg{Text: key})
 	}
-	if got := strings.Count(m.pane().feed.Text(true), "\n"); got != lines {
-		b.Fatalf("%d of %d lines are loaded", got, lines)
-	}
-	return m, m.pane()
+	return a
 }
 
-// BenchmarkFrame is the cost of one more line and the frame that shows it.
+// BenchmarkFrame is the cost of laying out and drawing a frame.
 func BenchmarkFrame(b *testing.B) {
-	line := api.Part{Data: transcript.Append(nil, transcript.Entry{Kind: transcript.Say, Text: sentence})}
 	for _, agents := range []int{1, 10, 100} {
 		b.Run(fmt.Sprint(agents, "-agents"), func(b *testing.B) {
-			m, p := loaded(b, agents, 100)
+			a := loaded(b, agents, 100)
 			for b.Loop() {
-				m.Update(finished(func() { p.feed.Append(line) }))
+				a.Update(ui.Result(func() {}))
 			}
 		})
 	}
 }
 
-// BenchmarkScroll is the cost of a key that pages back, and its frame.
+// BenchmarkScroll is the cost of a key that pages back, and of its frame.
 func BenchmarkScroll(b *testing.B) {
 	for _, lines := range []int{100, 100_000} {
 		b.Run(fmt.Sprint(lines, "-lines"), func(b *testing.B) {
-			m, p := loaded(b, 1, lines)
-			for b.Loop() {
-				m.Update(tea.KeyPressMsg{Code: tea.KeyPgUp})
-				if p.feed.NearStart() {
-					p.feed.Follow()
+			a := loaded(b, 1, lines)
+			for page := 1; b.Loop(); page++ {
+				key := tea.KeyPressMsg{Code: tea.KeyPgUp}
+				if page%(lines/50) == 0 {
+					key.Code = tea.KeyEnd
 				}
+				a.Update(key)
 			}
 		})
 	}
 }
 
-// BenchmarkEvent is the cost of an event and its frame, in a run of this many tasks.
+// BenchmarkEvent is the cost of the frame that follows a change, in a run of this many tasks.
 func BenchmarkEvent(b *testing.B) {
 	for _, tasks := range []int{50, 500, 5000} {
 		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {
@@ -83,12 +81,12 @@ func BenchmarkEvent(b *testing.B) {
 			}
 			d := newDaemon(b)
 			d.do("", start("Write the parts", &plan))
-			m := d.model()
-			b.Cleanup(m.close)
-			m.setSubject(d.run, daemonRun{d.client, ""}, &history{events: d.log, lanes: map[core.TaskID]*lane{}})
-			m.Update(tea.WindowSizeMsg{Width: 200, Height: 50})
+			a := d.app(Options{})
+			b.Cleanup(a.close)
+			send(a, tea.WindowSizeMsg{Width: 200, Height: 50})
+			drain(a)
 			for b.Loop() {
-				m.Update(finished(func() { m.fold(core.Event{Seq: m.run.Seq + 1, Data: core.NoteWritten{Name: "n"}}) }))
+				a.Update(ui.Result(func() { a.run.Version++ }))
 			}
 		})
 	}

@@ -3,7 +3,6 @@ package tui
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,13 +14,14 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/runtime/view"
 )
 
 // daemon serves one run, decided by the real core, over the real API. The test plays its agents.
 type daemon struct {
-	tb     testing.TB
-	client *api.Client
-	desk   string
+	tb        testing.TB
+	client    *api.Client
+	workspace string
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced at every change
@@ -53,7 +53,7 @@ func newDaemon(tb testing.TB) *daemon {
 	d := &daemon{
 		tb:        tb,
 		client:    api.NewClient(paths, ""),
-		desk:      paths.Repo,
+		workspace: paths.Repo,
 		changed:   make(chan struct{}),
 		now:       epoch,
 		run:       core.New(trace),
@@ -104,20 +104,16 @@ func (d *daemon) serveReads(mux *http.ServeMux) {
 	serve(d, mux, api.Hello, func(g api.HelloRequest) (api.Daemon, error) {
 		if d.crashed {
 			d.crashed = false
-			return api.Daemon{Running: true}, d.decide(core.Input{Command: core.Recover{}})
+			return api.Daemon{Strict: true, Running: true}, d.decide(core.Input{Command: core.Recover{}})
 		}
 		d.stopped = d.stopped && g.Build == ""
-		return api.Daemon{Running: true, Leaving: d.stopped}, nil
+		return api.Daemon{Strict: true, Running: true, Leaving: d.stopped}, nil
 	})
 	serve(d, mux, api.Prepare, func(api.None) (api.Readiness, error) { return d.ready, nil })
 	serve(d, mux, api.Status, func(api.RunRequest) (core.Status, error) { return d.run.Status(), nil })
 	serve(d, mux, api.Inbox, func(api.None) ([]core.InboxEntry, error) { return d.run.InboxEntries(), nil })
 	serve(d, mux, api.Runs, func(api.RunsRequest) ([]core.Status, error) {
 		return append([]core.Status{d.run.Status()}[:min(d.run.Seq, 1)], d.older...), nil
-	})
-	serve(d, mux, api.State, func(api.RunRequest) (run *core.Run, err error) {
-		data, err := json.Marshal(d.run)
-		return run, errors.Join(err, json.Unmarshal(data, &run))
 	})
 	serve(d, mux, api.Changes, func(api.DiffRequest) ([]core.Change, error) {
 		return []core.Change{{Path: "limit/bucket.go", Added: 2, Removed: 1}, {Path: "limit/bucket_test.go", Added: 9}}, nil
@@ -182,6 +178,17 @@ func (d *daemon) serveStreams(mux *http.ServeMux) {
 			return news
 		}, send)
 	})
+	api.View.Serve(mux, func(ctx context.Context, _ api.Caller, req api.ViewRequest, send func(view.Update) error) error {
+		sent := &view.Run{}
+		return stream(ctx, d, req.Follow, func() []view.Update {
+			if sent.Seq == d.run.Seq {
+				return nil
+			}
+			previous := sent
+			sent = view.Of(d.run)
+			return []view.Update{sent.Since(previous)}
+		}, send)
+	})
 	api.RunChanges.Serve(mux, func(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
 		var told core.Seq
 		return stream(ctx, d, true, func() (news []api.RunChange) {
@@ -231,7 +238,7 @@ func (d *daemon) serveChanges(mux *http.ServeMux) {
 	})
 	serve(d, mux, api.TakeOver, func(req api.TaskRequest) (api.OpenedWorkspace, error) {
 		_, err := person(req, core.TakeOver{Task: req.Task})
-		return api.OpenedWorkspace{Dir: d.desk, Env: []string{"MUSTER_SLOT=7"}}, err
+		return api.OpenedWorkspace{Dir: d.workspace, Env: []string{"MUSTER_SLOT=7"}}, err
 	})
 	serve(d, mux, api.Apply, func(req api.RunRequest) (api.Applied, error) {
 		if d.misfit != "" {

@@ -1,163 +1,71 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
 )
 
-// worth is how much a key deserves its place in the footer.
-type worth int
+// From this width on, the footer has room for the keys of rank [keys.Extra].
+const wideFooter = 140
 
-const (
-	worthless worth = iota
-	spare
-	useful
-	vital
-	urgent // it goes first, in the inbox's colour
-)
-
-// cue is a key as the footer words it.
-type cue struct {
+// hint is a key as the footer shows it.
+type hint struct {
 	key, words string
-	aside      string // goes on from words, once all that is useful has a place
-	worth      worth
-	fits       bool
+	rank       keys.Rank
 }
 
-// drawFooter shows as many of the keys that work now as fit, the worthiest first to get a place.
-func (m *model) drawFooter(w int) string {
-	cues, room := m.cues(), w
-	for least := urgent; least > worthless; least-- {
-		for i, c := range cues {
-			if need := draw.Width(c.key) + draw.Width(c.words) + 3; c.worth == least && (need <= room || room == w) {
-				cues[i].fits, room = true, room-need
-			}
-			if least == useful && cues[i].fits && len(c.aside) <= room {
-				cues[i].words, room = c.words+c.aside, room-len(c.aside)
-			}
-		}
-	}
-	var shown []string
-	for _, c := range cues {
-		if c.fits && c.worth == urgent {
-			shown = slices.Insert(shown, 0, draw.Attention.Paint(c.key)+" "+draw.Yellow.Paint(c.words))
-		} else if c.fits {
-			shown = append(shown, draw.Heading.Paint(c.key)+" "+draw.Faint.Paint(c.words))
-		}
-	}
-	return draw.Fit(" "+strings.Join(shown, "  "), w)
-}
-
-func (m *model) cues() (cues []cue) {
-	bindings, _ := m.reachable()
-	taken := make(map[string]bool, 2*len(bindings))
-	for _, b := range bindings {
-		first, _, _ := strings.Cut(b.keys, " ")
-		if first == "" || !b.enabled(m) {
+// drawFooter shows the keys that work now. What a newcomer needs comes first and stands out. Other keys follow in
+// faint text for as long as there is room, and the ways out and to help are at the right.
+func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
+	hints := hintsOf(bindings, keymap)
+	slices.SortStableFunc(hints, func(a, b hint) int { return cmp.Compare(b.rank, a.rank) })
+	var left, right []string
+	room := width
+	for _, h := range hints {
+		needed := draw.Width(h.key) + draw.Width(h.words) + 3
+		if (needed > room && room < width) || (h.rank == keys.Extra && width < wideFooter) {
 			continue
 		}
-		if b.hint != "" && !taken[first] {
-			cues = append(cues, m.cue(*b, first))
-		}
-		for key := range strings.FieldsSeq(b.keys) {
-			taken[key] = true
+		room -= needed
+		if h.rank == keys.Essential {
+			right = append(right, h.draw())
+		} else {
+			left = append(left, h.draw())
 		}
 	}
-	return cues
+	if len(left) == 0 {
+		left, right = right, nil
+	}
+	return draw.Spread(" "+strings.Join(left, "  "), strings.Join(right, "  ")+" ", width)
 }
 
-func (m *model) worthOf(b binding) worth {
-	if opens, ok := screenKeys[b.action]; ok && opens == m.screen && (opens != onInbox || m.item() != nil) {
-		return worthless
+// hintsOf leaves out a binding whose first key is taken by an earlier one.
+func hintsOf(bindings []keys.Binding, keymap keys.Map) []hint {
+	var hints []hint
+	var taken []string
+	for _, binding := range bindings {
+		first := keymap.First(binding.Action)
+		if first == "" || !binding.Enabled {
+			continue
+		}
+		if binding.Rank != keys.Hidden && !slices.Contains(taken, first) {
+			hints = append(hints, hint{key: cmp.Or(binding.Label, first), words: binding.Hint, rank: binding.Rank})
+		}
+		taken = append(taken, keymap.Of(binding.Action)...)
 	}
-	switch b.action {
-	case "inbox":
-		if len(m.digest.waiting)+len(m.elsewhere()) == 0 {
-			return worthless
-		}
-		return urgent
-	case "back":
-		if m.wayBack() == nil {
-			return worthless
-		}
-		return vital
-	case "message":
-		if m.recipient() == "" {
-			return worthless
-		}
-	case "next-page":
-		if m.focus != inPanes {
-			return worthless
-		}
-	case "retry-task", "skip-task":
-		if m.focus == inPanes {
-			return spare
-		}
-	case "take-over":
-		if workerOf(m.task()) != "" {
-			return worthless
-		}
-	case "next-pane", "zoom":
-		if m.focus != inPanes && !m.zoomed {
-			return spare
-		}
-	case "apply":
-		if !m.run.State.Ended() && m.screen != onDiff {
-			return spare
-		}
-	case "help", "dismiss":
-		return vital
-	case "quit":
-		if m.item() == nil { // an item's options come first
-			return vital
-		}
-	case "unfold",
-		"search",
-		"terminal",
-		"copy",
-		"next-hunk",
-		"widen",
-		"replay",
-		"pause",
-		"runs",
-		"step-back",
-		"faster",
-		"first-moment",
-		"new-line":
-		return spare
-	}
-	return useful
+	return hints
 }
 
-var screenKeys = map[string]screen{
-	"inbox":    onInbox,
-	"diff":     onDiff,
-	"timeline": onTimeline,
-	"runs":     onRuns,
-	"trust":    onTrust,
-}
-
-// cue words a key for the footer, where that depends on the moment.
-func (m *model) cue(b binding, key string) cue {
-	var aside string
-	switch {
-	case b.action == "submit":
-		b.hint = m.dialog.verb
-	case b.action == "choose":
-		key += "…" + m.keys.nth(b.action, len(offered(m.item()))-1)
-	case b.action == "pause" && m.run.Paused != "":
-		b.hint = "resume"
-	case b.action == "back" && m.player != nil && m.screen == onOverview && m.help == nil && m.focus == inPanes && !m.zoomed:
-		b.hint = "live"
-	case b.action == "zoom" && m.zoomed, b.action == "widen" && m.diff.wide:
-		b.hint = "unzoom"
-	case b.action == "play" && m.player.playing:
-		b.hint = "pause"
-	case b.action == "quit" && !m.demo && m.moving() && m.run.State != core.Paused:
-		aside = ", the run goes on"
+func (h hint) draw() string {
+	switch h.rank {
+	case keys.Urgent:
+		return draw.Attention.Paint(h.key) + " " + draw.Yellow.Paint(h.words)
+	case keys.Main:
+		return draw.Heading.Paint(h.key) + " " + draw.Bold.Paint(h.words)
 	}
-	return cue{key: key, words: b.hint, aside: aside, worth: m.worthOf(b)}
+	return h.key + " " + draw.Faint.Paint(h.words)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/tui/keys"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden frames and docs/keys.md")
@@ -46,19 +47,20 @@ func TestFrames(t *testing.T) {
 		stage func(testing.TB) *daemon
 		steps []string // in turn, text to wait for and keys to press
 	}{
-		{"panes", shop, []string{"← metrics", "", "0.412s"}},
-		{"zoom", shop, []string{"← metrics", "zx", "Do it."}},
-		{"task", shop, []string{"← metrics", shiftTab + down + down + right + enter, "Attempt 2"}},
+		{"panes", shop, []string{"from metrics", "", "0.412s"}},
+		{"zoom", shop, []string{"from metrics", "zx", "Do it."}},
+		{"task", shop, []string{"from metrics", shiftTab + down + down + right + enter, "Attempt 2"}},
 		{"message", shop, []string{"0.412s", "mUse x/time", "Use x/time"}},
-		{"permission", shop, []string{"← metrics", "i", "asks for this"}},
-		{"halt", shop, []string{"← metrics", "ij", "Attempt 2"}},
+		{"permission", shop, []string{"from metrics", "i", "asks for this"}},
+		{"halt", shop, []string{"from metrics", "ij", "Attempt 2"}},
 		{"plan", proposed, []string{"router", "i", "Risks"}},
-		{"diff", shop, []string{"← metrics", shiftTab + down + down + "d", "b.refill", "cUse the fake clock" + enter, "unsent"}},
-		{"timeline", shop, []string{"← metrics", "T", "Events", "", "permission 5eed"}},
-		{"runs", shop, []string{"← metrics", "R", "title"}},
+		{"diff", shop, []string{"from metrics", shiftTab + down + down + "d", "b.refill", "cUse the fake clock" + enter, "unsent"}},
+		{"timeline", shop, []string{"from metrics", "T", "Events", "", "permission 5eed"}},
+		{"runs", shop, []string{"from metrics", "R", "title"}},
 		{"result", done, []string{"Agents"}},
-		{"help", done, []string{"Agents", "?", "Tasks and panes"}},
-		{"marks", welcome, []string{"npm install -g two", "?" + strings.Repeat(down, 20), "Marks"}},
+		{"help", done, []string{"Agents", "?", "Here"}},
+		{"marks", welcome, []string{"npm install -g two", "?" + strings.Repeat(down, 8), "Marks"}},
+		{"actions", done, []string{"Agents", ":diff", "Search the pane"}},
 		{"welcome", welcome, []string{"npm install -g two"}},
 	} {
 		for _, size := range [][2]int{{80, 24}, {200, 50}} {
@@ -87,10 +89,17 @@ func TestFrames(t *testing.T) {
 
 const keysIntro = `# Keys
 
-<!-- Made from tui/keys.go by: go test ./tui -update -->
+<!-- Made from tui/keys/actions.go by: go test ./tui -update -->
 
-The footer shows the keys that work where you are, and ~?~ lists them all. No key answers an item until you have
-moved to the inbox with ~i~. The mouse clicks and scrolls; ~M~ leaves it to the terminal, for selecting text.
+You need few keys to start. ~n~ takes a new goal, ~i~ goes to whatever needs you, ~d~ shows the diff and ~a~ applies the
+result. The footer shows the keys that work where you are, with the main ones in bold. ~:~ searches all actions and runs
+the one that you pick, and ~?~ lists the keys. The mouse clicks and scrolls; ~M~ lets it select text instead.
+
+Only the inbox takes answers, and an answer key counts only when you press it on its own. It is ignored just after a
+letter that means nothing there, and when another letter follows at once. So typing "why" at a plan approves nothing.
+
+A text box keeps its text as a draft when you close it or lose the connection. ~up~ recalls what you sent before, and
+~ctrl+g~ opens the text in ~$EDITOR~.
 
 To change an action's keys, list them under ~keys~ in the configuration. They replace its own.
 
@@ -100,24 +109,24 @@ keys:
   hand-back: [f12]
 ~~~
 
-Where one key has several actions, the first below that applies is taken.
+Where one key has several actions, the action of the screen in view comes before one that works everywhere.
 `
 
 func TestKeysPage(t *testing.T) {
 	var page strings.Builder
 	page.WriteString(strings.ReplaceAll(keysIntro, "~", "`"))
 	seen := map[string]bool{}
-	for _, s := range keyTable() {
-		fmt.Fprintf(&page, "\n## %s\n\n| Keys | Does | Action |\n| --- | --- | --- |\n", s.title)
-		for _, b := range s.bindings {
-			fmt.Fprintf(&page, "| `%s` | %s | `%s` |\n", strings.ReplaceAll(b.keys, " ", "` `"), b.help, b.action)
-			if seen[b.action] {
-				t.Errorf("two actions are named %q", b.action)
+	for _, section := range keys.Sections {
+		fmt.Fprintf(&page, "\n## %s\n\n| Keys | Does | Action |\n| --- | --- | --- |\n", section.Title)
+		for _, action := range section.Actions {
+			fmt.Fprintf(&page, "| `%s` | %s | `%s` |\n", strings.Join(action.Defaults, "` `"), action.Help, action.Name)
+			if seen[action.Name] {
+				t.Errorf("two actions are named %q", action.Name)
 			}
-			seen[b.action] = true
-			for key := range strings.FieldsSeq(b.keys) {
-				if unknownKey(key) {
-					t.Errorf("%s: %q is not a key", b.action, key)
+			seen[action.Name] = true
+			for _, key := range action.Defaults {
+				if !keys.Valid(key) {
+					t.Errorf("%s: %q is not a key", action.Name, key)
 				}
 			}
 		}

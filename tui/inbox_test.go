@@ -1,13 +1,10 @@
 package tui
 
 import (
-	"errors"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/muster/muster/runtime/api"
-	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 )
 
@@ -22,12 +19,12 @@ func TestOnlyTheInboxAnswers(t *testing.T) {
 	ui.sees("EXECUTING", "● survey")
 }
 
-func TestAHeldKeyAnswersOneItem(t *testing.T) {
+func TestAKeyThatIsStillHeldAnswersNoSecondItem(t *testing.T) {
 	d := busy(t, 3)
 	d.askToRun("code-1", "./first")
 	d.askToRun("code-2", "./second")
 	ui := open(t, d)
-	ui.press("i", "yyyy")
+	ui.press("i", "y")
 	ui.sees("Closed: allow, by ada")
 	ui.press("yyyy")
 	ui.settle()
@@ -37,16 +34,33 @@ func TestAHeldKeyAnswersOneItem(t *testing.T) {
 	equal(t, len(received[core.Answer](d)), 2)
 }
 
+func TestATypedWordAnswersNothing(t *testing.T) {
+	for _, word := range []string{"why", "yes but", "sky", "run it again" + enter, "yyyy"} {
+		t.Run(word, func(t *testing.T) {
+			t.Parallel()
+			d := proposed(t)
+			ui := open(t, d)
+			ui.press("i", word)
+			ui.settle()
+			ui.press("i")
+			ui.sees("y approve")
+			equal(t, len(received[core.Answer](d)), 0)
+			ui.press("y")
+			equal(t, gets[core.Answer](ui, d).Option, core.Approve)
+		})
+	}
+}
+
 func TestAnItemStaysUnderTheCursor(t *testing.T) {
 	d := shop(t)
 	d.do("", core.Answer{Item: "5eed0001-3", Option: core.Deny})
 	ui := open(t, d)
 	ui.press("i")
 	ui.sees("Attempt 2")
-	d.askToRun("code-2", "./holds-up-more")
-	ui.sees("./holds-up-more", "Attempt 2")
+	d.askToRun("code-2", "./blocks-more")
+	ui.sees("./blocks-more", "Attempt 2")
 	d.do("", core.SkipTask{Task: "docs"})
-	ui.sees("Closed: withdrawn")
+	ui.sees("Closed: no longer needed")
 	ui.press("y")
 	ui.settle()
 	equal(t, len(received[core.Answer](d)), 0)
@@ -97,7 +111,7 @@ func TestAnswers(t *testing.T) {
 		"abort":    {proposed, "X" + enter, core.Answer{Option: core.Abort}},
 		"always":   {asking, "a\x15go get *" + tab + enter, core.Answer{Option: core.Always, Text: "go get *", Save: true}},
 		"deny":     {asking, "n" + enter, core.Answer{Option: core.Deny}},
-		"offered":  {question, "y2", core.Answer{Option: "Redis"}},
+		"offered":  {question, "2", core.Answer{Option: "Redis"}},
 		"reply":    {question, "r" + enter + "内存" + enter, core.Answer{Option: core.Respond, Text: "内存"}},
 		"reassign": {halted, "rLook again" + tab + tab + enter, core.Answer{Option: core.Retry, Text: "Look again", Agent: "doc"}},
 		"move":     {halted, "r" + shiftTab + enter, core.Answer{Option: core.Retry, Agent: "two"}},
@@ -112,7 +126,13 @@ func TestAnswers(t *testing.T) {
 			t.Parallel()
 			d := c.stage(t)
 			ui := open(t, d)
-			ui.press("i", c.keys)
+			ui.press("i")
+			if len(c.keys) > 1 {
+				ui.answer(c.keys[:1])
+				ui.press(c.keys[1:])
+			} else {
+				ui.press(c.keys)
+			}
 			ui.sees("Answered")
 			c.want.Item = "5eed0001-1"
 			equal(t, gets[core.Answer](ui, d), c.want)
@@ -125,11 +145,12 @@ func TestARefusalKeepsTheText(t *testing.T) {
 	d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 21, Priced: true}})
 	ui := open(t, d)
 	ui.press("i")
-	ui.sees("code-1  t1    one  1            $21.00")
-	ui.press("r", "5", enter)
+	ui.sees("code   t1    $21.00")
+	ui.answer("r")
+	ui.press("5", enter)
 	ui.sees("must be more than the 21")
 	ui.press("0", enter)
-	ui.sees("of 50")
+	ui.sees("of $50")
 }
 
 func TestEditingInTheEditor(t *testing.T) {
@@ -151,37 +172,6 @@ func TestEditingInTheEditor(t *testing.T) {
 	ui.sees("Go on with your changes?")
 	ui.press(enter)
 	contains(t, gets[core.Answer](ui, d).Text, "checks: []", "scope: [lib]", "criteria: []")
-}
-
-func TestAPlanComesBackFromTheEditorAsItWent(t *testing.T) {
-	c := chaos{rand.New(rand.NewPCG(1, 1))}
-	texts := []string{
-		"true",
-		"1.0",
-		"null",
-		"a: b # c",
-		"two\nlines\n",
-		" indented\nlines",
-		"\n\nlate",
-		"\ttab\nbed",
-		"\u0085\u007f\u2028",
-	}
-	for range 200 {
-		texts = append(texts, strings.ToValidUTF8(c.text(), ""))
-	}
-	for _, text := range texts {
-		written, err := toYAML(
-			core.Plan{Tasks: []core.TaskSpec{{ID: "a", Title: "A", Objective: text, Criteria: []string{text}}}},
-		)
-		plan, refused := config.ParsePlan("the plan", []byte(written))
-		err = errors.Join(err, refused)
-		if err != nil {
-			t.Fatalf("%q: %v in\n%s", text, err, written)
-		}
-		if task := plan.Tasks[0]; task.Objective != text || task.Criteria[0] != text {
-			t.Errorf("%q came back as %q and %q", text, task.Objective, task.Criteria[0])
-		}
-	}
 }
 
 func TestLoggingInFromAHalt(t *testing.T) {

@@ -17,12 +17,14 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/transcript"
 	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/ui"
 )
 
 var seeds = flag.Int("seeds", 8, "how many random sessions to play")
 
-// send gives the model a message with no terminal around it, and starts the work that follows.
-func send(m *model, msg tea.Msg) {
+// send gives the UI a message with no terminal around it, and starts the work that follows.
+func send(a *app, msg tea.Msg) {
 	var run func(cmd tea.Cmd)
 	run = func(cmd tea.Cmd) {
 		batch, _ := cmd().(tea.BatchMsg)
@@ -30,16 +32,16 @@ func send(m *model, msg tea.Msg) {
 			go run(cmd)
 		}
 	}
-	if _, cmd := m.Update(msg); cmd != nil {
+	if _, cmd := a.Update(msg); cmd != nil {
 		go run(cmd)
 	}
 }
 
 // receive delivers one result, if one comes in time.
-func receive(m *model, within time.Duration) bool {
+func receive(a *app, within time.Duration) bool {
 	select {
-	case f := <-m.mail:
-		send(m, finished(f))
+	case f := <-a.host.Results():
+		send(a, f)
 		return true
 	case <-time.After(within):
 		return false
@@ -177,10 +179,10 @@ func (d *daemon) role(id core.AgentID) core.Role {
 }
 
 // input is mostly a key that does something where the person is.
-func (c chaos) input(m *model) tea.Msg {
+func (c chaos) input(a *app) tea.Msg {
 	at := tea.Mouse{
-		X:      c.IntN(m.width + 1),
-		Y:      c.IntN(m.height + 1),
+		X:      c.IntN(a.size.W + 1),
+		Y:      c.IntN(a.size.H + 1),
 		Button: pick(c, tea.MouseLeft, tea.MouseWheelUp, tea.MouseWheelDown),
 	}
 	switch c.IntN(25) {
@@ -196,29 +198,28 @@ func (c chaos) input(m *model) tea.Msg {
 	case 3:
 		return tea.MouseWheelMsg(at)
 	}
-	bindings, typing := m.reachable()
-	if typing && c.IntN(2) == 0 {
-		return tea.KeyPressMsg{Code: 'x', Text: pick(c, "x", "字", " ")}
+	if _, typing := a.focused().(ui.TextScreen); typing && c.IntN(2) == 0 {
+		return tea.KeyPressMsg{Code: 'x', Text: pick(c, "x", "字", " ", "@", "/")}
 	}
-	b := pick(c, bindings...)
-	if (b.action == "cancel" || b.action == "abort") && c.IntN(10) > 0 {
-		b = m.keys.find("back")
+	action := pick(c, a.bindings()...).Action
+	if (action == keys.Cancel || action == keys.Abort) && c.IntN(10) > 0 {
+		action = keys.Back
 	}
-	return tea.KeyPressMsg{Text: pick(c, strings.Fields(b.keys)...)}
+	return tea.KeyPressMsg{Text: pick(c, action.Defaults...)}
 }
 
 var sgr = regexp.MustCompile("\x1b\\[[0-9;:]*m")
 
-func checkFrame(t *testing.T, m *model) {
+func checkFrame(t *testing.T, a *app) {
 	t.Helper()
-	view := m.View()
+	view := a.View()
 	rows := strings.Split(view.Content, "\n")
-	if len(rows) != max(m.height, 1) {
-		t.Fatalf("%d rows on a screen of %d:\n%s", len(rows), m.height, view.Content)
+	if len(rows) != max(a.size.H, 1) {
+		t.Fatalf("%d rows on a screen of %d:\n%s", len(rows), a.size.H, view.Content)
 	}
 	for _, row := range rows {
-		if draw.Width(row) > m.width {
-			t.Fatalf("a row of %d on a screen of %d: %q", draw.Width(row), m.width, row)
+		if draw.Width(row) > a.size.W {
+			t.Fatalf("a row of %d on a screen of %d: %q", draw.Width(row), a.size.W, row)
 		}
 	}
 	for _, row := range append(rows, view.WindowTitle) {
@@ -227,8 +228,8 @@ func checkFrame(t *testing.T, m *model) {
 			t.Fatalf("a terminal would obey %q", row)
 		}
 	}
-	if c := view.Cursor; c != nil && (c.X < 0 || c.X >= m.width || c.Y < 0 || c.Y >= m.height) {
-		t.Fatalf("the cursor is at %v on a screen of %d×%d", c.Position, m.width, m.height)
+	if c := view.Cursor; c != nil && (c.X < 0 || c.X >= a.size.W || c.Y < 0 || c.Y >= a.size.H) {
+		t.Fatalf("the cursor is at %v on a screen of %d×%d", c.Position, a.size.W, a.size.H)
 	}
 }
 
@@ -240,19 +241,19 @@ func TestNoInputBreaksAFrame(t *testing.T) {
 			c, d := chaos{rand.New(rand.NewPCG(uint64(seed), 0))}, newDaemon(t)
 			d.diff = bucketDiff + c.text() + c.text()
 			d.do("", start("Goal "+c.text(), pick(c, nil, new(c.plan()), new(c.plan()))))
-			m := d.model()
-			defer m.close()
-			if err := m.openLive(Options{Demo: seed%2 == 0}); err != nil {
-				t.Fatal(err)
-			}
-			send(m, tea.WindowSizeMsg{Width: 100, Height: 30})
+			a := d.app(Options{Demo: seed%2 == 0})
+			defer a.close()
+			send(a, tea.WindowSizeMsg{Width: 100, Height: 30})
 			for step := range 400 {
 				if step%4 == 0 {
 					c.act(d)
 				}
-				send(m, c.input(m))
-				for checkFrame(t, m); (len(m.mail) > 0 || step%5 == 0) && receive(m, 200*time.Microsecond); {
-					checkFrame(t, m)
+				send(a, c.input(a))
+				if a.keyboard.pending != nil {
+					send(a, ui.Result(a.keyboard.runPending))
+				}
+				for checkFrame(t, a); (len(a.host.Results()) > 0 || step%5 == 0) && receive(a, 200*time.Microsecond); {
+					checkFrame(t, a)
 				}
 			}
 		})

@@ -2,24 +2,22 @@ package tui
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/watch"
 )
 
 func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
 	d := newDaemon(t)
 	d.ready.Untrusted = &api.Untrusted{Path: "muster.yaml", Text: "checks: [./x\x1b[8m]\r\n", Digest: "d1"}
 	ui := open(t, d)
-	ui.sees("No runs here yet", "U to read it")
-	ui.press("n", "Add daily quotas", tab) // whose y must accept nothing
-	ui.sees("You will be shown it")
+	ui.sees("No runs here yet", "U to read them")
+	ui.press("n", "Add daily quotas", tab, right) // whose y must accept nothing
+	ui.sees("You will be shown them")
 	ui.press(enter)
 	ui.sees("checks: [./x⟨ESC⟩[8m]")
 	ui.press("y")
@@ -39,13 +37,13 @@ func TestAConfigurationThatChangesIsReadAgain(t *testing.T) {
 	}
 	save("checks: first")
 	ui := open(t, d)
-	ui.sees("U to read it")
+	ui.sees("U to read them")
 	save("checks: second")
 	ui.press("U")
 	ui.sees("checks: second")
 	save("checks: third")
 	ui.press("y")
-	ui.sees("changed while you read it", "No runs here yet")
+	ui.sees("changed while you read them", "No runs here yet")
 	ui.press("U")
 	ui.sees("checks: third")
 	ui.press("y")
@@ -141,7 +139,7 @@ func TestApplying(t *testing.T) {
 	d := done(t)
 	ui := open(t, d)
 	ui.press("a sentence in the wrong place", enter)
-	ui.sees("Nothing was done")
+	ui.sees("Nothing was changed")
 	ui.press("m", "add a test", enter)
 	ui.settle()
 	equal(t, len(received[any](d)), 0)
@@ -190,7 +188,7 @@ func TestFromAHaltToItsDiffAndBack(t *testing.T) {
 }
 
 // bundle is an archive that holds no diff.
-type bundle struct{ Archive }
+type bundle struct{ watch.Archive }
 
 func (bundle) Changes(context.Context, core.Span) ([]core.Change, error) {
 	return nil, errors.New("the bundle does not hold that diff")
@@ -198,11 +196,7 @@ func (bundle) Changes(context.Context, core.Span) ([]core.Change, error) {
 
 func TestReplayingABundle(t *testing.T) {
 	d := done(t)
-	m := newModel(t.Context(), nil)
-	if err := m.openArchive(bundle{daemonRun{d.client, ""}}); err != nil {
-		t.Fatal(err)
-	}
-	ui := display(t, m, 120, 36)
+	ui := openReplay(t, bundle{watch.DaemonArchive(d.client, trace)})
 	ui.sees("DONE", "Write part 1")
 	ui.press("d")
 	ui.sees("does not hold that diff")
@@ -221,7 +215,7 @@ func TestReplayingABundle(t *testing.T) {
 func TestForkingFromReplay(t *testing.T) {
 	d := shop(t)
 	ui := open(t, d)
-	ui.sees("← metrics")
+	ui.sees("from metrics")
 	ui.press("T", "/", "task.merged survey", enter)
 	ui.sees("merged as")
 	ui.press(enter)
@@ -232,28 +226,6 @@ func TestForkingFromReplay(t *testing.T) {
 	ui.sees("2 need you")
 	equal(t, fork.Provider, "two")
 	equal(t, look(d, func() bool { return d.log[fork.At-1].Time.Before(d.log[fork.At].Time) }), true)
-}
-
-func TestSeekingEqualsFolding(t *testing.T) {
-	d := shop(t)
-	for i := range 3 * minSpacing {
-		d.do("code-2", core.WriteNote{Name: fmt.Sprint(i % 7), Text: fmt.Sprint(i)})
-	}
-	p, run, rng := &player{}, core.New(trace), rand.New(rand.NewPCG(1, 1))
-	for range 40 {
-		events, plain := d.log[:1+rng.IntN(len(d.log))], core.New(trace)
-		var err error
-		run, err = p.fold(run, events)
-		for _, e := range events {
-			err = errors.Join(err, plain.Apply(e))
-		}
-		got, _ := json.Marshal(run)
-		want, _ := json.Marshal(plain)
-		if err != nil || string(got) != string(want) {
-			t.Fatalf("at %d: %v\ngot  %s\nwant %s", len(events), err, got, want)
-		}
-	}
-	equal(t, len(p.checkpoints) >= 2, true)
 }
 
 func TestAPlanShowsTheConfiguredChecksAndEachTasksProvider(t *testing.T) {
@@ -285,7 +257,7 @@ func TestTheSummaryHasAForksOriginAndChecksThatWereNotRunAgain(t *testing.T) {
 	d.do("", d.checked(true))
 	d.finish("reviewer-1", approval)
 	begin.Fork = &core.ForkState{From: "0123456789abcdef", At: 7, Tip: begin.Base.Point}
-	open(t, d).sees("DONE", "✓ make test already passed on this tree")
+	open(t, d).sees("DONE", "✓ make test already passed on these files")
 
 	fork := newDaemon(t)
 	begin.Plan = nil
@@ -319,4 +291,77 @@ func TestEscAndTheNextKeyMayArriveTogether(t *testing.T) {
 	ui.sees("Timeline")
 	ui.press("\x1b?")
 	ui.sees("Keys")
+}
+
+func TestTabAfterAFileNameChangesNoSetting(t *testing.T) {
+	d := newDaemon(t)
+	ui := open(t, d)
+	ui.press("n", "Read @app", tab, " now", tab, tab, tab, enter)
+	got := gets[api.StartRequest](ui, d)
+	equal(t, got.Goal, "Read @app now")
+	equal(t, got.Options, core.Options{})
+}
+
+func TestADraftOutlastsItsDialogAndTheUI(t *testing.T) {
+	d := busy(t, 1)
+	ui := open(t, d)
+	ui.press("m", "First", enter)
+	ui.sees("Sent to t1")
+	ui.press("m", "Half a thought", esc)
+	ui.loses("Half a thought")
+	ui.press("q")
+	<-ui.left
+
+	ui = open(t, d)
+	ui.press("m")
+	ui.sees("› Half a thought")
+	ui.press(up)
+	ui.sees("› First")
+	ui.press(down)
+	ui.sees("› Half a thought")
+}
+
+func TestADialogThatNamesAKeyTakesIt(t *testing.T) {
+	ui := open(t, done(t))
+	ui.press("m")
+	ui.sees("press v")
+	ui.press("v")
+	ui.sees("Revise the result")
+}
+
+func TestALongGoalLeavesRoomForTheResultAndAPausedRunSaysHowToResume(t *testing.T) {
+	d := newDaemon(t)
+	d.do("", start(strings.Repeat("A long goal.\n", 200), &core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write"}}}))
+	d.do("", core.Pause{})
+	ui := openAt(t, d, 80, 24)
+	ui.sees("p resume", "unchecked")
+	d.do("", core.Cancel{})
+	ui.sees("CANCELLED · 0 of 1 task merged")
+}
+
+func TestSearchingTheDiffAndFilteringRuns(t *testing.T) {
+	d := done(t)
+	d.older = []core.Status{{Trace: "01de0001000000000000000000000000", Goal: "An older goal", Started: epoch}}
+	ui := open(t, d)
+	ui.press("d")
+	ui.sees("refill")
+	ui.press("/", "TOKENS", enter)
+	ui.sees("▌ 10 +")
+	ui.press("n")
+	ui.sees("┏ limit/bucket_test.go", "▌ 10 +")
+	ui.press("/", "absent", enter)
+	ui.sees(`No match for "absent"`)
+	ui.press("R")
+	ui.sees("An older goal")
+	ui.press("/", "older", enter)
+	ui.sees("/older", "Run 01de0001")
+	ui.loses("done      5eed0001")
+}
+
+func TestFindingAnAction(t *testing.T) {
+	ui := open(t, busy(t, 1))
+	ui.press(":", "approve plan", enter)
+	ui.sees("It belongs to: Inbox.")
+	ui.press("\x15", "cancel the run", enter)
+	ui.sees("Cancel the run?")
 }

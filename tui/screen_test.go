@@ -14,6 +14,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/muster/muster/tui/term"
+	"github.com/muster/muster/tui/watch"
 )
 
 // Keys as a terminal sends them. Escape is in the form that cannot be taken for the start of another.
@@ -40,23 +41,29 @@ type terminal struct {
 	raw bytes.Buffer
 }
 
-func (d *daemon) model() *model {
-	m := newModel(d.tb.Context(), d.client)
-	m.clock = func() time.Time { return look(d, func() time.Time { return d.now }) }
-	return m
+// app is the UI on the daemon's newest run, with the daemon's clock and no terminal.
+func (d *daemon) app(opts Options) *app {
+	a := newApp(d.tb.Context())
+	a.host.Now = func() time.Time { return look(d, func() time.Time { return d.now }) }
+	if err := a.startLive(d.client, opts); err != nil {
+		d.tb.Fatal(err)
+	}
+	return a
 }
 
 func open(t *testing.T, d *daemon) *terminal { return openAt(t, d, 120, 36) }
 
-func openAt(t *testing.T, d *daemon, w, h int) *terminal {
-	m := d.model()
-	if err := m.openLive(Options{}); err != nil {
+func openAt(t *testing.T, d *daemon, w, h int) *terminal { return display(t, d.app(Options{}), w, h) }
+
+func openReplay(t *testing.T, archive watch.Archive) *terminal {
+	a := newApp(t.Context())
+	if err := a.startReplay(archive); err != nil {
 		t.Fatal(err)
 	}
-	return display(t, m, w, h)
+	return display(t, a, 120, 36)
 }
 
-func display(t *testing.T, m *model, w, h int) *terminal {
+func display(t *testing.T, a *app, w, h int) *terminal {
 	keys, tty, err := pty.Open()
 	if err == nil {
 		err = pty.Setsize(keys, &pty.Winsize{Cols: uint16(w), Rows: uint16(h)})
@@ -68,8 +75,8 @@ func display(t *testing.T, m *model, w, h int) *terminal {
 	go func() { _, _ = io.Copy(ui, keys) }()
 	go func() {
 		defer close(ui.left)
-		defer m.close()
-		if err := m.show(
+		defer a.close()
+		if err := a.runProgram(
 			tea.WithInput(tty),
 			tea.WithOutput(tty),
 			tea.WithEnvironment([]string{"TERM=xterm-256color", "SSH_TTY=1"}),
@@ -78,7 +85,7 @@ func display(t *testing.T, m *model, w, h int) *terminal {
 		}
 	}()
 	t.Cleanup(func() {
-		m.cancel()
+		a.cancel()
 		<-ui.left
 		tty.Close()
 		keys.Close()
@@ -159,6 +166,13 @@ func (ui *terminal) settle() {
 	ui.sees("to remap one")
 	ui.press("?")
 	ui.loses("to remap one")
+}
+
+// answer presses an answer key on its own, and waits for its dialog.
+func (ui *terminal) answer(key string) {
+	ui.t.Helper()
+	ui.press(key)
+	ui.sees("esc close")
 }
 
 // gets waits for the daemon's first request of a type.

@@ -58,5 +58,5 @@ func (a *app) replayRun(ctx context.Context, run api.RunRequest) error {
 	if err != nil {
 		return err
 	}
-	return tui.ReplayRun(ctx, c, string(status.Trace))
+	return tui.ReplayRun(ctx, c, status.Trace)
 }

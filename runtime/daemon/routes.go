@@ -26,6 +26,7 @@ func (d *daemon) handlerGroups() []handlerGroup {
 		startHandlers{d},
 		takeOverHandlers{d},
 		transcriptHandlers{d},
+		viewHandlers{d},
 		watchHandlers{d},
 	}
 }

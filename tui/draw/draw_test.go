@@ -8,7 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-func TestMarkdown(t *testing.T) {
+func TestStreamedMarkdown(t *testing.T) {
 	for source, want := range map[string]string{
 		"one\ntwo":                               "one\ntwo",
 		"# Title\n**b** *i* `c` [t](u)":          "Title\nb i c t (u)",
@@ -20,10 +20,25 @@ func TestMarkdown(t *testing.T) {
 		"| a | 漢字 |\n|---|:-:|\n| long | `x` |":  "│ a    │ 漢字\n│ long │ x",
 		"[label]: http://x":                      "[label]: http://x",
 	} {
-		page := Page{Width: 20}
-		page.Prose("", source)
-		if got := ansi.Strip(strings.Join(page.Rows, "\n")); got != want {
+		if got := ansi.Strip(strings.Join(document(source, 20, streamRows), "\n")); got != want {
 			t.Errorf("%q became %q, want %q", source, got, want)
+		}
+	}
+}
+
+func TestFinishedMarkdown(t *testing.T) {
+	for source, want := range map[string]string{
+		"# Title\n**b** *i* `c` [t](http://u)":     "Title\n\nb i c t (http://u)",
+		"A `Vec<T>` or *Vec<T>* <b>":               "A Vec<T> or Vec<T> <b>",
+		"*&#27;[2J* `&#x1b;` &amp; a&b":            "&#27;[2J &#x1b; &amp; a&b",
+		"- one\n  - inner\n- [x] done":             "• one\n  • inner\n✓ done",
+		"Run *it*:\n```sh\ngrep '\\.go' *\n```":    "Run it:\n▏ grep '\\.go' *",
+		"*a*\n\n    indented\n\n[label]: http://x": "a\n\nindented\n\n[label]: http://x",
+		"**across\nlines** and a\\*b":              "across\nlines and a*b",
+	} {
+		drawn := strings.Join(Document(source, 40), "\n")
+		if got := ansi.Strip(drawn); got != want || strings.Contains(drawn, "\x1b]") {
+			t.Errorf("%q became %q, want %q", source, drawn, want)
 		}
 	}
 }

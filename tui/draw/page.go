@@ -53,24 +53,18 @@ func (p *Page) Commands(lead string, commands ...string) {
 
 // Prose adds Markdown, with every row after the indent.
 func (p *Page) Prose(indent, markdown string) {
-	var fence Fence
-	for lines := strings.Split(strings.TrimSpace(Clean(markdown)), "\n"); len(lines) > 1 || (len(lines) == 1 && lines[0] != ""); {
-		block := lines[0]
-		for lines = lines[1:]; len(lines) > 0 && fence.Joins(block, lines[0]); lines = lines[1:] {
-			block += "\n" + lines[0]
-		}
-		for _, row := range fence.Render(block, p.Width-Width(indent)) {
-			p.Rows = append(p.Rows, indent+row)
-		}
-		fence = fence.After(block)
+	for _, row := range Document(markdown, p.Width-Width(indent)) {
+		p.Rows = append(p.Rows, indent+row)
 	}
 }
 
-// Table adds safe cells in columns. The first row is the header.
+// Table adds safe cells in columns. The first row is the header. What does not fit at the right is cut off.
 func (p *Page) Table(rows [][]string) {
 	lines := columns(rows, "  ")
 	lines[0] = Faint.Paint(lines[0])
-	p.Rows = append(p.Rows, Break("", strings.Join(lines, "\n"), p.Width)...)
+	for _, line := range lines {
+		p.Rows = append(p.Rows, Cut(line, p.Width))
+	}
 }
 
 // Fact adds a labelled line of safe text, unless the text is empty.

@@ -218,3 +218,21 @@ func List[S ~string](items []S) string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// Highlight shows the matches of a lower-case query in reverse. A row that has a match loses its other styles.
+func Highlight(row, query string) string {
+	if query == "" {
+		return row
+	}
+	plain := ansi.Strip(row)
+	lower := strings.ToLower(plain)
+	at := strings.Index(lower, query)
+	switch {
+	case at < 0:
+		return row
+	case len(lower) != len(plain): // Positions in the one do not hold in the other.
+		return Reverse.Paint(plain)
+	}
+	end := at + len(query)
+	return plain[:at] + Reverse.Paint(plain[at:end]) + Highlight(plain[end:], query)
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/draw"
 )
 
@@ -26,25 +27,12 @@ const (
 	aside transcript.Kind = 0
 )
 
-// Aside is something said to or by the agent that its transcript does not show as such.
-type Aside struct {
-	At        time.Time
-	Who, Text string
-	Points    []Point
-}
-
-// Point is one judgement in a review.
-type Point struct {
-	Holds bool
-	Text  string
-}
-
 // Feed is the part of a transcript that has been loaded, and a place in it.
 type Feed struct {
 	check  bool // the terminal's output is the text
 	parts  []api.Part
 	size   int
-	asides []Aside
+	asides []view.Aside
 	placed int // asides that are among the items
 
 	items []*item
@@ -52,6 +40,9 @@ type Feed struct {
 	fence draw.Fence
 	tools map[string]*item
 	plan  *item
+	// message is the agent's latest message, if nothing else has followed it. Streaming says that it may still grow.
+	message   *message
+	streaming bool
 
 	look     look
 	height   int
@@ -65,14 +56,35 @@ type Feed struct {
 type item struct {
 	kind  transcript.Kind
 	text  []byte
-	aside *Aside
+	aside *view.Aside
 	fence draw.Fence
 	tool  *transcript.ToolCall
 	plan  []transcript.PlanStep
+	// message is the message that a line belongs to.
+	message *message
 
 	drawn look // that rows are for; zero once the item has changed
 	rows  []string
 }
+
+// message is consecutive lines that the agent has said. While it streams, each line is drawn alone.
+// Once it is finished, its first line stands for all of it, and is drawn as one Markdown document.
+type message struct {
+	first *item
+	text  []byte // nil if the message is too long to be drawn as one, or its start is not loaded
+}
+
+// finished returns the whole text of the message that an item belongs to, if that is to be drawn as one.
+func (f *Feed) finished(it *item) (text []byte, ok bool) {
+	m := it.message
+	if m == nil || m.text == nil || (m == f.message && f.streaming) {
+		return nil, false
+	}
+	return m.text, true
+}
+
+// SetStreaming says whether the agent is still speaking.
+func (f *Feed) SetStreaming(streaming bool) { f.streaming = streaming }
 
 // New returns an empty feed of an agent, or of a check.
 func New(check bool) *Feed { return &Feed{check: check, tools: map[string]*item{}} }
@@ -141,7 +153,7 @@ func (f *Feed) Prepend(part api.Part) {
 }
 
 // SetAsides gives all the asides so far, in order.
-func (f *Feed) SetAsides(asides []Aside) {
+func (f *Feed) SetAsides(asides []view.Aside) {
 	if len(asides) != len(f.asides) {
 		f.asides = asides
 		f.rebuild()
@@ -149,7 +161,7 @@ func (f *Feed) SetAsides(asides []Aside) {
 }
 
 func (f *Feed) rebuild() {
-	f.items, f.open, f.plan, f.fence, f.placed = nil, nil, nil, draw.Fence{}, 0
+	f.items, f.open, f.plan, f.message, f.fence, f.placed = nil, nil, nil, nil, draw.Fence{}, 0
 	clear(f.tools)
 	for _, part := range f.parts {
 		f.read(part)
@@ -172,7 +184,7 @@ func (f *Feed) read(part api.Part) {
 	}
 }
 
-func (f *Feed) place(a Aside) {
+func (f *Feed) place(a view.Aside) {
 	f.push(&item{kind: aside, aside: &a, text: []byte(a.Text)})
 	f.placed++
 }
@@ -181,6 +193,16 @@ func (f *Feed) push(it *item) *item {
 	if it.kind != transcript.Say && it.kind != aside {
 		f.fence = draw.Fence{}
 	}
+	switch {
+	case it.kind != transcript.Say:
+		f.message = nil
+	case f.message == nil:
+		f.message = &message{first: it}
+		if (len(f.items) > 0 || f.Start() == 0) && it.fence == (draw.Fence{}) {
+			f.message.text = []byte{}
+		}
+	}
+	it.message = f.message
 	f.items, f.open = append(f.items, it), it
 	return it
 }
@@ -199,6 +221,7 @@ func (f *Feed) add(e transcript.Entry) {
 		f.plan = f.push(&item{kind: e.Kind, plan: e.Plan})
 	case transcript.Say:
 		f.addLines(e)
+		f.extendMessage(e.Text)
 	case transcript.Terminal:
 		if f.check {
 			f.addLines(e)
@@ -211,6 +234,17 @@ func (f *Feed) add(e transcript.Entry) {
 		if e.Kind == transcript.Prompt {
 			clear(f.tools) // a new process may use the same ids
 		}
+	}
+}
+
+func (f *Feed) extendMessage(text string) {
+	m := f.message
+	if m == nil || m.text == nil {
+		return
+	}
+	m.text, m.first.drawn = append(m.text, text...), look{}
+	if len(m.text) > draw.LongestDocument {
+		m.text = nil
 	}
 }
 

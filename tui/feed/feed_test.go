@@ -36,11 +36,15 @@ func TestAStreamDrawsAsTheWholeTextDoes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for range 50 {
 		f := New(false)
+		f.SetStreaming(true)
 		for rest := text; rest != ""; f.View(20, 30) {
 			n := 1 + rng.IntN(min(len(rest), 6))
 			add(f, say(rest[:n]), transcript.Entry{Kind: transcript.Terminal, Text: "noise"})
 			rest = rest[n:]
 		}
+		streaming := rng.IntN(2) == 0
+		f.SetStreaming(streaming)
+		whole.SetStreaming(streaming)
 		if got, want := f.View(20, 30), whole.View(20, 30); !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}

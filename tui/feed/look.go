@@ -25,6 +25,7 @@ type look struct {
 	unfolded bool
 	tints    draw.Tints
 	root     string
+	finished bool // the item stands for a whole message
 }
 
 func (k look) draw(it *item) []string {
@@ -40,9 +41,9 @@ func (k look) draw(it *item) []string {
 	case transcript.Notice:
 		return draw.Wrap("", draw.Yellow.Paint(it.trimmed()), k.width)
 	case transcript.Thought:
-		return k.block(it, "∴ ", draw.Italic.Paint(draw.Line(string(it.text[:min(len(it.text), 1000)]))))
+		return k.block(it, "thinking: ", draw.Italic.Paint(draw.Line(string(it.text[:min(len(it.text), 1000)]))))
 	case transcript.Prompt:
-		return k.block(it, "» ", promptLabel(string(it.text)))
+		return k.block(it, "prompt: ", promptLabel(string(it.text)))
 	}
 	return k.aside(it)
 }
@@ -64,20 +65,21 @@ func (it *item) trimmed() string { return strings.TrimSpace(draw.Clean(string(it
 
 func (k look) block(it *item, lead, folded string) []string {
 	if k.unfolded {
-		return draw.Wrap(draw.Faint.Paint(lead), draw.Faint.Paint(it.trimmed()), k.width)
+		return draw.Wrap("", draw.Faint.Paint(lead+it.trimmed()), k.width)
 	}
 	return []string{draw.Faint.Paint(draw.Cut(lead+folded, k.width))}
 }
 
 // promptLabel names a prompt by its last line, which muster wrote.
 func promptLabel(prompt string) string {
-	label := "prompt"
+	var reason string
 	if at := strings.LastIndex(prompt, "reason="); at >= 0 {
-		label += ": " + text.Line(prompt[at+len("reason="):], 20)
+		reason = text.Line(prompt[at+len("reason="):], 20)
 	}
-	return label + ", " + draw.Count(strings.Count(strings.TrimSpace(prompt), "\n")+1, "line")
+	return draw.Join(", ", reason, draw.Count(draw.Lines(strings.TrimSpace(prompt)), "line"))
 }
 
+// fold cuts rows down to about this many, unless the feed is unfolded.
 func (k look) fold(rows []string, most int) []string {
 	if k.unfolded || len(rows) <= most+1 {
 		return rows

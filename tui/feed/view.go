@@ -6,6 +6,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/transcript"
 	"github.com/muster/muster/tui/draw"
 )
@@ -17,18 +18,41 @@ func (p place) before(q place) bool { return p.item < q.item || (p.item == q.ite
 
 func (f *Feed) rowsOf(i int) []string {
 	it := f.items[i]
-	if it.drawn != f.look {
-		it.rows, it.drawn = f.look.draw(it), f.look
+	document, finished := f.finished(it)
+	look := f.look
+	look.finished = finished
+	switch {
+	case finished && it != it.message.first:
+		return nil
+	case it.drawn == look:
+	case finished:
+		it.rows = draw.Document(string(document), look.width)
+	default:
+		it.rows = look.draw(it)
 	}
+	it.drawn = look
 	return it.rows
 }
 
-// Dress sets what drawing depends on besides size: the tints, and the workspace that paths are shown from.
-func (f *Feed) Dress(tints draw.Tints, root string) { f.look.tints, f.look.root = tints, root }
+// sourceOf is an item's clean text. The first line of a finished message has all of it, and the others have none.
+func (f *Feed) sourceOf(it *item) (source string, ok bool) {
+	document, finished := f.finished(it)
+	switch {
+	case !finished:
+		return it.source(), true
+	case it != it.message.first:
+		return "", false
+	}
+	return strings.TrimSuffix(text.Clean(string(document)), "\n"), true
+}
+
+// SetLook sets what drawing depends on besides size: the tints, and the workspace that paths are shown from.
+func (f *Feed) SetLook(tints draw.Tints, root string) { f.look.tints, f.look.root = tints, root }
 
 // View draws at most h rows.
 func (f *Feed) View(w, h int) (rows []string) {
 	f.look.width, f.height = max(w, 1), h
+	f.keepPlaceInMessage()
 	if last := f.lastPage(); !f.scrolled || last.before(f.top) {
 		f.top = last
 	}
@@ -38,9 +62,26 @@ func (f *Feed) View(w, h int) (rows []string) {
 		rows = append(rows, own[:min(len(own), h-len(rows))]...)
 	}
 	for i, row := range rows {
-		rows[i] = f.highlight(row)
+		rows[i] = draw.Highlight(row, f.query)
 	}
 	return rows
+}
+
+// keepPlaceInMessage stays near the line that is being read when its message comes to be drawn as a whole.
+func (f *Feed) keepPlaceInMessage() {
+	if f.top.item < 0 || f.top.item >= len(f.items) {
+		return
+	}
+	line := f.items[f.top.item]
+	if _, finished := f.finished(line); !finished || line == line.message.first {
+		return
+	}
+	row := 0
+	for f.items[f.top.item] != line.message.first {
+		f.top.item--
+		row += len(f.look.draw(f.items[f.top.item]))
+	}
+	f.top.row = max(min(row, len(f.rowsOf(f.top.item))-1), 0)
 }
 
 func (f *Feed) lastPage() place { return f.back(place{len(f.items), 0}, f.height) }
@@ -96,7 +137,7 @@ func (f *Feed) Search(query string) { f.query, f.match = strings.ToLower(query),
 func (f *Feed) Find(step int) bool {
 	for i := min(f.match, len(f.items)) + step; i >= 0 && i < len(f.items); i += step {
 		it := f.items[i]
-		if !f.matches(it.source()) {
+		if source, ok := f.sourceOf(it); !ok || !f.matches(source) {
 			continue
 		}
 		shows := func(row string) bool { return f.matches(ansi.Strip(row)) }
@@ -112,23 +153,6 @@ func (f *Feed) Find(step int) bool {
 
 func (f *Feed) matches(s string) bool { return strings.Contains(strings.ToLower(s), f.query) }
 
-func (f *Feed) highlight(row string) string {
-	if f.query == "" {
-		return row
-	}
-	plain := ansi.Strip(row)
-	lower := strings.ToLower(plain)
-	switch at := strings.Index(lower, f.query); {
-	case at < 0:
-		return row
-	case len(lower) != len(plain):
-		return draw.Reverse.Paint(plain)
-	default:
-		end := at + len(f.query)
-		return plain[:at] + draw.Reverse.Paint(plain[at:end]) + f.highlight(plain[end:])
-	}
-}
-
 // Text is the clean source of what is in view, or of the whole window.
 func (f *Feed) Text(whole bool) string {
 	var b strings.Builder
@@ -138,8 +162,9 @@ func (f *Feed) Text(whole bool) string {
 	}
 	for i := first; i < len(f.items) && (whole || room > 0); i++ {
 		it := f.items[i]
-		if folded := !f.look.unfolded && (it.kind == transcript.Prompt || it.kind == transcript.Thought); whole || !folded {
-			b.WriteString(it.source() + "\n")
+		folded := !f.look.unfolded && (it.kind == transcript.Prompt || it.kind == transcript.Thought)
+		if source, ok := f.sourceOf(it); ok && (whole || !folded) {
+			b.WriteString(source + "\n")
 		}
 		if !whole {
 			room -= len(f.rowsOf(i))

@@ -167,6 +167,8 @@ var (
 	ChoiceBack     = dialogs.add("choice-back", "left up", "", Hidden, "Pick the previous choice, outside the text")
 	Earlier        = dialogs.add("earlier", "up", "", Hidden, "Recall what you sent before, or pick a completion")
 	Later          = dialogs.add("later", "down", "", Hidden, "Recall what you sent later, or pick a completion")
+	ScrollUp       = dialogs.add("scroll-up", "pgup", "", Hidden, "Scroll the screen behind the dialog up")
+	ScrollDown     = dialogs.add("scroll-down", "pgdown", "", Hidden, "Scroll the screen behind the dialog down")
 	NewLine        = dialogs.add("new-line", "ctrl+j alt+enter shift+enter", "new line", Common, "Start a new line")
 	Editor         = dialogs.add("editor", "ctrl+g", "editor", Common, "Write the text in $EDITOR")
 	Dismiss        = dialogs.add(

@@ -271,3 +271,6 @@ func (d *Dialog) Draw(frame *Frame) []string {
 	}
 	return box.Draw(slices.Concat(d.above, input, d.below), d.area.W, d.area.H)
 }
+
+// Done closes the dialog from within Submit, with its text counted as sent, so that Submit can open another.
+func (d *Dialog) Done() { d.finish(nil) }

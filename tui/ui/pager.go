@@ -90,3 +90,6 @@ func (p *Pager) Draw(box draw.Box) []string {
 	}
 	return box.Draw(p.rows[p.top:p.end()], p.area.W, p.area.H)
 }
+
+// ReadOnNotice is for a key that was refused because the document had not all been shown.
+const ReadOnNotice = "There was more to read first. Press the key again."

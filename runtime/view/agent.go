@@ -1,0 +1,123 @@
+package view
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// AgentState is what an agent is doing.
+type AgentState string
+
+// The states of an agent.
+const (
+	Working     AgentState = "working"
+	Waiting     AgentState = "waiting"
+	HandedIn    AgentState = "handed_in"
+	BackingOff  AgentState = "backing_off"
+	Paused      AgentState = "paused"
+	NeedsPerson AgentState = "needs_person"
+	TakenOver   AgentState = "taken_over"
+	Finished    AgentState = "finished"
+	Rejected    AgentState = "rejected" // a reviewer that has finished, and rejected the work
+)
+
+// Agent is one agent of a run. Its id names its transcript.
+type Agent struct {
+	ID core.AgentID `json:"id"`
+	// Label is its name for people, beside its task's: "executor", or "reviewer #2".
+	Label   string       `json:"label"`
+	Role    core.Role    `json:"role"`
+	Task    core.TaskID  `json:"task,omitempty"`
+	Parent  core.AgentID `json:"parent,omitempty"`
+	Backend core.Backend `json:"backend"`
+	Worker  string       `json:"worker,omitempty"` // empty for this machine
+	State   AgentState   `json:"state"`
+	// Address is where a person's message to it goes. It is empty if it can take none.
+	Address string `json:"address,omitempty"`
+
+	Turns          int           `json:"turns,omitempty"`
+	Worked         time.Duration `json:"worked,omitempty"`
+	Spent          core.Spent    `json:"spent,omitzero"`
+	ContextPercent int           `json:"context_percent,omitempty"`
+}
+
+// Ended reports whether the agent's part in the run is over.
+func (a *Agent) Ended() bool { return a.State == Finished || a.State == Rejected }
+
+func agentOf(r *core.Run, a *core.Agent, inbox []Item) *Agent {
+	v := &Agent{
+		ID:             a.ID,
+		Label:          agentLabel(a.ID, a.Name, a.Role),
+		Role:           a.Role,
+		Task:           a.Task,
+		Parent:         a.Parent,
+		Backend:        a.Backend,
+		Worker:         a.Host,
+		State:          agentState(r, a, inbox),
+		Turns:          a.Turns,
+		Worked:         a.Worked,
+		Spent:          core.SpentBy(a),
+		ContextPercent: a.Context.Percent(),
+	}
+	address := string(a.ID)
+	if a.Role.Writes() {
+		address = string(a.Task)
+	}
+	if a.Live() && core.CanSteer(r, address) == nil {
+		v.Address = address
+	}
+	return v
+}
+
+// agentLabel numbers an agent that follows another in the same place. The second such agent's id ends in "+1".
+func agentLabel(id core.AgentID, name string, role core.Role) string {
+	if name == "exec_code" { // The default executor's role says more than its name.
+		name = string(role)
+	}
+	_, suffix, _ := strings.Cut(string(id), "+")
+	if earlier, err := strconv.Atoi(suffix); err == nil {
+		return name + " #" + strconv.Itoa(earlier+1)
+	}
+	return name
+}
+
+func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
+	task := r.Task(a.Task)
+	switch {
+	case !a.Live() && task != nil && hasRejected(a.ID, task):
+		return Rejected
+	case !a.Live():
+		return Finished
+	case task != nil && task.TakenOver:
+		return TakenOver
+	case a.Halted() || slices.ContainsFunc(inbox, func(item Item) bool { return item.Agent == a.ID }):
+		return NeedsPerson
+	case r.Paused != "":
+		return Paused
+	case a.Backoffs > 0:
+		return BackingOff
+	case a.Turn != nil:
+		return Working
+	case a.Closed:
+		return HandedIn
+	}
+	return Waiting
+}
+
+func hasRejected(reviewer core.AgentID, task *core.Task) bool {
+	for _, attempt := range task.Attempts {
+		for _, review := range attempt.Reviews {
+			if review.Agent == reviewer && review.Verdict == core.Rejected {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// PersonName is an actor as people read it: "ada" for "person:ada".
+func PersonName(actor core.Actor) string { return strings.TrimPrefix(string(actor), "person:") }

@@ -1,0 +1,27 @@
+package view
+
+import "github.com/muster/muster/runtime/core"
+
+func runActions(r *core.Run, merged int) RunActions {
+	return RunActions{
+		Pause:          !r.Stopped(),
+		Resume:         r.Paused != "",
+		Cancel:         !r.State.Ended(),
+		Apply:          merged > 0,
+		Revise:         core.CanRevise(r) == nil,
+		MessagePlanner: core.CanSteer(r, string(core.Planner)) == nil,
+	}
+}
+
+func taskActions(r *core.Run, t *core.Task) TaskActions {
+	// The core would refuse everything here, but wording thousands of refusals takes time.
+	if r.State.Ended() || t.Stage == core.TaskDone {
+		return TaskActions{}
+	}
+	return TaskActions{
+		Message:  core.CanSteer(r, string(t.ID)) == nil,
+		Retry:    core.CanRetry(r, t) == nil,
+		Skip:     core.CanSkip(r, t) == nil,
+		TakeOver: t.Executor() != nil && core.CanTakeOver(r, t) == nil,
+	}
+}

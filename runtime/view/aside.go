@@ -1,0 +1,97 @@
+package view
+
+import (
+	"cmp"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Aside is something said to or by an agent that its transcript does not show as such:
+// a message, or what it said in a call of one of muster's tools.
+type Aside struct {
+	At        time.Time
+	Who, Text string
+	Points    []Point
+}
+
+// Point is one judgement in a review.
+type Point struct {
+	Holds bool
+	Text  string
+}
+
+// Asides are an agent's asides up to a time.
+func (h *History) Asides(agent core.AgentID, until time.Time) []Aside {
+	all := entry(h.agents, agent).asides
+	return all[:sort.Search(len(all), func(i int) bool { return all[i].At.After(until) })]
+}
+
+// FullName names an agent apart from its pane: an executor by its task, and another agent with its task.
+func (h *History) FullName(agent core.AgentID) string {
+	return cmp.Or(entry(h.agents, agent).fullName, string(agent))
+}
+
+func (h *History) addAsides(e core.Event) {
+	task := entry(h.tasks, e.Task)
+	add := func(agent core.AgentID, who, text string, points ...Point) {
+		asides := &task.early
+		if agent != "" {
+			asides = &entry(h.agents, agent).asides
+		}
+		*asides = append(*asides, Aside{At: e.Time, Who: who, Text: text, Points: points})
+	}
+	switch fact := e.Data.(type) {
+	case core.AgentCreated:
+		h.addAgent(e, fact)
+	case core.MessageSent:
+		from, said := core.AgentID(fact.From), fact.Type+" "+string(fact.Payload)
+		add(from, "to "+h.FullName(core.AgentID(fact.To)), said)
+		add(e.Agent, "from "+h.FullName(from), said)
+	case core.MailPosted:
+		if said, ok := strings.CutPrefix(fact.Text, "The person says:\n"); ok {
+			add(e.Agent, "from "+PersonName(e.Actor), said)
+		} else {
+			add(e.Agent, "from muster", fact.Text)
+		}
+	case core.ItemOpened:
+		if fact.Kind == core.QuestionItem && e.Agent != "" {
+			add(e.Agent, "asks", fact.Detail)
+		}
+	case core.ReportSubmitted:
+		add(e.Agent, "reports", fact.Summary)
+	case core.ReviewSubmitted:
+		add(e.Agent, string(fact.Verdict)+"s", fact.Summary, points(fact.Criteria, fact.Findings)...)
+	case core.TaskRejected:
+		if task.executor != "" {
+			add(task.executor, "rejected", fact.Summary, points(nil, fact.Findings)...)
+		}
+	}
+}
+
+func (h *History) addAgent(e core.Event, created core.AgentCreated) {
+	agent, task := entry(h.agents, e.Agent), entry(h.tasks, e.Task)
+	agent.label = agentLabel(e.Agent, created.Name, created.Role)
+	switch {
+	case e.Task == "":
+		agent.fullName = agent.label
+	case created.Role.Writes():
+		agent.fullName, agent.asides = string(e.Task), task.early
+		task.executor, task.early = e.Agent, nil
+	default:
+		agent.fullName = string(e.Task) + "'s " + agent.label
+	}
+}
+
+func points(criteria []core.Criterion, findings []core.Finding) []Point {
+	var all []Point
+	for _, criterion := range criteria {
+		all = append(all, Point{Holds: criterion.Met, Text: criterion.Evidence})
+	}
+	for _, finding := range findings {
+		all = append(all, Point{Text: finding.String()})
+	}
+	return all
+}

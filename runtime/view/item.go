@@ -1,0 +1,68 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Item is an inbox item with all that answering it needs.
+type Item struct {
+	core.InboxEntry
+	// Allowed are muster's own options. Suggested are the answers that a question's agent offers,
+	// which may be spelled like an option and are none.
+	Allowed   []core.Option `json:"allowed"`
+	Suggested []core.Option `json:"suggested,omitempty"`
+
+	// FailedAttempts is how many of its task's latest attempts led to this halt.
+	FailedAttempts int `json:"failed_attempts,omitempty"`
+	// Reassignable says that a retry may name another provider, or another agent of the role RetryRole.
+	Reassignable bool      `json:"reassignable,omitempty"`
+	RetryRole    core.Role `json:"retry_role,omitempty"`
+	// Editable is what the option `edit` starts from.
+	Editable *core.Amendment `json:"editable,omitempty"`
+	// WaitingAgents wait for the item's provider. LoginPreset names the preset to log in to, if any of them is local.
+	WaitingAgents []core.AgentID `json:"waiting_agents,omitempty"`
+	LoginPreset   string         `json:"login_preset,omitempty"`
+}
+
+// Allows reports whether one of muster's own options answers the item.
+func (item *Item) Allows(option core.Option) bool { return slices.Contains(item.Allowed, option) }
+
+func itemOf(r *core.Run, entry core.InboxEntry) Item {
+	item := Item{InboxEntry: entry, Allowed: entry.Options, Reassignable: entry.Cause.Reassignable()}
+	if entry.Kind == core.QuestionItem && len(entry.Options) > 0 {
+		item.Allowed, item.Suggested = entry.Options[:1], entry.Options[1:]
+	}
+	task := r.Task(entry.Task)
+	if entry.Cause == core.HaltRejected && task != nil {
+		item.RetryRole = core.Executor
+		item.FailedAttempts = min(max(task.Rejections+task.MergeFailures, 1), len(task.Attempts))
+	}
+	if a := r.Agent(entry.Agent); a != nil {
+		item.RetryRole = a.Role
+	}
+	if item.Allows(core.Edit) {
+		item.Editable = editable(r, task)
+	}
+	if entry.Provider == "" {
+		return item
+	}
+	for _, a := range r.AgentsWaitingFor(entry.Provider) {
+		item.WaitingAgents = append(item.WaitingAgents, a.ID)
+		if a.Host == "" {
+			item.LoginPreset = cmp.Or(r.Settings.Providers[entry.Provider].Preset, entry.Provider)
+		}
+	}
+	return item
+}
+
+// editable is what a task is held to, or with no task the repository's checks and setup.
+func editable(r *core.Run, task *core.Task) *core.Amendment {
+	list := func(values []string) *[]string { return new(append([]string{}, values...)) }
+	if task == nil {
+		return &core.Amendment{Checks: list(r.Checks), Setup: new(r.Setup)}
+	}
+	return &core.Amendment{Checks: list(task.Verification), Scope: list(task.Scope), Criteria: list(task.Criteria)}
+}

@@ -1,0 +1,71 @@
+package view
+
+import (
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Activity is what a task is doing. Where a timeline must choose, it shows the greater one.
+type Activity int
+
+// The activities.
+const (
+	Idle Activity = iota
+	Executing
+	Merging
+	Reviewing
+	Checking
+	Blocked
+)
+
+// Period is the start of an activity, which lasts until the next period.
+type Period struct {
+	Seq      core.Seq
+	Start    time.Time
+	Activity Activity
+}
+
+// lane is the activities of a task, or of the run itself, over time.
+type lane struct {
+	periods []Period
+	doing   Activity
+	blocks  int // open inbox items and take-overs
+}
+
+// Periods are a task's activities up to a moment.
+func (h *History) Periods(task core.TaskID, until core.Seq) []Period {
+	periods := entry(h.tasks, task).lane.periods
+	later := slices.IndexFunc(periods, func(p Period) bool { return p.Seq > until })
+	if later >= 0 {
+		return periods[:later]
+	}
+	return periods
+}
+
+func (l *lane) add(e core.Event) {
+	switch e.Data.(type) {
+	case core.PlanningOpened, core.AttemptStarted:
+		l.doing = Executing
+	case core.AttemptSubmitted, core.FinalStarted:
+		l.doing = Checking
+	case core.TaskStepped, core.FinalStepped:
+		l.doing = Reviewing
+	case core.MergeQueued:
+		l.doing = Merging
+	case core.PlanApproved, core.PlanningClosed, core.TaskEnded, core.RunEnded:
+		l.doing, l.blocks = Idle, 0
+	case core.ItemOpened, core.TaskTakenOver:
+		l.blocks++
+	case core.ItemAnswered, core.ItemWithdrawn, core.TaskHandedBack:
+		l.blocks = max(l.blocks-1, 0)
+	default:
+		return
+	}
+	period := Period{Seq: e.Seq, Start: e.Time, Activity: l.doing}
+	if l.blocks > 0 {
+		period.Activity = Blocked
+	}
+	l.periods = append(l.periods, period)
+}

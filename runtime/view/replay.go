@@ -1,0 +1,76 @@
+package view
+
+import (
+	"encoding/json"
+	"errors"
+	"sort"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// A checkpoint follows the last one by minSpacing events. Where the state is large it follows later,
+// so that all checkpoints together take at most bytesPerEvent for each event.
+const (
+	minSpacing    = 512
+	bytesPerEvent = 256
+)
+
+// Replay builds the view of any moment from a run's events. The zero value is ready for one run.
+type Replay struct {
+	state       *core.Run
+	checkpoints []checkpoint
+}
+
+type checkpoint struct {
+	seq   core.Seq
+	state []byte
+}
+
+// After is the view after these events, which start with the run's first.
+func (r *Replay) After(events []core.Event) (*Run, error) {
+	if len(events) == 0 {
+		return nil, errors.New("there is nothing to replay: the log has no events")
+	}
+	state, err := r.nearest(events[0].Trace, core.Seq(len(events)))
+	if err != nil {
+		return nil, err
+	}
+	r.state = nil // A state that fails to take an event is unusable.
+	for _, e := range events[state.Seq:] {
+		if err := state.Apply(e); err != nil {
+			return nil, err
+		}
+		if err := r.keep(state); err != nil {
+			return nil, err
+		}
+	}
+	r.state = state
+	return Of(state), nil
+}
+
+// nearest returns the latest known state that is not after seq.
+func (r *Replay) nearest(trace core.TraceID, seq core.Seq) (*core.Run, error) {
+	state := r.state
+	if state == nil || state.Seq > seq {
+		state = core.New(trace)
+	}
+	usable := sort.Search(len(r.checkpoints), func(i int) bool { return r.checkpoints[i].seq > seq })
+	if usable == 0 || r.checkpoints[usable-1].seq <= state.Seq {
+		return state, nil
+	}
+	state = new(core.Run)
+	return state, json.Unmarshal(r.checkpoints[usable-1].state, state)
+}
+
+func (r *Replay) keep(state *core.Run) error {
+	var last checkpoint
+	if n := len(r.checkpoints); n > 0 {
+		last = r.checkpoints[n-1]
+	}
+	if state.Seq < last.seq+core.Seq(max(minSpacing, len(last.state)/bytesPerEvent)) {
+		return nil
+	}
+	data, err := json.Marshal(state)
+	r.checkpoints = append(r.checkpoints, checkpoint{seq: state.Seq, state: data})
+	return err
+}

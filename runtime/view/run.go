@@ -1,0 +1,121 @@
+package view
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Of builds the view of a run. It takes time in proportion to the number of tasks and agents.
+func Of(r *core.Run) *Run {
+	v := &Run{Progress: progressOf(r), Details: detailsOf(r), Inbox: []Item{}}
+	for _, entry := range r.InboxEntries() {
+		v.Inbox = append(v.Inbox, itemOf(r, entry))
+	}
+	agentsByTask := make(map[core.TaskID][]*core.Agent, len(r.Tasks))
+	for _, a := range r.Agents {
+		v.putAgent(agentOf(r, a, v.Inbox))
+		agentsByTask[a.Task] = append(agentsByTask[a.Task], a)
+	}
+	for _, t := range r.Tasks {
+		v.putTask(taskOf(r, t, agentsByTask[t.ID], v.Inbox))
+	}
+	if path := r.CriticalPath(); len(path) > 1 {
+		for _, t := range path {
+			v.Task(t.ID).Critical = true
+		}
+	}
+	return v
+}
+
+func progressOf(r *core.Run) Progress {
+	p := Progress{
+		Trace:   r.Trace,
+		Seq:     r.Seq,
+		State:   r.State,
+		Paused:  r.Paused != "",
+		Started: r.Started,
+		Updated: r.Updated,
+		Ended:   r.Ended,
+		Diff:    r.Diff(),
+		Applied: r.Applied == r.Tip.Commit,
+		Flags:   r.Flags(),
+		Spent:   r.Spent(),
+		Waited:  r.Waited,
+	}
+	for _, t := range r.Tasks {
+		if t.Stage == core.TaskDone {
+			p.Merged++
+		}
+	}
+	for _, a := range r.LiveAgents() {
+		p.Active = append(p.Active, a.ID)
+	}
+	for _, job := range r.Jobs {
+		if job.Check != nil {
+			p.Checks = append(p.Checks, checkOf(*job))
+		}
+	}
+	p.Allowed = runActions(r, p.Merged)
+	return p
+}
+
+func checkOf(job core.Job) Check {
+	return Check{ID: job.ID, Task: job.Task, Purpose: job.Check.Purpose, Commands: job.Check.Commands}
+}
+
+func detailsOf(r *core.Run) Details {
+	d := Details{
+		Goal:         r.Goal,
+		Project:      r.Settings.Project,
+		Branch:       r.Branch,
+		Base:         r.Base,
+		Workflow:     r.Settings.Workflow.Name,
+		BudgetUSD:    r.Settings.Limits.BudgetUSD,
+		BudgetTokens: r.Settings.Limits.BudgetTokens,
+		Providers:    slices.Sorted(maps.Keys(r.Settings.Providers)),
+		Proposal:     proposalOf(r),
+		Summary:      r.Summary,
+		Commands:     slices.Clone(r.Checks),
+		Risks:        slices.Clone(r.Risks),
+		Waived:       slices.Clone(r.Waived),
+		Denied:       slices.Clone(r.Denied),
+		Overrides:    slices.Clone(r.Overrides),
+		Decisions:    slices.Clone(r.Decisions),
+		Notes:        maps.Clone(r.Notes),
+		Artifacts:    r.ArtifactsByName(),
+		Final:        finalReviewOf(r),
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Settings.Profiles)) {
+		profile := r.Settings.Profiles[name]
+		d.Profiles = append(d.Profiles, Profile{Name: name, Role: profile.Role, Backend: profile.Backend})
+	}
+	return d
+}
+
+func proposalOf(r *core.Run) *Proposal {
+	if r.Proposal == nil {
+		return nil
+	}
+	plan := *r.Proposal
+	return &Proposal{Plan: plan, Setup: cmp.Or(plan.Setup, r.Setup), Checks: core.ChecksWithPlan(r, plan)}
+}
+
+func finalReviewOf(r *core.Run) *FinalReview {
+	if r.Final == nil {
+		return nil
+	}
+	final := &FinalReview{Checks: slices.Clone(r.Final.Checks), Reviews: slices.Clone(r.Final.Reviews)}
+	ran := map[string]bool{}
+	for _, check := range final.Checks {
+		ran[check.Command] = true
+	}
+	for _, command := range r.FinalChecks() {
+		if !ran[command] && r.Passed[r.Tip.Tree][command] {
+			final.PassedEarlier = append(final.PassedEarlier, command)
+		}
+	}
+	return final
+}

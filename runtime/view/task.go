@@ -1,0 +1,130 @@
+package view
+
+import (
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Task is a task with its progress.
+type Task struct {
+	core.TaskSpec
+	Number       int             `json:"number"` // from 1, in order of creation
+	Status       core.TaskStatus `json:"status"`
+	Flags        []core.Flag     `json:"flags,omitempty"`
+	Why          string          `json:"why,omitempty"`         // it was given up
+	Critical     bool            `json:"critical,omitempty"`    // it is on the longest chain of open tasks
+	Undelegated  bool            `json:"undelegated,omitempty"` // it waits for the coordinator to hand it out
+	DelegatedBy  core.AgentID    `json:"delegated_by,omitempty"`
+	Instructions string          `json:"instructions,omitempty"`
+	TakenOver    bool            `json:"taken_over,omitempty"`
+	// WaitsFor is the kind of its first inbox item, and Halt the halt that a retry would answer.
+	WaitsFor core.ItemKind `json:"waits_for,omitempty"`
+	Halt     core.ItemID   `json:"halt,omitempty"`
+
+	Executor core.AgentID `json:"executor,omitempty"` // the newest
+	Worker   string       `json:"worker,omitempty"`   // that has its workspace; empty for this machine
+	Dir      string       `json:"dir,omitempty"`      // its workspace
+	Unmerged core.Commit  `json:"unmerged,omitempty"` // holds its work, if that is not merged
+	Merged   *core.Span   `json:"merged,omitempty"`
+	Attempts []Attempt    `json:"attempts,omitempty"`
+
+	Started time.Time   `json:"started,omitzero"`
+	Ended   time.Time   `json:"ended,omitzero"`
+	Spent   core.Spent  `json:"spent,omitzero"`
+	Allowed TaskActions `json:"allowed,omitzero"`
+}
+
+// TaskActions says what a person may do with a task.
+type TaskActions struct {
+	Message  bool `json:"message,omitempty"`
+	Retry    bool `json:"retry,omitempty"`
+	Skip     bool `json:"skip,omitempty"`
+	TakeOver bool `json:"take_over,omitempty"`
+}
+
+// Attempt is one try at a task.
+type Attempt struct {
+	Agent core.AgentID `json:"agent"`
+	// Diff is the work that was handed in. It is nil until then.
+	Diff      *core.Span         `json:"diff,omitempty"`
+	Changes   []core.Change      `json:"changes,omitempty"`
+	Notes     []string           `json:"notes,omitempty"` // what the commit leaves out
+	Report    *core.Report       `json:"report,omitempty"`
+	Checks    []core.CheckResult `json:"checks,omitempty"`
+	Reviews   []core.StepReview  `json:"reviews,omitempty"`
+	Rejection *core.Rejection    `json:"rejection,omitempty"`
+}
+
+// Feedback is the command that gets a person's text to the executor. A halted executor hears only a retry.
+func (t *Task) Feedback(text string) core.Command {
+	if t.Halt != "" {
+		return core.Answer{Item: t.Halt, Option: core.Retry, Text: text}
+	}
+	return core.Steer{To: string(t.ID), Text: text}
+}
+
+func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task {
+	v := &Task{
+		TaskSpec:     t.TaskSpec,
+		Number:       t.Number,
+		Status:       t.Status(),
+		Flags:        slices.Clone(t.Flags),
+		Why:          t.Why,
+		Undelegated:  t.Held,
+		DelegatedBy:  t.Parent,
+		Instructions: t.Instructions,
+		TakenOver:    t.TakenOver,
+		Dir:          t.Workspace().Dir,
+		Merged:       t.Merged,
+		Started:      t.Started,
+		Ended:        t.Ended,
+		Spent:        core.SpentBy(agents...),
+		Allowed:      taskActions(r, t),
+	}
+	if t.HoldsWork() {
+		v.Unmerged = t.Workspace().Files
+	}
+	if executor := t.Executor(); executor != nil {
+		v.Worker = executor.Host
+	}
+	for _, a := range agents {
+		if a.Role.Writes() {
+			v.Executor = a.ID
+		}
+	}
+	for _, a := range t.Attempts {
+		v.Attempts = append(v.Attempts, attemptOf(a))
+	}
+	if v.Status == core.TaskBlocked {
+		v.noteItems(inbox)
+	}
+	return v
+}
+
+func (t *Task) noteItems(inbox []Item) {
+	for _, item := range slices.Backward(inbox) {
+		if item.Task != t.ID {
+			continue
+		}
+		t.WaitsFor = item.Kind
+		if item.Kind == core.HaltItem && item.Cause != core.HaltJob {
+			t.Halt = item.ID
+		}
+	}
+}
+
+func attemptOf(a *core.Attempt) Attempt {
+	v := Attempt{
+		Agent:     a.Agent,
+		Report:    a.Report,
+		Checks:    slices.Clone(a.Checks),
+		Reviews:   slices.Clone(a.Reviews),
+		Rejection: a.Rejection,
+	}
+	if a.Work != nil {
+		v.Diff, v.Changes, v.Notes = &core.Span{From: a.Base, To: a.Work.Commit}, a.Work.Changes, a.Work.Notes
+	}
+	return v
+}

@@ -1,0 +1,149 @@
+// Package view is a run as clients see it: what to show, and what a person may do.
+//
+// The daemon builds a [Run] from the core's state and sends what has changed as an [Update]. A [Replay] builds the
+// same view from the log. A client therefore never reads the core's state, and repeats none of its rules.
+// The package is pure. All text in a view is untrusted.
+package view
+
+import (
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// Version is raised when a field is removed or changes its meaning. Adding a field does not raise it.
+const Version = 1
+
+// Run is a run at one moment. It shares no memory that the core will change.
+type Run struct {
+	Progress
+	Details
+	Inbox  []Item
+	Tasks  []*Task // in order of creation
+	Agents []*Agent
+
+	tasks  map[core.TaskID]int
+	agents map[core.AgentID]int
+}
+
+// Progress is the small part of a run that changes with most events.
+type Progress struct {
+	Trace   core.TraceID  `json:"trace_id"`
+	Seq     core.Seq      `json:"seq"`
+	State   core.RunState `json:"state"`
+	Paused  bool          `json:"paused,omitempty"`
+	Started time.Time     `json:"started"`
+	Updated time.Time     `json:"updated"`
+	Ended   time.Time     `json:"ended,omitzero"`
+	Diff    core.Span     `json:"diff"` // all that the branch has gained
+	Applied bool          `json:"applied,omitempty"`
+	Merged  int           `json:"merged"` // tasks
+	Flags   []core.Flag   `json:"flags,omitempty"`
+	Spent   core.Spent    `json:"spent"`
+	Waited  time.Duration `json:"waited,omitempty"` // by inbox items, summed
+	// Active are the agents that still have a part in the run, and Checks the checks that are running.
+	Active  []core.AgentID `json:"active,omitempty"`
+	Checks  []Check        `json:"checks,omitempty"`
+	Allowed RunActions     `json:"allowed"`
+}
+
+// RunActions says what a person may do with a run.
+type RunActions struct {
+	Pause          bool `json:"pause,omitempty"`
+	Resume         bool `json:"resume,omitempty"`
+	Cancel         bool `json:"cancel,omitempty"`
+	Apply          bool `json:"apply,omitempty"`
+	Revise         bool `json:"revise,omitempty"`
+	MessagePlanner bool `json:"message_planner,omitempty"`
+}
+
+// Details is the part of a run that can be large and seldom changes.
+type Details struct {
+	Goal         string            `json:"goal"`
+	Project      string            `json:"project,omitempty"`
+	Branch       string            `json:"branch"`
+	Base         core.Base         `json:"base"`
+	Workflow     string            `json:"workflow"`
+	BudgetUSD    float64           `json:"budget_usd,omitempty"`
+	BudgetTokens int64             `json:"budget_tokens,omitempty"`
+	Providers    []string          `json:"providers,omitempty"`
+	Profiles     []Profile         `json:"profiles,omitempty"`
+	Proposal     *Proposal         `json:"proposal,omitempty"`
+	Summary      string            `json:"summary,omitempty"`  // an agent's, once the run has ended
+	Commands     []string          `json:"commands,omitempty"` // the repository's checks
+	Risks        []string          `json:"risks,omitempty"`
+	Waived       []string          `json:"waived,omitempty"`
+	Denied       []string          `json:"denied,omitempty"`
+	Overrides    []core.Override   `json:"overrides,omitempty"`
+	Decisions    []core.Decision   `json:"decisions,omitempty"`
+	Notes        map[string]string `json:"notes,omitempty"`
+	Artifacts    []core.Artifact   `json:"artifacts,omitempty"` // by name
+	Final        *FinalReview      `json:"final,omitempty"`
+}
+
+// Profile is an agent that the run's configuration offers.
+type Profile struct {
+	Name    string       `json:"name"`
+	Role    core.Role    `json:"role"`
+	Backend core.Backend `json:"backend"`
+}
+
+// Proposal is a plan that waits for approval.
+type Proposal struct {
+	Plan core.Plan `json:"plan"`
+	// Setup and Checks are the commands that would run for every task, with those that the repository configures.
+	Setup  string   `json:"setup,omitempty"`
+	Checks []string `json:"checks,omitempty"`
+}
+
+// FinalReview is how the whole branch was judged.
+type FinalReview struct {
+	Checks []core.CheckResult `json:"checks,omitempty"`
+	// PassedEarlier are checks that had passed on the same files, and so did not run again.
+	PassedEarlier []string          `json:"passed_earlier,omitempty"`
+	Reviews       []core.StepReview `json:"reviews,omitempty"`
+}
+
+// Check is one run of check commands. Its id names its transcript.
+type Check struct {
+	ID       core.JobID   `json:"id"`
+	Task     core.TaskID  `json:"task,omitempty"`
+	Purpose  core.Purpose `json:"purpose"`
+	Commands []string     `json:"commands,omitempty"`
+}
+
+// Task returns the task with this id, or nil.
+func (r *Run) Task(id core.TaskID) *Task {
+	if i, ok := r.tasks[id]; ok {
+		return r.Tasks[i]
+	}
+	return nil
+}
+
+// Agent returns the agent with this id, or nil.
+func (r *Run) Agent(id core.AgentID) *Agent {
+	if i, ok := r.agents[id]; ok {
+		return r.Agents[i]
+	}
+	return nil
+}
+
+// Item returns the open item with this id, or nil.
+func (r *Run) Item(id core.ItemID) *Item {
+	for i := range r.Inbox {
+		if r.Inbox[i].ID == id {
+			return &r.Inbox[i]
+		}
+	}
+	return nil
+}
+
+// Artifact returns the artifact with this id, or nil.
+func (r *Run) Artifact(id core.ArtifactID) *core.Artifact {
+	for i := range r.Artifacts {
+		if r.Artifacts[i].ID == id {
+			return &r.Artifacts[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package view
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/core/coretest"
+)
+
+// stage is a run in the real core, with its log.
+type stage struct {
+	tb  testing.TB
+	run *core.Run
+	log []core.Event
+}
+
+// newStage starts a run of this many tasks, in ten chains.
+func newStage(tb testing.TB, tasks int) *stage {
+	var plan core.Plan
+	for i := range tasks {
+		plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i+1)), Title: "Write a part"})
+		if i >= 10 {
+			plan.Tasks[i].DependsOn = []core.TaskID{plan.Tasks[i-10].ID}
+		}
+	}
+	s := &stage{tb: tb, run: core.New("5eed0001000000000000000000000000")}
+	base := core.Base{Point: core.Point{Commit: "ba5e", Tree: "ba5e"}}
+	started := core.RunStarted{Goal: "Goal", Branch: "muster/5eed0001", Base: base, Settings: coretest.Settings("team")}
+	s.do("", core.Start{RunStarted: started, Plan: &plan})
+	return s
+}
+
+func (s *stage) try(agent core.AgentID, command core.Command) error {
+	now := time.Date(2027, 3, 4, 10, 0, len(s.log), 0, time.UTC)
+	events, _, err := s.run.Decide(core.Input{Time: now, Agent: agent, Command: command})
+	s.log = append(s.log, events...)
+	return err
+}
+
+func (s *stage) do(agent core.AgentID, command core.Command) {
+	s.tb.Helper()
+	if err := s.try(agent, command); err != nil {
+		s.tb.Fatal(err)
+	}
+}
+
+func encode(tb testing.TB, value any) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestUpdatesKeepAClientEqualAndTheCoreTakesWhatIsAllowed(t *testing.T) {
+	s, random := newStage(t, 30), rand.New(rand.NewPCG(1, 1))
+	sent, client := &Run{}, &Run{}
+	for range 200 {
+		current := Of(s.run)
+		var update Update
+		if err := json.Unmarshal([]byte(encode(t, current.Since(sent))), &update); err != nil {
+			t.Fatal(err)
+		}
+		if err := client.Apply(update); err != nil || encode(t, client) != encode(t, current) {
+			t.Fatalf("%v: the client has\n%s\nand the daemon\n%s", err, encode(t, client), encode(t, current))
+		}
+		sent = current
+		before, task := encode(t, sent), client.Tasks[random.IntN(len(client.Tasks))]
+		switch choice := random.IntN(10); {
+		case choice < 1 && task.Allowed.Skip && task.Number > 1:
+			s.do("", core.SkipTask{Task: task.ID})
+		case choice < 5 && task.Allowed.Retry:
+			s.do("", core.RetryTask{Task: task.ID})
+		case task.Allowed.Message:
+			s.do("", task.Feedback("More"))
+		case s.try("", core.Steer{To: string(task.ID), Text: "More"}) == nil:
+			t.Fatalf("the core took a message for %s, which the view does not allow", task.ID)
+		}
+		if encode(t, sent) != before {
+			t.Fatal("a command changed a view that was built before it")
+		}
+	}
+}
+
+func TestAnUpdateLeavesOutWhatHasNotChanged(t *testing.T) {
+	s := newStage(t, 500)
+	before := Of(s.run)
+	s.do("code-1", core.AskHuman{Question: "Which?", Options: []string{"allow"}})
+	update := Of(s.run).Since(before)
+	// The task that asks gives up its place, so one more task starts.
+	if len(update.Tasks) != 2 || len(update.Agents) != 2 || update.Details != nil {
+		t.Errorf("it has %d tasks, %d agents and the details %v", len(update.Tasks), len(update.Agents), update.Details)
+	}
+	if item := (*update.Inbox)[0]; item.Allows(core.Allow) || !item.Allows(core.Respond) {
+		t.Errorf("a suggested answer passes for an option: %+v", item)
+	}
+	update.Version++
+	if err := before.Apply(update); err == nil || !strings.Contains(err.Error(), "muster daemon stop") {
+		t.Errorf("an update of another version gave %v", err)
+	}
+}
+
+func TestAReplayShowsWhatTheDaemonShowed(t *testing.T) {
+	s, random := newStage(t, 3), rand.New(rand.NewPCG(1, 1))
+	shown := map[int]string{}
+	for i := range 3 * minSpacing {
+		s.do("code-1", core.WriteNote{Name: fmt.Sprint(i % 7), Text: fmt.Sprint(i)})
+		shown[len(s.log)] = encode(t, Of(s.run))
+	}
+	var replay Replay
+	for range 40 {
+		seq := len(s.log) - random.IntN(3*minSpacing)
+		got, err := replay.After(s.log[:seq])
+		if err != nil || encode(t, got) != shown[seq] {
+			t.Fatalf("at %d: %v\ngot  %s\nwant %s", seq, err, encode(t, got), shown[seq])
+		}
+	}
+	if len(replay.checkpoints) < 2 {
+		t.Errorf("there are %d checkpoints", len(replay.checkpoints))
+	}
+}
+
+// BenchmarkUpdate is what the daemon spends on one update for one client.
+func BenchmarkUpdate(b *testing.B) {
+	for _, tasks := range []int{50, 5000} {
+		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {
+			s := newStage(b, tasks)
+			sent := Of(s.run)
+			for b.Loop() {
+				Of(s.run).Since(sent)
+			}
+		})
+	}
+}

@@ -1,0 +1,99 @@
+package tui
+
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/scrubber"
+	"github.com/muster/muster/tui/ui"
+)
+
+// bindings lists what keys do now. Of the bindings that share a key, the first enabled one is used.
+func (a *app) bindings() []keys.Binding {
+	dialog := a.host.Dialog()
+	switch _, takesText := a.top().(ui.TextScreen); {
+	case dialog != nil:
+		return append(dialog.Keys(), a.pageBehindDialog()...)
+	case takesText:
+		return a.top().Keys()
+	case a.overlay != nil:
+		return slices.Concat(a.overlay.Keys(), a.moveBindings(), a.terminalBindings())
+	}
+	return a.screenBindings()
+}
+
+// screenBindings lists what keys do on the screen when nothing covers it.
+func (a *app) screenBindings() []keys.Binding {
+	bindings := a.screen.Keys()
+	if run := a.run; run != nil {
+		if run.scrubber != nil && run.owns(a.screen) {
+			bindings = append(bindings, run.scrubber.Keys()...)
+		}
+		// In the list of runs, a key must not reach the run behind it while the cursor is on another.
+		reachable := run.owns(a.screen) || (a.screen == a.runs && a.runs.Selected() == run.Trace)
+		for _, binding := range run.bindings() {
+			bindings = append(bindings, binding.If(reachable))
+		}
+		bindings = append(bindings, run.back())
+	}
+	return slices.Concat(bindings, a.moveBindings(), a.navigationBindings(), a.terminalBindings())
+}
+
+func (a *app) move(rows, pages int) func() {
+	return func() { a.top().Update(ui.Move{Rows: rows, Pages: pages}) }
+}
+
+func (a *app) moveBindings() []keys.Binding {
+	return []keys.Binding{
+		keys.Down.Does(a.move(1, 0)),
+		keys.Up.Does(a.move(-1, 0)),
+		keys.PageDown.Does(a.move(0, 1)),
+		keys.PageUp.Does(a.move(0, -1)),
+		keys.Top.Does(a.move(-ui.Far, 0)),
+		keys.Bottom.Does(a.move(ui.Far, 0)),
+	}
+}
+
+// pageBehindDialog lets the person read the screen while they write about it.
+func (a *app) pageBehindDialog() []keys.Binding {
+	return []keys.Binding{keys.ScrollDown.Does(a.move(0, 1)), keys.ScrollUp.Does(a.move(0, -1))}
+}
+
+func (a *app) navigationBindings() []keys.Binding {
+	items, onItem := len(a.itemsElsewhere()), false
+	if a.run != nil {
+		items += len(a.run.Inbox)
+		onItem = a.screen == a.run.inbox && a.run.inbox.Item() != nil
+	}
+	hasDaemon := a.repo != nil
+	untrusted := hasDaemon && a.repo.Ready.Untrusted != nil
+	return []keys.Binding{
+		keys.Inbox.Does(a.showInbox).RankIf(items == 0 || onItem, keys.Hidden),
+		keys.NewGoal.Does(a.newGoal).If(hasDaemon).RankIf(a.screen == a.runs, keys.Main).RankIf(onItem, keys.Hidden),
+		keys.Runs.Does(a.showRuns).If(hasDaemon).RankIf(a.screen == a.runs, keys.Hidden),
+		keys.Trust.Does(func() { a.readSettings(func() {}) }).If(untrusted),
+	}
+}
+
+func (a *app) terminalBindings() []keys.Binding {
+	goesOn := a.run != nil && a.run.Live() && a.run.Allowed.Pause && !a.demo
+	inInbox := a.run != nil && a.screen == a.run.inbox
+	return []keys.Binding{
+		keys.Find.Does(a.showFinder).RankIf(a.size.W >= 110, keys.Essential),
+		keys.Help.Does(a.showHelp),
+		keys.Mouse.Does(a.toggleMouse),
+		keys.Suspend.Does(func() { a.host.Command(tea.Suspend) }),
+		// In the inbox, the item's options need the room.
+		keys.Quit.Does(a.quit).HintIf(goesOn && a.size.W >= wideFooter, "leave, the run goes on").RankIf(inInbox, keys.Extra),
+	}
+}
+
+// scrubber is the bar of the replay in view, or nil.
+func (a *app) scrubber() *scrubber.Bar {
+	if a.run == nil || !a.run.owns(a.top()) {
+		return nil
+	}
+	return a.run.scrubber
+}

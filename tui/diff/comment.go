@@ -1,0 +1,104 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/tui/dialogs"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/patch"
+)
+
+// Comment is what the person has said about a line.
+type Comment struct {
+	change change
+	path   string
+	line   patch.Line
+	text   string
+}
+
+func (s *Screen) isOn(comment Comment, line patch.Line) bool {
+	return comment.line == line && comment.path == s.file.path && comment.change == s.change
+}
+
+func (s *Screen) atCursor(comment Comment) bool {
+	return len(s.file.lines) > 0 && s.isOn(comment, s.file.lines[s.file.cursor])
+}
+
+func (s *Screen) commentKeys() []keys.Binding {
+	drop := func() { s.Comments = slices.DeleteFunc(s.Comments, s.atCursor) }
+	return []keys.Binding{
+		keys.Comment.Does(s.askComment).If(s.run.Live() && len(s.file.lines) > 0),
+		keys.SendComments.Does(s.sendComments).If(s.run.Live() && len(s.Comments) > 0),
+		keys.DropComment.Does(drop).If(slices.ContainsFunc(s.Comments, s.atCursor)),
+	}
+}
+
+func (s *Screen) askComment() {
+	comment := Comment{change: s.change, path: s.file.path, line: s.file.lines[s.file.cursor]}
+	title := fmt.Sprintf("Comment on %s:%d", comment.path, comment.line.Number)
+	dialog := dialogs.Compose(s.run, title, "What is wrong here?", "save")
+	dialog.Required = true
+	when := dialog.Offer("keep it, to send with others", "send it now")
+	dialog.Submit = func(text string) {
+		comment.text = text
+		s.Comments = append(s.Comments, comment)
+		dialog.Done()
+		if when.Chosen == 1 {
+			s.sendComments()
+		}
+	}
+	s.host.Open(dialog)
+}
+
+// asFindings words comments for an agent.
+func asFindings(comments []Comment) string {
+	lines := []string{"Findings from reading the diff:"}
+	for _, c := range comments {
+		finding := core.Finding{Problem: c.text, Path: c.path, Line: c.line.Number}
+		lines = append(lines,
+			fmt.Sprintf("- %s\n  on this line of the diff: %c %s", finding, c.line.Kind, text.Line(c.line.Text, 200)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// sendComments sends each comment to its task. Once the run has ended, it sends them all as a revision.
+func (s *Screen) sendComments() {
+	if s.run.Allowed.Revise {
+		s.reviseWith(slices.Clone(s.Comments))
+		return
+	}
+	byTask := map[core.TaskID][]Comment{}
+	for _, comment := range s.Comments {
+		if task := s.run.Task(comment.change.task); task != nil && (task.Allowed.Message || task.Halt != "") {
+			byTask[task.ID] = append(byTask[task.ID], comment)
+		} else {
+			s.host.Warn("Comments on merged work are kept. Send them once the run has ended, as a revision.")
+		}
+	}
+	for task, comments := range byTask {
+		s.run.Do(s.run.Task(task).Feedback(asFindings(comments)), func() {
+			s.forget(comments)
+			s.host.Tell(fmt.Sprintf("Sent %s to %s.", draw.Count(len(comments), "comment"), task))
+		})
+	}
+}
+
+func (s *Screen) reviseWith(comments []Comment) {
+	question := "Reopen the run with " + draw.Count(len(comments), "comment") + "?"
+	s.host.Confirm(question, "They are sent as a revision.", func() {
+		dialogs.SendRevision(s.host, s.run, api.ReviseRequest{Text: asFindings(comments)}, func() {
+			s.forget(comments)
+			s.reopened()
+		})
+	})
+}
+
+func (s *Screen) forget(sent []Comment) {
+	s.Comments = slices.DeleteFunc(s.Comments, func(comment Comment) bool { return slices.Contains(sent, comment) })
+}

@@ -1,0 +1,307 @@
+// Package diff is the screen that shows a run's changes, file by file, and takes the person's comments on them.
+package diff
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/patch"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// sideBySide is how many columns the lists and the lines need together.
+const sideBySide = 72
+
+// change is one diff that the run can show: its own, a task's or an attempt's.
+type change struct {
+	task  core.TaskID
+	label string
+	span  core.Span
+}
+
+// Screen shows one change at a time.
+type Screen struct {
+	// Comments have not been sent yet. They outlast the screen when a run goes from live to replay and back.
+	Comments []Comment
+
+	host *ui.Host
+	run  *watch.Run
+	// reopened is called when comments have reopened a run that had ended.
+	reopened func()
+
+	changes    []change
+	version    int // of the run, when the changes were listed
+	changeList ui.List
+	change     change
+	findings   []core.Finding // of reviewers, in the change
+
+	files    []core.Change
+	fileList ui.List
+	file     fileView
+	search   search
+
+	cancelLoad context.CancelFunc
+	loading    bool
+	problem    error
+	wide       bool // the person has hidden the lists
+	showsLists bool
+	hasKeys    bool
+}
+
+// New returns the diff screen of a run.
+func New(host *ui.Host, run *watch.Run, reopened func()) *Screen {
+	return &Screen{host: host, run: run, reopened: reopened, cancelLoad: func() {}}
+}
+
+// Enter shows the newest change of a task, or with no task the whole run's.
+func (s *Screen) Enter(task core.TaskID) {
+	s.changes, s.version = listChanges(s.run.Run), s.run.Version
+	at := slices.IndexFunc(s.changes, func(c change) bool { return c.task == task })
+	if at < 0 {
+		s.host.Tell(string(task) + " has handed nothing in yet, so this is the whole run.")
+	}
+	s.loadChange(s.changes[max(at, 0)])
+}
+
+// listChanges gives the whole run's change, and then each task's from the newest.
+func listChanges(run *view.Run) []change {
+	all := []change{{label: "the whole run", span: run.Diff}}
+	for _, task := range run.Tasks {
+		if task.Merged != nil {
+			all = append(all, change{task: task.ID, label: "as merged", span: *task.Merged})
+		}
+		for i, attempt := range slices.Backward(task.Attempts) {
+			if attempt.Diff == nil {
+				continue
+			}
+			all = append(all, change{task: task.ID, label: fmt.Sprint("attempt ", i+1), span: *attempt.Diff})
+			if i > 0 && task.Attempts[i-1].Diff != nil {
+				between := core.Span{From: task.Attempts[i-1].Diff.To, To: attempt.Diff.To}
+				all = append(all, change{task: task.ID, label: fmt.Sprintf("attempt %d→%d", i, i+1), span: between})
+			}
+		}
+	}
+	return all
+}
+
+// findingsIn are what reviewers found wrong with the files as a change leaves them.
+func findingsIn(run *view.Run, c change) []core.Finding {
+	task := run.Task(c.task)
+	if task == nil {
+		return nil
+	}
+	var findings []core.Finding
+	for _, attempt := range task.Attempts {
+		if attempt.Diff != nil && attempt.Diff.To == c.span.To {
+			for _, review := range attempt.Reviews {
+				findings = append(findings, review.Findings...)
+			}
+		}
+	}
+	return findings
+}
+
+// position is the place of the change in view among the changes.
+func (s *Screen) position() int {
+	same := func(c change) bool { return c.task == s.change.task && c.label == s.change.label }
+	return max(slices.IndexFunc(s.changes, same), 0)
+}
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	stepFile := func(by int) func() {
+		return func() { s.fileList.Cursor = (s.fileList.Cursor + by + len(s.files)) % len(s.files) }
+	}
+	stepChange := func(by int) func() {
+		return func() { s.loadChange(s.changes[(s.position()+by+len(s.changes))%len(s.changes)]) }
+	}
+	searching := s.search.query != ""
+	return append(s.commentKeys(),
+		keys.NextFile.Does(stepFile(1)).If(len(s.files) > 1),
+		keys.PreviousFile.Does(stepFile(-1)).If(len(s.files) > 1),
+		keys.NextChange.Does(stepChange(1)).If(len(s.changes) > 1),
+		keys.PreviousChange.Does(stepChange(-1)).If(len(s.changes) > 1),
+		keys.NextHunk.Does(func() { s.file.nextHunk(1) }),
+		keys.PreviousHunk.Does(func() { s.file.nextHunk(-1) }),
+		keys.Search.Does(s.askSearch).If(len(s.files) > 0).RankIf(true, keys.Common),
+		keys.NextMatch.Does(func() { s.find(1) }).If(searching),
+		keys.PreviousMatch.Does(func() { s.find(-1) }).If(searching),
+		keys.Back.Does(func() { s.search = search{} }).If(searching),
+		keys.Widen.Does(func() { s.wide = !s.wide }).HintIf(s.wide, "unzoom"),
+	)
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	switch msg := msg.(type) {
+	case ui.Layout:
+		s.refresh()
+		s.layout(msg)
+	case ui.Move:
+		s.file.move(msg.By(s.file.area.H - 4))
+	case ui.Wheel:
+		s.file.move(msg.Rows)
+	case ui.Click:
+		s.file.click(msg)
+		s.fileList.Update(msg)
+		s.changeList.Update(msg)
+		if s.changeList.Area().Has(msg.X, msg.Y) {
+			s.loadChange(s.changes[s.changeList.Cursor])
+		}
+	}
+}
+
+// refresh keeps up with the run. In a live run, what is being read stays as it is. A replay follows the moment.
+func (s *Screen) refresh() {
+	if s.version != s.run.Version {
+		s.changes, s.version = listChanges(s.run.Run), s.run.Version
+		current, wasEmpty := s.changes[s.position()], s.change.span.From == s.change.span.To
+		if current != s.change && (wasEmpty || !s.run.Live()) {
+			s.loadChange(current)
+		}
+	}
+	if len(s.files) > 0 && s.files[s.fileList.Cursor].Path != s.file.path {
+		s.loadFile(s.files[s.fileList.Cursor].Path)
+	}
+}
+
+// startLoad cancels the load that is under way, and returns the context for the next.
+func (s *Screen) startLoad(path string) context.Context {
+	s.cancelLoad()
+	ctx, cancel := context.WithCancel(s.run.Context)
+	s.cancelLoad, s.file, s.loading, s.problem = cancel, fileView{path: path}, true, nil
+	return ctx
+}
+
+func (s *Screen) loadChange(c change) {
+	ctx, archive := s.startLoad(""), s.run.Archive
+	s.change, s.findings, s.files, s.fileList = c, findingsIn(s.run.Run, c), nil, ui.List{}
+	s.search.filesLeft = 0
+	if c.span.From == c.span.To {
+		s.loading = false
+		return
+	}
+	load := func() ([]core.Change, error) { return archive.Changes(ctx, c.span) }
+	ui.Fetch(ctx, s.host, load, func(files []core.Change, err error) { s.files, s.problem, s.loading = files, err, false })
+}
+
+func (s *Screen) loadFile(path string) {
+	ctx, archive, span := s.startLoad(path), s.run.Archive, s.change.span
+	load := func() ([]patch.Line, error) {
+		draw.SyntaxOf(path).Paint("") // A lexer is slow at its first use, which should not be on the UI's goroutine.
+		text, cut, err := watch.ReadStart(func(w io.Writer) error { return archive.Diff(ctx, span, []string{path}, w) })
+		lines := patch.Parse(text)
+		if cut {
+			remark := fmt.Sprintf("This is the first %d MiB; `muster diff` has the rest.", watch.MaxRead>>20)
+			lines = append(lines, patch.Line{Kind: patch.Remark, Text: remark})
+		}
+		return lines, err
+	}
+	ui.Fetch(ctx, s.host, load, func(lines []patch.Line, err error) {
+		s.problem, s.loading = err, false
+		s.file.setLines(lines)
+		s.continueSearch()
+	})
+}
+
+func (s *Screen) layout(msg ui.Layout) {
+	s.hasKeys, s.showsLists = msg.Focused, msg.Area.W >= sideBySide && !s.wide
+	lists, lines := msg.Area.CutLeft(0)
+	if s.showsLists {
+		lists, lines = msg.Area.CutLeft(min(max(msg.Area.W/4, 26), 48))
+	}
+	top, rest := lists.CutTop(min(len(s.changes), lists.H/3) + 2)
+	s.changeList.Cursor = s.position()
+	s.changeList.Layout(len(s.changes), top)
+	s.fileList.Layout(len(s.files), rest)
+	s.file.layout(lines, s.drawLine)
+}
+
+// drawLine draws a line of the file with what has been said about it.
+func (s *Screen) drawLine(line patch.Line, width int) []string {
+	look := patch.Look{Syntax: draw.SyntaxOf(s.file.path), Tints: s.host.Tints, Digits: s.file.digits}
+	page := draw.Page{Width: width, Rows: look.Draw(line, width)}
+	for i, row := range page.Rows {
+		page.Rows[i] = draw.Highlight(row, s.search.query)
+	}
+	indent := draw.Spaces(s.file.digits + 1)
+	inNewFile := line.Kind == patch.Added || line.Kind == patch.Context
+	for _, finding := range s.findings {
+		if inNewFile && finding.Path == s.file.path && finding.Line == line.Number {
+			page.Text(indent+draw.Red.Paint("╰ ✗ "), draw.Red, finding.Problem)
+		}
+	}
+	for _, comment := range s.Comments {
+		if s.isOn(comment, line) {
+			page.Text(indent+draw.Magenta.Paint("╰ "), draw.Magenta, comment.text)
+		}
+	}
+	return page.Rows
+}
+
+// Draw implements [ui.Screen].
+func (s *Screen) Draw(*ui.Frame) []string {
+	if !s.showsLists {
+		return s.drawFile()
+	}
+	changes := s.changeList.Draw(draw.Box{Title: draw.Bold.Paint("Changes")}, s.host.Tints, func(i, width int) string {
+		task := draw.Bold.Paint(draw.Cut(draw.Line(s.changes[i].task), width/2))
+		return markCurrent(i == s.changeList.Cursor, draw.Join(" ", task, s.changes[i].label))
+	})
+	var added, removed int
+	for _, file := range s.files {
+		added, removed = added+file.Added, removed+file.Removed
+	}
+	box := draw.Box{Title: draw.Bold.Paint(draw.Count(len(s.files), "file")), Note: draw.Churn(added, removed)}
+	files := s.fileList.Draw(box, s.host.Tints, func(i, width int) string {
+		churn := draw.Churn(s.files[i].Added, s.files[i].Removed)
+		path := draw.CutStart(draw.Line(s.files[i].Path), width-draw.Width(churn)-3)
+		return draw.Spread(markCurrent(i == s.fileList.Cursor, path), churn, width)
+	})
+	return draw.Beside(append(changes, files...), s.drawFile())
+}
+
+func markCurrent(current bool, text string) string {
+	if current {
+		return draw.Heading.Paint("› " + text)
+	}
+	return "  " + text
+}
+
+func (s *Screen) drawFile() []string {
+	area := s.file.area
+	box := draw.Box{
+		Title:   draw.Bold.Paint(draw.Line(s.file.path)),
+		Note:    draw.Faint.Paint(draw.Join(" · ", draw.Line(s.change.task), s.change.label)),
+		Focused: s.hasKeys,
+		List:    true,
+	}
+	if !s.showsLists && len(s.files) > 1 {
+		box.Under = draw.Faint.Paint(fmt.Sprintf("file %d of %d", s.fileList.Cursor+1, len(s.files)))
+	}
+	if len(s.Comments) > 0 {
+		box.Foot = draw.Magenta.Paint(draw.Count(len(s.Comments), "comment") + " unsent")
+	}
+	if s.search.query != "" {
+		box.Foot = draw.Join("  ", box.Foot, draw.Cyan.Paint("/"+draw.Line(s.search.query)))
+	}
+	box.Foot = draw.Join("  ", box.Foot, s.file.position())
+	width, _ := box.Inside(area.W, area.H)
+	page := draw.Page{Width: width}
+	switch {
+	case s.problem != nil:
+		page.Text(draw.Red.Paint(" ✗ "), draw.Plain, s.problem.Error())
+	case len(s.files) == 0 && !s.loading:
+		page.Text(" ", draw.Faint, "No change.")
+	default:
+		page.Rows = s.file.rows
+	}
+	return box.Draw(page.Rows, area.W, area.H)
+}

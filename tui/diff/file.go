@@ -1,0 +1,79 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/patch"
+	"github.com/muster/muster/tui/ui"
+)
+
+// fileView is a cursor in the lines of one file's diff. A line can take several rows.
+type fileView struct {
+	path        string
+	lines       []patch.Line
+	digits      int // of the line numbers
+	cursor, top int
+
+	area   ui.Rect
+	rows   []string
+	lineOf []int // for each row
+}
+
+// setLines puts the cursor on the first line that has changed.
+func (f *fileView) setLines(lines []patch.Line) {
+	highest := 0
+	for _, line := range lines {
+		highest = max(highest, line.Number)
+	}
+	f.lines, f.digits = lines, max(len(fmt.Sprint(highest)), 3)
+	changed := func(line patch.Line) bool { return line.Kind == patch.Added || line.Kind == patch.Removed }
+	f.cursor = max(slices.IndexFunc(lines, changed), 0)
+}
+
+func (f *fileView) move(by int) { f.cursor = max(min(f.cursor+by, len(f.lines)-1), 0) }
+
+func (f *fileView) nextHunk(direction int) {
+	f.move(direction)
+	for f.cursor > 0 && f.cursor < len(f.lines)-1 && f.lines[f.cursor].Kind != patch.Hunk {
+		f.move(direction)
+	}
+	f.top = f.cursor
+}
+
+func (f *fileView) click(at ui.Click) {
+	row := at.Y - f.area.Y - 1
+	if f.area.Has(at.X, at.Y) && row >= 0 && row < len(f.lineOf) {
+		f.cursor = f.lineOf[row]
+	}
+}
+
+// layout works out the rows in view. The window moves down until all rows of the cursor's line show.
+func (f *fileView) layout(area ui.Rect, drawLine func(line patch.Line, width int) []string) {
+	width, height := draw.Box{List: true}.Inside(area.W, area.H)
+	f.area, f.rows, f.lineOf = area, nil, nil
+	f.top = max(min(f.top, f.cursor, len(f.lines)-height), f.cursor-height+1, 0)
+	for i := f.top; i < len(f.lines) && (len(f.rows) < height || i <= f.cursor); i++ {
+		gutter := " "
+		if i == f.cursor {
+			gutter = draw.Blue.Paint("▌")
+		}
+		for _, row := range drawLine(f.lines[i], width-1) {
+			f.rows, f.lineOf = append(f.rows, gutter+row), append(f.lineOf, i)
+		}
+		for i == f.cursor && len(f.rows) > height && f.top < i {
+			f.top++
+			first := slices.Index(f.lineOf, f.top)
+			f.rows, f.lineOf = f.rows[first:], f.lineOf[first:]
+		}
+	}
+}
+
+// position says where the cursor is, if some lines are out of sight.
+func (f *fileView) position() string {
+	if len(f.lines) <= f.area.H-2 {
+		return ""
+	}
+	return draw.Faint.Paint(fmt.Sprintf("%d of %d", f.cursor+1, len(f.lines)))
+}

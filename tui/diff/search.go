@@ -1,0 +1,55 @@
+package diff
+
+import (
+	"fmt"
+	"strings"
+)
+
+// search goes through the lines of every file of the change, and wraps round at the end.
+type search struct {
+	query     string // in lower case
+	direction int
+	filesLeft int // how many more files may be loaded before the search gives up
+}
+
+func (s *Screen) askSearch() {
+	s.host.Ask("Search the diff", "Text to find in any file", "find", func(query string) {
+		s.search = search{query: strings.ToLower(query), direction: 1, filesLeft: len(s.files) + 1}
+		s.searchFrom(s.file.cursor)
+	})
+}
+
+// find goes to the next match down (1) or up (-1).
+func (s *Screen) find(direction int) {
+	s.search.direction, s.search.filesLeft = direction, len(s.files)+1
+	s.searchFrom(s.file.cursor + direction)
+}
+
+// continueSearch searches a file that has just come into view, if a search is under way.
+func (s *Screen) continueSearch() {
+	switch {
+	case s.search.filesLeft == 0:
+	case s.search.direction > 0:
+		s.searchFrom(0)
+	default:
+		s.searchFrom(len(s.file.lines) - 1)
+	}
+}
+
+func (s *Screen) searchFrom(line int) {
+	for ; line >= 0 && line < len(s.file.lines); line += s.search.direction {
+		if strings.Contains(strings.ToLower(s.file.lines[line].Text), s.search.query) {
+			s.file.cursor, s.search.filesLeft = line, 0
+			return
+		}
+	}
+	s.search.filesLeft--
+	switch {
+	case s.search.filesLeft == 0:
+		s.host.Tell(fmt.Sprintf("No match for %q.", s.search.query))
+	case len(s.files) == 1:
+		s.continueSearch()
+	default:
+		s.fileList.Cursor = (s.fileList.Cursor + s.search.direction + len(s.files)) % len(s.files)
+	}
+}

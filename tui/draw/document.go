@@ -1,0 +1,153 @@
+package draw
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	glamour "charm.land/glamour/v2/ansi"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// LongestDocument is how many bytes of Markdown are drawn as a whole. A longer text is drawn a line at a time,
+// because Glamour would take too long.
+const LongestDocument = 16 << 10
+
+// Glamour decodes entities, and so would turn "&#27;" into an escape code. It is given this noncharacter for each "&".
+const ampersand = "\uFDD0"
+
+// Document draws finished Markdown from an untrusted source. Glamour draws the prose. Code blocks are drawn as in a
+// stream, which keeps every character of a command and uses the terminal's own colours.
+func Document(markdown string, w int) []string {
+	markdown = strings.TrimSpace(Clean(markdown))
+	switch {
+	case markdown == "":
+		return nil
+	case len(markdown) > LongestDocument || w < 16:
+		return document(markdown, w, streamRows)
+	}
+	return document(markdown, w, glamourRows)
+}
+
+func document(markdown string, w int, drawProse func(lines []string, w int) []string) []string {
+	var rows, prose []string
+	var fence Fence
+	for line := range strings.SplitSeq(markdown, "\n") {
+		next := fence.After(line)
+		if fence == (Fence{}) && next == fence {
+			prose = append(prose, line)
+			continue
+		}
+		rows = append(append(rows, drawProse(prose, w)...), fence.Render(line, w)...)
+		prose, fence = nil, next
+	}
+	return append(rows, drawProse(prose, w)...)
+}
+
+// streamRows draws lines of prose one at a time.
+func streamRows(lines []string, w int) []string {
+	var rows []string
+	var outside Fence
+	for len(lines) > 0 {
+		block := lines[0]
+		for lines = lines[1:]; len(lines) > 0 && outside.Joins(block, lines[0]); lines = lines[1:] {
+			block += "\n" + lines[0]
+		}
+		rows = append(rows, outside.Render(block, w)...)
+	}
+	return rows
+}
+
+func glamourRows(lines []string, w int) []string {
+	prose := strings.Trim(strings.Join(lines, "\n"), "\n")
+	// Most objectives and summaries are one plain sentence, and a plan can have thousands of them.
+	if !markup().MatchString(prose) {
+		return streamRows(lines, w)
+	}
+	source := []byte(strings.ReplaceAll(prose, "&", ampersand))
+	nodes := glamour.NewRenderer(
+		glamour.Options{WordWrap: w, PreserveNewLines: true, InlineTableLinks: true, Styles: styles()},
+	)
+	var out strings.Builder
+	err := renderer.NewRenderer(renderer.WithNodeRenderers(util.Prioritized(nodes, 1))).
+		Render(&out, source, documentParser().Parse(text.NewReader(source)))
+	if err != nil {
+		return streamRows(lines, w)
+	}
+	return tidy(strings.ReplaceAll(out.String(), ampersand, "&"), w)
+}
+
+var (
+	markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[*_`~|\\[\\\\]|(?m)^ *[-+#>\\d]") })
+	// Glamour makes links clickable, which would let an agent hide where one leads.
+	hyperlink = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\]8;[^\a\x1b]*(\a|\x1b\\\\)") })
+	padding   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?m)( |\x1b\\[[0-9;]*m)+$") })
+)
+
+// tidy turns Glamour's output into rows without padding or links, and with no two empty rows together.
+func tidy(output string, w int) []string {
+	output = padding().ReplaceAllString(hyperlink().ReplaceAllString(output, ""), "")
+	page := Page{Width: w}
+	for row := range strings.SplitSeq(strings.Trim(output, "\n"), "\n") {
+		if row == "" {
+			page.Gap()
+		} else {
+			page.Code("", row)
+		}
+	}
+	return page.Rows
+}
+
+// documentParser knows no HTML, which Glamour would drop, as it would the <T> of Vec<T>.
+// It knows no indented code and no link definitions either, so that those stay as they were written.
+var documentParser = sync.OnceValue(func() parser.Parser {
+	return parser.NewParser(
+		parser.WithBlockParsers(
+			util.Prioritized(parser.NewThematicBreakParser(), 200),
+			util.Prioritized(parser.NewListParser(), 300),
+			util.Prioritized(parser.NewListItemParser(), 400),
+			util.Prioritized(parser.NewATXHeadingParser(), 600),
+			util.Prioritized(parser.NewBlockquoteParser(), 800),
+			util.Prioritized(anyParagraph{parser.NewParagraphParser()}, 1000),
+		),
+		parser.WithInlineParsers(
+			util.Prioritized(extension.NewTaskCheckBoxParser(), 0),
+			util.Prioritized(parser.NewCodeSpanParser(), 100),
+			util.Prioritized(parser.NewLinkParser(), 200),
+			util.Prioritized(parser.NewEmphasisParser(), 500),
+		),
+		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 200)),
+	)
+})
+
+// anyParagraph also takes a line that is indented, which no other parser here would.
+type anyParagraph struct{ parser.BlockParser }
+
+func (anyParagraph) CanAcceptIndentedLine() bool { return true }
+
+// styles use the terminal's own colours, by their numbers.
+func styles() glamour.StyleConfig {
+	const blue, cyan = "4", "6"
+	block := func(style glamour.StylePrimitive) glamour.StyleBlock {
+		return glamour.StyleBlock{StylePrimitive: style}
+	}
+	return glamour.StyleConfig{
+		Heading:        block(glamour.StylePrimitive{Color: new(blue), Bold: new(true), BlockSuffix: "\n"}),
+		BlockQuote:     glamour.StyleBlock{Indent: new(uint(1)), IndentToken: new("▏ ")},
+		List:           glamour.StyleList{LevelIndent: 2},
+		Item:           glamour.StylePrimitive{BlockPrefix: "• "},
+		Enumeration:    glamour.StylePrimitive{BlockPrefix: ". "},
+		Task:           glamour.StyleTask{Ticked: "✓ ", Unticked: "○ "},
+		Emph:           glamour.StylePrimitive{Italic: new(true)},
+		Strong:         glamour.StylePrimitive{Bold: new(true)},
+		Code:           block(glamour.StylePrimitive{Color: new(cyan)}),
+		LinkText:       glamour.StylePrimitive{Underline: new(true)},
+		Link:           glamour.StylePrimitive{BlockPrefix: "(", BlockSuffix: ")"},
+		Image:          glamour.StylePrimitive{BlockPrefix: "(", BlockSuffix: ")"},
+		HorizontalRule: glamour.StylePrimitive{Format: "\n────────\n"},
+	}
+}

@@ -1,0 +1,130 @@
+package help
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/textbox"
+	"github.com/muster/muster/tui/ui"
+)
+
+// Finder searches all actions as the person types, and runs the one that they pick.
+type Finder struct {
+	host *ui.Host
+	// here returns the bindings of the screen beneath, as they are now.
+	here  func() []keys.Binding
+	close func()
+
+	input     *textbox.Box
+	inputArea ui.Rect
+	query     string
+	entries   []entry
+	list      ui.List
+}
+
+type entry struct {
+	action  *keys.Action
+	section string
+	binding *keys.Binding // nil if the action does not work on the screen beneath
+}
+
+// NewFinder returns the list of all actions.
+func NewFinder(host *ui.Host, here func() []keys.Binding, close func()) *Finder {
+	return &Finder{host: host, here: here, close: close, input: textbox.New("What do you want to do?")}
+}
+
+// TakesText makes the finder a [ui.TextScreen].
+func (f *Finder) TakesText() {}
+
+// Keys implements [ui.Screen].
+func (f *Finder) Keys() []keys.Binding {
+	return []keys.Binding{
+		keys.Submit.Does(f.run).If(len(f.entries) > 0).HintIf(true, "do it"),
+		keys.Earlier.Does(func() { f.list.Move(-1) }),
+		keys.Later.Does(func() { f.list.Move(1) }),
+		keys.Dismiss.Does(f.close),
+	}
+}
+
+func (f *Finder) run() {
+	picked := f.entries[f.list.Cursor]
+	if picked.binding == nil {
+		f.host.Tell("That does not work here. It belongs to: " + picked.section + ".")
+		return
+	}
+	f.close()
+	picked.binding.Run(0)
+}
+
+// Update implements [ui.Screen].
+func (f *Finder) Update(msg ui.Message) {
+	switch msg := msg.(type) {
+	case ui.Key:
+		f.input.Press(msg.KeyPressMsg)
+	case ui.Paste:
+		f.input.Paste(draw.Line(msg.Text))
+	case ui.Layout:
+		f.search()
+		f.input.Resize(msg.Area.W-4, 1)
+		var rest ui.Rect
+		f.inputArea, rest = msg.Area.CutTop(min(len(f.input.Rows()), 2) + 2)
+		f.list.Layout(len(f.entries), rest)
+	default:
+		f.list.Update(msg)
+	}
+}
+
+// search lists the actions that match, with those that work on the screen beneath first.
+func (f *Finder) search() {
+	if query := f.input.Text(); query != f.query {
+		f.query, f.list.Cursor = query, 0
+	}
+	here := usable(f.here())
+	position := func(action *keys.Action) int {
+		at := slices.IndexFunc(here, func(binding keys.Binding) bool { return binding.Action == action })
+		if at < 0 {
+			return len(here)
+		}
+		return at
+	}
+	f.entries = f.entries[:0]
+	for _, section := range keys.Sections {
+		for _, action := range section.Actions {
+			if !ui.Matches(f.query, action.Name+" "+action.Hint+" "+action.Help) {
+				continue
+			}
+			found := entry{action: action, section: section.Title}
+			if at := position(action); at < len(here) {
+				found.binding = &here[at]
+			}
+			f.entries = append(f.entries, found)
+		}
+	}
+	slices.SortStableFunc(f.entries, func(a, b entry) int { return position(a.action) - position(b.action) })
+}
+
+// Draw implements [ui.Screen].
+func (f *Finder) Draw(frame *ui.Frame) []string {
+	frame.Cursor = f.input.Cursor()
+	frame.Cursor.X = min(frame.Cursor.X+2, f.inputArea.W-1)
+	frame.Cursor.Y = f.inputArea.Y + min(frame.Cursor.Y+1, f.inputArea.H-1)
+	rows := draw.Box{
+		Title:   draw.Bold.Paint("All actions"),
+		Focused: true,
+	}.Draw(
+		f.input.Rows(),
+		f.inputArea.W,
+		f.inputArea.H,
+	)
+	box := draw.Box{Title: draw.Faint.Paint(draw.Count(len(f.entries), "action")), Focused: true}
+	return append(rows, f.list.Draw(box, f.host.Tints, func(i, width int) string {
+		found := f.entries[i]
+		key := draw.Fit(draw.Line(f.host.Keys.First(found.action)), 10)
+		if found.binding == nil {
+			return draw.Faint.Paint(draw.Spread(key+found.action.Help, strings.ToLower(found.section), width))
+		}
+		return draw.Heading.Paint(key) + found.action.Help
+	})...)
+}

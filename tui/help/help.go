@@ -1,0 +1,119 @@
+// Package help has the screen that lists the keys, and the screen that searches all actions and runs one.
+package help
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/ui"
+)
+
+const (
+	keysWidth, nameWidth = 18, 18
+	widestPage           = 116
+)
+
+// Screen lists the keys: first those that work on the screen beneath, and then all of them.
+type Screen struct {
+	host          *ui.Host
+	here          []keys.Binding
+	close, search func()
+	pager         ui.Pager
+}
+
+// New returns the help for a screen that has these bindings.
+func New(host *ui.Host, here []keys.Binding, close, search func()) *Screen {
+	return &Screen{host: host, here: here, close: close, search: search}
+}
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	return []keys.Binding{
+		keys.Search.Does(s.search).RankIf(true, keys.Main),
+		keys.Help.Does(s.close).RankIf(true, keys.Hidden),
+		keys.Back.Does(s.close),
+	}
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	if layout, ok := msg.(ui.Layout); ok {
+		s.pager.Layout(ui.Document{Name: "keys", Write: s.write}, layout.Area)
+	}
+	s.pager.Update(msg)
+}
+
+// Draw implements [ui.Screen].
+func (s *Screen) Draw(*ui.Frame) []string {
+	note := draw.Faint.Paint("to remap one, give its name under `keys`")
+	return s.pager.Draw(draw.Box{Title: draw.Bold.Paint("Keys"), Note: note, Focused: true})
+}
+
+func (s *Screen) write(page *draw.Page) {
+	page.Width = min(page.Width, widestPage)
+	page.Section("Here")
+	for _, binding := range usable(s.here) {
+		s.writeAction(page, binding.Action)
+	}
+	writeMarks(page)
+	for _, section := range keys.Sections {
+		page.Section(section.Title)
+		for _, action := range section.Actions {
+			s.writeAction(page, action)
+		}
+	}
+}
+
+// usable lists the enabled bindings, one for each action, with those that a newcomer needs first.
+func usable(bindings []keys.Binding) []keys.Binding {
+	var kept []keys.Binding
+	for _, binding := range bindings {
+		same := func(other keys.Binding) bool { return other.Action == binding.Action }
+		if binding.Enabled && !slices.ContainsFunc(kept, same) {
+			kept = append(kept, binding)
+		}
+	}
+	weight := func(binding keys.Binding) int {
+		if binding.Rank == keys.Essential {
+			return int(keys.Extra)
+		}
+		return int(binding.Rank)
+	}
+	slices.SortStableFunc(kept, func(a, b keys.Binding) int { return weight(b) - weight(a) })
+	return kept
+}
+
+func (s *Screen) writeAction(page *draw.Page, action *keys.Action) {
+	helpWidth := page.Width - keysWidth - nameWidth
+	if helpWidth < 24 { // A narrow screen leaves out the action's name.
+		helpWidth = page.Width - keysWidth
+	}
+	pressed := draw.Wrap(" ", draw.Bold.Paint(draw.Line(strings.Join(s.host.Keys.Of(action), " "))), keysWidth-1)
+	help := draw.Wrap("", action.Help, helpWidth-1)
+	height := max(len(pressed), len(help))
+	page.Rows = append(page.Rows, draw.Beside(
+		draw.Fill(pressed, keysWidth, height),
+		draw.Fill(help, helpWidth, height),
+		draw.Fill([]string{draw.Faint.Paint(action.Name)}, page.Width-keysWidth-helpWidth, height),
+	)...)
+}
+
+func writeMarks(page *draw.Page) {
+	page.Section("Marks")
+	var marks []string
+	for _, status := range []core.TaskStatus{
+		core.TaskPending, core.TaskRunning, core.TaskChecking, core.TaskReviewing, core.TaskMerging,
+		core.TaskBlocked, core.TaskDone, core.TaskFailed, core.TaskSkipped,
+	} {
+		marks = append(marks, label.TaskMark(status)+" "+string(status))
+	}
+	marks = append(marks, "▸ a tool call", label.ArtifactMark+" an artifact", "@name the worker that an agent runs on",
+		"≥ some agent reported no cost")
+	for _, row := range draw.Flow(marks, page.Width-1) {
+		page.Add(" ", row)
+	}
+}

@@ -1,0 +1,210 @@
+package inbox
+
+import (
+	"cmp"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/dialogs"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/textbox"
+	"github.com/muster/muster/tui/ui"
+)
+
+// textOption is an option that is sent with a text.
+type textOption struct {
+	title, placeholder string
+	required           bool
+}
+
+var textOptions = map[core.Option]textOption{
+	core.Deny:    {title: "Deny", placeholder: "Why, or what to do instead (optional)"},
+	core.Respond: {title: "Reply", placeholder: "Your answer", required: true},
+	core.Rework:  {title: "Send the plan back", placeholder: "What should change?", required: true},
+	core.Raise:   {title: "Raise the budget", placeholder: "The new total", required: true},
+	core.Accept:  {title: "Accept the work anyway, as a recorded override", placeholder: "Why (optional)"},
+	core.Replan:  {title: "Have it planned again", placeholder: "Advice for the planner (optional)"},
+	core.Fix:     {title: "Make the fix part of the goal", placeholder: "Advice (optional)"},
+}
+
+// answerKeys binds the keys that answer the item under the cursor. Each counts only when it is pressed alone.
+func (s *Screen) answerKeys() []keys.Binding {
+	item := s.Item()
+	if item == nil || !s.run.Live() || item.ID == s.answered {
+		return nil
+	}
+	sends := func(action *keys.Action, option core.Option) keys.Binding {
+		return action.Does(func() { s.sendOption(item, option, "") }).If(item.Allows(option)).Answers()
+	}
+	opens := func(action *keys.Action, option core.Option, open func(*view.Item)) keys.Binding {
+		return action.Does(func() { open(item) }).If(item.Allows(option)).OpensAnswer()
+	}
+	asks := func(action *keys.Action, option core.Option) keys.Binding {
+		return opens(action, option, func(item *view.Item) { s.askText(item, option) })
+	}
+	choose := keys.Choose.DoesNth(func(nth int) { s.choose(item, nth) }).If(len(item.Suggested) > 0).Answers()
+	if choose.Enabled {
+		choose.Label = s.host.Keys.First(keys.Choose) + "…" + s.host.Keys.Nth(keys.Choose, len(item.Suggested)-1)
+	}
+	return []keys.Binding{
+		sends(keys.Approve, core.Approve),
+		opens(keys.EditPlan, core.Approve, s.editPlan).If(s.run.Proposal != nil),
+		asks(keys.RevisePlan, core.Rework),
+		opens(keys.Allow, core.Allow, s.allow).Answers(),
+		opens(keys.Always, core.Always, s.askPatterns),
+		asks(keys.Deny, core.Deny),
+		choose,
+		asks(keys.Reply, core.Respond),
+		opens(keys.LogIn, core.Retry, s.logIn).If(len(s.loginCommand(item)) > 0),
+		opens(keys.Retry, core.Retry, s.retry),
+		sends(keys.Waive, core.Waive),
+		asks(keys.Fix, core.Fix),
+		opens(keys.Edit, core.Edit, s.amend),
+		asks(keys.Override, core.Accept),
+		asks(keys.Replan, core.Replan),
+		opens(keys.Skip, core.Skip, s.skip),
+		asks(keys.Raise, core.Raise),
+		opens(keys.Abort, core.Abort, s.abort),
+	}
+}
+
+func (s *Screen) sendOption(item *view.Item, option core.Option, text string) {
+	s.send(core.Answer{Item: item.ID, Option: option, Text: text}, nil)
+}
+
+func (s *Screen) send(answer core.Answer, plan *api.File) {
+	ctx, client := s.host.Context, s.run.Repo.Client
+	req := api.DoRequest{Run: string(s.run.Trace), Input: core.Input{Command: answer}, Plan: plan}
+	s.answered = answer.Item
+	done := func(status core.Status) {
+		s.host.Tell(fmt.Sprintf("Answered: %s.", answer.Option))
+		if status.Waiting == 0 {
+			s.emptied()
+		}
+	}
+	ui.Request(
+		s.host,
+		func() (core.Status, error) { return api.Do.Do(ctx, client, req) },
+		done,
+		func() { s.answered = "" },
+	)
+}
+
+func (s *Screen) askText(item *view.Item, option core.Option) {
+	asked := textOptions[option]
+	dialog := dialogs.Compose(s.run, asked.title, asked.placeholder, string(option))
+	dialog.Draft, dialog.Required = string(item.ID)+" "+string(option), asked.required
+	dialog.Submit = func(text string) { s.sendOption(item, option, text) }
+	s.host.Open(dialog)
+}
+
+func (s *Screen) choose(item *view.Item, nth int) {
+	if nth < len(item.Suggested) {
+		s.sendOption(item, item.Suggested[nth], "")
+	}
+}
+
+// requireRead reports whether all of a request has been on the screen. If it has not, it shows more of it.
+func (s *Screen) requireRead(item *view.Item) bool {
+	if s.detail.HasShown(string(item.ID), s.mustRead) {
+		return true
+	}
+	s.detail.ShowUnseen()
+	s.host.Tell(ui.ReadOnNotice)
+	return false
+}
+
+func (s *Screen) allow(item *view.Item) {
+	if s.requireRead(item) {
+		s.sendOption(item, core.Allow, "")
+	}
+}
+
+func (s *Screen) askPatterns(item *view.Item) {
+	if !s.requireRead(item) {
+		return
+	}
+	dialog := &ui.Dialog{
+		Title:    "Always allow",
+		Verb:     "allow",
+		Input:    textbox.New("A pattern on each line, such as: go test *"),
+		Required: true,
+	}
+	dialog.Input.SetText(strings.Join(item.Patterns, "\n"))
+	scope := dialog.Offer("for this run", "in this repository from now on")
+	dialog.Submit = func(text string) {
+		s.send(core.Answer{Item: item.ID, Option: core.Always, Text: text, Save: scope.Chosen == 1}, nil)
+	}
+	s.host.Open(dialog)
+}
+
+func (s *Screen) retry(item *view.Item) {
+	dialogs.Retry(s.host, s.run, strings.TrimSpace("Retry "+string(item.Task)), item.Reassignable, item.RetryRole,
+		func(text, agent string) {
+			s.send(core.Answer{Item: item.ID, Option: core.Retry, Text: text, Agent: agent}, nil)
+		})
+}
+
+func (s *Screen) skip(item *view.Item) {
+	dialogs.ConfirmSkip(s.host, item.Task, func() { s.sendOption(item, core.Skip, "") })
+}
+
+func (s *Screen) abort(item *view.Item) {
+	dialogs.ConfirmEnd(s.host, s.run, "Abort the run?", func() { s.sendOption(item, core.Abort, "") })
+}
+
+// loginCommand logs in to the provider that an item is about. It is empty if that cannot be done on this machine.
+func (s *Screen) loginCommand(item *view.Item) []string {
+	for _, provider := range s.run.Repo.Ready.Providers {
+		if provider.Name == item.LoginPreset {
+			return provider.Login
+		}
+	}
+	return nil
+}
+
+func (s *Screen) logIn(item *view.Item) {
+	command := s.loginCommand(item)
+	s.host.Exec(exec.Command(command[0], command[1:]...), func(err error) {
+		s.host.Fail(err)
+		if err == nil {
+			s.host.Confirm("Go on with "+item.Provider+"?", "Its log-in has finished.", func() {
+				s.sendOption(item, core.Retry, "")
+			})
+		}
+	})
+}
+
+func (s *Screen) editPlan(item *view.Item) {
+	if s.run.Proposal == nil {
+		return // Someone else answered while the key was waiting to count.
+	}
+	s.edit(item, "Approve the plan as you edited it?", s.run.Proposal.Plan, func(edited string) {
+		s.send(core.Answer{Item: item.ID, Option: core.Approve}, &api.File{Name: "the edited plan", Data: []byte(edited)})
+	})
+}
+
+func (s *Screen) amend(item *view.Item) {
+	s.edit(item, "Go on with your changes?", item.Editable, func(edited string) { s.sendOption(item, core.Edit, edited) })
+}
+
+// edit opens a value as YAML in the person's editor. Their text is kept, so that after a refusal they go on from it.
+func (s *Screen) edit(item *view.Item, question string, value any, submit func(edited string)) {
+	original, err := toYAML(value)
+	if err != nil {
+		s.host.Fail(err)
+		return
+	}
+	s.host.Edit(cmp.Or(s.edits[item.ID], original), ".yaml", func(edited string) {
+		s.edits[item.ID] = edited
+		if edited == original || edited == "" {
+			s.host.Tell("Nothing was changed.")
+			return
+		}
+		s.host.Confirm(question, "If not, your text is kept for the next time that you edit it.", func() { submit(edited) })
+	})
+}

@@ -1,0 +1,219 @@
+// Package inbox is the screen on which the person reads and answers a run's items.
+package inbox
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/pages"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// Screen is a run's inbox. While the person is in it, no row moves: a new item goes to the end, and a closed one
+// keeps its row and the cursor. So a key that is already on its way can only answer the item that it was meant for.
+type Screen struct {
+	host *ui.Host
+	run  *watch.Run
+	// emptied is called when the person has answered the run's last item.
+	emptied func()
+
+	rows     []view.Item
+	version  int // of the run, when the rows were updated
+	list     ui.List
+	detail   ui.Pager
+	hasKeys  bool
+	mustRead int         // rows of the detail that hold what is to be allowed
+	answered core.ItemID // the item whose answer is on its way
+	edits    map[core.ItemID]string
+}
+
+// New returns the inbox of a run.
+func New(host *ui.Host, run *watch.Run, emptied func()) *Screen {
+	return &Screen{host: host, run: run, emptied: emptied, edits: map[core.ItemID]string{}}
+}
+
+// Enter lists the open items afresh, with the cursor on this one, or else on the first.
+func (s *Screen) Enter(id core.ItemID) {
+	s.rows, s.version = slices.Clone(s.run.Inbox), s.run.Version
+	s.list.Cursor = max(slices.IndexFunc(s.rows, func(item view.Item) bool { return item.ID == id }), 0)
+}
+
+// Item is the item under the cursor, or nil if that has been closed.
+func (s *Screen) Item() *view.Item {
+	if s.list.Cursor >= len(s.rows) {
+		return nil
+	}
+	return s.run.Item(s.rows[s.list.Cursor].ID)
+}
+
+func (s *Screen) refresh() {
+	if !s.run.Live() {
+		s.rows = s.rows[:0]
+	}
+	position := map[core.ItemID]int{}
+	for i, item := range s.rows {
+		position[item.ID] = i
+	}
+	for _, item := range s.run.Inbox {
+		if i, listed := position[item.ID]; listed {
+			s.rows[i] = item
+		} else {
+			s.rows = append(s.rows, item)
+		}
+	}
+	s.version = s.run.Version
+}
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	item, long := s.Item(), s.detail.Len() > s.detail.Height()
+	return append(s.answerKeys(),
+		keys.ReadOn.Does(func() { s.detail.Scroll(max(s.detail.Height()/2, 1)) }).If(long),
+		keys.ReadBack.Does(func() { s.detail.Scroll(-max(s.detail.Height()/2, 1)) }).If(long),
+		keys.NextItem.Does(func() { s.list.Cursor = (s.list.Cursor + 1) % len(s.rows) }).If(len(s.rows) > 1),
+		keys.CopyItem.Does(func() { s.host.Copy(item.Detail) }).If(item != nil),
+	)
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	switch msg := msg.(type) {
+	case ui.Layout:
+		s.layout(msg)
+	case ui.Move:
+		// A step goes to another item, if there is one. A longer move scrolls the item.
+		if len(s.rows) > 1 && (msg.Rows == 1 || msg.Rows == -1) {
+			s.list.Update(msg)
+		} else {
+			s.detail.Update(msg)
+		}
+	case ui.Wheel:
+		s.detail.Update(msg)
+	case ui.Click:
+		s.list.Update(msg)
+	}
+}
+
+func (s *Screen) layout(msg ui.Layout) {
+	if s.version != s.run.Version {
+		s.refresh()
+	}
+	s.hasKeys = msg.Focused
+	if len(s.rows) == 0 {
+		s.list.Layout(0, msg.Area)
+		return
+	}
+	top, rest := msg.Area.CutTop(min(len(s.rows), max(msg.Area.H/4, 1)) + 2)
+	s.list.Layout(len(s.rows), top)
+	id := s.rows[s.list.Cursor].ID
+	document := ui.Document{Name: string(id), Version: s.run.Version, Write: s.writeItem}
+	if s.Item() == nil {
+		document.Name += " closed"
+	} else if len(s.run.Tasks) > manyTasks || s.Item().Kind == core.PlanItem {
+		document.Version = 0
+	}
+	s.detail.Layout(document, rest)
+}
+
+// In a run of more tasks than this, and for a plan, an open item's page is written once, because that can be slow.
+const manyTasks = 100
+
+func (s *Screen) writeItem(page *draw.Page) {
+	item, key := s.Item(), s.host.Keys.First
+	if item == nil {
+		page.Text("", draw.Bold, "Closed: "+s.run.History.Outcome(s.rows[s.list.Cursor].ID)+".")
+		page.Text("", draw.Faint,
+			fmt.Sprintf("Press %s for the first open item, or %s to go back.", key(keys.Inbox), key(keys.Back)))
+		return
+	}
+	s.mustRead = pages.Writer{Page: page, Run: s.run, Keys: s.host.Keys}.Item(item)
+	if item.Kind != core.HaltItem && item.Kind != core.BaselineItem {
+		return
+	}
+	// One word in the footer does not explain these options.
+	options := slices.DeleteFunc(s.answerKeys(), func(binding keys.Binding) bool { return !binding.Enabled })
+	if len(options) > 0 {
+		page.Section("What you can do")
+	}
+	for _, option := range options {
+		lead := draw.Attention.Paint(key(option.Action)) + " " + draw.Fit(option.Hint, 8)
+		page.Add(lead, draw.Faint.Paint(option.Action.Help))
+	}
+}
+
+// Draw implements [ui.Screen].
+func (s *Screen) Draw(frame *ui.Frame) []string {
+	box := draw.Box{Title: draw.Bold.Paint("Inbox"), Focused: s.hasKeys}
+	if len(s.rows) == 0 {
+		return box.Draw([]string{draw.Faint.Paint("Nothing needs you.")}, s.list.Area().W, s.list.Area().H)
+	}
+	whoWidth := widestWho(s.rows)
+	rows := s.list.Draw(box, s.host.Tints, func(i, width int) string {
+		item := &s.rows[i]
+		if s.run.Item(item.ID) != nil {
+			return drawRow(frame, item, whoWidth, width)
+		}
+		left := "· " + draw.Fit(draw.Line(item.Kind), kindWidth) + draw.Fit(who(item), whoWidth+2) + draw.Line(item.Title)
+		return draw.Faint.Paint(draw.Spread(left, draw.Line(s.run.History.Outcome(item.ID)), width))
+	})
+	selected := s.rows[s.list.Cursor]
+	return append(rows, s.detail.Draw(draw.Box{
+		Title: draw.Bold.Paint(draw.Line(selected.Kind)),
+		Note:  draw.Faint.Paint(draw.Line(selected.ID)),
+		Foot:  draw.Heading.Paint(s.host.Keys.First(keys.ReadOn)) + draw.Faint.Paint(" read on"),
+		Alert: s.Item() != nil,
+	})...)
+}
+
+// DrawStrip draws the first items in a small box, for another screen.
+func DrawStrip(frame *ui.Frame, items []view.Item, area ui.Rect) []string {
+	box := draw.Box{Title: draw.Bold.Paint("Inbox"), Alert: true}
+	width, height := box.Inside(area.W, area.H)
+	if more := len(items) - height; more > 0 {
+		box.Foot, items = draw.Yellow.Paint(fmt.Sprintf("%d more", more)), items[:height]
+	}
+	var rows []string
+	for i := range items {
+		rows = append(rows, drawRow(frame, &items[i], widestWho(items), width))
+	}
+	return box.Draw(rows, area.W, area.H)
+}
+
+const kindWidth = 12
+
+func who(item *view.Item) string {
+	return draw.Cut(draw.Line(cmp.Or(string(item.Task), string(item.Agent))), label.LongestID)
+}
+
+func widestWho(items []view.Item) int {
+	widest := 0
+	for i := range items {
+		widest = max(widest, draw.Width(who(&items[i])))
+	}
+	return widest
+}
+
+func drawRow(frame *ui.Frame, item *view.Item, whoWidth, width int) string {
+	kind := draw.Yellow.Paint(draw.Fit(draw.Line(item.Kind), kindWidth))
+	left := draw.Attention.Paint(
+		"▲ ",
+	) + kind + draw.Join(
+		"  ",
+		draw.Bold.Paint(draw.Fit(who(item), whoWidth)),
+		draw.Line(item.Title),
+	)
+	note := fmt.Sprintf("%4s", frame.Age(item.Opened))
+	// The title matters more than the number of tasks that wait.
+	if blocks := "blocks " + draw.Count(item.Blocks, "task") + " " + note; item.Blocks > 0 &&
+		draw.Width(left+blocks) < width {
+		note = blocks
+	}
+	return draw.Spread(left, draw.Faint.Paint(note), width)
+}

@@ -1,0 +1,181 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/ui"
+)
+
+const (
+	// typingPause is how long the person must stop typing before an answer key counts again.
+	typingPause = 1500 * time.Millisecond
+	// wordPause is how long they must stop before any other letter counts again.
+	wordPause = 450 * time.Millisecond
+	// repeatPause tells a second, deliberate press of an ignored key from a key that is held down.
+	repeatPause = 300 * time.Millisecond
+)
+
+func (a *app) press(key tea.KeyPressMsg) {
+	if !a.keyboard.inWord() { // A notice about the word stays until its end.
+		a.host.Notice = ui.Notice{}
+	}
+	if a.keyboard.settlePending(key) {
+		a.render() // The key that was waiting may have opened a dialog, which is to get this key.
+	}
+	binding, nth, disabled := findBinding(a.bindings(), a.host.Keys, key.String())
+	_, takesText := a.focused().(ui.TextScreen)
+	if a.repo != nil && (binding == nil || binding.Action != keys.Quit) {
+		a.repo.Wake()
+	}
+	switch {
+	case binding != nil:
+		a.keyboard.run(*binding, nth, key)
+	case takesText:
+		a.focused().Update(ui.Key{KeyPressMsg: key})
+	case len(disabled) == 0 && key.Mod&^tea.ModShift == tea.ModAlt && unicode.IsPrint(key.Code):
+		// A slow link can deliver esc together with the next key, which then reads as alt and that key.
+		a.press(tea.KeyPressMsg{Code: tea.KeyEscape})
+		a.render()
+		a.press(withoutAlt(key))
+	default:
+		a.keyboard.noteStray(key)
+		a.explainDisabled(disabled)
+	}
+}
+
+// findBinding returns the first enabled binding of a key, and which of its action's keys that is.
+// If there is none, it returns the disabled actions that have the key.
+func findBinding(bindings []keys.Binding, keymap keys.Map, key string) (*keys.Binding, int, []*keys.Action) {
+	var disabled []*keys.Action
+	for i, binding := range bindings {
+		nth := slices.Index(keymap.Of(binding.Action), key)
+		switch {
+		case nth < 0:
+		case binding.Enabled:
+			return &bindings[i], nth, nil
+		case !slices.Contains(disabled, binding.Action):
+			disabled = append(disabled, binding.Action)
+		}
+	}
+	return nil, 0, disabled
+}
+
+func withoutAlt(key tea.KeyPressMsg) tea.KeyPressMsg {
+	key.Mod, key.Text = key.Mod&^tea.ModAlt, string(key.Code)
+	if key.Mod == tea.ModShift {
+		key.Text = strings.ToUpper(key.Text)
+	}
+	return key
+}
+
+func (a *app) explainDisabled(actions []*keys.Action) {
+	inInbox := a.run != nil && a.screen == a.run.inbox
+	if len(actions) == 1 && actions[0] != keys.Back && !inInbox {
+		help := actions[0].Help
+		a.host.Tell("Not available here: " + strings.ToLower(help[:1]) + help[1:] + ".")
+	}
+}
+
+// keyboard makes an answer key count only when it stands alone, so that a word typed in the wrong place answers nothing.
+// The key does not count soon after a letter that meant nothing, or when another letter follows it at once.
+type keyboard struct {
+	host *ui.Host
+	// lastTyped is when the latest letter of a stray word came.
+	lastTyped time.Time
+	// strays counts that word's letters.
+	strays int
+	// ignored is the latest key, if that was an answer key that did not count.
+	ignored string
+	pending *pendingAnswer
+}
+
+// pendingAnswer is an answer key that waits to see whether another letter follows.
+type pendingAnswer struct {
+	key    string
+	run    func()
+	cancel context.CancelFunc
+}
+
+func isLetter(key tea.KeyPressMsg) bool { return key.Text != "" || key.Code == tea.KeyBackspace }
+
+func isPunctuation(key tea.KeyPressMsg) bool { return strings.ContainsFunc(key.Text, unicode.IsPunct) }
+
+func (k *keyboard) noteStray(key tea.KeyPressMsg) {
+	if !isLetter(key) {
+		return
+	}
+	if time.Since(k.lastTyped) > typingPause {
+		k.strays = 0
+	}
+	k.lastTyped, k.ignored = time.Now(), ""
+	k.strays++
+}
+
+// inWord reports whether the person is clearly in the middle of typing a word where none is taken.
+func (k *keyboard) inWord() bool { return k.strays > 1 && time.Since(k.lastTyped) < wordPause }
+
+// forgetTyping is called when another screen comes into view. What was typed before was not typed there.
+func (k *keyboard) forgetTyping() { k.lastTyped = time.Time{} }
+
+// run carries out a binding, or holds it back if it is an answer.
+func (k *keyboard) run(binding keys.Binding, nth int, key tea.KeyPressMsg) {
+	sinceTyped := time.Since(k.lastTyped)
+	typing := isLetter(key) && sinceTyped < typingPause
+	pressedAgain := key.String() == k.ignored && sinceTyped > repeatPause
+	switch {
+	case binding.Quiet == 0 && isLetter(key) && k.inWord() && !isPunctuation(key):
+		k.noteStray(key) // It is one more letter of the word, and so must not open another screen either.
+	case binding.Quiet == 0:
+		if typing {
+			k.lastTyped, k.ignored = time.Now(), ""
+		}
+		binding.Run(nth)
+	case typing && !pressedAgain:
+		k.ignore(key.String())
+	default:
+		ctx, cancel := context.WithCancel(k.host.Context)
+		k.pending = &pendingAnswer{key: key.String(), run: func() { binding.Run(nth) }, cancel: cancel}
+		k.host.After(ctx, binding.Quiet, k.runPending)
+	}
+}
+
+func (k *keyboard) ignore(key string) {
+	k.lastTyped, k.ignored = time.Now(), key
+	k.strays += 2
+	k.host.Warn("That looked like typing, so nothing was answered. To answer, press " + key + " on its own.")
+}
+
+// settlePending decides about an answer key that another key has followed. It reports whether the answer counted.
+func (k *keyboard) settlePending(next tea.KeyPressMsg) (counted bool) {
+	if k.pending == nil {
+		return false
+	}
+	if !isLetter(next) && next.Code != tea.KeyEscape {
+		k.runPending()
+		return true
+	}
+	k.ignore(k.pending.key)
+	k.cancelPending()
+	return false
+}
+
+func (k *keyboard) runPending() {
+	run := k.pending.run
+	k.cancelPending()
+	k.forgetTyping()
+	run()
+}
+
+func (k *keyboard) cancelPending() {
+	if k.pending != nil {
+		k.pending.cancel()
+	}
+	k.pending = nil
+}

@@ -1,0 +1,144 @@
+// Package label has the marks and the words for states, which are the same on every screen.
+// A mark shows a state by its shape as well as its colour. Every result is safe to draw.
+package label
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+)
+
+// LongestID is how many columns of a task's id a list shows.
+const LongestID = 16
+
+// ArtifactMark marks an artifact.
+var ArtifactMark = draw.Cyan.Paint("≡")
+
+// TaskMark marks a task's status.
+func TaskMark(status core.TaskStatus) string {
+	switch status {
+	case core.TaskRunning:
+		return draw.Blue.Paint("●")
+	case core.TaskChecking:
+		return draw.Cyan.Paint("◐")
+	case core.TaskReviewing:
+		return draw.Magenta.Paint("◎")
+	case core.TaskMerging:
+		return draw.Green.Paint("◕")
+	case core.TaskBlocked:
+		return draw.Attention.Paint("▲")
+	case core.TaskDone:
+		return draw.Green.Paint("✓")
+	case core.TaskFailed:
+		return draw.Red.Paint("✗")
+	case core.TaskSkipped, core.TaskCancelled:
+		return draw.Faint.Paint("⊘")
+	}
+	return draw.Faint.Paint("○")
+}
+
+// PassMark is a tick or a cross.
+func PassMark(passed bool) string {
+	if passed {
+		return TaskMark(core.TaskDone)
+	}
+	return TaskMark(core.TaskFailed)
+}
+
+func runStyle(state core.RunState) (mark string, style draw.Style) {
+	switch state {
+	case core.Blocked:
+		return "▲", draw.Yellow
+	case core.Paused:
+		return "‖", draw.Yellow
+	case core.Done:
+		return "✓", draw.Green
+	case core.Failed:
+		return "✗", draw.Red
+	case core.Cancelled:
+		return "⊘", draw.Plain
+	}
+	return "●", draw.Blue
+}
+
+// RunMark marks a run's state.
+func RunMark(state core.RunState) string {
+	mark, style := runStyle(state)
+	return style.Paint(mark)
+}
+
+// RunState is a run's state in its colour.
+func RunState(state core.RunState) string {
+	_, style := runStyle(state)
+	return style.Paint(draw.Line(state))
+}
+
+// RunBadge is a run's state in bold capitals.
+func RunBadge(state core.RunState) string {
+	_, style := runStyle(state)
+	return draw.Bold.Paint(style.Paint(strings.ToUpper(draw.Line(state))))
+}
+
+// Flags lists a run's or a task's flags.
+func Flags(flags []core.Flag) string { return draw.Yellow.Paint(draw.List(flags)) }
+
+// Needs counts inbox items.
+func Needs(n int) string {
+	if n == 1 {
+		return "▲ 1 needs you"
+	}
+	return fmt.Sprintf("▲ %d need you", n)
+}
+
+// Cost is dollars, or else tokens. It is empty if no provider reported either.
+func Cost(spent core.Spent) string {
+	switch {
+	case spent.USD != nil:
+		return spent.Cost()
+	case spent.Tokens != nil:
+		return spent.TokenCount() + " tokens"
+	}
+	return ""
+}
+
+// Merged says how many of a run's tasks are merged.
+func Merged(run *view.Run) string {
+	if len(run.Tasks) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %s merged", run.Merged, draw.Count(len(run.Tasks), "task"))
+}
+
+// Backend names a provider and its model.
+func Backend(backend core.Backend) string {
+	return draw.Line(draw.Join(" ", backend.Provider, backend.Model))
+}
+
+// RunsOn says what an agent runs on. Its worker comes first, so that it is the last to be cut off.
+func RunsOn(agent *view.Agent) string {
+	if agent.Worker == "" {
+		return Backend(agent.Backend)
+	}
+	return "@" + draw.Line(agent.Worker) + " " + Backend(agent.Backend)
+}
+
+// Profile names one of a run's configured agents and what it runs on.
+func Profile(run *view.Run, name string) string {
+	for _, profile := range run.Profiles {
+		if profile.Name == name {
+			return draw.Join(" on ", draw.Line(name), Backend(profile.Backend))
+		}
+	}
+	return draw.Line(name)
+}
+
+// Branch draws the i-th of n children in a tree: the lines that lead to it, and those that go on below it.
+func Branch(i, n int) (own, below string) {
+	if i == n-1 {
+		return "└ ", "  "
+	}
+	return "├ ", "│ "
+}

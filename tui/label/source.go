@@ -1,0 +1,66 @@
+package label
+
+import (
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/watch"
+)
+
+// SourceName says what an agent, a check or an artifact is, beside its task's name.
+func SourceName(source watch.Source) string {
+	switch {
+	case source.Agent != nil:
+		return draw.Line(source.Agent.Label)
+	case source.Artifact != nil:
+		return draw.Line(source.Artifact.Name)
+	case source.Check == nil:
+		return ""
+	}
+	what := "check"
+	if source.Check.Purpose != core.OnAttempt {
+		what = draw.Line(source.Check.Purpose) + " check"
+	}
+	return draw.Join(draw.Dot, what, draw.Faint.Paint(draw.Line(strings.Join(source.Check.Commands, "; "))))
+}
+
+// SourceState is a mark for a source's state, and a few words for it unless it is at work.
+func SourceState(source watch.Source) (mark, words string) {
+	switch {
+	case source.Artifact != nil:
+		return ArtifactMark, draw.Faint.Paint(draw.Size(source.Artifact.Size))
+	case source.Agent != nil:
+		return agentState(source.Agent.State)
+	case source.Running:
+		return TaskMark(core.TaskChecking), ""
+	case source.Outcome == view.CheckPassed:
+		return PassMark(true), draw.Faint.Paint("passed")
+	case source.Outcome == view.CheckFailed:
+		return PassMark(false), draw.Red.Paint("failed")
+	}
+	return TaskMark(core.TaskCancelled), draw.Faint.Paint("cancelled")
+}
+
+func agentState(state view.AgentState) (mark, words string) {
+	switch state {
+	case view.Rejected:
+		return PassMark(false), draw.Red.Paint("rejected it")
+	case view.Finished:
+		return draw.Faint.Paint("✓"), draw.Faint.Paint("finished")
+	case view.TakenOver:
+		return TaskMark(core.TaskBlocked), draw.Yellow.Paint("taken over")
+	case view.NeedsPerson:
+		return TaskMark(core.TaskBlocked), draw.Yellow.Paint("needs you")
+	case view.Paused:
+		return draw.Yellow.Paint("‖"), draw.Faint.Paint("paused")
+	case view.BackingOff:
+		return TaskMark(core.TaskPending), draw.Yellow.Paint("waits for its provider")
+	case view.Working:
+		return TaskMark(core.TaskRunning), ""
+	case view.HandedIn:
+		return TaskMark(core.TaskPending), draw.Faint.Paint("handed in")
+	}
+	return TaskMark(core.TaskPending), draw.Faint.Paint("waiting")
+}

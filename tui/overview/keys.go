@@ -1,0 +1,110 @@
+package overview
+
+import (
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/dialogs"
+	"github.com/muster/muster/tui/keys"
+)
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	var paneKeys []keys.Binding
+	if focused := s.pane(); focused != nil {
+		paneKeys = focused.Keys()
+	}
+	return slices.Concat(s.treeKeys(), s.taskKeys(), paneKeys, s.layoutKeys())
+}
+
+func (s *Screen) treeKeys() []keys.Binding {
+	if s.focus != onTree {
+		return nil
+	}
+	return []keys.Binding{
+		keys.OpenRow.Does(func() { s.focusPane(s.stream()) }),
+		keys.Expand.Does(func() { s.tree.expand(true) }),
+		keys.Collapse.Does(func() { s.tree.expand(false) }),
+	}
+}
+
+func (s *Screen) layoutKeys() []keys.Binding {
+	turnPage := func(by int) func() {
+		return func() {
+			s.focus = onTiles
+			s.tiles.selectAt(s.tiles.position() + by*s.tiles.perPage)
+		}
+	}
+	paged, minor := len(s.tiles.streams) > s.tiles.perPage, (s.focus != onTiles || len(s.tiles.streams) == 0) && !s.zoomed
+	return []keys.Binding{
+		keys.NextPane.Does(func() { s.cycle(1) }).HintIf(len(s.tiles.streams) == 0 && s.focus == onTiles, "tasks").
+			RankIf(s.focus != onTiles, keys.Extra),
+		keys.PreviousPane.Does(func() { s.cycle(-1) }),
+		keys.Zoom.Does(func() { s.zoomed = !s.zoomed }).HintIf(s.zoomed, "unzoom").RankIf(minor, keys.Extra),
+		keys.NextPage.Does(turnPage(1)).If(paged).RankIf(s.focus != onTiles, keys.Hidden),
+		keys.PreviousPage.Does(turnPage(-1)).If(paged),
+		keys.Back.Does(func() { s.zoomed = false }).If(s.zoomed),
+		keys.Back.Does(s.focusTree).If(s.focus == onDetail),
+		keys.Back.Does(s.ShowTiles).If(s.focus == onTree),
+	}
+}
+
+func (s *Screen) taskKeys() []keys.Binding {
+	if !s.run.Live() {
+		return nil
+	}
+	task := s.Task()
+	if task == nil {
+		task = &view.Task{}
+	}
+	to, onWorker := s.recipient(), task.Worker != ""
+	return []keys.Binding{
+		keys.Message.Does(func() { s.message(to, false) }).RankIf(to == "", keys.Hidden),
+		keys.Interrupt.Does(func() { s.message(to, true) }),
+		keys.TakeOver.Does(func() { s.routes.TakeOver(task.ID) }).If(task.Allowed.TakeOver),
+		keys.TakeOver.Does(func() { s.refuseTakeOver(task) }).If(onWorker).RankIf(true, keys.Hidden),
+		keys.RetryTask.Does(func() { dialogs.RetryTask(s.host, s.run, task.ID) }).
+			If(task.Allowed.Retry).RankIf(s.focus == onTiles, keys.Extra),
+		keys.SkipTask.Does(func() { dialogs.SkipTask(s.host, s.run, task.ID) }).
+			If(task.Allowed.Skip).RankIf(s.focus == onTiles, keys.Extra),
+	}
+}
+
+// recipient is the address that a message would go to from here, if there is one.
+func (s *Screen) recipient() string {
+	agent, task := s.run.Source(s.stream()).Agent, s.Task()
+	switch {
+	case agent != nil && agent.Address != "":
+		return agent.Address
+	case task != nil && task.Allowed.Message:
+		return string(task.ID)
+	case task == nil && s.run.Allowed.MessagePlanner:
+		return string(core.Planner)
+	}
+	return ""
+}
+
+func (s *Screen) message(to string, now bool) {
+	if to != "" {
+		dialogs.Message(s.host, s.run, to, now)
+		return
+	}
+	const title = "No agent here can take a message"
+	if !s.run.Allowed.Revise {
+		s.host.Inform(title, "Move to an agent or a task that has not finished.")
+		return
+	}
+	dialog := s.host.Inform(title, "The run has ended. To ask for changes, press "+s.host.Keys.First(keys.Revise)+".")
+	dialog.Shortcuts = func() []keys.Binding {
+		return []keys.Binding{keys.Revise.Does(func() { dialogs.Revise(s.host, s.run, s.ShowTiles) })}
+	}
+}
+
+func (s *Screen) refuseTakeOver(task *view.Task) {
+	dialog := s.host.Inform("Cannot take "+string(task.ID)+" over",
+		"Its workspace is on the worker "+task.Worker+". To write to its agent, press "+s.host.Keys.First(keys.Message)+".")
+	dialog.Shortcuts = func() []keys.Binding {
+		return []keys.Binding{keys.Message.Does(func() { s.message(string(task.ID), false) })}
+	}
+}

@@ -1,0 +1,274 @@
+// Package overview is a run's main screen: the tree of tasks beside the agents' panes, above the first inbox items.
+package overview
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/inbox"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/pages"
+	"github.com/muster/muster/tui/pane"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// sideBySide is how many columns the tree and a pane need together.
+const sideBySide = 72
+
+type focus int
+
+const (
+	onTiles focus = iota
+	onTree
+	onDetail // what the tree's row shows beside the tree: a page or a pane
+)
+
+// Routes are the ways out of the screen.
+type Routes struct {
+	OpenItem func(core.ItemID)
+	TakeOver func(core.TaskID)
+}
+
+// Screen is the overview of one run.
+type Screen struct {
+	host   *ui.Host
+	run    *watch.Run
+	routes Routes
+
+	focus  focus
+	zoomed bool
+	tree   tree
+	tiles  tiles
+	page   ui.Pager
+
+	hasKeys                       bool // no dialog is open
+	treeArea, mainArea, inboxArea ui.Rect
+}
+
+// New returns the overview of a run.
+func New(host *ui.Host, run *watch.Run, routes Routes) *Screen {
+	return &Screen{
+		host:   host,
+		run:    run,
+		routes: routes,
+		tree:   tree{run: run, expanded: map[core.TaskID]bool{}},
+		tiles:  tiles{host: host, run: run, perPage: 1, panes: map[string]*pane.Pane{}},
+	}
+}
+
+// stream identifies the pane that the focus is on, if it is on one.
+func (s *Screen) stream() string {
+	if s.focus == onTiles {
+		return s.tiles.selected
+	}
+	return s.tree.selected().stream
+}
+
+func (s *Screen) pane() *pane.Pane { return s.tiles.panes[s.stream()] }
+
+// Task is the task that the focus is on, or nil.
+func (s *Screen) Task() *view.Task {
+	if s.focus == onTiles {
+		return s.run.Task(s.run.Source(s.stream()).Task)
+	}
+	return s.run.Task(s.tree.selected().task)
+}
+
+// ShowTiles moves the focus to the agents that are at work.
+func (s *Screen) ShowTiles() { s.focus = onTiles }
+
+// ShowArtifacts lists a task's artifacts in the tree, with the cursor on the last. The task must have some.
+func (s *Screen) ShowArtifacts(task core.TaskID) {
+	ids := s.run.ArtifactsOf(task)
+	s.tree.expanded[task] = true
+	s.tree.rebuild()
+	s.tree.selectRow(rowKey{task: task, stream: watch.ArtifactStream(ids[len(ids)-1], task)})
+	s.focus, s.zoomed = onTree, false
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	switch msg := msg.(type) {
+	case ui.Layout:
+		s.layout(msg)
+	case ui.Hide:
+		s.tiles.show(nil, ui.Rect{}, "", false)
+	case ui.Move:
+		s.move(msg)
+	case ui.Wheel:
+		s.wheel(msg)
+	case ui.Click:
+		s.click(msg)
+	}
+}
+
+func (s *Screen) move(msg ui.Move) {
+	switch focused := s.pane(); {
+	case s.focus == onTree:
+		s.tree.Update(msg)
+	case focused != nil:
+		focused.Update(msg)
+	default:
+		s.page.Update(msg)
+	}
+}
+
+// wheel scrolls what is under the pointer, and leaves the focus where it is.
+func (s *Screen) wheel(msg ui.Wheel) {
+	switch stream := s.tiles.at(msg.X, msg.Y); {
+	case s.treeArea.Has(msg.X, msg.Y):
+		s.tree.Update(msg)
+	case stream != "":
+		s.tiles.panes[stream].Update(msg)
+	default:
+		s.page.Update(msg)
+	}
+}
+
+func (s *Screen) click(msg ui.Click) {
+	switch stream := s.tiles.at(msg.X, msg.Y); {
+	case s.treeArea.Has(msg.X, msg.Y):
+		s.tree.Update(msg)
+		s.focus = onTree
+	case s.inboxArea.Has(msg.X, msg.Y):
+		line := max(min(msg.Y-s.inboxArea.Y-1, s.inboxArea.H-3), 0)
+		s.routes.OpenItem(s.run.Inbox[line].ID)
+	case stream != "":
+		s.focusPane(stream)
+	case s.focus == onTree:
+		s.focus = onDetail
+	}
+}
+
+// focusPane moves the focus to a stream's tile, or if it has none to where it shows beside the tree.
+func (s *Screen) focusPane(stream string) {
+	s.focus = onDetail
+	if slices.Contains(s.tiles.streams, stream) {
+		s.focus, s.tiles.selected = onTiles, stream
+	}
+}
+
+// focusTree moves the focus to the tree, at the task that it was on.
+func (s *Screen) focusTree() {
+	if task := s.Task(); task != nil && s.focus == onTiles {
+		s.tree.selectRow(rowKey{task: task.ID})
+	}
+	s.focus = onTree
+}
+
+// cycle moves the focus round the tree and the tiles.
+func (s *Screen) cycle(by int) {
+	stops, at := max(len(s.tiles.streams), 1)+1, 0
+	if s.focus == onTiles {
+		at = s.tiles.position() + 1
+	}
+	at = (at + by + stops) % stops
+	if at == 0 {
+		s.focusTree()
+		return
+	}
+	s.focus = onTiles
+	s.tiles.selectAt(at - 1)
+}
+
+func (s *Screen) layout(msg ui.Layout) {
+	s.hasKeys = msg.Focused
+	s.tree.refresh()
+	// A tile whose agent has finished stays for as long as the person is busy with it.
+	focused := s.pane()
+	s.tiles.refresh(s.focus == onTiles && focused != nil && (s.zoomed || !s.hasKeys || !focused.Following()))
+	s.divide(msg.Area)
+	s.tree.layout(s.treeArea)
+
+	var streams []string
+	var focusedStream string
+	switch stream := s.stream(); {
+	case s.mainArea.W == 0 || stream == "":
+	case s.focus != onTiles || s.zoomed:
+		s.tiles.perPage, streams = 1, []string{stream}
+	default:
+		s.tiles.perPage = ui.TilesIn(s.mainArea)
+		streams = s.tiles.page()
+	}
+	if s.hasKeys && s.focus != onTree {
+		focusedStream = s.stream()
+	}
+	s.tiles.show(streams, s.mainArea, focusedStream, s.zoomed)
+	if s.mainArea.W > 0 && len(streams) == 0 {
+		s.layoutPage()
+	}
+}
+
+// divide shares the area out. The tree or the main area has no width if it does not show.
+func (s *Screen) divide(area ui.Rect) {
+	s.inboxArea = ui.Rect{}
+	if items := len(s.run.Inbox); items > 0 && area.H >= 12 && !s.zoomed {
+		area, s.inboxArea = area.CutBottom(min(items, area.H/6) + 2)
+	}
+	switch {
+	case area.W >= sideBySide && !s.zoomed:
+		s.treeArea, s.mainArea = area.CutLeft(min(max(area.W*3/10, 34), 56))
+	case s.focus == onTree:
+		s.treeArea, s.mainArea = area.CutLeft(area.W)
+	default:
+		s.treeArea, s.mainArea = area.CutLeft(0)
+	}
+}
+
+// pageTask is the task that the page is about. It is nil if the page is about the run.
+func (s *Screen) pageTask() *view.Task {
+	if s.focus == onTiles {
+		return nil
+	}
+	return cmp.Or(s.tree.selected().proposed, s.Task())
+}
+
+func (s *Screen) layoutPage() {
+	task := s.pageTask()
+	document := ui.Document{Name: "run", Version: s.run.Version, Bare: s.zoomed}
+	if task != nil {
+		document.Name = "task " + string(task.ID)
+	}
+	document.Write = func(page *draw.Page) {
+		writer := pages.Writer{Page: page, Run: s.run, Keys: s.host.Keys}
+		if task == nil {
+			writer.Result()
+		} else {
+			writer.Task(task)
+		}
+	}
+	s.page.Layout(document, s.mainArea)
+}
+
+// Draw implements [ui.Screen].
+func (s *Screen) Draw(frame *ui.Frame) []string {
+	var blocks [][]string
+	if s.treeArea.W > 0 {
+		blocks = append(blocks, s.tree.draw(frame, s.host.Tints, s.hasKeys && s.focus == onTree))
+	}
+	if len(s.tiles.shown) > 0 {
+		blocks = append(blocks, s.tiles.draw(frame))
+	} else if s.mainArea.W > 0 {
+		blocks = append(blocks, s.page.Draw(s.pageBox()))
+	}
+	return append(draw.Beside(blocks...), inbox.DrawStrip(frame, s.run.Inbox, s.inboxArea)...)
+}
+
+func (s *Screen) pageBox() draw.Box {
+	box := draw.Box{Focused: s.hasKeys && s.focus != onTree}
+	switch task := s.pageTask(); {
+	case task == nil:
+		box.Title = draw.Bold.Paint("Run " + draw.Line(s.run.Trace.Short()))
+		box.Note = draw.Faint.Paint(draw.Line(s.run.Branch))
+	case s.tree.selected().proposed != nil:
+		box.Title, box.Note = draw.Bold.Paint(draw.Line(task.ID)), draw.Yellow.Paint("proposed")
+	default:
+		box.Title = label.TaskMark(task.Status) + " " + draw.Bold.Paint(draw.Line(task.ID))
+		box.Note = draw.Faint.Paint(draw.Line(task.Status))
+	}
+	return box
+}

@@ -1,0 +1,260 @@
+package overview
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// tree lists the run, its tasks by group, and the agents, checks and artifacts of each.
+type tree struct {
+	ui.List
+	run      *watch.Run
+	version  int // of the run, when the rows were listed
+	rows     []row
+	expanded map[core.TaskID]bool // with the empty id for the run
+	tasks    int                  // rows that are tasks
+	idWidth  int
+	critical bool // some task is marked as being on the critical path
+	tall     bool // a task's title has a line of its own
+}
+
+// rowKey identifies a row: a stream, a task, a group, or with none of them the run.
+type rowKey struct {
+	task   core.TaskID
+	stream string
+	group  string
+}
+
+type row struct {
+	rowKey
+	branch, below string     // the lines that lead to the row, and those that go on below it
+	proposed      *view.Task // a task that is only in a proposed plan
+}
+
+func (r row) isTask() bool { return r.task != "" && r.stream == "" }
+
+func (t *tree) selected() row {
+	if t.Cursor >= len(t.rows) {
+		return row{}
+	}
+	return t.rows[t.Cursor]
+}
+
+// selectRow moves the cursor to a row, if the tree has it.
+func (t *tree) selectRow(key rowKey) {
+	if at := slices.IndexFunc(t.rows, func(r row) bool { return r.rowKey == key }); at >= 0 {
+		t.Cursor = at
+	}
+}
+
+// refresh lists the rows again if the run has changed.
+func (t *tree) refresh() {
+	if t.rows == nil || t.version != t.run.Version {
+		t.rebuild()
+	}
+}
+
+// rebuild lists the rows, and keeps the cursor on the row that it was on.
+func (t *tree) rebuild() {
+	was := t.selected().rowKey
+	agents := map[core.TaskID][]string{}
+	for _, agent := range t.run.Agents {
+		if agent.Task == "" || t.expanded[agent.Task] {
+			agents[agent.Task] = append(agents[agent.Task], string(agent.ID))
+		}
+	}
+	t.version, t.rows, t.idWidth = t.run.Version, append(t.rows[:0], row{}), 0
+	t.critical = slices.ContainsFunc(t.run.Tasks, func(task *view.Task) bool { return task.Critical })
+	t.addStreams("", agents[""], "")
+	tasks := t.taskRows()
+	t.tasks = len(tasks)
+	for _, group := range grouped(tasks) {
+		name := group[0].group
+		if name != "" {
+			t.rows = append(t.rows, row{rowKey: rowKey{group: name}})
+		}
+		for i, task := range group {
+			if name != "" {
+				task.branch, task.below = label.Branch(i, len(group))
+			}
+			task.group = ""
+			t.rows = append(t.rows, task)
+			t.idWidth = max(t.idWidth, min(draw.Width(task.branch+draw.Line(task.task)), label.LongestID))
+			t.addStreams(task.task, agents[task.task], task.below)
+		}
+	}
+	t.SetCount(len(t.rows))
+	t.selectRow(was)
+}
+
+func (t *tree) taskRows() []row {
+	rows := make([]row, 0, len(t.run.Tasks))
+	for _, task := range t.run.Tasks {
+		rows = append(rows, row{rowKey: rowKey{task: task.ID, group: task.Group}})
+	}
+	if t.run.Proposal == nil {
+		return rows
+	}
+	for _, spec := range t.run.Proposal.Plan.Tasks {
+		if t.run.Task(spec.ID) == nil {
+			proposed := &view.Task{TaskSpec: spec, Status: core.TaskPending}
+			rows = append(rows, row{rowKey: rowKey{task: spec.ID, group: spec.Group}, proposed: proposed})
+		}
+	}
+	return rows
+}
+
+// grouped gathers the tasks of each group at the place of its first task.
+func grouped(tasks []row) [][]row {
+	var groups [][]row
+	position := map[string]int{}
+	for i, task := range tasks {
+		if at, ok := position[task.group]; ok && task.group != "" {
+			groups[at] = append(groups[at], task)
+		} else {
+			position[task.group] = len(groups)
+			groups = append(groups, tasks[i:i+1:i+1])
+		}
+	}
+	return groups
+}
+
+func (t *tree) addStreams(task core.TaskID, streams []string, indent string) {
+	if t.expanded[task] {
+		for _, check := range t.run.History.Checks(task, t.run.Seq) {
+			streams = append(streams, string(check.ID))
+		}
+		for _, id := range t.run.ArtifactsOf(task) {
+			streams = append(streams, watch.ArtifactStream(id, task))
+		}
+	}
+	for i, stream := range streams {
+		own, _ := label.Branch(i, len(streams))
+		t.rows = append(t.rows, row{rowKey: rowKey{task: task, stream: stream}, branch: indent + own})
+	}
+}
+
+// expand shows or hides the streams of the task under the cursor.
+func (t *tree) expand(expanded bool) {
+	selected := t.selected()
+	if selected.group != "" {
+		return
+	}
+	t.expanded[selected.task] = expanded
+	if !expanded {
+		t.selectRow(rowKey{task: selected.task})
+	}
+	t.rebuild()
+}
+
+func (t *tree) layout(area ui.Rect) {
+	t.tall = area.W < 70 && len(t.rows)+t.tasks <= area.H-2
+	t.Lines = func(i int) int {
+		if t.tall && t.rows[i].isTask() {
+			return 2
+		}
+		return 1
+	}
+	t.Layout(len(t.rows), area)
+}
+
+func (t *tree) draw(frame *ui.Frame, tints draw.Tints, focused bool) []string {
+	box := draw.Box{Title: draw.Bold.Paint("Tasks"), Focused: focused}
+	if t.run.Proposal != nil {
+		box.Note = draw.Yellow.Paint("proposed")
+	}
+	if t.critical {
+		box.Foot = draw.Faint.Paint("◆ longest chain")
+	}
+	return t.Draw(box, tints, func(i, width int) string { return t.drawRow(frame, t.rows[i], width) })
+}
+
+func (t *tree) drawRow(frame *ui.Frame, r row, width int) string {
+	switch {
+	case r.stream != "":
+		return drawSource(draw.Faint.Paint(r.branch), t.run.Source(r.stream), width)
+	case r.group != "":
+		return draw.Faint.Paint("┌ " + draw.Line(r.group))
+	case r.task == "":
+		return label.RunMark(t.run.State) + " " + draw.Bold.Paint(draw.Line(t.run.Goal))
+	}
+	return t.drawTask(frame, r, width)
+}
+
+func drawSource(branch string, source watch.Source, width int) string {
+	mark, state := label.SourceState(source)
+	name := label.SourceName(source)
+	if source.Agent != nil {
+		name += " " + draw.Faint.Paint(label.RunsOn(source.Agent))
+	}
+	if !source.Running && source.Artifact == nil {
+		state = ""
+	}
+	return draw.Spread(branch+mark+" "+name, state, width)
+}
+
+func (t *tree) drawTask(frame *ui.Frame, r row, width int) string {
+	task := cmp.Or(r.proposed, t.run.Task(r.task))
+	mark := label.TaskMark(task.Status)
+	if r.proposed != nil {
+		mark = draw.Faint.Paint("◌")
+	}
+	var critical string
+	if task.Critical {
+		critical = draw.Faint.Paint("◆")
+	} else if t.critical {
+		critical = " "
+	}
+	lead, id, title := draw.Faint.Paint(r.branch)+mark+" ", draw.Bold.Paint(draw.Line(task.ID)), draw.Line(task.Title)
+	left, secondLine := lead+id+" "+critical, "\n"+draw.Faint.Paint(r.below)+"  "+title
+	if !t.tall {
+		idWidth := max(min(t.idWidth, width/3+2)-draw.Width(r.branch), 1)
+		left, secondLine = lead+draw.Fit(id, idWidth)+" "+critical+" "+title, ""
+	}
+	note := draw.Cut(t.taskNote(frame, task), max(width/3, width-draw.Width(left)-1))
+	return draw.Spread(left, note, width) + secondLine
+}
+
+// taskNote says in a word or two how a task stands.
+func (t *tree) taskNote(frame *ui.Frame, task *view.Task) string {
+	switch task.Status {
+	case core.TaskPending:
+		return draw.Faint.Paint(t.waitsFor(task))
+	case core.TaskBlocked:
+		if task.WaitsFor == "" && task.TakenOver {
+			return draw.Yellow.Paint("taken over")
+		}
+		return draw.Yellow.Paint(cmp.Or(draw.Line(task.WaitsFor), "blocked"))
+	case core.TaskRunning:
+		var attempt string
+		if len(task.Attempts) > 1 {
+			attempt = draw.Yellow.Paint(fmt.Sprint("attempt ", len(task.Attempts)))
+		}
+		return draw.Join(" ", attempt, draw.Faint.Paint(frame.Age(task.Started)))
+	case core.TaskDone:
+		return draw.Join(" ", label.Flags(task.Flags), draw.Faint.Paint(draw.Took(task.Ended.Sub(task.Started))))
+	}
+	return draw.Faint.Paint(draw.Line(task.Status))
+}
+
+func (t *tree) waitsFor(task *view.Task) string {
+	unmerged := slices.DeleteFunc(slices.Clone(task.DependsOn), func(id core.TaskID) bool {
+		dependency := t.run.Task(id)
+		return dependency != nil && dependency.Status == core.TaskDone
+	})
+	switch {
+	case len(unmerged) > 0:
+		return "after " + draw.List(unmerged[:min(len(unmerged), 8)])
+	case task.Undelegated:
+		return "not assigned"
+	}
+	return ""
+}

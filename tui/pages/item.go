@@ -1,0 +1,142 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+)
+
+// Item writes all that a decision on an item needs. It returns how many of the page's first rows
+// the person must have seen before they may allow a request.
+func (w Writer) Item(item *view.Item) (mustRead int) {
+	task := w.Run.Task(item.Task)
+	switch {
+	case item.Kind == core.PlanItem && w.Run.Proposal != nil:
+		w.Text("", draw.Bold, item.Title)
+		w.plan(w.Run.Proposal)
+	case item.Kind == core.PermissionItem && item.Request != nil:
+		mustRead = w.permission(item)
+	case item.Kind == core.PermissionItem && len(item.Paths) > 0:
+		mustRead = w.scopeRequest(item)
+	case item.Kind == core.QuestionItem:
+		w.question(item)
+	case item.FailedAttempts > 0 && task != nil:
+		w.Text("", draw.Bold, item.Title)
+		w.attempts(task, item.FailedAttempts)
+	default:
+		w.halt(item)
+	}
+	if task != nil {
+		w.Section("Task " + string(task.ID) + ": " + task.Title)
+		w.Prose("", task.Objective)
+		w.Fact("scope", draw.List(task.Scope))
+		if item.Kind == core.HaltItem {
+			w.criteria(task)
+		}
+	}
+	return mustRead
+}
+
+func (w Writer) question(item *view.Item) {
+	w.Prose("", item.Detail)
+	w.Gap()
+	for i, answer := range item.Suggested {
+		w.Text(draw.Attention.Paint(fmt.Sprintf("%2s  ", w.Keys.Nth(keys.Choose, i))), draw.Plain, string(answer))
+	}
+}
+
+func (w Writer) halt(item *view.Item) {
+	w.Text("", draw.Bold, item.Title)
+	w.Gap()
+	if !strings.HasSuffix(item.Title, strings.TrimSpace(item.Detail)) {
+		w.Text("", draw.Plain, item.Detail)
+	}
+	var names, workers []string
+	for _, id := range item.WaitingAgents {
+		names = append(names, w.Run.History.FullName(id))
+		if agent := w.Run.Agent(id); agent != nil && agent.Worker != "" && !slices.Contains(workers, agent.Worker) {
+			workers = append(workers, agent.Worker)
+		}
+	}
+	w.Gap()
+	w.Fact("waiting", draw.List(names))
+	if len(workers) > 0 {
+		w.Fact("on", draw.List(workers)+draw.Faint.Paint(": a worker has its own log-in, to be run on that machine"))
+	}
+	if item.Kind == core.BudgetItem {
+		w.agents()
+	}
+}
+
+// plan puts the commands before the tasks, which could push them out of sight.
+func (w Writer) plan(proposal *view.Proposal) {
+	plan := proposal.Plan
+	if len(plan.Risks) > 0 {
+		w.Section("Risks")
+		w.Text(draw.Yellow.Paint("▲ "), draw.Plain, plan.Risks...)
+	}
+	if proposal.Setup != "" || len(proposal.Checks)+len(plan.Commands) > 0 {
+		w.Section("Commands")
+		w.Commands(draw.Faint.Paint("setup        "), proposal.Setup)
+		w.Commands(draw.Faint.Paint("every task   "), proposal.Checks...)
+		w.Commands(draw.Faint.Paint("runs unasked "), plan.Commands...)
+	}
+	for _, task := range plan.Tasks {
+		w.Gap()
+		w.Add(draw.Heading.Paint(draw.Cut(draw.Line(task.ID), w.Width/3))+"  ", draw.Bold.Paint(draw.Clean(task.Title)))
+		w.Prose("  ", draw.Join("\n", task.Objective, task.Constraints))
+		w.Fact("  after", draw.List(task.DependsOn))
+		w.Fact("  scope", cmp.Or(draw.List(task.Scope), "anywhere"))
+		w.Fact("  agent", label.Profile(w.Run.Run, task.Agent))
+		w.Text("  "+label.TaskMark(core.TaskPending)+" ", draw.Plain, task.Criteria...)
+		w.Commands("  ", task.Verification...)
+	}
+}
+
+func (w Writer) asker(item *view.Item) string {
+	if item.Agent == "" {
+		return "A check"
+	}
+	return "The " + w.agentLabel(item.Agent)
+}
+
+func (w Writer) scopeRequest(item *view.Item) (mustRead int) {
+	w.Add("", w.asker(item)+" wants to change files outside its scope:")
+	w.Gap()
+	for _, path := range item.Paths {
+		w.Code("  ", draw.Cyan.Paint(draw.Reveal(path)))
+	}
+	mustRead = len(w.Rows)
+	w.Gap()
+	_, reason, _ := strings.Cut(item.Detail, "\n\n")
+	w.Prose("", reason)
+	return mustRead
+}
+
+func (w Writer) permission(item *view.Item) (mustRead int) {
+	request := item.Request.String()
+	w.Add("", w.asker(item)+" asks for this:")
+	w.Gap()
+	w.Code("  ", draw.Bold.Paint(draw.Cyan.Paint(draw.Reveal(request))))
+	mustRead = len(w.Rows)
+	w.Gap()
+	for line := range strings.Lines(strings.TrimSpace(strings.TrimPrefix(item.Detail, strings.TrimSpace(request)))) {
+		line = draw.Reveal(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
+		w.Code("", draw.Language("diff").Paint(line))
+	}
+	w.Gap()
+	if dir := item.Request.Dir; dir != "" && dir != item.Request.Root {
+		w.Fact("in", draw.Reveal(dir))
+	}
+	for _, pattern := range item.Patterns {
+		w.Add(draw.Faint.Paint("“always” would allow "), draw.Reveal(pattern))
+	}
+	return mustRead
+}

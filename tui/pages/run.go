@@ -1,0 +1,171 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+)
+
+const (
+	longestText = 4 << 10 // bytes of a goal or a note
+	goalRows    = 2       // above the result
+	maxAgents   = 200
+)
+
+// Result writes the run as a whole: its result first, then what a reader should know, and what it cost.
+func (w Writer) Result() {
+	run := w.Run
+	wholeGoal := GoalStart(w.Page, run.Goal)
+	w.Gap()
+	outcome := draw.Join(draw.Dot, label.RunBadge(run.State), label.Merged(run.Run), label.Flags(run.Flags))
+	w.Add(label.RunMark(run.State)+" ", outcome)
+	w.Text("  ", draw.Cyan, w.advice())
+	if run.Summary != "" {
+		w.Section("Summary")
+		w.Prose("", run.Summary)
+	}
+	w.List("Risks", run.Risks)
+	w.List("Waived", run.Waived)
+	w.List("Denied", run.Denied)
+	w.overrides()
+	w.finalReview()
+	w.Gap()
+	w.origin()
+	if !wholeGoal {
+		w.Section("The whole goal")
+		w.Prose("", text.Shorten(run.Goal, longestText))
+	}
+	w.decisions("")
+	for _, name := range slices.Sorted(maps.Keys(run.Notes)) {
+		w.Section("Note: " + name)
+		w.Prose("", text.Shorten(run.Notes[name], longestText))
+	}
+	w.agents()
+}
+
+// GoalStart writes the first rows of a goal, and reports whether they hold all of it.
+func GoalStart(page *draw.Page, goal string) (whole bool) {
+	rows := draw.Wrap("", draw.Bold.Paint(draw.Line(goal)), page.Width)
+	whole = len(rows) <= goalRows && draw.Lines(goal) == 1
+	if len(rows) > goalRows {
+		rows[goalRows-1] = draw.Cut(rows[goalRows-1]+" "+rows[goalRows]+draw.Spaces(page.Width), page.Width)
+		rows = rows[:goalRows]
+	}
+	page.Rows = append(page.Rows, rows...)
+	return whole
+}
+
+// advice says what the person can do next, where that is not in the inbox.
+func (w Writer) advice() string {
+	run, key := w.Run, w.Keys.First
+	switch {
+	case !run.Live():
+		return ""
+	case run.Allowed.Resume:
+		return fmt.Sprintf("Press %s to resume.", key(keys.Pause))
+	case !run.Allowed.Revise:
+		return ""
+	case run.Applied:
+		return fmt.Sprintf("Applied. Press %s to ask for more.", key(keys.Revise))
+	case run.Allowed.Apply:
+		return fmt.Sprintf("Press %s to read the change, %s to apply it, or %s to ask for more.",
+			key(keys.Diff), key(keys.Apply), key(keys.Revise))
+	}
+	return fmt.Sprintf("Press %s to try again with more instructions.", key(keys.Revise))
+}
+
+func (w Writer) origin() {
+	run := w.Run
+	w.Fact("base", draw.Join(" ", draw.Line(run.Base.Ref), fmt.Sprintf("%.10s", draw.Line(run.Base.Commit))))
+	if run.Base.LeftOut {
+		w.Fact("", draw.Yellow.Paint("Uncommitted work is left out."))
+	}
+	w.Fact("fork of", draw.Line(run.History.ForkedFrom()))
+	w.Fact("workflow", draw.Line(run.Workflow))
+	w.Fact("checks", draw.Cyan.Paint(draw.List(run.Commands)))
+}
+
+func (w Writer) overrides() {
+	var lines []string
+	for _, override := range w.Run.Overrides {
+		by := view.PersonName(override.By)
+		lines = append(lines, draw.Join(": ", by, string(override.Task), override.What, override.Why))
+	}
+	w.List("Overrides", lines)
+}
+
+func (w Writer) finalReview() {
+	final := w.Run.Final
+	if final == nil {
+		return
+	}
+	repeatsSummary := func(review core.StepReview) bool { return review.Summary == w.Run.Summary }
+	reviews := slices.DeleteFunc(slices.Clone(final.Reviews), repeatsSummary)
+	if len(final.Checks)+len(final.PassedEarlier)+len(reviews) > 0 {
+		w.Section("Final review")
+	}
+	w.checks(final.Checks)
+	for _, command := range final.PassedEarlier {
+		w.check(true, command, "already passed on these files")
+	}
+	w.reviews(reviews)
+}
+
+// agents writes a table of the agents, each below the one that started it, with what each has used.
+func (w Writer) agents() {
+	all := w.Run.Agents
+	children := map[core.AgentID][]*view.Agent{}
+	for _, agent := range all[:min(len(all), maxAgents)] {
+		children[agent.Parent] = append(children[agent.Parent], agent)
+	}
+	rows := [][]string{{"agent", "task", "cost", "time", "turns", "on"}}
+	var add func(parent core.AgentID, indent string)
+	add = func(parent core.AgentID, indent string) {
+		siblings := children[parent]
+		delete(children, parent)
+		for i, agent := range siblings {
+			own, below := label.Branch(i, len(siblings))
+			if parent == "" {
+				own, below = "", ""
+			}
+			rows = append(rows, agentRow(draw.Faint.Paint(indent+own), agent))
+			add(agent.ID, indent+below)
+		}
+	}
+	add("", "")
+	if len(rows) > 1 {
+		w.Section("Agents")
+		w.Table(rows)
+	}
+	if more := len(all) - maxAgents; more > 0 {
+		w.Text("", draw.Faint, fmt.Sprintf("and %d more; `muster stats` adds them all up", more))
+	}
+	if w.Run.Waited >= time.Second {
+		w.Gap()
+		w.Text("", draw.Faint, "Inbox items waited "+draw.Took(w.Run.Waited)+" in all.")
+	}
+}
+
+func agentRow(indent string, agent *view.Agent) []string {
+	var worked string // It is known once a turn has ended.
+	if agent.Worked > 0 {
+		worked = draw.Took(agent.Worked)
+	}
+	return []string{
+		indent + draw.Line(agent.Label),
+		draw.Cut(draw.Line(agent.Task), label.LongestID),
+		cmp.Or(label.Cost(agent.Spent), draw.Faint.Paint("unknown")),
+		worked,
+		fmt.Sprint(agent.Turns),
+		label.RunsOn(agent),
+	}
+}

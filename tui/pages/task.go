@@ -1,0 +1,226 @@
+// Package pages writes the documents about a run: its result, a task, a plan and an inbox item.
+package pages
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/watch"
+)
+
+const (
+	maxChanges = 12
+	// This many lines show from each end of a failed check's output, so that one attempt does not hide the next.
+	outputHead, outputTail = 3, 8
+)
+
+// Writer writes about a run on a page. It names the keys as the person has set them.
+type Writer struct {
+	*draw.Page
+	Run  *watch.Run
+	Keys keys.Map
+}
+
+// Task writes all that is known of a task.
+func (w Writer) Task(t *view.Task) {
+	w.Text("", draw.Bold, t.Title)
+	w.Prose("", t.Objective)
+	w.Gap()
+	w.Fact("after", draw.List(t.DependsOn))
+	w.Fact("scope", draw.List(t.Scope))
+	w.Fact("group", draw.Line(t.Group))
+	w.Fact("agent", draw.Line(t.Agent))
+	if executor := w.Run.Agent(t.Executor); executor != nil {
+		w.Fact("on", label.RunsOn(executor))
+	}
+	w.Fact("cost", label.Cost(t.Spent))
+	w.Fact("sent by", w.agentLabel(t.DelegatedBy))
+	w.Fact("flags", label.Flags(t.Flags))
+	w.Fact("ended", draw.Line(t.Why))
+	if t.Constraints+t.Instructions != "" {
+		w.Section("Constraints")
+		w.Prose("", t.Constraints+"\n"+t.Instructions)
+	}
+	w.criteria(t)
+	if len(t.Verification) > 0 {
+		w.Section("Checks")
+		w.Commands("", t.Verification...)
+	}
+	w.attempts(t, len(t.Attempts))
+	w.decisions(t.ID)
+	w.history(t.ID)
+	w.workspace(t)
+}
+
+func (w Writer) agentLabel(id core.AgentID) string {
+	if agent := w.Run.Agent(id); agent != nil {
+		return draw.Line(agent.Label)
+	}
+	return draw.Line(id)
+}
+
+// criteria shows each criterion with the evidence of the latest reviews.
+func (w Writer) criteria(t *view.Task) {
+	var reviews []core.StepReview
+	for _, attempt := range t.Attempts {
+		if len(attempt.Reviews) > 0 {
+			reviews = attempt.Reviews
+		}
+	}
+	if len(t.Criteria) > 0 {
+		w.Section("Done when")
+	}
+	for i, criterion := range t.Criteria {
+		mark, met := label.TaskMark(core.TaskPending), true
+		var evidence []string
+		for _, review := range reviews {
+			if i < len(review.Criteria) {
+				met = met && review.Criteria[i].Met
+				mark = label.PassMark(met)
+				evidence = append(evidence, review.Criteria[i].Evidence)
+			}
+		}
+		w.Text(mark+" ", draw.Plain, criterion)
+		w.Text("  ", draw.Faint, evidence...)
+	}
+}
+
+// attempts writes a task's latest attempts, newest first.
+func (w Writer) attempts(t *view.Task, count int) {
+	for i := len(t.Attempts) - 1; i >= max(len(t.Attempts)-count, 0); i-- {
+		w.Section(fmt.Sprintf("Attempt %d, by %s", i+1, w.agentLabel(t.Attempts[i].Agent)))
+		w.attempt(t.Attempts[i])
+	}
+}
+
+func (w Writer) attempt(a view.Attempt) {
+	if a.Report != nil {
+		w.report(a.Report)
+	} else if a.Diff == nil {
+		w.Text("", draw.Faint, "Not handed in.")
+	}
+	w.changes(a.Changes)
+	w.Text(draw.Yellow.Paint("▲ "), draw.Plain, a.Notes...)
+	w.checks(a.Checks)
+	w.reviews(a.Reviews)
+	rejection := a.Rejection
+	if rejection == nil || rejection.By == core.ByReview || (rejection.By == core.ByCheck && len(a.Checks) > 0) {
+		return // The checks or the reviews above have said why.
+	}
+	w.Text(label.PassMark(false)+" ", draw.Plain, rejection.Summary)
+	writeFindings(w.Page, rejection.Findings)
+	writeFindings(w.Page, rejection.Rules)
+	w.checks(rejection.Checks)
+}
+
+func (w Writer) report(report *core.Report) {
+	w.Prose("", report.Summary)
+	w.Fact("self-test", draw.Clean(report.SelfTest))
+	w.Fact("risks", draw.Clean(strings.Join(report.Risks, "\n")))
+	w.Fact("questions", draw.Clean(strings.Join(report.OpenQuestions, "\n")))
+	for _, id := range report.Artifacts {
+		w.artifact("", w.Run.Artifact(id))
+	}
+}
+
+func (w Writer) artifact(indent string, artifact *core.Artifact) {
+	if artifact != nil {
+		note := fmt.Sprintf(" %s; %s opens it", draw.Size(artifact.Size), w.Keys.First(keys.Artifacts))
+		w.Add(indent+label.ArtifactMark+" ", draw.Line(artifact.Name)+draw.Faint.Paint(note))
+	}
+}
+
+func (w Writer) changes(changes []core.Change) {
+	for _, change := range changes[:min(len(changes), maxChanges)] {
+		w.Add(draw.Faint.Paint("± "), draw.Line(change.Path)+" "+draw.Churn(change.Added, change.Removed))
+	}
+	if more := len(changes) - maxChanges; more > 0 {
+		w.Text("  ", draw.Faint, "and "+draw.Count(more, "more file"))
+	}
+}
+
+func (w Writer) checks(results []core.CheckResult) {
+	for _, result := range results {
+		note := draw.Took(result.Took)
+		switch {
+		case result.Flaky:
+			note += ", flaky"
+		case result.TimedOut:
+			note += ", out of time"
+		case !result.Passed:
+			note += fmt.Sprint(", exit ", result.Exit)
+		}
+		w.check(result.Passed, result.Command, note)
+		if !result.Passed {
+			w.checkOutput(result.Output)
+		}
+		w.artifact("  ", result.Log)
+	}
+}
+
+func (w Writer) check(passed bool, command, note string) {
+	w.Add(label.PassMark(passed)+" ", draw.Cyan.Paint(draw.Reveal(command))+" "+draw.Faint.Paint(note))
+}
+
+func (w Writer) checkOutput(output string) {
+	lines := strings.Split(output, "\n")
+	if hidden := len(lines) - outputHead - outputTail; hidden > 1 {
+		const gap = "… the rest is in the check's pane, under its task in the tree …"
+		lines = slices.Replace(lines, outputHead, outputHead+hidden, gap)
+	}
+	w.Text("  ", draw.Faint, strings.Join(lines, "\n"))
+}
+
+func (w Writer) reviews(reviews []core.StepReview) {
+	for _, review := range reviews {
+		who := draw.Magenta.Paint(w.agentLabel(review.Agent) + ":")
+		w.Add(label.PassMark(review.Verdict == core.Approved)+" ", who+" "+draw.Clean(strings.TrimSpace(review.Summary)))
+		writeFindings(w.Page, review.Findings)
+	}
+}
+
+func writeFindings[F fmt.Stringer](page *draw.Page, findings []F) {
+	for _, finding := range findings {
+		page.Text(draw.Red.Paint("  • "), draw.Plain, finding.String())
+	}
+}
+
+// decisions writes what the person has said about a task, or with none about the run.
+func (w Writer) decisions(task core.TaskID) {
+	var said []string
+	for _, decision := range w.Run.Decisions {
+		if decision.Task == task {
+			said = append(said, decision.About+"\n→ "+decision.Text)
+		}
+	}
+	w.List("Your decisions", said)
+}
+
+func (w Writer) history(task core.TaskID) {
+	for i, event := range w.Run.History.Notable(task, w.Run.Seq) {
+		if i == 0 {
+			w.Section("History")
+		}
+		w.Add(draw.Faint.Paint(event.Time.Local().Format(time.TimeOnly)+" "), draw.Line(w.Run.History.Describe(event)))
+	}
+}
+
+func (w Writer) workspace(t *view.Task) {
+	if t.Dir == "" && t.Unmerged == "" {
+		return
+	}
+	w.Section(draw.Join(" on ", "Workspace", t.Worker))
+	if t.Dir != "" {
+		w.Code("", draw.Line(t.Dir))
+	}
+	if t.Unmerged != "" {
+		w.Text("", draw.Plain, fmt.Sprintf("Its work is kept as commit %.12s.", t.Unmerged))
+	}
+}

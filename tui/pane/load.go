@@ -1,0 +1,172 @@
+package pane
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/feed"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// stop ends all reading. The next layout starts it again.
+func (p *Pane) stop() {
+	p.terminal.close()
+	if p.ctx != nil {
+		p.cancel()
+	}
+	p.ctx, p.loading = nil, false
+}
+
+// load starts whatever reading the pane needs next.
+func (p *Pane) load() {
+	if !p.run.Reachable() {
+		return
+	}
+	if repo := p.run.Repo; repo != nil && repo.Connections != p.connection {
+		p.stop()
+		p.connection, p.loaded = repo.Connections, false
+	}
+	if p.ctx == nil {
+		p.start()
+	}
+	player := p.run.Player
+	wantsOlder := p.retry != nil || (p.feed.NearStart() && !p.Following())
+	switch {
+	case p.loading || p.source.Artifact != nil:
+	case !p.loaded || (player != nil && !p.loadedAt.Equal(player.Now)):
+		p.loadTail()
+	case wantsOlder && p.feed.Start() > 0 && p.feed.Size() < feed.MaxWindow:
+		p.loadOlder()
+	case p.retry != nil:
+		p.retry = nil
+		p.host.Tell("That is as far back as this pane goes; `muster transcript` has everything.")
+	}
+}
+
+// start takes up a pane that has come into view. One that was scrolled back keeps its place.
+func (p *Pane) start() {
+	p.ctx, p.cancel = context.WithCancel(p.run.Context)
+	switch {
+	case p.source.Artifact != nil && !p.loaded:
+		p.loadArtifact()
+	case p.source.Artifact != nil:
+	case p.Following():
+		p.loaded = false
+	case p.loaded && p.run.Live():
+		p.follow()
+	}
+}
+
+func (p *Pane) read(req api.OutputRequest, done func(api.Part)) {
+	ctx, archive := p.ctx, p.run.Archive
+	req.Run, req.Stream = string(p.run.Trace), p.source.Stream
+	p.loading = true
+	ui.Fetch(ctx, p.host, func() (api.Part, error) { return archive.Output(ctx, req) }, func(part api.Part, err error) {
+		// After a failure, the pane stays as it is until it next comes into view.
+		p.host.Fail(err)
+		if err == nil {
+			p.loading = false
+			done(part)
+		}
+	})
+}
+
+func (p *Pane) loadTail() {
+	req := api.OutputRequest{Max: feed.Tail}
+	if player := p.run.Player; player != nil {
+		p.loadedAt = player.Now
+		if !player.AtEnd() {
+			req.At = player.Now
+		}
+	}
+	p.read(req, func(part api.Part) {
+		if !p.loaded || part.End != p.feed.End() {
+			p.feed.Reset(part)
+			p.terminal.close()
+		}
+		p.loaded = true
+		if p.run.Live() {
+			p.follow()
+		}
+	})
+}
+
+func (p *Pane) follow() {
+	ctx, client := p.ctx, p.run.Repo.Client
+	req := api.FollowRequest{Run: string(p.run.Trace), Stream: p.source.Stream, From: p.feed.End()}
+	p.host.Go(func() {
+		for part, err := range api.Follow.Each(ctx, client, req) {
+			p.host.Post(ctx, func() {
+				p.host.Fail(err)
+				if err == nil {
+					p.feed.Append(part)
+				}
+			})
+		}
+	})
+}
+
+// loadOlder doubles what is loaded, so that reading a long way back takes linear time.
+func (p *Pane) loadOlder() {
+	before := p.feed.Start()
+	p.read(api.OutputRequest{Before: &before, Max: max(p.feed.Size(), feed.Tail)}, func(part api.Part) {
+		if part.Start >= before {
+			p.loading = true // There is no more to be had, so the pane must not ask again.
+			return
+		}
+		if p.feed.Start() == before {
+			p.feed.Prepend(part)
+		}
+		if p.retry != nil && p.retry() {
+			p.retry = nil
+		}
+	})
+}
+
+func (p *Pane) loadArtifact() {
+	ctx, archive, artifact := p.ctx, p.run.Archive, *p.source.Artifact
+	isLog := p.run.History.IsCheckLog(artifact.ID)
+	p.loading = true
+	ui.Fetch(ctx, p.host, func() (*feed.Feed, error) {
+		var part api.Part
+		for _, entry := range readArtifact(ctx, archive, artifact, isLog) {
+			part.Data = transcript.Append(part.Data, entry)
+		}
+		loaded := feed.New(isLog)
+		loaded.Reset(part)
+		if !isLog {
+			loaded.Rewind()
+		}
+		return loaded, nil
+	}, func(loaded *feed.Feed, _ error) { p.feed, p.loading, p.loaded = loaded, false, true })
+}
+
+// readArtifact gives an artifact as a transcript: a check's log as it was printed, and the rest as Markdown or code.
+func readArtifact(ctx context.Context, archive watch.Archive, artifact core.Artifact, isLog bool) []transcript.Entry {
+	notice := func(text string) transcript.Entry { return transcript.Entry{Kind: transcript.Notice, Text: text} }
+	content, cut, err := watch.ReadStart(func(w io.Writer) error { return archive.Artifact(ctx, artifact.ID, w) })
+	if err != nil {
+		return []transcript.Entry{notice(err.Error())}
+	}
+	entry := transcript.Entry{Kind: transcript.Say, Text: content}
+	switch extension := strings.TrimPrefix(path.Ext(artifact.Name), "."); {
+	case isLog:
+		entry.Kind = transcript.Terminal
+	case strings.Contains(content, "\x00"):
+		entry = notice(fmt.Sprintf("This is not text. `muster artifact %s > FILE` saves it.", artifact.ID.Short()))
+	case extension != "" && extension != "md":
+		entry.Text = strings.Repeat("~", 64) + draw.Line(extension) + "\n" + content
+	}
+	if cut {
+		return []transcript.Entry{entry, notice(fmt.Sprintf("This is the first %d MiB.", watch.MaxRead>>20))}
+	}
+	return []transcript.Entry{entry}
+}

@@ -1,0 +1,210 @@
+// Package pane shows the transcript of one agent or check, or an artifact, in a box.
+package pane
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/feed"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// ScrolledBack is the note on a box that does not show its newest rows.
+var ScrolledBack = draw.Yellow.Paint("▼ scrolled back")
+
+// Pane is a screen for one source. It reads the source only while it is in view.
+type Pane struct {
+	// Bare leaves out the sides of the box. Title replaces the source's name, and Foot is a note in the bottom edge.
+	// The owner sets them before a layout.
+	Bare        bool
+	Title, Foot string
+
+	host     *ui.Host
+	run      *watch.Run
+	source   watch.Source
+	feed     *feed.Feed
+	terminal terminal
+	layout   ui.Layout
+	rows     []string
+
+	ctx        context.Context // nil while the pane is out of view
+	cancel     context.CancelFunc
+	connection int // the daemon's connection that the feed was loaded from
+	loaded     bool
+	loading    bool
+	loadedAt   time.Time   // in a replay, the moment that is loaded
+	retry      func() bool // to be called after each page that is loaded, until it succeeds
+}
+
+// New returns a pane for a stream of a run.
+func New(host *ui.Host, run *watch.Run, stream string) *Pane {
+	source := run.Source(stream)
+	return &Pane{host: host, run: run, source: source, feed: feed.New(source.Check != nil)}
+}
+
+// Area is where the pane is.
+func (p *Pane) Area() ui.Rect { return p.layout.Area }
+
+// Following reports whether the pane stays at the end of its transcript.
+func (p *Pane) Following() bool { return p.feed.Following() }
+
+// Keys implements [ui.Screen].
+func (p *Pane) Keys() []keys.Binding {
+	searching, isAgent := p.feed.Query() != "", p.source.Agent != nil
+	return []keys.Binding{
+		keys.Back.Does(func() { p.feed.Search("") }).If(searching),
+		keys.NextMatch.Does(func() { p.find(-1) }).If(searching).HintIf(true, "older match"),
+		keys.PreviousMatch.Does(func() { p.find(1) }).If(searching).HintIf(true, "newer match"),
+		keys.Follow.Does(func() { p.scroll(ui.Far) }).If(p.source.Artifact == nil && !p.Following()),
+		keys.Unfold.Does(func() { p.feed.Unfold(!p.feed.Unfolded()) }).If(isAgent),
+		keys.Search.Does(p.askSearch),
+		keys.Terminal.Does(func() { p.terminal.shown = !p.terminal.shown }).If(isAgent),
+		keys.Copy.Does(func() { p.host.Copy(p.feed.Text(false)) }),
+		keys.CopyAll.Does(func() { p.host.Copy(p.feed.Text(true)) }),
+	}
+}
+
+// Update implements [ui.Screen].
+func (p *Pane) Update(msg ui.Message) {
+	switch msg := msg.(type) {
+	case ui.Layout:
+		p.layout, p.source = msg, p.run.Source(p.source.Stream)
+		p.rows = p.visibleRows()
+		p.load()
+	case ui.Hide:
+		p.stop()
+	case ui.Move:
+		p.scroll(msg.By(p.layout.Area.H - 3))
+	case ui.Wheel:
+		p.scroll(msg.Rows)
+	}
+}
+
+func (p *Pane) visibleRows() []string {
+	width, height := draw.Box{Bare: p.Bare}.Inside(p.layout.Area.W, p.layout.Area.H)
+	if agent := p.source.Agent; agent != nil {
+		p.feed.SetLook(p.host.Tints, p.run.History.Dir(agent.ID))
+		p.feed.SetAsides(p.run.History.Asides(agent.ID, p.run.Updated))
+	}
+	p.feed.SetStreaming(p.source.Agent != nil && p.source.Agent.State == view.Working)
+	if p.terminal.shown {
+		return p.terminal.rows(p.feed, width, height)
+	}
+	p.terminal.close()
+	rows := p.feed.View(width, height)
+	if len(rows) == 0 && p.loaded {
+		return []string{draw.Faint.Paint("Nothing yet.")}
+	}
+	return rows
+}
+
+func (p *Pane) scroll(by int) {
+	p.retry = nil
+	switch {
+	case p.terminal.shown:
+	case by == ui.Far:
+		p.feed.Follow()
+	case by == -ui.Far:
+		p.withOlderPages(func() bool {
+			p.feed.Rewind()
+			return p.feed.Start() == 0
+		})
+	default:
+		p.feed.Scroll(by)
+	}
+}
+
+// withOlderPages tries something, and tries it again after loading each older page until it succeeds.
+func (p *Pane) withOlderPages(attempt func() bool) {
+	p.retry = nil
+	if !attempt() {
+		p.retry = attempt
+	}
+}
+
+func (p *Pane) askSearch() {
+	p.host.Ask("Search the pane", "Text to find, from the end back", "find", func(query string) {
+		p.terminal.shown = false
+		p.feed.Search(query)
+		p.find(-1)
+	})
+}
+
+func (p *Pane) find(direction int) {
+	p.withOlderPages(func() bool {
+		if p.feed.Find(direction) {
+			return true
+		}
+		exhausted := direction > 0 || p.feed.Start() == 0
+		if exhausted {
+			p.host.Tell(fmt.Sprintf("No further match for %q.", p.feed.Query()))
+		}
+		return exhausted
+	})
+}
+
+// Draw implements [ui.Screen]. What the top edge has no room for goes into the bottom edge.
+func (p *Pane) Draw(*ui.Frame) []string {
+	mark, state := label.SourceState(p.source)
+	name := p.Title
+	if name == "" {
+		name = draw.Join(draw.Dot, draw.Bold.Paint(draw.Line(p.source.Task)), label.SourceName(p.source))
+	}
+	name = mark + " " + name
+	var runsOn, usage string
+	if agent := p.source.Agent; agent != nil {
+		runsOn, usage = draw.Faint.Paint(label.RunsOn(agent)), usageOf(agent)
+	}
+	box := draw.Box{
+		Title:   draw.Join(draw.Dot, name, runsOn),
+		Note:    draw.Join(draw.Dot, state, usage),
+		Foot:    draw.Join(draw.Dot, p.position(), draw.Faint.Paint(p.Foot)),
+		Focused: p.layout.Focused,
+		Alert:   mark == label.TaskMark(core.TaskBlocked),
+		Bare:    p.Bare,
+	}
+	tooWide := func() bool { return draw.Width(box.Title+box.Note)+7 > p.layout.Area.W }
+	if tooWide() {
+		box.Title, box.Under = name, runsOn
+	}
+	if tooWide() && state != "" {
+		box.Note, box.Under = state, draw.Join(draw.Dot, runsOn, usage)
+	}
+	return box.Draw(p.rows, p.layout.Area.W, p.layout.Area.H)
+}
+
+func usageOf(agent *view.Agent) string {
+	var context string
+	if agent.ContextPercent > 0 {
+		context = fmt.Sprintf("context %d%%", agent.ContextPercent)
+	}
+	return draw.Faint.Paint(draw.Join(" · ", context, label.Cost(agent.Spent)))
+}
+
+// position says which part of the source shows.
+func (p *Pane) position() string {
+	if p.terminal.shown {
+		return draw.Cyan.Paint("terminal")
+	}
+	var query, place, steps string
+	if p.feed.Query() != "" {
+		query = draw.Cyan.Paint("/" + draw.Line(p.feed.Query()))
+	}
+	switch {
+	case p.source.Artifact != nil && p.feed.More():
+		place = draw.Attention.Paint("▼ more")
+	case p.source.Artifact == nil && !p.Following():
+		place = ScrolledBack
+	}
+	if done, all := p.feed.Progress(); all > 0 {
+		steps = draw.Faint.Paint(fmt.Sprintf("%d of %d steps", done, all))
+	}
+	return draw.Join(draw.Dot, query, place, steps)
+}

@@ -1,0 +1,40 @@
+package pane
+
+import (
+	"strings"
+
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/feed"
+	"github.com/muster/muster/tui/term"
+)
+
+// terminal shows what an agent wrote to its own terminal, in place of its messages.
+type terminal struct {
+	shown         bool
+	screen        *term.Screen
+	width, height int
+	offset        int64 // how far in the transcript the screen has got
+}
+
+func (t *terminal) close() {
+	if t.screen != nil {
+		t.screen.Close()
+	}
+	*t = terminal{shown: t.shown}
+}
+
+// rows writes the new output to the screen, and returns what it then shows.
+func (t *terminal) rows(source *feed.Feed, width, height int) []string {
+	if t.screen == nil || t.width != width || t.height != height {
+		t.close()
+		t.screen, t.width, t.height = term.NewScreen(width, height), width, height
+	}
+	output := source.Terminal(t.offset)
+	_, _ = t.screen.Write(output[max(len(output)-feed.Tail, 0):]) // It fails only once the screen is closed.
+	t.offset = source.End()
+	rows := t.screen.Rows()
+	if strings.TrimSpace(strings.Join(rows, "")) == "" {
+		return []string{draw.Faint.Paint("Nothing on its terminal.")}
+	}
+	return rows
+}

@@ -1,0 +1,124 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/scrubber"
+	"github.com/muster/muster/tui/ui"
+)
+
+// A terminal smaller than this shows only the title.
+const minWidth, minHeight = 20, 6
+
+// render lays the screens out and draws them.
+func (a *app) render() {
+	status := a.status()
+	frame := &ui.Frame{Now: a.host.Now()}
+	replaying := a.run != nil && !a.run.Live()
+	if replaying {
+		frame.Now = a.run.Now()
+	}
+	rows := draw.Fill([]string{status.title()}, a.size.W, a.size.H)
+	if a.size.W >= minWidth && a.size.H >= minHeight {
+		body := a.drawBelowStatus(frame, a.layout())
+		rows = append([]string{status.draw(frame, a.size.W)}, body...)
+	}
+	if replaying { // Ages in a replay change only when the player moves.
+		frame.Expires = time.Time{}
+	}
+	if until := a.host.Notice.Until; !until.IsZero() {
+		frame.ExpireAt(until)
+	}
+	a.redraw.set(a.host, frame.Expires)
+	for i, row := range rows {
+		rows[i] = strings.TrimRight(row, " ")
+	}
+	a.view = tea.View{
+		Content:     strings.Join(rows, "\n"),
+		AltScreen:   true,
+		WindowTitle: status.title(),
+		Cursor:      frame.Cursor,
+		MouseMode:   a.mouseMode(),
+	}
+}
+
+// layout shares the terminal out from the bottom up: footer, scrubber, dialog, notice and body.
+// It returns the notice's rows.
+func (a *app) layout() (notice []string) {
+	_, area := a.size.CutTop(1)
+	area, _ = area.CutBottom(1)
+	if bar := a.scrubber(); bar != nil {
+		var below ui.Rect
+		area, below = area.CutBottom(scrubber.Height)
+		bar.Update(ui.Layout{Area: below})
+	}
+	dialog := a.host.Dialog()
+	if dialog != nil {
+		dialog.Update(ui.Layout{Area: area, Focused: true})
+		area.H -= dialog.Height()
+	}
+	// A notice of one row covers only the body's bottom edge, so that nothing moves and nothing is hidden.
+	notice = a.noticeRows(area.W, area.H/2)
+	area.H -= max(len(notice)-1, 0)
+
+	if a.visible != nil && a.visible != a.top() {
+		a.visible.Update(ui.Hide{})
+		a.keyboard.forgetTyping()
+	}
+	a.visible, a.body = a.top(), area
+	a.visible.Update(ui.Layout{Area: area, Focused: dialog == nil})
+	return notice
+}
+
+func (a *app) drawBelowStatus(frame *ui.Frame, notice []string) []string {
+	rows := a.top().Draw(frame)
+	if len(notice) > 0 {
+		rows = append(rows[:len(rows)-1], notice...)
+	}
+	if dialog := a.host.Dialog(); dialog != nil {
+		rows = append(rows, dialog.Draw(frame)...)
+	}
+	if bar := a.scrubber(); bar != nil {
+		rows = append(rows, bar.Draw(frame)...)
+	}
+	return append(slices.Clip(rows), drawFooter(a.bindings(), a.host.Keys, a.size.W))
+}
+
+func (a *app) noticeRows(width, maxRows int) []string {
+	if until := a.host.Notice.Until; !until.IsZero() && !a.host.Now().Before(until) {
+		a.host.Notice = ui.Notice{}
+	}
+	notice, lead := a.host.Notice, draw.Blue.Paint(" › ")
+	if notice.Text == "" {
+		return nil
+	}
+	if notice.Failure {
+		lead = draw.Red.Paint(" ✗ ")
+	}
+	rows := draw.Wrap(lead, draw.Bold.Paint(strings.TrimSpace(draw.Clean(notice.Text))), width-1)
+	return draw.Fill(rows, width, min(len(rows), maxRows))
+}
+
+// redrawTimer causes a frame when something on the screen is due to change, such as an age.
+type redrawTimer struct {
+	at    time.Time
+	timer *time.Timer
+}
+
+func (r *redrawTimer) set(host *ui.Host, at time.Time) {
+	if at.Equal(r.at) {
+		return
+	}
+	if r.timer != nil {
+		r.timer.Stop()
+	}
+	*r = redrawTimer{at: at}
+	if !at.IsZero() {
+		r.timer = host.After(host.Context, at.Sub(host.Now()), func() { r.at = time.Time{} })
+	}
+}

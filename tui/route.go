@@ -1,0 +1,161 @@
+package tui
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/dialogs"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/help"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/runs"
+	"github.com/muster/muster/tui/trust"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// show brings a screen into view.
+func (a *app) show(screen ui.Screen) { a.screen, a.overlay = screen, nil }
+
+func (a *app) closeOverlay() { a.overlay = nil }
+
+// useRepository makes a repository the one in view. Its daemon is running.
+func (a *app) useRepository(client *api.Client) {
+	a.repo = watch.NewRepository(a.host, client, a.applyReadiness)
+	a.runs = runs.New(a.host, a.repo, a.pickRun)
+	a.host.Drafts = a.repo.Drafts
+}
+
+// applyReadiness takes the person's keys from the repository's configuration, and points out untrusted settings.
+func (a *app) applyReadiness(repo *watch.Repository) {
+	keymap, err := keys.NewMap(repo.Ready.Keys)
+	a.host.Keys = keymap
+	if repo.Ready.Untrusted != nil && (a.run == nil || a.run.Live()) {
+		a.host.Warn("This repository's settings are not used until you accept them. Press " +
+			keymap.First(keys.Trust) + " to read them.")
+	}
+	a.host.Fail(err)
+}
+
+func (a *app) showRuns() {
+	var current core.TraceID
+	if a.run != nil {
+		current = a.run.Trace
+	}
+	a.runs.Enter(current)
+	a.show(a.runs)
+}
+
+// showRun brings a run into view in place of the last one.
+func (a *app) showRun(run *watch.Run) {
+	previous := a.run
+	a.run = newRunScreens(a, run)
+	if previous != nil {
+		if previous.Trace == run.Trace {
+			a.run.diff.Comments = previous.diff.Comments
+		}
+		previous.Close()
+	}
+	a.host.CloseDialog()
+	a.show(a.run.overview)
+}
+
+func (a *app) showReplay(archive watch.Archive, history *view.History) error {
+	run, err := watch.Replay(a.host, a.repo, archive, history)
+	if err == nil {
+		a.showRun(run)
+	}
+	return err
+}
+
+func (a *app) openRun(trace core.TraceID) { a.repo.Open(trace, a.showRun) }
+
+// pickRun opens a run that the person has chosen.
+func (a *app) pickRun(trace core.TraceID) {
+	if a.run != nil && a.run.Live() && a.run.Trace == trace {
+		a.show(a.run.overview)
+		return
+	}
+	a.unlessCommentsAreLost("Leave this run", func() { a.openRun(trace) })
+}
+
+// unlessCommentsAreLost does something that drops the run in view. If comments are unsent, it asks first.
+func (a *app) unlessCommentsAreLost(action string, do func()) {
+	if a.run == nil || len(a.run.diff.Comments) == 0 {
+		do()
+		return
+	}
+	question := action + " with " + draw.Count(len(a.run.diff.Comments), "comment") + " unsent?"
+	a.host.Confirm(question, "Comments that were not sent are lost.", do)
+}
+
+func (a *app) quit() { a.unlessCommentsAreLost("Leave", func() { a.host.Command(tea.Quit) }) }
+
+// itemsElsewhere are the inbox items of the runs that are not in view, most urgent first.
+func (a *app) itemsElsewhere() []core.InboxEntry {
+	if a.repo == nil {
+		return nil
+	}
+	var items []core.InboxEntry
+	for _, item := range a.repo.Inbox {
+		if a.run == nil || item.Trace != a.run.Trace {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// showInbox goes to the first item of the run in view, or else to the most urgent item of another run.
+func (a *app) showInbox() {
+	elsewhere := a.itemsElsewhere()
+	switch {
+	case a.run != nil && len(a.run.Inbox) > 0:
+		a.run.showItem("")
+	case len(elsewhere) > 0 && (a.run == nil || a.run.Live()):
+		a.unlessCommentsAreLost("Leave this run", func() { a.openItem(elsewhere[0]) })
+	default:
+		// Waiting in an empty inbox would put the next item under a key that is already on its way.
+		a.host.Tell("Nothing needs you.")
+	}
+}
+
+func (a *app) openItem(item core.InboxEntry) {
+	a.repo.Open(item.Trace, func(run *watch.Run) {
+		a.showRun(run)
+		if run.Item(item.ID) != nil {
+			a.run.showItem(item.ID)
+		}
+	})
+}
+
+func (a *app) newGoal() {
+	a.unlessCommentsAreLost("Leave this run", func() {
+		dialogs.NewGoal(a.host, a.repo, dialogs.GoalRoutes{Started: a.openRun, ReadSettings: a.readSettings})
+	})
+}
+
+// readSettings shows the repository's untrusted settings as they are now, and calls accepted once they are accepted.
+func (a *app) readSettings(accepted func()) {
+	repo := a.repo
+	repo.Prepare(func() {
+		a.host.Notice = ui.Notice{}
+		if repo.Ready.Untrusted == nil {
+			accepted()
+			return
+		}
+		a.overlay = trust.New(a.host, repo, func(wasAccepted bool) {
+			a.closeOverlay()
+			if wasAccepted {
+				accepted()
+			}
+		})
+	})
+}
+
+func (a *app) showHelp() {
+	a.overlay = help.New(a.host, a.screenBindings(), a.closeOverlay, a.showFinder)
+}
+
+func (a *app) showFinder() { a.overlay = help.NewFinder(a.host, a.screenBindings, a.closeOverlay) }

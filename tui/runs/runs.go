@@ -1,0 +1,209 @@
+// Package runs is the screen that lists a repository's runs. While there are none, it welcomes the person.
+package runs
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/pages"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+const (
+	runsPerLoad = 100
+	maxTasks    = 200 // in the page about a run
+)
+
+// Screen lists the runs of one repository, newest first.
+type Screen struct {
+	host *ui.Host
+	repo *watch.Repository
+	open func(core.TraceID)
+
+	all      []core.Status
+	listed   []*core.Status // those that match the filter
+	filter   string
+	selected core.TraceID // where the cursor is to be once the runs are loaded
+
+	limit   int // of the latest request; 0 asks for all
+	changes int // the repository's count, at the latest request
+	loading bool
+	loaded  bool
+
+	list    ui.List
+	page    ui.Pager
+	hasKeys bool
+}
+
+// New returns the list of a repository's runs. It calls open with the run that the person picks.
+func New(host *ui.Host, repo *watch.Repository, open func(core.TraceID)) *Screen {
+	return &Screen{host: host, repo: repo, open: open, limit: runsPerLoad}
+}
+
+// Enter loads the list again, with the cursor on a run.
+func (s *Screen) Enter(trace core.TraceID) {
+	s.selected, s.changes = trace, 0
+	s.applyFilter()
+}
+
+// Selected is the run under the cursor. It is empty if there is none.
+func (s *Screen) Selected() core.TraceID { return s.selected }
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	askFilter := func() {
+		s.host.AskFilter("Filter the runs", "Words from a goal, a state, a branch or an id", s.filter, s.setFilter)
+	}
+	return []keys.Binding{
+		keys.OpenRun.Does(func() { s.open(s.selected) }).If(s.selected != ""),
+		keys.Filter.Does(askFilter).If(len(s.all) > 0),
+		keys.Back.Does(func() { s.setFilter("") }).If(s.filter != ""),
+	}
+}
+
+func (s *Screen) setFilter(words string) {
+	s.filter = words
+	if words != "" && s.limit != 0 {
+		s.limit, s.changes = 0, 0
+	}
+	s.applyFilter()
+}
+
+func (s *Screen) applyFilter() {
+	s.listed = s.listed[:0]
+	for i, run := range s.all {
+		if s.filter == "" || ui.Matches(s.filter, fmt.Sprintln(run.Goal, run.State, run.Branch, run.Trace, run.Flags)) {
+			s.listed = append(s.listed, &s.all[i])
+		}
+	}
+	at := slices.IndexFunc(s.listed, func(run *core.Status) bool { return run.Trace == s.selected })
+	s.list.Cursor = max(at, 0)
+	s.list.SetCount(len(s.listed))
+	if s.changes != 0 {
+		s.noteSelection()
+	}
+}
+
+func (s *Screen) noteSelection() {
+	s.selected = ""
+	if len(s.listed) > 0 {
+		s.selected = s.listed[s.list.Cursor].Trace
+	}
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	switch msg := msg.(type) {
+	case ui.Layout:
+		s.load()
+		s.layout(msg)
+	case ui.Move, ui.Wheel, ui.Click:
+		s.list.Update(msg)
+		s.noteSelection()
+	}
+}
+
+// load reads the runs when one has changed, and reads more of them when the cursor reaches the last.
+func (s *Screen) load() {
+	atEnd := len(s.all) == s.limit && s.list.Cursor == s.limit-1
+	if s.loading || s.repo.Link != watch.Connected || (s.changes == s.repo.Changes && !atEnd) {
+		return
+	}
+	if atEnd {
+		s.limit *= 2
+	}
+	s.loading, s.changes = true, s.repo.Changes
+	ctx, client, req := s.host.Context, s.repo.Client, api.RunsRequest{Limit: s.limit}
+	read := func() ([]core.Status, error) { return api.Runs.Do(ctx, client, req) }
+	ui.Fetch(ctx, s.host, read, func(all []core.Status, err error) {
+		s.host.Fail(err)
+		s.loading = false
+		if err == nil {
+			s.all, s.loaded = all, true
+			s.applyFilter()
+		}
+	})
+}
+
+func (s *Screen) layout(msg ui.Layout) {
+	s.hasKeys = msg.Focused
+	if len(s.listed) == 0 {
+		s.list.Layout(0, msg.Area)
+		return
+	}
+	top, rest := msg.Area.CutTop(min(len(s.listed), msg.Area.H/2) + 2)
+	s.list.Layout(len(s.listed), top)
+	run := s.listed[s.list.Cursor]
+	write := func(page *draw.Page) { writeRun(page, run) }
+	s.page.Layout(ui.Document{Name: string(run.Trace), Version: int(run.Seq), Write: write}, rest)
+}
+
+// Draw implements [ui.Screen].
+func (s *Screen) Draw(frame *ui.Frame) []string {
+	box := draw.Box{Title: draw.Bold.Paint("Runs"), Focused: s.hasKeys}
+	if s.filter != "" {
+		box.Note = draw.Cyan.Paint("/" + draw.Line(s.filter))
+	}
+	if len(s.listed) == 0 {
+		return s.drawEmpty(box)
+	}
+	rows := s.list.Draw(box, s.host.Tints, func(i, width int) string { return drawRow(frame, s.listed[i], width) })
+	run := s.listed[s.list.Cursor]
+	box = draw.Box{Title: draw.Bold.Paint("Run " + run.Trace.Short()), Note: draw.Faint.Paint(draw.Line(run.Branch))}
+	return append(rows, s.page.Draw(box)...)
+}
+
+func (s *Screen) drawEmpty(box draw.Box) []string {
+	area := s.list.Area()
+	width, _ := box.Inside(area.W, area.H)
+	page := draw.Page{Width: width}
+	switch {
+	case len(s.all) > 0:
+		page.Text("", draw.Faint, "No run matches.")
+	case s.loaded:
+		writeWelcome(&page, s.repo.Ready, s.host.Keys)
+	}
+	return box.Draw(page.Rows, area.W, area.H)
+}
+
+func drawRow(frame *ui.Frame, run *core.Status, width int) string {
+	var needs, applied string
+	if run.Waiting > 0 {
+		needs = draw.Attention.Paint(label.Needs(run.Waiting))
+	}
+	if run.Applied {
+		applied = draw.Green.Paint("applied")
+	}
+	figures := frame.Age(run.Started) + " ago"
+	if width >= 90 {
+		dollars := draw.Cut(label.Cost(core.Spent{USD: run.Spent.USD, USDPartial: run.Spent.USDPartial}), 9)
+		figures = fmt.Sprintf("%5s %7s %10s", fmt.Sprintf("%d/%d", run.Merged(), len(run.Tasks)), dollars, figures)
+	}
+	state := label.RunMark(run.State) + " " + draw.Fit(label.RunState(run.State), 10)
+	left := state + draw.Faint.Paint(run.Trace.Short()) + "  " + draw.Line(run.Goal)
+	return draw.Spread(left, draw.Join("  ", needs, label.Flags(run.Flags), applied, draw.Faint.Paint(figures)), width)
+}
+
+func writeRun(page *draw.Page, run *core.Status) {
+	pages.GoalStart(page, run.Goal)
+	page.Prose("", run.Summary)
+	page.Fact("flags", label.Flags(run.Flags))
+	page.Gap()
+	rows := [][]string{{"  task", "title", "status"}}
+	for _, task := range run.Tasks[:min(len(run.Tasks), maxTasks)] {
+		rows = append(rows, []string{
+			label.TaskMark(task.Status) + " " + draw.Bold.Paint(draw.Cut(draw.Line(task.ID), label.LongestID)),
+			draw.Cut(draw.Line(task.Title), page.Width-label.LongestID-16),
+			draw.Faint.Paint(string(task.Status)),
+		})
+	}
+	if len(rows) > 1 {
+		page.Table(rows)
+	}
+}

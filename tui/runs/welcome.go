@@ -1,0 +1,54 @@
+package runs
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+)
+
+func writeWelcome(page *draw.Page, ready api.Readiness, keymap keys.Map) {
+	key := func(action *keys.Action) string { return draw.Heading.Paint(keymap.First(action)) }
+	page.Add("", draw.Bold.Paint("No runs here yet."))
+	page.Gap()
+	page.Add("", "Press "+key(keys.NewGoal)+" and say what you want. A planner splits it into tasks, "+
+		"agents do them side by side, and you get a branch on which the checks have passed. Your checkout stays as it is.")
+	page.Gap()
+	warning := draw.Yellow.Paint("▲ ")
+	if ready.Untrusted != nil {
+		page.Add(warning,
+			"This repository's settings name commands or loosen permissions. Press "+key(keys.Trust)+" to read them.")
+	} else {
+		page.Text(warning, draw.Plain, problemOf(ready))
+	}
+	if len(ready.Providers) > 0 {
+		page.Section("Providers")
+	}
+	for _, provider := range ready.Providers {
+		name := draw.Fit(draw.Line(provider.Name), 9) + " "
+		switch {
+		case provider.Installed:
+			page.Add(label.PassMark(true)+" "+name, draw.Faint.Paint("installed"))
+		case provider.Install != "":
+			page.Commands(label.TaskMark(core.TaskPending)+" "+name, provider.Install)
+		default:
+			page.Add(label.PassMark(false)+" "+name, draw.Faint.Paint("configured, but its program was not found"))
+		}
+	}
+	page.Section("To see it work with no account")
+	page.Commands("", "muster demo")
+}
+
+// problemOf leaves out the commands that install providers, because the list of providers has them.
+func problemOf(ready api.Readiness) string {
+	repeated := func(p api.Provider) bool { return p.Install != "" && strings.Contains(ready.Problem, p.Install) }
+	if slices.ContainsFunc(ready.Providers, repeated) {
+		first, _, _ := strings.Cut(ready.Problem, "\n")
+		return first
+	}
+	return ready.Problem
+}

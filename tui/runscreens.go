@@ -1,0 +1,147 @@
+package tui
+
+import (
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/dialogs"
+	"github.com/muster/muster/tui/diff"
+	"github.com/muster/muster/tui/inbox"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/overview"
+	"github.com/muster/muster/tui/scrubber"
+	"github.com/muster/muster/tui/shell"
+	"github.com/muster/muster/tui/timeline"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// runScreens are the screens of one run, and the routes between them. Each keeps the person's place in it.
+type runScreens struct {
+	*watch.Run
+	app *app
+
+	overview *overview.Screen
+	inbox    *inbox.Screen
+	diff     *diff.Screen
+	timeline *timeline.Screen
+	scrubber *scrubber.Bar // nil for a live run
+
+	diffOpenedFrom core.ItemID
+}
+
+func newRunScreens(a *app, run *watch.Run) *runScreens {
+	r := &runScreens{Run: run, app: a}
+	r.overview = overview.New(a.host, run, overview.Routes{OpenItem: r.showItem, TakeOver: r.takeOver})
+	r.inbox = inbox.New(a.host, run, r.leaveInbox)
+	r.diff = diff.New(a.host, run, r.showAgents)
+	r.timeline = timeline.New(a.host, run, r.replayAt)
+	if !run.Live() {
+		r.scrubber = scrubber.New(run)
+	}
+	return r
+}
+
+// owns reports whether a screen is one of this run's.
+func (r *runScreens) owns(screen ui.Screen) bool {
+	return screen == r.overview || screen == r.inbox || screen == r.diff || screen == r.timeline
+}
+
+// bindings are the actions on the run as a whole.
+func (r *runScreens) bindings() []keys.Binding {
+	host, screen, allowed, live := r.app.host, r.app.screen, r.Allowed, r.Live()
+	task := r.focusedTask()
+	return []keys.Binding{
+		keys.Diff.Does(r.showDiff).RankIf(screen == r.inbox, keys.Common).RankIf(screen == r.diff, keys.Hidden),
+		keys.Apply.Does(func() { dialogs.Apply(host, r.Run, r.showAgents) }).If(live && allowed.Apply).
+			RankIf(!r.State.Ended() || r.Applied, keys.Extra),
+		keys.Revise.Does(func() { dialogs.Revise(host, r.Run, r.showAgents) }).If(live && allowed.Revise),
+		keys.Artifacts.Does(func() { r.showArtifacts(task) }).If(len(r.Artifacts) > 0 && len(r.ArtifactsOf(task)) > 0),
+		keys.Timeline.Does(func() { r.app.show(r.timeline) }).RankIf(screen == r.timeline, keys.Hidden),
+		keys.Replay.Does(func() { r.replayAt(time.Time{}) }).If(live && r.History.Last() > 0),
+		keys.Pause.Does(func() { dialogs.Pause(host, r.Run) }).If(live && allowed.Pause),
+		keys.Pause.Does(func() { r.Command(core.Resume{}, "Resumed.") }).If(live && allowed.Resume).
+			HintIf(true, "resume").RankIf(true, keys.Urgent),
+		keys.Cancel.Does(func() { dialogs.Cancel(host, r.Run) }).If(live && allowed.Cancel),
+		keys.Fork.Does(r.fork).If(!live && r.Repo != nil),
+	}
+}
+
+// back leads from the screen in view to the one that it was opened from.
+func (r *runScreens) back() keys.Binding {
+	switch screen := r.app.screen; {
+	case screen == r.diff && r.Item(r.diffOpenedFrom) != nil:
+		return keys.Back.Does(func() { r.showItem(r.diffOpenedFrom) })
+	case screen != r.overview:
+		return keys.Back.Does(func() { r.app.show(r.overview) })
+	}
+	return keys.Back.Does(func() { r.app.openRun(r.Trace) }).If(!r.Live() && r.Repo != nil).HintIf(true, "live")
+}
+
+// focusedTask is the task that the screen in view is on. It is empty for the run as a whole.
+func (r *runScreens) focusedTask() core.TaskID {
+	if task := r.overview.Task(); task != nil && r.app.screen == r.overview {
+		return task.ID
+	}
+	if item := r.inbox.Item(); item != nil && r.app.screen == r.inbox {
+		return item.Task
+	}
+	return ""
+}
+
+func (r *runScreens) showAgents() {
+	r.overview.ShowTiles()
+	r.app.show(r.overview)
+}
+
+// showItem goes to an item of the inbox, or with no id to the first.
+func (r *runScreens) showItem(id core.ItemID) {
+	r.inbox.Enter(id)
+	r.app.show(r.inbox)
+}
+
+func (r *runScreens) leaveInbox() {
+	if r.app.screen == r.inbox {
+		r.app.screen = r.overview
+	}
+}
+
+func (r *runScreens) showDiff() {
+	r.diffOpenedFrom = ""
+	if item := r.inbox.Item(); item != nil && r.app.screen == r.inbox {
+		r.diffOpenedFrom = item.ID
+	}
+	r.diff.Enter(r.focusedTask())
+	r.app.show(r.diff)
+}
+
+func (r *runScreens) showArtifacts(task core.TaskID) {
+	r.overview.ShowArtifacts(task)
+	r.app.show(r.overview)
+}
+
+// replayAt replays the run at a moment, or with the zero time at its last.
+func (r *runScreens) replayAt(moment time.Time) {
+	a := r.app
+	if r.Live() {
+		if err := a.showReplay(r.Archive, r.History); err != nil {
+			a.host.Fail(err)
+			return
+		}
+	}
+	if !moment.IsZero() {
+		a.run.Player.SeekTime(moment)
+	}
+	a.show(a.run.overview)
+}
+
+func (r *runScreens) fork() {
+	r.Player.Playing = false
+	dialogs.Fork(r.app.host, r.Run, r.app.openRun)
+}
+
+func (r *runScreens) takeOver(task core.TaskID) {
+	a := r.app
+	show := func(screen *shell.Screen) { a.overlay = screen }
+	shell.TakeOver(a.host, r.Run, task, a.body, shell.Routes{Show: show, Leave: a.closeOverlay})
+}

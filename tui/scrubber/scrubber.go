@@ -1,0 +1,97 @@
+// Package scrubber is the bar below a replayed run. It shows the moment in view, and has the keys that move it.
+package scrubber
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// Height is how many rows the bar takes.
+const Height = 2
+
+// Bar is the scrubber of a run that has a player.
+type Bar struct {
+	run  *watch.Run
+	area ui.Rect
+}
+
+// New returns the bar for a replayed run.
+func New(run *watch.Run) *Bar { return &Bar{run: run} }
+
+// Keys implements [ui.Screen].
+func (b *Bar) Keys() []keys.Binding {
+	player := b.run.Player
+	step := func(direction int, matches func(core.Event) bool) func() {
+		return func() { player.Step(direction, matches) }
+	}
+	return []keys.Binding{
+		keys.Play.Does(player.Toggle).HintIf(player.Playing, "pause"),
+		keys.Step.Does(step(1, core.Event.Notable)),
+		keys.StepBack.Does(step(-1, core.Event.Notable)),
+		keys.NextDecision.Does(step(1, view.Decisive)),
+		keys.PreviousDecision.Does(step(-1, view.Decisive)),
+		keys.FirstMoment.Does(func() { player.Seek(1) }),
+		keys.LastMoment.Does(func() { player.Seek(b.run.History.Last()) }),
+		keys.Faster.Does(func() { player.SpeedBy(2) }),
+		keys.Slower.Does(func() { player.SpeedBy(0.5) }),
+	}
+}
+
+// Update implements [ui.Screen].
+func (b *Bar) Update(msg ui.Message) {
+	switch msg := msg.(type) {
+	case ui.Layout:
+		b.area = msg.Area
+	case ui.Click:
+		left, _, length := b.parts()
+		start, duration := b.span()
+		if x := msg.X - draw.Width(left); msg.Y == b.area.Y && x >= 0 && x <= length {
+			b.run.Player.SeekTime(start.Add(time.Duration(float64(duration) * float64(x) / float64(length))))
+		}
+	}
+}
+
+// span is when the history starts, and how long it lasts.
+func (b *Bar) span() (time.Time, time.Duration) {
+	events := b.run.History.Events
+	return events[0].Time, max(events[len(events)-1].Time.Sub(events[0].Time), 1)
+}
+
+// parts are the texts on either side of the track, and the track's length.
+func (b *Bar) parts() (left, right string, length int) {
+	player, last := b.run.Player, b.run.History.Last()
+	state := "‖ paused "
+	if player.Playing {
+		state = "▶ playing"
+	}
+	left = fmt.Sprintf(" %s %4g× ", draw.Bold.Paint(state), player.Speed)
+	right = fmt.Sprintf(" %s  %*d/%d ", player.Now.Local().Format(time.TimeOnly), len(fmt.Sprint(last)), b.run.Seq, last)
+	return left, right, max(b.area.W-draw.Width(left+right)-1, 1)
+}
+
+// Draw implements [ui.Screen].
+func (b *Bar) Draw(*ui.Frame) []string {
+	left, right, length := b.parts()
+	start, duration := b.span()
+	at := min(max(int(float64(length)*float64(b.run.Player.Now.Sub(start))/float64(duration)), 0), length)
+	track := draw.Magenta.Paint(strings.Repeat("━", at)+"●") + draw.Faint.Paint(strings.Repeat("─", length-at))
+	return draw.Fill([]string{left + track + right, " " + b.latestEvent()}, b.area.W, b.area.H)
+}
+
+func (b *Bar) latestEvent() string {
+	for _, event := range slices.Backward(b.run.History.Until(b.run.Seq)) {
+		if event.Notable() {
+			return draw.Join(" ", draw.Bold.Paint(draw.Line(event.Task)), draw.Line(b.run.History.Describe(event)))
+		}
+	}
+	return ""
+}

@@ -1,0 +1,187 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// statusBar is the top row, and the terminal's title.
+type statusBar struct {
+	repo      *watch.Repository // may be nil
+	run       *watch.Run        // may be nil
+	elsewhere int               // inbox items that are not the run's
+	demo      bool
+}
+
+func (a *app) status() statusBar {
+	bar := statusBar{repo: a.repo, elsewhere: len(a.itemsElsewhere()), demo: a.demo}
+	if a.run != nil {
+		bar.run = a.run.Run
+	}
+	return bar
+}
+
+// priority says which fields of the bar are left out last when room is short.
+type priority int
+
+const (
+	timePriority priority = iota
+	costPriority
+	progressPriority
+	elsewherePriority
+	flagPriority
+	statePriority
+	inboxPriority
+	linkPriority
+)
+
+// field is a part of the status bar. Short replaces its text before any field is left out.
+type field struct {
+	text, short string
+	priority    priority
+}
+
+func (s statusBar) draw(frame *ui.Frame, width int) string {
+	left := " " + draw.Bold.Paint("muster")
+	if s.run != nil && !s.run.Live() {
+		left += " " + draw.Magenta.Paint(draw.Reverse.Paint(" replay "))
+	}
+	if s.demo {
+		left += " " + draw.Cyan.Paint("demo: scripted agents")
+	}
+	var subject string
+	if s.repo != nil {
+		subject = draw.Line(s.repo.Ready.Project)
+	}
+	fields := s.alerts()
+	if s.run != nil {
+		subject = draw.Join(" · ", draw.Faint.Paint(cmp.Or(draw.Line(s.run.Project), subject)), draw.Line(s.run.Goal))
+		fields = append(s.runFields(frame), fields...)
+	}
+	room := width - draw.Width(left) - min(draw.Width(subject), width/6) - 4
+	return draw.Spread(left+"  "+subject, " "+fitFields(fields, room)+" ", width)
+}
+
+func fitFields(fields []field, room int) string {
+	fields = slices.DeleteFunc(fields, func(f field) bool { return f.text == "" })
+	join := func() string {
+		var parts []string
+		for _, f := range fields {
+			parts = append(parts, f.text)
+		}
+		return strings.Join(parts, "   ")
+	}
+	if row := join(); draw.Width(row) <= room {
+		return row
+	}
+	for i, f := range fields {
+		fields[i].text = cmp.Or(f.short, f.text)
+	}
+	for draw.Width(join()) > room && len(fields) > 2 {
+		least := slices.Index(fields, slices.MinFunc(fields, func(a, b field) int { return int(a.priority - b.priority) }))
+		fields = slices.Delete(fields, least, least+1)
+	}
+	return join()
+}
+
+func (s statusBar) runFields(frame *ui.Frame) []field {
+	run := s.run
+	fields := []field{{text: phases(run.State), short: label.RunBadge(run.State), priority: statePriority}}
+	if len(run.Tasks) > 0 {
+		progress := fmt.Sprintf("%d/%d", run.Merged, len(run.Tasks))
+		fields = append(
+			fields,
+			field{text: progress + draw.Faint.Paint(" merged"), short: progress, priority: progressPriority},
+		)
+	}
+	elapsed := draw.Took(run.Ended.Sub(run.Started))
+	if !run.State.Ended() {
+		elapsed = frame.Age(run.Started)
+	}
+	return append(fields,
+		field{text: elapsed, priority: timePriority},
+		field{text: s.spending(), short: label.Cost(run.Spent), priority: costPriority},
+		field{text: label.Flags(run.Flags), priority: flagPriority},
+	)
+}
+
+func (s statusBar) spending() string {
+	switch run := s.run; {
+	case run.Spent.USD != nil && run.BudgetUSD > 0:
+		return run.Spent.Cost() + draw.Faint.Paint(fmt.Sprintf(" of $%g", run.BudgetUSD))
+	case run.Spent.Tokens != nil && run.BudgetTokens > 0:
+		return run.Spent.TokenCount() + draw.Faint.Paint(fmt.Sprintf(" of %d tokens", run.BudgetTokens))
+	default:
+		return label.Cost(run.Spent)
+	}
+}
+
+func (s statusBar) alerts() []field {
+	var fields []field
+	if s.run == nil && s.repo != nil && s.repo.Ready.Confinement == "none" {
+		fields = append(fields, field{text: draw.Yellow.Paint(string(core.Unconfined)), priority: flagPriority})
+	}
+	here := s.elsewhere
+	if s.run != nil {
+		here = len(s.run.Inbox)
+	}
+	if s.run != nil && s.elsewhere > 0 {
+		fields = append(fields, field{
+			text:     draw.Yellow.Paint(fmt.Sprintf("△ %d waiting elsewhere", s.elsewhere)),
+			short:    draw.Yellow.Paint(fmt.Sprintf("△ %d elsewhere", s.elsewhere)),
+			priority: elsewherePriority,
+		})
+	}
+	if here > 0 {
+		fields = append(fields, field{text: draw.Attention.Paint(label.Needs(here)), priority: inboxPriority})
+	}
+	return append(fields, s.link())
+}
+
+func (s statusBar) link() field {
+	switch {
+	case s.repo == nil || s.repo.Link == watch.Connected:
+		return field{}
+	case s.repo.Link == watch.Reconnecting:
+		return field{text: draw.Red.Paint("✗ reconnecting…"), priority: linkPriority}
+	}
+	return field{
+		text:     draw.Red.Paint("✗ daemon stopped: any key starts it"),
+		short:    draw.Red.Paint("✗ daemon stopped"),
+		priority: linkPriority,
+	}
+}
+
+// phases shows where a run that is under way has got to.
+func phases(state core.RunState) string {
+	at := slices.Index([]core.RunState{core.Planning, core.Executing, core.Reviewing}, state)
+	if at < 0 {
+		return label.RunBadge(state)
+	}
+	names := []string{draw.Faint.Paint("plan"), draw.Faint.Paint("execute"), draw.Faint.Paint("review")}
+	names[at] = label.RunBadge(state)
+	return strings.Join(names, draw.Faint.Paint(" ─ "))
+}
+
+// title is the terminal's title, which shows even when its window does not.
+func (s statusBar) title() string {
+	items := s.elsewhere
+	var needs, subject string
+	if s.run != nil {
+		items += len(s.run.Inbox)
+		subject = draw.Line(s.run.State) + ": " + text.Line(draw.Line(s.run.Goal), 40)
+	}
+	if items > 0 && (s.run == nil || s.run.Live()) {
+		needs = label.Needs(items)
+	}
+	return draw.Join(" · ", needs, "muster", subject)
+}

@@ -1,0 +1,101 @@
+package timeline
+
+import (
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/ui"
+)
+
+// An activity shows by the height of its block as well as by its colour.
+var activities = [...]struct {
+	name, block string
+	style       draw.Style
+}{
+	view.Idle:      {block: " "},
+	view.Executing: {name: "work", block: "▆", style: draw.Blue},
+	view.Checking:  {name: "checks", block: "▂", style: draw.Cyan},
+	view.Reviewing: {name: "review", block: "▄", style: draw.Magenta},
+	view.Merging:   {name: "merge", block: "▁", style: draw.Green},
+	view.Blocked:   {name: "needs you", block: "▒", style: draw.Yellow},
+}
+
+// scale maps the run's time to columns.
+type scale struct {
+	from, to time.Time
+	columns  int
+}
+
+func (s scale) column(t time.Time) int {
+	share := float64(t.Sub(s.from)) / float64(max(s.to.Sub(s.from), 1))
+	return max(min(int(share*float64(s.columns)), s.columns-1), 0)
+}
+
+func legend() string {
+	var entries []string
+	for _, activity := range []view.Activity{view.Executing, view.Checking, view.Reviewing, view.Merging, view.Blocked} {
+		look := activities[activity]
+		entries = append(entries, look.style.Paint(look.block)+" "+draw.Faint.Paint(look.name))
+	}
+	return strings.Join(entries, "  ")
+}
+
+func (s *Screen) drawLanes(frame *ui.Frame) []string {
+	area := s.lanes.Area()
+	area.H++ // The axis has a row below the lanes.
+	box := draw.Box{Title: draw.Bold.Paint("Timeline"), Foot: legend()}
+	width, _ := box.Inside(area.W, area.H)
+	nameWidth := s.idWidth + 3
+	times := scale{from: s.run.Started, to: s.run.Ended, columns: max(width-nameWidth, 1)}
+	length := draw.Took(times.to.Sub(times.from))
+	if !s.run.State.Ended() {
+		times.to, length = frame.Now, frame.Age(times.from)
+	}
+	box.Note = draw.Faint.Paint(length + " from " + times.from.Local().Format(time.TimeOnly))
+
+	var rows []string
+	from, to := s.lanes.Window()
+	for i := from; i < to; i++ {
+		id, name := core.TaskID(""), draw.Faint.Paint("  run")
+		if i > 0 {
+			task := s.run.Tasks[i-1]
+			id, name = task.ID, label.TaskMark(task.Status)+" "+draw.Line(task.ID)
+		}
+		rows = append(rows, draw.Fit(name, nameWidth-1)+" "+drawLane(s.run.History.Periods(id, s.run.Seq), times))
+	}
+	axis := strings.Repeat("─", times.columns)
+	if event := s.selected(); event != nil {
+		at := times.column(event.Time)
+		axis = strings.Repeat("─", at) + "▲" + strings.Repeat("─", times.columns-at-1)
+	}
+	return box.Draw(append(rows, draw.Spaces(nameWidth)+draw.Faint.Paint(axis)), area.W, area.H)
+}
+
+func drawLane(periods []view.Period, times scale) string {
+	cells := make([]view.Activity, times.columns)
+	for i, period := range periods {
+		first, end := times.column(period.Start), times.columns
+		if i+1 < len(periods) {
+			if !periods[i+1].Start.After(period.Start) {
+				continue
+			}
+			end = max(times.column(periods[i+1].Start), first+1)
+		}
+		for column := first; column < end; column++ {
+			cells[column] = max(cells[column], period.Activity)
+		}
+	}
+	var row strings.Builder
+	for start, end := 0, 0; start < len(cells); start = end {
+		for end < len(cells) && cells[end] == cells[start] {
+			end++
+		}
+		look := activities[cells[start]]
+		row.WriteString(look.style.Paint(strings.Repeat(look.block, end-start)))
+	}
+	return row.String()
+}

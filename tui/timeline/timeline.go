@@ -1,0 +1,159 @@
+// Package timeline is the screen that shows what each task did when, above the list of a run's events.
+package timeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// query says which events to list.
+type query struct {
+	words string
+	all   bool // not only the main events
+}
+
+// Screen is the timeline of one run.
+type Screen struct {
+	host *ui.Host
+	run  *watch.Run
+	// replayAt is called to replay the run at a moment.
+	replayAt func(time.Time)
+
+	query   query
+	matches []core.Seq // the events that match the query, including any after the moment in view
+	scanned int        // how many events have been matched against the query
+	listed  int        // how many of the matches are listed
+	events  ui.List
+	moved   bool // the cursor has been moved off the newest event
+	lanes   ui.List
+	idWidth int
+	version int // of the run, when idWidth was measured
+	hasKeys bool
+}
+
+// New returns the timeline of a run.
+func New(host *ui.Host, run *watch.Run, replayAt func(time.Time)) *Screen {
+	return &Screen{host: host, run: run, replayAt: replayAt, version: -1}
+}
+
+func (s *Screen) setQuery(q query) {
+	s.query, s.matches, s.scanned, s.listed, s.moved = q, nil, 0, 0, false
+}
+
+// selected is the event under the cursor, or nil.
+func (s *Screen) selected() *core.Event {
+	if s.events.Cursor >= s.listed {
+		return nil
+	}
+	return &s.run.History.Events[s.matches[s.events.Cursor]-1]
+}
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	event := s.selected()
+	filter := func(words string) { s.setQuery(query{words: words, all: s.query.all}) }
+	askFilter := func() {
+		s.host.AskFilter("Filter the events", "Words that an event must have: a task, a type, a name", s.query.words, filter)
+	}
+	return []keys.Binding{
+		keys.GoToEvent.Does(func() { s.replayAt(event.Time) }).If(event != nil),
+		keys.Filter.Does(askFilter),
+		keys.AllEvents.Does(func() { s.setQuery(query{words: s.query.words, all: !s.query.all}) }).
+			HintIf(s.query.all, "main events"),
+		keys.Back.Does(func() { filter("") }).If(s.query.words != ""),
+	}
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	layout, ok := msg.(ui.Layout)
+	if !ok {
+		s.events.Update(msg)
+		s.moved = s.events.Cursor < s.listed-1
+		return
+	}
+	s.refresh()
+	s.hasKeys = layout.Focused
+	if !s.moved {
+		s.events.Cursor = s.listed - 1
+	}
+	top, rest := layout.Area.CutTop(min(len(s.run.Tasks)+4, layout.Area.H/2))
+	s.events.Layout(s.listed, rest)
+	if event := s.selected(); event != nil {
+		s.lanes.Cursor = 0
+		if task := s.run.Task(event.Task); task != nil {
+			s.lanes.Cursor = task.Number
+		}
+	}
+	top.H-- // The axis takes a row of the lanes' box.
+	s.lanes.Layout(len(s.run.Tasks)+1, top)
+}
+
+// refresh looks at each event once for as long as the query stays.
+func (s *Screen) refresh() {
+	for i, event := range s.run.History.Events[s.scanned:] {
+		if s.accepts(event) {
+			s.matches = append(s.matches, core.Seq(s.scanned+i+1))
+		}
+	}
+	s.scanned = len(s.run.History.Events)
+	s.listed, _ = slices.BinarySearch(s.matches, s.run.Seq+1)
+	if s.version != s.run.Version {
+		s.version, s.idWidth = s.run.Version, len("run")
+		for _, task := range s.run.Tasks {
+			s.idWidth = max(s.idWidth, min(draw.Width(draw.Line(task.ID)), label.LongestID))
+		}
+	}
+}
+
+func (s *Screen) accepts(e core.Event) bool {
+	if s.query.words == "" {
+		return s.query.all || e.Notable()
+	}
+	return ui.Matches(s.query.words, fmt.Sprintln(e.Type, e.Actor, e.Task, e.Agent, s.run.History.Describe(e)))
+}
+
+// Draw implements [ui.Screen].
+func (s *Screen) Draw(frame *ui.Frame) []string {
+	box := draw.Box{Title: draw.Bold.Paint("Events"), Note: draw.Faint.Paint("the main ones"), Focused: s.hasKeys}
+	if s.query.words != "" {
+		box.Note = draw.Cyan.Paint("/" + draw.Line(s.query.words))
+	} else if s.query.all {
+		box.Note = draw.Faint.Paint("all")
+	}
+	return append(s.drawLanes(frame), s.events.Draw(box, s.host.Tints, s.drawEvent)...)
+}
+
+func (s *Screen) drawEvent(i, width int) string {
+	history := s.run.History
+	event := history.Events[s.matches[i]-1]
+	var row strings.Builder
+	row.WriteString(draw.Faint.Paint(fmt.Sprintf("%4d %s ", event.Seq, event.Time.Local().Format(time.TimeOnly))))
+	row.WriteString(draw.Fit(draw.Bold.Paint(draw.Line(event.Task)), s.idWidth+2))
+	if width >= 100 {
+		actor := draw.Line(history.ActorName(event.Actor))
+		row.WriteString(draw.Faint.Paint(draw.Fit(draw.Line(event.Type), 21) + draw.Fit(actor, 14) + " "))
+	}
+	return row.String() + eventStyle(event).Paint(draw.Line(history.Describe(event)))
+}
+
+func eventStyle(event core.Event) draw.Style {
+	switch event.Data.(type) {
+	case core.ItemOpened, core.ItemAnswered:
+		return draw.Yellow
+	case core.TaskRejected, core.FinalFailed, core.PlanRefused:
+		return draw.Red
+	case core.TaskMerged:
+		return draw.Green
+	}
+	return draw.Plain
+}

@@ -1,0 +1,87 @@
+// Package trust is the screen on which the person reads and accepts a repository's settings.
+package trust
+
+import (
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// Screen shows settings as they were when it opened. It never shows newer ones in their place,
+// where a second press of the key would accept them unread.
+type Screen struct {
+	host  *ui.Host
+	repo  *watch.Repository
+	shown api.Untrusted
+	leave func(accepted bool)
+	pager ui.Pager
+}
+
+// New shows the settings that the repository reports as untrusted. It calls leave when it has nothing more to show.
+func New(host *ui.Host, repo *watch.Repository, leave func(accepted bool)) *Screen {
+	return &Screen{host: host, repo: repo, shown: *repo.Ready.Untrusted, leave: leave}
+}
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	return []keys.Binding{keys.Accept.Does(s.accept).Answers(), keys.Back.Does(func() { s.leave(false) })}
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	if layout, ok := msg.(ui.Layout); ok {
+		s.pager.Layout(ui.Document{Name: s.shown.Digest, Write: s.write}, layout.Area)
+	}
+	s.pager.Update(msg)
+}
+
+func (s *Screen) write(page *draw.Page) {
+	page.Text("", draw.Plain,
+		"These settings may have come with a clone. Once you accept them, muster runs the commands in them as you.")
+	page.Gap()
+	for line := range strings.Lines(text.Decode([]byte(s.shown.Text))) {
+		page.Code("", draw.Language("yaml").Paint(draw.Reveal(strings.TrimSuffix(line, "\n"))))
+	}
+}
+
+// Draw implements [ui.Screen].
+func (s *Screen) Draw(*ui.Frame) []string {
+	return s.pager.Draw(draw.Box{
+		Title:   draw.Bold.Paint("Accept these settings?"),
+		Note:    draw.Faint.Paint(draw.Line(s.shown.Path)),
+		Focused: true,
+		Alert:   true,
+	})
+}
+
+func (s *Screen) accept() {
+	if !s.pager.HasShown(s.shown.Digest, s.pager.Len()) {
+		s.pager.ShowUnseen()
+		s.host.Tell(ui.ReadOnNotice)
+		return
+	}
+	ctx, client, req := s.host.Context, s.repo.Client, api.Untrusted{Path: s.shown.Path, Digest: s.shown.Digest}
+	accepted := func(api.None) {
+		s.repo.Ready.Untrusted = nil
+		s.host.Tell("Accepted.")
+		s.leave(true)
+		s.repo.Prepare(func() {})
+	}
+	ui.Request(s.host, func() (api.None, error) { return api.Trust.Do(ctx, client, req) }, accepted, s.refused)
+}
+
+func (s *Screen) refused() {
+	s.leave(false)
+	s.repo.Prepare(func() {
+		if now := s.repo.Ready.Untrusted; now != nil && now.Digest != s.shown.Digest {
+			s.host.Warn(
+				"The settings changed while you read them. Press " + s.host.Keys.First(keys.Trust) + " to read them again.",
+			)
+		}
+	})
+}

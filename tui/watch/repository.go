@@ -1,0 +1,222 @@
+// Package watch keeps the UI's copies of repositories and runs up to date. Screens read them at each layout.
+// There can be any number of each. Their fields change only on the UI's goroutine.
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/textbox"
+	"github.com/muster/muster/tui/ui"
+)
+
+const (
+	firstRetry = 200 * time.Millisecond
+	lastRetry  = 5 * time.Second
+)
+
+// Link is the state of the connection to a daemon.
+type Link int
+
+// The states of a link.
+const (
+	Connected Link = iota
+	Reconnecting
+	// Stopped waits for a key before it starts a daemon, because somebody may have stopped the last one on purpose.
+	Stopped
+)
+
+// Repository is what the UI knows of one repository's daemon.
+type Repository struct {
+	Client *api.Client
+	Drafts *textbox.Store
+	Ready  api.Readiness
+	// Inbox holds the items of all its runs, most urgent first.
+	Inbox []core.InboxEntry
+	Link  Link
+	// Connections counts the times that the link was made, and Changes the changes to any run's state or inbox.
+	// A screen that sees another number loads its data again.
+	Connections, Changes int
+
+	host      *ui.Host
+	prepared  func(*Repository)
+	lifetime  context.Context
+	close     context.CancelFunc
+	linkCtx   context.Context // ends whenever Link changes
+	endLink   context.CancelFunc
+	linkSince time.Time
+	retryIn   time.Duration
+	followed  []*Run
+	items     map[core.ItemID]bool // nil until the inbox has first been read
+	states    map[core.TraceID]core.RunState
+}
+
+// NewRepository starts to watch a daemon that is running. It calls prepared whenever Ready has been read.
+func NewRepository(host *ui.Host, client *api.Client, prepared func(*Repository)) *Repository {
+	r := &Repository{
+		Client:   client,
+		Drafts:   textbox.NewStore(filepath.Join(client.Paths.State, "drafts.json")),
+		host:     host,
+		prepared: prepared,
+		endLink:  func() {},
+		states:   map[core.TraceID]core.RunState{},
+	}
+	r.lifetime, r.close = context.WithCancel(host.Context)
+	r.attach()
+	return r
+}
+
+// Close stops watching.
+func (r *Repository) Close() { r.close() }
+
+// Prepare reads again what a new run would meet, and then calls done.
+func (r *Repository) Prepare(done func()) {
+	ui.Call(r.host, r.Client, api.Prepare, api.None{}, func(ready api.Readiness) {
+		r.Ready = ready
+		r.prepared(r)
+		done()
+	})
+}
+
+// Wake starts a daemon if the last one was stopped. The root calls it when the person presses a key.
+func (r *Repository) Wake() {
+	if r.Link == Stopped {
+		r.retryIn = 0
+		r.reconnect(Reconnecting)
+	}
+}
+
+func (r *Repository) setLink(link Link) context.Context {
+	r.endLink()
+	r.linkCtx, r.endLink = context.WithCancel(r.lifetime)
+	r.Link, r.linkSince = link, time.Now()
+	return r.linkCtx
+}
+
+func (r *Repository) attach() {
+	ctx := r.setLink(Connected)
+	r.Connections++
+	r.Changes++
+	r.Prepare(func() {})
+	for _, run := range r.followed {
+		run.follow()
+	}
+	r.host.Go(func() {
+		r.listen(ctx)
+		r.host.Post(ctx, func() {
+			// A followed run reports the loss itself, after the events that say whether it was paused first.
+			if len(r.followed) == 0 {
+				r.lose()
+			}
+		})
+	})
+}
+
+// lose is called when the daemon has gone.
+func (r *Repository) lose() {
+	if time.Since(r.linkSince) > lastRetry {
+		r.retryIn = 0
+	}
+	if slices.ContainsFunc(r.followed, func(run *Run) bool { return !run.History.Stopped() }) {
+		r.reconnect(Reconnecting)
+	} else {
+		r.reconnect(Stopped)
+	}
+}
+
+func (r *Repository) reconnect(link Link) {
+	ctx := r.setLink(link)
+	if link == Stopped {
+		r.retry(ctx, func() error { return r.findDaemon(ctx) })
+		return
+	}
+	var traces []core.TraceID
+	for _, run := range r.followed {
+		traces = append(traces, run.Trace)
+	}
+	r.retry(ctx, func() error {
+		err := r.Client.Connect(ctx)
+		for _, trace := range traces {
+			if err == nil {
+				err = r.Client.Reattach(ctx, trace)
+			}
+		}
+		return err
+	})
+}
+
+// findDaemon succeeds if someone else has started a daemon.
+func (r *Repository) findDaemon(ctx context.Context) error {
+	daemon, err := api.Hello.Do(ctx, r.Client, api.HelloRequest{})
+	if err == nil && daemon.Leaving {
+		return api.ErrGone
+	}
+	return err
+}
+
+func (r *Repository) retry(ctx context.Context, connect func() error) {
+	r.retryIn = min(max(2*r.retryIn, firstRetry), lastRetry)
+	r.host.After(ctx, r.retryIn, func() {
+		ui.Fetch(ctx, r.host, func() (api.None, error) { return api.None{}, connect() }, func(_ api.None, err error) {
+			if err != nil {
+				r.host.Fail(err)
+				r.retry(ctx, connect)
+				return
+			}
+			r.host.Notice = ui.Notice{}
+			r.attach()
+		})
+	})
+}
+
+// listen runs in the background, and hears of every run until the daemon goes.
+func (r *Repository) listen(ctx context.Context) {
+	readInbox := func() {
+		if inbox, err := api.Inbox.Do(ctx, r.Client, api.None{}); err == nil {
+			r.host.Post(ctx, func() { r.setInbox(inbox) })
+		}
+	}
+	readInbox()
+	for change, err := range api.RunChanges.Each(ctx, r.Client, api.None{}) {
+		if err != nil {
+			return
+		}
+		r.host.Post(ctx, func() { r.noteChange(change) })
+		readInbox()
+	}
+}
+
+// setInbox rings for an item that is new.
+func (r *Repository) setInbox(inbox []core.InboxEntry) {
+	known, news := r.items, ""
+	r.items, r.Inbox = map[core.ItemID]bool{}, inbox
+	for _, item := range inbox {
+		r.items[item.ID] = true
+		if known != nil && !known[item.ID] {
+			news = string(item.Kind) + ": " + item.Title
+		}
+	}
+	if news != "" {
+		r.host.Ring(news)
+	}
+}
+
+// noteChange rings for a run that has ended or cannot be stored.
+func (r *Repository) noteChange(change api.RunChange) {
+	before, known := r.states[change.Trace]
+	if known && change.State.Ended() && !before.Ended() {
+		r.host.Ring(fmt.Sprintf("run %s is %s", change.Trace.Short(), change.State))
+	}
+	if change.Fault != "" {
+		r.host.Ring(change.Fault)
+		r.host.Fail(errors.New(change.Fault))
+	}
+	r.states[change.Trace] = change.State
+	r.Changes++
+}

@@ -1,0 +1,139 @@
+package watch
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/ui"
+)
+
+// Run is one run, either live or in a replay.
+type Run struct {
+	*view.Run
+	// History can be a little behind or ahead of the view.
+	History *view.History
+	// Version changes whenever the view or the history does.
+	Version int
+	Repo    *Repository // nil for a bundle
+	Archive Archive
+	Player  *Player // nil for a live run
+	// Context ends when the run is closed.
+	Context context.Context
+
+	host  *ui.Host
+	close context.CancelFunc
+}
+
+// Load reads the view of the run with a prefix, or with none of the newest run. It waits for the daemon.
+func Load(ctx context.Context, client *api.Client, prefix string) (*view.Run, error) {
+	update, err := api.Call[api.ViewRequest, view.Update](api.View).Do(ctx, client, api.ViewRequest{Run: prefix})
+	if err != nil {
+		return nil, err
+	}
+	loaded := new(view.Run)
+	return loaded, loaded.Apply(update)
+}
+
+// Open loads a run in the background, follows it, and calls done. The caller closes the run.
+func (r *Repository) Open(trace core.TraceID, done func(*Run)) {
+	load := func() (*view.Run, error) { return Load(r.lifetime, r.Client, string(trace)) }
+	ui.Request(r.host, load, func(loaded *view.Run) { done(r.Follow(loaded)) }, func() {})
+}
+
+// Follow keeps a loaded view up to date. The caller closes the run.
+func (r *Repository) Follow(loaded *view.Run) *Run {
+	run := &Run{
+		Run:     loaded,
+		History: view.NewHistory(),
+		Repo:    r,
+		Archive: DaemonArchive(r.Client, loaded.Trace),
+		host:    r.host,
+	}
+	run.Context, run.close = context.WithCancel(r.lifetime)
+	r.followed = append(r.followed, run)
+	if r.Link == Connected {
+		run.follow()
+	}
+	return run
+}
+
+// Close stops following the run, and ends all that was loading for it.
+func (r *Run) Close() {
+	r.close()
+	if r.Repo != nil {
+		r.Repo.followed = slices.DeleteFunc(r.Repo.followed, func(other *Run) bool { return other == r })
+	}
+}
+
+// follow reads the view's updates and the log until the link or the run is closed.
+func (r *Run) follow() {
+	ctx, stop := context.WithCancel(r.Context)
+	release := context.AfterFunc(r.Repo.linkCtx, stop)
+	client, host := r.Repo.Client, r.host
+	updates := api.ViewRequest{Run: string(r.Trace), Follow: true, Have: r.Seq}
+	events := api.LogRequest{Run: string(r.Trace), Follow: true, After: r.History.Last()}
+	host.Go(func() {
+		for update, err := range api.View.Each(ctx, client, updates) {
+			host.Post(ctx, func() { r.apply(update, err) })
+		}
+	})
+	host.Go(func() {
+		defer release()
+		for event, err := range client.Events(ctx, events) {
+			if err != nil {
+				break
+			}
+			host.Post(ctx, func() { r.record(event) })
+		}
+		host.Post(ctx, func() {
+			stop()
+			if r.Repo.Link == Connected {
+				r.Repo.lose()
+			}
+		})
+	})
+}
+
+func (r *Run) apply(update view.Update, err error) {
+	if err == nil {
+		err = r.Apply(update)
+	}
+	r.host.Fail(err)
+	r.Version++
+}
+
+func (r *Run) record(event core.Event) {
+	if event.Seq == r.History.Last()+1 {
+		r.History.Add(event)
+		r.Version++
+	}
+}
+
+// Live reports whether the run takes commands, which a replay does not.
+func (r *Run) Live() bool { return r.Player == nil }
+
+// Reachable reports whether the run's archive can be read now.
+func (r *Run) Reachable() bool { return r.Repo == nil || r.Repo.Link == Connected }
+
+// Now is the moment in view.
+func (r *Run) Now() time.Time {
+	if r.Player != nil {
+		return r.Player.Now
+	}
+	return r.host.Now()
+}
+
+// Command sends a person's command, and shows a notice once it has taken effect.
+func (r *Run) Command(command core.Command, notice string) {
+	r.Do(command, func() { r.host.Tell(notice) })
+}
+
+// Do sends a person's command, and calls done once it has taken effect.
+func (r *Run) Do(command core.Command, done func()) {
+	req := api.DoRequest{Run: string(r.Trace), Input: core.Input{Command: command}}
+	ui.Call(r.host, r.Repo.Client, api.Do, req, func(core.Status) { done() })
+}
