@@ -103,12 +103,11 @@ type pendingAnswer struct {
 	cancel context.CancelFunc
 }
 
-func isLetter(key tea.KeyPressMsg) bool { return key.Text != "" || key.Code == tea.KeyBackspace }
-
-func isPunctuation(key tea.KeyPressMsg) bool { return strings.ContainsFunc(key.Text, unicode.IsPunct) }
+// edits reports whether a key is one that is pressed while typing a word.
+func edits(key tea.KeyPressMsg) bool { return key.Text != "" || key.Code == tea.KeyBackspace }
 
 func (k *keyboard) noteStray(key tea.KeyPressMsg) {
-	if !isLetter(key) {
+	if !edits(key) {
 		return
 	}
 	if time.Since(k.lastTyped) > typingPause {
@@ -127,10 +126,10 @@ func (k *keyboard) forgetTyping() { k.lastTyped = time.Time{} }
 // run carries out a binding, or holds it back if it is an answer.
 func (k *keyboard) run(binding keys.Binding, nth int, key tea.KeyPressMsg) {
 	sinceTyped := time.Since(k.lastTyped)
-	typing := isLetter(key) && sinceTyped < typingPause
+	typing := edits(key) && sinceTyped < typingPause
 	pressedAgain := key.String() == k.ignored && sinceTyped > repeatPause
 	switch {
-	case binding.Quiet == 0 && isLetter(key) && k.inWord() && !isPunctuation(key):
+	case binding.Quiet == 0 && k.inWord() && strings.ContainsFunc(key.Text, unicode.IsLetter):
 		k.noteStray(key) // It is one more letter of the word, and so must not open another screen either.
 	case binding.Quiet == 0:
 		if typing {
@@ -157,7 +156,7 @@ func (k *keyboard) settlePending(next tea.KeyPressMsg) (counted bool) {
 	if k.pending == nil {
 		return false
 	}
-	if !isLetter(next) && next.Code != tea.KeyEscape {
+	if !edits(next) && next.Code != tea.KeyEscape {
 		k.runPending()
 		return true
 	}

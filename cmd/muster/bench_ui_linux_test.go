@@ -67,7 +67,7 @@ func BenchmarkKeyToPaint(b *testing.B) {
 			ui, leave := streaming(b, load.agents, load.rate).display()
 			defer leave()
 			ui.until("", "lazy")
-			ui.until("m", "cancel")
+			ui.until("m", "close")
 			var times []time.Duration
 			for b.Loop() {
 				for key := 'Ā'; key < 'Ā'+100; key++ {
