@@ -29,7 +29,7 @@ func (r harness) prepareExample(args []string) []string {
 	start := []string{"run", "--yes", "To the end."}
 	for words, goal := range map[string]string{
 		"approve": "At the plan.", "reply|send planner": "At a question.", "always": "At a permission.", "artifact": "With a survey.",
-		"retry|edit|send limiter|pause|resume|cancel|write_note": "At a halt.",
+		"retry|edit|send limiter|pause|resume|cancel|move|write_note": "At a halt.",
 	} {
 		if regexp.MustCompile(`\b(` + words + `)\b`).MatchString(strings.Join(args, " ")) {
 			start = []string{"run", "--yes=" + strconv.FormatBool(words != "approve"), goal}
