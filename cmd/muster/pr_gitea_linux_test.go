@@ -75,4 +75,8 @@ func TestAnIssueBecomesAGreenPullRequestOnGitea(t *testing.T) {
 	r.run("git", "push", "-q", forge.CloneURL(forgetest.Writer), "trunk")
 	r.run("git", "remote", "add", "origin", forge.Repo().String()+".git")
 	r.fromIssueToGreen(forge, r.newColleague(forge.CloneURL(forgetest.Writer)), token)
+	forge.Await(
+		"the merge to close the issue",
+		func() bool { return forge.get("/issues/1", "state").String() == "closed" },
+	)
 }

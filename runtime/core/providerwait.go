@@ -142,8 +142,12 @@ func (r *Run) ProviderWaits() []ProviderWait {
 }
 
 // ResumesByItself reports whether the run was waiting for a provider when the daemon stopped. The person has been told
-// that such a run goes on by itself, so the next daemon resumes it.
+// that such a run goes on by itself, so the next daemon resumes it. The same holds for a run that was fixing its pull
+// request when the daemon was killed.
 func (r *Run) ResumesByItself() bool {
+	if r.Paused == ByCrash && r.PR != nil && r.PR.Number != 0 && r.PR.Step == StepAwaitRun {
+		return true
+	}
 	return (r.Paused == ByStop || r.Paused == ByCrash) && len(r.ProviderWaits()) > 0
 }
 

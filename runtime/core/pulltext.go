@@ -99,6 +99,8 @@ func pullNote(r *Run) string {
 		return "muster will try again after this failure: " + text.Line(pr.Problem, 200)
 	case pr.Step == StepAwaitRun && r.State == Done && r.Tip.Commit == r.Base.Commit:
 		return "The run changed nothing, so there was nothing to push."
+	case pr.Step == StepAwaitRun && r.State.Ended() && r.State != Done:
+		return "Nothing was pushed, because the run did not finish."
 	case pr.Step == StepAwaitRun:
 		return "The branch will be pushed when the run is done."
 	case pr.Step == StepUpdate:

@@ -187,8 +187,9 @@ func TestGitHubCommentsAndReplies(t *testing.T) {
 
 func TestGitHubJobsAndLogs(t *testing.T) {
 	server, client := connectToStandIn(t)
+	server.AddJob("abc", "job success", "cancelled", "This one was replaced by the next.")
 	for _, conclusion := range []string{"success", "", "cancelled", "skipped", "failure"} {
-		server.AddJob("abc", "job", conclusion, "log of "+conclusion)
+		server.AddJob("abc", "job "+conclusion, conclusion, "log of "+conclusion)
 	}
 	for _, state := range []string{"success", "pending", "error"} {
 		server.AddStatus("abc", state, state, "")
@@ -206,6 +207,17 @@ func TestGitHubJobsAndLogs(t *testing.T) {
 	defer log.Close()
 	if text := string(must(io.ReadAll(log))); text != "log of failure" {
 		t.Errorf("got the log %q", text)
+	}
+
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/check-runs") {
+			http.Error(w, `{"message": "Resource not accessible by personal access token"}`, http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	if fromActions := must(client.Jobs(t.Context(), "abc")); !slices.Equal(fromActions, jobs) {
+		t.Errorf("with a fine-grained token, got %+v", fromActions)
 	}
 }
 

@@ -101,6 +101,22 @@ func TestGitea(t *testing.T) {
 		if got := describe(); got != "conversation done 0, "+want {
 			t.Errorf("after a reply, got %s", got)
 		}
+
+		// The fix for a comment may have removed its file.
+		clone.Commit("git checkout -q " + string(pull.Head) + " && git mv a.txt b.txt")
+		clone.Sh("git push -q origin HEAD:refs/heads/topic/0")
+		asOwner := must(Connect(server.Repo(), ownerToken))
+		if err := asOwner.Reply(
+			t.Context(),
+			pull.Number,
+			must(asOwner.Comments(t.Context(), pull.Number))[2],
+			"moved",
+		); err != nil {
+			t.Fatal(err)
+		}
+		if got := describe(); !strings.HasSuffix(got, "line moved 1, ") {
+			t.Errorf("after a reply at a line that is gone, got %s", got)
+		}
 	})
 
 	t.Run("the log of an Actions job", func(t *testing.T) {

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"iter"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/go-github/v93/github"
@@ -21,6 +20,8 @@ import (
 type gitHub struct {
 	api         *github.Client
 	owner, name string
+	// checksForbidden remembers that the token may not read check runs, so that no request is wasted on them.
+	checksForbidden atomic.Bool
 }
 
 var gitHubPage = github.ListOptions{PerPage: 100}
@@ -161,63 +162,6 @@ func (g *gitHub) EditPull(ctx context.Context, pull Pull, title, body string) er
 	}
 	_, _, err := g.api.PullRequests.Edit(ctx, g.owner, g.name, pull.Number, change)
 	return gitHubError(err)
-}
-
-// Jobs joins the two ways in which CI reports to GitHub: check runs, and the older commit statuses.
-func (g *gitHub) Jobs(ctx context.Context, commit core.Commit) ([]Job, error) {
-	options := &github.ListCheckRunsOptions{ListOptions: gitHubPage}
-	runs, err := collect(g.api.Checks.ListCheckRunsForRefIter(ctx, g.owner, g.name, string(commit), options))
-	if err != nil {
-		return nil, err
-	}
-	var jobs []Job
-	for _, run := range runs {
-		jobs = append(jobs, fromCheckRun(run))
-	}
-	page := gitHubPage
-	statuses, err := collect(g.api.Repositories.ListCombinedStatusIter(ctx, g.owner, g.name, string(commit), &page))
-	for _, status := range statuses {
-		job := core.CIJob{
-			ID:      fmt.Sprint("status-", status.GetID()),
-			Name:    status.GetContext(),
-			Summary: status.GetDescription(),
-			URL:     status.GetTargetURL(),
-		}
-		jobs = append(jobs, Job{CIJob: job, Result: statusResult(status.GetState())})
-	}
-	return jobs, err
-}
-
-func fromCheckRun(run *github.CheckRun) Job {
-	output := run.GetOutput()
-	job := Job{CIJob: core.CIJob{
-		ID:      fmt.Sprint("check-", run.GetID()),
-		Name:    run.GetName(),
-		Summary: strings.TrimSpace(output.GetTitle() + "\n" + output.GetSummary() + "\n" + output.GetText()),
-		URL:     run.GetHTMLURL(),
-	}}
-	switch run.GetConclusion() {
-	case "success", "neutral", "skipped":
-		job.Result = JobPassed
-	case "failure", "timed_out":
-		job.Result = JobFailed
-	}
-	if run.GetApp().GetSlug() == "github-actions" {
-		job.actionsID = run.GetID() // An Actions job has the same id as its check run.
-	}
-	return job
-}
-
-func (g *gitHub) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
-	if job.actionsID == 0 {
-		return emptyLog(), nil
-	}
-	const redirects = 2 // for a repository that was renamed
-	address, _, err := g.api.Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, job.actionsID, redirects)
-	if err != nil {
-		return nil, gitHubError(err)
-	}
-	return download(ctx, address)
 }
 
 func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {

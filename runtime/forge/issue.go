@@ -18,6 +18,9 @@ const (
 	maxIssueComments = 128 << 10
 )
 
+// issuePath matches the end of an issue's address: the owner, the repository and the number.
+const issuePath = `/(\w[\w.-]*)/([\w.-]+)/issues/([1-9]\d{0,8})/?$`
+
 // ParseIssue reads an issue's number, or its web address, and returns the repository that has the issue. An address
 // must be on the same forge as home, because the forge's token is sent to it.
 func ParseIssue(reference string, home core.ForgeRepo) (core.ForgeRepo, int, error) {
@@ -27,7 +30,7 @@ func ParseIssue(reference string, home core.ForgeRepo) (core.ForgeRepo, int, err
 	var match []string
 	u, err := url.Parse(reference)
 	if err == nil && u.Host != "" {
-		match = regexp.MustCompile(`/(\w[\w.-]*)/([\w.-]+)/issues/([1-9]\d{0,8})/?$`).FindStringSubmatch(u.Path)
+		match = regexp.MustCompile(issuePath).FindStringSubmatch(u.Path)
 	}
 	if match == nil {
 		return home, 0, core.Invalidf("--issue takes a number or an address such as %s/issues/12, not %q", home, reference)
@@ -38,6 +41,16 @@ func ParseIssue(reference string, home core.ForgeRepo) (core.ForgeRepo, int, err
 	home.Owner, home.Name = match[1], match[2]
 	number, err := strconv.Atoi(match[3])
 	return home, number, err
+}
+
+// ClosingLine returns the line in a pull request's description that closes an issue when it is merged. It is empty if
+// address is not an issue's. Gitea does not close an issue that is named by its address.
+func ClosingLine(address string) string {
+	match := regexp.MustCompile(issuePath).FindStringSubmatch(address)
+	if match == nil {
+		return ""
+	}
+	return fmt.Sprintf("Closes %s/%s#%s", match[1], match[2], match[3])
 }
 
 // Goal makes a run's goal of an issue. The person's own instructions, which may be empty, stay outside the quotation.

@@ -168,11 +168,25 @@ func (m *Remote) Fetch(ctx context.Context, branch string, trace core.TraceID, p
 	return m.repo.Resolve(ctx, ref)
 }
 
+// pushLargeFiles uploads the content of the files that Git LFS tracks. git would do this in a hook, and muster runs
+// no hooks.
+func (m *Remote) pushLargeFiles(ctx context.Context, commit core.Commit) error {
+	usesLFS := m.git.run(ctx, "grep", "-qF", "filter=lfs", string(commit), "--", ":(glob)**/.gitattributes") == nil
+	if !usesLFS || m.git.run(ctx, "config", "--get-regexp", `^filter\.lfs\.`) != nil {
+		return nil
+	}
+	_, _, err := m.network(ctx, "lfs", "push", "--", m.name, string(commit))
+	return err
+}
+
 // Push moves one branch of the remote forward to a commit, and returns what the remote printed. It never forces, and it
 // pushes nothing else. If the branch has commits that the push lacks, the error is [ErrRemoteMoved].
 func (m *Remote) Push(ctx context.Context, commit core.Commit, branch string, options []string) (string, error) {
 	if commit == "" {
 		return "", fmt.Errorf("push %s: %w", branch, os.ErrInvalid) // An empty source would delete the branch.
+	}
+	if err := m.pushLargeFiles(ctx, commit); err != nil {
+		return "", err
 	}
 	args := []string{"push", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
 	for _, option := range options {

@@ -45,6 +45,8 @@ func (g *GitHub) apiHandler() http.Handler {
 		{method: "POST", path: "/pulls/{number}/comments", handle: call.createReply},
 		{method: "GET", path: "/commits/{commit}/check-runs", handle: call.listCheckRuns},
 		{method: "GET", path: "/commits/{commit}/status", handle: call.listStatuses},
+		{method: "GET", path: "/actions/runs", handle: call.listWorkflowRuns},
+		{method: "GET", path: "/actions/runs/{run}/jobs", handle: call.listWorkflowJobs},
 		{method: "GET", path: "/actions/jobs/{job}/logs", handle: call.redirectToLog},
 		{method: "GET", path: "/collaborators/{login}/permission", handle: call.getPermission},
 	} {
@@ -207,6 +209,27 @@ func (c call) editPull() {
 func (c call) listCheckRuns() {
 	runs := c.github.checks[c.PathValue("commit")]
 	reply(c, http.StatusOK, github.ListCheckRunsResults{Total: new(len(runs)), CheckRuns: pageOf(c, runs)})
+}
+
+// listWorkflowRuns makes each job a workflow run of its own, with the same id.
+func (c call) listWorkflowRuns() {
+	var runs []*github.WorkflowRun
+	for _, job := range c.github.checks[c.URL.Query().Get("head_sha")] {
+		runs = append(runs, &github.WorkflowRun{ID: job.ID})
+	}
+	reply(c, http.StatusOK, github.WorkflowRuns{TotalCount: new(len(runs)), WorkflowRuns: pageOf(c, runs)})
+}
+
+func (c call) listWorkflowJobs() {
+	var jobs []*github.WorkflowJob
+	for _, onCommit := range c.github.checks {
+		for _, job := range onCommit {
+			if fmt.Sprint(job.GetID()) == c.PathValue("run") {
+				jobs = append(jobs, &github.WorkflowJob{ID: job.ID, Name: job.Name, Conclusion: job.Conclusion})
+			}
+		}
+	}
+	reply(c, http.StatusOK, github.Jobs{TotalCount: new(len(jobs)), Jobs: jobs})
 }
 
 func (c call) listStatuses() {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/forge"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -53,9 +54,7 @@ func (w *Worker) describe(
 		Report:   fitReport(report),
 		Template: text.Head(withoutFrontMatter(text.Clean(template)), maxTemplate),
 	}
-	if issue != "" {
-		description.Report = "Closes " + issue + "\n\n" + description.Report
-	}
+	description.Report = strings.TrimSpace(forge.ClosingLine(issue) + "\n\n" + description.Report)
 	return description, err
 }
 

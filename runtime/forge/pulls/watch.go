@@ -41,7 +41,9 @@ const (
 // watcher polls one pull request. It remembers the answers that are costly to ask for again.
 type watcher struct {
 	*job
-	writers map[string]bool // by login
+	// fromWriter says of each comment that has been seen whether its author had write access then. Access can be taken
+	// away, so it is asked about again for each new comment.
+	fromWriter map[core.CommentID]bool
 
 	// conflicts are the files that conflicted when the forge last described the merge as conflictsFor.
 	conflicts    []string
@@ -53,7 +55,7 @@ type mergeState struct {
 	mergeable  forge.Mergeability
 }
 
-func newWatcher(j *job) *watcher { return &watcher{job: j, writers: map[string]bool{}} }
+func newWatcher(j *job) *watcher { return &watcher{job: j, fromWriter: map[core.CommentID]bool{}} }
 
 // watch returns once the pull request differs from what the core last saw.
 func (w *watcher) watch(ctx context.Context) (core.PullObserved, error) {
@@ -168,13 +170,13 @@ func (w *watcher) comments(ctx context.Context) ([]core.ForgeComment, error) {
 		return nil, err
 	}
 	var kept []core.ForgeComment
-	outside := 0
+	outside, writers := 0, map[string]bool{}
 	for _, c := range slices.Backward(listed) {
 		if c.Resolved || isReply(c) {
 			continue
 		}
 		comment := c.ForgeComment
-		comment.CanWrite, err = w.canWrite(ctx, c)
+		comment.CanWrite, err = w.isFromWriter(ctx, c, writers)
 		if err != nil {
 			return nil, err
 		}
@@ -191,16 +193,19 @@ func (w *watcher) comments(ctx context.Context) ([]core.ForgeComment, error) {
 	return kept, nil
 }
 
-func (w *watcher) canWrite(ctx context.Context, c forge.Comment) (bool, error) {
+// isFromWriter reports whether a comment's author has write access. writers holds the answers of this poll, by login.
+func (w *watcher) isFromWriter(ctx context.Context, c forge.Comment, writers map[string]bool) (_ bool, err error) {
 	if c.Bot || c.Author == "" {
 		return false, nil
 	}
-	if can, known := w.writers[c.Author]; known {
-		return can, nil
+	if canWrite, seen := w.fromWriter[c.ID]; seen {
+		return canWrite, nil
 	}
-	can, err := w.forge.CanWrite(ctx, c.Author)
-	w.writers[c.Author] = can
-	return can, err
+	if _, asked := writers[c.Author]; !asked {
+		writers[c.Author], err = w.forge.CanWrite(ctx, c.Author)
+	}
+	w.fromWriter[c.ID] = writers[c.Author]
+	return writers[c.Author], err
 }
 
 // findConflicts asks git, since no forge's API names the files, and Gitea's answer is wrong for a draft.
