@@ -110,6 +110,7 @@ linters:
           files: ["**/tui/**", "!$test"]
           allow:
             - github.com/muster/muster/runtime/api
+            - github.com/muster/muster/runtime/catalog
             - github.com/muster/muster/runtime/core
             - github.com/muster/muster/runtime/text
             - github.com/muster/muster/runtime/transcript

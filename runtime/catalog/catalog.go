@@ -37,8 +37,12 @@ type Run struct {
 	// Size is measured soon after the run ends.
 	Size Size `json:"size,omitzero"`
 	// PullRequest is a label such as "PR #12 green".
-	PullRequest string            `json:"pull_request,omitempty"`
-	Inbox       []core.InboxEntry `json:"inbox,omitempty"`
+	PullRequest string              `json:"pull_request,omitempty"`
+	Waits       []core.ProviderWait `json:"provider_waits,omitempty"`
+	// Proven and Unproven count the merged tasks that needed a proof.
+	Proven   int               `json:"proven,omitempty"`
+	Unproven int               `json:"unproven,omitempty"`
+	Inbox    []core.InboxEntry `json:"inbox,omitempty"`
 }
 
 // Size is the size of a run's change up to the commit Tip.
@@ -62,6 +66,7 @@ func summarize(s core.Status) Run {
 		Started: s.Started,
 		Ended:   s.Ended,
 		Spent:   s.Spent,
+		Waits:   s.ProviderWaits,
 	}
 	if s.PR != nil {
 		run.PullRequest = s.PR.Label()

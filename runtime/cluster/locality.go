@@ -14,8 +14,8 @@ func (d *Dispatcher) mustRunLocally(ctx context.Context, e core.Effect) bool {
 		return e.Process.Provider.A2A != "" || d.runStaysLocal(ctx, e)
 	case e.Job.Check != nil:
 		// A check may need files that are never sent to workers.
-		return len(e.Environment.Copy) > 0 || !d.local.Repo.SelfContained(ctx, e.Job.Check.At.Commit) ||
-			d.runStaysLocal(ctx, e)
+		return len(e.Environment.Copy) > 0 || e.Job.Check.Hooks != nil || d.runStaysLocal(ctx, e) ||
+			!d.local.Repo.SelfContained(ctx, e.Job.Check.At.Commit)
 	}
 	return e.Job.Snapshot == nil || d.hasLocalWorkspace(e)
 }
@@ -27,7 +27,10 @@ func (d *Dispatcher) runStaysLocal(ctx context.Context, e core.Effect) bool {
 	defer d.deciding.Unlock()
 	why, decided := d.whyLocal[e.Trace]
 	if !decided {
-		if d.local.Repo.UsesFilters(context.WithoutCancel(ctx), workspaceOf(e).Head) {
+		switch repo := d.local.Repo; {
+		case repo.Incomplete():
+			why = "the repository is a sparse or partial clone"
+		case repo.UsesFilters(context.WithoutCancel(ctx), workspaceOf(e).Head):
 			why = "the repository uses a git filter, which workers do not have"
 		}
 		d.whyLocal[e.Trace] = why

@@ -147,11 +147,12 @@ func tasksBlockedBy(r *Run, item *Item) int {
 	return len(blocked)
 }
 
-// SortInbox orders entries by how many tasks they block, and then by age.
-func SortInbox(list []InboxEntry) {
-	slices.SortStableFunc(list, func(a, b InboxEntry) int {
-		return cmp.Or(cmp.Compare(b.Blocks, a.Blocks), a.Opened.Compare(b.Opened))
-	})
+// SortInbox puts the most urgent items first.
+func SortInbox(list []InboxEntry) { slices.SortStableFunc(list, CompareUrgency) }
+
+// CompareUrgency orders items by how many tasks they block, and then by age.
+func CompareUrgency(a, b InboxEntry) int {
+	return cmp.Or(cmp.Compare(b.Blocks, a.Blocks), a.Opened.Compare(b.Opened))
 }
 
 // ItemOpened records a new inbox item.

@@ -35,9 +35,11 @@ const (
 	storeName    = "muster.db"
 	poolName     = "workspaces"
 	idleLimit    = 5 * time.Minute
-	stopTimeout  = 15 * time.Second       // how long agents get to stop and have their work committed
 	drainTimeout = 200 * time.Millisecond // how long clients that follow a run get to hear of the stop
 )
+
+// stopTimeout is how long agents get to stop and have their work committed.
+var stopTimeout = 15 * time.Second
 
 // daemon holds the parts that the handlers share. The handlers themselves are listed in routes.go.
 type daemon struct {
@@ -182,8 +184,10 @@ func (d *daemon) shutDown(control, agents *http.Server) error {
 	d.stopping.Store(true)
 	stopping, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
+	context.AfterFunc(stopping, d.worker.Close) // This cuts a slow teardown short. The next daemon runs it again.
 	d.publisher.close()
 	err := d.engine.Close(stopping)
+	d.worker.Close()
 	d.dispatcher.Close()
 	d.limiter.Close()
 	d.background.Wait()

@@ -50,14 +50,23 @@ type world struct {
 
 // newWorld takes settings, and the rules that its agents follow.
 func newWorld(t *testing.T, settings, rules string) *world {
+	w := prepareWorld(t, settings, rules)
+	w.serve()
+	return w
+}
+
+// prepareWorld is newWorld without the daemon.
+func prepareWorld(t *testing.T, settings, rules string) *world {
 	w := &world{t: t, repo: gittest.New(t), out: gittest.Folder(t)}
 	self, err := os.Executable()
 	w.must(err)
 	settings += fmt.Sprintf("\nproviders: {scripted: {command: [%q, agent, %q]}}", self, w.out.Path+"/script.yaml")
 	w.out.Write("muster.yaml", "provider: scripted\nworkflow: solo\nsandbox: off\n"+settings)
 	w.out.Write("script.yaml", "rules:\n"+rules)
-	state := t.TempDir()
-	w.client = api.NewClient(api.Paths{Repo: w.repo.Path, Home: state, State: state}, w.out.Path+"/muster.yaml")
+	home := t.TempDir()
+	state := home + "/repo"
+	w.must(os.Mkdir(state, 0o700))
+	w.client = api.NewClient(api.Paths{Repo: w.repo.Path, Home: home, State: state}, w.out.Path+"/muster.yaml")
 	// With only these programs, no preset can be found.
 	w.out.Sh("mkdir bin; for name in sh sleep touch; do ln -s $(command -v $name) bin; done")
 	w.client.Caller.Env = []string{
@@ -66,14 +75,16 @@ func newWorld(t *testing.T, settings, rules string) *world {
 		"OUT=" + w.out.Path,
 		"GORACE=atexit_sleep_ms=0",
 	}
+	return w
+}
 
+func (w *world) serve() {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, served := make(chan error, 1), make(chan error)
 	go func() { served <- Serve(ctx, w.client.Paths, "test", func(err error) { ready <- err }) }()
 	w.stop = sync.OnceFunc(func() { cancel(); w.must(<-served) })
-	t.Cleanup(w.stop)
+	w.t.Cleanup(w.stop)
 	w.must(<-ready)
-	return w
 }
 
 func (w *world) must(err error) {
@@ -88,11 +99,7 @@ func (w *world) run() {
 	w.t.Helper()
 	_, err := api.Start.Do(w.t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
 	w.must(err)
-	status, err := api.Wait.Do(w.t.Context(), w.client, api.RunRequest{})
-	w.must(err)
-	if status.State != core.Done {
-		w.t.Fatalf("the run is %+v", status)
-	}
+	w.awaitDone()
 	w.repo.Commit("touch mine")
 }
 

@@ -78,18 +78,26 @@ func TestFormat1StoreOpens(t *testing.T) {
 	}
 }
 
-func openFormat1(t *testing.T) *storage.Store {
-	packed, err := os.ReadFile(format1Store)
+// unpackStore writes a gzipped store into a state folder, and returns its path.
+func unpackStore(t *testing.T, packedFile, state string) string {
+	packed, err := os.ReadFile(packedFile)
 	unpacker, failed := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil || failed != nil {
 		t.Fatal(err, failed)
 	}
-	path := filepath.Join(t.TempDir(), storeName)
+	path := filepath.Join(state, storeName)
 	data, err := io.ReadAll(unpacker)
 	err = errors.Join(err, os.WriteFile(path, data, 0o600))
-	store, failed := storage.Open(path)
-	if err != nil || failed != nil {
-		t.Fatal(err, failed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func openFormat1(t *testing.T) *storage.Store {
+	store, err := storage.Open(unpackStore(t, format1Store, t.TempDir()))
+	if err != nil {
+		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = store.Close() })
 	return store

@@ -1,0 +1,81 @@
+package daemon
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// An executor waits for its reviewer, who rejects the first attempt, so its process must make room and come back.
+func TestOneAgentSlotServesAWholeTeam(t *testing.T) {
+	const onlyProcess = `{run: {command: 'for pid in $(cat $OUT/pids); do test $pid = $PPID || ! kill -0 $pid || ` +
+		`touch $OUT/overlap; done; echo $PPID >> $OUT/pids'}}`
+	w := newWorld(t, "machine: {agents: 1, checks: 1}\nchecks: ['true']", `
+- role: executor
+  steps: [`+onlyProcess+`, {write: {path: "${task}", text: "${attempt}"}}, `+reports+`]
+- role: reviewer
+  attempt: 1
+  steps: [{call: {tool: submit_review, args: {verdict: reject, summary: No., findings: [{problem: Again.}]}}}]
+- steps: [`+onlyProcess+`, {call: {tool: submit_review, args: {verdict: approve, summary: Yes.}}}]`)
+	w.out.Sh("touch pids; ln -s $(command -v cat) bin")
+	plan := &api.File{Name: "plan.yaml", Data: []byte("[{id: a, title: A}, {id: b, title: B}]")}
+	request := api.StartRequest{Goal: "Write files", Plan: plan, Options: core.Options{Workflow: "team", Yes: true}}
+	_, err := api.Start.Do(t.Context(), w.client, request)
+	w.must(err)
+	for _, task := range w.awaitDone().Tasks {
+		if task.Attempts != 2 {
+			t.Errorf("task %s took %d attempts", task.ID, task.Attempts)
+		}
+	}
+	if w.has("overlap") {
+		t.Error("two agents' processes were alive at once")
+	}
+}
+
+func TestTheManualsNtfyCommandNamesTheRepository(t *testing.T) {
+	type message struct{ Topic, Title, Message string }
+	received := make(chan message, 1)
+	ntfy := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var m message
+		if json.NewDecoder(r.Body).Decode(&m) != nil || r.Method != http.MethodPost || r.URL.Path != "/" {
+			t.Errorf("got %s %s", r.Method, r.URL)
+		}
+		received <- m
+	}))
+	defer ntfy.Close()
+	page, err := os.ReadFile("../../docs/home.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	example := regexp.MustCompile("(?s)\n(notify:.*?)```").FindSubmatch(page)[1]
+	local := strings.Replace(string(example), "https://ntfy.sh", ntfy.URL, 1)
+	if strings.Contains(local, "https://") {
+		t.Fatal("the example names a server that this test does not replace")
+	}
+	w := newWorld(t, local, writes)
+	for _, program := range []string{"jq", "curl"} {
+		path, err := exec.LookPath(program)
+		if err != nil {
+			t.Skip(err)
+		}
+		w.must(os.Symlink(path, filepath.Join(w.out.Path, "bin", program)))
+	}
+	w.run()
+	w.stop()
+	want := message{Topic: "YOUR-SECRET-TOPIC", Title: filepath.Base(w.repo.Path), Message: "The run is done."}
+	if len(received) == 0 {
+		t.Fatal("nothing was sent")
+	}
+	if got := <-received; got != want {
+		t.Errorf("got %+v", got)
+	}
+}

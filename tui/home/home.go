@@ -1,0 +1,123 @@
+// Package home is the screen that shows the runs and conversations of every repository: what needs the person, what is
+// working, and what has ended since they last looked.
+package home
+
+import (
+	"slices"
+	"time"
+
+	"github.com/muster/muster/runtime/catalog"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/ui"
+)
+
+// sameVisit is how long the person may be on other screens before their return counts as a new look. Without it, the
+// runs that ended overnight would all become old as soon as the first was opened.
+const sameVisit = 15 * time.Minute
+
+// Routes are the ways out of the screen. A repository is given as the top folder of its checkout.
+type Routes struct {
+	// Open shows a repository. If trace is not empty it shows that run, and if item is not empty that inbox item.
+	Open    func(repo string, trace core.TraceID, item core.ItemID)
+	NewGoal func(repo string)
+}
+
+// Screen is the home screen.
+type Screen struct {
+	host      *ui.Host
+	routes    Routes
+	stateHome string
+
+	machine catalog.Machine
+	loaded  bool
+	filter  string
+
+	lastLook time.Time // runs that ended after this are new
+	hiddenAt time.Time
+	visible  bool
+	unsaved  bool // the screen has shown something since the last look was saved
+
+	list    list
+	stale   bool // the list must be built again
+	hasKeys bool
+}
+
+// New returns the home screen. It keeps the time of the person's last look in the folder stateHome.
+func New(host *ui.Host, stateHome string, routes Routes) *Screen {
+	return &Screen{host: host, routes: routes, stateHome: stateHome}
+}
+
+// SetMachine gives the screen what [catalog.Watch] yields.
+func (s *Screen) SetMachine(machine catalog.Machine) {
+	s.machine, s.loaded, s.stale, s.unsaved = machine, true, true, true
+}
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	selected, has := s.list.selected()
+	open := func() {
+		var item core.ItemID
+		if len(selected.run.Inbox) > 0 {
+			item = selected.run.Inbox[0].ID
+		}
+		s.routes.Open(selected.repository, selected.run.Trace, item)
+	}
+	askFilter := func() {
+		s.host.AskFilter("Filter", "Words from a repository, a goal, a state or an id", s.filter, s.setFilter)
+	}
+	return []keys.Binding{
+		keys.OpenRun.Does(open).If(has),
+		keys.NewGoal.Does(func() { s.routes.NewGoal(selected.repository) }).If(has),
+		keys.Filter.Does(askFilter).If(len(s.machine.Repositories) > 0),
+		keys.Back.Does(func() { s.setFilter("") }).If(s.filter != ""),
+	}
+}
+
+func (s *Screen) setFilter(words string) {
+	s.filter, s.stale = words, true
+	s.list.moved = false
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	switch msg := msg.(type) {
+	case ui.Layout:
+		s.noteLook()
+		s.hasKeys = msg.Focused
+		if s.stale || msg.Area.W != s.list.area.W {
+			s.list.setEntries(buildEntries(s.machine, s.filter, s.lastLook), msg.Area)
+			s.stale = false
+		}
+		s.list.layout(msg.Area)
+	case ui.Hide:
+		s.visible, s.hiddenAt = false, s.host.Now()
+	default:
+		s.list.update(msg)
+	}
+}
+
+// noteLook starts a new visit if the screen has been out of view for long, and saves that the person has seen it.
+func (s *Screen) noteLook() {
+	now := s.host.Now()
+	if !s.visible && now.Sub(s.hiddenAt) > sameVisit {
+		s.lastLook, s.stale = catalog.LastLook(s.stateHome), true
+		s.list.moved = false
+	}
+	s.visible = true
+	if s.unsaved {
+		s.unsaved = false
+		s.host.Fail(s.saveLook(now))
+	}
+}
+
+// saveLook writes the time of this look, unless no run has ended since the saved one.
+func (s *Screen) saveLook(now time.Time) error {
+	saved := catalog.LastLook(s.stateHome)
+	for _, repository := range s.machine.Repositories {
+		if slices.ContainsFunc(repository.Runs, func(run catalog.Run) bool { return run.Ended.After(saved) }) {
+			return catalog.SetLastLook(s.stateHome, now)
+		}
+	}
+	return nil
+}

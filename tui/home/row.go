@@ -1,0 +1,165 @@
+package home
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/muster/muster/runtime/catalog"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/ui"
+)
+
+const (
+	maxNameWidth  = 16
+	minTitleWidth = 22 // A row whose title would get less room takes a second line.
+	ageWidth      = 7
+	indent        = "  "
+)
+
+// columns holds the widths that all rows share.
+type columns struct{ width, name, outcome, size, cost int }
+
+func measureColumns(entries []entry, width int) columns {
+	c := columns{width: width}
+	for _, e := range entries {
+		if e.section != repositories {
+			c.name = max(c.name, draw.Width(draw.Line(e.name)))
+			c.size = max(c.size, draw.Width(size(e.run)))
+			c.cost = max(c.cost, draw.Width(label.Cost(e.run.Spent)))
+		}
+	}
+	c.name = min(c.name, maxNameWidth, width/4)
+	for _, e := range entries {
+		if e.section != repositories && c.height(e) == 1 {
+			c.outcome = max(c.outcome, draw.Width(outcome(e.run)))
+		}
+	}
+	return c
+}
+
+// height returns how many lines an entry takes. It does not depend on the time.
+func (c columns) height(e entry) int {
+	if e.section == repositories {
+		return 1
+	}
+	if !e.run.State.Ended() || len(e.run.Inbox) > 0 {
+		return 2
+	}
+	outcome := draw.Width(outcome(e.run))
+	if len(indent)+c.name+2+minTitleWidth+2+outcome+draw.Width(c.figures(e.run))+ageWidth <= c.width {
+		return 1
+	}
+	if len(indent)+outcome+draw.Width(c.compactFigures(e.run))+2 <= c.width {
+		return 2
+	}
+	return 3
+}
+
+// draw returns an entry's lines.
+func (c columns) draw(frame *ui.Frame, e entry) []string {
+	if e.section == repositories {
+		name := indent + draw.Bold.Paint(draw.Line(e.name))
+		name += draw.Spaces(len(indent)+c.name-draw.Width(name)) + "  "
+		folder := draw.CutStart(draw.Line(filepath.Dir(e.repository)), max(c.width-draw.Width(name), 0))
+		return []string{name + draw.Faint.Paint(folder)}
+	}
+	run := e.run
+	title := mark(run) + " " + draw.Bold.Paint(draw.Fit(draw.Line(e.name), c.name)) + "  " + draw.Line(run.Title)
+	age := draw.Faint.Paint(alignRight(frame.Age(lastEvent(run)), ageWidth))
+	status := describe(frame, run)
+	switch c.height(e) {
+	case 1:
+		return []string{draw.Spread(title, draw.Fit(status, c.outcome)+c.figures(run)+age, c.width)}
+	case 2:
+		return []string{draw.Spread(title, age, c.width), draw.Spread(indent+status, c.compactFigures(run), c.width)}
+	}
+	return []string{
+		draw.Spread(title, age, c.width), draw.Cut(indent+status, c.width), draw.Spread("", c.compactFigures(run), c.width),
+	}
+}
+
+// figures returns a run's size and cost, in their columns.
+func (c columns) figures(run catalog.Run) string {
+	return alignRight(size(run), c.size+2) + alignRight(label.Cost(run.Spent), c.cost+2)
+}
+
+// compactFigures is like figures, without padding. An inbox item needs all the room, so its run shows none.
+func (c columns) compactFigures(run catalog.Run) string {
+	if len(run.Inbox) > 0 {
+		return ""
+	}
+	return draw.Join("  ", size(run), label.Cost(run.Spent))
+}
+
+func alignRight(text string, width int) string { return draw.Spaces(width-draw.Width(text)) + text }
+
+func size(run catalog.Run) string {
+	if run.Size.Files == 0 {
+		return ""
+	}
+	return draw.Churn(run.Size.Added, run.Size.Removed)
+}
+
+func mark(run catalog.Run) string {
+	if len(run.Inbox) > 0 {
+		return label.RunMark(core.Blocked)
+	}
+	return label.RunMark(run.State)
+}
+
+// describe says what a run needs, is doing or came to.
+func describe(frame *ui.Frame, run catalog.Run) string {
+	switch {
+	case len(run.Inbox) > 0:
+		return describeInbox(run.Inbox)
+	case run.State.Ended():
+		return outcome(run)
+	case run.Paused == core.ByCrash:
+		return draw.Yellow.Paint("paused when muster was killed")
+	case run.State == core.Paused:
+		return draw.Join(draw.Dot, label.RunState(run.State), progress(run))
+	case len(run.Waits) > 0:
+		return draw.Yellow.Paint(draw.Line(run.Waits[0].Describe(frame.Now)))
+	}
+	return draw.Join(draw.Dot, label.RunState(run.State), progress(run))
+}
+
+func describeInbox(items []core.InboxEntry) string {
+	kind := draw.Line(items[0].Kind)
+	if len(items) > 1 {
+		kind += fmt.Sprintf(" and %d more", len(items)-1)
+	}
+	return draw.Yellow.Paint(kind+": ") + draw.Line(items[0].Title)
+}
+
+func progress(run catalog.Run) string {
+	if run.Tasks == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %s merged", run.Merged, draw.Count(run.Tasks, "task"))
+}
+
+// outcome says how a run ended, and how far its result can be believed.
+func outcome(run catalog.Run) string {
+	state := label.RunState(run.State)
+	switch {
+	case run.PullRequest != "":
+		state = draw.Cyan.Paint(draw.Line(run.PullRequest))
+	case run.Applied && run.State == core.Done:
+		state = draw.Green.Paint("applied")
+	}
+	return draw.Join(draw.Dot, state, proof(run), label.Flags(run.Flags))
+}
+
+// proof says how many of the tasks that needed a proof have one.
+func proof(run catalog.Run) string {
+	switch {
+	case run.Unproven > 0:
+		return draw.Yellow.Paint(fmt.Sprintf("%d of %d proven", run.Proven, run.Proven+run.Unproven))
+	case run.Proven > 0:
+		return draw.Green.Paint("proven")
+	}
+	return ""
+}
