@@ -15,6 +15,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-github/v93/github"
 
@@ -367,7 +368,7 @@ func TestAnUnattendedPushStopsAtCIFiles(t *testing.T) {
 	r.must(r.write("env", "GH_ENTERPRISE_TOKEN=expired"))
 	killAndWait(r.daemon())
 	item := r.awaitItem(core.PullFailed)
-	r.mustContain(item.Title, "Bad credentials")
+	r.mustContain(item.Title+item.Detail, "Bad credentials")
 	r.must(r.write("env", ""))
 	r.run("muster", "answer", string(item.ID), "retry")
 	forge.merge(1)
@@ -400,4 +401,22 @@ func TestAMergeRequestIsOpenedWithPushOptions(t *testing.T) {
 	if bytes.Contains(options, []byte("auto_merge")) {
 		t.Error("the person's own push options were sent")
 	}
+}
+
+// BenchmarkFollowing is what the daemon uses while it follows a pull request on which nothing happens. The first minute
+// after a change is the most costly, since the polls then come most often.
+func BenchmarkFollowing(b *testing.B) {
+	r := newHarness(b, "workflow: solo", "")
+	forge := r.useGitHub()
+	r.run("muster", "run", "--pr", "Write the file.")
+	forge.setCI(string(r.status().Tip), true, "")
+	r.awaitPullState(core.PullGreen)
+	pid := r.daemon()
+	cpuBefore, countedBefore := cpuTime(pid), forge.Counted()
+	for b.Loop() {
+		time.Sleep(time.Minute)
+	}
+	b.ReportMetric(100*(cpuTime(pid)-cpuBefore).Seconds()/b.Elapsed().Seconds(), "cpu-%")
+	b.ReportMetric(megabytes(pid), "MB")
+	b.ReportMetric(float64(forge.Counted()-countedBefore), "counted-requests")
 }

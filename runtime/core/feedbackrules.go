@@ -170,7 +170,7 @@ func (f *feedbackRules) reviseWithFix(round *FixRound) {
 	title, objective := describeFixTask(f.run.PR, round)
 	f.reopen(title, round.Advice)
 	spec := f.planning.taskFromText("feedback", title)
-	spec.Objective, spec.Verification = objective, f.run.FinalChecks()
+	spec.Objective, spec.Verification = title+"\n\n"+objective, f.run.FinalChecks()
 	spec.Criteria = []string{"Each failure and comment that the objective quotes is dealt with at its cause"}
 	f.onRun(PlanApproved{Plan: Plan{Tasks: []TaskSpec{spec}}})
 }

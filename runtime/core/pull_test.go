@@ -1,7 +1,11 @@
 package core_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
 
 	"github.com/muster/muster/runtime/core"
 )
@@ -72,4 +76,94 @@ func (s *scene) finishPullJob() bool {
 		s.do("", core.PullPublished{Job: job.ID, Number: 7, URL: "url", State: core.PullOpen})
 	}
 	return true
+}
+
+// TestPullRequestRulesHoldInAnyOrder plays random things that a person, an agent and the forge might do.
+func TestPullRequestRulesHoldInAnyOrder(t *testing.T) {
+	for seed := range uint64(20) {
+		s, random := &scene{t: t}, rand.New(rand.NewPCG(seed, 0))
+		s.play("start solo {pr: {auto: [ci, comments, conflicts], target: {base: trunk}}}")
+		for step := range 60 {
+			choices := s.possiblePullCommands(step)
+			command := choices[random.IntN(len(choices))]
+			s.print("> %s", command)
+			s.play(command)
+			s.must(s.checkPullRules())
+		}
+		folded, _ := json.Marshal(s.fold(s.log).PR)
+		if live, _ := json.Marshal(s.run.PR); string(live) != string(folded) {
+			t.Fatalf("seed %d: the log gives\n%s\nand not\n%s", seed, folded, live)
+		}
+	}
+}
+
+func (s *scene) possiblePullCommands(step int) []string {
+	commands := []string{
+		"pr open {auto: [ci, comments]}", "pr stop", "revise More", "recover", "person resume", "person cancel",
+		"hold pull", "free pull", "free pull",
+		"next compare {cifiles: [ci.yml]}",
+		"next compare {relation: diverged, join: {theirs: {commit: theirs}, marked: marked}}",
+		"next update {unpushed: true}",
+	}
+	likely := func(command string) { commands = append(commands, command, command, command, command) }
+	for _, a := range s.run.Agents {
+		if a.Turn != nil {
+			likely(string(a.ID) + " writes a")
+			likely(string(a.ID) + " writes a")
+		}
+	}
+	for _, item := range s.run.Inbox {
+		for _, option := range item.Options {
+			likely(fmt.Sprintf("answer %s %s", strings.TrimPrefix(string(item.ID), "r-"), option))
+		}
+	}
+	job := s.pullJob()
+	if job != nil {
+		commands = append(commands, "pr fails {error: No}", "pr fails {error: Later, temporary: true}")
+	}
+	if job != nil && job.Watch != nil {
+		commands = append(commands, "pr sees {state: closed}", "pr sees {conflicts: [a]}")
+		likely(fmt.Sprintf("pr sees {ci: failed, failed: [{id: job%d}]}", step))
+		likely(fmt.Sprintf("pr sees {comments: [{id: c%d, can_write: true}, {id: x, body: OUTSIDER}]}", step/10))
+	}
+	return commands
+}
+
+// checkPullRules checks what must always hold. It works from the log, and not from the core's own counts.
+func (s *scene) checkPullRules() error {
+	automatic, roundIsAutomatic, replied := 0, false, map[core.CommentID]bool{}
+	for i, e := range s.log {
+		switch f := e.Data.(type) {
+		case core.FixRoundStarted:
+			roundIsAutomatic = f.Automatic
+		case core.RunRevised:
+			if _, followsStep := s.log[i-1].Data.(core.PullStepped); roundIsAutomatic && followsStep && e.Actor == core.Muster {
+				automatic, roundIsAutomatic = automatic+1, false
+			}
+		case core.PlanApproved:
+			if strings.Contains(f.Plan.Describe(), "OUTSIDER") {
+				return fmt.Errorf("event %d gives an agent a comment from someone without write access", e.Seq)
+			}
+		case core.FixRoundEnded:
+			roundIsAutomatic = false
+			for _, reply := range f.Replies {
+				if replied[reply.To] {
+					return fmt.Errorf("comment %s is answered twice", reply.To)
+				}
+				replied[reply.To] = true
+			}
+		}
+	}
+	job, pr := s.pullJob(), s.run.PR
+	switch {
+	case automatic > 3:
+		return fmt.Errorf("there were %d automatic rounds", automatic)
+	case job != nil && job.Watch == nil && !s.run.Settled():
+		return fmt.Errorf("the step %s goes on while the run changes the branch", pr.Step)
+	case pr.Active() && job == nil && len(s.run.Inbox) == 0:
+		return fmt.Errorf("the step %s waits for nothing", pr.Step)
+	case !pr.Active() && s.run.Settled() && len(s.run.Inbox) > 0:
+		return fmt.Errorf("an item is left at the step %s, where the inbox would not list it", pr.Step)
+	}
+	return nil
 }

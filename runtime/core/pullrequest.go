@@ -155,6 +155,9 @@ type PullHeld struct{}
 func (PullHeld) apply(r *Run, _ Event) {
 	r.PR.Held, r.PR.Digest = true, ""
 	r.PR.JobID++
+	if r.PR.Pushed == "" {
+		r.PR.Head = "" // The remote may have refused the name, and the person can still change it.
+	}
 }
 
 // PushApproved records that a person has approved the CI files in a commit.

@@ -182,16 +182,19 @@ func (p *pullRules) hold(subject PullSubject, title, detail string, options ...O
 }
 
 func (p *pullRules) holdForFailure(problem string) {
-	title := "The branch was not pushed: "
+	title := "The branch was not pushed"
 	switch p.run.PR.Step {
 	case StepUpdate:
-		title = "The run's branch could not be brought up to date: "
+		title = "The run's branch could not be brought up to date"
 	case StepPublish:
-		title = "The pull request could not be published: "
+		title = "The pull request could not be published"
 	case StepWatch:
-		title = "The pull request cannot be followed: "
+		title = "The pull request cannot be followed"
 	}
-	p.hold(PullFailed, title+text.Line(problem, 120), problem, Retry, Skip)
+	if short := text.Line(problem, 120); short == problem {
+		title, problem = title+": "+short, ""
+	}
+	p.hold(PullFailed, title, problem, Retry, Skip)
 }
 
 func (p *pullRules) answer(item *Item, ans Answer) (func(), error) {
