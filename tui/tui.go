@@ -13,6 +13,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/footprint"
 	"github.com/muster/muster/tui/watch"
 )
 
@@ -88,6 +89,7 @@ func (a *app) startReplay(archive watch.Archive) error {
 // several goroutines, and waking a thread for each costs more than drawing the frame.
 func (a *app) takeTerminal() error {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	footprint.KeepSmall()
 	return a.runProgram()
 }
 

@@ -5,21 +5,17 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/daemon"
+	"github.com/muster/muster/runtime/footprint"
 )
 
 // readyFD is where the client that started the daemon waits to hear how that went.
 const readyFD = 3
-
-// gcPercent is low because the ACP library reserves a megabyte for each agent. It is
-// never touched, but counts as live, and so would let as much real garbage pile up.
-const gcPercent = 33
 
 func (a *app) serveCommand() *cobra.Command {
 	return &cobra.Command{
@@ -40,7 +36,7 @@ func (a *app) serve(ctx context.Context, ready func(error)) error {
 		ready(err)
 		return err
 	}
-	debug.SetGCPercent(gcPercent)
+	footprint.KeepSmall()
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return daemon.Serve(ctx, c.Paths, buildVersion(), ready)

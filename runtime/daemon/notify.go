@@ -11,6 +11,7 @@ import (
 
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/footprint"
 	"github.com/muster/muster/runtime/proc"
 )
 
@@ -19,6 +20,7 @@ const notifyTimeout = 15 * time.Second
 // observe acts on newly stored events. It updates the catalog, runs the notify command, and saves the permissions
 // that were granted for good.
 func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
+	footprint.TrimSoon()
 	d.publisher.observe(r, events)
 	for _, e := range events {
 		switch f := e.Data.(type) {

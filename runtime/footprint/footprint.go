@@ -1,0 +1,48 @@
+// Package footprint gives back the memory that a long-lived process needed only for a burst of work, such as its own
+// start or the start of a run.
+package footprint
+
+import (
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+const (
+	quietTime = 2 * time.Second  // how long after a burst the memory is given back
+	minGap    = 10 * time.Second // between two trims, each of which takes about ten milliseconds of CPU
+)
+
+// gcPercent is low because most of the heap is tables that libraries build at the start and never free. At Go's default,
+// as much garbage again would pile up between two collections.
+const gcPercent = 25
+
+// KeepSmall sets up a long-lived process to use little memory. Call it once, at the start.
+func KeepSmall() {
+	debug.SetGCPercent(gcPercent)
+	TrimSoon()
+}
+
+var trimmer struct {
+	sync.Mutex
+	timer *time.Timer
+	last  time.Time
+}
+
+// TrimSoon gives memory back to the system once it has not been called for a while. Call it during a burst of work.
+func TrimSoon() {
+	trimmer.Lock()
+	defer trimmer.Unlock()
+	if trimmer.timer != nil {
+		trimmer.timer.Stop()
+	}
+	trimmer.timer = time.AfterFunc(max(quietTime, minGap-time.Since(trimmer.last)), trim)
+}
+
+func trim() {
+	trimmer.Lock()
+	trimmer.last = time.Now()
+	trimmer.Unlock()
+	debug.FreeOSMemory()
+	dropProgramPages()
+}
