@@ -5,6 +5,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/muster/muster/tui/dialogs"
 	"github.com/muster/muster/tui/keys"
 	"github.com/muster/muster/tui/scrubber"
 	"github.com/muster/muster/tui/ui"
@@ -73,6 +74,9 @@ func (a *app) navigationBindings() []keys.Binding {
 		keys.Inbox.Does(a.showInbox).RankIf(items == 0 || onItem, keys.Hidden),
 		keys.NewGoal.Does(a.newGoal).If(hasDaemon).RankIf(a.screen == a.runs, keys.Main).RankIf(onItem, keys.Hidden),
 		keys.Runs.Does(a.showRuns).If(hasDaemon).RankIf(a.screen == a.runs, keys.Hidden),
+		keys.Install.Does(func() { dialogs.Install(a.host, a.repo) }).
+			If(hasDaemon && len(dialogs.Installable(a.repo.Ready)) > 0).
+			RankIf(hasDaemon && (a.repo.Ready.Problem == "" || a.screen != a.runs), keys.Hidden),
 		keys.Trust.Does(func() { a.readSettings(func() {}) }).If(untrusted),
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/tui/inbox"
 	"github.com/muster/muster/tui/keys"
 	"github.com/muster/muster/tui/overview"
+	"github.com/muster/muster/tui/pull"
 	"github.com/muster/muster/tui/scrubber"
 	"github.com/muster/muster/tui/shell"
 	"github.com/muster/muster/tui/timeline"
@@ -56,6 +57,8 @@ func (r *runScreens) bindings() []keys.Binding {
 		keys.Apply.Does(func() { dialogs.Apply(host, r.Run, r.showAgents) }).If(live && allowed.Apply).
 			RankIf(!r.State.Ended() || r.Applied, keys.Extra),
 		keys.Revise.Does(func() { dialogs.Revise(host, r.Run, r.showAgents) }).If(live && allowed.Revise),
+		keys.Pull.Does(r.showPull).If(live && allowed.OpenPull).RankIf(!r.State.Ended() || r.Pull != nil, keys.Extra),
+		keys.MoveWork.Does(func() { dialogs.MoveWork(host, r.Run) }).If(live && len(r.Waits) > 0),
 		keys.Artifacts.Does(func() { r.showArtifacts(task) }).If(len(r.Artifacts) > 0 && len(r.ArtifactsOf(task)) > 0),
 		keys.Timeline.Does(func() { r.app.show(r.timeline) }).RankIf(screen == r.timeline, keys.Hidden),
 		keys.Replay.Does(func() { r.replayAt(time.Time{}) }).If(live && r.History.Last() > 0),
@@ -133,6 +136,11 @@ func (r *runScreens) replayAt(moment time.Time) {
 		a.run.Player.SeekTime(moment)
 	}
 	a.show(a.run.overview)
+}
+
+func (r *runScreens) showPull() {
+	a := r.app
+	pull.Preview(a.host, r.Run, pull.Routes{Show: func(screen *pull.Screen) { a.overlay = screen }, Leave: a.closeOverlay})
 }
 
 func (r *runScreens) fork() {

@@ -35,11 +35,13 @@ type priority int
 
 const (
 	timePriority priority = iota
+	quotaPriority
 	costPriority
 	progressPriority
 	elsewherePriority
 	flagPriority
 	statePriority
+	waitPriority
 	inboxPriority
 	linkPriority
 )
@@ -107,7 +109,15 @@ func (s statusBar) runFields(frame *ui.Frame) []field {
 	if !run.State.Ended() {
 		elapsed = frame.Age(run.Started)
 	}
+	now := frame.Now.Local()
+	for _, wait := range run.Waits {
+		fields = append(fields, field{text: draw.Yellow.Paint(draw.Line(wait.Describe(now))), priority: waitPriority})
+	}
+	for _, quota := range run.Quotas {
+		fields = append(fields, field{text: draw.Line(quota.Describe(now)), priority: quotaPriority})
+	}
 	return append(fields,
+		field{text: label.Pull(run.Pull), priority: flagPriority},
 		field{text: elapsed, priority: timePriority},
 		field{text: s.spending(), short: label.Cost(run.Spent), priority: costPriority},
 		field{text: label.Flags(run.Flags), priority: flagPriority},

@@ -65,7 +65,8 @@ func (f PullFacts) shownState() PullState {
 	return cmp.Or(f.State, PullPending)
 }
 
-func pullStatus(r *Run) *PullStatus {
+// PullStatusOf describes a run's pull request. It returns nil if the run has none.
+func PullStatusOf(r *Run) *PullStatus {
 	pr := r.PR
 	if pr == nil {
 		return nil

@@ -78,7 +78,7 @@ func (r *Run) Status() Status {
 		Denied:    r.Denied,
 		Overrides: slices.Clone(r.Overrides),
 		Spent:     r.Spent(),
-		PR:        pullStatus(r),
+		PR:        PullStatusOf(r),
 
 		ProviderWaits: r.ProviderWaits(),
 		Quotas:        r.Quotas(),

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +34,7 @@ type Agent struct {
 	Role    core.Role    `json:"role"`
 	Task    core.TaskID  `json:"task,omitempty"`
 	Parent  core.AgentID `json:"parent,omitempty"`
-	Backend core.Backend `json:"backend"`
+	Backend core.Backend `json:"backend"`          // with the model and effort that the provider reports
 	Worker  string       `json:"worker,omitempty"` // empty for this machine
 	State   AgentState   `json:"state"`
 	// Address is where a person's message to it goes. It is empty if it can take none.
@@ -63,6 +64,13 @@ func agentOf(r *core.Run, a *core.Agent, inbox []Item) *Agent {
 		Spent:          core.SpentBy(a),
 		ContextPercent: a.Context.Percent(),
 	}
+	v.Backend.Model, v.Backend.Effort = cmp.Or(
+		a.ReportedModel,
+		a.Backend.Model,
+	), cmp.Or(
+		a.ReportedEffort,
+		a.Backend.Effort,
+	)
 	address := string(a.ID)
 	if a.Role.Writes() {
 		address = string(a.Task)
@@ -98,7 +106,7 @@ func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
 		return NeedsPerson
 	case r.Paused != "":
 		return Paused
-	case a.Backoffs > 0:
+	case a.Backoffs > 0 || (a.Turn == nil && !a.Closed && waitsForProvider(r, a)):
 		return BackingOff
 	case a.Turn != nil:
 		return Working
@@ -106,6 +114,13 @@ func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
 		return HandedIn
 	}
 	return Waiting
+}
+
+func waitsForProvider(r *core.Run, a *core.Agent) bool {
+	return slices.ContainsFunc(
+		r.ProviderWaits(),
+		func(w core.ProviderWait) bool { return w.Provider == a.Backend.Provider },
+	)
 }
 
 func hasRejected(reviewer core.AgentID, task *core.Task) bool {

@@ -15,6 +15,8 @@ type Item struct {
 	Allowed   []core.Option `json:"allowed"`
 	Suggested []core.Option `json:"suggested,omitempty"`
 
+	// Revision changes whenever the item has more to show.
+	Revision int `json:"revision,omitempty"`
 	// FailedAttempts is how many of its task's latest attempts led to this halt.
 	FailedAttempts int `json:"failed_attempts,omitempty"`
 	// Reassignable says that a retry may name another provider, or another agent of the role RetryRole.
@@ -50,6 +52,7 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 		return item
 	}
 	for _, a := range r.AgentsWaitingFor(entry.Provider) {
+		item.Revision++
 		item.WaitingAgents = append(item.WaitingAgents, a.ID)
 		if a.Host == "" {
 			item.LoginPreset = cmp.Or(r.Settings.Providers[entry.Provider].Preset, entry.Provider)
@@ -62,7 +65,7 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 func editable(r *core.Run, task *core.Task) *core.Amendment {
 	list := func(values []string) *[]string { return new(append([]string{}, values...)) }
 	if task == nil {
-		return &core.Amendment{Checks: list(r.Checks), Setup: new(r.Setup)}
+		return &core.Amendment{Checks: list(r.Checks), Install: new(r.Install), Setup: new(r.Setup)}
 	}
 	return &core.Amendment{Checks: list(task.Verification), Scope: list(task.Scope), Criteria: list(task.Criteria)}
 }

@@ -44,6 +44,8 @@ func progressOf(r *core.Run) Progress {
 		Flags:   r.Flags(),
 		Spent:   r.Spent(),
 		Waited:  r.Waited,
+		Waits:   r.ProviderWaits(),
+		Quotas:  r.Quotas(),
 	}
 	for _, t := range r.Tasks {
 		if t.Stage == core.TaskDone {
@@ -86,6 +88,7 @@ func detailsOf(r *core.Run) Details {
 		Decisions:    slices.Clone(r.Decisions),
 		Notes:        maps.Clone(r.Notes),
 		Artifacts:    r.ArtifactsByName(),
+		Pull:         core.PullStatusOf(r),
 		Final:        finalReviewOf(r),
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Settings.Profiles)) {
@@ -100,7 +103,12 @@ func proposalOf(r *core.Run) *Proposal {
 		return nil
 	}
 	plan := *r.Proposal
-	return &Proposal{Plan: plan, Setup: cmp.Or(plan.Setup, r.Setup), Checks: core.ChecksWithPlan(r, plan)}
+	return &Proposal{
+		Plan:    plan,
+		Install: cmp.Or(plan.Install, r.Install),
+		Setup:   cmp.Or(plan.Setup, r.Setup),
+		Checks:  core.ChecksWithPlan(r, plan),
+	}
 }
 
 func finalReviewOf(r *core.Run) *FinalReview {

@@ -42,9 +42,12 @@ type Progress struct {
 	Spent   core.Spent    `json:"spent"`
 	Waited  time.Duration `json:"waited,omitempty"` // by inbox items, summed
 	// Active are the agents that still have a part in the run, and Checks the checks that are running.
-	Active  []core.AgentID `json:"active,omitempty"`
-	Checks  []Check        `json:"checks,omitempty"`
-	Allowed RunActions     `json:"allowed"`
+	Active []core.AgentID `json:"active,omitempty"`
+	Checks []Check        `json:"checks,omitempty"`
+	// Waits are the providers that take no prompts for now. Quotas are what providers have said that they have left.
+	Waits   []core.ProviderWait  `json:"provider_waits,omitempty"`
+	Quotas  []core.ProviderQuota `json:"quotas,omitempty"`
+	Allowed RunActions           `json:"allowed"`
 }
 
 // RunActions says what a person may do with a run.
@@ -54,6 +57,7 @@ type RunActions struct {
 	Cancel         bool `json:"cancel,omitempty"`
 	Apply          bool `json:"apply,omitempty"`
 	Revise         bool `json:"revise,omitempty"`
+	OpenPull       bool `json:"open_pull,omitempty"`
 	MessagePlanner bool `json:"message_planner,omitempty"`
 }
 
@@ -78,6 +82,7 @@ type Details struct {
 	Decisions    []core.Decision   `json:"decisions,omitempty"`
 	Notes        map[string]string `json:"notes,omitempty"`
 	Artifacts    []core.Artifact   `json:"artifacts,omitempty"` // by name
+	Pull         *core.PullStatus  `json:"pr,omitempty"`
 	Final        *FinalReview      `json:"final,omitempty"`
 }
 
@@ -91,9 +96,10 @@ type Profile struct {
 // Proposal is a plan that waits for approval.
 type Proposal struct {
 	Plan core.Plan `json:"plan"`
-	// Setup and Checks are the commands that would run for every task, with those that the repository configures.
-	Setup  string   `json:"setup,omitempty"`
-	Checks []string `json:"checks,omitempty"`
+	// Install, Setup and Checks are the commands that would run for every task, with those that the repository configures.
+	Install string   `json:"install,omitempty"`
+	Setup   string   `json:"setup,omitempty"`
+	Checks  []string `json:"checks,omitempty"`
 }
 
 // FinalReview is how the whole branch was judged.

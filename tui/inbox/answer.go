@@ -52,7 +52,7 @@ func (s *Screen) answerKeys() []keys.Binding {
 	}
 	return []keys.Binding{
 		sends(keys.Approve, core.Approve),
-		opens(keys.EditPlan, core.Approve, s.editPlan).If(s.run.Proposal != nil),
+		opens(keys.EditPlan, core.Approve, s.editPlan).If(item.Kind == core.PlanItem && s.run.Proposal != nil),
 		asks(keys.RevisePlan, core.Rework),
 		opens(keys.Allow, core.Allow, s.allow).Answers(),
 		opens(keys.Always, core.Always, s.askPatterns),
@@ -98,6 +98,9 @@ func (s *Screen) askText(item *view.Item, option core.Option) {
 	asked := textOptions[option]
 	dialog := dialogs.Compose(s.run, asked.title, asked.placeholder, string(option))
 	dialog.Draft, dialog.Required = string(item.ID)+" "+string(option), asked.required
+	if item.Pull != nil {
+		dialog.Title = "Fix the pull request"
+	}
 	dialog.Submit = func(text string) { s.sendOption(item, option, text) }
 	s.host.Open(dialog)
 }
@@ -143,6 +146,10 @@ func (s *Screen) askPatterns(item *view.Item) {
 }
 
 func (s *Screen) retry(item *view.Item) {
+	if item.Pull != nil {
+		s.sendOption(item, core.Retry, "")
+		return
+	}
 	dialogs.Retry(s.host, s.run, strings.TrimSpace("Retry "+string(item.Task)), item.Reassignable, item.RetryRole,
 		func(text, agent string) {
 			s.send(core.Answer{Item: item.ID, Option: core.Retry, Text: text, Agent: agent}, nil)
@@ -150,6 +157,14 @@ func (s *Screen) retry(item *view.Item) {
 }
 
 func (s *Screen) skip(item *view.Item) {
+	if item.Pull != nil {
+		s.host.Confirm(
+			"Skip this?",
+			"muster will "+item.Pull.Explain(core.Skip)+".",
+			func() { s.sendOption(item, core.Skip, "") },
+		)
+		return
+	}
 	dialogs.ConfirmSkip(s.host, item.Task, func() { s.sendOption(item, core.Skip, "") })
 }
 

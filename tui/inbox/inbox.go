@@ -114,16 +114,13 @@ func (s *Screen) layout(msg ui.Layout) {
 	s.list.Layout(len(s.rows), top)
 	id := s.rows[s.list.Cursor].ID
 	document := ui.Document{Name: string(id), Version: s.run.Version, Write: s.writeItem}
-	if s.Item() == nil {
+	if item := s.Item(); item == nil {
 		document.Name += " closed"
-	} else if len(s.run.Tasks) > manyTasks || s.Item().Kind == core.PlanItem {
-		document.Version = 0
+	} else { // Writing a large plan is slow, and an open item changes only when its agent is asked or answers.
+		document.Version = item.Revision
 	}
 	s.detail.Layout(document, rest)
 }
-
-// In a run of more tasks than this, and for a plan, an open item's page is written once, because that can be slow.
-const manyTasks = 100
 
 func (s *Screen) writeItem(page *draw.Page) {
 	item, key := s.Item(), s.host.Keys.First
@@ -134,7 +131,7 @@ func (s *Screen) writeItem(page *draw.Page) {
 		return
 	}
 	s.mustRead = pages.Writer{Page: page, Run: s.run, Keys: s.host.Keys}.Item(item)
-	if item.Kind != core.HaltItem && item.Kind != core.BaselineItem {
+	if item.Kind == core.PlanItem || item.Kind == core.PermissionItem || item.Kind == core.QuestionItem {
 		return
 	}
 	// One word in the footer does not explain these options.
@@ -144,8 +141,19 @@ func (s *Screen) writeItem(page *draw.Page) {
 	}
 	for _, option := range options {
 		lead := draw.Attention.Paint(key(option.Action)) + " " + draw.Fit(option.Hint, 8)
-		page.Add(lead, draw.Faint.Paint(option.Action.Help))
+		page.Add(lead, draw.Faint.Paint(explain(item, option)))
 	}
+}
+
+// explain says what an answer key does for an item.
+func explain(item *view.Item, option keys.Binding) string {
+	switch {
+	case item.Pull != nil && item.Allows(core.Option(option.Hint)):
+		return item.Pull.Explain(core.Option(option.Hint))
+	case option.Action == keys.Allow:
+		return "Let the sandbox allow what it refused, in this repository from now on"
+	}
+	return option.Action.Help
 }
 
 // Draw implements [ui.Screen].

@@ -24,7 +24,20 @@ var (
 	NewGoal = anywhere.add("new-goal", "n", "new goal", Common, "Start a run")
 	Runs    = anywhere.add("runs", "R", "runs", Extra, "List this repository's runs")
 	Trust   = anywhere.add("trust", "U", "read settings", Main, "Read repository settings that you have not accepted")
-	Accept  = anywhere.add("accept-config", "y", "accept", Main, "Accept the settings that you have just read")
+	Accept  = anywhere.add(
+		"accept-config",
+		"y",
+		"accept",
+		Main,
+		"Accept the settings or the pull request that you have just read",
+	)
+	Install = anywhere.add(
+		"install",
+		"I",
+		"install an agent",
+		Main,
+		"Install a coding agent, or the adapter for one that you have",
+	)
 	Back    = anywhere.add("back", "esc", "back", Essential, "Go back")
 	Find    = anywhere.add("actions", ": ctrl+k", "all actions", Common, "Search all actions, and run one")
 	Help    = anywhere.add("help", "?", "help", Essential, "Show or hide the keys")
@@ -35,9 +48,17 @@ var (
 
 // Actions on the run in view.
 var (
-	Diff      = run.add("diff", "d", "diff", Main, "Show the diff of the task, or of the run")
-	Apply     = run.add("apply", "a", "apply", Main, "Merge the result into your branch")
-	Revise    = run.add("revise", "v", "revise", Main, "Ask for changes to a run that has ended")
+	Diff     = run.add("diff", "d", "diff", Main, "Show the diff of the task, or of the run")
+	Apply    = run.add("apply", "a", "apply", Main, "Merge the result into your branch")
+	Revise   = run.add("revise", "v", "revise", Main, "Ask for changes to a run that has ended")
+	Pull     = run.add("pull-request", "P", "pull request", Main, "Read the report, then open or update a pull request")
+	MoveWork = run.add(
+		"move-work",
+		"W",
+		"move the work",
+		Urgent,
+		"Move waiting work to another provider, or try again now",
+	)
 	Artifacts = run.add("artifacts", "A", "artifacts", Common, "List the artifacts and long check logs")
 	Timeline  = run.add("timeline", "T", "timeline", Extra, "Show the timeline")
 	Replay    = run.add("replay", "H", "replay", Extra, "Replay the run's history")

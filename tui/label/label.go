@@ -112,9 +112,9 @@ func Merged(run *view.Run) string {
 	return fmt.Sprintf("%d of %s merged", run.Merged, draw.Count(len(run.Tasks), "task"))
 }
 
-// Backend names a provider and its model.
+// Backend names a provider with its model and effort.
 func Backend(backend core.Backend) string {
-	return draw.Line(draw.Join(" ", backend.Provider, backend.Model))
+	return draw.Line(draw.Join(" ", backend.Provider, backend.Model, backend.Effort))
 }
 
 // RunsOn says what an agent runs on. Its worker comes first, so that it is the last to be cut off.
@@ -133,6 +133,19 @@ func Profile(run *view.Run, name string) string {
 		}
 	}
 	return draw.Line(name)
+}
+
+// Pull is a pull request's number and state.
+func Pull(pull *core.PullStatus) string {
+	switch {
+	case pull == nil:
+		return ""
+	case pull.State == core.PullGreen || pull.State == core.PullMerged:
+		return draw.Green.Paint(draw.Line(pull.Label()))
+	case pull.CI == core.CIFailed:
+		return draw.Red.Paint(draw.Line(pull.Label()))
+	}
+	return draw.Cyan.Paint(draw.Line(pull.Label()))
 }
 
 // Branch draws the i-th of n children in a tree: the lines that lead to it, and those that go on below it.

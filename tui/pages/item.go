@@ -32,6 +32,7 @@ func (w Writer) Item(item *view.Item) (mustRead int) {
 		w.attempts(task, item.FailedAttempts)
 	default:
 		w.halt(item)
+		mustRead = len(w.Rows)
 	}
 	if task != nil {
 		w.Section("Task " + string(task.ID) + ": " + task.Title)
@@ -82,8 +83,9 @@ func (w Writer) plan(proposal *view.Proposal) {
 		w.Section("Risks")
 		w.Text(draw.Yellow.Paint("▲ "), draw.Plain, plan.Risks...)
 	}
-	if proposal.Setup != "" || len(proposal.Checks)+len(plan.Commands) > 0 {
+	if proposal.Install+proposal.Setup != "" || len(proposal.Checks)+len(plan.Commands) > 0 {
 		w.Section("Commands")
+		w.Commands(draw.Faint.Paint("install      "), proposal.Install)
 		w.Commands(draw.Faint.Paint("setup        "), proposal.Setup)
 		w.Commands(draw.Faint.Paint("every task   "), proposal.Checks...)
 		w.Commands(draw.Faint.Paint("runs unasked "), plan.Commands...)

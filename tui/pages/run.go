@@ -29,6 +29,8 @@ func (w Writer) Result() {
 	outcome := draw.Join(draw.Dot, label.RunBadge(run.State), label.Merged(run.Run), label.Flags(run.Flags))
 	w.Add(label.RunMark(run.State)+" ", outcome)
 	w.Text("  ", draw.Cyan, w.advice())
+	w.providers()
+	w.pullRequest()
 	if run.Summary != "" {
 		w.Section("Summary")
 		w.Prose("", run.Summary)
@@ -81,6 +83,35 @@ func (w Writer) advice() string {
 			key(keys.Diff), key(keys.Apply), key(keys.Revise))
 	}
 	return fmt.Sprintf("Press %s to try again with more instructions.", key(keys.Revise))
+}
+
+func (w Writer) providers() {
+	now := w.Run.Now().Local()
+	for _, wait := range w.Run.Waits {
+		w.Gap()
+		w.Text(draw.Yellow.Paint("‖ "), draw.Plain, "The run is "+wait.Describe(now)+", because "+wait.Reason()+
+			". It goes on by itself. Press "+w.Keys.First(keys.MoveWork)+" to move the work to another provider.")
+		w.Text("  ", draw.Faint, wait.Message)
+	}
+	for _, quota := range w.Run.Quotas {
+		w.Text("  ", draw.Faint, quota.Describe(now))
+	}
+}
+
+func (w Writer) pullRequest() {
+	pull := w.Run.Pull
+	if pull == nil {
+		return
+	}
+	w.Section("Pull request")
+	w.Add("", draw.Join(" ", label.Pull(pull), draw.Line(pull.URL)))
+	w.Text("", draw.Plain, pull.Note)
+	if len(pull.Ignored) > 0 {
+		w.Text("", draw.Faint, "muster does not act on these comments, because their authors have no write access:")
+	}
+	for _, comment := range pull.Ignored {
+		w.Text(draw.Faint.Paint("• "), draw.Plain, comment.Author+": "+text.Shorten(comment.Body, longestText))
+	}
 }
 
 func (w Writer) origin() {

@@ -25,22 +25,36 @@ func writeWelcome(page *draw.Page, ready api.Readiness, keymap keys.Map) {
 	} else {
 		page.Text(warning, draw.Plain, problemOf(ready))
 	}
+	writeProviders(page, ready, key(keys.Install))
+	page.Section("To see it work with no account")
+	page.Commands("", "muster demo")
+}
+
+func writeProviders(page *draw.Page, ready api.Readiness, installKey string) {
 	if len(ready.Providers) > 0 {
-		page.Section("Providers")
+		page.Section("Coding agents")
 	}
+	var available []string
 	for _, provider := range ready.Providers {
-		name := draw.Fit(draw.Line(provider.Name), 9) + " "
+		name := draw.Line(provider.Name)
+		name += draw.Spaces(9-draw.Width(name)) + " "
 		switch {
 		case provider.Installed:
 			page.Add(label.PassMark(true)+" "+name, draw.Faint.Paint("installed"))
+		case provider.OnlyClient:
+			page.Add(draw.Yellow.Paint("▲ ")+name, "is installed, but muster also needs its adapter. Press "+installKey+
+				" to install that.")
+		case len(provider.Packages) > 0:
+			available = append(available, provider.Name)
 		case provider.Install != "":
 			page.Commands(label.TaskMark(core.TaskPending)+" "+name, provider.Install)
 		default:
-			page.Add(label.PassMark(false)+" "+name, draw.Faint.Paint("configured, but its program was not found"))
+			page.Add(label.PassMark(false)+" "+name, draw.Faint.Paint("its program was not found"))
 		}
 	}
-	page.Section("To see it work with no account")
-	page.Commands("", "muster demo")
+	if len(available) > 0 {
+		page.Add(label.TaskMark(core.TaskPending)+" ", "Press "+installKey+" to install one of: "+draw.List(available))
+	}
 }
 
 // problemOf leaves out the commands that install providers, because the list of providers has them.

@@ -1,0 +1,82 @@
+package dialogs
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// MoveWork asks where the work should go that waits for a provider.
+func MoveWork(host *ui.Host, run *watch.Run) {
+	var moves []core.MoveProvider
+	var about []string
+	where := &ui.Setting{}
+	for _, wait := range run.Waits {
+		about = append(about, "The run is "+wait.Describe(host.Now().Local())+", because "+wait.Reason()+".")
+		for _, other := range installedProviders(run) {
+			waiting := func(w core.ProviderWait) bool { return w.Provider == other }
+			if !slices.ContainsFunc(run.Waits, waiting) {
+				moves = append(moves, core.MoveProvider{From: wait.Provider, To: other})
+				where.Choices = append(where.Choices, "move from "+wait.Provider+" to "+other)
+			}
+		}
+		moves = append(moves, core.MoveProvider{From: wait.Provider})
+		where.Choices = append(where.Choices, "try "+wait.Provider+" again now")
+	}
+	host.Open(&ui.Dialog{
+		Title:    "Move the work",
+		About:    strings.Join(about, " ") + " Work that moves keeps its files.",
+		Verb:     "do it",
+		Settings: []*ui.Setting{where},
+		Submit:   func(string) { run.Command(moves[where.Chosen], "The work goes on.") },
+	})
+}
+
+// Installable lists the providers that muster can install. Those whose agent the person already has come first.
+func Installable(ready api.Readiness) []api.Provider {
+	var adapters, agents []api.Provider
+	for _, provider := range ready.Providers {
+		switch {
+		case provider.Installed || len(provider.Packages) == 0:
+		case provider.OnlyClient:
+			adapters = append(adapters, provider)
+		default:
+			agents = append(agents, provider)
+		}
+	}
+	return append(adapters, agents...)
+}
+
+// Install shows what installing a provider would download, and installs it. There must be one to install.
+func Install(host *ui.Host, repo *watch.Repository) {
+	providers := Installable(repo.Ready)
+	dialog := &ui.Dialog{Title: "Install a coding agent", Verb: "install"}
+	which := dialog.Offer()
+	for _, provider := range providers {
+		which.Choices = append(which.Choices, provider.Name)
+	}
+	which.Changed = func() {
+		dialog.About = "This downloads " + strings.Join(providers[which.Chosen].Packages, " and ") +
+			" from npm into muster's own folder. It can take a minute."
+	}
+	which.Changed()
+	dialog.Submit = func(string) {
+		req := api.InstallRequest{Name: providers[which.Chosen].Name}
+		ui.Call(host, repo.Client, api.InstallProvider, req, func(installed api.Provider) {
+			repo.Prepare(func() { host.Warn(describeInstalled(installed)) })
+		})
+	}
+	host.Open(dialog)
+}
+
+func describeInstalled(provider api.Provider) string {
+	said := provider.Name + " is installed."
+	if len(provider.Login) > 0 {
+		said += " If you are not logged in yet, run: " + strings.Join(provider.Login, " ")
+	}
+	return strings.TrimSpace(said + "\n" + provider.LoginNote)
+}

@@ -1,0 +1,93 @@
+// Package pull is the screen that shows a pull request before it is pushed and opened.
+package pull
+
+import (
+	"fmt"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// Routes are the ways in and out of the screen.
+type Routes struct {
+	Show  func(*Screen)
+	Leave func()
+}
+
+// Screen shows what would be pushed and posted.
+type Screen struct {
+	host    *ui.Host
+	run     *watch.Run
+	preview api.PullPreview
+	leave   func()
+	pager   ui.Pager
+	sent    bool
+}
+
+// Preview asks the daemon what a pull request for the run would be, and then shows that.
+func Preview(host *ui.Host, run *watch.Run, routes Routes) {
+	dialog := host.Confirm("Pull request", "Nothing is pushed until you have read it.", func() {
+		ui.Call(
+			host,
+			run.Repo.Client,
+			api.PreviewPull,
+			api.PullRequest{Run: string(run.Trace)},
+			func(preview api.PullPreview) {
+				if run.Context.Err() == nil {
+					routes.Show(&Screen{host: host, run: run, preview: preview, leave: routes.Leave})
+				}
+			},
+		)
+	})
+	dialog.Verb = "try again"
+	dialog.Send()
+}
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	return []keys.Binding{
+		keys.Accept.Does(s.open).If(!s.sent).HintIf(true, "push it").Answers(),
+		keys.Back.Does(s.leave),
+	}
+}
+
+// open pushes exactly the commit that the preview is of.
+func (s *Screen) open() {
+	ctx, client := s.host.Context, s.run.Repo.Client
+	req := api.PullRequest{Run: string(s.run.Trace), Commit: s.preview.Commit}
+	s.sent = true
+	ui.Request(s.host, func() (core.Status, error) { return api.OpenPull.Do(ctx, client, req) }, func(core.Status) {
+		s.leave()
+		s.host.Tell("The branch is being pushed. The status bar shows the pull request.")
+	}, func() { s.sent = false })
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	if layout, ok := msg.(ui.Layout); ok {
+		s.pager.Layout(ui.Document{Name: "preview", Write: s.write}, layout.Area)
+	}
+	s.pager.Update(msg)
+}
+
+func (s *Screen) write(page *draw.Page) {
+	page.Text("", draw.Cyan, s.preview.Action)
+	page.Text(draw.Yellow.Paint("▲ "), draw.Plain, s.preview.Notes...)
+	page.Gap()
+	page.Text("", draw.Bold, s.preview.Title)
+	page.Gap()
+	page.Prose("", s.preview.Report)
+}
+
+// Draw implements [ui.Screen].
+func (s *Screen) Draw(*ui.Frame) []string {
+	title := "Open this pull request?"
+	if s.preview.Number > 0 {
+		title = fmt.Sprintf("Update pull request #%d?", s.preview.Number)
+	}
+	return s.pager.Draw(draw.Box{Title: draw.Bold.Paint(title), Focused: true, Alert: true})
+}
