@@ -15,9 +15,19 @@ import (
 // assignment writes all that an agent needs for its work. Without extras it
 // points to the tools that give them.
 func (p *page) assignment(b core.Brief, x *Extras) {
-	p.goal(b)
+	if b.Chat != nil && b.Chat.Phase == core.Reporting {
+		p.submittedChat(b, x)
+		return
+	}
+	if !continuesSession(b, x) || b.Chat != nil {
+		p.goal(b)
+	}
+	p.decisions(b)
 	switch b.Role {
 	case core.Planner:
+		if b.Chat != nil {
+			p.handedOverChat(b, x)
+		}
 		p.planning(b)
 	case core.Reviewer:
 		p.review(b, x)
@@ -37,19 +47,11 @@ func (p *page) assignment(b core.Brief, x *Extras) {
 func (p *page) goal(b core.Brief) {
 	p.quote("# The project", lines(b.Project, b.Context))
 	p.quote("# The goal of the run", b.Goal)
+}
 
-	// The newest are kept, since they overrule the older.
-	decisions := slices.Clone(b.Decisions)
-	slices.Reverse(decisions)
-	parts, older := fit(decisions, maxHistory, describeDecision)
-	if len(older) > 0 {
-		parts = append(parts, fmt.Sprintf("… %d earlier decisions are left out", len(older)))
-	}
-	slices.Reverse(parts)
-	p.quote(
-		"# The person's decisions\nThese amend the goal and the tasks. A later one overrules an earlier.",
-		strings.Join(parts, "\n\n"),
-	)
+func (p *page) decisions(b core.Brief) {
+	p.quote("# The person's decisions\nThese amend the goal and the tasks. A later one overrules an earlier.",
+		latest(b.Decisions, maxHistory, "decisions", describeDecision))
 }
 
 func describeDecision(d core.Decision) string {

@@ -2,6 +2,7 @@ package prompts
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/text"
@@ -97,6 +98,18 @@ func bounded[T any](items []T, budget int, separator string, describe func(T) st
 		parts = append(parts, fmt.Sprintf("… and %d more", len(rest)))
 	}
 	return strings.Join(parts, separator)
+}
+
+// latest joins as many of the last items as fill a budget, and counts the earlier ones under the name what.
+func latest[T any](items []T, budget int, what string, describe func(T) string) string {
+	newestFirst := slices.Clone(items)
+	slices.Reverse(newestFirst)
+	parts, earlier := fit(newestFirst, budget, describe)
+	if len(earlier) > 0 {
+		parts = append(parts, fmt.Sprintf("… %d earlier %s are left out", len(earlier), what))
+	}
+	slices.Reverse(parts)
+	return strings.Join(parts, "\n\n")
 }
 
 // text is the finished page.

@@ -52,6 +52,8 @@ func purpose(cause core.RoundCause) string {
 	switch cause {
 	case core.ForRevision:
 		return "The person has seen the result and wants what follows. Plan just that, on the branch as it is now, which may hold their own commits."
+	case core.ForChat:
+		return "The person began this job in a conversation with one agent, and it has grown. The goal is their messages, in order."
 	case core.ForChanges:
 		return "The person sent your plan back, and none of it has started. Submit the whole of it again, changed as they ask."
 	case core.ForReplan:

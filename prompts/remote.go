@@ -18,6 +18,7 @@ func Remote(b core.Brief) string {
 		b.Others[i].Artifacts = nil
 	}
 	p.goal(b)
+	p.decisions(b)
 	p.terms(b)
 	p.history(b)
 	for _, m := range b.Mail {

@@ -21,12 +21,14 @@ var descriptions embed.FS
 func coordinates(b core.Brief) bool { return b.Role == core.Planner && b.Delegates }
 
 func describeRole(b core.Brief) (string, error) {
-	if b.Template != "" {
+	if b.Template != "" && !b.Talking {
 		return expand(b)
 	}
 	name := string(b.Role)
 	if coordinates(b) {
 		name = "coordinator"
+	} else if b.Talking {
+		name = "chat"
 	}
 	description, err := descriptions.ReadFile(name + ".md")
 	if err != nil {

@@ -1,6 +1,7 @@
 package prompts
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -20,7 +21,7 @@ func (p *page) mail(mail []core.Mail) {
 		case m.Reason == core.ForAnswer:
 			p.quote("# An answer", m.Text)
 		case m.Reason != core.ForEvent:
-			p.quote("# A message from the person\nIt amends your assignment.", m.Text)
+			p.quote("# A message from the person\nIt amends your assignment.", cmp.Or(m.Text, m.Said))
 		case budget > 0:
 			p.quote("# An event", text.Shorten(m.Text, maxHistory))
 			budget -= len(m.Text)

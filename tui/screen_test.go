@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -182,9 +183,9 @@ func gets[T any](ui *terminal, d *daemon) T {
 	return received[T](d)[0]
 }
 
-func equal[T comparable](t *testing.T, got, want T) {
+func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if got != want {
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -49,10 +49,15 @@ func (a *app) runControlCommand(command core.Command, cmd *cobra.Command) *cobra
 // do sends a person's command to a run. It then prints the confirmation in done, and the run's state.
 func (a *app) do(ctx context.Context, req api.DoRequest, done string) error {
 	s, err := call(ctx, a, api.Do, req)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case a.json:
+	}
+	return a.printDone(s, done)
+}
+
+// printDone prints a run's state after a command, following the words in done.
+func (a *app) printDone(s core.Status, done string) error {
+	if a.json {
 		return a.printJSON(s)
 	}
 	a.say("%s%s", done, headline(s))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
@@ -38,20 +40,46 @@ func (a *app) readPlan(name string) (*api.File, error) {
 	if name == "" {
 		return nil, nil
 	}
+	return a.readFile("the plan", name, config.MaxPlan)
+}
+
+// attachFlag adds --attach to a command that sends text to an agent.
+func attachFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringArrayVar(names, "attach", nil, "send this image or other `FILE` too; may be repeated")
+	must(cmd.MarkFlagFilename("attach"))
+}
+
+// readAttachments reads the files that were given with --attach.
+func (a *app) readAttachments(names []string) (files []api.File, err error) {
+	if len(names) > api.MaxAttachments {
+		return nil, core.Invalidf("at most %d files can be attached at once, not %d", api.MaxAttachments, len(names))
+	}
+	for _, name := range names {
+		file, err := a.readFile("the attachment", name, api.MaxAttachmentSize)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, *file)
+	}
+	return files, nil
+}
+
+// readFile reads a file of at most limit bytes. An error calls it by the name in what.
+func (a *app) readFile(what, name string, limit int) (*api.File, error) {
 	path, err := a.path(name)
 	if err != nil {
 		return nil, err
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, core.Invalidf("reading the plan: %v", err)
+		return nil, core.Invalidf("reading %s: %v", what, err)
 	}
 	defer file.Close()
-	what := "the plan " + name
-	if info, err := file.Stat(); err == nil && info.Size() > config.MaxPlan {
-		return nil, overLimit(what, config.MaxPlan)
+	what += " " + name
+	if info, err := file.Stat(); err == nil && info.Size() > int64(limit) {
+		return nil, overLimit(what, limit)
 	}
-	data, err := readAtMost(what, file, config.MaxPlan)
+	data, err := readAtMost(what, file, limit)
 	return &api.File{Name: name, Data: data}, err
 }
 

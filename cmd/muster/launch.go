@@ -28,12 +28,7 @@ func (l *runFollower) withFlags(cmd *cobra.Command) *cobra.Command {
 // followRun opens the UI on a run, or prints its progress after the event seen. With --detach it only prints the run's
 // id.
 func (l *runFollower) followRun(ctx context.Context, c *api.Client, s core.Status, seen core.Seq) error {
-	if s.LeftOut && seen == 0 {
-		l.note("Your uncommitted changes are left out of this run; `muster run --dirty` includes them.")
-	}
-	if slices.Contains(s.Flags, core.Unconfined) {
-		l.note("Agents are unconfined here: they can write wherever you can.")
-	}
+	l.warnAbout(s, seen)
 	switch {
 	case l.detach && l.json:
 		return l.printJSON(s)
@@ -52,6 +47,16 @@ func (l *runFollower) followRun(ctx context.Context, c *api.Client, s core.Statu
 		defer l.printProgress("")
 		return l.progress(c, s.Trace, seen).untilStoppedOrResume(ctx)
 	})
+}
+
+// warnAbout prints what a person should know about a run that is starting, or continuing after the event seen.
+func (l *runFollower) warnAbout(s core.Status, seen core.Seq) {
+	if s.LeftOut && seen == 0 {
+		l.note("Your uncommitted changes are left out of this run; --dirty includes them.")
+	}
+	if slices.Contains(s.Flags, core.Unconfined) {
+		l.note("Agents are unconfined here: they can write wherever you can.")
+	}
 }
 
 // connectTrusted connects for a command that will use the repository's muster.yaml. On a terminal it first asks the

@@ -52,6 +52,8 @@ func headline(s core.Status) string {
 	}[s.Paused]
 	switch {
 	case state != "":
+	case s.State == core.Waiting:
+		return fmt.Sprintf("Conversation %s is waiting: it is your turn.", s.Trace.Short())
 	case s.State == core.Blocked:
 		state = "is blocked, and needs you"
 	case s.State == core.Failed:
@@ -153,6 +155,9 @@ func (a *app) steps(s core.Status) (steps [][]string) {
 	switch {
 	case s.State == core.Paused:
 		return append(steps, a.step("continue the run", "resume", id))
+	case s.State == core.Waiting:
+		return append(steps, a.step("say more", "chat", "--run", id, "TEXT"), a.step("read the change so far", "diff", id),
+			a.step("have it checked, reviewed and merged", "submit", id))
 	case s.State == core.Blocked:
 		return append(steps, a.step("once you have answered", "wait", id))
 	case !s.State.Ended():

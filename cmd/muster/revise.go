@@ -11,12 +11,16 @@ import (
 )
 
 func (a *app) reviseCommand() *cobra.Command {
-	l, merge := &runFollower{app: a}, false
+	l := &runFollower{app: a}
+	var req api.ReviseRequest
+	var attach []string
 	cmd := l.withFlags(&cobra.Command{
 		Use:   "revise [RUN] TEXT",
 		Short: "Reopen an ended run with more to do",
 		Long: `Reopen an ended run on its branch, with any commits that you added there. The
-planner gets the goal, the reports and TEXT, and submits more tasks. The run keeps
+planner gets TEXT and submits more tasks. One ordinary task that needs no new command
+starts without your approval. With --task, TEXT goes straight to that task's executor,
+in the session that it worked in, and then to the checks and a review. The run keeps
 its options and the configuration that it began with; fork reads that afresh. With - as
 TEXT, it is read from standard input.
 
@@ -25,18 +29,30 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
 
 ` + followHelp,
 		Example: `  muster revise "Return Retry-After with the 429"
+  muster revise --task limiter "Round the delay up"
   muster revise 3f2a - < review.md`,
 		Args:              between(1, 2),
 		ValidArgsFunction: positions(a.runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return l.revise(cmd.Context(), runArg(args[:len(args)-1]), args[len(args)-1], merge)
+			var err error
+			req.Attachments, err = a.readAttachments(attach)
+			if err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("task") && req.Task == "" {
+				return core.Invalidf("--task is empty: name a task, or leave the flag out to ask the planner")
+			}
+			return l.revise(cmd.Context(), runArg(args[:len(args)-1]), args[len(args)-1], req)
 		},
 	})
-	cmd.Flags().BoolVar(&merge, "merge", false, "merge your current branch into the run's, in place of a new plan")
+	cmd.Flags().BoolVar(&req.Merge, "merge", false, "merge your current branch into the run's, in place of a new plan")
+	cmd.Flags().StringVar((*string)(&req.Task), "task", "", "go straight to the executor of the task with this `ID`")
+	completeFlag(cmd, "task", a.taskIDs)
+	attachFlag(cmd, &attach)
 	return cmd
 }
 
-func (l *runFollower) revise(ctx context.Context, run api.RunRequest, arg string, merge bool) error {
+func (l *runFollower) revise(ctx context.Context, run api.RunRequest, arg string, req api.ReviseRequest) error {
 	if run.Run == "" && len(arg) >= 4 && strings.Trim(arg, "0123456789abcdef") == "" {
 		return core.Invalidf(
 			"%s looks like a run's id; say what to change as well: %s",
@@ -52,7 +68,8 @@ func (l *runFollower) revise(ctx context.Context, run api.RunRequest, arg string
 	if err != nil {
 		return err
 	}
-	status, err := api.Revise.Do(ctx, c, api.ReviseRequest{Run: string(before.Trace), Text: revision, Merge: merge})
+	req.Run, req.Text = string(before.Trace), revision
+	status, err := api.Revise.Do(ctx, c, req)
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ func (a *app) root() *cobra.Command {
 
 	addGroup(root, "Start",
 		a.demoCommand(),
+		a.chatCommand(),
+		a.submitCommand(),
 		a.runCommand(),
 		a.reviseCommand(),
 		a.forkCommand(),
@@ -42,6 +44,7 @@ func (a *app) root() *cobra.Command {
 		a.statusCommand(),
 		a.inboxCommand(),
 		a.answerCommand(),
+		a.askCommand(),
 		a.sendCommand(),
 		a.pauseCommand(),
 		a.resumeCommand(),

@@ -17,8 +17,9 @@ var verdicts = []string{string(policy.Auto), string(policy.Ask), string(policy.A
 
 func (a *app) runCommand() *cobra.Command {
 	var (
-		req  api.StartRequest
-		plan string
+		req    api.StartRequest
+		plan   string
+		attach []string
 	)
 	l := &runFollower{app: a}
 	cmd := &cobra.Command{
@@ -48,30 +49,40 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 			if cmd.Flags().Changed("issue") && req.Issue == "" {
 				return core.Invalidf("--issue is empty; it takes an issue's number or address")
 			}
+			var err error
+			req.Attachments, err = a.readAttachments(attach)
+			if err != nil {
+				return err
+			}
 			return l.start(cmd.Context(), req, strings.Join(args, ""), plan)
 		},
 	}
 	flags, o := cmd.Flags(), &req.Options
 	flags.StringVar(&plan, "plan", "", "take the tasks from this JSON or YAML `FILE`, with no planner")
+	flags.IntVar(&o.Parallel, "parallel", 0, "work on at most `N` tasks at once")
+	flags.StringVar(&req.Issue, "issue", "", "take the goal from the issue with this `NUMBER` or address")
+	flags.BoolVar(&req.PR, "pr", false, "when the run is done, push it and open a draft pull request")
+	attachFlag(cmd, &attach)
+	startFlags(cmd, &req)
+	return l.withFlags(cmd)
+}
+
+// startFlags adds the flags that a new run and a new conversation share.
+func startFlags(cmd *cobra.Command, req *api.StartRequest) {
+	flags, o := cmd.Flags(), &req.Options
 	flags.StringVar(&o.Workflow, "workflow", "", "the workflow's `NAME`: team, solo or coordinator")
 	flags.StringVar(&o.Provider, "provider", "", "the default provider's `NAME`")
+	flags.StringVar(&o.Model, "model", "", "the `MODEL` for the agents on the default provider")
+	flags.StringVar(&o.Effort, "effort", "", "how hard those agents think: a `LEVEL` such as low or high")
 	flags.BoolVarP(&o.Yes, "yes", "y", false, "approve plans, and nothing else, without asking")
-	flags.StringVar(
-		(*string)(&o.Permissions),
-		"permissions",
-		"",
-		"the `ANSWER` to requests that no rule decides: auto, ask, allow or deny",
-	)
-	flags.IntVar(&o.Parallel, "parallel", 0, "work on at most `N` tasks at once")
+	flags.StringVar((*string)(&o.Permissions), "permissions", "",
+		"the `ANSWER` to requests that no rule decides: auto, ask, allow or deny")
 	flags.Float64Var(&o.BudgetUSD, "budget", 0, "stop and ask once this many `USD` are spent")
 	flags.StringVar(&req.Base, "base", "", "start from this `REF` and not from HEAD")
 	flags.BoolVar(&req.Dirty, "dirty", false, "include your uncommitted changes")
-	flags.StringVar(&req.Issue, "issue", "", "take the goal from the issue with this `NUMBER` or address")
-	flags.BoolVar(&req.PR, "pr", false, "when the run is done, push it and open a draft pull request")
 	completeFlag(cmd, "workflow", oneOf("team", "solo", "coordinator"))
 	completeFlag(cmd, "permissions", oneOf(verdicts...))
 	completeFlag(cmd, "provider", presetNames)
-	return l.withFlags(cmd)
 }
 
 // checkOptions refuses bad flag values. The daemon cannot do this, since it takes a zero value to mean that the flag

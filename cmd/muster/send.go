@@ -11,32 +11,45 @@ import (
 
 func (a *app) sendCommand() *cobra.Command {
 	var (
-		steer core.Steer
-		run   string
+		req    api.SayRequest
+		attach []string
 	)
 	cmd := &cobra.Command{
 		Use:   "send TO TEXT",
 		Short: "Send a message to an agent",
-		Long: `Send a message to an agent, named by its id, by its task's id or as planner. It is
-delivered when the agent's turn ends, and amends the task: the reviewer and the
-guardian see it too. With - as TEXT, it is read from standard input.`,
+		Long: `Send a message to an agent, named by its id, by its task's id or as planner. It
+joins the agent's turn if the provider can be steered, and is otherwise delivered when
+that turn ends. It amends the task: the reviewer and the guardian see it too. One of the
+provider's own slash commands is sent as it is, and amends nothing.
+With - as TEXT, it is read from standard input.`,
 		Example: `  muster send limiter "Use a monotonic clock"
   muster send planner "Leave the admin routes alone" --now --run 3f2a`,
 		Args: between(2, 2),
 		ValidArgsFunction: positions(func(cmd *cobra.Command, _ []string) []cobra.Completion {
-			return append(a.taskIDs(cmd, []string{run}), string(core.Planner))
+			return append(a.taskIDs(cmd, []string{req.Run}), string(core.Planner))
 		}),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			steer.To = args[0]
-			steer.Text, err = a.readText("the message", args[1])
+			if args[0] == "" {
+				return core.Invalidf("TO is empty: name an agent, a task or planner")
+			}
+			req.To = args[0]
+			req.Text, err = a.readText("the message", args[1])
+			if err == nil {
+				req.Attachments, err = a.readAttachments(attach)
+			}
 			if err != nil {
 				return err
 			}
-			return a.do(cmd.Context(), api.DoRequest{Run: run, Input: core.Input{Command: steer}}, "Sent. ")
+			status, err := call(cmd.Context(), a, api.Say, req)
+			if err != nil {
+				return err
+			}
+			return a.printDone(status, "Sent. ")
 		},
 	}
-	cmd.Flags().BoolVar(&steer.Now, "now", false, "interrupt the agent's turn to deliver it")
-	a.runFlag(cmd, &run)
+	cmd.Flags().BoolVar(&req.Now, "now", false, "interrupt the agent's turn to deliver it")
+	attachFlag(cmd, &attach)
+	a.runFlag(cmd, &req.Run)
 	return a.withJSON(cmd)
 }
 

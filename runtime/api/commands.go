@@ -14,6 +14,9 @@ type StartRequest struct {
 	Options core.Options `json:"options"` // its Config is taken from the Caller
 	Base    string       `json:"base,omitempty"`
 	Dirty   bool         `json:"dirty,omitempty"`
+	// Chat starts a conversation, whose first message is Goal. That may then be empty.
+	Chat        bool   `json:"chat,omitempty"`
+	Attachments []File `json:"attachments,omitempty"`
 	// Issue is the number or the address of an issue, which becomes the goal. Goal then only adds to it.
 	Issue string `json:"issue,omitempty"`
 	// PR has a draft pull request opened when the run is done.
@@ -32,6 +35,9 @@ type ReviseRequest struct {
 	Text string `json:"text"`
 	// Merge has the person's current branch merged into the run's, with Text as advice, in place of a new plan.
 	Merge bool `json:"merge,omitempty"`
+	// Task names a merged task whose executor makes the revision, in place of a new plan.
+	Task        core.TaskID `json:"task,omitempty"`
+	Attachments []File      `json:"attachments,omitempty"`
 }
 
 // ApplyConflictError says that a run conflicts with the user's branch, or fails a check when merged with it. Revising

@@ -17,6 +17,8 @@ type RunChange struct {
 	State   core.RunState `json:"state"`
 	Waiting int           `json:"waiting"`         // inbox items
 	Fault   string        `json:"fault,omitempty"` // as in [core.Status]
+	// Unread says that a turn of a conversation has finished since the person last looked.
+	Unread bool `json:"unread,omitempty"`
 }
 
 // LogRequest reads a run's events.

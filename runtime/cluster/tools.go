@@ -24,8 +24,9 @@ func (l *lease) registerAgent(_ context.Context, agent core.AgentID) (accessID, 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastAccess++
-	l.accesses[l.lastAccess] = l.d.tools.Register(tools.Caller{Trace: l.trace, Agent: agent,
-		Role: e.Process.Role, Delegates: e.Process.Delegates, Workspace: remoteWorkspace{l.channel, l.lastAccess}})
+	l.accesses[l.lastAccess] = l.d.tools.Register(
+		tools.CallerOf(l.trace, e.Process, remoteWorkspace{l.channel, l.lastAccess}),
+	)
 	return l.lastAccess, nil
 }
 

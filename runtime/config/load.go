@@ -72,7 +72,7 @@ func Load(src Source) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	r := resolver{file: defaults, env: src.Env}
+	r := resolver{file: defaults, env: src.Env, options: src.Options}
 	r.Project = filepath.Base(src.Repo)
 	for _, l := range []layer{user, project, {file: saved}, {file: fromFlags}} {
 		r.file = form.Overlay(r.file, l.file)
@@ -170,8 +170,9 @@ func flagLayer(o core.Options) (f file, err error) {
 // resolver builds a Config from the merged files. It looks up every name that one key gives for another.
 type resolver struct {
 	file
-	env []string
-	out Config
+	env     []string
+	out     Config
+	options core.Options
 }
 
 // recordFile adds a file to the list of those that were read.
@@ -188,6 +189,7 @@ func (r *resolver) resolve() (Config, error) {
 		r.providers, r.fallbacks,
 		r.tiers,
 		r.profiles,
+		r.applyModelFlags,
 		r.workflow,
 		r.cluster,
 		r.checkRemote,

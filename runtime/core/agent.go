@@ -39,6 +39,14 @@ type Agent struct {
 	Report *Report `json:"report,omitempty"`
 	// AllowedOnce are the requests that a person allowed after the agent had stopped waiting for the answer.
 	AllowedOnce []string `json:"passes,omitempty"`
+	// Dir is the folder that the agent's session was last used in.
+	Dir string `json:"dir,omitempty"`
+	// Predecessor is the agent whose session this one continues, if any.
+	Predecessor AgentID `json:"predecessor,omitempty"`
+	// SeenAttachments counts those of the run's attachments that the agent's session has been sent.
+	SeenAttachments int `json:"seen_attachments,omitempty"`
+	// AskedAbout is the item that the agent's turn answers a question about, if the turn is an aside.
+	AskedAbout ItemID `json:"asked_about,omitempty"`
 	// TurnEpoch is the Epoch that the task's workspace had when the agent's latest turn started.
 	TurnEpoch int `json:"turn_epoch,omitempty"`
 
@@ -73,6 +81,13 @@ func (a *Agent) getsAnswerInTurn(item *Item) bool { return a.turnWaitsOn(item) &
 // needsPrompt reports whether the agent has anything to be told.
 func (a *Agent) needsPrompt() bool { return a.Due != "" || !a.Mail.Empty() }
 
+// canBeContinuedOn reports whether a new agent on this backend can take over the agent's session with its provider.
+// A session that is nearly full is not worth continuing.
+func (a *Agent) canBeContinuedOn(backend Backend) bool {
+	stopped := !a.Live() && a.Turn == nil
+	return stopped && a.SessionID != "" && a.Backend.same(backend) && !a.Context.NeedsCompaction()
+}
+
 func (b Backend) same(other Backend) bool {
 	return b.Provider == other.Provider && b.Model == other.Model && b.Effort == other.Effort
 }
@@ -84,6 +99,8 @@ type AgentCreated struct {
 	Role    Role    `json:"role"`
 	Parent  AgentID `json:"parent,omitempty"`
 	Backend Backend `json:"backend"`
+	// Continues is an agent that has ended, and whose session with the provider the new agent continues.
+	Continues AgentID `json:"continues,omitempty"`
 }
 
 func (f AgentCreated) apply(r *Run, e Event) {
@@ -104,6 +121,13 @@ func (f AgentCreated) apply(r *Run, e Event) {
 	if a.Role.Writes() {
 		a.Mail.Waiting, t.Mail = t.Mail, nil
 	}
+	if previous := r.Agent(f.Continues); previous != nil {
+		a.Continue(&previous.Session)
+		a.Predecessor, a.Dir, a.SeenAttachments = previous.ID, previous.Dir, previous.SeenAttachments
+		if a.Role.Writes() {
+			t.Workspace().PreferredDir = a.Dir
+		}
+	}
 }
 
 // AgentStarted says that a prompt is being sent to an agent's process.
@@ -118,6 +142,8 @@ type AgentStarted struct {
 	// Model and Effort are what the provider says that it uses. They are empty if it does not say.
 	Model  string `json:"model,omitempty"`
 	Effort string `json:"effort,omitempty"`
+	// Steers says that the provider can take a message in the middle of a turn.
+	Steers bool `json:"steers,omitempty"`
 	// Notices name the settings that the provider does not support.
 	Notices []string `json:"notices,omitempty"`
 }
@@ -126,6 +152,7 @@ func (f AgentStarted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Attach(f.Session, f.Host)
 	a.ReportedModel, a.ReportedEffort = f.Model, f.Effort
+	a.Dir, a.Steers = f.Dir, f.Steers
 	if a.Role.Writes() {
 		r.Task(a.Task).Workspace().Dir = f.Dir
 	}
@@ -208,17 +235,22 @@ type agentRules struct {
 
 // start creates an agent from the profile with this name. The task is nil for an agent that works on the whole run.
 func (g *agentRules) start(name string, t *Task, parent AgentID) *Agent {
-	return g.startOn(g.run.backendOf(name), name, t, parent)
+	return g.create(AgentCreated{Name: name, Parent: parent, Backend: g.run.backendOf(name)}, t, nil)
 }
 
-// startOn is like start, but uses another backend than the profile's.
-func (g *agentRules) startOn(backend Backend, name string, t *Task, parent AgentID) *Agent {
+// create creates an agent with the Name, Parent and Backend that are given. If it can, the agent continues the session
+// of predecessor, which may be nil.
+func (g *agentRules) create(created AgentCreated, t *Task, predecessor *Agent) *Agent {
 	if t == nil {
 		t = &Task{}
 	}
-	baseID, id := g.run.nextID(name, t.Number)
-	role := g.run.Settings.Profiles[name].Role
-	g.emit(t.ID, id, AgentCreated{BaseID: baseID, Name: name, Role: role, Parent: parent, Backend: backend})
+	var id AgentID
+	created.BaseID, id = g.run.nextID(created.Name, t.Number)
+	created.Role = g.run.Settings.Profiles[created.Name].Role
+	if last := g.run.lastInSession(predecessor); last != nil && last.canBeContinuedOn(created.Backend) {
+		created.Continues = last.ID
+	}
+	g.emit(t.ID, id, created)
 	return g.run.Agent(id)
 }
 
@@ -271,7 +303,13 @@ func (g *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
 	}
 	g.stop(a, AgentStopped{Why: "it is halted", Halt: true})
 	g.inbox.withdraw(a.items)
-	noDetail := string(a.ID) + " left no last words. `muster transcript` shows what it was sent and what it did."
+	noDetail := string(
+		a.ID,
+	) + " said nothing before it stopped. `muster transcript` shows what it was sent and what it did."
+	options := roles[a.Role].haltOptions
+	if a == ChatAgent(g.run) {
+		options = []Option{Retry, Abort}
+	}
 	g.inbox.open(Item{
 		Kind:    HaltItem,
 		Cause:   cause,
@@ -279,7 +317,7 @@ func (g *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
 		Agent:   a.ID,
 		Title:   title,
 		Detail:  cmp.Or(detail, noDetail),
-		Options: roles[a.Role].haltOptions,
+		Options: options,
 	})
 }
 

@@ -16,6 +16,8 @@ type (
 	Window = session.Window
 	// Mail is one thing that an agent is told in its next prompt.
 	Mail = mail.Mail
+	// Attachment is a file that a person has sent.
+	Attachment = mail.Attachment
 	// Message is what one agent sends to another.
 	Message = mail.Message
 	// MessageID names a message between agents.

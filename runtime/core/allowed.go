@@ -22,6 +22,9 @@ func CanRetry(r *Run, t *Task) error {
 	if t.TakenOver {
 		return fmt.Errorf("task %s is taken over: hand it back first", t.ID)
 	}
+	if a := ChatAgent(r); a != nil && a.Task == t.ID {
+		return fmt.Errorf("task %s is a conversation: send a message, or go back to an earlier turn", t.ID)
+	}
 	if r.Final != nil {
 		return errFinalReview
 	}

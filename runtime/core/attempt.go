@@ -54,6 +54,8 @@ type Workspace struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Dir is the workspace's folder, from when an agent starts in it until it is released.
 	Dir string `json:"dir,omitempty"`
+	// PreferredDir is the folder of the session that the executor continues. Providers find a session by its folder.
+	PreferredDir string `json:"preferred_dir,omitempty"`
 }
 
 // refill records that muster replaces the workspace's files.
@@ -159,6 +161,9 @@ func (f AttemptSubmitted) apply(r *Run, e Event) {
 	if executor := t.Executor(); executor != nil {
 		executor.Closed, executor.Due, executor.Report = true, "", f.Report
 		executor.Resume()
+	}
+	if r.Chat != nil && r.Chat.Task == t.ID && r.Chat.Phase != HandedOver {
+		r.Chat.Phase = Submitted
 	}
 	r.setAttemptStage(t, TaskChecking)
 }

@@ -3,7 +3,6 @@ package core
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/runtime/policy"
 )
@@ -31,7 +30,11 @@ func (p *attemptRules) start(t *Task, step int) {
 		if a != nil {
 			p.agents.end(a)
 		}
-		a = p.agents.startOn(backend, name, t, t.Parent)
+		var predecessor *Agent
+		if len(t.Attempts) == 0 {
+			predecessor = p.run.Agent(t.Continues)
+		}
+		a = p.agents.create(AgentCreated{Name: name, Parent: t.Parent, Backend: backend}, t, predecessor)
 	}
 	p.onAgent(a, AttemptStarted{Attempt: len(t.Attempts) + 1, Step: step})
 	p.agents.requestPrompt(a, Assignment)
@@ -110,12 +113,11 @@ func (p *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
 			findings = append(findings, finding)
 		}
 	}
-	taskText := strings.Join(append([]string{t.Title, t.Objective, t.Constraints}, t.Criteria...), "\n")
 	return filter(findings, func(f policy.Finding) bool {
 		accepted := slices.ContainsFunc(t.Accepted, func(g policy.Finding) bool {
 			return g.Rule == f.Rule && g.Path == f.Path && g.Detail == f.Detail && slices.Equal(g.Tests, f.Tests)
 		})
-		return !accepted && (!t.Approved || !policy.Foreseen(f, taskText, t.Scope))
+		return !accepted && (!t.Approved || !policy.Foreseen(f, t.text(), t.Scope))
 	})
 }
 

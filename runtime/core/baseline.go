@@ -28,6 +28,9 @@ func (b *baselineRules) check() {
 	if run.BaselineSettled || run.Jobs.has(isBaselineCheck) || run.Inbox.has(BaselineItem) {
 		return
 	}
+	if ChatAgent(run) != nil {
+		return // A conversation that only asks questions never needs the checks.
+	}
 	job := &CheckJob{Purpose: OnBaseline, At: run.Tip}
 	job.Commands = run.notYetPassed(run.Tip.Tree, except(run.unwaived(run.Checks), run.Deferred))
 	job.addHooks(except(run.unwaived(run.Checkout.hookChecks()), run.Deferred), HookInput{Parent: run.Tip.Commit})

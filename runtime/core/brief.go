@@ -23,6 +23,18 @@ type Brief struct {
 	Closed    bool `json:"closed,omitempty"`
 	Delegates bool `json:"delegates,omitempty"`
 
+	// Talking says that the agent is in a conversation with a person, and has no assignment.
+	Talking bool `json:"talking,omitempty"`
+	// About is set if the turn only answers the open question about this inbox item.
+	About *Item `json:"about,omitempty"`
+	// Succeeds is the role of the agent whose session this one continues. It is set only for the agent's first turn.
+	Succeeds Role `json:"succeeds,omitempty"`
+	// Chat is set for the agent of a conversation, and for the planner that takes one over.
+	Chat *ChatBrief `json:"chat,omitempty"`
+	// Attachments came with the goal. The first SeenAttachments of them have been sent to the agent's session before.
+	Attachments     []Attachment `json:"attachments,omitempty"`
+	SeenAttachments int          `json:"seen_attachments,omitempty"`
+
 	// These fields describe the run.
 	Project   string     `json:"project,omitempty"`
 	Context   string     `json:"context,omitempty"`
@@ -70,6 +82,15 @@ type Brief struct {
 	LeftProvider bool `json:"left_provider,omitempty"`
 	// Subject is the agent whose history a summarizer summarizes.
 	Subject AgentID `json:"subject,omitempty"`
+}
+
+// ChatBrief is what an agent is told about a conversation.
+type ChatBrief struct {
+	Phase   ChatPhase  `json:"phase"`
+	History []ChatTurn `json:"history,omitempty"`
+	// KnownTo is the provider's session that need not be told the History.
+	KnownTo string `json:"known_to,omitempty"`
+	Draft   *Draft `json:"draft,omitempty"`
 }
 
 // Handover is what the agents of other tasks are told about a task.
@@ -133,6 +154,8 @@ func (r *Run) Brief(a *Agent) Brief {
 	}
 	if a.Role.isHelper() {
 		b.Subject = a.Parent
+	} else {
+		b.addConversation(r, a)
 	}
 	if t := r.Task(a.Task); t != nil {
 		b.addTask(r, t)
@@ -140,6 +163,23 @@ func (r *Run) Brief(a *Agent) Brief {
 		b.addRun(r)
 	}
 	return b
+}
+
+// addConversation fills in the fields about what a person has said and sent to the agent directly.
+func (b *Brief) addConversation(r *Run, a *Agent) {
+	b.Attachments, b.SeenAttachments = r.Attachments, a.SeenAttachments
+	if previous := r.Agent(a.Predecessor); previous != nil && a.Worked == 0 {
+		b.Succeeds = previous.Role
+	}
+	if item := r.Item(a.AskedAbout); item != nil && a.Turn != nil {
+		b.About = new(*item)
+	}
+	phase := chatPhaseOf(r, a)
+	takesOver := a.Role.plans() && r.Chat != nil && r.Round != nil && (r.Round.Cause == ForChat || r.Chat.Draft != nil)
+	if phase == Talking || phase == Reporting || takesOver {
+		b.Talking = phase == Talking
+		b.Chat = &ChatBrief{Phase: r.Chat.Phase, History: r.Chat.History(), KnownTo: r.Chat.KnownTo, Draft: r.Chat.Draft}
+	}
 }
 
 // addTask fills in the fields for an agent that works on a task.

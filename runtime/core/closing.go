@@ -13,12 +13,20 @@ type closingRules struct {
 	reviews       *reviewRules
 }
 
+// hasNothingToDo reports whether an agent is between turns, has nothing to be told, and waits for no person.
+func (r *Run) hasNothingToDo(a *Agent) bool {
+	return !a.needsPrompt() && len(a.items) == 0 && r.canPrompt(a) && !r.Messages.AwaitsAckFrom(string(a.ID))
+}
+
 func (c *closingRules) handleIdleAgents() {
 	for _, a := range c.run.LiveAgents() {
-		if a.needsPrompt() || len(a.items) > 0 || !c.run.canPrompt(a) || c.run.Messages.AwaitsAckFrom(string(a.ID)) {
+		if !c.run.hasNothingToDo(a) {
 			continue
 		}
 		switch {
+		case chatPhaseOf(c.run, a) == Talking:
+		case chatPhaseOf(c.run, a) == Reporting:
+			c.submitChat(a)
 		case a.Role.plans() && c.run.Proposal != nil:
 			c.planning.propose(a)
 		case a.Closed:
@@ -26,6 +34,14 @@ func (c *closingRules) handleIdleAgents() {
 		default:
 			c.handleUnfinished(a)
 		}
+	}
+}
+
+// submitChat submits the work of a conversation, once the baseline is settled. The person has asked for that, so it is
+// done even if the agent has given no report.
+func (c *closingRules) submitChat(a *Agent) {
+	if c.run.BaselineSettled {
+		c.attempts.submit(c.run.Task(a.Task), AttemptSubmitted{Report: a.Report})
 	}
 }
 

@@ -23,7 +23,17 @@ var commands = newRegistry(map[string]Command{
 	"skip":      SkipTask{},
 	"take_over": TakeOver{},
 	"move":      MoveProvider{},
+	"ask_agent": AskAgent{},
 	"hand_back": HandBack{},
+
+	// From a person in a conversation.
+	"interrupt":       Interrupt{},
+	"unqueue":         Unqueue{},
+	"mark_read":       MarkRead{},
+	"go_back":         GoBack{},
+	"switch_provider": SwitchProvider{},
+	"submit_chat":     SubmitChat{},
+	"plan_chat":       PlanChat{},
 
 	// From an agent's tools.
 	"ask_human":      AskHuman{},
@@ -43,13 +53,15 @@ var commands = newRegistry(map[string]Command{
 	"store_artifact": ArtifactStored{},
 
 	// From a worker.
-	"ask_permission": AskPermission{},
-	"stir":           AgentActive{},
-	"agent_started":  AgentStarted{},
-	"agent_spent":    AgentSpent{},
-	"quota":          QuotaReported{},
-	"turn_ended":     TurnEnded{},
-	"job_ended":      JobEnded{},
+	"ask_permission":   AskPermission{},
+	"stir":             AgentActive{},
+	"agent_started":    AgentStarted{},
+	"agent_spent":      AgentSpent{},
+	"quota":            QuotaReported{},
+	"turn_ended":       TurnEnded{},
+	"job_ended":        JobEnded{},
+	"commands_offered": CommandsOffered{},
+	"steering_ended":   SteeringEnded{},
 })
 
 // Input is a command with who gave it and when. It can cross a wire as JSON.

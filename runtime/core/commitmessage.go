@@ -46,7 +46,10 @@ func commitMessage(r *Run, t *Task) string {
 }
 
 // titleIsPrompt reports whether a task's title is the start of what a person typed, and not a planner's.
-func titleIsPrompt(t *Task) bool { return t.Join == nil && t.Title == titleFromText(t.Objective) }
+func titleIsPrompt(t *Task) bool {
+	fromPerson := t.Revises != "" || t.Objective == chatObjective
+	return fromPerson || (t.Join == nil && t.Title == titleFromText(t.Objective))
+}
 
 var sentenceEnd = regexp.MustCompile(`[.!?](\s+|$)|\n`)
 

@@ -46,6 +46,15 @@ func (e Event) headline() string {
 		return string(f.State) + ": " + f.Summary
 	case RunApplied:
 		return fmt.Sprintf("applied, as %.12s", f.Head)
+	case ChatRewound:
+		return fmt.Sprintf("went back to turn %d", f.Turn)
+	case ChatMoved:
+		return strings.TrimSpace("continues on " + f.Backend.Provider + " " + f.Backend.Model)
+	case ChatClosed:
+		if f.Phase == HandedOver {
+			return "handed to the planner"
+		}
+		return "submitted"
 	case PlanningOpened:
 		return "planning"
 	case PlanSubmitted:
@@ -53,7 +62,7 @@ func (e Event) headline() string {
 	case PlanRefused:
 		return "plan refused: " + f.Reason
 	case PlanApproved:
-		return "the plan stands, with " + plural(len(f.Plan.Tasks), "task")
+		return "plan approved: " + plural(len(f.Plan.Tasks), "task")
 	case TaskCreated:
 		return "created: " + f.Spec.Title
 	case AttemptStarted:
@@ -77,7 +86,7 @@ func (e Event) headline() string {
 	case ItemOpened:
 		return fmt.Sprintf("%s %s: %s", f.Kind, f.ID, f.Title)
 	case ItemAnswered:
-		return strings.TrimSpace(fmt.Sprintf("%s answered %s: %s %s", e.Actor, f.Item, f.Option, f.Text))
+		return strings.TrimSpace(fmt.Sprintf("%s answered %s: %s %s", e.Actor.Name(), f.Item, f.Option, f.Text))
 	case SandboxOpened:
 		return "the sandbox now allows " + strings.Join(Sandbox(f).Lines(), ", ")
 	case PermissionDecided:
@@ -154,8 +163,14 @@ func (e Event) detail() string {
 		return "allowed: " + f.Request
 	case DecisionRecorded:
 		return f.About + ": " + f.Text
+	case ChatMessageSent:
+		return f.Said
+	case AgentAsked:
+		return fmt.Sprintf("asked about %s: %s", f.Item, f.Text)
+	case SteeringEnded:
+		return textIf(!f.Taken, "the message waits for the next turn")
 	case MailPosted:
-		return f.Text
+		return cmp.Or(f.Text, f.Said)
 	case MessageSent:
 		return fmt.Sprintf("%s from %s: %s", f.Type, f.From, f.Payload)
 	case SubscriptionMatched:

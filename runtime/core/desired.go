@@ -18,7 +18,14 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 				Effect:    func() Effect { return b.turn(a) },
 			})
 		}
-		if a.Active() && r.Paused == "" && !r.Providers.needsNoProcess(a) {
+		if m := mailToSteer(a); m != nil {
+			list = append(list, DesiredEffect{
+				Key:    fmt.Sprintf("steer %s %d %d", a.ID, a.Turn.N, m.Seq),
+				Effect: func() Effect { return b.steering(a, *m) },
+			})
+		}
+		waitsForPerson := a.Turn == nil && !a.needsPrompt() && chatPhaseOf(r, a) == Talking
+		if a.Active() && r.Paused == "" && !waitsForPerson && !r.Providers.needsNoProcess(a) {
 			list = append(list, b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }))
 		}
 	}
@@ -59,7 +66,7 @@ func (r *Run) Workspace(t *Task) (Effect, WorkspaceSpec) {
 func (r *Run) KeptWorkspaces() (owners []string) {
 	for _, t := range r.Tasks {
 		if t.Stage.active() || t.Workspace().Dir != "" || r.Jobs.hasFor(t) {
-			owners = append(owners, taskOwner(r.Trace, t.Number))
+			owners = append(owners, r.workspaceSpec(t).Owner)
 		}
 	}
 	return owners
@@ -67,14 +74,19 @@ func (r *Run) KeptWorkspaces() (owners []string) {
 
 // workspaceSpec describes the workspace of a task's latest attempt to a worker.
 func (r *Run) workspaceSpec(t *Task) WorkspaceSpec {
-	w := t.Workspace()
+	w, owner := t.Workspace(), taskOwner(r.Trace, t.Number)
+	if w.PreferredDir != "" {
+		// An executor that was started early may already hold a workspace in another folder under the usual name.
+		owner += " continued"
+	}
 	return WorkspaceSpec{
-		Owner:     taskOwner(r.Trace, t.Number),
-		Head:      w.Base,
-		Files:     w.Files,
-		Epoch:     w.Epoch,
-		Kept:      true,
-		Conflicts: w.Conflicts,
+		Owner:        owner,
+		PreferredDir: w.PreferredDir,
+		Head:         w.Base,
+		Files:        w.Files,
+		Epoch:        w.Epoch,
+		Kept:         true,
+		Conflicts:    w.Conflicts,
 	}
 }
 
@@ -141,6 +153,12 @@ func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Ef
 		Used:        a.Context.Used,
 		BudgetUSD:   b.run.allowanceFor(a).USD,
 		SetupEarly:  b.run.BaselineSettled && b.run.Round == nil,
+		Talking:     chatPhaseOf(b.run, a) == Talking,
+		Alone:       a.Task != "" && b.run.unfinished == 1 && b.run.Round == nil,
+		OwnPrompt:   profile.Template != "",
+	}
+	if chatPhaseOf(b.run, a) != "" {
+		e.Environment.Cluster = Cluster{} // A conversation's session and workspace must outlast any worker.
 	}
 	return e
 }
@@ -164,6 +182,13 @@ func (b effectBuilder) turn(a *Agent) Effect {
 	return e
 }
 
+func (b effectBuilder) steering(a *Agent, m Mail) Effect {
+	e := b.process(a, a.Turn.Launch, b.workspaceOf(a))
+	e.Steering = &Steering{Turn: a.Turn.N, Mail: m}
+	e.Environment.Cluster = Cluster{} // Only an agent on this machine is steered.
+	return e
+}
+
 // workspaceOf returns the workspace in which an agent works.
 func (b effectBuilder) workspaceOf(a *Agent) WorkspaceSpec {
 	t := b.run.Task(a.Task)
@@ -172,11 +197,17 @@ func (b effectBuilder) workspaceOf(a *Agent) WorkspaceSpec {
 		return b.run.workspaceSpec(t)
 	case a.Role.reviewsAttempt() && a.Live():
 		return b.temporaryWorkspace(a, t.Attempt().Work.Commit)
+	case a.Role.plans() && b.run.Chat != nil && b.run.Chat.Draft != nil:
+		return b.temporaryWorkspace(a, b.run.Chat.Draft.To)
 	}
 	return b.temporaryWorkspace(a, b.run.Tip.Commit)
 }
 
 // temporaryWorkspace returns a workspace for an agent whose changes are not kept. Its files are reset for each turn.
 func (b effectBuilder) temporaryWorkspace(a *Agent, at Commit) WorkspaceSpec {
-	return WorkspaceSpec{Owner: fmt.Sprintf("%s agent-%s", b.run.Trace, a.ID), Head: at, Files: at, Epoch: a.Turns}
+	spec := WorkspaceSpec{Owner: fmt.Sprintf("%s agent-%s", b.run.Trace, a.ID), Head: at, Files: at, Epoch: a.Turns}
+	if a.Predecessor != "" {
+		spec.PreferredDir = a.Dir
+	}
+	return spec
 }

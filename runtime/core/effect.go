@@ -16,13 +16,14 @@ type DesiredEffect struct {
 	Effect func() Effect
 }
 
-// Effect is work for a worker. It is plain data, and shares no memory that the run will change. It has one of four
+// Effect is work for a worker. It is plain data, and shares no memory that the run will change. It has one of these
 // forms:
 //
 //   - A Job. Its result is a [JobEnded].
 //   - A Process alone, which is kept running until the effect is cancelled. It has no result.
 //   - A Process and a Prompt, which is one turn in that process. Its result is always a [TurnEnded].
 //   - A Pull, which is a [PullJob]. The daemon performs it itself, so it is never sent to a remote worker.
+//   - A Process and a Steering, which is a message for a turn in progress. Its result is a [SteeringEnded].
 type Effect struct {
 	Trace       TraceID     `json:"trace_id"`
 	Environment Environment `json:"site"`
@@ -30,6 +31,7 @@ type Effect struct {
 	Process     *Process    `json:"session,omitempty"`
 	Prompt      *Prompt     `json:"prompt,omitempty"`
 	Pull        *PullJob    `json:"-"`
+	Steering    *Steering   `json:"steering,omitempty"`
 }
 
 // Environment holds the settings that apply to all of a run's workspaces and processes.
@@ -63,6 +65,8 @@ type WorkspaceSpec struct {
 	// long as its agent's process.
 	Kept      bool     `json:"kept,omitempty"`
 	Conflicts []string `json:"conflicts,omitempty"`
+	// PreferredDir is the folder that the workspace should be in, if that is free.
+	PreferredDir string `json:"preferred_dir,omitempty"`
 }
 
 // Process is an agent's process.
@@ -86,6 +90,12 @@ type Process struct {
 	Used int64 `json:"used,omitempty"`
 	// BudgetUSD is the most that the process may spend, for a provider that takes such a limit. Zero sets none.
 	BudgetUSD float64 `json:"budget_usd,omitempty"`
+	// Talking says that the agent is in a conversation with a person, and needs no tool of muster's to finish.
+	Talking bool `json:"talking,omitempty"`
+	// Alone says that no other agent works while this one does, so it needs no tools for messages and notes.
+	Alone bool `json:"alone,omitempty"`
+	// OwnPrompt says that the user has written the agent's prompt, which may name any tool of its role.
+	OwnPrompt bool `json:"own_prompt,omitempty"`
 	// SetupEarly says that setup may run before the first prompt needs it.
 	SetupEarly bool `json:"furnish,omitempty"`
 }
@@ -116,4 +126,10 @@ func (s Settings) Environment() Environment {
 		Cluster:              s.Cluster,
 		Machine:              s.Machine,
 	}
+}
+
+// Steering is mail that is to join a turn in progress.
+type Steering struct {
+	Turn int  `json:"turn"`
+	Mail Mail `json:"mail"`
 }

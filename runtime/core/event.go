@@ -38,6 +38,14 @@ var facts = newRegistry(map[EventType]Fact{
 	"run.revised": RunRevised{},
 	"run.applied": RunApplied{},
 
+	"chat.opened":      ChatOpened{},
+	"chat.said":        ChatMessageSent{},
+	"chat.interrupted": ChatInterrupted{},
+	"chat.read":        ChatRead{},
+	"chat.rewound":     ChatRewound{},
+	"chat.moved":       ChatMoved{},
+	"chat.closed":      ChatClosed{},
+
 	"planning.opened": PlanningOpened{},
 	"planning.closed": PlanningClosed{},
 	"plan.submitted":  PlanSubmitted{},
@@ -101,6 +109,8 @@ var facts = newRegistry(map[EventType]Fact{
 	"turn.started":     TurnStarted{},
 	"turn.cancelled":   TurnCancelled{},
 	"turn.ended":       TurnEnded{},
+	"agent.commands":   CommandsOffered{},
+	"agent.asked":      AgentAsked{},
 
 	"job.started": JobStarted{},
 	"job.ended":   JobEnded{},
@@ -118,6 +128,8 @@ var facts = newRegistry(map[EventType]Fact{
 	"budget.raised":      BudgetRaised{},
 
 	"mail.posted":          MailPosted{},
+	"mail.steered":         SteeringEnded{},
+	"mail.withdrawn":       MailWithdrawn{},
 	"message.sent":         MessageSent{},
 	"message.resent":       MessageResent{},
 	"message.acknowledged": MessageAcknowledged{},

@@ -46,10 +46,19 @@ func (f FinalOverridden) apply(r *Run, _ Event) { r.Overrides = append(r.Overrid
 
 // guards returns the steps that judge the whole run.
 func (r *Run) guards() []Step {
-	if r.Settings.Workflow.TrustsLoneTask && len(r.Tasks) <= 1 {
-		return nil
+	if !r.Settings.Workflow.TrustsLoneTask {
+		return r.Settings.Workflow.Guards
 	}
-	return r.Settings.Workflow.Guards
+	// A task and its revisions count as one. A conversation that was handed over does not count.
+	tasks := 0
+	for _, t := range r.Tasks {
+		handedOver := r.Chat != nil && r.Chat.Phase == HandedOver && r.Chat.Task == t.ID
+		tasks += count(t.Revises == "" && !handedOver)
+		if tasks > 1 {
+			return r.Settings.Workflow.Guards
+		}
+	}
+	return nil
 }
 
 // finalRules check the branch as a whole, have the guardians review it, and end the run.

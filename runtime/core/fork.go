@@ -9,11 +9,13 @@ import (
 
 // ForkState is what a fork takes from another run: the approved plan, the merged work, and the person's decisions.
 type ForkState struct {
-	From   TraceID  `json:"from"`
-	At     Seq      `json:"at"`
-	Tip    Point    `json:"tip"`
-	Round  *Round   `json:"round,omitempty"`
-	Tasks  []Task   `json:"tasks,omitempty"`
+	From  TraceID `json:"from"`
+	At    Seq     `json:"at"`
+	Tip   Point   `json:"tip"`
+	Round *Round  `json:"round,omitempty"`
+	Tasks []Task  `json:"tasks,omitempty"`
+	// Chat is set if the run is a conversation that has not been submitted.
+	Chat   *Chat    `json:"chat,omitempty"`
 	Checks []string `json:"checks,omitempty"`
 	// Added are those of Checks that a person added to the configured ones.
 	Added     []string                `json:"added,omitempty"`
@@ -38,6 +40,7 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 		At:        r.Seq,
 		Tip:       r.Tip,
 		Round:     r.Round,
+		Chat:      forkChat(r),
 		Checks:    r.Checks,
 		Install:   r.Install,
 		Setup:     r.Setup,
@@ -57,7 +60,33 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 	for _, t := range r.Tasks {
 		state.Tasks = append(state.Tasks, forkTask(r, t))
 	}
-	return RunStarted{Goal: r.Goal, Base: r.Base, Options: options, Settings: settings, Fork: state}
+	return RunStarted{
+		Goal:        r.Goal,
+		Attachments: r.Attachments,
+		Base:        r.Base,
+		Options:     options,
+		Settings:    settings,
+		Fork:        state,
+	}
+}
+
+// forkChat returns a fork's copy of a conversation, or nil if the fork needs none. If the conversation's work is not
+// merged or handed over, the fork continues the talking from the current turn.
+func forkChat(r *Run) *Chat {
+	if r.Chat == nil {
+		return nil
+	}
+	chat, t := *r.Chat, r.Task(r.Chat.Task)
+	chat.Turns, chat.KnownTo, chat.Unread = slices.Clone(chat.Turns), "", false
+	if chat.Phase == HandedOver {
+		return &chat
+	}
+	if forkTask(r, t).Stage != TaskPending {
+		return nil
+	}
+	chat.Phase = Talking
+	chat.Draft = chat.draft()
+	return &chat
 }
 
 // forkTask returns a fork's copy of a task. The copy is merged, abandoned or pending.
@@ -70,6 +99,7 @@ func forkTask(r *Run, t *Task) Task {
 		Unvetted:     t.Unvetted,
 		Instructions: t.Instructions,
 		Join:         t.Join,
+		Revises:      t.Revises,
 	}
 	switch {
 	case t.Stage == TaskDone || t.Merged != nil:
@@ -128,14 +158,22 @@ func (f *ForkState) copyTo(r *Run) {
 		}
 		r.Tasks = append(r.Tasks, &t)
 	}
+	if f.Chat != nil {
+		r.Chat = new(*f.Chat)
+		r.Chat.Turns = slices.Clone(f.Chat.Turns)
+	}
 	r.reindex()
 }
 
 // start continues the planning, and asks the questions about checks, that were open when the fork was made.
 func (f *ForkState) start(d *rules) {
 	switch {
+	case f.Chat != nil && f.Chat.Phase == Talking:
+		d.chat.open(nil)
 	case f.Round != nil:
 		d.planning.start(*f.Round)
+	case f.Chat != nil && d.run.Tasks[len(d.run.Tasks)-1].ID == f.Chat.Task:
+		d.planning.start(Round{Cause: ForChat})
 	case len(d.run.Tasks) == 0:
 		d.planning.start(Round{Cause: ForGoal})
 	default:

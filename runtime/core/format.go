@@ -49,3 +49,8 @@ func writeField(b *strings.Builder, label string, values ...string) {
 		}
 	}
 }
+
+func firstLine(s string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
+	return line
+}

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"slices"
+	"strconv"
 )
 
 // maxChain is the length beyond which chains of dependent tasks count as equally urgent. It limits how many tasks must
@@ -36,6 +37,15 @@ type taskLinks struct {
 // Task returns the task with this id, or nil.
 func (g *TaskGraph) Task(id TaskID) *Task { return g.tasksByID[id] }
 
+// unusedID returns an id that no task has: the prefix itself, or else the prefix with a number.
+func (g *TaskGraph) unusedID(prefix TaskID) TaskID {
+	id := prefix
+	for n := 2; g.Task(id) != nil; n++ {
+		id = prefix + TaskID("-"+strconv.Itoa(n))
+	}
+	return id
+}
+
 // putTask adds a pending task, or resets an unmerged task that has the same id. The caller must then link it.
 func (g *TaskGraph) putTask(spec TaskSpec) *Task {
 	t := g.Task(spec.ID)
@@ -45,6 +55,7 @@ func (g *TaskGraph) putTask(spec TaskSpec) *Task {
 	}
 	t.TaskSpec, t.Stage, t.Held = spec, TaskPending, false
 	t.Parent, t.Instructions, t.Join = "", "", nil
+	t.Continues = ""
 	t.Unvetted, t.Accepted, t.Excused = nil, nil, nil
 	t.resetLimits()
 	return t

@@ -91,11 +91,14 @@ func (h *haltRules) retry(item *Item, choice agentChoice) {
 		h.outages.resumeMachine()
 	case item.Cause == HaltProvider:
 		h.outages.resumeProvider(item.Provider, choice.backend)
-	case a == nil || a.Role.Writes():
+	case a == nil || (a.Role.Writes() && a != ChatAgent(h.run)):
 		h.retryTask(t, choice)
 	default:
 		if t != nil {
 			h.onTask(t, TaskRetried{})
+		}
+		if a == ChatAgent(h.run) && choice.backend != nil {
+			h.onAgent(a, ChatMoved{Backend: *choice.backend})
 		}
 		h.onAgent(a, AgentResumed{Backend: valueOr(choice.backend, a.Backend)})
 		// A planner whose plan is approved only waits for events, and has no work to resume.

@@ -53,3 +53,6 @@ const Muster Actor = "muster"
 
 // Person is the actor for someone at the UI or the command line.
 func Person(name string) Actor { return Actor("person:" + name) }
+
+// Name is the actor as people read it. For a person, that is just their name.
+func (a Actor) Name() string { return strings.TrimPrefix(string(a), "person:") }

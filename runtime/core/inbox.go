@@ -75,6 +75,8 @@ type Item struct {
 	Dollars bool `json:"dollars,omitempty"`
 	// Pull is set for an item about the run's pull request.
 	Pull *PullQuestion `json:"pr,omitempty"`
+	// Discussion holds the questions that a person has asked the item's agent, with the answers.
+	Discussion []Exchange `json:"discussion,omitempty"`
 }
 
 // Inbox is a list of open items, oldest first.
@@ -206,6 +208,17 @@ func (i *inboxRules) open(item Item) ItemID {
 	item.ID, item.Opened = itemID(i.run.Trace, i.run.Counts.Items+1), i.now
 	i.emit(item.Task, item.Agent, ItemOpened(item))
 	return item.ID
+}
+
+// maxItemsPerAgent is how many questions and requests of one agent may be open at once.
+const maxItemsPerAgent = 20
+
+// requireRoomFor returns an error if an agent may not open another item.
+func (i *inboxRules) requireRoomFor(a *Agent) error {
+	if len(a.items) >= maxItemsPerAgent {
+		return fmt.Errorf("you have %d questions and requests open: end your turn and wait for the answers", len(a.items))
+	}
+	return nil
 }
 
 func itemID(trace TraceID, n int) ItemID { return ItemID(fmt.Sprintf("%s-%d", trace.Short(), n)) }

@@ -127,7 +127,8 @@ type lifecycleRules struct {
 
 // pause pauses the run, unless it is paused already.
 func (l *lifecycleRules) pause(cause PauseCause) {
-	if l.run.Paused != "" {
+	// A conversation that waits for the person has nothing in progress, so it outlasts the daemon as it is.
+	if l.run.Paused != "" || (cause != ByPerson && isPersonsTurn(l.run)) {
 		return
 	}
 	l.onRun(RunPaused{Cause: cause})

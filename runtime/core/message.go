@@ -15,7 +15,13 @@ const maxPayload = 64 << 10
 // MailPosted records mail for an agent.
 type MailPosted Mail
 
-func (f MailPosted) apply(r *Run, e Event) { r.Agent(e.Agent).Mail.Add(Mail(f)) }
+func (f MailPosted) apply(r *Run, e Event) {
+	if f.Steers {
+		f.Seq = uint64(e.Seq)
+	}
+	r.Agent(e.Agent).Mail.Add(Mail(f))
+	r.storeAttachments(f.Attachments)
+}
 
 // SendMessage sends a message to another agent.
 type SendMessage struct {
@@ -130,11 +136,16 @@ type mailRules struct {
 // post adds mail to an agent's next prompt.
 func (m *mailRules) post(a *Agent, content Mail) { m.onAgent(a, MailPosted(content)) }
 
-// findRecipient finds who is meant by an address, which is an agent's id, a task's id or "planner". For a task that has not
-// started, it returns no agent.
+// findRecipient finds who is meant by an address, which is an agent's id, a task's id or "planner". An empty address
+// means the agent of a conversation. For a task that has not started, it returns no agent.
 func findRecipient(run *Run, to string) (*Agent, *Task, error) {
 	a, t := run.Agent(AgentID(to)), run.Task(TaskID(to))
 	switch {
+	case to == "":
+		if err := CanTalk(run); err != nil {
+			return nil, nil, err
+		}
+		a = ChatAgent(run)
 	case t != nil:
 		a = t.Executor()
 	case AgentNamed(to) == string(Planner):

@@ -9,6 +9,13 @@ import (
 // maxMemory limits what one agent can remember, because all of it goes into each of its assignments.
 const maxMemory = 64 << 10
 
+// These limit a run's notes, which are part of its state and of every snapshot of it.
+const (
+	maxNotes     = 10_000
+	maxNoteName  = 200
+	maxNotesSize = 8 << 20
+)
+
 // WriteNote sets a note that the whole run shares.
 type WriteNote struct {
 	Name string `json:"name"`
@@ -21,11 +28,25 @@ type NoteWritten WriteNote
 func (f NoteWritten) apply(r *Run, _ Event) { put(&r.Notes, f.Name, f.Text) }
 
 func (c WriteNote) decide(d *rules) error {
-	err := cmp.Or(d.requireLive(), checkText("the name", c.Name), checkText("the text", c.Text))
-	if err == nil {
-		d.onCaller(NoteWritten(c))
+	if err := cmp.Or(d.requireLive(), checkText("the name", c.Name), checkText("the text", c.Text)); err != nil {
+		return err
 	}
-	return err
+	notes, size := 1, len(c.Text)
+	for name, text := range d.run.Notes {
+		if name != c.Name {
+			notes, size = notes+1, size+len(text)
+		}
+	}
+	switch {
+	case len(c.Name) > maxNoteName:
+		return Invalidf("a note's name is at most %d bytes", maxNoteName)
+	case notes > maxNotes:
+		return Invalidf("a run holds at most 10,000 notes: overwrite one that exists")
+	case size > maxNotesSize:
+		return Invalidf("a run's notes hold 8 MiB in all: store long text with put_artifact and note its id")
+	}
+	d.onCaller(NoteWritten(c))
+	return nil
 }
 
 // Remember keeps a value for one agent on one task.
@@ -76,6 +97,13 @@ func (r *Run) ArtifactsByName() []Artifact {
 	return slices.SortedFunc(maps.Values(r.Artifacts), func(a, b Artifact) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
+}
+
+// storeAttachments lists attachments among the run's artifacts, so that they are kept and exported with the run.
+func (r *Run) storeAttachments(attachments []Attachment) {
+	for _, a := range attachments {
+		put(&r.Artifacts, ArtifactID(a.ID), Artifact{ID: ArtifactID(a.ID), Name: a.Name, Size: a.Size})
+	}
 }
 
 // ArtifactStored says that an artifact's content is in the store. It is both a command and an event.

@@ -42,6 +42,9 @@ func (c AskPermission) decide(d *rules) error {
 		d.actor = Muster // The agent only asked. It was muster that decided.
 		d.onAgent(a, PermissionDecided{Request: what, Verdict: decided.Verdict, Reason: decided.Reason})
 	default:
+		if err := d.inbox.requireRoomFor(a); err != nil {
+			return err
+		}
 		d.reply.Item = d.permissions.askPerson(a, c)
 	}
 	return nil
@@ -226,8 +229,9 @@ func (p *permissionRules) carryOut(item *Item, ans Answer) {
 	default:
 		p.onAgent(a, denied)
 		p.amend(item.Task, "Denied "+what, ans.Text)
-		if !a.getsAnswerInTurn(item) {
-			p.mail.post(a, Mail{Reason: ForAnswer, Text: denied.denial()})
+		// ACP's answer to a request has no place for a reason, so the reason follows as mail.
+		if !a.getsAnswerInTurn(item) || ans.Text != "" {
+			p.mail.post(a, Mail{Reason: ForAnswer, Text: denied.denial(), Steers: true})
 		}
 	}
 }
@@ -252,6 +256,14 @@ func (p *permissionRules) vetChecks(commands []string) (unvetted []string, err e
 		}
 	}
 	return unvetted, nil
+}
+
+// isNewCommand reports whether a check would run something that no rule and no approved plan has allowed. It does not
+// matter here what permissions.default is.
+func (p *permissionRules) isNewCommand(command string) bool {
+	rules := p.policyFor(nil)
+	rules.Default, rules.Checks = policy.Ask, union(rules.Checks, p.run.FinalChecks())
+	return policy.Decide(rules, p.checkRequest(command)).Verdict != policy.Allow
 }
 
 // checkRequest describes a check as a request. The workspace that it will run in does not exist yet, so any root does.

@@ -30,6 +30,11 @@ type TaskSpec struct {
 	Group        string   `json:"parallel_group,omitempty" jsonschema:"A label for related tasks. It does not order them."`
 }
 
+// text is everything that a task says about its work.
+func (t TaskSpec) text() string {
+	return strings.Join(append([]string{t.Title, t.Objective, t.Constraints}, t.Criteria...), "\n")
+}
+
 // changesChecks reports whether the plan adds to the repository's checks or gives an install or setup command.
 func (p Plan) changesChecks() bool { return len(p.Checks) > 0 || p.Install != "" || p.Setup != "" }
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/muster/muster/runtime/text"
 )
@@ -20,6 +18,7 @@ const (
 	ForChanges  RoundCause = "changes"  // The person sent the plan back.
 	ForReplan   RoundCause = "replan"   // A task was given up.
 	ForBaseline RoundCause = "baseline" // A check that already fails is now part of the goal.
+	ForChat     RoundCause = "chat"     // The person has handed over a conversation.
 	ForFinal    RoundCause = "final"    // The final checks or the guardian found a fault.
 )
 
@@ -55,10 +54,14 @@ type planningRules struct {
 	lifecycle     *lifecycleRules
 	baseline      *baselineRules
 	questions     *questionRules
+	permissions   *permissionRules
 }
 
 // start starts a round of planning. In a workflow without a planner, the round's text or the goal becomes one task.
-func (p *planningRules) start(round Round) {
+func (p *planningRules) start(round Round) { p.startAfter(nil, round) }
+
+// startAfter is like start, but a new planner continues the session of predecessor if it can.
+func (p *planningRules) startAfter(predecessor *Agent, round Round) {
 	if open := p.run.Round; open != nil && open.Text != "" {
 		round.Text = open.Text + "\n\n" + round.Text
 	}
@@ -70,7 +73,7 @@ func (p *planningRules) start(round Round) {
 	}
 	a := p.run.planner()
 	if a == nil {
-		a = p.agents.start(name, nil, "")
+		a = p.agents.create(AgentCreated{Name: name, Backend: p.run.backendOf(name)}, nil, predecessor)
 	}
 	p.inbox.withdraw(a.items.ofKind(PlanItem))
 	p.agents.requestPrompt(a, Assignment)
@@ -84,17 +87,12 @@ func (p *planningRules) replan(t *Task, why string) {
 }
 
 // taskFromText makes a task whose objective is a text. Its id is prefix, with a number added if that id is taken.
-func (p *planningRules) taskFromText(prefix, objective string) TaskSpec {
-	id := TaskID(prefix)
-	for n := 2; p.run.Task(id) != nil; n++ {
-		id = TaskID(prefix + "-" + strconv.Itoa(n))
-	}
-	return TaskSpec{ID: id, Title: titleFromText(objective), Objective: objective}
+func (p *planningRules) taskFromText(prefix TaskID, objective string) TaskSpec {
+	return TaskSpec{ID: p.run.unusedID(prefix), Title: titleFromText(objective), Objective: objective}
 }
 
 func titleFromText(objective string) string {
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(objective), "\n")
-	return text.Line(firstLine, 72)
+	return text.Line(firstLine(objective), 72)
 }
 
 // checkExecutors refuses an executor that an agent has chosen and that has no step in the workflow. Only the workflow's

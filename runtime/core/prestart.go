@@ -25,7 +25,7 @@ type expectedAgent struct {
 // effects returns the processes to start early.
 func (p prestarter) effects() (list []DesiredEffect) {
 	run := p.run
-	if run.State.Ended() || !run.maySpend() || run.Inbox.machineHalt() != nil {
+	if run.State.Ended() || ChatAgent(run) != nil || !run.maySpend() || run.Inbox.machineHalt() != nil {
 		return nil
 	}
 	room := p.room()
@@ -100,7 +100,7 @@ func (p prestarter) nextTasks() (next []*Task) {
 			if len(next) == min(limit, maxPrestarted/2) {
 				return
 			}
-			if t.Stage == TaskPending && t.unstarted == 0 && t.Started.IsZero() && !seen[t] {
+			if t.Stage == TaskPending && t.unstarted == 0 && t.Started.IsZero() && t.Continues == "" && !seen[t] {
 				seen[t], next = true, append(next, t)
 			}
 		}

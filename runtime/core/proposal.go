@@ -83,6 +83,11 @@ func (PlanReturned) apply(r *Run, e Event) { r.Proposal, r.Agent(e.Agent).Closed
 // PlanApproved records the tasks and the commands that a plan adds to the run.
 type PlanApproved struct {
 	Plan Plan `json:"plan"`
+	// These are set only for a plan of one task. They become that task's Continues and Revises.
+	Continues AgentID `json:"continues,omitempty"`
+	Revises   TaskID  `json:"revises,omitempty"`
+	// Unread says that no person has read the plan, so nothing that it says excuses a task from the guardian's rules.
+	Unread bool `json:"unread,omitempty"`
 }
 
 // apply does everything that an approval means in one event, because a fork can start after any event.
@@ -90,7 +95,8 @@ func (f PlanApproved) apply(r *Run, e Event) {
 	p := f.Plan
 	r.Proposal, r.Risks, r.Commands = nil, union(r.Risks, p.Risks), union(r.Commands, p.Commands)
 	for _, spec := range p.Tasks {
-		r.putTask(spec).Approved = true
+		t := r.putTask(spec)
+		t.Approved, t.Continues, t.Revises = !f.Unread, f.Continues, f.Revises
 	}
 	r.linkAll()
 	if p.changesChecks() {
@@ -132,6 +138,8 @@ func (p *planningRules) propose(a *Agent) {
 		}
 	case p.run.Options.Yes:
 		p.approve(plan)
+	case p.isSmallRevision(plan):
+		p.add(PlanApproved{Plan: plan, Unread: true})
 	default:
 		p.askForApproval(a, plan)
 	}
@@ -180,7 +188,10 @@ func (p *planningRules) answer(_ *Item, ans Answer) (func(), error) {
 }
 
 // approve adds a valid plan to the run.
-func (p *planningRules) approve(plan Plan) {
+func (p *planningRules) approve(plan Plan) { p.add(PlanApproved{Plan: plan}) }
+
+func (p *planningRules) add(approved PlanApproved) {
+	plan, a := &approved.Plan, p.run.planner()
 	plan.Checks = except(plan.Checks, p.run.Checks)
 	if plan.Install == p.run.Install {
 		plan.Install = ""
@@ -188,11 +199,18 @@ func (p *planningRules) approve(plan Plan) {
 	if plan.Setup == p.run.Setup {
 		plan.Setup = ""
 	}
-	p.onRun(PlanApproved{Plan: plan})
+	// The planner has just read the code that a single task needs, so its executor continues in the same session.
+	if len(plan.Tasks) == 1 && a != nil && !p.run.coordinates(a) {
+		approved.Continues = a.ID
+	}
+	p.onRun(approved)
+	// The planner must have ended before the task starts, or its session would still be in use.
+	if approved.Continues != "" && p.run.hasNothingToDo(a) {
+		p.plannerClosed(a)
+	}
 	if plan.changesChecks() {
 		p.baseline.discard()
 	}
-	a := p.run.planner()
 	for _, spec := range plan.Tasks {
 		t := p.run.Task(spec.ID)
 		p.inbox.withdraw(t.items)

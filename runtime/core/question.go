@@ -7,6 +7,9 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// maxOptions is how many answers a question may offer.
+const maxOptions = 50
+
 // AskHuman puts a question in the inbox. Models read the jsonschema tags.
 type AskHuman struct {
 	Question string   `json:"question" jsonschema:"Complete in itself: the person has not seen your conversation."`
@@ -22,6 +25,12 @@ func (c AskHuman) decide(d *rules) error {
 	}
 	if err := checkText("the question", c.Question); err != nil {
 		return err
+	}
+	if err := d.inbox.requireRoomFor(a); err != nil {
+		return err
+	}
+	if len(c.Options) > maxOptions {
+		return Invalidf("a question offers at most %d options", maxOptions)
 	}
 	d.reply.Item = d.questions.ask(a, c)
 	d.mail.acknowledge(a)

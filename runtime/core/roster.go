@@ -27,6 +27,19 @@ func (r *Roster) planner() *Agent {
 	return find(r.live, func(a *Agent) bool { return a.Role.plans() && a.Live() })
 }
 
+// lastInSession follows an agent's session to the last agent that has continued it. It returns nil if a is nil.
+func (r *Roster) lastInSession(a *Agent) *Agent {
+	if a == nil {
+		return nil
+	}
+	for _, later := range r.Agents {
+		if later.Predecessor == a.ID {
+			a = later
+		}
+	}
+	return a
+}
+
 // helperOf returns the agent that is summarizing a's history, or nil.
 func (r *Roster) helperOf(a *Agent) *Agent {
 	if !a.Context.NeedsCompaction() {

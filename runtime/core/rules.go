@@ -17,6 +17,7 @@ type rules struct {
 	lifecycle     lifecycleRules
 
 	// These take a goal to a result, in this order.
+	chat       chatRules
 	planning   planningRules
 	baseline   baselineRules
 	scheduling schedulingRules
@@ -52,14 +53,16 @@ func newRules(d *decision) *rules {
 	r.tasks = taskRules{decision: d, inbox: &r.inbox, jobs: &r.jobs, agents: &r.agents}
 	r.lifecycle = lifecycleRules{decision: d, inbox: &r.inbox, jobs: &r.jobs, agents: &r.agents, tasks: &r.tasks}
 
+	r.chat = chatRules{decision: d, agents: &r.agents}
 	r.planning = planningRules{
 		decision: d, inbox: &r.inbox, mail: &r.mail, subscriptions: &r.subscriptions, agents: &r.agents,
 		tasks: &r.tasks, lifecycle: &r.lifecycle, baseline: &r.baseline, questions: &r.questions,
+		permissions: &r.permissions,
 	}
 	r.baseline = baselineRules{
 		decision: d, inbox: &r.inbox, jobs: &r.jobs, lifecycle: &r.lifecycle, planning: &r.planning,
 	}
-	r.scheduling = schedulingRules{decision: d, tasks: &r.tasks, attempts: &r.attempts}
+	r.scheduling = schedulingRules{decision: d, permissions: &r.permissions, tasks: &r.tasks, attempts: &r.attempts}
 	r.attempts = attemptRules{
 		decision: d, inbox: &r.inbox, jobs: &r.jobs, agents: &r.agents, tasks: &r.tasks, lifecycle: &r.lifecycle,
 		planning: &r.planning, reviews: &r.reviews,
@@ -108,7 +111,9 @@ func (r *rules) advance() {
 		r.providers.endPastWaits,
 		r.scheduling.startTasks,
 		r.providers.moveAgents,
+		r.turns.promptForAnswers,
 		r.turns.promptAgents,
+		r.chat.stopIdleProcess,
 		r.providers.setTimers,
 		r.outages.withdrawUnneeded,
 		r.final.startIfReady,

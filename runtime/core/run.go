@@ -16,6 +16,7 @@ const (
 	Planning  RunState = "planning"
 	Executing RunState = "executing"
 	Reviewing RunState = "reviewing"
+	Waiting   RunState = "waiting" // It is the person's turn in a conversation.
 	Blocked   RunState = "blocked"
 	Paused    RunState = "paused"
 	Done      RunState = "done"
@@ -27,7 +28,7 @@ const (
 func (s RunState) Ended() bool { return s == Done || s == Failed || s == Cancelled }
 
 // NeedsPerson reports whether the run makes no progress until someone acts.
-func (s RunState) NeedsPerson() bool { return s == Blocked || s == Paused }
+func (s RunState) NeedsPerson() bool { return s == Waiting || s == Blocked || s == Paused }
 
 // Base is where a run started.
 type Base struct {
@@ -57,6 +58,8 @@ type Run struct {
 	Checkout Checkout  `json:"checkout,omitzero"`
 	// TipUnchecked says that someone else moved the branch last, so the run may not have checked its tree.
 	TipUnchecked bool `json:"tip_unchecked,omitempty"`
+	// Attachments are the files that the person has sent with the goal and with revisions.
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// Tip is the commit that Branch points at.
 	Tip         Point    `json:"tip"`
 	Options     Options  `json:"options"`
@@ -70,6 +73,8 @@ type Run struct {
 	// Applied is what Tip was when the branch was last merged into the user's own.
 	Applied Commit `json:"applied,omitempty"`
 
+	// Chat is set if the run started as a conversation.
+	Chat *Chat `json:"chat,omitempty"`
 	// Round is the planning that is in progress, if any.
 	Round *Round `json:"round,omitempty"`
 	// Proposal is a plan that has been submitted and not yet approved.
@@ -106,6 +111,9 @@ type Run struct {
 	Providers ProviderStates `json:"providers,omitempty"`
 	// Waited is the sum of the times that inbox items were open.
 	Waited time.Duration `json:"waited,omitempty"`
+
+	// SlashCommands holds the commands that providers offer, by the name of the agent's profile.
+	SlashCommands map[string][]SlashCommand `json:"slash_commands,omitempty"`
 
 	Notes map[string]string `json:"notes,omitempty"`
 	// Memory holds what each agent has remembered, by the agent's BaseID.
@@ -175,7 +183,7 @@ func (r *Run) Diff() Span { return Span{From: r.Base.Commit, To: r.Tip.Commit} }
 func (r *Run) Stopped() bool { return r.Paused != "" || r.State.Ended() }
 
 // Idle reports whether the run will want no further effects once those in progress have ended.
-func (r *Run) Idle() bool { return r.Paused != "" || r.Settled() }
+func (r *Run) Idle() bool { return r.Paused != "" || r.State == Waiting || r.Settled() }
 
 // Settled reports whether the run has ended and has finished cleaning up.
 func (r *Run) Settled() bool { return r.State.Ended() && len(r.live) == 0 && len(r.Jobs) == 0 }
@@ -195,6 +203,8 @@ func (r *Run) currentState() RunState {
 		return r.State
 	case r.Paused != "":
 		return Paused
+	case isPersonsTurn(r):
+		return Waiting
 	case !r.progressing():
 		return Blocked
 	case r.Final != nil:

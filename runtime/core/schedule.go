@@ -1,10 +1,17 @@
 package core
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/muster/muster/runtime/policy"
+)
 
 // TaskStarted records that a task's workspace is to be filled from Base.
 type TaskStarted struct {
 	Base Commit `json:"base"`
+	// Draft, if it is set, is a commit on Base with the files of a conversation. The task starts from those.
+	Draft Commit `json:"draft,omitempty"`
 }
 
 func (f TaskStarted) apply(r *Run, e Event) {
@@ -14,7 +21,10 @@ func (f TaskStarted) apply(r *Run, e Event) {
 	if t.Join != nil {
 		t.NextWorkspace.refill(t.Join.Marked, t.Join.Marked, t.Join.Conflicts)
 	} else {
-		t.NextWorkspace.refill(f.Base, f.Base, nil)
+		t.NextWorkspace.refill(f.Base, cmp.Or(f.Draft, f.Base), nil)
+	}
+	if f.Draft != "" {
+		r.Chat.Draft = nil
 	}
 	if t.Started.IsZero() {
 		t.Started = e.Time
@@ -25,13 +35,13 @@ func (f TaskStarted) apply(r *Run, e Event) {
 // schedulingRules decide which task starts next.
 type schedulingRules struct {
 	*decision
-	tasks    *taskRules
-	attempts *attemptRules
+	tasks       *taskRules
+	attempts    *attemptRules
+	permissions *permissionRules
 }
 
 // startTasks starts tasks until limits.parallel is reached. Those on the longest chain of dependencies go first.
 func (s *schedulingRules) startTasks() {
-	run := s.run
 	for s.mayStartTasks() {
 		t := s.nextTask()
 		if t == nil {
@@ -42,8 +52,7 @@ func (s *schedulingRules) startTasks() {
 			s.tasks.releaseWorkspace(t)
 			continue
 		}
-		s.onTask(t, TaskStarted{Base: run.Tip.Commit})
-		s.attempts.start(t, 0)
+		s.start(t)
 	}
 }
 
@@ -53,6 +62,34 @@ func (s *schedulingRules) mayStartTasks() bool {
 	// A plan that is still being made may replace the tasks that have not started.
 	replanning := run.Round != nil && !run.Settings.Workflow.Delegates
 	return run.maySpend() && run.BaselineSettled && !replanning && run.Inbox.machineHalt() == nil && s.hasRoom()
+}
+
+func (s *schedulingRules) start(t *Task) {
+	started := TaskStarted{Base: s.run.Tip.Commit}
+	if draft := s.draftFor(t); draft != nil {
+		started = TaskStarted{Base: draft.From, Draft: draft.To}
+		outside := filter(draft.Changed, func(path string) bool { return !policy.InScope(t.Scope, path) })
+		if len(outside) > 0 {
+			s.permissions.widenScope(t, outside)
+		}
+	}
+	s.onTask(t, started)
+	s.attempts.start(t, 0)
+}
+
+// draftFor returns the files of a conversation that was handed over, if t is the task that starts from them. That is
+// the first pending task which depends on no other.
+func (s *schedulingRules) draftFor(t *Task) *Draft {
+	if s.run.Chat == nil || s.run.Chat.Draft == nil {
+		return nil
+	}
+	first := find(s.run.Tasks, func(t *Task) bool {
+		return t.Stage == TaskPending && len(t.DependsOn) == 0 && t.Join == nil
+	})
+	if first != t {
+		return nil
+	}
+	return s.run.Chat.Draft
 }
 
 // hasRoom reports whether another task may start. A task that is merging or waiting for a person does not count against

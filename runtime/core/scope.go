@@ -47,6 +47,9 @@ func (c RequestScope) decide(d *rules) error {
 		d.onTask(t, PermissionDecided{Request: request.String(), Verdict: policy.Deny, Reason: decided.Reason})
 		return fmt.Errorf("the scope stays as it is: %s", decided.Reason)
 	default:
+		if err := d.inbox.requireRoomFor(a); err != nil {
+			return err
+		}
 		d.reply.Item = d.inbox.open(Item{
 			Kind:     PermissionItem,
 			Task:     t.ID,

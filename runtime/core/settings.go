@@ -44,6 +44,8 @@ type Options struct {
 	Config      string         `json:"config,omitempty"`
 	Workflow    string         `json:"workflow,omitempty"`
 	Provider    string         `json:"provider,omitempty"`
+	Model       string         `json:"model,omitempty"`
+	Effort      string         `json:"effort,omitempty"`
 	Yes         bool           `json:"yes,omitempty"`
 	Permissions policy.Verdict `json:"permissions,omitempty"`
 	Parallel    int            `json:"parallel,omitempty"`

@@ -9,6 +9,8 @@ type Start struct {
 	Plan *Plan
 	// PR asks for a pull request, which is opened unattended when the run is done.
 	PR *PullOptions
+	// Chat starts a conversation. The goal, if there is one, is its first message.
+	Chat bool
 }
 
 func (c Start) decide(d *rules) error {
@@ -18,12 +20,24 @@ func (c Start) decide(d *rules) error {
 	if err := c.Validate(); err != nil {
 		return err
 	}
+	attachments := c.Attachments
+	if c.Chat || (c.Fork != nil && c.Fork.Chat != nil) {
+		c.Settings.Workflow = chatWorkflow(c.Settings.Workflow)
+	}
+	if c.Chat {
+		c.Attachments = nil // They go with the first message.
+	}
 	d.onRun(c.RunStarted)
 	if c.PR != nil {
 		d.onRun(PullRequested{PullOptions: *c.PR})
 		d.onRun(PullStepped{Step: StepAwaitRun})
 	}
 	switch {
+	case c.Chat:
+		a := d.chat.open(nil)
+		if c.Goal != "" {
+			d.chat.say(a, c.Goal, attachments)
+		}
 	case c.Plan != nil:
 		d.planning.approve(*c.Plan)
 	case c.Fork != nil:
@@ -36,8 +50,12 @@ func (c Start) decide(d *rules) error {
 
 // Validate says why the run could not start, if it could not. A caller can ask this before it creates the run's branch.
 func (c Start) Validate() error {
-	if err := checkText("the goal", c.Goal); err != nil {
+	mayBeEmpty := (c.Chat && len(c.Attachments) == 0) || (c.Fork != nil && c.Fork.Chat != nil)
+	if err := checkText("the goal", c.Goal); err != nil && (c.Goal != "" || !mayBeEmpty) {
 		return err
+	}
+	if c.Chat && c.Plan != nil {
+		return Invalidf("a conversation has no plan")
 	}
 	v := validator{
 		settings: &c.Settings,
@@ -66,6 +84,8 @@ type RunStarted struct {
 	Checkout Checkout `json:"checkout,omitzero"`
 	Options  Options  `json:"options"`
 	Settings Settings `json:"settings"`
+	// Attachments are the files that the person has sent with the goal.
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// Confinement names the sandbox mechanism that is in use, or is "none".
 	Confinement string     `json:"confinement,omitempty"`
 	Fork        *ForkState `json:"fork,omitempty"`
@@ -80,4 +100,6 @@ func (f RunStarted) apply(r *Run, e Event) {
 	if f.Fork != nil {
 		f.Fork.copyTo(r)
 	}
+	r.Attachments = f.Attachments
+	r.storeAttachments(f.Attachments)
 }

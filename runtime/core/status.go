@@ -35,6 +35,11 @@ type Status struct {
 	// ProviderWaits are the providers that the run waits for. It goes on by itself afterwards.
 	ProviderWaits []ProviderWait  `json:"provider_waits,omitempty"`
 	Quotas        []ProviderQuota `json:"quotas,omitempty"`
+	// Chat says that the run started as a conversation, and Unread that a reply has come since the person looked.
+	Chat   bool `json:"chat,omitempty"`
+	Unread bool `json:"unread,omitempty"`
+	// ChatAgent is the agent that the person is talking to, until the work is submitted.
+	ChatAgent AgentID `json:"chat_agent,omitempty"`
 	// Fault is why the run's events cannot be stored, which stops it. The daemon fills it in.
 	Fault string `json:"fault,omitempty"`
 }
@@ -82,6 +87,11 @@ func (r *Run) Status() Status {
 
 		ProviderWaits: r.ProviderWaits(),
 		Quotas:        r.Quotas(),
+		Chat:          r.Chat != nil,
+		Unread:        r.Chat != nil && r.Chat.Unread,
+	}
+	if a := ChatAgent(r); a != nil {
+		s.ChatAgent = a.ID
 	}
 	for i, t := range r.Tasks {
 		s.Tasks[i] = t.brief()
@@ -122,7 +132,7 @@ func (r *Run) Flags() []Flag {
 		}
 	}
 	leftOut := func(t *Task) bool { return t.Stage == TaskSkipped || (t.Stage != TaskDone && r.State != Done) }
-	addIf(len(r.Tasks) > 0 && !r.hasChecks(), Unchecked)
+	addIf(len(r.Tasks) > 0 && ChatAgent(r) == nil && !r.hasChecks(), Unchecked)
 	addIf(len(r.Waived) > 0, Waiver)
 	addIf(len(r.Overrides) > 0, Overridden)
 	addIf(r.State.Ended() && slices.ContainsFunc(r.Tasks, leftOut), Partial)

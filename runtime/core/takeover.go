@@ -58,6 +58,16 @@ func (c HandBack) decide(d *rules) error {
 	d.amend(t.ID, "Worked in the workspace", cmp.Or(c.Text, "Keep the changes made there."))
 	d.onTask(t, TaskRetried{})
 	d.onAgent(a, AgentResumed{Backend: a.Backend})
+	if a == ChatAgent(d.run) {
+		said := cmp.Or(c.Text, "I have changed files in the workspace myself. Keep those changes.")
+		if c.Submit {
+			d.chat.close(a, ChatClosed{Phase: Reporting}, c.Text)
+			d.agents.requestPrompt(a, Assignment)
+		} else {
+			d.chat.say(a, said, nil)
+		}
+		return nil
+	}
 	if t.Attempt().Stage != TaskRunning {
 		d.attempts.rework(t)
 	} else if !c.Submit {

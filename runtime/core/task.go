@@ -65,6 +65,10 @@ type Task struct {
 	Unvetted []string `json:"unvetted,omitempty"`
 	// Backend is set if a person has chosen another backend than the executor's own.
 	Backend *Backend `json:"backend,omitempty"`
+	// Revises is set if the task is a revision. It is the first task of those that have revised one another.
+	Revises TaskID `json:"revises,omitempty"`
+	// Continues is the agent whose session the task's first executor continues, if it can.
+	Continues AgentID `json:"continues,omitempty"`
 	// Join is set if the task is to merge the person's own branch into the run's.
 	Join *Join `json:"join,omitempty"`
 

@@ -19,25 +19,34 @@ func (f AgentDue) apply(r *Run, e Event) {
 	a.Closed = false
 }
 
-// TurnStarted records a prompt. The prompt carries all the agent's mail.
+// TurnStarted records a prompt. The prompt carries the agent's mail.
 type TurnStarted struct {
 	Turn   int    `json:"turn"`
 	Reason Reason `json:"reason"`
+	// Leave is how many pieces of mail at the end of the box wait for a later prompt.
+	Leave int `json:"leave,omitempty"`
+	// About is set if the turn only answers a person's question about this item. Its prompt carries no mail.
+	About ItemID `json:"about,omitempty"`
 }
 
 func (f TurnStarted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	if a.Due != "" {
-		a.Closed = false
-	}
-	a.StartTurn(f.Turn, f.Reason, e.Time)
-	a.Mail.StartTurn()
-	r.Messages.MarkDelivered(&a.Mail)
-	*r.turnCounter(a)++
 	if a.Role.Writes() {
 		workspace := r.Task(a.Task).Workspace()
 		a.TurnEpoch, workspace.Snapshot = workspace.Epoch, nil
 	}
+	a.AskedAbout = f.About
+	if f.About != "" {
+		a.StartAside(f.Turn, e.Time)
+		return
+	}
+	if a.Due != "" {
+		a.Closed = false
+	}
+	a.StartTurn(f.Turn, f.Reason, e.Time)
+	a.Mail.StartTurn(f.Leave)
+	r.Messages.MarkDelivered(&a.Mail)
+	*r.turnCounter(a)++
 }
 
 // turnCounter returns the count of turns that limits.turns applies to: that of the agent's task, or else its own.
@@ -79,9 +88,29 @@ func (f TurnEnded) result() session.Result {
 
 func (f TurnEnded) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	t, reason := r.Task(a.Task), a.Turn.Reason
+	t := r.Task(a.Task)
+	// The snapshot is out of date if muster has refilled the workspace since, or a person is working in it.
+	if a.Role.Writes() && a.TurnEpoch == t.Workspace().Epoch && !t.TakenOver {
+		t.Workspace().record(f.Snapshot)
+	}
+	if a.Turn.Aside {
+		a.EndTurn(f.result())
+		if item := r.Item(a.AskedAbout); item != nil {
+			item.recordAnswer(f)
+		}
+	} else {
+		f.applyToWork(r, a)
+	}
+	r.unlistIfStopped(a, t)
+}
+
+// applyToWork ends a turn that was part of the agent's work.
+func (f TurnEnded) applyToWork(r *Run, a *Agent) {
+	reason, prompt, talking := a.Turn.Reason, a.Mail.InTurn, a == ChatAgent(r)
 	read := a.EndTurn(f.result())
-	a.Mail.EndTurn(a.Live() && !read)
+	// The person does not want a prompt that they interrupted to be sent again.
+	interrupted := talking && a.Closed && a.Report == nil
+	a.Mail.EndTurn(a.Live() && !read && !interrupted)
 	a.AssignmentTime += f.Worked
 	r.addEstimate(a, f.Estimate)
 	if f.Outcome == Finished {
@@ -94,11 +123,12 @@ func (f TurnEnded) apply(r *Run, e Event) {
 	if f.Unsent && reason.Whole() && a.Live() && a.Due == "" && !a.Closed {
 		a.RequestPrompt(reason)
 	}
-	// The snapshot is out of date if muster has refilled the workspace since, or a person is working in it.
-	if a.Role.Writes() && a.TurnEpoch == t.Workspace().Epoch && !t.TakenOver {
-		t.Workspace().record(f.Snapshot)
+	if read && reason.Whole() {
+		a.SeenAttachments = len(r.Attachments)
 	}
-	r.unlistIfStopped(a, t)
+	if talking && (read || (interrupted && !f.Unsent)) {
+		r.Chat.recordTurn(a, prompt, f, r.Task(a.Task).Workspace())
+	}
 }
 
 // decide ignores the end of a turn that is not in progress, since that report is late or a duplicate.
@@ -140,10 +170,26 @@ func (u *turnRules) promptAgents() {
 		case a.Context.NeedsCompaction() && !a.Role.isHelper():
 			u.agents.startCompaction(a)
 		default:
-			u.onAgent(a, TurnStarted{Turn: a.Turns + 1, Reason: reason})
-			u.mail.stopAckTimers(a)
+			u.start(a, reason)
 		}
 	}
+}
+
+// start starts a turn. It takes the mail up to the first slash command, since a command must be a prompt of its own.
+func (u *turnRules) start(a *Agent, reason Reason) {
+	started := TurnStarted{Turn: a.Turns + 1, Reason: reason}
+	talking, take := a == ChatAgent(u.run), a.Mail.BeforeCommand()
+	switch {
+	case take == 0 && !a.Mail.Empty() && a.Due == "" && (talking || reason == ForMessage):
+		started.Reason, take = ForMessage, 1
+	case talking && a.Turns == 0:
+		started.Reason = Assignment
+	case talking && a.Due == "" && reason == Resumption:
+		started.Reason = ForMessage // In a conversation, a new process does not mean that anything was interrupted.
+	}
+	started.Leave = len(a.Mail.Waiting) - take
+	u.onAgent(a, started)
+	u.mail.stopAckTimers(a)
 }
 
 // nextReason returns why an agent should be prompted now, or "" if it should not be. An agent with open inbox items
@@ -202,7 +248,12 @@ func (u *turnRules) end(a *Agent, end TurnEnded) {
 	}
 	// A pause keeps the turn's requests open, so that the inbox is the same after the run is resumed.
 	if u.run.Paused == "" {
-		u.inbox.withdraw(filter(a.items, a.turnWaitsOn))
+		// A request also stays open if the turn was stopped so that the agent can answer a question about it.
+		u.inbox.withdraw(filter(a.items, func(item *Item) bool { return a.turnWaitsOn(item) && item.OpenQuestion() == nil }))
+	}
+	if turn.Aside {
+		u.endAside(a, end)
+		return
 	}
 	u.onAgent(a, end)
 	u.mail.closeAcknowledged(a)
@@ -228,6 +279,10 @@ func (u *turnRules) recoverFrom(a *Agent, end TurnEnded) {
 	case session.HaltForMachine:
 		u.outages.haltForMachine(a, end.Message)
 	case session.Restart:
+		if end.Outcome == TimedOut && a == ChatAgent(u.run) {
+			u.onAgent(a, ChatInterrupted{})
+			return
+		}
 		if end.Outcome == TimedOut && u.worksOnAttempt(a) && a.Due == "" {
 			u.attempts.submit(u.run.Task(a.Task), AttemptSubmitted{TimedOut: true})
 			return
@@ -243,7 +298,7 @@ func (u *turnRules) continueAfter(a *Agent, turn *session.Turn, end TurnEnded) {
 	case u.editsWereLost(a, end):
 		u.agents.requestPrompt(a, Resumption)
 	case a.Closed:
-	case finished && len(turn.Denials) > 0:
+	case finished && len(turn.Denials) > 0 && a != ChatAgent(u.run) && !a.Mail.Has(ForAnswer):
 		advice := strings.Join(turn.Denials, "\n") + "\nFind another way, or say that there is none."
 		u.mail.post(a, Mail{Reason: ForAnswer, Text: advice})
 	case finished && !turn.Cancelled:

@@ -26,6 +26,9 @@ func (v validator) plan(p Plan) error {
 	if len(p.Tasks) == 0 && len(v.graph.Tasks) == 0 && len(p.Questions) == 0 {
 		return Invalidf("the plan has no tasks")
 	}
+	if len(p.Questions) > maxItemsPerAgent {
+		return Invalidf("a plan asks at most %d questions", maxItemsPerAgent)
+	}
 	commands := slices.Clone(p.Checks)
 	for _, step := range []struct{ name, planned, current string }{
 		{name: "install", planned: p.Install, current: v.install},

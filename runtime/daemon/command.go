@@ -46,11 +46,16 @@ func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (cor
 	trace, err := h.resolve(req.Run)
 	switch c := req.Input.Command.(type) {
 	case core.Answer:
-		trace, err = h.resolve(c.Item.Run())
-		if err != nil || c.Item.Run() == "" {
-			return "", nil, c.Item.Unknown()
+		trace, err = h.runOfItem(c.Item)
+		if err != nil {
+			return "", nil, err
 		}
 		c, err = parseAnswer(c, req.Plan)
+		return trace, c, err
+	case core.AskAgent:
+		trace, err = h.runOfItem(c.Item)
+		return trace, c, err
+	case core.Interrupt, core.Unqueue, core.MarkRead, core.GoBack, core.SwitchProvider, core.SubmitChat, core.PlanChat:
 		return trace, c, err
 	case core.Pause:
 		return trace, core.Pause{}, err // A client may not choose the cause of a pause.
@@ -64,6 +69,15 @@ func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (cor
 	default:
 		return "", nil, core.Invalidf("%T is not a person's command", c)
 	}
+}
+
+// runOfItem finds the run that an inbox item belongs to.
+func (h commandHandlers) runOfItem(id core.ItemID) (core.TraceID, error) {
+	trace, err := h.resolve(id.Run())
+	if err != nil || id.Run() == "" {
+		return "", id.Unknown()
+	}
+	return trace, nil
 }
 
 // parseAnswer parses the parts of an answer that are given as YAML.

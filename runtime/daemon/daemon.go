@@ -118,8 +118,9 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	d.tools = tools.NewServer(host{d}, d.version)
 	protected := []string{d.paths.Home, config.Dir(os.Environ()) + "/"}
 	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: workerHost{host{d}},
-		Homes:     agenthome.NewStore(filepath.Join(d.paths.State, "agents")),
-		Protected: protected})
+		Homes:        agenthome.NewStore(filepath.Join(d.paths.State, "agents")),
+		OpenArtifact: host{d}.OpenArtifact,
+		Protected:    protected})
 	d.limiter = machine.NewLimiter(d.worker, filepath.Join(d.paths.Home, "machine"))
 	d.dispatcher = cluster.NewDispatcher(d.worker, d.limiter, d.tools, d.paths.State)
 	d.publisher = newPublisher(d)

@@ -27,7 +27,9 @@ func (h diffHandlers) span(req api.DiffRequest) (core.Span, error) {
 		return core.Span{}, err
 	}
 	return read(h.daemon, string(trace), func(r *core.Run) core.Span {
-		if req.Task == "" {
+		if a := core.ChatAgent(r); a != nil && req.Task == "" {
+			return *r.Task(a.Task).Diff() // The work of a conversation is not on the branch yet.
+		} else if req.Task == "" {
 			return r.Diff()
 		} else if span := r.Task(req.Task).Diff(); span != nil {
 			return *span

@@ -32,6 +32,10 @@ func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
 			if err := config.SaveSandbox(d.paths.State, core.Sandbox(f)); err != nil {
 				slog.Error("saving what was opened in the sandbox", "err", err)
 			}
+		case core.StateChanged:
+			if command := r.Settings.Notify; command != "" && f.State == core.Waiting && r.Chat.Unread {
+				d.background.Go(func() { d.notify(command, env, e) })
+			}
 		case core.PermissionGranted:
 			if !f.Saved {
 				continue

@@ -21,9 +21,22 @@ func (h reviseHandlers) register(mux *http.ServeMux) {
 
 func (h reviseHandlers) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
 	status, err := h.statusOf(req.Run)
-	if err == nil {
-		err = cmp.Or(h.checkProviders(status.Trace, caller), h.awaitStopped(ctx, status.Trace))
+	if err != nil {
+		return core.Status{}, err
 	}
+	attachments, err := storeAttachments(h.daemon, req.Attachments)
+	if err != nil {
+		return core.Status{}, err
+	}
+	return h.reopen(ctx, caller, status, core.Revise{Text: req.Text, Attachments: attachments, Task: req.Task}, req.Merge)
+}
+
+// reopen completes a revision with the head of the run's branch, and gives it to the run. With merge, the revision is
+// to merge the user's branch.
+func (h reviseHandlers) reopen(
+	ctx context.Context, caller api.Caller, status core.Status, revise core.Revise, merge bool,
+) (core.Status, error) {
+	err := cmp.Or(h.checkProviders(status.Trace, caller), h.awaitStopped(ctx, status.Trace))
 	if err != nil {
 		return core.Status{}, err
 	}
@@ -31,8 +44,8 @@ func (h reviseHandlers) revise(ctx context.Context, caller api.Caller, req api.R
 	if err == nil {
 		err = h.repo.Pin(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit)
 	}
-	revise := core.Revise{Text: req.Text, Head: head}
-	if err == nil && req.Merge {
+	revise.Head = head
+	if err == nil && merge {
 		revise.Join, err = h.mergeUserBranch(ctx, status, head.Commit)
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ type handlerGroup interface {
 func (d *daemon) handlerGroups() []handlerGroup {
 	return []handlerGroup{
 		applyHandlers{d},
+		chatHandlers{d},
 		commandHandlers{d},
 		diffHandlers{d},
 		doctorHandlers{d},

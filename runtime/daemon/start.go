@@ -25,12 +25,16 @@ func (h startHandlers) register(mux *http.ServeMux) {
 
 func (h startHandlers) start(ctx context.Context, caller api.Caller, req api.StartRequest) (_ core.Status, err error) {
 	start := core.Start{RunStarted: core.RunStarted{Goal: req.Goal, Options: req.Options}}
+	start.Chat = req.Chat
 	start.Plan, err = parsePlan(req.Plan)
 	if err == nil {
 		err = h.configure(caller, &start.RunStarted)
 	}
 	if err == nil && req.Issue != "" {
 		err = pullHandlers(h).readIssue(ctx, caller, req.Issue, &start.RunStarted)
+	}
+	if err == nil {
+		start.Attachments, err = storeAttachments(h.daemon, req.Attachments)
 	}
 	if err == nil {
 		err = start.Validate()

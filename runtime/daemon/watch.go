@@ -40,7 +40,10 @@ func (h watchHandlers) runChanges(ctx context.Context, _ api.Caller, _ api.None,
 		opened int // counts every item ever opened, so that an item that replaces another is noticed
 	}
 	progressOf := func(r *core.Run) progress {
-		return progress{api.RunChange{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox)}, r.Counts.Items}
+		return progress{
+			api.RunChange{Trace: r.Trace, State: r.State, Waiting: len(r.Inbox), Unread: r.Chat != nil && r.Chat.Unread},
+			r.Counts.Items,
+		}
 	}
 	for before := map[core.TraceID]progress{}; ; {
 		changed, now := h.engine.Changed(), map[core.TraceID]progress{}

@@ -153,7 +153,7 @@ func setsGoing(events []core.Event) bool {
 		return false
 	}
 	switch events[0].Data.(type) {
-	case core.RunStarted, core.RunResumed, core.RunRevised, core.PullRequested:
+	case core.RunStarted, core.RunResumed, core.RunRevised, core.PullRequested, core.ChatMessageSent, core.ChatClosed:
 		return true
 	case core.ItemAnswered: // An answer that moves a pull request on brings the token to do it with.
 		return slices.ContainsFunc(events, func(e core.Event) bool {

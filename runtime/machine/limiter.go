@@ -53,6 +53,8 @@ func (l *Limiter) Perform(ctx context.Context, env []string, e core.Effect) core
 	switch {
 	case e.Job != nil && e.Job.Check != nil:
 		return l.check(ctx, env, e)
+	case e.Steering != nil: // It goes to a turn that has its slot already.
+		return l.worker.Perform(ctx, env, e)
 	case e.Process == nil || e.Process.Provider.A2A != "": // An A2A agent works on another machine.
 		return l.worker.Perform(ctx, env, e)
 	}

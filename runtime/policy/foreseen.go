@@ -30,6 +30,15 @@ func Foreseen(f Finding, taskText string, scope []string) bool {
 	return len(f.Tests) > 0 && !slices.ContainsFunc(f.Tests, func(name string) bool { return !named[oneWord(name)] })
 }
 
+// MentionsRemovingTests reports whether a task's words speak of removing or disabling tests, so that [Foreseen] might
+// excuse a finding because of them.
+func MentionsRemovingTests(taskText string) bool {
+	aboutTests := func(word string) bool { return strings.Contains(word, "test") || strings.Contains(word, "spec") }
+	return slices.ContainsFunc(removals(taskText, nil), func(s statement) bool {
+		return slices.ContainsFunc(s.object, aboutTests)
+	})
+}
+
 // statement is a removing verb's reach: "remove <object> from <where>".
 type statement struct{ object, where []string }
 

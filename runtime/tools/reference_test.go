@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/muster/muster/runtime/core"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden schemas and the reference")
@@ -71,13 +73,13 @@ You can call them too, except those that concern the calling agent itself:
 | --- | --- |
 | Transport | Streamable HTTP on loopback, without sessions. A provider that lacks HTTP gets ''muster mcp'', which relays stdio. |
 | Identity | Each agent has its own bearer token. An unknown or revoked one gets status 401. |
-| Roles | An agent is offered its role's tools and can call no others. A coordinator is the planner of a workflow that delegates. |
+| Roles | An agent may call its role's tools and no others. It is shown only those that its workflow needs, unless it has a ''template'' of yours, which may name any of them. An executor is not shown the tools for messages, notes and memory while no other task is open. A coordinator is the planner of a workflow that delegates. |
 | Waiting | No tool blocks. The agent ends its turn, and the answer or event is its next prompt. |
 | Refusals | A tool error that names the field and what to change. A name that is no role's tool is error -32602. An unknown field is refused; ''null'' counts as left out. The third refused plan in a row is a halt. |
 | Ids | ''put_artifact'' and ''subscribe_to_events'' return ''{"id": …}''. |
 | Pages | A tool with an ''offset'' returns ''{"text": …}'', %d KiB at most. While there is more it adds ''next_offset'', to pass as the next ''offset''. |
 | Programs | With ''"muster/data": true'' in a call's ''_meta'', ''get_my_task'' gives the data behind the turn's prompt as JSON, and ''get_workspace'' lists every file. The A2A bridge uses this. |
-| Sizes | A request holds 64 MiB, an artifact 256 MiB, a note 1 MiB, a message's payload 64 KiB, and an agent's memory 64 KiB. |
+| Sizes | A request holds 64 MiB, an artifact 256 MiB, a note 1 MiB, a message's payload 64 KiB, and an agent's memory 64 KiB. A run holds 10,000 notes and 8 MiB of them. An agent may have 20 questions and requests open. |
 | Rate | An agent may make %d calls at once, and %d a second after that. A call past this waits its turn, or is refused if that would take over %s. Closing calls (''submit_plan'', ''report_to_parent'', ''submit_review'') are counted apart, so others never hold one up. |
 `
 
@@ -97,7 +99,13 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 		if len(tool.roles) == len(everyone) {
 			audience = "every role"
 		}
-		fmt.Fprintf(&doc, "\n## %s\n\nOffered to: %s.\n\n> %s\n", tool.name, audience, tool.description)
+		hidden := slices.DeleteFunc(slices.Clone(tool.roles), func(role core.Role) bool {
+			return Caller{Role: role}.lists(tool.name)
+		})
+		if len(hidden) > 0 {
+			audience += ". Not shown to: " + strings.ReplaceAll(strings.Trim(fmt.Sprint(hidden), "[]"), " ", ", ")
+		}
+		fmt.Fprintf(&doc, "\n## %s\n\nFor: %s.\n\n> %s\n", tool.name, audience, tool.description)
 		if len(tool.schema().Properties) > 0 {
 			doc.WriteString("\n| Argument | Type | Required | Meaning |\n| --- | --- | --- | --- |\n")
 		}

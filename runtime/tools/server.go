@@ -136,7 +136,9 @@ func (s *Server) listOwn(next mcp.MethodHandler) mcp.MethodHandler {
 		if p == nil {
 			return nil, errNoPass
 		}
-		list.Tools = slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool { return index(p.offered, t.Name) < 0 })
+		list.Tools = slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool {
+			return index(p.offered, t.Name) < 0 || !p.guest.lists(t.Name)
+		})
 		p.markListed()
 		return list, nil
 	}

@@ -39,11 +39,30 @@ type AgentWorkspace interface {
 
 // Caller is an agent that may call tools.
 type Caller struct {
-	Trace     core.TraceID
-	Agent     core.AgentID
-	Role      core.Role
+	Trace core.TraceID
+	Agent core.AgentID
+	Role  core.Role
+	// These are as in [core.Process].
 	Delegates bool
+	Talking   bool
+	Alone     bool
+	OwnPrompt bool
+
 	Workspace AgentWorkspace
+}
+
+// CallerOf describes the agent of a process.
+func CallerOf(trace core.TraceID, p *core.Process, workspace AgentWorkspace) Caller {
+	return Caller{
+		Trace:     trace,
+		Agent:     p.Agent,
+		Role:      p.Role,
+		Delegates: p.Delegates,
+		Talking:   p.Talking,
+		Alone:     p.Alone,
+		OwnPrompt: p.OwnPrompt,
+		Workspace: workspace,
+	}
 }
 
 // coordinator stands in the table for a planner that delegates.

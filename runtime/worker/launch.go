@@ -77,13 +77,7 @@ func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	defer context.AfterFunc(wanted, func() { time.AfterFunc(startGrace, cancel) })()
 
 	p, toolsWorkspace := &process{}, &toolWorkspace{session: s}
-	p.pass, err = s.w.Host.RegisterAgent(tools.Caller{
-		Trace:     s.trace,
-		Agent:     s.spec.Agent,
-		Role:      s.spec.Role,
-		Delegates: s.spec.Delegates,
-		Workspace: toolsWorkspace,
-	})
+	p.pass, err = s.w.Host.RegisterAgent(tools.CallerOf(s.trace, &s.spec, toolsWorkspace))
 	if err != nil {
 		return nil, err
 	}
@@ -168,6 +162,9 @@ func (s *session) open(ctx context.Context, p *process) error {
 	p.notices = append(p.notices, p.opened.Notices...)
 	if p.opened.Loaded {
 		s.size = s.spec.Used * bytesPerToken
+	}
+	if s.spec.Talking {
+		return nil // The agent needs no tool to reply, and the person is waiting.
 	}
 	return s.provideTools(ctx, p)
 }

@@ -32,6 +32,8 @@ func (l *listener) Updates(updates []acp.Update) {
 		stirred = stirred || !noise
 		if quota, ok := update.(acp.Quota); ok {
 			l.reportQuota(quota)
+		} else if commands, ok := update.(acp.SlashCommands); ok {
+			l.setCommands(commands)
 		} else if entry, ok := entryOf(update); ok {
 			t.count(entry)
 			l.entries = append(l.entries, entry)

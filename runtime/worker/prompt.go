@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/muster/muster/acp"
 	"github.com/muster/muster/prompts"
 	"github.com/muster/muster/runtime/text"
 )
@@ -20,10 +21,29 @@ const (
 	earlierTail = 16 << 10
 )
 
+// message is a turn's prompt, with the files that are sent with it.
+type message struct {
+	text        string
+	attachments []acp.Attachment
+}
+
+// compose makes the message for a turn of the session's current process.
+func (s *session) compose(ctx context.Context, e request) (m message, err error) {
+	opened := s.process.opened
+	extras := prompts.Extras{SessionID: opened.ID, Remembers: s.prompted || opened.Loaded}
+	attachments := prompts.Attachments(e.Prompt.Brief, extras)
+	m.attachments, err = s.loadAttachments(attachments)
+	if err != nil {
+		return m, obstacle("read an attachment", err)
+	}
+	extras.Unsent = attachments[len(m.attachments):]
+	m.text, err = s.w.prompt(ctx, e, extras)
+	return m, err
+}
+
 // prompt renders a turn's prompt, with what the core's brief only points to.
-func (w *Worker) prompt(ctx context.Context, e request) (string, error) {
+func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (string, error) {
 	brief := e.Prompt.Brief
-	var extras prompts.Extras
 	if brief.Diff != nil && brief.Reason.Whole() {
 		r, diff := io.Pipe()
 		defer r.Close()

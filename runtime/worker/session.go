@@ -37,6 +37,9 @@ type session struct {
 	size      int64 // bytes of conversation
 
 	policy   atomic.Pointer[sandbox.Policy] // of its latest process
+	steering steeringGate
+	commands slashCommands
+
 	current  atomic.Pointer[turn]
 	reported atomic.Pointer[core.Window] // the provider's latest word on its context
 }
@@ -130,6 +133,7 @@ func (s *session) fill(ctx context.Context, e request) (err error) {
 		return err
 	}
 	if s.workspace == nil {
+		s.w.claimPreferredDir(ctx, e)
 		s.workspace, err = s.w.acquire(ctx, e, workspace.ForAgent, e.Process.Workspace)
 	}
 	if err == nil {

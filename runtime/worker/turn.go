@@ -103,7 +103,7 @@ func (s *session) converse(ctx context.Context, e request, end *core.TurnEnded) 
 		p.stop()
 		return p.explain(p.conn.Err())
 	}
-	prompt, err := s.w.prompt(ctx, e)
+	prompt, err := s.compose(ctx, e)
 	if err != nil {
 		return err
 	}
@@ -112,10 +112,10 @@ func (s *session) converse(ctx context.Context, e request, end *core.TurnEnded) 
 	if !s.prompted || e.Prompt.ReportActivity {
 		announcing.Go(func() { s.announce(p) })
 	}
-	s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: prompt})
+	s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: prompt.text})
 	t := &turn{place: e.Process.Workspace}
 	t.wantsStir.Store(e.Prompt.ReportActivity)
-	t.size.Store(int64(len(prompt)))
+	t.size.Store(int64(len(prompt.text)))
 	s.prompted, end.Unsent = true, false
 	err = s.ask(ctx, t, prompt, e.Prompt)
 	end.Estimate = t.estimate.unreported()
@@ -139,10 +139,12 @@ func (s *session) announce(p *process) {
 			Host:    s.w.Name,
 			Model:   p.opened.Model.Current,
 			Effort:  p.opened.Effort.Current,
+			Steers:  s.greeted.Steers,
 			Notices: p.notices,
 		},
 	)
 	p.notices = nil
+	s.announceCommands()
 }
 
 // tell gives the run a command about this agent, which it is free to ignore.
@@ -151,7 +153,7 @@ func (s *session) tell(c core.Command) {
 }
 
 // ask sends the prompt and waits for the turn's end, or for its time to run out.
-func (s *session) ask(ctx context.Context, t *turn, prompt string, limits *core.Prompt) error {
+func (s *session) ask(ctx context.Context, t *turn, prompt message, limits *core.Prompt) error {
 	p := s.process
 	s.w.turns.Add(1)
 	defer s.w.turns.Add(-1)
@@ -163,7 +165,9 @@ func (s *session) ask(ctx context.Context, t *turn, prompt string, limits *core.
 	t.estimate.begin(limits.Allowance, s.contextTokens(t), func() { cut(errOverAllowance) })
 	var watching sync.WaitGroup
 	watching.Go(func() { t.watch(ctx, cut, p, limits) })
-	_, err := p.conn.Prompt(ctx, prompt)
+	stopSteering := s.steering.open(limits.Turn, p.conn)
+	_, err := p.conn.Prompt(ctx, prompt.text, prompt.attachments...)
+	stopSteering()
 	cause := context.Cause(ctx)
 	cut(nil)
 	watching.Wait()

@@ -48,6 +48,8 @@ type Config struct {
 	// PortLock is a file that is locked while a check runs, where workspaces have no network of their own.
 	PortLock  string
 	Protected []string // that no child may write, beside the repository and the standard paths
+	// OpenArtifact reads an attachment. It is nil on a remote worker, whose agents fetch attachments with a tool.
+	OpenArtifact func(core.ArtifactID) (io.ReadSeekCloser, error)
 }
 
 // Worker performs effects. It is safe for concurrent use.
@@ -114,6 +116,9 @@ func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) 
 	defer w.leave(s)
 	if e.Prompt != nil {
 		return s.turn(ctx, e)
+	}
+	if e.Steering != nil {
+		return s.steer(ctx, e)
 	}
 	s.warm(ctx, e)
 	<-ctx.Done()

@@ -12,13 +12,28 @@ import (
 	"github.com/muster/muster/runtime/core/session"
 )
 
-// Mail is one thing that an agent is told in its next prompt. It has either Text or a Message.
+// Mail is one thing that an agent is told in its next prompt. It has Text, a Message, or what a person Said.
 type Mail struct {
 	Reason  session.Reason `json:"reason"`
 	Text    string         `json:"text,omitempty"`
 	Message *Message       `json:"message,omitempty"`
 	// Priority orders the mail in a prompt. Higher comes first.
 	Priority int `json:"priority,omitempty"`
+	// Said is set if the mail is from a person. It is exactly what they typed.
+	Said        string       `json:"said,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Command says that Said is one of the provider's slash commands. It is sent as it is, in a turn of its own.
+	Command bool `json:"command,omitempty"`
+	// Steers says that the mail may join a turn in progress. Seq then identifies it.
+	Steers bool   `json:"steers,omitempty"`
+	Seq    uint64 `json:"seq,omitempty"`
+}
+
+// Attachment is an image or another file that a person has sent. Its content is stored as the artifact with this ID.
+type Attachment struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Size int64  `json:"size"`
 }
 
 // MessageID names a message between agents.
@@ -67,8 +82,45 @@ func (b *Box) Drain() []Mail {
 	return waiting
 }
 
-// StartTurn moves the waiting mail into the turn that starts.
-func (b *Box) StartTurn() { b.InTurn = b.Drain() }
+// StartTurn moves the waiting mail into the turn that starts, except for the last leave pieces.
+func (b *Box) StartTurn(leave int) {
+	waiting := b.Drain()
+	taken := len(waiting) - leave
+	b.InTurn, b.Waiting = waiting[:taken:taken], append([]Mail(nil), waiting[taken:]...)
+}
+
+// BeforeCommand counts the waiting pieces of mail that come before the first slash command.
+func (b *Box) BeforeCommand() int {
+	if i := slices.IndexFunc(b.Waiting, func(m Mail) bool { return m.Command }); i >= 0 {
+		return i
+	}
+	return len(b.Waiting)
+}
+
+// NextToSteer returns the first waiting mail that may join the turn in progress, or nil. Mail never overtakes an
+// earlier message from a person that must wait.
+func (b *Box) NextToSteer() *Mail {
+	for _, m := range b.Waiting {
+		if m.Steers {
+			return &m
+		}
+		if m.Said != "" {
+			break
+		}
+	}
+	return nil
+}
+
+// EndSteering moves mail into the turn in progress if the agent took it. Otherwise the mail waits for the next prompt.
+func (b *Box) EndSteering(seq uint64, taken bool) {
+	i := slices.IndexFunc(b.Waiting, func(m Mail) bool { return m.Seq == seq })
+	b.Waiting = slices.Clone(b.Waiting)
+	b.Waiting[i].Steers = false
+	if taken {
+		b.InTurn = append(slices.Clip(b.InTurn), b.Waiting[i])
+		b.Waiting = slices.Delete(b.Waiting, i, i+1)
+	}
+}
 
 // EndTurn drops the mail of the turn that has ended. With sendAgain, that mail goes back to the front of the box.
 func (b *Box) EndTurn(sendAgain bool) {

@@ -52,6 +52,8 @@ type Session struct {
 	SessionCost float64 `json:"session_cost,omitempty"`
 	// LeftProvider says that the agent's history is with another provider, so its next prompt must recount it.
 	LeftProvider bool `json:"left_provider,omitempty"`
+	// Steers says that the provider can take a message in the middle of a turn.
+	Steers bool `json:"steers,omitempty"`
 	// Host is the worker that the process runs on. It is empty for this machine.
 	Host string `json:"host,omitempty"`
 
@@ -94,6 +96,21 @@ func (s *Session) Attach(sessionID, host string) {
 func (s *Session) LeaveProvider() {
 	s.LeftProvider = s.LeftProvider || s.SessionID != ""
 	s.SessionID, s.SessionCost, s.Context = "", 0, Window{}
+}
+
+// Continue makes a new session carry on the history of one that has ended.
+func (s *Session) Continue(previous *Session) {
+	s.SessionID, s.SessionCost = previous.SessionID, previous.SessionCost
+	s.Context, s.Summary = previous.Context, previous.Summary
+	// A process that was started early for this agent has opened another session, so it must not be used.
+	s.ReplaceProcess()
+}
+
+// Forget drops the agent's history, so that its next turn starts a new session with the provider.
+func (s *Session) Forget() {
+	s.SessionID, s.Summary, s.Context = "", "", Window{}
+	s.SessionCost, s.LeftProvider = 0, false
+	s.ReplaceProcess()
 }
 
 // ReplaceProcess records that the current process is to end, and that the next prompt goes to a new one.

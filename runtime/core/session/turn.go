@@ -29,6 +29,8 @@ type Turn struct {
 	Launch int `json:"launch,omitempty"`
 	// Cancelled says that muster has asked for the turn to stop.
 	Cancelled bool `json:"cancelled,omitempty"`
+	// Aside says that the turn only answers a person's question, and is no part of the agent's work.
+	Aside bool `json:"aside,omitempty"`
 	// Denials describe the permission requests that were denied during the turn.
 	Denials []string `json:"denials,omitempty"`
 	// AwaitedHosts are the hosts that the turn waits to reach, and that another turn has asked a person about.
@@ -101,6 +103,14 @@ func (s *Session) StartTurn(n int, reason Reason, now time.Time) {
 	if reason != Reminder && reason != Resumption {
 		s.Reminders = 0
 	}
+	s.updateState()
+}
+
+// StartAside is like StartTurn for a turn that only answers a question. A prompt that is due stays due, and a halted
+// session stays halted.
+func (s *Session) StartAside(n int, now time.Time) {
+	s.Turn = &Turn{N: n, Reason: ForMessage, Started: now, Fresh: s.ProcessIsNew(), Launch: s.Launch, Aside: true}
+	s.Turns = n
 	s.updateState()
 }
 

@@ -1,0 +1,220 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+// chatFlags are the flags of the chat command.
+type chatFlags struct {
+	start  api.StartRequest
+	run    string
+	attach []string
+	back   int
+	turns  bool
+	given  func(flag string) bool
+}
+
+// newChatFlags are the flags that only a new conversation takes.
+var newChatFlags = []string{"workflow", "permissions", "budget", "base", "dirty", "yes"}
+
+func (a *app) chatCommand() *cobra.Command {
+	l, f := &runFollower{app: a}, &chatFlags{}
+	cmd := &cobra.Command{
+		Use:   "chat [TEXT]",
+		Short: "Talk to one agent",
+		Long: `Start a conversation with one agent, in a private workspace, or continue one with
+--run. There is no plan. The agent answers, changes files if you ask it to, and waits
+for you, for days if need be. submit then has the work checked, reviewed and merged on
+the run's branch. TEXT may be one of the provider's own slash commands. With - as
+TEXT, it is read from standard input.
+
+On a terminal it opens the UI. Otherwise it prints the reply and exits 0, or 3 if the
+agent first needs an answer from you.`,
+		Example: `  muster chat "Why does the limiter use wall-clock time?"
+  muster chat --run 3f2a --attach shot.png "Make it look like this"
+  muster chat --run 3f2a --turns
+  muster chat --run 3f2a --back 2 --provider codex "Try a token bucket"`,
+		Args: between(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f.given = cmd.Flags().Changed
+			if err := f.check(len(args) > 0, a.interactive()); err != nil {
+				return err
+			}
+			return l.chat(cmd.Context(), f, args)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.run, "run", "", "continue the conversation `RUN`")
+	flags.IntVar(&f.back, "back", 0, "first return to the end of this `TURN`; 0 is the start")
+	flags.BoolVar(&f.turns, "turns", false, "list the conversation's turns")
+	completeFlag(cmd, "run", a.runIDs)
+	attachFlag(cmd, &f.attach)
+	startFlags(cmd, &f.start)
+	return l.withFlags(cmd)
+}
+
+func (f *chatFlags) check(hasText, interactive bool) error {
+	continues := f.given("run")
+	for _, flag := range newChatFlags {
+		if continues && f.given(flag) {
+			return core.Invalidf("--%s is for a new conversation, so it cannot go with --run", flag)
+		}
+	}
+	changes := f.given("back") || (continues && (f.given("provider") || f.given("model") || f.given("effort")))
+	switch {
+	case continues && f.run == "":
+		return core.Invalidf("--run is empty: name a run, or leave the flag out to start a conversation")
+	case !continues && (f.given("back") || f.turns):
+		return core.Invalidf("--back and --turns need --run, to say which conversation")
+	case f.turns && (hasText || changes):
+		return core.Invalidf("--turns only lists the turns, so it takes no text and makes no change")
+	case !hasText && len(f.attach) > 0:
+		return core.Invalidf("--attach needs a TEXT to go with")
+	case !hasText && !interactive && !changes && !f.turns:
+		return core.Invalidf("without a terminal, chat needs a TEXT; give - to read it from standard input")
+	}
+	return checkOptions(f.start.Options, f.given)
+}
+
+func (l *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (err error) {
+	var message string
+	if len(args) > 0 {
+		message, err = l.readText("the message", args[0])
+		if err != nil {
+			return err
+		}
+		if strings.TrimSpace(message) == "" {
+			return core.Invalidf("the message is empty")
+		}
+	}
+	attachments, err := l.readAttachments(f.attach)
+	if err != nil {
+		return err
+	}
+	if f.given("run") {
+		return l.continueChat(ctx, f, api.SayRequest{Text: message, Attachments: attachments})
+	}
+	c, err := l.connectTrusted(ctx)
+	if err != nil {
+		return err
+	}
+	f.start.Chat, f.start.Goal, f.start.Attachments = true, message, attachments
+	status, err := api.Start.Do(ctx, c, f.start)
+	if err != nil {
+		return err
+	}
+	return l.followChat(ctx, c, status, 0, 0)
+}
+
+func (l *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.SayRequest) error {
+	c, status, err := l.find(ctx, api.RunRequest{Run: f.run})
+	if err != nil {
+		return err
+	}
+	say.Run = string(status.Trace)
+	if !status.Chat {
+		return core.Invalidf("run %s is not a conversation; `%s` writes to one of its agents",
+			status.Trace.Short(), l.command("send"))
+	}
+	if f.turns {
+		return l.printTurns(ctx, c, say.Run)
+	}
+	var first []core.Command
+	if f.given("back") {
+		first = append(first, core.GoBack{Turn: f.back})
+	}
+	if o := f.start.Options; o.Provider != "" || o.Model != "" || o.Effort != "" {
+		first = append(first, core.SwitchProvider{Provider: o.Provider, Model: o.Model, Effort: o.Effort})
+	}
+	for _, command := range first {
+		status, err = api.Do.Do(ctx, c, api.DoRequest{Run: say.Run, Input: core.Input{Command: command}})
+		if err != nil {
+			return err
+		}
+	}
+	if say.Text == "" && !l.interactive() {
+		return l.printOutcome(ctx, c, status)
+	}
+	if say.Text == "" {
+		return l.followRun(ctx, c, status, status.Seq)
+	}
+	offset, err := endOfTranscript(ctx, c, status.Trace, status.ChatAgent)
+	if err != nil {
+		return err
+	}
+	after, err := api.Say.Do(ctx, c, say)
+	if err != nil {
+		return err
+	}
+	return l.followChat(ctx, c, after, status.Seq, offset)
+}
+
+// followChat opens the UI on a conversation, or prints what its agent says after an offset in its transcript.
+func (l *runFollower) followChat(ctx context.Context, c *api.Client, s core.Status, seen core.Seq, offset int64) error {
+	if l.detach || l.interactive() {
+		return l.followRun(ctx, c, s, seen)
+	}
+	l.warnAbout(s, seen)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	reply := &replyReader{app: l.app, client: c, run: s.Trace, agent: s.ChatAgent, offset: offset}
+	status, err := reply.untilStopped(ctx)
+	switch id := s.Trace.Short(); {
+	case ctx.Err() != nil:
+		l.note("The agent goes on. `%s` shows its reply.", l.command("transcript", id))
+		return exitInterrupted
+	case err != nil:
+		return err
+	case status.State == core.Waiting:
+		status, err = api.Do.Do(ctx, c, api.DoRequest{Run: id, Input: core.Input{Command: core.MarkRead{}}})
+		if err == nil && !l.json {
+			l.note("\nTo continue: %s", l.command("chat", "--run", id, "TEXT"))
+		}
+	case !l.json:
+		err = l.printOutcome(ctx, c, status)
+	}
+	if err == nil && l.json {
+		err = l.printJSON(chatResult{Status: status, Reply: reply.text.String()})
+	}
+	if err != nil || status.State == core.Waiting {
+		return err
+	}
+	return exitFor(status.State)
+}
+
+// chatResult is the output of chat --json.
+type chatResult struct {
+	core.Status
+	Reply string `json:"reply"`
+}
+
+// printTurns lists a conversation's turns, with the numbers that --back takes.
+func (a *app) printTurns(ctx context.Context, c *api.Client, run string) error {
+	chat, err := api.ChatState.Query(ctx, c, api.RunRequest{Run: run})
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(chat)
+	}
+	rows := [][]string{{"TURN", "FOLLOWS", "FILES", "YOU SAID"}}
+	for _, turn := range chat.Turns {
+		number := strconv.Itoa(turn.N)
+		if turn.N == chat.Current {
+			number += " (current)"
+		}
+		rows = append(rows, []string{number, strconv.Itoa(turn.Parent), strconv.Itoa(len(turn.Changed)), line(turn.Said)})
+	}
+	a.table(rows)
+	return nil
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/runtime/transcript"
+)
+
+// replyReader prints what an agent says as it arrives. With --json it only collects it.
+type replyReader struct {
+	*app
+	client *api.Client
+	run    core.TraceID
+	agent  core.AgentID
+	// offset is how far the agent's transcript has been read.
+	offset int64
+	text   strings.Builder
+	// gap says that the agent has done something else since it last spoke, so its next words start a paragraph.
+	gap bool
+}
+
+// endOfTranscript returns the current length of an agent's transcript. It is 0 if agent is empty.
+func endOfTranscript(ctx context.Context, c *api.Client, run core.TraceID, agent core.AgentID) (int64, error) {
+	if agent == "" {
+		return 0, nil
+	}
+	last, err := api.Output.Do(ctx, c, api.OutputRequest{Run: string(run), Stream: string(agent), Max: 1})
+	return last.End, err
+}
+
+// untilStopped prints the reply until the run needs a person or has ended. If the daemon crashes meanwhile, it starts
+// a new one and resumes the run.
+func (r *replyReader) untilStopped(ctx context.Context) (status core.Status, err error) {
+	defer func() {
+		if r.text.Len() > 0 && !strings.HasSuffix(r.text.String(), "\n") {
+			r.write("\n")
+		}
+	}()
+	err = api.Persist(func() error { return r.client.Reattach(ctx, r.run) }, func() error {
+		status, err = r.follow(ctx)
+		return err
+	})
+	return status, err
+}
+
+func (r *replyReader) follow(ctx context.Context) (core.Status, error) {
+	live, stop := context.WithCancel(ctx)
+	reading := make(chan struct{})
+	go func() {
+		defer close(reading)
+		_ = r.read(live, -1) // An error that persists is reported by the second read below.
+	}()
+	status, err := api.Wait.Do(ctx, r.client, api.RunRequest{Run: string(r.run)})
+	stop()
+	<-reading
+	if err != nil || status.Paused == core.ByStop {
+		return status, err
+	}
+	end, err := endOfTranscript(ctx, r.client, r.run, r.agent)
+	if err != nil || r.offset >= end {
+		return status, err
+	}
+	return status, r.read(ctx, end)
+}
+
+// read prints the transcript up to the offset end, or until ctx ends if end is negative.
+func (r *replyReader) read(ctx context.Context, end int64) error {
+	req := api.FollowRequest{Run: string(r.run), Stream: string(r.agent), From: r.offset}
+	for part, err := range api.Follow.Each(ctx, r.client, req) {
+		if err != nil {
+			return err
+		}
+		for entry := range transcript.Entries(part.Data) {
+			r.show(entry)
+		}
+		r.offset = part.End
+		if end >= 0 && r.offset >= end {
+			break
+		}
+	}
+	return nil
+}
+
+func (r *replyReader) show(entry transcript.Entry) {
+	switch entry.Kind {
+	case transcript.Say:
+		if r.gap && r.text.Len() > 0 {
+			r.write("\n\n")
+		}
+		r.gap = false
+		r.write(text.Clean(entry.Text))
+	case transcript.Notice:
+		r.note("%s", line(entry.Text))
+	case transcript.Tool, transcript.Prompt:
+		r.gap = true
+	default:
+	}
+}
+
+func (r *replyReader) write(s string) {
+	r.text.WriteString(s)
+	if !r.json {
+		_, _ = r.out.WriteString(s) // The last Flush, when the command ends, reports a failure.
+		_ = r.out.Flush()
+	}
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+)
+
+func (a *app) submitCommand() *cobra.Command {
+	l, toPlanner, added := &runFollower{app: a}, false, ""
+	cmd := l.withFlags(&cobra.Command{
+		Use:   "submit [RUN]",
+		Short: "Have the work of a conversation checked, reviewed and merged",
+		Long: `Send the work of a conversation through the checks, the proof and a review, with what
+you said as the goal. The agent is asked to describe its work, and mends what is found.
+With --to-planner, the planner takes over a job that has grown. The first task of its
+plan starts from the conversation's files.
+
+` + followHelp,
+		Example: `  muster submit && muster apply
+  muster submit 3f2a --to-planner --text "Do the same for the other services"`,
+		Args:              between(0, 1),
+		ValidArgsFunction: positions(a.runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var command core.Command = core.SubmitChat{}
+			if toPlanner {
+				command = core.PlanChat{Text: added}
+			} else if added != "" {
+				return core.Invalidf("--text goes with --to-planner; `%s` tells the agent more", a.command("chat", "--run"))
+			}
+			ctx := cmd.Context()
+			c, before, err := a.find(ctx, runArg(args))
+			if err != nil {
+				return err
+			}
+			status, err := api.Do.Do(ctx, c, api.DoRequest{Run: string(before.Trace), Input: core.Input{Command: command}})
+			if err != nil {
+				return err
+			}
+			return l.followRun(ctx, c, status, before.Seq)
+		},
+	})
+	cmd.Flags().BoolVar(&toPlanner, "to-planner", false, "hand the conversation to the planner")
+	cmd.Flags().StringVar(&added, "text", "", "with --to-planner, `TEXT` to add to the goal")
+	return cmd
+}

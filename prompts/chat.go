@@ -1,0 +1,160 @@
+package prompts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// maxEarlierAttachments is how many attachments from earlier prompts are sent to a session that has not seen them.
+const maxEarlierAttachments = 10
+
+// slashCommand returns the provider's slash command that is the whole of a turn's prompt, or "".
+func slashCommand(b core.Brief) string {
+	if len(b.Mail) == 1 && b.Mail[0].Command {
+		return text.Clean(b.Mail[0].Said)
+	}
+	return ""
+}
+
+// knowsChat reports whether the agent's session has been told everything that was said in the conversation.
+func knowsChat(b core.Brief, x *Extras) bool {
+	return x != nil && x.Remembers && x.SessionID == b.Chat.KnownTo
+}
+
+// talk writes a turn of a conversation. Usually that is only what the person said.
+func (p *page) talk(b core.Brief, x *Extras) error {
+	if !knowsChat(b, x) {
+		description, err := describeRole(b)
+		if err != nil {
+			return err
+		}
+		p.section("Your role", description)
+		p.quote("# The project", lines(b.Project, b.Context))
+		p.memory(b)
+		p.chatHistory(b)
+		if len(b.Mail) > 0 {
+			p.section("The person says", "")
+		}
+	}
+	if b.Reason == core.Resumption {
+		p.say("You were interrupted. Your files are as you left them: see what is done before you go on.")
+	}
+	for _, m := range b.Mail {
+		p.chatMail(m)
+	}
+	return nil
+}
+
+// chatMail writes mail in a conversation. The person's words are the prompt itself, so they are not put in a fence.
+func (p *page) chatMail(m core.Mail) {
+	if m.Said == "" {
+		p.mail([]core.Mail{m})
+		return
+	}
+	p.say(strings.Trim(text.Clean(m.Said), "\n"))
+}
+
+// chatHistory writes the earlier turns of a conversation, or as many of the latest as fit.
+func (p *page) chatHistory(b core.Brief) {
+	turns := slices.DeleteFunc(slices.Clone(b.Chat.History), func(turn core.ChatTurn) bool { return turn.Command })
+	history := latest(turns, maxHistory, "turns", func(turn core.ChatTurn) string {
+		return lines(hang("The person: ", text.Shorten(turn.Said, maxReport)), hang("The reply ended: ", turn.Reply))
+	})
+	p.quote("# The conversation so far\nThe files in your checkout are as its last turn left them.", history)
+}
+
+// submittedChat tells the agent of a conversation that the person has submitted its work.
+func (p *page) submittedChat(b core.Brief, x *Extras) {
+	if !knowsChat(b, x) {
+		p.quote("# The project", lines(b.Project, b.Context))
+		p.memory(b)
+		p.chatHistory(b)
+	}
+	p.section("The person has submitted the work", "muster will run the checks on your files, and then a reviewer "+
+		"will judge them. The person has accepted the files as they are, so change nothing now. Describe the whole "+
+		"of the work in your report. If a check or the reviewer finds a fault, you will be told.")
+}
+
+// handedOverChat tells the planner about the conversation that it takes over.
+func (p *page) handedOverChat(b core.Brief, x *Extras) {
+	if !knowsChat(b, x) {
+		p.chatHistory(b)
+	}
+	if draft := b.Chat.Draft; draft != nil {
+		p.list("The conversation changed the files below. They are in your checkout, and are not merged. The first "+
+			"task of your plan that depends on no other starts from them, and must finish or undo them:", draft.Changed)
+	}
+}
+
+// question writes a turn in which the agent only answers a person's question about an inbox item.
+func (p *page) question(b core.Brief, x *Extras) error {
+	item := b.About
+	if !x.Remembers {
+		description, err := describeRole(b)
+		if err != nil {
+			return err
+		}
+		p.section("Your role", description)
+		p.say(groundRules)
+		p.assignment(b, x)
+	}
+	shown := item.Title
+	if !x.Remembers || item.Kind == core.HaltItem {
+		shown = lines(item.Title, text.Shorten(item.Detail, maxReport))
+	}
+	p.quote(fmt.Sprintf("# What the person is deciding\nThis %s item waits for their answer.", item.Kind), shown)
+	if open := item.OpenQuestion(); open != nil {
+		p.quote("# Their question", open.Question)
+	}
+	p.section("How to finish", "Answer in a few sentences of prose, and end your turn. The question does not change "+
+		"your assignment. Change no file, and hand nothing in. The person's decision will be your next prompt.")
+	return nil
+}
+
+// Steering is the text of mail that joins a turn in progress. In a conversation, it is just what the person said.
+func Steering(m core.Mail, talking bool) string {
+	var p page
+	if talking {
+		p.chatMail(m)
+	} else {
+		p.mail([]core.Mail{m})
+	}
+	return p.text()
+}
+
+// Attachments returns the files to send with a turn's prompt: those of its mail, and earlier ones that the agent's
+// session has not seen.
+func Attachments(b core.Brief, x Extras) []core.Attachment {
+	var earlier []core.Attachment
+	switch {
+	case slashCommand(b) != "":
+	case b.Talking && !knowsChat(b, &x):
+		for _, turn := range b.Chat.History {
+			earlier = append(earlier, turn.Attachments...)
+		}
+	case b.Talking:
+	case !x.Remembers:
+		earlier = b.Attachments
+	case b.Reason.Whole():
+		earlier = b.Attachments[min(b.SeenAttachments, len(b.Attachments)):]
+	}
+	all := slices.Clone(earlier[max(0, len(earlier)-maxEarlierAttachments):])
+	for _, m := range b.Mail {
+		all = append(all, m.Attachments...)
+	}
+	return all
+}
+
+// unsentAttachments names the attachments that could not be sent with the prompt, so that the agent can fetch them.
+func (p *page) unsentAttachments(attachments []core.Attachment) {
+	var names []string
+	for _, a := range attachments {
+		names = append(names, fmt.Sprintf("%s (%s, %d bytes)", a.ID, cmp.Or(text.Line(a.Name, 200), "no name"), a.Size))
+	}
+	p.list("The person attached these files. `get_artifact` reads them:", names)
+}

@@ -1,0 +1,245 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/text"
+)
+
+// ChatPhase is how far a conversation has come.
+type ChatPhase string
+
+// The phases of a conversation.
+const (
+	// Talking means that the person and the agent take turns.
+	Talking ChatPhase = "talking"
+	// Reporting means that the person has submitted the work, and the agent is asked once to describe it.
+	Reporting ChatPhase = "reporting"
+	// Submitted means that the work is judged, reworked and merged like that of any task.
+	Submitted ChatPhase = "submitted"
+	// HandedOver means that the planner has taken over.
+	HandedOver ChatPhase = "handed_over"
+)
+
+// Chat is a conversation between a person and one agent. The agent works on one task, whose attempt stays open until
+// the person submits it.
+type Chat struct {
+	Task  TaskID    `json:"task"`
+	Phase ChatPhase `json:"phase"`
+	// Turns holds every turn, including those that the person has gone back from. Turn number n is Turns[n-1].
+	Turns []ChatTurn `json:"turns,omitempty"`
+	// Current is the number of the turn that the next one follows. It is 0 before the first turn.
+	Current int `json:"current,omitempty"`
+	// Merged is the number of the last turn whose work is merged. The person cannot go back beyond it.
+	Merged int `json:"merged,omitempty"`
+	// Unread says that a turn has finished since the person last looked.
+	Unread bool `json:"unread,omitempty"`
+	// KnownTo is the provider's session that has been told the agent's role and every turn up to Current.
+	KnownTo string `json:"known_to,omitempty"`
+	// Draft is the work that the conversation had done when it was handed over or forked, until a task starts from it.
+	Draft *Draft `json:"draft,omitempty"`
+}
+
+// ChatTurn is one finished turn of a conversation.
+type ChatTurn struct {
+	N int `json:"n"`
+	// Parent is the number of the turn that this one followed, or 0.
+	Parent int `json:"parent,omitempty"`
+	// Said is what the person said. It is empty if the turn only continued an interrupted one.
+	Said        string       `json:"said,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Command says that Said is a slash command, and therefore no part of the goal.
+	Command bool `json:"command,omitempty"`
+	// Reply is the end of what the agent said. Its transcript has all of it.
+	Reply string `json:"reply,omitempty"`
+	// Files is a commit of the workspace as the turn left it, and Changed lists the files that differ from Base.
+	Files   Commit   `json:"files"`
+	Base    Commit   `json:"base"`
+	Changed []string `json:"changed,omitempty"`
+}
+
+// Draft is work that is not merged and has not been judged.
+type Draft struct {
+	Span
+	Changed []string `json:"changed,omitempty"`
+}
+
+// ChatAgent returns the agent that the person is talking to, or nil if the run is not such a conversation now.
+func ChatAgent(r *Run) *Agent {
+	if r.Chat == nil || r.Chat.Phase != Talking {
+		return nil
+	}
+	return r.Task(r.Chat.Task).Executor()
+}
+
+// chatPhaseOf returns the phase of the conversation that an agent writes for, or "" for any other agent.
+func chatPhaseOf(r *Run, a *Agent) ChatPhase {
+	if r.Chat == nil || a.Task != r.Chat.Task || !a.Role.Writes() {
+		return ""
+	}
+	return r.Chat.Phase
+}
+
+// isPersonsTurn reports whether the run is a conversation in which nothing happens until the person says something.
+func isPersonsTurn(r *Run) bool {
+	a := ChatAgent(r)
+	return a != nil && a.Ready() && !a.needsPrompt() && len(r.Inbox) == 0
+}
+
+// History returns the turns that lead to the current one, oldest first.
+func (c *Chat) History() (turns []ChatTurn) {
+	for n := c.Current; n > 0; n = c.Turns[n-1].Parent {
+		turns = append(turns, c.Turns[n-1])
+	}
+	slices.Reverse(turns)
+	return turns
+}
+
+// goal is everything that the person has said in the turns that lead to the current one.
+func (c *Chat) goal() (goal string, attachments []Attachment) {
+	var said []string
+	for _, turn := range c.History() {
+		if turn.Said != "" && !turn.Command {
+			said = append(said, turn.Said)
+		}
+		attachments = append(attachments, turn.Attachments...)
+	}
+	return text.Shorten(strings.Join(said, "\n\n"), MaxText), attachments
+}
+
+// draft returns the work of the current turn, or nil if it changes nothing that is not merged.
+func (c *Chat) draft() *Draft {
+	if c.Current == c.Merged || len(c.Turns[c.Current-1].Changed) == 0 {
+		return nil
+	}
+	turn := c.Turns[c.Current-1]
+	return &Draft{Span: Span{From: turn.Base, To: turn.Files}, Changed: turn.Changed}
+}
+
+// recordTurn adds a turn whose prompt the agent has read. The workspace already has the turn's snapshot.
+func (c *Chat) recordTurn(a *Agent, prompt []Mail, end TurnEnded, workspace *Workspace) {
+	turn := ChatTurn{
+		N:      len(c.Turns) + 1,
+		Parent: c.Current,
+		Reply:  end.Message,
+		Files:  workspace.Files,
+		Base:   workspace.Base,
+	}
+	var said []string
+	for _, m := range prompt {
+		if m.Said != "" {
+			said = append(said, m.Said)
+		}
+		turn.Attachments = append(turn.Attachments, m.Attachments...)
+		turn.Command = turn.Command || m.Command
+	}
+	turn.Said = strings.Join(said, "\n\n")
+	if workspace.Snapshot != nil {
+		for _, change := range workspace.Snapshot.Changes {
+			turn.Changed = append(turn.Changed, change.Path)
+		}
+	} else if c.Current > c.Merged {
+		turn.Changed = c.Turns[c.Current-1].Changed // The commit failed, so Files is still that of the turn before.
+	}
+	c.Turns, c.Current = append(c.Turns, turn), turn.N
+	c.Unread = end.Outcome != Interrupted
+	if !turn.Command {
+		c.KnownTo = a.SessionID
+	}
+}
+
+// ChatOpened records that a conversation starts, or continues after its earlier work was merged.
+type ChatOpened struct {
+	Spec TaskSpec `json:"task"`
+	// Revises is the task that holds the earlier work.
+	Revises TaskID `json:"revises,omitempty"`
+}
+
+func (f ChatOpened) apply(r *Run, _ Event) {
+	if r.Chat == nil {
+		r.Chat = &Chat{}
+	}
+	if f.Revises != "" {
+		r.Chat.Merged = r.Chat.Current
+	}
+	r.Chat.Task, r.Chat.Phase = f.Spec.ID, Talking
+	t := r.putTask(f.Spec)
+	t.Approved, t.Revises = true, cmp.Or(f.Revises, t.Revises)
+	r.linkAll()
+}
+
+// ChatMessageSent records what the person says in a conversation.
+type ChatMessageSent Mail
+
+func (f ChatMessageSent) apply(r *Run, e Event) {
+	MailPosted(f).apply(r, e)
+	r.Goal, r.Chat.Unread = cmp.Or(r.Goal, f.Said), false
+	// The limits on turns, time and restarts are there to stop an agent that nobody is watching. They start again with
+	// each message.
+	a := r.Agent(e.Agent)
+	r.Task(a.Task).Turns, a.AssignmentTime, a.Restarts = 0, 0, 0
+	a.Closed, a.Report = false, nil
+}
+
+// ChatInterrupted records that the turn in progress is to stop, and that its prompt is not to be sent again.
+type ChatInterrupted struct{}
+
+func (ChatInterrupted) apply(r *Run, e Event) {
+	a := r.Agent(e.Agent)
+	a.Closed, a.Due = true, ""
+}
+
+// ChatRead records a [MarkRead].
+type ChatRead struct{}
+
+func (ChatRead) apply(r *Run, _ Event) { r.Chat.Unread = false }
+
+// ChatRewound records a [GoBack].
+type ChatRewound GoBack
+
+func (f ChatRewound) apply(r *Run, e Event) {
+	chat, workspace := r.Chat, r.Task(e.Task).Workspace()
+	files := workspace.Base
+	if f.Turn > chat.Merged {
+		files = chat.Turns[f.Turn-1].Files
+	}
+	workspace.refill(workspace.Base, files, nil)
+	chat.Current, chat.KnownTo, chat.Unread = f.Turn, "", false
+	a := r.Agent(e.Agent)
+	a.Report = nil
+	a.Forget()
+}
+
+// ChatMoved records a [SwitchProvider].
+type ChatMoved struct {
+	Backend Backend `json:"backend"`
+}
+
+func (f ChatMoved) apply(r *Run, e Event) {
+	a := r.Agent(e.Agent)
+	if a.Backend.Provider != f.Backend.Provider {
+		a.Forget()
+	}
+	a.Backend, r.Task(a.Task).Backend = f.Backend, &f.Backend
+}
+
+// ChatClosed records that the person has submitted the work, or has handed it to the planner.
+type ChatClosed struct {
+	Phase ChatPhase `json:"phase"`
+	// Goal and Attachments are what the person said and attached in the conversation.
+	Goal        string       `json:"goal"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+	Draft       *Draft       `json:"draft,omitempty"`
+}
+
+func (f ChatClosed) apply(r *Run, e Event) {
+	r.Chat.Phase, r.Chat.Draft, r.Chat.Unread = f.Phase, f.Draft, false
+	r.Goal, r.Attachments = f.Goal, union(r.Attachments, f.Attachments)
+	a := r.Agent(e.Agent)
+	if a.SessionID == r.Chat.KnownTo {
+		a.SeenAttachments = len(r.Attachments)
+	}
+	r.Task(a.Task).Turns, a.AssignmentTime = 0, 0
+}

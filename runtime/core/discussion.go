@@ -1,0 +1,119 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// AskAgent is a person's question to the agent that an inbox item is about. The agent answers in a turn of its own,
+// and the item stays open. Neither the question nor the answer amends the goal.
+type AskAgent struct {
+	Item ItemID `json:"item"`
+	Text string `json:"text"`
+}
+
+// Exchange is a question about an inbox item, with the agent's answer.
+type Exchange struct {
+	Agent    AgentID `json:"agent"`
+	Question string  `json:"question"`
+	// Answer is empty until the agent has answered.
+	Answer string `json:"answer,omitempty"`
+}
+
+func (c AskAgent) decide(d *rules) error {
+	item, err := d.inbox.requireOpen(c.Item)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(checkText("the question", c.Text), CanAskAgent(d.run, item)); err != nil {
+		return err
+	}
+	a := agentOfItem(d.run, item)
+	d.onAgent(a, AgentAsked(c))
+	// A turn that waits for a person cannot answer. It is stopped, and the agent continues once the item is answered.
+	if a.Turn != nil && !a.Working() {
+		d.agents.cancelTurn(a)
+	}
+	return nil
+}
+
+// CanAskAgent says whether an item has an agent that can be asked a question now.
+func CanAskAgent(r *Run, item *Item) error {
+	switch a := agentOfItem(r, item); {
+	case a == nil || !a.Live():
+		return fmt.Errorf("item %s has no agent to ask", item.ID)
+	case item.OpenQuestion() != nil:
+		return fmt.Errorf("%s has not answered your last question yet", a.ID)
+	case r.Paused != "":
+		return errors.New("the run is paused: resume it first")
+	case !r.maySpend():
+		return errors.New("the budget is spent: raise it first")
+	}
+	return nil
+}
+
+// agentOfItem returns the agent that an item is about, or nil.
+func agentOfItem(r *Run, item *Item) *Agent {
+	if item.Cause == HaltRejected {
+		return r.Task(item.Task).Executor()
+	}
+	return r.Agent(item.Agent)
+}
+
+// OpenQuestion returns the person's question that the item's agent has not answered yet, or nil.
+func (item *Item) OpenQuestion() *Exchange {
+	if n := len(item.Discussion); n > 0 && item.Discussion[n-1].Answer == "" {
+		return &item.Discussion[n-1]
+	}
+	return nil
+}
+
+// AgentAsked records an [AskAgent].
+type AgentAsked AskAgent
+
+func (f AgentAsked) apply(r *Run, e Event) {
+	item := r.Item(f.Item)
+	item.Discussion = append(slices.Clip(item.Discussion), Exchange{Agent: e.Agent, Question: f.Text})
+}
+
+// recordAnswer stores how the turn for an item's open question ended. After an interruption, the question stays open.
+func (item *Item) recordAnswer(end TurnEnded) {
+	if item.OpenQuestion() == nil || end.Outcome == Interrupted || end.Outcome == Evicted {
+		return
+	}
+	// A copy is changed, because inbox entries that were handed out earlier share the old list.
+	item.Discussion = slices.Clone(item.Discussion)
+	answer := cmp.Or(end.Message, "(The agent said nothing.)")
+	if end.Outcome != Finished {
+		answer = "(The agent could not answer.) " + end.Message
+	}
+	item.OpenQuestion().Answer = answer
+}
+
+// promptForAnswers starts a turn for each open question about an item. Even a halted agent takes such a turn.
+func (u *turnRules) promptForAnswers() {
+	for _, item := range filter(u.run.Inbox, func(item *Item) bool { return item.OpenQuestion() != nil }) {
+		a := u.run.Agent(item.OpenQuestion().Agent)
+		if !a.Live() || a.Turn != nil || u.run.helperOf(a) != nil || !u.run.maySpend() || !u.hasRoom(a) {
+			continue
+		}
+		if u.budget.spent() {
+			u.budget.stopSpending()
+			return
+		}
+		u.onAgent(a, TurnStarted{Turn: a.Turns + 1, Reason: ForMessage, About: item.ID})
+	}
+}
+
+// endAside ends a turn that only answered a question. A failure is shown as the answer, and is not retried.
+func (u *turnRules) endAside(a *Agent, end TurnEnded) {
+	turn := a.Turn
+	u.onAgent(a, end)
+	// A process that was started for this turn has not had the agent's assignment, so the next prompt needs a new one.
+	spoiled := turn.Fresh || a.Halted() || (end.Outcome != Finished && end.Outcome != Interrupted)
+	if spoiled && a.Live() && turn.Launch == a.Launch {
+		u.agents.stop(a, AgentStopped{Why: "it has answered the question"})
+	}
+}

@@ -1,0 +1,101 @@
+package daemon
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"net/http"
+	"path/filepath"
+	"slices"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// chatHandlers pass a person's messages to agents.
+type chatHandlers struct{ *daemon }
+
+func (h chatHandlers) register(mux *http.ServeMux) {
+	api.Say.Serve(mux, h.say)
+	api.ChatState.Serve(mux, h.chat)
+	api.Ask.Serve(mux, h.ask)
+}
+
+func (h chatHandlers) say(ctx context.Context, caller api.Caller, req api.SayRequest) (core.Status, error) {
+	status, err := h.statusOf(req.Run)
+	if err != nil {
+		return core.Status{}, err
+	}
+	if status.Chat && req.To == "" {
+		err = h.checkProviders(status.Trace, caller)
+	}
+	if err != nil {
+		return core.Status{}, err
+	}
+	attachments, err := storeAttachments(h.daemon, req.Attachments)
+	if err != nil {
+		return core.Status{}, err
+	}
+	if status.Chat && req.To == "" && status.State.Ended() {
+		revise := core.Revise{Text: req.Text, Attachments: attachments, Chat: true}
+		return reviseHandlers(h).reopen(ctx, caller, status, revise, false)
+	}
+	steer := core.Steer{To: req.To, Text: req.Text, Now: req.Now}
+	return h.command(status.Trace, caller, core.SteerWithFiles{Steer: steer, Attachments: attachments})
+}
+
+func (h chatHandlers) chat(_ context.Context, _ api.Caller, req api.RunRequest) (chat core.Chat, err error) {
+	trace, err := h.resolve(req.Run)
+	if err != nil {
+		return chat, err
+	}
+	err = h.engine.View(trace, func(r *core.Run) error {
+		if r.Chat == nil {
+			return core.CanTalk(r)
+		}
+		chat = *r.Chat
+		chat.Turns = slices.Clone(chat.Turns)
+		return nil
+	})
+	return chat, err
+}
+
+func (h chatHandlers) ask(ctx context.Context, caller api.Caller, question core.AskAgent) (core.Exchange, error) {
+	trace, err := commandHandlers(h).runOfItem(question.Item)
+	if err == nil {
+		_, err = h.command(trace, caller, question)
+	}
+	if err != nil {
+		return core.Exchange{}, err
+	}
+	var last core.Exchange
+	err = h.engine.Until(ctx, trace, func(r *core.Run, _ bool) bool {
+		item := r.Item(question.Item)
+		if item == nil {
+			return true
+		}
+		last = item.Discussion[len(item.Discussion)-1]
+		return last.Answer != "" || r.Stopped()
+	})
+	return last, err
+}
+
+// storeAttachments puts the content of attached files in the artifact store.
+func storeAttachments(d *daemon, files []api.File) (attachments []core.Attachment, err error) {
+	if len(files) > api.MaxAttachments {
+		return nil, core.Invalidf("at most %d files can be attached at once, not %d", api.MaxAttachments, len(files))
+	}
+	for _, file := range files {
+		name := cmp.Or(text.Line(filepath.Base(file.Name), 100), "attachment")
+		if len(file.Data) > api.MaxAttachmentSize {
+			return nil, core.Invalidf("the attachment %s is over the limit of %d MiB", name, api.MaxAttachmentSize>>20)
+		}
+		id, size, err := host{d}.PutArtifact(bytes.NewReader(file.Data))
+		if err != nil {
+			return nil, err
+		}
+		attachments = append(attachments, core.Attachment{ID: string(id), Name: name, Size: size})
+	}
+	return attachments, nil
+}

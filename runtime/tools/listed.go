@@ -1,0 +1,39 @@
+package tools
+
+import (
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// A model reads the schema of every listed tool in every turn. An agent is therefore shown only those of its role's
+// tools that its workflow gives it a use for. It may still call the others.
+
+// listedFor names the tools that are listed for an audience. One that has no entry is shown all that it may call.
+var listedFor = map[core.Role][]string{
+	core.Planner:    {"submit_plan", "list_tasks", "get_artifact", "ask_human"},
+	core.Reviewer:   {"submit_review", "get_diff", "get_my_task", "get_artifact", "ask_human"},
+	core.Guardian:   {"submit_review", "get_diff", "get_my_task", "get_artifact", "ask_human", "read_note", "list_notes"},
+	core.Summarizer: {"report_to_parent"},
+}
+
+// teamTools are of no use to an executor while no other task is open.
+var teamTools = []string{"send_message_to_agent", "write_note", "remember", "recall"}
+
+// listedInChat is for an agent that is talking to a person. The list is not empty, because some providers take a server
+// without tools to be broken.
+var listedInChat = []string{"get_artifact"}
+
+// lists reports whether a tool that the caller may call is also listed for it.
+func (c Caller) lists(name string) bool {
+	names, limited := listedFor[c.audience()]
+	switch {
+	case c.Talking:
+		return slices.Contains(listedInChat, name)
+	case c.OwnPrompt:
+		return true
+	case limited:
+		return slices.Contains(names, name)
+	}
+	return !c.Alone || !slices.Contains(teamTools, name)
+}
