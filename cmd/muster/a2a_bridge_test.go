@@ -254,14 +254,12 @@ func TestA2ADocumentsReplaceTheLastAttempt(t *testing.T) {
 	m := delegator(t, url+"/agent", "", "scope: [docs]")
 	branch := m.runPlan()
 	m.sh("muster wait")
-	if got := m.sh(
-		"git diff --name-only HEAD " + branch + "; git show '" + branch + ":docs/a b.md' " + branch + ":docs/far.txt",
-	); got != "docs/a b.md\ndocs/far.txt\none, two\nfetched\n" {
+	got := m.sh("git diff --name-only HEAD " + branch + "; git show '" + branch + ":docs/a b.md' " + branch + ":docs/far.txt")
+	if got != "docs/a b.md\ndocs/far.txt\none, two\nfetched\n" {
 		t.Errorf("the result is %q", got)
 	}
-	if log := m.sh(
-		"muster log --json",
-	); strings.Count(log, `"artifact.stored"`) != 2 ||
+	log := m.sh("muster log --json")
+	if strings.Count(log, `"artifact.stored"`) != 2 ||
 		!strings.Contains(log, "My findings.") {
 		t.Errorf("the text and the data were not both kept:\n%s", log)
 	}

@@ -11,9 +11,10 @@ import (
 
 func (a *app) pauseCommand() *cobra.Command {
 	return a.runControlCommand(core.Pause{}, &cobra.Command{
-		Use:     "pause [RUN]",
-		Short:   "Pause a run, so that it spends nothing",
-		Long:    "Pause a run, so that it starts nothing and spends nothing. Turns in progress are\ncancelled, and their work so far is committed.",
+		Use:   "pause [RUN]",
+		Short: "Pause a run, so that it spends nothing",
+		Long: `Pause a run, so that it starts nothing and spends nothing. Turns in progress are
+cancelled, and their work so far is committed.`,
 		Example: "  muster pause\n  muster pause 3f2a",
 	})
 }

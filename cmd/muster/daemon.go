@@ -22,9 +22,10 @@ const (
 
 func (a *app) daemonCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "daemon",
-		Short:   "Look at or stop the background process",
-		Long:    "Each repository has one background process, which drives its runs. It starts by itself\nand exits after five idle minutes.",
+		Use:   "daemon",
+		Short: "Look at or stop the background process",
+		Long: `Each repository has one background process, which drives its runs. It starts by itself
+and exits after five idle minutes.`,
 		Example: "  muster daemon status\n  muster daemon stop",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -39,9 +40,10 @@ func (a *app) daemonCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.daemonStatus(cmd.Context()) },
 	}), a.withJSON(&cobra.Command{
-		Use:               "stop",
-		Short:             "Pause every run and end the daemon",
-		Long:              "Pause every run and end the daemon, and wait until it has exited. Each run stays paused\nuntil you resume it.",
+		Use:   "stop",
+		Short: "Pause every run and end the daemon",
+		Long: `Pause every run and end the daemon, and wait until it has exited. Each run stays paused
+until you resume it.`,
 		Example:           "  muster daemon stop",
 		Args:              between(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,

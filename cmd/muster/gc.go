@@ -23,7 +23,8 @@ func (a *app) gcCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gc",
 		Short: "Free idle workspaces and old runs",
-		Long:  "Free the workspaces that no run is using, and the runs that ended long ago. A run that\nholds the only copy of some work is kept. It also frees what removed checkouts have left.",
+		Long: `Free the workspaces that no run is using, and the runs that ended long ago. A run that
+holds the only copy of some work is kept. It also frees what removed checkouts have left.`,
 		Example: `  muster gc --dry-run
   muster gc --older-than 7d`,
 		Args: between(0, 0),

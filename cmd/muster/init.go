@@ -13,9 +13,10 @@ type initResult struct {
 
 func (a *app) initCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
-		Use:     "init",
-		Short:   "Write a muster.yaml for this repository",
-		Long:    "Write a short muster.yaml with the checks and the setup that this repository's own files\nsuggest, and trust it. An existing file is never overwritten.",
+		Use:   "init",
+		Short: "Write a muster.yaml for this repository",
+		Long: `Write a short muster.yaml with the checks and the setup that this repository's own files
+suggest, and trust it. An existing file is never overwritten.`,
 		Example: "  muster init",
 		Args:    between(0, 0),
 		RunE:    func(*cobra.Command, []string) error { return a.writeConfig() },

@@ -70,11 +70,8 @@ func (r harness) verifyOnce(tree string) {
 		}
 	}
 	commits := strings.Fields(r.run("git", "rev-list", "trunk.."+status.Branch))
-	if got := r.run(
-		"git",
-		"rev-parse",
-		status.Branch+"^{tree}",
-	); got != tree || len(commits) != len(status.Tasks) ||
+	got := r.run("git", "rev-parse", status.Branch+"^{tree}")
+	if got != tree || len(commits) != len(status.Tasks) ||
 		plans != 1 {
 		r.tb.Fatalf(
 			"got tree %s with %d commits from %d plans, want tree %s\n%s",

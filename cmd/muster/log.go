@@ -17,12 +17,16 @@ func (a *app) logCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log [RUN]",
 		Short: "Show a run's events",
-		Long:  "Show a run's audit trail: who decided what, and when. The first column is the SEQ that\nfork takes. With --json each line is one event, with all its evidence, and the reports\nof what agents spent are there too.",
+		Long: `Show a run's audit trail: who decided what, and when. The first column is the SEQ that
+fork takes. With --json each line is one event, with all its evidence, and the reports
+of what agents spent are there too.`,
 		Example: `  muster log -f
   muster log 3f2a --json`,
 		Args:              between(0, 1),
 		ValidArgsFunction: positions(a.runIDs),
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.log(cmd.Context(), runArg(args), follow) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.log(cmd.Context(), runArg(args), follow)
+		},
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the run has ended")
 	return a.withJSON(cmd)

@@ -94,11 +94,8 @@ func (r realHarness) reach(files string, flags ...string) {
 		r.tb.Errorf("the branch has %q, want %q", got, files)
 	}
 	// Codex's own sandbox, which is all that it has under Landlock, leaves temporary folders such as this one writable.
-	if dirty := r.run(
-		"git",
-		"status",
-		"--porcelain",
-	); dirty != "" && !slices.Contains(r.status().Flags, core.Unconfined) &&
+	dirty := r.run("git", "status", "--porcelain")
+	if dirty != "" && !slices.Contains(r.status().Flags, core.Unconfined) &&
 		!r.leftToItself() {
 		r.tb.Errorf("an agent wrote to the checkout: %s", dirty)
 	}

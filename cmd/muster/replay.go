@@ -15,9 +15,10 @@ import (
 
 func (a *app) replayCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "replay [RUN|FILE]",
-		Short:             "Open the UI on a past run, at any moment",
-		Long:              "Open the UI on a run as it stood at any moment: play, step or jump through it. No agent\nis started. A FILE is a bundle that export wrote, and needs no repository.",
+		Use:   "replay [RUN|FILE]",
+		Short: "Open the UI on a past run, at any moment",
+		Long: `Open the UI on a run as it stood at any moment: play, step or jump through it. No agent
+is started. A FILE is a bundle that export wrote, and needs no repository.`,
 		Example:           "  muster replay\n  muster replay 3f2a\n  muster replay limiter.muster",
 		Args:              between(0, 1),
 		ValidArgsFunction: positions(a.runIDs),

@@ -90,7 +90,8 @@ func (a *app) loadConfig(source config.Source) (_ config.Config, err error) {
 	return config.Load(source)
 }
 
-// clusterOf lays the flags over the configuration. If they name another server, the configured credentials are not used.
+// clusterOf lays the flags over the configuration. If they name another server, the configured credentials are not
+// used.
 func (a *app) clusterOf(flags core.Cluster, cfg config.Config) (c core.Cluster, err error) {
 	c = cfg.Settings.Cluster
 	if flags.NATS != "" && flags.NATS != c.NATS {

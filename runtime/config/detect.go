@@ -109,9 +109,19 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 		name, locked, unlocked string
 		lockfiles              []string
 	}{
-		{name: "pnpm", locked: "pnpm install --frozen-lockfile", unlocked: "pnpm install --no-lockfile", lockfiles: []string{"pnpm-lock.yaml"}},
+		{
+			name:      "pnpm",
+			locked:    "pnpm install --frozen-lockfile",
+			unlocked:  "pnpm install --no-lockfile",
+			lockfiles: []string{"pnpm-lock.yaml"},
+		},
 		{name: "yarn", locked: yarn, unlocked: "yarn install", lockfiles: []string{"yarn.lock"}},
-		{name: "bun", locked: "bun install --frozen-lockfile", unlocked: "bun install --no-save", lockfiles: []string{"bun.lock", "bun.lockb"}},
+		{
+			name:      "bun",
+			locked:    "bun install --frozen-lockfile",
+			unlocked:  "bun install --no-save",
+			lockfiles: []string{"bun.lock", "bun.lockb"},
+		},
 		{name: "npm", locked: "npm ci", lockfiles: []string{"package-lock.json", "npm-shrinkwrap.json"}},
 	} {
 		if c.has(m.lockfiles...) && cmp.Or(declared, m.name) == m.name {

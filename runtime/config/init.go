@@ -22,8 +22,8 @@ const commentedExamples = `
 #   summarizer: {tier: fast}
 `
 
-// Init writes a muster.yaml with the checks and the install command that the repository's files suggest, and trusts it. It never
-// overwrites an existing file.
+// Init writes a muster.yaml with the checks and the install command that the repository's files suggest, and trusts
+// it. It never overwrites an existing file.
 func Init(src Source) (path string, err error) {
 	path = src.repoFile()
 	text := initialConfig(filepath.Base(src.Repo), detectCommands(src.Repo))

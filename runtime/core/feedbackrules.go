@@ -209,8 +209,8 @@ func (f *feedbackRules) finishRound() {
 	f.onRun(ended)
 }
 
-// replyTo names the commit that dealt with a comment. It uses no words of an agent's, since it is posted in the person's
-// name. It is empty for a remark in the conversation that led to no change.
+// replyTo names the commit that dealt with a comment. It uses no words of an agent's, since it is posted in the
+// person's name. It is empty for a remark in the conversation that led to no change.
 func replyTo(comment ForgeComment, tasks []*Task) string {
 	merged := filter(tasks, func(t *Task) bool { return t.Merged != nil })
 	for _, t := range slices.Backward(merged) {

@@ -27,7 +27,8 @@ func (s *scene) pullJob() *core.PullJob {
 //	pr fails {error, temporary}      how the job in progress ends
 //	pr shows                         the pull request in the run's status
 //
-// Any other job of the pull request succeeds at once, unless `next update {...}` or `next compare {...}` gave its result.
+// Any other job of the pull request succeeds at once, unless `next update {...}` or `next compare {...}` gave its
+// result.
 func (s *scene) playPull(verb, args string) {
 	switch verb {
 	case "open":

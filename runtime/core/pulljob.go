@@ -2,6 +2,10 @@ package core
 
 import "time"
 
+// The results of a [PullJob] are commands. They are left out of the registry in command.go on purpose, so that no
+// client or remote worker can send one.
+var _ = []Command{PullBranchUpdated{}, PullCompared{}, PullPublished{}, PullObserved{}, PullJobFailed{}}
+
 // PullTarget is where a run's pull request goes.
 type PullTarget struct {
 	Repo   ForgeRepo `json:"repo"`

@@ -63,6 +63,8 @@ type PullOptions struct {
 // PendingPush is the push that muster is working towards.
 type PendingPush struct {
 	Commit Commit `json:"commit,omitempty"`
+	// Tip is the run's tip when Commit was chosen.
+	Tip Commit `json:"tip,omitempty"`
 	// Approved is a commit whose CI files a person has approved.
 	Approved Commit `json:"approved,omitempty"`
 	// Remote is the remote branch's head, as the comparison found it. OnRemote says that it has Commit already.
@@ -115,7 +117,9 @@ func (f PullStepped) apply(r *Run, _ Event) {
 	pr := r.PR
 	pr.Step, pr.Held, pr.RetryAt = f.Step, false, time.Time{}
 	pr.JobID++
-	pr.Push.Commit = cmp.Or(f.Commit, pr.Push.Commit)
+	if f.Commit != "" {
+		pr.Push.Commit, pr.Push.Tip = f.Commit, r.Tip.Commit
+	}
 	if f.Step == StepPublish {
 		// The failures are kept, since a failed publish is tried again by way of a comparison that may well succeed.
 		pr.Push.Remote, pr.Push.OnRemote = f.Remote, f.OnRemote
@@ -182,7 +186,7 @@ func (f PullPublished) apply(r *Run, _ Event) {
 	if pr.ended() {
 		return
 	}
-	pr.Pushed, pr.PushedTip = push.Commit, r.Tip.Commit
+	pr.Pushed, pr.PushedTip = push.Commit, push.Tip
 	if !push.OnRemote {
 		pr.Replaced = push.Remote
 	}

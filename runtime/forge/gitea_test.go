@@ -86,18 +86,17 @@ func TestGitea(t *testing.T) {
 			}
 			return all
 		}
+		reply := func(as Forge, index int, body string) {
+			comment := must(as.Comments(t.Context(), pull.Number))[index]
+			if err := as.Reply(t.Context(), pull.Number, comment, body); err != nil {
+				t.Fatal(err)
+			}
+		}
 		const want = "review one 0, line one 1, review two 0, line two 1, line three 1, "
 		if got := describe(); got != want {
 			t.Fatalf("got %s", got)
 		}
-		if err := client.Reply(
-			t.Context(),
-			pull.Number,
-			must(client.Comments(t.Context(), pull.Number))[1],
-			"done",
-		); err != nil {
-			t.Fatal(err)
-		}
+		reply(client, 1, "done")
 		if got := describe(); got != "conversation done 0, "+want {
 			t.Errorf("after a reply, got %s", got)
 		}
@@ -106,14 +105,7 @@ func TestGitea(t *testing.T) {
 		clone.Commit("git checkout -q " + string(pull.Head) + " && git mv a.txt b.txt")
 		clone.Sh("git push -q origin HEAD:refs/heads/topic/0")
 		asOwner := must(Connect(server.Repo(), ownerToken))
-		if err := asOwner.Reply(
-			t.Context(),
-			pull.Number,
-			must(asOwner.Comments(t.Context(), pull.Number))[2],
-			"moved",
-		); err != nil {
-			t.Fatal(err)
-		}
+		reply(asOwner, 2, "moved")
 		if got := describe(); !strings.HasSuffix(got, "line moved 1, ") {
 			t.Errorf("after a reply at a line that is gone, got %s", got)
 		}
@@ -151,7 +143,10 @@ func failOneActionsJob(server *forgetest.Gitea, line string) {
 		req.Header.Set("Content-Type", "application/json")
 		req.Header.Set("X-Runner-Uuid", runner.Get("uuid").String())
 		req.Header.Set("X-Runner-Token", runner.Get("token").String())
-		resp := must(http.DefaultClient.Do(req))
+		resp, err := http.DefaultClient.Do(req)
+		if err != nil {
+			panic(err)
+		}
 		defer resp.Body.Close()
 		return gjson.ParseBytes(must(io.ReadAll(resp.Body)))
 	}

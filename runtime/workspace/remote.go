@@ -39,7 +39,8 @@ type RemoteAccess struct {
 
 // tokenHelper is a credential helper that reads the token from its environment, so that the token is in no command
 // line. It ignores git's request to store the token.
-const tokenHelper = `!f() { test "$1" = get && printf 'username=x-access-token\npassword=%s\n' "$MUSTER_FORGE_TOKEN"; }; f`
+const tokenHelper = `!f() { test "$1" = get && ` +
+	`printf 'username=x-access-token\npassword=%s\n' "$MUSTER_FORGE_TOKEN"; }; f`
 
 // remoteVariables start the names of the variables that say how to reach a remote.
 var remoteVariables = []string{

@@ -172,7 +172,8 @@ func (j *job) updateBranch(ctx context.Context) (core.PullBranchUpdated, error) 
 	return result, err
 }
 
-// catchUp moves the run's branch to the remote one, if all of the run's branch was pushed. It returns the branch's head.
+// catchUp moves the run's branch to the remote one, if all of the run's branch was pushed. It returns the branch's
+// head.
 func (j *job) catchUp(ctx context.Context, remote core.Point) (core.Point, error) {
 	local, err := j.localHead(ctx)
 	if err != nil {

@@ -71,7 +71,8 @@ func plainHeading(heading string) string {
 	return plain.String()
 }
 
-// fitReport shortens a report to what a description can hold. It also keeps quoted text from imitating muster's markers.
+// fitReport shortens a report to what a description can hold. It also keeps quoted text from imitating muster's
+// markers.
 func fitReport(report string) string {
 	report = strings.TrimSpace(strings.ReplaceAll(report, "<!-- muster ", "<!-- (quoted) muster "))
 	if len(report) <= maxReport {
@@ -82,7 +83,8 @@ func fitReport(report string) string {
 	if cut := strings.LastIndex(report, "\n\n#"); cut > 0 {
 		report = report[:cut]
 	}
-	return report + "\n\nThe rest of the report is too long for this page. `muster export --format markdown` has all of it."
+	return report + "\n\nThe rest of the report is too long for this page. " +
+		"`muster export --format markdown` has all of it."
 }
 
 // withoutFrontMatter drops the block of settings that a Gitea template may start with.

@@ -146,7 +146,8 @@ func TestADescriptionKeepsWhatPeopleWrote(t *testing.T) {
 func TestALogIsCutToItsFailure(t *testing.T) {
 	line := func(text string) string { return "2027-01-02T03:04:05.1234567Z " + text + "\n" }
 	log := strings.Repeat(line("downloading"), 5000) + line("total_test.go:9: got 99") +
-		line("##[error]Process completed with exit code 1.") + line("Post job cleanup.") + strings.Repeat(line("tidying"), 500)
+		line("##[error]Process completed with exit code 1.") + line("Post job cleanup.") +
+		strings.Repeat(line("tidying"), 500)
 	got, err := excerptLog(strings.NewReader(log), 1000)
 	if err != nil || !strings.Contains(got, "\ntotal_test.go:9: got 99\n") || strings.Contains(got, "tidying") {
 		t.Errorf("got %q and the error %v", got, err)
