@@ -22,6 +22,7 @@ archives:
       - LICENSE
       - docs/*.{md,png,json}
       - docs/examples
+      - docs/muster.apparmor
       - {src: .completions/*, dst: completions, strip_parent: true}
 
 nfpms:
@@ -37,6 +38,9 @@ nfpms:
       - {src: .completions/muster.bash, dst: /usr/share/bash-completion/completions/muster}
       - {src: .completions/muster.zsh, dst: /usr/share/zsh/vendor-completions/_muster}
       - {src: .completions/muster.fish, dst: /usr/share/fish/vendor_completions.d/muster.fish}
+      - {src: docs/muster.apparmor, dst: /etc/apparmor.d/muster, type: config}
+    scripts:
+      postinstall: cmd/muster/postinstall.sh
 
 changelog:
   disable: true

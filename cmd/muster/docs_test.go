@@ -19,6 +19,7 @@ import (
 	"github.com/muster/muster/runtime/catalog"
 	"github.com/muster/muster/runtime/cluster"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/sandbox"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md")
@@ -80,6 +81,7 @@ var shapes = map[string]reflect.Type{
 	"gc":            reflect.TypeFor[api.Freed](),
 	"init":          reflect.TypeFor[initResult](),
 	"trust":         reflect.TypeFor[trustResult](),
+	"sandbox":       reflect.TypeFor[sandbox.Summary](),
 	"doctor":        reflect.TypeFor[api.Diagnosis](),
 	"daemon status": reflect.TypeFor[api.Daemon](),
 	"daemon stop":   reflect.TypeFor[api.Daemon](),

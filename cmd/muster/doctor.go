@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
-	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -15,7 +15,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Start each provider and say what works",
 		Long: "Start each provider as a run would, and report its version, its log-in, whether it reached\n" +
-			"muster's tools, what it does without asking, and the confinement in force. Claude and OpenCode\n" +
+			"muster's tools, what it does without asking, and what the sandbox protects. Claude and OpenCode\n" +
 			"show that they are logged out only when prompted, so each is sent one line. It exits 1 if a\n" +
 			"run could not start, or would use a provider that does not work.",
 		Example: "  muster doctor\n  muster doctor --json",
@@ -42,7 +42,7 @@ func (a *app) doctorCommand() *cobra.Command {
 func (a *app) printDiagnosis(found api.Diagnosis) {
 	for _, c := range found.Providers {
 		if c.Installed {
-			a.printProviderDiagnosis(c, found.Confinement)
+			a.printProviderDiagnosis(c)
 		}
 	}
 	for _, c := range found.Providers {
@@ -50,17 +50,16 @@ func (a *app) printDiagnosis(found api.Diagnosis) {
 			a.say("- %s is not installed%s", line(c.Name), prefixed(": ", c.Install))
 		}
 	}
-	if found.Confinement == proc.Unconfined {
-		a.say("\nConfinement: none. Agents and checks are unconfined: they can write wherever you can.")
-	} else {
-		a.say("\nConfinement: %s. Agents and checks cannot write your checkout or muster's state.", found.Confinement)
+	a.say("\nSandbox: %s", core.DescribeConfinement(found.Confinement))
+	if found.SandboxAdvice != "" {
+		a.say("%s", text.Clean(found.SandboxAdvice))
 	}
 	if found.Problem != "" {
 		a.say("\nA run cannot start: %s", text.Clean(found.Problem))
 	}
 }
 
-func (a *app) printProviderDiagnosis(c api.ProviderDiagnosis, mechanism string) {
+func (a *app) printProviderDiagnosis(c api.ProviderDiagnosis) {
 	mark, login, tools := "✓", "unknown", "not reached"
 	if c.Problem != "" {
 		mark = "✗"
@@ -78,9 +77,6 @@ func (a *app) printProviderDiagnosis(c api.ProviderDiagnosis, mechanism string) 
 		{"  log-in", login},
 		{"  tools", tools},
 		{"  unasked", c.Unasked},
-	}
-	if !c.Confined && mechanism != proc.Unconfined {
-		rows = append(rows, []string{"  confined", "by its own sandbox only, which cannot start inside Landlock"})
 	}
 	for _, notice := range c.Notices {
 		rows = append(rows, []string{"  note", line(notice)})

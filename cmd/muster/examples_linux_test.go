@@ -70,7 +70,7 @@ func TestEveryExampleRuns(t *testing.T) {
 				// The rest of the providers' section: a preset that needs no program of its own.
 				r := newHarness(
 					t,
-					"  codex: {command: [sh, -c, exit]}\nlimits: {parallel: 1}",
+					"  codex: {command: [sh, -c, exit]}\nlimits: {parallel: 1}\npermissions: {default: ask}",
 					exampleRules+planning(task("limiter")),
 				)
 				r.example(t, e.args(t, "HOME="+r.path("home")), e.piped)

@@ -69,6 +69,7 @@ func (a *app) root() *cobra.Command {
 		a.initCommand(),
 		a.trustCommand(),
 		a.doctorCommand(),
+		a.sandboxCommand(),
 		a.skillCommand(),
 		a.gcCommand(),
 		a.daemonCommand(),

@@ -73,6 +73,10 @@ func (w scratchHome) write(name, content string) error {
 func (w scratchHome) build() error {
 	rules, _ := os.ReadFile(w.path("rules.yaml"))
 	config, _ := os.ReadFile(w.path("config.yaml"))
+	if !strings.Contains(string(config), "sandbox:") {
+		// Agents and checks talk to the test through files in its folder.
+		config = fmt.Appendf(config, "\nsandbox: {write: [%q]}\n", w.dir)
+	}
 	err := errors.Join(
 		w.write("script.yaml", "rules:\n"+string(rules)+usualRules),
 		w.write("home/.config/muster/config.yaml", fmt.Sprintf(

@@ -15,7 +15,7 @@ import (
 	"github.com/muster/muster/runtime/cluster"
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
 )
 
 const maxSlots = 1000
@@ -65,16 +65,14 @@ func (a *app) serveWorker(ctx context.Context, m cluster.Machine) error {
 		return err
 	}
 	m.Providers, m.Unconfined = cfg.Settings.Providers, cfg.Settings.Unconfined
-	m.Protected = []string{home, config.Dir(m.Env) + "/"}
-	mechanism, err := proc.Mechanism()
-	if err != nil && !m.Unconfined {
+	m.Sandbox = cfg.Settings.EffectiveSandbox()
+	m.Protected = append([]string{home, config.Dir(m.Env)}, cfg.Files...)
+	support, err := sandbox.Probe(m.Unconfined)
+	if err != nil {
 		return err
 	}
-	switch mechanism {
-	case proc.Namespace: // under Landlock these would also close their folders, which could be any, to new entries
-		m.Protected = append(m.Protected, cfg.Files...)
-	case proc.Unconfined:
-		a.note("This system allows no confinement: agents and checks can write whatever you can.")
+	if !support.Full() {
+		a.note("Sandbox: %s", core.DescribeConfinement(support.Mechanism))
 	}
 
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)

@@ -50,10 +50,12 @@ type Provider struct {
 
 // Diagnosis is what works on this machine.
 type Diagnosis struct {
-	Healthy     bool                `json:"healthy"` // a run could start, and every provider that it would use works
-	Problem     string              `json:"problem,omitempty"`
-	Confinement string              `json:"confinement"`
-	Providers   []ProviderDiagnosis `json:"providers"`
+	Healthy     bool   `json:"healthy"` // a run could start, and every provider that it would use works
+	Problem     string `json:"problem,omitempty"`
+	Confinement string `json:"confinement"`
+	// SandboxAdvice says why the sandbox is not full, and how it can be made so.
+	SandboxAdvice string              `json:"sandbox_advice,omitempty"`
+	Providers     []ProviderDiagnosis `json:"providers"`
 }
 
 // ProviderDiagnosis is how one provider did. What could not be found out is empty, or nil.

@@ -25,7 +25,7 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
 - role: executor
   attempt: 1
   steps:
-  - run: {command: "head -c 1500000 /dev/urandom > big.bin; echo $PPID > @/first"}
+  - run: {command: "head -c 1500000 /dev/urandom > big.bin; echo $PPID $(readlink /proc/self/ns/pid) > @/first"}
   - call: {tool: put_artifact, args: {name: big, path: big.bin}}
   - call: {tool: put_artifact, args: {name: outside, path: ../../../lock}, refused: true}
   - call: {tool: submit_review, args: {verdict: approve, summary: Mine., criteria: []}, refused: true}
@@ -34,9 +34,9 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
   - flood: 20000
   - `+report+`
 - role: executor
-  steps: [{run: {command: "echo $MACHINE > fixed.txt; echo $PPID > @/second"}}, `+report+`]`)
+  steps: [{run: {command: "echo $MACHINE > fixed.txt; echo $PPID $(readlink /proc/self/ns/pid) > @/second"}}, `+report+`]`)
 	w.addWorker("only", 1)
-	w.start("", `[{id: asks, title: Asks}, {id: big, title: Big,
+	w.start("permissions: {default: ask}", `[{id: asks, title: Asks}, {id: big, title: Big,
 		verification_commands: ['seq 300000; echo "checked on $MACHINE"; test -e fixed.txt']}]`)
 
 	item := w.awaitItem()
@@ -87,7 +87,7 @@ func TestSteerAndCancel(t *testing.T) {
 - {role: executor, contains: Say so, steps: [{run: {command: "echo steered > a.txt; echo > @/steered"}}, {await: "@/never"}]}
 - {role: executor, steps: [{run: {command: "echo $PPID > @/pid"}}, {await: "@/never"}]}`)
 	w.addWorker("one", 1)
-	w.start("", "[{id: a, title: A}]")
+	w.start(sharedPIDs, "[{id: a, title: A}]")
 	w.awaitFile("pid")
 	w.command(core.Steer{To: "a", Text: "Say so", Now: true})
 	w.awaitFile("steered")

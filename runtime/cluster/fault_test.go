@@ -42,12 +42,15 @@ func afterFault(t *testing.T, lease time.Duration, fault func(w *world, holder s
 	w := newWorld(t, lease, faultRules)
 	w.addWorker("one", 2)
 	w.addWorker("two", 2)
-	w.start("", faultTasks)
+	w.start(sharedPIDs, faultTasks)
 	fault(w, w.awaitFile("holder"))
 	run := w.finish(0)
 	equal(t, "files", w.files(run), "a.txt:a\nb.txt:b")
 	return w, run
 }
+
+// sharedPIDs are the settings under which the pid that an agent writes down is the one that the test sees.
+const sharedPIDs = "sandbox: off"
 
 func (w *world) awaitAgentGone() {
 	pid, err := strconv.Atoi(w.awaitFile("pid"))

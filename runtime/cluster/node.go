@@ -36,8 +36,9 @@ type Machine struct {
 	Env     []string // the environment of its agents and checks
 	// Providers are its own definitions. It offers those whose program is installed.
 	Providers  map[string]core.Provider
-	Protected  []string // paths that no agent or check may write
+	Protected  []string // paths that are hidden from agents and checks
 	Unconfined bool
+	Sandbox    core.Sandbox // It is added to what a run opens.
 }
 
 // workerNode is a running worker process.

@@ -129,6 +129,7 @@ func (l *workerLease) perform(ctx context.Context, e core.Effect) (result, error
 // withOwnSettings puts this machine's own settings into an effect.
 func (w *workerNode) withOwnSettings(e core.Effect) core.Effect {
 	e.Environment.Unconfined = e.Environment.Unconfined || w.Unconfined
+	e.Environment.Sandbox = e.Environment.Sandbox.Plus(w.Sandbox)
 	if e.Process != nil {
 		if own, ok := w.Providers[e.Process.Backend.Provider]; ok {
 			e.Process.Provider = own

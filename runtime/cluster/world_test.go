@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/cluster"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/sandbox"
 	"github.com/muster/muster/runtime/workspace/gittest"
 )
 
@@ -126,6 +127,15 @@ func (w *world) start(settings, tasks string) {
 	w.t.Helper()
 	if !strings.Contains(settings, "providers:") {
 		settings += "\nproviders: {scripted: {command: [not-installed-here]}}"
+	}
+	// Agents write in the world's folder. Landlock cannot allow that, since the checkout in it must stay hidden.
+	support, _ := sandbox.Probe(false)
+	switch {
+	case strings.Contains(settings, "sandbox:"):
+	case support.Full():
+		settings += fmt.Sprintf("\nsandbox: {write: [%q]}", w.Path)
+	default:
+		settings += "\nsandbox: off"
 	}
 	w.Write("muster.yaml", fmt.Sprintf("provider: scripted\ncluster: %s\n%s\n", asJSON(w.t, w.cluster), settings))
 	_, err := api.Start.Do(

@@ -81,6 +81,20 @@ func isFullySandboxed(r *Run) bool {
 	return r.Confinement == "namespace" && r.Settings.Cluster.NATS == ""
 }
 
+// DescribeConfinement says in one line what holds under a mechanism of the sandbox.
+func DescribeConfinement(mechanism string) string {
+	switch mechanism {
+	case "namespace":
+		return "full. Your files, secrets, processes and network are out of reach."
+	case "landlock":
+		return "partial (Landlock). Your files and secrets are out of reach, but the network is open."
+	case "seatbelt":
+		return "partial (Seatbelt). Your files, secrets and processes are out of reach, but localhost is open."
+	default:
+		return "none. Agents and checks can read and write whatever you can."
+	}
+}
+
 // unlistedCommandVerdict says what becomes of a command that no rule decides.
 func unlistedCommandVerdict(r *Run) policy.Verdict {
 	switch {

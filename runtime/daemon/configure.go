@@ -9,7 +9,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
 )
 
 // readinessHandlers say whether a run could start, and record what the user trusts.
@@ -43,10 +43,8 @@ func (d *daemon) configure(caller api.Caller, run *core.RunStarted) error {
 }
 
 func confinement(s core.Settings) (string, error) {
-	if s.Unconfined {
-		return proc.Unconfined, nil
-	}
-	return proc.Mechanism()
+	support, err := sandbox.Probe(s.Unconfined)
+	return support.Mechanism, err
 }
 
 func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.None) (api.Readiness, error) {

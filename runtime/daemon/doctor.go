@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
 )
 
 // doctorHandlers start each provider to find out whether it works.
@@ -37,6 +38,7 @@ func (h doctorHandlers) doctor(ctx context.Context, caller api.Caller, _ api.Non
 	}
 	var found api.Diagnosis
 	found.Confinement, err = confinement(cfg.Settings)
+	found.SandboxAdvice = sandbox.Advice(cfg.Settings.Unconfined)
 	err = cmp.Or(err, cfg.CheckProviders(caller.Env))
 	if cfg.Untrusted != nil {
 		err = cmp.Or[error](err, cfg.Untrusted)

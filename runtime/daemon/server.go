@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
 )
 
@@ -72,7 +73,7 @@ func (h lifecycleHandlers) hello(_ context.Context, caller api.Caller, req api.H
 	}
 	mechanism := ""
 	if req.Build == "" {
-		mechanism, _ = proc.Mechanism() // If the mechanism is unusable, starting a run says why.
+		mechanism, _ = confinement(core.Settings{}) // If the mechanism is unusable, starting a run says why.
 	}
 	return api.Daemon{
 		Running: true, PID: os.Getpid(), Runs: live, Confinement: mechanism, Leaving: h.stopping.Load(), Strict: true,

@@ -5,160 +5,104 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
-	"syscall"
-
-	"github.com/muster/muster/runtime/proc/internal/supervisor"
 )
 
-// The mechanisms of confinement, best first.
+// The mechanisms that can confine a child.
 const (
-	Namespace  = "namespace" // a user and mount namespace; needs Linux 5.12
+	Namespace  = "namespace" // user, mount, PID and network namespaces; needs Linux 5.12
 	Landlock   = "landlock"  // needs Linux 5.19, and 6.2 to prevent truncation
+	Seatbelt   = "seatbelt"  // macOS
 	Unconfined = "none"
 )
 
-// mechanismVariable, in this process's environment, forces a mechanism.
-const mechanismVariable = "MUSTER_CONFINEMENT"
+// Access is what a child may do with a path.
+type Access string
 
-// A Confinement says what a child cannot write. All else stays writable, and
-// everything readable. Paths are absolute, and the deepest one that covers a
-// file decides; at a tie, Protected does. A symbolic link on the way to a
-// protected path cannot be replaced, nor a folder on the way renamed. A
-// confined child gains no privileges, by sudo for example, and cannot look
-// into a process outside its own tree through /proc.
+// The kinds of access.
+const (
+	ReadOnly Access = "read-only"
+	Writable Access = "writable"
+	Hidden   Access = "hidden" // for something that lies inside a visible folder
+)
+
+// A Mount gives a child access to a file or a folder, with all that is in it. The deepest mount that covers a path
+// decides, and of two at one path the later one does.
 //
-// Landlock also forbids making or removing an entry directly in any folder
-// above a protected path, so one that is absent stays absent. It does not
-// prevent changing a file's mode or times.
-//
-// A namespace can guard only what exists when the child starts. An absent
-// folder is therefore made, empty, if its path ends in a slash. An absent file
-// can be created, and one that is replaced from outside loses its protection.
+// Only namespaces can show a source at another path. Landlock and Seatbelt give access to the source where it is.
+// Landlock cannot make a path read-only inside a writable folder, and it forbids new entries in the folders that
+// lead to a hidden path.
+type Mount struct {
+	Path   string
+	Source string // It is empty if the source is Path itself.
+	Access Access
+	// Required keeps the child from starting if the mount fails. Hiding a path is always required.
+	Required bool
+}
+
+func (m Mount) source() string {
+	if m.Source == "" {
+		return m.Path
+	}
+	return m.Source
+}
+
+// A Confinement is all that a child can reach. A path that no mount covers can be neither read nor written, apart
+// from /proc and the usual devices. A confined child gains no privileges, by sudo for example.
 type Confinement struct {
-	Protected []string
-	Writable  []string // exceptions beneath protected paths
+	Mechanism string
+	Mounts    []Mount
 
-	// Folders, and Files with their content, are created first under Landlock
-	// if absent, since the child may be unable to.
-	Folders []string
-	Files   map[string]string
-
-	// OwnSandbox leaves the child unconfined under Landlock, inside which a
-	// sandbox of its own could not start.
-	OwnSandbox bool
+	// Namespaces are those of the child's workspace. The mechanism Namespace needs them.
+	Namespaces *Namespaces
+	// Beside, if it is running, shares its PID namespace with the child, so that the child can signal its processes.
+	Beside *Process
+	// Offline keeps the child off the network, where it has no network namespace.
+	Offline bool
 }
 
-// A sandbox is a confinement made ready for one supervisor.
-type sandbox struct {
-	confined bool
-	attr     syscall.SysProcAttr
-	mounts   []supervisor.Mount
-	ruleset  *os.File
-}
-
-func (s sandbox) close() { closeAll(s.ruleset) }
-
-var probes = map[string]func() error{
-	Namespace:  sync.OnceValue(func() error { return probe(namespaceSandbox) }),
-	Landlock:   sync.OnceValue(func() error { return probe(landlockSandbox) }),
-	Unconfined: func() error { return nil },
-}
-
-// Mechanism names the confinement in force: the best that works here, or the
-// one that MUSTER_CONFINEMENT names. If that one is unknown or does not work,
-// the error says so, and Start refuses to start a child that is to be confined.
-func Mechanism() (string, error) {
-	forced := strings.ToLower(strings.TrimSpace(os.Getenv(mechanismVariable)))
-	if forced == "" {
-		for _, name := range []string{Namespace, Landlock} {
-			if probes[name]() == nil {
-				return name, nil
-			}
-		}
-		return Unconfined, nil
-	}
-	try, known := probes[forced]
-	if !known {
-		return Unconfined, fmt.Errorf(
-			"%s is %q: unset it, or use %s, %s or %s",
-			mechanismVariable,
-			forced,
-			Namespace,
-			Landlock,
-			Unconfined,
-		)
-	}
-	if err := try(); err != nil {
-		return Unconfined, fmt.Errorf("%s is %s, which does not work here (%w): unset it", mechanismVariable, forced, err)
-	}
-	return forced, nil
-}
-
-// probe has a supervisor go through every step of a confinement. Asking is not
-// enough: some systems grant a namespace and then forbid mounting in it.
-func probe(build func(layout) (sandbox, error)) error {
-	box, err := build(newLayout([]string{os.DevNull}, nil))
-	if err != nil {
-		return err
-	}
-	defer box.close()
-	term, tty, err := openTerminal(nil)
-	if err != nil {
-		return err
-	}
-	defer term.close()
-	defer tty.Close()
-	l, _, err := startSupervisor(supervisor.Order{}, box, tty, tty, tty)
-	if err == nil {
-		l.close()
-	}
-	return err
-}
-
-func (c *Confinement) sandbox() (sandbox, error) {
-	if c == nil {
-		return sandbox{}, nil
-	}
-	for _, paths := range [][]string{c.Protected, c.Writable} {
-		for _, path := range paths {
-			if !filepath.IsAbs(path) {
-				return sandbox{}, fmt.Errorf("confine it: the path %q is not absolute", path)
-			}
+func (c *Confinement) validate() error {
+	for _, m := range c.Mounts {
+		if !filepath.IsAbs(m.Path) || !filepath.IsAbs(m.source()) || strings.Contains(m.Path+m.Source, "\x00") {
+			return fmt.Errorf("cannot mount %q at %q: both must be absolute paths", m.source(), m.Path)
 		}
 	}
-	switch mechanism, err := Mechanism(); {
-	case mechanism == Namespace:
-		c.createProtectedFolders()
-		return namespaceSandbox(newLayout(c.Protected, c.Writable))
-	case mechanism == Landlock && !c.OwnSandbox:
-		c.createNeeded()
-		return landlockSandbox(newLayout(c.Protected, c.Writable))
-	default:
-		return sandbox{}, err
-	}
+	return nil
 }
 
-// These two ignore failure: what the daemon cannot create, in a read-only home
-// for one, the child could not have created either.
-
-func (c *Confinement) createProtectedFolders() {
-	for _, path := range c.Protected {
-		if strings.HasSuffix(path, "/") {
-			_ = os.MkdirAll(path, 0o700)
-		}
-	}
+// Contains reports whether a path is a folder or lies in it. Both must be clean.
+func Contains(folder, path string) bool {
+	rest, found := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
+	return found && folder != "" && (rest == "" || rest[0] == '/')
 }
 
-func (c *Confinement) createNeeded() {
-	for _, path := range c.Folders {
-		_ = os.MkdirAll(path, 0o700)
-	}
-	for path, content := range c.Files {
-		_ = os.MkdirAll(filepath.Dir(path), 0o700)
-		if f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-			_, _ = f.WriteString(content)
-			f.Close()
+// A symlink is a symbolic link, at a path that holds no other.
+type symlink struct{ path, text string }
+
+// maxLinks is how many symbolic links Linux follows in one path.
+const maxLinks = 40
+
+// Resolve follows the symbolic links in an absolute path, whose end need not exist.
+func Resolve(path string) string {
+	target, _ := followLinks(path)
+	return target
+}
+
+// followLinks returns where a path leads, and the links that it passes.
+func followLinks(path string) (target string, passed []symlink) {
+	target = "/"
+	for rest := strings.Split(path, "/"); len(rest) > 0; {
+		next := filepath.Join(target, rest[0])
+		rest = rest[1:]
+		text, err := os.Readlink(next)
+		if err != nil || len(passed) == maxLinks {
+			target = next
+			continue
+		}
+		passed = append(passed, symlink{path: next, text: text})
+		rest = append(strings.Split(text, "/"), rest...)
+		if filepath.IsAbs(text) {
+			target = "/"
 		}
 	}
+	return target, passed
 }

@@ -17,31 +17,44 @@ var unattended = []string{
 // Getenv returns the last value of name in env, or "".
 func Getenv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
-		if key, value, _ := strings.Cut(entry, "="); key == name {
+		key, value, _ := strings.Cut(entry, "=")
+		if key == name {
 			return value
 		}
 	}
 	return ""
 }
 
-// LookPath finds a program on env's PATH, or checks it if name holds a slash.
-// Relative folders on the PATH are passed over, lest a repository supply the
-// program. Every error is exec.ErrNotFound.
+// LookPath finds a program on env's PATH, or checks it if name holds a slash. Every error is exec.ErrNotFound.
 func LookPath(name string, env []string) (string, error) {
-	if strings.Contains(name, "/") {
-		if _, err := exec.LookPath(name); err != nil {
-			return "", notFoundError(fmt.Sprintf("%s is missing or not executable: check the path and its permissions", name))
+	for _, path := range programPaths(name, env) {
+		_, err := exec.LookPath(path)
+		if err == nil {
+			return path, nil
 		}
-		return name, nil
+	}
+	return "", missingProgram(name)
+}
+
+// programPaths lists where a program may be. It skips relative folders on the PATH,
+// so that a repository cannot supply the program.
+func programPaths(name string, env []string) (paths []string) {
+	if strings.Contains(name, "/") {
+		return []string{name}
 	}
 	for _, dir := range filepath.SplitList(Getenv(env, "PATH")) {
 		if filepath.IsAbs(dir) {
-			if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-				return path, nil
-			}
+			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
-	return "", notFoundError(fmt.Sprintf("%q was not found on the PATH: install it, or give its full path", name))
+	return paths
+}
+
+func missingProgram(name string) error {
+	if strings.Contains(name, "/") {
+		return notFoundError(fmt.Sprintf("%s is missing or not executable: check the path and its permissions", name))
+	}
+	return notFoundError(fmt.Sprintf("%q was not found on the PATH: install it, or give its full path", name))
 }
 
 type notFoundError string
@@ -50,10 +63,11 @@ func (e notFoundError) Error() string { return string(e) }
 
 func (notFoundError) Unwrap() error { return exec.ErrNotFound }
 
-// environment gives each name once, since programs differ on which of two wins.
+// environment returns the child's environment. It holds each name once, because programs differ on which of two
+// values they take.
 func environment(spec Spec, dir string) []string {
 	env := slices.Concat(spec.Env, []string{"PWD=" + dir})
-	if !spec.Agent {
+	if !spec.Agent && !spec.Interactive {
 		env = append(env, unattended...)
 	}
 	return (&exec.Cmd{Env: env}).Environ()

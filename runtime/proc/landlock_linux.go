@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// The rights that a ruleset withholds unless a rule grants them.
+// A ruleset withholds these rights unless one of its rules grants them.
 const (
+	fileReads  = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	allReads   = fileReads | unix.LANDLOCK_ACCESS_FS_READ_DIR
 	fileWrites = unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	allWrites  = fileWrites | unix.LANDLOCK_ACCESS_FS_REFER |
 		unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE |
@@ -20,69 +23,105 @@ const (
 		unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
-// landlockSandbox builds the ruleset here, so that the supervisor has only to
-// enter it. go-landlock would confine the calling process instead.
-func landlockSandbox(l layout) (sandbox, error) {
-	rights, err := landlockRights()
-	if err != nil {
-		return sandbox{}, err
+// These versions of Landlock added what muster uses.
+const (
+	landlockRenames  = 2
+	landlockTruncate = 3
+	landlockScopes   = 6
+	landlockSockets  = 9
+)
+
+// landlockVersion returns 0 if the kernel has no Landlock.
+func landlockVersion() int {
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 {
+		return 0
 	}
-	attr := unix.LandlockRulesetAttr{Handled_access_fs: rights}
+	return int(version)
+}
+
+// LandlockGuardsProcesses reports whether this kernel's Landlock keeps a child from signalling other processes
+// and from connecting to their unix sockets.
+func LandlockGuardsProcesses() bool { return landlockVersion() >= landlockSockets }
+
+// A ruleset is a Landlock ruleset that is being built.
+type ruleset struct {
+	fd      uintptr
+	handled uint64
+	hidden  []string
+}
+
+// landlockRuleset builds the ruleset in the daemon, so that the supervisor has only to enter it.
+// The go-landlock library would confine the calling process instead.
+func landlockRuleset(mounts []Mount) (*os.File, error) {
+	attr, err := landlockAttributes(landlockVersion())
+	if err != nil {
+		return nil, err
+	}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
-		return sandbox{}, fmt.Errorf("create a Landlock ruleset: %w", errno)
+		return nil, fmt.Errorf("create a Landlock ruleset: %w", errno)
 	}
-	box := sandbox{confined: true, ruleset: os.NewFile(fd, "ruleset")}
-	for _, path := range l.grants() {
-		if err := grant(fd, path, rights); err != nil {
-			box.close()
-			return sandbox{}, fmt.Errorf("allow writing to %s: %w", path, err)
+	file := os.NewFile(fd, "ruleset")
+	rules := ruleset{fd: fd, handled: attr.Handled_access_fs}
+	rights := map[string]uint64{"/proc": allReads, "/dev/shm": allReads | allWrites}
+	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, devices...) {
+		rights[Resolve(device)] = allReads | fileWrites
+	}
+	for _, m := range mounts {
+		rights[Resolve(m.source())] = map[Access]uint64{ReadOnly: allReads, Writable: allReads | allWrites}[m.Access]
+	}
+	for path, granted := range rights {
+		if granted == 0 && exists(path) {
+			rules.hidden = append(rules.hidden, path)
 		}
 	}
-	return box, nil
+	for path, granted := range rights {
+		if err := rules.allow(path, granted); err != nil {
+			file.Close()
+			return nil, fmt.Errorf("give access to %s: %w", path, err)
+		}
+	}
+	return file, nil
 }
 
-func landlockRights() (uint64, error) {
-	switch version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION); {
-	case errno != 0:
-		return 0, fmt.Errorf("ask for Landlock: %w", errno)
-	case version < 2:
-		return 0, errors.New("this kernel's Landlock forbids every rename between folders")
-	case version == 2:
-		return allWrites &^ unix.LANDLOCK_ACCESS_FS_TRUNCATE, nil
-	default:
-		return allWrites, nil
+func landlockAttributes(version int) (unix.LandlockRulesetAttr, error) {
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: allReads | allWrites}
+	if version < landlockRenames {
+		return attr, errors.New("this kernel has no Landlock, or one that is older than Linux 5.19")
 	}
+	if version < landlockTruncate {
+		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	}
+	if version < landlockSockets {
+		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	}
+	if version >= landlockScopes {
+		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
+	}
+	return attr, nil
 }
 
-// grants lists what may be written. Landlock can only allow whole trees, so
-// these are the writable paths and every sibling on the way to a protected one.
-func (l layout) grants() []string {
-	candidates := []string{"/"}
-	for path := range l.readOnly {
-		candidates = append(candidates, path)
+// allow grants rights on a path, apart from what is hidden in it. A rule covers a whole tree, so a folder that holds
+// something hidden can only be listed, and its other entries get rules of their own.
+func (r ruleset) allow(path string, rights uint64) error {
+	if slices.Contains(r.hidden, path) || rights == 0 {
+		return nil
 	}
-	for step := range l.onTheWay {
-		if info, err := os.Lstat(step); err != nil || !info.IsDir() || l.protects(step) {
-			continue
-		}
-		entries, _ := os.ReadDir(step) // what cannot be listed stays read-only
-		for _, entry := range entries {
-			candidates = append(candidates, filepath.Join(step, entry.Name()))
-		}
+	if !slices.ContainsFunc(r.hidden, func(hidden string) bool { return Contains(path, hidden) }) {
+		return r.addRule(path, rights)
 	}
-	var grants []string
-	for _, path := range candidates {
-		if !l.onTheWay[path] && !l.protects(path) {
-			grants = append(grants, path)
-		}
+	err := r.addRule(path, unix.LANDLOCK_ACCESS_FS_READ_DIR)
+	entries, _ := os.ReadDir(path) // What cannot be listed stays closed.
+	for _, entry := range entries {
+		err = errors.Join(err, r.allow(filepath.Join(path, entry.Name()), rights))
 	}
-	return grants
+	return err
 }
 
-// grant follows no link, since one may lead to a protected path. A path that
-// has gone or is closed to this user needs no rule.
-func grant(ruleset uintptr, path string, rights uint64) error {
+// addRule follows no symbolic link, because a link may lead to something hidden.
+// A path that has gone, or that is closed to this user, needs no rule.
+func (r ruleset) addRule(path string, rights uint64) error {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
 		return err
@@ -92,23 +131,18 @@ func grant(ruleset uintptr, path string, rights uint64) error {
 	}
 	defer unix.Close(fd)
 	var stat unix.Stat_t
-	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+	err = unix.Fstat(fd, &stat)
+	if err != nil || stat.Mode&unix.S_IFMT == unix.S_IFLNK {
 		return nil
 	}
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		rights &= fileWrites
+		rights &= fileReads | fileWrites
 	}
-	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights & r.handled, Parent_fd: int32(fd)}
 	_, _, errno := unix.Syscall6(
-		unix.SYS_LANDLOCK_ADD_RULE,
-		ruleset,
-		unix.LANDLOCK_RULE_PATH_BENEATH,
-		uintptr(unsafe.Pointer(&rule)),
-		0,
-		0,
-		0,
+		unix.SYS_LANDLOCK_ADD_RULE, r.fd, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0,
 	)
-	if errno != 0 && errno != unix.EBADFD { // EBADFD is for kernel objects that Landlock does not govern
+	if errno != 0 && errno != unix.EBADFD { // EBADFD is for kernel objects that Landlock does not govern.
 		return errno
 	}
 	return nil

@@ -11,72 +11,8 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/muster/muster/runtime/proc/internal/supervisor"
 )
-
-func init() {
-	parts["unmount"] = func(path string) error { return unix.Unmount(path, unix.MNT_DETACH) }
-	parts["remount"] = func(path string) error { return unix.Mount("", path, "", unix.MS_REMOUNT|unix.MS_BIND, "") }
-	parts["tmpfs"] = func(path string) error { return unix.Mount("none", path, "tmpfs", 0, "") }
-	parts["nest"] = func(script string) error {
-		cmd := exec.Command("sh", "-c", script)
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-		cmd.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS,
-			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-		}
-		return cmd.Run()
-	}
-}
-
-func TestConfinementCannotBeUndone(t *testing.T) {
-	underEachMechanism(t, func(t *testing.T, _ string) {
-		_, confined := newHome(t)
-		other, _ := startAgent(t, confined("cat"))
-		for _, script := range []string{
-			`"$SELF" unmount ~/src/repo; echo x >~/src/repo/file`,
-			`"$SELF" remount ~/src/repo; echo x >~/src/repo/file`,
-			`"$SELF" nest '"$SELF" remount ~/src/repo; "$SELF" unmount ~/src/repo; echo x >~/src/repo/file'`,
-			fmt.Sprintf(`echo x >"/proc/%d/root$HOME/src/repo/file"`, os.Getpid()),
-			fmt.Sprintf("cat /proc/%d/environ >/dev/null", os.Getpid()),
-			fmt.Sprintf("cat /proc/%d/environ >/dev/null", other.PID()),
-			"for task in /proc/$PPID/task/*; do (: <$task/mem) && exit; done; false",
-		} {
-			if _, exit := run(t, confined(script)); exit.Success() {
-				t.Errorf("allowed: %s", script)
-			}
-		}
-	})
-}
-
-func TestASandboxStartsInsideANamespace(t *testing.T) {
-	force(t, Namespace)
-	_, confined := newHome(t)
-	if output, exit := run(t, confined(`"$SELF" nest '"$SELF" tmpfs ~/notes'`)); !exit.Success() {
-		t.Error(output)
-	}
-}
-
-func TestAConfinedChildKeepsItsIdentity(t *testing.T) {
-	underEachMechanism(t, func(t *testing.T, _ string) {
-		_, confined := newHome(t)
-		p, stdout := startAgent(t, confined("echo $$ $(id -u) $(id -g); cat"))
-		if got, want := readLine(
-			t,
-			stdout,
-		), fmt.Sprint(
-			p.PID(),
-			os.Getuid(),
-			os.Getgid(),
-		); got != want ||
-			!Descends(p.PID()) {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	})
-}
 
 func TestADescendantIsKnownWithoutItsSupervisor(t *testing.T) {
 	socket, accept := listen(t)
@@ -129,7 +65,7 @@ func BenchmarkIdleAgent(b *testing.B) {
 	var private int
 	for b.Loop() {
 		p, _ := startAgent(b, shell("cat"))
-		private = status(b, p.link.process.Pid, "RssAnon:")
+		private = status(b, p.supervisor.process.Pid, "RssAnon:")
 		p.Stop()
 		p.Stdout.Close()
 	}

@@ -2,7 +2,7 @@
 // code: agents, checks, setup, teardown and notify.
 //
 // Each child runs under a supervisor, which is this binary started again;
-// importing the package is all the set-up that takes. On Linux no process
+// importing the package is enough for that. On Linux no process
 // outlives its supervisor's child or the daemon, however it detached.
 //
 // macOS lets no process adopt orphans. There the supervisor ends its own
@@ -22,7 +22,7 @@ import (
 // A Spec says what to start. The child's stderr and controlling terminal are a
 // PTY on which a read gives end of file at once, so that no prompt waits.
 type Spec struct {
-	// Argv[0] is looked up on Env's PATH or, if it holds a slash, from Dir.
+	// Argv[0] is looked up on Env's PATH or, if it holds a slash, from Dir. All paths are as the child sees them.
 	Argv []string
 	Dir  string
 	// Env is the whole environment; the last value of a name wins.
@@ -38,6 +38,9 @@ type Spec struct {
 	// off, and stdin holds Input.
 	Agent bool
 	Input []byte
+
+	// Interactive connects the child to this process's own stdin, stdout and stderr, for a person to work with.
+	Interactive bool
 
 	// KeepLeftovers lets what the child leaves running live until Stop.
 	KeepLeftovers bool
@@ -57,7 +60,8 @@ func (e Exit) String() string {
 	if e.Signal == 0 {
 		return fmt.Sprintf("exit code %d", e.Code)
 	}
-	if name := unix.SignalName(e.Signal); name != "" {
+	name := unix.SignalName(e.Signal)
+	if name != "" {
 		return "signal " + name
 	}
 	return fmt.Sprintf("signal %d", int(e.Signal))

@@ -48,8 +48,8 @@ func TestAnAgentHasPipesAndATerminal(t *testing.T) {
 	)
 	spec.Output = &terminal
 	p, stdout := startAgent(t, spec)
-	if pid := pidIn(t, readLine(t, stdout)); pid != p.PID() {
-		t.Errorf("the agent sees pid %d, the daemon %d", pid, p.PID())
+	if pid := pidIn(t, readLine(t, stdout)); pid != p.pid {
+		t.Errorf("the agent sees pid %d, the daemon %d", pid, p.pid)
 	}
 	if err := p.Stdout.SetReadDeadline(time.Now().Add(patience)); !errors.Is(err, os.ErrNoDeadline) {
 		t.Errorf("stdout is known to the poller: %v", err)
@@ -92,7 +92,7 @@ func TestStartSaysWhatIsWrong(t *testing.T) {
 		"#! line":                   {Argv: []string{"./script"}, Dir: dir, Agent: true},
 		"working folder":            {Argv: []string{"/bin/sh"}, Dir: dir + "/plain"},
 		"NUL":                       {Argv: []string{"/bin/sh", "a\x00b"}},
-		"not absolute":              {Argv: []string{"/bin/sh"}, Confinement: &Confinement{Protected: []string{"here"}}},
+		"absolute paths":            {Argv: []string{"/bin/sh"}, Confinement: &Confinement{Mechanism: Landlock, Mounts: []Mount{{Path: "here"}}}},
 	} {
 		if _, err := Start(spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)
@@ -134,7 +134,7 @@ func TestItOutlastsItsBinary(t *testing.T) {
 func TestNoDescriptorIsLeft(t *testing.T) {
 	round := func() int {
 		spec := shell("sleep 60 &")
-		spec.Input, spec.Confinement = []byte("unread"), &Confinement{}
+		spec.Input = []byte("unread")
 		run(t, spec)
 		p, _ := startAgent(t, shell("cat"))
 		p.Stop()

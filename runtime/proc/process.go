@@ -11,26 +11,26 @@ import (
 // stdinGrace is how long an agent has to leave by itself once its stdin closes.
 const stdinGrace = 500 * time.Millisecond
 
-// A Process is a child with all that stems from it. Its methods may be called
+// A Process is a child with all its descendants. Its methods may be called
 // from any goroutine, and more than once.
 type Process struct {
 	// Stdin and Stdout are an agent's pipes, in blocking mode and unknown to
 	// the runtime's poller. Stdin is closed when the process ends. Stdout may
-	// still hold the agent's last words then, so closing it is the caller's duty.
+	// still hold the agent's last output then, so the caller closes it.
 	Stdin, Stdout *os.File
 
-	pid      int
-	link     *link
-	terminal *terminal
-	input    *os.File // the writing end of a command's stdin, if it has Input
-	exit     Exit
-	exited   chan struct{} // exit is set and the output delivered
-	gone     chan struct{} // no process or descriptor is left
-	stopping sync.Once
+	pid        int // in the child's own PID namespace, if it has one
+	supervisor *supervisorConn
+	terminal   *terminal
+	input      *os.File // the writing end of a command's stdin, if it has Input
+	exit       Exit
+	exited     chan struct{} // It is closed when exit is set and the output is delivered.
+	gone       chan struct{} // It is closed when no process or descriptor is left.
+	stopping   sync.Once
 }
 
-// PID is the child's process id, for showing. It is no handle to signal by.
-func (p *Process) PID() int { return p.pid }
+// Gone is closed when the child and all that it left running have ended.
+func (p *Process) Gone() <-chan struct{} { return p.gone }
 
 // Done is closed when Wait would return.
 func (p *Process) Done() <-chan struct{} { return p.exited }
@@ -64,20 +64,20 @@ func (p *Process) Stop() {
 				return
 			}
 		}
-		p.link.askToStop()
+		p.supervisor.askToStop()
 		if !closedWithin(p.gone, stopLimit) {
-			p.link.kill()
+			p.supervisor.kill()
 		}
 	})
 	<-p.gone
 }
 
 func (p *Process) watch(keepLeftovers bool) {
-	status, reported := p.link.awaitExit()
+	status, reported := p.supervisor.awaitExit()
 	if reported {
 		p.exit = exitOf(status)
 	} else {
-		p.exit = Exit{Code: -1, Signal: syscall.SIGKILL} // as close is about to make it
+		p.exit = Exit{Code: -1, Signal: syscall.SIGKILL} // Closing the connection kills the child.
 	}
 	if keepLeftovers && reported {
 		p.terminal.flush()
@@ -85,10 +85,19 @@ func (p *Process) watch(keepLeftovers bool) {
 	} else {
 		defer close(p.exited)
 	}
-	p.link.close()
+	p.supervisor.close()
 	p.terminal.close()
 	closeAll(p.Stdin, p.input)
 	close(p.gone)
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }
 
 func closedWithin(c <-chan struct{}, limit time.Duration) bool {

@@ -25,66 +25,37 @@ func Start(spec Spec) (*Process, error) {
 }
 
 func start(spec Spec) (*Process, error) {
-	order, err := orderFor(spec)
+	request, err := supervisorRequest(spec)
 	if err != nil {
 		return nil, err
 	}
-	box, err := spec.Confinement.sandbox()
-	if err != nil {
-		return nil, err
-	}
-	defer box.close()
-	return launch(spec, order, box)
-}
-
-func orderFor(spec Spec) (order supervisor.Order, err error) {
-	if slices.ContainsFunc(
-		slices.Concat(spec.Argv, spec.Env),
-		func(s string) bool { return strings.Contains(s, "\x00") },
-	) {
-		return order, errors.New("an argument or environment variable holds a NUL byte")
-	}
-	dir, err := filepath.Abs(spec.Dir)
-	if err == nil {
-		_, err = os.Stat(dir + "/")
-	}
-	if err != nil {
-		return order, fmt.Errorf("enter the working folder: %w", err)
-	}
-	name := spec.Argv[0]
-	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
-		name = filepath.Join(dir, name)
-	}
-	path, err := LookPath(name, spec.Env)
-	return supervisor.Order{
-		Path:          path,
-		Dir:           dir,
-		Argv:          spec.Argv,
-		Env:           environment(spec, dir),
-		KeepLeftovers: spec.KeepLeftovers,
-	}, err
-}
-
-func launch(spec Spec, order supervisor.Order, box sandbox) (*Process, error) {
-	term, tty, err := openTerminal(spec.Output)
+	p := &Process{exited: make(chan struct{}), gone: make(chan struct{})}
+	var tty *os.File
+	p.terminal, tty, err = openTerminal()
 	if err != nil {
 		return nil, fmt.Errorf("open a terminal: %w", err)
 	}
 	defer tty.Close()
-	p := &Process{terminal: term, exited: make(chan struct{}), gone: make(chan struct{})}
-	stdin, stdout, err := p.connect(spec, tty)
-	defer closeAll(stdin, stdout)
+	var files childFiles
+	if spec.Interactive {
+		files, spec.Output = interactiveFiles(tty)
+		p.terminal.restore = relayKeyboard(p.terminal.master, tty)
+	} else {
+		files, err = p.unattendedFiles(spec, tty)
+		defer closeAll(files.stdin, files.stdout)
+	}
+	go p.terminal.copyTo(spec.Output)
 	if err == nil {
-		p.link, p.pid, err = startSupervisor(order, box, stdin, stdout, tty)
+		p.supervisor, p.pid, err = startSupervisor(request, spec.Confinement, files)
 	}
 	if err != nil {
 		closeAll(p.Stdin, p.Stdout, p.input)
-		term.close()
+		p.terminal.close()
 		return nil, err
 	}
 	if p.input != nil {
 		go func() {
-			_, _ = p.input.Write(spec.Input) // a command need not read its input
+			_, _ = p.input.Write(spec.Input) // A command need not read its input.
 			p.input.Close()
 		}()
 	}
@@ -92,21 +63,57 @@ func launch(spec Spec, order supervisor.Order, box sandbox) (*Process, error) {
 	return p, nil
 }
 
-// connect returns the child's stdin and stdout, and keeps their other ends.
-func (p *Process) connect(spec Spec, tty *os.File) (stdin, stdout *os.File, err error) {
+func supervisorRequest(spec Spec) (supervisor.Request, error) {
+	if strings.Contains(strings.Join(slices.Concat(spec.Argv, spec.Env), "")+spec.Dir, "\x00") {
+		return supervisor.Request{}, errors.New("an argument or environment variable holds a NUL byte")
+	}
+	dir, err := filepath.Abs(spec.Dir)
+	if err != nil {
+		return supervisor.Request{}, fmt.Errorf("find the working folder: %w", err)
+	}
+	request := supervisor.Request{
+		Programs:      programPaths(spec.Argv[0], spec.Env),
+		Dir:           dir,
+		Argv:          spec.Argv,
+		Env:           environment(spec, dir),
+		KeepLeftovers: spec.KeepLeftovers,
+	}
+	c := spec.Confinement
+	if c == nil {
+		return request, nil
+	}
+	switch c.Mechanism {
+	case Namespace:
+		request.Confined, request.Mounts = true, namespaceMounts(c.Mounts)
+	case Landlock:
+		request.Confined, request.Landlock, request.NoSockets = true, true, c.Offline
+	case Seatbelt:
+		request.Programs = []string{sandboxExec}
+		request.Argv = append([]string{sandboxExec, "-p", seatbeltProfile(c), "--"}, spec.Argv...)
+	default:
+		return request, fmt.Errorf("%q is no mechanism of confinement", c.Mechanism)
+	}
+	return request, c.validate()
+}
+
+// unattendedFiles returns the descriptors of a child that nobody types to. It keeps the other ends of its pipes.
+func (p *Process) unattendedFiles(spec Spec, tty *os.File) (files childFiles, err error) {
+	files = childFiles{stdout: tty, stderr: tty, terminal: tty}
+	if err := makeUnattended(tty); err != nil {
+		return files, fmt.Errorf("set up a terminal: %w", err)
+	}
 	switch {
 	case spec.Agent:
-		stdin, p.Stdin, err = blockingPipe()
+		files.stdin, p.Stdin, err = blockingPipe()
 		if err == nil {
-			p.Stdout, stdout, err = blockingPipe()
+			p.Stdout, files.stdout, err = blockingPipe()
 		}
-		return stdin, stdout, err
 	case len(spec.Input) > 0:
-		stdin, p.input, err = os.Pipe()
+		files.stdin, p.input, err = os.Pipe()
 	default:
-		stdin, err = os.Open(os.DevNull)
+		files.stdin, err = os.Open(os.DevNull)
 	}
-	return stdin, tty, err
+	return files, err
 }
 
 // blockingPipe is os.Pipe without the poller, which would wake the daemon for
@@ -122,8 +129,8 @@ func blockingPipe() (r, w *os.File, err error) {
 	return os.NewFile(uintptr(fds[0]), "pipe"), os.NewFile(uintptr(fds[1]), "pipe"), nil
 }
 
-// privatePair opens two descriptors that no child inherits by accident. macOS
-// cannot do that in one call, hence the lock.
+// privatePair opens two descriptors that no child inherits by accident.
+// It takes the lock because macOS cannot open them and set close-on-exec in one call.
 func privatePair(open func() ([2]int, error)) ([2]int, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

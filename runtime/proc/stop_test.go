@@ -32,7 +32,7 @@ func TestStopGoesInStages(t *testing.T) {
 			p, stdout := startAgent(t, shell(c.script))
 			readLine(t, stdout)
 			p.Stop()
-			if exit := p.Wait(); exit != c.exit || alive(p.PID()) {
+			if exit := p.Wait(); exit != c.exit || alive(p.pid) {
 				t.Errorf("got %v, want %v", exit, c.exit)
 			}
 		})
@@ -56,7 +56,7 @@ func TestNothingOutlivesItsAgent(t *testing.T) {
 				t.Fatal("the leftover did not start")
 			}
 			p.Stop()
-			if alive(leftover) || alive(p.PID()) {
+			if alive(leftover) || alive(p.pid) {
 				t.Error("a process survived")
 			}
 		})

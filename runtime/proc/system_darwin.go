@@ -6,13 +6,14 @@ import (
 	"math"
 	"os"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
 const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
 
-var errNoConfinement = errors.New("macOS does not have it")
+var errLinuxOnly = errors.New("macOS does not have it")
 
 // image is this binary, held open from the start in case its file goes.
 var image, errImage = openImage()
@@ -26,7 +27,7 @@ func openImage() (*os.File, error) {
 }
 
 // ownBinary names the running image. macOS cannot execute an open file, so
-// once that is replaced or deleted a copy in the temporary folder stands in.
+// once the file is replaced or deleted, a copy in the temporary folder is used.
 func ownBinary() (string, error) {
 	if errImage != nil {
 		return "", errImage
@@ -59,9 +60,14 @@ func peerOf(socket int) (pid, uid int, err error) {
 	return pid, int(peer.Uid), err
 }
 
-func namespaceSandbox(layout) (sandbox, error) { return sandbox{}, errNoConfinement }
+func holderAttributes() (*syscall.SysProcAttr, error) { return nil, errLinuxOnly }
 
-func landlockSandbox(layout) (sandbox, error) { return sandbox{}, errNoConfinement }
+func keepOnlyRefusals(int, uint32) error { return errLinuxOnly }
+
+func landlockRuleset([]Mount) (*os.File, error) { return nil, errLinuxOnly }
+
+// LandlockGuardsProcesses is false, because macOS has no Landlock.
+func LandlockGuardsProcesses() bool { return false }
 
 // AvailableMemory returns how many bytes new processes could use, if known.
 func AvailableMemory() (bytes uint64, known bool) {

@@ -13,41 +13,36 @@ import (
 
 const (
 	terminalColumns, terminalRows = 120, 40
-	// terminalBacklog is more than a PTY can hold. Reading that much empties
-	// it of the child's output even if a leftover never stops writing.
+	// terminalBacklog is more than a PTY can hold. Reading that much gets all of the child's output,
+	// even if a process that the child left behind never stops writing.
 	terminalBacklog = 256 << 10
 )
 
-// A terminal copies what is written to a PTY.
+// A terminal is the daemon's side of a child's PTY.
 type terminal struct {
 	master          *os.File
 	flushed, closed chan struct{}
+	restore         func() // It gives the person's own terminal back, if the child is interactive.
 }
 
-func openTerminal(output io.Writer) (t *terminal, tty *os.File, err error) {
+// openTerminal opens a PTY. The caller starts copyTo before it closes the terminal.
+func openTerminal() (t *terminal, tty *os.File, err error) {
 	blocking, tty, err := pty.Open()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer blocking.Close()
-	t = &terminal{flushed: make(chan struct{}), closed: make(chan struct{})}
-	err = configure(tty)
-	if err == nil {
-		t.master, err = polledCopy(blocking)
-	}
+	t = &terminal{flushed: make(chan struct{}), closed: make(chan struct{}), restore: func() {}}
+	t.master, err = polledCopy(blocking)
 	if err != nil {
 		tty.Close()
 		return nil, nil, err
 	}
-	if output == nil {
-		output = io.Discard
-	}
-	go t.copy(output)
 	return t, tty, nil
 }
 
-// configure sets the size, and makes a read give end of file: nobody types here.
-func configure(tty *os.File) error {
+// makeUnattended sets a terminal's size, and makes every read of it give end of file.
+func makeUnattended(tty *os.File) error {
 	modes, err := unix.IoctlGetTermios(int(tty.Fd()), getTermios)
 	if err != nil {
 		return err
@@ -68,9 +63,13 @@ func polledCopy(f *os.File) (*os.File, error) {
 	return polledFile(fd, f.Name())
 }
 
-// copy reads on whatever output does, since a full terminal blocks the child.
-func (t *terminal) copy(output io.Writer) {
+// copyTo passes on what the child writes. It keeps reading even if output fails, because a full terminal would block
+// the child.
+func (t *terminal) copyTo(output io.Writer) {
 	defer close(t.closed)
+	if output == nil {
+		output = io.Discard
+	}
 	buffer := make([]byte, 4096)
 	for {
 		n, err := t.master.Read(buffer)
@@ -91,7 +90,8 @@ func (t *terminal) copy(output io.Writer) {
 	close(t.flushed)
 	for {
 		// A flush that came too late to be needed still sets its deadline.
-		if _, err := io.Copy(io.Discard, t.master); !errors.Is(err, os.ErrDeadlineExceeded) {
+		_, err := io.Copy(io.Discard, t.master)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return
 		}
 		_ = t.master.SetReadDeadline(time.Time{})
@@ -100,7 +100,8 @@ func (t *terminal) copy(output io.Writer) {
 
 // readNow reads what is there without waiting for more.
 func (t *terminal) readNow(buffer []byte) (n int) {
-	if raw, err := t.master.SyscallConn(); err == nil {
+	raw, err := t.master.SyscallConn()
+	if err == nil {
 		_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), buffer) })
 	}
 	return n
@@ -116,4 +117,5 @@ func (t *terminal) close() {
 	t.flush()
 	t.master.Close()
 	<-t.closed
+	t.restore()
 }

@@ -33,6 +33,8 @@ type Request struct {
 	// Commands holds the text of workspace.install and workspace.setup. It tells whether the workspace installs
 	// tools of its own, such as a virtual environment, or needs those in the user's checkout.
 	Commands []string
+	// Protected lists files that stay read-only even if the settings make their folder writable.
+	Protected []string
 	// Provider is what an agent's program needs. It is empty for the other kinds.
 	Provider Provider
 	// Isolated closes every host and every service of this machine, whatever the settings open.
@@ -60,6 +62,8 @@ type Provider struct {
 	Hosts []string
 	// QuietHosts are refused without asking. They are the provider's telemetry.
 	QuietHosts []string
+	// BeforeConnect, if it is not nil, is called before each connection to an allowed host. An error refuses it.
+	BeforeConnect func(ctx context.Context, host string) error
 }
 
 // A Mount makes a file or a folder available in the sandbox. It is left out if its source does not exist.
@@ -80,8 +84,6 @@ type Workspace struct {
 	State string
 	// Checkout is the top folder of the user's checkout. It is empty on a worker, which has none.
 	Checkout string
-	// Tracked lists the files that git tracks in the checkout, relative to its top. It may be nil.
-	Tracked func() []string
 	// Borrowed lists what the workspace's git reads outside Dir, such as the user's objects. The checkout is covered
 	// by the workspace, so a folder inside it must be named by a symbolic link that lies outside it. The folder is
 	// then mounted, read-only, at the link's path.

@@ -1,103 +1,143 @@
 package sandbox
 
 import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/muster/muster/runtime/proc"
 )
 
-// Support says which parts of the boundary hold on this machine.
-type Support struct {
-	Mechanism string
-	Files     bool // the user's files can be neither read nor written
-	Network   bool // a workspace has a loopback of its own, and reaches only what the policy lists
-	Processes bool // the user's processes and sockets are out of reach
-	Overlay   bool // a workspace can have [Installed.Layers]
-}
-
-// Full reports whether the whole boundary holds.
-func (s Support) Full() bool { return s.Files && s.Network && s.Processes }
-
-// Probe finds out what holds on this machine, or with the sandbox off. Only the first call takes time.
-func Probe(off bool) (Support, error) {
-	if off {
-		return Support{Mechanism: proc.Unconfined}, nil
-	}
-	mechanism, err := proc.Mechanism()
-	return Support{Mechanism: mechanism}, err
-}
+// These folders are in a sandbox's state.
+const (
+	homeFolder       = "home"       // the private home
+	privateFolder    = "private"    // stands in for folders outside the home, such as XDG_RUNTIME_DIR
+	toolchainsFolder = "toolchains" // the changes to each toolchain
+	cachesFolder     = "caches"     // the changes to each cache
+	buildFolder      = "build"      // build output that the user's settings would put in a shared folder
+	settingsFolder   = "settings"   // copies of the user's settings, without their tokens
+	overlaysFolder   = "overlays"   // mount points and work folders
+)
 
 // A Sandbox is what the processes of one workspace share: a loopback, /tmp, a private home and the caches.
 // It is safe for concurrent use.
-type Sandbox struct{ workspace Workspace }
+type Sandbox struct {
+	workspace Workspace
+
+	mu        sync.Mutex
+	installed Installed
+	shared    *sharedNamespaces // It is nil until a process needs it.
+	running   map[*Process]bool
+	released  bool
+}
 
 // New returns the sandbox of a workspace. It takes no resources until a process starts.
-func New(w Workspace) *Sandbox { return &Sandbox{workspace: w} }
-
-// SetInstalled says what later processes start from. No process may be running if the value changes.
-func (s *Sandbox) SetInstalled(Installed) {}
-
-// Refresh lets running processes see what was changed in the workspace from outside the sandbox.
-func (s *Sandbox) Refresh() {}
-
-// Release frees the sandbox's namespaces as soon as no process runs in it. A later process gets new ones.
-func (s *Sandbox) Release() {}
-
-// Reset forgets what earlier processes wrote to the private home. It keeps the caches. No process may be running.
-func (s *Sandbox) Reset() error { return nil }
-
-// A Policy is everything that one process may read, write and reach.
-type Policy struct {
-	Support Support
-	// Dir and Tmp are the workspace and its temporary folder, as the process sees them.
-	Dir, Tmp string
-	// Env is the process's environment.
-	Env []string
-
-	confinement *proc.Confinement
-}
-
-// Policy builds the policy for one process.
-func (s *Sandbox) Policy(r Request) (*Policy, error) {
-	support, err := Probe(r.Off)
-	w := s.workspace
-	p := &Policy{Support: support, Dir: w.Dir, Tmp: w.Tmp, Env: r.Env}
-	if r.Off {
-		return p, err
-	}
-	p.confinement = proc.Standard(r.Env)
-	p.confinement.Protected = append(p.confinement.Protected, w.Private...)
-	if w.Checkout != "" {
-		p.confinement.Protected = append(p.confinement.Protected, w.Checkout)
-	}
-	p.confinement.Writable = []string{w.Dir, w.Tmp}
-	for _, m := range r.Provider.Mounts {
-		if m.Writable && m.Source == "" {
-			p.confinement.Writable = append(p.confinement.Writable, m.Path)
+func New(w Workspace) *Sandbox {
+	w.Dir, w.Tmp = filepath.Clean(w.Dir), filepath.Clean(w.Tmp)
+	var private []string
+	for _, folder := range w.Private {
+		if filepath.IsAbs(folder) && filepath.Clean(folder) != "/" {
+			private = append(private, proc.Resolve(folder))
 		}
 	}
-	return p, err
+	w.Private = private
+	return &Sandbox{workspace: w, running: map[*Process]bool{}}
 }
 
-// Inside translates a real path into the path at which the process finds it.
-func (p *Policy) Inside(path string) string { return path }
+func (s *Sandbox) state(names ...string) string {
+	return filepath.Join(append([]string{s.workspace.State}, names...)...)
+}
 
-// Outside translates a path that the process uses into the real path.
-func (p *Policy) Outside(path string) string { return path }
+// folderName gives a path a short name of its own.
+func folderName(path string) string {
+	return fmt.Sprintf("%s-%.4x", filepath.Base(path), sha256.Sum256([]byte(path)))
+}
 
-// A Process is a process in a sandbox.
-type Process struct{ *proc.Process }
-
-// Start starts a process under the policy. spec.Env is added to the policy's environment as it is.
-// spec.Dir is relative to the workspace.
-func (p *Policy) Start(spec proc.Spec) (*Process, error) {
-	spec.Dir = filepath.Join(p.Dir, strings.TrimPrefix(spec.Dir, p.Dir))
-	spec.Env, spec.Confinement = slices.Concat(p.Env, spec.Env), p.confinement
-	process, err := proc.Start(spec)
-	if err != nil {
-		return nil, err
+// changesFolder returns the folder that takes the changes to a toolchain or a cache.
+func (s *Sandbox) changesFolder(rule Rule) string {
+	if rule.Access == Cache {
+		return s.state(cachesFolder, folderName(rule.Path))
 	}
-	return &Process{Process: process}, nil
+	return s.state(toolchainsFolder, folderName(rule.Path))
+}
+
+func (s *Sandbox) currentInstall() Installed {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.installed
+}
+
+// SetInstalled says what later processes start from. No process may be running if the value changes.
+func (s *Sandbox) SetInstalled(installed Installed) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if installed.State != s.installed.State || !slices.Equal(installed.Layers, s.installed.Layers) {
+		s.closeShared()
+	}
+	s.installed = installed
+}
+
+// Refresh lets running processes see what was changed in the workspace from outside the sandbox.
+func (s *Sandbox) Refresh() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shared != nil {
+		_ = s.shared.refresh(s.workspace.Dir) // The next process to start reports a failure.
+	}
+}
+
+// Release frees the sandbox's namespaces as soon as no process runs in it. A later process gets new ones.
+func (s *Sandbox) Release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.released = true
+	s.closeIfIdle()
+}
+
+// Reset forgets what earlier processes wrote to the private home and to the toolchains. It keeps the caches.
+// No process may be running.
+func (s *Sandbox) Reset() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closeShared()
+	for _, name := range []string{homeFolder, privateFolder, toolchainsFolder, buildFolder, settingsFolder} {
+		err = errors.Join(err, removeTree(s.state(name)))
+	}
+	return err
+}
+
+// closeIfIdle is called with s.mu held.
+func (s *Sandbox) closeIfIdle() {
+	if s.released && s.find(func(*Process) bool { return true }) == nil {
+		s.closeShared()
+	}
+}
+
+// find returns a process that is still running and matches, or nil. It is called with s.mu held.
+func (s *Sandbox) find(matches func(*Process) bool) *Process {
+	for p := range s.running {
+		if !p.hasEnded() && matches(p) {
+			return p
+		}
+	}
+	return nil
+}
+
+// closeShared is called with s.mu held.
+func (s *Sandbox) closeShared() {
+	if s.shared != nil {
+		s.shared.close()
+		s.shared = nil
+	}
+}
+
+// isIsolated reports whether an isolated process is running. What is open to the workspace's other processes is
+// closed meanwhile, because they share a loopback with it.
+func (s *Sandbox) isIsolated() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.find(func(p *Process) bool { return p.policy.request.Isolated }) != nil
 }

@@ -8,18 +8,19 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// environ is the environment of every child that runs here.
-func (b *activeWorkspace) environ() []string {
-	e := b.currentRequest()
+// environ is the environment of every process in the workspace, before the sandbox takes the secrets out.
+func (ws *activeWorkspace) environ() []string {
+	e := ws.currentRequest()
 	env := slices.DeleteFunc(slices.Clone(e.env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(locatingRepository, name) || slices.Contains(e.Environment.Withheld, name)
+		return slices.Contains(gitLocationVariables, name) || slices.Contains(e.Environment.Withheld, name)
 	})
-	return append(env, b.variables()...)
+	return append(env, ws.variables()...)
 }
 
-// locatingRepository are set by a git that started muster, from an alias or a hook. They would lead children to the user's repository.
-var locatingRepository = []string{
+// gitLocationVariables are set by a git that started muster, from an alias or a hook. They would lead a process to the
+// user's repository.
+var gitLocationVariables = []string{
 	"GIT_DIR",
 	"GIT_WORK_TREE",
 	"GIT_COMMON_DIR",
@@ -28,40 +29,11 @@ var locatingRepository = []string{
 	"GIT_PREFIX",
 }
 
-// expand fills in each ${NAME} in settings' values, from a child's environment or what is withheld from it.
-func (b *activeWorkspace) expand(values map[string]string) map[string]string {
-	env, expanded := slices.Concat(b.currentRequest().env, b.environ()), map[string]string{}
+// expand fills in each ${NAME} in the values of some settings. It uses the caller's whole environment.
+func (ws *activeWorkspace) expand(values map[string]string) map[string]string {
+	env, expanded := slices.Concat(ws.currentRequest().env, ws.environ()), map[string]string{}
 	for key, value := range values {
 		expanded[key] = core.Expand(value, func(name string) string { return proc.Getenv(env, name) })
 	}
 	return expanded
-}
-
-// confinement keeps a child that runs here from writing anything of the user's or of muster's.
-func (b *activeWorkspace) confinement() *proc.Confinement {
-	e := b.currentRequest()
-	if e.Environment.Unconfined {
-		return nil
-	}
-	c := proc.Standard(e.env)
-	c.Protected = append(slices.Concat(c.Protected, b.w.Protected), b.w.Repo.CommonDir())
-	if root := b.w.Repo.Root(); root != "" {
-		c.Protected = append(c.Protected, root)
-	}
-	// Under Landlock this would also close the file's folder, which could be any, to new entries.
-	if mechanism, _ := proc.Mechanism(); e.Environment.Config != "" && mechanism == proc.Namespace {
-		c.Protected = append(c.Protected, e.Environment.Config)
-	}
-	c.Writable = append(c.Writable, b.slot.Dir, b.slot.Tmp)
-	return c
-}
-
-// shell describes a command that runs here.
-func (b *activeWorkspace) shell(command string) proc.Spec {
-	return proc.Spec{
-		Argv:        []string{"sh", "-c", "--", command},
-		Dir:         b.slot.Dir,
-		Env:         b.environ(),
-		Confinement: b.confinement(),
-	}
 }

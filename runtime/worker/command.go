@@ -103,7 +103,11 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	if c.rec != nil {
 		c.rec.notice(result.Headline())
 	}
-	return result, ws.w.keepLog(&result, log)
+	err = ws.w.keepLog(&result, log)
+	if !result.Passed {
+		result.Refused = p.Refused(c.line + "\n" + result.Output)
+	}
+	return result, err
 }
 
 func ending(exit proc.Exit, cut error) string {

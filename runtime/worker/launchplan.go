@@ -55,6 +55,7 @@ func (l *launchPlan) build() (*sandbox.Policy, acp.Launch, error) {
 func (l *launchPlan) describeLaunch() {
 	spec, active := l.session.spec, l.session.workspace
 	l.request = active.sandboxRequest(sandbox.Agent)
+	l.request.AskHost = l.session.askHost
 	l.request.Env = acp.WithoutNestingVariables(l.request.Env)
 	userEnv := slices.Clone(l.request.Env)
 	providerEnv := active.expand(spec.Provider.Env)
@@ -197,7 +198,7 @@ func (l *launchPlan) addHome() error {
 		return err
 	}
 	l.process.home = home
-	provider.Home = home.Dir
+	provider.Home, provider.BeforeConnect = home.Dir, home.BeforeConnect
 	provider.Mounts = append(provider.Mounts, home.Mounts...)
 	l.options.Home, l.options.Conversations = home.Dir, home.Conversations
 	return nil

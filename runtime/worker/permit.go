@@ -3,79 +3,117 @@ package worker
 import (
 	"cmp"
 	"context"
-	"os"
+	"net/url"
 	"path/filepath"
-	"strings"
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
 	"github.com/muster/muster/runtime/text"
 )
 
-const (
-	maxDetail = 256 << 10
-	maxLinks  = 40 // in one path; no system follows more
-)
+// maxDetail is how much of an edit's diff goes into an inbox item.
+const maxDetail = 256 << 10
 
-// Permit puts a request to the run.
+// Permit asks the run whether the agent may do something.
 func (l *listener) Permit(ctx context.Context, r acp.Request) bool {
-	answer, ok := l.consult(ctx, core.AskPermission{Request: l.request(r), Detail: text.Shorten(r.Diff, maxDetail)})
-	return ok && answer.Grants()
+	command := core.AskPermission{Request: l.permissionRequest(r), Detail: text.Shorten(r.Diff, maxDetail)}
+	answer, answered := l.askRun(ctx, command)
+	granted := answered && answer.Grants()
+	if granted && r.URL != "" {
+		// The fetch will go through the proxy, which must not ask a second time.
+		l.allowedHosts.Store(hostOfURL(r.URL), true)
+	}
+	return granted
 }
 
-// Elicit puts a question to the person.
+// Elicit asks the person a question of the agent's.
 func (l *listener) Elicit(ctx context.Context, q acp.Question) (string, bool) {
-	answer, ok := l.consult(ctx, core.AskHuman{Question: q.Text, Options: q.Options, Holds: true})
-	return answer.Said(), ok
+	answer, answered := l.askRun(ctx, core.AskHuman{Question: q.Text, Options: q.Options, Holds: true})
+	return answer.Said(), answered
 }
 
-func (l *listener) consult(ctx context.Context, c core.Command) (core.Answer, bool) {
-	t := l.current.Load()
+// askRun gives the run a command that may wait for a person. The turn's clock stops meanwhile.
+// Outside a turn there is no answer.
+func (s *session) askRun(ctx context.Context, c core.Command) (answer core.Answer, answered bool) {
+	t := s.current.Load()
 	if t == nil {
 		return core.Answer{}, false
 	}
 	defer t.clock.hold()()
-	answer, err := l.w.Host.Ask(ctx, l.trace, core.Input{Agent: l.spec.Agent, Command: c})
+	answer, err := s.w.Host.Ask(ctx, s.trace, core.Input{Agent: s.spec.Agent, Command: c})
 	return answer, err == nil
 }
 
-// request states what is asked as the rules read it, with links followed.
-func (l *listener) request(r acp.Request) policy.Request {
-	slot := l.workspace.slot
-	req := policy.Request{Action: policy.Action(r.Kind), Command: r.Command, URL: r.URL,
-		Root: resolve(slot.Dir), Dir: resolve(r.Dir), Temp: resolve(slot.Tmp)}
+// askHost asks the run whether the agent may reach a host that its sandbox does not list.
+func (s *session) askHost(ctx context.Context, host string) bool {
+	allowed, known := s.allowedHosts.Load(host)
+	if known && allowed.(bool) {
+		return true
+	}
+	command := core.AskPermission{Request: policy.Request{Action: policy.Connect, Host: host, Sandboxed: true}}
+	answer, answered := s.askRun(ctx, command)
+	if !answered && ctx.Err() == nil {
+		// The item may have been another agent's, and have been withdrawn when that agent's turn ended.
+		answer, answered = s.askRun(ctx, command)
+	}
+	granted := answered && answer.Grants()
+	if granted {
+		s.allowedHosts.Store(host, true)
+		return true
+	}
+	_, told := s.allowedHosts.LoadOrStore(host, false)
+	if !told {
+		s.rec.notice("The sandbox refused a connection to " + host + ". The setting sandbox.hosts can allow it.")
+	}
+	return false
+}
+
+// hostOfURL returns a URL's host as the sandbox names it, or "".
+func hostOfURL(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return sandbox.HostEntry(u.Hostname(), cmp.Or(u.Port(), "443"))
+}
+
+// permissionRequest describes a request for the permission rules. Its paths are those that the agent sees, as the
+// paths in a command's text are, and their symbolic links are followed.
+func (l *listener) permissionRequest(r acp.Request) policy.Request {
+	box := l.policy.Load()
+	seen := func(path string) string { return box.Inside(resolve(path)) }
+	request := policy.Request{
+		Action:      policy.Action(r.Kind),
+		Command:     r.Command,
+		URL:         r.URL,
+		Root:        seen(l.workspace.slot.Dir),
+		Dir:         seen(r.Dir),
+		Temp:        seen(l.workspace.slot.Tmp),
+		Sandboxed:   box.Support.Full(),
+		HostAllowed: r.URL != "" && box.Lists(hostOfURL(r.URL)),
+	}
 	for _, path := range r.Paths {
-		req.Paths = append(req.Paths, resolve(path))
+		request.Paths = append(request.Paths, seen(path))
 	}
 	switch {
 	case r.Server == acp.Muster:
-		req.Action, req.Tool = policy.Own, r.Tool
+		request.Action, request.Tool = policy.Own, r.Tool
 	case r.Server != "":
-		req.Tool = r.Server + "/" + r.Tool
+		request.Tool = r.Server + "/" + r.Tool
+		request.Sandboxed = false // The user's own MCP servers may act outside the sandbox.
 	case r.Command == "" && r.URL == "" && len(r.Paths) == 0, r.Kind == acp.Other:
-		req.Tool = cmp.Or(r.Tool, r.Title)
+		request.Tool = cmp.Or(r.Tool, r.Title)
 	}
-	return req
+	return request
 }
 
-// resolve follows the links in an absolute path whose end need not exist yet. It leaves any other path as it is.
+// resolve follows the symbolic links in an absolute path, whose end need not exist. It leaves any other path as it is.
 func resolve(path string) string {
 	if !filepath.IsAbs(path) {
 		return path
 	}
-	resolved, names := "/", strings.Split(path, "/")
-	for links := 0; len(names) > 0; {
-		resolved, names = filepath.Join(resolved, names[0]), names[1:]
-		target, err := os.Readlink(resolved)
-		if err != nil || links == maxLinks {
-			continue
-		}
-		resolved = filepath.Dir(resolved)
-		if filepath.IsAbs(target) {
-			resolved = "/"
-		}
-		links, names = links+1, append(strings.Split(target, "/"), names...)
-	}
-	return resolved
+	return proc.Resolve(path)
 }

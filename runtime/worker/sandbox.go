@@ -14,34 +14,35 @@ type sandboxSet struct {
 }
 
 // sandbox returns the workspace's sandbox.
-func (b *activeWorkspace) sandbox() *sandbox.Sandbox {
-	set := &b.w.sandboxes
+func (ws *activeWorkspace) sandbox() *sandbox.Sandbox {
+	set := &ws.w.sandboxes
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	if set.byDir == nil {
 		set.byDir = map[string]*sandbox.Sandbox{}
 	}
-	if set.byDir[b.slot.Dir] == nil {
-		set.byDir[b.slot.Dir] = sandbox.New(sandbox.Workspace{
-			Dir:      b.slot.Dir,
-			Tmp:      b.slot.Tmp,
-			State:    b.slot.SandboxState,
-			Checkout: b.w.Repo.Root(),
-			Borrowed: b.w.Pool.Borrowed(),
-			Private:  b.w.Protected,
+	if set.byDir[ws.slot.Dir] == nil {
+		set.byDir[ws.slot.Dir] = sandbox.New(sandbox.Workspace{
+			Dir:      ws.slot.Dir,
+			Tmp:      ws.slot.Tmp,
+			State:    ws.slot.SandboxState,
+			Checkout: ws.w.Repo.Root(),
+			Borrowed: ws.w.Pool.Borrowed(),
+			Private:  append([]string{ws.w.Repo.CommonDir()}, ws.w.Protected...),
 		})
 	}
-	return set.byDir[b.slot.Dir]
+	return set.byDir[ws.slot.Dir]
 }
 
 // sandboxRequest describes a process that is to run in the workspace, with the settings of its run.
-func (b *activeWorkspace) sandboxRequest(kind sandbox.Kind) sandbox.Request {
-	environment := b.currentRequest().Environment
+func (ws *activeWorkspace) sandboxRequest(kind sandbox.Kind) sandbox.Request {
+	environment := ws.currentRequest().Environment
 	return sandbox.Request{
-		Kind:     kind,
-		Env:      b.environ(),
-		Off:      environment.Unconfined,
-		Settings: environment.Sandbox,
-		Commands: []string{environment.Install, environment.Setup},
+		Kind:      kind,
+		Env:       ws.environ(),
+		Off:       environment.Unconfined,
+		Settings:  environment.Sandbox,
+		Commands:  []string{environment.Install, environment.Setup},
+		Protected: []string{environment.Config},
 	}
 }

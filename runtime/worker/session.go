@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,8 @@ type session struct {
 
 	current  atomic.Pointer[turn]
 	reported atomic.Pointer[core.Window] // the provider's latest word on its context
+	// allowedHosts says, for each host that the agent has asked to reach, whether it may.
+	allowedHosts sync.Map
 }
 
 func (w *Worker) join(e request) *session {

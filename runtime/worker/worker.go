@@ -47,7 +47,7 @@ type Config struct {
 	Homes *agenthome.Store
 	// PortLock is a file that is locked while a check runs, where workspaces have no network of their own.
 	PortLock  string
-	Protected []string // that no child may write, beside the repository and the standard paths
+	Protected []string // paths that are hidden from agents and checks, beside the repository
 	// OpenArtifact reads an attachment. It is nil on a remote worker, whose agents fetch attachments with a tool.
 	OpenArtifact func(core.ArtifactID) (io.ReadSeekCloser, error)
 }

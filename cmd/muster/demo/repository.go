@@ -20,6 +20,7 @@ provider: scripted
 providers:
   scripted: {command: %s}
 checks: [sh test.sh]
+permissions: {default: ask} # The demo shows a permission request, which a full sandbox would make needless.
 `
 	gitConfig = "[user]\nname = Demo\nemail = demo@example.com\n[init]\ndefaultBranch = main\n"
 )

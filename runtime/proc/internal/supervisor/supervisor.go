@@ -1,11 +1,10 @@
-// Package supervisor is the small process between the daemon and each child:
-// it confines the child, starts it, and ends all that stems from it when the
-// child exits, the daemon asks, or the daemon is gone.
+// Package supervisor is the small process between the daemon and each child. It confines the child and starts it.
+// It ends the child's descendants when the child exits, when the daemon asks, or when the daemon has gone.
+// The package also holds the process that keeps a workspace's namespaces.
 //
-// It is this same binary, taken over in init. Go initialises ready packages in
-// order of import path, so this one runs before the costly ones, such as the
-// syntax highlighter's, as long as it keeps to a few low-level imports and
-// path/filepath is not among them. A test in proc holds this.
+// Both are this same binary, taken over in init. Go initialises packages in the order of their import paths, once
+// their own imports are ready. This package therefore runs before the costly ones, such as the syntax highlighter,
+// as long as it imports only a few low-level packages, and not path/filepath. A test in proc checks this.
 package supervisor
 
 import (
@@ -20,29 +19,38 @@ import (
 	"github.com/muster/muster/runtime/proc/internal/tree"
 )
 
-// The time between SIGTERM and SIGKILL.
+// These are the times between SIGTERM and SIGKILL.
 const (
 	StopGrace     = 2 * time.Second        // when the daemon asks for a stop
 	LeftoverGrace = 200 * time.Millisecond // when the child or the daemon has gone
 )
 
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == Name {
-		supervise()
-		syscall.Exit(0) // os.Exit would run the race detector's and coverage's hooks
+	if len(os.Args) != 1 {
+		return
 	}
+	switch os.Args[0] {
+	case Name:
+		supervise()
+	case HolderName:
+		holdNamespaces()
+	default:
+		return
+	}
+	syscall.Exit(0) // os.Exit would run the hooks of the race detector and of coverage.
 }
 
 type supervisor struct {
 	control     *os.File
 	tree        *tree.Tree
-	child       int // zero once reaped
+	child       int // It is zero once the child has been reaped.
 	exits, quit chan os.Signal
 	stop        chan time.Duration
 }
 
 func supervise() {
 	syscall.CloseOnExec(controlFD)
+	syscall.CloseOnExec(TerminalFD)
 	s := supervisor{
 		control: os.NewFile(controlFD, "control"),
 		tree:    tree.New(os.Getpid(), 0),
@@ -51,34 +59,39 @@ func supervise() {
 		stop:    make(chan time.Duration, 1),
 	}
 	fromDaemon := bufio.NewReader(s.control)
-	order, err := readOrder(fromDaemon)
+	request, err := readRequest(fromDaemon)
 	if err != nil {
 		return
 	}
 	signal.Notify(s.exits, syscall.SIGCHLD)
 	signal.Notify(s.quit, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 
-	started := start(order)
+	started := prepare(request)
+	if !started.Failed() {
+		// Privileges belong to a thread. Only the thread that forks gives them up,
+		// so the child cannot reach into the supervisor.
+		started = onOwnThread(func() Report { return startChild(request) })
+	}
 	s.report(started)
-	if started.Step == "" && len(order.Argv) > 0 {
+	if !started.Failed() {
 		s.child = started.Value
-		// The child's pipes must end with the child. The terminal stays open.
+		// The child's pipes must close when the child ends.
 		_, _ = syscall.Close(0), syscall.Close(1)
 		go func() { s.stop <- awaitStop(fromDaemon) }()
-		s.tree.End(s.watch(order.KeepLeftovers), s.gone)
+		s.tree.End(s.watch(request.KeepLeftovers), s.gone)
 	}
 	if s.child == 0 {
 		s.report(Report{})
 	}
 }
 
-// watch returns when the tree is to be ended, with the grace due.
+// watch returns when the child's processes are to be ended. It returns the time that they get to exit.
 func (s *supervisor) watch(keepLeftovers bool) time.Duration {
 	for {
 		select {
 		case <-s.exits:
 			s.reap()
-			if s.child == 0 && (!keepLeftovers || s.gone()) {
+			if s.child == 0 && (!keepLeftovers || (s.gone() && !namespaceIsShared())) {
 				return LeftoverGrace
 			}
 		case <-s.quit:
@@ -89,53 +102,65 @@ func (s *supervisor) watch(keepLeftovers bool) time.Duration {
 	}
 }
 
-// awaitStop blocks until the daemon asks for a stop or dies, and returns the grace due.
+// namespaceIsShared reports whether this is the first process of a PID namespace that others still run in.
+// Its exit would kill them.
+func namespaceIsShared() bool {
+	const everyProcess, onlyCheck = -1, 0
+	return os.Getpid() == 1 && syscall.Kill(everyProcess, onlyCheck) == nil
+}
+
+// awaitStop blocks until the daemon asks for a stop or dies. It returns the time that the processes get to exit.
 func awaitStop(fromDaemon *bufio.Reader) time.Duration {
-	if _, err := fromDaemon.ReadByte(); err != nil {
+	_, err := fromDaemon.ReadByte()
+	if err != nil {
 		return LeftoverGrace
 	}
 	return StopGrace
 }
 
-func start(o Order) Report {
-	if r := prepare(o); r.Step != "" {
-		return r
-	}
-	// Privileges belong to a thread. This one gives them up, forks and, never
-	// being unlocked, ends, which leaves the supervisor out of its child's reach.
+// onOwnThread runs a function on a thread that ends with it.
+func onOwnThread(run func() Report) Report {
 	result := make(chan Report)
 	go func() {
 		runtime.LockOSThread()
-		result <- spawn(o)
+		result <- run()
 	}()
 	return <-result
 }
 
-func spawn(o Order) Report {
-	if r := restrictThread(o); r.Step != "" || len(o.Argv) == 0 {
-		return r
+func startChild(r Request) Report {
+	restricted := restrictThread(r)
+	if restricted.Failed() {
+		return restricted
 	}
-	// The supervisor leads the session, so the child's exit hangs up on nobody.
-	pid, err := syscall.ForkExec(o.Path, o.Argv, &syscall.ProcAttr{
-		Dir:   o.Dir,
-		Env:   o.Env,
+	if err := syscall.Chdir(r.Dir); err != nil {
+		return reportOf("enter the working folder "+r.Dir, err)
+	}
+	program, found := firstExecutable(r.Programs)
+	if !found {
+		return reportOf(StepFind, syscall.ENOENT)
+	}
+	// The supervisor leads the session, so no process gets SIGHUP when the child exits.
+	pid, err := syscall.ForkExec(program, r.Argv, &syscall.ProcAttr{
+		Env:   r.Env,
 		Files: []uintptr{0, 1, 2},
-		Sys:   &syscall.SysProcAttr{Foreground: true, Ctty: 2},
+		Sys:   &syscall.SysProcAttr{Foreground: true, Ctty: TerminalFD},
 	})
 	if err != nil {
-		return outcome(StepExec, err)
+		return reportOf(StepExec, err)
 	}
 	return Report{Value: pid}
 }
 
-// outcome is the report of a step, which is empty if err is nil.
-func outcome(step string, err error) Report {
-	if err == nil {
-		return Report{}
+func firstExecutable(paths []string) (string, bool) {
+	const execute = 1
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err == nil && !info.IsDir() && syscall.Access(path, execute) == nil {
+			return path, true
+		}
 	}
-	errno := syscall.EINVAL
-	errors.As(err, &errno)
-	return Report{Value: int(errno), Step: step}
+	return "", false
 }
 
 // reap collects the children that have exited, and reports whether none is left.
@@ -158,5 +183,5 @@ func (s *supervisor) gone() bool {
 }
 
 func (s *supervisor) report(r Report) {
-	_, _ = s.control.Write(r.encode()) // awaitStop notices a daemon that has gone
+	_, _ = s.control.Write(r.encode()) // If the daemon has gone, awaitStop notices.
 }

@@ -2,91 +2,154 @@ package supervisor
 
 import (
 	"bufio"
+	"errors"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/muster/muster/runtime/proc/internal/tree"
 )
 
-// Name is the argv[0] that makes this binary a supervisor.
-const Name = "muster-supervisor"
-
-// A supervisor's standard descriptors are its child's, the third being the
-// terminal. These two follow.
+// These values of argv[0] make this binary a supervisor, or the holder of a workspace's namespaces.
 const (
-	controlFD = 3 // a socket to the daemon
-	rulesetFD = 4 // a Landlock ruleset, if the order says so
+	Name       = "muster-supervisor"
+	HolderName = "muster-namespaces"
 )
 
-// An Order is the first thing that the daemon writes on the control socket.
-// Any byte after it asks for a stop. It travels there and not in the
-// supervisor's arguments or environment, which other processes can see.
-type Order struct {
-	Path, Dir     string
-	Argv, Env     []string // with no Argv, the confinement is tried and nothing started
+// A supervisor passes its three standard descriptors on to its child. These descriptors follow them.
+const (
+	controlFD  = 3 // a socket to the daemon
+	TerminalFD = 4 // the controlling terminal
+	rulesetFD  = 5 // a Landlock ruleset, if the request says so
+)
+
+// A Request is the first thing that the daemon writes on a supervisor's control socket. Any byte after it asks for
+// a stop. It is not passed in the supervisor's arguments or environment, because other processes can see those.
+type Request struct {
+	Programs      []string // the paths to try; the first executable one is started
+	Dir           string
+	Argv, Env     []string
 	Mark          tree.Mark
 	KeepLeftovers bool
-	Confined      bool // the child loses its privileges
+	Confined      bool // the child loses its privileges and some system calls
 	Landlock      bool
-	Mounts        []Mount // parents first
+	NoSockets     bool    // the child can open no socket, only socket pairs
+	Mounts        []Mount // the child's whole file system, parents first; empty to keep the host's
 }
 
-// A Mount binds a path, with all below it, onto itself.
+// MountKind says what a [Mount] puts at its path.
+type MountKind string
+
+// The kinds of mount.
+const (
+	BindReadOnly MountKind = "read-only"
+	BindWritable MountKind = "writable"
+	EmptyFolder  MountKind = "empty" // read-only, once the mounts inside it are made
+	Tmpfs        MountKind = "tmpfs"
+	Symlink      MountKind = "symlink" // Source is the link's text
+	Procfs       MountKind = "proc"
+	Devpts       MountKind = "devpts"
+)
+
+// A Mount is one step in building a child's file system.
 type Mount struct {
-	Path     string
-	ReadOnly bool
+	Kind         MountKind
+	Path, Source string
+	Optional     bool // the child starts even if this step fails
 }
 
-// Encode returns the order as it is sent. No string in it may hold a NUL.
-func (o Order) Encode() []byte {
+const fieldsOfMount = 4
+
+// Encode returns the request as it is sent. No string in it may hold a NUL.
+func (r Request) Encode() []byte {
 	var mounts []string
-	for _, m := range o.Mounts {
-		mounts = append(mounts, m.Path, flag(m.ReadOnly))
+	for _, m := range r.Mounts {
+		mounts = append(mounts, string(m.Kind), m.Path, m.Source, flag(m.Optional))
 	}
 	head := []string{
-		o.Path,
-		o.Dir,
-		strconv.FormatUint(uint64(o.Mark), 10),
-		flag(o.KeepLeftovers),
-		flag(o.Confined),
-		flag(o.Landlock),
+		r.Dir, strconv.FormatUint(uint64(r.Mark), 10),
+		flag(r.KeepLeftovers), flag(r.Confined), flag(r.Landlock), flag(r.NoSockets),
 	}
-	return appendLists(nil, head, o.Argv, o.Env, mounts)
+	return appendLists(nil, head, r.Programs, r.Argv, r.Env, mounts)
 }
 
-func readOrder(r *bufio.Reader) (o Order, err error) {
+func readRequest(from *bufio.Reader) (r Request, err error) {
 	var head, mounts []string
-	for _, list := range []*[]string{&head, &o.Argv, &o.Env, &mounts} {
-		*list, err = readList(r)
+	for _, list := range []*[]string{&head, &r.Programs, &r.Argv, &r.Env, &mounts} {
+		*list, err = readList(from)
 		if err != nil {
-			return o, err
+			return r, err
 		}
 	}
-	for i := 0; i < len(mounts); i += 2 {
-		o.Mounts = append(o.Mounts, Mount{mounts[i], mounts[i+1] == flag(true)})
+	for ; len(mounts) > 0; mounts = mounts[fieldsOfMount:] {
+		m := Mount{Kind: MountKind(mounts[0]), Path: mounts[1], Source: mounts[2], Optional: isSet(mounts[3])}
+		r.Mounts = append(r.Mounts, m)
 	}
-	mark, err := strconv.ParseUint(head[2], 10, 64)
-	o.Path, o.Dir, o.Mark = head[0], head[1], tree.Mark(mark)
-	o.KeepLeftovers, o.Confined, o.Landlock = head[3] == flag(true), head[4] == flag(true), head[5] == flag(true)
-	return o, err
+	mark, err := strconv.ParseUint(head[1], 10, 64)
+	r.Dir, r.Mark = head[0], tree.Mark(mark)
+	r.KeepLeftovers, r.Confined, r.Landlock, r.NoSockets = isSet(head[2]), isSet(head[3]), isSet(head[4]), isSet(head[5])
+	return r, err
 }
 
-// A Report is what a supervisor tells the daemon: first the child's pid or why
-// it did not start; then its wait status, if it did; and last an empty one,
-// when the tree has been ended.
+// The operations that the daemon asks of a holder. Each is one message, which the holder answers with a [Report].
+const (
+	// OpSpawn starts a supervisor with the descriptors that come with the message, and reports its pid.
+	// Its argument is the pid of a supervisor whose PID namespace the new one joins, or 0 for a new namespace.
+	OpSpawn = "spawn"
+	// OpSocket opens a socket, which comes with the report. Its arguments are the family, type and protocol.
+	OpSocket = "socket"
+	// OpOverlay mounts an overlay. Its arguments are the target, upper, work and lower folders.
+	OpOverlay = "overlay"
+	// OpRefresh makes the overlay at a target forget what it has cached.
+	OpRefresh = "refresh"
+)
+
+// EncodeOp returns the message that asks a holder for an operation.
+func EncodeOp(op string, args ...string) []byte {
+	return appendLists(nil, append([]string{op}, args...))
+}
+
+// Descriptors returns the descriptors that came with a message, given its control data.
+func Descriptors(control []byte) []int {
+	messages, err := syscall.ParseSocketControlMessage(control)
+	if err != nil || len(messages) == 0 {
+		return nil
+	}
+	fds, _ := syscall.ParseUnixRights(&messages[0])
+	return fds
+}
+
+// A Report is what a supervisor or a holder tells the daemon. A supervisor sends up to three: the child's pid or
+// the reason why it did not start, the child's wait status, and an empty report once all its processes have ended.
 type Report struct {
 	Value int    // a pid, an errno or a wait status
 	Step  string // what failed, if Value is an errno
 }
 
-// StepExec is the Step at which the program itself is started.
-const StepExec = "exec"
+// The steps at which the child's program is looked for, and started.
+const (
+	StepFind = "find"
+	StepExec = "exec"
+)
+
+// Failed reports whether a step failed.
+func (r Report) Failed() bool { return r.Step != "" }
+
+// reportOf returns the report of a step. It is empty if err is nil.
+func reportOf(step string, err error) Report {
+	if err == nil {
+		return Report{}
+	}
+	errno := syscall.EINVAL
+	errors.As(err, &errno)
+	return Report{Value: int(errno), Step: step}
+}
 
 func (r Report) encode() []byte {
 	return appendLists(nil, []string{strconv.Itoa(r.Value), r.Step})
 }
 
-// ReadReport reads the next report. It fails once the supervisor has gone.
+// ReadReport reads the next report. It fails once the sender has gone.
 func ReadReport(r *bufio.Reader) (Report, error) {
 	list, err := readList(r)
 	if err != nil {
@@ -96,13 +159,15 @@ func ReadReport(r *bufio.Reader) (Report, error) {
 		return Report{}, strconv.ErrSyntax
 	}
 	value, err := strconv.Atoi(list[0])
-	return Report{value, list[1]}, err
+	return Report{Value: value, Step: list[1]}, err
 }
 
 func flag(on bool) string { return strconv.FormatBool(on) }
 
-// appendLists writes each list as its length and its items, all ended by NUL,
-// since paths and variables are bytes that need not be UTF-8.
+func isSet(text string) bool { return text == flag(true) }
+
+// appendLists writes each list as its length and its items, and ends each of those with a NUL.
+// JSON would not do, because paths and variables need not be UTF-8.
 func appendLists(b []byte, lists ...[]string) []byte {
 	for _, list := range lists {
 		b = append(strconv.AppendInt(b, int64(len(list)), 10), 0)

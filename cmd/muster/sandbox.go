@@ -1,0 +1,184 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+func (a *app) sandboxCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "sandbox [-- COMMAND...]",
+		Short: "Show what the sandbox allows, or run a command in it",
+		Long: `Print what a check may read, write and reach in this repository. With a command, run that
+as a check would run: in a throw-away copy of your checkout, inside the sandbox. muster then
+exits with the command's exit code.`,
+		Example: "  muster sandbox\n  muster sandbox -- go test ./...\n  muster sandbox -- bash",
+		RunE: func(cmd *cobra.Command, argv []string) error {
+			if len(argv) > 0 && a.json {
+				return core.Invalidf("--json prints the policy, and cannot be used with a command")
+			}
+			if len(argv) > 0 {
+				return a.runInSandbox(cmd.Context(), argv)
+			}
+			return a.printSandbox()
+		},
+	})
+}
+
+// checkRequest returns the sandbox's request for a check in this repository, and the repository's paths.
+func (a *app) checkRequest() (sandbox.Request, api.Paths, error) {
+	client, err := a.client()
+	if err != nil {
+		return sandbox.Request{}, api.Paths{}, err
+	}
+	cfg, err := a.loadConfig(config.Source{Repo: client.Paths.Repo, State: client.Paths.State})
+	environment := cfg.Settings.Environment()
+	isWithheld := func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(environment.Withheld, name)
+	}
+	return sandbox.Request{
+		Kind:     sandbox.Check,
+		Env:      slices.DeleteFunc(os.Environ(), isWithheld),
+		Off:      environment.Unconfined,
+		Settings: environment.Sandbox,
+		Commands: []string{cfg.Settings.Workspace.Install, cfg.Settings.Workspace.Setup},
+	}, client.Paths, err
+}
+
+func (a *app) printSandbox() error {
+	request, paths, err := a.checkRequest()
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "muster")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	policy, err := sandbox.New(sandbox.Workspace{
+		Dir:      filepath.Join(dir, "work"),
+		Tmp:      filepath.Join(dir, "tmp"),
+		State:    filepath.Join(dir, "state"),
+		Checkout: paths.Repo,
+		Private:  []string{paths.Home, config.Dir(request.Env)},
+	}).Policy(request)
+	if err != nil {
+		return err
+	}
+	summary := policy.Summary()
+	if a.json {
+		return a.printJSON(summary)
+	}
+	a.say("Sandbox: %s", core.DescribeConfinement(summary.Mechanism))
+	if advice := sandbox.Advice(request.Off); advice != "" {
+		a.say("%s", advice)
+	}
+	if summary.Files {
+		a.printWrappedList("Writable: the workspace, and a private /tmp and home. sandbox.write adds:", summary.Write)
+		a.printWrappedList("Toolchains and caches. Your own copies never change:", summary.CopyOnWrite)
+		a.printWrappedList("Readable (sandbox.read adds more). Everything else is hidden:", summary.Read)
+	}
+	if len(summary.Hosts) > 0 {
+		a.printWrappedList("Hosts (sandbox.hosts adds more). You are asked about any other:", summary.Hosts)
+	}
+	if !request.Off {
+		a.printWrappedList("Withheld variables (sandbox.env lets one in):", summary.Withheld)
+	}
+	return nil
+}
+
+// printWrappedList prints a heading, and a list that fills its lines.
+func (a *app) printWrappedList(heading string, entries []string) {
+	const width = 100
+	a.say("\n%s", heading)
+	if len(entries) == 0 {
+		entries = []string{"none"}
+	}
+	row := ""
+	for _, entry := range entries {
+		if row != "" && len(row)+len(entry) > width {
+			a.say("%s", row)
+			row = ""
+		}
+		row += "  " + line(entry)
+	}
+	a.say("%s", row)
+}
+
+func (a *app) runInSandbox(ctx context.Context, argv []string) error {
+	request, paths, err := a.checkRequest()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	repo, err := workspace.Open(ctx, paths.Repo)
+	if err != nil {
+		return err
+	}
+	start, err := repo.Start(ctx, "", true)
+	if err := errors.Join(err, os.MkdirAll(paths.State, 0o700)); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(paths.State, "sandbox")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = workspace.RemoveFolder(dir) }()
+	pool, err := workspace.OpenPool(repo, dir)
+	if err != nil {
+		return err
+	}
+	slot, err := pool.Acquire(workspace.ForCheck, "muster sandbox")
+	if err == nil {
+		err = slot.Sync(ctx, start.Commit, start.Commit, "")
+	}
+	if err != nil {
+		return err
+	}
+	box := sandbox.New(sandbox.Workspace{
+		Dir: slot.Dir, Tmp: slot.Tmp, State: slot.SandboxState, Checkout: paths.Repo, Borrowed: pool.Borrowed(),
+		Private: []string{repo.CommonDir(), paths.Home, config.Dir(request.Env)},
+	})
+	defer box.Release()
+	request.Env = append(request.Env, "TMPDIR="+slot.Tmp)
+	policy, err := box.Policy(request)
+	if err != nil {
+		return err
+	}
+	process, err := policy.Start(proc.Spec{Argv: argv, Interactive: true})
+	if err != nil {
+		return err
+	}
+	defer process.Stop()
+	exit, err := process.Await(ctx)
+	switch {
+	case err != nil:
+		return exitInterrupted
+	case exit.Success():
+		return nil
+	}
+	for _, refusal := range process.Refused(strings.Join(argv, " ")).Lines() {
+		a.note("muster: the sandbox refused %s", line(refusal))
+	}
+	if exit.Signal != 0 {
+		return exitCode(128 + int(exit.Signal))
+	}
+	return exitCode(exit.Code)
+}

@@ -1,0 +1,138 @@
+package supervisor
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// holdNamespaces is the life of a holder: the process that keeps one workspace's user, network and mount namespaces.
+// A Go program has several threads and so cannot join a user namespace. The daemon therefore asks the holder for all
+// that must be done inside. The holder ends when the daemon closes the control socket.
+func holdNamespaces() {
+	syscall.CloseOnExec(controlFD)
+	ready := reportOf("forbid tracing", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	if !ready.Failed() {
+		ready = reportOf("bring up the loopback", enableLoopback())
+	}
+	reply(ready, nil)
+	message, control := make([]byte, 64<<10), make([]byte, unix.CmsgSpace(4*(rulesetFD+1)))
+	for {
+		n, controlSize, _, _, err := unix.Recvmsg(controlFD, message, control, unix.MSG_CMSG_CLOEXEC)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if err != nil || n == 0 {
+			return
+		}
+		words, err := readList(bufio.NewReader(bytes.NewReader(message[:n])))
+		if err != nil {
+			return
+		}
+		received := Descriptors(control[:controlSize])
+		report, opened := perform(words[0], words[1:], received)
+		reply(report, opened)
+		for _, fd := range append(received, opened...) {
+			unix.Close(fd)
+		}
+	}
+}
+
+func reply(r Report, fds []int) {
+	var control []byte
+	if len(fds) > 0 {
+		control = unix.UnixRights(fds...)
+	}
+	_ = unix.Sendmsg(controlFD, r.encode(), control, nil, 0) // If the daemon has gone, the next read says so.
+}
+
+func perform(op string, args []string, received []int) (report Report, opened []int) {
+	number := func(i int) int {
+		n, _ := strconv.Atoi(args[i])
+		return n
+	}
+	switch op {
+	case OpSpawn:
+		return onOwnThread(func() Report { return spawnSupervisor(number(0), received) }), nil
+	case OpSocket:
+		fd, err := unix.Socket(number(0), number(1)|unix.SOCK_CLOEXEC, number(2))
+		if err != nil {
+			return reportOf("open a socket", err), nil
+		}
+		return Report{}, []int{fd}
+	case OpOverlay:
+		return reportOf("mount an overlay", mountOverlay(args[0], args[1:])), nil
+	default:
+		// A remount that changes nothing still empties the kernel's cache of names.
+		return reportOf("refresh an overlay", unix.Mount("", args[0], "", unix.MS_REMOUNT, "")), nil
+	}
+}
+
+func enableLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}
+
+// spawnSupervisor starts a supervisor as a child of the daemon, which can then wait for it as for any other.
+// It may change the calling thread's namespaces.
+func spawnSupervisor(beside int, files []int) Report {
+	flags := uintptr(unix.CLONE_PARENT | unix.CLONE_NEWNS)
+	if beside == 0 || joinPIDNamespace(beside) != nil {
+		flags |= unix.CLONE_NEWPID
+	}
+	attr := &syscall.ProcAttr{
+		Dir: "/",
+		Env: os.Environ(),
+		Sys: &syscall.SysProcAttr{Cloneflags: flags, Setsid: true, Setctty: true, Ctty: TerminalFD},
+	}
+	for _, fd := range files {
+		attr.Files = append(attr.Files, uintptr(fd))
+	}
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{Name}, attr)
+	if err != nil {
+		return reportOf("start a supervisor", err)
+	}
+	return Report{Value: pid}
+}
+
+func joinPIDNamespace(pid int) error {
+	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/ns/pid", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	return unix.Setns(fd, unix.CLONE_NEWPID)
+}
+
+// mountOverlay takes the upper folder, the work folder and then the lower folders. It names each by a descriptor,
+// because a comma or a colon in a path would be read as the end of a mount option.
+func mountOverlay(target string, folders []string) error {
+	var names []string
+	for _, folder := range folders {
+		fd, err := unix.Open(folder, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(fd)
+		names = append(names, "/proc/self/fd/"+strconv.Itoa(fd))
+	}
+	// Without "volatile", unmounting would wait until the whole disk is synced.
+	options := "userxattr,volatile,upperdir=" + names[0] + ",workdir=" + names[1] +
+		",lowerdir=" + strings.Join(names[2:], ":")
+	return unix.Mount("overlay", target, "overlay", 0, options)
+}

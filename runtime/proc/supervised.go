@@ -1,0 +1,170 @@
+package proc
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/muster/muster/runtime/proc/internal/supervisor"
+	"github.com/muster/muster/runtime/proc/internal/tree"
+)
+
+// stopLimit is how long a supervisor has for a stop before the daemon takes over.
+const stopLimit = supervisor.StopGrace + 2*time.Second
+
+// supervisors has the pid of every supervisor that has not been reaped as a key.
+var supervisors sync.Map
+
+// A supervisorConn is the daemon's connection to one supervisor. The daemon waits on its socket,
+// because waiting for the process would take a thread.
+type supervisorConn struct {
+	process *os.Process
+	control *os.File
+	reports *bufio.Reader
+	mark    tree.Mark
+}
+
+// childFiles are the descriptors that a child starts with.
+type childFiles struct{ stdin, stdout, stderr, terminal *os.File }
+
+// startSupervisor starts a supervisor, which starts the child. It returns once the child runs, with the child's pid.
+func startSupervisor(request supervisor.Request, c *Confinement, child childFiles) (*supervisorConn, int, error) {
+	ours, theirs, err := socketPair(syscall.SOCK_STREAM)
+	if err != nil {
+		return nil, 0, err
+	}
+	process, err := spawn(c, []*os.File{child.stdin, child.stdout, child.stderr, theirs, child.terminal})
+	theirs.Close()
+	if err != nil {
+		ours.Close()
+		return nil, 0, err
+	}
+	supervisors.Store(process.Pid, nil)
+	request.Mark = tree.NewMark(rand.Uint64())
+	conn := &supervisorConn{process: process, control: ours, reports: bufio.NewReaderSize(ours, 64), mark: request.Mark}
+	pid, err := conn.send(request)
+	if err != nil {
+		conn.close()
+		return nil, 0, err
+	}
+	return conn, pid, nil
+}
+
+// spawn starts a supervisor's process in the way that the confinement calls for.
+func spawn(c *Confinement, files []*os.File) (*os.Process, error) {
+	if c != nil && c.Mechanism == Namespace {
+		return c.Namespaces.startSupervisor(files, c.Beside)
+	}
+	if c != nil && c.Mechanism == Landlock {
+		ruleset, err := landlockRuleset(c.Mounts)
+		if err != nil {
+			return nil, err
+		}
+		defer ruleset.Close()
+		files = append(files, ruleset)
+	}
+	return startSelf(
+		supervisor.Name,
+		files,
+		&syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: supervisor.TerminalFD},
+	)
+}
+
+// startSelf starts this binary again, under a name that package supervisor knows.
+func startSelf(name string, files []*os.File, attr *syscall.SysProcAttr) (*os.Process, error) {
+	path, err := ownBinary()
+	if err != nil {
+		return nil, fmt.Errorf("find muster's own binary: %w", err)
+	}
+	return os.StartProcess(path, []string{name}, &os.ProcAttr{
+		Dir:   "/",
+		Env:   []string{"GOMAXPROCS=1"},
+		Files: files,
+		Sys:   attr,
+	})
+}
+
+func socketPair(kind int) (ours, theirs *os.File, err error) {
+	fds, err := privatePair(func() ([2]int, error) { return syscall.Socketpair(syscall.AF_UNIX, kind, 0) })
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	theirs = os.NewFile(uintptr(fds[1]), "control")
+	ours, err = polledFile(fds[0], "control")
+	if err != nil {
+		theirs.Close()
+	}
+	return ours, theirs, err
+}
+
+// polledFile takes over fd as a file on which waiting costs no thread.
+func polledFile(fd int, name string) (*os.File, error) {
+	if err := syscall.SetNonblock(fd, true); err != nil {
+		syscall.Close(fd)
+		return nil, os.NewSyscallError("fcntl", err)
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+func (c *supervisorConn) send(request supervisor.Request) (pid int, err error) {
+	var report supervisor.Report
+	_, err = c.control.Write(request.Encode())
+	if err == nil {
+		// The child runs before the report is written, and it may stop its parent with a signal.
+		wake := time.AfterFunc(time.Second, c.wake)
+		report, err = supervisor.ReadReport(c.reports)
+		wake.Stop()
+	}
+	errno, name := syscall.Errno(report.Value), request.Argv[0]
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("its supervisor ended early: %w", err)
+	case !report.Failed():
+		return report.Value, nil
+	case report.Step == supervisor.StepFind:
+		return 0, missingProgram(name)
+	case report.Step != supervisor.StepExec:
+		return 0, fmt.Errorf("%s: %w", report.Step, errno)
+	case errors.Is(errno, syscall.ENOENT), errors.Is(errno, syscall.ENOEXEC):
+		const advice = "%v: check that %s is built for this system, or that its #! line names an installed program"
+		return 0, notFoundError(fmt.Sprintf(advice, errno, name))
+	default:
+		return 0, errno
+	}
+}
+
+// awaitExit returns the child's status, or false if the supervisor died first.
+func (c *supervisorConn) awaitExit() (syscall.WaitStatus, bool) {
+	report, err := supervisor.ReadReport(c.reports)
+	return syscall.WaitStatus(report.Value), err == nil
+}
+
+// The next three methods fail only if the supervisor has gone, and close deals with that.
+
+func (c *supervisorConn) wake() { _ = c.process.Signal(syscall.SIGCONT) }
+
+func (c *supervisorConn) kill() { _ = c.process.Kill() }
+
+func (c *supervisorConn) askToStop() {
+	_, _ = c.control.Write([]byte{0})
+	c.wake()
+}
+
+// close waits for the supervisor to end. If it died before it had ended the child's processes, the daemon ends them.
+func (c *supervisorConn) close() {
+	_, err := supervisor.ReadReport(c.reports)
+	if err != nil {
+		orphans := tree.New(c.process.Pid, c.mark)
+		orphans.End(supervisor.LeftoverGrace, orphans.Empty)
+	}
+	_, _ = io.Copy(io.Discard, c.reports)
+	supervisors.Delete(c.process.Pid)
+	_, _ = c.process.Wait() // Its own exit status says nothing that the reports did not.
+	c.control.Close()
+}

@@ -1,0 +1,48 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+// Advice says why the sandbox is not the best that this system could have, and what the user can do about it.
+// It is empty if there is nothing to do.
+func Advice(off bool) string {
+	if off {
+		return "Your settings say `sandbox: off`."
+	}
+	best := mechanisms()[0]
+	_, obstacle := probes[best]()
+	support, _ := Probe(false) // Whoever starts a run is told if the forced mechanism does not work.
+	switch {
+	case support.Mechanism == best:
+		return ""
+	case obstacle == nil:
+		return mechanismVariable + " is set. Unset it and run `muster daemon stop` to get the best sandbox."
+	case best == proc.Seatbelt:
+		return fmt.Sprintf("macOS's sandbox failed muster's test: %v", obstacle)
+	}
+	self, _ := os.Executable() // Without it, the profile has a gap for the user to fill.
+	restricted := strings.TrimSpace(readText("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")) == "1"
+	return namespaceAdvice(obstacle, restricted, self)
+}
+
+func namespaceAdvice(obstacle error, restrictedByAppArmor bool, binary string) string {
+	if !restrictedByAppArmor {
+		return fmt.Sprintf("The full sandbox needs user namespaces, which do not work here: %v.\n"+
+			"In a container, its seccomp profile and its masks on /proc usually forbid them.", obstacle)
+	}
+	return fmt.Sprintf(`AppArmor keeps muster from using user namespaces, which the full sandbox needs. To allow them:
+
+sudo tee /etc/apparmor.d/muster <<'END'
+abi <abi/4.0>,
+profile muster %q flags=(unconfined) {
+  userns,
+}
+END
+sudo apparmor_parser --replace /etc/apparmor.d/muster
+muster daemon stop`, binary)
+}

@@ -1,0 +1,196 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+// A checkoutSurvey is what the sandbox needs to know of the user's checkout. It is taken from there and not from
+// a workspace, where an agent could point a manifest at anything.
+type checkoutSurvey struct {
+	root     string
+	tracked  []string // sorted, and relative to the root
+	siblings []string // what the manifests point to outside the checkout
+	expires  time.Time
+}
+
+// lastSurvey saves a git command at the start of most processes.
+var lastSurvey struct {
+	sync.Mutex
+	checkoutSurvey
+}
+
+func (b *builder) checkout() checkoutSurvey {
+	root := b.workspace.Checkout
+	if root == "" {
+		return checkoutSurvey{}
+	}
+	lastSurvey.Lock()
+	defer lastSurvey.Unlock()
+	started := time.Now()
+	if lastSurvey.root == root && started.Before(lastSurvey.expires) {
+		return lastSurvey.checkoutSurvey
+	}
+	survey := checkoutSurvey{root: root, tracked: trackedFiles(root)}
+	survey.siblings = findSiblings(root, survey.tracked)
+	// However large the repository is, surveys take about a hundredth of the time.
+	survey.expires = time.Now().Add(100 * time.Since(started))
+	lastSurvey.checkoutSurvey = survey
+	return survey
+}
+
+func trackedFiles(root string) []string {
+	git := exec.Command("git", "-c", "core.fsmonitor=false", "ls-files", "-z")
+	git.Dir = root
+	git.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
+	list, _ := git.Output() // A folder that is no repository tracks nothing.
+	files := strings.FieldsFunc(string(list), func(r rune) bool { return r == 0 })
+	slices.Sort(files)
+	return files
+}
+
+// tracks reports whether git tracks a file of the checkout, or anything in a folder of it.
+func (s checkoutSurvey) tracks(path string) bool {
+	name := strings.TrimPrefix(path, s.root+"/")
+	_, isFile := slices.BinarySearch(s.tracked, name)
+	next, _ := slices.BinarySearch(s.tracked, name+"/")
+	return path == s.root || isFile || (next < len(s.tracked) && strings.HasPrefix(s.tracked[next], name+"/"))
+}
+
+// addCheckoutTools gives the process the tools that the user keeps in ignored folders of the checkout:
+// the active virtual environment, and folders on the PATH. A workspace that installs its own does not get them.
+func (b *builder) addCheckoutTools() {
+	folders := append(filepath.SplitList(b.user["PATH"]), b.user.expand("$VIRTUAL_ENV/bin"))
+	for _, dir := range folders {
+		if !filepath.IsAbs(dir) || !proc.Contains(b.workspace.Checkout, proc.Resolve(dir)) {
+			continue
+		}
+		tool := proc.Resolve(dir)
+		parent := filepath.Dir(tool)
+		if filepath.Base(parent) == "node_modules" || isVirtualEnv(parent) {
+			tool = parent
+		}
+		if !isFolder(tool) || b.isBorrowedTool(tool) || b.checkout().tracks(tool) || b.installsOwn(tool) {
+			continue
+		}
+		b.tools = append(b.tools, tool)
+		b.add(tool, Toolchain)
+		b.addLinkedPrograms(dir)
+	}
+	if !b.Support.hasMounts() {
+		b.redirectPython()
+	}
+}
+
+func (b *builder) isBorrowedTool(path string) bool {
+	return slices.ContainsFunc(b.tools, func(tool string) bool { return proc.Contains(tool, path) })
+}
+
+var (
+	makesVirtualEnv  = lazyRegexp(`\b(venv|virtualenv|uv sync|pdm|pipenv)\b`)
+	makesNodeModules = lazyRegexp(`\b(npm|pnpm|yarn|bun|make|just)\b`)
+)
+
+// installsOwn reports whether the workspace has, or will get, its own version of a folder of the checkout.
+func (b *builder) installsOwn(tool string) bool {
+	name := strings.TrimPrefix(tool, b.workspace.Checkout+"/")
+	for _, layer := range append([]string{b.workspace.Dir}, b.installed.Layers...) {
+		if hasEntries(filepath.Join(layer, name)) {
+			return true
+		}
+	}
+	commands := strings.Join(b.request.Commands, "\n")
+	switch {
+	case isVirtualEnv(tool):
+		// A command that only runs a program of the environment does not make one.
+		return makesVirtualEnv().MatchString(strings.ReplaceAll(commands, name+"/bin/", ""))
+	case filepath.Base(tool) == "node_modules":
+		return makesNodeModules().MatchString(commands) || strings.Contains(commands, "node_modules")
+	default:
+		return false
+	}
+}
+
+// redirectFromCheckout makes every variable that points into the user's checkout point into the workspace.
+func (b *builder) redirectFromCheckout() {
+	checkout := b.workspace.Checkout
+	if checkout == "" {
+		return
+	}
+	redirect := func(path string) string {
+		resolved := proc.Resolve(path)
+		if !filepath.IsAbs(path) || !proc.Contains(checkout, resolved) {
+			return path
+		}
+		if b.isBorrowedTool(resolved) {
+			return resolved
+		}
+		return rebase(resolved, checkout, b.Dir)
+	}
+	var inText *regexp.Regexp // It finds the checkout's path in a value such as "-I/path/include".
+	for name, value := range b.env {
+		items := strings.Split(value, ":")
+		for i, item := range items {
+			switch {
+			case filepath.IsAbs(item) && proc.Contains(checkout, proc.Resolve(item)):
+				items[i] = redirect(item)
+			case strings.Contains(item, checkout):
+				if inText == nil {
+					inText = regexp.MustCompile(regexp.QuoteMeta(checkout) + `[^\s,;'"]*`)
+				}
+				items[i] = inText.ReplaceAllStringFunc(item, redirect)
+			}
+		}
+		b.env[name] = strings.Join(items, ":")
+	}
+}
+
+// separateBuildFolders keeps the workspace's build output out of the folders that the user's builds share.
+func (b *builder) separateBuildFolders() {
+	isShared := func(name string) bool {
+		return filepath.IsAbs(b.user[name]) && !proc.Contains(b.workspace.Checkout, proc.Resolve(b.user[name]))
+	}
+	useOwn := func(name string) {
+		b.env[name] = b.sandbox.state(buildFolder, name)
+		b.addOwn(b.env[name], b.env[name])
+	}
+	for _, name := range []string{"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"} {
+		if isShared(name) {
+			useOwn(name)
+		}
+	}
+	cargoSettings := readText(b.user.expand("$CARGO_HOME/config.toml")) + readText(b.user.expand("$CARGO_HOME/config"))
+	for setting, name := range map[string]string{"target-dir": "CARGO_TARGET_DIR", "build-dir": "CARGO_BUILD_BUILD_DIR"} {
+		if strings.Contains(cargoSettings, setting) && b.env[name] == "" {
+			useOwn(name)
+		}
+	}
+	for _, name := range []string{"PYTHONPYCACHEPREFIX", "UV_PROJECT_ENVIRONMENT", "GOWORK"} {
+		if isShared(name) {
+			delete(b.env, name)
+		}
+	}
+	// Without an overlay, `go install` would replace the user's own programs, or fail.
+	if !b.Support.Overlay && b.hasProgram("go") && (isShared("GOBIN") || b.user["GOBIN"] == "") {
+		useOwn("GOBIN")
+		b.env["PATH"] = insertBefore(b.env["PATH"], b.user.expand("$GOBIN"), b.env["GOBIN"])
+	}
+}
+
+// insertBefore puts a folder into a search path in front of another, if that one is on it.
+func insertBefore(searchPath, existing, folder string) string {
+	folders := filepath.SplitList(searchPath)
+	i := slices.Index(folders, existing)
+	if i < 0 {
+		return searchPath
+	}
+	return strings.Join(slices.Insert(folders, i, folder), ":")
+}

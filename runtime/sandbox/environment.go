@@ -1,0 +1,204 @@
+package sandbox
+
+import (
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/runtime/policy"
+)
+
+// An environment holds variables by name.
+type environment map[string]string
+
+func parseEnvironment(entries []string) environment {
+	env := environment{}
+	for _, entry := range entries {
+		name, value, found := strings.Cut(entry, "=")
+		if found {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// userEnvironment is the caller's environment, with what `go env -w` has stored.
+func userEnvironment(entries []string) environment {
+	env := parseEnvironment(entries)
+	for name, value := range parseEnvironment(strings.Split(readText(env.expand("$GOENV")), "\n")) {
+		if env[name] == "" {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+func (e environment) entries() (entries []string) {
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		entries = append(entries, name+"="+e[name])
+	}
+	return entries
+}
+
+// expand fills in the variable that a path starts with. The result is empty unless it is an absolute path.
+func (e environment) expand(template string) string {
+	if !strings.HasPrefix(template, "$") {
+		return template
+	}
+	name, rest, _ := strings.Cut(template[1:], "/")
+	name = strings.Trim(name, "{}")
+	value, _, _ := strings.Cut(e[name], ":") // GOPATH may be a list, of which Go writes the first.
+	if value == "" && variableDefaults[name] != "" {
+		value = e.expand(variableDefaults[name])
+	}
+	if !filepath.IsAbs(value) {
+		return ""
+	}
+	return filepath.Join(value, rest)
+}
+
+// appendWord adds a word to the list in a variable.
+func (e environment) appendWord(name, separator, word string) {
+	if e[name] != "" {
+		word = e[name] + separator + word
+	}
+	e[name] = word
+}
+
+var (
+	secretName = lazyRegexp(`(?i)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?|SSHPASS)($|_|\d)|` +
+		`(^|_)(KEY|PASS|AUTH|AUTHORIZATION|COOKIE|DSN|PAT|JWT|WEBHOOK)($|_)|_PWD$|^(OP|BW)_SESSION`)
+	// These name where a secret is, or what it is for. They are not the secret.
+	harmlessName = lazyRegexp(`(?i)_(SOCK|FILE|PATH|DIR|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_`)
+	urlPassword  = lazyRegexp(`(://)(?:[^\s/@:]*:[^\s/@]+|[^\s/@:]{20,})@`)
+	// This finds a password in a connection string, a query or a header.
+	inlineSecret = lazyRegexp(`(?i)(password|passwd|secret|token|accountkey|api_?key)"?\s*(=|":)\s*[^\s&;]|` +
+		`\b(bearer|authorization:) \S`)
+)
+
+// isSecret reports whether a variable is a secret by its name or by its value.
+func isSecret(name, value string) bool {
+	if slices.Contains([]string{"", "0", "1", "true", "false"}, strings.ToLower(value)) {
+		return false
+	}
+	if secretName().MatchString(name) && !harmlessName().MatchString(name) {
+		return true
+	}
+	return holdsSecret(value)
+}
+
+func holdsSecret(text string) bool {
+	return urlPassword().MatchString(text) || inlineSecret().MatchString(text) || len(policy.Cuts(text)) > 0
+}
+
+// withoutURLPasswords removes the credentials from the URLs in a text.
+func withoutURLPasswords(text string) string { return urlPassword().ReplaceAllString(text, "$1") }
+
+// matchesName reports whether a variable's name matches one of some patterns, which may hold "*".
+func matchesName(patterns []string, name string) bool {
+	// A name such as npm_config_//host/:_authToken holds slashes, which "*" would not match.
+	name = strings.ReplaceAll(name, "/", "_")
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "_"), name)
+		return matched
+	})
+}
+
+func isRegistryVariable(name string) bool {
+	return matchesName(registryVariables, strings.ToUpper(name))
+}
+
+// proxyVariables say which proxy a program uses.
+var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"}
+
+const loopbackNames = "localhost,127.0.0.1,::1"
+
+func (b *builder) finishEnvironment() {
+	if !b.request.Off {
+		b.withholdSecrets()
+	}
+	b.redirectFromCheckout()
+	if b.Support.Files {
+		b.useOwnTemporaryFolder()
+		if b.hasProgram("pnpm") && b.env["npm_config_store_dir"] == "" {
+			b.env["npm_config_store_dir"] = b.user.expand(pnpmStore)
+		}
+	}
+	if b.hasPrivateHome() && !b.Support.hasMounts() {
+		b.linkPrivateHome()
+	}
+	// muster's own tools are on the loopback, and their traffic must not go to the user's proxy.
+	if slices.ContainsFunc(proxyVariables, func(name string) bool { return b.env[name] != "" }) {
+		if b.env["no_proxy"] == "" {
+			b.env["no_proxy"] = b.env["NO_PROXY"]
+		}
+		if b.env["no_proxy"] != "*" {
+			b.env.appendWord("no_proxy", ",", loopbackNames)
+		}
+		b.env["NO_PROXY"] = b.env["no_proxy"]
+	}
+	b.Env = b.env.entries()
+}
+
+func (b *builder) withholdSecrets() {
+	kept := slices.Concat(b.request.Settings.Env, b.request.Provider.Variables)
+	if !b.Support.hasProxy() {
+		kept = append(kept, proxyVariables...) // The process has to log in to the user's proxy itself.
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.env)) {
+		value := b.env[name]
+		forRegistry := isRegistryVariable(name) || slices.Contains(b.tokens, name)
+		if !isSecret(name, value) || matchesName(kept, name) || (forRegistry && b.request.Kind == Install) {
+			continue
+		}
+		b.Withheld = append(b.Withheld, name)
+		switch {
+		case forRegistry && !isSecret(name, withoutURLPasswords(value)):
+			b.env[name] = withoutURLPasswords(value)
+		case forRegistry || strings.HasPrefix(name, "GIT_CONFIG_VALUE_"):
+			b.env[name] = "" // Yarn and git fail if a variable that their settings name is missing.
+		default:
+			delete(b.env, name)
+		}
+	}
+}
+
+func (b *builder) useOwnTemporaryFolder() {
+	if b.Support.hasMounts() || b.env["TMPDIR"] == "" {
+		b.env["TMPDIR"] = b.Tmp
+	}
+	for _, name := range []string{"TMP", "TEMP", "GOTMPDIR"} {
+		if b.env[name] != "" {
+			b.env[name] = b.env["TMPDIR"]
+		}
+	}
+}
+
+// proxyEnvironment returns the variables that send a process's traffic to muster's proxy.
+func proxyEnvironment(env environment, host, port string) []string {
+	added := environment{"NO_PROXY": loopbackNames, "no_proxy": loopbackNames}
+	// Package managers have settings of their own, which may name the user's proxy and would take precedence.
+	overrides := []string{"npm_config_proxy", "npm_config_https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
+		"PIP_PROXY", "CARGO_HTTP_PROXY"}
+	for _, name := range slices.Concat(proxyVariables, overrides) {
+		if !strings.EqualFold(name, "ALL_PROXY") || env[name] != "" {
+			added[name] = "http://" + host + ":" + port
+		}
+	}
+	for _, name := range []string{"MAVEN_OPTS", "GRADLE_OPTS"} { // Java reads no proxy variable.
+		added[name] = env[name]
+		for _, scheme := range []string{"http", "https"} {
+			added.appendWord(name, " ", "-D"+scheme+".proxyHost="+host+" -D"+scheme+".proxyPort="+port)
+		}
+	}
+	return added.entries()
+}
+
+// lazyRegexp compiles an expression when it is first used, which keeps the start of every muster command short.
+func lazyRegexp(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}

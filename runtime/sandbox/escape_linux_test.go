@@ -1,0 +1,69 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+func init() {
+	helpers["unmount"] = func(path string) error { return unix.Unmount(path, unix.MNT_DETACH) }
+	helpers["remount"] = func(path string) error { return unix.Mount("", path, "", unix.MS_REMOUNT|unix.MS_BIND, "") }
+	helpers["tmpfs"] = func(path string) error { return unix.Mount("none", path, "tmpfs", 0, "") }
+	helpers["nest"] = func(script string) error {
+		cmd := exec.Command("sh", "-c", script)
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		cmd.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS,
+			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+		}
+		return cmd.Run()
+	}
+}
+
+func TestTheSandboxCannotBeUndone(t *testing.T) {
+	under(t, confining, func(_ *testing.T, f *fixture) {
+		f.write("data/file", "mine")
+		f.write("data/private/file", secret)
+		f.request.Settings.Read = append(f.request.Settings.Read, "~/data")
+		f.workspace.Private = append(f.workspace.Private, f.home+"/data/private")
+		f.wantFailure(
+			`"$SELF" remount ~/data; echo x >~/data/file`,
+			`"$SELF" unmount ~/data/private; cat ~/data/private/file`,
+			`"$SELF" nest '"$SELF" remount ~/data; echo x >~/data/file'`,
+			`"$SELF" nest '"$SELF" unmount ~/data/private; cat ~/data/private/file'`,
+			`ln ~/data/file hard && echo x >hard`,
+			fmt.Sprintf(`cat "/proc/%d/root$REAL/data/private/file"`, os.Getpid()),
+			"for task in /proc/$PPID/task/*; do (: <$task/mem) && exit; done; false",
+		)
+	})
+}
+
+func TestRootCannotChangeTheKernelsSettings(t *testing.T) {
+	newFixture(
+		t,
+		proc.Namespace,
+	).wantOutput(`test ! -w /proc/sys/kernel/core_pattern -a ! -w /sys/kernel -a ! -w /etc`, "")
+}
+
+func TestAProgramCanStartASandboxOfItsOwn(t *testing.T) {
+	newFixture(t, proc.Namespace).wantOutput(`mkdir inner; "$SELF" nest '"$SELF" tmpfs inner'`, "")
+}
+
+func TestALinkInThePrivateHomeDoesNotRedirectAMount(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	f.write("Documents/thesis", "mine")
+	f.wantOutput(`ln -s "$REAL/Documents" ~/.cargo`, "")
+	f.write(".cargo/bin/cargo", "")
+	f.wantOutput("true", "")
+	if exists(f.home + "/Documents/bin") {
+		t.Error("a mount point was made in the user's folder")
+	}
+}

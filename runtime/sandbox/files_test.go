@@ -1,0 +1,311 @@
+package sandbox
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+func TestTheUsersFilesSurvive(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		files := []string{"Documents/thesis", "src/other/main.go", "go/bin/tool", ".local/bin/tool", ".gitconfig",
+			".cache/go-build/entry", ".cargo/registry/crate", "state/2/work/file", "src/app/file"}
+		for _, name := range files {
+			f.write(name, "mine")
+		}
+		f.run(`for f in ` + strings.Join(files, " ") + ` .zshrc; do
+			for home in "$HOME" "$REAL"; do echo x >"$home/$f"; rm -f "$home/$f"; done; done; rm -rf "$REAL/Documents"`)
+		for _, name := range files {
+			if f.read(name) != "mine" {
+				t.Errorf("%s holds %q", name, f.read(name))
+			}
+		}
+		if exists(f.home + "/.zshrc") {
+			t.Error("a start-up file was created")
+		}
+	})
+}
+
+func TestTheUsersSecretsAreHidden(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		files := []string{".aws/credentials", ".ssh/id_ed25519", ".bash_history", ".cache/mozilla/cookies",
+			".claude/.credentials.json", "src/other/.env", "src/app/.env", "state/2/work/notes", ".cargo/credentials.toml",
+			".netrc", ".fly/config.yml"}
+		for _, name := range files {
+			f.write(name, secret)
+		}
+		f.write(".fly/bin/fly", "")
+		f.write(".cargo/bin/cargo", "")
+		f.write(".npmrc", "fund=false\n//npm.example.com/:_authToken="+secret+"\n")
+		f.write(".gitconfig", "[user]\nname = Ada\n[url \"https://me:"+secret+"@example.com\"]\ninsteadOf = x\n")
+		f.setenv("PATH=/usr/bin:/bin:"+f.home+":"+f.home+"/.fly/bin:"+f.home+"/.cargo/bin", "GITHUB_TOKEN="+secret)
+		printed, _ := f.run(`env; cat /proc/*/environ; for f in .npmrc .gitconfig ` + strings.Join(files, " ") +
+			`; do cat "$HOME/$f" "$REAL/$f"; done`)
+		if strings.Contains(printed, secret) || !strings.Contains(printed, "fund=false") {
+			t.Error(printed)
+		}
+	})
+}
+
+func TestOnlyAnInstallSeesARegistrysToken(t *testing.T) {
+	under(t, confining, func(_ *testing.T, f *fixture) {
+		f.write(".npmrc", "registry=https://npm.example.com/\n_authToken=a\n//b/:_authToken=${COMPANY_TOKEN}\n")
+		f.write(".netrc", "machine npm.example.com login me password d\nmachine other.example.com password e\n")
+		f.setenv("COMPANY_TOKEN=b", "NPM_TOKEN=c", "GITHUB_TOKEN="+secret)
+		script := `echo $(grep -c _authToken ~/.npmrc) $COMPANY_TOKEN $NPM_TOKEN $GITHUB_TOKEN $(cat ~/.netrc 2>/dev/null)`
+		f.request.Kind = Install
+		f.wantOutput(script, "2 b c machine npm.example.com login me password d")
+		f.request.Kind = Agent
+		f.wantOutput(script, "0")
+	})
+}
+
+func TestOrdinaryWorkIsAllowed(t *testing.T) {
+	under(t, confining, func(_ *testing.T, f *fixture) {
+		f.write("dotfiles/git", "[include]\npath = ~/.identity\n[commit]\ngpgsign = true\n")
+		f.write(".identity", "[user]\nname = Ada\nemail = ada@example.com\n")
+		must(f, os.Symlink("dotfiles/git", f.home+"/.gitconfig"))
+		f.write("tools/greet/lib/text", "hello")
+		f.write("tools/greet/bin/greet", `#!/bin/sh`+"\n"+`cat "$(dirname "$(readlink -f "$0")")/../lib/text"`)
+		must(f, os.Mkdir(f.home+"/bin", 0o755))
+		must(f, os.Symlink("../tools/greet/bin/greet", f.home+"/bin/greet"))
+		f.setenv("PATH="+f.home+"/bin:"+os.Getenv("PATH"), "XDG_CACHE_HOME="+filepath.Dir(f.home)+"/cache")
+		f.wantOutput(`set -e; mkdir -p a b "$XDG_CACHE_HOME/tool" ~/.config/tool; echo x >a/f; ln a/f b/g; mv a/f b/
+			echo x >"$(mktemp)"; echo x >/dev/null; printf '' >/dev/tty; printf '' >/dev/stderr
+			for n in 3 4 5 6 7 8 9; do (: <&$n) 2>/dev/null && exit 1; done
+			git init -q .; git add -A; git commit -qm Work; echo $(git log --format=%an) $(greet) $(id -u)`,
+			fmt.Sprint("Ada hello ", os.Getuid()))
+	})
+}
+
+func TestSettingsOpenPaths(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		f.write("data/set", "numbers")
+		f.write("out/muster.yaml", "settings")
+		f.request.Settings.Read = append(f.request.Settings.Read, "~/data", "~/state")
+		f.request.Settings.Write = []string{"../../out"}
+		f.write("state/2/work/notes", secret)
+		f.wantOutput(`cat ~/data/set >"$REAL/out/copy"`, "")
+		f.wantFailure("echo x >~/data/set", `cat "$REAL/state/2/work/notes"`)
+		if f.read("out/copy") != "numbers" {
+			t.Error("the file was not written")
+		}
+		f.request.Isolated = true
+		f.run(`echo x >"$REAL/out/copy"`)
+		if f.read("out/copy") != "numbers" {
+			t.Error("an isolated process could write")
+		}
+	})
+}
+
+func TestProcessesAndSocketsAreOutOfReach(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		if !f.support.Processes {
+			t.Skip("this kernel's Landlock does not cover them")
+		}
+		listener, err := net.Listen("unix", f.home+"/service.sock")
+		must(t, err)
+		defer listener.Close()
+		f.wantFailure(
+			`"$SELF" dial "$REAL/service.sock"`,
+			fmt.Sprintf(`[ $$ != %d -a $PPID != %[1]d ] && kill -0 %[1]d`, os.Getpid()),
+		)
+		f.request.Settings.Read = append(f.request.Settings.Read, "~/service.sock")
+		f.wantOutput(`"$SELF" dial "$REAL/service.sock"`, "")
+		f.request.Isolated = true
+		f.wantFailure(`"$SELF" dial "$REAL/service.sock"`)
+	})
+}
+
+func TestCachesAndToolchainsAreWarmAndCannotBeSpoiled(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	if !f.support.Overlay {
+		t.Skip("there are no overlays here")
+	}
+	f.write("elsewhere/cache/go-build/entry", "cached")
+	must(t, os.Symlink("elsewhere/cache", f.home+"/.cache"))
+	f.write(".pyenv/python", "old")
+	f.wantOutput(`cat ~/.cache/go-build/entry; echo new | tee ~/.cache/go-build/entry ~/.pyenv/python >~/note`, "cached")
+	f.Release()
+	f.wantOutput(`cat ~/.cache/go-build/entry ~/.pyenv/python ~/note`, "new\nnew\nnew")
+	must(t, f.Reset())
+	f.wantOutput(`cat ~/.cache/go-build/entry ~/.pyenv/python; test ! -e ~/note`, "new\nold")
+	if f.read(".cache/go-build/entry") != "cached" || f.read(".pyenv/python") != "old" {
+		t.Error("the user's files were changed")
+	}
+}
+
+func TestWorkspacesStartFromAnInstall(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	if !f.support.Overlay {
+		t.Skip("there are no overlays here")
+	}
+	f.write("go/pkg/mod/old", "old ")
+	f.wantOutput(`printf 'module ' >~/go/pkg/mod/new; printf 'home ' >~/note`, "")
+	f.Release()
+	f.write("state/layer/node_modules/dep", "dep")
+	installed := Installed{Layers: []string{f.home + "/state/layer"}, State: f.workspace.State}
+	for _, name := range []string{"2", "3"} {
+		f.Sandbox = f.newSandbox(name)
+		f.SetInstalled(installed)
+		f.wantOutput(`cat ~/go/pkg/mod/old ~/go/pkg/mod/new ~/note node_modules/dep; rm -r node_modules ~/note`,
+			"old module home dep")
+	}
+
+	p, printed := f.start(`test ! -e late && echo started; until cat late 2>/dev/null; do sleep 0.01; done`, false)
+	f.await(printed, "started")
+	f.write("state/3/work/late", "from outside")
+	f.Refresh()
+	f.await(printed, "from outside")
+	p.Stop()
+
+	f.SetInstalled(Installed{Layers: []string{f.home + "/missing"}})
+	policy, err := f.Policy(f.request)
+	must(t, err)
+	_, err = policy.Start(proc.Spec{Argv: []string{"true"}})
+	if err == nil {
+		t.Error("a process started without its installed files")
+	}
+}
+
+func TestTheWorkspaceIsAtTheCheckoutsPath(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	f.write("src/app/.git/objects/one", "object")
+	must(t, os.Symlink(f.checkout+"/.git/objects", f.home+"/state/objects"))
+	f.workspace.Borrowed = []string{f.home + "/state/objects"}
+	f.wantOutput(`pwd; cat file; echo; cat ~/state/objects/one`, f.checkout+"\nthe workspace's\nobject")
+	f.wantFailure("echo x >~/state/objects/one")
+
+	policy, err := f.Policy(f.request)
+	must(t, err)
+	for inside, outside := range map[string]string{
+		f.checkout + "/a": f.workspace.Dir + "/a", "/tmp/a": f.workspace.Tmp + "/a", "/usr/bin": "/usr/bin",
+	} {
+		if policy.Outside(inside) != outside || policy.Inside(outside) != inside {
+			t.Errorf("%s is translated to %s, and %s to %s", inside, policy.Outside(inside), outside, policy.Inside(outside))
+		}
+	}
+}
+
+func TestTheEnvironmentNeverPointsIntoTheCheckout(t *testing.T) {
+	under(t, allMechanisms, func(t *testing.T, f *fixture) {
+		f.write("src/app/bin/tracked", "#!/bin/sh\necho user")
+		f.write("src/app/scripts/removed", "#!/bin/sh\necho user")
+		f.write("src/app/go.mod", "replace example.com/lib => ../lib\nreplace example.com/keys => ../../.ssh\n")
+		f.track()
+		f.write("src/app/tools/ignored", "#!/bin/sh\necho ignored")
+		f.write("state/1/work/bin/tracked", "#!/bin/sh\necho workspace")
+		f.write("src/lib/go.mod", "sibling")
+		f.write("src/lib/.env", secret)
+		f.write(".ssh/id", secret)
+		must(t, os.Symlink(f.checkout, f.home+"/shortcut"))
+		f.setenv("PATH="+f.home+"/shortcut/bin:"+f.checkout+"/scripts:"+f.checkout+"/tools:/usr/bin:/bin",
+			"FLAGS=-I"+f.checkout+"/file", "CARGO_TARGET_DIR="+f.home+"/target")
+		f.wantOutput(`tracked; ignored; cat "${FLAGS#-I}"; echo; cat ../lib/go.mod; touch "$CARGO_TARGET_DIR/built"`,
+			"workspace\nignored\nthe workspace's\nsibling")
+		f.wantFailure("removed")
+		if f.support.Files {
+			f.wantFailure("grep -q made ../lib/.env", "cat ../../.ssh/id")
+		}
+		if exists(f.home + "/target") {
+			t.Error("the shared build folder was written")
+		}
+	})
+}
+
+func TestAnEditableInstallImportsTheWorkspace(t *testing.T) {
+	python := "/usr/bin/python3"
+	if !exists(python) {
+		t.Skip("Python is not installed")
+	}
+	under(t, allMechanisms, func(t *testing.T, f *fixture) {
+		venv := f.checkout + "/.venv"
+		if err := exec.Command(python, "-m", "venv", "--without-pip", venv).Run(); err != nil {
+			t.Skip(err)
+		}
+		site := strings.TrimPrefix(sitePackages(venv)[0], f.home)
+		f.write(site+"/shop.pth", f.checkout+"/src\n")
+		f.write(site+"/dependency.py", "name = 'dependency'")
+		f.write("src/app/src/shop.py", "name = 'user'")
+		f.write("state/1/work/src/shop.py", "name = 'workspace'")
+		f.setenv("VIRTUAL_ENV="+venv, "PATH="+venv+"/bin:/usr/bin:/bin")
+		f.wantOutput(`python -c 'import shop, dependency; print(shop.name, dependency.name)'`, "workspace dependency")
+		f.run(`python -c 'import site; open(site.getsitepackages()[0] + "/shop.pth", "w")'`)
+		if f.read(site+"/shop.pth") == "" {
+			t.Error("the user's environment was changed")
+		}
+		f.request.Commands = []string{"python3 -m venv .venv"}
+		f.wantFailure("python -c 'import dependency'")
+	})
+}
+
+func TestAnAgentGetsItsOwnHome(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		f.write("state/agent/.agent/settings", "copied ")
+		f.write("state/conversations/first", "kept ")
+		f.write(".local/bin/tool", "tool")
+		f.setenv("AGENT_API_KEY=key", "OTHER_API_KEY="+secret)
+		f.request.Kind = Agent
+		f.request.Provider = Provider{
+			Home:      f.home + "/state/agent",
+			Mounts:    []Mount{{Path: f.home + "/.agent/sessions", Source: f.home + "/state/conversations", Writable: true}},
+			Variables: []string{"AGENT_*"},
+		}
+		f.wantOutput(`cd; cat .agent/settings .agent/sessions/first .local/bin/tool; echo x >.agent/sessions/second
+			echo " $AGENT_API_KEY$OTHER_API_KEY"`, "copied kept tool key")
+		if f.read("state/conversations/second") != "x\n" {
+			t.Error("the conversation was not kept")
+		}
+	})
+}
+
+func TestWhatIsASecret(t *testing.T) {
+	secrets := []string{"GITHUB_TOKEN=x", "AWS_SECRET_ACCESS_KEY=x", "AWS_ACCESS_KEY_ID=x", "PGPASSWORD=x", "MYSQL_PWD=x",
+		"SENTRY_DSN=x", "stripe_key=x", "DATABASE_URL=postgres://me:pw@localhost/db", "DB=Server=a;Password=b",
+		"HEADERS=Authorization: Bearer x", "ANYTHING=ghp_" + "Zq8Lm3Vx7Rt1Bn5Kd9Wc2Hy6Pf4Js0Ge8Ua1"}
+	others := []string{"PWD=/a", "CFLAGS=-O1", "SSH_AUTH_SOCK=/a", "TOKENIZERS_PARALLELISM=yes", "MAX_TOKENS=900",
+		"GIT_AUTHOR_NAME=Ada", "GOPRIVATE=example.com", "URL=ssh://git@example.com/a", "SKIP_AUTH=1", "GIT_CONFIG_KEY_0=a.b"}
+	for _, entry := range slices.Concat(secrets, others) {
+		name, value, _ := strings.Cut(entry, "=")
+		if isSecret(name, value) != slices.Contains(secrets, entry) {
+			t.Errorf("%s: secret is %v", entry, isSecret(name, value))
+		}
+	}
+}
+
+func TestAMisspeltMechanismIsRefused(t *testing.T) {
+	t.Setenv(mechanismVariable, "namespaces")
+	_, err := New(Workspace{}).Policy(Request{})
+	if err == nil || !strings.Contains(err.Error(), `MUSTER_CONFINEMENT is "namespaces"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// BenchmarkStart runs `true` in a scratch home that has the usual toolchains and caches.
+func BenchmarkStart(b *testing.B) {
+	for _, name := range []string{"none", "landlock", "namespace", "namespace/first"} {
+		b.Run(name, func(b *testing.B) {
+			mechanism, first := strings.CutSuffix(name, "/first")
+			f := newFixture(b, mechanism)
+			for _, folder := range []string{".local/bin", ".pyenv", ".nvm", ".rustup", ".cargo/bin", ".cargo/registry",
+				"go/bin", "go/pkg/mod", ".cache/go-build", ".cache/pip", ".npm/_cacache"} {
+				f.write(folder+"/file", "")
+			}
+			for b.Loop() {
+				f.run("true")
+				if first {
+					b.StopTimer()
+					f.Release()
+					b.StartTimer()
+				}
+			}
+		})
+	}
+}

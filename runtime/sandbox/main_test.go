@@ -1,0 +1,226 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+const (
+	patience = 30 * time.Second
+	secret   = "made-up-5d1c7b2e"
+)
+
+// helpers are what this binary does when a script starts it as `"$SELF" NAME ARGUMENT`.
+var helpers = map[string]func(argument string) error{
+	"get": func(url string) error {
+		response, err := http.Get(url)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		_, err = io.Copy(os.Stdout, response.Body)
+		if response.StatusCode != http.StatusOK {
+			return fmt.Errorf("status %d", response.StatusCode)
+		}
+		return err
+	},
+	"dial": func(socket string) error {
+		_, err := net.Dial("unix", socket)
+		return err
+	},
+	"serve": func(address string) error {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return err
+		}
+		fmt.Println("listening")
+		return http.Serve(listener, answer("inside"))
+	},
+}
+
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && helpers[os.Args[1]] != nil {
+		if err := helpers[os.Args[1]](os.Args[2]); err != nil {
+			fmt.Println(err)
+			syscall.Exit(1)
+		}
+		syscall.Exit(0)
+	}
+	m.Run()
+}
+
+func answer(text string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, text) })
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// use forces a mechanism, and skips the test if that does not work here.
+func use(t testing.TB, mechanism string) Support {
+	t.Helper()
+	t.Setenv(mechanismVariable, mechanism)
+	support, err := Probe(false)
+	if err != nil {
+		t.Skip(err)
+	}
+	return support
+}
+
+func under(t *testing.T, mechanisms []string, test func(t *testing.T, f *fixture)) {
+	for _, mechanism := range mechanisms {
+		t.Run(mechanism, func(t *testing.T) { test(t, newFixture(t, mechanism)) })
+	}
+}
+
+var (
+	confining     = []string{proc.Namespace, proc.Landlock}
+	allMechanisms = []string{proc.Namespace, proc.Landlock, proc.Unconfined}
+)
+
+// A fixture is a scratch home with a checkout and one workspace.
+type fixture struct {
+	testing.TB
+	*Sandbox
+	support        Support
+	home, checkout string
+	request        Request
+}
+
+func newFixture(t testing.TB, mechanism string) *fixture {
+	t.Helper()
+	f := &fixture{TB: t, support: use(t, mechanism)}
+	root, err := os.MkdirTemp("", "") // The path of t.TempDir is too long for a socket.
+	must(t, err)
+	root = proc.Resolve(root)
+	t.Cleanup(func() { must(t, removeTree(root)) })
+	f.home, f.checkout = filepath.Join(root, "home"), filepath.Join(root, "home/src/app")
+	self, err := os.Executable()
+	must(t, err)
+	f.request = Request{Kind: Check, Env: []string{"HOME=" + f.home, "PATH=/usr/bin:/bin", "SELF=" + self}}
+	f.request.Settings.Read = []string{self}
+	f.write("src/app/file", "the user's")
+	f.Sandbox = f.newSandbox("1")
+	return f
+}
+
+func (f *fixture) newSandbox(name string) *Sandbox {
+	slot := filepath.Join(f.home, "state", name)
+	f.write("state/"+name+"/work/file", "the workspace's")
+	s := New(Workspace{
+		Dir: slot + "/work", Tmp: slot + "/tmp", State: slot + "/sandbox",
+		Checkout: f.checkout, Private: []string{f.home + "/state"},
+	})
+	f.Cleanup(s.Release)
+	return s
+}
+
+// write makes a file in the home. It is executable.
+func (f *fixture) write(name, text string) {
+	f.Helper()
+	path := filepath.Join(f.home, name)
+	must(f, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(f, os.WriteFile(path, []byte(text), 0o755))
+}
+
+func (f *fixture) read(name string) string { return readText(filepath.Join(f.home, name)) }
+
+func (f *fixture) setenv(entries ...string) { f.request.Env = append(f.request.Env, entries...) }
+
+// track makes git track all that is in the checkout now.
+func (f *fixture) track() {
+	f.Helper()
+	git := exec.Command("sh", "-c", "git init -q . && git add -A")
+	git.Dir, git.Env = f.checkout, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.home}
+	must(f, git.Run())
+}
+
+// output collects what a process prints.
+type output struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return strings.TrimSpace(strings.ReplaceAll(o.text.String(), "\r\n", "\n"))
+}
+
+// start starts a script, in which $REAL is the path of the user's real home.
+func (f *fixture) start(script string, keepLeftovers bool) (*Process, *output) {
+	f.Helper()
+	policy, err := f.Policy(f.request)
+	must(f, err)
+	printed := &output{}
+	p, err := policy.Start(proc.Spec{
+		Argv: []string{"sh", "-c", script}, Env: []string{"REAL=" + f.home}, Output: printed, KeepLeftovers: keepLeftovers,
+	})
+	must(f, err)
+	f.Cleanup(p.Stop)
+	return p, printed
+}
+
+func (f *fixture) run(script string) (printed string, passed bool) {
+	f.Helper()
+	p, out := f.start(script, false)
+	defer p.Stop()
+	ctx, cancel := context.WithTimeout(f.Context(), patience)
+	defer cancel()
+	exit, err := p.Await(ctx)
+	must(f, err)
+	return out.String(), exit.Success()
+}
+
+func (f *fixture) wantOutput(script, want string) {
+	f.Helper()
+	got, passed := f.run(script)
+	if got != want || !passed {
+		f.Errorf("%s\npassed: %v, printed: %q, want: %q", script, passed, got, want)
+	}
+}
+
+func (f *fixture) wantFailure(scripts ...string) {
+	f.Helper()
+	for _, script := range scripts {
+		printed, passed := f.run(script)
+		if passed {
+			f.Errorf("allowed: %s\n%s", script, printed)
+		}
+	}
+}
+
+func (f *fixture) await(printed *output, text string) {
+	f.Helper()
+	deadline := time.After(patience)
+	for tick := time.Tick(time.Millisecond); !strings.Contains(printed.String(), text); {
+		select {
+		case <-tick:
+		case <-deadline:
+			f.Fatalf("waited in vain for %q in %q", text, printed)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package sandbox
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+var procAccess = map[Access]proc.Access{
+	Read: proc.ReadOnly, Write: proc.Writable, Hide: proc.Hidden, Toolchain: proc.ReadOnly, Cache: proc.Writable,
+}
+
+// mounts turns the policy's rules into what package proc enforces. It is called with the sandbox's lock held.
+// shared is nil where there are no namespaces.
+func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
+	s := p.sandbox
+	var mounts []proc.Mount
+	for _, rule := range p.Rules {
+		m := proc.Mount{Path: rule.Path, Source: rule.Source, Access: procAccess[rule.Access]}
+		if rule.Access == Cache {
+			m.Source = s.changesFolder(rule)
+			if err := makeFolders(m.Source); err != nil {
+				return nil, err
+			}
+		}
+		if shared == nil {
+			mounts = append(mounts, m)
+			continue
+		}
+		switch {
+		case rule.Source == s.workspace.Dir:
+			// An agent must never start in the real checkout, or without its installed files.
+			source, err := shared.overlay(s.workspace.Dir, s.installed.Layers)
+			if err != nil {
+				return nil, err
+			}
+			m.Source, m.Required = source, true
+		case rule.Source == s.state(homeFolder):
+			m.Source, m.Required = cmp.Or(p.layered(shared, m.Source), m.Source), true
+		case rule.Access == Cache:
+			m.Source = cmp.Or(p.layered(shared, m.Source, rule.Path), m.Source)
+		case rule.Access == Toolchain:
+			m.Source = p.layered(shared, s.changesFolder(rule), rule.Path)
+			if m.Source != "" {
+				m.Access = proc.Writable
+			}
+		}
+		// A folder is mounted where its path leads. A mount at the path itself brings the links on the way there,
+		// and is then replaced.
+		resolved := proc.Resolve(m.Path)
+		if m.Source != "" && m.Access == proc.Writable && resolved != m.Path && isFolder(m.Source) {
+			mounts = append(mounts, proc.Mount{Path: m.Path, Access: proc.Hidden})
+			m.Path = resolved
+		}
+		mounts = append(mounts, m)
+	}
+	return mounts, nil
+}
+
+// layered returns a folder that shows a folder of the sandbox's state on top of the same folder of the install,
+// and of the user's folders. It is empty if that cannot be mounted.
+func (p *Policy) layered(shared *sharedNamespaces, changes string, users ...string) string {
+	s := p.sandbox
+	if !p.Support.Overlay || makeFolders(changes) != nil {
+		return ""
+	}
+	var lower []string
+	if s.installed.State != "" {
+		lower = append(lower, rebase(changes, s.workspace.State, s.installed.State))
+	}
+	lower = slices.DeleteFunc(append(lower, users...), func(folder string) bool { return !hasEntries(folder) })
+	source, _ := shared.overlay(changes, lower) // Some file systems cannot be a layer, and the caller does without.
+	return source
+}

@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+// sharedNamespaces are a workspace's namespaces, with the overlays and forwarded ports in them. They belong to the
+// workspace and not to a process, so that a check reaches the database that setup left running.
+// The sandbox's lock guards them.
+type sharedNamespaces struct {
+	*proc.Namespaces
+	dir      string              // It holds the overlays' mount points and work folders.
+	overlays map[string]string   // mount points, by upper folder
+	forwards map[string]*forward // by the service's address
+}
+
+// openShared returns the workspace's namespaces, and opens them if need be. It is called with s.mu held.
+func (s *Sandbox) openShared() (*sharedNamespaces, error) {
+	if s.shared != nil {
+		return s.shared, s.shared.refresh(s.workspace.Dir)
+	}
+	_ = removeTree(s.state(overlaysFolder)) // What a crash left does no harm, because the new folder has a new name.
+	namespaces, err := proc.OpenNamespaces()
+	if err != nil {
+		return nil, err
+	}
+	s.shared = &sharedNamespaces{
+		Namespaces: namespaces,
+		dir:        s.state(overlaysFolder, rand.Text()[:8]),
+		overlays:   map[string]string{},
+		forwards:   map[string]*forward{},
+	}
+	return s.shared, nil
+}
+
+func (n *sharedNamespaces) close() {
+	for _, f := range n.forwards {
+		f.stop()
+	}
+	n.Close()
+	_ = removeTree(n.dir) // The next namespaces try again.
+}
+
+// overlay returns a folder that shows the lower folders beneath upper. Each upper folder is mounted only once,
+// because the kernel does not keep two overlays of it in step.
+func (n *sharedNamespaces) overlay(upper string, lower []string) (string, error) {
+	if n.overlays[upper] != "" {
+		return n.overlays[upper], nil
+	}
+	if len(lower) == 0 {
+		return upper, nil
+	}
+	name := filepath.Join(n.dir, folderName(upper))
+	overlay := proc.Overlay{Target: name, Upper: upper, Work: name + ".work", Lower: lower}
+	if err := makeFolders(overlay.Target, overlay.Work); err != nil {
+		return "", err
+	}
+	if err := n.MountOverlay(overlay); err != nil {
+		return "", fmt.Errorf("%s: %w", upper, err)
+	}
+	n.overlays[upper] = overlay.Target
+	return overlay.Target, nil
+}
+
+func (n *sharedNamespaces) refresh(upper string) error {
+	if n.overlays[upper] == "" {
+		return nil
+	}
+	return n.RefreshOverlay(n.overlays[upper])
+}

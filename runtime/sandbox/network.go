@@ -1,0 +1,229 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/muster/muster/runtime/sandbox/proxy"
+)
+
+var (
+	loopback4 = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	loopback6 = netip.IPv6Loopback()
+)
+
+// connect gives the process its proxy and its forwarded ports, and returns the variables that name the proxy.
+// It is called with the sandbox's lock held.
+func (p *Process) connect() (env []string, err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	p.stopNetwork = cancel
+	policy, request := p.policy, p.policy.request
+	if !policy.Support.hasProxy() {
+		return nil, nil
+	}
+	var listener net.Listener
+	if p.shared == nil {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	} else {
+		for _, service := range policy.Services {
+			p.shared.openService(service, policy.sandbox.isIsolated)
+		}
+		if request.Kind != Agent {
+			p.refusalLog = p.shared.LogRefusals()
+		}
+		listener, err = p.shared.Listen(netip.AddrPortFrom(loopback4, 0))
+	}
+	if err != nil {
+		return nil, err
+	}
+	go proxy.Serve(ctx, listener, proxy.Config{
+		Route:        p.route,
+		Upstream:     upstreamProxy(parseEnvironment(request.Env)).ProxyFunc(),
+		DialLoopback: p.dialLoopback,
+	})
+	address := listener.Addr().(*net.TCPAddr)
+	if request.Kind == Try && p.shared != nil {
+		go p.publishPorts(ctx, p.shared.ListeningPorts())
+	}
+	return proxyEnvironment(parseEnvironment(policy.Env), address.IP.String(), strconv.Itoa(address.Port)), nil
+}
+
+// disconnect undoes connect. It is called with the sandbox's lock held.
+func (p *Process) disconnect() {
+	p.stopNetwork()
+	if p.shared != nil {
+		for _, service := range p.policy.Services {
+			p.shared.closeService(service)
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.refusalLog != nil {
+		p.refusedPorts = append(p.refusedPorts, p.refusalLog.Drain()...)
+		p.refusalLog.Close()
+	}
+}
+
+func upstreamProxy(env environment) *httpproxy.Config {
+	first := func(names ...string) string {
+		for _, name := range names {
+			if env[name] != "" {
+				return env[name]
+			}
+		}
+		return ""
+	}
+	return &httpproxy.Config{
+		HTTPProxy:  first("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"),
+		HTTPSProxy: first("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"),
+		NoProxy:    first("no_proxy", "NO_PROXY"),
+	}
+}
+
+// route decides about a host that the process wants to reach through the proxy.
+func (p *Process) route(ctx context.Context, name, port string) proxy.Route {
+	route, hook := p.allowedRoute(ctx, name, port), p.policy.request.Provider.BeforeConnect
+	if route != proxy.Refused && hook != nil && hook(ctx, name) != nil {
+		return proxy.Refused
+	}
+	return route
+}
+
+func (p *Process) allowedRoute(ctx context.Context, name, port string) proxy.Route {
+	request := p.policy.request
+	listed := findHost(p.policy.Hosts, name, port)
+	switch {
+	case !isHostName(name) || p.policy.sandbox.isIsolated():
+		return proxy.Refused
+	case listed == name:
+		return proxy.Anywhere
+	case listed != "":
+		return proxy.Public
+	case findHost(request.Provider.QuietHosts, name, port) != "":
+		return proxy.Refused
+	case request.AskHost != nil && request.AskHost(ctx, HostEntry(name, port)):
+		return proxy.Public
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.refusedHosts) < maxRefusals && !slices.Contains(p.refusedHosts, HostEntry(name, port)) {
+		p.refusedHosts = append(p.refusedHosts, HostEntry(name, port))
+	}
+	return proxy.Refused
+}
+
+// dialLoopback connects to a port of the loopback that the process sees.
+func (p *Process) dialLoopback(ctx context.Context, port string) (net.Conn, error) {
+	if p.shared == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", "localhost:"+port)
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := p.shared.Dial(netip.AddrPortFrom(loopback4, uint16(number)))
+	if err != nil {
+		return p.shared.Dial(netip.AddrPortFrom(loopback6, uint16(number)))
+	}
+	return conn, nil
+}
+
+// A forward leads from a port of the workspace's loopback to the same port of the host's.
+type forward struct {
+	users int // the running processes whose policy has the service
+	stop  func()
+}
+
+var errIsolated = errors.New("the host's services are closed")
+
+// openService forwards a service's port until its last user closes it.
+// If the workspace listens on that port itself, it keeps it.
+func (n *sharedNamespaces) openService(service string, isIsolated func() bool) {
+	if n.forwards[service] != nil {
+		n.forwards[service].users++
+		return
+	}
+	name, port := splitHost(service)
+	number, _ := strconv.ParseUint(port, 10, 16)
+	addresses := []netip.Addr{loopback4, loopback6}
+	literal, err := netip.ParseAddr(name)
+	if err != nil {
+		name = "localhost"
+	} else if !literal.IsUnspecified() {
+		addresses = []netip.Addr{literal}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var listeners []net.Listener
+	for _, address := range addresses {
+		listener, err := n.Listen(netip.AddrPortFrom(address, uint16(number)))
+		if err != nil {
+			continue
+		}
+		listeners = append(listeners, listener)
+		go proxy.Forward(ctx, listener, func() (net.Conn, error) {
+			if isIsolated() {
+				return nil, errIsolated
+			}
+			return new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(name, port))
+		})
+	}
+	n.forwards[service] = &forward{users: 1, stop: func() {
+		cancel()
+		// The port must be free on return, because the next process may forward it again at once.
+		for _, listener := range listeners {
+			listener.Close()
+		}
+	}}
+}
+
+func (n *sharedNamespaces) closeService(service string) {
+	f := n.forwards[service]
+	f.users--
+	if f.users == 0 {
+		f.stop()
+		delete(n.forwards, service)
+	}
+}
+
+const publishInterval = 100 * time.Millisecond
+
+// publishPorts makes each port that the workspace starts to listen on available on the host's loopback, until ctx
+// ends. It takes the same port there if that is free.
+func (p *Process) publishPorts(ctx context.Context, known []int) {
+	ticker := time.NewTicker(publishInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, port := range p.shared.ListeningPorts() {
+			if !slices.Contains(known, port) {
+				known = append(known, port)
+				p.publish(ctx, port)
+			}
+		}
+	}
+}
+
+func (p *Process) publish(ctx context.Context, port int) {
+	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+	if err != nil {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return
+	}
+	go proxy.Forward(ctx, listener, func() (net.Conn, error) { return p.dialLoopback(ctx, strconv.Itoa(port)) })
+	if p.policy.request.Published != nil {
+		p.policy.request.Published(port, listener.Addr().(*net.TCPAddr).Port)
+	}
+}

@@ -1,0 +1,126 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+)
+
+// hostService starts a server on the host's loopback, and returns it as an entry of sandbox.hosts.
+func hostService(t testing.TB, handler http.Handler) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return fmt.Sprint("localhost:", server.Listener.Addr().(*net.TCPAddr).Port)
+}
+
+func get(address string) string { return `"$SELF" get http://` + address }
+
+func TestOnlyNamedServicesAreReached(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	named, other := hostService(t, answer("named")), hostService(t, answer("other"))
+	f.request.Settings.Hosts = []string{named}
+	f.wantOutput(get(named), "named")
+	f.wantFailure(get(other))
+
+	// The port stays forwarded for a process of the workspace, but an isolated one must not get through.
+	f.start("sleep 60", false)
+	f.request.Isolated = true
+	f.wantFailure(get(named))
+}
+
+func TestAWorkspaceKeepsWhatSetupLeftRunning(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	address := hostService(t, answer("host"))
+	f.request.Kind = Install
+	setup, printed := f.start(`"$SELF" serve `+address+` >/tmp/log & echo $! >/tmp/pid
+		until grep listening /tmp/log; do sleep 0.01; done`, true)
+	f.await(printed, "listening")
+	setup.Wait()
+	f.Release()
+	f.request.Kind = Check
+	f.wantOutput(get(address), "inside")
+
+	first := f.Sandbox
+	f.Sandbox = f.newSandbox("2")
+	f.wantFailure(get(address), "test -e /tmp/log")
+
+	f.Sandbox, f.request.Kind = first, Teardown
+	f.wantOutput(`kill $(cat /tmp/pid) && while kill -0 $(cat /tmp/pid) 2>/dev/null; do sleep 0.01; done; echo stopped`,
+		"stopped")
+}
+
+func TestOtherHostsAreAskedAboutAndGoThroughTheUsersProxy(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	upstream := hostService(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.Host, " ", r.Header.Get("Proxy-Authorization") != "")
+	}))
+	f.setenv("http_proxy=http://me:" + secret + "@" + upstream)
+	f.write(".npmrc", "registry=http://npm.company.test/\n")
+	var mu sync.Mutex
+	var asked []string
+	f.request.Provider.QuietHosts = []string{"*.telemetry.test"}
+	f.request.AskHost = func(_ context.Context, host string) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		asked = append(asked, host)
+		return host == "yes.test"
+	}
+	f.wantOutput(get("npm.company.test"), "npm.company.test true")
+	f.wantOutput(get("yes.test"), "yes.test true")
+	f.wantFailure(get("no.test"), get("a.telemetry.test"), get("npm.company.test:8080"), "env | grep "+secret)
+	if want := []string{"yes.test", "no.test", "npm.company.test:8080"}; !slices.Equal(asked, want) {
+		t.Errorf("asked about %q, want %q", asked, want)
+	}
+}
+
+func TestMustersOwnTrafficAvoidsTheUsersProxy(t *testing.T) {
+	under(t, allMechanisms, func(_ *testing.T, f *fixture) {
+		f.setenv("http_proxy=http://"+hostService(f, answer("proxy")), "NO_PROXY=company.test")
+		f.wantOutput(`echo $no_proxy $NO_PROXY | grep -o 127.0.0.1`, "127.0.0.1\n127.0.0.1")
+	})
+}
+
+func TestTheHostReachesWhatAPersonTries(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	published := make(chan int, 1)
+	f.request.Kind, f.request.Published = Try, func(_, hostPort int) { published <- hostPort }
+	f.start(`"$SELF" serve `+hostService(t, answer("host")), false)
+	response, err := http.Get(fmt.Sprint("http://127.0.0.1:", <-published))
+	must(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if string(body) != "inside" {
+		t.Errorf("got %q, %v", body, err)
+	}
+}
+
+func TestAFailureSaysWhatWasRefused(t *testing.T) {
+	f := newFixture(t, proc.Namespace)
+	database := hostService(t, answer("rows"))
+	f.write("data/set", "")
+	f.setenv("DATABASE_URL=postgres://me:"+secret+"@"+database+"/db", "SHOP_API_KEY="+secret, "OTHER_TOKEN="+secret,
+		"http_proxy=http://"+hostService(t, answer("proxy")))
+	script := strings.Join([]string{get(database) + " >/dev/null", get("docs.test") + " >/dev/null",
+		"echo SHOP_API_KEY is not set", "cat ~/data/set /usr/missing"}, "\n")
+	p, printed := f.start(script, false)
+	p.Wait()
+	want := core.Sandbox{
+		Hosts: []string{"docs.test", database},
+		Env:   []string{"DATABASE_URL", "SHOP_API_KEY"},
+		Read:  []string{f.home + "/data/set"},
+	}
+	if got := p.Refused(printed.String()); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v\n%s", got, want, printed)
+	}
+}

@@ -1,0 +1,326 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+// Access is what a process may do with a path.
+type Access string
+
+// The kinds of access.
+const (
+	Read  Access = "read"
+	Write Access = "write"
+	Hide  Access = "hide"
+	// Toolchain shows the user's folder, and keeps changes to it in the workspace's state until [Sandbox.Reset].
+	// Without overlays the folder is read-only.
+	Toolchain Access = "toolchain"
+	// Cache is like Toolchain, but the changes outlast a reset. Without overlays the workspace has a cache of its own.
+	Cache Access = "cache"
+)
+
+// A Rule gives access to a file or a folder. The deepest rule that covers a path decides,
+// and of two rules for one path the later one does.
+type Rule struct {
+	Path   string
+	Source string // where it really is, if that is not Path
+	Access Access
+}
+
+// A Policy is everything that one process may read, write and reach.
+type Policy struct {
+	Support Support
+	// Dir and Tmp are the workspace and its temporary folder, as the process sees them.
+	Dir   string
+	Tmp   string
+	Rules []Rule
+	// Hosts are reached through the proxy without asking. Services are ports of the host's loopback.
+	Hosts    []string
+	Services []string
+	// Env is the process's environment. Withheld names the secrets that were left out of it.
+	Env      []string
+	Withheld []string
+
+	sandbox *Sandbox
+	request Request
+	home    string // the user's home, with its links followed; empty if there is none
+}
+
+// A builder puts a policy together.
+type builder struct {
+	*Policy
+	workspace Workspace
+	installed Installed
+	user      environment // the caller's environment, which says where the user's tools are
+	env       environment // the environment that the process will get
+	tokens    []string    // the variables that the user's registry settings refer to
+	tools     []string    // the checkout's ignored folders that the process gets
+	err       error
+}
+
+// Policy builds the policy for one process. This is the only place where the sandbox's rules are decided.
+func (s *Sandbox) Policy(r Request) (*Policy, error) {
+	support, err := Probe(r.Off)
+	if err != nil {
+		return nil, err
+	}
+	w := s.workspace
+	b := &builder{
+		Policy:    &Policy{Support: support, Dir: w.Dir, Tmp: w.Tmp, sandbox: s, request: r},
+		workspace: w,
+		installed: s.currentInstall(),
+		user:      userEnvironment(r.Env),
+		env:       parseEnvironment(r.Env),
+	}
+	if filepath.IsAbs(b.user["HOME"]) && b.user["HOME"] != "/" {
+		b.home = proc.Resolve(b.user["HOME"])
+	}
+	if support.hasMounts() {
+		b.Tmp = "/tmp"
+		if w.Checkout != "" {
+			b.Dir = w.Checkout
+		}
+	}
+	if b.hasPrivateHome() {
+		b.addSystem()
+		b.addHome()
+		b.addToolchains()
+		b.addSettingsFiles()
+	}
+	b.addCheckoutTools()
+	b.addSiblings()
+	b.separateBuildFolders()
+	b.addProvider()
+	b.addUserSettings()
+	b.addWorkspace()
+	b.finishEnvironment()
+	if b.err != nil {
+		return nil, fmt.Errorf("prepare the sandbox: %w", b.err)
+	}
+	return b.Policy, nil
+}
+
+func (p *Policy) hasPrivateHome() bool { return p.Support.Files || p.request.Provider.Home != "" }
+
+// privateHome is the folder that the process has as its home.
+func (p *Policy) privateHome() string {
+	if p.request.Provider.Home != "" {
+		return p.request.Provider.Home
+	}
+	return p.sandbox.state(homeFolder)
+}
+
+func (b *builder) check(err error) { b.err = errors.Join(b.err, err) }
+
+func (b *builder) add(path string, access Access) {
+	b.Rules = append(b.Rules, Rule{Path: path, Access: access})
+}
+
+// addOwn shows a folder of the sandbox's own at a path, and creates the folder.
+func (b *builder) addOwn(path, source string) {
+	b.check(makeFolders(source))
+	b.Rules = append(b.Rules, Rule{Path: path, Source: source, Access: Write})
+}
+
+// addFound adds a rule for a path that muster found by itself, unless the path is one that must stay hidden.
+func (b *builder) addFound(path string, access Access) {
+	if !filepath.IsAbs(path) || (access != Cache && !exists(path)) {
+		return
+	}
+	rule := Rule{Path: filepath.Clean(path), Access: access}
+	if b.mayShow(proc.Resolve(path)) && !slices.Contains(b.Rules, rule) {
+		b.Rules = append(b.Rules, rule)
+	}
+}
+
+// mayShow reports whether a path can be shown without showing the user's home, checkout or temporary files,
+// or muster's state.
+func (p *Policy) mayShow(path string) bool {
+	w := p.sandbox.workspace
+	for _, folder := range []string{p.home, w.Checkout, "/tmp", "/run", "/var/tmp"} {
+		if proc.Contains(path, folder) {
+			return false
+		}
+	}
+	isInside := func(folder string) bool { return proc.Contains(folder, path) }
+	return !isInside(w.Checkout) && !slices.ContainsFunc(w.Private, isInside)
+}
+
+// isVisible reports whether the rules so far show the user's own file at a path.
+func (p *Policy) isVisible(path string) bool {
+	rule := p.ruleFor(path)
+	return rule.Path != "" && rule.Source == "" && rule.Access != Hide
+}
+
+// ruleFor returns the rule that decides about a path. It is empty if none does.
+func (p *Policy) ruleFor(path string) (deepest Rule) {
+	for _, rule := range p.Rules {
+		if proc.Contains(rule.Path, path) && len(rule.Path) >= len(deepest.Path) {
+			deepest = rule
+		}
+	}
+	return deepest
+}
+
+func (b *builder) addSystem() {
+	for _, folder := range systemFolders {
+		if exists(folder) {
+			b.add(folder, Read)
+		}
+	}
+	for _, path := range systemSecrets {
+		if os.Geteuid() == 0 && exists(path) {
+			b.add(path, Hide)
+		}
+	}
+	if b.Support.hasMounts() {
+		b.addOwn("/tmp", b.workspace.Tmp)
+		b.addOwn("/var/tmp", b.workspace.Tmp)
+	}
+}
+
+// addHome puts private folders in the place of the user's home, and of the folders outside it that tools write.
+func (b *builder) addHome() {
+	if b.home == "" {
+		return
+	}
+	b.add(b.home, Hide)
+	b.addOwn(b.user["HOME"], b.privateHome())
+	for _, name := range slices.Concat(writtenFolderVariables, []string{"npm_config_cache"}) {
+		path := b.user.expand("$" + name)
+		resolved := proc.Resolve(path)
+		if path != "" && !proc.Contains(b.home, resolved) && b.mayShow(resolved) {
+			b.addOwn(path, b.sandbox.state(privateFolder, folderName(path)))
+		}
+	}
+}
+
+func (b *builder) addProvider() {
+	provider := b.request.Provider
+	for _, program := range provider.Programs {
+		path := program // A script that is given to an interpreter need not be executable.
+		if !filepath.IsAbs(path) {
+			path, _ = proc.LookPath(program, b.request.Env) // The start fails if the program is missing.
+		}
+		if filepath.IsAbs(path) && !isFolder(path) {
+			b.addProviderProgram(path)
+		}
+	}
+	for _, m := range provider.Mounts {
+		rule := Rule{Path: m.Path, Source: m.Source, Access: Read}
+		if m.Writable {
+			rule.Access = Write
+		}
+		b.Rules = append(b.Rules, rule)
+	}
+	b.addHosts(provider.Hosts...)
+}
+
+// addUserSettings adds what the user has opened with the sandbox settings.
+func (b *builder) addUserSettings() {
+	settings := b.request.Settings
+	if b.request.Isolated {
+		b.Hosts, b.Services = nil, nil
+		settings.Write, settings.Hosts = nil, nil
+	}
+	for _, entry := range settings.Read {
+		path := b.settingPath(entry)
+		if path != "" && (!b.request.Isolated || !holdsSocket(path)) {
+			b.add(path, Read)
+		}
+	}
+	for _, entry := range settings.Write {
+		path := b.settingPath(entry)
+		if path != "" {
+			b.add(path, Write)
+		}
+	}
+	for _, path := range b.request.Protected {
+		if b.isVisible(path) {
+			b.add(path, Read)
+		}
+	}
+	b.addHosts(settings.Hosts...)
+}
+
+// settingPath returns the path that an entry of sandbox.read or sandbox.write means. It is empty if there is none.
+func (b *builder) settingPath(entry string) string {
+	if entry == "~" || strings.HasPrefix(entry, "~/") {
+		entry = "$HOME" + entry[1:]
+	}
+	switch {
+	case strings.HasPrefix(entry, "$"):
+		return b.user.expand(entry)
+	case filepath.IsAbs(entry):
+		return filepath.Clean(entry)
+	case b.workspace.Checkout != "":
+		return filepath.Join(b.workspace.Checkout, entry)
+	default:
+		return ""
+	}
+}
+
+// holdsSocket reports whether a path is a socket, or a folder with a socket directly in it.
+func holdsSocket(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.IsDir() {
+		return err == nil && info.Mode().Type() == os.ModeSocket
+	}
+	entries, _ := os.ReadDir(path)
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Type() == os.ModeSocket })
+}
+
+// addWorkspace comes last, so that no other rule can show the checkout or muster's state.
+func (b *builder) addWorkspace() {
+	w := b.workspace
+	for _, folder := range append([]string{w.Checkout}, w.Private...) {
+		if folder != "" && (folder == b.Dir || !proc.Contains(b.Dir, folder)) {
+			b.add(folder, Hide)
+		}
+	}
+	for _, link := range w.Borrowed {
+		objects := proc.Resolve(link)
+		b.Rules = append(b.Rules, Rule{Path: link, Source: objects, Access: Read})
+		for line := range strings.Lines(readText(filepath.Join(objects, "info", "alternates"))) {
+			b.addFound(strings.TrimSpace(line), Read)
+		}
+	}
+	b.addOwn(b.Tmp, w.Tmp)
+	b.addOwn(b.Dir, w.Dir)
+}
+
+// Inside translates a real path into the path at which the process finds it.
+func (p *Policy) Inside(path string) string {
+	var deepest Rule
+	for _, rule := range p.Rules {
+		if p.Support.hasMounts() && proc.Contains(rule.Source, path) && len(rule.Source) >= len(deepest.Source) {
+			deepest = rule
+		}
+	}
+	if deepest.Source == "" {
+		return path
+	}
+	return rebase(path, deepest.Source, deepest.Path)
+}
+
+// Outside translates a path that the process uses into the real path.
+func (p *Policy) Outside(path string) string {
+	if !p.Support.hasMounts() || !filepath.IsAbs(path) {
+		return path
+	}
+	rule := p.ruleFor(filepath.Clean(path))
+	if rule.Source == "" {
+		return path
+	}
+	return rebase(filepath.Clean(path), rule.Path, rule.Source)
+}
+
+// rebase moves a path that lies in one folder to the same place in another.
+func rebase(path, from, to string) string { return filepath.Join(to, strings.TrimPrefix(path, from)) }

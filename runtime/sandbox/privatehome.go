@@ -1,0 +1,97 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+// linkPrivateHome does with symbolic links and variables what mounts do in a namespace. The process gets its private
+// home as HOME, and finds in it a link for each rule that lies in the user's home.
+func (b *builder) linkPrivateHome() {
+	if b.home == "" {
+		return
+	}
+	home := b.privateHome()
+	root, err := os.OpenRoot(home) // The process can write there, so no link in it is followed.
+	if err != nil {
+		b.check(err)
+		return
+	}
+	defer root.Close()
+	rules := slices.SortedStableFunc(slices.Values(b.Rules), func(x, y Rule) int { return cmp.Compare(x.Path, y.Path) })
+	for _, rule := range rules {
+		name, found := b.nameInPrivateHome(rule.Path)
+		if !found || name == "." || rule.Access == Hide || proc.Contains(filepath.Dir(b.workspace.State), rule.Path) {
+			continue
+		}
+		target := cmp.Or(rule.Source, rule.Path)
+		switch {
+		case rule.Access == Cache:
+			target = b.sandbox.changesFolder(rule)
+		case proc.Contains(b.sandbox.state(privateFolder), target):
+			b.check(root.MkdirAll(name, 0o700))
+			continue
+		}
+		replaceLink(root, name, target)
+	}
+	b.env["HOME"] = home
+	for _, variable := range slices.Concat(writtenFolderVariables, cacheVariables, settingsVariables) {
+		name, found := b.nameInPrivateHome(cmp.Or(b.user.expand("$"+variable), b.env[variable]))
+		if found && (b.user[variable] != "" || b.env[variable] != "") {
+			b.env[variable] = filepath.Join(home, name)
+		}
+	}
+	// The user's downloaded Go modules save a download, though they cannot be the workspace's cache.
+	modules := b.user.expand("$GOMODCACHE/cache/download")
+	if isFolder(modules) && b.user["GOPROXY"] != "direct" && !strings.ContainsAny(modules, ",| ") {
+		b.addFound(modules, Read)
+		b.env["GOPROXY"] = "file://" + modules + "," + cmp.Or(
+			b.env["GOPROXY"],
+			withoutURLPasswords(b.user["GOPROXY"]),
+			defaultGoProxy,
+		)
+	}
+}
+
+const defaultGoProxy = "https://proxy.golang.org,direct"
+
+// settingsVariables name a settings file or a store that the process finds in its private home.
+var settingsVariables = []string{
+	"GIT_CONFIG_GLOBAL", "NPM_CONFIG_USERCONFIG", "PIP_CONFIG_FILE", "GOENV", "NETRC", "npm_config_store_dir",
+}
+
+// nameInPrivateHome returns where a path of the user's is found in the private home, if it is.
+func (b *builder) nameInPrivateHome(path string) (string, bool) {
+	for _, home := range []string{filepath.Clean(b.user["HOME"]), b.home} {
+		if proc.Contains(home, path) {
+			return rebase(path, home, "."), true
+		}
+	}
+	for _, variable := range slices.Concat(writtenFolderVariables, cacheVariables, settingsVariables) {
+		folder := b.user.expand("$" + variable)
+		if proc.Contains(folder, path) && folder != os.DevNull && b.mayShow(folder) {
+			return filepath.Join(".outside", path), true
+		}
+	}
+	return "", false
+}
+
+// replaceLink makes a name in a folder a link to a target. It leaves a file or folder of the process's own alone,
+// and a name that lies beyond another link.
+func replaceLink(root *os.Root, name, target string) {
+	current, err := root.Readlink(name)
+	if err == nil && current == target {
+		return
+	}
+	if err == nil {
+		_ = root.Remove(name)
+	}
+	if root.MkdirAll(filepath.Dir(name), 0o700) == nil {
+		_ = root.Symlink(target, name)
+	}
+}

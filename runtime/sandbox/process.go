@@ -1,0 +1,112 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+// A Process is a process in a sandbox.
+type Process struct {
+	*proc.Process
+	policy       *Policy
+	keepsRunning bool // What it leaves running lives on.
+	shared       *sharedNamespaces
+	stopNetwork  context.CancelFunc
+	finished     chan struct{} // It is closed when the process has gone and its connections are closed.
+
+	mu           sync.Mutex
+	refusalLog   *proc.RefusalLog
+	refusedHosts []string
+	refusedPorts []int
+}
+
+// Start starts a process under the policy. spec.Env is added to the policy's environment as it is.
+// spec.Dir is relative to the workspace.
+func (p *Policy) Start(spec proc.Spec) (*Process, error) {
+	s := p.sandbox
+	spec.Dir = filepath.Join(p.Dir, strings.TrimPrefix(spec.Dir, p.Dir))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.released = false
+	process, err := p.start(spec)
+	if errors.Is(err, proc.ErrNamespacesLost) {
+		s.closeShared()
+		process, err = p.start(spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.running[process] = true
+	go func() {
+		<-process.Gone()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		process.disconnect()
+		delete(s.running, process)
+		s.closeIfIdle()
+		close(process.finished)
+	}()
+	return process, nil
+}
+
+// start is called with the sandbox's lock held.
+func (p *Policy) start(spec proc.Spec) (_ *Process, err error) {
+	process := &Process{policy: p, keepsRunning: spec.KeepLeftovers, finished: make(chan struct{})}
+	if p.Support.hasMounts() {
+		process.shared, err = p.sandbox.openShared()
+		if err != nil {
+			return nil, err
+		}
+	}
+	if p.Support.Files {
+		spec.Confinement, err = p.confinement(process.shared)
+		if err != nil {
+			return nil, err
+		}
+	}
+	proxyEnv, err := process.connect()
+	if err == nil {
+		spec.Env = slices.Concat(p.Env, spec.Env, proxyEnv)
+		process.Process, err = proc.Start(spec)
+	}
+	if err != nil {
+		process.disconnect()
+		return nil, err
+	}
+	return process, nil
+}
+
+func (p *Policy) confinement(shared *sharedNamespaces) (*proc.Confinement, error) {
+	mounts, err := p.mounts(shared)
+	c := &proc.Confinement{Mechanism: p.Support.Mechanism, Mounts: mounts, Offline: p.request.Isolated}
+	if shared != nil {
+		c.Namespaces = shared.Namespaces
+	}
+	// Teardown must be able to stop, by its pid, what setup left running.
+	setup := p.sandbox.find(func(other *Process) bool { return other.keepsRunning })
+	if p.request.Kind == Teardown && setup != nil {
+		c.Beside = setup.Process
+	}
+	return c, err
+}
+
+func (p *Process) hasEnded() bool {
+	select {
+	case <-p.Gone():
+		return true
+	default:
+		return false
+	}
+}
+
+// Stop ends the process and all that it started, and closes their connections.
+func (p *Process) Stop() {
+	p.Process.Stop()
+	<-p.finished
+}

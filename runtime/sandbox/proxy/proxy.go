@@ -1,0 +1,126 @@
+// Package proxy carries a sandbox's traffic to the outside: an HTTP proxy that asks about each host,
+// and forwarders for single ports.
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+)
+
+// A Route says how a connection to a host is made.
+type Route int
+
+// The routes.
+const (
+	Refused  Route = iota
+	Public         // to any address but this machine's own and the link-local ones
+	Anywhere       // to whatever address the name has
+)
+
+// Config says where a proxy lets connections go.
+type Config struct {
+	// Route decides about a host. It may block until a person answers.
+	Route func(ctx context.Context, host, port string) Route
+	// Upstream returns the user's own proxy for a URL, or nil for a direct connection.
+	Upstream func(*url.URL) (*url.URL, error)
+	// DialLoopback connects to the sandbox's own loopback, for clients that ignore NO_PROXY.
+	DialLoopback func(ctx context.Context, port string) (net.Conn, error)
+}
+
+// errRefused is the failure of a connection that the sandbox does not allow.
+var errRefused = errors.New("muster's sandbox does not allow this host")
+
+type routeKey struct{}
+
+// Serve answers CONNECT and plain HTTP requests until ctx ends. It then closes the listener and every connection.
+func Serve(ctx context.Context, listener net.Listener, c Config) {
+	transport := &http.Transport{
+		Proxy: func(r *http.Request) (*url.URL, error) { return c.upstreamFor(r.URL) },
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			return ctx.Value(routeKey{}).(dialFunc)(ctx, address)
+		},
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 16,
+		IdleConnTimeout:     time.Minute,
+	}
+	defer transport.CloseIdleConnections()
+	silent := log.New(io.Discard, "", 0)
+	plain := &httputil.ReverseProxy{
+		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.Host = "" }, // The Host header must name the allowed host.
+		Transport:     transport,
+		FlushInterval: -1,
+		ErrorHandler:  func(w http.ResponseWriter, r *http.Request, err error) { fail(w, r.URL.Host, err) },
+		ErrorLog:      silent,
+	}
+	server := &http.Server{
+		Handler:     handler{Config: c, plain: plain, life: ctx},
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ErrorLog:    silent,
+	}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	_ = server.Serve(listener) // It returns when the server is closed.
+}
+
+type handler struct {
+	Config
+	plain *httputil.ReverseProxy
+	life  context.Context // Tunnels are closed when it ends.
+}
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	target := *r.URL
+	if r.Method == http.MethodConnect {
+		target.Scheme = "https"
+	}
+	if target.Hostname() == "" {
+		http.Error(w, "This is muster's proxy. Give it a whole URL.", http.StatusBadRequest)
+		return
+	}
+	dial, err := h.dialerFor(r.Context(), &target)
+	switch {
+	case err != nil:
+		fail(w, target.Host, err)
+	case r.Method == http.MethodConnect:
+		h.tunnel(w, r, &target, dial)
+	default:
+		h.plain.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), routeKey{}, dial)))
+	}
+}
+
+func (h handler) tunnel(w http.ResponseWriter, r *http.Request, target *url.URL, dial dialFunc) {
+	remote, err := h.connect(r.Context(), target, dial)
+	if err != nil {
+		fail(w, target.Host, err)
+		return
+	}
+	defer remote.Close()
+	client, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	_, err = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n")
+	if err == nil {
+		// A client may start to talk before it has the answer.
+		_, err = io.CopyN(remote, buffered, int64(buffered.Reader.Buffered()))
+	}
+	if err == nil {
+		relay(h.life, client, remote)
+	}
+}
+
+func fail(w http.ResponseWriter, host string, err error) {
+	status := http.StatusBadGateway
+	if errors.Is(err, errRefused) {
+		status = http.StatusForbidden
+	}
+	http.Error(w, fmt.Sprintf("%s: %v", host, err), status)
+}

@@ -1,0 +1,137 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox/proxy"
+)
+
+// maxRefusals is the most that is reported of each kind.
+const maxRefusals = 8
+
+// Refused returns the settings that would give a failed command what the sandbox refused or withheld.
+// Hosts and ports are known exactly. The kernel does not report hidden files, and nothing reports a missing
+// variable, so those are taken from text: the command and what it printed.
+func (p *Process) Refused(text string) core.Sandbox {
+	policy := p.policy
+	var needed core.Sandbox
+	if policy.request.Off || policy.request.Isolated {
+		return needed
+	}
+	needed.Hosts = p.refusedHostsAndServices()
+	user := parseEnvironment(policy.request.Env)
+	for _, name := range policy.Withheld {
+		service := serviceIn(name, user)
+		if !mentions(text, name) && !slices.Contains(needed.Hosts, service) {
+			continue
+		}
+		needed.Env = append(needed.Env, name)
+		// The command would fail again at the service that the variable names.
+		isClosed := policy.Support.Network && service != "" && !slices.Contains(policy.Services, service)
+		if isClosed && !slices.Contains(needed.Hosts, service) {
+			needed.Hosts = append(needed.Hosts, service)
+		}
+	}
+	if policy.Support.Files {
+		needed.Read, needed.Write = policy.refusedPaths(text)
+	}
+	return needed
+}
+
+func (p *Process) refusedHostsAndServices() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.refusalLog != nil {
+		p.refusedPorts = append(p.refusedPorts, p.refusalLog.Drain()...)
+	}
+	hosts := slices.Clone(p.refusedHosts)
+	if len(p.refusedPorts) == 0 {
+		return hosts
+	}
+	for _, port := range proc.HostPorts() {
+		if slices.Contains(p.refusedPorts, port) && len(hosts) < 2*maxRefusals {
+			hosts = append(hosts, "localhost:"+strconv.Itoa(port))
+		}
+	}
+	return hosts
+}
+
+var defaultPorts = map[string]string{
+	"postgres": "5432", "postgresql": "5432", "mysql": "3306", "redis": "6379", "mongodb": "27017", "amqp": "5672",
+}
+
+// serviceIn returns the service on this machine that a secret variable is for, or "".
+func serviceIn(name string, env environment) string {
+	if name == "PGPASSWORD" && (env["PGHOST"] == "" || proxy.IsLoopback(env["PGHOST"])) {
+		if env["PGPORT"] != "" {
+			return "localhost:" + env["PGPORT"]
+		}
+		return "localhost:" + defaultPorts["postgres"]
+	}
+	scheme, _, isURL := strings.Cut(env[name], "://")
+	host, port := splitHost(env[name])
+	if port == "" {
+		port = defaultPorts[scheme]
+	}
+	if !isURL || !proxy.IsLoopback(host) || port == "" {
+		return ""
+	}
+	return "localhost:" + port
+}
+
+// mentions reports whether a text holds a name as a whole word.
+func mentions(text, name string) bool {
+	return slices.Contains(strings.FieldsFunc(text, func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}), name)
+}
+
+var (
+	absolutePath = lazyRegexp(`(?:^|[\s"'‘“(=:]|://)(/[\w.@+~-][\w.@+~/-]*)`)
+	failedWrite  = lazyRegexp(`(?i)read-only file system|EROFS|cannot (create|touch|write)|unable to write`)
+)
+
+// refusedPaths returns the paths in a text that the user has and the process cannot read, or could not write.
+func (p *Policy) refusedPaths(text string) (read, write []string) {
+	for line := range strings.Lines(text) {
+		for _, match := range absolutePath().FindAllStringSubmatch(line, -1) {
+			path := p.usersPath(filepath.Clean(strings.TrimRight(match[1], ".")))
+			isWrite := failedWrite().MatchString(line)
+			if isWrite && !exists(path) {
+				path = filepath.Dir(path)
+			}
+			rule := p.ruleFor(proc.Resolve(path))
+			isShown := rule.Path == path || p.isVisible(proc.Resolve(path))
+			switch {
+			case !p.mayOffer(path):
+			case isWrite && (!isShown || rule.Access == Read) && !slices.Contains(write, path):
+				write = append(write, path)
+			case !isWrite && !isShown && !slices.Contains(read, path):
+				read = append(read, path)
+			}
+		}
+	}
+	return read[:min(len(read), maxRefusals)], write[:min(len(write), maxRefusals)]
+}
+
+// usersPath returns the path of the user's that a path in the private home stands for.
+func (p *Policy) usersPath(path string) string {
+	if p.home != "" && proc.Contains(p.privateHome(), path) {
+		return rebase(path, p.privateHome(), p.home)
+	}
+	return path
+}
+
+// mayOffer reports whether the user may be offered to open a path with one key.
+func (p *Policy) mayOffer(path string) bool {
+	_, err := os.Stat(path)
+	isKernels := proc.Contains("/proc", path) || (proc.Contains("/dev", path) && !proc.Contains("/dev/kvm", path))
+	return err == nil && !isKernels && strings.Count(path, "/") > 1 && p.mayShow(proc.Resolve(path))
+}

@@ -1,0 +1,168 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// addSettingsFiles adds the settings of git and of the toolchains, and the registries that they name.
+// Only a command that installs sees the tokens in them.
+func (b *builder) addSettingsFiles() {
+	b.addHosts(publicRegistries...)
+	if b.hasProgram("go") {
+		b.addHosts(goModuleStorage)
+	}
+	for name, value := range b.user {
+		if isRegistryVariable(name) {
+			b.addRegistriesIn(name + "=" + value)
+		}
+	}
+	for pattern := range strings.SplitSeq(b.user["GOPRIVATE"], ",") {
+		host, _, _ := strings.Cut(pattern, "/")
+		b.addHosts(host)
+	}
+	for _, template := range plainSettings {
+		b.addSettingsFile(b.user.expand(template), nil)
+	}
+	for _, template := range toolSettings {
+		b.addSettingsFile(b.user.expand(template), b.redact)
+	}
+	for _, template := range registrySettings {
+		b.addRegistrySettings(b.user.expand(template))
+	}
+	for _, template := range gitSettings {
+		b.addGitSettings(b.user.expand(template), maxIncludeDepth)
+	}
+	if b.request.Kind != Install {
+		return
+	}
+	for _, template := range registryCredentials {
+		b.addSettingsFile(b.user.expand(template), nil)
+	}
+	b.addSettingsFile(b.user.expand("$NETRC"), b.keepRegistryLogins)
+}
+
+// addSettingsFile shows a file at its path. If edit changes its text, the process sees an edited copy.
+func (b *builder) addSettingsFile(path string, edit func(text string) string) {
+	if !exists(path) {
+		return
+	}
+	// Naming the source keeps a link to the file from being followed, which could lead into the checkout.
+	rule := Rule{Path: path, Source: path, Access: Read}
+	if edit != nil {
+		text := readText(path)
+		edited := edit(text)
+		if edited != text || text == "" {
+			rule.Source = b.sandbox.state(settingsFolder, string(b.request.Kind), folderName(path))
+			b.check(writeText(rule.Source, edited))
+		}
+	}
+	b.Rules = append(b.Rules, rule)
+}
+
+var (
+	registryURL       = lazyRegexp(`https?://[^\s"'<>,|]+`)
+	notARegistryLine  = lazyRegexp(`(?i)^\s*(#|;|<!--)|xmlns|\.xsd|(^|[^o])proxy"?\s*[=:"]|author|homepage`)
+	variableReference = lazyRegexp(`\$\{(?:env\.)?(\w+)`)
+	certificateFile   = lazyRegexp(`(?m)^\s*(?:cafile|cert|cainfo|ssl_verify)\s*[=:]\s*"?([^"\n]+)`)
+)
+
+func (b *builder) addRegistrySettings(path string) {
+	text := readText(path)
+	if text == "" {
+		return
+	}
+	b.addRegistriesIn(text)
+	for _, match := range variableReference().FindAllStringSubmatch(text, -1) {
+		b.tokens = append(b.tokens, match[1])
+	}
+	for _, match := range certificateFile().FindAllStringSubmatch(text, -1) {
+		b.addReadable(strings.TrimSpace(match[1]))
+	}
+	b.addSettingsFile(path, b.redact)
+}
+
+func (b *builder) addRegistriesIn(text string) {
+	for line := range strings.Lines(text) {
+		if !notARegistryLine().MatchString(line) {
+			b.addHosts(registryURL().FindAllString(withoutURLPasswords(line), -1)...)
+		}
+	}
+}
+
+const maxIncludeDepth = 3
+
+var gitFileSetting = lazyRegexp(`(?im)^\s*(path|excludesfile|attributesfile|sslcainfo)\s*=\s*"?([^"\n#;]+)`)
+
+// addGitSettings adds a git configuration file and the files that it names.
+func (b *builder) addGitSettings(path string, depth int) {
+	text := readText(path)
+	if text == "" || depth == 0 {
+		return
+	}
+	b.addSettingsFile(path, func(text string) string {
+		if strings.Contains(strings.ToLower(text), "gpgsign") { // The signing key is out of reach.
+			text += "\n[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n"
+		}
+		return b.redact(text)
+	})
+	for _, match := range gitFileSetting().FindAllStringSubmatch(text, -1) {
+		named := strings.TrimSpace(match[2])
+		if strings.HasPrefix(named, "~/") {
+			named = b.user.expand("$HOME" + named[1:])
+		} else if !filepath.IsAbs(named) {
+			named = filepath.Join(filepath.Dir(path), named)
+		}
+		switch {
+		case !b.mayShow(named):
+		case strings.EqualFold(match[1], "path"):
+			b.addGitSettings(named, depth-1)
+		default:
+			b.addSettingsFile(named, nil)
+		}
+	}
+}
+
+// secretSetting matches a line that sets a credential, in the formats that package managers use.
+var secretSetting = lazyRegexp(`(?i)^[^=]*(token|password|passwd|passphrase|secret|smtppass|_auth|authident|` +
+	`api_?key|extraheader)[\w-]*"?\s*[=:> ]|^BUNDLE_\w+__\w+: "?[^/\s]+"?\s*$|ClearTextPassword`)
+
+// redact removes the credentials from the text of a settings file, unless the process installs.
+func (b *builder) redact(text string) string {
+	if b.request.Kind == Install {
+		return text
+	}
+	var kept strings.Builder
+	for line := range strings.Lines(withoutURLPasswords(text)) {
+		isSection := strings.HasPrefix(strings.TrimSpace(line), "[")
+		if isSection || (!secretSetting().MatchString(line) && !holdsSecret(line)) {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
+}
+
+// keepRegistryLogins returns the entries of a .netrc file that are for a host which the process may reach.
+func (b *builder) keepRegistryLogins(text string) string {
+	var kept strings.Builder
+	keeping := false
+	words := strings.Fields(text)
+	for i, word := range words {
+		if word == "machine" || word == "default" || word == "macdef" {
+			keeping = word == "machine" && i+1 < len(words) && b.isRegistry(words[i+1])
+			kept.WriteString("\n")
+		}
+		if keeping {
+			kept.WriteString(word + " ")
+		}
+	}
+	return kept.String()
+}
+
+func (b *builder) isRegistry(host string) bool {
+	return slices.ContainsFunc(slices.Concat(b.Hosts, b.Services), func(entry string) bool {
+		name, _ := splitHost(entry)
+		return matchesHostName(name, host)
+	})
+}

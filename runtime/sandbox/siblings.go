@@ -1,0 +1,95 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+// manifestNames are the files in which a project can depend on a folder.
+var manifestNames = []string{
+	"go.mod", "go.work", "package.json", "Cargo.toml", "pyproject.toml", "setup.py", "requirements.txt",
+	"requirements-dev.txt", "Gemfile", "pubspec.yaml", "mix.exs", "Package.swift", "build.zig.zon",
+	"settings.gradle", "settings.gradle.kts",
+}
+
+// pathDependency finds the path in `replace x => ../x`, `"file:../x"`, `path = "../x"`, `-e ../x` and the like.
+var pathDependency = lazyRegexp(`(?m)(?:=>|\buse|\b(?:file|link|portal):(?://)?|\bpath\s*[=:]|-e|includeBuild\(?|^)` +
+	`[ \t]*["']?((?:\.\.|/\w)[^\s"',;)}#\[]*)`)
+
+// findSiblings returns the packages outside a checkout that its manifests point to, and those that theirs point to.
+func findSiblings(root string, tracked []string) (siblings []string) {
+	var manifests []string
+	for _, name := range tracked {
+		if slices.Contains(manifestNames, filepath.Base(name)) {
+			manifests = append(manifests, filepath.Join(root, name))
+		}
+	}
+	for i := 0; i < len(manifests); i++ {
+		text := readText(manifests[i])
+		for _, match := range pathDependency().FindAllStringSubmatch(text, -1) {
+			path := filepath.Clean(match[1])
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(filepath.Dir(manifests[i]), path)
+			}
+			if proc.Contains(root, path) || slices.Contains(siblings, path) {
+				continue
+			}
+			// A manifest may come from a stranger, so only a package counts, and not any folder of the user's.
+			own := manifestsIn(path)
+			isArchive := slices.Contains([]string{".tgz", ".whl", ".gem"}, filepath.Ext(path))
+			if len(own) > 0 || isArchive {
+				siblings, manifests = append(siblings, path), append(manifests, own...)
+			}
+		}
+	}
+	return siblings
+}
+
+func manifestsIn(dir string) (manifests []string) {
+	for _, name := range manifestNames {
+		if exists(filepath.Join(dir, name)) {
+			manifests = append(manifests, filepath.Join(dir, name))
+		}
+	}
+	return manifests
+}
+
+// addSiblings adds the packages that the repository depends on by path, without their .env files.
+func (b *builder) addSiblings() {
+	for _, sibling := range b.checkout().siblings {
+		if !b.mayShow(proc.Resolve(sibling)) {
+			continue
+		}
+		b.addFound(sibling, Read)
+		entries, _ := os.ReadDir(sibling) // An archive has none.
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), ".env") && entry.Type().IsRegular() {
+				b.add(filepath.Join(sibling, entry.Name()), Hide)
+			}
+		}
+		if !b.Support.hasMounts() {
+			b.linkSibling(sibling)
+		}
+	}
+}
+
+// linkSibling makes a relative path that leads from the checkout to a sibling lead there from the workspace too.
+// It writes no further up than the folder that holds all workspaces.
+func (b *builder) linkSibling(sibling string) {
+	relative, err := filepath.Rel(b.workspace.Checkout, sibling)
+	if err != nil || strings.HasPrefix(relative, "../../../") {
+		return
+	}
+	link := filepath.Join(b.workspace.Dir, relative)
+	// A link to a sibling that holds this one makes a second link needless.
+	if proc.Resolve(link) != link || exists(link) {
+		return
+	}
+	if makeFolders(filepath.Dir(link)) == nil {
+		_ = os.Symlink(sibling, link) // If this fails, the build says which folder it misses.
+	}
+}

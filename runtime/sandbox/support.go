@@ -1,0 +1,137 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+// mechanismVariable forces a mechanism when it is set in this process's environment.
+const mechanismVariable = "MUSTER_CONFINEMENT"
+
+// Support says which parts of the boundary hold on this machine.
+type Support struct {
+	Mechanism string `json:"mechanism"`
+	Files     bool   `json:"files"`     // The user's files can be neither read nor written.
+	Network   bool   `json:"network"`   // A workspace has its own loopback, and reaches only what the policy lists.
+	Processes bool   `json:"processes"` // The user's processes and sockets are out of reach.
+	Overlay   bool   `json:"overlay"`   // A workspace can have [Installed.Layers].
+}
+
+// Full reports whether the whole boundary holds.
+func (s Support) Full() bool { return s.Files && s.Network && s.Processes }
+
+// hasMounts reports whether a folder can be shown at another path.
+func (s Support) hasMounts() bool { return s.Mechanism == proc.Namespace }
+
+// hasProxy reports whether other hosts are reached only through muster's proxy.
+func (s Support) hasProxy() bool { return s.Network || s.Mechanism == proc.Seatbelt }
+
+var probes = map[string]func() (Support, error){
+	proc.Namespace:  sync.OnceValues(probeNamespaces),
+	proc.Landlock:   sync.OnceValues(probeLandlock),
+	proc.Seatbelt:   sync.OnceValues(probeSeatbelt),
+	proc.Unconfined: func() (Support, error) { return Support{Mechanism: proc.Unconfined}, nil },
+}
+
+// Probe finds out what holds on this machine, or with the sandbox off. It takes the best mechanism that works, or
+// the one that MUSTER_CONFINEMENT names. It fails only if that one does not work. Only the first call takes time.
+func Probe(off bool) (Support, error) {
+	none := Support{Mechanism: proc.Unconfined}
+	forced := strings.ToLower(strings.TrimSpace(os.Getenv(mechanismVariable)))
+	if off {
+		return none, nil
+	}
+	if forced == "" {
+		for _, mechanism := range mechanisms() {
+			support, err := probes[mechanism]()
+			if err == nil {
+				return support, nil
+			}
+		}
+		return none, nil
+	}
+	if probes[forced] == nil {
+		choices := strings.Join(mechanisms(), ", ")
+		return none, fmt.Errorf("%s is %q: unset it, or use %s or none", mechanismVariable, forced, choices)
+	}
+	support, err := probes[forced]()
+	if err != nil {
+		return none, fmt.Errorf("%s is %s, which does not work here (%w): unset it", mechanismVariable, forced, err)
+	}
+	return support, nil
+}
+
+// mechanisms lists this system's mechanisms, the best one first.
+func mechanisms() []string {
+	if runtime.GOOS == "darwin" {
+		return []string{proc.Seatbelt}
+	}
+	return []string{proc.Namespace, proc.Landlock}
+}
+
+func probeNamespaces() (Support, error) {
+	namespaces, err := proc.OpenNamespaces()
+	if err != nil {
+		return Support{}, err
+	}
+	defer namespaces.Close()
+	err = tryConfinement(proc.Confinement{Mechanism: proc.Namespace, Namespaces: namespaces}, "true")
+	support := Support{Mechanism: proc.Namespace, Files: true, Network: true, Processes: true}
+	support.Overlay = err == nil && tryOverlay(namespaces) == nil
+	return support, err
+}
+
+func probeLandlock() (Support, error) {
+	err := tryConfinement(proc.Confinement{Mechanism: proc.Landlock}, "true")
+	return Support{Mechanism: proc.Landlock, Files: true, Processes: proc.LandlockGuardsProcesses()}, err
+}
+
+func probeSeatbelt() (Support, error) {
+	err := tryConfinement(proc.Confinement{Mechanism: proc.Seatbelt}, "! kill -0 "+strconv.Itoa(os.Getpid()))
+	return Support{Mechanism: proc.Seatbelt, Files: true, Processes: true}, err
+}
+
+// tryConfinement runs a shell that must be unable to read a hidden file or to write outside its mounts, and that must
+// pass a further test. Asking the system is not enough: some grant a namespace and then forbid mounting in it.
+func tryConfinement(c proc.Confinement, test string) error {
+	for _, folder := range systemFolders {
+		c.Mounts = append(c.Mounts, proc.Mount{Path: folder, Access: proc.ReadOnly})
+	}
+	c.Mounts = append(c.Mounts, proc.Mount{Path: "/etc", Access: proc.Hidden})
+	script := `: >/dev/null && ! (: </etc/passwd) && ! (: >"/tmp/muster-probe-$$") && ` + test
+	var output strings.Builder
+	spec := proc.Spec{Argv: []string{"/bin/sh", "-c", script}, Dir: "/", Confinement: &c, Output: &output}
+	exit, err := proc.Run(context.Background(), spec)
+	if err == nil && !exit.Success() {
+		return fmt.Errorf("a test of the sandbox ended with %s: %s", exit, strings.TrimSpace(output.String()))
+	}
+	return err
+}
+
+// tryOverlay mounts an overlay beside muster's workspaces, because not every file system can be the upper layer.
+func tryOverlay(namespaces *proc.Namespaces) error {
+	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(os.Getenv("HOME"), ".local", "state"))
+	places := []string{filepath.Join(stateHome, "muster"), os.TempDir(), "/tmp"}
+	dir, err := os.MkdirTemp(places[max(0, slices.IndexFunc(places, isFolder))], ".probe-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = removeTree(dir) }()
+	in := func(name string) string { return filepath.Join(dir, name) }
+	overlay := proc.Overlay{Target: in("merged"), Upper: in("upper"), Work: in("work"), Lower: []string{in("lower")}}
+	return errors.Join(
+		makeFolders(overlay.Target, overlay.Upper, overlay.Work, in("lower")),
+		namespaces.MountOverlay(overlay),
+	)
+}

@@ -1,0 +1,132 @@
+package sandbox
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/proc"
+)
+
+// addToolchains adds the user's toolchains, their caches, and what is on the PATH.
+func (b *builder) addToolchains() {
+	for _, folder := range toolchainFolders {
+		b.addToolchain(b.user.expand(folder))
+	}
+	for _, program := range slices.Sorted(maps.Keys(cacheFolders)) {
+		installed := b.hasProgram(program)
+		for _, folder := range cacheFolders[program] {
+			path := b.user.expand(folder)
+			if installed || isFolder(path) {
+				b.addFound(path, Cache)
+			}
+		}
+	}
+	b.addProgramFolder(b.user.expand("$VIRTUAL_ENV/bin"))
+	for _, dir := range filepath.SplitList(b.user["PATH"]) {
+		b.addProgramFolder(dir)
+		b.addLinkedPrograms(dir)
+	}
+	for _, name := range searchPathVariables {
+		for _, path := range filepath.SplitList(b.user[name]) {
+			b.addReadable(path)
+		}
+	}
+}
+
+func (b *builder) hasProgram(name string) bool {
+	_, err := proc.LookPath(name, b.request.Env)
+	return err == nil
+}
+
+func (b *builder) addToolchain(path string) {
+	if !b.isVisible(path) {
+		b.addFound(path, Toolchain)
+	}
+}
+
+func (b *builder) addReadable(path string) {
+	if !b.isVisible(path) {
+		b.addFound(path, Read)
+	}
+}
+
+// addProgramFolder adds a folder of programs, with the libraries that they need.
+func (b *builder) addProgramFolder(dir string) {
+	if !filepath.IsAbs(dir) || !isFolder(dir) {
+		return
+	}
+	dir = filepath.Clean(dir)
+	resolved := proc.Resolve(dir)
+	if b.isVisible(dir) && b.isVisible(resolved) {
+		return
+	}
+	prefix := filepath.Dir(resolved)
+	in := func(name string) string { return filepath.Join(prefix, name) }
+	// A folder such as ~/.cargo has credentials beside its programs, and a project has its sources there.
+	isHomeFolder := filepath.Dir(prefix) == b.home && strings.HasPrefix(filepath.Base(prefix), ".")
+	isProject := exists(in(".git"))
+	switch {
+	case exists(in("pyvenv.cfg")) || exists(in("conda-meta")):
+		b.addToolchain(prefix)
+	case filepath.Base(prefix) == "node_modules":
+		b.addReadable(prefix)
+	case filepath.Base(resolved) != "bin" || isProject:
+	case isHomeFolder || prefix == b.home:
+		b.addReadable(in("lib"))
+		b.addReadable(in("libexec"))
+	case isFolder(in("lib")) || isFolder(in("libexec")) || isFolder(in("pkg/tool")):
+		b.addReadable(prefix)
+	}
+	b.addReadable(dir)
+}
+
+// addLinkedPrograms adds the programs that the symbolic links in a folder lead to.
+func (b *builder) addLinkedPrograms(dir string) {
+	if !filepath.IsAbs(dir) || slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, dir) {
+		return
+	}
+	entries, _ := os.ReadDir(dir) // A folder on the PATH need not exist.
+	for _, entry := range entries {
+		if entry.Type() != os.ModeSymlink {
+			continue
+		}
+		link := filepath.Join(dir, entry.Name())
+		text, _ := os.Readlink(link)
+		if strings.Contains(text, "/") {
+			b.addProgram(link)
+		}
+	}
+}
+
+// addProgram adds a program, with the package that it is part of.
+func (b *builder) addProgram(path string) {
+	program := proc.Resolve(path)
+	info, err := os.Stat(program)
+	if err != nil || !info.Mode().IsRegular() || b.isVisible(program) {
+		return
+	}
+	project, _, isNodePackage := strings.Cut(program, "/node_modules/")
+	switch {
+	case isNodePackage:
+		b.addReadable(filepath.Join(project, "node_modules"))
+	case filepath.Base(filepath.Dir(program)) == "bin":
+		b.addProgramFolder(filepath.Dir(program))
+	}
+	b.addFound(path, Read)
+}
+
+// addProviderProgram is addProgram for a program that the user or muster chose. It may therefore lie in muster's
+// state or in the checkout.
+func (b *builder) addProviderProgram(path string) {
+	b.addProgram(path)
+	program := proc.Resolve(path)
+	if b.isVisible(program) && b.isVisible(path) {
+		return
+	}
+	if !proc.Contains(b.workspace.Checkout, program) || !b.Support.hasMounts() || !b.checkout().tracks(program) {
+		b.add(path, Read)
+	}
+}
