@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/muster/muster/acp"
@@ -168,7 +169,11 @@ func (l *launchPlan) addNeeds() error {
 			provider.Programs = slices.Concat(provider.Programs, server.Command[:1], acp.ProgramsIn(server.Command[1:]))
 		}
 	}
-	provider.Programs = append(provider.Programs, acp.ProgramsIn(l.argv[1:])...)
+	for _, argument := range l.argv[1:] {
+		if filepath.IsAbs(argument) { // It may be the provider's script, or its settings.
+			provider.Programs = append(provider.Programs, argument)
+		}
+	}
 	provider.Mounts = []sandbox.Mount{{Path: l.process.scratch, Writable: true}}
 	for _, file := range needs.Files {
 		provider.Mounts = append(provider.Mounts, sandbox.Mount{Path: file})
