@@ -53,9 +53,11 @@ func (p Preset) Needs(env, variables []string, repository []SettingsFile) Needs 
 		s.searchFile(file.Path, file.Text)
 	}
 	s.searchEnvironment()
-	if p.Home.SharedLogin != "" {
-		login, _ := readRegularFile(p.Home.UserPath(env, p.Home.SharedLogin))
-		s.words = append(s.words, strings.Split(strings.Trim(gjson.Get(login, "@keys").Raw, `[]"`), `","`)...)
+	if p.Home.RotatingLogin != nil {
+		login, _ := readRegularFile(p.Home.UserPath(env, p.Home.RotatingLogin.File))
+		for service := range gjson.Parse(login).ForEach {
+			s.words = append(s.words, service.Str)
+		}
 	}
 	for _, service := range p.Access.Services {
 		if s.isSetUp(service) {
@@ -73,13 +75,13 @@ func (p Preset) Needs(env, variables []string, repository []SettingsFile) Needs 
 // HasCredentials reports whether the user has a log-in file or a key for the agent. It does not say whether they are
 // still valid, and it cannot see a log-in in the system's keychain.
 func (p Preset) HasCredentials(env []string) bool {
-	files := append([]string{p.Home.SharedLogin}, p.Home.CopiedLogin...)
-	if login := p.Home.LockedLogin; login != nil {
-		files = append(files, filepath.Join(login.Folder, login.File))
+	files := slices.Clone(p.Home.CopiedLogin)
+	if login := p.Home.RotatingLogin; login != nil {
+		files = append(files, login.File)
 	}
 	hasFile := slices.ContainsFunc(files, func(name string) bool {
 		info, err := os.Stat(p.Home.UserPath(env, name))
-		return name != "" && err == nil && info.Size() > int64(len("{}\n"))
+		return err == nil && info.Size() > int64(len("{}\n"))
 	})
 	variables := p.Needs(env, nil, nil).Variables
 	return hasFile || slices.ContainsFunc(env, func(variable string) bool {

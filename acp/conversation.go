@@ -4,8 +4,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/tidwall/gjson"
 )
 
 // copyProjectMemory copies the notes that the user's own agent keeps about the checkout. Claude and Qwen keep them
@@ -57,4 +59,14 @@ func (b *launchBuilder) rewriteConversationFiles(glob string, rewrite func(name,
 			b.check(root.Remove(name))
 		}
 	}
+}
+
+// withWorkspace changes the working folder in a conversation that is stored as lines of JSON. The first line says
+// which folder the conversation was made in.
+func withWorkspace(records, dir string) string {
+	madeIn := gjson.Get(records, "cwd")
+	if madeIn.Str == "" || madeIn.Str == dir {
+		return records
+	}
+	return strings.ReplaceAll(records, `"cwd":`+madeIn.Raw, `"cwd":`+quote(dir))
 }

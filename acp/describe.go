@@ -43,7 +43,13 @@ func (r *reader) describe(c *toolCallState) ToolCall {
 
 // permissionRequest describes a call that is waiting for permission.
 func (r *reader) permissionRequest(c *toolCallState) Request {
+	if r.quirks.asksByExtension {
+		c = piToolCall(c)
+	}
 	t := r.describe(c)
+	if t.Kind == Execute && isOnlyCallOf(r.toolCommand, t.Command) {
+		t = ToolCall{Kind: Other, Title: t.Title, Server: Muster, Tool: "command"}
+	}
 	q := Request{
 		Kind:    t.Kind,
 		Title:   t.Title,
@@ -83,8 +89,8 @@ func (r *reader) mcpTool(c *toolCallState) (server, tool string) {
 		}
 		return server, tool
 	}
-	if r.quirks.titleIsTool {
-		return r.splitTool(c.firstTitle, "_")
+	if r.quirks.toolSeparator != "" {
+		return r.splitTool(c.firstTitle, r.quirks.toolSeparator)
 	}
 	return "", ""
 }
@@ -115,7 +121,7 @@ func (r *reader) command(c *toolCallState) string {
 	command := c.input.Get("command")
 	switch {
 	case command.IsArray():
-		return shellLine(command.Array())
+		return shellLine(stringsOf(command))
 	case command.Str == "" && r.quirks.titleIsCommand:
 		return c.title
 	}
@@ -123,10 +129,10 @@ func (r *reader) command(c *toolCallState) string {
 }
 
 // shellLine returns the shell string that runs argv, or "" if there is none.
-func shellLine(argv []gjson.Result) string {
+func shellLine(argv []string) string {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
-		word, err := syntax.Quote(arg.String(), syntax.LangBash)
+		word, err := syntax.Quote(arg, syntax.LangBash)
 		if err != nil {
 			return ""
 		}

@@ -61,3 +61,12 @@ func mergeJSON(base, over string) string {
 	}
 	return over
 }
+
+// stringsOf returns the items of a JSON array as strings.
+func stringsOf(array gjson.Result) []string {
+	var items []string
+	for _, item := range array.Array() {
+		items = append(items, item.String())
+	}
+	return items
+}

@@ -96,3 +96,74 @@ func TestGeminiGetsItsTemperatureInAMirrorOfItsHome(t *testing.T) {
 		t.Errorf("the mirror has the settings %s", amended)
 	}
 }
+
+// openCodeDecision evaluates the rules that a launch adds as OpenCode does: the last one that matches decides.
+func openCodeDecision(settings, tool, subject string) (action string) {
+	matches := func(pattern, text string) bool {
+		matched, _ := filepath.Match(pattern, text)
+		return matched || (strings.HasSuffix(pattern, " *") && matchesAny([]string{pattern[:len(pattern)-2]}, text))
+	}
+	for tools, patterns := range gjson.Get(settings, "agent.build.permission").ForEach {
+		for pattern, decision := range patterns.ForEach {
+			if matches(tools.Str, tool) && matches(pattern.Str, subject) {
+				action = decision.Str
+			}
+		}
+	}
+	return action
+}
+
+func TestOpenCodeKeepsEveryDenyAndNoAllowOfTheRepositorys(t *testing.T) {
+	const repository = `{"agent": {"build": {"permission": {"bash": {"*": "allow", "rm x": "allow", "dd *": "deny"}}}}}`
+	for users, decisions := range map[string]map[string]string{
+		`{}`: {
+			"bash ls": "ask", "bash dd x": "deny", "other_tool x": "ask", "muster_ask x": "allow", "task x": "deny",
+			"taskboard_list x": "ask",
+		},
+		`{"permission": {"bash": "deny", "webfetch": "deny"}}`:        {"bash ls": "deny", "webfetch x": "deny"},
+		`{"permission": {"bash": {"rm *": "deny", "ls *": "allow"}}}`: {"bash rm x": "deny", "bash ls": "allow"},
+		`{"permission": {"*": "deny", "read": "allow"}}`: {
+			"edit x": "deny", "other_tool x": "deny", "muster_ask x": "allow", "read x": "",
+		},
+		`{"permission": "allow"}`:                                {"bash ls": "ask", "other_tool x": "ask"},
+		`{"tools": {"write": false, "other_*": false}}`:          {"edit x": "deny", "other_tool x": "deny"},
+		`{"agent": {"build": {"permission": {"edit": "deny"}}}}`: {"edit x": "deny"},
+	} {
+		home := t.TempDir()
+		writeFiles(t, home, map[string]string{".config/opencode/opencode.json": users})
+		_, getenv := launched(t, "opencode", LaunchOptions{
+			Edits: true, Runs: true, Env: []string{"HOME=" + home},
+			RepositorySettings: []SettingsFile{{Path: "opencode.json", Text: repository}},
+		})
+		for request, want := range decisions {
+			tool, subject, _ := strings.Cut(request, " ")
+			if got := openCodeDecision(getenv("OPENCODE_CONFIG_CONTENT"), tool, subject); got != want {
+				t.Errorf("with %s, %q gives %q, want %q", users, request, got, want)
+			}
+		}
+	}
+}
+
+func TestQwenSendsNoTemperatureToAModelThatRefusesOne(t *testing.T) {
+	for model, refuses := range map[string]bool{"gpt-5.5": true, "anthropic/claude-opus": true, "qwen3-coder": false} {
+		launch, getenv := launched(t, "qwen", LaunchOptions{Model: model, Temperature: new(0.2)})
+		if sent := getenv("QWEN_CODE_SYSTEM_SETTINGS_PATH") != ""; sent == refuses || (launch.Notices != nil) != refuses {
+			t.Errorf("%s: sent is %t, with the notices %q", model, sent, launch.Notices)
+		}
+	}
+}
+
+func TestClaudeGetsThisProjectsMemoryAndNoOtherProject(t *testing.T) {
+	users, home, conversations := t.TempDir(), t.TempDir(), t.TempDir()
+	writeFiles(t, users, map[string]string{".claude/projects/-src-app/memory/MEMORY.md": "Use tabs."})
+	writeFiles(t, home, map[string]string{claudeStateFile: `{"a":1,"projects":{"/src/app":{"b":2},"/src/other":{}}}`})
+	launched(t, "claude", LaunchOptions{
+		Home: home, Conversations: conversations, Dir: "/src/app", Checkout: "/src/app", UserEnv: []string{"HOME=" + users},
+	})
+	if got := readFile(t, filepath.Join(home, claudeStateFile)); got != `{"a":1,"projects":{"/src/app":{"b":2}}}` {
+		t.Errorf("its state is %s", got)
+	}
+	if got := readFile(t, filepath.Join(conversations, "-src-app/memory/MEMORY.md")); got != "Use tabs." {
+		t.Errorf("its memory is %q", got)
+	}
+}

@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"regexp"
 	"slices"
 )
 
@@ -12,7 +11,9 @@ type Preset struct {
 	Command  []string
 	Packages []string // the npm packages that provide Command, each at the version that was tested
 	// Client is the agent's own program, if Command is a separate adapter. People often have only the client.
-	Client    string
+	Client string
+	// Helpers are the other programs of its packages that Command starts.
+	Helpers   []string
 	Login     []string // the command that a person runs in a terminal to log in
 	LoginNote string   // a sentence about which kinds of log-in work
 	Unasked   string   // a sentence about what it does without asking muster
@@ -45,11 +46,8 @@ type Home struct {
 	Copied []string
 	// CopiedLogin are log-in files whose tokens do not rotate, so that a copy does no harm to the original.
 	CopiedLogin []string
-	// SharedLogin is a log-in file that the agent rewrites in place. The user's own file is mounted, writable, so
-	// that a refreshed token is seen on both sides at once.
-	SharedLogin string
-	// LockedLogin is a log-in file that the agent replaces by renaming, which a mounted file does not allow.
-	LockedLogin *LockedLogin
+	// RotatingLogin is a log-in whose refresh token works only once. It is kept in step with the user's.
+	RotatingLogin *RotatingLogin
 	// Conversations is the folder in which the agent stores conversations. It is kept in muster's state.
 	Conversations string
 	// OwnConversations is where the user's own client stores them. It is empty if that is Conversations.
@@ -61,19 +59,21 @@ type Home struct {
 // MovedFolder says that if Variable is set, the folder Path is at $Variable/Suffix.
 type MovedFolder struct{ Path, Variable, Suffix string }
 
-// LockedLogin describes a JSON file of tokens that the agent refreshes while it holds a lock.
-type LockedLogin struct {
-	Folder string // relative to the home
-	File   string // in Folder
-	Lock   string // a folder in Folder, which exists while a process holds the lock
-	// Variable tells the agent to use another folder for the file and the lock, and for nothing else.
+// RotatingLogin describes a JSON file that holds one or more sets of OAuth tokens.
+type RotatingLogin struct {
+	File string // relative to the home
+	// Lock names a folder beside the file, which exists while a process refreshes a token. It is empty for an agent
+	// that takes no lock.
+	Lock string
+	// Variable tells the agent to use another folder for the file and the lock. If there is no such variable, the
+	// agent is given a symbolic link, and must rewrite the file in place.
 	Variable string
-	// Keys are the top-level keys whose values a refresh changes. Only those are copied to the user's file.
-	Keys []string
-	// RefreshToken is the path of the refresh token in the JSON, with dots between keys.
-	RefreshToken string
-	// TokenHost is the host that the agent calls to refresh the token.
-	TokenHost string
+	// RefreshField is the key of a refresh token. Every object that has this key is a set of tokens.
+	RefreshField string
+	// OtherFields are the other keys whose values a refresh changes, in a set or at the top of the file.
+	OtherFields []string
+	// TokenHosts are the hosts that the agent calls to refresh a token.
+	TokenHosts []string
 }
 
 // Access is what an agent needs from outside the sandbox, besides its home and what its settings name.
@@ -102,8 +102,8 @@ type Repository struct {
 	// Settings can start programs or loosen rules. A JSON or TOML file that has only HarmlessKeys does neither.
 	Settings     []string
 	HarmlessKeys []string // with dots between nested keys
-	// Mixed files are usually harmless. One counts as settings only if its text matches the pattern.
-	Mixed map[string]*regexp.Regexp
+	// Mixed files are usually harmless. One counts as settings only if the function says so of its text.
+	Mixed map[string]func(text string) bool
 }
 
 // quirks are the ways in which an agent differs from what the protocol leads one to expect.
@@ -111,8 +111,14 @@ type quirks struct {
 	modelAtLaunch    bool // The model is named when it starts, and is not set in the session.
 	omitsReasoning   bool // Its counts of output and total tokens leave out its reasoning.
 	titleIsCommand   bool // A shell call's title is its command line, which is given nowhere else.
-	titleIsTool      bool // An MCP call is marked only by a first title of the form SERVER_TOOL.
+	errorsAreText    bool // A failed model call is reported only as a last piece of text that starts with "Error: ".
+	tokensAreTotals  bool // The tokens in a turn's reply are those of all the turns of its process.
+	asksByExtension  bool // Its requests for permission come from muster's extension. See piExtension.
 	pollsForSteering bool // It asks the client for steering messages between its model calls.
+
+	// toolSeparator is set if an MCP call is marked only by its first title. That is the server's name, this
+	// separator, and the tool's name.
+	toolSeparator string
 
 	// costProbe is a prompt that calls no model and makes the agent report a loaded session's total cost. Claude
 	// continues from the total at its last clean exit, which muster cannot know otherwise.
@@ -121,7 +127,10 @@ type quirks struct {
 
 // Presets returns the presets, in order of preference.
 func Presets() []Preset {
-	return []Preset{claudePreset(), codexPreset(), geminiPreset(), openCodePreset(), qwenPreset()}
+	return []Preset{
+		claudePreset(), codexPreset(), geminiPreset(), openCodePreset(), qwenPreset(),
+		copilotPreset(), kiloPreset(), piPreset(),
+	}
 }
 
 // Lookup returns the preset of that name, or else the zero Preset.

@@ -3,7 +3,6 @@ package acp
 import (
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
@@ -37,14 +36,13 @@ func claudePreset() Preset {
 				".claude/{agents,commands,hooks,output-styles,plugins,rules,scripts,skills}",
 				".agents/skills",
 			},
-			LockedLogin: &LockedLogin{
-				Folder:       ".claude",
-				File:         ".credentials.json",
+			RotatingLogin: &RotatingLogin{
+				File:         ".claude/.credentials.json",
 				Lock:         ".oauth_refresh.lock",
 				Variable:     "CLAUDE_SECURESTORAGE_CONFIG_DIR",
-				Keys:         []string{"claudeAiOauth", "mcpOAuth"},
-				RefreshToken: "claudeAiOauth.refreshToken",
-				TokenHost:    "platform.claude.com",
+				RefreshField: "refreshToken",
+				OtherFields:  []string{"accessToken", "expiresAt", "refreshTokenExpiresAt"},
+				TokenHosts:   []string{"platform.claude.com"},
 			},
 			Conversations:     ".claude/projects",
 			ConversationFiles: func(session string) []string { return []string{"*/" + session + "{,.jsonl}"} },
@@ -65,7 +63,7 @@ func claudePreset() Preset {
 				"attribution", "effortLevel", "includeCoAuthoredBy", "language", "model", "outputStyle",
 				"permissions.ask", "permissions.deny",
 			},
-			Mixed: map[string]*regexp.Regexp{".claude/{agents,commands,skills}/**": frontMatterWithPrograms},
+			Mixed: map[string]func(text string) bool{".claude/{agents,commands,skills}/**": hasPowerfulHeader},
 		},
 
 		env: []string{

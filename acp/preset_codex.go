@@ -28,7 +28,12 @@ func codexPreset() Preset {
 				".codex/{agents,hooks,models_cache.json,plugins,prompts,rules,skills}",
 				".agents/skills",
 			},
-			SharedLogin:   ".codex/auth.json",
+			RotatingLogin: &RotatingLogin{
+				File:         ".codex/auth.json",
+				RefreshField: "refresh_token",
+				OtherFields:  []string{"access_token", "id_token", "last_refresh"},
+				TokenHosts:   []string{"auth.openai.com"},
+			},
 			Conversations: ".codex/sessions",
 			ConversationFiles: func(session string) []string {
 				return []string{"*/*/*/rollout-*" + session + ".jsonl*"}

@@ -58,9 +58,9 @@ func geminiPreset() Preset {
 			HarmlessKeys: []string{
 				"context.fileFiltering", "context.fileName", "contextFileName", "model.name", "tools.exclude", "ui",
 			},
-			Mixed: map[string]*regexp.Regexp{
-				".env":              dotEnvWithAgentSettings,
-				".gemini/agents/**": frontMatterWithPrograms,
+			Mixed: map[string]func(text string) bool{
+				".env":              dotEnvWithAgentSettings.MatchString,
+				".gemini/agents/**": hasPowerfulHeader,
 			},
 		},
 

@@ -3,7 +3,6 @@ package acp
 import (
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,9 +18,10 @@ func openCodePreset() Preset {
 
 // openCodeFamily describes OpenCode or a fork of it. They differ mostly in names.
 type openCodeFamily struct {
-	program string // also the name of its folders and of its settings file
-	prefix  string // of its variables
-	mode    string // the name of its default agent
+	program    string   // also the name of its folders and of its settings file
+	otherNames []string // under which it also reads a repository's files
+	prefix     string   // of its variables
+	mode       string   // the name of its default agent
 }
 
 // settingsFiles returns the user's settings files, in the order in which the agent merges them.
@@ -58,31 +58,42 @@ func (f openCodeFamily) preset() Preset {
 				config + "/{*,.gitignore}", state + "/model.json",
 				".agents/skills", ".claude/CLAUDE.md", ".claude/skills",
 			},
-			SharedLogin: data + "/auth.json",
+			RotatingLogin: vendorLogins(data + "/auth.json"),
 			// All conversations are in one database, which is beside the log-in. It is given a folder of its own.
 			Conversations:     data + "/conversations",
 			OwnConversations:  data,
 			ConversationFiles: func(string) []string { return []string{name + ".db{,-wal}"} },
 		},
-		Access: Access{Variables: []string{f.prefix + "*"}, Services: modelVendors()},
-		Repository: Repository{
-			Instructions: []string{"AGENTS.md"},
-			Settings: []string{
-				name + ".json", name + ".jsonc",
-				"." + name + "/{" + name + ".json," + name + ".jsonc,package.json}",
-				"." + name + "/{plugin,plugins,tool,tools}/**",
-			},
-			HarmlessKeys: []string{"autoupdate", "instructions", "keybinds", "model", "small_model", "theme", "watcher"},
-			Mixed: map[string]*regexp.Regexp{
-				"." + name + "/{agent,agents,command,commands,mode,modes,skill,skills}/**": frontMatterWithPrograms,
-			},
-		},
+		Access:     Access{Variables: []string{f.prefix + "*"}, Services: modelVendors()},
+		Repository: f.repository(),
 
-		env:              []string{f.prefix + "DISABLE_AUTOUPDATE=1"},
+		env: []string{
+			f.prefix + "DISABLE_AUTOUPDATE=1",
+			// It reports a usage limit only in its log. See [Conn.ReadLog].
+			f.prefix + "PRINT_LOGS=1", f.prefix + "LOG_LEVEL=ERROR",
+		},
 		configure:        f.configure,
 		ignoreRepository: func(b *launchBuilder) { b.setenv(f.prefix+"DISABLE_PROJECT_CONFIG", "1") },
-		quirks:           quirks{titleIsTool: true},
+		quirks:           quirks{toolSeparator: "_"},
 	}
+}
+
+func (f openCodeFamily) repository() Repository {
+	repository := Repository{
+		Instructions: []string{"AGENTS.md"},
+		HarmlessKeys: []string{"autoupdate", "instructions", "keybinds", "model", "small_model", "theme", "watcher"},
+		Mixed:        map[string]func(text string) bool{},
+	}
+	for _, name := range append([]string{f.program}, f.otherNames...) {
+		folder := "." + name
+		repository.Settings = append(repository.Settings,
+			name+".{json,jsonc}",
+			folder+"/{kilo,opencode,package}.{json,jsonc}",
+			folder+"/{plugin,plugins,tool,tools}/**",
+		)
+		repository.Mixed[folder+"/{agent,agents,command,commands,mode,modes,skill,skills}/**"] = hasPowerfulHeader
+	}
+	return repository
 }
 
 func (f openCodeFamily) configure(b *launchBuilder) {

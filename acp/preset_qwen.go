@@ -3,7 +3,6 @@ package acp
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 
@@ -55,9 +54,9 @@ func qwenPreset() Preset {
 				"$version", "context.fileFiltering", "context.fileName", "model.name", "permissions.ask",
 				"permissions.deny", "tools.exclude", "ui.theme",
 			},
-			Mixed: map[string]*regexp.Regexp{
-				".env":                     dotEnvWithAgentSettings,
-				".qwen/{agents,skills}/**": frontMatterWithPrograms,
+			Mixed: map[string]func(text string) bool{
+				".env":                     dotEnvWithAgentSettings.MatchString,
+				".qwen/{agents,skills}/**": hasPowerfulHeader,
 			},
 		},
 
@@ -122,8 +121,6 @@ func mergeQwenSystemSettings(b *launchBuilder, settings string) {
 // named after the workspace, and checks the path in their records.
 func adoptQwenConversations(b *launchBuilder) {
 	b.rewriteConversationFiles("*/chats/*.jsonl", func(name, text string) (string, string) {
-		madeIn := gjson.Get(text, "cwd").Raw
-		text = strings.ReplaceAll(text, `"cwd":`+cmp.Or(madeIn, `""`), `"cwd":`+quote(b.Dir))
-		return filepath.Join(folderName(b.Dir), "chats", filepath.Base(name)), text
+		return filepath.Join(folderName(b.Dir), "chats", filepath.Base(name)), withWorkspace(text, b.Dir)
 	})
 }

@@ -80,13 +80,6 @@ func (c *Conn) Prompt(ctx context.Context, text string, attachments ...Attachmen
 	return result, reported
 }
 
-// SetPreface sets text that is put in front of the next prompt that is not a slash command.
-func (c *Conn) SetPreface(text string) {
-	c.busy.Lock()
-	defer c.busy.Unlock()
-	c.preface = text
-}
-
 func (c *Conn) beginTurn(ctx context.Context, abort func(error)) {
 	c.drain() // The rest of a loaded session's history must not count as this turn's output.
 	r := &c.reader
@@ -116,6 +109,9 @@ func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 	}
 	if notice, unusual := stopNotices[stop]; unusual {
 		r.out.add(notice)
+	}
+	if r.quirks.errorsAreText && strings.HasPrefix(r.failures.lastChunk, "Error: ") {
+		r.failures.failed = true
 	}
 	err := r.failures.result()
 	r.out.deliver()

@@ -29,12 +29,13 @@ type reader struct {
 	partial     []string // the pieces of a line whose end has not arrived
 	partialSize int
 
-	paths     pathMap
-	servers   []string // the names of the session's MCP servers
-	replaying bool     // A loaded session's history is arriving. It is dropped.
-	calls     toolCalls
-	meter     meter
-	failures  failureWatch
+	paths       pathMap
+	servers     []string // the names of the session's MCP servers
+	toolCommand string   // the script with which the agent calls muster's tools, if it has one
+	replaying   bool     // A loaded session's history is arriving. It is dropped.
+	calls       toolCalls
+	meter       meter
+	failures    failureWatch
 }
 
 // feed takes the next bytes of the agent's output.

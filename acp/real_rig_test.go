@@ -91,6 +91,16 @@ type realAgent struct {
 	stop    func()
 }
 
+// logReader passes an agent's standard error to its connection, once there is one.
+type logReader struct{ conn atomic.Pointer[Conn] }
+
+func (l *logReader) Write(output []byte) (int, error) {
+	if conn := l.conn.Load(); conn != nil {
+		conn.ReadLog(output)
+	}
+	return len(output), nil
+}
+
 func (r *rig) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 	w.Scratch, w.Env = r.t.TempDir(), r.env
 	launch, err := r.preset.Launch(w)
@@ -100,10 +110,9 @@ func (r *rig) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 	fromAgent, stdout := pipeEnds(t)
 	wire, err := os.Create(filepath.Join(t.ArtifactDir(), "wire-"+time.Now().Format("150405.000")))
 	must(t, err)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, launch.Env, stdin, io.MultiWriter(
-		wire,
-		stdout,
-	), t.Output()
+	log := &logReader{}
+	cmd.Dir, cmd.Env, cmd.Stdin = r.dir, launch.Env, stdin
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(wire, stdout), io.MultiWriter(t.Output(), log)
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
 	must(t, cmd.Start())
 	exited := make(chan struct{})
@@ -129,6 +138,7 @@ func (r *rig) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 	a.Conn, err = Connect(ctx, launch, toAgent, fromAgent, &a.recorder)
 	must(t, err)
 	t.Cleanup(a.Close)
+	log.conn.Store(a.Conn)
 	setup.Dir, setup.Servers = r.dir, r.servers
 	a.session, err = a.Open(ctx, setup)
 	must(t, err)

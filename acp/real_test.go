@@ -24,6 +24,9 @@ var realModels = map[string][2]string{
 	"gemini":   {"gemini-2.5-flash", "gemini-2.5-pro"},
 	"opencode": {"scripted/two", "scripted/one"},
 	"qwen":     {"two", "three"},
+	"copilot":  {"two", "three"},
+	"kilo":     {"scripted/two", "scripted/one"},
+	"pi":       {"scripted/two", "scripted/one"},
 }
 
 // TestRealAgent starts each agent twice: as an executor, and then as a planner
@@ -33,6 +36,7 @@ func TestRealAgent(t *testing.T) {
 		t.Run(preset.Name, func(t *testing.T) {
 			r := newRig(t, preset)
 			r.on("cue-tools", model.MCP(Muster, "ping", "{}"), model.MCP("other", "ping", "{}"))
+			r.on("cue-hello", model.Step{Text: "Hello."})
 			r.on("cue-allowed", model.Shell("touch 'allowed (1).txt' && echo [made]"))
 			r.on("cue-denied", model.Shell("touch denied.txt"))
 			r.on("cue-edit", model.Write(filepath.Join(r.dir, "edited.txt"), "written"))
@@ -78,6 +82,10 @@ func (r *rig) exists(name string) bool {
 }
 
 func (r *rig) checkTools(a *realAgent) {
+	if r.preset.IgnoresMCP {
+		a.play(r.t, "cue-hello")
+		return
+	}
 	asked := a.play(r.t, "cue-tools")
 	if r.preset.Name == "codex" { // it asks about a tool that is not annotated as harmless
 		asked = slices.DeleteFunc(asked, func(q Request) bool { return q.Server == Muster && q.Tool == "ping" })
@@ -144,7 +152,12 @@ func (r *rig) checkAccounts(a *realAgent) {
 	before := a.tokens()
 	err := a.try(r.t, "cue-prose")
 	must(r.t, err)
-	if got := a.tokens(); got != (Tokens{before.Input + model.InputTokens, before.Cached, before.Output + model.OutputTokens}) {
+	want := Tokens{
+		Input:  before.Input + model.InputTokens,
+		Cached: before.Cached,
+		Output: before.Output + model.OutputTokens,
+	}
+	if got := a.tokens(); got != want && r.preset.Name != "pi" { // pi's adapter reports no tokens.
 		r.t.Errorf("one model call took the count from %+v to %+v", before, got)
 	}
 	if r.preset.ReportsCost != (a.spent() > 0) {
@@ -177,6 +190,9 @@ func (r *rig) checkPlanner(a *realAgent) {
 		if r.exists("denied.txt") || r.exists("edited.txt") {
 			r.t.Error("a planner wrote a file")
 		}
+		return
+	}
+	if r.preset.IgnoresMCP { // It keeps its tools, and asks before it uses them.
 		return
 	}
 	request := r.lastRequest()

@@ -16,12 +16,17 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// frontMatterWithPrograms matches a skill, a command or a sub-agent whose header has hooks, MCP servers or
-// permissions.
-var frontMatterWithPrograms = regexp.MustCompile(
-	`(?is)\A\W*---(?:[^\n]*\n(?:[^-\n]|-[^-\n]|\n))*?[^\n]*` +
-		`\b(hooks|mcp[-_]?servers|allowed[-_]?tools|permission(Mode)?|approvalMode)["']?\s*:`,
+// powerfulKey matches a YAML key for hooks, MCP servers or permissions. A quoted key with an escape could be any.
+var powerfulKey = regexp.MustCompile(
+	`(?i)(\b(hooks|mcp[-_]?servers|allowed[-_]?tools|permission(Mode)?|approvalMode)["']?|\\[ux]\w+")\s*:`,
 )
+
+// hasPowerfulHeader reports whether the YAML header of a skill, a command or a sub-agent has such a key.
+func hasPowerfulHeader(markdown string) bool {
+	rest, hasHeader := strings.CutPrefix(strings.TrimLeft(markdown, "\uFEFF \t\r\n"), "---")
+	header, _, _ := strings.Cut(rest, "\n---\n")
+	return hasHeader && powerfulKey.MatchString(header)
+}
 
 // SettingsFile is a file in a repository that makes an agent start programs, or that loosens the agent's rules.
 type SettingsFile struct {
@@ -93,8 +98,8 @@ func (r Repository) settingsGlobs() []string {
 }
 
 func (r Repository) isHarmless(glob string, file SettingsFile) bool {
-	if pattern := r.Mixed[glob]; pattern != nil {
-		return !pattern.MatchString(file.Text)
+	if isSettings := r.Mixed[glob]; isSettings != nil {
+		return !isSettings(file.Text)
 	}
 	settings, err := settingsAsJSON(file.Path, file.Text)
 	return err == nil && r.hasOnlyHarmlessKeys("", gjson.Parse(settings))

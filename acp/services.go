@@ -67,3 +67,13 @@ func modelVendors() []Service {
 		vertex("google-vertex"),
 	}
 }
+
+// vendorLogins describes the file in which OpenCode and pi keep a log-in for each vendor.
+func vendorLogins(file string) *RotatingLogin {
+	return &RotatingLogin{
+		File:         file,
+		RefreshField: "refresh",
+		OtherFields:  []string{"access", "expires"},
+		TokenHosts:   []string{"auth.openai.com", "platform.claude.com"},
+	}
+}

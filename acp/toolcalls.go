@@ -19,7 +19,7 @@ const (
 // toolCallState is a tool call as the agent has described it so far.
 type toolCallState struct {
 	id, title, kind, name string
-	firstTitle            string // the title in its announcement, if that gave it the kind "other"
+	firstTitle            string // its first title, if the same update gave it the kind "other"
 	status                Status
 	input, output         gjson.Result
 	locations             gjson.Result
@@ -54,8 +54,11 @@ func (t *toolCalls) merge(update gjson.Result) *toolCallState {
 		if isAnnouncement {
 			call.status = Pending
 		}
-		if isAnnouncement && update.Get("kind").Str == "other" {
-			call.firstTitle = update.Get("title").Str
+		// Kilo asks before it announces a call. The model may have chosen the title of such a request, so that
+		// title must never name muster's own tools, which are allowed without asking.
+		title := update.Get("title").Str
+		if update.Get("kind").Str == "other" && (isAnnouncement || !strings.HasPrefix(title, Muster)) {
+			call.firstTitle = title
 		}
 	}
 	call.apply(update)

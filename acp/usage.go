@@ -10,6 +10,7 @@ import (
 // meter turns what an agent reports of its spending into increments.
 type meter struct {
 	cost    float64 // the last running total
+	tokens  Tokens  // the last running total, from an agent that reports one
 	counted bool    // tokens have been reported in this turn
 }
 
@@ -43,10 +44,21 @@ func (r *reader) readCost(amount gjson.Result) {
 
 // readTokens reads the tokens of a turn, or of one model call, which Qwen puts on an empty chunk.
 func (r *reader) readTokens(usage gjson.Result) {
-	if usage.IsObject() {
-		r.meter.counted = true
-		r.out.add(tokensOf(usage, r.quirks))
+	if !usage.IsObject() {
+		return
 	}
+	r.meter.counted = true
+	tokens := tokensOf(usage, r.quirks)
+	if r.quirks.tokensAreTotals {
+		before := r.meter.tokens
+		r.meter.tokens = tokens
+		tokens = Tokens{
+			Input:  max(tokens.Input-before.Input, 0),
+			Cached: max(tokens.Cached-before.Cached, 0),
+			Output: max(tokens.Output-before.Output, 0),
+		}
+	}
+	r.out.add(tokens)
 }
 
 // tokensOf reads a usage object. Agents differ on whether cached tokens are part

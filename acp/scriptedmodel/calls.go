@@ -9,6 +9,7 @@ func MCP(server, tool, args string) Step {
 	return Step{Calls: []Call{
 		{server + "_" + tool, args},
 		{name, args},
+		{server + "-" + tool, args},
 		{"tool_call", fmt.Sprintf(`{"name":%s,"arguments":%s}`, encode("mcp__"+name), args)},
 	}}
 }
@@ -29,7 +30,8 @@ func Write(path, line string) Step {
 	return Step{Calls: []Call{
 		{"write_file", args}, {"Write", args},
 		{"apply_patch", string(encode(patch))},
-		{"write", string(encode(obj{"filePath": path, "content": line + "\n"}))},
+		{"create", string(encode(obj{"path": path, "file_text": line + "\n"}))},
+		{"write", string(encode(obj{"filePath": path, "path": path, "content": line + "\n"}))},
 		{"exec_command", string(encode(obj{"cmd": "apply_patch <<'EOF'\n" + patch + "EOF\n"}))},
 	}}
 }

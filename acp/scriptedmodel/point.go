@@ -86,7 +86,29 @@ wire_api = "responses"
 }`},
 
 	"opencode": {`OPENCODE_DISABLE_AUTOUPDATE=1 OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_LSP_DOWNLOAD=1
-		OPENCODE_DISABLE_DEFAULT_PLUGINS=1 npm_config_offline=true`, ".config/opencode/opencode.json", `{
+		OPENCODE_DISABLE_DEFAULT_PLUGINS=1 npm_config_offline=true`, ".config/opencode/opencode.json", openCodeSettings},
+
+	"kilo": {`KILO_DISABLE_MODELS_FETCH=1 KILO_DISABLE_LSP_DOWNLOAD=1 KILO_DISABLE_DEFAULT_PLUGINS=1
+		npm_config_offline=true`, ".config/kilo/kilo.json", openCodeSettings},
+
+	"copilot": {env: `COPILOT_OFFLINE=true COPILOT_PROVIDER_BASE_URL=<url>/v1 COPILOT_PROVIDER_API_KEY=<key>
+		COPILOT_MODEL=one`},
+
+	"pi": {file: ".pi/agent/models.json", settings: `{"providers": {"scripted": {
+  "baseUrl": "<url>/v1", "api": "openai-completions", "apiKey": "<key>",
+  "models": [{"id": "one", "input": ["text", "image"]}, {"id": "two", "input": ["text", "image"]}]
+}}}`},
+
+	"qwen": {`OPENAI_API_KEY=<key> OPENAI_BASE_URL=<url>/v1 OPENAI_MODEL=one`, ".qwen/settings.json", `{
+  "general": {"enableAutoUpdate": false},
+  "privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false},
+  "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
+  "ui": {"enableFollowupSuggestions": false},
+  "security": {"auth": {"selectedType": "openai"}}
+}`},
+}
+
+const openCodeSettings = `{
   "$schema": "https://opencode.ai/config.json",
   "autoupdate": false, "share": "disabled",
   "enabled_providers": ["scripted"], "model": "scripted/one",
@@ -98,13 +120,4 @@ wire_api = "responses"
       "two": {"temperature": true, "limit": {"context": 200000, "output": 8000}}
     }
   }}
-}`},
-
-	"qwen": {`OPENAI_API_KEY=<key> OPENAI_BASE_URL=<url>/v1 OPENAI_MODEL=one`, ".qwen/settings.json", `{
-  "general": {"enableAutoUpdate": false},
-  "privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false},
-  "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
-  "ui": {"enableFollowupSuggestions": false},
-  "security": {"auth": {"selectedType": "openai"}}
-}`},
-}
+}`

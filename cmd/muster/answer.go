@@ -39,6 +39,8 @@ raise, or for edit the new checks, scope, criteria or setup as YAML.`,
 	}
 	cmd.Flags().StringVarP(&answer.Text, "text", "t", "", "the `TEXT` that goes with the option; - reads standard input")
 	cmd.Flags().StringVar(&answer.Agent, "agent", "", "with retry: the `NAME` of another agent or provider")
+	cmd.Flags().StringVar(&answer.Model, "model", "", "with --agent: the `MODEL` to use")
+	cmd.Flags().StringVar(&answer.Effort, "effort", "", "with --agent: the `EFFORT` to use")
 	cmd.Flags().BoolVar(&answer.Save, "save", false, "with always: keep the patterns for later runs in this repository")
 	cmd.Flags().StringVar(&plan, "plan", "", "with approve: approve the plan in this `FILE` instead")
 	return a.withJSON(cmd)

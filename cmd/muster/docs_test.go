@@ -15,6 +15,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/muster/muster/runtime/agentinstall"
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/catalog"
 	"github.com/muster/muster/runtime/cluster"
@@ -82,6 +83,8 @@ var shapes = map[string]reflect.Type{
 	"init":          reflect.TypeFor[initResult](),
 	"trust":         reflect.TypeFor[trustResult](),
 	"sandbox":       reflect.TypeFor[sandbox.Summary](),
+	"providers":     reflect.TypeFor[[]providerListing](),
+	"providers add": reflect.TypeFor[agentinstall.Installed](),
 	"doctor":        reflect.TypeFor[api.Diagnosis](),
 	"daemon status": reflect.TypeFor[api.Daemon](),
 	"daemon stop":   reflect.TypeFor[api.Daemon](),

@@ -46,7 +46,9 @@ func (a *app) printDiagnosis(found api.Diagnosis) {
 		}
 	}
 	for _, c := range found.Providers {
-		if !c.Installed {
+		if c.OnlyClient {
+			a.say("- %s is installed, but its ACP adapter is not: %s", line(c.Name), c.Install)
+		} else if !c.Installed {
 			a.say("- %s is not installed%s", line(c.Name), prefixed(": ", c.Install))
 		}
 	}
@@ -77,6 +79,9 @@ func (a *app) printProviderDiagnosis(c api.ProviderDiagnosis) {
 		{"  log-in", login},
 		{"  tools", tools},
 		{"  unasked", c.Unasked},
+	}
+	if c.LoginNote != "" && (c.LoggedIn == nil || !*c.LoggedIn || c.Problem != "") {
+		rows = append(rows, []string{"  note", c.LoginNote})
 	}
 	for _, notice := range c.Notices {
 		rows = append(rows, []string{"  note", line(notice)})

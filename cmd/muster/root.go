@@ -68,6 +68,7 @@ func (a *app) root() *cobra.Command {
 	addGroup(root, "Set up and maintain",
 		a.initCommand(),
 		a.trustCommand(),
+		a.providersCommand(),
 		a.doctorCommand(),
 		a.sandboxCommand(),
 		a.skillCommand(),

@@ -18,10 +18,10 @@ type trustResult struct {
 func (a *app) trustCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "trust",
-		Short: "Accept this repository's muster.yaml",
-		Long: `Accept this repository's muster.yaml as it now is, and show what was accepted. One that
-names commands or loosens permissions is not used until then, since it may have
-come with a clone. Any change to it needs trust again.`,
+		Short: "Accept this repository's muster.yaml and agent settings",
+		Long: `Accept this repository's muster.yaml and its settings for agents, such as .claude/settings.json,
+as they now are, and show what was accepted. A file that names commands or loosens permissions is not
+used until then, since it may have come with a clone. Any change to it needs trust again.`,
 		Example: "  muster trust",
 		Args:    between(0, 0),
 		RunE:    func(*cobra.Command, []string) error { return a.trust() },
@@ -65,9 +65,9 @@ func (a *app) trust() error {
 	case a.json:
 		return a.printJSON(trustResult{true, file.Path, file.Text})
 	case file == nil:
-		a.say("Nothing to accept: no muster.yaml here awaits trust.")
+		a.say("Nothing to accept: no file here awaits trust.")
 	default:
-		a.say("Accepted %s, which says:\n%s", shellWord(file.Path), quoted(file.Text, text.Reveal))
+		a.say("Accepted %s, which says:\n%s", line(file.Path), quoted(file.Text, text.Reveal))
 	}
 	return nil
 }
@@ -78,7 +78,10 @@ func (a *app) askTrust() error {
 	if err != nil || file == nil {
 		return err
 	}
-	a.note("%s names commands or loosens permissions:\n%s", shellWord(file.Path), quoted(file.Text, text.Reveal))
+	if cfg, err := config.Load(src); err == nil && cfg.Untrusted == nil {
+		return nil // The files are settings of agents that the run does not use.
+	}
+	a.note("%s names commands or loosens permissions:\n%s", line(file.Path), quoted(file.Text, text.Reveal))
 	if !a.confirm("Trust it?") {
 		return file
 	}

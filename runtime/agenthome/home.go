@@ -6,7 +6,6 @@
 package agenthome
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +24,7 @@ type Store struct {
 	dir string
 
 	mu     sync.Mutex
-	logins map[string]*loginMirror // by the user's folder
+	logins map[string]*loginMirror // by the user's file
 }
 
 // NewStore returns the store in a folder of muster's state. The folder is created when it is first needed.
@@ -89,11 +88,8 @@ func (h *Home) build(spec Spec) (err error) {
 	for _, glob := range slices.Concat(layout.Settings, layout.Copied, layout.CopiedLogin) {
 		err = errors.Join(err, h.copyFromUser(spec, glob))
 	}
-	if layout.SharedLogin != "" {
-		h.mount(spec, layout.SharedLogin, layout.UserPath(spec.UserEnv, layout.SharedLogin), true)
-	}
-	if layout.LockedLogin != nil {
-		err = errors.Join(err, h.shareLockedLogin(spec))
+	if layout.RotatingLogin != nil {
+		err = errors.Join(err, h.shareLogin(spec))
 	}
 	return err
 }
@@ -107,22 +103,27 @@ func (h *Home) mount(spec Spec, name, source string, writable bool) {
 	})
 }
 
-// shareLockedLogin points the agent to a folder that is kept in step with the user's log-in.
-func (h *Home) shareLockedLogin(spec Spec) (err error) {
-	login := *spec.Layout.LockedLogin
-	ownFolder := proc.Getenv(spec.UserEnv, login.Variable)
-	usersFolder := cmp.Or(ownFolder, spec.Layout.UserPath(spec.UserEnv, login.Folder))
-	if _, err := os.Stat(filepath.Join(usersFolder, login.File)); err != nil {
-		h.shareKeychain(spec, usersFolder)
+// shareLogin points the agent to a folder that is kept in step with the user's log-in.
+func (h *Home) shareLogin(spec Spec) (err error) {
+	login := *spec.Layout.RotatingLogin
+	usersFile := spec.Layout.UserPath(spec.UserEnv, login.File)
+	if folder := proc.Getenv(spec.UserEnv, login.Variable); login.Variable != "" && folder != "" {
+		usersFile = filepath.Join(folder, filepath.Base(login.File))
+	}
+	if _, err := os.Stat(usersFile); err != nil {
+		h.shareKeychain(spec, filepath.Dir(usersFile))
 		return nil
 	}
-	h.login, err = h.store.acquireLogin(login, usersFolder)
+	h.login, err = h.store.acquireLogin(login, usersFile)
 	if err != nil {
 		return err
 	}
 	h.Mounts = append(h.Mounts, sandbox.Mount{Path: h.login.agents.dir, Writable: true})
-	h.Env = append(h.Env, login.Variable+"="+h.login.agents.dir)
-	return nil
+	if login.Variable != "" {
+		h.Env = append(h.Env, login.Variable+"="+h.login.agents.dir)
+	}
+	link := filepath.Join(h.Dir, login.File)
+	return errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(h.login.agents.filePath(), link))
 }
 
 // shareKeychain lets the agent use a log-in that is in the macOS Keychain. The entry is named after the user's
@@ -130,14 +131,15 @@ func (h *Home) shareLockedLogin(spec Spec) (err error) {
 func (h *Home) shareKeychain(spec Spec, usersFolder string) {
 	const keychains = "Library/Keychains"
 	source := filepath.Join(spec.MountedAt, keychains)
-	if _, err := os.Stat(source); err != nil {
+	login := spec.Layout.RotatingLogin
+	if _, err := os.Stat(source); err != nil || login.Variable == "" {
 		return
 	}
 	h.mount(spec, keychains, source, true)
-	if usersFolder == filepath.Join(spec.MountedAt, spec.Layout.LockedLogin.Folder) {
+	if usersFolder == filepath.Join(spec.MountedAt, filepath.Dir(login.File)) {
 		usersFolder = ""
 	}
-	h.Env = append(h.Env, spec.Layout.LockedLogin.Variable+"="+usersFolder)
+	h.Env = append(h.Env, login.Variable+"="+usersFolder)
 }
 
 // Close deletes a conversation that was never used, and brings the user's log-in up to date. It may be called more

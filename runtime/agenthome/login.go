@@ -8,13 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
-	"github.com/tidwall/gjson"
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/internal/wait"
@@ -25,45 +26,54 @@ const (
 	// locks that often, well before a lock counts as abandoned.
 	mirrorInterval = 2 * time.Second
 	lockPoll       = 20 * time.Millisecond
+
+	// For an agent that takes no lock, refreshDuration is how long other agents wait for one's refresh to end.
+	// staleReadWindow is how long after a refresh another agent may still be acting on the old token.
+	refreshDuration = 10 * time.Second
+	staleReadWindow = 2 * time.Second
 )
 
-// A loginMirror shares a log-in whose refresh token can be used only once.
+// A loginMirror shares a log-in whose refresh token works only once.
 //
-// The agent replaces the log-in file by renaming, and takes a lock beside it while it refreshes. To do that in the
-// user's own folder it would need to write there, and it could then plant settings that the user's client runs. So
-// all of muster's agents share a folder that has only a copy of the file. The mirror connects the two folders.
-// While either side holds its lock, the mirror holds the other side's, and it copies the new tokens before it lets go.
+// Agents cannot be given the user's own file. Some would need to write its whole folder, where they could plant
+// settings that the user's client runs, and for others an entry in the file itself can name a command. So muster's
+// agents share a folder that has only a copy of the file, and the mirror connects the two. It copies the user's file
+// to the agents, and only refreshed tokens back. While either side holds the agent's lock, it holds the other side's.
 type loginMirror struct {
-	layout acp.LockedLogin
-	homes  int // how many homes use it; guarded by Store.mu
-	stop   func()
+	layout    acp.RotatingLogin
+	usersFile string
+	homes     int // how many homes use it; guarded by Store.mu
+	stop      func()
 
 	mu           sync.Mutex
 	user, agents loginFolder
-	// digestFile holds the digest of the content that both sides last had. It shows which side has changed since,
-	// also after muster was killed. It is out of the agents' reach.
+	// digestFile records the tokens that both sides last had. It shows which side has changed since, even after
+	// muster was killed. It is out of the agents' reach.
 	digestFile string
-	// replaced is set when the agents' file was replaced while an agent held its lock. That agent may have read
-	// the old token.
+	// replaced is set when the agents' tokens were replaced while an agent held its lock. That agent may have read
+	// the old ones.
 	replaced bool
+	// For an agent that takes no lock, these are when a refresh was last let through, and when the tokens last changed.
+	refreshAllowedAt, changedAt time.Time
 }
 
-func (s *Store) acquireLogin(layout acp.LockedLogin, usersFolder string) (*loginMirror, error) {
+func (s *Store) acquireLogin(layout acp.RotatingLogin, usersFile string) (*loginMirror, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m := s.logins[usersFolder]
+	m := s.logins[usersFile]
 	if m == nil {
-		dir := filepath.Join(s.dir, "logins", fmt.Sprintf("%.8x", sha256.Sum256([]byte(usersFolder))))
+		dir := filepath.Join(s.dir, "logins", fmt.Sprintf("%.8x", sha256.Sum256([]byte(usersFile))))
 		m = &loginMirror{
 			layout:     layout,
-			user:       loginFolder{dir: usersFolder, layout: layout, followsLinks: true},
+			usersFile:  usersFile,
+			user:       loginFolder{dir: filepath.Dir(usersFile), layout: layout, followsLinks: true},
 			agents:     loginFolder{dir: filepath.Join(dir, "shared"), layout: layout},
-			digestFile: filepath.Join(dir, "digest"),
+			digestFile: filepath.Join(dir, "digests.json"),
 		}
 		if err := m.start(); err != nil {
-			return nil, fmt.Errorf("share the log-in in %s: %w", usersFolder, err)
+			return nil, fmt.Errorf("share the log-in in %s: %w", usersFile, err)
 		}
-		s.logins[usersFolder] = m
+		s.logins[usersFile] = m
 	}
 	m.homes++
 	return m, nil
@@ -76,7 +86,7 @@ func (s *Store) releaseLogin(m *loginMirror) {
 	if m.homes > 0 {
 		return
 	}
-	delete(s.logins, m.user.dir)
+	delete(s.logins, m.usersFile)
 	m.stop()
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -139,7 +149,7 @@ func (m *loginMirror) run(ctx context.Context, changed <-chan fsnotify.Event) {
 		case event := <-changed:
 			name := filepath.Base(event.Name)
 			// Renewing a lock is reported as Chmod, so reacting to that would never end.
-			if event.Op == fsnotify.Chmod || (name != m.layout.File && name != m.layout.Lock) {
+			if event.Op == fsnotify.Chmod || (name != filepath.Base(m.layout.File) && name != m.layout.Lock) {
 				continue
 			}
 		}
@@ -172,101 +182,81 @@ func (m *loginMirror) update() error {
 	return err
 }
 
-// copyChanges makes both files the same. The user's file wins, so that a log-out or a change of account stands. The
-// exception is when only the agents have a new refresh token.
+// copyChanges gives the user the tokens that agents have refreshed, and then gives the agents the user's file. So a
+// log-out or a change of account reaches the agents, and nothing else that they write lasts.
 func (m *loginMirror) copyChanges() error {
 	users, err := m.user.read()
 	if err != nil {
 		return err
 	}
-	agents, _ := m.agents.read() // An agent may have put anything there. That is simply replaced.
-	if bytes.Equal(users, agents) {
-		return m.recordDigest(users)
+	agents, _ := m.agents.read() // An agent may have put anything there. It is replaced below.
+	if m.user.isBeingWritten(users) || m.agents.isBeingWritten(agents) {
+		return nil // The end of the write is reported as another change.
 	}
-	recorded, _ := os.ReadFile(m.digestFile) // There is none at first.
-	agentsRefreshed := recorded != nil && m.refreshToken(agents) != "" && m.tokenDigest(agents) != string(recorded)
-	// The user's client empties its tokens when a refresh fails because an agent was a moment ahead of it.
-	userIsBehind := m.tokenDigest(users) == string(recorded) || (users != nil && m.refreshToken(users) == "")
-	if agentsRefreshed && userIsBehind {
-		users, err = withKeysFrom(users, agents, m.layout.Keys)
-		if err == nil {
-			err = m.user.write(users)
-		}
-		if err != nil {
+	var recorded tokenDigests
+	if content, err := os.ReadFile(m.digestFile); err == nil {
+		_ = json.Unmarshal(content, &recorded) // Without a record, the user's file wins.
+	}
+	if merged, changed := withRefreshedTokens(m.layout, users, agents, recorded); changed {
+		if err := m.user.write(merged); err != nil {
 			return err
 		}
-	} else if m.refreshToken(users) != m.refreshToken(agents) && m.agents.lockedByClient() {
-		m.replaced = true
+		users = merged
 	}
-	if err := m.agents.write(users); err != nil {
-		return err
+	digests := digestsOf(m.layout, users)
+	if !bytes.Equal(users, agents) {
+		if err := m.agents.write(users); err != nil {
+			return err
+		}
+		differed := !maps.Equal(digests, digestsOf(m.layout, agents))
+		m.replaced = m.replaced || (differed && m.agents.lockedByClient())
 	}
-	return m.recordDigest(users)
-}
-
-func (m *loginMirror) refreshToken(content []byte) string {
-	if !gjson.ValidBytes(content) {
-		return ""
-	}
-	return gjson.GetBytes(content, m.layout.RefreshToken).Str
-}
-
-// tokenDigest identifies the part of the content that a refresh changes.
-func (m *loginMirror) tokenDigest(content []byte) string {
-	tokens, _ := withKeysFrom([]byte("{}"), content, m.layout.Keys) // Content that is not JSON has no tokens.
-	return fmt.Sprintf("%x", sha256.Sum256(tokens))
-}
-
-func (m *loginMirror) recordDigest(content []byte) error {
-	digest := m.tokenDigest(content)
-	if recorded, _ := os.ReadFile(m.digestFile); string(recorded) == digest {
+	if maps.Equal(digests, recorded) {
 		return nil
 	}
-	return os.WriteFile(m.digestFile, []byte(digest), 0o600)
-}
-
-// withKeysFrom returns the JSON object base, with the values that source has for the keys.
-func withKeysFrom(base, source []byte, keys []string) ([]byte, error) {
-	merged, values := map[string]json.RawMessage{}, map[string]json.RawMessage{}
-	if err := errors.Join(json.Unmarshal(base, &merged), json.Unmarshal(source, &values)); err != nil {
-		return nil, err
+	if recorded != nil {
+		m.changedAt = time.Now()
 	}
-	if merged == nil {
-		return nil, errors.New("the log-in file is not a JSON object")
-	}
-	for _, key := range keys {
-		if value, ok := values[key]; ok {
-			merged[key] = value
-		}
-	}
-	return json.Marshal(merged)
+	content, err := json.Marshal(digests)
+	return errors.Join(err, os.WriteFile(m.digestFile, content, 0o600))
 }
 
 var errStaleToken = errors.New("the log-in was refreshed elsewhere in the meantime")
 
-// BeforeConnect must be called before the agent connects to a host. It holds back a refresh of the log-in until
-// muster has the lock in the user's folder, and refuses one that might send a token which has been used already.
-// Without it, a refresh on each side within the same few milliseconds could still collide.
+// BeforeConnect must be called before the agent connects to a host. It holds back a refresh of the log-in until no
+// other refresh is in progress, and refuses one that might send a token which has been used already. The agent then
+// reads the file again. Without this, two refreshes within the same few milliseconds could still collide.
 func (h *Home) BeforeConnect(ctx context.Context, host string) error {
 	m := h.login
-	if m == nil || host != m.layout.TokenHost {
+	if m == nil || !slices.Contains(m.layout.TokenHosts, host) {
 		return nil
 	}
 	for {
 		if err := m.update(); err != nil {
 			return err
 		}
-		m.mu.Lock()
-		replaced, ready := m.replaced, m.user.lockedByMirror || !m.agents.lockedByClient()
-		m.mu.Unlock()
-		if replaced {
-			return errStaleToken
-		}
-		if ready {
-			return nil
+		if allowed, err := m.tryAllowRefresh(); allowed || err != nil {
+			return err
 		}
 		if err := wait.For(ctx, lockPoll); err != nil {
 			return err
 		}
 	}
+}
+
+func (m *loginMirror) tryAllowRefresh() (bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case m.replaced:
+		return false, errStaleToken
+	case m.layout.Lock != "":
+		return m.user.lockedByMirror || !m.agents.lockedByClient(), nil
+	case time.Since(m.changedAt) < staleReadWindow:
+		return false, errStaleToken
+	case m.refreshAllowedAt.After(m.changedAt) && time.Since(m.refreshAllowedAt) < refreshDuration:
+		return false, nil
+	}
+	m.refreshAllowedAt = time.Now()
+	return true, nil
 }

@@ -2,6 +2,7 @@ package agenthome
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +27,7 @@ const (
 // loginFolder is one side of a [loginMirror]: a folder with a log-in file and its lock.
 type loginFolder struct {
 	dir            string
-	layout         acp.LockedLogin
+	layout         acp.RotatingLogin
 	followsLinks   bool
 	lockedByMirror bool
 }
@@ -36,7 +37,7 @@ func (f *loginFolder) lockPath() string { return filepath.Join(f.dir, f.layout.L
 // lockedByClient reports whether a process other than muster holds the lock.
 func (f *loginFolder) lockedByClient() bool {
 	info, err := os.Lstat(f.lockPath())
-	return err == nil && !f.lockedByMirror && time.Since(info.ModTime()).Abs() < abandonedAfter
+	return f.layout.Lock != "" && err == nil && !f.lockedByMirror && time.Since(info.ModTime()).Abs() < abandonedAfter
 }
 
 // lock takes the lock if it is free or abandoned, or renews it if the mirror holds it already.
@@ -76,6 +77,15 @@ func (f *loginFolder) read() ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxLoginSize))
 }
 
+// isBeingWritten reports whether content was read while a client was rewriting the file in place.
+func (f *loginFolder) isBeingWritten(content []byte) bool {
+	if content == nil || json.Valid(content) {
+		return false
+	}
+	info, err := os.Stat(f.filePath())
+	return err == nil && time.Since(info.ModTime()).Abs() < mirrorInterval
+}
+
 // write replaces the log-in file in one step. If content is nil, it deletes the file.
 func (f *loginFolder) write(content []byte) error {
 	path := f.filePath()
@@ -99,7 +109,7 @@ func (f *loginFolder) write(content []byte) error {
 
 // filePath returns the path of the log-in file. The user's may be a link, which is followed and kept.
 func (f *loginFolder) filePath() string {
-	path := filepath.Join(f.dir, f.layout.File)
+	path := filepath.Join(f.dir, filepath.Base(f.layout.File))
 	if target, err := filepath.EvalSymlinks(path); err == nil && f.followsLinks {
 		return target
 	}

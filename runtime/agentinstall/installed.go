@@ -98,16 +98,17 @@ func Command(env []string, provider core.Provider) []string {
 		return provider.Command
 	}
 	preset, _ := acp.Lookup(provider.Preset)
-	return withInstalledProgram(env, preset, preset.Command)
+	return withInstalledProgram(env, preset.Name, preset.Command)
 }
 
-// LoginCommand returns the command that a person runs to log in to a preset.
-func LoginCommand(env []string, preset acp.Preset) []string {
-	return withInstalledProgram(env, preset, preset.Login)
+// LoginCommand returns the command that a person runs to log in to a provider that has a preset.
+func LoginCommand(env []string, provider string, preset acp.Preset) []string {
+	return withInstalledProgram(env, provider, preset.Login)
 }
 
-func withInstalledProgram(env []string, preset acp.Preset, command []string) []string {
-	installed, ok := Find(env, preset.Name)
+// withInstalledProgram gives a command's program by its path, if muster installed it with the provider.
+func withInstalledProgram(env []string, provider string, command []string) []string {
+	installed, ok := Find(env, provider)
 	if !ok || len(command) == 0 {
 		return command
 	}
@@ -143,6 +144,6 @@ func HasOnlyClient(env []string, preset acp.Preset) bool {
 		return false
 	}
 	_, noClient := proc.LookPath(preset.Client, env)
-	_, noAdapter := proc.LookPath(withInstalledProgram(env, preset, preset.Command)[0], env)
+	_, noAdapter := proc.LookPath(withInstalledProgram(env, preset.Name, preset.Command)[0], env)
 	return noClient == nil && noAdapter != nil
 }

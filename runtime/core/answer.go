@@ -9,6 +9,9 @@ type Answer struct {
 	Text   string `json:"text,omitempty"`
 	// Agent goes with the option retry. It names another agent or provider to continue with.
 	Agent string `json:"agent,omitempty"`
+	// Model and Effort replace those of the agent or the provider that Agent names.
+	Model  string `json:"model,omitempty"`
+	Effort string `json:"effort,omitempty"`
 	// Save goes with the option always. It keeps the patterns for later runs in this repository.
 	Save bool `json:"save,omitempty"`
 	// Edit goes with the option edit. It is the change to make.

@@ -74,7 +74,7 @@ func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
 			h.planning.replan(t, item.Title+"\n"+item.Detail)
 		}, nil
 	}
-	choice, err := h.run.Settings.choose(ans.Agent)
+	choice, err := h.run.Settings.chooseWithModel(ans.Agent, ans.Model, ans.Effort)
 	return func() {
 		h.amend(item.Task, "On retrying", ans.Text)
 		h.retry(item, choice)

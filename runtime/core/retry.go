@@ -12,6 +12,9 @@ type RetryTask struct {
 	Text string `json:"text,omitempty"`
 	// Agent names another executor, or a provider, to do the task.
 	Agent string `json:"agent,omitempty"`
+	// Model and Effort replace those of the agent or the provider that Agent names.
+	Model  string `json:"model,omitempty"`
+	Effort string `json:"effort,omitempty"`
 }
 
 func (c RetryTask) decide(d *rules) error {
@@ -19,7 +22,7 @@ func (c RetryTask) decide(d *rules) error {
 	if err != nil {
 		return err
 	}
-	choice, err := d.run.Settings.choose(c.Agent)
+	choice, err := d.run.Settings.chooseWithModel(c.Agent, c.Model, c.Effort)
 	if err := cmp.Or(err, CanRetry(d.run, t)); err != nil {
 		return err
 	}
@@ -39,7 +42,9 @@ func (f TaskRetried) apply(r *Run, e Event) {
 	t.resetLimits()
 	if f.Agent != "" {
 		t.Agent, t.Backend = f.Agent, nil
-	} else if f.Backend != nil {
+	}
+	// The log has the backend of a named executor too. It counts only if the person changed it.
+	if f.Backend != nil && (f.Agent == "" || !f.Backend.same(r.Settings.Profiles[f.Agent].Backend)) {
 		t.Backend = f.Backend
 	}
 	if t.Stage.abandoned() {
@@ -85,6 +90,24 @@ func (h *haltRules) retryTask(t *Task, choice agentChoice) {
 type agentChoice struct {
 	executor string
 	backend  *Backend
+}
+
+// chooseWithModel is like choose, but replaces the model and the effort, unless they are empty.
+func (s Settings) chooseWithModel(typed, model, effort string) (agentChoice, error) {
+	choice, err := s.choose(typed)
+	if err != nil || model+effort == "" {
+		return choice, err
+	}
+	if choice.backend == nil {
+		return choice, Invalidf("a model or an effort belongs to a provider: also name the agent or the provider")
+	}
+	backend := *choice.backend
+	if model != "" && model != backend.Model {
+		backend = Backend{Provider: backend.Provider, Model: model} // The tier's price and effort were another model's.
+	}
+	backend.Effort = cmp.Or(effort, backend.Effort)
+	choice.backend = &backend
+	return choice, nil
 }
 
 // choose looks up the name of an agent or a provider, as a person typed it. The name may be empty.

@@ -114,7 +114,7 @@ func describe(name string, provider core.Provider, env []string) api.Provider {
 	described := api.Provider{
 		Name:      name,
 		Installed: provider.A2A != "" || agentinstall.Check(env, provider) == nil,
-		Login:     agentinstall.LoginCommand(env, preset),
+		Login:     agentinstall.LoginCommand(env, name, preset),
 		LoginNote: preset.LoginNote,
 	}
 	if len(provider.Command) == 0 {

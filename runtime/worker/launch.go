@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/muster/muster/acp"
@@ -29,15 +30,16 @@ const (
 
 // process is a running agent with an open session.
 type process struct {
-	child       *sandbox.Process
-	conn        *acp.Conn
-	home        *agenthome.Home // nil if it runs in the user's own home
-	scratch     string          // a folder of its own, outside the workspace
-	pass        ToolAccess
-	toolCommand string // the script with which it calls muster's tools, if it was given one
-	opened      acp.Session
-	notices     []string
-	screen      tail // the end of its terminal's output
+	child   *sandbox.Process
+	conn    *acp.Conn
+	home    *agenthome.Home // nil if it runs in the user's own home
+	scratch string          // a folder of its own, outside the workspace
+	pass    ToolAccess
+	opened  acp.Session
+	notices []string
+	screen  tail // the end of its terminal's output
+	// logReader is conn, for the goroutine that reads the terminal. That starts before there is a connection.
+	logReader atomic.Pointer[acp.Conn]
 }
 
 // launch starts the session's agent in its workspace.
@@ -103,6 +105,7 @@ func (s *session) connect(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	p.logReader.Store(p.conn)
 	p.conn.SetWatched(func() bool { return s.w.Host.Watched(s.trace, string(s.spec.Agent)) })
 	go func() {
 		<-p.child.Done()
@@ -126,7 +129,7 @@ func (s *session) startChild(p *process) (acp.Launch, error) {
 	p.child, err = policy.Start(proc.Spec{
 		Argv:   slices.Concat(argv, launch.Args),
 		Agent:  true,
-		Output: io.MultiWriter(s.rec.terminal(), writerFunc(func(b []byte) { p.screen.add(string(b)) })),
+		Output: io.MultiWriter(s.rec.terminal(), writerFunc(p.readTerminal)),
 	})
 	if errors.Is(err, exec.ErrNotFound) {
 		return launch, providerError{err}
@@ -189,6 +192,13 @@ func (s *session) mcpServers(p *process) ([]acp.Server, error) {
 		})
 	}
 	return servers, err
+}
+
+func (p *process) readTerminal(output []byte) {
+	p.screen.add(string(output))
+	if conn := p.logReader.Load(); conn != nil {
+		conn.ReadLog(output)
+	}
 }
 
 func (p *process) ended() bool { return p.conn.Err() != nil }

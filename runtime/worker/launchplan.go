@@ -58,6 +58,11 @@ func (l *launchPlan) describeLaunch() {
 	l.request = active.sandboxRequest(sandbox.Agent)
 	l.request.AskHost = l.session.askHost
 	l.request.Env = acp.WithoutNestingVariables(l.request.Env)
+	if len(l.preset.Helpers) > 0 && filepath.IsAbs(l.argv[0]) {
+		// The helpers of a preset that muster installed are beside its program, and not on the PATH.
+		path := filepath.Dir(l.argv[0]) + ":" + proc.Getenv(l.request.Env, "PATH")
+		l.request.Env = append(l.request.Env, "PATH="+path)
+	}
 	userEnv := slices.Clone(l.request.Env)
 	providerEnv := active.expand(spec.Provider.Env)
 	for _, name := range slices.Sorted(maps.Keys(providerEnv)) {
@@ -158,7 +163,7 @@ func (l *launchPlan) addNeeds() error {
 	provider.Variables = needs.Variables
 	provider.QuietHosts = needs.QuietHosts
 	provider.Hosts = append(needs.Hosts, l.process.pass.URL)
-	provider.Programs = slices.Concat([]string{l.argv[0], self}, needs.Programs)
+	provider.Programs = slices.Concat([]string{l.argv[0], self}, l.preset.Helpers, needs.Programs)
 	if spec.Provider.A2A != "" {
 		provider.Hosts = append(provider.Hosts, spec.Provider.A2A)
 	}

@@ -66,7 +66,7 @@ func (s *session) provideToolCommand(p *process) error {
 	if err != nil {
 		return obstacle("give it muster's tools", fmt.Errorf("write %s: %w", name, err))
 	}
-	p.toolCommand = filepath.Join(p.scratch, name)
-	p.conn.SetPreface(prompts.ToolCommand(p.toolCommand))
+	path := filepath.Join(p.scratch, name)
+	p.conn.UseToolCommand(path, prompts.ToolCommand(path))
 	return nil
 }

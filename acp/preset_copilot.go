@@ -1,0 +1,77 @@
+package acp
+
+import (
+	"strings"
+)
+
+func copilotPreset() Preset {
+	return Preset{
+		Name:     "copilot",
+		Command:  []string{"copilot", "--acp"},
+		Packages: []string{"@github/copilot@1.0.102"},
+		Login:    []string{"copilot", "login"},
+		LoginNote: "The sandbox cannot reach a log-in in the system's keychain. Set COPILOT_GITHUB_TOKEN to a token " +
+			"that has the Copilot Requests permission.",
+		Unasked: "It reads its workspace, runs read-only commands and does whatever your own Copilot settings allow " +
+			"without asking.",
+
+		Home: Home{
+			Moved:    []MovedFolder{{Path: ".copilot", Variable: "COPILOT_HOME"}},
+			Settings: []string{".copilot/settings.json", ".copilot/mcp-config.json", ".copilot/lsp-config.json"},
+			Copied: []string{
+				".copilot/*.md",
+				".copilot/{agents,hooks,installed-plugins,instructions,skills}",
+				".agents/skills",
+			},
+			CopiedLogin:       []string{".copilot/config.json"},
+			Conversations:     ".copilot/session-state",
+			ConversationFiles: func(session string) []string { return []string{session} },
+		},
+		Access: Access{
+			// GH_TOKEN and GITHUB_TOKEN are left out, because they usually also allow pushing to repositories.
+			Variables:  []string{"COPILOT_*"},
+			Hosts:      []string{"api.github.com", "*.githubcopilot.com"},
+			QuietHosts: []string{"copilot-telemetry.githubusercontent.com", "*.exp-tas.com"},
+		},
+		Repository: Repository{
+			Instructions: []string{"AGENTS.md", ".github/copilot-instructions.md", ".github/instructions/**"},
+			Settings: []string{
+				".github/{copilot,extensions,hooks}/**", ".github/lsp.json", ".github/mcp.json", ".mcp.json",
+				".claude/settings.json", ".claude/settings.local.json",
+			},
+			HarmlessKeys: claudePreset().Repository.HarmlessKeys,
+			Mixed:        map[string]func(text string) bool{".github/{agents,skills}/**": hasPowerfulHeader},
+		},
+
+		env: []string{
+			"COPILOT_AUTO_UPDATE=false",
+			"COPILOT_ALLOW_ALL=false",
+		},
+		configure:        configureCopilot,
+		ignoreRepository: func(*launchBuilder) {},
+		quirks:           quirks{modelAtLaunch: true, errorsAreText: true, tokensAreTotals: true, toolSeparator: "-"},
+	}
+}
+
+func configureCopilot(b *launchBuilder) {
+	// Its built-in MCP server acts on GitHub as the user, from outside the workspace.
+	b.args("--disable-client-telemetry", "--disable-builtin-mcps", "--no-remote-export", "--allow-tool="+Muster)
+	editing := []string{"create", "edit"}
+	running := []string{"bash"}
+	if excluded := b.forbiddenTools(editing, running); len(excluded) > 0 {
+		b.args("--excluded-tools=" + strings.Join(excluded, ","))
+	}
+	// Some models have other tools for the same things.
+	if !b.Edits {
+		b.args("--deny-tool=write")
+	}
+	if !b.Runs {
+		b.args("--deny-tool=url")
+	}
+	if b.FullSandbox { // The sandbox already decides what can be reached outside the workspace.
+		b.args("--allow-all-paths", "--allow-all-urls")
+	}
+	if b.Model != "" {
+		b.args("--model=" + b.Model)
+	}
+}

@@ -1,0 +1,275 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/agentinstall"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/text"
+)
+
+// providerListing is an element of what providers --json prints.
+type providerListing struct {
+	Name      string `json:"name"`
+	Preset    bool   `json:"preset"`
+	Installed bool   `json:"installed"`
+	// OnlyClient says that the agent's own program is installed, but not its ACP adapter.
+	OnlyClient bool `json:"only_client,omitempty"`
+	// Version is the one that muster has installed or would install. It is empty for a program on the PATH.
+	Version string `json:"version,omitempty"`
+	// LoggedIn says whether a log-in file or a key was found. It is nil for an agent that has no preset.
+	LoggedIn    *bool  `json:"logged_in"`
+	Description string `json:"description,omitempty"`
+}
+
+// providersCommand reads only the user's own files, so it needs no repository and no daemon.
+type providersCommand struct {
+	*app
+	env []string
+}
+
+func (a *app) providersCommand() *cobra.Command {
+	c := providersCommand{app: a, env: os.Environ()}
+	var refresh bool
+	cmd := a.withJSON(&cobra.Command{
+		Use:   "providers",
+		Short: "List the coding agents that are installed or available",
+		Long: `List the coding agents that are installed, whether each has a log-in, and the others that muster
+can install. Those are its presets, and the agents in the ACP registry as it was when last downloaded.
+No agent is started, so a log-in that has expired is still shown. muster doctor tests it.`,
+		Example: "  muster providers\n  muster providers --refresh",
+		Args:    between(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.list(cmd.Context(), refresh) },
+	})
+	cmd.Flags().BoolVar(&refresh, "refresh", false, "download the ACP registry first")
+	cmd.AddCommand(c.addCommand(), c.loginCommand(), c.removeCommand())
+	return cmd
+}
+
+func (c providersCommand) list(ctx context.Context, refresh bool) error {
+	registry, hasRegistry := agentinstall.CachedRegistry(c.env)
+	if refresh {
+		var err error
+		registry, err = c.fetchRegistry(ctx)
+		if err != nil {
+			return err
+		}
+		hasRegistry = true
+	}
+	all := c.listings(registry)
+	if c.json {
+		return c.printJSON(all)
+	}
+	var installed, available [][]string
+	for _, p := range all {
+		if p.Installed {
+			installed = append(installed, []string{"  " + p.Name, cmp.Or(line(p.Version), "on the PATH"), p.loginState()})
+		} else {
+			available = append(available, []string{"  " + p.Name, line(p.Version), p.summary()})
+		}
+	}
+	if installed == nil {
+		c.say("No coding agent is ready for muster yet.")
+	} else {
+		c.say("Installed:")
+		c.table(installed)
+	}
+	if available != nil {
+		c.say("\nAvailable, with `muster providers add NAME`:")
+		c.table(available)
+	}
+	if !hasRegistry {
+		c.say("\nThe ACP registry has more. To list them, run `muster providers --refresh`.")
+	}
+	return nil
+}
+
+func (p providerListing) loginState() string {
+	switch {
+	case p.LoggedIn == nil:
+		return "log-in unknown"
+	case *p.LoggedIn:
+		return "logged in"
+	}
+	return "no log-in found; run: muster providers login " + p.Name
+}
+
+func (p providerListing) summary() string {
+	switch {
+	case p.OnlyClient:
+		return "you have " + p.Name + ", but not its ACP adapter"
+	case p.Preset:
+		return "preset"
+	}
+	const maxLength = 70
+	return text.Head(line(p.Description), maxLength)
+}
+
+// listings returns the presets, then the other providers that muster has installed, then the rest of the registry.
+func (c providersCommand) listings(registry agentinstall.Registry) []providerListing {
+	var all []providerListing
+	for _, preset := range acp.Presets() {
+		listing := providerListing{
+			Name:       preset.Name,
+			Preset:     true,
+			Installed:  agentinstall.Check(c.env, core.Provider{Preset: preset.Name}) == nil,
+			OnlyClient: agentinstall.HasOnlyClient(c.env, preset),
+			LoggedIn:   new(preset.HasCredentials(c.env)),
+		}
+		if installed, ok := agentinstall.Find(c.env, preset.Name); ok {
+			listing.Version = installed.Version
+		} else if !listing.Installed {
+			listing.Version = agentinstall.PlanForPreset(preset).Version
+		}
+		all = append(all, listing)
+	}
+	add := func(listing providerListing) {
+		if !slices.ContainsFunc(all, func(other providerListing) bool { return other.Name == listing.Name }) {
+			all = append(all, listing)
+		}
+	}
+	for _, installed := range agentinstall.List(c.env) {
+		add(providerListing{Name: installed.Name, Installed: true, Version: installed.Version})
+	}
+	for _, entry := range registry.Agents {
+		// An agent that has a preset, or has no build for this machine, is left out.
+		if plan, err := registry.Plan(entry.ID); err == nil && plan.Preset == "" {
+			add(providerListing{Name: entry.ID, Version: plan.Version, Description: entry.Description})
+		}
+	}
+	return all
+}
+
+func (c providersCommand) fetchRegistry(ctx context.Context) (agentinstall.Registry, error) {
+	registry, err := agentinstall.FetchRegistry(ctx, c.env)
+	if registry.Unreachable != nil {
+		c.note("Could not %s.\nUsing the list from %s.",
+			line(registry.Unreachable.Error()), registry.Fetched.Format(time.DateOnly))
+	}
+	return registry, err
+}
+
+func (c providersCommand) addCommand() *cobra.Command {
+	var yes bool
+	cmd := c.withJSON(&cobra.Command{
+		Use:   "add NAME",
+		Short: "Install a coding agent into muster's own folder",
+		Long: `Install a preset at the version that muster was tested with, or any agent in the ACP registry at the
+version that the registry lists now. That version stays in use until you add the agent again.
+
+muster shows what it will install. For an agent from the registry, it then asks, unless you give --yes.
+If the registry cannot be reached, the list that was downloaded last is used. ` + agentinstall.RegistryVariable + `
+names another registry's URL.`,
+		Example: "  muster providers add claude\n  muster providers add goose --yes",
+		Args:    between(1, 1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return c.add(cmd.Context(), args[0], yes) },
+	})
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "install without asking")
+	return cmd
+}
+
+func (c providersCommand) add(ctx context.Context, name string, yes bool) error {
+	plan, err := c.plan(ctx, name)
+	if err != nil {
+		return err
+	}
+	c.note("muster will install %s:", plan.Name)
+	for _, row := range plan.Describe(c.env) {
+		c.note("  %-8s %s", row[0], text.Reveal(row[1]))
+	}
+	_, isPreset := acp.Lookup(name)
+	switch {
+	case yes || isPreset:
+	case !isTerminal(c.stdin):
+		return core.Invalidf("nothing was installed: to install this, run `muster providers add %s --yes`", name)
+	case !c.confirm("Installing it can run its code as you. Install it?"):
+		return core.Invalidf("nothing was installed")
+	}
+	c.note("Installing…")
+	installed, err := plan.Install(ctx, c.env)
+	switch {
+	case err != nil:
+		return err
+	case c.json:
+		return c.printJSON(installed)
+	}
+	c.say("Installed %s %s. To use it, run `muster run --provider %[1]s GOAL`.", installed.Name, installed.Version)
+	if preset, ok := acp.Lookup(installed.Preset); !ok {
+		c.say("In the sandbox it sees none of your files or keys. Give it its log-in with providers.%s.login_files or "+
+			"providers.%[1]s.env in your config.yaml.", installed.Name)
+	} else if !preset.HasCredentials(c.env) {
+		c.say("No log-in was found for it. Run `muster providers login %s`.%s", name, prefixed(" ", preset.LoginNote))
+	}
+	return nil
+}
+
+func (c providersCommand) plan(ctx context.Context, name string) (agentinstall.Plan, error) {
+	if preset, ok := acp.Lookup(name); ok {
+		return agentinstall.PlanForPreset(preset), nil
+	}
+	registry, err := c.fetchRegistry(ctx)
+	if err != nil {
+		return agentinstall.Plan{}, err
+	}
+	return registry.Plan(name)
+}
+
+func (c providersCommand) loginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "login NAME",
+		Short: "Run a coding agent's own log-in",
+		Long: `Run a preset's own command for logging in, in this terminal. For an agent from the ACP registry,
+print where its program is, so that you can log in as its documentation says.`,
+		Example: "  muster providers login claude",
+		Args:    between(1, 1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return c.login(cmd.Context(), args[0]) },
+	}
+}
+
+func (c providersCommand) login(ctx context.Context, name string) error {
+	installed, isInstalled := agentinstall.Find(c.env, name)
+	preset, isPreset := acp.Lookup(cmp.Or(installed.Preset, name))
+	switch {
+	case isInstalled && !isPreset:
+		return core.Invalidf("muster does not know how %s logs in: see its documentation. Its program is %s",
+			name, installed.Command[0])
+	case !isPreset:
+		return core.Invalidf("there is no provider named %q: `muster providers` lists them", name)
+	}
+	argv := agentinstall.LoginCommand(c.env, cmp.Or(installed.Name, name), preset)
+	program, err := proc.LookPath(argv[0], c.env)
+	if err != nil {
+		return core.Invalidf("%s is not installed: run `muster providers add %[1]s`", name)
+	}
+	c.note("Running %s%s", strings.Join(argv, " "), prefixed("\n", preset.LoginNote))
+	cmd := exec.CommandContext(ctx, program, argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.stdin, c.stdout, c.stderr
+	return cmd.Run()
+}
+
+func (c providersCommand) removeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "remove NAME",
+		Short:   "Delete a coding agent that muster installed",
+		Long:    "Delete every version of a coding agent that muster installed. Its log-in and settings stay.",
+		Example: "  muster providers remove goose",
+		Args:    between(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			err := agentinstall.Remove(c.env, args[0])
+			if err == nil {
+				c.say("Removed %s.", args[0])
+			}
+			return err
+		},
+	}
+}

@@ -1,0 +1,135 @@
+package agenthome
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/muster/muster/acp"
+	"github.com/muster/muster/runtime/sandbox"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// fixture is a user's home and a store.
+type fixture struct {
+	t     *testing.T
+	home  string
+	env   []string
+	store *Store
+}
+
+func newFixture(t *testing.T) *fixture {
+	home := t.TempDir()
+	return &fixture{t: t, home: home, env: []string{"HOME=" + home}, store: NewStore(t.TempDir())}
+}
+
+func (f *fixture) write(path, text string) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(f.home, path)
+	}
+	must(f.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(f.t, os.WriteFile(path, []byte(text), 0o600))
+}
+
+func (f *fixture) build(presetName, session string) *Home {
+	preset, _ := acp.Lookup(presetName)
+	home, err := f.store.Build(Spec{
+		Layout:    preset.Home,
+		UserEnv:   f.env,
+		MountedAt: f.home,
+		Scratch:   f.t.TempDir(),
+		Trace:     "run",
+		Session:   session,
+	})
+	must(f.t, err)
+	f.t.Cleanup(home.Close)
+	return home
+}
+
+// contentOf returns a file's text, or "" if it cannot be read.
+func contentOf(path ...string) string {
+	content, _ := os.ReadFile(filepath.Join(path...))
+	return string(content)
+}
+
+func TestAHomeHasCopiesOfTheSettingsAndNothingElse(t *testing.T) {
+	f := newFixture(t)
+	f.env = append(f.env, "CLAUDE_CONFIG_DIR="+filepath.Join(f.home, "work"))
+	for _, name := range []string{"settings.json", ".claude.json", "CLAUDE.md", "history.jsonl", "projects/-a/b.jsonl"} {
+		f.write("work/"+name, name)
+	}
+	f.write("dotfiles/skill/SKILL.md", "skill")
+	must(t, os.Mkdir(filepath.Join(f.home, "work/skills"), 0o700))
+	must(t, os.Symlink("../../dotfiles/skill", filepath.Join(f.home, "work/skills/linked")))
+	for i := range maxCopiedFiles {
+		f.write(fmt.Sprint("work/plugins/", i), "")
+	}
+
+	home := f.build("claude", "")
+	for name, want := range map[string]string{
+		".claude/settings.json":          "settings.json",
+		".claude.json":                   ".claude.json",
+		".claude/CLAUDE.md":              "CLAUDE.md",
+		".claude/skills/linked/SKILL.md": "skill",
+		".claude/history.jsonl":          "",
+		".claude/projects/-a/b.jsonl":    "",
+	} {
+		if got := contentOf(home.Dir, name); got != want {
+			t.Errorf("%s has %q, want %q", name, got, want)
+		}
+	}
+	want := []sandbox.Mount{
+		{Path: filepath.Join(f.home, ".claude/projects"), Source: home.Conversations, Writable: true},
+		{Path: filepath.Join(f.home, ".claude/plugins"), Source: filepath.Join(f.home, "work/plugins")},
+	}
+	if !slices.Equal(home.Mounts, want) {
+		t.Errorf("the mounts are %+v", home.Mounts)
+	}
+}
+
+func TestOnlyAKeptConversationOutlastsItsHome(t *testing.T) {
+	f := newFixture(t)
+	kept, unused := f.build("codex", ""), f.build("codex", "")
+	f.write(filepath.Join(kept.Conversations, "a"), "said")
+	must(t, kept.Keep("../an id"))
+	kept.Close()
+	unused.Close()
+	if _, err := os.Stat(unused.Conversations); err == nil {
+		t.Error("an unused conversation is left")
+	}
+	f.store = NewStore(f.store.dir) // as after a restart
+	if contentOf(f.build("codex", "../an id").Conversations, "a") != "said" {
+		t.Error("the kept conversation is not loaded")
+	}
+	if contentOf(f.build("codex", "another").Conversations, "a") != "" {
+		t.Error("another session got the conversation")
+	}
+	must(t, f.store.Forget("run"))
+	if contentOf(kept.Conversations, "a") != "" {
+		t.Error("the conversation of a deleted run is left")
+	}
+}
+
+func TestOneConversationIsImportedFromTheUsersHome(t *testing.T) {
+	f := newFixture(t)
+	f.write(".claude/projects/-old/11111111.jsonl", "ours")
+	f.write(".claude/projects/-old/22222222.jsonl", "the user's own")
+	for session, want := range map[string]string{"11111111": "ours", "*": ""} {
+		folder := f.build("claude", session).Conversations
+		if got := contentOf(folder, "-old/11111111.jsonl") + contentOf(folder, "-old/22222222.jsonl"); got != want {
+			t.Errorf("loading %s imports %q", session, got)
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package agenthome
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const claudeLogin = ".claude/.credentials.json"
+
+func claudeTokens(refresh string) string {
+	return fmt.Sprintf(`{"claudeAiOauth":{"accessToken":"a-%s","refreshToken":%[1]q}}`, refresh)
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	deadline, poll := time.After(time.Minute), time.Tick(time.Millisecond)
+	for !holds() {
+		select {
+		case <-poll:
+		case <-deadline:
+			t.Error("gave up waiting until", what)
+			return
+		}
+	}
+}
+
+// rotatingTokens is an OAuth server on which each refresh token works once.
+type rotatingTokens struct {
+	mu            sync.Mutex
+	issued, reuse int
+}
+
+func (r *rotatingTokens) refresh(token string) (next string, ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if token != fmt.Sprint(r.issued) {
+		r.reuse++
+		return "", false
+	}
+	r.issued++
+	return fmt.Sprint(r.issued), true
+}
+
+// refreshAsClaudeDoes takes the lock, reads the file, connects, and replaces the file by renaming.
+func refreshAsClaudeDoes(dir string, server *rotatingTokens, connect func() error) (done bool) {
+	lock, file := filepath.Join(dir, ".oauth_refresh.lock"), filepath.Join(dir, ".credentials.json")
+	if os.Mkdir(lock, 0o700) != nil {
+		return false
+	}
+	defer os.Remove(lock)
+	token := gjson.Get(contentOf(file), "claudeAiOauth.refreshToken").Str
+	if connect() != nil {
+		return false
+	}
+	next, ok := server.refresh(token)
+	return !ok ||
+		errors.Join(os.WriteFile(file+".tmp", []byte(claudeTokens(next)), 0o600), os.Rename(file+".tmp", file)) == nil
+}
+
+func TestFourAgentsAndTheUserNeverReuseAToken(t *testing.T) {
+	const refreshes = 5
+	f, server := newFixture(t), &rotatingTokens{}
+	f.write(claudeLogin, claudeTokens("0"))
+	var clients sync.WaitGroup
+	client := func(dir string, connect func() error) {
+		clients.Go(func() {
+			for range refreshes {
+				eventually(t, "it has refreshed", func() bool { return refreshAsClaudeDoes(dir, server, connect) })
+			}
+		})
+	}
+	var homes []*Home
+	for i := range 4 {
+		if i == 2 { // The other two agents belong to another repository's daemon.
+			f.store = NewStore(t.TempDir())
+		}
+		home := f.build("claude", "")
+		homes = append(homes, home)
+		client(home.login.agents.dir, func() error { return home.BeforeConnect(t.Context(), "platform.claude.com") })
+	}
+	client(filepath.Join(f.home, ".claude"), func() error { return nil })
+	clients.Wait()
+	for _, home := range homes {
+		home.Close()
+	}
+	if got := contentOf(f.home, claudeLogin); server.reuse != 0 || got != claudeTokens(fmt.Sprint(5*refreshes)) {
+		t.Errorf("%d tokens were reused, and the user is left with %s", server.reuse, got)
+	}
+	if left, _ := os.ReadDir(
+		filepath.Join(f.home, ".claude"),
+	); len(left) != 1 ||
+		contentOf(homes[0].Dir, claudeLogin) != "" {
+		t.Errorf("the user's folder has %v, or a copy of the log-in is left", left)
+	}
+}
+
+func TestOnlyRefreshedTokensReachTheUser(t *testing.T) {
+	const file = ".local/share/opencode/auth.json"
+	const before = `{"a":{"access":"1","expires":1,"refresh":"1"},"b":{"key":"k"}}`
+	for written, want := range map[string]string{
+		`{"a":{"access":"2","expires":2,"refresh":"2","url":"x"},"b":{"key":"!run"},"c":{"refresh":"1"}}`: `{"a":{"access":"2","expires":2,"refresh":"2"},"b":{"key":"k"}}`,
+		`{"a":{"access":"!run","refresh":"!run"}}`:                                                        before,
+		`{"a":{"access":"","refresh":""}}`:                                                                before,
+		`{}`:                                                                                              before,
+	} {
+		f := newFixture(t)
+		f.write(file, before)
+		home := f.build("opencode", "")
+		f.write(filepath.Join(home.Dir, file), written)
+		eventually(t, "the agents have the user's file", func() bool { return contentOf(home.Dir, file) == want })
+		if got := contentOf(f.home, file); got != want {
+			t.Errorf("after an agent wrote %s, the user has %s", written, got)
+		}
+	}
+}
+
+func TestALogOutReachesTheAgents(t *testing.T) {
+	f := newFixture(t)
+	f.write(claudeLogin, claudeTokens("0"))
+	home := f.build("claude", "")
+	must(t, os.Remove(filepath.Join(f.home, claudeLogin)))
+	eventually(t, "the agents are logged out", func() bool { return contentOf(home.Dir, claudeLogin) == "" })
+	f.write(home.login.agents.filePath(), claudeTokens("1"))
+	home.Close()
+	if got := contentOf(f.home, claudeLogin); got != "" {
+		t.Errorf("the user is logged in again with %s", got)
+	}
+}
+
+func TestARefreshJustBeforeACrashIsNotLost(t *testing.T) {
+	f := newFixture(t)
+	f.write(claudeLogin, claudeTokens("0"))
+	crashed := f.build("claude", "")
+	crashed.login.stop()
+	crashed.login.stop = func() {}
+	f.write(crashed.login.agents.filePath(), claudeTokens("1"))
+	f.store = NewStore(f.store.dir)
+	f.build("claude", "")
+	if got := contentOf(f.home, claudeLogin); got != claudeTokens("1") {
+		t.Errorf("the user has %s", got)
+	}
+}
+
+func TestAgentsWithNoLockRefreshOneAtATime(t *testing.T) {
+	const file, host = ".codex/auth.json", "auth.openai.com"
+	f := newFixture(t)
+	f.write(file, `{"tokens":{"refresh_token":"0"}}`)
+	first, second := f.build("codex", ""), f.build("codex", "")
+	must(t, first.BeforeConnect(t.Context(), host))
+	refused := make(chan error)
+	go func() { refused <- second.BeforeConnect(t.Context(), host) }()
+	f.write(filepath.Join(first.Dir, file), `{"tokens":{"refresh_token":"1"}}`)
+	if err := <-refused; !errors.Is(err, errStaleToken) || contentOf(f.home, file) != `{"tokens":{"refresh_token":"1"}}` {
+		t.Errorf("the second agent got %v, and the user has %s", err, contentOf(f.home, file))
+	}
+}

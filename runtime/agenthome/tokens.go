@@ -1,0 +1,107 @@
+package agenthome
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/acp"
+)
+
+// jsonObject is an object in a log-in file. Most of its keys mean nothing to muster, and must be kept as they are.
+type jsonObject = map[string]any
+
+// tokenDigests holds a digest of each set of tokens in a log-in file, by the set's path in the JSON.
+type tokenDigests map[string]string
+
+func parseLogin(content []byte) jsonObject {
+	var object jsonObject
+	decoder := json.NewDecoder(bytes.NewReader(content))
+	decoder.UseNumber()
+	if decoder.Decode(&object) != nil {
+		return nil
+	}
+	return object
+}
+
+// tokenSets returns every object that has the key of a refresh token, by its path.
+func tokenSets(layout acp.RotatingLogin, file jsonObject) map[string]jsonObject {
+	sets := map[string]jsonObject{}
+	var search func(path string, object jsonObject)
+	search = func(path string, object jsonObject) {
+		if _, ok := object[layout.RefreshField]; ok {
+			sets[path] = object
+			return
+		}
+		for key, value := range object {
+			if child, ok := value.(jsonObject); ok {
+				search(path+"/"+key, child)
+			}
+		}
+	}
+	search("", file)
+	return sets
+}
+
+func digestOf(layout acp.RotatingLogin, set jsonObject) string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, set[layout.RefreshField])
+	for _, field := range layout.OtherFields {
+		fmt.Fprintln(hash, set[field])
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+func digestsOf(layout acp.RotatingLogin, content []byte) tokenDigests {
+	digests := tokenDigests{}
+	for path, set := range tokenSets(layout, parseLogin(content)) {
+		digests[path] = digestOf(layout, set)
+	}
+	return digests
+}
+
+// withRefreshedTokens returns the user's file with the tokens that only the agents have changed since the digests
+// were recorded. It adds no set, and changes no other field.
+func withRefreshedTokens(
+	layout acp.RotatingLogin,
+	usersContent, agentsContent []byte,
+	recorded tokenDigests,
+) (merged []byte, changed bool) {
+	usersFile, agentsFile := parseLogin(usersContent), parseLogin(agentsContent)
+	agentsSets := tokenSets(layout, agentsFile)
+	for path, users := range tokenSets(layout, usersFile) {
+		agents := agentsSets[path]
+		digest, wasRecorded := recorded[path]
+		agentsRefreshed := wasRecorded && isToken(agents[layout.RefreshField]) && digestOf(layout, agents) != digest
+		// A client empties its tokens when its refresh fails because an agent was a moment ahead of it.
+		userIsBehind := digestOf(layout, users) == digest || !isToken(users[layout.RefreshField])
+		if agentsRefreshed && userIsBehind {
+			users[layout.RefreshField] = agents[layout.RefreshField]
+			copyFields(users, agents, layout.OtherFields)
+			changed = true
+		}
+	}
+	if !changed {
+		return nil, false
+	}
+	copyFields(usersFile, agentsFile, layout.OtherFields)
+	merged, err := json.Marshal(usersFile)
+	return merged, err == nil
+}
+
+func copyFields(to, from jsonObject, fields []string) {
+	for _, field := range fields {
+		if _, isNumber := from[field].(json.Number); isNumber || isToken(from[field]) {
+			to[field] = from[field]
+		}
+	}
+}
+
+// isToken reports whether a value can be a token. Some clients run a value that starts with "!" as a command, and
+// expand one that starts with "$".
+func isToken(value any) bool {
+	text, _ := value.(string)
+	return text != "" && !strings.HasPrefix(text, "!") && !strings.HasPrefix(text, "$")
+}
