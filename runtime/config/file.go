@@ -142,7 +142,7 @@ type limits struct {
 }
 
 type notify struct {
-	Command *script `key:"command" doc:"A shell command that gets each new inbox item, and each run's end, as JSON on standard input."`
+	Command *script `key:"command" doc:"A shell command that gets each new inbox item, each run's end, and each turn of yours in a conversation, as JSON on standard input."`
 }
 
 type cluster struct {
