@@ -33,6 +33,8 @@ func (p *page) assignment(b core.Brief, x *Extras) {
 		p.review(b, x)
 	case core.Guardian:
 		p.finalReview(b, x)
+	case core.Tester:
+		p.testing(b)
 	case core.Summarizer:
 		p.task("The agent's task", b)
 		if x != nil {
@@ -83,6 +85,7 @@ func (p *page) work(b core.Brief) {
 	p.permissions(b)
 	p.checkout(b)
 	p.history(b)
+	p.proofDemands(b)
 }
 
 func (p *page) terms(b core.Brief) {

@@ -19,6 +19,8 @@ func (p *page) planning(b core.Brief) {
 		p.say("No `checks` are configured: propose them, if the repository has any.")
 	}
 	p.list("The repository's checks, run for every task:", b.Checks)
+	p.list("Checks of merged tasks, which must still pass at the end. List any that your plan makes obsolete "+
+		"in `retired_checks`:", b.BindingChecks)
 	p.list("Checks that already failed, which the person waived; do not use them:", b.Waived)
 	if b.Install == "" && b.Setup == "" {
 		p.say("No `install` or `setup` is configured: propose them if a fresh checkout needs them.")

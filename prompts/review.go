@@ -18,6 +18,9 @@ func (p *page) review(b core.Brief, x *Extras) {
 				"and see that a lockfile has gained only what the manifests ask for, from the usual sources.",
 			describeRejection(why),
 		)
+	case why.By == core.ByReview:
+		p.quote("# What an earlier reviewer said of the attempt before\nIt may have been right or wrong. "+
+			"Judge each point yourself, on the code as it is now.", describeRejection(why))
 	default:
 		p.quote("# Why the attempt before was sent back\nSee that this is mended.", describeRejection(why))
 	}
@@ -34,6 +37,7 @@ func (p *page) review(b core.Brief, x *Extras) {
 		)
 	}
 	p.checks(b)
+	p.proof(b)
 	if b.Work == nil {
 		return
 	}

@@ -89,6 +89,9 @@ func closingCall(b core.Brief) (name, rule string) {
 	case b.Role.Writes():
 		return "report_to_parent", "When the work is done, call `report_to_parent` and end your turn; without that call it does not count. " +
 			"If you cannot finish, report why, with `success` false."
+	case b.Role == core.Tester:
+		return "report_to_parent", "Call `report_to_parent` with the `verification_commands` that run your tests from " +
+			"the repository's root, and end your turn. If the task says too little to be tested, report why, with `success` false."
 	case b.Role == core.Reviewer:
 		return "submit_review", "Call `submit_review` with your `verdict`, a `summary`, " + criteriaWanted(
 			b.Task,

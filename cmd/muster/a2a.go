@@ -164,9 +164,14 @@ func (s *a2aServer) prepareDaemon(ctx context.Context, c *api.Client, hash a2a.T
 	return err
 }
 
+// caveatLines returns the parts of the evidence that are reasons to look more closely.
 func caveatLines(s core.Status) (lines []string) {
-	for _, c := range caveats(s) {
-		lines = append(lines, string(c.flag)+": "+c.about)
+	for _, section := range s.Evidence.Sections() {
+		for _, item := range section.Items {
+			if section.Warning {
+				lines = append(lines, line(section.Title+": "+strings.TrimPrefix(item.Code+": "+item.Text, ": ")))
+			}
+		}
 	}
 	return lines
 }

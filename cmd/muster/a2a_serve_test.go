@@ -122,7 +122,7 @@ func TestA2ACallerCannotActForThePerson(t *testing.T) {
 	m.sh("muster wait")
 	task, err := m.caller(sdk.TransportProtocolJSONRPC).GetTask(t.Context(), &sdk.GetTaskRequest{ID: task.ID})
 	check(t, err)
-	mentions(t, task.Artifacts[0].Parts[0].Text(), "unchecked: ", "overridden: person:ada")
+	mentions(t, task.Artifacts[0].Parts[0].Text(), "unchecked: ", "overridden: ada")
 }
 
 func TestA2ACallerSeesOnlyItsOwnRuns(t *testing.T) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/text"
 )
 
 // printOutcome prints a run's state, its result, its inbox items, and the commands to type next.
@@ -76,69 +74,6 @@ func runDuration(s core.Status) time.Duration {
 		return time.Since(s.Started)
 	}
 	return s.Ended.Sub(s.Started)
-}
-
-// printResult prints the summary, and all that a reader should know before trusting it.
-func (a *app) printResult(s core.Status) {
-	if s.Summary != "" {
-		a.say("\n%s", quoted(s.Summary, text.Clean))
-	}
-	var rows [][]string
-	for _, c := range caveats(s) {
-		rows = append(rows, []string{"! " + string(c.flag), c.about})
-	}
-	if len(rows) > 0 {
-		a.say("")
-		a.table(rows)
-	}
-}
-
-type caveat struct {
-	flag  core.Flag
-	about string
-}
-
-func caveats(s core.Status) (list []caveat) {
-	if slices.Contains(s.Flags, core.Unchecked) {
-		list = append(list, caveat{core.Unchecked, "the run has no check, so nothing shows that the result works"})
-	}
-	if slices.Contains(s.Flags, core.Partial) {
-		unmerged := tasksWhere(s, func(t core.TaskBrief) bool { return t.Status != core.TaskDone })
-		list = append(list, caveat{core.Partial, line("not merged: " + joined(unmerged))})
-	}
-	for _, command := range s.Waived {
-		list = append(list, caveat{core.Waiver, line(command)})
-	}
-	for _, o := range s.Overrides {
-		list = append(
-			list,
-			caveat{
-				core.Overridden,
-				line(fmt.Sprintf("%s accepted %s in spite of: %s", o.By, cmp.Or(o.Task, "the result"), o.What)),
-			},
-		)
-	}
-	for _, c := range []caveat{{core.Flaky, "a check failed and then passed: "}, {core.SuspectedTimeout, "the executor ran out of time: "}} {
-		if ids := tasksWhere(s, func(t core.TaskBrief) bool { return slices.Contains(t.Flags, c.flag) }); len(ids) > 0 {
-			list = append(list, caveat{c.flag, line(c.about + joined(ids))})
-		}
-	}
-	for _, request := range s.Denied {
-		list = append(list, caveat{"denied", line(request)})
-	}
-	if slices.Contains(s.Flags, core.Unconfined) {
-		list = append(list, caveat{core.Unconfined, "its agents can write wherever you can"})
-	}
-	return list
-}
-
-func tasksWhere(s core.Status, match func(core.TaskBrief) bool) (ids []core.TaskID) {
-	for _, t := range s.Tasks {
-		if match(t) {
-			ids = append(ids, t.ID)
-		}
-	}
-	return ids
 }
 
 func (a *app) printSteps(s core.Status) {

@@ -39,12 +39,12 @@ func (a *app) printStatus(s core.Status) {
 		a.say("! %s", text.Clean(s.Fault))
 	}
 	a.printProviders(s)
+	a.printResult(s)
 	if len(s.Tasks) > 0 {
 		a.say("")
 		a.table(tree(s.Tasks))
 	}
 	a.printUnmergedWork(s)
-	a.printResult(s)
 	a.printPull(s)
 	a.printSteps(s)
 }

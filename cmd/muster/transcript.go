@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -72,7 +73,7 @@ func (t transcriptEntry) with(e transcript.Entry) transcriptEntry {
 }
 
 func (a *app) printEntries(ctx context.Context, c *api.Client, s core.Status, task core.TaskID) error {
-	if task != "" && len(tasksWhere(s, func(t core.TaskBrief) bool { return t.ID == task })) == 0 {
+	if task != "" && !slices.ContainsFunc(s.Tasks, func(t core.TaskBrief) bool { return t.ID == task }) {
 		return core.Invalidf("there is no task %q; `%s` lists them", task, a.command("status", s.Trace.Short()))
 	}
 	f := eventReader{client: c, run: s.Trace, show: func(e core.Event) error {

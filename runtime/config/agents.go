@@ -16,7 +16,15 @@ const (
 	maxAgents      = 100 // This bounds memory, since each agent may hold a copy of a template.
 )
 
-var roles = []core.Role{core.Planner, core.Executor, core.Reviewer, core.Guardian, core.Summarizer, core.Developer}
+var roles = []core.Role{
+	core.Planner,
+	core.Executor,
+	core.Reviewer,
+	core.Guardian,
+	core.Summarizer,
+	core.Developer,
+	core.Tester,
+}
 
 // builtinPool lists the executors of the built-in workflows. The first is the default.
 var builtinPool = []string{"exec_code", "exec_doc"}
@@ -26,6 +34,8 @@ func builtinRole(key string) core.Role {
 	switch {
 	case slices.Contains(builtinPool, key):
 		return core.Executor
+	case key == otherTester:
+		return core.Tester
 	case slices.Contains(roles, core.Role(key)):
 		return core.Role(key)
 	}
@@ -87,7 +97,7 @@ func (r *resolver) profiles() error {
 		return r.Agents[agentName(sortedKeys(r.Agents)[maxAgents])].Errorf("at most %d agents can be configured", maxAgents)
 	}
 	r.out.Settings.Profiles = map[string]core.Profile{}
-	for _, key := range distinct(slices.Concat(toStrings(roles), builtinPool, sortedKeys(r.Agents))) {
+	for _, key := range distinct(slices.Concat(toStrings(roles), builtinPool, r.otherTesterNames(), sortedKeys(r.Agents))) {
 		a := r.Agents[agentName(key)]
 		role, err := roleOf(key, a)
 		if err != nil {
@@ -109,6 +119,9 @@ func (r *resolver) profiles() error {
 
 func roleOf(key string, a agent) (core.Role, error) {
 	builtin, given := builtinRole(key), core.Role(core.AgentNamed(a.Role.text))
+	if builtin == core.Tester && given != "" {
+		builtin = "" // An agent that a user gave this name before the role existed keeps its own role.
+	}
 	switch {
 	case given == "" && builtin == "":
 		return "", a.Errorf(

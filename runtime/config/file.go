@@ -12,9 +12,10 @@ type file struct {
 	Providers   map[name]provider   `key:"providers" doc:"Your own providers, and changes to the presets, by name."`
 	Tiers       map[name]tier       `key:"tiers" doc:"Names for pairs of a provider and a model."`
 	Agents      map[agentName]agent `key:"agents" doc:"Changes to the built-in agents, and agents of your own, by name."`
-	Workflow    workflow            `key:"workflow" doc:"team (the default), solo, coordinator, or a list of steps."`
+	Workflow    workflow            `key:"workflow" doc:"team (the default), strict, solo, coordinator, or a list of steps."`
 	Checks      []check             `key:"checks" doc:"Shell commands that must exit 0 for every task. Default: those that the plan proposes."`
 	Hooks       *hooksSetting       `key:"hooks" doc:"on (the default) has the repository's pre-commit and commit-msg hooks judge each attempt; off skips them."`
+	Proof       *proof              `key:"proof" doc:"on (the default) tests whether the tests notice each change; off does not."`
 	Protected   []glob              `key:"protected" merge:"add" doc:"Paths and globs. A task that changes one stops, and asks you."`
 	Workspace   workspace           `key:"workspace" doc:"What a workspace needs beyond the tracked files."`
 	Permissions permissions         `key:"permissions" doc:"Rules for what agents ask to do."`
@@ -72,7 +73,7 @@ type price struct {
 
 type agent struct {
 	form.Pos
-	Role          ref               `key:"role" doc:"planner, executor, reviewer, guardian, summarizer or developer. A new agent needs one."`
+	Role          ref               `key:"role" doc:"planner, executor, reviewer, guardian, summarizer, developer or tester. A new agent needs one."`
 	Tier          ref               `key:"tier" doc:"The tier that it runs on."`
 	Provider      ref               `key:"provider" doc:"Its provider, in place of a tier."`
 	Model         string            `key:"model,llm" doc:"Its model, in place of its tier's."`
@@ -137,6 +138,7 @@ type limits struct {
 	Reminder      duration `key:"reminder" doc:"How long muster waits before it reminds an agent that stopped without finishing. The second reminder waits twice as long. Default: 5s."`
 	Ack           duration `key:"ack" doc:"How long to wait before an unacknowledged message is sent again. Default: 2m."`
 	Check         duration `key:"check" doc:"The time limit for one check, install, setup or teardown. Default: 30m."`
+	Proof         duration `key:"proof" doc:"The time for trying small faults in one attempt. Default: 60s."`
 	BudgetUSD     *float64 `key:"budget_usd" doc:"Dollars that a run may spend before it asks. Default: 0, no budget."`
 	BudgetTokens  *int64   `key:"budget_tokens" doc:"Tokens that a run may spend before it asks. Default: 0, no budget."`
 }

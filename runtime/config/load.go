@@ -48,7 +48,7 @@ type Config struct {
 
 var defaults = file{
 	Permissions: permissions{Default: verdict(policy.Auto)},
-	Limits: limits{Parallel: 4, MaxRejections: 2, Turns: 30,
+	Limits: limits{Parallel: 4, Proof: duration(time.Minute), MaxRejections: 2, Turns: 30,
 		Reminder: duration(5 * time.Second),
 		Stall:    duration(10 * time.Minute), Ack: duration(2 * time.Minute), Check: duration(30 * time.Minute)},
 }
@@ -221,6 +221,7 @@ func (f *file) plainSettings() core.Settings {
 		},
 		Permissions: core.Permissions{Default: policy.Verdict(p.Default), Allow: distinct(p.Allow), Deny: distinct(p.Deny)},
 		Limits: core.Limits{
+			Proof:    time.Duration(l.Proof),
 			Parallel: l.Parallel, MaxRejections: l.MaxRejections, Turns: l.Turns,
 			Reminder: time.Duration(l.Reminder),
 			Stall:    time.Duration(l.Stall), Ack: time.Duration(l.Ack), Check: time.Duration(l.Check),
@@ -228,6 +229,7 @@ func (f *file) plainSettings() core.Settings {
 		},
 		Machine:    core.MachineLimits(f.Machine),
 		Notify:     string(orZero(f.Notify.Command)),
+		Proof:      !orZero(f.Proof).off,
 		Unconfined: f.Sandbox.isOff(),
 		Sandbox:    f.Sandbox.resolve(),
 	}

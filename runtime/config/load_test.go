@@ -26,6 +26,7 @@ func TestDefaults(t *testing.T) {
 			Stall:         10 * time.Minute,
 			Ack:           2 * time.Minute,
 			Check:         30 * time.Minute,
+			Proof:         time.Minute,
 		},
 	)
 	equal(t, len(s.Providers), len(acp.Presets()))
@@ -33,7 +34,7 @@ func TestDefaults(t *testing.T) {
 	equal(
 		t,
 		sortedKeys(s.Profiles),
-		[]string{"developer", "exec_code", "exec_doc", "executor", "guardian", "planner", "reviewer", "summarizer"},
+		[]string{"developer", "exec_code", "exec_doc", "executor", "guardian", "planner", "reviewer", "summarizer", "tester"},
 	)
 	equal(
 		t,

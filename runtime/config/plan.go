@@ -16,13 +16,15 @@ const MaxPlan = 16 << 20
 const maxSeparators = 200 * core.MaxTasks
 
 type plan struct {
-	Tasks     []task    `key:"tasks"`
-	Risks     []string  `key:"risks"`
-	Questions []string  `key:"questions"`
-	Install   string    `key:"install"`
-	Setup     string    `key:"setup"`
-	Checks    []check   `key:"checks"`
-	Commands  []pattern `key:"commands"`
+	Title         string    `key:"title"`
+	Tasks         []task    `key:"tasks"`
+	Risks         []string  `key:"risks"`
+	Questions     []string  `key:"questions"`
+	Install       string    `key:"install"`
+	Setup         string    `key:"setup"`
+	Checks        []check   `key:"checks"`
+	Commands      []pattern `key:"commands"`
+	RetiredChecks []check   `key:"retired_checks"`
 }
 
 type task struct {
@@ -30,6 +32,7 @@ type task struct {
 	ID           core.TaskID   `key:"id"`
 	Title        string        `key:"title,desc"`
 	Objective    string        `key:"objective,description"`
+	Kind         core.TaskKind `key:"kind"`
 	Constraints  []string      `key:"constraints"`
 	Scope        []glob        `key:"scope"`
 	Criteria     []string      `key:"acceptance_criteria,criteria"`
@@ -70,13 +73,15 @@ func ParsePlan(name string, data []byte) (core.Plan, error) {
 	}
 	specs, err := specsOf(p.Tasks)
 	return core.Plan{
-		Tasks:     specs,
-		Risks:     p.Risks,
-		Questions: p.Questions,
-		Install:   p.Install,
-		Setup:     p.Setup,
-		Checks:    commands(p.Checks),
-		Commands:  toStrings(p.Commands),
+		Title:         p.Title,
+		RetiredChecks: commands(p.RetiredChecks),
+		Tasks:         specs,
+		Risks:         p.Risks,
+		Questions:     p.Questions,
+		Install:       p.Install,
+		Setup:         p.Setup,
+		Checks:        commands(p.Checks),
+		Commands:      toStrings(p.Commands),
 	}, err
 }
 
@@ -98,7 +103,7 @@ func specsOf(tasks []task) ([]core.TaskSpec, error) {
 		specs[i] = core.TaskSpec{
 			ID: t.ID, Title: strings.TrimSpace(t.Title), Objective: t.Objective, Constraints: strings.Join(t.Constraints, "\n"),
 			Scope: toStrings(t.Scope), Criteria: t.Criteria, Verification: commands(t.Verification),
-			DependsOn: t.DependsOn, Agent: core.AgentNamed(t.Agent), Group: t.Group,
+			DependsOn: t.DependsOn, Agent: core.AgentNamed(t.Agent), Group: t.Group, Kind: t.Kind,
 		}
 	}
 	return specs, nil

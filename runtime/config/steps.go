@@ -46,6 +46,8 @@ func (s *resolvedStep) resolveAgents(profiles map[string]core.Profile) error {
 		switch role := profiles[key].Role; {
 		case role == "":
 			return a.unknown("agent", sortedKeys(profiles))
+		case role == core.Tester:
+			return a.Errorf("step %d: a tester has no step of its own; use the workflow strict", s.number)
 		case role == core.Summarizer:
 			return a.Errorf(
 				"step %d: a summarizer cannot be a step: muster calls it by itself when a conversation grows long",

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-const team, solo, coordinator = "team", "solo", "coordinator"
+const team, strict, solo, coordinator = "team", "strict", "solo", "coordinator"
 
 // workflow is either the name of a built-in workflow, or a list of steps.
 type workflow struct {
@@ -23,7 +23,7 @@ func (w *workflow) Read(n *form.Node) error {
 		return w.name.Read(n)
 	}
 	if n.Kind != form.List || len(n.Items) == 0 {
-		return n.Want("team, solo, coordinator, or a list of one or more steps")
+		return n.Want("team, strict, solo, coordinator, or a list of one or more steps")
 	}
 	if len(n.Items) > maxSteps {
 		return n.Errorf("a workflow has at most %d steps", maxSteps)
@@ -33,7 +33,7 @@ func (w *workflow) Read(n *form.Node) error {
 
 func (*workflow) Schema() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{
-		{Enum: []any{team, solo, coordinator}}, {Type: "array", Items: form.Schema[step]()},
+		{Enum: []any{team, strict, solo, coordinator}}, {Type: "array", Items: form.Schema[step]()},
 	}}
 }
 
@@ -46,7 +46,7 @@ func (r *resolver) workflow() (err error) {
 	switch key := cmp.Or(r.Workflow.name.text, team); key {
 	case solo:
 		s.Workflow = core.Workflow{Name: key, Steps: []core.Step{builtinStep("Build", core.Developer)}}
-	case team, coordinator:
+	case team, strict, coordinator:
 		s.Workflow = core.Workflow{
 			Name:           key,
 			Planner:        string(core.Planner),
@@ -58,10 +58,13 @@ func (r *resolver) workflow() (err error) {
 			},
 			Guards: []core.Step{builtinStep("Accept", core.Guardian)},
 		}
+		if key == strict {
+			s.Workflow.Tester, err = builtinTester(s.Profiles)
+		}
 	default:
-		return r.Workflow.name.unknown("workflow", []string{team, solo, coordinator})
+		return r.Workflow.name.unknown("workflow", []string{team, strict, solo, coordinator})
 	}
-	return nil
+	return err
 }
 
 func builtinStep(title string, role core.Role) core.Step {
@@ -71,7 +74,7 @@ func builtinStep(title string, role core.Role) core.Step {
 // pool lists the executors that a plan may use: the built-in ones, then the configured ones.
 func pool(profiles map[string]core.Profile) []string {
 	return slices.Concat(builtinPool, slices.DeleteFunc(sortedKeys(profiles), func(key string) bool {
-		return profiles[key].Role != core.Executor || builtinRole(key) != ""
+		return profiles[key].Role != core.Executor || builtinRole(key) == core.Executor
 	}))
 }
 

@@ -37,6 +37,8 @@ type Agent struct {
 	// Closed says that the agent has made its closing call: it has submitted a plan, a report or a review.
 	Closed bool    `json:"closed,omitempty"`
 	Report *Report `json:"report,omitempty"`
+	// Trial is muster's run of the commands in a tester's or a reviewer's closing call.
+	Trial Trial `json:"trial,omitzero"`
 	// AllowedOnce are the requests that a person allowed after the agent had stopped waiting for the answer.
 	AllowedOnce []string `json:"passes,omitempty"`
 	// Dir is the folder that the agent's session was last used in.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -27,6 +28,16 @@ type Attempt struct {
 	Checks    []CheckResult `json:"checks,omitempty"`
 	Reviews   []StepReview  `json:"reviews,omitempty"`
 	Rejection *Rejection    `json:"rejection,omitempty"`
+
+	// Experiments is what happened in the proof's experiments, and Proof is what follows from that.
+	Experiments *ProofResult `json:"experiments,omitempty"`
+	Proof       *ProofJudged `json:"proof,omitempty"`
+	// Returned is why the attempt went back to its executor for a better test, until it is submitted again.
+	Returned string `json:"returned,omitempty"`
+	// OwnTree is set if muster has put other agents' files into Work or taken them out. It is what the executor submitted.
+	OwnTree Tree `json:"own_tree,omitempty"`
+	// NextFiles is set if the next attempt should start from other files than the executor left, such as with new tests.
+	NextFiles Commit `json:"next_files,omitempty"`
 }
 
 // rejectedForOwnFault reports whether the attempt was rejected, and not just because it clashed with other work.
@@ -37,7 +48,7 @@ func (a *Attempt) rejectedForOwnFault() bool {
 // matchesWorkspace reports whether the workspace is known to hold exactly the work that was submitted.
 func (a *Attempt) matchesWorkspace() bool {
 	current := a.Workspace.Snapshot
-	return a.Work != nil && current != nil && current.Tree == a.Work.Tree
+	return a.Work != nil && current != nil && current.Tree == cmp.Or(a.OwnTree, a.Work.Tree)
 }
 
 // Workspace is what the core knows of the private checkout in which an attempt is made.
@@ -76,6 +87,8 @@ type Snapshot struct {
 	Point
 	Changes  []Change         `json:"changes,omitempty"`
 	Findings []policy.Finding `json:"findings,omitempty"`
+	// Created lists those of Changes that are new files. It is set only for a tester's or a reviewer's workspace.
+	Created []string `json:"created,omitempty"`
 	// Unresolved are files that had a conflict and still have its markers.
 	Unresolved []string `json:"unresolved,omitempty"`
 	// Ignored are files and folders that the agent has written and git ignores.
@@ -155,6 +168,7 @@ func (f AttemptSubmitted) apply(r *Run, e Event) {
 	for a.Step > 0 && !r.Settings.Workflow.Steps[a.Step].Role.Writes() {
 		a.Step--
 	}
+	t.Flags = except(t.Flags, proofFlags)
 	if f.TimedOut {
 		t.flag(SuspectedTimeout)
 	}

@@ -11,13 +11,16 @@ import (
 // rejection.go has what they do when a step rejects it.
 type attemptRules struct {
 	*decision
-	inbox     *inboxRules
-	jobs      *jobRules
-	agents    *agentRules
-	tasks     *taskRules
-	lifecycle *lifecycleRules
-	planning  *planningRules
-	reviews   *reviewRules
+	inbox         *inboxRules
+	jobs          *jobRules
+	agents        *agentRules
+	tasks         *taskRules
+	lifecycle     *lifecycleRules
+	planning      *planningRules
+	reviews       *reviewRules
+	proofs        *proofRules
+	testers       *testerRules
+	reproductions *reproductionRules
 }
 
 // start starts a task's next attempt at a step that writes. The current executor makes it, unless the step or a
@@ -36,8 +39,18 @@ func (p *attemptRules) start(t *Task, step int) {
 		}
 		a = p.agents.create(AgentCreated{Name: name, Parent: t.Parent, Backend: backend}, t, predecessor)
 	}
+	p.handOverFiles(t)
 	p.onAgent(a, AttemptStarted{Attempt: len(t.Attempts) + 1, Step: step})
 	p.agents.requestPrompt(a, Assignment)
+}
+
+// handOverFiles puts a tester's or a reviewer's files into the workspace for the next attempt. It does nothing if the
+// workspace may hold edits that the last attempt lacks, since those would be lost.
+func (p *attemptRules) handOverFiles(t *Task) {
+	last := t.Attempt()
+	if t.NextWorkspace == nil && last.NextFiles != "" && last.matchesWorkspace() {
+		p.onTask(t, TaskRebased{Base: last.Base, Files: last.NextFiles})
+	}
 }
 
 // executorClosed acts on an executor that has reported and is between turns. A message can reach an executor while its
@@ -71,8 +84,12 @@ func (p *attemptRules) submit(t *Task, submitted AttemptSubmitted) {
 // inspect rejects a submitted attempt that leaves its scope, breaks one of the guardian's rules, or still has conflict
 // markers. Otherwise it starts the checks.
 func (p *attemptRules) inspect(t *Task) {
+	complete := p.testers.complete(t)
+	if !complete {
+		return
+	}
 	work := t.Attempt().Work
-	if outside := OutOfScope(t.Scope, work.Changes); len(outside) > 0 {
+	if outside := OutOfScope(t.Scope, t.ownChanges(work)); len(outside) > 0 {
 		summary := fmt.Sprintf("Changed outside the task's scope: %s. The scope is %s. "+
 			"Undo those changes, or call request_scope if the task needs them.", shortList(outside), shortList(t.Scope))
 		p.reject(t, Rejection{By: ByScope, Summary: summary}, p.onFail(t))
@@ -138,7 +155,10 @@ func (p *attemptRules) check(t *Task) {
 func (p *attemptRules) checked(t *Task, results []CheckResult) {
 	failed := failures(results)
 	if len(failed) == 0 {
-		p.nextStep(t)
+		started := p.reproductions.start(t)
+		if !started {
+			p.proofs.start(t)
+		}
 		return
 	}
 	work := t.Attempt().Work

@@ -70,6 +70,17 @@ type Brief struct {
 	Results  []CheckResult `json:"results,omitempty"`
 	TimedOut bool          `json:"timed_out,omitempty"`
 
+	// These fields are about the proof. Returned, Tests and Reproductions say what an executor's work must show.
+	Returned      string            `json:"returned,omitempty"`
+	Tests         *IndependentTests `json:"tests,omitempty"`
+	Reproductions []Reproduction    `json:"reproductions,omitempty"`
+	// Proof, Experiments and KindMismatch tell a reviewer what was found.
+	Proof        *ProofJudged `json:"proof,omitempty"`
+	Experiments  *ProofResult `json:"experiments,omitempty"`
+	KindMismatch string       `json:"kind_mismatch,omitempty"`
+	// BindingChecks tells a planner which checks of merged tasks must still pass at the end.
+	BindingChecks []string `json:"binding_checks,omitempty"`
+
 	// These fields are for the planner.
 	Round    *Round   `json:"round,omitempty"`
 	Pool     []string `json:"pool,omitempty"`
@@ -159,6 +170,7 @@ func (r *Run) Brief(a *Agent) Brief {
 	}
 	if t := r.Task(a.Task); t != nil {
 		b.addTask(r, t)
+		b.addProof(t)
 	} else {
 		b.addRun(r)
 	}
@@ -215,5 +227,6 @@ func (b *Brief) addRun(r *Run) {
 		return
 	}
 	b.Round, b.Checks = r.Round, r.unwaived(r.Checks)
+	b.BindingChecks = bindingChecks(r)
 	b.Pool, b.Parallel = r.Settings.Workflow.Steps[0].Agents, r.Settings.Limits.Parallel
 }

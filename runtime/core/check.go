@@ -16,6 +16,10 @@ const (
 	OnMerge    Purpose = "merge"
 	OnFinal    Purpose = "final"
 	OnApply    Purpose = "apply"
+	// OnTrial tries a tester's or a reviewer's commands, which are expected to fail.
+	OnTrial Purpose = "trial"
+	// OnReproduction runs the commands with which reviewers have shown faults in a task's earlier attempts.
+	OnReproduction Purpose = "reproduction"
 )
 
 // CheckJob runs install, setup and then every command, in a clean workspace at a commit.
@@ -77,6 +81,8 @@ func (c CheckResult) Describe() string {
 	s := c.Headline()
 	if c.Output != "" {
 		s += ":\n" + c.Output
+	} else if !c.Passed && !c.Edited {
+		s += ", and printed nothing."
 	}
 	if c.Edits != nil {
 		s += "\nThe command makes the changes below to tracked files. They are not part of the work, so they would not be " +
@@ -110,6 +116,8 @@ type CheckState struct {
 	BaselineSettled bool `json:"examined,omitempty"`
 	// Waived are the commands that no longer count.
 	Waived []string `json:"waived,omitempty"`
+	// WaivedOnWork are those of Waived that failed on the run's own work, and not before it.
+	WaivedOnWork []string `json:"waived_on_work,omitempty"`
 	// Deferred are the commands that fail on the base and must pass by the end of the run.
 	Deferred []string `json:"deferred,omitempty"`
 	// DeferredChecksPlanned says that the planner has been asked to make the Deferred commands pass.
@@ -163,8 +171,15 @@ func (r *Run) checksOf(t *Task) []string {
 	return r.unwaived(t.ownChecks(), except(r.Checks, r.Deferred))
 }
 
-// ownChecks returns the task's verification commands, without those that a person accepted as failing.
-func (t *Task) ownChecks() []string { return except(t.Verification, t.Excused) }
+// ownChecks returns the task's verification commands and its tester's. It leaves out those that a person accepted as
+// failing, and those that a later plan retired.
+func (t *Task) ownChecks() []string {
+	own := t.Verification
+	if t.Tests.bind(t.Attempt()) {
+		own = union(own, t.Tests.Commands)
+	}
+	return except(except(own, t.Excused), t.Retired)
+}
 
 // FinalChecks returns the commands that the branch as a whole must pass.
 func (r *Run) FinalChecks() []string {
@@ -189,7 +204,7 @@ func (r *Run) recordChecks(job *Job, results []CheckResult) {
 		if c.Passed && remember && HookOf(c.Command) == "" {
 			r.recordPass(job.Check.At.Tree, c.Command)
 		}
-		if c.Flaky && t != nil {
+		if c.Flaky && t != nil && !job.checks(OnTrial) {
 			t.flag(Flaky)
 		}
 		if c.Log != nil {
@@ -201,6 +216,8 @@ func (r *Run) recordChecks(job *Job, results []CheckResult) {
 		t.Attempt().Checks = results
 	case OnMerge:
 		r.Queue.find(t.ID).Failed = failures(results)
+	case OnTrial:
+		r.Agent(job.Agent).Trial.Results = results
 	case OnFinal:
 		r.Final.Checks = results
 	}
@@ -229,5 +246,8 @@ func (f ChecksExcused) apply(r *Run, _ Event) {
 		r.Deferred = union(r.Deferred, f.Commands)
 	} else {
 		r.change(func() { r.Waived = union(r.Waived, f.Commands) })
+		if r.BaselineSettled {
+			r.WaivedOnWork = union(r.WaivedOnWork, f.Commands)
+		}
 	}
 }

@@ -11,6 +11,7 @@ type closingRules struct {
 	planning      *planningRules
 	attempts      *attemptRules
 	reviews       *reviewRules
+	testers       *testerRules
 }
 
 // hasNothingToDo reports whether an agent is between turns, has nothing to be told, and waits for no person.
@@ -54,6 +55,8 @@ func (c *closingRules) handleClosed(a *Agent) {
 		c.attempts.executorClosed(a)
 	case productReview:
 		c.reviews.reviewerClosed(a)
+	case productTests:
+		c.testers.testerClosed(a)
 	case productSummary:
 		c.agents.finishCompaction(a)
 	}

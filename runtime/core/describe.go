@@ -71,6 +71,14 @@ func (e Event) headline() string {
 		return "reported: " + f.Summary
 	case ReviewSubmitted:
 		return string(f.Verdict) + ": " + f.Summary
+	case AttemptReturned:
+		return "sent back for a better test: " + f.Reason
+	case ProofJudged:
+		return f.headline()
+	case TestsSettled:
+		return "the tester's tests are ready: " + cmp.Or(shortList(f.Commands), "none")
+	case FaultReproduced:
+		return "the reviewer's fault is reproduced: " + shortList(commandsOf(f.Failures))
 	case TaskRejected:
 		return "rejected: " + f.Summary
 	case FinalFailed:
@@ -124,6 +132,8 @@ func (e Event) detail() string {
 		return "the branch is now named " + f.Name
 	case TaskEnded:
 		return string(f.Status)
+	case ProofJudged:
+		return "no proof is needed"
 	case TaskFlagged:
 		return string(f.Flag)
 	case TaskHalted:

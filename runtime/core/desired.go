@@ -38,7 +38,7 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 	checks := 0
 	for _, job := range r.Jobs {
 		// Each check needs a workspace, so only the oldest limits.parallel of them run at once.
-		if job.Check != nil && job.inProgress() {
+		if job.RunsCommands() && job.inProgress() {
 			checks++
 			if checks > r.Settings.Limits.Parallel {
 				continue
@@ -114,7 +114,7 @@ func (b effectBuilder) job(job Job) Effect {
 	if job.Check != nil {
 		job.Check, job.Round.Results = job.currentRound(), nil
 	}
-	if job.Check != nil {
+	if job.RunsCommands() {
 		e.Environment.Install, e.Environment.Setup = job.Install, job.Setup
 	}
 	return e
@@ -196,11 +196,22 @@ func (b effectBuilder) workspaceOf(a *Agent) WorkspaceSpec {
 	case a.Role.Writes():
 		return b.run.workspaceSpec(t)
 	case a.Role.reviewsAttempt() && a.Live():
-		return b.temporaryWorkspace(a, t.Attempt().Work.Commit)
+		return b.trialWorkspace(a, t.Attempt().Work.Commit)
+	case a.Role.writesTests() && a.Live():
+		return b.trialWorkspace(a, t.Tests.Base)
 	case a.Role.plans() && b.run.Chat != nil && b.run.Chat.Draft != nil:
 		return b.temporaryWorkspace(a, b.run.Chat.Draft.To)
 	}
 	return b.temporaryWorkspace(a, b.run.Tip.Commit)
+}
+
+// trialWorkspace returns a temporary workspace in which each turn starts with the files that the last one left.
+func (b effectBuilder) trialWorkspace(a *Agent, at Commit) WorkspaceSpec {
+	spec := b.temporaryWorkspace(a, at)
+	if a.Trial.Files != nil {
+		spec.Files = a.Trial.Files.Commit
+	}
+	return spec
 }
 
 // temporaryWorkspace returns a workspace for an agent whose changes are not kept. Its files are reset for each turn.

@@ -82,6 +82,14 @@ var facts = newRegistry(map[EventType]Fact{
 	"report.submitted":  ReportSubmitted{},
 	"review.submitted":  ReviewSubmitted{},
 
+	"attempt.returned": AttemptReturned{},
+	"proof.judged":     ProofJudged{},
+	"tests.requested":  TestsRequested{},
+	"tests.settled":    TestsSettled{},
+	"trial.answered":   TrialCommandAnswered{},
+	"trial.reported":   TrialReported{},
+	"fault.reproduced": FaultReproduced{},
+
 	"merge.queued":    MergeQueued{},
 	"merge.restacked": MergeRestacked{},
 	"merge.withdrawn": MergeWithdrawn{},

@@ -82,6 +82,16 @@ func (f *finalRules) startIfReady() {
 		f.lifecycle.end(Done, f.lastReport("No task was merged."))
 		return
 	}
+	if job := netDiffJob(run); job != nil {
+		f.jobs.start(nil, Job{NetDiff: job})
+		return
+	}
+	f.check()
+}
+
+// check runs the checks that the branch as a whole must pass.
+func (f *finalRules) check() {
+	run := f.run
 	started := f.jobs.check(nil, OnFinal, run.Tip, run.FinalChecks())
 	if !started {
 		f.startGuard(0)

@@ -15,8 +15,10 @@ type ForkState struct {
 	Round *Round  `json:"round,omitempty"`
 	Tasks []Task  `json:"tasks,omitempty"`
 	// Chat is set if the run is a conversation that has not been submitted.
-	Chat   *Chat    `json:"chat,omitempty"`
-	Checks []string `json:"checks,omitempty"`
+	Chat         *Chat    `json:"chat,omitempty"`
+	Checks       []string `json:"checks,omitempty"`
+	Title        string   `json:"title,omitempty"`
+	WaivedOnWork []string `json:"waived_on_work,omitempty"`
 	// Added are those of Checks that a person added to the configured ones.
 	Added     []string                `json:"added,omitempty"`
 	Install   string                  `json:"install,omitempty"`
@@ -54,6 +56,7 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 		Notes:     maps.Clone(r.Notes),
 		Artifacts: maps.Clone(r.Artifacts),
 	}
+	state.Title, state.WaivedOnWork = r.PlanTitle, r.WaivedOnWork
 	if len(r.Settings.Checks) > 0 {
 		state.Added = except(r.Checks, r.Settings.Checks)
 	}
@@ -104,6 +107,7 @@ func forkTask(r *Run, t *Task) Task {
 	switch {
 	case t.Stage == TaskDone || t.Merged != nil:
 		copied.Stage, copied.Flags, copied.Excused = TaskDone, t.Flags, t.Excused
+		copied.Tests, copied.Retired = t.Tests, t.Retired
 		copied.Merged, copied.Started, copied.Ended = t.Merged, t.Started, t.Ended
 		for _, a := range t.Attempts {
 			attempt := *a
@@ -145,6 +149,7 @@ func (f *ForkState) allChecks() []string {
 func (f *ForkState) copyTo(r *Run) {
 	r.Tip, r.Commands, r.Risks = f.Tip, f.Commands, f.Risks
 	r.Waived, r.Deferred, r.Allowed = f.Waived, f.Deferred, f.Allowed
+	r.PlanTitle, r.WaivedOnWork = f.Title, f.WaivedOnWork
 	r.Decisions, r.Overrides = slices.Clone(f.Decisions), slices.Clone(f.Overrides)
 	r.Notes, r.Artifacts = maps.Clone(f.Notes), maps.Clone(f.Artifacts)
 	if len(r.Checks) == 0 {

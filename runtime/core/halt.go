@@ -41,6 +41,7 @@ type haltRules struct {
 	final       *finalRules
 	outages     *outageRules
 	permissions *permissionRules
+	testers     *testerRules
 }
 
 func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
@@ -61,6 +62,8 @@ func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
 		return h.edit(t, item, ans)
 	case ans.Option == Accept && t == nil:
 		return func() { h.final.override(item, ans) }, nil
+	case ans.Option == Accept && item.Agent != "" && h.run.Agent(item.Agent).Role.writesTests():
+		return func() { h.testers.proceedWithout(h.run.Agent(item.Agent), item, ans) }, nil
 	case ans.Option == Accept:
 		return func() { h.override(t, item, ans) }, nil
 	case item.Cause == HaltFinal:

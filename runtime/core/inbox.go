@@ -64,6 +64,8 @@ type Item struct {
 	Job      JobID     `json:"job,omitempty"`
 	// Request is what needs permission. It is nil if the item asks for Paths to be added to a task's scope.
 	Request *policy.Request `json:"request,omitempty"`
+	// Trial says that Request is a command in the agent's closing call, which muster is to run.
+	Trial bool `json:"trial,omitempty"`
 	// Patterns are what the answer `always` allows, unless the person gives others.
 	Patterns []string `json:"patterns,omitempty"`
 	Paths    []string `json:"paths,omitempty"`

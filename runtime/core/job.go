@@ -15,6 +15,11 @@ type Job struct {
 	Advance  *AdvanceJob  `json:"advance,omitempty"`
 	Snapshot *SnapshotJob `json:"snapshot,omitempty"`
 	Timer    *TimerJob    `json:"timer,omitempty"`
+	Proof    *ProofJob    `json:"proof,omitempty"`
+	Overlay  *OverlayJob  `json:"overlay,omitempty"`
+	NetDiff  *NetDiffJob  `json:"net_diff,omitempty"`
+	// Agent is set if the job is part of a tester's or a reviewer's trial.
+	Agent AgentID `json:"agent,omitempty"`
 	// Round is the round of a check job that is in progress. It is empty for the first.
 	Round CheckRound `json:"round,omitzero"`
 	// Install and Setup are those commands for a check, as they were when the job started.
@@ -49,6 +54,12 @@ func (j *Job) Kind() string {
 	switch {
 	case j.Check != nil:
 		return "check"
+	case j.Proof != nil:
+		return "proof"
+	case j.Overlay != nil:
+		return "overlay"
+	case j.NetDiff != nil:
+		return "diff"
 	case j.Merge != nil:
 		return "merge"
 	case j.Advance != nil:
@@ -66,6 +77,12 @@ func (j *Job) failureTitle() string {
 	switch {
 	case j.Check != nil:
 		return "The checks could not be run"
+	case j.Proof != nil:
+		return "The proof's experiments could not be run"
+	case j.Overlay != nil:
+		return "The tests could not be combined with the work"
+	case j.NetDiff != nil:
+		return "The run's changes could not be listed"
 	case j.Merge != nil:
 		return "The work could not be merged"
 	case j.Advance != nil:
@@ -79,6 +96,10 @@ func (j *Job) missingFrom(result JobEnded) string {
 	switch {
 	case j.Check != nil && len(failures(result.Checks)) == 0 && len(except(j.currentRound().Commands, commandsOf(result.Checks))) > 0:
 		return "the worker did not run every check"
+	case j.Proof != nil && result.Proof == nil, j.NetDiff != nil && result.NetDiff == nil:
+		return "the worker gave no result"
+	case j.Overlay != nil && result.Snapshot == nil:
+		return "the worker gave no commit"
 	case j.Snapshot != nil && !j.releases() && result.Snapshot == nil:
 		return "the worker gave no commit"
 	case (j.Merge != nil || j.Advance != nil) && result.Point.Commit == "":
@@ -86,6 +107,9 @@ func (j *Job) missingFrom(result JobEnded) string {
 	}
 	return ""
 }
+
+// RunsCommands reports whether the job runs the project's commands in a check's workspace.
+func (j *Job) RunsCommands() bool { return j.Check != nil || j.Proof != nil }
 
 func (j *Job) inProgress() bool      { return j.Error == "" }
 func (j *Job) releases() bool        { return j.Snapshot != nil && j.Snapshot.Release }
@@ -99,6 +123,10 @@ func (j *Job) lands(t *Task) bool { return j.Advance != nil && slices.Contains(j
 func (j *Job) concerns(t *Task) bool {
 	if j.releases() || j.Advance != nil {
 		return !j.inProgress() && (j.Task == t.ID || j.lands(t))
+	}
+	if j.Agent != "" && t.Tests != nil && !t.Tests.Settled {
+		// This is the tester's job. It goes on whatever happens to an attempt.
+		return j.Task == t.ID && t.Stage.Ended()
 	}
 	return j.Task == t.ID
 }

@@ -17,9 +17,11 @@ type JobEnded struct {
 	// Branch is what an advance found that the user had done to the branch.
 	Branch BranchState `json:"branch,omitzero"`
 	// Point is the commit that a merge made, or the head of the branch after an advance.
-	Point     Point     `json:"point,omitzero"`
-	Conflicts []string  `json:"conflicts,omitempty"`
-	Snapshot  *Snapshot `json:"snapshot,omitempty"`
+	Point     Point        `json:"point,omitzero"`
+	Conflicts []string     `json:"conflicts,omitempty"`
+	Snapshot  *Snapshot    `json:"snapshot,omitempty"`
+	Proof     *ProofResult `json:"proof,omitempty"`
+	NetDiff   *NetDiff     `json:"net_diff,omitempty"`
 }
 
 func (f JobEnded) apply(r *Run, _ Event) {
@@ -33,6 +35,12 @@ func (f JobEnded) apply(r *Run, _ Event) {
 	switch {
 	case job.Check != nil:
 		r.recordChecks(job, f.Checks)
+	case job.Proof != nil:
+		recordExperiments(r, t, f.Proof)
+	case job.Overlay != nil:
+		recordOverlay(r, job, f.Snapshot)
+	case job.NetDiff != nil:
+		r.NetDiff = f.NetDiff
 	case job.Merge != nil:
 		c := r.Queue.find(t.ID)
 		c.Result, c.Conflicts = &f.Point, f.Conflicts
@@ -71,6 +79,16 @@ func (f JobEnded) decide(d *rules) error {
 		d.attempts.checked(t, f.Checks)
 	case job.checks(OnFinal):
 		d.final.checked(f.Checks)
+	case job.checks(OnReproduction):
+		d.reproductions.checked(t, f.Checks)
+	case job.Proof != nil:
+		d.proofs.finished(t, f.Proof)
+	case job.overlays(ForAttempt):
+		d.attempts.inspect(t)
+	case job.overlays(ForReproductions):
+		d.reproductions.overlaid(t, f.Snapshot.Point)
+	case job.NetDiff != nil:
+		d.final.check()
 	case job.Advance != nil:
 		d.merging.advanced(job.Advance, f.Point, f.Branch)
 	case job.Timer != nil && job.Timer.Provider != "":
@@ -98,7 +116,7 @@ func (j *jobRules) start(t *Task, job Job) {
 	if t != nil {
 		job.Task = t.ID
 	}
-	if job.Check != nil {
+	if job.RunsCommands() {
 		job.Install, job.Setup = j.run.installCommand(), j.run.setupCommand()
 	}
 	j.emit(job.Task, "", JobStarted(job))

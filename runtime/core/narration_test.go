@@ -19,6 +19,7 @@ func (s *scene) print(format string, args ...any) {
 
 // tell prints the events that show a rule at work, and leaves out the book-keeping.
 func (s *scene) tell(e core.Event) {
+	s.tellProof(e)
 	switch f := e.Data.(type) {
 	case core.TurnStarted:
 		s.tellPrompt(s.run.Agent(e.Agent), f)
@@ -91,6 +92,8 @@ func (s *scene) show(what, which string) {
 		for _, t := range status.Tasks {
 			s.print("%s %s attempts=%d flags=%v %s", t.ID, t.Status, t.Attempts, t.Flags, t.Work)
 		}
+	case "evidence":
+		s.showEvidence()
 	case "inbox":
 		for _, w := range s.run.InboxEntries() {
 			s.print("%s blocks=%d %s", w.ID, w.Blocks, w.Title)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/runtime/text"
 )
 
 // Override is a person's acceptance of work that muster would not have merged.
@@ -38,9 +40,13 @@ func (f TaskOverridden) apply(r *Run, e Event) {
 // queue. Otherwise it is submitted again, so that everything else about it is still judged.
 func (h *haltRules) override(t *Task, item *Item, ans Answer) {
 	last, executor := t.Attempt(), t.Executor()
-	h.onTask(t, TaskOverridden{By: h.actor, Task: t.ID, What: item.Title, Why: ans.Text})
+	what := item.Title
+	if item.Cause == HaltRejected && last.Rejection.By == ByReview {
+		what = "The reviewer rejected it: " + text.Line(last.Rejection.Summary, 200)
+	}
+	h.onTask(t, TaskOverridden{By: h.actor, Task: t.ID, What: what, Why: ans.Text})
 	h.amend(t.ID, "Accepted in spite of a halt", strings.TrimSpace(item.Title+"\n"+ans.Text))
-	h.inbox.withdraw(t.items.ofKind(HaltItem))
+	h.inbox.withdraw(attemptItems(h.run, t).ofKind(HaltItem))
 	h.mail.closeAll(executor)
 
 	// If the halted agent is not the executor, it is a reviewer, so the attempt has passed its checks.

@@ -121,9 +121,9 @@ func (p *permissionRules) policyFor(a *Agent) policy.Rules {
 	}
 	profile := run.Settings.Profiles[a.Name]
 	rules.Programs, rules.Forbidden = profile.Tools, profile.Deny
-	rules.Writes, rules.Runs = a.Role.Writes(), a.Role.Runs()
+	rules.Writes, rules.Runs = a.Role.Writes() || a.Role.writesTests(), a.Role.Runs()
 	if t := run.Task(a.Task); t != nil {
-		rules.Checks = slices.Concat(rules.Checks, t.Verification)
+		rules.Checks = slices.Concat(rules.Checks, t.Verification, t.trialCommands())
 	}
 	return rules
 }
@@ -217,6 +217,8 @@ func (p *permissionRules) carryOut(item *Item, ans Answer) {
 	what := item.Request.String()
 	denied := PermissionDecided{Request: what, Verdict: policy.Deny, Reason: "The person said no. " + ans.Text}
 	switch {
+	case item.Trial:
+		p.onAgent(a, TrialCommandAnswered{Command: item.Request.Command, Allowed: ans.Grants()})
 	case a == nil && ans.Grants(): // An item with no agent is about a task's check.
 		p.onTask(t, PermissionGranted{Once: what})
 	case a == nil:

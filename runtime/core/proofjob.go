@@ -28,8 +28,6 @@ type ProofJob struct {
 type ProofResult struct {
 	// FailedOnOldCode lists the commands that fail with the attempt's tests and the base's code.
 	FailedOnOldCode []string `json:"failed_on_old_code,omitempty"`
-	// OnlyMissingNames says that each of those failed only because the tests use names that the old code lacks.
-	OnlyMissingNames bool `json:"only_missing_names,omitempty"`
 	// NoAssertions says that the attempt adds tests, and that none of them has an assertion.
 	NoAssertions bool `json:"no_assertions,omitempty"`
 	// EmbeddedTests lists source files with new tests that cannot be run apart from the new code, such as doctests.

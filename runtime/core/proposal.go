@@ -94,6 +94,8 @@ type PlanApproved struct {
 func (f PlanApproved) apply(r *Run, e Event) {
 	p := f.Plan
 	r.Proposal, r.Risks, r.Commands = nil, union(r.Risks, p.Risks), union(r.Commands, p.Commands)
+	r.PlanTitle = cmp.Or(r.PlanTitle, p.Title)
+	retireChecks(r, p.RetiredChecks)
 	for _, spec := range p.Tasks {
 		t := r.putTask(spec)
 		t.Approved, t.Continues, t.Revises = !f.Unread, f.Continues, f.Revises

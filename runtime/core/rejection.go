@@ -82,6 +82,8 @@ func (p *attemptRules) reject(t *Task, why Rejection, then OnFail) {
 		p.lifecycle.end(Failed, fmt.Sprintf("Task %s was rejected. %s", t.ID, why.Describe()))
 	case then == FailAsk:
 		p.halt(t, line)
+	case t.Rejections >= p.run.Settings.Limits.MaxRejections && why.By == ByReview:
+		p.halt(t, fmt.Sprintf("Rejected %s: the reviewer and the executor disagree", plural(t.Rejections, "time")))
 	case t.Rejections >= p.run.Settings.Limits.MaxRejections:
 		p.halt(t, fmt.Sprintf("Rejected %s: %s", plural(t.Rejections, "time"), line))
 	case t.MergeFailures >= maxMergeFailures:
@@ -118,6 +120,9 @@ func (p *attemptRules) halt(t *Task, title string) {
 		if why := t.Attempts[i].Rejection; why != nil {
 			detail = append(detail, fmt.Sprintf("Attempt %d: %s", i+1, why.Describe()))
 		}
+	}
+	if t.Attempt().Rejection.By == ByReview {
+		detail = []string{describeDispute(p.run, t, t.Attempts[max(0, len(t.Attempts)-recent):])}
 	}
 	options := taskHaltOptions
 	if t.Attempt().Rejection.By == ByConflict {

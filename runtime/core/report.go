@@ -14,6 +14,8 @@ type Report struct {
 	Artifacts     []ArtifactID `json:"artifacts,omitempty" jsonschema:"Ids from put_artifact."`
 	Risks         []string     `json:"risks,omitempty"`
 	OpenQuestions []string     `json:"open_questions,omitempty"`
+	Verification  []string     `json:"verification_commands,omitempty" jsonschema:"The shell commands that run your tests."`
+	WrongTests    string       `json:"wrong_tests,omitempty" jsonschema:"Only if a tester's test is wrong: why."`
 }
 
 // Describe is the report as text.
@@ -38,7 +40,7 @@ func (r Report) decide(d *rules) error {
 	if err := checkText("the summary", r.Summary); err != nil {
 		return err
 	}
-	if !a.Role.Writes() && !a.Role.isHelper() && !d.run.coordinates(a) {
+	if !a.Role.Writes() && !a.Role.writesTests() && !a.Role.isHelper() && !d.run.coordinates(a) {
 		return Invalidf("a %s does not close with report_to_parent", a.Role)
 	}
 	for _, id := range r.Artifacts {
@@ -50,6 +52,9 @@ func (r Report) decide(d *rules) error {
 		return errors.New(
 			"some tasks have not ended: delegate them and end your turn to wait, or cancel them; list_tasks shows which")
 	}
+	if err := d.testers.checkReport(a, r); err != nil {
+		return err
+	}
 	d.onAgent(a, ReportSubmitted(r))
 	return nil
 }
@@ -60,4 +65,5 @@ type ReportSubmitted Report
 func (f ReportSubmitted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Report, a.Closed = (*Report)(&f), true
+	a.Trial.restart()
 }

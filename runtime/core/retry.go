@@ -78,7 +78,7 @@ func (h *haltRules) retryTask(t *Task, choice agentChoice) {
 		h.permissions.askAboutChecks(t)
 		return
 	}
-	h.inbox.withdraw(t.items.ofKind(HaltItem))
+	h.inbox.withdraw(attemptItems(h.run, t).ofKind(HaltItem))
 	if a := t.Executor(); a != nil {
 		h.agents.cancelTurn(a)
 		h.onAgent(a, AgentResumed{Backend: a.Backend})

@@ -33,10 +33,11 @@ type Criterion struct {
 
 // Finding is one fault.
 type Finding struct {
-	Problem string `json:"problem" jsonschema:"What is wrong, and how to see it."`
-	Path    string `json:"path,omitempty"`
-	Line    int    `json:"line,omitempty"`
-	Task    TaskID `json:"task_id,omitempty"`
+	Problem   string `json:"problem" jsonschema:"What is wrong, and how to see it."`
+	Path      string `json:"path,omitempty"`
+	Line      int    `json:"line,omitempty"`
+	Task      TaskID `json:"task_id,omitempty"`
+	Reproduce string `json:"reproduce,omitempty" jsonschema:"A shell command that fails because of this fault. muster runs it, with any test files that you wrote."`
 }
 
 func (f Finding) String() string {
@@ -47,10 +48,11 @@ func (f Finding) String() string {
 	if f.Task != "" {
 		where = strings.TrimSpace(fmt.Sprintf("(%s) %s", f.Task, where))
 	}
+	problem := f.Problem + textIf(f.Reproduce != "", " To reproduce: `"+f.Reproduce+"`.")
 	if where == "" {
-		return f.Problem
+		return problem
 	}
-	return where + ": " + f.Problem
+	return where + ": " + problem
 }
 
 // StepReview is a review with who gave it, and at which step.
@@ -66,6 +68,7 @@ type ReviewSubmitted Review
 func (f ReviewSubmitted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Closed = true
+	a.Trial.restart()
 	reviews, step := r.reviewsOf(r.Task(a.Task))
 	*reviews = filter(*reviews, func(v StepReview) bool { return v.Agent != a.ID })
 	*reviews = append(*reviews, StepReview{Review: Review(f), Agent: a.ID, Step: step})
@@ -99,6 +102,11 @@ func (c Review) decide(d *rules) error {
 			return err
 		}
 	}
+	if a.Role.reviewsAttempt() {
+		if err := d.trials.accept(a, "reproduce", c.reproduceCommands()); err != nil {
+			return err
+		}
+	}
 	d.onAgent(a, ReviewSubmitted(c))
 	return nil
 }
@@ -126,9 +134,10 @@ func (c Review) checkApproval(criteria []string) error {
 // reviewRules start the reviewers or guardians of a step, and act on their verdicts.
 type reviewRules struct {
 	*decision
-	agents   *agentRules
-	attempts *attemptRules
-	final    *finalRules
+	agents        *agentRules
+	attempts      *attemptRules
+	final         *finalRules
+	reproductions *reproductionRules
 }
 
 // start starts the agents of a step that reviews a task's attempt, or the whole run if t is nil.
@@ -141,6 +150,12 @@ func (v *reviewRules) start(step Step, t *Task) {
 // reviewerClosed acts on a reviewer or guardian that has given its verdict. The step is decided only when all of its
 // agents have done so, so that the executor gets all their findings at once.
 func (v *reviewRules) reviewerClosed(a *Agent) {
+	if a.Role.reviewsAttempt() {
+		tried := v.reproductions.tryFindings(a)
+		if !tried {
+			return
+		}
+	}
 	v.agents.end(a)
 	if slices.ContainsFunc(v.run.live, func(b *Agent) bool { return b.Role == a.Role && b.Task == a.Task && b.Live() }) {
 		return

@@ -152,7 +152,7 @@ func (p *planningRules) isSmallRevision(plan Plan) bool {
 	if plan.changesChecks() || len(except(plan.Commands, p.run.Commands)) > 0 {
 		return false
 	}
-	if policy.MentionsRemovingTests(spec.text()) {
+	if policy.MentionsRemovingTests(spec.text()) || len(plan.RetiredChecks) > 0 || spec.escapesProof(p.run.Checks) {
 		return false
 	}
 	return !slices.ContainsFunc(spec.Verification, p.permissions.isNewCommand)

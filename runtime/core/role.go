@@ -16,6 +16,7 @@ const (
 	Guardian   Role = "guardian"
 	Summarizer Role = "summarizer"
 	Developer  Role = "developer"
+	Tester     Role = "tester"
 )
 
 // product is what an agent hands in with its closing call. closingRules.handleClosed acts on it.
@@ -26,6 +27,7 @@ const (
 	productAttempt
 	productReview
 	productSummary
+	productTests
 )
 
 // reviewSubject is the work that a reviewing role is shown.
@@ -60,6 +62,7 @@ var roles = map[Role]roleTraits{
 	Developer:  {product: productAttempt, runs: true, haltOptions: taskHaltOptions},
 	Reviewer:   {product: productReview, reviews: subjectAttempt, runs: true, haltOptions: taskHaltOptions},
 	Guardian:   {product: productReview, reviews: subjectBranch, runs: true, haltOptions: []Option{Retry, Accept, Abort}},
+	Tester:     {product: productTests, runs: true, haltOptions: []Option{Retry, Accept, Skip, Abort}},
 	Summarizer: {product: productSummary, helper: true},
 }
 
@@ -69,6 +72,10 @@ func (r Role) Writes() bool { return roles[r].product == productAttempt }
 // Runs reports whether the role may run commands and fetch from the web.
 func (r Role) Runs() bool { return roles[r].runs }
 
+// HasTrial reports whether muster may run commands on the files that the role writes, which must then be committed.
+func (r Role) HasTrial() bool { return r.writesTests() || r.reviewsAttempt() }
+
+func (r Role) writesTests() bool    { return roles[r].product == productTests }
 func (r Role) plans() bool          { return roles[r].product == productPlan }
 func (r Role) reviewsAttempt() bool { return roles[r].reviews == subjectAttempt }
 func (r Role) reviewsBranch() bool  { return roles[r].reviews == subjectBranch }

@@ -26,6 +26,12 @@ type rules struct {
 	merging    mergeRules
 	final      finalRules
 
+	// These find out whether an attempt's tests would have noticed a fault.
+	proofs        proofRules
+	trials        trialRules
+	testers       testerRules
+	reproductions reproductionRules
+
 	// These keep agents working, and ask a person when they cannot.
 	turns       turnRules
 	closing     closingRules
@@ -97,7 +103,21 @@ func newRules(d *decision) *rules {
 
 	r.pull = pullRules{decision: d, inbox: &r.inbox, feedback: &r.feedback}
 	r.feedback = feedbackRules{decision: d, inbox: &r.inbox, budget: &r.budget, planning: &r.planning}
+	r.addProofRules(d)
 	return r
+}
+
+// addProofRules sets up the rules of the proof, and gives them to the rules that call them.
+func (r *rules) addProofRules(d *decision) {
+	r.proofs = proofRules{decision: d, jobs: &r.jobs, agents: &r.agents, attempts: &r.attempts}
+	r.trials = trialRules{decision: d, inbox: &r.inbox, jobs: &r.jobs, mail: &r.mail, permissions: &r.permissions}
+	r.testers = testerRules{decision: d, jobs: &r.jobs, agents: &r.agents, trials: &r.trials, attempts: &r.attempts}
+	r.reproductions = reproductionRules{
+		decision: d, jobs: &r.jobs, trials: &r.trials, attempts: &r.attempts, proofs: &r.proofs,
+	}
+	r.attempts.proofs, r.attempts.testers, r.attempts.reproductions = &r.proofs, &r.testers, &r.reproductions
+	r.scheduling.testers, r.closing.testers, r.halts.testers = &r.testers, &r.testers, &r.testers
+	r.reviews.reproductions = &r.reproductions
 }
 
 // advance runs after every command that changed something. It repeats the rules that need no command, such as starting

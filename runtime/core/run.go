@@ -78,8 +78,10 @@ type Run struct {
 	// Round is the planning that is in progress, if any.
 	Round *Round `json:"round,omitempty"`
 	// Proposal is a plan that has been submitted and not yet approved.
-	Proposal *Plan    `json:"proposal,omitempty"`
-	Risks    []string `json:"risks,omitempty"`
+	Proposal *Plan `json:"proposal,omitempty"`
+	// PlanTitle is the title that the first plan to have one gave to the whole change.
+	PlanTitle string   `json:"plan_title,omitempty"`
+	Risks     []string `json:"risks,omitempty"`
 	// Commands are the patterns of the commands that approved plans allow.
 	Commands []string `json:"commands,omitempty"`
 
@@ -95,6 +97,8 @@ type Run struct {
 	// Final is the review of the whole branch, once that has started.
 	Final         *Final `json:"final,omitempty"`
 	FinalFailures int    `json:"final_failures,omitempty"`
+	// NetDiff is what the run had changed in all when that was last worked out.
+	NetDiff *NetDiff `json:"net_diff,omitempty"`
 
 	Decisions []Decision `json:"decisions,omitempty"`
 	Overrides []Override `json:"overrides,omitempty"`

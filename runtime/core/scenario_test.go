@@ -36,7 +36,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	hold JOB, free JOB                          any other job but a timer succeeds at once
 //	recover, revise TEXT, fork {settings}, fork after EVENT
 //	pr ...                                      see playPull
-//	show status | inbox | item N | brief AGENT
+//	show status | evidence | inbox | item N | brief AGENT
 func TestScenarios(t *testing.T) {
 	names, _ := filepath.Glob("testdata/*.txt")
 	for _, name := range names {
@@ -228,6 +228,8 @@ func (s *scene) endTurn(who core.AgentID, args string) {
 	s.do(who, core.AgentStarted{Launch: a.Turn.Launch, Session: "session", Dir: "dir"})
 	end := parse(s, args, core.TurnEnded{Turn: a.Turn.N, Outcome: core.Finished})
 	switch {
+	case a.Role.HasTrial() && end.Snapshot != nil:
+		end.Snapshot.Point = s.commit()
 	case !a.Role.Writes():
 		end.Snapshot = nil
 	case end.Snapshot == nil:
@@ -286,6 +288,8 @@ func (s *scene) result(job *core.Job) core.JobEnded {
 			}
 			end.Checks = append(end.Checks, result)
 		}
+	case job.Proof != nil || job.Overlay != nil || job.NetDiff != nil:
+		s.proofResult(job, what, &end)
 	case job.Merge != nil:
 		end.Point, end.Conflicts = s.commit(), strings.Fields(what)
 		if attempt := s.run.Task(job.Task).Attempt(); attempt.Base == job.Merge.Onto {

@@ -26,6 +26,7 @@ func (f TaskStarted) apply(r *Run, e Event) {
 	if f.Draft != "" {
 		r.Chat.Draft = nil
 	}
+	t.Tests, t.Reproductions, t.ReturnedForProof = nil, nil, false
 	if t.Started.IsZero() {
 		t.Started = e.Time
 	}
@@ -38,6 +39,7 @@ type schedulingRules struct {
 	tasks       *taskRules
 	attempts    *attemptRules
 	permissions *permissionRules
+	testers     *testerRules
 }
 
 // startTasks starts tasks until limits.parallel is reached. Those on the longest chain of dependencies go first.
@@ -75,6 +77,7 @@ func (s *schedulingRules) start(t *Task) {
 	}
 	s.onTask(t, started)
 	s.attempts.start(t, 0)
+	s.testers.start(t)
 }
 
 // draftFor returns the files of a conversation that was handed over, if t is the task that starts from them. That is

@@ -29,7 +29,9 @@ type Settings struct {
 	Workspace     WorkspaceSettings  `json:"workspace,omitzero"`
 	Permissions   Permissions        `json:"permissions"`
 	Limits        Limits             `json:"limits"`
-	Notify        string             `json:"notify,omitempty"`
+	// Proof turns the experiments on. A run that was started before they existed goes on without them.
+	Proof  bool   `json:"proof,omitempty"`
+	Notify string `json:"notify,omitempty"`
 	// Unconfined is set by `sandbox: off`.
 	Unconfined bool          `json:"unconfined,omitempty"`
 	Sandbox    Sandbox       `json:"sandbox,omitzero"`
@@ -139,8 +141,10 @@ type Limits struct {
 	Reminder time.Duration `json:"reminder,omitempty"`
 	Ack      time.Duration `json:"ack"`
 	// Check limits the time of one check, setup or teardown.
-	Check        time.Duration `json:"check"`
-	BudgetUSD    float64       `json:"budget_usd,omitempty"`
+	Check     time.Duration `json:"check"`
+	BudgetUSD float64       `json:"budget_usd,omitempty"`
+	// Proof is the time for the small faults of one attempt.
+	Proof        time.Duration `json:"proof,omitempty"`
 	BudgetTokens int64         `json:"budget_tokens,omitempty"`
 }
 

@@ -35,6 +35,9 @@ type Status struct {
 	// ProviderWaits are the providers that the run waits for. It goes on by itself afterwards.
 	ProviderWaits []ProviderWait  `json:"provider_waits,omitempty"`
 	Quotas        []ProviderQuota `json:"quotas,omitempty"`
+	Evidence      Evidence        `json:"evidence"`
+	// SummaryByAgent says that Summary is an agent's own words, which nobody has verified.
+	SummaryByAgent bool `json:"summary_by_agent,omitempty"`
 	// Chat says that the run started as a conversation, and Unread that a reply has come since the person looked.
 	Chat   bool `json:"chat,omitempty"`
 	Unread bool `json:"unread,omitempty"`
@@ -46,14 +49,16 @@ type Status struct {
 
 // TaskBrief is a task in a [Status].
 type TaskBrief struct {
-	ID        TaskID     `json:"id"`
-	Title     string     `json:"title"`
-	Status    TaskStatus `json:"status"`
-	Attempts  int        `json:"attempts"`
-	Flags     []Flag     `json:"flags"`
-	DependsOn []TaskID   `json:"depends_on,omitempty"`
-	Group     string     `json:"parallel_group,omitempty"`
-	Why       string     `json:"why,omitempty"`
+	ID        TaskID       `json:"id"`
+	Title     string       `json:"title"`
+	Status    TaskStatus   `json:"status"`
+	Attempts  int          `json:"attempts"`
+	Flags     []Flag       `json:"flags"`
+	DependsOn []TaskID     `json:"depends_on,omitempty"`
+	Group     string       `json:"parallel_group,omitempty"`
+	Why       string       `json:"why,omitempty"`
+	Kind      TaskKind     `json:"kind"`
+	Proof     *ProofStatus `json:"proof,omitempty"`
 	// Work and Dir say where work that is not merged can be found.
 	Work Commit `json:"work,omitempty"`
 	Dir  string `json:"workspace,omitempty"`
@@ -93,8 +98,10 @@ func (r *Run) Status() Status {
 	if a := ChatAgent(r); a != nil {
 		s.ChatAgent = a.ID
 	}
+	s.Evidence, s.SummaryByAgent = EvidenceOf(r), summaryIsAgents(r)
 	for i, t := range r.Tasks {
 		s.Tasks[i] = t.brief()
+		s.Tasks[i].Kind, s.Tasks[i].Proof = t.Kind.OrDefault(), ProofOf(r, t)
 	}
 	return s
 }
@@ -149,7 +156,7 @@ func (r *Run) hasChecks() bool {
 	})
 }
 
-// Merged counts the tasks that are done.
+// Merged counts the tasks that are done, apart from those whose change was empty.
 func (s Status) Merged() int {
-	return len(filter(s.Tasks, func(t TaskBrief) bool { return t.Status == TaskDone }))
+	return len(filter(s.Tasks, func(t TaskBrief) bool { return t.Status == TaskDone && !slices.Contains(t.Flags, Empty) }))
 }

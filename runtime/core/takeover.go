@@ -22,7 +22,7 @@ func (c TakeOver) decide(d *rules) error {
 	d.onTask(t, TaskTakenOver{})
 	d.tasks.stopJudging(t)
 	d.agents.stop(t.Executor(), AgentStopped{Why: "a person took its workspace over", Halt: true})
-	d.inbox.withdraw(t.items)
+	d.inbox.withdraw(attemptItems(d.run, t))
 	return nil
 }
 

@@ -47,6 +47,9 @@ const (
 	Waiver           Flag = "waived"            // One of the run's checks does not count.
 	Partial          Flag = "partial"           // The run ended with tasks that were not merged.
 	Unconfined       Flag = "unconfined"        // Agents can write wherever the user can.
+	Unproven         Flag = "unproven"          // The task's tests were not shown to notice its change.
+	TestsChanged     Flag = "tests_changed"     // The tests or checks as they were before fail on the task's code.
+	Empty            Flag = "empty"             // The task changed no file and handed in no artifact.
 )
 
 // Task is a task with its progress. A fork's first event contains tasks, so these JSON names are part of the log.
@@ -98,6 +101,13 @@ type Task struct {
 	Accepted []policy.Finding `json:"accepted,omitempty"`
 	// Excused are the failing checks that a person has accepted.
 	Excused []string `json:"excused,omitempty"`
+	// Retired are the task's checks that a later plan has dropped.
+	Retired []string `json:"retired,omitempty"`
+	// ReturnedForProof says that the work has gone back for a better test. That happens only once.
+	ReturnedForProof bool `json:"returned_for_proof,omitempty"`
+	// Tests are the tester's, if the workflow has one. Reproductions are the faults that reviewers have shown.
+	Tests         *IndependentTests `json:"tests,omitempty"`
+	Reproductions []Reproduction    `json:"reproductions,omitempty"`
 
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`

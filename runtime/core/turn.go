@@ -123,6 +123,9 @@ func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 	if f.Unsent && reason.Whole() && a.Live() && a.Due == "" && !a.Closed {
 		a.RequestPrompt(reason)
 	}
+	if a.Role.HasTrial() && a.Live() && f.Snapshot != nil {
+		a.Trial.Files = f.Snapshot
+	}
 	if read && reason.Whole() {
 		a.SeenAttachments = len(r.Attachments)
 	}

@@ -51,6 +51,9 @@ func (v validator) plan(p Plan) error {
 			return Invalidf("commands: %v", err)
 		}
 	}
+	if err := v.retiredChecks(p.RetiredChecks); err != nil {
+		return err
+	}
 	return v.tasks(p.Tasks)
 }
 
@@ -102,6 +105,9 @@ func (v validator) task(spec TaskSpec) error {
 		return Invalidf("the title is empty")
 	case spec.Agent != "" && !v.settings.Profiles[spec.Agent].Role.Writes():
 		return Invalidf("%q is not an executor; choose from %s", spec.Agent, commaList(v.settings.Workflow.Steps[0].Agents))
+	}
+	if err := spec.Kind.validate(); err != nil {
+		return err
 	}
 	for _, entry := range spec.Scope {
 		if err := policy.ValidScope(entry); err != nil {

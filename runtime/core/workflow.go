@@ -11,6 +11,8 @@ type Workflow struct {
 	Delegates bool `json:"delegates,omitempty"`
 	// Steps apply to each task. The first is one whose role writes.
 	Steps []Step `json:"steps"`
+	// Tester is the agent that writes tests for each task while its executor works, if there is one.
+	Tester string `json:"tester,omitempty"`
 	// Guards apply to the whole run, once all tasks have ended.
 	Guards []Step `json:"guards,omitempty"`
 	// TrustsLoneTask says that the guards are skipped when the run has only one task.
@@ -46,6 +48,9 @@ func (w Workflow) Agents() (names []string) {
 	}
 	for _, step := range slices.Concat(w.Steps, w.Guards) {
 		names = append(names, step.Agents...)
+	}
+	if w.Tester != "" {
+		names = append(names, w.Tester)
 	}
 	return append(names, string(Summarizer))
 }

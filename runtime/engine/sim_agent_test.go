@@ -60,6 +60,9 @@ func (s *sim) endTurn(c *call, outcome core.Outcome) {
 	if place := c.Process.Workspace; c.Process.Role.Writes() && c.begun && !s.chance(s.trouble/4) {
 		end.Snapshot = s.git.snapshot(place, s.open(place))
 	}
+	if c.Process.Role.HasTrial() && c.begun && !s.chance(s.trouble/4) {
+		end.Snapshot = s.trialSnapshot(c)
+	}
 	s.finish(c, end)
 }
 
@@ -70,6 +73,12 @@ func (s *sim) fulfil(c *call, a *core.Agent) {
 	case brief.Closed && !s.chance(s.trouble):
 	case a.Role.Writes():
 		s.edit(c.Process.Workspace, s.run.Task(a.Task))
+		if brief.Tests != nil && s.chance(s.trouble) {
+			report.WrongTests = "they ask too much"
+		}
+		_ = s.as(a, report)
+	case a.Role == core.Tester:
+		report.Verification = []string{s.testCommand()}
 		_ = s.as(a, report)
 	case a.Role == core.Summarizer:
 		_ = s.as(a, report)
@@ -103,6 +112,9 @@ func (s *sim) review(c *call, a *core.Agent) {
 	review := core.Review{Verdict: core.Approved, Summary: "seen"}
 	if s.slips(rejecting, 1) || (a.Role == core.Guardian && (s.slips(guarding, 2) || s.slips(guarding, 0))) {
 		review.Verdict = pick(s.world, core.Rejected, core.Rejected, core.Escalated)
+		if s.chance(0.5) {
+			review.Findings = []core.Finding{{Problem: "a fault", Reproduce: s.testCommand()}}
+		}
 	}
 	if t := c.Prompt.Brief.Task; t != nil {
 		review.Criteria = slices.Repeat([]core.Criterion{{Met: true, Evidence: "a:1"}}, len(t.Criteria))
@@ -149,6 +161,7 @@ func (w *world) spec(known []*core.Task, check string) core.TaskSpec {
 	spec := core.TaskSpec{
 		ID:       core.TaskID(w.fresh("t")),
 		Title:    "a task",
+		Kind:     pick(w, "", "", "", core.KindRefactor),
 		Criteria: pick(w, nil, []string{"it works"}),
 		Scope: pick(
 			w,

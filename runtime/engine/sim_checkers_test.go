@@ -31,10 +31,18 @@ type evidence struct {
 	approved map[approval]bool
 	excused  map[excuse]bool
 	allowed  map[string]bool
+	// experiments holds the results of the proof jobs, by the tree of the attempt.
+	experiments map[core.Tree][]*core.ProofResult
 }
 
 func newEvidence() evidence {
-	return evidence{map[pass]bool{}, map[approval]bool{}, map[excuse]bool{}, map[string]bool{}}
+	return evidence{
+		map[pass]bool{},
+		map[approval]bool{},
+		map[excuse]bool{},
+		map[string]bool{},
+		map[core.Tree][]*core.ProofResult{},
+	}
 }
 
 // ledger is what the person has accepted in one run.
@@ -133,9 +141,11 @@ func (s *sim) checkAdvance(job *core.AdvanceJob) {
 		)
 		s.checkPassed(t.ID, c.files.id(), slices.Concat(t.Verification, binding))
 		s.checkReviewed(t, c.work)
+		s.checkProved(t, c.work)
 		for _, path := range s.git.changed(id) {
 			content := c.files[slices.Index(paths[:], path)]
-			s.require(policy.InScope(t.Scope, path), "rules", "%s changes %s, outside its scope", t.ID, path)
+			isTesters := t.Tests != nil && slices.Contains(t.Tests.Paths, path)
+			s.require(policy.InScope(t.Scope, path) || isTesters, "rules", "%s changes %s, outside its scope", t.ID, path)
 			s.require(
 				s.everAccepted[t.ID] ||
 					(content != secret && content != marked && !slices.Contains(s.run.Settings.Protected, path)),

@@ -143,6 +143,7 @@ func (w *world) settings() core.Settings {
 	)
 	s.Providers["one"] = core.Provider{Fallback: pick(w, "", "two")}
 	s.Providers["two"] = core.Provider{Fallback: pick(w, "", "one")}
+	w.proofSettings(&s)
 	code := s.Profiles["code"]
 	code.Serial, code.Escalated = w.chance(0.15), pick(w, nil, nil, &core.Backend{Provider: "two"})
 	s.Profiles["code"] = code

@@ -139,6 +139,12 @@ func (s *sim) doJob(c *call) {
 		end.Error = "git failed"
 	case job.Check != nil:
 		end.Checks = s.runChecks(job)
+	case job.Proof != nil:
+		end.Proof = s.experiment(job.Proof)
+	case job.Overlay != nil:
+		end.Snapshot = s.overlay(job.Overlay)
+	case job.NetDiff != nil:
+		end.NetDiff = &core.NetDiff{Span: job.NetDiff.Span}
 	case job.Merge != nil:
 		end.Point, end.Conflicts = s.git.merge(job.Task, job.Merge)
 	case job.Advance != nil:
@@ -160,6 +166,9 @@ func (s *sim) runChecks(job *core.Job) (results []core.CheckResult) {
 	for _, command := range job.Check.Commands {
 		s.checkAllowed(command)
 		passed := !s.slips(failing, 1)
+		if job.Check.Purpose == core.OnTrial {
+			passed = !passed // These commands are meant to fail.
+		}
 		if job.Round.Reason == core.ChecksFailed {
 			passed = s.chance(s.trouble)
 		}

@@ -11,19 +11,22 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Sizes in bytes. A whole report stays within the 65,536 characters that GitHub takes as a pull request's text.
+// These sizes are in bytes. A whole report stays within the 65,536 characters that GitHub takes as a pull request's text.
 const (
 	reportSize = 60_000
-	quoteSize  = 8000
-	listSize   = 3000
+	quoteSize  = 6000
+	listSize   = 2500
 )
 
-// report is a run as Markdown.
+// A report writes a run as Markdown.
 type report struct {
 	*core.Run
-	items     map[core.ItemID]string // their titles
+	// items has the titles of the inbox items, apart from permission requests. Those are only in the log.
+	items     map[core.ItemID]string
 	decisions []string
-	answered  time.Time // when an item last was
+	// answered is when an item was last answered, and answerShown says whether that answer is among the decisions.
+	answered    time.Time
+	answerShown bool
 }
 
 func (x *exporter) markdown(ctx context.Context, w io.Writer) error {
@@ -31,17 +34,36 @@ func (x *exporter) markdown(ctx context.Context, w io.Writer) error {
 	if err := x.fold(ctx, r.note); err != nil {
 		return err
 	}
-	head := r.heading() + section("Flags", list(r.Flags(), listSize, explain)) +
-		section("Goal", quote(r.Goal, quoteSize)) + section("Summary", quote(r.Summary, quoteSize)) +
+	head := r.heading() + evidence(core.EvidenceOf(r.Run)) +
+		section(r.Status().SummaryTitle(), quote(r.Summary, quoteSize)) +
+		section("Goal", quote(r.Goal, quoteSize)) +
 		section("Checks on the branch", list(r.FinalChecks(), listSize, r.finalCheck))
-	foot := section("Overrides", list(r.Overrides, listSize, override)) +
-		section("Waived checks", list(r.Waived, listSize, code)) +
-		section("Denied", list(r.Denied, listSize, code)) +
-		section("Decisions", list(r.decisions, listSize, strings.Clone)) +
-		section("Risks", list(r.Risks, listSize, func(s string) string { return prose(s, longText) })) +
+	foot := section("Decisions", list(r.decisions, listSize, strings.Clone)) +
+		section(
+			"Risks, in the planner's words",
+			list(r.Risks, listSize, func(s string) string { return prose(s, longText) }),
+		) +
 		section("Cost", r.cost())
 	_, err := io.WriteString(w, head+section("Tasks", r.tasks(reportSize-len(head)-len(foot)))+foot)
 	return err
+}
+
+func evidence(e core.Evidence) string {
+	var b strings.Builder
+	for _, part := range e.Sections() {
+		items := listWithMore(part.Items, part.More, listSize, func(item core.EvidenceItem) string {
+			switch {
+			case item.Code == "":
+				return prose(item.Text, longText)
+			case item.Text == "":
+				return code(item.Code)
+			}
+			// A plus sign needs no escape here, since it does not start the line.
+			return strings.Replace(code(item.Code)+": "+prose(item.Text, longText), "`: \\+", "`: +", 1)
+		})
+		b.WriteString("\n**" + part.Title + "**\n\n" + items)
+	}
+	return b.String()
 }
 
 func (r *report) note(e core.Event) error {
@@ -51,18 +73,23 @@ func (r *report) note(e core.Event) error {
 			r.decisions = append(r.decisions, decision(inherited))
 		}
 	case core.ItemOpened:
-		r.items[f.ID] = prose(f.Title, shortText)
+		if f.Kind != core.PermissionItem {
+			r.items[f.ID] = prose(f.Title, shortText)
+		}
 	case core.ItemAnswered:
-		r.decisions = append(
-			r.decisions,
-			fmt.Sprintf("%s%s: %s chose %s", about(e.Task), r.items[f.Item], person(e.Actor), code(f.Option)),
-		)
-		r.answered = e.Time
+		title, shown := r.items[f.Item]
+		if shown {
+			line := fmt.Sprintf("%s%s: %s chose %s", about(e.Task), title, person(e.Actor), code(f.Option))
+			r.decisions = append(r.decisions, line)
+		}
+		r.answered, r.answerShown = e.Time, shown
 	case core.DecisionRecorded:
-		if e.Time.Equal(r.answered) { // the events of one command share a time
-			r.decisions[len(r.decisions)-1] += ": " + prose(f.Text, longText)
-		} else {
+		// The events of one command have the same time.
+		switch withAnswer := e.Time.Equal(r.answered); {
+		case !withAnswer:
 			r.decisions = append(r.decisions, decision(core.Decision(f)))
+		case r.answerShown:
+			r.decisions[len(r.decisions)-1] += ": " + prose(f.Text, longText)
 		}
 	}
 	return nil
@@ -76,13 +103,10 @@ func section(title, body string) string {
 }
 
 func (r *report) heading() string {
-	title, _, _ := strings.Cut(strings.TrimSpace(r.Goal), "\n")
 	return fmt.Sprintf(
 		"# %s\n\nRun %s is **%s**: %d of %s merged on %s, from %s to %s.\n",
-		prose(title, shortText),
-		code(
-			r.Trace.Short(),
-		),
+		prose(core.TitleOf(r.Run), longText),
+		code(r.Trace.Short()),
 		r.State,
 		r.Status().Merged(),
 		counted(len(r.Tasks), "task"),
@@ -94,17 +118,7 @@ func (r *report) heading() string {
 
 func short(c core.Commit) string { return fmt.Sprintf("`%.12s`", c) }
 
-var meanings = map[core.Flag]string{
-	core.Flaky:            "a check failed and then passed",
-	core.SuspectedTimeout: "the executor ran out of time",
-	core.Overridden:       "a person accepted work that had been rejected",
-	core.Unchecked:        "the run had no check at all",
-	core.Waiver:           "a check that failed before the run does not count",
-	core.Partial:          "some tasks were not merged",
-	core.Unconfined:       "agents could write wherever the user can",
-}
-
-func explain(f core.Flag) string { return strings.TrimSuffix(code(f)+": "+meanings[f], ": ") }
+func explain(f core.Flag) string { return strings.TrimSuffix(code(f)+": "+f.Meaning(), ": ") }
 
 func (r *report) finalCheck(command string) string {
 	var results []core.CheckResult
@@ -145,14 +159,6 @@ func about(task core.TaskID) string {
 }
 
 func person(a core.Actor) string { return prose(strings.TrimPrefix(string(a), "person:"), shortText) }
-
-func override(o core.Override) string {
-	line := about(o.Task) + person(o.By) + " accepted: " + prose(o.What, longText)
-	if o.Why != "" {
-		line += " (" + prose(o.Why, longText) + ")"
-	}
-	return line
-}
 
 func decision(d core.Decision) string {
 	return about(d.Task) + prose(d.About, shortText) + ": " + prose(d.Text, longText)

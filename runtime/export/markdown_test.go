@@ -31,9 +31,10 @@ func TestMarkdownTellsTheRun(t *testing.T) {
 		"- [ ] It is liked\n  - Evidence: I read it.\n",
 		"`hopeless` · **skipped**",
 		"- [ ] It is done (not reviewed)",
-		"- `stubborn` · ada accepted: ",
-		"## Waived checks\n\n- `test -f NEVER.md`\n",
-		"## Denied\n\n- `rm README.md`\n",
+		"**Changed files**\n\n- `ask.txt`: +0 -0\n",
+		"ada accepted task stubborn in spite of this: ",
+		"## The agent's summary\n",
+		"`test -f NEVER.md` failed before the work began",
 		"- `ask` · Which language?: ada chose `reply`: English\n",
 		"| unknown | unknown |\n",
 		"| ≥ $",
@@ -49,7 +50,8 @@ func TestAgentsTextStaysText(t *testing.T) {
 		g.emit(
 			"a",
 			"m",
-			core.AttemptSubmitted{Report: &core.Report{Summary: said}},
+			core.AttemptSubmitted{Report: &core.Report{Summary: said, Risks: []string{said}, OpenQuestions: []string{said}}},
+			core.ProofJudged{State: core.ProofUnproven, Reason: said},
 			core.DecisionRecorded{About: said, Text: said},
 			core.ReviewSubmitted{
 				Summary:  said,
@@ -57,6 +59,7 @@ func TestAgentsTextStaysText(t *testing.T) {
 			},
 			core.PermissionDecided{Request: said, Verdict: "deny"},
 		)
+		g.emit("a", "", core.TaskEnded{Status: core.TaskDone})
 		g.emit("", "", core.RunEnded{State: core.Done, Summary: said})
 		var html bytes.Buffer
 		g.check(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Convert(g.export("markdown"), &html))

@@ -8,8 +8,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// tasks is every task in full if that fits in size bytes. If not, it is a line
-// each, and those that need a look come first, since the list may be cut.
+// tasks describes every task in full, if that fits in size bytes. If not, each task gets one line.
+// Those that are flagged or not merged then come first, since the list may be cut.
 func (r *report) tasks(size int) string {
 	var b strings.Builder
 	for _, t := range r.Tasks {
@@ -18,19 +18,19 @@ func (r *report) tasks(size int) string {
 			continue
 		}
 		clean := func(t *core.Task) bool { return t.Stage == core.TaskDone && len(t.Flags) == 0 }
-		troubled := slices.DeleteFunc(slices.Clone(r.Tasks), clean)
+		needAttention := slices.DeleteFunc(slices.Clone(r.Tasks), clean)
 		rest := slices.DeleteFunc(slices.Clone(r.Tasks), func(t *core.Task) bool { return !clean(t) })
 		return "There are too many to give their evidence here; a bundle of the run has all of it.\n\n" +
 			list(
-				append(troubled, rest...),
+				append(needAttention, rest...),
 				size,
-				func(t *core.Task) string { return prose(t.Title, shortText) + " · " + r.standing(t) },
+				func(t *core.Task) string { return prose(t.Title, shortText) + " · " + r.statusLine(t) },
 			)
 	}
 	return strings.TrimPrefix(b.String(), "\n")
 }
 
-func (r *report) standing(t *core.Task) string {
+func (r *report) statusLine(t *core.Task) string {
 	parts := []string{code(t.ID), fmt.Sprintf("**%s**", t.Status())}
 	if t.Merged != nil {
 		parts[1] += " as " + short(t.Merged.To)
@@ -41,6 +41,12 @@ func (r *report) standing(t *core.Task) string {
 		if by := r.Agent(a.Agent); by != nil && by.Task == t.ID {
 			parts = append(parts, prose(by.Backend.Provider+" "+by.Backend.Model, shortText))
 		}
+	}
+	if a := t.Attempt(); a != nil && a.Proof != nil && a.Proof.State == core.ProofProven {
+		parts = append(parts, "proven")
+	}
+	if !t.Kind.NeedsProof() {
+		parts = append(parts, "kind "+code(t.Kind))
 	}
 	for _, f := range t.Flags {
 		parts = append(parts, explain(f))
@@ -56,9 +62,9 @@ func (r *report) task(t *core.Task) string {
 	if a == nil {
 		a = &core.Attempt{}
 	}
-	s := "### " + prose(t.Title, shortText) + "\n\n" + r.standing(t) + "\n"
+	s := "### " + prose(t.Title, shortText) + "\n\n" + r.statusLine(t) + "\n"
 	if a.Report != nil {
-		s += "\n" + quote(a.Report.Summary, listSize)
+		s += "\nThe executor's summary:\n\n" + quote(a.Report.Summary, listSize)
 	}
 	lines := slices.Concat(criteria(t.Criteria, a.Reviews), r.checks(t, a))
 	for _, v := range a.Reviews {
@@ -95,13 +101,16 @@ func criteria(asked []string, reviews []core.StepReview) (lines []string) {
 	return lines
 }
 
-// checks are the task's own, and those of the repository's that did not simply pass.
+// checks lists the task's own checks, and those of the repository's that failed or were flaky.
 func (r *report) checks(t *core.Task, a *core.Attempt) (lines []string) {
 	var tree core.Tree
 	if a.Work != nil {
 		tree = a.Work.Tree
 	}
 	commands := slices.Clone(t.Verification)
+	if t.Tests != nil {
+		commands = append(commands, t.Tests.Commands...)
+	}
 	for _, c := range a.Checks {
 		if (!c.Passed || c.Flaky) && !slices.Contains(commands, c.Command) {
 			commands = append(commands, c.Command)

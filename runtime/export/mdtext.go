@@ -30,7 +30,7 @@ func prose[T ~string](untrusted T, limit int) string {
 	done := 0
 	for _, span := range asCode.FindAllStringIndex(s, -1) {
 		if done > 0 && done == span[0] {
-			b.WriteByte(' ') // or the backticks of two would run together
+			b.WriteByte(' ') // Otherwise the backticks of two code spans would run together.
 		}
 		b.WriteString(escaper.Replace(s[done:span[0]]) + code(strings.Trim(s[span[0]:span[1]], "`")))
 		done = span[1]
@@ -65,15 +65,24 @@ func quote(untrusted string, size int) string {
 	return b.String()
 }
 
-// list is a list of as many items as fit in about size bytes. It says how many it leaves out.
+// list writes as many items as fit in about size bytes, and says how many it leaves out.
 func list[T any](items []T, size int, line func(T) string) string {
+	return listWithMore(items, 0, size, line)
+}
+
+// listWithMore is like list, for items of which some have been left out already.
+func listWithMore[T any](items []T, more, size int, line func(T) string) string {
 	var b strings.Builder
 	for i, item := range items {
 		next := line(item)
 		if b.Len()+len(next) > size {
-			return fmt.Sprintf("%s- and %d more\n", &b, len(items)-i)
+			more += len(items) - i
+			break
 		}
 		b.WriteString("- " + next + "\n")
+	}
+	if more > 0 {
+		fmt.Fprintf(&b, "- and %d more\n", more)
 	}
 	return b.String()
 }

@@ -87,6 +87,7 @@ func (g *rig) commit(parent core.Commit, files map[string]string) core.Point {
 }
 
 var eventTypes = map[string]core.EventType{
+	"ProofJudged":       "proof.judged",
 	"ArtifactStored":    "artifact.stored",
 	"RunStarted":        "run.started",
 	"RunEnded":          "run.ended",

@@ -51,7 +51,7 @@ func (l *Limiter) Close() {
 // Perform does an effect and returns its result, as [core.Effect] describes.
 func (l *Limiter) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
 	switch {
-	case e.Job != nil && e.Job.Check != nil:
+	case e.Job != nil && e.Job.RunsCommands():
 		return l.check(ctx, env, e)
 	case e.Steering != nil: // It goes to a turn that has its slot already.
 		return l.worker.Perform(ctx, env, e)

@@ -2,8 +2,10 @@ package proof
 
 import (
 	"context"
+	"slices"
 	"strings"
 
+	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/proof/filekind"
 )
 
@@ -13,63 +15,85 @@ var (
 		`(?:assert|expect|should|verify|check|must|snapshot|golden|raises|warns|panic|fail|unwrap)\w*!?[(<]|` +
 		`\b(?:assert|require|expect|is|qt)\.\w|\bt\.(?:is|not|true|false|ok|like|regex|same|match|\w*equal|throws)|` +
 		`^// (?:unordered )?output:`)
+	testHeading = lazy(`^(?:func Test.*\{|(?:async )?def test.*:|fn \w+\(\) \{|@Test|` +
+		`(?:it|test|describe)(?:\.each)?\(.*[{\[])$`)
 	stringLiteral = lazy(`"(?:[^"\\]|\\.)*"`)
-	namesTest     = lazy(`^(?:func Test.*\{|(?:async )?def test.*:|fn \w+\(\) \{|(?:it|test)\(.*\{|@Test)$`)
 	calledName    = lazy(`(\w+)!?\(`)
+	definedName   = lazy(`(?:\bdef|\bfunc|\bfn|\bfunction|\bconst|macro_rules!) (\w+)`)
 )
 
 // addsTestsWithoutAssertions reports whether the attempt declares new tests, and nothing that it adds to any test can
-// judge a result. A row in a table, a fixture, or a call of a helper in the same file may all do that.
+// judge a result. A row in an old table, a fixture, or a call of a helper in the same file may all do that.
 func (c *change) addsTestsWithoutAssertions(ctx context.Context) (bool, error) {
 	declares := false
 	for _, f := range c.files {
 		if f.kind == filekind.Test && !filekind.IsProgram(f.path) {
 			return false, nil
 		}
-		called := map[string]bool{}
-		newTestHunk := 0
-		for _, line := range f.testLines {
-			text := stringLiteral().ReplaceAllString(strings.TrimSpace(line.Text), `""`)
-			switch {
-			case !line.Added:
-			case namesTest().MatchString(text):
-				// A test's name may have a word such as "check" in it.
-				declares, newTestHunk = true, line.Hunk
-			case assertion().MatchString(text):
-				return false, nil
-			case line.Hunk != newTestHunk && strings.HasSuffix(text, ",") && len(strings.Fields(text)) > 1:
-				return false, nil
-			default:
-				for _, match := range calledName().FindAllStringSubmatch(text, -1) {
-					called[match[1]] = true
-				}
-			}
+		added := readAddedTests(f.testLines)
+		if added.judges {
+			return false, nil
 		}
-		usesHelper, err := c.definesTestHelper(ctx, f, called)
-		if usesHelper || err != nil {
+		declares = declares || added.declares
+		if len(added.calls) == 0 {
+			continue
+		}
+		after, err := c.read(ctx, c.job.At.Commit, f.path)
+		if err != nil || hasAssertingHelper(after.text, added.calls) {
 			return false, err
 		}
 	}
 	return declares, nil
 }
 
-var definedName = lazy(`(?:\bdef|\bfunc|\bfn|\bfunction|\bconst|macro_rules!) (\w+)`)
+// addedTests is what the lines that an attempt adds to one file's tests do.
+type addedTests struct {
+	declares, judges bool
+	calls            []string
+}
 
-// definesTestHelper reports whether the base's version of a file's tests defines one of the names.
-func (c *change) definesTestHelper(ctx context.Context, f *changedFile, names map[string]bool) (bool, error) {
-	if len(names) == 0 {
-		return false, nil
-	}
-	before, err := c.read(ctx, c.job.Base, f.path)
-	var rustTests map[int]bool
-	if f.oldRust != nil {
-		rustTests = f.oldRust.TestLines()
-	}
-	for i, line := range strings.Split(before.text, "\n") {
-		match := definedName().FindStringSubmatch(line)
-		if match != nil && names[match[1]] && (f.kind == filekind.Test || rustTests[i+1]) {
-			return true, nil
+func readAddedTests(lines []policy.ChangedLine) (added addedTests) {
+	hunkOfNewTest := 0
+	for _, line := range lines {
+		code := withoutStrings(line.Text)
+		isRow := strings.HasSuffix(code, ",") && len(strings.Fields(code)) > 1
+		switch {
+		case !line.Added:
+		case testHeading().MatchString(code):
+			// This case comes first because a test's name may have a word such as "check" in it.
+			added.declares, hunkOfNewTest = true, line.Hunk
+		case assertion().MatchString(code), isRow && line.Hunk != hunkOfNewTest:
+			added.judges = true
+		default:
+			for _, match := range calledName().FindAllStringSubmatch(code, -1) {
+				added.calls = append(added.calls, match[1])
+			}
 		}
 	}
-	return false, err
+	return added
+}
+
+func withoutStrings(line string) string {
+	return stringLiteral().ReplaceAllString(strings.TrimSpace(line), `""`)
+}
+
+// hasAssertingHelper reports whether a file defines a function with one of the names that has an assertion in it.
+func hasAssertingHelper(text string, names []string) bool {
+	helperIndent := -1
+	for line := range strings.Lines(text) {
+		code := withoutStrings(line)
+		indent := len(line) - len(strings.TrimLeft(line, " \t"))
+		// A helper ends at the next line that is indented no deeper, unless that line closes its parameters.
+		if code != "" && code[0] != ')' && indent <= helperIndent {
+			helperIndent = -1
+		}
+		match := definedName().FindStringSubmatch(code)
+		if helperIndent < 0 && match != nil && slices.Contains(names, match[1]) {
+			helperIndent = indent
+		}
+		if helperIndent >= 0 && assertion().MatchString(code) {
+			return true
+		}
+	}
+	return false
 }

@@ -3,7 +3,6 @@ package proof
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -68,10 +67,8 @@ func readChange(ctx context.Context, repo Repository, job core.ProofJob) (*chang
 }
 
 func (c *change) readLines(ctx context.Context, files map[string]*changedFile) error {
-	diff, writer := io.Pipe()
-	defer diff.Close()
-	go func() { writer.CloseWithError(c.repo.Edits(ctx, writer, c.job.Base, c.job.At.Commit)) }()
-	return policy.ReadChangedLines(diff, func(line policy.ChangedLine) {
+	span := core.Span{From: c.job.Base, To: c.job.At.Commit}
+	return readChangedLines(ctx, c.repo, span, func(line policy.ChangedLine) {
 		switch f := files[line.Path]; {
 		case f == nil:
 		case f.kind == filekind.Test:

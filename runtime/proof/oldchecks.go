@@ -11,16 +11,14 @@ import (
 )
 
 // tryOldChecks is the other half of the second experiment. If the attempt changes how the checks run, it runs them the
-// old way on the attempt's code and tests. It returns the mix of files that stands for the old way.
-func (e *experiments) tryOldChecks(ctx context.Context) (mix, error) {
-	old, err := e.findOldChecks(ctx)
-	if err != nil || len(old.altered) == 0 {
-		return mix{}, err
+// old way on the attempt's code and tests.
+func (e *experiments) tryOldChecks(ctx context.Context, old oldChecks) error {
+	if len(old.altered) == 0 {
+		return nil
 	}
-	e.result.AlteredChecks = old.altered
 	commit, err := e.change.commit(ctx, old.mix)
 	if err != nil {
-		return mix{}, err
+		return err
 	}
 	// Other verification commands may build or run the product, which the old files cannot be expected to do.
 	lines := slices.DeleteFunc(e.commands(), func(line string) bool {
@@ -28,12 +26,12 @@ func (e *experiments) tryOldChecks(ctx context.Context) (mix, error) {
 	})
 	failures, err := e.failuresAt(ctx, commit, lines)
 	if err != nil {
-		return mix{}, err
+		return err
 	}
 	for _, failure := range failures {
 		counts, err := e.confirmOldChecksFailure(ctx, commit, failure.Command, old.hidesFailures)
 		if err != nil {
-			return mix{}, err
+			return err
 		}
 		if counts {
 			e.result.OldChecksFailure = &failure
@@ -41,7 +39,7 @@ func (e *experiments) tryOldChecks(ctx context.Context) (mix, error) {
 			break
 		}
 	}
-	return old.mix, nil
+	return nil
 }
 
 // confirmOldChecksFailure rules out a flaky failure. It also rules out a verification command that fails on the base,

@@ -28,13 +28,15 @@ func (e *experiments) tryOldCode(ctx context.Context) error {
 			return err
 		}
 	}
-	e.result.OnlyMissingNames = len(failures) > 0
 	for _, failure := range failures {
 		e.result.FailedOnOldCode = append(e.result.FailedOnOldCode, failure.Command)
-		e.result.OnlyMissingNames = e.result.OnlyMissingNames && lacksNames(failure.Output)
 	}
 	if len(failures) == 0 {
 		e.result.EmbeddedTests = e.change.embeddedTests()
+		return nil
+	}
+	// An assertion that fails on the old code exists, even if it is in a helper that the added lines do not show.
+	if slices.ContainsFunc(failures, func(c core.CheckResult) bool { return failedAssertion().MatchString(c.Output) }) {
 		return nil
 	}
 	e.result.NoAssertions, err = e.change.addsTestsWithoutAssertions(ctx)

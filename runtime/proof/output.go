@@ -23,11 +23,7 @@ var (
 	// undefinedVariable is how a language without a compiler reports what a compiler would have refused.
 	undefinedVariable = lazy(`\b(?:NameError|UnboundLocalError|ReferenceError)\b`)
 
-	missingMember = lazy(`\b(?:ImportError|ModuleNotFoundError)\b|AttributeError: .* has no attribute|` +
-		`unexpected keyword argument|is not a (?:function|constructor)|Cannot find module|Failed to (?:load|resolve)|` +
-		`does not provide an export|\bNoMethodError\b|: (?:command )?not found`)
-
-	failedAssertion = lazy(`\bAssertionError\b|--- FAIL: |\bassertion .*failed`)
+	failedAssertion = lazy(`\bAssertionError\b|\bassertion .*failed`)
 
 	missingSource = lazy(`undefined reference to|Undefined symbols|undefined symbol|No rule to make target .*needed by`)
 
@@ -38,9 +34,4 @@ var (
 // didNotCompile reports whether a command's output shows that it failed before any test could judge the code.
 func didNotCompile(output string) bool {
 	return compilerError().MatchString(output) || undefinedVariable().MatchString(output)
-}
-
-// lacksNames reports whether a command's output shows only that the tests use something which does not exist.
-func lacksNames(output string) bool {
-	return (didNotCompile(output) || missingMember().MatchString(output)) && !failedAssertion().MatchString(output)
 }

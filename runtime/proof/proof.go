@@ -21,7 +21,7 @@ type Repository interface {
 
 // Workspace is a checkout in which the attempt's dependencies are installed.
 type Workspace interface {
-	// Reset puts a commit's files on disk, and removes what earlier commands left. It installs nothing.
+	// Reset puts a commit's files on disk. It installs nothing, and it may leave build caches in place.
 	Reset(ctx context.Context, commit core.Commit) error
 	// Overwrite replaces a file's content, in such a way that no build cache takes it for the earlier content.
 	Overwrite(path, content string) error
@@ -55,19 +55,24 @@ func Run(ctx context.Context, job core.ProofJob, repo Repository, workspace Work
 		return core.ProofResult{}, err
 	}
 	e := &experiments{job: job, change: change, workspace: workspace}
-	oldChecks, err := e.tryOldChecks(ctx)
+	oldChecks, err := e.findOldChecks(ctx)
 	if err != nil {
 		return e.result, err
 	}
-	err = e.tryOldTests(ctx, oldChecks)
-	if err != nil || !job.NewBehaviour {
-		return e.result, err
+	e.result.AlteredChecks = oldChecks.altered
+	// The old code goes first, so that it cannot pass on what a build of the new code has left behind.
+	if job.NewBehaviour {
+		err = e.tryOldCode(ctx)
 	}
-	err = e.tryOldCode(ctx)
-	if err != nil {
-		return e.result, err
+	if err == nil {
+		err = e.tryOldChecks(ctx, oldChecks)
 	}
-	err = e.tryFaults(ctx)
+	if err == nil {
+		err = e.tryOldTests(ctx, oldChecks.mix)
+	}
+	if err == nil {
+		err = e.tryFaults(ctx)
+	}
 	return e.result, err
 }
 

@@ -297,3 +297,27 @@ func TestNothingIsRunThatIsKnownAlready(t *testing.T) {
 		t.Errorf("ran %q, although the old code with the same tests is the base, where the check passed", c.commands)
 	}
 }
+
+func TestUntestedLinesFollowLaterChanges(t *testing.T) {
+	dir := gittest.New(t)
+	base, tried := dir.Head(), dir.Commit("printf 'a\\nb\\nc\\nd\\n' > f; touch gone")
+	tip := dir.Commit("printf 'x\\ny\\na\\nB\\nc\\nz\\nd\\n' > f; rm gone")
+	repo, err := workspace.Open(t.Context(), dir.Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := func(numbers ...int) (all []core.UntestedLine) {
+		for _, n := range numbers {
+			all = append(all, core.UntestedLine{SourceLine: core.SourceLine{Path: "f", Line: n}})
+		}
+		return all
+	}
+	job := core.NetDiffJob{
+		Span:     core.Span{From: base, To: tip},
+		Untested: []core.LinesAt{{Commit: tried, Lines: lines(1, 2, 3, 4)}},
+	}
+	net, err := proof.NetDiff(t.Context(), job, repo)
+	if err != nil || len(net.Changes) != 1 || !slices.Equal(net.Untested, lines(3, 5, 7)) {
+		t.Errorf("got %+v, %v", net, err)
+	}
+}

@@ -15,6 +15,7 @@ import (
 func schemaFor[A any]() *jsonschema.Schema {
 	s, err := jsonschema.For[A](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[core.Verdict]():    enum(core.Approved, core.Rejected, core.Escalated),
+		reflect.TypeFor[core.TaskKind]():   enum(core.TaskKinds()...),
 		reflect.TypeFor[core.WaitMode]():   enum(core.Immediate, core.AfterAll),
 		reflect.TypeFor[core.EventType]():  enum(core.Topics...),
 		reflect.TypeFor[json.RawMessage](): {Type: "object"},

@@ -18,10 +18,11 @@ var (
 		core.Reviewer,
 		core.Guardian,
 		core.Summarizer,
+		core.Tester,
 	}
 	planners  = []core.Role{core.Planner, coordinator}
 	overseers = []core.Role{core.Planner, coordinator, core.Guardian}
-	reporters = []core.Role{coordinator, core.Executor, core.Developer, core.Summarizer}
+	reporters = []core.Role{coordinator, core.Executor, core.Developer, core.Summarizer, core.Tester}
 	judges    = []core.Role{core.Reviewer, core.Guardian}
 )
 

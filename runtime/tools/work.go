@@ -90,6 +90,9 @@ func requestScope(c *call, request core.RequestScope) (string, error) {
 }
 
 func submitReview(c *call, review core.Review) (string, error) {
+	if err := c.checkLines(review.Findings); err != nil {
+		return "", err
+	}
 	return c.tell(review, "Your verdict is recorded. End your turn now.")
 }
 

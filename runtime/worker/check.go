@@ -31,6 +31,7 @@ func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, erro
 	}
 	for _, line := range job.Commands {
 		check := command{line: line, kind: sandbox.Check, timeout: e.Environment.Timeout, rec: c.rec}
+		check.script = showingPipedOutput(line)
 		if hook := core.HookOf(line); hook != "" && job.Hooks != nil {
 			check.script, err = c.hookScript(ctx, hook, *job.Hooks)
 			if err != nil {

@@ -67,6 +67,10 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	timer := time.AfterFunc(c.timeout, func() {
+		if c.timeout < ws.currentRequest().Environment.Timeout {
+			stop(fmt.Errorf("%w after %s", errTimedOut, c.timeout.Round(time.Second)))
+			return
+		}
 		stop(fmt.Errorf("%w after %s, which is limits.check", errTimedOut, c.timeout))
 	})
 	defer timer.Stop()
@@ -103,7 +107,8 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	if c.rec != nil {
 		c.rec.notice(result.Headline())
 	}
-	err = ws.w.keepLog(&result, log)
+	// The failures that small faults cause are expected, and there can be hundreds of them.
+	err = ws.w.keepLog(&result, log, !c.isolated)
 	if !result.Passed {
 		result.Refused = p.Refused(c.line + "\n" + result.Output)
 	}
@@ -118,7 +123,7 @@ func ending(exit proc.Exit, cut error) string {
 }
 
 // keepLog puts the part of a log that matters in the result, and a failure's whole log in an artifact.
-func (w *Worker) keepLog(result *core.CheckResult, log *os.File) error {
+func (w *Worker) keepLog(result *core.CheckResult, log *os.File, storeWhole bool) error {
 	size, err := log.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
@@ -133,7 +138,7 @@ func (w *Worker) keepLog(result *core.CheckResult, log *os.File) error {
 	}
 	excerpt, err := text.Excerpt(io.NewSectionReader(log, 0, size), failedExcerpt)
 	result.Output = strings.TrimSpace(excerpt)
-	if err != nil || size <= failedExcerpt {
+	if err != nil || size <= failedExcerpt || !storeWhole {
 		return err
 	}
 	result.Log = &core.Artifact{Name: "log of " + text.Line(result.Command, 80)}

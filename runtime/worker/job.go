@@ -8,6 +8,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/proof"
 	"github.com/muster/muster/runtime/workspace"
 )
 
@@ -15,6 +16,12 @@ func (w *Worker) job(ctx context.Context, e request) (end core.JobEnded, err err
 	switch job := e.Job; {
 	case job.Check != nil:
 		end.Checks, err = w.check(ctx, e)
+	case job.Proof != nil:
+		end.Proof, err = w.prove(ctx, e)
+	case job.Overlay != nil:
+		end.Snapshot, err = w.overlay(ctx, e)
+	case job.NetDiff != nil:
+		end.NetDiff, err = proof.NetDiff(ctx, *job.NetDiff, w.Repo)
 	case job.Merge != nil:
 		end.Point, end.Conflicts, err = w.merge(ctx, e)
 	case job.Advance != nil:

@@ -58,9 +58,13 @@ func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 		end.Message = strings.TrimSpace(err.Error() + "\n" + end.Message)
 		s.rec.notice(err.Error())
 	}
-	if s.spec.Role.Writes() && !end.Unsent {
+	if (s.spec.Role.Writes() || s.spec.Role.HasTrial()) && !end.Unsent {
 		name := string(s.spec.Agent) + "." + strconv.Itoa(end.Turn)
-		end.Snapshot, err = s.workspace.snapshot(context.WithoutCancel(ctx), e.Process.Workspace, name)
+		snapshot := s.workspace.snapshot
+		if s.spec.Role.HasTrial() {
+			snapshot = s.workspace.trialSnapshot
+		}
+		end.Snapshot, err = snapshot(context.WithoutCancel(ctx), e.Process.Workspace, name)
 		if err != nil {
 			slog.Error("committing a turn", "agent", s.spec.Agent, "err", err) // the core asks again before it judges
 		}

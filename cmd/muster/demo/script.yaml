@@ -25,6 +25,7 @@ rules:
               - id: docs
                 title: Explain discount codes
                 objective: Add a section on discount codes to README.md. With SAVE10, the sample basket comes to $19.75.
+                kind: docs
                 agent: exec_doc
                 scope: [README.md]
                 acceptance_criteria: [The example in README.md is what the till prints]
@@ -68,6 +69,7 @@ rules:
               - id: docs
                 title: Explain discount codes
                 objective: Add a section on discount codes to README.md, with an example.
+                kind: docs
                 agent: exec_doc
                 scope: [README.md]
                 acceptance_criteria: [The example in README.md is what the till prints]
@@ -284,7 +286,28 @@ rules:
       - usage: {used: 12900, size: 200000, usd: 0.01, input: 1600, output: 300}
       - call: {tool: report_to_parent, args: {success: true, summary: "Explained both codes, with an example that adds up."}}
 
-  # The task "till" follows the person's answer.
+  # The task "till" follows the person's answer. Its first test passes without its change, so muster sends it back.
+  - role: executor
+    task: till
+    contains: Why your work came back
+    steps:
+      - think: "My test gives the till no code and no region, so the old till passes it too."
+      - say: "That test proved nothing. I am adding one for a code and one for a region."
+      - write:
+          path: tests/till.sh
+          text: |
+            expect '$21.95' sh till.sh < basket.txt
+            expect '$19.75' sh till.sh SAVE10 < basket.txt
+            expect '$22.83' sh till.sh '' NY < basket.txt
+      - run: {command: sh test.sh, ask: true}
+      - usage: {used: 19100, size: 200000, usd: 0.02, input: 1500, output: 300}
+      - call:
+          tool: report_to_parent
+          args:
+            success: true
+            summary: The till takes a code and a region.
+            risks: [No test gives a code and a region together.]
+
   - role: executor
     task: till
     contains: Tax the full price
@@ -301,11 +324,11 @@ rules:
             price=$(discounted "$full" "${1-}")
             total=$(taxed "$full" "${2-}")
             money $((total - full + price))
-      - write:
+      - &weak-till-test
+        write:
           path: tests/till.sh
           text: |
-            expect '$19.75' sh till.sh SAVE10 < basket.txt
-            expect '$20.63' sh till.sh SAVE10 NY < basket.txt
+            expect '$21.95' sh till.sh < basket.txt
       - &till-end
         run: {command: sh test.sh, ask: true}
         call: {tool: report_to_parent, args: {success: true, summary: The till takes a code and a region.}}
@@ -325,11 +348,7 @@ rules:
             price=$(discounted "$(subtotal)" "${1-}")
             total=$(taxed "$price" "${2-}")
             money "$total"
-      - write:
-          path: tests/till.sh
-          text: |
-            expect '$19.75' sh till.sh SAVE10 < basket.txt
-            expect '$20.54' sh till.sh SAVE10 NY < basket.txt
+      - *weak-till-test
       - *till-end
 
   - role: executor

@@ -23,6 +23,7 @@ func Settings(workflow string) core.Settings {
 	for name, role := range map[string]core.Role{
 		"planner": core.Planner, "code": core.Executor, "doc": core.Executor, "developer": core.Developer,
 		"reviewer": core.Reviewer, "security": core.Reviewer, "guardian": core.Guardian, "summarizer": core.Summarizer,
+		"tester": core.Tester,
 	} {
 		s.Profiles[name] = core.Profile{Role: role, Backend: core.Backend{Provider: "one"}, Timeout: 30 * time.Minute}
 	}

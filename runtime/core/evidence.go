@@ -1,0 +1,318 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/proof/filekind"
+	"github.com/muster/muster/runtime/text"
+)
+
+// maxEvidenceFiles bounds the files that the evidence lists by name.
+const maxEvidenceFiles = 200
+
+// Evidence is what muster itself knows of a run's merged work. `status`, the UI and the report all open with it.
+type Evidence struct {
+	// Files lists the changed files by path, and MoreFiles counts those for which there was no room.
+	Files     []Change `json:"files,omitempty"`
+	MoreFiles int      `json:"more_files,omitempty"`
+	// NowPassing lists the checks that fail without the work and pass with it.
+	NowPassing []string `json:"now_passing,omitempty"`
+	// Unproven lists the tasks whose tests were not shown to notice their change.
+	Unproven []EvidenceItem `json:"unproven,omitempty"`
+	// Untested lists the changed lines in which a fault went unnoticed, and NotTried says where none could be tried.
+	Untested []UntestedLine `json:"untested,omitempty"`
+	NotTried []EvidenceItem `json:"not_tried,omitempty"`
+	// Touched lists the existing tests and the build files that were changed.
+	Touched []EvidenceItem `json:"touched,omitempty"`
+	// Risks and Questions are the executors' own words.
+	Risks     []EvidenceItem `json:"risks,omitempty"`
+	Questions []EvidenceItem `json:"open_questions,omitempty"`
+	// Exceptions lists overrides, waivers, and whatever else weakens the result.
+	Exceptions []EvidenceItem `json:"exceptions,omitempty"`
+}
+
+// EvidenceItem is one entry of the evidence. Both fields are untrusted text, and either may be empty.
+type EvidenceItem struct {
+	// Code is a path, a command, a flag or a task's id.
+	Code string `json:"code,omitempty"`
+	Text string `json:"text,omitempty"`
+}
+
+// EvidenceSection is a titled part of the evidence, ready to be shown.
+type EvidenceSection struct {
+	Title string
+	// Warning says that the items are reasons to look more closely.
+	Warning bool
+	Items   []EvidenceItem
+	// More counts further items that the evidence does not hold.
+	More int
+}
+
+// Sections returns the parts of the evidence that are not empty, in the order in which they are shown.
+func (e Evidence) Sections() []EvidenceSection {
+	var files, passing, untested []EvidenceItem
+	for _, c := range e.Files {
+		files = append(files, EvidenceItem{Code: c.Path, Text: fmt.Sprintf("+%d -%d", c.Added, c.Removed)})
+	}
+	for _, command := range e.NowPassing {
+		passing = append(passing, EvidenceItem{Code: command})
+	}
+	for _, line := range e.Untested {
+		untested = append(untested, EvidenceItem{Code: line.String(), Text: line.Fault + " went unnoticed"})
+	}
+	return filter([]EvidenceSection{
+		{Title: "Changed files", Items: files, More: e.MoreFiles},
+		{Title: "Checks that went from failing to passing", Items: passing},
+		{Title: "Unproven tasks", Warning: true, Items: e.Unproven},
+		{Title: "Changed lines that no test notices", Warning: true, Items: untested},
+		{Title: "Not tried with small faults", Items: e.NotTried},
+		{Title: "Existing tests and build files that were touched", Warning: true, Items: e.Touched},
+		{Title: "Risks, in the executors' words", Warning: true, Items: e.Risks},
+		{Title: "Open questions, in the executors' words", Warning: true, Items: e.Questions},
+		{Title: "Overrides, waivers and other exceptions", Warning: true, Items: e.Exceptions},
+	}, func(s EvidenceSection) bool { return len(s.Items) > 0 })
+}
+
+// EvidenceOf gathers the evidence on everything that a run has merged so far.
+func EvidenceOf(r *Run) Evidence {
+	var e Evidence
+	e.addChanges(r)
+	for _, t := range provenTasks(r) {
+		e.addProof(r, t)
+	}
+	for _, t := range r.Tasks {
+		if a := t.Attempt(); t.Stage == TaskDone && a != nil {
+			e.addTouched(t, a)
+			e.addDoubts(r, t, a.Report)
+		}
+	}
+	// These failed on the base, and a person asked for them to be fixed.
+	deferred := r.unwaived(r.Deferred)
+	e.NowPassing = union(e.NowPassing, except(deferred, r.notYetPassed(r.Tip.Tree, deferred)))
+	e.NowPassing = except(e.NowPassing, except(e.NowPassing, r.FinalChecks()))
+	e.Touched, e.Risks, e.Questions = union(e.Touched), union(e.Risks), union(e.Questions)
+	e.Exceptions = slices.Concat(runExceptions(r), taskExceptions(r))
+	return e
+}
+
+func (e *Evidence) addChanges(r *Run) {
+	var all []Change
+	if net := r.NetDiff; net != nil && net.Span == r.Diff() {
+		all, e.Untested = net.Changes, net.Untested
+	} else {
+		sums := map[string]Change{}
+		for _, t := range r.Tasks {
+			for _, c := range mergedChanges(t) {
+				sum := sums[c.Path]
+				sums[c.Path] = Change{Path: c.Path, Added: sum.Added + c.Added, Removed: sum.Removed + c.Removed}
+			}
+		}
+		all = slices.SortedFunc(maps.Values(sums), func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
+		for _, at := range untestedLines(r) {
+			e.Untested = append(e.Untested, at.Lines...)
+		}
+	}
+	e.Files = all[:min(len(all), maxEvidenceFiles)]
+	e.MoreFiles = len(all) - len(e.Files)
+}
+
+func (e *Evidence) addProof(r *Run, t *Task) {
+	if proof := ProofOf(r, t); proof.State == ProofUnproven {
+		e.Unproven = append(e.Unproven, EvidenceItem{Code: string(t.ID), Text: proof.Reason})
+	}
+	result := t.Attempt().Experiments
+	if result == nil {
+		return
+	}
+	e.NowPassing = append(e.NowPassing, result.FailedOnOldCode...)
+	if result.Faults.Incomplete != "" {
+		e.NotTried = append(e.NotTried, EvidenceItem{Code: string(t.ID), Text: result.Faults.Incomplete})
+	}
+}
+
+// addTouched lists what the experiments found, and then the other tests and build files that lost lines.
+func (e *Evidence) addTouched(t *Task, a *Attempt) {
+	result := valueOr(a.Experiments, ProofResult{})
+	listed := map[string]bool{}
+	add := func(file, code, text string) {
+		listed[file] = true
+		e.Touched = append(e.Touched, EvidenceItem{Code: code, Text: text})
+	}
+	for _, moved := range result.Expectations {
+		add(moved.Path, moved.String(), "the old tests fail; "+moved.Describe())
+	}
+	for _, file := range result.AlteredTests {
+		if !listed[file] {
+			add(file, file, "altered; the old tests "+passOrFail(result.OldTestsFailure))
+		}
+	}
+	for _, file := range result.AlteredChecks {
+		add(file, file, "changes how the checks run; run the old way, they "+passOrFail(result.OldChecksFailure))
+	}
+	for _, c := range filter(mergedChanges(t), func(c Change) bool { return !listed[c.Path] }) {
+		switch kind := filekind.Of(c.Path); {
+		case kind == filekind.Test && c.Removed > 0 && a.Experiments == nil:
+			add(c.Path, c.Path, "altered")
+		case kind == filekind.CheckConfig || kind == filekind.Manifest:
+			add(c.Path, c.Path, "")
+		}
+	}
+}
+
+func passOrFail(failure *CheckResult) string {
+	if failure == nil {
+		return "still pass"
+	}
+	return "fail"
+}
+
+// Describe says how the place read before, and how it reads now.
+func (m MovedExpectation) Describe() string {
+	switch {
+	case m.Old == "":
+		return "added `" + m.New + "`"
+	case m.New == "":
+		return "removed `" + m.Old + "`"
+	}
+	return "was `" + m.Old + "`, is now `" + m.New + "`"
+}
+
+func (e *Evidence) addDoubts(r *Run, t *Task, report *Report) {
+	if report == nil {
+		return
+	}
+	id := textIf(len(r.Tasks) > 1, string(t.ID))
+	for _, risk := range report.Risks {
+		e.Risks = append(e.Risks, EvidenceItem{Code: id, Text: risk})
+	}
+	for _, question := range report.OpenQuestions {
+		e.Questions = append(e.Questions, EvidenceItem{Code: id, Text: question})
+	}
+}
+
+// runExceptions explains the run's flags.
+func runExceptions(r *Run) (items []EvidenceItem) {
+	add := func(flag Flag, text string) { items = append(items, EvidenceItem{Code: string(flag), Text: text}) }
+	for _, o := range r.Overrides {
+		by, what := strings.TrimPrefix(string(o.By), "person:"), "the result"
+		if o.Task != "" {
+			what = "task " + string(o.Task)
+		}
+		add(Overridden, fmt.Sprintf("%s accepted %s in spite of this: %s", by, what, o.What)+
+			textIf(o.Why != "", " (Their reason: "+o.Why+")"))
+	}
+	for _, command := range r.Waived {
+		if slices.Contains(r.WaivedOnWork, command) {
+			add(Waiver, "`"+command+"` failed on this run's work, and a person accepted that.")
+		} else {
+			add(Waiver, "`"+command+"` failed before the work began, and a person chose not to count it.")
+		}
+	}
+	for _, flag := range r.Flags() {
+		switch flag {
+		case Unchecked:
+			add(flag, "The run has no check, so nothing shows that the result works.")
+		case Partial:
+			add(flag, "These tasks were not merged: "+taskIDs(r, func(t *Task) bool { return t.Stage != TaskDone })+".")
+		case Unconfined:
+			add(flag, "The agents could write wherever the user can.")
+		}
+	}
+	return items
+}
+
+// taskExceptions explains the tasks' flags, and names the checks and tests that no longer count for them.
+func taskExceptions(r *Run) (items []EvidenceItem) {
+	for _, flag := range []Flag{Empty, Flaky, SuspectedTimeout} {
+		// With the proof off, an empty change has no flag, but the evidence must still say so.
+		ids := taskIDs(r, func(t *Task) bool { return slices.Contains(t.Flags, flag) || (flag == Empty && t.endedEmpty()) })
+		if ids != "" {
+			items = append(items, EvidenceItem{Code: string(flag), Text: "Task " + ids + ": " + flag.Meaning() + "."})
+		}
+	}
+	for _, t := range r.Tasks {
+		for _, command := range t.Retired {
+			note := fmt.Sprintf("A later plan dropped the check `%s` of task %s.", command, t.ID)
+			items = append(items, EvidenceItem{Code: "retired", Text: note})
+		}
+		if t.Stage == TaskDone && t.Tests != nil && t.Attempt().dispute() != "" {
+			note := fmt.Sprintf("The reviewer of task %s let the executor set the tester's tests aside, for this reason: %s",
+				t.ID, t.Attempt().dispute())
+			items = append(items, EvidenceItem{Code: "disputed", Text: note})
+		}
+	}
+	return items
+}
+
+// endedEmpty reports whether a task is done although it has produced nothing.
+func (t *Task) endedEmpty() bool {
+	return t.Stage == TaskDone && t.Merged == nil && t.Attempt() != nil && !t.Attempt().hasArtifacts()
+}
+
+func (a *Attempt) hasArtifacts() bool { return a.Report != nil && len(a.Report.Artifacts) > 0 }
+
+func taskIDs(r *Run, match func(*Task) bool) string {
+	var ids []string
+	for _, t := range filter(r.Tasks, match) {
+		ids = append(ids, string(t.ID))
+	}
+	return shortList(ids)
+}
+
+var flagMeanings = map[Flag]string{
+	Flaky:            "a check failed and then passed",
+	SuspectedTimeout: "the executor ran out of time",
+	Overridden:       "a person accepted work that had been halted",
+	Unproven:         "the tests were not shown to notice the change",
+	TestsChanged:     "the tests or checks as they were before fail on the new code",
+	Empty:            "the change is empty, so nothing was merged",
+}
+
+// Meaning explains a task's flag in a few words.
+func (f Flag) Meaning() string { return flagMeanings[f] }
+
+// maxTitle is the length, in characters, at which forges cut a title short.
+const maxTitle = 72
+
+// TitleOf returns one line that names a run's whole change, as the title of a pull request does.
+func TitleOf(r *Run) string {
+	tasks := filter(r.Tasks, func(t *Task) bool { return t.Revises == "" && t.Join == nil && !t.Stage.abandoned() })
+	// Without a planner, a task's title is only the start of the goal.
+	planned := len(tasks) > 0 && r.Settings.Workflow.Planner != ""
+	goal, _, _ := strings.Cut(strings.TrimLeft(r.Goal, "# \t\r\n"), "\n")
+	goal, _, _ = strings.Cut(goal, ". ")
+	goal = strings.TrimSuffix(strings.TrimSpace(goal), ".")
+	switch {
+	case r.PlanTitle != "":
+		return text.Line(r.PlanTitle, 2*maxTitle)
+	case planned && len(tasks) == 1:
+		return text.Line(tasks[0].Title, 2*maxTitle)
+	case planned && len(goal) > maxTitle:
+		return text.Line(tasks[0].Title, maxTitle) + ", and " + plural(len(tasks)-1, "more change")
+	}
+	return text.Line(goal, maxTitle)
+}
+
+// summaryIsAgents reports whether the summary of an ended run is what one of its agents wrote.
+func summaryIsAgents(r *Run) bool {
+	if r.State != Done {
+		return false
+	}
+	reviewed := r.Final != nil &&
+		slices.ContainsFunc(r.Final.Reviews, func(v StepReview) bool { return v.Summary == r.Summary })
+	return reviewed || slices.ContainsFunc(r.Agents, func(a *Agent) bool {
+		return a.Report != nil && a.Report.Summary == r.Summary
+	})
+}
+
+// SummaryTitle is the heading under which a run's summary is shown. It says if the words are an agent's.
+func (s Status) SummaryTitle() string {
+	if s.SummaryByAgent {
+		return "The agent's summary"
+	}
+	return "Outcome"
+}

@@ -1,0 +1,79 @@
+package core
+
+// NetDiffJob works out what a run has changed in all. The tasks' own lists of changes add up to that only while no file
+// is changed twice.
+type NetDiffJob struct {
+	Span
+	// Untested lists untested lines, whose numbers must be brought up to date with later changes to their files.
+	Untested []LinesAt `json:"untested,omitempty"`
+}
+
+// LinesAt is a list of lines whose numbers count in one commit.
+type LinesAt struct {
+	Commit Commit         `json:"commit"`
+	Lines  []UntestedLine `json:"lines"`
+}
+
+// NetDiff is the result of a [NetDiffJob].
+type NetDiff struct {
+	Span
+	Changes []Change `json:"changes,omitempty"`
+	// Untested leaves out the lines that have been changed or removed since they were tried.
+	Untested []UntestedLine `json:"untested,omitempty"`
+}
+
+// netDiffJob returns the job for a run whose tasks have all ended. It is nil if the tasks' own changes say enough.
+func netDiffJob(r *Run) *NetDiffJob {
+	if !r.Settings.Proof {
+		return nil
+	}
+	changed, parents := map[string]bool{}, map[Commit]bool{r.Tip.Commit: true}
+	needed := false
+	merged := filter(r.Tasks, func(t *Task) bool { return t.Merged != nil })
+	for _, t := range merged {
+		parents[t.Merged.From] = true
+		for _, c := range mergedChanges(t) {
+			needed = needed || changed[c.Path]
+			changed[c.Path] = true
+		}
+	}
+	// If the merged commits do not form one line from the base to the tip, a person has added commits of their own.
+	needed = needed || !parents[r.Base.Commit]
+	for _, t := range merged {
+		needed = needed || !parents[t.Merged.To]
+	}
+	if !needed {
+		return nil
+	}
+	return &NetDiffJob{Span: r.Diff(), Untested: untestedLines(r)}
+}
+
+func mergedChanges(t *Task) []Change {
+	if a := t.Attempt(); t.Merged != nil && t.Join == nil && a != nil && a.Work != nil {
+		return a.Work.Changes
+	}
+	return nil
+}
+
+// untestedLines returns the untested lines of each merged task. A revision's proof replaces that of what it revises.
+func untestedLines(r *Run) (all []LinesAt) {
+	for _, t := range provenTasks(r) {
+		if a := t.Attempt(); a.Experiments != nil && len(a.Experiments.Faults.Untested) > 0 {
+			all = append(all, LinesAt{Commit: a.Work.Commit, Lines: a.Experiments.Faults.Untested})
+		}
+	}
+	return all
+}
+
+// provenTasks returns the done tasks whose proofs describe the run's result.
+func provenTasks(r *Run) []*Task {
+	replaced := map[*Task]bool{}
+	for _, t := range r.Tasks {
+		if t.Merged != nil && t.Kind.NeedsProof() {
+			for _, earlier := range revisedBy(r, t) {
+				replaced[earlier] = true
+			}
+		}
+	}
+	return filter(r.Tasks, func(t *Task) bool { return t.Stage == TaskDone && t.Attempt() != nil && !replaced[t] })
+}

@@ -1,0 +1,313 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/proof/filekind"
+)
+
+// ProofState says whether an attempt's tests were shown to notice its change.
+type ProofState string
+
+// The states of a proof.
+const (
+	ProofProven    ProofState = "proven"
+	ProofUnproven  ProofState = "unproven"
+	ProofNotNeeded ProofState = "not_needed"
+)
+
+// minFaults is how many faults must go unnoticed, with none noticed, to make an attempt unproven.
+const minFaults = 3
+
+// ProofJudged records what follows from the experiments on an attempt.
+type ProofJudged struct {
+	State ProofState `json:"state"`
+	// Reason says why the attempt is unproven.
+	Reason string `json:"reason,omitempty"`
+	Flags  []Flag `json:"flags,omitempty"`
+}
+
+func (f ProofJudged) apply(r *Run, e Event) {
+	t := r.Task(e.Task)
+	t.Attempt().Proof = &f
+	t.Flags = union(t.Flags, f.Flags)
+}
+
+// proofFlags are the flags that describe one attempt. They are removed when the next is submitted.
+var proofFlags = []Flag{Unproven, TestsChanged, Empty}
+
+// AttemptReturned records that an attempt goes back to its executor for a test that notices its change. It is not a
+// rejection, and the executor continues the same attempt.
+type AttemptReturned struct {
+	Reason string `json:"reason"`
+}
+
+func (f AttemptReturned) apply(r *Run, e Event) {
+	t := r.Task(e.Task)
+	t.ReturnedForProof = true
+	a := t.Attempt()
+	a.OwnTree, a.NextFiles = "", ""
+	a.Returned, a.Work, a.Checks, a.Experiments = f.Reason, nil, nil, nil
+	t.Executor().AssignmentTime = 0
+	r.setAttemptStage(t, TaskRunning)
+}
+
+// proofRules run the experiments on an attempt that has passed its checks, and decide what follows from them.
+type proofRules struct {
+	*decision
+	jobs     *jobRules
+	agents   *agentRules
+	attempts *attemptRules
+}
+
+// start starts the experiments, or judges the attempt at once if there are none to run.
+func (p *proofRules) start(t *Task) {
+	attempt := t.Attempt()
+	if !p.run.Settings.Proof || t.Join != nil {
+		p.attempts.nextStep(t)
+		return
+	}
+	job := p.experiments(t)
+	hasCommands := len(job.Verification)+len(job.Checks) > 0
+	isEmpty := len(attempt.Work.Changes) == 0
+	switch {
+	case isEmpty && attempt.hasArtifacts():
+		p.conclude(t, ProofJudged{State: ProofNotNeeded})
+	case isEmpty && job.NewBehaviour && hasCommands:
+		p.notShown(t, "The attempt changes no file.", Empty)
+	case isEmpty && job.NewBehaviour:
+		p.conclude(t, ProofJudged{State: ProofUnproven, Reason: "The attempt changes no file.", Flags: []Flag{Empty}})
+	case isEmpty:
+		p.conclude(t, ProofJudged{State: ProofNotNeeded, Flags: []Flag{Empty}})
+	case hasCommands:
+		p.jobs.start(t, Job{Proof: &job})
+	case job.NewBehaviour:
+		p.conclude(t, ProofJudged{State: ProofUnproven, Reason: "It has no check, so nothing shows that it works."})
+	default:
+		p.conclude(t, ProofJudged{State: ProofNotNeeded})
+	}
+}
+
+// experiments describes the job for a task's attempt. A revision is proven together with the task that it revises.
+func (p *proofRules) experiments(t *Task) ProofJob {
+	attempt := t.Attempt()
+	job := ProofJob{
+		Base:         attempt.Base,
+		At:           attempt.Work.Point,
+		Verification: p.run.unwaived(t.ownChecks()),
+		Checks:       filter(p.run.checksOf(t), func(c string) bool { return slices.Contains(p.run.Checks, c) }),
+		NewBehaviour: t.Kind.NeedsProof(),
+		FaultTime:    p.run.Settings.Limits.Proof,
+	}
+	if earlier := revisedBy(p.run, t); len(earlier) > 0 {
+		job.Base = earlier[0].Merged.From
+		for _, part := range append(earlier, t) {
+			for _, c := range part.Attempt().Work.Changes {
+				job.Paths = append(job.Paths, c.Path)
+			}
+		}
+		job.Paths = union(job.Paths)
+	}
+	for _, base := range []Point{p.run.Base.Point, p.run.Tip} {
+		if base.Commit == job.Base {
+			all := union(job.Verification, job.Checks)
+			job.PassedOnBase = except(all, p.run.notYetPassed(base.Tree, all))
+		}
+	}
+	for _, c := range attempt.Checks {
+		put(&job.Took, c.Command, c.Took.Round(time.Millisecond))
+	}
+	return job
+}
+
+// revisedBy returns the merged task that a revision revises, followed by its earlier revisions.
+func revisedBy(r *Run, t *Task) []*Task {
+	if t.Revises == "" {
+		return nil
+	}
+	return filter(r.Tasks, func(other *Task) bool {
+		return other.Merged != nil && other.Number < t.Number && (other.ID == t.Revises || other.Revises == t.Revises)
+	})
+}
+
+// finished acts on the results of the experiments.
+func (p *proofRules) finished(t *Task, result *ProofResult) {
+	if why := p.unforeseenCheckChange(t, result); why != nil {
+		p.attempts.reject(t, *why, FailAsk)
+		return
+	}
+	var flags []Flag
+	if result.OldTestsFailure != nil || result.OldChecksFailure != nil {
+		flags = []Flag{TestsChanged}
+	}
+	weakness := result.weakness()
+	switch {
+	case !t.Kind.NeedsProof():
+		p.conclude(t, ProofJudged{State: ProofNotNeeded, Flags: flags})
+	case len(result.FailedOnOldCode) == 0 && len(result.EmbeddedTests) == 0:
+		p.notShown(t, "Every check still passes when the change to the code is undone.", flags...)
+	case weakness != "":
+		p.conclude(t, ProofJudged{State: ProofUnproven, Reason: weakness, Flags: append(flags, Unproven)})
+	default:
+		p.conclude(t, ProofJudged{State: ProofProven, Flags: flags})
+	}
+}
+
+// weakness says why tests that need the change still do not prove it. It is empty if they do.
+func (r *ProofResult) weakness() string {
+	switch {
+	case r.Faults.Noticed == 0 && r.Faults.Tried >= minFaults:
+		return fmt.Sprintf("The tests noticed none of %d small faults in the changed lines.", r.Faults.Tried)
+	case r.NoAssertions:
+		return "The new tests call the code, but none of them has an assertion."
+	case len(r.EmbeddedTests) > 0 && r.Faults.Noticed == 0:
+		return "The tests in " + shortList(r.EmbeddedTests) + " cannot be run on the old code, and noticed no fault."
+	}
+	return ""
+}
+
+// notShown sends the work back the first time that nothing fails without it. After that it goes on as unproven.
+func (p *proofRules) notShown(t *Task, reason string, flags ...Flag) {
+	// Work that the executor did not hand in itself, or that a person has accepted, does not go back.
+	canGoBack := !t.Attempt().TimedOut && t.Attempt().Report != nil && !slices.Contains(t.Flags, Overridden)
+	if canGoBack && !t.ReturnedForProof {
+		p.onTask(t, AttemptReturned{Reason: reason})
+		p.agents.requestPrompt(t.Executor(), Assignment)
+		return
+	}
+	p.conclude(t, ProofJudged{State: ProofUnproven, Reason: reason, Flags: append(flags, Unproven)})
+}
+
+func (p *proofRules) conclude(t *Task, judged ProofJudged) {
+	p.onTask(t, judged)
+	p.attempts.nextStep(t)
+}
+
+// checksChanged is the rule that an attempt breaks if it passes only because it changes how the checks run.
+const checksChanged policy.Rule = "checks"
+
+// unforeseenCheckChange returns the reason to halt an attempt that fails when its checks are run the old way. It is nil
+// if the approved plan foresaw the change to each of the files, or a person has accepted it.
+func (p *proofRules) unforeseenCheckChange(t *Task, result *ProofResult) *Rejection {
+	if result.OldChecksFailure == nil || result.OldChecksLackSources {
+		return nil
+	}
+	parts := append(revisedBy(p.run, t), t)
+	unforeseen := filter(result.AlteredChecks, func(file string) bool {
+		return !slices.ContainsFunc(parts, func(part *Task) bool { return part.mayChangeCheckFile(file) })
+	})
+	if len(unforeseen) == 0 {
+		return nil
+	}
+	why := &Rejection{
+		By:      ByRule,
+		Summary: "The checks pass only because the attempt changes " + shortList(unforeseen) + ".",
+		// The failure is no entry of Checks, because accepting the halt must not waive the check.
+		Hints: []string{"Run the old way: " + result.OldChecksFailure.Describe()},
+	}
+	for _, file := range unforeseen {
+		why.Rules = append(why.Rules, policy.Finding{Rule: checksChanged, Path: file, Detail: "changes how the checks run"})
+	}
+	return why
+}
+
+func (t *Task) mayChangeCheckFile(file string) bool {
+	accepted := slices.ContainsFunc(t.Accepted, func(f policy.Finding) bool {
+		return f.Rule == checksChanged && f.Path == file
+	})
+	return accepted || (t.Approved && t.foreseesChangeTo(file))
+}
+
+func (s TaskSpec) foreseesChangeTo(file string) bool {
+	return policy.ForeseesCheckChange(
+		file,
+		strings.Join(append([]string{s.Title, s.Objective}, s.Criteria...), "\n"),
+		s.Scope,
+	)
+}
+
+// escapesProof reports whether approving a task would exempt it from a part of the proof: it needs no failing test, or
+// it says that it changes a file through which the checks run.
+func (s TaskSpec) escapesProof(checks []string) bool {
+	words := strings.FieldsFunc(s.text(), func(r rune) bool { return strings.ContainsRune(" \t\n`'\"(),;:", r) })
+	return !s.Kind.NeedsProof() || slices.ContainsFunc(slices.Concat(words, s.Scope), func(word string) bool {
+		file := strings.TrimRight(word, ".")
+		kind := filekind.Of(file)
+		isScript := kind == filekind.Source &&
+			slices.ContainsFunc(checks, func(check string) bool { return strings.Contains(check, file) })
+		return (isScript || kind == filekind.CheckConfig || kind == filekind.Manifest) && s.foreseesChangeTo(file)
+	})
+}
+
+// ProofStatus is a task's proof in a [Status].
+type ProofStatus struct {
+	State  ProofState `json:"state"`
+	Reason string     `json:"reason,omitempty"`
+	// Untested lists the changed lines in which a fault went unnoticed. Their numbers count in the task's attempt.
+	Untested []UntestedLine `json:"untested"`
+}
+
+// ProofOf describes the proof of a task's latest attempt. It is nil while that is still to come.
+func ProofOf(r *Run, t *Task) *ProofStatus {
+	status := &ProofStatus{State: ProofNotNeeded, Untested: []UntestedLine{}}
+	a := t.Attempt()
+	switch {
+	case a != nil && a.Proof != nil:
+		status.State, status.Reason = a.Proof.State, a.Proof.Reason
+		if a.Experiments != nil {
+			status.Untested = append(status.Untested, a.Experiments.Faults.Untested...)
+		}
+	case !r.Settings.Proof || !t.Kind.NeedsProof() || t.Join != nil:
+	case t.Stage == TaskDone || t.Stage == TaskMerging:
+		status.State, status.Reason = ProofUnproven, "It was merged without the experiments."
+	default:
+		return nil
+	}
+	return status
+}
+
+func (f ProofJudged) headline() string {
+	changed := textIf(slices.Contains(f.Flags, TestsChanged), TestsChanged.Meaning())
+	switch f.State {
+	case ProofProven:
+		return "proven: the tests fail without the change" + textIf(changed != "", ", but "+changed)
+	case ProofUnproven:
+		return "unproven: " + f.Reason
+	}
+	return changed
+}
+
+// recordExperiments applies the result of a proof job.
+func recordExperiments(r *Run, t *Task, result *ProofResult) {
+	t.Attempt().Experiments = result
+	for _, failure := range []*CheckResult{result.OldTestsFailure, result.OldChecksFailure} {
+		if failure != nil && failure.Log != nil {
+			put(&r.Artifacts, failure.Log.ID, *failure.Log)
+		}
+	}
+}
+
+// addProof fills in the fields about the proof for an agent that works on a task.
+func (b *Brief) addProof(t *Task) {
+	attempt := t.Attempt()
+	switch {
+	case b.Role.writesTests():
+		// A tester must learn nothing about the solution.
+		b.Rejection, b.Attempt = nil, 1
+		return
+	case b.Role.Writes():
+		b.Returned, b.Reproductions = attempt.Returned, t.Reproductions
+		if b.Returned != "" {
+			b.Rejection = nil // The attempt has already answered that.
+		}
+	case b.Role.reviewsAttempt() && attempt.Work != nil:
+		b.Proof, b.Experiments, b.KindMismatch = attempt.Proof, attempt.Experiments, t.Kind.mismatch(attempt)
+	}
+	if t.hasBeenGivenTests() {
+		b.Tests = t.Tests
+	}
+}

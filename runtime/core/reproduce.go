@@ -1,0 +1,195 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/proof/filekind"
+)
+
+// Reproduction is a fault that a reviewer has shown with commands. Later attempts at the task must pass them.
+type Reproduction struct {
+	// Commit is the rejected attempt with the reviewer's files, which are those in Paths.
+	Commit Commit   `json:"commit"`
+	Paths  []string `json:"paths,omitempty"`
+	// Created lists those of Paths that the attempt did not have.
+	Created  []string      `json:"created,omitempty"`
+	Failures []CheckResult `json:"failures"`
+}
+
+// FaultReproduced records that a reviewer's commands fail on the attempt that it reviewed.
+type FaultReproduced Reproduction
+
+func (f FaultReproduced) apply(r *Run, e Event) {
+	t := r.Task(e.Task)
+	t.Reproductions = append(t.Reproductions, Reproduction(f))
+	if len(f.Paths) > 0 {
+		t.Attempt().NextFiles = f.Commit
+	}
+}
+
+// reproduceCommands returns the commands that muster runs for a review.
+func (c Review) reproduceCommands() (commands []string) {
+	for _, f := range c.Findings {
+		if f.Reproduce != "" && c.Verdict != Approved {
+			commands = append(commands, f.Reproduce)
+		}
+	}
+	return commands
+}
+
+// reproductionRules run the commands in a reviewer's findings, and hold later attempts to those that failed.
+type reproductionRules struct {
+	*decision
+	jobs     *jobRules
+	trials   *trialRules
+	attempts *attemptRules
+	proofs   *proofRules
+}
+
+// The shell exits with these codes if it cannot start a command. Such a failure shows no fault in the attempt.
+const (
+	exitNotExecutable = 126
+	exitNotFound      = 127
+)
+
+// tryFindings tries the commands of a reviewer that has given its verdict, and reports whether that is over. It is
+// called again after each step of the trial.
+func (x *reproductionRules) tryFindings(a *Agent) (over bool) {
+	t := x.run.Task(a.Task)
+	attempt := t.Attempt()
+	at := slices.IndexFunc(attempt.Reviews, func(r StepReview) bool { return r.Agent == a.ID })
+	if at < 0 || a.Trial.Files == nil {
+		return true
+	}
+	// A change to the product's own files is left out, since it could be what makes a command fail.
+	var paths []string
+	for _, c := range a.Trial.Files.Changes {
+		if slices.Contains(a.Trial.Files.Created, c.Path) || filekind.Of(c.Path) == filekind.Test {
+			paths = append(paths, c.Path)
+		}
+	}
+	over = x.trials.advance(a, attempt.Reviews[at].reproduceCommands(), attempt.Work.Commit, paths)
+	if !over {
+		return false
+	}
+	shown := filter(a.Trial.Results, showsFault)
+	if notShown := filter(a.Trial.Results, func(c CheckResult) bool { return !showsFault(c) }); len(notShown) > 0 {
+		reported := x.trials.report(a, notShown, "muster ran that on the attempt, with your new files and your changes "+
+			"to tests, and it does not show a fault. Correct the command or withdraw the finding, and give your verdict again.")
+		if reported {
+			return false
+		}
+	}
+	if len(shown) > 0 {
+		x.onTask(t, FaultReproduced{Commit: a.Trial.At.Commit, Paths: paths, Created: a.Trial.Files.Created, Failures: shown})
+	}
+	return true
+}
+
+func showsFault(c CheckResult) bool {
+	return !c.Passed && !c.Setup && !c.Edited && c.Exit != exitNotExecutable && c.Exit != exitNotFound
+}
+
+// reviewersFilesRemoved takes the files that reviewers created out of an attempt, unless the executor has changed them.
+func reviewersFilesRemoved(t *Task) (layers []Layer) {
+	attempt := t.Attempt()
+	for _, r := range t.Reproductions {
+		if len(r.Created) > 0 {
+			unless := &Span{From: r.Commit, To: attempt.Work.Commit}
+			layers = append(layers, Layer{From: attempt.Base, Paths: r.Created, Unless: unless})
+		}
+	}
+	return layers
+}
+
+// start begins to run the commands that earlier reviewers showed faults with. It reports whether there are any.
+func (x *reproductionRules) start(t *Task) (started bool) {
+	if len(t.Reproductions) == 0 {
+		return false
+	}
+	attempt := t.Attempt()
+	job := &OverlayJob{Purpose: ForReproductions, Base: attempt.Base, Onto: attempt.Work.Commit}
+	for _, r := range t.Reproductions {
+		job.Layers = append(job.Layers, Layer{From: r.Commit, Paths: r.Paths})
+	}
+	x.jobs.start(t, Job{Overlay: job})
+	return true
+}
+
+// overlaid runs the commands, now that there is a commit with the attempt and the reviewers' files.
+func (x *reproductionRules) overlaid(t *Task, at Point) {
+	var commands []string
+	for _, r := range t.Reproductions {
+		commands = union(commands, commandsOf(r.Failures))
+	}
+	started := x.jobs.check(t, OnReproduction, at, commands)
+	if !started {
+		x.checked(t, nil)
+	}
+}
+
+// checked rejects an attempt on which a reviewer's command still fails.
+func (x *reproductionRules) checked(t *Task, results []CheckResult) {
+	failed := failures(results)
+	if len(failed) == 0 {
+		x.proofs.start(t)
+		return
+	}
+	x.attempts.reject(t, Rejection{
+		By:      ByCheck,
+		Summary: fmt.Sprintf("The reviewer's command `%s` still fails.", failed[0].Command),
+		// The failures are no entries of Checks, because accepting the halt must not waive one of the repository's checks.
+		Hints: []string{describeResults(failed)},
+	}, x.attempts.onFail(t))
+}
+
+// describeDispute shows a person both sides when a reviewer has rejected work that passed its checks. Reviewers repeat
+// themselves, in a review and from one review to the next, so each statement is shown once.
+func describeDispute(r *Run, t *Task, rejected []*Attempt) string {
+	var b strings.Builder
+	if checks := r.checksOf(t); len(checks) > 0 {
+		b.WriteString("The checks passed: " + shortList(checks) + "\n\n")
+	} else {
+		b.WriteString("The task has no checks.\n\n")
+	}
+	var said []string
+	say := func(label, statement, body string) {
+		isRepeat := slices.ContainsFunc(said, func(earlier string) bool { return strings.Contains(earlier, statement) })
+		if !isRepeat {
+			said = append(said, statement)
+			writeField(&b, label, body)
+		}
+	}
+	b.WriteString("The reviewer says:\n")
+	for i, attempt := range slices.Backward(rejected) {
+		label := textIf(i < len(rejected)-1, "Earlier: ")
+		for _, review := range filter(attempt.Reviews, func(r StepReview) bool { return r.Verdict != Approved }) {
+			for _, f := range review.Findings {
+				say("- "+label, f.Problem, f.String()+textIf(f.Reproduce != "", reproductionOutcome(t, f.Reproduce, label == "")))
+			}
+			say("- "+label, review.Summary, review.Summary)
+			for n, judged := range review.Criteria[:min(len(review.Criteria), len(t.Criteria))] {
+				if !judged.Met {
+					say("- "+label, judged.Evidence, fmt.Sprintf("Not met: %s (%s)", t.Criteria[n], judged.Evidence))
+				}
+			}
+		}
+	}
+	if report := t.Attempt().Report; report != nil {
+		b.WriteString("\nThe executor says:\n")
+		writeField(&b, "- ", report.Summary, report.WrongTests)
+	}
+	return strings.TrimSpace(b.String())
+}
+
+func reproductionOutcome(t *Task, command string, isLatest bool) string {
+	switch {
+	case !slices.Contains(t.trialCommands(), command):
+		return " muster could not show a fault with that."
+	case isLatest:
+		return " muster ran that, and it failed."
+	}
+	return " That failed then, and passes now."
+}

@@ -1,0 +1,225 @@
+package core
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/proof/filekind"
+)
+
+// IndependentTests are the tests that a tester writes for a task without seeing its solution.
+type IndependentTests struct {
+	// Base is the commit that the tester starts from, and that the tests must fail on.
+	Base Commit `json:"base"`
+	// Settled says that the tester has finished. The fields below are then set, unless a person went on without tests.
+	Settled bool `json:"settled,omitempty"`
+	// Commit is Base with the tests, which are the files in Paths.
+	Commit   Commit   `json:"commit,omitempty"`
+	Paths    []string `json:"paths,omitempty"`
+	Commands []string `json:"commands,omitempty"`
+}
+
+// bind reports whether an attempt must have these tests and pass them. One whose executor disputes them need not.
+func (x *IndependentTests) bind(a *Attempt) bool {
+	return x != nil && len(x.Commands) > 0 && a != nil && a.dispute() == ""
+}
+
+// dispute returns what the executor says is wrong with the tester's tests, if anything.
+func (a *Attempt) dispute() string {
+	if a.Report == nil {
+		return ""
+	}
+	return a.Report.WrongTests
+}
+
+// TestsRequested records that a tester is to write tests for a task.
+type TestsRequested struct {
+	Base Commit `json:"base"`
+}
+
+func (f TestsRequested) apply(r *Run, e Event) {
+	r.Task(e.Task).Tests = &IndependentTests{Base: f.Base}
+}
+
+// TestsSettled records the tester's tests, or that a person chose to go on without any.
+type TestsSettled struct {
+	Commit   Commit    `json:"commit,omitempty"`
+	Paths    []string  `json:"paths,omitempty"`
+	Commands []string  `json:"commands,omitempty"`
+	Override *Override `json:"override,omitempty"`
+}
+
+func (f TestsSettled) apply(r *Run, e Event) {
+	t := r.Task(e.Task)
+	t.Tests = &IndependentTests{Base: t.Tests.Base, Settled: true, Commit: f.Commit, Paths: f.Paths, Commands: f.Commands}
+	if f.Override != nil {
+		t.flag(Overridden)
+		r.Overrides = append(r.Overrides, *f.Override)
+	}
+}
+
+// testerRules get tests from a tester while the executor works, and add them to each attempt.
+type testerRules struct {
+	*decision
+	jobs     *jobRules
+	agents   *agentRules
+	trials   *trialRules
+	attempts *attemptRules
+}
+
+// start starts the tester of a task that has just started, if the workflow has one. Only new behaviour can have tests
+// that fail on the base.
+func (x *testerRules) start(t *Task) {
+	name := x.run.Settings.Workflow.Tester
+	if name == "" || !t.Kind.NeedsProof() || t.Join != nil {
+		return
+	}
+	x.onTask(t, TestsRequested{Base: t.Workspace().Base})
+	x.agents.requestPrompt(x.agents.start(name, t, ""), Assignment)
+}
+
+// checkReport says what is wrong with the fields of a report that concern a tester's tests.
+func (x *testerRules) checkReport(a *Agent, report Report) error {
+	if a.Role.writesTests() {
+		if report.Success && len(report.Verification) == 0 {
+			return Invalidf("give verification_commands: the commands that run your tests")
+		}
+		return x.trials.accept(a, "verification_commands", report.Verification)
+	}
+	if report.WrongTests == "" {
+		return nil
+	}
+	t := x.run.Task(a.Task)
+	if t == nil || !t.hasBeenGivenTests() {
+		return Invalidf("wrong_tests is for a tester's tests that your work has been checked with: leave it out")
+	}
+	return checkText("wrong_tests", report.WrongTests)
+}
+
+// hasBeenGivenTests reports whether an attempt at the task has been judged with the tester's tests.
+func (t *Task) hasBeenGivenTests() bool {
+	return t.Tests != nil && len(t.Tests.Commands) > 0 &&
+		slices.ContainsFunc(t.Attempts, func(a *Attempt) bool { return a.OwnTree != "" })
+}
+
+// testerClosed acts on a tester that has reported. It is called again after each step of the trial of its tests.
+func (x *testerRules) testerClosed(a *Agent) {
+	t := x.run.Task(a.Task)
+	if a.Report.gaveUp() {
+		x.agents.halt(a, HaltGaveUp, a.Name+" could not write tests", a.Report.Describe())
+		return
+	}
+	if a.Trial.Files == nil {
+		// The process ended between its report and the commit of its files.
+		x.agents.requestPrompt(a, Resumption)
+		return
+	}
+	paths, leftOut := testFiles(a.Trial.Files, a.Report.Verification)
+	over := x.trials.advance(a, a.Report.Verification, t.Tests.Base, paths)
+	if !over {
+		return
+	}
+	fails := func(c CheckResult) bool { return !c.Passed && !c.Setup && !c.Edited }
+	failing := filter(a.Trial.Results, fails)
+	others := filter(a.Trial.Results, func(c CheckResult) bool { return !fails(c) })
+	if len(failing) == 0 || len(others) > 0 || len(leftOut) > 0 {
+		reported := x.trials.report(a, others, testerAdvice(a.Trial.Refused, leftOut))
+		if reported {
+			return
+		}
+	}
+	if len(failing) == 0 {
+		detail := strings.TrimSpace(describeResults(others) + "\n\nAccepting goes on without independent tests.")
+		x.agents.halt(a, HaltGaveUp, a.Name+" wrote no test that fails without the task's change", detail)
+		return
+	}
+	x.settle(a, TestsSettled{Commit: a.Trial.At.Commit, Paths: paths, Commands: commandsOf(failing)})
+}
+
+// testFiles divides a tester's files into its tests and the rest. The rest could be a stub of the solution.
+func testFiles(files *Snapshot, commands []string) (tests, others []string) {
+	for _, c := range files.Changes {
+		isRun := slices.Contains(files.Created, c.Path) &&
+			slices.ContainsFunc(commands, func(command string) bool { return strings.Contains(command, c.Path) })
+		switch kind := filekind.Of(c.Path); {
+		case kind == filekind.Test || isRun:
+			tests = append(tests, c.Path)
+		case kind != filekind.Other:
+			others = append(others, c.Path)
+		}
+	}
+	return tests, others
+}
+
+func testerAdvice(refused, leftOut []string) string {
+	var b strings.Builder
+	writeField(&b, "The person did not allow: ", refused...)
+	writeField(&b, "These files are not tests, so they were left out: ", shortList(leftOut))
+	return b.String() + "Each of your verification_commands must fail on the code as it is now. One that passes is dropped."
+}
+
+// proceedWithout goes on without the tests of a halted tester, because a person said so.
+func (x *testerRules) proceedWithout(a *Agent, item *Item, ans Answer) {
+	what := "The task has no independent tests: " + item.Title
+	x.settle(a, TestsSettled{Override: &Override{By: x.actor, Task: a.Task, What: what, Why: ans.Text}})
+}
+
+// settle ends a tester, and continues an attempt that was waiting for its tests.
+func (x *testerRules) settle(a *Agent, settled TestsSettled) {
+	t := x.run.Task(a.Task)
+	x.onTask(t, settled)
+	x.jobs.drop(func(j *Job) bool { return j.Agent == a.ID })
+	x.agents.end(a)
+	attempt := t.Attempt()
+	isSubmitted := attempt.Stage == TaskChecking && attempt.Work != nil && attempt.Rejection == nil
+	if isSubmitted && !t.TakenOver && !x.run.Jobs.hasFor(t) {
+		x.attempts.inspect(t)
+	}
+}
+
+// complete gives a submitted attempt the files that it is judged with, and reports whether it has them already. If not,
+// the attempt is inspected again once the tester has finished or the overlay is made.
+func (x *testerRules) complete(t *Task) bool {
+	attempt := t.Attempt()
+	if t.Tests != nil && !t.Tests.Settled {
+		return false
+	}
+	layers := append(reviewersFilesRemoved(t), t.Tests.layers(attempt)...)
+	if attempt.OwnTree != "" || len(layers) == 0 {
+		return true
+	}
+	job := &OverlayJob{Purpose: ForAttempt, Base: attempt.Base, Onto: attempt.Work.Commit, Layers: layers}
+	x.jobs.start(t, Job{Overlay: job})
+	return false
+}
+
+// layers puts the tester's files into an attempt, whatever the executor did to them.
+func (x *IndependentTests) layers(a *Attempt) []Layer {
+	switch {
+	case x == nil || len(x.Commands) == 0:
+		return nil
+	case !x.bind(a):
+		// The executor disputes the tests. A file that it has corrected stays, and the others are taken out.
+		return []Layer{{From: a.Base, Paths: x.Paths, Unless: &Span{From: x.Commit, To: a.Work.Commit}}}
+	case a.Base != x.Base:
+		// Other tasks have been merged into the attempt. The tester's version of a file must not undo their changes.
+		return []Layer{{From: x.Commit, Paths: x.Paths, Unless: &Span{From: x.Base, To: a.Base}}}
+	}
+	return []Layer{{From: x.Commit, Paths: x.Paths}}
+}
+
+// ownChanges returns an attempt's changes without the tester's files, which need not be in the task's scope.
+func (t *Task) ownChanges(work *Snapshot) []Change {
+	return filter(work.Changes, func(c Change) bool { return t.Tests == nil || !slices.Contains(t.Tests.Paths, c.Path) })
+}
+
+// attemptItems returns a task's inbox items, apart from its tester's. Those stay open whatever happens to an attempt.
+func attemptItems(r *Run, t *Task) Inbox {
+	return filter(t.items, func(item *Item) bool {
+		a := r.Agent(item.Agent)
+		if job := r.Jobs.find(item.Job); job != nil {
+			a = r.Agent(job.Agent)
+		}
+		return a == nil || !a.Role.writesTests()
+	})
+}

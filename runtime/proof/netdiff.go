@@ -1,0 +1,59 @@
+package proof
+
+import (
+	"context"
+	"io"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+)
+
+// NetDiff lists what a run has changed in all, and finds where its untested lines are by now.
+func NetDiff(ctx context.Context, job core.NetDiffJob, repo Repository) (*core.NetDiff, error) {
+	changes, err := repo.Changes(ctx, job.From, job.To)
+	if err != nil {
+		return nil, err
+	}
+	net := &core.NetDiff{Span: job.Span, Changes: changes}
+	for _, untested := range job.Untested {
+		later := map[string][]policy.ChangedLine{}
+		err := readChangedLines(ctx, repo, core.Span{From: untested.Commit, To: job.To}, func(line policy.ChangedLine) {
+			line.Text = "" // Only the numbers are needed, and the diff may be large.
+			later[line.Path] = append(later[line.Path], line)
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range untested.Lines {
+			number, stillThere := followLine(line.Line, later[line.Path])
+			if stillThere {
+				line.Line = number
+				net.Untested = append(net.Untested, line)
+			}
+		}
+	}
+	return net, nil
+}
+
+// followLine returns the number that a line has after the changes to its file, which are in the order of a diff.
+func followLine(number int, changes []policy.ChangedLine) (now int, stillThere bool) {
+	now = number
+	for _, change := range changes {
+		switch {
+		case !change.Added && change.Number == number:
+			return 0, false
+		case !change.Added && change.Number < number:
+			now--
+		case change.Added && change.Number <= now:
+			now++
+		}
+	}
+	return now, true
+}
+
+func readChangedLines(ctx context.Context, repo Repository, span core.Span, visit func(policy.ChangedLine)) error {
+	diff, writer := io.Pipe()
+	defer diff.Close()
+	go func() { writer.CloseWithError(repo.Edits(ctx, writer, span.From, span.To)) }()
+	return policy.ReadChangedLines(diff, visit)
+}

@@ -1,0 +1,86 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// overlay makes a commit from several others, keeps it under refs/muster, and gathers the facts that the rules judge.
+func (w *Worker) overlay(ctx context.Context, e request) (*core.Snapshot, error) {
+	job := e.Job.Overlay
+	point, err := w.Repo.Resolve(ctx, string(job.Onto))
+	if err != nil {
+		return nil, err
+	}
+	for _, layer := range job.Layers {
+		paths, err := w.layerPaths(ctx, layer)
+		if err != nil {
+			return nil, err
+		}
+		point, err = w.Repo.Derive(ctx, point.Commit, layer.From, paths, nil)
+		if err != nil {
+			return nil, err
+		}
+	}
+	// Like every attempt, the commit has its base as its only parent.
+	point, err = w.Repo.Derive(ctx, point.Commit, job.Base, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.Repo.Pin(ctx, e.Trace, string(e.Job.ID), point.Commit); err != nil {
+		return nil, err
+	}
+	s := &core.Snapshot{Point: point}
+	s.Findings, err = w.inspect(ctx, job.Base, point.Commit)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := w.Repo.Changes(ctx, job.Base, point.Commit)
+	if err == nil {
+		s.Changes, err = w.withManifests(ctx, job.Base, point.Commit, changes)
+	}
+	return s, err
+}
+
+func (w *Worker) layerPaths(ctx context.Context, layer core.Layer) ([]string, error) {
+	if layer.Unless == nil {
+		return layer.Paths, nil
+	}
+	changes, err := w.Repo.Changes(ctx, layer.Unless.From, layer.Unless.To)
+	return slices.DeleteFunc(slices.Clone(layer.Paths), func(path string) bool {
+		return slices.ContainsFunc(changes, func(c core.Change) bool { return c.Path == path })
+	}), err
+}
+
+// maxCreated bounds the files of a tester or a reviewer that are looked at to see whether they are new.
+const maxCreated = 100
+
+// trialSnapshot commits the files that a tester or a reviewer has written, so that its commands can be run on them.
+func (ws *activeWorkspace) trialSnapshot(
+	ctx context.Context,
+	spec core.WorkspaceSpec,
+	name string,
+) (*core.Snapshot, error) {
+	// Most reviewers write nothing, and looking is quicker than committing.
+	changes, err := ws.slot.Changes(ctx, spec.Head)
+	if err != nil {
+		return nil, err
+	}
+	if len(changes) == 0 {
+		return &core.Snapshot{Point: core.Point{Commit: spec.Head}}, nil
+	}
+	s, err := ws.snapshot(ctx, spec, name)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range s.Changes[:min(len(s.Changes), maxCreated)] {
+		if _, err := ws.w.Repo.ReadFile(ctx, spec.Head, c.Path); errors.Is(err, fs.ErrNotExist) {
+			s.Created = append(s.Created, c.Path)
+		}
+	}
+	return s, nil
+}

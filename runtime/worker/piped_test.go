@@ -1,0 +1,22 @@
+package worker
+
+import (
+	"os/exec"
+	"testing"
+)
+
+func TestAFailedGrepShowsWhatItWasGiven(t *testing.T) {
+	for line, want := range map[string]string{
+		"echo 'want 3, got 4' | grep -q PASS # a comment": "This was piped into grep:\nwant 3, got 4\n",
+		"! echo TODO | grep -q TODO":                      "This was piped into grep:\nTODO\n",
+		"echo PASS | cat | grep -q PASS && exit 0":        "",
+	} {
+		output, err := exec.Command("sh", "-c", showingPipedOutput(line)).CombinedOutput()
+		if string(output) != want || (err == nil) != (want == "") {
+			t.Errorf("%s: got %q, %v", line, output, err)
+		}
+	}
+	if script := showingPipedOutput("grep -q a file | cat"); script != "" {
+		t.Errorf("a check that hides nothing was rewritten to %q", script)
+	}
+}

@@ -1,0 +1,145 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proof"
+	"github.com/muster/muster/runtime/sandbox"
+)
+
+// prove runs the experiments on an attempt.
+func (w *Worker) prove(ctx context.Context, e request) (*core.ProofResult, error) {
+	p := &proofWorkspace{w: w, request: e, modified: map[string]time.Time{}}
+	defer p.release()
+	result, err := proof.Run(ctx, *e.Job.Proof, w.Repo, p)
+	return &result, err
+}
+
+// proofWorkspace is the workspace of the experiments. It takes a check's workspace when it is first reset.
+type proofWorkspace struct {
+	w       *Worker
+	request request
+	check   *checkWorkspace
+	// modified has the modification time that each swapped file was last given.
+	modified map[string]time.Time
+	// hasRun says that a command has run, which may have changed the files.
+	hasRun bool
+}
+
+func (p *proofWorkspace) release() {
+	if p.check != nil {
+		p.check.release()
+	}
+}
+
+// Reset puts a commit's files on disk.
+func (p *proofWorkspace) Reset(ctx context.Context, commit core.Commit) error {
+	if p.check == nil {
+		if err := p.open(ctx, commit); err != nil {
+			return err
+		}
+	}
+	p.check.rec.notice(p.describe(commit))
+	if p.check.spec.Files == commit && !p.hasRun {
+		return nil
+	}
+	changes, err := p.w.Repo.Changes(ctx, p.check.spec.Files, commit)
+	if err != nil {
+		return err
+	}
+	paths := make([]string, len(changes))
+	for i, c := range changes {
+		paths[i] = c.Path
+	}
+	return p.swap(paths, func(*os.Root) error { return p.check.switchTo(ctx, commit) })
+}
+
+// open takes a workspace, and installs the attempt's dependencies in it. If there is nothing to install, the first
+// files on disk can be those of the first experiment.
+func (p *proofWorkspace) open(ctx context.Context, first core.Commit) (err error) {
+	p.check, err = p.w.openCheckWorkspace(ctx, p.request)
+	if err != nil {
+		return err
+	}
+	if env := p.request.Environment; env.Install != "" || env.Setup != "" {
+		first = p.request.Job.Proof.At.Commit
+	}
+	steps, err := p.check.prepare(ctx, first)
+	for _, step := range steps {
+		if !step.Passed {
+			return errors.New(step.Describe())
+		}
+	}
+	return err
+}
+
+func (p *proofWorkspace) describe(commit core.Commit) string {
+	switch job := p.request.Job.Proof; commit {
+	case job.Base:
+		return "With the base's files:"
+	case job.At.Commit:
+		return "With the attempt's files, first as they are and then with one small fault at a time:"
+	}
+	return fmt.Sprintf("With part of the change undone, as in commit %.12s:", commit)
+}
+
+// Overwrite replaces a file's content.
+func (p *proofWorkspace) Overwrite(path, content string) error {
+	return p.swap([]string{path}, func(root *os.Root) error { return root.WriteFile(path, []byte(content), 0o644) })
+}
+
+// swap calls write, which changes some files, and sees to it that each is then modified in a later second than before.
+// Python's bytecode cache, among others, takes a file for unchanged if its size and its time in seconds are the same.
+func (p *proofWorkspace) swap(paths []string, write func(*os.Root) error) error {
+	root, err := p.check.slot.OpenRoot()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, path := range paths {
+		if info, err := root.Lstat(path); err == nil && info.ModTime().After(p.modified[path]) {
+			p.modified[path] = info.ModTime()
+		}
+	}
+	if err := write(root); err != nil {
+		return err
+	}
+	for _, path := range paths {
+		info, err := root.Lstat(path)
+		if err != nil || !info.Mode().IsRegular() || info.ModTime().Unix() > p.modified[path].Unix() {
+			continue
+		}
+		p.modified[path] = p.modified[path].Truncate(time.Second).Add(time.Second)
+		if err := root.Chtimes(path, time.Time{}, p.modified[path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Run runs one command of an experiment.
+func (p *proofWorkspace) Run(ctx context.Context, c proof.Command) (core.CheckResult, error) {
+	limit := p.request.Environment.Timeout
+	p.hasRun = true
+	p.check.sandbox().Refresh()
+	return p.check.run(ctx, command{
+		line:     c.Line,
+		script:   showingPipedOutput(c.Line),
+		kind:     sandbox.Check,
+		timeout:  min(cmp.Or(c.Timeout, limit), limit),
+		rec:      p.check.rec,
+		isolated: c.Isolated,
+	})
+}
+
+// CanIsolate reports whether the whole boundary of the sandbox holds here.
+func (p *proofWorkspace) CanIsolate() bool {
+	support, err := sandbox.Probe(p.request.Environment.Unconfined)
+	return err == nil && support.Full()
+}
