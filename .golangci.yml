@@ -71,6 +71,7 @@ linters:
           list-mode: lax
           files: ["**/runtime/api/*.go", "**/runtime/view/*.go", "**/runtime/workspace/*.go", "**/runtime/tools/*.go", "**/prompts/*.go", "!$test"]
           allow:
+            - github.com/muster/muster/runtime/sandbox # for the description of a workspace in muster try
             - github.com/muster/muster/prompts
             - github.com/muster/muster/runtime/view
             - github.com/muster/muster/runtime/core

@@ -240,7 +240,7 @@ func (d *daemon) serveChanges(mux *http.ServeMux) {
 		_, err := person(req, core.TakeOver{Task: req.Task})
 		return api.OpenedWorkspace{Dir: d.workspace, Env: []string{"MUSTER_SLOT=7"}}, err
 	})
-	serve(d, mux, api.Apply, func(req api.RunRequest) (api.Applied, error) {
+	serve(d, mux, api.Apply, func(req api.ApplyRequest) (api.Applied, error) {
 		if d.misfit != "" {
 			return api.Applied{}, d.misfit
 		}

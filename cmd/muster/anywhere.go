@@ -61,6 +61,9 @@ func namedID(cmd *cobra.Command, args []string) string {
 	if flag := cmd.Flags().Lookup("run"); flag != nil && flag.Changed {
 		return flag.Value.String()
 	}
+	if cmd.ArgsLenAtDash() == 0 && strings.Contains(cmd.Use, "-- COMMAND") {
+		return ""
+	}
 	usage := strings.Fields(cmd.Use)
 	if len(args) > 0 && len(usage) > 1 && (usage[1] == "ID" || strings.Contains(usage[1], "RUN")) {
 		return args[0]

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -54,7 +55,9 @@ func (a *app) client() (*api.Client, error) {
 	if config != "" {
 		config, err = a.path(config)
 	}
-	return api.NewClient(paths, config), err
+	c := api.NewClient(paths, config)
+	c.Folder = a.subfolder(paths.Repo)
+	return c, err
 }
 
 // connect returns a client for this repository's daemon, and starts the daemon if it is not running.
@@ -107,4 +110,16 @@ func (a *app) find(ctx context.Context, run api.RunRequest) (c *api.Client, stat
 	}
 	status, err = api.Status.Query(ctx, c, run)
 	return c, status, err
+}
+
+// subfolder returns the current folder relative to the top of a checkout. It is empty at the top or outside.
+func (a *app) subfolder(checkout string) string {
+	dir, err := a.path(".")
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if folder, inside := strings.CutPrefix(dir, checkout+"/"); inside && err == nil {
+		return folder
+	}
+	return ""
 }

@@ -8,34 +8,50 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
 )
 
 func (a *app) applyCommand() *cobra.Command {
-	return a.withJSON(&cobra.Command{
+	var req api.ApplyRequest
+	cmd := &cobra.Command{
 		Use:   "apply [RUN]",
 		Short: "Merge a run's work into your branch",
 		Long: `Merge whatever a run has merged so far into the branch that you have checked out. It
-never overwrites local changes. If HEAD has moved since the run began, the merge is
-made and checked in a workspace first; on a conflict or a failing check nothing
-changes. After run --dirty, only what the run changed is applied.`,
-		Example:           "  muster apply\n  muster apply 3f2a --json",
+brings only what "muster diff" shows, and never overwrites local changes. If HEAD has
+moved since the run began, the result is checked in a workspace first; on a conflict
+or a failing check nothing changes. If your git signs commits, the run's commits are
+copied and signed, as with --rebase.`,
+		Example:           "  muster apply\n  muster apply --squash\n  muster apply 3f2a --rebase --json",
 		Args:              between(0, 1),
 		ValidArgsFunction: positions(a.runIDs),
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.apply(cmd.Context(), runArg(args)) },
-	})
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if req.Squash && req.Rebase {
+				return core.Invalidf("give --squash or --rebase, not both")
+			}
+			if req.Message != "" && !req.Squash {
+				return core.Invalidf("--message needs --squash")
+			}
+			return a.apply(cmd.Context(), runArg(args), req)
+		},
+	}
+	cmd.Flags().BoolVar(&req.Squash, "squash", false, "make one commit of the run's work")
+	cmd.Flags().BoolVar(&req.Rebase, "rebase", false, "put the run's commits on top of yours, with no merge commit")
+	cmd.Flags().StringVarP(&req.Message, "message", "m", "", "the `TEXT` of the message for --squash")
+	return a.withJSON(cmd)
 }
 
-func (a *app) apply(ctx context.Context, run api.RunRequest) error {
+func (a *app) apply(ctx context.Context, run api.RunRequest, req api.ApplyRequest) error {
 	c, status, err := a.find(ctx, run)
 	if err != nil {
 		return err
 	}
-	applied, err := api.Apply.Do(ctx, c, api.RunRequest{Run: string(status.Trace)})
-	_, misfit := errors.AsType[api.ApplyConflictError](err)
+	req.Run = string(status.Trace)
+	applied, err := api.Apply.Do(ctx, c, req)
+	_, conflict := errors.AsType[api.ApplyConflictError](err)
 	switch id := status.Trace.Short(); {
-	case misfit && status.Dirty:
+	case conflict && status.Dirty:
 		return fmt.Errorf("%w\nTo have the run changed so that it fits: %s", err, a.command("revise", id, "TEXT"))
-	case misfit:
+	case conflict:
 		return fmt.Errorf(
 			"%w\nTo have the agents merge your branch into the run: %s",
 			err,

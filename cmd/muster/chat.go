@@ -109,6 +109,7 @@ func (l *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (er
 		return err
 	}
 	f.start.Chat, f.start.Goal, f.start.Attachments = true, message, attachments
+	f.start.Folder = c.Folder
 	status, err := api.Start.Do(ctx, c, f.start)
 	if err != nil {
 		return err

@@ -106,6 +106,9 @@ func (r harness) example(t *testing.T, args []string, piped bool) {
 		r.must(r.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))
 		cmd := r.command(r.path("bin/muster"), r.prepareExample(args)...)
 		cmd.Stdin = strings.NewReader("Some text.\n")
+		if args[0] == "try" {
+			cmd.Stdin = strings.NewReader("cat README.md\n")
+		}
 		out, err := cmd.CombinedOutput()
 		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != int(exitNeedsPerson)) {
 			t.Errorf("%v\n%s", err, out)

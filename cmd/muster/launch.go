@@ -51,6 +51,9 @@ func (l *runFollower) followRun(ctx context.Context, c *api.Client, s core.Statu
 
 // warnAbout prints what a person should know about a run that is starting, or continuing after the event seen.
 func (l *runFollower) warnAbout(s core.Status, seen core.Seq) {
+	if s.Incomplete != "" && seen == 0 {
+		l.note("%s", s.Incomplete)
+	}
 	if s.LeftOut && seen == 0 {
 		l.note("Your uncommitted changes are left out of this run; --dirty includes them.")
 	}

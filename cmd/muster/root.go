@@ -55,6 +55,8 @@ func (a *app) root() *cobra.Command {
 	addGroup(root, "Take the result",
 		a.diffCommand(),
 		a.artifactCommand(),
+		a.tryCommand(),
+		a.renameCommand(),
 		a.applyCommand(),
 		a.prCommand(),
 	)

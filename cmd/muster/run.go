@@ -49,6 +49,9 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 			if cmd.Flags().Changed("issue") && req.Issue == "" {
 				return core.Invalidf("--issue is empty; it takes an issue's number or address")
 			}
+			if cmd.Flags().Changed("branch") && req.Branch == "" {
+				return core.Invalidf("--branch is empty; it takes the name for the run's branch")
+			}
 			var err error
 			req.Attachments, err = a.readAttachments(attach)
 			if err != nil {
@@ -79,6 +82,7 @@ func startFlags(cmd *cobra.Command, req *api.StartRequest) {
 		"the `ANSWER` to requests that no rule decides: auto, ask, allow or deny")
 	flags.Float64Var(&o.BudgetUSD, "budget", 0, "stop and ask once this many `USD` are spent")
 	flags.StringVar(&req.Base, "base", "", "start from this `REF` and not from HEAD")
+	flags.StringVar(&req.Branch, "branch", "", "give the run's branch this `NAME`")
 	flags.BoolVar(&req.Dirty, "dirty", false, "include your uncommitted changes")
 	completeFlag(cmd, "workflow", oneOf("team", "solo", "coordinator"))
 	completeFlag(cmd, "permissions", oneOf(verdicts...))
@@ -112,6 +116,7 @@ func (l *runFollower) start(ctx context.Context, req api.StartRequest, goal, pla
 	if err != nil {
 		return err
 	}
+	req.Folder = c.Folder
 	status, err := api.Start.Do(ctx, c, req)
 	if err != nil {
 		return err

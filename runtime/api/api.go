@@ -34,9 +34,9 @@ const (
 	// TakeOver holds a task's executor and returns once its workspace is free to work in.
 	TakeOver Call[TaskRequest, OpenedWorkspace] = "take-over"
 	// Tool calls a coordination tool as the person, and returns its text.
-	Tool  Call[ToolRequest, string] = "tool"
-	Apply Call[RunRequest, Applied] = "apply"
-	GC    Call[GCRequest, Freed]    = "gc"
+	Tool  Call[ToolRequest, string]   = "tool"
+	Apply Call[ApplyRequest, Applied] = "apply"
+	GC    Call[GCRequest, Freed]      = "gc"
 
 	Runs   Call[RunsRequest, []core.Status] = "runs"
 	Status Call[RunRequest, core.Status]    = "status"

@@ -17,6 +17,8 @@ import (
 // Client talks to one repository's daemon. It is safe for concurrent use, and
 // reaches whichever daemon is there at each request.
 type Client struct {
+	// Folder is the subfolder of the checkout in which the user is, if they are in one.
+	Folder string
 	Paths  Paths
 	Caller Caller
 	http   *http.Client

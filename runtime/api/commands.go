@@ -17,6 +17,10 @@ type StartRequest struct {
 	// Chat starts a conversation, whose first message is Goal. That may then be empty.
 	Chat        bool   `json:"chat,omitempty"`
 	Attachments []File `json:"attachments,omitempty"`
+	// Branch is the name for the run's branch, if the user chose one.
+	Branch string `json:"branch,omitempty"`
+	// Folder is the subfolder of the checkout in which the user started the run.
+	Folder string `json:"folder,omitempty"`
 	// Issue is the number or the address of an issue, which becomes the goal. Goal then only adds to it.
 	Issue string `json:"issue,omitempty"`
 	// PR has a draft pull request opened when the run is done.
@@ -71,6 +75,15 @@ type ToolRequest struct {
 	Run       string          `json:"run"`
 	Name      string          `json:"name"`
 	Arguments json.RawMessage `json:"arguments"`
+}
+
+// ApplyRequest brings a run's work into the user's branch.
+type ApplyRequest struct {
+	Run string `json:"run,omitempty"`
+	// Rebase copies the run's commits onto HEAD. Squash makes one commit of them, with Message if that is given.
+	Rebase  bool   `json:"rebase,omitempty"`
+	Squash  bool   `json:"squash,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 // Applied is what apply did.

@@ -71,6 +71,7 @@ func (w *workerNode) cacheFor(o offer) (*repoCache, error) {
 			Pool:      pool,
 			Host:      remoteHost{c},
 			Homes:     agenthome.NewStore(filepath.Join(w.Dir, name, "agents")),
+			PortLock:  filepath.Join(w.Dir, "ports.lock"),
 			Protected: append([]string{w.Dir}, w.Protected...),
 		},
 	)

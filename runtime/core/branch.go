@@ -16,6 +16,8 @@ type BranchSeen struct {
 	// Tip is the run's tip when the branch was looked at, and Head is where the branch was then.
 	Tip  Commit
 	Head Point
+	// Checked says that the run's checks have passed on Head.
+	Checked bool
 }
 
 func (c BranchSeen) decide(d *rules) error {
@@ -23,7 +25,7 @@ func (c BranchSeen) decide(d *rules) error {
 	// A move of muster's own, or a final review that is in progress, deals with the branch when it ends.
 	busy := d.run.Jobs.advance() != nil || (d.run.Final != nil && !d.run.State.Ended())
 	if !busy && c.Tip == d.run.Tip.Commit && c.Head.Commit != c.Tip {
-		d.merging.followMove(c.Head, c.Dropped)
+		d.merging.followMove(BranchMoved{Point: c.Head, Checked: c.Checked}, c.Dropped)
 	}
 	return nil
 }
@@ -52,8 +54,8 @@ func (m *mergeRules) followRename(name string) {
 
 // followMove records that someone else has moved the branch. The tasks that were taken off it are no longer merged,
 // and those that wait for them are skipped.
-func (m *mergeRules) followMove(head Point, dropped []Commit) {
-	m.onRun(BranchMoved{Point: head})
+func (m *mergeRules) followMove(move BranchMoved, dropped []Commit) {
+	m.onRun(move)
 	if len(dropped) == 0 {
 		return
 	}

@@ -62,6 +62,9 @@ func (r *Run) Workspace(t *Task) (Effect, WorkspaceSpec) {
 	return effectBuilder{run: r}.base(), r.workspaceSpec(t)
 }
 
+// EmptyEffect returns an effect with no work in it, which carries a run's environment.
+func EmptyEffect(r *Run) Effect { return effectBuilder{run: r}.base() }
+
 // KeptWorkspaces names the owners of the workspaces that may hold the only copy of some work.
 func (r *Run) KeptWorkspaces() (owners []string) {
 	for _, t := range r.Tasks {

@@ -136,7 +136,7 @@ func (m *mergeRules) land(passed []*Candidate) {
 func (m *mergeRules) advanced(job *AdvanceJob, head Point, branch BranchState) {
 	m.followRename(branch.Name)
 	if head.Commit != job.To {
-		m.followMove(head, branch.Dropped)
+		m.followMove(BranchMoved{Point: head}, branch.Dropped)
 		return
 	}
 	for _, id := range job.Tasks {

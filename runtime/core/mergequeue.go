@@ -94,9 +94,11 @@ func (f TaskMerged) apply(r *Run, e Event) {
 // BranchMoved records that someone other than muster has moved the run's branch.
 type BranchMoved struct {
 	Point
+	// Checked says that the run's checks have passed on the new tip.
+	Checked bool `json:"checked,omitempty"`
 }
 
-func (f BranchMoved) apply(r *Run, _ Event) { r.Tip, r.TipUnchecked = f.Point, true }
+func (f BranchMoved) apply(r *Run, _ Event) { r.Tip, r.TipUnchecked = f.Point, !f.Checked }
 
 // TaskRebased records that a task's workspace is to be brought up to date with the run's branch.
 type TaskRebased struct {

@@ -23,13 +23,15 @@ type Status struct {
 	Waiting int  `json:"waiting"`
 	Applied bool `json:"applied,omitempty"`
 	// Dirty says that Base includes uncommitted work.
-	Dirty     bool       `json:"dirty,omitempty"`
-	LeftOut   bool       `json:"left_out_uncommitted,omitempty"`
-	Summary   string     `json:"summary,omitempty"`
-	Waived    []string   `json:"waived,omitempty"`
-	Denied    []string   `json:"denied,omitempty"`
-	Overrides []Override `json:"overrides,omitempty"`
-	Spent     Spent      `json:"spent"`
+	Dirty   bool `json:"dirty,omitempty"`
+	LeftOut bool `json:"left_out_uncommitted,omitempty"`
+	// Incomplete says how a sparse checkout or a partial clone affects the run.
+	Incomplete string     `json:"incomplete_checkout,omitempty"`
+	Summary    string     `json:"summary,omitempty"`
+	Waived     []string   `json:"waived,omitempty"`
+	Denied     []string   `json:"denied,omitempty"`
+	Overrides  []Override `json:"overrides,omitempty"`
+	Spent      Spent      `json:"spent"`
 	// PR is the run's pull request, if one has been asked for.
 	PR *PullStatus `json:"pr,omitempty"`
 	// ProviderWaits are the providers that the run waits for. It goes on by itself afterwards.
@@ -67,28 +69,29 @@ type TaskBrief struct {
 // Status describes the run. The result shares no memory that the run will change.
 func (r *Run) Status() Status {
 	s := Status{
-		Trace:     r.Trace,
-		Goal:      r.Goal,
-		State:     r.State,
-		Branch:    r.Branch,
-		Base:      r.Base.Commit,
-		Flags:     r.Flags(),
-		Tasks:     make([]TaskBrief, len(r.Tasks)),
-		Seq:       r.Seq,
-		Tip:       r.Tip.Commit,
-		Started:   r.Started,
-		Ended:     r.Ended,
-		Paused:    r.Paused,
-		Waiting:   len(r.Inbox),
-		Applied:   r.Applied == r.Tip.Commit,
-		Dirty:     r.Base.Dirty,
-		LeftOut:   r.Base.LeftOut,
-		Summary:   r.Summary,
-		Waived:    r.Waived,
-		Denied:    r.Denied,
-		Overrides: slices.Clone(r.Overrides),
-		Spent:     r.Spent(),
-		PR:        PullStatusOf(r),
+		Trace:      r.Trace,
+		Goal:       r.Goal,
+		State:      r.State,
+		Branch:     r.Branch,
+		Base:       r.Base.Commit,
+		Flags:      r.Flags(),
+		Tasks:      make([]TaskBrief, len(r.Tasks)),
+		Seq:        r.Seq,
+		Tip:        r.Tip.Commit,
+		Started:    r.Started,
+		Ended:      r.Ended,
+		Paused:     r.Paused,
+		Waiting:    len(r.Inbox),
+		Applied:    r.Applied == r.Tip.Commit,
+		Dirty:      r.Base.Dirty,
+		LeftOut:    r.Base.LeftOut,
+		Incomplete: r.Checkout.Notice(),
+		Summary:    r.Summary,
+		Waived:     r.Waived,
+		Denied:     r.Denied,
+		Overrides:  slices.Clone(r.Overrides),
+		Spent:      r.Spent(),
+		PR:         PullStatusOf(r),
 
 		ProviderWaits: r.ProviderWaits(),
 		Quotas:        r.Quotas(),

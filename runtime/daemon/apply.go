@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
 )
 
 // applyHandlers bring a run's result into the user's branch.
@@ -19,14 +20,14 @@ func (h applyHandlers) register(mux *http.ServeMux) {
 	api.Apply.Serve(mux, h.apply)
 }
 
-func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.RunRequest) (api.Applied, error) {
+func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.ApplyRequest) (api.Applied, error) {
 	h.maintenance.Lock()
 	defer h.maintenance.Unlock()
-	run, err := read(h.daemon, req.Run, (*core.Run).Status)
+	run, err := branchHandlers(h).follow(ctx, req.Run, "")
 	if err != nil {
 		return api.Applied{}, err
 	}
-	if run.Merged() == 0 {
+	if run.Merged() == 0 && run.Tip == run.Base {
 		return api.Applied{}, fmt.Errorf(
 			"run %s has merged nothing, so there is nothing to apply; see `muster status`",
 			run.Trace.Short(),
@@ -36,7 +37,14 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.Run
 	if err != nil {
 		return api.Applied{}, err
 	}
-	prepared, err := h.repo.PrepareApply(ctx, run.Base, tip.Commit, run.Dirty)
+	repo, err := h.repo.As(ctx, caller.Env)
+	if err != nil {
+		return api.Applied{}, err
+	}
+	prepared, err := repo.PrepareApply(ctx, workspace.ApplyRequest{
+		Base: run.Base, Tip: tip.Commit, Branch: run.Branch, Dirty: run.Dirty,
+		Rebase: req.Rebase, Squash: req.Squash, Message: req.Message,
+	})
 	if err != nil {
 		return api.Applied{}, err
 	}
@@ -57,10 +65,7 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.Run
 		Uncommitted: prepared.Uncommitted,
 	}
 	if !prepared.Applied {
-		applied.Checked = prepared.NeedsChecks || tip.Commit != run.Tip
-		if applied.Checked {
-			err = h.checkApply(ctx, caller, run, prepared.Check)
-		}
+		applied.Checked, err = h.checkApply(ctx, caller, run, tip.Commit, prepared)
 		applied.Head = prepared.Target.Commit
 		if err == nil {
 			err = h.repo.Apply(context.WithoutCancel(ctx), prepared)
@@ -72,32 +77,54 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.Run
 	return applied, err
 }
 
-// checkApply runs the run's checks on a tree that they have not passed on yet.
-func (h applyHandlers) checkApply(ctx context.Context, caller api.Caller, run core.Status, at core.Point) error {
-	check, err := read(
-		h.daemon,
-		string(run.Trace),
-		func(r *core.Run) *core.DetachedCheck { return core.NewDetachedCheck(r, at, run.Base, "") },
-	)
-	if err != nil || check == nil {
-		return err
+// checkApply runs the run's checks if the apply gives a tree that the run has not checked, and reports whether it does.
+func (h applyHandlers) checkApply(
+	ctx context.Context,
+	caller api.Caller,
+	run core.Status,
+	tip core.Commit,
+	prepared workspace.Prepared,
+) (needed bool, err error) {
+	check, err := read(h.daemon, string(run.Trace), func(r *core.Run) *core.DetachedCheck {
+		needed = prepared.NeedsChecks || r.TipUnchecked || tip != r.Tip.Commit
+		return core.NewDetachedCheck(r, prepared.Check, prepared.Head, "")
+	})
+	if err != nil || !needed {
+		return needed, err
 	}
-	defer h.stopServicesIfIdle(run.Trace)
+	failure, err := h.runDetached(ctx, caller, run.Trace, check)
+	if failure != "" {
+		err = api.ApplyConflictError("merged with your branch, the run fails a check, so nothing was changed.\n" + failure)
+	}
+	return needed, err
+}
+
+// runDetached runs a check that is not part of a run's log, and describes the first command that failed, if any did.
+// A nil check passes.
+func (h applyHandlers) runDetached(
+	ctx context.Context,
+	caller api.Caller,
+	trace core.TraceID,
+	check *core.DetachedCheck,
+) (failure string, err error) {
+	if check == nil {
+		return "", nil
+	}
+	defer h.stopServicesIfIdle(trace)
 	failed, err := check.Run(func(effect core.Effect) ([]core.CheckResult, error) {
 		end, ok := h.limiter.Perform(ctx, caller.Env, effect).(core.JobEnded)
 		if !ok {
 			return nil, ctx.Err()
 		}
 		if end.Error != "" {
-			return nil, errors.New("checking the merge with your branch: " + end.Error)
+			return nil, errors.New("the checks could not be run: " + end.Error)
 		}
 		return end.Checks, nil
 	})
 	if len(failed) > 0 {
-		return api.ApplyConflictError(
-			"merged with your branch, the run fails a check, so nothing was changed.\n" + failed[0].Describe())
+		failure = failed[0].Describe()
 	}
-	return err
+	return failure, err
 }
 
 // stopServicesIfIdle stops the processes that setup left running, if the run is idle. For an active run, the engine

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/agenthome"
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/cluster"
@@ -49,6 +50,7 @@ type daemon struct {
 	repo    *workspace.Repo
 	store   *storage.Store
 	worker  *worker.Worker
+	results *worker.Results
 	engine  *engine.Engine
 	tools   *tools.Server
 	mcp     net.Listener
@@ -111,6 +113,7 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	if err != nil {
 		return nil, err
 	}
+	pool.AgentFiles = acp.RepositoryFiles()
 	d.mcp, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("listening on loopback for agents' tool calls: %w", err)
@@ -120,7 +123,9 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	d.worker = worker.New(worker.Config{Repo: d.repo, Pool: pool, Host: workerHost{host{d}},
 		Homes:        agenthome.NewStore(filepath.Join(d.paths.State, "agents")),
 		OpenArtifact: host{d}.OpenArtifact,
+		PortLock:     filepath.Join(d.paths.Home, "ports.lock"),
 		Protected:    protected})
+	d.results = worker.NewResults(d.worker)
 	d.limiter = machine.NewLimiter(d.worker, filepath.Join(d.paths.Home, "machine"))
 	d.dispatcher = cluster.NewDispatcher(d.worker, d.limiter, d.tools, d.paths.State)
 	d.publisher = newPublisher(d)
@@ -139,7 +144,7 @@ func (d *daemon) mustKeepWorkspace(owner string) (kept bool) {
 		return false
 	}
 	return d.engine.View(core.TraceID(trace), func(r *core.Run) error {
-		kept = slices.Contains(r.KeptWorkspaces(), owner)
+		kept = owner == worker.ResultOwner(r.Trace) || slices.Contains(r.KeptWorkspaces(), owner)
 		return nil
 	}) != nil || kept
 }

@@ -127,7 +127,7 @@ func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
 	if w.out.Sh(survivors) != "" {
 		t.Error("a server outlived the run")
 	}
-	applied, err := api.Apply.Do(t.Context(), w.client, api.RunRequest{})
+	applied, err := api.Apply.Do(t.Context(), w.client, api.ApplyRequest{})
 	w.must(err)
 	if !applied.Checked || w.out.Sh(survivors) != "" {
 		t.Errorf("a server outlived %+v", applied)
@@ -140,7 +140,7 @@ workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`
 	w.run()
 	applied := make(chan error, 1)
 	go func() {
-		_, err := api.Apply.Do(t.Context(), w.client, api.RunRequest{})
+		_, err := api.Apply.Do(t.Context(), w.client, api.ApplyRequest{})
 		applied <- err
 	}()
 	w.until(func(*core.Run) bool { return w.has("checking") })
@@ -225,7 +225,7 @@ func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.
 	if _, err := api.Apply.Do(
 		t.Context(),
 		w.client,
-		api.RunRequest{},
+		api.ApplyRequest{},
 	); !strings.Contains(
 		fmt.Sprint(err),
 		"conflict in work,",
@@ -240,7 +240,7 @@ func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.
 		}
 		return r.Settled()
 	})
-	_, err = api.Apply.Do(t.Context(), w.client, api.RunRequest{})
+	_, err = api.Apply.Do(t.Context(), w.client, api.ApplyRequest{})
 	w.must(err)
 	if w.repo.Read("README.md")+w.repo.Read("work") != "amended\nx" {
 		t.Errorf("the checkout has %q and %q", w.repo.Read("README.md"), w.repo.Read("work"))

@@ -33,10 +33,16 @@ func (h gcHandlers) gc(ctx context.Context, caller api.Caller, req api.GCRequest
 		return freed, err
 	}
 	for _, run := range runs {
+		tried := h.results.InUse(ctx, run.Trace)
+		if !tried && !req.DryRun {
+			if err := h.results.Discard(ctx, run.Trace); err != nil {
+				return freed, err
+			}
+		}
 		switch {
 		case !run.State.Ended() || time.Since(run.Ended) < req.Age:
 		case run.PR != nil && run.PR.Number != 0 && run.PR.Following:
-		case h.holdsOnlyCopy(ctx, run):
+		case tried || h.holdsOnlyCopy(ctx, run):
 			freed.Kept = append(freed.Kept, run.Trace)
 		default:
 			freed.Runs = append(freed.Runs, run.Trace)

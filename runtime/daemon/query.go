@@ -72,8 +72,8 @@ func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err err
 	return v, err
 }
 
-func (h queryHandlers) status(_ context.Context, _ api.Caller, req api.RunRequest) (core.Status, error) {
-	return h.statusOf(req.Run)
+func (h queryHandlers) status(ctx context.Context, _ api.Caller, req api.RunRequest) (core.Status, error) {
+	return branchHandlers(h).follow(ctx, req.Run, "")
 }
 
 func (d *daemon) statusOf(prefix string) (core.Status, error) {

@@ -20,7 +20,7 @@ func (h reviseHandlers) register(mux *http.ServeMux) {
 }
 
 func (h reviseHandlers) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
-	status, err := h.statusOf(req.Run)
+	status, err := branchHandlers(h).follow(ctx, req.Run, "")
 	if err != nil {
 		return core.Status{}, err
 	}

@@ -11,6 +11,7 @@ type handlerGroup interface {
 func (d *daemon) handlerGroups() []handlerGroup {
 	return []handlerGroup{
 		applyHandlers{d},
+		branchHandlers{d},
 		chatHandlers{d},
 		commandHandlers{d},
 		diffHandlers{d},
@@ -28,6 +29,7 @@ func (d *daemon) handlerGroups() []handlerGroup {
 		takeOverHandlers{d},
 		transcriptHandlers{d},
 		viewHandlers{d},
+		tryHandlers{d},
 		watchHandlers{d},
 	}
 }

@@ -24,7 +24,7 @@ func (h startHandlers) register(mux *http.ServeMux) {
 }
 
 func (h startHandlers) start(ctx context.Context, caller api.Caller, req api.StartRequest) (_ core.Status, err error) {
-	start := core.Start{RunStarted: core.RunStarted{Goal: req.Goal, Options: req.Options}}
+	start := core.Start{RunStarted: core.RunStarted{Goal: req.Goal, Branch: req.Branch, Options: req.Options}}
 	start.Chat = req.Chat
 	start.Plan, err = parsePlan(req.Plan)
 	if err == nil {
@@ -50,6 +50,7 @@ func (h startHandlers) start(ctx context.Context, caller api.Caller, req api.Sta
 		return core.Status{}, err
 	}
 	start.Base = core.Base{Point: from.Point, Ref: from.Branch, Dirty: from.Dirty, LeftOut: from.LeftOut}
+	start.Checkout.Folder = req.Folder
 	if req.PR {
 		if err := pullHandlers(h).planDraft(ctx, caller, req.Base, &start); err != nil {
 			return core.Status{}, err
@@ -77,12 +78,17 @@ func (d *daemon) createRun(
 	rand.Read(id[:])
 	trace := core.TraceID(hex.EncodeToString(id[:]))
 	ctx = context.WithoutCancel(ctx)
-	err = d.repo.Pin(ctx, trace, "start", at)
+	start.Checkout, err = describeCheckout(ctx, d.repo, start.RunStarted)
 	if err == nil {
+		err = d.repo.Pin(ctx, trace, "start", at)
+	}
+	if err == nil && start.Branch != "" {
+		err = d.repo.CreateNamedBranch(ctx, start.Branch, at)
+	} else if err == nil {
 		start.Branch, err = d.repo.CreateBranch(ctx, trace, at)
 	}
 	if err != nil {
-		return core.Status{}, err
+		return core.Status{}, errors.Join(err, d.repo.DropPins(ctx, trace))
 	}
 	status, err := d.command(trace, caller, start)
 	if err != nil && errors.Is(d.engine.View(trace, func(*core.Run) error { return nil }), storage.ErrNoRun) {
@@ -106,7 +112,7 @@ func (h startHandlers) fork(ctx context.Context, caller api.Caller, req api.Fork
 		return core.Status{}, err
 	}
 	start := core.Start{RunStarted: then.Fork(fresh.Options, fresh.Settings)}
-	start.Confinement = fresh.Confinement
+	start.Confinement, start.Checkout.Folder = fresh.Confinement, then.Checkout.Folder
 	if err := start.Validate(); err != nil {
 		return core.Status{}, err
 	}

@@ -41,9 +41,9 @@ type Request struct {
 	Isolated bool
 	// AskHost decides about a host that the policy does not list. It may block until a person answers.
 	// If it is nil, such a host is refused.
-	AskHost func(ctx context.Context, host string) bool
+	AskHost func(ctx context.Context, host string) bool `json:"-"`
 	// Published is told of each port of a Try process, and of the host's port that leads to it.
-	Published func(port, hostPort int)
+	Published func(port, hostPort int) `json:"-"`
 }
 
 // Provider is what an agent's program needs beyond what every process gets.
@@ -63,7 +63,7 @@ type Provider struct {
 	// QuietHosts are refused without asking. They are the provider's telemetry.
 	QuietHosts []string
 	// BeforeConnect, if it is not nil, is called before each connection to an allowed host. An error refuses it.
-	BeforeConnect func(ctx context.Context, host string) error
+	BeforeConnect func(ctx context.Context, host string) error `json:"-"`
 }
 
 // A Mount makes a file or a folder available in the sandbox. It is left out if its source does not exist.

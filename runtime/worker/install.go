@@ -33,6 +33,13 @@ type mountedInstall struct {
 	layered bool
 }
 
+func mountedBy(step workspace.StepResult) mountedInstall {
+	if step.Stamp == "" && !step.Layered {
+		return mountedInstall{}
+	}
+	return mountedInstall{name: step.Install, layered: step.Layered}
+}
+
 // install gives the workspace the result of the install command. It takes the first of these that works:
 // a stored install beneath the workspace's files, a copy of a stored install, or the command itself.
 func (ws *activeWorkspace) install(ctx context.Context, p preparation) ([]core.CheckResult, error) {
@@ -210,11 +217,7 @@ func (i *installs) lock(ctx context.Context, key string, rec *recorder) (unlock 
 // so a change stops the workspace's services and an agent that has not been prompted. An agent that has been
 // prompted cannot be stopped, which a nil stopAgent says, and its sandbox then stays as it is.
 func (ws *activeWorkspace) mountInstalled(step workspace.StepResult, stopAgent func()) {
-	wanted := mountedInstall{name: step.Install, layered: step.Layered}
-	if step.Stamp == "" && !step.Layered {
-		wanted = mountedInstall{}
-	}
-	all := &ws.w.installs
+	wanted, all := mountedBy(step), &ws.w.installs
 	all.mu.Lock()
 	current, known := all.mounted[ws.slot.Number]
 	change := !known || (current != wanted && stopAgent != nil)

@@ -22,14 +22,7 @@ func (ws *activeWorkspace) sandbox() *sandbox.Sandbox {
 		set.byDir = map[string]*sandbox.Sandbox{}
 	}
 	if set.byDir[ws.slot.Dir] == nil {
-		set.byDir[ws.slot.Dir] = sandbox.New(sandbox.Workspace{
-			Dir:      ws.slot.Dir,
-			Tmp:      ws.slot.Tmp,
-			State:    ws.slot.SandboxState,
-			Checkout: ws.w.Repo.Root(),
-			Borrowed: ws.w.Pool.Borrowed(),
-			Private:  append([]string{ws.w.Repo.CommonDir()}, ws.w.Protected...),
-		})
+		set.byDir[ws.slot.Dir] = sandbox.New(ws.sandboxWorkspace())
 	}
 	return set.byDir[ws.slot.Dir]
 }
@@ -44,5 +37,17 @@ func (ws *activeWorkspace) sandboxRequest(kind sandbox.Kind) sandbox.Request {
 		Settings:  environment.Sandbox,
 		Commands:  []string{environment.Install, environment.Setup},
 		Protected: []string{environment.Config},
+	}
+}
+
+// sandboxWorkspace describes the folders that the sandbox is built around.
+func (ws *activeWorkspace) sandboxWorkspace() sandbox.Workspace {
+	return sandbox.Workspace{
+		Dir:      ws.slot.Dir,
+		Tmp:      ws.slot.Tmp,
+		State:    ws.slot.SandboxState,
+		Checkout: ws.w.Repo.Root(),
+		Borrowed: ws.w.Pool.Borrowed(),
+		Private:  append([]string{ws.w.Repo.CommonDir()}, ws.w.Protected...),
 	}
 }

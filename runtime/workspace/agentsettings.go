@@ -2,29 +2,17 @@ package workspace
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
-var (
-	// instructionFiles are what agents read in any folder.
-	instructionFiles = []string{
-		"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", "QWEN.md",
-	}
-	// settingsAtTop are the files and folders that agents read at the top of a repository.
-	settingsAtTop = []string{
-		".claude", ".codex", ".gemini", ".qwen", ".opencode", ".agents",
-		".mcp.json", "opencode.json", "opencode.jsonc", ".geminiignore", ".qwenignore",
-	}
-	// notSettings are what agents keep in those folders besides settings. They are large, or they hold secrets.
-	notSettings = []string{
-		"worktrees", "node_modules", "tmp", "sessions", "projects", ".git",
-		".env", ".credentials.json", "auth.json", "oauth_creds.json",
-	}
-)
+// AgentFiles says which of the user's untracked files an agent's workspace gets, as globs from the checkout's top.
+// A Markdown file that is named without a folder is also looked for in every tracked folder.
+type AgentFiles []string
 
 // copyAgentSettings copies the user's untracked settings for agents into a pristine slot, and returns the copies.
 func (s *Slot) copyAgentSettings(ctx context.Context, to *os.Root) (inventory, error) {
@@ -32,7 +20,7 @@ func (s *Slot) copyAgentSettings(ctx context.Context, to *os.Root) (inventory, e
 	if checkout == "" {
 		return nil, nil
 	}
-	found, err := findAgentSettings(checkout, s.pristine)
+	found, err := s.pool.AgentFiles.find(checkout, s.pristine)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
@@ -44,7 +32,6 @@ func (s *Slot) copyAgentSettings(ctx context.Context, to *os.Root) (inventory, e
 	for _, name := range tracked {
 		delete(found, name)
 	}
-	followOuterLinks(found, checkout)
 	if err := copyMissing(to, checkout, found); err != nil {
 		return nil, err
 	}
@@ -58,34 +45,40 @@ func (s *Slot) copyAgentSettings(ctx context.Context, to *os.Root) (inventory, e
 	return found, nil
 }
 
-// findAgentSettings lists the settings in a checkout that a layout lacks.
-func findAgentSettings(checkout string, l *layout) (inventory, error) {
-	candidates := slices.Concat(settingsAtTop, instructionFiles)
-	for folder, mode := range l.modes {
-		if mode.IsDir() {
-			for _, name := range instructionFiles {
-				candidates = append(candidates, path.Join(folder, name))
+// find lists the matching files of a checkout that a layout lacks.
+func (globs AgentFiles) find(checkout string, l *layout) (inventory, error) {
+	var names []string
+	for _, glob := range globs {
+		matches, err := doublestar.Glob(os.DirFS(checkout), glob, doublestar.WithFilesOnly())
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, matches...)
+		if path.Ext(glob) != ".md" || strings.Contains(glob, "/") {
+			continue
+		}
+		for folder, mode := range l.modes {
+			if mode.IsDir() {
+				names = append(names, path.Join(folder, glob))
 			}
 		}
 	}
 	found := inventory{}
-	for _, candidate := range candidates {
-		if !exists(filepath.Join(checkout, candidate)) {
-			continue
-		}
-		err := walk(checkout, candidate, func(name string, info fs.FileInfo) (bool, error) {
-			mode, tracked := l.modes[name]
-			if slices.Contains(notSettings, path.Base(name)) || (tracked && !mode.IsDir()) {
-				return false, nil
-			}
-			if !tracked && (info.Mode().IsRegular() || info.Mode().Type() == fs.ModeSymlink) {
-				found[name] = stateOf(info)
-			}
-			return true, nil
-		})
-		if err != nil {
-			return nil, err
+	for _, name := range names {
+		// A link is followed, because the sandbox may hide what it leads to.
+		if info, err := os.Stat(filepath.Join(checkout, name)); err == nil && info.Mode().IsRegular() && l.hasRoomFor(name) {
+			found[name] = stateOf(info)
 		}
 	}
 	return found, nil
+}
+
+// hasRoomFor reports whether an untracked file can be put at a path without touching a tracked one.
+func (l *layout) hasRoomFor(name string) bool {
+	for at := name; at != "."; at = path.Dir(at) {
+		if mode, tracked := l.modes[at]; tracked && (at == name || !mode.IsDir()) {
+			return false
+		}
+	}
+	return true
 }

@@ -49,7 +49,7 @@ func (r *Repo) Apply(ctx context.Context, p Prepared) error {
 	}
 	// Files move before HEAD does, so that an apply which was killed between the two can be repeated.
 	ctx = context.WithoutCancel(ctx)
-	if p.tip == "" {
+	if !p.request.Dirty {
 		err = r.moveFiles(ctx, p)
 	} else {
 		err = r.moveEditedFiles(ctx, p)
@@ -91,7 +91,7 @@ func (r *Repo) checkIdle() error {
 }
 
 func (r *Repo) moveFiles(ctx context.Context, p Prepared) error {
-	touched, err := r.differing(ctx, p.head, p.Target.Tree)
+	touched, err := r.differing(ctx, p.headTree, p.Target.Tree)
 	if err != nil {
 		return err
 	}
@@ -116,16 +116,16 @@ func (r *Repo) moveFiles(ctx context.Context, p Prepared) error {
 	for i, entry := range changed {
 		changed[i] = entry[len("XY "):]
 	}
-	if err := checkWay(ctx, r.git, touched, intersect(touched, changed)); err != nil {
+	if err := checkNothingInTheWay(ctx, r.git, touched, intersect(touched, changed)); err != nil {
 		return err
 	}
 	if err := r.refreshIndex(ctx); err != nil {
 		return err
 	}
-	return r.git.run(ctx, "read-tree", "-m", "-u", string(p.head), string(p.Target.Tree))
+	return r.git.run(ctx, "read-tree", "-m", "-u", string(p.headTree), string(p.Target.Tree))
 }
 
-// moveEditedFiles moves the index and the disk apart from each other, each with the person's edits to it.
+// moveEditedFiles updates the index and the files separately, and keeps the user's edits to each.
 func (r *Repo) moveEditedFiles(ctx context.Context, p Prepared) error {
 	files, err := r.planFiles(ctx, &p)
 	if err != nil {
@@ -140,7 +140,12 @@ func (r *Repo) moveEditedFiles(ctx context.Context, p Prepared) error {
 	if err != nil {
 		return err
 	}
-	if err := checkWay(ctx, files.git, touched, slices.Concat(files.inTheWay, files.conflicts, conflicts)); err != nil {
+	if err := checkNothingInTheWay(
+		ctx,
+		files.git,
+		touched,
+		slices.Concat(files.inTheWay, files.conflicts, conflicts),
+	); err != nil {
 		return err
 	}
 	if err := files.git.run(ctx, "read-tree", "-m", "-u", string(files.before), string(files.after)); err != nil {
@@ -188,9 +193,9 @@ func (r *Repo) refreshIndex(ctx context.Context) error {
 	return r.git.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh")
 }
 
-// checkWay refuses if anything is in changed, or if writing the touched paths would destroy a file
+// checkNothingInTheWay refuses if anything is in changed, or if writing the touched paths would destroy a file
 // that g's index lacks. Git itself overwrites ignored files without a word.
-func checkWay(ctx context.Context, g git, touched, changed []string) error {
+func checkNothingInTheWay(ctx context.Context, g git, touched, changed []string) error {
 	tracked, err := g.list(ctx, "ls-files", "-z")
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ const (
 )
 
 func (w *world) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
-	p := must(w.repo.PrepareApply(w.t.Context(), start.Commit, tip, start.Dirty))
+	p := must(w.repo.PrepareApply(w.t.Context(), workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: start.Dirty}))
 	check(w.repo.Apply(w.t.Context(), p))
 	return p
 }
@@ -66,7 +66,7 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 				start := must(w.repo.Start(ctx, "", dirty))
 				tip := w.attempt(start.Commit, "mkdir dir.log; rm .gitignore; echo run | tee -a n new kept.log dir.log/f")
 				before := w.Sh(c.local + "\n" + fingerprint)
-				p, err := w.repo.PrepareApply(ctx, start.Commit, tip, dirty)
+				p, err := w.repo.PrepareApply(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: dirty})
 				if err == nil {
 					err = w.repo.Apply(ctx, p)
 				}
@@ -82,7 +82,12 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 func TestApplyWhenHeadMovesMeanwhile(t *testing.T) {
 	for _, move := range []string{"git commit -q --allow-empty -m Mine", "git switch -qc other"} {
 		w := newWorld(t, "")
-		p := must(w.repo.PrepareApply(t.Context(), w.Head(), w.attempt(w.Head(), "touch a"), false))
+		p := must(
+			w.repo.PrepareApply(
+				t.Context(),
+				workspace.ApplyRequest{Base: w.Head(), Tip: w.attempt(w.Head(), "touch a"), Dirty: false},
+			),
+		)
 		w.Sh(move)
 		equal(t, errors.Is(w.repo.Apply(t.Context(), p), workspace.ErrHeadMoved), true)
 	}
@@ -145,6 +150,52 @@ func TestApplyRefusesEditsMadeAfterADirtyStart(t *testing.T) {
 	start := must(w.repo.Start(ctx, "", true))
 	tip := w.attempt(start.Commit, editFn+"edit s/^1$/run/ n")
 	w.Sh("echo later >> n")
-	err := w.repo.Apply(ctx, must(w.repo.PrepareApply(ctx, start.Commit, tip, true)))
+	err := w.repo.Apply(
+		ctx,
+		must(w.repo.PrepareApply(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: true})),
+	)
 	equal[error](t, err, &workspace.LocalChangesError{Paths: []string{"n"}})
+}
+
+func TestApplyStyles(t *testing.T) {
+	// This program stands in for gpg.
+	const signing = `printf '#!/bin/sh\ncat >/dev/null; echo >&2; echo "[GNUPG:] SIG_CREATED " >&2; echo $SIGNATURE' > ~/gpg
+		chmod +x ~/gpg; git config gpg.program ~/gpg; git config commit.gpgSign true`
+	const mine = "touch mine; git add .; git commit -qm Mine"
+	for name, c := range map[string]struct {
+		request          workspace.ApplyRequest
+		meanwhile, check string
+		want             string // the subjects on the line of first parents
+	}{
+		"merge":   {meanwhile: mine, want: "Merge branch 'run'|Merge branch 'run'|Mine|Oops|Start"},
+		"rebase":  {request: workspace.ApplyRequest{Rebase: true}, meanwhile: mine, want: "C|B|A|Mine|Oops|Start"},
+		"squash":  {request: workspace.ApplyRequest{Squash: true}, want: "C|A, and 1 more|Oops|Start"},
+		"dropped": {meanwhile: "git reset -q --hard HEAD^", check: "test ! -e dump; ! git log --format=%s | grep Oops", want: "C|B|A|Start"},
+		"signed":  {meanwhile: signing, check: "git cat-file commit HEAD~2 | grep 'gpgsig by-the-caller'", want: "C|B|A|Oops|Start"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, ctx := newWorld(t, `touch dump; git add .; git commit -qm Oops; git switch -qc run
+				for f in A B C; do echo $f | tee $f log; git add .; git commit -qm $f; done; git switch -q trunk`), t.Context()
+			c.request.Base, c.request.Branch = w.Head(), "run"
+			w.Sh(c.meanwhile)
+			repo := must(w.repo.As(ctx, []string{"SIGNATURE=by-the-caller"}))
+			for _, tip := range []core.Commit{"run^", "run"} {
+				c.request.Tip = tip
+				check(repo.Apply(ctx, must(repo.PrepareApply(ctx, c.request))))
+				equal(t, must(repo.PrepareApply(ctx, c.request)).Applied, true)
+			}
+			w.Sh("test -e A -a -e B; grep C log; git diff --quiet HEAD\n" + c.check)
+			equal(t, strings.ReplaceAll(w.Sh("git log --first-parent --format=%s"), "\n", "|"), c.want)
+		})
+	}
+}
+
+func TestTheUsersHistoryStaysTheFirstParentLine(t *testing.T) {
+	w := newWorld(t, `git switch -qc run; touch a; git add .; git commit -qm A; git switch -q trunk
+		touch mine; git add .; git commit -qm Mine; git switch -q run; git merge -q --no-edit trunk; git switch -q trunk`)
+	request := workspace.ApplyRequest{Base: w.Head(), Tip: "run", Branch: "run"}
+	prepared := must(w.repo.PrepareApply(t.Context(), request))
+	check(w.repo.Apply(t.Context(), prepared))
+	equal(t, prepared.NeedsChecks, false)
+	equal(t, w.Sh("git log --first-parent --format=%s"), "Merge branch 'run'\nMine\nStart")
 }

@@ -6,9 +6,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/muster/muster/runtime/core"
 )
@@ -65,25 +63,31 @@ func (r *Repo) ReadFile(ctx context.Context, commit core.Commit, path string) ([
 
 type logEntry struct {
 	core.Point
-	Author, Email string
-	Time          time.Time
-	Message       string
+	Parents []core.Commit
+	Author  identity
+	Message string
 }
+
+func (e logEntry) isMerge() bool { return len(e.Parents) > 1 }
 
 // log lists the commits that rev-list picks, oldest first.
 func (r *Repo) log(ctx context.Context, args ...string) ([]logEntry, error) {
 	fields, err := r.git.list(ctx, slices.Concat([]string{"rev-list", "--reverse", "--topo-order", "--no-commit-header",
-		"--format=%H%x00%T%x00%an%x00%ae%x00%at%x00%B%x00"}, args, []string{"--"})...)
+		"--format=%H%x00%T%x00%an%x00%ae%x00%P%x00%B%x00"}, args, []string{"--"})...)
 	if err != nil {
 		return nil, err
 	}
 	var log []logEntry
 	for f := range slices.Chunk(fields, 6) {
-		seconds, _ := strconv.ParseInt(f[4], 10, 64)
-		log = append(log, logEntry{
-			Point:  core.Point{Commit: core.Commit(strings.TrimSpace(f[0])), Tree: core.Tree(f[1])},
-			Author: f[2], Email: f[3], Time: time.Unix(seconds, 0), Message: strings.TrimRight(f[5], "\n"),
-		})
+		entry := logEntry{
+			Point:   core.Point{Commit: core.Commit(strings.TrimSpace(f[0])), Tree: core.Tree(f[1])},
+			Author:  identity{name: f[2], email: f[3]},
+			Message: strings.TrimRight(f[5], "\n"),
+		}
+		for parent := range strings.FieldsSeq(f[4]) {
+			entry.Parents = append(entry.Parents, core.Commit(parent))
+		}
+		log = append(log, entry)
 	}
 	return log, nil
 }

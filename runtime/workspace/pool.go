@@ -24,6 +24,7 @@ const (
 	ForAgent   Kind = "agent"
 	ForCheck   Kind = "check"
 	ForInstall Kind = "install"
+	ForUser    Kind = "user"
 )
 
 // unfinished starts the name of a folder while it is being made or removed.
@@ -31,6 +32,9 @@ const unfinished = ".slot-"
 
 // Pool hands out workspaces and recycles them. It is safe for concurrent use, but only one process may have it open.
 type Pool struct {
+	// AgentFiles may be set before the pool is first used.
+	AgentFiles AgentFiles
+
 	repo *Repo
 	dir  string
 

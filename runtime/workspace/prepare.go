@@ -4,39 +4,55 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
 )
 
+// ApplyRequest says which work is to join the user's branch, and how.
+type ApplyRequest struct {
+	// Base and Tip are the ends of the run's change, and Branch is the name of the run's branch.
+	Base, Tip core.Commit
+	Branch    string
+	// Dirty is [Start.Dirty].
+	Dirty bool
+	// Rebase copies the run's commits onto HEAD. Squash makes one commit of them, with Message if that is given.
+	Rebase, Squash bool
+	Message        string
+}
+
 // Prepared is an apply that has been worked out and not yet done.
 type Prepared struct {
-	// Branch is the current branch; it is empty if HEAD is detached.
+	// Branch is the current branch. It is empty if HEAD is detached.
 	Branch string
-	// Head is HEAD now; it is empty before the first commit.
+	// Head is HEAD now. It is empty before the first commit.
 	Head core.Commit
 	// Target is what HEAD will become, unless there are Conflicts.
 	Target core.Point
-	// Conflicts are the paths at which the run and the person's commits disagree.
+	// Conflicts are the paths at which the run and the user's commits disagree.
 	Conflicts []string
 	// Applied means that HEAD has all of the run's work already.
 	Applied bool
 	// NeedsChecks means that HEAD has moved, so that Check has a tree which the run never checked.
 	NeedsChecks bool
-	// Check is the commit to run checks on: Target or, after a dirty start, Target with the uncommitted work.
+	// Check is the commit to run checks on. It is Target or, after a dirty start, Target with the uncommitted work.
 	Check core.Point
-	// Uncommitted are the files whose changes go to the disk only, since they cannot be parted
-	// from the person's uncommitted edits.
+	// Uncommitted are the files whose changes go only to the disk, because they cannot be separated from the user's
+	// uncommitted edits.
 	Uncommitted []string
 
-	head  core.Tree
-	since core.Point  // after a dirty start, the last of the run's commits that the checkout has
-	tip   core.Commit // after a dirty start, the run's last commit
+	request  ApplyRequest
+	headTree core.Tree
+	since    core.Point // the last of the run's commits that HEAD has, or else the run's base
 }
 
-// PrepareApply works out how the run that went from base to tip joins HEAD, changing nothing.
-// dirtyBase is [Start.Dirty].
-func (r *Repo) PrepareApply(ctx context.Context, base, tip core.Commit, dirtyBase bool) (Prepared, error) {
+// PrepareApply works out how a run's work joins HEAD. It changes nothing.
+//
+// The run's branch is merged where that brings nothing but the run's change. Otherwise its commits are copied: after a
+// dirty start, when HEAD lacks the run's base, when the user's git signs commits, and when the request asks for it.
+func (r *Repo) PrepareApply(ctx context.Context, request ApplyRequest) (Prepared, error) {
 	if r.Root() == "" {
 		return Prepared{}, errors.New("a bare repository has no checkout to apply to")
 	}
@@ -47,57 +63,130 @@ func (r *Repo) PrepareApply(ctx context.Context, base, tip core.Commit, dirtyBas
 	if err != nil {
 		return Prepared{}, err
 	}
-	result, err := r.Resolve(ctx, string(tip))
+	tip, err := r.Resolve(ctx, string(request.Tip))
 	if err != nil {
 		return Prepared{}, err
 	}
-	p := Prepared{Branch: branch, Head: head.Commit, Target: head, head: head.Tree}
-	switch {
-	case base == tip:
-		p.Applied = true
-	case dirtyBase:
-		err = r.prepareReplay(ctx, &p, base, result)
-	default:
-		err = r.prepareMerge(ctx, &p, base, result)
-	}
-	return p, err
+	a := applier{repo: r, tip: tip}
+	a.Prepared = Prepared{Branch: branch, Head: head.Commit, Target: head, request: request, headTree: head.Tree}
+	err = a.prepare(ctx)
+	return a.Prepared, err
 }
 
-func (r *Repo) prepareMerge(ctx context.Context, p *Prepared, base core.Commit, tip core.Point) (err error) {
-	var common string
-	if p.Head != "" {
-		common, err = r.git.text(ctx, "merge-base", string(p.Head), string(tip.Commit))
-		if err != nil && !answeredNo(err) {
+// applier works out one apply.
+type applier struct {
+	Prepared
+	repo    *Repo
+	tip     core.Point
+	pending []logEntry // the run's commits that HEAD has neither itself nor as a copy, oldest first
+	copied  bool       // HEAD has a copy of one of the run's commits
+}
+
+func (a *applier) prepare(ctx context.Context) error {
+	if err := a.findPending(ctx); err != nil {
+		return err
+	}
+	if len(a.pending) == 0 && !a.request.Dirty {
+		a.Applied = true
+		return nil
+	}
+	if a.request.Dirty {
+		return a.prepareDirty(ctx)
+	}
+	hasBase := a.Head == ""
+	if !hasBase {
+		var err error
+		hasBase, err = a.repo.IsAncestor(ctx, a.request.Base, a.Head)
+		if err != nil {
 			return err
 		}
 	}
-	var tree core.Tree
-	switch core.Commit(common) {
-	case tip.Commit:
-		p.Applied = true
+	mayMerge := hasBase && !a.copied && !a.signs() && !a.request.Squash
+	linear := !slices.ContainsFunc(a.pending, logEntry.isMerge)
+	if mayMerge && (linear || !a.request.Rebase) && a.continuesHead() {
+		a.Target, a.Check = a.tip, a.tip
 		return nil
-	case p.Head:
-		p.Target, p.Check = tip, tip
-		return nil
-	case "": // HEAD has another history, as after its only commit was amended. It gets the run's changes, and none of the base.
-		tree, p.Conflicts, err = r.mergeFrom(ctx, base, p.head, tip.Commit)
-	default:
-		tree, p.Conflicts, err = r.mergeCommits(ctx, p.Head, tip.Commit)
 	}
-	p.Applied = len(p.Conflicts) == 0 && tree == p.head
-	if err != nil || len(p.Conflicts) > 0 || p.Applied {
+	return a.prepareTree(ctx, mayMerge && !a.request.Rebase)
+}
+
+func (a *applier) signs() bool { return a.repo.settings().isTrue("commit.gpgsign") }
+
+// continuesHead reports whether HEAD is on the tip's line of first parents. After `revise --merge` it is only a second
+// parent, and a fast-forward would turn the user's history into a side branch.
+func (a *applier) continuesHead() bool {
+	at := a.tip.Commit
+	for _, entry := range slices.Backward(a.pending) {
+		if entry.Commit == at && len(entry.Parents) > 0 {
+			at = entry.Parents[0]
+		}
+	}
+	return a.Head == "" || at == a.Head
+}
+
+// prepareTree merges the run's change into HEAD's files, and commits that as a merge or as copies.
+func (a *applier) prepareTree(ctx context.Context, asMerge bool) (err error) {
+	var tree core.Tree
+	if asMerge {
+		tree, a.Conflicts, err = a.repo.mergeCommits(ctx, a.Head, a.tip.Commit)
+	} else {
+		tree, a.Conflicts, err = a.repo.mergeFrom(ctx, a.since.Commit, a.headTree, a.tip.Commit)
+	}
+	a.Applied = len(a.Conflicts) == 0 && tree == a.headTree
+	if err != nil || len(a.Conflicts) > 0 || a.Applied {
 		return err
 	}
-	p.Target, err = r.commit(ctx, tree, r.mergeMessage(ctx, tip.Commit), time.Now(), p.Head, tip.Commit)
-	p.Check, p.NeedsChecks = p.Target, tree != tip.Tree
+	if asMerge {
+		a.Target, err = a.repo.commit(
+			ctx,
+			tree,
+			fmt.Sprintf("Merge branch '%s'", a.request.Branch),
+			time.Now(),
+			a.Head,
+			a.tip.Commit,
+		)
+	} else {
+		a.Target, err = a.copyCommits(ctx, tree)
+	}
+	a.Check, a.NeedsChecks = a.Target, tree != a.tip.Tree
 	return err
 }
 
-func (r *Repo) mergeMessage(ctx context.Context, tip core.Commit) string {
-	branch, _ := r.git.text(ctx, "for-each-ref", "--count=1", "--format=%(refname:lstrip=2)",
-		"--points-at="+string(tip), heads+"muster/*", heads+"muster-*")
-	if branch == "" {
-		return fmt.Sprintf("Merge commit '%.12s'", tip)
+// findPending sets a.pending, a.since and a.copied.
+func (a *applier) findPending(ctx context.Context) (err error) {
+	base := string(a.request.Base)
+	a.since, err = a.repo.Resolve(ctx, base)
+	if err != nil {
+		return err
 	}
-	return fmt.Sprintf("Merge branch '%s'", branch)
+	a.pending, err = a.repo.log(ctx, base+".."+string(a.tip.Commit))
+	if err != nil || a.Head == "" {
+		return err
+	}
+	copies, err := a.repo.log(ctx, "--grep=^"+copyTrailer, base+".."+string(a.Head))
+	if err != nil {
+		return err
+	}
+	common, err := a.repo.git.text(ctx, "merge-base", string(a.Head), string(a.tip.Commit))
+	if err != nil && !answeredNo(err) {
+		return err
+	}
+	a.skipThrough(common)
+	for _, entry := range copies {
+		for line := range strings.Lines(entry.Message) {
+			if original, ok := strings.CutPrefix(strings.TrimSpace(line), copyTrailer); ok && a.skipThrough(original) {
+				a.copied = true
+			}
+		}
+	}
+	return nil
+}
+
+// skipThrough takes a commit and those before it off the pending ones, and reports whether it was among them.
+func (a *applier) skipThrough(commit string) bool {
+	i := slices.IndexFunc(a.pending, func(entry logEntry) bool { return string(entry.Commit) == commit })
+	if i >= 0 {
+		a.since, a.pending = a.pending[i].Point, a.pending[i+1:]
+	}
+	return i >= 0
 }

@@ -76,11 +76,22 @@ func TestRepositoryShapes(t *testing.T) {
 				equal(t, w.changed(start.Commit, merged.Commit), "[a:b.md a:new/a.txt]")
 				check(w.repo.Advance(ctx, branch, start.Commit, merged.Commit))
 
-				check(w.repo.Apply(ctx, must(w.repo.PrepareApply(ctx, start.Commit, merged.Commit, dirty))))
+				check(
+					w.repo.Apply(
+						ctx,
+						must(w.repo.PrepareApply(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty})),
+					),
+				)
 				equal(t, strings.TrimSpace(w.Read("b.md")), "b")
 				w.Sh("git cat-file -e HEAD:new/a.txt\n" + shape.afterwards)
 				equal(t, w.Sh("git status --porcelain"), status)
-				equal(t, must(w.repo.PrepareApply(ctx, start.Commit, merged.Commit, dirty)).Applied, true)
+				equal(
+					t,
+					must(
+						w.repo.PrepareApply(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty}),
+					).Applied,
+					true,
+				)
 				w.slot(workspace.ForCheck, merged.Commit)
 			})
 		}

@@ -61,6 +61,12 @@ func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) 
 	})
 }
 
+// Head returns the commit that the owner's last Sync made HEAD. It is empty if there was no Sync.
+func (s *Slot) Head() core.Commit {
+	last, _ := load[synced](s.folder.file(syncedFile))
+	return last.Head
+}
+
 // gitIn runs git on the slot's checkout, or on the submodule at a path in it, through one of the user's git directories.
 func (s *Slot) gitIn(gitDir, path string) git {
 	index, settings := s.folder.file(indexFile), slices.Concat(ownIndexSettings, s.pool.repo.filtersInCheckout())

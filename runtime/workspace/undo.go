@@ -57,9 +57,9 @@ func (s *Slot) undoEdits(ctx context.Context, g git, last synced) (*core.Edits, 
 	return edits, g.rewrite(ctx, append(edited, gone...))
 }
 
-// undoSubmoduleEdits restores the submodules' tracked files, unless an agent may have edited them.
+// undoSubmoduleEdits restores the submodules' tracked files, unless the owner may have edited them.
 func (s *Slot) undoSubmoduleEdits(ctx context.Context, last synced) error {
-	if s.pristine == nil && s.owner.Kind == ForAgent {
+	if s.pristine == nil && s.owner.Kind != ForCheck {
 		return nil
 	}
 	for _, module := range last.Submodules {

@@ -46,6 +46,7 @@ func NewGoal(host *ui.Host, repo *watch.Repository, routes GoalRoutes) {
 		if workflow.Chosen > 0 {
 			req.Options.Workflow = workflow.Choices[workflow.Chosen]
 		}
+		req.Folder = repo.Client.Folder
 		ui.Call(host, repo.Client, api.Start, req, func(status core.Status) {
 			routes.Started(status.Trace)
 			if status.LeftOut {

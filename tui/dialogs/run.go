@@ -61,7 +61,7 @@ func Apply(host *ui.Host, run *watch.Run, reopened func()) {
 		about += " The run is flagged " + draw.List(run.Flags) + "."
 	}
 	dialog := host.Confirm("Apply the result?", about, func() {
-		ui.Call(host, run.Repo.Client, api.Apply, api.RunRequest{Run: string(run.Trace)}, func(applied api.Applied) {
+		ui.Call(host, run.Repo.Client, api.Apply, api.ApplyRequest{Run: string(run.Trace)}, func(applied api.Applied) {
 			host.Warn(describeApplied(applied))
 		})
 	})

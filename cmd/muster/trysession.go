@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/proc"
+	"github.com/muster/muster/runtime/sandbox"
+	"github.com/muster/muster/runtime/text"
+)
+
+// trySession runs setup, the user's command and teardown in a workspace that the daemon has filled. They run as
+// children of this process, so that the command has the terminal and shares a network with what setup left running.
+type trySession struct {
+	client  *api.Client
+	notices io.Writer
+
+	workspace api.TryWorkspace
+	sandbox   *sandbox.Sandbox
+}
+
+func (s *trySession) run(ctx context.Context, req api.TaskRequest, argv []string) (exitCode, api.TryEdits, error) {
+	if isTerminal(s.notices) {
+		fmt.Fprintln(s.notices, "Preparing the workspace.")
+	}
+	// The workspace is this process's for as long as the stream is open, so everything happens inside the loop.
+	for workspace, err := range api.Try.Each(ctx, s.client, req) {
+		if err != nil {
+			return exitFailed, api.TryEdits{}, err
+		}
+		s.workspace, s.sandbox = workspace, sandbox.New(workspace.Workspace)
+		s.sandbox.SetInstalled(workspace.Installed)
+		code, err := s.runAll(ctx, argv)
+		s.sandbox.Release()
+		edits, endErr := api.TryEnd.Do(ctx, s.client, api.TryRequest{ID: workspace.ID})
+		return code, edits, errors.Join(err, endErr)
+	}
+	return exitFailed, api.TryEdits{}, api.ErrGone
+}
+
+func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error) {
+	// A signal stops the command, and the teardown still runs.
+	running, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if failure := s.workspace.InstallFailure; failure != "" {
+		fmt.Fprintln(s.notices, text.Clean(failure))
+	}
+	stopServices := s.runScript(running, sandbox.Install, "setup", s.workspace.Setup)
+	defer stopServices()
+	defer func() { s.runScript(ctx, sandbox.Teardown, "teardown", s.workspace.Teardown)() }()
+	if _, err := api.TrySetUp.Do(ctx, s.client, api.TryRequest{ID: s.workspace.ID}); err != nil {
+		return exitFailed, err
+	}
+	if len(argv) == 0 {
+		argv = []string{cmp.Or(os.Getenv("SHELL"), "sh")}
+		fmt.Fprintln(s.notices, "This shell is in a workspace, not in your checkout. Leave it with exit.")
+	}
+	spec := proc.Spec{Argv: argv, Interactive: true}
+	if info, err := os.Stat(filepath.Join(s.workspace.Workspace.Dir, s.client.Folder)); err == nil && info.IsDir() {
+		spec.Dir = s.client.Folder
+	}
+	p, err := s.start(sandbox.Try, spec)
+	if err != nil {
+		return exitFailed, err
+	}
+	defer p.Stop()
+	exit, interrupted := p.Await(running)
+	switch {
+	case interrupted != nil:
+		return exitInterrupted, nil
+	case exit.Signal != 0:
+		return exitCode(128 + int(exit.Signal)), nil
+	}
+	return exitCode(exit.Code), nil
+}
+
+// runScript runs setup or teardown, and shows its output if it fails. The result stops what the script left running.
+func (s *trySession) runScript(ctx context.Context, kind sandbox.Kind, name, script string) (stop func()) {
+	if script == "" {
+		return func() {}
+	}
+	var output strings.Builder
+	spec := proc.Spec{Argv: []string{"sh", "-c", "--", script}, Output: &output, KeepLeftovers: kind == sandbox.Install}
+	p, err := s.start(kind, spec)
+	if err != nil {
+		fmt.Fprintf(s.notices, "The %s command could not be started: %v\n", name, err)
+		return func() {}
+	}
+	if exit, _ := p.Await(ctx); !exit.Success() {
+		fmt.Fprintf(s.notices, "%s\nThe %s command ended with %s.\n", text.Screen([]byte(output.String())), name, exit)
+	}
+	return p.Stop
+}
+
+func (s *trySession) start(kind sandbox.Kind, spec proc.Spec) (*sandbox.Process, error) {
+	req := s.workspace.Request
+	req.Kind = kind
+	req.Published = func(port, hostPort int) {
+		// The terminal may be in raw mode, so the line needs its own carriage return.
+		fmt.Fprintf(s.notices, "muster: port %d is at http://localhost:%d\r\n", port, hostPort)
+	}
+	policy, err := s.sandbox.Policy(req)
+	if err != nil {
+		return nil, err
+	}
+	return policy.Start(spec)
+}

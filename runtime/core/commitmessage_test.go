@@ -1,0 +1,56 @@
+package core
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestCommitMessage(t *testing.T) {
+	planned, prompt := TaskSpec{
+		Title:     "Fix the parser",
+		Objective: "Tabs",
+	}, TaskSpec{
+		Title:     "pls fix",
+		Objective: "pls fix",
+	}
+	reported := func(summary, proposed string) *Attempt {
+		return &Attempt{
+			Report:    &Report{Success: true, Summary: summary, CommitMessage: proposed},
+			Rejection: &Rejection{By: ByReview},
+			Work:      &Snapshot{Changes: []Change{{Path: "a.go"}}},
+		}
+	}
+	for name, c := range map[string]struct {
+		spec     TaskSpec
+		history  []string
+		attempts []*Attempt
+		want     string
+	}{
+		"the first report describes the task": {
+			spec: planned, attempts: []*Attempt{reported("Accepts tabs.", ""), reported("Renamed it, as asked.", "")},
+			want: "Fix the parser\n\nAccepts tabs.",
+		},
+		"the last proposal wins": {
+			spec:     planned,
+			attempts: []*Attempt{reported("a", "Old"), reported("b", "parser: tabs\n\nThe reviewer was wrong. Tabs work.")},
+			want:     "parser: tabs\n\nTabs work.",
+		},
+		"a prompt is not quoted": {
+			spec: prompt, attempts: []*Attempt{reported("Accept tabs in v1.2. They were refused.", "")},
+			want: "Accept tabs in v1.2\n\nThey were refused.",
+		},
+		"without a report": {
+			spec: prompt, attempts: []*Attempt{{Work: &Snapshot{Changes: []Change{{Path: "a.go"}}}}}, want: "Update a.go",
+		},
+		"the history sets the style": {
+			spec: planned, history: []string{"feat(ui): add a key", "chore: bump", "Start"},
+			attempts: []*Attempt{reported(strings.Repeat("word ", 16), "")},
+			want:     "fix: fix the parser\n\n" + strings.TrimSpace(strings.Repeat("word ", 14)) + "\nword word",
+		},
+	} {
+		message := commitMessage(&Run{Checkout: Checkout{Messages: c.history}}, &Task{TaskSpec: c.spec, Attempts: c.attempts})
+		if got, _, _ := strings.Cut(message, "\n\nMuster-Run: "); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

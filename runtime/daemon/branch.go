@@ -1,0 +1,107 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"path/filepath"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// branchHandlers keep a run in step with its branch, which the user may rename or move at any time.
+type branchHandlers struct{ *daemon }
+
+func (h branchHandlers) register(mux *http.ServeMux) { api.Rename.Serve(mux, h.rename) }
+
+func (h branchHandlers) rename(ctx context.Context, _ api.Caller, req api.RenameRequest) (core.Status, error) {
+	run, err := h.follow(ctx, req.Run, "")
+	if err != nil || run.Branch == req.Name {
+		return run, err
+	}
+	if _, err := h.repo.BranchHead(ctx, run.Branch); errors.Is(err, workspace.ErrUnknownRevision) {
+		err = h.repo.CreateNamedBranch(ctx, req.Name, run.Tip) // the user has deleted the old branch
+		if err != nil {
+			return run, err
+		}
+	} else if err := h.repo.RenameBranch(ctx, run.Branch, req.Name); err != nil {
+		return run, err
+	}
+	return h.tell(run.Trace, core.BranchSeen{BranchState: core.BranchState{Name: req.Name}})
+}
+
+// follow tells a run what the user has done to its branch, and returns the run's status. The argument checked names
+// a commit on which the run's checks have just passed. It may be empty.
+func (h branchHandlers) follow(ctx context.Context, prefix string, checked core.Commit) (core.Status, error) {
+	run, err := h.statusOf(prefix)
+	if err != nil || run.Fault != "" || h.repo.BranchIsAt(run.Branch, run.Tip) {
+		return run, err
+	}
+	seen := core.BranchSeen{Tip: run.Tip}
+	seen.Name, err = h.repo.CurrentName(ctx, run.Branch)
+	if err == nil {
+		seen.Head, err = h.repo.BranchHead(ctx, seen.Name)
+	}
+	// A run keeps its commits when its branch is deleted, and can still be applied.
+	if err != nil || (seen.Name == run.Branch && seen.Head.Commit == run.Tip) {
+		return run, ctx.Err()
+	}
+	seen.Checked = seen.Head.Commit == checked
+	seen.Dropped, err = h.repo.Dropped(ctx, run.Tip, seen.Head)
+	if err == nil {
+		err = h.repo.Pin(ctx, run.Trace, "moved-to-"+string(seen.Head.Commit), seen.Head.Commit)
+	}
+	if err != nil {
+		return run, err
+	}
+	return h.tell(run.Trace, seen)
+}
+
+func (h branchHandlers) tell(trace core.TraceID, seen core.BranchSeen) (core.Status, error) {
+	if _, err := h.engine.Do(trace, core.Input{Command: seen}, nil); err != nil {
+		return core.Status{}, err
+	}
+	return h.statusOf(string(trace))
+}
+
+// These bound the commit messages that agents are shown as examples.
+const (
+	exampleMessages = 8
+	exampleBodies   = 2
+	exampleBytes    = 300
+)
+
+// describeCheckout gathers what a new run needs to know of the user's checkout.
+func describeCheckout(ctx context.Context, repo *workspace.Repo, start core.RunStarted) (core.Checkout, error) {
+	repo, err := repo.As(ctx, nil)
+	if err != nil {
+		return core.Checkout{}, err
+	}
+	checkout := core.Checkout{Sparse: repo.Sparse(), Partial: repo.Partial()}
+	if filepath.IsLocal(start.Checkout.Folder) {
+		checkout.Folder = start.Checkout.Folder
+	}
+	if !start.Settings.NoHooks {
+		checkout.Hooks, err = repo.Hooks(ctx, core.PreCommitHook, core.CommitMsgHook)
+		if err != nil {
+			return checkout, err
+		}
+	}
+	latest := start.Base.Commit
+	if start.Base.Dirty {
+		latest += "^"
+	}
+	messages, err := repo.RecentMessages(ctx, latest, exampleMessages)
+	for i, message := range messages {
+		if i >= exampleBodies {
+			message, _, _ = strings.Cut(message, "\n")
+		}
+		message, _, _ = strings.Cut(message, "\n\nMuster-")
+		checkout.Messages = append(checkout.Messages, text.Head(text.Clean(message), exampleBytes))
+	}
+	return checkout, err
+}

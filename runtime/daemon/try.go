@@ -1,0 +1,157 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/worker"
+)
+
+// tryHandlers give the user a workspace with a run's result, and take the user's edits from it.
+type tryHandlers struct{ *daemon }
+
+func (h tryHandlers) register(mux *http.ServeMux) {
+	api.Try.Serve(mux, h.try)
+	api.TrySetUp.Serve(mux, h.setUp)
+	api.TryEnd.Serve(mux, h.end)
+	api.OpenResult.Serve(mux, h.open)
+	api.ResultEdits.Serve(mux, h.edits)
+	api.HandIn.Serve(mux, h.handIn)
+	api.DiscardEdits.Serve(mux, h.discard)
+}
+
+// result describes a run's result, or the latest work of one of its tasks.
+func (h tryHandlers) result(
+	ctx context.Context,
+	caller api.Caller,
+	run string,
+	task core.TaskID,
+) (worker.Result, error) {
+	status, err := branchHandlers(h).follow(ctx, run, "")
+	if err != nil {
+		return worker.Result{}, err
+	}
+	result := worker.Result{Env: caller.Env, At: status.Tip, OfTask: task != ""}
+	return result, h.engine.View(status.Trace, func(r *core.Run) error {
+		result.Effect = core.EmptyEffect(r)
+		if task == "" {
+			return nil
+		}
+		t, err := r.NamedTask(task)
+		if err != nil {
+			return err
+		}
+		span := t.Diff()
+		if span == nil {
+			return core.Invalidf("task %s has no work to try yet", task)
+		}
+		result.At = span.To
+		return nil
+	})
+}
+
+func (h tryHandlers) try(
+	ctx context.Context,
+	caller api.Caller,
+	req api.TaskRequest,
+	send func(api.TryWorkspace) error,
+) error {
+	result, err := h.result(ctx, caller, req.Run, req.Task)
+	if err != nil {
+		return err
+	}
+	try, err := h.results.StartTry(ctx, result)
+	if err != nil {
+		return err
+	}
+	// The client normally ends the try itself. This is for one that was killed.
+	defer h.results.Abandon(try.ID)
+	environment := result.Effect.Environment
+	err = send(api.TryWorkspace{
+		ID: try.ID, Workspace: try.Workspace, Installed: try.Installed, Request: try.Request,
+		Setup: environment.Setup, Teardown: environment.Teardown, InstallFailure: try.InstallFailure,
+	})
+	if err == nil {
+		<-ctx.Done()
+	}
+	return err
+}
+
+func (h tryHandlers) setUp(ctx context.Context, _ api.Caller, req api.TryRequest) (api.None, error) {
+	return api.None{}, h.results.FinishSetup(ctx, req.ID)
+}
+
+func (h tryHandlers) end(ctx context.Context, _ api.Caller, req api.TryRequest) (edits api.TryEdits, err error) {
+	edits.Changes, edits.SavedAs, err = h.results.EndTry(ctx, req.ID)
+	return edits, err
+}
+
+func (h tryHandlers) open(ctx context.Context, caller api.Caller, req api.RunRequest) (api.OpenedWorkspace, error) {
+	result, err := h.result(ctx, caller, req.Run, "")
+	if err != nil {
+		return api.OpenedWorkspace{}, err
+	}
+	dir, err := h.results.Open(ctx, result)
+	return api.OpenedWorkspace{Dir: dir}, err
+}
+
+func (h tryHandlers) edits(ctx context.Context, _ api.Caller, req api.RunRequest) ([]core.Change, error) {
+	trace, err := h.resolve(req.Run)
+	if err != nil {
+		return nil, err
+	}
+	return h.results.Edits(ctx, trace)
+}
+
+func (h tryHandlers) discard(ctx context.Context, _ api.Caller, req api.RunRequest) (api.None, error) {
+	trace, err := h.resolve(req.Run)
+	if err != nil {
+		return api.None{}, err
+	}
+	return api.None{}, h.results.Discard(ctx, trace)
+}
+
+func (h tryHandlers) handIn(ctx context.Context, caller api.Caller, req api.HandInRequest) (api.HandedIn, error) {
+	if strings.TrimSpace(req.Message) == "" {
+		return api.HandedIn{}, core.Invalidf("the commit message is empty")
+	}
+	h.maintenance.Lock()
+	defer h.maintenance.Unlock()
+	run, err := branchHandlers(h).follow(ctx, req.Run, "")
+	if err != nil {
+		return api.HandedIn{}, err
+	}
+	result, err := h.result(ctx, caller, string(run.Trace), "")
+	if err != nil {
+		return api.HandedIn{}, err
+	}
+	commit, err := h.results.Commit(ctx, result, req.Message)
+	if err != nil {
+		return api.HandedIn{}, err
+	}
+	check, err := read(h.daemon, string(run.Trace), func(r *core.Run) *core.DetachedCheck {
+		return core.NewDetachedCheck(r, commit, result.At, req.Message)
+	})
+	if err != nil {
+		return api.HandedIn{}, err
+	}
+	failure, err := applyHandlers(h).runDetached(ctx, caller, run.Trace, check)
+	if failure != "" {
+		err = errors.New("your edits fail a check, so they were not committed. They are still in the workspace.\n" + failure)
+	}
+	if err == nil {
+		ctx = context.WithoutCancel(ctx)
+		err = h.repo.Advance(ctx, run.Branch, result.At, commit.Commit)
+	}
+	if err == nil {
+		_, err = branchHandlers(h).follow(ctx, string(run.Trace), commit.Commit)
+	}
+	if err == nil {
+		err = h.results.Committed(ctx, result, commit.Commit)
+	}
+	return api.HandedIn{Commit: commit.Commit, Branch: run.Branch}, err
+}

@@ -1,0 +1,150 @@
+package worker
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/sandbox"
+)
+
+// inEachSandbox runs a test with the sandbox off, and in the sandbox that this machine offers.
+func inEachSandbox(t *testing.T, test func(t *testing.T, r *rig)) {
+	for name, off := range map[string]bool{"off": true, "on": false} {
+		t.Run("sandbox "+name, func(t *testing.T) {
+			if _, err := sandbox.Probe(off); err != nil {
+				t.Skip(err)
+			}
+			r := newRig(t)
+			r.site.Unconfined, r.site.Sandbox.Write = off, []string{r.out.Path}
+			r.repo.Commit("echo deps > .gitignore; mkdir app; echo 1 | tee package.json app/main")
+			test(t, r)
+		})
+	}
+}
+
+func (r *rig) passes(commands ...string) {
+	r.t.Helper()
+	if got := r.check(commands...); failed(got) {
+		r.t.Errorf("%+v", got)
+	}
+}
+
+func (r *rig) wantInstalls(count int) {
+	r.t.Helper()
+	if got := strings.Count(r.out.Read("installs"), "\n"); got != count {
+		r.t.Errorf("install ran %d times, not %d", got, count)
+	}
+}
+
+func TestInstallRunsOnceForEachStateOfTheManifests(t *testing.T) {
+	inEachSandbox(t, func(t *testing.T, r *rig) {
+		r.site.Install = "echo >> $OUT/installs; mkdir deps app/deps; sed s/^/v/ package.json | tee deps/lib app/deps/lib"
+		const intact = "grep -x v1 deps/lib && grep -x v1 app/deps/lib && test ! -e deps/extra"
+		var checks sync.WaitGroup
+		for range 3 {
+			checks.Go(func() { r.passes(intact) })
+		}
+		checks.Wait()
+		for _, spoil := range []string{"echo x | tee deps/lib deps/extra", "rm -rf deps", "rm -rf app && mkdir app && echo 1 > app/main"} {
+			r.passes(spoil)
+			r.passes(intact)
+		}
+		r.repo.Commit("echo 2 > app/main")
+		r.passes(intact, "git diff --quiet HEAD^ -- package.json")
+		r.wantInstalls(1)
+
+		r.repo.Commit("echo 2 > package.json")
+		r.passes("grep -x v2 deps/lib")
+		r.wantInstalls(2)
+		r.site.Install = ""
+		r.passes("test ! -e deps")
+	})
+}
+
+func TestAnInstallNeverLeadsToOtherCode(t *testing.T) {
+	for name, c := range map[string]struct{ install, check string }{
+		"it names its workspace": {install: "mkdir deps; echo $PWD > deps/path", check: `grep 2 "$(cat deps/path)/app/main"`},
+		"it copies the sources":  {install: "mkdir deps; cp -r app deps", check: "grep 2 deps/app/main"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inEachSandbox(t, func(_ *testing.T, r *rig) {
+				r.site.Install = c.install
+				r.passes("true")
+				r.repo.Commit("echo 2 > app/main")
+				r.passes(c.check)
+			})
+		})
+	}
+}
+
+func TestAnAgentThatStartedEarlyGetsTheInstall(t *testing.T) {
+	inEachSandbox(t, func(t *testing.T, r *rig) {
+		r.place.Head, r.place.Files = r.repo.Head(), r.repo.Head()
+		r.site.Install = "mkdir deps; echo lib > deps/lib; echo built >> README.md"
+		agent := r.executor(`{run: {command: "cp deps/lib copied"}}`)
+		r.keepRunning(agent)
+		r.until(func() bool { return r.worker.workspaces[r.place.Owner] != nil })
+		end := r.turn(agent, time.Minute, time.Minute)
+		if end.Snapshot == nil || len(end.Snapshot.Changes) != 1 || end.Snapshot.Changes[0].Path != "copied" {
+			t.Errorf("%+v", end)
+		}
+	})
+}
+
+func TestATeardownThatWasCutShortIsRunByTheNextWorker(t *testing.T) {
+	r := newRig(t)
+	t.Setenv("OUT", r.out.Path)
+	r.site.Setup, r.site.Teardown = "true", "echo $MUSTER_TRACE_ID > $OUT/torn-down"
+	r.worker.Close()
+	r.passes("true")
+	r.out.Sh("rm -f torn-down")
+
+	next := New(r.worker.Config)
+	must(t, next.Sweep(func(string) bool { return false }))
+	next.sweeping.Wait()
+	if got := r.out.Read("torn-down"); got != string(trace)+"\n" || next.Pool.List()[0].Owner != "" {
+		t.Errorf("the teardown wrote %q, and the pool is %+v", got, next.Pool.List())
+	}
+}
+
+func TestChecksNeverShareAPort(t *testing.T) {
+	r := newRig(t)
+	var checks sync.WaitGroup
+	for range 3 {
+		// The folder stands for a port, which only one process can have.
+		checks.Go(func() { r.passes("mkdir $OUT/port && git log >/dev/null && git status && rmdir $OUT/port") })
+	}
+	checks.Wait()
+}
+
+func TestHooksJudgeTheStagedChange(t *testing.T) {
+	inEachSandbox(t, func(t *testing.T, r *rig) {
+		r.repo.Sh(`git config core.hooksPath .hooks/_; mkdir -p .hooks/_; echo '*' > .hooks/_/.gitignore
+			printf '#!/bin/sh\n. "$(dirname "$0")/../$(basename "$0")"' | tee .hooks/_/pre-commit .hooks/_/commit-msg
+			chmod +x .hooks/_/*; echo '! git diff --cached | grep INTERNAL' > .hooks/pre-commit
+			echo 'grep ^Start "$1"' > .hooks/commit-msg; git add .; git commit -qn -m Hooks`)
+		base := r.repo.Head()
+		r.repo.Sh("echo INTERNAL > a; git add a; git commit -qn -m Work")
+		for _, c := range []struct {
+			at      core.Commit
+			message string
+			want    [2]bool
+		}{
+			{at: base, want: [2]bool{true, true}},
+			{at: base, message: "Wrong", want: [2]bool{true, false}},
+			{at: r.repo.Head(), message: "Start it", want: [2]bool{false, true}},
+		} {
+			got := r.job(t.Context(), core.Job{ID: "check.1", Check: &core.CheckJob{
+				At:       core.Point{Commit: c.at},
+				Commands: []string{"git hook run pre-commit", "git hook run commit-msg"},
+				Hooks:    &core.HookInput{Parent: base, Message: c.message},
+			}}).Checks
+			if [2]bool{got[0].Passed, got[1].Passed} != c.want {
+				t.Errorf("with the message %q: %+v", c.message, got)
+			}
+		}
+	})
+}

@@ -1,0 +1,180 @@
+package worker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/sandbox"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// Try is a workspace that is ready for another process to run setup and the user's command in it.
+type Try struct {
+	ID        string
+	Workspace sandbox.Workspace
+	Installed sandbox.Installed
+	Request   sandbox.Request
+	// InstallFailure describes how the install command failed, if it did.
+	InstallFailure string
+}
+
+type activeTry struct {
+	owner     string
+	ws        *activeWorkspace
+	settingUp bool
+	// editorOpen says that the user may have the workspace open in an editor, so it stays even without edits.
+	editorOpen bool
+}
+
+var errNoTry = errors.New("the daemon was restarted during `muster try`; any edits to the run's result are kept")
+
+// StartTry fills a workspace and installs its dependencies. The caller ends the try with EndTry or Abandon.
+func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error) {
+	id, try := r.addTry(result)
+	defer func() {
+		if err != nil {
+			r.Abandon(id)
+		}
+	}()
+	ws, err := r.acquire(ctx, result, try.owner, try.owner == ResultOwner(result.Effect.Trace))
+	if err != nil {
+		return Try{}, err
+	}
+	try.ws = ws
+	if err := r.update(ctx, ws, result.At); err != nil {
+		return Try{}, err
+	}
+	environment := result.Effect.Environment
+	rec := r.w.record(result.Effect.Trace, "try") // It is never opened, so the run's transcripts get nothing.
+	results, err := ws.install(ctx, preparation{Environment: environment, at: result.At, rec: rec, stopAgent: func() {}})
+	if err != nil {
+		return Try{}, err
+	}
+	ws.sandbox().Release()
+	if err := errors.Join(ws.expectTeardown(environment), ws.slot.Begin(ctx, workspace.SetupStep)); err != nil {
+		return Try{}, err
+	}
+	try.settingUp = true
+	started := Try{
+		ID:        id,
+		Workspace: ws.sandboxWorkspace(),
+		Installed: r.w.installedFolders(mountedBy(ws.slot.Result(workspace.InstallStep))),
+		Request:   ws.sandboxRequest(sandbox.Try),
+	}
+	if failed(results) {
+		started.InstallFailure = results[0].Describe()
+	}
+	return started, nil
+}
+
+func (r *Results) addTry(result Result) (id string, try *activeTry) {
+	id, trace := rand.Text(), result.Effect.Trace
+	try = &activeTry{owner: ResultOwner(trace), editorOpen: r.exists(trace)}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if result.OfTask || r.tryOf(try.owner) != nil {
+		try = &activeTry{owner: string(trace) + " " + id}
+	}
+	r.tries[id] = try
+	return id, try
+}
+
+// tryOf is called with r.mu held.
+func (r *Results) tryOf(owner string) *activeTry {
+	for _, try := range r.tries {
+		if try.owner == owner {
+			return try
+		}
+	}
+	return nil
+}
+
+func (r *Results) inTry(owner string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tryOf(owner) != nil
+}
+
+// keepAfterTry keeps a workspace when the try that is using it ends.
+func (r *Results) keepAfterTry(owner string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if try := r.tryOf(owner); try != nil {
+		try.editorOpen = true
+	}
+}
+
+// FinishSetup records what setup has made, so that it does not count as the user's edits.
+func (r *Results) FinishSetup(ctx context.Context, id string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.tries[id] == nil {
+		return errNoTry
+	}
+	return r.tries[id].finishSetup(ctx)
+}
+
+func (t *activeTry) finishSetup(ctx context.Context) error {
+	if !t.settingUp {
+		return nil
+	}
+	t.settingUp = false
+	defer t.ws.slot.MarkUsed()
+	// The stamp stays empty, because what this setup left running ends with the try.
+	_, err := t.ws.slot.Finish(ctx, workspace.SetupStep, workspace.StepResult{})
+	return err
+}
+
+// EndTry ends a try whose teardown has run, and returns the user's edits. The edits in a temporary workspace are
+// saved as a commit.
+func (r *Results) EndTry(ctx context.Context, id string) (edits []core.Change, saved core.Commit, err error) {
+	try := r.takeTry(id)
+	if try == nil {
+		return nil, "", errNoTry
+	}
+	err = try.ws.slot.FinishTeardown()
+	edits, saved, endErr := r.end(ctx, try)
+	return edits, saved, errors.Join(err, endErr)
+}
+
+// Abandon ends a try and runs its teardown, unless EndTry has ended it.
+func (r *Results) Abandon(id string) {
+	try := r.takeTry(id)
+	if try == nil || try.ws == nil {
+		return
+	}
+	err := errors.Join(try.finishSetup(r.w.closing), try.ws.teardown(r.w.closing))
+	_, _, endErr := r.end(r.w.closing, try)
+	if err := errors.Join(err, endErr); err != nil {
+		slog.Error("ending a try", "dir", try.ws.slot.Dir, "err", err)
+	}
+}
+
+func (r *Results) takeTry(id string) *activeTry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	try := r.tries[id]
+	delete(r.tries, id)
+	return try
+}
+
+func (r *Results) end(ctx context.Context, try *activeTry) (edits []core.Change, saved core.Commit, err error) {
+	ws := try.ws
+	defer ws.release()
+	edits, err = editsIn(ctx, ws)
+	if err != nil {
+		return nil, "", err
+	}
+	if ws.owner == ResultOwner(ws.currentRequest().Trace) {
+		ws.setKeep(len(edits) > 0 || try.editorOpen)
+		return edits, "", nil
+	}
+	if len(edits) == 0 {
+		return nil, "", nil
+	}
+	commit, err := r.rebase(ctx, ws, r.w.Repo, ws.slot.Head(), "Edits made in muster try")
+	return edits, commit.Commit, err
+}

@@ -1,0 +1,98 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// copyTrailer names the original of a copied commit. It tells a later apply where to go on from.
+const copyTrailer = "Muster-Commit: "
+
+// copyCommits copies the pending commits onto HEAD. The last copy has the given tree, and is made even if it is empty.
+func (a *applier) copyCommits(ctx context.Context, final core.Tree) (at core.Point, err error) {
+	commits := a.pending
+	if a.request.Squash && len(commits) > 0 {
+		commits = []logEntry{a.squashed()}
+	}
+	at = core.Point{Commit: a.Head, Tree: a.headTree}
+	for i, entry := range commits {
+		tree := final
+		if i < len(commits)-1 {
+			tree, _, err = a.repo.mergeAround(ctx, a.since.Commit, a.headTree, entry.Commit)
+			if err != nil {
+				return at, err
+			}
+			if tree == at.Tree {
+				continue
+			}
+		}
+		at, err = a.repo.writeCommit(ctx, newCommit{
+			tree:    tree,
+			parents: []core.Commit{at.Commit},
+			message: withTrailer(entry.Message, copyTrailer+string(entry.Commit)),
+			author:  entry.Author,
+			when:    time.Now(),
+			signed:  a.signs(),
+		})
+		if err != nil && a.signs() {
+			return at, fmt.Errorf("the commits could not be signed, so nothing was changed: %w", err)
+		} else if err != nil {
+			return at, err
+		}
+	}
+	return at, nil
+}
+
+var (
+	musterTrailer   = regexp.MustCompile(`(?m)^Muster-(Run|Task): .*\n?`)
+	endsWithTrailer = regexp.MustCompile(`\n\n([\w-]+: .*\n)*[\w-]+: .*$`)
+)
+
+func withTrailer(message, trailer string) string {
+	if endsWithTrailer.MatchString(message) {
+		return message + "\n" + trailer
+	}
+	return message + "\n\n" + trailer
+}
+
+// squashed returns one commit that stands for all the pending ones. Its message holds each of theirs.
+func (a *applier) squashed() logEntry {
+	entry := logEntry{Point: a.tip, Author: a.repo.author(), Message: strings.TrimSpace(a.request.Message)}
+	if entry.Message != "" {
+		return entry
+	}
+	parts := slices.DeleteFunc(slices.Clone(a.pending), logEntry.isMerge)
+	if len(parts) == 0 {
+		parts = a.pending
+	}
+	if len(parts) == 1 {
+		entry.Message = parts[0].Message
+		return entry
+	}
+	subject, _, _ := strings.Cut(parts[0].Message, "\n")
+	entry.Message = fmt.Sprintf("%s, and %d more", subject, len(parts)-1)
+	for _, part := range parts {
+		entry.Message += "\n\n* " + strings.TrimSpace(musterTrailer.ReplaceAllString(part.Message, ""))
+	}
+	return entry
+}
+
+// mergeAround is mergeFrom with the conflicting paths left as ours has them.
+func (r *Repo) mergeAround(
+	ctx context.Context,
+	base core.Commit,
+	ours core.Tree,
+	theirs core.Commit,
+) (core.Tree, []string, error) {
+	tree, conflicts, err := r.mergeFrom(ctx, base, ours, theirs)
+	if err == nil {
+		tree, err = r.restore(ctx, tree, ours, conflicts)
+	}
+	return tree, conflicts, err
+}

@@ -1,0 +1,96 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// prepareDirty works out an apply after a dirty start. The run's branch then holds the user's uncommitted edits,
+// so it is never merged. Its commits are copied, and the files on disk are changed separately.
+func (a *applier) prepareDirty(ctx context.Context) error {
+	files, err := a.repo.planFiles(ctx, &a.Prepared)
+	if err != nil {
+		return err
+	}
+	files.done()
+	a.Conflicts = files.conflicts
+	if len(a.Conflicts) > 0 {
+		return nil
+	}
+	// A change that conflicts with HEAD, but not with the files on disk, depends on the uncommitted edits.
+	var tree core.Tree
+	tree, a.Uncommitted, err = a.repo.mergeAround(ctx, a.since.Commit, a.headTree, a.tip.Commit)
+	if err != nil {
+		return err
+	}
+	a.Applied = tree == a.headTree && files.after == files.before && len(files.inTheWay) == 0
+	if a.Applied {
+		return nil
+	}
+	a.Target, err = a.copyCommits(ctx, tree)
+	if err != nil {
+		return err
+	}
+	moved, err := a.movedByUser(ctx)
+	if err != nil {
+		return err
+	}
+	a.NeedsChecks = moved && files.after != a.tip.Tree && len(files.inTheWay) == 0
+	a.Check, err = a.repo.commit(ctx, files.after, "The checkout after apply", fixedDate, a.Target.Commit)
+	return err
+}
+
+// movedByUser reports whether anything but an earlier apply has moved HEAD since a dirty start.
+func (a *applier) movedByUser(ctx context.Context) (bool, error) {
+	if a.Head == "" {
+		return false, nil
+	}
+	since, err := a.repo.log(ctx, string(a.request.Base)+"^..."+string(a.Head))
+	isCopy := func(entry logEntry) bool { return strings.Contains(entry.Message, "\n"+copyTrailer) }
+	return len(slices.DeleteFunc(since, isCopy)) > 0, err
+}
+
+// filePlan says what an apply after a dirty start does to the files on disk.
+type filePlan struct {
+	before, after core.Tree
+	conflicts     []string // the paths that conflict with the user's commits
+	inTheWay      []string // uncommitted edits that the run has not seen
+	git           git      // has before as its index, until done is called
+	done          func()
+}
+
+func (r *Repo) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err error) {
+	plan.git, plan.before, plan.done, err = r.stageCheckout(ctx)
+	if err != nil {
+		return plan, err
+	}
+	defer func() {
+		if err != nil {
+			plan.done()
+		}
+	}()
+	var conflicts []string
+	plan.after, conflicts, err = r.mergeAround(ctx, p.since.Commit, plan.before, p.request.Tip)
+	if err != nil {
+		return plan, err
+	}
+	var touched, uncommitted, unseen []string
+	touched, err = r.differing(ctx, plan.before, plan.after)
+	if err != nil {
+		return plan, err
+	}
+	uncommitted, err = r.differing(ctx, p.headTree, plan.before)
+	if err != nil {
+		return plan, err
+	}
+	unseen, err = r.differing(ctx, p.since.Tree, plan.before)
+	if err != nil {
+		return plan, err
+	}
+	plan.inTheWay = intersect(slices.Concat(touched, conflicts), intersect(uncommitted, unseen))
+	plan.conflicts = subtract(conflicts, plan.inTheWay)
+	return plan, nil
+}

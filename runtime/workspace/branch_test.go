@@ -1,0 +1,50 @@
+package workspace_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+func TestARenamedBranchIsFound(t *testing.T) {
+	w, ctx := newWorld(t, "git config core.logAllRefUpdates false"), t.Context()
+	check(w.repo.CreateNamedBranch(ctx, "first", w.Head()))
+	for _, bad := range []string{"first", "first/x", "-x", "a b", "HEAD", "@{-1}"} {
+		equal(t, w.repo.CreateNamedBranch(ctx, bad, w.Head()) != nil, true)
+	}
+	check(w.repo.RenameBranch(ctx, "first", "second"))
+	w.Sh("git branch -m second first/third; git branch other")
+	equal(t, must(w.repo.CurrentName(ctx, "first")), "first/third")
+	equal(t, must(w.repo.CurrentName(ctx, "deleted")), "deleted")
+}
+
+func TestDropped(t *testing.T) {
+	w, ctx := newWorld(t, ""), t.Context()
+	base, commits := w.Head(), map[core.Commit]string{}
+	for _, task := range []string{"a", "b"} {
+		w.Sh(
+			"echo " + task + " | tee -a " + task + " log; git add .; git commit -qm 'Task\n\nMuster-Run: r\nMuster-Task: " + task + "'",
+		)
+		commits[w.Head()] = task
+	}
+	tip := w.Head()
+	for script, want := range map[string][]string{
+		"git commit -q --allow-empty -m More":                                    nil,
+		"echo x >> b; git commit -qa --amend --no-edit":                          nil,
+		"git reset -q --soft " + string(base) + "; git commit -qm Squash":        nil,
+		"git reset -q --hard HEAD^":                                              {"b"},
+		"git revert --no-edit HEAD":                                              {"b"},
+		"git reset -q --hard HEAD^^; touch log; git add .; git commit -qm Other": {"a", "b"},
+	} {
+		w.Sh("git reset -q --hard " + string(tip) + ";" + script)
+		var got []string
+		for _, commit := range must(w.repo.Dropped(ctx, tip, must(w.repo.Resolve(ctx, "HEAD")))) {
+			got = append(got, commits[commit])
+		}
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
+			t.Errorf("after %s: got %v, want %v", script, got, want)
+		}
+	}
+}
