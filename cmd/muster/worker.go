@@ -67,6 +67,9 @@ func (a *app) serveWorker(ctx context.Context, m cluster.Machine) error {
 	m.Providers, m.Unconfined = cfg.Settings.Providers, cfg.Settings.Unconfined
 	m.Sandbox = cfg.Settings.EffectiveSandbox()
 	m.Protected = append([]string{home, config.Dir(m.Env)}, cfg.Files...)
+	if m.Cluster.Credentials != "" {
+		m.Protected = append(m.Protected, m.Cluster.Credentials)
+	}
 	support, err := sandbox.Probe(m.Unconfined)
 	if err != nil {
 		return err

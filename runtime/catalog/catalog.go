@@ -31,9 +31,11 @@ type Run struct {
 	Merged  int             `json:"merged"`
 	Flags   []core.Flag     `json:"flags,omitempty"`
 	Applied bool            `json:"applied,omitempty"`
-	Started time.Time       `json:"started"`
-	Ended   time.Time       `json:"ended,omitzero"`
-	Spent   core.Spent      `json:"spent"`
+	// Unread says that a conversation has a reply that the user has not seen.
+	Unread  bool       `json:"unread,omitempty"`
+	Started time.Time  `json:"started"`
+	Ended   time.Time  `json:"ended,omitzero"`
+	Spent   core.Spent `json:"spent"`
 	// Size is measured soon after the run ends.
 	Size Size `json:"size,omitzero"`
 	// PullRequest is a label such as "PR #12 green".
@@ -63,6 +65,7 @@ func summarize(s core.Status) Run {
 		Merged:  s.Merged(),
 		Flags:   s.Flags,
 		Applied: s.Applied,
+		Unread:  s.Unread,
 		Started: s.Started,
 		Ended:   s.Ended,
 		Spent:   s.Spent,
@@ -75,7 +78,9 @@ func summarize(s core.Status) Run {
 }
 
 // needsDaemon reports whether the run's state holds only while its daemon is running.
-func (r Run) needsDaemon() bool { return !r.State.Ended() && r.Paused == "" }
+func (r Run) needsDaemon() bool {
+	return !r.State.Ended() && r.State != core.Waiting && r.Paused == ""
+}
 
 // Repository is a checkout in which muster has been used.
 type Repository struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/cluster"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/sandbox"
 )
 
 // With one slot, an executor that waits for its check, its reviewer or a person must not keep them out.
@@ -179,4 +180,21 @@ func TestWorkThatNeedsAFilterStaysOnTheCoordinator(t *testing.T) {
 		"[{id: a, title: A}]")
 	equal(t, "the stored file", w.git("show "+w.finish(0).Branch+":a.secret"), "cynva")
 	contains(t, w.transcript(), "This agent runs on the coordinator")
+}
+
+func TestAgentsAndChecksOnAWorkerAreSandboxed(t *testing.T) {
+	t.Parallel()
+	if support, _ := sandbox.Probe(false); !support.Full() {
+		t.Skip("this system has no full sandbox")
+	}
+	const look = "cat @/home-one/notes.txt 2>/dev/null; touch @/home-one/planted 2>/dev/null; echo $MACHINE"
+	w := newWorld(t, longLease, `
+- {role: executor, steps: [{run: {command: "(`+look+`) > a.txt", ask: true}}, `+report+`]}`)
+	w.Write("home-one/notes.txt", "made-up-secret\n")
+	w.addWorker("one", 1)
+	verify := `test "$(` + strings.ReplaceAll(look, "@", w.Path) + `)" = one`
+	w.start(fmt.Sprintf("sandbox: {read: [%q]}", w.Path+"/script.yaml"),
+		fmt.Sprintf("[{id: a, title: A, verification_commands: [%q]}]", verify))
+	equal(t, "what the agent saw", w.files(w.finish(0)), "a.txt:one")
+	equal(t, "the worker's home", w.Sh("ls home-one"), "notes.txt")
 }

@@ -153,7 +153,8 @@ func ownAgentsOnly[Reply any](
 ) func(context.Context, core.Input) (Reply, error) {
 	return func(ctx context.Context, in core.Input) (reply Reply, err error) {
 		switch in.Command.(type) {
-		case core.AgentStarted, core.AgentSpent, core.AgentActive, core.AskPermission, core.AskHuman:
+		case core.AgentStarted, core.AgentSpent, core.AgentActive, core.QuotaReported, core.CommandsOffered,
+			core.AskPermission, core.AskHuman:
 			_, err = l.effect(string(in.Agent))
 		default:
 			err = fmt.Errorf("%T is not a worker's command", in.Command)

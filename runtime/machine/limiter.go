@@ -25,7 +25,7 @@ type Worker interface {
 type Limiter struct {
 	worker         Worker
 	agents, checks *semaphore
-	usage          *usageLimits
+	usage          usageLimits
 
 	mu       sync.Mutex
 	sessions map[string]*session // by the key of the process
@@ -37,7 +37,7 @@ func NewLimiter(worker Worker, dir string) *Limiter {
 		worker:   worker,
 		agents:   newSemaphore(filepath.Join(dir, "agents")),
 		checks:   newSemaphore(filepath.Join(dir, "checks")),
-		usage:    &usageLimits{dir: filepath.Join(dir, "usage"), told: map[toldKey]time.Time{}},
+		usage:    usageLimits(filepath.Join(dir, "usage")),
 		sessions: map[string]*session{},
 	}
 }

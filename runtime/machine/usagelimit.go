@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -11,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
@@ -22,23 +22,15 @@ import (
 const (
 	// unknownLimitTime is how long a limit is shared if the provider did not say when it ends.
 	unknownLimitTime = 5 * time.Minute
-	// noticeTime is how long a run may need to act on a limit. A turn that it starts later is deliberate.
+	// noticeTime is how long a run may need to act on a limit that it is told of.
 	noticeTime = 2 * time.Second
 )
 
-// usageLimits shares the usage limits that providers report between the runs that use the same account. Each limit is
-// a file in dir, named after its account.
-type usageLimits struct {
-	dir string
+// usageLimits is the folder through which the runs that use one account share its usage limit. It has a folder for each
+// account. That holds limitFile, and a file for each run that has heard of the limit, whose time says since when.
+type usageLimits string
 
-	mu   sync.Mutex
-	told map[toldKey]time.Time // when a run heard of a limit
-}
-
-type toldKey struct {
-	trace   core.TraceID
-	account string
-}
+const limitFile = "limit.json"
 
 // usageLimit is a provider's refusal.
 type usageLimit struct {
@@ -69,52 +61,53 @@ func accountOf(env []string, p *core.Process) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(identity)))
 }
 
-func (u *usageLimits) read(account string) (limit usageLimit, ok bool) {
-	data, err := os.ReadFile(filepath.Join(u.dir, account))
+func (u usageLimits) path(account, name string) string {
+	return filepath.Join(string(u), account, name)
+}
+
+func (u usageLimits) read(account string) (limit usageLimit, ok bool) {
+	data, err := os.ReadFile(u.path(account, limitFile))
 	ok = err == nil && json.Unmarshal(data, &limit) == nil
 	return limit, ok
 }
 
-// refusal returns the end of a turn that the provider would refuse. A turn that began well after its run heard of the
-// limit is let through, because a person has asked to try again.
-func (u *usageLimits) refusal(account string, e core.Effect, began time.Time) (end core.TurnEnded, refused bool) {
+// refusal returns the end of a turn that the provider would refuse. A turn that began after its run knew of the limit
+// is let through, because a person has asked to try again.
+func (u usageLimits) refusal(account string, e core.Effect, began time.Time) (end core.TurnEnded, refused bool) {
 	limit, ok := u.read(account)
 	if !ok || !limit.inForce() {
 		return end, false
 	}
-	told := u.tell(toldKey{trace: e.Trace, account: account}, limit)
 	end = core.TurnEnded{
 		Turn: e.Prompt.Turn, Outcome: core.UsageLimited, Unsent: true, RetryAt: limit.RetryAt, Message: limit.Message,
 	}
-	return end, began.Before(told.Add(noticeTime))
-}
-
-// tell returns when a run first heard of a limit, which may be now.
-func (u *usageLimits) tell(key toldKey, limit usageLimit) time.Time {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.told[key].Before(limit.Met) {
-		u.told[key] = time.Now()
+	marker := u.path(account, string(e.Trace))
+	if known, err := os.Stat(marker); err == nil {
+		return end, began.Before(known.ModTime())
 	}
-	return u.told[key]
+	return end, touch(marker, time.Now().Add(noticeTime)) == nil
 }
 
 // record shares the limit that a turn met. A turn that was served shows that an earlier limit is over.
-func (u *usageLimits) record(account string, trace core.TraceID, end core.TurnEnded, began time.Time) {
-	path := filepath.Join(u.dir, account)
+func (u usageLimits) record(account string, trace core.TraceID, end core.TurnEnded, began time.Time) {
 	old, known := u.read(account)
-	switch {
-	case end.Outcome == core.Finished && known && old.Met.Before(began):
-		_ = os.Remove(path) // If this fails, the limit still expires.
-	case end.Outcome == core.UsageLimited:
-		limit := usageLimit{Met: time.Now(), RetryAt: end.RetryAt, Message: end.Message}
-		if known && old.inForce() {
-			limit.Met = old.Met // It is the same limit, of which other runs may have heard already.
-		}
-		u.tell(toldKey{trace: trace, account: account}, limit)
-		data, err := json.Marshal(limit)
-		if err := cmp.Or(err, os.MkdirAll(u.dir, 0o700), atomicfile.Write(path, data)); err != nil {
-			slog.Error("sharing a usage limit", "err", err)
-		}
+	served := end.Outcome == core.Finished && old.Met.Before(began)
+	if known && (served || !old.inForce()) {
+		_ = os.RemoveAll(u.path(account, "")) // If this fails, the limit still expires.
 	}
+	if end.Outcome != core.UsageLimited {
+		return
+	}
+	data, err := json.Marshal(usageLimit{Met: time.Now(), RetryAt: end.RetryAt, Message: end.Message})
+	err = errors.Join(err,
+		os.MkdirAll(u.path(account, ""), 0o700),
+		touch(u.path(account, string(trace)), time.Now()),
+		atomicfile.Write(u.path(account, limitFile), data))
+	if err != nil {
+		slog.Error("sharing a usage limit", "err", err)
+	}
+}
+
+func touch(path string, when time.Time) error {
+	return errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, when, when))
 }

@@ -21,16 +21,18 @@ const (
 	needsYou section = iota
 	working
 	justEnded
+	conversations
 	earlier
 	repositories
 )
 
 var sectionTitles = [...]string{
-	needsYou:     "Needs you",
-	working:      "Working",
-	justEnded:    "Ended since you last looked",
-	earlier:      "Earlier",
-	repositories: "Repositories",
+	needsYou:      "Needs you",
+	working:       "Working",
+	justEnded:     "Ended since you last looked",
+	conversations: "Open conversations",
+	earlier:       "Earlier",
+	repositories:  "Repositories",
 }
 
 // entry is a row that can be selected. It is a run, or in the last section a repository.
@@ -49,8 +51,10 @@ func (e entry) sameAs(other entry) bool {
 
 func sectionOf(run catalog.Run, lastLook time.Time) section {
 	switch {
-	case len(run.Inbox) > 0 || run.State == core.Paused:
+	case len(run.Inbox) > 0 || run.State == core.Paused || (run.State == core.Waiting && run.Unread):
 		return needsYou
+	case run.State == core.Waiting:
+		return conversations
 	case !run.State.Ended():
 		return working
 	case run.Ended.After(lastLook):
@@ -77,7 +81,7 @@ func buildEntries(machine catalog.Machine, filter string, lastLook time.Time) []
 		}
 	}
 	slices.SortStableFunc(sections[needsYou], mostUrgentFirst)
-	for _, s := range []section{working, justEnded, earlier} {
+	for _, s := range []section{working, justEnded, conversations, earlier} {
 		slices.SortStableFunc(sections[s], func(a, b entry) int { return lastEvent(b.run).Compare(lastEvent(a.run)) })
 	}
 	var all []entry

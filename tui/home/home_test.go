@@ -42,6 +42,7 @@ func overnight() catalog.Machine {
 				Trace: "a2", Title: "Add rate limiting", State: core.Done, Ended: ago(420), Spent: dollars(2.4), Proven: 3,
 				Size: catalog.Size{Files: 6, Added: 312, Removed: 14},
 			},
+			{Trace: "a4", Title: "Why is the cache so slow?", State: core.Waiting, Started: ago(900)},
 			{Trace: "a3", Title: "Fix the flaky login test", State: core.Done, Applied: true, Ended: ago(1500)},
 		}},
 		{Path: "/home/ada/src/billing", Runs: []catalog.Run{

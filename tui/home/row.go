@@ -1,6 +1,7 @@
 package home
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -44,7 +45,7 @@ func (c columns) height(e entry) int {
 	if e.section == repositories {
 		return 1
 	}
-	if !e.run.State.Ended() || len(e.run.Inbox) > 0 {
+	if e.section == needsYou || e.section == working {
 		return 2
 	}
 	outcome := draw.Width(outcome(e.run))
@@ -66,7 +67,14 @@ func (c columns) draw(frame *ui.Frame, e entry) []string {
 		return []string{name + draw.Faint.Paint(folder)}
 	}
 	run := e.run
-	title := mark(run) + " " + draw.Bold.Paint(draw.Fit(draw.Line(e.name), c.name)) + "  " + draw.Line(run.Title)
+	title := mark(
+		run,
+	) + " " + draw.Bold.Paint(
+		draw.Fit(draw.Line(e.name), c.name),
+	) + "  " + cmp.Or(
+		draw.Line(run.Title),
+		"New conversation",
+	)
 	age := draw.Faint.Paint(alignRight(frame.Age(lastEvent(run)), ageWidth))
 	status := describe(frame, run)
 	switch c.height(e) {
@@ -114,7 +122,9 @@ func describe(frame *ui.Frame, run catalog.Run) string {
 	switch {
 	case len(run.Inbox) > 0:
 		return describeInbox(run.Inbox)
-	case run.State.Ended():
+	case run.State == core.Waiting && run.Unread:
+		return draw.Yellow.Paint("the agent has replied")
+	case run.State.Ended() || run.State == core.Waiting:
 		return outcome(run)
 	case run.Paused == core.ByCrash:
 		return draw.Yellow.Paint("paused when muster was killed")
@@ -145,6 +155,8 @@ func progress(run catalog.Run) string {
 func outcome(run catalog.Run) string {
 	state := label.RunState(run.State)
 	switch {
+	case run.State == core.Waiting:
+		return draw.Faint.Paint("your turn")
 	case run.PullRequest != "":
 		state = draw.Cyan.Paint(draw.Line(run.PullRequest))
 	case run.Applied && run.State == core.Done:
