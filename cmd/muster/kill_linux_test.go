@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,9 +21,18 @@ var (
 	killSeed = flag.Uint64("kill-seed", 1, "the seed of their moments")
 )
 
-// The plan has parallel work, a rejection and a failing check, and what each task writes does not depend on how often it is asked.
+// killRules make a plan with parallel work, a rejection, a failing check, and a task whose proof puts faults into its
+// code. What each task writes does not depend on how often it is asked.
 func killRules() string {
-	return planning(task("a"), task("b", "a"), task("c", "a"), task("d", "a"), task("e", "b", "c", "d")) + `
+	proven := task("d", "a")
+	proven.Verification = []string{"sh limit_test.sh"}
+	return planning(task("a"), task("b", "a"), task("c", "a"), proven, task("e", "b", "c", "d")) + `
+- role: executor
+  task: d
+  steps:
+    - write: {path: limit.sh, text: "limit=$((40 + 2))\n"}
+    - write: {path: limit_test.sh, text: ". ./limit.sh\nsleep 0.05\ntest $limit = 42\n"}
+      call: {tool: report_to_parent, args: {success: true, summary: Done.}}
 - role: reviewer
   task: b
   attempt: 1
@@ -42,7 +53,7 @@ func TestKillAtAnyMoment(t *testing.T) {
 	// The check fails on an install that was cut short.
 	r := newHarness(t, `
 checks: ['test "$(cat deps/state)" = whole']
-workspace: {install: 'mkdir -p deps; echo half > deps/state; sleep 0.1; echo whole > deps/state'}`, killRules())
+workspace: {install: 'mkdir -p deps; echo half > deps/state; sleep 0.1; echo whole > deps/state # 0'}`, killRules())
 	r.must(r.write("repo/.gitignore", "deps\n"))
 	r.run("sh", "-c", "git add . && git commit -qm Ignore")
 	began := time.Now()
@@ -51,8 +62,7 @@ workspace: {install: 'mkdir -p deps; echo half > deps/state; sleep 0.1; echo who
 
 	moments := rand.New(rand.NewPCG(*killSeed, 0))
 	for left := *kills; left > 0; {
-		// Without the result of the last install, this run must install again.
-		r.run("muster", "gc")
+		r.changeInstall(left)
 		r.run("muster", "run", "--yes", "--detach", "Write the files.")
 		for ; left > 0 && !r.status().State.Ended(); left-- {
 			r.killWithin(moments, undisturbed/2)
@@ -63,6 +73,14 @@ workspace: {install: 'mkdir -p deps; echo half > deps/state; sleep 0.1; echo who
 		r.run("muster", "wait")
 		r.verifyOnce(want)
 	}
+}
+
+// changeInstall changes the comment in the install command, so that the next run installs again.
+func (r harness) changeInstall(n int) {
+	const file = "home/.config/muster/config.yaml"
+	config, err := os.ReadFile(r.path(file))
+	r.must(err)
+	r.must(r.write(file, regexp.MustCompile(`# \d+`).ReplaceAllString(string(config), fmt.Sprint("# ", n))))
 }
 
 // killWithin kills the daemon at a random moment, and checks that nothing outlives it.
@@ -167,6 +185,9 @@ func (r harness) verifyOnce(tree string) {
 		if _, ok := e.Data.(core.PlanSubmitted); ok {
 			plans++
 		}
+	}
+	if proof := status.Tasks[3].Proof; proof == nil || proof.State != core.ProofProven {
+		r.tb.Fatalf("the proof of task d is %+v\n%s", proof, r.run("muster", "log"))
 	}
 	commits := strings.Fields(r.run("git", "rev-list", "trunk.."+status.Branch))
 	got := r.run("git", "rev-parse", status.Branch+"^{tree}")

@@ -30,37 +30,37 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.config, "config", "", "use this `FILE` in place of the repository's muster.yaml")
 	must(root.MarkPersistentFlagDirname("directory"))
 
-	addGroup(root, "Start",
+	addGroup(root, "Start with these",
 		a.demoCommand(),
 		a.chatCommand(),
-		a.submitCommand(),
 		a.runCommand(),
-		a.reviseCommand(),
-		a.forkCommand(),
-	)
-	addGroup(root, "Follow and steer",
-		a.waitCommand(),
-		a.runsCommand(),
 		a.statusCommand(),
 		a.inboxCommand(),
+		a.diffCommand(),
+		a.applyCommand(),
+		a.prCommand(),
+	)
+	addGroup(root, "Steer a run",
 		a.answerCommand(),
 		a.askCommand(),
 		a.sendCommand(),
+		a.submitCommand(),
+		a.waitCommand(),
 		a.pauseCommand(),
 		a.resumeCommand(),
 		a.moveCommand(),
 		a.cancelCommand(),
 		a.toolCommand(),
 	)
-	addGroup(root, "Take the result",
-		a.diffCommand(),
-		a.artifactCommand(),
+	addGroup(root, "Work on a result",
 		a.tryCommand(),
+		a.reviseCommand(),
 		a.renameCommand(),
-		a.applyCommand(),
-		a.prCommand(),
+		a.artifactCommand(),
+		a.forkCommand(),
 	)
 	addGroup(root, "Look back",
+		a.runsCommand(),
 		a.statsCommand(),
 		a.logCommand(),
 		a.transcriptCommand(),
@@ -68,18 +68,22 @@ func (a *app) root() *cobra.Command {
 		a.exportCommand(),
 	)
 	addGroup(root, "Set up and maintain",
-		a.initCommand(),
-		a.trustCommand(),
 		a.providersCommand(),
 		a.doctorCommand(),
+		a.initCommand(),
+		a.trustCommand(),
 		a.sandboxCommand(),
 		a.skillCommand(),
 		a.gcCommand(),
 		a.daemonCommand(),
-		a.a2aCommand(),
+	)
+	addGroup(root, "Use other machines",
 		a.workerCommand(),
 		a.workersCommand(),
+		a.a2aCommand(),
 	)
+	root.SetHelpCommandGroupID("Set up and maintain")
+	root.SetCompletionCommandGroupID("Set up and maintain")
 	root.AddCommand(a.mcpCommand(), a.scriptedAgentCommand())
 	return root
 }

@@ -74,6 +74,17 @@ func summarize(s core.Status) Run {
 	if s.PR != nil {
 		run.PullRequest = s.PR.Label()
 	}
+	for _, task := range s.Tasks {
+		if task.Status != core.TaskDone || task.Proof == nil {
+			continue
+		}
+		switch task.Proof.State {
+		case core.ProofProven:
+			run.Proven++
+		case core.ProofUnproven:
+			run.Unproven++
+		}
+	}
 	return run
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/muster/muster/runtime/catalog"
 	"github.com/muster/muster/runtime/core"
@@ -162,7 +163,11 @@ func outcome(run catalog.Run) string {
 	case run.Applied && run.State == core.Done:
 		state = draw.Green.Paint("applied")
 	}
-	return draw.Join(draw.Dot, state, proof(run), label.Flags(run.Flags))
+	flags := run.Flags
+	if run.Unproven > 0 {
+		flags = slices.DeleteFunc(slices.Clone(flags), func(flag core.Flag) bool { return flag == core.Unproven })
+	}
+	return draw.Join(draw.Dot, state, proof(run), label.Flags(flags))
 }
 
 // proof says how many of the tasks that needed a proof have one.
