@@ -3,13 +3,16 @@ package tui
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/muster/muster/tui/chat"
 	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/paint"
 	"github.com/muster/muster/tui/runs"
 	"github.com/muster/muster/tui/shell"
 	"github.com/muster/muster/tui/ui"
@@ -24,13 +27,17 @@ const (
 
 // app is the root of the UI, and Bubble Tea's model.
 type app struct {
+	// mu is held while an event or a result is handled, so that screens see one thing at a time.
+	mu     sync.Mutex
 	host   *ui.Host
 	cancel context.CancelFunc
 	demo   bool
 
-	repo *watch.Repository // the one in view; nil for a bundle
-	runs *runs.Screen      // its list of runs
-	run  *runScreens       // the run in view, or nil
+	machine machine
+	repo    *watch.Repository // the one in view; nil for a bundle, and at home until one is opened
+	runs    *runs.Screen      // its list of runs
+	chat    *chat.Screen      // its conversations
+	run     *runScreens       // the run in view, or nil
 
 	screen  ui.Screen
 	overlay ui.Screen // shown in place of the screen until it is closed: help, settings to accept, or a shell
@@ -42,8 +49,17 @@ type app struct {
 	profile    colorprofile.Profile
 	dark       bool
 	selectText bool // the mouse is left to the terminal
-	view       tea.View
+	frame      paint.Frame
+	modes      terminalModes
+	terminal   *paint.Terminal // nil until the program runs
+	delivered  time.Time       // when results were last taken
 	redraw     redrawTimer
+}
+
+// terminalModes is what Bubble Tea sets in the terminal.
+type terminalModes struct {
+	title string
+	mouse tea.MouseMode
 }
 
 func newApp(ctx context.Context) *app {
@@ -53,6 +69,8 @@ func newApp(ctx context.Context) *app {
 }
 
 func (a *app) close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	a.host.CloseDialog() // This saves its draft.
 	a.cancel()
 	if a.visible != nil {
@@ -60,48 +78,69 @@ func (a *app) close() {
 	}
 }
 
-// results is the first of the results of background work that are waiting.
-type results ui.Result
+// resultsPaused says that deliverResults has something for Bubble Tea to do.
+type resultsPaused struct{}
 
-// awaitResults delivers a result at once after a quiet time, and otherwise gathers results for one interval.
-func (a *app) awaitResults(last time.Time) tea.Cmd {
-	return func() tea.Msg {
+// deliverResults takes the results of background work and paints what they change. It does so at once after a quiet
+// time, and otherwise once an interval. It involves Bubble Tea only when there is a command, or the modes have changed,
+// because each message to Bubble Tea wakes its renderer for half a second.
+func (a *app) deliverResults() tea.Msg {
+	for {
 		select {
 		case first := <-a.host.Results():
-			time.Sleep(resultInterval - time.Since(last))
-			return results(first)
+			time.Sleep(resultInterval - time.Since(a.delivered))
+			if a.deliver(first) {
+				return resultsPaused{}
+			}
 		case <-a.host.Context.Done():
 			return nil
 		}
 	}
 }
 
-func (a *app) Init() tea.Cmd {
-	a.host.Command(tea.RequestBackgroundColor)
-	a.host.Command(a.awaitResults(time.Time{}))
+func (a *app) deliver(first ui.Result) (needsProgram bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.host.Context.Err() != nil {
+		return false
+	}
+	first()
+	for range len(a.host.Results()) {
+		(<-a.host.Results())()
+	}
+	modes := a.modes
 	a.render()
-	return a.host.TakeCommands()
+	a.delivered = time.Now()
+	return a.host.HasCommands() || a.modes != modes
+}
+
+func (a *app) Init() tea.Cmd {
+	a.render()
+	return tea.Batch(tea.RequestBackgroundColor, a.deliverResults, a.host.TakeCommands())
 }
 
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	if !a.handle(msg) {
-		return a, nil
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.handle(msg) {
+		a.render()
 	}
-	a.render()
 	return a, a.host.TakeCommands()
 }
 
-func (a *app) View() tea.View { return a.view }
+// View has no content, because the frames are painted by package paint.
+func (a *app) View() tea.View {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return tea.View{AltScreen: true, WindowTitle: a.modes.title, MouseMode: a.modes.mouse}
+}
 
 // handle takes an event, and reports whether it may have changed what is on the screen.
 func (a *app) handle(msg tea.Msg) bool {
 	switch msg := msg.(type) {
-	case results:
-		msg()
-		for range len(a.host.Results()) {
-			(<-a.host.Results())()
-		}
-		a.host.Command(a.awaitResults(time.Now()))
+	case resultsPaused:
+		a.host.Command(a.deliverResults)
+		return false
 	case ui.Result:
 		msg()
 	case tea.KeyPressMsg:
@@ -113,8 +152,12 @@ func (a *app) handle(msg tea.Msg) bool {
 		return a.mouse(msg)
 	case tea.WindowSizeMsg:
 		a.size = ui.Rect{W: msg.Width, H: msg.Height}
+		if a.terminal != nil {
+			a.terminal.Forget()
+		}
 	case tea.ColorProfileMsg:
 		a.profile = msg.Profile
+		a.terminal.SetProfile(msg.Profile)
 		a.setTints()
 	case tea.BackgroundColorMsg:
 		a.host.Background, a.dark = msg.Color, msg.IsDark()

@@ -68,11 +68,22 @@ func (a *app) navigationBindings() []keys.Binding {
 		items += len(a.run.Inbox)
 		onItem = a.screen == a.run.inbox && a.run.inbox.Item() != nil
 	}
-	hasDaemon := a.repo != nil
+	_, urgentElsewhere := a.mostUrgentElsewhere()
+	hasDaemon, atHome := a.repo != nil, a.screen == a.machine.home
 	untrusted := hasDaemon && a.repo.Ready.Untrusted != nil
 	return []keys.Binding{
 		keys.Inbox.Does(a.showInbox).RankIf(items == 0 || onItem, keys.Hidden),
-		keys.NewGoal.Does(a.newGoal).If(hasDaemon).RankIf(a.screen == a.runs, keys.Main).RankIf(onItem, keys.Hidden),
+		keys.InboxHere.Does(func() { a.run.showItem("") }).If(a.run != nil && len(a.run.Inbox) > 0).
+			RankIf(onItem || !urgentElsewhere, keys.Hidden),
+		keys.Home.Does(func() { a.show(a.machine.home) }).If(a.machine.home != nil).
+			RankIf(a.screen == a.runs, keys.Common).RankIf(atHome, keys.Hidden),
+		keys.Back.Does(a.showRuns).If(atHome && hasDaemon),
+		keys.NewGoal.Does(func() { a.startRun(dialogs.NewGoal) }).
+			If(hasDaemon).
+			RankIf(a.screen == a.runs, keys.Main).
+			RankIf(onItem, keys.Hidden),
+		keys.NewChat.Does(func() { a.startRun(dialogs.NewConversation) }).If(hasDaemon).
+			RankIf(a.screen == a.runs, keys.Main).RankIf(onItem, keys.Hidden),
 		keys.Runs.Does(a.showRuns).If(hasDaemon).RankIf(a.screen == a.runs, keys.Hidden),
 		keys.Install.Does(func() { dialogs.Install(a.host, a.repo) }).
 			If(hasDaemon && len(dialogs.Installable(a.repo.Ready)) > 0).

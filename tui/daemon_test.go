@@ -118,6 +118,23 @@ func (d *daemon) serveReads(mux *http.ServeMux) {
 	serve(d, mux, api.Changes, func(api.DiffRequest) ([]core.Change, error) {
 		return []core.Change{{Path: "limit/bucket.go", Added: 2, Removed: 1}, {Path: "limit/bucket_test.go", Added: 9}}, nil
 	})
+	serve(d, mux, api.TrackedFiles, func(api.None) ([]string, error) {
+		return []string{"README.md", "limit/bucket.go", "limit/bucket_test.go"}, nil
+	})
+	serve(d, mux, api.GoalChoices, func(api.None) (api.GoalOptions, error) {
+		return api.GoalOptions{
+			Provider:  "one",
+			Workflow:  "team",
+			Workflows: []string{"team", "solo"},
+			Branches:  []string{"next"},
+		}, nil
+	})
+	serve(d, mux, api.ProviderChoices, func(req api.ChoicesRequest) (api.Choices, error) {
+		return api.Choices{
+			Models:  []api.Choice{{Value: req.Provider + "-large"}},
+			Efforts: []api.Choice{{Value: "high"}},
+		}, nil
+	})
 	serve(d, mux, api.Output, d.output)
 	api.Artifact.Serve(mux, func(_ context.Context, _ api.Caller, id core.ArtifactID, w *bufio.Writer) error {
 		_, err := w.WriteString(look(d, func() string { return d.artifacts[id] }))
@@ -193,7 +210,7 @@ func (d *daemon) serveStreams(mux *http.ServeMux) {
 		var told core.Seq
 		return stream(ctx, d, true, func() (news []api.RunChange) {
 			if told != d.run.Seq {
-				told, news = d.run.Seq, []api.RunChange{{Trace: trace, State: d.run.State, Waiting: len(d.run.Inbox)}}
+				told, news = d.run.Seq, []api.RunChange{{Trace: trace, State: d.run.State, Unread: d.run.Status().Unread}}
 			}
 			return news
 		}, send)
@@ -231,7 +248,22 @@ func (d *daemon) serveChanges(mux *http.ServeMux) {
 		}
 		return person(req.Input.Command, command)
 	})
-	serve(d, mux, api.Start, func(req api.StartRequest) (core.Status, error) { return person(req, start(req.Goal, nil)) })
+	serve(d, mux, api.Start, func(req api.StartRequest) (core.Status, error) {
+		begin := start(req.Goal, nil)
+		begin.Chat = req.Chat
+		return person(req, begin)
+	})
+	serve(d, mux, api.Say, func(req api.SayRequest) (core.Status, error) {
+		return person(req, core.Steer{To: req.To, Text: req.Text, Now: req.Now})
+	})
+	serve(d, mux, api.PreviewPull, func(api.PullRequest) (api.PullPreview, error) {
+		return api.PullPreview{Commit: "seen", Title: "Limit requests", Action: "This pushes to origin."}, nil
+	})
+	serve(d, mux, api.OpenPull, func(req api.PullRequest) (core.Status, error) { return person(req, nil) })
+	serve(d, mux, api.InstallProvider, func(req api.InstallRequest) (api.Provider, error) {
+		d.ready.Providers = []api.Provider{{Name: req.Name, Installed: true}}
+		return d.ready.Providers[0], nil
+	})
 	serve(d, mux, api.Fork, func(req api.ForkRequest) (core.Status, error) { return person(req, nil) })
 	serve(d, mux, api.Revise, func(req api.ReviseRequest) (core.Status, error) {
 		return person(req, core.Revise{Text: req.Text, Head: d.run.Tip})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -212,23 +213,22 @@ var sgr = regexp.MustCompile("\x1b\\[[0-9;:]*m")
 
 func checkFrame(t *testing.T, a *app) {
 	t.Helper()
-	view := a.View()
-	rows := strings.Split(view.Content, "\n")
-	if len(rows) != max(a.size.H, 1) {
-		t.Fatalf("%d rows on a screen of %d:\n%s", len(rows), a.size.H, view.Content)
+	rows := a.frame.Rows
+	if len(rows) != a.size.H {
+		t.Fatalf("%d rows on a screen of %d:\n%s", len(rows), a.size.H, strings.Join(rows, "\n"))
 	}
 	for _, row := range rows {
-		if draw.Width(row) > a.size.W {
+		if draw.Width(row) != a.size.W {
 			t.Fatalf("a row of %d on a screen of %d: %q", draw.Width(row), a.size.W, row)
 		}
 	}
-	for _, row := range append(rows, view.WindowTitle) {
+	for _, row := range append(slices.Clone(rows), a.modes.title) {
 		obeyed := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 		if !utf8.ValidString(row) || strings.ContainsFunc(sgr.ReplaceAllString(row, ""), obeyed) {
 			t.Fatalf("a terminal would obey %q", row)
 		}
 	}
-	if c := view.Cursor; c != nil && (c.X < 0 || c.X >= a.size.W || c.Y < 0 || c.Y >= a.size.H) {
+	if c := a.frame.Cursor; c != nil && (c.X < 0 || c.X >= a.size.W || c.Y < 0 || c.Y >= a.size.H) {
 		t.Fatalf("the cursor is at %v on a screen of %d×%d", c.Position, a.size.W, a.size.H)
 	}
 }

@@ -5,9 +5,8 @@ import (
 	"strings"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
-
 	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/paint"
 	"github.com/muster/muster/tui/scrubber"
 	"github.com/muster/muster/tui/ui"
 )
@@ -17,6 +16,9 @@ const minWidth, minHeight = 20, 6
 
 // render lays the screens out and draws them.
 func (a *app) render() {
+	if a.run != nil {
+		a.run.followPhase()
+	}
 	status := a.status()
 	frame := &ui.Frame{Now: a.host.Now()}
 	replaying := a.run != nil && !a.run.Live()
@@ -35,15 +37,10 @@ func (a *app) render() {
 		frame.ExpireAt(until)
 	}
 	a.redraw.set(a.host, frame.Expires)
-	for i, row := range rows {
-		rows[i] = strings.TrimRight(row, " ")
-	}
-	a.view = tea.View{
-		Content:     strings.Join(rows, "\n"),
-		AltScreen:   true,
-		WindowTitle: status.title(),
-		Cursor:      frame.Cursor,
-		MouseMode:   a.mouseMode(),
+	a.frame = paint.Frame{Rows: rows, Cursor: frame.Cursor}
+	a.modes = terminalModes{title: status.title(), mouse: a.mouseMode()}
+	if a.terminal != nil {
+		a.terminal.Paint(a.frame)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/chat"
 	"github.com/muster/muster/tui/dialogs"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/help"
@@ -25,6 +26,11 @@ func (a *app) closeOverlay() { a.overlay = nil }
 func (a *app) useRepository(client *api.Client) {
 	a.repo = watch.NewRepository(a.host, client, a.applyReadiness)
 	a.runs = runs.New(a.host, a.repo, a.pickRun)
+	a.chat = chat.New(
+		a.host,
+		a.repo,
+		chat.Routes{Select: a.showRun, OpenItem: func(id core.ItemID) { a.run.showItem(id) }},
+	)
 	a.host.Drafts = a.repo.Drafts
 }
 
@@ -59,7 +65,7 @@ func (a *app) showRun(run *watch.Run) {
 		previous.Close()
 	}
 	a.host.CloseDialog()
-	a.show(a.run.overview)
+	a.run.showMain()
 }
 
 func (a *app) showReplay(archive watch.Archive, history *view.History) error {
@@ -75,7 +81,7 @@ func (a *app) openRun(trace core.TraceID) { a.repo.Open(trace, a.showRun) }
 // pickRun opens a run that the person has chosen.
 func (a *app) pickRun(trace core.TraceID) {
 	if a.run != nil && a.run.Live() && a.run.Trace == trace {
-		a.show(a.run.overview)
+		a.run.showMain()
 		return
 	}
 	a.unlessCommentsAreLost("Leave this run", func() { a.openRun(trace) })
@@ -93,46 +99,10 @@ func (a *app) unlessCommentsAreLost(action string, do func()) {
 
 func (a *app) quit() { a.unlessCommentsAreLost("Leave", func() { a.host.Command(tea.Quit) }) }
 
-// itemsElsewhere are the inbox items of the runs that are not in view, most urgent first.
-func (a *app) itemsElsewhere() []core.InboxEntry {
-	if a.repo == nil {
-		return nil
-	}
-	var items []core.InboxEntry
-	for _, item := range a.repo.Inbox {
-		if a.run == nil || item.Trace != a.run.Trace {
-			items = append(items, item)
-		}
-	}
-	return items
-}
-
-// showInbox goes to the first item of the run in view, or else to the most urgent item of another run.
-func (a *app) showInbox() {
-	elsewhere := a.itemsElsewhere()
-	switch {
-	case a.run != nil && len(a.run.Inbox) > 0:
-		a.run.showItem("")
-	case len(elsewhere) > 0 && (a.run == nil || a.run.Live()):
-		a.unlessCommentsAreLost("Leave this run", func() { a.openItem(elsewhere[0]) })
-	default:
-		// Waiting in an empty inbox would put the next item under a key that is already on its way.
-		a.host.Tell("Nothing needs you.")
-	}
-}
-
-func (a *app) openItem(item core.InboxEntry) {
-	a.repo.Open(item.Trace, func(run *watch.Run) {
-		a.showRun(run)
-		if run.Item(item.ID) != nil {
-			a.run.showItem(item.ID)
-		}
-	})
-}
-
-func (a *app) newGoal() {
+// startRun opens the dialog for a new goal or conversation.
+func (a *app) startRun(dialog func(*ui.Host, *watch.Repository, dialogs.GoalRoutes)) {
 	a.unlessCommentsAreLost("Leave this run", func() {
-		dialogs.NewGoal(a.host, a.repo, dialogs.GoalRoutes{Started: a.openRun, ReadSettings: a.readSettings})
+		dialog(a.host, a.repo, dialogs.GoalRoutes{Started: a.openRun, ReadSettings: a.readSettings})
 	})
 }
 

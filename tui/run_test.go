@@ -132,6 +132,7 @@ func TestCommentsGoBackAsFindings(t *testing.T) {
 	ui.sees("Leave with 1 comment unsent?")
 	ui.press(esc, "S", enter)
 	contains(t, gets[api.ReviseRequest](ui, d).Text, finding)
+	equal(t, gets[api.ReviseRequest](ui, d).Task, "t1")
 	ui.sees("PLANNING")
 }
 
@@ -200,7 +201,7 @@ func TestReplayingABundle(t *testing.T) {
 	ui.sees("DONE", "Write part 1")
 	ui.press("d")
 	ui.sees("does not hold that diff")
-	ui.press(esc, home)
+	ui.press(esc, homeKey)
 	ui.loses("Write part 1")
 	ui.press(".")
 	ui.sees("Write part 1", "EXECUTING")
@@ -276,11 +277,9 @@ func TestAnApplyThatConflictsOffersToMerge(t *testing.T) {
 	ui.press("a", enter)
 	ui.sees("they conflict in go.mod", "● merge my branch")
 	ui.press(enter)
-	equal(
-		t,
-		gets[api.ReviseRequest](ui, d),
-		api.ReviseRequest{Run: string(trace), Text: "Keep both changes.", Merge: true},
-	)
+	revision := gets[api.ReviseRequest](ui, d)
+	equal(t, revision.Text, "Keep both changes.")
+	equal(t, revision.Merge && revision.Task == "", true)
 }
 
 func TestEscAndTheNextKeyMayArriveTogether(t *testing.T) {

@@ -28,6 +28,7 @@ type runScreens struct {
 	timeline *timeline.Screen
 	scrubber *scrubber.Bar // nil for a live run
 
+	wasTalking     bool // when the main screen was last chosen
 	diffOpenedFrom core.ItemID
 }
 
@@ -45,7 +46,8 @@ func newRunScreens(a *app, run *watch.Run) *runScreens {
 
 // owns reports whether a screen is one of this run's.
 func (r *runScreens) owns(screen ui.Screen) bool {
-	return screen == r.overview || screen == r.inbox || screen == r.diff || screen == r.timeline
+	return screen == r.overview || screen == r.inbox || screen == r.diff || screen == r.timeline ||
+		(r.inConversation() && screen == r.app.chat)
 }
 
 // bindings are the actions on the run as a whole.
@@ -62,10 +64,11 @@ func (r *runScreens) bindings() []keys.Binding {
 		keys.Artifacts.Does(func() { r.showArtifacts(task) }).If(len(r.Artifacts) > 0 && len(r.ArtifactsOf(task)) > 0),
 		keys.Timeline.Does(func() { r.app.show(r.timeline) }).RankIf(screen == r.timeline, keys.Hidden),
 		keys.Replay.Does(func() { r.replayAt(time.Time{}) }).If(live && r.History.Last() > 0),
-		keys.Pause.Does(func() { dialogs.Pause(host, r.Run) }).If(live && allowed.Pause),
+		keys.Pause.Does(func() { dialogs.Pause(host, r.Run) }).If(live && allowed.Pause && r.State != core.Waiting),
 		keys.Pause.Does(func() { r.Command(core.Resume{}, "Resumed.") }).If(live && allowed.Resume).
 			HintIf(true, "resume").RankIf(true, keys.Urgent),
-		keys.Cancel.Does(func() { dialogs.Cancel(host, r.Run) }).If(live && allowed.Cancel),
+		keys.Cancel.Does(func() { dialogs.Cancel(host, r.Run) }).If(live && allowed.Cancel).
+			HintIf(r.Talking(), "close").RankIf(r.Talking(), keys.Extra),
 		keys.Fork.Does(r.fork).If(!live && r.Repo != nil),
 	}
 }
@@ -75,8 +78,8 @@ func (r *runScreens) back() keys.Binding {
 	switch screen := r.app.screen; {
 	case screen == r.diff && r.Item(r.diffOpenedFrom) != nil:
 		return keys.Back.Does(func() { r.showItem(r.diffOpenedFrom) })
-	case screen != r.overview:
-		return keys.Back.Does(func() { r.app.show(r.overview) })
+	case screen != r.main():
+		return keys.Back.Does(r.showMain)
 	}
 	return keys.Back.Does(func() { r.app.openRun(r.Trace) }).If(!r.Live() && r.Repo != nil).HintIf(true, "live")
 }
@@ -94,7 +97,38 @@ func (r *runScreens) focusedTask() core.TaskID {
 
 func (r *runScreens) showAgents() {
 	r.overview.ShowTiles()
-	r.app.show(r.overview)
+	r.showMain()
+}
+
+func (r *runScreens) inConversation() bool { return r.Live() && r.Talking() }
+
+// main is the screen that the run's other screens lead back to.
+func (r *runScreens) main() ui.Screen {
+	if r.inConversation() {
+		return r.app.chat
+	}
+	return r.overview
+}
+
+func (r *runScreens) showMain() {
+	r.app.show(r.main())
+	r.wasTalking = r.inConversation()
+	if r.wasTalking {
+		r.app.chat.Enter(r.Run)
+	}
+}
+
+// followPhase changes the main screen when a conversation is submitted, handed over or reopened.
+func (r *runScreens) followPhase() {
+	a := r.app
+	onMain := a.screen == r.overview || a.screen == a.chat
+	if !onMain || a.overlay != nil || r.wasTalking == r.inConversation() {
+		return
+	}
+	if dialog := a.host.Dialog(); dialog != nil && dialog.Repeats {
+		a.host.CloseDialog()
+	}
+	r.showMain()
 }
 
 // showItem goes to an item of the inbox, or with no id to the first.
@@ -105,7 +139,7 @@ func (r *runScreens) showItem(id core.ItemID) {
 
 func (r *runScreens) leaveInbox() {
 	if r.app.screen == r.inbox {
-		r.app.screen = r.overview
+		r.showMain()
 	}
 }
 
@@ -135,7 +169,7 @@ func (r *runScreens) replayAt(moment time.Time) {
 	if !moment.IsZero() {
 		a.run.Player.SeekTime(moment)
 	}
-	a.show(a.run.overview)
+	a.run.showMain()
 }
 
 func (r *runScreens) showPull() {

@@ -22,7 +22,7 @@ import (
 const (
 	enter, tab, esc = "\r", "\t", "\x1b[27u"
 	up, down, right = "\x1b[A", "\x1b[B", "\x1b[C"
-	home, end       = "\x1b[H", "\x1b[F"
+	homeKey, end    = "\x1b[H", "\x1b[F"
 	shiftTab        = "\x1b[Z"
 )
 
@@ -78,8 +78,8 @@ func display(t *testing.T, a *app, w, h int) *terminal {
 		defer close(ui.left)
 		defer a.close()
 		if err := a.runProgram(
+			tty,
 			tea.WithInput(tty),
-			tea.WithOutput(tty),
 			tea.WithEnvironment([]string{"TERM=xterm-256color", "SSH_TTY=1"}),
 		); err != nil {
 			t.Error(err)

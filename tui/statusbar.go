@@ -24,7 +24,10 @@ type statusBar struct {
 
 func (a *app) status() statusBar {
 	bar := statusBar{repo: a.repo, elsewhere: len(a.itemsElsewhere()), demo: a.demo}
-	if a.run != nil {
+	switch {
+	case a.screen == a.machine.home:
+		bar.repo, bar.elsewhere = nil, len(a.machine.inbox)
+	case a.run != nil:
 		bar.run = a.run.Run
 	}
 	return bar
@@ -98,7 +101,7 @@ func fitFields(fields []field, room int) string {
 func (s statusBar) runFields(frame *ui.Frame) []field {
 	run := s.run
 	fields := []field{{text: phases(run.State), short: label.RunBadge(run.State), priority: statePriority}}
-	if len(run.Tasks) > 0 {
+	if len(run.Tasks) > 0 && !run.Talking() {
 		progress := fmt.Sprintf("%d/%d", run.Merged, len(run.Tasks))
 		fields = append(
 			fields,

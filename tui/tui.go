@@ -5,6 +5,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"os"
 	"os/signal"
 	"runtime"
 	"syscall"
@@ -14,6 +15,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/footprint"
+	"github.com/muster/muster/tui/paint"
 	"github.com/muster/muster/tui/watch"
 )
 
@@ -23,8 +25,8 @@ type Options struct {
 	Demo bool   // label the agents as scripted
 }
 
-// Run shows live runs until the person leaves, and returns the run that was then in view, if there was one.
-// The client is already connected.
+// Run shows live runs until the person leaves, and returns the run that was then in view, if that was one of
+// this repository's. The client is already connected.
 func Run(ctx context.Context, client *api.Client, opts Options) (core.TraceID, error) {
 	a := newApp(ctx)
 	defer a.close()
@@ -32,10 +34,21 @@ func Run(ctx context.Context, client *api.Client, opts Options) (core.TraceID, e
 		return "", err
 	}
 	err := a.takeTerminal()
-	if a.run == nil {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.run == nil || a.repo.Client.Paths.Repo != client.Paths.Repo {
 		return "", err
 	}
 	return a.run.Trace, err
+}
+
+// Home shows the runs of every repository whose state is in a folder. It starts no daemon until one is opened.
+func Home(ctx context.Context, stateHome string) error {
+	a := newApp(ctx)
+	defer a.close()
+	a.watchMachine(stateHome)
+	a.show(a.machine.home)
+	return a.takeTerminal()
 }
 
 // Replay shows a bundle, at its last moment.
@@ -66,6 +79,10 @@ func (a *app) startLive(client *api.Client, opts Options) error {
 		return err
 	}
 	a.useRepository(client)
+	if !opts.Demo {
+		a.watchMachine(client.Paths.Home)
+		a.machine.configs = map[string]string{client.Paths.Repo: client.Caller.Config}
+	}
 	if len(newest) == 0 && opts.Run == "" {
 		a.showRuns()
 		return nil
@@ -90,14 +107,16 @@ func (a *app) startReplay(archive watch.Archive) error {
 func (a *app) takeTerminal() error {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	footprint.KeepSmall()
-	return a.runProgram()
+	return a.runProgram(os.Stdout)
 }
 
-// framesPerSecond lets a key be painted within 20 ms. A screen that does not change is not drawn at all.
+// framesPerSecond is the pace of Bubble Tea's renderer. The first frame waits for its first tick.
 const framesPerSecond = 64
 
 // runProgram returns when the person leaves. A signal is a way to leave, and is not a failure.
-func (a *app) runProgram(opts ...tea.ProgramOption) error {
+func (a *app) runProgram(output *os.File, opts ...tea.ProgramOption) error {
+	a.terminal, a.host.Terminal = paint.New(output), output
+	opts = append(opts, tea.WithOutput(a.terminal))
 	ctx, stop := signal.NotifyContext(a.host.Context, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	_, err := tea.NewProgram(a, append(opts, tea.WithContext(ctx), tea.WithFPS(framesPerSecond))...).Run()

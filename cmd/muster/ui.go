@@ -18,8 +18,8 @@ func (a *app) uiCommand() *cobra.Command {
 		Long: `muster takes a goal, runs a team of the coding agents that you already have, and hands
 back a branch on which the checks really passed. It asks only what needs a person.
 
-On its own, it opens the terminal UI on this repository. RUN is any unique prefix of
-a run's id; left out, it is the newest run.`,
+On its own, it opens the terminal UI on this repository, or outside one on all of them.
+RUN is any unique prefix of a run's id; left out, it is the newest run.`,
 		Example: `  muster demo
   muster run "Add rate limiting to the API"
   muster -C ~/src/shop`,
@@ -32,6 +32,13 @@ func (a *app) runUI(ctx context.Context) error {
 		return core.Invalidf("the UI needs a terminal; `muster --help` lists the commands that do not")
 	}
 	c, err := a.connect(ctx)
+	if outsideRepository(err) {
+		home, err := api.StateHome()
+		if err != nil {
+			return err
+		}
+		return tui.Home(ctx, home)
+	}
 	if err != nil {
 		return err
 	}

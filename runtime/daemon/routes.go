@@ -13,6 +13,7 @@ func (d *daemon) handlerGroups() []handlerGroup {
 		applyHandlers{d},
 		branchHandlers{d},
 		chatHandlers{d},
+		choiceHandlers{d},
 		commandHandlers{d},
 		diffHandlers{d},
 		doctorHandlers{d},

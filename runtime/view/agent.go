@@ -16,6 +16,7 @@ type AgentState string
 // The states of an agent.
 const (
 	Working     AgentState = "working"
+	YourTurn    AgentState = "your_turn" // It waits for the person's next message in a conversation.
 	Waiting     AgentState = "waiting"
 	HandedIn    AgentState = "handed_in"
 	BackingOff  AgentState = "backing_off"
@@ -31,6 +32,7 @@ type Agent struct {
 	ID core.AgentID `json:"id"`
 	// Label is its name for people, beside its task's: "executor", or "reviewer #2".
 	Label   string       `json:"label"`
+	Profile string       `json:"profile"`
 	Role    core.Role    `json:"role"`
 	Task    core.TaskID  `json:"task,omitempty"`
 	Parent  core.AgentID `json:"parent,omitempty"`
@@ -39,6 +41,9 @@ type Agent struct {
 	State   AgentState   `json:"state"`
 	// Address is where a person's message to it goes. It is empty if it can take none.
 	Address string `json:"address,omitempty"`
+	// Queued are the person's messages that it has not read yet. Steers says that its provider takes them within a turn.
+	Queued []string `json:"queued,omitempty"`
+	Steers bool     `json:"steers,omitempty"`
 
 	Turns          int           `json:"turns,omitempty"`
 	Worked         time.Duration `json:"worked,omitempty"`
@@ -53,12 +58,14 @@ func agentOf(r *core.Run, a *core.Agent, inbox []Item) *Agent {
 	v := &Agent{
 		ID:             a.ID,
 		Label:          agentLabel(a.ID, a.Name, a.Role),
+		Profile:        a.Name,
 		Role:           a.Role,
 		Task:           a.Task,
 		Parent:         a.Parent,
 		Backend:        a.Backend,
 		Worker:         a.Host,
 		State:          agentState(r, a, inbox),
+		Steers:         a.Steers,
 		Turns:          a.Turns,
 		Worked:         a.Worked,
 		Spent:          core.SpentBy(a),
@@ -71,6 +78,11 @@ func agentOf(r *core.Run, a *core.Agent, inbox []Item) *Agent {
 		a.ReportedEffort,
 		a.Backend.Effort,
 	)
+	for _, mail := range a.Mail.Waiting {
+		if mail.Said != "" {
+			v.Queued = append(v.Queued, mail.Said)
+		}
+	}
 	address := string(a.ID)
 	if a.Role.Writes() {
 		address = string(a.Task)
@@ -110,6 +122,8 @@ func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
 		return BackingOff
 	case a.Turn != nil:
 		return Working
+	case r.State == core.Waiting:
+		return YourTurn
 	case a.Closed:
 		return HandedIn
 	}
@@ -133,6 +147,3 @@ func hasRejected(reviewer core.AgentID, task *core.Task) bool {
 	}
 	return false
 }
-
-// PersonName is an actor as people read it: "ada" for "person:ada".
-func PersonName(actor core.Actor) string { return strings.TrimPrefix(string(actor), "person:") }

@@ -15,9 +15,9 @@ func runActions(r *core.Run, merged int) RunActions {
 }
 
 func taskActions(r *core.Run, t *core.Task) TaskActions {
-	// The core would refuse everything here, but wording thousands of refusals takes time.
+	// The core would refuse everything else here, but wording thousands of refusals takes time.
 	if r.State.Ended() || t.Stage == core.TaskDone {
-		return TaskActions{}
+		return TaskActions{Revise: r.State.Ended() && core.CanReviseTask(r, t) == nil}
 	}
 	return TaskActions{
 		Message:  core.CanSteer(r, string(t.ID)) == nil,

@@ -17,6 +17,9 @@ type Aside struct {
 	Points    []Point
 }
 
+// You is the Who of what the person says in a conversation.
+const You = "you"
+
 // Point is one judgement in a review.
 type Point struct {
 	Holds bool
@@ -51,11 +54,20 @@ func (h *History) addAsides(e core.Event) {
 		add(from, "to "+h.FullName(core.AgentID(fact.To)), said)
 		add(e.Agent, "from "+h.FullName(from), said)
 	case core.MailPosted:
-		if said, ok := strings.CutPrefix(fact.Text, "The person says:\n"); ok {
-			add(e.Agent, "from "+PersonName(e.Actor), said)
+		said, fromPerson := strings.CutPrefix(fact.Text, "The person says:\n") // An older log has only this text.
+		if fromPerson || fact.Said != "" {
+			add(e.Agent, "from "+e.Actor.Name(), cmp.Or(fact.Said, said)+attached(fact.Attachments))
 		} else {
 			add(e.Agent, "from muster", fact.Text)
 		}
+	case core.ChatMessageSent:
+		add(e.Agent, You, fact.Said+attached(fact.Attachments))
+	case core.MailWithdrawn:
+		add(e.Agent, "muster", "The messages that were still queued have been taken back.")
+	case core.ChatRewound, core.ChatMoved:
+		add(e.Agent, "muster", e.Describe())
+	case core.AgentAsked:
+		add(e.Agent, "asked by "+e.Actor.Name(), fact.Text)
 	case core.ItemOpened:
 		if fact.Kind == core.QuestionItem && e.Agent != "" {
 			add(e.Agent, "asks", fact.Detail)
@@ -69,6 +81,14 @@ func (h *History) addAsides(e core.Event) {
 			add(task.executor, "rejected", fact.Summary, points(nil, fact.Findings)...)
 		}
 	}
+}
+
+func attached(attachments []core.Attachment) string {
+	var note strings.Builder
+	for _, attachment := range attachments {
+		note.WriteString("\n[attached: " + attachment.Name + "]")
+	}
+	return note.String()
 }
 
 func (h *History) addAgent(e core.Event, created core.AgentCreated) {

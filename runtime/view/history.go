@@ -17,6 +17,7 @@ type History struct {
 	agents    map[core.AgentID]*agentHistory
 	checkLogs map[core.ArtifactID]bool
 	answers   map[core.ItemID]core.Seq
+	waiting   bool // It is the person's turn in a conversation.
 	stopped   bool
 }
 
@@ -74,8 +75,8 @@ func entry[K comparable, V any](entries map[K]*V, key K) *V {
 // Last is the seq of the newest event.
 func (h *History) Last() core.Seq { return core.Seq(len(h.Events)) }
 
-// Stopped reports whether the events leave the run paused or ended.
-func (h *History) Stopped() bool { return h.stopped }
+// Stopped reports whether the events leave the run paused, ended or waiting for the person's next message.
+func (h *History) Stopped() bool { return h.stopped || h.waiting }
 
 // Until is the events up to and including seq.
 func (h *History) Until(seq core.Seq) []core.Event { return h.Events[:min(seq, h.Last())] }
@@ -94,6 +95,8 @@ func (h *History) Add(e core.Event) {
 		h.stopped = true
 	case core.RunResumed, core.RunRevised:
 		h.stopped = false
+	case core.StateChanged:
+		h.waiting = fact.State == core.Waiting
 	case core.AgentStarted:
 		entry(h.agents, e.Agent).dir = fact.Dir
 	case core.ArtifactStored:
@@ -171,7 +174,7 @@ func (h *History) Outcome(item core.ItemID) string {
 		return "no longer needed"
 	}
 	e := h.Events[seq-1]
-	return fmt.Sprintf("%s, by %s", e.Data.(core.ItemAnswered).Option, PersonName(e.Actor))
+	return fmt.Sprintf("%s, by %s", e.Data.(core.ItemAnswered).Option, e.Actor.Name())
 }
 
 // ForkedFrom names the moment that the run was forked from, if it was.
@@ -198,7 +201,7 @@ func (h *History) ActorName(actor core.Actor) string {
 	if agent := h.agents[core.AgentID(actor)]; agent != nil && agent.label != "" {
 		return agent.label
 	}
-	return PersonName(actor)
+	return actor.Name()
 }
 
 // Decisive reports whether an event is a decision by a person, a reviewer or the rules.

@@ -15,6 +15,8 @@ type Item struct {
 	Allowed   []core.Option `json:"allowed"`
 	Suggested []core.Option `json:"suggested,omitempty"`
 
+	// CanAsk says that the person may ask the item's agent a question.
+	CanAsk bool `json:"can_ask,omitempty"`
 	// Revision changes whenever the item has more to show.
 	Revision int `json:"revision,omitempty"`
 	// FailedAttempts is how many of its task's latest attempts led to this halt.
@@ -36,6 +38,11 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 	item := Item{InboxEntry: entry, Allowed: entry.Options, Reassignable: entry.Cause.Reassignable()}
 	if entry.Kind == core.QuestionItem && len(entry.Options) > 0 {
 		item.Allowed, item.Suggested = entry.Options[:1], entry.Options[1:]
+	}
+	item.CanAsk = core.CanAskAgent(r, r.Item(entry.ID)) == nil
+	item.Discussion = slices.Clone(item.Discussion)
+	for _, exchange := range item.Discussion {
+		item.Revision += 1 + min(len(exchange.Answer), 1)
 	}
 	task := r.Task(entry.Task)
 	if entry.Cause == core.HaltRejected && task != nil {

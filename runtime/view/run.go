@@ -88,12 +88,18 @@ func detailsOf(r *core.Run) Details {
 		Decisions:    slices.Clone(r.Decisions),
 		Notes:        maps.Clone(r.Notes),
 		Artifacts:    r.ArtifactsByName(),
+		Chat:         chatOf(r),
 		Pull:         core.PullStatusOf(r),
 		Final:        finalReviewOf(r),
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Settings.Profiles)) {
 		profile := r.Settings.Profiles[name]
-		d.Profiles = append(d.Profiles, Profile{Name: name, Role: profile.Role, Backend: profile.Backend})
+		d.Profiles = append(d.Profiles, Profile{
+			Name:     name,
+			Role:     profile.Role,
+			Backend:  profile.Backend,
+			Commands: r.SlashCommands[name],
+		})
 	}
 	return d
 }

@@ -16,6 +16,7 @@ type Task struct {
 	Why          string          `json:"why,omitempty"`         // it was given up
 	Critical     bool            `json:"critical,omitempty"`    // it is on the longest chain of open tasks
 	Undelegated  bool            `json:"undelegated,omitempty"` // it waits for the coordinator to hand it out
+	Revises      core.TaskID     `json:"revises,omitempty"`
 	DelegatedBy  core.AgentID    `json:"delegated_by,omitempty"`
 	Instructions string          `json:"instructions,omitempty"`
 	TakenOver    bool            `json:"taken_over,omitempty"`
@@ -42,6 +43,8 @@ type TaskActions struct {
 	Retry    bool `json:"retry,omitempty"`
 	Skip     bool `json:"skip,omitempty"`
 	TakeOver bool `json:"take_over,omitempty"`
+	// Revise says that a revision can go straight to its executor.
+	Revise bool `json:"revise,omitempty"`
 }
 
 // Attempt is one try at a task.
@@ -65,6 +68,33 @@ func (t *Task) Feedback(text string) core.Command {
 	return core.Steer{To: string(t.ID), Text: text}
 }
 
+// SoleTask is the task to which a revision of the whole run can go straight: the run's only one, apart from earlier
+// revisions of it. It is empty if there is no such task.
+func (r *Run) SoleTask() core.TaskID {
+	if len(r.Tasks) == 0 || !r.Tasks[0].Allowed.Revise {
+		return ""
+	}
+	first := r.Tasks[0].ID
+	if slices.ContainsFunc(r.Tasks[1:], func(t *Task) bool { return t.Revises != first }) {
+		return ""
+	}
+	return first
+}
+
+// LastChangedBy is the merged task that last changed a file. It is empty if there is none.
+func (r *Run) LastChangedBy(path string) core.TaskID {
+	last := &Task{}
+	for _, t := range r.Tasks {
+		if t.Merged == nil || len(t.Attempts) == 0 || t.Ended.Before(last.Ended) {
+			continue
+		}
+		if slices.ContainsFunc(t.Attempts[len(t.Attempts)-1].Changes, func(c core.Change) bool { return c.Path == path }) {
+			last = t
+		}
+	}
+	return last.ID
+}
+
 func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task {
 	v := &Task{
 		TaskSpec:     t.TaskSpec,
@@ -73,6 +103,7 @@ func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task
 		Flags:        slices.Clone(t.Flags),
 		Why:          t.Why,
 		Undelegated:  t.Held,
+		Revises:      t.Revises,
 		DelegatedBy:  t.Parent,
 		Instructions: t.Instructions,
 		TakenOver:    t.TakenOver,

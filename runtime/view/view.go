@@ -82,6 +82,7 @@ type Details struct {
 	Decisions    []core.Decision   `json:"decisions,omitempty"`
 	Notes        map[string]string `json:"notes,omitempty"`
 	Artifacts    []core.Artifact   `json:"artifacts,omitempty"` // by name
+	Chat         *Chat             `json:"chat,omitempty"`
 	Pull         *core.PullStatus  `json:"pr,omitempty"`
 	Final        *FinalReview      `json:"final,omitempty"`
 }
@@ -91,6 +92,8 @@ type Profile struct {
 	Name    string       `json:"name"`
 	Role    core.Role    `json:"role"`
 	Backend core.Backend `json:"backend"`
+	// Commands are the slash commands that its provider has offered in this run.
+	Commands []core.SlashCommand `json:"slash_commands,omitempty"`
 }
 
 // Proposal is a plan that waits for approval.
@@ -116,6 +119,16 @@ type Check struct {
 	Task     core.TaskID  `json:"task,omitempty"`
 	Purpose  core.Purpose `json:"purpose"`
 	Commands []string     `json:"commands,omitempty"`
+}
+
+// SlashCommands are the commands that an agent's provider offers.
+func (r *Run) SlashCommands(agent core.AgentID) []core.SlashCommand {
+	for _, profile := range r.Profiles {
+		if a := r.Agent(agent); a != nil && a.Profile == profile.Name {
+			return profile.Commands
+		}
+	}
+	return nil
 }
 
 // Task returns the task with this id, or nil.

@@ -3,55 +3,121 @@ package dialogs
 import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/tui/textbox"
 	"github.com/muster/muster/tui/ui"
 	"github.com/muster/muster/tui/watch"
 )
 
-// GoalRoutes are the ways out of the dialog for a new goal.
+const unchanged = "default"
+
+// GoalRoutes are the ways out of the dialog for a new goal or conversation.
 type GoalRoutes struct {
 	Started func(core.TraceID)
 	// ReadSettings shows the repository's settings, and calls accepted if the person accepts them.
 	ReadSettings func(accepted func())
 }
 
-// NewGoal asks for a goal and how to run it. The dialog opens at once, so that no key of the goal acts as a command.
+// startDialog asks for the text and the settings that start a run.
+// It opens at once, so that no key of the text acts as a command, and its choices are filled in as they come.
+type startDialog struct {
+	Composer
+	routes                      GoalRoutes
+	chat                        bool
+	defaults                    api.GoalOptions
+	models                      *modelPicker
+	plan, workflow, base, dirty *ui.Setting
+}
+
+// NewGoal asks for a goal and how to run it.
 func NewGoal(host *ui.Host, repo *watch.Repository, routes GoalRoutes) {
-	plan := &ui.Setting{Name: "plan", Choices: []string{"ask me first", "approve without asking"}}
-	workflow := &ui.Setting{Name: "workflow", Choices: []string{"as configured", "solo"}}
-	dialog := host.Open(&ui.Dialog{
-		Title:    "New goal",
-		Verb:     "start",
-		Input:    textbox.New("What should the team build?"),
-		Required: true,
-		Draft:    "goal",
-		Settings: []*ui.Setting{plan, workflow},
-	})
-	repo.Prepare(func() {
-		if repo.Ready.Untrusted == nil {
-			dialog.Problem = repo.Ready.Problem
+	d := &startDialog{
+		Composer: newComposer(host, repo, "New goal", "What should the team build?", "start"),
+		routes:   routes,
+	}
+	d.Required = true
+	d.open()
+}
+
+// NewConversation asks for the first message of a conversation.
+func NewConversation(host *ui.Host, repo *watch.Repository, routes GoalRoutes) {
+	composer := newComposer(host, repo, "New conversation", "Ask a question, or say what to change", "send")
+	(&startDialog{Composer: composer, routes: routes, chat: true}).open()
+}
+
+func (d *startDialog) open() {
+	d.models = newModelPicker(d.host, d.repo, nil, func() string { return d.defaults.Provider }, unchanged)
+	d.plan = &ui.Setting{Name: "plan", Choices: []string{"ask me first", "approve without asking"}}
+	d.workflow = &ui.Setting{Name: "workflow", Choices: []string{unchanged}}
+	d.base = &ui.Setting{Name: "base", Choices: []string{"HEAD"}}
+	d.dirty = &ui.Setting{Name: "uncommitted work", Choices: []string{"leave out", "include"}}
+	if !d.chat {
+		d.Settings = []*ui.Setting{d.plan, d.workflow}
+	}
+	d.Settings = append(append(d.Settings, d.models.settings()...), d.base, d.dirty)
+	d.SendWithFiles(d.request, d.started)
+	start := d.Submit
+	d.Submit = func(text string) {
+		if d.repo.Ready.Untrusted == nil {
+			start(text)
 			return
 		}
-		host.Notice = ui.Notice{}
-		dialog.About = "This repository's settings have not been accepted. You will be shown them before the run starts."
-	})
-	dialog.Submit = func(goal string) {
-		if repo.Ready.Untrusted != nil {
-			dialog.About = ""
-			host.CloseDialog()
-			routes.ReadSettings(func() { host.Open(dialog) })
-			return
+		d.About = ""
+		d.host.CloseDialog()
+		d.routes.ReadSettings(d.Show)
+	}
+	d.Show()
+	d.repo.Prepare(d.prepared)
+	ui.Call(d.host, d.repo.Client, api.GoalChoices, api.None{}, d.setDefaults)
+}
+
+func (d *startDialog) prepared() {
+	ready := d.repo.Ready
+	for _, provider := range ready.Providers {
+		if provider.Installed {
+			d.models.provider.Choices = append(d.models.provider.Choices, provider.Name)
 		}
-		req := api.StartRequest{Goal: goal, Options: core.Options{Yes: plan.Chosen == 1}}
-		if workflow.Chosen > 0 {
-			req.Options.Workflow = workflow.Choices[workflow.Chosen]
+	}
+	if ready.Untrusted == nil {
+		d.Problem = ready.Problem
+		return
+	}
+	d.host.Notice = ui.Notice{}
+	d.About = "This repository's settings have not been accepted. You will be shown them before the run starts."
+}
+
+func (d *startDialog) setDefaults(defaults api.GoalOptions) {
+	d.defaults = defaults
+	if defaults.Provider != "" {
+		d.models.provider.Choices[0] = defaults.Provider + " (default)"
+		d.workflow.Choices[0] = defaults.Workflow + " (default)"
+	}
+	for _, workflow := range defaults.Workflows {
+		if workflow != defaults.Workflow {
+			d.workflow.Choices = append(d.workflow.Choices, workflow)
 		}
-		req.Folder = repo.Client.Folder
-		ui.Call(host, repo.Client, api.Start, req, func(status core.Status) {
-			routes.Started(status.Trace)
-			if status.LeftOut {
-				host.Warn("The run starts from HEAD, without your uncommitted work; `muster run --dirty` includes it.")
-			}
-		})
+	}
+	d.base.Choices = append(d.base.Choices, defaults.Branches...)
+}
+
+func (d *startDialog) request(text string) func([]api.File) (core.Status, error) {
+	ctx, client := d.host.Context, d.repo.Client
+	req := api.StartRequest{Goal: text, Chat: d.chat, Base: d.base.Value(), Dirty: d.dirty.Chosen == 1}
+	req.Folder = client.Folder
+	req.Options = core.Options{
+		Yes:      d.plan.Chosen == 1,
+		Workflow: d.workflow.Value(),
+		Provider: d.models.provider.Value(),
+		Model:    d.models.model.Value(),
+		Effort:   d.models.effort.Value(),
+	}
+	return func(files []api.File) (core.Status, error) {
+		req.Attachments = files
+		return api.Start.Do(ctx, client, req)
+	}
+}
+
+func (d *startDialog) started(status core.Status) {
+	d.routes.Started(status.Trace)
+	if status.LeftOut {
+		d.host.Warn("The run starts from HEAD, without your uncommitted work.")
 	}
 }

@@ -3,6 +3,7 @@ package dialogs
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -30,14 +31,32 @@ func Cancel(host *ui.Host, run *watch.Run) {
 }
 
 // Revise asks what to change in a run that has ended. It calls reopened once the run goes on.
-func Revise(host *ui.Host, run *watch.Run, reopened func()) *ui.Dialog {
-	dialog := Compose(run, "Revise the result", "Almost right, but change this…", "revise")
+func Revise(host *ui.Host, run *watch.Run, reopened func()) {
+	revisionDialog(host, run, reopened).Show()
+}
+
+// revisionDialog offers first to send the text straight to the executor, if the run has only one task.
+func revisionDialog(host *ui.Host, run *watch.Run, reopened func()) Composer {
+	dialog := Compose(host, run, "Revise the result", "Almost right, but change this…", "revise")
 	dialog.Required = true
-	how := dialog.Offer("make this change", "merge my branch into the run, with this as advice")
-	dialog.Submit = func(text string) {
-		SendRevision(host, run, api.ReviseRequest{Text: text, Merge: how.Chosen == 1}, reopened)
+	how := dialog.Offer("plan the change", "merge my branch into the run, with this as advice")
+	requests := []api.ReviseRequest{{}, {Merge: true}}
+	if task := run.SoleTask(); task != "" {
+		how.Choices = slices.Insert(how.Choices, 0, "tell its agent")
+		requests = slices.Insert(requests, 0, api.ReviseRequest{Task: task})
 	}
-	return host.Open(dialog)
+	dialog.SendWithFiles(func(text string) func([]api.File) (core.Status, error) {
+		ctx, client, req := host.Context, run.Repo.Client, requests[how.Chosen]
+		req.Run, req.Text = string(run.Trace), text
+		return func(files []api.File) (core.Status, error) {
+			req.Attachments = files
+			return api.Revise.Do(ctx, client, req)
+		}
+	}, func(core.Status) {
+		reopened()
+		host.Tell("The run goes on.")
+	})
+	return dialog
 }
 
 // SendRevision reopens a run that has ended, and then calls reopened.
@@ -86,12 +105,14 @@ func describeApplied(applied api.Applied) string {
 }
 
 func offerToMerge(host *ui.Host, run *watch.Run, conflict error, reopened func()) {
-	dialog := Revise(host, run, reopened)
+	dialog := revisionDialog(host, run, reopened)
+	dialog.Show()
 	dialog.Title, dialog.Problem = "Revise the result so that it fits, then apply again", conflict.Error()
 	if run.Base.Dirty {
 		return
 	}
-	dialog.Settings[0].Chosen = 1
+	how := dialog.Settings[0]
+	how.Chosen = len(how.Choices) - 1
 	if dialog.Input.Text() == "" {
 		dialog.Input.SetText("Keep both changes.")
 	}
@@ -106,13 +127,25 @@ func Fork(host *ui.Host, run *watch.Run, started func(core.TraceID)) {
 			"with the approved plan and what was merged by then.",
 		Verb: "fork",
 	}
-	names, provider := []string{""}, dialog.Offer("as configured")
-	for _, name := range installedProviders(run) {
-		names, provider.Choices = append(names, name), append(provider.Choices, "on "+name)
-	}
+	models := newModelPicker(
+		host,
+		run.Repo,
+		installedProviders(run),
+		func() string { return mainProvider(run) },
+		unchanged,
+	)
+	dialog.Settings = models.settings()[:1]
 	dialog.Submit = func(string) {
-		req.Provider = names[provider.Chosen]
+		req.Provider = models.provider.Value()
 		ui.Call(host, run.Repo.Client, api.Fork, req, func(status core.Status) { started(status.Trace) })
 	}
 	host.Open(dialog)
+}
+
+// mainProvider is the provider of the run's first agent.
+func mainProvider(run *watch.Run) string {
+	if len(run.Agents) == 0 {
+		return ""
+	}
+	return run.Agents[0].Backend.Provider
 }

@@ -7,29 +7,32 @@ import (
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/tui/label"
-	"github.com/muster/muster/tui/textbox"
 	"github.com/muster/muster/tui/ui"
 	"github.com/muster/muster/tui/watch"
 )
 
-// Compose returns a dialog for a text that goes to an agent of a run. Its title also names its draft.
-func Compose(run *watch.Run, title, placeholder, verb string) *ui.Dialog {
-	return &ui.Dialog{Title: title, Verb: verb, Input: textbox.New(placeholder), Draft: run.Trace.Short() + " " + title}
-}
-
 // Message asks for a message to an agent, a task or the planner.
 func Message(host *ui.Host, run *watch.Run, to string, now bool) {
-	name := run.History.FullName(core.AgentID(to))
-	dialog := Compose(run, "Message to "+name, "What should it know, or do differently?", "send")
+	name, agent := run.History.FullName(core.AgentID(to)), run.Agent(core.AgentID(to))
+	if task := run.Task(core.TaskID(to)); task != nil {
+		agent = run.Agent(task.Executor)
+	}
+	dialog := Compose(host, run, "Message to "+name, "What should it know, or do differently?", "send")
 	dialog.Required = true
 	when := dialog.Offer("when its turn ends", "now, cutting its turn short")
+	if agent != nil {
+		dialog.CompleteCommands(agent.ID)
+		if agent.Steers {
+			when.Choices[0] = "into its turn"
+		}
+	}
 	if now {
 		when.Chosen = 1
 	}
-	dialog.Submit = func(text string) {
-		run.Command(core.Steer{To: to, Text: text, Now: when.Chosen == 1}, "Sent to "+name+".")
-	}
-	host.Open(dialog)
+	dialog.SendWithFiles(func(text string) func([]api.File) (core.Status, error) {
+		return sayRequest(host, run, api.SayRequest{To: to, Text: text, Now: when.Chosen == 1})
+	}, func(core.Status) { host.Tell("Sent to " + name + ".") })
+	dialog.Show()
 }
 
 // installedProviders are the run's providers, without those that are known not to be installed.
@@ -49,7 +52,7 @@ func Retry(
 	role core.Role,
 	submit func(text, agent string),
 ) {
-	dialog := Compose(run, title, "Advice for the next attempt (optional)", "retry")
+	dialog := Compose(host, run, title, "Advice for the next attempt (optional)", "retry")
 	names, who := []string{""}, &ui.Setting{Choices: []string{"as before"}}
 	var peers []string
 	for _, profile := range run.Profiles {
@@ -69,7 +72,7 @@ func Retry(
 		dialog.Settings = []*ui.Setting{who}
 	}
 	dialog.Submit = func(text string) { submit(text, names[who.Chosen]) }
-	host.Open(dialog)
+	dialog.Show()
 }
 
 // RetryTask asks how to start a task's next attempt.

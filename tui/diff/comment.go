@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ func (s *Screen) commentKeys() []keys.Binding {
 func (s *Screen) askComment() {
 	comment := Comment{change: s.change, path: s.file.path, line: s.file.lines[s.file.cursor]}
 	title := fmt.Sprintf("Comment on %s:%d", comment.path, comment.line.Number)
-	dialog := dialogs.Compose(s.run, title, "What is wrong here?", "save")
+	dialog := dialogs.Compose(s.host, s.run, title, "What is wrong here?", "save")
 	dialog.Required = true
 	when := dialog.Offer("keep it, to send with others", "send it now")
 	dialog.Submit = func(text string) {
@@ -53,7 +54,7 @@ func (s *Screen) askComment() {
 			s.sendComments()
 		}
 	}
-	s.host.Open(dialog)
+	dialog.Show()
 }
 
 // asFindings words comments for an agent.
@@ -91,12 +92,36 @@ func (s *Screen) sendComments() {
 
 func (s *Screen) reviseWith(comments []Comment) {
 	question := "Reopen the run with " + draw.Count(len(comments), "comment") + "?"
-	s.host.Confirm(question, "They are sent as a revision.", func() {
-		dialogs.SendRevision(s.host, s.run, api.ReviseRequest{Text: asFindings(comments)}, func() {
+	req := api.ReviseRequest{Text: asFindings(comments), Task: s.taskOf(comments)}
+	about := "They are about several tasks, so they go to the planner."
+	if req.Task != "" {
+		about = "They go straight to the agent of " + string(req.Task) + "."
+	}
+	s.host.Confirm(question, about, func() {
+		dialogs.SendRevision(s.host, s.run, req, func() {
 			s.forget(comments)
 			s.reopened()
 		})
 	})
+}
+
+// taskOf is the one merged task that all the comments are about, if there is one.
+// A comment on the whole run's diff is about the task that last changed its file.
+func (s *Screen) taskOf(comments []Comment) core.TaskID {
+	var only core.TaskID
+	for _, comment := range comments {
+		id := cmp.Or(comment.change.task, s.run.LastChangedBy(comment.path))
+		task := s.run.Task(id)
+		if task == nil || !task.Allowed.Revise {
+			return s.run.SoleTask()
+		}
+		id = cmp.Or(task.Revises, id)
+		if only != "" && id != only {
+			return ""
+		}
+		only = id
+	}
+	return only
 }
 
 func (s *Screen) forget(sent []Comment) {

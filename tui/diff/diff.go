@@ -64,7 +64,7 @@ func New(host *ui.Host, run *watch.Run, reopened func()) *Screen {
 func (s *Screen) Enter(task core.TaskID) {
 	s.changes, s.version = listChanges(s.run.Run), s.run.Version
 	at := slices.IndexFunc(s.changes, func(c change) bool { return c.task == task })
-	if at < 0 {
+	if at < 0 && task != "" {
 		s.host.Tell(string(task) + " has handed nothing in yet, so this is the whole run.")
 	}
 	s.loadChange(s.changes[max(at, 0)])
@@ -73,6 +73,13 @@ func (s *Screen) Enter(task core.TaskID) {
 // listChanges gives the whole run's change, and then each task's from the newest.
 func listChanges(run *view.Run) []change {
 	all := []change{{label: "the whole run", span: run.Diff}}
+	if run.Talking() {
+		all = conversationChanges(run.Chat)
+		if run.Diff.From != run.Diff.To {
+			all = append(all, change{label: "merged earlier", span: run.Diff})
+		}
+		return all
+	}
 	for _, task := range run.Tasks {
 		if task.Merged != nil {
 			all = append(all, change{task: task.ID, label: "as merged", span: *task.Merged})
@@ -86,6 +93,20 @@ func listChanges(run *view.Run) []change {
 				between := core.Span{From: task.Attempts[i-1].Diff.To, To: attempt.Diff.To}
 				all = append(all, change{task: task.ID, label: fmt.Sprintf("attempt %d→%d", i, i+1), span: between})
 			}
+		}
+	}
+	return all
+}
+
+// conversationChanges gives all that a conversation has changed so far, and then each turn's part from the newest.
+func conversationChanges(chat *view.Chat) []change {
+	all := []change{{task: chat.Task, label: "so far"}}
+	for _, turn := range slices.Backward(chat.Turns) {
+		if turn.N == chat.Current {
+			all[0].span = turn.Diff
+		}
+		if turn.Own.From != turn.Own.To {
+			all = append(all, change{task: chat.Task, label: fmt.Sprint("turn ", turn.N), span: turn.Own})
 		}
 	}
 	return all

@@ -3,29 +3,33 @@ package feed
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/transcript"
+	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/patch"
 )
 
 const (
-	foldedDiff   = 6 // lines
-	foldedOutput = 3
-	foldedAside  = 6
+	foldedDiff    = 6 // lines
+	foldedOutput  = 3
+	foldedMessage = 12
+	foldedAside   = 6
 )
 
 // look is all that an item's rows depend on.
 type look struct {
-	width    int
-	unfolded bool
-	tints    draw.Tints
-	root     string
-	finished bool // the item stands for a whole message
+	width        int
+	unfolded     bool
+	tints        draw.Tints
+	root         string
+	conversation bool // Prompts are hidden, because the person's messages show as asides.
+	finished     bool // the item stands for a whole message
 }
 
 func (k look) draw(it *item) []string {
@@ -43,6 +47,9 @@ func (k look) draw(it *item) []string {
 	case transcript.Thought:
 		return k.block(it, "thinking: ", draw.Italic.Paint(draw.Line(string(it.text[:min(len(it.text), 1000)]))))
 	case transcript.Prompt:
+		if k.conversation && !k.unfolded {
+			return nil
+		}
 		return k.block(it, "prompt: ", promptLabel(string(it.text)))
 	}
 	return k.aside(it)
@@ -50,6 +57,10 @@ func (k look) draw(it *item) []string {
 
 func (k look) aside(it *item) []string {
 	page := draw.Page{Width: k.width}
+	if it.aside.Who == view.You {
+		page.Add(draw.Heading.Paint("› "), draw.Bold.Paint(it.trimmed()))
+		return slices.Concat([]string{""}, k.fold(page.Rows, foldedMessage), []string{""})
+	}
 	page.Add("", draw.Magenta.Paint(draw.Line(it.aside.Who)+":")+" "+it.trimmed())
 	for _, point := range it.aside.Points {
 		mark := draw.Red.Paint("✗ ")

@@ -49,6 +49,9 @@ func (f *Feed) sourceOf(it *item) (source string, ok bool) {
 // SetLook sets what drawing depends on besides size: the tints, and the workspace that paths are shown from.
 func (f *Feed) SetLook(tints draw.Tints, root string) { f.look.tints, f.look.root = tints, root }
 
+// SetConversation says whether the person is talking to the agent, in which case prompts show only when unfolded.
+func (f *Feed) SetConversation(conversation bool) { f.look.conversation = conversation }
+
 // View draws at most h rows.
 func (f *Feed) View(w, h int) (rows []string) {
 	f.look.width, f.height = max(w, 1), h

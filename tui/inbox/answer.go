@@ -69,6 +69,7 @@ func (s *Screen) answerKeys() []keys.Binding {
 		opens(keys.Skip, core.Skip, s.skip),
 		asks(keys.Raise, core.Raise),
 		opens(keys.Abort, core.Abort, s.abort),
+		keys.Ask.Does(func() { s.ask(item) }).If(item.CanAsk).OpensAnswer(),
 	}
 }
 
@@ -96,13 +97,23 @@ func (s *Screen) send(answer core.Answer, plan *api.File) {
 
 func (s *Screen) askText(item *view.Item, option core.Option) {
 	asked := textOptions[option]
-	dialog := dialogs.Compose(s.run, asked.title, asked.placeholder, string(option))
+	dialog := dialogs.Compose(s.host, s.run, asked.title, asked.placeholder, string(option))
 	dialog.Draft, dialog.Required = string(item.ID)+" "+string(option), asked.required
 	if item.Pull != nil {
 		dialog.Title = "Fix the pull request"
 	}
 	dialog.Submit = func(text string) { s.sendOption(item, option, text) }
-	s.host.Open(dialog)
+	dialog.Show()
+}
+
+// ask puts a question to the item's agent. The item stays open, and shows the answer when it comes.
+func (s *Screen) ask(item *view.Item) {
+	dialog := dialogs.Compose(s.host, s.run, "Ask about this "+string(item.Kind), "Asking changes nothing", "ask")
+	dialog.Required = true
+	dialog.Submit = func(text string) {
+		s.run.Do(core.AskAgent{Item: item.ID, Text: text}, func() { s.detail.Scroll(-ui.Far) })
+	}
+	dialog.Show()
 }
 
 func (s *Screen) choose(item *view.Item, nth int) {

@@ -181,8 +181,8 @@ func (s *Screen) Draw(frame *ui.Frame) []string {
 }
 
 // DrawStrip draws the first items in a small box, for another screen.
-func DrawStrip(frame *ui.Frame, items []view.Item, area ui.Rect) []string {
-	box := draw.Box{Title: draw.Bold.Paint("Inbox"), Alert: true}
+func DrawStrip(frame *ui.Frame, items []view.Item, area ui.Rect, hint string) []string {
+	box := draw.Box{Title: draw.Bold.Paint("Inbox"), Note: draw.Yellow.Paint(hint), Alert: true}
 	width, height := box.Inside(area.W, area.H)
 	if more := len(items) - height; more > 0 {
 		box.Foot, items = draw.Yellow.Paint(fmt.Sprintf("%d more", more)), items[:height]

@@ -1,7 +1,21 @@
 package keys
 
 // Sections lists every action, in the order of the help screen and the manual.
-var Sections = []*Section{anywhere, run, moving, inbox, tree, panes, diff, timeline, lists, replay, dialogs, shell}
+var Sections = []*Section{
+	anywhere,
+	run,
+	moving,
+	inbox,
+	tree,
+	panes,
+	chat,
+	diff,
+	timeline,
+	lists,
+	replay,
+	dialogs,
+	shell,
+}
 
 var (
 	anywhere = &Section{Title: "Everywhere"}
@@ -10,6 +24,7 @@ var (
 	inbox    = &Section{Title: "Inbox"}
 	tree     = &Section{Title: "Task tree"}
 	panes    = &Section{Title: "Tasks and panes"}
+	chat     = &Section{Title: "A conversation"}
 	diff     = &Section{Title: "Diff"}
 	timeline = &Section{Title: "Timeline"}
 	lists    = &Section{Title: "Lists of runs"}
@@ -20,11 +35,14 @@ var (
 
 // Actions that work on every screen.
 var (
-	Inbox   = anywhere.add("inbox", "i", "inbox", Urgent, "Go to the most urgent item that needs you")
-	NewGoal = anywhere.add("new-goal", "n", "new goal", Common, "Start a run")
-	Runs    = anywhere.add("runs", "R", "runs", Extra, "List this repository's runs")
-	Trust   = anywhere.add("trust", "U", "read settings", Main, "Read repository settings that you have not accepted")
-	Accept  = anywhere.add(
+	Inbox     = anywhere.add("inbox", "i", "inbox", Urgent, "Go to the most urgent item, in any run or repository")
+	NewGoal   = anywhere.add("new-goal", "n", "new goal", Common, "Start a run")
+	InboxHere = anywhere.add("inbox-here", "I", "this run's inbox", Urgent, "Go to the first item of the run in view")
+	Home      = anywhere.add("home", "~", "home", Extra, "Show the runs and conversations of all your repositories")
+	NewChat   = anywhere.add("new-conversation", "N", "talk", Common, "Start a conversation with one agent")
+	Runs      = anywhere.add("runs", "R", "runs", Extra, "List this repository's runs")
+	Trust     = anywhere.add("trust", "U", "read settings", Main, "Read repository settings that you have not accepted")
+	Accept    = anywhere.add(
 		"accept-config",
 		"y",
 		"accept",
@@ -33,7 +51,7 @@ var (
 	)
 	Install = anywhere.add(
 		"install",
-		"I",
+		"D",
 		"install an agent",
 		Main,
 		"Install a coding agent, or the adapter for one that you have",
@@ -132,6 +150,25 @@ var (
 	CopyAll       = panes.add("copy-all", "C", "", Hidden, "Copy all that the pane has loaded")
 )
 
+// Actions in a conversation.
+var (
+	Write      = chat.add("write", "enter m", "write", Main, "Write the next message")
+	StopTurn   = chat.add("stop-turn", "ctrl+x", "stop", Main, "Stop the agent's turn, and keep what it has changed")
+	Unqueue    = chat.add("unqueue", "alt+up", "take back", Common, "Take back the messages that are still queued")
+	SubmitChat = chat.add(
+		"submit-conversation",
+		"S",
+		"check and review",
+		Main,
+		"Submit the work to the checks and a review",
+	)
+	PlanChat     = chat.add("plan-conversation", "P", "plan it", Common, "Hand the conversation to the planner")
+	GoBack       = chat.add("go-back", "B", "undo", Common, "Go back to an earlier turn and its files")
+	SwitchModel  = chat.add("switch-model", "O", "model", Common, "Carry on with another provider, model or effort")
+	NextChat     = chat.add("next-conversation", "tab", "next conversation", Common, "Go to the next conversation")
+	PreviousChat = chat.add("previous-conversation", "shift+tab", "", Hidden, "Go to the previous conversation")
+)
+
 // Actions in the diff.
 var (
 	Comment        = diff.add("comment", "c enter", "comment", Main, "Comment on the line")
@@ -191,8 +228,15 @@ var (
 	ScrollUp       = dialogs.add("scroll-up", "pgup", "", Hidden, "Scroll the screen behind the dialog up")
 	ScrollDown     = dialogs.add("scroll-down", "pgdown", "", Hidden, "Scroll the screen behind the dialog down")
 	NewLine        = dialogs.add("new-line", "ctrl+j alt+enter shift+enter", "new line", Common, "Start a new line")
-	Editor         = dialogs.add("editor", "ctrl+g", "editor", Common, "Write the text in $EDITOR")
-	Dismiss        = dialogs.add(
+	PasteImage     = dialogs.add(
+		"paste-image",
+		"ctrl+v",
+		"",
+		Hidden,
+		"Attach the image that is on this machine's clipboard",
+	)
+	Editor  = dialogs.add("editor", "ctrl+g", "editor", Common, "Write the text in $EDITOR")
+	Dismiss = dialogs.add(
 		"dismiss",
 		"esc ctrl+c",
 		"close",

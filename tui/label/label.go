@@ -52,6 +52,8 @@ func runStyle(state core.RunState) (mark string, style draw.Style) {
 	switch state {
 	case core.Blocked:
 		return "▲", draw.Yellow
+	case core.Waiting:
+		return "◇", draw.Cyan
 	case core.Paused:
 		return "‖", draw.Yellow
 	case core.Done:

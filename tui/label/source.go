@@ -57,6 +57,8 @@ func agentState(state view.AgentState) (mark, words string) {
 		return draw.Yellow.Paint("‖"), draw.Faint.Paint("paused")
 	case view.BackingOff:
 		return TaskMark(core.TaskPending), draw.Yellow.Paint("waits for its provider")
+	case view.YourTurn:
+		return RunMark(core.Waiting), draw.Cyan.Paint("your turn")
 	case view.Working:
 		return TaskMark(core.TaskRunning), ""
 	case view.HandedIn:

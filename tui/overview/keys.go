@@ -60,7 +60,8 @@ func (s *Screen) taskKeys() []keys.Binding {
 	}
 	to, onWorker := s.recipient(), task.Worker != ""
 	return []keys.Binding{
-		keys.Message.Does(func() { s.message(to, false) }).RankIf(to == "", keys.Hidden),
+		keys.Message.Does(func() { s.message(to, false) }).
+			RankIf(to == "" && (s.run.Chat == nil || !s.run.Chat.Allowed.Talk), keys.Hidden),
 		keys.Interrupt.Does(func() { s.message(to, true) }),
 		keys.TakeOver.Does(func() { s.routes.TakeOver(task.ID) }).If(task.Allowed.TakeOver),
 		keys.TakeOver.Does(func() { s.refuseTakeOver(task) }).If(onWorker).RankIf(true, keys.Hidden),
@@ -88,6 +89,10 @@ func (s *Screen) recipient() string {
 func (s *Screen) message(to string, now bool) {
 	if to != "" {
 		dialogs.Message(s.host, s.run, to, now)
+		return
+	}
+	if s.run.Chat != nil && s.run.Chat.Allowed.Talk {
+		dialogs.Say(s.host, s.run, nil).Show()
 		return
 	}
 	const title = "No agent here can take a message"

@@ -255,7 +255,7 @@ func (s *Screen) Draw(frame *ui.Frame) []string {
 	} else if s.mainArea.W > 0 {
 		blocks = append(blocks, s.page.Draw(s.pageBox()))
 	}
-	return append(draw.Beside(blocks...), inbox.DrawStrip(frame, s.run.Inbox, s.inboxArea)...)
+	return append(draw.Beside(blocks...), inbox.DrawStrip(frame, s.run.Inbox, s.inboxArea, "")...)
 }
 
 func (s *Screen) pageBox() draw.Box {

@@ -17,6 +17,7 @@ import (
 // the person must have seen before they may allow a request.
 func (w Writer) Item(item *view.Item) (mustRead int) {
 	task := w.Run.Task(item.Task)
+	w.discussion(item)
 	switch {
 	case item.Kind == core.PlanItem && w.Run.Proposal != nil:
 		w.Text("", draw.Bold, item.Title)
@@ -43,6 +44,18 @@ func (w Writer) Item(item *view.Item) (mustRead int) {
 		}
 	}
 	return mustRead
+}
+
+// discussion comes first, with its newest question on top, because the person is waiting for that answer.
+func (w Writer) discussion(item *view.Item) {
+	for _, exchange := range slices.Backward(item.Discussion) {
+		w.Text(draw.Heading.Paint("› "), draw.Bold, exchange.Question)
+		if exchange.Answer == "" {
+			w.Add("  ", draw.Faint.Paint("The "+w.agentLabel(exchange.Agent)+" is answering…"))
+		}
+		w.Prose("  ", exchange.Answer)
+		w.Gap()
+	}
 }
 
 func (w Writer) question(item *view.Item) {

@@ -128,7 +128,7 @@ func (w Writer) origin() {
 func (w Writer) overrides() {
 	var lines []string
 	for _, override := range w.Run.Overrides {
-		by := view.PersonName(override.By)
+		by := override.By.Name()
 		lines = append(lines, draw.Join(": ", by, string(override.Task), override.What, override.Why))
 	}
 	w.List("Overrides", lines)

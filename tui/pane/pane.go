@@ -91,6 +91,7 @@ func (p *Pane) visibleRows() []string {
 	width, height := draw.Box{Bare: p.Bare}.Inside(p.layout.Area.W, p.layout.Area.H)
 	if agent := p.source.Agent; agent != nil {
 		p.feed.SetLook(p.host.Tints, p.run.History.Dir(agent.ID))
+		p.feed.SetConversation(p.run.Talking() && p.run.Chat.Agent == agent.ID)
 		p.feed.SetAsides(p.run.History.Asides(agent.ID, p.run.Updated))
 	}
 	p.feed.SetStreaming(p.source.Agent != nil && p.source.Agent.State == view.Working)
@@ -193,7 +194,10 @@ func (p *Pane) position() string {
 	if p.terminal.shown {
 		return draw.Cyan.Paint("terminal")
 	}
-	var query, place, steps string
+	var query, place, steps, queued string
+	if agent := p.source.Agent; agent != nil && len(agent.Queued) > 0 {
+		queued = draw.Yellow.Paint(draw.Count(len(agent.Queued), "message") + " queued")
+	}
 	if p.feed.Query() != "" {
 		query = draw.Cyan.Paint("/" + draw.Line(p.feed.Query()))
 	}
@@ -206,5 +210,5 @@ func (p *Pane) position() string {
 	if done, all := p.feed.Progress(); all > 0 {
 		steps = draw.Faint.Paint(fmt.Sprintf("%d of %d steps", done, all))
 	}
-	return draw.Join(draw.Dot, query, place, steps)
+	return draw.Join(draw.Dot, query, place, queued, steps)
 }

@@ -177,6 +177,9 @@ func drawRow(frame *ui.Frame, run *core.Status, width int) string {
 	if run.Waiting > 0 {
 		needs = draw.Attention.Paint(label.Needs(run.Waiting))
 	}
+	if run.Unread {
+		needs = draw.Attention.Paint("unread")
+	}
 	if run.Applied {
 		applied = draw.Green.Paint("applied")
 	}

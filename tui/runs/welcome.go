@@ -18,6 +18,8 @@ func writeWelcome(page *draw.Page, ready api.Readiness, keymap keys.Map) {
 	page.Add("", "Press "+key(keys.NewGoal)+" and say what you want. A planner splits it into tasks, "+
 		"agents do them side by side, and you get a branch on which the checks have passed. Your checkout stays as it is.")
 	page.Gap()
+	page.Add("", "Or press "+key(keys.NewChat)+" to talk to one agent, in a workspace of its own.")
+	page.Gap()
 	warning := draw.Yellow.Paint("▲ ")
 	if ready.Untrusted != nil {
 		page.Add(warning,

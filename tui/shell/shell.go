@@ -115,7 +115,7 @@ func (s *Screen) askToLeave() {
 		s.host.Tell("The agent of " + string(s.task) + " stays stopped. Press " + s.host.Keys.First(keys.TakeOver) +
 			" on the task to go back to the shell.")
 	}
-	dialog := dialogs.Compose(s.run, "Leave the workspace of "+string(s.task), "What you did (optional)", "leave")
+	dialog := dialogs.Compose(s.host, s.run, "Leave the workspace of "+string(s.task), "What you did (optional)", "leave")
 	next := dialog.Offer("let the agent go on from here", "send it to checks and review", "come back to it later")
 	dialog.Submit = func(text string) {
 		if next.Chosen == 2 {
@@ -127,7 +127,7 @@ func (s *Screen) askToLeave() {
 	if s.exited {
 		dialog.Dismissed = later
 	}
-	s.host.Open(dialog)
+	dialog.Show()
 }
 
 // Update implements [ui.Screen].

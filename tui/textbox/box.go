@@ -57,6 +57,9 @@ func (b *Box) Text() string {
 	return strings.TrimSpace(strings.NewReplacer(b.pastes...).Replace(b.area.Value()))
 }
 
+// Visible is the text as it shows, with labels in place of long pastes.
+func (b *Box) Visible() string { return b.area.Value() }
+
 // SetText replaces the text.
 func (b *Box) SetText(text string) {
 	b.area.Reset()

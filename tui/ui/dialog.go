@@ -30,12 +30,15 @@ type Dialog struct {
 	Title, About string // untrusted
 	Problem      string // untrusted
 	Verb         string // the footer's word for the key that submits
+	DismissHint  string // the footer's words for the key that closes the dialog, if not the usual
 	Input        *textbox.Box
 	Required     bool // an empty text cannot be submitted
 	// Draft names the draft that keeps the text when the dialog is closed. A dialog with a draft also has a history.
 	Draft string
 	// With one setting, tab picks its next choice. With several, tab moves between them and changes nothing.
 	Settings []*Setting
+	// Note returns a remark to show below the text. It may be nil.
+	Note func() string
 	// Shortcuts are more keys that work in the dialog.
 	Shortcuts func() []keys.Binding
 	// Repeats keeps the dialog open, with an empty text, after each submission.
@@ -118,7 +121,7 @@ func (d *Dialog) Keys() []keys.Binding {
 	}
 	submit := keys.Submit.Does(d.Send).If(d.state == editing).HintIf(true, d.Verb)
 	return slices.Concat([]keys.Binding{submit}, shortcuts, d.textKeys(), d.settingKeys(),
-		[]keys.Binding{keys.Dismiss.Does(d.dismiss)})
+		[]keys.Binding{keys.Dismiss.Does(d.dismiss).HintIf(d.DismissHint != "", d.DismissHint)})
 }
 
 func (d *Dialog) inText() bool { return d.Input != nil && d.focus == 0 }
@@ -241,7 +244,10 @@ func (d *Dialog) layout(room Rect) {
 	width, height := draw.Box{}.Inside(room.W, room.H)
 	above, below := draw.Page{Width: width}, draw.Page{Width: width}
 	above.Text("", draw.Plain, d.About)
-	below.Rows = d.drawSettings(width)
+	if d.Note != nil {
+		below.Text("  ", draw.Cyan, d.Note())
+	}
+	below.Rows = append(below.Rows, d.drawSettings(width)...)
 	below.Text(draw.Red.Paint("✗ "), draw.Red, d.Problem)
 	used := len(below.Rows)
 	if d.Input != nil {

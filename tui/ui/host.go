@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"image/color"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ type Host struct {
 	Keys       keys.Map
 	Tints      draw.Tints
 	Background color.Color // nil until the terminal has said what it is
+	Terminal   *os.File    // the output for programs that are given the terminal
 	Drafts     *textbox.Store
 	Notice     Notice
 
@@ -66,6 +68,9 @@ func (h *Host) Fail(err error) {
 // Command queues a Bubble Tea command, which starts when the present event has been handled.
 func (h *Host) Command(command tea.Cmd) { h.commands = append(h.commands, command) }
 
+// HasCommands reports whether any command is queued.
+func (h *Host) HasCommands() bool { return len(h.commands) > 0 }
+
 // TakeCommands returns the queued commands and forgets them.
 func (h *Host) TakeCommands() tea.Cmd {
 	commands := h.commands
@@ -86,6 +91,9 @@ func (h *Host) Ring(news string) {
 
 // Exec gives the whole terminal to a program, and calls done when it has ended.
 func (h *Host) Exec(cmd *exec.Cmd, done func(error)) {
+	if h.Terminal != nil {
+		cmd.Stdout = h.Terminal
+	}
 	h.Command(tea.ExecProcess(cmd, func(err error) tea.Msg {
 		if err != nil {
 			err = fmt.Errorf("running %s: %w", strings.Join(cmd.Args, " "), err)

@@ -1,7 +1,8 @@
 // Package ui is what screens are built from: the [Screen] interface and its messages, the [Host] that runs
 // screens, and the parts that they share, which are lists, pagers and dialogs.
 //
-// Screens run on one goroutine. After every event the root sends a [Layout] to each screen in view and then
+// Screens handle one event at a time, which comments call being on the UI's goroutine.
+// After every event the root sends a [Layout] to each screen in view and then
 // draws it. A screen changes its state and starts work in its key bindings and in Update, never in Draw.
 package ui
 

@@ -7,11 +7,16 @@ import (
 	"github.com/muster/muster/tui/keys"
 )
 
+// A setting with more choices than this shows only the one that is picked.
+const maxListedChoices = 12
+
 // Setting is a choice in a [Dialog].
 type Setting struct {
 	Name    string   // shown when the dialog has several settings
 	Choices []string // untrusted
 	Chosen  int
+	// Entered is called when the focus moves to the setting. It may be nil.
+	Entered func()
 	// Changed is called after the person picks another choice. It may be nil.
 	Changed func()
 }
@@ -21,6 +26,14 @@ func (d *Dialog) Offer(choices ...string) *Setting {
 	setting := &Setting{Choices: choices}
 	d.Settings = append(d.Settings, setting)
 	return setting
+}
+
+// Value is the choice that is picked. The first choice stands for the default, and gives the empty string.
+func (s *Setting) Value() string {
+	if s.Chosen == 0 {
+		return ""
+	}
+	return s.Choices[s.Chosen]
 }
 
 func (s *Setting) step(by int) {
@@ -37,7 +50,12 @@ func (d *Dialog) settingKeys() []keys.Binding {
 	several := len(d.Settings) > 1
 	next := func(by int) func() {
 		if several {
-			return func() { d.moveFocus(by) }
+			return func() {
+				d.moveFocus(by)
+				if setting := d.focused(); !d.inText() && setting.Entered != nil {
+					setting.Entered()
+				}
+			}
 		}
 		return func() { d.Settings[0].step(by) }
 	}
@@ -65,6 +83,9 @@ func (d *Dialog) moveFocus(by int) {
 
 func (d *Dialog) drawSettings(width int) []string {
 	var cells []string
+	if len(d.Settings) == 1 && len(d.Settings[0].Choices) > maxListedChoices {
+		return []string{d.Settings[0].draw(true, width)}
+	}
 	if len(d.Settings) == 1 {
 		for i, choice := range d.Settings[0].Choices {
 			cells = append(cells, drawChoice(choice, i == d.Settings[0].Chosen))
@@ -72,7 +93,7 @@ func (d *Dialog) drawSettings(width int) []string {
 		return draw.Flow(cells, width)
 	}
 	for _, setting := range d.Settings {
-		cells = append(cells, setting.draw(!d.inText() && setting == d.focused()))
+		cells = append(cells, setting.draw(!d.inText() && setting == d.focused(), width))
 	}
 	return draw.Flow(cells, width)
 }
@@ -84,8 +105,11 @@ func drawChoice(choice string, chosen bool) string {
 	return draw.Faint.Paint("○ " + draw.Line(choice))
 }
 
-func (s *Setting) draw(focused bool) string {
-	name, choice := draw.Faint.Paint(s.Name+": "), draw.Line(s.Choices[s.Chosen])
+func (s *Setting) draw(focused bool, width int) string {
+	name, choice := "", draw.Cut(draw.Line(s.Choices[s.Chosen]), width-draw.Width(s.Name)-14)
+	if s.Name != "" {
+		name = draw.Faint.Paint(s.Name + ": ")
+	}
 	if !focused {
 		return name + choice
 	}

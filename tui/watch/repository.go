@@ -54,7 +54,7 @@ type Repository struct {
 	retryIn   time.Duration
 	followed  []*Run
 	items     map[core.ItemID]bool // nil until the inbox has first been read
-	states    map[core.TraceID]core.RunState
+	states    map[core.TraceID]api.RunChange
 }
 
 // NewRepository starts to watch a daemon that is running. It calls prepared whenever Ready has been read.
@@ -65,7 +65,7 @@ func NewRepository(host *ui.Host, client *api.Client, prepared func(*Repository)
 		host:     host,
 		prepared: prepared,
 		endLink:  func() {},
-		states:   map[core.TraceID]core.RunState{},
+		states:   map[core.TraceID]api.RunChange{},
 	}
 	r.lifetime, r.close = context.WithCancel(host.Context)
 	r.attach()
@@ -138,7 +138,9 @@ func (r *Repository) reconnect(link Link) {
 	}
 	var traces []core.TraceID
 	for _, run := range r.followed {
-		traces = append(traces, run.Trace)
+		if !run.History.Stopped() {
+			traces = append(traces, run.Trace)
+		}
 	}
 	r.retry(ctx, func() error {
 		err := r.Client.Connect(ctx)
@@ -207,16 +209,19 @@ func (r *Repository) setInbox(inbox []core.InboxEntry) {
 	}
 }
 
-// noteChange rings for a run that has ended or cannot be stored.
+// noteChange rings for a run that has ended or cannot be stored, and for a reply in a conversation.
 func (r *Repository) noteChange(change api.RunChange) {
 	before, known := r.states[change.Trace]
-	if known && change.State.Ended() && !before.Ended() {
+	if known && change.State.Ended() && !before.State.Ended() {
 		r.host.Ring(fmt.Sprintf("run %s is %s", change.Trace.Short(), change.State))
+	}
+	if known && change.Unread && !before.Unread {
+		r.host.Ring("a reply in conversation " + change.Trace.Short())
 	}
 	if change.Fault != "" {
 		r.host.Ring(change.Fault)
 		r.host.Fail(errors.New(change.Fault))
 	}
-	r.states[change.Trace] = change.State
+	r.states[change.Trace] = change
 	r.Changes++
 }

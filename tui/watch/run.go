@@ -24,8 +24,9 @@ type Run struct {
 	// Context ends when the run is closed.
 	Context context.Context
 
-	host  *ui.Host
-	close context.CancelFunc
+	host    *ui.Host
+	close   context.CancelFunc
+	sharers int // how many more times Close must be called before it closes the run
 }
 
 // Load reads the view of the run with a prefix, or with none of the newest run. It waits for the daemon.
@@ -46,6 +47,11 @@ func (r *Repository) Open(trace core.TraceID, done func(*Run)) {
 
 // Follow keeps a loaded view up to date. The caller closes the run.
 func (r *Repository) Follow(loaded *view.Run) *Run {
+	for _, run := range r.followed {
+		if run.Trace == loaded.Trace {
+			return run.Share()
+		}
+	}
 	run := &Run{
 		Run:     loaded,
 		History: view.NewHistory(),
@@ -61,8 +67,18 @@ func (r *Repository) Follow(loaded *view.Run) *Run {
 	return run
 }
 
-// Close stops following the run, and ends all that was loading for it.
+// Share returns the run for one more owner, who closes it too.
+func (r *Run) Share() *Run {
+	r.sharers++
+	return r
+}
+
+// Close stops following the run, and ends all that was loading for it, once every owner has called it.
 func (r *Run) Close() {
+	if r.sharers > 0 {
+		r.sharers--
+		return
+	}
 	r.close()
 	if r.Repo != nil {
 		r.Repo.followed = slices.DeleteFunc(r.Repo.followed, func(other *Run) bool { return other == r })

@@ -1,0 +1,80 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
+)
+
+// A turn in a list is known by this many characters of what the person said.
+const turnLabelLength = 200
+
+// Chat is the conversation that a run started as.
+type Chat struct {
+	Task core.TaskID `json:"task"`
+	// Agent is whom the person is talking to. It is empty once the work has been submitted or handed to the planner.
+	Agent  core.AgentID `json:"agent,omitempty"`
+	Unread bool         `json:"unread,omitempty"`
+	// Turns holds every turn, including those that the person has gone back from. Current is the one that counts.
+	Turns   []ChatTurn `json:"turns,omitempty"`
+	Current int        `json:"current,omitempty"`
+	// Changed lists the files that the conversation has changed up to the current turn.
+	Changed []string    `json:"changed,omitempty"`
+	Allowed ChatActions `json:"allowed"`
+}
+
+// ChatTurn is one finished turn. Its Diff holds all that had been changed by its end.
+type ChatTurn struct {
+	N    int       `json:"n"`
+	Said string    `json:"said,omitempty"`
+	Diff core.Span `json:"diff"`
+	// Own is what this turn changed. It is empty if that is not known.
+	Own core.Span `json:"own,omitzero"`
+}
+
+// ChatActions says what a person may do in a conversation.
+type ChatActions struct {
+	// Talk also holds for a conversation that a message would reopen.
+	Talk      bool `json:"talk,omitempty"`
+	Interrupt bool `json:"interrupt,omitempty"`
+	GoBack    bool `json:"go_back,omitempty"`
+	Submit    bool `json:"submit,omitempty"`
+	Plan      bool `json:"plan,omitempty"`
+}
+
+// Talking reports whether the run is a conversation in which the person and the agent take turns now.
+func (r *Run) Talking() bool { return r.Chat != nil && r.Chat.Agent != "" }
+
+func chatOf(r *core.Run) *Chat {
+	if r.Chat == nil {
+		return nil
+	}
+	chat := &Chat{Task: r.Chat.Task, Unread: r.Chat.Unread, Current: r.Chat.Current}
+	chat.Allowed = ChatActions{
+		Talk:   core.CanReopenChat(r) == nil,
+		GoBack: core.CanGoBack(r) == nil && len(r.Chat.Turns) > 0,
+		Submit: core.CanSubmitChat(r) == nil,
+		Plan:   core.CanPlanChat(r) == nil,
+	}
+	if agent := core.ChatAgent(r); agent != nil {
+		chat.Agent, chat.Allowed.Interrupt = agent.ID, agent.Turn != nil && !agent.Turn.Cancelled
+	}
+	for _, turn := range r.Chat.Turns {
+		shown := ChatTurn{
+			N:    turn.N,
+			Said: text.Line(text.Head(turn.Said, 4*turnLabelLength), turnLabelLength),
+			Diff: core.Span{From: turn.Base, To: turn.Files},
+		}
+		if turn.Parent == 0 {
+			shown.Own = shown.Diff
+		} else if parent := r.Chat.Turns[turn.Parent-1]; parent.Base == turn.Base {
+			shown.Own = core.Span{From: parent.Files, To: turn.Files}
+		}
+		chat.Turns = append(chat.Turns, shown)
+		if turn.N == chat.Current {
+			chat.Changed = slices.Clone(turn.Changed)
+		}
+	}
+	return chat
+}

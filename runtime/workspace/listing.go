@@ -1,0 +1,24 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+const maxRecentBranches = 30
+
+// TrackedFiles lists the paths in HEAD.
+func (r *Repo) TrackedFiles(ctx context.Context) ([]string, error) {
+	return r.git.list(ctx, "ls-tree", "-r", "-z", "--name-only", "--full-tree", "HEAD")
+}
+
+// RecentBranches lists the user's own branches, most recently changed first.
+func (r *Repo) RecentBranches(ctx context.Context) ([]string, error) {
+	names, err := r.git.text(ctx, "for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=2)", "refs/heads")
+	branches := slices.DeleteFunc(
+		strings.Fields(names),
+		func(name string) bool { return strings.HasPrefix(name, "muster/") },
+	)
+	return branches[:min(len(branches), maxRecentBranches)], err
+}

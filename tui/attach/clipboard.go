@@ -1,0 +1,50 @@
+package attach
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// clipboardReaders print the image on the clipboard, under Wayland, X11 and macOS.
+var clipboardReaders = [][]string{
+	{"wl-paste", "--type", "image/png"},
+	{"xclip", "-selection", "clipboard", "-target", "image/png", "-out"},
+	{"pngpaste", "-"},
+}
+
+// SaveClipboardImage writes the image on this machine's clipboard to a new file in a folder, and returns its path.
+func SaveClipboardImage(ctx context.Context, dir string) (string, error) {
+	if os.Getenv("SSH_CONNECTION") != "" {
+		return "", errors.New("your clipboard is out of reach over SSH: copy the image to this machine and give its path")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for _, reader := range clipboardReaders {
+		image, err := exec.CommandContext(ctx, reader[0], reader[1:]...).Output()
+		if err == nil && bytes.HasPrefix(image, []byte("\x89PNG")) {
+			return save(dir, image)
+		}
+	}
+	return "", errors.New("no image was found on the clipboard; reading it needs wl-paste, xclip or pngpaste")
+}
+
+// save also deletes the images that were pasted more than a week ago.
+func save(dir string, image []byte) (string, error) {
+	old, _ := filepath.Glob(filepath.Join(dir, "pasted-*.png")) // The pattern is valid.
+	for _, path := range old {
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > 7*24*time.Hour {
+			_ = os.Remove(path) // At worst it stays.
+		}
+	}
+	file, err := os.CreateTemp(dir, "pasted-*.png")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(image)
+	return file.Name(), errors.Join(err, file.Close())
+}

@@ -1,0 +1,275 @@
+// Package chat is the screen for conversations. A repository's open conversations show side by side, each in a pane.
+package chat
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/inbox"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/label"
+	"github.com/muster/muster/tui/pane"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+const (
+	paneWidth  = 70  // the least that a conversation gets beside another
+	recentRuns = 100 // among which other conversations are looked for
+	queueRows  = 3
+)
+
+// Routes are the ways out of the screen.
+type Routes struct {
+	// Select makes another conversation the run in view. The receiver closes the run.
+	Select   func(*watch.Run)
+	OpenItem func(core.ItemID)
+}
+
+// conversation is a run with the pane of its agent.
+type conversation struct {
+	*watch.Run
+	agent  core.AgentID
+	pane   *pane.Pane
+	readAt core.Seq // the moment at which it was last marked as read
+}
+
+// Screen shows the open conversations of one repository.
+type Screen struct {
+	host   *ui.Host
+	repo   *watch.Repository
+	routes Routes
+
+	all     []*conversation // oldest first
+	focused *conversation
+	zoomed  bool
+	box     *ui.Dialog // the focused conversation's message box, open or not
+	changes int        // the repository's count, when the conversations were last listed
+	listing bool
+
+	shown                          []*conversation
+	tabsArea, queueArea, inboxArea ui.Rect
+}
+
+// New returns the screen for a repository's conversations.
+func New(host *ui.Host, repo *watch.Repository, routes Routes) *Screen {
+	return &Screen{host: host, repo: repo, routes: routes}
+}
+
+// Enter moves the focus to a conversation, and opens its message box.
+func (s *Screen) Enter(run *watch.Run) {
+	s.focused = s.add(run.Share())
+	s.write()
+}
+
+// add takes over a run, and returns its conversation.
+func (s *Screen) add(run *watch.Run) *conversation {
+	if at := slices.IndexFunc(s.all, func(c *conversation) bool { return c.Run == run }); at >= 0 {
+		run.Close()
+		return s.all[at]
+	}
+	added := &conversation{Run: run}
+	s.all = append(s.all, added)
+	slices.SortStableFunc(s.all, func(a, b *conversation) int { return a.Started.Compare(b.Started) })
+	return added
+}
+
+// Update implements [ui.Screen].
+func (s *Screen) Update(msg ui.Message) {
+	switch msg := msg.(type) {
+	case ui.Layout:
+		s.refresh()
+		s.layout(msg)
+		s.markRead()
+	case ui.Hide:
+		s.show(nil)
+	case ui.Move:
+		s.focused.pane.Update(msg)
+	case ui.Wheel:
+		if under := s.at(msg.X, msg.Y); under != nil {
+			under.pane.Update(msg)
+		}
+	case ui.Click:
+		if under := s.at(msg.X, msg.Y); under != nil {
+			s.routes.Select(under.Share())
+		} else if s.inboxArea.Has(msg.X, msg.Y) {
+			s.routes.OpenItem("")
+		}
+	}
+}
+
+func (s *Screen) at(x, y int) *conversation {
+	for _, c := range s.shown {
+		if c.pane.Area().Has(x, y) {
+			return c
+		}
+	}
+	return nil
+}
+
+// refresh drops the conversations that are over, and looks for new ones.
+func (s *Screen) refresh() {
+	s.all = slices.DeleteFunc(s.all, func(c *conversation) bool {
+		over := !c.Talking() && c != s.focused
+		if over {
+			c.Close()
+		}
+		return over
+	})
+	if s.listing || s.changes == s.repo.Changes || s.repo.Link != watch.Connected {
+		return
+	}
+	s.listing, s.changes = true, s.repo.Changes
+	var known []core.TraceID
+	for _, c := range s.all {
+		known = append(known, c.Trace)
+	}
+	ui.Fetch(s.host.Context, s.host, func() ([]*view.Run, error) { return s.loadOthers(known) }, s.addOthers)
+}
+
+// loadOthers runs in the background.
+func (s *Screen) loadOthers(known []core.TraceID) ([]*view.Run, error) {
+	ctx, client := s.host.Context, s.repo.Client
+	runs, err := api.Runs.Do(ctx, client, api.RunsRequest{Limit: recentRuns})
+	var others []*view.Run
+	for _, run := range runs {
+		if run.ChatAgent == "" || slices.Contains(known, run.Trace) {
+			continue
+		}
+		loaded, err := watch.Load(ctx, client, string(run.Trace))
+		if err != nil {
+			return others, err
+		}
+		others = append(others, loaded)
+	}
+	return others, err
+}
+
+func (s *Screen) addOthers(others []*view.Run, err error) {
+	s.host.Fail(err)
+	s.listing = false
+	for _, loaded := range others {
+		s.add(s.repo.Follow(loaded))
+	}
+}
+
+// layout shows the focused conversation with as many of its neighbours as fit.
+func (s *Screen) layout(msg ui.Layout) {
+	area := msg.Area
+	fit := min(max(area.W/paneWidth, 1), len(s.all))
+	if s.zoomed {
+		fit = 1
+	}
+	s.tabsArea, s.inboxArea = ui.Rect{}, ui.Rect{}
+	if fit < len(s.all) {
+		s.tabsArea, area = area.CutTop(1)
+	}
+	if len(s.focused.Inbox) > 0 && area.H >= 8 {
+		area, s.inboxArea = area.CutBottom(3)
+	}
+	area, s.queueArea = area.CutBottom(min(len(s.queued()), queueRows, area.H/4))
+	// Pages are counted from the newest conversation, so that the newest ones show together.
+	newer := len(s.all) - 1 - slices.Index(s.all, s.focused)
+	first := max(len(s.all)-(newer/fit+1)*fit, 0)
+	s.show(s.all[first : first+fit])
+	for i, c := range s.shown {
+		if c.pane == nil || (c.Talking() && c.agent != c.Chat.Agent) {
+			c.replacePane(s.host)
+		}
+		var column ui.Rect
+		column, area = area.CutLeft(area.W / (fit - i))
+		c.pane.Title, c.pane.Foot, c.pane.Bare = c.title(column.W/2), c.progress(), fit == 1
+		c.pane.Update(ui.Layout{Area: column, Focused: c == s.focused && (msg.Focused || fit > 1)})
+	}
+}
+
+// show hides the panes of all conversations but these.
+func (s *Screen) show(conversations []*conversation) {
+	for _, c := range s.shown {
+		if !slices.Contains(conversations, c) {
+			c.pane.Update(ui.Hide{})
+		}
+	}
+	s.shown = slices.Clone(conversations)
+}
+
+func (c *conversation) replacePane(host *ui.Host) {
+	if c.pane != nil {
+		c.pane.Update(ui.Hide{})
+	}
+	c.agent = c.Chat.Agent
+	c.pane = pane.New(host, c.Run, string(c.agent))
+}
+
+func (s *Screen) markRead() {
+	c := s.focused
+	if c.Chat.Unread && c.readAt != c.Seq && c.pane.Following() && c.Reachable() {
+		c.readAt = c.Seq
+		c.Do(core.MarkRead{}, func() {})
+	}
+}
+
+func (s *Screen) queued() []string {
+	if agent := s.focused.Agent(s.focused.Chat.Agent); agent != nil && agent.State != view.YourTurn {
+		return agent.Queued
+	}
+	return nil
+}
+
+func (c *conversation) title(width int) string {
+	title := draw.Cut(draw.Bold.Paint(draw.Line(c.Goal)), width)
+	if c.Goal == "" {
+		title = draw.Faint.Paint("new conversation")
+	}
+	if c.Chat.Unread {
+		return draw.Attention.Paint("unread ") + title
+	}
+	return title
+}
+
+func (c *conversation) progress() string {
+	if c.Chat.Current == 0 {
+		return ""
+	}
+	return fmt.Sprintf("turn %d · %s changed", c.Chat.Current, draw.Count(len(c.Chat.Changed), "file"))
+}
+
+// Draw implements [ui.Screen].
+func (s *Screen) Draw(frame *ui.Frame) []string {
+	var panes [][]string
+	for _, c := range s.shown {
+		panes = append(panes, c.pane.Draw(frame))
+	}
+	var queue []string
+	for _, message := range s.queued() {
+		queue = append(queue, draw.Yellow.Paint(" queued: ")+draw.Line(message))
+	}
+	items := inbox.DrawStrip(frame, s.focused.Inbox, s.inboxArea, s.inboxHint())
+	return slices.Concat(s.drawTabs(), draw.Beside(panes...), draw.Fill(queue, s.queueArea.W, s.queueArea.H), items)
+}
+
+func (s *Screen) inboxHint() string {
+	if s.host.Dialog() == nil {
+		return ""
+	}
+	return "to answer, press " + s.host.Keys.First(keys.Dismiss) + " and then " + s.host.Keys.First(keys.Inbox)
+}
+
+// drawTabs names every conversation, when some have no room for a pane.
+func (s *Screen) drawTabs() []string {
+	width := max(s.tabsArea.W/len(s.all)-5, 8)
+	first := max(slices.Index(s.all, s.focused)-s.tabsArea.W/(width+5)+1, 0)
+	var tabs string
+	for _, c := range s.all[min(first, len(s.all)):] {
+		tab := " " + label.RunMark(c.State) + " " + draw.Cut(c.title(width), width) + " "
+		if c == s.focused {
+			tab = draw.Reverse.Paint(tab)
+		}
+		tabs += tab + " "
+	}
+	return draw.Fill([]string{tabs}, s.tabsArea.W, s.tabsArea.H)
+}

@@ -1,0 +1,63 @@
+package chat
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/dialogs"
+	"github.com/muster/muster/tui/keys"
+)
+
+// Keys implements [ui.Screen].
+func (s *Screen) Keys() []keys.Binding {
+	run, allowed := s.focused.Run, s.focused.Chat.Allowed
+	bindings := []keys.Binding{
+		keys.Write.Does(s.write),
+		keys.SubmitChat.Does(func() { dialogs.SubmitConversation(s.host, run) }).If(allowed.Submit),
+		keys.GoBack.Does(func() { dialogs.GoBack(s.host, run) }).If(allowed.GoBack),
+		keys.SwitchModel.Does(func() { dialogs.SwitchModel(s.host, run) }).If(run.Talking()),
+		keys.PlanChat.Does(func() { dialogs.PlanConversation(s.host, run) }).If(allowed.Plan),
+		keys.Zoom.Does(func() { s.zoomed = !s.zoomed }).If(len(s.all) > 1).RankIf(true, keys.Extra),
+	}
+	if s.focused.pane != nil {
+		bindings = append(bindings, s.focused.pane.Keys()...)
+	}
+	return append(bindings, s.boxKeys()...)
+}
+
+// boxKeys also work while the message box is open.
+func (s *Screen) boxKeys() []keys.Binding {
+	run := s.focused.Run
+	step := func(by int) func() {
+		return func() { s.routes.Select(s.all[(slices.Index(s.all, s.focused)+by+len(s.all))%len(s.all)].Share()) }
+	}
+	canLeave := len(s.all) > 1 && (s.host.Dialog() == nil || !s.box.Input.Completing())
+	return []keys.Binding{
+		keys.StopTurn.Does(func() { run.Command(core.Interrupt{}, "Stopped.") }).If(run.Chat.Allowed.Interrupt),
+		keys.Unqueue.Does(s.unqueue).If(len(s.queued()) > 0),
+		keys.NextChat.Does(step(1)).If(canLeave),
+		keys.PreviousChat.Does(step(-1)).If(canLeave),
+	}
+}
+
+func (s *Screen) write() {
+	composer := dialogs.Say(s.host, s.focused.Run, s.boxKeys)
+	composer.DismissHint = "more keys"
+	s.box = composer.Dialog
+	composer.Show()
+}
+
+// unqueue takes the queued messages back, and puts them in the box to be changed.
+func (s *Screen) unqueue() {
+	taken, from := strings.Join(s.queued(), "\n"), s.focused
+	from.Do(core.Unqueue{}, func() {
+		if s.focused != from {
+			return
+		}
+		if s.host.Dialog() != s.box {
+			s.write()
+		}
+		s.box.Input.SetText(strings.TrimSpace(taken + "\n" + s.box.Input.Text()))
+	})
+}

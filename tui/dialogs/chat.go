@@ -1,0 +1,100 @@
+package dialogs
+
+import (
+	"fmt"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/draw"
+	"github.com/muster/muster/tui/keys"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// Say returns the box for the messages of a conversation. It stays open after each. The shortcuts also work in it.
+func Say(host *ui.Host, run *watch.Run, shortcuts func() []keys.Binding) Composer {
+	dialog := Compose(host, run, "Message", "Write a message. @ names a file, and / a command.", "send")
+	dialog.Required, dialog.Repeats, dialog.Shortcuts = true, true, shortcuts
+	dialog.CompleteCommands(run.Chat.Agent)
+	dialog.SendWithFiles(func(text string) func([]api.File) (core.Status, error) {
+		return sayRequest(host, run, api.SayRequest{Text: text})
+	}, func(core.Status) {})
+	return dialog
+}
+
+func sayRequest(host *ui.Host, run *watch.Run, req api.SayRequest) func([]api.File) (core.Status, error) {
+	ctx, client := host.Context, run.Repo.Client
+	req.Run = string(run.Trace)
+	return func(files []api.File) (core.Status, error) {
+		req.Attachments = files
+		return api.Say.Do(ctx, client, req)
+	}
+}
+
+// SubmitConversation sends a conversation's work to the checks and a review, once the person has confirmed that.
+func SubmitConversation(host *ui.Host, run *watch.Run) {
+	about := fmt.Sprintf(
+		"The changes to %s go through the checks, the proof and a review, with what you said as the goal.",
+		draw.Count(len(run.Chat.Changed), "file"),
+	)
+	host.Confirm("Submit the work?", about, func() { run.Command(core.SubmitChat{}, "Submitted.") })
+}
+
+// PlanConversation hands a conversation to the planner.
+func PlanConversation(host *ui.Host, run *watch.Run) {
+	dialog := Compose(
+		host,
+		run,
+		"Hand the conversation to the planner",
+		"Anything to add to the goal (optional)",
+		"plan it",
+	)
+	dialog.About = "The planner gets what you have said as the goal, and starts from the files as they are now."
+	dialog.Submit = func(text string) { run.Command(core.PlanChat{Text: text}, "The planner has it.") }
+	dialog.Show()
+}
+
+// GoBack asks which turn of a conversation to return to.
+func GoBack(host *ui.Host, run *watch.Run) {
+	chat := run.Chat
+	dialog := &ui.Dialog{
+		Title: "Go back",
+		About: "The files return to how that turn left them, and the agent forgets what came later. " +
+			"The later turns are kept, so you can return to them.",
+		Verb: "go back",
+	}
+	turn := dialog.Offer("the start")
+	for _, earlier := range chat.Turns {
+		turn.Choices = append(turn.Choices, describeTurn(earlier, chat.Current))
+	}
+	turn.Chosen = max(chat.Current-1, 0)
+	dialog.Submit = func(string) { run.Command(core.GoBack{Turn: turn.Chosen}, "Went back.") }
+	host.Open(dialog)
+}
+
+func describeTurn(turn view.ChatTurn, current int) string {
+	if turn.N == current {
+		return fmt.Sprintf("turn %d (now): %s", turn.N, turn.Said)
+	}
+	return fmt.Sprintf("turn %d: %s", turn.N, turn.Said)
+}
+
+// SwitchModel asks which provider, model and effort a conversation is to carry on with.
+func SwitchModel(host *ui.Host, run *watch.Run) {
+	current := run.Agent(run.Chat.Agent).Backend.Provider
+	models := newModelPicker(host, run.Repo, installedProviders(run), func() string { return current }, "as now")
+	host.Open(&ui.Dialog{
+		Title:    "Carry on with another provider or model",
+		About:    "The files stay as they are. Another provider is told what has been said so far.",
+		Verb:     "switch",
+		Settings: models.settings(),
+		Submit: func(string) {
+			run.Command(core.SwitchProvider{
+				Provider: models.provider.Value(),
+				Model:    models.model.Value(),
+				Effort:   models.effort.Value(),
+			}, "Switched.")
+		},
+	})
+}

@@ -1,0 +1,174 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/catalog"
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/tui/dialogs"
+	"github.com/muster/muster/tui/home"
+	"github.com/muster/muster/tui/ui"
+	"github.com/muster/muster/tui/watch"
+)
+
+// machine is what the UI knows of all repositories, without their daemons.
+type machine struct {
+	home *home.Screen
+	// configs holds the file that was given with --config, by the repository that it was given for.
+	configs map[string]string
+	inbox   []catalog.Item // nil until it has first been read
+}
+
+// watchMachine keeps the home screen and the inbox of all repositories up to date.
+func (a *app) watchMachine(stateHome string) {
+	if stateHome == "" {
+		return
+	}
+	newGoal := func(repo string) { a.visit(repo, func() { a.startRun(dialogs.NewGoal) }) }
+	a.machine.home = home.New(a.host, stateHome, home.Routes{Open: a.openAnywhere, NewGoal: newGoal})
+	a.host.Go(func() {
+		for state := range catalog.Watch(a.host.Context, stateHome) {
+			a.host.Post(a.host.Context, func() { a.setMachine(state) })
+		}
+	})
+}
+
+// setMachine rings for a new item of another repository. The repository in view rings for its own.
+func (a *app) setMachine(state catalog.Machine) {
+	before, inbox := a.machine.inbox, append([]catalog.Item{}, state.Inbox()...)
+	a.machine.home.SetMachine(state)
+	a.machine.inbox = inbox
+	isNew := func(item catalog.Item) bool {
+		known := slices.ContainsFunc(before, func(old catalog.Item) bool { return old.ID == item.ID })
+		return !known && item.Repository != a.repositoryPath()
+	}
+	if at := slices.IndexFunc(inbox, isNew); at >= 0 && before != nil {
+		a.host.Ring(state.Names()[inbox[at].Repository] + ": " + string(inbox[at].Kind) + ": " + inbox[at].Title)
+	}
+}
+
+// repositoryPath is the checkout of the repository in view. It is empty if there is none.
+func (a *app) repositoryPath() string {
+	if a.repo == nil {
+		return ""
+	}
+	return a.repo.Client.Paths.Repo
+}
+
+// itemsElsewhere are the inbox items of all runs but the one in view.
+func (a *app) itemsElsewhere() []catalog.Item {
+	var items []catalog.Item
+	for _, item := range a.machine.inbox {
+		if item.Repository != a.repositoryPath() {
+			items = append(items, item)
+		}
+	}
+	if a.repo == nil {
+		return items
+	}
+	for _, item := range a.repo.Inbox {
+		if a.run == nil || item.Trace != a.run.Trace {
+			items = append(items, catalog.Item{InboxEntry: item, Repository: a.repositoryPath()})
+		}
+	}
+	return items
+}
+
+// mostUrgentElsewhere returns the most urgent item of all, unless that belongs to the run in view.
+func (a *app) mostUrgentElsewhere() (catalog.Item, bool) {
+	if a.run != nil && !a.run.Live() {
+		return catalog.Item{}, false // A replay shows its own items.
+	}
+	items := a.itemsElsewhere()
+	var all []core.InboxEntry
+	if a.run != nil && len(a.run.Inbox) > 0 {
+		all = append(all, a.run.Inbox[0].InboxEntry)
+	}
+	for _, item := range items {
+		all = append(all, item.InboxEntry)
+	}
+	core.SortInbox(all)
+	at := slices.IndexFunc(items, func(item catalog.Item) bool { return item.ID == all[0].ID })
+	if at < 0 {
+		return catalog.Item{}, false
+	}
+	return items[at], true
+}
+
+// showInbox goes to the most urgent item anywhere.
+func (a *app) showInbox() {
+	switch item, elsewhere := a.mostUrgentElsewhere(); {
+	case elsewhere:
+		a.openAnywhere(item.Repository, item.Trace, item.ID)
+	case a.run != nil && len(a.run.Inbox) > 0:
+		a.run.showItem("")
+	default:
+		// Waiting in an empty inbox would put the next item under a key that is already on its way.
+		a.host.Tell("Nothing needs you.")
+	}
+}
+
+// openAnywhere shows a repository's list of runs, or one of its runs, or an item of that run.
+func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
+	opened := func(run *watch.Run) {
+		switched := a.run != nil && a.run.Trace != trace && a.screen != a.machine.home
+		a.showRun(run)
+		if run.Item(item) == nil {
+			return
+		}
+		a.host.CloseDialog()
+		a.run.showItem(item)
+		if switched {
+			a.host.Tell("This item belongs to another run. The top line names it.")
+		}
+	}
+	a.unlessCommentsAreLost("Leave this run", func() {
+		a.visit(repo, func() {
+			if trace == "" {
+				a.showRuns()
+			} else {
+				a.repo.Open(trace, opened)
+			}
+		})
+	})
+}
+
+// visit makes a repository the one in view, starting its daemon if need be, and then calls arrived.
+// The dialog takes the keys that are typed meanwhile.
+func (a *app) visit(repo string, arrived func()) {
+	if repo == a.repositoryPath() && a.repo.Link == watch.Connected {
+		arrived()
+		return
+	}
+	config := a.machine.configs[repo]
+	connect := func() (*api.Client, error) {
+		paths, err := api.Locate(repo)
+		if err != nil {
+			return nil, err
+		}
+		client := api.NewClient(paths, config)
+		return client, client.Connect(a.host.Context)
+	}
+	dialog := a.host.Confirm("Opening "+repo, "", func() {
+		ui.Request(a.host, connect, func(client *api.Client) {
+			a.leaveRepository()
+			a.useRepository(client)
+			arrived()
+		}, func() {})
+	})
+	dialog.Verb = "try again"
+	dialog.Send()
+}
+
+// leaveRepository stops watching the repository in view, so that its daemon can exit when it is idle.
+func (a *app) leaveRepository() {
+	a.show(a.machine.home)
+	if a.run != nil {
+		a.run.Close()
+	}
+	if a.repo != nil {
+		a.repo.Close()
+	}
+	a.run = nil
+}
