@@ -66,9 +66,11 @@ func TestALongLogDoesNotBuryAHalt(t *testing.T) {
 	d.do("", start("Goal", &core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write", Verification: []string{"make"}}}}))
 	for range 2 {
 		d.report("code-1")
-		end := d.checked(false)
-		end.Checks[0].Output, end.Checks[0].Log = numbered(400), new(d.keep("log of make", numbered(2000)))
-		d.do("", end)
+		for range 2 { // A check that fails is run a second time.
+			end := d.checked(false)
+			end.Checks[0].Output, end.Checks[0].Log = numbered(400), new(d.keep("log of make", numbered(2000)))
+			d.do("", end)
+		}
 	}
 	ui := openAt(t, d, 120, 56)
 	ui.press("i")

@@ -259,6 +259,14 @@ func (d *daemon) serveChanges(mux *http.ServeMux) {
 	serve(d, mux, api.PreviewPull, func(api.PullRequest) (api.PullPreview, error) {
 		return api.PullPreview{Commit: "seen", Title: "Limit requests", Action: "This pushes to origin."}, nil
 	})
+	serve(d, mux, api.OpenResult, func(api.RunRequest) (api.OpenedWorkspace, error) {
+		return api.OpenedWorkspace{Dir: d.workspace}, nil
+	})
+	serve(d, mux, api.ResultEdits, func(api.RunRequest) ([]core.Change, error) { return d.snapshot().Changes, nil })
+	serve(d, mux, api.HandIn, func(req api.HandInRequest) (api.HandedIn, error) {
+		_, err := person(req, nil)
+		return api.HandedIn{Commit: "abcdef", Branch: d.run.Branch}, err
+	})
 	serve(d, mux, api.OpenPull, func(req api.PullRequest) (core.Status, error) { return person(req, nil) })
 	serve(d, mux, api.InstallProvider, func(req api.InstallRequest) (api.Provider, error) {
 		d.ready.Providers = []api.Provider{{Name: req.Name, Installed: true}}

@@ -57,12 +57,12 @@ func TestFrames(t *testing.T) {
 		{"diff", shop, []string{"from metrics", shiftTab + down + down + "d", "b.refill", "cUse the fake clock" + enter, "unsent"}},
 		{"timeline", shop, []string{"from metrics", "T", "Events", "", "permission 5eed"}},
 		{"runs", shop, []string{"from metrics", "R", "title"}},
-		{"result", done, []string{"Agents"}},
-		{"help", done, []string{"Agents", "?", "Here"}},
+		{"result", done, []string{"Changed files"}},
+		{"help", done, []string{"Changed files", "?", "Here"}},
 		{"marks", welcome, []string{"npm install -g two", "?" + strings.Repeat(down, 8), "Marks"}},
-		{"actions", done, []string{"Agents", ":diff", "Search the pane"}},
+		{"actions", done, []string{"Changed files", ":diff", "Search the pane"}},
 		{"conversation", talking, []string{"your turn", "", "┏ Message"}},
-		{"goal", done, []string{"Agents", "nLook at @lim", "bucket_test.go", "", "(default)"}},
+		{"goal", done, []string{"Changed files", "nLook at @lim", "bucket_test.go", "", "(default)"}},
 		{"welcome", welcome, []string{"npm install -g two"}},
 	} {
 		for _, size := range [][2]int{{80, 24}, {200, 50}} {

@@ -100,6 +100,7 @@ func TestAnswers(t *testing.T) {
 		s.Settings.Checks = []string{"make"}
 		d.do("", s)
 		d.do("", d.checked(false))
+		d.do("", d.checked(false))
 		return d
 	}
 	for name, c := range map[string]struct {
@@ -113,8 +114,8 @@ func TestAnswers(t *testing.T) {
 		"deny":     {asking, "n" + enter, core.Answer{Option: core.Deny}},
 		"offered":  {question, "2", core.Answer{Option: "Redis"}},
 		"reply":    {question, "r" + enter + "内存" + enter, core.Answer{Option: core.Respond, Text: "内存"}},
-		"reassign": {halted, "rLook again" + tab + tab + enter, core.Answer{Option: core.Retry, Text: "Look again", Agent: "doc"}},
-		"move":     {halted, "r" + shiftTab + enter, core.Answer{Option: core.Retry, Agent: "two"}},
+		"reassign": {halted, "rLook again" + tab + right + right + enter, core.Answer{Option: core.Retry, Text: "Look again", Agent: "doc"}},
+		"move":     {halted, "r" + tab + left + enter, core.Answer{Option: core.Retry, Agent: "two"}},
 		"accept":   {halted, "oFine" + enter, core.Answer{Option: core.Accept, Text: "Fine"}},
 		"replan":   {halted, "p" + enter, core.Answer{Option: core.Replan}},
 		"skip":     {halted, "s" + enter, core.Answer{Option: core.Skip}},

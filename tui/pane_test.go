@@ -169,7 +169,7 @@ func TestSteering(t *testing.T) {
 	said := gets[api.SayRequest](ui, d)
 	equal(t, said.To == "t2" && said.Text == "Read: "+pasted+"quickly" && said.Now, true)
 	ui.sees("from ada: Read: a", "Sent to t2")
-	ui.press("r", tab, tab, enter)
+	ui.press("r", tab, right, right, enter)
 	equal(t, gets[core.RetryTask](ui, d), core.RetryTask{Task: "t2", Agent: "doc"})
 	ui.sees("attempt 2", "Retrying")
 	ui.press("s", enter)

@@ -3,6 +3,8 @@ package tui
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -363,4 +365,32 @@ func TestFindingAnAction(t *testing.T) {
 	ui.sees("It belongs to: Inbox.")
 	ui.press("\x15", "cancel the run", enter)
 	ui.sees("Cancel the run?")
+}
+
+func TestEditingTheResultAtALineOfItsDiff(t *testing.T) {
+	t.Setenv("VISUAL", `sh -c 'echo "$0" > "$1"'`)
+	d := done(t)
+	file := filepath.Join(d.workspace, "limit/bucket.go")
+	outside := filepath.Join(t.TempDir(), "outside")
+	if err := errors.Join(
+		os.Mkdir(filepath.Dir(file), 0o700),
+		os.WriteFile(outside, nil, 0o600),
+		os.Symlink(outside, file),
+	); err != nil {
+		t.Fatal(err)
+	}
+	ui := open(t, d)
+	ui.press("d")
+	ui.sees("refill")
+	ui.press("jj", "e")
+	ui.sees("escapes from parent")
+	if err := errors.Join(os.Remove(file), os.WriteFile(file, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	ui.press("e")
+	ui.sees("You have edited limit/bucket.go")
+	written, _ := os.ReadFile(file)
+	equal(t, string(written), "+10\n")
+	ui.press("Fix it", enter)
+	equal(t, gets[api.HandInRequest](ui, d).Message, "Fix it")
 }

@@ -53,12 +53,15 @@ func (r *runScreens) owns(screen ui.Screen) bool {
 // bindings are the actions on the run as a whole.
 func (r *runScreens) bindings() []keys.Binding {
 	host, screen, allowed, live := r.app.host, r.app.screen, r.Allowed, r.Live()
-	task := r.focusedTask()
+	task, tried := r.focusedTask(), r.taskToTry()
 	return []keys.Binding{
 		keys.Diff.Does(r.showDiff).RankIf(screen == r.inbox, keys.Common).RankIf(screen == r.diff, keys.Hidden),
 		keys.Apply.Does(func() { dialogs.Apply(host, r.Run, r.showAgents) }).If(live && allowed.Apply).
 			RankIf(!r.State.Ended() || r.Applied, keys.Extra),
 		keys.Revise.Does(func() { dialogs.Revise(host, r.Run, r.showAgents) }).If(live && allowed.Revise),
+		keys.Try.Does(func() { dialogs.Try(host, r.Run, tried) }).If(live && (allowed.Try || tried != "")).
+			RankIf(!r.State.Ended(), keys.Extra),
+		keys.Rename.Does(func() { dialogs.Rename(host, r.Run) }).If(live),
 		keys.Pull.Does(r.showPull).If(live && allowed.OpenPull).RankIf(!r.State.Ended() || r.Pull != nil, keys.Extra),
 		keys.MoveWork.Does(func() { dialogs.MoveWork(host, r.Run) }).If(live && len(r.Waits) > 0),
 		keys.Artifacts.Does(func() { r.showArtifacts(task) }).If(len(r.Artifacts) > 0 && len(r.ArtifactsOf(task)) > 0),
@@ -91,6 +94,18 @@ func (r *runScreens) focusedTask() core.TaskID {
 	}
 	if item := r.inbox.Item(); item != nil && r.app.screen == r.inbox {
 		return item.Task
+	}
+	return ""
+}
+
+// taskToTry is the task whose unmerged work the person is looking at. It is empty for the run's result.
+func (r *runScreens) taskToTry() core.TaskID {
+	id := r.focusedTask()
+	if r.Talking() {
+		id = r.Chat.Task
+	}
+	if task := r.Task(id); task != nil && task.Unmerged != "" {
+		return id
 	}
 	return ""
 }

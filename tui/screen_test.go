@@ -23,6 +23,7 @@ const (
 	enter, tab, esc = "\r", "\t", "\x1b[27u"
 	up, down, right = "\x1b[A", "\x1b[B", "\x1b[C"
 	homeKey, end    = "\x1b[H", "\x1b[F"
+	left            = "\x1b[D"
 	shiftTab        = "\x1b[Z"
 )
 

@@ -85,7 +85,7 @@ func (d *daemon) report(agent core.AgentID) {
 func (d *daemon) checked(passed bool) core.JobEnded {
 	return look(d, func() (end core.JobEnded) {
 		if i := slices.IndexFunc(d.run.Jobs, func(j *core.Job) bool { return j.Check != nil }); i >= 0 {
-			end.Job = d.run.Jobs[i].ID
+			end.Job, end.Round = d.run.Jobs[i].ID, d.run.Jobs[i].Round.N
 			for _, command := range d.run.Jobs[i].Check.Commands {
 				end.Checks = append(end.Checks, core.CheckResult{Command: command, Passed: passed, Took: 1400 * time.Millisecond})
 			}

@@ -12,6 +12,9 @@ import (
 
 const team, strict, solo, coordinator = "team", "strict", "solo", "coordinator"
 
+// BuiltinWorkflows lists the names that the key `workflow` takes.
+func BuiltinWorkflows() []string { return []string{team, strict, solo, coordinator} }
+
 // workflow is either the name of a built-in workflow, or a list of steps.
 type workflow struct {
 	name  ref
@@ -62,7 +65,7 @@ func (r *resolver) workflow() (err error) {
 			s.Workflow.Tester, err = builtinTester(s.Profiles)
 		}
 	default:
-		return r.Workflow.name.unknown("workflow", []string{team, strict, solo, coordinator})
+		return r.Workflow.name.unknown("workflow", BuiltinWorkflows())
 	}
 	return err
 }

@@ -9,6 +9,7 @@ func runActions(r *core.Run, merged int) RunActions {
 		Cancel:         !r.State.Ended(),
 		Apply:          merged > 0,
 		Revise:         core.CanRevise(r) == nil,
+		Try:            r.Tip.Commit != r.Base.Commit,
 		OpenPull:       core.CanRequestPull(r) == nil,
 		MessagePlanner: core.CanSteer(r, string(core.Planner)) == nil,
 	}

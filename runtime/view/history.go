@@ -104,8 +104,8 @@ func (h *History) Add(e core.Event) {
 	case core.ItemAnswered:
 		h.answers[fact.Item] = h.Last()
 	case core.JobStarted:
-		if fact.Check != nil {
-			h.checks[fact.ID] = &PastCheck{Check: checkOf(core.Job(fact)), Started: e.Seq}
+		if job := core.Job(fact); job.RunsCommands() {
+			h.checks[fact.ID] = &PastCheck{Check: checkOf(job), Started: e.Seq}
 			task.checks = append(task.checks, h.checks[fact.ID])
 		}
 	case core.JobEnded:

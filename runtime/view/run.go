@@ -56,7 +56,7 @@ func progressOf(r *core.Run) Progress {
 		p.Active = append(p.Active, a.ID)
 	}
 	for _, job := range r.Jobs {
-		if job.Check != nil {
+		if job.RunsCommands() {
 			p.Checks = append(p.Checks, checkOf(*job))
 		}
 	}
@@ -65,6 +65,9 @@ func progressOf(r *core.Run) Progress {
 }
 
 func checkOf(job core.Job) Check {
+	if job.Check == nil {
+		return Check{ID: job.ID, Task: job.Task, Proof: true}
+	}
 	return Check{ID: job.ID, Task: job.Task, Purpose: job.Check.Purpose, Commands: job.Check.Commands}
 }
 
@@ -82,15 +85,17 @@ func detailsOf(r *core.Run) Details {
 		Summary:      r.Summary,
 		Commands:     slices.Clone(r.Checks),
 		Risks:        slices.Clone(r.Risks),
-		Waived:       slices.Clone(r.Waived),
-		Denied:       slices.Clone(r.Denied),
-		Overrides:    slices.Clone(r.Overrides),
 		Decisions:    slices.Clone(r.Decisions),
 		Notes:        maps.Clone(r.Notes),
 		Artifacts:    r.ArtifactsByName(),
+		Confinement:  r.Confinement,
 		Chat:         chatOf(r),
 		Pull:         core.PullStatusOf(r),
 		Final:        finalReviewOf(r),
+	}
+	if r.Stopped() { // Gathering the evidence takes too long to do at every event of a large run.
+		status := r.Status()
+		d.Evidence, d.SummaryTitle = status.Evidence, status.SummaryTitle()
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Settings.Profiles)) {
 		profile := r.Settings.Profiles[name]

@@ -24,12 +24,13 @@ type Task struct {
 	WaitsFor core.ItemKind `json:"waits_for,omitempty"`
 	Halt     core.ItemID   `json:"halt,omitempty"`
 
-	Executor core.AgentID `json:"executor,omitempty"` // the newest
-	Worker   string       `json:"worker,omitempty"`   // that has its workspace; empty for this machine
-	Dir      string       `json:"dir,omitempty"`      // its workspace
-	Unmerged core.Commit  `json:"unmerged,omitempty"` // holds its work, if that is not merged
-	Merged   *core.Span   `json:"merged,omitempty"`
-	Attempts []Attempt    `json:"attempts,omitempty"`
+	Executor core.AgentID      `json:"executor,omitempty"` // the newest
+	Worker   string            `json:"worker,omitempty"`   // that has its workspace; empty for this machine
+	Dir      string            `json:"dir,omitempty"`      // its workspace
+	Unmerged core.Commit       `json:"unmerged,omitempty"` // holds its work, if that is not merged
+	Merged   *core.Span        `json:"merged,omitempty"`
+	Proof    *core.ProofStatus `json:"proof,omitempty"` // of its latest attempt
+	Attempts []Attempt         `json:"attempts,omitempty"`
 
 	Started time.Time   `json:"started,omitzero"`
 	Ended   time.Time   `json:"ended,omitzero"`
@@ -51,13 +52,16 @@ type TaskActions struct {
 type Attempt struct {
 	Agent core.AgentID `json:"agent"`
 	// Diff is the work that was handed in. It is nil until then.
-	Diff      *core.Span         `json:"diff,omitempty"`
-	Changes   []core.Change      `json:"changes,omitempty"`
-	Notes     []string           `json:"notes,omitempty"` // what the commit leaves out
-	Report    *core.Report       `json:"report,omitempty"`
-	Checks    []core.CheckResult `json:"checks,omitempty"`
-	Reviews   []core.StepReview  `json:"reviews,omitempty"`
-	Rejection *core.Rejection    `json:"rejection,omitempty"`
+	Diff    *core.Span         `json:"diff,omitempty"`
+	Changes []core.Change      `json:"changes,omitempty"`
+	Notes   []string           `json:"notes,omitempty"` // what the commit leaves out
+	Report  *core.Report       `json:"report,omitempty"`
+	Checks  []core.CheckResult `json:"checks,omitempty"`
+	Reviews []core.StepReview  `json:"reviews,omitempty"`
+	// Moved are the expectations of existing tests that it changed, and Untested its lines that no test notices.
+	Moved     []core.MovedExpectation `json:"moved,omitempty"`
+	Untested  []core.UntestedLine     `json:"untested,omitempty"`
+	Rejection *core.Rejection         `json:"rejection,omitempty"`
 }
 
 // Feedback is the command that gets a person's text to the executor. A halted executor hears only a retry.
@@ -114,6 +118,9 @@ func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task
 		Spent:        core.SpentBy(agents...),
 		Allowed:      taskActions(r, t),
 	}
+	if len(t.Attempts) > 0 {
+		v.Proof = core.ProofOf(r, t)
+	}
 	if t.HoldsWork() {
 		v.Unmerged = t.Workspace().Files
 	}
@@ -153,6 +160,9 @@ func attemptOf(a *core.Attempt) Attempt {
 		Checks:    slices.Clone(a.Checks),
 		Reviews:   slices.Clone(a.Reviews),
 		Rejection: a.Rejection,
+	}
+	if a.Experiments != nil {
+		v.Moved, v.Untested = a.Experiments.Expectations, a.Experiments.Faults.Untested
 	}
 	if a.Work != nil {
 		v.Diff, v.Changes, v.Notes = &core.Span{From: a.Base, To: a.Work.Commit}, a.Work.Changes, a.Work.Notes

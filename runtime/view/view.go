@@ -57,6 +57,7 @@ type RunActions struct {
 	Cancel         bool `json:"cancel,omitempty"`
 	Apply          bool `json:"apply,omitempty"`
 	Revise         bool `json:"revise,omitempty"`
+	Try            bool `json:"try,omitempty"`
 	OpenPull       bool `json:"open_pull,omitempty"`
 	MessagePlanner bool `json:"message_planner,omitempty"`
 }
@@ -73,18 +74,19 @@ type Details struct {
 	Providers    []string          `json:"providers,omitempty"`
 	Profiles     []Profile         `json:"profiles,omitempty"`
 	Proposal     *Proposal         `json:"proposal,omitempty"`
-	Summary      string            `json:"summary,omitempty"`  // an agent's, once the run has ended
+	Summary      string            `json:"summary,omitempty"`  // once the run has ended
 	Commands     []string          `json:"commands,omitempty"` // the repository's checks
 	Risks        []string          `json:"risks,omitempty"`
-	Waived       []string          `json:"waived,omitempty"`
-	Denied       []string          `json:"denied,omitempty"`
-	Overrides    []core.Override   `json:"overrides,omitempty"`
 	Decisions    []core.Decision   `json:"decisions,omitempty"`
 	Notes        map[string]string `json:"notes,omitempty"`
 	Artifacts    []core.Artifact   `json:"artifacts,omitempty"` // by name
-	Chat         *Chat             `json:"chat,omitempty"`
-	Pull         *core.PullStatus  `json:"pr,omitempty"`
-	Final        *FinalReview      `json:"final,omitempty"`
+	// Evidence and SummaryTitle are set once the run has ended or is paused.
+	Evidence     core.Evidence    `json:"evidence,omitzero"`
+	SummaryTitle string           `json:"summary_title,omitempty"`
+	Confinement  string           `json:"confinement,omitempty"`
+	Chat         *Chat            `json:"chat,omitempty"`
+	Pull         *core.PullStatus `json:"pr,omitempty"`
+	Final        *FinalReview     `json:"final,omitempty"`
 }
 
 // Profile is an agent that the run's configuration offers.
@@ -115,8 +117,10 @@ type FinalReview struct {
 
 // Check is one run of check commands. Its id names its transcript.
 type Check struct {
-	ID       core.JobID   `json:"id"`
-	Task     core.TaskID  `json:"task,omitempty"`
+	ID   core.JobID  `json:"id"`
+	Task core.TaskID `json:"task,omitempty"`
+	// Proof says that it runs the experiments of a proof, in which case it has no purpose or commands.
+	Proof    bool         `json:"proof,omitempty"`
 	Purpose  core.Purpose `json:"purpose"`
 	Commands []string     `json:"commands,omitempty"`
 }

@@ -72,18 +72,20 @@ func SendRevision(host *ui.Host, run *watch.Run, req api.ReviseRequest, reopened
 // If the two conflict, it offers the revision that mends this, and calls reopened once the run goes on.
 func Apply(host *ui.Host, run *watch.Run, reopened func()) {
 	about := fmt.Sprintf(
-		"This merges %s into the branch that you have checked out: %s.",
+		"This brings %s into the branch that you have checked out: %s.",
 		run.Branch,
 		label.Merged(run.Run),
 	)
 	if len(run.Flags) > 0 {
 		about += " The run is flagged " + draw.List(run.Flags) + "."
 	}
-	dialog := host.Confirm("Apply the result?", about, func() {
-		ui.Call(host, run.Repo.Client, api.Apply, api.ApplyRequest{Run: string(run.Trace)}, func(applied api.Applied) {
-			host.Warn(describeApplied(applied))
-		})
-	})
+	dialog := &ui.Dialog{Title: "Apply the result?", About: about, Verb: "apply"}
+	how := dialog.Offer("merge", "rebase its commits", "squash into one commit")
+	dialog.Submit = func(string) {
+		req := api.ApplyRequest{Run: string(run.Trace), Rebase: how.Chosen == 1, Squash: how.Chosen == 2}
+		ui.Call(host, run.Repo.Client, api.Apply, req, func(applied api.Applied) { host.Warn(describeApplied(applied)) })
+	}
+	host.Open(dialog)
 	dialog.Refused = func(err error) {
 		if _, conflict := errors.AsType[api.ApplyConflictError](err); conflict && run.Allowed.Revise {
 			offerToMerge(host, run, err, reopened)

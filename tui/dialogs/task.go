@@ -2,10 +2,12 @@
 package dialogs
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/label"
 	"github.com/muster/muster/tui/ui"
 	"github.com/muster/muster/tui/watch"
@@ -43,43 +45,69 @@ func installedProviders(run *watch.Run) []string {
 	})
 }
 
-// Retry asks for advice on another try. With a role, it also offers that role's other agents and the other providers.
-func Retry(
-	host *ui.Host,
-	run *watch.Run,
-	title string,
-	reassign bool,
-	role core.Role,
-	submit func(text, agent string),
-) {
-	dialog := Compose(host, run, title, "Advice for the next attempt (optional)", "retry")
-	names, who := []string{""}, &ui.Setting{Choices: []string{"as before"}}
-	var peers []string
-	for _, profile := range run.Profiles {
-		if profile.Role == role {
-			peers = append(peers, profile.Name)
-		}
+// Retry is a request for another attempt.
+type Retry struct {
+	Title string
+	// Role is whose other agents are offered, and Last is the agent that has just tried. Either may be empty.
+	Role core.Role
+	Last core.AgentID
+	// SameAgent says that no other agent, provider or model can be chosen.
+	SameAgent bool
+	// Submit is given the advice, and the agent or provider, model and effort that were chosen.
+	Submit func(core.RetryTask)
+}
+
+// Ask opens the dialog.
+func (r Retry) Ask(host *ui.Host, run *watch.Run) {
+	dialog := Compose(host, run, r.Title, "Advice for the next attempt (optional)", "retry")
+	type candidate struct{ name, provider string }
+	candidates := []candidate{{provider: mainProvider(run)}}
+	if last := run.Agent(r.Last); last != nil {
+		candidates[0].provider = last.Backend.Provider
 	}
+	var labels []string
+	peers := slices.DeleteFunc(slices.Clone(run.Profiles), func(p view.Profile) bool { return p.Role != r.Role })
 	if len(peers) > 1 { // A role's only agent is the one that has just tried.
-		for _, name := range peers {
-			names, who.Choices = append(names, name), append(who.Choices, label.Profile(run.Run, name))
+		for _, peer := range peers {
+			candidates = append(candidates, candidate{name: peer.Name, provider: peer.Backend.Provider})
+			labels = append(labels, label.Profile(run.Run, peer.Name))
 		}
 	}
 	for _, name := range installedProviders(run) {
-		names, who.Choices = append(names, name), append(who.Choices, "on "+name)
+		candidates, labels = append(candidates, candidate{name: name, provider: name}), append(labels, name)
 	}
-	if reassign {
-		dialog.Settings = []*ui.Setting{who}
+	models := newModelPicker(host, run.Repo, labels, nil, "as before")
+	models.provider.Name = "agent or provider"
+	models.providerFor = func() string { return candidates[models.provider.Chosen].provider }
+	if !r.SameAgent {
+		dialog.Settings = models.settings()
 	}
-	dialog.Submit = func(text string) { submit(text, names[who.Chosen]) }
+	dialog.Submit = func(text string) {
+		chosen := candidates[models.provider.Chosen]
+		retry := core.RetryTask{Text: text, Agent: chosen.name, Model: models.model.Value(), Effort: models.effort.Value()}
+		if retry.Model+retry.Effort != "" {
+			retry.Agent = cmp.Or(chosen.name, chosen.provider)
+		}
+		r.Submit(retry)
+	}
 	dialog.Show()
 }
 
 // RetryTask asks how to start a task's next attempt.
-func RetryTask(host *ui.Host, run *watch.Run, task core.TaskID) {
-	Retry(host, run, "Retry or reassign "+string(task), true, core.Executor, func(text, agent string) {
-		run.Command(core.RetryTask{Task: task, Text: text, Agent: agent}, "Retrying "+string(task)+".")
-	})
+func RetryTask(host *ui.Host, run *watch.Run, task *view.Task) {
+	submit := func(retry core.RetryTask) {
+		retry.Task = task.ID
+		run.Command(retry, "Retrying "+string(task.ID)+".")
+	}
+	Retry{
+		Title:  "Retry or reassign " + string(task.ID),
+		Role:   core.Executor,
+		Last:   task.Executor,
+		Submit: submit,
+	}.Ask(
+		host,
+		run,
+	)
 }
 
 // ConfirmSkip asks whether to skip a task.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/view"
+	"github.com/muster/muster/tui/dialogs"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/keys"
 	"github.com/muster/muster/tui/patch"
@@ -40,6 +41,7 @@ type Screen struct {
 	version    int // of the run, when the changes were listed
 	changeList ui.List
 	change     change
+	untested   []core.UntestedLine
 	findings   []core.Finding // of reviewers, in the change
 
 	files    []core.Change
@@ -129,6 +131,24 @@ func findingsIn(run *view.Run, c change) []core.Finding {
 	return findings
 }
 
+// untestedIn are the lines of a change that no test notices.
+func untestedIn(run *view.Run, c change) []core.UntestedLine {
+	if c.span == run.Diff && len(run.Evidence.Untested) > 0 {
+		return run.Evidence.Untested
+	}
+	task := run.Task(c.task)
+	if task == nil {
+		return nil
+	}
+	for _, attempt := range slices.Backward(task.Attempts) {
+		merged := task.Merged != nil && *task.Merged == c.span
+		if attempt.Diff != nil && (attempt.Diff.To == c.span.To || merged) {
+			return attempt.Untested
+		}
+	}
+	return nil
+}
+
 // position is the place of the change in view among the changes.
 func (s *Screen) position() int {
 	same := func(c change) bool { return c.task == s.change.task && c.label == s.change.label }
@@ -145,6 +165,7 @@ func (s *Screen) Keys() []keys.Binding {
 	}
 	searching := s.search.query != ""
 	return append(s.commentKeys(),
+		keys.EditFile.Does(s.edit).If(s.run.Live() && s.run.Allowed.Try && !s.run.Talking() && len(s.file.lines) > 0),
 		keys.NextFile.Does(stepFile(1)).If(len(s.files) > 1),
 		keys.PreviousFile.Does(stepFile(-1)).If(len(s.files) > 1),
 		keys.NextChange.Does(stepChange(1)).If(len(s.changes) > 1),
@@ -157,6 +178,17 @@ func (s *Screen) Keys() []keys.Binding {
 		keys.Back.Does(func() { s.search = search{} }).If(searching),
 		keys.Widen.Does(func() { s.wide = !s.wide }).HintIf(s.wide, "unzoom"),
 	)
+}
+
+// edit opens the file in the person's editor, at the cursor's line, as the run's result has it.
+func (s *Screen) edit() {
+	line := 1
+	for _, shown := range s.file.lines[:s.file.cursor+1] {
+		if shown.Kind != patch.Removed && shown.Number > 0 {
+			line = shown.Number
+		}
+	}
+	dialogs.EditResult(s.host, s.run, s.file.path, line)
 }
 
 // Update implements [ui.Screen].
@@ -204,7 +236,7 @@ func (s *Screen) startLoad(path string) context.Context {
 func (s *Screen) loadChange(c change) {
 	ctx, archive := s.startLoad(""), s.run.Archive
 	s.change, s.findings, s.files, s.fileList = c, findingsIn(s.run.Run, c), nil, ui.List{}
-	s.search.filesLeft = 0
+	s.untested, s.search.filesLeft = untestedIn(s.run.Run, c), 0
 	if c.span.From == c.span.To {
 		s.loading = false
 		return
@@ -259,6 +291,11 @@ func (s *Screen) drawLine(line patch.Line, width int) []string {
 			page.Text(indent+draw.Red.Paint("╰ ✗ "), draw.Red, finding.Problem)
 		}
 	}
+	for _, untested := range s.untested {
+		if line.Kind == patch.Added && untested.Path == s.file.path && untested.Line == line.Number {
+			page.Text(indent+draw.Yellow.Paint("╰ ▲ "), draw.Yellow, "No test notices "+untested.Fault+".")
+		}
+	}
 	for _, comment := range s.Comments {
 		if s.isOn(comment, line) {
 			page.Text(indent+draw.Magenta.Paint("╰ "), draw.Magenta, comment.text)
@@ -283,6 +320,9 @@ func (s *Screen) Draw(*ui.Frame) []string {
 	box := draw.Box{Title: draw.Bold.Paint(draw.Count(len(s.files), "file")), Note: draw.Churn(added, removed)}
 	files := s.fileList.Draw(box, s.host.Tints, func(i, width int) string {
 		churn := draw.Churn(s.files[i].Added, s.files[i].Removed)
+		if slices.ContainsFunc(s.untested, func(line core.UntestedLine) bool { return line.Path == s.files[i].Path }) {
+			churn = draw.Yellow.Paint("▲ ") + churn
+		}
 		path := draw.CutStart(draw.Line(s.files[i].Path), width-draw.Width(churn)-3)
 		return draw.Spread(markCurrent(i == s.fileList.Cursor, path), churn, width)
 	})

@@ -161,10 +161,21 @@ func (s *Screen) retry(item *view.Item) {
 		s.sendOption(item, core.Retry, "")
 		return
 	}
-	dialogs.Retry(s.host, s.run, strings.TrimSpace("Retry "+string(item.Task)), item.Reassignable, item.RetryRole,
-		func(text, agent string) {
-			s.send(core.Answer{Item: item.ID, Option: core.Retry, Text: text, Agent: agent}, nil)
-		})
+	retry := dialogs.Retry{
+		Title:     strings.TrimSpace("Retry " + string(item.Task)),
+		Role:      item.RetryRole,
+		Last:      item.Agent,
+		SameAgent: !item.Reassignable,
+	}
+	if task := s.run.Task(item.Task); task != nil && item.Agent == "" {
+		retry.Last = task.Executor
+	}
+	retry.Submit = func(chosen core.RetryTask) {
+		answer := core.Answer{Item: item.ID, Option: core.Retry, Text: chosen.Text}
+		answer.Agent, answer.Model, answer.Effort = chosen.Agent, chosen.Model, chosen.Effort
+		s.send(answer, nil)
+	}
+	retry.Ask(s.host, s.run)
 }
 
 func (s *Screen) skip(item *view.Item) {

@@ -151,7 +151,7 @@ func explain(item *view.Item, option keys.Binding) string {
 	case item.Pull != nil && item.Allows(core.Option(option.Hint)):
 		return item.Pull.Explain(core.Option(option.Hint))
 	case option.Action == keys.Allow:
-		return "Let the sandbox allow what it refused, in this repository from now on"
+		return item.MeaningOfAllow()
 	}
 	return option.Action.Help
 }

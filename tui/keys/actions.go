@@ -77,6 +77,8 @@ var (
 		Urgent,
 		"Move waiting work to another provider, or try again now",
 	)
+	Try       = run.add("try", "t", "try it", Main, "Open a shell on the result, or on the task's work, in the sandbox")
+	Rename    = run.add("rename", "b", "rename", Extra, "Rename the run's branch")
 	Artifacts = run.add("artifacts", "A", "artifacts", Common, "List the artifacts and long check logs")
 	Timeline  = run.add("timeline", "T", "timeline", Extra, "Show the timeline")
 	Replay    = run.add("replay", "H", "replay", Extra, "Replay the run's history")
@@ -174,6 +176,7 @@ var (
 	Comment        = diff.add("comment", "c enter", "comment", Main, "Comment on the line")
 	SendComments   = diff.add("send-comments", "S", "send comments", Main, "Send your comments to the agents")
 	DropComment    = diff.add("drop-comment", "x", "drop comment", Common, "Drop the line's comments")
+	EditFile       = diff.add("edit-file", "e", "edit", Common, "Open the result's file at this line in $EDITOR")
 	NextFile       = diff.add("next-file", "tab right l", "next file", Main, "Go to the next file")
 	PreviousFile   = diff.add("previous-file", "shift+tab left h", "", Hidden, "Go to the previous file")
 	NextChange     = diff.add("next-change", "]", "next change", Common, "Show the diff of the next task or attempt")

@@ -18,6 +18,8 @@ func SourceName(source watch.Source) string {
 		return draw.Line(source.Artifact.Name)
 	case source.Check == nil:
 		return ""
+	case source.Check.Proof:
+		return "proof"
 	}
 	what := "check"
 	if source.Check.Purpose != core.OnAttempt {
@@ -35,6 +37,8 @@ func SourceState(source watch.Source) (mark, words string) {
 		return agentState(source.Agent.State)
 	case source.Running:
 		return TaskMark(core.TaskChecking), ""
+	case source.Outcome == view.CheckPassed && source.Check.Proof: // The task's page says what it has shown.
+		return draw.Faint.Paint("✓"), draw.Faint.Paint("finished")
 	case source.Outcome == view.CheckPassed:
 		return PassMark(true), draw.Faint.Paint("passed")
 	case source.Outcome == view.CheckFailed:

@@ -103,10 +103,15 @@ func (w Writer) plan(proposal *view.Proposal) {
 		w.Commands(draw.Faint.Paint("every task   "), proposal.Checks...)
 		w.Commands(draw.Faint.Paint("runs unasked "), plan.Commands...)
 	}
+	if len(plan.RetiredChecks) > 0 {
+		w.Section("Checks that would no longer have to pass")
+		w.Commands(draw.Yellow.Paint("▲ "), plan.RetiredChecks...)
+	}
 	for _, task := range plan.Tasks {
 		w.Gap()
 		w.Add(draw.Heading.Paint(draw.Cut(draw.Line(task.ID), w.Width/3))+"  ", draw.Bold.Paint(draw.Clean(task.Title)))
 		w.Prose("  ", draw.Join("\n", task.Objective, task.Constraints))
+		w.Fact("  kind", kindOf(task))
 		w.Fact("  after", draw.List(task.DependsOn))
 		w.Fact("  scope", cmp.Or(draw.List(task.Scope), "anywhere"))
 		w.Fact("  agent", label.Profile(w.Run.Run, task.Agent))
@@ -150,6 +155,7 @@ func (w Writer) permission(item *view.Item) (mustRead int) {
 	if dir := item.Request.Dir; dir != "" && dir != item.Request.Root {
 		w.Fact("in", draw.Reveal(dir))
 	}
+	w.Add(draw.Faint.Paint("“allow” would "), item.MeaningOfAllow())
 	for _, pattern := range item.Patterns {
 		w.Add(draw.Faint.Paint("“always” would allow "), draw.Reveal(pattern))
 	}

@@ -18,6 +18,7 @@ import (
 const (
 	longestText = 4 << 10 // bytes of a goal or a note
 	goalRows    = 2       // above the result
+	maxEvidence = 10      // entries in a part that is no warning
 	maxAgents   = 200
 )
 
@@ -30,15 +31,13 @@ func (w Writer) Result() {
 	w.Add(label.RunMark(run.State)+" ", outcome)
 	w.Text("  ", draw.Cyan, w.advice())
 	w.providers()
+	w.evidence()
 	w.pullRequest()
 	if run.Summary != "" {
-		w.Section("Summary")
+		w.Section(run.SummaryTitle)
 		w.Prose("", run.Summary)
 	}
-	w.List("Risks", run.Risks)
-	w.List("Waived", run.Waived)
-	w.List("Denied", run.Denied)
-	w.overrides()
+	w.List("Risks, in the planner's words", run.Risks)
 	w.finalReview()
 	w.Gap()
 	w.origin()
@@ -122,16 +121,31 @@ func (w Writer) origin() {
 	}
 	w.Fact("fork of", draw.Line(run.History.ForkedFrom()))
 	w.Fact("workflow", draw.Line(run.Workflow))
+	if run.Confinement != "" {
+		w.Fact("sandbox", core.DescribeConfinement(run.Confinement))
+	}
 	w.Fact("checks", draw.Cyan.Paint(draw.List(run.Commands)))
 }
 
-func (w Writer) overrides() {
-	var lines []string
-	for _, override := range w.Run.Overrides {
-		by := override.By.Name()
-		lines = append(lines, draw.Join(": ", by, string(override.Task), override.What, override.Why))
+// evidence writes what muster itself knows of the merged work.
+func (w Writer) evidence() {
+	for _, section := range w.Run.Evidence.Sections() {
+		w.Section(section.Title)
+		lead := draw.Faint.Paint("• ")
+		if section.Warning {
+			lead = draw.Yellow.Paint("▲ ")
+		}
+		shown := section.Items
+		if !section.Warning {
+			shown = shown[:min(len(shown), maxEvidence)]
+		}
+		for _, item := range shown {
+			w.Add(lead, draw.Join(" ", draw.Cyan.Paint(draw.Reveal(item.Code)), draw.Clean(item.Text)))
+		}
+		if more := section.More + len(section.Items) - len(shown); more > 0 {
+			w.Text("  ", draw.Faint, fmt.Sprintf("and %d more", more))
+		}
 	}
-	w.List("Overrides", lines)
 }
 
 func (w Writer) finalReview() {

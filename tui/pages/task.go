@@ -42,7 +42,11 @@ func (w Writer) Task(t *view.Task) {
 	}
 	w.Fact("cost", label.Cost(t.Spent))
 	w.Fact("sent by", w.agentLabel(t.DelegatedBy))
-	w.Fact("flags", label.Flags(t.Flags))
+	w.Fact("kind", kindOf(t.TaskSpec))
+	w.Fact("proof", proofOf(t))
+	for _, flag := range t.Flags {
+		w.Fact("flag", draw.Join(": ", label.Flags([]core.Flag{flag}), flag.Meaning()))
+	}
 	w.Fact("ended", draw.Line(t.Why))
 	if t.Constraints+t.Instructions != "" {
 		w.Section("Constraints")
@@ -57,6 +61,21 @@ func (w Writer) Task(t *view.Task) {
 	w.decisions(t.ID)
 	w.history(t.ID)
 	w.workspace(t)
+}
+
+// kindOf stands out if the task needs no proof.
+func kindOf(task core.TaskSpec) string {
+	if task.Kind.NeedsProof() {
+		return draw.Line(task.Kind.Describe())
+	}
+	return draw.Yellow.Paint(draw.Line(task.Kind.Describe()))
+}
+
+func proofOf(t *view.Task) string {
+	if t.Proof == nil || t.Proof.State == core.ProofNotNeeded {
+		return ""
+	}
+	return draw.Line(draw.Join(": ", string(t.Proof.State), t.Proof.Reason))
 }
 
 func (w Writer) agentLabel(id core.AgentID) string {
@@ -109,6 +128,12 @@ func (w Writer) attempt(a view.Attempt) {
 	w.changes(a.Changes)
 	w.Text(draw.Yellow.Paint("▲ "), draw.Plain, a.Notes...)
 	w.checks(a.Checks)
+	for _, moved := range a.Moved {
+		w.Text(draw.Yellow.Paint("▲ "), draw.Plain, "An existing test was changed: "+moved.Describe())
+	}
+	for _, line := range a.Untested {
+		w.Text(draw.Yellow.Paint("▲ "), draw.Plain, line.String()+": "+line.Fault+" went unnoticed")
+	}
 	w.reviews(a.Reviews)
 	rejection := a.Rejection
 	if rejection == nil || rejection.By == core.ByReview || (rejection.By == core.ByCheck && len(a.Checks) > 0) {

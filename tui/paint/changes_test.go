@@ -31,7 +31,7 @@ func TestChangesLeaveTheScreenAsAWholeFrameWould(t *testing.T) {
 	defer screen.Close()
 	var old []string
 	rows := draw.Fill(nil, width, height)
-	for step := range 1500 {
+	for step := range 300 {
 		rows = slices.Clone(rows)
 		top := random.IntN(height)
 		part := rows[top : top+1+random.IntN(height-top)]

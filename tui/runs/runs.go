@@ -195,8 +195,11 @@ func drawRow(frame *ui.Frame, run *core.Status, width int) string {
 
 func writeRun(page *draw.Page, run *core.Status) {
 	pages.GoalStart(page, run.Goal)
-	page.Prose("", run.Summary)
 	page.Fact("flags", label.Flags(run.Flags))
+	if run.Summary != "" {
+		page.Section(run.SummaryTitle())
+		page.Prose("", run.Summary)
+	}
 	page.Gap()
 	rows := [][]string{{"  task", "title", "status"}}
 	for _, task := range run.Tasks[:min(len(run.Tasks), maxTasks)] {
