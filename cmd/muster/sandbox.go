@@ -2,22 +2,17 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/proc"
 	"github.com/muster/muster/runtime/sandbox"
-	"github.com/muster/muster/runtime/workspace"
 )
 
 func (a *app) sandboxCommand() *cobra.Command {
@@ -25,8 +20,8 @@ func (a *app) sandboxCommand() *cobra.Command {
 		Use:   "sandbox [-- COMMAND...]",
 		Short: "Show what the sandbox allows, or run a command in it",
 		Long: `Print what a check may read, write and reach in this repository. With a command, run that
-as a check would run: in a throw-away copy of your checkout, inside the sandbox. muster then
-exits with the command's exit code.`,
+as a check would run: in a throw-away copy of your checkout, inside the sandbox, after install
+and setup. muster then exits with the command's exit code.`,
 		Example: "  muster sandbox\n  muster sandbox -- go test ./...\n  muster sandbox -- bash",
 		RunE: func(cmd *cobra.Command, argv []string) error {
 			if len(argv) > 0 && a.json {
@@ -122,63 +117,11 @@ func (a *app) printWrappedList(heading string, entries []string) {
 }
 
 func (a *app) runInSandbox(ctx context.Context, argv []string) error {
-	request, paths, err := a.checkRequest()
+	c, err := a.connectTrusted(ctx)
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	repo, err := workspace.Open(ctx, paths.Repo)
-	if err != nil {
-		return err
-	}
-	start, err := repo.Start(ctx, "", true)
-	if err := errors.Join(err, os.MkdirAll(paths.State, 0o700)); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp(paths.State, "sandbox")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = workspace.RemoveFolder(dir) }()
-	pool, err := workspace.OpenPool(repo, dir)
-	if err != nil {
-		return err
-	}
-	slot, err := pool.Acquire(workspace.ForCheck, "muster sandbox")
-	if err == nil {
-		err = slot.Sync(ctx, start.Commit, start.Commit, "")
-	}
-	if err != nil {
-		return err
-	}
-	box := sandbox.New(sandbox.Workspace{
-		Dir: slot.Dir, Tmp: slot.Tmp, State: slot.SandboxState, Checkout: paths.Repo, Borrowed: pool.Borrowed(),
-		Private: []string{repo.CommonDir(), paths.Home, config.Dir(request.Env)},
-	})
-	defer box.Release()
-	request.Env = append(request.Env, "TMPDIR="+slot.Tmp)
-	policy, err := box.Policy(request)
-	if err != nil {
-		return err
-	}
-	process, err := policy.Start(proc.Spec{Argv: argv, Interactive: true})
-	if err != nil {
-		return err
-	}
-	defer process.Stop()
-	exit, err := process.Await(ctx)
-	switch {
-	case err != nil:
-		return exitInterrupted
-	case exit.Success():
-		return nil
-	}
-	for _, refusal := range process.Refused(strings.Join(argv, " ")).Lines() {
-		a.note("muster: the sandbox refused %s", line(refusal))
-	}
-	if exit.Signal != 0 {
-		return exitCode(128 + int(exit.Signal))
-	}
-	return exitCode(exit.Code)
+	session := trySession{client: c, notices: a.stderr}
+	_, err = session.run(ctx, api.TryCheckout.Each(ctx, c, api.None{}), argv)
+	return err
 }

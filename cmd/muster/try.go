@@ -81,11 +81,8 @@ func (a *app) try(ctx context.Context, c *api.Client, run core.Status, o tryOpti
 		return err
 	}
 	session := trySession{client: c, notices: a.stderr}
-	code, edits, err := session.run(ctx, api.TaskRequest{Run: trace, Task: core.TaskID(o.task)}, o.command)
+	edits, err := session.run(ctx, api.Try.Each(ctx, c, api.TaskRequest{Run: trace, Task: core.TaskID(o.task)}), o.command)
 	a.printTryEdits(run.Trace.Short(), edits)
-	if err == nil && code != exitOK {
-		return code
-	}
 	return err
 }
 
@@ -99,7 +96,10 @@ func (a *app) printTryEdits(run string, edits api.TryEdits) {
 	}
 	lines := []string{"Edited in the workspace: " + text.Line(joined(paths), 200)}
 	if edits.SavedAs != "" {
-		lines = append(lines, fmt.Sprintf("That workspace was temporary, so the edits are saved as commit %.12s.", edits.SavedAs))
+		lines = append(
+			lines,
+			fmt.Sprintf("That workspace was temporary, so the edits are saved as commit %.12s.", edits.SavedAs),
+		)
 	} else {
 		lines = append(lines,
 			"  "+a.command("try", run, "--commit", "MESSAGE")+"  # check the edits, and commit them on the run's branch",

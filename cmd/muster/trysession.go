@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -28,23 +29,31 @@ type trySession struct {
 	sandbox   *sandbox.Sandbox
 }
 
-func (s *trySession) run(ctx context.Context, req api.TaskRequest, argv []string) (exitCode, api.TryEdits, error) {
+// run takes the workspace from a stream of the daemon's. If the command fails, the error is its exit code.
+func (s *trySession) run(
+	ctx context.Context,
+	stream iter.Seq2[api.TryWorkspace, error],
+	argv []string,
+) (api.TryEdits, error) {
 	if isTerminal(s.notices) {
 		fmt.Fprintln(s.notices, "Preparing the workspace.")
 	}
 	// The workspace is this process's for as long as the stream is open, so everything happens inside the loop.
-	for workspace, err := range api.Try.Each(ctx, s.client, req) {
+	for workspace, err := range stream {
 		if err != nil {
-			return exitFailed, api.TryEdits{}, err
+			return api.TryEdits{}, err
 		}
 		s.workspace, s.sandbox = workspace, sandbox.New(workspace.Workspace)
 		s.sandbox.SetInstalled(workspace.Installed)
 		code, err := s.runAll(ctx, argv)
 		s.sandbox.Release()
 		edits, endErr := api.TryEnd.Do(ctx, s.client, api.TryRequest{ID: workspace.ID})
-		return code, edits, errors.Join(err, endErr)
+		if err := errors.Join(err, endErr); err != nil || code == exitOK {
+			return edits, err
+		}
+		return edits, code
 	}
-	return exitFailed, api.TryEdits{}, api.ErrGone
+	return api.TryEdits{}, api.ErrGone
 }
 
 func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error) {
@@ -68,19 +77,29 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 	if info, err := os.Stat(filepath.Join(s.workspace.Workspace.Dir, s.client.Folder)); err == nil && info.IsDir() {
 		spec.Dir = s.client.Folder
 	}
-	p, err := s.start(sandbox.Try, spec)
+	p, err := s.start(s.workspace.Request.Kind, spec)
 	if err != nil {
 		return exitFailed, err
 	}
 	defer p.Stop()
 	exit, interrupted := p.Await(running)
-	switch {
-	case interrupted != nil:
+	if interrupted != nil {
 		return exitInterrupted, nil
-	case exit.Signal != 0:
+	}
+	if !exit.Success() {
+		s.printRefusals(p, strings.Join(argv, " "))
+	}
+	if exit.Signal != 0 {
 		return exitCode(128 + int(exit.Signal)), nil
 	}
 	return exitCode(exit.Code), nil
+}
+
+// printRefusals says what the sandbox refused a process that failed. The text is its command and any of its output.
+func (s *trySession) printRefusals(p *sandbox.Process, commandText string) {
+	for _, refusal := range p.Refused(commandText).Lines() {
+		fmt.Fprintln(s.notices, "muster: the sandbox refused", line(refusal))
+	}
 }
 
 // runScript runs setup or teardown, and shows its output if it fails. The result stops what the script left running.
@@ -97,6 +116,7 @@ func (s *trySession) runScript(ctx context.Context, kind sandbox.Kind, name, scr
 	}
 	if exit, _ := p.Await(ctx); !exit.Success() {
 		fmt.Fprintf(s.notices, "%s\nThe %s command ended with %s.\n", text.Screen([]byte(output.String())), name, exit)
+		s.printRefusals(p, script+"\n"+output.String())
 	}
 	return p.Stop
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/worker"
 )
@@ -16,6 +17,7 @@ type tryHandlers struct{ *daemon }
 
 func (h tryHandlers) register(mux *http.ServeMux) {
 	api.Try.Serve(mux, h.try)
+	api.TryCheckout.Serve(mux, h.tryCheckout)
 	api.TrySetUp.Serve(mux, h.setUp)
 	api.TryEnd.Serve(mux, h.end)
 	api.OpenResult.Serve(mux, h.open)
@@ -35,7 +37,7 @@ func (h tryHandlers) result(
 	if err != nil {
 		return worker.Result{}, err
 	}
-	result := worker.Result{Env: caller.Env, At: status.Tip, OfTask: task != ""}
+	result := worker.Result{Env: caller.Env, At: status.Tip}
 	return result, h.engine.View(status.Trace, func(r *core.Run) error {
 		result.Effect = core.EmptyEffect(r)
 		if task == "" {
@@ -49,7 +51,7 @@ func (h tryHandlers) result(
 		if span == nil {
 			return core.Invalidf("task %s has no work to try yet", task)
 		}
-		result.At = span.To
+		result.At, result.Of = span.To, worker.OfTask
 		return nil
 	})
 }
@@ -64,6 +66,32 @@ func (h tryHandlers) try(
 	if err != nil {
 		return err
 	}
+	return h.serve(ctx, result, send)
+}
+
+func (h tryHandlers) tryCheckout(
+	ctx context.Context,
+	caller api.Caller,
+	_ api.None,
+	send func(api.TryWorkspace) error,
+) error {
+	source := h.source(caller, core.Options{})
+	cfg, err := config.Load(source)
+	if err != nil {
+		return err
+	}
+	start, err := h.repo.Start(ctx, "", true)
+	if err != nil {
+		return err
+	}
+	environment := cfg.Settings.Environment()
+	environment.WorkspaceSettings, environment.Config = cfg.Settings.Workspace, source.Options.Config
+	effect := core.Effect{Environment: environment}
+	return h.serve(ctx, worker.Result{Effect: effect, Env: caller.Env, At: start.Commit, Of: worker.OfCheckout}, send)
+}
+
+// serve sends the client a workspace, and keeps it for the client until the request ends.
+func (h tryHandlers) serve(ctx context.Context, result worker.Result, send func(api.TryWorkspace) error) error {
 	try, err := h.results.StartTry(ctx, result)
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, erro
 			}
 		}
 		c.sandbox().Refresh()
-		result, err := c.run(ctx, check)
+		result, err := c.runUndisturbed(ctx, check)
 		if err == nil {
 			result.Edits, err = c.slot.Undo(ctx)
 		}

@@ -23,8 +23,8 @@ import (
 // installs is what a worker knows about the installs of its workspaces.
 type installs struct {
 	mu      sync.Mutex
-	running map[string]chan struct{} // by key; a channel is closed when that install has ended
-	mounted map[int]mountedInstall   // by slot
+	running map[string]chan struct{}  // by key; a channel is closed when that install has ended
+	mounted map[string]mountedInstall // by the slot's ID
 }
 
 // mountedInstall is the stored install that a workspace's sandbox shows to its processes.
@@ -219,10 +219,10 @@ func (i *installs) lock(ctx context.Context, key string, rec *recorder) (unlock 
 func (ws *activeWorkspace) mountInstalled(step workspace.StepResult, stopAgent func()) {
 	wanted, all := mountedBy(step), &ws.w.installs
 	all.mu.Lock()
-	current, known := all.mounted[ws.slot.Number]
+	current, known := all.mounted[ws.slot.ID]
 	change := !known || (current != wanted && stopAgent != nil)
 	if change {
-		all.mounted[ws.slot.Number] = wanted
+		all.mounted[ws.slot.ID] = wanted
 	}
 	all.mu.Unlock()
 	if !change || (!known && wanted == mountedInstall{}) {

@@ -59,6 +59,11 @@ func TestInstallRunsOnceForEachStateOfTheManifests(t *testing.T) {
 		r.repo.Commit("echo 2 > package.json")
 		r.passes("grep -x v2 deps/lib")
 		r.wantInstalls(2)
+
+		_, _, err := r.worker.Pool.RemoveFree()
+		must(t, err)
+		r.passes("true") // The slots' numbers and folders are used again.
+		r.wantInstalls(3)
 		r.site.Install = ""
 		r.passes("test ! -e deps")
 	})

@@ -31,8 +31,18 @@ type Result struct {
 	Effect core.Effect // carries the run's environment
 	Env    []string    // the user's environment
 	At     core.Commit
-	OfTask bool // At is the work of one task, and not the run's tip
+	Of     ResultOf
 }
+
+// ResultOf says what a [Result] is the result of.
+type ResultOf int
+
+// The things that a user can try.
+const (
+	OfRun      ResultOf = iota
+	OfTask              // one task's work
+	OfCheckout          // the user's own files, with the sandbox of a check; edits are not kept
+)
 
 // ResultOwner is the owner of the workspace that holds the user's edits to a run's result.
 func ResultOwner(trace core.TraceID) string { return string(trace) + " result" }

@@ -9,8 +9,8 @@ import (
 // sandboxSet holds the sandbox of each workspace. A sandbox outlasts one use of its workspace, because what setup
 // left running does.
 type sandboxSet struct {
-	mu    sync.Mutex
-	byDir map[string]*sandbox.Sandbox
+	mu   sync.Mutex
+	byID map[string]*sandbox.Sandbox
 }
 
 // sandbox returns the workspace's sandbox.
@@ -18,13 +18,13 @@ func (ws *activeWorkspace) sandbox() *sandbox.Sandbox {
 	set := &ws.w.sandboxes
 	set.mu.Lock()
 	defer set.mu.Unlock()
-	if set.byDir == nil {
-		set.byDir = map[string]*sandbox.Sandbox{}
+	if set.byID == nil {
+		set.byID = map[string]*sandbox.Sandbox{}
 	}
-	if set.byDir[ws.slot.Dir] == nil {
-		set.byDir[ws.slot.Dir] = sandbox.New(ws.sandboxWorkspace())
+	if set.byID[ws.slot.ID] == nil {
+		set.byID[ws.slot.ID] = sandbox.New(ws.sandboxWorkspace())
 	}
-	return set.byDir[ws.slot.Dir]
+	return set.byID[ws.slot.ID]
 }
 
 // sandboxRequest describes a process that is to run in the workspace, with the settings of its run.

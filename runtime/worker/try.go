@@ -25,6 +25,7 @@ type activeTry struct {
 	owner     string
 	ws        *activeWorkspace
 	settingUp bool
+	throwAway bool // the edits are not wanted
 	// editorOpen says that the user may have the workspace open in an editor, so it stays even without edits.
 	editorOpen bool
 }
@@ -64,6 +65,9 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 		Installed: r.w.installedFolders(mountedBy(ws.slot.Result(workspace.InstallStep))),
 		Request:   ws.sandboxRequest(sandbox.Try),
 	}
+	if result.Of == OfCheckout {
+		started.Request.Kind = sandbox.Check
+	}
 	if failed(results) {
 		started.InstallFailure = results[0].Describe()
 	}
@@ -75,8 +79,8 @@ func (r *Results) addTry(result Result) (id string, try *activeTry) {
 	try = &activeTry{owner: ResultOwner(trace), editorOpen: r.exists(trace)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if result.OfTask || r.tryOf(try.owner) != nil {
-		try = &activeTry{owner: string(trace) + " " + id}
+	if result.Of != OfRun || r.tryOf(try.owner) != nil {
+		try = &activeTry{owner: string(trace) + " " + id, throwAway: result.Of == OfCheckout}
 	}
 	r.tries[id] = try
 	return id, try
@@ -164,6 +168,9 @@ func (r *Results) takeTry(id string) *activeTry {
 func (r *Results) end(ctx context.Context, try *activeTry) (edits []core.Change, saved core.Commit, err error) {
 	ws := try.ws
 	defer ws.release()
+	if try.throwAway {
+		return nil, "", nil
+	}
 	edits, err = editsIn(ctx, ws)
 	if err != nil {
 		return nil, "", err

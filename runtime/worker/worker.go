@@ -81,7 +81,7 @@ func New(c Config) *Worker {
 		closing:    closing,
 		close:      cancel,
 		released:   make(chan struct{}),
-		installs:   installs{running: map[string]chan struct{}{}, mounted: map[int]mountedInstall{}},
+		installs:   installs{running: map[string]chan struct{}{}, mounted: map[string]mountedInstall{}},
 		ports:      portLock{held: make(chan struct{}, 1), file: c.PortLock},
 		Config:     c,
 		fills:      fillScheduler{early: make(chan struct{}, 1)},

@@ -91,3 +91,9 @@ func (r *Repo) log(ctx context.Context, args ...string) ([]logEntry, error) {
 	}
 	return log, nil
 }
+
+// HasWord reports whether a text file of a commit holds a word. In a partial clone it says true without looking,
+// because looking would download every file.
+func (r *Repo) HasWord(ctx context.Context, commit core.Commit, word string) bool {
+	return r.Partial() || !answeredNo(r.git.run(ctx, "grep", "-q", "-I", "-F", "-w", "-e", word, string(commit), "--"))
+}

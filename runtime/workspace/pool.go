@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -128,6 +129,7 @@ func (p *Pool) assign(folder *slotFolder, owner string) (*Slot, error) {
 	}
 	return &Slot{
 		Number:       folder.number,
+		ID:           folder.id,
 		Dir:          folder.file(workFolder),
 		Tmp:          folder.file(tmpFolder),
 		Scratch:      folder.file(scratchFolder),
@@ -160,7 +162,7 @@ func (p *Pool) create(kind Kind) (*slotFolder, error) {
 }
 
 func (p *Pool) newFolder(number int) *slotFolder {
-	return &slotFolder{number: number, dir: filepath.Join(p.dir, strconv.Itoa(number))}
+	return &slotFolder{id: rand.Text(), number: number, dir: filepath.Join(p.dir, strconv.Itoa(number))}
 }
 
 // SlotInfo describes a slot.

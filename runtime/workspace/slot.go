@@ -34,6 +34,8 @@ var ErrReleased = errors.New("the workspace was released")
 type Slot struct {
 	// Number is MUSTER_SLOT. It is small, starts at 1, and is unique in the pool.
 	Number int
+	// ID tells the slot from a removed one that had the same number and folder. It lasts as long as the process.
+	ID string
 	// Dir is the checkout.
 	Dir string
 	// Tmp holds the temporary files of the slot's processes.
@@ -59,6 +61,7 @@ type ownership struct {
 
 // slotFolder is a slot's folder, whoever owns it.
 type slotFolder struct {
+	id     string
 	number int
 	dir    string
 	busy   sync.Mutex // is held while the files are worked on, and is taken before the pool's lock

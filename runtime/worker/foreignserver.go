@@ -1,0 +1,91 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/wait"
+	"github.com/muster/muster/runtime/sandbox"
+)
+
+// Where workspaces share a network, checks take turns. But an agent, or the user in their checkout, may be running a
+// server on the port that a check uses. The check would then be answered by other code than the code it judges.
+const (
+	foreignServerTries = 3
+	foreignServerPoll  = 200 * time.Millisecond
+)
+
+// foreignServerWait is how long a check waits, before each further try, for such a server to end.
+var foreignServerWait = 30 * time.Second
+
+// A server is a process that listens on a TCP port.
+type server struct {
+	port, pid int
+	dir       string // its working directory
+}
+
+// runUndisturbed runs a check. A result does not count if another tree's server may have answered the check.
+// The check then runs again, and if that keeps happening, the error names the server.
+func (c *checkWorkspace) runUndisturbed(ctx context.Context, check command) (core.CheckResult, error) {
+	if support, err := sandbox.Probe(c.currentRequest().Environment.Unconfined); err != nil || support.Network {
+		return c.run(ctx, check)
+	}
+	for try := 1; ; try++ {
+		before := readSockets()
+		servers := before.servers(c.isOtherTree)
+		result, err := c.run(ctx, check)
+		after := readSockets()
+		servers = append(servers, after.servers(c.isOtherTree)...)
+		i := slices.IndexFunc(servers, func(s server) bool {
+			return after.connectedSince(before, s.port) && c.namesPort(ctx, check.line, s.port)
+		})
+		if err != nil || i < 0 {
+			return result, err
+		}
+		found := fmt.Sprintf("process %d in %s listens on port %d, and may have answered `%s`",
+			servers[i].pid, servers[i].dir, servers[i].port, check.line)
+		if try == foreignServerTries {
+			return result, fmt.Errorf("%s. Stop that process, or have the check use another port", found)
+		}
+		c.rec.notice("The check will run again, because " + found + ".")
+		if _, err := c.slot.Undo(ctx); err != nil {
+			return result, err
+		}
+		c.awaitServerEnd(ctx, servers[i])
+	}
+}
+
+func (c *checkWorkspace) awaitServerEnd(ctx context.Context, s server) {
+	ctx, cancel := context.WithTimeout(ctx, foreignServerWait)
+	defer cancel()
+	for slices.Contains(readSockets().servers(c.isOtherTree), s) {
+		if wait.For(ctx, foreignServerPoll) != nil {
+			return
+		}
+	}
+}
+
+// isOtherTree reports whether a folder is in the user's checkout or in another workspace's.
+func (c *checkWorkspace) isOtherTree(dir string) bool {
+	trees := []string{c.w.Repo.Root()}
+	for _, slot := range c.w.Pool.List() {
+		trees = append(trees, slot.Dir)
+	}
+	return slices.ContainsFunc(trees, func(tree string) bool {
+		return tree != "" && tree != c.slot.Dir && strings.HasPrefix(dir+"/", filepath.Clean(tree)+"/")
+	})
+}
+
+// namesPort reports whether a port's number is in a check's command or in the checked files. A port that the system
+// chose, such as that of an agent's own tests, is in neither.
+func (c *checkWorkspace) namesPort(ctx context.Context, line string, port int) bool {
+	number := strconv.Itoa(port)
+	return regexp.MustCompile(`\b`+number+`\b`).MatchString(line) || c.w.Repo.HasWord(ctx, c.spec.Files, number)
+}
