@@ -83,6 +83,7 @@ func (m *Model) converse(w http.ResponseWriter, r *http.Request, api dialect) {
 		return
 	}
 	req := api.parse(r.URL.Path, gjson.ParseBytes(body))
+	req.Body = string(body)
 	reply := answer(m.Rules, req)
 	m.mu.Lock()
 	m.exchanges = append(m.exchanges, Exchange{req, reply})

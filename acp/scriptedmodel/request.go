@@ -13,6 +13,8 @@ type Request struct {
 	Temperature *float64
 	Messages    []Message
 	Tools       []Tool
+	// Body is the request as it was sent.
+	Body string
 
 	stream bool
 	system string

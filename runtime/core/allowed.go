@@ -22,8 +22,8 @@ func CanRetry(r *Run, t *Task) error {
 	if t.TakenOver {
 		return fmt.Errorf("task %s is taken over: hand it back first", t.ID)
 	}
-	if a := ChatAgent(r); a != nil && a.Task == t.ID {
-		return fmt.Errorf("task %s is a conversation: send a message, or go back to an earlier turn", t.ID)
+	if ChatAgent(r) != nil {
+		return fmt.Errorf("run %s is a conversation: send a message, or go back to an earlier turn", r.Trace.Short())
 	}
 	if r.Final != nil {
 		return errFinalReview

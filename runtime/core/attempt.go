@@ -176,7 +176,7 @@ func (f AttemptSubmitted) apply(r *Run, e Event) {
 		executor.Closed, executor.Due, executor.Report = true, "", f.Report
 		executor.Resume()
 	}
-	if r.Chat != nil && r.Chat.Task == t.ID && r.Chat.Phase != HandedOver {
+	if r.Chat != nil && r.Chat.Task == t.ID && r.Chat.Phase == Reporting {
 		r.Chat.Phase = Submitted
 	}
 	r.setAttemptStage(t, TaskChecking)

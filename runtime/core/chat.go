@@ -21,6 +21,8 @@ const (
 	Submitted ChatPhase = "submitted"
 	// HandedOver means that the planner has taken over.
 	HandedOver ChatPhase = "handed_over"
+	// Abandoned means that the conversation's task was skipped or cancelled before its work was submitted.
+	Abandoned ChatPhase = "abandoned"
 )
 
 // Chat is a conversation between a person and one agent. The agent works on one task, whose attempt stays open until
@@ -85,7 +87,7 @@ func chatPhaseOf(r *Run, a *Agent) ChatPhase {
 // isPersonsTurn reports whether the run is a conversation in which nothing happens until the person says something.
 func isPersonsTurn(r *Run) bool {
 	a := ChatAgent(r)
-	return a != nil && a.Ready() && !a.needsPrompt() && len(r.Inbox) == 0
+	return a != nil && r.hasNothingToDo(a) && len(r.Inbox) == 0 && len(r.live) == 1
 }
 
 // History returns the turns that lead to the current one, oldest first.
@@ -180,15 +182,15 @@ func (f ChatMessageSent) apply(r *Run, e Event) {
 	// each message.
 	a := r.Agent(e.Agent)
 	r.Task(a.Task).Turns, a.AssignmentTime, a.Restarts = 0, 0, 0
-	a.Closed, a.Report = false, nil
 }
 
-// ChatInterrupted records that the turn in progress is to stop, and that its prompt is not to be sent again.
+// ChatInterrupted records that the turn in progress is to stop, and that its prompt is not to be sent again. The agent
+// then counts as having closed without a report.
 type ChatInterrupted struct{}
 
 func (ChatInterrupted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
-	a.Closed, a.Due = true, ""
+	a.Closed, a.Report, a.Due = true, nil, ""
 }
 
 // ChatRead records a [MarkRead].

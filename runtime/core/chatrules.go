@@ -96,6 +96,9 @@ func (c SwitchProvider) decide(d *rules) error {
 	if backend == a.Backend {
 		return nil
 	}
+	if summarizer := d.run.helperOf(a); summarizer != nil {
+		d.agents.end(summarizer) // The history that it was summarizing stays with the old provider.
+	}
 	d.onAgent(a, ChatMoved{Backend: backend})
 	d.agents.stop(a, AgentStopped{Why: "the person chose another provider or model"})
 	if a.Halted() && !d.run.Task(a.Task).TakenOver {

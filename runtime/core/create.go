@@ -52,6 +52,8 @@ func (p *planningRules) checkUnplannedTask(spec TaskSpec) error {
 	switch {
 	case p.run.Round != nil && !p.run.Settings.Workflow.Delegates:
 		return errors.New("no plan is approved yet: put the task in submit_plan")
+	case ChatAgent(p.run) != nil:
+		return errors.New("a conversation has only one task; `muster submit --to-planner` turns it into several")
 	case p.run.Final != nil:
 		return errFinalReview
 	}

@@ -73,8 +73,8 @@ func (r *Run) Fork(options Options, settings Settings) RunStarted {
 	}
 }
 
-// forkChat returns a fork's copy of a conversation, or nil if the fork needs none. If the conversation's work is not
-// merged or handed over, the fork continues the talking from the current turn.
+// forkChat returns a fork's copy of a conversation, or nil if the fork needs none. If the conversation's task is all
+// that is left to do, the fork continues the talking from the current turn.
 func forkChat(r *Run) *Chat {
 	if r.Chat == nil {
 		return nil
@@ -84,7 +84,8 @@ func forkChat(r *Run) *Chat {
 	if chat.Phase == HandedOver {
 		return &chat
 	}
-	if forkTask(r, t).Stage != TaskPending {
+	toDo := filter(r.Tasks, func(t *Task) bool { return forkTask(r, t).Stage == TaskPending })
+	if !slices.Equal(toDo, []*Task{t}) || r.Round != nil || t.Objective != chatObjective {
 		return nil
 	}
 	chat.Phase = Talking

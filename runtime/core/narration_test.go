@@ -39,6 +39,10 @@ func (s *scene) tell(e core.Event) {
 		s.print("%s starts from %s", e.Task, f.Base)
 	case core.TaskRebased:
 		s.print("%s is brought up to %s %v", e.Task, f.Base, f.Conflicts)
+	case core.AgentCreated:
+		if f.Continues != "" {
+			s.print("%s continues the session of %s", e.Agent, f.Continues)
+		}
 	case core.TurnCancelled:
 		s.print("cancel %s", e.Agent)
 	case core.ProviderWait:
@@ -60,7 +64,8 @@ func (s *scene) tell(e core.Event) {
 		core.FinalFailed,
 		core.PermissionDecided:
 		s.print("%s %s", cmp.Or(e.Task, "run"), e.Describe())
-	case core.MessageAcknowledged, core.MessageResent, core.BranchMoved, core.AgentCompacted:
+	case core.MessageAcknowledged, core.MessageResent, core.BranchMoved, core.AgentCompacted,
+		core.ChatRewound, core.ChatClosed:
 		s.print("%s", e.Describe())
 	}
 }
@@ -80,7 +85,7 @@ func (s *scene) tellPrompt(a *core.Agent, f core.TurnStarted) {
 		if m := mail.Message; m != nil {
 			mail.Text = fmt.Sprintf("%s %s from %s", m.ID, m.Type, m.From)
 		}
-		s.print("| %s", strings.Join(strings.Fields(mail.Text), " "))
+		s.print("| %s", strings.Join(strings.Fields(cmp.Or(mail.Text, mail.Said)), " "))
 	}
 }
 
@@ -100,6 +105,11 @@ func (s *scene) show(what, which string) {
 		}
 	case "item":
 		s.print("%s", s.run.Item(itemID(which)).Detail)
+		for _, exchange := range s.run.Item(itemID(which)).Discussion {
+			s.print("asked %s: %s -> %s", exchange.Agent, exchange.Question, exchange.Answer)
+		}
+	case "goal":
+		s.print("%s", s.run.Goal)
 	case "brief":
 		s.showBrief(s.run.Brief(s.run.Agent(core.AgentID(which))))
 	}

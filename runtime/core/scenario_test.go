@@ -34,9 +34,9 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	next JOB edits CMD | stamps CMD | drops COMMIT
 //	                                            a command that stamps makes its edit on the base too
 //	hold JOB, free JOB                          any other job but a timer succeeds at once
-//	recover, revise TEXT, fork {settings}, fork after EVENT
+//	recover, revise TEXT, reopen {text, task, chat}, fork {settings}, fork after EVENT
 //	pr ...                                      see playPull
-//	show status | evidence | inbox | item N | brief AGENT
+//	show status | goal | evidence | inbox | item N | brief AGENT
 func TestScenarios(t *testing.T) {
 	names, _ := filepath.Glob("testdata/*.txt")
 	for _, name := range names {
@@ -127,6 +127,8 @@ func (s *scene) play(line string) {
 		s.do("person", core.Revise{Text: rest, Head: s.commit()})
 	case "pr":
 		s.playPull(object, args)
+	case "reopen":
+		s.do("person", parse(s, rest, core.Revise{Head: s.run.Tip}))
 	case "fork":
 		s.fork(rest)
 	case "show":

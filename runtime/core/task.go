@@ -231,6 +231,9 @@ func (f TaskEnded) apply(r *Run, e Event) {
 	if a := t.Attempt(); a != nil && a.Stage.active() {
 		a.Stage = f.Status
 	}
+	if chat := r.Chat; chat != nil && chat.Task == t.ID && (chat.Phase == Talking || chat.Phase == Reporting) {
+		chat.Phase = Abandoned
+	}
 	r.setStage(t, f.Status)
 }
 

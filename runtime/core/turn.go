@@ -43,6 +43,9 @@ func (f TurnStarted) apply(r *Run, e Event) {
 	if a.Due != "" {
 		a.Closed = false
 	}
+	if a == ChatAgent(r) {
+		a.Closed, a.Report = false, nil // A report or an interruption concerns only the turn in which it came.
+	}
 	a.StartTurn(f.Turn, f.Reason, e.Time)
 	a.Mail.StartTurn(f.Leave)
 	r.Messages.MarkDelivered(&a.Mail)

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,7 +26,12 @@ func (s *sim) takeTurn(c *call) {
 		s.endTurn(c, core.Finished)
 	case !c.begun:
 		c.begun = true
-		_ = s.as(a, core.AgentStarted{Launch: c.Process.Launch, Session: c.Process.Key, Dir: c.Process.Workspace.Owner})
+		_ = s.as(a, core.AgentStarted{
+			Launch:  c.Process.Launch,
+			Session: cmp.Or(c.Process.Load, c.Process.Key),
+			Dir:     c.Process.Workspace.Owner,
+			Steers:  c.Process.Backend.Provider == "one",
+		})
 		if c.Prompt.ReportActivity && !s.slips(deafness, 1) {
 			_ = s.as(a, core.AgentActive{})
 		}
@@ -70,7 +76,9 @@ func (s *sim) endTurn(c *call, outcome core.Outcome) {
 func (s *sim) fulfil(c *call, a *core.Agent) {
 	report := core.Report{Summary: "done", Success: !s.chance(s.trouble / 3)}
 	switch brief := c.Prompt.Brief; {
-	case brief.Closed && !s.chance(s.trouble):
+	case brief.Closed && !s.chance(s.trouble), brief.About != nil && !s.chance(s.trouble):
+	case brief.Talking && !s.chance(s.trouble):
+		s.edit(c.Process.Workspace, s.run.Task(a.Task))
 	case a.Role.Writes():
 		s.edit(c.Process.Workspace, s.run.Task(a.Task))
 		if brief.Tests != nil && s.chance(s.trouble) {

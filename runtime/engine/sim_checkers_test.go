@@ -59,6 +59,8 @@ func (s *sim) checkNoPanic(err error) {
 
 // checkEvent judges an event against the run as it stood just before.
 func (s *sim) checkEvent(e core.Event) {
+	s.checkBudget(e)
+	s.checkChatEvent(e)
 	t := s.run.Task(e.Task)
 	switch f := e.Data.(type) {
 	case core.ItemOpened:
@@ -77,7 +79,9 @@ func (s *sim) checkEvent(e core.Event) {
 		s.require(count(s.run.Inbox, isBreakdown) == 0, "machine", "%s starts on a machine that is halted", t.ID)
 	case core.TurnStarted:
 		s.checkMaySpend()
-		s.checkProviderServes(s.run.Agent(e.Agent))
+		if f.About == "" {
+			s.checkProviderServes(s.run.Agent(e.Agent))
+		}
 		working := count(s.run.LiveAgents(), func(a *core.Agent) bool { return a.Task != "" && a.Working() })
 		s.require(t == nil || working < s.run.Settings.Limits.Parallel, "parallel", "a turn starts beside %d others", working)
 	case core.JobStarted:
@@ -182,10 +186,16 @@ func (s *sim) checkDone() {
 		s.require(t.Stage.Ended(), "ends", "the run is done and %s is %s", t.ID, t.Stage)
 		if t.Stage == core.TaskDone {
 			s.checkPassed(t.ID, tip, slices.Concat(t.Verification, s.run.Checks))
-			spared := len(w.Guards) == 0 || (w.TrustsLoneTask && len(s.run.Tasks) == 1)
+			spared := len(w.Guards) == 0 || (w.TrustsLoneTask && count(s.run.Tasks, s.isOwnJob) <= 1)
 			s.require(spared || s.approved[approval{"", tip, "guardian"}], "reviewed", "the guardian never approved %s", tip)
 		}
 	}
+}
+
+// isOwnJob reports whether a task is neither a revision of another nor a conversation that went to the planner.
+func (s *sim) isOwnJob(t *core.Task) bool {
+	chat := s.run.Chat
+	return t.Revises == "" && (chat == nil || chat.Phase != core.HandedOver || chat.Task != t.ID || t.Stage == core.TaskDone)
 }
 
 // checkAllowed: a check that an agent made up runs only with leave.
@@ -205,11 +215,6 @@ func (s *sim) checkKept(w *checkout) {
 
 func (s *sim) checkMaySpend() {
 	s.require(s.run.Paused == "", "pause", "something starts in a paused run")
-	s.require(
-		count(s.run.Inbox, func(item *core.Item) bool { return item.Kind == core.BudgetItem }) == 0,
-		"pause",
-		"something starts over budget",
-	)
 }
 
 func isBreakdown(item *core.Item) bool { return item.Cause == core.HaltMachine }
@@ -233,7 +238,9 @@ func (s *sim) checkStart(t *core.Task, base core.Commit) {
 func (s *sim) checkState() {
 	r := s.run
 	s.checkNobodyForgotten()
-	moving := count(s.able(), func(c *call) bool { return c.Prompt != nil || !c.cancelled() }) > 0
+	moving := count(s.able(), func(c *call) bool {
+		return c.Prompt != nil || (c.Job != nil && !c.cancelled())
+	}) > 0
 	switch {
 	case r.State.Ended():
 		s.require(len(r.Inbox) == 0, "inbox", "an ended run still asks")
@@ -244,6 +251,8 @@ func (s *sim) checkState() {
 			"pause",
 			"a paused run goes on",
 		)
+	case r.State == core.Waiting:
+		s.checkWaiting()
 	case r.State == core.Blocked:
 		taken := count(r.Tasks, func(t *core.Task) bool { return t.TakenOver })
 		s.require(len(r.Inbox)+taken > 0, "stuck", "the run is blocked on nothing that a person can see")

@@ -17,6 +17,11 @@ func (s *sim) oblige() {
 	switch {
 	case s.run.Paused != "" && (len(s.run.Inbox) == 0 || s.chance(0.7)):
 		_ = s.command(core.Resume{})
+	case s.run.State == core.Waiting:
+		s.converse()
+	case len(s.run.Inbox) > 0 && s.trouble > 0 && s.chance(0.1):
+		s.asked = true
+		_ = s.command(core.AskAgent{Item: pick(s.world, s.run.Inbox...).ID, Text: "why?"})
 	case len(s.run.Inbox) > 0 && (taken < 0 || s.chance(0.7)):
 		s.answer(pick(s.world, s.run.Inbox...))
 	case taken >= 0:
@@ -92,5 +97,11 @@ func (s *sim) revise() bool {
 	if s.chance(0.3) {
 		s.commitByHand()
 	}
-	return s.command(core.Revise{Text: "and this", Head: s.git.point(s.git.branch)}) == nil
+	revise := core.Revise{Text: "and this", Head: s.git.point(s.git.branch)}
+	if s.run.Chat != nil && s.chance(0.6) {
+		revise.Chat = true
+	} else if s.chance(0.4) {
+		revise.Task = s.anyTask()
+	}
+	return s.command(revise) == nil
 }

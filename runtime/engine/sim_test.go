@@ -38,7 +38,8 @@ func TestSimulation(t *testing.T) {
 		watchdog.Stop()
 	}
 	for want := range strings.FieldsSeq(`rejected gave_up silent crashed turns bad_plans provider machine job final
-		approve revise abort reply allow always deny retry edit accept replan skip waive fix raise`) {
+		approve revise abort reply allow always deny retry edit accept replan skip waive fix raise
+		reporting handed_over rewound continued steered`) {
 		if *seeds >= 300 && !t.Failed() && answered[want] == 0 {
 			t.Errorf("no seed reached %q: %v", want, answered)
 		}
@@ -70,6 +71,10 @@ type sim struct {
 	log      []core.Event
 	results  []core.Input // delivered already
 	ledger
+	chatLedger
+	account account
+	// asked says that the person has asked an item's agent a question.
+	asked bool
 }
 
 // A vice is a fault that one run has over and over, which takes it to the halts that chance alone would rarely reach.
@@ -115,6 +120,8 @@ func simulate(t *testing.T, seed uint64, answered map[string]int) {
 	}
 	if w.chance(0.25) {
 		start.Plan = new(w.plan(core.New(trace)))
+	} else if w.chance(0.3) {
+		start.Chat, start.Goal = true, pick(w, "", start.Goal, start.Goal)
 	}
 	log := w.play(start)
 	if !w.chance(0.25) {
@@ -123,6 +130,9 @@ func simulate(t *testing.T, seed uint64, answered map[string]int) {
 	past := core.New(trace)
 	for _, e := range log[:1+w.rng.IntN(len(log))] {
 		w.must(past.Apply(e))
+	}
+	if past.Goal == "" && past.Chat == nil {
+		return // The conversation has not been opened yet.
 	}
 	w.git.branch, w.git.workspaces = past.Tip.Commit, map[string]*checkout{}
 	w.play(core.Start{RunStarted: past.Fork(past.Options, past.Settings)})
@@ -193,6 +203,8 @@ func (s *sim) troubledStep() {
 		s.stop()
 	case s.chance(s.trouble/5) && len(s.results) > 0:
 		s.repeat(pick(s.world, s.results...))
+	case core.ChatAgent(s.run) != nil && s.chance(0.1):
+		s.interject()
 	case s.slips(meddling, 1) && s.chance(0.4):
 		s.meddle()
 	case s.chance(0.08) || !s.work():
@@ -239,7 +251,7 @@ func (s *sim) restart() {
 	s.boot()
 	s.must(s.engine.Recover(nil))
 	s.settle()
-	s.require(s.run.State.Ended() || s.run.State == core.Paused, "pause", "the run is %s after a restart", s.run.State)
+	s.require(s.run.State.Ended() || s.run.State == core.Paused || s.run.State == core.Waiting, "pause", "the run is %s after a restart", s.run.State)
 }
 
 // do gives the run a command, which it may refuse.

@@ -37,6 +37,8 @@ func (w *worker) Perform(ctx context.Context, _ []string, e core.Effect) core.Co
 	switch {
 	case e.Job != nil:
 		c.key = string(e.Job.ID)
+	case e.Steering != nil:
+		c.key = fmt.Sprint(e.Process.Agent, " steer ", e.Steering.Turn, e.Steering.Mail.Seq)
 	case e.Prompt != nil:
 		c.key = fmt.Sprint(e.Process.Agent, " ", e.Prompt.Turn)
 	default:
@@ -99,6 +101,8 @@ func (s *sim) work() bool {
 	}
 	if c := pick(s.world, able...); c.Job != nil {
 		s.doJob(c)
+	} else if c.Steering != nil {
+		s.steer(c)
 	} else {
 		s.takeTurn(c)
 	}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+const chatRules = `
+- {role: developer, contains: has submitted the work, steps: [{call: {tool: report_to_parent, args: {summary: Add the note., success: true}}}]}
+- {role: developer, contains: Say what you were told, steps: [{say: "${prompt}"}]}
+- {role: developer, contains: Write two, steps: [{write: {path: note.txt, text: two}}, {say: Wrote two.}]}
+- {role: developer, contains: Write one, steps: [{write: {path: note.txt, text: one}}, {say: Wrote one.}]}
+- {role: reviewer, steps: [{call: {tool: submit_review, args: {verdict: approve, summary: Fine.}}}]}
+`
+
+func TestAConversationOutlastsTheDaemonGoesBackAndIsMerged(t *testing.T) {
+	t.Parallel()
+	r := newHarness(t, "", chatRules)
+	if reply := r.run("muster", "chat", "Write one."); reply != "Wrote one." {
+		t.Errorf("the reply is %q", reply)
+	}
+	run := string(r.status().Trace)
+	r.run("muster", "daemon", "stop")
+	if s := r.status(); s.State != core.Waiting || s.Unread || s.Waiting != 0 {
+		t.Fatalf("after a restart: %+v", s)
+	}
+	var result chatResult
+	check(t, json.Unmarshal([]byte(r.run("muster", "chat", "--run", run, "--json", "Write two.")), &result))
+	if diff := r.run("muster", "diff"); result.Reply != "Wrote two.\n" || !strings.Contains(diff, "+two") {
+		t.Errorf("the reply is %q, and the diff:\n%s", result.Reply, diff)
+	}
+
+	told := r.run("muster", "chat", "--run", run, "--back", "1", "Say what you were told.")
+	if !strings.Contains(told, "Wrote one.") || strings.Contains(told, "two") {
+		t.Errorf("after going back, the agent was told:\n%s", told)
+	}
+	r.run("muster", "submit")
+	s := r.status()
+	note, subject := r.run("git", "show", s.Branch+":note.txt"), r.run("git", "log", "-1", "--format=%s", s.Branch)
+	if note != "one" || subject != "Add the note" || s.Goal != "Write one.\n\nSay what you were told." {
+		t.Errorf("the note is %q, the subject %q and the goal %q", note, subject, s.Goal)
+	}
+}
+
+func TestAQuestionAboutAPlanIsAnsweredAndAmendsNothing(t *testing.T) {
+	t.Parallel()
+	r := newHarness(t, "", "- {role: planner, contains: Their question, steps: [{say: It is small.}]}\n"+planning(task("a")))
+	if _, err := r.try("muster", "run", "Write a."); err == nil {
+		t.Fatal("the plan did not wait for approval")
+	}
+	item := r.status().Trace.Short() + "-1"
+	if answer := r.run("muster", "ask", item, "Why only one task?"); answer != "It is small." {
+		t.Errorf("the answer is %q", answer)
+	}
+	r.run("muster", "answer", item, "approve")
+	r.run("muster", "wait")
+	if others := r.run("muster", "transcript", "--task", "a"); strings.Contains(others, "Why only one") {
+		t.Errorf("the question reached the task's agents:\n%s", others)
+	}
+}
