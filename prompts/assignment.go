@@ -12,8 +12,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// assignment writes all that an agent needs for its work. Without extras it
-// points to the tools that give them.
+// assignment writes everything that an agent needs for its work. If x is nil, it names the tools that give the extras.
 func (p *page) assignment(b core.Brief, x *Extras) {
 	if b.Chat != nil && b.Chat.Phase == core.Reporting {
 		p.submittedChat(b, x)
@@ -57,7 +56,7 @@ func (p *page) decisions(b core.Brief) {
 }
 
 func describeDecision(d core.Decision) string {
-	return lines(hang("Task: ", string(d.Task)), hang("", text.Shorten(d.About, maxList)), hang("The person: ", d.Text))
+	return lines(labelled("Task: ", string(d.Task)), labelled("", text.Shorten(d.About, maxList)), labelled("The person: ", d.Text))
 }
 
 func (p *page) task(title string, b core.Brief) {
@@ -69,12 +68,12 @@ func (p *page) task(title string, b core.Brief) {
 	if objective == b.Goal {
 		objective = "The goal of the run."
 	}
-	p.quote("# "+title, lines(hang(string(t.ID)+": ", t.Title), objective))
+	p.quote("# "+title, lines(labelled(string(t.ID)+": ", t.Title), objective))
 	p.quote("Constraints:", t.Constraints)
 	p.quote("The coordinator adds:", b.Instructions)
 	var criteria []string
 	for i, criterion := range t.Criteria {
-		criteria = append(criteria, hang(fmt.Sprintf("%d. ", i+1), criterion))
+		criteria = append(criteria, labelled(fmt.Sprintf("%d. ", i+1), criterion))
 	}
 	p.quote("Acceptance criteria:", lines(criteria...))
 	p.list("Scope (a folder covers all below it):", t.Scope)
@@ -131,7 +130,7 @@ func (p *page) permissions(b core.Brief) {
 	p.list("Plainly read-only commands, those of the checks and those below need no permission. "+otherwise, b.Commands)
 }
 
-// others writes tasks in full while there is room, and then a line for each.
+// others describes tasks in full while there is room. Each of the remaining tasks gets one line.
 func (p *page) others(lead string, tasks []core.Handover) {
 	parts, rest := fit(tasks, maxHistory, describeHandover)
 	parts = append(parts, bounded(rest, maxList, "\n", headline))
@@ -143,12 +142,12 @@ func headline(h core.Handover) string {
 }
 
 func describeHandover(h core.Handover) string {
-	parts := []string{headline(h), hang("  Why: ", h.Why)}
+	parts := []string{headline(h), labelled("  Why: ", h.Why)}
 	for _, flag := range h.Flags {
 		parts = append(parts, "  Flag: "+string(flag))
 	}
 	if h.Status != core.TaskDone || h.Report == nil {
-		parts = append(parts, hang("  Objective: ", h.Objective), hang("  Scope: ", strings.Join(h.Scope, ", ")))
+		parts = append(parts, labelled("  Objective: ", h.Objective), labelled("  Scope: ", strings.Join(h.Scope, ", ")))
 		for _, id := range h.DependsOn {
 			parts = append(parts, "  Depends on: "+string(id))
 		}
@@ -156,7 +155,7 @@ func describeHandover(h core.Handover) string {
 	if h.Report != nil {
 		report := *h.Report
 		report.Artifacts = nil
-		parts = append(parts, hang("  Report: ", report.Describe()))
+		parts = append(parts, labelled("  Report: ", report.Describe()))
 	}
 	for _, a := range h.Artifacts {
 		parts = append(
@@ -171,7 +170,7 @@ func (p *page) memory(b core.Brief) {
 	p.quote("# Your earlier conversation, condensed", b.Summary)
 	var kept []string
 	for _, key := range slices.Sorted(maps.Keys(b.Memory)) {
-		kept = append(kept, hang("", key+": "+cmp.Or(b.Memory[key], "(empty)")))
+		kept = append(kept, labelled("", key+": "+cmp.Or(b.Memory[key], "(empty)")))
 	}
 	p.quote("# What you chose to remember", lines(kept...))
 }

@@ -63,7 +63,7 @@ func (p *page) chatMail(m core.Mail) {
 func (p *page) chatHistory(b core.Brief) {
 	turns := slices.DeleteFunc(slices.Clone(b.Chat.History), func(turn core.ChatTurn) bool { return turn.Command })
 	history := latest(turns, maxHistory, "turns", func(turn core.ChatTurn) string {
-		return lines(hang("The person: ", text.Shorten(turn.Said, maxReport)), hang("The reply ended: ", turn.Reply))
+		return lines(labelled("The person: ", text.Shorten(turn.Said, maxReport)), labelled("The reply ended: ", turn.Reply))
 	})
 	p.quote("# The conversation so far\nThe files in your checkout are as its last turn left them.", history)
 }

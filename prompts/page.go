@@ -8,16 +8,18 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// Bounds, in bytes, on the parts that grow with a run. What a person wrote as
-// the goal, and the task itself, are never cut.
+// These limit, in bytes, the parts of a prompt that grow with a run. The goal and the task itself are never cut.
 const (
-	maxList         = 8 << 10  // paths or commands
-	maxReport       = 16 << 10 // one report
-	maxHistory      = 64 << 10 // other tasks, decisions, events or findings
+	// maxList limits a list of paths or commands.
+	maxList = 8 << 10
+	// maxReport limits one report.
+	maxReport = 16 << 10
+	// maxHistory limits a list of other tasks, decisions, events or findings.
+	maxHistory      = 64 << 10
 	maxConversation = 416 << 10
 )
 
-// page is a prompt being written. Only muster's own words stand outside a fence.
+// page is a prompt that is being written. Text from anyone but muster goes inside a fence, except in a conversation.
 type page struct{ strings.Builder }
 
 func (p *page) say(paragraph string) {
@@ -31,8 +33,8 @@ func (p *page) section(title, lead string) {
 	p.say(lead)
 }
 
-// quote writes others' text under a lead, in a fence that the text cannot
-// close. Without text it writes nothing.
+// quote writes a heading, and then someone else's text in a fence that the text cannot close. If the text is empty, it
+// writes nothing.
 func (p *page) quote(lead, quoted string) {
 	quoted = strings.Trim(text.Clean(quoted), "\n")
 	if quoted == "" {
@@ -46,7 +48,7 @@ func (p *page) quote(lead, quoted string) {
 }
 
 func (p *page) list(lead string, items []string) {
-	p.quote(lead, bounded(items, maxList, "\n", func(item string) string { return hang("", item) }))
+	p.quote(lead, bounded(items, maxList, "\n", func(item string) string { return labelled("", item) }))
 }
 
 func longestRun(s string, c byte) (longest int) {
@@ -61,9 +63,9 @@ func longestRun(s string, c byte) (longest int) {
 	return longest
 }
 
-// hang labels a value and indents its later lines, so that none can pass for
-// another entry. It is empty for an empty value.
-func hang(label, value string) string {
+// labelled puts a label before a value, and indents the value's later lines so that none can look like another entry.
+// It returns "" for an empty value.
+func labelled(label, value string) string {
 	value = strings.TrimRight(text.Clean(value), "\n")
 	if value == "" {
 		return ""
@@ -71,7 +73,7 @@ func hang(label, value string) string {
 	return label + strings.ReplaceAll(value, "\n", "\n    ")
 }
 
-// lines joins those that are not empty.
+// lines joins the strings that are not empty, one to a line.
 func lines(all ...string) string {
 	var kept []string
 	for _, line := range all {
@@ -82,7 +84,7 @@ func lines(all ...string) string {
 	return strings.Join(kept, "\n")
 }
 
-// fit describes items until they fill a budget, and returns those that are left.
+// fit describes items until the descriptions fill a budget of bytes. It also returns the items that did not fit.
 func fit[T any](items []T, budget int, describe func(T) string) (parts []string, rest []T) {
 	for len(items) > 0 && budget > 0 {
 		part := describe(items[0])
@@ -112,5 +114,5 @@ func latest[T any](items []T, budget int, what string, describe func(T) string) 
 	return strings.Join(parts, "\n\n")
 }
 
-// text is the finished page.
-func (p *page) text() string { return defuse(strings.TrimRight(p.String(), "\n")) }
+// text returns the finished prompt, with its dangerous text escaped.
+func (p *page) text() string { return escape(strings.TrimRight(p.String(), "\n")) }

@@ -12,7 +12,8 @@ func (p *page) planning(b core.Brief) {
 	p.checkout(b)
 	p.section("The team", fmt.Sprintf("Up to %d tasks run at once.", b.Parallel))
 	p.list(
-		"Executors that a task's `agent` may name, which may run on different models. The first is the default; `exec_doc` is for documents alone:",
+		"Executors that a task's `agent` may name, which may run on different models. The first is the default; "+
+			"`exec_doc` is for documents alone:",
 		b.Pool,
 	)
 	if len(b.Checks)+len(b.Waived) == 0 {
@@ -39,8 +40,10 @@ func (p *page) planning(b core.Brief) {
 			"so leave nothing out of either. A question stops the run until someone returns.")
 	}
 	p.others(
-		"# The tasks so far\nThose that are done are merged, and those not ended will go on. Plan only what is still needed, "+
-			"under new ids; a new task may depend on these. Using the id of a task that is pending or was given up replaces it. "+
+		"# The tasks so far\nThose that are done are merged, and those not ended will go on. Plan only what is still "+
+			"needed, "+
+			"under new ids; a new task may depend on these. Using the id of a task that is pending or was given up "+
+			"replaces it. "+
 			"`list_tasks` has the details.",
 		b.Others,
 	)
@@ -53,18 +56,24 @@ func (p *page) planning(b core.Brief) {
 func purpose(cause core.RoundCause) string {
 	switch cause {
 	case core.ForRevision:
-		return "The person has seen the result and wants what follows. Plan just that, on the branch as it is now, which may hold their own commits."
+		return "The person has seen the result and wants what follows. Plan just that, on the branch as it is now, " +
+			"which may hold their own commits."
 	case core.ForChat:
-		return "The person began this job in a conversation with one agent, and it has grown. The goal is their messages, in order."
+		return "The person began this job in a conversation with one agent, and it has grown. The goal is their " +
+			"messages, in order."
 	case core.ForChanges:
-		return "The person sent your plan back, and none of it has started. Submit the whole of it again, changed as they ask."
+		return "The person sent your plan back, and none of it has started. Submit the whole of it again, changed as " +
+			"they ask."
 	case core.ForReplan:
-		return "A task was given up. Find another way, such as smaller steps or corrected scope or checks; do not repeat it unchanged. " +
+		return "A task was given up. Find another way, such as smaller steps or corrected scope or checks; do not " +
+			"repeat it unchanged. " +
 			"Tasks that depend on it are skipped, unless you reuse its id or submit them again with other dependencies."
 	case core.ForBaseline:
-		return "A command failed before any change, the person wants it fixed too, and it still fails. Give the task that fixes it that command to verify. " +
+		return "A command failed before any change, the person wants it fixed too, and it still fails. Give the task " +
+			"that fixes it that command to verify. " +
 			"Include any task of yours that is not listed above, since it has not been approved."
 	default:
-		return "The merged result was not accepted. Plan the fewest tasks that mend all that follows; another failure stops the run."
+		return "The merged result was not accepted. Plan the fewest tasks that mend all that follows; another failure " +
+			"stops the run."
 	}
 }

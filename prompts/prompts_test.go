@@ -288,7 +288,7 @@ func TestOnlyMentionsThatLeaveTheWorkspaceAreEscaped(t *testing.T) {
 		`x @"/a b" @"c d/../e"`:   `x \@"/a b" \@"c d/../e"`,
 		"。@/a。@/b":                `。\@/a。\@/b`,
 	} {
-		if got := defuse(text); got != want {
+		if got := escape(text); got != want {
 			t.Errorf("%q became %q, not %q", text, got, want)
 		}
 	}

@@ -64,14 +64,14 @@ func (p *page) proof(b core.Brief) {
 	}
 	p.quote("No test notices a small fault in these changed lines. Read them closely. That alone is no reason to reject:",
 		bounded(result.Faults.Untested, maxList, "\n", func(line core.UntestedLine) string {
-			return hang("", line.String()+": "+line.Fault+" went unnoticed")
+			return labelled("", line.String()+": "+line.Fault+" went unnoticed")
 		}))
 	if failure := result.OldTestsFailure; failure != nil {
 		p.quote(
 			"# Flag: "+string(core.TestsChanged)+"\nThe tests as they were fail on this code. See that the task asks for "+
 				"each of these changes to them:",
 			bounded(result.Expectations, maxList, "\n", func(m core.MovedExpectation) string {
-				return hang("", m.String()+": "+m.Describe())
+				return labelled("", m.String()+": "+m.Describe())
 			}),
 		)
 		p.quote("With the old tests:", text.Shorten(failure.Describe(), maxList))

@@ -6,12 +6,12 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Remote is a task for an agent elsewhere, which has none of muster's tools and is
-// bound by none of its permissions. The first line names the task. Of the mail it has the messages.
+// Remote returns the prompt for a remote agent, which has none of muster's tools and is not bound by its permissions.
+// The first line names the task. Of the mail, it includes only the messages.
 func Remote(b core.Brief) string {
 	var p page
 	if b.Task != nil {
-		p.say(hang(string(b.Task.ID)+": ", b.Task.Title))
+		p.say(labelled(string(b.Task.ID)+": ", b.Task.Title))
 	}
 	b.Others = slices.Clone(b.Others)
 	for i := range b.Others {

@@ -14,7 +14,8 @@ func (p *page) review(b core.Brief, x *Extras) {
 	case why == nil:
 	case why.By == core.ByConflict || why.By == core.ByMerge:
 		p.quote(
-			"# Why the attempt before was sent back\nIt had been approved, and could not be merged. Look most closely at how that was resolved, "+
+			"# Why the attempt before was sent back\nIt had been approved, and could not be merged. Look most closely at "+
+				"how that was resolved, "+
 				"and see that a lockfile has gained only what the manifests ask for, from the usual sources.",
 			describeRejection(why),
 		)
@@ -55,7 +56,7 @@ func (p *page) review(b core.Brief, x *Extras) {
 }
 
 func describeChange(c core.Change) string {
-	return fmt.Sprintf("%s +%d -%d", hang("", c.Path), c.Added, c.Removed)
+	return fmt.Sprintf("%s +%d -%d", labelled("", c.Path), c.Added, c.Removed)
 }
 
 func (p *page) finalReview(b core.Brief, x *Extras) {

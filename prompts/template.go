@@ -50,7 +50,7 @@ func CheckTemplate(text string, vars map[string]string) error {
 func expand(b core.Brief) (string, error) {
 	values := map[string]string{
 		"project": b.Project,
-		"goal":    hang("", b.Goal),
+		"goal":    labelled("", b.Goal),
 		"role":    string(b.Role),
 		"task":    string(cmp.Or(b.TaskID, "-")),
 	}
@@ -64,7 +64,7 @@ func expand(b core.Brief) (string, error) {
 	var out strings.Builder
 	t, err := template.New("").Funcs(funcs).Parse(text.Decode([]byte(b.Template)))
 	if err == nil {
-		err = vet(t.Tree, t.Root, values)
+		err = checkNames(t.Tree, t.Root, values)
 	}
 	if err == nil {
 		err = t.Execute(&out, values)
@@ -88,9 +88,9 @@ func explain(err error, values map[string]string) error {
 // conditions are the built-in functions that a template may call. The others can make text grow without bound.
 var conditions = []string{"and", "or", "not", "eq", "ne", "index"}
 
-// vet finds unknown names, even in a branch that is seldom taken. It refuses
-// loops and calls, which values that are all text do not need and which might never end.
-func vet(tree *parse.Tree, node parse.Node, values map[string]string) error {
+// checkNames finds unknown names, even in a branch that is seldom taken. It also refuses loops and calls. A template's
+// values are all text, so it needs neither, and they might never end.
+func checkNames(tree *parse.Tree, node parse.Node, values map[string]string) error {
 	name := ""
 	switch n := node.(type) {
 	case *parse.RangeNode, *parse.TemplateNode:
@@ -115,7 +115,7 @@ func vet(tree *parse.Tree, node parse.Node, values map[string]string) error {
 		return fmt.Errorf("line %s: the name %q not defined", lineOf(tree, node), name)
 	}
 	for _, child := range children(node) {
-		if err := vet(tree, child, values); err != nil {
+		if err := checkNames(tree, child, values); err != nil {
 			return err
 		}
 	}

@@ -10,8 +10,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// mail writes every answer and message. Events can come by the thousand, so
-// those past a bound are only counted.
+// mail writes every answer and message. There can be thousands of events, so those beyond a limit are only counted.
 func (p *page) mail(mail []core.Mail) {
 	budget, dropped := maxHistory, 0
 	for _, m := range mail {
@@ -44,7 +43,7 @@ func envelope(m *core.Message) string {
 	return out.String()
 }
 
-// closing says why the agent is prompted, where that is not plain, and how it finishes.
+// closing tells the agent how to finish, and why it is prompted if that is not obvious.
 func (p *page) closing(b core.Brief) error {
 	call, rule := closingCall(b)
 	if call == "" {
@@ -55,7 +54,8 @@ func (p *page) closing(b core.Brief) error {
 	case b.Closed:
 		p.say(
 			fmt.Sprintf(
-				"Your call of `%s` stands. If anything above changes your work or your answer, act on it and call again. Then end your turn.",
+				"Your call of `%s` stands. If anything above changes your work or your answer, act on it and call again. "+
+					"Then end your turn.",
 				call,
 			),
 		)
@@ -70,7 +70,8 @@ func (p *page) closing(b core.Brief) error {
 			"Nobody acts on what you write outside a tool call. If you need the person, call `ask_human`.", call))
 	case b.Reason == core.Resumption && b.Role.Writes():
 		p.say(
-			"You were interrupted, and this is your assignment again. Your files are as you left them: see what is done before you go on.",
+			"You were interrupted, and this is your assignment again. Your files are as you left them: see what is done " +
+				"before you go on.",
 		)
 	case b.Reason == core.Resumption:
 		p.say("You were interrupted, and this is your assignment again.")
@@ -82,24 +83,30 @@ func (p *page) closing(b core.Brief) error {
 func closingCall(b core.Brief) (name, rule string) {
 	switch {
 	case coordinates(b):
-		return "report_to_parent", "While tasks run, end your turn to wait. Once all have ended and the goal is met, call `report_to_parent` " +
+		return "report_to_parent", "While tasks run, end your turn to wait. Once all have ended and the goal is met, " +
+			"call `report_to_parent` " +
 			"with a summary for the person, and end your turn. If it cannot be met, report with `success` false."
 	case b.Role == core.Planner:
-		return "submit_plan", "Call `submit_plan`, then end your turn. If it is refused, mend all that it names and call again; the third refusal stops the run."
+		return "submit_plan", "Call `submit_plan`, then end your turn. If it is refused, mend all that it names and " +
+			"call again; the third refusal stops the run."
 	case b.Role.Writes():
-		return "report_to_parent", "When the work is done, call `report_to_parent` and end your turn; without that call it does not count. " +
+		return "report_to_parent", "When the work is done, call `report_to_parent` and end your turn; without that " +
+			"call it does not count. " +
 			"If you cannot finish, report why, with `success` false."
 	case b.Role == core.Tester:
 		return "report_to_parent", "Call `report_to_parent` with the `verification_commands` that run your tests from " +
-			"the repository's root, and end your turn. If the task says too little to be tested, report why, with `success` false."
+			"the repository's root, and end your turn. If the task says too little to be tested, report why, with " +
+			"`success` false."
 	case b.Role == core.Reviewer:
 		return "submit_review", "Call `submit_review` with your `verdict`, a `summary`, " + criteriaWanted(
 			b.Task,
 		) + " and any `findings`. Then end your turn."
 	case b.Role == core.Guardian:
-		return "submit_review", "Call `submit_review` with your `verdict`, a `summary` and any `findings`, but no `criteria`. Then end your turn."
+		return "submit_review", "Call `submit_review` with your `verdict`, a `summary` and any `findings`, but no " +
+			"`criteria`. Then end your turn."
 	case b.Role == core.Summarizer:
-		return "report_to_parent", "Call `report_to_parent` with your notes as the `summary` and `success` true, whether or not the agent's work went well. Then end your turn."
+		return "report_to_parent", "Call `report_to_parent` with your notes as the `summary` and `success` true, " +
+			"whether or not the agent's work went well. Then end your turn."
 	}
 	return "", ""
 }

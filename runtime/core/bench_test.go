@@ -83,9 +83,9 @@ func (t *team) do(agent core.AgentID, c core.Command) {
 	if _, _, err := t.run.Decide(core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c}); err != nil {
 		t.b.Fatal(err)
 	}
-	for _, duty := range t.run.DesiredEffects() {
-		if !t.started[duty.Key] {
-			t.started[duty.Key], t.queue = true, append(t.queue, duty.Effect())
+	for _, desired := range t.run.DesiredEffects() {
+		if !t.started[desired.Key] {
+			t.started[desired.Key], t.queue = true, append(t.queue, desired.Effect())
 		}
 	}
 }

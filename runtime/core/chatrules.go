@@ -210,7 +210,8 @@ func requirePersonsTurn(r *Run) error {
 	return nil
 }
 
-// chatWorkflow returns a workflow with what a conversation can need: a review for its work, and a planner to hand it to.
+// chatWorkflow returns a workflow with what a conversation can need: a review for its work, and a planner to hand it
+// to.
 func chatWorkflow(w Workflow) Workflow {
 	if w.Planner == "" {
 		w.Planner = string(Planner)

@@ -123,7 +123,8 @@ func conclude(results []CheckResult, known ExpectedEdits, found []Change) roundO
 	return outcome
 }
 
-// endRound acts on the results of one round of a check job. It returns the job's results, unless there is another round.
+// endRound acts on the results of one round of a check job. It returns the job's results, unless there is another
+// round.
 func (j *jobRules) endRound(job *Job, latest []CheckResult) (results []CheckResult, ended bool) {
 	outcome := job.afterRound(latest, j.run.ExpectedEdits)
 	if len(outcome.expected) > 0 {

@@ -135,6 +135,8 @@ func (l *lifecycleRules) pause(cause PauseCause) {
 	for _, a := range l.run.LiveAgents() {
 		if a.Active() {
 			l.agents.stop(a, AgentStopped{Why: "the run was paused"})
+		} else {
+			l.agents.cancelTurn(a) // A halted agent may be answering a question.
 		}
 	}
 }

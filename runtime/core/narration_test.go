@@ -75,8 +75,8 @@ func (s *scene) tellPrompt(a *core.Agent, f core.TurnStarted) {
 	if a.Backend.Provider != "one" {
 		extra = " on " + a.Backend.Provider
 	}
-	for _, duty := range s.run.DesiredEffects() {
-		if e := duty.Effect(); e.Prompt != nil && e.Process.Agent == a.ID && e.Prompt.Delay > 0 {
+	for _, desired := range s.run.DesiredEffects() {
+		if e := desired.Effect(); e.Prompt != nil && e.Process.Agent == a.ID && e.Prompt.Delay > 0 {
 			extra += " after " + e.Prompt.Delay.String()
 		}
 	}

@@ -148,7 +148,8 @@ func (p *permissionRules) evaluate(a *Agent, request policy.Request) policy.Deci
 	return policy.Decide(rules, request)
 }
 
-// askPerson opens an item for a request. It replaces an item for the same request from one of the agent's earlier turns.
+// askPerson opens an item for a request. It replaces an item for the same request from one of the agent's earlier
+// turns.
 func (p *permissionRules) askPerson(a *Agent, c AskPermission) ItemID {
 	p.inbox.withdraw(filter(a.items, func(old *Item) bool {
 		return old.Request != nil && !a.turnWaitsOn(old) && old.Request.String() == c.Request.String()
@@ -273,7 +274,8 @@ func (p *permissionRules) checkRequest(command string) policy.Request {
 	return policy.Request{Action: policy.Execute, Command: command, Root: "/workspace", Sandboxed: isFullySandboxed(p.run)}
 }
 
-// askAboutChecks asks a person about each unvetted check of a pending task. These items replace the task's earlier ones.
+// askAboutChecks asks a person about each unvetted check of a pending task. These items replace the task's earlier
+// ones.
 func (p *permissionRules) askAboutChecks(t *Task) {
 	p.inbox.withdraw(t.items)
 	for _, command := range t.Unvetted {

@@ -47,7 +47,8 @@ func (p prestarter) workspace(next expectedAgent) WorkspaceSpec {
 	return spec
 }
 
-// expectedAgents lists the next reviewers of the active tasks, the executors of the next tasks, and the first guardians.
+// expectedAgents lists the next reviewers of the active tasks, the executors of the next tasks, and the first
+// guardians.
 func (p prestarter) expectedAgents() (list []expectedAgent) {
 	run := p.run
 	steps := run.Settings.Workflow.Steps

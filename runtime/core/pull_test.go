@@ -57,8 +57,8 @@ func (s *scene) finishPullJob() bool {
 		return false
 	}
 	next := func(kind string) (args string) {
-		if queued := s.rigged[kind]; len(queued) > 0 {
-			args, s.rigged[kind] = queued[0], queued[1:]
+		if queued := s.nextResults[kind]; len(queued) > 0 {
+			args, s.nextResults[kind] = queued[0], queued[1:]
 		}
 		return args
 	}

@@ -167,7 +167,8 @@ type Join struct {
 	// resolution is judged. This commit never becomes part of the run's branch.
 	Marked    Commit   `json:"marked"`
 	Conflicts []string `json:"conflicts,omitempty"`
-	// SameBranch says that Theirs is on the run's own branch, as it is on the remote. It then does not become the run's base.
+	// SameBranch says that Theirs is on the run's own branch, as it is on the remote. It then does not become the run's
+	// base.
 	SameBranch bool `json:"same_branch,omitempty"`
 }
 

@@ -72,9 +72,9 @@ type scene struct {
 	now  time.Time
 	made int // commits
 
-	rigged   map[string][]string // by kind of job: how the next ones go
-	held     map[string]bool
-	outcomes map[core.JobID]string // how the rounds of each job go
+	nextResults map[string][]string // by kind of job: how the next ones go
+	held        map[string]bool
+	outcomes    map[core.JobID]string // how the rounds of each job go
 }
 
 func (s *scene) must(err error) {
@@ -117,7 +117,7 @@ func (s *scene) play(line string) {
 		option, args := word(args)
 		s.do("person", parse(s, args, core.Answer{Item: itemID(object), Option: core.Option(option)}))
 	case "next":
-		s.rigged[object] = append(s.rigged[object], args)
+		s.nextResults[object] = append(s.nextResults[object], args)
 	case "hold", "free":
 		s.held[object] = verb == "hold"
 	case "recover":
@@ -142,7 +142,7 @@ func (s *scene) play(line string) {
 func itemID(n string) core.ItemID { return core.ItemID("r-" + n) }
 
 func (s *scene) begin(start core.Start) {
-	s.run, s.log, s.rigged, s.held = core.New("r"), nil, map[string][]string{}, map[string]bool{"timer": true}
+	s.run, s.log, s.nextResults, s.held = core.New("r"), nil, map[string][]string{}, map[string]bool{"timer": true}
 	s.outcomes = map[core.JobID]string{}
 	if start.Plan != nil {
 		start.Plan = new(titled(*start.Plan))
@@ -202,7 +202,7 @@ func (s *scene) do(who core.AgentID, c core.Command) {
 }
 
 func (s *scene) act(who core.AgentID, verb, args string) {
-	rulings := map[string]core.Verdict{"approves": core.Approved, "rejects": core.Rejected, "escalates": core.Escalated}
+	verdicts := map[string]core.Verdict{"approves": core.Approved, "rejects": core.Rejected, "escalates": core.Escalated}
 	switch verb {
 	case "plans":
 		s.do(who, core.SubmitPlan{Plan: titled(parse(s, args, core.Plan{}))})
@@ -211,7 +211,7 @@ func (s *scene) act(who core.AgentID, verb, args string) {
 		s.do(who, core.Report{Summary: string(who) + " did it", Success: true})
 		s.endTurn(who, "{snapshot: {changes: [{path: "+strings.ReplaceAll(args, " ", "}, {path: ")+"}]}}")
 	case "approves", "rejects", "escalates":
-		s.do(who, core.Review{Verdict: rulings[verb], Summary: string(who) + " " + verb})
+		s.do(who, core.Review{Verdict: verdicts[verb], Summary: string(who) + " " + verb})
 		s.endTurn(who, "")
 	case "ends":
 		s.endTurn(who, args)
@@ -248,12 +248,12 @@ func (s *scene) commit() core.Point {
 	return core.Point{Commit: core.Commit(fmt.Sprint("c", s.made)), Tree: core.Tree(fmt.Sprint("c", s.made))}
 }
 
-// doJobs ends every job that is owed and not held. A timer runs out once for each `free timer`.
+// doJobs ends every job that is wanted and not held. A timer runs out once for each `free timer`.
 func (s *scene) doJobs() {
 	for again := true; again; {
 		again = s.finishPullJob()
-		for _, duty := range s.run.DesiredEffects() {
-			if job := duty.Effect().Job; job != nil && !s.held[job.Kind()] {
+		for _, desired := range s.run.DesiredEffects() {
+			if job := desired.Effect().Job; job != nil && !s.held[job.Kind()] {
 				s.held["timer"], again = s.held["timer"] || job.Timer != nil, true
 				s.do("", s.result(job))
 				break
@@ -263,10 +263,10 @@ func (s *scene) doJobs() {
 }
 
 func (s *scene) result(job *core.Job) core.JobEnded {
-	if rigged := s.rigged[job.Kind()]; job.Round.N == 0 {
+	if nextResults := s.nextResults[job.Kind()]; job.Round.N == 0 {
 		s.outcomes[job.ID] = ""
-		if len(rigged) > 0 {
-			s.outcomes[job.ID], s.rigged[job.Kind()] = rigged[0], rigged[1:]
+		if len(nextResults) > 0 {
+			s.outcomes[job.ID], s.nextResults[job.Kind()] = nextResults[0], nextResults[1:]
 		}
 	}
 	how, what := word(s.outcomes[job.ID])

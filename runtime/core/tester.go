@@ -155,7 +155,8 @@ func testerAdvice(refused, leftOut []string) string {
 	var b strings.Builder
 	writeField(&b, "The person did not allow: ", refused...)
 	writeField(&b, "These files are not tests, so they were left out: ", shortList(leftOut))
-	return b.String() + "Each of your verification_commands must fail on the code as it is now. One that passes is dropped."
+	return b.String() + "Each of your verification_commands must fail on the code as it is now. One that passes is " +
+		"dropped."
 }
 
 // proceedWithout goes on without the tests of a halted tester, because a person said so.

@@ -20,24 +20,31 @@ const (
 	lastRetry  = 5 * time.Second
 )
 
-// driver is the loop of one run.
+// driver carries out the commands of one run, and keeps its effects in step with its state.
 type driver struct {
-	engine    *Engine
-	trace     core.TraceID
-	borrowers int         // guarded by engine.mu
-	awake     atomic.Bool // the run is not settled, or an effect is in progress
+	engine *Engine
+	trace  core.TraceID
+	// users counts the callers that have acquired the driver. It is guarded by engine.mu.
+	users int
+	// active says that the run is not settled, or that an effect is in progress.
+	active atomic.Bool
 
 	queueMu sync.Mutex
 	queue   []*request
 
-	mu       sync.Mutex
-	run      *core.Run // nil until folded, and after a failed commit
-	env      []string
-	snapshot core.Seq // of the latest stored
-	listed   bool     // the stored summary says that the run is open
-	running  map[string]runningEffect
-	worked   bool  // an effect has started since the worker last rested
-	fault    error // why a result is being held back
+	mu sync.Mutex
+	// run is nil until it has been loaded, and again after a commit has failed.
+	run *core.Run
+	env []string
+	// snapshot is the Seq of the latest stored snapshot.
+	snapshot core.Seq
+	// listed says that the stored summary describes the run as open.
+	listed  bool
+	running map[string]runningEffect
+	// worked says that an effect has started since Worker.Rest was last called.
+	worked bool
+	// fault is why the result of an effect cannot be stored.
+	fault error
 }
 
 type runningEffect struct {
@@ -55,15 +62,18 @@ func (d *driver) busy() bool {
 	return false
 }
 
-// isOpen reports whether a run has to be taken up again after a restart: it is not settled, or it has a pull request to attend to.
+// isOpen reports whether a run must be recovered after a restart. That is so if it is not settled, or if it follows a
+// pull request.
 func isOpen(r *core.Run) bool { return !r.Settled() || r.PR.Active() }
 
 type request struct {
-	in     core.Input
-	env    []string
-	result bool // of an effect, so it is tried until it is stored
+	in  core.Input
+	env []string
+	// result says that the command is the result of an effect. It is retried until it is stored.
+	result bool
 	done   bool
-	stored bool // even if it was refused
+	// stored says that the command's events were stored. That is also so if it was refused.
+	stored bool
 	seq    core.Seq
 	reply  core.Reply
 	err    error
@@ -78,7 +88,7 @@ func (d *driver) view(read func(*core.Run) error) error {
 	return read(d.run)
 }
 
-// do carries out a command. Those that arrive during a sync share the next one.
+// do carries out a command. Commands that arrive while the store is syncing are stored together in the next sync.
 func (d *driver) do(req *request) *request {
 	d.queueMu.Lock()
 	d.queue = append(d.queue, req)
@@ -106,12 +116,13 @@ func (d *driver) do(req *request) *request {
 	}
 	if err != nil {
 		d.run = nil
-		d.engine.announce()
+		d.engine.signalChange()
 	}
 	return req
 }
 
-// step decides, stores and then acts. After an error the run is ahead of its log.
+// step decides a batch of commands, stores their events, and then starts and cancels effects. After an error, the state
+// in memory is ahead of the log, and must be dropped.
 func (d *driver) step(batch []*request) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
@@ -130,7 +141,7 @@ func (d *driver) step(batch []*request) (err error) {
 		req.in.Time = time.Now().UTC()
 		decided, req.reply, req.err = d.run.Decide(req.in)
 		req.seq, events = d.run.Seq, append(events, decided...)
-		if req.env != nil && (d.env == nil || setsGoing(decided)) {
+		if req.env != nil && (d.env == nil || takesEnvironment(decided)) {
 			d.env = req.env
 		}
 	}
@@ -141,14 +152,15 @@ func (d *driver) step(batch []*request) (err error) {
 		if observe := d.engine.observe; observe != nil {
 			observe(d.run, d.env, events)
 		}
-	} else if d.awake.Load() {
+	} else if d.active.Load() {
 		return nil
 	}
 	d.reconcile()
 	return nil
 }
 
-func setsGoing(events []core.Event) bool {
+// takesEnvironment reports whether a command with these events gives the run the environment of its caller.
+func takesEnvironment(events []core.Event) bool {
 	if len(events) == 0 {
 		return false
 	}
@@ -164,18 +176,19 @@ func setsGoing(events []core.Event) bool {
 	return false
 }
 
-// reconcile starts the effects that are owed and cancels those that are not.
-// One that is owed again while it is still stopping starts when it has.
+// reconcile starts the effects that the run wants, and cancels those that it no longer wants. If an effect is wanted
+// again while it is still stopping, it starts again once it has stopped.
 func (d *driver) reconcile() {
 	if d.run.Seq == 0 {
-		d.run = nil // its start was refused
+		// The command that would have started the run was refused.
+		d.run = nil
 		return
 	}
 	wanted := map[string]bool{}
-	for _, duty := range d.run.DesiredEffects() {
-		wanted[duty.Key] = !duty.Cancelled
-		if _, started := d.running[duty.Key]; !started && d.engine.ctx.Err() == nil {
-			d.start(duty)
+	for _, desired := range d.run.DesiredEffects() {
+		wanted[desired.Key] = !desired.Cancelled
+		if _, started := d.running[desired.Key]; !started && d.engine.ctx.Err() == nil {
+			d.start(desired)
 		}
 	}
 	for key, effect := range d.running {
@@ -187,18 +200,18 @@ func (d *driver) reconcile() {
 		d.engine.worker.Rest(d.trace)
 		d.worked = false
 	}
-	d.awake.Store(isOpen(d.run) || len(d.running) > 0)
-	d.engine.announce()
+	d.active.Store(isOpen(d.run) || len(d.running) > 0)
+	d.engine.signalChange()
 }
 
-func (d *driver) start(duty core.DesiredEffect) {
+func (d *driver) start(desired core.DesiredEffect) {
 	ctx, cancel := context.WithCancel(d.engine.ctx)
-	if duty.Cancelled {
+	if desired.Cancelled {
 		cancel()
 	}
-	d.running[duty.Key] = runningEffect{cancel: cancel, background: duty.Background}
-	d.worked = d.worked || !duty.Background
-	effect, env := duty.Effect(), d.env
+	d.running[desired.Key] = runningEffect{cancel: cancel, background: desired.Background}
+	d.worked = d.worked || !desired.Background
+	effect, env := desired.Effect(), d.env
 	d.engine.effects.Go(func() {
 		defer cancel()
 		if result := d.engine.worker.Perform(ctx, env, effect); result != nil {
@@ -208,11 +221,11 @@ func (d *driver) start(duty core.DesiredEffect) {
 			}
 			d.deliver(in)
 		}
-		d.finish(duty.Key)
+		d.finish(desired.Key)
 	})
 }
 
-// deliver holds on to a result until it is stored, so that a full disk costs no turn.
+// deliver retries a result until it is stored, so that a full disk does not lose a turn.
 func (d *driver) deliver(in core.Input) {
 	for pause := time.Duration(0); wait.For(d.engine.ctx, pause) == nil; pause = min(max(2*pause, firstRetry), lastRetry) {
 		if d.do(&request{in: in, result: true}).stored {
@@ -226,7 +239,7 @@ func (d *driver) finish(key string) {
 	defer d.mu.Unlock()
 	delete(d.running, key)
 	if d.load() != nil {
-		d.engine.announce()
+		d.engine.signalChange()
 		return
 	}
 	d.reconcile()

@@ -1,8 +1,8 @@
-// Package engine drives runs: it hands commands to the core, stores the events,
-// and only then has a [Worker] perform the effects that are owed.
+// Package engine drives runs. It hands commands to the core and stores the events. Only then does it have a [Worker]
+// perform the effects that the run wants.
 //
-// It keeps no state that the log does not have, but for each run's environment.
-// Recovery is therefore the ordinary path: fold the log, and do what is owed.
+// Apart from each run's environment variables, it keeps no state that the log does not have. Recovery is therefore the
+// ordinary path: read the log, and start the effects that the state calls for.
 package engine
 
 import (
@@ -22,7 +22,8 @@ type Worker interface {
 	// Perform does an effect with the run's environment, and returns its result
 	// as [core.Effect] describes. A job whose ctx ends may return nil instead.
 	Perform(ctx context.Context, env []string, e core.Effect) core.Command
-	// Rest frees what is kept between a run's effects. None is in progress, and the run is paused or has ended.
+	// Rest frees what the worker keeps between a run's effects. It is called when the run is idle and no effect is in
+	// progress.
 	Rest(trace core.TraceID)
 }
 
@@ -34,7 +35,7 @@ type Store interface {
 	OpenRuns() ([]storage.Run, error)
 }
 
-// Observer hears of events once they are stored. It holds up the run, and must keep no pointer into it.
+// Observer is called with events once they are stored. The run waits for it. It must keep no pointer into the run.
 type Observer func(run *core.Run, env []string, events []core.Event)
 
 // Engine drives the runs of one store. It is safe for concurrent use.
@@ -43,12 +44,14 @@ type Engine struct {
 	worker  Worker
 	observe Observer
 
-	ctx     context.Context // of every effect
-	halt    context.CancelFunc
+	// ctx is the parent of every effect's context.
+	ctx     context.Context
+	cancel  context.CancelFunc
 	effects sync.WaitGroup
 
-	mu      sync.Mutex
-	runs    map[core.TraceID]*driver // those that are not settled, and those in use
+	mu sync.Mutex
+	// runs holds the runs that are not settled, and those that are in use.
+	runs    map[core.TraceID]*driver
 	changed chan struct{}
 }
 
@@ -61,13 +64,13 @@ func New(store Store, worker Worker, observe Observer) *Engine {
 		runs:    map[core.TraceID]*driver{},
 		changed: make(chan struct{}),
 	}
-	e.ctx, e.halt = context.WithCancel(context.Background())
+	e.ctx, e.cancel = context.WithCancel(context.Background())
 	return e
 }
 
-// Recover takes up the runs that an earlier engine left unsettled. Those that
-// were moving are paused; those that had ended finish clearing up, with env. A
-// run that cannot be read is reported and holds up no other.
+// Recover loads the runs that an earlier engine left unsettled. Those that were in progress are paused. Those that had
+// ended finish cleaning up, with the environment env. If a run cannot be read, the error says so, and the other runs
+// are still recovered.
 func (e *Engine) Recover(env []string) error {
 	open, err := e.store.OpenRuns()
 	for _, stored := range open {
@@ -85,22 +88,22 @@ func (e *Engine) Do(trace core.TraceID, in core.Input, env []string) (core.Reply
 }
 
 func (e *Engine) do(trace core.TraceID, req *request) *request {
-	d, err := e.borrow(trace)
+	d, err := e.acquire(trace)
 	req.err = err
 	if err != nil {
 		return req
 	}
-	defer e.giveBack(d)
+	defer e.release(d)
 	return d.do(req)
 }
 
-// View calls read with a run that stands still meanwhile.
+// View calls read with a run, which does not change until read returns.
 func (e *Engine) View(trace core.TraceID, read func(*core.Run) error) error {
-	d, err := e.borrow(trace)
+	d, err := e.acquire(trace)
 	if err != nil {
 		return err
 	}
-	defer e.giveBack(d)
+	defer e.release(d)
 	return d.view(read)
 }
 
@@ -111,7 +114,8 @@ func (e *Engine) Each(read func(run *core.Run, busy bool)) {
 	drivers := slices.Collect(maps.Values(e.runs))
 	e.mu.Unlock()
 	for _, d := range drivers {
-		_ = d.view(func(r *core.Run) error { // one that cannot be read has nothing to show
+		_ = d.view(func(r *core.Run) error {
+			// A run that cannot be read is left out.
 			if r.Seq > 0 && (isOpen(r) || len(d.running) > 0) {
 				read(r, d.busy())
 			}
@@ -120,12 +124,13 @@ func (e *Engine) Each(read func(run *core.Run, busy bool)) {
 	}
 }
 
-// Close pauses every run and waits for its turns to end and be committed, or for ctx. Then it cancels what is left.
+// Close pauses every run, and waits until its turns have ended and been committed, or until ctx ends. Then it cancels
+// the effects that are left.
 func (e *Engine) Close(ctx context.Context) (err error) {
 	var open, stopping []core.TraceID
 	e.Each(func(r *core.Run, _ bool) { open = append(open, r.Trace) })
 	for _, trace := range open {
-		// A run that has ended refuses, and is waited for all the same.
+		// A run that has ended refuses the pause. Close still waits for it to clean up.
 		if req := e.do(trace, &request{in: core.Input{Command: core.Pause{Cause: core.ByStop}}}); req.stored {
 			stopping = append(stopping, trace)
 		} else {
@@ -135,13 +140,13 @@ func (e *Engine) Close(ctx context.Context) (err error) {
 	for _, trace := range stopping {
 		err = errors.Join(err, e.Until(ctx, trace, func(_ *core.Run, busy bool) bool { return !busy }))
 	}
-	e.halt()
+	e.cancel()
 	e.effects.Wait()
 	return err
 }
 
-// borrow returns a run's driver, which stays in memory until giveBack.
-func (e *Engine) borrow(trace core.TraceID) (*driver, error) {
+// acquire returns a run's driver, which stays in memory until it is released.
+func (e *Engine) acquire(trace core.TraceID) (*driver, error) {
 	if e.ctx.Err() != nil {
 		return nil, errors.New("the daemon is stopping")
 	}
@@ -149,17 +154,17 @@ func (e *Engine) borrow(trace core.TraceID) (*driver, error) {
 	defer e.mu.Unlock()
 	d := e.runs[trace]
 	if d == nil {
-		// Whatever else is dormant makes room, so that the latest in use stays at hand.
-		maps.DeleteFunc(e.runs, func(_ core.TraceID, d *driver) bool { return d.borrowers == 0 && !d.awake.Load() })
+		// Settled runs that nobody is using are dropped now. The one that was used last thus stays in memory.
+		maps.DeleteFunc(e.runs, func(_ core.TraceID, d *driver) bool { return d.users == 0 && !d.active.Load() })
 		d = &driver{engine: e, trace: trace, running: map[string]runningEffect{}}
 		e.runs[trace] = d
 	}
-	d.borrowers++
+	d.users++
 	return d, nil
 }
 
-func (e *Engine) giveBack(d *driver) {
+func (e *Engine) release(d *driver) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	d.borrowers--
+	d.users--
 }

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,10 +26,10 @@ var solo = core.Input{
 	Command: core.Start{RunStarted: core.RunStarted{Goal: "the goal", Settings: coretest.Settings("solo")}},
 }
 
-// patient is a worker whose turns last until they are cancelled.
-type patient struct{ envs chan []string }
+// waitingWorker is a worker whose turns last until they are cancelled.
+type waitingWorker struct{ envs chan []string }
 
-func (w patient) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
+func (w waitingWorker) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
 	switch {
 	case e.Job != nil:
 		return core.JobEnded{Job: e.Job.ID}
@@ -41,7 +42,7 @@ func (w patient) Perform(ctx context.Context, env []string, e core.Effect) core.
 	return core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Interrupted}
 }
 
-func (patient) Rest(core.TraceID) {}
+func (waitingWorker) Rest(core.TraceID) {}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -63,8 +64,8 @@ func realStore(t *testing.T) *storage.Store {
 	return store
 }
 
-func boot(t *testing.T, store engine.Store) (*engine.Engine, patient) {
-	w := patient{make(chan []string, 8)}
+func boot(t *testing.T, store engine.Store) (*engine.Engine, waitingWorker) {
+	w := waitingWorker{make(chan []string, 8)}
 	e := engine.New(store, w, nil)
 	t.Cleanup(func() { _ = e.Close(context.Background()) }) // the test may have closed it
 	return e, w
@@ -176,7 +177,7 @@ func TestAskWaitsForTheAnswerOrTheWithdrawal(t *testing.T) {
 func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := &disk{}
-		e := engine.New(handle{disk: d}, patient{make(chan []string, 8)}, func(_ *core.Run, _ []string, events []core.Event) {
+		e := engine.New(handle{disk: d}, waitingWorker{make(chan []string, 8)}, func(_ *core.Run, _ []string, events []core.Event) {
 			if events[0].Type == "run.paused" {
 				d.fail(1000)
 			}
@@ -208,4 +209,31 @@ func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 		)
 		check(t, e.Close(t.Context()))
 	})
+}
+
+func TestASnapshotOfAnotherVersionIsRebuiltFromTheLog(t *testing.T) {
+	stored := &disk{}
+	e, _ := boot(t, handle{disk: stored})
+	do(t, e, solo)
+	do(t, e, core.Input{Command: core.Cancel{}})
+	check(t, e.Until(t.Context(), trace, func(r *core.Run, _ bool) bool { return r.Settled() }))
+	check(t, e.Close(t.Context()))
+
+	// A snapshot whose summary differs from the log's shows which of the two a run was read from.
+	stored.snapshot.Data = bytes.Replace(stored.snapshot.Data, []byte("Cancelled."), []byte("From the snapshot."), 1)
+	summary := func() (summary string) {
+		e, _ := boot(t, handle{disk: stored})
+		check(t, e.View(trace, func(r *core.Run) error {
+			summary = r.Summary
+			return nil
+		}))
+		return summary
+	}
+	if got := summary(); got != "From the snapshot." {
+		t.Errorf("with a current snapshot, the summary is %q", got)
+	}
+	stored.snapshot.Data = bytes.Replace(stored.snapshot.Data, []byte(`"version":"`), []byte(`"version":"0`), 1)
+	if got := summary(); got != "Cancelled." {
+		t.Errorf("with a snapshot of another version, the summary is %q", got)
+	}
 }

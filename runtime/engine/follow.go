@@ -9,29 +9,29 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// Changed returns a channel that is closed when any run next changes. Take it
-// before looking, and nothing is missed.
+// Changed returns a channel that is closed when any run next changes. To miss no change, get the channel before reading
+// the runs.
 func (e *Engine) Changed() <-chan struct{} {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.changed
 }
 
-func (e *Engine) announce() {
+func (e *Engine) signalChange() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	close(e.changed)
 	e.changed = make(chan struct{})
 }
 
-// Until returns once a run meets a condition, which is also told whether any
-// effect is in progress. It fails while a result cannot be stored.
+// Until waits until met returns true for a run. The argument busy says whether any effect is in progress. Until returns
+// an error while the result of an effect cannot be stored.
 func (e *Engine) Until(ctx context.Context, trace core.TraceID, met func(run *core.Run, busy bool) bool) error {
-	d, err := e.borrow(trace)
+	d, err := e.acquire(trace)
 	if err != nil {
 		return err
 	}
-	defer e.giveBack(d)
+	defer e.release(d)
 	for done := false; ; {
 		changed := e.Changed()
 		err := d.view(func(r *core.Run) error {
@@ -52,13 +52,13 @@ func (e *Engine) Until(ctx context.Context, trace core.TraceID, met func(run *co
 	}
 }
 
-// Fault says why a result of a run's cannot be stored. It is empty if none is held back.
+// Fault says why the result of one of a run's effects cannot be stored. It is empty if there is no such result.
 func (e *Engine) Fault(trace core.TraceID) string {
-	d, err := e.borrow(trace)
+	d, err := e.acquire(trace)
 	if err != nil {
 		return ""
 	}
-	defer e.giveBack(d)
+	defer e.release(d)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.fault == nil {
@@ -67,8 +67,8 @@ func (e *Engine) Fault(trace core.TraceID) string {
 	return d.fault.Error()
 }
 
-// Follow yields a run's stored events after a seq, as they come, until ctx ends.
-// Before each wait it calls caughtUp, if that is not nil. A slow reader holds up nobody.
+// Follow yields a run's stored events after a given one, and waits for more until ctx ends. Before each wait it calls
+// caughtUp, unless that is nil. A slow reader does not slow the run down.
 func (e *Engine) Follow(
 	ctx context.Context,
 	trace core.TraceID,
@@ -95,14 +95,15 @@ func (e *Engine) Follow(
 			select {
 			case <-changed:
 			case <-ctx.Done():
-				leaving = true // but not before what was stored meanwhile
+				// The loop runs once more, to yield the events that were stored meanwhile.
+				leaving = true
 			}
 		}
 	}
 }
 
-// Ask gives a run a command that may need a person, and waits for the answer.
-// What is granted or refused by rule comes back as the answer allow or deny.
+// Ask gives a run a command that may need a person, and waits for the answer. If a rule grants or refuses the request,
+// the answer is allow or deny.
 func (e *Engine) Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error) {
 	req := e.do(trace, &request{in: in})
 	switch {

@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/storage"
 )
 
-// load folds the run, unless it is at hand.
+// load reads the run from its snapshot and its log, unless it is in memory already.
 func (d *driver) load() error {
 	if d.run != nil {
 		return nil
@@ -19,17 +19,17 @@ func (d *driver) load() error {
 	}
 	run := decodeSnapshot(d.trace, snapshot.Data)
 	d.snapshot = run.Seq
-	if err := d.engine.fold(run, 0); err != nil {
+	if err := d.engine.applyStored(run, 0); err != nil {
 		return err
 	}
 	d.run, d.listed = run, isOpen(run)
 	return nil
 }
 
-// At folds a run as it stood after one of its events.
+// At returns a run as it was after one of its events.
 func (e *Engine) At(trace core.TraceID, seq core.Seq) (*core.Run, error) {
 	run := core.New(trace)
-	if err := e.fold(run, seq); err != nil {
+	if err := e.applyStored(run, seq); err != nil {
 		return nil, err
 	}
 	if run.Seq != seq {
@@ -43,8 +43,8 @@ func (e *Engine) At(trace core.TraceID, seq core.Seq) (*core.Run, error) {
 	return run, nil
 }
 
-// fold applies the stored events that a run lacks, up to last, or all for 0.
-func (e *Engine) fold(run *core.Run, last core.Seq) error {
+// applyStored applies the stored events that a run lacks, up to the event last. If last is 0, it applies them all.
+func (e *Engine) applyStored(run *core.Run, last core.Seq) error {
 	for stored, err := range e.store.Events(string(run.Trace), uint64(run.Seq)) {
 		var event core.Event
 		if err == nil {
@@ -63,8 +63,8 @@ func (e *Engine) fold(run *core.Run, last core.Seq) error {
 	return nil
 }
 
-// commit stores events. A run's summary is what lists show once it is settled;
-// until then they ask the run itself.
+// commit stores events. It also stores a summary, which lists of runs show once the run is settled. Until then, lists
+// ask the run itself.
 func (d *driver) commit(events []core.Event) (err error) {
 	batch := storage.Batch{Trace: string(d.trace), Events: make([]storage.Event, len(events))}
 	for i, event := range events {

@@ -18,11 +18,11 @@ func (s *sim) takeTurn(c *call) {
 	switch {
 	case c.cancelled() && !(c.begun && s.chance(s.trouble)):
 		s.endTurn(c, pick(s.world, core.Interrupted, core.Interrupted, core.Finished))
-	case s.slips(crashing, 0.5):
+	case s.misbehaves(crashing, 0.5):
 		s.endTurn(c, pick(s.world, failures...))
-	case s.slips(refusing, 0):
+	case s.misbehaves(refusing, 0):
 		s.endTurn(c, pick(s.world, core.Throttled, core.UsageLimited))
-	case c.begun && s.slips(silence, 0):
+	case c.begun && s.misbehaves(silence, 0):
 		s.endTurn(c, core.Finished)
 	case !c.begun:
 		c.begun = true
@@ -32,18 +32,18 @@ func (s *sim) takeTurn(c *call) {
 			Dir:     c.Process.Workspace.Owner,
 			Steers:  c.Process.Backend.Provider == "one",
 		})
-		if c.Prompt.ReportActivity && !s.slips(deafness, 1) {
+		if c.Prompt.ReportActivity && !s.misbehaves(ignoringMail, 1) {
 			_ = s.as(a, core.AgentActive{})
 		}
-	case a.Role == core.Planner && s.slips(misplanning, 0):
+	case a.Role == core.Planner && s.misbehaves(misplanning, 0):
 		_ = s.as(a, core.SubmitPlan{Malformed: "no tasks"})
-	case s.slips(chatting, 2) || s.slips(deafness, 0):
+	case s.misbehaves(callingTools, 2) || s.misbehaves(ignoringMail, 0):
 		_ = s.as(a, s.anyCall(a))
 	default:
 		if c.Prompt.ReportActivity && s.trouble == 0 {
 			_ = s.as(a, core.AgentActive{})
 		}
-		s.fulfil(c, a)
+		s.doWork(c, a)
 		if !s.chance(s.trouble) {
 			s.endTurn(c, core.Finished)
 		}
@@ -72,8 +72,8 @@ func (s *sim) endTurn(c *call, outcome core.Outcome) {
 	s.finish(c, end)
 }
 
-// fulfil does what the agent's role is for.
-func (s *sim) fulfil(c *call, a *core.Agent) {
+// doWork does what the agent's role is for.
+func (s *sim) doWork(c *call, a *core.Agent) {
 	report := core.Report{Summary: "done", Success: !s.chance(s.trouble / 3)}
 	switch brief := c.Prompt.Brief; {
 	case brief.Closed && !s.chance(s.trouble), brief.About != nil && !s.chance(s.trouble):
@@ -118,7 +118,7 @@ func (s *sim) edit(place core.WorkspaceSpec, t *core.Task) {
 
 func (s *sim) review(c *call, a *core.Agent) {
 	review := core.Review{Verdict: core.Approved, Summary: "seen"}
-	if s.slips(rejecting, 1) || (a.Role == core.Guardian && (s.slips(guarding, 2) || s.slips(guarding, 0))) {
+	if s.misbehaves(rejecting, 1) || (a.Role == core.Guardian && (s.misbehaves(guarding, 2) || s.misbehaves(guarding, 0))) {
 		review.Verdict = pick(s.world, core.Rejected, core.Rejected, core.Escalated)
 		if s.chance(0.5) {
 			review.Findings = []core.Finding{{Problem: "a fault", Reproduce: s.testCommand()}}

@@ -39,8 +39,8 @@ func (s *sim) interject() {
 	))
 }
 
-// chatLedger is what the person has said in a conversation and has not taken back.
-type chatLedger struct {
+// chatRecord is what the person has said in a conversation and has not taken back.
+type chatRecord struct {
 	unanswered []string
 }
 

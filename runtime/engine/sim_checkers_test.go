@@ -45,13 +45,13 @@ func newEvidence() evidence {
 	}
 }
 
-// ledger is what the person has accepted in one run.
-type ledger struct {
+// acceptances is what the person has accepted in one run.
+type acceptances struct {
 	accepted     map[core.TaskID]bool // the present attempt; with no task, the whole run
 	everAccepted map[core.TaskID]bool
 }
 
-func newLedger() ledger { return ledger{map[core.TaskID]bool{}, map[core.TaskID]bool{}} }
+func newAcceptances() acceptances { return acceptances{map[core.TaskID]bool{}, map[core.TaskID]bool{}} }
 
 func (s *sim) checkNoPanic(err error) {
 	s.require(err == nil || !strings.Contains(err.Error(), "a bug in muster"), "panic", "%v", err)
@@ -76,7 +76,7 @@ func (s *sim) checkEvent(e core.Event) {
 	case core.TaskStarted:
 		s.checkMaySpend()
 		s.checkStart(t, f.Base)
-		s.require(count(s.run.Inbox, isBreakdown) == 0, "machine", "%s starts on a machine that is halted", t.ID)
+		s.require(count(s.run.Inbox, isMachineHalt) == 0, "machine", "%s starts on a machine that is halted", t.ID)
 	case core.TurnStarted:
 		s.checkMaySpend()
 		if f.About == "" {
@@ -186,8 +186,8 @@ func (s *sim) checkDone() {
 		s.require(t.Stage.Ended(), "ends", "the run is done and %s is %s", t.ID, t.Stage)
 		if t.Stage == core.TaskDone {
 			s.checkPassed(t.ID, tip, slices.Concat(t.Verification, s.run.Checks))
-			spared := len(w.Guards) == 0 || (w.TrustsLoneTask && count(s.run.Tasks, s.isOwnJob) <= 1)
-			s.require(spared || s.approved[approval{"", tip, "guardian"}], "reviewed", "the guardian never approved %s", tip)
+			noGuardian := len(w.Guards) == 0 || (w.TrustsLoneTask && count(s.run.Tasks, s.isOwnJob) <= 1)
+			s.require(noGuardian || s.approved[approval{"", tip, "guardian"}], "reviewed", "the guardian never approved %s", tip)
 		}
 	}
 }
@@ -217,7 +217,7 @@ func (s *sim) checkMaySpend() {
 	s.require(s.run.Paused == "", "pause", "something starts in a paused run")
 }
 
-func isBreakdown(item *core.Item) bool { return item.Cause == core.HaltMachine }
+func isMachineHalt(item *core.Item) bool { return item.Cause == core.HaltMachine }
 
 func holdsSlot(t *core.Task) bool {
 	status := t.Status()
@@ -238,7 +238,7 @@ func (s *sim) checkStart(t *core.Task, base core.Commit) {
 func (s *sim) checkState() {
 	r := s.run
 	s.checkNobodyForgotten()
-	moving := count(s.able(), func(c *call) bool {
+	moving := count(s.runnable(), func(c *call) bool {
 		return c.Prompt != nil || (c.Job != nil && !c.cancelled())
 	}) > 0
 	switch {
@@ -259,12 +259,12 @@ func (s *sim) checkState() {
 		s.require(!moving, "stuck", "the run says blocked and is moving")
 		s.checkSlotsUsed()
 	default:
-		s.require(len(s.able()) > 0, "stuck", "the run says %s and nothing is in progress", r.State)
+		s.require(len(s.runnable()) > 0, "stuck", "the run says %s and nothing is in progress", r.State)
 		s.checkSlotsUsed()
 	}
 }
 
-// checkNobodyForgotten: however busy the rest of the run is, a parked agent has
+// checkNobodyForgotten: however busy the rest of the run is, a halted agent has
 // a halt that frees it, and a message that is not acknowledged is on its way or timed.
 func (s *sim) checkNobodyForgotten() {
 	r := s.run
@@ -274,12 +274,12 @@ func (s *sim) checkNobodyForgotten() {
 			return (item.Kind == core.HaltItem && item.Agent == a.ID) ||
 				(item.Cause == core.HaltRejected && item.Task == a.Task) ||
 				item.Provider == a.Backend.Provider ||
-				isBreakdown(item)
+				isMachineHalt(item)
 		})
 		s.require(
 			!a.Live() || !a.Halted() || halts > 0 || (t != nil && t.TakenOver),
 			"stuck",
-			"%s is parked, and no halt says so",
+			"%s is halted, and no halt says so",
 			a.ID,
 		)
 	}
@@ -296,7 +296,7 @@ func (s *sim) checkNobodyForgotten() {
 func (s *sim) checkSlotsUsed() {
 	r := s.run
 	stopped := count(r.Inbox, func(item *core.Item) bool {
-		return item.Kind == core.BudgetItem || item.Provider != "" || isBreakdown(item)
+		return item.Kind == core.BudgetItem || item.Provider != "" || isMachineHalt(item)
 	}) > 0
 	crowded := count(
 		r.LiveAgents(),
@@ -339,7 +339,7 @@ func (s *sim) checkEnd() {
 	}
 	left := len(s.git.workspaces) + len(s.run.Queue) + len(s.run.Messages) + len(s.run.Subscriptions) + len(s.disk.open)
 	idle := false
-	s.worker.with(func() { idle = s.worker.sessions == 0 && !s.worker.tired })
+	s.worker.with(func() { idle = s.worker.sessions == 0 && !s.worker.needsRest })
 	s.require(left == 0 && idle, "ends", "a settled run leaves something behind")
 }
 
@@ -353,8 +353,8 @@ func (s *sim) live() (state string, plans []string) {
 
 // derived is what a run works out from its index, which a snapshot does not hold.
 func derived(r *core.Run) (list []string) {
-	for _, duty := range r.DesiredEffects() {
-		list = append(list, duty.Key)
+	for _, desired := range r.DesiredEffects() {
+		list = append(list, desired.Key)
 	}
 	for _, t := range r.CriticalPath() {
 		list = append(list, string(t.ID))

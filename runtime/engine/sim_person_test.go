@@ -11,8 +11,8 @@ var person = core.Person("ada")
 
 func (s *sim) command(c core.Command) error { return s.do(core.Input{Actor: person, Command: c}) }
 
-// oblige does one thing that the run is waiting for a person to do.
-func (s *sim) oblige() {
+// respond does one thing that the run is waiting for a person to do.
+func (s *sim) respond() {
 	taken := slices.IndexFunc(s.run.Tasks, func(t *core.Task) bool { return t.TakenOver })
 	switch {
 	case s.run.Paused != "" && (len(s.run.Inbox) == 0 || s.chance(0.7)):
@@ -65,8 +65,8 @@ func (s *sim) answer(item *core.Item) {
 	}
 }
 
-// meddle does something that nobody asked for.
-func (s *sim) meddle() {
+// intervene does something that nobody asked for.
+func (s *sim) intervene() {
 	if s.chance(0.05) {
 		s.commitByHand()
 		return

@@ -61,7 +61,7 @@ func (s *sim) experiment(job *core.ProofJob) *core.ProofResult {
 		result.FailedOnOldCode = commands[:1]
 		result.Faults = core.FaultResult{Tried: s.rng.IntN(5), Noticed: s.rng.IntN(2)}
 	}
-	if s.slips(failing, 1) {
+	if s.misbehaves(failing, 1) {
 		result.AlteredChecks, result.OldChecksFailure = paths[:1], &core.CheckResult{Command: commands[0]}
 	}
 	s.experiments[job.At.Tree] = append(s.experiments[job.At.Tree], result)
@@ -82,7 +82,9 @@ func (s *sim) checkProved(t *core.Task, work core.Commit) {
 	proof := core.ProofOf(s.run, t)
 	s.require(!s.run.Settings.Proof || !hasCommands || t.Kind != "" || shown || proof.State == core.ProofUnproven,
 		"proof", "%s is merged as %s, and no test failed without it", t.ID, proof.State)
-	if s.run.Settings.Workflow.Tester == "" || t.Kind != "" {
+	// A conversation's task has no tester, because it has no criteria to write tests from.
+	fromChat := t.Agent == string(core.Developer)
+	if s.run.Settings.Workflow.Tester == "" || t.Kind != "" || fromChat {
 		return
 	}
 	s.require(t.Tests != nil && t.Tests.Settled, "tester", "%s is merged before its tester has finished", t.ID)

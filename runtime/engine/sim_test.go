@@ -64,40 +64,41 @@ type sim struct {
 	engine  *engine.Engine
 	worker  *worker
 	trouble float64 // how likely anyone is to misbehave; 0 once all is calm
-	vice    vice    // the one way in which most do
+	habit   habit   // the one way in which most do
 
 	run      *core.Run // folded from the disk, apart from the engine's own
 	restored *core.Run // from a snapshot, and the events since
 	log      []core.Event
 	results  []core.Input // delivered already
-	ledger
-	chatLedger
+	acceptances
+	chatRecord
 	account account
 	// asked says that the person has asked an item's agent a question.
 	asked bool
 }
 
-// A vice is a fault that one run has over and over, which takes it to the halts that chance alone would rarely reach.
-type vice int
+// A habit is a fault that one run has over and over, which takes it to the halts that chance alone would rarely reach.
+type habit int
 
 const (
-	silence vice = iota
+	silence habit = iota
 	crashing
 	rejecting
 	guarding
 	misplanning
 	failing
-	chatting
-	deafness
-	meddling
+	callingTools
+	ignoringMail
+	intervening
 	breaking
 	refusing
-	vices
+	habits
 )
 
-// slips reports whether someone misbehaves: with a share of the general trouble, or mostly if it is the run's vice.
-func (s *sim) slips(v vice, share float64) bool {
-	return s.chance(s.trouble*share) || (s.trouble > 0 && s.vice == v && s.chance(0.55))
+// misbehaves reports whether someone misbehaves: with a share of the general trouble, or mostly if it is the run's
+// habit.
+func (s *sim) misbehaves(v habit, share float64) bool {
+	return s.chance(s.trouble*share) || (s.trouble > 0 && s.habit == v && s.chance(0.55))
 }
 
 func simulate(t *testing.T, seed uint64, answered map[string]int) {
@@ -160,15 +161,15 @@ func (w *world) settings() core.Settings {
 	return s
 }
 
-// play takes a run through a spell of trouble and then to its end, and returns its log.
+// play takes a run through a period of faults and then to its end, and returns its log.
 func (w *world) play(start core.Start) []core.Event {
 	s := &sim{
-		world:   w,
-		disk:    &disk{},
-		run:     core.New(trace),
-		trouble: pick(w, 0.03, 0.1, 0.2, 0.35),
-		vice:    vice(w.rng.IntN(int(vices))),
-		ledger:  newLedger(),
+		world:       w,
+		disk:        &disk{},
+		run:         core.New(trace),
+		trouble:     pick(w, 0.03, 0.1, 0.2, 0.35),
+		habit:       habit(w.rng.IntN(int(habits))),
+		acceptances: newAcceptances(),
 	}
 	s.boot()
 	defer func() { s.kill() }()
@@ -184,7 +185,7 @@ func (w *world) play(start core.Start) []core.Event {
 	for steps := 0; !s.run.Settled() || len(s.worker.pending()) > 0; steps++ {
 		s.require(steps < calmSteps, "ends", "the run does not end though everyone behaves")
 		if !s.work() {
-			s.oblige()
+			s.respond()
 		}
 	}
 	s.checkEnd()
@@ -205,10 +206,10 @@ func (s *sim) troubledStep() {
 		s.repeat(pick(s.world, s.results...))
 	case core.ChatAgent(s.run) != nil && s.chance(0.1):
 		s.interject()
-	case s.slips(meddling, 1) && s.chance(0.4):
-		s.meddle()
+	case s.misbehaves(intervening, 1) && s.chance(0.4):
+		s.intervene()
 	case s.chance(0.08) || !s.work():
-		s.oblige()
+		s.respond()
 	}
 	if s.restored == nil && s.chance(0.03) {
 		s.restored = s.restore()

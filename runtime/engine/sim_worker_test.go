@@ -15,10 +15,10 @@ type worker struct {
 	gone   chan struct{} // closed when the machine goes down
 	audits bool          // it notes each effect as it arrived
 
-	mu       sync.Mutex
-	calls    []*call
-	sessions int
-	tired    bool // it has worked since it last rested
+	mu        sync.Mutex
+	calls     []*call
+	sessions  int
+	needsRest bool // it has worked since it last rested
 }
 
 type call struct {
@@ -42,7 +42,7 @@ func (w *worker) Perform(ctx context.Context, _ []string, e core.Effect) core.Co
 	case e.Prompt != nil:
 		c.key = fmt.Sprint(e.Process.Agent, " ", e.Prompt.Turn)
 	default:
-		w.with(func() { w.sessions, w.tired = w.sessions+1, true })
+		w.with(func() { w.sessions, w.needsRest = w.sessions+1, true })
 		<-ctx.Done()
 		w.with(func() { w.sessions-- })
 		return nil
@@ -50,7 +50,7 @@ func (w *worker) Perform(ctx context.Context, _ []string, e core.Effect) core.Co
 	if w.audits {
 		c.arrived = marshal(e)
 	}
-	w.with(func() { w.calls, w.tired = append(w.calls, c), true })
+	w.with(func() { w.calls, w.needsRest = append(w.calls, c), true })
 	defer w.with(func() { w.calls = slices.DeleteFunc(w.calls, func(other *call) bool { return other == c }) })
 	select {
 	case result := <-c.result:
@@ -60,7 +60,7 @@ func (w *worker) Perform(ctx context.Context, _ []string, e core.Effect) core.Co
 	}
 }
 
-func (w *worker) Rest(core.TraceID) { w.with(func() { w.tired = false }) }
+func (w *worker) Rest(core.TraceID) { w.with(func() { w.needsRest = false }) }
 
 func (w *worker) with(f func()) {
 	w.mu.Lock()
@@ -77,8 +77,8 @@ func (w *worker) pending() (calls []*call) {
 
 func (c *call) cancelled() bool { return c.ctx.Err() != nil }
 
-// able lists the calls that can go on without a person.
-func (s *sim) able() []*call {
+// runnable lists the calls that can go on without a person.
+func (s *sim) runnable() []*call {
 	return slices.DeleteFunc(s.worker.pending(), func(c *call) bool {
 		held := func(item *core.Item) bool { return item.Agent == c.Process.Agent && item.Turn == c.Prompt.Turn }
 		return c.Prompt != nil && !c.cancelled() && slices.ContainsFunc(s.run.Inbox, held)
@@ -87,7 +87,7 @@ func (s *sim) able() []*call {
 
 // work takes one effect a step further, and reports whether any could be.
 func (s *sim) work() bool {
-	able := s.able()
+	able := s.runnable()
 	if len(able) == 0 {
 		return false
 	}
@@ -139,7 +139,7 @@ func (s *sim) doJob(c *call) {
 	case c.cancelled() && (job.Snapshot != nil || s.chance(0.6)):
 		s.finish(c, nil)
 		return
-	case s.slips(breaking, 0.25) && job.Timer == nil && (job.Snapshot == nil || !job.Snapshot.Release) && (job.Advance == nil || !s.git.onBranch(job.Advance.To)):
+	case s.misbehaves(breaking, 0.25) && job.Timer == nil && (job.Snapshot == nil || !job.Snapshot.Release) && (job.Advance == nil || !s.git.onBranch(job.Advance.To)):
 		end.Error = "git failed"
 	case job.Check != nil:
 		end.Checks = s.runChecks(job)
@@ -169,7 +169,7 @@ func (s *sim) runChecks(job *core.Job) (results []core.CheckResult) {
 	}
 	for _, command := range job.Check.Commands {
 		s.checkAllowed(command)
-		passed := !s.slips(failing, 1)
+		passed := !s.misbehaves(failing, 1)
 		if job.Check.Purpose == core.OnTrial {
 			passed = !passed // These commands are meant to fail.
 		}

@@ -46,12 +46,12 @@ func readConversation(c *call, request conversationRequest) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return c.spool.page("conversation "+string(request.Agent), request.Offset, func(w io.Writer) error {
+	return c.pages.page("conversation "+string(request.Agent), request.Offset, func(w io.Writer) error {
 		return c.backend.Conversation(w, c.Trace, request.Agent)
 	})
 }
 
-// message is a [core.SendMessage] as a model needs it described.
+// message is a [core.SendMessage] with descriptions of its fields for a model.
 type message struct {
 	To          string          `json:"to" jsonschema:"An agent's or task's id, or planner."`
 	Type        string          `json:"type" jsonschema:"Any word."`
@@ -68,5 +68,5 @@ func sendMessage(c *call, m message) (string, error) {
 	if m.RequiresAck {
 		next = "Go on, or end your turn to wait for a reply."
 	}
-	return c.then(fmt.Sprintf("Message %s is sent.", reply.ID), next), nil
+	return c.withAdvice(fmt.Sprintf("Message %s is sent.", reply.ID), next), nil
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// The environment variables that tell `muster mcp` where to go, and as whom.
+// These environment variables give `muster mcp` the server's address and the agent's token.
 const (
 	URLVar   = "MUSTER_MCP_URL"
 	TokenVar = "MUSTER_MCP_TOKEN"
 )
 
-// Bridge serves an agent's tools over a pair of streams, for a provider that
-// lacks HTTP, by passing each request on to the server at url. It returns when in ends.
+// Bridge serves an agent's tools over a pair of streams, for a provider that cannot use MCP over HTTP. It passes each
+// request on to the server at url, and returns when the input ends.
 func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer) error {
 	upstream, err := dialAsAgent(ctx, url, token)
 	if err != nil {
@@ -40,7 +40,7 @@ func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer)
 			return next(ctx, method, req)
 		}
 	})
-	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: leftOpen{out}, MaxLineLength: maxRequest})
+	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}, MaxLineLength: maxRequest})
 }
 
 // Dial connects to the server at url, with the value of an Authorization header.
@@ -54,7 +54,7 @@ func Dial(ctx context.Context, url, authorization string) (*mcp.ClientSession, e
 	return session, nil
 }
 
-// direct goes through no proxy.
+// direct is a transport that uses no proxy.
 var direct = &http.Transport{}
 
 type authorized string
@@ -65,6 +65,6 @@ func (a authorized) RoundTrip(r *http.Request) (*http.Response, error) {
 	return direct.RoundTrip(r)
 }
 
-type leftOpen struct{ io.Writer }
+type nopCloser struct{ io.Writer }
 
-func (leftOpen) Close() error { return nil }
+func (nopCloser) Close() error { return nil }

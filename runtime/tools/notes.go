@@ -13,7 +13,7 @@ import (
 )
 
 func writeNote(c *call, note core.WriteNote) (string, error) {
-	return c.tell(note, "The note is saved.")
+	return c.doAndReply(note, "The note is saved.")
 }
 
 type noteRequest struct {
@@ -44,7 +44,7 @@ func listNotes(c *call, request notesRequest) (string, error) {
 	return c.listing("notes", request.Offset, func(r *core.Run) []string { return slices.Sorted(maps.Keys(r.Notes)) })
 }
 
-func remember(c *call, fact core.Remember) (string, error) { return c.tell(fact, "Remembered.") }
+func remember(c *call, fact core.Remember) (string, error) { return c.doAndReply(fact, "Remembered.") }
 
 type recallRequest struct {
 	Key string `json:"key,omitempty"`
@@ -90,7 +90,7 @@ func putArtifact(c *call, source artifactSource) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return made(string(id))
+	return idResult(string(id))
 }
 
 func (s artifactSource) open(c *call) (io.ReadCloser, error) {

@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// pageSize is small enough that agents' programs pass a result on uncut.
+// pageSize is small enough that no provider cuts a result short.
 const pageSize = 20 << 10
 
 // paged is the argument of a tool whose result comes in pages.
@@ -21,7 +21,7 @@ type paged struct {
 	Offset int64 `json:"offset,omitempty" jsonschema:"The next_offset of the page before."`
 }
 
-// page is a result that may have more after it.
+// page is one part of a long result. Next is the offset of the next part, or 0 after the last.
 type page struct {
 	Text string `json:"text"`
 	Next int64  `json:"next_offset,omitempty"`
@@ -54,20 +54,21 @@ func pageOf(r io.ReadSeeker, offset int64) (string, error) {
 	return asJSON(p)
 }
 
-// spool keeps, in a nameless file, the long text that a caller is paging
-// through. So the text is made once and not once a page, and holds still meanwhile.
-type spool struct {
+// pageCache keeps the long text that a caller is paging through, in a temporary file. The text is thus made only once,
+// and does not change from one page to the next.
+type pageCache struct {
 	mu     sync.Mutex
 	key    string
 	file   *os.File
 	closed bool
 }
 
-// page reads a page of the text that write makes and key names. The first page always makes it anew.
-func (s *spool) page(key string, offset int64, write func(io.Writer) error) (_ string, err error) {
+// page returns one page of the text that write makes. The key identifies that text. For the first page, the text is
+// always made again.
+func (s *pageCache) page(key string, offset int64, write func(io.Writer) error) (_ string, err error) {
 	file := s.take(key, offset)
 	if file == nil {
-		file, err = fill(write)
+		file, err = writeTempFile(write)
 		if err != nil {
 			return "", err
 		}
@@ -84,7 +85,7 @@ func (s *spool) page(key string, offset int64, write func(io.Writer) error) (_ s
 	return asJSON(p)
 }
 
-func (s *spool) take(key string, offset int64) (file *os.File) {
+func (s *pageCache) take(key string, offset int64) (file *os.File) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.key == key && offset > 0 {
@@ -93,7 +94,7 @@ func (s *spool) take(key string, offset int64) (file *os.File) {
 	return file
 }
 
-func (s *spool) keep(key string, file *os.File) {
+func (s *pageCache) keep(key string, file *os.File) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed {
@@ -104,7 +105,7 @@ func (s *spool) keep(key string, file *os.File) {
 	}
 }
 
-func (s *spool) close() {
+func (s *pageCache) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file != nil {
@@ -113,7 +114,7 @@ func (s *spool) close() {
 	s.file, s.closed = nil, true
 }
 
-func fill(write func(io.Writer) error) (*os.File, error) {
+func writeTempFile(write func(io.Writer) error) (*os.File, error) {
 	file, err := os.CreateTemp("", "muster-page-")
 	if err != nil {
 		return nil, fmt.Errorf("make room for the result: %w", err)
@@ -126,9 +127,9 @@ func fill(write func(io.Writer) error) (*os.File, error) {
 	return file, nil
 }
 
-// listing pages through the lines that list makes of the run.
+// listing returns one page of the lines that list makes from the run.
 func (c *call) listing(key string, offset int64, list func(*core.Run) []string) (string, error) {
-	return c.spool.page(key, offset, func(w io.Writer) error {
+	return c.pages.page(key, offset, func(w io.Writer) error {
 		var lines []string
 		if err := c.view(func(r *core.Run) error { lines = list(r); return nil }); err != nil {
 			return err

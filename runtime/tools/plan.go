@@ -13,9 +13,9 @@ func submitPlan(c *call, plan core.Plan) (string, error) {
 	submission := core.SubmitPlan{Plan: plan}
 	switch {
 	case len(plan.Questions) > 0:
-		return c.tell(
+		return c.doAndReply(
 			submission,
-			c.then(
+			c.withAdvice(
 				"The questions go to the person.",
 				"End your turn; the answers will be your next prompt. Then submit the whole plan.",
 			),
@@ -25,12 +25,13 @@ func submitPlan(c *call, plan core.Plan) (string, error) {
 	}
 	next := "End your turn now; you will be prompted if it needs changes."
 	if c.Delegates {
-		next = "End your turn now. Once it is approved its tasks start, with no need to delegate them, and you are woken when all have ended."
+		next = "End your turn now. Once it is approved its tasks start, with no need to delegate them, and you are " +
+			"woken when all have ended."
 	}
-	return c.tell(submission, c.then("The plan is valid.", next))
+	return c.doAndReply(submission, c.withAdvice("The plan is valid.", next))
 }
 
-// refusePlan has the core refuse a plan that broke the schema, since it counts refusals.
+// refusePlan passes a plan that broke the schema to the core, because the core counts refused plans.
 func refusePlan(c *call, problem error) error {
 	_, err := c.do(core.SubmitPlan{Malformed: problem.Error()})
 	return cmp.Or(err, problem)
@@ -41,21 +42,21 @@ func createTask(c *call, task core.CreateTask) (string, error) {
 	if c.Delegates {
 		next = "It waits for delegate_task_to_agent."
 	}
-	return c.tell(task, fmt.Sprintf("Task %s is created. %s", task.ID, next))
+	return c.doAndReply(task, fmt.Sprintf("Task %s is created. %s", task.ID, next))
 }
 
 func updateTask(c *call, update core.UpdateTask) (string, error) {
-	return c.tell(update, fmt.Sprintf("Task %s is updated.", update.ID))
+	return c.doAndReply(update, fmt.Sprintf("Task %s is updated.", update.ID))
 }
 
 func cancelTask(c *call, cancel core.CancelTask) (string, error) {
-	return c.tell(cancel, fmt.Sprintf("Task %s is given up, with any that depend on it.", cancel.ID))
+	return c.doAndReply(cancel, fmt.Sprintf("Task %s is given up, with any that depend on it.", cancel.ID))
 }
 
 func delegate(c *call, d core.Delegate) (string, error) {
-	return c.tell(
+	return c.doAndReply(
 		d,
-		c.then(
+		c.withAdvice(
 			fmt.Sprintf("Task %s is delegated.", d.Task),
 			"Delegate any others, then end your turn; the outcome will be your next prompt.",
 		),
@@ -67,11 +68,11 @@ func subscribe(c *call, s core.Subscribe) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return made(reply.ID)
+	return idResult(reply.ID)
 }
 
 func unsubscribe(c *call, u core.Unsubscribe) (string, error) {
-	return c.tell(u, "The subscription has ended.")
+	return c.doAndReply(u, "The subscription has ended.")
 }
 
 type tasksRequest struct {

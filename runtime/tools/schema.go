@@ -21,7 +21,8 @@ func schemaFor[A any]() *jsonschema.Schema {
 		reflect.TypeFor[json.RawMessage](): {Type: "object"},
 	}})
 	if err != nil {
-		panic(err) // only a change to a type can cause this, and the golden test then fails
+		// Only a change to the argument's type can cause this, and the golden test then fails.
+		panic(err)
 	}
 	refine(s)
 	return s
@@ -35,9 +36,9 @@ func enum[T ~string](values ...T) *jsonschema.Schema {
 	return s
 }
 
-// refine makes a derived schema one that every provider takes, and adds what Go's types cannot say.
+// refine changes a derived schema so that every provider accepts it, and adds the rules that Go's types cannot express.
 func refine(s *jsonschema.Schema) {
-	// Gemini cannot take a union with null. validate accepts null all the same.
+	// Gemini does not accept a union with null. The function validate still accepts a null value.
 	if len(s.Types) > 0 {
 		s.Type, s.Types = s.Types[len(s.Types)-1], nil
 	}
@@ -54,9 +55,9 @@ func refine(s *jsonschema.Schema) {
 	if criteria := s.Properties["acceptance_criteria"]; criteria != nil {
 		criteria.MinItems = new(1)
 	}
-	// A plan may be only questions.
+	// The tasks are not required, because a plan may have only questions.
 	s.Required = without(s.Required, "tasks")
-	// No tool blocks, so only an ACP elicitation holds a turn for its answer.
+	// Only an ACP elicitation makes a turn wait for its answer. No tool blocks, so ask_human has no such argument.
 	s.PropertyOrder = without(s.PropertyOrder, "holds")
 	delete(s.Properties, "holds")
 }
@@ -65,12 +66,13 @@ func without(names []string, name string) []string {
 	return slices.DeleteFunc(names, func(n string) bool { return n == name })
 }
 
-// definition is the tool as an agent is offered it. The annotations let Codex
-// run it unasked, and without alwaysLoad Claude hides its schema.
+// definition describes the tool to an agent. The annotations let Codex call it without asking. Without alwaysLoad,
+// Claude would hide its schema.
 func (t tool) definition() *mcp.Tool {
 	schema, err := json.Marshal(t.schema())
 	if err != nil {
-		panic(err) // as in schemaFor
+		// Only a change to the argument's type can cause this, and the golden test then fails.
+		panic(err)
 	}
 	hints := &mcp.ToolAnnotations{ReadOnlyHint: t.readOnly, OpenWorldHint: new(false)}
 	if !t.readOnly {

@@ -19,21 +19,23 @@ import (
 const (
 	maxRequest = 64 << 20
 
-	// instructions are all that some agents see of the tools until they search for them.
-	instructions = "muster's coordination tools: submit_plan, report_to_parent, submit_review, ask_human and others, as your role allows. " +
+	// Some agents see only these instructions until they search for a tool.
+	instructions = "muster's coordination tools: submit_plan, report_to_parent, submit_review, ask_human and " +
+		"others, as your role allows. " +
 		"Your work counts only once you make the closing call that your prompt names. No tool blocks: end your turn to wait."
 )
 
-var errNoPass = errors.New("this token is unknown, or its agent's work is over")
+var errUnknownToken = errors.New("this token is unknown, or its agent's work is over")
 
 // Server serves every agent's tools over HTTP. The bearer token decides who is calling.
 type Server struct {
 	backend Backend
-	passes  sync.Map // token to *Pass
-	mcp     func() http.Handler
+	// accesses maps each token to its *Access.
+	accesses sync.Map
+	mcp      func() http.Handler
 }
 
-// NewServer returns a server that has admitted nobody.
+// NewServer returns a server with no registered agents.
 func NewServer(b Backend, version string) *Server {
 	s := &Server{backend: b}
 	s.mcp = sync.OnceValue(func() http.Handler { return s.handler(version) })
@@ -47,46 +49,53 @@ type Access struct {
 	Listed <-chan struct{}
 
 	server     *Server
-	guest      Caller
+	caller     Caller
 	offered    []tool
 	markListed func()
-	pace       pace
-	spool      spool
+	limiter    callLimiter
+	pages      pageCache
 }
 
-// Register gives an agent a pass. It can list its tools at once, and call them once it is hired.
-func (s *Server) Register(g Caller) *Access {
+// Register gives an agent access. The agent can list its tools at once, and can call them once the run has created it.
+func (s *Server) Register(c Caller) *Access {
 	listed := make(chan struct{})
-	p := &Access{Token: rand.Text(), Listed: listed, server: s, guest: g,
-		offered: offeredTo(g.audience()), pace: newPace(), markListed: sync.OnceFunc(func() { close(listed) })}
-	s.passes.Store(p.Token, p)
-	return p
+	access := &Access{
+		Token:      rand.Text(),
+		Listed:     listed,
+		server:     s,
+		caller:     c,
+		offered:    offeredTo(c.audience()),
+		limiter:    newCallLimiter(),
+		markListed: sync.OnceFunc(func() { close(listed) }),
+	}
+	s.accesses.Store(access.Token, access)
+	return access
 }
 
-// Revoke makes the token worthless. It does not wait for calls in progress.
-func (p *Access) Revoke() {
-	p.server.passes.Delete(p.Token)
-	p.spool.close()
+// Revoke makes the token invalid. It does not wait for calls in progress.
+func (access *Access) Revoke() {
+	access.server.accesses.Delete(access.Token)
+	access.pages.close()
 }
 
-func (s *Server) pass(header http.Header) *Access {
+func (s *Server) accessOf(header http.Header) *Access {
 	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
-	if p, ok := s.passes.Load(token); ok && strings.EqualFold(scheme, "Bearer") {
-		return p.(*Access)
+	if access, ok := s.accesses.Load(token); ok && strings.EqualFold(scheme, "Bearer") {
+		return access.(*Access)
 	}
 	return nil
 }
 
 // ServeHTTP speaks MCP's streamable HTTP, without sessions, at any path.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// Only a browser names an origin, and no web page has business here.
+	// Only a browser sends an origin, and no web page may call these tools.
 	if r.Header.Get("Origin") != "" {
 		http.Error(w, "muster's tools are not offered to web pages: send no Origin header", http.StatusForbidden)
 		return
 	}
-	if s.pass(r.Header) == nil {
+	if s.accessOf(r.Header) == nil {
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		http.Error(w, errNoPass.Error(), http.StatusUnauthorized)
+		http.Error(w, errUnknownToken.Error(), http.StatusUnauthorized)
 		return
 	}
 	s.mcp().ServeHTTP(w, r)
@@ -100,19 +109,19 @@ func (s *Server) Call(
 	name string,
 	args json.RawMessage,
 ) (string, error) {
-	c := &call{Caller: Caller{Trace: trace}, ctx: ctx, backend: s.backend, person: who, spool: &spool{}}
-	defer c.spool.close()
+	c := &call{Caller: Caller{Trace: trace}, ctx: ctx, backend: s.backend, person: who, pages: &pageCache{}}
+	defer c.pages.close()
 	return c.invoke(table(), name, args)
 }
 
-// handler knows every tool, so that a call of another role's is a refusal, which
-// a model reads, and not a protocol error, which it may never see.
+// handler registers the tools of every role. A call of another role's tool then gets a refusal, which the model reads.
+// Otherwise it would get a protocol error, which the model may never see.
 func (s *Server) handler(version string) http.Handler {
 	server := newMCPServer(version)
 	for _, t := range table() {
 		server.AddTool(t.definition(), s.callTool)
 	}
-	server.AddReceivingMiddleware(s.listOwn)
+	server.AddReceivingMiddleware(s.filterList)
 	return mcp.NewStreamableHTTPHandler(
 		func(*http.Request) *mcp.Server { return server },
 		&mcp.StreamableHTTPOptions{
@@ -124,22 +133,22 @@ func (s *Server) handler(version string) http.Handler {
 	)
 }
 
-// listOwn leaves in a list of tools only those of the caller's role.
-func (s *Server) listOwn(next mcp.MethodHandler) mcp.MethodHandler {
+// filterList removes the tools that the caller is not shown from a list of tools.
+func (s *Server) filterList(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		result, err := next(ctx, method, req)
 		list, ok := result.(*mcp.ListToolsResult)
 		if !ok || err != nil {
 			return result, err
 		}
-		p := s.pass(req.GetExtra().Header)
-		if p == nil {
-			return nil, errNoPass
+		access := s.accessOf(req.GetExtra().Header)
+		if access == nil {
+			return nil, errUnknownToken
 		}
 		list.Tools = slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool {
-			return index(p.offered, t.Name) < 0 || !p.guest.lists(t.Name)
+			return index(access.offered, t.Name) < 0 || !access.caller.lists(t.Name)
 		})
-		p.markListed()
+		access.markListed()
 		return list, nil
 	}
 }
@@ -148,28 +157,28 @@ func newMCPServer(version string) *mcp.Server {
 	return mcp.NewServer(&mcp.Implementation{Name: "muster", Version: version}, &mcp.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
-		// One address lists different tools for different tokens.
+		// The list must not be cached for others, because it depends on the token.
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
 	})
 }
 
 func (s *Server) serve(ctx context.Context, req *mcp.CallToolRequest) (string, error) {
-	p := s.pass(req.Extra.Header)
-	if p == nil {
-		return "", errNoPass
+	access := s.accessOf(req.Extra.Header)
+	if access == nil {
+		return "", errUnknownToken
 	}
-	if err := p.pace.await(ctx, req.Params.Name); err != nil {
+	if err := access.limiter.wait(ctx, req.Params.Name); err != nil {
 		return "", err
 	}
-	p.guest.Workspace.Called()
-	c := &call{Caller: p.guest, ctx: ctx, backend: s.backend, spool: &p.spool, asData: req.Params.Meta[AsData] == true}
+	access.caller.Workspace.Called()
+	c := &call{Caller: access.caller, ctx: ctx, backend: s.backend, pages: &access.pages, asData: req.Params.Meta[AsData] == true}
 	if _, err := c.do(core.AgentActive{}); err != nil {
 		return "", err
 	}
-	return c.invoke(p.offered, req.Params.Name, req.Params.Arguments)
+	return c.invoke(access.offered, req.Params.Name, req.Params.Arguments)
 }
 
-// callTool makes every refusal a tool error, which a model reads.
+// callTool returns a refusal as a tool error, so that the model reads it.
 func (s *Server) callTool(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	result, err := s.serve(ctx, req)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// schemaVersion rises when a call that was valid no longer is, or means something else.
+// schemaVersion must be raised when a call that was valid becomes invalid, or changes its meaning.
 const schemaVersion = 1
 
 var (
@@ -21,12 +21,12 @@ var (
 		core.Tester,
 	}
 	planners  = []core.Role{core.Planner, coordinator}
-	overseers = []core.Role{core.Planner, coordinator, core.Guardian}
+	observers = []core.Role{core.Planner, coordinator, core.Guardian}
 	reporters = []core.Role{coordinator, core.Executor, core.Developer, core.Summarizer, core.Tester}
-	judges    = []core.Role{core.Reviewer, core.Guardian}
+	reviewers = []core.Role{core.Reviewer, core.Guardian}
 )
 
-// table is every tool. Models read the descriptions in every turn, so each word must earn its place.
+// table lists every tool. Models read the descriptions in every turn, so keep them short.
 var table = sync.OnceValue(func() []tool {
 	return []tool{
 		{"get_my_task", everyone, "Your assignment, as it stands now.", reads(getMyTask)},
@@ -37,7 +37,7 @@ var table = sync.OnceValue(func() []tool {
 			"submit_plan",
 			planners,
 			"Hand in the plan, or only questions. A later call replaces it. Then end your turn.",
-			closes(submitPlan).orElse(refusePlan),
+			closes(submitPlan).onMalformed(refusePlan),
 		},
 		{
 			"create_task",
@@ -57,15 +57,15 @@ var table = sync.OnceValue(func() []tool {
 
 		{
 			"subscribe_to_events",
-			overseers,
+			observers,
 			"Be woken by events. Delegating already does this for a task's end. Gives the subscription's id.",
 			writes(subscribe),
 		},
-		{"unsubscribe_from_events", overseers, "End a subscription.", writes(unsubscribe)},
-		{"list_agents", overseers, "Every agent's id, role, task, parent and state. Paged.", reads(listAgents)},
+		{"unsubscribe_from_events", observers, "End a subscription.", writes(unsubscribe)},
+		{"list_agents", observers, "Every agent's id, role, task, parent and state. Paged.", reads(listAgents)},
 		{
 			"read_agent_conversation",
-			overseers,
+			observers,
 			"What an agent was sent and said. Paged and long: prefer its report.",
 			reads(readConversation),
 		},
@@ -74,11 +74,11 @@ var table = sync.OnceValue(func() []tool {
 		{"request_scope", []core.Role{core.Executor}, "Ask to change files outside your scope.", writes(requestScope)},
 		{
 			"submit_review",
-			judges,
+			reviewers,
 			"Give your verdict, then end your turn. A reviewer's approval needs every criterion met, with evidence.",
 			closes(submitReview),
 		},
-		{"get_diff", judges, "The diff that you are judging, or another task's. Paged.", reads(getDiff)},
+		{"get_diff", reviewers, "The diff that you are judging, or another task's. Paged.", reads(getDiff)},
 
 		{"send_message_to_agent", everyone, "Send a message; it arrives between turns.", writes(sendMessage)},
 		{"write_note", everyone, "Set a note that all agents can read.", writes(writeNote)},

@@ -1,5 +1,5 @@
-// Package tools is the MCP server that agents coordinate through. A tool call
-// becomes a command to the core or a read of the run; no rule of a run lives here.
+// Package tools is the MCP server through which agents coordinate. A tool call becomes a command to the core, or reads
+// the run. The package holds none of the rules of a run.
 package tools
 
 import (
@@ -17,7 +17,7 @@ import (
 
 // Backend holds the runs.
 type Backend interface {
-	// Do carries out a command. It sets the time, and the actor of an agent's.
+	// Do carries out a command. It fills in the time, and for an agent's command also the actor.
 	Do(ctx context.Context, trace core.TraceID, in core.Input) (core.Reply, error)
 	// View calls read under the run's lock.
 	View(trace core.TraceID, read func(*core.Run) error) error
@@ -28,12 +28,12 @@ type Backend interface {
 	OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error)
 }
 
-// Workspace is the calling agent's workspace, wherever it is.
+// AgentWorkspace is the calling agent's workspace, which may be on another machine.
 type AgentWorkspace interface {
-	// Open refuses a path that leads outside the workspace, by .. or a symlink.
+	// Open opens a file. It refuses a path that leads outside the workspace, through .. or a symbolic link.
 	Open(ctx context.Context, path string) (io.ReadCloser, error)
 	Changes(ctx context.Context) ([]core.Change, error)
-	// Called is told of every tool call.
+	// Called is called at every tool call.
 	Called()
 }
 
@@ -65,15 +65,15 @@ func CallerOf(trace core.TraceID, p *core.Process, workspace AgentWorkspace) Cal
 	}
 }
 
-// coordinator stands in the table for a planner that delegates.
+// coordinator is not a role of the core's. In the table of tools, it means a planner that delegates.
 const coordinator core.Role = "coordinator"
 
-// audience is the role that decides which tools a guest has.
-func (g Caller) audience() core.Role {
-	if g.Role == core.Planner && g.Delegates {
+// audience is the role that decides which tools a caller has.
+func (c Caller) audience() core.Role {
+	if c.Role == core.Planner && c.Delegates {
 		return coordinator
 	}
-	return g.Role
+	return c.Role
 }
 
 // tool is one row of the table.
@@ -84,17 +84,17 @@ type tool struct {
 	handler
 }
 
-// handler is what a tool takes and does.
+// handler holds a tool's schema and its implementation.
 type handler struct {
 	readOnly bool
 	closing  bool
 	schema   func() *jsonschema.Schema
 	run      func(c *call, args json.RawMessage) (string, error)
-	// malformed, if set, answers an agent whose arguments break the schema.
+	// malformed, if it is set, makes the error for an agent whose arguments break the schema.
 	malformed func(c *call, problem error) error
 }
 
-// writes makes a handler of a function, whose argument gives the schema.
+// writes makes the handler of a tool that changes the run. The type of the function's argument gives the schema.
 func writes[A any](f func(*call, A) (string, error)) handler {
 	return handler{
 		schema: sync.OnceValue(schemaFor[A]),
@@ -108,22 +108,22 @@ func writes[A any](f func(*call, A) (string, error)) handler {
 	}
 }
 
-// reads is writes for a function that changes nothing.
+// reads is like writes, for a tool that changes nothing.
 func reads[A any](f func(*call, A) (string, error)) handler {
 	h := writes(f)
 	h.readOnly = true
 	return h
 }
 
-// closes is writes for a function by which an agent hands in its work.
+// closes is like writes, for a closing call, with which an agent hands in its work.
 func closes[A any](f func(*call, A) (string, error)) handler {
 	h := writes(f)
 	h.closing = true
 	return h
 }
 
-// orElse sets what answers an agent's malformed call.
-func (h handler) orElse(malformed func(*call, error) error) handler {
+// onMalformed sets the function that answers an agent's malformed call.
+func (h handler) onMalformed(malformed func(*call, error) error) handler {
 	h.malformed = malformed
 	return h
 }
@@ -136,17 +136,18 @@ func index(tools []tool, name string) int {
 	return slices.IndexFunc(tools, func(t tool) bool { return t.name == name })
 }
 
-// call is one tool call. A person's has an actor, and of a guest only the trace.
+// call is one tool call. If a person makes it, person is set, and Caller has only the trace.
 type call struct {
 	Caller
 	ctx     context.Context
 	backend Backend
 	person  core.Actor
-	spool   *spool
-	asData  bool // see [AsData]
+	pages   *pageCache
+	// asData is set if the call has [AsData].
+	asData bool
 }
 
-// invoke runs the named one of the caller's tools.
+// invoke runs the tool with this name, if it is one of those that the caller may call.
 func (c *call) invoke(offered []tool, name string, args json.RawMessage) (string, error) {
 	i := index(offered, name)
 	if i < 0 {
@@ -174,16 +175,16 @@ func (c *call) do(command core.Command) (core.Reply, error) {
 	return c.backend.Do(c.ctx, c.Trace, core.Input{Actor: c.person, Agent: c.Agent, Command: command})
 }
 
-// tell carries out a command, and answers with what happens next.
-func (c *call) tell(command core.Command, next string) (string, error) {
+// doAndReply carries out a command. If that succeeds, the tool's result is next.
+func (c *call) doAndReply(command core.Command, next string) (string, error) {
 	if _, err := c.do(command); err != nil {
 		return "", err
 	}
 	return next, nil
 }
 
-// then is a result with advice that only an agent needs.
-func (c *call) then(result, advice string) string {
+// withAdvice adds advice to a result if the caller is an agent. A person does not need it.
+func (c *call) withAdvice(result, advice string) string {
 	if c.Agent == "" {
 		return result
 	}
@@ -192,7 +193,7 @@ func (c *call) then(result, advice string) string {
 
 func (c *call) view(read func(*core.Run) error) error { return c.backend.View(c.Trace, read) }
 
-// viewOwn is view for the tools that are about the calling agent.
+// viewOwn is like view, for the tools that are about the calling agent.
 func (c *call) viewOwn(read func(*core.Run, *core.Agent) error) error {
 	return c.view(func(r *core.Run) error {
 		a := r.Agent(c.Agent)
@@ -203,7 +204,7 @@ func (c *call) viewOwn(read func(*core.Run, *core.Agent) error) error {
 	})
 }
 
-// asJSON writes a result on one line, leaving code in it readable.
+// asJSON writes a result on one line. It does not escape HTML, so that code stays readable.
 func asJSON(v any) (string, error) {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
@@ -212,8 +213,8 @@ func asJSON(v any) (string, error) {
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
-// made is the result of a tool that makes something.
-func made(id string) (string, error) {
+// idResult is the result of a tool that creates something.
+func idResult(id string) (string, error) {
 	return asJSON(struct {
 		ID string `json:"id"`
 	}{id})

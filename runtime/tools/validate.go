@@ -18,10 +18,9 @@ import (
 
 const maxProblems = 12
 
-// validate holds arguments against a schema. The library's validator stops at
-// the first fault and names a place in the schema; a model, which gets few
-// tries, needs every fault and its place in the arguments. It returns them
-// as Go can read them.
+// validate checks arguments against a schema, and returns them in a form that encoding/json can read. The library's own
+// validator stops at the first fault and names a place in the schema. A model gets few tries, so it needs every fault,
+// and its place in the arguments.
 func validate(s *jsonschema.Schema, args json.RawMessage) (json.RawMessage, error) {
 	if !json.Valid(args) {
 		return nil, core.Invalidf("the arguments are not JSON: %v", json.Unmarshal(args, new(struct{})))
@@ -47,9 +46,10 @@ func validate(s *jsonschema.Schema, args json.RawMessage) (json.RawMessage, erro
 }
 
 type problems struct {
-	first     []string
-	count     int
-	respelled bool // an integer was written as 1.0, which JSON Schema allows and encoding/json does not
+	first []string
+	count int
+	// respelled says that an integer was written as 1.0. JSON Schema allows that, and encoding/json does not.
+	respelled bool
 }
 
 func (p *problems) add(place, format string, args ...any) {
@@ -83,7 +83,7 @@ func (p *problems) check(s *jsonschema.Schema, value any, place string) {
 	}
 }
 
-// checkFields takes a field that is null for one that is left out.
+// checkFields checks the fields of an object. A field that is null counts as left out.
 func (p *problems) checkFields(s *jsonschema.Schema, fields map[string]any, place string) {
 	at := func(name string) string { return strings.TrimPrefix(place+"."+name, ".") }
 	for _, name := range s.PropertyOrder {

@@ -12,12 +12,13 @@ import (
 )
 
 const (
-	maxFiles  = 200 // in one list of get_workspace
+	// maxFiles is the most files in each list that get_workspace returns.
+	maxFiles  = 200
 	awaitNext = "End your turn; the answer will be your next prompt."
 )
 
-// AsData is set to true in a call's _meta if a program and no model will read the result.
-// Then get_my_task gives the turn's [core.Brief], and get_workspace cuts no list short.
+// AsData is set to true in a call's _meta if a program will read the result, and not a model. Then get_my_task returns
+// the turn's [core.Brief], and get_workspace returns its lists in full.
 const AsData = "muster/data"
 
 func getMyTask(c *call, _ struct{}) (assignment string, err error) {
@@ -71,11 +72,11 @@ func (c *call) firstFiles(paths []string) []string {
 }
 
 func askHuman(c *call, q core.AskHuman) (string, error) {
-	return c.tell(q, "The person has been asked. "+awaitNext)
+	return c.doAndReply(q, "The person has been asked. "+awaitNext)
 }
 
 func report(c *call, r core.Report) (string, error) {
-	return c.tell(r, "Reported. End your turn now.")
+	return c.doAndReply(r, "Reported. End your turn now.")
 }
 
 func requestScope(c *call, request core.RequestScope) (string, error) {
@@ -93,7 +94,7 @@ func submitReview(c *call, review core.Review) (string, error) {
 	if err := c.checkLines(review.Findings); err != nil {
 		return "", err
 	}
-	return c.tell(review, "Your verdict is recorded. End your turn now.")
+	return c.doAndReply(review, "Your verdict is recorded. End your turn now.")
 }
 
 type diffRequest struct {
@@ -118,12 +119,12 @@ func getDiff(c *call, request diffRequest) (string, error) {
 		}
 		paths = []string{filepath.Clean(request.Path)}
 	}
-	return c.spool.page(fmt.Sprint("diff ", span, paths), request.Offset, func(w io.Writer) error {
+	return c.pages.page(fmt.Sprint("diff ", span, paths), request.Offset, func(w io.Writer) error {
 		return c.backend.Diff(c.ctx, w, span, paths)
 	})
 }
 
-// spanOf is a task's change, or with none named the caller's own task's, or else the run's.
+// spanOf returns a task's change. If no task is named, it returns that of the caller's task, or else that of the run.
 func spanOf(r *core.Run, caller *core.Agent, id core.TaskID) (core.Span, error) {
 	if caller != nil && caller.Task != "" && (id == "" || id == caller.Task) {
 		if own := r.Brief(caller).Diff; own != nil {

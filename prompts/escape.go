@@ -1,0 +1,31 @@
+package prompts
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	lastLine = lazy(`(?i)(muster)(:[\s\p{Z}]*role[\s\p{Z}]*=)`)
+
+	// Claude attaches the file that a word such as @path or @"path" names. It does so even inside a fence, and asks for no
+	// permission. Only words that can lead out of the workspace are escaped, because the others are mostly code, which
+	// must stay exact.
+	outsideMention = lazy(`(?:^|[^!-~])@(?:"[^"]*\.\.|"[\s\p{Z}]*[/~]|[/~]|\S*\.\.)\S*`)
+
+	// Qwen reads these prefixes as orders to load an extension or a server, even after a backslash. An invisible word
+	// joiner stops that.
+	loadMentions = strings.NewReplacer("@ext:", "@\u2060ext:", "@mcp:", "@\u2060mcp:")
+)
+
+// escape changes any text that imitates a prompt's last line. It also changes text that would make a provider read
+// outside its workspace before the model has seen the prompt.
+func escape(s string) string {
+	s = outsideMention().ReplaceAllStringFunc(s, func(word string) string { return strings.ReplaceAll(word, "@", `\@`) })
+	return lastLine().ReplaceAllString(loadMentions.Replace(s), "$1 (quoted)$2")
+}
