@@ -96,6 +96,10 @@ func (f TurnEnded) apply(r *Run, e Event) {
 	if a.Role.Writes() && a.TurnEpoch == t.Workspace().Epoch && !t.TakenOver {
 		t.Workspace().record(f.Snapshot)
 	}
+	r.addEstimate(a, f.Estimate)
+	if f.Outcome == Finished {
+		r.Providers.served(a.Backend.Provider)
+	}
 	if a.Turn.Aside {
 		a.EndTurn(f.result())
 		if item := r.Item(a.AskedAbout); item != nil {
@@ -115,10 +119,6 @@ func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 	interrupted := talking && a.Closed && a.Report == nil
 	a.Mail.EndTurn(a.Live() && !read && !interrupted)
 	a.AssignmentTime += f.Worked
-	r.addEstimate(a, f.Estimate)
-	if f.Outcome == Finished {
-		r.Providers.served(a.Backend.Provider)
-	}
 	if !f.result().Counts() {
 		*r.turnCounter(a)--
 	}
