@@ -7,7 +7,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// call reads a simple command and returns where the shell is if it succeeds.
+// call reads a simple command. It returns the folders that the shell may be in if the command succeeds.
 func (s *shell) call(cmd *syntax.CallExpr) dirs {
 	env, words := s.assignments(cmd.Assigns), s.words(cmd.Args)
 	p := s.program(env, words)
@@ -17,22 +17,22 @@ func (s *shell) call(cmd *syntax.CallExpr) dirs {
 			continue
 		}
 		name := q.words[0].text
-		if name == "read" && slices.ContainsFunc(q.words[1:], func(w word) bool { return !s.free(w.text) }) {
-			s.obscure(cmd)
+		if name == "read" && slices.ContainsFunc(q.words[1:], func(w word) bool { return !s.isUnbound(w.text) }) {
+			s.emitUnsupported(cmd)
 		}
-		if among("cd pushd popd", name) && len(words) > 0 && among("cd pushd popd command builtin eval", words[0].text) {
+		if inList("cd pushd popd", name) && len(words) > 0 && inList("cd pushd popd command builtin eval", words[0].text) {
 			return s.changeDir(words)
 		}
 	}
-	return s.at
+	return s.folders
 }
 
 func (s *shell) changeDir(words []word) dirs {
 	var moved dirs
 	if len(words) == 2 && words[0].text == "cd" && words[1].fixed() && !strings.HasPrefix(words[1].text, "-") {
-		moved = s.at.resolve(words[1])
+		moved = s.folders.resolve(words[1])
 	}
-	s.at = s.at.or(moved)
+	s.folders = s.folders.or(moved)
 	return moved
 }
 
@@ -42,8 +42,8 @@ func (s *shell) assignments(assigns []*syntax.Assign) []word {
 		switch {
 		case a.Name == nil:
 			words = append(words, s.word(a.Value))
-		case a.Index != nil || a.Array != nil || !s.free(a.Name.Value):
-			s.obscure(a)
+		case a.Index != nil || a.Array != nil || !s.isUnbound(a.Name.Value):
+			s.emitUnsupported(a)
 			s.descend(a)
 		case a.Naked:
 			words = append(words, word{text: a.Name.Value})
@@ -57,7 +57,7 @@ func (s *shell) assignments(assigns []*syntax.Assign) []word {
 	return words
 }
 
-// declare reads export, local and their kin, which the parser sets apart.
+// declare reads export, local, declare and the like, for which the parser has a node of its own.
 func (s *shell) declare(cmd *syntax.DeclClause) {
 	env := s.assignments(cmd.Assigns)
 	s.emit(s.program(env, append([]word{{text: cmd.Variant.Value}}, s.assignments(cmd.Args)...)))
@@ -72,12 +72,12 @@ func (s *shell) test(cmd *syntax.TestClause) {
 			words = append(words, s.word(n))
 			return false
 		case *syntax.UnaryTest:
-			if among("-v -R", n.Op.String()) {
-				s.obscure(cmd)
+			if inList("-v -R", n.Op.String()) {
+				s.emitUnsupported(cmd)
 			}
 		case *syntax.BinaryTest:
-			if among("-eq -ne -lt -le -gt -ge", n.Op.String()) && (!s.number(n.X) || !s.number(n.Y)) {
-				s.obscure(cmd)
+			if inList("-eq -ne -lt -le -gt -ge", n.Op.String()) && (!s.number(n.X) || !s.number(n.Y)) {
+				s.emitUnsupported(cmd)
 			}
 		}
 		return true
@@ -94,7 +94,7 @@ func digits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == 
 
 func (s *shell) redirect(r *syntax.Redirect) {
 	if r.N != nil && !digits(r.N.Value) {
-		s.obscure(r) // {name}> sets a variable
+		s.emitUnsupported(r) // The form {name}> sets a variable.
 	}
 	if r.Hdoc != nil {
 		s.descend(r.Hdoc)
@@ -105,24 +105,24 @@ func (s *shell) redirect(r *syntax.Redirect) {
 	case r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc || r.Op == syntax.WordHdoc || device(target):
 	case duplicates && (target.text == "-" || digits(strings.TrimSuffix(target.text, "-"))):
 	case r.Op == syntax.RdrIn:
-		s.emit(access(Read, target, s.at))
+		s.emit(accessPart(Read, target, s.folders))
 	default:
-		s.emit(access(Edit, target, s.at))
+		s.emit(accessPart(Edit, target, s.folders))
 	}
 }
 
 // harmlessVariable reports whether a variable can be put in a program's
 // environment without changing what code runs or which files it touches.
 func harmlessVariable(name string) bool {
-	return among(`CI NO_COLOR FORCE_COLOR CLICOLOR CARGO_TERM_COLOR COLUMNS LINES TZ LANG LC_ALL LC_COLLATE LC_CTYPE
+	return inList(`CI NO_COLOR FORCE_COLOR CLICOLOR CARGO_TERM_COLOR COLUMNS LINES TZ LANG LC_ALL LC_COLLATE LC_CTYPE
 		CGO_ENABLED GOOS GOARCH GOMAXPROCS RUST_BACKTRACE RUST_LOG PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE`, name)
 }
 
-// localVariable reports whether a name is one that scripts use for themselves.
-// The few lower-case names that zsh or programs heed are not.
+// localVariable reports whether a name is one that scripts use for their own values. That is any lower-case name,
+// apart from the few that zsh or other programs read.
 func localVariable(name string) bool {
 	return syntax.ValidName(name) && name == strings.ToLower(name) && !strings.HasSuffix(name, "_proxy") &&
-		!strings.HasPrefix(name, "npm_") && !among("path cdpath fpath manpath module_path histchars", name)
+		!strings.HasPrefix(name, "npm_") && !inList("path cdpath fpath manpath module_path histchars", name)
 }
 
 func harmlessEnv(env []word) bool {

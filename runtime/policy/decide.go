@@ -6,29 +6,30 @@ import (
 	"strings"
 )
 
-// Decide rules on a request, in this order: muster's own tools are allowed;
-// then come the denying patterns; the role; what needs no permission and what
-// the approved plan names; the allowing patterns; and the default.
+// Decide applies the rules to a request. muster's own tools are always allowed. For anything else the first of these
+// that applies decides: the deny patterns, the role, what needs no permission, the approved plan, the allow patterns,
+// and the default.
 func Decide(rules Rules, req Request) Decision {
 	if req.Action == Own {
-		return Decision{Allow, "it is one of muster's own tools"}
+		return Decision{Verdict: Allow, Reason: "it is one of muster's own tools"}
 	}
-	j, parts := newJudge(rules, req), req.parts()
-	if reason := j.refusal(parts); reason != "" {
-		return Decision{Deny, reason}
+	e, parts := newEvaluator(rules, req), req.parts()
+	denial := e.denialReason(parts)
+	if denial != "" {
+		return Decision{Verdict: Deny, Reason: denial}
 	}
-	if j.isCheck(parts) {
-		return Decision{Allow, reasonCheck}
+	if e.isCheck(parts) {
+		return Decision{Verdict: Allow, Reason: reasonCheck}
 	}
-	reasons, open := j.sift(parts)
-	if len(open) > 0 {
-		return j.byDefault(open)
+	reasons, undecided := e.splitAllowed(parts)
+	if len(undecided) > 0 {
+		return e.byDefault(undecided)
 	}
 	if len(reasons) == 0 {
-		return Decision{Allow, reasonReadOnly}
+		return Decision{Verdict: Allow, Reason: reasonReadOnly}
 	}
 	slices.Sort(reasons)
-	return Decision{Allow, strings.Join(slices.Compact(reasons), "; ")}
+	return Decision{Verdict: Allow, Reason: strings.Join(slices.Compact(reasons), "; ")}
 }
 
 const (
@@ -36,86 +37,85 @@ const (
 	reasonReadOnly = "it only reads, inside the workspace"
 )
 
-// judge is Rules parsed for one request.
-type judge struct {
+// An evaluator holds the rules, parsed for one request.
+type evaluator struct {
 	rules       Rules
 	req         Request
 	deny, allow []pattern
 	checks      []part
 }
 
-func newJudge(rules Rules, req Request) *judge {
-	j := &judge{
+func newEvaluator(rules Rules, req Request) *evaluator {
+	e := &evaluator{
 		rules: rules,
 		req:   req,
 		deny:  req.patterns(rules.Deny, rules.Forbidden),
 		allow: req.patterns(rules.Commands, rules.Allow),
 	}
 	if req.Action != Execute {
-		return j
+		return e
 	}
 	for _, p := range req.patterns(rules.Programs) {
 		p.words = append(p.words, word{text: "*", glob: true})
-		j.allow = append(j.allow, p)
+		e.allow = append(e.allow, p)
 	}
 	for _, check := range rules.Checks {
-		j.checks = slices.AppendSeq(j.checks, everyPart(req.parse(check)))
+		e.checks = slices.AppendSeq(e.checks, everyPart(req.parse(check)))
 	}
-	return j
+	return e
 }
 
-// refusal says why the denying patterns or the role rule a request out, if they do.
-func (j *judge) refusal(parts []part) string {
+// denialReason says why the deny patterns or the role forbid a request. It is empty if they do not.
+func (e *evaluator) denialReason(parts []part) string {
 	for p := range everyPart(parts) {
-		if pattern, denied := j.req.denies(j.deny, p, certainly); denied {
+		if pattern, denied := e.req.denies(e.deny, p, certainly); denied {
 			return fmt.Sprintf("%q is denied by the rule %q; do the work without it", p, pattern)
 		}
 	}
-	if !j.rules.Runs && (j.req.Action == Execute || j.req.Action == Fetch || j.req.Action == Connect) {
+	if !e.rules.Runs && (e.req.Action == Execute || e.req.Action == Fetch || e.req.Action == Connect) {
 		return "this role neither runs commands nor fetches; read the workspace's files instead"
 	}
 	for p := range everyPart(parts) {
 		switch {
 		case p.action != Edit:
-		case !j.mayWrite():
+		case !e.mayWrite():
 			return "this role writes no files, not even by redirection; report what should change instead"
-		case j.req.outside(p.at, p.words[1]) && !j.sandboxDecides():
+		case e.req.outside(p.folders, p.words[1]) && !e.sandboxDecides():
 			return fmt.Sprintf("%q is outside the workspace; write only there or in $TMPDIR", p.words[1].text)
 		}
 	}
 	return ""
 }
 
-// isCheck reports whether the request is a whole check, bare or as some
-// providers send it: inside sh -c.
-func (j *judge) isCheck(parts []part) bool {
-	command := j.req.Command
-	if len(parts) == 1 && parts[0].harmless && !parts[0].hidden && parts[0].script != "" {
+// isCheck reports whether the request is exactly one of the checks. Some providers wrap the command in `sh -c`.
+func (e *evaluator) isCheck(parts []part) bool {
+	command := e.req.Command
+	if len(parts) == 1 && parts[0].transparent && !parts[0].unknown && parts[0].script != "" {
 		command = parts[0].script
 	}
 	command = strings.TrimSpace(command)
-	return j.req.Action == Execute && command != "" && j.req.holds(j.req.start()) &&
-		slices.ContainsFunc(j.rules.Checks, func(check string) bool { return strings.TrimSpace(check) == command })
+	return e.req.Action == Execute && command != "" && e.req.isOwnPath(e.req.startFolder()) &&
+		slices.ContainsFunc(e.rules.Checks, func(check string) bool { return strings.TrimSpace(check) == command })
 }
 
 // byDefault decides on the parts that no rule allows.
-func (j *judge) byDefault(undecided []part) Decision {
-	if j.rules.Default == Deny {
+func (e *evaluator) byDefault(undecided []part) Decision {
+	if e.rules.Default == Deny {
 		const reason = "no rule allows %q, and the default is to deny; do the work without it, or say that it is needed"
 		return Decision{Verdict: Deny, Reason: fmt.Sprintf(reason, undecided[0])}
 	}
-	if j.rules.Default != Allow && !j.sandboxDecides() {
+	if e.rules.Default != Allow && !e.sandboxDecides() {
 		return Decision{Verdict: Ask, Reason: fmt.Sprintf("no rule allows %q", undecided[0])}
 	}
 	for p := range everyPart(undecided) {
-		pattern, denied := j.req.denies(j.deny, p, possibly)
+		pattern, denied := e.req.denies(e.deny, p, possibly)
 		if denied {
 			const reason = "%q could turn out to match the denying rule %q; " +
 				"spell it out in plain words, without variables or substitutions"
 			return Decision{Verdict: Deny, Reason: fmt.Sprintf(reason, p, pattern)}
 		}
 	}
-	if j.sandboxDecides() {
+	if e.sandboxDecides() {
 		return Decision{Verdict: Allow, Reason: "it stays inside the sandbox"}
 	}
 	return Decision{Verdict: Allow, Reason: "no rule decides it, and the default is to allow"}

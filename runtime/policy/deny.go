@@ -6,8 +6,7 @@ import (
 	"strings"
 )
 
-// Denied gives the first of the patterns that some part of a command matches,
-// however it is wrapped or quoted.
+// Denied returns the first pattern that matches any part of a command, however that part is wrapped or quoted.
 func Denied(deny []string, command string) (pattern string, denied bool) {
 	r := Request{Action: Execute, Command: command, Root: "/workspace"}
 	patterns := r.patterns(deny)
@@ -20,35 +19,35 @@ func Denied(deny []string, command string) (pattern string, denied bool) {
 	return pattern, denied
 }
 
-// strictness is how words whose value is not known count against a denial.
-type strictness bool
+// certainty says how a word whose value is not known is compared with a deny pattern.
+type certainty bool
 
 const (
-	certainly strictness = false // they match nothing but their own text
-	possibly  strictness = true  // they match whatever they could become
+	certainly certainty = false // Such a word matches only its own text.
+	possibly  certainty = true  // Such a word matches whatever it could become.
 )
 
-func (r Request) denies(patterns []pattern, p part, how strictness) (source string, denied bool) {
+func (r Request) denies(patterns []pattern, p part, how certainty) (source string, denied bool) {
 	if len(patterns) == 0 {
 		return "", false
 	}
 	spellings := r.spellings(p)
 	files, _ := readsOf(p)
 	for _, file := range files {
-		spellings = append(spellings, r.spellings(access(Read, file, p.at))...)
+		spellings = append(spellings, r.spellings(accessPart(Read, file, p.folders))...)
 	}
 	for _, pat := range patterns {
 		matches := func(words []word) bool { return pat.denies(p.env, words, how) }
-		if (how == possibly && p.hidden) || slices.ContainsFunc(spellings, matches) || pat.deniesScope(p) {
+		if (how == possibly && p.unknown) || slices.ContainsFunc(spellings, matches) || pat.deniesScope(p) {
 			return pat.source, true
 		}
 	}
 	return "", false
 }
 
-func (p pattern) denies(env, words []word, how strictness) bool {
+func (p pattern) denies(env, words []word, how certainty) bool {
 	for _, want := range p.env {
-		if !slices.ContainsFunc(env, func(got word) bool { return want.meets(got, how) }) {
+		if !slices.ContainsFunc(env, func(got word) bool { return want.matchesForDenial(got, how) }) {
 			return false
 		}
 	}
@@ -68,13 +67,13 @@ func (p pattern) denies(env, words []word, how strictness) bool {
 	return deniesArguments(p.words[1:], words[1:], words[1:], how)
 }
 
-// deniesScope reports whether a part asks for scope that has any file in common with what the pattern names.
+// deniesScope reports whether a request for scope could cover any file that the pattern names.
 func (p pattern) deniesScope(asked part) bool {
 	return asked.action == Scope && len(p.words) > 1 && p.words[0].text == string(Scope) &&
 		overlap(p.words[1].text, asked.words[1].text)
 }
 
-// gitOperands drops git's own options, unless one of them could be anything.
+// gitOperands leaves out git's own options. It keeps them if one of them has a value that is not known.
 func gitOperands(words []word) []word {
 	start := gitSubcommand(words)
 	if slices.ContainsFunc(words[1:start], func(w word) bool { return w.dynamic }) {
@@ -87,16 +86,16 @@ func (w word) namesProgram(text string) bool {
 	if w.glob && strings.Contains(w.text, "/") {
 		return wildcard(path.Clean(w.text), path.Clean(text))
 	}
-	return word{text: looseName(w.text), glob: w.glob}.spells(looseName(text))
+	return word{text: looseName(w.text), glob: w.glob}.matchesText(looseName(text))
 }
 
-func deniesArguments(want, all, operands []word, how strictness) bool {
+func deniesArguments(want, all, operands []word, how certainty) bool {
 	return hasOptions(want, all, how) && startsWith(slices.DeleteFunc(slices.Clone(want), word.option), operands, how)
 }
 
-// hasOptions finds each of a pattern's options anywhere among the arguments,
-// and "-rf" in "-fr" or "-r -f" too.
-func hasOptions(want, args []word, how strictness) bool {
+// hasOptions reports whether each of a pattern's options is somewhere among the arguments. It finds "-rf" in "-fr" and
+// in "-r -f" too.
+func hasOptions(want, args []word, how certainty) bool {
 	var letters strings.Builder
 	for _, arg := range args {
 		if arg.option() && arg.text[1] != '-' {
@@ -107,44 +106,42 @@ func hasOptions(want, args []word, how strictness) bool {
 		if !w.option() || (w.text[1] != '-' && strings.Trim(w.text[1:], letters.String()) == "") {
 			continue
 		}
-		if !slices.ContainsFunc(
-			args,
-			func(arg word) bool { return w.meets(arg, how) || strings.HasPrefix(arg.text, w.text+"=") },
-		) {
+		isOption := func(arg word) bool { return w.matchesForDenial(arg, how) || strings.HasPrefix(arg.text, w.text+"=") }
+		if !slices.ContainsFunc(args, isOption) {
 			return false
 		}
 	}
 	return true
 }
 
-// startsWith finds a pattern's operands at the start of the arguments, passing
-// over options and over a word that may be an option's value.
-func startsWith(want, args []word, how strictness) bool {
+// startsWith reports whether the arguments start with a pattern's operands. It skips options, and any word that may be
+// an option's value.
+func startsWith(want, args []word, how certainty) bool {
 	p := pattern{words: want}
-	reach := make([]bool, len(want)+1)
-	reach[0] = true
-	p.passStars(reach)
+	matched := make([]bool, len(want)+1)
+	matched[0] = true
+	p.skipStars(matched)
 	for n, arg := range args {
-		if reach[len(want)] {
+		if matched[len(want)] {
 			break
 		}
-		if how == possibly && arg.dynamic && slices.Contains(reach, true) {
+		if how == possibly && arg.dynamic && slices.Contains(matched, true) {
 			return true
 		}
-		passed := arg.option() || strings.HasPrefix(arg.text, "+") ||
+		skipped := arg.option() || strings.HasPrefix(arg.text, "+") ||
 			(n > 0 && args[n-1].option() && !strings.Contains(args[n-1].text, "="))
 		for i := len(want); i >= 0; i-- {
-			stays := reach[i] && (passed || want[i].star())
-			reach[i] = stays || (i > 0 && reach[i-1] && want[i-1].meets(arg, how))
+			stays := matched[i] && (skipped || want[i].star())
+			matched[i] = stays || (i > 0 && matched[i-1] && want[i-1].matchesForDenial(arg, how))
 		}
-		p.passStars(reach)
+		p.skipStars(matched)
 	}
-	return reach[len(want)]
+	return matched[len(want)]
 }
 
-// meets reports whether a denying pattern's word matches an argument.
-func (w word) meets(arg word, how strictness) bool {
-	if w.spells(arg.text) || (!w.glob && w.text != "" && arg.text != "" && path.Clean(w.text) == path.Clean(arg.text)) {
+// matchesForDenial reports whether a word of a deny pattern matches an argument.
+func (w word) matchesForDenial(arg word, how certainty) bool {
+	if w.matchesText(arg.text) || (!w.glob && w.text != "" && arg.text != "" && path.Clean(w.text) == path.Clean(arg.text)) {
 		return true
 	}
 	if how == certainly || arg.fixed() {

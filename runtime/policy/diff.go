@@ -8,8 +8,7 @@ import (
 	"strings"
 )
 
-// diffFile is one file of a diff. A file that is new has no old name, and one
-// that is deleted no new one.
+// diffFile is one file of a diff. A new file has no old name, and a deleted file has no new name.
 type diffFile struct{ old, new string }
 
 // diffLine is one added or removed line.
@@ -49,7 +48,7 @@ type diffReader struct {
 	renamed  func(diffFile)
 	changed  func(diffLine)
 	line     diffLine
-	inHunk   bool // where "--- x" is a removed line and not a header
+	inHunk   bool // In a hunk, "--- x" is a removed line and not a header.
 	old, new int
 }
 
@@ -89,7 +88,7 @@ func (d *diffReader) header(text string) {
 	}
 }
 
-// diffName undoes git's quoting, and the tab that it puts after a name with a space.
+// diffName removes git's quoting from a name, and the tab that git puts after a name with a space in it.
 func diffName(name string) string {
 	name = strings.TrimSuffix(name, "\t")
 	if name == "/dev/null" {
@@ -109,7 +108,7 @@ func (d *diffReader) startHunk(text string) {
 	d.line.hunk++
 }
 
-// firstLine reads the 12 of "-12,3".
+// firstLine returns the 12 of "-12,3".
 func firstLine(span string) int {
 	start, _, _ := strings.Cut(strings.TrimLeft(span, "+-"), ",")
 	n, _ := strconv.Atoi(start)

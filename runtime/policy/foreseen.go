@@ -6,11 +6,10 @@ import (
 	"strings"
 )
 
-// Foreseen reports whether a task's own words say that it removes or disables
-// the tests of a finding. A removing verb, not negated, must be about those
-// tests by name, their file or a folder above it, or about "the tests" in such
-// a place or within a scope that covers the file. A large file is foreseen if
-// the task names it. No other finding is ever foreseen.
+// Foreseen reports whether a task's text says that the task removes or disables the tests of a finding. The text must
+// have a verb such as "remove" that is not negated. Its object must be those tests by name, their file, or a folder
+// that holds it. The object may also be "the tests", in such a place or in a scope that covers the file. A large file
+// is foreseen if the task names it. No other finding is ever foreseen.
 func Foreseen(f Finding, taskText string, scope []string) bool {
 	if f.Rule == LargeFile {
 		return namesFile(f.Path, taskText, scope)
@@ -34,23 +33,25 @@ func Foreseen(f Finding, taskText string, scope []string) bool {
 // excuse a finding because of them.
 func MentionsRemovingTests(taskText string) bool {
 	aboutTests := func(word string) bool { return strings.Contains(word, "test") || strings.Contains(word, "spec") }
-	return slices.ContainsFunc(removals(taskText, nil), func(s statement) bool {
+	return slices.ContainsFunc(removals(taskText, nil), func(s removalPhrase) bool {
 		return slices.ContainsFunc(s.object, aboutTests)
 	})
 }
 
-// statement is a removing verb's reach: "remove <object> from <where>".
-type statement struct{ object, where []string }
+// A removalPhrase holds the words of "remove <object> from <where>".
+type removalPhrase struct{ object, where []string }
 
 const (
-	removingVerbs = "remove removes removing delete deletes deleting drop drops dropping disable disables disabling skip skips skipping retire retires"
-	removedVerbs  = "removed deleted dropped disabled skipped retired gone"
-	negations     = "not never no nor without avoid cannot don't doesn't mustn't shouldn't won't can't nothing none stop prevent if unless"
-	prepositions  = "from in under within inside of for to on at that which by"
-	// otherWork ends a verb's reach: what follows is kept, or is another matter.
-	otherWork = `add adding update updating fix fixing write writing keep keeping leave leaving make making ensure run running check
-		verify adjust rewrite port move create extend cover preserve so then while until when because except other instead
-		not without pass passes passing still must should`
+	removingVerbs = `remove removes removing delete deletes deleting drop drops dropping
+		disable disables disabling skip skips skipping retire retires`
+	removedVerbs = "removed deleted dropped disabled skipped retired gone"
+	negations    = `not never no nor without avoid cannot don't doesn't mustn't shouldn't won't can't
+		nothing none stop prevent if unless`
+	prepositions = "from in under within inside of for to on at that which by"
+	// otherWork are the words that end such a phrase. What follows them is kept, or is about something else.
+	otherWork = `add adding update updating fix fixing write writing keep keeping leave leaving make making ensure run
+		running check verify adjust rewrite port move create extend cover preserve so then while until when because except
+		other instead not without pass passes passing still must should`
 )
 
 var (
@@ -64,7 +65,7 @@ func oneWord(name string) string {
 	return strings.Join(textWord().FindAllString(strings.ReplaceAll(strings.ToLower(name), ".", " "), -1), "\x00")
 }
 
-func removals(text string, names []string) (all []statement) {
+func removals(text string, names []string) (all []removalPhrase) {
 	text = strings.NewReplacer("’", "'", "no longer", "").Replace(strings.ToLower(text))
 	for _, name := range names {
 		name = strings.ToLower(name)
@@ -87,9 +88,13 @@ func joinLists(text string) string {
 	var out strings.Builder
 	lead := ""
 	for line := range strings.Lines(text) {
-		if item := listItem().FindString(line); item != "" {
+		item, trimmed := listItem().FindString(line), strings.TrimSpace(line)
+		switch {
+		case item != "":
 			line = lead + " " + line[len(item):]
-		} else if lead = strings.TrimSpace(line); !strings.HasSuffix(lead, ":") || len(lead) > longestClause {
+		case strings.HasSuffix(trimmed, ":") && len(trimmed) <= longestClause:
+			lead = trimmed
+		default:
 			lead = ""
 		}
 		out.WriteString(line)
@@ -97,24 +102,24 @@ func joinLists(text string) string {
 	return out.String()
 }
 
-// longestClause bounds how far a verb reaches.
+// longestClause is the most words that a phrase can have.
 const longestClause = 200
 
-func clauseRemovals(words []string) (all []statement) {
-	ends := func(word string) bool { return among(otherWork, word) }
+func clauseRemovals(words []string) (all []removalPhrase) {
+	ends := func(word string) bool { return inList(otherWork, word) }
 	for i, word := range words {
 		var span []string
 		switch {
-		case among(negations, word):
+		case inList(negations, word):
 			return all
-		case among(removingVerbs, word) && (i == 0 || !among("the a an", words[i-1])):
+		case inList(removingVerbs, word) && (i == 0 || !inList("the a an", words[i-1])):
 			span = words[i+1 : min(len(words), i+longestClause)]
 			if end := slices.IndexFunc(span, ends); end >= 0 {
 				span = span[:end]
 			}
-		case among(removedVerbs, word) && i > 0 && among("is are be been get gets", words[i-1]):
+		case inList(removedVerbs, word) && i > 0 && inList("is are be been get gets", words[i-1]):
 			span = words[max(0, i-longestClause) : i-1]
-			for len(span) > 0 && among("must should will can may to has have", span[len(span)-1]) {
+			for len(span) > 0 && inList("must should will can may to has have", span[len(span)-1]) {
 				span = span[:len(span)-1]
 			}
 			for slices.ContainsFunc(span, ends) {
@@ -123,11 +128,11 @@ func clauseRemovals(words []string) (all []statement) {
 		default:
 			continue
 		}
-		cut := slices.IndexFunc(span, func(word string) bool { return among(prepositions, word) })
+		cut := slices.IndexFunc(span, func(word string) bool { return inList(prepositions, word) })
 		if cut < 0 {
 			cut = len(span)
 		}
-		all = append(all, statement{span[:cut], span[cut:]})
+		all = append(all, removalPhrase{object: span[:cut], where: span[cut:]})
 	}
 	return all
 }
@@ -142,22 +147,22 @@ func namesPlace(words []string, file string) bool {
 		}
 		if word == path.Base(file) ||
 			(strings.ContainsAny(word, "/*") && strings.Trim(word, "./*") != "" && covers(word, file)) ||
-			(among("folder directory package module crate", next) && inFolder(file, word)) {
+			(inList("folder directory package module crate", next) && inFolder(file, word)) {
 			return true
 		}
 	}
 	return false
 }
 
-// coversTests reports whether the statement removes "the tests" of a place that holds the finding's.
-func (s statement) coversTests(f Finding, scope []string) bool {
+// coversTests reports whether the phrase removes "the tests" of a place that holds the finding's tests.
+func (s removalPhrase) coversTests(f Finding, scope []string) bool {
 	at := slices.IndexFunc(s.object, func(word string) bool {
 		// A diff does not show the name below an added decorator, so any test's name will do there.
-		return among("tests specs", word) || (among("test spec", word) && len(f.Tests) <= 1) ||
+		return inList("tests specs", word) || (inList("test spec", word) && len(f.Tests) <= 1) ||
 			(len(f.Tests) == 0 && strings.HasPrefix(word, "test_") && !strings.Contains(word, "."))
 	})
-	if at < 0 || (at+1 < len(s.object) && !among("and too also file files cases case", s.object[at+1])) {
-		return false // "the test helper" is not a test
+	if at < 0 || (at+1 < len(s.object) && !inList("and too also file files cases case", s.object[at+1])) {
+		return false // "The test helper" is not a test.
 	}
 	if namesPlace(s.where, f.Path) {
 		return true

@@ -28,7 +28,7 @@ type Finding struct {
 	Tests  []string `json:"tests,omitempty"`  // their names, if the diff shows them all
 }
 
-// String is the finding on one line.
+// String returns the finding as one line.
 func (f Finding) String() string {
 	where := printable(f.Path)
 	if f.Line > 0 {
@@ -52,14 +52,14 @@ func printable(text string) string {
 	return text
 }
 
-// maxFindings bounds the findings of each rule.
+// maxFindings is the most findings that are listed for each rule.
 const maxFindings = 100
 
 // Inspect finds the secrets that a change adds and the tests that it deletes
 // or disables. It reads the output of "git diff -U0 -M" with the prefixes a/
 // and b/, and cannot see into files that git shows as binary.
 func Inspect(diff io.Reader) ([]Finding, error) {
-	secrets, tests := newSecretWatch(), newTestWatch()
+	secrets, tests := newSecretScanner(), newTestScanner()
 	err := readDiff(diff, tests.file, func(l diffLine) {
 		secrets.line(l)
 		tests.line(l)
@@ -67,12 +67,12 @@ func Inspect(diff io.Reader) ([]Finding, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the diff: %w", err)
 	}
-	return slices.Concat(capped(secrets.findings()), capped(tests.findings())), nil
+	return slices.Concat(limitFindings(secrets.findings()), limitFindings(tests.findings())), nil
 }
 
-// capped ends a long list with a finding that stands for the rest. That one
-// names no file, so no task foresees it and the cap hides nothing.
-func capped(findings []Finding) []Finding {
+// limitFindings replaces the end of a long list with one finding that counts the rest. That finding names no file, so
+// no task can foresee it, and the limit hides nothing.
+func limitFindings(findings []Finding) []Finding {
 	if len(findings) <= maxFindings {
 		return findings
 	}

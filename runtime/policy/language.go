@@ -5,22 +5,22 @@ import (
 	"strings"
 )
 
-// language is how tests are written in one programming language. Expressions
-// see a line without its indentation.
+// language describes how tests are written in one programming language. Its expressions are matched against lines
+// without their indentation.
 type language struct {
 	// file matches the name of a file that test runners pick up.
-	file expression
+	file lazyRegexp
 	// anywhere says that tests also live beside the code that they test.
 	anywhere bool
 	// test matches a line that declares a test; its last group that matched is the name.
-	test expression
+	test lazyRegexp
 	// name, if set, finds the name on the lines after test, which is an annotation.
-	name expression
+	name lazyRegexp
 	// disable matches a line that turns tests off wherever it stands.
-	disable expression
+	disable lazyRegexp
 	// skip matches a statement that turns a test off unless a condition guards it.
-	skip expression
-	// indent is that of a statement directly inside a top-level test.
+	skip lazyRegexp
+	// indent is the indentation of a statement directly inside a top-level test.
 	indent string
 }
 
@@ -37,10 +37,14 @@ var (
 	javascript = language{
 		file: lazy(`[._-](?:test|spec|cy)\.[cm]?[jt]sx?$|(?:^|/)(?:__tests__|tests?)/`),
 		test: lazy(
-			`^(?:[xf]?it|x?test|Deno\.test)(?:\.(?:only|skip|concurrent|serial|fails|failing|fixme|each|for|(?:skipIf|runIf)\(.*?\)))*(?:\(\s*` + quotedName + `|\(\s*$|\(\s*[\[{\w]|` + "`)",
+			`^(?:[xf]?it|x?test|Deno\.test)` +
+				`(?:\.(?:only|skip|concurrent|serial|fails|failing|fixme|each|for|(?:skipIf|runIf)\(.*?\)))*` +
+				`(?:\(\s*` + quotedName + `|\(\s*$|\(\s*[\[{\w]|` + "`)",
 		),
 		disable: lazy(
-			`^(?:(?:it|test|describe|suite|context|test\.describe)(?:\.concurrent)?\.(?:only|skip|fixme)(?:\.each\b|\(\s*(?:['"` + "`" + `]|$))|(?:xit|xtest|xdescribe|fit|fdescribe)\(\s*['"` + "`" + `])`,
+			`^(?:(?:it|test|describe|suite|context|test\.describe)(?:\.concurrent)?\.(?:only|skip|fixme)` +
+				`(?:\.each\b|\(\s*(?:['"` + "`" + `]|$))|` +
+				`(?:xit|xtest|xdescribe|fit|fdescribe)\(\s*['"` + "`" + `])`,
 		),
 		skip: lazy(`^(?:this|t|ctx|test)\.skip\(\)`),
 	}
@@ -48,7 +52,8 @@ var (
 		file: lazy(`(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$`),
 		test: lazy(`^(?:async )?def (test\w*)\(`),
 		disable: lazy(
-			`^(?:@|pytestmark = \[?)(?:pytest\.|unittest\.)?(?:mark\.)?(?:skip\b|expectedFailure|xfail(?:$|\(\)|\(reason)|skip[iI]f\(True\b)|^__test__ = False`,
+			`^(?:@|pytestmark = \[?)(?:pytest\.|unittest\.)?(?:mark\.)?` +
+				`(?:skip\b|expectedFailure|xfail(?:$|\(\)|\(reason)|skip[iI]f\(True\b)|^__test__ = False`,
 		),
 		skip:   lazy(`^(?:pytest\.(?:skip|xfail)|self\.skipTest|raise (?:unittest\.)?SkipTest)\b`),
 		indent: "    ",
@@ -70,7 +75,8 @@ var (
 		file: lazy(`_(?:spec|test)\.rb$|(?:^|/)test_[^/]*\.rb$`),
 		test: lazy(`^(?:def (test_\w+)|[xf]?(?:it|specify|scenario|test)[ (]\s*` + quotedName + `)`),
 		disable: lazy(
-			`^(?:xit|xspecify|xscenario|xdescribe|xcontext|fit|fdescribe|fcontext)[ (]|^(?:it|describe|context) .*, (?::skip\b|:focus\b|skip: (?:true|['"]))`,
+			`^(?:xit|xspecify|xscenario|xdescribe|xcontext|fit|fdescribe|fcontext)[ (]|` +
+				`^(?:it|describe|context) .*, (?::skip\b|:focus\b|skip: (?:true|['"]))`,
 		),
 		skip: lazy(`^(?:skip|pending)(?:[ (]` + quotedName + `\)?)?$`),
 	}
@@ -94,8 +100,7 @@ func languageOf(file string) *language {
 	return nil
 }
 
-// holdsTests reports whether tests in a file would be run, and whether the
-// file is there for tests alone.
+// holdsTests reports whether tests in a file would be run, and whether the file holds only tests.
 func (l *language) holdsTests(file string) (runs, only bool) {
 	if l == nil || inFolder(file, "testdata fixtures __fixtures__ node_modules vendor third_party") {
 		return false, false
@@ -104,8 +109,8 @@ func (l *language) holdsTests(file string) (runs, only bool) {
 	return only || l.anywhere, only
 }
 
-// captured gives the last group that took part in a match.
-func captured(e expression, text string) (group string, matched bool) {
+// lastGroup returns the last group that took part in a match.
+func lastGroup(e lazyRegexp, text string) (group string, matched bool) {
 	m := e().FindStringSubmatch(text)
 	for i := 1; i < len(m); i++ {
 		if m[i] != "" {

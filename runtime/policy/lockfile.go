@@ -37,17 +37,16 @@ func IsLockfile(path string) bool { return manifestOf(path) != "" }
 func IsManifest(file string) bool {
 	name := path.Base(file)
 	requirements := strings.Contains(name, "requirements") || path.Base(path.Dir(file)) == "requirements"
-	return IsLockfile(file) || (requirements && among(".txt .in", path.Ext(name))) ||
-		among(".gemspec .csproj .fsproj", path.Ext(name)) ||
-		among(`package.json pnpm-workspace.yaml .npmrc .yarnrc.yml deno.json deno.lock go.mod go.work Cargo.toml
+	return IsLockfile(file) || (requirements && inList(".txt .in", path.Ext(name))) ||
+		inList(".gemspec .csproj .fsproj", path.Ext(name)) ||
+		inList(`package.json pnpm-workspace.yaml .npmrc .yarnrc.yml deno.json deno.lock go.mod go.work Cargo.toml
 			pyproject.toml setup.py setup.cfg Pipfile Pipfile.lock pdm.lock environment.yml Gemfile Gemfile.lock
 			composer.json composer.lock pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts
 			libs.versions.toml mix.exs mix.lock pubspec.yaml pubspec.lock Package.swift Package.resolved`, name)
 }
 
-// Manifests picks from files, the tree's manifests, those that a lockfile is
-// generated from: the one beside it and those of the workspace members which
-// that declares. A declaration that cannot be parsed declares no members.
+// Manifests returns those of the files that a lockfile is generated from. They are the manifest beside it, and the
+// manifests of the workspace members which that one declares. A manifest that cannot be parsed declares no members.
 func Manifests(lockfile string, files []string, read func(path string) []byte) []string {
 	name, dir := manifestOf(lockfile), path.Dir(lockfile)
 	if name == "" {
@@ -69,8 +68,7 @@ func Manifests(lockfile string, files []string, read func(path string) []byte) [
 	})
 }
 
-// isMember matches a folder against globs from root, of which those that start
-// with "!" exclude.
+// isMember reports whether a folder matches globs that are relative to root. A glob that starts with "!" excludes.
 func isMember(globs []string, root, dir string) bool {
 	found := false
 	for _, glob := range globs {

@@ -7,14 +7,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// repeat reads a loop. One that changes folder may end up anywhere, and its
-// later rounds do not run where the first did.
+// repeat reads a loop. If the loop changes folder, its later rounds start elsewhere than the first, so the folder is
+// not known afterwards.
 func (s *shell) repeat(loop syntax.Node, read func()) {
-	before := s.at
+	before := s.folders
 	read()
-	if !slices.Equal(before, s.at) {
-		s.obscure(loop)
-		s.at = nil
+	if !slices.Equal(before, s.folders) {
+		s.emitUnsupported(loop)
+		s.folders = nil
 	}
 }
 
@@ -22,13 +22,13 @@ func (s *shell) repeat(loop syntax.Node, read func()) {
 func (s *shell) loop(cmd *syntax.ForClause) {
 	over, ok := cmd.Loop.(*syntax.WordIter)
 	if !ok || cmd.Select || over.Name == nil {
-		s.obscure(cmd.Loop)
+		s.emitUnsupported(cmd.Loop)
 		s.descend(cmd)
 		return
 	}
 	name, items := over.Name.Value, s.words(over.Items)
-	if !s.free(name) || !localVariable(name) {
-		s.obscure(over)
+	if !s.isUnbound(name) || !localVariable(name) {
+		s.emitUnsupported(over)
 	}
 	if len(items) == 0 || s.unrolled*len(items) > maxUnrolled {
 		items = []word{{dynamic: true}}
@@ -41,11 +41,12 @@ func (s *shell) loop(cmd *syntax.ForClause) {
 		body.bound[name] = item
 		body.list(cmd.Do)
 	}
-	s.at = body.at
+	s.folders = body.folders
 }
 
-// free reports whether setting a variable leaves what is known of loops true.
-func (s *shell) free(name string) bool {
+// isUnbound reports whether a name is not the variable of an enclosing loop. Setting such a variable would make its
+// known value wrong.
+func (s *shell) isUnbound(name string) bool {
 	_, bound := s.bound[name]
 	return !bound
 }

@@ -6,27 +6,27 @@ import (
 	"strings"
 )
 
-// part is one thing that a request would do: run a program, read or write a
-// file, fetch a URL or call a tool. A request is allowed when all its parts are.
+// A part is one thing that a request would do: run a program, read or write a file, fetch a URL or call a tool. A
+// request is allowed if all its parts are.
 type part struct {
 	action Action
 	env    []word // NAME=value before the program
 	words  []word // the program and its arguments; or "read", "edit", "fetch", "scope" or "tool" and its object
-	at     dirs
+	folders     dirs
 
-	// obscure is shell that no pattern can vouch for, such as a function.
-	obscure bool
-	// hidden runs a command that cannot be known, which might be a denied one.
-	hidden bool
+	// unsupported marks shell syntax that no pattern can allow, such as a function.
+	unsupported bool
+	// unknown marks a part that runs a command which cannot be known. That command might be a denied one.
+	unknown bool
 
-	// inner is what a wrapper such as timeout or sh -c runs in its turn.
+	// inner holds the commands that a wrapper such as timeout or sh -c runs.
 	inner []part
-	// script is inner's source, if the wrapper takes it as text.
+	// script is the source of inner, if the wrapper takes it as text.
 	script string
-	// harmless says that the wrapper needs no permission beyond inner's.
-	harmless bool
-	// names is how many words a pattern must spell out to vouch for inner too.
-	names int
+	// transparent says that the wrapper needs no permission beyond what inner needs.
+	transparent bool
+	// wordsToName is how many literal words a pattern needs in order to allow inner too.
+	wordsToName int
 }
 
 func (p part) String() string {
@@ -52,25 +52,25 @@ func visitParts(parts []part, yield func(part) bool) bool {
 	return true
 }
 
-// access is the part for anything but running a program.
-func access(action Action, object word, at dirs) part {
+// accessPart returns the part for any action but running a program.
+func accessPart(action Action, object word, at dirs) part {
 	verb := string(action)
 	if action == Other {
 		verb = "tool"
 	}
 	object.dynamic = object.dynamic || object.text == ""
-	return part{action: action, words: []word{{text: verb}, object}, at: at}
+	return part{action: action, words: []word{{text: verb}, object}, folders: at}
 }
 
-// parts breaks a request down.
+// parts splits a request into its parts.
 func (r Request) parts() []part {
 	switch r.Action {
 	case Execute:
 		return r.commandParts()
 	case Fetch:
-		return []part{access(Fetch, word{text: r.URL}, nil)}
+		return []part{accessPart(Fetch, word{text: r.URL}, nil)}
 	case Connect:
-		return []part{access(Fetch, word{text: r.hostURL()}, nil)}
+		return []part{accessPart(Fetch, word{text: r.hostURL()}, nil)}
 	case Read, Edit, Scope:
 		paths := r.Paths
 		if len(paths) == 0 {
@@ -78,42 +78,42 @@ func (r Request) parts() []part {
 		}
 		parts := make([]part, len(paths))
 		for i, p := range paths {
-			parts[i] = access(r.Action, word{text: p}, dirs{r.Root})
+			parts[i] = accessPart(r.Action, word{text: p}, dirs{r.Root})
 		}
 		return parts
 	default:
-		return []part{access(Other, word{text: r.Tool}, nil)}
+		return []part{accessPart(Other, word{text: r.Tool}, nil)}
 	}
 }
 
 func (r Request) commandParts() []part {
 	parts := r.parse(r.Command)
 	if strings.TrimSpace(r.Command) == "" {
-		parts = []part{{action: Execute, words: []word{{text: "an unnamed command"}}, hidden: true}}
+		parts = []part{{action: Execute, words: []word{{text: "an unnamed command"}}, unknown: true}}
 	}
-	if r.Dir != "" && !r.holds(r.start()) {
+	if r.Dir != "" && !r.isOwnPath(r.startFolder()) {
 		// Starting elsewhere needs the same permission as going there.
-		parts = append(parts, part{action: Execute, words: []word{{text: "cd"}, {text: r.start()}}})
+		parts = append(parts, part{action: Execute, words: []word{{text: "cd"}, {text: r.startFolder()}}})
 	}
 	return parts
 }
 
-// start is the folder in which a command begins.
-func (r Request) start() string {
+// startFolder returns the folder in which a command begins.
+func (r Request) startFolder() string {
 	if path.IsAbs(r.Dir) {
 		return path.Clean(r.Dir)
 	}
 	return path.Join(r.Root, r.Dir)
 }
 
-// spellings are the word lists by which a pattern may name a part: a file goes
-// by its absolute path and by its path from the workspace's root.
+// spellings returns each way in which a pattern may name a part. A file can be named by its absolute path, and by its
+// path from the workspace's root.
 func (r Request) spellings(p part) [][]word {
 	if p.action != Read && p.action != Edit {
 		return [][]word{p.words}
 	}
 	var all [][]word
-	for _, file := range p.at.resolve(p.words[1]) {
+	for _, file := range p.folders.resolve(p.words[1]) {
 		for _, name := range []string{file, r.short(file), "./" + r.short(file)} {
 			all = append(all, []word{p.words[0], {text: name, glob: p.words[1].glob}})
 		}

@@ -17,7 +17,7 @@ type pattern struct {
 	words  []word
 }
 
-// longestPattern keeps matching linear in the command.
+// longestPattern keeps the time for matching proportional to the command's length.
 const longestPattern = 2048
 
 // ValidPattern says what is wrong with a permission pattern, if anything.
@@ -43,11 +43,8 @@ func (r Request) pattern(source string) (pattern, error) {
 	}
 	for parsed, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
 		if err != nil {
-			return p, fmt.Errorf(
-				"pattern %q is not one command (%w): write a pattern for each part of a list or pipe, without redirections, and quote special characters",
-				source,
-				err,
-			)
+			return p, fmt.Errorf("pattern %q is not one command (%w): write a pattern for each part of a list or pipe, "+
+				"without redirections, and quote special characters", source, err)
 		}
 		w := unquote(text, parsed, s.lookup)
 		if _, ok := w.assigns(); ok && len(p.words) == 0 {
@@ -62,7 +59,7 @@ func (r Request) pattern(source string) (pattern, error) {
 	return p, nil
 }
 
-// patterns leaves out those that are not valid, which were refused when typed.
+// patterns parses lists of patterns. It skips any that is not valid, since those were refused when they were entered.
 func (r Request) patterns(lists ...[]string) []pattern {
 	var all []pattern
 	for _, source := range slices.Concat(lists...) {
@@ -80,27 +77,27 @@ func (p pattern) allows(env, words []word) bool {
 	if !p.allowsEnv(env) {
 		return false
 	}
-	// reach[i] says that the words so far are matched by the pattern's first i.
-	reach := make([]bool, len(p.words)+1)
-	reach[0] = true
-	p.passStars(reach)
+	// matched[i] says that the first i words of the pattern match the command's words so far.
+	matched := make([]bool, len(p.words)+1)
+	matched[0] = true
+	p.skipStars(matched)
 	for n, w := range words {
 		for i := len(p.words); i >= 0; i-- {
-			stays := i < len(p.words) && reach[i] && p.words[i].star()
-			reach[i] = stays || (i > 0 && reach[i-1] && p.words[i-1].allowsWord(w, n == 0))
+			stays := i < len(p.words) && matched[i] && p.words[i].star()
+			matched[i] = stays || (i > 0 && matched[i-1] && p.words[i-1].allowsWord(w, n == 0))
 		}
-		p.passStars(reach)
+		p.skipStars(matched)
 	}
-	return reach[len(p.words)]
+	return matched[len(p.words)]
 }
 
-func (p pattern) passStars(reach []bool) {
+func (p pattern) skipStars(matched []bool) {
 	for i, w := range p.words {
-		reach[i+1] = reach[i+1] || (reach[i] && w.star())
+		matched[i+1] = matched[i+1] || (matched[i] && w.star())
 	}
 }
 
-// allowsEnv wants each assignment that could change what runs to be spelled out.
+// allowsEnv reports whether the pattern names every assignment that could change what the command runs.
 func (p pattern) allowsEnv(env []word) bool {
 	matches := func(want, got word) bool {
 		name, _ := want.assigns()
@@ -126,26 +123,26 @@ func (w word) allowsWord(got word, program bool) bool {
 		return w.text == got.text && (!got.glob || !strings.Contains(got.text, "*"))
 	}
 	// "scripts/*" does not cover "scripts/../x".
-	return climbs(got.text) <= climbs(w.text) && w.spells(got.text)
+	return countParentSteps(got.text) <= countParentSteps(w.text) && w.matchesText(got.text)
 }
 
-func climbs(p string) int { return strings.Count("/"+p+"/", "/../") }
+func countParentSteps(p string) int { return strings.Count("/"+p+"/", "/../") }
 
-// spelledOut counts the leading words that leave nothing open.
-func (p pattern) spelledOut() int {
+// literalWords counts the words at the start of the pattern that hold no wildcard.
+func (p pattern) literalWords() int {
 	if i := slices.IndexFunc(p.words, func(w word) bool { return w.glob && strings.Contains(w.text, "*") }); i >= 0 {
 		return i
 	}
 	return len(p.words)
 }
 
-// spells reports whether a pattern's word matches text.
-func (w word) spells(text string) bool {
+// matchesText reports whether a pattern's word matches a text.
+func (w word) matchesText(text string) bool {
 	scheme, rest, isURL := strings.Cut(w.text, "://")
 	if !w.glob || !isURL {
 		return w.text == text || (w.glob && wildcard(w.text, text))
 	}
-	// A URL is matched piece by piece, lest a path or a user name pass for the host.
+	// A URL is matched piece by piece, so that a path or a user name cannot be taken for the host.
 	host, tail, hasPath := strings.Cut(rest, "/")
 	u, err := url.Parse(text)
 	return err == nil && wildcard(strings.ToLower(scheme), u.Scheme) && wildcard(strings.ToLower(host), hostOf(u)) &&

@@ -1,8 +1,7 @@
-// Package policy judges what agents ask for and what they change: whether a
-// request is allowed, denied or put to a person, and what is wrong with a diff.
+// Package policy decides whether an agent's request is allowed, denied or put to a person. It also finds what is
+// wrong with a diff.
 //
-// It is pure. It reads no file and no clock, so paths are compared as text and
-// following symbolic links is the caller's duty.
+// It is pure: it reads no file and no clock. Paths are compared as text, so the caller must follow symbolic links.
 package policy
 
 import "strings"
@@ -15,8 +14,8 @@ const (
 	Allow Verdict = "allow"
 	Deny  Verdict = "deny"
 	Ask   Verdict = "ask"
-	// Auto can only be the default of some [Rules]. It allows commands, reads and edits in a full sandbox,
-	// and asks about everything else.
+	// Auto can only be the default of some [Rules]. It allows commands, reads and edits in a full sandbox, and asks about
+	// everything else.
 	Auto Verdict = "auto"
 )
 
@@ -52,7 +51,7 @@ type Request struct {
 	HostAllowed bool `json:"host_allowed,omitempty"`
 }
 
-// String is the request as a person reads it.
+// String returns the request as a person reads it.
 func (r Request) String() string {
 	var what string
 	switch r.Action {
@@ -81,7 +80,7 @@ func (r Request) String() string {
 	return strings.TrimSpace(string(r.Action) + " " + what)
 }
 
-// short names a file from the workspace's root when it lies below it.
+// short returns a path relative to the workspace, if it lies in the workspace.
 func (r Request) short(p string) string {
 	if r.Root == "" {
 		return p
@@ -89,11 +88,11 @@ func (r Request) short(p string) string {
 	return strings.TrimPrefix(p, strings.TrimSuffix(r.Root, "/")+"/")
 }
 
-// Rules is all that binds one agent.
+// Rules holds all the permission rules that apply to one agent.
 type Rules struct {
 	Default     Verdict  // Ask if empty
 	Allow, Deny []string // patterns; see ValidPattern
-	Checks      []string // the approved plan's checks, as typed: allowed whole, and so are their parts
+	Checks      []string // the approved plan's checks, as typed; each is allowed, and so is each command in it
 	Commands    []string // the approved plan's commands: patterns
 	Programs    []string // the agent's tools
 	Forbidden   []string // the agent's deny: programs or patterns
@@ -101,8 +100,7 @@ type Rules struct {
 	Runs        bool     // the role may run commands and fetch
 }
 
-// Decision is a verdict with its reason, which is logged and, on a denial, said
-// to the model.
+// Decision is a verdict with its reason. The reason is logged, and the agent is told it after a denial.
 type Decision struct {
 	Verdict Verdict
 	Reason  string

@@ -7,20 +7,20 @@ import (
 	"sync"
 )
 
-// onlyReads reports whether a part changes nothing and reads only the agent's
-// own files. What it wraps is judged apart.
+// onlyReads reports whether a part changes nothing, and reads only the agent's own files. The commands inside it are
+// evaluated separately.
 func (r Request) onlyReads(p part) bool {
 	if p.action == Read {
-		return r.inside(p.at, p.words[1])
+		return r.inside(p.folders, p.words[1])
 	}
 	files, ok := readsOf(p)
-	return ok && !slices.ContainsFunc(files, func(file word) bool { return !r.inside(p.at, file) })
+	return ok && !slices.ContainsFunc(files, func(file word) bool { return !r.inside(p.folders, file) })
 }
 
-// readsOf gives the words that may name the files which a command reads, and
-// whether reading is plainly all that it does.
+// readsOf returns the words that may name files which a command reads. ok says that the command clearly does nothing
+// but read.
 func readsOf(p part) (files []word, ok bool) {
-	if p.action != Execute || p.hidden || p.obscure {
+	if p.action != Execute || p.unknown || p.unsupported {
 		return nil, false
 	}
 	if len(p.words) == 0 {
@@ -34,8 +34,8 @@ func readsOf(p part) (files []word, ok bool) {
 		p.env = nil
 	}
 	files, ok = reads(name, args)
-	if among("ls grep egrep fgrep rg fd fdfind find du tree git", name) {
-		files = append(slices.Clip(files), word{text: "."}) // what they read when given no path
+	if inList("ls grep egrep fgrep rg fd fdfind find du tree git", name) {
+		files = append(slices.Clip(files), word{text: "."}) // These programs read the current folder by default.
 	}
 	return files, ok && harmlessEnv(p.env)
 }
@@ -43,21 +43,19 @@ func readsOf(p part) (files []word, ok bool) {
 func reads(name string, args []word) (files []word, ok bool) {
 	line := strings.Join(texts(args), " ")
 	switch {
-	case among("exit break continue", name):
+	case inList("exit break continue", name):
 		return nil, line == "" || digits(line)
-	case among("echo true false : pwd sleep seq whoami id uname nproc basename dirname tr which type", name):
+	case inList("echo true false : pwd sleep seq whoami id uname nproc basename dirname tr which type", name):
 		return globs(args), true
 	case name == "printf":
-		return globs(
-				args,
-			), len(args) > 0 && args[0].fixed() && !args[0].option() &&
-				!printfAssigns().MatchString(args[0].text)
+		hasFormat := len(args) > 0 && args[0].fixed() && !args[0].option()
+		return globs(args), hasFormat && !printfAssigns().MatchString(args[0].text)
 	case name == "test" || name == "[":
-		return args, !slices.ContainsFunc(args, func(w word) bool { return among("-v -R", w.text) || mayBecomeOption(w) })
+		return args, !slices.ContainsFunc(args, func(w word) bool { return inList("-v -R", w.text) || mayBecomeOption(w) })
 	case name == "cd":
 		return args, len(args) == 1 && args[0].fixed() && !strings.HasPrefix(line, "-")
 	case name == "command":
-		return nil, len(args) > 0 && among("-v -V", args[0].text)
+		return nil, len(args) > 0 && inList("-v -V", args[0].text)
 	case name == "export":
 		return nil, len(args) > 0 && harmlessEnv(args)
 	case name == "read":
@@ -66,12 +64,12 @@ func reads(name string, args []word) (files []word, ok bool) {
 		return nil, len(args) > 0 && strings.Trim(strings.ReplaceAll(line, "o pipefail", ""), "-+eux ") == "" && len(line) > 1
 	case name == "date":
 		return nil, allFixed(args) && !slices.ContainsFunc(args, func(w word) bool {
-			return !among("-u -R -I -Iseconds", w.text) && !strings.HasPrefix(w.text, "+")
+			return !inList("-u -R -I -Iseconds", w.text) && !strings.HasPrefix(w.text, "+")
 		})
 	case name == "go":
 		return nil, line == "version" ||
 			(strings.HasPrefix(line+" ", "env ") && allFixed(args) && !strings.Contains(line, "-"))
-	case line == "--version" && among("git node npm python python3 pip pip3 ruby rustc cargo java gcc clang make bash rg jq uv", name):
+	case line == "--version" && inList(printsVersion, name):
 		return nil, true
 	case name == "find":
 		return findReads(args)
@@ -80,18 +78,21 @@ func reads(name string, args []word) (files []word, ok bool) {
 	case name == "sed" || name == "awk":
 		return scriptReads(name, args)
 	}
-	if r, known := readerNamed(name); known {
+	if r, known := readOnlyProgramNamed(name); known {
 		return r.reads(args)
 	}
 	return nil, false
 }
 
+// printsVersion lists programs that do nothing else when they are given --version.
+const printsVersion = "git node npm python python3 pip pip3 ruby rustc cargo java gcc clang make bash rg jq uv"
+
 var printfAssigns = lazy(`%[^a-zA-Z%\\]*[hjlLtz]*n`)
 
-// expression compiles on first use, since every command of muster's loads this package.
-type expression func() *regexp.Regexp
+// A lazyRegexp is compiled when it is first used, because every muster command loads this package.
+type lazyRegexp func() *regexp.Regexp
 
-func lazy(expr string) expression {
+func lazy(expr string) lazyRegexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
@@ -99,7 +100,8 @@ func globs(args []word) []word {
 	return slices.DeleteFunc(slices.Clone(args), func(w word) bool { return !w.glob })
 }
 
-// mayBecomeOption reports whether a file with a chosen name could turn a word into an option.
+// mayBecomeOption reports whether a word could expand to an option, for example through a file whose name starts with
+// a dash.
 func mayBecomeOption(w word) bool {
 	return w.dynamic || (w.glob && strings.IndexAny(w.text, "*?[") <= 0) ||
 		(w.glob && w.option() && !strings.Contains(w.text, "="))
@@ -108,17 +110,17 @@ func mayBecomeOption(w word) bool {
 func findReads(args []word) (files []word, ok bool) {
 	own, _ := splitFind(args)
 	for i, w := range own {
-		if mayBecomeOption(w) || among("-delete -fls -fprint -fprint0 -fprintf -files0-from -L -follow", w.text) {
+		if mayBecomeOption(w) || inList("-delete -fls -fprint -fprint0 -fprintf -files0-from -L -follow", w.text) {
 			return nil, false
 		}
-		if i == 0 || !among("-name -iname -path -ipath -regex -perm -printf", own[i-1].text) {
+		if i == 0 || !inList("-name -iname -path -ipath -regex -perm -printf", own[i-1].text) {
 			files = append(files, w)
 		}
 	}
 	// An option's value that reads "-exec" would hide what follows it.
 	for i, w := range args {
-		if i > 0 && among("-exec -execdir -ok -okdir", w.text) && args[i-1].option() &&
-			!among("-o -a -or -and -print -prune -empty", args[i-1].text) {
+		if i > 0 && inList("-exec -execdir -ok -okdir", w.text) && args[i-1].option() &&
+			!inList("-o -a -or -and -print -prune -empty", args[i-1].text) {
 			return nil, false
 		}
 	}
@@ -128,7 +130,8 @@ func findReads(args []word) (files []word, ok bool) {
 const (
 	sedRegexp  = `(?:[^/\\\[\n]|\\.|\[\^?[^\]\[/\\\n^][^\]\[/\\\n]*\])*`
 	sedAddress = `(?:\d+|\$|/` + sedRegexp + `/)`
-	sedCommand = `(?:` + sedAddress + `(?:,\+?` + sedAddress + `)?)? *!?(?:[pdq=]|s/` + sedRegexp + `/(?:[^/\\\n]|\\.)*/[gpiI\d]*)`
+	sedCommand = `(?:` + sedAddress + `(?:,\+?` + sedAddress + `)?)? *!?` +
+		`(?:[pdq=]|s/` + sedRegexp + `/(?:[^/\\\n]|\\.)*/[gpiI\d]*)`
 )
 
 var (

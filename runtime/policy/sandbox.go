@@ -6,15 +6,15 @@ import (
 )
 
 // sandboxDecides reports whether the request needs no permission because a full sandbox bounds what it can do.
-func (j *judge) sandboxDecides() bool {
-	if j.rules.Default != Auto || !j.req.Sandboxed {
+func (e *evaluator) sandboxDecides() bool {
+	if e.rules.Default != Auto || !e.req.Sandboxed {
 		return false
 	}
-	switch j.req.Action {
+	switch e.req.Action {
 	case Execute, Read, Edit:
 		return true
 	case Fetch:
-		return j.req.HostAllowed
+		return e.req.HostAllowed
 	default:
 		return false
 	}
@@ -22,7 +22,7 @@ func (j *judge) sandboxDecides() bool {
 
 // mayWrite reports whether the role may change files. In a full sandbox, a role that runs commands may too:
 // its workspace is thrown away, and it can write nowhere else.
-func (j *judge) mayWrite() bool { return j.rules.Writes || (j.rules.Runs && j.req.Sandboxed) }
+func (e *evaluator) mayWrite() bool { return e.rules.Writes || (e.rules.Runs && e.req.Sandboxed) }
 
 // hostURL is the URL by which patterns name the host of a Connect request.
 func (r Request) hostURL() string { return "https://" + r.Host + "/" }

@@ -17,9 +17,8 @@ func InScope(scope []string, file string) bool {
 	return len(scope) == 0 || slices.ContainsFunc(scope, func(entry string) bool { return covers(entry, file) })
 }
 
-// Protected reports whether changing a file needs a person's word. The
-// repository's muster.yaml always does, in any letter case, since macOS would
-// open it by any.
+// Protected reports whether a change to a file needs a person's approval. That is always so for the repository's
+// muster.yaml, in any letter case, because macOS ignores the case of file names.
 func Protected(patterns []string, file string) bool {
 	return strings.EqualFold(path.Clean(file), "muster.yaml") || (len(patterns) > 0 && InScope(patterns, file))
 }
@@ -53,14 +52,14 @@ func covers(entry, file string) bool {
 	return globCovers(entry, file) || (strings.Contains(entry, "[") && globCovers(literalBrackets(entry), file))
 }
 
-// overlap reports whether a scope entry lies in a denied path or could hold it.
-// They are compared name by name, until either ends.
+// overlap reports whether a scope entry lies in a denied path, or could hold it. The two are compared name by name,
+// until one of them ends.
 func overlap(denied, entry string) bool {
 	names := func(p string) []string { return strings.Split(path.Clean(strings.TrimSpace(p)), "/") }
 	ours, theirs := names(denied), names(entry)
 	for i, name := range theirs[:min(len(ours), len(theirs))] {
 		switch {
-		case name == "**", strings.Count(name, "{") > strings.Count(name, "}"): // it may stand for several names
+		case name == "**", strings.Count(name, "{") > strings.Count(name, "}"): // It may match several names.
 			return true
 		case !covers(name, ours[i]) && !covers(ours[i], name):
 			return false
@@ -73,7 +72,7 @@ func globCovers(glob, file string) bool {
 	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
 }
 
-// literalBrackets reads "app/[id]/*.tsx" as a route's author means it.
+// literalBrackets escapes the brackets in a glob. In "app/[id]/*.tsx" they are part of a folder's name.
 func literalBrackets(glob string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(glob, "[", `\[`), "]", `\]`)
 }

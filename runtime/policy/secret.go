@@ -6,44 +6,44 @@ import (
 	"strings"
 )
 
-// secret is where a credential lies in a text.
+// A secret is the position of a credential in a text.
 type secret struct {
 	start, end int
 	kind       string
-	// guessed says that only its look and its setting give it away, as they do
-	// the made-up values in tests.
+	// guessed says that the value was recognised only by how it looks and by the text around it. Made-up values in tests
+	// look the same.
 	guessed bool
 }
 
-// Cut is a stretch of a text that is to go, and the mark that stands in its place.
+// Cut is a range of a text that is to be masked, and the mark that replaces it.
 type Cut struct {
 	Start, End int
 	Mark       string
 }
 
-// Cuts finds the secrets in a text. They may overlap.
+// Cuts finds the secrets in a text. The ranges may overlap.
 func Cuts(text string) (cuts []Cut) {
 	for _, s := range findSecrets(text) {
-		cuts = append(cuts, Cut{s.start, s.end, "[masked " + s.kind + "]"})
+		cuts = append(cuts, Cut{Start: s.start, End: s.end, Mark: "[masked " + s.kind + "]"})
 	}
 	return cuts
 }
 
-// Merged puts cuts in order, and makes one of those that overlap.
+// Merged sorts cuts, and joins those that overlap.
 func Merged(cuts []Cut) []Cut {
 	slices.SortStableFunc(cuts, func(a, b Cut) int { return a.Start - b.Start })
-	apart := cuts[:0]
+	joined := cuts[:0]
 	for _, c := range cuts {
-		if last := len(apart) - 1; last >= 0 && c.Start < apart[last].End {
-			apart[last].End = max(apart[last].End, c.End)
+		if last := len(joined) - 1; last >= 0 && c.Start < joined[last].End {
+			joined[last].End = max(joined[last].End, c.End)
 		} else {
-			apart = append(apart, c)
+			joined = append(joined, c)
 		}
 	}
-	return apart
+	return joined
 }
 
-// Mask replaces the secrets in a text. It neither adds nor splits a quote or an escape.
+// Mask replaces the secrets in a text. It never adds or splits a quote or an escape sequence.
 func Mask(text string) string {
 	var out strings.Builder
 	done := 0
@@ -77,13 +77,13 @@ var (
 
 // findKeys finds private keys, from the header to the footer.
 func findKeys(text string) (found []secret) {
-	const begin, end, reach, longest = "-----BEGIN ", "-----END ", 400, 16 << 10
+	const begin, end, maxHeader, longest = "-----BEGIN ", "-----END ", 400, 16 << 10
 	for at := range occurrences(text, begin) {
 		header := keyHeader().FindString(text[at:min(len(text), at+64)])
 		start := at + len(header)
 		body, _, _ := strings.Cut(text[start:min(len(text), start+longest)], begin)
 		body, _, closed := strings.Cut(body, end)
-		first := keyLine().FindStringIndex(body[:min(len(body), reach)])
+		first := keyLine().FindStringIndex(body[:min(len(body), maxHeader)])
 		if header == "" || first == nil {
 			continue
 		}
@@ -99,23 +99,23 @@ func findInURLs(text string) (found []secret) {
 	for at := range occurrences(text, "://") {
 		at += len("://")
 		rest := text[at:min(len(text), at+longestToken)]
-		if m := webhook().FindStringSubmatchIndex(rest); m != nil && varied(rest[m[2]:m[3]]) &&
-			!placeholder(rest[m[2]:m[3]]) {
+		if m := webhook().FindStringSubmatchIndex(rest); m != nil && isVaried(rest[m[2]:m[3]]) &&
+			!isPlaceholder(rest[m[2]:m[3]]) {
 			found = append(found, secret{start: at + m[2], end: at + m[3], kind: "webhook key"})
 		}
 		if !strings.Contains(rest, "@") {
 			continue
 		}
-		if m := urlPassword().FindStringSubmatchIndex(rest); m != nil && livePassword(rest[m[2]:m[3]], rest[m[4]:m[5]]) {
+		if m := urlPassword().FindStringSubmatchIndex(rest); m != nil && looksLikeRealPassword(rest[m[2]:m[3]], rest[m[4]:m[5]]) {
 			found = append(found, secret{start: at + m[2], end: at + m[3], kind: "password in a URL", guessed: true})
 		}
 	}
 	return found
 }
 
-func livePassword(password, host string) bool {
+func looksLikeRealPassword(password, host string) bool {
 	local := !strings.Contains(host, ".") || strings.HasPrefix(host, "127.") || strings.Contains(host, "example")
-	return !local && random(password) && !placeholder(password)
+	return !local && looksRandom(password) && !isPlaceholder(password)
 }
 
 // occurrences yields each index of sub in text.

@@ -11,12 +11,12 @@ const (
 	maxUnrolled = 32 // times that one statement is read for the loops around it
 )
 
-// shell reads a script into parts without running it. Its fields are what is
-// known at one point of the script, so a copy stands for a subshell.
+// A shell splits a script into parts without running it. Its fields hold what is known at one point of the script, so
+// a copy of it acts as a subshell.
 type shell struct {
 	source   string
 	temp     string
-	at       dirs
+	folders       dirs
 	bound    map[string]word // loop variables whose value is known
 	depth    int
 	unrolled int
@@ -24,12 +24,12 @@ type shell struct {
 }
 
 func (r Request) shell() shell {
-	return shell{temp: r.Temp, at: dirs{r.start()}, unrolled: 1}
+	return shell{temp: r.Temp, folders: dirs{r.startFolder()}, unrolled: 1}
 }
 
 func (r Request) parse(command string) []part { return r.shell().script(command) }
 
-// script keeps the statements before a syntax error, as a shell would run them.
+// script parses a script. It keeps the statements before a syntax error, because a shell would run them.
 func (s shell) script(source string) []part {
 	var parts []part
 	s.source, s.parts, s.bound = source, &parts, nil
@@ -44,19 +44,19 @@ func (s shell) script(source string) []part {
 	}
 	s.list(stmts)
 	if broken {
-		s.hide(source)
+		s.emitUnknown(source)
 	}
 	return parts
 }
 
 func (s *shell) emit(p part) { *s.parts = append(*s.parts, p) }
 
-func (s *shell) hide(text string) {
-	s.emit(part{action: Execute, words: []word{{text: text}}, hidden: true})
+func (s *shell) emitUnknown(text string) {
+	s.emit(part{action: Execute, words: []word{{text: text}}, unknown: true})
 }
 
-func (s *shell) obscure(n syntax.Node) {
-	s.emit(part{action: Execute, words: []word{{text: typed(s.source, n)}}, obscure: true})
+func (s *shell) emitUnsupported(n syntax.Node) {
+	s.emit(part{action: Execute, words: []word{{text: sourceText(s.source, n)}}, unsupported: true})
 }
 
 func (s *shell) list(stmts []*syntax.Stmt) {
@@ -67,17 +67,17 @@ func (s *shell) list(stmts []*syntax.Stmt) {
 
 func (s shell) subshell(stmts ...*syntax.Stmt) { s.list(stmts) }
 
-// statement leaves in s.at where the shell may be afterwards, and returns
-// where it may be if the statement succeeded.
+// statement reads a statement. It records the folders that the shell may be in afterwards, and returns those that it
+// may be in if the statement succeeded.
 func (s *shell) statement(stmt *syntax.Stmt) dirs {
-	before := s.at
+	before := s.folders
 	for _, r := range stmt.Redirs {
 		s.redirect(r)
 	}
 	succeeded := s.command(stmt.Cmd)
 	if stmt.Negated || stmt.Background {
-		s.at = s.at.or(before)
-		return s.at
+		s.folders = s.folders.or(before)
+		return s.folders
 	}
 	return succeeded
 }
@@ -102,22 +102,22 @@ func (s *shell) command(cmd syntax.Command) dirs {
 	case *syntax.TestClause:
 		s.test(cmd)
 	default:
-		s.obscure(cmd)
+		s.emitUnsupported(cmd)
 		s.descend(cmd)
 	}
-	return s.at
+	return s.folders
 }
 
 func (s *shell) binary(cmd *syntax.BinaryCmd) dirs {
 	succeeded := s.statement(cmd.X)
 	if cmd.Op != syntax.AndStmt {
 		s.statement(cmd.Y)
-		return s.at
+		return s.folders
 	}
-	otherwise := s.at
-	s.at = succeeded
+	otherwise := s.folders
+	s.folders = succeeded
 	succeeded = s.statement(cmd.Y)
-	s.at = s.at.or(otherwise)
+	s.folders = s.folders.or(otherwise)
 	return succeeded
 }
 
@@ -135,16 +135,16 @@ func (s *shell) descend(root syntax.Node) {
 			s.substitute(n, n.Stmts)
 			return false
 		case *syntax.ParamExp:
-			if !inert(n) {
-				s.obscure(n)
+			if !hasNoSideEffects(n) {
+				s.emitUnsupported(n)
 			}
 		case *syntax.ArithmExp:
 			// Arithmetic on a variable evaluates its content, commands included.
-			if strings.Trim(typed(s.source, n)[1:], "0123456789+-*/%() ") != "" {
-				s.obscure(n)
+			if strings.Trim(sourceText(s.source, n)[1:], "0123456789+-*/%() ") != "" {
+				s.emitUnsupported(n)
 			}
 		case *syntax.ExtGlob:
-			s.hide(typed(s.source, n))
+			s.emitUnknown(sourceText(s.source, n))
 		}
 		return true
 	})
@@ -153,7 +153,7 @@ func (s *shell) descend(root syntax.Node) {
 func (s shell) substitute(n syntax.Node, stmts []*syntax.Stmt) {
 	s.depth++
 	if s.depth > maxDepth {
-		s.hide(typed(s.source, n))
+		s.emitUnknown(sourceText(s.source, n))
 		return
 	}
 	s.list(stmts)
@@ -168,14 +168,14 @@ func (s *shell) lookup(name string) (word, bool) {
 		return word{text: "~"}, true
 	case name == "TMPDIR" && s.temp != "":
 		return word{text: s.temp}, true
-	case name == "PWD" && len(s.at) == 1:
-		return word{text: s.at[0]}, true
+	case name == "PWD" && len(s.folders) == 1:
+		return word{text: s.folders[0]}, true
 	}
-	// These are always one number, which is no path, option or command.
-	return word{text: "0"}, among("? # $", name)
+	// These variables always hold one number, which cannot be a path, an option or a command.
+	return word{text: "0"}, inList("? # $", name)
 }
 
-// word also reads the commands that expanding it would run.
+// word unquotes a word, and reads the commands that expanding it would run.
 func (s *shell) word(w *syntax.Word) word {
 	s.descend(w)
 	if len(w.Parts) == 1 {

@@ -5,7 +5,7 @@ import "strings"
 // tokenShapes pairs each issuer's prefixes with the shape of what follows them.
 var tokenShapes = []struct {
 	kind, prefixes string
-	shape          expression
+	shape          lazyRegexp
 }{
 	{"AWS access key", "AKIA ASIA", lazy(`^[A-Z2-7]{16}\b`)},
 	{"GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", lazy(`^\w{36,}`)},
@@ -32,7 +32,7 @@ func tokenByte(c byte) bool {
 	return alphanumeric(c) || c == '_' || c == '-' || c == '.' || c == '/' || c == '+'
 }
 
-// findTokens looks only at long unbroken runs, which most text has few of.
+// findTokens finds tokens and keys. It looks only at long unbroken runs of characters, of which most text has few.
 func findTokens(text string) (found []secret) {
 	for i := 0; i < len(text); i++ {
 		if text[i] == '\\' && i+1 < len(text) && strings.IndexByte(`nrt\`, text[i+1]) >= 0 {
@@ -64,7 +64,7 @@ func tokensInRun(text string, start, end int) (found []secret) {
 		}
 	}
 	run := strings.TrimRight(text[start:end], ".")
-	if found == nil && len(run) <= longestGuess && random(run) && !placeholder(run) &&
+	if found == nil && len(run) <= longestGuess && looksRandom(run) && !isPlaceholder(run) &&
 		credentialName().MatchString(text[max(0, start-64):start]) {
 		found = append(found, secret{start: start, end: start + len(run), kind: "credential", guessed: true})
 	}
@@ -73,7 +73,7 @@ func tokensInRun(text string, start, end int) (found []secret) {
 
 const (
 	longestToken = 300
-	longestGuess = 4096 // a signed web token can be this long
+	longestGuess = 4096 // A signed web token can be this long.
 )
 
 func issuedToken(run string) (kind string, length int) {
@@ -85,7 +85,7 @@ func issuedToken(run string) (kind string, length int) {
 			if !strings.HasPrefix(run, prefix) {
 				continue
 			}
-			if body := t.shape().FindString(run[len(prefix):]); body != "" && varied(body) && !placeholder(body) {
+			if body := t.shape().FindString(run[len(prefix):]); body != "" && isVaried(body) && !isPlaceholder(body) {
 				return t.kind, len(prefix) + len(body)
 			}
 		}
@@ -94,13 +94,16 @@ func issuedToken(run string) (kind string, length int) {
 }
 
 var credentialName = lazy(
-	`(?i)(?:(?:secret|passw(?:or)?d|(?:api|auth|access|refresh|bot|[_-])token|\btoken|(?:api|access|secret|private|account)[_-]?key)\\?["']?\s*(?::=|=>|[:=])\s*\\?["'` + "`" + `]?|\b(?:bearer|authorization: basic) )$`,
+	`(?i)(?:(?:secret|passw(?:or)?d|(?:api|auth|access|refresh|bot|[_-])token|\btoken|` +
+		`(?:api|access|secret|private|account)[_-]?key)` +
+		`\\?["']?\s*(?::=|=>|[:=])\s*\\?["'` + "`" + `]?|\b(?:bearer|authorization: basic) )$`,
 )
 
-// placeholder reports whether a value says that it is made up.
-func placeholder(value string) bool {
+// isPlaceholder reports whether a value says that it is made up.
+func isPlaceholder(value string) bool {
 	value = strings.ToLower(value)
-	for mark := range strings.FieldsSeq("example sample dummy fake placeholder redacted changeme your secret password xxxxx 00000 12345 abcdef") {
+	const marks = "example sample dummy fake placeholder redacted changeme your secret password xxxxx 00000 12345 abcdef"
+	for mark := range strings.FieldsSeq(marks) {
 		if strings.Contains(value, mark) {
 			return true
 		}
@@ -108,8 +111,8 @@ func placeholder(value string) bool {
 	return false
 }
 
-// varied reports whether a value has enough different characters to be generated.
-func varied(value string) bool {
+// isVaried reports whether a value has enough different characters to be generated.
+func isVaried(value string) bool {
 	var seen [256]bool
 	distinct := 0
 	for i := range len(value) {
@@ -121,9 +124,9 @@ func varied(value string) bool {
 	return distinct >= min(10, len(value)/2+1)
 }
 
-// random tells generated values from names and paths, in which digits, capitals
-// and small letters come in long stretches.
-func random(value string) bool {
+// looksRandom tells generated values from names and paths. In those, digits, capitals and small letters come in long
+// stretches.
+func looksRandom(value string) bool {
 	changes, numerals, last := 0, 0, byte(0)
 	for i := range len(value) {
 		class := value[i] >> 5 // 1 for a digit, 2 for a capital, 3 for a small letter
@@ -138,5 +141,5 @@ func random(value string) bool {
 		}
 		last = class
 	}
-	return numerals > 0 && changes*4 >= len(value) && varied(value)
+	return numerals > 0 && changes*4 >= len(value) && isVaried(value)
 }

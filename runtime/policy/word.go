@@ -19,7 +19,7 @@ func (w word) fixed() bool { return !w.glob && !w.dynamic }
 
 func (w word) option() bool { return len(w.text) > 1 && w.text[0] == '-' }
 
-// assigns gives the variable that a word of the form NAME=value sets.
+// assigns returns the variable that a word of the form NAME=value sets.
 func (w word) assigns() (name string, ok bool) {
 	name, _, ok = strings.Cut(w.text, "=")
 	return name, ok && syntax.ValidName(name)
@@ -37,8 +37,8 @@ func allFixed(words []word) bool {
 	return !slices.ContainsFunc(words, func(w word) bool { return !w.fixed() })
 }
 
-// among reports whether s is one of a space-separated list.
-func among(list, s string) bool {
+// inList reports whether s is an item of a space-separated list.
+func inList(list, s string) bool {
 	for item := range strings.FieldsSeq(list) {
 		if item == s {
 			return true
@@ -47,17 +47,17 @@ func among(list, s string) bool {
 	return false
 }
 
-// programName strips a system folder from a program's path. Any other path may
-// lead to a file that the agent wrote, and is kept.
+// programName removes a system folder from a program's path. It keeps any other folder, because the agent may have
+// written the program there.
 func programName(text string) string {
-	if dir, name := path.Split(text); among("/bin/ /usr/bin/ /usr/local/bin/ /opt/homebrew/bin/", dir) {
+	if dir, name := path.Split(text); inList("/bin/ /usr/bin/ /usr/local/bin/ /opt/homebrew/bin/", dir) {
 		return name
 	}
 	return text
 }
 
-// looseName is the program that a word may stand for, wherever it lies and
-// however a case-blind file system lets it be spelled.
+// looseName returns the program that a word may name, without its folder and in lower case. Some file systems ignore
+// the case of names.
 func looseName(text string) string { return strings.ToLower(path.Base(text)) }
 
 // unquoter turns the parts of one shell word into a word.
@@ -65,7 +65,7 @@ type unquoter struct {
 	source  string
 	lookup  func(name string) (word, bool)
 	text    []byte
-	bare    []byte // the unquoted characters, which alone make globs and braces
+	bare    []byte // the characters outside quotes, since only those can form globs and braces
 	glob    bool
 	dynamic bool
 }
@@ -114,7 +114,7 @@ func (u *unquoter) literal(s string, quoted bool) {
 }
 
 func (u *unquoter) variable(p *syntax.ParamExp, quoted bool) {
-	if inert(p) && p.Exp == nil && p.Repl == nil && !p.Length {
+	if hasNoSideEffects(p) && p.Exp == nil && p.Repl == nil && !p.Length {
 		value, known := u.lookup(p.Param.Value)
 		splits := value.glob || value.text == "" || strings.ContainsAny(value.text, " \t\n*?[")
 		if known && (quoted || !splits) {
@@ -127,19 +127,19 @@ func (u *unquoter) variable(p *syntax.ParamExp, quoted bool) {
 }
 
 func (u *unquoter) unknown(part syntax.WordPart) {
-	u.text = append(u.text, typed(u.source, part)...)
+	u.text = append(u.text, sourceText(u.source, part)...)
 	u.dynamic = true
 }
 
-// inert reports whether expanding a variable can neither assign nor run
-// anything. Subscripts, slices and indirection evaluate a variable's content.
-func inert(p *syntax.ParamExp) bool {
+// hasNoSideEffects reports whether expanding a variable can neither assign nor run anything. Subscripts, slices and
+// indirection can, because they evaluate the variable's content.
+func hasNoSideEffects(p *syntax.ParamExp) bool {
 	return p.Param != nil && !p.Excl && p.Index == nil && p.Slice == nil &&
-		(p.Exp == nil || among("- :- + :+ ? :? # ## % %% ^ ^^ , ,,", p.Exp.Op.String()))
+		(p.Exp == nil || inList("- :- + :+ ? :? # ## % %% ^ ^^ , ,,", p.Exp.Op.String()))
 }
 
-// typed is a node's text in the source.
-func typed(source string, n syntax.Node) string {
+// sourceText returns a node's text as it was typed.
+func sourceText(source string, n syntax.Node) string {
 	end := min(int(n.End().Offset()), len(source))
 	return source[min(int(n.Pos().Offset()), end):end]
 }

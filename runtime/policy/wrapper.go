@@ -10,34 +10,34 @@ type wrapper struct {
 	flags    string // options without a value
 	valued   string // options with one
 	operands int    // arguments of its own before the command
-	harmless bool   // with these options it does nothing but run the command
+	transparent bool   // with these options it does nothing but run the command
 	launcher bool   // a project's tool: a pattern for it covers whatever it starts
 }
 
 func wrapperNamed(name string) (wrapper, bool) {
 	switch name {
 	case "env":
-		return wrapper{flags: "-i --ignore-environment", valued: "-u --unset", harmless: true}, true
+		return wrapper{flags: "-i --ignore-environment", valued: "-u --unset", transparent: true}, true
 	case "nohup", "builtin", "exec":
-		return wrapper{harmless: true}, true
+		return wrapper{transparent: true}, true
 	case "command", "time":
-		return wrapper{flags: "-p", harmless: true}, true
+		return wrapper{flags: "-p", transparent: true}, true
 	case "timeout", "gtimeout":
 		return wrapper{
 			flags:    "-v --verbose --foreground --preserve-status",
 			valued:   "-k -s --kill-after --signal",
 			operands: 1,
-			harmless: true,
+			transparent: true,
 		}, true
 	case "nice":
-		return wrapper{valued: "-n --adjustment", harmless: true}, true
+		return wrapper{valued: "-n --adjustment", transparent: true}, true
 	case "stdbuf":
-		return wrapper{valued: "-i -o -e", harmless: true}, true
+		return wrapper{valued: "-i -o -e", transparent: true}, true
 	case "xargs":
 		return wrapper{
 			flags:    "-0 -r -t -x --null --no-run-if-empty",
 			valued:   "-n -L -P -d -s -I --max-args --max-procs",
-			harmless: true,
+			transparent: true,
 		}, true
 	case "sudo", "doas":
 		return wrapper{flags: "-E -H -n -S -k -b --preserve-env", valued: "-u -g -p --user --group"}, true
@@ -53,20 +53,20 @@ func wrapperNamed(name string) (wrapper, bool) {
 	return wrapper{}, false
 }
 
-// program makes the part for a command, looking through wrappers.
+// program returns the part for a command, with the commands that it wraps.
 func (s shell) program(env, words []word) part {
-	p := part{action: Execute, env: env, words: words, at: s.at}
+	p := part{action: Execute, env: env, words: words, folders: s.folders}
 	if len(words) == 0 {
 		return p
 	}
 	_, assignment := words[0].assigns()
 	s.depth++
 	if s.depth > maxDepth || !words[0].fixed() || assignment {
-		p.hidden = true
+		p.unknown = true
 		return p
 	}
 	switch name := looseName(words[0].text); {
-	case among("sh bash zsh dash ksh ash", name):
+	case inList("sh bash zsh dash ksh ash", name):
 		s.unwrapShell(&p)
 	case name == "eval" || name == "watch":
 		s.unwrapScript(&p, words[1+countOptions(words[1:]):])
@@ -75,14 +75,14 @@ func (s shell) program(env, words []word) part {
 	case name == "find":
 		s.unwrapFind(&p)
 	case name == "git":
-		p.hidden = slices.ContainsFunc(words[:gitSubcommand(words)], func(w word) bool {
+		p.unknown = slices.ContainsFunc(words[:gitSubcommand(words)], func(w word) bool {
 			return strings.Contains(strings.ToLower(w.text), "alias.")
 		})
-	case name == "command" && len(words) > 1 && among("-v -V", words[1].text):
+	case name == "command" && len(words) > 1 && inList("-v -V", words[1].text):
 	default:
 		s.unwrapPrefix(&p, name)
 	}
-	p.harmless = p.harmless && harmlessEnv(env) && programName(words[0].text) == looseName(words[0].text)
+	p.transparent = p.transparent && harmlessEnv(env) && programName(words[0].text) == looseName(words[0].text)
 	return p
 }
 
@@ -105,32 +105,32 @@ func (s shell) unwrapPrefix(p *part, name string) {
 	if !ok {
 		return
 	}
-	n, understood := w.skip(words[start:])
+	n, understood := w.countOwnArguments(words[start:])
 	start += n
 	first := start
-	for among("env sudo", name) && start < len(words) && strings.Contains(words[start].text, "=") {
+	for inList("env sudo", name) && start < len(words) && strings.Contains(words[start].text, "=") {
 		start++
 	}
 	if start >= len(words) {
-		p.hidden = name == "env" && !understood // env -S 'a command'
+		p.unknown = name == "env" && !understood // This is the case with env -S 'a command'.
 		return
 	}
 	inner := words[start:]
 	if name == "xargs" {
-		inner = fedByXargs(words[:start], inner)
+		inner = withXargsInput(words[:start], inner)
 	}
 	p.inner = []part{s.program(words[first:start], inner)}
 	if !w.launcher {
-		p.hidden = !understood || !allFixed(words[:first]) ||
+		p.unknown = !understood || !allFixed(words[:first]) ||
 			slices.ContainsFunc(words[first:start], func(w word) bool { return w.dynamic })
-		p.harmless = w.harmless && (name != "env" || first == 1)
-		p.names = start + max(1, p.inner[0].names)
+		p.transparent = w.transparent && (name != "env" || first == 1)
+		p.wordsToName = start + max(1, p.inner[0].wordsToName)
 	}
 }
 
-// skip counts a wrapper's own arguments. Past an option that it does not know,
-// the count is only a guess.
-func (w wrapper) skip(args []word) (n int, understood bool) {
+// countOwnArguments counts the arguments before the wrapped command. If there is an unknown option among them, the
+// count is only a guess, and understood is false.
+func (w wrapper) countOwnArguments(args []word) (n int, understood bool) {
 	understood = true
 	for ; n < len(args) && args[n].option(); n++ {
 		text := args[n].text
@@ -138,18 +138,18 @@ func (w wrapper) skip(args []word) (n int, understood bool) {
 		switch {
 		case text == "--":
 			return min(n+1+w.operands, len(args)), understood
-		case among(w.valued, text):
+		case inList(w.valued, text):
 			n++
-		case !among(w.flags, text) && !among(w.valued, long) && !among(w.valued, text[:2]):
+		case !inList(w.flags, text) && !inList(w.valued, long) && !inList(w.valued, text[:2]):
 			understood = false
 		}
 	}
 	return min(n+w.operands, len(args)), understood
 }
 
-// fedByXargs marks where xargs puts its input in a command.
-func fedByXargs(own, command []word) []word {
-	for i, w := range slices.Backward(own) { // the last -I counts
+// withXargsInput marks the places in a command at which xargs puts its input.
+func withXargsInput(own, command []word) []word {
+	for i, w := range slices.Backward(own) { // The last -I counts.
 		if mark, ok := strings.CutPrefix(w.text, "-I"); ok {
 			if mark == "" && i+1 < len(own) {
 				mark = own[i+1].text
@@ -161,7 +161,7 @@ func fedByXargs(own, command []word) []word {
 	return append(slices.Clip(command), word{text: "…", dynamic: true})
 }
 
-// replaced puts value where a word is mark, and makes unknown any that holds it.
+// replaced puts value in place of each word that equals mark. A word that only contains mark becomes unknown.
 func replaced(words []word, mark string, value word) []word {
 	words = slices.Clone(words)
 	for i, w := range words {

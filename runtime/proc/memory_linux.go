@@ -13,12 +13,15 @@ import (
 type cgroupVersion struct{ controller, root, limit, usage, reclaimable string }
 
 var cgroupVersions = []cgroupVersion{
-	{"", "sys/fs/cgroup", "memory.max", "memory.current", "inactive_file "},
-	{"memory", "sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "},
+	{root: "sys/fs/cgroup", limit: "memory.max", usage: "memory.current", reclaimable: "inactive_file "},
+	{
+controller: "memory", root: "sys/fs/cgroup/memory",
+limit: "memory.limit_in_bytes", usage: "memory.usage_in_bytes", reclaimable: "total_inactive_file ",
+},
 }
 
-// AvailableMemory returns how many bytes new processes could use, if known:
-// what the system has available, or what this process's cgroups allow if less.
+// AvailableMemory returns how many bytes new processes could use, if that is known. It is what the system has
+// available, or what this process's cgroups still allow if that is less.
 func AvailableMemory() (bytes uint64, known bool) {
 	return availableMemory(os.DirFS("/"))
 }
@@ -65,7 +68,8 @@ func limitedGroups(system fs.FS) (limited []groupMemory) {
 // limits returns the figures of a group and of each group above it, if they have a limit.
 func (v cgroupVersion) limits(system fs.FS, group string) (found []groupMemory) {
 	for dir := path.Join(v.root, group); strings.HasPrefix(dir, v.root); dir = path.Dir(dir) {
-		if limit, limited := readFigure(system, path.Join(dir, v.limit), ""); limited {
+		limit, limited := readFigure(system, path.Join(dir, v.limit), "")
+		if limited {
 			usage, _ := readFigure(system, path.Join(dir, v.usage), "")
 			cache, _ := readFigure(system, path.Join(dir, "memory.stat"), v.reclaimable)
 			found = append(found, groupMemory{limit: limit, used: usage - min(cache, usage)})

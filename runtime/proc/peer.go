@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -12,9 +13,8 @@ import (
 func PeerPID(conn *net.UnixConn) (pid, uid int, err error) {
 	raw, err := conn.SyscallConn()
 	if err == nil {
-		if closed := raw.Control(func(fd uintptr) { pid, uid, err = peerOf(int(fd)) }); closed != nil {
-			err = closed
-		}
+		controlErr := raw.Control(func(fd uintptr) { pid, uid, err = peerOf(int(fd)) })
+		err = errors.Join(err, controlErr)
 	}
 	if err != nil {
 		return 0, 0, fmt.Errorf("identify the socket's peer: %w", err)
@@ -22,20 +22,17 @@ func PeerPID(conn *net.UnixConn) (pid, uid int, err error) {
 	return pid, uid, nil
 }
 
-// Descends reports whether pid stems from a child that Start started, and so
-// must be refused. It is true of a process that has gone, since nothing can
-// vouch for that one: ask as soon as a connection is accepted.
-//
-// On Linux it holds however the process detached, even if it killed its
-// supervisor, and for the children of another muster daemon too. On macOS it
-// misses a process that has both left the session and lost its parent.
+// Descends reports whether a process descends from a child that Start started. The daemon refuses such a process. It
+// is also true of a process that has gone, because nothing can be known of that one, so ask as soon as a connection is
+// accepted. On Linux it holds however the process detached, even if it killed its supervisor, and also for the
+// children of another muster daemon. On macOS it misses a process that has both left its session and lost its parent.
 func Descends(pid int) bool {
 	p, ok := tree.Find(pid)
 	if pid <= 0 || !ok || p.Zombie || tree.Marked(pid) {
 		return true
 	}
 	for ; ok && p.PID > 1 && p.PID != os.Getpid(); p, ok = tree.Find(p.Parent) {
-		// A supervisor leads its session, so this finds it as an ancestor too.
+		// A supervisor leads its session, so the session's id is the supervisor's pid.
 		if _, supervised := supervisors.Load(p.Session); supervised {
 			return true
 		}

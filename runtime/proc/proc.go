@@ -29,8 +29,8 @@ type Spec struct {
 	Env []string
 	// Confinement is nil for none.
 	Confinement *Confinement
-	// Output, if not nil, gets what is written to the terminal, lines ending
-	// in CRLF: all of it before Wait returns, and nothing after.
+	// Output, if it is not nil, gets what is written to the terminal, with lines that end in CRLF. It gets all of that
+	// before Wait returns, and nothing afterwards.
 	Output io.Writer
 
 	// Agent makes stdin and stdout pipes, Process.Stdin and Process.Stdout.
@@ -42,7 +42,7 @@ type Spec struct {
 	// Interactive connects the child to this process's own stdin, stdout and stderr, for a person to work with.
 	Interactive bool
 
-	// KeepLeftovers lets what the child leaves running live until Stop.
+	// KeepLeftovers lets the processes that the child leaves running live until Stop.
 	KeepLeftovers bool
 }
 
@@ -74,8 +74,8 @@ func exitOf(status syscall.WaitStatus) Exit {
 	return Exit{Code: status.ExitStatus()}
 }
 
-// Run runs a command and ends whatever it leaves behind. A command that fails
-// is no error: the error says that it could not start, or that ctx ended it.
+// Run runs a command, and ends whatever it leaves running. A command that fails is not an error. The error says that
+// the command could not start, or that ctx ended it.
 func Run(ctx context.Context, spec Spec) (Exit, error) {
 	if ctx.Err() != nil {
 		return Exit{Code: -1}, context.Cause(ctx)

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// stdinGrace is how long an agent has to leave by itself once its stdin closes.
+// stdinGrace is how long an agent has to exit by itself after its stdin is closed.
 const stdinGrace = 500 * time.Millisecond
 
 // A Process is a child with all its descendants. Its methods may be called
@@ -35,8 +35,8 @@ func (p *Process) Gone() <-chan struct{} { return p.gone }
 // Done is closed when Wait would return.
 func (p *Process) Done() <-chan struct{} { return p.exited }
 
-// Wait returns once the child has exited, its output is delivered and, unless
-// the Spec keeps them, its leftovers are gone.
+// Wait returns once the child has exited and its output is delivered. Unless the Spec keeps them, the processes that
+// it left running have ended too.
 func (p *Process) Wait() Exit {
 	<-p.exited
 	return p.exit

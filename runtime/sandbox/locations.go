@@ -8,6 +8,7 @@ package sandbox
 var systemFolders = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/snap",
 	"/etc/resolv.conf", "/var/lib/dpkg", "/var/lib/ca-certificates", "/var/cache/fontconfig",
+	"/var/lib/sss/mc", "/var/lib/sss/pipes/nss", // Users in a directory service need these to have a name.
 	"/nix/store", "/nix/var/nix/profiles", "/run/current-system", "/gnu/store", "/home/linuxbrew/.linuxbrew",
 	"/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot", "/Library/Developer", "/Library/Frameworks",
 	"/Library/Java", "/Library/Apple", "/Library/Preferences", "/Applications", "/private/var/db/timezone",

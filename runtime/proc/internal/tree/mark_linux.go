@@ -14,8 +14,8 @@ import (
 // descendant inherits, and only a privileged process can raise. Zero is no mark.
 type Mark uint64
 
-// markSpan is how many marks lie just below a process's own limit. Taking them
-// from there lets a muster that runs under muster mark its own children.
+// markSpan is how many marks there are. They lie just below the process's own limit, so that a muster which runs under
+// muster can mark its own children.
 const markSpan = 1 << 48
 
 // NewMark makes a mark from a random number. It is zero if the system has set
@@ -36,7 +36,8 @@ func (m Mark) Apply() error {
 	return unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(m), Max: uint64(m)})
 }
 
-// Marked reports whether pid bears a mark that this process does not, or has gone.
+// Marked reports whether a process has a mark that this process does not have. It is also true if the process has
+// gone.
 func Marked(pid int) bool {
 	limit, ok := limitOf(pid)
 	return !ok || limit < ownLimit()
@@ -52,7 +53,7 @@ func (m Mark) isOn(pid int) bool {
 
 func ownLimit() uint64 {
 	var limit unix.Rlimit
-	_ = unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) // a failure leaves zero: no marks
+	_ = unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) // If this fails, the limit is zero and no marks are used.
 	return limit.Max
 }
 

@@ -1,6 +1,6 @@
-// Package tree finds and ends the processes that stem from one supervisor.
+// Package tree finds and ends the descendants of one supervisor.
 //
-// The supervisor uses it, so the same limit on imports holds here.
+// Package supervisor imports it, so it too may import only a few low-level packages.
 package tree
 
 import (
@@ -17,18 +17,18 @@ const killLimit = 3 * time.Second
 type Process struct {
 	PID, Parent, Session int
 	Zombie               bool
-	started              uint64 // tells it from a later process with the same pid
+	started              uint64 // It tells this process from a later one with the same pid.
 }
 
 // A Tree is the processes of one supervisor, without the supervisor itself.
 type Tree struct {
 	root  int
 	mark  Mark
-	known map[int]uint64 // start times by pid, so that a member stays one once orphaned
+	known map[int]uint64 // It has each member's start time, so that an orphan is still recognised.
 }
 
-// New returns the tree of root, which leads a session and must not be reaped
-// while the tree is in use. Unless mark is zero, all that bear it are members.
+// New returns the tree of root. root leads a session, and must not be reaped while the tree is in use. Unless mark is
+// zero, every process that has the mark is a member.
 func New(root int, mark Mark) *Tree {
 	return &Tree{root: root, mark: mark, known: map[int]uint64{}}
 }
@@ -53,7 +53,7 @@ func (t *Tree) End(grace time.Duration, gone func() bool) {
 	if await(gone, grace) {
 		return
 	}
-	// A member may fork between the listing and the signal, hence the rounds.
+	// This is repeated because a member may fork between the listing and the signal.
 	for begun := time.Now(); time.Since(begun) < killLimit; {
 		t.signal(syscall.SIGKILL)
 		if await(gone, 50*time.Millisecond) {
@@ -79,17 +79,18 @@ func (t *Tree) signal(signals ...syscall.Signal) {
 	}
 }
 
-// signal takes a handle first and checks the identity second, so that where
-// handles exist a recycled pid is never hit.
+// signal opens a handle to the process before it checks the process's identity. Where the system has such handles, a
+// new process that got the same pid is therefore never signalled.
 func (p Process) signal(signals []syscall.Signal) {
 	handle, err := os.FindProcess(p.PID)
 	if err != nil {
 		return
 	}
 	defer func() { _ = handle.Release() }()
-	if now, ok := Find(p.PID); ok && now.started == p.started {
+	now, ok := Find(p.PID)
+	if ok && now.started == p.started {
 		for _, s := range signals {
-			_ = handle.Signal(s) // it has just ended, or is not ours to end
+			_ = handle.Signal(s) // The process may have just ended, or belong to another user.
 		}
 	}
 }
@@ -100,7 +101,7 @@ func (t *Tree) members() []Process {
 	for _, p := range list() {
 		switch {
 		case p.PID == t.root:
-		case t.claims(p):
+		case t.isDirectMember(p):
 			found = append(found, p)
 		default:
 			children[p.Parent] = append(children[p.Parent], p)
@@ -115,8 +116,8 @@ func (t *Tree) members() []Process {
 	return found
 }
 
-// claims reports whether p is a member whoever its ancestors are.
-func (t *Tree) claims(p Process) bool {
+// isDirectMember reports whether a process is a member for a reason other than its ancestors.
+func (t *Tree) isDirectMember(p Process) bool {
 	started, known := t.known[p.PID]
 	return p.Parent == t.root || p.Session == t.root || (known && started == p.started) || t.mark.isOn(p.PID)
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// dirs are the folders in which a command may find itself, given that any cd
-// before it may have failed. Nil means that it could be anywhere.
+// dirs are the folders that a command may run in. There can be several, because any cd before it may have failed. Nil
+// means that it could be any folder.
 type dirs []string
 
 const maxDirs = 16
@@ -20,10 +20,10 @@ func (d dirs) or(other dirs) dirs {
 	return all
 }
 
-// resolve gives the paths that a word may name, or nil if it could name any.
+// resolve returns the paths that a word may name, or nil if it could name any path.
 func (d dirs) resolve(w word) []string {
 	switch {
-	case w.dynamic || (w.glob && mayClimb(w.text)):
+	case w.dynamic || (w.glob && mayExpandToParent(w.text)):
 		return nil
 	case path.IsAbs(w.text):
 		return []string{path.Clean(w.text)}
@@ -37,8 +37,8 @@ func (d dirs) resolve(w word) []string {
 	return paths
 }
 
-// mayClimb reports whether a glob could expand to "..", as ".*" does in sh.
-func mayClimb(glob string) bool {
+// mayExpandToParent reports whether a glob could expand to "..", as ".*" does in sh.
+func mayExpandToParent(glob string) bool {
 	for segment := range strings.SplitSeq(glob, "/") {
 		if segment == ".." || !strings.HasPrefix(segment, ".") {
 			continue
@@ -50,24 +50,23 @@ func mayClimb(glob string) bool {
 	return false
 }
 
-// holds reports whether a clean path is in the agent's workspace or TMPDIR.
-func (r Request) holds(p string) bool {
+// isOwnPath reports whether a clean path is in the agent's workspace or TMPDIR.
+func (r Request) isOwnPath(p string) bool {
 	return path.IsAbs(p) && (within(path.Clean(r.Root), p) || within(path.Clean(r.Temp), p))
 }
 
-// inside reports whether a word can only name the agent's own files, or a
-// device that is nobody's.
+// inside reports whether a word can name only the agent's own files, or a device such as /dev/null.
 func (r Request) inside(at dirs, w word) bool {
 	paths := at.resolve(w)
-	return device(w) || (paths != nil && !slices.ContainsFunc(paths, func(p string) bool { return !r.holds(p) }))
+	return device(w) || (paths != nil && !slices.ContainsFunc(paths, func(p string) bool { return !r.isOwnPath(p) }))
 }
 
 // outside reports whether a word can name none of the agent's own files.
 func (r Request) outside(at dirs, w word) bool {
 	paths := at.resolve(w)
-	return paths != nil && !slices.ContainsFunc(paths, r.holds)
+	return paths != nil && !slices.ContainsFunc(paths, r.isOwnPath)
 }
 
 func device(w word) bool {
-	return among("/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2", w.text)
+	return inList("/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2", w.text)
 }

@@ -13,21 +13,21 @@ func (s shell) unwrapShell(p *part) {
 		short := !strings.HasPrefix(text, "--")
 		inline = inline || (short && strings.Contains(text, "c"))
 		piped = piped || (short && strings.Contains(text, "s"))
-		plain = plain && (among("--login --norc --noprofile --", text) || strings.Trim(text[1:], "celuxo") == "")
-		if len(args) > 1 && ((short && strings.ContainsAny(text, "oO")) || among("--rcfile --init-file", text)) {
+		plain = plain && (inList("--login --norc --noprofile --", text) || strings.Trim(text[1:], "celuxo") == "")
+		if len(args) > 1 && ((short && strings.ContainsAny(text, "oO")) || inList("--rcfile --init-file", text)) {
 			args = args[1:]
-			plain = plain && among("pipefail errexit nounset", args[0].text)
+			plain = plain && inList("pipefail errexit nounset", args[0].text)
 		}
 	}
 	plain = plain && allFixed(p.words[:len(p.words)-len(args)])
 	switch {
 	case len(p.words) == 2 && p.words[1].text == "--version":
 	case len(args) == 0 || args[0].text == "-" || device(args[0]) || piped:
-		p.hidden = true // it runs whatever its input says
+		p.unknown = true // The shell runs whatever its input says.
 	case inline:
 		s.unwrapScript(p, args[:1])
-		p.harmless = plain
-		p.names -= len(args) - 1
+		p.transparent = plain
+		p.wordsToName -= len(args) - 1
 	default:
 		p.inner = []part{s.program(nil, args)}
 	}
@@ -36,31 +36,31 @@ func (s shell) unwrapShell(p *part) {
 func (s shell) unwrapScript(p *part, source []word) {
 	p.script = strings.Join(texts(source), " ")
 	p.inner = s.script(p.script)
-	p.hidden = !allFixed(source)
-	p.names = len(p.words)
+	p.unknown = !allFixed(source)
+	p.wordsToName = len(p.words)
 }
 
-// unwrapFind sets apart the commands of -exec, whose "{}" is a file that find met.
+// unwrapFind reads the commands that find runs with -exec. In them, "{}" stands for any file that it finds.
 func (s shell) unwrapFind(p *part) {
 	own, commands := splitFind(p.words[1:])
 	for _, command := range commands {
 		here := s
 		if strings.HasSuffix(command[0].text, "dir") {
-			here.at = nil
+			here.folders = nil
 		}
 		p.inner = append(p.inner, here.program(nil, replaced(command[1:], "{}", word{text: "./*", glob: true})))
 	}
 	if commands != nil {
-		p.names = len(p.words)
-		p.hidden = slices.ContainsFunc(own, func(w word) bool { return w.dynamic })
+		p.wordsToName = len(p.words)
+		p.unknown = slices.ContainsFunc(own, func(w word) bool { return w.dynamic })
 	}
 }
 
-// splitFind parts find's own arguments from the commands that it runs, each of
-// which starts with its -exec or the like.
+// splitFind separates find's own arguments from the commands that it runs. Each command starts with its -exec or the
+// like.
 func splitFind(args []word) (own []word, commands [][]word) {
 	for i := 0; i < len(args); i++ {
-		if !among("-exec -execdir -ok -okdir", args[i].text) {
+		if !inList("-exec -execdir -ok -okdir", args[i].text) {
 			own = append(own, args[i])
 			continue
 		}
