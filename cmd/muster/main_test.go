@@ -18,6 +18,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/sandbox"
 )
 
 func TestMain(m *testing.M) {
@@ -41,6 +42,13 @@ func TestScripts(t *testing.T) {
 			e.Vars, e.Cd = append(e.Vars, w.env()...), w.repo()
 			e.Setenv("DEMO", demoDir)
 			return w.build()
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "fullsandbox" {
+				return false, errors.New("unknown condition")
+			}
+			support, err := sandbox.Probe(false)
+			return support.Full(), err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "keep": keep, "item": item, "until": until, "crash": crash, "json": isJSON, "fill": fill,

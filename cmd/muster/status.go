@@ -35,6 +35,9 @@ func (a *app) statusCommand() *cobra.Command {
 
 func (a *app) printStatus(s core.Status) {
 	a.say("%s\nGoal: %s", headline(s), line(s.Goal))
+	if s.Sandbox != "" {
+		a.say("Sandbox: %s", core.DescribeConfinement(s.Sandbox))
+	}
 	if s.Fault != "" {
 		a.say("! %s", text.Clean(s.Fault))
 	}

@@ -97,7 +97,7 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 
 // printRefusals says what the sandbox refused a process that failed. The text is its command and any of its output.
 func (s *trySession) printRefusals(p *sandbox.Process, commandText string) {
-	for _, refusal := range p.Refused(commandText).Lines() {
+	for _, refusal := range p.Refused(commandText, "").Lines() {
 		fmt.Fprintln(s.notices, "muster: the sandbox refused", line(refusal))
 	}
 }

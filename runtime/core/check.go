@@ -53,6 +53,8 @@ type CheckResult struct {
 	Log    *Artifact `json:"log,omitempty"`
 	// Refused is what the sandbox refused or withheld from a command that failed.
 	Refused Sandbox `json:"refused,omitzero"`
+	// Withheld names all the secret variables that such a command did not get, whether or not it seems to need them.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 // Headline says in one line how the command went.

@@ -109,8 +109,15 @@ func unlistedCommandVerdict(r *Run) policy.Verdict {
 
 // offerToOpenSandbox adds the answer allow to a baseline item, if the sandbox refused a failed command something.
 func offerToOpenSandbox(r *Run, item Item, failed []CheckResult) Item {
+	var withheld []string
 	for _, result := range failed {
+		withheld = union(withheld, result.Withheld)
 		item.Refused = item.Refused.Plus(result.Refused.minus(sandboxOf(r)))
+	}
+	withheld = except(withheld, item.Refused.Env)
+	if len(withheld) > 0 {
+		item.Detail += "\n\nThese secret variables were withheld, but nothing shows that the command needs them: " +
+			commaList(withheld) + ". The setting sandbox.env lets one in."
 	}
 	if !item.Refused.IsZero() {
 		item.Options = append([]Option{Allow}, item.Options...)

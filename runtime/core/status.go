@@ -32,6 +32,8 @@ type Status struct {
 	Denied     []string   `json:"denied,omitempty"`
 	Overrides  []Override `json:"overrides,omitempty"`
 	Spent      Spent      `json:"spent"`
+	// Sandbox names the mechanism of the run's sandbox. [DescribeConfinement] says what holds under it.
+	Sandbox string `json:"sandbox,omitempty"`
 	// PR is the run's pull request, if one has been asked for.
 	PR *PullStatus `json:"pr,omitempty"`
 	// ProviderWaits are the providers that the run waits for. It goes on by itself afterwards.
@@ -93,6 +95,7 @@ func (r *Run) Status() Status {
 		Spent:      r.Spent(),
 		PR:         PullStatusOf(r),
 
+		Sandbox:       r.Confinement,
 		ProviderWaits: r.ProviderWaits(),
 		Quotas:        r.Quotas(),
 		Chat:          r.Chat != nil,

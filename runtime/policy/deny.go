@@ -141,7 +141,8 @@ func startsWith(want, args []word, how certainty) bool {
 
 // matchesForDenial reports whether a word of a deny pattern matches an argument.
 func (w word) matchesForDenial(arg word, how certainty) bool {
-	if w.matchesText(arg.text) || (!w.glob && w.text != "" && arg.text != "" && path.Clean(w.text) == path.Clean(arg.text)) {
+	if w.matchesText(arg.text) ||
+		(!w.glob && w.text != "" && arg.text != "" && path.Clean(w.text) == path.Clean(arg.text)) {
 		return true
 	}
 	if how == certainly || arg.fixed() {

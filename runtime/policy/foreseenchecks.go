@@ -31,7 +31,7 @@ func ForeseesCheckChange(file, taskText string, scope []string) bool {
 			words[i] = strings.TrimSuffix(strings.TrimRight(word, "."), "'s")
 		}
 		aboutChecks := slices.ContainsFunc(words, func(word string) bool {
-			return among("script scripts test tests runner config configuration lint pytest jest", word)
+			return inList("script scripts test tests runner config configuration lint pytest jest", word)
 		})
 		if (!isManifest || aboutChecks) && saysFileChanges(words, strings.ToLower(file)) {
 			return true
@@ -46,24 +46,24 @@ func saysFileChanges(words []string, file string) bool {
 	for i, word := range words {
 		sinceName++
 		switch {
-		case among(negations, word):
+		case inList(negations, word):
 			return false
 		case word == path.Base(file) || strings.TrimPrefix(word, "./") == file:
 			passes := slices.ContainsFunc(words[i+1:min(len(words), i+4)], func(next string) bool {
-				return among("pass passes passing", next)
+				return inList("pass passes passing", next)
 			})
 			if inReach && !passes {
 				return true
 			}
 			sinceName = 0
-		case among(changingVerbs, word):
+		case inList(changingVerbs, word):
 			// This covers "check.sh must be updated" and "in the Makefile, replace …".
 			if sinceName <= 4 && sinceName <= i {
 				return true
 			}
 			inReach = true
-		case word == "and" && i+1 < len(words) && !among("run make keep ensure verify", words[i+1]):
-		case among(checkingWords, word):
+		case word == "and" && i+1 < len(words) && !inList("run make keep ensure verify", words[i+1]):
+		case inList(checkingWords, word):
 			inReach, sinceName = false, len(words)
 		}
 	}

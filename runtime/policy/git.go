@@ -30,7 +30,9 @@ func gitReads(args []word) (files []word, ok bool) {
 	if len(args) == 0 || !gitOnlyShows(args[0].text, args[1:]) {
 		return nil, false
 	}
-	r := readOnlyProgram{banned: "-O --output --ext-diff --open-files-in-pager --textconv --filters --show-signature --help"}
+	r := readOnlyProgram{
+		banned: "-O --output --ext-diff --open-files-in-pager --textconv --filters --show-signature --help",
+	}
 	if inList("log show diff", args[0].text) {
 		r.text = "-S -G --grep"
 	}

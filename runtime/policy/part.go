@@ -9,10 +9,10 @@ import (
 // A part is one thing that a request would do: run a program, read or write a file, fetch a URL or call a tool. A
 // request is allowed if all its parts are.
 type part struct {
-	action Action
-	env    []word // NAME=value before the program
-	words  []word // the program and its arguments; or "read", "edit", "fetch", "scope" or "tool" and its object
-	folders     dirs
+	action  Action
+	env     []word // NAME=value before the program
+	words   []word // the program and its arguments; or "read", "edit", "fetch", "scope" or "tool" and its object
+	folders dirs
 
 	// unsupported marks shell syntax that no pattern can allow, such as a function.
 	unsupported bool

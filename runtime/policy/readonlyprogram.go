@@ -62,7 +62,8 @@ func (r readOnlyProgram) reads(args []word) (files []word, ok bool) {
 	query := r.query && !slices.ContainsFunc(args, func(w word) bool { return r.givesOption(r.instead, w) })
 	operands, ended := 0, false
 	for i, w := range args {
-		if w.dynamic || r.givesOption(r.banned+" "+r.lists, w) || (r.banned != "" && mayBecomeOption(w)) || (r.single && w.glob) {
+		if w.dynamic || r.givesOption(r.banned+" "+r.lists, w) || (r.banned != "" && mayBecomeOption(w)) ||
+			(r.single && w.glob) {
 			return nil, false
 		}
 		switch {

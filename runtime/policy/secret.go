@@ -106,7 +106,8 @@ func findInURLs(text string) (found []secret) {
 		if !strings.Contains(rest, "@") {
 			continue
 		}
-		if m := urlPassword().FindStringSubmatchIndex(rest); m != nil && looksLikeRealPassword(rest[m[2]:m[3]], rest[m[4]:m[5]]) {
+		if m := urlPassword().FindStringSubmatchIndex(rest); m != nil &&
+			looksLikeRealPassword(rest[m[2]:m[3]], rest[m[4]:m[5]]) {
 			found = append(found, secret{start: at + m[2], end: at + m[3], kind: "password in a URL", guessed: true})
 		}
 	}

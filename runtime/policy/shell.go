@@ -16,7 +16,7 @@ const (
 type shell struct {
 	source   string
 	temp     string
-	folders       dirs
+	folders  dirs
 	bound    map[string]word // loop variables whose value is known
 	depth    int
 	unrolled int

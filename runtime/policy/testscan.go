@@ -8,11 +8,11 @@ import (
 
 // testCase is a test whose declaration a diff adds or removes.
 type testCase struct {
-	name  string // empty if the diff does not show it
-	file  diffFile
-	line  int
-	hunk  int
-	body  []uint32 // checksums of the longer lines that were removed with it
+	name   string // empty if the diff does not show it
+	file   diffFile
+	line   int
+	hunk   int
+	body   []uint32 // checksums of the longer lines that were removed with it
 	paired bool     // paired with a test on the other side of the diff
 }
 
@@ -136,7 +136,7 @@ func (sc *testScanner) disabling(l diffLine, text string, declares bool) {
 }
 
 var (
-	focuses   = lazy(`^[\sc.]+\.only\b|^f(?:it|describe|context)\b|:focus\b`)
+	focuses   = lazy(`^[\w.]+\.only\b|^f(?:it|describe|context)\b|:focus\b`)
 	opensTest = lazy(`^\s*(?:\w+\.Run\(.*\{|\w+\.Parallel\(\)|if true \{|if True:)$`)
 	keyNoise  = lazy(`[\s'";]+`)
 )

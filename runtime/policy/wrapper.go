@@ -7,11 +7,11 @@ import (
 
 // wrapper describes a program that runs the rest of its arguments as a command.
 type wrapper struct {
-	flags    string // options without a value
-	valued   string // options with one
-	operands int    // arguments of its own before the command
+	flags       string // options without a value
+	valued      string // options with one
+	operands    int    // arguments of its own before the command
 	transparent bool   // with these options it does nothing but run the command
-	launcher bool   // a project's tool: a pattern for it covers whatever it starts
+	launcher    bool   // a project's tool: a pattern for it covers whatever it starts
 }
 
 func wrapperNamed(name string) (wrapper, bool) {
@@ -24,9 +24,9 @@ func wrapperNamed(name string) (wrapper, bool) {
 		return wrapper{flags: "-p", transparent: true}, true
 	case "timeout", "gtimeout":
 		return wrapper{
-			flags:    "-v --verbose --foreground --preserve-status",
-			valued:   "-k -s --kill-after --signal",
-			operands: 1,
+			flags:       "-v --verbose --foreground --preserve-status",
+			valued:      "-k -s --kill-after --signal",
+			operands:    1,
 			transparent: true,
 		}, true
 	case "nice":
@@ -35,8 +35,8 @@ func wrapperNamed(name string) (wrapper, bool) {
 		return wrapper{valued: "-i -o -e", transparent: true}, true
 	case "xargs":
 		return wrapper{
-			flags:    "-0 -r -t -x --null --no-run-if-empty",
-			valued:   "-n -L -P -d -s -I --max-args --max-procs",
+			flags:       "-0 -r -t -x --null --no-run-if-empty",
+			valued:      "-n -L -P -d -s -I --max-args --max-procs",
 			transparent: true,
 		}, true
 	case "sudo", "doas":

@@ -15,9 +15,9 @@ type cgroupVersion struct{ controller, root, limit, usage, reclaimable string }
 var cgroupVersions = []cgroupVersion{
 	{root: "sys/fs/cgroup", limit: "memory.max", usage: "memory.current", reclaimable: "inactive_file "},
 	{
-controller: "memory", root: "sys/fs/cgroup/memory",
-limit: "memory.limit_in_bytes", usage: "memory.usage_in_bytes", reclaimable: "total_inactive_file ",
-},
+		controller: "memory", root: "sys/fs/cgroup/memory",
+		limit: "memory.limit_in_bytes", usage: "memory.usage_in_bytes", reclaimable: "total_inactive_file ",
+	},
 }
 
 // AvailableMemory returns how many bytes new processes could use, if that is known. It is what the system has

@@ -120,7 +120,7 @@ func TestAFailureSaysWhatWasRefused(t *testing.T) {
 		Env:   []string{"DATABASE_URL", "SHOP_API_KEY"},
 		Read:  []string{f.home + "/data/set"},
 	}
-	if got := p.Refused(printed.String()); !reflect.DeepEqual(got, want) {
+	if got := p.Refused("", printed.String()); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v\n%s", got, want, printed)
 	}
 }

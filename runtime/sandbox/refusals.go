@@ -18,8 +18,8 @@ const maxRefusals = 8
 
 // Refused returns the settings that would give a failed command what the sandbox refused or withheld.
 // Hosts and ports are known exactly. The kernel does not report hidden files, and nothing reports a missing
-// variable, so those are taken from text: the command and what it printed.
-func (p *Process) Refused(text string) core.Sandbox {
+// variable, so those are taken from text: the command, the scripts that it names, and what it printed.
+func (p *Process) Refused(command, output string) core.Sandbox {
 	policy := p.policy
 	var needed core.Sandbox
 	if policy.request.Off || policy.request.Isolated {
@@ -27,9 +27,10 @@ func (p *Process) Refused(text string) core.Sandbox {
 	}
 	needed.Hosts = p.refusedHostsAndServices()
 	user := parseEnvironment(policy.request.Env)
+	words := wordsIn(command + "\n" + output + "\n" + policy.scriptsNamedIn(command))
 	for _, name := range policy.Withheld {
 		service := serviceIn(name, user)
-		if !mentions(text, name) && !slices.Contains(needed.Hosts, service) {
+		if !slices.Contains(words, name) && !slices.Contains(needed.Hosts, service) {
 			continue
 		}
 		needed.Env = append(needed.Env, name)
@@ -40,7 +41,7 @@ func (p *Process) Refused(text string) core.Sandbox {
 		}
 	}
 	if policy.Support.Files {
-		needed.Read, needed.Write = policy.refusedPaths(text)
+		needed.Read, needed.Write = policy.refusedPaths(output)
 	}
 	return needed
 }
@@ -86,11 +87,20 @@ func serviceIn(name string, env environment) string {
 	return "localhost:" + port
 }
 
-// mentions reports whether a text holds a name as a whole word.
-func mentions(text, name string) bool {
-	return slices.Contains(strings.FieldsFunc(text, func(r rune) bool {
-		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-	}), name)
+// wordsIn returns the words of a text that could be the names of variables.
+func wordsIn(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// scriptsNamedIn returns the text of the checkout's files that a command names.
+func (p *Policy) scriptsNamedIn(command string) string {
+	var scripts strings.Builder
+	for word := range strings.FieldsSeq(command) {
+		if p.sandbox.workspace.Checkout != "" && filepath.IsLocal(word) {
+			scripts.WriteString(readText(filepath.Join(p.sandbox.workspace.Checkout, word)) + "\n")
+		}
+	}
+	return scripts.String()
 }
 
 var (

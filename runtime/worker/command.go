@@ -110,7 +110,7 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	// The failures that small faults cause are expected, and there can be hundreds of them.
 	err = ws.w.keepLog(&result, log, !c.isolated)
 	if !result.Passed {
-		result.Refused = p.Refused(c.line + "\n" + result.Output)
+		result.Refused, result.Withheld = p.Refused(c.line, result.Output), policy.Withheld
 	}
 	return result, err
 }
