@@ -7,7 +7,7 @@ import (
 )
 
 func TestACheckHasNothingOfAnEarlierOne(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	r.repo.Commit("echo '*.ignored' > .gitignore")
 	r.check("touch mark mark.ignored $TMPDIR/mark; echo more >> README.md")
 	if got := r.check("test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md"); failed(got) {
@@ -16,8 +16,8 @@ func TestACheckHasNothingOfAnEarlierOne(t *testing.T) {
 }
 
 func TestEachCommandJudgesTheCommit(t *testing.T) {
-	r := newRig(t)
-	r.site.Setup = "echo built >> README.md"
+	r := newHarness(t)
+	r.environment.Setup = "echo built >> README.md"
 	got := r.check(
 		"echo fixed > README.md; touch generated",
 		"touch README.md",
@@ -36,19 +36,19 @@ func TestEachCommandJudgesTheCommit(t *testing.T) {
 }
 
 func TestACheckHasNothingOfAnotherSetup(t *testing.T) {
-	r := newRig(t)
-	r.site.Setup = "touch installed; sleep 600 & echo $! > $OUT/server"
+	r := newHarness(t)
+	r.environment.Setup = "touch installed; sleep 600 & echo $! > $OUT/server"
 	if got := r.check("test -f installed", "kill -0 $(cat $OUT/server)"); !got[0].Passed || !got[1].Passed {
 		t.Fatalf("with the setup: %+v", got)
 	}
-	r.site.Setup = ""
+	r.environment.Setup = ""
 	if got := r.check("test -f installed", "kill -0 $(cat $OUT/server)"); got[0].Passed || got[1].Passed {
 		t.Errorf("without it: %+v", got)
 	}
 }
 
 func TestACheckThatIsCutShortFails(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	defer func(was int) { maxOutput = was }(maxOutput)
 	maxOutput = 64 << 10
 	got := r.check("trap 'exit 0' TERM; while :; do echo again and again and again; done")[0]
@@ -56,7 +56,7 @@ func TestACheckThatIsCutShortFails(t *testing.T) {
 		got.Log.Size > 65<<10 {
 		t.Errorf("endless output: %+v", got)
 	}
-	r.site.Timeout = 100 * time.Millisecond
+	r.environment.Timeout = 100 * time.Millisecond
 	if got := r.check("trap 'exit 0' TERM; sleep 600 & wait")[0]; got.Passed || !got.TimedOut {
 		t.Errorf("out of time: %+v", got)
 	}

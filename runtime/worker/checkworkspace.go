@@ -22,7 +22,7 @@ func (w *Worker) openCheckWorkspace(ctx context.Context, e request) (*checkWorks
 	if err != nil {
 		return nil, err
 	}
-	rec := w.record(e.Trace, string(e.Job.ID))
+	rec := w.newRecorder(e.Trace, string(e.Job.ID))
 	rec.open()
 	return &checkWorkspace{activeWorkspace: ws, rec: rec, spec: spec}, nil
 }
@@ -42,7 +42,7 @@ func (c *checkWorkspace) prepare(ctx context.Context, at core.Commit) ([]core.Ch
 func (c *checkWorkspace) switchTo(ctx context.Context, at core.Commit) error {
 	c.spec.Head, c.spec.Files = at, at
 	c.spec.Epoch++
-	done := c.w.fills.urgent()
+	done := c.w.fills.beginUrgent()
 	defer done()
 	return c.fill(ctx, c.spec)
 }

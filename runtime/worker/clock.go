@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// workClock times a turn, and stands still while the agent waits for a person.
-// It is monotonic, so a sleeping laptop does not move it.
+// workClock measures how long an agent has worked in a turn. It is paused while the agent waits for a person.
+// It uses the monotonic clock, so the time for which a laptop sleeps does not count.
 type workClock struct {
 	mu     sync.Mutex
-	before time.Duration // worked until since
+	before time.Duration // the time worked up to the moment in since
 	since  time.Time
 	waits  int
 	called time.Time // when the agent last called one of muster's tools, or was answered
@@ -26,8 +26,8 @@ func (c *workClock) worked() time.Duration {
 	return c.before + time.Since(c.since)
 }
 
-// hold stops the clock until release is called.
-func (c *workClock) hold() (release func()) {
+// pause stops the clock until resume is called.
+func (c *workClock) pause() (resume func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.waits++

@@ -16,7 +16,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// How much of a command's output goes into its result.
+// These say how much of a command's output goes into its result.
 const (
 	failedExcerpt = 6000
 	passedExcerpt = 400
@@ -41,7 +41,7 @@ type command struct {
 	keep     func(*sandbox.Process) // takes over what the command leaves running; if it is nil, that is stopped
 }
 
-// run runs a command in the workspace. The error is for one that could not be run, not one that failed.
+// run runs a command in the workspace. An error means that it could not be run. A command that fails is no error.
 func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult, error) {
 	result := core.CheckResult{Command: c.line}
 	req := ws.sandboxRequest(c.kind)
@@ -76,7 +76,7 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	defer timer.Stop()
 	screen := text.NewScreenWriter(log)
 	spec := proc.Spec{Argv: []string{"sh", "-c", "--", cmp.Or(c.script, c.line)}}
-	spec.Output, spec.KeepLeftovers = &bounded{screen, maxOutput, func() { stop(errEndless) }}, c.keep != nil
+	spec.Output, spec.KeepLeftovers = &limitedWriter{screen, maxOutput, func() { stop(errEndless) }}, c.keep != nil
 	if c.rec != nil {
 		c.rec.notice("$ " + c.line)
 		spec.Output = io.MultiWriter(c.rec.terminal(), spec.Output)
@@ -96,7 +96,7 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	}
 	result.Passed, result.Exit, result.Took = cut == nil && exit.Success(), exit.Code, time.Since(started)
 	if !result.Passed {
-		if err := ws.full(); err != nil {
+		if err := ws.checkDisk(); err != nil {
 			return result, err
 		}
 	}
@@ -146,14 +146,14 @@ func (w *Worker) keepLog(result *core.CheckResult, log *os.File, storeWhole bool
 	return err
 }
 
-// bounded passes on a limited number of bytes. When more arrive, it calls over once and drops them.
-type bounded struct {
+// limitedWriter passes on a limited number of bytes. When more arrive, it calls over once and drops them.
+type limitedWriter struct {
 	w    io.Writer
 	room int
 	over func()
 }
 
-func (b *bounded) Write(p []byte) (int, error) {
+func (b *limitedWriter) Write(p []byte) (int, error) {
 	if b.room < 0 {
 		return len(p), nil
 	}

@@ -8,33 +8,34 @@ import (
 	"github.com/muster/muster/runtime/internal/wait"
 )
 
-const lanePoll = 5 * time.Millisecond
+const fillPoll = 5 * time.Millisecond
 
-// fillScheduler gives way to the workspaces that a run is waiting for. Those of agents
-// that start early are filled one at a time, while no other is being filled:
-// in a large repository they would otherwise take most of the disk and the cores.
+// fillScheduler gives priority to filling the workspaces that a run is waiting for. The workspaces of agents that
+// start early are filled one at a time, and only while no other is being filled. In a large repository they would
+// otherwise take most of the disk's and the processors' time.
 type fillScheduler struct {
 	early   chan struct{}
 	waiting atomic.Int32
 }
 
-func (l *fillScheduler) urgent() (done func()) {
-	l.waiting.Add(1)
-	return func() { l.waiting.Add(-1) }
+// beginUrgent notes that a run is waiting for a fill, until done is called.
+func (f *fillScheduler) beginUrgent() (done func()) {
+	f.waiting.Add(1)
+	return func() { f.waiting.Add(-1) }
 }
 
-// yield waits for an early fill's turn, which lasts until next is called.
-func (l *fillScheduler) yield(ctx context.Context) (next func(), err error) {
+// awaitEarlyTurn waits until an early fill may go ahead. No other may until next is called.
+func (f *fillScheduler) awaitEarlyTurn(ctx context.Context) (next func(), err error) {
 	select {
-	case l.early <- struct{}{}:
+	case f.early <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	// The first pause lets through an effect that was started along with this one.
-	for err = wait.For(ctx, lanePoll); err == nil && l.waiting.Load() > 0; {
-		err = wait.For(ctx, lanePoll)
+	// The first pause lets an urgent fill go first, if its effect was started at the same moment as this one.
+	for err = wait.For(ctx, fillPoll); err == nil && f.waiting.Load() > 0; {
+		err = wait.For(ctx, fillPoll)
 	}
-	next = func() { <-l.early }
+	next = func() { <-f.early }
 	if err != nil {
 		next()
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	defer func(was time.Duration) { foreignServerWait = was }(foreignServerWait)
 	foreignServerWait = 0
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})

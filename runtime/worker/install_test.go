@@ -11,28 +11,28 @@ import (
 )
 
 // inEachSandbox runs a test with the sandbox off, and in the sandbox that this machine offers.
-func inEachSandbox(t *testing.T, test func(t *testing.T, r *rig)) {
+func inEachSandbox(t *testing.T, test func(t *testing.T, r *harness)) {
 	for name, off := range map[string]bool{"off": true, "on": false} {
 		t.Run("sandbox "+name, func(t *testing.T) {
 			if _, err := sandbox.Probe(off); err != nil {
 				t.Skip(err)
 			}
-			r := newRig(t)
-			r.site.Unconfined, r.site.Sandbox.Write = off, []string{r.out.Path}
+			r := newHarness(t)
+			r.environment.Unconfined, r.environment.Sandbox.Write = off, []string{r.out.Path}
 			r.repo.Commit("echo deps > .gitignore; mkdir app; echo 1 | tee package.json app/main")
 			test(t, r)
 		})
 	}
 }
 
-func (r *rig) passes(commands ...string) {
+func (r *harness) passes(commands ...string) {
 	r.t.Helper()
 	if got := r.check(commands...); failed(got) {
 		r.t.Errorf("%+v", got)
 	}
 }
 
-func (r *rig) wantInstalls(count int) {
+func (r *harness) wantInstalls(count int) {
 	r.t.Helper()
 	if got := strings.Count(r.out.Read("installs"), "\n"); got != count {
 		r.t.Errorf("install ran %d times, not %d", got, count)
@@ -40,8 +40,8 @@ func (r *rig) wantInstalls(count int) {
 }
 
 func TestInstallRunsOnceForEachStateOfTheManifests(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, r *rig) {
-		r.site.Install = "echo >> $OUT/installs; mkdir deps app/deps; sed s/^/v/ package.json | tee deps/lib app/deps/lib"
+	inEachSandbox(t, func(t *testing.T, r *harness) {
+		r.environment.Install = "echo >> $OUT/installs; mkdir deps app/deps; sed s/^/v/ package.json | tee deps/lib app/deps/lib"
 		const intact = "grep -x v1 deps/lib && grep -x v1 app/deps/lib && test ! -e deps/extra"
 		var checks sync.WaitGroup
 		for range 3 {
@@ -64,7 +64,7 @@ func TestInstallRunsOnceForEachStateOfTheManifests(t *testing.T) {
 		must(t, err)
 		r.passes("true") // The slots' numbers and folders are used again.
 		r.wantInstalls(3)
-		r.site.Install = ""
+		r.environment.Install = ""
 		r.passes("test ! -e deps")
 	})
 }
@@ -75,8 +75,8 @@ func TestAnInstallNeverLeadsToOtherCode(t *testing.T) {
 		"it copies the sources":  {install: "mkdir deps; cp -r app deps", check: "grep 2 deps/app/main"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inEachSandbox(t, func(_ *testing.T, r *rig) {
-				r.site.Install = c.install
+			inEachSandbox(t, func(_ *testing.T, r *harness) {
+				r.environment.Install = c.install
 				r.passes("true")
 				r.repo.Commit("echo 2 > app/main")
 				r.passes(c.check)
@@ -86,12 +86,12 @@ func TestAnInstallNeverLeadsToOtherCode(t *testing.T) {
 }
 
 func TestAnAgentThatStartedEarlyGetsTheInstall(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, r *rig) {
-		r.place.Head, r.place.Files = r.repo.Head(), r.repo.Head()
-		r.site.Install = "mkdir deps; echo lib > deps/lib; echo built >> README.md"
+	inEachSandbox(t, func(t *testing.T, r *harness) {
+		r.workspace.Head, r.workspace.Files = r.repo.Head(), r.repo.Head()
+		r.environment.Install = "mkdir deps; echo lib > deps/lib; echo built >> README.md"
 		agent := r.executor(`{run: {command: "cp deps/lib copied"}}`)
 		r.keepRunning(agent)
-		r.until(func() bool { return r.worker.workspaces[r.place.Owner] != nil })
+		r.until(func() bool { return r.worker.workspaces[r.workspace.Owner] != nil })
 		end := r.turn(agent, time.Minute, time.Minute)
 		if end.Snapshot == nil || len(end.Snapshot.Changes) != 1 || end.Snapshot.Changes[0].Path != "copied" {
 			t.Errorf("%+v", end)
@@ -100,9 +100,9 @@ func TestAnAgentThatStartedEarlyGetsTheInstall(t *testing.T) {
 }
 
 func TestATeardownThatWasCutShortIsRunByTheNextWorker(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	t.Setenv("OUT", r.out.Path)
-	r.site.Setup, r.site.Teardown = "true", "echo $MUSTER_TRACE_ID > $OUT/torn-down"
+	r.environment.Setup, r.environment.Teardown = "true", "echo $MUSTER_TRACE_ID > $OUT/torn-down"
 	r.worker.Close()
 	r.passes("true")
 	r.out.Sh("rm -f torn-down")
@@ -116,7 +116,7 @@ func TestATeardownThatWasCutShortIsRunByTheNextWorker(t *testing.T) {
 }
 
 func TestChecksNeverShareAPort(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	var checks sync.WaitGroup
 	for range 3 {
 		// The folder stands for a port, which only one process can have.
@@ -126,7 +126,7 @@ func TestChecksNeverShareAPort(t *testing.T) {
 }
 
 func TestHooksJudgeTheStagedChange(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, r *rig) {
+	inEachSandbox(t, func(t *testing.T, r *harness) {
 		r.repo.Sh(`git config core.hooksPath .hooks/_; mkdir -p .hooks/_; echo '*' > .hooks/_/.gitignore
 			printf '#!/bin/sh\n. "$(dirname "$0")/../$(basename "$0")"' | tee .hooks/_/pre-commit .hooks/_/commit-msg
 			chmod +x .hooks/_/*; echo '! git diff --cached | grep INTERNAL' > .hooks/pre-commit

@@ -86,7 +86,7 @@ func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	err = s.connect(ctx, p)
 	if err == nil {
 		toolsWorkspace.conn.Store(p.conn)
-		s.greeted = p.conn.Agent()
+		s.agentInfo = p.conn.Agent()
 		err = s.open(ctx, p)
 	}
 	if err != nil {
@@ -117,7 +117,7 @@ func (s *session) connect(ctx context.Context, p *process) error {
 func (s *session) startChild(p *process) (acp.Launch, error) {
 	argv, err := Command(s.workspace.currentRequest().env, s.spec.Provider)
 	if err != nil {
-		return acp.Launch{}, obstacle("start its process", err)
+		return acp.Launch{}, machineFailure("start its process", err)
 	}
 	plan := launchPlan{session: s, process: p, preset: s.preset(), argv: argv}
 	policy, launch, err := plan.build()
@@ -134,7 +134,7 @@ func (s *session) startChild(p *process) (acp.Launch, error) {
 	if errors.Is(err, exec.ErrNotFound) {
 		return launch, providerError{err}
 	}
-	return launch, obstacle("start its process", err)
+	return launch, machineFailure("start its process", err)
 }
 
 // Command returns the command that starts a provider. For a remote agent, that is muster's own bridge to it.

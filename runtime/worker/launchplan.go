@@ -32,7 +32,7 @@ func (l *launchPlan) build() (*sandbox.Policy, acp.Launch, error) {
 	var err error
 	l.process.scratch, err = os.MkdirTemp(active.slot.Scratch, "agent")
 	if err != nil {
-		return nil, acp.Launch{}, obstacle("start its process", err)
+		return nil, acp.Launch{}, machineFailure("start its process", err)
 	}
 	l.describeLaunch()
 	if err := l.findRepositorySettings(); err != nil {
@@ -40,13 +40,13 @@ func (l *launchPlan) build() (*sandbox.Policy, acp.Launch, error) {
 	}
 	policy, err := l.buildPolicy()
 	if err != nil {
-		return nil, acp.Launch{}, obstacle("start its process", err)
+		return nil, acp.Launch{}, machineFailure("start its process", err)
 	}
 	l.options.Dir = policy.Dir
 	l.options.Env = l.agentEnv(policy)
 	launch, err := l.preset.Launch(l.options)
 	if err != nil {
-		return nil, launch, cmp.Or[error](active.full(), providerError{err})
+		return nil, launch, cmp.Or[error](active.checkDisk(), providerError{err})
 	}
 	policy.Env = launch.Env
 	return policy, launch, nil

@@ -6,19 +6,19 @@ import (
 	"github.com/muster/muster/runtime/transcript"
 )
 
-// Where a provider does not say how full its window is, these give an estimate.
+// These estimate how full the context window is, for a provider that does not report it.
 const (
 	bytesPerToken = 4
 	assumedWindow = 200_000
 )
 
-// listener takes what an agent says and asks.
+// listener receives an agent's output and its requests.
 type listener struct {
 	*session
 	entries []transcript.Entry // reused for each batch
 }
 
-// Updates sends output to the transcript, and only usage and acknowledgements to the run.
+// Updates writes output to the transcript. The run is told only about usage and about the first sign of activity.
 func (l *listener) Updates(updates []acp.Update) {
 	t := l.current.Load()
 	if t == nil {
@@ -26,10 +26,10 @@ func (l *listener) Updates(updates []acp.Update) {
 	}
 	t.estimate.observe(updates)
 	var spent core.AgentSpent
-	stirred := false
+	active := false
 	for _, update := range updates {
 		_, noise := update.(acp.Noise)
-		stirred = stirred || !noise
+		active = active || !noise
 		if quota, ok := update.(acp.Quota); ok {
 			l.reportQuota(quota)
 		} else if commands, ok := update.(acp.SlashCommands); ok {
@@ -44,14 +44,14 @@ func (l *listener) Updates(updates []acp.Update) {
 	l.rec.add(l.entries...)
 	clear(l.entries)
 	l.entries = l.entries[:0]
-	if stirred && t.wantsStir.Swap(false) {
-		l.tell(core.AgentActive{})
+	if active && t.reportActivity.Swap(false) {
+		l.report(core.AgentActive{})
 	}
 	if spent.Context.Size > 0 {
 		l.reported.Store(&spent.Context)
 	}
 	if spent != (core.AgentSpent{}) {
-		l.tell(spent)
+		l.report(spent)
 	}
 }
 
@@ -60,7 +60,7 @@ func (l *listener) reportQuota(quota acp.Quota) {
 	for _, window := range quota {
 		report.Windows = append(report.Windows, core.QuotaWindow(window))
 	}
-	l.tell(report)
+	l.report(report)
 }
 
 func entryOf(update acp.Update) (e transcript.Entry, ok bool) {
@@ -103,7 +103,7 @@ func addUsage(spent *core.AgentSpent, update acp.Update) {
 func (t *turn) count(e transcript.Entry) {
 	switch {
 	case e.Kind == transcript.Say:
-		t.words.add(e.Text)
+		t.lastWords.add(e.Text)
 		t.size.Add(int64(len(e.Text)))
 	case e.Tool != nil && (e.Tool.Status == string(acp.Completed) || e.Tool.Status == string(acp.Failed)):
 		size := len(e.Tool.Command) + len(e.Tool.Output)

@@ -7,27 +7,27 @@ import (
 	"syscall"
 )
 
-// leastRoom is what a disk must be able to take before a failure on it is believed.
-const leastRoom = 1 << 20
+// diskProbeSize is how many bytes a disk must still accept. If it accepts fewer, it counts as full.
+const diskProbeSize = 1 << 20
 
 // machineError is a failure in a step of muster's own, for which no agent is to blame.
 type machineError struct{ error }
 
 func (e machineError) Unwrap() error { return e.error }
 
-// providerError is a failure that lies in a provider's own program or settings, which no restart would mend.
+// providerError is a failure that lies in a provider's own program or settings, which a restart would not fix.
 type providerError struct{ error }
 
-// obstacle names what muster could not do. It is nil if err is.
-func obstacle(what string, err error) error {
+// machineFailure wraps an error in a machineError that says what muster could not do. It returns nil for nil.
+func machineFailure(what string, err error) error {
 	if err == nil {
 		return nil
 	}
 	return machineError{fmt.Errorf("muster could not %s: %w", what, err)}
 }
 
-// full returns an error if the workspace's disk is full.
-func (b *activeWorkspace) full() error {
+// checkDisk returns an error if the workspace's disk is full.
+func (b *activeWorkspace) checkDisk() error {
 	if DiskFull(b.slot.Scratch) {
 		return machineError{fmt.Errorf("the disk is full: make room for %s", b.slot.Dir)}
 	}
@@ -39,7 +39,7 @@ func (b *activeWorkspace) full() error {
 func DiskFull(dir string) bool {
 	probe, err := os.CreateTemp(dir, "room")
 	if err == nil {
-		_, err = probe.Write(make([]byte, leastRoom))
+		_, err = probe.Write(make([]byte, diskProbeSize))
 		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
 	}
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)

@@ -44,7 +44,7 @@ func TestAFullDiskIsNobodysFailure(t *testing.T) {
 		return
 	}
 	const fill = "cat /dev/zero > $OUT/filler"
-	r := newRig(t)
+	r := newHarness(t)
 	job := core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: r.repo.Head()}, Commands: []string{fill}}}
 	if end := r.perform(t.Context(), core.Effect{Job: &job}).(core.JobEnded); !strings.Contains(
 		end.Error,

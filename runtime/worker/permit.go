@@ -42,7 +42,7 @@ func (s *session) askRun(ctx context.Context, c core.Command) (answer core.Answe
 	if t == nil {
 		return core.Answer{}, false
 	}
-	defer t.clock.hold()()
+	defer t.clock.pause()()
 	answer, err := s.w.Host.Ask(ctx, s.trace, core.Input{Agent: s.spec.Agent, Command: c})
 	return answer, err == nil
 }

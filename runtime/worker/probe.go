@@ -33,8 +33,8 @@ func (w *Worker) Probe(
 	at core.Commit,
 ) Probed {
 	s, err := w.startProbe(ctx, env, environment, spec, at)
-	defer w.leave(s)
-	found, preset := Probed{Agent: s.greeted, Err: err}, s.preset()
+	defer w.releaseSession(s)
+	found, preset := Probed{Agent: s.agentInfo, Err: err}, s.preset()
 	if err == nil {
 		select {
 		case <-s.process.pass.Listed:
@@ -63,7 +63,7 @@ func (w *Worker) OpenSession(
 	at core.Commit,
 ) (acp.Session, error) {
 	s, err := w.startProbe(ctx, env, environment, spec, at)
-	defer w.leave(s)
+	defer w.releaseSession(s)
 	if err != nil {
 		return acp.Session{}, err
 	}
@@ -81,7 +81,7 @@ func (w *Worker) startProbe(
 	spec.Key = " probe-" + rand.Text()
 	spec.Workspace = core.WorkspaceSpec{Owner: spec.Key, Head: at, Files: at}
 	e := request{Effect: core.Effect{Environment: environment, Process: &spec}, env: env}
-	s := w.join(e)
+	s := w.useSession(e)
 	s.isProbe = true
 	return s, s.prepare(ctx, e, false)
 }

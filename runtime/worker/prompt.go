@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	promptDiff = 40 << 10 // of a diff, in a prompt
-	// Of a conversation, a summarizer gets the start, with the assignment, and the end.
+	promptDiff = 40 << 10 // A prompt holds at most this much of a diff.
+	// A summarizer gets the start of a conversation, which has the assignment, and its end.
 	conversationHead = 40 << 10
 	conversationTail = 360 << 10
 	// An agent that has moved to another provider gets this much of the end of its own conversation.
@@ -34,14 +34,14 @@ func (s *session) compose(ctx context.Context, e request) (m message, err error)
 	attachments := prompts.Attachments(e.Prompt.Brief, extras)
 	m.attachments, err = s.loadAttachments(attachments)
 	if err != nil {
-		return m, obstacle("read an attachment", err)
+		return m, machineFailure("read an attachment", err)
 	}
 	extras.Unsent = attachments[len(m.attachments):]
 	m.text, err = s.w.prompt(ctx, e, extras)
 	return m, err
 }
 
-// prompt renders a turn's prompt, with what the core's brief only points to.
+// prompt renders a turn's prompt. It reads the diff and the conversation that the core's brief refers to.
 func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (string, error) {
 	brief := e.Prompt.Brief
 	if brief.Diff != nil && brief.Reason.Whole() {
@@ -50,21 +50,21 @@ func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (
 		go func() { diff.CloseWithError(w.Repo.Diff(ctx, diff, brief.Diff.From, brief.Diff.To)) }()
 		page, next, err := text.Page(r, 0, promptDiff)
 		if err != nil {
-			return "", obstacle("read the diff for its prompt", err)
+			return "", machineFailure("read the diff for its prompt", err)
 		}
 		extras.Diff, extras.DiffCut = page, next > 0
 	}
 	if brief.Subject != "" {
-		var ends bothEnds
+		var ends headAndTail
 		if err := w.Host.Conversation(&ends, e.Trace, brief.Subject); err != nil {
 			return "", fmt.Errorf("reading the conversation to condense: %w", err)
 		}
 		extras.Conversation = ends.String()
 	}
 	if brief.LeftProvider {
-		var ends bothEnds
+		var ends headAndTail
 		if err := w.Host.Conversation(&ends, e.Trace, brief.Agent); err != nil {
-			return "", obstacle("read its earlier conversation", err)
+			return "", machineFailure("read its earlier conversation", err)
 		}
 		whole := ends.String()
 		extras.Earlier = strings.ToValidUTF8(whole[max(0, len(whole)-earlierTail):], "")
@@ -72,14 +72,14 @@ func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (
 	return prompts.Render(brief, extras)
 }
 
-// bothEnds keeps the start and the end of what is written to it.
-type bothEnds struct {
+// headAndTail keeps the start and the end of what is written to it.
+type headAndTail struct {
 	head    []byte
 	tail    bytes.Buffer
 	dropped bool
 }
 
-func (b *bothEnds) Write(p []byte) (int, error) {
+func (b *headAndTail) Write(p []byte) (int, error) {
 	n := min(len(p), conversationHead-len(b.head))
 	b.head = append(b.head, p[:n]...)
 	b.tail.Write(p[n:])
@@ -90,7 +90,7 @@ func (b *bothEnds) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (b *bothEnds) String() string {
+func (b *headAndTail) String() string {
 	gap := ""
 	if b.dropped {
 		gap = "\n[the middle of the conversation is left out]\n"

@@ -13,12 +13,12 @@ import (
 
 const (
 	maxAppend   = 128 << 10
-	maxTerminal = 16 << 20 // of one process's terminal, in a transcript
+	maxTerminal = 16 << 20 // A transcript keeps at most this much of one process's terminal.
 	maxTail     = 2000
 )
 
-// recorder writes one transcript. Until it is opened it holds the first of
-// what it is given, so that an agent that is never prompted leaves none.
+// recorder writes one transcript. Until it is opened, it only keeps the first entries in memory. An agent that is
+// never prompted therefore leaves no transcript.
 type recorder struct {
 	host   Host
 	trace  core.TraceID
@@ -30,7 +30,7 @@ type recorder struct {
 	failed bool
 }
 
-func (w *Worker) record(trace core.TraceID, stream string) *recorder {
+func (w *Worker) newRecorder(trace core.TraceID, stream string) *recorder {
 	return &recorder{host: w.Host, trace: trace, stream: stream}
 }
 
@@ -49,7 +49,7 @@ func (r *recorder) add(entries ...transcript.Entry) {
 		if !r.opened && len(r.buf) > maxAppend {
 			return
 		}
-		// A reader gets whole appends, so text that can be continued is cut to size.
+		// A reader always gets a whole append, so a long text is split into several.
 		for e.Time = now; len(e.Text) > maxAppend && e.Continues(e.Kind); r.flush() {
 			piece := e
 			piece.Text = text.Head(e.Text, maxAppend)
@@ -79,10 +79,10 @@ func (r *recorder) flush() {
 
 func (r *recorder) notice(s string) { r.add(transcript.Entry{Kind: transcript.Notice, Text: s}) }
 
-// terminal takes the output of one process's terminal.
+// terminal returns a writer for the output of one process's terminal.
 func (r *recorder) terminal() io.Writer {
 	write := writerFunc(func(p []byte) { r.add(transcript.Entry{Kind: transcript.Terminal, Text: string(p)}) })
-	return &bounded{write, maxTerminal, func() { r.notice("Terminal output past 16 MiB is left out here.") }}
+	return &limitedWriter{write, maxTerminal, func() { r.notice("Terminal output past 16 MiB is left out here.") }}
 }
 
 type writerFunc func([]byte)

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	agentMemory = 500 << 20 // about what a real agent takes
-	spareMemory = 1 << 30   // left free by an agent that is only started early
-	memoryPoll  = time.Second
+	agentMemory    = 500 << 20 // A real agent takes about this much.
+	reservedMemory = 1 << 30   // An agent that is started early must leave this much free.
+	memoryPoll     = time.Second
 )
 
-// session is an agent's process. It lives while any effect with its key does.
+// session is an agent's process. It lives as long as any effect with its key is in progress.
 type session struct {
 	w     *Worker
 	key   string
@@ -29,38 +29,38 @@ type session struct {
 	rec   *recorder
 	users int // guarded by w.mu
 
-	gate      chan struct{} // held to start the process, and for a turn
+	locked    chan struct{} // holds a value while the process is being started or has a turn
 	workspace *activeWorkspace
 	process   *process
-	greeted   acp.Agent // what its latest process said of itself
+	agentInfo acp.Agent // what the latest process said about itself
 	prompted  bool
 	isProbe   bool  // It is started only to see whether the provider works.
-	size      int64 // bytes of conversation
+	size      int64 // the bytes of the conversation so far
 
-	policy   atomic.Pointer[sandbox.Policy] // of its latest process
+	policy   atomic.Pointer[sandbox.Policy] // the latest process's sandbox
 	steering steeringGate
 	commands slashCommands
 
 	current  atomic.Pointer[turn]
-	reported atomic.Pointer[core.Window] // the provider's latest word on its context
+	reported atomic.Pointer[core.Window] // the provider's latest report of how full the context is
 	// allowedHosts says, for each host that the agent has asked to reach, whether it may.
 	allowedHosts sync.Map
 }
 
-func (w *Worker) join(e request) *session {
+func (w *Worker) useSession(e request) *session {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := w.sessions[e.Process.Key]
 	if s == nil {
-		s = &session{w: w, key: e.Process.Key, trace: e.Trace, spec: *e.Process, gate: make(chan struct{}, 1)}
-		s.rec = w.record(e.Trace, string(e.Process.Agent))
+		s = &session{w: w, key: e.Process.Key, trace: e.Trace, spec: *e.Process, locked: make(chan struct{}, 1)}
+		s.rec = w.newRecorder(e.Trace, string(e.Process.Agent))
 		w.sessions[s.key] = s
 	}
 	s.users++
 	return s
 }
 
-func (w *Worker) leave(s *session) {
+func (w *Worker) releaseSession(s *session) {
 	w.mu.Lock()
 	s.users--
 	last := s.users == 0
@@ -77,41 +77,41 @@ func (w *Worker) leave(s *session) {
 	}
 }
 
-func (s *session) enter(ctx context.Context) error {
+func (s *session) lock(ctx context.Context) error {
 	select {
-	case s.gate <- struct{}{}:
+	case s.locked <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (s *session) tryEnter() bool {
+func (s *session) tryLock() bool {
 	select {
-	case s.gate <- struct{}{}:
+	case s.locked <- struct{}{}:
 		return true
 	default:
 		return false
 	}
 }
 
-func (s *session) exit() { <-s.gate }
+func (s *session) unlock() { <-s.locked }
 
-// warm gets the agent ready ahead of its prompt, if there is memory to spare.
-// Whatever fails here is tried again, and reported, by the turn.
-func (s *session) warm(ctx context.Context, e request) {
-	if !s.w.hasMemory(spareMemory) {
+// startEarly gets the agent ready before its prompt comes, if there is enough memory.
+// If anything fails here, the turn tries it again and reports the failure.
+func (s *session) startEarly(ctx context.Context, e request) {
+	if !s.w.hasMemory(reservedMemory) {
 		return
 	}
-	next, err := s.w.fills.yield(ctx)
+	next, err := s.w.fills.awaitEarlyTurn(ctx)
 	if err != nil {
 		return
 	}
-	if !s.tryEnter() { // a turn has got there first
+	if !s.tryLock() { // A turn is already starting the agent.
 		next()
 		return
 	}
-	defer s.exit()
+	defer s.unlock()
 	fresh := s.workspace == nil && s.fill(ctx, e) == nil
 	next()
 	if fresh {
@@ -121,7 +121,7 @@ func (s *session) warm(ctx context.Context, e request) {
 
 // prepare gets the agent ready for a prompt that is waiting.
 func (s *session) prepare(ctx context.Context, e request, runSetup bool) error {
-	done := s.w.fills.urgent()
+	done := s.w.fills.beginUrgent()
 	err := s.fill(ctx, e)
 	done()
 	if err != nil {
@@ -142,7 +142,7 @@ func (s *session) fill(ctx context.Context, e request) (err error) {
 	if err == nil {
 		err = s.workspace.fill(ctx, e.Process.Workspace)
 	}
-	return obstacle("prepare its workspace", err)
+	return machineFailure("prepare its workspace", err)
 }
 
 // start runs install and setup, and sees to it that a process has been started in the workspace.
@@ -162,7 +162,7 @@ func (s *session) start(ctx context.Context, e request, runSetup bool) (err erro
 	}
 	// An agent can work even if a command fails here. The checks will say if it still fails.
 	if _, err := s.workspace.prepare(ctx, p); err != nil {
-		return obstacle("run install and setup", err)
+		return machineFailure("run install and setup", err)
 	}
 	if s.process == nil || (!s.prompted && s.process.ended()) {
 		s.process.stop()
@@ -172,12 +172,12 @@ func (s *session) start(ctx context.Context, e request, runSetup bool) (err erro
 }
 
 // hasMemory reports whether another agent would leave so many bytes free.
-func (w *Worker) hasMemory(spare uint64) bool {
+func (w *Worker) hasMemory(reserve uint64) bool {
 	free, known := proc.AvailableMemory()
-	return !known || free > spare+agentMemory*uint64(1+w.starting.Load())
+	return !known || free > reserve+agentMemory*uint64(1+w.starting.Load())
 }
 
-// awaitMemory holds a new agent back while memory is short and another's turn may yet free some.
+// awaitMemory delays a new agent while memory is short and the end of another agent's turn may free some.
 func (s *session) awaitMemory(ctx context.Context) error {
 	for told := false; !s.w.hasMemory(0) && s.w.turns.Load()+s.w.starting.Load() > 0; told = true {
 		if !told {

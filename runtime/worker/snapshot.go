@@ -59,13 +59,13 @@ func (w *Worker) inspect(ctx context.Context, from, to core.Commit) ([]policy.Fi
 	return policy.Inspect(r)
 }
 
-// markers counts the conflict markers in a file, which has none if it is gone.
+// markers counts the conflict markers in a file. A file that does not exist has none.
 func (w *Worker) markers(ctx context.Context, at core.Commit, path string) int {
 	data, _ := w.Repo.ReadFile(ctx, at, path)
 	return len(regexp.MustCompile(`(?m)^(<{7}|>{7}) `).FindAllIndex(data, -1))
 }
 
-// withManifests says, of each changed lockfile, whose dependencies it records, before the change or after it.
+// withManifests adds to each changed lockfile the manifests that it is generated from, before or after the change.
 func (w *Worker) withManifests(
 	ctx context.Context,
 	from, to core.Commit,
@@ -86,12 +86,12 @@ func (w *Worker) withManifests(
 			}
 		}
 		read := func(path string) []byte {
-			data, _ := w.Repo.ReadFile(ctx, at, path) // what cannot be read declares nothing
+			data, _ := w.Repo.ReadFile(ctx, at, path) // A manifest that cannot be read declares no members.
 			return data
 		}
 		for i, c := range changes {
 			if policy.IsLockfile(c.Path) {
-				all := append(c.Manifests, policy.Manifests(c.Path, manifests, read)...) //nolint:gocritic // stored back below
+				all := slices.Concat(c.Manifests, policy.Manifests(c.Path, manifests, read))
 				slices.Sort(all)
 				changes[i].Manifests = slices.Compact(all)
 			}

@@ -85,7 +85,7 @@ func (s *session) steer(ctx context.Context, e request) core.SteeringEnded {
 	if result.Taken {
 		s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: message})
 	}
-	s.tell(result)
+	s.report(result)
 	return result
 }
 
@@ -108,7 +108,7 @@ func (s *session) setCommands(offered acp.SlashCommands) {
 	s.commands.list = list
 	s.commands.mu.Unlock()
 	if changed {
-		s.tell(core.CommandsOffered{Commands: list})
+		s.report(core.CommandsOffered{Commands: list})
 	}
 }
 
@@ -117,7 +117,7 @@ func (s *session) announceCommands() {
 	s.commands.mu.Lock()
 	defer s.commands.mu.Unlock()
 	if !s.commands.announced && s.commands.list != nil {
-		s.tell(core.CommandsOffered{Commands: s.commands.list})
+		s.report(core.CommandsOffered{Commands: s.commands.list})
 	}
 	s.commands.announced = true
 }

@@ -64,7 +64,7 @@ func (s *session) provideToolCommand(p *process) error {
 		err = errors.Join(root.RemoveAll(name), root.WriteFile(name, []byte(script), 0o700))
 	}
 	if err != nil {
-		return obstacle("give it muster's tools", fmt.Errorf("write %s: %w", name, err))
+		return machineFailure("give it muster's tools", fmt.Errorf("write %s: %w", name, err))
 	}
 	path := filepath.Join(p.scratch, name)
 	p.conn.UseToolCommand(path, prompts.ToolCommand(path))

@@ -20,11 +20,11 @@ type toolWorkspace struct {
 	conn atomic.Pointer[acp.Conn]
 }
 
-// Open opens a file of the workspace, and nothing that is outside it or could block.
-func (d *toolWorkspace) Open(_ context.Context, path string) (io.ReadCloser, error) {
-	slot := d.workspace.slot
+// Open opens a file of the workspace. It refuses a file outside the workspace, and one whose reading could block.
+func (tw *toolWorkspace) Open(_ context.Context, path string) (io.ReadCloser, error) {
+	slot := tw.workspace.slot
 	if filepath.IsAbs(path) {
-		path = d.policy.Load().Outside(path)
+		path = tw.policy.Load().Outside(path)
 	}
 	if rel, err := filepath.Rel(resolve(slot.Dir), resolve(path)); err == nil && filepath.IsAbs(path) {
 		path = rel
@@ -45,24 +45,24 @@ func (d *toolWorkspace) Open(_ context.Context, path string) (io.ReadCloser, err
 }
 
 // Changes lists how the files differ from the task's base.
-func (d *toolWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
-	t := d.current.Load()
+func (tw *toolWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
+	t := tw.current.Load()
 	if t == nil {
 		return nil, errors.New("no turn is in progress")
 	}
-	changes, err := d.workspace.slot.Changes(ctx, t.place.Head)
+	changes, err := tw.workspace.slot.Changes(ctx, t.workspace.Head)
 	if err != nil {
 		return nil, err
 	}
-	return d.w.withManifests(ctx, t.place.Head, t.place.Head, changes)
+	return tw.w.withManifests(ctx, t.workspace.Head, t.workspace.Head, changes)
 }
 
-// Called stores what the agent said before a tool call, which is usually followed by the turn's end.
-func (d *toolWorkspace) Called() {
-	if t := d.current.Load(); t != nil {
+// Called stores what the agent said before a tool call, because the turn usually ends right after that call.
+func (tw *toolWorkspace) Called() {
+	if t := tw.current.Load(); t != nil {
 		t.clock.call()
 	}
-	if conn := d.conn.Load(); conn != nil {
+	if conn := tw.conn.Load(); conn != nil {
 		conn.Drain()
 	}
 }

@@ -49,7 +49,7 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 		return Try{}, err
 	}
 	environment := result.Effect.Environment
-	rec := r.w.record(result.Effect.Trace, "try") // It is never opened, so the run's transcripts get nothing.
+	rec := r.w.newRecorder(result.Effect.Trace, "try") // It is never opened, so the run's transcripts get nothing.
 	results, err := ws.install(ctx, preparation{Environment: environment, at: result.At, rec: rec, stopAgent: func() {}})
 	if err != nil {
 		return Try{}, err

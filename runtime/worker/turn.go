@@ -26,23 +26,23 @@ var (
 
 // turn is a prompt in progress.
 type turn struct {
-	place     core.WorkspaceSpec
-	wantsStir atomic.Bool
-	words     tail
-	size      atomic.Int64 // bytes that the turn has added to the conversation
-	clock     workClock
-	estimate  usageEstimate
+	workspace      core.WorkspaceSpec
+	reportActivity atomic.Bool
+	lastWords      tail
+	size           atomic.Int64 // bytes that the turn has added to the conversation
+	clock          workClock
+	estimate       usageEstimate
 }
 
-// turn prompts the agent and, if it writes, commits its files however the turn ended.
+// turn prompts the agent. If the agent's role changes files, they are committed however the turn ended.
 func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 	end := core.TurnEnded{Turn: e.Prompt.Turn, Unsent: true}
-	err := s.enter(ctx)
+	err := s.lock(ctx)
 	if err == nil {
-		defer s.exit()
-		err = s.converse(ctx, e, &end)
+		defer s.unlock()
+		err = s.runTurn(ctx, e, &end)
 		if outcomeOf(err) == core.Crashed && s.workspace != nil {
-			err = cmp.Or(s.workspace.full(), err) // few programs say that this is why they died
+			err = cmp.Or(s.workspace.checkDisk(), err) // Few programs say that a full disk is why they ended.
 		}
 	}
 	end.Outcome = outcomeOf(err)
@@ -66,7 +66,7 @@ func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 		}
 		end.Snapshot, err = snapshot(context.WithoutCancel(ctx), e.Process.Workspace, name)
 		if err != nil {
-			slog.Error("committing a turn", "agent", s.spec.Agent, "err", err) // the core asks again before it judges
+			slog.Error("committing a turn", "agent", s.spec.Agent, "err", err) // The core asks for a snapshot again.
 		}
 	}
 	return end
@@ -94,7 +94,7 @@ func outcomeOf(err error) core.Outcome {
 	return core.Crashed
 }
 
-func (s *session) converse(ctx context.Context, e request, end *core.TurnEnded) error {
+func (s *session) runTurn(ctx context.Context, e request, end *core.TurnEnded) error {
 	s.rec.open()
 	if e.Prompt.Delay > 0 {
 		s.rec.notice("The next prompt follows in " + e.Prompt.Delay.String() + ".")
@@ -117,17 +117,17 @@ func (s *session) converse(ctx context.Context, e request, end *core.TurnEnded) 
 		announcing.Go(func() { s.announce(p) })
 	}
 	s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: prompt.text})
-	t := &turn{place: e.Process.Workspace}
-	t.wantsStir.Store(e.Prompt.ReportActivity)
+	t := &turn{workspace: e.Process.Workspace}
+	t.reportActivity.Store(e.Prompt.ReportActivity)
 	t.size.Store(int64(len(prompt.text)))
 	s.prompted, end.Unsent = true, false
-	err = s.ask(ctx, t, prompt, e.Prompt)
+	err = s.sendPrompt(ctx, t, prompt, e.Prompt)
 	end.Estimate = t.estimate.unreported()
-	end.Worked, end.Message, end.Context = t.clock.worked(), strings.TrimSpace(t.words.take()), s.window(t)
+	end.Worked, end.Message, end.Context = t.clock.worked(), strings.TrimSpace(t.lastWords.take()), s.window(t)
 	return err
 }
 
-// announce tells the run of the session that is being prompted.
+// announce tells the run which process and conversation the prompt goes to.
 func (s *session) announce(p *process) {
 	if err := p.home.Keep(p.opened.ID); err != nil {
 		p.notices = append(p.notices, "its conversation cannot be kept: "+err.Error())
@@ -135,29 +135,27 @@ func (s *session) announce(p *process) {
 	for _, notice := range p.notices {
 		s.rec.notice(notice)
 	}
-	s.tell(
-		core.AgentStarted{
-			Launch:  s.spec.Launch,
-			Session: p.opened.ID,
-			Dir:     s.workspace.slot.Dir,
-			Host:    s.w.Name,
-			Model:   p.opened.Model.Current,
-			Effort:  p.opened.Effort.Current,
-			Steers:  s.greeted.Steers,
-			Notices: p.notices,
-		},
-	)
+	s.report(core.AgentStarted{
+		Launch:  s.spec.Launch,
+		Session: p.opened.ID,
+		Dir:     s.workspace.slot.Dir,
+		Host:    s.w.Name,
+		Model:   p.opened.Model.Current,
+		Effort:  p.opened.Effort.Current,
+		Steers:  s.agentInfo.Steers,
+		Notices: p.notices,
+	})
 	p.notices = nil
 	s.announceCommands()
 }
 
-// tell gives the run a command about this agent, which it is free to ignore.
-func (s *session) tell(c core.Command) {
+// report sends the run a command about this agent. The run may ignore it.
+func (s *session) report(c core.Command) {
 	_, _ = s.w.Host.Do(context.Background(), s.trace, core.Input{Agent: s.spec.Agent, Command: c})
 }
 
-// ask sends the prompt and waits for the turn's end, or for its time to run out.
-func (s *session) ask(ctx context.Context, t *turn, prompt message, limits *core.Prompt) error {
+// sendPrompt sends the prompt and waits for the turn's end, or for its time to run out.
+func (s *session) sendPrompt(ctx context.Context, t *turn, prompt message, limits *core.Prompt) error {
 	p := s.process
 	s.w.turns.Add(1)
 	defer s.w.turns.Add(-1)
@@ -165,19 +163,19 @@ func (s *session) ask(ctx context.Context, t *turn, prompt message, limits *core
 	s.current.Store(t)
 	defer s.current.Store(nil)
 
-	ctx, cut := context.WithCancelCause(ctx)
-	t.estimate.begin(limits.Allowance, s.contextTokens(t), func() { cut(errOverAllowance) })
+	ctx, cancel := context.WithCancelCause(ctx)
+	t.estimate.begin(limits.Allowance, s.contextTokens(t), func() { cancel(errOverAllowance) })
 	var watching sync.WaitGroup
-	watching.Go(func() { t.watch(ctx, cut, p, limits) })
+	watching.Go(func() { t.watch(ctx, cancel, p, limits) })
 	stopSteering := s.steering.open(limits.Turn, p.conn)
 	_, err := p.conn.Prompt(ctx, prompt.text, prompt.attachments...)
 	stopSteering()
 	cause := context.Cause(ctx)
-	cut(nil)
+	cancel(nil)
 	watching.Wait()
 
 	if outcomeOf(err) == core.Crashed {
-		p.stop() // so that its files hold still, and its last output is in
+		p.stop() // Then its files no longer change, and its last output has arrived.
 		err = p.explain(err)
 	}
 	if errors.Is(cause, errTimedOut) || errors.Is(cause, errStalled) || errors.Is(cause, errOverAllowance) {
@@ -186,9 +184,9 @@ func (s *session) ask(ctx context.Context, t *turn, prompt message, limits *core
 	return err
 }
 
-// watch cuts a turn short that has worked too long or gone silent. It wakes
-// only when either could first be true.
-func (t *turn) watch(ctx context.Context, cut context.CancelCauseFunc, p *process, limits *core.Prompt) {
+// watch cancels a turn that has worked too long or has gone silent. It sleeps until the earliest moment at which
+// either can be true.
+func (t *turn) watch(ctx context.Context, cancel context.CancelCauseFunc, p *process, limits *core.Prompt) {
 	for {
 		activity := p.conn.Activity()
 		timeLeft, quietLeft := limits.Timeout-t.clock.worked(), limits.Stall
@@ -197,9 +195,9 @@ func (t *turn) watch(ctx context.Context, cut context.CancelCauseFunc, p *proces
 		}
 		switch {
 		case timeLeft <= 0:
-			cut(fmt.Errorf("%w, past the agent's timeout", errTimedOut))
+			cancel(fmt.Errorf("%w, past the agent's timeout", errTimedOut))
 		case quietLeft <= 0:
-			cut(fmt.Errorf("%w for %s, which is limits.stall", errStalled, limits.Stall))
+			cancel(fmt.Errorf("%w for %s, which is limits.stall", errStalled, limits.Stall))
 			p.stop()
 		case activity.Asking:
 			timeLeft = max(timeLeft, time.Second)

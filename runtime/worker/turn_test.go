@@ -29,7 +29,7 @@ func TestHowATurnEnds(t *testing.T) {
 		{"a crash", "{exit: 1}", ample, ample, core.Crashed},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r := newRig(t)
+			r := newHarness(t)
 			end := r.turn(r.executor(work+c.steps), c.timeout, c.stall)
 			if end.Outcome != c.want || end.Snapshot == nil || len(end.Snapshot.Changes) != 1 {
 				t.Errorf("got %+v", end)
@@ -39,7 +39,7 @@ func TestHowATurnEnds(t *testing.T) {
 }
 
 func TestTheClocksStopWhileAPersonIsAsked(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	r.ask = func(ctx context.Context, _ core.Command) core.Option {
 		_ = wait.For(ctx, 2*brief) // the person
 		return core.Allow
@@ -51,9 +51,9 @@ func TestTheClocksStopWhileAPersonIsAsked(t *testing.T) {
 }
 
 func TestAnAgentThatWillNotStopIsStopped(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	s := r.executor("{run: {command: 'echo $PPID > $OUT/agent; sleep 600'}}")
-	s.Provider.Env = map[string]string{"DEFIANT": "yes"}
+	s.Provider.Env = map[string]string{"IGNORE_CANCEL": "yes"}
 	r.keepRunning(s)
 	if end := r.turn(s, brief, ample); end.Outcome != core.TimedOut || r.alive("agent") {
 		t.Errorf("it could go on writing after %+v", end)
@@ -61,8 +61,8 @@ func TestAnAgentThatWillNotStopIsStopped(t *testing.T) {
 }
 
 func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
-	r := newRig(t)
-	r.place.Files = core.Commit(strings.Repeat("1", len(r.place.Files)))
+	r := newHarness(t)
+	r.workspace.Files = core.Commit(strings.Repeat("1", len(r.workspace.Files)))
 	end := r.turn(r.executor("{say: Hello}"), ample, ample)
 	if end.Outcome != core.MachineFailed || !end.Unsent ||
 		!strings.HasPrefix(end.Message, "muster could not prepare its workspace") {
@@ -71,7 +71,7 @@ func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
 }
 
 func TestAProgramThatCannotRunIsNoCrash(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	r.out.Sh("echo '#!/no/such/node' > agent; chmod +x agent")
 	for program, says := range map[string]string{"no-such-agent": "not found on the PATH", r.out.Path + "/agent": "#! line"} {
 		s := r.executor("")
@@ -84,7 +84,7 @@ func TestAProgramThatCannotRunIsNoCrash(t *testing.T) {
 
 // A machine's halt stops every task and takes no other agent, so it is for none of these.
 func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	s := r.executor("")
 	s.Provider.Preset, s.Provider.Env = "opencode", map[string]string{"OPENCODE_CONFIG_CONTENT": "{"}
 	if end := r.turn(
@@ -103,12 +103,12 @@ func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
 }
 
 func TestRequestsHaveTheirLinksFollowed(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	r.out.Sh("mkdir deep")
 	r.repo.Commit(
 		"mkdir sub; ln -s sub inner; ln -s " + r.out.Path + "/deep outer; ln -s ../outer/absent sub/dangling; ln -s knot/../knot knot",
 	)
-	r.place.Head, r.place.Files = r.repo.Head(), r.repo.Head()
+	r.workspace.Head, r.workspace.Files = r.repo.Head(), r.repo.Head()
 	var asked []string
 	r.ask = func(_ context.Context, c core.Command) core.Option {
 		request := c.(core.AskPermission).Request
@@ -129,8 +129,8 @@ func TestRequestsHaveTheirLinksFollowed(t *testing.T) {
 }
 
 func TestAReleaseCanBeRepeated(t *testing.T) {
-	r := newRig(t)
-	dir, err := r.lend(t.Context())
+	r := newHarness(t)
+	dir, err := r.openForUser(t.Context())
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "work"), []byte("the only copy"), 0o600))
 	first, second := r.release(t.Context()), r.release(t.Context())
@@ -143,8 +143,8 @@ func TestAReleaseCanBeRepeated(t *testing.T) {
 }
 
 func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
-	r := newRig(t)
-	r.site.Teardown = "touch $OUT/torn-down"
+	r := newHarness(t)
+	r.environment.Teardown = "touch $OUT/torn-down"
 	s := r.executor("{write: {path: work, text: x}}")
 	stop := r.keepRunning(s)
 	r.turn(s, ample, ample)
@@ -154,10 +154,10 @@ func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
 	lent := make(chan error, 2)
 	go func() {
 		for users := 2; users <= 3; users++ {
-			r.until(func() bool { return r.worker.workspaces[r.place.Owner].users == users })
-			go func() { _, err := r.lend(ctx); lent <- err }()
+			r.until(func() bool { return r.worker.workspaces[r.workspace.Owner].users == users })
+			go func() { _, err := r.openForUser(ctx); lent <- err }()
 		}
-		r.until(func() bool { return r.worker.workspaces[r.place.Owner].users == 4 })
+		r.until(func() bool { return r.worker.workspaces[r.workspace.Owner].users == 4 })
 		stop()
 	}()
 	if kept := r.release(ctx); len(kept.Changes) != 1 {

@@ -20,7 +20,7 @@ type Host interface {
 	// Ask is Do for a command that may wait for a person.
 	Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error)
 	// RegisterAgent lets an agent call muster's tools.
-	RegisterAgent(guest tools.Caller) (ToolAccess, error)
+	RegisterAgent(caller tools.Caller) (ToolAccess, error)
 
 	// Append adds entries to a transcript. It must not keep data.
 	Append(trace core.TraceID, stream string, data []byte) error
@@ -31,16 +31,16 @@ type Host interface {
 	PutArtifact(r io.Reader) (core.ArtifactID, int64, error)
 }
 
-// ToolAccess is an agent's way to muster's tools.
+// ToolAccess is what an agent needs to call muster's tools.
 type ToolAccess struct {
 	URL, Token string
-	Listed     <-chan struct{} // closed once the agent has listed them
+	Listed     <-chan struct{} // is closed when the agent has listed the tools
 	Revoke     func()
 }
 
-// Config is what a worker works with.
+// Config holds what a worker needs.
 type Config struct {
-	Name  string // for people; empty on the coordinator's own machine
+	Name  string // is shown to people; it is empty on the coordinator's own machine
 	Repo  *workspace.Repo
 	Pool  *workspace.Pool
 	Host  Host
@@ -59,9 +59,9 @@ type Worker struct {
 	sandboxes sandboxSet
 	installs  installs
 	ports     portLock
-	migration sync.Once    // the first start of an agent that must make it alone
-	turns     atomic.Int32 // in progress
-	starting  atomic.Int32 // processes that have yet to take their memory
+	migration sync.Once    // runs alone the first start of an agent that migrates its files
+	turns     atomic.Int32 // the turns that are in progress
+	starting  atomic.Int32 // the processes that are starting, and do not use their memory yet
 
 	closing  context.Context // ends when the worker is closed
 	close    context.CancelFunc
@@ -97,11 +97,11 @@ type request struct {
 	env []string
 }
 
-// Perform does an effect and returns its result, as [core.Effect] describes. A
-// job whose ctx ends has none.
+// Perform does an effect and returns its result, as [core.Effect] describes.
+// A job has no result if ctx ends before it does.
 func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) (result core.Command) {
 	defer RecoverEffect(ctx, effect, &result)
-	e := request{effect, env}
+	e := request{Effect: effect, env: env}
 	if e.Job != nil {
 		end, err := w.job(ctx, e)
 		end.Job, end.Round = e.Job.ID, e.Job.Round.N
@@ -112,15 +112,15 @@ func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) 
 		}
 		return end
 	}
-	s := w.join(e)
-	defer w.leave(s)
+	s := w.useSession(e)
+	defer w.releaseSession(s)
 	if e.Prompt != nil {
 		return s.turn(ctx, e)
 	}
 	if e.Steering != nil {
 		return s.steer(ctx, e)
 	}
-	s.warm(ctx, e)
+	s.startEarly(ctx, e)
 	<-ctx.Done()
 	return nil
 }

@@ -170,7 +170,7 @@ func (ws *activeWorkspace) fill(ctx context.Context, spec core.WorkspaceSpec) er
 		ws.setKeep(true)
 	}
 	if err := ws.slot.Sync(ctx, spec.Head, spec.Files, strconv.Itoa(spec.Epoch)); err != nil {
-		return cmp.Or(ws.full(), err) // git says only that it is unable to write
+		return cmp.Or(ws.checkDisk(), err) // git says only that it is unable to write
 	}
 	ws.epoch = spec.Epoch
 	defer ws.sandbox().Refresh()

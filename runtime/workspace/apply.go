@@ -160,7 +160,7 @@ func (r *Repo) moveEditedFiles(ctx context.Context, p Prepared) error {
 	return r.refreshIndex(ctx)
 }
 
-// planIndex returns what is staged now, and that with the new commits merged in.
+// planIndex returns the tree that is staged now, and that tree with the new commits merged in.
 func (r *Repo) planIndex(ctx context.Context, p Prepared) (before, after core.Tree, conflicts []string, err error) {
 	g, done, err := r.git.onCopyOf(r.indexFile())
 	if err != nil {
@@ -179,7 +179,7 @@ func (r *Repo) planIndex(ctx context.Context, p Prepared) (before, after core.Tr
 	return before, after, conflicts, err
 }
 
-// keepSparse marks in the user's index those of paths that model's index kept off the disk.
+// keepSparse marks some paths as skipped in the user's index, if the index of model has them as skipped.
 func (r *Repo) keepSparse(ctx context.Context, model git, paths []string) error {
 	skipped, err := model.skippedFiles(ctx)
 	skipped = intersect(skipped, paths)
@@ -194,7 +194,7 @@ func (r *Repo) refreshIndex(ctx context.Context) error {
 }
 
 // checkNothingInTheWay refuses if anything is in changed, or if writing the touched paths would destroy a file
-// that g's index lacks. Git itself overwrites ignored files without a word.
+// that g's index lacks. Git itself overwrites ignored files without a warning.
 func checkNothingInTheWay(ctx context.Context, g git, touched, changed []string) error {
 	tracked, err := g.list(ctx, "ls-files", "-z")
 	if err != nil {
@@ -208,7 +208,7 @@ func checkNothingInTheWay(ctx context.Context, g git, touched, changed []string)
 			}
 		}
 	}
-	for some := range slices.Chunk(occupied, 500) { // a command line has a limit
+	for some := range slices.Chunk(occupied, 500) { // A command line's length is limited.
 		untracked, err := g.untracked(ctx, withPaths("literal", some)...)
 		if err != nil {
 			return err

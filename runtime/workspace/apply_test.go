@@ -15,14 +15,14 @@ const (
 	fingerprint = "git rev-parse HEAD; git ls-files -s; find . -name .git -prune -o -type f -exec cksum {} + | sort"
 )
 
-func (w *world) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
+func (w *fixture) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
 	p := must(w.repo.PrepareApply(w.t.Context(), workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: start.Dirty}))
 	check(w.repo.Apply(w.t.Context(), p))
 	return p
 }
 
 func TestApplyAfterHeadMoved(t *testing.T) {
-	w := newWorld(t, numbers)
+	w := newFixture(t, numbers)
 	start := must(w.repo.Start(t.Context(), "", false))
 	tip := w.attempt(start.Commit, editFn+"edit s/^20/run/ n")
 	w.Commit(editFn + "edit s/^1$/mine/ n")
@@ -37,7 +37,7 @@ func TestApplyAfterHeadMoved(t *testing.T) {
 }
 
 func TestApplyToAnotherHistoryBringsOnlyTheRunsChanges(t *testing.T) {
-	w := newWorld(t, numbers)
+	w := newFixture(t, numbers)
 	start := must(w.repo.Start(t.Context(), "", false))
 	tip := w.attempt(start.Commit, editFn+"edit s/^20/run/ n")
 	w.Sh("git checkout -q --orphan other; git rm -qf README.md")
@@ -62,7 +62,7 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 	} {
 		for _, dirty := range []bool{false, true} {
 			t.Run(name+map[bool]string{true: ", dirty"}[dirty], func(t *testing.T) {
-				w, ctx := newWorld(t, numbers+"echo edited > README.md"), t.Context()
+				w, ctx := newFixture(t, numbers+"echo edited > README.md"), t.Context()
 				start := must(w.repo.Start(ctx, "", dirty))
 				tip := w.attempt(start.Commit, "mkdir dir.log; rm .gitignore; echo run | tee -a n new kept.log dir.log/f")
 				before := w.Sh(c.local + "\n" + fingerprint)
@@ -81,7 +81,7 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 
 func TestApplyWhenHeadMovesMeanwhile(t *testing.T) {
 	for _, move := range []string{"git commit -q --allow-empty -m Mine", "git switch -qc other"} {
-		w := newWorld(t, "")
+		w := newFixture(t, "")
 		p := must(
 			w.repo.PrepareApply(
 				t.Context(),
@@ -95,7 +95,7 @@ func TestApplyWhenHeadMovesMeanwhile(t *testing.T) {
 
 func TestApplyKilledBeforeHeadMoved(t *testing.T) {
 	for _, dirty := range []bool{false, true} {
-		w := newWorld(t, numbers+"touch mine")
+		w := newFixture(t, numbers+"touch mine")
 		head, start := w.Head(), must(w.repo.Start(t.Context(), "", dirty))
 		tip := w.attempt(start.Commit, "echo run | tee -a n new")
 		w.apply(start, tip)
@@ -124,7 +124,7 @@ func TestApplyAfterADirtyStart(t *testing.T) {
 			want: "run - mine run - M n", needsChecks: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, numbers+editFn+c.before)
+			w := newFixture(t, numbers+editFn+c.before)
 			start := must(w.repo.Start(t.Context(), "", true))
 			tip := w.attempt(w.attempt(start.Commit, editFn+c.run), "touch second")
 			w.Sh(c.meanwhile)
@@ -139,14 +139,14 @@ func TestApplyAfterADirtyStart(t *testing.T) {
 }
 
 func TestApplyKeepsEditsToAFileThatTheRunRenamed(t *testing.T) {
-	w := newWorld(t, numbers+"echo mine >> n")
+	w := newFixture(t, numbers+"echo mine >> n")
 	start := must(w.repo.Start(t.Context(), "", true))
 	w.apply(start, w.attempt(start.Commit, "mv n m"))
 	equal(t, w.Sh("tail -1 m; git show HEAD:m | tail -1; git status --porcelain"), "mine\n20\n M m")
 }
 
 func TestApplyRefusesEditsMadeAfterADirtyStart(t *testing.T) {
-	w, ctx := newWorld(t, numbers+"echo mine >> n"), t.Context()
+	w, ctx := newFixture(t, numbers+"echo mine >> n"), t.Context()
 	start := must(w.repo.Start(ctx, "", true))
 	tip := w.attempt(start.Commit, editFn+"edit s/^1$/run/ n")
 	w.Sh("echo later >> n")
@@ -174,7 +174,7 @@ func TestApplyStyles(t *testing.T) {
 		"signed":  {meanwhile: signing, check: "git cat-file commit HEAD~2 | grep 'gpgsig by-the-caller'", want: "C|B|A|Oops|Start"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, ctx := newWorld(t, `touch dump; git add .; git commit -qm Oops; git switch -qc run
+			w, ctx := newFixture(t, `touch dump; git add .; git commit -qm Oops; git switch -qc run
 				for f in A B C; do echo $f | tee $f log; git add .; git commit -qm $f; done; git switch -q trunk`), t.Context()
 			c.request.Base, c.request.Branch = w.Head(), "run"
 			w.Sh(c.meanwhile)
@@ -191,7 +191,7 @@ func TestApplyStyles(t *testing.T) {
 }
 
 func TestTheUsersHistoryStaysTheFirstParentLine(t *testing.T) {
-	w := newWorld(t, `git switch -qc run; touch a; git add .; git commit -qm A; git switch -q trunk
+	w := newFixture(t, `git switch -qc run; touch a; git add .; git commit -qm A; git switch -q trunk
 		touch mine; git add .; git commit -qm Mine; git switch -q run; git merge -q --no-edit trunk; git switch -q trunk`)
 	request := workspace.ApplyRequest{Base: w.Head(), Tip: "run", Branch: "run"}
 	prepared := must(w.repo.PrepareApply(t.Context(), request))

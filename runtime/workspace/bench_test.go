@@ -8,8 +8,8 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-func largeWorld(b *testing.B) (*world, core.Commit) {
-	w := newWorld(b, "echo deps > .gitignore")
+func largeFixture(b *testing.B) (*fixture, core.Commit) {
+	w := newFixture(b, "echo deps > .gitignore")
 	for i := range 5000 {
 		w.Write(fmt.Sprintf("d%d/f%d", i/50, i), fmt.Sprintln(i))
 	}
@@ -19,14 +19,14 @@ func largeWorld(b *testing.B) (*world, core.Commit) {
 }
 
 func BenchmarkCreate(b *testing.B) {
-	w, head := largeWorld(b)
+	w, head := largeFixture(b)
 	for i := 0; b.Loop(); i++ {
 		check(must(w.pool.Acquire(workspace.ForAgent, fmt.Sprint(i))).Sync(b.Context(), head, head, "1"))
 	}
 }
 
 func BenchmarkRecycle(b *testing.B) {
-	w, head := largeWorld(b)
+	w, head := largeFixture(b)
 	commits := []core.Commit{head, w.attempt(head, "echo x > d1/f50")}
 	for i := 0; b.Loop(); i++ {
 		slot, _ := w.slot(workspace.ForAgent, commits[i%2])
@@ -37,7 +37,7 @@ func BenchmarkRecycle(b *testing.B) {
 func BenchmarkSyncSmall(b *testing.B) {
 	for _, refs := range []int{0, 20000} {
 		b.Run(fmt.Sprint(refs, " tags"), func(b *testing.B) {
-			w := newWorld(b, fmt.Sprintf(`seq 0 %d | sed "s|.*|$(git rev-parse HEAD) refs/tags/t&|" > .git/packed-refs`, refs))
+			w := newFixture(b, fmt.Sprintf(`seq 0 %d | sed "s|.*|$(git rev-parse HEAD) refs/tags/t&|" > .git/packed-refs`, refs))
 			head := w.Head()
 			w.slot(workspace.ForAgent, head)
 			for b.Loop() {
@@ -48,7 +48,7 @@ func BenchmarkSyncSmall(b *testing.B) {
 }
 
 func BenchmarkSyncCheckWith50000Dependencies(b *testing.B) {
-	w := newWorld(b, ignoring)
+	w := newFixture(b, ignoring)
 	head := w.Head()
 	slot, dir := w.slot(workspace.ForCheck, head)
 	check(slot.Begin(b.Context(), workspace.SetupStep))
@@ -63,7 +63,7 @@ func BenchmarkSyncCheckWith50000Dependencies(b *testing.B) {
 }
 
 func BenchmarkSnapshot(b *testing.B) {
-	w, head := largeWorld(b)
+	w, head := largeFixture(b)
 	slot, dir := w.slot(workspace.ForAgent, head)
 	for i := 0; b.Loop(); i++ {
 		dir.Write("d1/new", fmt.Sprint(i))
@@ -72,7 +72,7 @@ func BenchmarkSnapshot(b *testing.B) {
 }
 
 func BenchmarkMerge(b *testing.B) {
-	w, head := largeWorld(b)
+	w, head := largeFixture(b)
 	onto, work := w.attempt(head, "echo x > d1/f50"), w.attempt(head, "echo x > d2/f100")
 	for i := 0; b.Loop(); i++ {
 		must(w.repo.Merge(b.Context(), onto, work, fmt.Sprint(i), noon, nil))

@@ -8,7 +8,7 @@ import (
 )
 
 func TestARenamedBranchIsFound(t *testing.T) {
-	w, ctx := newWorld(t, "git config core.logAllRefUpdates false"), t.Context()
+	w, ctx := newFixture(t, "git config core.logAllRefUpdates false"), t.Context()
 	check(w.repo.CreateNamedBranch(ctx, "first", w.Head()))
 	for _, bad := range []string{"first", "first/x", "-x", "a b", "HEAD", "@{-1}"} {
 		equal(t, w.repo.CreateNamedBranch(ctx, bad, w.Head()) != nil, true)
@@ -20,7 +20,7 @@ func TestARenamedBranchIsFound(t *testing.T) {
 }
 
 func TestDropped(t *testing.T) {
-	w, ctx := newWorld(t, ""), t.Context()
+	w, ctx := newFixture(t, ""), t.Context()
 	base, commits := w.Head(), map[core.Commit]string{}
 	for _, task := range []string{"a", "b"} {
 		w.Sh(

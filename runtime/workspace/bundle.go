@@ -15,15 +15,15 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// A bundle is in git's own format. That has no word for a shallow history, so the commits at which
-// the history stops travel as refs.
+// A bundle is in git's own format. That format cannot describe a shallow history, so the commits at which the
+// history stops are sent as refs.
 const (
 	bundleSignature = "# v3 git bundle"
 	tipRefs         = "refs/tips/"
 	shallowRefs     = "refs/shallow/"
 )
 
-// WriteBundle writes what someone who has the commits in have needs in order to have tips too.
+// WriteBundle writes a bundle of the commits in tips, for a repository that already has the commits in have.
 // Commits in have that this repository does not know are ignored.
 func (r *Repo) WriteBundle(ctx context.Context, w io.Writer, tips, have []core.Commit) error {
 	commits, err := r.git.input(commitLines("", tips)+commitLines("^", have)).
@@ -61,8 +61,8 @@ func (r *Repo) WriteBundle(ctx context.Context, w io.Writer, tips, have []core.C
 		stream(ctx, w, "pack-objects", "-q", "--revs", "--thin", "--delta-base-offset", "--stdout")
 }
 
-// ReadBundle takes in what [Repo.WriteBundle] wrote and returns its tips, whole, for the caller to pin.
-// If it rests on a commit that is not here, the error is [ErrUnknownRevision].
+// ReadBundle adds the objects of a bundle from [Repo.WriteBundle], and returns its tips for the caller to pin.
+// If the bundle depends on a commit that is not here, the error is [ErrUnknownRevision].
 func (r *Repo) ReadBundle(ctx context.Context, bundle io.Reader) ([]core.Commit, error) {
 	in := bufio.NewReader(bundle)
 	header, err := readBundleHeader(in, r.format)
@@ -71,13 +71,13 @@ func (r *Repo) ReadBundle(ctx context.Context, bundle io.Reader) ([]core.Commit,
 	}
 	for _, commit := range header.needs {
 		if _, err := r.Resolve(ctx, string(commit)); err != nil {
-			return nil, fmt.Errorf("the bundle rests on %w", err)
+			return nil, fmt.Errorf("the bundle depends on %w", err)
 		}
 	}
 	g := r.git
 	g.stdin = in
 	args := []string{"index-pack", "--stdin", "--fix-thin"}
-	if r.Root() != "" { // the user's repository takes no malformed object from another machine
+	if r.Root() != "" { // The user's repository must not get a malformed object from another machine.
 		args = append(args, "--fsck-objects")
 	}
 	if err := g.run(ctx, args...); err != nil {

@@ -49,8 +49,8 @@ func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to core.Commit, pat
 	return r.git.stream(ctx, w, withPaths("literal", paths, diffTree("--binary", string(from), string(to))...)...)
 }
 
-// Edits writes the changed lines alone, for a program to read. Renames are
-// followed, and no attribute can pass a file off as binary.
+// Edits writes only the changed lines, for a program to read. It follows renames, and it treats every file as text,
+// whatever its attributes say.
 func (r *Repo) Edits(ctx context.Context, w io.Writer, from, to core.Commit) error {
 	return r.git.stream(ctx, w, append(diffTree(editsOnly...), string(from), string(to), "--")...)
 }

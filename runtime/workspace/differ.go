@@ -34,7 +34,7 @@ func (r *Repo) differ(options ...string) *Differ {
 	return &Differ{git: r.git, options: options, end: []byte("#" + rand.Text() + "\n")}
 }
 
-// Write writes the diff between two commits. A failure spoils none of the later ones.
+// Write writes the diff between two commits. After a failure, the Differ can still be used.
 func (d *Differ) Write(ctx context.Context, w io.Writer, from, to core.Commit) (err error) {
 	if d.stop == nil {
 		err = d.start(ctx)
@@ -83,7 +83,7 @@ func (d *Differ) start(ctx context.Context) error {
 // write gives git a commit, the one to take for its parent, and the end line. Git
 // answers with the commit's id, the diff, and the end line again.
 func (d *Differ) write(w io.Writer, from, to core.Commit) error {
-	fmt.Fprintf(d.ask, "%s %s\n%s", to, from, d.end) // if git has gone, reading says why
+	fmt.Fprintf(d.ask, "%s %s\n%s", to, from, d.end) // If git has ended, the next read says why.
 	switch header, err := d.answers.ReadString('\n'); {
 	case err != nil:
 		return err
@@ -94,7 +94,8 @@ func (d *Differ) write(w io.Writer, from, to core.Commit) error {
 		if _, err := d.answers.Peek(len(d.end)); err != nil {
 			return err
 		}
-		// The end line is the last thing that git writes. Until all of it is here, the bytes that could be its start stay unread.
+		// The end line is the last thing that git writes. Until all of it has arrived, the bytes that could be its
+		// start are left unread.
 		read, _ := d.answers.Peek(d.answers.Buffered())
 		diff, whole := bytes.CutSuffix(read, d.end)
 		if !whole {

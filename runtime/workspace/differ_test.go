@@ -10,7 +10,7 @@ import (
 )
 
 func TestADifferWritesWhatSingleDiffsDo(t *testing.T) {
-	w, ctx := newWorld(t, ""), t.Context()
+	w, ctx := newFixture(t, ""), t.Context()
 	commits := []core.Commit{
 		w.Head(),
 		w.Commit("seq 40000 > long; printf 'no end' > short"),
@@ -30,7 +30,7 @@ func TestADifferWritesWhatSingleDiffsDo(t *testing.T) {
 }
 
 func TestADifferGoesOnAfterAFailure(t *testing.T) {
-	w, ctx := newWorld(t, ""), t.Context()
+	w, ctx := newFixture(t, ""), t.Context()
 	base, next, absent := w.Head(), w.Commit("seq 40000 > long"), core.Commit(strings.Repeat("1", 40))
 	diffs := w.repo.ManyDiffs()
 	defer diffs.Close()

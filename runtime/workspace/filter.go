@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// filtersInCheckout are settings that make the user's filters run in the user's
-// checkout. Git would start them in the workspace, outside any confinement, where
-// a command such as ./scripts/clean is the agent's to rewrite. Git LFS names no
-// file of the repository, and must run where the files are.
+// filtersInCheckout returns settings that make the user's filters run in the user's checkout.
+//
+// Git would start a filter in the workspace, and outside the sandbox. An agent could then rewrite a filter such as
+// ./scripts/clean. Git LFS is the exception: it runs no file of the repository, and must run where the files are.
 func (r *Repo) filtersInCheckout() (settings []string) {
 	home := "'" + strings.ReplaceAll(cmp.Or(r.Root(), r.commonDir), "'", `'\''`) + "'"
 	for key, command := range r.settings() {

@@ -35,8 +35,8 @@ func equal[T any](t testing.TB, got, want T) {
 	}
 }
 
-// world is a user's checkout with a pool.
-type world struct {
+// fixture is a user's checkout with a pool.
+type fixture struct {
 	gittest.Dir
 	t     testing.TB
 	repo  *workspace.Repo
@@ -45,18 +45,18 @@ type world struct {
 	epoch int
 }
 
-// newWorld runs script in a fresh repository and opens the folder in which the script ends.
-func newWorld(t testing.TB, script string) *world {
+// newFixture runs script in a fresh repository and opens the folder in which the script ends.
+func newFixture(t testing.TB, script string) *fixture {
 	t.Helper()
 	dir := gittest.New(t).Sh("{\n:\n" + script + "\n} >&2; pwd -P")
-	w := &world{t: t, repo: must(workspace.Open(t.Context(), dir)), state: gittest.Folder(t).Path}
+	w := &fixture{t: t, repo: must(workspace.Open(t.Context(), dir)), state: gittest.Folder(t).Path}
 	w.Dir = gittest.At(t, w.repo.Root())
 	w.pool = must(workspace.OpenPool(w.repo, w.state))
 	return w
 }
 
 // slot returns the slot of a kind, freshly filled.
-func (w *world) slot(kind workspace.Kind, at core.Commit) (*workspace.Slot, gittest.Dir) {
+func (w *fixture) slot(kind workspace.Kind, at core.Commit) (*workspace.Slot, gittest.Dir) {
 	check(must(w.pool.Acquire(kind, "owner")).Release())
 	slot := must(w.pool.Acquire(kind, "owner"))
 	w.epoch++
@@ -65,18 +65,18 @@ func (w *world) slot(kind workspace.Kind, at core.Commit) (*workspace.Slot, gitt
 }
 
 // attempt returns the commit that an agent makes by running script on top of parent.
-func (w *world) attempt(parent core.Commit, script string) core.Commit {
+func (w *fixture) attempt(parent core.Commit, script string) core.Commit {
 	w.t.Helper()
 	slot, dir := w.slot(workspace.ForAgent, parent)
 	dir.Sh(script)
 	return must(slot.Snapshot(w.t.Context(), parent, "Work")).Commit
 }
 
-func (w *world) show(commit core.Commit, path string) string {
+func (w *fixture) show(commit core.Commit, path string) string {
 	return string(must(w.repo.ReadFile(w.t.Context(), commit, path)))
 }
 
-func (w *world) changed(from, to core.Commit) string {
+func (w *fixture) changed(from, to core.Commit) string {
 	var names []string
 	for line := range strings.Lines(w.Sh(fmt.Sprintf("git -C '%s' diff-tree -r --name-status %s %s", w.repo.CommonDir(), from, to))) {
 		status, path, _ := strings.Cut(strings.TrimSpace(line), "\t")

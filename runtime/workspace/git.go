@@ -36,7 +36,7 @@ type git struct {
 	gitDir   string
 	workTree string // empty for a bare repository
 	dir      string
-	index    string // empty for the git dir's own
+	index    string // empty for the git directory's own
 	settings []string
 	env      []string
 	stdin    io.Reader

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRemotesComeWithoutCredentials(t *testing.T) {
-	w := newWorld(t, `git remote add origin 'https://ada:s3@cret@example.com/a.git?token=secret'
+	w := newFixture(t, `git remote add origin 'https://ada:s3@cret@example.com/a.git?token=secret'
 		git remote add token https://secret@example.com/b.git; git remote add ssh ssh://git:secret@example.com/c.git
 		git remote add scp git@example.com:d.git; git config http.extraHeader 'Authorization: secret'
 		git update-ref refs/remotes/origin/trunk HEAD; git remote set-head origin trunk`)
@@ -23,7 +23,7 @@ func TestRemotesComeWithoutCredentials(t *testing.T) {
 
 func TestGitDiffWorksOnEncryptedFiles(t *testing.T) {
 	// Like git-crypt, this filter reads its key from the git directory.
-	w := newWorld(t, `mkdir -p .git/git-crypt/keys; echo n-za-m > .git/git-crypt/keys/default
+	w := newFixture(t, `mkdir -p .git/git-crypt/keys; echo n-za-m > .git/git-crypt/keys/default
 		crypt='tr a-z "$(cat "$(git rev-parse --git-dir)/git-crypt/keys/default")"'
 		git config filter.crypt.clean "$crypt"; git config filter.crypt.smudge "$crypt"; git config filter.crypt.required true
 		git config diff.crypt.textconv cat
@@ -33,7 +33,7 @@ func TestGitDiffWorksOnEncryptedFiles(t *testing.T) {
 }
 
 func TestAgentSettingsReachOnlyAgents(t *testing.T) {
-	w := newWorld(
+	w := newFixture(
 		t,
 		twoFolders+`mkdir -p .agent/cache; echo mine | tee NOTES.md in/NOTES.md .agent/local.json .agent/cache/big`,
 	)
@@ -50,8 +50,11 @@ func TestAgentSettingsReachOnlyAgents(t *testing.T) {
 }
 
 func TestASparseWorkspace(t *testing.T) {
-	w := newWorld(t, twoFolders+`echo far > out/far; git add .; git commit -qm Far; git config uploadpack.allowFilter true
-		git clone -q --filter=blob:none --sparse "file://$PWD" ../partial; cd ../partial; git sparse-checkout set in`)
+	w := newFixture(
+		t,
+		twoFolders+`echo far > out/far; git add .; git commit -qm Far; git config uploadpack.allowFilter true
+		git clone -q --filter=blob:none --sparse "file://$PWD" ../partial; cd ../partial; git sparse-checkout set in`,
+	)
 	const missing = "git rev-list --objects --missing=print HEAD | grep -c '^?'"
 	before := w.Sh(missing)
 	work := w.attempt(w.Head(), "echo torn > ../index; echo more >> in/f; mkdir out; echo new > out/new")
@@ -64,7 +67,7 @@ func TestASparseWorkspace(t *testing.T) {
 func TestRestoreGitSettings(t *testing.T) {
 	const trap = `git config core.fsmonitor 'touch ~/ran'; mkdir -p .git/hooks
 		printf '#!/bin/sh\ntouch ~/ran\n' > .git/hooks/post-index-change; chmod +x .git/hooks/*`
-	w := newWorld(t, addModule)
+	w := newFixture(t, addModule)
 	for script, wantSubject := range map[string]string{
 		"git commit -q --allow-empty -m Mine;" + trap: "Mine",
 		"cd vendor/lib;" + trap:                       "Module",
@@ -79,7 +82,7 @@ func TestRestoreGitSettings(t *testing.T) {
 }
 
 func TestWorkThatCannotBeCommittedIsKept(t *testing.T) {
-	w, ctx := newWorld(t, addModule), t.Context()
+	w, ctx := newFixture(t, addModule), t.Context()
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
 	dir.Sh("echo precious > vendor/lib/lib.txt; mkdir closed; echo a | tee a closed/b; chmod 000 a closed")
 	snapshot := must(slot.Snapshot(ctx, w.Head(), "Work"))
@@ -93,7 +96,7 @@ func TestWorkThatCannotBeCommittedIsKept(t *testing.T) {
 }
 
 func TestLargeFiles(t *testing.T) {
-	w, ctx := newWorld(t, "touch old"), t.Context()
+	w, ctx := newFixture(t, "touch old"), t.Context()
 	check(os.Truncate(w.Path+"/old", 10_000_001))
 	head := w.Commit(":")
 	slot, dir := w.slot(workspace.ForAgent, head)

@@ -13,7 +13,7 @@ import (
 )
 
 func TestAnyFileName(t *testing.T) {
-	w, ctx := newWorld(t, `git config diff.external false; git config color.ui always; git config diff.noprefix true
+	w, ctx := newFixture(t, `git config diff.external false; git config color.ui always; git config diff.noprefix true
 		git config diff.x.textconv false; mkdir -p .git/info; echo '* diff=x' > .git/info/attributes`), t.Context()
 	names := []string{"*", "-n", ":(top)x", "a \"b\"\tc\n", "任务"}
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
@@ -38,7 +38,7 @@ func TestAnyFileName(t *testing.T) {
 }
 
 func TestChanges(t *testing.T) {
-	w, ctx := newWorld(t, ""), t.Context()
+	w, ctx := newFixture(t, ""), t.Context()
 	base := w.Commit("seq 5 > n")
 	first := w.Commit(`printf '1\na\nb\n4\n5\n' > n; rm README.md; printf '\0' > bin`)
 	second := w.Commit("echo 6 >> n")
@@ -59,10 +59,10 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 		"SHA-256": "rm -rf .git; git init -q --object-format=sha256; git add .; git commit -qm Start",
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, ctx := newWorld(t, setup), t.Context()
+			w, ctx := newFixture(t, setup), t.Context()
 			base := w.Commit("seq 20000 > big")
 			cache := must(workspace.InitBare(ctx, gittest.Folder(t).Path+"/cache", w.repo.ObjectFormat()))
-			remote := &world{t: t, repo: cache, pool: must(workspace.OpenPool(cache, t.TempDir()))}
+			remote := &fixture{t: t, repo: cache, pool: must(workspace.OpenPool(cache, t.TempDir()))}
 			send := func(from, to *workspace.Repo, tip core.Commit, have ...core.Commit) (int, error) {
 				var bundle bytes.Buffer
 				check(from.WriteBundle(ctx, &bundle, []core.Commit{tip}, have))
@@ -107,7 +107,7 @@ func TestSelfContained(t *testing.T) {
 		"echo '*.bin filter=lfs' > .gitattributes":                    false,
 		`echo '[submodule "lib"]' > .gitmodules`:                      false,
 	} {
-		w := newWorld(t, "")
+		w := newFixture(t, "")
 		equal(t, w.repo.SelfContained(t.Context(), w.Commit(script)), want)
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// ownIndexSettings make an index of muster's own whole, self-contained and strict about changes.
+// ownIndexSettings are for the indexes that muster keeps. With them, an index is one complete file, and git notices
+// every change to a tracked file.
 var ownIndexSettings = []string{
 	"core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.untrackedCache=false",
 	"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default",
@@ -33,8 +34,8 @@ func (g git) onCopyOf(index string) (_ git, done func(), err error) {
 	return g.with("core.splitIndex=false"), done, nil
 }
 
-// copyIndex keeps the index's time. Git reads the files that are no older than it, and that is
-// how it sees an edit made within the second of the checkout.
+// copyIndex copies an index with its modification time. Git reads the content of every file that is not older than
+// the index. That is how it notices an edit made in the same second as the checkout.
 func copyIndex(from, to string) error {
 	info, err := os.Stat(from)
 	if err != nil {
@@ -83,7 +84,7 @@ func (g git) writeTree(ctx context.Context) (core.Tree, error) {
 	return core.Tree(id), err
 }
 
-// setEntries takes lines of "mode id\tpath"; mode 0, with any id, removes the path.
+// setEntries sets entries of the index, each given as "mode id\tpath". The mode 0 removes the path.
 func (g git) setEntries(ctx context.Context, entries []string) error {
 	if len(entries) == 0 {
 		return nil

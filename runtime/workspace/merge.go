@@ -40,7 +40,7 @@ func (r *Repo) Merge(
 			return Merged{}, err
 		}
 	}
-	return r.conclude(ctx, Merged{core.Point{Tree: tree}, conflicts}, ours, message, when, keepOurs, onto)
+	return r.commitMerged(ctx, Merged{core.Point{Tree: tree}, conflicts}, ours, message, when, keepOurs, onto)
 }
 
 // Join merges the histories of onto and work, as git would, in a commit whose parents are onto and other.
@@ -60,11 +60,11 @@ func (r *Repo) Join(
 	if err != nil {
 		return Merged{}, err
 	}
-	return r.conclude(ctx, Merged{core.Point{Tree: tree}, conflicts}, ours.Tree, message, when, keepOurs, onto, other)
+	return r.commitMerged(ctx, Merged{core.Point{Tree: tree}, conflicts}, ours.Tree, message, when, keepOurs, onto, other)
 }
 
-// Mark is the [Repo.Join] of a run's tip with the person's own commit. If that has another history, as
-// [Repo.PrepareApply] allows, it counts as a change of the run's base, so that only what both changed conflicts.
+// Mark merges the user's own commit into a run's tip, and leaves conflict markers in the files. If that commit has an
+// unrelated history, it is treated as a change of the run's base. Then only what both sides changed conflicts.
 func (r *Repo) Mark(
 	ctx context.Context,
 	base, tip core.Commit,
@@ -81,8 +81,8 @@ func (r *Repo) Mark(
 	return r.Join(ctx, tip, work.Commit, theirs.Commit, "Merge, with conflicts marked", time.Now(), keepOurs)
 }
 
-// conclude commits a merged tree.
-func (r *Repo) conclude(
+// commitMerged commits a merged tree.
+func (r *Repo) commitMerged(
 	ctx context.Context,
 	m Merged,
 	ours core.Tree,
@@ -102,19 +102,19 @@ func (r *Repo) conclude(
 	return m, err
 }
 
-// mergeFrom adds to ours what changed between base and its descendant theirs. Before git 2.40
-// merge-tree cannot be told the base, so ours is given a history in which there is no other.
+// mergeFrom adds to ours what changed between base and its descendant theirs. Before git 2.40, merge-tree cannot be
+// told the base. So ours is first committed on top of base, which makes that the only common ancestor.
 func (r *Repo) mergeFrom(
 	ctx context.Context,
 	base core.Commit,
 	ours core.Tree,
 	theirs core.Commit,
 ) (core.Tree, []string, error) {
-	standIn, err := r.commit(ctx, ours, "Our side of a merge", fixedDate, base)
+	substitute, err := r.commit(ctx, ours, "Our side of a merge", fixedDate, base)
 	if err != nil {
 		return "", nil, err
 	}
-	return r.mergeCommits(ctx, standIn.Commit, theirs)
+	return r.mergeCommits(ctx, substitute.Commit, theirs)
 }
 
 // mergeCommits returns the merged tree and the paths that conflict in it.
@@ -127,7 +127,7 @@ func (r *Repo) mergeCommits(ctx context.Context, ours, theirs core.Commit) (core
 	return core.Tree(out[0]), slices.Sorted(slices.Values(out[1:])), nil
 }
 
-// restore returns tree with the given paths as source has them, or lacks them.
+// restore returns tree with the given paths taken from source. A path that source lacks is removed.
 func (r *Repo) restore(ctx context.Context, tree, source core.Tree, paths []string) (core.Tree, error) {
 	if len(paths) == 0 {
 		return tree, nil

@@ -6,7 +6,7 @@ import (
 )
 
 func TestMergeRepeatsAndKeepsItsMessage(t *testing.T) {
-	w, ctx := newWorld(t, ""), t.Context()
+	w, ctx := newFixture(t, ""), t.Context()
 	onto, work := w.attempt(w.Head(), "touch a"), w.attempt(w.Head(), "touch b")
 	const message = "-n $(x) {{\n\n# kept \x00\xff"
 	merged := must(w.repo.Merge(ctx, onto, work, message, noon, nil))
@@ -20,7 +20,7 @@ func TestMergeRepeatsAndKeepsItsMessage(t *testing.T) {
 }
 
 func TestMergeConflicts(t *testing.T) {
-	w, ctx := newWorld(t, "echo 0 | tee a.lock gone.lock; git add .; git commit -qm Locks"), t.Context()
+	w, ctx := newFixture(t, "echo 0 | tee a.lock gone.lock; git add .; git commit -qm Locks"), t.Context()
 	onto := w.attempt(w.Head(), "echo ours | tee README.md a.lock; rm gone.lock")
 	work := w.attempt(w.Head(), "echo theirs | tee README.md a.lock gone.lock new")
 	merged := must(
@@ -37,7 +37,7 @@ func TestMergeConflicts(t *testing.T) {
 }
 
 func TestMergeOntoARewrittenBranch(t *testing.T) {
-	w := newWorld(t, "")
+	w := newFixture(t, "")
 	dropped := w.attempt(w.Head(), "touch dropped")
 	work, onto := w.attempt(dropped, "touch work"), w.attempt(w.Head(), "touch mine")
 	equal(t, w.changed(onto, must(w.repo.Merge(t.Context(), onto, work, "Work", noon, nil)).Commit), "[a:work]")

@@ -13,9 +13,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// A change travels as a patch or as whole files between repositories that share no objects.
+// Between repositories that share no objects, a change is sent as a patch or as whole files.
 // [Repo.SoFar] and [Repo.Replace] go through a checkout's own .git, so only the agent that
-// works there may call them, from inside its confinement.
+// works there may call them, from inside its sandbox.
 
 // pathsPerCommand keeps a command line within every system's limit.
 const pathsPerCommand = 100
@@ -141,7 +141,7 @@ func (g git) putFile(ctx context.Context, f Document) error {
 
 // patch names every blob in full, so that another repository can merge with it.
 func (g git) patch(ctx context.Context, from core.Commit, to string, limit int) ([]byte, error) {
-	out := capped{limit: limit}
+	out := limitedBuffer{limit: limit}
 	err := g.stream(ctx, &out, diffTree("--binary", "--full-index", string(from), to, "--")...)
 	if len(out.data) > limit {
 		return nil, ErrTooLarge
@@ -149,13 +149,13 @@ func (g git) patch(ctx context.Context, from core.Commit, to string, limit int) 
 	return out.data, err
 }
 
-// capped fails the write that takes it past its limit.
-type capped struct {
+// limitedBuffer fails the write that takes it past its limit.
+type limitedBuffer struct {
 	data  []byte
 	limit int
 }
 
-func (c *capped) Write(p []byte) (int, error) {
+func (c *limitedBuffer) Write(p []byte) (int, error) {
 	c.data = append(c.data, p...)
 	if len(c.data) > c.limit {
 		return 0, ErrTooLarge

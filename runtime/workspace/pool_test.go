@@ -12,7 +12,7 @@ import (
 )
 
 func TestWorkOutlivesTheProcess(t *testing.T) {
-	w, ctx := newWorld(t, ""), t.Context()
+	w, ctx := newFixture(t, ""), t.Context()
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
 	dir.Sh("touch half; echo torn > ../index; touch ../index.lock")
 
@@ -25,7 +25,7 @@ func TestWorkOutlivesTheProcess(t *testing.T) {
 }
 
 func TestSlotsInParallel(t *testing.T) {
-	w := newWorld(t, "")
+	w := newFixture(t, "")
 	head := w.Head()
 	var group sync.WaitGroup
 	for i := range 16 {
@@ -41,7 +41,7 @@ func TestSlotsInParallel(t *testing.T) {
 }
 
 func TestReleaseAndRemove(t *testing.T) {
-	w, ctx := newWorld(t, ""), t.Context()
+	w, ctx := newFixture(t, ""), t.Context()
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
 	folder := must(os.Stat(slot.Dir))
 	dir.Sh("for d in . " + slot.Tmp + "; do mkdir -p $d/mod/a; touch $d/mod/a/f; chmod -R a-w $d/mod; done")
@@ -68,7 +68,7 @@ func TestReleaseAndRemove(t *testing.T) {
 }
 
 func TestForeignPathsAreLeftAlone(t *testing.T) {
-	w := newWorld(t, "touch precious")
+	w := newFixture(t, "touch precious")
 	state := gittest.At(t, w.state)
 	state.Sh("ln -s " + w.Path + " 1; mkdir 2; touch 2/theirs")
 	w.pool = must(workspace.OpenPool(w.repo, w.state))
@@ -86,7 +86,7 @@ func TestForeignPathsAreLeftAlone(t *testing.T) {
 }
 
 func TestOpenRootStaysInside(t *testing.T) {
-	w := newWorld(t, "")
+	w := newFixture(t, "")
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
 	dir.Sh("ln -s " + w.Path + " out")
 	root := must(slot.OpenRoot())

@@ -83,7 +83,7 @@ func TestARecycledWorkspaceEqualsAFreshClone(t *testing.T) {
 	const gitState = "git rev-parse HEAD; git status --porcelain; git tag; git stash list; git config core.autocrlf || :"
 	for seed, kind := range []workspace.Kind{workspace.ForAgent, workspace.ForCheck} {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
-		w := newWorld(t, "")
+		w := newFixture(t, "")
 		var commits []core.Commit
 		var clones []string
 		for range 6 {

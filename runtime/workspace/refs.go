@@ -42,7 +42,7 @@ func PinRef(trace core.TraceID, name string) string {
 	return "refs/muster/" + string(trace) + "/" + name
 }
 
-// Pin keeps commit reachable for a run. The name must be fit for a ref, so never a task's id.
+// Pin keeps commit reachable for a run. The name must be valid in a ref, which a task's id may not be.
 func (r *Repo) Pin(ctx context.Context, trace core.TraceID, name string, commit core.Commit) error {
 	return r.git.run(ctx, "update-ref", "--no-deref", PinRef(trace, name), string(commit))
 }
@@ -97,7 +97,7 @@ func (r *Repo) BranchHead(ctx context.Context, branch string) (core.Point, error
 // [*CheckedOutError]. It is safe to repeat, and brings back a branch that was deleted.
 func (r *Repo) Advance(ctx context.Context, branch string, from, to core.Commit) error {
 	err := r.tryAdvance(ctx, branch, from, to)
-	if errors.Is(err, errNotSwapped) { // a second look tells a lost race from a fault
+	if errors.Is(err, errNotSwapped) { // Someone may have moved the branch in between. A second try finds out.
 		err = r.tryAdvance(ctx, branch, from, to)
 	}
 	return err
@@ -127,7 +127,7 @@ func (r *Repo) tryAdvance(ctx context.Context, branch string, from, to core.Comm
 	return r.moveBranch(ctx, branch, at, to)
 }
 
-// moveBranch is a compare-and-swap; an empty from means that the branch must not exist.
+// moveBranch moves a branch only if it is at from. An empty from means that the branch must not exist yet.
 func (r *Repo) moveBranch(ctx context.Context, branch string, from, to core.Commit) error {
 	if err := r.git.run(
 		ctx,

@@ -42,7 +42,7 @@ func TestInheritedVariablesAndAHeldIndex(t *testing.T) {
 }
 
 func TestStart(t *testing.T) {
-	w, ctx := newWorld(
+	w, ctx := newFixture(
 		t,
 		"git tag -am One v1; git branch old; echo log > .gitignore; git add .; git commit -qm Ignore",
 	), t.Context()
@@ -67,13 +67,13 @@ func TestStart(t *testing.T) {
 
 func TestADirtyStartSaysWhatItCannotHold(t *testing.T) {
 	for _, script := range []string{addModule + "echo mine > vendor/lib/lib.txt", "git init -q nested; touch nested/a"} {
-		start := must(newWorld(t, script).repo.Start(t.Context(), "", true))
+		start := must(newFixture(t, script).repo.Start(t.Context(), "", true))
 		equal(t, [2]bool{start.Dirty, start.LeftOut}, [2]bool{false, true})
 	}
 }
 
 func TestPins(t *testing.T) {
-	w, ctx := newWorld(t, ""), t.Context()
+	w, ctx := newFixture(t, ""), t.Context()
 	check(w.repo.Pin(ctx, trace, "attempts/1", w.Head()))
 	check(w.repo.Pin(ctx, trace+"0", "base", w.Head()))
 	equal(t, must(w.repo.Pins(ctx, trace)), map[string]core.Commit{"attempts/1": w.Head()})
@@ -83,7 +83,7 @@ func TestPins(t *testing.T) {
 }
 
 func TestAdvance(t *testing.T) {
-	w, ctx := newWorld(t, ""), t.Context()
+	w, ctx := newFixture(t, ""), t.Context()
 	a, b, c := w.Head(), w.Commit("touch b"), w.Commit("touch c")
 	branch := must(w.repo.CreateBranch(ctx, trace, a))
 	equal(t, must(w.repo.CreateBranch(ctx, trace, a)), trace.Branch())

@@ -61,7 +61,7 @@ func TestRepositoryShapes(t *testing.T) {
 				if _, err := exec.LookPath("git-lfs"); err != nil && name == "LFS" {
 					t.Skip("git-lfs is not installed")
 				}
-				w, ctx, status := newWorld(t, shape.setup), t.Context(), ""
+				w, ctx, status := newFixture(t, shape.setup), t.Context(), ""
 				if dirty {
 					w.Write("mine.md", "mine\n")
 					status = "?? mine.md"

@@ -8,7 +8,10 @@ import (
 
 // Whatever the agent does, the attempt is the files on disk, and the next Sync undoes it all.
 func TestSnapshotAndRecycle(t *testing.T) {
-	w := newWorld(t, twoFolders+addModule+"echo '*.log' > .gitignore; touch kept.log; git add -f .; git commit -qm Ignore")
+	w := newFixture(
+		t,
+		twoFolders+addModule+"echo '*.log' > .gitignore; touch kept.log; git add -f .; git commit -qm Ignore",
+	)
 	const (
 		listing = "find . -name .git -prune -print -o -print | sort; git status --porcelain; git rev-parse HEAD"
 		trap    = `echo '* filter=x' > .gitattributes; git config filter.x.clean 'touch ~/ran'; git config core.fsmonitor 'touch ~/ran'`
@@ -49,7 +52,7 @@ func TestSnapshotAndRecycle(t *testing.T) {
 }
 
 func TestAFileIgnoredLaterLeavesTheAttempt(t *testing.T) {
-	w := newWorld(t, "")
+	w := newFixture(t, "")
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
 	dir.Sh("touch built")
 	must(slot.Snapshot(t.Context(), w.Head(), "First"))
@@ -58,7 +61,7 @@ func TestAFileIgnoredLaterLeavesTheAttempt(t *testing.T) {
 }
 
 func TestAFilterIsNotTheAgentsToRewrite(t *testing.T) {
-	w := newWorld(t, `echo 'exec tr a-z A-Z' > upper.sh; git config filter.up.clean 'sh upper.sh'
+	w := newFixture(t, `echo 'exec tr a-z A-Z' > upper.sh; git config filter.up.clean 'sh upper.sh'
 		echo '*.txt filter=up' > .gitattributes; git add .; git commit -qm Filter`)
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
 	dir.Sh("echo 'touch ~/ran; cat' > upper.sh; echo quiet > a.txt")

@@ -34,7 +34,7 @@ func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error)
 	case ref != "" && ref != "HEAD":
 		start, err = r.startAt(ctx, ref)
 		if err == nil && dirty && start.Point != head {
-			err = core.Invalidf("uncommitted work rests on HEAD, not on %s: leave out --dirty or --base", ref)
+			err = core.Invalidf("uncommitted work is based on HEAD, not on %s: leave out --dirty or --base", ref)
 		}
 	case head.Commit == "":
 		start.Point, err = r.commit(ctx, head.Tree, "Start the repository", time.Now())
@@ -46,7 +46,7 @@ func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error)
 		return r.addUncommitted(ctx, start)
 	}
 	status, err := r.git.text(ctx, "status", "--porcelain", "--untracked-files=normal", "--no-renames")
-	// A run reads its configuration from the checkout, so a new one is not left out.
+	// A run reads its configuration from the checkout, so an untracked muster.yaml does not count as left out.
 	start.LeftOut = status != "" && status != "?? muster.yaml"
 	return start, err
 }

@@ -12,7 +12,7 @@ import (
 const ignoring = `printf '.env\ndeps\n*.o\n' > .gitignore; git add .; git commit -qm Ignore; echo A=1 > .env` + "\n"
 
 // prepare makes a slot ready as a worker would, and says whether setup ran.
-func (w *world) prepare(kind workspace.Kind, stamp string) (gittest.Dir, bool) {
+func (w *fixture) prepare(kind workspace.Kind, stamp string) (gittest.Dir, bool) {
 	slot, dir := w.slot(kind, w.Head())
 	check(slot.Copy(w.t.Context(), []string{".env"}))
 	needed := slot.Result(workspace.SetupStep).Stamp != stamp
@@ -23,14 +23,14 @@ func (w *world) prepare(kind workspace.Kind, stamp string) (gittest.Dir, bool) {
 }
 
 // step runs a script as one of a slot's steps.
-func (w *world) step(slot *workspace.Slot, step workspace.Step, stamp, script string) workspace.StepResult {
+func (w *fixture) step(slot *workspace.Slot, step workspace.Step, stamp, script string) workspace.StepResult {
 	check(slot.Begin(w.t.Context(), step))
 	gittest.At(w.t, slot.Dir).Sh(script)
 	return must(slot.Finish(w.t.Context(), step, workspace.StepResult{Stamp: stamp}))
 }
 
 func TestACheckSeesOnlyWhatSetupMade(t *testing.T) {
-	w := newWorld(t, ignoring)
+	w := newFixture(t, ignoring)
 	const listing = "find . -path ./.git -prune -o -print | sort; cat README.md .env deps/*"
 	dir, _ := w.prepare(workspace.ForCheck, "one")
 	fresh := dir.Sh(listing)
@@ -53,7 +53,7 @@ func TestACheckSeesOnlyWhatSetupMade(t *testing.T) {
 }
 
 func TestAChangedCopyRunsSetupAgain(t *testing.T) {
-	w := newWorld(t, ignoring)
+	w := newFixture(t, ignoring)
 	dir, _ := w.prepare(workspace.ForAgent, "one")
 	w.Write(".env", "A=changed\n")
 	_, ran := w.prepare(workspace.ForAgent, "one")
@@ -62,7 +62,7 @@ func TestAChangedCopyRunsSetupAgain(t *testing.T) {
 }
 
 func TestIgnoredFilesLastAsLongAsTheirOwner(t *testing.T) {
-	w := newWorld(t, ignoring)
+	w := newFixture(t, ignoring)
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
 	slot.MarkUsed()
 	dir.Sh("touch a.o stray")
@@ -75,7 +75,7 @@ func TestIgnoredFilesLastAsLongAsTheirOwner(t *testing.T) {
 }
 
 func TestSetupsTemporaryFilesLastAsLongAsItCounts(t *testing.T) {
-	w := newWorld(t, "")
+	w := newFixture(t, "")
 	slot, dir := w.slot(workspace.ForCheck, w.Head())
 	w.step(slot, workspace.SetupStep, "one", "touch ../tmp/socket")
 	dir.Sh("touch ../tmp/junk")
@@ -87,7 +87,7 @@ func TestSetupsTemporaryFilesLastAsLongAsItCounts(t *testing.T) {
 }
 
 func TestCopy(t *testing.T) {
-	w, ctx := newWorld(t, ignoring+twoFolders+`echo mine > in/f; echo local > in/local; mkdir -p deps/bin a/b
+	w, ctx := newFixture(t, ignoring+twoFolders+`echo mine > in/f; echo local > in/local; mkdir -p deps/bin a/b
 		echo x > deps/x; ln -s ../x deps/bin/x; echo B > a/b/.env; echo key > ../key; ln -s ../key key`), t.Context()
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
 	check(slot.Copy(ctx, []string{"**/.env", "./in/", "dep*", "key", "missing"}))
@@ -98,7 +98,7 @@ func TestCopy(t *testing.T) {
 }
 
 func TestWhatSetupDidIsNotTheAgentsWork(t *testing.T) {
-	w, ctx := newWorld(t, ignoring+twoFolders), t.Context()
+	w, ctx := newFixture(t, ignoring+twoFolders), t.Context()
 	slot, dir := w.slot(workspace.ForAgent, w.Head())
 	first := w.step(
 		slot,

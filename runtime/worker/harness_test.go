@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	}
 	script, err := scripted.Parse([]byte(os.Args[2]))
 	if err == nil {
-		err = scripted.Serve(context.Background(), script, io.TeeReader(os.Stdin, writerFunc(defy)), os.Stdout)
+		err = scripted.Serve(context.Background(), script, io.TeeReader(os.Stdin, writerFunc(ignoreCancel)), os.Stdout)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -37,9 +37,10 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// defy has an agent that is told to be DEFIANT hang up when it is cancelled, and work on.
-func defy(heard []byte) {
-	if os.Getenv("DEFIANT") != "" && bytes.Contains(heard, []byte("session/cancel")) {
+// ignoreCancel makes an agent with IGNORE_CANCEL in its environment close its output when it is cancelled, and
+// keep running.
+func ignoreCancel(heard []byte) {
+	if os.Getenv("IGNORE_CANCEL") != "" && bytes.Contains(heard, []byte("session/cancel")) {
 		os.Stdout.Close()
 		time.Sleep(time.Hour)
 	}
@@ -47,27 +48,27 @@ func defy(heard []byte) {
 
 const trace core.TraceID = "0123456789abcdef0123456789abcdef"
 
-// rig is a worker on a real repository, and the coordinator that it reports to.
-type rig struct {
+// harness is a worker on a real repository, and the coordinator that it reports to.
+type harness struct {
 	tools.Backend // no script here calls a tool
 
-	t      *testing.T
-	worker *Worker
-	repo   gittest.Dir
-	out    gittest.Dir // $OUT to every child
-	site   core.Environment
-	place  core.WorkspaceSpec // of a task
-	tools  *tools.Server
-	url    string
-	ask    func(context.Context, core.Command) core.Option
+	t           *testing.T
+	worker      *Worker
+	repo        gittest.Dir
+	out         gittest.Dir // every child process has this folder as $OUT
+	environment core.Environment
+	workspace   core.WorkspaceSpec // a task's workspace
+	tools       *tools.Server
+	url         string
+	ask         func(context.Context, core.Command) core.Option
 }
 
-func newRig(t *testing.T) *rig {
-	r := &rig{
-		t:    t,
-		repo: gittest.New(t),
-		out:  gittest.Folder(t),
-		site: core.Environment{Timeout: time.Minute, Unconfined: true},
+func newHarness(t *testing.T) *harness {
+	r := &harness{
+		t:           t,
+		repo:        gittest.New(t),
+		out:         gittest.Folder(t),
+		environment: core.Environment{Timeout: time.Minute, Unconfined: true},
 	}
 	repo, err := workspace.Open(t.Context(), r.repo.Path)
 	must(t, err)
@@ -79,7 +80,7 @@ func newRig(t *testing.T) *rig {
 		r,
 		"test",
 	)
-	r.place = core.WorkspaceSpec{
+	r.workspace = core.WorkspaceSpec{
 		Owner: string(trace) + " task-1",
 		Head:  r.repo.Head(),
 		Files: r.repo.Head(),
@@ -100,30 +101,30 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func (r *rig) Do(context.Context, core.TraceID, core.Input) (core.Reply, error) {
+func (r *harness) Do(context.Context, core.TraceID, core.Input) (core.Reply, error) {
 	return core.Reply{}, nil
 }
 
-func (r *rig) Ask(ctx context.Context, _ core.TraceID, in core.Input) (core.Answer, error) {
+func (r *harness) Ask(ctx context.Context, _ core.TraceID, in core.Input) (core.Answer, error) {
 	return core.Answer{Option: r.ask(ctx, in.Command)}, nil
 }
 
-func (r *rig) RegisterAgent(guest tools.Caller) (ToolAccess, error) {
-	pass := r.tools.Register(guest)
+func (r *harness) RegisterAgent(caller tools.Caller) (ToolAccess, error) {
+	pass := r.tools.Register(caller)
 	return ToolAccess{r.url, pass.Token, pass.Listed, pass.Revoke}, nil
 }
 
-func (r *rig) Append(core.TraceID, string, []byte) error { return nil }
+func (r *harness) Append(core.TraceID, string, []byte) error { return nil }
 
-func (r *rig) Watched(core.TraceID, string) bool { return true }
+func (r *harness) Watched(core.TraceID, string) bool { return true }
 
-func (r *rig) PutArtifact(from io.Reader) (core.ArtifactID, int64, error) {
+func (r *harness) PutArtifact(from io.Reader) (core.ArtifactID, int64, error) {
 	size, err := io.Copy(io.Discard, from)
 	return "log", size, err
 }
 
-func (r *rig) perform(ctx context.Context, e core.Effect) core.Command {
-	e.Trace, e.Environment = trace, r.site
+func (r *harness) perform(ctx context.Context, e core.Effect) core.Command {
+	e.Trace, e.Environment = trace, r.environment
 	env := []string{
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + os.Getenv("HOME"),
@@ -134,20 +135,20 @@ func (r *rig) perform(ctx context.Context, e core.Effect) core.Command {
 }
 
 // executor is the session of an agent that takes these steps at every prompt.
-func (r *rig) executor(steps string) *core.Process {
+func (r *harness) executor(steps string) *core.Process {
 	self, err := os.Executable()
 	must(r.t, err)
-	return &core.Process{Key: steps, Agent: "exec-1", Role: core.Executor, Workspace: r.place,
+	return &core.Process{Key: steps, Agent: "exec-1", Role: core.Executor, Workspace: r.workspace,
 		Provider: core.Provider{Command: []string{self, "agent", "rules: [{steps: [" + steps + "]}]"}}}
 }
 
-func (r *rig) turn(s *core.Process, timeout, stall time.Duration) core.TurnEnded {
+func (r *harness) turn(s *core.Process, timeout, stall time.Duration) core.TurnEnded {
 	prompt := &core.Prompt{Turn: 1, Timeout: timeout, Stall: stall, Brief: core.Brief{Role: s.Role, Reason: core.Reminder}}
 	return r.perform(r.t.Context(), core.Effect{Process: s, Prompt: prompt}).(core.TurnEnded)
 }
 
 // keepRunning holds an agent's process, as a run does between turns, until stop.
-func (r *rig) keepRunning(s *core.Process) (stop func()) {
+func (r *harness) keepRunning(s *core.Process) (stop func()) {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { r.perform(ctx, core.Effect{Process: s}) })
@@ -157,8 +158,8 @@ func (r *rig) keepRunning(s *core.Process) (stop func()) {
 	return stop
 }
 
-// until waits for something to hold of the worker.
-func (r *rig) until(holds func() bool) {
+// until waits until a condition on the worker is true.
+func (r *harness) until(holds func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		r.worker.mu.Lock()
@@ -171,7 +172,7 @@ func (r *rig) until(holds func() bool) {
 	r.t.Fatal("it did not happen")
 }
 
-func (r *rig) job(ctx context.Context, job core.Job) core.JobEnded {
+func (r *harness) job(ctx context.Context, job core.Job) core.JobEnded {
 	r.t.Helper()
 	end, ok := r.perform(ctx, core.Effect{Job: &job}).(core.JobEnded)
 	if !ok || end.Error != "" {
@@ -180,7 +181,7 @@ func (r *rig) job(ctx context.Context, job core.Job) core.JobEnded {
 	return end
 }
 
-func (r *rig) check(commands ...string) []core.CheckResult {
+func (r *harness) check(commands ...string) []core.CheckResult {
 	r.t.Helper()
 	return r.job(
 		r.t.Context(),
@@ -188,17 +189,20 @@ func (r *rig) check(commands ...string) []core.CheckResult {
 	).Checks
 }
 
-func (r *rig) release(ctx context.Context) *core.Snapshot {
+func (r *harness) release(ctx context.Context) *core.Snapshot {
 	r.t.Helper()
-	return r.job(ctx, core.Job{ID: "release.1", Snapshot: &core.SnapshotJob{Workspace: r.place, Release: true}}).Snapshot
+	return r.job(
+		ctx,
+		core.Job{ID: "release.1", Snapshot: &core.SnapshotJob{Workspace: r.workspace, Release: true}},
+	).Snapshot
 }
 
-func (r *rig) lend(ctx context.Context) (string, error) {
-	dir, _, err := r.worker.OpenForUser(ctx, core.Effect{Trace: trace, Environment: r.site}, r.place)
+func (r *harness) openForUser(ctx context.Context) (string, error) {
+	dir, _, err := r.worker.OpenForUser(ctx, core.Effect{Trace: trace, Environment: r.environment}, r.workspace)
 	return dir, err
 }
 
-// alive reports whether the process that wrote its id in a file of $OUT still is.
-func (r *rig) alive(file string) bool {
+// alive reports whether the process that wrote its id in a file of $OUT is still running.
+func (r *harness) alive(file string) bool {
 	return r.out.Sh("kill -0 "+strings.TrimSpace(r.out.Read(file))+" 2>/dev/null && echo yes || true") == "yes"
 }
