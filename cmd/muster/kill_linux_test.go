@@ -4,8 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -53,7 +51,7 @@ func TestKillAtAnyMoment(t *testing.T) {
 	// The check fails on an install that was cut short.
 	r := newHarness(t, `
 checks: ['test "$(cat deps/state)" = whole']
-workspace: {install: 'mkdir -p deps; echo half > deps/state; sleep 0.1; echo whole > deps/state # 0'}`, killRules())
+workspace: {install: 'mkdir -p deps; echo half > deps/state; sleep 0.1; echo whole > deps/state'}`, killRules())
 	r.must(r.write("repo/.gitignore", "deps\n"))
 	r.run("sh", "-c", "git add . && git commit -qm Ignore")
 	began := time.Now()
@@ -62,7 +60,7 @@ workspace: {install: 'mkdir -p deps; echo half > deps/state; sleep 0.1; echo who
 
 	moments := rand.New(rand.NewPCG(*killSeed, 0))
 	for left := *kills; left > 0; {
-		r.changeInstall(left)
+		r.run("muster", "gc") // This removes the stored install, so that the run must install again.
 		r.run("muster", "run", "--yes", "--detach", "Write the files.")
 		for ; left > 0 && !r.status().State.Ended(); left-- {
 			r.killWithin(moments, undisturbed/2)
@@ -73,14 +71,6 @@ workspace: {install: 'mkdir -p deps; echo half > deps/state; sleep 0.1; echo who
 		r.run("muster", "wait")
 		r.verifyOnce(want)
 	}
-}
-
-// changeInstall changes the comment in the install command, so that the next run installs again.
-func (r harness) changeInstall(n int) {
-	const file = "home/.config/muster/config.yaml"
-	config, err := os.ReadFile(r.path(file))
-	r.must(err)
-	r.must(r.write(file, regexp.MustCompile(`# \d+`).ReplaceAllString(string(config), fmt.Sprint("# ", n))))
 }
 
 // killWithin kills the daemon at a random moment, and checks that nothing outlives it.

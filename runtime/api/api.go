@@ -1,9 +1,8 @@
-// Package api is how everything talks to a repository's daemon: the endpoints
-// with their types, a client that starts the daemon when it is needed, and the
-// few functions that serve them. It is HTTP and JSON on a unix socket.
+// Package api is how clients talk to a repository's daemon, with HTTP and JSON on a unix socket. It has the endpoints
+// and their types, a client that starts the daemon when one is needed, and the functions that serve an endpoint. It
+// also finds a checkout's state folder, where that socket is.
 //
-// Wherever a request has a Run, it is a unique prefix of a trace_id, and empty
-// for the newest run.
+// The Run of a request is a unique prefix of a trace_id. If it is empty, it means the newest run.
 package api
 
 import (
@@ -31,7 +30,7 @@ const (
 	// An answer to `edit` may give its change as YAML in Text, in place of Edit,
 	// and one to `approve` an edited plan in DoRequest.Plan.
 	Do Call[DoRequest, core.Status] = "do"
-	// TakeOver holds a task's executor and returns once its workspace is free to work in.
+	// TakeOver stops a task's executor, and returns once a person can work in its workspace.
 	TakeOver Call[TaskRequest, OpenedWorkspace] = "take-over"
 	// Tool calls a coordination tool as the person, and returns its text.
 	Tool  Call[ToolRequest, string]   = "tool"
@@ -41,20 +40,20 @@ const (
 	Runs   Call[RunsRequest, []core.Status] = "runs"
 	Status Call[RunRequest, core.Status]    = "status"
 	Stats  Call[RunRequest, core.Stats]     = "stats"
-	// State is the whole fold of a run; [Client.Events] after its Seq keeps it current.
+	// State returns the whole state of a run. Applying the [Client.Events] after its Seq keeps it current.
 	State Call[RunRequest, *core.Run] = "state"
 	// Inbox lists the items of every run, in order.
 	Inbox Call[None, []core.InboxEntry] = "inbox"
-	// Wait returns when the run has ended and cleared up, or needs a person.
+	// Wait returns when the run has ended and cleaned up, or needs a person.
 	Wait Call[RunRequest, core.Status] = "wait"
-	// RunChanges tells of each run that is not settled, and then of every change to a run's state or inbox.
+	// RunChanges first describes each unfinished run, and then every change to a run's state or inbox.
 	RunChanges Stream[None, RunChange] = "pulses"
 
 	// Log is a run's events, a line of JSON each.
 	Log Download[LogRequest] = "log"
 	// Output is the end of an agent's or a check's transcript.
 	Output Call[OutputRequest, Part] = "output"
-	// Follow sends a transcript from an offset on, as it grows. While it does, that agent is read without delay.
+	// Follow sends a transcript from an offset on, as it grows. Meanwhile that agent's output is stored without delay.
 	Follow Stream[FollowRequest, Part] = "follow"
 	// Transcript is all that agents were sent and said, and that checks printed, as plain text.
 	Transcript Download[TaskRequest] = "transcript"
@@ -82,7 +81,7 @@ type RunRequest struct {
 	Run string `json:"run"`
 }
 
-// TaskRequest names a task, or for a transcript possibly none.
+// TaskRequest names a task. For a transcript, the task may be left out.
 type TaskRequest struct {
 	Run  string      `json:"run"`
 	Task core.TaskID `json:"task,omitempty"`

@@ -59,7 +59,7 @@ func (c *Client) post(ctx context.Context, name string, body []byte) (io.ReadClo
 	return nil, decodeError(data)
 }
 
-// Events yields a run's events, and last any error.
+// Events yields a run's events. If there is an error, it comes last.
 func (c *Client) Events(ctx context.Context, req LogRequest) iter.Seq2[core.Event, error] {
 	return Stream[LogRequest, core.Event](Log).Each(ctx, c, req)
 }
@@ -69,8 +69,8 @@ func (c *Client) Command(ctx context.Context, run string, command core.Command) 
 	return Do.Do(ctx, c, DoRequest{Run: run, Input: core.Input{Command: command}})
 }
 
-// Reattach is for a client that was following a run when it got [ErrGone]. It
-// starts a daemon, and resumes the run if a crash, and nothing else, paused it.
+// Reattach is for a client that got [ErrGone] while it followed a run. It starts a daemon, and resumes the run if a
+// crash paused it.
 func (c *Client) Reattach(ctx context.Context, run core.TraceID) error {
 	if err := c.Connect(ctx); err != nil {
 		return err

@@ -54,7 +54,7 @@ func (e ApplyConflictError) Error() string { return string(e) }
 type ForkRequest struct {
 	Run      string   `json:"run"`
 	At       core.Seq `json:"at"`
-	Provider string   `json:"provider,omitempty"` // in place of the one that the run was given
+	Provider string   `json:"provider,omitempty"` // replaces the run's provider
 }
 
 // DoRequest is a person's command. For an answer, Run comes from the item.
@@ -96,7 +96,7 @@ type Applied struct {
 	Tasks   int          `json:"tasks"`
 	Partial bool         `json:"partial,omitempty"`
 	Flags   []core.Flag  `json:"flags"`
-	// Uncommitted are files whose changes are on disk only, being entangled with the person's own uncommitted edits.
+	// Uncommitted lists the files whose changes were not committed, because the user has uncommitted edits in them.
 	Uncommitted []string `json:"uncommitted,omitempty"`
 }
 

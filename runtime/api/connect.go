@@ -32,8 +32,8 @@ func Build() string {
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 }
 
-// Connect returns once a daemon is serving, starting one if need be. When many
-// do so at once, the store's lock picks the daemon and the others leave.
+// Connect returns once a daemon is serving, and starts one if there is none. If several clients start one at once, the
+// daemon that gets the store's lock stays and the others exit.
 func (c *Client) Connect(ctx context.Context) error {
 	bounded, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
@@ -77,8 +77,8 @@ func (c *Client) Await(ctx context.Context) error {
 	}
 }
 
-// Ready is what a daemon that was spawned writes to its descriptor 3, once it
-// is serving or has found another daemon. Anything else there says why it cannot.
+// Ready is what a new daemon writes to its descriptor 3 once it is serving, or has found another daemon. Any other
+// text there says why it cannot serve.
 const Ready = "ready"
 
 // daemonProgram returns this program's path, or the muster on PATH if an upgrade has deleted this one.

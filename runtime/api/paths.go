@@ -9,7 +9,7 @@ import (
 	"runtime"
 )
 
-// Paths are where a repository's daemon keeps its things.
+// Paths are the folders that a repository's daemon uses.
 type Paths struct {
 	Repo  string // the top of the checkout
 	Home  string // all of muster's state
@@ -37,7 +37,7 @@ func Locate(repo string) (Paths, error) {
 	return Paths{Repo: repo, Home: home, State: findState(home, repo)}, nil
 }
 
-// Log is the file that takes what the daemon prints.
+// Log returns the path of the daemon's log.
 func (p Paths) Log() string { return filepath.Join(p.State, "daemon.log") }
 
 const (
@@ -45,8 +45,8 @@ const (
 	maxSocket  = 100 // bytes in a socket's path, on every system
 )
 
-// Listen makes the daemon's socket, in place of any that a dead daemon left.
-// The caller holds the store's lock, so no live daemon has one.
+// Listen creates the daemon's socket, and replaces any that a dead daemon left. The caller must hold the store's lock,
+// which shows that no other daemon is alive.
 func (p Paths) Listen() (l *net.UnixListener, err error) {
 	err = p.withSocket(func(path string) error {
 		_ = os.Remove(path) // Listen says so if it is still there

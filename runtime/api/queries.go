@@ -28,8 +28,8 @@ type LogRequest struct {
 	Follow bool     `json:"follow,omitempty"` // go on until the caller leaves
 }
 
-// OutputRequest reads up to Max bytes from the end of a transcript: before an
-// offset, or else as it stood at a time, or else as it is now.
+// OutputRequest reads up to Max bytes from the end of a transcript. If Before is set, the transcript is taken to end
+// at that offset. If At is set, it is taken as it was at that time.
 type OutputRequest struct {
 	Run    string    `json:"run"`
 	Stream string    `json:"stream"` // an agent's id, or a check's job id
@@ -45,14 +45,14 @@ type FollowRequest struct {
 	From   int64  `json:"from"`
 }
 
-// Part is whole transcript entries, and the offsets between which they lie.
+// Part holds whole transcript entries, and the offsets between which they lie.
 type Part struct {
 	Data  []byte `json:"data"`
 	Start int64  `json:"start"`
 	End   int64  `json:"end"`
 }
 
-// DiffRequest names a change: a span, or else a task's, or else the whole run's.
+// DiffRequest names a change: Span if that is set, or else the change of Task, or else that of the whole run.
 type DiffRequest struct {
 	Run   string      `json:"run"`
 	Span  *core.Span  `json:"span,omitempty"`

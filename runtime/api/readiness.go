@@ -11,7 +11,7 @@ type HelloRequest struct {
 type Daemon struct {
 	Running     bool   `json:"running"`
 	PID         int    `json:"pid,omitempty"`
-	Runs        int    `json:"runs,omitempty"` // that it is moving, or that wait for an answer
+	Runs        int    `json:"runs,omitempty"` // how many are working or wait for an answer
 	Confinement string `json:"confinement,omitempty"`
 	Leaving     bool   `json:"leaving,omitempty"`
 	// Strict says that the daemon refuses a request with a field that it does not know.
@@ -21,7 +21,7 @@ type Daemon struct {
 // Readiness says what stands in the way of a new run.
 type Readiness struct {
 	Project     string     `json:"project"`
-	Problem     string     `json:"problem,omitempty"` // what starting one would be refused with
+	Problem     string     `json:"problem,omitempty"` // why a new run would be refused
 	Untrusted   *Untrusted `json:"untrusted,omitempty"`
 	Providers   []Provider `json:"providers"`
 	Confinement string     `json:"confinement"` // "namespace", "landlock" or "none"

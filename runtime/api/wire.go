@@ -148,7 +148,7 @@ func (d Download[Req]) Copy(ctx context.Context, c *Client, req Req, w io.Writer
 	return err
 }
 
-// Each yields the values as they come, and last any error.
+// Each yields the values as they come. If there is an error, it comes last.
 func (s Stream[Req, Item]) Each(ctx context.Context, c *Client, req Req) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		var none Item

@@ -97,7 +97,7 @@ func TestSteerAndCancel(t *testing.T) {
 	equal(t, "the cancelled turn's work", w.git("show "+string(w.run().Task("a").Workspace().Files)+":a.txt"), "steered")
 }
 
-func TestChecksStayWithFilesThatCannotTravel(t *testing.T) {
+func TestChecksThatNeedSubmodulesStayOnTheCoordinator(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, longLease, `
 - {role: executor, steps: [{run: {command: "echo $MACHINE > a.txt"}}, `+report+`]}`)
@@ -109,7 +109,7 @@ func TestChecksStayWithFilesThatCannotTravel(t *testing.T) {
 }
 
 // One worker defines the provider itself, and for the reviewer falls back on the coordinator's command.
-func TestSecretsStayHome(t *testing.T) {
+func TestSecretsStayOnTheCoordinator(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, longLease, `
 - {role: executor, steps: [{run: {command: "env | tee a.txt; cat .env"}}, {say: Said aloud.}, `+report+`]}`)

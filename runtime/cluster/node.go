@@ -72,9 +72,11 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 		return err
 	}
 	defer lock.Close()
-	if err := executable.Retain(m.Dir); err != nil {
+	releaseProgram, err := executable.Retain(m.Dir)
+	if err != nil {
 		return err
 	}
+	defer releaseProgram()
 	m.Providers = maps.Clone(m.Providers)
 	maps.DeleteFunc(
 		m.Providers,

@@ -68,9 +68,8 @@ type daemon struct {
 	background  sync.WaitGroup // notify commands, and other work that must end before the store closes
 }
 
-// Serve is the daemon, until ctx ends, it is told to stop, or it has been idle
-// for five minutes. It calls ready once: when it is serving, when it finds that
-// another daemon is, or with why it cannot.
+// Serve runs the daemon until ctx ends, a client stops it, or it has been idle for five minutes. It calls ready once:
+// with nil when it is serving or has found another daemon, and otherwise with the reason why it cannot serve.
 func Serve(ctx context.Context, paths api.Paths, version string, ready func(error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -84,6 +83,7 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 	var socket *net.UnixListener
 	if err == nil {
 		defer d.store.Close()
+		defer prepareStateFolder(paths)()
 		socket, err = d.open(ctx)
 	}
 	ready(err)
@@ -94,17 +94,25 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 	control := &http.Server{Handler: d.handler(), ConnContext: checkPeer}
 	agents := &http.Server{Handler: d.tools, ReadHeaderTimeout: time.Minute}
 	go control.Serve(socket) //nolint:errcheck // it ends when the server is closed
-	go agents.Serve(d.mcp)   //nolint:errcheck // as above
+	go agents.Serve(d.mcp)   //nolint:errcheck // it ends when the server is closed
 	d.background.Go(d.publisher.catchUp)
 	d.awaitIdle(ctx)
 	return d.shutDown(control, agents)
 }
 
+// prepareStateFolder writes what the daemon keeps beside its store, and returns a function to call at the end. A failure
+// is only logged, so that runs can still be read on a full disk.
+func prepareStateFolder(paths api.Paths) (cleanUp func()) {
+	releaseProgram, err := executable.Retain(paths.State)
+	err = errors.Join(err, paths.Register(), resetTempDir(paths))
+	if err != nil {
+		slog.Error("preparing the state folder", "err", err)
+	}
+	return releaseProgram
+}
+
 // open connects the parts of the daemon and recovers the runs that an earlier daemon left.
 func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
-	if err := errors.Join(d.paths.Register(), executable.Retain(d.paths.State), resetTempDir(d.paths)); err != nil {
-		slog.Error("preparing the state folder", "err", err) // Runs can still be read, as on a full disk.
-	}
 	d.repo, err = workspace.Open(ctx, d.paths.Repo)
 	if err != nil {
 		return nil, err

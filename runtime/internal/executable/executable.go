@@ -14,54 +14,70 @@ import (
 
 var retained struct {
 	sync.Mutex
-	file     *os.File // this program, open since Retain
-	copyPath string
-	copied   bool
+	program *os.File // this program's file, open since Retain
+	path    string   // where Path puts it
+	noRoom  bool     // a copy has failed
 }
 
-// Retain opens this program's file, so that [Path] can still copy it into dir if it goes away. A long-lived process
-// calls it at its start. It removes the copy that an earlier process made in dir.
-func Retain(dir string) error {
-	path, err := os.Executable()
+// Retain opens this program's file, so that [Path] can put it into dir even after it has been deleted. A long-lived
+// process calls Retain at its start, and release at its end.
+func Retain(dir string) (release func(), err error) {
+	path := filepath.Join(dir, "bin", "muster")
+	release = func() { _ = os.Remove(path) } // If this fails, the next process replaces the file.
+	original, err := os.Executable()
 	if err != nil {
-		return err
+		return release, err
 	}
-	file, err := os.Open(path)
+	program, err := os.Open(original)
 	if err != nil {
-		return err
+		return release, err
 	}
 	retained.Lock()
 	defer retained.Unlock()
-	retained.file, retained.copyPath, retained.copied = file, filepath.Join(dir, "bin", "muster"), false
-	return os.RemoveAll(retained.copyPath)
+	retained.program, retained.path, retained.noRoom = program, path, false
+	return release, os.RemoveAll(path)
 }
 
-// Path returns a file that holds this very program. That is its own file while that is unchanged, and else a copy.
+// Path returns a file that holds this very program. After [Retain], it is one that no upgrade can take away,
+// unless the disk has no room for that.
 func Path() (string, error) {
 	retained.Lock()
 	defer retained.Unlock()
-	path, err := os.Executable()
-	if retained.file == nil || (err == nil && sameFile(retained.file, path)) {
-		return path, err
+	if retained.program == nil {
+		return os.Executable()
 	}
-	if !retained.copied {
-		if err := writeCopy(retained.copyPath, retained.file); err != nil {
-			return "", fmt.Errorf("muster's program was replaced or deleted, and keeping a copy of it failed: %w", err)
-		}
-		retained.copied = true
+	if _, err := os.Stat(retained.path); err == nil {
+		return retained.path, nil
 	}
-	return retained.copyPath, nil
+	original := retained.program.Name()
+	intact := sameFile(retained.program, original)
+	if retained.noRoom && intact {
+		return original, nil
+	}
+	err := linkOrCopy(retained.program, retained.path)
+	if err == nil {
+		return retained.path, nil
+	}
+	_ = os.Remove(retained.path)
+	retained.noRoom = true
+	if intact {
+		return original, nil
+	}
+	return "", fmt.Errorf("muster's program was replaced or deleted, and keeping a copy of it failed: %w", err)
 }
 
-func sameFile(file *os.File, path string) bool {
-	opened, openedErr := file.Stat()
-	current, err := os.Stat(path)
-	return openedErr == nil && err == nil && os.SameFile(opened, current)
-}
-
-func writeCopy(path string, program *os.File) error {
+func linkOrCopy(program *os.File, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
+	}
+	if os.Link(program.Name(), path) == nil {
+		if sameFile(program, path) {
+			return nil
+		}
+		// The program has been replaced, so the link leads to another version.
+		if err := os.Remove(path); err != nil {
+			return err
+		}
 	}
 	if _, err := program.Seek(0, io.SeekStart); err != nil {
 		return err
@@ -69,10 +85,16 @@ func writeCopy(path string, program *os.File) error {
 	// A child that is forked meanwhile would hold the copy open for writing, and such a file cannot be executed.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o700)
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(out, program)
 	return errors.Join(err, out.Close())
+}
+
+func sameFile(file *os.File, path string) bool {
+	opened, openedErr := file.Stat()
+	current, err := os.Lstat(path)
+	return openedErr == nil && err == nil && os.SameFile(opened, current)
 }
