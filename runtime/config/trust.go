@@ -128,7 +128,9 @@ func (f *file) loosens(user file) bool {
 	return raises(f.Limits.BudgetUSD, user.Limits.BudgetUSD) || raises(f.Limits.BudgetTokens, user.Limits.BudgetTokens) ||
 		laxness(f.Permissions.Default) > laxness(cmp.Or(user.Permissions.Default, defaults.Permissions.Default)) ||
 		f.Machine.mayRaise(user.Machine) ||
-		len(f.Permissions.Allow) > 0 || len(f.Workspace.Copy) > 0 || f.Sandbox.loosens() || f.Cluster != cluster{}
+		len(
+			f.Permissions.Allow,
+		) > 0 || len(f.Workspace.Copy) > 0 || orZero(f.Hooks).off || f.Sandbox.loosens() || f.Cluster != cluster{}
 }
 
 // raises reports whether a budget lifts the user's own, in which zero is none.

@@ -106,7 +106,7 @@ func (b effectBuilder) base() Effect {
 	env := b.run.Settings.Environment()
 	env.WorkspaceSettings, env.Config = b.run.Settings.Workspace, b.run.Options.Config
 	env.Install, env.Setup = b.run.installCommand(), b.run.setupCommand()
-	env.AgentWorkspaces = b.run.Settings.Limits.agentWorkspaces()
+	env.AgentWorkspaces = prestarter(b).agentWorkspaces()
 	env.Sandbox = sandboxOf(b.run)
 	return Effect{Trace: b.run.Trace, Environment: env}
 }

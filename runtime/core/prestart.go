@@ -114,11 +114,15 @@ func (p prestarter) nextTasks() (next []*Task) {
 }
 
 // agentWorkspaces is how many workspaces the agents of a run should need: one for the executor and one for the
-// reviewer of each task that is at work, and one more.
-func (l Limits) agentWorkspaces() int { return 2*l.Parallel + 1 }
+// reviewer of each task that is at work, and one more. The executors of the next tasks get one each too, unless every
+// workspace costs a setup.
+func (p prestarter) agentWorkspaces() int {
+	parallel := p.run.Settings.Limits.Parallel
+	return 2*parallel + 1 + count(p.run.setupCommand() == "")*parallel
+}
 
 // room returns how many agents can be started early without a workspace more than the run should need.
 func (p prestarter) room() int {
 	inUse := len(p.run.active) + len(filter(p.run.live, func(a *Agent) bool { return !a.Role.Writes() }))
-	return min(p.run.Settings.Limits.agentWorkspaces()-inUse, maxPrestarted)
+	return min(p.agentWorkspaces()-inUse, maxPrestarted)
 }

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"path/filepath"
@@ -66,6 +67,23 @@ func (h branchHandlers) tell(trace core.TraceID, seen core.BranchSeen) (core.Sta
 		return core.Status{}, err
 	}
 	return h.statusOf(string(trace))
+}
+
+// runOn returns the newest run whose branch has a name, or "".
+func (h branchHandlers) runOn(branch string) core.TraceID {
+	stored, _ := h.store.Runs(0) // A run that cannot be listed is not found.
+	for _, run := range stored {
+		var summary core.Status
+		if run.Open {
+			summary, _ = h.statusOf(run.Trace)
+		} else if json.Unmarshal(run.Data, &summary) != nil {
+			continue
+		}
+		if summary.Branch == branch {
+			return core.TraceID(run.Trace)
+		}
+	}
+	return ""
 }
 
 // These bound the commit messages that agents are shown as examples.

@@ -38,6 +38,9 @@ func (d *daemon) resolve(prefix string) (core.TraceID, error) {
 	trace, err := d.store.Resolve(strings.ToLower(strings.TrimPrefix(prefix, "muster/")))
 	switch {
 	case errors.Is(err, storage.ErrNoRun):
+		if trace := (branchHandlers{d}).runOn(prefix); trace != "" {
+			return trace, nil
+		}
 		err = core.Invalidf("there is no run %q; `muster runs` lists them", prefix)
 	case errors.Is(err, storage.ErrAmbiguous):
 		err = core.Invalidf("more than one run starts with %q: give more of its id", prefix)
