@@ -56,7 +56,7 @@ func readAddedTests(lines []policy.ChangedLine) (added addedTests) {
 	hunkOfNewTest := 0
 	for _, line := range lines {
 		code := withoutStrings(line.Text)
-		isRow := strings.HasSuffix(code, ",") && len(strings.Fields(code)) > 1
+		isRow := strings.HasSuffix(code, ",") && len(strings.Fields(code)) > 1 && !statesNothing().MatchString(code)
 		switch {
 		case !line.Added:
 		case testHeading().MatchString(code):
@@ -91,7 +91,7 @@ func hasAssertingHelper(text string, names []string) bool {
 		if helperIndent < 0 && match != nil && slices.Contains(names, match[1]) {
 			helperIndent = indent
 		}
-		if helperIndent >= 0 && assertion().MatchString(code) {
+		if helperIndent >= 0 && assertion().MatchString(code) && !strings.HasPrefix(code, "raise NotImplementedError") {
 			return true
 		}
 	}
