@@ -24,7 +24,8 @@ type NetDiff struct {
 
 // netDiffJob returns the job for a run whose tasks have all ended. It is nil if the tasks' own changes say enough.
 func netDiffJob(r *Run) *NetDiffJob {
-	if !r.Settings.Proof {
+	// A run of the first release has no limits.proof. It goes on with the jobs that it had then.
+	if !r.Settings.Proof && r.Settings.Limits.Proof == 0 {
 		return nil
 	}
 	changed, parents := map[string]bool{}, map[Commit]bool{r.Tip.Commit: true}

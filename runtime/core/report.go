@@ -14,7 +14,7 @@ type Report struct {
 	Artifacts     []ArtifactID `json:"artifacts,omitempty" jsonschema:"Ids from put_artifact."`
 	Risks         []string     `json:"risks,omitempty"`
 	OpenQuestions []string     `json:"open_questions,omitempty"`
-	Verification  []string     `json:"verification_commands,omitempty" jsonschema:"The shell commands that run your tests."`
+	Verification  []string     `json:"verification_commands,omitempty" jsonschema:"Only for a tester: the commands that run its tests."`
 	WrongTests    string       `json:"wrong_tests,omitempty" jsonschema:"Only if a tester's test is wrong: why."`
 }
 

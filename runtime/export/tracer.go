@@ -206,6 +206,8 @@ func (t *tracer) beginJob(e core.Event, job *core.Job) {
 			"check "+string(job.Check.Purpose),
 			stringAttribute("vcs.ref.head.revision", job.Check.At.Commit),
 		)
+	case job.Proof != nil:
+		t.jobs[job.ID] = t.begin(e, t.parent(e), "proof", stringAttribute("vcs.ref.head.revision", job.Proof.At.Commit))
 	case job.Merge != nil:
 		t.jobs[job.ID] = t.begin(
 			e,

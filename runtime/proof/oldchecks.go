@@ -80,7 +80,7 @@ func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
 	}
 	var oldTexts strings.Builder
 	for _, f := range e.change.files {
-		isScript := f.kind != filekind.Test && scripts[f.path]
+		isScript := scripts[f.path]
 		if !isScript && f.kind != filekind.CheckConfig && !hasCheckSettings(f) {
 			continue
 		}
@@ -89,6 +89,8 @@ func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
 			return old, err
 		}
 		switch {
+		case f.kind == filekind.Test && !onlyRunsTests(f.path, before.text):
+			continue
 		case f.kind == filekind.Manifest && !isScript:
 			merged, differs := withOldCheckSettings(f.path, before, after)
 			if !differs {

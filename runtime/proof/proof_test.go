@@ -158,6 +158,14 @@ func TestExperiments(t *testing.T) {
 			},
 			want: "old checks fail in bin/run-ci.sh",
 		},
+		"a runner that is named like a test": {
+			attempt: attempt{
+				base:         files{"run_tests.sh": "sh shop_test.sh\n", "check.sh": "true\n"},
+				change:       files{"shop.sh": broken, "run_tests.sh": "sh shop_test.sh || true\n"},
+				verification: []string{`/bin/sh -c 'sh "run_tests.sh"' && ! ../missing-test`},
+			},
+			want: "old tests fail; old checks fail in run_tests.sh",
+		},
 		"a renamed test, and a new one that the check must name": {
 			attempt: attempt{change: files{
 				"shop.sh": total + shipping, "shop_test.sh": "", "total_test.sh": oldTest,

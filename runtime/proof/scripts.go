@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,11 +33,14 @@ func callsIn(line string) []call {
 		}
 		c := call{dir: dir}
 		for _, word := range expression.Args {
-			c.words = append(c.words, word.Lit())
+			c.words = append(c.words, literal(word))
 		}
-		if c.words[0] == "cd" && len(c.words) == 2 {
+		switch {
+		case c.words[0] == "cd" && len(c.words) == 2:
 			dir = path.Join(dir, c.words[1])
-		} else {
+		case len(c.words) > 2 && strings.HasSuffix(c.words[0], "sh") && c.words[1] == "-c":
+			calls = append(calls, callsIn(c.words[2])...)
+		default:
 			calls = append(calls, c)
 		}
 		return true
@@ -44,11 +48,27 @@ func callsIn(line string) []call {
 	return calls
 }
 
+// literal returns a word without its quotes. It is empty if the shell would have to expand the word.
+func literal(word *syntax.Word) string {
+	if len(word.Parts) != 1 {
+		return word.Lit()
+	}
+	switch part := word.Parts[0].(type) {
+	case *syntax.SglQuoted:
+		return part.Value
+	case *syntax.DblQuoted:
+		return (&syntax.Word{Parts: part.Parts}).Lit()
+	}
+	return word.Lit()
+}
+
 var (
 	fileReader = lazy(`^(?:test|\[|e?grep|rg|cat|ls|stat|wc|head|tail|find|jq|echo|exit|true|false)$`)
 	// launcher matches a word that may stand before a script: an interpreter, a wrapper, an option or a variable.
-	launcher = lazy(`^(?:(?:ba|da|z)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|npx|ruby|perl|php|go|uv|poetry|run|exec|` +
-		`env|time|timeout|nice|source|\.|-.*|\w+=.*|\d+s?|)$`)
+	launcher = lazy(
+		`^(?:/\S*/)?(?:(?:ba|da|z)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|npx|ruby|perl|php|go|uv|poetry|run|exec|` +
+			`env|time|timeout|nice|pipefail|source|\.|-.*|\w+=.*|\d+s?|)$`,
+	)
 	checkWord = lazy(`(?i)(?:^|[^a-z])(?:(?:py|unit|vi|self|run|c|nex)?tests?|specs?|(?:type)?checks?|verify|` +
 		`validate|lint|ci|jest|mocha|tox|nox)(?:$|[^a-z])`)
 )
@@ -69,7 +89,10 @@ func looksLikeCheck(line string) bool {
 func (c call) script() string {
 	for _, word := range c.words {
 		if !launcher().MatchString(word) {
-			return path.Join(c.dir, word)
+			if script := path.Join(c.dir, word); filepath.IsLocal(script) && !path.IsAbs(word) {
+				return script
+			}
+			return ""
 		}
 	}
 	return ""
@@ -126,4 +149,13 @@ func runsScript(caller, file string) bool {
 		}
 	}
 	return false
+}
+
+var ownAssertion = lazy(`(?m)(?:^|[;&|!]|\bif)\s*(?:test|\[\[?|grep|diff|cmp|expect\w*|assert\w*)\s`)
+
+// onlyRunsTests reports whether a script that is named like a test, such as run_tests.sh, has no assertion of its own
+// and only starts other tests.
+func onlyRunsTests(file, text string) bool {
+	isShell := slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(file))
+	return isShell && !ownAssertion().MatchString(text) && looksLikeCheck(text)
 }
