@@ -212,6 +212,12 @@ func runExceptions(r *Run) (items []EvidenceItem) {
 			add(Waiver, "`"+command+"` failed before the work began, and a person chose not to count it.")
 		}
 	}
+	if listsAll := r.NetDiff != nil && r.NetDiff.Span == r.Diff(); !listsAll && hasPersonsCommits(r) {
+		items = append(
+			items,
+			EvidenceItem{Text: "The branch also has commits that no task made. Their files are not listed."},
+		)
+	}
 	for _, flag := range r.Flags() {
 		switch flag {
 		case Unchecked:

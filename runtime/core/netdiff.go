@@ -1,5 +1,7 @@
 package core
 
+import "slices"
+
 // NetDiffJob works out what a run has changed in all. The tasks' own lists of changes add up to that only while no file
 // is changed twice.
 type NetDiffJob struct {
@@ -28,25 +30,27 @@ func netDiffJob(r *Run) *NetDiffJob {
 	if !r.Settings.Proof && r.Settings.Limits.Proof == 0 {
 		return nil
 	}
-	changed, parents := map[string]bool{}, map[Commit]bool{r.Tip.Commit: true}
-	needed := false
-	merged := filter(r.Tasks, func(t *Task) bool { return t.Merged != nil })
-	for _, t := range merged {
-		parents[t.Merged.From] = true
+	changed, needed := map[string]bool{}, hasPersonsCommits(r)
+	for _, t := range r.Tasks {
 		for _, c := range mergedChanges(t) {
 			needed = needed || changed[c.Path]
 			changed[c.Path] = true
 		}
 	}
-	// If the merged commits do not form one line from the base to the tip, a person has added commits of their own.
-	needed = needed || !parents[r.Base.Commit]
-	for _, t := range merged {
-		needed = needed || !parents[t.Merged.To]
-	}
 	if !needed {
 		return nil
 	}
 	return &NetDiffJob{Span: r.Diff(), Untested: untestedLines(r)}
+}
+
+// hasPersonsCommits reports whether the tasks' commits fail to form one line from the run's base to its tip.
+func hasPersonsCommits(r *Run) bool {
+	merged := filter(r.Tasks, func(t *Task) bool { return t.Merged != nil })
+	continued := map[Commit]bool{r.Tip.Commit: true}
+	for _, t := range merged {
+		continued[t.Merged.From] = true
+	}
+	return !continued[r.Base.Commit] || slices.ContainsFunc(merged, func(t *Task) bool { return !continued[t.Merged.To] })
 }
 
 func mergedChanges(t *Task) []Change {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/agenthome"
+	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/internal/executable"
 	"github.com/muster/muster/runtime/proc"
 	"github.com/muster/muster/runtime/sandbox"
@@ -75,7 +76,7 @@ func (l *launchPlan) describeLaunch() {
 		}
 	}
 	l.options = acp.LaunchOptions{
-		Edits:       spec.Role.Writes(),
+		Edits:       spec.Role.Writes() || spec.Role == core.Tester,
 		Runs:        spec.Role.Runs(),
 		Deny:        spec.Deny,
 		Model:       spec.Backend.Model,
