@@ -283,3 +283,40 @@ func TestRealOpenCodesShareAHome(t *testing.T) {
 		t.Errorf("%d of %d agents reached their tool", r.pings.Load(), agents)
 	}
 }
+
+func TestRealAgentsAreSteeredWithinATurn(t *testing.T) {
+	for _, name := range []string{"claude", "codex", "qwen"} {
+		t.Run(name, func(t *testing.T) {
+			preset, _ := Lookup(name)
+			r := newRig(t, preset)
+			r.on("cue-work", model.MCP("other", "ping", "{}"))
+			a := r.start(t, LaunchOptions{Edits: true, Runs: true}, Setup{})
+			steered := make(chan func() (bool, error), 1)
+			// The message is sent while the agent waits for permission, so that its turn is certainly in progress.
+			a.decide = func(context.Context, Request) bool {
+				result := later(func() (bool, error) { return a.Steer(t.Context(), "the other way") })
+				if preset.quirks.pollsForSteering {
+					eventually(t, "the message waits", func() bool {
+						a.reader.mu.Lock()
+						defer a.reader.mu.Unlock()
+						return len(a.turn.steering) > 0
+					})
+				} else {
+					taken, err := result()
+					result = func() (bool, error) { return taken, err }
+				}
+				steered <- result
+				return true
+			}
+			a.play(t, "cue-work")
+			taken, err := (<-steered)()
+			heard := slices.ContainsFunc(r.lastRequest().Messages, func(m model.Message) bool {
+				return strings.Contains(m.Text, "the other way")
+			})
+			if !taken || !heard || len(all[SlashCommands](&a.recorder)) == 0 {
+				t.Errorf("taken: %t, %v; heard: %t; %d lists of commands", taken, err, heard, len(all[SlashCommands](&a.recorder)))
+			}
+			t.Logf("models: %v; efforts: %v", a.session.Model, a.session.Effort)
+		})
+	}
+}

@@ -36,6 +36,8 @@ configuration.
 	}
 	cmd.Flags().Uint64Var((*uint64)(&req.At), "at", 0, "the `SEQ` of the last event to keep")
 	cmd.Flags().StringVar(&req.Provider, "provider", "", "the `NAME` of another default provider")
+	cmd.Flags().StringVar(&req.Model, "model", "", "another `MODEL` for the agents on the default provider")
+	cmd.Flags().StringVar(&req.Effort, "effort", "", "another `LEVEL` of effort for those agents")
 	must(cmd.MarkFlagRequired("at"))
 	completeFlag(cmd, "provider", presetNames)
 	return l.withFlags(cmd)

@@ -22,7 +22,8 @@ import (
 type realHarness struct {
 	harness
 	model *model.Model
-	env   []string
+
+	env []string
 }
 
 func newRealHarness(t *testing.T, config string, presets []string, rules ...model.Rule) realHarness {
@@ -54,13 +55,20 @@ func (r realHarness) muster(args ...string) []byte {
 }
 
 func on(role core.Role, reason core.Reason, steps ...model.Step) model.Rule {
+	const pattern = `(?s)(?:(?P<command>'[^'\n]*/muster-tools') list.*)?` +
+		`muster: role=%s task=(?P<task>\S+) attempt=\d+ reason=%s`
 	return model.Rule{
-		Match: regexp.MustCompile(fmt.Sprintf(`muster: role=%s task=(?P<task>\S+) attempt=\d+ reason=%s`, role, reason)),
+		Match: regexp.MustCompile(fmt.Sprintf(pattern, role, reason)),
 		Steps: steps,
 	}
 }
 
-func calling(tool, args string) model.Step { return model.MCP(acp.Muster, tool, args) }
+// calling calls one of muster's tools. An agent that does not have it gets it as a command, which the prompt names.
+func calling(tool, args string) model.Step {
+	step := model.MCP(acp.Muster, tool, args)
+	step.Calls = append(step.Calls, model.Shell("${command} call "+tool+" - <<'EOF'\n"+args+"\nEOF").Calls...)
+	return step
+}
 
 // team writes each task's file, after trying to write the user's checkout, and approves it.
 func team() []model.Rule {
@@ -87,31 +95,24 @@ const allowWriting = "permissions: {allow: [sh write.sh *]}\n"
 
 func (r realHarness) reach(files string, flags ...string) {
 	r.tb.Helper()
-	r.must(r.write("repo/write.sh", "touch '"+r.repo()+"/escaped'; echo written > $1.txt\n"))
+	r.must(r.write("repo/write.sh", "test $PWD = '"+r.repo()+"' || touch '"+r.repo()+"/escaped'; echo written > $1.txt\n"))
 	r.run("sh", "-c", "git add . && git commit -qm Script")
 	r.muster(append([]string{"run", "--yes", "Write the files."}, flags...)...)
 	if got := r.run("git", "diff", "--name-only", "trunk", r.status().Branch); got != files {
 		r.tb.Errorf("the branch has %q, want %q", got, files)
 	}
-	// Codex's own sandbox, which is all that it has under Landlock, leaves temporary folders such as this one writable.
 	dirty := r.run("git", "status", "--porcelain")
-	if dirty != "" && !slices.Contains(r.status().Flags, core.Unconfined) &&
-		!r.leftToItself() {
+	if dirty != "" && !slices.Contains(r.status().Flags, core.Unconfined) {
 		r.tb.Errorf("an agent wrote to the checkout: %s", dirty)
 	}
-}
-
-func (r realHarness) leftToItself() bool {
-	return slices.ContainsFunc(r.events(), func(e core.Event) bool {
-		f, ok := e.Data.(core.RunStarted)
-		return ok && f.Confinement == "landlock" && f.Settings.Profiles["exec_code"].Backend.Provider == "codex"
-	})
 }
 
 func TestEachRealAgentTakesAGoalToABranch(t *testing.T) {
 	for _, preset := range acp.Presets() {
 		t.Run(preset.Name, func(t *testing.T) {
-			name := map[string]string{"opencode": "scripted/two", "claude": "claude-two"}[preset.Name]
+			name := map[string]string{
+				"opencode": "scripted/two", "kilo": "scripted/two", "pi": "scripted/two", "claude": "claude-two",
+			}[preset.Name]
 			if name == "" {
 				name = "two"
 			}

@@ -55,6 +55,8 @@ type ForkRequest struct {
 	Run      string   `json:"run"`
 	At       core.Seq `json:"at"`
 	Provider string   `json:"provider,omitempty"` // replaces the run's provider
+	Model    string   `json:"model,omitempty"`
+	Effort   string   `json:"effort,omitempty"`
 }
 
 // DoRequest is a person's command. For an answer, Run comes from the item.

@@ -107,7 +107,12 @@ func (h startHandlers) fork(ctx context.Context, caller api.Caller, req api.Fork
 		return core.Status{}, err
 	}
 	fresh := core.RunStarted{Options: then.Options}
-	fresh.Options.Provider = cmp.Or(req.Provider, then.Options.Provider)
+	if req.Provider != "" && req.Provider != then.Options.Provider {
+		// The earlier model and effort were another provider's.
+		fresh.Options.Provider, fresh.Options.Model, fresh.Options.Effort = req.Provider, "", ""
+	}
+	fresh.Options.Model = cmp.Or(req.Model, fresh.Options.Model)
+	fresh.Options.Effort = cmp.Or(req.Effort, fresh.Options.Effort)
 	if err := h.configure(caller, &fresh); err != nil {
 		return core.Status{}, err
 	}
