@@ -1,0 +1,25 @@
+package tools
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+func TestAnAgentListsAndCallsItsToolsWithoutMCP(t *testing.T) {
+	r := newRig(t, false, task("a"))
+	agent := r.admit("executor-1", core.Executor)
+	var list strings.Builder
+	err := PrintList(t.Context(), r.url, agent.Token, &list)
+	if err != nil || !strings.Contains(list.String(), "report_to_parent\n") ||
+		!strings.Contains(list.String(), `"summary"`) {
+		t.Errorf("the list is %q, %v", list.String(), err)
+	}
+	if result, err := CallAsAgent(t.Context(), r.url, agent.Token, "get_my_task", []byte("{}")); result == "" {
+		t.Errorf("a call gave no result: %v", err)
+	}
+	if result, err := CallAsAgent(t.Context(), r.url, agent.Token, "submit_plan", []byte("{}")); err == nil {
+		t.Errorf("an executor submitted a plan: %s", result)
+	}
+}
