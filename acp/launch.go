@@ -39,7 +39,7 @@ type LaunchOptions struct {
 	UserEnv  []string
 
 	Confined    bool // It runs in muster's sandbox.
-	FullSandbox bool // The whole boundary holds, so that the agent needs no sandbox of its own.
+	FullSandbox bool // The whole boundary holds: files, network and processes.
 
 	// RepositorySettings are the files in the workspace that start programs or loosen rules for this agent.
 	RepositorySettings []SettingsFile

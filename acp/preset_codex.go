@@ -66,8 +66,9 @@ func codexPreset() Preset {
 // configureCodex leaves a planner its shell, because Codex has no other way to read a file.
 func configureCodex(b *launchBuilder) {
 	switch {
-	case b.FullSandbox:
-		// In Codex's own sandbox, a command could neither reach muster's proxy nor commit.
+	case b.Confined:
+		// In the full sandbox, Codex's own would keep commands from muster's proxy. Under Landlock or Seatbelt, it
+		// cannot start at all.
 		b.out.mode = "agent-full-access"
 	case b.Edits || b.Runs:
 		// The read-only mode fails a command that writes, such as a test, without asking.
@@ -76,10 +77,6 @@ func configureCodex(b *launchBuilder) {
 		b.out.mode = "read-only"
 	}
 	b.setenv("INITIAL_AGENT_MODE", b.out.mode)
-	if b.Confined && !b.FullSandbox {
-		// Codex's usual sandbox needs to mount folders, which Landlock forbids.
-		b.mergeIntoEnv("CODEX_CONFIG", `{"features":{"use_legacy_landlock":true}}`)
-	}
 	if !b.Runs {
 		b.mergeIntoEnv("CODEX_CONFIG", nest("disabled", "web_search"))
 	}

@@ -24,6 +24,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/muster/muster/acp"
 	model "github.com/muster/muster/acp/scriptedmodel"
 	"github.com/muster/muster/runtime/core"
 )
@@ -122,30 +123,29 @@ func (r *realHarness) serveOAuth(t *testing.T) *oauthServer {
 }
 
 func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
-	expired := madeUpJWT(time.Now().Add(-time.Hour))
+	const claudeLogin = `{"claudeAiOauth": {"accessToken": "expired", "refreshToken": "refresh-0", "expiresAt": 1,
+		"scopes": ["user:inference"], "subscriptionType": "max"}}`
+	codexLogin := fmt.Sprintf(`{"auth_mode": "chatgpt", "last_refresh": "2020-01-01T00:00:00Z", "tokens":
+		{"id_token": %q, "access_token": %[1]q, "refresh_token": "refresh-0", "account_id": "ada"}}`,
+		madeUpJWT(time.Now().Add(-time.Hour)))
 	for name, c := range map[string]struct {
-		file, login string
-		client      []string
+		preset, login string
+		client        []string
+		// Codex takes no lock, so the user's client can send a token at the same moment as an agent. Both recover.
+		mayCollide bool
 	}{
-		"claude": {
-			file: "home/.claude/.credentials.json",
-			login: `{"claudeAiOauth": {"accessToken": "expired", "refreshToken": "refresh-0", "expiresAt": 1,
-				"scopes": ["user:inference"], "subscriptionType": "max"}}`,
-			client: []string{"claude-agent-acp", "--cli", "-p", "Hello"},
-		},
-		"codex": {
-			file: "home/.codex/auth.json",
-			login: fmt.Sprintf(`{"auth_mode": "chatgpt", "last_refresh": "2020-01-01T00:00:00Z", "tokens":
-				{"id_token": %q, "access_token": %[1]q, "refresh_token": "refresh-0", "account_id": "ada"}}`, expired),
-			client: []string{"codex-acp", "cli", "exec", "Hello"},
-		},
+		"claude": {preset: "claude", login: claudeLogin, client: []string{"claude-agent-acp", "--cli", "-p", "Hello"}},
+		"codex": {preset: "codex", login: codexLogin, client: []string{"codex-acp", "cli", "exec", "Hello"}, mayCollide: true},
+		"codex agents alone": {preset: "codex", login: codexLogin},
 	} {
 		t.Run(name, func(t *testing.T) {
+			preset, _ := acp.Lookup(c.preset)
+			file := "home/" + preset.Home.RotatingLogin.File
 			plan := []core.TaskSpec{task("a"), task("b"), task("c"), task("d")}
 			rules := append(team(), on(core.Planner, core.Assignment, calling("submit_plan", asJSON(plan))))
-			r := newRealHarness(t, "provider: "+name+"\n"+allowWriting, []string{name}, rules...)
+			r := newRealHarness(t, "provider: "+c.preset+"\n"+allowWriting, []string{c.preset}, rules...)
 			oauth := r.serveOAuth(t)
-			r.useLogIn(c.file, c.login)
+			r.useLogIn(file, c.login)
 
 			done, ownRuns := make(chan struct{}), make(chan int)
 			go func() { ownRuns <- r.runUntil(done, c.client) }()
@@ -156,9 +156,9 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 			runs := <-ownRuns
 			r.muster("daemon", "stop")
 
-			login, _ := os.ReadFile(r.path(c.file))
-			t.Logf("%d refreshes and %d runs of the user's own client", oauth.issued, runs)
-			if oauth.issued < 2 || oauth.reused > 0 || string(refreshToken.Find(login)) != fmt.Sprint("refresh-", oauth.issued) {
+			login, _ := os.ReadFile(r.path(file))
+			t.Logf("%d refreshes, %d reused tokens and %d runs of the user's own client", oauth.issued, oauth.reused, runs)
+			if oauth.issued < 2 || (oauth.reused > 0 && !c.mayCollide) || string(refreshToken.Find(login)) != fmt.Sprint("refresh-", oauth.issued) {
 				t.Errorf("%d tokens were issued and %d reused, and the user has %s", oauth.issued, oauth.reused, login)
 			}
 		})
@@ -179,7 +179,7 @@ func (r *realHarness) useLogIn(file, login string) {
 
 // runUntil runs the user's own client again and again, outside muster, and returns how often.
 func (r realHarness) runUntil(done <-chan struct{}, client []string) (runs int) {
-	for {
+	for client != nil {
 		cmd := r.command(client[0], client[1:]...)
 		cmd.Env = append(cmd.Env, r.env...)
 		if out, err := cmd.CombinedOutput(); err != nil {
@@ -193,4 +193,5 @@ func (r realHarness) runUntil(done <-chan struct{}, client []string) (runs int) 
 		default:
 		}
 	}
+	return 0
 }
