@@ -34,6 +34,8 @@ type LaunchOptions struct {
 	Home string
 	// Conversations is the real path of the folder that is mounted at the preset's Home.Conversations, or empty.
 	Conversations string
+	// Session is the id of the conversation that will be loaded, or empty.
+	Session string
 	// Checkout is the user's checkout, and UserEnv the user's environment. They locate the user's project memory.
 	Checkout string
 	UserEnv  []string
@@ -49,15 +51,27 @@ type LaunchOptions struct {
 
 // Launch says how to start an agent. It is passed to [Connect] afterwards.
 type Launch struct {
-	Args    []string // to append to the command
 	Env     []string // the whole environment
 	Notices []string // about the options that this agent cannot be given
 
-	mode   string   // the session mode in which it asks for permission
-	model  string   // the model to choose in the session
-	effort string   // the effort to choose in the session
-	meta   sdk.Meta // for session/new and session/load
-	quirks quirks
+	args []string // to append to the command
+	// prepare returns a shell command that must run before the agent, given the agent's command. It may be nil.
+	prepare func(command []string) string
+	mode    string   // the session mode in which it asks for permission
+	model   string   // the model to choose in the session
+	effort  string   // the effort to choose in the session
+	meta    sdk.Meta // for session/new and session/load
+	quirks  quirks
+}
+
+// Command returns the whole command to start, given the provider's own.
+func (l Launch) Command(command []string) []string {
+	argv := slices.Concat(command, l.args)
+	if l.prepare == nil {
+		return argv
+	}
+	script := "{ " + l.prepare(command) + "; } </dev/null >/dev/null; exec \"$@\""
+	return append([]string{"/bin/sh", "-c", script, "sh"}, argv...)
 }
 
 // Launch configures the agent for one launch. The agent then asks before it acts, may call muster's tools, and
@@ -102,7 +116,7 @@ func (b *launchBuilder) notice(format string, args ...any) {
 	b.out.Notices = append(b.out.Notices, fmt.Sprintf(format, args...))
 }
 
-func (b *launchBuilder) args(args ...string) { b.out.Args = append(b.out.Args, args...) }
+func (b *launchBuilder) args(args ...string) { b.out.args = append(b.out.args, args...) }
 
 // checkTemperature drops a temperature that the agent does not take.
 func (b *launchBuilder) checkTemperature() {

@@ -36,9 +36,9 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 	} {
 		for _, w := range []LaunchOptions{{}, {Runs: true}, {Edits: true, Runs: true}} {
 			launch, _ := launched(t, name, w)
-			text := fmt.Sprintf("%s %s %s", launch.Args, launch.Env, launch.meta)
-			if i := slices.Index(launch.Args, "--policy"); i >= 0 {
-				text += readFile(t, launch.Args[i+1])
+			text := fmt.Sprintf("%s %s %s", launch.args, launch.Env, launch.meta)
+			if i := slices.Index(launch.args, "--policy"); i >= 0 {
+				text += readFile(t, launch.args[i+1])
 			}
 			if strings.Contains(text, denials[0]) == w.Edits || strings.Contains(text, denials[1]) == w.Runs ||
 				launch.mode == "" {

@@ -108,6 +108,34 @@ func (f openCodeFamily) configure(b *launchBuilder) {
 		// Snapshots are a second copy of the workspace for the agent's undo command. muster keeps each turn's files.
 		b.mergeIntoEnv(variable, `{"snapshot":false}`)
 	}
+	adoptOpenCodeSession(b)
+}
+
+// adoptOpenCodeSession moves the session that is to be loaded to this workspace. OpenCode works in the folder that
+// its database has for the session, whichever folder the client names. Changing that takes another start of
+// OpenCode, so a file beside the database records the folder, and the step is skipped if that is the same.
+func adoptOpenCodeSession(b *launchBuilder) {
+	const record = "workspace"
+	recordCommand := ""
+	if b.Conversations != "" {
+		if b.Session == "" {
+			b.writeFile(b.Conversations, record, b.Dir)
+		}
+		if recorded, _ := readRegularFile(filepath.Join(b.Conversations, record)); recorded == b.Dir {
+			return
+		}
+		path := filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, record)
+		recordCommand = " && " + shellLine([]string{"printf", "%s", b.Dir}) + " > " + shellLine([]string{path})
+	}
+	if b.Session == "" {
+		return
+	}
+	sqlText := func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
+	update := "UPDATE session SET directory = " + sqlText(b.Dir) + " WHERE id = " + sqlText(b.Session)
+	b.out.prepare = func(command []string) string {
+		program := command[:max(slices.Index(command, "acp"), 1)]
+		return shellLine(slices.Concat(program, []string{"db", update})) + recordCommand
+	}
 }
 
 // permissionRule is one of OpenCode's rules. The last rule that matches a request decides it.

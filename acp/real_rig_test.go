@@ -105,7 +105,8 @@ func (r *rig) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 	w.Scratch, w.Env = r.t.TempDir(), r.env
 	launch, err := r.preset.Launch(w)
 	must(t, err)
-	cmd := exec.Command(r.preset.Command[0], slices.Concat(r.preset.Command[1:], launch.Args)...)
+	argv := launch.Command(r.preset.Command)
+	cmd := exec.Command(argv[0], argv[1:]...)
 	stdin, toAgent := pipeEnds(t)
 	fromAgent, stdout := pipeEnds(t)
 	wire, err := os.Create(filepath.Join(t.ArtifactDir(), "wire-"+time.Now().Format("150405.000")))

@@ -134,8 +134,8 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 		// Codex takes no lock, so the user's client can send a token at the same moment as an agent. Both recover.
 		mayCollide bool
 	}{
-		"claude": {preset: "claude", login: claudeLogin, client: []string{"claude-agent-acp", "--cli", "-p", "Hello"}},
-		"codex": {preset: "codex", login: codexLogin, client: []string{"codex-acp", "cli", "exec", "Hello"}, mayCollide: true},
+		"claude":             {preset: "claude", login: claudeLogin, client: []string{"claude-agent-acp", "--cli", "-p", "Hello"}},
+		"codex":              {preset: "codex", login: codexLogin, client: []string{"codex-acp", "cli", "exec", "Hello"}, mayCollide: true},
 		"codex agents alone": {preset: "codex", login: codexLogin},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -158,7 +158,8 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 
 			login, _ := os.ReadFile(r.path(file))
 			t.Logf("%d refreshes, %d reused tokens and %d runs of the user's own client", oauth.issued, oauth.reused, runs)
-			if oauth.issued < 2 || (oauth.reused > 0 && !c.mayCollide) || string(refreshToken.Find(login)) != fmt.Sprint("refresh-", oauth.issued) {
+			if oauth.issued < 2 || (oauth.reused > 0 && !c.mayCollide) ||
+				string(refreshToken.Find(login)) != fmt.Sprint("refresh-", oauth.issued) {
 				t.Errorf("%d tokens were issued and %d reused, and the user has %s", oauth.issued, oauth.reused, login)
 			}
 		})

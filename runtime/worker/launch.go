@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -127,7 +126,7 @@ func (s *session) startChild(p *process) (acp.Launch, error) {
 	s.policy.Store(policy)
 	p.notices = launch.Notices
 	p.child, err = policy.Start(proc.Spec{
-		Argv:   slices.Concat(argv, launch.Args),
+		Argv:   launch.Command(argv),
 		Agent:  true,
 		Output: io.MultiWriter(s.rec.terminal(), writerFunc(p.readTerminal)),
 	})

@@ -84,6 +84,7 @@ func (l *launchPlan) describeLaunch() {
 		Temperature: spec.Temperature,
 		BudgetUSD:   spec.BudgetUSD,
 		Scratch:     l.process.scratch,
+		Session:     spec.Load,
 		Checkout:    l.session.w.Repo.Root(),
 		UserEnv:     userEnv,
 	}
