@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,15 +21,15 @@ type Needs struct {
 
 var (
 	// variableReference matches $NAME, ${NAME}, ${NAME:-DEFAULT} and {env:NAME}.
-	variableReference = regexp.MustCompile(`\$(\w+)|\$\{(\w+)(?::-([^}]*))?\}|\{env:(\w+)\}`)
-	fileReference     = regexp.MustCompile(`\{file:([^}]+)\}`)
-	variableName      = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	variableReference = lazyRegexp(`\$(\w+)|\$\{(\w+)(?::-([^}]*))?\}|\{env:(\w+)\}`)
+	fileReference     = lazyRegexp(`\{file:([^}]+)\}`)
+	variableName      = lazyRegexp(`^[A-Za-z_]\w*$`)
 
 	// These match the keys of settings, and the names of variables, by what their values are.
-	keyOfVariable = regexp.MustCompile(`(?i)^(env_?key|env_vars|env_http_headers|\w*_env_var|apiKey|env)$`)
-	keyOfURL      = regexp.MustCompile(`(?i)(url(_override)?|endpoint|api_base|^api|_host)$`)
-	keyOfProgram  = regexp.MustCompile(`^(command|args|apiKeyHelper|CLAUDE_CODE_EXECUTABLE|CODEX_PATH)$`)
-	keyOfFile     = regexp.MustCompile(`^(GOOGLE_APPLICATION_CREDENTIALS|AWS_\w+_FILE|(OPENCODE|KILO)_CONFIG(_DIR)?|` +
+	keyOfVariable = lazyRegexp(`(?i)^(env_?key|env_vars|env_http_headers|\w*_env_var|apiKey|env)$`)
+	keyOfURL      = lazyRegexp(`(?i)(url(_override)?|endpoint|api_base|^api|_host)$`)
+	keyOfProgram  = lazyRegexp(`^(command|args|apiKeyHelper|CLAUDE_CODE_EXECUTABLE|CODEX_PATH)$`)
+	keyOfFile     = lazyRegexp(`^(GOOGLE_APPLICATION_CREDENTIALS|AWS_\w+_FILE|(OPENCODE|KILO)_CONFIG(_DIR)?|` +
 		`\w+_SYSTEM_(SETTINGS|DEFAULTS)_PATH|CLAUDE_CODE_CLIENT_(CERT|KEY)|CODEX_CA_CERTIFICATE|` +
 		`model_instructions_file|model_catalog_json)$`)
 )
@@ -115,7 +114,7 @@ func (s *needsSearch) searchFile(name, text string) {
 func (s *needsSearch) searchDotEnv(text string) {
 	for line := range strings.Lines(text) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		if variableName.MatchString(name) {
+		if variableName().MatchString(name) {
 			s.searchString(name, strings.Trim(value, `"'`))
 			s.words = append(s.words, name)
 		}
@@ -130,7 +129,7 @@ func (s *needsSearch) searchEnvironment() {
 		case !matchesAny(s.needs.Variables, name):
 		case strings.HasPrefix(value, "{"):
 			s.searchFile(name, value)
-		case keyOfFile.MatchString(name):
+		case keyOfFile().MatchString(name):
 			s.addFile(value)
 			if strings.Contains(name, "CONFIG") || strings.Contains(name, "SYSTEM") {
 				text, _ := readRegularFile(value)
@@ -164,14 +163,14 @@ func (s *needsSearch) search(key string, value gjson.Result) {
 func (s *needsSearch) searchString(key, value string) {
 	service, _, _ := strings.Cut(value, "/") // A model is often written SERVICE/MODEL.
 	s.words = append(s.words, service)
-	if keyOfVariable.MatchString(key) && variableName.MatchString(value) && getenv(s.env, value) != "" {
+	if keyOfVariable().MatchString(key) && variableName().MatchString(value) && getenv(s.env, value) != "" {
 		s.needs.Variables = append(s.needs.Variables, value)
 	}
-	for _, match := range fileReference.FindAllStringSubmatch(value, -1) {
+	for _, match := range fileReference().FindAllStringSubmatch(value, -1) {
 		s.addFile(match[1])
 	}
-	value = variableReference.ReplaceAllStringFunc(value, func(reference string) string {
-		match := variableReference.FindStringSubmatch(reference)
+	value = variableReference().ReplaceAllStringFunc(value, func(reference string) string {
+		match := variableReference().FindStringSubmatch(reference)
 		name := match[1] + match[2] + match[4]
 		s.needs.Variables = append(s.needs.Variables, name)
 		if set := getenv(s.env, name); set != "" {
@@ -179,17 +178,17 @@ func (s *needsSearch) searchString(key, value string) {
 		}
 		return match[3]
 	})
-	if keyOfFile.MatchString(key) {
+	if keyOfFile().MatchString(key) {
 		s.addFile(value)
 	}
 	s.addEndpointOrProgram(key, value)
 }
 
 func (s *needsSearch) addEndpointOrProgram(key, value string) {
-	if endpoint, err := url.Parse(value); err == nil && keyOfURL.MatchString(key) && endpoint.Host != "" {
+	if endpoint, err := url.Parse(value); err == nil && keyOfURL().MatchString(key) && endpoint.Host != "" {
 		s.needs.Hosts = append(s.needs.Hosts, endpoint.Scheme+"://"+endpoint.Host)
 	}
-	if !keyOfProgram.MatchString(key) {
+	if !keyOfProgram().MatchString(key) {
 		return
 	}
 	// A hook is a whole shell command, such as "node ~/tools/check.js".

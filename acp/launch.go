@@ -8,10 +8,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
 )
@@ -136,9 +134,7 @@ func (b *launchBuilder) dropTemperature(refusedBy string) {
 }
 
 // modelsWithoutTemperature matches the reasoning models whose APIs refuse a request that has a temperature.
-var modelsWithoutTemperature = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[/.:])(claude|gpt-[5-9]|o[1-9]\b|kimi-k(2\.[5-9]|[3-9]))`)
-})
+var modelsWithoutTemperature = lazyRegexp(`(?i)(^|[/.:])(claude|gpt-[5-9]|o[1-9]\b|kimi-k(2\.[5-9]|[3-9]))`)
 
 // checkModelTakesTemperature is for agents that can run any vendor's model.
 func (b *launchBuilder) checkModelTakesTemperature(model string) {

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"encoding/json"
 	"strings"
 )
 
@@ -47,7 +48,8 @@ func copilotPreset() Preset {
 			"COPILOT_AUTO_UPDATE=false",
 			"COPILOT_ALLOW_ALL=false",
 		},
-		configure:        configureCopilot,
+		configure: configureCopilot,
+		// Copilot reads a folder's settings only if it trusts that folder, which setCopilotTrust has decided.
 		ignoreRepository: func(*launchBuilder) {},
 		quirks:           quirks{modelAtLaunch: true, errorsAreText: true, tokensAreTotals: true, toolSeparator: "-"},
 	}
@@ -74,4 +76,23 @@ func configureCopilot(b *launchBuilder) {
 	if b.Model != "" {
 		b.args("--model=" + b.Model)
 	}
+	if b.Home != "" {
+		setCopilotTrust(b, ".copilot/config.json")
+		setCopilotTrust(b, ".copilot/settings.json")
+	}
+}
+
+// setCopilotTrust replaces the trusted folders in the copy of one of the user's files. The user may have trusted the
+// checkout, at whose path the workspace is mounted.
+func setCopilotTrust(b *launchBuilder, name string) {
+	settings := map[string]json.RawMessage{}
+	b.check(json.Unmarshal([]byte(b.readSettings(b.homeFile(name))), &settings))
+	delete(settings, "trusted_folders") // This is the key's older name.
+	delete(settings, "trustedFolders")
+	if b.Untrusted == "" {
+		settings["trustedFolders"] = json.RawMessage(nest([]string{b.Dir}))
+	}
+	changed, err := json.Marshal(settings)
+	b.check(err)
+	b.writeFile(b.Home, name, string(changed))
 }

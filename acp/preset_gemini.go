@@ -5,16 +5,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
 const geminiSettings = ".gemini/settings.json"
 
 // dotEnvWithAgentSettings matches a .env file that configures Gemini, Qwen or Node. Both agents load that file.
-var dotEnvWithAgentSettings = regexp.MustCompile(
+var dotEnvWithAgentSettings = lazyRegexp(
 	`(?m)^\s*(export\s+)?((GEMINI|QWEN)_\w*(SANDBOX|CLI|CODE|SYSTEM)|(GOOGLE_\w+|OPENAI)_BASE_URL|NODE_OPTIONS)`,
 )
+
+func configuresAnAgent(dotEnv string) bool { return dotEnvWithAgentSettings().MatchString(dotEnv) }
 
 func geminiPreset() Preset {
 	return Preset{
@@ -59,7 +60,7 @@ func geminiPreset() Preset {
 				"context.fileFiltering", "context.fileName", "contextFileName", "model.name", "tools.exclude", "ui",
 			},
 			Mixed: map[string]func(text string) bool{
-				".env":              dotEnvWithAgentSettings.MatchString,
+				".env":              configuresAnAgent,
 				".gemini/agents/**": hasPowerfulHeader,
 			},
 		},

@@ -55,7 +55,7 @@ func qwenPreset() Preset {
 				"permissions.deny", "tools.exclude", "ui.theme",
 			},
 			Mixed: map[string]func(text string) bool{
-				".env":                     dotEnvWithAgentSettings.MatchString,
+				".env":                     configuresAnAgent,
 				".qwen/{agents,skills}/**": hasPowerfulHeader,
 			},
 		},

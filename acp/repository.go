@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 )
 
 // powerfulKey matches a YAML key for hooks, MCP servers or permissions. A quoted key with an escape could be any.
-var powerfulKey = regexp.MustCompile(
+var powerfulKey = lazyRegexp(
 	`(?i)(\b(hooks|mcp[-_]?servers|allowed[-_]?tools|permission(Mode)?|approvalMode)["']?|\\[ux]\w+")\s*:`,
 )
 
@@ -25,7 +24,7 @@ var powerfulKey = regexp.MustCompile(
 func hasPowerfulHeader(markdown string) bool {
 	rest, hasHeader := strings.CutPrefix(strings.TrimLeft(markdown, "\uFEFF \t\r\n"), "---")
 	header, _, _ := strings.Cut(rest, "\n---\n")
-	return hasHeader && powerfulKey.MatchString(header)
+	return hasHeader && powerfulKey().MatchString(header)
 }
 
 // SettingsFile is a file in a repository that makes an agent start programs, or that loosens the agent's rules.
@@ -62,34 +61,58 @@ func ProtectedFiles() []string {
 	return slices.Compact(globs)
 }
 
-// Find returns the files in a checkout or a workspace that make the agent start programs, or loosen its rules.
-func (r Repository) Find(dir string) ([]SettingsFile, error) {
+// Find returns the files in a checkout or a workspace that make the agent start programs, or loosen its rules. What
+// cannot be read is returned too, with a text that says so, because it may do either.
+func (r Repository) Find(dir string) []SettingsFile {
 	var found []SettingsFile
 	for _, glob := range r.settingsGlobs() {
-		paths, err := doublestar.Glob(os.DirFS(dir), glob, doublestar.WithFilesOnly())
-		if err != nil {
-			return nil, err
+		files := &limitedFS{FS: os.DirFS(dir), foldersLeft: maxSearchedFolders}
+		paths, _ := doublestar.Glob(files, glob, doublestar.WithFilesOnly()) // Only a malformed glob is an error.
+		if files.foldersLeft < 0 {
+			found = append(found, SettingsFile{Path: glob, Text: "(There are too many folders here to search.)"})
+			continue
 		}
 		for _, path := range paths {
+			if r.Mixed[glob] != nil && path != glob && filepath.Ext(path) != ".md" {
+				continue // Only the Markdown files of a skill or a sub-agent have a header.
+			}
 			text, err := readRegularFile(filepath.Join(dir, path))
-			if errors.Is(err, fs.ErrNotExist) {
-				continue // It is a link that leads nowhere.
-			}
-			if err != nil {
-				return nil, fmt.Errorf("read the agent's settings in the repository: %w", err)
-			}
-			if file := (SettingsFile{Path: path, Text: text}); !r.isHarmless(glob, file) {
+			file := SettingsFile{Path: path, Text: text}
+			switch {
+			case errors.Is(err, fs.ErrNotExist): // It is a link that leads nowhere.
+			case err != nil:
+				found = append(found, SettingsFile{Path: path, Text: "(This is not a file that muster can read.)"})
+			case !r.isHarmless(glob, file):
 				found = append(found, file)
 			}
 		}
 	}
-	return found, nil
+	return found
+}
+
+// maxSearchedFolders ends a search that a symbolic link has led into a loop, or into the rest of the disk.
+const maxSearchedFolders = 5000
+
+// limitedFS lists no more than a number of folders.
+type limitedFS struct {
+	fs.FS
+	foldersLeft int
+}
+
+func (f *limitedFS) Stat(name string) (fs.FileInfo, error) { return fs.Stat(f.FS, name) }
+
+func (f *limitedFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	f.foldersLeft--
+	if f.foldersLeft < 0 {
+		return nil, errors.New("too many folders")
+	}
+	return fs.ReadDir(f.FS, name)
 }
 
 // Includes reports whether the agent reads the file.
 func (r Repository) Includes(file SettingsFile) bool {
 	return slices.ContainsFunc(r.settingsGlobs(), func(glob string) bool {
-		return doublestar.MatchUnvalidated(glob, file.Path)
+		return glob == file.Path || doublestar.MatchUnvalidated(glob, file.Path)
 	})
 }
 

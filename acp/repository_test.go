@@ -48,11 +48,22 @@ func TestWhichRepositorySettingsNeedTrust(t *testing.T) {
 		dir := t.TempDir()
 		writeFiles(t, dir, map[string]string{c.name: c.text})
 		preset, _ := Lookup(c.preset)
-		found, err := preset.Repository.Find(dir)
-		must(t, err)
+		found := preset.Repository.Find(dir)
 		if (len(found) > 0) != c.needsTrust {
 			t.Errorf("%s finds %q in %s: %s", c.preset, found, c.name, c.text)
 		}
+	}
+}
+
+func TestALoopOfLinksInTheSettingsNeedsTrust(t *testing.T) {
+	dir := t.TempDir()
+	writeFiles(t, dir, map[string]string{".claude/skills/a.md": ""})
+	for _, name := range []string{"left", "right"} {
+		must(t, os.Symlink(".", filepath.Join(dir, ".claude/skills", name)))
+	}
+	preset, _ := Lookup("claude")
+	if found := preset.Repository.Find(dir); len(found) != 1 || !preset.Repository.Includes(found[0]) {
+		t.Errorf("found %q", found)
 	}
 }
 

@@ -23,7 +23,7 @@ type agentSettings struct {
 func (s Source) agentTrustDir() string { return filepath.Join(s.State, "trusted-agent-settings") }
 
 // agentSettings looks for the settings of every preset's agent.
-func (s Source) agentSettings() (agentSettings, error) {
+func (s Source) agentSettings() agentSettings {
 	var found agentSettings
 	if s.State != "" {
 		marks, _ := os.ReadDir(s.agentTrustDir()) // The folder does not exist until something is trusted.
@@ -32,21 +32,17 @@ func (s Source) agentSettings() (agentSettings, error) {
 		}
 	}
 	if s.Repo == "" {
-		return found, nil
+		return found
 	}
 	for _, preset := range acp.Presets() {
-		files, err := preset.Repository.Find(s.Repo)
-		if err != nil {
-			return found, core.Invalidf("%v", err)
-		}
-		for _, file := range files {
+		for _, file := range preset.Repository.Find(s.Repo) {
 			if !slices.Contains(found.trusted, file.Digest()) && !slices.Contains(found.untrusted, file) {
 				found.untrusted = append(found.untrusted, file)
 			}
 		}
 	}
 	found.trustUntracked(s.Repo)
-	return found, nil
+	return found
 }
 
 // trustUntracked trusts the files that git does not track. They cannot have come with a clone, and agents rewrite
@@ -73,11 +69,8 @@ func (a *agentSettings) trustUntracked(checkout string) {
 }
 
 // addAgentSettings records what is trusted in the run's settings, and notes whether the run needs more trust.
-func (c *Config) addAgentSettings(src Source) error {
-	found, err := src.agentSettings()
-	if err != nil {
-		return err
-	}
+func (c *Config) addAgentSettings(src Source) {
+	found := src.agentSettings()
 	c.Settings.AgentSettings = core.AgentSettings{Protected: acp.ProtectedFiles(), Trusted: found.trusted}
 	for _, use := range usesWithFallbacks(c.Settings) {
 		preset, _ := acp.Lookup(c.Settings.Providers[use.Provider].Preset)
@@ -85,7 +78,6 @@ func (c *Config) addAgentSettings(src Source) error {
 			c.Untrusted = combineUntrusted(nil, found.untrusted)
 		}
 	}
-	return nil
 }
 
 // combineUntrusted describes all the files that await trust. project is muster.yaml, or nil if that awaits none.

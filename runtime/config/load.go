@@ -5,7 +5,6 @@
 package config
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -61,8 +60,7 @@ func Load(src Source) (Config, error) {
 		return Config{}, err
 	}
 	if untrusted := src.awaiting(user, project); untrusted != nil {
-		untrusted, err = src.withAgentSettings(untrusted)
-		return Config{}, cmp.Or[error](err, untrusted)
+		return Config{}, src.withAgentSettings(untrusted)
 	}
 	saved, err := savedAllowed(src.State)
 	if err != nil {
@@ -87,8 +85,8 @@ func Load(src Source) (Config, error) {
 		return Config{}, err
 	}
 	cfg.Settings.Sandbox = cfg.Settings.Sandbox.Plus(opened)
-	err = cfg.addAgentSettings(src)
-	return cfg, err
+	cfg.addAgentSettings(src)
+	return cfg, nil
 }
 
 // layer is a configuration file that was read. The zero value stands for a file that does not exist.

@@ -46,13 +46,12 @@ func Pending(src Source) (*UntrustedError, error) {
 	if err != nil {
 		return nil, err
 	}
-	return src.withAgentSettings(src.awaiting(user, project))
+	return src.withAgentSettings(src.awaiting(user, project)), nil
 }
 
 // withAgentSettings adds the agents' untrusted settings to muster.yaml, so that the person is asked only once.
-func (s Source) withAgentSettings(project *UntrustedError) (*UntrustedError, error) {
-	found, err := s.agentSettings()
-	return combineUntrusted(project, found.untrusted), err
+func (s Source) withAgentSettings(project *UntrustedError) *UntrustedError {
+	return combineUntrusted(project, s.agentSettings().untrusted)
 }
 
 // Trust accepts the files that await trust, if they are still what the person read.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
@@ -215,6 +216,7 @@ func (p *process) stop() {
 		p.conn.Close()
 	}
 	p.home.Close()
+	_ = os.RemoveAll(p.scratch) // What cannot be removed now goes when the workspace is released.
 }
 
 // explain adds to the error of a stopped process how it exited and what it last printed.

@@ -36,9 +36,7 @@ func (l *launchPlan) build() (*sandbox.Policy, acp.Launch, error) {
 		return nil, acp.Launch{}, machineFailure("start its process", err)
 	}
 	l.describeLaunch()
-	if err := l.findRepositorySettings(); err != nil {
-		return nil, acp.Launch{}, providerError{err}
-	}
+	l.findRepositorySettings()
 	policy, err := l.buildPolicy()
 	if err != nil {
 		return nil, acp.Launch{}, machineFailure("start its process", err)
@@ -92,19 +90,18 @@ func (l *launchPlan) describeLaunch() {
 
 // findRepositorySettings looks at the files that the agent is about to read. They can differ from those in the
 // checkout when the run started, because the workspace may hold another branch or an agent's changes.
-func (l *launchPlan) findRepositorySettings() (err error) {
+func (l *launchPlan) findRepositorySettings() {
 	active := l.session.workspace
 	if l.session.isProbe {
 		l.removeRepositorySettings()
 	}
-	l.options.RepositorySettings, err = l.preset.Repository.Find(active.slot.Dir)
+	l.options.RepositorySettings = l.preset.Repository.Find(active.slot.Dir)
 	for _, file := range l.options.RepositorySettings {
 		if !l.isTrusted(file) {
 			l.options.Untrusted, l.options.RepositorySettings = file.Path, nil
-			break
+			return
 		}
 	}
-	return err
 }
 
 // isTrusted reports whether the person had trusted the file when the run started. A copy of their own untracked
@@ -117,8 +114,8 @@ func (l *launchPlan) isTrusted(file acp.SettingsFile) bool {
 	if checkout == "" {
 		return false
 	}
-	// If either lookup fails, the file is not trusted.
-	inCheckout, _ := l.preset.Repository.Find(checkout)
+	inCheckout := l.preset.Repository.Find(checkout)
+	// If git cannot say, the file is not trusted.
 	untracked, _ := workspace.OnlyUntracked(context.Background(), checkout, []string{file.Path})
 	return slices.Contains(inCheckout, file) && len(untracked) > 0
 }
@@ -127,7 +124,7 @@ func (l *launchPlan) isTrusted(file acp.SettingsFile) bool {
 // workspace is thrown away afterwards. A file that cannot be removed is found again, and counts as untrusted.
 func (l *launchPlan) removeRepositorySettings() {
 	slot := l.session.workspace.slot
-	files, _ := l.preset.Repository.Find(slot.Dir)
+	files := l.preset.Repository.Find(slot.Dir)
 	root, err := slot.OpenRoot()
 	if err != nil {
 		return
