@@ -51,8 +51,12 @@ func (p *page) goal(b core.Brief) {
 }
 
 func (p *page) decisions(b core.Brief) {
+	// The request for a revision is a decision, but the objective of the revision's own task ends with it already.
+	decisions := slices.DeleteFunc(slices.Clone(b.Decisions), func(d core.Decision) bool {
+		return b.Task != nil && strings.HasSuffix(b.Task.Objective, "\n\n"+d.Text)
+	})
 	p.quote("# The person's decisions\nThese amend the goal and the tasks. A later one overrules an earlier.",
-		latest(b.Decisions, maxHistory, "decisions", describeDecision))
+		latest(decisions, maxHistory, "decisions", describeDecision))
 }
 
 func describeDecision(d core.Decision) string {

@@ -35,6 +35,9 @@ func (p *page) talk(b core.Brief, x *Extras) error {
 		}
 		p.section("Your role", description)
 		p.quote("# The project", lines(b.Project, b.Context))
+		p.location(b)
+		p.permissions(b)
+		p.list("Checks that the work must pass if the person submits it:", b.Checks)
 		p.memory(b)
 		p.chatHistory(b)
 		if len(b.Mail) > 0 {
@@ -75,6 +78,7 @@ func (p *page) submittedChat(b core.Brief, x *Extras) {
 		p.memory(b)
 		p.chatHistory(b)
 	}
+	p.commitStyle(b)
 	p.section("The person has submitted the work", "muster will run the checks on your files, and then a reviewer "+
 		"will judge them. The person has accepted the files as they are, so change nothing now. Describe the whole "+
 		"of the work in your report. If a check or the reviewer finds a fault, you will be told.")

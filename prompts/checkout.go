@@ -8,12 +8,23 @@ import (
 
 // checkout tells a planner or an executor what it cannot see from its workspace.
 func (p *page) checkout(b core.Brief) {
+	p.location(b)
+	p.commitStyle(b)
+}
+
+// location says where in the repository the person is, and what is missing from the checkout.
+func (p *page) location(b core.Brief) {
 	c := b.Checkout
 	p.quote("The person started the run in this subfolder, so words like \"here\" or \"this service\" mean it. "+
 		"Read its notes for contributors. Paths and commands still start at the repository's root:", c.Folder)
 	if c.Sparse {
 		p.say("The checkout is sparse: some tracked folders are not on disk. `git ls-files` lists every file.")
 	}
+}
+
+// commitStyle says what the repository expects of a commit.
+func (p *page) commitStyle(b core.Brief) {
+	c := b.Checkout
 	p.list("Git hooks that each task's commit must pass:", c.Hooks)
 	lead := "Recent commit messages. Write `commit_message` in their style:"
 	if !b.Role.Writes() {

@@ -25,7 +25,7 @@ type chatFlags struct {
 }
 
 // newChatFlags are the flags that only a new conversation takes.
-var newChatFlags = []string{"workflow", "permissions", "budget", "base", "dirty", "yes"}
+var newChatFlags = []string{"workflow", "permissions", "budget", "base", "branch", "dirty", "yes"}
 
 func (a *app) chatCommand() *cobra.Command {
 	l, f := &runFollower{app: a}, &chatFlags{}

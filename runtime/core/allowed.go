@@ -61,6 +61,10 @@ func CanTakeOver(r *Run, t *Task) error {
 
 // CanRevise says whether a run can be reopened with a [Revise].
 func CanRevise(r *Run) error {
+	if ChatAgent(r) != nil {
+		return fmt.Errorf("run %s is a conversation that is still open; `muster chat --run %[1]s` continues it",
+			r.Trace.Short())
+	}
 	if !r.Settled() {
 		return fmt.Errorf("run %s has not ended; steer it with `muster send`, or cancel it first", r.Trace.Short())
 	}

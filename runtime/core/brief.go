@@ -219,7 +219,9 @@ func (b *Brief) addRun(r *Run) {
 	// A coordinator is prompted whenever a task ends, and need not be told about all the other tasks each time.
 	if onlyNews := b.Role.plans() && b.Reason == ForEvent && !b.Fresh; !onlyNews {
 		for _, t := range r.Tasks {
-			b.Others = append(b.Others, r.Handover(t))
+			if !handedOver(r, t) {
+				b.Others = append(b.Others, r.Handover(t))
+			}
 		}
 	}
 	if b.Role.reviewsBranch() && r.Final != nil {

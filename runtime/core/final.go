@@ -52,8 +52,7 @@ func (r *Run) guards() []Step {
 	// A task and its revisions count as one. A conversation that was handed over does not count.
 	tasks := 0
 	for _, t := range r.Tasks {
-		handedOver := r.Chat != nil && r.Chat.Phase == HandedOver && r.Chat.Task == t.ID && t.Stage.abandoned()
-		tasks += count(t.Revises == "" && !handedOver)
+		tasks += count(t.Revises == "" && !handedOver(r, t))
 		if tasks > 1 {
 			return r.Settings.Workflow.Guards
 		}

@@ -109,6 +109,10 @@ func (r *Run) Status() Status {
 		s.Tasks[i] = t.brief()
 		s.Tasks[i].Kind, s.Tasks[i].Proof = t.Kind.OrDefault(), ProofOf(r, t)
 	}
+	// Until a task starts from its files, the conversation's own task is the only one that says where they are kept.
+	if r.Chat != nil && r.Chat.Draft == nil {
+		s.Tasks = slices.DeleteFunc(s.Tasks, func(t TaskBrief) bool { return handedOver(r, r.Task(t.ID)) })
+	}
 	return s
 }
 
