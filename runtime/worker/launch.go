@@ -33,6 +33,7 @@ type process struct {
 	child   *sandbox.Process
 	conn    *acp.Conn
 	home    *agenthome.Home // nil if it runs in the user's own home
+	muster  string          // the path of muster's own program, as the sandbox shows it and the agent is told
 	scratch string          // a folder of its own, outside the workspace
 	pass    ToolAccess
 	opened  acp.Session
@@ -79,6 +80,10 @@ func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	defer context.AfterFunc(wanted, func() { time.AfterFunc(startGrace, cancel) })()
 
 	p, toolsWorkspace := &process{}, &toolWorkspace{session: s}
+	p.muster, err = executable.Path()
+	if err != nil {
+		return nil, machineFailure("start its process", err)
+	}
 	p.pass, err = s.w.Host.RegisterAgent(tools.CallerOf(s.trace, &s.spec, toolsWorkspace))
 	if err != nil {
 		return nil, err
@@ -115,9 +120,9 @@ func (s *session) connect(ctx context.Context, p *process) error {
 }
 
 func (s *session) startChild(p *process) (acp.Launch, error) {
-	argv, err := Command(s.workspace.currentRequest().env, s.spec.Provider)
-	if err != nil {
-		return acp.Launch{}, machineFailure("start its process", err)
+	argv := agentinstall.Command(s.workspace.currentRequest().env, s.spec.Provider)
+	if remote := s.spec.Provider.A2A; remote != "" {
+		argv = []string{p.muster, "a2a", "bridge", remote}
 	}
 	plan := launchPlan{session: s, process: p, preset: s.preset(), argv: argv}
 	policy, launch, err := plan.build()
@@ -137,25 +142,12 @@ func (s *session) startChild(p *process) (acp.Launch, error) {
 	return launch, machineFailure("start its process", err)
 }
 
-// Command returns the command that starts a provider. For a remote agent, that is muster's own bridge to it.
-func Command(env []string, provider core.Provider) ([]string, error) {
-	if provider.A2A == "" {
-		return agentinstall.Command(env, provider), nil
-	}
-	self, err := executable.Path()
-	return []string{self, "a2a", "bridge", provider.A2A}, err
-}
-
 // open opens the session, and makes sure that the agent can call muster's tools.
-func (s *session) open(ctx context.Context, p *process) error {
-	servers, err := s.mcpServers(p)
-	if err != nil {
-		return err
-	}
+func (s *session) open(ctx context.Context, p *process) (err error) {
 	p.opened, err = p.conn.Open(ctx, acp.Setup{
 		Dir:          s.workspace.slot.Dir,
 		Paths:        s.policy.Load(),
-		Servers:      servers,
+		Servers:      s.mcpServers(p),
 		Previous:     s.spec.Load,
 		PreviousCost: s.spec.Cost,
 	})
@@ -173,13 +165,12 @@ func (s *session) open(ctx context.Context, p *process) error {
 }
 
 // mcpServers returns muster's own MCP server, and then those that are configured for the agent.
-func (s *session) mcpServers(p *process) ([]acp.Server, error) {
-	self, err := executable.Path()
+func (s *session) mcpServers(p *process) []acp.Server {
 	servers := []acp.Server{{
 		Name:    acp.Muster,
 		URL:     p.pass.URL,
 		Headers: map[string]string{"Authorization": "Bearer " + p.pass.Token},
-		Command: []string{self, "mcp"},
+		Command: []string{p.muster, "mcp"},
 		Env:     map[string]string{tools.URLVar: p.pass.URL, tools.TokenVar: p.pass.Token},
 	}}
 	for _, server := range s.spec.MCPServers {
@@ -191,7 +182,7 @@ func (s *session) mcpServers(p *process) ([]acp.Server, error) {
 			Env:     s.workspace.expand(server.Env),
 		})
 	}
-	return servers, err
+	return servers
 }
 
 func (p *process) readTerminal(output []byte) {

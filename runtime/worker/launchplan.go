@@ -11,7 +11,6 @@ import (
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/agenthome"
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/internal/executable"
 	"github.com/muster/muster/runtime/proc"
 	"github.com/muster/muster/runtime/sandbox"
 	"github.com/muster/muster/runtime/workspace"
@@ -143,9 +142,7 @@ func (l *launchPlan) buildPolicy() (*sandbox.Policy, error) {
 	l.options.Confined, l.options.FullSandbox = support.Files, support.Full()
 	// In the full sandbox, a reviewer may write experiments. Its workspace is thrown away.
 	l.options.Edits = l.options.Edits || (l.options.Runs && support.Full())
-	if err := l.addNeeds(); err != nil {
-		return nil, err
-	}
+	l.addNeeds()
 	if l.options.Confined {
 		if err := l.addHome(); err != nil {
 			return nil, err
@@ -155,14 +152,13 @@ func (l *launchPlan) buildPolicy() (*sandbox.Policy, error) {
 }
 
 // addNeeds opens the sandbox to what the provider, its settings and the agent's MCP servers need.
-func (l *launchPlan) addNeeds() error {
+func (l *launchPlan) addNeeds() {
 	spec, provider := l.session.spec, &l.request.Provider
-	self, err := executable.Path()
 	needs := l.preset.Needs(l.options.UserEnv, slices.Clone(provider.Variables), l.options.RepositorySettings)
 	provider.Variables = needs.Variables
 	provider.QuietHosts = needs.QuietHosts
 	provider.Hosts = append(needs.Hosts, l.process.pass.URL)
-	provider.Programs = slices.Concat([]string{l.argv[0], self}, l.preset.Helpers, needs.Programs)
+	provider.Programs = slices.Concat([]string{l.argv[0], l.process.muster}, l.preset.Helpers, needs.Programs)
 	if spec.Provider.A2A != "" {
 		provider.Hosts = append(provider.Hosts, spec.Provider.A2A)
 	}
@@ -185,7 +181,6 @@ func (l *launchPlan) addNeeds() error {
 	for _, path := range spec.Provider.LoginFiles {
 		provider.Mounts = append(provider.Mounts, sandbox.Mount{Path: path, Writable: true})
 	}
-	return err
 }
 
 // addHome builds the agent's throw-away home.

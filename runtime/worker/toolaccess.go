@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/muster/muster/prompts"
-	"github.com/muster/muster/runtime/internal/executable"
 	"github.com/muster/muster/runtime/tools"
 )
 
@@ -52,12 +51,8 @@ func (s *session) provideTools(ctx context.Context, p *process) error {
 
 // provideToolCommand writes a script that calls muster's tools as this agent, and has the first prompt explain it.
 func (s *session) provideToolCommand(p *process) error {
-	self, err := executable.Path()
-	if err != nil {
-		return err
-	}
 	const name = "muster-tools"
-	script := tools.CommandScript(self, p.pass.URL, p.pass.Token)
+	script := tools.CommandScript(p.muster, p.pass.URL, p.pass.Token)
 	root, err := os.OpenRoot(p.scratch) // The agent is running already, and can make links in this folder.
 	if err == nil {
 		defer root.Close()
