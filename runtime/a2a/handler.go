@@ -47,7 +47,8 @@ func (h *handler) CancelTask(ctx context.Context, req *sdk.CancelTaskRequest) (*
 	if !r.ended() {
 		failed = h.command(ctx, r, core.Cancel{})
 	}
-	switch err := h.catchUp(ctx, r); {
+	err = h.catchUp(ctx, r)
+	switch {
 	case err != nil:
 		return nil, err
 	case !r.ended():

@@ -124,7 +124,8 @@ func (c *Client) spawn(ctx context.Context) error {
 	said, err := io.ReadAll(ready)
 	if len(said) == 0 && err == nil {
 		// A daemon that a signal killed is started again. One that exited by itself would only do so again.
-		if err := cmd.Wait(); cmd.ProcessState.ExitCode() > 0 {
+		err := cmd.Wait()
+		if cmd.ProcessState.ExitCode() > 0 {
 			return fmt.Errorf("the daemon ended as it started (%w); see %s", err, c.Paths.Log())
 		}
 		return nil

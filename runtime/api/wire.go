@@ -179,7 +179,8 @@ func (c Call[Req, Reply]) Do(ctx context.Context, client *Client, req Req) (repl
 
 func decodeError(data []byte) error {
 	var f wireError
-	switch err := json.Unmarshal(data, &f); {
+	err := json.Unmarshal(data, &f)
+	switch {
 	case err != nil:
 		return fmt.Errorf(
 			"the daemon is of another version and said %q: %s", data, restartAdvice)

@@ -170,7 +170,8 @@ func (ch *channel) startReceiving() {
 
 func (ch *channel) receive(data []byte) error {
 	var next packet
-	switch err := json.Unmarshal(data, &next); {
+	err := json.Unmarshal(data, &next)
+	switch {
 	case err != nil:
 		return err
 	case next.End:

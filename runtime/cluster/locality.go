@@ -27,7 +27,8 @@ func (d *Dispatcher) runStaysLocal(ctx context.Context, e core.Effect) bool {
 	defer d.deciding.Unlock()
 	why, decided := d.whyLocal[e.Trace]
 	if !decided {
-		switch repo := d.local.Repo; {
+		repo := d.local.Repo
+		switch {
 		case repo.Incomplete():
 			why = "the repository is a sparse or partial clone"
 		case repo.UsesFilters(context.WithoutCancel(ctx), workspaceOf(e).Head):

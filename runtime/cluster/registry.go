@@ -53,7 +53,8 @@ func Members(ctx context.Context, of core.Cluster) ([]Member, error) {
 		if entry == nil {
 			break // A nil entry marks the end of the list.
 		}
-		if m := (Member{LastSeen: entry.Created()}); json.Unmarshal(entry.Value(), &m) == nil {
+		m := Member{LastSeen: entry.Created()}
+		if json.Unmarshal(entry.Value(), &m) == nil {
 			members = append(members, m)
 		}
 	}

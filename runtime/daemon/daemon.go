@@ -137,7 +137,11 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 	d.limiter = machine.NewLimiter(d.worker, filepath.Join(d.paths.Home, "machine"))
 	d.dispatcher = cluster.NewDispatcher(d.worker, d.limiter, d.tools, d.paths.State)
 	d.publisher = newPublisher(d)
-	d.engine = engine.New(d.store, pullRouter{Worker: d.dispatcher, pulls: pullHandlers{d}.pulls()}, d.observe)
+	d.engine = engine.New(
+		d.store,
+		pullRouter{Worker: moveGuard{Worker: d.dispatcher, daemon: d}, pulls: pullHandlers{d}.pulls()},
+		d.observe,
+	)
 	if err := errors.Join(d.worker.Sweep(d.mustKeepWorkspace), d.engine.Recover(os.Environ())); err != nil {
 		slog.Error("recovering earlier runs", "err", err)
 	}

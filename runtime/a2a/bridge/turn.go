@@ -119,7 +119,8 @@ func (t *turn) resume(ctx context.Context) error {
 		t.cancelRemote(ctx)
 		return nil
 	}
-	switch err := t.refresh(ctx); {
+	err := t.refresh(ctx)
+	switch {
 	case errors.Is(err, a2a.ErrTaskNotFound):
 		t.savedState = savedState{}
 		return nil
@@ -143,7 +144,7 @@ func (t *turn) resume(ctx context.Context) error {
 		return nil
 	}
 	// A call that timed out or broke off may have delivered the answer all the same.
-	err := t.refresh(ctx)
+	err = t.refresh(ctx)
 	if t.reference() == question {
 		t.answerErr = answerErr
 	}

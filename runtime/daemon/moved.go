@@ -1,0 +1,45 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/engine"
+)
+
+// moveGuard stops the daemon when its checkout has been renamed or removed. Every git command fails from then on, and
+// those failures must not count against the runs. They are paused instead, and continue under the next daemon.
+type moveGuard struct {
+	engine.Worker
+	daemon *daemon
+}
+
+func (g moveGuard) Perform(ctx context.Context, env []string, e core.Effect) core.Command {
+	result := g.Worker.Perform(ctx, env, e)
+	if result == nil {
+		return nil
+	}
+	if _, err := os.Stat(g.daemon.repo.CommonDir()); !errors.Is(err, fs.ErrNotExist) {
+		return result
+	}
+	if !g.daemon.stopping.Swap(true) {
+		slog.Warn("stopping, because the checkout has been moved or removed", "path", g.daemon.paths.Repo)
+	}
+	g.daemon.beginStop()
+	switch end := result.(type) {
+	case core.JobEnded:
+		<-ctx.Done() // The pause cancels the job, which is then done again when the run resumes.
+		return nil
+	case core.TurnEnded:
+		if end.Outcome != core.Finished {
+			<-ctx.Done()
+			end.Outcome = core.Interrupted
+		}
+		return end
+	}
+	return result
+}
