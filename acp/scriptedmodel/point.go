@@ -116,7 +116,8 @@ const openCodeSettings = `{
     "npm": "@ai-sdk/openai-compatible",
     "options": {"baseURL": "<url>/v1", "apiKey": "<key>"},
     "models": {
-      "one": {"temperature": true, "limit": {"context": 200000, "output": 8000}, "cost": {"input": 1, "output": 2}},
+      "one": {"temperature": true, "limit": {"context": 200000, "output": 8000}, "cost": {"input": 1, "output": 2},
+        "attachment": true, "modalities": {"input": ["text", "image"], "output": ["text"]}},
       "two": {"temperature": true, "limit": {"context": 200000, "output": 8000}}
     }
   }}

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"image"
 	"image/png"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,10 +48,12 @@ func TestEachRealAgentHoldsAConversation(t *testing.T) {
 		t.Run(preset.Name, func(t *testing.T) {
 			r := newRealHarness(t, "provider: "+preset.Name+"\npermissions: {default: allow}\n", []string{preset.Name},
 				saying("Describe the picture", model.Step{Text: "It is a square."}),
-				saying("Write the note", model.Write("note.txt", "noted")),
-				saying("Take your time", model.Shell("sleep 4")),
+				saying("Write the note", model.Shell("echo noted > note.txt")),
+				saying("Take your time", model.Shell("sh wait.sh")),
 				saying("Mention zebras", model.Step{Text: "Zebras."}),
 			)
+			check(t, r.write("repo/wait.sh", "until [ -e go-on ]; do sleep 0.1; done; sleep 2\n"))
+			r.run("sh", "-c", "git add . && git commit -qm Script")
 			var picture bytes.Buffer
 			check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 32, 32))))
 			check(t, r.write("shot.png", picture.String()))
@@ -86,11 +90,15 @@ func (r realHarness) steer(t *testing.T, run string) {
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-	r.muster("chat", "--run", run, "Mention zebras.")
+	r.muster("chat", "--run", run, "--detach", "Mention zebras.")
+	check(t, os.WriteFile(filepath.Join(r.status().Tasks[0].Dir, "go-on"), nil, 0o644))
+	if _, err := r.try("muster", "wait"); r.status().State != core.Waiting {
+		t.Fatalf("the turn did not end: %v", err)
+	}
 	steers := factsOf[core.AgentStarted](r)[0].Steers
 	joined := slices.ContainsFunc(factsOf[core.SteeringEnded](r), func(f core.SteeringEnded) bool { return f.Taken })
 	t.Logf("can be steered: %v", steers)
-	if joined != steers || strings.Count(r.requestWith("Mention zebras"), "Mention zebras") == 0 {
+	if joined != steers || r.requestWith("Mention zebras") == "" {
 		t.Errorf("the message joined the turn: %v; it reached the model: %v", joined, r.requestWith("Mention zebras") != "")
 	}
 }

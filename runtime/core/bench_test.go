@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// BenchmarkRun takes whole runs through the core, with Owed called after each
+// BenchmarkRun takes whole runs through the core, with DesiredEffects called after each
 // command as the engine does. The time per task should not grow with their number.
 func BenchmarkRun(b *testing.B) {
 	for _, shape := range []string{"wide", "chain", "funnel", "serial", "one-by-one", "all-at-once"} {

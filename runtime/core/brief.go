@@ -217,7 +217,8 @@ func (b *Brief) addTask(r *Run, t *Task) {
 // addRun fills in the fields for an agent that works on the run as a whole.
 func (b *Brief) addRun(r *Run) {
 	// A coordinator is prompted whenever a task ends, and need not be told about all the other tasks each time.
-	if onlyNews := b.Role.plans() && b.Reason == ForEvent && !b.Fresh; !onlyNews {
+	onlyNews := b.Role.plans() && b.Reason == ForEvent && !b.Fresh
+	if !onlyNews {
 		for _, t := range r.Tasks {
 			if !handedOver(r, t) {
 				b.Others = append(b.Others, r.Handover(t))
@@ -229,6 +230,8 @@ func (b *Brief) addRun(r *Run) {
 		return
 	}
 	b.Round, b.Checks = r.Round, r.unwaived(r.Checks)
-	b.BindingChecks = bindingChecks(r)
+	if !onlyNews {
+		b.BindingChecks = bindingChecks(r)
+	}
 	b.Pool, b.Parallel = r.Settings.Workflow.Steps[0].Agents, r.Settings.Limits.Parallel
 }

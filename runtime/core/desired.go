@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -13,7 +14,7 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 	for _, a := range r.live {
 		if a.Turn != nil {
 			list = append(list, DesiredEffect{
-				Key:       fmt.Sprintf("turn %s %d", a.ID, a.Turn.N),
+				Key:       "turn " + string(a.ID) + " " + strconv.Itoa(a.Turn.N),
 				Cancelled: a.Turn.Cancelled,
 				Effect:    func() Effect { return b.turn(a) },
 			})
@@ -48,7 +49,7 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 		waitsForTurn := job.Snapshot != nil && r.Task(job.Task).beingWritten()
 		if job.inProgress() && !waitsForTurn {
 			list = append(list, DesiredEffect{
-				Key:    fmt.Sprintf("%s %d %d", job.ID, job.Tries, job.Round.N),
+				Key:    string(job.ID) + " " + strconv.Itoa(job.Tries) + " " + strconv.Itoa(job.Round.N),
 				Effect: func() Effect { return b.job(*job) },
 			})
 		}
@@ -133,7 +134,9 @@ func (b effectBuilder) keepRunning(a *Agent, workspace func() WorkspaceSpec) Des
 
 func (b effectBuilder) processKey(a *Agent, launch int) string {
 	on := a.Backend
-	return fmt.Sprintf("%s %s %d %s %s", b.run.Trace, a.ID, launch, on.Provider, on.Model+on.Effort)
+	// Keys are made for every agent after every command, and joining strings is several times faster than fmt.Sprintf.
+	return string(b.run.Trace) + " " + string(a.ID) + " " + strconv.Itoa(launch) + " " +
+		on.Provider + " " + on.Model + on.Effort
 }
 
 func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Effect {

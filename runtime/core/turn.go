@@ -115,9 +115,12 @@ func (f TurnEnded) apply(r *Run, e Event) {
 func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 	reason, prompt, talking := a.Turn.Reason, a.Mail.InTurn, a == ChatAgent(r)
 	read := a.EndTurn(f.result())
-	// The person does not want a prompt that they interrupted to be sent again.
 	interrupted := talking && a.Closed && a.Report == nil
-	a.Mail.EndTurn(a.Live() && !read && !interrupted)
+	if interrupted {
+		// The person does not want a message that they interrupted to be sent again.
+		a.Mail.InTurn = filter(prompt, func(m Mail) bool { return m.Said == "" })
+	}
+	a.Mail.EndTurn(a.Live() && !read)
 	a.AssignmentTime += f.Worked
 	if !f.result().Counts() {
 		*r.turnCounter(a)--

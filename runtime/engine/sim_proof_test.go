@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/muster/muster/runtime/core"
 )
@@ -83,7 +84,7 @@ func (s *sim) checkProved(t *core.Task, work core.Commit) {
 	s.require(!s.run.Settings.Proof || !hasCommands || t.Kind != "" || shown || proof.State == core.ProofUnproven,
 		"proof", "%s is merged as %s, and no test failed without it", t.ID, proof.State)
 	// A conversation's task has no tester, because it has no criteria to write tests from.
-	fromChat := t.Agent == string(core.Developer)
+	fromChat := strings.Contains(t.Objective, "in a conversation")
 	if s.run.Settings.Workflow.Tester == "" || t.Kind != "" || fromChat {
 		return
 	}
