@@ -124,9 +124,7 @@ func (b *builder) finishEnvironment() {
 	b.redirectFromCheckout()
 	if b.Support.Files {
 		b.useOwnTemporaryFolder()
-		if b.hasProgram("pnpm") && b.env["npm_config_store_dir"] == "" {
-			b.env["npm_config_store_dir"] = b.user.expand(pnpmStore)
-		}
+		b.pinPnpmStore()
 	}
 	if b.hasPrivateHome() && !b.Support.hasMounts() {
 		b.linkPrivateHome()
@@ -165,6 +163,22 @@ func (b *builder) withholdSecrets() {
 			delete(b.env, name)
 		}
 	}
+}
+
+// pinPnpmStore names pnpm's store. pnpm would otherwise make one inside the workspace, because its usual store is on
+// another mount. npm warns about the variable, so only a repository that uses pnpm gets it.
+func (b *builder) pinPnpmStore() {
+	const lockfile = "pnpm-lock.yaml"
+	isLockfile := func(name string) bool { return path.Base(name) == lockfile }
+	if !exists(filepath.Join(b.workspace.Dir, lockfile)) && !slices.ContainsFunc(b.checkout().tracked, isLockfile) {
+		return
+	}
+	store := b.user.expand(pnpmStore)
+	b.addFound(store, Cache)
+	if !b.Support.hasMounts() {
+		store = b.sandbox.changesFolder(Rule{Path: store, Access: Cache})
+	}
+	b.env["npm_config_store_dir"], b.env["pnpm_config_store_dir"] = store, store
 }
 
 func (b *builder) useOwnTemporaryFolder() {

@@ -89,13 +89,17 @@ func TestSettingsOpenPaths(t *testing.T) {
 	under(t, confining, func(t *testing.T, f *fixture) {
 		f.write("data/set", "numbers")
 		f.write("out/muster.yaml", "settings")
+		f.request.Protected = []string{f.home + "/out/muster.yaml"}
 		f.request.Settings.Read = append(f.request.Settings.Read, "~/data", "~/state")
-		f.request.Settings.Write = []string{"../../out"}
+		f.request.Settings.Write = []string{"../../out", "~/new/folder"}
 		f.write("state/2/work/notes", secret)
-		f.wantOutput(`cat ~/data/set >"$REAL/out/copy"`, "")
+		f.wantOutput(`cat ~/data/set | tee "$REAL/out/copy" >~/new/folder/copy`, "")
 		f.wantFailure("echo x >~/data/set", `cat "$REAL/state/2/work/notes"`)
-		if f.read("out/copy") != "numbers" {
-			t.Error("the file was not written")
+		if f.read("out/copy") != "numbers" || f.read("new/folder/copy") != "numbers" {
+			t.Error("a file was not written")
+		}
+		if f.support.hasMounts() {
+			f.wantFailure("echo x >~/out/muster.yaml", "rm ~/out/muster.yaml")
 		}
 		f.request.Isolated = true
 		f.run(`echo x >"$REAL/out/copy"`)
@@ -285,27 +289,5 @@ func TestAMisspeltMechanismIsRefused(t *testing.T) {
 	_, err := New(Workspace{}).Policy(Request{})
 	if err == nil || !strings.Contains(err.Error(), `MUSTER_CONFINEMENT is "namespaces"`) {
 		t.Errorf("got %v", err)
-	}
-}
-
-// BenchmarkStart runs `true` in a scratch home that has the usual toolchains and caches.
-func BenchmarkStart(b *testing.B) {
-	for _, name := range []string{"none", "landlock", "namespace", "namespace/first"} {
-		b.Run(name, func(b *testing.B) {
-			mechanism, first := strings.CutSuffix(name, "/first")
-			f := newFixture(b, mechanism)
-			for _, folder := range []string{".local/bin", ".pyenv", ".nvm", ".rustup", ".cargo/bin", ".cargo/registry",
-				"go/bin", "go/pkg/mod", ".cache/go-build", ".cache/pip", ".npm/_cacache"} {
-				f.write(folder+"/file", "")
-			}
-			for b.Loop() {
-				f.run("true")
-				if first {
-					b.StopTimer()
-					f.Release()
-					b.StartTimer()
-				}
-			}
-		})
 	}
 }

@@ -51,7 +51,8 @@ var toolchainFolders = []string{
 	"$MISE_DATA_DIR", "$ASDF_DATA_DIR", "$HOME/.pixi/bin", "$HOME/.pixi/envs",
 	"$GOROOT", "$GOBIN", "$HOME/sdk", "$HOME/.goenv",
 	"$CARGO_HOME/bin", "$RUSTUP_HOME",
-	"$PYENV_ROOT", "$XDG_DATA_HOME/uv/tools", "$XDG_DATA_HOME/pypoetry", "$XDG_DATA_HOME/virtualenvs",
+	"$PYENV_ROOT", "$XDG_DATA_HOME/uv/python", "$XDG_DATA_HOME/uv/tools",
+	"$XDG_DATA_HOME/pypoetry", "$XDG_DATA_HOME/virtualenvs",
 	"$CONDA_PREFIX", "$MAMBA_ROOT_PREFIX", "$HOME/.conda/envs", "$HOME/miniconda3", "$HOME/anaconda3",
 	"$HOME/miniforge3", "$HOME/mambaforge", "$HOME/micromamba",
 	"$NVM_DIR", "$VOLTA_HOME", "$XDG_DATA_HOME/fnm", "$HOME/.fnm", "$HOME/.nodenv", "$PNPM_HOME",
@@ -62,8 +63,7 @@ var toolchainFolders = []string{
 	"$DOTNET_ROOT", "$HOME/.dotnet/tools", "$HOME/.ghcup", "$HOME/.opam", "$HOME/.elan", "$HOME/.juliaup",
 }
 
-// pnpmStore is where pnpm keeps packages. pnpm would make a store in the workspace if it were not told of this one,
-// because the two are different mounts.
+// pnpmStore is where pnpm keeps packages.
 const pnpmStore = "$PNPM_HOME/store"
 
 // cacheFolders lists each program's download and build caches. A workspace gets a cache if the user has that folder
@@ -73,11 +73,11 @@ var cacheFolders = map[string][]string{
 	"golangci-lint": {"$XDG_CACHE_HOME/golangci-lint"},
 	"cargo":         {"$CARGO_HOME/registry", "$CARGO_HOME/git"},
 	"pip":           {"$PIP_CACHE_DIR"},
-	"uv":            {"$UV_CACHE_DIR", "$XDG_DATA_HOME/uv/python"},
+	"uv":            {"$UV_CACHE_DIR"},
 	"poetry":        {"$XDG_CACHE_HOME/pypoetry"},
 	"pre-commit":    {"$XDG_CACHE_HOME/pre-commit"},
-	"npm":           {"$npm_config_cache/_cacache", "$XDG_CACHE_HOME/node-gyp", "$COREPACK_HOME", pnpmStore},
-	"pnpm":          {pnpmStore, "$XDG_CACHE_HOME/pnpm"},
+	"npm":           {"$npm_config_cache/_cacache", "$XDG_CACHE_HOME/node-gyp", "$COREPACK_HOME"},
+	"pnpm":          {"$XDG_CACHE_HOME/pnpm"},
 	"yarn":          {"$YARN_CACHE_FOLDER", "$HOME/.yarn/berry"},
 	"bun":           {"$BUN_INSTALL/install/cache"},
 	"deno":          {"$DENO_DIR"},

@@ -156,7 +156,8 @@ func (p *Policy) mayShow(path string) bool {
 // isVisible reports whether the rules so far show the user's own file at a path.
 func (p *Policy) isVisible(path string) bool {
 	rule := p.ruleFor(path)
-	return rule.Path != "" && rule.Source == "" && rule.Access != Hide
+	isReplaced := rule.Source != "" || (rule.Access == Cache && !p.Support.Overlay)
+	return rule.Path != "" && !isReplaced && rule.Access != Hide
 }
 
 // ruleFor returns the rule that decides about a path. It is empty if none does.
@@ -183,6 +184,8 @@ func (b *builder) addSystem() {
 	if b.Support.hasMounts() {
 		b.addOwn("/tmp", b.workspace.Tmp)
 		b.addOwn("/var/tmp", b.workspace.Tmp)
+		// Root may start a server as another user. On the host, the folders above this one stay closed to others.
+		b.check(os.Chmod(b.workspace.Tmp, os.ModeSticky|0o777))
 	}
 }
 
@@ -238,9 +241,14 @@ func (b *builder) addUserSettings() {
 	}
 	for _, entry := range settings.Write {
 		path := b.settingPath(entry)
-		if path != "" {
-			b.add(path, Write)
+		if path == "" {
+			continue
 		}
+		// Only what exists can be opened. A missing path is taken for a folder, unless its name has an extension.
+		if !exists(path) && !strings.Contains(filepath.Base(path)[1:], ".") {
+			_ = os.MkdirAll(path, 0o755) // If this fails, so will the command, and that says why.
+		}
+		b.add(path, Write)
 	}
 	for _, path := range b.request.Protected {
 		if b.isVisible(path) {

@@ -60,9 +60,9 @@ func (b *builder) linkPrivateHome() {
 
 const defaultGoProxy = "https://proxy.golang.org,direct"
 
-// settingsVariables name a settings file or a store that the process finds in its private home.
+// settingsVariables name a settings file that the process finds in its private home.
 var settingsVariables = []string{
-	"GIT_CONFIG_GLOBAL", "NPM_CONFIG_USERCONFIG", "PIP_CONFIG_FILE", "GOENV", "NETRC", "npm_config_store_dir",
+	"GIT_CONFIG_GLOBAL", "NPM_CONFIG_USERCONFIG", "PIP_CONFIG_FILE", "GOENV", "NETRC",
 }
 
 // nameInPrivateHome returns where a path of the user's is found in the private home, if it is.

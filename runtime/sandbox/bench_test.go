@@ -1,0 +1,43 @@
+package sandbox
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// cpuTime is what this process and the children that it has waited for have used.
+func cpuTime(b *testing.B) (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(who, &usage))
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
+}
+
+// BenchmarkStart builds a policy and runs `sh -c true` under it, in a home with eleven toolchains and caches.
+// A workspace's first process also pays for its namespaces and overlays, and here for closing them too.
+func BenchmarkStart(b *testing.B) {
+	for _, name := range []string{"none", "landlock", "namespace", "namespace,first"} {
+		b.Run(name, func(b *testing.B) {
+			mechanism, first := strings.CutSuffix(name, ",first")
+			f := newFixture(b, mechanism)
+			for _, folder := range []string{
+				".local/bin", ".pyenv", ".nvm", ".rustup", ".cargo/bin", ".cargo/registry",
+				"go/bin", "go/pkg/mod", ".cache/go-build", ".cache/pip", ".npm/_cacache",
+			} {
+				f.write(folder+"/file", "")
+			}
+			before := cpuTime(b)
+			for b.Loop() {
+				f.run("true")
+				if first {
+					f.Release()
+				}
+			}
+			b.ReportMetric(float64(cpuTime(b)-before)/float64(time.Millisecond)/float64(b.N), "cpu-ms/op")
+		})
+	}
+}
