@@ -59,6 +59,9 @@ func validateEvent(r *core.Run, e core.Event) error {
 	if mayAddCycle(e, t, len(r.Tasks) > tasksBefore) && !hasValidTasks(r) {
 		return damaged("gives tasks that cannot be")
 	}
+	if !hasValidChat(r, e) {
+		return damaged("gives a conversation that cannot be")
+	}
 	return nil
 }
 
@@ -72,6 +75,23 @@ func mayAddCycle(e core.Event, t *core.Task, grown bool) bool {
 		return !grown || t == nil || slices.Contains(t.DependsOn, t.ID)
 	}
 	return false
+}
+
+// hasValidChat reports whether a conversation has its task, and whether each of its turns follows an earlier one. Only
+// a fork and a return to an earlier turn can make that false.
+func hasValidChat(r *core.Run, e core.Event) bool {
+	_, starts := e.Data.(core.RunStarted)
+	_, rewinds := e.Data.(core.ChatRewound)
+	chat := r.Chat
+	if chat == nil || (!starts && !rewinds) {
+		return true
+	}
+	for i, turn := range chat.Turns {
+		if turn.Parent < 0 || turn.Parent > i {
+			return false
+		}
+	}
+	return r.Task(chat.Task) != nil && 0 <= chat.Merged && chat.Merged <= chat.Current && chat.Current <= len(chat.Turns)
 }
 
 func hasValidStep(r *core.Run, t *core.Task) bool {

@@ -32,7 +32,7 @@ func TestTheTokenDecides(t *testing.T) {
 	early, executor := r.admit("reviewer-1", core.Reviewer), r.admit("executor-1", core.Executor)
 	if early.listed() || !strings.Contains(string(early.tools()), "submit_review") || !early.listed() ||
 		executor.listed() {
-		t.Error("an agent that is not hired yet must list its tools, and only its own pass show that")
+		t.Error("an agent that was started early must list its tools, and only its own access may record that")
 	}
 	early.refused("list_notes", "{}", "no assignment")
 	executor.refused(
