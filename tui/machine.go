@@ -111,8 +111,8 @@ func (a *app) showInbox() {
 
 // openAnywhere shows a repository's list of runs, or one of its runs, or an item of that run.
 func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
+	switched := a.run != nil && a.run.Trace != trace && a.screen != a.machine.home
 	opened := func(run *watch.Run) {
-		switched := a.run != nil && a.run.Trace != trace && a.screen != a.machine.home
 		a.showRun(run)
 		if run.Item(item) == nil {
 			return

@@ -125,7 +125,7 @@ func (a *app) readSettings(accepted func()) {
 }
 
 func (a *app) showHelp() {
-	a.overlay = help.New(a.host, a.screenBindings(), a.closeOverlay, a.showFinder)
+	a.overlay = help.New(a.host, a.screenBindings, a.closeOverlay, a.showFinder)
 }
 
 func (a *app) showFinder() { a.overlay = help.NewFinder(a.host, a.screenBindings, a.closeOverlay) }

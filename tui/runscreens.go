@@ -66,7 +66,7 @@ func (r *runScreens) bindings() []keys.Binding {
 		keys.MoveWork.Does(func() { dialogs.MoveWork(host, r.Run) }).If(live && len(r.Waits) > 0),
 		keys.Artifacts.Does(func() { r.showArtifacts(task) }).If(len(r.Artifacts) > 0 && len(r.ArtifactsOf(task)) > 0),
 		keys.Timeline.Does(func() { r.app.show(r.timeline) }).RankIf(screen == r.timeline, keys.Hidden),
-		keys.Replay.Does(func() { r.replayAt(time.Time{}) }).If(live && r.History.Last() > 0),
+		keys.Replay.Does(func() { r.replayAt(time.Time{}) }).If(live && r.History.Last() >= r.Seq),
 		keys.Pause.Does(func() { dialogs.Pause(host, r.Run) }).If(live && allowed.Pause && r.State != core.Waiting),
 		keys.Pause.Does(func() { r.Command(core.Resume{}, "Resumed.") }).If(live && allowed.Resume).
 			HintIf(true, "resume").RankIf(true, keys.Urgent),

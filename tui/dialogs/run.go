@@ -136,9 +136,9 @@ func Fork(host *ui.Host, run *watch.Run, started func(core.TraceID)) {
 		func() string { return mainProvider(run) },
 		unchanged,
 	)
-	dialog.Settings = models.settings()[:1]
+	dialog.Settings = models.settings()
 	dialog.Submit = func(string) {
-		req.Provider = models.provider.Value()
+		req.Provider, req.Model, req.Effort = models.provider.Value(), models.model.Value(), models.effort.Value()
 		ui.Call(host, run.Repo.Client, api.Fork, req, func(status core.Status) { started(status.Trace) })
 	}
 	host.Open(dialog)

@@ -51,13 +51,13 @@ type Tints struct{ Selected, Added, Removed Style }
 func TintsFor(profile colorprofile.Profile, dark bool) Tints {
 	switch {
 	case profile == colorprofile.TrueColor && dark:
-		return Tints{"48;2;52;57;70", "48;2;24;54;36", "48;2;68;30;34"}
+		return Tints{Selected: "48;2;52;57;70", Added: "48;2;24;54;36", Removed: "48;2;68;30;34"}
 	case profile == colorprofile.TrueColor:
-		return Tints{"48;2;222;228;238", "48;2;220;248;226", "48;2;255;228;226"}
+		return Tints{Selected: "48;2;222;228;238", Added: "48;2;220;248;226", Removed: "48;2;255;228;226"}
 	case profile == colorprofile.ANSI256 && dark:
-		return Tints{"48;5;237", "48;5;22", "48;5;52"}
+		return Tints{Selected: "48;5;237", Added: "48;5;22", Removed: "48;5;52"}
 	case profile == colorprofile.ANSI256:
-		return Tints{"48;5;254", "48;5;194", "48;5;224"}
+		return Tints{Selected: "48;5;254", Added: "48;5;194", Removed: "48;5;224"}
 	}
 	return Tints{}
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/alecthomas/chroma/v2/lexers"
 )
 
-const longestColoured = 1000 // bytes; lexers backtrack
+const longestColoured = 1000 // A line of more bytes is not coloured, because lexers backtrack.
 
 // Syntax colours the lines of one language. The zero value colours nothing.
 //
 // It maps chroma's tokens to the terminal's own colours. Chroma's themes would
-// not follow the terminal's, and loading them slows every start of the binary.
+// not follow the terminal's.
 type Syntax struct{ lexer chroma.Lexer }
 
 // known remembers look-ups, since each tries the patterns of every lexer.

@@ -11,12 +11,12 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-const longestLine = 400 // runes; no screen is much wider
+const longestLine = 400 // A label is cut to this many characters, because no screen is much wider.
 
 var graphemes atomic.Bool
 
 // MeasureGraphemes says that the terminal gives a joined emoji the columns of
-// one. Widths must be counted as the renderer counts them, or borders drift.
+// one. Widths must be counted as the terminal counts them, or borders drift.
 func MeasureGraphemes() { graphemes.Store(true) }
 
 func method() ansi.Method {
@@ -48,7 +48,7 @@ func Spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 // Cut shortens a row to at most w columns.
 func Cut(row string, w int) string {
-	// Truncate judges by graphemes whether there is anything to cut, whatever the method: the spaces see that there is.
+	// Truncate decides by graphemes whether to cut at all, whatever the method. The added spaces make sure that it does.
 	for limit := w; row != "" && Width(row) > w; limit-- {
 		row = method().Truncate(row+Spaces(w+1), limit, "…")
 	}
@@ -230,7 +230,7 @@ func Highlight(row, query string) string {
 	switch {
 	case at < 0:
 		return row
-	case len(lower) != len(plain): // Positions in the one do not hold in the other.
+	case len(lower) != len(plain): // A position in the lower-case text is then not the same in the row.
 		return Reverse.Paint(plain)
 	}
 	end := at + len(query)

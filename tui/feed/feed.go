@@ -17,11 +17,11 @@ import (
 const (
 	// Tail is how many bytes of a transcript a feed starts with.
 	Tail = 64 << 10
-	// MaxWindow is how many it pages back to.
+	// MaxWindow is how many bytes it loads at most when the person scrolls back.
 	MaxWindow = 128 << 20
 
-	trimAt       = 512 << 10 // bytes held while following
-	longestLine  = 4 << 10   // a longer one is drawn in pieces
+	trimAt       = 512 << 10 // A feed that follows its transcript holds at most this many bytes.
+	longestLine  = 4 << 10   // A longer line is drawn in pieces.
 	longestBlock = 64 << 10
 
 	aside transcript.Kind = 0
@@ -29,14 +29,14 @@ const (
 
 // Feed is the part of a transcript that has been loaded, and a place in it.
 type Feed struct {
-	check  bool // the terminal's output is the text
+	check  bool // The feed is a check's, so it shows the terminal's output.
 	parts  []api.Part
 	size   int
 	asides []view.Aside
-	placed int // asides that are among the items
+	placed int // This many asides have been placed among the items.
 
 	items []*item
-	open  *item // goes on with the next entry of its kind
+	open  *item // The next entry of the same kind continues this item.
 	fence draw.Fence
 	tools map[string]*item
 	plan  *item
@@ -63,7 +63,7 @@ type item struct {
 	// message is the message that a line belongs to.
 	message *message
 
-	drawn look // that rows are for; zero once the item has changed
+	drawn look // The rows were drawn with this look. It is zero once the item has changed.
 	rows  []string
 }
 
@@ -133,7 +133,8 @@ func (f *Feed) Append(part api.Part) {
 	f.rebuild()
 }
 
-// late reports whether a part begins before an aside that is already placed. Events outrun output.
+// late reports whether a part begins before an aside that is already placed. That happens because
+// events reach the UI sooner than output does.
 func (f *Feed) late(part api.Part) bool {
 	if f.placed > 0 {
 		for e := range transcript.Entries(part.Data) {
@@ -177,7 +178,7 @@ func (f *Feed) read(part api.Part) {
 			if len(f.items) > 0 || f.Start() == 0 {
 				f.place(f.asides[f.placed])
 			} else {
-				f.placed++ // it lies before the window
+				f.placed++ // The aside lies before the window.
 			}
 		}
 		f.add(e)
@@ -232,7 +233,7 @@ func (f *Feed) add(e transcript.Entry) {
 		}
 		f.open.text, f.open.drawn = append(f.open.text, e.Text...), look{}
 		if e.Kind == transcript.Prompt {
-			clear(f.tools) // a new process may use the same ids
+			clear(f.tools) // A new process may use the same ids again.
 		}
 	}
 }

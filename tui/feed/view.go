@@ -87,13 +87,13 @@ func (f *Feed) keepPlaceInMessage() {
 	f.top.row = max(min(row, len(f.rowsOf(f.top.item))-1), 0)
 }
 
-func (f *Feed) lastPage() place { return f.back(place{len(f.items), 0}, f.height) }
+func (f *Feed) lastPage() place { return f.back(place{item: len(f.items)}, f.height) }
 
 func (f *Feed) back(p place, n int) place {
 	for p.row -= n; p.row < 0 && p.item > 0; p.row += len(f.rowsOf(p.item)) {
 		p.item--
 	}
-	return place{max(p.item, 0), max(p.row, 0)}
+	return place{item: max(p.item, 0), row: max(p.row, 0)}
 }
 
 // Scroll moves by so many rows. At the end the feed follows again.
@@ -104,7 +104,7 @@ func (f *Feed) Scroll(by int) {
 	}
 	f.top = f.back(f.top, -by)
 	for f.top.before(last) && f.top.row >= len(f.rowsOf(f.top.item)) {
-		f.top = place{f.top.item + 1, f.top.row - len(f.rowsOf(f.top.item))}
+		f.top = place{item: f.top.item + 1, row: f.top.row - len(f.rowsOf(f.top.item))}
 	}
 	f.scrolled = f.top.before(last) || (by < 0 && f.Start() > 0)
 }
@@ -148,7 +148,7 @@ func (f *Feed) Find(step int) bool {
 			f.look.unfolded = true
 		}
 		f.match, f.scrolled = i, true
-		f.top = f.back(place{i, max(slices.IndexFunc(f.rowsOf(i), shows), 0)}, f.height/2)
+		f.top = f.back(place{item: i, row: max(slices.IndexFunc(f.rowsOf(i), shows), 0)}, f.height/2)
 		return true
 	}
 	return false

@@ -20,13 +20,13 @@ const (
 // Screen lists the keys: first those that work on the screen beneath, and then all of them.
 type Screen struct {
 	host          *ui.Host
-	here          []keys.Binding
+	here          func() []keys.Binding
 	close, search func()
 	pager         ui.Pager
 }
 
-// New returns the help for a screen that has these bindings.
-func New(host *ui.Host, here []keys.Binding, close, search func()) *Screen {
+// New returns the help for the screen beneath, whose bindings here returns.
+func New(host *ui.Host, here func() []keys.Binding, close, search func()) *Screen {
 	return &Screen{host: host, here: here, close: close, search: search}
 }
 
@@ -42,7 +42,7 @@ func (s *Screen) Keys() []keys.Binding {
 // Update implements [ui.Screen].
 func (s *Screen) Update(msg ui.Message) {
 	if layout, ok := msg.(ui.Layout); ok {
-		s.pager.Layout(ui.Document{Name: "keys", Write: s.write}, layout.Area)
+		s.pager.Layout(ui.Document{Name: "keys", Version: len(usable(s.here())), Write: s.write}, layout.Area)
 	}
 	s.pager.Update(msg)
 }
@@ -56,7 +56,7 @@ func (s *Screen) Draw(*ui.Frame) []string {
 func (s *Screen) write(page *draw.Page) {
 	page.Width = min(page.Width, widestPage)
 	page.Section("Here")
-	for _, binding := range usable(s.here) {
+	for _, binding := range usable(s.here()) {
 		s.writeAction(page, binding.Action)
 	}
 	writeMarks(page)

@@ -40,25 +40,24 @@ func Parse(diff string) (lines []Line) {
 		switch {
 		case strings.HasPrefix(line, "@@ "):
 			before, after, inHunk = numberAfter(line, " -"), numberAfter(line, " +"), true
-			lines = append(lines, Line{Hunk, after, line})
+			lines = append(lines, Line{Kind: Hunk, Number: after, Text: line})
 		case strings.HasPrefix(line, "diff "):
 			inHunk = false
 		case !inHunk:
-			if word, _, _ := strings.Cut(
-				line,
-				" ",
-			); word != "index" && word != "---" && word != "+++" &&
-				line != "new file mode 100644" {
-				lines = append(lines, Line{Remark, 0, line})
+			word, _, _ := strings.Cut(line, " ")
+			if word != "index" && word != "---" && word != "+++" && line != "new file mode 100644" {
+				lines = append(lines, Line{Kind: Remark, Text: line})
 			}
 		case strings.HasPrefix(line, "+"):
-			lines, after = append(lines, Line{Added, after, line[1:]}), after+1
+			lines = append(lines, Line{Kind: Added, Number: after, Text: line[1:]})
+			after++
 		case strings.HasPrefix(line, "-"):
-			lines, before = append(lines, Line{Removed, before, line[1:]}), before+1
+			lines = append(lines, Line{Kind: Removed, Number: before, Text: line[1:]})
+			before++
 		case strings.HasPrefix(line, `\`):
-			lines = append(lines, Line{Remark, 0, line})
+			lines = append(lines, Line{Kind: Remark, Text: line})
 		default:
-			lines = append(lines, Line{Context, after, strings.TrimPrefix(line, " ")})
+			lines = append(lines, Line{Kind: Context, Number: after, Text: strings.TrimPrefix(line, " ")})
 			before, after = before+1, after+1
 		}
 	}
@@ -102,7 +101,7 @@ func (k Look) Draw(l Line, w int) []string {
 	return rows
 }
 
-// paintRemoved keeps old code apart from new where no background can.
+// paintRemoved shows removed code in red if the terminal has no background colour for it.
 func (k Look) paintRemoved(code string) string {
 	if k.Tints.Removed == draw.Plain {
 		return draw.Red.Paint(code)

@@ -53,7 +53,7 @@ func (s *Shell) Point(event uv.MouseEvent, origin uv.Position) {
 	switch event.(type) {
 	case uv.MouseReleaseEvent:
 		if !s.modes[ansi.ModeMouseExtSgr] {
-			at.Button = uv.MouseNone // the only way that the old encoding has to say so
+			at.Button = uv.MouseNone // The old encoding has no other way to report a release.
 		}
 		event, needs = uv.MouseReleaseEvent(at), Releases
 	case uv.MouseMotionEvent:

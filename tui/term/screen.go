@@ -28,10 +28,8 @@ func NewScreen(w, h int) *Screen { return newScreen(w, h, 1, io.Discard) }
 func newScreen(w, h, scrollback int, replies io.Writer) *Screen {
 	s := &Screen{vt: vt.NewEmulator(max(w, 2), max(h, 1))}
 	s.vt.SetScrollbackSize(scrollback)
-	go io.Copy(
-		replies,
-		s.vt,
-	) //nolint:errcheck // it ends with Close; until then a write to the emulator blocks unless its replies are read
+	// A write to the emulator blocks unless its replies are read. The copy ends when the screen is closed.
+	go func() { _, _ = io.Copy(replies, s.vt) }()
 	return s
 }
 
@@ -44,7 +42,7 @@ func (s *Screen) Write(output []byte) (int, error) {
 	}
 	before := s.vt.ScrollbackLen()
 	n, err := s.vt.Write(output)
-	s.scroll(before - s.vt.ScrollbackLen()) // what is being read stays in view
+	s.scroll(before - s.vt.ScrollbackLen()) // The rows that are being read stay in view.
 	return n, err
 }
 
@@ -118,7 +116,7 @@ type queue chan []byte
 func (q queue) Write(p []byte) (int, error) {
 	select {
 	case q <- slices.Clone(p):
-	default: // the program has stopped reading, and a real terminal would drop input too
+	default: // The program has stopped reading. A real terminal would drop the input too.
 	}
 	return len(p), nil
 }

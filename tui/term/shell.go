@@ -20,7 +20,7 @@ type Shell struct {
 
 	cmd *exec.Cmd
 	pty *os.File
-	// modes are those that the program has set, which the emulator keeps to itself.
+	// modes are those that the program has set, which the emulator does not report.
 	modes map[ansi.Mode]bool
 }
 
@@ -35,21 +35,21 @@ func Start(cmd *exec.Cmd, w, h int) (*Shell, error) {
 	}
 	input := make(queue, 1024)
 	s := &Shell{
-		newScreen(w, h, scrollback, input),
-		make(chan struct{}, 1),
-		make(chan struct{}),
-		cmd,
-		tty,
-		map[ansi.Mode]bool{},
+		Screen: newScreen(w, h, scrollback, input),
+		Drawn:  make(chan struct{}, 1),
+		Ended:  make(chan struct{}),
+		cmd:    cmd,
+		pty:    tty,
+		modes:  map[ansi.Mode]bool{},
 	}
 	s.vt.SetCallbacks(vt.Callbacks{
 		EnableMode:  func(mode ansi.Mode) { s.modes[mode] = true },
 		DisableMode: func(mode ansi.Mode) { delete(s.modes, mode) },
 	})
-	go s.show()
-	go s.feed(input)
+	go s.copyOutput()
+	go s.copyInput(input)
 	go func() {
-		_ = cmd.Wait() // how a person's shell exits says nothing about their work
+		_ = cmd.Wait() // How a person's shell exits says nothing about their work.
 		close(s.Ended)
 	}()
 	return s, nil
@@ -59,7 +59,7 @@ func size(w, h int) *pty.Winsize {
 	return &pty.Winsize{Cols: uint16(max(w, 2)), Rows: uint16(max(h, 1))}
 }
 
-func (s *Shell) show() {
+func (s *Shell) copyOutput() {
 	for buf := make([]byte, 32<<10); ; {
 		n, err := s.pty.Read(buf)
 		if _, closed := s.Write(buf[:n]); err != nil || closed != nil {
@@ -72,11 +72,11 @@ func (s *Shell) show() {
 	}
 }
 
-func (s *Shell) feed(input queue) {
+func (s *Shell) copyInput(input queue) {
 	for {
 		select {
 		case keys := <-input:
-			_, _ = s.pty.Write(keys) // fails only once the program has ended
+			_, _ = s.pty.Write(keys) // This fails only once the program has ended.
 		case <-s.Ended:
 			return
 		}
@@ -106,7 +106,7 @@ func (s *Shell) Resize(w, h int) {
 	defer s.mu.Unlock()
 	if to := size(w, h); int(to.Cols) != s.vt.Width() || int(to.Rows) != s.vt.Height() {
 		s.vt.Resize(int(to.Cols), int(to.Rows))
-		_ = pty.Setsize(s.pty, to) // fails only once the program has ended
+		_ = pty.Setsize(s.pty, to) // This fails only once the program has ended.
 	}
 }
 
@@ -120,7 +120,7 @@ func (s *Shell) Cursor() (x, y int, visible bool) {
 
 // Close hangs the terminal up.
 func (s *Shell) Close() {
-	_ = s.cmd.Process.Signal(syscall.SIGHUP) // fails only once the program has ended
+	_ = s.cmd.Process.Signal(syscall.SIGHUP) // This fails only once the program has ended.
 	_ = s.pty.Close()
 	s.Screen.Close()
 }
