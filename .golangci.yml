@@ -10,6 +10,7 @@ linters:
     - errorlint
     - gocritic
     - intrange
+    - lll
     - misspell
     - modernize
     - nolintlint
@@ -20,6 +21,10 @@ linters:
     - wastedassign
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A struct tag cannot be wrapped, and a table of test cases reads best with a case on each line.
+      - {linters: [lll], source: '`(json|key):"'}
+      - {linters: [lll], path: _test\.go}
   settings:
     depguard:
       rules:
@@ -30,6 +35,7 @@ linters:
             - github.com/muster/muster/runtime/core/mail
             - github.com/muster/muster/runtime/core/session
             - github.com/muster/muster/runtime/policy
+            - github.com/muster/muster/runtime/proof/filekind
             - github.com/muster/muster/runtime/text
           deny:
             - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
@@ -87,6 +93,7 @@ linters:
             - github.com/muster/muster/acp
             - github.com/muster/muster/runtime/agenthome
             - github.com/muster/muster/runtime/agentinstall
+            - github.com/muster/muster/runtime/proof
             - github.com/muster/muster/prompts
             - github.com/muster/muster/runtime/core
             - github.com/muster/muster/runtime/internal
