@@ -205,7 +205,7 @@ func (r harness) fromIssueToGreen(forge testForge, other colleague, token string
 	r.mustContain(status.Goal, "untrusted", "one cent too low")
 	pull, branch := status.PR.Number, status.Branch
 	body, isDraft, _ := forge.describe(pull)
-	r.mustContain(body, fmt.Sprint("Closes ada/shop#", issue), "Write a", "I have read the guide")
+	r.mustContain(body, fmt.Sprint("Closes ada/shop#", issue), "a.txt", "I have read the guide")
 	if !isDraft || status.PR.State != core.PullOpen {
 		r.tb.Fatalf("draft: %t, status: %+v", isDraft, status.PR)
 	}
@@ -282,9 +282,10 @@ func (r harness) mustNotStore(secret string, folders ...string) {
 	}
 }
 
+// The sandbox is off, to show that agents do not get the token even then.
 func TestAnIssueBecomesAGreenPullRequestOnGitHub(t *testing.T) {
 	t.Parallel()
-	r := newHarness(t, "pr: {auto: [ci]}", pullRules)
+	r := newHarness(t, "pr: {auto: [ci]}\nsandbox: off", pullRules)
 	forge := r.useGitHub()
 	r.must(errors.Join(os.Remove(r.path("bin/gh")), r.write("env", "GH_ENTERPRISE_TOKEN="+forgetest.Token)))
 	r.fromIssueToGreen(forge, r.newColleague(forge.GitDir), forgetest.Token)

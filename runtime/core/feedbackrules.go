@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -170,10 +171,40 @@ func (f *feedbackRules) reviseWithFix(round *FixRound) {
 	title, objective := describeFixTask(f.run.PR, round)
 	f.reopen(title, round.Advice)
 	spec := f.planning.taskFromText("feedback", title)
-	spec.Objective, spec.Verification = title+"\n\n"+objective, f.run.FinalChecks()
+	spec.Objective, spec.Verification = objective, f.run.FinalChecks()
 	spec.Criteria = []string{"Each failure and comment that the objective quotes is dealt with at its cause"}
-	f.onRun(PlanApproved{Plan: Plan{Tasks: []TaskSpec{spec}}})
+	var approved PlanApproved
+	if t := f.taskToRevise(round); t != nil {
+		spec.Agent, spec.Kind = t.Agent, t.Kind
+		approved.Revises, approved.Continues = cmp.Or(t.Revises, t.ID), t.Attempt().Agent
+	}
+	approved.Plan.Tasks = []TaskSpec{spec}
+	f.onRun(approved)
 }
+
+// taskToRevise returns the merged task that a round's fix counts as a revision of, or nil. The fix is then proven
+// together with that task, and its executor continues that task's conversation. It is the last task that changed a file
+// with a comment, or else the last task.
+func (f *feedbackRules) taskToRevise(round *FixRound) *Task {
+	merged := filter(f.run.Tasks, func(t *Task) bool { return t.Merged != nil && t.Join == nil })
+	slices.Reverse(merged)
+	comments := f.run.PR.commentsAmong(round.Keys)
+	commented := find(merged, func(t *Task) bool {
+		return slices.ContainsFunc(comments, func(c ForgeComment) bool { return changesFile(t, c.Path) })
+	})
+	if commented == nil && len(merged) > 0 {
+		return merged[0]
+	}
+	return commented
+}
+
+func changesFile(t *Task, path string) bool {
+	return slices.ContainsFunc(t.Attempt().Work.Changes, func(c Change) bool { return c.Path == path })
+}
+
+// isFixingFeedback reports whether the run's tasks in progress answer a pull request's feedback. Such a task may rightly
+// change nothing, as when a CI job was only flaky.
+func isFixingFeedback(r *Run) bool { return r.PR != nil && r.PR.Round != nil }
 
 func (f *feedbackRules) reviseWithMerge(title, intro string, join Join, advice string) {
 	f.reopen(title, advice)
@@ -214,8 +245,7 @@ func (f *feedbackRules) finishRound() {
 func replyTo(comment ForgeComment, tasks []*Task) string {
 	merged := filter(tasks, func(t *Task) bool { return t.Merged != nil })
 	for _, t := range slices.Backward(merged) {
-		changesFile := slices.ContainsFunc(t.Attempt().Work.Changes, func(c Change) bool { return c.Path == comment.Path })
-		if changesFile || comment.Path == "" {
+		if comment.Path == "" || changesFile(t, comment.Path) {
 			return fmt.Sprintf("Addressed by muster in %s.", t.Merged.To)
 		}
 	}

@@ -75,7 +75,7 @@ func (p *proofRules) start(t *Task) {
 	hasCommands := len(job.Verification)+len(job.Checks) > 0
 	isEmpty := len(attempt.Work.Changes) == 0
 	switch {
-	case isEmpty && attempt.hasArtifacts():
+	case isEmpty && (attempt.hasArtifacts() || isFixingFeedback(p.run)):
 		p.conclude(t, ProofJudged{State: ProofNotNeeded})
 	case isEmpty && job.NewBehaviour && hasCommands:
 		p.notShown(t, "The attempt changes no file.", Empty)

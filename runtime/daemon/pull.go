@@ -28,11 +28,8 @@ func (h pullHandlers) register(mux *http.ServeMux) {
 
 func (h pullHandlers) pulls() *pulls.Worker { return &pulls.Worker{Repo: h.repo, Report: h.report} }
 
-func (h pullHandlers) report(ctx context.Context, trace core.TraceID, env []string) (string, error) {
-	var report strings.Builder
-	source := export.Source{Trace: trace, Store: h.store, Repo: h.repo, Env: env, Version: h.version}
-	err := export.Write(ctx, &report, "markdown", source)
-	return report.String(), err
+func (h pullHandlers) report(ctx context.Context, trace core.TraceID, env []string) (title, report string, err error) {
+	return export.PullText(ctx, export.Source{Trace: trace, Store: h.store, Repo: h.repo, Env: env, Version: h.version})
 }
 
 // pullRouter performs the effects on pull requests in the daemon itself, so that the forge's token never goes to a
@@ -61,15 +58,18 @@ type pullSubject struct {
 	options  core.Options
 	baseRef  string
 	existing core.PullRequest // the zero value if the run has none
-	head     core.Commit      // of the run's branch
 }
 
 // resolvePull finds the run that a request is for, and works out where its pull request goes.
 func (h pullHandlers) resolvePull(
 	ctx context.Context, caller api.Caller, req api.PullRequest,
 ) (run pullSubject, options core.PullOptions, err error) {
+	status, err := branchHandlers(h).follow(ctx, req.Run, "")
+	if err != nil {
+		return run, options, err
+	}
 	var refusal error
-	run, err = read(h.daemon, req.Run, func(r *core.Run) pullSubject {
+	run, err = read(h.daemon, string(status.Trace), func(r *core.Run) pullSubject {
 		refusal = core.CanRequestPull(r)
 		subject := pullSubject{status: r.Status(), options: r.Options, baseRef: r.Base.Ref}
 		if pr := r.PR; pr != nil && pr.Number != 0 && pr.Seen.State != core.PullClosed {
@@ -83,11 +83,6 @@ func (h pullHandlers) resolvePull(
 	if err := cmp.Or(err, refusal); err != nil {
 		return run, options, err
 	}
-	head, err := h.branchHead(ctx, run.status)
-	if err != nil {
-		return run, options, err
-	}
-	run.head = head.Commit
 	where, auto, err := h.readConfig(caller, run.options)
 	if err != nil {
 		return run, options, err
@@ -112,7 +107,7 @@ func (h pullHandlers) preview(ctx context.Context, caller api.Caller, req api.Pu
 	if err != nil {
 		return api.PullPreview{}, err
 	}
-	change := core.Span{From: run.status.Base, To: run.head}
+	change := core.Span{From: run.status.Base, To: run.status.Tip}
 	found, err := h.pulls().Preview(ctx, caller.Env, run.status.Trace, options.Target, change, run.options.Issue)
 	if err != nil {
 		return api.PullPreview{}, err
@@ -121,7 +116,7 @@ func (h pullHandlers) preview(ctx context.Context, caller api.Caller, req api.Pu
 		Trace:  run.status.Trace,
 		Target: options.Target,
 		Branch: cmp.Or(run.existing.Head, run.status.Branch),
-		Commit: run.head,
+		Commit: run.status.Tip,
 		Number: run.existing.Number,
 		Title:  cmp.Or(options.Title, found.Title),
 		Report: found.Report,
@@ -145,12 +140,6 @@ func pullNotes(run pullSubject, target core.PullTarget, found pulls.Preview) []s
 		notes = append(notes, fmt.Sprintf("The run began from commits that are not in %s on %s, %d in all. "+
 			"They become part of the pull request.", text.Line(target.Base, 100), target.Remote, found.OtherCommits))
 	}
-	if run.head != run.status.Tip {
-		notes = append(
-			notes,
-			"The branch has changed since the run ended. That change is not in the report, and is unchecked.",
-		)
-	}
 	if run.status.State != core.Done {
 		notes = append(notes, fmt.Sprintf("The run is %s, so its work may be incomplete.", run.status.State))
 	}
@@ -162,7 +151,7 @@ func (h pullHandlers) open(ctx context.Context, caller api.Caller, req api.PullR
 	if err != nil {
 		return core.Status{}, err
 	}
-	if req.Commit != run.head {
+	if req.Commit != run.status.Tip {
 		return core.Status{}, fmt.Errorf("%s has moved since it was shown, so nothing was pushed", run.status.Branch)
 	}
 	return h.command(run.status.Trace, caller, core.RequestPull{PullOptions: options, Commit: req.Commit})

@@ -36,7 +36,7 @@ func Write(ctx context.Context, w io.Writer, format string, from Source) error {
 	if !ok {
 		return core.Invalidf("there is no format %q; choose from bundle, markdown, otlp and agent-trace", format)
 	}
-	return write(&exporter{Source: from, run: core.New(from.Trace), mask: newMasker(from.Env)}, ctx, w)
+	return write(newExporter(from), ctx, w)
 }
 
 // An exporter holds the state of one export.
@@ -44,6 +44,10 @@ type exporter struct {
 	Source
 	run  *core.Run
 	mask *masker
+}
+
+func newExporter(from Source) *exporter {
+	return &exporter{Source: from, run: core.New(from.Trace), mask: newMasker(from.Env)}
 }
 
 // fold masks each event of the log, applies it to x.run and then visits it.

@@ -35,7 +35,12 @@ func (j *job) fetchBase(ctx context.Context, branch string) (core.Point, error) 
 }
 
 // localHead is the run's branch with any commits that the person has added, or the run's tip if the branch is gone.
-func (j *job) localHead(ctx context.Context) (core.Point, error) {
+// It also notes the branch's present name, since the person may have renamed it with git.
+func (j *job) localHead(ctx context.Context) (_ core.Point, err error) {
+	j.Branch, err = j.Repo.CurrentName(ctx, j.Branch)
+	if err != nil {
+		return core.Point{}, err
+	}
 	head, err := j.Repo.BranchHead(ctx, j.Branch)
 	if errors.Is(err, workspace.ErrUnknownRevision) {
 		return j.Repo.Resolve(ctx, string(j.Tip))

@@ -117,17 +117,22 @@ func TestTheRunsBranchFollowsARebaseOnTheForge(t *testing.T) {
 	if got := perform[core.PullBranchUpdated](f, job); got.Head.Commit != unpushed || !got.Unpushed {
 		t.Errorf("with unpushed work, got %+v", got)
 	}
-	f.Sh("git branch -f run " + string(pushed))
+	f.Sh("git branch -f run " + string(pushed) + " && git branch -m run renamed")
 	for range 2 {
 		got := perform[core.PullBranchUpdated](f, job)
 		if got.Head.Commit != rebased || got.Base.Commit != newBase || got.Unpushed || got.Join != nil {
 			t.Errorf("got %+v", got)
 		}
 	}
+	if at := f.Sh(
+		"git for-each-ref --format='%(refname:short)' --points-at " + string(rebased) + " refs/heads",
+	); at != "renamed" {
+		t.Errorf("these branches were moved: %q", at)
+	}
 }
 
 func TestADescriptionKeepsWhatPeopleWrote(t *testing.T) {
-	first := Description{Report: fitReport("One " + reportEnd), Template: "- [ ] Tested"}
+	first := Description{Report: "One " + reportEnd, Template: "- [ ] Tested"}
 	edited := "Intro\r\n" + strings.Replace(first.body(), "[ ]", "[x]", 1)
 	second := Description{Report: "Two", Template: first.Template}
 	want := "Intro\r\n" + reportStart + "\nTwo\n\n" + reportEnd + "\n\n- [x] Tested"
@@ -136,10 +141,6 @@ func TestADescriptionKeepsWhatPeopleWrote(t *testing.T) {
 	}
 	if got := second.update("By hand"); !strings.HasPrefix(got, "By hand\n\n"+reportStart) {
 		t.Errorf("got %q", got)
-	}
-	if got := fitReport(strings.Repeat("## Task\n\n```\ncode\n```\n\n", 5000)); len(got) > maxReport+200 ||
-		strings.Count(got, "```")%2 != 0 {
-		t.Errorf("the shortened report has %d bytes, and ends in %q", len(got), got[len(got)-200:])
 	}
 }
 

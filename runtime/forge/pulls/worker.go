@@ -20,8 +20,8 @@ const maxError = 4 << 10
 // Worker performs the pull request jobs of one repository. It is safe for concurrent use.
 type Worker struct {
 	Repo *workspace.Repo
-	// Report returns a run's evidence report in Markdown. Its first line is the title, as a heading.
-	Report func(ctx context.Context, trace core.TraceID, env []string) (string, error)
+	// Report returns a run's title, and its evidence report in Markdown.
+	Report func(ctx context.Context, trace core.TraceID, env []string) (title, report string, err error)
 }
 
 // connection is access to one repository on a forge. It holds the token, and lasts for one job or one request.
