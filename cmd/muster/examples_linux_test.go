@@ -3,80 +3,170 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/muster/muster/runtime/core"
 )
 
-// A goal picks how far the run gets, so that an example finds what it speaks of.
-const exampleRules = `
-- {role: planner, contains: At a question, reason: assignment, steps: [{call: {tool: ask_human, args: {question: How many}}}]}
-- {role: executor, contains: At a permission, reason: assignment, steps: [{run: {command: go get x, ask: true}}]}
-- {role: executor, contains: At a halt, attempt: 1, steps: [{call: {tool: report_to_parent, args: {success: false, summary: Stuck.}}}]}
-- {role: planner, contains: With a survey, steps: [{call: {tool: put_artifact, args: {name: survey.md, text: Routes.}}}, {call: {tool: ask_human, args: {question: More}}}]}
-- {role: planner, contains: planning again, steps: [{call: {tool: submit_plan, args: {tasks: []}}}]}
-`
+// exampleSetup is the state that some of the manual's examples need.
+type exampleSetup struct {
+	// matches is a regular expression for the start of an example's arguments.
+	matches string
+	// rules go before the usual ones, and commands are run before the example.
+	rules    string
+	commands [][]string
+	// shared says that the examples do not disturb each other, so that they can have one scratch home.
+	shared    bool
+	sandboxed bool
+}
 
-// prepareExample starts the run that an example needs, and returns the example with that run's ids.
-func (r harness) prepareExample(args []string) []string {
-	start := []string{"run", "--yes", "To the end."}
-	for words, goal := range map[string]string{
-		"approve": "At the plan.", "reply|send planner": "At a question.", "always": "At a permission.", "artifact": "With a survey.",
-		"retry|edit|send limiter|pause|resume|cancel|move|write_note": "At a halt.",
-	} {
-		if regexp.MustCompile(`\b(` + words + `)\b`).MatchString(strings.Join(args, " ")) {
-			start = []string{"run", "--yes=" + strconv.FormatBool(words != "approve"), goal}
+func firstTurnRule(role, step string) string {
+	return "- {role: " + role + ", attempt: 1, reason: assignment, steps: [" + step + "]}\n"
+}
+
+const askHowMany = "{call: {tool: ask_human, args: {question: How many}}}"
+
+var approvedRun = [][]string{{"run", "--yes", "Limit requests."}}
+
+// exampleSetups are tried in order. The last one matches every example.
+var exampleSetups = []exampleSetup{
+	{
+		matches:  `answer \S+ approve|ask `,
+		rules:    "- {role: planner, contains: Why not, steps: [{say: It has no clock.}]}\n",
+		commands: [][]string{{"run", "Limit requests."}},
+	},
+	{matches: `answer \S+ reply|send planner`, rules: firstTurnRule("planner", askHowMany), commands: approvedRun},
+	{
+		matches:  `answer \S+ always`,
+		rules:    firstTurnRule("executor", "{run: {command: go get x, ask: true}}"),
+		commands: approvedRun,
+	},
+	{
+		matches:  `answer|send|pause|resume|cancel|move|tool write_note`,
+		rules:    firstTurnRule("executor", "{call: {tool: report_to_parent, args: {success: false, summary: Stuck.}}}"),
+		commands: approvedRun,
+	},
+	{
+		matches: `artifact`,
+		rules: firstTurnRule(
+			"planner",
+			"{call: {tool: put_artifact, args: {name: survey.md, text: Routes.}}}, "+askHowMany,
+		),
+		commands: approvedRun,
+		shared:   true,
+	},
+	{
+		matches: `chat --run|submit`,
+		rules: `- {role: developer, contains: Write it., steps: [{write: {path: a.txt, text: a}, say: Written.}]}
+- {role: developer, contains: Thank you., steps: [{say: Gladly.}]}
+- {role: reviewer, steps: [{call: {tool: submit_review, args: {verdict: approve, summary: Fine.}}}]}
+`,
+		commands: [][]string{{"chat", "Write it."}, {"chat", "--run", "3f2a", "Thank you."}},
+	},
+	{matches: `sandbox`, sandboxed: true, shared: true},
+	{matches: `try`, commands: approvedRun, sandboxed: true, shared: true},
+	{
+		matches:  `status|stats|diff|log|transcript|export|wait|runs|inbox|tool|replay|gc|doctor|skill|providers|trust`,
+		commands: approvedRun,
+		shared:   true,
+	},
+	{matches: `(run|chat|init|daemon|demo|a2a|workers?)( |$)`},
+	{commands: approvedRun},
+}
+
+// needsTheNetwork matches the examples that download an agent, or that need one which was downloaded.
+var needsTheNetwork = regexp.MustCompile(`^providers (add|login|remove|--refresh)|--provider goose`)
+
+// TestEveryExampleRuns runs the manual's commands, with only their ids and addresses changed. Of two that differ only in
+// naming the run, it takes one. The first run's page is run in order, by a test of its own.
+func TestEveryExampleRuns(t *testing.T) {
+	t.Parallel()
+	bySetup, seen, all := map[int][]example{}, map[string]bool{}, pages(t)
+	for _, path := range slices.Sorted(maps.Keys(all)) {
+		for _, e := range examples(t, all[path], "muster") {
+			name := e.name(t)
+			key := regexp.MustCompile(`( --run)? 3f2a( |$)`).ReplaceAllString(name, "$2")
+			if needsTheNetwork.MatchString(name) {
+				parse(t, e.words)
+			} else if !seen[key] && !strings.HasSuffix(path, "first-run.md") {
+				seen[key] = true
+				i := slices.IndexFunc(exampleSetups, func(s exampleSetup) bool {
+					return regexp.MustCompile("^(" + s.matches + ")").MatchString(name)
+				})
+				bySetup[i] = append(bySetup[i], e)
+			}
 		}
 	}
-	_, _ = r.try("muster", start...) // it exits 3 where it stops for a person
-	var items []core.InboxEntry
-	r.must(json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
+	for i, group := range bySetup {
+		size := 1
+		if exampleSetups[i].shared {
+			size = len(group)
+		}
+		for together := range slices.Chunk(group, size) {
+			t.Run(together[0].name(t), func(t *testing.T) {
+				t.Parallel()
+				r := exampleSetups[i].build(t)
+				for _, e := range together {
+					r.example(t, e.args(t, "HOME="+r.path("home")), e.piped)
+				}
+			})
+		}
+	}
+}
+
+func (e example) name(t *testing.T) string {
+	name := strings.Join(e.args(t, "HOME=~"), " ")
+	if e.piped {
+		name += " piped"
+	}
+	return name
+}
+
+func (s exampleSetup) build(t *testing.T) harness {
+	// The configuration starts in the providers' section, with a preset that needs no program of its own.
+	config := "  codex: {command: [sh, -c, exit]}\nlimits: {parallel: 1}\npermissions: {default: ask}\nproof: off"
+	if !s.sandboxed {
+		config += "\nsandbox: off"
+	}
+	const emptyPlan = "- {role: planner, contains: planning again, steps: [{call: {tool: submit_plan, args: {tasks: []}}}]}\n"
+	r := newHarness(t, config, s.rules+emptyPlan+planning(task("limiter")))
+	for _, program := range []string{"bash", "go", "npm"} {
+		r.must(os.WriteFile(r.path("bin/"+program), []byte("#!/bin/sh\n"), 0o755))
+	}
+	r.must(r.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))
+	r.must(r.write("repo/shot.png", "\x89PNG\r\n\x1a\n"))
+	for _, command := range s.commands {
+		_, _ = r.try("muster", r.withRealIDs(command)...) // A run exits 3 where it stops for a person.
+	}
+	return r
+}
+
+// withRealIDs replaces an example's made-up ids with those of the newest run.
+func (r harness) withRealIDs(args []string) []string {
+	args = slices.Clone(args)
 	for i, arg := range args {
 		switch {
 		case arg == "3f2a":
 			args[i] = r.status().Trace.Short()
 		case strings.HasPrefix(arg, "3f2a"):
+			var items []core.InboxEntry
+			r.must(json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
+			if len(items) == 0 {
+				r.tb.Fatalf("%q needs an inbox item, and there is none", args)
+			}
 			args[i] = string(items[0].ID)
 		case arg == "120":
 			args[i] = "20"
 		}
 	}
 	return args
-}
-
-// Only ids and addresses are changed. The first run's page is run in order, by its own test.
-func TestEveryExampleRuns(t *testing.T) {
-	t.Parallel()
-	seen := map[string]bool{}
-	for path, page := range pages(t) {
-		for _, e := range examples(t, page, "muster") {
-			name := strings.Join(e.args(t, "HOME=~"), " ")
-			if e.piped {
-				name += " piped"
-			}
-			if seen[name] || strings.HasSuffix(path, "first-run.md") {
-				continue
-			}
-			seen[name] = true
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				// The rest of the providers' section: a preset that needs no program of its own.
-				r := newHarness(
-					t,
-					"  codex: {command: [sh, -c, exit]}\nlimits: {parallel: 1}\npermissions: {default: ask}",
-					exampleRules+planning(task("limiter")),
-				)
-				r.example(t, e.args(t, "HOME="+r.path("home")), e.piped)
-			})
-		}
-	}
 }
 
 func (r harness) example(t *testing.T, args []string, piped bool) {
@@ -86,12 +176,12 @@ func (r harness) example(t *testing.T, args []string, piped bool) {
 			github.AddIssue("ada", "Limit requests", "")
 		}
 	}
+	args = r.withRealIDs(args)
 	switch {
 	case args[0] == "-C":
 		r.must(errors.Join(os.MkdirAll(filepath.Dir(args[1]), 0o755), os.Symlink(r.repo(), args[1])))
-		r.looksAndLeaves(t, r.prepareExample(args))
+		r.looksAndLeaves(t, args)
 	case args[0] == "replay":
-		args = r.prepareExample(args)
 		if last := args[len(args)-1]; filepath.Ext(last) != "" {
 			r.run("muster", "export", "--format", "bundle", "-o", last)
 		}
@@ -103,15 +193,11 @@ func (r harness) example(t *testing.T, args []string, piped bool) {
 	case args[0] == "worker" || (args[0] == "workers" && !slices.Contains(args, "init")):
 		r.poolExample(t, args)
 	default:
-		r.must(r.write("repo/tasks.yaml", "- {id: logger, title: Move to the new logger}"))
-		cmd := r.command(r.path("bin/muster"), r.prepareExample(args)...)
-		cmd.Stdin = strings.NewReader("Some text.\n")
-		if args[0] == "try" {
-			cmd.Stdin = strings.NewReader("cat README.md\n")
-		}
+		cmd := r.command(r.path("bin/muster"), args...)
+		cmd.Stdin = strings.NewReader("cat README.md\n") // This serves as a goal, as advice, and as input for a shell.
 		out, err := cmd.CombinedOutput()
 		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != int(exitNeedsPerson)) {
-			t.Errorf("%v\n%s", err, out)
+			t.Errorf("muster %q: %v\n%s", args, err, out)
 		}
 	}
 }
