@@ -43,6 +43,8 @@ func (p *page) talk(b core.Brief, x *Extras) error {
 		if len(b.Mail) > 0 {
 			p.section("The person says", "")
 		}
+	} else if continuesSession(b, x) {
+		p.say("Your work is merged, and the conversation goes on. Reply as before, with no report. The person says:")
 	}
 	if b.Reason == core.Resumption {
 		p.say("You were interrupted. Your files are as you left them: see what is done before you go on.")
