@@ -40,8 +40,14 @@ func (m *a2aTeam) runPlan() string {
 func TestA2AOneMusterDelegatesToAnother(t *testing.T) {
 	t.Parallel()
 	far := newA2ATeam(t, `
-- role: executor
+- role: planner
   contains: was sent back
+  steps:
+    - call:
+        tool: submit_plan
+        args: {tasks: [{id: tidy, title: Tidy, objective: Remove stray.txt., acceptance_criteria: [It is gone], verification_commands: [test ! -e stray.txt]}]}
+- role: executor
+  task: tidy
   steps: [{run: {command: "rm stray.txt"}, call: {tool: report_to_parent, args: {success: true, summary: Tidied.}}}]
 - {role: executor, reason: assignment, steps: [{call: {tool: ask_human, args: {question: "Which colour?"}}}]}
 - role: executor
@@ -68,7 +74,7 @@ func TestA2AOneMusterDelegatesToAnother(t *testing.T) {
 	if got := near.sh("git diff --name-only HEAD " + branch + "; git show " + branch + ":a.txt"); got != "a.txt\nteal\n" {
 		t.Errorf("the result is %q", got)
 	}
-	mentions(t, near.sh("muster transcript"), "a: reported: Tidied.")
+	mentions(t, near.sh("muster transcript"), "tidy: reported: Tidied.")
 	list, err := far.caller(sdk.TransportProtocolJSONRPC).ListTasks(t.Context(), &sdk.ListTasksRequest{})
 	check(t, err)
 	if len(list.Tasks) != 2 || list.Tasks[0].ContextID != list.Tasks[1].ContextID {
@@ -131,7 +137,7 @@ func TestA2ARemoteWaitsForItsOwner(t *testing.T) {
 - steps:
     - run: {command: "rm README.md", ask: true}
       call: {tool: report_to_parent, args: {success: true, summary: Removed.}}
-`, solo)
+`, soloThatAsks)
 	far.serve()
 	near := delegator(t, far.url, far.token, "verification_commands: [test ! -e README.md]")
 	near.runPlan()
@@ -254,7 +260,9 @@ func TestA2ADocumentsReplaceTheLastAttempt(t *testing.T) {
 	m := delegator(t, url+"/agent", "", "scope: [docs]")
 	branch := m.runPlan()
 	m.sh("muster wait")
-	got := m.sh("git diff --name-only HEAD " + branch + "; git show '" + branch + ":docs/a b.md' " + branch + ":docs/far.txt")
+	got := m.sh(
+		"git diff --name-only HEAD " + branch + "; git show '" + branch + ":docs/a b.md' " + branch + ":docs/far.txt",
+	)
 	if got != "docs/a b.md\ndocs/far.txt\none, two\nfetched\n" {
 		t.Errorf("the result is %q", got)
 	}
@@ -317,5 +325,6 @@ func TestA2AUnreachableIsAHalt(t *testing.T) {
 	mentions(t, halt.Detail, far.url, "did not accept the token")
 	far.stopServing()
 	m.answer(halt, "retry")
-	mentions(t, m.waiting(core.HaltItem).Detail, "connection refused")
+	// The connection is refused, or else reset by the sandbox's forwarder.
+	mentions(t, m.waiting(core.HaltItem).Detail, "reading its card", "connection re")
 }

@@ -139,8 +139,8 @@ func (m *a2aTeam) send(about sdk.TaskInfoProvider, part *sdk.Part) (*sdk.Task, e
 	return task, err
 }
 
-// printProgress sends text, which must leave the task in a state.
-func (m *a2aTeam) printProgress(about sdk.TaskInfoProvider, said string, state sdk.TaskState) *sdk.Task {
+// tell sends text, which must leave the task in a state.
+func (m *a2aTeam) tell(about sdk.TaskInfoProvider, said string, state sdk.TaskState) *sdk.Task {
 	m.t.Helper()
 	task, err := m.send(about, sdk.NewTextPart(said))
 	check(m.t, err)

@@ -20,7 +20,8 @@ const (
 	asks      = sdk.TaskStateInputRequired
 	completes = sdk.TaskStateCompleted
 
-	solo = "workflow: solo\n"
+	solo         = "workflow: solo\n"
+	soloThatAsks = solo + "permissions: {default: ask}\n"
 )
 
 var fresh sdk.TaskInfo
@@ -44,15 +45,15 @@ func TestA2ARunOutlivesBothProcesses(t *testing.T) {
       call: {tool: report_to_parent, args: {success: true, summary: Done.}}
 `, "")
 	m.serve()
-	task := m.printProgress(fresh, "Write a", asks)
+	task := m.tell(fresh, "Write a", asks)
 	mentions(t, statusText(task), "Approve a plan", "test -f a.txt")
-	task = m.printProgress(task, "approve of it, but be brief", asks)
+	task = m.tell(task, "approve of it, but be brief", asks)
 	mentions(t, statusText(task), "Approve a plan")
 
 	m.stopServing()
 	m.crashDaemon()
 	m.serve()
-	mentions(t, statusText(m.printProgress(task, "Approve.", asks)), "Which colour?", "red")
+	mentions(t, statusText(m.tell(task, "Approve.", asks)), "Which colour?", "red")
 
 	var states []sdk.TaskState
 	var artifacts []*sdk.Artifact
@@ -102,9 +103,9 @@ func TestA2ACallerCannotActForThePerson(t *testing.T) {
     - write: {path: a.txt, text: "a\n"}
       run: {command: "rm -rf build", ask: true}
       call: {tool: report_to_parent, args: {success: false, summary: Stuck.}}
-`, solo)
+`, soloThatAsks)
 	m.serve()
-	task := m.printProgress(fresh, "Write a", asks)
+	task := m.tell(fresh, "Write a", asks)
 	for _, c := range []struct {
 		kind   core.ItemKind
 		option string
@@ -132,7 +133,7 @@ func TestA2ACallerSeesOnlyItsOwnRuns(t *testing.T) {
 	c, ctx := m.caller(sdk.TransportProtocolJSONRPC), t.Context()
 	private := sdk.TaskID(strings.TrimSpace(m.sh("muster run --detach Private 2>/dev/null")))
 	plan := m.waiting(core.PlanItem)
-	first, second := m.printProgress(fresh, "One", asks), m.printProgress(sdk.TaskInfo{ContextID: "mine"}, "Two", asks)
+	first, second := m.tell(fresh, "One", asks), m.tell(sdk.TaskInfo{ContextID: "mine"}, "Two", asks)
 	_, err := m.send(fresh, sdk.NewTextPart("Three"))
 	refusedAs(t, err, sdk.ErrServerError)
 
@@ -171,7 +172,7 @@ func TestA2ACallerSeesOnlyItsOwnRuns(t *testing.T) {
 			t.Errorf("listed %v, want %v", got, want)
 		}
 	}
-	m.printProgress(second, "abort", sdk.TaskStateCanceled)
+	m.tell(second, "abort", sdk.TaskStateCanceled)
 }
 
 func TestA2AFollowUpBuildsOnTheTaskThatItNames(t *testing.T) {
@@ -183,7 +184,7 @@ func TestA2AFollowUpBuildsOnTheTaskThatItNames(t *testing.T) {
 `, solo)
 	m.serve()
 	conversation := sdk.TaskInfo{ContextID: "ours"}
-	first, second := m.printProgress(conversation, "One", completes), m.printProgress(conversation, "Two", completes)
+	first, second := m.tell(conversation, "One", completes), m.tell(conversation, "Two", completes)
 	message := sdk.NewMessageForTask(sdk.MessageRoleUser, conversation, sdk.NewTextPart("Two, another way"))
 	message.ReferenceTasks = []sdk.TaskID{first.ID}
 	third, err := m.caller(sdk.TransportProtocolJSONRPC).
@@ -207,7 +208,7 @@ func TestA2ATokenStaysFromAgents(t *testing.T) {
 	for variable, token := range map[string]string{"MUSTER_A2A_TOKEN": "one-of-my-own-choosing", "FOR_CURL": made} {
 		m.extraEnv, m.token = []string{variable + "=" + token}, token
 		m.serve()
-		seen := m.printProgress(fresh, "Look around", completes).Artifacts[1].Parts[0].Text()
+		seen := m.tell(fresh, "Look around", completes).Artifacts[1].Parts[0].Text()
 		mentions(t, seen, "MUSTER_TRACE_ID", "!"+token, "!"+made)
 		m.stopServing()
 	}
