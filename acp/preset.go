@@ -102,6 +102,8 @@ type Repository struct {
 	// Settings can start programs or loosen rules. A JSON or TOML file that has only HarmlessKeys does neither.
 	Settings     []string
 	HarmlessKeys []string // with dots between nested keys
+	// Rewritten is a settings file that the agent upgrades in place when it starts, or empty.
+	Rewritten string
 	// Mixed files are usually harmless. One counts as settings only if the function says so of its text.
 	Mixed map[string]func(text string) bool
 }

@@ -81,8 +81,11 @@ func (f openCodeFamily) preset() Preset {
 func (f openCodeFamily) repository() Repository {
 	repository := Repository{
 		Instructions: []string{"AGENTS.md"},
-		HarmlessKeys: []string{"autoupdate", "instructions", "keybinds", "model", "small_model", "theme", "watcher"},
-		Mixed:        map[string]func(text string) bool{},
+		HarmlessKeys: []string{
+			"autoupdate", "instructions", "keybinds", "model", "small_model", "theme", "watcher",
+			"dependencies.@opencode-ai/plugin", "dependencies.@kilocode/plugin", // It adds these to package.json itself.
+		},
+		Mixed: map[string]func(text string) bool{},
 	}
 	for _, name := range append([]string{f.program}, f.otherNames...) {
 		folder := "." + name

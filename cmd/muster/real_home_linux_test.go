@@ -110,6 +110,9 @@ func TestRealAgentsReadARepositorysSettingsOnlyWhenTrusted(t *testing.T) {
 				t.Errorf("another version of the settings was used:\n%s", out)
 			}
 			r.muster("chat", "cue")
+			if changed := r.run("muster", "diff"); strings.Contains(changed, "@@") {
+				t.Errorf("the agent's start changed files:\n%s", changed)
+			}
 			if hook, denied := made("hook"), made("denied"); !hook || denied {
 				t.Errorf("the trusted hook ran: %t; the denied command ran: %t\n%s", hook, denied, r.muster("transcript"))
 			}

@@ -88,6 +88,7 @@ func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	if err != nil {
 		return nil, err
 	}
+	defer s.preserveFile(s.preset().Repository.Rewritten)()
 	err = s.connect(ctx, p)
 	if err == nil {
 		toolsWorkspace.conn.Store(p.conn)

@@ -1,0 +1,57 @@
+package worker
+
+import (
+	"bytes"
+	"io"
+	"log/slog"
+	"os"
+	"syscall"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// preserveFile notes the content of a file in the workspace, and returns a function that puts that content back.
+// Qwen upgrades the repository's settings file when it starts. That change is not its work, and it would halt the
+// task, because the file is protected. Nothing is done if the name is empty or there is no such file.
+func (s *session) preserveFile(name string) (restore func()) {
+	before, err := s.readWorkspaceFile(name)
+	if err != nil {
+		return func() {}
+	}
+	return func() {
+		after, err := s.readWorkspaceFile(name)
+		if err != nil || bytes.Equal(before, after) {
+			return
+		}
+		root, err := s.workspace.slot.OpenRoot()
+		if err == nil {
+			defer root.Close()
+			err = root.WriteFile(name, before, 0o644)
+		}
+		if err != nil {
+			slog.Error("restoring a file that an agent rewrote", "file", name, "err", err)
+		}
+		s.workspace.sandbox().Refresh()
+	}
+}
+
+// readWorkspaceFile reads a regular file of at most [core.MaxText] bytes. It follows no link out of the workspace.
+func (s *session) readWorkspaceFile(name string) ([]byte, error) {
+	if name == "" {
+		return nil, os.ErrNotExist
+	}
+	root, err := s.workspace.slot.OpenRoot()
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > core.MaxText {
+		return nil, os.ErrInvalid
+	}
+	return io.ReadAll(file)
+}
