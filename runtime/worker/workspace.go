@@ -30,7 +30,7 @@ type activeWorkspace struct {
 	users   int
 	agents  int  // the users that are agents' sessions
 	keep    bool // the workspace holds a task's work, so it stays when its users have gone
-	freeing bool
+	freeing bool // the last user is leaving, and the next one must wait for that
 
 	mu       sync.Mutex // is held for each change to the files
 	epoch    int
@@ -110,12 +110,15 @@ func (ws *activeWorkspace) release() {
 	defer w.mu.Unlock()
 	ws.users--
 	if ws.users == 0 {
-		ws.freeing = !ws.keep
-		if ws.freeing {
-			w.mu.Unlock()
+		ws.freeing = true
+		keep := ws.keep
+		w.mu.Unlock()
+		if keep {
+			ws.sandbox().Release()
+		} else {
 			ws.free()
-			w.mu.Lock()
 		}
+		w.mu.Lock()
 		delete(w.workspaces, ws.owner)
 	}
 	close(w.released)
