@@ -205,7 +205,6 @@ func (d *daemon) shutDown(control, agents *http.Server) error {
 	context.AfterFunc(stopping, d.worker.Close) // This cuts a slow teardown short. The next daemon runs it again.
 	d.publisher.close()
 	err := d.engine.Close(stopping)
-	d.worker.Close()
 	d.dispatcher.Close()
 	d.limiter.Close()
 	d.background.Wait()
@@ -216,5 +215,6 @@ func (d *daemon) shutDown(control, agents *http.Server) error {
 	// An apply or a gc must finish, so that the user's checkout and the store are not left half changed.
 	d.maintenance.Lock()
 	defer d.maintenance.Unlock()
+	d.worker.Close()
 	return err
 }

@@ -2,10 +2,10 @@ package worker
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
@@ -72,11 +72,14 @@ func (c *checkWorkspace) hookScript(ctx context.Context, hook string, commit cor
 	}
 	var tries []string
 	for i, message := range messages {
-		name := fmt.Sprintf(".git/COMMIT_EDITMSG.%d", i)
+		name := ".git/COMMIT_EDITMSG"
+		if i > 0 {
+			name += "." + strconv.Itoa(i)
+		}
 		if err := os.WriteFile(filepath.Join(c.slot.Dir, name), []byte(message+"\n"), 0o600); err != nil {
 			return "", err
 		}
-		tries = append(tries, "{ mv "+name+" .git/COMMIT_EDITMSG && "+run+" -- .git/COMMIT_EDITMSG; }")
+		tries = append(tries, run+" -- "+name)
 	}
 	return strings.Join(tries, " || "), nil
 }

@@ -52,17 +52,20 @@ func (ws *activeWorkspace) install(ctx context.Context, p preparation) ([]core.C
 		return nil, err
 	}
 	last, pristine := ws.slot.Result(workspace.InstallStep), ws.slot.Pristine()
-	ready := stored != nil && stored.Shareable && support.Overlay && pristine
+	hasInstall := last != workspace.StepResult{}
+	canLayer := support.Overlay && pristine
+	costsNothing := canLayer && stored != nil && stored.Shareable
 	switch {
-	case stored != nil && last.Stamp == stored.Name, key != "" && last.Stamp == key:
+	case last.Stamp != "" && (last.Stamp == key || (stored != nil && last.Stamp == stored.Name)):
 		ws.mountInstalled(last, p.stopAgent)
 		return stepResults(workspace.InstallStep, core.CheckResult{Command: p.Install, Passed: true, Edits: last.Edits}), nil
-	case p.Install == "" && (last == workspace.StepResult{} || !pristine), p.runNothing && !ready && !pristine:
+	case pristine && last.Layered && !support.Overlay && p.runNothing, pristine && p.Install == "" && !p.runNothing:
+		return nil, ws.removeInstalled(ctx, p, last)
+	case p.Install == "", p.runNothing && !costsNothing:
+		// What an earlier run installed stays for now, because the plan may yet propose the same command.
 		ws.mountInstalled(last, p.stopAgent)
 		return nil, nil
-	case p.Install == "", p.runNothing && !ready:
-		return nil, ws.removeInstalled(ctx, p, last)
-	case !pristine && last.Install != "":
+	case hasInstall && !pristine:
 		// The agent has changed a manifest. What is mounted cannot change while it runs.
 		ws.mountInstalled(last, p.stopAgent)
 		last.Stamp, last.Edits = key, nil
@@ -75,7 +78,7 @@ func (ws *activeWorkspace) install(ctx context.Context, p preparation) ([]core.C
 			return results, errors.Join(err, ws.removeInstalled(ctx, p, last))
 		}
 	}
-	return ws.useInstall(ctx, p, stored, support.Overlay && pristine)
+	return ws.useInstall(ctx, p, stored, canLayer)
 }
 
 // useInstall gives the workspace a stored install, or runs the command if that install cannot be shared.

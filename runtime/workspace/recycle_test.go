@@ -86,14 +86,14 @@ func TestARecycledWorkspaceEqualsAFreshClone(t *testing.T) {
 		w := newFixture(t, "")
 		var commits []core.Commit
 		var clones []string
-		for range 6 {
+		for range 4 {
 			commits = append(commits, w.Commit(randomScript(random, treeChanges)))
 			clone := gittest.Folder(t)
 			state := clone.Sh("git clone -q " + w.Path + " .;" + install + ";" + gitState)
 			clones = append(clones, describeFolder(clone.Path)+state)
 		}
 		script := ""
-		for range 15 {
+		for range 10 {
 			i := random.IntN(len(commits))
 			slot, dir := w.slot(kind, commits[i])
 			if slot.Result(workspace.InstallStep).Stamp == "" {

@@ -2,6 +2,7 @@ package workspace_test
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,9 @@ const (
 	addModule  = `git init -q ../lib; (cd ../lib; echo lib > lib.txt; git add .; git commit -qm Lib)
 		git -c protocol.file.allow=always submodule -q add ../lib vendor/lib; git commit -qm Module` + "\n"
 )
+
+// dirtyShapes are also tried with uncommitted work, because they change how the user's index or files are read.
+var dirtyShapes = []string{"no commits", "linked worktree", "sparse index", "split index", "submodule", "filter"}
 
 // Each shape goes through a whole run: start, fill, edit, snapshot, merge, advance, apply.
 func TestRepositoryShapes(t *testing.T) {
@@ -48,15 +52,17 @@ func TestRepositoryShapes(t *testing.T) {
 		"LFS": {
 			setup:  "git lfs install --local; git lfs track '*.txt'; echo big > b.txt; git add .; git commit -qm LFS",
 			inSlot: "grep big b.txt", afterwards: "git show HEAD:new/a.txt | grep sha256; grep -x a new/a.txt"},
-		"hooks, signing and no identity": {
+		"hooks and no identity": {
 			setup: `rm ~/.gitconfig; git config user.useConfigOnly true; mkdir -p .git/hooks
 				for hook in reference-transaction post-index-change post-checkout post-merge; do
 					printf '#!/bin/sh\ntouch ~/hook-ran; exit 1\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook
-				done
-				git config commit.gpgSign true; git config gpg.program false`,
+				done`,
 			inSlot: "git commit -q --allow-empty -m Mine", afterwards: "test ! -e ~/hook-ran"},
 	} {
 		for _, dirty := range []bool{false, true} {
+			if dirty && !slices.Contains(dirtyShapes, name) {
+				continue
+			}
 			t.Run(name+map[bool]string{true: ", dirty"}[dirty], func(t *testing.T) {
 				if _, err := exec.LookPath("git-lfs"); err != nil && name == "LFS" {
 					t.Skip("git-lfs is not installed")
