@@ -116,7 +116,7 @@ func (p *page) permissions(b core.Brief) {
 		p.say("You work in a sandbox. You can write to this folder and to /tmp, listen on any port, and reach the " +
 			"package registries. A person is asked about any other host.")
 	}
-	if b.Sandboxed && !b.Role.Writes() {
+	if b.Sandboxed && !b.Role.Writes() && b.Role != core.Tester {
 		p.say("Write and run any experiment that helps you judge. What you change here is thrown away.")
 	}
 	otherwise := "A person is asked about any other."

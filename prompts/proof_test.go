@@ -27,11 +27,9 @@ func TestReviewerIsToldWhatTheExperimentsFound(t *testing.T) {
 }
 
 func TestTesterIsAskedForCommands(t *testing.T) {
-	holds(
-		t,
-		render(t, brief(core.Tester), Extras{}),
-		"A burst of 11 gets one 429",
-		"`verification_commands`",
-		"role=tester",
-	)
+	b := brief(core.Tester)
+	b.Sandboxed = true
+	prompt := render(t, b, Extras{})
+	holds(t, prompt, "A burst of 11 gets one 429", "`verification_commands`", "role=tester")
+	lacks(t, prompt, "thrown away")
 }
