@@ -95,7 +95,10 @@ func addUsage(spent *core.AgentSpent, update acp.Update) {
 	case acp.Cost:
 		spent.USD, spent.Priced = spent.USD+u.USD, true
 	case acp.Tokens:
-		spent.Input, spent.Cached, spent.Output, spent.Counted = spent.Input+u.Input, spent.Cached+u.Cached, spent.Output+u.Output, true
+		spent.Input += u.Input
+		spent.Cached += u.Cached
+		spent.Output += u.Output
+		spent.Counted = true
 	}
 }
 

@@ -67,7 +67,8 @@ func (s *Slot) Head() core.Commit {
 	return last.Head
 }
 
-// gitIn runs git on the slot's checkout, or on the submodule at a path in it, through one of the user's git directories.
+// gitIn runs git on the slot's checkout, or on the submodule at a path in it. It uses one of the user's git
+// directories.
 func (s *Slot) gitIn(gitDir, path string) git {
 	index, settings := s.folder.file(indexFile), slices.Concat(ownIndexSettings, s.pool.repo.filtersInCheckout())
 	if path != "" {
