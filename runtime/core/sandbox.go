@@ -112,6 +112,8 @@ func offerToOpenSandbox(r *Run, item Item, failed []CheckResult) Item {
 	var withheld []string
 	for _, result := range failed {
 		withheld = union(withheld, result.Withheld)
+		// The item lists the refusals of all its commands once, at the top.
+		item.Detail = strings.Replace(item.Detail, result.Refused.describeRefusals(), "", 1)
 		item.Refused = item.Refused.Plus(result.Refused.minus(sandboxOf(r)))
 	}
 	withheld = except(withheld, item.Refused.Env)
