@@ -36,6 +36,11 @@ func start(spec Spec) (*Process, error) {
 		return nil, fmt.Errorf("open a terminal: %w", err)
 	}
 	defer tty.Close()
+	if len(request.Mounts) > 0 {
+		// The child has a /dev/pts of its own, so its terminal needs another name there.
+		console := supervisor.Mount{Kind: supervisor.BindReadOnly, Path: "/dev/console", Source: tty.Name(), Optional: true}
+		request.Mounts = append(request.Mounts, console)
+	}
 	var files childFiles
 	if spec.Interactive {
 		files, spec.Output = interactiveFiles(tty)

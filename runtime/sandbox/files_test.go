@@ -78,7 +78,7 @@ func TestOrdinaryWorkIsAllowed(t *testing.T) {
 		must(f, os.Symlink("../tools/greet/bin/greet", f.home+"/bin/greet"))
 		f.setenv("PATH="+f.home+"/bin:"+os.Getenv("PATH"), "XDG_CACHE_HOME="+filepath.Dir(f.home)+"/cache")
 		f.wantOutput(`set -e; mkdir -p a b "$XDG_CACHE_HOME/tool" ~/.config/tool; echo x >a/f; ln a/f b/g; mv a/f b/
-			echo x >"$(mktemp)"; echo x >/dev/null; printf '' >/dev/tty; printf '' >/dev/stderr
+			echo x >"$(mktemp)"; echo x >/dev/null; printf '' >/dev/tty; printf '' >/dev/stderr; tty <&2 >/dev/null
 			for n in 3 4 5 6 7 8 9; do (: <&$n) 2>/dev/null && exit 1; done
 			git init -q .; git add -A; git commit -qm Work; echo $(git log --format=%an) $(greet) $(id -u)`,
 			fmt.Sprint("Ada hello ", os.Getuid()))
