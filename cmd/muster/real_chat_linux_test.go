@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"image"
 	"image/png"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,7 +50,8 @@ func TestEachRealAgentHoldsAConversation(t *testing.T) {
 				saying("Take your time", model.Shell("sh wait.sh")),
 				saying("Mention zebras", model.Step{Text: "Zebras."}),
 			)
-			check(t, r.write("repo/wait.sh", "until [ -e go-on ]; do sleep 0.1; done; sleep 2\n"))
+			// This stands for a slow command. It is in a script because Qwen did not wait for a bare sleep.
+			check(t, r.write("repo/wait.sh", "sleep 5\n"))
 			r.run("sh", "-c", "git add . && git commit -qm Script")
 			var picture bytes.Buffer
 			check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 32, 32))))
@@ -90,11 +89,7 @@ func (r realHarness) steer(t *testing.T, run string) {
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-	r.muster("chat", "--run", run, "--detach", "Mention zebras.")
-	check(t, os.WriteFile(filepath.Join(r.status().Tasks[0].Dir, "go-on"), nil, 0o644))
-	if _, err := r.try("muster", "wait"); r.status().State != core.Waiting {
-		t.Fatalf("the turn did not end: %v", err)
-	}
+	r.muster("chat", "--run", run, "Mention zebras.")
 	steers := factsOf[core.AgentStarted](r)[0].Steers
 	joined := slices.ContainsFunc(factsOf[core.SteeringEnded](r), func(f core.SteeringEnded) bool { return f.Taken })
 	t.Logf("can be steered: %v", steers)
