@@ -24,6 +24,7 @@ linters:
     rules:
       # A struct tag cannot be wrapped, and a table of test cases reads best with a case on each line.
       - {linters: [lll], source: '`(json|key):"'}
+      - {linters: [unparam], text: '\.decide - '} # The Command interface fixes this signature.
       - {linters: [lll], path: _test\.go}
   settings:
     depguard:

@@ -40,12 +40,14 @@ func fieldsOf(schema gjson.Result) (fields []field, ok bool) {
 		if f.kind == "boolean" {
 			f.labels, f.values = []string{"yes", "no"}, []string{"true", "false"}
 		}
-		switch last := len(fields) - 1; {
+		last := len(fields) - 1
+		isOptionalText := f.kind == "string" && f.labels == nil && !f.required
+		switch {
 		case !slices.Contains([]string{"string", "integer", "number", "boolean", "array"}, f.kind):
 			if f.required {
 				return nil, false
 			}
-		case f.kind == "string" && f.labels == nil && !f.required && last >= 0 && fields[last].labels != nil && fields[last].other == "":
+		case isOptionalText && last >= 0 && fields[last].labels != nil && fields[last].other == "":
 			fields[last].other = f.name
 		default:
 			fields = append(fields, f)

@@ -5,7 +5,7 @@ import "path/filepath"
 // PathTranslator converts between real paths and the paths that an agent sees. They differ when a sandbox mounts
 // the workspace at another path.
 type PathTranslator interface {
-	Inside(real string) string
+	Inside(realPath string) string
 	Outside(seen string) string
 }
 

@@ -60,7 +60,11 @@ func (p *page) decisions(b core.Brief) {
 }
 
 func describeDecision(d core.Decision) string {
-	return lines(labelled("Task: ", string(d.Task)), labelled("", text.Shorten(d.About, maxList)), labelled("The person: ", d.Text))
+	return lines(
+		labelled("Task: ", string(d.Task)),
+		labelled("", text.Shorten(d.About, maxList)),
+		labelled("The person: ", d.Text),
+	)
 }
 
 func (p *page) task(title string, b core.Brief) {
@@ -105,7 +109,8 @@ func (p *page) history(b core.Brief) {
 	if b.Rejection != nil {
 		p.quote("# Why the last attempt was sent back\nIts files are still in your checkout. Mend every point; "+
 			"if one is mistaken, show why in your report. That report replaces your last, and later tasks read it. "+
-			"In it and in `commit_message`, describe the whole task's work, not only the mending.", describeRejection(b.Rejection))
+			"In it and in `commit_message`, describe the whole task's work, not only the mending.",
+			describeRejection(b.Rejection))
 	}
 }
 

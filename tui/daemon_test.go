@@ -296,7 +296,8 @@ func (d *daemon) serveChanges(mux *http.ServeMux) {
 	})
 }
 
-// decide carries out a command, and then what a worker would do at once: every job but a check, and the end of cancelled turns.
+// decide carries out a command, and then what a worker would do at once: every job but a check, and the end of
+// cancelled turns.
 func (d *daemon) decide(in core.Input) error {
 	d.now = d.now.Add(10 * time.Second)
 	in.Time = d.now

@@ -12,8 +12,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// BenchmarkFirstReply times a new conversation from the command to the first byte of its reply, with the daemon running.
-// In turn with that, it times the same provider alone, from the start of its process to its first chunk of text.
+// BenchmarkFirstReply times a new conversation from the command to the first byte of its reply, with the daemon
+// running. In turn with that, it times the same provider alone, from the start of its process to its first chunk of
+// text.
 func BenchmarkFirstReply(b *testing.B) {
 	const rounds = 15
 	r := newHarness(b, "", "- {contains: Hello, steps: [{say: Hi.}]}\n")

@@ -176,7 +176,8 @@ func BenchmarkMakespan(b *testing.B) {
 	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/(start+slices.Max(ends)).Seconds(), "wall/limit")
 }
 
-// BenchmarkMergeQueue is the time from the first report to the last merge, for twenty tasks that finish together under a 5-second check.
+// BenchmarkMergeQueue is the time from the first report to the last merge, for twenty tasks that finish together under
+// a 5-second check.
 func BenchmarkMergeQueue(b *testing.B) {
 	r := newBench(b, "limits: {parallel: 20}\nchecks: [sleep 5]", planning(independent(20)...))
 	var first, last time.Time

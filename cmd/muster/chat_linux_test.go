@@ -47,7 +47,11 @@ func TestAConversationOutlastsTheDaemonGoesBackAndIsMerged(t *testing.T) {
 
 func TestAQuestionAboutAPlanIsAnsweredAndAmendsNothing(t *testing.T) {
 	t.Parallel()
-	r := newHarness(t, "", "- {role: planner, contains: Their question, steps: [{say: It is small.}]}\n"+planning(task("a")))
+	r := newHarness(
+		t,
+		"",
+		"- {role: planner, contains: Their question, steps: [{say: It is small.}]}\n"+planning(task("a")),
+	)
 	if _, err := r.try("muster", "run", "Write a."); err == nil {
 		t.Fatal("the plan did not wait for approval")
 	}

@@ -84,8 +84,8 @@ var exampleSetups = []exampleSetup{
 // needsTheNetwork matches the examples that download an agent, or that need one which was downloaded.
 var needsTheNetwork = regexp.MustCompile(`^providers (add|login|remove|--refresh)|--provider goose`)
 
-// TestEveryExampleRuns runs the manual's commands, with only their ids and addresses changed. Of two that differ only in
-// naming the run, it takes one. The first run's page is run in order, by a test of its own.
+// TestEveryExampleRuns runs the manual's commands, with only their ids and addresses changed. Of two that differ only
+// in naming the run, it takes one. The first run's page is run in order, by a test of its own.
 func TestEveryExampleRuns(t *testing.T) {
 	t.Parallel()
 	bySetup, seen, all := map[int][]example{}, map[string]bool{}, pages(t)

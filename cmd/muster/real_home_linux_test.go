@@ -40,7 +40,7 @@ func TestRealConversationsSurviveRestartsAndMoves(t *testing.T) {
 				saying(`cue-(?P<turn>none)`, model.Shell("touch ${turn}.txt")),
 				saying(`cue-(?P<turn>\w+)`, model.Shell("touch ${turn}.txt ~/"+planted+" "+"$REAL_HOME/"+planted)),
 			)
-			env, flags := append(r.env, "REAL_HOME="+r.path("home")), []string{}
+			env, flags := append(slices.Clone(r.env), "REAL_HOME="+r.path("home")), []string{}
 			for turn, mechanism := range []string{"none", "namespace", "landlock"} {
 				r.env = append(slices.Clone(env), "MUSTER_CONFINEMENT="+mechanism)
 				r.muster(slices.Concat([]string{"chat", "cue-" + mechanism}, flags)...)

@@ -14,7 +14,8 @@ func (a *app) statusCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "status [RUN]",
 		Short: "Show a run's tasks",
-		Long:  "Show how a run stands: its tree of tasks, its summary and flags, and where any work\nthat was not merged is kept.",
+		Long: "Show how a run stands: its tree of tasks, its summary and flags, and where any work\n" +
+			"that was not merged is kept.",
 		Example: `  muster status
   muster status 3f2a --json`,
 		Args:              between(0, 1),

@@ -44,7 +44,8 @@ func checkMessage(m *sdk.Message) error {
 		return refusal(sdk.ErrInvalidParams, "the message's role must be %s", sdk.MessageRoleUser)
 	case slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return p.Raw() != nil || p.URL() != "" }):
 		return refusal(sdk.ErrUnsupportedContentType, "this agent takes text and data parts, and no files")
-	case len(m.ContextID) > maxContextID || strings.ContainsFunc(m.ContextID, func(c rune) bool { return c <= ' ' || c > '~' }):
+	case len(m.ContextID) > maxContextID ||
+		strings.ContainsFunc(m.ContextID, func(c rune) bool { return c <= ' ' || c > '~' }):
 		return refusal(
 			sdk.ErrInvalidParams,
 			"a contextId is at most %d printable ASCII characters, with no space",

@@ -132,9 +132,10 @@ func (s Server) serveCard(w http.ResponseWriter, r *http.Request) {
 
 func (s Server) card(url string) *sdk.AgentCard {
 	return &sdk.AgentCard{
-		Name:        "muster",
-		Description: "A team of coding agents that works on one git repository. It plans a goal, builds it, runs the checks and reviews the result.",
-		Version:     s.Version,
+		Name: "muster",
+		Description: "A team of coding agents that works on one git repository. " +
+			"It plans a goal, builds it, runs the checks and reviews the result.",
+		Version: s.Version,
 		SupportedInterfaces: []*sdk.AgentInterface{
 			sdk.NewAgentInterface(url, sdk.TransportProtocolJSONRPC), sdk.NewAgentInterface(url, sdk.TransportProtocolHTTPJSON),
 		},

@@ -17,7 +17,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// TestMain is also a daemon that never gets ready. It leaves when its state does, or at once in the repository "broken".
+// TestMain is also a daemon that never gets ready. It leaves when its state does, or at once in the repository
+// "broken".
 func TestMain(m *testing.M) {
 	if os.Args[len(os.Args)-1] != "serve" {
 		goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/exec.(*Cmd).Wait")) // for that daemon, which may yet be leaving

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -96,7 +97,8 @@ func (w *watcher) awaitChange(ctx context.Context) bool {
 		case folder := <-w.daemonGone:
 			delete(w.daemons, folder)
 			changed = true
-		case <-w.files.Errors: // Events were lost, so everything is read again.
+		case err := <-w.files.Errors:
+			slog.Debug("file events were lost, so every run is read again", "err", err)
 			w.checkouts = nil
 			w.rescan()
 			changed = true

@@ -156,7 +156,8 @@ func (ch *channel) startReceiving() {
 				if err := ch.receive(msg.Data()); err != nil {
 					ch.end(err)
 				}
-			}, jetstream.PullMaxMessages(pullPackets), jetstream.PullExpiry(pullExpiry), jetstream.PullHeartbeat(max(heartbeat()/2, time.Second)))
+			}, jetstream.PullMaxMessages(pullPackets), jetstream.PullExpiry(pullExpiry),
+				jetstream.PullHeartbeat(max(heartbeat()/2, time.Second)))
 		}
 		if err == nil {
 			context.AfterFunc(ch.ctx, consuming.Stop)

@@ -97,7 +97,8 @@ func (r *resolver) profiles() error {
 		return r.Agents[agentName(sortedKeys(r.Agents)[maxAgents])].Errorf("at most %d agents can be configured", maxAgents)
 	}
 	r.out.Settings.Profiles = map[string]core.Profile{}
-	for _, key := range distinct(slices.Concat(toStrings(roles), builtinPool, r.otherTesterNames(), sortedKeys(r.Agents))) {
+	allNames := slices.Concat(toStrings(roles), builtinPool, r.otherTesterNames(), sortedKeys(r.Agents))
+	for _, key := range distinct(allNames) {
 		a := r.Agents[agentName(key)]
 		role, err := roleOf(key, a)
 		if err != nil {

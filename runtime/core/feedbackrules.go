@@ -202,8 +202,8 @@ func changesFile(t *Task, path string) bool {
 	return slices.ContainsFunc(t.Attempt().Work.Changes, func(c Change) bool { return c.Path == path })
 }
 
-// isFixingFeedback reports whether the run's tasks in progress answer a pull request's feedback. Such a task may rightly
-// change nothing, as when a CI job was only flaky.
+// isFixingFeedback reports whether the run's tasks in progress answer a pull request's feedback. Such a task may
+// rightly change nothing, as when a CI job was only flaky.
 func isFixingFeedback(r *Run) bool { return r.PR != nil && r.PR.Round != nil }
 
 func (f *feedbackRules) reviseWithMerge(title, intro string, join Join, advice string) {

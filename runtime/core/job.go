@@ -94,7 +94,8 @@ func (j *Job) failureTitle() string {
 // missingFrom says what a worker's result lacks, if anything, so that an incomplete result never counts as a success.
 func (j *Job) missingFrom(result JobEnded) string {
 	switch {
-	case j.Check != nil && len(failures(result.Checks)) == 0 && len(except(j.currentRound().Commands, commandsOf(result.Checks))) > 0:
+	case j.Check != nil && len(failures(result.Checks)) == 0 &&
+		len(except(j.currentRound().Commands, commandsOf(result.Checks))) > 0:
 		return "the worker did not run every check"
 	case j.Proof != nil && result.Proof == nil, j.NetDiff != nil && result.NetDiff == nil:
 		return "the worker gave no result"

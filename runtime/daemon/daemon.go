@@ -100,8 +100,8 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 	return d.shutDown(control, agents)
 }
 
-// prepareStateFolder writes what the daemon keeps beside its store, and returns a function to call at the end. A failure
-// is only logged, so that runs can still be read on a full disk.
+// prepareStateFolder writes what the daemon keeps beside its store, and returns a function to call at the end. A
+// failure is only logged, so that runs can still be read on a full disk.
 func prepareStateFolder(paths api.Paths) (cleanUp func()) {
 	releaseProgram, err := executable.Retain(paths.State)
 	err = errors.Join(err, paths.Register(), resetTempDir(paths))
@@ -172,7 +172,8 @@ func (d *daemon) liveRuns() (n int) {
 	return n
 }
 
-// followsPull reports whether some run attends to a pull request. That keeps the daemon up, but a newer build may replace it.
+// followsPull reports whether some run attends to a pull request. That keeps the daemon up, but a newer build may
+// replace it.
 func followsPull(e *engine.Engine) (follows bool) {
 	e.Each(func(r *core.Run, _ bool) { follows = follows || r.PR.Active() })
 	return follows

@@ -91,7 +91,8 @@ func (h doctorHandlers) diagnose(
 		return c
 	}
 	probed := h.worker.Probe(ctx, env, s.Environment(), spec, at)
-	c.Agent, c.Version, c.LoggedIn, c.Tools, c.Notices = probed.Agent.Name, probed.Agent.Version, probed.LoggedIn, probed.Tools, probed.Notices
+	c.Agent, c.Version = probed.Agent.Name, probed.Agent.Version
+	c.LoggedIn, c.Tools, c.Notices = probed.LoggedIn, probed.Tools, probed.Notices
 	if probed.Err != nil {
 		c.Problem = probed.Err.Error()
 	} else if !c.Tools {

@@ -33,7 +33,8 @@ func (h takeOverHandlers) takeOver(
 	}
 	var effect core.Effect
 	var place core.WorkspaceSpec
-	// The take-over can end during either wait. The workspace must not be opened then, or the person's edits would be lost.
+	// The take-over can end during either wait. The workspace must not be opened then, or the person's edits would be
+	// lost.
 	held := func(r *core.Run) error {
 		t := r.Task(req.Task)
 		effect, place = r.Workspace(t)

@@ -177,11 +177,15 @@ func TestAskWaitsForTheAnswerOrTheWithdrawal(t *testing.T) {
 func TestAFullDiskRefusesCommandsAndHoldsResults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := &disk{}
-		e := engine.New(handle{disk: d}, waitingWorker{make(chan []string, 8)}, func(_ *core.Run, _ []string, events []core.Event) {
-			if events[0].Type == "run.paused" {
-				d.fail(1000)
-			}
-		})
+		e := engine.New(
+			handle{disk: d},
+			waitingWorker{make(chan []string, 8)},
+			func(_ *core.Run, _ []string, events []core.Event) {
+				if events[0].Type == "run.paused" {
+					d.fail(1000)
+				}
+			},
+		)
 		do(t, e, solo)
 		idle := func(_ *core.Run, busy bool) bool { return !busy }
 

@@ -118,7 +118,8 @@ func (s *sim) edit(place core.WorkspaceSpec, t *core.Task) {
 
 func (s *sim) review(c *call, a *core.Agent) {
 	review := core.Review{Verdict: core.Approved, Summary: "seen"}
-	if s.misbehaves(rejecting, 1) || (a.Role == core.Guardian && (s.misbehaves(guarding, 2) || s.misbehaves(guarding, 0))) {
+	if s.misbehaves(rejecting, 1) ||
+		(a.Role == core.Guardian && (s.misbehaves(guarding, 2) || s.misbehaves(guarding, 0))) {
 		review.Verdict = pick(s.world, core.Rejected, core.Rejected, core.Escalated)
 		if s.chance(0.5) {
 			review.Findings = []core.Finding{{Problem: "a fault", Reproduce: s.testCommand()}}

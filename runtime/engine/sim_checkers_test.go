@@ -195,7 +195,8 @@ func (s *sim) checkDone() {
 // isOwnJob reports whether a task is neither a revision of another nor a conversation that went to the planner.
 func (s *sim) isOwnJob(t *core.Task) bool {
 	chat := s.run.Chat
-	return t.Revises == "" && (chat == nil || chat.Phase != core.HandedOver || chat.Task != t.ID || t.Stage == core.TaskDone)
+	return t.Revises == "" &&
+		(chat == nil || chat.Phase != core.HandedOver || chat.Task != t.ID || t.Stage == core.TaskDone)
 }
 
 // checkAllowed: a check that an agent made up runs only with leave.

@@ -252,7 +252,12 @@ func (s *sim) restart() {
 	s.boot()
 	s.must(s.engine.Recover(nil))
 	s.settle()
-	s.require(s.run.State.Ended() || s.run.State == core.Paused || s.run.State == core.Waiting, "pause", "the run is %s after a restart", s.run.State)
+	s.require(
+		s.run.State.Ended() || s.run.State == core.Paused || s.run.State == core.Waiting,
+		"pause",
+		"the run is %s after a restart",
+		s.run.State,
+	)
 }
 
 // do gives the run a command, which it may refuse.

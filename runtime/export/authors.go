@@ -110,7 +110,8 @@ func (h *workspaceHistory) note(r *core.Run, t *core.Task, e core.Event) {
 
 var errReachedLast = errors.New("the log has been read far enough")
 
-// updates reads from the log how the branch got from the run's base to its tip. It stops at the event last, unless that is 0.
+// updates reads from the log how the branch got from the run's base to its tip. It stops at the event last, unless that
+// is 0.
 func (x *exporter) updates(ctx context.Context, last core.Seq) (updates []branchUpdate, err error) {
 	histories := map[core.TaskID]*workspaceHistory{}
 	err = x.fold(ctx, func(e core.Event) (err error) {

@@ -11,7 +11,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// These sizes are in bytes. A whole report stays within the 65,536 characters that GitHub takes as a pull request's text.
+// These sizes are in bytes. A whole report stays within the 65,536 characters that GitHub takes as a pull request's
+// text.
 const (
 	reportSize = 60_000
 	quoteSize  = 6000

@@ -30,7 +30,8 @@ func newMasker(env []string) *masker {
 
 var (
 	secretName = regexp.MustCompile(
-		`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|COOKIE|AUTHORIZATION|(^|[_-])(PASS|PAT|AUTH|DSN))S?($|[_\d-])`,
+		`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|COOKIE|AUTHORIZATION|` +
+			`(^|[_-])(PASS|PAT|AUTH|DSN))S?($|[_\d-])`,
 	)
 	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|SOCK)$`)
 	scheme    = regexp.MustCompile(`(?i)^(bearer|basic|token) `)

@@ -248,7 +248,8 @@ func openBytes(t testing.TB, data []byte) (*Bundle, error) {
 
 const format1 = "testdata/format1/run.muster"
 
-// story is a rig with the first events of the run in the committed bundle, up to the first one that is wanted as the last.
+// story is a rig with the first events of the run in the committed bundle, up to the first one that is wanted as the
+// last.
 func story(t testing.TB, last func(core.Event) bool) *rig {
 	g := newRig(t)
 	b, err := OpenBundle(format1)

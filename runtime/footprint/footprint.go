@@ -13,8 +13,8 @@ const (
 	minGap    = 10 * time.Second // between two trims, each of which takes about ten milliseconds of CPU
 )
 
-// gcPercent is low because most of the heap is tables that libraries build at the start and never free. At Go's default,
-// as much garbage again would pile up between two collections.
+// gcPercent is low because most of the heap is tables that libraries build at the start and never free. At Go's
+// default, as much garbage again would pile up between two collections.
 const gcPercent = 25
 
 // KeepSmall sets up a long-lived process to use little memory. Call it once, at the start.

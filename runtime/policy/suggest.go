@@ -91,8 +91,8 @@ func commandPrefixLength(p part) int {
 			return len(p.words) - len(p.inner[0].words) + commandPrefixLength(p.inner[0])
 		}
 		return 0
-	case onlyReads || inList(`rm rmdir mv cp ln dd tee chmod chown truncate shred install rsync tar kill pkill killall curl wget
-		ssh scp nc sed awk find cd export source . echo printf test [`, name):
+	case onlyReads || inList(`rm rmdir mv cp ln dd tee chmod chown truncate shred install rsync tar kill pkill
+		killall curl wget ssh scp nc sed awk find cd export source . echo printf test [`, name):
 		return 0
 	case inList("mkdir touch", name):
 		return 1

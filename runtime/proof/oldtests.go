@@ -100,7 +100,8 @@ func (c *change) alteredTests(ctx context.Context) ([]*changedFile, error) {
 var statesNothing = lazy(`^\s*(?:$|(?:import|from \S+ import|use) [\w{"'*]|// [^O]|# )`)
 
 func altersTest(line policy.ChangedLine) bool {
-	return !line.Added && !(filekind.IsProgram(line.Path) && statesNothing().MatchString(line.Text))
+	isFiller := filekind.IsProgram(line.Path) && statesNothing().MatchString(line.Text)
+	return !line.Added && !isFiller
 }
 
 var earlyEnd = lazy(
@@ -122,7 +123,7 @@ func movedExpectations(altered []*changedFile, failure string) []core.MovedExpec
 			others = append(others, f.movedExpectations()...)
 		}
 	}
-	all := append(named, others...)
+	all := slices.Concat(named, others)
 	return all[:min(len(all), maxExpectations)]
 }
 

@@ -171,7 +171,13 @@ func (s *Server) serve(ctx context.Context, req *mcp.CallToolRequest) (string, e
 		return "", err
 	}
 	access.caller.Workspace.Called()
-	c := &call{Caller: access.caller, ctx: ctx, backend: s.backend, pages: &access.pages, asData: req.Params.Meta[AsData] == true}
+	c := &call{
+		Caller:  access.caller,
+		ctx:     ctx,
+		backend: s.backend,
+		pages:   &access.pages,
+		asData:  req.Params.Meta[AsData] == true,
+	}
 	if _, err := c.do(core.AgentActive{}); err != nil {
 		return "", err
 	}

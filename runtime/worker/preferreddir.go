@@ -14,9 +14,9 @@ const (
 	handOverPoll = 5 * time.Millisecond
 )
 
-// claimPreferredDir gets an agent the folder of the session that it continues, if it can. Most providers store a session
-// under the path of its folder, and the session's history is full of that path. In another folder the agent still
-// works, but it may have to start a new session.
+// claimPreferredDir gets an agent the folder of the session that it continues, if it can. Most providers store a
+// session under the path of its folder, and the session's history is full of that path. In another folder the agent
+// still works, but it may have to start a new session.
 func (w *Worker) claimPreferredDir(ctx context.Context, e request) {
 	spec := e.Process.Workspace
 	if spec.PreferredDir == "" {

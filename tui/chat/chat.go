@@ -4,6 +4,7 @@ package chat
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -263,13 +264,13 @@ func (s *Screen) inboxHint() string {
 func (s *Screen) drawTabs() []string {
 	width := max(s.tabsArea.W/len(s.all)-5, 8)
 	first := max(slices.Index(s.all, s.focused)-s.tabsArea.W/(width+5)+1, 0)
-	var tabs string
+	var tabs strings.Builder
 	for _, c := range s.all[min(first, len(s.all)):] {
 		tab := " " + label.RunMark(c.State) + " " + draw.Cut(c.title(width), width) + " "
 		if c == s.focused {
 			tab = draw.Reverse.Paint(tab)
 		}
-		tabs += tab + " "
+		tabs.WriteString(tab + " ")
 	}
-	return draw.Fill([]string{tabs}, s.tabsArea.W, s.tabsArea.H)
+	return draw.Fill([]string{tabs.String()}, s.tabsArea.W, s.tabsArea.H)
 }

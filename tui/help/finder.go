@@ -15,7 +15,7 @@ type Finder struct {
 	host *ui.Host
 	// here returns the bindings of the screen beneath, as they are now.
 	here  func() []keys.Binding
-	close func()
+	leave func()
 
 	input     *textbox.Box
 	inputArea ui.Rect
@@ -31,8 +31,8 @@ type entry struct {
 }
 
 // NewFinder returns the list of all actions.
-func NewFinder(host *ui.Host, here func() []keys.Binding, close func()) *Finder {
-	return &Finder{host: host, here: here, close: close, input: textbox.New("What do you want to do?")}
+func NewFinder(host *ui.Host, here func() []keys.Binding, leave func()) *Finder {
+	return &Finder{host: host, here: here, leave: leave, input: textbox.New("What do you want to do?")}
 }
 
 // TakesText makes the finder a [ui.TextScreen].
@@ -44,7 +44,7 @@ func (f *Finder) Keys() []keys.Binding {
 		keys.Submit.Does(f.run).If(len(f.entries) > 0).HintIf(true, "do it"),
 		keys.Earlier.Does(func() { f.list.Move(-1) }),
 		keys.Later.Does(func() { f.list.Move(1) }),
-		keys.Dismiss.Does(f.close),
+		keys.Dismiss.Does(f.leave),
 	}
 }
 
@@ -54,7 +54,7 @@ func (f *Finder) run() {
 		f.host.Tell("That does not work here. It belongs to: " + picked.section + ".")
 		return
 	}
-	f.close()
+	f.leave()
 	picked.binding.Run(0)
 }
 

@@ -21,21 +21,21 @@ const (
 type Screen struct {
 	host          *ui.Host
 	here          func() []keys.Binding
-	close, search func()
+	leave, search func()
 	pager         ui.Pager
 }
 
 // New returns the help for the screen beneath, whose bindings here returns.
-func New(host *ui.Host, here func() []keys.Binding, close, search func()) *Screen {
-	return &Screen{host: host, here: here, close: close, search: search}
+func New(host *ui.Host, here func() []keys.Binding, leave, search func()) *Screen {
+	return &Screen{host: host, here: here, leave: leave, search: search}
 }
 
 // Keys implements [ui.Screen].
 func (s *Screen) Keys() []keys.Binding {
 	return []keys.Binding{
 		keys.Search.Does(s.search).RankIf(true, keys.Main),
-		keys.Help.Does(s.close).RankIf(true, keys.Hidden),
-		keys.Back.Does(s.close),
+		keys.Help.Does(s.leave).RankIf(true, keys.Hidden),
+		keys.Back.Does(s.leave),
 	}
 }
 

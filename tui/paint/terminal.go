@@ -95,7 +95,8 @@ func (t *Terminal) flush() {
 		return
 	}
 	cursor, whole := t.wanted.Cursor, t.shown == nil
-	out := append(t.buffer[:0], ansi.ResetModeTextCursorEnable...)
+	out := t.buffer[:0]
+	out = append(out, ansi.ResetModeTextCursorEnable...)
 	start := len(out)
 	out = appendChanges(out, t.shown, t.wanted.Rows)
 	sameCursor := (cursor == nil && t.cursor == nil) || (cursor != nil && t.cursor != nil && *cursor == *t.cursor)

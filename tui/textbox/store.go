@@ -55,7 +55,8 @@ func (s *Store) Sent(name, text string) error {
 	delete(s.kept.Drafts, name)
 	if text != "" && len(text) <= longestHistory {
 		history := slices.DeleteFunc(s.kept.History, func(old string) bool { return old == text })
-		s.kept.History = append(history[max(len(history)-maxHistory+1, 0):], text)
+		history = append(history, text)
+		s.kept.History = history[max(len(history)-maxHistory, 0):]
 	}
 	return s.write()
 }

@@ -45,7 +45,8 @@ const resultWanted = `# The result wanted
 The work starts from git commit %s. Return it as artifacts, in either form or both:
 - a patch against that commit, as git diff --binary writes it, in a part of media type text/x-diff;
 - whole files, each in a part whose filename is its path from the repository's root.
-Always return the whole change from that commit: it replaces all that you returned before. Text without a filename is kept as your report.`
+Always return the whole change from that commit: it replaces all that you returned before.
+Text without a filename is kept as your report.`
 
 // quoteEarlierWork quotes, byte for byte, the work that a result will replace.
 func quoteEarlierWork(patch []byte) string {
@@ -53,9 +54,8 @@ func quoteEarlierWork(patch []byte) string {
 	for strings.Contains(string(patch), fence) {
 		fence += "`"
 	}
-	return "# The work so far\nThis is how the files now differ from that commit. Keep what is right of it.\n" + fence + "\n" + string(
-		patch,
-	) + fence
+	const heading = "# The work so far\nThis is how the files now differ from that commit. Keep what is right of it.\n"
+	return heading + fence + "\n" + string(patch) + fence
 }
 
 func digest(texts ...string) string {

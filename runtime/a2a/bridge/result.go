@@ -23,10 +23,11 @@ import (
 const maxItems = 1000 // patches, files and reports in one result
 
 var failures = map[a2a.TaskState]string{
-	a2a.TaskStateFailed:       "its task failed",
-	a2a.TaskStateRejected:     "it rejected the task",
-	a2a.TaskStateCanceled:     "its task was cancelled",
-	a2a.TaskStateAuthRequired: "it needs an authorization that muster cannot give; arrange it with the agent's owner, then retry",
+	a2a.TaskStateFailed:   "its task failed",
+	a2a.TaskStateRejected: "it rejected the task",
+	a2a.TaskStateCanceled: "its task was cancelled",
+	a2a.TaskStateAuthRequired: "it needs an authorization that muster cannot give; " +
+		"arrange it with the agent's owner, then retry",
 }
 
 // result holds the output of a completed task, sorted by how each part is used.

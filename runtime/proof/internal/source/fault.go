@@ -113,7 +113,8 @@ func tokenFaults(line codeLine, style style) []Fault {
 			}
 		}
 		// Without spaces around it, a < or a > is more likely to belong to a type or a tag.
-		isBracket := (token == "<" || token == ">") && !(strings.HasSuffix(before, " ") && strings.HasPrefix(after, " "))
+		spaced := strings.HasSuffix(before, " ") && strings.HasPrefix(after, " ")
+		isBracket := (token == "<" || token == ">") && !spaced
 		if replacements := style.flips[token]; len(replacements) > 0 && !isBracket {
 			compares = compares || len(replacements) > 1
 			for _, to := range replacements {
