@@ -325,6 +325,6 @@ func TestA2AUnreachableIsAHalt(t *testing.T) {
 	mentions(t, halt.Detail, far.url, "did not accept the token")
 	far.stopServing()
 	m.answer(halt, "retry")
-	// The connection is refused, or else reset by the sandbox's forwarder.
-	mentions(t, m.waiting(core.HaltItem).Detail, "reading its card", "connection re")
+	// The system's own words vary: the connection is refused, or the sandbox's forwarder resets or closes it.
+	mentions(t, m.waiting(core.HaltItem).Detail, "reading its card")
 }

@@ -303,8 +303,12 @@ func TestAPullRequestIsOpenedOnceAndThenUpdated(t *testing.T) {
 	other, branch := r.newColleague(forge.GitDir), r.status().Branch
 
 	r.mustContain(r.exits(exitOK, "pr", "--dry-run"), "Write the file", "open a pull request into trunk")
+	term := r.open(t, "pr")
+	term.shows("Go ahead?")
+	term.press("n\r")
+	term.exits(exitFailed)
 	if forge.CountPulls() != 0 || other.git("ls-remote", "origin", branch) != "" {
-		t.Fatal("a dry run pushed or posted")
+		t.Fatal("a dry run, or the answer no, pushed or posted")
 	}
 
 	// The forge opens the pull request, and its answer is lost.
