@@ -59,8 +59,11 @@ await '╭ question'
 terminal send-keys 1
 open_item plan
 terminal send-keys y
+await 'discount · executor'
+await 'edit '
+frame 200
 await '▲ permission'
-await 'docs · reviewer'
+await '· reviewer\|▲ halt'
 frame 300
 cp "$scratch/$count-300.screen" "$scratch/picture.txt"
 open_item permission

@@ -2,6 +2,7 @@ package draw
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -68,39 +69,57 @@ func glamourRows(lines []string, w int) []string {
 	if !markup().MatchString(prose) {
 		return streamRows(lines, w)
 	}
+	// Glamour would stretch a table to the whole width, and would not indent the later rows of a list item.
+	// So it wraps only when a table is too wide, and otherwise the rows are wrapped here.
+	rows, err := glamourAt(prose, 0)
+	tooWide := func(row string) bool { return strings.Contains(row, "┼") && Width(row) > w }
+	if slices.ContainsFunc(rows, tooWide) {
+		rows, err = glamourAt(prose, w)
+	}
+	if err != nil {
+		return streamRows(lines, w)
+	}
+	page := Page{Width: w}
+	for _, row := range rows {
+		if row == "" {
+			page.Gap()
+			continue
+		}
+		lead := rowLead().FindString(row)
+		if Width(lead) > w/2 {
+			lead = ""
+		}
+		page.Add(lead, row[len(lead):])
+	}
+	return page.Rows
+}
+
+// glamourAt returns Glamour's rows without their padding and links. With a width of 0, it does not wrap them.
+func glamourAt(prose string, width int) ([]string, error) {
 	source := []byte(strings.ReplaceAll(prose, "&", ampersand))
 	nodes := glamour.NewRenderer(
-		glamour.Options{WordWrap: w, PreserveNewLines: true, InlineTableLinks: true, Styles: styles()},
+		glamour.Options{WordWrap: width, PreserveNewLines: true, InlineTableLinks: true, Styles: styles()},
 	)
 	var out strings.Builder
 	err := renderer.NewRenderer(renderer.WithNodeRenderers(util.Prioritized(nodes, 1))).
 		Render(&out, source, documentParser().Parse(text.NewReader(source)))
-	if err != nil {
-		return streamRows(lines, w)
+	output := hyperlink().ReplaceAllString(strings.ReplaceAll(out.String(), ampersand, "&"), "")
+	rows := strings.Split(strings.Trim(padding().ReplaceAllString(output, ""), "\n"), "\n")
+	for i, row := range rows {
+		if openStyles(row) != "" { // The reset was removed with the padding.
+			rows[i] += reset
+		}
 	}
-	return tidy(strings.ReplaceAll(out.String(), ampersand, "&"), w)
+	return rows, err
 }
 
 var (
-	markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[*_`~|\\[\\\\]|(?m)^ *[-+#>\\d]") })
+	markup  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[*_`~|\\[\\\\]|(?m)^ *[-+#>\\d]") })
+	rowLead = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?: |▏|[•✓○] |\d+\. )*`) })
 	// Glamour makes links clickable, which would let an agent hide where one leads.
 	hyperlink = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\]8;[^\a\x1b]*(\a|\x1b\\\\)") })
 	padding   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?m)( |\x1b\\[[0-9;]*m)+$") })
 )
-
-// tidy turns Glamour's output into rows without padding or links, and with no two empty rows together.
-func tidy(output string, w int) []string {
-	output = padding().ReplaceAllString(hyperlink().ReplaceAllString(output, ""), "")
-	page := Page{Width: w}
-	for row := range strings.SplitSeq(strings.Trim(output, "\n"), "\n") {
-		if row == "" {
-			page.Gap()
-		} else {
-			page.Code("", row)
-		}
-	}
-	return page.Rows
-}
 
 // documentParser knows no HTML, which Glamour would drop, as it would the <T> of Vec<T>.
 // It knows no indented code and no link definitions either, so that those stay as they were written.

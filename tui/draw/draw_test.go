@@ -32,6 +32,8 @@ func TestFinishedMarkdown(t *testing.T) {
 		"A `Vec<T>` or *Vec<T>* <b>":               "A Vec<T> or Vec<T> <b>",
 		"*&#27;[2J* `&#x1b;` &amp; a&b":            "&#27;[2J &#x1b; &amp; a&b",
 		"- one\n  - inner\n- [x] done":             "• one\n  • inner\n✓ done",
+		"- " + strings.Repeat("word ", 9):          "• word word word word word word word\n  word word",
+		"| a | b |\n|-|-|\n| one | two |":          " a   │ b\n─────┼─────\n one │ two",
 		"Run *it*:\n```sh\ngrep '\\.go' *\n```":    "Run it:\n▏ grep '\\.go' *",
 		"*a*\n\n    indented\n\n[label]: http://x": "a\n\nindented\n\n[label]: http://x",
 		"**across\nlines** and a\\*b":              "across\nlines and a*b",

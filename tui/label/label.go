@@ -116,6 +116,9 @@ func Merged(run *view.Run) string {
 
 // Backend names a provider with its model and effort.
 func Backend(backend core.Backend) string {
+	if backend.Model == backend.Provider {
+		backend.Model = ""
+	}
 	return draw.Line(draw.Join(" ", backend.Provider, backend.Model, backend.Effort))
 }
 
