@@ -100,10 +100,10 @@ the one that you pick, and ~?~ lists the keys. The mouse clicks and scrolls; ~M~
 Only the inbox takes answers, and an answer key counts only when you press it on its own. It is ignored just after a
 letter that means nothing there, and when another letter follows at once. So typing "why" at a plan approves nothing.
 
-Every box that writes to an agent keeps its text as a draft when you close it or lose the connection. ~up~ recalls what you
-sent before, and ~ctrl+g~ opens the text in ~$EDITOR~. ~@~ completes a file, and a leading ~/~ one of the agent's commands.
-A goal, a message or a revision also takes attachments: an image whose path you write or drop on the terminal, and any
-file after ~@~ that the repository does not track. The box lists them before you send.
+Every box that writes to an agent keeps its text as a draft when you close it or lose the connection. ~up~ recalls what
+you sent before, and ~ctrl+g~ opens the text in ~$EDITOR~. ~@~ completes a file, and a leading ~/~ one of the agent's
+commands. A goal, a message or a revision also takes attachments: an image whose path you write or drop on the terminal,
+and any file after ~@~ that the repository does not track. The box lists them before you send.
 
 To change an action's keys, list them under ~keys~ in the configuration. They replace its own.
 

@@ -83,7 +83,8 @@ func (a *app) explainDisabled(actions []*keys.Action) {
 	}
 }
 
-// keyboard makes an answer key count only when it stands alone, so that a word typed in the wrong place answers nothing.
+// keyboard makes an answer key count only when it stands alone, so that a word typed in the wrong place answers
+// nothing.
 // The key does not count soon after a letter that meant nothing, or when another letter follows it at once.
 type keyboard struct {
 	host *ui.Host

@@ -89,7 +89,8 @@ func isOutside(name string) bool {
 	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~/") || strings.HasPrefix(name, "../")
 }
 
-// suggestFiles puts first the paths that start with what was typed, then those whose name does, then those that hold it.
+// suggestFiles puts first the paths that start with what was typed, then those whose name does,
+// and then those that contain it.
 func (c *completer) suggestFiles(typed string) []textbox.Suggestion {
 	if isOutside(typed) || strings.HasPrefix(typed, "./") {
 		return c.suggestFromDisk(typed)

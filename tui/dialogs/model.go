@@ -10,7 +10,8 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// modelPicker is the settings for a provider, its model and that model's effort. The first choice of each changes nothing.
+// modelPicker is the settings for a provider, its model and that model's effort.
+// The first choice of each changes nothing.
 // The provider must be started to learn its models, so they are loaded only when the person moves to them.
 type modelPicker struct {
 	provider, model, effort *ui.Setting
@@ -24,7 +25,8 @@ type modelPicker struct {
 	cancel context.CancelFunc
 }
 
-// newModelPicker offers providers. Current is the provider that is used if none is picked, and unset is the word for that.
+// newModelPicker offers providers. Current is the provider that is used if none is picked,
+// and unset is the word for that.
 func newModelPicker(
 	host *ui.Host,
 	repo *watch.Repository,
