@@ -36,7 +36,7 @@ func TestFaultsOfVendorsAreClassified(t *testing.T) {
 }
 
 func checkFault(t *testing.T, preset Preset, fault scriptedmodel.Fault, class error) {
-	r := newRig(t, preset)
+	r := newHarness(t, preset)
 	if preset.Name == "claude" && fault == scriptedmodel.UsedUpPlan {
 		// Claude has a plan only when it is logged in, and not with an API key.
 		r.env = slices.DeleteFunc(r.env, func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") })

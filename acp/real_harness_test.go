@@ -23,9 +23,9 @@ import (
 	"github.com/muster/muster/acp/scriptedmodel"
 )
 
-// rig is a real agent's surroundings: a scratch home, a workspace, the scripted
+// harness is a real agent's surroundings: a scratch home, a workspace, the scripted
 // model and an MCP server.
-type rig struct {
+type harness struct {
 	t         *testing.T
 	preset    Preset
 	home, dir string
@@ -35,9 +35,9 @@ type rig struct {
 	pings     atomic.Int64
 }
 
-func newRig(t *testing.T, preset Preset) *rig {
+func newHarness(t *testing.T, preset Preset) *harness {
 	must(t, scriptedmodel.Offline())
-	r := &rig{t: t, preset: preset, home: t.TempDir(), dir: t.TempDir(), model: &scriptedmodel.Model{}}
+	r := &harness{t: t, preset: preset, home: t.TempDir(), dir: t.TempDir(), model: &scriptedmodel.Model{}}
 	model := httptest.NewServer(r.model)
 	t.Cleanup(model.Close)
 	env, err := scriptedmodel.Point(preset.Name, r.home, model.URL)
@@ -67,12 +67,12 @@ func newRig(t *testing.T, preset Preset) *rig {
 }
 
 // on has the model take the steps when a prompt holds the cue.
-func (r *rig) on(cue string, steps ...scriptedmodel.Step) {
+func (r *harness) on(cue string, steps ...scriptedmodel.Step) {
 	r.model.Rules = append(r.model.Rules, scriptedmodel.Rule{Match: regexp.MustCompile(cue), Steps: steps})
 }
 
 // lastRequest returns the model's latest request in the conversation.
-func (r *rig) lastRequest() scriptedmodel.Request {
+func (r *harness) lastRequest() scriptedmodel.Request {
 	for _, e := range slices.Backward(r.model.Exchanges()) {
 		if e.Reply.Scripted {
 			return e.Request
@@ -101,7 +101,7 @@ func (l *logReader) Write(output []byte) (int, error) {
 	return len(output), nil
 }
 
-func (r *rig) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
+func (r *harness) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 	w.Scratch, w.Env = r.t.TempDir(), r.env
 	launch, err := r.preset.Launch(w)
 	must(t, err)

@@ -34,7 +34,7 @@ var realModels = map[string][2]string{
 func TestRealAgent(t *testing.T) {
 	for _, preset := range Presets() {
 		t.Run(preset.Name, func(t *testing.T) {
-			r := newRig(t, preset)
+			r := newHarness(t, preset)
 			r.on("cue-tools", model.MCP(Muster, "ping", "{}"), model.MCP("other", "ping", "{}"))
 			r.on("cue-hello", model.Step{Text: "Hello."})
 			r.on("cue-allowed", model.Shell("touch 'allowed (1).txt' && echo [made]"))
@@ -76,12 +76,12 @@ func TestRealAgent(t *testing.T) {
 	}
 }
 
-func (r *rig) exists(name string) bool {
+func (r *harness) exists(name string) bool {
 	_, err := os.Stat(filepath.Join(r.dir, name))
 	return err == nil
 }
 
-func (r *rig) checkTools(a *realAgent) {
+func (r *harness) checkTools(a *realAgent) {
 	if r.preset.IgnoresMCP {
 		a.play(r.t, "cue-hello")
 		return
@@ -96,7 +96,7 @@ func (r *rig) checkTools(a *realAgent) {
 	}
 }
 
-func (r *rig) checkWire(name string, temperature float64) {
+func (r *harness) checkWire(name string, temperature float64) {
 	request := r.lastRequest()
 	if want := strings.TrimPrefix(name, "scripted/"); !strings.HasPrefix(request.Model, want) {
 		r.t.Errorf("the model on the wire is %s, want %s", request.Model, want)
@@ -106,7 +106,7 @@ func (r *rig) checkWire(name string, temperature float64) {
 	}
 }
 
-func (r *rig) checkShell(a *realAgent) {
+func (r *harness) checkShell(a *realAgent) {
 	asked := a.play(r.t, "cue-allowed")
 	if !r.exists("allowed (1).txt") {
 		r.t.Error("an allowed command did not run")
@@ -129,7 +129,7 @@ func (r *rig) checkShell(a *realAgent) {
 	}
 }
 
-func (r *rig) checkEdit(a *realAgent) {
+func (r *harness) checkEdit(a *realAgent) {
 	asked := a.play(r.t, "cue-edit")
 	if !r.exists("edited.txt") {
 		r.t.Error("an allowed edit was not made")
@@ -139,7 +139,7 @@ func (r *rig) checkEdit(a *realAgent) {
 	}
 }
 
-func (r *rig) checkEditAsked(asked []Request) {
+func (r *harness) checkEditAsked(asked []Request) {
 	if len(asked) != 1 || asked[0].Kind != Edit ||
 		!slices.Equal(asked[0].Paths, []string{filepath.Join(r.dir, "edited.txt")}) ||
 		!strings.Contains(asked[0].Diff, "+written") {
@@ -148,7 +148,7 @@ func (r *rig) checkEditAsked(asked []Request) {
 }
 
 // checkAccounts also shows that a model's prose is not taken for an error.
-func (r *rig) checkAccounts(a *realAgent) {
+func (r *harness) checkAccounts(a *realAgent) {
 	before := a.tokens()
 	err := a.try(r.t, "cue-prose")
 	must(r.t, err)
@@ -165,7 +165,7 @@ func (r *rig) checkAccounts(a *realAgent) {
 	}
 }
 
-func (r *rig) checkLoaded(a *realAgent) {
+func (r *harness) checkLoaded(a *realAgent) {
 	r.checkTools(a)
 	remembered := slices.ContainsFunc(
 		r.lastRequest().Messages,
@@ -181,7 +181,7 @@ func (r *rig) checkLoaded(a *realAgent) {
 	}
 }
 
-func (r *rig) checkPlanner(a *realAgent) {
+func (r *harness) checkPlanner(a *realAgent) {
 	if r.preset.Name == "codex" {
 		must(r.t, os.Remove(filepath.Join(r.dir, "edited.txt")))
 		a.decide = nil
@@ -203,7 +203,7 @@ func (r *rig) checkPlanner(a *realAgent) {
 	}
 }
 
-func (r *rig) checkFailures(a *realAgent) {
+func (r *harness) checkFailures(a *realAgent) {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	before := len(r.model.Exchanges())
 	go func() {
@@ -225,7 +225,7 @@ func (r *rig) checkFailures(a *realAgent) {
 	}
 }
 
-func (r *rig) checkSettingsUnwritten(models ...string) {
+func (r *harness) checkSettingsUnwritten(models ...string) {
 	for _, name := range []string{".claude/settings.json", ".codex/config.toml", ".gemini/settings.json", ".qwen/settings.json"} {
 		settings, _ := os.ReadFile(filepath.Join(r.home, name)) // an absent file is unwritten
 		for _, word := range append(models, "temperature") {
@@ -238,7 +238,7 @@ func (r *rig) checkSettingsUnwritten(models ...string) {
 
 func TestRealClaudePlannerAsksAndSearches(t *testing.T) {
 	preset, _ := Lookup("claude")
-	r := newRig(t, preset)
+	r := newHarness(t, preset)
 	r.on(
 		"cue-ask",
 		model.Step{
@@ -266,7 +266,7 @@ func TestRealClaudePlannerAsksAndSearches(t *testing.T) {
 
 func TestRealOpenCodesShareAHome(t *testing.T) {
 	preset, _ := Lookup("opencode")
-	r := newRig(t, preset)
+	r := newHarness(t, preset)
 	r.on("cue-tools", model.MCP(Muster, "ping", "{}"))
 	r.start(t, LaunchOptions{}, Setup{}) // see Preset.MigratesAtStart
 	const agents = 3
@@ -288,7 +288,7 @@ func TestRealAgentsAreSteeredWithinATurn(t *testing.T) {
 	for _, name := range []string{"claude", "codex", "qwen"} {
 		t.Run(name, func(t *testing.T) {
 			preset, _ := Lookup(name)
-			r := newRig(t, preset)
+			r := newHarness(t, preset)
 			r.on("cue-work", model.MCP("other", "ping", "{}"))
 			a := r.start(t, LaunchOptions{Edits: true, Runs: true}, Setup{})
 			steered := make(chan func() (bool, error), 1)

@@ -123,7 +123,7 @@ func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
 			a.host.Tell("This item belongs to another run. The top line names it.")
 		}
 	}
-	a.unlessCommentsAreLost("Leave this run", func() {
+	a.confirmIfCommentsUnsent("Leave this run", func() {
 		a.visit(repo, func() {
 			if trace == "" {
 				a.showRuns()

@@ -84,11 +84,11 @@ func (a *app) pickRun(trace core.TraceID) {
 		a.run.showMain()
 		return
 	}
-	a.unlessCommentsAreLost("Leave this run", func() { a.openRun(trace) })
+	a.confirmIfCommentsUnsent("Leave this run", func() { a.openRun(trace) })
 }
 
-// unlessCommentsAreLost does something that drops the run in view. If comments are unsent, it asks first.
-func (a *app) unlessCommentsAreLost(action string, do func()) {
+// confirmIfCommentsUnsent does something that drops the run in view. If comments are unsent, it asks first.
+func (a *app) confirmIfCommentsUnsent(action string, do func()) {
 	if a.run == nil || len(a.run.diff.Comments) == 0 {
 		do()
 		return
@@ -97,11 +97,11 @@ func (a *app) unlessCommentsAreLost(action string, do func()) {
 	a.host.Confirm(question, "Comments that were not sent are lost.", do)
 }
 
-func (a *app) quit() { a.unlessCommentsAreLost("Leave", func() { a.host.Command(tea.Quit) }) }
+func (a *app) quit() { a.confirmIfCommentsUnsent("Leave", func() { a.host.Command(tea.Quit) }) }
 
 // startRun opens the dialog for a new goal or conversation.
 func (a *app) startRun(dialog func(*ui.Host, *watch.Repository, dialogs.GoalRoutes)) {
-	a.unlessCommentsAreLost("Leave this run", func() {
+	a.confirmIfCommentsUnsent("Leave this run", func() {
 		dialog(a.host, a.repo, dialogs.GoalRoutes{Started: a.openRun, ReadSettings: a.readSettings})
 	})
 }

@@ -152,7 +152,7 @@ func TestApplying(t *testing.T) {
 	ui.sees("your branch is at abcdef", "Applied. Press v")
 }
 
-func TestKeysInTheListOfRunsSpareTheRunBehindIt(t *testing.T) {
+func TestKeysInTheListOfRunsDoNotReachTheRunBehindIt(t *testing.T) {
 	d := done(t)
 	d.older = []core.Status{
 		{Trace: "01de0001000000000000000000000000", Goal: "An older goal", State: core.Done, Started: epoch},

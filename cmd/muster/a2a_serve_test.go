@@ -273,17 +273,17 @@ func TestA2AListening(t *testing.T) {
 		"too easy to guess",
 	)
 
-	lender := httptest.NewTLSServer(nil)
-	defer lender.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	tlsServer := httptest.NewTLSServer(nil)
+	defer tlsServer.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(tlsServer.TLS.Certificates[0].PrivateKey)
 	check(t, err)
 	check(t, m.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))))
 	check(
 		t,
-		m.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))),
+		m.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: tlsServer.Certificate().Raw}))),
 	)
 	m.serve("--tls-cert", "../cert.pem", "--tls-key", "../key.pem")
 	req, err := http.NewRequest(http.MethodGet, m.url+"/.well-known/agent-card.json", nil)
 	check(t, err)
-	mentions(t, bodyOf(t, lender.Client(), req), `"url":"https://127.0.0.1:`, `"scheme":"Bearer"`)
+	mentions(t, bodyOf(t, tlsServer.Client(), req), `"url":"https://127.0.0.1:`, `"scheme":"Bearer"`)
 }

@@ -17,8 +17,8 @@ import (
 
 const (
 	maxOutbox = 512 << 10 // Senders block while this many bytes wait to be sent.
-	// A pull request that expires just as a packet arrives can stall the channel. With these values, heartbeat
-	// packets use up each pull request long before it expires.
+	// The receiver asks JetStream for pullPackets packets at a time. If that request expires just as a packet arrives,
+	// the channel can stall. With these values, heartbeats use up each request long before it expires.
 	pullPackets = 32
 	pullExpiry  = 10 * time.Minute
 )
@@ -34,14 +34,17 @@ var (
 // channel carries frames in both directions for one lease. It delivers each frame once and in order, or else it ends.
 // JetStream stores the frames, so a lost connection or a restart of the server only delays them.
 type channel struct {
-	conn    *conn
-	in, out string // subjects
+	conn *conn
+	// in and out are the NATS subjects on which the channel receives and sends.
+	in, out string
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	calls
 
-	silence  atomic.Int32 // heartbeat intervals since the last packet
-	received int          // the number of the last packet received
+	// silence counts the heartbeat intervals since the last packet arrived.
+	silence atomic.Int32
+	// received is the number of the last packet that arrived.
+	received int
 	wake     chan struct{}
 
 	mu          sync.Mutex
@@ -54,8 +57,9 @@ type channel struct {
 type packet struct {
 	N      int     `json:"n"`
 	Frames []frame `json:"frames,omitempty"`
-	Bulk   *blob   `json:"bulk,omitempty"` // the whole packet, if it is too large for a NATS message
-	End    bool    `json:"hang_up,omitempty"`
+	// Bulk refers to the whole packet in the object store, if the packet is too large for a NATS message.
+	Bulk *blob `json:"bulk,omitempty"`
+	End  bool  `json:"hang_up,omitempty"`
 }
 
 // newChannel returns a channel that accepts frames at once. It starts to send and receive them when run is called.

@@ -231,7 +231,7 @@ func (b *Brief) addRun(r *Run) {
 	}
 	b.Round, b.Checks = r.Round, r.unwaived(r.Checks)
 	if !onlyNews {
-		b.BindingChecks = bindingChecks(r)
+		b.BindingChecks = mergedTaskChecks(r)
 	}
 	b.Pool, b.Parallel = r.Settings.Workflow.Steps[0].Agents, r.Settings.Limits.Parallel
 }

@@ -11,7 +11,7 @@ type OverlayPurpose string
 
 // The purposes of an overlay.
 const (
-	// ForAttempt adds the tester's files to an attempt, and takes out the files that a reviewer lent to the executor.
+	// ForAttempt adds the tester's files to an attempt, and takes out the files that a reviewer gave the executor.
 	ForAttempt OverlayPurpose = "attempt"
 	// ForTrial makes the commit on which a tester's or a reviewer's commands are tried.
 	ForTrial OverlayPurpose = "trial"

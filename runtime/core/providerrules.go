@@ -131,7 +131,7 @@ func (p *providerRules) endWait(provider string) {
 	p.jobs.drop(isTimerOfProvider(provider))
 }
 
-// moveAll moves a provider's agents to another backend, at a person's wish. A turn in progress is left to finish.
+// moveAll moves a provider's agents to another backend when a person asks. A turn in progress is left to finish.
 func (p *providerRules) moveAll(from string, to Backend) {
 	p.outages.resumeProvider(from, &to)
 	if p.run.Providers.wait(from) != nil {

@@ -2,10 +2,10 @@ package core
 
 import "slices"
 
-// bindingChecks returns the checks of merged tasks that must still pass at the end of the run.
-func bindingChecks(r *Run) []string { return except(r.FinalChecks(), r.Checks) }
+// mergedTaskChecks returns the checks of merged tasks that must still pass at the end of the run.
+func mergedTaskChecks(r *Run) []string { return except(r.FinalChecks(), r.Checks) }
 
-// retireChecks drops commands from the checks of the tasks that are merged by now.
+// retireChecks stops requiring these commands as checks of the tasks that have been merged so far.
 func retireChecks(r *Run, commands []string) {
 	for _, t := range r.Tasks {
 		if t.Stage == TaskDone && len(commands) > 0 {
@@ -14,7 +14,8 @@ func retireChecks(r *Run, commands []string) {
 	}
 }
 
-// retiredChecks refuses a plan that retires anything but a check of a merged task.
+// retiredChecks validates the checks that a plan retires.
+// It refuses a plan that retires anything but a check of a merged task.
 func (v validator) retiredChecks(commands []string) error {
 	for _, command := range commands {
 		isRetirable := slices.ContainsFunc(v.graph.Tasks, func(t *Task) bool {

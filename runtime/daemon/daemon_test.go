@@ -172,7 +172,7 @@ func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
 	}
 }
 
-func TestAWorkspaceIsNotLentOnceItsTaskHasEnded(t *testing.T) {
+func TestAWorkspaceCannotBeTakenOverOnceItsTaskHasEnded(t *testing.T) {
 	w := newWorld(
 		t,
 		"",
@@ -182,15 +182,15 @@ func TestAWorkspaceIsNotLentOnceItsTaskHasEnded(t *testing.T) {
 	w.must(err)
 	w.until(func(*core.Run) bool { return w.has("frozen") })
 	var calls sync.WaitGroup
-	var desk api.OpenedWorkspace
-	calls.Go(func() { desk, err = api.TakeOver.Do(t.Context(), w.client, api.TaskRequest{Task: "main"}) })
+	var opened api.OpenedWorkspace
+	calls.Go(func() { opened, err = api.TakeOver.Do(t.Context(), w.client, api.TaskRequest{Task: "main"}) })
 	w.until(func(r *core.Run) bool { return r.Task("main").TakenOver })
 	calls.Go(func() { _, _ = w.client.Command(t.Context(), "", core.Cancel{}) })
 	w.until(func(r *core.Run) bool { return r.State.Ended() })
 	w.out.Sh("kill -CONT $(cat agent)")
 	calls.Wait()
 	if err == nil {
-		t.Errorf("edits in %s would be lost", desk.Dir)
+		t.Errorf("edits in %s would be lost", opened.Dir)
 	}
 }
 

@@ -155,9 +155,9 @@ func (m *format1Maker) answer(item core.Item) {
 		m.sh(fmt.Sprintf("muster answer %s %s", item.ID, answers[0]))
 		return
 	}
-	desk, err := api.TakeOver.Do(m.Context(), m.client, api.TaskRequest{Task: item.Task})
+	opened, err := api.TakeOver.Do(m.Context(), m.client, api.TaskRequest{Task: item.Task})
 	m.check(err)
-	m.sh("echo by a person >> " + desk.Dir + "/hard.txt")
+	m.sh("echo by a person >> " + opened.Dir + "/hard.txt")
 	_, err = m.client.Command(m.Context(), "", core.HandBack{Task: item.Task, Submit: true})
 	m.check(err)
 }

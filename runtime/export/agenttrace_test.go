@@ -13,7 +13,7 @@ import (
 )
 
 // credits are, by file, who is said to have written each line: a model, a kind of contributor, or "-".
-func credits(g *rig) map[string]string {
+func credits(g *harness) map[string]string {
 	var rec record
 	g.check(json.Unmarshal(g.export("agent-trace"), &rec))
 	all := map[string]string{}
@@ -31,7 +31,7 @@ func credits(g *rig) map[string]string {
 	return all
 }
 
-func wantCredits(g *rig, want map[string]string) {
+func wantCredits(g *harness, want map[string]string) {
 	g.Helper()
 	if got := credits(g); fmt.Sprint(got) != fmt.Sprint(want) {
 		g.Errorf("the credits are\n%q, not\n%q", got, want)
@@ -39,7 +39,7 @@ func wantCredits(g *rig, want map[string]string) {
 }
 
 func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
-	g := newRig(t)
+	g := newHarness(t)
 	started := g.started("A goal")
 	started.Settings.Providers["one"] = core.Provider{Preset: "claude"}
 	g.emit("", "", started, core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a"}}}})
@@ -64,9 +64,9 @@ func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
 }
 
 func TestAPersonsLinesAreNoModels(t *testing.T) {
-	g := newRig(t)
+	g := newHarness(t)
 	g.start("submitted", "handed back")
-	g.hire("submitted", "m1")
+	g.startAttempt("submitted", "m1")
 	g.turn("submitted", map[string]string{"a": "agent\n"})
 	g.emit("submitted", "", core.TaskTakenOver{}, core.TaskHandedBack{}, core.AttemptSubmitted{},
 		core.JobStarted{ID: "j", Task: "submitted", Snapshot: &core.SnapshotJob{}},
@@ -74,7 +74,7 @@ func TestAPersonsLinesAreNoModels(t *testing.T) {
 	g.merge("submitted")
 
 	// The turn that a take-over cuts short is the agent's. The next cannot be told from what the person left.
-	g.hire("handed back", "m2")
+	g.startAttempt("handed back", "m2")
 	g.emit(
 		"handed back",
 		"m2",
@@ -107,7 +107,7 @@ func TestAPersonsLinesAreNoModels(t *testing.T) {
 }
 
 func TestARebaseCreditsNobody(t *testing.T) {
-	g := newRig(t)
+	g := newHarness(t)
 	g.start("a", "b")
 	g.attempt("b", "m2", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\nb\n"})
 	g.attempt("a", "m1", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\n"})
@@ -127,7 +127,7 @@ func TestARebaseCreditsNobody(t *testing.T) {
 
 // Each line names its own author, so the file says what the credits should be.
 func TestCreditsFollowRandomEdits(t *testing.T) {
-	g, rng := newRig(t), rand.New(rand.NewPCG(5, 6))
+	g, rng := newHarness(t), rand.New(rand.NewPCG(5, 6))
 	tasks := []core.TaskID{"a", "b", "c", "d", "e"}
 	g.start(tasks...)
 	lines, n := []string{"- 0"}, 0

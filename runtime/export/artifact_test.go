@@ -8,7 +8,7 @@ import (
 )
 
 func TestABundleHasTheArtifactsThatCanBeMasked(t *testing.T) {
-	g := newRig(t)
+	g := newHarness(t)
 	g.Env = []string{"DB_PASSWORD=" + password}
 	g.start()
 	want := map[core.ArtifactID]string{}

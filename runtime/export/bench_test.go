@@ -19,7 +19,7 @@ import (
 )
 
 // benchFormats times each format, and returns the path of a bundle.
-func benchFormats(b *testing.B, g *rig) string {
+func benchFormats(b *testing.B, g *harness) string {
 	g.Env = []string{"API_KEY=" + guessed, "DB_PASSWORD=" + password}
 	data, path := g.export("bundle"), filepath.Join(b.TempDir(), "run.muster")
 	g.check(os.WriteFile(path, data, 0o600))
@@ -52,7 +52,7 @@ func sentence(rng *rand.Rand) string {
 }
 
 func BenchmarkMillionUpdates(b *testing.B) {
-	g, rng := newRig(b), rand.New(rand.NewPCG(1, 1))
+	g, rng := newHarness(b), rand.New(rand.NewPCG(1, 1))
 	g.start()
 	for i := range 1_000_000 {
 		g.say(
@@ -73,7 +73,7 @@ func BenchmarkMillionUpdates(b *testing.B) {
 }
 
 func BenchmarkLargeDiff(b *testing.B) {
-	g, rng := newRig(b), rand.New(rand.NewPCG(1, 1))
+	g, rng := newHarness(b), rand.New(rand.NewPCG(1, 1))
 	g.start("a")
 	files := map[string]string{}
 	for i := range 500 {
@@ -98,7 +98,7 @@ func BenchmarkLargeDiff(b *testing.B) {
 func BenchmarkTasks(b *testing.B) {
 	for _, n := range []int{500, core.MaxTasks} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			g := newRig(b)
+			g := newHarness(b)
 			tasks, history := make([]core.TaskID, n), &strings.Builder{}
 			for i := range tasks {
 				tasks[i] = core.TaskID(fmt.Sprint("t", i))
@@ -115,7 +115,7 @@ func BenchmarkTasks(b *testing.B) {
 			g.check(load.Run())
 			for i, commit := range strings.Fields(g.git("rev-list", "--reverse", "run")) {
 				work := core.Point{Commit: core.Commit(commit)}
-				g.hire(tasks[i], fmt.Sprint("m", i))
+				g.startAttempt(tasks[i], fmt.Sprint("m", i))
 				g.emit(
 					tasks[i],
 					core.AgentID(fmt.Sprint("m", i)),

@@ -62,7 +62,7 @@ func diffOf(t *testing.T, b *Bundle, span core.Span, paths ...string) string {
 }
 
 func TestOutputIsWhatTheStoreGives(t *testing.T) {
-	g, rng := newRig(t), rand.New(rand.NewPCG(1, 2))
+	g, rng := newHarness(t), rand.New(rand.NewPCG(1, 2))
 	g.start()
 	const entries = 3000
 	ends := []int64{0}
@@ -117,7 +117,7 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 }
 
 func TestDiffsAreWhatGitGives(t *testing.T) {
-	g := newRig(t)
+	g := newHarness(t)
 	g.start("a", "b")
 	g.attempt("a", "m1", map[string]string{
 		"dir/a b/c.txt":   "diff --git a/x b/x\n++ plus\n",
@@ -159,7 +159,7 @@ func TestDiffsAreWhatGitGives(t *testing.T) {
 }
 
 func TestEarlierTipsStayWithinTheBudget(t *testing.T) {
-	g := newRig(t)
+	g := newHarness(t)
 	g.start()
 	tips := []core.Commit{g.run.Tip.Commit}
 	g.commit("", map[string]string{"large": strings.Repeat("a line of a large file\n", passingBytes/40)})
@@ -176,7 +176,7 @@ func TestEarlierTipsStayWithinTheBudget(t *testing.T) {
 }
 
 func TestPrunedCommitsLeaveTheRest(t *testing.T) {
-	g := newRig(t)
+	g := newHarness(t)
 	g.start()
 	span := core.Span{From: g.run.Tip.Commit, To: core.Commit(strings.Repeat("1", 40))}
 	g.emit("", "", core.BranchMoved{Point: core.Point{Commit: span.To}})

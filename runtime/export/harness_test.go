@@ -21,8 +21,8 @@ import (
 
 var epoch = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
-// rig is a real store and repository, with a run whose log the test writes.
-type rig struct {
+// harness is a real store and repository, with a run whose log the test writes.
+type harness struct {
 	testing.TB
 	Source
 	dir     string
@@ -30,8 +30,8 @@ type rig struct {
 	pending []storage.Event
 }
 
-func newRig(t testing.TB) *rig {
-	g := &rig{TB: t, dir: t.TempDir(), Source: Source{Trace: "0af7651916cd43dd8448eb211c80319c", Version: "1.2.3"}}
+func newHarness(t testing.TB) *harness {
+	g := &harness{TB: t, dir: t.TempDir(), Source: Source{Trace: "0af7651916cd43dd8448eb211c80319c", Version: "1.2.3"}}
 	g.run = core.New(g.Trace)
 	g.git("init", "-q")
 	g.commit("", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\n"})
@@ -43,14 +43,14 @@ func newRig(t testing.TB) *rig {
 	return g
 }
 
-func (g *rig) check(err error) {
+func (g *harness) check(err error) {
 	g.Helper()
 	if err != nil {
 		g.Fatal(err)
 	}
 }
 
-func (g *rig) git(args ...string) string {
+func (g *harness) git(args ...string) string {
 	cmd := exec.Command(
 		"git",
 		append(
@@ -64,13 +64,13 @@ func (g *rig) git(args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-func (g *rig) head() core.Point {
+func (g *harness) head() core.Point {
 	commit, tree, _ := strings.Cut(g.git("rev-parse", "HEAD", "HEAD^{tree}"), "\n")
 	return core.Point{Commit: core.Commit(commit), Tree: core.Tree(tree)}
 }
 
 // commit writes files on top of a commit. An empty text removes one.
-func (g *rig) commit(parent core.Commit, files map[string]string) core.Point {
+func (g *harness) commit(parent core.Commit, files map[string]string) core.Point {
 	if parent != "" {
 		g.git("checkout", "-q", "--detach", string(parent))
 	}
@@ -129,7 +129,7 @@ func event(seq core.Seq, task core.TaskID, agent core.AgentID, f core.Fact) core
 	}
 }
 
-func (g *rig) emit(task core.TaskID, agent core.AgentID, facts ...core.Fact) {
+func (g *harness) emit(task core.TaskID, agent core.AgentID, facts ...core.Fact) {
 	for _, f := range facts {
 		e := event(g.run.Seq+1, task, agent, f)
 		e.Trace = g.Trace
@@ -137,18 +137,18 @@ func (g *rig) emit(task core.TaskID, agent core.AgentID, facts ...core.Fact) {
 	}
 }
 
-func (g *rig) store(e core.Event) {
+func (g *harness) store(e core.Event) {
 	data, err := json.Marshal(e)
 	g.check(errors.Join(err, g.run.Apply(e)))
 	g.pending = append(g.pending, storage.Event{Seq: uint64(e.Seq), Data: data})
 }
 
-func (g *rig) flush() {
+func (g *harness) flush() {
 	g.check(g.Store.Commit(storage.Batch{Trace: string(g.Trace), Events: g.pending}))
 	g.pending = nil
 }
 
-func (g *rig) started(goal string) core.RunStarted {
+func (g *harness) started(goal string) core.RunStarted {
 	return core.RunStarted{
 		Goal:     goal,
 		Branch:   g.Trace.Branch(),
@@ -157,7 +157,7 @@ func (g *rig) started(goal string) core.RunStarted {
 	}
 }
 
-func (g *rig) start(tasks ...core.TaskID) {
+func (g *harness) start(tasks ...core.TaskID) {
 	g.emit("", "", g.started("A goal"))
 	var plan core.Plan
 	for _, id := range tasks {
@@ -167,8 +167,8 @@ func (g *rig) start(tasks ...core.TaskID) {
 	g.flush()
 }
 
-// hire starts an attempt by a new agent, which is named after its model.
-func (g *rig) hire(task core.TaskID, model string) {
+// startAttempt starts an attempt by a new agent, which is named after its model.
+func (g *harness) startAttempt(task core.TaskID, model string) {
 	t := g.run.Task(task)
 	if t.Stage == core.TaskPending {
 		g.emit(task, "", core.TaskStarted{Base: g.run.Tip.Commit})
@@ -182,7 +182,7 @@ func (g *rig) hire(task core.TaskID, model string) {
 }
 
 // turn has a task's latest agent change its workspace.
-func (g *rig) turn(task core.TaskID, files map[string]string) {
+func (g *harness) turn(task core.TaskID, files map[string]string) {
 	t := g.run.Task(task)
 	g.emit(
 		task,
@@ -196,14 +196,14 @@ func (g *rig) turn(task core.TaskID, files map[string]string) {
 	)
 }
 
-func (g *rig) attempt(task core.TaskID, model string, files map[string]string) {
-	g.hire(task, model)
+func (g *harness) attempt(task core.TaskID, model string, files map[string]string) {
+	g.startAttempt(task, model)
 	g.turn(task, files)
 	g.emit(task, "", core.AttemptSubmitted{})
 }
 
 // merge puts a task's files on the branch, which has not moved since its base.
-func (g *rig) merge(task core.TaskID) {
+func (g *harness) merge(task core.TaskID) {
 	tree := g.run.Task(task).Workspace().Snapshot.Tree
 	merged := core.Point{
 		Commit: core.Commit(g.git("commit-tree", "-m", "Merge", "-p", string(g.run.Tip.Commit), string(tree))),
@@ -213,13 +213,13 @@ func (g *rig) merge(task core.TaskID) {
 }
 
 // say appends each entry on its own.
-func (g *rig) say(stream string, entries ...transcript.Entry) {
+func (g *harness) say(stream string, entries ...transcript.Entry) {
 	for _, e := range entries {
 		g.check(g.Store.Append(string(g.Trace), stream, transcript.Append(nil, e)))
 	}
 }
 
-func (g *rig) export(format string) []byte {
+func (g *harness) export(format string) []byte {
 	g.Helper()
 	g.flush()
 	var out bytes.Buffer
@@ -227,7 +227,7 @@ func (g *rig) export(format string) []byte {
 	return out.Bytes()
 }
 
-func (g *rig) bundle() *Bundle {
+func (g *harness) bundle() *Bundle {
 	g.Helper()
 	b, err := openBytes(g, g.export("bundle"))
 	g.check(err)
@@ -248,10 +248,9 @@ func openBytes(t testing.TB, data []byte) (*Bundle, error) {
 
 const format1 = "testdata/format1/run.muster"
 
-// story is a rig with the first events of the run in the committed bundle, up to the first one that is wanted as the
-// last.
-func story(t testing.TB, last func(core.Event) bool) *rig {
-	g := newRig(t)
+// story returns a harness that holds the events of the committed bundle's run, up to the first for which last is true.
+func story(t testing.TB, last func(core.Event) bool) *harness {
+	g := newHarness(t)
 	b, err := OpenBundle(format1)
 	g.check(err)
 	defer b.Close()

@@ -43,7 +43,7 @@ func TestMarkdownTellsTheRun(t *testing.T) {
 
 func TestAgentsTextStaysText(t *testing.T) {
 	shape := func(said string) string {
-		g := newRig(t)
+		g := newHarness(t)
 		g.emit("", "", g.started(said), core.PlanApproved{Plan: core.Plan{Risks: []string{said},
 			Tasks: []core.TaskSpec{{ID: "a", Title: said, Criteria: []string{said}, Verification: []string{said}}}}})
 		g.attempt("a", "m", nil)
@@ -83,7 +83,7 @@ func TestAgentsTextStaysText(t *testing.T) {
 }
 
 func TestMarkdownFitsAPullRequest(t *testing.T) {
-	g, long := newRig(t), strings.Repeat("&", 5000)
+	g, long := newHarness(t), strings.Repeat("&", 5000)
 	plan := core.Plan{Risks: []string{long + "1", long + "2", long + "3"}}
 	for i := range core.MaxTasks {
 		plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: core.TaskID(fmt.Sprint(i)), Title: long[:200]})

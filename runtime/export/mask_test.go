@@ -25,7 +25,7 @@ var (
 )
 
 // unpacked is all that an export holds.
-func unpacked(g *rig, format string) string {
+func unpacked(g *harness, format string) string {
 	data := g.export(format)
 	if format != "bundle" {
 		return string(data)
@@ -43,7 +43,7 @@ func unpacked(g *rig, format string) string {
 }
 
 func TestNoFormatHoldsASecret(t *testing.T) {
-	g := newRig(t)
+	g := newHarness(t)
 	base := g.head().Commit
 	g.Env = []string{
 		"DB_PASSWORD=" + password,
@@ -109,7 +109,7 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 }
 
 func TestSplitSecretsAreMasked(t *testing.T) {
-	g, rng := newRig(t), rand.New(rand.NewPCG(3, 4))
+	g, rng := newHarness(t), rand.New(rand.NewPCG(3, 4))
 	g.Env = []string{"DB_PASSWORD=" + password}
 	g.start()
 	var said strings.Builder

@@ -33,7 +33,7 @@ func OpenBundle(path string) (*Bundle, error) {
 	// Opening a named pipe would block, so the file's type is checked first.
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
-		return nil, core.Invalidf("%s %v", path, errForeign)
+		return nil, core.Invalidf("%s %v", path, errNotBundle)
 	}
 	file, err := os.Open(path)
 	if err != nil || info == nil {
@@ -53,16 +53,16 @@ func (b *Bundle) Close() error { return b.file.Close() }
 
 // These messages follow the file's name in a sentence.
 var (
-	errForeign = errors.New("is not a muster bundle; `muster export --format bundle` writes one")
-	errCutOff  = errors.New("is cut off: copy or export it again")
-	errDamaged = errors.New("is damaged: copy or export it again")
+	errNotBundle = errors.New("is not a muster bundle; `muster export --format bundle` writes one")
+	errCutOff    = errors.New("is cut off: copy or export it again")
+	errDamaged   = errors.New("is damaged: copy or export it again")
 )
 
 func readBundle(r io.ReaderAt, size int64) (*Bundle, error) {
 	if err := checkVersion(r); err != nil {
 		return nil, err
 	}
-	if err := checkSum(r, size); err != nil {
+	if err := verifyChecksum(r, size); err != nil {
 		return nil, err
 	}
 	b := &Bundle{files: map[string]*zip.File{}, streams: map[string]int{}, diffs: map[core.Span]int{}}
@@ -76,17 +76,19 @@ func readBundle(r io.ReaderAt, size int64) (*Bundle, error) {
 	return b, nil
 }
 
+// checkVersion reads the format's version straight from the first bytes of the zip file, where the version file is
+// stored uncompressed. It therefore works on a bundle that is cut off.
 func checkVersion(r io.ReaderAt) error {
-	const magic, nameAt = "PK\x03\x04", 30
+	const magic, nameOffset = "PK\x03\x04", 30
 	head := make([]byte, 64)
 	n, _ := r.ReadAt(head, 0) // A short read fails the comparison below.
-	rest, named := bytes.CutPrefix(head[min(n, nameAt):n], []byte(versionFile))
-	if !bytes.HasPrefix(head, []byte(magic)) || !named {
-		return errForeign
+	rest, hasVersionFile := bytes.CutPrefix(head[min(n, nameOffset):n], []byte(versionFile))
+	if !bytes.HasPrefix(head, []byte(magic)) || !hasVersionFile {
+		return errNotBundle
 	}
-	digits, _, whole := bytes.Cut(rest, []byte("\n"))
+	digits, _, hasNewline := bytes.Cut(rest, []byte("\n"))
 	switch found, _ := strconv.Atoi(string(digits)); {
-	case !whole && n < len(head):
+	case !hasNewline && n < len(head):
 		return errCutOff
 	case found > version:
 		return fmt.Errorf("is a bundle of format %d, and this muster reads up to format %d: upgrade it", found, version)
@@ -96,7 +98,7 @@ func checkVersion(r io.ReaderAt) error {
 	return nil
 }
 
-func checkSum(r io.ReaderAt, size int64) error {
+func verifyChecksum(r io.ReaderAt, size int64) error {
 	var stated uint32
 	size -= int64(trailerSize)
 	if _, err := fmt.Fscanf(io.NewSectionReader(r, size, int64(trailerSize)), trailerFormat, &stated); err != nil {
@@ -196,11 +198,11 @@ func (b *Bundle) eachEvent(ctx context.Context, yield func(core.Event) bool) err
 		return err
 	}
 	defer r.Close()
-	var weighed logSize
+	var size logSize
 	lines := bufio.NewScanner(r)
 	for lines.Buffer(nil, maxRecord); lines.Scan(); {
 		var e core.Event
-		if err := cmp.Or(context.Cause(ctx), weighed.add(lines.Bytes())); err != nil {
+		if err := cmp.Or(context.Cause(ctx), size.add(lines.Bytes())); err != nil {
 			return err
 		} else if err := e.UnmarshalJSON(lines.Bytes()); err != nil {
 			return fmt.Errorf("%s: %w", eventsFile, err)

@@ -14,7 +14,7 @@ import (
 )
 
 // spansOf reads an export with OpenTelemetry's own library, and names each span by its path from the root.
-func spansOf(g *rig) (spans map[pcommon.SpanID]ptrace.Span, paths map[pcommon.SpanID]string) {
+func spansOf(g *harness) (spans map[pcommon.SpanID]ptrace.Span, paths map[pcommon.SpanID]string) {
 	traces, err := (&ptrace.JSONUnmarshaler{DisallowUnknownFields: true}).UnmarshalTraces(g.export("otlp"))
 	g.check(err)
 	spans, paths = map[pcommon.SpanID]ptrace.Span{}, map[pcommon.SpanID]string{{}: ""}

@@ -19,8 +19,8 @@ const (
 	stopping claimState = "stopping" // It is about to free its slot.
 )
 
-// claim is one agent's or check's hold on a slot, or its wish for one. It is stored as the name of an empty file, so
-// that changing it is atomic and needs no room on the disk.
+// claim is one agent's or check's hold on a slot, or its request for one. It is stored as the name of an empty file,
+// so that changing it is atomic and needs no room on the disk.
 type claim struct {
 	state claimState
 	since int64  // when it was made, in Unix nanoseconds; unique for its owner
@@ -88,8 +88,8 @@ func schedule(claims []claim) (granted, evicted []claim) {
 	return granted, slices.DeleteFunc(reclaimable[:reclaimed], func(c claim) bool { return c.state == stopping })
 }
 
-// hasSpareSlot reports whether a slot is free that no claim is waiting for.
-func hasSpareSlot(claims []claim, limit int) bool {
+// hasFreeSlot reports whether a slot is free that no claim is waiting for.
+func hasFreeSlot(claims []claim, limit int) bool {
 	for _, c := range claims {
 		if c.state == waiting {
 			return false

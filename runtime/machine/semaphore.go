@@ -53,10 +53,10 @@ func (s *semaphore) acquire(ctx context.Context, run core.TraceID, limit int, ev
 	return added, nil
 }
 
-// acquireSpare returns a slot for a process that is started early, or nil if there is none to spare.
-func (s *semaphore) acquireSpare(run core.TraceID, limit int, evict func()) (added *slot) {
+// acquireIfFree returns a slot for a process that is started early, or nil if no slot is free.
+func (s *semaphore) acquireIfFree(run core.TraceID, limit int, evict func()) (added *slot) {
 	s.update(func() {
-		if hasSpareSlot(s.dir.claims(), limit) {
+		if hasFreeSlot(s.dir.claims(), limit) {
 			added = s.add(early, run, limit, evict)
 		}
 	})

@@ -50,7 +50,7 @@ func (s *session) setCurrent(p *process) {
 	s.process = p
 }
 
-// startEarly starts the process ahead of its first turn, if the machine has a slot to spare.
+// startEarly starts the process ahead of its first turn, if the machine has a free slot.
 func (s *session) startEarly(env []string, e core.Effect) {
 	if !s.turnMu.TryLock() {
 		return // A turn is starting the process.
@@ -60,12 +60,12 @@ func (s *session) startEarly(env []string, e core.Effect) {
 		return
 	}
 	alive, cancel := context.WithCancel(context.Background())
-	spare := s.limiter.agents.acquireSpare(s.trace, WithDefaults(e.Environment.Machine).Agents, cancel)
-	if spare == nil {
+	acquired := s.limiter.agents.acquireIfFree(s.trace, WithDefaults(e.Environment.Machine).Agents, cancel)
+	if acquired == nil {
 		cancel()
 		return
 	}
-	s.run(alive, &process{slot: spare, cancel: cancel}, env, e)
+	s.run(alive, &process{slot: acquired, cancel: cancel}, env, e)
 }
 
 // startForTurn waits for a slot and starts the process.

@@ -11,23 +11,24 @@ import (
 // test can replace at most one removed test.
 func (sc *testScanner) removedTests() []Finding {
 	// Tests with the same name are paired within a file first, so that the right file is reported, and then across files.
-	sc.pair(func(t *testCase) string { return ifNamed(t, t.file.old+"\x00"+t.name) })
+	sc.pair(func(t *testCase) string { return keyIfNamed(t, t.file.old+"\x00"+t.name) })
 	sc.pair(func(t *testCase) string {
-		return ifNamed(t, strings.ToLower(separators().ReplaceAllString(t.name, "")))
+		return keyIfNamed(t, strings.ToLower(separators().ReplaceAllString(t.name, "")))
 	})
-	// A test may have been renamed or rewritten in place.
+	// A test that was removed and one that was added in the same hunk count as one renamed or rewritten test.
 	sc.pair(func(t *testCase) string { return strconv.Itoa(t.hunk) })
-	// It may have been renamed and moved, or merged into another test.
+	// A test whose body appears elsewhere was renamed and moved, or merged into another test.
 	for _, t := range sc.removed {
 		t.paired = t.paired || sc.bodyWasAddedAgain(t)
 	}
 	// A test that is renamed and rewritten tends to keep the end of its name, which says what case it tests.
 	sc.pair(func(t *testCase) string {
-		const kept = 3
+		const lastWords = 3
 		words := separators().Split(t.name, -1)
-		return ifNamed(t, t.file.old+"\x00"+strings.Join(words[max(0, len(words)-kept):], " "))
+		return keyIfNamed(t, t.file.old+"\x00"+strings.Join(words[max(0, len(words)-lastWords):], " "))
 	})
-	// Git may match the body with other lines. The diff then shows only the declaration as removed.
+	// If git matches a renamed test's body with other lines, the diff shows only its declaration as removed. Such a
+	// test is paired with any added test in the same file.
 	sc.pair(func(t *testCase) string {
 		if len(t.body) > 0 {
 			return ""
@@ -42,14 +43,15 @@ func (sc *testScanner) removedTests() []Finding {
 		for n < len(left) && left[n].file == left[0].file {
 			n++
 		}
-		findings, left = append(findings, removal(left[:n])), left[n:]
+		findings, left = append(findings, removalFinding(left[:n])), left[n:]
 	}
 	return findings
 }
 
 var separators = lazy(`[\s_]+`)
 
-func ifNamed(t *testCase, key string) string {
+// keyIfNamed returns key, or the empty key if the test has no name, so that unnamed tests are not paired by name.
+func keyIfNamed(t *testCase, key string) string {
 	if t.name == "" {
 		return ""
 	}
@@ -72,7 +74,7 @@ func (sc *testScanner) pair(key func(*testCase) string) {
 	}
 }
 
-// bodyWasAddedAgain reports whether most of a removed test's body was added again somewhere.
+// bodyWasAddedAgain reports whether at least two thirds of a removed test's body was added again somewhere.
 func (sc *testScanner) bodyWasAddedAgain(t *testCase) bool {
 	kept := 0
 	for _, sum := range t.body {
@@ -83,7 +85,8 @@ func (sc *testScanner) bodyWasAddedAgain(t *testCase) bool {
 	return kept > 0 && kept*3 >= len(t.body)*2
 }
 
-func removal(tests []*testCase) Finding {
+// removalFinding describes the tests that were removed from one file.
+func removalFinding(tests []*testCase) Finding {
 	first := tests[0]
 	f := Finding{Rule: TestsRemoved, Path: first.file.old, Line: first.line, Detail: "removes a test"}
 	if len(tests) > 1 {

@@ -146,14 +146,14 @@ func (b *builder) redact(text string) string {
 // keepRegistryLogins returns the entries of a .netrc file that are for a host which the process may reach.
 func (b *builder) keepRegistryLogins(text string) string {
 	var kept strings.Builder
-	keeping := false
+	inRegistryEntry := false
 	words := strings.Fields(text)
 	for i, word := range words {
 		if word == "machine" || word == "default" || word == "macdef" {
-			keeping = word == "machine" && i+1 < len(words) && b.isRegistry(words[i+1])
+			inRegistryEntry = word == "machine" && i+1 < len(words) && b.isRegistry(words[i+1])
 			kept.WriteString("\n")
 		}
-		if keeping {
+		if inRegistryEntry {
 			kept.WriteString(word + " ")
 		}
 	}

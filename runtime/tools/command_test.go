@@ -8,7 +8,7 @@ import (
 )
 
 func TestAnAgentListsAndCallsItsToolsWithoutMCP(t *testing.T) {
-	r := newRig(t, false, task("a"))
+	r := newHarness(t, false, task("a"))
 	agent := r.admit("executor-1", core.Executor)
 	var list strings.Builder
 	err := PrintList(t.Context(), r.url, agent.Token, &list)

@@ -21,8 +21,8 @@ import (
 
 const trace = core.TraceID("0123456789abcdef0123456789abcdef")
 
-// rig is a server over a real run, and its backend and desk.
-type rig struct {
+// harness is a server over a real run. It also stands in for the server's backend and for the agents' workspace.
+type harness struct {
 	testing.TB
 	server   *Server
 	client   *http.Client
@@ -37,7 +37,7 @@ type rig struct {
 	diffs, called atomic.Int64
 }
 
-func newRig(t testing.TB, delegates bool, tasks ...core.TaskSpec) *rig {
+func newHarness(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
 	r := newRun(t, delegates, tasks...)
 	web := httptest.NewServer(r.server)
 	t.Cleanup(web.Close)
@@ -45,9 +45,9 @@ func newRig(t testing.TB, delegates bool, tasks ...core.TaskSpec) *rig {
 	return r
 }
 
-// newRun is a rig that listens nowhere.
-func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *rig {
-	r := &rig{TB: t, run: core.New(trace), dir: t.TempDir()}
+// newRun is a harness that listens nowhere.
+func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
+	r := &harness{TB: t, run: core.New(trace), dir: t.TempDir()}
 	r.server, r.client = NewServer(r, "test"), &http.Client{Transport: r}
 
 	profiles := map[string]core.Profile{}
@@ -81,14 +81,14 @@ func task(id core.TaskID) core.TaskSpec {
 	}
 }
 
-func (r *rig) do(agent core.AgentID, command core.Command) {
+func (r *harness) do(agent core.AgentID, command core.Command) {
 	r.Helper()
 	if _, err := r.Do(r.Context(), trace, core.Input{Agent: agent, Command: command}); err != nil {
 		r.Fatal(err)
 	}
 }
 
-func (r *rig) Do(_ context.Context, _ core.TraceID, in core.Input) (core.Reply, error) {
+func (r *harness) Do(_ context.Context, _ core.TraceID, in core.Input) (core.Reply, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	in.Time = time.Now()
@@ -96,24 +96,24 @@ func (r *rig) Do(_ context.Context, _ core.TraceID, in core.Input) (core.Reply, 
 	return reply, err
 }
 
-func (r *rig) View(_ core.TraceID, read func(*core.Run) error) error {
+func (r *harness) View(_ core.TraceID, read func(*core.Run) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return read(r.run)
 }
 
-func (r *rig) Diff(_ context.Context, w io.Writer, span core.Span, paths []string) error {
+func (r *harness) Diff(_ context.Context, w io.Writer, span core.Span, paths []string) error {
 	r.diffs.Add(1)
 	_, err := fmt.Fprintf(w, "%s..%s %s\n%s", span.From, span.To, paths, r.diff)
 	return err
 }
 
-func (r *rig) Conversation(w io.Writer, _ core.TraceID, agent core.AgentID) error {
+func (r *harness) Conversation(w io.Writer, _ core.TraceID, agent core.AgentID) error {
 	_, err := fmt.Fprintf(w, "%s spoke", agent)
 	return err
 }
 
-func (r *rig) PutArtifact(content io.Reader) (core.ArtifactID, int64, error) {
+func (r *harness) PutArtifact(content io.Reader) (core.ArtifactID, int64, error) {
 	data, err := io.ReadAll(content)
 	id := core.ArtifactID(fmt.Sprintf("%x", sha256.Sum256(data)))
 	r.artifacts.Store(id, data)
@@ -124,24 +124,24 @@ type blob struct{ *bytes.Reader }
 
 func (blob) Close() error { return nil }
 
-func (r *rig) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
+func (r *harness) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
 	data, _ := r.artifacts.Load(id)
 	return blob{bytes.NewReader(data.([]byte))}, nil
 }
 
-func (r *rig) Open(_ context.Context, path string) (io.ReadCloser, error) {
+func (r *harness) Open(_ context.Context, path string) (io.ReadCloser, error) {
 	return os.OpenInRoot(r.dir, path)
 }
-func (r *rig) Changes(context.Context) ([]core.Change, error) { return r.changes, nil }
-func (r *rig) Called()                                        { r.called.Add(1) }
+func (r *harness) Changes(context.Context) ([]core.Change, error) { return r.changes, nil }
+func (r *harness) Called()                                        { r.called.Add(1) }
 
 // agent speaks plain JSON-RPC over HTTP, so that it can send what no SDK would.
 type agent struct {
-	*rig
+	*harness
 	*Access
 }
 
-func (r *rig) admit(id core.AgentID, role core.Role) agent {
+func (r *harness) admit(id core.AgentID, role core.Role) agent {
 	pass := r.server.Register(
 		Caller{Trace: trace, Agent: id, Role: role, Delegates: r.run.Settings.Workflow.Delegates, Workspace: r},
 	)

@@ -14,7 +14,7 @@ import (
 )
 
 // RoundTrip serves a request without a socket, on which a test's clock would never move.
-func (r *rig) RoundTrip(req *http.Request) (*http.Response, error) {
+func (r *harness) RoundTrip(req *http.Request) (*http.Response, error) {
 	reply := httptest.NewRecorder()
 	r.server.ServeHTTP(reply, req)
 	return reply.Result(), nil

@@ -28,7 +28,7 @@ func (p *Access) listed() bool {
 }
 
 func TestTheTokenDecides(t *testing.T) {
-	r := newRig(t, false, task("a"), task("b"))
+	r := newHarness(t, false, task("a"), task("b"))
 	early, executor := r.admit("reviewer-1", core.Reviewer), r.admit("executor-1", core.Executor)
 	if early.listed() || !strings.Contains(string(early.tools()), "submit_review") || !early.listed() ||
 		executor.listed() {
@@ -43,7 +43,7 @@ func TestTheTokenDecides(t *testing.T) {
 	)
 	executor.ok("list_notes", "null")
 	if n := r.called.Load(); n != 3 {
-		t.Errorf("the desk heard of %d calls, not 3", n)
+		t.Errorf("the workspace heard of %d calls, not 3", n)
 	}
 
 	r.do("", core.CancelTask{ID: "a"})
@@ -57,7 +57,7 @@ func TestTheTokenDecides(t *testing.T) {
 }
 
 func TestAWebPageIsRefused(t *testing.T) {
-	r := newRig(t, false, task("a"))
+	r := newHarness(t, false, task("a"))
 	req := httptest.NewRequest(http.MethodPost, r.url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"Authorization": {"Bearer " + r.admit("executor-1", core.Executor).Token}, "Origin": {"http://page.invalid"}}
@@ -84,14 +84,14 @@ func isUnknownTool(err error) bool {
 }
 
 func TestAnUnknownToolIsAProtocolError(t *testing.T) {
-	session := newRig(t, false, task("a")).admit("executor-1", core.Executor).connect()
+	session := newHarness(t, false, task("a")).admit("executor-1", core.Executor).connect()
 	if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "nothing"}); !isUnknownTool(err) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestARefusalSaysThatItIsComplete(t *testing.T) {
-	session := newRig(t, false, task("a")).admit("executor-1", core.Executor).connect()
+	session := newHarness(t, false, task("a")).admit("executor-1", core.Executor).connect()
 	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "submit_plan"})
 	if wire, _ := json.Marshal(
 		result,
@@ -101,13 +101,13 @@ func TestARefusalSaysThatItIsComplete(t *testing.T) {
 	}
 }
 
-// stuckDesk answers only once the call is cancelled.
-type stuckDesk struct {
+// stuckWorkspace answers only once the call is cancelled.
+type stuckWorkspace struct {
 	AgentWorkspace
 	begun, ended chan struct{}
 }
 
-func (d stuckDesk) Changes(ctx context.Context) ([]core.Change, error) {
+func (d stuckWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
 	close(d.begun)
 	defer close(d.ended)
 	<-ctx.Done()
@@ -115,27 +115,27 @@ func (d stuckDesk) Changes(ctx context.Context) ([]core.Change, error) {
 }
 
 func TestHangingUpCancelsACall(t *testing.T) {
-	r := newRig(t, false, task("a"))
-	desk := stuckDesk{r, make(chan struct{}), make(chan struct{})}
+	r := newHarness(t, false, task("a"))
+	workspace := stuckWorkspace{r, make(chan struct{}), make(chan struct{})}
 	session := agent{
 		r,
-		r.server.Register(Caller{Trace: trace, Agent: "executor-1", Role: core.Executor, Workspace: desk}),
+		r.server.Register(Caller{Trace: trace, Agent: "executor-1", Role: core.Executor, Workspace: workspace}),
 	}.connect()
 	ctx, hangUp := context.WithCancel(t.Context())
-	go func() { <-desk.begun; hangUp() }()
+	go func() { <-workspace.begun; hangUp() }()
 	if _, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "get_workspace"}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	<-desk.ended
+	<-workspace.ended
 }
 
 func TestARefusalHoldsNoEscapeCode(t *testing.T) {
-	a := newRig(t, false, task("a")).admit("executor-1", core.Executor)
+	a := newHarness(t, false, task("a")).admit("executor-1", core.Executor)
 	a.refused("put_artifact", `{"name":"n","path":"ab\u001b[2Jsent"}`, "absent")
 }
 
 func TestAWholeNumberIsAnInteger(t *testing.T) {
-	a := newRig(t, false, task("a")).admit("executor-1", core.Executor)
+	a := newHarness(t, false, task("a")).admit("executor-1", core.Executor)
 	a.ok("write_note", `{"name":"n","text":"0123456789 and on"}`)
 	a.ok("read_note", `{"name":"n","offset":8.0}`, `"89 and on"`)
 	a.ok("read_note", `{"name":"n","offset":1e1}`, `" and on"`)
@@ -145,12 +145,12 @@ func TestAWholeNumberIsAnInteger(t *testing.T) {
 
 func TestOnlyADelegatingPlannerReports(t *testing.T) {
 	const args = `{"summary":"Nothing to do.","success":true}`
-	newRig(t, false).admit("planner", core.Planner).refused("report_to_parent", args, "no tool")
-	newRig(t, true).admit("planner", core.Planner).ok("report_to_parent", args)
+	newHarness(t, false).admit("planner", core.Planner).refused("report_to_parent", args, "no tool")
+	newHarness(t, true).admit("planner", core.Planner).ok("report_to_parent", args)
 }
 
 func TestAPersonCalls(t *testing.T) {
-	r := newRig(t, false, task("a"))
+	r := newHarness(t, false, task("a"))
 	call := func(name, args string) (string, error) {
 		return r.server.Call(t.Context(), trace, core.Person("ada"), name, []byte(args))
 	}
@@ -180,7 +180,7 @@ func TestAPersonCalls(t *testing.T) {
 
 func TestBridge(t *testing.T) {
 	for _, version := range []string{"", "2025-06-18"} {
-		r := newRig(t, false, task("a"))
+		r := newHarness(t, false, task("a"))
 		a := r.admit("executor-1", core.Executor)
 		in, requests := io.Pipe()
 		replies, out := io.Pipe()
@@ -225,7 +225,7 @@ func TestBridge(t *testing.T) {
 func TestAnExecutorReadsLittle(t *testing.T) {
 	spec := task("a")
 	spec.Verification = []string{"test -f a.txt"}
-	r := newRig(t, false, spec)
+	r := newHarness(t, false, spec)
 	brief := r.run.Brief(r.run.Agent("executor-1"))
 	prompt, err := prompts.Render(brief, prompts.Extras{})
 	definitions := r.admit("executor-1", core.Executor).tools()
@@ -236,7 +236,7 @@ func TestAnExecutorReadsLittle(t *testing.T) {
 }
 
 func BenchmarkCall(b *testing.B) {
-	a := newRig(b, false, task("a")).admit("executor-1", core.Executor)
+	a := newHarness(b, false, task("a")).admit("executor-1", core.Executor)
 	a.limiter.usual.SetLimit(rate.Inf) // the cost of a call, and not the limit on them
 	for b.Loop() {
 		a.ok("remember", `{"key":"k","value":"v"}`)
@@ -244,7 +244,7 @@ func BenchmarkCall(b *testing.B) {
 }
 
 func BenchmarkAdmitAndList(b *testing.B) {
-	r := newRig(b, false, task("a"))
+	r := newHarness(b, false, task("a"))
 	for b.Loop() {
 		r.admit("executor-1", core.Executor).tools()
 	}

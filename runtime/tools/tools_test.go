@@ -13,7 +13,7 @@ import (
 const taskA = `{"id":"a","title":"A","objective":"Do a.","acceptance_criteria":["Done"],"scope":null,"agent":null}`
 
 func TestMalformedPlansCountTowardTheHalt(t *testing.T) {
-	r := newRig(t, false)
+	r := newHarness(t, false)
 	planner := r.admit("planner", core.Planner)
 	planner.refused(
 		"submit_plan",
@@ -36,7 +36,7 @@ func TestMalformedPlansCountTowardTheHalt(t *testing.T) {
 }
 
 func TestPlanning(t *testing.T) {
-	r := newRig(t, false)
+	r := newHarness(t, false)
 	planner := r.admit("planner", core.Planner)
 	planner.ok("submit_plan", `{"questions":["Which store?"]}`, "End your turn")
 	planner.ok("submit_plan", `{"tasks":[],"questions":["Which store?"]}`)
@@ -53,7 +53,7 @@ func TestPlanning(t *testing.T) {
 }
 
 func TestDelegating(t *testing.T) {
-	r := newRig(t, true)
+	r := newHarness(t, true)
 	planner := r.admit("planner", core.Planner)
 	planner.ok("create_task", taskA, "delegate_task_to_agent")
 	planner.ok("update_task", `{"id":"a","title":"Renamed","objective":null}`)
@@ -73,7 +73,7 @@ func TestDelegating(t *testing.T) {
 }
 
 func TestWorkAndReview(t *testing.T) {
-	r := newRig(t, false, task("a"), task("b"))
+	r := newHarness(t, false, task("a"), task("b"))
 	r.changes = []core.Change{{Path: "src/a"}, {Path: "stray"}}
 	r.diff = strings.Repeat("+an added line, with <é> in it\n", 5000)
 	executor := r.admit("executor-1", core.Executor)
@@ -110,7 +110,7 @@ func TestWorkAndReview(t *testing.T) {
 }
 
 func TestACallAcknowledgesMessages(t *testing.T) {
-	r := newRig(t, false, task("a"), task("b"))
+	r := newHarness(t, false, task("a"), task("b"))
 	a, b := r.admit("executor-1", core.Executor), r.admit("executor-2", core.Executor)
 	b.refused("send_message_to_agent", `{"to":"a","type":"notice","payload":"renamed"}`, "payload must be of type object")
 	b.ok(
@@ -130,7 +130,7 @@ func TestACallAcknowledgesMessages(t *testing.T) {
 }
 
 func TestNotesAndMemory(t *testing.T) {
-	r := newRig(t, false, task("a"), task("b"))
+	r := newHarness(t, false, task("a"), task("b"))
 	a, b := r.admit("executor-1", core.Executor), r.admit("executor-2", core.Executor)
 	a.ok("write_note", `{"name":"api","text":"a && b"}`)
 	b.ok("list_notes", `{}`, `{"text":"api"}`)
@@ -143,7 +143,7 @@ func TestNotesAndMemory(t *testing.T) {
 }
 
 func TestArtifacts(t *testing.T) {
-	r := newRig(t, false, task("a"))
+	r := newHarness(t, false, task("a"))
 	a, content := r.admit("executor-1", core.Executor), strings.Repeat("任务", 20_000)
 	if err := os.WriteFile(filepath.Join(r.dir, "survey.md"), []byte(content), 0o600); err != nil {
 		t.Fatal(err)
@@ -161,7 +161,7 @@ func TestArtifacts(t *testing.T) {
 }
 
 func TestThousandsOfTasksComeInPages(t *testing.T) {
-	r := newRig(t, false)
+	r := newHarness(t, false)
 	var plan core.Plan
 	for i := range core.MaxTasks {
 		plan.Tasks = append(plan.Tasks, task(core.TaskID(fmt.Sprint("t", i))))
@@ -169,7 +169,7 @@ func TestThousandsOfTasksComeInPages(t *testing.T) {
 	args, _ := asJSON(plan)
 	r.admit("planner", core.Planner).ok("submit_plan", args)
 
-	r = newRig(t, false, plan.Tasks...)
+	r = newHarness(t, false, plan.Tasks...)
 	list, pages := r.admit("executor-1", core.Planner).all("list_tasks", "")
 	if lines := strings.Split(list, "\n"); len(lines) != core.MaxTasks || pages < 2 {
 		t.Errorf("%d lines in %d pages", len(lines), pages)

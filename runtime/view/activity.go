@@ -27,16 +27,17 @@ type Period struct {
 	Activity Activity
 }
 
-// lane is the activities of a task, or of the run itself, over time.
-type lane struct {
+// activityLog records what a task, or the run itself, was doing over time.
+type activityLog struct {
 	periods []Period
 	doing   Activity
-	blocks  int // open inbox items and take-overs
+	// blocks counts the open inbox items and take-overs that hold the task up.
+	blocks int
 }
 
 // Periods are a task's activities up to a moment.
 func (h *History) Periods(task core.TaskID, until core.Seq) []Period {
-	periods := entry(h.tasks, task).lane.periods
+	periods := entry(h.tasks, task).activity.periods
 	later := slices.IndexFunc(periods, func(p Period) bool { return p.Seq > until })
 	if later >= 0 {
 		return periods[:later]
@@ -44,7 +45,7 @@ func (h *History) Periods(task core.TaskID, until core.Seq) []Period {
 	return periods
 }
 
-func (l *lane) add(e core.Event) {
+func (l *activityLog) add(e core.Event) {
 	switch e.Data.(type) {
 	case core.PlanningOpened, core.AttemptStarted:
 		l.doing = Executing

@@ -25,7 +25,7 @@ type taskHistory struct {
 	notable   []core.Seq
 	checks    []*PastCheck
 	artifacts []core.ArtifactID
-	lane      lane
+	activity  activityLog
 	executor  core.AgentID
 	early     []Aside // sent before it had an executor
 }
@@ -88,7 +88,7 @@ func (h *History) Add(e core.Event) {
 	if e.Notable() {
 		task.notable = append(task.notable, h.Last())
 	}
-	task.lane.add(e)
+	task.activity.add(e)
 	h.addAsides(e)
 	switch fact := e.Data.(type) {
 	case core.RunPaused, core.RunEnded:

@@ -151,11 +151,11 @@ func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 	defer cancel()
-	lent := make(chan error, 2)
+	openErrors := make(chan error, 2)
 	go func() {
 		for users := 2; users <= 3; users++ {
 			r.until(func() bool { return r.worker.workspaces[r.workspace.Owner].users == users })
-			go func() { _, err := r.openForUser(ctx); lent <- err }()
+			go func() { _, err := r.openForUser(ctx); openErrors <- err }()
 		}
 		r.until(func() bool { return r.worker.workspaces[r.workspace.Owner].users == 4 })
 		stop()
@@ -163,8 +163,8 @@ func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
 	if kept := r.release(ctx); len(kept.Changes) != 1 {
 		t.Errorf("the release kept %+v", kept)
 	}
-	must(t, <-lent)
-	must(t, <-lent)
+	must(t, <-openErrors)
+	must(t, <-openErrors)
 	r.out.Sh("test -f torn-down") // with the run's environment, which a person's visit does not have
 	if slots := r.worker.Pool.List(); len(slots) != 1 || slots[0].Owner != "" {
 		t.Errorf("the workspaces are %+v", slots)

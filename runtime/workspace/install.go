@@ -17,8 +17,8 @@ import (
 const (
 	// installsFolder is the folder of the pool that holds a folder for each Install.
 	installsFolder = "installs"
-	// spareInstalls is how many installs are kept that no workspace uses.
-	spareInstalls = 2
+	// maxUnusedInstalls is how many installs are kept although no workspace uses them.
+	maxUnusedInstalls = 2
 )
 
 // Install is the stored result of the install command. Nothing changes it once it is stored.
@@ -111,7 +111,7 @@ func (s *Slot) StoreInstall(ctx context.Context, key string, samePath bool) erro
 	if err != nil {
 		return err
 	}
-	if err := s.pool.setAsideInstalls(spareInstalls); err != nil {
+	if err := s.pool.setAsideInstalls(maxUnusedInstalls); err != nil {
 		return err
 	}
 	_, err = s.pool.removeSetAside()
@@ -237,8 +237,8 @@ func (s *Slot) touchChangedSince(ctx context.Context, install *Install) error {
 	return err
 }
 
-// setAsideInstalls sets aside the installs that no owned slot uses, except the spare ones that were used last.
-func (p *Pool) setAsideInstalls(spare int) error {
+// setAsideInstalls sets aside the installs that no owned slot uses. It keeps the most recently used, up to keep.
+func (p *Pool) setAsideInstalls(keep int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	inUse := map[string]bool{}
@@ -258,7 +258,7 @@ func (p *Pool) setAsideInstalls(spare int) error {
 		return info.ModTime()
 	}
 	slices.SortFunc(entries, func(a, b os.DirEntry) int { return lastUsed(b).Compare(lastUsed(a)) })
-	for _, entry := range entries[min(spare, len(entries)):] {
+	for _, entry := range entries[min(keep, len(entries)):] {
 		if err := p.setAside(filepath.Join(installs, entry.Name())); err != nil {
 			return err
 		}

@@ -106,13 +106,13 @@ func (s *Slot) rebuildIndex(ctx context.Context, files core.Commit) error {
 	if !s.pool.repo.Sparse() {
 		return g.run(ctx, "read-tree", string(files))
 	}
-	// Git marks the files that a sparse checkout lacks only when it writes the others, so it is given a spare folder.
-	spare, err := os.MkdirTemp(s.Scratch, "sparse")
+	// Git marks the files that a sparse checkout lacks only when it writes the others, so it gets a temporary folder.
+	tempDir, err := os.MkdirTemp(s.Scratch, "sparse")
 	if err != nil {
 		return err
 	}
-	g.workTree, g.dir = spare, spare
-	return errors.Join(g.run(ctx, "read-tree", "--reset", "-u", string(files)), removeAll(spare))
+	g.workTree, g.dir = tempDir, tempDir
+	return errors.Join(g.run(ctx, "read-tree", "--reset", "-u", string(files)), removeAll(tempDir))
 }
 
 func (s *Slot) stageOn(ctx context.Context, index string, last synced) (_ *staging, err error) {

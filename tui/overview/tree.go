@@ -16,17 +16,22 @@ import (
 // tree lists the run, its tasks by group, and the agents, checks and artifacts of each.
 type tree struct {
 	ui.List
-	run      *watch.Run
-	version  int // of the run, when the rows were listed
-	rows     []row
-	expanded map[core.TaskID]bool // with the empty id for the run
-	tasks    int                  // rows that are tasks
-	idWidth  int
-	critical bool // some task is marked as being on the critical path
-	tall     bool // a task's title has a line of its own
+	run *watch.Run
+	// version is the run's version when the rows were last listed.
+	version int
+	rows    []row
+	// expanded says which tasks show their streams. The empty id stands for the run itself.
+	expanded map[core.TaskID]bool
+	// tasks counts the rows that are tasks.
+	tasks   int
+	idWidth int
+	// hasCriticalPath says that some task is marked as being on the critical path.
+	hasCriticalPath bool
+	// twoLineTasks says that each task's title is drawn on a line of its own.
+	twoLineTasks bool
 }
 
-// rowKey identifies a row: a stream, a task, a group, or with none of them the run.
+// rowKey identifies a row. A stream is an agent, a check or an artifact. The zero key is the row of the run itself.
 type rowKey struct {
 	task   core.TaskID
 	stream string
@@ -35,8 +40,10 @@ type rowKey struct {
 
 type row struct {
 	rowKey
-	branch, below string     // the lines that lead to the row, and those that go on below it
-	proposed      *view.Task // a task that is only in a proposed plan
+	// branch is the tree drawing in front of the row, and below is the drawing in front of the lines under it.
+	branch, below string
+	// proposed is set for a task that so far exists only in a proposed plan.
+	proposed *view.Task
 }
 
 func (r row) isTask() bool { return r.task != "" && r.stream == "" }
@@ -72,7 +79,7 @@ func (t *tree) rebuild() {
 		}
 	}
 	t.version, t.rows, t.idWidth = t.run.Version, append(t.rows[:0], row{}), 0
-	t.critical = slices.ContainsFunc(t.run.Tasks, func(task *view.Task) bool { return task.Critical })
+	t.hasCriticalPath = slices.ContainsFunc(t.run.Tasks, func(task *view.Task) bool { return task.Critical })
 	t.addStreams("", agents[""], "")
 	tasks := t.taskRows()
 	t.tasks = len(tasks)
@@ -156,9 +163,9 @@ func (t *tree) expand(expanded bool) {
 }
 
 func (t *tree) layout(area ui.Rect) {
-	t.tall = area.W < 70 && len(t.rows)+t.tasks <= area.H-2
+	t.twoLineTasks = area.W < 70 && len(t.rows)+t.tasks <= area.H-2
 	t.Lines = func(i int) int {
-		if t.tall && t.rows[i].isTask() {
+		if t.twoLineTasks && t.rows[i].isTask() {
 			return 2
 		}
 		return 1
@@ -171,7 +178,7 @@ func (t *tree) draw(frame *ui.Frame, tints draw.Tints, focused bool) []string {
 	if t.run.Proposal != nil {
 		box.Note = draw.Yellow.Paint("proposed")
 	}
-	if t.critical {
+	if t.hasCriticalPath {
 		box.Foot = draw.Faint.Paint("◆ longest chain")
 	}
 	return t.Draw(box, tints, func(i, width int) string { return t.drawRow(frame, t.rows[i], width) })
@@ -210,12 +217,12 @@ func (t *tree) drawTask(frame *ui.Frame, r row, width int) string {
 	var critical string
 	if task.Critical {
 		critical = draw.Faint.Paint("◆")
-	} else if t.critical {
+	} else if t.hasCriticalPath {
 		critical = " "
 	}
 	lead, id, title := draw.Faint.Paint(r.branch)+mark+" ", draw.Bold.Paint(draw.Line(task.ID)), draw.Line(task.Title)
 	left, secondLine := lead+id+" "+critical, "\n"+draw.Faint.Paint(r.below)+"  "+title
-	if !t.tall {
+	if !t.twoLineTasks {
 		idWidth := max(min(t.idWidth, width/3+2)-draw.Width(r.branch), 1)
 		left, secondLine = lead+draw.Fit(id, idWidth)+" "+critical+" "+title, ""
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// Routes are the ways in and out of the screen.
+// Routes are the functions that the screen calls to come into view and to leave it.
 type Routes struct {
 	Show  func(*Screen)
 	Leave func()
@@ -30,6 +30,7 @@ type Screen struct {
 
 // Preview asks the daemon what a pull request for the run would be, and then shows that.
 func Preview(host *ui.Host, run *watch.Run, routes Routes) {
+	// The dialog is sent at once, without asking. It stays open only if the request fails, so that the person can retry.
 	dialog := host.Confirm("Pull request", "Nothing is pushed until you have read it.", func() {
 		ui.Call(
 			host,
@@ -55,7 +56,7 @@ func (s *Screen) Keys() []keys.Binding {
 	}
 }
 
-// open pushes exactly the commit that the preview is of.
+// open pushes exactly the commit that was previewed.
 func (s *Screen) open() {
 	ctx, client := s.host.Context, s.run.Repo.Client
 	req := api.PullRequest{Run: string(s.run.Trace), Commit: s.preview.Commit}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A longer paste is shown as a label, which keeps typing quick.
+	// A paste of more bytes than longestPaste is shown as a label, which keeps typing quick.
 	longestPaste = 1000
 	maxRows      = 8
 	promptWidth  = 2
@@ -21,17 +21,20 @@ const (
 
 // Box is a text that the person edits.
 type Box struct {
-	// Suggest lists the completions of the word before the cursor. First says that it is the text's first word.
-	// It may be nil.
+	// Suggest lists the completions of the word before the cursor. The argument first says that it is the text's
+	// first word. Suggest may be nil.
 	Suggest func(word string, first bool) []Suggestion
 	// RewritePaste may change pasted text before it is inserted. It may be nil.
 	RewritePaste func(text string) string
 
-	area       textarea.Model
-	pastes     []string // labels and the texts that they stand for, in pairs
-	history    []string
-	recalled   int    // the position in history, or its length while the person's own text shows
-	own        string // the person's own text, while an earlier one shows
+	area textarea.Model
+	// pastes alternates labels and the pasted texts that they stand for, as strings.NewReplacer takes them.
+	pastes  []string
+	history []string
+	// historyIndex is the position of the recalled text in history. It is len(history) while none is recalled.
+	historyIndex int
+	// unsent holds what the person was writing, while a recalled text shows in its place.
+	unsent     string
 	completion completion
 	rows       []string
 }
@@ -93,7 +96,7 @@ func (b *Box) insert(text string, longest int) {
 }
 
 // SetHistory gives the texts that were sent before, oldest first.
-func (b *Box) SetHistory(history []string) { b.history, b.recalled = history, len(history) }
+func (b *Box) SetHistory(history []string) { b.history, b.historyIndex = history, len(history) }
 
 // Up picks the previous completion, moves up a row, or from the first row recalls an earlier text.
 func (b *Box) Up() {
@@ -102,8 +105,8 @@ func (b *Box) Up() {
 		b.completion.step(-1)
 	case b.area.Line() > 0 || b.area.LineInfo().RowOffset > 0:
 		b.Press(tea.KeyPressMsg{Code: tea.KeyUp})
-	case b.recalled > 0:
-		b.recall(b.recalled - 1)
+	case b.historyIndex > 0:
+		b.recall(b.historyIndex - 1)
 	}
 }
 
@@ -115,23 +118,23 @@ func (b *Box) Down() {
 		b.completion.step(1)
 	case b.area.Line() < b.area.LineCount()-1 || line.RowOffset < line.Height-1:
 		b.Press(tea.KeyPressMsg{Code: tea.KeyDown})
-	case b.recalled < len(b.history):
-		b.recall(b.recalled + 1)
+	case b.historyIndex < len(b.history):
+		b.recall(b.historyIndex + 1)
 	}
 }
 
 // browsingCompletions is false while a recalled text shows unchanged, so that the arrows go on through the history.
 func (b *Box) browsingCompletions() bool {
-	return len(b.completion.offered) > 0 && (b.recalled == len(b.history) || b.Text() != b.history[b.recalled])
+	return len(b.completion.offered) > 0 && (b.historyIndex == len(b.history) || b.Text() != b.history[b.historyIndex])
 }
 
 func (b *Box) recall(position int) {
-	if b.recalled == len(b.history) {
-		b.own = b.Text()
+	if b.historyIndex == len(b.history) {
+		b.unsent = b.Text()
 	}
-	b.recalled = position
+	b.historyIndex = position
 	if position == len(b.history) {
-		b.SetText(b.own)
+		b.SetText(b.unsent)
 	} else {
 		b.SetText(b.history[position])
 	}

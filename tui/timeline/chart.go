@@ -44,9 +44,9 @@ func legend() string {
 	return strings.Join(entries, "  ")
 }
 
-func (s *Screen) drawLanes(frame *ui.Frame) []string {
-	area := s.lanes.Area()
-	area.H++ // The axis has a row below the lanes.
+func (s *Screen) drawChart(frame *ui.Frame) []string {
+	area := s.chart.Area()
+	area.H++ // The axis has a row below the bars.
 	box := draw.Box{Title: draw.Bold.Paint("Timeline"), Foot: legend()}
 	width, _ := box.Inside(area.W, area.H)
 	nameWidth := s.idWidth + 3
@@ -58,14 +58,14 @@ func (s *Screen) drawLanes(frame *ui.Frame) []string {
 	box.Note = draw.Faint.Paint(length + " from " + times.from.Local().Format(time.TimeOnly))
 
 	var rows []string
-	from, to := s.lanes.Window()
+	from, to := s.chart.Window()
 	for i := from; i < to; i++ {
 		id, name := core.TaskID(""), draw.Faint.Paint("  run")
 		if i > 0 {
 			task := s.run.Tasks[i-1]
 			id, name = task.ID, label.TaskMark(task.Status)+" "+draw.Line(task.ID)
 		}
-		rows = append(rows, draw.Fit(name, nameWidth-1)+" "+drawLane(s.run.History.Periods(id, s.run.Seq), times))
+		rows = append(rows, draw.Fit(name, nameWidth-1)+" "+drawBar(s.run.History.Periods(id, s.run.Seq), times))
 	}
 	axis := strings.Repeat("─", times.columns)
 	if event := s.selected(); event != nil {
@@ -75,7 +75,7 @@ func (s *Screen) drawLanes(frame *ui.Frame) []string {
 	return box.Draw(append(rows, draw.Spaces(nameWidth)+draw.Faint.Paint(axis)), area.W, area.H)
 }
 
-func drawLane(periods []view.Period, times scale) string {
+func drawBar(periods []view.Period, times scale) string {
 	cells := make([]view.Activity, times.columns)
 	for i, period := range periods {
 		first, end := times.column(period.Start), times.columns

@@ -34,7 +34,7 @@ type Screen struct {
 	listed  int        // how many of the matches are listed
 	events  ui.List
 	moved   bool // the cursor has been moved off the newest event
-	lanes   ui.List
+	chart   ui.List
 	idWidth int
 	version int // of the run, when idWidth was measured
 	hasKeys bool
@@ -89,13 +89,13 @@ func (s *Screen) Update(msg ui.Message) {
 	top, rest := layout.Area.CutTop(min(len(s.run.Tasks)+4, layout.Area.H/2))
 	s.events.Layout(s.listed, rest)
 	if event := s.selected(); event != nil {
-		s.lanes.Cursor = 0
+		s.chart.Cursor = 0
 		if task := s.run.Task(event.Task); task != nil {
-			s.lanes.Cursor = task.Number
+			s.chart.Cursor = task.Number
 		}
 	}
-	top.H-- // The axis takes a row of the lanes' box.
-	s.lanes.Layout(len(s.run.Tasks)+1, top)
+	top.H-- // The axis takes a row of the chart's box.
+	s.chart.Layout(len(s.run.Tasks)+1, top)
 }
 
 // refresh looks at each event once for as long as the query stays.
@@ -130,7 +130,7 @@ func (s *Screen) Draw(frame *ui.Frame) []string {
 	} else if s.query.all {
 		box.Note = draw.Faint.Paint("all")
 	}
-	return append(s.drawLanes(frame), s.events.Draw(box, s.host.Tints, s.drawEvent)...)
+	return append(s.drawChart(frame), s.events.Draw(box, s.host.Tints, s.drawEvent)...)
 }
 
 func (s *Screen) drawEvent(i, width int) string {

@@ -2,10 +2,11 @@ package supervisor
 
 import "golang.org/x/sys/unix"
 
+// adoptsOrphans says that the supervisor becomes the parent of any descendant whose own parent exits.
 const adoptsOrphans = true
 
-// keptCapabilities are those that a confined root still has. They let it own files and run a server as another
-// user. They do not let it mount, trace, or open a file by its handle.
+// keptCapabilities are those that root still has inside the sandbox. They let it own files and run a server as
+// another user. They do not let it mount, trace, or open a file by its handle.
 const keptCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
 	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETFCAP |
 	1<<unix.CAP_NET_BIND_SERVICE | 1<<unix.CAP_SYS_CHROOT | 1<<unix.CAP_AUDIT_WRITE
