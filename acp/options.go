@@ -52,6 +52,12 @@ func (c *Conn) configure(ctx context.Context, session *Session, reply gjson.Resu
 	if err := config.setModel(ctx, session, c.launch.model, reply.Get("models")); err != nil {
 		return err
 	}
+	if name := c.launch.quirks.modelName; name != nil {
+		session.Model.Current = name(session.Model.Current)
+		for i, choice := range session.Model.Choices {
+			session.Model.Choices[i].Value = name(choice.Value)
+		}
+	}
 	return config.setEffort(ctx, session, c.launch.effort)
 }
 

@@ -122,6 +122,9 @@ type quirks struct {
 	// separator, and the tool's name.
 	toolSeparator string
 
+	// modelName converts a model's id in the session to the name that the launch takes. It is nil if they are the same.
+	modelName func(id string) string
+
 	// costProbe is a prompt that calls no model and makes the agent report a loaded session's total cost. Claude
 	// continues from the total at its last clean exit, which muster cannot know otherwise.
 	costProbe string

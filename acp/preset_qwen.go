@@ -68,8 +68,17 @@ func qwenPreset() Preset {
 		},
 		configure: configureQwen,
 		// A model that is set over ACP would be saved in the user's settings.
-		quirks: quirks{modelAtLaunch: true, pollsForSteering: true},
+		quirks: quirks{modelAtLaunch: true, pollsForSteering: true, modelName: qwenModelName},
 	}
+}
+
+// qwenModelName returns NAME for an id of the form NAME(API) or $runtime|API|NAME(API).
+func qwenModelName(id string) string {
+	name := id[strings.LastIndex(id, "|")+1:]
+	if open := strings.LastIndex(name, "("); open > 0 && strings.HasSuffix(name, ")") {
+		return name[:open]
+	}
+	return name
 }
 
 func configureQwen(b *launchBuilder) {

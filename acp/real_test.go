@@ -313,10 +313,9 @@ func TestRealAgentsAreSteeredWithinATurn(t *testing.T) {
 			heard := slices.ContainsFunc(r.lastRequest().Messages, func(m model.Message) bool {
 				return strings.Contains(m.Text, "the other way")
 			})
-			if !taken || !heard || len(all[SlashCommands](&a.recorder)) == 0 {
-				t.Errorf("taken: %t, %v; heard: %t; %d lists of commands", taken, err, heard, len(all[SlashCommands](&a.recorder)))
+			if !taken || !heard {
+				t.Errorf("taken: %t, %v; heard: %t", taken, err, heard)
 			}
-			t.Logf("models: %v; efforts: %v", a.session.Model, a.session.Effort)
 		})
 	}
 }

@@ -212,3 +212,15 @@ func TestSlashCommandsAreReportedEvenDuringALoad(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestQwensModelsAreListedByTheNamesThatItsLaunchTakes(t *testing.T) {
+	agent := greet(t, Launch{quirks: qwenPreset().quirks}, &recorder{}, capable)
+	open := agent.open(Setup{Dir: "/repo"})
+	agent.reply(agent.expect("session/new"), `{"sessionId":"s","configOptions":[{"id":"model",`+
+		`"currentValue":"$runtime|openai|one(openai)","options":[{"value":"two(openai)"}]}]}`)
+	session, err := open()
+	must(t, err)
+	if session.Model.Current != "one" || session.Model.Choices[0].Value != "two" {
+		t.Errorf("got %+v", session.Model)
+	}
+}
