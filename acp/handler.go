@@ -61,7 +61,8 @@ type Context struct{ Used, Size int64 }
 // Cost is money spent. An agent that does not report its cost never yields a Cost, so zero means that the work
 // was free.
 type Cost struct {
-	USD   float64 // since the last Cost
+	// USD is what was spent since the last Cost.
+	USD   float64
 	Total float64 // the session's running total, to give back as [Setup.PreviousCost]
 }
 
@@ -76,8 +77,9 @@ type Tokens struct {
 // ToolCall is all that is known of a call so far. It replaces any earlier one
 // with the same ID.
 type ToolCall struct {
-	ID      string
-	Title   string // for display only: the model may have chosen it
+	ID string
+	// Title is only for display, because the model may have chosen it.
+	Title   string
 	Kind    Kind
 	Status  Status
 	Paths   []string // absolute
@@ -123,8 +125,9 @@ const (
 // Request asks permission for a tool call. Any field except Kind and Dir may be empty. An Execute request without
 // a Command, or an Edit request without Paths, could do anything.
 type Request struct {
-	Kind    Kind
-	Title   string // for display only: the model may have chosen it
+	Kind Kind
+	// Title is only for display, because the model may have chosen it.
+	Title   string
 	Command string // one shell string
 	Dir     string // absolute: where the command runs
 	Paths   []string

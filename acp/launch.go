@@ -52,14 +52,16 @@ type Launch struct {
 	Env     []string // the whole environment
 	Notices []string // about the options that this agent cannot be given
 
-	args []string // to append to the command
+	// args are appended to the agent's command.
+	args []string
 	// prepare returns a shell command that must run before the agent, given the agent's command. It may be nil.
 	prepare func(command []string) string
-	mode    string   // the session mode in which it asks for permission
-	model   string   // the model to choose in the session
-	effort  string   // the effort to choose in the session
-	meta    sdk.Meta // for session/new and session/load
-	quirks  quirks
+	mode    string // the session mode in which it asks for permission
+	model   string // the model to choose in the session
+	effort  string // the effort to choose in the session
+	// meta is sent with session/new and session/load.
+	meta   sdk.Meta
+	quirks quirks
 }
 
 // Command returns the whole command to start, given the provider's own.

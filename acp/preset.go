@@ -16,7 +16,8 @@ type Preset struct {
 	Helpers   []string
 	Login     []string // the command that a person runs in a terminal to log in
 	LoginNote string   // a sentence about which kinds of log-in work
-	Unasked   string   // a sentence about what it does without asking muster
+	// Unasked is a sentence that says what the agent does without asking muster.
+	Unasked string
 
 	ReportsCost      bool
 	TakesTemperature bool
@@ -98,10 +99,12 @@ type Service struct {
 
 // Repository describes the files in a repository that an agent reads. All paths are globs.
 type Repository struct {
-	Instructions []string // only text for the model
+	// Instructions are files that hold only text for the model.
+	Instructions []string
 	// Settings can start programs or loosen rules. A JSON or TOML file that has only HarmlessKeys does neither.
-	Settings     []string
-	HarmlessKeys []string // with dots between nested keys
+	Settings []string
+	// HarmlessKeys are written with dots between nested keys.
+	HarmlessKeys []string
 	// Rewritten is a settings file that the agent upgrades in place when it starts, or empty.
 	Rewritten string
 	// Mixed files are usually harmless. One counts as settings only if the function says so of its text.

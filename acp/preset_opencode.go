@@ -18,10 +18,12 @@ func openCodePreset() Preset {
 
 // openCodeFamily describes OpenCode or a fork of it. They differ mostly in names.
 type openCodeFamily struct {
-	program    string   // also the name of its folders and of its settings file
+	// program is the name of the agent's command, and also of its folders and its settings file.
+	program    string
 	otherNames []string // under which it also reads a repository's files
-	prefix     string   // of its variables
-	mode       string   // the name of its default agent
+	// prefix starts the names of the agent's environment variables.
+	prefix string
+	mode   string // the name of its default agent
 }
 
 // settingsFiles returns the user's settings files, in the order in which the agent merges them.

@@ -26,10 +26,12 @@ type rpc struct {
 	end   func(cause error)
 	write func(line []byte) // blocks for as long as the agent does not read
 
-	mu       sync.Mutex
-	lastID   int64
-	replies  map[int64]chan gjson.Result   // for the calls that await a reply
-	requests map[string]context.CancelFunc // for the agent's requests that await an answer, by their raw id
+	mu     sync.Mutex
+	lastID int64
+	// replies has a channel for each call that awaits a reply.
+	replies map[int64]chan gjson.Result
+	// requests can cancel each of the agent's requests that awaits an answer. The key is the request's raw id.
+	requests map[string]context.CancelFunc
 	unsent   [][]byte
 	writing  bool // a goroutine is writing the unsent messages
 }

@@ -34,10 +34,12 @@ type Summary struct {
 
 // A Batch is a change to one run. The first batch for a trace creates the run.
 type Batch struct {
-	Trace    string
-	Events   []Event   // the first follows the last one stored
-	Snapshot *Snapshot // if set, replaces the last
-	Summary  *Summary  // if set, replaces the last
+	Trace  string
+	Events []Event // the first follows the last one stored
+	// Snapshot replaces the stored snapshot, unless it is nil.
+	Snapshot *Snapshot
+	// Summary replaces the stored summary, unless it is nil.
+	Summary *Summary
 }
 
 // Commit applies the batches in order, in one transaction with all the output appended so far,

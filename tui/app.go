@@ -41,7 +41,8 @@ type app struct {
 
 	screen  ui.Screen
 	overlay ui.Screen // shown in place of the screen until it is closed: help, settings to accept, or a shell
-	visible ui.Screen // which of the two had the latest layout
+	// visible is whichever of screen and overlay got the latest layout.
+	visible ui.Screen
 
 	keyboard   keyboard
 	size       ui.Rect

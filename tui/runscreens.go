@@ -28,7 +28,8 @@ type runScreens struct {
 	timeline *timeline.Screen
 	scrubber *scrubber.Bar // nil for a live run
 
-	wasTalking     bool // when the main screen was last chosen
+	// wasTalking says that the run was a conversation when the main screen was last chosen.
+	wasTalking     bool
 	diffOpenedFrom core.ItemID
 }
 

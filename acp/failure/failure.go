@@ -35,7 +35,8 @@ const (
 
 // Error is a failure that an agent reported.
 type Error struct {
-	Code    int    // of JSON-RPC; some agents put an HTTP status here
+	// Code is the JSON-RPC error code. Some agents put an HTTP status here.
+	Code    int
 	Message string // in the provider's own words
 	// Class is one of this package's errors, or nil if the failure is of no known class.
 	Class error

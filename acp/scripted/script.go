@@ -39,22 +39,25 @@ type Rule struct {
 // Any text in a step may hold ${role}, ${task}, ${attempt}, ${reason}, ${model},
 // ${dir}, ${prompt}, or ${result}: the output of the turn's last Run or Call.
 type Step struct {
-	Think  string   `json:"think,omitempty"`
-	Say    string   `json:"say,omitempty"`
-	Pace   Duration `json:"pace,omitzero"` // Think and Say a word at a time, this far apart
-	Plan   []Item   `json:"plan,omitempty"`
-	Show   *Show    `json:"show,omitempty"`
-	Write  *Write   `json:"write,omitempty"`
-	Run    *Run     `json:"run,omitempty"`
-	Call   *Call    `json:"call,omitempty"`
-	Usage  *Usage   `json:"usage,omitempty"`
-	Print  string   `json:"print,omitempty"` // to the terminal
+	Think string   `json:"think,omitempty"`
+	Say   string   `json:"say,omitempty"`
+	Pace  Duration `json:"pace,omitzero"` // Think and Say a word at a time, this far apart
+	Plan  []Item   `json:"plan,omitempty"`
+	Show  *Show    `json:"show,omitempty"`
+	Write *Write   `json:"write,omitempty"`
+	Run   *Run     `json:"run,omitempty"`
+	Call  *Call    `json:"call,omitempty"`
+	Usage *Usage   `json:"usage,omitempty"`
+	// Print is text to write to the terminal.
+	Print  string   `json:"print,omitempty"`
 	Flood  int      `json:"flood,omitempty"` // say "chunk 0\n" and on, this many, at full speed
 	Stream *Stream  `json:"stream,omitempty"`
 	Pause  Duration `json:"pause,omitzero"`
-	Await  string   `json:"await,omitempty"` // until this file exists
-	Fail   *Failure `json:"fail,omitempty"`
-	Exit   *int     `json:"exit,omitempty"` // at once, with this status and no reply
+	// Await makes the agent wait until this file exists.
+	Await string   `json:"await,omitempty"`
+	Fail  *Failure `json:"fail,omitempty"`
+	// Exit makes the agent exit at once with this status, without a reply.
+	Exit *int `json:"exit,omitempty"`
 }
 
 // Item is an entry of the agent's own plan.

@@ -174,8 +174,8 @@ func TestA2ARemoteTaskOutlivesACrashButNoCancel(t *testing.T) {
 	}
 }
 
-// stranger is an agent that is not muster and cannot stream. For each task it plays the next of its acts.
-type stranger struct {
+// thirdPartyAgent is an agent that is not muster and cannot stream. For each task it plays the next of its acts.
+type thirdPartyAgent struct {
 	acts  []act
 	tasks atomic.Int64
 }
@@ -185,7 +185,7 @@ type act struct {
 	parts []*sdk.Part
 }
 
-func (s *stranger) Execute(_ context.Context, e *a2asrv.ExecutorContext) iter.Seq2[sdk.Event, error] {
+func (s *thirdPartyAgent) Execute(_ context.Context, e *a2asrv.ExecutorContext) iter.Seq2[sdk.Event, error] {
 	act := s.acts[s.tasks.Add(1)-1]
 	return func(yield func(sdk.Event, error) bool) {
 		_ = yield(sdk.NewSubmittedTask(e, e.Message), nil) &&
@@ -197,14 +197,14 @@ func (s *stranger) Execute(_ context.Context, e *a2asrv.ExecutorContext) iter.Se
 	}
 }
 
-func (*stranger) Cancel(_ context.Context, e *a2asrv.ExecutorContext) iter.Seq2[sdk.Event, error] {
+func (*thirdPartyAgent) Cancel(_ context.Context, e *a2asrv.ExecutorContext) iter.Seq2[sdk.Event, error] {
 	return func(yield func(sdk.Event, error) bool) {
 		yield(sdk.NewStatusUpdateEvent(e, sdk.TaskStateCanceled, nil), nil)
 	}
 }
 
 // listen serves the agent below a path, with its card at the top of the host, and returns the host's URL.
-func (s *stranger) listen(t *testing.T) string {
+func (s *thirdPartyAgent) listen(t *testing.T) string {
 	mux := http.NewServeMux()
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
@@ -228,7 +228,7 @@ func document(name string, content sdk.PartContent) *sdk.Part {
 
 func TestA2ADocumentsReplaceTheLastAttempt(t *testing.T) {
 	t.Parallel()
-	s := &stranger{}
+	s := &thirdPartyAgent{}
 	url := s.listen(t)
 	var many strings.Builder
 	for i := range 250 {
@@ -279,7 +279,7 @@ func TestA2AFailureIsAHalt(t *testing.T) {
 		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another origin was reached") }),
 	)
 	defer elsewhere.Close()
-	s := &stranger{}
+	s := &thirdPartyAgent{}
 	url := s.listen(t)
 	link := sdk.NewTextPart(
 		"diff --git a/in b/in\nnew file mode 120000\n--- /dev/null\n+++ b/in\n@@ -0,0 +1 @@\n+.git\n\\ No newline at end of file\n",

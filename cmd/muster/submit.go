@@ -8,8 +8,8 @@ import (
 )
 
 func (a *app) submitCommand() *cobra.Command {
-	l, toPlanner, added := &runFollower{app: a}, false, ""
-	cmd := l.withFlags(&cobra.Command{
+	follower, toPlanner, extraGoal := &runFollower{app: a}, false, ""
+	cmd := follower.withFlags(&cobra.Command{
 		Use:   "submit [RUN]",
 		Short: "Have the work of a conversation checked, reviewed and merged",
 		Long: `Send the work of a conversation through the checks, the proof and a review, with what
@@ -25,8 +25,8 @@ plan starts from the conversation's files.
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var command core.Command = core.SubmitChat{}
 			if toPlanner {
-				command = core.PlanChat{Text: added}
-			} else if added != "" {
+				command = core.PlanChat{Text: extraGoal}
+			} else if extraGoal != "" {
 				return core.Invalidf("--text goes with --to-planner; `%s` tells the agent more", a.command("chat", "--run"))
 			}
 			ctx := cmd.Context()
@@ -38,10 +38,10 @@ plan starts from the conversation's files.
 			if err != nil {
 				return err
 			}
-			return l.followRun(ctx, c, status, before.Seq)
+			return follower.followRun(ctx, c, status, before.Seq)
 		},
 	})
 	cmd.Flags().BoolVar(&toPlanner, "to-planner", false, "hand the conversation to the planner")
-	cmd.Flags().StringVar(&added, "text", "", "with --to-planner, `TEXT` to add to the goal")
+	cmd.Flags().StringVar(&extraGoal, "text", "", "with --to-planner, `TEXT` to add to the goal")
 	return cmd
 }

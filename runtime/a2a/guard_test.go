@@ -17,13 +17,13 @@ import (
 
 const secret = "a token for a test"
 
-// door is a server with no daemon behind it, for requests that need none.
-type door struct{ http.Handler }
+// bareServer is a server with no daemon behind it, for requests that need none.
+type bareServer struct{ http.Handler }
 
-func newDoor() door { return door{Server{TokenHash: hashOf(secret)}.routes()} }
+func newBareServer() bareServer { return bareServer{Server{TokenHash: hashOf(secret)}.routes()} }
 
-// knock posts a body, or without one gets.
-func (d door) knock(url, body string, headers ...string) *httptest.ResponseRecorder {
+// request posts a body, or without one gets.
+func (d bareServer) request(url, body string, headers ...string) *httptest.ResponseRecorder {
 	req := httptest.NewRequest(http.MethodPost, url, strings.NewReader(body))
 	if body == "" {
 		req.Method = http.MethodGet
@@ -48,7 +48,7 @@ func logged(t *testing.T) *strings.Builder {
 }
 
 func TestRefusalsNameTheirReason(t *testing.T) {
-	d := newDoor()
+	d := newBareServer()
 	for _, c := range []struct {
 		url, body string
 		headers   []string
@@ -62,7 +62,7 @@ func TestRefusalsNameTheirReason(t *testing.T) {
 		{"/tasks?status=TASK_STATE_UNSPECIFIED&pageSize=101", "", nil, "pageSize"},
 		{"/message:send", "{}", []string{"Content-Type", "text/plain"}, `ErrorInfo","reason":"CONTENT_TYPE_NOT_SUPPORTED"`},
 	} {
-		if got := d.knock(c.url, c.body, c.headers...).Body.String(); !strings.Contains(got, c.reason) {
+		if got := d.request(c.url, c.body, c.headers...).Body.String(); !strings.Contains(got, c.reason) {
 			t.Errorf("%s %s %q gave %s", c.url, c.body, c.headers, got)
 		}
 	}
@@ -71,18 +71,18 @@ func TestRefusalsNameTheirReason(t *testing.T) {
 func TestOnlyCallersUseUpTheRate(t *testing.T) {
 	lines := logged(t)
 	synctest.Test(t, func(t *testing.T) {
-		d := newDoor()
+		d := newBareServer()
 		for range requestBurst {
-			stranger, caller := d.knock("/tasks/1", "", "Authorization", "Bearer guess"), d.knock("/tasks/1", "")
+			stranger, caller := d.request("/tasks/1", "", "Authorization", "Bearer guess"), d.request("/tasks/1", "")
 			if stranger.Code != http.StatusUnauthorized || caller.Code != http.StatusNotFound {
 				t.Fatalf("a stranger got %d, and a caller %d", stranger.Code, caller.Code)
 			}
 		}
-		if got := d.knock("/", "{}"); got.Code != http.StatusTooManyRequests || got.Header().Get("Retry-After") != "1" {
+		if got := d.request("/", "{}"); got.Code != http.StatusTooManyRequests || got.Header().Get("Retry-After") != "1" {
 			t.Errorf("past the limit: %d, %v", got.Code, got.Header())
 		}
 		<-time.After(time.Second)
-		if got := d.knock("/tasks/1", ""); got.Code != http.StatusNotFound {
+		if got := d.request("/tasks/1", ""); got.Code != http.StatusNotFound {
 			t.Errorf("a second later: %d", got.Code)
 		}
 	})
@@ -106,7 +106,7 @@ func TestOnlyTheServersOwnFaultsAreLogged(t *testing.T) {
 
 func TestTLSIsInsistedOnOnceItIsUsed(t *testing.T) {
 	for url, insists := range map[string]bool{"https://agent.invalid": true, "https://localhost": false, "http://localhost": false} {
-		if got := newDoor().knock(url+a2asrv.WellKnownAgentCardPath, "").
+		if got := newBareServer().request(url+a2asrv.WellKnownAgentCardPath, "").
 			Header(); (got.Get("Strict-Transport-Security") != "") != insists {
 			t.Errorf("%s gave %v", url, got)
 		}

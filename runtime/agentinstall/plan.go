@@ -31,8 +31,10 @@ type Plan struct {
 	Preset   string   `json:"preset,omitempty"`
 	Source   Source   `json:"source"`
 	Packages []string `json:"packages,omitempty"` // each with an exact version
-	URL      string   `json:"url,omitempty"`      // of the archive
-	SHA256   string   `json:"sha256,omitempty"`   // of the archive, if the registry gives it
+	// URL is where the archive is downloaded from.
+	URL string `json:"url,omitempty"`
+	// SHA256 is the archive's checksum, if the registry gives one.
+	SHA256 string `json:"sha256,omitempty"`
 	// Program is a path in the archive, or the name of a package's program. If empty, the package is asked.
 	Program string            `json:"program,omitempty"`
 	Args    []string          `json:"args,omitempty"`

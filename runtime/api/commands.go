@@ -61,15 +61,17 @@ type ForkRequest struct {
 
 // DoRequest is a person's command. For an answer, Run comes from the item.
 type DoRequest struct {
-	Run   string     `json:"run"`
-	Input core.Input `json:"input"` // only its Command counts
+	Run string `json:"run"`
+	// Input holds the command. Its other fields are ignored.
+	Input core.Input `json:"input"`
 	Plan  *File      `json:"plan,omitempty"`
 }
 
 // OpenedWorkspace is a workspace that a person has taken over.
 type OpenedWorkspace struct {
-	Dir string   `json:"dir"`
-	Env []string `json:"env"` // to add to the person's own
+	Dir string `json:"dir"`
+	// Env holds the variables to add to the person's own environment.
+	Env []string `json:"env"`
 }
 
 // ToolRequest calls a tool.

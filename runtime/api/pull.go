@@ -15,9 +15,10 @@ const (
 
 // PullRequest asks for a run's pull request.
 type PullRequest struct {
-	Run   string `json:"run"`
-	Base  string `json:"base,omitempty"`  // the branch to merge into
-	Title string `json:"title,omitempty"` // in place of the report's
+	Run  string `json:"run"`
+	Base string `json:"base,omitempty"` // the branch to merge into
+	// Title replaces the report's title.
+	Title string `json:"title,omitempty"`
 	Draft bool   `json:"draft,omitempty"`
 	// Commit is the commit of the preview that the person has seen. OpenPull pushes exactly that.
 	Commit core.Commit `json:"commit,omitempty"`
@@ -27,11 +28,13 @@ type PullRequest struct {
 type PullPreview struct {
 	Trace  core.TraceID    `json:"trace_id"`
 	Target core.PullTarget `json:"target"`
-	Branch string          `json:"branch"` // on the remote
-	Commit core.Commit     `json:"commit"`
-	Number int             `json:"number,omitempty"` // of the pull request that would be updated
-	Title  string          `json:"title"`
-	Report string          `json:"report"` // in Markdown
+	// Branch is the branch's name on the remote.
+	Branch string      `json:"branch"`
+	Commit core.Commit `json:"commit"`
+	// Number is that of the pull request that would be updated, or zero if a new one would be opened.
+	Number int    `json:"number,omitempty"`
+	Title  string `json:"title"`
+	Report string `json:"report"` // in Markdown
 	// Action says, in one sentence, what would be pushed and where to.
 	Action string `json:"action"`
 	// Notes are sentences about the push that the person should read before they agree to it.

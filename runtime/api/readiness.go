@@ -61,12 +61,14 @@ type Diagnosis struct {
 // ProviderDiagnosis is how one provider did. What could not be found out is empty, or nil.
 type ProviderDiagnosis struct {
 	Provider
-	Used     bool     `json:"used"` // by an agent of the workflow
-	Agent    string   `json:"agent,omitempty"`
-	Version  string   `json:"version,omitempty"`
-	LoggedIn *bool    `json:"logged_in"`
-	Tools    bool     `json:"reached_tools"`
-	Confined bool     `json:"confined"` // by muster
+	// Used says that an agent of the workflow uses this provider.
+	Used     bool   `json:"used"`
+	Agent    string `json:"agent,omitempty"`
+	Version  string `json:"version,omitempty"`
+	LoggedIn *bool  `json:"logged_in"`
+	Tools    bool   `json:"reached_tools"`
+	// Confined says that muster confines this provider's agent.
+	Confined bool     `json:"confined"`
 	Unasked  string   `json:"unasked"`
 	Notices  []string `json:"notices,omitempty"`
 	Problem  string   `json:"problem,omitempty"`

@@ -20,7 +20,8 @@ type frame struct {
 
 // calls tracks the calls in progress on a channel, in both directions.
 type calls struct {
-	handlers map[string]func(context.Context, []byte) ([]byte, error) // not changed once the channel runs
+	// handlers must not be changed once the channel runs.
+	handlers map[string]func(context.Context, []byte) ([]byte, error)
 
 	callsMu sync.Mutex
 	made    int

@@ -33,9 +33,10 @@ func (s Source) repoFile() string { return filepath.Join(s.Repo, "muster.yaml") 
 // Config is a validated configuration.
 type Config struct {
 	Settings core.Settings
-	PR       PullRequests        // not in Settings, because it is read again for each pull request
-	Keys     map[string][]string // by the UI's action
-	Files    []string            // the configuration files and templates that were read
+	// PR is not part of Settings, because it is read again for each pull request.
+	PR    PullRequests
+	Keys  map[string][]string // by the UI's action
+	Files []string            // the configuration files and templates that were read
 
 	// Untrusted is set if an agent of the workflow would read settings in the repository that await trust.
 	// No run may start then.
@@ -59,7 +60,7 @@ func Load(src Source) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	if untrusted := src.awaiting(user, project); untrusted != nil {
+	if untrusted := src.untrustedProjectFile(user, project); untrusted != nil {
 		return Config{}, src.withAgentSettings(untrusted)
 	}
 	saved, err := savedAllowed(src.State)

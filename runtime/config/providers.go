@@ -104,27 +104,27 @@ func (r *resolver) detect() string {
 	return presets[0]
 }
 
-// use is an agent on one of its backends.
-type use struct {
+// backendUse is an agent on one of its backends.
+type backendUse struct {
 	agent string
 	role  core.Role
 	core.Backend
 }
 
 // uses lists what a run of the workflow may start.
-func uses(s core.Settings) (list []use) {
+func uses(s core.Settings) (list []backendUse) {
 	for _, agent := range s.Workflow.Agents() {
 		profile := s.Profiles[agent]
-		list = append(list, use{agent: agent, role: profile.Role, Backend: profile.Backend})
+		list = append(list, backendUse{agent: agent, role: profile.Role, Backend: profile.Backend})
 		if profile.Escalated != nil {
-			list = append(list, use{agent: agent, role: profile.Role, Backend: *profile.Escalated})
+			list = append(list, backendUse{agent: agent, role: profile.Role, Backend: *profile.Escalated})
 		}
 	}
 	return list
 }
 
 // usesWithFallbacks also lists each agent on the providers that can take over from its own.
-func usesWithFallbacks(s core.Settings) []use {
+func usesWithFallbacks(s core.Settings) []backendUse {
 	list := uses(s)
 	for i := 0; i < len(list); i++ { // The list grows, because a fallback can have a fallback.
 		next := list[i]

@@ -20,17 +20,20 @@ import (
 // UntrustedError describes files of the repository that run commands or loosen a rule, and whose present content
 // the person has not accepted. They are muster.yaml and the agents' own settings.
 type UntrustedError struct {
-	Path   string // If there are several files, commas separate their paths.
-	Text   string // If any is an agent's, each file's text follows a line with its path.
-	Digest string // of Text, for [Trust]
+	Path string // If there are several files, commas separate their paths.
+	// Text is the content to show. If it includes an agent's settings, a line with its path comes before each file.
+	Text string
+	// Digest is the hash of Text. [Trust] takes it, to accept exactly what the person read.
+	Digest string
 
-	project       *UntrustedError // muster.yaml, if it is one of several files
+	// project describes muster.yaml, if that is one of several untrusted files.
+	project       *UntrustedError
 	agentSettings []acp.SettingsFile
 }
 
 func (e *UntrustedError) Error() string { return e.Unwrap().Error() }
 
-// Unwrap makes it a refusal of input.
+// Unwrap returns a [core.InvalidError], so that callers treat untrusted settings as invalid input.
 func (e *UntrustedError) Unwrap() error {
 	if e.agentSettings != nil {
 		return core.Invalidf("this repository has settings that start programs or loosen permissions, and you have "+
@@ -46,7 +49,7 @@ func Pending(src Source) (*UntrustedError, error) {
 	if err != nil {
 		return nil, err
 	}
-	return src.withAgentSettings(src.awaiting(user, project)), nil
+	return src.withAgentSettings(src.untrustedProjectFile(user, project)), nil
 }
 
 // withAgentSettings adds the agents' untrusted settings to muster.yaml, so that the person is asked only once.
@@ -83,8 +86,8 @@ func digestOf(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]
 // so that switching back to another branch asks nothing.
 func (s Source) trustMark(digest string) string { return filepath.Join(s.State, "trusted", digest) }
 
-// awaiting returns muster.yaml if it awaits trust, or else nil.
-func (s Source) awaiting(user, project layer) *UntrustedError {
+// untrustedProjectFile returns muster.yaml if it awaits trust, or else nil.
+func (s Source) untrustedProjectFile(user, project layer) *UntrustedError {
 	if s.Options.Config != "" ||
 		(!project.runsCommands() && !project.loosens(user.file) && !s.readsOutside(project.file)) {
 		return nil
@@ -111,6 +114,7 @@ func (f *file) runsCommands() bool {
 	return f.Checks != nil || cmp.Or(f.Workspace.Install, f.Workspace.Setup, f.Workspace.Teardown, f.Notify.Command) != nil
 }
 
+// loosens reports whether the repository's file allows more than the user's own configuration does.
 func (f *file) loosens(user file) bool {
 	for key, p := range f.Providers {
 		// The preset is what makes the user's own command ask before it acts.
@@ -127,12 +131,11 @@ func (f *file) loosens(user file) bool {
 	return raises(f.Limits.BudgetUSD, user.Limits.BudgetUSD) || raises(f.Limits.BudgetTokens, user.Limits.BudgetTokens) ||
 		laxness(f.Permissions.Default) > laxness(cmp.Or(user.Permissions.Default, defaults.Permissions.Default)) ||
 		f.Machine.mayRaise(user.Machine) ||
-		len(
-			f.Permissions.Allow,
-		) > 0 || len(f.Workspace.Copy) > 0 || orZero(f.Hooks).off || f.Sandbox.loosens() || f.Cluster != cluster{}
+		len(f.Permissions.Allow) > 0 || len(f.Workspace.Copy) > 0 ||
+		orZero(f.Hooks).off || f.Sandbox.loosens() || f.Cluster != cluster{}
 }
 
-// raises reports whether a budget lifts the user's own, in which zero is none.
+// raises reports whether the repository's budget is higher than the user's own. A budget of zero is unlimited.
 func raises[T int64 | float64](budget, users *T) bool {
 	return budget != nil && orZero(users) > 0 && (*budget == 0 || *budget > *users)
 }
@@ -168,7 +171,7 @@ func allowedFile(state string) string { return filepath.Join(state, "allowed.yam
 
 // SaveAllowed keeps patterns that [Load] will add to permissions.allow in this repository.
 func SaveAllowed(state string, patterns []string) error {
-	// A line break first, in case the file was last saved by an editor without one.
+	// The text starts with a line break, in case an editor saved the file without one at the end.
 	var lines strings.Builder
 	lines.WriteString("\n")
 	for _, p := range patterns {
@@ -188,7 +191,7 @@ func savedAllowed(state string) (f file, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return f, core.Invalidf("cannot read the saved permissions in %s: %v", allowedFile(state), err)
 	}
-	// Read as plain text, so that whatever SaveAllowed took is taken again.
+	// The patterns are parsed as plain strings, so that every pattern that SaveAllowed accepted can be loaded.
 	var saved []string
 	err = parse(allowedFile(state), text, &saved)
 	for _, p := range saved {
@@ -197,7 +200,7 @@ func savedAllowed(state string) (f file, err error) {
 	return f, err
 }
 
-// appendTo writes once, so that two callers cannot lose each other's lines.
+// appendTo appends text to a file in a single write, so that two callers cannot lose each other's lines.
 func appendTo(name, text string) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err

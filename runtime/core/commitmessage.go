@@ -108,7 +108,8 @@ func wrapLines(body string) string {
 
 // commitStyle is how most of a repository's recent subjects are written.
 type commitStyle struct {
-	conventional bool // as in "fix(parser): accept tabs"
+	// conventional says that subjects look like "fix(parser): accept tabs".
+	conventional bool
 	lowerCase    bool // the first word, after any such prefix
 }
 

@@ -5,7 +5,8 @@ import "slices"
 // Edits are the changes that a command made to tracked files. muster undoes them before the next command runs.
 type Edits struct {
 	Changes []Change `json:"changes"`
-	Diff    string   `json:"diff,omitempty"` // only the start of a long diff
+	// Diff is cut short if it is long.
+	Diff string `json:"diff,omitempty"`
 }
 
 func (e *Edits) paths() (paths []string) {

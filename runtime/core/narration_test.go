@@ -17,7 +17,7 @@ func (s *scene) print(format string, args ...any) {
 	}
 }
 
-// tell prints the events that show a rule at work, and leaves out the book-keeping.
+// tell prints the events that show a rule at work, and leaves out the routine ones.
 func (s *scene) tell(e core.Event) {
 	s.tellProof(e)
 	switch f := e.Data.(type) {

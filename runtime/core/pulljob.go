@@ -40,8 +40,9 @@ type UpdateBranchJob struct {
 
 // PullBranchUpdated is the result of an [UpdateBranchJob].
 type PullBranchUpdated struct {
-	Job  int   `json:"job"`
-	Head Point `json:"head"` // of the run's branch
+	Job int `json:"job"`
+	// Head is the head of the run's branch.
+	Head Point `json:"head"`
 	// Base is set if the branch has come to hold a newer commit of the base branch than the run began with.
 	Base Point `json:"base,omitzero"`
 	// Unpushed says that the run's branch has commits that the remote one lacks.
@@ -108,7 +109,8 @@ type PullPublished struct {
 
 // WatchJob polls the pull request until it differs from what was last seen.
 type WatchJob struct {
-	Digest string // of the last observation
+	// Digest is the digest of the last observation.
+	Digest string
 	// Replaced is the head before the last push. A forge may go on reporting it for a moment.
 	Replaced Commit
 	// KnownJobs are the ids of the failed CI jobs whose logs have been read.

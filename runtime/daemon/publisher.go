@@ -25,8 +25,9 @@ type publisher struct {
 
 	flushing sync.Mutex // held during flush and catchUp
 
-	mu      sync.Mutex
-	states  map[core.TraceID]core.RunState // as last written, for each run that this daemon has changed
+	mu sync.Mutex
+	// states holds the state that was last written for each run that this daemon has changed.
+	states  map[core.TraceID]core.RunState
 	pending map[core.TraceID]bool
 	timer   *time.Timer
 	closed  bool

@@ -64,7 +64,8 @@ type sim struct {
 	engine  *engine.Engine
 	worker  *worker
 	trouble float64 // how likely anyone is to misbehave; 0 once all is calm
-	habit   habit   // the one way in which most do
+	// recurringFault is the way in which most of them misbehave.
+	recurringFault recurringFault
 
 	run      *core.Run // folded from the disk, apart from the engine's own
 	restored *core.Run // from a snapshot, and the events since
@@ -77,11 +78,11 @@ type sim struct {
 	asked bool
 }
 
-// A habit is a fault that one run has over and over, which takes it to the halts that chance alone would rarely reach.
-type habit int
+// A recurringFault is one that a run has over and over. It leads to halts that chance alone would rarely reach.
+type recurringFault int
 
 const (
-	silence habit = iota
+	silence recurringFault = iota
 	crashing
 	rejecting
 	guarding
@@ -92,13 +93,13 @@ const (
 	intervening
 	breaking
 	refusing
-	habits
+	recurringFaultCount
 )
 
 // misbehaves reports whether someone misbehaves: with a share of the general trouble, or mostly if it is the run's
-// habit.
-func (s *sim) misbehaves(v habit, share float64) bool {
-	return s.chance(s.trouble*share) || (s.trouble > 0 && s.habit == v && s.chance(0.55))
+// recurring fault.
+func (s *sim) misbehaves(v recurringFault, share float64) bool {
+	return s.chance(s.trouble*share) || (s.trouble > 0 && s.recurringFault == v && s.chance(0.55))
 }
 
 func simulate(t *testing.T, seed uint64, answered map[string]int) {
@@ -164,12 +165,12 @@ func (w *world) settings() core.Settings {
 // play takes a run through a period of faults and then to its end, and returns its log.
 func (w *world) play(start core.Start) []core.Event {
 	s := &sim{
-		world:       w,
-		disk:        &disk{},
-		run:         core.New(trace),
-		trouble:     pick(w, 0.03, 0.1, 0.2, 0.35),
-		habit:       habit(w.rng.IntN(int(habits))),
-		acceptances: newAcceptances(),
+		world:          w,
+		disk:           &disk{},
+		run:            core.New(trace),
+		trouble:        pick(w, 0.03, 0.1, 0.2, 0.35),
+		recurringFault: recurringFault(w.rng.IntN(int(recurringFaultCount))),
+		acceptances:    newAcceptances(),
 	}
 	s.boot()
 	defer func() { s.kill() }()

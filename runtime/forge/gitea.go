@@ -17,7 +17,8 @@ type gitea struct {
 	client giteaClient
 	web    string // the repository's web address
 	owner  string
-	path   string // of the repository, in the API
+	// path is the repository's path in the API.
+	path string
 }
 
 // giteaDraftPrefix starts the title of a draft. Gitea has no other way to mark one.

@@ -106,7 +106,8 @@ func (g *gitHub) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
 	if job.actionsID == 0 {
 		return emptyLog(), nil
 	}
-	const redirects = 2 // for a repository that was renamed
+	// GitHub redirects the requests for a repository that was renamed.
+	const redirects = 2
 	address, _, err := g.api.Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, job.actionsID, redirects)
 	if err != nil {
 		return nil, gitHubError(err)

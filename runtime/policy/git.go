@@ -31,10 +31,10 @@ func gitReads(args []word) (files []word, ok bool) {
 		return nil, false
 	}
 	r := readOnlyProgram{
-		banned: "-O --output --ext-diff --open-files-in-pager --textconv --filters --show-signature --help",
+		unsafeOptions: "-O --output --ext-diff --open-files-in-pager --textconv --filters --show-signature --help",
 	}
 	if inList("log show diff", args[0].text) {
-		r.text = "-S -G --grep"
+		r.textOptions = "-S -G --grep"
 	}
 	more, ok := r.reads(args[1:])
 	// After -C, ".." no longer starts from the folder that the shell is in.

@@ -7,14 +7,17 @@ import (
 
 // A readOnlyProgram has ordinary options, and only reads the files that it is given.
 type readOnlyProgram struct {
-	banned string // options that write or run something
-	lists  string // options that read the files named in another file
-	text   string // options whose value is not a path
-	// query says that the first operand is not a path, unless one of the
-	// options in instead is given.
-	query   bool
-	instead string
-	single  bool // The program would write to a second operand.
+	// unsafeOptions make the program write or run something. In each list, spaces separate the options.
+	unsafeOptions string
+	// fileListOptions make the program read the files that another file names.
+	fileListOptions string
+	// textOptions take a value that is not a path.
+	textOptions string
+	// takesQuery says that the first operand is a search pattern and not a path, unless one of queryOptions is given.
+	takesQuery   bool
+	queryOptions string
+	// oneOperand says that only one operand is safe, because the program would write to a second.
+	oneOperand bool
 }
 
 func readOnlyProgramNamed(name string) (readOnlyProgram, bool) {
@@ -24,34 +27,38 @@ func readOnlyProgramNamed(name string) (readOnlyProgram, bool) {
 	case "cmp", "comm", "fold", "expand", "column", "realpath", "readlink", "diff", "join", "df", "cksum":
 		return readOnlyProgram{}, true
 	case "wc", "du":
-		return readOnlyProgram{lists: "--files0-from"}, true
+		return readOnlyProgram{fileListOptions: "--files0-from"}, true
 	case "md5sum", "sha1sum", "sha256sum", "sha512sum", "shasum":
-		return readOnlyProgram{lists: "-c --check"}, true
+		return readOnlyProgram{fileListOptions: "-c --check"}, true
 	case "cut", "paste":
-		return readOnlyProgram{text: "-d"}, true
+		return readOnlyProgram{textOptions: "-d"}, true
 	case "sort":
 		return readOnlyProgram{
-			banned: "-o -T --output --temporary-directory --compress-program",
-			lists:  "--files0-from",
-			text:   "-t -k",
+			unsafeOptions:   "-o -T --output --temporary-directory --compress-program",
+			fileListOptions: "--files0-from",
+			textOptions:     "-t -k",
 		}, true
 	case "uniq":
-		return readOnlyProgram{single: true}, true
+		return readOnlyProgram{oneOperand: true}, true
 	case "tree":
-		return readOnlyProgram{banned: "-o -R"}, true
+		return readOnlyProgram{unsafeOptions: "-o -R"}, true
 	case "file":
-		return readOnlyProgram{banned: "-C -z -Z --compile --uncompress", lists: "-f --files-from"}, true
+		return readOnlyProgram{unsafeOptions: "-C -z -Z --compile --uncompress", fileListOptions: "-f --files-from"}, true
 	case "grep", "egrep", "fgrep":
-		return readOnlyProgram{text: "-e -A -B -C -m", query: true, instead: "-e -f --regexp --file --exclude-from"}, true
+		return readOnlyProgram{
+			textOptions:  "-e -A -B -C -m",
+			takesQuery:   true,
+			queryOptions: "-e -f --regexp --file --exclude-from",
+		}, true
 	case "rg":
 		return readOnlyProgram{
-			banned: "-z --pre --hostname-bin --search-zip", text: "-e -A -B -C -m -g -t -T -r",
-			query: true, instead: "-e -f --regexp --file --files --ignore-file",
+			unsafeOptions: "-z --pre --hostname-bin --search-zip", textOptions: "-e -A -B -C -m -g -t -T -r",
+			takesQuery: true, queryOptions: "-e -f --regexp --file --files --ignore-file",
 		}, true
 	case "fd", "fdfind":
-		return readOnlyProgram{banned: "-x -X -l --exec --exec-batch --list-details"}, true
+		return readOnlyProgram{unsafeOptions: "-x -X -l --exec --exec-batch --list-details"}, true
 	case "jq":
-		return readOnlyProgram{lists: "-L --library-path"}, true
+		return readOnlyProgram{fileListOptions: "-L --library-path"}, true
 	}
 	return readOnlyProgram{}, false
 }
@@ -59,18 +66,19 @@ func readOnlyProgramNamed(name string) (readOnlyProgram, bool) {
 // reads returns every word that could be a path. If in doubt, it includes the word. ok is false if the arguments could
 // make the program do more than read.
 func (r readOnlyProgram) reads(args []word) (files []word, ok bool) {
-	query := r.query && !slices.ContainsFunc(args, func(w word) bool { return r.givesOption(r.instead, w) })
-	operands, ended := 0, false
+	query := r.takesQuery && !slices.ContainsFunc(args, func(w word) bool { return r.givesOption(r.queryOptions, w) })
+	operands, optionsEnded := 0, false
 	for i, w := range args {
-		if w.dynamic || r.givesOption(r.banned+" "+r.lists, w) || (r.banned != "" && mayBecomeOption(w)) ||
-			(r.single && w.glob) {
+		if w.dynamic || r.givesOption(r.unsafeOptions+" "+r.fileListOptions, w) ||
+			(r.unsafeOptions != "" && mayBecomeOption(w)) ||
+			(r.oneOperand && w.glob) {
 			return nil, false
 		}
 		switch {
-		case w.option() && !ended:
-			files = append(files, r.attached(w)...)
-			ended = w.text == "--"
-		case !ended && w.fixed() && r.isText(args[:i]):
+		case w.option() && !optionsEnded:
+			files = append(files, r.attachedPath(w)...)
+			optionsEnded = w.text == "--"
+		case !optionsEnded && w.fixed() && r.nextIsTextValue(args[:i]):
 		case query && w.fixed():
 			query = false
 		default:
@@ -78,15 +86,15 @@ func (r readOnlyProgram) reads(args []word) (files []word, ok bool) {
 			operands++
 		}
 	}
-	return files, !r.single || operands <= 1
+	return files, !r.oneOperand || operands <= 1
 }
 
-// isText reports whether the next word is the value of an option that takes no path. It answers no after a long
-// option, because the short option may then be that one's value.
-func (r readOnlyProgram) isText(before []word) bool {
+// nextIsTextValue reports whether the next word is the value of an option that takes no path. It returns false
+// if a long option comes before that option, because the latter may then be the long option's value.
+func (r readOnlyProgram) nextIsTextValue(before []word) bool {
 	n := len(before)
-	return n > 0 && inList(r.text, before[n-1].text) &&
-		(n == 1 || (!inList(r.text, before[n-2].text) && !strings.HasPrefix(before[n-2].text, "--")))
+	return n > 0 && inList(r.textOptions, before[n-1].text) &&
+		(n == 1 || (!inList(r.textOptions, before[n-2].text) && !strings.HasPrefix(before[n-2].text, "--")))
 }
 
 // givesOption reports whether a word gives one of the options. The option may be in a cluster of letters, or be
@@ -100,15 +108,15 @@ func (r readOnlyProgram) givesOption(options string, w word) bool {
 		return strings.Contains(" "+options, " "+name)
 	}
 	for _, letter := range w.text[1:] {
-		if option := "-" + string(letter); inList(options, option) || inList(r.text, option) {
+		if option := "-" + string(letter); inList(options, option) || inList(r.textOptions, option) {
 			return inList(options, option)
 		}
 	}
 	return false
 }
 
-// attached returns the path that may be joined to an option, as in -fFILE or --file=FILE.
-func (r readOnlyProgram) attached(w word) []word {
+// attachedPath returns the path that may be joined to an option, as in -fFILE or --file=FILE.
+func (r readOnlyProgram) attachedPath(w word) []word {
 	name, value, _ := strings.Cut(w.text, "=")
 	if w.text[1] != '-' {
 		name, value = w.text[:2], strings.TrimLeftFunc(
@@ -116,7 +124,7 @@ func (r readOnlyProgram) attached(w word) []word {
 			func(c rune) bool { return !strings.ContainsRune("/.~", c) },
 		)
 	}
-	if value == "" || inList(r.text, name) {
+	if value == "" || inList(r.textOptions, name) {
 		return nil
 	}
 	return []word{{text: value, glob: w.glob}}

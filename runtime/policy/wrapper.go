@@ -7,11 +7,16 @@ import (
 
 // wrapper describes a program that runs the rest of its arguments as a command.
 type wrapper struct {
-	flags       string // options without a value
-	valued      string // options with one
-	operands    int    // arguments of its own before the command
-	transparent bool   // with these options it does nothing but run the command
-	launcher    bool   // a project's tool: a pattern for it covers whatever it starts
+	// flags are the options that take no value.
+	flags string
+	// valued are the options that take a value.
+	valued string
+	// operands is how many arguments of its own come before the command.
+	operands int
+	// transparent says that with these options, the wrapper does nothing but run the command.
+	transparent bool
+	// launcher says that it is a project's tool, so a pattern that allows it also allows whatever it starts.
+	launcher bool
 }
 
 func wrapperNamed(name string) (wrapper, bool) {

@@ -22,7 +22,8 @@ type Access string
 const (
 	ReadOnly Access = "read-only"
 	Writable Access = "writable"
-	Hidden   Access = "hidden" // for something that lies inside a visible folder
+	// Hidden hides a path that lies inside a visible folder.
+	Hidden Access = "hidden"
 )
 
 // A Mount gives a child access to a file or a folder, with all that is in it. The deepest mount that covers a path

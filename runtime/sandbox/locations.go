@@ -8,7 +8,7 @@ package sandbox
 var systemFolders = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/snap",
 	"/etc/resolv.conf", "/var/lib/dpkg", "/var/lib/ca-certificates", "/var/cache/fontconfig",
-	"/var/lib/sss/mc", "/var/lib/sss/pipes/nss", // Users in a directory service need these to have a name.
+	"/var/lib/sss/mc", "/var/lib/sss/pipes/nss", // These resolve the names of users in a directory service.
 	"/nix/store", "/nix/var/nix/profiles", "/run/current-system", "/gnu/store", "/home/linuxbrew/.linuxbrew",
 	"/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot", "/Library/Developer", "/Library/Frameworks",
 	"/Library/Java", "/Library/Apple", "/Library/Preferences", "/Applications", "/private/var/db/timezone",
@@ -108,14 +108,14 @@ var searchPathVariables = []string{
 // gitSettings are the user's git configuration.
 var gitSettings = []string{"$GIT_CONFIG_GLOBAL", "$XDG_CONFIG_HOME/git/config"}
 
-// plainSettings are the settings of toolchains that hold neither a token nor a registry.
-var plainSettings = []string{
+// settingsWithoutTokens are the settings of toolchains that hold neither a token nor a registry.
+var settingsWithoutTokens = []string{
 	"$XDG_CONFIG_HOME/git/ignore", "$XDG_CONFIG_HOME/git/attributes", "$HOME/.tool-versions", "$HOME/.python-version",
 	"$HOME/.nvmrc", "$HOME/.asdfrc", "$XDG_STATE_HOME/mise/trusted-configs", "$HOME/.terminfo",
 }
 
-// toolSettings are the settings of toolchains that may hold a token, but name no registry.
-var toolSettings = []string{"$XDG_CONFIG_HOME/mise/config.toml", "$GRADLE_USER_HOME/gradle.properties"}
+// settingsWithTokens are the settings of toolchains that may hold a token, but name no registry.
+var settingsWithTokens = []string{"$XDG_CONFIG_HOME/mise/config.toml", "$GRADLE_USER_HOME/gradle.properties"}
 
 // registrySettings are the settings of package managers. They may name the user's registries, and hold their tokens.
 var registrySettings = []string{
@@ -126,7 +126,7 @@ var registrySettings = []string{
 	"$HOME/.m2/settings.xml", "$HOME/.nuget/NuGet/NuGet.Config", "/etc/pip.conf", "/etc/npmrc", "/usr/etc/npmrc",
 }
 
-// registryCredentials hold nothing but tokens. Only the commands that install see them.
+// registryCredentials hold nothing but tokens. Only install commands can read them.
 var registryCredentials = []string{
 	"$CARGO_HOME/credentials.toml", "$CARGO_HOME/credentials", "$XDG_CONFIG_HOME/pypoetry/auth.toml",
 	"$XDG_CONFIG_HOME/composer/auth.json", "$HOME/.composer/auth.json",

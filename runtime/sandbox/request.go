@@ -15,8 +15,9 @@ type Kind string
 
 // The kinds of process.
 const (
-	Agent    Kind = "agent"
-	Check    Kind = "check"   // also a git hook, or an experiment on an attempt
+	Agent Kind = "agent"
+	// Check is the kind of a check, a git hook, or an experiment on an attempt.
+	Check    Kind = "check"
 	Install  Kind = "install" // workspace.install and workspace.setup, which alone see the registries' tokens
 	Teardown Kind = "teardown"
 	Try      Kind = "try" // a person's command; the ports that it listens on are published on the host's loopback

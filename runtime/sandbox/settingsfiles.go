@@ -22,10 +22,10 @@ func (b *builder) addSettingsFiles() {
 		host, _, _ := strings.Cut(pattern, "/")
 		b.addHosts(host)
 	}
-	for _, template := range plainSettings {
+	for _, template := range settingsWithoutTokens {
 		b.addSettingsFile(b.user.expand(template), nil)
 	}
-	for _, template := range toolSettings {
+	for _, template := range settingsWithTokens {
 		b.addSettingsFile(b.user.expand(template), b.redact)
 	}
 	for _, template := range registrySettings {

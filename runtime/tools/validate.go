@@ -39,17 +39,19 @@ func validate(s *jsonschema.Schema, args json.RawMessage) (json.RawMessage, erro
 	switch {
 	case found.count > 0:
 		return nil, core.InvalidError(strings.Join(found.first, "\n"))
-	case found.respelled:
+	case found.rewroteNumber:
 		return json.Marshal(value)
 	}
 	return args, nil
 }
 
+// problems collects the faults in a call's arguments. It counts them all, and keeps the text of the first maxProblems.
 type problems struct {
 	first []string
 	count int
-	// respelled says that an integer was written as 1.0. JSON Schema allows that, and encoding/json does not.
-	respelled bool
+	// rewroteNumber says that an integer such as 1.0 was rewritten as 1.
+	// JSON Schema allows the first form, and encoding/json does not.
+	rewroteNumber bool
 }
 
 func (p *problems) add(place, format string, args ...any) {
@@ -89,7 +91,7 @@ func (p *problems) checkFields(s *jsonschema.Schema, fields map[string]any, plac
 	for _, name := range s.PropertyOrder {
 		if n, ok := fields[name].(json.Number); ok && typeOf(n) == "number" {
 			if f, err := n.Float64(); err == nil {
-				fields[name], p.respelled = json.Number(strconv.FormatFloat(f, 'f', -1, 64)), true
+				fields[name], p.rewroteNumber = json.Number(strconv.FormatFloat(f, 'f', -1, 64)), true
 			}
 		}
 		if value := fields[name]; value != nil {

@@ -36,7 +36,8 @@ type Agent struct {
 	Role    core.Role    `json:"role"`
 	Task    core.TaskID  `json:"task,omitempty"`
 	Parent  core.AgentID `json:"parent,omitempty"`
-	Backend core.Backend `json:"backend"`          // with the model and effort that the provider reports
+	// Backend has the model and effort that the provider reports.
+	Backend core.Backend `json:"backend"`
 	Worker  string       `json:"worker,omitempty"` // empty for this machine
 	State   AgentState   `json:"state"`
 	// Address is where a person's message to it goes. It is empty if it can take none.

@@ -12,8 +12,9 @@ import (
 type History struct {
 	Events []core.Event
 
-	checks    map[core.JobID]*PastCheck
-	tasks     map[core.TaskID]*taskHistory // with the empty id for the run itself
+	checks map[core.JobID]*PastCheck
+	// tasks holds the history of each task. The empty id stands for the run itself.
+	tasks     map[core.TaskID]*taskHistory
 	agents    map[core.AgentID]*agentHistory
 	checkLogs map[core.ArtifactID]bool
 	answers   map[core.ItemID]core.Seq

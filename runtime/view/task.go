@@ -10,7 +10,8 @@ import (
 // Task is a task with its progress.
 type Task struct {
 	core.TaskSpec
-	Number       int             `json:"number"` // from 1, in order of creation
+	// Number counts the tasks from 1, in order of creation.
+	Number       int             `json:"number"`
 	Status       core.TaskStatus `json:"status"`
 	Flags        []core.Flag     `json:"flags,omitempty"`
 	Why          string          `json:"why,omitempty"`         // it was given up
@@ -24,12 +25,13 @@ type Task struct {
 	WaitsFor core.ItemKind `json:"waits_for,omitempty"`
 	Halt     core.ItemID   `json:"halt,omitempty"`
 
-	Executor core.AgentID      `json:"executor,omitempty"` // the newest
-	Worker   string            `json:"worker,omitempty"`   // that has its workspace; empty for this machine
-	Dir      string            `json:"dir,omitempty"`      // its workspace
-	Unmerged core.Commit       `json:"unmerged,omitempty"` // holds its work, if that is not merged
-	Merged   *core.Span        `json:"merged,omitempty"`
-	Proof    *core.ProofStatus `json:"proof,omitempty"` // of its latest attempt
+	Executor core.AgentID `json:"executor,omitempty"` // the newest
+	Worker   string       `json:"worker,omitempty"`   // that has its workspace; empty for this machine
+	Dir      string       `json:"dir,omitempty"`      // its workspace
+	Unmerged core.Commit  `json:"unmerged,omitempty"` // holds its work, if that is not merged
+	Merged   *core.Span   `json:"merged,omitempty"`
+	// Proof is the proof of the task's latest attempt.
+	Proof    *core.ProofStatus `json:"proof,omitempty"`
 	Attempts []Attempt         `json:"attempts,omitempty"`
 
 	Started time.Time   `json:"started,omitzero"`

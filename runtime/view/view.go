@@ -40,7 +40,8 @@ type Progress struct {
 	Merged  int           `json:"merged"` // tasks
 	Flags   []core.Flag   `json:"flags,omitempty"`
 	Spent   core.Spent    `json:"spent"`
-	Waited  time.Duration `json:"waited,omitempty"` // by inbox items, summed
+	// Waited is the sum of the times that inbox items have waited.
+	Waited time.Duration `json:"waited,omitempty"`
 	// Active are the agents that still have a part in the run, and Checks the checks that are running.
 	Active []core.AgentID `json:"active,omitempty"`
 	Checks []Check        `json:"checks,omitempty"`

@@ -15,7 +15,8 @@ const (
 // listener receives an agent's output and its requests.
 type listener struct {
 	*session
-	entries []transcript.Entry // reused for each batch
+	// entries is a buffer that is reused for each batch of updates.
+	entries []transcript.Entry
 }
 
 // Updates writes output to the transcript. The run is told only about usage and about the first sign of activity.
@@ -102,7 +103,7 @@ func addUsage(spent *core.AgentSpent, update acp.Update) {
 	}
 }
 
-// count notes what an entry adds to the conversation.
+// count adds an entry's size to the turn's, which is used to estimate how full the context window is.
 func (t *turn) count(e transcript.Entry) {
 	switch {
 	case e.Kind == transcript.Say:

@@ -144,7 +144,7 @@ func (r *Repo) moveEditedFiles(ctx context.Context, p Prepared) error {
 		ctx,
 		files.git,
 		touched,
-		slices.Concat(files.inTheWay, files.conflicts, conflicts),
+		slices.Concat(files.blockingEdits, files.conflicts, conflicts),
 	); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func (a *applier) copyCommits(ctx context.Context, final core.Tree) (at core.Poi
 	for i, entry := range commits {
 		tree := final
 		if i < len(commits)-1 {
-			tree, _, err = a.repo.mergeAround(ctx, a.since.Commit, a.headTree, entry.Commit)
+			tree, _, err = a.repo.mergeKeepingOurs(ctx, a.since.Commit, a.headTree, entry.Commit)
 			if err != nil {
 				return at, err
 			}
@@ -83,8 +83,8 @@ func (a *applier) squashed() logEntry {
 	return entry
 }
 
-// mergeAround is mergeFrom with the conflicting paths left as ours has them.
-func (r *Repo) mergeAround(
+// mergeKeepingOurs merges as mergeFrom does, but leaves each conflicting path as it is in ours.
+func (r *Repo) mergeKeepingOurs(
 	ctx context.Context,
 	base core.Commit,
 	ours core.Tree,

@@ -8,8 +8,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// prepareDirty works out an apply after a dirty start. The run's branch then holds the user's uncommitted edits,
-// so it is never merged. Its commits are copied, and the files on disk are changed separately.
+// prepareDirty prepares to apply a run that had a dirty start, which means that it began from the user's uncommitted
+// edits. The run's branch holds those edits, so it is never merged. Its commits are copied, and the files on disk are
+// changed separately.
 func (a *applier) prepareDirty(ctx context.Context) error {
 	files, err := a.repo.planFiles(ctx, &a.Prepared)
 	if err != nil {
@@ -22,11 +23,11 @@ func (a *applier) prepareDirty(ctx context.Context) error {
 	}
 	// A change that conflicts with HEAD, but not with the files on disk, depends on the uncommitted edits.
 	var tree core.Tree
-	tree, a.Uncommitted, err = a.repo.mergeAround(ctx, a.since.Commit, a.headTree, a.tip.Commit)
+	tree, a.Uncommitted, err = a.repo.mergeKeepingOurs(ctx, a.since.Commit, a.headTree, a.tip.Commit)
 	if err != nil {
 		return err
 	}
-	a.Applied = tree == a.headTree && files.after == files.before && len(files.inTheWay) == 0
+	a.Applied = tree == a.headTree && files.after == files.before && len(files.blockingEdits) == 0
 	if a.Applied {
 		return nil
 	}
@@ -38,7 +39,7 @@ func (a *applier) prepareDirty(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.NeedsChecks = moved && files.after != a.tip.Tree && len(files.inTheWay) == 0
+	a.NeedsChecks = moved && files.after != a.tip.Tree && len(files.blockingEdits) == 0
 	a.Check, err = a.repo.commit(ctx, files.after, "The checkout after apply", fixedDate, a.Target.Commit)
 	return err
 }
@@ -56,10 +57,14 @@ func (a *applier) movedByUser(ctx context.Context) (bool, error) {
 // filePlan says what an apply after a dirty start does to the files on disk.
 type filePlan struct {
 	before, after core.Tree
-	conflicts     []string // the paths that conflict with the user's commits
-	inTheWay      []string // uncommitted edits that the run has not seen
-	git           git      // has before as its index, until done is called
-	done          func()
+	// conflicts are the paths that conflict with the user's commits.
+	conflicts []string
+	// blockingEdits are the paths that the apply would change and that have uncommitted edits that the run has not
+	// seen.
+	blockingEdits []string
+	// git uses a temporary index that holds the tree before. Calling done removes that index.
+	git  git
+	done func()
 }
 
 func (r *Repo) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err error) {
@@ -73,7 +78,7 @@ func (r *Repo) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err e
 		}
 	}()
 	var conflicts []string
-	plan.after, conflicts, err = r.mergeAround(ctx, p.since.Commit, plan.before, p.request.Tip)
+	plan.after, conflicts, err = r.mergeKeepingOurs(ctx, p.since.Commit, plan.before, p.request.Tip)
 	if err != nil {
 		return plan, err
 	}
@@ -90,7 +95,7 @@ func (r *Repo) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err e
 	if err != nil {
 		return plan, err
 	}
-	plan.inTheWay = intersect(slices.Concat(touched, conflicts), intersect(uncommitted, unseen))
-	plan.conflicts = subtract(conflicts, plan.inTheWay)
+	plan.blockingEdits = intersect(slices.Concat(touched, conflicts), intersect(uncommitted, unseen))
+	plan.conflicts = subtract(conflicts, plan.blockingEdits)
 	return plan, nil
 }

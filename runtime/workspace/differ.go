@@ -12,16 +12,18 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Differ makes diffs one after another with a single git, since starting one
+// Differ makes diffs one after another with a single git process, since starting one
 // takes far longer than a small diff. It is not safe for concurrent use.
 type Differ struct {
 	git     git
 	options []string
-	end     []byte // a line that names no commit, which git echoes
+	// end marks the end of each diff. It is a line that names no commit, which git therefore echoes.
+	end []byte
 
-	ask     io.Writer
-	answers *bufio.Reader
-	stop    func() // nil unless git is running
+	stdin  io.Writer
+	stdout *bufio.Reader
+	// stop ends the git process. It is nil while none is running.
+	stop func()
 }
 
 // ManyDiffs returns a Differ that writes as [Repo.Diff] does.
@@ -57,24 +59,24 @@ func (d *Differ) Close() {
 }
 
 func (d *Differ) start(ctx context.Context) error {
-	asked, ask, err := os.Pipe()
+	stdinReader, stdin, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	answers, answer := io.Pipe()
+	stdout, stdoutWriter := io.Pipe()
 	ctx, cancel := context.WithCancel(ctx)
 	g, ended := d.git, make(chan struct{})
-	g.stdin = asked
+	g.stdin = stdinReader
 	go func() {
 		defer close(ended)
-		defer asked.Close()
-		answer.CloseWithError(g.stream(ctx, answer, append(diffTree("--stdin", "--always"), d.options...)...))
+		defer stdinReader.Close()
+		stdoutWriter.CloseWithError(g.stream(ctx, stdoutWriter, append(diffTree("--stdin", "--always"), d.options...)...))
 	}()
-	d.ask, d.answers = ask, bufio.NewReaderSize(answers, 64<<10)
+	d.stdin, d.stdout = stdin, bufio.NewReaderSize(stdout, 64<<10)
 	d.stop = func() {
 		cancel()
-		ask.Close()
-		answers.Close()
+		stdin.Close()
+		stdout.Close()
 		<-ended
 	}
 	return nil
@@ -83,28 +85,28 @@ func (d *Differ) start(ctx context.Context) error {
 // write gives git a commit, the one to take for its parent, and the end line. Git
 // answers with the commit's id, the diff, and the end line again.
 func (d *Differ) write(w io.Writer, from, to core.Commit) error {
-	fmt.Fprintf(d.ask, "%s %s\n%s", to, from, d.end) // If git has ended, the next read says why.
-	switch header, err := d.answers.ReadString('\n'); {
+	fmt.Fprintf(d.stdin, "%s %s\n%s", to, from, d.end) // If git has ended, the next read says why.
+	switch header, err := d.stdout.ReadString('\n'); {
 	case err != nil:
 		return err
 	case header != string(to)+"\n":
 		return fmt.Errorf("git diff-tree: there is no commit %s", to)
 	}
 	for {
-		if _, err := d.answers.Peek(len(d.end)); err != nil {
+		if _, err := d.stdout.Peek(len(d.end)); err != nil {
 			return err
 		}
 		// The end line is the last thing that git writes. Until all of it has arrived, the bytes that could be its
 		// start are left unread.
-		read, _ := d.answers.Peek(d.answers.Buffered())
-		diff, whole := bytes.CutSuffix(read, d.end)
-		if !whole {
+		read, _ := d.stdout.Peek(d.stdout.Buffered())
+		diff, sawEnd := bytes.CutSuffix(read, d.end)
+		if !sawEnd {
 			read = read[:len(read)-len(d.end)+1]
 			diff = read
 		}
 		_, err := w.Write(diff)
-		_, _ = d.answers.Discard(len(read))
-		if err != nil || whole {
+		_, _ = d.stdout.Discard(len(read))
+		if err != nil || sawEnd {
 			return err
 		}
 	}

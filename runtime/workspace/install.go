@@ -31,7 +31,8 @@ type Install struct {
 	// does. In another workspace, they would lead a check to the wrong code.
 	Shareable bool
 
-	Commit core.Commit // at which the command ran
+	// Commit is the commit at which the install command ran.
+	Commit core.Commit
 	Made   time.Time
 	Roots  []string // the topmost installed files and folders
 	// Sources are the tracked files and folders of which the install holds a copy, with their object ids.

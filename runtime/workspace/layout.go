@@ -18,8 +18,9 @@ import (
 
 // A layout says what a fresh checkout of a commit holds, with its submodules.
 type layout struct {
-	modes      map[string]fs.FileMode // of every tracked file and folder, by its path from the top
-	checkouts  []checkout             // the top one first
+	// modes holds the mode of every tracked file and folder, by its path from the top.
+	modes      map[string]fs.FileMode
+	checkouts  []checkout // the top one first
 	submodules []submodule
 	attributes string // the paths and ids of the .gitattributes files
 }

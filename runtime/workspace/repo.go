@@ -27,7 +27,8 @@ type Repo struct {
 
 // repoCache holds what is slow to ask git for. The results of [Repo.As] share it.
 type repoCache struct {
-	config     atomic.Pointer[gitConfig] // as it was last read
+	// config is git's configuration as it was last read.
+	config     atomic.Pointer[gitConfig]
 	template   templateCache
 	submodules sync.Map // maps a git directory to its *Repo
 }

@@ -18,7 +18,8 @@ import (
 type synced struct {
 	Epoch       string
 	Head, Files core.Commit
-	Submodules  []submodule // at every depth
+	// Submodules includes the nested ones.
+	Submodules []submodule
 }
 
 // Sync makes head the slot's HEAD and puts the files of the commit files on disk. Where the two differ, that shows

@@ -37,12 +37,14 @@ type Screen struct {
 	// reopened is called when comments have reopened a run that had ended.
 	reopened func()
 
-	changes    []change
-	version    int // of the run, when the changes were listed
+	changes []change
+	// version is the run's version when the changes were last listed.
+	version    int
 	changeList ui.List
 	change     change
 	untested   []core.UntestedLine
-	findings   []core.Finding // of reviewers, in the change
+	// findings are what reviewers found in the change.
+	findings []core.Finding
 
 	files    []core.Change
 	fileList ui.List

@@ -11,14 +11,16 @@ import (
 
 // fileView is a cursor in the lines of one file's diff. A line can take several rows.
 type fileView struct {
-	path        string
-	lines       []patch.Line
-	digits      int // of the line numbers
+	path  string
+	lines []patch.Line
+	// digits is the width of the line numbers.
+	digits      int
 	cursor, top int
 
-	area   ui.Rect
-	rows   []string
-	lineOf []int // for each row
+	area ui.Rect
+	rows []string
+	// lineOf gives, for each row, the index in lines of the line that it shows.
+	lineOf []int
 }
 
 // setLines puts the cursor on the first line that has changed.

@@ -22,7 +22,8 @@ type list struct {
 // line is one line of an entry, or the heading above that entry.
 type line struct {
 	entry int
-	part  int // from 0, or headingPart
+	// part counts the entry's lines from 0. It is headingPart for the heading.
+	part int
 }
 
 const headingPart = -1

@@ -24,8 +24,9 @@ type Screen struct {
 	// emptied is called when the person has answered the run's last item.
 	emptied func()
 
-	rows     []view.Item
-	version  int // of the run, when the rows were updated
+	rows []view.Item
+	// version is the run's version when the rows were last updated.
+	version  int
 	list     ui.List
 	detail   ui.Pager
 	hasKeys  bool

@@ -39,8 +39,9 @@ type Pane struct {
 	connection int // the daemon's connection that the feed was loaded from
 	loaded     bool
 	loading    bool
-	loadedAt   time.Time   // in a replay, the moment that is loaded
-	retry      func() bool // to be called after each page that is loaded, until it succeeds
+	loadedAt   time.Time // in a replay, the moment that is loaded
+	// retry is called after each page that is loaded, until it succeeds.
+	retry func() bool
 }
 
 // New returns a pane for a stream of a run.

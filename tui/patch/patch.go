@@ -74,7 +74,8 @@ func numberAfter(header, sign string) int {
 type Look struct {
 	Syntax draw.Syntax
 	Tints  draw.Tints
-	Digits int // of line numbers; 0 for none
+	// Digits is the width of the line numbers. If it is 0, none are drawn.
+	Digits int
 }
 
 // Draw gives the rows of a line, each w wide.

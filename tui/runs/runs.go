@@ -17,7 +17,8 @@ import (
 
 const (
 	runsPerLoad = 100
-	maxTasks    = 200 // in the page about a run
+	// maxTasks is how many tasks the page about a run lists.
+	maxTasks = 200
 )
 
 // Screen lists the runs of one repository, newest first.
@@ -31,7 +32,8 @@ type Screen struct {
 	filter   string
 	selected core.TraceID // where the cursor is to be once the runs are loaded
 
-	limit   int // of the latest request; 0 asks for all
+	// limit is how many runs the latest request asked for. Zero asks for all.
+	limit   int
 	changes int // the repository's count, at the latest request
 	loading bool
 	loaded  bool

@@ -17,11 +17,11 @@ const (
 // Store keeps drafts and the history of sent texts in a file, so that they outlast the UI.
 // It reads the file before every change, because several UIs may share it.
 type Store struct {
-	path string
-	kept kept
+	path  string
+	saved savedTexts
 }
 
-type kept struct {
+type savedTexts struct {
 	Drafts  map[string]string `json:"drafts"`
 	History []string          `json:"history"`
 }
@@ -32,19 +32,19 @@ func NewStore(path string) *Store { return &Store{path: path} }
 // Load returns a draft, and the history with its oldest text first.
 func (s *Store) Load(name string) (draft string, history []string) {
 	s.read()
-	return s.kept.Drafts[name], slices.Clone(s.kept.History)
+	return s.saved.Drafts[name], slices.Clone(s.saved.History)
 }
 
 // Save keeps a draft. An empty text deletes it.
 func (s *Store) Save(name, text string) error {
 	s.read()
 	switch text {
-	case s.kept.Drafts[name]:
+	case s.saved.Drafts[name]:
 		return nil
 	case "":
-		delete(s.kept.Drafts, name)
+		delete(s.saved.Drafts, name)
 	default:
-		s.kept.Drafts[name] = text
+		s.saved.Drafts[name] = text
 	}
 	return s.write()
 }
@@ -52,24 +52,24 @@ func (s *Store) Save(name, text string) error {
 // Sent deletes a draft, and adds the text that was sent to the history.
 func (s *Store) Sent(name, text string) error {
 	s.read()
-	delete(s.kept.Drafts, name)
+	delete(s.saved.Drafts, name)
 	if text != "" && len(text) <= longestHistory {
-		history := slices.DeleteFunc(s.kept.History, func(old string) bool { return old == text })
+		history := slices.DeleteFunc(s.saved.History, func(old string) bool { return old == text })
 		history = append(history, text)
-		s.kept.History = history[max(len(history)-maxHistory, 0):]
+		s.saved.History = history[max(len(history)-maxHistory, 0):]
 	}
 	return s.write()
 }
 
 // read keeps what is in memory if the file is missing or damaged.
 func (s *Store) read() {
-	var stored kept
+	var stored savedTexts
 	data, err := os.ReadFile(s.path)
 	if err == nil && json.Unmarshal(data, &stored) == nil {
-		s.kept = stored
+		s.saved = stored
 	}
-	if s.kept.Drafts == nil {
-		s.kept.Drafts = map[string]string{}
+	if s.saved.Drafts == nil {
+		s.saved.Drafts = map[string]string{}
 	}
 }
 
@@ -82,7 +82,7 @@ func (s *Store) write() error {
 		return fmt.Errorf("saving your draft: %w", err)
 	}
 	defer os.Remove(file.Name())
-	err = errors.Join(json.NewEncoder(file).Encode(s.kept), file.Close())
+	err = errors.Join(json.NewEncoder(file).Encode(s.saved), file.Close())
 	if err == nil {
 		err = os.Rename(file.Name(), s.path)
 	}

@@ -18,7 +18,8 @@ import (
 // query says which events to list.
 type query struct {
 	words string
-	all   bool // not only the main events
+	// all lists every event, and not only the main ones.
+	all bool
 }
 
 // Screen is the timeline of one run.
@@ -36,7 +37,8 @@ type Screen struct {
 	moved   bool // the cursor has been moved off the newest event
 	chart   ui.List
 	idWidth int
-	version int // of the run, when idWidth was measured
+	// version is the run's version when idWidth was measured.
+	version int
 	hasKeys bool
 }
 

@@ -27,14 +27,20 @@ const (
 
 // Dialog asks for a text, for choices, or only for a yes. It shows below the screen and takes all keys.
 type Dialog struct {
-	Title, About string // untrusted
-	Problem      string // untrusted
-	Verb         string // the footer's word for the key that submits
-	DismissHint  string // the footer's words for the key that closes the dialog, if not the usual
-	Input        *textbox.Box
-	Required     bool // an empty text cannot be submitted
+	// Title and About may hold untrusted text. The dialog cleans it before drawing it.
+	Title, About string
+	// Problem is the error of the last submission. It may hold untrusted text too.
+	Problem string
+	// Verb is the footer's word for the key that submits.
+	Verb string
+	// DismissHint replaces the footer's usual words for the key that closes the dialog.
+	DismissHint string
+	Input       *textbox.Box
+	// Required says that an empty text cannot be submitted.
+	Required bool
 	// Draft names the draft that keeps the text when the dialog is closed. A dialog with a draft also has a history.
 	Draft string
+	// Settings are choices shown below the text.
 	// With one setting, tab picks its next choice. With several, tab moves between them and changes nothing.
 	Settings []*Setting
 	// Note returns a remark to show below the text. It may be nil.
@@ -53,7 +59,8 @@ type Dialog struct {
 	drafts    *textbox.Store
 	saveTimer *time.Timer
 	state     dialogState
-	focus     int // 0 for the text, or a setting's position from 1
+	// focus is 0 while the text has the keys, or else the position of a setting, counted from 1.
+	focus     int
 	strayKeys int
 	area      Rect
 	above     []string

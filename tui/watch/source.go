@@ -16,8 +16,9 @@ type Source struct {
 	Agent    *view.Agent
 	Check    *view.Check
 	Artifact *core.Artifact
-	Running  bool              // the agent or the check has not ended
-	Outcome  view.CheckOutcome // of a check that has ended
+	Running  bool // the agent or the check has not ended
+	// Outcome is set for a check that has ended.
+	Outcome view.CheckOutcome
 }
 
 // Exists is false for a stream that the run does not have at this moment.

@@ -42,7 +42,8 @@ type agent struct {
 
 	mu      sync.Mutex
 	session *session
-	cancel  context.CancelFunc // of the turn in progress
+	// cancel cancels the turn in progress.
+	cancel context.CancelFunc
 }
 
 type session struct {

@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	maxResponse = 64 << 20 // also of one stream, and of all the files of a result
+	// maxResponse limits the bytes of one response, of one stream, and of all the files of a result.
+	maxResponse = 64 << 20
 	callTimeout = time.Minute
 	cardPath    = "/.well-known/agent-card.json"
 )

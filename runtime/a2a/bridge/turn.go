@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	maxEarlierWork = 256 << 10 // of the earlier work that is quoted to the remote
+	// maxEarlierWork limits the bytes of earlier work that are quoted to the remote agent.
+	maxEarlierWork = 256 << 10
 	maxQuestion    = 256 << 10
 	maxSummary     = 12 << 10
 	maxOptions     = 9

@@ -20,9 +20,11 @@ type Route int
 
 // The routes.
 const (
-	Refused  Route = iota
-	Public         // to any address but this machine's own and the link-local ones
-	Anywhere       // to whatever address the name has
+	Refused Route = iota
+	// Public allows a connection to any address but this machine's own and the link-local ones.
+	Public
+	// Anywhere allows a connection to whatever address the name has.
+	Anywhere
 )
 
 // Config says where a proxy lets connections go.

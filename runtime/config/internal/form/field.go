@@ -19,7 +19,8 @@ type field struct {
 	keys, normalized []string
 }
 
-var fieldCache sync.Map // of reflect.Type to []field
+// fieldCache maps a reflect.Type to its []field.
+var fieldCache sync.Map
 
 func fieldsOf(t reflect.Type) []field {
 	if cached, ok := fieldCache.Load(t); ok {
