@@ -49,9 +49,8 @@ func copilotPreset() Preset {
 			"COPILOT_ALLOW_ALL=false",
 		},
 		configure: configureCopilot,
-		// Copilot reads a folder's settings only if it trusts that folder, which setCopilotTrust has decided.
-		ignoreRepository: func(*launchBuilder) {},
-		quirks:           quirks{modelAtLaunch: true, errorsAreText: true, tokensAreTotals: true, toolSeparator: "-"},
+		// There is no ignoreRepository, because over ACP Copilot runs the hooks of a folder that it does not trust.
+		quirks: quirks{modelAtLaunch: true, errorsAreText: true, tokensAreTotals: true, toolSeparator: "-"},
 	}
 }
 
@@ -82,16 +81,13 @@ func configureCopilot(b *launchBuilder) {
 	}
 }
 
-// setCopilotTrust replaces the trusted folders in the copy of one of the user's files. The user may have trusted the
-// checkout, at whose path the workspace is mounted.
+// setCopilotTrust makes the workspace the only trusted folder in the copy of one of the user's files. Copilot is
+// started only if muster trusts the settings there.
 func setCopilotTrust(b *launchBuilder, name string) {
 	settings := map[string]json.RawMessage{}
 	b.check(json.Unmarshal([]byte(b.readSettings(b.homeFile(name))), &settings))
 	delete(settings, "trusted_folders") // This is the key's older name.
-	delete(settings, "trustedFolders")
-	if b.Untrusted == "" {
-		settings["trustedFolders"] = json.RawMessage(nest([]string{b.Dir}))
-	}
+	settings["trustedFolders"] = json.RawMessage(nest([]string{b.Dir}))
 	changed, err := json.Marshal(settings)
 	b.check(err)
 	b.writeFile(b.Home, name, string(changed))
