@@ -36,7 +36,7 @@ func (h *handler) artifacts(ctx context.Context, r *record, all []*record) ([]*s
 	}
 	status, base := r.run.Status(), r.origin(all)
 	caveats := h.Caveats(status)
-	diff, err := h.Repo.Between(ctx, base, status.Tip, maxPatch)
+	diff, err := h.Repo.Patches().Between(ctx, base, status.Tip, maxPatch)
 	if errors.Is(err, workspace.ErrTooLarge) {
 		caveats = append(caveats, "no patch: it is over the limit of 32 MiB; fetch the branch "+status.Branch)
 	} else if err != nil {

@@ -128,7 +128,7 @@ func (c *repoCache) cleanUp(setups, workspaces time.Duration) {
 	}
 	for trace := range runs {
 		c.worker.StopServices(trace)
-		if err := c.worker.Repo.DropPins(context.Background(), trace); err != nil {
+		if err := c.worker.Repo.Pins().Drop(context.Background(), trace); err != nil {
 			slog.Error("forgetting a run", "run", trace.Short(), "err", err)
 		}
 	}

@@ -109,12 +109,12 @@ func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 func (l *lease) importSnapshot(e core.Effect, s *core.Snapshot, bundle blob) error {
 	repo := l.d.local.Repo
 	return l.conn.readBlob(l.ctx, bundle, func(r io.Reader) error {
-		tips, err := repo.ReadBundle(l.ctx, r)
+		tips, err := repo.Bundles().Read(l.ctx, r)
 		if err != nil || !slices.Equal(tips, []core.Commit{s.Commit}) {
 			return cmp.Or(err, errors.New("the bundle holds another commit"))
 		}
 		// A git that is killed half-way leaves the ref locked.
-		return repo.Pin(context.WithoutCancel(l.ctx), l.trace, pinOf(e), s.Commit)
+		return repo.Pins().Set(context.WithoutCancel(l.ctx), l.trace, pinOf(e), s.Commit)
 	})
 }
 
@@ -174,7 +174,10 @@ func (l *lease) bundle(ctx context.Context, w bundleRequest) (blob, error) {
 		slices.ContainsFunc(w.Have, func(c core.Commit) bool { return strings.Trim(string(c), "0123456789abcdef") != "" }) {
 		return blob{}, errors.New("those commits are not part of this lease")
 	}
-	return l.conn.writeBlob(ctx, func(to io.Writer) error { return l.d.local.Repo.WriteBundle(ctx, to, w.Tips, w.Have) })
+	return l.conn.writeBlob(
+		ctx,
+		func(to io.Writer) error { return l.d.local.Repo.Bundles().Write(ctx, to, w.Tips, w.Have) },
+	)
 }
 
 func (l *lease) privateRules(ctx context.Context, _ none) (workspace.PrivateRules, error) {

@@ -15,7 +15,7 @@ func (d *Dispatcher) mustRunLocally(ctx context.Context, e core.Effect) bool {
 	case e.Job.Check != nil:
 		// A check may need files that are never sent to workers.
 		return len(e.Environment.Copy) > 0 || e.Job.Check.Hooks != nil || d.runStaysLocal(ctx, e) ||
-			!d.local.Repo.SelfContained(ctx, e.Job.Check.At.Commit)
+			!d.local.Repo.Bundles().SelfContained(ctx, e.Job.Check.At.Commit)
 	}
 	return e.Job.Snapshot == nil || d.hasLocalWorkspace(e)
 }

@@ -75,7 +75,7 @@ func (w *workerNode) cacheFor(o offer) (*repoCache, error) {
 			Protected: append([]string{w.Dir}, w.Protected...),
 		},
 	)
-	c.fetched, err = repo.Pins(w.ctx, fetchedPins)
+	c.fetched, err = repo.Pins().List(w.ctx, fetchedPins)
 	if err != nil {
 		return nil, err
 	}
@@ -121,10 +121,10 @@ func (c *repoCache) fetch(ctx context.Context, from *channel, commits []core.Com
 }
 
 func (c *repoCache) importBundle(ctx context.Context, bundle io.Reader) error {
-	tips, err := c.worker.Repo.ReadBundle(ctx, bundle)
+	tips, err := c.worker.Repo.Bundles().Read(ctx, bundle)
 	for _, tip := range tips {
 		name := strconv.Itoa(c.next % maxFetchedPins)
-		if err := c.worker.Repo.Pin(ctx, fetchedPins, name, tip); err != nil {
+		if err := c.worker.Repo.Pins().Set(ctx, fetchedPins, name, tip); err != nil {
 			return err
 		}
 		c.fetched[name] = tip

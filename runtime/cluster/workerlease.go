@@ -190,7 +190,7 @@ func (l *workerLease) withBundle(e core.Effect, done result) result {
 	}
 	var err error
 	done.Bundle, err = l.conn.writeBlob(l.ctx, func(w io.Writer) error {
-		return l.cache.worker.Repo.WriteBundle(l.ctx, w, []core.Commit{snapshot.Commit}, commitsOf(e))
+		return l.cache.worker.Repo.Bundles().Write(l.ctx, w, []core.Commit{snapshot.Commit}, commitsOf(e))
 	})
 	if err != nil {
 		slog.Error("sending a snapshot", "run", e.Trace.Short(), "err", err)

@@ -41,7 +41,7 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.App
 	if err != nil {
 		return api.Applied{}, err
 	}
-	prepared, err := repo.PrepareApply(ctx, workspace.ApplyRequest{
+	prepared, err := repo.Applier().Prepare(ctx, workspace.ApplyRequest{
 		Base: run.Base, Tip: tip.Commit, Branch: run.Branch, Dirty: run.Dirty,
 		Rebase: req.Rebase, Squash: req.Squash, Message: req.Message,
 	})
@@ -68,7 +68,7 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.App
 		applied.Checked, err = h.checkApply(ctx, caller, run, tip.Commit, prepared)
 		applied.Head = prepared.Target.Commit
 		if err == nil {
-			err = h.repo.Apply(context.WithoutCancel(ctx), prepared)
+			err = h.repo.Applier().Apply(context.WithoutCancel(ctx), prepared)
 		}
 	}
 	if err == nil && (!prepared.Applied || !run.Applied) {

@@ -24,12 +24,12 @@ func (h branchHandlers) rename(ctx context.Context, _ api.Caller, req api.Rename
 	if err != nil || run.Branch == req.Name {
 		return run, err
 	}
-	if _, err := h.repo.BranchHead(ctx, run.Branch); errors.Is(err, workspace.ErrUnknownRevision) {
-		err = h.repo.CreateNamedBranch(ctx, req.Name, run.Tip) // the user has deleted the old branch
+	if _, err := h.repo.Branches().Head(ctx, run.Branch); errors.Is(err, workspace.ErrUnknownRevision) {
+		err = h.repo.Branches().CreateNamed(ctx, req.Name, run.Tip) // the user has deleted the old branch
 		if err != nil {
 			return run, err
 		}
-	} else if err := h.repo.RenameBranch(ctx, run.Branch, req.Name); err != nil {
+	} else if err := h.repo.Branches().Rename(ctx, run.Branch, req.Name); err != nil {
 		return run, err
 	}
 	return h.tell(run.Trace, core.BranchSeen{BranchState: core.BranchState{Name: req.Name}})
@@ -39,22 +39,22 @@ func (h branchHandlers) rename(ctx context.Context, _ api.Caller, req api.Rename
 // a commit on which the run's checks have just passed. It may be empty.
 func (h branchHandlers) follow(ctx context.Context, prefix string, checked core.Commit) (core.Status, error) {
 	run, err := h.statusOf(prefix)
-	if err != nil || run.Fault != "" || h.repo.BranchIsAt(run.Branch, run.Tip) {
+	if err != nil || run.Fault != "" || h.repo.Branches().IsAt(run.Branch, run.Tip) {
 		return run, err
 	}
 	seen := core.BranchSeen{Tip: run.Tip}
-	seen.Name, err = h.repo.CurrentName(ctx, run.Branch)
+	seen.Name, err = h.repo.Branches().CurrentName(ctx, run.Branch)
 	if err == nil {
-		seen.Head, err = h.repo.BranchHead(ctx, seen.Name)
+		seen.Head, err = h.repo.Branches().Head(ctx, seen.Name)
 	}
 	// A run keeps its commits when its branch is deleted, and can still be applied.
 	if err != nil || (seen.Name == run.Branch && seen.Head.Commit == run.Tip) {
 		return run, ctx.Err()
 	}
 	seen.Checked = seen.Head.Commit == checked
-	seen.Dropped, err = h.repo.Dropped(ctx, run.Tip, seen.Head)
+	seen.Dropped, err = h.repo.Branches().Dropped(ctx, run.Tip, seen.Head)
 	if err == nil {
-		err = h.repo.Pin(ctx, run.Trace, "moved-to-"+string(seen.Head.Commit), seen.Head.Commit)
+		err = h.repo.Pins().Set(ctx, run.Trace, "moved-to-"+string(seen.Head.Commit), seen.Head.Commit)
 	}
 	if err != nil {
 		return run, err

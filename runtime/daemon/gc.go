@@ -94,7 +94,8 @@ func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) (int6
 			if err := h.store.Delete(string(trace)); err != nil {
 				return err
 			}
-			return errors.Join(h.publisher.folder.Remove(trace), h.worker.Homes.Forget(trace), h.repo.DropPins(ctx, trace))
+			return errors.Join(
+				h.publisher.folder.Remove(trace), h.worker.Homes.Forget(trace), h.repo.Pins().Drop(ctx, trace))
 		})
 		if err != nil {
 			return 0, err

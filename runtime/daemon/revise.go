@@ -42,7 +42,7 @@ func (h reviseHandlers) reopen(
 	}
 	head, err := h.branchHead(ctx, status)
 	if err == nil {
-		err = h.repo.Pin(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit)
+		err = h.repo.Pins().Set(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit)
 	}
 	revise.Head = head
 	if err == nil && merge {
@@ -69,9 +69,9 @@ func (h reviseHandlers) mergeUserBranch(ctx context.Context, run core.Status, ti
 	if has, err := h.repo.IsAncestor(ctx, theirs.Commit, tip); has || err != nil {
 		return nil, cmp.Or(err, core.Invalidf("%s has every commit of your branch already", run.Branch))
 	}
-	marked, err := h.repo.Mark(ctx, run.Base, tip, theirs, policy.IsLockfile)
+	marked, err := h.repo.Merger().Mark(ctx, run.Base, tip, theirs, policy.IsLockfile)
 	if err == nil {
-		err = h.repo.Pin(ctx, run.Trace, "join-"+string(marked.Commit), marked.Commit)
+		err = h.repo.Pins().Set(ctx, run.Trace, "join-"+string(marked.Commit), marked.Commit)
 	}
 	return &core.Join{Theirs: theirs, Marked: marked.Commit, Conflicts: marked.Conflicts}, err
 }
@@ -79,7 +79,7 @@ func (h reviseHandlers) mergeUserBranch(ctx context.Context, run core.Status, ti
 // branchHead returns the head of a run's branch, which includes any commits that the user added. If the branch was
 // deleted, it returns the run's tip.
 func (d *daemon) branchHead(ctx context.Context, run core.Status) (core.Point, error) {
-	head, err := d.repo.BranchHead(ctx, run.Branch)
+	head, err := d.repo.Branches().Head(ctx, run.Branch)
 	if errors.Is(err, workspace.ErrUnknownRevision) {
 		return d.repo.Resolve(ctx, string(run.Tip))
 	}

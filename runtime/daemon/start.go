@@ -80,19 +80,19 @@ func (d *daemon) createRun(
 	ctx = context.WithoutCancel(ctx)
 	start.Checkout, err = describeCheckout(ctx, d.repo, start.RunStarted)
 	if err == nil {
-		err = d.repo.Pin(ctx, trace, "start", at)
+		err = d.repo.Pins().Set(ctx, trace, "start", at)
 	}
 	if err == nil && start.Branch != "" {
-		err = d.repo.CreateNamedBranch(ctx, start.Branch, at)
+		err = d.repo.Branches().CreateNamed(ctx, start.Branch, at)
 	} else if err == nil {
-		start.Branch, err = d.repo.CreateBranch(ctx, trace, at)
+		start.Branch, err = d.repo.Branches().Create(ctx, trace, at)
 	}
 	if err != nil {
-		return core.Status{}, errors.Join(err, d.repo.DropPins(ctx, trace))
+		return core.Status{}, errors.Join(err, d.repo.Pins().Drop(ctx, trace))
 	}
 	status, err := d.command(trace, caller, start)
 	if err != nil && errors.Is(d.engine.View(trace, func(*core.Run) error { return nil }), storage.ErrNoRun) {
-		err = errors.Join(err, d.repo.DeleteBranch(ctx, start.Branch, at), d.repo.DropPins(ctx, trace))
+		err = errors.Join(err, d.repo.Branches().Delete(ctx, start.Branch, at), d.repo.Pins().Drop(ctx, trace))
 	}
 	return status, err
 }

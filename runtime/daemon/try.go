@@ -173,7 +173,7 @@ func (h tryHandlers) handIn(ctx context.Context, caller api.Caller, req api.Hand
 	}
 	if err == nil {
 		ctx = context.WithoutCancel(ctx)
-		err = h.repo.Advance(ctx, run.Branch, result.At, commit.Commit)
+		err = h.repo.Branches().Advance(ctx, run.Branch, result.At, commit.Commit)
 	}
 	if err == nil {
 		_, err = branchHandlers(h).follow(ctx, string(run.Trace), commit.Commit)

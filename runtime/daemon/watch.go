@@ -31,7 +31,7 @@ func (h watchHandlers) wait(ctx context.Context, _ api.Caller, req api.RunReques
 		}
 		return stopped
 	})
-	if err == nil && status.State.Ended() && !h.repo.BranchIsAt(status.Branch, status.Tip) {
+	if err == nil && status.State.Ended() && !h.repo.Branches().IsAt(status.Branch, status.Tip) {
 		return branchHandlers(h).follow(ctx, string(trace), "")
 	}
 	return status, err

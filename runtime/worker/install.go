@@ -51,7 +51,7 @@ func (ws *activeWorkspace) install(ctx context.Context, p preparation) ([]core.C
 	if err != nil {
 		return nil, err
 	}
-	last, pristine := ws.slot.Result(workspace.InstallStep), ws.slot.Pristine()
+	last, pristine := ws.slot.Steps().Result(workspace.InstallStep), ws.slot.Pristine()
 	hasInstall := last != workspace.StepResult{}
 	canLayer := support.Overlay && pristine
 	costsNothing := canLayer && stored != nil && stored.Shareable
@@ -93,10 +93,10 @@ func (ws *activeWorkspace) useInstall(
 		return ws.runInstall(ctx, p, workspace.StepResult{Stamp: stored.Name})
 	}
 	ws.stopServices()
-	if err := ws.slot.UseInstall(ctx, stored, layered); err != nil {
+	if err := ws.slot.Installs().Use(ctx, stored, layered); err != nil {
 		return nil, err
 	}
-	ws.mountInstalled(ws.slot.Result(workspace.InstallStep), p.stopAgent)
+	ws.mountInstalled(ws.slot.Steps().Result(workspace.InstallStep), p.stopAgent)
 	return stepResults(workspace.InstallStep, core.CheckResult{Command: p.Install, Passed: true, Edits: stored.Edits}), nil
 }
 
@@ -140,7 +140,7 @@ func (ws *activeWorkspace) findInstall(
 	)
 	key, err = ws.w.digestInputs(ctx, p.at, p.Install, facts...)
 	if err == nil {
-		stored, err = ws.slot.FindInstall(ctx, key, p.at)
+		stored, err = ws.slot.Installs().Find(ctx, key, p.at)
 	}
 	return key, stored, err
 }
@@ -158,7 +158,7 @@ func (ws *activeWorkspace) awaitInstall(
 		return nil, nil, err
 	}
 	defer unlock()
-	stored, err := ws.slot.FindInstall(ctx, key, p.at)
+	stored, err := ws.slot.Installs().Find(ctx, key, p.at)
 	if stored != nil || err != nil {
 		return stored, nil, err
 	}
@@ -181,10 +181,10 @@ func (ws *activeWorkspace) awaitInstall(
 	}
 	installer.sandbox().Release()
 	samePath := support.Overlay && ws.w.Repo.Root() != ""
-	if err := installer.slot.StoreInstall(ctx, key, samePath); err != nil {
+	if err := installer.slot.Installs().Store(ctx, key, samePath); err != nil {
 		return nil, nil, err
 	}
-	stored, err = ws.slot.FindInstall(ctx, key, p.at)
+	stored, err = ws.slot.Installs().Find(ctx, key, p.at)
 	if stored == nil && err == nil {
 		err = errors.New("the installed files were removed while they were being stored")
 	}

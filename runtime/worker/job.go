@@ -43,12 +43,12 @@ func (w *Worker) merge(ctx context.Context, e request) (_ core.Point, conflicts 
 	}
 	var merged workspace.Merged
 	if m := e.Job.Merge; m.With == "" {
-		merged, err = repo.Merge(ctx, m.Onto, m.Work, m.Message, m.Time, policy.IsLockfile)
+		merged, err = repo.Merger().Merge(ctx, m.Onto, m.Work, m.Message, m.Time, policy.IsLockfile)
 	} else {
-		merged, err = repo.Join(ctx, m.Onto, m.Work, m.With, m.Message, m.Time, policy.IsLockfile)
+		merged, err = repo.Merger().Join(ctx, m.Onto, m.Work, m.With, m.Message, m.Time, policy.IsLockfile)
 	}
 	if err == nil {
-		err = repo.Pin(ctx, e.Trace, string(e.Job.ID), merged.Commit)
+		err = repo.Pins().Set(ctx, e.Trace, string(e.Job.ID), merged.Commit)
 	}
 	return merged.Point, merged.Conflicts, err
 }
@@ -60,14 +60,14 @@ func (w *Worker) advance(
 ) (head core.Point, state core.BranchState, err error) {
 	// A git that is killed halfway leaves the branch locked.
 	ctx = context.WithoutCancel(ctx)
-	name, err := w.Repo.CurrentName(ctx, job.Branch)
+	name, err := w.Repo.Branches().CurrentName(ctx, job.Branch)
 	if err != nil {
 		return head, state, err
 	}
 	if name != job.Branch {
 		state.Name = name
 	}
-	err = w.Repo.Advance(ctx, name, job.From, job.To)
+	err = w.Repo.Branches().Advance(ctx, name, job.From, job.To)
 	moved, elsewhere := errors.AsType[*workspace.MovedError](err)
 	if !elsewhere {
 		return core.Point{Commit: job.To}, state, err
@@ -78,7 +78,7 @@ func (w *Worker) advance(
 	}
 	head, err = w.Repo.Resolve(ctx, string(moved.At))
 	if err == nil {
-		state.Dropped, err = w.Repo.Dropped(ctx, job.From, head)
+		state.Dropped, err = w.Repo.Branches().Dropped(ctx, job.From, head)
 	}
 	return head, state, err
 }
@@ -139,7 +139,7 @@ func (w *Worker) OpenForUser(
 	}
 	if err == nil {
 		ws.slot.MarkUsed()
-		err = errors.Join(ws.slot.CopyLayer(ctx), ws.slot.RestoreGitSettings(ctx))
+		err = errors.Join(ws.slot.Installs().CopyLayer(ctx), ws.slot.RestoreGitSettings(ctx))
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("preparing the workspace: %w", err)

@@ -31,7 +31,7 @@ func (w *Worker) overlay(ctx context.Context, e request) (*core.Snapshot, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.Repo.Pin(ctx, e.Trace, string(e.Job.ID), point.Commit); err != nil {
+	if err := w.Repo.Pins().Set(ctx, e.Trace, string(e.Job.ID), point.Commit); err != nil {
 		return nil, err
 	}
 	s := &core.Snapshot{Point: point}

@@ -88,7 +88,7 @@ func (r *Results) rebase(
 	if len(edits.LeftOut) > 0 {
 		return core.Point{}, fmt.Errorf("%s: undo that in %s", edits.LeftOut[0], ws.slot.Dir)
 	}
-	merged, err := repo.Merge(ctx, onto, edits.Commit, message, time.Now(), nil)
+	merged, err := repo.Merger().Merge(ctx, onto, edits.Commit, message, time.Now(), nil)
 	if err != nil {
 		return core.Point{}, err
 	}
@@ -96,7 +96,7 @@ func (r *Results) rebase(
 		return core.Point{}, fmt.Errorf("your edits in %s conflict with what the run has merged since, in %s: "+
 			"undo them there, or drop them with `muster try --discard`", ws.slot.Dir, strings.Join(merged.Conflicts, ", "))
 	}
-	return merged.Point, repo.Pin(ctx, ws.currentRequest().Trace, "edits-"+string(merged.Commit), merged.Commit)
+	return merged.Point, repo.Pins().Set(ctx, ws.currentRequest().Trace, "edits-"+string(merged.Commit), merged.Commit)
 }
 
 // Open returns the folder in which the user edits a run's result.

@@ -48,7 +48,7 @@ func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.Che
 	if err != nil {
 		return nil, err
 	}
-	if last := ws.slot.Result(workspace.SetupStep); last.Stamp == stamp {
+	if last := ws.slot.Steps().Result(workspace.SetupStep); last.Stamp == stamp {
 		return stepResults(workspace.SetupStep, core.CheckResult{Command: p.Setup, Passed: true, Edits: last.Edits}), nil
 	}
 	// A crash or a pause may have come between an earlier setup and its teardown.
@@ -87,7 +87,7 @@ func (ws *activeWorkspace) runStep(
 	done workspace.StepResult,
 	c command,
 ) ([]core.CheckResult, error) {
-	err := ws.slot.Begin(ctx, step)
+	err := ws.slot.Steps().Begin(ctx, step)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (ws *activeWorkspace) runStep(
 		done.Stamp = ""
 	}
 	// The changes of a step that was cancelled must be undone too.
-	done, finishErr := ws.slot.Finish(context.WithoutCancel(ctx), step, done)
+	done, finishErr := ws.slot.Steps().Finish(context.WithoutCancel(ctx), step, done)
 	result.Edits = done.Edits
 	return stepResults(step, result), errors.Join(err, finishErr)
 }
@@ -139,7 +139,7 @@ func (ws *activeWorkspace) teardown(ctx context.Context) error {
 		return nil
 	}
 	environment := ws.currentRequest().Environment
-	ws.mountInstalled(ws.slot.Result(workspace.InstallStep), nil)
+	ws.mountInstalled(ws.slot.Steps().Result(workspace.InstallStep), nil)
 	result, err := ws.run(ctx, command{line: environment.Teardown, kind: sandbox.Teardown, timeout: environment.Timeout})
 	ws.stopServices()
 	if ctx.Err() != nil {

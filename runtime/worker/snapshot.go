@@ -24,7 +24,7 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes, Ignored: made.Ignored}, ws.w
 	var inLines, large []policy.Finding
 	var facts errgroup.Group
-	facts.Go(func() error { return w.Repo.Pin(ctx, ws.currentRequest().Trace, name, s.Commit) })
+	facts.Go(func() error { return w.Repo.Pins().Set(ctx, ws.currentRequest().Trace, name, s.Commit) })
 	facts.Go(func() (err error) {
 		inLines, err = w.inspect(ctx, spec.Head, s.Commit)
 		return err

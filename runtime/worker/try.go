@@ -55,14 +55,14 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 		return Try{}, err
 	}
 	ws.sandbox().Release()
-	if err := errors.Join(ws.expectTeardown(environment), ws.slot.Begin(ctx, workspace.SetupStep)); err != nil {
+	if err := errors.Join(ws.expectTeardown(environment), ws.slot.Steps().Begin(ctx, workspace.SetupStep)); err != nil {
 		return Try{}, err
 	}
 	try.settingUp = true
 	started := Try{
 		ID:        id,
 		Workspace: ws.sandboxWorkspace(),
-		Installed: r.w.installedFolders(mountedBy(ws.slot.Result(workspace.InstallStep))),
+		Installed: r.w.installedFolders(mountedBy(ws.slot.Steps().Result(workspace.InstallStep))),
 		Request:   ws.sandboxRequest(sandbox.Try),
 	}
 	if result.Of == OfCheckout {
@@ -128,7 +128,7 @@ func (t *activeTry) finishSetup(ctx context.Context) error {
 	t.settingUp = false
 	defer t.ws.slot.MarkUsed()
 	// The stamp stays empty, because what this setup left running ends with the try.
-	_, err := t.ws.slot.Finish(ctx, workspace.SetupStep, workspace.StepResult{})
+	_, err := t.ws.slot.Steps().Finish(ctx, workspace.SetupStep, workspace.StepResult{})
 	return err
 }
 

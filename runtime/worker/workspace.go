@@ -152,7 +152,7 @@ func (ws *activeWorkspace) free() {
 	if ws.teardown(ws.w.closing) != nil {
 		return
 	}
-	if ws.slot.Result(workspace.SetupStep).Stamp == "" {
+	if ws.slot.Steps().Result(workspace.SetupStep).Stamp == "" {
 		ws.forgetSetup()
 	}
 	ws.sandbox().Release()

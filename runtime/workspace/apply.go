@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// ErrHeadMoved means that HEAD changed after [Repo.PrepareApply].
+// ErrHeadMoved means that HEAD changed after [Applier.Prepare].
 var ErrHeadMoved = errors.New("HEAD moved while the apply was being prepared: apply again")
 
 // LocalChangesError means that an apply changed nothing, since it would have overwritten these files.
@@ -25,9 +25,15 @@ func (e *LocalChangesError) Error() string {
 	)
 }
 
+// Applier brings a run's work into the user's checkout. Nothing else in this package changes that checkout.
+type Applier struct{ repo *Repo }
+
+// Applier returns the operations that apply a run to the checkout.
+func (r *Repo) Applier() Applier { return Applier{repo: r} }
+
 // Apply moves the current branch, the index and the files as prepared, keeping local changes.
 // When it refuses, nothing has changed.
-func (r *Repo) Apply(ctx context.Context, p Prepared) error {
+func (a Applier) Apply(ctx context.Context, p Prepared) error {
 	if len(p.Conflicts) > 0 {
 		return fmt.Errorf(
 			"the run conflicts with HEAD in %s: revise the run, or merge its branch by hand",
@@ -37,10 +43,10 @@ func (r *Repo) Apply(ctx context.Context, p Prepared) error {
 	if p.Applied {
 		return nil
 	}
-	if err := r.checkIdle(); err != nil {
+	if err := a.checkIdle(); err != nil {
 		return err
 	}
-	head, branch, err := r.head(ctx)
+	head, branch, err := a.repo.head(ctx)
 	if err != nil {
 		return err
 	}
@@ -50,14 +56,14 @@ func (r *Repo) Apply(ctx context.Context, p Prepared) error {
 	// Files move before HEAD does, so that an apply which was killed between the two can be repeated.
 	ctx = context.WithoutCancel(ctx)
 	if !p.request.Dirty {
-		err = r.moveFiles(ctx, p)
+		err = a.moveFiles(ctx, p)
 	} else {
-		err = r.moveEditedFiles(ctx, p)
+		err = a.moveEditedFiles(ctx, p)
 	}
 	if err != nil {
 		return err
 	}
-	if err := r.git.run(
+	if err := a.repo.git.run(
 		ctx,
 		"update-ref",
 		"-m",
@@ -72,16 +78,17 @@ func (r *Repo) Apply(ctx context.Context, p Prepared) error {
 }
 
 // checkIdle refuses a checkout in which git is in the middle of something.
-func (r *Repo) checkIdle() error {
+func (a Applier) checkIdle() error {
 	for _, busy := range []struct{ file, what string }{
 		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
 	} {
-		if exists(filepath.Join(r.git.gitDir, busy.file)) {
-			return fmt.Errorf("a %s is in progress in %s: finish or abort it, then apply again", busy.what, r.Root())
+		if exists(filepath.Join(a.repo.git.gitDir, busy.file)) {
+			return fmt.Errorf("a %s is in progress in %s: finish or abort it, then apply again",
+				busy.what, a.repo.Root())
 		}
 	}
-	if lock := r.indexFile() + ".lock"; exists(lock) {
+	if lock := a.repo.indexFile() + ".lock"; exists(lock) {
 		return fmt.Errorf(
 			"another git command holds %s: let it end, or remove the file if none is running, then apply again",
 			lock,
@@ -90,18 +97,18 @@ func (r *Repo) checkIdle() error {
 	return nil
 }
 
-func (r *Repo) moveFiles(ctx context.Context, p Prepared) error {
-	touched, err := r.differing(ctx, p.headTree, p.Target.Tree)
+func (a Applier) moveFiles(ctx context.Context, p Prepared) error {
+	touched, err := differingPaths(ctx, a.repo.git, p.headTree, p.Target.Tree)
 	if err != nil {
 		return err
 	}
 	// A path whose index entry is already the target's is left alone.
-	pending, err := r.git.list(ctx, "diff-index", "--cached", "-z", "--name-only", string(p.Target.Tree), "--")
+	pending, err := a.repo.git.list(ctx, "diff-index", "--cached", "-z", "--name-only", string(p.Target.Tree), "--")
 	if err != nil {
 		return err
 	}
 	touched = intersect(touched, pending)
-	changed, err := r.git.list(
+	changed, err := a.repo.git.list(
 		ctx,
 		"status",
 		"--porcelain",
@@ -116,27 +123,27 @@ func (r *Repo) moveFiles(ctx context.Context, p Prepared) error {
 	for i, entry := range changed {
 		changed[i] = entry[len("XY "):]
 	}
-	if err := checkNothingInTheWay(ctx, r.git, touched, intersect(touched, changed)); err != nil {
+	if err := checkNothingInTheWay(ctx, a.repo.git, touched, intersect(touched, changed)); err != nil {
 		return err
 	}
-	if err := r.refreshIndex(ctx); err != nil {
+	if err := a.refreshIndex(ctx); err != nil {
 		return err
 	}
-	return r.git.run(ctx, "read-tree", "-m", "-u", string(p.headTree), string(p.Target.Tree))
+	return a.repo.git.run(ctx, "read-tree", "-m", "-u", string(p.headTree), string(p.Target.Tree))
 }
 
 // moveEditedFiles updates the index and the files separately, and keeps the user's edits to each.
-func (r *Repo) moveEditedFiles(ctx context.Context, p Prepared) error {
-	files, err := r.planFiles(ctx, &p)
+func (a Applier) moveEditedFiles(ctx context.Context, p Prepared) error {
+	files, err := a.planFiles(ctx, &p)
 	if err != nil {
 		return err
 	}
 	defer files.done()
-	before, after, conflicts, err := r.planIndex(ctx, p)
+	before, after, conflicts, err := a.planIndex(ctx, p)
 	if err != nil {
 		return err
 	}
-	touched, err := r.differing(ctx, files.before, files.after)
+	touched, err := differingPaths(ctx, a.repo.git, files.before, files.after)
 	if err != nil {
 		return err
 	}
@@ -151,18 +158,18 @@ func (r *Repo) moveEditedFiles(ctx context.Context, p Prepared) error {
 	if err := files.git.run(ctx, "read-tree", "-m", "-u", string(files.before), string(files.after)); err != nil {
 		return err
 	}
-	if err := r.git.run(ctx, "read-tree", "-m", "-i", string(before), string(after)); err != nil {
+	if err := a.repo.git.run(ctx, "read-tree", "-m", "-i", string(before), string(after)); err != nil {
 		return err
 	}
-	if err := r.keepSparse(ctx, files.git, touched); err != nil {
+	if err := a.keepSparse(ctx, files.git, touched); err != nil {
 		return err
 	}
-	return r.refreshIndex(ctx)
+	return a.refreshIndex(ctx)
 }
 
 // planIndex returns the tree that is staged now, and that tree with the new commits merged in.
-func (r *Repo) planIndex(ctx context.Context, p Prepared) (before, after core.Tree, conflicts []string, err error) {
-	g, done, err := r.git.onCopyOf(r.indexFile())
+func (a Applier) planIndex(ctx context.Context, p Prepared) (before, after core.Tree, conflicts []string, err error) {
+	g, done, err := a.repo.git.onCopyOf(a.repo.indexFile())
 	if err != nil {
 		return "", "", nil, err
 	}
@@ -171,26 +178,26 @@ func (r *Repo) planIndex(ctx context.Context, p Prepared) (before, after core.Tr
 	if err != nil {
 		return "", "", nil, err
 	}
-	staged, err := r.commit(ctx, before, "The index before apply", fixedDate, p.Head)
+	staged, err := a.repo.commit(ctx, before, "The index before apply", fixedDate, p.Head)
 	if err != nil {
 		return "", "", nil, err
 	}
-	after, conflicts, err = r.mergeCommits(ctx, staged.Commit, p.Target.Commit)
+	after, conflicts, err = a.repo.Merger().mergeCommits(ctx, staged.Commit, p.Target.Commit)
 	return before, after, conflicts, err
 }
 
 // keepSparse marks some paths as skipped in the user's index, if the index of model has them as skipped.
-func (r *Repo) keepSparse(ctx context.Context, model git, paths []string) error {
+func (a Applier) keepSparse(ctx context.Context, model git, paths []string) error {
 	skipped, err := model.skippedFiles(ctx)
 	skipped = intersect(skipped, paths)
 	if err != nil || len(skipped) == 0 {
 		return err
 	}
-	return r.git.input(nulTerminated(skipped)).run(ctx, "update-index", "--skip-worktree", "-z", "--stdin")
+	return a.repo.git.input(nulTerminated(skipped)).run(ctx, "update-index", "--skip-worktree", "-z", "--stdin")
 }
 
-func (r *Repo) refreshIndex(ctx context.Context) error {
-	return r.git.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh")
+func (a Applier) refreshIndex(ctx context.Context) error {
+	return a.repo.git.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh")
 }
 
 // checkNothingInTheWay refuses if anything is in changed, or if writing the touched paths would destroy a file

@@ -16,8 +16,11 @@ const (
 )
 
 func (w *fixture) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
-	p := must(w.repo.PrepareApply(w.t.Context(), workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: start.Dirty}))
-	check(w.repo.Apply(w.t.Context(), p))
+	p := must(
+		w.repo.Applier().Prepare(w.t.Context(),
+			workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: start.Dirty}),
+	)
+	check(w.repo.Applier().Apply(w.t.Context(), p))
 	return p
 }
 
@@ -66,9 +69,10 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 				start := must(w.repo.Start(ctx, "", dirty))
 				tip := w.attempt(start.Commit, "mkdir dir.log; rm .gitignore; echo run | tee -a n new kept.log dir.log/f")
 				before := w.Sh(c.local + "\n" + fingerprint)
-				p, err := w.repo.PrepareApply(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: dirty})
+				p, err := w.repo.Applier().Prepare(ctx,
+					workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: dirty})
 				if err == nil {
-					err = w.repo.Apply(ctx, p)
+					err = w.repo.Applier().Apply(ctx, p)
 				}
 				if err == nil || !strings.Contains(err.Error(), c.says) {
 					t.Fatalf("got %v, want %s", err, c.says)
@@ -83,13 +87,13 @@ func TestApplyWhenHeadMovesMeanwhile(t *testing.T) {
 	for _, move := range []string{"git commit -q --allow-empty -m Mine", "git switch -qc other"} {
 		w := newFixture(t, "")
 		p := must(
-			w.repo.PrepareApply(
+			w.repo.Applier().Prepare(
 				t.Context(),
 				workspace.ApplyRequest{Base: w.Head(), Tip: w.attempt(w.Head(), "touch a"), Dirty: false},
 			),
 		)
 		w.Sh(move)
-		equal(t, errors.Is(w.repo.Apply(t.Context(), p), workspace.ErrHeadMoved), true)
+		equal(t, errors.Is(w.repo.Applier().Apply(t.Context(), p), workspace.ErrHeadMoved), true)
 	}
 }
 
@@ -150,9 +154,9 @@ func TestApplyRefusesEditsMadeAfterADirtyStart(t *testing.T) {
 	start := must(w.repo.Start(ctx, "", true))
 	tip := w.attempt(start.Commit, editFn+"edit s/^1$/run/ n")
 	w.Sh("echo later >> n")
-	err := w.repo.Apply(
+	err := w.repo.Applier().Apply(
 		ctx,
-		must(w.repo.PrepareApply(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: true})),
+		must(w.repo.Applier().Prepare(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: true})),
 	)
 	equal[error](t, err, &workspace.LocalChangesError{Paths: []string{"n"}})
 }
@@ -181,8 +185,8 @@ func TestApplyStyles(t *testing.T) {
 			repo := must(w.repo.As(ctx, []string{"SIGNATURE=by-the-caller"}))
 			for _, tip := range []core.Commit{"run^", "run"} {
 				c.request.Tip = tip
-				check(repo.Apply(ctx, must(repo.PrepareApply(ctx, c.request))))
-				equal(t, must(repo.PrepareApply(ctx, c.request)).Applied, true)
+				check(repo.Applier().Apply(ctx, must(repo.Applier().Prepare(ctx, c.request))))
+				equal(t, must(repo.Applier().Prepare(ctx, c.request)).Applied, true)
 			}
 			w.Sh("test -e A -a -e B; grep C log; git diff --quiet HEAD\n" + c.check)
 			equal(t, strings.ReplaceAll(w.Sh("git log --first-parent --format=%s"), "\n", "|"), c.want)
@@ -194,8 +198,8 @@ func TestTheUsersHistoryStaysTheFirstParentLine(t *testing.T) {
 	w := newFixture(t, `git switch -qc run; touch a; git add .; git commit -qm A; git switch -q trunk
 		touch mine; git add .; git commit -qm Mine; git switch -q run; git merge -q --no-edit trunk; git switch -q trunk`)
 	request := workspace.ApplyRequest{Base: w.Head(), Tip: "run", Branch: "run"}
-	prepared := must(w.repo.PrepareApply(t.Context(), request))
-	check(w.repo.Apply(t.Context(), prepared))
+	prepared := must(w.repo.Applier().Prepare(t.Context(), request))
+	check(w.repo.Applier().Apply(t.Context(), prepared))
 	equal(t, prepared.NeedsChecks, false)
 	equal(t, w.Sh("git log --first-parent --format=%s"), "Merge branch 'run'\nMine\nStart")
 }

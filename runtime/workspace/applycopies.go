@@ -15,7 +15,7 @@ import (
 const copyTrailer = "Muster-Commit: "
 
 // copyCommits copies the pending commits onto HEAD. The last copy has the given tree, and is made even if it is empty.
-func (a *applier) copyCommits(ctx context.Context, final core.Tree) (at core.Point, err error) {
+func (a *applyPlanner) copyCommits(ctx context.Context, final core.Tree) (at core.Point, err error) {
 	commits := a.pending
 	if a.request.Squash && len(commits) > 0 {
 		commits = []logEntry{a.squashed()}
@@ -62,7 +62,7 @@ func withTrailer(message, trailer string) string {
 }
 
 // squashed returns one commit that stands for all the pending ones. Its message holds each of theirs.
-func (a *applier) squashed() logEntry {
+func (a *applyPlanner) squashed() logEntry {
 	entry := logEntry{Point: a.tip, Author: a.repo.author(), Message: strings.TrimSpace(a.request.Message)}
 	if entry.Message != "" {
 		return entry
@@ -90,9 +90,9 @@ func (r *Repo) mergeKeepingOurs(
 	ours core.Tree,
 	theirs core.Commit,
 ) (core.Tree, []string, error) {
-	tree, conflicts, err := r.mergeFrom(ctx, base, ours, theirs)
+	tree, conflicts, err := r.Merger().mergeFrom(ctx, base, ours, theirs)
 	if err == nil {
-		tree, err = r.restore(ctx, tree, ours, conflicts)
+		tree, err = r.Merger().restore(ctx, tree, ours, conflicts)
 	}
 	return tree, conflicts, err
 }

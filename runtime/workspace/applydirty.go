@@ -11,8 +11,8 @@ import (
 // prepareDirty prepares to apply a run that had a dirty start, which means that it began from the user's uncommitted
 // edits. The run's branch holds those edits, so it is never merged. Its commits are copied, and the files on disk are
 // changed separately.
-func (a *applier) prepareDirty(ctx context.Context) error {
-	files, err := a.repo.planFiles(ctx, &a.Prepared)
+func (a *applyPlanner) prepareDirty(ctx context.Context) error {
+	files, err := a.repo.Applier().planFiles(ctx, &a.Prepared)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (a *applier) prepareDirty(ctx context.Context) error {
 }
 
 // movedByUser reports whether anything but an earlier apply has moved HEAD since a dirty start.
-func (a *applier) movedByUser(ctx context.Context) (bool, error) {
+func (a *applyPlanner) movedByUser(ctx context.Context) (bool, error) {
 	if a.Head == "" {
 		return false, nil
 	}
@@ -67,8 +67,8 @@ type filePlan struct {
 	done func()
 }
 
-func (r *Repo) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err error) {
-	plan.git, plan.before, plan.done, err = r.stageCheckout(ctx)
+func (a Applier) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err error) {
+	plan.git, plan.before, plan.done, err = a.repo.stageCheckout(ctx)
 	if err != nil {
 		return plan, err
 	}
@@ -78,20 +78,20 @@ func (r *Repo) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err e
 		}
 	}()
 	var conflicts []string
-	plan.after, conflicts, err = r.mergeKeepingOurs(ctx, p.since.Commit, plan.before, p.request.Tip)
+	plan.after, conflicts, err = a.repo.mergeKeepingOurs(ctx, p.since.Commit, plan.before, p.request.Tip)
 	if err != nil {
 		return plan, err
 	}
 	var touched, uncommitted, unseen []string
-	touched, err = r.differing(ctx, plan.before, plan.after)
+	touched, err = differingPaths(ctx, a.repo.git, plan.before, plan.after)
 	if err != nil {
 		return plan, err
 	}
-	uncommitted, err = r.differing(ctx, p.headTree, plan.before)
+	uncommitted, err = differingPaths(ctx, a.repo.git, p.headTree, plan.before)
 	if err != nil {
 		return plan, err
 	}
-	unseen, err = r.differing(ctx, p.since.Tree, plan.before)
+	unseen, err = differingPaths(ctx, a.repo.git, p.since.Tree, plan.before)
 	if err != nil {
 		return plan, err
 	}

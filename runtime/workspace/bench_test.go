@@ -51,15 +51,15 @@ func BenchmarkSyncCheckWith50000Dependencies(b *testing.B) {
 	w := newFixture(b, ignoring)
 	head := w.Head()
 	slot, dir := w.slot(workspace.ForCheck, head)
-	check(slot.Begin(b.Context(), workspace.SetupStep))
+	check(slot.Steps().Begin(b.Context(), workspace.SetupStep))
 	for i := range 50000 {
 		dir.Write(fmt.Sprintf("deps/d%d/f%d", i/10, i), "")
 	}
-	must(slot.Finish(b.Context(), workspace.SetupStep, workspace.StepResult{Stamp: "one"}))
+	must(slot.Steps().Finish(b.Context(), workspace.SetupStep, workspace.StepResult{Stamp: "one"}))
 	for b.Loop() {
 		w.slot(workspace.ForCheck, head)
 	}
-	equal(b, slot.Result(workspace.SetupStep).Stamp, "one")
+	equal(b, slot.Steps().Result(workspace.SetupStep).Stamp, "one")
 }
 
 func BenchmarkSnapshot(b *testing.B) {
@@ -75,6 +75,6 @@ func BenchmarkMerge(b *testing.B) {
 	w, head := largeFixture(b)
 	onto, work := w.attempt(head, "echo x > d1/f50"), w.attempt(head, "echo x > d2/f100")
 	for i := 0; b.Loop(); i++ {
-		must(w.repo.Merge(b.Context(), onto, work, fmt.Sprint(i), noon, nil))
+		must(w.repo.Merger().Merge(b.Context(), onto, work, fmt.Sprint(i), noon, nil))
 	}
 }

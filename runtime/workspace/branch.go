@@ -11,28 +11,28 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// CreateNamedBranch makes a run's branch with a name that the user chose.
-func (r *Repo) CreateNamedBranch(ctx context.Context, name string, at core.Commit) error {
-	if err := r.checkNewName(ctx, name); err != nil {
+// CreateNamed makes a run's branch with a name that the user chose.
+func (b Branches) CreateNamed(ctx context.Context, name string, at core.Commit) error {
+	if err := b.checkNewName(ctx, name); err != nil {
 		return err
 	}
-	return r.moveBranch(ctx, name, "", at)
+	return b.move(ctx, name, "", at)
 }
 
-// RenameBranch renames a branch, as `git branch -m` does.
-func (r *Repo) RenameBranch(ctx context.Context, old, name string) error {
-	if err := r.checkNewName(ctx, name); err != nil {
+// Rename renames a branch, as `git branch -m` does.
+func (b Branches) Rename(ctx context.Context, old, name string) error {
+	if err := b.checkNewName(ctx, name); err != nil {
 		return err
 	}
-	return r.git.run(ctx, "branch", "--move", "--", old, name)
+	return b.repo.git.run(ctx, "branch", "--move", "--", old, name)
 }
 
-func (r *Repo) checkNewName(ctx context.Context, name string) error {
+func (b Branches) checkNewName(ctx context.Context, name string) error {
 	// Git would expand a name such as @{-1}, so the answer must be the name itself.
-	if checked, err := r.git.text(ctx, "check-ref-format", "--branch", name); err != nil || checked != name {
+	if checked, err := b.repo.git.text(ctx, "check-ref-format", "--branch", name); err != nil || checked != name {
 		return core.Invalidf("%q is not a valid name for a branch", name)
 	}
-	branches, err := r.git.text(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", heads)
+	branches, err := b.repo.git.text(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", heads)
 	for other := range strings.FieldsSeq(branches) {
 		if other == name {
 			return core.Invalidf("the branch %s exists already: choose another name", name)
@@ -44,21 +44,21 @@ func (r *Repo) checkNewName(ctx context.Context, name string) error {
 	return err
 }
 
-// BranchIsAt reports whether a branch is certainly at a commit. It starts no process, and may say false wrongly.
-func (r *Repo) BranchIsAt(branch string, commit core.Commit) bool {
-	return readLine(filepath.Join(r.commonDir, heads, branch)) == string(commit)
+// IsAt reports whether a branch is certainly at a commit. It starts no process, and may say false wrongly.
+func (b Branches) IsAt(branch string, commit core.Commit) bool {
+	return readLine(filepath.Join(b.repo.commonDir, heads, branch)) == string(commit)
 }
 
 // CurrentName returns the name that a branch has after any `git branch -m`. A deleted branch keeps its name.
-func (r *Repo) CurrentName(ctx context.Context, branch string) (string, error) {
-	if file := filepath.Join(r.commonDir, heads, branch); exists(file) && !isFolder(file) {
+func (b Branches) CurrentName(ctx context.Context, branch string) (string, error) {
+	if file := filepath.Join(b.repo.commonDir, heads, branch); exists(file) && !isFolder(file) {
 		return branch, nil
 	}
-	if _, err := r.BranchHead(ctx, branch); !errors.Is(err, ErrUnknownRevision) {
+	if _, err := b.Head(ctx, branch); !errors.Is(err, ErrUnknownRevision) {
 		return branch, err
 	}
 	// A branch's reflog moves with it, and notes each rename.
-	out, err := r.git.text(ctx, "log", "--walk-reflogs", "--branches", "--no-show-signature", "--max-count=1",
+	out, err := b.repo.git.text(ctx, "log", "--walk-reflogs", "--branches", "--no-show-signature", "--max-count=1",
 		"--fixed-strings", "--grep-reflog=Branch: renamed "+heads+branch+" to ", "--format=%gD")
 	if end := strings.LastIndex(out, "@{"); end > 0 {
 		return strings.TrimPrefix(out[:end], heads), nil
@@ -73,8 +73,8 @@ var (
 
 // Dropped lists the commits of tip whose changes a branch has lost by moving from tip to head. A commit that was
 // amended, rebased or squashed is not lost. One that was reverted is.
-func (r *Repo) Dropped(ctx context.Context, tip core.Commit, head core.Point) ([]core.Commit, error) {
-	gained, err := r.log(ctx, string(tip)+".."+string(head.Commit))
+func (b Branches) Dropped(ctx context.Context, tip core.Commit, head core.Point) ([]core.Commit, error) {
+	gained, err := b.repo.log(ctx, string(tip)+".."+string(head.Commit))
 	if err != nil {
 		return nil, err
 	}
@@ -85,17 +85,18 @@ func (r *Repo) Dropped(ctx context.Context, tip core.Commit, head core.Point) ([
 			rewritten[trailers] = true
 		}
 		for _, match := range revertNote.FindAllStringSubmatch(entry.Message, -1) {
-			if !r.hasChange(ctx, head, core.Commit(match[1]+"^"), core.Commit(match[1])) {
+			if !b.hasChange(ctx, head, core.Commit(match[1]+"^"), core.Commit(match[1])) {
 				dropped = append(dropped, core.Commit(match[1]))
 			}
 		}
 	}
-	lost, err := r.log(ctx, "--first-parent", string(head.Commit)+".."+string(tip))
-	if err != nil || len(lost) == 0 || r.hasChange(ctx, head, lost[0].Commit+"^", tip) {
+	lost, err := b.repo.log(ctx, "--first-parent", string(head.Commit)+".."+string(tip))
+	if err != nil || len(lost) == 0 || b.hasChange(ctx, head, lost[0].Commit+"^", tip) {
 		return dropped, err
 	}
 	for _, entry := range slices.Backward(lost) {
-		if !rewritten[taskTrailers.FindString(entry.Message)] && !r.hasChange(ctx, head, entry.Commit+"^", entry.Commit) {
+		if !rewritten[taskTrailers.FindString(entry.Message)] &&
+			!b.hasChange(ctx, head, entry.Commit+"^", entry.Commit) {
 			dropped = append(dropped, entry.Commit)
 		}
 	}
@@ -103,7 +104,7 @@ func (r *Repo) Dropped(ctx context.Context, tip core.Commit, head core.Point) ([
 }
 
 // hasChange reports whether applying the change between two commits to head would change nothing.
-func (r *Repo) hasChange(ctx context.Context, head core.Point, from, to core.Commit) bool {
-	tree, conflicts, err := r.mergeFrom(ctx, from, head.Tree, to)
+func (b Branches) hasChange(ctx context.Context, head core.Point, from, to core.Commit) bool {
+	tree, conflicts, err := b.repo.Merger().mergeFrom(ctx, from, head.Tree, to)
 	return err == nil && len(conflicts) == 0 && tree == head.Tree
 }

@@ -9,14 +9,14 @@ import (
 
 func TestARenamedBranchIsFound(t *testing.T) {
 	w, ctx := newFixture(t, "git config core.logAllRefUpdates false"), t.Context()
-	check(w.repo.CreateNamedBranch(ctx, "first", w.Head()))
+	check(w.repo.Branches().CreateNamed(ctx, "first", w.Head()))
 	for _, bad := range []string{"first", "first/x", "-x", "a b", "HEAD", "@{-1}"} {
-		equal(t, w.repo.CreateNamedBranch(ctx, bad, w.Head()) != nil, true)
+		equal(t, w.repo.Branches().CreateNamed(ctx, bad, w.Head()) != nil, true)
 	}
-	check(w.repo.RenameBranch(ctx, "first", "second"))
+	check(w.repo.Branches().Rename(ctx, "first", "second"))
 	w.Sh("git branch -m second first/third; git branch other")
-	equal(t, must(w.repo.CurrentName(ctx, "first")), "first/third")
-	equal(t, must(w.repo.CurrentName(ctx, "deleted")), "deleted")
+	equal(t, must(w.repo.Branches().CurrentName(ctx, "first")), "first/third")
+	equal(t, must(w.repo.Branches().CurrentName(ctx, "deleted")), "deleted")
 }
 
 func TestDropped(t *testing.T) {
@@ -39,7 +39,7 @@ func TestDropped(t *testing.T) {
 	} {
 		w.Sh("git reset -q --hard " + string(tip) + ";" + script)
 		var got []string
-		for _, commit := range must(w.repo.Dropped(ctx, tip, must(w.repo.Resolve(ctx, "HEAD")))) {
+		for _, commit := range must(w.repo.Branches().Dropped(ctx, tip, must(w.repo.Resolve(ctx, "HEAD")))) {
 			got = append(got, commits[commit])
 		}
 		slices.Sort(got)

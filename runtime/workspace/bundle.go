@@ -23,17 +23,23 @@ const (
 	shallowRefs     = "refs/shallow/"
 )
 
-// WriteBundle writes a bundle of the commits in tips, for a repository that already has the commits in have.
+// Bundles writes and reads the git bundles that carry commits between machines.
+type Bundles struct{ repo *Repo }
+
+// Bundles returns the operations on git bundles.
+func (r *Repo) Bundles() Bundles { return Bundles{repo: r} }
+
+// Write writes a bundle of the commits in tips, for a repository that already has the commits in have.
 // Commits in have that this repository does not know are ignored.
-func (r *Repo) WriteBundle(ctx context.Context, w io.Writer, tips, have []core.Commit) error {
-	commits, err := r.git.input(commitLines("", tips)+commitLines("^", have)).
+func (b Bundles) Write(ctx context.Context, w io.Writer, tips, have []core.Commit) error {
+	commits, err := b.repo.git.input(commitLines("", tips)+commitLines("^", have)).
 		text(ctx, "rev-list", "--ignore-missing", "--boundary", "--stdin")
 	if err != nil {
 		return err
 	}
 	var needs []core.Commit
 	var refs strings.Builder
-	shallow, sent := setOf(r.shallow()), setOf(strings.Fields(commits))
+	shallow, sent := setOf(b.shallow()), setOf(strings.Fields(commits))
 	for id := range strings.FieldsSeq(commits) {
 		if boundary, ok := strings.CutPrefix(id, "-"); ok {
 			needs = append(needs, core.Commit(boundary))
@@ -51,42 +57,42 @@ func (r *Repo) WriteBundle(ctx context.Context, w io.Writer, tips, have []core.C
 		w,
 		"%s\n@object-format=%s\n%s%s\n",
 		bundleSignature,
-		r.format,
+		b.repo.format,
 		commitLines("-", needs),
 		&refs,
 	); err != nil {
 		return err
 	}
-	return r.git.input(commitLines("", tips)+commitLines("^", needs)).
+	return b.repo.git.input(commitLines("", tips)+commitLines("^", needs)).
 		stream(ctx, w, "pack-objects", "-q", "--revs", "--thin", "--delta-base-offset", "--stdout")
 }
 
-// ReadBundle adds the objects of a bundle from [Repo.WriteBundle], and returns its tips for the caller to pin.
+// Read adds the objects of a bundle from [Bundles.Write], and returns its tips for the caller to pin.
 // If the bundle depends on a commit that is not here, the error is [ErrUnknownRevision].
-func (r *Repo) ReadBundle(ctx context.Context, bundle io.Reader) ([]core.Commit, error) {
+func (b Bundles) Read(ctx context.Context, bundle io.Reader) ([]core.Commit, error) {
 	in := bufio.NewReader(bundle)
-	header, err := readBundleHeader(in, r.format)
+	header, err := readBundleHeader(in, b.repo.format)
 	if err != nil {
 		return nil, err
 	}
 	for _, commit := range header.needs {
-		if _, err := r.Resolve(ctx, string(commit)); err != nil {
+		if _, err := b.repo.Resolve(ctx, string(commit)); err != nil {
 			return nil, fmt.Errorf("the bundle depends on %w", err)
 		}
 	}
-	g := r.git
+	g := b.repo.git
 	g.stdin = in
 	args := []string{"index-pack", "--stdin", "--fix-thin"}
-	if r.Root() != "" { // The user's repository must not get a malformed object from another machine.
+	if b.repo.Root() != "" { // The user's repository must not get a malformed object from another machine.
 		args = append(args, "--fsck-objects")
 	}
 	if err := g.run(ctx, args...); err != nil {
 		return nil, err
 	}
-	if err := r.addShallow(header.shallow); err != nil {
+	if err := b.addShallow(header.shallow); err != nil {
 		return nil, err
 	}
-	err = r.git.input(commitLines("", header.tips)+commitLines("^", header.needs)).
+	err = b.repo.git.input(commitLines("", header.tips)+commitLines("^", header.needs)).
 		run(ctx, "rev-list", "--objects", "--quiet", "--stdin")
 	if err != nil {
 		return nil, fmt.Errorf("the bundle is incomplete: %w", err)
@@ -122,25 +128,28 @@ func readBundleHeader(in *bufio.Reader, format string) (bundleHeader, error) {
 	}
 }
 
-func (r *Repo) shallow() []string {
-	return strings.Fields(readLine(filepath.Join(r.commonDir, "shallow")))
+func (b Bundles) shallow() []string {
+	return strings.Fields(readLine(filepath.Join(b.repo.commonDir, "shallow")))
 }
 
 var shallowFileMu sync.Mutex
 
 // addShallow marks commits as having no history here. It never cuts the history of a user's repository.
-func (r *Repo) addShallow(commits []core.Commit) error {
+func (b Bundles) addShallow(commits []core.Commit) error {
 	shallowFileMu.Lock()
 	defer shallowFileMu.Unlock()
-	known := r.shallow()
+	known := b.shallow()
 	commits = slices.DeleteFunc(commits, func(c core.Commit) bool { return slices.Contains(known, string(c)) })
 	if len(commits) == 0 {
 		return nil
 	}
-	if r.Root() != "" {
+	if b.repo.Root() != "" {
 		return errors.New("the bundle comes from a shallow repository and shares no history with this one")
 	}
-	return writeDurably(filepath.Join(r.commonDir, "shallow"), []byte(commitLines("", known)+commitLines("", commits)))
+	return writeDurably(
+		filepath.Join(b.repo.commonDir, "shallow"),
+		[]byte(commitLines("", known)+commitLines("", commits)),
+	)
 }
 
 func commitLines[T ~string](prefix string, commits []T) string {
@@ -153,7 +162,7 @@ func commitLines[T ~string](prefix string, commits []T) string {
 
 // SelfContained reports whether a bundle is sure to carry all of a commit's
 // files. It does not if the commit has submodules or uses Git LFS.
-func (r *Repo) SelfContained(ctx context.Context, commit core.Commit) bool {
-	return answeredNo(r.git.run(ctx, "grep", "-q", "-F", "-e", "[submodule", "-e", "filter=lfs", string(commit),
+func (b Bundles) SelfContained(ctx context.Context, commit core.Commit) bool {
+	return answeredNo(b.repo.git.run(ctx, "grep", "-q", "-F", "-e", "[submodule", "-e", "filter=lfs", string(commit),
 		"--", ":(top).gitmodules", ":(top,glob)**/.gitattributes"))
 }

@@ -30,14 +30,14 @@ func (r *Repo) Derive(
 		entries = append(entries, found...)
 	}
 	for _, path := range slices.Sorted(maps.Keys(contents)) {
-		entry, err := r.entryWithContent(ctx, start, path, contents[path])
+		entry, err := entryWithContent(ctx, r.git, start, path, contents[path])
 		if err != nil {
 			return core.Point{}, err
 		}
 		entries = append(entries, entry)
 	}
 	var tree core.Tree
-	err := r.onIndexOf(ctx, start, func(g git) (err error) {
+	err := onIndexOf(ctx, r.git, start, func(g git) (err error) {
 		if err := g.setEntries(ctx, entries); err != nil {
 			return err
 		}
@@ -51,8 +51,8 @@ func (r *Repo) Derive(
 }
 
 // entryWithContent stores content, and returns an index entry for it with the mode that the path has in a commit.
-func (r *Repo) entryWithContent(ctx context.Context, commit core.Commit, path, content string) (string, error) {
-	listed, err := r.git.text(ctx, withPaths("literal", []string{path}, "ls-tree", string(commit))...)
+func entryWithContent(ctx context.Context, g git, commit core.Commit, path, content string) (string, error) {
+	listed, err := g.text(ctx, withPaths("literal", []string{path}, "ls-tree", string(commit))...)
 	if err != nil {
 		return "", err
 	}
@@ -60,6 +60,6 @@ func (r *Repo) entryWithContent(ctx context.Context, commit core.Commit, path, c
 	if strings.HasPrefix(listed, "100755 ") {
 		mode = "100755"
 	}
-	blob, err := r.git.input(content).text(ctx, "hash-object", "-w", "--stdin")
+	blob, err := g.input(content).text(ctx, "hash-object", "-w", "--stdin")
 	return mode + " " + blob + "\t" + path, err
 }

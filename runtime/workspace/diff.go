@@ -57,7 +57,7 @@ func (r *Repo) Edits(ctx context.Context, w io.Writer, from, to core.Commit) err
 
 var editsOnly = []string{"--unified=0", "--find-renames", "--text"}
 
-// differing lists the paths at which two trees differ, without reading any file.
-func (r *Repo) differing(ctx context.Context, from, to core.Tree) ([]string, error) {
-	return r.git.list(ctx, diffTree("-z", "--name-only", string(from), string(to), "--")...)
+// differingPaths lists the paths at which two trees differ, without reading any file.
+func differingPaths(ctx context.Context, g git, from, to core.Tree) ([]string, error) {
+	return g.list(ctx, diffTree("-z", "--name-only", string(from), string(to), "--")...)
 }

@@ -27,13 +27,13 @@ type Differ struct {
 }
 
 // ManyDiffs returns a Differ that writes as [Repo.Diff] does.
-func (r *Repo) ManyDiffs() *Differ { return r.differ(unified) }
+func (r *Repo) ManyDiffs() *Differ { return newDiffer(r.git, unified) }
 
 // ManyEdits returns a Differ that writes as [Repo.Edits] does.
-func (r *Repo) ManyEdits() *Differ { return r.differ(editsOnly...) }
+func (r *Repo) ManyEdits() *Differ { return newDiffer(r.git, editsOnly...) }
 
-func (r *Repo) differ(options ...string) *Differ {
-	return &Differ{git: r.git, options: options, end: []byte("#" + rand.Text() + "\n")}
+func newDiffer(g git, options ...string) *Differ {
+	return &Differ{git: g, options: options, end: []byte("#" + rand.Text() + "\n")}
 }
 
 // Write writes the diff between two commits. After a failure, the Differ can still be used.

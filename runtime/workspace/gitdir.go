@@ -115,7 +115,7 @@ func (s *Slot) RestoreGitSettings(ctx context.Context) error {
 		if err := stripGitDirs(s.Dir); err != nil {
 			return err
 		}
-		layout, err := s.pool.repo.layout(ctx, last.Files)
+		layout, err := readLayout(ctx, s.pool.repo, last.Files)
 		if err != nil {
 			return err
 		}

@@ -65,9 +65,9 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 			remote := &fixture{t: t, repo: cache, pool: must(workspace.OpenPool(cache, t.TempDir()))}
 			send := func(from, to *workspace.Repo, tip core.Commit, have ...core.Commit) (int, error) {
 				var bundle bytes.Buffer
-				check(from.WriteBundle(ctx, &bundle, []core.Commit{tip}, have))
+				check(from.Bundles().Write(ctx, &bundle, []core.Commit{tip}, have))
 				size := bundle.Len()
-				tips, err := to.ReadBundle(ctx, &bundle)
+				tips, err := to.Bundles().Read(ctx, &bundle)
 				if err == nil {
 					equal(t, tips, []core.Commit{tip})
 				}
@@ -80,7 +80,7 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 
 			work := remote.attempt(base, "git log; echo more >> big")
 			merged := must(
-				cache.Merge(
+				cache.Merger().Merge(
 					ctx,
 					remote.attempt(base, "echo less >> big; touch x"),
 					work,
@@ -94,7 +94,7 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 			equal(t, w.changed(base, work), "[m:big]")
 			w.Sh("git fsck --no-dangling")
 
-			_, err = cache.ReadBundle(ctx, strings.NewReader("nonsense\n"))
+			_, err = cache.Bundles().Read(ctx, strings.NewReader("nonsense\n"))
 			equal(t, strings.Contains(err.Error(), "not a bundle"), true)
 		})
 	}
@@ -108,6 +108,6 @@ func TestSelfContained(t *testing.T) {
 		`echo '[submodule "lib"]' > .gitmodules`:                      false,
 	} {
 		w := newFixture(t, "")
-		equal(t, w.repo.SelfContained(t.Context(), w.Commit(script)), want)
+		equal(t, w.repo.Bundles().SelfContained(t.Context(), w.Commit(script)), want)
 	}
 }

@@ -60,19 +60,19 @@ func (s *Slot) PrepareHooks(ctx context.Context, parent core.Commit) (hooks stri
 		if !filepath.IsLocal(hooks) || strings.HasPrefix(hooks+"/", ".git/") {
 			hooks = ".git/hooks"
 		}
-		return s.copyHooks(source, hooks)
+		return copyHooks(s.Dir, source, hooks)
 	})
 	return hooks, err
 }
 
 // copyHooks copies the files that the slot lacks. A link within the checkout stays a link, so that a hook which is a
 // link to a tracked script finds the files beside that script.
-func (s *Slot) copyHooks(source, hooks string) error {
+func copyHooks(checkoutDir, source, hooks string) error {
 	source, err := filepath.EvalSymlinks(source)
 	if err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(s.Dir)
+	root, err := os.OpenRoot(checkoutDir)
 	if err != nil {
 		return err
 	}

@@ -27,8 +27,8 @@ func (r *Repo) CountCommits(ctx context.Context, from, to core.Commit) (int, err
 }
 
 // Conflicts returns the files that would conflict if two commits were merged.
-func (r *Repo) Conflicts(ctx context.Context, ours, theirs core.Commit) ([]string, error) {
-	_, conflicts, err := r.mergeCommits(ctx, ours, theirs)
+func (m Merger) Conflicts(ctx context.Context, ours, theirs core.Commit) ([]string, error) {
+	_, conflicts, err := m.mergeCommits(ctx, ours, theirs)
 	return conflicts, err
 }
 

@@ -46,10 +46,16 @@ func (p *Pool) InstallFolders(name string) (files, sandboxState string) {
 	return filepath.Join(dir, workFolder), filepath.Join(dir, sandboxFolder)
 }
 
-// FindInstall returns the install that was stored under key and is good for a commit, or nil.
+// Installs stores the result of a slot's install step, and gives the slot a result that was stored earlier.
+type Installs struct{ slot *Slot }
+
+// Installs returns the slot's operations on stored installs.
+func (s *Slot) Installs() Installs { return Installs{slot: s} }
+
+// Find returns the install that was stored under key and is good for a commit, or nil.
 // That install is not removed while the slot may use it.
-func (s *Slot) FindInstall(ctx context.Context, key string, at core.Commit) (*Install, error) {
-	installs := filepath.Join(s.pool.dir, installsFolder)
+func (in Installs) Find(ctx context.Context, key string, at core.Commit) (*Install, error) {
+	installs := filepath.Join(in.slot.pool.dir, installsFolder)
 	entries, _ := os.ReadDir(installs) // the folder is made with the first install
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), key+"-") {
@@ -60,86 +66,86 @@ func (s *Slot) FindInstall(ctx context.Context, key string, at core.Commit) (*In
 		if !ok {
 			continue
 		}
-		current, err := s.pool.repo.hasObjects(ctx, at, install.Sources)
+		current, err := hasObjects(ctx, in.slot.pool.repo.git, at, install.Sources)
 		if err != nil {
 			return nil, err
 		}
-		if current && s.claimInstall(install.Name, record) {
+		if current && in.claim(install.Name, record) {
 			return &install, nil
 		}
 	}
 	return nil, nil
 }
 
-// claimInstall protects an install from removal, and reports whether it still exists.
-func (s *Slot) claimInstall(name, record string) bool {
-	s.pool.mu.Lock()
-	defer s.pool.mu.Unlock()
-	s.folder.install = name
+// claim protects an install from removal, and reports whether it still exists.
+func (in Installs) claim(name, record string) bool {
+	in.slot.pool.mu.Lock()
+	defer in.slot.pool.mu.Unlock()
+	in.slot.folder.install = name
 	return os.Chtimes(record, time.Time{}, time.Now()) == nil // the record's time says when it was last used
 }
 
-// StoreInstall moves what the install step made out of this slot, and stores it under key. The argument samePath
+// Store moves what the install step made out of this slot, and stores it under key. The argument samePath
 // says that every workspace is seen at the same path, so that the files can be shared even if they name it.
-func (s *Slot) StoreInstall(ctx context.Context, key string, samePath bool) error {
-	err := s.use("store the install of", func() error {
-		install, err := s.describeInstall(ctx, key, samePath)
+func (in Installs) Store(ctx context.Context, key string, samePath bool) error {
+	err := in.slot.use("store the install of", func() error {
+		install, err := in.describe(ctx, key, samePath)
 		if err != nil {
 			return err
 		}
 		// The slot must not count as installed if a crash comes while its files are being moved.
-		if err := s.folder.forgetStep(InstallStep); err != nil {
+		if err := in.slot.folder.forgetStep(InstallStep); err != nil {
 			return err
 		}
-		draft := filepath.Join(s.Scratch, "install")
+		draft := filepath.Join(in.slot.Scratch, "install")
 		if err := errors.Join(removeAll(draft), os.MkdirAll(filepath.Join(draft, workFolder), 0o700)); err != nil {
 			return err
 		}
 		if install.Shareable {
-			if err := s.moveInstalled(install.Roots, draft); err != nil {
+			if err := in.moveInstalled(install.Roots, draft); err != nil {
 				return err
 			}
 		}
 		if err := save(filepath.Join(draft, recordFile), install); err != nil {
 			return err
 		}
-		if err := os.MkdirAll(filepath.Join(s.pool.dir, installsFolder), 0o700); err != nil {
+		if err := os.MkdirAll(filepath.Join(in.slot.pool.dir, installsFolder), 0o700); err != nil {
 			return err
 		}
-		s.claimInstall(install.Name, filepath.Join(draft, recordFile))
-		return os.Rename(draft, filepath.Join(s.pool.dir, installsFolder, install.Name))
+		in.claim(install.Name, filepath.Join(draft, recordFile))
+		return os.Rename(draft, filepath.Join(in.slot.pool.dir, installsFolder, install.Name))
 	})
 	if err != nil {
 		return err
 	}
-	if err := s.pool.setAsideInstalls(maxUnusedInstalls); err != nil {
+	if err := in.slot.pool.setAsideInstalls(maxUnusedInstalls); err != nil {
 		return err
 	}
-	_, err = s.pool.removeSetAside()
+	_, err = in.slot.pool.removeSetAside()
 	return err
 }
 
-func (s *Slot) describeInstall(ctx context.Context, key string, samePath bool) (install Install, err error) {
-	last, _ := load[synced](s.folder.file(syncedFile))
-	made, _ := load[inventory](s.folder.file(InstallStep.inventoryFile()))
-	record := s.folder.step(InstallStep)
+func (in Installs) describe(ctx context.Context, key string, samePath bool) (install Install, err error) {
+	last, _ := load[synced](in.slot.folder.file(syncedFile))
+	made, _ := load[inventory](in.slot.folder.file(InstallStep.inventoryFile()))
+	record := in.slot.folder.step(InstallStep)
 	install = Install{
 		Name:      key + "-" + rand.Text()[:8],
 		Edits:     record.Edits,
-		Shareable: samePath || !anyMentions(s.Dir, record.Roots, s.folder.dir),
+		Shareable: samePath || !anyMentions(in.slot.Dir, record.Roots, in.slot.folder.dir),
 		Commit:    last.Files,
 		Made:      time.Now(),
 		Roots:     record.Roots,
 	}
-	install.Sources, err = s.copiedSources(ctx, last.Files, made)
+	install.Sources, err = in.copiedSources(ctx, last.Files, made)
 	return install, err
 }
 
-func (s *Slot) moveInstalled(roots []string, to string) error {
+func (in Installs) moveInstalled(roots []string, to string) error {
 	// Each workspace gets its own copies of the user's files, also in a folder that the install wrote to.
-	copied, _ := load[copies](s.folder.file(copiedFile))
+	copied, _ := load[copies](in.slot.folder.file(copiedFile))
 	for name := range copied.Sources {
-		if err := os.RemoveAll(filepath.Join(s.Dir, name)); err != nil {
+		if err := os.RemoveAll(filepath.Join(in.slot.Dir, name)); err != nil {
 			return err
 		}
 	}
@@ -147,69 +153,69 @@ func (s *Slot) moveInstalled(roots []string, to string) error {
 		if err := os.MkdirAll(filepath.Join(to, workFolder, path.Dir(name)), 0o777); err != nil {
 			return err
 		}
-		if err := os.Rename(filepath.Join(s.Dir, name), filepath.Join(to, workFolder, name)); err != nil {
+		if err := os.Rename(filepath.Join(in.slot.Dir, name), filepath.Join(to, workFolder, name)); err != nil {
 			return err
 		}
 	}
-	if !exists(s.SandboxState) {
+	if !exists(in.slot.SandboxState) {
 		return nil
 	}
-	return os.Rename(s.SandboxState, filepath.Join(to, sandboxFolder))
+	return os.Rename(in.slot.SandboxState, filepath.Join(to, sandboxFolder))
 }
 
-// UseInstall does the install step with a stored install, which must be shareable. If layered is true, the caller
+// Use does the install step with a stored install, which must be shareable. If layered is true, the caller
 // has the sandbox mount the install's files beneath the slot's own. Otherwise they are copied.
-func (s *Slot) UseInstall(ctx context.Context, install *Install, layered bool) error {
-	return s.use("install into", func() error {
-		if err := s.begin(ctx, InstallStep); err != nil {
+func (in Installs) Use(ctx context.Context, install *Install, layered bool) error {
+	return in.slot.use("install into", func() error {
+		if err := in.slot.Steps().begin(ctx, InstallStep); err != nil {
 			return err
 		}
 		if !layered {
-			if err := s.copyInstalled(install.Name, install.Roots); err != nil {
+			if err := in.copyInstalled(install.Name, install.Roots); err != nil {
 				return err
 			}
 		}
-		if err := s.touchChangedSince(ctx, install); err != nil {
+		if err := in.touchChangedSince(ctx, install); err != nil {
 			return err
 		}
 		result := StepResult{Stamp: install.Name, Edits: install.Edits, Install: install.Name, Layered: layered}
-		_, err := s.finish(ctx, InstallStep, result)
+		_, err := in.slot.Steps().finish(ctx, InstallStep, result)
 		return err
 	})
 }
 
 // CopyLayer copies the installed files that only a sandbox can see into the slot, for a person who works outside
 // the sandbox. It leaves out a folder that names the user's checkout, because that would run the checkout's code.
-func (s *Slot) CopyLayer(ctx context.Context) error {
-	return s.use("copy the installed files into", func() error {
-		result := s.folder.step(InstallStep).StepResult
-		install, stored := load[Install](filepath.Join(s.pool.dir, installsFolder, result.Install, recordFile))
+func (in Installs) CopyLayer(ctx context.Context) error {
+	return in.slot.use("copy the installed files into", func() error {
+		result := in.slot.folder.step(InstallStep).StepResult
+		install, stored := load[Install](filepath.Join(in.slot.pool.dir, installsFolder, result.Install, recordFile))
 		if !result.Layered || !stored {
 			return nil
 		}
-		files, _ := s.pool.InstallFolders(install.Name)
+		files, _ := in.slot.pool.InstallFolders(install.Name)
 		roots := slices.DeleteFunc(install.Roots, func(root string) bool {
-			return anyMentions(files, []string{root}, s.pool.repo.Root())
+			return anyMentions(files, []string{root}, in.slot.pool.repo.Root())
 		})
-		s.pristine = nil
-		if err := s.begin(ctx, InstallStep); err != nil {
+		in.slot.pristine = nil
+		if err := in.slot.Steps().begin(ctx, InstallStep); err != nil {
 			return err
 		}
-		if err := s.copyInstalled(install.Name, roots); err != nil {
+		if err := in.copyInstalled(install.Name, roots); err != nil {
 			return err
 		}
-		_, err := s.finish(ctx, InstallStep, result)
+		_, err := in.slot.Steps().finish(ctx, InstallStep, result)
 		return err
 	})
 }
 
-func (s *Slot) copyInstalled(name string, roots []string) error {
-	to, err := os.OpenRoot(s.Dir)
+func (in Installs) copyInstalled(name string, roots []string) error {
+	to, err := os.OpenRoot(in.slot.Dir)
 	if err != nil {
 		return err
 	}
 	defer to.Close()
-	files, _ := s.pool.InstallFolders(name)
+	files, _ := in.slot.pool.InstallFolders(name)
 	for _, root := range roots {
 		if err := copyTree(to, files, root); err != nil {
 			return err
@@ -220,17 +226,17 @@ func (s *Slot) copyInstalled(name string, roots []string) error {
 
 // touchChangedSince gives the current time to the files that differ from those which an install saw. If the install
 // built anything, make and cargo would otherwise take its output to be up to date.
-func (s *Slot) touchChangedSince(ctx context.Context, install *Install) error {
-	last, _ := load[synced](s.folder.file(syncedFile))
+func (in Installs) touchChangedSince(ctx context.Context, install *Install) error {
+	last, _ := load[synced](in.slot.folder.file(syncedFile))
 	if last.Files == install.Commit {
 		return nil
 	}
-	changed, err := s.pool.repo.differing(ctx, core.Tree(install.Commit), core.Tree(last.Files))
+	changed, err := differingPaths(ctx, in.slot.pool.repo.git, core.Tree(install.Commit), core.Tree(last.Files))
 	if err != nil { // git has removed that commit, so any file may differ
-		changed, err = s.git().list(ctx, "ls-files", "-z")
+		changed, err = in.slot.git().list(ctx, "ls-files", "-z")
 	}
 	for _, name := range changed {
-		file := filepath.Join(s.Dir, name)
+		file := filepath.Join(in.slot.Dir, name)
 		if info, statErr := os.Lstat(file); statErr == nil && info.Mode().IsRegular() && info.ModTime().Before(install.Made) {
 			err = errors.Join(err, os.Chtimes(file, time.Time{}, time.Now()))
 		}

@@ -60,8 +60,8 @@ func fileContains(name string, wanted, buffer []byte) bool {
 // copiedSources finds the tracked files that an install copied, as `pip install .` does. A check would test those
 // copies and not the commit, so the install must run again when they change. For a file in a folder the result
 // names the folder, so that a new file in it counts as a change too.
-func (s *Slot) copiedSources(ctx context.Context, commit core.Commit, made inventory) (map[string]string, error) {
-	entries, err := s.pool.repo.listTree(ctx, commit, "-t")
+func (in Installs) copiedSources(ctx context.Context, commit core.Commit, made inventory) (map[string]string, error) {
+	entries, err := in.slot.pool.repo.listTree(ctx, commit, "-t")
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,8 @@ func (s *Slot) copiedSources(ctx context.Context, commit core.Commit, made inven
 			if source == "." {
 				source = tracked
 			}
-			if sources[source] == "" && sameContent(filepath.Join(s.Dir, tracked), filepath.Join(s.Dir, installed), state.Size) {
+			if sources[source] == "" &&
+				sameContent(filepath.Join(in.slot.Dir, tracked), filepath.Join(in.slot.Dir, installed), state.Size) {
 				sources[source] = ids[source]
 			}
 		}
@@ -103,7 +104,7 @@ func sameContent(a, b string, size int64) bool {
 }
 
 // hasObjects reports whether a commit has the given object at each path.
-func (r *Repo) hasObjects(ctx context.Context, commit core.Commit, ids map[string]string) (bool, error) {
+func hasObjects(ctx context.Context, g git, commit core.Commit, ids map[string]string) (bool, error) {
 	if len(ids) == 0 {
 		return true, nil
 	}
@@ -111,6 +112,6 @@ func (r *Repo) hasObjects(ctx context.Context, commit core.Commit, ids map[strin
 	for name, id := range ids {
 		names, wanted = append(names, string(commit)+":"+name), append(wanted, id)
 	}
-	out, err := r.git.input(nulTerminated(names)).text(ctx, "cat-file", "-z", "--batch-check=%(objectname)")
+	out, err := g.input(nulTerminated(names)).text(ctx, "cat-file", "-z", "--batch-check=%(objectname)")
 	return out == strings.Join(wanted, "\n"), err
 }

@@ -39,7 +39,7 @@ var umask = func() fs.FileMode {
 	return fs.FileMode(mask)
 }()
 
-func (r *Repo) layout(ctx context.Context, files core.Commit) (*layout, error) {
+func readLayout(ctx context.Context, r *Repo, files core.Commit) (*layout, error) {
 	l := &layout{modes: map[string]fs.FileMode{}}
 	return l, l.add(ctx, checkout{repo: r, files: files})
 }

@@ -20,40 +20,48 @@ import (
 // keptFolder is the folder of the pool that holds work which no commit could hold. muster never removes it.
 const keptFolder = "kept"
 
+// leftOutWork keeps the work in a slot that no commit can hold.
+type leftOutWork struct{ slot *Slot }
+
+// leftOut returns the operations that keep the work which no commit can hold.
+func (s *Slot) leftOut() leftOutWork { return leftOutWork{slot: s} }
+
 // keptDir is where the owner's work is kept. An owner is a trace id followed by a name.
-func (s *Slot) keptDir() string {
-	trace, name, _ := strings.Cut(s.owner.Owner, " ")
-	return filepath.Join(s.pool.dir, keptFolder, notInName.ReplaceAllString(trace[:min(len(trace), 8)]+"-"+name, "-"))
+func (w leftOutWork) keptDir() string {
+	trace, name, _ := strings.Cut(w.slot.owner.Owner, " ")
+	folder := notInName.ReplaceAllString(trace[:min(len(trace), 8)]+"-"+name, "-")
+	return filepath.Join(w.slot.pool.dir, keptFolder, folder)
 }
 
-// keepLeftOut saves the work that a snapshot cannot hold, and reports it.
-func (s *Slot) keepLeftOut(ctx context.Context, staged *staging) ([]policy.Finding, error) {
+// keep saves the work that a snapshot cannot hold, and reports it.
+func (w leftOutWork) keep(ctx context.Context, staged *staging) ([]policy.Finding, error) {
 	var findings []policy.Finding
 	for _, module := range staged.last.Submodules {
-		edited := s.submoduleEdits(ctx, module)
+		edited := w.submoduleEdits(ctx, module)
 		if len(edited) == 0 {
 			continue
 		}
-		if err := s.keepCopies(edited); err != nil {
+		if err := w.keepCopies(edited); err != nil {
 			return nil, err
 		}
 		findings = append(findings, policy.Finding{Rule: policy.LeftOut, Path: module.Path,
 			Detail: "is a submodule, and edits in it cannot be merged. The edited files are kept in " +
-				filepath.Join(s.keptDir(), "submodules")})
+				filepath.Join(w.keptDir(), "submodules")})
 	}
 	if len(staged.unreadable) == 0 {
-		return findings, s.folder.forget(unreadableFile)
+		return findings, w.slot.folder.forget(unreadableFile)
 	}
 	for _, name := range staged.unreadable {
 		findings = append(findings, policy.Finding{Rule: policy.LeftOut, Path: name,
-			Detail: "cannot be read, so it cannot be merged. When the task ends, its workspace is kept in " + s.keptDir()})
+			Detail: "cannot be read, so it cannot be merged. When the task ends, its workspace is kept in " +
+				w.keptDir()})
 	}
-	return findings, save(s.folder.file(unreadableFile), staged.unreadable)
+	return findings, save(w.slot.folder.file(unreadableFile), staged.unreadable)
 }
 
 // submoduleEdits lists the paths in a submodule that are not as Sync left them.
-func (s *Slot) submoduleEdits(ctx context.Context, module submodule) []string {
-	dir := filepath.Join(s.Dir, module.Path)
+func (w leftOutWork) submoduleEdits(ctx context.Context, module submodule) []string {
+	dir := filepath.Join(w.slot.Dir, module.Path)
 	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {
 		return []string{module.Path} // it was deleted, or replaced by a link
 	}
@@ -66,7 +74,7 @@ func (s *Slot) submoduleEdits(ctx context.Context, module submodule) []string {
 			names = append(names, entry.Name())
 		}
 	} else {
-		names, err = s.gitIn(module.GitDir, module.Path).untracked(ctx, "--modified", "--exclude-standard")
+		names, err = w.slot.gitIn(module.GitDir, module.Path).untracked(ctx, "--modified", "--exclude-standard")
 	}
 	if err != nil {
 		return []string{module.Path}
@@ -74,12 +82,12 @@ func (s *Slot) submoduleEdits(ctx context.Context, module submodule) []string {
 	for i, name := range names {
 		names[i] = path.Join(module.Path, name)
 	}
-	return s.withoutPrepared(names)
+	return w.slot.withoutPrepared(names)
 }
 
 // keepCopies copies files of the workspace to where they are kept, in place of earlier copies.
-func (s *Slot) keepCopies(names []string) error {
-	kept := filepath.Join(s.keptDir(), "submodules")
+func (w leftOutWork) keepCopies(names []string) error {
+	kept := filepath.Join(w.keptDir(), "submodules")
 	if err := os.MkdirAll(kept, 0o700); err != nil {
 		return err
 	}
@@ -88,16 +96,16 @@ func (s *Slot) keepCopies(names []string) error {
 		return err
 	}
 	defer root.Close()
-	readable, _ := s.makeReadable(names)
+	readable, _ := makeReadable(w.slot.Dir, names)
 	for _, name := range readable {
-		full := filepath.Join(s.Dir, name)
+		full := filepath.Join(w.slot.Dir, name)
 		if parent, _ := filepath.EvalSymlinks(filepath.Dir(full)); parent != filepath.Dir(full) || !exists(full) {
 			continue // the file was deleted, or its path leads through a link
 		}
 		if err := root.RemoveAll(name); err != nil {
 			return err
 		}
-		if err := copyTree(root, s.Dir, name); err != nil {
+		if err := copyTree(root, w.slot.Dir, name); err != nil {
 			return err
 		}
 	}
@@ -106,18 +114,18 @@ func (s *Slot) keepCopies(names []string) error {
 
 // keepCheckout moves the whole checkout to where work is kept, and leaves the slot with an empty one.
 // It is the only way to keep files that muster can neither read nor move.
-func (s *Slot) keepCheckout() error {
-	if err := os.MkdirAll(s.keptDir(), 0o700); err != nil {
+func (w leftOutWork) keepCheckout() error {
+	if err := os.MkdirAll(w.keptDir(), 0o700); err != nil {
 		return err
 	}
-	if err := os.Rename(s.Dir, filepath.Join(s.keptDir(), "workspace-"+rand.Text()[:6])); err != nil {
+	if err := os.Rename(w.slot.Dir, filepath.Join(w.keptDir(), "workspace-"+rand.Text()[:6])); err != nil {
 		return err
 	}
-	return errors.Join(s.folder.forget(unreadableFile), s.folder.ensureFolders())
+	return errors.Join(w.slot.folder.forget(unreadableFile), w.slot.folder.ensureFolders())
 }
 
 // makeReadable lets the owner read the given files where that is possible, and sorts them by whether they can be read.
-func (s *Slot) makeReadable(names []string) (readable, unreadable []string) {
+func makeReadable(checkoutDir string, names []string) (readable, unreadable []string) {
 	denied := func(file string) bool {
 		info, err := os.Lstat(file)
 		if err == nil && info.Mode().IsRegular() {
@@ -126,7 +134,7 @@ func (s *Slot) makeReadable(names []string) (readable, unreadable []string) {
 		return errors.Is(err, fs.ErrPermission)
 	}
 	for _, name := range names {
-		file := filepath.Join(s.Dir, name)
+		file := filepath.Join(checkoutDir, name)
 		if denied(file) {
 			makeWritable(filepath.Dir(file))
 			if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {

@@ -17,17 +17,23 @@ type Merged struct {
 	Conflicts []string
 }
 
+// Merger merges commits. It only adds objects, and changes no checkout and no ref.
+type Merger struct{ repo *Repo }
+
+// Merger returns the operations that merge commits.
+func (r *Repo) Merger() Merger { return Merger{repo: r} }
+
 // Merge makes one commit on top of onto with what work changed from its own parent. Conflicted paths
 // for which keepOurs (which may be nil) is true stay as onto has them, and are still reported.
 // The same arguments give the same commit.
-func (r *Repo) Merge(
+func (m Merger) Merge(
 	ctx context.Context,
 	onto, work core.Commit,
 	message string,
 	when time.Time,
 	keepOurs func(path string) bool,
 ) (Merged, error) {
-	out, err := r.git.text(ctx, "rev-parse", string(work)+"^", string(work)+"^{tree}", string(onto)+"^{tree}")
+	out, err := m.repo.git.text(ctx, "rev-parse", string(work)+"^", string(work)+"^{tree}", string(onto)+"^{tree}")
 	if err != nil {
 		return Merged{}, fmt.Errorf("merge %.12s onto %.12s: %w", work, onto, err)
 	}
@@ -35,56 +41,58 @@ func (r *Repo) Merge(
 	base, tree, ours := core.Commit(ids[0]), core.Tree(ids[1]), core.Tree(ids[2])
 	var conflicts []string
 	if base != onto {
-		tree, conflicts, err = r.mergeFrom(ctx, base, ours, work)
+		tree, conflicts, err = m.mergeFrom(ctx, base, ours, work)
 		if err != nil {
 			return Merged{}, err
 		}
 	}
-	return r.commitMerged(ctx, Merged{core.Point{Tree: tree}, conflicts}, ours, message, when, keepOurs, onto)
+	merged := Merged{Point: core.Point{Tree: tree}, Conflicts: conflicts}
+	return m.commitMerged(ctx, merged, ours, message, when, keepOurs, onto)
 }
 
 // Join merges the histories of onto and work, as git would, in a commit whose parents are onto and other.
-// Conflicts are as for [Repo.Merge].
-func (r *Repo) Join(
+// Conflicts are as for [Merger.Merge].
+func (m Merger) Join(
 	ctx context.Context,
 	onto, work, other core.Commit,
 	message string,
 	when time.Time,
 	keepOurs func(path string) bool,
 ) (Merged, error) {
-	ours, err := r.Resolve(ctx, string(onto))
+	ours, err := m.repo.Resolve(ctx, string(onto))
 	if err != nil {
 		return Merged{}, err
 	}
-	tree, conflicts, err := r.mergeCommits(ctx, onto, work)
+	tree, conflicts, err := m.mergeCommits(ctx, onto, work)
 	if err != nil {
 		return Merged{}, err
 	}
-	return r.commitMerged(ctx, Merged{core.Point{Tree: tree}, conflicts}, ours.Tree, message, when, keepOurs, onto, other)
+	merged := Merged{Point: core.Point{Tree: tree}, Conflicts: conflicts}
+	return m.commitMerged(ctx, merged, ours.Tree, message, when, keepOurs, onto, other)
 }
 
 // Mark merges the user's own commit into a run's tip, and leaves conflict markers in the files. If that commit has an
 // unrelated history, it is treated as a change of the run's base. Then only what both sides changed conflicts.
-func (r *Repo) Mark(
+func (m Merger) Mark(
 	ctx context.Context,
 	base, tip core.Commit,
 	theirs core.Point,
 	keepOurs func(path string) bool,
 ) (Merged, error) {
-	work, err := theirs, r.git.run(ctx, "merge-base", string(tip), string(theirs.Commit))
+	work, err := theirs, m.repo.git.run(ctx, "merge-base", string(tip), string(theirs.Commit))
 	if answeredNo(err) {
-		work, err = r.commit(ctx, theirs.Tree, "Their side of a merge", fixedDate, base)
+		work, err = m.repo.commit(ctx, theirs.Tree, "Their side of a merge", fixedDate, base)
 	}
 	if err != nil {
 		return Merged{}, err
 	}
-	return r.Join(ctx, tip, work.Commit, theirs.Commit, "Merge, with conflicts marked", time.Now(), keepOurs)
+	return m.Join(ctx, tip, work.Commit, theirs.Commit, "Merge, with conflicts marked", time.Now(), keepOurs)
 }
 
 // commitMerged commits a merged tree.
-func (r *Repo) commitMerged(
+func (m Merger) commitMerged(
 	ctx context.Context,
-	m Merged,
+	merged Merged,
 	ours core.Tree,
 	message string,
 	when time.Time,
@@ -92,34 +100,34 @@ func (r *Repo) commitMerged(
 	parents ...core.Commit,
 ) (_ Merged, err error) {
 	if keepOurs != nil {
-		kept := slices.DeleteFunc(slices.Clone(m.Conflicts), func(path string) bool { return !keepOurs(path) })
-		m.Tree, err = r.restore(ctx, m.Tree, ours, kept)
+		kept := slices.DeleteFunc(slices.Clone(merged.Conflicts), func(path string) bool { return !keepOurs(path) })
+		merged.Tree, err = m.restore(ctx, merged.Tree, ours, kept)
 		if err != nil {
 			return Merged{}, err
 		}
 	}
-	m.Point, err = r.commit(ctx, m.Tree, message, when, parents...)
-	return m, err
+	merged.Point, err = m.repo.commit(ctx, merged.Tree, message, when, parents...)
+	return merged, err
 }
 
 // mergeFrom adds to ours what changed between base and its descendant theirs. Before git 2.40, merge-tree cannot be
 // told the base. So ours is first committed on top of base, which makes that the only common ancestor.
-func (r *Repo) mergeFrom(
+func (m Merger) mergeFrom(
 	ctx context.Context,
 	base core.Commit,
 	ours core.Tree,
 	theirs core.Commit,
 ) (core.Tree, []string, error) {
-	substitute, err := r.commit(ctx, ours, "Our side of a merge", fixedDate, base)
+	substitute, err := m.repo.commit(ctx, ours, "Our side of a merge", fixedDate, base)
 	if err != nil {
 		return "", nil, err
 	}
-	return r.mergeCommits(ctx, substitute.Commit, theirs)
+	return m.mergeCommits(ctx, substitute.Commit, theirs)
 }
 
 // mergeCommits returns the merged tree and the paths that conflict in it.
-func (r *Repo) mergeCommits(ctx context.Context, ours, theirs core.Commit) (core.Tree, []string, error) {
-	out, err := r.git.list(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages",
+func (m Merger) mergeCommits(ctx context.Context, ours, theirs core.Commit) (core.Tree, []string, error) {
+	out, err := m.repo.git.list(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages",
 		"--allow-unrelated-histories", string(ours), string(theirs))
 	if conflicted := answeredNo(err) && len(out) > 1; err != nil && !conflicted {
 		return "", nil, err
@@ -128,11 +136,11 @@ func (r *Repo) mergeCommits(ctx context.Context, ours, theirs core.Commit) (core
 }
 
 // restore returns tree with the given paths taken from source. A path that source lacks is removed.
-func (r *Repo) restore(ctx context.Context, tree, source core.Tree, paths []string) (core.Tree, error) {
+func (m Merger) restore(ctx context.Context, tree, source core.Tree, paths []string) (core.Tree, error) {
 	if len(paths) == 0 {
 		return tree, nil
 	}
-	kept, err := r.git.list(ctx, withPaths("literal", paths, "ls-tree", "-r", "-z", string(source))...)
+	kept, err := m.repo.git.list(ctx, withPaths("literal", paths, "ls-tree", "-r", "-z", string(source))...)
 	if err != nil {
 		return "", err
 	}
@@ -140,7 +148,7 @@ func (r *Repo) restore(ctx context.Context, tree, source core.Tree, paths []stri
 	for _, path := range paths {
 		entries = append(entries, "0 "+string(tree)+"\t"+path)
 	}
-	g, done, err := r.git.with(ownIndexSettings...).onCopyOf("")
+	g, done, err := m.repo.git.with(ownIndexSettings...).onCopyOf("")
 	if err != nil {
 		return "", err
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // Between repositories that share no objects, a change is sent as a patch or as whole files.
-// [Repo.SoFar] and [Repo.Replace] go through a checkout's own .git, so only the agent that
+// [Patches.SoFar] and [Patches.Replace] go through a checkout's own .git, so only the agent that
 // works there may call them, from inside its sandbox.
 
 // pathsPerCommand keeps a command line within every system's limit.
@@ -35,14 +35,20 @@ type Work struct {
 	Changed []string
 }
 
+// Patches makes and applies the patches that carry a change between repositories that share no objects.
+type Patches struct{ repo *Repo }
+
+// Patches returns the operations on patches.
+func (r *Repo) Patches() Patches { return Patches{repo: r} }
+
 // Between is the patch, binary files included, that turns one commit into another.
-func (r *Repo) Between(ctx context.Context, from, to core.Commit, limit int) ([]byte, error) {
-	return r.git.patch(ctx, from, string(to), limit)
+func (ps Patches) Between(ctx context.Context, from, to core.Commit, limit int) ([]byte, error) {
+	return ps.repo.git.patch(ctx, from, string(to), limit)
 }
 
 // SoFar is the checkout's change as a patch.
-func (r *Repo) SoFar(ctx context.Context, w Work, limit int) (patch []byte, err error) {
-	err = r.onIndexOf(ctx, w.Base, func(g git) error {
+func (ps Patches) SoFar(ctx context.Context, w Work, limit int) (patch []byte, err error) {
+	err = onIndexOf(ctx, ps.repo.git, w.Base, func(g git) error {
 		tree, err := g.restage(ctx, w.Changed)
 		if err == nil {
 			patch, err = g.patch(ctx, w.Base, string(tree), limit)
@@ -54,8 +60,8 @@ func (r *Repo) SoFar(ctx context.Context, w Work, limit int) (patch []byte, err 
 
 // Build makes the tree of base with the patches applied and the files written. It works in
 // an index, where git refuses a path that leaves the checkout, enters .git or passes through a link.
-func (r *Repo) Build(ctx context.Context, base core.Commit, patches, files []Document) (tree core.Tree, err error) {
-	err = r.onIndexOf(ctx, base, func(g git) (err error) {
+func (ps Patches) Build(ctx context.Context, base core.Commit, patches, files []Document) (tree core.Tree, err error) {
+	err = onIndexOf(ctx, ps.repo.git, base, func(g git) (err error) {
 		for _, p := range patches {
 			if err := g.applyPatch(ctx, p.Data); err != nil {
 				return fmt.Errorf("the patch does not apply to %.12s: %w", base, err)
@@ -73,8 +79,8 @@ func (r *Repo) Build(ctx context.Context, base core.Commit, patches, files []Doc
 }
 
 // Replace makes the checkout hold a tree in place of its change. It writes only the files that differ.
-func (r *Repo) Replace(ctx context.Context, w Work, tree core.Tree) error {
-	return r.onIndexOf(ctx, w.Base, func(g git) error {
+func (ps Patches) Replace(ctx context.Context, w Work, tree core.Tree) error {
+	return onIndexOf(ctx, ps.repo.git, w.Base, func(g git) error {
 		now, err := g.restage(ctx, w.Changed)
 		if err != nil {
 			return err
@@ -84,8 +90,8 @@ func (r *Repo) Replace(ctx context.Context, w Work, tree core.Tree) error {
 }
 
 // onIndexOf gives use a throwaway index that holds base.
-func (r *Repo) onIndexOf(ctx context.Context, base core.Commit, use func(git) error) error {
-	g, done, err := r.git.with(ownIndexSettings...).with("core.protectHFS=true").onCopyOf("")
+func onIndexOf(ctx context.Context, repoGit git, base core.Commit, use func(git) error) error {
+	g, done, err := repoGit.with(ownIndexSettings...).with("core.protectHFS=true").onCopyOf("")
 	if err != nil {
 		return err
 	}

@@ -21,15 +21,17 @@ func TestAChangeTravelsAsAPatchAndReplacesAnother(t *testing.T) {
 		work.Changed = append(work.Changed, strconv.Itoa(i+1))
 	}
 	repo := must(workspace.Open(ctx, dir.Path))
-	patch := must(repo.SoFar(ctx, work, 1<<20))
+	patch := must(repo.Patches().SoFar(ctx, work, 1<<20))
 	equal(t, strings.Contains(string(patch), "hush"), false)
-	_, err := repo.SoFar(ctx, work, len(patch)-1)
+	_, err := repo.Patches().SoFar(ctx, work, len(patch)-1)
 	equal(t, errors.Is(err, workspace.ErrTooLarge), true)
 
-	patched := must(repo.Build(ctx, base, []workspace.Document{{Data: patch}}, nil))
+	patched := must(repo.Patches().Build(ctx, base, []workspace.Document{{Data: patch}}, nil))
 	equal(t, dir.Sh("git ls-tree -r --name-only "+string(patched)+" | grep -cv README"), "152")
 	check(
-		repo.Replace(ctx, work, must(repo.Build(ctx, base, nil, []workspace.Document{{Name: "new", Data: []byte("n")}}))),
+		repo.Patches().
+			Replace(ctx, work, must(repo.Patches().Build(ctx, base, nil,
+				[]workspace.Document{{Name: "new", Data: []byte("n")}}))),
 	)
 	equal(t, dir.Sh("git status --porcelain"), "?? .env\n?? new")
 }

@@ -19,7 +19,7 @@ func (r *Repo) UsesFilters(ctx context.Context, commit core.Commit) bool {
 	if err != nil {
 		return !answeredNo(err)
 	}
-	private := r.readInfo("attributes") + r.readGlobal(ctx, "core.attributesFile", "attributes")
+	private := readInfo(r.commonDir, "attributes") + readGlobal(ctx, r.git, "core.attributesFile", "attributes")
 	grep := []string{"grep", "-q", "-F"}
 	for _, key := range keys {
 		attribute := "filter=" + key[len("filter."):strings.LastIndex(key, ".")]
@@ -41,8 +41,8 @@ type PrivateRules struct {
 func (r *Repo) PrivateRules(ctx context.Context) PrivateRules {
 	return PrivateRules{
 		// The later of two rules wins, as the repository's own rules do over the global ones.
-		Ignore:     r.readGlobal(ctx, "core.excludesFile", "ignore") + "\n" + r.readInfo("exclude"),
-		Attributes: r.readInfo("attributes"),
+		Ignore:     readGlobal(ctx, r.git, "core.excludesFile", "ignore") + "\n" + readInfo(r.commonDir, "exclude"),
+		Attributes: readInfo(r.commonDir, "attributes"),
 	}
 }
 
@@ -56,20 +56,20 @@ func (r *Repo) SetPrivateRules(rules PrivateRules) error {
 	)
 }
 
-func (r *Repo) readInfo(name string) string {
-	content, _ := os.ReadFile(filepath.Join(r.commonDir, "info", name)) // Git too ignores a file that it cannot read.
+func readInfo(commonDir, name string) string {
+	content, _ := os.ReadFile(filepath.Join(commonDir, "info", name)) // Git too ignores a file that it cannot read.
 	return string(content)
 }
 
 // readGlobal reads the file that a setting names, or else the file of the given name in git's configuration folder.
-func (r *Repo) readGlobal(ctx context.Context, setting, name string) string {
-	path, err := r.git.text(ctx, "config", "--type=path", "--get", setting)
+func readGlobal(ctx context.Context, g git, setting, name string) string {
+	path, err := g.text(ctx, "config", "--type=path", "--get", setting)
 	if err != nil {
 		folder := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
 		path = filepath.Join(folder, "git", name)
 	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(r.git.dir, path)
+		path = filepath.Join(g.dir, path)
 	}
 	content, _ := os.ReadFile(path)
 	return string(content)

@@ -48,33 +48,33 @@ type Prepared struct {
 	since    core.Point // the last of the run's commits that HEAD has, or else the run's base
 }
 
-// PrepareApply works out how a run's work joins HEAD. It changes nothing.
+// Prepare works out how a run's work joins HEAD. It changes nothing.
 //
 // The run's branch is merged where that brings nothing but the run's change. Otherwise its commits are copied: after a
 // dirty start, when HEAD lacks the run's base, when the user's git signs commits, and when the request asks for it.
-func (r *Repo) PrepareApply(ctx context.Context, request ApplyRequest) (Prepared, error) {
-	if r.Root() == "" {
+func (a Applier) Prepare(ctx context.Context, request ApplyRequest) (Prepared, error) {
+	if a.repo.Root() == "" {
 		return Prepared{}, errors.New("a bare repository has no checkout to apply to")
 	}
-	if err := r.checkIdle(); err != nil {
+	if err := a.checkIdle(); err != nil {
 		return Prepared{}, err
 	}
-	head, branch, err := r.head(ctx)
+	head, branch, err := a.repo.head(ctx)
 	if err != nil {
 		return Prepared{}, err
 	}
-	tip, err := r.Resolve(ctx, string(request.Tip))
+	tip, err := a.repo.Resolve(ctx, string(request.Tip))
 	if err != nil {
 		return Prepared{}, err
 	}
-	a := applier{repo: r, tip: tip}
-	a.Prepared = Prepared{Branch: branch, Head: head.Commit, Target: head, request: request, headTree: head.Tree}
-	err = a.prepare(ctx)
-	return a.Prepared, err
+	planner := applyPlanner{repo: a.repo, tip: tip}
+	planner.Prepared = Prepared{Branch: branch, Head: head.Commit, Target: head, request: request, headTree: head.Tree}
+	err = planner.prepare(ctx)
+	return planner.Prepared, err
 }
 
-// applier works out one apply.
-type applier struct {
+// applyPlanner works out one apply.
+type applyPlanner struct {
 	Prepared
 	repo    *Repo
 	tip     core.Point
@@ -82,7 +82,7 @@ type applier struct {
 	copied  bool       // HEAD has a copy of one of the run's commits
 }
 
-func (a *applier) prepare(ctx context.Context) error {
+func (a *applyPlanner) prepare(ctx context.Context) error {
 	if err := a.findPending(ctx); err != nil {
 		return err
 	}
@@ -110,11 +110,11 @@ func (a *applier) prepare(ctx context.Context) error {
 	return a.prepareTree(ctx, mayMerge && !a.request.Rebase)
 }
 
-func (a *applier) signs() bool { return a.repo.settings().isTrue("commit.gpgsign") }
+func (a *applyPlanner) signs() bool { return a.repo.settings().isTrue("commit.gpgsign") }
 
 // continuesHead reports whether HEAD is on the tip's line of first parents. After `revise --merge` it is only a second
 // parent, and a fast-forward would turn the user's history into a side branch.
-func (a *applier) continuesHead() bool {
+func (a *applyPlanner) continuesHead() bool {
 	at := a.tip.Commit
 	for _, entry := range slices.Backward(a.pending) {
 		if entry.Commit == at && len(entry.Parents) > 0 {
@@ -125,12 +125,12 @@ func (a *applier) continuesHead() bool {
 }
 
 // prepareTree merges the run's change into HEAD's files, and commits that as a merge or as copies.
-func (a *applier) prepareTree(ctx context.Context, asMerge bool) (err error) {
+func (a *applyPlanner) prepareTree(ctx context.Context, asMerge bool) (err error) {
 	var tree core.Tree
 	if asMerge {
-		tree, a.Conflicts, err = a.repo.mergeCommits(ctx, a.Head, a.tip.Commit)
+		tree, a.Conflicts, err = a.repo.Merger().mergeCommits(ctx, a.Head, a.tip.Commit)
 	} else {
-		tree, a.Conflicts, err = a.repo.mergeFrom(ctx, a.since.Commit, a.headTree, a.tip.Commit)
+		tree, a.Conflicts, err = a.repo.Merger().mergeFrom(ctx, a.since.Commit, a.headTree, a.tip.Commit)
 	}
 	a.Applied = len(a.Conflicts) == 0 && tree == a.headTree
 	if err != nil || len(a.Conflicts) > 0 || a.Applied {
@@ -153,7 +153,7 @@ func (a *applier) prepareTree(ctx context.Context, asMerge bool) (err error) {
 }
 
 // findPending sets a.pending, a.since and a.copied.
-func (a *applier) findPending(ctx context.Context) (err error) {
+func (a *applyPlanner) findPending(ctx context.Context) (err error) {
 	base := string(a.request.Base)
 	a.since, err = a.repo.Resolve(ctx, base)
 	if err != nil {
@@ -183,7 +183,7 @@ func (a *applier) findPending(ctx context.Context) (err error) {
 }
 
 // skipThrough takes a commit and those before it off the pending ones, and reports whether it was among them.
-func (a *applier) skipThrough(commit string) bool {
+func (a *applyPlanner) skipThrough(commit string) bool {
 	i := slices.IndexFunc(a.pending, func(entry logEntry) bool { return string(entry.Commit) == commit })
 	if i >= 0 {
 		a.since, a.pending = a.pending[i].Point, a.pending[i+1:]

@@ -96,7 +96,7 @@ func TestARecycledWorkspaceEqualsAFreshClone(t *testing.T) {
 		for range 10 {
 			i := random.IntN(len(commits))
 			slot, dir := w.slot(kind, commits[i])
-			if slot.Result(workspace.InstallStep).Stamp == "" {
+			if slot.Steps().Result(workspace.InstallStep).Stamp == "" {
 				w.step(slot, workspace.InstallStep, "one", install)
 			}
 			if got := describeFolder(slot.Dir) + dir.Sh(gitState); got != clones[i] {

@@ -74,31 +74,31 @@ func TestADirtyStartSaysWhatItCannotHold(t *testing.T) {
 
 func TestPins(t *testing.T) {
 	w, ctx := newFixture(t, ""), t.Context()
-	check(w.repo.Pin(ctx, trace, "attempts/1", w.Head()))
-	check(w.repo.Pin(ctx, trace+"0", "base", w.Head()))
-	equal(t, must(w.repo.Pins(ctx, trace)), map[string]core.Commit{"attempts/1": w.Head()})
-	check(w.repo.DropPins(ctx, trace))
-	check(w.repo.DropPins(ctx, trace))
+	check(w.repo.Pins().Set(ctx, trace, "attempts/1", w.Head()))
+	check(w.repo.Pins().Set(ctx, trace+"0", "base", w.Head()))
+	equal(t, must(w.repo.Pins().List(ctx, trace)), map[string]core.Commit{"attempts/1": w.Head()})
+	check(w.repo.Pins().Drop(ctx, trace))
+	check(w.repo.Pins().Drop(ctx, trace))
 	equal(t, w.Sh("git for-each-ref --format='%(refname)' refs/muster"), workspace.PinRef(trace+"0", "base"))
 }
 
 func TestAdvance(t *testing.T) {
 	w, ctx := newFixture(t, ""), t.Context()
 	a, b, c := w.Head(), w.Commit("touch b"), w.Commit("touch c")
-	branch := must(w.repo.CreateBranch(ctx, trace, a))
-	equal(t, must(w.repo.CreateBranch(ctx, trace, a)), trace.Branch())
+	branch := must(w.repo.Branches().Create(ctx, trace, a))
+	equal(t, must(w.repo.Branches().Create(ctx, trace, a)), trace.Branch())
 
-	check(w.repo.Advance(ctx, branch, a, b))
-	check(w.repo.Advance(ctx, branch, a, b))
-	equal[error](t, w.repo.Advance(ctx, branch, a, c), &workspace.MovedError{Branch: branch, At: b})
+	check(w.repo.Branches().Advance(ctx, branch, a, b))
+	check(w.repo.Branches().Advance(ctx, branch, a, b))
+	equal[error](t, w.repo.Branches().Advance(ctx, branch, a, c), &workspace.MovedError{Branch: branch, At: b})
 
 	linked := w.Sh("git worktree add -q ../linked " + branch + "; cd ../linked; pwd -P")
 	busy := &workspace.CheckedOutError{Branch: branch, Dir: linked}
-	equal[error](t, w.repo.Advance(ctx, branch, b, c), busy)
+	equal[error](t, w.repo.Branches().Advance(ctx, branch, b, c), busy)
 	w.Sh("cd ../linked; ! git rebase -q --exec false HEAD^")
-	equal[error](t, w.repo.Advance(ctx, branch, b, c), busy)
+	equal[error](t, w.repo.Branches().Advance(ctx, branch, b, c), busy)
 
 	w.Sh("git worktree remove -f ../linked; git branch -qD " + branch)
-	check(w.repo.Advance(ctx, branch, b, c))
-	equal(t, must(w.repo.BranchHead(ctx, branch)).Commit, c)
+	check(w.repo.Branches().Advance(ctx, branch, b, c))
+	equal(t, must(w.repo.Branches().Head(ctx, branch)).Commit, c)
 }

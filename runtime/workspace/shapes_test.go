@@ -74,18 +74,19 @@ func TestRepositoryShapes(t *testing.T) {
 				}
 				start := must(w.repo.Start(ctx, "", dirty))
 				equal(t, [2]bool{start.Dirty, start.LeftOut}, [2]bool{dirty, false})
-				branch := must(w.repo.CreateBranch(ctx, trace, start.Commit))
+				branch := must(w.repo.Branches().Create(ctx, trace, start.Commit))
 				work := w.attempt(start.Commit, `changes=$(git status --porcelain); test -z "$changes"
 					`+shape.inSlot+"\nmkdir new; echo a > new/a.txt")
 				other := w.attempt(start.Commit, "echo b > b.md")
-				merged := must(w.repo.Merge(ctx, other, work, "Add a", noon, nil))
+				merged := must(w.repo.Merger().Merge(ctx, other, work, "Add a", noon, nil))
 				equal(t, w.changed(start.Commit, merged.Commit), "[a:b.md a:new/a.txt]")
-				check(w.repo.Advance(ctx, branch, start.Commit, merged.Commit))
+				check(w.repo.Branches().Advance(ctx, branch, start.Commit, merged.Commit))
 
 				check(
-					w.repo.Apply(
+					w.repo.Applier().Apply(
 						ctx,
-						must(w.repo.PrepareApply(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty})),
+						must(w.repo.Applier().Prepare(ctx,
+							workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty})),
 					),
 				)
 				equal(t, strings.TrimSpace(w.Read("b.md")), "b")
@@ -94,7 +95,8 @@ func TestRepositoryShapes(t *testing.T) {
 				equal(
 					t,
 					must(
-						w.repo.PrepareApply(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty}),
+						w.repo.Applier().Prepare(ctx,
+							workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty}),
 					).Applied,
 					true,
 				)

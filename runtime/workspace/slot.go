@@ -166,7 +166,7 @@ func (s *Slot) Release() error {
 		return fmt.Errorf("release workspace %d: %s is not the folder that muster made", s.Number, s.folder.dir)
 	}
 	if exists(s.folder.file(unreadableFile)) {
-		if err := s.keepCheckout(); err != nil {
+		if err := s.leftOut().keepCheckout(); err != nil {
 			return err
 		}
 	}

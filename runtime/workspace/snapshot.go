@@ -45,7 +45,7 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 		if exists(filepath.Join(s.Dir, ".git/refs/stash")) || exists(filepath.Join(s.Dir, ".git/logs/refs/stash")) {
 			snapshot.Notes = []string{"Changes in the workspace's git stash were left out."}
 		}
-		snapshot.LeftOut, err = s.keepLeftOut(ctx, staged)
+		snapshot.LeftOut, err = s.leftOut().keep(ctx, staged)
 		if err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (s *Slot) stageOn(ctx context.Context, index string, last synced) (_ *stagi
 	if err != nil {
 		return nil, err
 	}
-	readable, unreadable := s.makeReadable(changed)
+	readable, unreadable := makeReadable(s.Dir, changed)
 	tree, err := g.writeTreeWith(ctx, readable)
 	return &staging{git: g, done: done, last: last, tree: tree, unreadable: append(closed, unreadable...)}, err
 }

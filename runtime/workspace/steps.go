@@ -82,15 +82,21 @@ func (i inventory) has(name string, info fs.FileInfo) bool {
 	return listed && state == stateOf(info)
 }
 
+// Steps records the steps that have run in a slot, and the files that each of them made.
+type Steps struct{ slot *Slot }
+
+// Steps returns the slot's record of its install and setup steps.
+func (s *Slot) Steps() Steps { return Steps{slot: s} }
+
 // Result returns what the slot remembers of a step. Call it after Sync and Copy, which notice that a step has been
 // undone.
-func (s *Slot) Result(step Step) StepResult {
-	record := s.folder.step(step)
-	if files, _ := s.pool.InstallFolders(record.Install); record.Install != "" && !exists(files) {
+func (st Steps) Result(step Step) StepResult {
+	record := st.slot.folder.step(step)
+	if files, _ := st.slot.pool.InstallFolders(record.Install); record.Install != "" && !exists(files) {
 		return StepResult{Install: record.Install} // it was removed while the slot was free
 	}
 	for _, name := range record.Tmp {
-		if !exists(filepath.Join(s.Tmp, name)) {
+		if !exists(filepath.Join(st.slot.Tmp, name)) {
 			record.Stamp = ""
 		}
 	}
@@ -99,77 +105,77 @@ func (s *Slot) Result(step Step) StepResult {
 
 // Begin prepares for a step to run. The step and those after it no longer count as done, and a pristine slot loses
 // their files.
-func (s *Slot) Begin(ctx context.Context, step Step) error {
-	return s.use("prepare", func() error { return s.begin(ctx, step) })
+func (st Steps) Begin(ctx context.Context, step Step) error {
+	return st.slot.use("prepare", func() error { return st.begin(ctx, step) })
 }
 
-func (s *Slot) begin(ctx context.Context, step Step) error {
-	if s.pristine != nil {
-		return s.rewind(ctx, step)
+func (st Steps) begin(ctx context.Context, step Step) error {
+	if st.slot.pristine != nil {
+		return st.rewind(ctx, step)
 	}
-	if err := errors.Join(s.folder.invalidate(step), s.folder.invalidate(SetupStep)); err != nil {
+	if err := errors.Join(st.slot.folder.invalidate(step), st.slot.folder.invalidate(SetupStep)); err != nil {
 		return err
 	}
-	staged, err := s.stage(ctx)
+	staged, err := st.slot.stage(ctx)
 	if err != nil {
 		return err
 	}
 	defer staged.done()
-	return s.saveCheckpoint(staged.git.index)
+	return st.saveCheckpoint(staged.git.index)
 }
 
 // rewind takes a pristine slot back to what it held before a step.
-func (s *Slot) rewind(ctx context.Context, step Step) error {
-	if exists(s.folder.file(string(step))) || exists(s.folder.file(string(SetupStep))) {
-		if err := errors.Join(s.folder.forgetStep(step), s.folder.forgetStep(SetupStep)); err != nil {
+func (st Steps) rewind(ctx context.Context, step Step) error {
+	if exists(st.slot.folder.file(string(step))) || exists(st.slot.folder.file(string(SetupStep))) {
+		if err := errors.Join(st.slot.folder.forgetStep(step), st.slot.folder.forgetStep(SetupStep)); err != nil {
 			return err
 		}
-		if err := s.removeLeftovers(s.pristine, s.owner.Kind == ForAgent); err != nil {
+		if err := st.slot.removeLeftovers(st.slot.pristine, st.slot.owner.Kind == ForAgent); err != nil {
 			return err
 		}
-		copied, _ := load[copies](s.folder.file(copiedFile))
-		if err := s.copy(ctx, copied.Patterns); err != nil {
+		copied, _ := load[copies](st.slot.folder.file(copiedFile))
+		if err := st.slot.copy(ctx, copied.Patterns); err != nil {
 			return err
 		}
 	}
-	return s.saveCheckpoint(s.folder.file(indexFile))
+	return st.saveCheckpoint(st.slot.folder.file(indexFile))
 }
 
-func (s *Slot) saveCheckpoint(index string) error {
-	draft := s.folder.file(checkpointFile + ".new")
+func (st Steps) saveCheckpoint(index string) error {
+	draft := st.slot.folder.file(checkpointFile + ".new")
 	if err := copyIndex(index, draft); err != nil {
 		return err
 	}
-	return os.Rename(draft, s.folder.file(checkpointFile))
+	return os.Rename(draft, st.slot.folder.file(checkpointFile))
 }
 
-// Finish ends a step that [Slot.Begin] began, whether its command passed or not. It undoes the step's changes to
+// Finish ends a step that [Steps.Begin] began, whether its command passed or not. It undoes the step's changes to
 // tracked files, and records the files that the step made, so that neither is taken for an agent's work.
 // It returns result with the Edits filled in, unless it has some already.
-func (s *Slot) Finish(ctx context.Context, step Step, result StepResult) (_ StepResult, err error) {
-	err = s.use("record the "+string(step)+" of", func() error {
-		result, err = s.finish(ctx, step, result)
+func (st Steps) Finish(ctx context.Context, step Step, result StepResult) (_ StepResult, err error) {
+	err = st.slot.use("record the "+string(step)+" of", func() error {
+		result, err = st.finish(ctx, step, result)
 		return err
 	})
 	return result, err
 }
 
-func (s *Slot) finish(ctx context.Context, step Step, result StepResult) (StepResult, error) {
-	last, ok := load[synced](s.folder.file(syncedFile))
+func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepResult, error) {
+	last, ok := load[synced](st.slot.folder.file(syncedFile))
 	if !ok {
 		return result, ErrNotSynced
 	}
-	g := s.git()
-	g.index = s.folder.file(checkpointFile)
-	edits, err := s.undoEdits(ctx, g, last)
+	g := st.slot.git()
+	g.index = st.slot.folder.file(checkpointFile)
+	edits, err := st.slot.undoEdits(ctx, g, last)
 	if err != nil {
 		return result, err
 	}
 	if edits != nil {
 		result.Edits = edits
 	}
-	record := stepRecord{StepResult: result, Reusable: s.pristine != nil && result.Stamp != ""}
-	made, err := s.untrackedFiles(ctx, g, last, step)
+	record := stepRecord{StepResult: result, Reusable: st.slot.pristine != nil && result.Stamp != ""}
+	made, err := st.untrackedFiles(ctx, g, last, step)
 	if err != nil {
 		return result, err
 	}
@@ -179,39 +185,39 @@ func (s *Slot) finish(ctx context.Context, step Step, result StepResult) (StepRe
 		}
 	}
 	if step == SetupStep && result.Stamp != "" {
-		entries, _ := os.ReadDir(s.Tmp) // what cannot be listed is not kept
+		entries, _ := os.ReadDir(st.slot.Tmp) // what cannot be listed is not kept
 		for _, entry := range entries {
 			record.Tmp = append(record.Tmp, entry.Name())
 		}
 	}
-	if err := save(s.folder.file(step.inventoryFile()), made); err != nil {
+	if err := save(st.slot.folder.file(step.inventoryFile()), made); err != nil {
 		return result, err
 	}
-	if err := save(s.folder.file(string(step)), record); err != nil {
+	if err := save(st.slot.folder.file(string(step)), record); err != nil {
 		return result, err
 	}
-	return result, s.folder.forget(checkpointFile)
+	return result, st.slot.folder.forget(checkpointFile)
 }
 
 // recoverStep finishes a step that a crash interrupted, so that its half-done changes do not become the agent's.
-func (s *Slot) recoverStep(ctx context.Context) error {
-	if !exists(s.folder.file(checkpointFile)) {
+func (st Steps) recoverStep(ctx context.Context) error {
+	if !exists(st.slot.folder.file(checkpointFile)) {
 		return nil
 	}
-	_, err := s.finish(ctx, SetupStep, StepResult{})
+	_, err := st.finish(ctx, SetupStep, StepResult{})
 	return err
 }
 
 // untrackedFiles lists everything that the index of g lacks, in the submodules too. It leaves out the copies that
 // are made afresh for each owner. Setup may adapt a copy, such as .env, so those of workspace.copy count as setup's.
-func (s *Slot) untrackedFiles(ctx context.Context, g git, last synced, step Step) (inventory, error) {
+func (st Steps) untrackedFiles(ctx context.Context, g git, last synced, step Step) (inventory, error) {
 	roots, err := g.untracked(ctx, "--directory")
 	if err != nil {
 		return nil, err
 	}
 	for _, module := range last.Submodules {
-		if module.GitDir != "" && isFolder(filepath.Join(s.Dir, module.Path)) {
-			names, err := s.gitIn(module.GitDir, module.Path).untracked(ctx, "--directory")
+		if module.GitDir != "" && isFolder(filepath.Join(st.slot.Dir, module.Path)) {
+			names, err := st.slot.gitIn(module.GitDir, module.Path).untracked(ctx, "--directory")
 			if err != nil {
 				return nil, err
 			}
@@ -220,10 +226,10 @@ func (s *Slot) untrackedFiles(ctx context.Context, g git, last synced, step Step
 			}
 		}
 	}
-	copied, _ := load[copies](s.folder.file(copiedFile))
+	copied, _ := load[copies](st.slot.folder.file(copiedFile))
 	files := inventory{}
 	for _, root := range roots {
-		err := walk(s.Dir, root, func(name string, info fs.FileInfo) (bool, error) {
+		err := walk(st.slot.Dir, root, func(name string, info fs.FileInfo) (bool, error) {
 			_, isSetting := copied.AgentSettings[name]
 			_, isCopy := copied.Sources[name]
 			if !isSetting && (!isCopy || step == SetupStep) {

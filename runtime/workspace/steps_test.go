@@ -15,7 +15,7 @@ const ignoring = `printf '.env\ndeps\n*.o\n' > .gitignore; git add .; git commit
 func (w *fixture) prepare(kind workspace.Kind, stamp string) (gittest.Dir, bool) {
 	slot, dir := w.slot(kind, w.Head())
 	check(slot.Copy(w.t.Context(), []string{".env"}))
-	needed := slot.Result(workspace.SetupStep).Stamp != stamp
+	needed := slot.Steps().Result(workspace.SetupStep).Stamp != stamp
 	if needed {
 		w.step(slot, workspace.SetupStep, stamp, "mkdir -p deps; echo lib > deps/"+stamp+"; echo B=2 >> .env")
 	}
@@ -24,9 +24,9 @@ func (w *fixture) prepare(kind workspace.Kind, stamp string) (gittest.Dir, bool)
 
 // step runs a script as one of a slot's steps.
 func (w *fixture) step(slot *workspace.Slot, step workspace.Step, stamp, script string) workspace.StepResult {
-	check(slot.Begin(w.t.Context(), step))
+	check(slot.Steps().Begin(w.t.Context(), step))
 	gittest.At(w.t, slot.Dir).Sh(script)
-	return must(slot.Finish(w.t.Context(), step, workspace.StepResult{Stamp: stamp}))
+	return must(slot.Steps().Finish(w.t.Context(), step, workspace.StepResult{Stamp: stamp}))
 }
 
 func TestACheckSeesOnlyWhatSetupMade(t *testing.T) {
@@ -71,7 +71,7 @@ func TestIgnoredFilesLastAsLongAsTheirOwner(t *testing.T) {
 	equal(t, dir.Sh("ls"), "README.md\na.o\ndeps")
 	slot, _ = w.slot(workspace.ForAgent, w.Head())
 	equal(t, dir.Sh("ls"), "README.md")
-	equal(t, slot.Result(workspace.SetupStep).Stamp, "")
+	equal(t, slot.Steps().Result(workspace.SetupStep).Stamp, "")
 }
 
 func TestSetupsTemporaryFilesLastAsLongAsItCounts(t *testing.T) {
@@ -81,9 +81,9 @@ func TestSetupsTemporaryFilesLastAsLongAsItCounts(t *testing.T) {
 	dir.Sh("touch ../tmp/junk")
 	slot, _ = w.slot(workspace.ForCheck, w.Head())
 	equal(t, dir.Sh("ls "+slot.ShortTmp()+"/"), "socket")
-	equal(t, slot.Result(workspace.SetupStep).Stamp, "one")
+	equal(t, slot.Steps().Result(workspace.SetupStep).Stamp, "one")
 	dir.Sh("rm ../tmp/socket")
-	equal(t, slot.Result(workspace.SetupStep).Stamp, "")
+	equal(t, slot.Steps().Result(workspace.SetupStep).Stamp, "")
 }
 
 func TestCopy(t *testing.T) {
@@ -117,7 +117,7 @@ func TestWhatSetupDidIsNotTheAgentsWork(t *testing.T) {
 	)
 
 	// This setup is cut short by a crash.
-	check(slot.Begin(ctx, workspace.SetupStep))
+	check(slot.Steps().Begin(ctx, workspace.SetupStep))
 	dir.Sh("echo half >> README.md; touch half")
 	check(slot.Sync(ctx, w.Head(), w.Head(), "1"))
 

@@ -33,14 +33,14 @@ func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) 
 	return s.use("fill", func() error {
 		last, filled := load[synced](s.folder.file(syncedFile))
 		if filled && last.Epoch == epoch {
-			return s.recoverStep(ctx)
+			return s.Steps().recoverStep(ctx)
 		}
 		used := filled && s.pristine == nil
 		s.pristine = nil
 		if err := s.folder.forget(syncedFile, checkpointFile); err != nil {
 			return err
 		}
-		layout, err := s.pool.repo.layout(ctx, files)
+		layout, err := readLayout(ctx, s.pool.repo, files)
 		if err != nil {
 			return err
 		}
@@ -99,7 +99,7 @@ func (s *Slot) removeLeftovers(l *layout, running bool) error {
 	_, err := s.keepOnly(l, nil, running)
 	if errors.Is(err, fs.ErrPermission) {
 		// Another user's files cannot be removed. A container that runs as root leaves such files.
-		return s.keepCheckout()
+		return s.leftOut().keepCheckout()
 	}
 	return err
 }

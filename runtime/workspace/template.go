@@ -36,7 +36,7 @@ func (t *templateCache) get(ctx context.Context, r *Repo) (map[string][]byte, er
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if time.Since(t.made) > templateAge {
-		files, err := r.readTemplate(ctx)
+		files, err := readTemplate(ctx, r)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func (t *templateCache) get(ctx context.Context, r *Repo) (map[string][]byte, er
 	return maps.Clone(t.files), nil
 }
 
-func (r *Repo) readTemplate(ctx context.Context) (map[string][]byte, error) {
+func readTemplate(ctx context.Context, r *Repo) (map[string][]byte, error) {
 	if err := r.reloadConfig(ctx); err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (r *Repo) readTemplate(ctx context.Context) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{"config": r.workspaceConfig().encode()}
+	files := map[string][]byte{"config": workspaceConfig(r).encode()}
 	packed := []byte("# pack-refs with: sorted \n")
 	for line := range strings.Lines(refs) {
 		if fields := strings.Split(strings.TrimRight(line, " \n"), " "); len(fields) == 3 {
@@ -97,7 +97,7 @@ var otherCarriedSettings = regexp.MustCompile(`^(` +
 const noPushURL = "pushing-from-a-muster-workspace-is-off"
 
 // workspaceConfig returns the git configuration of a workspace.
-func (r *Repo) workspaceConfig() gitConfig {
+func workspaceConfig(r *Repo) gitConfig {
 	config := gitConfig{
 		"core.repositoryformatversion": "0", "core.logallrefupdates": "true",
 		"user.name": r.author().name, "user.email": r.author().email,

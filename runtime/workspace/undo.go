@@ -97,7 +97,7 @@ func (s *Slot) describeEdits(ctx context.Context, g git, edited, gone []string) 
 	if err := g.removeEntries(ctx, gone, len(before)); err != nil {
 		return nil, err
 	}
-	readable, _ := s.makeReadable(edited)
+	readable, _ := makeReadable(s.Dir, edited)
 	after, err := g.writeTreeWith(ctx, readable)
 	if err != nil || after == before {
 		return nil, err

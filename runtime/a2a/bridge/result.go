@@ -64,11 +64,11 @@ func (t *turn) applyResult(ctx context.Context, r result) error {
 	if err != nil {
 		return err
 	}
-	tree, err := t.repo.Build(ctx, work.Base, r.patches, r.files)
+	tree, err := t.repo.Patches().Build(ctx, work.Base, r.patches, r.files)
 	if err != nil {
 		return err
 	}
-	return t.repo.Replace(ctx, work, tree)
+	return t.repo.Patches().Replace(ctx, work, tree)
 }
 
 func summarize(said string, reports []workspace.Document) string {

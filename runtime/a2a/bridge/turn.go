@@ -160,7 +160,7 @@ func (t *turn) begin(ctx context.Context) error {
 	}
 	parts := []string{prompts.Remote(core.Brief(t.brief)), fmt.Sprintf(resultWanted, work.Base)}
 	if len(work.Changed) > 0 {
-		switch earlier, err := t.repo.SoFar(ctx, work, maxEarlierWork); {
+		switch earlier, err := t.repo.Patches().SoFar(ctx, work, maxEarlierWork); {
 		case err == nil && utf8.Valid(earlier):
 			parts = append(parts, quoteEarlierWork(earlier))
 		case err != nil && !errors.Is(err, workspace.ErrTooLarge):

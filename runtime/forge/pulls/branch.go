@@ -37,11 +37,11 @@ func (j *job) fetchBase(ctx context.Context, branch string) (core.Point, error) 
 // localHead is the run's branch with any commits that the person has added, or the run's tip if the branch is gone.
 // It also notes the branch's present name, since the person may have renamed it with git.
 func (j *job) localHead(ctx context.Context) (_ core.Point, err error) {
-	j.Branch, err = j.Repo.CurrentName(ctx, j.Branch)
+	j.Branch, err = j.Repo.Branches().CurrentName(ctx, j.Branch)
 	if err != nil {
 		return core.Point{}, err
 	}
-	head, err := j.Repo.BranchHead(ctx, j.Branch)
+	head, err := j.Repo.Branches().Head(ctx, j.Branch)
 	if errors.Is(err, workspace.ErrUnknownRevision) {
 		return j.Repo.Resolve(ctx, string(j.Tip))
 	}
@@ -144,9 +144,9 @@ func changedCIFiles(ctx context.Context, repo *workspace.Repo, from, to core.Com
 
 // markConflicts merges two commits in a commit that no branch gets, from which an executor can start.
 func (j *job) markConflicts(ctx context.Context, ours core.Commit, theirs core.Point) (*core.Join, error) {
-	marked, err := j.Repo.Mark(ctx, j.Base, ours, theirs, policy.IsLockfile)
+	marked, err := j.Repo.Merger().Mark(ctx, j.Base, ours, theirs, policy.IsLockfile)
 	if err == nil {
-		err = j.Repo.Pin(ctx, j.trace, "join-"+string(marked.Commit), marked.Commit)
+		err = j.Repo.Pins().Set(ctx, j.trace, "join-"+string(marked.Commit), marked.Commit)
 	}
 	return &core.Join{Theirs: theirs, Marked: marked.Commit, Conflicts: marked.Conflicts}, err
 }
@@ -193,11 +193,11 @@ func (j *job) catchUp(ctx context.Context, remote core.Point) (core.Point, error
 		head = remote
 	}
 	for _, commit := range []core.Commit{local.Commit, head.Commit} {
-		if err := j.Repo.Pin(ctx, j.trace, "revised-at-"+string(commit), commit); err != nil {
+		if err := j.Repo.Pins().Set(ctx, j.trace, "revised-at-"+string(commit), commit); err != nil {
 			return local, err
 		}
 	}
-	return head, j.Repo.Advance(ctx, j.Branch, local.Commit, head.Commit)
+	return head, j.Repo.Branches().Advance(ctx, j.Branch, local.Commit, head.Commit)
 }
 
 // newerBase returns where head now leaves the base branch, if that is after the run's base. This happens when someone

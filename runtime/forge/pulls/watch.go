@@ -226,6 +226,6 @@ func (w *watcher) findConflicts(ctx context.Context, pull forge.Pull) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	w.conflicts, err = w.Repo.Conflicts(ctx, head.Commit, base.Commit)
+	w.conflicts, err = w.Repo.Merger().Conflicts(ctx, head.Commit, base.Commit)
 	return w.conflicts, err
 }
