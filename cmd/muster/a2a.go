@@ -25,7 +25,7 @@ func takeEnv(name string) string {
 	return os.Getenv(name)
 }
 
-func (a *app) a2aCommand() *cobra.Command {
+func a2aCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "a2a",
 		Short:   "Offer the team to other agents, over A2A",
@@ -33,7 +33,7 @@ func (a *app) a2aCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return core.Invalidf("say what to do: `muster a2a serve`") },
 	}
-	cmd.AddCommand(a.a2aServeCommand(), &cobra.Command{
+	cmd.AddCommand(a2aServeCommand(a), &cobra.Command{
 		Use:    "bridge URL",
 		Short:  "Be an ACP agent that hands its work to a remote A2A agent",
 		Hidden: true,
@@ -52,7 +52,7 @@ type a2aServer struct {
 	maxTasks          int
 }
 
-func (a *app) a2aServeCommand() *cobra.Command {
+func a2aServeCommand(a *app) *cobra.Command {
 	s := &a2aServer{app: a}
 	cmd := &cobra.Command{
 		Use:   "serve",

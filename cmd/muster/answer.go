@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) answerCommand() *cobra.Command {
+func answerCommand(a *app) *cobra.Command {
 	var (
 		answer core.Answer
 		plan   string
@@ -31,10 +31,10 @@ raise, or for edit the new checks, scope, criteria or setup as YAML.`,
   muster answer 3f2a9c1d-4 retry --agent codex --text - < advice.md
   muster answer 3f2a9c1d-5 edit --text "checks: [go test ./limit/]"`,
 		Args:              between(2, math.MaxInt),
-		ValidArgsFunction: positions(a.itemIDs, a.itemOptions),
+		ValidArgsFunction: positions(a.complete().itemIDs, a.complete().itemOptions),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			answer.Item, answer.Option = core.ItemID(args[0]), core.Option(strings.Join(args[1:], " "))
-			return a.answer(cmd.Context(), answer, plan)
+			return sendAnswer(cmd.Context(), a, answer, plan)
 		},
 	}
 	cmd.Flags().StringVarP(&answer.Text, "text", "t", "", "the `TEXT` that goes with the option; - reads standard input")
@@ -46,7 +46,7 @@ raise, or for edit the new checks, scope, criteria or setup as YAML.`,
 	return a.withJSON(cmd)
 }
 
-func (a *app) answer(ctx context.Context, answer core.Answer, plan string) (err error) {
+func sendAnswer(ctx context.Context, a *app, answer core.Answer, plan string) (err error) {
 	switch {
 	case answer.Agent != "" && answer.Option != core.Retry:
 		return core.Invalidf("--agent goes only with retry")
@@ -55,13 +55,13 @@ func (a *app) answer(ctx context.Context, answer core.Answer, plan string) (err 
 	case plan != "" && answer.Option != core.Approve:
 		return core.Invalidf("--plan goes only with approve")
 	}
-	answer.Text, err = a.readText("the text", answer.Text)
+	answer.Text, err = readText(a, "the text", answer.Text)
 	if err != nil {
 		return err
 	}
-	file, err := a.readPlan(plan)
+	file, err := readPlan(a, plan)
 	if err != nil {
 		return err
 	}
-	return a.do(ctx, api.DoRequest{Input: core.Input{Command: answer}, Plan: file}, "Answered. ")
+	return sendControl(ctx, a, api.DoRequest{Input: core.Input{Command: answer}, Plan: file}, "Answered. ")
 }

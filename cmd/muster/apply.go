@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) applyCommand() *cobra.Command {
+func applyCommand(a *app) *cobra.Command {
 	var req api.ApplyRequest
 	cmd := &cobra.Command{
 		Use:   "apply [RUN]",
@@ -23,7 +23,7 @@ or a failing check nothing changes. If your git signs commits, the run's commits
 copied and signed, as with --rebase.`,
 		Example:           "  muster apply\n  muster apply --squash\n  muster apply 3f2a --rebase --json",
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if req.Squash && req.Rebase {
 				return core.Invalidf("give --squash or --rebase, not both")
@@ -31,7 +31,7 @@ copied and signed, as with --rebase.`,
 			if req.Message != "" && !req.Squash {
 				return core.Invalidf("--message needs --squash")
 			}
-			return a.apply(cmd.Context(), runArg(args), req)
+			return applyRun(cmd.Context(), a, runArg(args), req)
 		},
 	}
 	cmd.Flags().BoolVar(&req.Squash, "squash", false, "make one commit of the run's work")
@@ -40,7 +40,7 @@ copied and signed, as with --rebase.`,
 	return a.withJSON(cmd)
 }
 
-func (a *app) apply(ctx context.Context, run api.RunRequest, req api.ApplyRequest) error {
+func applyRun(ctx context.Context, a *app, run api.RunRequest, req api.ApplyRequest) error {
 	c, status, err := a.find(ctx, run)
 	if err != nil {
 		return err
@@ -63,11 +63,11 @@ func (a *app) apply(ctx context.Context, run api.RunRequest, req api.ApplyReques
 		applied.Flags = orEmpty(applied.Flags)
 		return a.printJSON(applied)
 	}
-	a.printApplied(applied)
+	printApplied(a, applied)
 	return nil
 }
 
-func (a *app) printApplied(r api.Applied) {
+func printApplied(a *app, r api.Applied) {
 	id := r.Trace.Short()
 	if r.Already {
 		a.say("Nothing to apply: your branch has all that run %s has merged.", id)

@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
-func (a *app) artifactCommand() *cobra.Command {
+func artifactCommand(a *app) *cobra.Command {
 	var run api.RunRequest
 	cmd := &cobra.Command{
 		Use:   "artifact [NAME]",
@@ -30,20 +30,20 @@ With a NAME, or a unique prefix of an id, print that one.`,
 			}
 			return ids
 		}),
-		RunE: func(cmd *cobra.Command, args []string) error { return a.artifact(cmd.Context(), run, args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return showArtifact(cmd.Context(), a, run, args) },
 	}
-	a.runFlag(cmd, &run.Run)
+	runFlag(a, cmd, &run.Run)
 	return a.withJSON(cmd)
 }
 
-func (a *app) artifact(ctx context.Context, run api.RunRequest, names []string) error {
+func showArtifact(ctx context.Context, a *app, run api.RunRequest, names []string) error {
 	r, err := call(ctx, a, api.State, run)
 	if err != nil {
 		return err
 	}
 	found := r.ArtifactsByName()
 	if len(names) == 0 {
-		return a.listArtifacts(found)
+		return listArtifacts(a, found)
 	}
 	found = artifactsNamed(found, names[0])
 	switch {
@@ -55,7 +55,7 @@ func (a *app) artifact(ctx context.Context, run api.RunRequest, names []string) 
 			a.command("artifact", "--run", r.Trace.Short()),
 		)
 	case a.json:
-		return a.listArtifacts(found)
+		return listArtifacts(a, found)
 	case len(found) > 1:
 		return core.Invalidf("%q matches %d artifacts: give an id, such as %s", names[0], len(found), found[0].ID.Short())
 	}
@@ -75,7 +75,7 @@ func artifactsNamed(all []core.Artifact, word string) []core.Artifact {
 	return slices.DeleteFunc(all, func(f core.Artifact) bool { return !strings.HasPrefix(string(f.ID), word) })
 }
 
-func (a *app) listArtifacts(artifacts []core.Artifact) error {
+func listArtifacts(a *app, artifacts []core.Artifact) error {
 	if a.json {
 		return a.printJSON(orEmpty(artifacts))
 	}

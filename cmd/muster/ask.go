@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-func (a *app) askCommand() *cobra.Command {
+func askCommand(a *app) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "ask ITEM TEXT",
 		Short: "Ask an inbox item's agent a question before you answer",
@@ -20,18 +20,18 @@ stays open. Neither the question nor the answer changes the goal or the task, an
 other agent sees them. With - as TEXT, it is read from standard input.`,
 		Example:           `  muster ask 3f2a9c1e-1 "Why not extend the existing middleware?"`,
 		Args:              between(2, 2),
-		ValidArgsFunction: positions(a.itemIDs),
+		ValidArgsFunction: positions(a.complete().itemIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			question, err := a.readText("the question", args[1])
+			question, err := readText(a, "the question", args[1])
 			if err != nil {
 				return err
 			}
-			return a.ask(cmd.Context(), core.AskAgent{Item: core.ItemID(args[0]), Text: question})
+			return askAgent(cmd.Context(), a, core.AskAgent{Item: core.ItemID(args[0]), Text: question})
 		},
 	})
 }
 
-func (a *app) ask(ctx context.Context, question core.AskAgent) error {
+func askAgent(ctx context.Context, a *app, question core.AskAgent) error {
 	c, err := a.connect(ctx)
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ type chatFlags struct {
 // newChatFlags are the flags that only a new conversation takes.
 var newChatFlags = []string{"workflow", "permissions", "budget", "base", "branch", "dirty", "yes"}
 
-func (a *app) chatCommand() *cobra.Command {
+func chatCommand(a *app) *cobra.Command {
 	l, f := &runFollower{app: a}, &chatFlags{}
 	cmd := &cobra.Command{
 		Use:   "chat [TEXT]",
@@ -57,7 +57,7 @@ agent first needs an answer from you.`,
 	flags.StringVar(&f.run, "run", "", "continue the conversation `RUN`")
 	flags.IntVar(&f.back, "back", 0, "first return to the end of this `TURN`; 0 is the start")
 	flags.BoolVar(&f.turns, "turns", false, "list the conversation's turns")
-	completeFlag(cmd, "run", a.runIDs)
+	completeFlag(cmd, "run", a.complete().runIDs)
 	attachFlag(cmd, &f.attach)
 	startFlags(cmd, &f.start)
 	return l.withFlags(cmd)
@@ -89,7 +89,7 @@ func (f *chatFlags) check(hasText, interactive bool) error {
 func (l *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (err error) {
 	var message string
 	if len(args) > 0 {
-		message, err = l.readText("the message", args[0])
+		message, err = readText(l.app, "the message", args[0])
 		if err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (l *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (er
 			return core.Invalidf("the message is empty")
 		}
 	}
-	attachments, err := l.readAttachments(f.attach)
+	attachments, err := readAttachments(l.app, f.attach)
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (l *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.Sa
 			status.Trace.Short(), l.command("send"))
 	}
 	if f.turns {
-		return l.printTurns(ctx, c, say.Run)
+		return printTurns(ctx, l.app, c, say.Run)
 	}
 	var first []core.Command
 	if f.given("back") {
@@ -144,7 +144,7 @@ func (l *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.Sa
 		}
 	}
 	if say.Text == "" && !l.interactive() {
-		return l.printOutcome(ctx, c, status)
+		return printOutcome(ctx, l.app, c, status)
 	}
 	if say.Text == "" {
 		return l.followRun(ctx, c, status, status.Seq)
@@ -182,7 +182,7 @@ func (l *runFollower) followChat(ctx context.Context, c *api.Client, s core.Stat
 			l.note("\nTo continue: %s", l.command("chat", "--run", id, "TEXT"))
 		}
 	case !l.json:
-		err = l.printOutcome(ctx, c, status)
+		err = printOutcome(ctx, l.app, c, status)
 	}
 	if err == nil && l.json {
 		err = l.printJSON(chatResult{Status: status, Reply: reply.text.String()})
@@ -200,7 +200,7 @@ type chatResult struct {
 }
 
 // printTurns lists a conversation's turns, with the numbers that --back takes.
-func (a *app) printTurns(ctx context.Context, c *api.Client, run string) error {
+func printTurns(ctx context.Context, a *app, c *api.Client, run string) error {
 	chat, err := api.ChatState.Query(ctx, c, api.RunRequest{Run: run})
 	if err != nil {
 		return err

@@ -76,29 +76,35 @@ func completion[T ~string](word T, about string) cobra.Completion {
 	return cobra.CompletionWithDesc(line(word), text.Line(about, 60))
 }
 
-func (a *app) runIDs(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
-	for _, s := range queryQuietly(cmd, a, api.Runs, api.RunsRequest{Limit: maxCompletedRuns}) {
+// completions lists the ids and options that the shell can offer. It asks the daemon for them.
+type completions struct{ app *app }
+
+// complete returns the completions for the current repository.
+func (a *app) complete() completions { return completions{app: a} }
+
+func (c completions) runIDs(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
+	for _, s := range queryQuietly(cmd, c.app, api.Runs, api.RunsRequest{Limit: maxCompletedRuns}) {
 		ids = append(ids, completion(s.Trace.Short(), string(s.State)+": "+s.Goal))
 	}
 	return ids
 }
 
-func (a *app) taskIDs(cmd *cobra.Command, args []string) (ids []cobra.Completion) {
-	for _, t := range queryQuietly(cmd, a, api.Status, runArg(args)).Tasks {
+func (c completions) taskIDs(cmd *cobra.Command, args []string) (ids []cobra.Completion) {
+	for _, t := range queryQuietly(cmd, c.app, api.Status, runArg(args)).Tasks {
 		ids = append(ids, completion(t.ID, t.Title))
 	}
 	return ids
 }
 
-func (a *app) itemIDs(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
-	for _, item := range queryQuietly(cmd, a, api.Inbox, api.None{}) {
+func (c completions) itemIDs(cmd *cobra.Command, _ []string) (ids []cobra.Completion) {
+	for _, item := range queryQuietly(cmd, c.app, api.Inbox, api.None{}) {
 		ids = append(ids, completion(item.ID, string(item.Kind)+": "+item.Title))
 	}
 	return ids
 }
 
-func (a *app) itemOptions(cmd *cobra.Command, args []string) (options []cobra.Completion) {
-	for _, item := range queryQuietly(cmd, a, api.Inbox, api.None{}) {
+func (c completions) itemOptions(cmd *cobra.Command, args []string) (options []cobra.Completion) {
+	for _, item := range queryQuietly(cmd, c.app, api.Inbox, api.None{}) {
 		if item.ID == core.ItemID(args[0]) {
 			for _, option := range item.Options {
 				options = append(options, completion(option, helpFor(item.Item, option).purpose))

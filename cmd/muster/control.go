@@ -9,8 +9,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) pauseCommand() *cobra.Command {
-	return a.runControlCommand(core.Pause{}, &cobra.Command{
+func pauseCommand(a *app) *cobra.Command {
+	return runControlCommand(a, core.Pause{}, &cobra.Command{
 		Use:   "pause [RUN]",
 		Short: "Pause a run, so that it spends nothing",
 		Long: `Pause a run, so that it starts nothing and spends nothing. Turns in progress are
@@ -19,8 +19,8 @@ cancelled, and their work so far is committed.`,
 	})
 }
 
-func (a *app) resumeCommand() *cobra.Command {
-	return a.runControlCommand(core.Resume{}, &cobra.Command{
+func resumeCommand(a *app) *cobra.Command {
+	return runControlCommand(a, core.Resume{}, &cobra.Command{
 		Use:   "resume [RUN]",
 		Short: "Continue a paused run",
 		Long: `Continue a paused run. A run is also paused when its daemon is stopped or killed, or
@@ -29,8 +29,8 @@ when the machine restarts. Its agents get this command's environment.`,
 	})
 }
 
-func (a *app) cancelCommand() *cobra.Command {
-	return a.runControlCommand(core.Cancel{}, &cobra.Command{
+func cancelCommand(a *app) *cobra.Command {
+	return runControlCommand(a, core.Cancel{}, &cobra.Command{
 		Use:     "cancel [RUN]",
 		Short:   "End a run and keep its work",
 		Long:    "End a run. What was merged stays on its branch, and all other work under refs/muster/.",
@@ -39,32 +39,33 @@ func (a *app) cancelCommand() *cobra.Command {
 }
 
 // runControlCommand fills in a CLI command whose only job is to send one core command to a run.
-func (a *app) runControlCommand(command core.Command, cmd *cobra.Command) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = between(0, 1), positions(a.runIDs)
+func runControlCommand(a *app, command core.Command, cmd *cobra.Command) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = between(0, 1), positions(a.complete().runIDs)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.do(cmd.Context(), api.DoRequest{Run: runArg(args).Run, Input: core.Input{Command: command}}, "")
+		request := api.DoRequest{Run: runArg(args).Run, Input: core.Input{Command: command}}
+		return sendControl(cmd.Context(), a, request, "")
 	}
 	return a.withJSON(cmd)
 }
 
-// do sends a person's command to a run. It then prints the confirmation in done, and the run's state.
-func (a *app) do(ctx context.Context, req api.DoRequest, done string) error {
+// sendControl sends a person's command to a run. It then prints the confirmation in done, and the run's state.
+func sendControl(ctx context.Context, a *app, req api.DoRequest, done string) error {
 	s, err := call(ctx, a, api.Do, req)
 	if err != nil {
 		return err
 	}
-	return a.printDone(s, done)
+	return printDone(a, s, done)
 }
 
 // printDone prints a run's state after a command, following the words in done.
-func (a *app) printDone(s core.Status, done string) error {
+func printDone(a *app, s core.Status, done string) error {
 	if a.json {
 		return a.printJSON(s)
 	}
 	a.say("%s%s", done, headline(s))
 	if s.State.Ended() {
-		a.printUnmergedWork(s)
+		printUnmergedWork(a, s)
 	}
-	a.printSteps(s)
+	printNextSteps(a, s)
 	return nil
 }

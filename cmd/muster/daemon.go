@@ -20,7 +20,7 @@ const (
 	stopPoll    = 5 * time.Millisecond
 )
 
-func (a *app) daemonCommand() *cobra.Command {
+func daemonCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "daemon",
 		Short: "Look at or stop the background process",
@@ -38,7 +38,7 @@ and exits after five idle minutes.`,
 		Example:           "  muster daemon status --json",
 		Args:              between(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.daemonStatus(cmd.Context()) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return daemonStatus(cmd.Context(), a) },
 	}), a.withJSON(&cobra.Command{
 		Use:   "stop",
 		Short: "Pause every run and end the daemon",
@@ -47,8 +47,8 @@ until you resume it.`,
 		Example:           "  muster daemon stop",
 		Args:              between(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.daemonStop(cmd.Context()) },
-	}), a.serveCommand())
+		RunE:              func(cmd *cobra.Command, _ []string) error { return daemonStop(cmd.Context(), a) },
+	}), serveCommand(a))
 	return cmd
 }
 
@@ -61,7 +61,7 @@ func describeDaemon(ctx context.Context, c *api.Client) (api.Daemon, error) {
 	return daemon, err
 }
 
-func (a *app) daemonStatus(ctx context.Context) error {
+func daemonStatus(ctx context.Context, a *app) error {
 	c, err := a.client()
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (a *app) daemonStatus(ctx context.Context) error {
 	return nil
 }
 
-func (a *app) daemonStop(ctx context.Context) error {
+func daemonStop(ctx context.Context, a *app) error {
 	c, err := a.client()
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) demoCommand() *cobra.Command {
+func demoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "See a whole run on a sample repository, with no account",
@@ -27,11 +27,11 @@ up, the run goes on and demo attaches to it again. Without a terminal it answers
 its own inbox and prints progress.`,
 		Example: "  muster demo\n  muster demo | cat",
 		Args:    between(0, 0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), a.interactive()) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.Context(), a, a.interactive()) },
 	}
 }
 
-func (a *app) demo(ctx context.Context, interactive bool) error {
+func runDemo(ctx context.Context, a *app, interactive bool) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
 	folder, err := openDemoFolder(interactive)
@@ -43,7 +43,7 @@ func (a *app) demo(ctx context.Context, interactive bool) error {
 		return err
 	}
 	c := api.NewClient(paths, folder.Config())
-	err = a.showDemo(ctx, c, interactive)
+	err = showDemo(ctx, a, c, interactive)
 	if interactive && !isTerminal(a.stdin) { // The terminal has hung up, so the demo is kept for the next one.
 		return nil
 	}
@@ -69,7 +69,7 @@ func openDemoFolder(interactive bool) (*demo.Folder, error) {
 	return demo.New(interactive, self, scriptedAgent)
 }
 
-func (a *app) showDemo(ctx context.Context, c *api.Client, interactive bool) error {
+func showDemo(ctx context.Context, a *app, c *api.Client, interactive bool) error {
 	s, err := demoRun(ctx, c)
 	switch {
 	case err != nil:
@@ -78,7 +78,7 @@ func (a *app) showDemo(ctx context.Context, c *api.Client, interactive bool) err
 		s, err = watchDemo(ctx, c, s)
 	default:
 		a.say("A demo on a sample repository. The agents are scripted; the checks and merges are real.\n")
-		s, err = a.playDemo(ctx, c, s)
+		s, err = playDemo(ctx, a, c, s)
 		a.say("")
 	}
 	if err != nil {
@@ -86,7 +86,7 @@ func (a *app) showDemo(ctx context.Context, c *api.Client, interactive bool) err
 	}
 	if s.State.Ended() {
 		a.say("%s", headline(s))
-		a.printResult(s)
+		printResult(a, s)
 		a.say("")
 	}
 	a.say("That was a demo. In a repository of your own:\n  muster run \"what you want done\"")
@@ -118,8 +118,8 @@ func watchDemo(ctx context.Context, c *api.Client, s core.Status) (core.Status, 
 }
 
 // playDemo prints the run's progress, and answers its inbox items in place of a person.
-func (a *app) playDemo(ctx context.Context, c *api.Client, s core.Status) (_ core.Status, err error) {
-	f := a.progress(c, s.Trace, 0)
+func playDemo(ctx context.Context, a *app, c *api.Client, s core.Status) (_ core.Status, err error) {
+	f := followProgress(a, c, s.Trace, 0)
 	c.Caller.Actor = core.Person("demo")
 	for {
 		s, err = f.untilStoppedOrResume(ctx)

@@ -17,7 +17,7 @@ type diffResult struct {
 	Patch string        `json:"patch,omitempty"`
 }
 
-func (a *app) diffCommand() *cobra.Command {
+func diffCommand(a *app) *cobra.Command {
 	var (
 		req  api.DiffRequest
 		stat bool
@@ -29,23 +29,23 @@ func (a *app) diffCommand() *cobra.Command {
 		Example: `  muster diff --stat
   muster diff 3f2a --task limiter`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Run = runArg(args).Run
-			return a.diff(cmd.Context(), req, stat)
+			return showDiff(cmd.Context(), a, req, stat)
 		},
 	}
-	a.taskFlag(cmd, &req.Task)
+	taskFlag(a, cmd, &req.Task)
 	cmd.Flags().BoolVar(&stat, "stat", false, "list the files, with the lines added and removed")
 	return a.withJSON(cmd)
 }
 
-func (a *app) taskFlag(cmd *cobra.Command, task *core.TaskID) {
+func taskFlag(a *app, cmd *cobra.Command, task *core.TaskID) {
 	cmd.Flags().StringVar((*string)(task), "task", "", "only the task with this `ID`")
-	completeFlag(cmd, "task", a.taskIDs)
+	completeFlag(cmd, "task", a.complete().taskIDs)
 }
 
-func (a *app) diff(ctx context.Context, req api.DiffRequest, stat bool) error {
+func showDiff(ctx context.Context, a *app, req api.DiffRequest, stat bool) error {
 	c, err := a.connect(ctx)
 	if err != nil {
 		return err
@@ -65,11 +65,11 @@ func (a *app) diff(ctx context.Context, req api.DiffRequest, stat bool) error {
 	case a.json:
 		return a.printJSON(diffResult{Files: orEmpty(files), Patch: patch.String()})
 	}
-	a.printStat(files)
+	printStat(a, files)
 	return nil
 }
 
-func (a *app) printStat(files []core.Change) {
+func printStat(a *app, files []core.Change) {
 	var (
 		rows           [][]string
 		added, removed int

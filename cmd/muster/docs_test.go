@@ -96,7 +96,7 @@ var shapes = map[string]reflect.Type{
 
 var statusShape = reflect.TypeFor[core.Status]()
 
-func newRoot() *cobra.Command { return newApp(nil, io.Discard, io.Discard).root() }
+func newRoot() *cobra.Command { return rootCommand(newApp(nil, io.Discard, io.Discard)) }
 
 // listed returns a command and all below it that help lists.
 func listed(cmd *cobra.Command) []*cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-func (a *app) doctorCommand() *cobra.Command {
+func doctorCommand(a *app) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "doctor",
 		Short: "Start each provider and say what works",
@@ -29,7 +29,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			case err == nil && a.json:
 				err = a.printJSON(found)
 			case err == nil:
-				a.printDiagnosis(found)
+				printDiagnosis(a, found)
 			}
 			if err == nil && !found.Healthy {
 				return exitFailed
@@ -39,10 +39,10 @@ func (a *app) doctorCommand() *cobra.Command {
 	})
 }
 
-func (a *app) printDiagnosis(found api.Diagnosis) {
+func printDiagnosis(a *app, found api.Diagnosis) {
 	for _, c := range found.Providers {
 		if c.Installed {
-			a.printProviderDiagnosis(c)
+			printProviderDiagnosis(a, c)
 		}
 	}
 	for _, c := range found.Providers {
@@ -61,7 +61,7 @@ func (a *app) printDiagnosis(found api.Diagnosis) {
 	}
 }
 
-func (a *app) printProviderDiagnosis(c api.ProviderDiagnosis) {
+func printProviderDiagnosis(a *app, c api.ProviderDiagnosis) {
 	mark, login, tools := "✓", "unknown", "not reached"
 	if c.Problem != "" {
 		mark = "✗"

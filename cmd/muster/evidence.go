@@ -11,7 +11,7 @@ import (
 const maxEvidenceRows = 12
 
 // printResult prints the evidence, and then the run's summary, which is usually an agent's.
-func (a *app) printResult(s core.Status) {
+func printResult(a *app, s core.Status) {
 	for _, section := range s.Evidence.Sections() {
 		mark := ""
 		if section.Warning {

@@ -38,7 +38,7 @@ func exitFor(state core.RunState) error {
 
 // execute runs a command line and returns the exit code.
 func (a *app) execute(ctx context.Context, args []string) int {
-	root, parsed := a.root(), false
+	root, parsed := rootCommand(a), false
 	root.SetArgs(args)
 	root.SetOut(a.out)
 	root.SetErr(a.stderr)

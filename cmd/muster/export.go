@@ -22,7 +22,7 @@ type exportResult struct {
 	Path string `json:"path,omitempty"`
 }
 
-func (a *app) exportCommand() *cobra.Command {
+func exportCommand(a *app) *cobra.Command {
 	var (
 		req  api.ExportRequest
 		file string
@@ -37,10 +37,10 @@ agent-trace says which agent wrote which lines. The last two are JSON already, a
 		Example: `  muster export --format markdown
   muster export 3f2a --format bundle -o limiter.muster`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Run = runArg(args).Run
-			return a.export(cmd.Context(), req, file)
+			return exportRun(cmd.Context(), a, req, file)
 		},
 	}
 	cmd.Flags().StringVar(&req.Format, "format", "", "the `FORMAT`: "+joined(formats))
@@ -50,7 +50,7 @@ agent-trace says which agent wrote which lines. The last two are JSON already, a
 	return a.withJSON(cmd)
 }
 
-func (a *app) export(ctx context.Context, req api.ExportRequest, file string) error {
+func exportRun(ctx context.Context, a *app, req api.ExportRequest, file string) error {
 	toStdout := file == "" || file == "-"
 	switch {
 	case !slices.Contains(formats, req.Format):
@@ -70,7 +70,7 @@ func (a *app) export(ctx context.Context, req api.ExportRequest, file string) er
 	defer content.Close()
 	switch {
 	case !toStdout:
-		return a.save(file, content)
+		return saveFile(a, file, content)
 	case a.json && req.Format == "markdown":
 		report, err := io.ReadAll(content)
 		if err != nil {
@@ -82,7 +82,7 @@ func (a *app) export(ctx context.Context, req api.ExportRequest, file string) er
 	return err
 }
 
-func (a *app) save(name string, content io.Reader) error {
+func saveFile(a *app, name string, content io.Reader) error {
 	path, err := a.path(name)
 	if err != nil {
 		return err

@@ -66,8 +66,8 @@ func (f *eventReader) untilStoppedOrResume(ctx context.Context) (status core.Sta
 	return status, err
 }
 
-// progress returns a reader that prints the notable events after a given one.
-func (a *app) progress(c *api.Client, run core.TraceID, after core.Seq) *eventReader {
+// followProgress returns a reader that prints the notable events after a given one.
+func followProgress(a *app, c *api.Client, run core.TraceID, after core.Seq) *eventReader {
 	return &eventReader{client: c, run: run, seen: after, show: func(e core.Event) error {
 		if _, ended := e.Data.(core.RunEnded); e.Notable() && !ended { // The end is printed separately, in full.
 			about := subject(e)
@@ -105,10 +105,11 @@ func subject(e core.Event) string {
 	return "run"
 }
 
-// await calls wait, prints the run's outcome, and returns the exit code for its state. Ctrl-C ends the waiting, but
+// awaitRun calls wait, prints the run's outcome, and returns the exit code for its state. Ctrl-C ends the waiting, but
 // not the run.
-func (a *app) await(
+func awaitRun(
 	ctx context.Context,
+	a *app,
 	c *api.Client,
 	run core.TraceID,
 	wait func(context.Context) (core.Status, error),
@@ -126,7 +127,7 @@ func (a *app) await(
 		return exitInterrupted
 	}
 	if err == nil {
-		err = a.printOutcome(ctx, c, status)
+		err = printOutcome(ctx, a, c, status)
 	}
 	if err != nil {
 		return err

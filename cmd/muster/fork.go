@@ -6,7 +6,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 )
 
-func (a *app) forkCommand() *cobra.Command {
+func forkCommand(a *app) *cobra.Command {
 	var req api.ForkRequest
 	l := &runFollower{app: a}
 	cmd := &cobra.Command{
@@ -20,7 +20,7 @@ configuration.
 		Example: `  muster fork 3f2a --at 120
   muster fork 3f2a --at 120 --provider codex --detach`,
 		Args:              between(1, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Run = args[0]
 			c, err := a.connectTrusted(cmd.Context())

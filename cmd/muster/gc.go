@@ -18,7 +18,7 @@ import (
 
 const day = 24 * time.Hour
 
-func (a *app) gcCommand() *cobra.Command {
+func gcCommand(a *app) *cobra.Command {
 	req := api.GCRequest{Age: 30 * day}
 	cmd := &cobra.Command{
 		Use:   "gc",
@@ -29,7 +29,7 @@ holds the only copy of some work is kept. It also frees what removed checkouts h
   muster gc --older-than 7d`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			freed, err := a.collectGarbage(cmd.Context(), req)
+			freed, err := collectGarbage(cmd.Context(), a, req)
 			switch {
 			case err != nil:
 				return err
@@ -37,7 +37,7 @@ holds the only copy of some work is kept. It also frees what removed checkouts h
 				freed.Runs, freed.Kept = orEmpty(freed.Runs), orEmpty(freed.Kept)
 				return a.printJSON(freed)
 			}
-			a.printFreed(freed, req.DryRun)
+			printFreed(a, freed, req.DryRun)
 			return nil
 		},
 	}
@@ -47,7 +47,7 @@ holds the only copy of some work is kept. It also frees what removed checkouts h
 }
 
 // collectGarbage cleans up this repository, if the command was given in one, and after the removed ones.
-func (a *app) collectGarbage(ctx context.Context, req api.GCRequest) (api.Freed, error) {
+func collectGarbage(ctx context.Context, a *app, req api.GCRequest) (api.Freed, error) {
 	freed, err := call(ctx, a, api.GC, req)
 	if err != nil && !outsideRepository(err) {
 		return freed, err
@@ -63,7 +63,7 @@ func (a *app) collectGarbage(ctx context.Context, req api.GCRequest) (api.Freed,
 	return freed, err
 }
 
-func (a *app) printFreed(freed api.Freed, dryRun bool) {
+func printFreed(a *app, freed api.Freed, dryRun bool) {
 	verb, tense := "Freed", "is"
 	if dryRun {
 		verb, tense = "Would free", "would be"

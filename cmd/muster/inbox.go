@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-func (a *app) inboxCommand() *cobra.Command {
+func inboxCommand(a *app) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "inbox",
@@ -24,7 +24,7 @@ that blocks the most tasks comes first. An item's id works from any folder.`,
   muster inbox --all --json`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			items, err := a.listItems(cmd.Context(), all)
+			items, err := listItems(cmd.Context(), a, all)
 			if err != nil {
 				return err
 			}
@@ -33,9 +33,9 @@ that blocks the most tasks comes first. An item's id works from any folder.`,
 			}
 			elsewhere := 0
 			if !all {
-				elsewhere = a.otherItems(cmd.Context())
+				elsewhere = otherItems(cmd.Context(), a)
 			}
-			a.printInbox(items, elsewhere)
+			printInbox(a, items, elsewhere)
 			return nil
 		},
 	}
@@ -43,7 +43,7 @@ that blocks the most tasks comes first. An item's id works from any folder.`,
 	return a.withJSON(cmd)
 }
 
-func (a *app) listItems(ctx context.Context, all bool) (items []catalog.Item, err error) {
+func listItems(ctx context.Context, a *app, all bool) (items []catalog.Item, err error) {
 	if all {
 		home, err := api.StateHome()
 		if err != nil {
@@ -58,7 +58,7 @@ func (a *app) listItems(ctx context.Context, all bool) (items []catalog.Item, er
 	return items, suggestAll(err, "inbox")
 }
 
-func (a *app) printInbox(items []catalog.Item, elsewhere int) {
+func printInbox(a *app, items []catalog.Item, elsewhere int) {
 	if len(items)+elsewhere == 0 {
 		a.say("Nothing waits for you.")
 	}
@@ -69,7 +69,7 @@ func (a *app) printInbox(items []catalog.Item, elsewhere int) {
 		if item.Repository != "" {
 			a.say("In %s:", shortPath(item.Repository))
 		}
-		a.printItem(item.InboxEntry)
+		printItem(a, item.InboxEntry)
 	}
 	if elsewhere == 0 {
 		return
@@ -81,14 +81,14 @@ func (a *app) printInbox(items []catalog.Item, elsewhere int) {
 }
 
 // otherItems counts the items that wait in other repositories.
-func (a *app) otherItems(ctx context.Context) int {
+func otherItems(ctx context.Context, a *app) int {
 	here, _ := a.repository()
-	items, _ := a.listItems(ctx, true)
+	items, _ := listItems(ctx, a, true)
 	return len(slices.DeleteFunc(items, func(item catalog.Item) bool { return item.Repository == here }))
 }
 
-func (a *app) printItem(item core.InboxEntry) {
-	a.printItemText(item)
+func printItem(a *app, item core.InboxEntry) {
+	printItemText(a, item)
 	var rows [][]string
 	for _, option := range item.Options {
 		m, args := helpFor(item.Item, option), []string{"answer", string(item.ID), string(option)}
@@ -104,7 +104,7 @@ func (a *app) printItem(item core.InboxEntry) {
 }
 
 // printItemText prints an item's heading, and everything that the person needs to decide on it.
-func (a *app) printItemText(item core.InboxEntry) {
+func printItemText(a *app, item core.InboxEntry) {
 	heading := "▲ " + string(item.ID) + "  " + string(item.Kind)
 	if item.Task != "" {
 		heading += " for " + line(item.Task)

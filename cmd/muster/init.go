@@ -11,7 +11,7 @@ type initResult struct {
 	Path string `json:"path"`
 }
 
-func (a *app) initCommand() *cobra.Command {
+func initCommand(a *app) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "init",
 		Short: "Write a muster.yaml for this repository",
@@ -19,12 +19,12 @@ func (a *app) initCommand() *cobra.Command {
 suggest, and trust it. An existing file is never overwritten.`,
 		Example: "  muster init",
 		Args:    between(0, 0),
-		RunE:    func(*cobra.Command, []string) error { return a.writeConfig() },
+		RunE:    func(*cobra.Command, []string) error { return writeConfig(a) },
 	})
 }
 
-func (a *app) writeConfig() error {
-	src, err := a.source()
+func writeConfig(a *app) error {
+	src, err := configSource(a)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // readText returns a text argument. If the argument is "-", the text is read from standard input.
-func (a *app) readText(what, arg string) (string, error) {
+func readText(a *app, what, arg string) (string, error) {
 	data := []byte(arg)
 	if arg == "-" {
 		var err error
@@ -36,11 +36,11 @@ func (a *app) confirm(question string) bool {
 }
 
 // readPlan reads a plan file. It returns nil if name is empty.
-func (a *app) readPlan(name string) (*api.File, error) {
+func readPlan(a *app, name string) (*api.File, error) {
 	if name == "" {
 		return nil, nil
 	}
-	return a.readFile("the plan", name, config.MaxPlan)
+	return readFile(a, "the plan", name, config.MaxPlan)
 }
 
 // attachFlag adds --attach to a command that sends text to an agent.
@@ -50,12 +50,12 @@ func attachFlag(cmd *cobra.Command, names *[]string) {
 }
 
 // readAttachments reads the files that were given with --attach.
-func (a *app) readAttachments(names []string) (files []api.File, err error) {
+func readAttachments(a *app, names []string) (files []api.File, err error) {
 	if len(names) > api.MaxAttachments {
 		return nil, core.Invalidf("at most %d files can be attached at once, not %d", api.MaxAttachments, len(names))
 	}
 	for _, name := range names {
-		file, err := a.readFile("the attachment", name, api.MaxAttachmentSize)
+		file, err := readFile(a, "the attachment", name, api.MaxAttachmentSize)
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func (a *app) readAttachments(names []string) (files []api.File, err error) {
 }
 
 // readFile reads a file of at most limit bytes. An error calls it by the name in what.
-func (a *app) readFile(what, name string, limit int) (*api.File, error) {
+func readFile(a *app, what, name string, limit int) (*api.File, error) {
 	path, err := a.path(name)
 	if err != nil {
 		return nil, err

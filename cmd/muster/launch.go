@@ -36,16 +36,16 @@ func (l *runFollower) followRun(ctx context.Context, c *api.Client, s core.Statu
 		l.say("%s", s.Trace)
 		return nil
 	case l.interactive():
-		return l.await(ctx, c, s.Trace, func(ctx context.Context) (core.Status, error) {
+		return awaitRun(ctx, l.app, c, s.Trace, func(ctx context.Context) (core.Status, error) {
 			if _, err := openUI(ctx, c, s.Trace, false); err != nil {
 				return s, err
 			}
 			return api.Status.Query(ctx, c, api.RunRequest{Run: string(s.Trace)})
 		})
 	}
-	return l.await(ctx, c, s.Trace, func(ctx context.Context) (core.Status, error) {
+	return awaitRun(ctx, l.app, c, s.Trace, func(ctx context.Context) (core.Status, error) {
 		defer l.printProgress("")
-		return l.progress(c, s.Trace, seen).untilStoppedOrResume(ctx)
+		return followProgress(l.app, c, s.Trace, seen).untilStoppedOrResume(ctx)
 	})
 }
 
@@ -66,7 +66,7 @@ func (l *runFollower) warnAbout(s core.Status, seen core.Seq) {
 // person to trust that file, if it needs trust.
 func (a *app) connectTrusted(ctx context.Context) (*api.Client, error) {
 	if isTerminal(a.stdin) && isTerminal(a.stderr) {
-		if err := a.askTrust(); err != nil {
+		if err := askTrust(a); err != nil {
 			return nil, err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) logCommand() *cobra.Command {
+func logCommand(a *app) *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
 		Use:   "log [RUN]",
@@ -23,9 +23,9 @@ of what agents spent are there too.`,
 		Example: `  muster log -f
   muster log 3f2a --json`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.log(cmd.Context(), runArg(args), follow)
+			return showLog(cmd.Context(), a, runArg(args), follow)
 		},
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the run has ended")
@@ -34,12 +34,13 @@ of what agents spent are there too.`,
 
 var errRunEnded = errors.New("the run has ended")
 
-func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
+func showLog(ctx context.Context, a *app, run api.RunRequest, follow bool) error {
 	c, status, err := a.find(ctx, run)
 	if err != nil {
 		return err
 	}
-	f := &eventReader{client: c, run: status.Trace, show: a.printEvent}
+	show := func(e core.Event) error { return printEvent(a, e) }
+	f := &eventReader{client: c, run: status.Trace, show: show}
 	if !follow {
 		return f.read(ctx, false)
 	}
@@ -58,7 +59,7 @@ func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
 				return errRunEnded
 			}
 		}
-		return errors.Join(a.printEvent(e), a.out.Flush())
+		return errors.Join(printEvent(a, e), a.out.Flush())
 	}
 	reconnect := func() error {
 		if paused { // Starting a daemon now would undo a `daemon stop`, so wait for someone else to start one.
@@ -77,7 +78,7 @@ func (a *app) log(ctx context.Context, run api.RunRequest, follow bool) error {
 	})
 }
 
-func (a *app) printEvent(e core.Event) error {
+func printEvent(a *app, e core.Event) error {
 	if a.json {
 		return a.printJSON(e)
 	}

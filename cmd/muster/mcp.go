@@ -13,7 +13,7 @@ import (
 )
 
 // mcpCommand is for agents, not for people. The environment says which agent is calling.
-func (a *app) mcpCommand() *cobra.Command {
+func mcpCommand(a *app) *cobra.Command {
 	url, token := os.Getenv(tools.URLVar), os.Getenv(tools.TokenVar)
 	cmd := &cobra.Command{
 		Use:    "mcp",
@@ -39,7 +39,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		Hidden: true,
 		Args:   between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			arguments, err := a.readText("the JSON", append(args, "{}")[1])
+			arguments, err := readText(a, "the JSON", append(args, "{}")[1])
 			if err != nil {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-func (a *app) moveCommand() *cobra.Command {
+func moveCommand(a *app) *cobra.Command {
 	var run string
 	cmd := a.withJSON(&cobra.Command{
 		Use:   "move PROVIDER [TO]",
@@ -25,15 +25,15 @@ provider's limit to reset, and try it again now.`,
 			if len(args) == 2 {
 				move.To = args[1]
 			}
-			return a.do(cmd.Context(), api.DoRequest{Run: run, Input: core.Input{Command: move}}, "")
+			return sendControl(cmd.Context(), a, api.DoRequest{Run: run, Input: core.Input{Command: move}}, "")
 		},
 	})
-	a.runFlag(cmd, &run)
+	runFlag(a, cmd, &run)
 	return cmd
 }
 
 // printProviders says which providers the run waits for, and how much of their quota is left.
-func (a *app) printProviders(s core.Status) {
+func printProviders(a *app, s core.Status) {
 	now := time.Now()
 	for _, wait := range s.ProviderWaits {
 		a.say("The run is %s, because %s. It then goes on by itself.", line(wait.Describe(now)), wait.Reason())

@@ -12,26 +12,26 @@ import (
 )
 
 // printOutcome prints a run's state, its result, its inbox items, and the commands to type next.
-func (a *app) printOutcome(ctx context.Context, c *api.Client, s core.Status) error {
+func printOutcome(ctx context.Context, a *app, c *api.Client, s core.Status) error {
 	if a.json {
 		return a.printJSON(s)
 	}
 	a.say("%s", headline(s))
 	if s.State.Ended() {
-		a.printUnmergedWork(s)
+		printUnmergedWork(a, s)
 	}
-	a.printResult(s)
-	a.printPull(s)
+	printResult(a, s)
+	printPull(a, s)
 	items, err := itemsOf(ctx, c, s)
 	if err != nil && !errors.Is(err, api.ErrGone) { // Without a daemon, the next steps point to the inbox.
 		return err
 	}
 	for _, item := range items {
 		a.say("")
-		a.printItem(item)
+		printItem(a, item)
 	}
 	s.Waiting -= len(items)
-	a.printSteps(s)
+	printNextSteps(a, s)
 	return nil
 }
 
@@ -76,13 +76,13 @@ func runDuration(s core.Status) time.Duration {
 	return s.Ended.Sub(s.Started)
 }
 
-func (a *app) printSteps(s core.Status) {
+func printNextSteps(a *app, s core.Status) {
 	a.say("")
-	a.table(a.steps(s))
+	a.table(nextSteps(a, s))
 }
 
-// steps returns the commands that a person is likely to type next.
-func (a *app) steps(s core.Status) (steps [][]string) {
+// nextSteps returns the commands that a person is likely to type next.
+func nextSteps(a *app, s core.Status) (steps [][]string) {
 	id := s.Trace.Short()
 	if s.Waiting > 0 {
 		steps = append(steps, a.step(plural(s.Waiting, "item")+" to answer", "inbox"))

@@ -16,15 +16,15 @@ import (
 // maxIgnoredShown is how many of the newest comments from people without write access are printed.
 const maxIgnoredShown = 5
 
-// prCommand is `muster pr` with its flags.
-type prCommand struct {
+// pullRequester is `muster pr` with its flags.
+type pullRequester struct {
 	*app
 	request           api.PullRequest
 	yes, dryRun, stop bool
 }
 
-func (a *app) prCommand() *cobra.Command {
-	p := &prCommand{app: a}
+func prCommand(a *app) *cobra.Command {
+	p := &pullRequester{app: a}
 	cmd := &cobra.Command{
 		Use:   "pr [RUN]",
 		Short: "Push a run's branch, and open or update its pull request",
@@ -38,7 +38,7 @@ The exit code is 3 if the push has to wait for your answer in the inbox.`,
   muster pr
   muster pr 3f2a --draft --title "Limit requests for each client"`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p.request.Run = runArg(args).Run
 			if p.stop {
@@ -57,7 +57,7 @@ The exit code is 3 if the push has to wait for your answer in the inbox.`,
 	return a.withJSON(cmd)
 }
 
-func (p *prCommand) stopFollowing(ctx context.Context) error {
+func (p *pullRequester) stopFollowing(ctx context.Context) error {
 	if p.dryRun || p.request != (api.PullRequest{Run: p.request.Run}) {
 		return core.Invalidf("--stop does not go with --title, --base, --draft or --dry-run")
 	}
@@ -68,11 +68,11 @@ func (p *prCommand) stopFollowing(ctx context.Context) error {
 	if p.json {
 		return p.printJSON(status)
 	}
-	p.printPull(status)
+	printPull(p.app, status)
 	return nil
 }
 
-func (p *prCommand) open(ctx context.Context) error {
+func (p *pullRequester) open(ctx context.Context) error {
 	c, err := p.connectTrusted(ctx)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (p *prCommand) open(ctx context.Context) error {
 	return p.awaitPush(ctx, c, status)
 }
 
-func (p *prCommand) printPreview(preview api.PullPreview) {
+func (p *pullRequester) printPreview(preview api.PullPreview) {
 	p.printProgress("%s\n\n%s\n", line(preview.Title), quoted(preview.Report, text.Clean))
 	for _, note := range preview.Notes {
 		p.printProgress("! %s", note)
@@ -109,10 +109,10 @@ func (p *prCommand) printPreview(preview api.PullPreview) {
 }
 
 // awaitPush waits for the push, which may first need a revision that merges someone else's commits.
-func (p *prCommand) awaitPush(ctx context.Context, c *api.Client, started core.Status) error {
+func (p *pullRequester) awaitPush(ctx context.Context, c *api.Client, started core.Status) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	status, err := p.progress(c, started.Trace, started.Seq).untilStoppedOrResume(ctx)
+	status, err := followProgress(p.app, c, started.Trace, started.Seq).untilStoppedOrResume(ctx)
 	if ctx.Err() != nil {
 		p.note("The push goes on. `%s` stops it.", p.command("pr", started.Trace.Short(), "--stop"))
 		return exitInterrupted
@@ -131,21 +131,21 @@ func (p *prCommand) awaitPush(ctx context.Context, c *api.Client, started core.S
 	return nil
 }
 
-func (p *prCommand) printPushResult(ctx context.Context, c *api.Client, status core.Status) error {
+func (p *pullRequester) printPushResult(ctx context.Context, c *api.Client, status core.Status) error {
 	if p.json {
 		return p.printJSON(status)
 	}
-	p.printPull(status)
+	printPull(p.app, status)
 	items, err := itemsOf(ctx, c, status)
 	for _, item := range items {
 		p.say("")
-		p.printItem(item)
+		printItem(p.app, item)
 	}
 	return err
 }
 
 // printPull prints the state of a run's pull request, if it has one.
-func (a *app) printPull(s core.Status) {
+func printPull(a *app, s core.Status) {
 	pr := s.PR
 	if pr == nil {
 		return

@@ -32,14 +32,14 @@ type providerListing struct {
 	Description string `json:"description,omitempty"`
 }
 
-// providersCommand reads only the user's own files, so it needs no repository and no daemon.
-type providersCommand struct {
+// providerManager reads only the user's own files, so it needs no repository and no daemon.
+type providerManager struct {
 	*app
 	env []string
 }
 
-func (a *app) providersCommand() *cobra.Command {
-	c := providersCommand{app: a, env: os.Environ()}
+func providersCommand(a *app) *cobra.Command {
+	c := providerManager{app: a, env: os.Environ()}
 	var refresh bool
 	cmd := a.withJSON(&cobra.Command{
 		Use:   "providers",
@@ -56,7 +56,7 @@ No agent is started, so a log-in that has expired is still shown. muster doctor 
 	return cmd
 }
 
-func (c providersCommand) list(ctx context.Context, refresh bool) error {
+func (c providerManager) list(ctx context.Context, refresh bool) error {
 	registry, hasRegistry := agentinstall.CachedRegistry(c.env)
 	if refresh {
 		var err error
@@ -116,7 +116,7 @@ func (p providerListing) summary() string {
 }
 
 // listings returns the presets, then the other providers that muster has installed, then the rest of the registry.
-func (c providersCommand) listings(registry agentinstall.Registry) []providerListing {
+func (c providerManager) listings(registry agentinstall.Registry) []providerListing {
 	var all []providerListing
 	for _, preset := range acp.Presets() {
 		listing := providerListing{
@@ -150,7 +150,7 @@ func (c providersCommand) listings(registry agentinstall.Registry) []providerLis
 	return all
 }
 
-func (c providersCommand) fetchRegistry(ctx context.Context) (agentinstall.Registry, error) {
+func (c providerManager) fetchRegistry(ctx context.Context) (agentinstall.Registry, error) {
 	registry, err := agentinstall.FetchRegistry(ctx, c.env)
 	if registry.Unreachable != nil {
 		c.note("Could not %s.\nUsing the list from %s.",
@@ -159,7 +159,7 @@ func (c providersCommand) fetchRegistry(ctx context.Context) (agentinstall.Regis
 	return registry, err
 }
 
-func (c providersCommand) addCommand() *cobra.Command {
+func (c providerManager) addCommand() *cobra.Command {
 	var yes bool
 	cmd := c.withJSON(&cobra.Command{
 		Use:   "add NAME",
@@ -178,7 +178,7 @@ names another registry's URL.`,
 	return cmd
 }
 
-func (c providersCommand) add(ctx context.Context, name string, yes bool) error {
+func (c providerManager) add(ctx context.Context, name string, yes bool) error {
 	plan, err := c.plan(ctx, name)
 	if err != nil {
 		return err
@@ -213,7 +213,7 @@ func (c providersCommand) add(ctx context.Context, name string, yes bool) error 
 	return nil
 }
 
-func (c providersCommand) plan(ctx context.Context, name string) (agentinstall.Plan, error) {
+func (c providerManager) plan(ctx context.Context, name string) (agentinstall.Plan, error) {
 	if preset, ok := acp.Lookup(name); ok {
 		return agentinstall.PlanForPreset(preset), nil
 	}
@@ -224,7 +224,7 @@ func (c providersCommand) plan(ctx context.Context, name string) (agentinstall.P
 	return registry.Plan(name)
 }
 
-func (c providersCommand) loginCommand() *cobra.Command {
+func (c providerManager) loginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "login NAME",
 		Short: "Run a coding agent's own log-in",
@@ -236,7 +236,7 @@ print where its program is, so that you can log in as its documentation says.`,
 	}
 }
 
-func (c providersCommand) login(ctx context.Context, name string) error {
+func (c providerManager) login(ctx context.Context, name string) error {
 	installed, isInstalled := agentinstall.Find(c.env, name)
 	preset, isPreset := acp.Lookup(cmp.Or(installed.Preset, name))
 	switch {
@@ -257,7 +257,7 @@ func (c providersCommand) login(ctx context.Context, name string) error {
 	return cmd.Run()
 }
 
-func (c providersCommand) removeCommand() *cobra.Command {
+func (c providerManager) removeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "remove NAME",
 		Short:   "Delete a coding agent that muster installed",

@@ -6,7 +6,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 )
 
-func (a *app) renameCommand() *cobra.Command {
+func renameCommand(a *app) *cobra.Command {
 	var req api.RenameRequest
 	cmd := &cobra.Command{
 		Use:   "rename NAME",
@@ -24,6 +24,6 @@ func (a *app) renameCommand() *cobra.Command {
 			return err
 		},
 	}
-	a.runFlag(cmd, &req.Run)
+	runFlag(a, cmd, &req.Run)
 	return cmd
 }

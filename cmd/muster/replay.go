@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/tui"
 )
 
-func (a *app) replayCommand() *cobra.Command {
+func replayCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "replay [RUN|FILE]",
 		Short: "Open the UI on a past run, at any moment",
@@ -21,7 +21,7 @@ func (a *app) replayCommand() *cobra.Command {
 is started. A FILE is a bundle that export wrote, and needs no repository.`,
 		Example:           "  muster replay\n  muster replay 3f2a\n  muster replay limiter.muster",
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run := runArg(args)
 			path, err := a.path(run.Run)
@@ -30,16 +30,16 @@ is started. A FILE is a bundle that export wrote, and needs no repository.`,
 			}
 			// A run's id never has a dot, so a name with one means a file, even if that file is missing.
 			if info, err := os.Stat(path); (err == nil && !info.IsDir()) || strings.Contains(run.Run, ".") {
-				return a.replayBundle(cmd.Context(), path)
+				return replayBundle(cmd.Context(), a, path)
 			}
-			return a.replayRun(cmd.Context(), run)
+			return replayRun(cmd.Context(), a, run)
 		},
 	}
 }
 
 var errReplayTerminal = core.InvalidError("replay needs a terminal; `muster log` and `muster transcript` do not")
 
-func (a *app) replayBundle(ctx context.Context, path string) error {
+func replayBundle(ctx context.Context, a *app, path string) error {
 	bundle, err := export.OpenBundle(path)
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (a *app) replayBundle(ctx context.Context, path string) error {
 	return tui.Replay(ctx, bundle)
 }
 
-func (a *app) replayRun(ctx context.Context, run api.RunRequest) error {
+func replayRun(ctx context.Context, a *app, run api.RunRequest) error {
 	if !a.interactive() {
 		return errReplayTerminal
 	}

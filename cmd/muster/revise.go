@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) reviseCommand() *cobra.Command {
+func reviseCommand(a *app) *cobra.Command {
 	l := &runFollower{app: a}
 	var req api.ReviseRequest
 	var attach []string
@@ -32,10 +32,10 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
   muster revise --task limiter "Round the delay up"
   muster revise 3f2a - < review.md`,
 		Args:              between(1, 2),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var err error
-			req.Attachments, err = a.readAttachments(attach)
+			req.Attachments, err = readAttachments(a, attach)
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,7 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
 	})
 	cmd.Flags().BoolVar(&req.Merge, "merge", false, "merge your current branch into the run's, in place of a new plan")
 	cmd.Flags().StringVar((*string)(&req.Task), "task", "", "go straight to the executor of the task with this `ID`")
-	completeFlag(cmd, "task", a.taskIDs)
+	completeFlag(cmd, "task", a.complete().taskIDs)
 	attachFlag(cmd, &attach)
 	return cmd
 }
@@ -60,7 +60,7 @@ func (l *runFollower) revise(ctx context.Context, run api.RunRequest, arg string
 			l.command("revise", arg, "TEXT"),
 		)
 	}
-	revision, err := l.readText("the revision", arg)
+	revision, err := readText(l.app, "the revision", arg)
 	if err != nil {
 		return err
 	}

@@ -21,9 +21,9 @@ func buildVersion() string {
 	return version
 }
 
-// root returns the tree of commands, in the order in which help lists them.
-func (a *app) root() *cobra.Command {
-	root := a.uiCommand()
+// rootCommand returns the tree of commands, in the order in which help lists them.
+func rootCommand(a *app) *cobra.Command {
+	root := uiCommand(a)
 	root.Version = buildVersion()
 	root.SetVersionTemplate("muster {{.Version}}\n")
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "act as if started in `DIR`")
@@ -31,60 +31,60 @@ func (a *app) root() *cobra.Command {
 	must(root.MarkPersistentFlagDirname("directory"))
 
 	addGroup(root, "Start with these",
-		a.demoCommand(),
-		a.chatCommand(),
-		a.runCommand(),
-		a.statusCommand(),
-		a.inboxCommand(),
-		a.diffCommand(),
-		a.applyCommand(),
-		a.prCommand(),
+		demoCommand(a),
+		chatCommand(a),
+		runCommand(a),
+		statusCommand(a),
+		inboxCommand(a),
+		diffCommand(a),
+		applyCommand(a),
+		prCommand(a),
 	)
 	addGroup(root, "Steer a run",
-		a.answerCommand(),
-		a.askCommand(),
-		a.sendCommand(),
-		a.submitCommand(),
-		a.waitCommand(),
-		a.pauseCommand(),
-		a.resumeCommand(),
-		a.moveCommand(),
-		a.cancelCommand(),
-		a.toolCommand(),
+		answerCommand(a),
+		askCommand(a),
+		sendCommand(a),
+		submitCommand(a),
+		waitCommand(a),
+		pauseCommand(a),
+		resumeCommand(a),
+		moveCommand(a),
+		cancelCommand(a),
+		toolCommand(a),
 	)
 	addGroup(root, "Work on a result",
-		a.tryCommand(),
-		a.reviseCommand(),
-		a.renameCommand(),
-		a.artifactCommand(),
-		a.forkCommand(),
+		tryCommand(a),
+		reviseCommand(a),
+		renameCommand(a),
+		artifactCommand(a),
+		forkCommand(a),
 	)
 	addGroup(root, "Look back",
-		a.runsCommand(),
-		a.statsCommand(),
-		a.logCommand(),
-		a.transcriptCommand(),
-		a.replayCommand(),
-		a.exportCommand(),
+		runsCommand(a),
+		statsCommand(a),
+		logCommand(a),
+		transcriptCommand(a),
+		replayCommand(a),
+		exportCommand(a),
 	)
 	addGroup(root, "Set up and maintain",
-		a.providersCommand(),
-		a.doctorCommand(),
-		a.initCommand(),
-		a.trustCommand(),
-		a.sandboxCommand(),
-		a.skillCommand(),
-		a.gcCommand(),
-		a.daemonCommand(),
+		providersCommand(a),
+		doctorCommand(a),
+		initCommand(a),
+		trustCommand(a),
+		sandboxCommand(a),
+		skillCommand(a),
+		gcCommand(a),
+		daemonCommand(a),
 	)
 	addGroup(root, "Use other machines",
-		a.workerCommand(),
-		a.workersCommand(),
-		a.a2aCommand(),
+		workerCommand(a),
+		workersCommand(a),
+		a2aCommand(a),
 	)
 	root.SetHelpCommandGroupID("Set up and maintain")
 	root.SetCompletionCommandGroupID("Set up and maintain")
-	root.AddCommand(a.mcpCommand(), a.scriptedAgentCommand())
+	root.AddCommand(mcpCommand(a), scriptedAgentCommand(a))
 	return root
 }
 

@@ -15,7 +15,7 @@ import (
 
 var verdicts = []string{string(policy.Auto), string(policy.Ask), string(policy.Allow), string(policy.Deny)}
 
-func (a *app) runCommand() *cobra.Command {
+func runCommand(a *app) *cobra.Command {
 	var (
 		req    api.StartRequest
 		plan   string
@@ -53,7 +53,7 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 				return core.Invalidf("--branch is empty; it takes the name for the run's branch")
 			}
 			var err error
-			req.Attachments, err = a.readAttachments(attach)
+			req.Attachments, err = readAttachments(a, attach)
 			if err != nil {
 				return err
 			}
@@ -104,11 +104,11 @@ func checkOptions(o core.Options, given func(flag string) bool) error {
 }
 
 func (l *runFollower) start(ctx context.Context, req api.StartRequest, goal, plan string) (err error) {
-	req.Goal, err = l.readText("the goal", goal)
+	req.Goal, err = readText(l.app, "the goal", goal)
 	if err != nil {
 		return err
 	}
-	req.Plan, err = l.readPlan(plan)
+	req.Plan, err = readPlan(l.app, plan)
 	if err != nil {
 		return err
 	}

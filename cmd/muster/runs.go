@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-func (a *app) runsCommand() *cobra.Command {
+func runsCommand(a *app) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "runs",
@@ -22,7 +22,7 @@ func (a *app) runsCommand() *cobra.Command {
   muster runs --all --json`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			runs, err := a.listRuns(cmd.Context(), all)
+			runs, err := listRuns(cmd.Context(), a, all)
 			switch {
 			case err != nil:
 				return err
@@ -31,7 +31,7 @@ func (a *app) runsCommand() *cobra.Command {
 			case len(runs) == 0:
 				a.say("No runs yet. Start one with `%s`.", a.command("run", "GOAL"))
 			default:
-				a.printRuns(runs, all)
+				printRuns(a, runs, all)
 			}
 			return nil
 		},
@@ -40,7 +40,7 @@ func (a *app) runsCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) listRuns(ctx context.Context, all bool) (runs []catalog.Status, err error) {
+func listRuns(ctx context.Context, a *app, all bool) (runs []catalog.Status, err error) {
 	if all {
 		home, err := api.StateHome()
 		if err != nil {
@@ -55,7 +55,7 @@ func (a *app) listRuns(ctx context.Context, all bool) (runs []catalog.Status, er
 	return runs, suggestAll(err, "runs")
 }
 
-func (a *app) printRuns(runs []catalog.Status, all bool) {
+func printRuns(a *app, runs []catalog.Status, all bool) {
 	rows := [][]string{{"RUN", "STATE", "TASKS", "STARTED", "COST", "GOAL"}}
 	for _, s := range runs {
 		goal, notes := text.Line(s.Goal, 60), s.Flags

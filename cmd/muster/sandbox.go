@@ -15,7 +15,7 @@ import (
 	"github.com/muster/muster/runtime/sandbox"
 )
 
-func (a *app) sandboxCommand() *cobra.Command {
+func sandboxCommand(a *app) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "sandbox [-- COMMAND...]",
 		Short: "Show what the sandbox allows, or run a command in it",
@@ -28,20 +28,20 @@ and setup. muster then exits with the command's exit code.`,
 				return core.Invalidf("--json prints the policy, and cannot be used with a command")
 			}
 			if len(argv) > 0 {
-				return a.runInSandbox(cmd.Context(), argv)
+				return runInSandbox(cmd.Context(), a, argv)
 			}
-			return a.printSandbox()
+			return printSandbox(a)
 		},
 	})
 }
 
 // checkRequest returns the sandbox's request for a check in this repository, and the repository's paths.
-func (a *app) checkRequest() (sandbox.Request, api.Paths, error) {
+func checkRequest(a *app) (sandbox.Request, api.Paths, error) {
 	client, err := a.client()
 	if err != nil {
 		return sandbox.Request{}, api.Paths{}, err
 	}
-	cfg, err := a.loadConfig(config.Source{Repo: client.Paths.Repo, State: client.Paths.State})
+	cfg, err := loadConfig(a, config.Source{Repo: client.Paths.Repo, State: client.Paths.State})
 	environment := cfg.Settings.Environment()
 	isWithheld := func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -56,8 +56,8 @@ func (a *app) checkRequest() (sandbox.Request, api.Paths, error) {
 	}, client.Paths, err
 }
 
-func (a *app) printSandbox() error {
-	request, paths, err := a.checkRequest()
+func printSandbox(a *app) error {
+	request, paths, err := checkRequest(a)
 	if err != nil {
 		return err
 	}
@@ -85,21 +85,21 @@ func (a *app) printSandbox() error {
 		a.say("%s", advice)
 	}
 	if summary.Files {
-		a.printWrappedList("Writable: the workspace, and a private /tmp and home. sandbox.write adds:", summary.Write)
-		a.printWrappedList("Toolchains and caches. Your own copies never change:", summary.CopyOnWrite)
-		a.printWrappedList("Readable (sandbox.read adds more). Everything else is hidden:", summary.Read)
+		printWrappedList(a, "Writable: the workspace, and a private /tmp and home. sandbox.write adds:", summary.Write)
+		printWrappedList(a, "Toolchains and caches. Your own copies never change:", summary.CopyOnWrite)
+		printWrappedList(a, "Readable (sandbox.read adds more). Everything else is hidden:", summary.Read)
 	}
 	if len(summary.Hosts) > 0 {
-		a.printWrappedList("Hosts (sandbox.hosts adds more). You are asked about any other:", summary.Hosts)
+		printWrappedList(a, "Hosts (sandbox.hosts adds more). You are asked about any other:", summary.Hosts)
 	}
 	if !request.Off {
-		a.printWrappedList("Withheld variables (sandbox.env lets one in):", summary.Withheld)
+		printWrappedList(a, "Withheld variables (sandbox.env lets one in):", summary.Withheld)
 	}
 	return nil
 }
 
 // printWrappedList prints a heading, and a list that fills its lines.
-func (a *app) printWrappedList(heading string, entries []string) {
+func printWrappedList(a *app, heading string, entries []string) {
 	const width = 100
 	a.say("\n%s", heading)
 	if len(entries) == 0 {
@@ -116,7 +116,7 @@ func (a *app) printWrappedList(heading string, entries []string) {
 	a.say("%s", row)
 }
 
-func (a *app) runInSandbox(ctx context.Context, argv []string) error {
+func runInSandbox(ctx context.Context, a *app, argv []string) error {
 	c, err := a.connectTrusted(ctx)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 const scriptedAgent = "scripted-agent"
 
-func (a *app) scriptedAgentCommand() *cobra.Command {
+func scriptedAgentCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:    scriptedAgent + " SCRIPT",
 		Short:  "Be an ACP agent that acts out a script",

@@ -9,7 +9,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) sendCommand() *cobra.Command {
+func sendCommand(a *app) *cobra.Command {
 	var (
 		req    api.SayRequest
 		attach []string
@@ -26,16 +26,16 @@ With - as TEXT, it is read from standard input.`,
   muster send planner "Leave the admin routes alone" --now --run 3f2a`,
 		Args: between(2, 2),
 		ValidArgsFunction: positions(func(cmd *cobra.Command, _ []string) []cobra.Completion {
-			return append(a.taskIDs(cmd, []string{req.Run}), string(core.Planner))
+			return append(a.complete().taskIDs(cmd, []string{req.Run}), string(core.Planner))
 		}),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if args[0] == "" {
 				return core.Invalidf("TO is empty: name an agent, a task or planner")
 			}
 			req.To = args[0]
-			req.Text, err = a.readText("the message", args[1])
+			req.Text, err = readText(a, "the message", args[1])
 			if err == nil {
-				req.Attachments, err = a.readAttachments(attach)
+				req.Attachments, err = readAttachments(a, attach)
 			}
 			if err != nil {
 				return err
@@ -44,19 +44,19 @@ With - as TEXT, it is read from standard input.`,
 			if err != nil {
 				return err
 			}
-			return a.printDone(status, "Sent. ")
+			return printDone(a, status, "Sent. ")
 		},
 	}
 	cmd.Flags().BoolVar(&req.Now, "now", false, "interrupt the agent's turn to deliver it")
 	attachFlag(cmd, &attach)
-	a.runFlag(cmd, &req.Run)
+	runFlag(a, cmd, &req.Run)
 	return a.withJSON(cmd)
 }
 
 // runFlag adds --run to a command whose arguments leave no place for RUN.
-func (a *app) runFlag(cmd *cobra.Command, run *string) {
+func runFlag(a *app, cmd *cobra.Command, run *string) {
 	cmd.Flags().Var((*runValue)(run), "run", "the `RUN`, if not the newest")
-	completeFlag(cmd, "run", a.runIDs)
+	completeFlag(cmd, "run", a.complete().runIDs)
 }
 
 // runValue is the value of --run. It cannot be set to nothing, which is most likely a script's unset variable.

@@ -17,17 +17,17 @@ import (
 // readyFD is where the client that started the daemon waits to hear how that went.
 const readyFD = 3
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:    "serve",
 		Short:  "Be the daemon",
 		Hidden: true,
 		Args:   between(0, 0),
-		RunE:   func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), readyPipe()) },
+		RunE:   func(cmd *cobra.Command, _ []string) error { return serveDaemon(cmd.Context(), a, readyPipe()) },
 	}
 }
 
-func (a *app) serve(ctx context.Context, ready func(error)) error {
+func serveDaemon(ctx context.Context, a *app, ready func(error)) error {
 	c, err := a.client()
 	if err == nil {
 		err = daemon.Detach(c.Paths)

@@ -17,7 +17,7 @@ import (
 //go:embed skill.md
 var skillText string
 
-func (a *app) skillCommand() *cobra.Command {
+func skillCommand(a *app) *cobra.Command {
 	var install, force bool
 	cmd := &cobra.Command{
 		Use:   "skill [claude|codex]",

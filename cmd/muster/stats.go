@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) statsCommand() *cobra.Command {
+func statsCommand(a *app) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "stats [RUN]",
 		Short: "Show where a run's time and money went",
@@ -21,7 +21,7 @@ rejection. What only some providers reported is marked ≥.`,
 		Example: `  muster stats
   muster stats 3f2a --json`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stats, err := call(cmd.Context(), a, api.Stats, runArg(args))
 			switch {
@@ -30,13 +30,13 @@ rejection. What only some providers reported is marked ≥.`,
 			case a.json:
 				return a.printJSON(stats)
 			}
-			a.printStats(stats)
+			printStats(a, stats)
 			return nil
 		},
 	})
 }
 
-func (a *app) printStats(s core.Stats) {
+func printStats(a *app, s core.Stats) {
 	a.say("Run %s: %s, %s.\n", s.Trace.Short(), seconds(s.Seconds), plural(s.Items, "inbox item"))
 	rows := [][]string{{"", "TURNS", "WORKED", "WAITED", "TOKENS", "COST", "FIRST PASS"}, totalsRow("", s.Total)}
 	for _, section := range []struct {

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-func (a *app) statusCommand() *cobra.Command {
+func statusCommand(a *app) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "status [RUN]",
 		Short: "Show a run's tasks",
@@ -19,7 +19,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: `  muster status
   muster status 3f2a --json`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			_, s, err := a.find(cmd.Context(), runArg(args))
 			switch {
@@ -28,13 +28,13 @@ func (a *app) statusCommand() *cobra.Command {
 			case a.json:
 				return a.printJSON(s)
 			}
-			a.printStatus(s)
+			printStatus(a, s)
 			return nil
 		},
 	})
 }
 
-func (a *app) printStatus(s core.Status) {
+func printStatus(a *app, s core.Status) {
 	a.say("%s\nGoal: %s", headline(s), line(s.Goal))
 	if s.Sandbox != "" {
 		a.say("Sandbox: %s", core.DescribeConfinement(s.Sandbox))
@@ -42,15 +42,15 @@ func (a *app) printStatus(s core.Status) {
 	if s.Fault != "" {
 		a.say("! %s", text.Clean(s.Fault))
 	}
-	a.printProviders(s)
-	a.printResult(s)
+	printProviders(a, s)
+	printResult(a, s)
 	if len(s.Tasks) > 0 {
 		a.say("")
 		a.table(tree(s.Tasks))
 	}
-	a.printUnmergedWork(s)
-	a.printPull(s)
-	a.printSteps(s)
+	printUnmergedWork(a, s)
+	printPull(a, s)
+	printNextSteps(a, s)
 }
 
 // tree is a row for each task in the plan's order, but with a group's tasks together under its name.
@@ -101,7 +101,7 @@ func taskRow(branch string, t core.TaskBrief) []string {
 }
 
 // printUnmergedWork says where work that is not merged can be found.
-func (a *app) printUnmergedWork(s core.Status) {
+func printUnmergedWork(a *app, s core.Status) {
 	if kept := unmergedWork(s.Tasks); len(kept) > 0 {
 		a.say("\nWork that is not merged (`%s` shows it):", a.command("diff", s.Trace.Short(), "--task", "ID"))
 		a.table(kept)

@@ -7,7 +7,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) submitCommand() *cobra.Command {
+func submitCommand(a *app) *cobra.Command {
 	follower, toPlanner, extraGoal := &runFollower{app: a}, false, ""
 	cmd := follower.withFlags(&cobra.Command{
 		Use:   "submit [RUN]",
@@ -21,7 +21,7 @@ plan starts from the conversation's files.
 		Example: `  muster submit && muster apply
   muster submit 3f2a --to-planner --text "Do the same for the other services"`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var command core.Command = core.SubmitChat{}
 			if toPlanner {

@@ -17,7 +17,7 @@ type toolResult struct {
 	Text string `json:"text"`
 }
 
-func (a *app) toolCommand() *cobra.Command {
+func toolCommand(a *app) *cobra.Command {
 	var req api.ToolRequest
 	cmd := &cobra.Command{
 		Use:   "tool NAME [JSON]",
@@ -30,15 +30,15 @@ A result that is JSON, such as the {"id"} of put_artifact, is the same with --js
 		Args: between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Name, args = args[0], append(args, "{}")
-			return a.callTool(cmd.Context(), req, args[1])
+			return callTool(cmd.Context(), a, req, args[1])
 		},
 	}
-	a.runFlag(cmd, &req.Run)
+	runFlag(a, cmd, &req.Run)
 	return a.withJSON(cmd)
 }
 
-func (a *app) callTool(ctx context.Context, req api.ToolRequest, arg string) error {
-	arguments, err := a.readText("the JSON", arg)
+func callTool(ctx context.Context, a *app, req api.ToolRequest, arg string) error {
+	arguments, err := readText(a, "the JSON", arg)
 	if err != nil {
 		return err
 	}

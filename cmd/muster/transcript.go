@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/transcript"
 )
 
-func (a *app) transcriptCommand() *cobra.Command {
+func transcriptCommand(a *app) *cobra.Command {
 	var req api.TaskRequest
 	cmd := &cobra.Command{
 		Use:   "transcript [RUN]",
@@ -24,7 +24,7 @@ entries of the kinds say, thought and terminal continue one another.`,
 		Example: `  muster transcript | less
   muster transcript 3f2a --task limiter`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, status, err := a.find(cmd.Context(), runArg(args))
 			if err != nil {
@@ -32,12 +32,12 @@ entries of the kinds say, thought and terminal continue one another.`,
 			}
 			req.Run = string(status.Trace)
 			if a.json {
-				return a.printEntries(cmd.Context(), c, status, req.Task)
+				return printEntries(cmd.Context(), a, c, status, req.Task)
 			}
 			return api.Transcript.Copy(cmd.Context(), c, req, a.verbatim())
 		},
 	}
-	a.taskFlag(cmd, &req.Task)
+	taskFlag(a, cmd, &req.Task)
 	return a.withJSON(cmd)
 }
 
@@ -72,13 +72,13 @@ func (t transcriptEntry) with(e transcript.Entry) transcriptEntry {
 	return t
 }
 
-func (a *app) printEntries(ctx context.Context, c *api.Client, s core.Status, task core.TaskID) error {
+func printEntries(ctx context.Context, a *app, c *api.Client, s core.Status, task core.TaskID) error {
 	if task != "" && !slices.ContainsFunc(s.Tasks, func(t core.TaskBrief) bool { return t.ID == task }) {
 		return core.Invalidf("there is no task %q; `%s` lists them", task, a.command("status", s.Trace.Short()))
 	}
 	f := eventReader{client: c, run: s.Trace, show: func(e core.Event) error {
 		if stream := streamOpenedBy(e); stream != "" && (task == "" || task == e.Task) {
-			return a.printStream(ctx, c, s.Trace, transcriptEntry{Stream: stream, Task: e.Task})
+			return printStream(ctx, a, c, s.Trace, transcriptEntry{Stream: stream, Task: e.Task})
 		}
 		return nil
 	}}
@@ -97,7 +97,7 @@ func streamOpenedBy(e core.Event) string {
 }
 
 // printStream prints one transcript up to its current end.
-func (a *app) printStream(ctx context.Context, c *api.Client, run core.TraceID, of transcriptEntry) error {
+func printStream(ctx context.Context, a *app, c *api.Client, run core.TraceID, of transcriptEntry) error {
 	last, err := api.Output.Do(ctx, c, api.OutputRequest{Run: string(run), Stream: of.Stream, Max: 1})
 	if err != nil || last.End == 0 {
 		return err

@@ -15,7 +15,7 @@ type trustResult struct {
 	Text     string `json:"text,omitempty"`
 }
 
-func (a *app) trustCommand() *cobra.Command {
+func trustCommand(a *app) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "trust",
 		Short: "Accept this repository's muster.yaml and agent settings",
@@ -24,12 +24,12 @@ as they now are, and show what was accepted. A file that names commands or loose
 used until then, since it may have come with a clone. Any change to it needs trust again.`,
 		Example: "  muster trust",
 		Args:    between(0, 0),
-		RunE:    func(*cobra.Command, []string) error { return a.trust() },
+		RunE:    func(*cobra.Command, []string) error { return trustRepository(a) },
 	})
 }
 
-// source says where the configuration files are. It does not need the daemon.
-func (a *app) source() (config.Source, error) {
+// configSource says where the configuration files are. It does not need the daemon.
+func configSource(a *app) (config.Source, error) {
 	c, err := a.client()
 	if err != nil {
 		return config.Source{}, err
@@ -42,9 +42,9 @@ func (a *app) source() (config.Source, error) {
 	}, nil
 }
 
-// pending returns the muster.yaml that awaits trust, or nil.
-func (a *app) pending() (config.Source, *config.UntrustedError, error) {
-	src, err := a.source()
+// pendingTrust returns the muster.yaml that awaits trust, or nil.
+func pendingTrust(a *app) (config.Source, *config.UntrustedError, error) {
+	src, err := configSource(a)
 	if err != nil {
 		return src, nil, err
 	}
@@ -52,8 +52,8 @@ func (a *app) pending() (config.Source, *config.UntrustedError, error) {
 	return src, file, err
 }
 
-func (a *app) trust() error {
-	src, file, err := a.pending()
+func trustRepository(a *app) error {
+	src, file, err := pendingTrust(a)
 	if err == nil && file != nil {
 		err = config.Trust(src, file.Digest)
 	}
@@ -73,8 +73,8 @@ func (a *app) trust() error {
 }
 
 // askTrust shows a muster.yaml that awaits trust, and accepts it if the person says so.
-func (a *app) askTrust() error {
-	src, file, err := a.pending()
+func askTrust(a *app) error {
+	src, file, err := pendingTrust(a)
 	if err != nil || file == nil {
 		return err
 	}

@@ -21,7 +21,7 @@ type tryOptions struct {
 	discard bool
 }
 
-func (a *app) tryCommand() *cobra.Command {
+func tryCommand(a *app) *cobra.Command {
 	var o tryOptions
 	cmd := &cobra.Command{
 		Use:   "try [RUN] [-- COMMAND]",
@@ -45,7 +45,7 @@ run's branch, once the checks have passed on them.`,
 			}
 			return between(0, 1)(cmd, args)
 		},
-		ValidArgsFunction: positions(a.runIDs),
+		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			commit := cmd.Flags().Changed("commit")
 			if (commit || o.discard) && (len(o.command) > 0 || o.task != "" || commit == o.discard) {
@@ -55,7 +55,7 @@ run's branch, once the checks have passed on them.`,
 			if err != nil {
 				return err
 			}
-			return a.try(cmd.Context(), c, status, o, commit)
+			return tryRun(cmd.Context(), a, c, status, o, commit)
 		},
 	}
 	cmd.Flags().StringVar(&o.task, "task", "", "try the latest work of the task with this `ID`")
@@ -64,7 +64,7 @@ run's branch, once the checks have passed on them.`,
 	return cmd
 }
 
-func (a *app) try(ctx context.Context, c *api.Client, run core.Status, o tryOptions, commit bool) error {
+func tryRun(ctx context.Context, a *app, c *api.Client, run core.Status, o tryOptions, commit bool) error {
 	trace := string(run.Trace)
 	switch {
 	case commit:
@@ -82,11 +82,11 @@ func (a *app) try(ctx context.Context, c *api.Client, run core.Status, o tryOpti
 	}
 	session := trySession{client: c, notices: a.stderr}
 	edits, err := session.run(ctx, api.Try.Each(ctx, c, api.TaskRequest{Run: trace, Task: core.TaskID(o.task)}), o.command)
-	a.printTryEdits(run.Trace.Short(), edits)
+	printTryEdits(a, run.Trace.Short(), edits)
 	return err
 }
 
-func (a *app) printTryEdits(run string, edits api.TryEdits) {
+func printTryEdits(a *app, run string, edits api.TryEdits) {
 	if len(edits.Changes) == 0 {
 		return
 	}

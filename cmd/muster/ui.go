@@ -11,7 +11,7 @@ import (
 )
 
 // uiCommand is the root command. With no subcommand it opens the UI.
-func (a *app) uiCommand() *cobra.Command {
+func uiCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "muster",
 		Short: "Run a team of coding agents, and get back a checked branch",
@@ -23,11 +23,11 @@ RUN is any unique prefix of a run's id; left out, it is the newest run.`,
 		Example: `  muster demo
   muster run "Add rate limiting to the API"
   muster -C ~/src/shop`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.runUI(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return runUI(cmd.Context(), a) },
 	}
 }
 
-func (a *app) runUI(ctx context.Context) error {
+func runUI(ctx context.Context, a *app) error {
 	if !a.interactive() {
 		return core.Invalidf("the UI needs a terminal; `muster --help` lists the commands that do not")
 	}
@@ -50,7 +50,7 @@ func (a *app) runUI(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.printOutcome(ctx, c, status)
+	return printOutcome(ctx, a, c, status)
 }
 
 // openUI shows the UI until the person leaves it, and returns the run that was in view then.

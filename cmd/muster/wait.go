@@ -9,7 +9,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) waitCommand() *cobra.Command {
+func waitCommand(a *app) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "wait [RUN]",
 		Short: "Wait until a run has ended or needs a person",
@@ -19,17 +19,19 @@ blocked or paused. Waiting never resumes a run.`,
 		Example: `  muster wait && muster apply
   muster wait 3f2a --json`,
 		Args:              between(0, 1),
-		ValidArgsFunction: positions(a.runIDs),
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.wait(cmd.Context(), runArg(args)) },
+		ValidArgsFunction: positions(a.complete().runIDs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return waitForRun(cmd.Context(), a, runArg(args))
+		},
 	})
 }
 
-func (a *app) wait(ctx context.Context, run api.RunRequest) error {
+func waitForRun(ctx context.Context, a *app, run api.RunRequest) error {
 	c, status, err := a.find(ctx, run)
 	if err != nil {
 		return err
 	}
-	return a.await(ctx, c, status.Trace, func(ctx context.Context) (core.Status, error) {
+	return awaitRun(ctx, a, c, status.Trace, func(ctx context.Context) (core.Status, error) {
 		return api.Wait.Query(ctx, c, api.RunRequest{Run: string(status.Trace)})
 	})
 }

@@ -20,7 +20,7 @@ import (
 
 const maxSlots = 1000
 
-func (a *app) workerCommand() *cobra.Command {
+func workerCommand(a *app) *cobra.Command {
 	var m cluster.Machine
 	cmd := &cobra.Command{
 		Use:   "worker",
@@ -34,7 +34,7 @@ On an interrupt, it commits its agents' work and hands it back.`,
 		Example: `  muster worker --nats tls://nats.example.com:4222 --credentials worker.nk --ca ca.pem
   muster worker --nats nats://127.0.0.1:4222 --trust-local-users --slots 8`,
 		Args: between(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveWorker(cmd.Context(), m) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return serveWorker(cmd.Context(), a, m) },
 	}
 	clusterFlags(cmd, &m.Cluster)
 	cmd.Flags().StringVar(&m.Name, "name", "", "be listed as `NAME` (default: the host's name)")
@@ -42,7 +42,7 @@ On an interrupt, it commits its agents' work and hands it back.`,
 	return cmd
 }
 
-func (a *app) serveWorker(ctx context.Context, m cluster.Machine) error {
+func serveWorker(ctx context.Context, a *app, m cluster.Machine) error {
 	host, _ := os.Hostname() // without one, a name is asked for
 	m.Name = cmp.Or(m.Name, host)
 	if !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`).MatchString(m.Name) {
@@ -56,11 +56,11 @@ func (a *app) serveWorker(ctx context.Context, m cluster.Machine) error {
 		return err
 	}
 	m.Dir, m.Env = filepath.Join(home, "workers", m.Name), os.Environ()
-	cfg, err := a.loadConfig(config.Source{State: m.Dir})
+	cfg, err := loadConfig(a, config.Source{State: m.Dir})
 	if err != nil {
 		return err
 	}
-	m.Cluster, err = a.clusterOf(m.Cluster, cfg)
+	m.Cluster, err = clusterOf(a, m.Cluster, cfg)
 	if err != nil {
 		return err
 	}

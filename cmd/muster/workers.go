@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) workersCommand() *cobra.Command {
+func workersCommand(a *app) *cobra.Command {
 	var flags core.Cluster
 	cmd := a.withJSON(&cobra.Command{
 		Use:   "workers",
@@ -22,7 +22,7 @@ func (a *app) workersCommand() *cobra.Command {
   muster workers --json`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			pool, err := a.pool(flags)
+			pool, err := workerPool(a, flags)
 			if err != nil {
 				return err
 			}
@@ -35,17 +35,17 @@ func (a *app) workersCommand() *cobra.Command {
 			case len(members) == 0:
 				a.say("No workers at %s. Add a machine by running `muster worker` on it.", line(pool.NATS))
 			default:
-				a.printWorkers(members)
+				printWorkers(a, members)
 			}
 			return nil
 		},
 	})
 	clusterFlags(cmd, &flags)
-	cmd.AddCommand(a.workersInitCommand())
+	cmd.AddCommand(workersInitCommand(a))
 	return cmd
 }
 
-func (a *app) printWorkers(members []cluster.Member) {
+func printWorkers(a *app, members []cluster.Member) {
 	rows := [][]string{{"WORKER", "SLOTS USED", "LAST SEEN", "PROVIDERS"}}
 	for _, m := range members {
 		used := fmt.Sprintf("%d/%d", m.Used, m.Slots)
@@ -58,17 +58,17 @@ func (a *app) printWorkers(members []cluster.Member) {
 	a.table(rows)
 }
 
-// pool returns the pool that a run started here would use, unless the flags name another.
-func (a *app) pool(flags core.Cluster) (core.Cluster, error) {
+// workerPool returns the pool that a run started here would use, unless the flags name another.
+func workerPool(a *app, flags core.Cluster) (core.Cluster, error) {
 	var source config.Source
 	if c, err := a.client(); err == nil && flags.NATS == "" {
 		source.Repo, source.State = c.Paths.Repo, c.Paths.State
 	}
-	cfg, err := a.loadConfig(source)
+	cfg, err := loadConfig(a, source)
 	if err != nil {
 		return core.Cluster{}, err
 	}
-	return a.clusterOf(flags, cfg)
+	return clusterOf(a, flags, cfg)
 }
 
 func clusterFlags(cmd *cobra.Command, c *core.Cluster) {
@@ -79,7 +79,7 @@ func clusterFlags(cmd *cobra.Command, c *core.Cluster) {
 		"allow a server without credentials, through which every user of this machine can run code")
 }
 
-func (a *app) loadConfig(source config.Source) (_ config.Config, err error) {
+func loadConfig(a *app, source config.Source) (_ config.Config, err error) {
 	source.Env = os.Environ()
 	if a.config != "" {
 		source.Options.Config, err = a.path(a.config)
@@ -92,7 +92,7 @@ func (a *app) loadConfig(source config.Source) (_ config.Config, err error) {
 
 // clusterOf lays the flags over the configuration. If they name another server, the configured credentials are not
 // used.
-func (a *app) clusterOf(flags core.Cluster, cfg config.Config) (c core.Cluster, err error) {
+func clusterOf(a *app, flags core.Cluster, cfg config.Config) (c core.Cluster, err error) {
 	c = cfg.Settings.Cluster
 	if flags.NATS != "" && flags.NATS != c.NATS {
 		c = core.Cluster{NATS: flags.NATS}

@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (a *app) workersInitCommand() *cobra.Command {
+func workersInitCommand(a *app) *cobra.Command {
 	var (
 		host string
 		port int
@@ -31,7 +31,7 @@ muster's state, which agents cannot read.`,
 			if port < 1 || port > math.MaxUint16 {
 				return core.Invalidf("--port: expected 1 to %d, found %d", math.MaxUint16, port)
 			}
-			dir, err := a.serverFolder(args)
+			dir, err := serverFolder(a, args)
 			if err != nil {
 				return err
 			}
@@ -42,7 +42,7 @@ muster's state, which agents cannot read.`,
 			if a.json {
 				return a.printJSON(files)
 			}
-			a.printServerSteps(dir, files)
+			printServerSteps(a, dir, files)
 			return nil
 		},
 	}
@@ -51,7 +51,7 @@ muster's state, which agents cannot read.`,
 	return a.withJSON(cmd)
 }
 
-func (a *app) serverFolder(args []string) (string, error) {
+func serverFolder(a *app, args []string) (string, error) {
 	if len(args) > 0 {
 		return a.path(args[0])
 	}
@@ -59,7 +59,7 @@ func (a *app) serverFolder(args []string) (string, error) {
 	return filepath.Join(home, "nats"), err
 }
 
-func (a *app) printServerSteps(dir string, files cluster.ServerFiles) {
+func printServerSteps(a *app, dir string, files cluster.ServerFiles) {
 	a.say("Wrote the keys and the server's configuration to %s.", line(dir))
 	a.say("\n1. Start the server:\n\n  nats-server -c %s", shellWord(files.Config))
 	a.say("\n2. Start a worker. For another machine, copy worker.nk and ca.pem there first.\n")
