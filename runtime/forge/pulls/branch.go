@@ -91,7 +91,7 @@ func (j *job) compare(ctx context.Context) (core.PullCompared, error) {
 	}
 	switch result.Relation {
 	case core.BranchAhead:
-		result.CIFiles, result.CIDiff, err = j.unapprovedCIChange(ctx, cmp.Or(remote.Commit, j.Base))
+		result.CIFiles, result.CIDiff, err = j.unapprovedCIChange(ctx, remote.Commit)
 	case core.BranchDiverged:
 		result.Head, err = j.localHead(ctx)
 		if err == nil {
@@ -103,18 +103,27 @@ func (j *job) compare(ctx context.Context) (core.PullCompared, error) {
 
 // unapprovedCIChange returns the CI files that a push would change, with their diff. It leaves out a file that is as a
 // person approved it, and one whose change came in with a merge of the base branch.
-func (j *job) unapprovedCIChange(ctx context.Context, from core.Commit) ([]string, string, error) {
+func (j *job) unapprovedCIChange(ctx context.Context, remoteHead core.Commit) ([]string, string, error) {
 	commit := j.Compare.Commit
+	baseBranch, err := j.remote.Fetch(ctx, j.Target.Base, j.trace, basePin)
+	if err != nil {
+		return nil, "", err
+	}
+	base, err := j.publishedBase(ctx, baseBranch.Commit, commit)
+	if err != nil {
+		return nil, "", err
+	}
+	from := cmp.Or(remoteHead, base)
 	files, err := changedCIFiles(ctx, j.Repo, from, commit)
 	if err != nil || len(files) == 0 {
 		return nil, "", err
 	}
-	oldBase, err := j.Repo.MergeBase(ctx, from, j.Base)
+	oldBase, err := j.Repo.MergeBase(ctx, from, base)
 	if err != nil {
 		return nil, "", err
 	}
-	changedInBase, err1 := changedCIFiles(ctx, j.Repo, cmp.Or(oldBase, j.Base), j.Base)
-	differFromBase, err2 := changedCIFiles(ctx, j.Repo, j.Base, commit)
+	changedInBase, err1 := changedCIFiles(ctx, j.Repo, cmp.Or(oldBase, base), base)
+	differFromBase, err2 := changedCIFiles(ctx, j.Repo, base, commit)
 	differFromApproved, err3 := changedCIFiles(ctx, j.Repo, cmp.Or(j.Compare.Approved, from), commit)
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return nil, "", err
@@ -129,6 +138,17 @@ func (j *job) unapprovedCIChange(ctx context.Context, from core.Commit) ([]strin
 	var diff strings.Builder
 	err = j.Repo.Diff(ctx, &diff, from, commit, files...)
 	return files, text.Shorten(text.Clean(diff.String()), maxCIDiff), err
+}
+
+// publishedBase returns where a commit leaves the remote's base branch, or the run's base if there is no such place.
+// The two differ if the run began from commits that were never pushed, such as another run's. A push publishes those
+// too.
+func (j *job) publishedBase(ctx context.Context, baseBranch, commit core.Commit) (core.Commit, error) {
+	if baseBranch == "" {
+		return j.Base, nil
+	}
+	shared, err := j.Repo.MergeBase(ctx, baseBranch, commit)
+	return cmp.Or(shared, j.Base), err
 }
 
 func changedCIFiles(ctx context.Context, repo *workspace.Repo, from, to core.Commit) ([]string, error) {

@@ -74,10 +74,11 @@ func (d Description) body() string {
 
 // update replaces the report in a description, and keeps whatever people have written around it.
 func (d Description) update(old string) string {
-	before, rest, _ := strings.Cut(old, reportStart)
-	_, after, hasReport := strings.Cut(rest, reportEnd)
-	if !hasReport {
+	// The last start counts. An earlier one is left over from a report whose end someone has deleted.
+	start := strings.LastIndex(old, reportStart)
+	_, after, hasEnd := strings.Cut(old[max(start, 0):], reportEnd)
+	if start < 0 || !hasEnd {
 		return strings.TrimSpace(old + "\n\n" + d.markedReport())
 	}
-	return before + d.markedReport() + after
+	return old[:start] + d.markedReport() + after
 }

@@ -96,7 +96,7 @@ type Preview struct {
 func (w *Worker) Preview(
 	ctx context.Context, env []string, trace core.TraceID, target core.PullTarget, change core.Span, issue string,
 ) (preview Preview, err error) {
-	j := &job{PullJob: core.PullJob{Target: target}, Worker: w, trace: trace}
+	j := &job{PullJob: core.PullJob{Target: target, Base: change.From}, Worker: w, trace: trace}
 	j.connection, err = w.connect(ctx, target, env)
 	if err != nil {
 		return preview, err
@@ -109,7 +109,11 @@ func (w *Worker) Preview(
 	if err != nil {
 		return preview, err
 	}
-	preview.CIFiles, err = changedCIFiles(ctx, w.Repo, change.From, change.To)
+	published, err := j.publishedBase(ctx, base.Commit, change.To)
+	if err != nil {
+		return preview, err
+	}
+	preview.CIFiles, err = changedCIFiles(ctx, w.Repo, published, change.To)
 	if err != nil {
 		return preview, err
 	}

@@ -105,6 +105,26 @@ func TestWhichCIFilesNeedApproval(t *testing.T) {
 	}
 }
 
+func TestCIFilesInTheCommitsThatARunBeganFrom(t *testing.T) {
+	f := newFixture(t)
+	const file = ".github/workflows/ci.yml"
+	start := f.on(f.base, "echo two > "+file)
+	result := f.on(start, "touch code")
+	job := core.PullJob{Base: start, Compare: &core.CompareJob{Commit: result}}
+	if got := perform[core.PullCompared](f, job).CIFiles; !slices.Equal(got, []string{file}) {
+		t.Errorf("when the run began from an unpushed change, got %q", got)
+	}
+	f.setRemote("trunk", start)
+	if got := perform[core.PullCompared](f, job).CIFiles; len(got) > 0 {
+		t.Errorf("when the base branch has the change, got %q", got)
+	}
+	f.setRemote("run", f.on(f.base, "touch pushed"))
+	job.Pushed, job.Compare.Commit = f.Head(), f.on(f.Head(), "git merge -q --no-edit "+string(start)+" && touch more")
+	if got := perform[core.PullCompared](f, job); got.Relation != core.BranchAhead || len(got.CIFiles) > 0 {
+		t.Errorf("when the change came with a merge of the base branch, got %+v", got)
+	}
+}
+
 func TestTheRunsBranchFollowsARebaseOnTheForge(t *testing.T) {
 	f := newFixture(t)
 	pushed, newBase := f.on(f.base, "touch work"), f.on(f.base, "touch newer")
@@ -138,6 +158,10 @@ func TestADescriptionKeepsWhatPeopleWrote(t *testing.T) {
 	want := "Intro\r\n" + reportStart + "\nTwo\n\n" + reportEnd + "\n\n- [x] Tested"
 	if got := second.update(edited); got != want {
 		t.Errorf("got %q", got)
+	}
+	withoutEnd := strings.Replace(edited, reportEnd, "", 1)
+	if got := second.update(second.update(withoutEnd)); got != withoutEnd+"\n\n"+second.markedReport() {
+		t.Errorf("after the end marker was deleted, got %q", got)
 	}
 	if got := second.update("By hand"); !strings.HasPrefix(got, "By hand\n\n"+reportStart) {
 		t.Errorf("got %q", got)
