@@ -4,14 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/google/go-github/v93/github"
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/forge/forgetest"
@@ -218,6 +222,87 @@ func TestGitHubJobsAndLogs(t *testing.T) {
 	})
 	if fromActions := must(client.Jobs(t.Context(), "abc")); !slices.Equal(fromActions, jobs) {
 		t.Errorf("with a fine-grained token, got %+v", fromActions)
+	}
+}
+
+func TestWhatWorkflowRunsAddToCheckRuns(t *testing.T) {
+	var workflows []*github.WorkflowRun
+	var runs []*github.CheckRun
+	// add adds a run of a workflow, with one job unless jobConclusion is empty.
+	add := func(workflow int64, name, event, conclusion, jobConclusion string) {
+		id := new(int64(len(workflows) + 1))
+		workflows = append(workflows, &github.WorkflowRun{
+			ID: id, CheckSuiteID: id, WorkflowID: &workflow, Name: &name, Event: &event, Conclusion: &conclusion,
+		})
+		if jobConclusion != "" {
+			suite := &github.CheckSuite{ID: id}
+			runs = append(runs, &github.CheckRun{ID: id, Name: new("job"), CheckSuite: suite, Conclusion: &jobConclusion})
+		}
+	}
+	add(1, "title", "pull_request", "failure", "failure")
+	add(1, "title", "pull_request", "success", "success")
+	add(2, "test", "push", "failure", "failure")
+	add(2, "test", "pull_request", "success", "success")
+	add(3, "between two jobs", "push", "", "success")
+	add(4, "invalid", "push", "startup_failure", "")
+	add(5, "never started", "push", "cancelled", "")
+	got := map[string]JobResult{}
+	for _, job := range latestJobs(workflows, runs) {
+		got[job.ID] = job.Result
+	}
+	want := map[string]JobResult{
+		"check-2": JobPassed, "check-3": JobFailed, "check-4": JobPassed, "check-5": JobPassed,
+		"workflow-5": JobPending, "workflow-6": JobFailed,
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestACommentAfterAFullPageIsSeen(t *testing.T) {
+	var hasSecondPage atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch {
+		case r.URL.Query().Get("page") == "2":
+			fmt.Fprint(w, "[{}]")
+		case r.Header.Get("If-None-Match") != "":
+			w.WriteHeader(http.StatusNotModified)
+		default:
+			if hasSecondPage.Load() {
+				w.Header().Set("Link", `<http://`+r.Host+r.URL.Path+`?page=2>; rel="next"`)
+			}
+			w.Header().Set("ETag", `"first page"`)
+			fmt.Fprint(w, "[{}"+strings.Repeat(",{}", 99)+"]")
+		}
+	}))
+	defer server.Close()
+	client := must(newGitHub(core.ForgeRepo{URL: server.URL, Owner: "a", Name: "b"}, "made-up"))
+	for _, want := range []int{100, 101, 101} {
+		if got := len(must(client.conversation(t.Context(), 1))); got != want {
+			t.Errorf("got %d comments, want %d", got, want)
+		}
+		hasSecondPage.Store(true)
+	}
+}
+
+func TestARedirectTakesTheTokenNowhereElse(t *testing.T) {
+	echo := func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"title": %q}`, r.Header.Get("Authorization"))
+	}
+	storage := httptest.NewServer(http.HandlerFunc(echo))
+	defer storage.Close()
+	mux := http.NewServeMux()
+	mux.HandleFunc("/renamed", echo)
+	mux.Handle("/api/v1/repos/a/b/pulls/1", http.RedirectHandler("/renamed", http.StatusMovedPermanently))
+	mux.Handle("/api/v1/repos/a/b/pulls/2", http.RedirectHandler(storage.URL, http.StatusFound))
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	client := newGitea(core.ForgeRepo{URL: server.URL, Owner: "a", Name: "b"}, "made-up")
+	for number, want := range map[int]string{1: "token made-up", 2: ""} {
+		if got := must(client.Pull(t.Context(), number)).Title; got != want {
+			t.Errorf("redirect %d was followed with %q", number, got)
+		}
 	}
 }
 

@@ -22,6 +22,8 @@ type gitHub struct {
 	owner, name string
 	// checksForbidden remembers that the token may not read check runs, so that no request is wasted on them.
 	checksForbidden atomic.Bool
+	// actionsUnavailable does the same for the runs of GitHub Actions.
+	actionsUnavailable atomic.Bool
 }
 
 var gitHubPage = github.ListOptions{PerPage: 100}

@@ -3,6 +3,7 @@ package forge
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 
 const (
 	requestTimeout = 2 * time.Minute
+	maxRedirects   = 10
 	maxReply       = 32 << 20 // bytes of one reply of the API
 	// rateLimitPause is how long GitHub asks a client to wait when a refusal names no time.
 	rateLimitPause = time.Minute
@@ -44,7 +46,24 @@ type cachedReply struct {
 }
 
 func newHTTPClient() *http.Client {
-	return &http.Client{Timeout: requestTimeout, Transport: &transport{replies: map[string]cachedReply{}}}
+	return &http.Client{
+		Timeout:       requestTimeout,
+		Transport:     &transport{replies: map[string]cachedReply{}},
+		CheckRedirect: keepTokenAtForge,
+	}
+}
+
+// keepTokenAtForge drops the token when a redirect leads away from the forge, as to the storage that has a log.
+// By itself, net/http would send it to a subdomain, to another port, and from HTTPS to HTTP.
+func keepTokenAtForge(req *http.Request, via []*http.Request) error {
+	if len(via) >= maxRedirects {
+		return fmt.Errorf("stopped after %d redirects", maxRedirects)
+	}
+	from, to := via[0].URL, req.URL
+	if !strings.EqualFold(to.Host, from.Host) || (to.Scheme != from.Scheme && to.Scheme != "https") {
+		req.Header.Del("Authorization")
+	}
+	return nil
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -88,12 +107,24 @@ func (t *transport) buffer(req *http.Request, resp *http.Response) (*http.Respon
 		return nil, &TemporaryError{Err: err}
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
-	if req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != "" {
+	hasTag := req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != ""
+	if hasTag && !isFullLastPage(req, resp, body) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.replies[req.URL.String()] = cachedReply{header: resp.Header.Clone(), body: body}
 	}
 	return resp, nil
+}
+
+// isFullLastPage reports whether a reply ends a list and has no room for another item. Such a page must not be asked
+// for conditionally. A new item changes neither its body nor its ETag, so the link to the next page would be missed.
+func isFullLastPage(req *http.Request, resp *http.Response, body []byte) bool {
+	size, err := strconv.Atoi(req.URL.Query().Get("per_page"))
+	if err != nil || strings.Contains(resp.Header.Get("Link"), `rel="next"`) {
+		return false
+	}
+	var items []json.RawMessage
+	return json.Unmarshal(body, &items) == nil && len(items) >= size
 }
 
 // temporaryFailure returns the error for a reply that is worth another try later, and nil for any other.

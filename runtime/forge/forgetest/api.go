@@ -215,7 +215,9 @@ func (c call) listCheckRuns() {
 func (c call) listWorkflowRuns() {
 	var runs []*github.WorkflowRun
 	for _, job := range c.github.checks[c.URL.Query().Get("head_sha")] {
-		runs = append(runs, &github.WorkflowRun{ID: job.ID})
+		runs = append(runs, &github.WorkflowRun{
+			ID: job.ID, WorkflowID: job.ID, CheckSuiteID: job.ID, Conclusion: job.Conclusion,
+		})
 	}
 	reply(c, http.StatusOK, github.WorkflowRuns{TotalCount: new(len(runs)), WorkflowRuns: pageOf(c, runs)})
 }

@@ -216,6 +216,7 @@ func (g *GitHub) AddJob(commit, name, conclusion, log string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	run := &github.CheckRun{ID: g.nextID(), Name: &name, App: &github.App{Slug: new("github-actions")}}
+	run.CheckSuite = &github.CheckSuite{ID: run.ID}
 	if conclusion != "" {
 		run.Conclusion = &conclusion
 	}
