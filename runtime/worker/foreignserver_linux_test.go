@@ -2,6 +2,7 @@ package worker
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -21,8 +22,10 @@ func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
 	must(t, err)
 	defer listener.Close()
 	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			_, _ = conn.Read(make([]byte, 1000))
+		for conn, err := listener.AcceptTCP(); err == nil; conn, err = listener.AcceptTCP() {
+			// Closing with input unread would reset the connection, which takes it out of the table of sockets at once.
+			_ = conn.CloseWrite()
+			_, _ = io.Copy(io.Discard, conn)
 			conn.Close()
 		}
 	}()

@@ -133,7 +133,7 @@ func (p *Pane) loadOlder() {
 
 func (p *Pane) loadArtifact() {
 	ctx, archive, artifact := p.ctx, p.run.Archive, *p.source.Artifact
-	isLog := p.run.History.IsCheckLog(artifact.ID)
+	isLog := p.run.IsCheckLog(artifact.ID)
 	p.loading = true
 	ui.Fetch(ctx, p.host, func() (*feed.Feed, error) {
 		var part api.Part

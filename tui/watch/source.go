@@ -84,3 +84,17 @@ func (r *Run) ArtifactsOf(id core.TaskID) []core.ArtifactID {
 	}
 	return ids
 }
+
+// IsCheckLog reports whether an artifact is the log of a check. The history may still be loading, so the attempts are
+// searched too.
+func (r *Run) IsCheckLog(id core.ArtifactID) bool {
+	hasLog := func(check core.CheckResult) bool { return check.Log != nil && check.Log.ID == id }
+	for _, task := range r.Tasks {
+		for _, attempt := range task.Attempts {
+			if slices.ContainsFunc(attempt.Checks, hasLog) {
+				return true
+			}
+		}
+	}
+	return r.History.IsCheckLog(id)
+}
