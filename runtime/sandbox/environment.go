@@ -70,14 +70,20 @@ func (e environment) appendWord(name, separator, word string) {
 }
 
 var (
-	secretName = lazyRegexp(`(?i)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?|SSHPASS)($|_|\d)|` +
-		`(^|_)(KEY|PASS|AUTH|AUTHORIZATION|COOKIE|DSN|PAT|JWT|WEBHOOK)($|_)|_PWD$|^(OP|BW)_SESSION`)
+	secretName = lazyRegexp(`(?i)(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|MNEMONIC|` +
+		`(API|ACCESS|SECRET|PRIVATE|SIGNING|MASTER|LICENSE|AUTH|APP)KEY|(SSH|DB|PG|SQL|SMTP|MAIL|STORE|KEY)PASS)($|_|\d)|` +
+		`(^|_)(KEYS?|PASS|PW|CREDS|AUTH|AUTHORIZATION|COOKIE|DSN|PAT|JWT|WEBHOOK)($|_)|_PWD$|^(OP|BW)_SESSION`)
+	// This finds where two words meet in a name such as signingKey or gpr.key.
+	wordBoundary = lazyRegexp(`([a-z])([A-Z])|[.-]`)
+	// This matches a variable that counts a model's tokens.
+	tokenCount = lazyRegexp(`(?i)TOKENS\w*=\d+$`)
 	// These name where a secret is, or what it is for. They are not the secret.
 	harmlessName = lazyRegexp(`(?i)_(SOCK|FILE|PATH|DIR|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_`)
 	urlPassword  = lazyRegexp(`(://)(?:[^\s/@:]*:[^\s/@]+|[^\s/@:]{20,})@`)
-	// This finds a password in a connection string, a query or a header.
+	// This finds a password in a connection string, a query, a header or an option, and a private key or a JWT.
 	inlineSecret = lazyRegexp(`(?i)(password|passwd|secret|token|accountkey|api_?key)"?\s*(=|":)\s*[^\s&;]|` +
-		`\b(bearer|authorization:) \S`)
+		`\b(bearer|authorization:) \S|;\s*pwd=[^\s;]|[?&](key|sig|signature)=[^\s&]|--(password|token|api-key)[ =]\S|` +
+		`:[^\s@]+@(tcp|unix)\(|:thin:\w+/\S+@|PRIVATE KEY-----|\beyJ[\w-]+\.eyJ[\w-]+\.`)
 )
 
 // isSecret reports whether a variable is a secret by its name or by its value.
@@ -85,7 +91,8 @@ func isSecret(name, value string) bool {
 	if slices.Contains([]string{"", "0", "1", "true", "false"}, strings.ToLower(value)) {
 		return false
 	}
-	if secretName().MatchString(name) && !harmlessName().MatchString(name) {
+	name = wordBoundary().ReplaceAllString(name, "${1}_${2}")
+	if secretName().MatchString(name) && !harmlessName().MatchString(name) && !tokenCount().MatchString(name+"="+value) {
 		return true
 	}
 	return holdsSecret(value)

@@ -54,6 +54,28 @@ func TestTheUsersSecretsAreHidden(t *testing.T) {
 	})
 }
 
+func TestSecretsBesideWhatIsShownAreHidden(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		f.write("src/app/package.json", `{"dependencies": {"lib": "file:../lib"}}`)
+		f.track()
+		for _, project := range []string{"src/lib", "src/scripts", "src/modules"} {
+			f.write(project+"/package.json", "shown")
+			f.write(project+"/.env.local", secret)
+			f.write(project+"/.npmrc", "_authToken="+secret)
+			f.write(project+"/.git/config", "[remote \"origin\"]\nurl = https://me:"+secret+"@example.com/a\n")
+		}
+		f.write(".m2/settings.xml", "<id>shown</id>\n<password>\n"+secret+"\n</password>\n")
+		f.write(".gradle/gradle.properties", "name=shown\nsigningKey="+secret+"\ngpr.key="+secret+"\n")
+		f.write(".config/mise/config.toml", "[env]\nNAME = 'shown'\nDB_PASS = '"+secret+"'\n")
+		f.setenv("PATH=/usr/bin:/bin:"+f.home+"/src/scripts", "PYTHONPATH="+f.home+"/src/modules")
+		printed, _ := f.run(`for p in lib scripts modules; do cd "$REAL/src/$p"; cat * .env.local .npmrc .git/config; done
+			cd; cat .m2/settings.xml .gradle/gradle.properties .config/mise/config.toml`)
+		if strings.Contains(printed, secret) || strings.Count(printed, "shown") != 6 {
+			t.Error(printed)
+		}
+	})
+}
+
 func TestOnlyAnInstallSeesARegistrysToken(t *testing.T) {
 	under(t, confining, func(_ *testing.T, f *fixture) {
 		f.write(".npmrc", "registry=https://npm.example.com/\n_authToken=a\n//b/:_authToken=${COMPANY_TOKEN}\n")
@@ -273,8 +295,12 @@ func TestAnAgentGetsItsOwnHome(t *testing.T) {
 func TestWhatIsASecret(t *testing.T) {
 	secrets := []string{"GITHUB_TOKEN=x", "AWS_SECRET_ACCESS_KEY=x", "AWS_ACCESS_KEY_ID=x", "PGPASSWORD=x", "MYSQL_PWD=x",
 		"SENTRY_DSN=x", "stripe_key=x", "DATABASE_URL=postgres://me:pw@localhost/db", "DB=Server=a;Password=b",
+		"DB_PW=x", "DBPASS=x", "SECRETKEY=x", "privateKey=x", "API_KEYS=x", "GITHUB_TOKENS=x", "AWS_CREDS=x",
+		"DB=me:pw@tcp(db:3306)/a", "DB=Server=a;Pwd=b", "URL=https://example.com/a?sv=1&sig=x", "OPTIONS=--password x",
+		"SESSION=eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.x",
 		"HEADERS=Authorization: Bearer x", "ANYTHING=ghp_" + "Zq8Lm3Vx7Rt1Bn5Kd9Wc2Hy6Pf4Js0Ge8Ua1"}
-	others := []string{"PWD=/a", "CFLAGS=-O1", "SSH_AUTH_SOCK=/a", "TOKENIZERS_PARALLELISM=yes", "MAX_TOKENS=900",
+	others := []string{"GIT_ASKPASS=/a", "PROXY_BYPASS=a", "MAX_THINKING_TOKENS=8000", "OLDPWD=/a", "keyFile=/a",
+		"PWD=/a", "CFLAGS=-O1", "SSH_AUTH_SOCK=/a", "TOKENIZERS_PARALLELISM=yes", "MAX_TOKENS=900",
 		"GIT_AUTHOR_NAME=Ada", "GOPRIVATE=example.com", "URL=ssh://git@example.com/a", "SKIP_AUTH=1", "GIT_CONFIG_KEY_0=a.b"}
 	for _, entry := range slices.Concat(secrets, others) {
 		name, value, _ := strings.Cut(entry, "=")

@@ -128,15 +128,27 @@ func (b *builder) addGitSettings(path string, depth int) {
 var secretSetting = lazyRegexp(`(?i)^[^=]*(token|password|passwd|passphrase|secret|smtppass|_auth|authident|` +
 	`api_?key|extraheader)[\w-]*"?\s*[=:> ]|^BUNDLE_\w+__\w+: "?[^/\s]+"?\s*$|ClearTextPassword`)
 
+var (
+	// secretElement matches an XML element that holds a credential, which may be on a line of its own.
+	secretElement = lazyRegexp(`(?i)<(?:password|passphrase|privateKey)>[^<]*</\w+>`)
+	namedSetting  = lazyRegexp(`^\s*"?([\w.-]+)"?\s*=\s*(.*\S)`)
+)
+
+// setsSecret reports whether a line of a settings file holds a credential.
+func setsSecret(line string) bool {
+	setting := namedSetting().FindStringSubmatch(line)
+	return secretSetting().MatchString(line) || holdsSecret(line) || (setting != nil && isSecret(setting[1], setting[2]))
+}
+
 // redact removes the credentials from the text of a settings file, unless the process installs.
 func (b *builder) redact(text string) string {
 	if b.request.Kind == Install {
 		return text
 	}
 	var kept strings.Builder
-	for line := range strings.Lines(withoutURLPasswords(text)) {
+	for line := range strings.Lines(secretElement().ReplaceAllString(withoutURLPasswords(text), "")) {
 		isSection := strings.HasPrefix(strings.TrimSpace(line), "[")
-		if isSection || (!secretSetting().MatchString(line) && !holdsSecret(line)) {
+		if isSection || !setsSecret(line) {
 			kept.WriteString(line)
 		}
 	}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,22 +59,40 @@ func manifestsIn(dir string) (manifests []string) {
 	return manifests
 }
 
-// addSiblings adds the packages that the repository depends on by path, without their .env files.
+// addSiblings adds the packages that the repository depends on by path, without their secrets.
 func (b *builder) addSiblings() {
 	for _, sibling := range b.checkout().siblings {
 		if !b.mayShow(proc.Resolve(sibling)) {
 			continue
 		}
 		b.addFound(sibling, Read)
-		entries, _ := os.ReadDir(sibling) // An archive has none.
-		for _, entry := range entries {
-			if strings.HasPrefix(entry.Name(), ".env") && entry.Type().IsRegular() {
-				b.add(filepath.Join(sibling, entry.Name()), Hide)
-			}
-		}
+		b.hideProjectSecrets(sibling)
 		if !b.Support.hasMounts() {
 			b.linkSibling(sibling)
 		}
+	}
+}
+
+// projectSecrets are the files in which a project's folder usually holds credentials.
+var projectSecrets = []string{
+	".env*", ".npmrc", ".pypirc", ".netrc", ".git-credentials", ".dev.vars", "config/master.key",
+}
+
+// hideProjectSecrets hides the credentials in a folder that is shown, and that may be another project of the user's.
+func (b *builder) hideProjectSecrets(dir string) {
+	for _, pattern := range projectSecrets {
+		names, _ := fs.Glob(os.DirFS(dir), pattern) // The patterns are constants, so none is malformed.
+		for _, name := range names {
+			path := filepath.Join(dir, name)
+			info, err := os.Lstat(path)
+			if err == nil && info.Mode().IsRegular() {
+				b.add(path, Hide)
+			}
+		}
+	}
+	gitConfig := filepath.Join(dir, ".git", "config")
+	if holdsSecret(readText(gitConfig)) {
+		b.add(gitConfig, Hide)
 	}
 }
 

@@ -48,8 +48,12 @@ func (b *builder) addToolchain(path string) {
 }
 
 func (b *builder) addReadable(path string) {
-	if !b.isVisible(path) {
-		b.addFound(path, Read)
+	if b.isVisible(path) {
+		return
+	}
+	b.addFound(path, Read)
+	if b.isVisible(path) {
+		b.hideProjectSecrets(path)
 	}
 }
 
