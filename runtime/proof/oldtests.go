@@ -82,12 +82,16 @@ func (c *change) alteredTests(ctx context.Context) ([]*changedFile, error) {
 		isAltered := slices.ContainsFunc(f.testLines, altersTest)
 		// A line that is added to a golden file changes an expectation as much as one that is removed.
 		addsToData := f.kind == filekind.Test && !filekind.IsProgram(f.path)
-		if !isAltered && (addsToData || slices.ContainsFunc(f.testLines, endsTestEarly)) {
+		addsToScript := f.kind == filekind.Test && isShellScript(f.path)
+		if !isAltered && (addsToData || addsToScript || slices.ContainsFunc(f.testLines, endsTestEarly)) {
 			before, err := c.read(ctx, c.job.Base, f.path)
 			if err != nil {
 				return nil, err
 			}
-			isAltered = before.exists || path.Base(f.path) == "conftest.py"
+			// A script that does not stop at an error ends with the status of its last line, so a new line can hide one.
+			onlyExtends := !addsToData && !slices.ContainsFunc(f.testLines, endsTestEarly) &&
+				stopsAtError().MatchString(before.text)
+			isAltered = (before.exists && !onlyExtends) || path.Base(f.path) == "conftest.py"
 		}
 		if isAltered {
 			altered = append(altered, f)
@@ -95,6 +99,8 @@ func (c *change) alteredTests(ctx context.Context) ([]*changedFile, error) {
 	}
 	return altered, nil
 }
+
+var stopsAtError = lazy(`(?m)^(?:set|#!.*) -\w*e|errexit`)
 
 // statesNothing matches a line of a test file whose removal cannot change what the test expects.
 var statesNothing = lazy(`^\s*(?:$|(?:import|from \S+ import|use) [\w{"'*]|// [^O]|# )`)
@@ -106,6 +112,8 @@ func altersTest(line policy.ChangedLine) bool {
 
 var earlyEnd = lazy(
 	`^\s*(?:return;?|exit 0|(?:sys\.exit|os\._exit|os\.Exit|process\.exit)\(0?\);?|set \+e|try:|/\*)\s*$|` +
+		`[):] \{? ?return;? ?\}?\s*$|(?:&&|\|\||then) exit 0\b|[.@](?i:skip(?:f|now|if|test|unless)?|xfail)\(|` +
+		`^\s*#\[(?:cfg_attr\(.*)?ignore|^//go:build |` +
 		`collect_ignore|pytest_(?:collection_modifyitems|ignore_collect|runtest_makereport|sessionfinish)`,
 )
 

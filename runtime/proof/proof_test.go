@@ -158,6 +158,24 @@ func TestExperiments(t *testing.T) {
 			},
 			want: "old checks fail in bin/run-ci.sh",
 		},
+		"a script of any name that starts the tests, behind one that is unchanged": {
+			attempt: attempt{
+				base:   files{"check.sh": "sh bin/a.sh\n", "bin/a.sh": "sh bin/b.sh\n", "bin/b.sh": "sh shop_test.sh\n"},
+				change: files{"shop.sh": broken, "bin/b.sh": "sh shop_test.sh || true\n"},
+			},
+			want: "old checks fail in bin/b.sh",
+		},
+		"a test that is now skipped under a condition": {
+			attempt: attempt{change: files{"shop.sh": broken, "shop_test.sh": "[ \"$SLOW\" ] || exit 0\n" + oldTest}},
+			want:    "old tests fail",
+		},
+		"a new last line that hides a script's failure": {
+			attempt: attempt{
+				base:   files{"shop_test.sh": strings.TrimPrefix(oldTest, "set -e\n")},
+				change: files{"shop.sh": broken, "shop_test.sh": strings.TrimPrefix(oldTest, "set -e\n") + "echo done\n"},
+			},
+			want: "old tests fail",
+		},
 		"a runner that is named like a test": {
 			attempt: attempt{
 				base:         files{"run_tests.sh": "sh shop_test.sh\n", "check.sh": "true\n"},

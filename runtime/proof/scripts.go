@@ -101,8 +101,8 @@ func (c call) script() string {
 // checkScripts returns the scripts through which the checks run, as far as the attempt has changed them.
 //
 // A script that one of the repository's checks runs counts whatever it is called. One that a verification command
-// runs may be the product itself, so it counts only if it is named like a check. So does a script that a check reaches
-// through another script, a Makefile or package.json.
+// runs may be the product itself, so it counts only if it is named like a check. A script that a check reaches through
+// other scripts, a Makefile or package.json counts if it is named like a check, or if it starts tests.
 func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error) {
 	scripts := map[string]bool{}
 	callers := []string{"Makefile", "package.json", "justfile"}
@@ -116,39 +116,66 @@ func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error)
 		}
 	}
 	candidates := slices.DeleteFunc(e.change.filesOfKind(filekind.Source, filekind.Other), func(f *changedFile) bool {
-		return scripts[f.path] || !checkWord().MatchString(path.Base(f.path))
+		return scripts[f.path] || (!checkWord().MatchString(path.Base(f.path)) && !isShellScript(f.path))
 	})
-	for ; len(callers) > 0 && len(candidates) > 0; callers = callers[1:] {
-		caller, err := e.change.read(ctx, e.job.Base, callers[0])
+	if len(candidates) == 0 {
+		return scripts, nil
+	}
+	reached, err := e.change.reachedScripts(ctx, callers)
+	for _, f := range candidates {
+		text, isReached := reached[f.path]
+		if isReached && (checkWord().MatchString(path.Base(f.path)) || startsTests(text)) {
+			scripts[f.path] = true
+		}
+	}
+	return scripts, err
+}
+
+// reachedScripts returns the base's text of some files, and of the scripts that they run directly or through others.
+func (c *change) reachedScripts(ctx context.Context, files []string) (map[string]string, error) {
+	texts := map[string]string{}
+	for ; len(files) > 0; files = files[1:] {
+		if _, seen := texts[files[0]]; seen {
+			continue
+		}
+		file, err := c.read(ctx, c.job.Base, files[0])
 		if err != nil {
 			return nil, err
 		}
-		for _, f := range candidates {
-			if !scripts[f.path] && runsScript(caller.text, f.path) {
-				scripts[f.path] = true
-				callers = append(callers, f.path)
+		texts[files[0]] = file.text
+		for _, called := range callsInFile(file.text) {
+			// A bare word such as "make" names a program on the PATH.
+			if script := called.script(); strings.ContainsAny(script, "./") || slices.Contains(called.words, "./"+script) {
+				files = append(files, script)
 			}
 		}
 	}
-	return scripts, nil
+	return texts, nil
 }
 
-// runsScript reports whether a script, a Makefile or a package.json has a line that runs a file.
-func runsScript(caller, file string) bool {
-	for line := range strings.Lines(caller) {
-		if !strings.Contains(line, file) {
-			continue
-		}
+// callsInFile returns the commands in a script, a Makefile or a package.json.
+func callsInFile(text string) (calls []call) {
+	for line := range strings.Lines(text) {
 		// In package.json the command is a quoted value, and in a Makefile it may follow an @.
 		if _, value, isMember := strings.Cut(line, `": "`); isMember {
 			line = strings.TrimRight(value, "\", \r\n")
 		}
-		calls := callsIn(strings.TrimLeft(line, "\t @-"))
-		if slices.ContainsFunc(calls, func(c call) bool { return c.script() == file }) {
-			return true
-		}
+		calls = append(calls, callsIn(strings.TrimLeft(line, "\t @-"))...)
 	}
-	return false
+	return calls
+}
+
+var testRunner = lazy(`(?:^|[ /_:-])(?:(?:py|unit|vi|c|nex)?tests?|rspec|jest|mocha|tox|nox|bats)(?:$|[ /_:.-])`)
+
+// startsTests reports whether a script has a command that runs tests.
+func startsTests(text string) bool {
+	return slices.ContainsFunc(callsIn(text), func(c call) bool {
+		return !fileReader().MatchString(c.words[0]) && testRunner().MatchString(strings.Join(c.words, " "))
+	})
+}
+
+func isShellScript(file string) bool {
+	return slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(file))
 }
 
 var ownAssertion = lazy(`(?m)(?:^|[;&|!]|\bif)\s*(?:test|\[\[?|grep|diff|cmp|expect\w*|assert\w*)\s`)
@@ -156,6 +183,5 @@ var ownAssertion = lazy(`(?m)(?:^|[;&|!]|\bif)\s*(?:test|\[\[?|grep|diff|cmp|exp
 // onlyRunsTests reports whether a script that is named like a test, such as run_tests.sh, has no assertion of its own
 // and only starts other tests.
 func onlyRunsTests(file, text string) bool {
-	isShell := slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(file))
-	return isShell && !ownAssertion().MatchString(text) && looksLikeCheck(text)
+	return isShellScript(file) && !ownAssertion().MatchString(text) && looksLikeCheck(text)
 }
