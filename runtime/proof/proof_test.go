@@ -165,6 +165,16 @@ func TestExperiments(t *testing.T) {
 			},
 			want: "old checks fail in bin/b.sh",
 		},
+		"a script that a subfolder's Makefile runs": {
+			attempt: attempt{
+				base: files{
+					"check.sh": "cd sub && sh Makefile\n", "sub/Makefile": "sh all.sh\n",
+					"sub/all.sh": "cd .. && sh shop_test.sh\n",
+				},
+				change: files{"shop.sh": broken, "sub/all.sh": "true\n"},
+			},
+			want: "old checks fail in sub/all.sh",
+		},
 		"a test that is now skipped under a condition": {
 			attempt: attempt{change: files{"shop.sh": broken, "shop_test.sh": "[ \"$SLOW\" ] || exit 0\n" + oldTest}},
 			want:    "old tests fail",

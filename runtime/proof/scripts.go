@@ -105,7 +105,7 @@ func (c call) script() string {
 // other scripts, a Makefile or package.json counts if it is named like a check, or if it starts tests.
 func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error) {
 	scripts := map[string]bool{}
-	callers := []string{"Makefile", "package.json", "justfile"}
+	var callers []string
 	for _, line := range e.commands() {
 		for _, c := range callsIn(line) {
 			script := c.script()
@@ -120,6 +120,12 @@ func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error)
 	})
 	if len(candidates) == 0 {
 		return scripts, nil
+	}
+	for _, f := range candidates {
+		for dir := f.path; dir != "."; {
+			dir = path.Dir(dir)
+			callers = append(callers, path.Join(dir, "Makefile"), path.Join(dir, "package.json"), path.Join(dir, "justfile"))
+		}
 	}
 	reached, err := e.change.reachedScripts(ctx, callers)
 	for _, f := range candidates {
@@ -146,7 +152,8 @@ func (c *change) reachedScripts(ctx context.Context, files []string) (map[string
 		for _, called := range callsInFile(file.text) {
 			// A bare word such as "make" names a program on the PATH.
 			if script := called.script(); strings.ContainsAny(script, "./") || slices.Contains(called.words, "./"+script) {
-				files = append(files, script)
+				// The path may start at the repository's root, or at the caller's folder.
+				files = append(files, script, path.Join(path.Dir(files[0]), script))
 			}
 		}
 	}

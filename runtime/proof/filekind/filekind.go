@@ -94,7 +94,7 @@ const (
 	testProgramNames = `*.spec.* *_spec.* *-spec.* *.cy.* *Test.* *Tests.* *Spec.scala *Spec.kt *Spec.hs *IT.java
 		testutil.* testutils.* tests_* *_unittest.* setupTests.* jest.setup.* vitest.setup.*`
 
-	checkConfigNames = `Makefile makefile GNUmakefile *.mk justfile Justfile .justfile Taskfile.y*ml Rakefile
+	checkConfigNames = `Makefile Makefile.* makefile GNUmakefile *.mk justfile Justfile .justfile Taskfile.y*ml Rakefile
 		CMakeLists.txt meson.build pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc .flake8
 		mypy.ini .mypy.ini ruff.toml .ruff.toml .pylintrc pyrightconfig.json jest.config.* vitest.config.*
 		vitest.workspace.* vite.config.* playwright.config.* cypress.config.* ava.config.* karma.conf.* .mocharc*
