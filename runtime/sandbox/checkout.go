@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -87,6 +89,36 @@ func (b *builder) addCheckoutTools() {
 	}
 	if !b.Support.hasMounts() {
 		b.redirectPython()
+		b.redirectLinkedPrograms()
+	}
+}
+
+// redirectLinkedPrograms makes a link on the PATH that leads to a tracked file of the checkout, as `npm link` makes,
+// run the workspace's file. It is needed only where the workspace cannot be mounted at the checkout's path.
+func (b *builder) redirectLinkedPrograms() {
+	checkout := b.workspace.Checkout
+	for _, dir := range filepath.SplitList(b.user["PATH"]) {
+		if checkout == "" || proc.Contains(checkout, proc.Resolve(dir)) {
+			continue
+		}
+		own := b.sandbox.state(buildFolder, "links-"+folderName(dir))
+		found := false
+		for _, link := range linksIn(dir) {
+			program := proc.Resolve(link)
+			if !proc.Contains(checkout, program) || !b.checkout().tracks(program) {
+				continue
+			}
+			found = true
+			b.check(makeFolders(own))
+			err := os.Symlink(rebase(program, checkout, b.Dir), filepath.Join(own, filepath.Base(link)))
+			if !errors.Is(err, fs.ErrExist) {
+				b.check(err)
+			}
+		}
+		if found {
+			b.add(own, Read)
+			b.env["PATH"] = insertBefore(b.env["PATH"], dir, own)
+		}
 	}
 }
 

@@ -246,6 +246,19 @@ func TestTheEnvironmentNeverPointsIntoTheCheckout(t *testing.T) {
 	})
 }
 
+func TestALinkOnThePathLeadsToTheWorkspace(t *testing.T) {
+	under(t, allMechanisms, func(t *testing.T, f *fixture) {
+		f.write("src/app/cli", "#!/bin/sh\necho user")
+		f.track()
+		f.write("state/1/work/cli", "#!/bin/sh\necho workspace")
+		must(t, os.Mkdir(f.home+"/bin", 0o755))
+		must(t, os.Symlink(f.checkout+"/cli", f.home+"/bin/tool"))
+		f.setenv("PATH=" + f.home + "/bin:/usr/bin:/bin")
+		f.wantOutput("tool", "workspace")
+		f.wantOutput("tool", "workspace") // This time the workspace's link exists already.
+	})
+}
+
 func TestAnEditableInstallImportsTheWorkspace(t *testing.T) {
 	python := "/usr/bin/python3"
 	if !exists(python) {

@@ -89,8 +89,15 @@ func (b *builder) addProgramFolder(dir string) {
 
 // addLinkedPrograms adds the programs that the symbolic links in a folder lead to.
 func (b *builder) addLinkedPrograms(dir string) {
+	for _, link := range linksIn(dir) {
+		b.addProgram(link)
+	}
+}
+
+// linksIn returns the symbolic links that lead out of a folder on the PATH, unless that folder is the system's.
+func linksIn(dir string) (links []string) {
 	if !filepath.IsAbs(dir) || slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, dir) {
-		return
+		return nil
 	}
 	entries, _ := os.ReadDir(dir) // A folder on the PATH need not exist.
 	for _, entry := range entries {
@@ -100,9 +107,10 @@ func (b *builder) addLinkedPrograms(dir string) {
 		link := filepath.Join(dir, entry.Name())
 		text, _ := os.Readlink(link)
 		if strings.Contains(text, "/") {
-			b.addProgram(link)
+			links = append(links, link)
 		}
 	}
+	return links
 }
 
 // addProgram adds a program, with the package that it is part of.
