@@ -124,8 +124,9 @@ func (p *attemptRules) onFail(t *Task) OnFail {
 // approved plan said the task would do.
 func (p *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
 	findings := slices.Clone(work.Findings)
+	protected := slices.Concat(p.run.Settings.protectedPaths(), p.run.Checkout.hookFiles())
 	for _, c := range work.Changes {
-		if policy.Protected(p.run.Settings.protectedPaths(), c.Path) {
+		if policy.Protected(protected, c.Path) {
 			finding := policy.Finding{Rule: policy.ProtectedPath, Path: c.Path, Detail: "changes a protected path"}
 			findings = append(findings, finding)
 		}

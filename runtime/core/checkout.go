@@ -47,6 +47,17 @@ func (c Checkout) hookChecks() (commands []string) {
 	return commands
 }
 
+// hookFiles returns the globs of the tracked files that can say what the hooks do.
+func (c Checkout) hookFiles() (globs []string) {
+	for _, hook := range c.Hooks {
+		globs = append(globs, "**/"+hook, "**/"+hook+".sh")
+	}
+	if len(globs) == 0 {
+		return nil
+	}
+	return append(globs, ".pre-commit-config.yaml", "{.,}lefthook.{yml,yaml,toml,json}", ".lintstagedrc*")
+}
+
 // HookOf returns the git hook that a check's command stands for, or "".
 func HookOf(command string) string {
 	hook, isHook := strings.CutPrefix(command, hookPrefix)
