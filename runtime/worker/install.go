@@ -268,7 +268,9 @@ func (w *Worker) digestInputs(ctx context.Context, at core.Commit, line string, 
 			return "", err
 		}
 		for _, file := range files {
-			if policy.IsManifest(file.Path) || named[file.Path] || strings.Contains("/"+file.Path, "/patches/") {
+			// Installing Prisma generates a client from the schema, inside node_modules.
+			changesDependency := strings.Contains("/"+file.Path, "/patches/") || path.Ext(file.Path) == ".prisma"
+			if policy.IsManifest(file.Path) || named[file.Path] || changesDependency {
 				fmt.Fprintf(hash, " %q %s", file.Path, file.Blob)
 			}
 		}

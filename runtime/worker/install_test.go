@@ -72,6 +72,7 @@ func TestInstallRunsOnceForEachStateOfTheManifests(t *testing.T) {
 func TestAnInstallNeverLeadsToOtherCode(t *testing.T) {
 	for name, c := range map[string]struct{ install, check string }{
 		"it names its workspace": {install: "mkdir deps; echo $PWD > deps/path", check: `grep 2 "$(cat deps/path)/app/main"`},
+		"it builds the sources":  {install: "mkdir dist; sed s/^/v/ app/* > dist/all", check: "grep v2 dist/all"},
 		"it copies the sources":  {install: "mkdir deps; cp -r app deps", check: "grep 2 deps/app/main"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -82,6 +83,22 @@ func TestAnInstallNeverLeadsToOtherCode(t *testing.T) {
 				r.passes(c.check)
 			})
 		})
+	}
+}
+
+func TestASetupThatBuildsOrCopiesTheSourcesRunsAgainWhenTheyChange(t *testing.T) {
+	for setup, check := range map[string]string{
+		"mkdir dist; sed s/^/v/ app/* > dist/all": "grep v2 dist/all",
+		"mkdir deps; cp -r app deps":              "grep 2 deps/app/main",
+	} {
+		r := newHarness(t)
+		r.repo.Commit("mkdir app; echo 1 > app/main")
+		r.environment.Setup = "echo >> $OUT/installs; " + setup
+		r.passes("true")
+		r.repo.Commit("echo 2 > app/main")
+		r.passes(check)
+		r.passes(check)
+		r.wantInstalls(2)
 	}
 }
 

@@ -42,13 +42,22 @@ func failed(results []core.CheckResult) bool {
 	return slices.ContainsFunc(results, func(result core.CheckResult) bool { return !result.Passed })
 }
 
-// setup runs the setup command, unless it has run here for this run with the same manifests.
+// setup runs the setup command, unless it has run here for this run with the same manifests and sources.
 func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.CheckResult, error) {
 	stamp, err := ws.setupStamp(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	if last := ws.slot.Steps().Result(workspace.SetupStep); last.Stamp == stamp {
+	last := ws.slot.Steps().Result(workspace.SetupStep)
+	isDone := last.Stamp == stamp
+	// An agent that has started its work keeps its setup, and builds its own changes.
+	if isDone && ws.slot.Pristine() {
+		isDone, err = ws.slot.Steps().SetupFits(ctx, p.at)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if isDone {
 		return stepResults(workspace.SetupStep, core.CheckResult{Command: p.Setup, Passed: true, Edits: last.Edits}), nil
 	}
 	// A crash or a pause may have come between an earlier setup and its teardown.

@@ -35,7 +35,7 @@ type Install struct {
 	Commit core.Commit
 	Made   time.Time
 	Roots  []string // the topmost installed files and folders
-	// Sources are the tracked files and folders of which the install holds a copy, with their object ids.
+	// Sources are the tracked files and folders that the install copied or built, with their object ids.
 	// The install is good only for commits in which these are the same.
 	Sources map[string]string
 }
@@ -137,7 +137,7 @@ func (in Installs) describe(ctx context.Context, key string, samePath bool) (ins
 		Made:      time.Now(),
 		Roots:     record.Roots,
 	}
-	install.Sources, err = in.copiedSources(ctx, last.Files, made)
+	install.Sources, err = in.slot.Steps().sources(ctx, last.Files, record.Roots, made)
 	return install, err
 }
 

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
@@ -57,14 +59,41 @@ func fileContains(name string, wanted, buffer []byte) bool {
 	}
 }
 
-// copiedSources finds the tracked files that an install copied, as `pip install .` does. A check would test those
-// copies and not the commit, so the install must run again when they change. For a file in a folder the result
-// names the folder, so that a new file in it counts as a change too.
-func (in Installs) copiedSources(ctx context.Context, commit core.Commit, made inventory) (map[string]string, error) {
-	entries, err := in.slot.pool.repo.listTree(ctx, commit, "-t")
+// buildOutput matches the usual names of what a build makes from the project's own code.
+var buildOutput = regexp.MustCompile(`(?:^|/)(?:dist|build|out|lib|esm|cjs|gen|_*generated_*)/?$|\.(?:so|dylib)$`)
+
+// sources returns the tracked files and folders that a step's files were made from, with their object ids.
+// A step that builds the project, as npm's prepare script does, may have read all of them.
+func (st Steps) sources(
+	ctx context.Context,
+	commit core.Commit,
+	roots []string,
+	made inventory,
+) (map[string]string, error) {
+	if len(made) == 0 {
+		return nil, nil
+	}
+	entries, err := st.slot.pool.repo.listTree(ctx, commit, "-t")
 	if err != nil {
 		return nil, err
 	}
+	if !slices.ContainsFunc(roots, buildOutput.MatchString) {
+		return st.copiedSources(entries, made), nil
+	}
+	sources := map[string]string{}
+	for _, entry := range entries {
+		// The commit of a submodule is not in this repository, so git could not confirm it.
+		if !strings.Contains(entry.path, "/") && entry.kind != "commit" {
+			sources[entry.path] = entry.id
+		}
+	}
+	return sources, nil
+}
+
+// copiedSources finds the tracked files that a step copied, as `pip install .` does. A check would test those
+// copies and not the commit, so the step must run again when they change. For a file in a folder the result
+// names the folder, so that a new file in it counts as a change too.
+func (st Steps) copiedSources(entries []treeEntry, made inventory) map[string]string {
 	ids, byName := map[string]string{}, map[string][]string{}
 	for _, entry := range entries {
 		ids[entry.path] = entry.id
@@ -83,12 +112,12 @@ func (in Installs) copiedSources(ctx context.Context, commit core.Commit, made i
 				source = tracked
 			}
 			if sources[source] == "" &&
-				sameContent(filepath.Join(in.slot.Dir, tracked), filepath.Join(in.slot.Dir, installed), state.Size) {
+				sameContent(filepath.Join(st.slot.Dir, tracked), filepath.Join(st.slot.Dir, installed), state.Size) {
 				sources[source] = ids[source]
 			}
 		}
 	}
-	return sources, nil
+	return sources
 }
 
 // lastTwo returns a file's name with the name of its folder.

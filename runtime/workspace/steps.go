@@ -41,6 +41,8 @@ type stepRecord struct {
 	Reusable bool     // the step's files are fit for the next owner, because nobody had worked in the slot before it
 	Roots    []string // the topmost untracked files and folders
 	Tmp      []string // the entries of the temporary folder
+	// Sources are the tracked files and folders that setup copied or built, with their object ids.
+	Sources map[string]string
 }
 
 func (f *slotFolder) step(step Step) stepRecord {
@@ -101,6 +103,11 @@ func (st Steps) Result(step Step) StepResult {
 		}
 	}
 	return record.StepResult
+}
+
+// SetupFits reports whether a commit has the same sources as those that setup copied or built.
+func (st Steps) SetupFits(ctx context.Context, commit core.Commit) (bool, error) {
+	return hasObjects(ctx, st.slot.pool.repo.git, commit, st.slot.folder.step(SetupStep).Sources)
 }
 
 // Begin prepares for a step to run. The step and those after it no longer count as done, and a pristine slot loses
@@ -188,6 +195,10 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 		entries, _ := os.ReadDir(st.slot.Tmp) // what cannot be listed is not kept
 		for _, entry := range entries {
 			record.Tmp = append(record.Tmp, entry.Name())
+		}
+		record.Sources, err = st.sources(ctx, last.Files, record.Roots, made)
+		if err != nil {
+			return result, err
 		}
 	}
 	if err := save(st.slot.folder.file(step.inventoryFile()), made); err != nil {
