@@ -99,7 +99,7 @@ const (
 		mypy.ini .mypy.ini ruff.toml .ruff.toml .pylintrc pyrightconfig.json jest.config.* vitest.config.*
 		vitest.workspace.* vite.config.* playwright.config.* cypress.config.* ava.config.* karma.conf.* .mocharc*
 		.nycrc* .c8rc* .eslintrc* .eslintignore eslint.config.* biome.json* tsconfig*.json .golangci.* clippy.toml
-		.clippy.toml .rspec .rubocop.yml phpunit.xml* .pre-commit-config.yaml`
+		.clippy.toml .rspec .rubocop.yml phpunit.xml* .pre-commit-config.yaml .npmrc .yarnrc .yarnrc.yml`
 	checkConfigPaths = `.cargo/config .cargo/config.toml .config/nextest.toml`
 
 	generatedNames = `*.pb.go *.pb.*.go *.pb.cc *.pb.h *_pb2.py *_pb2_grpc.py *_pb.js *.gen.* *_gen.go *.generated.*
