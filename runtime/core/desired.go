@@ -26,7 +26,7 @@ func (r *Run) DesiredEffects() []DesiredEffect {
 			})
 		}
 		waitsForPerson := a.Turn == nil && !a.needsPrompt() && chatPhaseOf(r, a) == Talking
-		if a.Active() && r.Paused == "" && !waitsForPerson && !r.Providers.needsNoProcess(a) {
+		if a.Active() && r.Paused == "" && !waitsForPerson && !needsNoProcess(r, a) {
 			list = append(list, b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }))
 		}
 	}

@@ -30,7 +30,7 @@ func (p prestarter) effects() (list []DesiredEffect) {
 	}
 	room := p.room()
 	for _, next := range p.expectedAgents() {
-		available := run.Inbox.providerHalt(next.Backend.Provider) == nil && !run.Providers.needsNoProcess(next.Agent)
+		available := run.Inbox.providerHalt(next.Backend.Provider) == nil && !needsNoProcess(run, next.Agent)
 		if len(list) < room && available {
 			workspace := func() WorkspaceSpec { return p.workspace(next) }
 			list = append(list, effectBuilder(p).keepRunning(next.Agent, workspace))

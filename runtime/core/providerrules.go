@@ -149,7 +149,7 @@ func (p *providerRules) moveAgents() {
 		if !a.Ready() || !a.needsPrompt() || p.run.Paused != "" {
 			continue
 		}
-		wait := p.run.Providers.holdsBack(a)
+		wait := waitOf(p.run, a)
 		chosen, givenUp := p.run.Moves[a.Backend.Provider]
 		fallback, hasFallback := p.run.fallbackFor(a.Backend)
 		switch {
@@ -162,6 +162,30 @@ func (p *providerRules) moveAgents() {
 			p.agents.stop(a, AgentStopped{Why: "it waits for its provider"})
 		}
 	}
+}
+
+// returnAgents sends each agent that is halted on a fallback back to its own provider, once that can serve it. So a
+// fallback that is logged out holds up the work no longer than the usage limit would have.
+func (p *providerRules) returnAgents() {
+	if len(p.run.Inbox) == 0 || p.run.Paused != "" {
+		return
+	}
+	for _, a := range p.run.LiveAgents() {
+		own, halted := p.haltedOnFallback(a)
+		if halted && p.run.Providers.wait(own.Provider) == nil && p.run.Inbox.providerHalt(own.Provider) == nil {
+			p.onAgent(a, AgentResumed{Backend: own})
+		}
+	}
+}
+
+// haltedOnFallback reports whether an agent is halted because the fallback that it was moved to is unavailable. If so,
+// it returns the backend that the agent came from.
+func (p *providerRules) haltedOnFallback(a *Agent) (own Backend, halted bool) {
+	if a.MovedFrom == nil || p.run.Inbox.providerHalt(a.Backend.Provider) == nil || !p.run.haltedByOutage(a) {
+		return Backend{}, false
+	}
+	own = p.run.Moves.resolve(*a.MovedFrom)
+	return own, slices.Contains(p.run.Settings.fallbacks(own.Provider), a.Backend.Provider)
 }
 
 // endPastWaits ends the waits whose time is up.
@@ -198,7 +222,10 @@ func (p *providerRules) holdsUpWork(provider string) bool {
 		return b.Provider == provider || isFallback
 	}
 	agentWaits := func(a *Agent) bool {
-		return a.Ready() && nextReason(a) != "" && p.run.Providers.holdsBack(a) != nil && dependsOn(a.Backend)
+		if own, halted := p.haltedOnFallback(a); halted {
+			return own.Provider == provider
+		}
+		return a.Ready() && nextReason(a) != "" && waitOf(p.run, a) != nil && dependsOn(a.Backend)
 	}
 	taskWaits := func(t *Task) bool {
 		_, backend := p.run.executorFor(t, 0)

@@ -113,10 +113,11 @@ func (s ProviderStates) waits() (list []ProviderWait) {
 	return list
 }
 
-// holdsBack returns the wait that keeps an agent from being prompted, or nil.
-func (s ProviderStates) holdsBack(a *Agent) *ProviderWait {
-	w := s.wait(a.Backend.Provider)
-	startsTask := a.Role.Writes() && a.Turns == 0
+// waitOf returns the wait that keeps an agent from being prompted, or nil. A low quota holds back only the start of a
+// task. It does not hold back a conversation, in which the person is waiting for the reply.
+func waitOf(r *Run, a *Agent) *ProviderWait {
+	w := r.Providers.wait(a.Backend.Provider)
+	startsTask := a.Role.Writes() && a.Turns == 0 && a != ChatAgent(r)
 	if w == nil || (w.Cause == WaitLowQuota && !startsTask) {
 		return nil
 	}
@@ -124,8 +125,8 @@ func (s ProviderStates) holdsBack(a *Agent) *ProviderWait {
 }
 
 // needsNoProcess reports whether an agent's next process need not be started yet, because its prompt is far off.
-func (s ProviderStates) needsNoProcess(a *Agent) bool {
-	w := s.holdsBack(a)
+func needsNoProcess(r *Run, a *Agent) bool {
+	w := waitOf(r, a)
 	return w != nil && w.Long && a.Turn == nil && a.ProcessIsNew()
 }
 

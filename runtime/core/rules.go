@@ -129,6 +129,7 @@ func (r *rules) advance() {
 		r.closing.handleIdleAgents,
 		r.merging.processQueue,
 		r.providers.endPastWaits,
+		r.providers.returnAgents,
 		r.scheduling.startTasks,
 		r.providers.moveAgents,
 		r.turns.promptForAnswers,

@@ -168,7 +168,7 @@ func (u *turnRules) promptAgents() {
 			continue
 		}
 		switch {
-		case u.run.Providers.holdsBack(a) != nil:
+		case waitOf(u.run, a) != nil:
 		case u.run.Inbox.providerHalt(a.Backend.Provider) != nil:
 			u.outages.haltForProvider(a, "")
 		case u.budget.spent():
