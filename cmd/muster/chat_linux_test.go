@@ -33,6 +33,9 @@ func TestAConversationOutlastsTheDaemonGoesBackAndIsMerged(t *testing.T) {
 		t.Errorf("the reply is %q, and the diff:\n%s", result.Reply, diff)
 	}
 
+	if tried := r.run("muster", "try", "--", "cat", "note.txt"); tried != "two" {
+		t.Errorf("muster try does not have the work so far: %q", tried)
+	}
 	told := r.run("muster", "chat", "--run", run, "--back", "1", "Say what you were told.")
 	if !strings.Contains(told, "Wrote one.") || strings.Contains(told, "two") {
 		t.Errorf("after going back, the agent was told:\n%s", told)

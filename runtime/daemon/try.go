@@ -62,7 +62,16 @@ func (h tryHandlers) try(
 	req api.TaskRequest,
 	send func(api.TryWorkspace) error,
 ) error {
-	result, err := h.result(ctx, caller, req.Run, req.Task)
+	task, err := read(h.daemon, req.Run, func(r *core.Run) core.TaskID {
+		if a := core.ChatAgent(r); a != nil && req.Task == "" {
+			return a.Task // The work of a conversation is not on the branch yet.
+		}
+		return req.Task
+	})
+	if err != nil {
+		return err
+	}
+	result, err := h.result(ctx, caller, req.Run, task)
 	if err != nil {
 		return err
 	}
