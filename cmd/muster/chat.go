@@ -168,7 +168,10 @@ func (l *runFollower) followChat(ctx context.Context, c *api.Client, s core.Stat
 	l.warnAbout(s, seen)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	reply := &replyReader{app: l.app, client: c, run: s.Trace, agent: s.ChatAgent, offset: offset}
+	reply := newReplyReader(l.app, c, s, seen, offset)
+	for _, wait := range s.ProviderWaits {
+		reply.showWait(wait)
+	}
 	status, err := reply.untilStopped(ctx)
 	switch id := s.Trace.Short(); {
 	case ctx.Err() != nil:

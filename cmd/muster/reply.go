@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -18,9 +20,21 @@ type replyReader struct {
 	agent  core.AgentID
 	// offset is how far the agent's transcript has been read.
 	offset int64
-	text   strings.Builder
+	// events reads the run's log, which says when the reply has to wait for a provider.
+	events eventReader
+
+	mu   sync.Mutex // The transcript and the log are read at the same time, and both print.
+	text strings.Builder
 	// gap says that the agent has done something else since it last spoke, so its next words start a paragraph.
 	gap bool
+}
+
+// newReplyReader returns a reader of a conversation that starts after the event seen, and at an offset in its agent's
+// transcript.
+func newReplyReader(a *app, c *api.Client, s core.Status, seen core.Seq, offset int64) *replyReader {
+	r := &replyReader{app: a, client: c, run: s.Trace, agent: s.ChatAgent, offset: offset}
+	r.events = eventReader{client: c, run: s.Trace, seen: seen, show: r.showEvent}
+	return r
 }
 
 // endOfTranscript returns the current length of an agent's transcript. It is 0 if agent is empty.
@@ -54,7 +68,7 @@ func (r *replyReader) follow(ctx context.Context) (core.Status, error) {
 		defer close(reading)
 		_ = r.read(live, -1) // An error that persists is reported by the second read below.
 	}()
-	status, err := api.Wait.Do(ctx, r.client, api.RunRequest{Run: string(r.run)})
+	status, err := r.events.untilStopped(ctx)
 	stop()
 	<-reading
 	if err != nil || status.Paused == core.ByStop {
@@ -85,7 +99,28 @@ func (r *replyReader) read(ctx context.Context, end int64) error {
 	return nil
 }
 
+// showEvent says when the reply has to wait for a provider, and when another provider takes over.
+func (r *replyReader) showEvent(e core.Event) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch data := e.Data.(type) {
+	case core.ProviderWait:
+		if data.Cause != core.WaitLowQuota {
+			r.showWait(data)
+		}
+	case core.AgentMoved:
+		r.note("The conversation continues on %s.", line(data.To.Provider))
+	}
+	return nil
+}
+
+func (r *replyReader) showWait(wait core.ProviderWait) {
+	r.note("The conversation is %s, because %s.", line(wait.Describe(time.Now())), wait.Reason())
+}
+
 func (r *replyReader) show(entry transcript.Entry) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	switch entry.Kind {
 	case transcript.Say:
 		if r.gap && r.text.Len() > 0 {
