@@ -147,7 +147,8 @@ func TestOpenCodeKeepsEveryDenyAndNoAllowOfTheRepositorys(t *testing.T) {
 func TestQwenSendsNoTemperatureToAModelThatRefusesOne(t *testing.T) {
 	for model, refuses := range map[string]bool{"gpt-5.5": true, "anthropic/claude-opus": true, "qwen3-coder": false} {
 		launch, getenv := launched(t, "qwen", LaunchOptions{Model: model, Temperature: new(0.2)})
-		if sent := getenv("QWEN_CODE_SYSTEM_SETTINGS_PATH") != ""; sent == refuses || (launch.Notices != nil) != refuses {
+		sent := strings.Contains(readFile(t, getenv("QWEN_CODE_SYSTEM_SETTINGS_PATH")), "temperature")
+		if sent == refuses || (launch.Notices != nil) != refuses {
 			t.Errorf("%s: sent is %t, with the notices %q", model, sent, launch.Notices)
 		}
 	}

@@ -95,6 +95,8 @@ func configureQwen(b *launchBuilder) {
 	if b.Model != "" {
 		b.args("--model=" + b.Model)
 	}
+	// Qwen would retry a rate limit in silence for most of an hour, which looks like a stalled agent.
+	mergeQwenSystemSettings(b, nest(0.0, "model", "generationConfig", "maxRetries"))
 	if len(b.RepositorySettings) > 0 {
 		// An "ask" rule outranks the repository's "allow" rules, so muster's deny rules still see every request.
 		mergeQwenSystemSettings(b, nest(append(running, editing...), "permissions", "ask"))
