@@ -105,8 +105,8 @@ type Repository struct {
 	Settings []string
 	// HarmlessKeys are written with dots between nested keys.
 	HarmlessKeys []string
-	// Rewritten is a settings file that the agent upgrades in place when it starts, or empty.
-	Rewritten string
+	// Rewritten are the settings files that the agent upgrades in place when it starts.
+	Rewritten []string
 	// Mixed files are usually harmless. One counts as settings only if the function says so of its text.
 	Mixed map[string]func(text string) bool
 }

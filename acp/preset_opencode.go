@@ -91,6 +91,9 @@ func (f openCodeFamily) repository() Repository {
 	}
 	for _, name := range append([]string{f.program}, f.otherNames...) {
 		folder := "." + name
+		for _, file := range []string{name + ".json", name + ".jsonc"} { // It adds a $schema to these.
+			repository.Rewritten = append(repository.Rewritten, file, folder+"/"+file)
+		}
 		repository.Settings = append(repository.Settings,
 			name+".{json,jsonc}",
 			folder+"/{kilo,opencode,package}.{json,jsonc}",

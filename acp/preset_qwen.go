@@ -50,7 +50,7 @@ func qwenPreset() Preset {
 		Repository: Repository{
 			Instructions: []string{"QWEN.md", ".qwen/QWEN.local.md", ".qwen/{commands,rules}/**"},
 			Settings:     []string{qwenSettings, ".qwen/.env", ".qwen/extensions/**", ".mcp.json", ".lsp.json"},
-			Rewritten:    qwenSettings,
+			Rewritten:    []string{qwenSettings},
 			HarmlessKeys: []string{
 				"$version", "context.fileFiltering", "context.fileName", "model.name", "permissions.ask",
 				"permissions.deny", "tools.exclude", "ui.theme",

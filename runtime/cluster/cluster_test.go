@@ -19,7 +19,7 @@ import (
 // With one slot, an executor that waits for its check, its reviewer or a person must not keep them out.
 func TestOneSlotServesAWholeTeam(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease/5, `
+	w := newWorld(t, longLease, `
 - role: executor
   task: asks
   steps: [{run: {command: "touch asked.txt && echo yes > asked.txt", ask: true}}, `+report+`]

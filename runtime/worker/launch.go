@@ -88,7 +88,9 @@ func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer s.preserveFile(s.preset().Repository.Rewritten)()
+	for _, name := range s.preset().Repository.Rewritten {
+		defer s.preserveFile(name)()
+	}
 	err = s.connect(ctx, p)
 	if err == nil {
 		toolsWorkspace.conn.Store(p.conn)

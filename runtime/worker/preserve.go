@@ -11,8 +11,8 @@ import (
 )
 
 // preserveFile notes the content of a file in the workspace, and returns a function that puts that content back.
-// Qwen upgrades the repository's settings file when it starts. That change is not its work, and it would halt the
-// task, because the file is protected. Nothing is done if the name is empty or there is no such file.
+// Some agents upgrade the repository's settings files when they start. That change is not their work, and it would halt
+// the task, because the files are protected. Nothing is done if there is no such file.
 func (s *session) preserveFile(name string) (restore func()) {
 	before, err := s.readWorkspaceFile(name)
 	if err != nil {
@@ -37,9 +37,6 @@ func (s *session) preserveFile(name string) (restore func()) {
 
 // readWorkspaceFile reads a regular file of at most [core.MaxText] bytes. It follows no link out of the workspace.
 func (s *session) readWorkspaceFile(name string) ([]byte, error) {
-	if name == "" {
-		return nil, os.ErrNotExist
-	}
 	root, err := s.workspace.slot.OpenRoot()
 	if err != nil {
 		return nil, err
