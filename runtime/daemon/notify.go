@@ -21,6 +21,7 @@ const notifyTimeout = 15 * time.Second
 // that were granted for good.
 func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
 	footprint.TrimSoon()
+	footprint.SetTurns(d.worker.Turns())
 	d.publisher.observe(r, events)
 	for _, e := range events {
 		switch f := e.Data.(type) {

@@ -5,6 +5,7 @@ package footprint
 import (
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,6 +22,26 @@ const gcPercent = 25
 func KeepSmall() {
 	debug.SetGCPercent(gcPercent)
 	TrimSoon()
+}
+
+// With more than manyTurns turns in progress, output makes so much garbage that collecting it often would double the
+// daemon's CPU time. The agents themselves then take far more memory than the garbage does.
+const (
+	manyTurns     = 16
+	busyGCPercent = 200
+)
+
+var busy atomic.Bool
+
+// SetTurns tells how many agents are in a turn, so that the collector can favour CPU time over memory when many are.
+func SetTurns(turns int) {
+	isBusy, percent := turns > manyTurns, gcPercent
+	if isBusy {
+		percent = busyGCPercent
+	}
+	if busy.Swap(isBusy) != isBusy {
+		debug.SetGCPercent(percent)
+	}
 }
 
 var trimmer struct {

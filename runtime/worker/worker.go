@@ -124,3 +124,6 @@ func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) 
 	<-ctx.Done()
 	return nil
 }
+
+// Turns returns the number of turns in progress.
+func (w *Worker) Turns() int { return int(w.turns.Load()) }
