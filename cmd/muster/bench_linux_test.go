@@ -32,7 +32,7 @@ var built = sync.OnceValues(func() (string, error) {
 
 func newBench(b *testing.B, config, rules string) harness {
 	b.Helper()
-	r := newHarness(b, config, rules)
+	r := newHarness(b, config+"\nmachine: {agents: 500, checks: 50}\n", rules) // The benchmarks set their own limits.
 	binary, err := built()
 	r.must(err)
 	r.must(os.Remove(r.path("bin/muster")))
