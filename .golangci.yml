@@ -122,6 +122,7 @@ linters:
             - github.com/muster/muster/runtime/catalog
             - github.com/muster/muster/runtime/core
             - github.com/muster/muster/runtime/footprint
+            - github.com/muster/muster/runtime/lazyinit
             - github.com/muster/muster/runtime/text
             - github.com/muster/muster/runtime/transcript
             - github.com/muster/muster/runtime/view

@@ -12,6 +12,8 @@ import (
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/muster/muster/runtime/lazyinit"
 )
 
 // LongestDocument is how many bytes of Markdown are drawn as a whole. A longer text is drawn a line at a time,
@@ -96,6 +98,7 @@ func glamourRows(lines []string, w int) []string {
 
 // glamourAt returns Glamour's rows without their padding and links. With a width of 0, it does not wrap them.
 func glamourAt(prose string, width int) ([]string, error) {
+	lazyinit.Markdown()
 	source := []byte(strings.ReplaceAll(prose, "&", ampersand))
 	nodes := glamour.NewRenderer(
 		glamour.Options{WordWrap: width, PreserveNewLines: true, InlineTableLinks: true, Styles: styles()},

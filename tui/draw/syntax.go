@@ -7,6 +7,8 @@ import (
 
 	"github.com/alecthomas/chroma/v2"
 	"github.com/alecthomas/chroma/v2/lexers"
+
+	"github.com/muster/muster/runtime/lazyinit"
 )
 
 const longestColoured = 1000 // A line of more bytes is not coloured, because lexers backtrack.
@@ -24,6 +26,7 @@ func lookUp(key string, find func(string) chroma.Lexer) Syntax {
 	if s, ok := known.Load(key); ok {
 		return s.(Syntax)
 	}
+	lazyinit.Lexers()
 	s := Syntax{find(key[1:])}
 	known.Store(key, s)
 	return s

@@ -8,6 +8,8 @@ import (
 
 	"github.com/alecthomas/chroma/v2"
 	"github.com/alecthomas/chroma/v2/lexers"
+
+	"github.com/muster/muster/runtime/lazyinit"
 )
 
 // Lexers backtrack, so a file that is larger than this, or that has a longer line, is not read.
@@ -51,6 +53,7 @@ func lex(name, text string) (file, bool) {
 }
 
 func lexerFor(name string) chroma.Lexer {
+	lazyinit.Lexers()
 	switch ext := path.Ext(name); ext {
 	case ".mjs", ".cjs":
 		return lexers.Get("javascript")
