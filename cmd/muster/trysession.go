@@ -46,7 +46,7 @@ func (s *trySession) run(
 		s.workspace, s.sandbox = workspace, sandbox.New(workspace.Workspace)
 		s.sandbox.SetInstalled(workspace.Installed)
 		code, err := s.runAll(ctx, argv)
-		s.sandbox.Release()
+		s.sandbox.Close()
 		edits, endErr := api.TryEnd.Do(ctx, s.client, api.TryRequest{ID: workspace.ID})
 		if err := errors.Join(err, endErr); err != nil || code == exitOK {
 			return edits, err

@@ -84,18 +84,26 @@ const maxLinks = 40
 
 // Resolve follows the symbolic links in an absolute path, whose end need not exist.
 func Resolve(path string) string {
-	target, _ := followLinks(path)
+	target, _ := linkCache{}.follow(path)
 	return target
 }
 
-// followLinks returns where a path leads, and the links that it passes.
-func followLinks(path string) (target string, passed []symlink) {
+// A linkCache holds the text of the symbolic link at each path that was looked at. The text is empty if the path is
+// no link. It saves system calls, because the paths of one child's mounts share most of their folders.
+type linkCache map[string]string
+
+// follow returns where a path leads, and the links that it passes.
+func (c linkCache) follow(path string) (target string, passed []symlink) {
 	target = "/"
 	for rest := strings.Split(path, "/"); len(rest) > 0; {
 		next := filepath.Join(target, rest[0])
 		rest = rest[1:]
-		text, err := os.Readlink(next)
-		if err != nil || len(passed) == maxLinks {
+		text, known := c[next]
+		if !known {
+			text, _ = os.Readlink(next)
+			c[next] = text
+		}
+		if text == "" || len(passed) == maxLinks {
 			target = next
 			continue
 		}

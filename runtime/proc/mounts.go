@@ -22,9 +22,9 @@ type mountTable map[string]supervisor.Mount
 
 // namespaceMounts returns the steps that build a child's file system.
 func namespaceMounts(mounts []Mount) []supervisor.Mount {
-	table := kernelMounts()
+	table, cache := kernelMounts(), linkCache{}
 	for _, m := range mounts {
-		table.add(m)
+		table.add(m, cache)
 	}
 	var steps []supervisor.Mount
 	for _, path := range slices.Sorted(maps.Keys(table)) {
@@ -65,14 +65,14 @@ func kernelMounts() mountTable {
 
 // add puts a mount where its path leads on the host, and copies the symbolic links on the way there.
 // A mount with a source of its own replaces a link at the end of its path.
-func (t mountTable) add(m Mount) {
+func (t mountTable) add(m Mount, cache linkCache) {
 	info, err := os.Stat(m.source())
 	if err != nil && !m.Required {
 		return
 	}
-	path, links := followLinks(m.Path)
+	path, links := cache.follow(m.Path)
 	if m.Source != "" {
-		path, links = followLinks(filepath.Dir(m.Path))
+		path, links = cache.follow(filepath.Dir(m.Path))
 		path = filepath.Join(path, filepath.Base(m.Path))
 	}
 	for _, link := range links {
@@ -81,7 +81,8 @@ func (t mountTable) add(m Mount) {
 			t[link.path] = supervisor.Mount{Kind: supervisor.Symlink, Path: link.path, Source: link.text, Optional: true}
 		}
 	}
-	step := supervisor.Mount{Kind: supervisor.BindReadOnly, Path: path, Source: Resolve(m.source()), Optional: !m.Required}
+	source, _ := cache.follow(m.source())
+	step := supervisor.Mount{Kind: supervisor.BindReadOnly, Path: path, Source: source, Optional: !m.Required}
 	switch {
 	case m.Access == Writable:
 		step.Kind = supervisor.BindWritable

@@ -62,17 +62,16 @@ func (n *Namespaces) Close() {
 
 // An Overlay shows the Lower folders and the Upper folder as one. All changes go to Upper.
 type Overlay struct {
-	Target string   // an empty folder, at which the overlay is mounted
+	// Target is an empty folder on the file system of Upper. It is the overlay's work folder and its mount point.
+	Target string
 	Upper  string   // It must not be in use by another overlay.
-	Work   string   // an empty folder on the file system of Upper
-	Lower  []string // the first one topmost
+	Lower  []string // The first one is topmost.
 }
 
 // MountOverlay mounts an overlay inside the namespaces. Its Target can then be the Source of a [Mount].
 func (n *Namespaces) MountOverlay(o Overlay) error {
-	_, _, err := n.call(
-		supervisor.EncodeOp(supervisor.OpOverlay, append([]string{o.Target, o.Upper, o.Work}, o.Lower...)...),
-	)
+	folders := append([]string{o.Target, o.Upper}, o.Lower...)
+	_, _, err := n.call(supervisor.EncodeOp(supervisor.OpOverlay, folders...))
 	return err
 }
 

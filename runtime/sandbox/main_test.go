@@ -128,7 +128,7 @@ func (f *fixture) newSandbox(name string) *Sandbox {
 		Dir: slot + "/work", Tmp: slot + "/tmp", State: slot + "/sandbox",
 		Checkout: f.checkout, Private: []string{f.home + "/state"},
 	})
-	f.Cleanup(s.Release)
+	f.Cleanup(s.Close)
 	return s
 }
 

@@ -13,7 +13,7 @@ import (
 // The sandbox's lock guards them.
 type sharedNamespaces struct {
 	*proc.Namespaces
-	dir      string              // It holds the overlays' mount points and work folders.
+	dir      string              // It holds the overlays' work folders.
 	overlays map[string]string   // mount points, by upper folder
 	forwards map[string]*forward // by the service's address
 }
@@ -23,11 +23,11 @@ func (s *Sandbox) openShared() (*sharedNamespaces, error) {
 	if s.shared != nil {
 		return s.shared, s.shared.refresh(s.workspace.Dir)
 	}
-	_ = removeTree(s.state(overlaysFolder)) // What a crash left does no harm, because the new folder has a new name.
 	namespaces, err := proc.OpenNamespaces()
 	if err != nil {
 		return nil, err
 	}
+	// The folder gets a new name, because the kernel refuses a work folder that a crash has left.
 	s.shared = &sharedNamespaces{
 		Namespaces: namespaces,
 		dir:        s.state(overlaysFolder, rand.Text()[:8]),
@@ -42,7 +42,6 @@ func (n *sharedNamespaces) close() {
 		f.stop()
 	}
 	n.Close()
-	_ = removeTree(n.dir) // The next namespaces try again.
 }
 
 // overlay returns a folder that shows the lower folders beneath upper. Each upper folder is mounted only once,
@@ -54,9 +53,8 @@ func (n *sharedNamespaces) overlay(upper string, lower []string) (string, error)
 	if len(lower) == 0 {
 		return upper, nil
 	}
-	name := filepath.Join(n.dir, folderName(upper))
-	overlay := proc.Overlay{Target: name, Upper: upper, Work: name + ".work", Lower: lower}
-	if err := makeFolders(overlay.Target, overlay.Work); err != nil {
+	overlay := proc.Overlay{Target: filepath.Join(n.dir, folderName(upper)), Upper: upper, Lower: lower}
+	if err := makeFolders(overlay.Target); err != nil {
 		return "", err
 	}
 	if err := n.MountOverlay(overlay); err != nil {

@@ -19,13 +19,15 @@ const (
 	cachesFolder     = "caches"     // the changes to each cache
 	buildFolder      = "build"      // build output that the user's settings would put in a shared folder
 	settingsFolder   = "settings"   // copies of the user's settings, without their tokens
-	overlaysFolder   = "overlays"   // mount points and work folders
+	overlaysFolder   = "overlays"   // the work folders of the overlays
+	trashFolder      = "trash"      // what is being removed in the background
 )
 
 // A Sandbox is what the processes of one workspace share: a loopback, /tmp, a private home and the caches.
 // It is safe for concurrent use.
 type Sandbox struct {
 	workspace Workspace
+	trash     trash
 
 	mu        sync.Mutex
 	installed Installed
@@ -44,7 +46,7 @@ func New(w Workspace) *Sandbox {
 		}
 	}
 	w.Private = private
-	return &Sandbox{workspace: w, running: map[*Process]bool{}}
+	return &Sandbox{workspace: w, trash: trash{dir: filepath.Join(w.State, trashFolder)}, running: map[*Process]bool{}}
 }
 
 func (s *Sandbox) state(names ...string) string {
@@ -97,6 +99,13 @@ func (s *Sandbox) Release() {
 	s.closeIfIdle()
 }
 
+// Close is like Release, and also waits for the files that are being removed in the background. If no process is
+// running, the sandbox's state can then be moved or deleted.
+func (s *Sandbox) Close() {
+	s.Release()
+	s.trash.empty()
+}
+
 // Reset forgets what earlier processes wrote to the private home and to the toolchains. It keeps the caches.
 // No process may be running.
 func (s *Sandbox) Reset() (err error) {
@@ -104,7 +113,7 @@ func (s *Sandbox) Reset() (err error) {
 	defer s.mu.Unlock()
 	s.closeShared()
 	for _, name := range []string{homeFolder, privateFolder, toolchainsFolder, buildFolder, settingsFolder} {
-		err = errors.Join(err, removeTree(s.state(name)))
+		err = errors.Join(err, s.trash.add(s.state(name)))
 	}
 	return err
 }
@@ -131,6 +140,7 @@ func (s *Sandbox) closeShared() {
 	if s.shared != nil {
 		s.shared.close()
 		s.shared = nil
+		_ = s.trash.add(s.state(overlaysFolder)) // The next namespaces try again.
 	}
 }
 

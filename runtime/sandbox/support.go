@@ -129,9 +129,9 @@ func tryOverlay(namespaces *proc.Namespaces) error {
 	}
 	defer func() { _ = removeTree(dir) }()
 	in := func(name string) string { return filepath.Join(dir, name) }
-	overlay := proc.Overlay{Target: in("merged"), Upper: in("upper"), Work: in("work"), Lower: []string{in("lower")}}
+	overlay := proc.Overlay{Target: in("merged"), Upper: in("upper"), Lower: []string{in("lower")}}
 	return errors.Join(
-		makeFolders(overlay.Target, overlay.Upper, overlay.Work, in("lower")),
+		makeFolders(overlay.Target, overlay.Upper, in("lower")),
 		namespaces.MountOverlay(overlay),
 	)
 }

@@ -179,7 +179,7 @@ func (ws *activeWorkspace) awaitInstall(
 	if err != nil || failed(results) {
 		return nil, results, err
 	}
-	installer.sandbox().Release()
+	installer.sandbox().Close()
 	samePath := support.Overlay && ws.w.Repo.Root() != ""
 	if err := installer.slot.Installs().Store(ctx, key, samePath); err != nil {
 		return nil, nil, err

@@ -13,6 +13,14 @@ type sandboxSet struct {
 	byID map[string]*sandbox.Sandbox
 }
 
+func (set *sandboxSet) close() {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	for _, s := range set.byID {
+		s.Close()
+	}
+}
+
 // sandbox returns the workspace's sandbox.
 func (ws *activeWorkspace) sandbox() *sandbox.Sandbox {
 	set := &ws.w.sandboxes

@@ -54,7 +54,7 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 	if err != nil {
 		return Try{}, err
 	}
-	ws.sandbox().Release()
+	ws.sandbox().Close()
 	if err := errors.Join(ws.expectTeardown(environment), ws.slot.Steps().Begin(ctx, workspace.SetupStep)); err != nil {
 		return Try{}, err
 	}

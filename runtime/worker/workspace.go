@@ -226,4 +226,5 @@ func (w *Worker) Sweep(kept func(owner string) bool) error {
 func (w *Worker) Close() {
 	w.close()
 	w.sweeping.Wait()
+	w.sandboxes.close()
 }

@@ -67,7 +67,7 @@ func perform(op string, args []string, received []int) (report Report, opened []
 		}
 		return Report{}, []int{fd}
 	case OpOverlay:
-		return reportOf("mount an overlay", mountOverlay(args[0], args[1:])), nil
+		return reportOf("mount an overlay", mountOverlay(args)), nil
 	default:
 		// A remount that changes nothing still empties the kernel's cache of names.
 		return reportOf("refresh an overlay", unix.Mount("", args[0], "", unix.MS_REMOUNT, "")), nil
@@ -119,9 +119,9 @@ func joinPIDNamespace(pid int) error {
 	return unix.Setns(fd, unix.CLONE_NEWPID)
 }
 
-// mountOverlay takes the upper folder, the work folder and then the lower folders. It names each by a descriptor,
-// because a comma or a colon in a path would be read as the end of a mount option.
-func mountOverlay(target string, folders []string) error {
+// mountOverlay takes the work folder, the upper folder and then the lower folders. It mounts the overlay on the work
+// folder. It names each folder by a descriptor, because a comma or a colon in a path would end a mount option.
+func mountOverlay(folders []string) error {
 	var names []string
 	for _, folder := range folders {
 		fd, err := unix.Open(folder, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
@@ -132,7 +132,7 @@ func mountOverlay(target string, folders []string) error {
 		names = append(names, "/proc/self/fd/"+strconv.Itoa(fd))
 	}
 	// Without "volatile", unmounting would wait until the whole disk is synced.
-	options := "userxattr,volatile,upperdir=" + names[0] + ",workdir=" + names[1] +
+	options := "userxattr,volatile,workdir=" + names[0] + ",upperdir=" + names[1] +
 		",lowerdir=" + strings.Join(names[2:], ":")
-	return unix.Mount("overlay", target, "overlay", 0, options)
+	return unix.Mount("overlay", folders[0], "overlay", 0, options)
 }

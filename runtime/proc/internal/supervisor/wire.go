@@ -98,7 +98,7 @@ const (
 	OpSpawn = "spawn"
 	// OpSocket opens a socket, which comes with the report. Its arguments are the family, type and protocol.
 	OpSocket = "socket"
-	// OpOverlay mounts an overlay. Its arguments are the target, upper, work and lower folders.
+	// OpOverlay mounts an overlay. Its arguments are the target, upper and lower folders.
 	OpOverlay = "overlay"
 	// OpRefresh makes the overlay at a target forget what it has cached.
 	OpRefresh = "refresh"

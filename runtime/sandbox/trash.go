@@ -1,0 +1,37 @@
+package sandbox
+
+import (
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+// A trash removes folders in the background. Removing the few dozen empty folders that a sandbox leaves takes as
+// long as starting a process in it, and nobody needs to wait for that.
+type trash struct {
+	dir      string
+	emptying sync.Mutex
+}
+
+// add takes a folder away at once, and starts to remove it.
+func (t *trash) add(folder string) error {
+	if !exists(folder) {
+		return nil
+	}
+	if makeFolders(t.dir) != nil || os.Rename(folder, filepath.Join(t.dir, rand.Text())) != nil {
+		return removeTree(folder)
+	}
+	go t.empty()
+	return nil
+}
+
+// empty removes all that is in the trash, also what an earlier daemon left there.
+func (t *trash) empty() {
+	t.emptying.Lock()
+	defer t.emptying.Unlock()
+	entries, _ := os.ReadDir(t.dir)
+	for _, entry := range entries {
+		_ = removeTree(filepath.Join(t.dir, entry.Name())) // The next call tries again.
+	}
+}
