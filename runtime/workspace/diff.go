@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,12 @@ func diffTree(args ...string) []string {
 // Changes lists the files that differ between two commits, by path. A rename is a
 // deletion and an addition, and a binary file has no lines.
 func (r *Repo) Changes(ctx context.Context, from, to core.Commit) ([]core.Change, error) {
-	return r.changes(ctx, string(from), string(to))
+	ask := func() ([]core.Change, error) { return r.changes(ctx, string(from), string(to)) }
+	if !isObjectID(from) || !isObjectID(to) {
+		return ask()
+	}
+	changes, err := r.recentChanges.get(core.Span{From: from, To: to}, ask)
+	return slices.Clone(changes), err
 }
 
 func (r *Repo) changes(ctx context.Context, from, to string) ([]core.Change, error) {

@@ -32,16 +32,26 @@ func (r *Repo) Files(ctx context.Context, commit core.Commit) ([]File, error) {
 // treeEntry has the kind "blob", "tree", or "commit" for a submodule.
 type treeEntry struct{ mode, kind, id, path string }
 
-func (r *Repo) listTree(ctx context.Context, commit core.Commit, options ...string) ([]treeEntry, error) {
-	lines, err := r.git.list(ctx, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{string(commit)})...)
+// listTree lists everything in a commit, with each folder before its contents. The caller must not change the list.
+func (r *Repo) listTree(ctx context.Context, commit core.Commit) ([]treeEntry, error) {
+	ask := func() ([]treeEntry, error) { return readTree(ctx, r.git, commit) }
+	if !isObjectID(commit) {
+		return ask()
+	}
+	return r.recentTrees.get(commit, ask)
+}
+
+func readTree(ctx context.Context, g git, commit core.Commit) ([]treeEntry, error) {
+	lines, err := g.list(ctx, "ls-tree", "-r", "-t", "-z", string(commit))
 	if err != nil {
 		return nil, err
 	}
 	entries := make([]treeEntry, len(lines))
 	for i, line := range lines {
-		about, path, _ := strings.Cut(line, "\t")
-		fields := strings.Fields(about)
-		entries[i] = treeEntry{mode: fields[0], kind: fields[1], id: fields[2], path: path}
+		entry := &entries[i]
+		entry.mode, line, _ = strings.Cut(line, " ")
+		entry.kind, line, _ = strings.Cut(line, " ")
+		entry.id, entry.path, _ = strings.Cut(line, "\t")
 	}
 	return entries, nil
 }

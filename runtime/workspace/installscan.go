@@ -73,7 +73,7 @@ func (st Steps) sources(
 	if len(made) == 0 {
 		return nil, nil
 	}
-	entries, err := st.slot.pool.repo.listTree(ctx, commit, "-t")
+	entries, err := st.slot.pool.repo.listTree(ctx, commit)
 	if err != nil {
 		return nil, err
 	}

@@ -40,18 +40,24 @@ var umask = func() fs.FileMode {
 }()
 
 func readLayout(ctx context.Context, r *Repo, files core.Commit) (*layout, error) {
-	l := &layout{modes: map[string]fs.FileMode{}}
+	l := &layout{}
 	return l, l.add(ctx, checkout{repo: r, files: files})
 }
 
 func (l *layout) add(ctx context.Context, c checkout) error {
-	entries, err := c.repo.listTree(ctx, c.files, "-t")
+	entries, err := c.repo.listTree(ctx, c.files)
 	if err != nil {
 		return err
 	}
+	if l.modes == nil {
+		l.modes = make(map[string]fs.FileMode, len(entries))
+	}
 	l.checkouts = append(l.checkouts, c)
 	for _, entry := range entries {
-		name := path.Join(c.path, entry.path)
+		name := entry.path
+		if c.path != "" {
+			name = c.path + "/" + name
+		}
 		l.modes[name] = modeOnDisk(entry)
 		if path.Base(name) == ".gitattributes" {
 			l.attributes += name + " " + entry.id + "\n"
@@ -111,7 +117,6 @@ func (l *layout) prune(root string, rule keepRule) error {
 		return err
 	}
 	return walk(root, ".", func(name string, info fs.FileInfo) (bool, error) {
-		full := filepath.Join(root, name)
 		wanted, tracked := l.modes[name]
 		switch {
 		case name == ".":
@@ -119,7 +124,7 @@ func (l *layout) prune(root string, rule keepRule) error {
 		case gitDirs[name]:
 			return false, nil
 		case wanted.IsDir() && info.IsDir():
-			return true, resetFolder(full, info.Mode(), wanted)
+			return true, resetFolder(filepath.Join(root, name), info.Mode(), wanted)
 		case tracked && isFreshFile(info, wanted):
 			return false, nil
 		case !tracked:
@@ -127,6 +132,7 @@ func (l *layout) prune(root string, rule keepRule) error {
 				return lookInside, nil
 			}
 		}
+		full := filepath.Join(root, name)
 		err := removeAll(full)
 		if errors.Is(err, fs.ErrPermission) {
 			makeWritable(filepath.Dir(full))
@@ -151,29 +157,4 @@ func resetFolder(dir string, mode, wanted fs.FileMode) error {
 		return nil
 	}
 	return os.Chmod(dir, wanted.Perm())
-}
-
-// walk visits the file or folder at a path below root. It goes into a folder if visit says so. Names are relative
-// to root. A file that disappears during the walk is skipped.
-func walk(root, start string, visit func(name string, info fs.FileInfo) (enter bool, err error)) error {
-	return filepath.WalkDir(filepath.Join(root, start), func(full string, entry fs.DirEntry, err error) error {
-		var info fs.FileInfo
-		if err == nil {
-			info, err = entry.Info()
-		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		name := "."
-		if full != root {
-			name = full[len(root)+1:]
-		}
-		enter, err := visit(name, info)
-		if err == nil && entry.IsDir() && !enter {
-			return fs.SkipDir
-		}
-		return err
-	})
 }

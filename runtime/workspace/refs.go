@@ -82,6 +82,9 @@ func (b Branches) Advance(ctx context.Context, branch string, from, to core.Comm
 var errNotSwapped = errors.New("cannot move branch")
 
 func (b Branches) tryAdvance(ctx context.Context, branch string, from, to core.Commit) error {
+	if b.IsAt(branch, from) && b.checkedOutIn(branch) == "" {
+		return b.move(ctx, branch, from, to)
+	}
 	out, err := b.repo.git.text(ctx, "for-each-ref", "--format=%(objectname) %(worktreepath)", heads+branch)
 	if err != nil {
 		return err
@@ -95,7 +98,7 @@ func (b Branches) tryAdvance(ctx context.Context, branch string, from, to core.C
 		return &MovedError{Branch: branch, At: at}
 	}
 	if dir == "" {
-		dir = b.rebasingIn(branch)
+		dir = b.checkedOutIn(branch)
 	}
 	if dir != "" {
 		return &CheckedOutError{Branch: branch, Dir: dir}
@@ -105,32 +108,29 @@ func (b Branches) tryAdvance(ctx context.Context, branch string, from, to core.C
 
 // move moves a branch only if it is at from. An empty from means that the branch must not exist yet.
 func (b Branches) move(ctx context.Context, branch string, from, to core.Commit) error {
-	if err := b.repo.git.run(
-		ctx,
-		"update-ref",
-		"--create-reflog",
-		"-m",
-		"muster",
-		heads+branch,
-		string(to),
-		string(from),
-	); err != nil {
+	err := b.repo.git.run(ctx, "update-ref", "--create-reflog", "-m", "muster", heads+branch, string(to), string(from))
+	if err != nil {
 		return fmt.Errorf("%w %s: %w", errNotSwapped, branch, err)
 	}
 	return nil
 }
 
-// rebasingIn returns the worktree that has left branch for a rebase or a bisection, and will come back to it.
-func (b Branches) rebasingIn(branch string) string {
-	worktrees := map[string]string{b.repo.commonDir: filepath.Dir(b.repo.commonDir)}
+// checkedOutIn returns the worktree that is on a branch, or that will come back to it after a rebase or a bisection.
+// It reads git's files, and so misses the HEAD of a repository that keeps its refs in a reftable.
+func (b Branches) checkedOutIn(branch string) string {
+	worktrees := map[string]string{}
+	if !b.repo.settings().isTrue("core.bare") {
+		worktrees[b.repo.commonDir] = filepath.Dir(b.repo.commonDir)
+	}
 	linked, _ := os.ReadDir(filepath.Join(b.repo.commonDir, "worktrees"))
 	for _, entry := range linked {
 		gitDir := filepath.Join(b.repo.commonDir, "worktrees", entry.Name())
 		worktrees[gitDir] = filepath.Dir(readLine(filepath.Join(gitDir, "gitdir")))
 	}
 	for gitDir, dir := range worktrees {
-		for _, file := range []string{"rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {
-			if strings.TrimPrefix(readLine(filepath.Join(gitDir, file)), heads) == branch {
+		for _, file := range []string{"HEAD", "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {
+			ref := strings.TrimPrefix(readLine(filepath.Join(gitDir, file)), "ref: ")
+			if strings.TrimPrefix(ref, heads) == branch {
 				return dir
 			}
 		}

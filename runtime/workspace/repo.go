@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/muster/muster/runtime/core"
 )
 
 // ErrNotRepository means that a folder is in no git repository.
@@ -31,6 +33,9 @@ type repoCache struct {
 	config     atomic.Pointer[gitConfig]
 	template   templateCache
 	submodules sync.Map // maps a git directory to its *Repo
+
+	recentTrees   recentAnswers[core.Commit, []treeEntry]
+	recentChanges recentAnswers[core.Span, []core.Change]
 }
 
 // Root returns the top folder of the checkout that holds dir, with links resolved. It starts no process.

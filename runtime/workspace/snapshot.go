@@ -58,6 +58,10 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 // Changes lists how a snapshot taken now would differ from base.
 func (s *Slot) Changes(ctx context.Context, base core.Commit) (changes []core.Change, err error) {
 	err = s.use("read", func() error {
+		last, ok := load[synced](s.folder.file(syncedFile))
+		if ok && last.Files == base && s.isUntouched(ctx, last) {
+			return nil
+		}
 		staged, err := s.stage(ctx)
 		if err != nil {
 			return err

@@ -24,6 +24,9 @@ func (s *Slot) Undo(ctx context.Context) (edits *core.Edits, err error) {
 		if !ok {
 			return ErrNotSynced
 		}
+		if s.isUntouched(ctx, last) {
+			return nil
+		}
 		edits, err = s.undoEdits(ctx, s.git(), last)
 		if err != nil {
 			return err

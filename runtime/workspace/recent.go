@@ -1,0 +1,80 @@
+package workspace
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+const (
+	// maxRecent is how many answers a [recentAnswers] holds.
+	maxRecent = 8
+	// recentFor is how long the answers are held after their last use, so that an idle daemon gives the memory back.
+	recentFor = 30 * time.Second
+)
+
+// recentAnswers remembers the last few answers that git gave about commits. A task's check, proof and review ask about
+// the same commits one after another. The zero value is ready to use.
+type recentAnswers[K comparable, V any] struct {
+	mu      sync.Mutex
+	answers []recentAnswer[K, V] // The one that was used last comes first.
+	expiry  *time.Timer
+}
+
+type recentAnswer[K comparable, V any] struct {
+	key   K
+	value V
+}
+
+// get returns the remembered answer for a key, or else calls ask. The caller must not change the answer.
+func (r *recentAnswers[K, V]) get(key K, ask func() (V, error)) (V, error) {
+	var err error
+	value, found := r.find(key)
+	if !found {
+		value, err = ask()
+	}
+	if err == nil {
+		r.putFirst(key, value)
+	}
+	return value, err
+}
+
+func (r *recentAnswers[K, V]) find(key K) (value V, found bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, answer := range r.answers {
+		if answer.key == key {
+			return answer.value, true
+		}
+	}
+	return value, false
+}
+
+func (r *recentAnswers[K, V]) putFirst(key K, value V) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	others := slices.DeleteFunc(r.answers, func(answer recentAnswer[K, V]) bool { return answer.key == key })
+	r.answers = slices.Insert(others[:min(len(others), maxRecent-1)], 0, recentAnswer[K, V]{key: key, value: value})
+	if r.expiry == nil {
+		r.expiry = time.AfterFunc(recentFor, r.forget)
+	}
+	r.expiry.Reset(recentFor)
+}
+
+func (r *recentAnswers[K, V]) forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.answers = nil
+}
+
+// isObjectID reports whether a revision is a whole object id. What any other revision stands for can change.
+func isObjectID(revision core.Commit) bool {
+	const sha1Digits, sha256Digits = 40, 64
+	isHex := !slices.ContainsFunc(
+		[]byte(revision),
+		func(c byte) bool { return (c < '0' || c > '9') && (c < 'a' || c > 'f') },
+	)
+	return isHex && (len(revision) == sha1Digits || len(revision) == sha256Digits)
+}

@@ -1,0 +1,30 @@
+package workspace_test
+
+import (
+	"testing"
+
+	"github.com/muster/muster/runtime/workspace"
+)
+
+func TestUndoNoticesEveryKindOfChange(t *testing.T) {
+	w := newFixture(t, "mkdir a b; echo 1 > a/f; echo 2 > b/f; git add .; git commit -qm Folders")
+	slot, _ := w.slot(workspace.ForCheck, w.Head())
+	fresh := describeFolder(slot.Dir)
+	for script, editsTrackedFiles := range map[string]bool{
+		"cat a/f":                    false,
+		"touch a/new":                false,
+		"echo 3 > a/f":               true,
+		"chmod +x a/f":               true,
+		"rm a/f":                     true,
+		"mv a c; mv b a; mv c b":     true,
+		"rm a/f; ln -s ../b/f a/f":   true,
+		"rm README.md; touch README": true,
+	} {
+		slot, dir := w.slot(workspace.ForCheck, w.Head())
+		dir.Sh(script)
+		if edits := must(slot.Undo(t.Context())); (edits != nil) != editsTrackedFiles {
+			t.Errorf("after `%s`, the edits are %+v", script, edits)
+		}
+		equal(t, describeFolder(slot.Dir), fresh)
+	}
+}

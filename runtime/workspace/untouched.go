@@ -1,0 +1,36 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+)
+
+// isUntouched reports whether the slot certainly holds the files of its last Sync and nothing else. Many checks and
+// most reviewers write nothing, and this is much quicker than asking git what they wrote.
+func (s *Slot) isUntouched(ctx context.Context, last synced) bool {
+	record, err := os.Stat(s.folder.file(syncedFile))
+	if err != nil || len(last.Submodules) > 0 {
+		return false
+	}
+	l, err := readLayout(ctx, s.pool.repo, last.Files)
+	if err != nil {
+		return false
+	}
+	found := 0
+	err = walk(s.Dir, ".", func(name string, info fs.FileInfo) (bool, error) {
+		if name == "." || name == ".git" {
+			return name == ".", nil
+		}
+		// Sync writes its record last. No program can set a file's change time, so any later change shows in it.
+		if _, tracked := l.modes[name]; !tracked || !changeTime(info).Before(record.ModTime()) {
+			return false, errTouched
+		}
+		found++
+		return true, nil
+	})
+	return err == nil && found == len(l.modes)
+}
+
+var errTouched = errors.New("a file was written")
