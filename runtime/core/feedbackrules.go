@@ -23,7 +23,8 @@ func (c PullObserved) decide(d *rules) error {
 		return nil
 	}
 	pr := d.run.PR
-	seen := PullSeen{PullFacts: c.PullFacts, Digest: c.Digest, News: c.shownState() != pr.Seen.shownState()}
+	seen := PullSeen{PullFacts: c.PullFacts, Digest: c.Digest}
+	seen.News = c.shownState() != pr.Seen.shownState() || (c.CI == CICancelled && pr.Seen.CI != CICancelled)
 	for _, old := range pr.FailedJobs {
 		if !slices.ContainsFunc(c.Failed, func(job CIJob) bool { return job.ID == old.ID }) {
 			seen.Gone = append(seen.Gone, old.ID)

@@ -125,6 +125,8 @@ const (
 	CIPending CIState = "pending"
 	CIPassed  CIState = "passed"
 	CIFailed  CIState = "failed"
+	// CICancelled means that all jobs have ended, none has failed, and one was cancelled.
+	CICancelled CIState = "cancelled"
 )
 
 // PullFacts is what the forge says about a pull request, apart from what people and CI jobs wrote.

@@ -114,6 +114,8 @@ func pullNote(r *Run) string {
 		return "It conflicts with " + text.Line(pr.Target.Base, 100) + "."
 	case pr.Seen.CI == CIFailed:
 		return "CI has failed: " + jobNames(pr.FailedJobs) + "."
+	case pr.Seen.CI == CICancelled:
+		return "A CI job was cancelled. Run it again on the forge."
 	case pr.Seen.CI == CIPending:
 		return "CI has not finished."
 	}
@@ -129,6 +131,9 @@ func pullHeadline(fact Fact) string {
 		}
 		return fmt.Sprintf("pull request #%d is up to date: %s", f.Number, f.URL)
 	case PullSeen:
+		if f.News && f.CI == CICancelled && f.State == PullOpen {
+			return "a CI job was cancelled: run it again on the forge"
+		}
 		return textIf(f.News, "the pull request is "+string(f.shownState()))
 	case CIJobFailed:
 		return "CI failed: " + f.Name

@@ -102,12 +102,12 @@ func pullState(state string, merged bool) core.PullState {
 // JobResult is how a CI job stands.
 type JobResult int
 
-// The results of a job. One that was cancelled or that waits for an approval is still pending, since no change to
-// the code would mend it.
+// The results of a job. One that waits for an approval is still pending.
 const (
 	JobPending JobResult = iota
 	JobPassed
 	JobFailed
+	JobCancelled
 )
 
 // Job is a CI job on a commit. Its Log is not filled in.

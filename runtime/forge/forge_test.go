@@ -89,7 +89,8 @@ func TestAnUnknownHostIsAskedWhatItIs(t *testing.T) {
 
 func TestATokenGoesOnlyToItsOwnForge(t *testing.T) {
 	bin := t.TempDir()
-	gh := "#!/bin/sh\ntest \"$*\" = 'auth token --hostname known.example' && echo from-gh\n"
+	gh := "#!/bin/sh\ntest -n \"$GH_ENTERPRISE_TOKEN\" && echo $GH_ENTERPRISE_TOKEN && exit\n" +
+		"test \"$*\" = 'auth token --hostname known.example' && echo from-gh\n"
 	if err := os.WriteFile(filepath.Join(bin, "gh"), []byte(gh), 0o755); err != nil {
 		t.Fatal(err)
 	}
@@ -101,17 +102,20 @@ func TestATokenGoesOnlyToItsOwnForge(t *testing.T) {
 		{kind: core.GitHub, host: "github.com", env: "GH_ENTERPRISE_TOKEN=x GITEA_TOKEN=x"},
 		{kind: core.GitHub, host: "other.example", env: "GITHUB_TOKEN=x"},
 		{kind: core.GitHub, host: "other.example", env: "GITHUB_TOKEN=named GH_HOST=other.example", want: "named"},
-		{kind: core.GitHub, host: "other.example", env: "GH_ENTERPRISE_TOKEN=own", want: "own"},
+		{kind: core.GitHub, host: "other.example", env: "GH_ENTERPRISE_TOKEN=own GH_HOST=other.example", want: "own"},
+		{kind: core.GitHub, host: "other.example", env: "GH_ENTERPRISE_TOKEN=x GH_HOST=known.example"},
+		{kind: core.Gitea, host: "other.example", env: "GITEA_TOKEN=x"},
+		{kind: core.Gitea, host: "127.0.0.1:3000", env: "GITEA_TOKEN=local", want: "local"},
 		{kind: core.GitHub, host: "known.example", want: "from-gh"},
 		{kind: core.Gitea, host: "known.example", env: "GITHUB_TOKEN=x"},
-		{kind: core.Gitea, host: "known.example", env: "FORGEJO_TOKEN=own", want: "own"},
+		{kind: core.Gitea, host: "known.example", env: "FORGEJO_TOKEN=own GITEA_HOST=https://known.example", want: "own"},
 	} {
 		repo := core.ForgeRepo{Kind: c.kind, URL: "https://" + c.host}
 		got, err := Token(t.Context(), repo, append(strings.Fields(c.env), "PATH="+bin))
 		if got != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%s with %s: got %q and the error %v", c.host, c.env, got, err)
 		}
-		for _, name := range tokenVariables(repo, nil) {
+		for _, name := range tokenVariables(repo, strings.Fields(c.env)) {
 			if !slices.Contains(core.ForgeTokenVariables(), name) {
 				t.Errorf("%s is not kept from agents", name)
 			}
@@ -203,7 +207,7 @@ func TestGitHubJobsAndLogs(t *testing.T) {
 	for _, job := range jobs {
 		got = append(got, job.Result)
 	}
-	want := []JobResult{JobPassed, JobPending, JobPending, JobPassed, JobFailed, JobPassed, JobPending, JobFailed}
+	want := []JobResult{JobPassed, JobPending, JobCancelled, JobPassed, JobFailed, JobPassed, JobPending, JobFailed}
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %v", got)
 	}

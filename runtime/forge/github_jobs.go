@@ -110,7 +110,7 @@ func latestJobs(workflows []*github.WorkflowRun, runs []*github.CheckRun) []Job 
 			return bySuite[run.GetCheckSuite().GetID()] == workflow && conclusionResult(run.GetConclusion()) == job.Result
 		})
 		repeated := slices.ContainsFunc(workflows, func(other *github.WorkflowRun) bool { return repeats(other, workflow) })
-		if job.Result != JobPassed && workflow.GetConclusion() != "cancelled" && !shown && !repeated {
+		if (job.Result == JobPending || job.Result == JobFailed) && !shown && !repeated {
 			jobs = append(jobs, job)
 		}
 	}
@@ -143,6 +143,8 @@ func conclusionResult(conclusion string) JobResult {
 		return JobPassed
 	case "failure", "timed_out", "startup_failure":
 		return JobFailed
+	case "cancelled", "stale":
+		return JobCancelled
 	}
 	return JobPending
 }

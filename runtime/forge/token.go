@@ -2,7 +2,10 @@ package forge
 
 import (
 	"context"
+	"net"
+	"net/url"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,8 +16,7 @@ import (
 // Token finds the token for a forge, in the environment or from `gh auth token`. GitLab needs none, so it is empty
 // there.
 func Token(ctx context.Context, repo core.ForgeRepo, env []string) (string, error) {
-	variables := tokenVariables(repo, env)
-	for _, name := range variables {
+	for _, name := range tokenVariables(repo, env) {
 		if token := strings.TrimSpace(proc.Getenv(env, name)); token != "" {
 			return token, nil
 		}
@@ -24,34 +26,46 @@ func Token(ctx context.Context, repo core.ForgeRepo, env []string) (string, erro
 	case core.GitLab:
 		return "", nil
 	case core.Gitea:
-		return "", core.Invalidf("there is no token for %s: set %s", host, strings.Join(variables, " or "))
+		return "", core.Invalidf("there is no token for %s: set GITEA_TOKEN, and GITEA_HOST=%[1]s to say whose it is", host)
 	}
 	if token := askGH(ctx, host, env); token != "" {
 		return token, nil
 	}
-	return "", core.Invalidf(
-		"there is no token for %s: run `gh auth login --hostname %[1]s`, or set %s",
-		host,
-		variables[0],
-	)
+	variables := "GH_TOKEN"
+	if !hostedByGitHub(host) {
+		variables = "GH_ENTERPRISE_TOKEN and GH_HOST=" + host
+	}
+	return "", core.Invalidf("there is no token for %s: run `gh auth login --hostname %[1]s`, or set %s", host, variables)
 }
 
-// tokenVariables lists where to look, in order. As with gh, a token for github.com is not sent to any other server,
-// unless the environment says that this server is the GitHub that it means.
+// tokenVariables lists where to look, in order. A remote can name any server, so a token goes to a server other than
+// GitHub's own only if the environment names that server, or if it is on this machine.
 func tokenVariables(repo core.ForgeRepo, env []string) []string {
 	public := []string{"GH_TOKEN", "GITHUB_TOKEN"}
 	enterprise := []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}
-	switch host := hostOf(repo.URL); {
-	case repo.Kind == core.GitLab:
-		return nil
-	case repo.Kind == core.Gitea:
+	host := hostOf(repo.URL)
+	namedBy := func(variable string) bool {
+		value := proc.Getenv(env, variable)
+		return host != "" && (strings.EqualFold(value, host) || hostOf(value) == host)
+	}
+	switch {
+	case repo.Kind == core.Gitea && (namedBy("GITEA_HOST") || namedBy("GITHUB_SERVER_URL") || isLoopback(host)):
 		return []string{"GITEA_TOKEN", "FORGEJO_TOKEN"}
+	case repo.Kind != core.GitHub:
+		return nil
 	case hostedByGitHub(host):
 		return public
-	case host == proc.Getenv(env, "GH_HOST"), host == hostOf(proc.Getenv(env, "GITHUB_SERVER_URL")):
+	case namedBy("GH_HOST"), namedBy("GITHUB_SERVER_URL"):
 		return append(enterprise, public...)
+	case isLoopback(host):
+		return enterprise
 	}
-	return enterprise
+	return nil
+}
+
+func isLoopback(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	return name == "localhost" || net.ParseIP(name).IsLoopback()
 }
 
 // askGH returns the token that gh has for a host. It is empty if gh is missing or is not logged in there.
@@ -63,7 +77,12 @@ func askGH(ctx context.Context, host string, env []string) string {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "auth", "token", "--hostname", host)
-	cmd.Env, cmd.Dir, cmd.WaitDelay = env, "/", time.Second
+	cmd.Dir, cmd.WaitDelay = "/", time.Second
+	// gh would hand out a token from its environment for any host.
+	cmd.Env = slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(core.ForgeTokenVariables(), name)
+	})
 	out, err := cmd.Output()
 	if err != nil {
 		return ""

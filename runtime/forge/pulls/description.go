@@ -2,6 +2,7 @@ package pulls
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
@@ -17,6 +18,9 @@ const (
 
 // maxBody keeps a description below the 65,536 characters that GitHub allows. A report alone always fits.
 const maxBody = 65000
+
+// reportCut ends a report that has been shortened.
+const reportCut = "\n\nThe rest of the report does not fit here."
 
 // templatePaths are where the forges look for a pull request template, in order.
 var templatePaths = []string{
@@ -42,6 +46,9 @@ func (w *Worker) describe(
 	title, report, err := w.Report(ctx, trace, env)
 	if err != nil {
 		return Description{}, err
+	}
+	if issue != "" { // Anyone may have written the issue, and the title may repeat its words.
+		title = quoteReferences(title)
 	}
 	template, err := w.Repo.ReadFirst(ctx, base, templatePaths)
 	return Description{
@@ -77,8 +84,27 @@ func (d Description) update(old string) string {
 	// The last start counts. An earlier one is left over from a report whose end someone has deleted.
 	start := strings.LastIndex(old, reportStart)
 	_, after, hasEnd := strings.Cut(old[max(start, 0):], reportEnd)
-	if start < 0 || !hasEnd {
-		return strings.TrimSpace(old + "\n\n" + d.markedReport())
+	before := strings.TrimLeft(strings.TrimSpace(old)+"\n\n", "\n")
+	if start >= 0 && hasEnd {
+		before = old[:start]
+	} else {
+		after = ""
 	}
-	return old[:start] + d.markedReport() + after
+	// What people have written is never cut, so the report gets the room that they have left.
+	if excess := len(before) + len(d.markedReport()) + len(after) - maxBody; excess > 0 {
+		kept := text.Head(d.Report, max(len(d.Report)-excess-len(reportCut), 0))
+		d.Report = kept[:max(strings.LastIndex(kept, "\n"), 0)] + reportCut
+	}
+	if updated := before + d.markedReport() + after; len(updated) <= maxBody {
+		return updated
+	}
+	return old
+}
+
+// reference matches a word with which a forge would notify someone, or link to an issue and perhaps close it.
+var reference = regexp.MustCompile(`(?i)[\w./-]*(@\w|[#!]\d|\bGH-\d|://)[\w./#-]*`)
+
+// quoteReferences puts the references in a title into code spans, where the forges ignore them.
+func quoteReferences(title string) string {
+	return reference.ReplaceAllString(strings.ReplaceAll(title, "`", "'"), "`$0`")
 }

@@ -178,3 +178,19 @@ func TestALogIsCutToItsFailure(t *testing.T) {
 		t.Errorf("got %q and the error %v", got, err)
 	}
 }
+
+func TestAnUpdatedDescriptionFitsAndKeepsWhatPeopleWrote(t *testing.T) {
+	theirs := strings.Repeat("Their notes.\n", 3000)
+	d := Description{Report: strings.Repeat("A line of the report.\n", 2500)}
+	updated := d.update(d.update(theirs))
+	if len(updated) > maxBody || !strings.HasPrefix(updated, theirs) || strings.Count(updated, reportCut) != 1 {
+		t.Errorf("the description has %d bytes, and ends in %q", len(updated), updated[len(updated)-200:])
+	}
+}
+
+func TestATitleFromAnIssueNotifiesNobodyAndClosesNothing(t *testing.T) {
+	got := quoteReferences("Crash, `cc @ada/all, closes #3 and fixes ada/shop#4")
+	if want := "Crash, 'cc `@ada/all`, closes `#3` and fixes `ada/shop#4`"; got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -116,6 +116,8 @@ func sumUp(jobs []forge.Job) (core.CIState, []forge.Job) {
 		return core.CIFailed, failed[:min(len(failed), maxFailedJobs)]
 	case slices.ContainsFunc(jobs, func(job forge.Job) bool { return job.Result == forge.JobPending }):
 		return core.CIPending, nil
+	case slices.ContainsFunc(jobs, func(job forge.Job) bool { return job.Result == forge.JobCancelled }):
+		return core.CICancelled, nil
 	}
 	return core.CIPassed, nil
 }
