@@ -99,6 +99,8 @@ func TestOnlyAProvidersNoticeIsAFailure(t *testing.T) {
 		"exceeded retry limit, last status: 429 Too Many Requests":    ErrBusy,
 		"I added a rate limit. It answers 429 when you hit the quota": nil,
 		"The server now says: You've hit your limit":                  nil,
+		`API Error: 500 {"type":"error"}`:                             ErrBusy,
+		"API Error: 500 means that the handler has panicked.":         nil,
 		"You've reached your goal.":                                   nil,
 	} {
 		got := FromLastMessage(message, now)

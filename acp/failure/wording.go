@@ -103,7 +103,8 @@ var (
 		`^stream disconnected before completion`,
 		`^we.{1,3}re currently experiencing high demand`,
 		`^selected model is at capacity`,
-		`^api error: (429|5\d\d)\b`,
+		// A reply that explains such an error goes on in a sentence. The notice has only the server's own words.
+		`^api error: (429|5\d\d)( \{"|( internal server error| overloaded| too many requests)?(\.?$|\. this is| ·))`,
 	)
 )
 
