@@ -15,10 +15,21 @@ const maxEarlierAttachments = 10
 
 // slashCommand returns the provider's slash command that is the whole of a turn's prompt, or "".
 func slashCommand(b core.Brief) string {
+	if asked := openQuestion(b); asked != nil && asked.Command {
+		return text.Clean(asked.Question)
+	}
 	if len(b.Mail) == 1 && b.Mail[0].Command {
 		return text.Clean(b.Mail[0].Said)
 	}
 	return ""
+}
+
+// openQuestion returns the person's question about an inbox item that a turn answers, or nil.
+func openQuestion(b core.Brief) *core.Exchange {
+	if b.About == nil {
+		return nil
+	}
+	return b.About.OpenQuestion()
 }
 
 // knowsChat reports whether the agent's session has been told everything that was said in the conversation.
@@ -40,6 +51,10 @@ func (p *page) talk(b core.Brief, x *Extras) error {
 		p.list("Checks that the work must pass if the person submits it:", b.Checks)
 		p.memory(b)
 		p.chatHistory(b)
+		if b.LeftProvider {
+			p.say("Another provider gave those replies, and can no longer serve. It may have begun on the message " +
+				"below, so see what is done before you go on.")
+		}
 		if len(b.Mail) > 0 {
 			p.section("The person says", "")
 		}
@@ -66,11 +81,10 @@ func (p *page) chatMail(m core.Mail) {
 
 // chatHistory writes the earlier turns of a conversation, or as many of the latest as fit.
 func (p *page) chatHistory(b core.Brief) {
-	turns := slices.DeleteFunc(slices.Clone(b.Chat.History), func(turn core.ChatTurn) bool { return turn.Command })
-	history := latest(turns, maxHistory, "turns", func(turn core.ChatTurn) string {
+	history := latest(b.Chat.History, maxHistory, "turns", func(turn core.ChatTurn) string {
 		return lines(labelled("The person: ", text.Shorten(turn.Said, maxReport)), labelled("The reply ended: ", turn.Reply))
 	})
-	p.quote("# The conversation so far\nThe files in your checkout are as its last turn left them.", history)
+	p.quote("# The conversation so far\nIts changes are in your checkout.", history)
 }
 
 // submittedChat tells the agent of a conversation that the person has submitted its work.
@@ -152,6 +166,9 @@ func Attachments(b core.Brief, x Extras) []core.Attachment {
 	all := slices.Clone(earlier[max(0, len(earlier)-maxEarlierAttachments):])
 	for _, m := range b.Mail {
 		all = append(all, m.Attachments...)
+	}
+	if asked := openQuestion(b); asked != nil {
+		all = append(all, asked.Attachments...)
 	}
 	return all
 }

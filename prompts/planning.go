@@ -57,7 +57,8 @@ func purpose(cause core.RoundCause) string {
 	switch cause {
 	case core.ForRevision:
 		return "The person has seen the result and wants what follows. Plan just that, on the branch as it is now, " +
-			"which may hold their own commits."
+			"which may hold their own commits. A plan of one task starts at once if " +
+			"it adds no command, so reuse the run's verification commands where they will run its tests."
 	case core.ForChat:
 		return "The person began this job in a conversation with one agent, and it has grown. The goal is their " +
 			"messages, in order."

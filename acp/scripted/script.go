@@ -20,7 +20,9 @@ import (
 type Script struct {
 	Models []string `json:"models,omitempty"` // offered, the first by default; none: any model is accepted
 	Stdio  bool     `json:"stdio,omitempty"`  // reach muster's tools over stdio, not HTTP
-	Rules  []Rule   `json:"rules"`
+	// Commands are the names of the slash commands that the agent offers.
+	Commands []string `json:"commands,omitempty"`
+	Rules    []Rule   `json:"rules"`
 }
 
 // Rule matches a prompt by its last line. A field left empty matches anything.

@@ -136,7 +136,18 @@ func (a *agent) load(_ context.Context, p sdk.LoadSessionRequest) (sdk.LoadSessi
 	if len(a.script.Models) > 0 {
 		a.session.model = a.script.Models[0]
 	}
+	a.offerCommands()
 	return sdk.LoadSessionResponse{ConfigOptions: a.options()}, err
+}
+
+func (a *agent) offerCommands() {
+	var offer sdk.SessionAvailableCommandsUpdate
+	for _, name := range a.script.Commands {
+		offer.AvailableCommands = append(offer.AvailableCommands, sdk.AvailableCommand{Name: name})
+	}
+	if len(offer.AvailableCommands) > 0 {
+		(&turn{session: a.session, agent: a}).send(sdk.SessionUpdate{AvailableCommandsUpdate: &offer})
+	}
 }
 
 func (a *agent) choose(

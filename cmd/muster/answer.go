@@ -15,6 +15,7 @@ func answerCommand(a *app) *cobra.Command {
 	var (
 		answer core.Answer
 		plan   string
+		attach []string
 	)
 	cmd := &cobra.Command{
 		Use:   "answer ID OPTION",
@@ -34,7 +35,7 @@ raise, or for edit the new checks, scope, criteria or setup as YAML.`,
 		ValidArgsFunction: positions(a.complete().itemIDs, a.complete().itemOptions),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			answer.Item, answer.Option = core.ItemID(args[0]), core.Option(strings.Join(args[1:], " "))
-			return sendAnswer(cmd.Context(), a, answer, plan)
+			return sendAnswer(cmd.Context(), a, answer, plan, attach)
 		},
 	}
 	cmd.Flags().StringVarP(&answer.Text, "text", "t", "", "the `TEXT` that goes with the option; - reads standard input")
@@ -43,10 +44,11 @@ raise, or for edit the new checks, scope, criteria or setup as YAML.`,
 	cmd.Flags().StringVar(&answer.Effort, "effort", "", "with --agent: the `EFFORT` to use")
 	cmd.Flags().BoolVar(&answer.Save, "save", false, "with always: keep the patterns for later runs in this repository")
 	cmd.Flags().StringVar(&plan, "plan", "", "with approve: approve the plan in this `FILE` instead")
+	attachFlag(cmd, &attach)
 	return a.withJSON(cmd)
 }
 
-func sendAnswer(ctx context.Context, a *app, answer core.Answer, plan string) (err error) {
+func sendAnswer(ctx context.Context, a *app, answer core.Answer, plan string, attach []string) (err error) {
 	switch {
 	case answer.Agent != "" && answer.Option != core.Retry:
 		return core.Invalidf("--agent goes only with retry")
@@ -63,5 +65,10 @@ func sendAnswer(ctx context.Context, a *app, answer core.Answer, plan string) (e
 	if err != nil {
 		return err
 	}
-	return sendControl(ctx, a, api.DoRequest{Input: core.Input{Command: answer}, Plan: file}, "Answered. ")
+	req := api.DoRequest{Input: core.Input{Command: answer}, Plan: file}
+	req.Attachments, err = readAttachments(a, attach)
+	if err != nil {
+		return err
+	}
+	return sendControl(ctx, a, req, "Answered. ")
 }

@@ -12,7 +12,8 @@ import (
 )
 
 func askCommand(a *app) *cobra.Command {
-	return a.withJSON(&cobra.Command{
+	var attach []string
+	cmd := &cobra.Command{
 		Use:   "ask ITEM TEXT",
 		Short: "Ask an inbox item's agent a question before you answer",
 		Long: `Ask the agent that an inbox item is about a question, and print its answer. The item
@@ -26,12 +27,18 @@ other agent sees them. With - as TEXT, it is read from standard input.`,
 			if err != nil {
 				return err
 			}
-			return askAgent(cmd.Context(), a, core.AskAgent{Item: core.ItemID(args[0]), Text: question})
+			files, err := readAttachments(a, attach)
+			if err != nil {
+				return err
+			}
+			return askAgent(cmd.Context(), a, api.AskRequest{Item: core.ItemID(args[0]), Text: question, Attachments: files})
 		},
-	})
+	}
+	attachFlag(cmd, &attach)
+	return a.withJSON(cmd)
 }
 
-func askAgent(ctx context.Context, a *app, question core.AskAgent) error {
+func askAgent(ctx context.Context, a *app, question api.AskRequest) error {
 	c, err := a.connect(ctx)
 	if err != nil {
 		return err

@@ -14,6 +14,8 @@ type GoalOptions struct {
 	Provider  string   `json:"provider"`
 	Workflow  string   `json:"workflow"`
 	Workflows []string `json:"workflows"`
+	// ChatProvider is the provider that a conversation would use.
+	ChatProvider string `json:"chat_provider"`
 	// Branches are the person's own, most recently changed first.
 	Branches []string `json:"branches"`
 }

@@ -65,6 +65,8 @@ type DoRequest struct {
 	// Input holds the command. Its other fields are ignored.
 	Input core.Input `json:"input"`
 	Plan  *File      `json:"plan,omitempty"`
+	// Attachments go with a command that has a text for an agent.
+	Attachments []File `json:"attachments,omitempty"`
 }
 
 // OpenedWorkspace is a workspace that a person has taken over.

@@ -1,5 +1,7 @@
 package api
 
+import "github.com/muster/muster/runtime/core"
+
 // The endpoints for providers.
 const (
 	// InstallProvider installs the tested version of a preset into muster's own folder. It can take a minute.
@@ -19,12 +21,15 @@ type ChoicesRequest struct {
 	Provider string `json:"provider"`
 	// Model is the model whose efforts are wanted. If it is empty, that is the provider's default.
 	Model string `json:"model,omitempty"`
+	// Commands asks for the provider's slash commands too. A provider sends them a moment after it has started.
+	Commands bool `json:"commands,omitempty"`
 }
 
 // Choices are the values that a provider lists. A list is empty if the provider offers no such choice.
 type Choices struct {
-	Models  []Choice `json:"models"`
-	Efforts []Choice `json:"efforts"`
+	Models   []Choice            `json:"models"`
+	Efforts  []Choice            `json:"efforts"`
+	Commands []core.SlashCommand `json:"commands,omitempty"`
 }
 
 // Choice is a model or an effort. Its text comes from the provider.

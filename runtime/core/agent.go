@@ -47,6 +47,8 @@ type Agent struct {
 	Predecessor AgentID `json:"predecessor,omitempty"`
 	// SeenAttachments counts those of the run's attachments that the agent's session has been sent.
 	SeenAttachments int `json:"seen_attachments,omitempty"`
+	// TurnAttachments counts the attachments that the run had when the agent's latest turn started.
+	TurnAttachments int `json:"turn_attachments,omitempty"`
 	// AskedAbout is the item that the agent's turn answers a question about, if the turn is an aside.
 	AskedAbout ItemID `json:"asked_about,omitempty"`
 	// TurnEpoch is the Epoch that the task's workspace had when the agent's latest turn started.
@@ -305,9 +307,7 @@ func (g *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
 	}
 	g.stop(a, AgentStopped{Why: "it is halted", Halt: true})
 	g.inbox.withdraw(a.items)
-	noDetail := string(
-		a.ID,
-	) + " said nothing before it stopped. `muster transcript` shows what it was sent and what it did."
+	noDetail := fmt.Sprintf("%s said nothing before it stopped. `muster transcript` shows what it did.", a.ID)
 	options := roles[a.Role].haltOptions
 	if a == ChatAgent(g.run) {
 		options = []Option{Retry, Abort}

@@ -4,9 +4,10 @@ import "slices"
 
 // Answer is a person's answer to an inbox item. If several people answer, the first one counts.
 type Answer struct {
-	Item   ItemID `json:"item"`
-	Option Option `json:"option"`
-	Text   string `json:"text,omitempty"`
+	Item        ItemID       `json:"item"`
+	Option      Option       `json:"option"`
+	Text        string       `json:"text,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// Agent goes with the option retry. It names another agent or provider to continue with.
 	Agent string `json:"agent,omitempty"`
 	// Model and Effort replace those of the agent or the provider that Agent names.
@@ -69,6 +70,7 @@ func (c Answer) decide(d *rules) error {
 	}
 	d.emit(item.Task, item.Agent, ItemAnswered(c))
 	act()
+	d.mail.attachToAnswer(item, c.Attachments)
 	return nil
 }
 

@@ -52,15 +52,23 @@ type ChatTurn struct {
 	// Said is what the person said. It is empty if the turn only continued an interrupted one.
 	Said        string       `json:"said,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
-	// Command says that Said is a slash command, and therefore no part of the goal.
+	// Command says that Said is a slash command.
 	Command bool `json:"command,omitempty"`
+	// Edited says that the turn changed a file.
+	Edited bool `json:"edited,omitempty"`
 	// Reply is the end of what the agent said. Its transcript has all of it.
 	Reply string `json:"reply,omitempty"`
 	// Files is a commit of the workspace as the turn left it, and Changed lists the files that differ from Base.
 	Files   Commit   `json:"files"`
 	Base    Commit   `json:"base"`
 	Changed []string `json:"changed,omitempty"`
+	// Tree is the tree of Files, if that is known.
+	Tree Tree `json:"tree,omitempty"`
 }
+
+// isPartOfGoal reports whether what the person said in a turn belongs to the goal. A slash command does so only if it
+// changed a file, as a skill may.
+func (t ChatTurn) isPartOfGoal() bool { return t.Said != "" && (!t.Command || t.Edited) }
 
 // Draft is work that is not merged and has not been judged.
 type Draft struct {
@@ -109,7 +117,7 @@ func (c *Chat) History() (turns []ChatTurn) {
 func (c *Chat) goal() (goal string, attachments []Attachment) {
 	var said []string
 	for _, turn := range c.History() {
-		if turn.Said != "" && !turn.Command {
+		if turn.isPartOfGoal() {
 			said = append(said, turn.Said)
 		}
 		attachments = append(attachments, turn.Attachments...)
@@ -147,6 +155,10 @@ func (c *Chat) recordTurn(a *Agent, prompt []Mail, end TurnEnded, workspace *Wor
 	if workspace.Snapshot != nil {
 		for _, change := range workspace.Snapshot.Changes {
 			turn.Changed = append(turn.Changed, change.Path)
+		}
+		turn.Tree, turn.Edited = workspace.Snapshot.Tree, len(turn.Changed) > 0
+		if c.Current > c.Merged {
+			turn.Edited = turn.Tree != c.Turns[c.Current-1].Tree
 		}
 	} else if c.Current > c.Merged {
 		turn.Changed = c.Turns[c.Current-1].Changed // The commit failed, so Files is still that of the turn before.
@@ -229,6 +241,7 @@ func (f ChatMoved) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	if a.Backend.Provider != f.Backend.Provider {
 		a.Forget()
+		delete(r.SlashCommands, a.Name)
 	}
 	a.Backend, r.Task(a.Task).Backend = f.Backend, &f.Backend
 }

@@ -126,7 +126,8 @@ func (SubmitChat) decide(d *rules) error {
 // PlanChat hands a conversation to the planner. The plan's first task starts from the conversation's files.
 type PlanChat struct {
 	// Text is anything that the person adds to the goal.
-	Text string `json:"text,omitempty"`
+	Text        string       `json:"text,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
 func (c PlanChat) decide(d *rules) error {
@@ -139,6 +140,7 @@ func (c PlanChat) decide(d *rules) error {
 	a := ChatAgent(d.run)
 	t := d.run.Task(a.Task)
 	d.chat.close(a, ChatClosed{Phase: HandedOver, Draft: d.run.Chat.draft()}, c.Text)
+	d.attachToRun(c.Attachments)
 	d.tasks.end(t, TaskCancelled, "the conversation was handed to the planner")
 	d.planning.startAfter(a, Round{Cause: ForChat})
 	return nil
@@ -288,7 +290,7 @@ func (c *chatRules) close(a *Agent, closed ChatClosed, added string) {
 	t := c.run.Task(a.Task)
 	spec := t.TaskSpec
 	for _, turn := range c.run.Chat.History() {
-		if turn.N > c.run.Chat.Merged && len(turn.Changed) > 0 && turn.Said != "" && !turn.Command {
+		if turn.N > c.run.Chat.Merged && len(turn.Changed) > 0 && turn.isPartOfGoal() {
 			spec.Title = titleFromText(turn.Said) // This is the first message that led to a change.
 			break
 		}

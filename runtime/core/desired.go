@@ -133,10 +133,13 @@ func (b effectBuilder) keepRunning(a *Agent, workspace func() WorkspaceSpec) Des
 }
 
 func (b effectBuilder) processKey(a *Agent, launch int) string {
-	on := a.Backend
+	on, tools := a.Backend, ""
+	if chatPhaseOf(b.run, a) == Talking {
+		tools = " talking" // A process that was started for a conversation lacks the tools for a report.
+	}
 	// Keys are made for every agent after every command, and joining strings is several times faster than fmt.Sprintf.
 	return string(b.run.Trace) + " " + string(a.ID) + " " + strconv.Itoa(launch) + " " +
-		on.Provider + " " + on.Model + on.Effort
+		on.Provider + " " + on.Model + on.Effort + tools
 }
 
 func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Effect {
@@ -183,6 +186,7 @@ func (b effectBuilder) turn(a *Agent) Effect {
 		Allowance:      b.run.allowanceFor(a),
 		Timeout:        timeout,
 		Stall:          b.run.Settings.Limits.Stall,
+		AfterWait:      b.run.Providers.hasWaitedFor(a.Backend.Provider),
 		ReportActivity: b.run.Messages.AwaitsAckFrom(string(a.ID)),
 	}
 	return e

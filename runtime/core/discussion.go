@@ -10,14 +10,18 @@ import (
 // AskAgent is a person's question to the agent that an inbox item is about. The agent answers in a turn of its own,
 // and the item stays open. Neither the question nor the answer amends the goal.
 type AskAgent struct {
-	Item ItemID `json:"item"`
-	Text string `json:"text"`
+	Item        ItemID       `json:"item"`
+	Text        string       `json:"text"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
 // Exchange is a question about an inbox item, with the agent's answer.
 type Exchange struct {
-	Agent    AgentID `json:"agent"`
-	Question string  `json:"question"`
+	Agent       AgentID      `json:"agent"`
+	Question    string       `json:"question"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Command says that Question is one of the provider's slash commands, which is sent as it is.
+	Command bool `json:"command,omitempty"`
 	// Answer is empty until the agent has answered.
 	Answer string `json:"answer,omitempty"`
 }
@@ -30,8 +34,8 @@ func (c AskAgent) decide(d *rules) error {
 	if err := cmp.Or(checkText("the question", c.Text), CanAskAgent(d.run, item)); err != nil {
 		return err
 	}
-	a := agentOfItem(d.run, item)
-	d.onAgent(a, AgentAsked(c))
+	a := AgentOfItem(d.run, item)
+	d.onAgent(a, AgentAsked{AskAgent: c, Command: IsOfferedCommand(d.run.SlashCommands[a.Name], c.Text)})
 	// A turn that waits for a person cannot answer. It is stopped, and the agent continues once the item is answered.
 	if a.Turn != nil && !a.Working() {
 		d.agents.cancelTurn(a)
@@ -41,7 +45,7 @@ func (c AskAgent) decide(d *rules) error {
 
 // CanAskAgent says whether an item has an agent that can be asked a question now.
 func CanAskAgent(r *Run, item *Item) error {
-	switch a := agentOfItem(r, item); {
+	switch a := AgentOfItem(r, item); {
 	case a == nil || !a.Live():
 		return fmt.Errorf("item %s has no agent to ask", item.ID)
 	case item.OpenQuestion() != nil:
@@ -54,8 +58,8 @@ func CanAskAgent(r *Run, item *Item) error {
 	return nil
 }
 
-// agentOfItem returns the agent that an item is about, or nil.
-func agentOfItem(r *Run, item *Item) *Agent {
+// AgentOfItem returns the agent that an item is about, or nil.
+func AgentOfItem(r *Run, item *Item) *Agent {
 	if item.Cause == HaltRejected {
 		return r.Task(item.Task).Executor()
 	}
@@ -71,11 +75,16 @@ func (item *Item) OpenQuestion() *Exchange {
 }
 
 // AgentAsked records an [AskAgent].
-type AgentAsked AskAgent
+type AgentAsked struct {
+	AskAgent
+	Command bool `json:"command,omitempty"`
+}
 
 func (f AgentAsked) apply(r *Run, e Event) {
 	item := r.Item(f.Item)
-	item.Discussion = append(slices.Clip(item.Discussion), Exchange{Agent: e.Agent, Question: f.Text})
+	asked := Exchange{Agent: e.Agent, Question: f.Text, Attachments: f.Attachments, Command: f.Command}
+	item.Discussion = append(slices.Clip(item.Discussion), asked)
+	r.storeAttachments(f.Attachments)
 }
 
 // recordAnswer stores how the turn for an item's open question ended. After an interruption, the question stays open.

@@ -129,6 +129,7 @@ var facts = newRegistry(map[EventType]Fact{
 	"item.answered":      ItemAnswered{},
 	"item.withdrawn":     ItemWithdrawn{},
 	"decision.recorded":  DecisionRecorded{},
+	"files.attached":     FilesAttached{},
 	"permission.decided": PermissionDecided{},
 	"permission.granted": PermissionGranted{},
 	"sandbox.opened":     SandboxOpened{},

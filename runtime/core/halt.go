@@ -42,6 +42,7 @@ type haltRules struct {
 	outages     *outageRules
 	permissions *permissionRules
 	testers     *testerRules
+	chat        *chatRules
 }
 
 func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
@@ -79,9 +80,20 @@ func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
 	}
 	choice, err := h.run.Settings.chooseWithModel(ans.Agent, ans.Model, ans.Effort)
 	return func() {
-		h.amend(item.Task, "On retrying", ans.Text)
+		h.advise(item.Task, ans.Text)
 		h.retry(item, choice)
 	}, err
+}
+
+// advise passes on what a person says with a retry. A conversation has no assignment to amend, so there the advice is
+// the next message.
+func (h *haltRules) advise(task TaskID, advice string) {
+	a := ChatAgent(h.run)
+	if a != nil && advice != "" {
+		h.chat.say(a, advice, nil)
+		return
+	}
+	h.amend(task, "On retrying", advice)
 }
 
 // retry continues whatever an item has halted.

@@ -99,13 +99,6 @@ func (r *Run) ArtifactsByName() []Artifact {
 	})
 }
 
-// storeAttachments lists attachments among the run's artifacts, so that they are kept and exported with the run.
-func (r *Run) storeAttachments(attachments []Attachment) {
-	for _, a := range attachments {
-		put(&r.Artifacts, ArtifactID(a.ID), Artifact{ID: ArtifactID(a.ID), Name: a.Name, Size: a.Size})
-	}
-}
-
 // ArtifactStored says that an artifact's content is in the store. It is both a command and an event.
 type ArtifactStored Artifact
 

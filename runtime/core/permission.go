@@ -261,11 +261,12 @@ func (p *permissionRules) vetChecks(commands []string) (unvetted []string, err e
 	return unvetted, nil
 }
 
-// isNewCommand reports whether a check would run something that no rule and no approved plan has allowed. It does not
-// matter here what permissions.default is.
+// isNewCommand reports whether a check runs something that no pattern and no approved plan has allowed. That includes
+// a read-only command, and it does not matter what permissions.default is.
 func (p *permissionRules) isNewCommand(command string) bool {
 	rules := p.policyFor(nil)
-	rules.Default, rules.Checks = policy.Ask, union(rules.Checks, p.run.FinalChecks())
+	rules.Default, rules.ListedOnly = policy.Ask, true
+	rules.Checks = union(rules.Checks, p.run.FinalChecks())
 	return policy.Decide(rules, p.checkRequest(command)).Verdict != policy.Allow
 }
 

@@ -126,3 +126,13 @@ func (p prestarter) room() int {
 	inUse := len(p.run.active) + len(filter(p.run.live, func(a *Agent) bool { return !a.Role.Writes() }))
 	return min(p.agentWorkspaces()-inUse, maxPrestarted)
 }
+
+// PrestartChat returns the process that will take a conversation's next message. It reports false unless it is the
+// person's turn. The state alone never calls for this effect: it is for the time in which the person types.
+func PrestartChat(r *Run) (DesiredEffect, bool) {
+	if r.State != Waiting || !isPersonsTurn(r) {
+		return DesiredEffect{}, false
+	}
+	a, b := ChatAgent(r), effectBuilder{run: r}
+	return b.keepRunning(a, func() WorkspaceSpec { return b.workspaceOf(a) }), !needsNoProcess(r, a)
+}

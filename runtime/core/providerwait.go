@@ -103,6 +103,11 @@ func (s ProviderStates) wait(provider string) *ProviderWait {
 	return nil
 }
 
+// hasWaitedFor reports whether the run has waited for a provider since that last served a turn.
+func (s ProviderStates) hasWaitedFor(provider string) bool {
+	return s[provider] != nil && s[provider].Failures > 0
+}
+
 // waits lists all the waits, by the provider's name.
 func (s ProviderStates) waits() (list []ProviderWait) {
 	for _, name := range slices.Sorted(maps.Keys(s)) {

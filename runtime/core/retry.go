@@ -8,8 +8,9 @@ import (
 
 // RetryTask starts a task's next attempt, whatever the task is doing, or brings back a task that was abandoned.
 type RetryTask struct {
-	Task TaskID `json:"task"`
-	Text string `json:"text,omitempty"`
+	Task        TaskID       `json:"task"`
+	Text        string       `json:"text,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// Agent names another executor, or a provider, to do the task.
 	Agent string `json:"agent,omitempty"`
 	// Model and Effort replace those of the agent or the provider that Agent names.
@@ -28,6 +29,7 @@ func (c RetryTask) decide(d *rules) error {
 	}
 	d.halts.retryTask(t, choice)
 	d.amend(t.ID, "On retrying", c.Text)
+	d.attachToRun(c.Attachments)
 	return nil
 }
 

@@ -98,7 +98,7 @@ func newRules(d *decision) *rules {
 	r.halts = haltRules{
 		decision: d, inbox: &r.inbox, mail: &r.mail, agents: &r.agents, tasks: &r.tasks, lifecycle: &r.lifecycle,
 		planning: &r.planning, attempts: &r.attempts, final: &r.final, outages: &r.outages,
-		permissions: &r.permissions,
+		permissions: &r.permissions, chat: &r.chat,
 	}
 
 	r.pull = pullRules{decision: d, inbox: &r.inbox, feedback: &r.feedback}

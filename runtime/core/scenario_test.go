@@ -237,7 +237,8 @@ func (s *scene) endTurn(who core.AgentID, args string) {
 	case end.Snapshot == nil:
 		end.Snapshot = s.run.Task(a.Task).Attempt().Work
 	default:
-		end.Snapshot.Point = s.commit()
+		made := s.commit()
+		end.Snapshot.Point = core.Point{Commit: made.Commit, Tree: cmp.Or(end.Snapshot.Tree, made.Tree)}
 		end.Snapshot.Changes = slices.DeleteFunc(end.Snapshot.Changes, func(c core.Change) bool { return c.Path == "" })
 	}
 	s.do(who, end)

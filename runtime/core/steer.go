@@ -19,18 +19,11 @@ type Steer struct {
 	To   string `json:"to"`
 	Text string `json:"text"`
 	// Now says that the turn in progress is cancelled, so that the message is read at once.
-	Now bool `json:"now,omitempty"`
+	Now         bool         `json:"now,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
-func (c Steer) decide(d *rules) error { return SteerWithFiles{Steer: c}.decide(d) }
-
-// SteerWithFiles is a [Steer] with attachments. The caller has put their content in the artifact store.
-type SteerWithFiles struct {
-	Steer
-	Attachments []Attachment
-}
-
-func (c SteerWithFiles) decide(d *rules) error {
+func (c Steer) decide(d *rules) error {
 	if err := cmp.Or(d.requireLive(), checkText("the message", c.Text)); err != nil {
 		return err
 	}
@@ -38,14 +31,13 @@ func (c SteerWithFiles) decide(d *rules) error {
 	switch {
 	case err != nil:
 		return err
-	case a == nil && len(c.Attachments) > 0:
-		return Invalidf("task %s has not started, so it has no agent to take an attachment", t.ID)
 	case a == nil:
 		d.amend(t.ID, "Said", c.Text) // The task's assignment will include the amendment.
+		d.attachToRun(c.Attachments)
 		return nil
 	case a == ChatAgent(d.run):
 		d.chat.say(a, c.Text, c.Attachments)
-	case offersCommand(d.run.SlashCommands[a.Name], c.Text):
+	case IsOfferedCommand(d.run.SlashCommands[a.Name], c.Text):
 		d.mail.post(a, Mail{Reason: ForMessage, Said: c.Text, Attachments: c.Attachments, Command: true})
 	default:
 		d.mail.post(a, Mail{
@@ -148,16 +140,21 @@ func (f CommandsOffered) decide(d *rules) error {
 	if d.caller == nil {
 		return Invalidf("only an agent can do this")
 	}
-	var kept []SlashCommand
-	for _, c := range f.Commands[:min(len(f.Commands), maxSlashCommands)] {
-		if len(c.Name) <= maxCommandText && commandName("/"+c.Name) == c.Name && c.Name != "" {
-			kept = append(kept, SlashCommand{Name: c.Name, Description: shortLine(c.Description), Hint: shortLine(c.Hint)})
-		}
-	}
+	kept := ValidSlashCommands(f.Commands)
 	if !slices.Equal(kept, d.run.SlashCommands[d.caller.Name]) {
 		d.onAgent(d.caller, CommandsOffered{Commands: kept})
 	}
 	return nil
+}
+
+// ValidSlashCommands returns those of a provider's commands that can be typed, with their texts shortened.
+func ValidSlashCommands(offered []SlashCommand) (kept []SlashCommand) {
+	for _, c := range offered[:min(len(offered), maxSlashCommands)] {
+		if len(c.Name) <= maxCommandText && commandName("/"+c.Name) == c.Name && c.Name != "" {
+			kept = append(kept, SlashCommand{Name: c.Name, Description: shortLine(c.Description), Hint: shortLine(c.Hint)})
+		}
+	}
+	return kept
 }
 
 func shortLine(s string) string { return text.Line(s, maxCommandText) }
@@ -172,7 +169,8 @@ func commandName(said string) string {
 
 func looksLikeCommand(said string) bool { return commandName(said) != "" }
 
-func offersCommand(offered []SlashCommand, said string) bool {
+// IsOfferedCommand reports whether a text starts with one of a provider's slash commands.
+func IsOfferedCommand(offered []SlashCommand, said string) bool {
 	name := commandName(said)
 	return slices.ContainsFunc(offered, func(c SlashCommand) bool { return c.Name == name })
 }

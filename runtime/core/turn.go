@@ -35,7 +35,7 @@ func (f TurnStarted) apply(r *Run, e Event) {
 		workspace := r.Task(a.Task).Workspace()
 		a.TurnEpoch, workspace.Snapshot = workspace.Epoch, nil
 	}
-	a.AskedAbout = f.About
+	a.AskedAbout, a.TurnAttachments = f.About, len(r.Attachments)
 	if f.About != "" {
 		a.StartAside(f.Turn, e.Time)
 		return
@@ -133,7 +133,7 @@ func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 		a.Trial.Files = f.Snapshot
 	}
 	if read && reason.Whole() {
-		a.SeenAttachments = len(r.Attachments)
+		a.SeenAttachments = a.TurnAttachments
 	}
 	if talking && (read || (interrupted && !f.Unsent)) {
 		r.Chat.recordTurn(a, prompt, f, r.Task(a.Task).Workspace())
@@ -188,8 +188,9 @@ func (u *turnRules) promptAgents() {
 func (u *turnRules) start(a *Agent, reason Reason) {
 	started := TurnStarted{Turn: a.Turns + 1, Reason: reason}
 	talking, take := a == ChatAgent(u.run), a.Mail.BeforeCommand()
+	commandIsNext := take == 0 && !a.Mail.Empty()
 	switch {
-	case take == 0 && !a.Mail.Empty() && a.Due == "" && (talking || reason == ForMessage):
+	case commandIsNext && (talking || (a.Due == "" && reason == ForMessage)):
 		started.Reason, take = ForMessage, 1
 	case talking && a.Turns == 0:
 		started.Reason = Assignment

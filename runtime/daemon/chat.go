@@ -19,6 +19,7 @@ type chatHandlers struct{ *daemon }
 func (h chatHandlers) register(mux *http.ServeMux) {
 	api.Say.Serve(mux, h.say)
 	api.ChatState.Serve(mux, h.chat)
+	api.Typing.Serve(mux, h.typing)
 	api.Ask.Serve(mux, h.ask)
 }
 
@@ -41,8 +42,16 @@ func (h chatHandlers) say(ctx context.Context, caller api.Caller, req api.SayReq
 		revise := core.Revise{Text: req.Text, Attachments: attachments, Chat: true}
 		return reviseHandlers(h).reopen(ctx, caller, status, revise, false)
 	}
-	steer := core.Steer{To: req.To, Text: req.Text, Now: req.Now}
-	return h.command(status.Trace, caller, core.SteerWithFiles{Steer: steer, Attachments: attachments})
+	steer := core.Steer{To: req.To, Text: req.Text, Now: req.Now, Attachments: attachments}
+	return h.command(status.Trace, caller, steer)
+}
+
+func (h chatHandlers) typing(_ context.Context, caller api.Caller, req api.RunRequest) (api.None, error) {
+	trace, err := h.resolve(req.Run)
+	if err != nil {
+		return api.None{}, err
+	}
+	return api.None{}, h.engine.PrestartChat(trace, caller.Env, api.TypingLifetime)
 }
 
 func (h chatHandlers) chat(_ context.Context, _ api.Caller, req api.RunRequest) (chat core.Chat, err error) {
@@ -61,8 +70,12 @@ func (h chatHandlers) chat(_ context.Context, _ api.Caller, req api.RunRequest) 
 	return chat, err
 }
 
-func (h chatHandlers) ask(ctx context.Context, caller api.Caller, question core.AskAgent) (core.Exchange, error) {
+func (h chatHandlers) ask(ctx context.Context, caller api.Caller, req api.AskRequest) (core.Exchange, error) {
+	question := core.AskAgent{Item: req.Item, Text: req.Text}
 	trace, err := commandHandlers(h).runOfItem(question.Item)
+	if err == nil {
+		question.Attachments, err = storeAttachments(h.daemon, req.Attachments)
+	}
 	if err == nil {
 		_, err = h.command(trace, caller, question)
 	}

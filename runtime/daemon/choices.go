@@ -28,6 +28,7 @@ func (h choiceHandlers) goalChoices(ctx context.Context, caller api.Caller, _ ap
 		workflow := cfg.Settings.Workflow
 		options.Workflow = workflow.Name
 		options.Provider = cfg.Settings.Profiles[cmp.Or(workflow.Planner, string(core.Developer))].Backend.Provider
+		options.ChatProvider = cfg.Settings.Profiles[string(core.Developer)].Backend.Provider
 	}
 	return options, err
 }

@@ -30,6 +30,13 @@ func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.DoRe
 	if err != nil {
 		return core.Status{}, err
 	}
+	attachments, err := storeAttachments(h.daemon, req.Attachments)
+	if err == nil {
+		command, err = core.WithAttachments(command, attachments)
+	}
+	if err != nil {
+		return core.Status{}, err
+	}
 	status, err := h.command(trace, caller, command)
 	if err != nil || (!status.State.Ended() && status.State != core.Paused) {
 		return status, err

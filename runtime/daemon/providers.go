@@ -74,11 +74,11 @@ func (h providerHandlers) listChoices(
 		Provider: provider,
 		Backend:  core.Backend{Provider: req.Provider, Model: req.Model},
 	}
-	session, err := h.worker.OpenSession(ctx, caller.Env, cfg.Settings.Environment(), spec, start.Commit)
+	offer, err := h.worker.ReadOffer(ctx, caller.Env, cfg.Settings.Environment(), spec, start.Commit, req.Commands)
 	if err != nil {
 		return api.Choices{}, err
 	}
-	choices := api.Choices{Models: choiceList(session.Model), Efforts: choiceList(session.Effort)}
+	choices := api.Choices{Models: choiceList(offer.Model), Efforts: choiceList(offer.Effort), Commands: offer.Commands}
 	h.choices.Store(req, cachedChoices{choices: choices, at: time.Now()})
 	return choices, nil
 }

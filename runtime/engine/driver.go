@@ -44,7 +44,8 @@ type driver struct {
 	// worked says that an effect has started since Worker.Rest was last called.
 	worked bool
 	// fault is why the result of an effect cannot be stored.
-	fault error
+	fault    error
+	prestart chatPrestart
 }
 
 type runningEffect struct {
@@ -185,7 +186,7 @@ func (d *driver) reconcile() {
 		return
 	}
 	wanted := map[string]bool{}
-	for _, desired := range d.run.DesiredEffects() {
+	for _, desired := range d.desiredEffects() {
 		wanted[desired.Key] = !desired.Cancelled
 		if _, started := d.running[desired.Key]; !started && d.engine.ctx.Err() == nil {
 			d.start(desired)
@@ -238,6 +239,7 @@ func (d *driver) finish(key string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.running, key)
+	d.worked = d.worked || key == d.prestart.key
 	if d.load() != nil {
 		d.engine.signalChange()
 		return

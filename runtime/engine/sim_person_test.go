@@ -37,6 +37,9 @@ func (s *sim) respond() {
 // answer gives any answer while there is trouble, and then the first, which always lets the run go on.
 func (s *sim) answer(item *core.Item) {
 	ans := core.Answer{Item: item.ID, Option: item.Options[0], Text: "because"}
+	if s.run.Seq%5 == 0 {
+		ans.Attachments = []core.Attachment{{ID: string(item.ID), Name: "shot.png"}}
+	}
 	if s.trouble > 0 && s.chance(0.6) {
 		if option := pick(s.world, item.Options...); option != core.Abort || s.chance(0.15) {
 			ans.Option = option

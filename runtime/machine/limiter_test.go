@@ -228,11 +228,9 @@ func TestAUsageLimitIsSharedWithTheSameAccount(t *testing.T) {
 	expect(second, "two", "made-up", core.UsageLimited, 1)
 	expect(second, "three", "another", core.Finished, 2)
 
-	// A run that has known of the limit for a while tries only because a person asked. That ends the limit for all.
-	account := accountOf([]string{"SOME_API_KEY=made-up"}, turnEffect("two", "agent", 9).Process)
-	if _, refused := second.usage.refusal(account, turnEffect("two", "agent", 9), time.Now().Add(noticeTime)); refused {
-		t.Error("a deliberate try was refused")
-	}
-	second.usage.record(account, "two", core.TurnEnded{Outcome: core.Finished}, time.Now())
-	expect(first, "four", "made-up", core.Finished, 3)
+	// A run that has waited tries again because a person asked. A turn that is served ends the limit for all.
+	again := turnEffect("two", "agent", 9)
+	again.Prompt.AfterWait = true
+	second.Perform(t.Context(), []string{"SOME_API_KEY=made-up"}, again)
+	expect(first, "four", "made-up", core.Finished, 4)
 }

@@ -109,7 +109,7 @@ func (s *session) turn(ctx context.Context, env []string, e core.Effect) core.Co
 	s.inTurn.Store(true)
 	defer s.endTurn()
 	usage, account, began := s.limiter.usage, accountOf(env, e.Process), time.Now()
-	if end, refused := usage.refusal(account, e, began); refused {
+	if end, refused := usage.refusal(account, e.Prompt); refused {
 		return end
 	}
 	if !s.keepProcess() {
@@ -122,14 +122,14 @@ func (s *session) turn(ctx context.Context, env []string, e core.Effect) core.Co
 		if s.startForTurn(ctx, env, e) != nil {
 			return core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Interrupted, Unsent: true}
 		}
-		if end, refused := usage.refusal(account, e, began); refused { // The wait for a slot may have been long.
+		if end, refused := usage.refusal(account, e.Prompt); refused { // The wait for a slot may have been long.
 			return end
 		}
 	}
 	result := s.limiter.worker.Perform(ctx, env, e)
 	if end, ok := result.(core.TurnEnded); ok && !end.Unsent {
 		s.prompted = true
-		usage.record(account, s.trace, end, began)
+		usage.record(account, end, began)
 	}
 	return result
 }

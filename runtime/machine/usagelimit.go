@@ -19,18 +19,12 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-const (
-	// unknownLimitTime is how long a limit is shared if the provider did not say when it ends.
-	unknownLimitTime = 5 * time.Minute
-	// noticeTime is how long a run may need to act on a limit that it is told of.
-	noticeTime = 2 * time.Second
-)
+// unknownLimitTime is how long a limit is shared if the provider did not say when it ends.
+const unknownLimitTime = 5 * time.Minute
 
-// usageLimits is the folder through which the runs that use one account share its usage limit. It has a folder for each
-// account. That holds limitFile, and a file for each run that has heard of the limit, whose time says since when.
+// usageLimits is the folder through which the runs that use one account share its usage limit. It has a file for each
+// account that has met its limit.
 type usageLimits string
-
-const limitFile = "limit.json"
 
 // usageLimit is a provider's refusal.
 type usageLimit struct {
@@ -61,53 +55,39 @@ func accountOf(env []string, p *core.Process) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(identity)))
 }
 
-func (u usageLimits) path(account, name string) string {
-	return filepath.Join(string(u), account, name)
-}
+func (u usageLimits) path(account string) string { return filepath.Join(string(u), account+".json") }
 
 func (u usageLimits) read(account string) (limit usageLimit, ok bool) {
-	data, err := os.ReadFile(u.path(account, limitFile))
+	data, err := os.ReadFile(u.path(account))
 	ok = err == nil && json.Unmarshal(data, &limit) == nil
 	return limit, ok
 }
 
-// refusal returns the end of a turn that the provider would refuse. A turn that began after its run knew of the limit
-// is let through, because a person has asked to try again.
-func (u usageLimits) refusal(account string, e core.Effect, began time.Time) (end core.TurnEnded, refused bool) {
+// refusal returns the end of a turn that the provider would refuse. A run that has waited for the provider is let
+// through, so that a person can ask to try again.
+func (u usageLimits) refusal(account string, prompt *core.Prompt) (end core.TurnEnded, refused bool) {
 	limit, ok := u.read(account)
-	if !ok || !limit.inForce() {
+	if !ok || !limit.inForce() || prompt.AfterWait {
 		return end, false
 	}
-	end = core.TurnEnded{
-		Turn: e.Prompt.Turn, Outcome: core.UsageLimited, Unsent: true, RetryAt: limit.RetryAt, Message: limit.Message,
-	}
-	marker := u.path(account, string(e.Trace))
-	if known, err := os.Stat(marker); err == nil {
-		return end, began.Before(known.ModTime())
-	}
-	return end, touch(marker, time.Now().Add(noticeTime)) == nil
+	return core.TurnEnded{
+		Turn: prompt.Turn, Outcome: core.UsageLimited, Unsent: true, RetryAt: limit.RetryAt, Message: limit.Message,
+	}, true
 }
 
 // record shares the limit that a turn met. A turn that was served shows that an earlier limit is over.
-func (u usageLimits) record(account string, trace core.TraceID, end core.TurnEnded, began time.Time) {
+func (u usageLimits) record(account string, end core.TurnEnded, began time.Time) {
 	old, known := u.read(account)
 	served := end.Outcome == core.Finished && old.Met.Before(began)
 	if known && (served || !old.inForce()) {
-		_ = os.RemoveAll(u.path(account, "")) // If this fails, the limit still expires.
+		_ = os.Remove(u.path(account)) // If this fails, the limit still expires.
 	}
 	if end.Outcome != core.UsageLimited {
 		return
 	}
 	data, err := json.Marshal(usageLimit{Met: time.Now(), RetryAt: end.RetryAt, Message: end.Message})
-	err = errors.Join(err,
-		os.MkdirAll(u.path(account, ""), 0o700),
-		touch(u.path(account, string(trace)), time.Now()),
-		atomicfile.Write(u.path(account, limitFile), data))
+	err = errors.Join(err, os.MkdirAll(string(u), 0o700), atomicfile.Write(u.path(account), data))
 	if err != nil {
 		slog.Error("sharing a usage limit", "err", err)
 	}
-}
-
-func touch(path string, when time.Time) error {
-	return errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, when, when))
 }

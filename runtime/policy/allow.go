@@ -45,7 +45,7 @@ func (e *evaluator) allowReason(p part) (reason string, whole bool) {
 		return "it writes inside the workspace", true
 	case p.action == Edit:
 		return "", false // The file may be outside the workspace, and no pattern can allow that.
-	case e.req.onlyReads(p):
+	case e.req.onlyReads(p) && !e.rules.ListedOnly:
 		return reasonReadOnly, false
 	}
 	for _, pat := range e.allow {

@@ -98,6 +98,8 @@ type Rules struct {
 	Forbidden   []string // the agent's deny: programs or patterns
 	Writes      bool     // the role may edit inside its workspace
 	Runs        bool     // the role may run commands and fetch
+	// ListedOnly says that even a read-only command needs a check or a pattern to allow it.
+	ListedOnly bool
 }
 
 // Decision is a verdict with its reason. The reason is logged, and the agent is told it after a denial.

@@ -17,6 +17,8 @@ type Item struct {
 
 	// CanAsk says that the person may ask the item's agent a question.
 	CanAsk bool `json:"can_ask,omitempty"`
+	// AgentToAsk is the agent that would answer.
+	AgentToAsk core.AgentID `json:"agent_to_ask,omitempty"`
 	// Revision changes whenever the item has more to show.
 	Revision int `json:"revision,omitempty"`
 	// FailedAttempts is how many of its task's latest attempts led to this halt.
@@ -40,6 +42,9 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 		item.Allowed, item.Suggested = entry.Options[:1], entry.Options[1:]
 	}
 	item.CanAsk = core.CanAskAgent(r, r.Item(entry.ID)) == nil
+	if item.CanAsk {
+		item.AgentToAsk = core.AgentOfItem(r, r.Item(entry.ID)).ID
+	}
 	item.Discussion = slices.Clone(item.Discussion)
 	for _, exchange := range item.Discussion {
 		item.Revision += 1 + min(len(exchange.Answer), 1)

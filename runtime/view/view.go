@@ -6,6 +6,7 @@
 package view
 
 import (
+	"slices"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
@@ -131,6 +132,16 @@ func (r *Run) SlashCommands(agent core.AgentID) []core.SlashCommand {
 	for _, profile := range r.Profiles {
 		if a := r.Agent(agent); a != nil && a.Profile == profile.Name {
 			return profile.Commands
+		}
+	}
+	return nil
+}
+
+// AnySlashCommands are the commands of the run's latest agent whose provider offers any.
+func (r *Run) AnySlashCommands() []core.SlashCommand {
+	for _, a := range slices.Backward(r.Agents) {
+		if commands := r.SlashCommands(a.ID); len(commands) > 0 {
+			return commands
 		}
 	}
 	return nil

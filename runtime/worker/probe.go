@@ -12,7 +12,11 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-const probeTimeout = time.Minute
+const (
+	probeTimeout = time.Minute
+	// commandsTimeout is how long a provider that has opened its session may take to list its slash commands.
+	commandsTimeout = 3 * time.Second
+)
 
 // Probed is what starting a provider showed.
 type Probed struct {
@@ -54,20 +58,31 @@ func (w *Worker) Probe(
 	return found
 }
 
-// OpenSession starts a provider as Probe does, and returns the session that it opened. It sends no prompt.
-func (w *Worker) OpenSession(
+// Offer is what a provider lets a person choose from.
+type Offer struct {
+	Model, Effort acp.Option
+	Commands      []core.SlashCommand
+}
+
+// ReadOffer starts a provider as Probe does, and returns what it offers. It sends no prompt.
+func (w *Worker) ReadOffer(
 	ctx context.Context,
 	env []string,
 	environment core.Environment,
 	spec core.Process,
 	at core.Commit,
-) (acp.Session, error) {
+	withCommands bool,
+) (Offer, error) {
 	s, err := w.startProbe(ctx, env, environment, spec, at)
 	defer w.releaseSession(s)
 	if err != nil {
-		return acp.Session{}, err
+		return Offer{}, err
 	}
-	return s.process.opened, nil
+	offer := Offer{Model: s.process.opened.Model, Effort: s.process.opened.Effort}
+	if withCommands {
+		offer.Commands = s.commands.await(ctx, commandsTimeout)
+	}
+	return offer, ctx.Err()
 }
 
 // startProbe starts an agent outside any run. The caller leaves the session, even if there is an error.

@@ -54,6 +54,8 @@ func (w *Worker) useSession(e request) *session {
 	if s == nil {
 		s = &session{w: w, key: e.Process.Key, trace: e.Trace, spec: *e.Process, locked: make(chan struct{}, 1)}
 		s.rec = w.newRecorder(e.Trace, string(e.Process.Agent))
+		s.commands.received = make(chan struct{})
+		s.commands.announced = e.Process.Talking // The run knows a conversation's agent before its first prompt.
 		w.sessions[s.key] = s
 	}
 	s.users++

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/prompts"
@@ -95,6 +96,20 @@ type slashCommands struct {
 	mu        sync.Mutex
 	list      []core.SlashCommand
 	announced bool
+	// received is closed when the first list has come.
+	received chan struct{}
+}
+
+// await returns the provider's list once it has come. It returns nil if that takes longer than timeout.
+func (c *slashCommands) await(ctx context.Context, timeout time.Duration) []core.SlashCommand {
+	select {
+	case <-c.received:
+	case <-ctx.Done():
+	case <-time.After(timeout):
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return core.ValidSlashCommands(c.list)
 }
 
 // setCommands takes a new list from the provider.
@@ -105,6 +120,9 @@ func (s *session) setCommands(offered acp.SlashCommands) {
 	}
 	s.commands.mu.Lock()
 	changed := s.commands.announced && !slices.Equal(list, s.commands.list)
+	if s.commands.list == nil {
+		close(s.commands.received)
+	}
 	s.commands.list = list
 	s.commands.mu.Unlock()
 	if changed {

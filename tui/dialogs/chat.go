@@ -2,6 +2,7 @@ package dialogs
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
@@ -13,23 +14,36 @@ import (
 )
 
 // Say returns the box for the messages of a conversation. It stays open after each. The shortcuts also work in it.
-func Say(host *ui.Host, run *watch.Run, shortcuts func() []keys.Binding) Composer {
+func Say(host *ui.Host, run *watch.Run, shortcuts func() []keys.Binding) *Composer {
 	dialog := Compose(host, run, "Message", "Write a message. @ names a file, and / a command.", "send")
-	dialog.Required, dialog.Repeats, dialog.Shortcuts = true, true, shortcuts
-	dialog.CompleteCommands(run.Chat.Agent)
-	dialog.SendWithFiles(func(text string) func([]api.File) (core.Status, error) {
-		return sayRequest(host, run, api.SayRequest{Text: text})
-	}, func(core.Status) {})
+	dialog.Required, dialog.Repeats, dialog.shortcuts = true, true, shortcuts
+	dialog.TakeCommandsOf(run.Chat.Agent)
+	dialog.Edited = (&typingReporter{host: host, run: run}).report
+	dialog.Submit = func(text string) {
+		Sending{Paths: dialog.Attached(), Done: func(core.Status) {}}.say(host, run, api.SayRequest{Text: text})
+	}
 	return dialog
 }
 
-func sayRequest(host *ui.Host, run *watch.Run, req api.SayRequest) func([]api.File) (core.Status, error) {
-	ctx, client := host.Context, run.Repo.Client
-	req.Run = string(run.Trace)
-	return func(files []api.File) (core.Status, error) {
-		req.Attachments = files
-		return api.Say.Do(ctx, client, req)
+// typingReporter tells the daemon that the person is typing, so that the agent has started when the message comes.
+type typingReporter struct {
+	host *ui.Host
+	run  *watch.Run
+	// seq and at say when the last report was made.
+	seq core.Seq
+	at  time.Time
+}
+
+func (t *typingReporter) report() {
+	now := t.host.Now()
+	stillHolds := t.seq == t.run.Seq && now.Sub(t.at) < api.TypingLifetime/3
+	if stillHolds || t.run.State != core.Waiting || !t.run.Reachable() {
+		return
 	}
+	t.seq, t.at = t.run.Seq, now
+	ctx, client, req := t.host.Context, t.run.Repo.Client, api.RunRequest{Run: string(t.run.Trace)}
+	// If this fails, the message starts the agent.
+	t.host.Go(func() { _, _ = api.Typing.Do(ctx, client, req) })
 }
 
 // SubmitConversation sends a conversation's work to the checks and a review, once the person has confirmed that.
@@ -43,15 +57,12 @@ func SubmitConversation(host *ui.Host, run *watch.Run) {
 
 // PlanConversation hands a conversation to the planner.
 func PlanConversation(host *ui.Host, run *watch.Run) {
-	dialog := Compose(
-		host,
-		run,
-		"Hand the conversation to the planner",
-		"Anything to add to the goal (optional)",
-		"plan it",
-	)
+	const title = "Hand the conversation to the planner"
+	dialog := Compose(host, run, title, "Anything to add to the goal (optional)", "plan it")
 	dialog.About = "The planner gets what you have said as the goal, and starts from the files as they are now."
-	dialog.Submit = func(text string) { run.Command(core.PlanChat{Text: text}, "The planner has it.") }
+	dialog.Submit = func(text string) {
+		dialog.sending("The planner has it.").Do(host, run, core.PlanChat{Text: text}, nil)
+	}
 	dialog.Show()
 }
 

@@ -20,10 +20,11 @@ const maxSuggestions = 50
 
 // completer suggests files after @, and an agent's commands after a leading /.
 type completer struct {
-	host  *ui.Host
-	repo  *watch.Repository
-	run   *watch.Run // may be nil
-	agent core.AgentID
+	host *ui.Host
+	repo *watch.Repository
+	run  *watch.Run // It is nil before a run has started.
+	// commands returns the slash commands that are known so far.
+	commands func() []core.SlashCommand
 
 	requested bool
 	files     []string // sorted; nil until they have been loaded
@@ -33,8 +34,8 @@ type completer struct {
 
 func (c *completer) suggest(word string, first bool) []textbox.Suggestion {
 	switch {
-	case first && strings.HasPrefix(word, "/") && c.run != nil:
-		return suggestCommands(c.run.SlashCommands(c.agent), word[1:])
+	case first && strings.HasPrefix(word, "/"):
+		return suggestCommands(c.commands(), word[1:])
 	case !strings.HasPrefix(word, "@"):
 		return nil
 	case word != c.word:

@@ -2,8 +2,8 @@ package dialogs
 
 import (
 	"path/filepath"
+	"strings"
 
-	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/tui/attach"
 	"github.com/muster/muster/tui/draw"
@@ -13,64 +13,73 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// Composer is a dialog for a text that goes to an agent. It completes files after @, and keeps a draft.
+// Composer is a dialog for a text that goes to an agent. It completes files and slash commands, attaches the files
+// that the text names, and keeps a draft.
 type Composer struct {
 	*ui.Dialog
+	// CommandNote says what happens to a text that starts with a slash command. It may be empty.
+	CommandNote string
+
 	host      *ui.Host
 	repo      *watch.Repository
 	completer *completer
+	// shortcuts returns more keys that work in the dialog. It may be nil.
+	shortcuts func() []keys.Binding
 }
 
-func newComposer(host *ui.Host, repo *watch.Repository, title, placeholder, verb string) Composer {
+func newComposer(host *ui.Host, repo *watch.Repository, title, placeholder, verb string) *Composer {
 	dialog := &ui.Dialog{Title: title, Verb: verb, Input: textbox.New(placeholder), Draft: title}
-	c := Composer{Dialog: dialog, host: host, repo: repo, completer: &completer{host: host, repo: repo}}
-	dialog.Input.Suggest = c.completer.suggest
+	c := &Composer{Dialog: dialog, host: host, repo: repo, completer: &completer{host: host, repo: repo}}
+	dialog.Input.Suggest, dialog.Input.RewritePaste = c.completer.suggest, attach.RewritePaste
+	dialog.Note, dialog.Shortcuts = c.note, c.keys
 	return c
 }
 
 // Compose returns a dialog for a text that goes to an agent of a run. Its title also names its draft.
-func Compose(host *ui.Host, run *watch.Run, title, placeholder, verb string) Composer {
+func Compose(host *ui.Host, run *watch.Run, title, placeholder, verb string) *Composer {
 	c := newComposer(host, run.Repo, title, placeholder, verb)
 	c.Draft = run.Trace.Short() + " " + title
 	c.completer.run = run
+	c.CommandNote = "The agent reads this command as part of your text, and can use it if it is a skill."
+	c.completer.commands = run.AnySlashCommands
 	return c
 }
 
-// CompleteCommands has the dialog complete the slash commands of an agent.
-func (c Composer) CompleteCommands(agent core.AgentID) { c.completer.agent = agent }
+// TakeCommandsOf has the dialog complete the slash commands of one agent, for a text that can go to it as a command.
+func (c *Composer) TakeCommandsOf(agent core.AgentID) {
+	c.CommandNote = ""
+	c.completer.commands = func() []core.SlashCommand { return c.completer.run.SlashCommands(agent) }
+}
+
+// HoldsCommand reports whether the text starts with one of the slash commands that the dialog completes.
+func (c *Composer) HoldsCommand() bool {
+	text := strings.TrimSpace(c.Input.Visible())
+	return strings.HasPrefix(text, "/") && core.IsOfferedCommand(c.completer.commands(), text)
+}
 
 // Show opens the dialog.
-func (c Composer) Show() { c.host.Open(c.Dialog) }
+func (c *Composer) Show() { c.host.Open(c.Dialog) }
 
-// SendWithFiles makes the dialog attach the files that its text names, which it lists as the person types.
-// On the UI's goroutine, prepare returns the request. That is then made in the background, and done is called.
-func (c Composer) SendWithFiles(
-	prepare func(text string) func(files []api.File) (core.Status, error),
-	done func(core.Status),
-) {
-	finder := attach.Finder{Repo: c.repo.Client.Paths.Repo, Tracked: c.completer.isTracked}
-	// A long paste is not searched, so that a path in a pasted log attaches nothing.
-	attached := func() []string { return finder.Find(c.Input.Visible()) }
-	c.Input.RewritePaste = attach.RewritePaste
-	c.Note = func() string { return describeAttachments(attached()) }
-	others := c.Shortcuts
-	c.Shortcuts = func() []keys.Binding {
-		bindings := []keys.Binding{keys.PasteImage.Does(c.pasteImage)}
-		if others != nil {
-			bindings = append(bindings, others()...)
-		}
-		return bindings
+// Attached lists the paths of the files to send with the text. A long paste is not searched, so that a path in a pasted
+// log attaches nothing.
+func (c *Composer) Attached() []string {
+	return attach.Finder{Repo: c.repo.Client.Paths.Repo, Tracked: c.completer.isTracked}.Find(c.Input.Visible())
+}
+
+func (c *Composer) note() string {
+	note := describeAttachments(c.Attached())
+	if c.HoldsCommand() {
+		return strings.TrimSpace(c.CommandNote + "\n" + note)
 	}
-	c.Submit = func(text string) {
-		paths, request := attached(), prepare(text)
-		ui.Request(c.host, func() (core.Status, error) {
-			files, err := attach.Read(paths)
-			if err != nil {
-				return core.Status{}, err
-			}
-			return request(files)
-		}, done, func() {})
+	return note
+}
+
+func (c *Composer) keys() []keys.Binding {
+	bindings := []keys.Binding{keys.PasteImage.Does(c.pasteImage)}
+	if c.shortcuts != nil {
+		bindings = append(bindings, c.shortcuts()...)
 	}
+	return bindings
 }
 
 func describeAttachments(paths []string) string {
@@ -84,17 +93,13 @@ func describeAttachments(paths []string) string {
 	return "attached: " + draw.List(names)
 }
 
-func (c Composer) pasteImage() {
+func (c *Composer) pasteImage() {
 	ctx, dir := c.host.Context, c.repo.Client.Paths.State
-	ui.Fetch(
-		ctx,
-		c.host,
-		func() (string, error) { return attach.SaveClipboardImage(ctx, dir) },
-		func(path string, err error) {
-			c.host.Fail(err)
-			if err == nil {
-				c.Update(ui.Paste{Text: path})
-			}
-		},
-	)
+	save := func() (string, error) { return attach.SaveClipboardImage(ctx, dir) }
+	ui.Fetch(ctx, c.host, save, func(path string, err error) {
+		c.host.Fail(err)
+		if err == nil {
+			c.Update(ui.Paste{Text: path})
+		}
+	})
 }

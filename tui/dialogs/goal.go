@@ -19,12 +19,14 @@ type GoalRoutes struct {
 // startDialog asks for the text and the settings that start a run.
 // It opens at once, so that no key of the text acts as a command, and its choices are filled in as they come.
 type startDialog struct {
-	Composer
+	*Composer
 	routes                      GoalRoutes
 	chat                        bool
 	defaults                    api.GoalOptions
 	models                      *modelPicker
 	plan, workflow, base, dirty *ui.Setting
+	// commands holds the slash commands of each provider that has been asked. They are nil until it has answered.
+	commands map[string][]core.SlashCommand
 }
 
 // NewGoal asks for a goal and how to run it.
@@ -34,6 +36,7 @@ func NewGoal(host *ui.Host, repo *watch.Repository, routes GoalRoutes) {
 		routes:   routes,
 	}
 	d.Required = true
+	d.CommandNote = "A command needs no plan, so this starts a conversation with one agent."
 	d.open()
 }
 
@@ -53,11 +56,10 @@ func (d *startDialog) open() {
 		d.Settings = []*ui.Setting{d.plan, d.workflow}
 	}
 	d.Settings = append(append(d.Settings, d.models.settings()...), d.base, d.dirty)
-	d.SendWithFiles(d.request, d.started)
-	start := d.Submit
+	d.commands, d.completer.commands = map[string][]core.SlashCommand{}, d.slashCommands
 	d.Submit = func(text string) {
 		if d.repo.Ready.Untrusted == nil {
-			start(text)
+			d.start(text)
 			return
 		}
 		d.About = ""
@@ -67,6 +69,24 @@ func (d *startDialog) open() {
 	d.Show()
 	d.repo.Prepare(d.prepared)
 	ui.Call(d.host, d.repo.Client, api.GoalChoices, api.None{}, d.setDefaults)
+}
+
+// slashCommands returns the chosen provider's commands. The provider must be started to learn them, so it is asked only
+// once the person has typed a slash.
+func (d *startDialog) slashCommands() []core.SlashCommand {
+	provider := d.models.providerFor()
+	known, asked := d.commands[provider]
+	if asked || provider == "" || d.repo.Ready.Untrusted != nil {
+		return known
+	}
+	d.commands[provider] = nil
+	ctx, client, req := d.host.Context, d.repo.Client, api.ChoicesRequest{Provider: provider, Commands: true}
+	ask := func() (api.Choices, error) { return api.ProviderChoices.Do(ctx, client, req) }
+	ui.Fetch(ctx, d.host, ask, func(choices api.Choices, err error) {
+		d.host.Fail(err)
+		d.commands[provider] = choices.Commands
+	})
+	return nil
 }
 
 func (d *startDialog) prepared() {
@@ -85,6 +105,9 @@ func (d *startDialog) prepared() {
 }
 
 func (d *startDialog) setDefaults(defaults api.GoalOptions) {
+	if d.chat {
+		defaults.Provider = defaults.ChatProvider
+	}
 	d.defaults = defaults
 	if defaults.Provider != "" {
 		d.models.provider.Choices[0] = defaults.Provider + " (default)"
@@ -98,10 +121,10 @@ func (d *startDialog) setDefaults(defaults api.GoalOptions) {
 	d.base.Choices = append(d.base.Choices, defaults.Branches...)
 }
 
-func (d *startDialog) request(text string) func([]api.File) (core.Status, error) {
+func (d *startDialog) start(text string) {
 	ctx, client := d.host.Context, d.repo.Client
-	req := api.StartRequest{Goal: text, Chat: d.chat, Base: d.base.Value(), Dirty: d.dirty.Chosen == 1}
-	req.Folder = client.Folder
+	req := api.StartRequest{Goal: text, Base: d.base.Value(), Dirty: d.dirty.Chosen == 1, Folder: client.Folder}
+	req.Chat = d.chat || d.HoldsCommand()
 	req.Options = core.Options{
 		Yes:      d.plan.Chosen == 1,
 		Workflow: d.workflow.Value(),
@@ -109,10 +132,10 @@ func (d *startDialog) request(text string) func([]api.File) (core.Status, error)
 		Model:    d.models.model.Value(),
 		Effort:   d.models.effort.Value(),
 	}
-	return func(files []api.File) (core.Status, error) {
+	Sending{Paths: d.Attached(), Done: d.started}.send(d.host, func(files []api.File) (core.Status, error) {
 		req.Attachments = files
 		return api.Start.Do(ctx, client, req)
-	}
+	})
 }
 
 func (d *startDialog) started(status core.Status) {

@@ -36,7 +36,7 @@ func Revise(host *ui.Host, run *watch.Run, reopened func()) {
 }
 
 // revisionDialog offers first to send the text straight to the executor, if the run has only one task.
-func revisionDialog(host *ui.Host, run *watch.Run, reopened func()) Composer {
+func revisionDialog(host *ui.Host, run *watch.Run, reopened func()) *Composer {
 	dialog := Compose(host, run, "Revise the result", "Almost right, but change this…", "revise")
 	dialog.Required = true
 	how := dialog.Offer("plan the change", "merge my branch into the run, with this as advice")
@@ -45,27 +45,21 @@ func revisionDialog(host *ui.Host, run *watch.Run, reopened func()) Composer {
 		how.Choices = slices.Insert(how.Choices, 0, "tell its agent")
 		requests = slices.Insert(requests, 0, api.ReviseRequest{Task: task})
 	}
-	dialog.SendWithFiles(func(text string) func([]api.File) (core.Status, error) {
-		ctx, client, req := host.Context, run.Repo.Client, requests[how.Chosen]
-		req.Run, req.Text = string(run.Trace), text
-		return func(files []api.File) (core.Status, error) {
-			req.Attachments = files
-			return api.Revise.Do(ctx, client, req)
-		}
-	}, func(core.Status) {
-		reopened()
-		host.Tell("The run goes on.")
-	})
+	dialog.Submit = func(text string) {
+		req := requests[how.Chosen]
+		req.Text = text
+		SendRevision(host, run, req, dialog.Attached(), reopened)
+	}
 	return dialog
 }
 
-// SendRevision reopens a run that has ended, and then calls reopened.
-func SendRevision(host *ui.Host, run *watch.Run, req api.ReviseRequest, reopened func()) {
-	req.Run = string(run.Trace)
-	ui.Call(host, run.Repo.Client, api.Revise, req, func(core.Status) {
+// SendRevision reopens a run that has ended, and then calls reopened. The files at paths are attached.
+func SendRevision(host *ui.Host, run *watch.Run, req api.ReviseRequest, paths []string, reopened func()) {
+	done := func(core.Status) {
 		reopened()
 		host.Tell("The run goes on.")
-	})
+	}
+	Sending{Paths: paths, Done: done}.revise(host, run, req)
 }
 
 // Apply merges a run into the person's branch, once they have confirmed that.

@@ -23,7 +23,7 @@ func Message(host *ui.Host, run *watch.Run, to string, now bool) {
 	dialog.Required = true
 	when := dialog.Offer("when its turn ends", "now, cutting its turn short")
 	if agent != nil {
-		dialog.CompleteCommands(agent.ID)
+		dialog.TakeCommandsOf(agent.ID)
 		if agent.Steers {
 			when.Choices[0] = "into its turn"
 		}
@@ -31,9 +31,9 @@ func Message(host *ui.Host, run *watch.Run, to string, now bool) {
 	if now {
 		when.Chosen = 1
 	}
-	dialog.SendWithFiles(func(text string) func([]api.File) (core.Status, error) {
-		return sayRequest(host, run, api.SayRequest{To: to, Text: text, Now: when.Chosen == 1})
-	}, func(core.Status) { host.Tell("Sent to " + name + ".") })
+	dialog.Submit = func(text string) {
+		dialog.sending("Sent to "+name+".").say(host, run, api.SayRequest{To: to, Text: text, Now: when.Chosen == 1})
+	}
 	dialog.Show()
 }
 
@@ -53,8 +53,9 @@ type Retry struct {
 	Last core.AgentID
 	// SameAgent says that no other agent, provider or model can be chosen.
 	SameAgent bool
-	// Submit is given the advice, and the agent or provider, model and effort that were chosen.
-	Submit func(core.RetryTask)
+	// Submit is given the advice, and the agent or provider, model and effort that were chosen, and the paths of
+	// the files to attach.
+	Submit func(retry core.RetryTask, paths []string)
 }
 
 // Ask opens the dialog.
@@ -88,26 +89,20 @@ func (r Retry) Ask(host *ui.Host, run *watch.Run) {
 		if retry.Model+retry.Effort != "" {
 			retry.Agent = cmp.Or(chosen.name, chosen.provider)
 		}
-		r.Submit(retry)
+		r.Submit(retry, dialog.Attached())
 	}
 	dialog.Show()
 }
 
 // RetryTask asks how to start a task's next attempt.
 func RetryTask(host *ui.Host, run *watch.Run, task *view.Task) {
-	submit := func(retry core.RetryTask) {
+	dialog := Retry{Title: "Retry or reassign " + string(task.ID), Role: core.Executor, Last: task.Executor}
+	dialog.Submit = func(retry core.RetryTask, paths []string) {
 		retry.Task = task.ID
-		run.Command(retry, "Retrying "+string(task.ID)+".")
+		done := func(core.Status) { host.Tell("Retrying " + string(task.ID) + ".") }
+		Sending{Paths: paths, Done: done}.Do(host, run, retry, nil)
 	}
-	Retry{
-		Title:  "Retry or reassign " + string(task.ID),
-		Role:   core.Executor,
-		Last:   task.Executor,
-		Submit: submit,
-	}.Ask(
-		host,
-		run,
-	)
+	dialog.Ask(host, run)
 }
 
 // ConfirmSkip asks whether to skip a task.

@@ -21,6 +21,20 @@ type Comment struct {
 	path   string
 	line   patch.Line
 	text   string
+	// attached holds the paths of the files to send with the comment.
+	attached []string
+}
+
+func (c Comment) equals(other Comment) bool {
+	return c.change == other.change && c.path == other.path && c.line == other.line && c.text == other.text
+}
+
+func attachedTo(comments []Comment) (paths []string) {
+	for _, comment := range comments {
+		paths = append(paths, comment.attached...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 func (s *Screen) isOn(comment Comment, line patch.Line) bool {
@@ -47,7 +61,7 @@ func (s *Screen) askComment() {
 	dialog.Required = true
 	when := dialog.Offer("keep it, to send with others", "send it now")
 	dialog.Submit = func(text string) {
-		comment.text = text
+		comment.text, comment.attached = text, dialog.Attached()
 		s.Comments = append(s.Comments, comment)
 		dialog.Done()
 		if when.Chosen == 1 {
@@ -83,10 +97,12 @@ func (s *Screen) sendComments() {
 		}
 	}
 	for task, comments := range byTask {
-		s.run.Do(s.run.Task(task).Feedback(asFindings(comments)), func() {
+		sent := func(core.Status) {
 			s.forget(comments)
 			s.host.Tell(fmt.Sprintf("Sent %s to %s.", draw.Count(len(comments), "comment"), task))
-		})
+		}
+		feedback := s.run.Task(task).Feedback(asFindings(comments))
+		dialogs.Sending{Paths: attachedTo(comments), Done: sent}.Do(s.host, s.run, feedback, nil)
 	}
 }
 
@@ -98,7 +114,7 @@ func (s *Screen) reviseWith(comments []Comment) {
 		about = "They go straight to the agent of " + string(req.Task) + "."
 	}
 	s.host.Confirm(question, about, func() {
-		dialogs.SendRevision(s.host, s.run, req, func() {
+		dialogs.SendRevision(s.host, s.run, req, attachedTo(comments), func() {
 			s.forget(comments)
 			s.reopened()
 		})
@@ -125,5 +141,8 @@ func (s *Screen) taskOf(comments []Comment) core.TaskID {
 }
 
 func (s *Screen) forget(sent []Comment) {
-	s.Comments = slices.DeleteFunc(s.Comments, func(comment Comment) bool { return slices.Contains(sent, comment) })
+	s.Comments = slices.DeleteFunc(
+		s.Comments,
+		func(comment Comment) bool { return slices.ContainsFunc(sent, comment.equals) },
+	)
 }

@@ -77,9 +77,8 @@ func (s *Screen) sendOption(item *view.Item, option core.Option, text string) {
 	s.send(core.Answer{Item: item.ID, Option: option, Text: text}, nil)
 }
 
-func (s *Screen) send(answer core.Answer, plan *api.File) {
-	ctx, client := s.host.Context, s.run.Repo.Client
-	req := api.DoRequest{Run: string(s.run.Trace), Input: core.Input{Command: answer}, Plan: plan}
+// send answers an item. The plan may be nil, and paths are the files to attach.
+func (s *Screen) send(answer core.Answer, plan *api.File, paths ...string) {
 	s.answered = answer.Item
 	done := func(status core.Status) {
 		s.host.Tell(fmt.Sprintf("Answered: %s.", answer.Option))
@@ -87,12 +86,7 @@ func (s *Screen) send(answer core.Answer, plan *api.File) {
 			s.emptied()
 		}
 	}
-	ui.Request(
-		s.host,
-		func() (core.Status, error) { return api.Do.Do(ctx, client, req) },
-		done,
-		func() { s.answered = "" },
-	)
+	dialogs.Sending{Paths: paths, Done: done, Refused: func() { s.answered = "" }}.Do(s.host, s.run, answer, plan)
 }
 
 func (s *Screen) askText(item *view.Item, option core.Option) {
@@ -102,7 +96,17 @@ func (s *Screen) askText(item *view.Item, option core.Option) {
 	if item.Pull != nil {
 		dialog.Title = "Fix the pull request"
 	}
-	dialog.Submit = func(text string) { s.sendOption(item, option, text) }
+	if item.CanAsk {
+		dialog.TakeCommandsOf(item.AgentToAsk)
+		dialog.CommandNote = "The agent runs this command now, and the item stays open."
+	}
+	dialog.Submit = func(text string) {
+		if item.CanAsk && dialog.HoldsCommand() {
+			s.sendQuestion(item, text, dialog.Attached())
+			return
+		}
+		s.send(core.Answer{Item: item.ID, Option: option, Text: text}, nil, dialog.Attached()...)
+	}
 	dialog.Show()
 }
 
@@ -110,10 +114,14 @@ func (s *Screen) askText(item *view.Item, option core.Option) {
 func (s *Screen) ask(item *view.Item) {
 	dialog := dialogs.Compose(s.host, s.run, "Ask about this "+string(item.Kind), "Asking changes nothing", "ask")
 	dialog.Required = true
-	dialog.Submit = func(text string) {
-		s.run.Do(core.AskAgent{Item: item.ID, Text: text}, func() { s.detail.Scroll(-ui.Far) })
-	}
+	dialog.TakeCommandsOf(item.AgentToAsk)
+	dialog.Submit = func(text string) { s.sendQuestion(item, text, dialog.Attached()) }
 	dialog.Show()
+}
+
+func (s *Screen) sendQuestion(item *view.Item, text string, paths []string) {
+	done := func(core.Status) { s.detail.Scroll(-ui.Far) }
+	dialogs.Sending{Paths: paths, Done: done}.Do(s.host, s.run, core.AskAgent{Item: item.ID, Text: text}, nil)
 }
 
 func (s *Screen) choose(item *view.Item, nth int) {
@@ -170,10 +178,10 @@ func (s *Screen) retry(item *view.Item) {
 	if task := s.run.Task(item.Task); task != nil && item.Agent == "" {
 		retry.Last = task.Executor
 	}
-	retry.Submit = func(chosen core.RetryTask) {
+	retry.Submit = func(chosen core.RetryTask, paths []string) {
 		answer := core.Answer{Item: item.ID, Option: core.Retry, Text: chosen.Text}
 		answer.Agent, answer.Model, answer.Effort = chosen.Agent, chosen.Model, chosen.Effort
-		s.send(answer, nil)
+		s.send(answer, nil, paths...)
 	}
 	retry.Ask(s.host, s.run)
 }

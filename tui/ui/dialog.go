@@ -53,7 +53,9 @@ type Dialog struct {
 	// Submit is called with the text. If it makes a [Request], the dialog stays open until that has succeeded.
 	Submit    func(text string)
 	Dismissed func()
-	Refused   func(error)
+	// Edited is called after each change that the person makes to the text. It may be nil.
+	Edited  func()
+	Refused func(error)
 
 	host      *Host
 	drafts    *textbox.Store
@@ -172,6 +174,9 @@ func (d *Dialog) edit(change func()) {
 	}
 	d.focus = 0
 	change()
+	if d.Edited != nil {
+		d.Edited()
+	}
 	if d.saveTimer != nil {
 		d.saveTimer.Reset(draftDelay)
 	} else if d.Draft != "" {
