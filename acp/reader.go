@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -26,8 +27,10 @@ type reader struct {
 	dispatch func(message gjson.Result)
 	out      batch
 
-	partial     []string // the pieces of a line whose end has not arrived
-	partialSize int
+	// partial is the start of a line whose end has not arrived.
+	partial []byte
+	// envelope is that of the last line, if the line was a chunk.
+	envelope chunkEnvelope
 
 	paths       pathMap
 	servers     []string // the names of the session's MCP servers
@@ -38,24 +41,23 @@ type reader struct {
 	failures    failureWatch
 }
 
-// feed takes the next bytes of the agent's output.
-func (r *reader) feed(data string) error {
+// feed takes the next bytes of the agent's output. It keeps no reference to them.
+func (r *reader) feed(data []byte) error {
 	defer r.out.deliver()
-	for data != "" {
-		piece, rest, complete := strings.Cut(data, "\n")
-		r.partialSize += len(piece)
-		if r.partialSize > maxMessage {
+	for len(data) > 0 {
+		piece, rest, complete := bytes.Cut(data, []byte("\n"))
+		if len(r.partial)+len(piece) > maxMessage {
 			r.partial = nil
 			return errTooLong
 		}
+		if !complete || r.partial != nil {
+			r.partial = append(r.partial, piece...)
+			piece = r.partial
+		}
 		if !complete {
-			r.partial = append(r.partial, piece)
 			break
 		}
-		if r.partial != nil {
-			piece = strings.Join(append(r.partial, piece), "")
-		}
-		r.partial, r.partialSize, data = nil, 0, rest
+		r.partial, data = nil, rest
 		r.readLine(piece)
 	}
 	return nil
@@ -63,21 +65,21 @@ func (r *reader) feed(data string) error {
 
 // finish reads a last line that has no newline.
 func (r *reader) finish() {
-	_ = r.feed("\n") // A newline does not add to a line's length, so this cannot fail.
+	_ = r.feed([]byte("\n")) // A newline does not add to a line's length, so this cannot fail.
 }
 
-func (r *reader) readLine(line string) {
-	text := strings.TrimSpace(line)
-	if text == "" || r.readChunk(text) {
+func (r *reader) readLine(raw []byte) {
+	trimmed := bytes.TrimSpace(raw)
+	if len(trimmed) == 0 || r.readChunk(trimmed) {
 		return
 	}
-	// The line is copied, because keeping a part of it would keep everything that was read with it in memory.
-	valid := []byte(strings.ToValidUTF8(text, replacementCharacter))
-	if text[0] != '{' || !json.Valid(valid) {
-		r.readNoisyLine(strings.ToValidUTF8(line, replacementCharacter))
+	valid := bytes.ToValidUTF8(raw, []byte(replacementCharacter))
+	line := string(valid)
+	if trimmed[0] != '{' || !json.Valid(valid) {
+		r.readNoisyLine(line)
 		return
 	}
-	if !r.readMessage(gjson.Parse(string(valid))) {
+	if !r.readMessage(gjson.Parse(line)) {
 		r.out.addText(noiseText, line+"\n")
 	}
 }
@@ -133,22 +135,16 @@ func isReply(message gjson.Result) bool {
 }
 
 // readChunk handles the line if it is a piece of a message or of a thought, and reports whether it was. Nearly
-// all lines are, so they skip the validation and the copying that other lines get.
-func (r *reader) readChunk(line string) bool {
-	if line[0] != '{' || line[len(line)-1] != '}' {
-		return false
+// all lines are, so they skip the validation that other lines get.
+func (r *reader) readChunk(line []byte) bool {
+	text := r.envelope.textOf(line)
+	if text == "" {
+		r.envelope, text = parseChunk(string(line))
 	}
-	update := gjson.Get(line, "params.update").Raw
-	kind := textKindOf(gjson.Get(update, "sessionUpdate").Str)
-	if kind == notText {
-		return false
+	if text != "" {
+		r.addChunk(r.envelope.kind, r.envelope.messageID, text)
 	}
-	text := gjson.Get(update, "content.text").Str
-	if text == "" || gjson.Get(line, "method").Str != sdk.ClientMethodSessionUpdate {
-		return false
-	}
-	r.addChunk(kind, gjson.Get(update, "messageId").Str, text)
-	return true
+	return text != ""
 }
 
 func (r *reader) addChunk(kind textKind, messageID, text string) {

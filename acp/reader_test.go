@@ -21,7 +21,7 @@ func read(t *testing.T, input string, size int) (*recorder, []string) {
 	}
 	for input != "" {
 		n := min(size, len(input))
-		must(t, r.feed(input[:n]))
+		must(t, r.feed([]byte(input[:n])))
 		input = input[n:]
 	}
 	r.finish()

@@ -12,7 +12,7 @@ const (
 	rateWindow  = 5 * tick
 	bulkPerTick = 8 << 10 // With more bytes than this, the smallest pipe might fill up between ticks.
 
-	readSize  = 64 << 10
+	readSize  = 16 << 10
 	drainSize = 1 << 20 // the most that a pipe can hold
 )
 
@@ -72,7 +72,7 @@ func (c *Conn) drain() (total int) {
 		}
 		total += n
 		c.noteTraffic()
-		if err := c.reader.feed(string(buf[:n])); err != nil {
+		if err := c.reader.feed(buf[:n]); err != nil {
 			c.rpc.end(err)
 		}
 	}
