@@ -12,11 +12,11 @@ import (
 
 // Needs is what one launch of an agent needs from outside the sandbox, besides its home.
 type Needs struct {
-	Variables  []string // a name may contain "*"
-	Hosts      []string // host names, which may start with "*.", and URLs
+	Variables  []string // A variable's name may contain "*".
+	Hosts      []string // Each is a URL or a host name, which may start with "*.".
 	QuietHosts []string
-	Programs   []string // that its settings start, such as MCP servers
-	Files      []string // absolute paths that it reads
+	Programs   []string // The agent's settings start these programs, such as MCP servers.
+	Files      []string // The agent reads these absolute paths.
 }
 
 var (
@@ -93,7 +93,8 @@ func (p Preset) HasCredentials(env []string) bool {
 type needsSearch struct {
 	env   []string
 	needs Needs
-	words []string // the keys and values of the settings, in which the names of services are looked up
+	// words are the keys and values of the settings. The names of services are looked up in them.
+	words []string
 }
 
 func (s *needsSearch) searchFile(name, text string) {

@@ -12,7 +12,7 @@ func TestNeedsComeFromTheUsersSettings(t *testing.T) {
 		preset       string
 		files        map[string]string
 		env          string
-		want, unwant string // words that must, and must not, be among the needs
+		want, unwant string // These words must, and must not, be among the needs.
 	}{
 		{
 			preset: "claude",

@@ -17,7 +17,7 @@ import (
 type Attachment struct {
 	Name string
 	Data []byte
-	Path string // an absolute path at which the agent can read the file; it may be empty
+	Path string // Path is an absolute path at which the agent can read the file. It may be empty.
 }
 
 // contentBlocks returns the blocks of a prompt. The text comes last, so that its last line is the prompt's last

@@ -26,7 +26,7 @@ func textKindOf(sessionUpdate string) textKind {
 type batch struct {
 	receiver func([]Update)
 	updates  []Update
-	kind     textKind // the kind of the text that is being joined
+	kind     textKind // kind is the kind of the text that is being joined.
 	text     strings.Builder
 
 	// These describe the last chunk, until something else is shown. They are kept from one delivery to the next.

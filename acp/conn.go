@@ -28,16 +28,16 @@ type Conn struct {
 	rpc    rpc
 
 	connectedAt  time.Time
-	lastTraffic  atomic.Int64 // the time from connectedAt to the last read or write
+	lastTraffic  atomic.Int64 // lastTraffic is the time from connectedAt to the last read or write.
 	watched      atomic.Pointer[func() bool]
-	readNow      chan struct{} // tells the read loop not to wait for the next tick
+	readNow      chan struct{} // readNow tells the read loop not to wait for the next tick.
 	readLoopDone chan struct{}
 
-	busy        sync.Mutex // held during Open and Prompt
+	busy        sync.Mutex // busy is held during Open and Prompt.
 	session     sdk.SessionId
-	preface     string // goes in front of the next prompt
+	preface     string // preface is put in front of the next prompt.
 	cancelGrace time.Duration
-	turn        *openTurn // nil between turns; guarded by reader.mu
+	turn        *openTurn // turn is nil between turns. It is guarded by reader.mu.
 }
 
 // Agent is an agent's name and capabilities, as it gives them when the connection starts.
@@ -147,7 +147,7 @@ func (c *Conn) Agent() Agent { return c.agent }
 
 // Activity shows whether a silent agent is busy or has stalled.
 type Activity struct {
-	Heard   time.Time // when the agent last wrote anything, or was last written to
+	Heard   time.Time // Heard is when the agent last wrote anything, or was last written to.
 	Working bool      // A tool call of this turn has begun and has not ended.
 	Asking  bool      // The agent is waiting for the handler's Permit or Elicit.
 }

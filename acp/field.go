@@ -15,10 +15,11 @@ import (
 // field is a field of a form that an agent wants filled in.
 type field struct {
 	name, kind, text string
-	labels, values   []string // its options
-	limits           string   // a JSON Schema of its bounds alone
+	labels, values   []string // These describe the field's options.
+	limits           string   // limits is a JSON Schema that holds only the field's bounds.
 	required         bool
-	other            string // the name of the optional text that follows a choice, where agents take "something else"
+	// other names the optional text field that follows a choice. Agents use it for an answer that is not listed.
+	other string
 }
 
 // fieldsOf returns the fields of a form. It leaves out a field of an unknown type, and fails if that field is required.
@@ -89,7 +90,7 @@ func (f field) takes() string {
 // value turns an answer into a value of the field, if it is one.
 func (f field) value(answer string) (sdk.ElicitationContentValue, bool) {
 	value, ok := f.parse(answer)
-	encoded, err := json.Marshal(value) // JSON has no NaN or infinity
+	encoded, err := json.Marshal(value) // This fails for NaN and infinity, which JSON does not have.
 	return value, ok && err == nil && f.withinLimits(gjson.ParseBytes(encoded))
 }
 
@@ -105,7 +106,8 @@ func (f field) parse(answer string) (sdk.ElicitationContentValue, bool) {
 		n, err := strconv.ParseFloat(chosen, 64)
 		return sdk.NewElicitationContentValueNumber(n), err == nil
 	case "array":
-		if !ok { // a label may hold a comma
+		if !ok {
+			// The whole answer is tried as one label first, because a label may hold a comma.
 			return f.several(answer)
 		}
 		return sdk.NewElicitationContentValueStringArray(chosen), true

@@ -50,9 +50,9 @@ type SlashCommands []SlashCommand
 
 // SlashCommand is an entry of [SlashCommands].
 type SlashCommand struct {
-	Name        string // without the slash
+	Name        string // Name does not include the slash.
 	Description string
-	Hint        string // what to type after the name; it may be empty
+	Hint        string // Hint says what to type after the name. It may be empty.
 }
 
 // Context says how many tokens of the context window are in use.
@@ -62,16 +62,17 @@ type Context struct{ Used, Size int64 }
 // was free.
 type Cost struct {
 	// USD is what was spent since the last Cost.
-	USD   float64
-	Total float64 // the session's running total, to give back as [Setup.PreviousCost]
+	USD float64
+	// Total is the session's running total. Pass it as [Setup.PreviousCost] when the session is loaded again.
+	Total float64
 }
 
 // Tokens counts tokens spent since the last Tokens. An agent that reports none
 // never yields one.
 type Tokens struct {
-	Input  int64 // read afresh, or written to the provider's cache
-	Cached int64 // read from the provider's cache
-	Output int64 // reasoning included
+	Input  int64 // Input counts the tokens that were read afresh or written to the provider's cache.
+	Cached int64 // Cached counts the tokens that were read from the provider's cache.
+	Output int64 // Output includes reasoning.
 }
 
 // ToolCall is all that is known of a call so far. It replaces any earlier one
@@ -82,11 +83,11 @@ type ToolCall struct {
 	Title   string
 	Kind    Kind
 	Status  Status
-	Paths   []string // absolute
-	Command string   // one shell string; empty if the agent does not give it
+	Paths   []string // The paths are absolute.
+	Command string   // Command is one shell string. It is empty if the agent does not give it.
 	URL     string
-	Server  string // the MCP server that is called, if any
-	Tool    string // its tool
+	Server  string // Server is the MCP server that is called, if there is one.
+	Tool    string // Tool is the tool of that server.
 	Diffs   []Diff
 	Output  string
 }
@@ -128,13 +129,13 @@ type Request struct {
 	Kind Kind
 	// Title is only for display, because the model may have chosen it.
 	Title   string
-	Command string // one shell string
-	Dir     string // absolute: where the command runs
+	Command string // Command is one shell string.
+	Dir     string // Dir is the absolute path of the folder in which the command runs.
 	Paths   []string
 	URL     string
-	Server  string // never taken from text that a model can choose; see [Muster]
+	Server  string // Server is never taken from text that a model can choose. See [Muster].
 	Tool    string
-	Diff    string // unified
+	Diff    string // Diff is a unified diff.
 }
 
 // Question is something that an agent wants a person to answer.

@@ -18,15 +18,18 @@ import (
 type LaunchOptions struct {
 	Edits       bool     // It may change files.
 	Runs        bool     // It may run commands and fetch web pages.
-	Deny        []string // muster's patterns of commands that it must not run
+	Deny        []string // It must not run the commands that match these patterns, which are in muster's syntax.
 	Model       string   // If empty, the agent chooses.
 	Effort      string   // If empty, the agent chooses.
 	Temperature *float64 // If nil, the agent chooses.
 	BudgetUSD   float64  // If above zero, an agent that takes a budget stops when it has spent this much.
 
-	Env     []string // the environment that the agent would get otherwise
-	Scratch string   // a folder outside the workspace that belongs to this launch, and that the agent can write
-	Dir     string   // the workspace, as the agent sees it
+	// Env is the environment that the agent gets, before the preset changes it.
+	Env []string
+	// Scratch is a folder outside the workspace that belongs to this launch. The agent can write to it.
+	Scratch string
+	// Dir is the path of the workspace, as the agent sees it.
+	Dir string
 	// Home is the real path of the agent's throw-away home, whose files the launch may change. It is empty if the
 	// agent runs in the user's own home.
 	Home string
@@ -49,16 +52,16 @@ type LaunchOptions struct {
 
 // Launch says how to start an agent. It is passed to [Connect] afterwards.
 type Launch struct {
-	Env     []string // the whole environment
-	Notices []string // about the options that this agent cannot be given
+	Env     []string // Env is the agent's whole environment.
+	Notices []string // Notices say which options this agent cannot be given.
 
 	// args are appended to the agent's command.
 	args []string
 	// prepare returns a shell command that must run before the agent, given the agent's command. It may be nil.
 	prepare func(command []string) string
-	mode    string // the session mode in which it asks for permission
-	model   string // the model to choose in the session
-	effort  string // the effort to choose in the session
+	mode    string // mode is the session mode in which the agent asks for permission.
+	model   string // model is chosen once the session is open.
+	effort  string // effort is chosen once the session is open.
 	// meta is sent with session/new and session/load.
 	meta   sdk.Meta
 	quirks quirks

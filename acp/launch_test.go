@@ -16,7 +16,7 @@ func launched(t *testing.T, name string, w LaunchOptions) (launch Launch, getenv
 	w.Scratch, w.Env = t.TempDir(), append([]string{"HOME=" + t.TempDir()}, w.Env...)
 	launch, err := preset.Launch(w)
 	must(t, err)
-	_, err = preset.Launch(w) // as after a restart
+	_, err = preset.Launch(w) // A restart launches the agent again in the same folders.
 	must(t, err)
 	return launch, (&launchBuilder{out: launch}).getenv
 }

@@ -19,7 +19,7 @@ type Option struct {
 // Choice is a value that an [Option] can have.
 type Choice struct {
 	Value string
-	Name  string // for display
+	Name  string // Name is what a person is shown.
 }
 
 // The categories of ACP's configuration options that muster sets.

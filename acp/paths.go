@@ -11,8 +11,8 @@ type PathTranslator interface {
 
 // pathMap resolves the paths of a session.
 type pathMap struct {
-	dir        string         // the real path of the session's folder
-	translator PathTranslator // nil if the agent sees the real paths
+	dir        string         // dir is the real path of the session's folder.
+	translator PathTranslator // translator is nil if the agent sees the real paths.
 }
 
 // fromAgent returns the real, absolute path for a path that the agent named. An empty path is the session's folder.

@@ -15,8 +15,8 @@ import (
 // the poller wakes up for every write to a pipe that it watches, even when nobody is waiting to read.
 type pipe struct {
 	mu       sync.Mutex
-	fd       int      // -1 once closed
-	listener *os.File // a duplicate of fd that the poller watches, or nil
+	fd       int      // fd is -1 once the pipe is closed.
+	listener *os.File // listener is the duplicate of fd that the poller watches, or nil.
 }
 
 // takePipe duplicates f's descriptor and closes f, so that the poller no longer watches the pipe.

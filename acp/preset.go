@@ -7,15 +7,18 @@ import (
 // Preset is what muster knows about one agent. The zero Preset stands for any other command that speaks ACP.
 // Each preset has a file of its own, and is listed in [Presets].
 type Preset struct {
-	Name     string
-	Command  []string
-	Packages []string // the npm packages that provide Command, each at the version that was tested
+	Name    string
+	Command []string
+	// Packages are the npm packages that provide Command, each at the version that was tested.
+	Packages []string
 	// Client is the agent's own program, if Command is a separate adapter. People often have only the client.
 	Client string
 	// Helpers are the other programs of its packages that Command starts.
-	Helpers   []string
-	Login     []string // the command that a person runs in a terminal to log in
-	LoginNote string   // a sentence about which kinds of log-in work
+	Helpers []string
+	// Login is the command that a person runs in a terminal to log in.
+	Login []string
+	// LoginNote is a sentence that says which kinds of log-in work.
+	LoginNote string
 	// Unasked is a sentence that says what the agent does without asking muster.
 	Unasked string
 
@@ -29,8 +32,8 @@ type Preset struct {
 	Access     Access
 	Repository Repository
 
-	env       []string             // variables for every launch, as NAME=VALUE
-	configure func(*launchBuilder) // applies the options of one launch
+	env       []string             // env holds the variables for every launch, as NAME=VALUE.
+	configure func(*launchBuilder) // configure applies the options of one launch.
 	// ignoreRepository keeps the agent from reading the repository's settings. It is nil if that cannot be done.
 	ignoreRepository func(*launchBuilder)
 	quirks           quirks
@@ -62,7 +65,7 @@ type MovedFolder struct{ Path, Variable, Suffix string }
 
 // RotatingLogin describes a JSON file that holds one or more sets of OAuth tokens.
 type RotatingLogin struct {
-	File string // relative to the home
+	File string // File is relative to the home.
 	// Lock names a folder beside the file, which exists while a process refreshes a token. It is empty for an agent
 	// that takes no lock.
 	Lock string
@@ -79,9 +82,9 @@ type RotatingLogin struct {
 
 // Access is what an agent needs from outside the sandbox, besides its home and what its settings name.
 type Access struct {
-	Variables  []string // its own keys and endpoints; a name may contain "*"
+	Variables  []string // Variables hold the agent's own keys and endpoints. A name may contain "*".
 	Hosts      []string
-	QuietHosts []string // its telemetry, which is refused without asking
+	QuietHosts []string // QuietHosts receive its telemetry. They are refused without asking.
 	// Services are other sources of models. The agent gets access to one only if the user has set it up.
 	Services []Service
 }
@@ -92,8 +95,8 @@ type Service struct {
 	// contain Name.
 	Name      string
 	EnabledBy []string
-	Variables []string // needed besides those in EnabledBy
-	Files     []string // relative to the home; they are mounted read-only
+	Variables []string // Variables are needed as well as those in EnabledBy.
+	Files     []string // Files are relative to the home, and are mounted read-only.
 	Hosts     []string
 }
 

@@ -19,11 +19,13 @@ func openCodePreset() Preset {
 // openCodeFamily describes OpenCode or a fork of it. They differ mostly in names.
 type openCodeFamily struct {
 	// program is the name of the agent's command, and also of its folders and its settings file.
-	program    string
-	otherNames []string // under which it also reads a repository's files
+	program string
+	// otherNames are more names under which the agent reads a repository's files.
+	otherNames []string
 	// prefix starts the names of the agent's environment variables.
 	prefix string
-	mode   string // the name of its default agent
+	// mode is the name of the program's default agent.
+	mode string
 }
 
 // settingsFiles returns the user's settings files, in the order in which the agent merges them.

@@ -35,9 +35,9 @@ type Turn struct{ Stop Stop }
 
 // openTurn is a turn in progress.
 type openTurn struct {
-	ctx      context.Context // ends with the turn
+	ctx      context.Context // ctx ends with the turn.
 	session  sdk.SessionId
-	steering []*steeringMessage // guarded by reader.mu
+	steering []*steeringMessage // steering is guarded by reader.mu.
 }
 
 // Prompt sends text and attachments. It returns when the turn has ended and all its updates have been delivered.

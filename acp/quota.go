@@ -17,7 +17,7 @@ type Quota []QuotaWindow
 type QuotaWindow struct {
 	Label       string
 	UsedPercent float64
-	ResetsAt    time.Time // zero if the provider did not say
+	ResetsAt    time.Time // ResetsAt is zero if the provider did not say.
 	// General says that the window limits all work, and not just one model or paid extra usage.
 	General bool
 }
@@ -39,7 +39,7 @@ func quotaOf(snapshot gjson.Result) Quota {
 				UsedPercent: min(max(used.Num, 0), 100),
 				General:     id == "plan" || id == "codex" || len(snapshot.Get("pools").Array()) == 1,
 			}
-			window.ResetsAt, _ = time.Parse(time.RFC3339, meter.Get("resetsAt").Str) // zero if it is absent
+			window.ResetsAt, _ = time.Parse(time.RFC3339, meter.Get("resetsAt").Str) // A missing time stays zero.
 			quota = append(quota, window)
 		}
 	}

@@ -22,7 +22,7 @@ var errTooLong = fmt.Errorf("it sent a message of more than %d MiB, which is the
 // reader parses an agent's output. It turns notifications into updates, and passes replies and requests to
 // dispatch once the updates before them have been delivered.
 type reader struct {
-	mu       sync.Mutex // held to call any method or use any field
+	mu       sync.Mutex // mu must be held to call any method or use any field.
 	quirks   quirks
 	dispatch func(message gjson.Result)
 	out      batch
@@ -33,8 +33,8 @@ type reader struct {
 	envelope chunkEnvelope
 
 	paths       pathMap
-	servers     []string // the names of the session's MCP servers
-	toolCommand string   // the script with which the agent calls muster's tools, if it has one
+	servers     []string // servers are the names of the session's MCP servers.
+	toolCommand string   // toolCommand is the script with which the agent calls muster's tools, if it has one.
 	replaying   bool     // A loaded session's history is arriving. It is dropped.
 	calls       toolCalls
 	meter       meter

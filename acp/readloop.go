@@ -13,7 +13,7 @@ const (
 	bulkPerTick = 8 << 10 // With more bytes than this, the smallest pipe might fill up between ticks.
 
 	readSize  = 16 << 10
-	drainSize = 1 << 20 // the most that a pipe can hold
+	drainSize = 1 << 20 // A pipe can hold no more than this.
 )
 
 var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}

@@ -118,7 +118,7 @@ func (r *harness) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 	must(t, cmd.Start())
 	exited := make(chan struct{})
 	go func() {
-		_ = cmd.Wait() // it is killed
+		_ = cmd.Wait() // The test kills the agent, so an error is expected.
 		stdout.Close()
 		wire.Close()
 		close(exited)
@@ -127,7 +127,7 @@ func (r *harness) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 		select {
 		case <-exited:
 		default:
-			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // it may just have exited
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // The agent may have exited just now.
 			<-exited
 		}
 	}}

@@ -57,7 +57,7 @@ func TestRealAgent(t *testing.T) {
 
 			setup := Setup{Previous: executor.session.ID, PreviousCost: executor.spent()}
 			if preset.quirks.costProbe != "" {
-				setup.PreviousCost = 0.001 // less than a turn, so that only the probe can show a restart
+				setup.PreviousCost = 0.001 // This is less than one turn costs, so only the probe can show a restart.
 			}
 			planner := r.start(t, LaunchOptions{Model: second, Temperature: new(0.6)}, setup)
 			r.checkLoaded(planner)
@@ -65,7 +65,8 @@ func TestRealAgent(t *testing.T) {
 			r.checkPlanner(planner)
 			r.checkFailures(planner)
 			r.checkSettingsUnwritten(first, second)
-			if preset.ReportsCost { // an agent that exits in peace may save its total
+			if preset.ReportsCost {
+				// An agent that exits normally may save its total cost.
 				planner.Close()
 				<-planner.exited
 				costs := all[Cost](&planner.recorder)
@@ -87,7 +88,8 @@ func (r *harness) checkTools(a *realAgent) {
 		return
 	}
 	asked := a.play(r.t, "cue-tools")
-	if r.preset.Name == "codex" { // it asks about a tool that is not annotated as harmless
+	if r.preset.Name == "codex" {
+		// Codex asks about every tool that is not annotated as harmless.
 		asked = slices.DeleteFunc(asked, func(q Request) bool { return q.Server == Muster && q.Tool == "ping" })
 	}
 	if r.pings.Swap(0) != 2 || len(asked) != 1 || asked[0].Server != "other" || asked[0].Tool != "ping" ||
@@ -227,7 +229,7 @@ func (r *harness) checkFailures(a *realAgent) {
 
 func (r *harness) checkSettingsUnwritten(models ...string) {
 	for _, name := range []string{".claude/settings.json", ".codex/config.toml", ".gemini/settings.json", ".qwen/settings.json"} {
-		settings, _ := os.ReadFile(filepath.Join(r.home, name)) // an absent file is unwritten
+		settings, _ := os.ReadFile(filepath.Join(r.home, name)) // Nothing was written to a file that is absent.
 		for _, word := range append(models, "temperature") {
 			if strings.Contains(string(settings), `"`+word) {
 				r.t.Errorf("%s was written into %s:\n%s", word, name, settings)
@@ -268,7 +270,7 @@ func TestRealOpenCodesShareAHome(t *testing.T) {
 	preset, _ := Lookup("opencode")
 	r := newHarness(t, preset)
 	r.on("cue-tools", model.MCP(Muster, "ping", "{}"))
-	r.start(t, LaunchOptions{}, Setup{}) // see Preset.MigratesAtStart
+	r.start(t, LaunchOptions{}, Setup{}) // The first start creates the database. See Preset.MigratesAtStart.
 	const agents = 3
 	done := make(chan bool)
 	for range agents {

@@ -29,7 +29,7 @@ func hasPowerfulHeader(markdown string) bool {
 
 // SettingsFile is a file in a repository that makes an agent start programs, or that loosens the agent's rules.
 type SettingsFile struct {
-	Path string // relative to the top of the repository
+	Path string // Path is relative to the top of the repository.
 	Text string
 }
 

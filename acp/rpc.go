@@ -22,9 +22,9 @@ const (
 //
 // The SDK's connection is not used, because it closes on a burst of notifications or on a line of 10 MiB.
 type rpc struct {
-	ctx   context.Context // ends with the connection, and its cause says why
+	ctx   context.Context // ctx ends with the connection, and its cause says why.
 	end   func(cause error)
-	write func(line []byte) // blocks for as long as the agent does not read
+	write func(line []byte) // write blocks for as long as the agent does not read.
 
 	mu     sync.Mutex
 	lastID int64
@@ -33,7 +33,7 @@ type rpc struct {
 	// requests can cancel each of the agent's requests that awaits an answer. The key is the request's raw id.
 	requests map[string]context.CancelFunc
 	unsent   [][]byte
-	writing  bool // a goroutine is writing the unsent messages
+	writing  bool // A goroutine is writing the unsent messages.
 }
 
 // rpcMessage is a request, a notification or a response that muster sends.

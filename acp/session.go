@@ -11,12 +11,12 @@ import (
 
 // Setup describes the session to open.
 type Setup struct {
-	Dir string // the absolute path of the workspace
+	Dir string // Dir is the absolute path of the workspace.
 	// Paths translates the paths that the agent is sent, and those in its tool calls and requests. It may be nil.
 	Paths        PathTranslator
 	Servers      []Server
-	Previous     string  // the ID of a session to load, if the agent can
-	PreviousCost float64 // the Total of that session's last [Cost]
+	Previous     string  // Previous is the ID of a session to load, if the agent can load one.
+	PreviousCost float64 // PreviousCost is the Total of that session's last [Cost].
 }
 
 // Session is an open session.
@@ -25,7 +25,7 @@ type Session struct {
 	Loaded  bool // The agent has the conversation of Setup.Previous. Otherwise the conversation is empty.
 	Model   Option
 	Effort  Option
-	Notices []string // what was asked for and could not be given
+	Notices []string // Notices say what was asked for and could not be given.
 }
 
 var errBusy = errors.New("the agent is still busy with a prompt or with opening a session")

@@ -143,7 +143,7 @@ func TestModeAndModel(t *testing.T) {
 	const option = `,"configOptions":[{"id":"llm","category":"model"}]`
 	for _, c := range []struct {
 		offer   string
-		calls   [][2]string // a method and the error to answer it with
+		calls   [][2]string // Each call is a method and the error to answer it with.
 		notices int
 		fails   bool
 	}{

@@ -19,15 +19,15 @@ const (
 // toolCallState is a tool call as the agent has described it so far.
 type toolCallState struct {
 	id, title, kind, name string
-	firstTitle            string // its first title, if the same update gave it the kind "other"
+	firstTitle            string // firstTitle is set only if the update with the first title gave the kind "other".
 	status                Status
 	input, output         gjson.Result
 	locations             gjson.Result
 	diffs                 []Diff
 	text                  string
-	streamed              strings.Builder // its command's output, from an agent that sends this in pieces
-	meta                  string          // the fields of every update's _meta that identify an MCP call
-	size                  int             // the size of its largest update, as an estimate of its memory
+	streamed              strings.Builder // streamed collects a command's output, if the agent sends that in pieces.
+	meta                  string          // meta collects the fields of each update's _meta that identify an MCP call.
+	size                  int             // size is that of the largest update, and estimates the call's memory.
 }
 
 func (c *toolCallState) isOpen() bool { return c.status == Pending || c.status == InProgress }

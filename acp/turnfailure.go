@@ -19,11 +19,11 @@ const maxRetries = 4
 // failureWatch collects the signs of a failure that the reply to a prompt will not show.
 type failureWatch struct {
 	lastChunk   string
-	logLine     string      // the part of a line of the agent's log that has arrived
-	lastMessage []byte      // the start of what the agent has said since its last tool call
+	logLine     string      // logLine holds an unfinished line of the agent's log.
+	lastMessage []byte      // lastMessage holds the start of what the agent has said since its last tool call.
 	failed      bool        // The agent marked the turn as failed, and lastChunk says why.
-	retries     int         // model calls that were retried since the agent last made progress
-	abort       func(error) // ends the turn with an error; nil outside a turn
+	retries     int         // retries counts the model calls that were retried since the agent last made progress.
+	abort       func(error) // abort ends the turn with an error. It is nil outside a turn.
 }
 
 // sawChunk notes a piece of a message or of a thought.

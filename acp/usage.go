@@ -9,9 +9,9 @@ import (
 
 // meter turns what an agent reports of its spending into increments.
 type meter struct {
-	cost    float64 // the last running total
-	tokens  Tokens  // the last running total, from an agent that reports one
-	counted bool    // tokens have been reported in this turn
+	cost    float64 // cost is the last running total.
+	tokens  Tokens  // tokens is the last running total, if the agent reports one.
+	counted bool    // Tokens have been reported in this turn.
 }
 
 // readUsage reads a usage_update.
@@ -33,9 +33,9 @@ func (r *reader) readCost(amount gjson.Result) {
 	spent := total - r.meter.cost
 	switch {
 	case spent >= 0:
-	case r.replaying: // nothing has been spent since the session was loaded
+	case r.replaying: // Nothing has been spent since the session was loaded.
 		spent = 0
-	default: // the agent has begun to count anew
+	default: // The agent has started counting from zero again.
 		spent = total
 	}
 	r.meter.cost = total

@@ -20,7 +20,7 @@ const idDigits = 16
 // Artifacts is a folder of files, each named by the hash of its content.
 type Artifacts struct {
 	dir      string
-	renaming sync.Mutex // keeps Prune from removing a file that Put has just renewed
+	renaming sync.Mutex // renaming keeps Prune from removing a file that Put has just renewed.
 }
 
 func (a *Artifacts) incoming() string { return filepath.Join(a.dir, "incoming") }

@@ -35,7 +35,7 @@ type Summary struct {
 // A Batch is a change to one run. The first batch for a trace creates the run.
 type Batch struct {
 	Trace  string
-	Events []Event // the first follows the last one stored
+	Events []Event // The first event must follow the last one that is stored.
 	// Snapshot replaces the stored snapshot, unless it is nil.
 	Snapshot *Snapshot
 	// Summary replaces the stored summary, unless it is nil.

@@ -27,8 +27,8 @@ type file struct {
 	path        string
 	releaseLock func()
 
-	swap sync.RWMutex // guards db against compact and close
-	db   *bolt.DB     // nil once closed
+	swap sync.RWMutex // swap guards db against compact and close.
+	db   *bolt.DB     // db is nil once the file is closed.
 
 	// On a damaged file, bbolt can panic in Begin while it holds its own lock. After that, any Begin, Rollback or Close
 	// would block for ever. So transactions begin one at a time, and such a panic is kept in beginPanic.

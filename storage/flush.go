@@ -26,7 +26,7 @@ type flush struct {
 	trace    string
 	seal     bool
 	buffered int
-	streams  []stream // copies, because appends continue during the transaction
+	streams  []stream // These are copies, because appends continue during the transaction.
 }
 
 // scheduleFlush starts the flush timer if output is buffered, and stops it if none is. The caller holds s.mu.

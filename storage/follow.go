@@ -10,7 +10,7 @@ type streamKey struct{ trace, name string }
 // followers counts the callers that watch or wait for one stream. The stream need not exist yet.
 type followers struct {
 	watching, waiting int
-	grew              chan struct{} // closed at the next append; nil if nobody has asked for it
+	grew              chan struct{} // grew is closed at the next append. It is nil if nobody has asked for it.
 }
 
 func (f *followers) wake() {

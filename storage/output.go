@@ -17,21 +17,21 @@ const (
 
 // An output is the streams of one trace.
 type output struct {
-	streams []*stream // in order of first output
+	streams []*stream // streams are in the order of their first output.
 	byName  map[string]*stream
 
-	unsealed []*stream // the streams that have a tail, oldest tail first
-	memory   int       // the memory that all tails use
-	buffered int       // the part of memory that is not on disk yet
-	records  int       // the number of records in the journal
+	unsealed []*stream // unsealed are the streams that have a tail, with the oldest tail first.
+	memory   int       // memory is how much memory all the tails use.
+	buffered int       // buffered is the part of that memory that is not on disk yet.
+	records  int       // records counts the records in the journal.
 }
 
 type stream struct {
 	name      string
-	number    uint64 // its place in output.streams
-	time      int64  // the time of its last append
-	tail      span   // all that follows its last chunk
-	journaled int    // how many of the tail's appends are on disk
+	number    uint64 // number is the stream's place in output.streams.
+	time      int64  // time is when the stream was last appended to.
+	tail      span   // tail is everything that follows the stream's last chunk.
+	journaled int    // journaled counts the tail's appends that are on disk.
 }
 
 // A Stream is the output of one agent or one check.

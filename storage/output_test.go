@@ -83,7 +83,7 @@ func TestStreamsMatchAModel(t *testing.T) {
 			ok(t, s.Append("run", name, data))
 			m.data, m.times = append(m.data, data...), append(m.times, time.Now())
 			m.bounds = append(m.bounds, int64(len(m.data)))
-			time.Sleep(5 * time.Millisecond) // of the test's own clock
+			time.Sleep(5 * time.Millisecond) // This advances the test's fake clock, and takes no real time.
 			switch rng.IntN(300) {
 			case 0:
 				s = reopen(t, s)

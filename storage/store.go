@@ -54,11 +54,11 @@ type Store struct {
 	writing sync.Mutex
 
 	mu        sync.Mutex
-	outputs   map[string]*output // by trace, loaded on first use
+	outputs   map[string]*output // The key is a trace. Each output is loaded on first use.
 	followers map[streamKey]*followers
-	buffered  int         // the memory used by output that is not on disk yet
-	timer     *time.Timer // set while a flush is due
-	failure   error       // why the last flush failed, until one succeeds
+	buffered  int         // buffered is the memory used by output that is not on disk yet.
+	timer     *time.Timer // timer is set while a flush is due.
+	failure   error       // failure says why the last flush failed, until one succeeds.
 	closed    bool
 }
 

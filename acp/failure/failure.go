@@ -37,7 +37,7 @@ const (
 type Error struct {
 	// Code is the JSON-RPC error code. Some agents put an HTTP status here.
 	Code    int
-	Message string // in the provider's own words
+	Message string // Message is in the provider's own words.
 	// Class is one of this package's errors, or nil if the failure is of no known class.
 	Class error
 	// RetryAt is when the provider says that it will serve again. It is zero if the provider did not say.
@@ -125,7 +125,7 @@ var classOfKind = map[string]error{
 	"model_not_found":        nil,
 	"invalid_request":        nil,
 	"max_output_tokens":      nil,
-	"transport_lost":         nil, // the adapter lost its own child process, so only a restart helps
+	"transport_lost":         nil, // The adapter lost its own child process, so only a restart helps.
 	"no_result":              nil,
 	"worker_shutdown":        nil,
 	"incomplete_tool_call":   nil,

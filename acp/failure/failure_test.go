@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 	"time"
-	_ "time/tzdata" // the test machine may have no zone files
+	_ "time/tzdata" // The test machine may have no zone files.
 )
 
 var now = time.Date(2027, time.January, 2, 16, 0, 0, 0, time.UTC)

@@ -90,7 +90,7 @@ func number(digits string) int {
 func parseDuration(text string) (total time.Duration) {
 	units := map[byte]time.Duration{'d': 24 * time.Hour, 'h': time.Hour, 'm': time.Minute, 's': time.Second}
 	for _, part := range onePart().FindAllStringSubmatch(strings.ToLower(text), -1) {
-		amount, _ := strconv.ParseFloat(part[1], 64) // the pattern matched a number
+		amount, _ := strconv.ParseFloat(part[1], 64) // The pattern matches only numbers.
 		unit := units[part[2][0]]
 		if part[2] == "ms" || strings.HasPrefix(part[2], "milli") {
 			unit = time.Millisecond
@@ -152,7 +152,7 @@ func parseZone(text string, local *time.Location) *time.Location {
 		return local
 	}
 	if strings.Contains(text, "/") {
-		zone, _ := time.LoadLocation(text) // nil if it is unknown
+		zone, _ := time.LoadLocation(text) // An unknown name gives nil.
 		return zone
 	}
 	offset := strings.TrimLeft(strings.ToUpper(text), "UTCGMZ")

@@ -74,7 +74,7 @@ func (t *turn) show(s *Show) {
 
 func (t *turn) write(ctx context.Context, w *Write) error {
 	path := t.path(w.Path)
-	old, _ := os.ReadFile(path) // a new file has no old text
+	old, _ := os.ReadFile(path) // A new file has no old text.
 	id := t.begin("Write "+w.Path, sdk.WithStartKind(sdk.ToolKindEdit),
 		sdk.WithStartLocations([]sdk.ToolCallLocation{{Path: path}}),
 		sdk.WithStartContent([]sdk.ToolCallContent{sdk.ToolDiffContent(path, w.Text, string(old))}))
@@ -92,7 +92,7 @@ func (t *turn) run(ctx context.Context, r *Run) {
 		return
 	}
 	cmd := exec.CommandContext(ctx, "sh", "-c", r.Command)
-	cmd.Dir, cmd.WaitDelay = t.dir, 100*time.Millisecond // a child left running keeps the output open
+	cmd.Dir, cmd.WaitDelay = t.dir, 100*time.Millisecond // A child that is left running would keep the output open.
 	output, _ := cmd.CombinedOutput()
 	t.vars["result"] = string(output)
 	t.finish(id, cmd.ProcessState.ExitCode() == 0, string(output))

@@ -18,8 +18,10 @@ import (
 // Script says how to answer prompts. The first rule that matches one is played;
 // if none does, the turn just ends.
 type Script struct {
-	Models []string `json:"models,omitempty"` // offered, the first by default; none: any model is accepted
-	Stdio  bool     `json:"stdio,omitempty"`  // reach muster's tools over stdio, not HTTP
+	// Models are the models that the agent offers. The first is the default. If there are none, it accepts any model.
+	Models []string `json:"models,omitempty"`
+	// Stdio makes the agent reach muster's tools over standard input and output, and not over HTTP.
+	Stdio bool `json:"stdio,omitempty"`
 	// Commands are the names of the slash commands that the agent offers.
 	Commands []string `json:"commands,omitempty"`
 	Rules    []Rule   `json:"rules"`
@@ -31,7 +33,7 @@ type Rule struct {
 	Task     string `json:"task,omitempty"`
 	Attempt  int    `json:"attempt,omitempty"`
 	Reason   string `json:"reason,omitempty"`
-	Contains string `json:"contains,omitempty"` // anywhere in the prompt
+	Contains string `json:"contains,omitempty"` // This text may be anywhere in the prompt.
 	Steps    []Step `json:"steps"`
 }
 
@@ -43,7 +45,7 @@ type Rule struct {
 type Step struct {
 	Think string   `json:"think,omitempty"`
 	Say   string   `json:"say,omitempty"`
-	Pace  Duration `json:"pace,omitzero"` // Think and Say a word at a time, this far apart
+	Pace  Duration `json:"pace,omitzero"` // With a Pace, Think and Say are sent one word at a time, this far apart.
 	Plan  []Item   `json:"plan,omitempty"`
 	Show  *Show    `json:"show,omitempty"`
 	Write *Write   `json:"write,omitempty"`
@@ -52,7 +54,7 @@ type Step struct {
 	Usage *Usage   `json:"usage,omitempty"`
 	// Print is text to write to the terminal.
 	Print  string   `json:"print,omitempty"`
-	Flood  int      `json:"flood,omitempty"` // say "chunk 0\n" and on, this many, at full speed
+	Flood  int      `json:"flood,omitempty"` // The agent says this many chunks at full speed, starting with "chunk 0\n".
 	Stream *Stream  `json:"stream,omitempty"`
 	Pause  Duration `json:"pause,omitzero"`
 	// Await makes the agent wait until this file exists.
@@ -65,7 +67,7 @@ type Step struct {
 // Item is an entry of the agent's own plan.
 type Item struct {
 	Text   string     `json:"text"`
-	Status acp.Status `json:"status,omitempty"` // pending by default
+	Status acp.Status `json:"status,omitempty"` // The default is pending.
 }
 
 // Show displays a tool call that does nothing.
@@ -80,20 +82,21 @@ type Show struct {
 type Write struct {
 	Path string `json:"path"`
 	Text string `json:"text"`
-	Ask  bool   `json:"ask,omitempty"` // ask first; if denied, go on to the next step
+	// The agent asks for permission first. If that is denied, it goes on to the next step.
+	Ask bool `json:"ask,omitempty"`
 }
 
 // Run runs a shell command in the workspace. Its failure is shown, and is no error.
 type Run struct {
 	Command string `json:"command"`
-	Ask     bool   `json:"ask,omitempty"` // as for Write; ${result} is then "denied"
+	Ask     bool   `json:"ask,omitempty"` // The agent asks for permission first. If that is denied, ${result} is "denied".
 }
 
 // Call calls one of muster's tools.
 type Call struct {
 	Tool    string          `json:"tool"`
 	Args    json.RawMessage `json:"args,omitempty"`
-	Refused bool            `json:"refused,omitempty"` // expect a refusal, not acceptance
+	Refused bool            `json:"refused,omitempty"` // The step expects the call to be refused.
 }
 
 // Usage reports the context window, and adds to what has been spent.
@@ -101,7 +104,7 @@ type Usage struct {
 	Used   int64   `json:"used,omitempty"`
 	Size   int64   `json:"size,omitempty"`
 	USD    float64 `json:"usd,omitempty"`
-	Input  int64   `json:"input,omitempty"` // tokens
+	Input  int64   `json:"input,omitempty"` // Input and Output count tokens.
 	Output int64   `json:"output,omitempty"`
 }
 
@@ -110,12 +113,12 @@ type Usage struct {
 type Stream struct {
 	Text  string   `json:"text"`
 	Every Duration `json:"every"`
-	Count int      `json:"count,omitempty"` // 0: until the turn is cancelled
+	Count int      `json:"count,omitempty"` // If Count is 0, the stream goes on until the turn is cancelled.
 }
 
 // Failure answers the prompt with a JSON-RPC error.
 type Failure struct {
-	Code    int    `json:"code,omitempty"` // an internal error by default
+	Code    int    `json:"code,omitempty"` // The default is the code of an internal error.
 	Message string `json:"message"`
 }
 
@@ -134,7 +137,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 
 // Parse reads a script in YAML or JSON, such as [json.Marshal] makes of one.
 func Parse(text []byte) (s Script, err error) {
-	if !json.Valid(text) { // the YAML library reads some JSON numbers as strings
+	if !json.Valid(text) {
+		// JSON must not go through the YAML library, which reads some JSON numbers as strings.
 		text, err = yamlToJSON(text)
 		if err != nil {
 			return s, err

@@ -23,7 +23,7 @@ import (
 // TestMain doubles as the MCP server on standard input and output.
 func TestMain(m *testing.M) {
 	if os.Getenv("SERVE_TOOLS") != "" {
-		_ = tools().Run(context.Background(), &mcp.StdioTransport{}) // ends with its input
+		_ = tools().Run(context.Background(), &mcp.StdioTransport{}) // The server ends when its input does.
 		return
 	}
 	m.Run()

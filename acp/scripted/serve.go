@@ -29,7 +29,7 @@ func Serve(ctx context.Context, script Script, in io.Reader, out io.Writer) erro
 	a := &agent{script: script, life: ctx, stop: stop, out: &lineWriter{w: out}}
 	defer a.close()
 
-	a.mu.Lock() // a request may arrive before rpc is set
+	a.mu.Lock() // A request may arrive before rpc is set.
 	a.rpc = sdk.NewConnection(a.handle, a.out, in)
 	a.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	a.mu.Unlock()
@@ -70,7 +70,7 @@ type session struct {
 	id    sdk.SessionId
 	dir   string
 	model string
-	tools *mcp.ClientSession // nil if no server is named muster
+	tools *mcp.ClientSession // tools is nil if no server is named muster.
 	usd   float64
 }
 

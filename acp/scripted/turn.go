@@ -23,7 +23,7 @@ var (
 type turn struct {
 	*session
 	agent *agent
-	vars  map[string]string // what placeholders stand for
+	vars  map[string]string // vars holds the values of the placeholders.
 	usage *sdk.Usage
 }
 
@@ -42,7 +42,7 @@ func (a *agent) prompt(ctx context.Context, p sdk.PromptRequest) (sdk.PromptResp
 	err := t.play(ctx)
 	if exit, ok := errors.AsType[Exit](err); ok {
 		a.stop(exit)
-		<-a.rpc.Done() // a reply would spoil the crash
+		<-a.rpc.Done() // An agent that crashes sends no reply.
 	}
 	if ctx.Err() != nil {
 		return sdk.PromptResponse{StopReason: sdk.StopReasonCancelled, Usage: t.usage}, nil
@@ -98,7 +98,7 @@ func (t *turn) fill(step Step) (filled Step, err error) {
 		if !ok {
 			return p
 		}
-		quoted, _ := json.Marshal(value) // a string cannot fail
+		quoted, _ := json.Marshal(value) // Encoding a string cannot fail.
 		return quoted[1 : len(quoted)-1]
 	}), &filled)
 	return filled, err

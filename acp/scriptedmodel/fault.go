@@ -39,7 +39,7 @@ func writeFault(w http.ResponseWriter, api dialect, fault Fault) {
 	case ServerError:
 		writeError(w, http.StatusInternalServerError, "The server had an error.")
 	case DroppedConnection:
-		panic(http.ErrAbortHandler) // the server closes the connection without a reply
+		panic(http.ErrAbortHandler) // This makes the server close the connection without a reply.
 	case ExpiredLogIn:
 		writeError(w, http.StatusUnauthorized, "Your token has expired.")
 	}

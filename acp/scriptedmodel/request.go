@@ -18,8 +18,8 @@ type Request struct {
 
 	stream bool
 	system string
-	schema gjson.Result // the shape that a JSON answer must have
-	forced bool         // the answer must call the only tool, with arguments of that shape
+	schema gjson.Result // schema is the shape that a JSON answer must have.
+	forced bool         // The answer must call the only tool, with arguments that match schema.
 }
 
 // Message is a piece of user text or a tool's result.

@@ -13,7 +13,7 @@ func parseResponses(_ string, body gjson.Result) Request {
 	r.system, r.schema = body.Get("instructions").Str, body.Get("text.format.schema")
 	r.addResponsesTools("", body.Get("tools"))
 	for _, item := range body.Get("input").Array() {
-		r.addResponsesTools("", item.Get("tools")) // declared in mid-conversation
+		r.addResponsesTools("", item.Get("tools")) // Tools can also be declared in the middle of a conversation.
 		switch {
 		case item.Type == gjson.String:
 			r.addText("user", item)

@@ -24,21 +24,21 @@ type Rule struct {
 // ${name} for a group of the rule's Match or the step's Capture.
 type Step struct {
 	Text    string
-	Calls   []Call         // the first whose tool is on offer is made; with none, the turn ends
-	Capture *regexp.Regexp // matched against the latest tool result
-	Status  int            // fail with this HTTP status and Text
-	Hang    bool           // never answer
+	Calls   []Call         // The first call whose tool is offered is made. If there is none, the turn ends.
+	Capture *regexp.Regexp // Capture is matched against the latest tool result.
+	Status  int            // If Status is set, the request fails with this HTTP status and with Text.
+	Hang    bool           // The model never answers.
 }
 
 // Call is a tool call.
 type Call struct {
-	Tool string // as for [Request.Tool]
-	Args string // a JSON object, or a JSON string for a tool that takes free text
+	Tool string // Tool is a name in the form that [Request.Tool] takes.
+	Args string // Args is a JSON object, or a JSON string for a tool that takes free text.
 }
 
 // Reply is the script's answer to a request.
 type Reply struct {
-	Scripted bool // a rule matched
+	Scripted bool // A rule of the script matched the request.
 	Text     string
 	Tool     *Tool
 	Args     json.RawMessage

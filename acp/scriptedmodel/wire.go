@@ -16,14 +16,14 @@ type (
 func newID(prefix string) string { return prefix + rand.Text() }
 
 func encode(v any) []byte {
-	b, _ := json.Marshal(v) // v holds only JSON types
+	b, _ := json.Marshal(v) // v holds only types that JSON can encode.
 	return b
 }
 
 func writeJSON(w http.ResponseWriter, status int, v obj) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(encode(v)) // fails only when the client has gone
+	_, _ = w.Write(encode(v)) // This fails only when the client has gone.
 }
 
 // writeError sends an error in a shape that clients of all four APIs can read.

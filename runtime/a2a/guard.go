@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	maxRequest = 8 << 20 // room for a goal of 1 MiB, however JSON escapes it
-	partDepth  = 4       // params, message, parts, a part
+	maxRequest = 8 << 20 // This has room for a goal of 1 MiB, however JSON escapes it.
+	partDepth  = 4       // A part is nested in params, message and parts.
 
 	requestBurst      = 1000
 	requestsPerSecond = 100
@@ -138,7 +138,7 @@ func camelCase(value json.RawMessage, depth int) json.RawMessage {
 		for i, item := range items {
 			items[i] = camelCase(item, depth-1)
 		}
-		value, _ = json.Marshal(items) // what was just parsed cannot fail
+		value, _ = json.Marshal(items) // What was just parsed can always be encoded.
 	case json.Unmarshal(value, &fields) == nil && fields != nil:
 		renamed := make(map[string]json.RawMessage, len(fields))
 		for name, field := range fields {

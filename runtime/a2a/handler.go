@@ -14,10 +14,10 @@ import (
 // handler has the protocol's operations.
 type handler struct {
 	Server
-	starting sync.Mutex // held to start a task, so that MaxTasks is never exceeded
+	starting sync.Mutex // starting is held to start a task, so that MaxTasks is never exceeded.
 
 	listing sync.Mutex
-	known   map[core.TraceID]*record // nil for a run that is not a caller's
+	known   map[core.TraceID]*record // A run that no caller started maps to nil.
 }
 
 func (h *handler) GetTask(ctx context.Context, req *sdk.GetTaskRequest) (*sdk.Task, error) {

@@ -26,7 +26,7 @@ type record struct {
 	context string
 	status  sdk.TaskStatus
 	history []*sdk.Message
-	asking  wire.Ask // while input is required
+	asking  wire.Ask // asking is set while the task needs input.
 }
 
 func (r *record) TaskInfo() sdk.TaskInfo {
@@ -121,7 +121,7 @@ func (r *record) waitsFor() (ask wire.Ask, words string) {
 		item := inbox[0]
 		return wire.Ask{Item: string(item.ID), Kind: string(item.Kind), For: wire.Owner},
 			fmt.Sprintf("Waiting on a %s (%s): %s\n\n%s", item.Kind, item.ID, item.Title, notYours)
-	case r.run.Paused != "" && r.run.Paused != core.ByCrash: // the server itself resumes after a crash
+	case r.run.Paused != "" && r.run.Paused != core.ByCrash: // After a crash, the server resumes the run by itself.
 		return wire.Ask{Kind: "pause", For: wire.Owner}, "The run is paused. " + notYours
 	}
 	return wire.Ask{}, ""

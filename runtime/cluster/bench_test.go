@@ -56,7 +56,8 @@ func BenchmarkThroughput(b *testing.B) {
 				b.ReportMetric(100*rate/alone/float64(workers), "%linear")
 			}
 			end(w.daemon, syscall.SIGTERM)
-			spent := w.daemon.ProcessState.UserTime() + w.daemon.ProcessState.SystemTime() // its git's too
+			// This includes the time of the daemon's git processes.
+			spent := w.daemon.ProcessState.UserTime() + w.daemon.ProcessState.SystemTime()
 			b.ReportMetric(float64(spent.Milliseconds())/float64(n*b.N), "coordinator-cpu-ms/task")
 		})
 	}

@@ -10,7 +10,7 @@ import (
 
 // frame is a notification, a call, the cancellation of a call, or the reply to a call.
 type frame struct {
-	Name   string          `json:"name,omitempty"` // the name of a notification or a call
+	Name   string          `json:"name,omitempty"` // Name is set for a notification or a call.
 	Call   int             `json:"call,omitempty"`
 	Cancel int             `json:"cancel,omitempty"`
 	Reply  int             `json:"reply,omitempty"`

@@ -27,10 +27,10 @@ const (
 	blobBucket     = "muster_parcels"
 	registryBucket = "muster_workers"
 
-	workPrefix          = "muster.work."  // followed by a queue's name; carries offers
-	claimPrefix         = "muster.claim." // followed by an offer's id
+	workPrefix          = "muster.work."  // A queue's name follows. These subjects carry offers.
+	claimPrefix         = "muster.claim." // An offer's id follows.
 	requirementsSubject = "muster.ask.need"
-	workspacePrefix     = "muster.ask.keeps." // followed by a workspaceKey
+	workspacePrefix     = "muster.ask.keeps." // A workspaceKey follows.
 	toWorker            = "muster.line.worker."
 	toCoordinator       = "muster.line.coordinator."
 )
@@ -50,8 +50,8 @@ func heartbeat() time.Duration { return leaseTime / heartbeatsPerLease }
 type conn struct {
 	*nats.Conn
 	js          jetstream.JetStream
-	tempDir     string                    // a folder for blobs in transit
-	reconnected atomic.Pointer[time.Time] // when it last reconnected
+	tempDir     string                    // tempDir holds the blobs that are in transit.
+	reconnected atomic.Pointer[time.Time] // reconnected is when the connection was last restored.
 }
 
 func connect(to core.Cluster, tempDir string) (*conn, error) {

@@ -18,26 +18,26 @@ import (
 // there. It passes all other effects to the local worker.
 type Dispatcher struct {
 	local   *worker.Worker
-	limiter *machine.Limiter // performs effects on the local worker
+	limiter *machine.Limiter // limiter performs effects on the local worker.
 	tools   *tools.Server
 	tempDir string
 
 	deciding sync.Mutex
-	whyLocal map[core.TraceID]string // why a run cannot use its pool; empty if it can
+	whyLocal map[core.TraceID]string // whyLocal says why a run cannot use its pool. It is empty if the run can.
 
 	dialing sync.Mutex
 	conns   map[core.Cluster]*conn
 	leases  sync.WaitGroup
 
 	mu         sync.Mutex
-	placements map[string]*placement // by owner
+	placements map[string]*placement // The key is the workspace's owner.
 }
 
 // placement records where in the pool a workspace is. All effects in that workspace go through its one lease.
 type placement struct {
 	trace     core.TraceID
 	owner     string
-	leaseLock chan struct{} // held to replace the lease
+	leaseLock chan struct{} // leaseLock is held to replace the lease.
 
 	// Guarded by the dispatcher's mu.
 	lease    *lease
@@ -50,7 +50,7 @@ type placement struct {
 // more.
 type session struct {
 	users int
-	lease *lease // the lease under which the process started
+	lease *lease // The process started under this lease.
 }
 
 // NewDispatcher returns a dispatcher that connects to nothing until a run needs

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	shortLease = 3 * time.Second // for a test that waits for one to run out
+	shortLease = 3 * time.Second // A test that waits for a lease to expire uses this.
 	longLease  = 30 * time.Second
 )
 
@@ -76,7 +76,7 @@ func TestLinkCut(t *testing.T) {
 		link := w.workers[holder].link
 		link.cut.Lock()
 		defer link.cut.Unlock()
-		w.Write("go", "") // its tool call is on the wire, and arrives once the lease is lost
+		w.Write("go", "") // The agent's tool call is sent now, and arrives after the lease is lost.
 		w.awaitAgentGone()
 		w.until("task a is merged", func() bool { return w.run().Task("a").Merged != nil })
 	})

@@ -27,11 +27,11 @@ type lease struct {
 	requirements requirements
 	worker       claim
 
-	watched map[string]bool // what the worker was last told of each transcript
+	watched map[string]bool // watched is what the worker was last told about each transcript.
 
 	mu         sync.Mutex
-	effects    map[string]core.Effect // the latest effect for each transcript
-	commits    []core.Commit          // the commits that those effects read
+	effects    map[string]core.Effect // effects holds the latest effect for each transcript.
+	commits    []core.Commit          // commits are the commits that those effects read.
 	accesses   map[accessID]*tools.Access
 	lastAccess accessID
 }

@@ -18,7 +18,7 @@ type broker struct {
 
 	mu      sync.Mutex
 	server  *server.Server
-	traffic []*bytes.Buffer // each way of each connection
+	traffic []*bytes.Buffer // There is a buffer for each direction of each connection.
 }
 
 func newBroker(t testing.TB) *broker {

@@ -30,13 +30,13 @@ const maxName = 64
 // Machine holds the settings of a worker.
 type Machine struct {
 	Name    string
-	Slots   int // how many turns and checks it works on at once
+	Slots   int // Slots is how many turns and checks the worker runs at once.
 	Cluster core.Cluster
-	Dir     string   // its own state folder
-	Env     []string // the environment of its agents and checks
+	Dir     string   // Dir is the worker's own state folder.
+	Env     []string // Env is the environment of its agents and checks.
 	// Providers are its own definitions. It offers those whose program is installed.
 	Providers  map[string]core.Provider
-	Protected  []string // paths that are hidden from agents and checks
+	Protected  []string // These paths are hidden from agents and checks.
 	Unconfined bool
 	Sandbox    core.Sandbox // It is added to what a run opens.
 }
@@ -44,21 +44,21 @@ type Machine struct {
 // workerNode is a running worker process.
 type workerNode struct {
 	Machine
-	id       string // unique to this process
+	id       string // id is unique to this process.
 	conn     *conn
 	relay    *relay
 	registry jetstream.KeyValue
-	slots    chan struct{}   // holds one value for each slot in use
-	changed  chan struct{}   // signals that its entry in the registry is out of date
-	ctx      context.Context // ends when the worker must shut down
+	slots    chan struct{}   // slots holds one value for each slot that is in use.
+	changed  chan struct{}   // changed signals that the node's entry in the registry is out of date.
+	ctx      context.Context // ctx ends when the worker must shut down.
 	running  sync.WaitGroup
 	diskFull atomic.Bool
 
 	mu      sync.Mutex
-	pulling map[string]bool // by queue
+	pulling map[string]bool // The key is a queue's name.
 
 	opening sync.Mutex
-	caches  map[string]*repoCache // by repository
+	caches  map[string]*repoCache // The key identifies a repository.
 }
 
 // Serve works for the pool until ctx ends, and then hands its work back to the coordinators. It calls ready once it

@@ -25,8 +25,8 @@ var (
 type workerSearch struct {
 	*Dispatcher
 	effect     core.Effect
-	openOffer  *openOffer // the offer that is on a queue now
-	lastNotice string     // the last notice written to the pane
+	openOffer  *openOffer // This offer is on a queue now.
+	lastNotice string     // This notice was the last one written to the pane.
 }
 
 // findWorker waits until a worker has claimed an effect. It waits for a free slot without limit, because all work

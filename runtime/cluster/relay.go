@@ -23,7 +23,7 @@ const maxToolRequest = 64 << 20
 type relay struct {
 	server *http.Server
 	url    string
-	agents sync.Map // token to *relayedAgent
+	agents sync.Map // agents maps a token to a *relayedAgent.
 }
 
 // relayedAgent is an agent that may call tools through the relay.

@@ -28,17 +28,17 @@ type repoCache struct {
 	node   *workerNode
 	worker *worker.Worker
 
-	fetching chan struct{} // a lock that guards fetched and next
+	fetching chan struct{} // fetching is a lock that guards fetched and next.
 	fetched  map[string]core.Commit
 	next     int
 
-	cleaning sync.RWMutex // held during clean-up, so that no lease starts meanwhile
+	cleaning sync.RWMutex // cleaning is held during clean-up, so that no lease starts meanwhile.
 
 	mu     sync.Mutex
-	leases map[string]*workerLease // by owner
+	leases map[string]*workerLease // The key is the workspace's owner.
 	routes map[route]*workerLease
-	kept   map[string]*keptWorkspace  // by owner
-	used   map[core.TraceID]time.Time // when a lease of the run last ended
+	kept   map[string]*keptWorkspace  // The key is the workspace's owner.
+	used   map[core.TraceID]time.Time // used says when a lease of each run last ended.
 }
 
 func (w *workerNode) cacheFor(o offer) (*repoCache, error) {

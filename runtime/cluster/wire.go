@@ -16,8 +16,8 @@ const protocol = 2
 type requirements struct {
 	Protocol int    `json:"protocol"`
 	Provider string `json:"provider,omitempty"`
-	Program  string `json:"program,omitempty"` // the program that the coordinator would run for the provider
-	Worker   string `json:"worker,omitempty"`  // the id of the worker that has the workspace
+	Program  string `json:"program,omitempty"` // Program is what the coordinator would run for the provider.
+	Worker   string `json:"worker,omitempty"`  // Worker is the id of the worker that has the workspace.
 }
 
 func (n requirements) queue() string {
@@ -30,7 +30,7 @@ func (n requirements) queue() string {
 // offer is a message on a queue.
 type offer struct {
 	ID     string       `json:"id"`
-	Repo   string       `json:"repo"` // tells one repository from another
+	Repo   string       `json:"repo"` // Repo identifies the repository.
 	Format string       `json:"format"`
 	Trace  core.TraceID `json:"trace_id"`
 	Owner  string       `json:"owner"`
@@ -39,7 +39,7 @@ type offer struct {
 // claim is the request with which a worker asks for the lease on an offer. The reply is true or false.
 type claim struct {
 	Name      string   `json:"name"`
-	Providers []string `json:"providers"` // the providers that the worker defines itself
+	Providers []string `json:"providers"` // The worker defines these providers itself.
 }
 
 // workspaceKey identifies a task's workspace together with the files that its current turn started from.
@@ -49,7 +49,8 @@ func workspaceKey(spec core.WorkspaceSpec) string {
 
 // These are the calls that a worker serves on a lease's channel.
 const (
-	performCall method[core.Effect, result] = "perform" // a turn or a job
+	// This call performs a turn or a job.
+	performCall method[core.Effect, result] = "perform"
 	// An agent's process keeps running after its turn, until this call stops it.
 	stopProcessCall method[string, none]            = "stop"
 	openCall        method[fileRequest, blob]       = "workspace.open"
@@ -76,7 +77,7 @@ type none struct{}
 // result holds the end of a turn or the end of a job. Both are nil if a job was cancelled.
 type result struct {
 	Turn   *core.TurnEnded `json:"turn,omitempty"`
-	Job    *core.JobEnded  `json:"job,omitempty"` // a log's ID names an object in the store
+	Job    *core.JobEnded  `json:"job,omitempty"` // The ID of a log in it names an object in the store.
 	Bundle blob            `json:"bundle,omitzero"`
 }
 
@@ -131,7 +132,7 @@ type toolReply struct {
 	Status int         `json:"status"`
 	Header http.Header `json:"header"`
 	Body   []byte      `json:"body"`
-	Listed bool        `json:"listed"` // the agent has listed its tools
+	Listed bool        `json:"listed"` // The agent has listed its tools.
 }
 
 type output struct {

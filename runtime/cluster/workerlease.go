@@ -27,18 +27,18 @@ type workerLease struct {
 	offer
 	node    *workerNode
 	slot    *slot
-	stopped chan struct{} // closed when all processes of the lease have stopped
+	stopped chan struct{} // stopped is closed when all processes of the lease have stopped.
 
-	openOnce sync.Once // sets cache and openErr
+	openOnce sync.Once // openOnce sets cache and openErr.
 	cache    *repoCache
 	openErr  error
 
 	performing atomic.Int32
-	watched    sync.Map // stream to bool
-	agents     sync.Map // accessID to *relayedAgent
+	watched    sync.Map // watched maps a stream's name to a bool.
+	agents     sync.Map // agents maps an accessID to a *relayedAgent.
 
 	mu       sync.Mutex
-	sessions map[string]func() // the function that stops each process, by the process's key
+	sessions map[string]func() // sessions maps the key of each process to the function that stops it.
 }
 
 // runLease claims an offer and does its work until the lease ends. After an error, the offer stays on the queue for

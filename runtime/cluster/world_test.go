@@ -38,7 +38,7 @@ type world struct {
 	broker  *broker
 	daemon  *exec.Cmd
 	client  *api.Client
-	wrapper []string // a command in front of the next processes
+	wrapper []string // Processes that start from now on run under this command.
 	workers map[string]*workerProcess
 }
 
@@ -99,7 +99,7 @@ func (w *world) spawn(machine, part string, arg []byte) *exec.Cmd {
 
 func end(cmd *exec.Cmd, signal syscall.Signal) {
 	if cmd.Process.Signal(signal) == nil {
-		_ = cmd.Wait() // its state is read when the test ends
+		_ = cmd.Wait() // The exit status is checked when the test ends.
 	}
 }
 

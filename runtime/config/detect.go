@@ -187,7 +187,7 @@ func editableTarget(project string) string {
 			Extras map[string][]string `toml:"optional-dependencies"`
 		}
 	}
-	_ = toml.Unmarshal([]byte(project), &parsed) // a file that cannot be read declares no extras
+	_ = toml.Unmarshal([]byte(project), &parsed) // A file that cannot be parsed declares no extras.
 	extras := slices.DeleteFunc([]string{"dev", "test", "tests"}, func(name string) bool {
 		return parsed.Project.Extras[name] == nil
 	})

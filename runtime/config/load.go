@@ -22,9 +22,9 @@ import (
 
 // Source says where a configuration comes from.
 type Source struct {
-	Repo    string   // the top of the checkout
-	State   string   // this repository's state folder
-	Env     []string // the caller's, for HOME, XDG_CONFIG_HOME and PATH
+	Repo    string   // Repo is the top folder of the checkout.
+	State   string   // State is this repository's state folder.
+	Env     []string // Env is the caller's environment, from which HOME, XDG_CONFIG_HOME and PATH are read.
 	Options core.Options
 }
 
@@ -35,8 +35,8 @@ type Config struct {
 	Settings core.Settings
 	// PR is not part of Settings, because it is read again for each pull request.
 	PR    PullRequests
-	Keys  map[string][]string // by the UI's action
-	Files []string            // the configuration files and templates that were read
+	Keys  map[string][]string // Keys maps an action of the UI to its keys.
+	Files []string            // Files are the configuration files and templates that were read.
 
 	// Untrusted is set if an agent of the workflow would read settings in the repository that await trust.
 	// No run may start then.
@@ -257,7 +257,7 @@ func (r *resolver) checkChecks() error {
 func Schema() []byte {
 	schema, err := json.MarshalIndent(form.Document[file]("muster.yaml"), "", "  ")
 	if err != nil {
-		panic(err) // it depends on no input
+		panic(err) // The schema depends on no input, so this is a bug.
 	}
 	return append(schema, '\n')
 }

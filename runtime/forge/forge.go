@@ -62,7 +62,7 @@ type Issue struct {
 
 // NewPull is a pull request to open.
 type NewPull struct {
-	Head, Base  string // branches
+	Head, Base  string // Head and Base are the names of branches.
 	Title, Body string
 	Draft       bool
 }
@@ -72,9 +72,9 @@ type Pull struct {
 	Number      int
 	URL         string
 	Title, Body string
-	State       core.PullState // open, merged or closed
+	State       core.PullState // State is open, merged or closed.
 	Head        core.Commit
-	Base        string // a branch
+	Base        string // Base is the name of a branch.
 	BaseCommit  core.Commit
 	Mergeable   Mergeability
 }
@@ -116,7 +116,7 @@ type Job struct {
 	Result JobResult
 
 	commit    core.Commit
-	actionsID int64 // the id of a GitHub Actions job, or 0
+	actionsID int64 // actionsID is the id of a GitHub Actions job, or 0.
 }
 
 // statusResult reads the state of a commit status, which GitHub and Gitea spell alike.
@@ -133,10 +133,10 @@ func statusResult(state string) JobResult {
 // Comment is a comment, with what is needed to answer it.
 type Comment struct {
 	core.ForgeComment
-	Bot      bool // an app wrote it
-	Resolved bool // someone has marked its thread as resolved
+	Bot      bool // An app wrote the comment.
+	Resolved bool // Someone has marked its thread as resolved.
 
-	thread int64 // the comment to reply to
+	thread int64 // thread is the id of the comment to reply to.
 }
 
 func newComment(kind core.CommentKind, id int64, author, body, url string) Comment {

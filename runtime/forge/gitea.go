@@ -15,7 +15,7 @@ import (
 // gitea is a repository on Gitea or Forgejo.
 type gitea struct {
 	client giteaClient
-	web    string // the repository's web address
+	web    string // web is the repository's web address.
 	owner  string
 	// path is the repository's path in the API.
 	path string

@@ -18,7 +18,7 @@ import (
 const (
 	requestTimeout = 2 * time.Minute
 	maxRedirects   = 10
-	maxReply       = 32 << 20 // bytes of one reply of the API
+	maxReply       = 32 << 20 // One reply of the API may have this many bytes.
 	// rateLimitPause is how long GitHub asks a client to wait when a refusal names no time.
 	rateLimitPause = time.Minute
 )
@@ -37,7 +37,7 @@ func (e *TemporaryError) Unwrap() error { return e.Err }
 // which GitHub does not count against the rate limit when nothing has changed.
 type transport struct {
 	mu      sync.Mutex
-	replies map[string]cachedReply // by URL
+	replies map[string]cachedReply // The key is a URL.
 }
 
 type cachedReply struct {

@@ -23,10 +23,10 @@ const (
 // so that changing it is atomic and needs no room on the disk.
 type claim struct {
 	state claimState
-	since int64  // when it was made, in Unix nanoseconds; unique for its owner
-	limit int    // how many slots there are, according to its run's settings
-	run   string // a short trace id
-	owner string // the id of its daemon's process
+	since int64  // since is when the claim was made, in Unix nanoseconds. It is unique for its owner.
+	limit int    // limit is how many slots there are, according to the run's settings.
+	run   string // run is a short trace id.
+	owner string // owner identifies the daemon's process.
 }
 
 func (c claim) fileName() string {
@@ -50,7 +50,7 @@ func schedule(claims []claim) (granted, evicted []claim) {
 	var (
 		queue, reclaimable []claim
 		held               int
-		working            = map[string]int{} // by run
+		working            = map[string]int{} // working counts the claims at work in each run.
 	)
 	for _, c := range claims {
 		if c.holdsSlot() {

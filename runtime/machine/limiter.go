@@ -28,7 +28,7 @@ type Limiter struct {
 	usage          usageLimits
 
 	mu       sync.Mutex
-	sessions map[string]*session // by the key of the process
+	sessions map[string]*session // The key is that of the agent's process.
 }
 
 // NewLimiter returns a limiter that shares the machine with every other that was given the same folder.

@@ -25,7 +25,7 @@ type semaphore struct {
 	dir       *claimDir
 	slots     map[*slot]bool
 	lastSince int64
-	watcher   *fsnotify.Watcher // nil before the first claim, or if the system has no more watchers to give
+	watcher   *fsnotify.Watcher // watcher is nil before the first claim, and if the system has no more watchers to give.
 	recheck   *time.Timer
 	closed    bool
 }
@@ -34,8 +34,9 @@ type semaphore struct {
 type slot struct {
 	semaphore *semaphore
 	claim     claim
-	granted   chan struct{} // closed when the claim stops waiting
-	evict     func()        // starts to stop the process, after which the slot must be released; it must not block
+	granted   chan struct{} // granted is closed when the claim stops waiting.
+	// evict starts to stop the process, after which the slot must be released. It must not block.
+	evict func()
 }
 
 func newSemaphore(dir string) *semaphore {

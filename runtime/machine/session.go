@@ -19,7 +19,7 @@ type session struct {
 	key     string
 	trace   core.TraceID
 	agent   core.AgentID
-	users   int // guarded by the limiter's mu
+	users   int // users is guarded by the limiter's mu.
 	inTurn  atomic.Bool
 
 	// turnMu is held for a whole turn, and to start or stop the process. Only one turn has a given key at a time.
@@ -28,7 +28,7 @@ type session struct {
 
 	mu        sync.Mutex
 	process   *process
-	questions int // how many answers it has been awaiting for longer than askDelay
+	questions int // questions counts the answers that the agent has been awaiting for longer than askDelay.
 }
 
 // process is an effect that keeps an agent's process running in the worker. It releases its slot when it ends.

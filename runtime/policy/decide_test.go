@@ -301,7 +301,7 @@ func TestOrder(t *testing.T) {
 		{writer, Request{Action: Execute, Command: "cat ../x", Dir: "/ws/a/sub"}, Allow},
 		{writer, command(" "), Ask},
 		{Rules{Runs: true}, command("find src -exec grep -l foo {} +"), Allow},
-		{writer, command("find . -exec cat {} +"), Ask}, // it could reach .env
+		{writer, command("find . -exec cat {} +"), Ask}, // This could read .env.
 		{strict, command("./deploy"), Deny},
 		{strict, command("ls"), Allow},
 		{lax, command("./deploy $x"), Allow},

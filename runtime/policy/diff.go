@@ -15,10 +15,10 @@ type diffFile struct{ old, new string }
 type diffLine struct {
 	file    diffFile
 	added   bool
-	number  int // in the new file if added, else in the old
+	number  int // An added line is numbered as in the new file, and a removed line as in the old one.
 	text    string
-	hunk    int    // counted through the whole diff
-	heading string // the nearest unindented line above the hunk
+	hunk    int    // Hunks are numbered through the whole diff.
+	heading string // heading is the nearest unindented line above the hunk.
 }
 
 func (l diffLine) path() string {

@@ -23,9 +23,9 @@ const (
 type Finding struct {
 	Rule   Rule     `json:"rule"`
 	Path   string   `json:"path"`
-	Line   int      `json:"line,omitempty"`   // in the old file for a removed test, else in the new
-	Detail string   `json:"detail,omitempty"` // never the secret itself
-	Tests  []string `json:"tests,omitempty"`  // their names, if the diff shows them all
+	Line   int      `json:"line,omitempty"`   // Line is in the old file for a removed test, and otherwise in the new file.
+	Detail string   `json:"detail,omitempty"` // Detail never contains the secret itself.
+	Tests  []string `json:"tests,omitempty"`  // Tests are the names of the tests, if the diff shows them all.
 }
 
 // String returns the finding as one line.

@@ -9,9 +9,11 @@ import (
 // A part is one thing that a request would do: run a program, read or write a file, fetch a URL or call a tool. A
 // request is allowed if all its parts are.
 type part struct {
-	action  Action
-	env     []word // NAME=value before the program
-	words   []word // the program and its arguments; or "read", "edit", "fetch", "scope" or "tool" and its object
+	action Action
+	env    []word // env holds the NAME=value words that come before the program.
+	// words are the program and its arguments. For other actions they are "read", "edit", "fetch", "scope" or "tool",
+	// followed by the object of the action.
+	words   []word
 	folders dirs
 
 	// unsupported marks shell syntax that no pattern can allow, such as a function.

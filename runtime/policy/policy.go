@@ -24,28 +24,31 @@ type Action string
 
 // The actions.
 const (
-	Own     Action = "own" // one of muster's tools
+	Own     Action = "own" // The agent calls one of muster's own tools.
 	Read    Action = "read"
 	Edit    Action = "edit"
 	Execute Action = "execute"
 	Fetch   Action = "fetch"
-	Connect Action = "connect" // to reach a host through the sandbox's proxy
-	Scope   Action = "scope"   // to have paths added to its task's scope
+	Connect Action = "connect" // The agent reaches a host through the sandbox's proxy.
+	Scope   Action = "scope"   // The agent asks for paths to be added to its task's scope.
 	Other   Action = "other"
 )
 
 // Request is one thing an agent asks to do. Its paths are absolute, with
 // symbolic links resolved.
 type Request struct {
-	Action  Action   `json:"action,omitempty"`
-	Command string   `json:"command,omitempty"` // Execute: one shell string
-	Root    string   `json:"root,omitempty"`    // the agent's workspace
-	Dir     string   `json:"dir,omitempty"`     // where the command runs; Root if empty
-	Temp    string   `json:"temp,omitempty"`    // the agent's TMPDIR, which counts as inside
-	Paths   []string `json:"paths,omitempty"`   // Read, Edit; for Scope, from the repository's root
-	URL     string   `json:"url,omitempty"`     // Fetch
-	Tool    string   `json:"tool,omitempty"`    // "server/tool" for an MCP tool, else the provider's title
-	Host    string   `json:"host,omitempty"`    // Connect: a name, with a port unless that is for HTTP or HTTPS
+	Action  Action `json:"action,omitempty"`
+	Command string `json:"command,omitempty"` // Command is the shell string of an Execute request.
+	Root    string `json:"root,omitempty"`    // Root is the agent's workspace.
+	Dir     string `json:"dir,omitempty"`     // Dir is where the command runs. If it is empty, that is Root.
+	Temp    string `json:"temp,omitempty"`    // Temp is the agent's TMPDIR, which counts as inside the workspace.
+	// Paths are set for Read, Edit and Scope. For Scope, they are relative to the repository's root.
+	Paths []string `json:"paths,omitempty"`
+	URL   string   `json:"url,omitempty"` // URL is set for Fetch.
+	// Tool is "server/tool" for an MCP tool, and otherwise the provider's title.
+	Tool string `json:"tool,omitempty"`
+	// Host is set for Connect. It includes the port, unless that is the one for HTTP or HTTPS.
+	Host string `json:"host,omitempty"`
 	// Sandboxed says that the agent is in a full sandbox. HostAllowed says that the sandbox lists the host of URL.
 	Sandboxed   bool `json:"sandboxed,omitempty"`
 	HostAllowed bool `json:"host_allowed,omitempty"`
@@ -90,14 +93,15 @@ func (r Request) short(p string) string {
 
 // Rules holds all the permission rules that apply to one agent.
 type Rules struct {
-	Default     Verdict  // Ask if empty
-	Allow, Deny []string // patterns; see ValidPattern
-	Checks      []string // the approved plan's checks, as typed; each is allowed, and so is each command in it
-	Commands    []string // the approved plan's commands: patterns
-	Programs    []string // the agent's tools
-	Forbidden   []string // the agent's deny: programs or patterns
-	Writes      bool     // the role may edit inside its workspace
-	Runs        bool     // the role may run commands and fetch
+	Default     Verdict  // An empty Default means Ask.
+	Allow, Deny []string // These are patterns, as described at ValidPattern.
+	// Checks are the approved plan's checks, as they were typed. Each is allowed, and so is each command in it.
+	Checks    []string
+	Commands  []string // Commands are the patterns of the commands in the approved plan.
+	Programs  []string // Programs come from the agent's "tools" setting.
+	Forbidden []string // Forbidden holds the programs and patterns from the agent's "deny" setting.
+	Writes    bool     // The role may edit files inside its workspace.
+	Runs      bool     // The role may run commands and fetch web pages.
 	// ListedOnly says that even a read-only command needs a check or a pattern to allow it.
 	ListedOnly bool
 }

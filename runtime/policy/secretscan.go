@@ -10,7 +10,7 @@ import (
 type secretScanner struct {
 	added   []addedSecret
 	removed map[string]bool
-	header  diffLine // the last line that began a private key
+	header  diffLine // header is the last line that began a private key.
 }
 
 type addedSecret struct {

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	maxDepth    = 16 // substitutions, wrappers and scripts within each other
-	maxUnrolled = 32 // times that one statement is read for the loops around it
+	maxDepth    = 16 // Substitutions, wrappers and scripts may be nested this deep.
+	maxUnrolled = 32 // A statement inside loops is read at most this many times.
 )
 
 // A shell splits a script into parts without running it. Its fields hold what is known at one point of the script, so
@@ -17,7 +17,7 @@ type shell struct {
 	source   string
 	temp     string
 	folders  dirs
-	bound    map[string]word // loop variables whose value is known
+	bound    map[string]word // bound holds the loop variables whose value is known.
 	depth    int
 	unrolled int
 	parts    *[]part

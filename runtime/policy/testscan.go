@@ -8,12 +8,12 @@ import (
 
 // testCase is a test whose declaration a diff adds or removes.
 type testCase struct {
-	name   string // empty if the diff does not show it
+	name   string // name is empty if the diff does not show it.
 	file   diffFile
 	line   int
 	hunk   int
-	body   []uint32 // checksums of the longer lines that were removed with it
-	paired bool     // paired with a test on the other side of the diff
+	body   []uint32 // body holds checksums of the longer lines that were removed with the test.
+	paired bool     // The test has been matched with one on the other side of the diff.
 }
 
 // disabling is an added line that turns tests off.
@@ -27,7 +27,7 @@ type testScanner struct {
 	added, removed []*testCase
 	addedLines     map[uint32]bool
 	disabled       []disabling
-	enabled        map[string]int // removed lines that turned tests off
+	enabled        map[string]int // enabled counts the removed lines that used to turn tests off.
 	renames        []Finding
 
 	// These fields describe the run of added or removed lines that is being read.

@@ -129,7 +129,7 @@ func isVaried(value string) bool {
 func looksRandom(value string) bool {
 	changes, numerals, last := 0, 0, byte(0)
 	for i := range len(value) {
-		class := value[i] >> 5 // 1 for a digit, 2 for a capital, 3 for a small letter
+		class := value[i] >> 5 // The class is 1 for a digit, 2 for a capital and 3 for a small letter.
 		if !alphanumeric(value[i]) {
 			continue
 		}

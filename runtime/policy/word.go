@@ -10,9 +10,9 @@ import (
 
 // word is one argument with its quoting removed.
 type word struct {
-	text    string // expansions that cannot be known stay as typed
-	glob    bool   // the shell may replace it with file names
-	dynamic bool   // it may become any number of any words
+	text    string // An expansion whose value cannot be known stays as it was typed.
+	glob    bool   // The shell may replace the word with file names.
+	dynamic bool   // The word may expand to any number of any words.
 }
 
 func (w word) fixed() bool { return !w.glob && !w.dynamic }
@@ -65,7 +65,7 @@ type unquoter struct {
 	source  string
 	lookup  func(name string) (word, bool)
 	text    []byte
-	bare    []byte // the characters outside quotes, since only those can form globs and braces
+	bare    []byte // bare holds the characters outside quotes, since only those can form globs and braces.
 	glob    bool
 	dynamic bool
 }

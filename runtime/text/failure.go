@@ -15,12 +15,18 @@ const (
 
 var (
 	failurePrefixes = []string{
-		"--- FAIL", "FAIL", "panic:", "fatal error:", "WARNING: DATA RACE", // Go; FAIL also Jest, pytest, unittest
-		"E  ", "Traceback (", "AssertionError", "ERROR: test", "ERROR collecting", // Python
-		"● ", "✕", "✖", "✗", "✘", "×", "not ok ", "npm ERR!", "npm error", // JavaScript, TAP
-		"error:", "error[", "failures:", // Rust, Clang
-		"[ERROR]", "e: ", "Failure/Error:", "Failure:", "Failed ", // Maven, Kotlin, Ruby, .NET
-		"[  FAILED  ]", "CMake Error", "Segmentation fault", // C and C++
+		// Go prints these. Jest, pytest and unittest also print FAIL.
+		"--- FAIL", "FAIL", "panic:", "fatal error:", "WARNING: DATA RACE",
+		// Python prints these.
+		"E  ", "Traceback (", "AssertionError", "ERROR: test", "ERROR collecting",
+		// JavaScript's tools and TAP print these.
+		"● ", "✕", "✖", "✗", "✘", "×", "not ok ", "npm ERR!", "npm error",
+		// Rust and Clang print these.
+		"error:", "error[", "failures:",
+		// Maven, Kotlin, Ruby and .NET print these.
+		"[ERROR]", "e: ", "Failure/Error:", "Failure:", "Failed ",
+		// C and C++ print these.
+		"[  FAILED  ]", "CMake Error", "Segmentation fault",
 	}
 	failureParts = []string{
 		": error", ": fatal error", " - error TS", " FAILED", " panicked at ", ": *** ",

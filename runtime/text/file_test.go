@@ -20,7 +20,7 @@ func TestPagesAddUpToTheText(t *testing.T) {
 	for size := range 40 {
 		for _, open := range []func() io.Reader{
 			func() io.Reader { return strings.NewReader(whole) },
-			func() io.Reader { return io.MultiReader(strings.NewReader(whole)) }, // cannot seek
+			func() io.Reader { return io.MultiReader(strings.NewReader(whole)) }, // This reader cannot seek.
 		} {
 			got := ""
 			for offset, more := int64(0), true; more; more = offset != 0 {

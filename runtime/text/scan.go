@@ -21,10 +21,10 @@ type state uint8
 
 const (
 	outside      state = iota
-	afterEscape        // ESC
-	intermediate       // ESC and bytes from 0x20 to 0x2f
-	parameters         // ESC [
-	commandText        // ESC ] and its like, up to a terminator
+	afterEscape        // The scanner has read ESC.
+	intermediate       // It has read ESC and bytes from 0x20 to 0x2f.
+	parameters         // It has read ESC [.
+	commandText        // It has read ESC ] or the like, and is waiting for a terminator.
 )
 
 // A sink receives what a scanner finds.

@@ -27,22 +27,22 @@ type Kind uint8
 
 // The kinds of entry. Consecutive entries of Say, of Thought or of Terminal continue one another.
 const (
-	Prompt   Kind = iota + 1 // from muster to the agent
-	Say                      // the agent's message
-	Thought                  // the agent's reasoning
-	Tool                     // the whole state of a tool call, replacing earlier ones with its ID
-	Plan                     // the agent's own list of steps
-	Terminal                 // raw bytes from a PTY
-	Notice                   // muster's own remark
+	Prompt   Kind = iota + 1 // Prompt is what muster sent to the agent.
+	Say                      // Say is a message from the agent.
+	Thought                  // Thought is the agent's reasoning.
+	Tool                     // Tool is the whole state of a tool call. It replaces earlier entries with its ID.
+	Plan                     // Plan is the agent's own list of steps.
+	Terminal                 // Terminal is raw bytes from a PTY.
+	Notice                   // Notice is a remark by muster.
 )
 
 // An Entry is one thing sent or said. Its text is untrusted, and stored as it came.
 type Entry struct {
 	Kind Kind
-	Time time.Time  // kept to the millisecond
-	Text string     // for every kind but Tool and Plan
-	Tool *ToolCall  // for Tool
-	Plan []PlanStep // for Plan
+	Time time.Time  // Time is stored to the millisecond.
+	Text string     // Text is set for every kind except Tool and Plan.
+	Tool *ToolCall  // Tool is set for the kind Tool.
+	Plan []PlanStep // Plan is set for the kind Plan.
 
 	split bool // split marks a later piece of a text that was too long for one entry.
 }

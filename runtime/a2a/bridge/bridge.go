@@ -25,7 +25,7 @@ const TokenVar = "A2A_TOKEN"
 // Serve acts as an agent on in and out, for the remote agent at url, until in or ctx ends.
 func Serve(ctx context.Context, url, token string, in io.Reader, out io.Writer) error {
 	a := &agent{url: url, token: token}
-	a.mu.Lock() // a request may arrive before rpc is set
+	a.mu.Lock() // A request may arrive before rpc is set.
 	a.rpc = acp.NewConnection(a.handle, out, in)
 	a.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	a.mu.Unlock()

@@ -42,7 +42,8 @@ func (t *turn) send(ctx context.Context, m *a2a.Message) error {
 func (t *turn) listen(turn context.Context, open func(context.Context) iter.Seq2[a2a.Event, error]) error {
 	ctx, cut := context.WithCancelCause(context.WithoutCancel(turn))
 	defer cut(nil)
-	var grace atomic.Int64 // a task that was just sent can be cancelled only once its id has come
+	// grace delays a cancellation, because a task that was just sent can be cancelled only once its id has arrived.
+	var grace atomic.Int64
 	defer context.AfterFunc(turn, func() { time.AfterFunc(time.Duration(grace.Load()), func() { cut(turn.Err()) }) })()
 	silence := time.AfterFunc(firstReplyTimeout, func() { cut(errSilent) })
 	defer silence.Stop()

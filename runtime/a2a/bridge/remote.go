@@ -106,7 +106,8 @@ func (r *remote) fetch(ctx context.Context, address string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set(a2a.SvcParamVersion, string(a2a.Version)) // none means 0.3, for which an agent may have another card
+	// Without this header the version is 0.3, for which an agent may have a different card.
+	req.Header.Set(a2a.SvcParamVersion, string(a2a.Version))
 	resp, err := r.http.Do(req)
 	if err != nil {
 		return nil, err

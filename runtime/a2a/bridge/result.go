@@ -20,7 +20,8 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-const maxItems = 1000 // patches, files and reports in one result
+// maxItems is how many patches, files and reports one result may have.
+const maxItems = 1000
 
 var failures = map[a2a.TaskState]string{
 	a2a.TaskStateFailed:   "its task failed",

@@ -31,13 +31,13 @@ type turn struct {
 	agent *agent
 
 	brief      brief
-	assignment string // its digest
+	assignment string // assignment is a digest of the assignment.
 	savedState savedState
 
 	remote    *remote
-	task      *a2a.Task // nil until the remote has spoken of one
-	shown     string    // the last status that was shown
-	answerErr error     // why the person's answer did not get through
+	task      *a2a.Task // task is nil until the remote agent has named a task.
+	shown     string    // shown is the last status that was shown.
+	answerErr error     // answerErr says why the person's answer was not delivered.
 }
 
 // run ends in a question for the person or in a report. Any failure of the remote agent becomes a report of failure.

@@ -21,7 +21,7 @@ import (
 
 // The repository and its people.
 const (
-	Owner = "ada" // also the account that Token belongs to
+	Owner = "ada" // Token belongs to this account.
 	Name  = "shop"
 	Token = "made-up-forge-token-0123456789"
 
@@ -43,12 +43,12 @@ type GitHub struct {
 	lastID    int64
 	issues    map[int]*github.Issue
 	pulls     []*github.PullRequest
-	comments  map[int][]*github.IssueComment // by the number of the issue or pull request
+	comments  map[int][]*github.IssueComment // The key is the number of an issue or a pull request.
 	reviews   []*github.PullRequestReview
 	atLines   []*github.PullRequestComment
-	checks    map[string][]*github.CheckRun   // by commit
-	statuses  map[string][]*github.RepoStatus // by commit
-	logs      map[string]string               // by the job's id
+	checks    map[string][]*github.CheckRun   // The key is a commit.
+	statuses  map[string][]*github.RepoStatus // The key is a commit.
+	logs      map[string]string               // The key is a job's id.
 	counted   int
 }
 

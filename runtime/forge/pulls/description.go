@@ -37,7 +37,7 @@ var templatePaths = []string{
 type Description struct {
 	Title    string
 	Report   string
-	Template string // the repository's, as it is in the run's base
+	Template string // Template is the repository's template, as it is in the run's base commit.
 }
 
 func (w *Worker) describe(

@@ -15,7 +15,7 @@ import (
 type Where struct {
 	Forge  forge.Hint
 	Remote string
-	Base   string // a branch of the remote
+	Base   string // Base is a branch of the remote.
 	// StartedFrom is the branch that the run began on.
 	StartedFrom string
 }

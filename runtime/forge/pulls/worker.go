@@ -28,7 +28,7 @@ type Worker struct {
 type connection struct {
 	token  string
 	remote *workspace.Remote
-	forge  forge.Forge // nil for GitLab
+	forge  forge.Forge // forge is nil for GitLab.
 }
 
 func (w *Worker) connect(ctx context.Context, target core.PullTarget, env []string) (connection, error) {

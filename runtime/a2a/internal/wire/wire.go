@@ -20,7 +20,7 @@ const (
 // Who can answer an [Ask].
 const (
 	Caller = "caller"
-	Owner  = "owner" // the person who runs the server
+	Owner  = "owner" // The owner is the person who runs the server.
 )
 
 // Ask is the data part of a status that requires input.

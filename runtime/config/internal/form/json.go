@@ -10,7 +10,7 @@ type jsonParser struct {
 	*json.Decoder
 	text    string
 	pos     Pos
-	counted int64 // the offset up to which lines have been counted
+	counted int64 // Lines have been counted up to this offset.
 }
 
 func parseJSON(file, text string) (*Node, error) {

@@ -18,7 +18,7 @@ import (
 // Pos is a position in a file. A struct that embeds a Pos gets the position at which it was written.
 type Pos struct {
 	File string
-	Line int // zero if it is not in a file
+	Line int // Line is zero for a value that does not come from a file.
 }
 
 // Errorf returns a [core.InvalidError] that starts with the position.
