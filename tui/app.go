@@ -34,13 +34,18 @@ type app struct {
 	demo   bool
 
 	machine machine
-	repo    *watch.Repository // the one in view; nil for a bundle, and at home until one is opened
-	runs    *runs.Screen      // its list of runs
-	chat    *chat.Screen      // its conversations
-	run     *runScreens       // the run in view, or nil
+	// repo is the repository in view. It is nil for a bundle, and on the home screen until a repository is opened.
+	repo *watch.Repository
+	// runs lists that repository's runs.
+	runs *runs.Screen
+	// chat shows that repository's conversations.
+	chat *chat.Screen
+	// run holds the screens of the run in view. It is nil if there is none.
+	run *runScreens
 
-	screen  ui.Screen
-	overlay ui.Screen // shown in place of the screen until it is closed: help, settings to accept, or a shell
+	screen ui.Screen
+	// overlay is shown in place of the screen until it is closed. It is the help, settings to accept, or a shell.
+	overlay ui.Screen
 	// visible is whichever of screen and overlay got the latest layout.
 	visible ui.Screen
 
@@ -49,11 +54,11 @@ type app struct {
 	body       ui.Rect
 	profile    colorprofile.Profile
 	dark       bool
-	selectText bool // the mouse is left to the terminal
+	selectText bool // The terminal handles the mouse, so that the person can select text.
 	frame      paint.Frame
 	modes      terminalModes
-	terminal   *paint.Terminal // nil until the program runs
-	delivered  time.Time       // when results were last taken
+	terminal   *paint.Terminal // terminal is nil until the program runs.
+	delivered  time.Time       // delivered is when the results of background work were last handled.
 	redraw     redrawTimer
 }
 

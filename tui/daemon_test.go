@@ -24,7 +24,7 @@ type daemon struct {
 	workspace string
 
 	mu      sync.Mutex
-	changed chan struct{} // closed and replaced at every change
+	changed chan struct{} // changed is closed and replaced at every change.
 	now     time.Time
 	run     *core.Run
 	log     []core.Event
@@ -36,12 +36,12 @@ type daemon struct {
 	diff      string
 	misfit    api.ApplyConflictError
 	artifacts map[core.ArtifactID]string
-	older     []core.Status  // runs that are only listed
-	asked     []any          // requests that change something
-	following map[string]int // by stream
-	stopped   bool           // until a client would start a daemon
-	crashed   bool           // the run is recovered at the next greeting
-	life      int            // counts the times that every connection was cut
+	older     []core.Status  // These runs appear only in the list of runs.
+	asked     []any          // asked records the requests that change something.
+	following map[string]int // following counts the followers of each stream.
+	stopped   bool           // The daemon stays stopped until a client tries to start one.
+	crashed   bool           // The run is recovered when a client next connects.
+	life      int            // life counts the times that all connections were cut.
 }
 
 var epoch = time.Date(2027, 3, 4, 10, 0, 0, 0, time.UTC)

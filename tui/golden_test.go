@@ -45,7 +45,7 @@ func TestFrames(t *testing.T) {
 	for _, view := range []struct {
 		name  string
 		stage func(testing.TB) *daemon
-		steps []string // in turn, text to wait for and keys to press
+		steps []string // The steps alternate between text to wait for and keys to press.
 	}{
 		{"panes", shop, []string{"from metrics", "", "0.412s"}},
 		{"zoom", shop, []string{"from metrics", "zx", "Do it."}},
@@ -73,11 +73,13 @@ func TestFrames(t *testing.T) {
 				for i, step := range view.steps {
 					if i%2 == 1 {
 						ui.press(step)
-					} else if step != "0.412s" || size[0] > 80 { // a small screen has no room for that pane
+					} else if step != "0.412s" || size[0] > 80 {
+						// The check's pane is not awaited on a small screen, which has no room for it.
 						ui.sees(step)
 					}
 				}
-				for same, last := 0, ""; *update && same < 40; last = ui.text() { // until the frame has come to rest
+				// Wait until the frame has stopped changing.
+				for same, last := 0, ""; *update && same < 40; last = ui.text() {
 					eventually(func() bool { same++; return same%2 == 0 })
 					if last != ui.text() {
 						same = 0

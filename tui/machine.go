@@ -17,7 +17,7 @@ type machine struct {
 	home *home.Screen
 	// configs holds the file that was given with --config, by the repository that it was given for.
 	configs map[string]string
-	inbox   []catalog.Item // nil until it has first been read
+	inbox   []catalog.Item // inbox is nil until it has first been read.
 }
 
 // watchMachine keeps the home screen and the inbox of all repositories up to date.

@@ -217,7 +217,7 @@ func TestTheMouseInAShell(t *testing.T) {
 		"\x1b[<32;12;7M",
 		"\x1b[<0;12;36m",
 		"\x1b[<65;11;7M",
-	) // the title, a press, a drag, a release, the wheel
+	) // These are a click on the title, a press, a drag, a release and a turn of the wheel.
 	ui.sees("\n ^[[<0;10;5M^[[<0;11;32m^[[<65;10;5M")
 }
 

@@ -18,7 +18,7 @@ func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
 	d.ready.Untrusted = &api.Untrusted{Path: "muster.yaml", Text: "checks: [./x\x1b[8m]\r\n", Digest: "d1"}
 	ui := open(t, d)
 	ui.sees("No runs here yet", "U to read them")
-	ui.press("n", "Add daily quotas", tab, right) // whose y must accept nothing
+	ui.press("n", "Add daily quotas", tab, right) // The y in "daily" must not accept the configuration.
 	ui.sees("You will be shown them")
 	ui.press(enter)
 	ui.sees("checks: [./x⟨ESC⟩[8m]")
@@ -97,7 +97,7 @@ func TestAStoppedDaemonStaysStopped(t *testing.T) {
 	ui.sees("PAUSED")
 	d.change(func() { d.life, d.stopped = d.life+1, true })
 	ui.sees("daemon stopped")
-	<-look(d, func() chan struct{} { return d.changed }) // it has looked for a daemon
+	<-look(d, func() chan struct{} { return d.changed }) // The UI has looked for a daemon.
 	equal(t, look(d, func() bool { return d.stopped }), true)
 	ui.press("j")
 	ui.until("a daemon to be started", func() bool { return !look(d, func() bool { return d.stopped }) })

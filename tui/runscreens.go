@@ -26,7 +26,7 @@ type runScreens struct {
 	inbox    *inbox.Screen
 	diff     *diff.Screen
 	timeline *timeline.Screen
-	scrubber *scrubber.Bar // nil for a live run
+	scrubber *scrubber.Bar // scrubber is nil for a live run.
 
 	// wasTalking says that the run was a conversation when the main screen was last chosen.
 	wasTalking     bool

@@ -101,7 +101,8 @@ func (ui *terminal) Write(output []byte) (int, error) {
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
 	ui.raw.Write(output)
-	if bytes.Contains(output, []byte(ansi.RequestPrimaryDeviceAttributes)) { // the program waits for this as it leaves
+	if bytes.Contains(output, []byte(ansi.RequestPrimaryDeviceAttributes)) {
+		// The program waits for this reply when it exits.
 		_, _ = ui.keys.WriteString(ansi.PrimaryDeviceAttributes(62))
 	}
 	return ui.screen.Write(output)

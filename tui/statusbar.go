@@ -16,9 +16,9 @@ import (
 
 // statusBar is the top row, and the terminal's title.
 type statusBar struct {
-	repo      *watch.Repository // may be nil
-	run       *watch.Run        // may be nil
-	elsewhere int               // inbox items that are not the run's
+	repo      *watch.Repository // repo may be nil.
+	run       *watch.Run        // run may be nil.
+	elsewhere int               // elsewhere counts the inbox items of other runs.
 	demo      bool
 }
 

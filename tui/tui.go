@@ -21,8 +21,10 @@ import (
 
 // Options say what the UI opens on.
 type Options struct {
-	Run  string // a prefix; empty for the newest run, or for the welcome if there is none
-	Demo bool   // label the agents as scripted
+	// Run is a prefix of the run's id. If it is empty, the UI opens the newest run, or the welcome if there is none.
+	Run string
+	// Demo labels the agents as scripted.
+	Demo bool
 }
 
 // Run shows live runs until the person leaves, and returns the run that was then in view, if that was one of

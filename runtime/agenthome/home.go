@@ -24,7 +24,7 @@ type Store struct {
 	dir string
 
 	mu     sync.Mutex
-	logins map[string]*loginMirror // by the user's file
+	logins map[string]*loginMirror // The key is the path of the user's file.
 }
 
 // NewStore returns the store in a folder of muster's state. The folder is created when it is first needed.

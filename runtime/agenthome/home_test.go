@@ -109,7 +109,7 @@ func TestOnlyAKeptConversationOutlastsItsHome(t *testing.T) {
 	if _, err := os.Stat(unused.Conversations); err == nil {
 		t.Error("an unused conversation is left")
 	}
-	f.store = NewStore(f.store.dir) // as after a restart
+	f.store = NewStore(f.store.dir) // A restart makes a new store on the same folder.
 	if contentOf(f.build("codex", "../an id").Conversations, "a") != "said" {
 		t.Error("the kept conversation is not loaded")
 	}

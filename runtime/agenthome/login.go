@@ -42,7 +42,7 @@ const (
 type loginMirror struct {
 	layout    acp.RotatingLogin
 	usersFile string
-	homes     int // how many homes use it; guarded by Store.mu
+	homes     int // homes counts the homes that use the mirror. It is guarded by Store.mu.
 	stop      func()
 
 	mu           sync.Mutex

@@ -30,7 +30,7 @@ type Plan struct {
 	Version  string   `json:"version"`
 	Preset   string   `json:"preset,omitempty"`
 	Source   Source   `json:"source"`
-	Packages []string `json:"packages,omitempty"` // each with an exact version
+	Packages []string `json:"packages,omitempty"` // Each package has an exact version.
 	// URL is where the archive is downloaded from.
 	URL string `json:"url,omitempty"`
 	// SHA256 is the archive's checksum, if the registry gives one.

@@ -43,7 +43,7 @@ type Entry struct {
 	Version      string `json:"version"`
 	Description  string `json:"description"`
 	Distribution struct {
-		Binary map[string]binaryDistribution `json:"binary"` // by platform, such as linux-x86_64
+		Binary map[string]binaryDistribution `json:"binary"` // The key is a platform, such as linux-x86_64.
 		NPX    *packageDistribution          `json:"npx"`
 		UVX    *packageDistribution          `json:"uvx"`
 	} `json:"distribution"`

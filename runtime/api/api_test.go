@@ -21,7 +21,8 @@ import (
 // "broken".
 func TestMain(m *testing.M) {
 	if os.Args[len(os.Args)-1] != "serve" {
-		goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/exec.(*Cmd).Wait")) // for that daemon, which may yet be leaving
+		// A daemon that a test started may still be exiting, so the goroutine that waits for it is ignored.
+		goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/exec.(*Cmd).Wait"))
 	}
 	if os.Args[2] == "broken" {
 		panic("at start")

@@ -26,7 +26,7 @@ const (
 
 // checkoutRecord says which checkout a state folder belongs to.
 type checkoutRecord struct {
-	Path string `json:"path"` // where the checkout was when its daemon last started
+	Path string `json:"path"` // Path is where the checkout was when its daemon last started.
 	ID   string `json:"id"`
 }
 

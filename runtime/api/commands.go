@@ -11,7 +11,7 @@ import (
 type StartRequest struct {
 	Goal    string       `json:"goal"`
 	Plan    *File        `json:"plan,omitempty"`
-	Options core.Options `json:"options"` // its Config is taken from the Caller
+	Options core.Options `json:"options"` // Options.Config is taken from the Caller.
 	Base    string       `json:"base,omitempty"`
 	Dirty   bool         `json:"dirty,omitempty"`
 	// Chat starts a conversation, whose first message is Goal. That may then be empty.
@@ -54,7 +54,7 @@ func (e ApplyConflictError) Error() string { return string(e) }
 type ForkRequest struct {
 	Run      string   `json:"run"`
 	At       core.Seq `json:"at"`
-	Provider string   `json:"provider,omitempty"` // replaces the run's provider
+	Provider string   `json:"provider,omitempty"` // Provider replaces the run's provider.
 	Model    string   `json:"model,omitempty"`
 	Effort   string   `json:"effort,omitempty"`
 }
@@ -96,9 +96,9 @@ type ApplyRequest struct {
 type Applied struct {
 	Trace   core.TraceID `json:"trace_id"`
 	Head    core.Commit  `json:"head"`
-	Already bool         `json:"already,omitempty"` // there was nothing to do
-	Checked bool         `json:"checked,omitempty"` // HEAD had moved, so the merge was checked first
-	Merged  int          `json:"merged"`            // tasks
+	Already bool         `json:"already,omitempty"` // The run had been applied already, so there was nothing to do.
+	Checked bool         `json:"checked,omitempty"` // HEAD had moved, so the merge was checked first.
+	Merged  int          `json:"merged"`            // This many of the run's tasks were merged.
 	Tasks   int          `json:"tasks"`
 	Partial bool         `json:"partial,omitempty"`
 	Flags   []core.Flag  `json:"flags"`

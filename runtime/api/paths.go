@@ -11,9 +11,9 @@ import (
 
 // Paths are the folders that a repository's daemon uses.
 type Paths struct {
-	Repo  string // the top of the checkout
-	Home  string // all of muster's state
-	State string // this repository's part of it
+	Repo  string // Repo is the top folder of the checkout.
+	Home  string // Home holds all of muster's state.
+	State string // State is this repository's folder in Home.
 }
 
 // StateHome returns the folder that holds all of muster's state.
@@ -42,14 +42,14 @@ func (p Paths) Log() string { return filepath.Join(p.State, "daemon.log") }
 
 const (
 	socketName = "daemon.sock"
-	maxSocket  = 100 // bytes in a socket's path, on every system
+	maxSocket  = 100 // Every system allows a socket's path to have this many bytes.
 )
 
 // Listen creates the daemon's socket, and replaces any that a dead daemon left. The caller must hold the store's lock,
 // which shows that no other daemon is alive.
 func (p Paths) Listen() (l *net.UnixListener, err error) {
 	err = p.withSocket(func(path string) error {
-		_ = os.Remove(path) // Listen says so if it is still there
+		_ = os.Remove(path) // If the old socket stays, ListenUnix reports that.
 		l, err = net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
 		if err != nil {
 			return err

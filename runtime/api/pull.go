@@ -16,7 +16,7 @@ const (
 // PullRequest asks for a run's pull request.
 type PullRequest struct {
 	Run  string `json:"run"`
-	Base string `json:"base,omitempty"` // the branch to merge into
+	Base string `json:"base,omitempty"` // Base is the branch to merge into.
 	// Title replaces the report's title.
 	Title string `json:"title,omitempty"`
 	Draft bool   `json:"draft,omitempty"`
@@ -34,7 +34,7 @@ type PullPreview struct {
 	// Number is that of the pull request that would be updated, or zero if a new one would be opened.
 	Number int    `json:"number,omitempty"`
 	Title  string `json:"title"`
-	Report string `json:"report"` // in Markdown
+	Report string `json:"report"` // Report is in Markdown.
 	// Action says, in one sentence, what would be pushed and where to.
 	Action string `json:"action"`
 	// Notes are sentences about the push that the person should read before they agree to it.

@@ -8,15 +8,15 @@ import (
 
 // RunsRequest lists runs, newest first.
 type RunsRequest struct {
-	Limit int `json:"limit,omitempty"` // 0: all
+	Limit int `json:"limit,omitempty"` // A Limit of 0 lists all runs.
 }
 
 // RunChange says that a run has changed.
 type RunChange struct {
 	Trace   core.TraceID  `json:"trace_id"`
 	State   core.RunState `json:"state"`
-	Waiting int           `json:"waiting"`         // inbox items
-	Fault   string        `json:"fault,omitempty"` // as in [core.Status]
+	Waiting int           `json:"waiting"`         // Waiting counts the run's inbox items.
+	Fault   string        `json:"fault,omitempty"` // Fault is the same as in [core.Status].
 	// Unread says that a turn of a conversation has finished since the person last looked.
 	Unread bool `json:"unread,omitempty"`
 }
@@ -25,14 +25,14 @@ type RunChange struct {
 type LogRequest struct {
 	Run    string   `json:"run"`
 	After  core.Seq `json:"after,omitempty"`
-	Follow bool     `json:"follow,omitempty"` // go on until the caller leaves
+	Follow bool     `json:"follow,omitempty"` // Follow keeps sending new events until the caller leaves.
 }
 
 // OutputRequest reads up to Max bytes from the end of a transcript. If Before is set, the transcript is taken to end
 // at that offset. If At is set, it is taken as it was at that time.
 type OutputRequest struct {
 	Run    string    `json:"run"`
-	Stream string    `json:"stream"` // an agent's id, or a check's job id
+	Stream string    `json:"stream"` // Stream is an agent's id, or a check's job id.
 	Before *int64    `json:"before,omitempty"`
 	At     time.Time `json:"at,omitzero"`
 	Max    int       `json:"max"`
@@ -65,5 +65,5 @@ type DiffRequest struct {
 // ExportRequest exports a run.
 type ExportRequest struct {
 	Run    string `json:"run"`
-	Format string `json:"format"` // bundle, markdown, otlp or agent-trace
+	Format string `json:"format"` // Format is bundle, markdown, otlp or agent-trace.
 }

@@ -2,7 +2,7 @@ package api
 
 // HelloRequest opens a connection.
 type HelloRequest struct {
-	Build string `json:"build,omitempty"` // empty if the client only asks for a description
+	Build string `json:"build,omitempty"` // Build is empty if the client only asks for a description.
 	// Repo is where the client found the checkout. If that was renamed, the daemon exits, and the client starts another.
 	Repo string `json:"repo,omitempty"`
 }
@@ -11,7 +11,7 @@ type HelloRequest struct {
 type Daemon struct {
 	Running     bool   `json:"running"`
 	PID         int    `json:"pid,omitempty"`
-	Runs        int    `json:"runs,omitempty"` // how many are working or wait for an answer
+	Runs        int    `json:"runs,omitempty"` // Runs counts the runs that are working or waiting for an answer.
 	Confinement string `json:"confinement,omitempty"`
 	Leaving     bool   `json:"leaving,omitempty"`
 	// Strict says that the daemon refuses a request with a field that it does not know.
@@ -21,10 +21,10 @@ type Daemon struct {
 // Readiness says what stands in the way of a new run.
 type Readiness struct {
 	Project     string     `json:"project"`
-	Problem     string     `json:"problem,omitempty"` // why a new run would be refused
+	Problem     string     `json:"problem,omitempty"` // Problem says why a new run would be refused.
 	Untrusted   *Untrusted `json:"untrusted,omitempty"`
 	Providers   []Provider `json:"providers"`
-	Confinement string     `json:"confinement"` // "namespace", "landlock" or "none"
+	Confinement string     `json:"confinement"` // Confinement is "namespace", "landlock" or "none".
 	// Keys are the configuration's `keys`: by action, the keys that replace its own.
 	Keys map[string][]string `json:"keys,omitempty"`
 }
@@ -41,16 +41,17 @@ type Provider struct {
 	Name      string `json:"name"`
 	Installed bool   `json:"installed"`
 	// OnlyClient says that the agent's own program is installed, but not the adapter that muster needs.
-	OnlyClient bool     `json:"only_client,omitempty"`
-	Install    string   `json:"install"`            // a command; empty unless muster can install it
-	Packages   []string `json:"packages,omitempty"` // what that command installs from npm
-	Login      []string `json:"login,omitempty"`    // a command to run in a terminal
-	LoginNote  string   `json:"login_note,omitempty"`
+	OnlyClient bool `json:"only_client,omitempty"`
+	// Install is the command that installs the provider. It is empty if muster cannot do that.
+	Install   string   `json:"install"`
+	Packages  []string `json:"packages,omitempty"` // Packages are what that command installs from npm.
+	Login     []string `json:"login,omitempty"`    // Login is the command to run in a terminal in order to log in.
+	LoginNote string   `json:"login_note,omitempty"`
 }
 
 // Diagnosis is what works on this machine.
 type Diagnosis struct {
-	Healthy     bool   `json:"healthy"` // a run could start, and every provider that it would use works
+	Healthy     bool   `json:"healthy"` // A run could start, and every provider that it would use works.
 	Problem     string `json:"problem,omitempty"`
 	Confinement string `json:"confinement"`
 	// SandboxAdvice says why the sandbox is not full, and how it can be made so.

@@ -34,7 +34,7 @@ type envelope[Req any] struct {
 }
 
 type wireError struct {
-	Message  []byte `json:"message"` // encoded as base64, because a header cannot hold every character
+	Message  []byte `json:"message"` // Message is encoded as base64, because a header cannot hold every character.
 	Invalid  bool   `json:"invalid,omitempty"`
 	Conflict bool   `json:"misfit,omitempty"`
 }
@@ -83,7 +83,7 @@ func encodeError(err error) wireError {
 // Refuse answers any request with an error.
 func Refuse(w http.ResponseWriter, err error) {
 	w.WriteHeader(http.StatusConflict)
-	_ = json.NewEncoder(w).Encode(encodeError(err)) // fails only when the caller has gone
+	_ = json.NewEncoder(w).Encode(encodeError(err)) // This fails only when the caller has gone.
 }
 
 type flusher struct {

@@ -96,7 +96,7 @@ func (r Run) needsDaemon() bool {
 // Repository is a checkout in which muster has been used.
 type Repository struct {
 	Path string
-	Runs []Run // newest first
+	Runs []Run // The newest run comes first.
 }
 
 // Machine holds every repository, sorted by name. Its slices are shared, and must not be changed.

@@ -29,8 +29,8 @@ func BenchmarkRun(b *testing.B) {
 type team struct {
 	b       *testing.B
 	run     *core.Run
-	batch   int             // how many tasks a coordinator creates in a turn
-	backlog []core.TaskSpec // that it has not yet
+	batch   int             // A coordinator creates this many tasks in a turn.
+	backlog []core.TaskSpec // The coordinator has not created these tasks yet.
 	started map[string]bool
 	queue   []core.Effect
 }

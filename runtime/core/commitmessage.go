@@ -110,7 +110,8 @@ func wrapLines(body string) string {
 type commitStyle struct {
 	// conventional says that subjects look like "fix(parser): accept tabs".
 	conventional bool
-	lowerCase    bool // the first word, after any such prefix
+	// lowerCase says that the first word after any such prefix is in lower case.
+	lowerCase bool
 }
 
 var conventionalPrefix = regexp.MustCompile(

@@ -20,7 +20,7 @@ func ForgeTokenVariables() []string {
 // ForgeRepo names a repository on a forge. It holds no credentials.
 type ForgeRepo struct {
 	Kind  ForgeKind `json:"kind"`
-	URL   string    `json:"url"` // the forge's front page, such as https://github.com
+	URL   string    `json:"url"` // URL is the forge's front page, such as https://github.com.
 	Owner string    `json:"owner"`
 	Name  string    `json:"name"`
 }
@@ -33,11 +33,11 @@ type PullState string
 
 // The states of a pull request.
 const (
-	PullPending PullState = "pending" // it has been asked for, and is not open yet
+	PullPending PullState = "pending" // It has been asked for, and is not open yet.
 	PullOpen    PullState = "open"
-	PullGreen   PullState = "green" // it is open, all of its CI jobs have passed, and it has no conflict
+	PullGreen   PullState = "green" // It is open, all of its CI jobs have passed, and it has no conflict.
 	PullMerged  PullState = "merged"
-	PullClosed  PullState = "closed" // it was closed without being merged
+	PullClosed  PullState = "closed" // It was closed without being merged.
 )
 
 // CommentID names a comment on a pull request or an issue. Forges number each kind of comment separately, so the id
@@ -49,9 +49,9 @@ type CommentKind string
 
 // The kinds of comment.
 const (
-	LineComment         CommentKind = "line"         // at a line or a file of the diff
-	ReviewComment       CommentKind = "review"       // the text of a whole review
-	ConversationComment CommentKind = "conversation" // below the description
+	LineComment         CommentKind = "line"         // The comment is on a line or a file of the diff.
+	ReviewComment       CommentKind = "review"       // It is the text of a whole review.
+	ConversationComment CommentKind = "conversation" // It is in the conversation below the description.
 )
 
 // ForgeComment is a comment on a pull request or an issue. All of its text is untrusted.
@@ -65,20 +65,20 @@ type ForgeComment struct {
 	URL      string `json:"url,omitempty"`
 
 	Path string `json:"path,omitempty"`
-	Line int    `json:"line,omitempty"` // 0 for a comment on the whole file
+	Line int    `json:"line,omitempty"` // Line is 0 for a comment on the whole file.
 	// Removed says that Line counts in the file as it was before the change.
 	Removed bool   `json:"removed,omitempty"`
-	Commit  Commit `json:"commit,omitempty"` // the commit in which Line counts
-	Hunk    string `json:"hunk,omitempty"`   // the lines of the diff that end at Line
+	Commit  Commit `json:"commit,omitempty"` // Line is counted in the file as this commit has it.
+	Hunk    string `json:"hunk,omitempty"`   // Hunk holds the lines of the diff that end at Line.
 }
 
 // CIJob is a CI job that has failed. All of its text is untrusted.
 type CIJob struct {
-	ID      string `json:"id"` // a job that is run again gets a new id
+	ID      string `json:"id"` // A job that is run again gets a new ID.
 	Name    string `json:"name"`
 	Summary string `json:"summary,omitempty"`
 	URL     string `json:"url,omitempty"`
-	Log     string `json:"log,omitempty"` // the part of the log that shows the failure
+	Log     string `json:"log,omitempty"` // Log is the part of the job's log that shows the failure.
 }
 
 // FeedbackKind is a kind of thing that comes back from a pull request and asks for more work.

@@ -9,8 +9,8 @@ var _ = []Command{PullBranchUpdated{}, PullCompared{}, PullPublished{}, PullObse
 // PullTarget is where a run's pull request goes.
 type PullTarget struct {
 	Repo   ForgeRepo `json:"repo"`
-	Remote string    `json:"remote"` // the name of the git remote
-	Base   string    `json:"base"`   // the branch that the pull request is to be merged into
+	Remote string    `json:"remote"` // Remote is the name of the git remote.
+	Base   string    `json:"base"`   // Base is the branch that the pull request is to be merged into.
 }
 
 // PullJob is an effect on a run's pull request. Exactly one of its pointers is set. Each kind has a result of its own,
@@ -19,10 +19,10 @@ type PullJob struct {
 	ID        int
 	NotBefore time.Time
 	Target    PullTarget
-	Number    int    // 0 until the pull request is open
-	Branch    string // the run's branch
-	Head      string // the branch's name on the remote
-	Tip, Base Commit // the run's
+	Number    int    // Number is 0 until the pull request is open.
+	Branch    string // Branch is the run's branch.
+	Head      string // Head is that branch's name on the remote.
+	Tip, Base Commit // These are the run's newest commit and its base.
 	// Pushed is the newest commit that was known to be both on the run's branch and on the remote one.
 	Pushed Commit
 
@@ -62,18 +62,23 @@ type BranchRelation string
 
 // The relations.
 const (
-	BranchAhead     BranchRelation = "ahead"     // it has all of the remote branch, or there is no such branch
-	BranchBehind    BranchRelation = "behind"    // the remote branch has the commit, and more
-	BranchDiverged  BranchRelation = "diverged"  // each has commits that the other lacks
-	BranchRewritten BranchRelation = "rewritten" // one of the two has dropped commits that were pushed
-	BranchUnrelated BranchRelation = "unrelated" // the remote branch has the same name, and is not this run's
+	// BranchAhead means that the commit contains all of the remote branch, or that there is no such branch.
+	BranchAhead BranchRelation = "ahead"
+	// BranchBehind means that the remote branch has the commit, and more.
+	BranchBehind BranchRelation = "behind"
+	// BranchDiverged means that each side has commits that the other lacks.
+	BranchDiverged BranchRelation = "diverged"
+	// BranchRewritten means that one side has dropped commits that were pushed.
+	BranchRewritten BranchRelation = "rewritten"
+	// BranchUnrelated means that the remote branch has the same name, but is not this run's.
+	BranchUnrelated BranchRelation = "unrelated"
 )
 
 // PullCompared is the result of a [CompareJob].
 type PullCompared struct {
 	Job      int
 	Relation BranchRelation
-	Remote   Commit // the head of the remote branch, if there is one
+	Remote   Commit // Remote is the head of the remote branch, if there is one.
 	// CIFiles are CI's own files that the push would change, and that no person has approved.
 	CIFiles []string
 	CIDiff  string
@@ -84,10 +89,10 @@ type PullCompared struct {
 
 // PublishJob pushes a commit without force, opens or updates the pull request, and posts the replies that are missing.
 type PublishJob struct {
-	Commit Commit // empty if the remote branch needs no push
-	Title  string // empty for the report's own title, or for the title that the pull request has
+	Commit Commit // Commit is empty if the remote branch needs no push.
+	Title  string // If Title is empty, an open pull request keeps its title, and a new one gets the report's.
 	Draft  bool
-	Issue  string // the address of the issue that the pull request closes, if any
+	Issue  string // Issue is the address of the issue that the pull request closes, if there is one.
 	// Replies are posted after the push, so that the commits they name are on the forge.
 	Replies []PullReply
 }
@@ -101,7 +106,7 @@ type PullReply struct {
 // PullPublished is the result of a [PublishJob], as it is reported and as the log records it.
 type PullPublished struct {
 	Job    int    `json:"job"`
-	Number int    `json:"number,omitempty"` // GitLab may not give it
+	Number int    `json:"number,omitempty"` // Number may be 0 for GitLab.
 	URL    string `json:"url"`
 	// State is merged or closed if the pull request was found so. Nothing was pushed or posted then.
 	State PullState `json:"state"`
@@ -131,11 +136,11 @@ const (
 
 // PullFacts is what the forge says about a pull request, apart from what people and CI jobs wrote.
 type PullFacts struct {
-	State     PullState `json:"state"` // open, merged or closed
+	State     PullState `json:"state"` // State is open, merged or closed.
 	Head      Commit    `json:"head"`
-	Base      string    `json:"base,omitempty"` // a branch
+	Base      string    `json:"base,omitempty"` // Base is the name of a branch.
 	CI        CIState   `json:"ci,omitempty"`
-	Conflicts []string  `json:"conflicts,omitempty"` // files that conflict with the base branch
+	Conflicts []string  `json:"conflicts,omitempty"` // These files conflict with the base branch.
 }
 
 // PullObserved is the result of a [WatchJob].

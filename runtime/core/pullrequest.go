@@ -15,12 +15,12 @@ type PullStep string
 
 // The steps. The four that have a [PullJob] of the same name perform it.
 const (
-	StepAwaitRun PullStep = "await_run" // the run has to finish before anything is pushed
+	StepAwaitRun PullStep = "await_run" // The run has to finish before anything is pushed.
 	StepUpdate   PullStep = "update"
 	StepCompare  PullStep = "compare"
 	StepPublish  PullStep = "publish"
 	StepWatch    PullStep = "watch"
-	StepStopped  PullStep = "stopped" // muster does not follow the pull request
+	StepStopped  PullStep = "stopped" // muster no longer follows the pull request.
 )
 
 // PullRequest is a run's pull request, from the moment that a person asks for it.
@@ -55,7 +55,7 @@ type PullRequest struct {
 // PullOptions is what the person and the configuration say about a pull request.
 type PullOptions struct {
 	Target PullTarget     `json:"target"`
-	Title  string         `json:"title,omitempty"` // empty for the report's own title
+	Title  string         `json:"title,omitempty"` // If Title is empty, the report's title is used.
 	Draft  bool           `json:"draft,omitempty"`
 	Auto   []FeedbackKind `json:"auto,omitempty"`
 }

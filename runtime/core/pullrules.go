@@ -159,8 +159,8 @@ type PullSubject string
 
 // The subjects of items that hold the pull request's step until they are answered.
 const (
-	PullFailed      PullSubject = "failed"   // muster cannot go on
-	PullChangesToCI PullSubject = "ci_files" // a push would change CI's own files
+	PullFailed      PullSubject = "failed"   // muster cannot go on.
+	PullChangesToCI PullSubject = "ci_files" // A push would change CI's own files.
 )
 
 // PullQuestion is the part of an inbox item that is about a pull request.

@@ -70,11 +70,11 @@ type scene struct {
 	run  *core.Run
 	log  []core.Event
 	now  time.Time
-	made int // commits
+	made int // made counts the commits that have been made.
 
-	nextResults map[string][]string // by kind of job: how the next ones go
+	nextResults map[string][]string // nextResults says how the next jobs of each kind will end.
 	held        map[string]bool
-	outcomes    map[core.JobID]string // how the rounds of each job go
+	outcomes    map[core.JobID]string // outcomes says how the rounds of each job end.
 }
 
 func (s *scene) must(err error) {
@@ -85,7 +85,7 @@ func (s *scene) must(err error) {
 
 // parse reads YAML into a value by its JSON names.
 func parse[T any](s *scene, args string, into T) T {
-	var value any // on its way to JSON
+	var value any // The YAML is decoded only to be encoded as JSON.
 	s.must(yaml.Unmarshal([]byte(cmp.Or(args, "{}")), &value))
 	data, err := json.Marshal(value)
 	s.must(err)

@@ -23,7 +23,7 @@ type Settings struct {
 	Profiles      map[string]Profile `json:"agents"`
 	Workflow      Workflow           `json:"workflow"`
 	Checks        []string           `json:"checks,omitempty"`
-	NoHooks       bool               `json:"no_hooks,omitempty"` // hooks: off
+	NoHooks       bool               `json:"no_hooks,omitempty"` // NoHooks is set by `hooks: off`.
 	Protected     []string           `json:"protected,omitempty"`
 	AgentSettings AgentSettings      `json:"agent_settings,omitzero"`
 	Workspace     WorkspaceSettings  `json:"workspace,omitzero"`

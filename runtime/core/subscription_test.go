@@ -35,7 +35,7 @@ type wait struct {
 	core.Subscribe
 	id    core.SubscriptionID
 	over  bool
-	seen  []core.TaskID // since it last fired
+	seen  []core.TaskID // These tasks have been seen since the subscription last fired.
 	fired int
 }
 
@@ -49,8 +49,8 @@ type model struct {
 	tasks         []core.TaskID
 	group         map[core.TaskID]string
 	ended, merged map[core.TaskID]bool
-	waits         []*wait     // the first stands for all delegations
-	heard         []core.Mail // in turns that ended well
+	waits         []*wait     // The first stands for all delegations.
+	heard         []core.Mail // This mail was delivered in turns that ended well.
 }
 
 func newModel(t *testing.T, seed uint64) *model {
@@ -68,7 +68,8 @@ func newModel(t *testing.T, seed uint64) *model {
 		m.tasks, m.group[id] = append(m.tasks, id), []string{"even", "odd"}[i%2]
 		m.do("planner", core.CreateTask{ID: id, Title: "Task", Group: m.group[id]})
 	}
-	m.subscribe(core.Subscribe{Types: []core.EventType{"artifact.stored"}}) // so that it always waits for something
+	// This subscription makes sure that the planner always waits for something.
+	m.subscribe(core.Subscribe{Types: []core.EventType{"artifact.stored"}})
 	return m
 }
 
@@ -165,7 +166,7 @@ func (m *model) offer(w *wait, id core.TaskID) {
 func (m *model) do(agent core.AgentID, c core.Command) core.Reply {
 	events, reply, _ := m.run.Decide(
 		core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c},
-	) // a refusal fires nothing
+	) // A refused command fires nothing.
 	m.log = append(m.log, events...)
 	for _, e := range events {
 		m.ended[e.Task] = m.ended[e.Task] || e.Type == "task.ended"

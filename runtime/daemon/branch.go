@@ -25,7 +25,8 @@ func (h branchHandlers) rename(ctx context.Context, _ api.Caller, req api.Rename
 		return run, err
 	}
 	if _, err := h.repo.Branches().Head(ctx, run.Branch); errors.Is(err, workspace.ErrUnknownRevision) {
-		err = h.repo.Branches().CreateNamed(ctx, req.Name, run.Tip) // the user has deleted the old branch
+		// The user has deleted the old branch.
+		err = h.repo.Branches().CreateNamed(ctx, req.Name, run.Tip)
 		if err != nil {
 			return run, err
 		}

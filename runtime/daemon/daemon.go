@@ -36,7 +36,7 @@ const (
 	storeName    = "muster.db"
 	poolName     = "workspaces"
 	idleLimit    = 5 * time.Minute
-	drainTimeout = 200 * time.Millisecond // how long clients that follow a run get to hear of the stop
+	drainTimeout = 200 * time.Millisecond // Clients that follow a run get this long to hear of the stop.
 )
 
 // stopTimeout is how long agents get to stop and have their work committed.
@@ -56,16 +56,16 @@ type daemon struct {
 	mcp     net.Listener
 
 	publisher  *publisher
-	limiter    *machine.Limiter    // lets the local worker start agents and checks as the machine's limits allow
-	dispatcher *cluster.Dispatcher // passes each effect to the local worker or to a remote one
+	limiter    *machine.Limiter    // limiter lets the local worker start agents and checks as the machine's limits allow.
+	dispatcher *cluster.Dispatcher // dispatcher passes each effect to the local worker or to a remote one.
 
 	beginStop context.CancelFunc
 	stopping  atomic.Bool
-	requests  atomic.Int32 // the number of requests in progress
-	served    atomic.Int64 // the number of requests since the start
+	requests  atomic.Int32 // requests counts the requests in progress.
+	served    atomic.Int64 // served counts the requests since the start.
 
-	maintenance sync.Mutex     // held during apply and gc
-	background  sync.WaitGroup // notify commands, and other work that must end before the store closes
+	maintenance sync.Mutex     // maintenance is held during apply and gc.
+	background  sync.WaitGroup // background tracks notify commands, and other work that must end before the store closes.
 }
 
 // Serve runs the daemon until ctx ends, a client stops it, or it has been idle for five minutes. It calls ready once:

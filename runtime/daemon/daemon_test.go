@@ -43,9 +43,9 @@ const (
 type world struct {
 	t      *testing.T
 	repo   gittest.Dir
-	out    gittest.Dir // $OUT to every child
+	out    gittest.Dir // Every child process finds this folder in $OUT.
 	client *api.Client
-	stop   func() // returns when the daemon has
+	stop   func() // stop returns when the daemon has stopped.
 }
 
 // newWorld takes settings, and the rules that its agents follow.

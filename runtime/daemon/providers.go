@@ -21,7 +21,7 @@ const choicesLifetime = 30 * time.Minute
 // providerHandlers install providers, and say which models they offer.
 type providerHandlers struct {
 	*daemon
-	choices *sync.Map // a cachedChoices for each api.ChoicesRequest
+	choices *sync.Map // choices maps an api.ChoicesRequest to a cachedChoices.
 }
 
 type cachedChoices struct {

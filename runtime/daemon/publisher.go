@@ -23,7 +23,7 @@ type publisher struct {
 	daemon *daemon
 	folder catalog.Folder
 
-	flushing sync.Mutex // held during flush and catchUp
+	flushing sync.Mutex // flushing is held during flush and catchUp.
 
 	mu sync.Mutex
 	// states holds the state that was last written for each run that this daemon has changed.

@@ -57,7 +57,7 @@ type pullSubject struct {
 	status   core.Status
 	options  core.Options
 	baseRef  string
-	existing core.PullRequest // the zero value if the run has none
+	existing core.PullRequest // existing is the zero value if the run has no pull request.
 }
 
 // resolvePull finds the run that a request is for, and works out where its pull request goes.

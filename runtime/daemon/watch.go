@@ -40,7 +40,8 @@ func (h watchHandlers) wait(ctx context.Context, _ api.Caller, req api.RunReques
 func (h watchHandlers) runChanges(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
 	type progress struct {
 		api.RunChange
-		opened int // counts every item ever opened, so that an item that replaces another is noticed
+		// opened counts every item that was ever opened, so that an item that replaces another is noticed.
+		opened int
 	}
 	progressOf := func(r *core.Run) progress {
 		return progress{

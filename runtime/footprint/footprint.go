@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	quietTime = 2 * time.Second  // how long after a burst the memory is given back
-	minGap    = 10 * time.Second // between two trims, each of which takes about ten milliseconds of CPU
+	quietTime = 2 * time.Second  // Memory is given back this long after a burst.
+	minGap    = 10 * time.Second // Trims are at least this far apart, as each takes about ten milliseconds of CPU.
 )
 
 // gcPercent is low because most of the heap is tables that libraries build at the start and never free. At Go's

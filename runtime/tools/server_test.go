@@ -237,7 +237,7 @@ func TestAnExecutorReadsLittle(t *testing.T) {
 
 func BenchmarkCall(b *testing.B) {
 	a := newHarness(b, false, task("a")).admit("executor-1", core.Executor)
-	a.limiter.usual.SetLimit(rate.Inf) // the cost of a call, and not the limit on them
+	a.limiter.usual.SetLimit(rate.Inf) // The benchmark measures the cost of a call, and not the rate limit.
 	for b.Loop() {
 		a.ok("remember", `{"key":"k","value":"v"}`)
 	}

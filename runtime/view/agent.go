@@ -24,7 +24,7 @@ const (
 	NeedsPerson AgentState = "needs_person"
 	TakenOver   AgentState = "taken_over"
 	Finished    AgentState = "finished"
-	Rejected    AgentState = "rejected" // a reviewer that has finished, and rejected the work
+	Rejected    AgentState = "rejected" // It is a reviewer that has finished, and has rejected the work.
 )
 
 // Agent is one agent of a run. Its id names its transcript.
@@ -38,7 +38,7 @@ type Agent struct {
 	Parent  core.AgentID `json:"parent,omitempty"`
 	// Backend has the model and effort that the provider reports.
 	Backend core.Backend `json:"backend"`
-	Worker  string       `json:"worker,omitempty"` // empty for this machine
+	Worker  string       `json:"worker,omitempty"` // Worker is empty if the agent runs on this machine.
 	State   AgentState   `json:"state"`
 	// Address is where a person's message to it goes. It is empty if it can take none.
 	Address string `json:"address,omitempty"`

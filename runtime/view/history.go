@@ -28,7 +28,7 @@ type taskHistory struct {
 	artifacts []core.ArtifactID
 	activity  activityLog
 	executor  core.AgentID
-	early     []Aside // sent before it had an executor
+	early     []Aside // These messages were sent before the task had an executor.
 }
 
 type agentHistory struct {

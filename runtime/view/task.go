@@ -14,9 +14,9 @@ type Task struct {
 	Number       int             `json:"number"`
 	Status       core.TaskStatus `json:"status"`
 	Flags        []core.Flag     `json:"flags,omitempty"`
-	Why          string          `json:"why,omitempty"`         // it was given up
-	Critical     bool            `json:"critical,omitempty"`    // it is on the longest chain of open tasks
-	Undelegated  bool            `json:"undelegated,omitempty"` // it waits for the coordinator to hand it out
+	Why          string          `json:"why,omitempty"`         // Why is the reason for which the task was given up.
+	Critical     bool            `json:"critical,omitempty"`    // The task is on the longest chain of open tasks.
+	Undelegated  bool            `json:"undelegated,omitempty"` // The task is waiting for the coordinator to hand it out.
 	Revises      core.TaskID     `json:"revises,omitempty"`
 	DelegatedBy  core.AgentID    `json:"delegated_by,omitempty"`
 	Instructions string          `json:"instructions,omitempty"`
@@ -25,10 +25,10 @@ type Task struct {
 	WaitsFor core.ItemKind `json:"waits_for,omitempty"`
 	Halt     core.ItemID   `json:"halt,omitempty"`
 
-	Executor core.AgentID `json:"executor,omitempty"` // the newest
-	Worker   string       `json:"worker,omitempty"`   // that has its workspace; empty for this machine
-	Dir      string       `json:"dir,omitempty"`      // its workspace
-	Unmerged core.Commit  `json:"unmerged,omitempty"` // holds its work, if that is not merged
+	Executor core.AgentID `json:"executor,omitempty"` // Executor is the task's newest executor.
+	Worker   string       `json:"worker,omitempty"`   // Worker has the task's workspace. It is empty for this machine.
+	Dir      string       `json:"dir,omitempty"`      // Dir is the path of the task's workspace.
+	Unmerged core.Commit  `json:"unmerged,omitempty"` // Unmerged holds the task's work, if that is not merged.
 	Merged   *core.Span   `json:"merged,omitempty"`
 	// Proof is the proof of the task's latest attempt.
 	Proof    *core.ProofStatus `json:"proof,omitempty"`
@@ -56,7 +56,7 @@ type Attempt struct {
 	// Diff is the work that was handed in. It is nil until then.
 	Diff    *core.Span         `json:"diff,omitempty"`
 	Changes []core.Change      `json:"changes,omitempty"`
-	Notes   []string           `json:"notes,omitempty"` // what the commit leaves out
+	Notes   []string           `json:"notes,omitempty"` // Notes say what the commit leaves out.
 	Report  *core.Report       `json:"report,omitempty"`
 	Checks  []core.CheckResult `json:"checks,omitempty"`
 	Reviews []core.StepReview  `json:"reviews,omitempty"`

@@ -20,7 +20,7 @@ type Run struct {
 	Progress
 	Details
 	Inbox  []Item
-	Tasks  []*Task // in order of creation
+	Tasks  []*Task // Tasks are in order of creation.
 	Agents []*Agent
 
 	tasks  map[core.TaskID]int
@@ -36,9 +36,9 @@ type Progress struct {
 	Started time.Time     `json:"started"`
 	Updated time.Time     `json:"updated"`
 	Ended   time.Time     `json:"ended,omitzero"`
-	Diff    core.Span     `json:"diff"` // all that the branch has gained
+	Diff    core.Span     `json:"diff"` // Diff is all that the run's branch has gained.
 	Applied bool          `json:"applied,omitempty"`
-	Merged  int           `json:"merged"` // tasks
+	Merged  int           `json:"merged"` // This many tasks are merged.
 	Flags   []core.Flag   `json:"flags,omitempty"`
 	Spent   core.Spent    `json:"spent"`
 	// Waited is the sum of the times that inbox items have waited.
@@ -76,12 +76,12 @@ type Details struct {
 	Providers    []string          `json:"providers,omitempty"`
 	Profiles     []Profile         `json:"profiles,omitempty"`
 	Proposal     *Proposal         `json:"proposal,omitempty"`
-	Summary      string            `json:"summary,omitempty"`  // once the run has ended
-	Commands     []string          `json:"commands,omitempty"` // the repository's checks
+	Summary      string            `json:"summary,omitempty"`  // Summary is set once the run has ended.
+	Commands     []string          `json:"commands,omitempty"` // Commands are the repository's checks.
 	Risks        []string          `json:"risks,omitempty"`
 	Decisions    []core.Decision   `json:"decisions,omitempty"`
 	Notes        map[string]string `json:"notes,omitempty"`
-	Artifacts    []core.Artifact   `json:"artifacts,omitempty"` // by name
+	Artifacts    []core.Artifact   `json:"artifacts,omitempty"` // Artifacts are sorted by name.
 	// Evidence and SummaryTitle are set once the run has ended or is paused.
 	Evidence     core.Evidence    `json:"evidence,omitzero"`
 	SummaryTitle string           `json:"summary_title,omitempty"`

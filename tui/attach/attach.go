@@ -16,7 +16,7 @@ import (
 
 // Finder knows where the paths in a text lead.
 type Finder struct {
-	Repo string // the checkout, from which relative paths start
+	Repo string // Repo is the checkout. Relative paths start from it.
 	// Tracked reports whether a path is one that the agent has in its own workspace.
 	Tracked func(path string) bool
 }

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	paneWidth  = 70  // the least that a conversation gets beside another
-	recentRuns = 100 // among which other conversations are looked for
+	paneWidth  = 70  // A conversation beside another gets at least this many columns.
+	recentRuns = 100 // Other conversations are looked for among this many recent runs.
 	queueRows  = 3
 )
 
@@ -36,7 +36,7 @@ type conversation struct {
 	*watch.Run
 	agent  core.AgentID
 	pane   *pane.Pane
-	readAt core.Seq // the moment at which it was last marked as read
+	readAt core.Seq // The conversation was last marked as read at this event.
 }
 
 // Screen shows the open conversations of one repository.
@@ -45,11 +45,11 @@ type Screen struct {
 	repo   *watch.Repository
 	routes Routes
 
-	all     []*conversation // oldest first
+	all     []*conversation // The oldest comes first.
 	focused *conversation
 	zoomed  bool
-	box     *ui.Dialog // the focused conversation's message box, open or not
-	changes int        // the repository's count, when the conversations were last listed
+	box     *ui.Dialog // box is the focused conversation's message box, whether or not it is open.
+	changes int        // changes is the value of repo.Changes when the conversations were last listed.
 	listing bool
 
 	shown                          []*conversation

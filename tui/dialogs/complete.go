@@ -27,8 +27,8 @@ type completer struct {
 	commands func() []core.SlashCommand
 
 	requested bool
-	files     []string // sorted; nil until they have been loaded
-	word      string   // that matches are for
+	files     []string // files are sorted. They are nil until they have been loaded.
+	word      string   // word is what the matches were found for.
 	matches   []textbox.Suggestion
 }
 

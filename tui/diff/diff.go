@@ -54,7 +54,7 @@ type Screen struct {
 	cancelLoad context.CancelFunc
 	loading    bool
 	problem    error
-	wide       bool // the person has hidden the lists
+	wide       bool // The person has hidden the lists.
 	showsLists bool
 	hasKeys    bool
 }

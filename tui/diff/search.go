@@ -7,9 +7,9 @@ import (
 
 // search goes through the lines of every file of the change, and wraps round at the end.
 type search struct {
-	query     string // in lower case
+	query     string // query is in lower case.
 	direction int
-	filesLeft int // how many more files may be loaded before the search gives up
+	filesLeft int // The search gives up after loading this many more files.
 }
 
 func (s *Screen) askSearch() {

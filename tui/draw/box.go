@@ -4,8 +4,8 @@ import "strings"
 
 // Box is a frame around rows. Focus shows in its weight as well as its colour.
 type Box struct {
-	Title, Note string // in the top edge, left and right
-	Under, Foot string // in the bottom edge, left and right
+	Title, Note string // These are drawn in the top edge, on the left and on the right.
+	Under, Foot string // These are drawn in the bottom edge, on the left and on the right.
 	Focused     bool
 	Alert       bool
 	// Bare leaves out the sides, so that text can be selected with the mouse.

@@ -2,7 +2,8 @@ package draw
 
 import "strings"
 
-const longestTable = 16 << 10 // bytes
+// longestTable is the size in bytes at which a table takes no more rows.
+const longestTable = 16 << 10
 
 // Joins reports whether a line of Markdown goes on with the table before it. A
 // table is the one thing that must be drawn as a whole, for its columns to line up.

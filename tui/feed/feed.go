@@ -49,7 +49,7 @@ type Feed struct {
 	top      place
 	scrolled bool
 	query    string
-	match    int // the item last found
+	match    int // match is the index of the item that the search found last.
 }
 
 // item is a line of text, or a block that can be folded.
@@ -71,7 +71,7 @@ type item struct {
 // Once it is finished, its first line stands for all of it, and is drawn as one Markdown document.
 type message struct {
 	first *item
-	text  []byte // nil if the message is too long to be drawn as one, or its start is not loaded
+	text  []byte // text is nil if the message is too long to be drawn as one document, or if its start is not loaded.
 }
 
 // finished returns the whole text of the message that an item belongs to, if that is to be drawn as one.

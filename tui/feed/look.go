@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	foldedDiff    = 6 // lines
+	// Each of these is the number of lines that a folded item shows.
+	foldedDiff    = 6
 	foldedOutput  = 3
 	foldedMessage = 12
 	foldedAside   = 6
@@ -29,7 +30,7 @@ type look struct {
 	tints        draw.Tints
 	root         string
 	conversation bool // Prompts are hidden, because the person's messages show as asides.
-	finished     bool // the item stands for a whole message
+	finished     bool // The item stands for a whole message.
 }
 
 func (k look) draw(it *item) []string {

@@ -27,7 +27,7 @@ type Finder struct {
 type entry struct {
 	action  *keys.Action
 	section string
-	binding *keys.Binding // nil if the action does not work on the screen beneath
+	binding *keys.Binding // binding is nil if the action does not work on the screen beneath.
 }
 
 // NewFinder returns the list of all actions.

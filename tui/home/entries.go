@@ -39,7 +39,7 @@ var sectionTitles = [...]string{
 type entry struct {
 	section    section
 	repository string
-	name       string // the repository's short name
+	name       string // name is the repository's short name.
 	run        catalog.Run
 	// total is how many entries belong in the section, including any that are not listed.
 	total int

@@ -33,13 +33,13 @@ type Screen struct {
 	loaded  bool
 	filter  string
 
-	lastLook time.Time // runs that ended after this are new
+	lastLook time.Time // Runs that ended after this are marked as new.
 	hiddenAt time.Time
 	visible  bool
-	unsaved  bool // the screen has shown something since the last look was saved
+	unsaved  bool // The screen has shown something since lastLook was saved.
 
 	list    list
-	stale   bool // the list must be built again
+	stale   bool // The list must be built again.
 	hasKeys bool
 }
 

@@ -12,8 +12,8 @@ type list struct {
 	entries []entry
 	lines   []line
 	columns columns
-	cursor  int // an index in entries
-	top     int // an index in lines
+	cursor  int // cursor is an index in entries.
+	top     int // top is an index in lines.
 	area    ui.Rect
 	// moved says that the person has moved the cursor. Until then it stays on the first entry, which is the most urgent.
 	moved bool

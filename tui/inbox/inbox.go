@@ -30,8 +30,8 @@ type Screen struct {
 	list     ui.List
 	detail   ui.Pager
 	hasKeys  bool
-	mustRead int         // rows of the detail that hold what is to be allowed
-	answered core.ItemID // the item whose answer is on its way
+	mustRead int         // This many rows of the detail show what is to be allowed.
+	answered core.ItemID // The answer to this item is being sent.
 	edits    map[core.ItemID]string
 }
 

@@ -19,19 +19,19 @@ type Rank int
 
 // The ranks. When the footer is short of room, it leaves out the lowest first.
 const (
-	Hidden    Rank = iota // never in the footer
-	Extra                 // shown in faint text, on a wide screen only
-	Common                // shown in faint text
-	Main                  // what a newcomer needs here, shown in bold
-	Essential             // a way out or to help, which always has a place
-	Urgent                // what the run waits for, shown first and in yellow
+	Hidden    Rank = iota // The action is never in the footer.
+	Extra                 // It is shown in faint text, on a wide screen only.
+	Common                // It is shown in faint text.
+	Main                  // It is what a newcomer needs here, and is shown in bold.
+	Essential             // It leads out or to the help, and is always shown.
+	Urgent                // The run is waiting for it, so it is shown first and in yellow.
 )
 
 // Action is something that a key can do.
 type Action struct {
-	Name     string // as written under `keys` in the configuration
+	Name     string // Name is what the user writes under `keys` in the configuration.
 	Defaults []string
-	Hint     string // a word or two for the footer
+	Hint     string // Hint is a word or two for the footer.
 	Rank     Rank
 	Help     string
 }

@@ -24,7 +24,7 @@ type focus int
 const (
 	onTiles focus = iota
 	onTree
-	onDetail // what the tree's row shows beside the tree: a page or a pane
+	onDetail // The detail is the page or pane beside the tree.
 )
 
 // Routes are the ways out of the screen.
@@ -45,7 +45,7 @@ type Screen struct {
 	tiles  tiles
 	page   ui.Pager
 
-	hasKeys                       bool // no dialog is open
+	hasKeys                       bool // The screen gets the keys, because no dialog is open.
 	treeArea, mainArea, inboxArea ui.Rect
 }
 

@@ -15,7 +15,7 @@ import (
 type tiles struct {
 	host     *ui.Host
 	run      *watch.Run
-	streams  []string // that have a tile, in order
+	streams  []string // Each of these streams has a tile, in this order.
 	selected string
 	perPage  int
 

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	longestText = 4 << 10 // bytes of a goal or a note
-	goalRows    = 2       // above the result
-	maxEvidence = 10      // entries in a part that is no warning
+	longestText = 4 << 10 // A goal or a note is cut to this many bytes.
+	goalRows    = 2       // The goal gets this many rows above the result.
+	maxEvidence = 10      // A part of the evidence lists this many entries, unless it is a warning.
 	maxAgents   = 200
 )
 

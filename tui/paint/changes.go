@@ -38,7 +38,7 @@ func appendChanges(out []byte, old, rows []string) []byte {
 // scroll moves the rows from top to bottom, inclusive, up by a number of rows. A negative number moves them down.
 type scroll struct {
 	top, bottom, by int
-	saved           int // rows that need no painting thanks to it
+	saved           int // The scroll saves painting this many rows.
 }
 
 // findScroll looks for the run of rows whose move saves the most painting.

@@ -18,7 +18,7 @@ import (
 // Frame is what the terminal is to show. Its rows are all as wide as the terminal, and each ends with no style set.
 type Frame struct {
 	Rows   []string
-	Cursor *tea.Cursor // nil hides it
+	Cursor *tea.Cursor // If Cursor is nil, the cursor is hidden.
 }
 
 // Terminal is the output that Bubble Tea is given, with a view that is always empty. It paints the latest frame
@@ -29,9 +29,9 @@ type Terminal struct {
 
 	mu      sync.Mutex
 	profile colorprofile.Profile
-	active  bool // the alternate screen shows
+	active  bool // The terminal is showing the alternate screen.
 	wanted  Frame
-	shown   []string // nil if the screen's content is not known
+	shown   []string // shown is nil if the screen's content is not known.
 	cursor  *tea.Cursor
 	buffer  []byte
 }

@@ -34,12 +34,12 @@ type Pane struct {
 	layout   ui.Layout
 	rows     []string
 
-	ctx        context.Context // nil while the pane is out of view
+	ctx        context.Context // ctx is nil while the pane is out of view.
 	cancel     context.CancelFunc
-	connection int // the daemon's connection that the feed was loaded from
+	connection int // connection is the number of the daemon's connection that the feed was loaded from.
 	loaded     bool
 	loading    bool
-	loadedAt   time.Time // in a replay, the moment that is loaded
+	loadedAt   time.Time // In a replay, loadedAt is the moment that is loaded.
 	// retry is called after each page that is loaded, until it succeeds.
 	retry func() bool
 }

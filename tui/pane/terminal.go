@@ -13,7 +13,7 @@ type terminal struct {
 	shown         bool
 	screen        *term.Screen
 	width, height int
-	offset        int64 // how far in the transcript the screen has got
+	offset        int64 // The screen shows the transcript up to this offset.
 }
 
 func (t *terminal) close() {

@@ -19,7 +19,7 @@ const (
 	Added   Kind = '+'
 	Removed Kind = '-'
 	Hunk    Kind = '@'
-	Remark  Kind = '\\' // about the file: its mode, or that it is binary
+	Remark  Kind = '\\' // A remark gives the file's mode, or says that it is binary.
 )
 
 const longestLine = 8 << 10
@@ -27,8 +27,8 @@ const longestLine = 8 << 10
 // Line is one line of a diff.
 type Line struct {
 	Kind   Kind
-	Number int    // in the old file for a removed line, else in the new
-	Text   string // untrusted
+	Number int    // A removed line is numbered as in the old file, and any other as in the new one.
+	Text   string // Text is untrusted.
 }
 
 // Parse reads a diff, leaving out the headers that only name the file.

@@ -28,13 +28,13 @@ type Screen struct {
 	open func(core.TraceID)
 
 	all      []core.Status
-	listed   []*core.Status // those that match the filter
+	listed   []*core.Status // These runs match the filter.
 	filter   string
-	selected core.TraceID // where the cursor is to be once the runs are loaded
+	selected core.TraceID // The cursor goes to this run once the runs are loaded.
 
 	// limit is how many runs the latest request asked for. Zero asks for all.
 	limit   int
-	changes int // the repository's count, at the latest request
+	changes int // changes is the value of repo.Changes at the latest request.
 	loading bool
 	loaded  bool
 

@@ -24,7 +24,8 @@ type Shell struct {
 	modes map[ansi.Mode]bool
 }
 
-const scrollback = 2000 // rows
+// scrollback is how many rows are kept after they have scrolled off the screen.
+const scrollback = 2000
 
 // Start runs cmd on a terminal of this size. Close the shell.
 func Start(cmd *exec.Cmd, w, h int) (*Shell, error) {

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
-const maxSuggestions = 6 // rows
+const maxSuggestions = 6
 
 // Suggestion is a completion of a word. Both of its texts are untrusted.
 type Suggestion struct{ Word, About string }

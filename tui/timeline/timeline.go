@@ -30,11 +30,11 @@ type Screen struct {
 	replayAt func(time.Time)
 
 	query   query
-	matches []core.Seq // the events that match the query, including any after the moment in view
-	scanned int        // how many events have been matched against the query
-	listed  int        // how many of the matches are listed
+	matches []core.Seq // matches are the events that match the query, including any after the moment in view.
+	scanned int        // This many events have been compared with the query.
+	listed  int        // This many of the matches are listed.
 	events  ui.List
-	moved   bool // the cursor has been moved off the newest event
+	moved   bool // The cursor has been moved off the newest event.
 	chart   ui.List
 	idWidth int
 	// version is the run's version when idWidth was measured.

@@ -21,8 +21,8 @@ type dialogState int
 
 const (
 	editing    dialogState = iota
-	submitting             // Submit is running
-	awaiting               // Submit has sent a request, whose reply has not come
+	submitting             // Submit is running.
+	awaiting               // Submit has sent a request, and the reply has not come yet.
 )
 
 // Dialog asks for a text, for choices, or only for a yes. It shows below the screen and takes all keys.

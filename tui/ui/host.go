@@ -30,8 +30,8 @@ type Host struct {
 	Now        func() time.Time
 	Keys       keys.Map
 	Tints      draw.Tints
-	Background color.Color // nil until the terminal has said what it is
-	Terminal   *os.File    // the output for programs that are given the terminal
+	Background color.Color // Background is nil until the terminal has reported its colour.
+	Terminal   *os.File    // Terminal is the output for programs that are given the terminal.
 	Drafts     *textbox.Store
 	Notice     Notice
 
@@ -48,7 +48,7 @@ func NewHost(ctx context.Context) *Host {
 // Notice is a remark above the footer. The next key removes it.
 type Notice struct {
 	Text    string
-	Until   time.Time // when it goes by itself; zero if it waits for a key
+	Until   time.Time // Until is when the notice disappears. If it is zero, the notice stays until a key is pressed.
 	Failure bool
 }
 

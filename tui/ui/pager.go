@@ -20,7 +20,7 @@ type Pager struct {
 	width, height int
 	rows          []string
 	top           int
-	seen          int // how many rows, from the first, have been in view
+	seen          int // This many rows, counting from the first, have been in view.
 }
 
 // Layout places the pager's box and gives it the document.

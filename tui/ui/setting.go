@@ -12,8 +12,8 @@ const maxListedChoices = 12
 
 // Setting is a choice in a [Dialog].
 type Setting struct {
-	Name    string   // shown when the dialog has several settings
-	Choices []string // untrusted
+	Name    string   // Name is shown when the dialog has several settings.
+	Choices []string // Choices are untrusted text.
 	Chosen  int
 	// Entered is called when the focus moves to the setting. It may be nil.
 	Entered func()

@@ -17,7 +17,7 @@ const (
 
 // Player moves a replayed run through its history.
 type Player struct {
-	Now     time.Time // the moment in view, which may lie between events
+	Now     time.Time // Now is the moment in view, which may lie between events.
 	Speed   float64
 	Playing bool
 

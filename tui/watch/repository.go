@@ -48,12 +48,12 @@ type Repository struct {
 	prepared  func(*Repository)
 	lifetime  context.Context
 	close     context.CancelFunc
-	linkCtx   context.Context // ends whenever Link changes
+	linkCtx   context.Context // linkCtx ends whenever Link changes.
 	endLink   context.CancelFunc
 	linkSince time.Time
 	retryIn   time.Duration
 	followed  []*Run
-	items     map[core.ItemID]bool // nil until the inbox has first been read
+	items     map[core.ItemID]bool // items is nil until the inbox has first been read.
 	states    map[core.TraceID]api.RunChange
 }
 

@@ -18,15 +18,15 @@ type Run struct {
 	History *view.History
 	// Version changes whenever the view or the history does.
 	Version int
-	Repo    *Repository // nil for a bundle
+	Repo    *Repository // Repo is nil for a bundle.
 	Archive Archive
-	Player  *Player // nil for a live run
+	Player  *Player // Player is nil for a live run.
 	// Context ends when the run is closed.
 	Context context.Context
 
 	host    *ui.Host
 	close   context.CancelFunc
-	sharers int // how many more times Close must be called before it closes the run
+	sharers int // Close must be called this many more times before it closes the run.
 }
 
 // Load reads the view of the run with a prefix, or with none of the newest run. It waits for the daemon.

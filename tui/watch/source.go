@@ -16,7 +16,7 @@ type Source struct {
 	Agent    *view.Agent
 	Check    *view.Check
 	Artifact *core.Artifact
-	Running  bool // the agent or the check has not ended
+	Running  bool // The agent or the check has not ended.
 	// Outcome is set for a check that has ended.
 	Outcome view.CheckOutcome
 }

@@ -47,7 +47,8 @@ func workflowOf(name string) core.Workflow {
 		w.Steps[1].Agents = []string{"reviewer", "security"}
 	case "relay":
 		w.Steps = []core.Step{step(core.Executor, "code"), step(core.Executor, "doc"), step(core.Reviewer, "reviewer")}
-		w.Steps[1].Back = 1 // its own failures stay with it; the review goes back to the first
+		// The second step redoes its own failures. A failed review goes back to the first step.
+		w.Steps[1].Back = 1
 	case "ask", "fail":
 		w.Steps[1].OnFail, w.Guards[0].OnFail = core.OnFail(name), core.OnFail(name)
 	case "replan":

@@ -14,9 +14,9 @@ import (
 
 var retained struct {
 	sync.Mutex
-	program *os.File // this program's file, open since Retain
-	path    string   // where Path puts it
-	noRoom  bool     // a copy has failed
+	program *os.File // program is this program's file, which Retain opened.
+	path    string   // path is where Path puts the program.
+	noRoom  bool     // Copying the program has failed.
 }
 
 // Retain opens this program's file, so that [Path] can put it into dir even after it has been deleted. A long-lived
