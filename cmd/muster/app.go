@@ -21,9 +21,9 @@ type app struct {
 	// out buffers stdout and keeps its first error, which execute reports.
 	out *bufio.Writer
 
-	dir    string // -C
-	config string // --config
-	json   bool   // --json
+	dir    string // dir is set by -C.
+	config string // config is set by --config.
+	json   bool   // json is set by --json.
 
 	// otherRepo is the checkout that an id on the command line belongs to, if that is not the current one.
 	otherRepo string

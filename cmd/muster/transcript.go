@@ -43,7 +43,7 @@ entries of the kinds say, thought and terminal continue one another.`,
 
 // transcriptEntry is a line of transcript --json.
 type transcriptEntry struct {
-	Stream  string      `json:"stream"` // an agent's id, or a check's job id
+	Stream  string      `json:"stream"` // Stream is an agent's id, or a check's job id.
 	Task    core.TaskID `json:"task_id,omitempty"`
 	Time    time.Time   `json:"time,omitzero"`
 	Kind    string      `json:"kind"`

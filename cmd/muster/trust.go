@@ -10,7 +10,7 @@ import (
 
 // trustResult is what trust --json prints.
 type trustResult struct {
-	Accepted bool   `json:"accepted"` // false if nothing awaited trust
+	Accepted bool   `json:"accepted"` // Accepted is false if nothing was waiting to be trusted.
 	Path     string `json:"path,omitempty"`
 	Text     string `json:"text,omitempty"`
 }

@@ -43,7 +43,7 @@ On an interrupt, it commits its agents' work and hands it back.`,
 }
 
 func serveWorker(ctx context.Context, a *app, m cluster.Machine) error {
-	host, _ := os.Hostname() // without one, a name is asked for
+	host, _ := os.Hostname() // If there is no host name, the check below asks for --name.
 	m.Name = cmp.Or(m.Name, host)
 	if !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`).MatchString(m.Name) {
 		return core.Invalidf("--name: expected up to 64 letters, digits, dots, dashes and underscores, found %q", m.Name)
@@ -79,7 +79,7 @@ func serveWorker(ctx context.Context, a *app, m cluster.Machine) error {
 	}
 
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends it at once
+	context.AfterFunc(ctx, stop) // A second signal ends the worker at once.
 	defer stop()
 	return cluster.Serve(ctx, m, func(member cluster.Member) {
 		a.note("%s is in the pool at %s, with %s. Providers: %s.", m.Name, m.Cluster.NATS, plural(m.Slots, "slot"),

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	_ "github.com/alecthomas/chroma/v2/lexers" // the supervisor must stay cheap with this linked
+	_ "github.com/alecthomas/chroma/v2/lexers" // The supervisor must start cheaply even with this linked in.
 	"go.uber.org/goleak"
 
 	"github.com/muster/muster/runtime/proc/internal/tree"

@@ -17,7 +17,8 @@ import (
 // Namespaces are the user, network and IPC namespaces that the children in one workspace share, with its overlays.
 // Each child also gets a mount namespace and a PID namespace of its own. They are safe for concurrent use.
 type Namespaces struct {
-	holder *os.Process // the process that keeps them, and does for the daemon what must be done inside
+	// holder is the process that keeps the namespaces alive. It does what the daemon needs to have done inside them.
+	holder *os.Process
 
 	mu      sync.Mutex // It is held from a request to its reply.
 	control *net.UnixConn

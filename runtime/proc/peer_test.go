@@ -12,7 +12,7 @@ import (
 // listen returns a socket's path, and a function that gives the next caller's pid.
 func listen(t *testing.T) (string, func() int) {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "peer") // t.TempDir can be too long for a socket
+	dir, err := os.MkdirTemp("", "peer") // The path of t.TempDir can be too long for a socket.
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: dir + "/socket"})

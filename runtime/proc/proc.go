@@ -48,8 +48,8 @@ type Spec struct {
 
 // An Exit is how a child ended.
 type Exit struct {
-	Code   int            // -1 if a signal ended it
-	Signal syscall.Signal // zero if none did
+	Code   int            // Code is -1 if a signal ended the child.
+	Signal syscall.Signal // Signal is zero if no signal ended the child.
 }
 
 // Success reports whether the child exited with code 0.

@@ -19,10 +19,10 @@ type Process struct {
 	// still hold the agent's last output then, so the caller closes it.
 	Stdin, Stdout *os.File
 
-	pid        int // in the child's own PID namespace, if it has one
+	pid        int // pid is counted in the child's own PID namespace, if it has one.
 	supervisor *supervisorConn
 	terminal   *terminal
-	input      *os.File // the writing end of a command's stdin, if it has Input
+	input      *os.File // input is the writing end of a command's stdin, if the command has Input.
 	exit       Exit
 	exited     chan struct{} // It is closed when exit is set and the output is delivered.
 	gone       chan struct{} // It is closed when no process or descriptor is left.

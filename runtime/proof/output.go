@@ -12,10 +12,14 @@ func lazy(expression string) func() *regexp.Regexp {
 
 var (
 	compilerError = lazy(`(?m)` +
-		`\[(?:build|setup) failed\]|^vet: |^\S+\.go:\d+:\d+: |` + // Go
-		`^error\[E\d+\]|^error: could not compile|` + // Rust
-		`\berror TS\d+|\bTS\d{4}: |Transform failed|Parse failure|Failed to parse source|no-unused-vars|` + // TypeScript
-		`^(?:E\s+)?(?:Syntax|Indentation|Tab)Error\b|\b(?:F401|F841|F821)\b|` + // Python and JavaScript
+		// Go prints these.
+		`\[(?:build|setup) failed\]|^vet: |^\S+\.go:\d+:\d+: |` +
+		// Rust prints these.
+		`^error\[E\d+\]|^error: could not compile|` +
+		// TypeScript's tools print these.
+		`\berror TS\d+|\bTS\d{4}: |Transform failed|Parse failure|Failed to parse source|no-unused-vars|` +
+		// Python and JavaScript print the first line of these, and other languages the rest.
+		`^(?:E\s+)?(?:Syntax|Indentation|Tab)Error\b|\b(?:F401|F841|F821)\b|` +
 		`^\S+\.(?:c|cc|cpp|cxx|h|hpp|java|swift|zig|py|scala):\d+(?::\d+)?: (?:fatal )?error:|undefined reference to|` +
 		`\berror CS\d+|COMPILATION ERROR|Compilation (?:failed|error)|\(CompileError\)|Parse error:|` +
 		`^\S+: (?:line )?\d+: [Ss]yntax error|: syntax error, unexpected`)

@@ -14,8 +14,8 @@ import (
 type sharedNamespaces struct {
 	*proc.Namespaces
 	dir      string              // It holds the overlays' work folders.
-	overlays map[string]string   // mount points, by upper folder
-	forwards map[string]*forward // by the service's address
+	overlays map[string]string   // overlays maps an upper folder to its mount point.
+	forwards map[string]*forward // The key is the service's address.
 }
 
 // openShared returns the workspace's namespaces, and opens them if need be. It is called with s.mu held.

@@ -11,7 +11,7 @@ import (
 // checkWorkspace is the clean workspace of one job. No agent has ever worked in it.
 type checkWorkspace struct {
 	*activeWorkspace
-	rec  *recorder // takes the job's output
+	rec  *recorder // rec records the job's output.
 	spec core.WorkspaceSpec
 }
 

@@ -9,10 +9,10 @@ import (
 // It uses the monotonic clock, so the time for which a laptop sleeps does not count.
 type workClock struct {
 	mu     sync.Mutex
-	before time.Duration // the time worked up to the moment in since
+	before time.Duration // before is the time that was worked up to the moment in since.
 	since  time.Time
 	waits  int
-	called time.Time // when the agent last called one of muster's tools, or was answered
+	called time.Time // called is when the agent last called one of muster's tools, or got an answer.
 }
 
 func (c *workClock) start() { c.since, c.called = time.Now(), time.Now() }

@@ -33,12 +33,13 @@ var (
 // command is a check, an install, a setup or a teardown.
 type command struct {
 	line     string
-	script   string // is run in place of line, if it is set; line is then only shown
+	script   string // If script is set, it is what runs, and line is only shown.
 	kind     sandbox.Kind
-	isolated bool // see [sandbox.Request.Isolated]
+	isolated bool // See [sandbox.Request.Isolated].
 	timeout  time.Duration
-	rec      *recorder              // shows the output; it may be nil
-	keep     func(*sandbox.Process) // takes over what the command leaves running; if it is nil, that is stopped
+	rec      *recorder // rec shows the output. It may be nil.
+	// keep takes over the processes that the command leaves running. If it is nil, they are stopped.
+	keep func(*sandbox.Process)
 }
 
 // run runs a command in the workspace. An error means that it could not be run. A command that fails is no error.

@@ -12,9 +12,9 @@ import (
 type usageEstimate struct {
 	mu        sync.Mutex
 	allowance core.Allowance
-	stop      func() // ends the turn
+	stop      func() // stop ends the turn.
 
-	context     int64 // tokens that the model reads again with each call
+	context     int64 // context counts the tokens that the model reads again with each call.
 	inputBytes  int64
 	outputBytes int64
 	cached      int64

@@ -28,7 +28,7 @@ var foreignServerWait = 30 * time.Second
 // A server is a process that listens on a TCP port.
 type server struct {
 	port, pid int
-	dir       string // its working directory
+	dir       string // dir is the process's working directory.
 }
 
 // runUndisturbed runs a check. A result does not count if another tree's server may have answered the check.

@@ -50,14 +50,14 @@ const trace core.TraceID = "0123456789abcdef0123456789abcdef"
 
 // harness is a worker on a real repository, and the coordinator that it reports to.
 type harness struct {
-	tools.Backend // no script here calls a tool
+	tools.Backend // This stays nil, because no script here calls a tool.
 
 	t           *testing.T
 	worker      *Worker
 	repo        gittest.Dir
-	out         gittest.Dir // every child process has this folder as $OUT
+	out         gittest.Dir // Every child process finds this folder in $OUT.
 	environment core.Environment
-	workspace   core.WorkspaceSpec // a task's workspace
+	workspace   core.WorkspaceSpec // workspace describes a task's workspace.
 	tools       *tools.Server
 	url         string
 	ask         func(context.Context, core.Command) core.Option

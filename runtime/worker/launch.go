@@ -32,13 +32,13 @@ const (
 type process struct {
 	child   *sandbox.Process
 	conn    *acp.Conn
-	home    *agenthome.Home // nil if it runs in the user's own home
-	muster  string          // the path of muster's own program, as the sandbox shows it and the agent is told
-	scratch string          // a folder of its own, outside the workspace
+	home    *agenthome.Home // home is nil if the agent runs in the user's own home.
+	muster  string          // muster is the path of muster's own program, as the agent sees it.
+	scratch string          // scratch is the process's own folder, outside the workspace.
 	pass    ToolAccess
 	opened  acp.Session
 	notices []string
-	screen  tail // the end of its terminal's output
+	screen  tail // screen holds the end of the terminal's output.
 	// logReader is conn, for the goroutine that reads the terminal. That starts before there is a connection.
 	logReader atomic.Pointer[acp.Conn]
 }

@@ -15,8 +15,8 @@ const portLockPoll = 20 * time.Millisecond
 // portLock lets one check run at a time. It is for machines on which workspaces share a network. There, two checks
 // could want the same port, and one of them could be answered by the other's server.
 type portLock struct {
-	held chan struct{} // has room for one; it serves this process's checks in order
-	file string        // is locked too, for the checks of the user's other repositories; it may be empty
+	held chan struct{} // held has room for one value. It lets this process's checks run in order.
+	file string        // file is locked too, to keep out the checks of other repositories. It may be empty.
 }
 
 func (l *portLock) lock(ctx context.Context, rec *recorder) (unlock func(), err error) {

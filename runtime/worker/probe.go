@@ -21,7 +21,7 @@ const (
 // Probed is what starting a provider showed.
 type Probed struct {
 	Agent    acp.Agent
-	LoggedIn *bool // nil if that is unknown
+	LoggedIn *bool // LoggedIn is nil if it is unknown.
 	Tools    bool  // It listed muster's tools, or its preset gets them as a command.
 	Notices  []string
 	Err      error

@@ -20,7 +20,7 @@ type Results struct {
 	w *Worker
 
 	mu    sync.Mutex
-	tries map[string]*activeTry // by id
+	tries map[string]*activeTry // The key is the try's id.
 }
 
 // NewResults returns the user's workspaces on a worker.
@@ -28,8 +28,8 @@ func NewResults(w *Worker) *Results { return &Results{w: w, tries: map[string]*a
 
 // Result is what the user wants to try or to edit.
 type Result struct {
-	Effect core.Effect // carries the run's environment
-	Env    []string    // the user's environment
+	Effect core.Effect // Effect carries the run's environment.
+	Env    []string    // Env is the user's environment.
 	At     core.Commit
 	Of     ResultOf
 }
@@ -40,8 +40,8 @@ type ResultOf int
 // The things that a user can try.
 const (
 	OfRun      ResultOf = iota
-	OfTask              // one task's work
-	OfCheckout          // the user's own files, with the sandbox of a check; edits are not kept
+	OfTask              // The user tries one task's work.
+	OfCheckout          // The user tries their own files, in the sandbox of a check. Edits are not kept.
 )
 
 // ResultOwner is the owner of the workspace that holds the user's edits to a run's result.

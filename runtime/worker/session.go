@@ -27,22 +27,22 @@ type session struct {
 	trace core.TraceID
 	spec  core.Process
 	rec   *recorder
-	users int // guarded by w.mu
+	users int // users is guarded by w.mu.
 
-	locked    chan struct{} // holds a value while the process is being started or has a turn
+	locked    chan struct{} // locked holds a value while the process is starting or is in a turn.
 	workspace *activeWorkspace
 	process   *process
-	agentInfo acp.Agent // what the latest process said about itself
+	agentInfo acp.Agent // agentInfo is what the latest process said about itself.
 	prompted  bool
 	isProbe   bool  // It is started only to see whether the provider works.
-	size      int64 // the bytes of the conversation so far
+	size      int64 // size counts the bytes of the conversation so far.
 
-	policy   atomic.Pointer[sandbox.Policy] // the latest process's sandbox
+	policy   atomic.Pointer[sandbox.Policy] // policy is the sandbox of the latest process.
 	steering steeringGate
 	commands slashCommands
 
 	current  atomic.Pointer[turn]
-	reported atomic.Pointer[core.Window] // the provider's latest report of how full the context is
+	reported atomic.Pointer[core.Window] // reported is the provider's latest report of how full the context is.
 	// allowedHosts says, for each host that the agent has asked to reach, whether it may.
 	allowedHosts sync.Map
 }

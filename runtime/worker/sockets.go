@@ -9,7 +9,8 @@ import (
 
 // sockets is the machine's table of TCP sockets at one moment. It is empty on a system without /proc.
 type sockets struct {
-	listening   map[string]int // the port of each listening socket, by the name that a descriptor of it has in /proc
+	// listening holds the port of each listening socket. The key is the name that the socket's descriptors have in /proc.
+	listening   map[string]int
 	connections map[connection]bool
 }
 
@@ -39,7 +40,7 @@ func readSockets() sockets {
 
 func portOf(address string) int {
 	_, hex, _ := strings.Cut(address, ":")
-	port, _ := strconv.ParseUint(hex, 16, 16) // the table's heading has no port
+	port, _ := strconv.ParseUint(hex, 16, 16) // The table's heading has no port, and gives 0.
 	return int(port)
 }
 
@@ -59,7 +60,7 @@ func (s sockets) servers(matches func(dir string) bool) (found []server) {
 	if len(s.listening) == 0 {
 		return nil
 	}
-	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
+	processes, _ := filepath.Glob("/proc/[0-9]*") // The pattern is valid.
 	for _, process := range processes {
 		pid, _ := strconv.Atoi(filepath.Base(process))
 		if dir, err := os.Readlink(process + "/cwd"); err == nil && pid != os.Getpid() && matches(dir) {

@@ -25,7 +25,7 @@ type activeTry struct {
 	owner     string
 	ws        *activeWorkspace
 	settingUp bool
-	throwAway bool // the edits are not wanted
+	throwAway bool // The user's edits are not wanted.
 	// editorOpen says that the user may have the workspace open in an editor, so it stays even without edits.
 	editorOpen bool
 }

@@ -29,7 +29,7 @@ type turn struct {
 	workspace      core.WorkspaceSpec
 	reportActivity atomic.Bool
 	lastWords      tail
-	size           atomic.Int64 // bytes that the turn has added to the conversation
+	size           atomic.Int64 // size counts the bytes that the turn has added to the conversation.
 	clock          workClock
 	estimate       usageEstimate
 }

@@ -41,7 +41,7 @@ func TestHowATurnEnds(t *testing.T) {
 func TestTheClocksStopWhileAPersonIsAsked(t *testing.T) {
 	r := newHarness(t)
 	r.ask = func(ctx context.Context, _ core.Command) core.Option {
-		_ = wait.For(ctx, 2*brief) // the person
+		_ = wait.For(ctx, 2*brief) // The person takes this long to answer.
 		return core.Allow
 	}
 	end := r.turn(r.executor("{write: {path: work, text: x, ask: true}}"), brief, brief)
@@ -165,7 +165,7 @@ func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
 	}
 	must(t, <-openErrors)
 	must(t, <-openErrors)
-	r.out.Sh("test -f torn-down") // with the run's environment, which a person's visit does not have
+	r.out.Sh("test -f torn-down") // The teardown ran with the run's environment, which a person's visit does not have.
 	if slots := r.worker.Pool.List(); len(slots) != 1 || slots[0].Owner != "" {
 		t.Errorf("the workspaces are %+v", slots)
 	}

@@ -34,20 +34,21 @@ type Host interface {
 // ToolAccess is what an agent needs to call muster's tools.
 type ToolAccess struct {
 	URL, Token string
-	Listed     <-chan struct{} // is closed when the agent has listed the tools
+	Listed     <-chan struct{} // Listed is closed when the agent has listed the tools.
 	Revoke     func()
 }
 
 // Config holds what a worker needs.
 type Config struct {
-	Name  string // is shown to people; it is empty on the coordinator's own machine
+	Name  string // Name is shown to people. It is empty on the coordinator's own machine.
 	Repo  *workspace.Repo
 	Pool  *workspace.Pool
 	Host  Host
 	Homes *agenthome.Store
 	// PortLock is a file that is locked while a check runs, where workspaces have no network of their own.
-	PortLock  string
-	Protected []string // paths that are hidden from agents and checks, beside the repository
+	PortLock string
+	// Protected are the paths that are hidden from agents and checks, in addition to the repository.
+	Protected []string
 	// OpenArtifact reads an attachment. It is nil on a remote worker, whose agents fetch attachments with a tool.
 	OpenArtifact func(core.ArtifactID) (io.ReadSeekCloser, error)
 }
@@ -59,18 +60,23 @@ type Worker struct {
 	sandboxes sandboxSet
 	installs  installs
 	ports     portLock
-	migration sync.Once    // runs alone the first start of an agent that migrates its files
-	turns     atomic.Int32 // the turns that are in progress
-	starting  atomic.Int32 // the processes that are starting, and do not use their memory yet
+	// migration lets the first start of an agent that migrates its files run alone.
+	migration sync.Once
+	// turns counts the turns in progress.
+	turns atomic.Int32
+	// starting counts the processes that are starting, and do not use their memory yet.
+	starting atomic.Int32
 
-	closing  context.Context // ends when the worker is closed
-	close    context.CancelFunc
-	sweeping sync.WaitGroup // the teardowns that Sweep started
+	// closing ends when the worker is closed.
+	closing context.Context
+	close   context.CancelFunc
+	// sweeping tracks the teardowns that Sweep started.
+	sweeping sync.WaitGroup
 
 	mu         sync.Mutex
-	released   chan struct{}               // is closed and replaced whenever a workspace is released
-	sessions   map[string]*session         // by key
-	workspaces map[string]*activeWorkspace // by owner
+	released   chan struct{}               // released is closed and replaced whenever a workspace is released.
+	sessions   map[string]*session         // The key is that of the agent's process.
+	workspaces map[string]*activeWorkspace // The key is the workspace's owner.
 	services   map[core.TraceID]*setupServices
 }
 

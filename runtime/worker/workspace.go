@@ -26,13 +26,13 @@ type activeWorkspace struct {
 	slot  *workspace.Slot
 
 	// These are guarded by w.mu.
-	request request // the latest request that came with the run's environment
+	request request // request is the latest request that came with the run's environment.
 	users   int
-	agents  int  // the users that are agents' sessions
-	keep    bool // the workspace holds a task's work, so it stays when its users have gone
-	freeing bool // the last user is leaving, and the next one must wait for that
+	agents  int  // agents counts the users that are agents' sessions.
+	keep    bool // The workspace holds a task's work, so it stays when its users have gone.
+	freeing bool // The last user is leaving, and the next one must wait for that.
 
-	mu       sync.Mutex // is held for each change to the files
+	mu       sync.Mutex // mu is held for each change to the files.
 	epoch    int
 	ranSetup bool
 }
@@ -80,7 +80,7 @@ func workspaceLimit(environment core.Environment, kind workspace.Kind) int {
 	if kind == workspace.ForAgent {
 		return environment.AgentWorkspaces
 	}
-	return 0 // a check frees its workspace before the run hears of its result
+	return 0 // A check frees its workspace before the run hears of its result.
 }
 
 func holdsWork(spec core.WorkspaceSpec) bool { return spec.Kept && spec.Epoch > 0 }
@@ -173,7 +173,7 @@ func (ws *activeWorkspace) fill(ctx context.Context, spec core.WorkspaceSpec) er
 		ws.setKeep(true)
 	}
 	if err := ws.slot.Sync(ctx, spec.Head, spec.Files, strconv.Itoa(spec.Epoch)); err != nil {
-		return cmp.Or(ws.checkDisk(), err) // git says only that it is unable to write
+		return cmp.Or(ws.checkDisk(), err) // On a full disk, git says only that it is unable to write.
 	}
 	ws.epoch = spec.Epoch
 	defer ws.sandbox().Refresh()

@@ -169,7 +169,7 @@ func TestApplyStyles(t *testing.T) {
 	for name, c := range map[string]struct {
 		request          workspace.ApplyRequest
 		meanwhile, check string
-		want             string // the subjects on the line of first parents
+		want             string // want lists the subjects of the commits, following first parents.
 	}{
 		"merge":   {meanwhile: mine, want: "Merge branch 'run'|Merge branch 'run'|Mine|Oops|Start"},
 		"rebase":  {request: workspace.ApplyRequest{Rebase: true}, meanwhile: mine, want: "C|B|A|Mine|Oops|Start"},

@@ -23,7 +23,8 @@ func (r *Repo) Resolve(ctx context.Context, rev string) (core.Point, error) {
 	if err != nil {
 		return core.Point{}, err
 	}
-	if strings.Contains(out, " ") { // "<rev> missing" or "<rev> ambiguous"
+	if strings.Contains(out, " ") {
+		// git has printed "<rev> missing" or "<rev> ambiguous".
 		return core.Point{}, fmt.Errorf("%q: %w", rev, ErrUnknownRevision)
 	}
 	commit, tree, _ := strings.Cut(out, "\n")

@@ -16,8 +16,8 @@ import (
 // copies records the last Copy.
 type copies struct {
 	Patterns      []string
-	Sources       inventory // the files that match the patterns, as they were in the user's checkout
-	AgentSettings inventory // the user's settings for agents, as they were written here
+	Sources       inventory // Sources are the files that match the patterns, as they were in the user's checkout.
+	AgentSettings inventory // AgentSettings are the user's settings for agents, as they were written here.
 }
 
 // Copy brings untracked files, such as .env, from the user's checkout. Patterns are paths, folders or globs from its

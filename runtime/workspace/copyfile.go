@@ -61,7 +61,7 @@ func copyFile(to *os.Root, source, name string, state fileState) error {
 	_, err = io.Copy(out, in)
 	err = errors.Join(err, out.Close())
 	if err != nil {
-		_ = to.Remove(name) // half a file must not be taken for a copy
+		_ = to.Remove(name) // A half-written file must not be mistaken for a copy.
 		return err
 	}
 	return to.Chtimes(name, time.Time{}, time.Unix(0, state.ModTime))

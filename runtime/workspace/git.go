@@ -34,13 +34,13 @@ var inheritedPrefixes = []string{
 // git says where and how to run git. Its methods return changed copies.
 type git struct {
 	gitDir   string
-	workTree string // empty for a bare repository
+	workTree string // workTree is empty for a bare repository.
 	dir      string
-	index    string // empty for the git directory's own
+	index    string // If index is empty, git uses the one in the git directory.
 	settings []string
 	env      []string
 	stdin    io.Reader
-	stderr   io.Writer // if set, it also gets what git prints on standard error
+	stderr   io.Writer // If stderr is set, it also gets what git prints on standard error.
 }
 
 func (g git) with(settings ...string) git {

@@ -85,7 +85,7 @@ func (p *Pool) linkObjects(repo *Repo, path string) (string, error) {
 // Borrowed lists the object stores outside a workspace that its git reads. Most are named by symbolic links.
 func (p *Pool) Borrowed() []string {
 	var stores []string
-	entries, _ := os.ReadDir(filepath.Join(p.dir, borrowedFolder)) // without the folder, nothing is borrowed
+	entries, _ := os.ReadDir(filepath.Join(p.dir, borrowedFolder)) // Without the folder, nothing is borrowed.
 	for _, entry := range entries {
 		stores = append(stores, filepath.Join(p.dir, borrowedFolder, entry.Name()))
 	}
@@ -131,7 +131,7 @@ func (s *Slot) RestoreGitSettings(ctx context.Context) error {
 func (s *Slot) restoreGitDir(ctx context.Context, c checkout, last synced) error {
 	dir := filepath.Join(s.Dir, c.path)
 	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {
-		return nil // the submodule was deleted, or replaced by a link
+		return nil // The submodule was deleted, or replaced by a link.
 	}
 	if !exists(filepath.Join(dir, ".git/HEAD")) {
 		head := c.files
@@ -158,7 +158,7 @@ func stripGitDirs(root string) error {
 	return filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case errors.Is(err, fs.ErrPermission):
-			return nil // the person's git cannot read it either
+			return nil // The person's git cannot read it either.
 		case err != nil || !strings.EqualFold(entry.Name(), ".git"):
 			return err
 		case !entry.IsDir():

@@ -29,7 +29,8 @@ func (r *Repo) Hooks(ctx context.Context, names ...string) ([]string, error) {
 // hooksDir asks git for core.hooksPath by name, because muster's own git commands override that setting.
 func (r *Repo) hooksDir(ctx context.Context) (string, error) {
 	values, err := r.git.list(ctx, "config", "-z", "--type=path", "--get-all", "core.hooksPath")
-	if err != nil || len(values) < 2 { // the last value is the override
+	// The last value is muster's override, so the user's is the one before it.
+	if err != nil || len(values) < 2 {
 		return filepath.Join(r.commonDir, "hooks"), err
 	}
 	dir := values[len(values)-2]

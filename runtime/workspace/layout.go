@@ -20,15 +20,15 @@ import (
 type layout struct {
 	// modes holds the mode of every tracked file and folder, by its path from the top.
 	modes      map[string]fs.FileMode
-	checkouts  []checkout // the top one first
+	checkouts  []checkout // The repository itself comes first.
 	submodules []submodule
-	attributes string // the paths and ids of the .gitattributes files
+	attributes string // attributes lists the paths and ids of the .gitattributes files.
 }
 
 // A checkout is the repository itself or one of its submodules.
 type checkout struct {
 	repo  *Repo
-	path  string // from the top of the workspace; empty for the repository itself
+	path  string // path is relative to the top of the workspace. It is empty for the repository itself.
 	files core.Commit
 }
 

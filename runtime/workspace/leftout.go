@@ -63,7 +63,7 @@ func (w leftOutWork) keep(ctx context.Context, staged *staging) ([]policy.Findin
 func (w leftOutWork) submoduleEdits(ctx context.Context, module submodule) []string {
 	dir := filepath.Join(w.slot.Dir, module.Path)
 	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {
-		return []string{module.Path} // it was deleted, or replaced by a link
+		return []string{module.Path} // The submodule was deleted, or replaced by a link.
 	}
 	var names []string
 	var err error
@@ -100,7 +100,7 @@ func (w leftOutWork) keepCopies(names []string) error {
 	for _, name := range readable {
 		full := filepath.Join(w.slot.Dir, name)
 		if parent, _ := filepath.EvalSymlinks(filepath.Dir(full)); parent != filepath.Dir(full) || !exists(full) {
-			continue // the file was deleted, or its path leads through a link
+			continue // The file was deleted, or its path leads through a link.
 		}
 		if err := root.RemoveAll(name); err != nil {
 			return err
@@ -138,7 +138,7 @@ func makeReadable(checkoutDir string, names []string) (readable, unreadable []st
 		if denied(file) {
 			makeWritable(filepath.Dir(file))
 			if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
-				_ = os.Chmod(file, info.Mode()|0o400) // this fails for another user's file
+				_ = os.Chmod(file, info.Mode()|0o400) // This fails for another user's file.
 			}
 			if denied(file) {
 				unreadable = append(unreadable, name)

@@ -28,7 +28,7 @@ func (s *Slot) shortID() string {
 // and Tmp's own path leaves too few of them. If no link can be made, the result is Tmp.
 func (s *Slot) ShortTmp() string {
 	links := fmt.Sprintf("/tmp/muster-%d", os.Getuid())
-	_ = os.Mkdir(links, 0o700) // it usually exists already
+	_ = os.Mkdir(links, 0o700) // The folder usually exists already.
 	info, err := os.Lstat(links)
 	if err != nil || info.Mode() != os.ModeDir|0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
 		return s.Tmp
@@ -48,7 +48,7 @@ func removeDanglingLinks(dir string) {
 	for _, entry := range entries {
 		link := filepath.Join(dir, entry.Name())
 		if _, err := os.Stat(link); os.IsNotExist(err) {
-			_ = os.Remove(link) // another process may have been quicker
+			_ = os.Remove(link) // Another process may have removed it first.
 		}
 	}
 }

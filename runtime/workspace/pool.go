@@ -39,7 +39,7 @@ type Pool struct {
 	repo *Repo
 	dir  string
 
-	mu      sync.Mutex // guards folders and their records
+	mu      sync.Mutex // mu guards folders and their records.
 	folders map[int]*slotFolder
 }
 
@@ -169,8 +169,8 @@ func (p *Pool) newFolder(number int) *slotFolder {
 type SlotInfo struct {
 	Number int
 	Kind   Kind
-	Owner  string // empty if the slot is free
-	Dir    string // the checkout
+	Owner  string // Owner is empty if the slot is free.
+	Dir    string // Dir is the path of the slot's checkout.
 }
 
 // List describes the slots in the order of their numbers.
@@ -241,7 +241,7 @@ func (p *Pool) removeSetAside() (bytes int64, err error) {
 	p.mu.Unlock()
 	var freed atomic.Int64
 	var removing errgroup.Group
-	removing.SetLimit(16) // a removal mostly waits for the disk
+	removing.SetLimit(16) // A removal mostly waits for the disk, so many can run at once.
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), unfinished) {
 			removing.Go(func() error {

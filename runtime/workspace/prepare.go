@@ -45,7 +45,7 @@ type Prepared struct {
 
 	request  ApplyRequest
 	headTree core.Tree
-	since    core.Point // the last of the run's commits that HEAD has, or else the run's base
+	since    core.Point // since is the last of the run's commits that HEAD has, or else the run's base.
 }
 
 // Prepare works out how a run's work joins HEAD. It changes nothing.
@@ -76,10 +76,12 @@ func (a Applier) Prepare(ctx context.Context, request ApplyRequest) (Prepared, e
 // applyPlanner works out one apply.
 type applyPlanner struct {
 	Prepared
-	repo    *Repo
-	tip     core.Point
-	pending []logEntry // the run's commits that HEAD has neither itself nor as a copy, oldest first
-	copied  bool       // HEAD has a copy of one of the run's commits
+	repo *Repo
+	tip  core.Point
+	// pending are the run's commits that HEAD has neither as they are nor as copies. The oldest comes first.
+	pending []logEntry
+	// copied says that HEAD has a copy of one of the run's commits.
+	copied bool
 }
 
 func (a *applyPlanner) prepare(ctx context.Context) error {

@@ -23,7 +23,7 @@ type Repo struct {
 	git       git
 	commonDir string
 	format    string
-	callerEnv []string // the environment of the person for whom commits are made; see [Repo.As]
+	callerEnv []string // callerEnv is the environment of the person for whom commits are made. See [Repo.As].
 	*repoCache
 }
 
@@ -32,7 +32,7 @@ type repoCache struct {
 	// config is git's configuration as it was last read.
 	config     atomic.Pointer[gitConfig]
 	template   templateCache
-	submodules sync.Map // maps a git directory to its *Repo
+	submodules sync.Map // submodules maps a git directory to its *Repo.
 
 	recentTrees   recentAnswers[core.Commit, []treeEntry]
 	recentChanges recentAnswers[core.Span, []core.Change]

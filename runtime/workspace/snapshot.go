@@ -79,7 +79,7 @@ type staging struct {
 	done       func()
 	last       synced
 	tree       core.Tree
-	unreadable []string // the files and folders that the tree lacks for that reason
+	unreadable []string // These files and folders are missing from the tree, because they could not be read.
 }
 
 // stage works on a copy of the index, so that what one snapshot took in does not bind the next.

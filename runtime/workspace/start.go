@@ -24,7 +24,7 @@ type Start struct {
 // Start resolves ref, or HEAD if ref is empty. With dirty it adds the checkout's uncommitted work,
 // untracked files included. A repository with no commits starts from an empty one.
 func (r *Repo) Start(ctx context.Context, ref string, dirty bool) (Start, error) {
-	r.template.expire() // the run's workspaces are to see the refs and the settings of this moment
+	r.template.expire() // The run's workspaces must see the refs and the settings as they are now.
 	head, branch, err := r.head(ctx)
 	if err != nil {
 		return Start{}, err

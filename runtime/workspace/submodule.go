@@ -8,8 +8,8 @@ import (
 )
 
 type submodule struct {
-	Path   string // relative to the top of the workspace
-	GitDir string // the git directory of the user's copy; without one, the submodule's folder stays empty
+	Path   string // Path is relative to the top of the workspace.
+	GitDir string // GitDir is the git directory of the user's copy. Without one, the submodule's folder stays empty.
 }
 
 // submodule returns the user's copy of the submodule at path, if there is one that has commit.

@@ -151,7 +151,8 @@ func (s *Slot) mayBeMountPoint(name string, info fs.FileInfo) bool {
 
 // checkOutAll writes the tracked files and the git directory of the repository and of each submodule.
 func (s *Slot) checkOutAll(ctx context.Context, l *layout, head core.Commit) error {
-	if _, err := s.pool.repo.template.get(ctx, s.pool.repo); err != nil { // this brings the settings up to date
+	// Getting the template brings the settings up to date.
+	if _, err := s.pool.repo.template.get(ctx, s.pool.repo); err != nil {
 		return err
 	}
 	// Git does not write a file again when only its line endings or its filter should change.
@@ -191,7 +192,7 @@ func checkOut(ctx context.Context, g git, files core.Commit, rewriteAll bool) er
 	}
 	err := g.run(ctx, "read-tree", "--reset", "-u", string(files))
 	if err != nil && ctx.Err() == nil && !rewriteAll {
-		return checkOut(ctx, g, files, true) // a power cut may have damaged the index
+		return checkOut(ctx, g, files, true) // A power cut may have damaged the index.
 	}
 	return err
 }

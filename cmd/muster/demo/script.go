@@ -39,7 +39,7 @@ func Answer(item core.Item) (core.Answer, error) {
 	answer := core.Answer{Item: item.ID}
 	switch {
 	case item.Kind == core.QuestionItem && len(item.Options) > 1:
-		answer.Option = item.Options[1] // the first that the agent offered
+		answer.Option = item.Options[1] // This is the first option that the agent offered.
 	case item.Kind == core.PlanItem:
 		answer.Option = core.Approve
 	case item.Kind == core.PermissionItem:

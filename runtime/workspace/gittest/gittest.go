@@ -18,7 +18,7 @@ func Isolate(t testing.TB) string {
 	home := Folder(t)
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "XDG_") {
-			t.Setenv(name, "") // restores it afterwards
+			t.Setenv(name, "") // This restores the variable when the test ends.
 			_ = os.Unsetenv(name)
 		}
 	}

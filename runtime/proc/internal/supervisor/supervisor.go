@@ -21,8 +21,8 @@ import (
 
 // These are the times between SIGTERM and SIGKILL.
 const (
-	StopGrace     = 2 * time.Second        // when the daemon asks for a stop
-	LeftoverGrace = 200 * time.Millisecond // when the child or the daemon has gone
+	StopGrace     = 2 * time.Second        // StopGrace applies when the daemon asks for a stop.
+	LeftoverGrace = 200 * time.Millisecond // LeftoverGrace applies when the child or the daemon has gone.
 )
 
 func init() {

@@ -2,7 +2,7 @@ package tree
 
 import "golang.org/x/sys/unix"
 
-const stateZombie = 5 // SZOMB in sys/proc.h
+const stateZombie = 5 // This is SZOMB in sys/proc.h.
 
 // Find returns the process with this pid, if there is one.
 func Find(pid int) (Process, bool) {
