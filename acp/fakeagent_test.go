@@ -48,7 +48,7 @@ func dial(t testing.TB, launch Launch, h Handler) (*fakeAgent, func() (*Conn, er
 	return p, later(func() (*Conn, error) { return Connect(t.Context(), launch, toAgent, fromAgent, h) })
 }
 
-func greet(t testing.TB, launch Launch, h Handler, greeting string) *fakeAgent {
+func initializeFake(t testing.TB, launch Launch, h Handler, greeting string) *fakeAgent {
 	p, connected := dial(t, launch, h)
 	p.reply(p.expect("initialize"), greeting)
 	conn, err := connected()
@@ -60,7 +60,7 @@ func greet(t testing.TB, launch Launch, h Handler, greeting string) *fakeAgent {
 
 // opened returns a fakeAgent with a session in /repo.
 func opened(t testing.TB, h Handler) *fakeAgent {
-	p := greet(t, Launch{}, h, capable)
+	p := initializeFake(t, Launch{}, h, capable)
 	open := p.open(Setup{Dir: "/repo"})
 	p.reply(p.expect("session/new"), `{"sessionId":"s"}`)
 	_, err := open()

@@ -63,7 +63,7 @@ func claudePreset() Preset {
 				"attribution", "effortLevel", "includeCoAuthoredBy", "language", "model", "outputStyle",
 				"permissions.ask", "permissions.deny",
 			},
-			Mixed: map[string]func(text string) bool{".claude/{agents,commands,skills}/**": hasPowerfulHeader},
+			Mixed: map[string]func(text string) bool{".claude/{agents,commands,skills}/**": hasPrivilegedHeader},
 		},
 
 		env: []string{

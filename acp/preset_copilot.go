@@ -41,7 +41,7 @@ func copilotPreset() Preset {
 				".claude/settings.json", ".claude/settings.local.json",
 			},
 			HarmlessKeys: claudePreset().Repository.HarmlessKeys,
-			Mixed:        map[string]func(text string) bool{".github/{agents,skills}/**": hasPowerfulHeader},
+			Mixed:        map[string]func(text string) bool{".github/{agents,skills}/**": hasPrivilegedHeader},
 		},
 
 		env: []string{

@@ -61,7 +61,7 @@ func geminiPreset() Preset {
 			},
 			Mixed: map[string]func(text string) bool{
 				".env":              configuresAnAgent,
-				".gemini/agents/**": hasPowerfulHeader,
+				".gemini/agents/**": hasPrivilegedHeader,
 			},
 		},
 

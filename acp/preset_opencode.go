@@ -101,7 +101,7 @@ func (f openCodeFamily) repository() Repository {
 			folder+"/{kilo,opencode,package}.{json,jsonc}",
 			folder+"/{plugin,plugins,tool,tools}/**",
 		)
-		repository.Mixed[folder+"/{agent,agents,command,commands,mode,modes,skill,skills}/**"] = hasPowerfulHeader
+		repository.Mixed[folder+"/{agent,agents,command,commands,mode,modes,skill,skills}/**"] = hasPrivilegedHeader
 	}
 	return repository
 }

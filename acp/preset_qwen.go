@@ -57,7 +57,7 @@ func qwenPreset() Preset {
 			},
 			Mixed: map[string]func(text string) bool{
 				".env":                     configuresAnAgent,
-				".qwen/{agents,skills}/**": hasPowerfulHeader,
+				".qwen/{agents,skills}/**": hasPrivilegedHeader,
 			},
 		},
 

@@ -15,16 +15,16 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// powerfulKey matches a YAML key for hooks, MCP servers or permissions. A quoted key with an escape could be any.
-var powerfulKey = lazyRegexp(
+// privilegedKey matches a YAML key for hooks, MCP servers or permissions. A quoted key with an escape could be any.
+var privilegedKey = lazyRegexp(
 	`(?i)(\b(hooks|mcp[-_]?servers|allowed[-_]?tools|permission(Mode)?|approvalMode)["']?|\\[ux]\w+")\s*:`,
 )
 
-// hasPowerfulHeader reports whether the YAML header of a skill, a command or a sub-agent has such a key.
-func hasPowerfulHeader(markdown string) bool {
+// hasPrivilegedHeader reports whether the YAML header of a skill, a command or a sub-agent has such a key.
+func hasPrivilegedHeader(markdown string) bool {
 	rest, hasHeader := strings.CutPrefix(strings.TrimLeft(markdown, "\uFEFF \t\r\n"), "---")
 	header, _, _ := strings.Cut(rest, "\n---\n")
-	return hasHeader && powerfulKey().MatchString(header)
+	return hasHeader && privilegedKey().MatchString(header)
 }
 
 // SettingsFile is a file in a repository that makes an agent start programs, or that loosens the agent's rules.

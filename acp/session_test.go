@@ -12,7 +12,7 @@ import (
 )
 
 func TestConnect(t *testing.T) {
-	if got := greet(
+	if got := initializeFake(
 		t,
 		Launch{},
 		&recorder{},
@@ -53,7 +53,7 @@ func TestServersTakeTheFormThatTheAgentCanUse(t *testing.T) {
 			`{"headers":[],"name":"web","type":"http","url":"http://127.0.0.1:2"}]`,
 		`{"protocolVersion":1}`: `[{"args":[],"command":"/bin/sh","env":[],"name":"muster"}]`,
 	} {
-		p := greet(t, Launch{}, &recorder{}, greeting)
+		p := initializeFake(t, Launch{}, &recorder{}, greeting)
 		open := p.open(Setup{Dir: "/repo", Servers: servers})
 		request := p.expect("session/new")
 		p.reply(request, `{"sessionId":"s"}`)
@@ -69,7 +69,7 @@ func TestAServersProgramIsGivenByItsAbsolutePath(t *testing.T) {
 	dir := t.TempDir()
 	program := filepath.Join(dir, "serve")
 	must(t, os.WriteFile(program, nil, 0o700))
-	p := greet(t, Launch{Env: []string{"PATH=" + dir}}, &recorder{}, capable)
+	p := initializeFake(t, Launch{Env: []string{"PATH=" + dir}}, &recorder{}, capable)
 	open := p.open(Setup{Dir: dir, Servers: []Server{
 		{Name: "on the path", Command: []string{"serve"}},
 		{Name: "in the workspace", Command: []string{"./serve"}},
@@ -96,7 +96,7 @@ func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
 		{"a total that is seen to restart", quirks{}, []float64{0.5, 3}, 3},
 		{"a total that is asked for", quirks{costProbe: "/cost"}, []float64{2.5, 3}, 3},
 	} {
-		p := greet(t, Launch{quirks: c.quirks}, &recorder{}, capable)
+		p := initializeFake(t, Launch{quirks: c.quirks}, &recorder{}, capable)
 		open := p.open(Setup{Dir: "/repo", Previous: "s", PreviousCost: 2})
 		request := p.expect("session/load")
 		p.send(chunkLine("early replay"))
@@ -119,7 +119,7 @@ func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
 }
 
 func TestAFailedLoadStartsAfreshUnlessItMayPass(t *testing.T) {
-	p := greet(t, Launch{}, &recorder{}, capable)
+	p := initializeFake(t, Launch{}, &recorder{}, capable)
 	setup := Setup{Dir: "/repo", Previous: "old", PreviousCost: 2}
 	open := p.open(setup)
 	p.refuse(p.expect("session/load"), `{"code":-32000,"message":"Authentication required"}`)
@@ -155,7 +155,7 @@ func TestModeAndModel(t *testing.T) {
 		{`,"modes":{"currentModeId":"ask"},"configOptions":[{"id":"care","category":"mode","currentValue":"auto"}]`,
 			[][2]string{{"set_config_option"}, {"set_model"}}, 0, false},
 	} {
-		p := greet(t, Launch{mode: "ask", model: "large"}, &recorder{}, capable)
+		p := initializeFake(t, Launch{mode: "ask", model: "large"}, &recorder{}, capable)
 		open := p.open(Setup{Dir: "/repo"})
 		p.reply(p.expect("session/new"), `{"sessionId":"s"`+c.offer+`}`)
 		for _, call := range c.calls {
@@ -179,7 +179,7 @@ func TestTheEffortIsOneOfTheChosenModel(t *testing.T) {
 	const models = `{"id":"model","currentValue":"small","options":[{"group":"g","options":[{"value":"large"}]}]}`
 	const efforts = `{"id":"e","category":"thought_level","options":[{"value":"low"},{"value":"high","name":"High"}]}`
 	for _, effort := range []string{"high", "highest"} {
-		agent := greet(t, Launch{model: "large", effort: effort}, &recorder{}, capable)
+		agent := initializeFake(t, Launch{model: "large", effort: effort}, &recorder{}, capable)
 		open := agent.open(Setup{Dir: "/repo"})
 		agent.reply(agent.expect("session/new"), `{"sessionId":"s","configOptions":[`+models+`]}`)
 		agent.reply(agent.expect("session/set_config_option"), `{"configOptions":[`+models+`,`+efforts+`]}`)
@@ -199,7 +199,7 @@ func TestTheEffortIsOneOfTheChosenModel(t *testing.T) {
 }
 
 func TestSlashCommandsAreReportedEvenDuringALoad(t *testing.T) {
-	agent := greet(t, Launch{}, &recorder{}, capable)
+	agent := initializeFake(t, Launch{}, &recorder{}, capable)
 	open := agent.open(Setup{Dir: "/repo", Previous: "s"})
 	request := agent.expect("session/load")
 	agent.send(updateLine(`{"sessionUpdate":"available_commands_update","availableCommands":` +
@@ -214,7 +214,7 @@ func TestSlashCommandsAreReportedEvenDuringALoad(t *testing.T) {
 }
 
 func TestQwensModelsAreListedByTheNamesThatItsLaunchTakes(t *testing.T) {
-	agent := greet(t, Launch{quirks: qwenPreset().quirks}, &recorder{}, capable)
+	agent := initializeFake(t, Launch{quirks: qwenPreset().quirks}, &recorder{}, capable)
 	open := agent.open(Setup{Dir: "/repo"})
 	agent.reply(agent.expect("session/new"), `{"sessionId":"s","configOptions":[{"id":"model",`+
 		`"currentValue":"$runtime|openai|one(openai)","options":[{"value":"two(openai)"}]}]}`)

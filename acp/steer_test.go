@@ -4,7 +4,7 @@ import "testing"
 
 // openedWith returns an agent that was launched and initialized as given, with a session opened for setup.
 func openedWith(t *testing.T, launch Launch, capabilities string, setup Setup) *fakeAgent {
-	agent := greet(t, launch, &recorder{}, capabilities)
+	agent := initializeFake(t, launch, &recorder{}, capabilities)
 	open := agent.open(setup)
 	agent.reply(agent.expect("session/new"), `{"sessionId":"s"}`)
 	_, err := open()

@@ -294,7 +294,7 @@ func TestOnlyMentionsThatLeaveTheWorkspaceAreEscaped(t *testing.T) {
 	}
 }
 
-func crowded(role core.Role) core.Brief {
+func oversizedBrief(role core.Role) core.Brief {
 	b, long := brief(role), strings.Repeat("word ", 100)
 	b.Others = slices.Repeat(
 		[]core.Handover{{TaskSpec: core.TaskSpec{ID: "t", Title: long}, Report: &core.Report{Summary: long}}},
@@ -312,7 +312,7 @@ func crowded(role core.Role) core.Brief {
 
 func TestAHugeRunMakesABoundedPrompt(t *testing.T) {
 	for _, role := range roles {
-		prompt := render(t, crowded(role), Extras{Conversation: strings.Repeat("said\n", 200_000)})
+		prompt := render(t, oversizedBrief(role), Extras{Conversation: strings.Repeat("said\n", 200_000)})
 		if limit := map[bool]int{false: 256 << 10, true: 576 << 10}[role == core.Summarizer]; len(prompt) > limit {
 			t.Errorf("%s: %d bytes", role, len(prompt))
 		}
@@ -361,7 +361,7 @@ func TestCheckTemplate(t *testing.T) {
 }
 
 func BenchmarkRender(b *testing.B) {
-	for name, brief := range map[string]core.Brief{"small": brief(core.Executor), "huge": crowded(core.Guardian)} {
+	for name, brief := range map[string]core.Brief{"small": brief(core.Executor), "huge": oversizedBrief(core.Guardian)} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				render(b, brief, Extras{})

@@ -234,8 +234,8 @@ func (a *app) mouseMode() tea.MouseMode {
 func (a *app) toggleMouse() {
 	a.selectText = !a.selectText
 	if a.selectText {
-		a.host.Tell("The mouse selects text.")
+		a.host.ShowNotice("The mouse selects text.")
 	} else {
-		a.host.Tell("The mouse clicks and scrolls.")
+		a.host.ShowNotice("The mouse clicks and scrolls.")
 	}
 }

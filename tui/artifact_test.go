@@ -9,7 +9,7 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-func (d *daemon) keep(name, content string) (a core.Artifact) {
+func (d *fakeDaemon) keep(name, content string) (a core.Artifact) {
 	d.change(func() {
 		a = core.Artifact{ID: core.ArtifactID(fmt.Sprint("a", len(d.artifacts))), Name: name, Size: int64(len(content))}
 		d.artifacts[a.ID] = content
@@ -25,8 +25,8 @@ func numbered(lines int) string {
 	return b.String()
 }
 
-// surveyed is a run whose first task has handed in three artifacts.
-func surveyed(t *testing.T) *daemon {
+// withArtifacts is a run whose first task has handed in three artifacts.
+func withArtifacts(t *testing.T) *fakeDaemon {
 	d, report := busy(t, 2), core.Report{Summary: "Mapped.", Success: true}
 	for _, a := range []core.Artifact{
 		d.keep("logo.png", "\x89PNG\x00"), d.keep("glob.py", "# not a heading\na **b** c\n"), d.keep("routes.md", "# Routes\n**All** open\x1b]2;owned\a\n"+numbered(500)),
@@ -39,7 +39,7 @@ func surveyed(t *testing.T) *daemon {
 }
 
 func TestReadingArtifacts(t *testing.T) {
-	ui := open(t, surveyed(t))
+	ui := open(t, withArtifacts(t))
 	ui.press(shiftTab)
 	ui.sees("≡ routes.md 5 KiB; A opens it")
 	ui.press("A")
@@ -56,13 +56,13 @@ func TestReadingArtifacts(t *testing.T) {
 }
 
 func TestReadingABundlesArtifacts(t *testing.T) {
-	ui := openReplay(t, watch.DaemonArchive(surveyed(t).client, trace))
+	ui := openReplay(t, watch.DaemonArchive(withArtifacts(t).client, trace))
 	ui.press("A")
 	ui.sees("≡ t1 · routes.md", "All open")
 }
 
 func TestALongLogDoesNotBuryAHalt(t *testing.T) {
-	d := newDaemon(t)
+	d := newFakeDaemon(t)
 	d.do("", start("Goal", &core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write", Verification: []string{"make"}}}}))
 	for range 2 {
 		d.report("code-1")

@@ -79,7 +79,7 @@ func BenchmarkEvent(b *testing.B) {
 					plan.Tasks[i].DependsOn = []core.TaskID{plan.Tasks[i-10].ID}
 				}
 			}
-			d := newDaemon(b)
+			d := newFakeDaemon(b)
 			d.do("", start("Write the parts", &plan))
 			a := d.app(Options{})
 			b.Cleanup(a.close)

@@ -13,9 +13,9 @@ import (
 
 const developer = "developer-1"
 
-// talking is a conversation whose agent has answered the first message.
-func talking(tb testing.TB) *daemon {
-	d, begin := newDaemon(tb), start("Why is it slow?", nil)
+// inConversation is a conversation whose agent has answered the first message.
+func inConversation(tb testing.TB) *fakeDaemon {
+	d, begin := newFakeDaemon(tb), start("Why is it slow?", nil)
 	begin.Chat, begin.Settings = true, coretest.Settings("solo")
 	d.diff = bucketDiff
 	d.do("", begin)
@@ -25,13 +25,13 @@ func talking(tb testing.TB) *daemon {
 	return d
 }
 
-func (d *daemon) reply(text string) {
+func (d *fakeDaemon) reply(text string) {
 	d.say(developer, text)
 	d.do(developer, d.ending(developer, core.Finished))
 }
 
 func TestAConversation(t *testing.T) {
-	d := talking(t)
+	d := inConversation(t)
 	ui := open(t, d)
 	ui.sees("› Why is it slow?", "It takes a lock", "your turn", "one large")
 	gets[core.MarkRead](ui, d)
@@ -67,7 +67,7 @@ func TestAConversation(t *testing.T) {
 }
 
 func TestAGoalWithItsSettingsAndAttachments(t *testing.T) {
-	d := newDaemon(t)
+	d := newFakeDaemon(t)
 	d.ready.Providers = []api.Provider{{Name: "two", Installed: true}}
 	repo, outside := d.client.Paths.Repo, t.TempDir()
 	for _, path := range []string{repo + "/README.md", repo + "/notes.txt", outside + "/a shot.png", outside + "/secret"} {

@@ -17,8 +17,8 @@ import (
 	"github.com/muster/muster/runtime/view"
 )
 
-// daemon serves one run, decided by the real core, over the real API. The test plays its agents.
-type daemon struct {
+// fakeDaemon serves one run, decided by the real core, over the real API. The test plays its agents.
+type fakeDaemon struct {
 	tb        testing.TB
 	client    *api.Client
 	workspace string
@@ -32,25 +32,25 @@ type daemon struct {
 	times   map[string][]time.Time
 	commits int
 
-	ready     api.Readiness
-	diff      string
-	misfit    api.ApplyConflictError
-	artifacts map[core.ArtifactID]string
-	older     []core.Status  // These runs appear only in the list of runs.
-	asked     []any          // asked records the requests that change something.
-	following map[string]int // following counts the followers of each stream.
-	stopped   bool           // The daemon stays stopped until a client tries to start one.
-	crashed   bool           // The run is recovered when a client next connects.
-	life      int            // life counts the times that all connections were cut.
+	ready          api.Readiness
+	diff           string
+	applyConflict  api.ApplyConflictError
+	artifacts      map[core.ArtifactID]string
+	older          []core.Status  // These runs appear only in the list of runs.
+	asked          []any          // asked records the requests that change something.
+	following      map[string]int // following counts the followers of each stream.
+	stopped        bool           // The daemon stays stopped until a client tries to start one.
+	crashed        bool           // The run is recovered when a client next connects.
+	disconnections int            // disconnections counts the times that all connections were cut.
 }
 
 var epoch = time.Date(2027, 3, 4, 10, 0, 0, 0, time.UTC)
 
 const trace = core.TraceID("5eed0001000000000000000000000000")
 
-func newDaemon(tb testing.TB) *daemon {
+func newFakeDaemon(tb testing.TB) *fakeDaemon {
 	paths := api.Paths{Repo: tb.TempDir(), State: tb.TempDir()}
-	d := &daemon{
+	d := &fakeDaemon{
 		tb:        tb,
 		client:    api.NewClient(paths, ""),
 		workspace: paths.Repo,
@@ -79,7 +79,7 @@ func newDaemon(tb testing.TB) *daemon {
 }
 
 // change runs f under the lock, and wakes whatever waits.
-func (d *daemon) change(f func()) {
+func (d *fakeDaemon) change(f func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	f()
@@ -87,20 +87,20 @@ func (d *daemon) change(f func()) {
 	d.changed = make(chan struct{})
 }
 
-func look[T any](d *daemon, f func() T) T {
+func locked[T any](d *fakeDaemon, f func() T) T {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return f()
 }
 
-func serve[Req, Reply any](d *daemon, mux *http.ServeMux, endpoint api.Call[Req, Reply], f func(Req) (Reply, error)) {
+func serve[Req, Reply any](d *fakeDaemon, mux *http.ServeMux, endpoint api.Call[Req, Reply], f func(Req) (Reply, error)) {
 	endpoint.Serve(mux, func(_ context.Context, _ api.Caller, req Req) (reply Reply, err error) {
 		d.change(func() { reply, err = f(req) })
 		return reply, err
 	})
 }
 
-func (d *daemon) serveReads(mux *http.ServeMux) {
+func (d *fakeDaemon) serveReads(mux *http.ServeMux) {
 	serve(d, mux, api.Hello, func(g api.HelloRequest) (api.Daemon, error) {
 		if d.crashed {
 			d.crashed = false
@@ -137,16 +137,16 @@ func (d *daemon) serveReads(mux *http.ServeMux) {
 	})
 	serve(d, mux, api.Output, d.output)
 	api.Artifact.Serve(mux, func(_ context.Context, _ api.Caller, id core.ArtifactID, w *bufio.Writer) error {
-		_, err := w.WriteString(look(d, func() string { return d.artifacts[id] }))
+		_, err := w.WriteString(locked(d, func() string { return d.artifacts[id] }))
 		return err
 	})
 	api.Diff.Serve(mux, func(_ context.Context, _ api.Caller, _ api.DiffRequest, w *bufio.Writer) error {
-		_, err := w.WriteString(look(d, func() string { return d.diff }))
+		_, err := w.WriteString(locked(d, func() string { return d.diff }))
 		return err
 	})
 }
 
-func (d *daemon) output(req api.OutputRequest) (tail api.Part, _ error) {
+func (d *fakeDaemon) output(req api.OutputRequest) (tail api.Part, _ error) {
 	parts := d.streams[req.Stream]
 	n := len(parts)
 	for n > 0 && ((req.Before != nil && parts[n-1].End > *req.Before) || (!req.At.IsZero() && d.times[req.Stream][n-1].After(req.At))) {
@@ -163,10 +163,10 @@ func (d *daemon) output(req api.OutputRequest) (tail api.Part, _ error) {
 }
 
 // stream sends what next finds, after every change, until the caller leaves or the daemon goes.
-func stream[Item any](ctx context.Context, d *daemon, follow bool, next func() []Item, send func(Item) error) error {
-	for life := look(d, func() int { return d.life }); ; {
+func stream[Item any](ctx context.Context, d *fakeDaemon, follow bool, next func() []Item, send func(Item) error) error {
+	for life := locked(d, func() int { return d.disconnections }); ; {
 		d.mu.Lock()
-		items, changed, cut := next(), d.changed, d.life != life
+		items, changed, cut := next(), d.changed, d.disconnections != life
 		d.mu.Unlock()
 		for _, item := range items {
 			if err := send(item); err != nil {
@@ -186,7 +186,7 @@ func stream[Item any](ctx context.Context, d *daemon, follow bool, next func() [
 	}
 }
 
-func (d *daemon) serveStreams(mux *http.ServeMux) {
+func (d *fakeDaemon) serveStreams(mux *http.ServeMux) {
 	api.Stream[api.LogRequest, core.Event](
 		api.Log,
 	).Serve(mux, func(ctx context.Context, _ api.Caller, req api.LogRequest, send func(core.Event) error) error {
@@ -228,7 +228,7 @@ func (d *daemon) serveStreams(mux *http.ServeMux) {
 	})
 }
 
-func (d *daemon) serveChanges(mux *http.ServeMux) {
+func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 	person := func(req any, c core.Command) (core.Status, error) {
 		d.asked = append(d.asked, req)
 		if c == nil {
@@ -281,8 +281,8 @@ func (d *daemon) serveChanges(mux *http.ServeMux) {
 		return api.OpenedWorkspace{Dir: d.workspace, Env: []string{"MUSTER_SLOT=7"}}, err
 	})
 	serve(d, mux, api.Apply, func(req api.ApplyRequest) (api.Applied, error) {
-		if d.misfit != "" {
-			return api.Applied{}, d.misfit
+		if d.applyConflict != "" {
+			return api.Applied{}, d.applyConflict
 		}
 		s, err := person(req, core.RunApplied{Tip: d.run.Tip.Commit, Head: "abcdef"})
 		return api.Applied{Head: "abcdef", Merged: s.Merged(), Tasks: len(s.Tasks)}, err
@@ -298,7 +298,7 @@ func (d *daemon) serveChanges(mux *http.ServeMux) {
 
 // decide carries out a command, and then what a worker would do at once: every job but a check, and the end of
 // cancelled turns.
-func (d *daemon) decide(in core.Input) error {
+func (d *fakeDaemon) decide(in core.Input) error {
 	d.now = d.now.Add(10 * time.Second)
 	in.Time = d.now
 	events, _, err := d.run.Decide(in)
@@ -319,7 +319,7 @@ func (d *daemon) decide(in core.Input) error {
 	return err
 }
 
-func (d *daemon) result(job *core.Job) core.JobEnded {
+func (d *fakeDaemon) result(job *core.Job) core.JobEnded {
 	end := core.JobEnded{Job: job.ID}
 	switch {
 	case job.Merge != nil:
@@ -333,7 +333,7 @@ func (d *daemon) result(job *core.Job) core.JobEnded {
 	return end
 }
 
-func (d *daemon) snapshot() *core.Snapshot {
+func (d *fakeDaemon) snapshot() *core.Snapshot {
 	d.commits++
 	id := fmt.Sprintf("c%039d", d.commits)
 	return &core.Snapshot{
@@ -343,7 +343,7 @@ func (d *daemon) snapshot() *core.Snapshot {
 }
 
 // write adds to a transcript.
-func (d *daemon) write(stream string, entries ...transcript.Entry) {
+func (d *fakeDaemon) write(stream string, entries ...transcript.Entry) {
 	d.change(func() {
 		for _, e := range entries {
 			var part api.Part
@@ -359,8 +359,8 @@ func (d *daemon) write(stream string, entries ...transcript.Entry) {
 }
 
 // received lists the requests of one type.
-func received[T any](d *daemon) (all []T) {
-	for _, req := range look(d, func() []any { return slices.Clone(d.asked) }) {
+func received[T any](d *fakeDaemon) (all []T) {
+	for _, req := range locked(d, func() []any { return slices.Clone(d.asked) }) {
 		if req, ok := req.(T); ok {
 			all = append(all, req)
 		}

@@ -31,8 +31,8 @@ func matchFile(t *testing.T, path string, got func() string) {
 	}
 }
 
-func welcome(tb testing.TB) *daemon {
-	d := newDaemon(tb)
+func welcome(tb testing.TB) *fakeDaemon {
+	d := newFakeDaemon(tb)
 	d.ready.Problem, d.ready.Confinement = "no provider is installed:\n  one  npm install -g one\n  two  npm install -g two", "none"
 	d.ready.Providers = []api.Provider{
 		{Name: "one", Install: "npm install -g one"},
@@ -44,7 +44,7 @@ func welcome(tb testing.TB) *daemon {
 func TestFrames(t *testing.T) {
 	for _, view := range []struct {
 		name  string
-		stage func(testing.TB) *daemon
+		setUp func(testing.TB) *fakeDaemon
 		steps []string // The steps alternate between text to wait for and keys to press.
 	}{
 		{"panes", shop, []string{"from metrics", "", "0.412s"}},
@@ -61,7 +61,7 @@ func TestFrames(t *testing.T) {
 		{"help", done, []string{"Changed files", "?", "Here"}},
 		{"marks", welcome, []string{"npm install -g two", "?" + strings.Repeat(down, 8), "Marks"}},
 		{"actions", done, []string{"Changed files", ":diff", "Search the pane"}},
-		{"conversation", talking, []string{"your turn", "", "┏ Message"}},
+		{"conversation", inConversation, []string{"your turn", "", "┏ Message"}},
 		{"goal", done, []string{"Changed files", "nLook at @lim", "bucket_test.go", "", "(default)"}},
 		{"welcome", welcome, []string{"npm install -g two"}},
 	} {
@@ -69,7 +69,7 @@ func TestFrames(t *testing.T) {
 			name := fmt.Sprintf("%s-%dx%d", view.name, size[0], size[1])
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				ui := openAt(t, view.stage(t), size[0], size[1])
+				ui := openAt(t, view.setUp(t), size[0], size[1])
 				for i, step := range view.steps {
 					if i%2 == 1 {
 						ui.press(step)

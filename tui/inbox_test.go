@@ -30,7 +30,7 @@ func TestAKeyThatIsStillHeldAnswersNoSecondItem(t *testing.T) {
 	ui.settle()
 	equal(t, len(received[core.Answer](d)), 1)
 	ui.press("i", "y")
-	ui.loses("needs you")
+	ui.stopsSeeing("needs you")
 	equal(t, len(received[core.Answer](d)), 2)
 }
 
@@ -80,23 +80,23 @@ func TestARequestIsReadBeforeItIsAllowed(t *testing.T) {
 }
 
 func TestAnswers(t *testing.T) {
-	asking := func(tb testing.TB) *daemon {
+	asking := func(tb testing.TB) *fakeDaemon {
 		d := busy(tb, 1)
 		d.askToRun("code-1", "go get x")
 		return d
 	}
-	question := func(tb testing.TB) *daemon {
+	question := func(tb testing.TB) *fakeDaemon {
 		d := busy(tb, 1)
 		d.do("code-1", core.AskHuman{Question: "Which?", Options: []string{"allow", "Redis"}})
 		return d
 	}
-	spent := func(tb testing.TB) *daemon {
+	spent := func(tb testing.TB) *fakeDaemon {
 		d := busy(tb, 1)
 		d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 21, Priced: true}})
 		return d
 	}
-	broken := func(tb testing.TB) *daemon {
-		d, s := newDaemon(tb), start("Goal", new(shopPlan()))
+	broken := func(tb testing.TB) *fakeDaemon {
+		d, s := newFakeDaemon(tb), start("Goal", new(shopPlan()))
 		s.Settings.Checks = []string{"make"}
 		d.do("", s)
 		d.do("", d.checked(false))
@@ -104,7 +104,7 @@ func TestAnswers(t *testing.T) {
 		return d
 	}
 	for name, c := range map[string]struct {
-		stage func(testing.TB) *daemon
+		setUp func(testing.TB) *fakeDaemon
 		keys  string
 		want  core.Answer
 	}{
@@ -125,7 +125,7 @@ func TestAnswers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := c.stage(t)
+			d := c.setUp(t)
 			ui := open(t, d)
 			ui.press("i")
 			if len(c.keys) > 1 {

@@ -32,7 +32,7 @@ func (a *app) press(key tea.KeyPressMsg) {
 	binding, nth, disabled := findBinding(a.bindings(), a.host.Keys, key.String())
 	_, takesText := a.focused().(ui.TextScreen)
 	if a.repo != nil && (binding == nil || binding.Action != keys.Quit) {
-		a.repo.Wake()
+		a.repo.StartIfStopped()
 	}
 	switch {
 	case binding != nil:
@@ -79,7 +79,7 @@ func (a *app) explainDisabled(actions []*keys.Action) {
 	inInbox := a.run != nil && a.screen == a.run.inbox
 	if len(actions) == 1 && actions[0] != keys.Back && !inInbox {
 		help := actions[0].Help
-		a.host.Tell("Not available here: " + strings.ToLower(help[:1]) + help[1:] + ".")
+		a.host.ShowNotice("Not available here: " + strings.ToLower(help[:1]) + help[1:] + ".")
 	}
 }
 

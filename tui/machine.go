@@ -25,7 +25,7 @@ func (a *app) watchMachine(stateHome string) {
 	if stateHome == "" {
 		return
 	}
-	newGoal := func(repo string) { a.visit(repo, func() { a.startRun(dialogs.NewGoal) }) }
+	newGoal := func(repo string) { a.openRepository(repo, func() { a.startRun(dialogs.NewGoal) }) }
 	a.machine.home = home.New(a.host, stateHome, home.Routes{Open: a.openAnywhere, NewGoal: newGoal})
 	a.host.Go(func() {
 		for state := range catalog.Watch(a.host.Context, stateHome) {
@@ -44,7 +44,7 @@ func (a *app) setMachine(state catalog.Machine) {
 		return !known && item.Repository != a.repositoryPath()
 	}
 	if at := slices.IndexFunc(inbox, isNew); at >= 0 && before != nil {
-		a.host.Ring(state.Names()[inbox[at].Repository] + ": " + string(inbox[at].Kind) + ": " + inbox[at].Title)
+		a.host.RingBell(state.Names()[inbox[at].Repository] + ": " + string(inbox[at].Kind) + ": " + inbox[at].Title)
 	}
 }
 
@@ -105,7 +105,7 @@ func (a *app) showInbox() {
 		a.run.showItem("")
 	default:
 		// Waiting in an empty inbox would put the next item under a key that is already on its way.
-		a.host.Tell("Nothing needs you.")
+		a.host.ShowNotice("Nothing needs you.")
 	}
 }
 
@@ -120,11 +120,11 @@ func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
 		a.host.CloseDialog()
 		a.run.showItem(item)
 		if switched {
-			a.host.Tell("This item belongs to another run. The top line names it.")
+			a.host.ShowNotice("This item belongs to another run. The top line names it.")
 		}
 	}
 	a.confirmIfCommentsUnsent("Leave this run", func() {
-		a.visit(repo, func() {
+		a.openRepository(repo, func() {
 			if trace == "" {
 				a.showRuns()
 			} else {
@@ -134,9 +134,9 @@ func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
 	})
 }
 
-// visit makes a repository the one in view, starting its daemon if need be, and then calls arrived.
+// openRepository makes a repository the one in view, starting its daemon if need be, and then calls arrived.
 // The dialog takes the keys that are typed meanwhile.
-func (a *app) visit(repo string, arrived func()) {
+func (a *app) openRepository(repo string, arrived func()) {
 	if repo == a.repositoryPath() && a.repo.Link == watch.Connected {
 		arrived()
 		return

@@ -20,7 +20,7 @@ func TestOnlyPanesInViewAreFollowed(t *testing.T) {
 	follows := func(want string) {
 		t.Helper()
 		ui.until("the daemon to be followed for "+want, func() bool {
-			return want == look(d, func() (got string) {
+			return want == locked(d, func() (got string) {
 				for i := 1; i <= 6; i++ {
 					got += strings.Repeat(fmt.Sprint(i), d.following[fmt.Sprint("code-", i)])
 				}
@@ -113,7 +113,7 @@ func TestAFinishedAgentStaysReadable(t *testing.T) {
 }
 
 func TestPanesShowWhatAgentsTellEachOther(t *testing.T) {
-	d, plan := newDaemon(t), shopPlan()
+	d, plan := newFakeDaemon(t), shopPlan()
 	d.do("", start("Goal", &plan))
 	d.do("code-1", core.SendMessage{To: "limiter", Type: "hint", Payload: []byte(`{"burst":10}`)})
 	ui := openAt(t, d, 200, 60)
@@ -147,7 +147,7 @@ func TestAnAgentOnAWorker(t *testing.T) {
 	d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 1.84, Priced: true}, Context: core.Window{Used: 41, Size: 100}})
 	ui := openAt(t, d, 80, 24)
 	ui.sees("@a-long-name-in-rack-2 one", "context 41% · $1.84")
-	ui.loses("take over")
+	ui.stopsSeeing("take over")
 	ui.press("t")
 	ui.sees("Its workspace is on the worker a-long-name-in-rack-2")
 	ui.press(esc, shiftTab, enter, "z")
@@ -156,7 +156,7 @@ func TestAnAgentOnAWorker(t *testing.T) {
 	ui.sees("needs you")
 	ui.press("i")
 	ui.sees("waiting   t1", "a worker has its own log-in", "r retry")
-	ui.loses("L log in")
+	ui.stopsSeeing("L log in")
 }
 
 func TestSteering(t *testing.T) {
@@ -196,7 +196,7 @@ func TestTakingOver(t *testing.T) {
 	ui.sees("Leave the workspace of t1")
 	ui.press(esc, "exit", enter)
 	ui.sees(" exit\n", "come back to it later")
-	ui.loses("other keys go")
+	ui.stopsSeeing("other keys go")
 	ui.press("By hand", tab, enter)
 	equal(t, gets[core.HandBack](ui, d), core.HandBack{Task: "t1", Submit: true, Text: "By hand"})
 	ui.sees("t1 · reviewer")
@@ -228,12 +228,12 @@ func TestScrollingBackInAShell(t *testing.T) {
 	ui.sees("alt+pgup scroll")
 	ui.press("i=0; while [ $i -lt 50 ]; do echo row$((i+=1)).; done", enter)
 	ui.sees("row50.")
-	ui.loses("row1.")
+	ui.stopsSeeing("row1.")
 	ui.press("\x1b[5;3~")
 	ui.sees("row1.", "scrolled back")
 	ui.press("x")
 	ui.sees("row50.")
-	ui.loses("scrolled back")
+	ui.stopsSeeing("scrolled back")
 }
 
 func TestTheWheelScrollsWhatItIsOver(t *testing.T) {

@@ -49,11 +49,11 @@ func receive(a *app, within time.Duration) bool {
 	}
 }
 
-type chaos struct{ *rand.Rand }
+type randomInput struct{ *rand.Rand }
 
-func pick[T any](c chaos, from ...T) T { return from[c.IntN(len(from))] }
+func pick[T any](c randomInput, from ...T) T { return from[c.IntN(len(from))] }
 
-func (c chaos) text() (s string) {
+func (c randomInput) text() (s string) {
 	for range 1 + c.IntN(8) {
 		s += pick(
 			c,
@@ -98,7 +98,7 @@ func (c chaos) text() (s string) {
 	return s
 }
 
-func (c chaos) plan() core.Plan {
+func (c randomInput) plan() core.Plan {
 	plan := core.Plan{Risks: []string{c.text()}}
 	for i := range 1 + c.IntN(6) {
 		task := core.TaskSpec{
@@ -123,9 +123,9 @@ func (c chaos) plan() core.Plan {
 }
 
 // act has some agent do something. The core refuses much of it, which is as good a test.
-func (c chaos) act(d *daemon) {
+func (c randomInput) act(d *fakeDaemon) {
 	_ = d.try("", d.checked(c.IntN(3) > 0))
-	agents := look(d, d.run.LiveAgents)
+	agents := locked(d, d.run.LiveAgents)
 	if len(agents) == 0 {
 		return
 	}
@@ -175,12 +175,12 @@ func (c chaos) act(d *daemon) {
 	}
 }
 
-func (d *daemon) role(id core.AgentID) core.Role {
-	return look(d, func() core.Role { return d.run.Agent(id).Role })
+func (d *fakeDaemon) role(id core.AgentID) core.Role {
+	return locked(d, func() core.Role { return d.run.Agent(id).Role })
 }
 
 // input is mostly a key that does something where the person is.
-func (c chaos) input(a *app) tea.Msg {
+func (c randomInput) input(a *app) tea.Msg {
 	at := tea.Mouse{
 		X:      c.IntN(a.size.W + 1),
 		Y:      c.IntN(a.size.H + 1),
@@ -238,7 +238,7 @@ func TestNoInputBreaksAFrame(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			c, d := chaos{rand.New(rand.NewPCG(uint64(seed), 0))}, newDaemon(t)
+			c, d := randomInput{rand.New(rand.NewPCG(uint64(seed), 0))}, newFakeDaemon(t)
 			d.diff = bucketDiff + c.text() + c.text()
 			d.do("", start("Goal "+c.text(), pick(c, nil, new(c.plan()), new(c.plan()))))
 			a := d.app(Options{Demo: seed%2 == 0})

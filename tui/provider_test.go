@@ -17,11 +17,11 @@ func TestAUsageLimitShowsAndOneKeyMovesTheWork(t *testing.T) {
 	ui.sees("waiting for one until 20:0", "W move the work")
 	ui.press("W", enter)
 	equal(t, gets[core.MoveProvider](ui, d), core.MoveProvider{From: "one", To: "two"})
-	ui.loses("waiting for one")
+	ui.stopsSeeing("waiting for one")
 }
 
 func TestInstallingAnAdapterFromTheWelcome(t *testing.T) {
-	d := newDaemon(t)
+	d := newFakeDaemon(t)
 	d.ready.Providers = []api.Provider{
 		{Name: "mine", Installed: true},
 		{Name: "other", Packages: []string{"other@1"}},

@@ -14,7 +14,7 @@ import (
 )
 
 func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
-	d := newDaemon(t)
+	d := newFakeDaemon(t)
 	d.ready.Untrusted = &api.Untrusted{Path: "muster.yaml", Text: "checks: [./x\x1b[8m]\r\n", Digest: "d1"}
 	ui := open(t, d)
 	ui.sees("No runs here yet", "U to read them")
@@ -31,7 +31,7 @@ func TestStartingARunOnceItsConfigurationIsAccepted(t *testing.T) {
 }
 
 func TestAConfigurationThatChangesIsReadAgain(t *testing.T) {
-	d := newDaemon(t)
+	d := newFakeDaemon(t)
 	save := func(text string) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -53,7 +53,7 @@ func TestAConfigurationThatChangesIsReadAgain(t *testing.T) {
 }
 
 func TestARunThatStartsElsewhereCallsForThePerson(t *testing.T) {
-	d := newDaemon(t)
+	d := newFakeDaemon(t)
 	ui := open(t, d)
 	ui.sees("No runs here yet")
 	d.do("", start("Goal", nil))
@@ -83,7 +83,7 @@ func TestResumingAfterACrash(t *testing.T) {
 	d.say("code-1", "before\n")
 	ui := open(t, d)
 	ui.sees("before")
-	d.change(func() { d.life, d.crashed = d.life+1, true })
+	d.change(func() { d.disconnections, d.crashed = d.disconnections+1, true })
 	ui.until("word of it", func() bool { return ui.sent("reconnecting") })
 	gets[core.Resume](ui, d)
 	d.say("code-1", "after\n")
@@ -95,13 +95,13 @@ func TestAStoppedDaemonStaysStopped(t *testing.T) {
 	ui := open(t, d)
 	d.do("", core.Pause{Cause: core.ByStop})
 	ui.sees("PAUSED")
-	d.change(func() { d.life, d.stopped = d.life+1, true })
+	d.change(func() { d.disconnections, d.stopped = d.disconnections+1, true })
 	ui.sees("daemon stopped")
-	<-look(d, func() chan struct{} { return d.changed }) // The UI has looked for a daemon.
-	equal(t, look(d, func() bool { return d.stopped }), true)
+	<-locked(d, func() chan struct{} { return d.changed }) // The UI has looked for a daemon.
+	equal(t, locked(d, func() bool { return d.stopped }), true)
 	ui.press("j")
-	ui.until("a daemon to be started", func() bool { return !look(d, func() bool { return d.stopped }) })
-	ui.loses("✗")
+	ui.until("a daemon to be started", func() bool { return !locked(d, func() bool { return d.stopped }) })
+	ui.stopsSeeing("✗")
 	equal(t, len(received[core.Resume](d)), 0)
 }
 
@@ -204,12 +204,12 @@ func TestReplayingABundle(t *testing.T) {
 	ui.press("d")
 	ui.sees("does not hold that diff")
 	ui.press(esc, homeKey)
-	ui.loses("Write part 1")
+	ui.stopsSeeing("Write part 1")
 	ui.press(".")
 	ui.sees("Write part 1", "EXECUTING")
 	ui.press(".")
 	ui.sees("reported: ", "first words")
-	ui.loses("last words")
+	ui.stopsSeeing("last words")
 	ui.press("m", "X", enter, "F", enter, "++++++++ ")
 	ui.sees("DONE", "paused")
 	equal(t, len(received[any](d)), 0)
@@ -223,16 +223,16 @@ func TestForkingFromReplay(t *testing.T) {
 	ui.sees("merged as")
 	ui.press(enter)
 	ui.sees("replay", "1/5")
-	ui.loses("need you")
+	ui.stopsSeeing("need you")
 	ui.press("F", right, right, right, right, down, enter)
 	fork := gets[api.ForkRequest](ui, d)
 	ui.sees("2 need you")
 	equal(t, fork.Provider, "two")
-	equal(t, look(d, func() bool { return d.log[fork.At-1].Time.Before(d.log[fork.At].Time) }), true)
+	equal(t, locked(d, func() bool { return d.log[fork.At-1].Time.Before(d.log[fork.At].Time) }), true)
 }
 
 func TestAPlanShowsTheConfiguredChecksAndEachTasksProvider(t *testing.T) {
-	d, begin := newDaemon(t), start("Add rate limiting", nil)
+	d, begin := newFakeDaemon(t), start("Add rate limiting", nil)
 	begin.Settings.Checks = []string{"make test"}
 	d.do("", begin)
 	d.finish(
@@ -250,7 +250,7 @@ func TestAPlanShowsTheConfiguredChecksAndEachTasksProvider(t *testing.T) {
 }
 
 func TestTheSummaryHasAForksOriginAndChecksThatWereNotRunAgain(t *testing.T) {
-	d := newDaemon(t)
+	d := newFakeDaemon(t)
 	begin := start(
 		"Write the parts",
 		&core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write part 1", Verification: []string{"make test"}}}},
@@ -262,7 +262,7 @@ func TestTheSummaryHasAForksOriginAndChecksThatWereNotRunAgain(t *testing.T) {
 	begin.Fork = &core.ForkState{From: "0123456789abcdef", At: 7, Tip: begin.Base.Point}
 	open(t, d).sees("DONE", "✓ make test already passed on these files")
 
-	fork := newDaemon(t)
+	fork := newFakeDaemon(t)
 	begin.Plan = nil
 	fork.do("", begin)
 	ui := open(t, fork)
@@ -273,7 +273,7 @@ func TestTheSummaryHasAForksOriginAndChecksThatWereNotRunAgain(t *testing.T) {
 
 func TestAnApplyThatConflictsOffersToMerge(t *testing.T) {
 	d := done(t)
-	d.misfit = "they conflict in go.mod"
+	d.applyConflict = "they conflict in go.mod"
 	ui := open(t, d)
 	ui.sees("DONE")
 	ui.press("a", enter)
@@ -295,7 +295,7 @@ func TestEscAndTheNextKeyMayArriveTogether(t *testing.T) {
 }
 
 func TestTabAfterAFileNameChangesNoSetting(t *testing.T) {
-	d := newDaemon(t)
+	d := newFakeDaemon(t)
 	ui := open(t, d)
 	ui.press("n", "Read @app", tab, " now", tab, tab, tab, enter)
 	got := gets[api.StartRequest](ui, d)
@@ -309,7 +309,7 @@ func TestADraftOutlastsItsDialogAndTheUI(t *testing.T) {
 	ui.press("m", "First", enter)
 	ui.sees("Sent to t1")
 	ui.press("m", "Half a thought", esc)
-	ui.loses("Half a thought")
+	ui.stopsSeeing("Half a thought")
 	ui.press("q")
 	<-ui.left
 
@@ -331,7 +331,7 @@ func TestADialogThatNamesAKeyTakesIt(t *testing.T) {
 }
 
 func TestALongGoalLeavesRoomForTheResultAndAPausedRunSaysHowToResume(t *testing.T) {
-	d := newDaemon(t)
+	d := newFakeDaemon(t)
 	d.do("", start(strings.Repeat("A long goal.\n", 200), &core.Plan{Tasks: []core.TaskSpec{{ID: "t1", Title: "Write"}}}))
 	d.do("", core.Pause{})
 	ui := openAt(t, d, 80, 24)
@@ -356,7 +356,7 @@ func TestSearchingTheDiffAndFilteringRuns(t *testing.T) {
 	ui.sees("An older goal")
 	ui.press("/", "older", enter)
 	ui.sees("/older", "Run 01de0001")
-	ui.loses("done      5eed0001")
+	ui.stopsSeeing("done      5eed0001")
 }
 
 func TestFindingAnAction(t *testing.T) {

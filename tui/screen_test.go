@@ -44,18 +44,20 @@ type terminal struct {
 }
 
 // app is the UI on the daemon's newest run, with the daemon's clock and no terminal.
-func (d *daemon) app(opts Options) *app {
+func (d *fakeDaemon) app(opts Options) *app {
 	a := newApp(d.tb.Context())
-	a.host.Now = func() time.Time { return look(d, func() time.Time { return d.now }) }
+	a.host.Now = func() time.Time { return locked(d, func() time.Time { return d.now }) }
 	if err := a.startLive(d.client, opts); err != nil {
 		d.tb.Fatal(err)
 	}
 	return a
 }
 
-func open(t *testing.T, d *daemon) *terminal { return openAt(t, d, 120, 36) }
+func open(t *testing.T, d *fakeDaemon) *terminal { return openAt(t, d, 120, 36) }
 
-func openAt(t *testing.T, d *daemon, w, h int) *terminal { return display(t, d.app(Options{}), w, h) }
+func openAt(t *testing.T, d *fakeDaemon, w, h int) *terminal {
+	return display(t, d.app(Options{}), w, h)
+}
 
 func openReplay(t *testing.T, archive watch.Archive) *terminal {
 	a := newApp(t.Context())
@@ -157,7 +159,7 @@ func (ui *terminal) sees(texts ...string) {
 	}
 }
 
-func (ui *terminal) loses(text string) {
+func (ui *terminal) stopsSeeing(text string) {
 	ui.t.Helper()
 	ui.until("no more "+text, func() bool { return !strings.Contains(ui.text(), text) })
 }
@@ -168,7 +170,7 @@ func (ui *terminal) settle() {
 	ui.press("?")
 	ui.sees("to remap one")
 	ui.press("?")
-	ui.loses("to remap one")
+	ui.stopsSeeing("to remap one")
 }
 
 // answer presses an answer key on its own, and waits for its dialog.
@@ -179,7 +181,7 @@ func (ui *terminal) answer(key string) {
 }
 
 // gets waits for the daemon's first request of a type.
-func gets[T any](ui *terminal, d *daemon) T {
+func gets[T any](ui *terminal, d *fakeDaemon) T {
 	ui.t.Helper()
 	ui.until("a request", func() bool { return len(received[T](d)) > 0 })
 	return received[T](d)[0]

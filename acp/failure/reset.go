@@ -23,23 +23,23 @@ func resetInData(data gjson.Result) time.Time {
 }
 
 const (
-	// cue is the word that comes before a time in a provider's text.
-	cue = `(?:resets?|retry|try again|available again)`
+	// retryWord is the word that comes before a time in a provider's text.
+	retryWord = `(?:resets?|retry|try again|available again)`
 
 	durationPart = `(\d+(?:\.\d+)?) ?(milliseconds?|ms|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s)`
 )
 
 var (
 	// For example, "reset after 3h12m5s" or "try again in 4 days 2 hours".
-	afterDuration = anyOf(cue + ` (?:in|after) (?P<duration>(?:` + durationPart + `(?:,? (?:and )?)?)+)(?:[^a-z]|$)`)
+	afterDuration = anyOf(retryWord + ` (?:in|after) (?P<duration>(?:` + durationPart + `(?:,? (?:and )?)?)+)(?:[^a-z]|$)`)
 	onePart       = anyOf(durationPart)
 
 	// For example, "will reset at 2027-01-02 20:00:00 UTC" or "reset at 01-02 20:00:00 +0800".
-	atNumericDate = anyOf(cue + ` (?:at |on |after )?(?:(?P<year>\d{4})-)?(?P<month>\d\d)-(?P<day>\d\d)[ T]` +
+	atNumericDate = anyOf(retryWord + ` (?:at |on |after )?(?:(?P<year>\d{4})-)?(?P<month>\d\d)-(?P<day>\d\d)[ T]` +
 		`(?P<hour>\d\d):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)? ?(?P<zone>` + zoneOffset + `)?`)
 
 	// For example, "resets 3pm (Europe/Berlin)", "resets Oct 9 at 10:30am" or "try again at Jan 5th, 2027 3:05 PM".
-	atClockTime = anyOf(cue + ` (?:at |on )?` +
+	atClockTime = anyOf(retryWord + ` (?:at |on )?` +
 		`(?:(?P<month>[a-z]{3})[a-z]* (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?:(?P<year>\d{4}),? )?(?:at )?)?` +
 		`(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d))?)? ?(?P<half>am|pm)?\b` +
 		`(?: ?\(?(?P<zone>[a-z_]+(?:/[a-z_+-]+)+|` + zoneOffset + `))?`)

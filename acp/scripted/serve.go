@@ -26,7 +26,7 @@ func (e Exit) Error() string { return fmt.Sprintf("the script exits with status 
 // Its terminal is standard error.
 func Serve(ctx context.Context, script Script, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
-	a := &agent{script: script, life: ctx, stop: stop, out: &lineWriter{w: out}}
+	a := &agent{script: script, lifetime: ctx, stop: stop, out: &lineWriter{w: out}}
 	defer a.close()
 
 	a.mu.Lock() // A request may arrive before rpc is set.
@@ -42,11 +42,11 @@ func Serve(ctx context.Context, script Script, in io.Reader, out io.Writer) erro
 }
 
 type agent struct {
-	script Script
-	life   context.Context
-	stop   context.CancelCauseFunc
-	rpc    *sdk.Connection
-	out    io.Writer
+	script   Script
+	lifetime context.Context
+	stop     context.CancelCauseFunc
+	rpc      *sdk.Connection
+	out      io.Writer
 
 	mu      sync.Mutex
 	session *session
@@ -131,7 +131,7 @@ func (a *agent) create(ctx context.Context, p sdk.NewSessionRequest) (sdk.NewSes
 // load accepts any id, since a script needs no history.
 func (a *agent) load(_ context.Context, p sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
 	a.session.close()
-	tools, err := connectTools(a.life, p.McpServers)
+	tools, err := connectTools(a.lifetime, p.McpServers)
 	a.session = &session{id: p.SessionId, dir: p.Cwd, model: "scripted", tools: tools}
 	if len(a.script.Models) > 0 {
 		a.session.model = a.script.Models[0]

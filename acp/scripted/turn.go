@@ -30,7 +30,7 @@ type turn struct {
 func (a *agent) prompt(ctx context.Context, p sdk.PromptRequest) (sdk.PromptResponse, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(a.life, cancel)()
+	defer context.AfterFunc(a.lifetime, cancel)()
 	a.mu.Lock()
 	t := &turn{session: a.session, agent: a}
 	a.cancel = cancel

@@ -66,7 +66,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path := r.URL.Path
 	switch i := slices.IndexFunc(dialects, func(d dialect) bool { return strings.HasSuffix(path, d.suffix) }); {
 	case i >= 0:
-		m.converse(w, r, dialects[i])
+		m.answer(w, r, dialects[i])
 	case strings.HasSuffix(path, "/count_tokens"), strings.HasSuffix(path, ":countTokens"):
 		writeJSON(w, http.StatusOK, obj{"input_tokens": InputTokens, "totalTokens": InputTokens})
 	case strings.HasSuffix(path, "/models"):
@@ -76,7 +76,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (m *Model) converse(w http.ResponseWriter, r *http.Request, api dialect) {
+func (m *Model) answer(w http.ResponseWriter, r *http.Request, api dialect) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil || !gjson.ValidBytes(body) {
 		writeError(w, http.StatusBadRequest, "the request's body is not JSON")

@@ -51,7 +51,7 @@ func CanTakeOver(r *Run, t *Task) error {
 	}
 	a := t.Executor()
 	switch {
-	case !t.Stage.active() || r.Jobs.landing(t) || t.Workspace().Dir == "" || a == nil:
+	case !t.Stage.active() || r.Jobs.advancingOver(t) || t.Workspace().Dir == "" || a == nil:
 		return fmt.Errorf("task %s has no workspace in use", t.ID)
 	case a.Host != "":
 		return fmt.Errorf("the workspace of task %s is on the worker %s", t.ID, a.Host)
@@ -83,7 +83,7 @@ func requireNotEnded(r *Run) error {
 
 // requireUnmerged returns an error if a task's commit is on the run's branch, or may be by now.
 func requireUnmerged(r *Run, t *Task) error {
-	if t.Stage == TaskDone || r.Jobs.landing(t) {
+	if t.Stage == TaskDone || r.Jobs.advancingOver(t) {
 		return fmt.Errorf("task %s is already merged; `muster revise` changes it once the run has ended", t.ID)
 	}
 	return nil

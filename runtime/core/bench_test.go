@@ -17,7 +17,7 @@ func BenchmarkRun(b *testing.B) {
 		for _, n := range []int{500, core.MaxTasks} {
 			b.Run(fmt.Sprint(shape, "/", n), func(b *testing.B) {
 				for b.Loop() {
-					newTeam(b, shape, n).finish()
+					newRunDriver(b, shape, n).finish()
 				}
 				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*n), "µs/task")
 			})
@@ -25,8 +25,8 @@ func BenchmarkRun(b *testing.B) {
 	}
 }
 
-// team plays every part in a run, without a fault.
-type team struct {
+// runDriver plays every part in a run, without a fault.
+type runDriver struct {
 	b       *testing.B
 	run     *core.Run
 	batch   int             // A coordinator creates this many tasks in a turn.
@@ -35,7 +35,7 @@ type team struct {
 	queue   []core.Effect
 }
 
-func newTeam(b *testing.B, shape string, n int) *team {
+func newRunDriver(b *testing.B, shape string, n int) *runDriver {
 	specs := make([]core.TaskSpec, n)
 	for i := range specs {
 		specs[i] = core.TaskSpec{
@@ -53,7 +53,7 @@ func newTeam(b *testing.B, shape string, n int) *team {
 	start := core.Start{
 		RunStarted: core.RunStarted{Goal: "Goal", Base: core.Base{Point: point("base")}, Settings: coretest.Settings("team")},
 	}
-	t := &team{
+	t := &runDriver{
 		b:       b,
 		run:     core.New("r"),
 		started: map[string]bool{},
@@ -79,7 +79,7 @@ func point(name string) core.Point {
 	return core.Point{Commit: core.Commit(name), Tree: core.Tree(name)}
 }
 
-func (t *team) do(agent core.AgentID, c core.Command) {
+func (t *runDriver) do(agent core.AgentID, c core.Command) {
 	if _, _, err := t.run.Decide(core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c}); err != nil {
 		t.b.Fatal(err)
 	}
@@ -90,7 +90,7 @@ func (t *team) do(agent core.AgentID, c core.Command) {
 	}
 }
 
-func (t *team) finish() {
+func (t *runDriver) finish() {
 	for ; len(t.queue) > 0; t.queue = t.queue[1:] {
 		if e := t.queue[0]; e.Job != nil {
 			t.do("", success(e.Job))
@@ -126,7 +126,7 @@ func work(agent core.AgentID, turn int) core.TurnEnded {
 	}
 }
 
-func (t *team) turn(s *core.Process, n int) {
+func (t *runDriver) turn(s *core.Process, n int) {
 	switch {
 	case s.Role == core.Planner && len(t.backlog) > 0:
 		for _, spec := range t.backlog[:t.batch] {

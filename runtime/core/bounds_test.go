@@ -10,8 +10,8 @@ import (
 
 // accepted gives an agent's command until it is refused, and returns how often it was accepted.
 func accepted(t *testing.T, command func(n int) core.Command) int {
-	s := &scene{t: t}
-	s.play("start solo")
+	s := &scenario{t: t}
+	s.runLine("start solo")
 	for n := range 100 {
 		_, _, err := s.run.Decide(core.Input{Time: s.now, Agent: "developer-1", Command: command(n)})
 		if err != nil {

@@ -122,7 +122,7 @@ func (c CancelTask) decide(d *rules) error {
 		return err
 	case t.Stage.abandoned():
 		return nil
-	case t.Stage == TaskDone || d.run.Jobs.landing(t):
+	case t.Stage == TaskDone || d.run.Jobs.advancingOver(t):
 		return fmt.Errorf("task %s is merged: create a task that undoes it", t.ID)
 	case t.TakenOver && d.caller != nil:
 		return fmt.Errorf("a person is working on task %s: leave it to them", t.ID)

@@ -116,14 +116,16 @@ func (j *Job) inProgress() bool      { return j.Error == "" }
 func (j *Job) releases() bool        { return j.Snapshot != nil && j.Snapshot.Release }
 func (j *Job) checks(p Purpose) bool { return j.Check != nil && j.Check.Purpose == p }
 
-// lands reports whether the job moves the run's branch over a task's commit.
-func (j *Job) lands(t *Task) bool { return j.Advance != nil && slices.Contains(j.Advance.Tasks, t.ID) }
+// advancesOver reports whether the job moves the run's branch over a task's commit.
+func (j *Job) advancesOver(t *Task) bool {
+	return j.Advance != nil && slices.Contains(j.Advance.Tasks, t.ID)
+}
 
 // concerns reports whether the job is dropped when the judging of a task's attempt stops. Releasing a workspace and
 // moving the branch cannot be stopped halfway, so those jobs are dropped only after they have failed.
 func (j *Job) concerns(t *Task) bool {
 	if j.releases() || j.Advance != nil {
-		return !j.inProgress() && (j.Task == t.ID || j.lands(t))
+		return !j.inProgress() && (j.Task == t.ID || j.advancesOver(t))
 	}
 	if j.Agent != "" && t.Tests != nil && !t.Tests.Settled {
 		// This is the tester's job. It goes on whatever happens to an attempt.
@@ -149,9 +151,9 @@ func (js Jobs) advance() *AdvanceJob {
 	return nil
 }
 
-// landing reports whether the run's branch may be moving over a task's commit at this moment.
-func (js Jobs) landing(t *Task) bool {
-	return js.has(func(j *Job) bool { return j.inProgress() && j.lands(t) })
+// advancingOver reports whether the run's branch may be moving over a task's commit at this moment.
+func (js Jobs) advancingOver(t *Task) bool {
+	return js.has(func(j *Job) bool { return j.inProgress() && j.advancesOver(t) })
 }
 
 // JobStarted records a new job.

@@ -154,7 +154,7 @@ func (l *lifecycleRules) cleanUp() {
 	}
 	l.jobs.drop(func(j *Job) bool { return !j.inProgress() || (j.Advance == nil && !j.releases()) })
 	for _, t := range l.run.Tasks {
-		if !t.Stage.Ended() && !l.run.Jobs.landing(t) {
+		if !t.Stage.Ended() && !l.run.Jobs.advancingOver(t) {
 			l.tasks.end(t, TaskCancelled, "the run ended")
 		}
 	}

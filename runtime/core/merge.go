@@ -51,7 +51,7 @@ func (m *mergeRules) processQueue() {
 		}
 	}
 	if len(passed) > 0 {
-		m.land(passed)
+		m.advanceBranch(passed)
 	}
 }
 
@@ -122,8 +122,8 @@ func (m *mergeRules) sendBack(t *Task, c *Candidate) {
 	m.attempts.reject(t, why, FailRework)
 }
 
-// land starts moving the run's branch over the candidates that have passed.
-func (m *mergeRules) land(passed []*Candidate) {
+// advanceBranch starts moving the run's branch over the candidates that have passed.
+func (m *mergeRules) advanceBranch(passed []*Candidate) {
 	job := &AdvanceJob{Branch: m.run.Branch, From: m.run.Tip.Commit}
 	for _, c := range passed {
 		job.To, job.Tasks = c.Result.Commit, append(job.Tasks, c.Task)

@@ -160,7 +160,7 @@ func findRecipient(run *Run, to string) (*Agent, *Task, error) {
 	default:
 		t = run.Task(a.Task)
 	}
-	if (a != nil && !a.Live()) || (t != nil && (t.Stage.Ended() || run.Jobs.landing(t))) {
+	if (a != nil && !a.Live()) || (t != nil && (t.Stage.Ended() || run.Jobs.advancingOver(t))) {
 		return nil, nil, fmt.Errorf("%s has finished, and can take no message", to)
 	}
 	if advance := run.Jobs.advance(); t != nil && advance != nil && slices.Contains(advance.Tasks, t.ID) {

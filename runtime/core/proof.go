@@ -144,7 +144,7 @@ func (p *proofRules) finished(t *Task, result *ProofResult) {
 	if result.OldTestsFailure != nil || result.OldChecksFailure != nil {
 		flags = []Flag{TestsChanged}
 	}
-	weakness := result.weakness()
+	weakness := result.whyUnproven()
 	switch {
 	case !t.Kind.NeedsProof():
 		p.conclude(t, ProofJudged{State: ProofNotNeeded, Flags: flags})
@@ -157,8 +157,8 @@ func (p *proofRules) finished(t *Task, result *ProofResult) {
 	}
 }
 
-// weakness says why tests that need the change still do not prove it. It is empty if they do.
-func (r *ProofResult) weakness() string {
+// whyUnproven says why tests that need the change still do not prove it. It is empty if they do.
+func (r *ProofResult) whyUnproven() string {
 	switch {
 	case r.Faults.Noticed == 0 && r.Faults.Tried >= minFaults:
 		return fmt.Sprintf("The tests noticed none of %d small faults in the changed lines.", r.Faults.Tried)

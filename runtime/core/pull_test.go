@@ -11,7 +11,7 @@ import (
 )
 
 // pullJob returns the job that the pull request's step calls for, or nil.
-func (s *scene) pullJob() *core.PullJob {
+func (s *scenario) pullJob() *core.PullJob {
 	for _, desired := range s.run.DesiredEffects() {
 		if job := desired.Effect().Pull; job != nil {
 			return job
@@ -20,7 +20,7 @@ func (s *scene) pullJob() *core.PullJob {
 	return nil
 }
 
-// playPull plays a command that starts with "pr":
+// runPullCommand plays a command that starts with "pr":
 //
 //	pr open {options}, pr stop       what a person does
 //	pr sees {facts, failed, comments}    what a poll finds; the head is the commit that was pushed last
@@ -29,7 +29,7 @@ func (s *scene) pullJob() *core.PullJob {
 //
 // Any other job of the pull request succeeds at once, unless `next update {...}` or `next compare {...}` gave its
 // result.
-func (s *scene) playPull(verb, args string) {
+func (s *scenario) runPullCommand(verb, args string) {
 	switch verb {
 	case "open":
 		options := parse(s, args, core.PullOptions{Target: core.PullTarget{Remote: "origin", Base: "trunk"}})
@@ -51,7 +51,7 @@ func (s *scene) playPull(verb, args string) {
 }
 
 // finishPullJob ends the pull request's job, unless that is a poll or is held. It reports whether there was one.
-func (s *scene) finishPullJob() bool {
+func (s *scenario) finishPullJob() bool {
 	job := s.pullJob()
 	if job == nil || job.Watch != nil || s.held["pull"] {
 		return false
@@ -82,13 +82,13 @@ func (s *scene) finishPullJob() bool {
 // TestPullRequestRulesHoldInAnyOrder plays random things that a person, an agent and the forge might do.
 func TestPullRequestRulesHoldInAnyOrder(t *testing.T) {
 	for seed := range uint64(20) {
-		s, random := &scene{t: t}, rand.New(rand.NewPCG(seed, 0))
-		s.play("start solo {pr: {auto: [ci, comments, conflicts], target: {base: trunk}}}")
+		s, random := &scenario{t: t}, rand.New(rand.NewPCG(seed, 0))
+		s.runLine("start solo {pr: {auto: [ci, comments, conflicts], target: {base: trunk}}}")
 		for step := range 60 {
 			choices := s.possiblePullCommands(step)
 			command := choices[random.IntN(len(choices))]
 			s.print("> %s", command)
-			s.play(command)
+			s.runLine(command)
 			s.must(s.checkPullRules())
 		}
 		folded, _ := json.Marshal(s.fold(s.log).PR)
@@ -98,7 +98,7 @@ func TestPullRequestRulesHoldInAnyOrder(t *testing.T) {
 	}
 }
 
-func (s *scene) possiblePullCommands(step int) []string {
+func (s *scenario) possiblePullCommands(step int) []string {
 	commands := []string{
 		"pr open {auto: [ci, comments]}", "pr stop", "revise More", "recover", "person resume", "person cancel",
 		"hold pull", "free pull", "free pull",
@@ -131,7 +131,7 @@ func (s *scene) possiblePullCommands(step int) []string {
 }
 
 // checkPullRules checks what must always hold. It works from the log, and not from the core's own counts.
-func (s *scene) checkPullRules() error {
+func (s *scenario) checkPullRules() error {
 	automatic, roundIsAutomatic, replied := 0, false, map[core.CommentID]bool{}
 	for i, e := range s.log {
 		switch f := e.Data.(type) {

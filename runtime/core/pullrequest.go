@@ -218,8 +218,9 @@ func pullEffect(r *Run) (DesiredEffect, bool) {
 	return DesiredEffect{
 		Key: fmt.Sprintf("pull request %d", pr.JobID),
 		// A person who waits for the run also waits for its push, unless the forge is out of reach for a while.
-		Background: pr.Step == StepWatch || pr.RetryAt.Sub(r.Updated) > longestAttendedWait || pr.Failures > maxAttendedTries,
-		Effect:     func() Effect { return Effect{Trace: r.Trace, Pull: pullJob(r)} },
+		Background: pr.Step == StepWatch || pr.RetryAt.Sub(r.Updated) > longestForegroundWait ||
+			pr.Failures > maxForegroundTries,
+		Effect: func() Effect { return Effect{Trace: r.Trace, Pull: pullJob(r)} },
 	}, true
 }
 

@@ -13,8 +13,8 @@ const (
 	firstPullRetry   = time.Second
 	longestPullRetry = 10 * time.Minute
 	// A push that has failed more often than this, or that has to wait longer, goes on with nobody waiting for it.
-	maxAttendedTries    = 2
-	longestAttendedWait = 10 * time.Second
+	maxForegroundTries    = 2
+	longestForegroundWait = 10 * time.Second
 	// maxMergesPerPush bounds the merges for one push, when someone else keeps pushing to the branch.
 	maxMergesPerPush = 3
 )

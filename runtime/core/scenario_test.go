@@ -35,7 +35,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 //	                                            a command that stamps makes its edit on the base too
 //	hold JOB, free JOB                          any other job but a timer succeeds at once
 //	recover, revise TEXT, reopen {text, task, chat}, fork {settings}, fork after EVENT
-//	pr ...                                      see playPull
+//	pr ...                                      see runPullCommand
 //	show status | goal | evidence | inbox | item N | brief AGENT
 func TestScenarios(t *testing.T) {
 	names, _ := filepath.Glob("testdata/*.txt")
@@ -45,13 +45,13 @@ func TestScenarios(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s := &scene{t: t}
+			s := &scenario{t: t}
 			for line := range strings.Lines(string(want)) {
 				if !strings.HasPrefix(line, " ") {
 					s.out.WriteString(line)
 				}
 				if command, ok := strings.CutPrefix(line, "> "); ok {
-					s.play(strings.TrimSpace(command))
+					s.runLine(strings.TrimSpace(command))
 				}
 			}
 			if *update {
@@ -63,8 +63,8 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
-// scene is one scenario in progress.
-type scene struct {
+// scenario holds the state of one scenario file while its lines are run.
+type scenario struct {
 	t    *testing.T
 	out  strings.Builder
 	run  *core.Run
@@ -77,14 +77,14 @@ type scene struct {
 	outcomes    map[core.JobID]string // outcomes says how the rounds of each job end.
 }
 
-func (s *scene) must(err error) {
+func (s *scenario) must(err error) {
 	if err != nil {
 		s.t.Fatalf("%v, after:\n%s", err, s.out.String())
 	}
 }
 
 // parse reads YAML into a value by its JSON names.
-func parse[T any](s *scene, args string, into T) T {
+func parse[T any](s *scenario, args string, into T) T {
 	var value any // The YAML is decoded only to be encoded as JSON.
 	s.must(yaml.Unmarshal([]byte(cmp.Or(args, "{}")), &value))
 	data, err := json.Marshal(value)
@@ -98,7 +98,7 @@ func word(line string) (first, rest string) {
 	return first, rest
 }
 
-func (s *scene) play(line string) {
+func (s *scenario) runLine(line string) {
 	verb, rest := word(line)
 	object, args := word(rest)
 	switch verb {
@@ -126,7 +126,7 @@ func (s *scene) play(line string) {
 	case "revise":
 		s.do("person", core.Revise{Text: rest, Head: s.commit()})
 	case "pr":
-		s.playPull(object, args)
+		s.runPullCommand(object, args)
 	case "reopen":
 		s.do("person", parse(s, rest, core.Revise{Head: s.run.Tip}))
 	case "fork":
@@ -134,14 +134,14 @@ func (s *scene) play(line string) {
 	case "show":
 		s.show(object, args)
 	default:
-		s.act(core.AgentID(verb), object, args)
+		s.runCommandOf(core.AgentID(verb), object, args)
 	}
 	s.doJobs()
 }
 
 func itemID(n string) core.ItemID { return core.ItemID("r-" + n) }
 
-func (s *scene) begin(start core.Start) {
+func (s *scenario) begin(start core.Start) {
 	s.run, s.log, s.nextResults, s.held = core.New("r"), nil, map[string][]string{}, map[string]bool{"timer": true}
 	s.outcomes = map[core.JobID]string{}
 	if start.Plan != nil {
@@ -157,7 +157,7 @@ func titled(p core.Plan) core.Plan {
 	return p
 }
 
-func (s *scene) fork(args string) {
+func (s *scenario) fork(args string) {
 	past := s.run
 	if event, ok := strings.CutPrefix(args, "after "); ok {
 		past, args = s.fold(s.log[:1+slices.IndexFunc(s.log, func(e core.Event) bool { return string(e.Type) == event })]), ""
@@ -166,7 +166,7 @@ func (s *scene) fork(args string) {
 }
 
 // fold rebuilds a run from events as they would be stored.
-func (s *scene) fold(log []core.Event) *core.Run {
+func (s *scenario) fold(log []core.Event) *core.Run {
 	r, err := refold(log)
 	s.must(err)
 	return r
@@ -183,7 +183,7 @@ func refold(log []core.Event) (*core.Run, error) {
 	return r, err
 }
 
-func (s *scene) do(who core.AgentID, c core.Command) {
+func (s *scenario) do(who core.AgentID, c core.Command) {
 	s.now = s.now.Add(time.Second)
 	in := core.Input{Time: s.now, Agent: who, Command: c}
 	if who == "person" {
@@ -197,11 +197,11 @@ func (s *scene) do(who core.AgentID, c core.Command) {
 	}
 	s.log = append(s.log, events...)
 	for _, e := range events {
-		s.tell(e)
+		s.printEvent(e)
 	}
 }
 
-func (s *scene) act(who core.AgentID, verb, args string) {
+func (s *scenario) runCommandOf(who core.AgentID, verb, args string) {
 	verdicts := map[string]core.Verdict{"approves": core.Approved, "rejects": core.Rejected, "escalates": core.Escalated}
 	switch verb {
 	case "plans":
@@ -221,7 +221,7 @@ func (s *scene) act(who core.AgentID, verb, args string) {
 }
 
 // endTurn ends an agent's turn. Unless a snapshot is given, its workspace is as it was.
-func (s *scene) endTurn(who core.AgentID, args string) {
+func (s *scenario) endTurn(who core.AgentID, args string) {
 	a := s.run.Agent(who)
 	if a == nil || a.Turn == nil {
 		s.must(fmt.Errorf("%s is in no turn", who))
@@ -244,13 +244,13 @@ func (s *scene) endTurn(who core.AgentID, args string) {
 	s.do(who, end)
 }
 
-func (s *scene) commit() core.Point {
+func (s *scenario) commit() core.Point {
 	s.made++
 	return core.Point{Commit: core.Commit(fmt.Sprint("c", s.made)), Tree: core.Tree(fmt.Sprint("c", s.made))}
 }
 
 // doJobs ends every job that is wanted and not held. A timer runs out once for each `free timer`.
-func (s *scene) doJobs() {
+func (s *scenario) doJobs() {
 	for again := true; again; {
 		again = s.finishPullJob()
 		for _, desired := range s.run.DesiredEffects() {
@@ -263,7 +263,7 @@ func (s *scene) doJobs() {
 	}
 }
 
-func (s *scene) result(job *core.Job) core.JobEnded {
+func (s *scenario) result(job *core.Job) core.JobEnded {
 	if nextResults := s.nextResults[job.Kind()]; job.Round.N == 0 {
 		s.outcomes[job.ID] = ""
 		if len(nextResults) > 0 {

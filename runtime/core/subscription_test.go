@@ -30,8 +30,8 @@ func TestSubscriptionsFireExactlyWhenTheyShould(t *testing.T) {
 	}
 }
 
-// wait is the model of a subscription. Its mail is told apart by its priority, which is its place in the list.
-type wait struct {
+// subscriptionModel is the model of a subscription. Its mail is told apart by its priority, which is its place in the list.
+type subscriptionModel struct {
 	core.Subscribe
 	id    core.SubscriptionID
 	over  bool
@@ -49,14 +49,14 @@ type model struct {
 	tasks         []core.TaskID
 	group         map[core.TaskID]string
 	ended, merged map[core.TaskID]bool
-	waits         []*wait     // The first stands for all delegations.
-	heard         []core.Mail // This mail was delivered in turns that ended well.
+	waits         []*subscriptionModel // The first stands for all delegations.
+	delivered     []core.Mail          // This mail was delivered in turns that ended well.
 }
 
 func newModel(t *testing.T, seed uint64) *model {
 	m := &model{t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), run: core.New("r"),
 		group: map[core.TaskID]string{}, ended: map[core.TaskID]bool{}, merged: map[core.TaskID]bool{}}
-	m.waits = []*wait{{over: true, Subscribe: core.Subscribe{Types: []core.EventType{"task.ended"}, Mode: m.mode()}}}
+	m.waits = []*subscriptionModel{{over: true, Subscribe: core.Subscribe{Types: []core.EventType{"task.ended"}, Mode: m.mode()}}}
 	settings := coretest.Settings("coordinator")
 	settings.Workflow.Steps, settings.Limits.Turns = settings.Workflow.Steps[:1], 1000
 	m.do(
@@ -112,7 +112,7 @@ func (m *model) step() {
 func (m *model) coordinate(a *core.Agent) {
 	switch roll := m.rng.IntN(20); {
 	case roll < 6:
-		m.heard = append(m.heard, a.Mail.InTurn...)
+		m.delivered = append(m.delivered, a.Mail.InTurn...)
 		m.do(a.ID, core.TurnEnded{Turn: a.Turn.N, Outcome: core.Finished})
 	case roll < 11:
 		if id, w := m.task(), m.waits[0]; m.run.Task(id).Held && !m.ended[id] {
@@ -138,7 +138,7 @@ func (m *model) coordinate(a *core.Agent) {
 
 func (m *model) subscribe(s core.Subscribe) {
 	s.Priority = len(m.waits)
-	w := &wait{Subscribe: s}
+	w := &subscriptionModel{Subscribe: s}
 	m.waits = append(m.waits, w)
 	for _, id := range m.tasks {
 		missed := slices.Contains(s.Types, "task.ended") || (m.merged[id] && slices.Contains(s.Types, "task.merged"))
@@ -149,11 +149,11 @@ func (m *model) subscribe(s core.Subscribe) {
 	w.id = core.SubscriptionID(m.do("planner", s).ID)
 }
 
-func (m *model) covers(w *wait, id core.TaskID) bool {
+func (m *model) covers(w *subscriptionModel, id core.TaskID) bool {
 	return (len(w.Tasks) == 0 && w.Group == "") || slices.Contains(w.Tasks, id) || (id != "" && w.Group == m.group[id])
 }
 
-func (m *model) offer(w *wait, id core.TaskID) {
+func (m *model) offer(w *subscriptionModel, id core.TaskID) {
 	switch {
 	case w.over || !m.covers(w, id):
 	case w.Mode == core.AfterAll:
@@ -183,7 +183,7 @@ func (m *model) do(agent core.AgentID, c core.Command) core.Reply {
 
 func (m *model) compare() {
 	planner := m.run.Agent("planner")
-	all := slices.Concat(m.heard, planner.Mail.Waiting)
+	all := slices.Concat(m.delivered, planner.Mail.Waiting)
 	if planner.Turn != nil {
 		all = append(all, planner.Mail.InTurn...)
 	}

@@ -39,8 +39,8 @@ const (
 	writes  = "- {role: developer, steps: [{write: {path: work, text: x}}, " + reports + "]}"
 )
 
-// world is a repository with its daemon, in this process.
-type world struct {
+// harness is a repository with its daemon, in this process.
+type harness struct {
 	t      *testing.T
 	repo   gittest.Dir
 	out    gittest.Dir // Every child process finds this folder in $OUT.
@@ -48,16 +48,16 @@ type world struct {
 	stop   func() // stop returns when the daemon has stopped.
 }
 
-// newWorld takes settings, and the rules that its agents follow.
-func newWorld(t *testing.T, settings, rules string) *world {
-	w := prepareWorld(t, settings, rules)
+// newHarness takes settings, and the rules that its agents follow.
+func newHarness(t *testing.T, settings, rules string) *harness {
+	w := newHarnessWithoutDaemon(t, settings, rules)
 	w.serve()
 	return w
 }
 
-// prepareWorld is newWorld without the daemon.
-func prepareWorld(t *testing.T, settings, rules string) *world {
-	w := &world{t: t, repo: gittest.New(t), out: gittest.Folder(t)}
+// newHarnessWithoutDaemon is newHarness without the daemon.
+func newHarnessWithoutDaemon(t *testing.T, settings, rules string) *harness {
+	w := &harness{t: t, repo: gittest.New(t), out: gittest.Folder(t)}
 	self, err := os.Executable()
 	w.must(err)
 	settings += fmt.Sprintf("\nproviders: {scripted: {command: [%q, agent, %q]}}", self, w.out.Path+"/script.yaml")
@@ -78,7 +78,7 @@ func prepareWorld(t *testing.T, settings, rules string) *world {
 	return w
 }
 
-func (w *world) serve() {
+func (w *harness) serve() {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, served := make(chan error, 1), make(chan error)
 	go func() { served <- Serve(ctx, w.client.Paths, "test", func(err error) { ready <- err }) }()
@@ -87,7 +87,7 @@ func (w *world) serve() {
 	w.must(<-ready)
 }
 
-func (w *world) must(err error) {
+func (w *harness) must(err error) {
 	w.t.Helper()
 	if err != nil {
 		w.t.Fatal(err)
@@ -95,7 +95,7 @@ func (w *world) must(err error) {
 }
 
 // run sees a run through, and then moves the person's branch, so that apply has to check.
-func (w *world) run() {
+func (w *harness) run() {
 	w.t.Helper()
 	_, err := api.Start.Do(w.t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
 	w.must(err)
@@ -103,7 +103,7 @@ func (w *world) run() {
 	w.repo.Commit("touch mine")
 }
 
-func (w *world) until(holds func(*core.Run) bool) {
+func (w *harness) until(holds func(*core.Run) bool) {
 	w.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		run, err := api.State.Do(w.t.Context(), w.client, api.RunRequest{})
@@ -115,13 +115,13 @@ func (w *world) until(holds func(*core.Run) bool) {
 	w.t.Fatal("it did not happen")
 }
 
-func (w *world) has(file string) bool {
+func (w *harness) has(file string) bool {
 	_, err := os.Stat(w.out.Path + "/" + file)
 	return err == nil
 }
 
 func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
-	w := newWorld(t, "checks: [test -f README.md]\nworkspace: {setup: 'sleep 600 & echo $! >> $OUT/servers'}", writes)
+	w := newHarness(t, "checks: [test -f README.md]\nworkspace: {setup: 'sleep 600 & echo $! >> $OUT/servers'}", writes)
 	const survivors = "for pid in $(cat servers); do ! kill -0 $pid 2>/dev/null || echo $pid; done"
 	w.run()
 	if w.out.Sh(survivors) != "" {
@@ -135,7 +135,7 @@ func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
 }
 
 func TestTheDaemonDoesNotLeaveInTheMiddleOfAnApply(t *testing.T) {
-	w := newWorld(t, `checks: ['test ! -f mine || { touch $OUT/checking; sleep 600; }']
+	w := newHarness(t, `checks: ['test ! -f mine || { touch $OUT/checking; sleep 600; }']
 workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`, writes)
 	w.run()
 	applied := make(chan error, 1)
@@ -155,7 +155,7 @@ workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`
 
 func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
 	const full = "{usage: {used: 90, size: 100}}"
-	w := newWorld(t, "", `
+	w := newHarness(t, "", `
 - {role: summarizer, contains: second words, steps: [{write: {path: "../tmp/prompt", text: "${prompt}"}},
    {run: {command: 'while read -r line; do echo "$line"; done < ../tmp/prompt > $OUT/prompt'}},
    {call: {tool: report_to_parent, args: {summary: The later summary., success: true}}}]}
@@ -173,7 +173,7 @@ func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
 }
 
 func TestAWorkspaceCannotBeTakenOverOnceItsTaskHasEnded(t *testing.T) {
-	w := newWorld(
+	w := newHarness(
 		t,
 		"",
 		"- steps: [{run: {command: 'echo $PPID > $OUT/agent; kill -STOP $PPID; touch $OUT/frozen'}}, {await: never}]",
@@ -195,7 +195,7 @@ func TestAWorkspaceCannotBeTakenOverOnceItsTaskHasEnded(t *testing.T) {
 }
 
 func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
-	w := newWorld(t, "", "- steps: [{await: never}]")
+	w := newHarness(t, "", "- steps: [{await: never}]")
 	w.out.Sh("echo '#!/no/such/node' > bin/broken; chmod +x bin/broken; ln -s broken bin/other")
 	w.out.Write(
 		"muster.yaml",
@@ -218,7 +218,7 @@ func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
 }
 
 func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.T) {
-	w := newWorld(t, "", writes)
+	w := newHarness(t, "", writes)
 	w.run()
 	w.repo.Sh("git checkout -q --orphan other")
 	w.repo.Commit("echo amended > README.md; echo mine > work")

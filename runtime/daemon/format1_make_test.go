@@ -53,16 +53,16 @@ func makeFormat1(t *testing.T) {
 	}
 	m.sh("muster run --detach --budget 0.2 'Greet the reader'")
 	m.sh("muster pause && muster resume")
-	first := m.attend()
+	first := m.answerUntilEnd()
 	m.sh(
 		"git checkout -q " + first.Branch + " && echo mine > mine.txt && git add . && git commit -qm Mine && git checkout -q trunk",
 	)
 	m.sh("muster revise --detach 'Add a farewell'")
-	last := m.attend()
+	last := m.answerUntilEnd()
 	m.sh("muster apply && muster export --format bundle -o ../run.muster")
 	m.sh(fmt.Sprintf("muster fork %s --at %d --detach && muster cancel", first.Trace, (first.Seq+last.Seq)/2))
 	m.sh("muster run --detach --yes --workflow coordinator 'Coordinate the notes'")
-	m.attend()
+	m.answerUntilEnd()
 	m.sh("muster run --detach 'Greet the reader again' && muster wait; muster daemon stop")
 
 	var packed bytes.Buffer
@@ -125,8 +125,8 @@ func (m *format1Maker) sh(command string) {
 	}
 }
 
-// attend answers the inbox until the newest run is done.
-func (m *format1Maker) attend() core.Status {
+// answerUntilEnd answers the inbox until the newest run is done.
+func (m *format1Maker) answerUntilEnd() core.Status {
 	for range 50 {
 		status, err := api.Wait.Do(m.Context(), m.client, api.RunRequest{})
 		items, failed := api.Inbox.Do(m.Context(), m.client, api.None{})

@@ -19,7 +19,7 @@ import (
 func TestOneAgentSlotServesAWholeTeam(t *testing.T) {
 	const onlyProcess = `{run: {command: 'for pid in $(cat $OUT/pids); do test $pid = $PPID || ! kill -0 $pid || ` +
 		`touch $OUT/overlap; done; echo $PPID >> $OUT/pids'}}`
-	w := newWorld(t, "machine: {agents: 1, checks: 1}\nchecks: ['true']", `
+	w := newHarness(t, "machine: {agents: 1, checks: 1}\nchecks: ['true']", `
 - role: executor
   steps: [`+onlyProcess+`, {write: {path: "${task}", text: "${attempt}"}}, `+reports+`]
 - role: reviewer
@@ -61,7 +61,7 @@ func TestTheManualsNtfyCommandNamesTheRepository(t *testing.T) {
 	if strings.Contains(local, "https://") {
 		t.Fatal("the example names a server that this test does not replace")
 	}
-	w := newWorld(t, local, writes)
+	w := newHarness(t, local, writes)
 	for _, program := range []string{"jq", "curl"} {
 		path, err := exec.LookPath(program)
 		if err != nil {

@@ -14,7 +14,7 @@ func TestStopDoesNotWaitForASlowTeardown(t *testing.T) {
 	usual := stopTimeout
 	stopTimeout = 100 * time.Millisecond
 	defer func() { stopTimeout = usual }()
-	w := prepareWorld(t, "workspace: {teardown: 'touch $OUT/tearing-down; sleep 3600'}", writes)
+	w := newHarnessWithoutDaemon(t, "workspace: {teardown: 'touch $OUT/tearing-down; sleep 3600'}", writes)
 	ready, served := make(chan error, 1), make(chan error)
 	go func() { served <- Serve(t.Context(), w.client.Paths, "test", func(err error) { ready <- err }) }()
 	w.must(<-ready)

@@ -14,7 +14,7 @@ import (
 // The first release wrote the store and the repository in testdata/halted, and they must not be made anew. They hold a
 // run that is done, and a run of three tasks whose second task wrote half.txt and then halted.
 func TestARunThatTheFirstReleaseHaltedGoesOn(t *testing.T) {
-	w := prepareWorld(t, "", "")
+	w := newHarnessWithoutDaemon(t, "", "")
 	fixture, err := filepath.Abs("testdata/halted")
 	w.must(err)
 	self, err := os.Executable()
@@ -49,7 +49,7 @@ func TestARunThatTheFirstReleaseHaltedGoesOn(t *testing.T) {
 	}
 }
 
-func (w *world) awaitDone() core.Status {
+func (w *harness) awaitDone() core.Status {
 	w.t.Helper()
 	status, err := api.Wait.Do(w.t.Context(), w.client, api.RunRequest{})
 	w.must(err)

@@ -10,11 +10,11 @@ import (
 	"github.com/muster/muster/runtime/view"
 )
 
-// After an update, a follower rests this many times as long as the update took, and at most maxViewRest.
+// After an update, a follower pauses this many times as long as the update took, and at most maxViewPause.
 // A very large run therefore gets fewer updates, and does not take more of the processor.
 const (
-	viewRestFactor = 20
-	maxViewRest    = 500 * time.Millisecond
+	viewPauseFactor = 20
+	maxViewPause    = 500 * time.Millisecond
 )
 
 type viewHandlers struct{ *daemon }
@@ -40,7 +40,7 @@ func (h viewHandlers) view(ctx context.Context, _ api.Caller, req api.ViewReques
 			return err
 		}
 		update := current.Since(sent)
-		rest := time.After(min(viewRestFactor*time.Since(began), maxViewRest))
+		rest := time.After(min(viewPauseFactor*time.Since(began), maxViewPause))
 		sent = current
 		if err := send(update); err != nil {
 			return err

@@ -23,7 +23,7 @@ func TestFormat1BundleOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer b.Close()
-	r := story(t, nil).run
+	r := harnessFromBundle(t, nil).run
 	if r.State != core.Done || r.Goal != "Greet the reader" || r.Status().Merged() != 6 {
 		t.Errorf("the run is %+v", r.Status())
 	}

@@ -16,7 +16,7 @@ import (
 func TestMarkdownTellsTheRun(t *testing.T) {
 	wantAll(
 		t,
-		string(story(t, nil).export("markdown")),
+		string(harnessFromBundle(t, nil).export("markdown")),
 		"# Greet the reader\n",
 		"is **done**: 6 of 7 tasks merged",
 		"- `waived`: ",

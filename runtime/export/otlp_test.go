@@ -32,7 +32,7 @@ func spansOf(g *harness) (spans map[pcommon.SpanID]ptrace.Span, paths map[pcommo
 }
 
 func TestOTLPIsReadByOpenTelemetry(t *testing.T) {
-	g := story(t, nil)
+	g := harnessFromBundle(t, nil)
 	spans, paths := spansOf(g)
 	var lines []string
 	var tokens int64
@@ -76,8 +76,8 @@ func TestOTLPIsReadByOpenTelemetry(t *testing.T) {
 }
 
 func TestALiveRunsSpansKeepTheirIDs(t *testing.T) {
-	_, whole := spansOf(story(t, nil))
-	spans, paths := spansOf(story(t, func(e core.Event) bool { return e.Type == "attempt.submitted" }))
+	_, whole := spansOf(harnessFromBundle(t, nil))
+	spans, paths := spansOf(harnessFromBundle(t, func(e core.Event) bool { return e.Type == "attempt.submitted" }))
 	for id, path := range paths {
 		if whole[id] != path {
 			t.Errorf("the span %s is later %q", path, whole[id])

@@ -20,7 +20,7 @@ import (
 	"github.com/muster/muster/runtime/proc/internal/tree"
 )
 
-const patience = 20 * time.Second
+const waitLimit = 20 * time.Second
 
 // parts are what this binary plays when a test starts it as `binary part ARG`.
 var parts = map[string]func(arg string) error{
@@ -71,7 +71,7 @@ func run(t testing.TB, spec Spec) (string, Exit) {
 	t.Helper()
 	var output strings.Builder
 	spec.Output = &output
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
 	exit, err := Run(ctx, spec)
 	if err != nil {
@@ -119,7 +119,7 @@ func alive(pid int) bool {
 
 func until(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	deadline := time.After(patience)
+	deadline := time.After(waitLimit)
 	for tick := time.Tick(time.Millisecond); !holds(); {
 		select {
 		case <-tick:

@@ -18,7 +18,7 @@ func listen(t *testing.T) (string, func() int) {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: dir + "/socket"})
 	must(t, err)
 	t.Cleanup(func() { listener.Close() })
-	must(t, listener.SetDeadline(time.Now().Add(patience)))
+	must(t, listener.SetDeadline(time.Now().Add(waitLimit)))
 	return dir + "/socket", func() int {
 		conn, err := listener.AcceptUnix()
 		must(t, err)

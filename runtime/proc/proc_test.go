@@ -51,7 +51,7 @@ func TestAnAgentHasPipesAndATerminal(t *testing.T) {
 	if pid := pidIn(t, readLine(t, stdout)); pid != p.pid {
 		t.Errorf("the agent sees pid %d, the daemon %d", pid, p.pid)
 	}
-	if err := p.Stdout.SetReadDeadline(time.Now().Add(patience)); !errors.Is(err, os.ErrNoDeadline) {
+	if err := p.Stdout.SetReadDeadline(time.Now().Add(waitLimit)); !errors.Is(err, os.ErrNoDeadline) {
 		t.Errorf("stdout is known to the poller: %v", err)
 	}
 	fmt.Fprintln(p.Stdin, "hello")

@@ -205,8 +205,8 @@ func (h *History) ActorName(actor core.Actor) string {
 	return actor.Name()
 }
 
-// Decisive reports whether an event is a decision by a person, a reviewer or the rules.
-func Decisive(e core.Event) bool {
+// IsDecision reports whether an event is a decision by a person, a reviewer or the rules.
+func IsDecision(e core.Event) bool {
 	switch e.Data.(type) {
 	case core.ItemOpened, core.ItemAnswered, core.PlanApproved, core.ReviewSubmitted, core.TaskRejected,
 		core.TaskMerged, core.FinalFailed, core.RunEnded:

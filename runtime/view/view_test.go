@@ -12,15 +12,15 @@ import (
 	"github.com/muster/muster/runtime/core/coretest"
 )
 
-// stage is a run in the real core, with its log.
-type stage struct {
+// fixture is a run in the real core, with its log.
+type fixture struct {
 	tb  testing.TB
 	run *core.Run
 	log []core.Event
 }
 
-// newStage starts a run of this many tasks, in ten chains.
-func newStage(tb testing.TB, tasks int) *stage {
+// newFixture starts a run of this many tasks, in ten chains.
+func newFixture(tb testing.TB, tasks int) *fixture {
 	var plan core.Plan
 	for i := range tasks {
 		plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i+1)), Title: "Write a part"})
@@ -28,21 +28,21 @@ func newStage(tb testing.TB, tasks int) *stage {
 			plan.Tasks[i].DependsOn = []core.TaskID{plan.Tasks[i-10].ID}
 		}
 	}
-	s := &stage{tb: tb, run: core.New("5eed0001000000000000000000000000")}
+	s := &fixture{tb: tb, run: core.New("5eed0001000000000000000000000000")}
 	base := core.Base{Point: core.Point{Commit: "ba5e", Tree: "ba5e"}}
 	started := core.RunStarted{Goal: "Goal", Branch: "muster/5eed0001", Base: base, Settings: coretest.Settings("team")}
 	s.do("", core.Start{RunStarted: started, Plan: &plan})
 	return s
 }
 
-func (s *stage) try(agent core.AgentID, command core.Command) error {
+func (s *fixture) try(agent core.AgentID, command core.Command) error {
 	now := time.Date(2027, 3, 4, 10, 0, len(s.log), 0, time.UTC)
 	events, _, err := s.run.Decide(core.Input{Time: now, Agent: agent, Command: command})
 	s.log = append(s.log, events...)
 	return err
 }
 
-func (s *stage) do(agent core.AgentID, command core.Command) {
+func (s *fixture) do(agent core.AgentID, command core.Command) {
 	s.tb.Helper()
 	if err := s.try(agent, command); err != nil {
 		s.tb.Fatal(err)
@@ -58,7 +58,7 @@ func encode(tb testing.TB, value any) string {
 }
 
 func TestUpdatesKeepAClientEqualAndTheCoreTakesWhatIsAllowed(t *testing.T) {
-	s, random := newStage(t, 30), rand.New(rand.NewPCG(1, 1))
+	s, random := newFixture(t, 30), rand.New(rand.NewPCG(1, 1))
 	sent, client := &Run{}, &Run{}
 	for range 200 {
 		current := Of(s.run)
@@ -88,7 +88,7 @@ func TestUpdatesKeepAClientEqualAndTheCoreTakesWhatIsAllowed(t *testing.T) {
 }
 
 func TestAnUpdateLeavesOutWhatHasNotChanged(t *testing.T) {
-	s := newStage(t, 500)
+	s := newFixture(t, 500)
 	before := Of(s.run)
 	s.do("code-1", core.AskHuman{Question: "Which?", Options: []string{"allow"}})
 	update := Of(s.run).Since(before)
@@ -106,7 +106,7 @@ func TestAnUpdateLeavesOutWhatHasNotChanged(t *testing.T) {
 }
 
 func TestAReplayShowsWhatTheDaemonShowed(t *testing.T) {
-	s, random := newStage(t, 3), rand.New(rand.NewPCG(1, 1))
+	s, random := newFixture(t, 3), rand.New(rand.NewPCG(1, 1))
 	shown := map[int]string{}
 	for i := range 3 * minSpacing {
 		s.do("code-1", core.WriteNote{Name: fmt.Sprint(i % 7), Text: fmt.Sprint(i)})
@@ -129,7 +129,7 @@ func TestAReplayShowsWhatTheDaemonShowed(t *testing.T) {
 func BenchmarkUpdate(b *testing.B) {
 	for _, tasks := range []int{50, 5000} {
 		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {
-			s := newStage(b, tasks)
+			s := newFixture(b, tasks)
 			sent := Of(s.run)
 			for b.Loop() {
 				Of(s.run).Since(sent)

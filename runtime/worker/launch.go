@@ -30,15 +30,15 @@ const (
 
 // process is a running agent with an open session.
 type process struct {
-	child   *sandbox.Process
-	conn    *acp.Conn
-	home    *agenthome.Home // home is nil if the agent runs in the user's own home.
-	muster  string          // muster is the path of muster's own program, as the agent sees it.
-	scratch string          // scratch is the process's own folder, outside the workspace.
-	pass    ToolAccess
-	opened  acp.Session
-	notices []string
-	screen  tail // screen holds the end of the terminal's output.
+	child      *sandbox.Process
+	conn       *acp.Conn
+	home       *agenthome.Home // home is nil if the agent runs in the user's own home.
+	muster     string          // muster is the path of muster's own program, as the agent sees it.
+	scratch    string          // scratch is the process's own folder, outside the workspace.
+	toolAccess ToolAccess
+	opened     acp.Session
+	notices    []string
+	screen     tail // screen holds the end of the terminal's output.
 	// logReader is conn, for the goroutine that reads the terminal. That starts before there is a connection.
 	logReader atomic.Pointer[acp.Conn]
 }
@@ -84,7 +84,7 @@ func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	if err != nil {
 		return nil, machineFailure("start its process", err)
 	}
-	p.pass, err = s.w.Host.RegisterAgent(tools.CallerOf(s.trace, &s.spec, toolsWorkspace))
+	p.toolAccess, err = s.w.Host.RegisterAgent(tools.CallerOf(s.trace, &s.spec, toolsWorkspace))
 	if err != nil {
 		return nil, err
 	}
@@ -171,10 +171,10 @@ func (s *session) open(ctx context.Context, p *process) (err error) {
 func (s *session) mcpServers(p *process) []acp.Server {
 	servers := []acp.Server{{
 		Name:    acp.Muster,
-		URL:     p.pass.URL,
-		Headers: map[string]string{"Authorization": "Bearer " + p.pass.Token},
+		URL:     p.toolAccess.URL,
+		Headers: map[string]string{"Authorization": "Bearer " + p.toolAccess.Token},
 		Command: []string{p.muster, "mcp"},
-		Env:     map[string]string{tools.URLVar: p.pass.URL, tools.TokenVar: p.pass.Token},
+		Env:     map[string]string{tools.URLVar: p.toolAccess.URL, tools.TokenVar: p.toolAccess.Token},
 	}}
 	for _, server := range s.spec.MCPServers {
 		servers = append(servers, acp.Server{
@@ -202,7 +202,7 @@ func (p *process) stop() {
 	if p == nil {
 		return
 	}
-	defer p.pass.Revoke()
+	defer p.toolAccess.Revoke()
 	if p.child != nil {
 		p.child.Stop()
 	}

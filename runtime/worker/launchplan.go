@@ -157,7 +157,7 @@ func (l *launchPlan) addNeeds() {
 	needs := l.preset.Needs(l.options.UserEnv, slices.Clone(provider.Variables), l.options.RepositorySettings)
 	provider.Variables = needs.Variables
 	provider.QuietHosts = needs.QuietHosts
-	provider.Hosts = append(slices.Clone(needs.Hosts), l.process.pass.URL)
+	provider.Hosts = append(slices.Clone(needs.Hosts), l.process.toolAccess.URL)
 	provider.Programs = slices.Concat([]string{l.argv[0], l.process.muster}, l.preset.Helpers, needs.Programs)
 	if spec.Provider.A2A != "" {
 		provider.Hosts = append(provider.Hosts, spec.Provider.A2A)

@@ -41,7 +41,7 @@ func (w *Worker) Probe(
 	found, preset := Probed{Agent: s.agentInfo, Err: err}, s.preset()
 	if err == nil {
 		select {
-		case <-s.process.pass.Listed:
+		case <-s.process.toolAccess.Listed:
 			found.Tools = true
 		default:
 			found.Tools = preset.IgnoresMCP

@@ -31,7 +31,7 @@ func (s *session) provideTools(ctx context.Context, p *process) error {
 		timeout = presetListingTimeout
 	}
 	select {
-	case <-p.pass.Listed:
+	case <-p.toolAccess.Listed:
 		return nil
 	case <-p.conn.Done():
 		return p.conn.Err()
@@ -52,7 +52,7 @@ func (s *session) provideTools(ctx context.Context, p *process) error {
 // provideToolCommand writes a script that calls muster's tools as this agent, and has the first prompt explain it.
 func (s *session) provideToolCommand(p *process) error {
 	const name = "muster-tools"
-	script := tools.CommandScript(p.muster, p.pass.URL, p.pass.Token)
+	script := tools.CommandScript(p.muster, p.toolAccess.URL, p.toolAccess.Token)
 	root, err := os.OpenRoot(p.scratch) // The agent is running already, and can make links in this folder.
 	if err == nil {
 		defer root.Close()

@@ -75,7 +75,7 @@ func GoBack(host *ui.Host, run *watch.Run) {
 			"The later turns are kept, so you can return to them.",
 		Verb: "go back",
 	}
-	turn := dialog.Offer("the start")
+	turn := dialog.AddChoice("the start")
 	for _, earlier := range chat.Turns {
 		turn.Choices = append(turn.Choices, describeTurn(earlier, chat.Current))
 	}

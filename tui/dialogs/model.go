@@ -70,7 +70,7 @@ func (p *modelPicker) load() {
 	ui.Fetch(ctx, p.host, ask, func(choices api.Choices, err error) {
 		p.host.Notice = ui.Notice{}
 		if len(choices.Models)+len(choices.Efforts) == 0 {
-			p.host.Tell(req.Provider + " offers no choice of model or effort.")
+			p.host.ShowNotice(req.Provider + " offers no choice of model or effort.")
 		}
 		p.host.Fail(err)
 		addChoices(p.model, choices.Models)

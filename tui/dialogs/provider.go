@@ -55,7 +55,7 @@ func Installable(ready api.Readiness) []api.Provider {
 func Install(host *ui.Host, repo *watch.Repository) {
 	providers := Installable(repo.Ready)
 	dialog := &ui.Dialog{Title: "Install a coding agent", Verb: "install"}
-	which := dialog.Offer()
+	which := dialog.AddChoice()
 	for _, provider := range providers {
 		which.Choices = append(which.Choices, provider.Name)
 	}

@@ -95,10 +95,10 @@ func offerToHandIn(host *ui.Host, run *watch.Run) {
 			Input: textbox.New("The message for your commit"),
 			Draft: run.Trace.Short() + " commit",
 		}
-		what := dialog.Offer("run the checks, and commit them on "+run.Branch, "discard them")
+		what := dialog.AddChoice("run the checks, and commit them on "+run.Branch, "discard them")
 		dialog.Submit = func(message string) {
 			if what.Chosen == 1 {
-				ui.Call(host, client, api.DiscardEdits, req, func(api.None) { host.Tell("Your edits are discarded.") })
+				ui.Call(host, client, api.DiscardEdits, req, func(api.None) { host.ShowNotice("Your edits are discarded.") })
 				return
 			}
 			ui.Call(host, client, api.HandIn, api.HandInRequest{Run: req.Run, Message: message}, func(made api.HandedIn) {
@@ -114,7 +114,7 @@ func Rename(host *ui.Host, run *watch.Run) {
 	host.Ask("Rename the branch "+run.Branch, "The new name", "rename", func(name string) {
 		req := api.RenameRequest{Run: string(run.Trace), Name: name}
 		ui.Call(host, run.Repo.Client, api.Rename, req, func(status core.Status) {
-			host.Tell("The branch is now " + status.Branch + ".")
+			host.ShowNotice("The branch is now " + status.Branch + ".")
 		})
 	})
 }

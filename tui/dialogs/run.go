@@ -39,7 +39,7 @@ func Revise(host *ui.Host, run *watch.Run, reopened func()) {
 func revisionDialog(host *ui.Host, run *watch.Run, reopened func()) *Composer {
 	dialog := Compose(host, run, "Revise the result", "Almost right, but change this…", "revise")
 	dialog.Required = true
-	how := dialog.Offer("plan the change", "merge my branch into the run, with this as advice")
+	how := dialog.AddChoice("plan the change", "merge my branch into the run, with this as advice")
 	requests := []api.ReviseRequest{{}, {Merge: true}}
 	if task := run.SoleTask(); task != "" {
 		how.Choices = slices.Insert(how.Choices, 0, "tell its agent")
@@ -57,7 +57,7 @@ func revisionDialog(host *ui.Host, run *watch.Run, reopened func()) *Composer {
 func SendRevision(host *ui.Host, run *watch.Run, req api.ReviseRequest, paths []string, reopened func()) {
 	done := func(core.Status) {
 		reopened()
-		host.Tell("The run goes on.")
+		host.ShowNotice("The run goes on.")
 	}
 	Sending{Paths: paths, Done: done}.revise(host, run, req)
 }
@@ -74,7 +74,7 @@ func Apply(host *ui.Host, run *watch.Run, reopened func()) {
 		about += " The run is flagged " + draw.List(run.Flags) + "."
 	}
 	dialog := &ui.Dialog{Title: "Apply the result?", About: about, Verb: "apply"}
-	how := dialog.Offer("merge", "rebase its commits", "squash into one commit")
+	how := dialog.AddChoice("merge", "rebase its commits", "squash into one commit")
 	dialog.Submit = func(string) {
 		req := api.ApplyRequest{Run: string(run.Trace), Rebase: how.Chosen == 1, Squash: how.Chosen == 2}
 		ui.Call(host, run.Repo.Client, api.Apply, req, func(applied api.Applied) { host.Warn(describeApplied(applied)) })

@@ -59,5 +59,5 @@ func (s Sending) say(host *ui.Host, run *watch.Run, req api.SayRequest) {
 
 // sending returns a request with the dialog's attachments, which shows a notice once it has succeeded.
 func (c *Composer) sending(notice string) Sending {
-	return Sending{Paths: c.Attached(), Done: func(core.Status) { c.host.Tell(notice) }}
+	return Sending{Paths: c.Attached(), Done: func(core.Status) { c.host.ShowNotice(notice) }}
 }

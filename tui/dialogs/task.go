@@ -21,7 +21,7 @@ func Message(host *ui.Host, run *watch.Run, to string, now bool) {
 	}
 	dialog := Compose(host, run, "Message to "+name, "What should it know, or do differently?", "send")
 	dialog.Required = true
-	when := dialog.Offer("when its turn ends", "now, cutting its turn short")
+	when := dialog.AddChoice("when its turn ends", "now, cutting its turn short")
 	if agent != nil {
 		dialog.TakeCommandsOf(agent.ID)
 		if agent.Steers {
@@ -99,7 +99,7 @@ func RetryTask(host *ui.Host, run *watch.Run, task *view.Task) {
 	dialog := Retry{Title: "Retry or reassign " + string(task.ID), Role: core.Executor, Last: task.Executor}
 	dialog.Submit = func(retry core.RetryTask, paths []string) {
 		retry.Task = task.ID
-		done := func(core.Status) { host.Tell("Retrying " + string(task.ID) + ".") }
+		done := func(core.Status) { host.ShowNotice("Retrying " + string(task.ID) + ".") }
 		Sending{Paths: paths, Done: done}.Do(host, run, retry, nil)
 	}
 	dialog.Ask(host, run)

@@ -59,7 +59,7 @@ func (s *Screen) askComment() {
 	title := fmt.Sprintf("Comment on %s:%d", comment.path, comment.line.Number)
 	dialog := dialogs.Compose(s.host, s.run, title, "What is wrong here?", "save")
 	dialog.Required = true
-	when := dialog.Offer("keep it, to send with others", "send it now")
+	when := dialog.AddChoice("keep it, to send with others", "send it now")
 	dialog.Submit = func(text string) {
 		comment.text, comment.attached = text, dialog.Attached()
 		s.Comments = append(s.Comments, comment)
@@ -99,7 +99,7 @@ func (s *Screen) sendComments() {
 	for task, comments := range byTask {
 		sent := func(core.Status) {
 			s.forget(comments)
-			s.host.Tell(fmt.Sprintf("Sent %s to %s.", draw.Count(len(comments), "comment"), task))
+			s.host.ShowNotice(fmt.Sprintf("Sent %s to %s.", draw.Count(len(comments), "comment"), task))
 		}
 		feedback := s.run.Task(task).Feedback(asFindings(comments))
 		dialogs.Sending{Paths: attachedTo(comments), Done: sent}.Do(s.host, s.run, feedback, nil)

@@ -69,7 +69,7 @@ func (s *Screen) Enter(task core.TaskID) {
 	s.changes, s.version = listChanges(s.run.Run), s.run.Version
 	at := slices.IndexFunc(s.changes, func(c change) bool { return c.task == task })
 	if at < 0 && task != "" {
-		s.host.Tell(string(task) + " has handed nothing in yet, so this is the whole run.")
+		s.host.ShowNotice(string(task) + " has handed nothing in yet, so this is the whole run.")
 	}
 	s.loadChange(s.changes[max(at, 0)])
 }
@@ -281,7 +281,7 @@ func (s *Screen) layout(msg ui.Layout) {
 
 // drawLine draws a line of the file with what has been said about it.
 func (s *Screen) drawLine(line patch.Line, width int) []string {
-	look := patch.Look{Syntax: draw.SyntaxOf(s.file.path), Tints: s.host.Tints, Digits: s.file.digits}
+	look := patch.Renderer{Syntax: draw.SyntaxOf(s.file.path), Tints: s.host.Tints, Digits: s.file.digits}
 	page := draw.Page{Width: width, Rows: look.Draw(line, width)}
 	for i, row := range page.Rows {
 		page.Rows[i] = draw.Highlight(row, s.search.query)
@@ -319,9 +319,9 @@ func (s *Screen) Draw(*ui.Frame) []string {
 	for _, file := range s.files {
 		added, removed = added+file.Added, removed+file.Removed
 	}
-	box := draw.Box{Title: draw.Bold.Paint(draw.Count(len(s.files), "file")), Note: draw.Churn(added, removed)}
+	box := draw.Box{Title: draw.Bold.Paint(draw.Count(len(s.files), "file")), Note: draw.DiffStat(added, removed)}
 	files := s.fileList.Draw(box, s.host.Tints, func(i, width int) string {
-		churn := draw.Churn(s.files[i].Added, s.files[i].Removed)
+		churn := draw.DiffStat(s.files[i].Added, s.files[i].Removed)
 		if slices.ContainsFunc(s.untested, func(line core.UntestedLine) bool { return line.Path == s.files[i].Path }) {
 			churn = draw.Yellow.Paint("▲ ") + churn
 		}

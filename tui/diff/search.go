@@ -46,7 +46,7 @@ func (s *Screen) searchFrom(line int) {
 	s.search.filesLeft--
 	switch {
 	case s.search.filesLeft == 0:
-		s.host.Tell(fmt.Sprintf("No match for %q.", s.search.query))
+		s.host.ShowNotice(fmt.Sprintf("No match for %q.", s.search.query))
 	case len(s.files) == 1:
 		s.continueSearch()
 	default:

@@ -169,8 +169,8 @@ func Size(n int64) string {
 	return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
 }
 
-// Churn is lines added and removed.
-func Churn(added, removed int) string {
+// DiffStat shows how many lines were added and removed.
+func DiffStat(added, removed int) string {
 	var plus, minus string
 	if added > 0 {
 		plus = Green.Paint(fmt.Sprint("+", added))

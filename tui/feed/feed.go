@@ -44,7 +44,7 @@ type Feed struct {
 	message   *message
 	streaming bool
 
-	look     look
+	renderer renderer
 	height   int
 	top      place
 	scrolled bool
@@ -63,7 +63,7 @@ type item struct {
 	// message is the message that a line belongs to.
 	message *message
 
-	drawn look // The rows were drawn with this look. It is zero once the item has changed.
+	drawn renderer // The rows were drawn with this renderer. It is zero once the item has changed.
 	rows  []string
 }
 
@@ -231,7 +231,7 @@ func (f *Feed) add(e transcript.Entry) {
 		if f.open == nil || !e.Continues(f.open.kind) || (e.Kind == transcript.Thought && len(f.open.text) > longestBlock) {
 			f.push(&item{kind: e.Kind})
 		}
-		f.open.text, f.open.drawn = append(f.open.text, e.Text...), look{}
+		f.open.text, f.open.drawn = append(f.open.text, e.Text...), renderer{}
 		if e.Kind == transcript.Prompt {
 			clear(f.tools) // A new process may use the same ids again.
 		}
@@ -243,7 +243,7 @@ func (f *Feed) extendMessage(text string) {
 	if m == nil || m.text == nil {
 		return
 	}
-	m.text, m.first.drawn = append(m.text, text...), look{}
+	m.text, m.first.drawn = append(m.text, text...), renderer{}
 	if len(m.text) > draw.LongestDocument {
 		m.text = nil
 	}
@@ -259,7 +259,7 @@ func (f *Feed) addLines(e transcript.Entry) {
 			line = text.Head(line, longestLine)
 			after, ended = rest[len(line):], false
 		}
-		f.open.text, f.open.drawn, rest = append(f.open.text, line...), look{}, after
+		f.open.text, f.open.drawn, rest = append(f.open.text, line...), renderer{}, after
 		if ended {
 			f.endLine()
 		}
@@ -274,7 +274,7 @@ func (f *Feed) endLine() {
 	}
 	if before := f.items[max(n-2, 0)]; n > 1 && before.kind == line.kind &&
 		f.fence.Joins(string(before.text), string(line.text)) {
-		before.text, before.drawn = slices.Concat(before.text, []byte("\n"), line.text), look{}
+		before.text, before.drawn = slices.Concat(before.text, []byte("\n"), line.text), renderer{}
 		f.items = f.items[:n-1]
 	}
 	f.fence = f.fence.After(string(line.text))

@@ -19,7 +19,7 @@ func (p place) before(q place) bool { return p.item < q.item || (p.item == q.ite
 func (f *Feed) rowsOf(i int) []string {
 	it := f.items[i]
 	document, finished := f.finished(it)
-	look := f.look
+	look := f.renderer
 	look.finished = finished
 	switch {
 	case finished && it != it.message.first:
@@ -46,15 +46,17 @@ func (f *Feed) sourceOf(it *item) (source string, ok bool) {
 	return strings.TrimSuffix(text.Clean(string(document)), "\n"), true
 }
 
-// SetLook sets what drawing depends on besides size: the tints, and the workspace that paths are shown from.
-func (f *Feed) SetLook(tints draw.Tints, root string) { f.look.tints, f.look.root = tints, root }
+// SetStyle sets what drawing depends on besides size: the tints, and the workspace that paths are shown from.
+func (f *Feed) SetStyle(tints draw.Tints, root string) {
+	f.renderer.tints, f.renderer.root = tints, root
+}
 
 // SetConversation says whether the person is talking to the agent, in which case prompts show only when unfolded.
-func (f *Feed) SetConversation(conversation bool) { f.look.conversation = conversation }
+func (f *Feed) SetConversation(conversation bool) { f.renderer.conversation = conversation }
 
 // View draws at most h rows.
 func (f *Feed) View(w, h int) (rows []string) {
-	f.look.width, f.height = max(w, 1), h
+	f.renderer.width, f.height = max(w, 1), h
 	f.keepPlaceInMessage()
 	if last := f.lastPage(); !f.scrolled || last.before(f.top) {
 		f.top = last
@@ -82,7 +84,7 @@ func (f *Feed) keepPlaceInMessage() {
 	row := 0
 	for f.items[f.top.item] != line.message.first {
 		f.top.item--
-		row += len(f.look.draw(f.items[f.top.item]))
+		row += len(f.renderer.draw(f.items[f.top.item]))
 	}
 	f.top.row = max(min(row, len(f.rowsOf(f.top.item))-1), 0)
 }
@@ -125,10 +127,10 @@ func (f *Feed) More() bool { return f.top.before(f.lastPage()) }
 func (f *Feed) NearStart() bool { return f.top.item < f.height && (f.scrolled || f.top == place{}) }
 
 // Unfolded reports whether prompts, thoughts and tool calls show in full.
-func (f *Feed) Unfolded() bool { return f.look.unfolded }
+func (f *Feed) Unfolded() bool { return f.renderer.unfolded }
 
 // Unfold shows or folds prompts, thoughts and tool calls.
-func (f *Feed) Unfold(on bool) { f.look.unfolded, f.top.row = on, 0 }
+func (f *Feed) Unfold(on bool) { f.renderer.unfolded, f.top.row = on, 0 }
 
 // Query is what is being searched for.
 func (f *Feed) Query() string { return f.query }
@@ -145,7 +147,7 @@ func (f *Feed) Find(step int) bool {
 		}
 		shows := func(row string) bool { return f.matches(ansi.Strip(row)) }
 		if it.kind != transcript.Say && it.kind != transcript.Terminal && !slices.ContainsFunc(f.rowsOf(i), shows) {
-			f.look.unfolded = true
+			f.renderer.unfolded = true
 		}
 		f.match, f.scrolled = i, true
 		f.top = f.back(place{item: i, row: max(slices.IndexFunc(f.rowsOf(i), shows), 0)}, f.height/2)
@@ -165,7 +167,7 @@ func (f *Feed) Text(whole bool) string {
 	}
 	for i := first; i < len(f.items) && (whole || room > 0); i++ {
 		it := f.items[i]
-		folded := !f.look.unfolded && (it.kind == transcript.Prompt || it.kind == transcript.Thought)
+		folded := !f.renderer.unfolded && (it.kind == transcript.Prompt || it.kind == transcript.Thought)
 		if source, ok := f.sourceOf(it); ok && (whole || !folded) {
 			b.WriteString(source + "\n")
 		}

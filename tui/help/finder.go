@@ -51,7 +51,7 @@ func (f *Finder) Keys() []keys.Binding {
 func (f *Finder) run() {
 	picked := f.entries[f.list.Cursor]
 	if picked.binding == nil {
-		f.host.Tell("That does not work here. It belongs to: " + picked.section + ".")
+		f.host.ShowNotice("That does not work here. It belongs to: " + picked.section + ".")
 		return
 	}
 	f.leave()

@@ -12,8 +12,8 @@ import (
 	"github.com/muster/muster/tui/ui"
 )
 
-// sameVisit is how long the person may be on other screens before their return counts as a new look. Without it, the
-// runs that ended overnight would all become old as soon as the first was opened.
+// sameVisit is how long the person may be on other screens before their return counts as a new visit. Without it,
+// the runs that ended overnight would all become old as soon as the first was opened.
 const sameVisit = 15 * time.Minute
 
 // Routes are the ways out of the screen. A repository is given as the top folder of its checkout.
@@ -33,10 +33,10 @@ type Screen struct {
 	loaded  bool
 	filter  string
 
-	lastLook time.Time // Runs that ended after this are marked as new.
-	hiddenAt time.Time
-	visible  bool
-	unsaved  bool // The screen has shown something since lastLook was saved.
+	lastVisit time.Time // Runs that ended after this are marked as new.
+	hiddenAt  time.Time
+	visible   bool
+	unsaved   bool // The screen has shown something since lastVisit was saved.
 
 	list    list
 	stale   bool // The list must be built again.
@@ -83,10 +83,10 @@ func (s *Screen) setFilter(words string) {
 func (s *Screen) Update(msg ui.Message) {
 	switch msg := msg.(type) {
 	case ui.Layout:
-		s.noteLook()
+		s.startVisit()
 		s.hasKeys = msg.Focused
 		if s.stale || msg.Area.W != s.list.area.W {
-			s.list.setEntries(buildEntries(s.machine, s.filter, s.lastLook), msg.Area)
+			s.list.setEntries(buildEntries(s.machine, s.filter, s.lastVisit), msg.Area)
 			s.stale = false
 		}
 		s.list.layout(msg.Area)
@@ -97,26 +97,26 @@ func (s *Screen) Update(msg ui.Message) {
 	}
 }
 
-// noteLook starts a new visit if the screen has been out of view for long, and saves that the person has seen it.
-func (s *Screen) noteLook() {
+// startVisit starts a new visit if the screen has been out of view for long, and saves that the person has seen it.
+func (s *Screen) startVisit() {
 	now := s.host.Now()
 	if !s.visible && now.Sub(s.hiddenAt) > sameVisit {
-		s.lastLook, s.stale = catalog.LastLook(s.stateHome), true
+		s.lastVisit, s.stale = catalog.LastVisit(s.stateHome), true
 		s.list.moved = false
 	}
 	s.visible = true
 	if s.unsaved {
 		s.unsaved = false
-		s.host.Fail(s.saveLook(now))
+		s.host.Fail(s.saveVisit(now))
 	}
 }
 
-// saveLook writes the time of this look, unless no run has ended since the saved one.
-func (s *Screen) saveLook(now time.Time) error {
-	saved := catalog.LastLook(s.stateHome)
+// saveVisit writes the time of this visit, unless no run has ended since the saved one.
+func (s *Screen) saveVisit(now time.Time) error {
+	saved := catalog.LastVisit(s.stateHome)
 	for _, repository := range s.machine.Repositories {
 		if slices.ContainsFunc(repository.Runs, func(run catalog.Run) bool { return run.Ended.After(saved) }) {
-			return catalog.SetLastLook(s.stateHome, now)
+			return catalog.SetLastVisit(s.stateHome, now)
 		}
 	}
 	return nil

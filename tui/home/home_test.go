@@ -69,7 +69,7 @@ type fixture struct {
 func newFixture(t testing.TB, machine catalog.Machine) *fixture {
 	f, host, stateHome := &fixture{now: morning}, ui.NewHost(t.Context()), t.TempDir()
 	host.Now = func() time.Time { return f.now }
-	if err := catalog.SetLastLook(stateHome, ago(600)); err != nil {
+	if err := catalog.SetLastVisit(stateHome, ago(600)); err != nil {
 		t.Fatal(err)
 	}
 	f.Screen = New(host, stateHome, Routes{

@@ -108,7 +108,7 @@ func size(run catalog.Run) string {
 	if run.Size.Files == 0 {
 		return ""
 	}
-	return draw.Churn(run.Size.Added, run.Size.Removed)
+	return draw.DiffStat(run.Size.Added, run.Size.Removed)
 }
 
 func mark(run catalog.Run) string {

@@ -81,7 +81,7 @@ func (s *Screen) sendOption(item *view.Item, option core.Option, text string) {
 func (s *Screen) send(answer core.Answer, plan *api.File, paths ...string) {
 	s.answered = answer.Item
 	done := func(status core.Status) {
-		s.host.Tell(fmt.Sprintf("Answered: %s.", answer.Option))
+		s.host.ShowNotice(fmt.Sprintf("Answered: %s.", answer.Option))
 		if status.Waiting == 0 {
 			s.emptied()
 		}
@@ -136,7 +136,7 @@ func (s *Screen) requireRead(item *view.Item) bool {
 		return true
 	}
 	s.detail.ShowUnseen()
-	s.host.Tell(ui.ReadOnNotice)
+	s.host.ShowNotice(ui.ReadOnNotice)
 	return false
 }
 
@@ -157,7 +157,7 @@ func (s *Screen) askPatterns(item *view.Item) {
 		Required: true,
 	}
 	dialog.Input.SetText(strings.Join(item.Patterns, "\n"))
-	scope := dialog.Offer("for this run", "in this repository from now on")
+	scope := dialog.AddChoice("for this run", "in this repository from now on")
 	dialog.Submit = func(text string) {
 		s.send(core.Answer{Item: item.ID, Option: core.Always, Text: text, Save: scope.Chosen == 1}, nil)
 	}
@@ -247,7 +247,7 @@ func (s *Screen) edit(item *view.Item, question string, value any, submit func(e
 	s.host.Edit(cmp.Or(s.edits[item.ID], original), ".yaml", func(edited string) {
 		s.edits[item.ID] = edited
 		if edited == original || edited == "" {
-			s.host.Tell("Nothing was changed.")
+			s.host.ShowNotice("Nothing was changed.")
 			return
 		}
 		s.host.Confirm(question, "If not, your text is kept for the next time that you edit it.", func() { submit(edited) })

@@ -97,17 +97,17 @@ func (s *Screen) message(to string, now bool) {
 	}
 	const title = "No agent here can take a message"
 	if !s.run.Allowed.Revise {
-		s.host.Inform(title, "Move to an agent or a task that has not finished.")
+		s.host.ShowRefusal(title, "Move to an agent or a task that has not finished.")
 		return
 	}
-	dialog := s.host.Inform(title, "The run has ended. To ask for changes, press "+s.host.Keys.First(keys.Revise)+".")
+	dialog := s.host.ShowRefusal(title, "The run has ended. To ask for changes, press "+s.host.Keys.First(keys.Revise)+".")
 	dialog.Shortcuts = func() []keys.Binding {
 		return []keys.Binding{keys.Revise.Does(func() { dialogs.Revise(s.host, s.run, s.ShowTiles) })}
 	}
 }
 
 func (s *Screen) refuseTakeOver(task *view.Task) {
-	dialog := s.host.Inform("Cannot take "+string(task.ID)+" over",
+	dialog := s.host.ShowRefusal("Cannot take "+string(task.ID)+" over",
 		"Its workspace is on the worker "+task.Worker+". To write to its agent, press "+s.host.Keys.First(keys.Message)+".")
 	dialog.Shortcuts = func() []keys.Binding {
 		return []keys.Binding{keys.Message.Does(func() { s.message(string(task.ID), false) })}

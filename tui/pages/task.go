@@ -164,7 +164,7 @@ func (w Writer) artifact(indent string, artifact *core.Artifact) {
 
 func (w Writer) changes(changes []core.Change) {
 	for _, change := range changes[:min(len(changes), maxChanges)] {
-		w.Add(draw.Faint.Paint("± "), draw.Line(change.Path)+" "+draw.Churn(change.Added, change.Removed))
+		w.Add(draw.Faint.Paint("± "), draw.Line(change.Path)+" "+draw.DiffStat(change.Added, change.Removed))
 	}
 	if more := len(changes) - maxChanges; more > 0 {
 		w.Text("  ", draw.Faint, "and "+draw.Count(more, "more file"))

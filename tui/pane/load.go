@@ -47,7 +47,7 @@ func (p *Pane) load() {
 		p.loadOlder()
 	case p.retry != nil:
 		p.retry = nil
-		p.host.Tell("That is as far back as this pane goes; `muster transcript` has everything.")
+		p.host.ShowNotice("That is as far back as this pane goes; `muster transcript` has everything.")
 	}
 }
 

@@ -91,7 +91,7 @@ func (p *Pane) Update(msg ui.Message) {
 func (p *Pane) visibleRows() []string {
 	width, height := draw.Box{Bare: p.Bare}.Inside(p.layout.Area.W, p.layout.Area.H)
 	if agent := p.source.Agent; agent != nil {
-		p.feed.SetLook(p.host.Tints, p.run.History.Dir(agent.ID))
+		p.feed.SetStyle(p.host.Tints, p.run.History.Dir(agent.ID))
 		p.feed.SetConversation(p.run.Talking() && p.run.Chat.Agent == agent.ID)
 		p.feed.SetAsides(p.run.History.Asides(agent.ID, p.run.Updated))
 	}
@@ -146,7 +146,7 @@ func (p *Pane) find(direction int) {
 		}
 		exhausted := direction > 0 || p.feed.Start() == 0
 		if exhausted {
-			p.host.Tell(fmt.Sprintf("No further match for %q.", p.feed.Query()))
+			p.host.ShowNotice(fmt.Sprintf("No further match for %q.", p.feed.Query()))
 		}
 		return exhausted
 	})

@@ -70,8 +70,8 @@ func numberAfter(header, sign string) int {
 	return n
 }
 
-// Look is how lines are drawn.
-type Look struct {
+// Renderer draws lines.
+type Renderer struct {
 	Syntax draw.Syntax
 	Tints  draw.Tints
 	// Digits is the width of the line numbers. If it is 0, none are drawn.
@@ -79,7 +79,7 @@ type Look struct {
 }
 
 // Draw gives the rows of a line, each w wide.
-func (k Look) Draw(l Line, w int) []string {
+func (k Renderer) Draw(l Line, w int) []string {
 	code, number := draw.Clean(text.Shorten(l.Text, longestLine)), ""
 	if k.Digits > 0 {
 		number = fmt.Sprintf("%*d ", k.Digits, l.Number)
@@ -103,7 +103,7 @@ func (k Look) Draw(l Line, w int) []string {
 }
 
 // paintRemoved shows removed code in red if the terminal has no background colour for it.
-func (k Look) paintRemoved(code string) string {
+func (k Renderer) paintRemoved(code string) string {
 	if k.Tints.Removed == draw.Plain {
 		return draw.Red.Paint(code)
 	}

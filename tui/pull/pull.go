@@ -63,7 +63,7 @@ func (s *Screen) open() {
 	s.sent = true
 	ui.Request(s.host, func() (core.Status, error) { return api.OpenPull.Do(ctx, client, req) }, func(core.Status) {
 		s.leave()
-		s.host.Tell("The branch is being pushed. The status bar shows the pull request.")
+		s.host.ShowNotice("The branch is being pushed. The status bar shows the pull request.")
 	}, func() { s.sent = false })
 }
 

@@ -112,11 +112,11 @@ func (s *Screen) Keys() []keys.Binding {
 func (s *Screen) askToLeave() {
 	later := func() {
 		s.leave()
-		s.host.Tell("The agent of " + string(s.task) + " stays stopped. Press " + s.host.Keys.First(keys.TakeOver) +
+		s.host.ShowNotice("The agent of " + string(s.task) + " stays stopped. Press " + s.host.Keys.First(keys.TakeOver) +
 			" on the task to go back to the shell.")
 	}
 	dialog := dialogs.Compose(s.host, s.run, "Leave the workspace of "+string(s.task), "What you did (optional)", "leave")
-	next := dialog.Offer("let the agent go on from here", "send it to checks and review", "come back to it later")
+	next := dialog.AddChoice("let the agent go on from here", "send it to checks and review", "come back to it later")
 	dialog.Submit = func(text string) {
 		if next.Chosen == 2 {
 			later()

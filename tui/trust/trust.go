@@ -62,13 +62,13 @@ func (s *Screen) Draw(*ui.Frame) []string {
 func (s *Screen) accept() {
 	if !s.pager.HasShown(s.shown.Digest, s.pager.Len()) {
 		s.pager.ShowUnseen()
-		s.host.Tell(ui.ReadOnNotice)
+		s.host.ShowNotice(ui.ReadOnNotice)
 		return
 	}
 	ctx, client, req := s.host.Context, s.repo.Client, api.Untrusted{Path: s.shown.Path, Digest: s.shown.Digest}
 	accepted := func(api.None) {
 		s.repo.Ready.Untrusted = nil
-		s.host.Tell("Accepted.")
+		s.host.ShowNotice("Accepted.")
 		s.leave(true)
 		s.repo.Prepare(func() {})
 	}

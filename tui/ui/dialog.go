@@ -104,9 +104,9 @@ func (h *Host) Confirm(question, about string, yes func()) *Dialog {
 	return h.Open(&Dialog{Title: question, About: about, Verb: "yes", Submit: func(string) { yes() }})
 }
 
-// Inform says in a dialog why something cannot be done. The dialog takes whatever the person was about to type,
+// ShowRefusal says in a dialog why something cannot be done. The dialog takes whatever the person was about to type,
 // which would otherwise act as keys.
-func (h *Host) Inform(title, about string) *Dialog {
+func (h *Host) ShowRefusal(title, about string) *Dialog {
 	return h.Open(&Dialog{Title: title, About: about, Verb: "ok", Submit: func(string) {}})
 }
 

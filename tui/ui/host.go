@@ -52,8 +52,8 @@ type Notice struct {
 	Failure bool
 }
 
-// Tell shows a notice for a few seconds.
-func (h *Host) Tell(text string) { h.Notice = Notice{Text: text, Until: h.Now().Add(noticeTime)} }
+// ShowNotice shows a notice for a few seconds.
+func (h *Host) ShowNotice(text string) { h.Notice = Notice{Text: text, Until: h.Now().Add(noticeTime)} }
 
 // Warn shows a notice until the next key.
 func (h *Host) Warn(text string) { h.Notice = Notice{Text: text} }
@@ -81,11 +81,11 @@ func (h *Host) TakeCommands() tea.Cmd {
 // Copy puts text on the clipboard, and says so.
 func (h *Host) Copy(text string) {
 	h.Command(tea.SetClipboard(text))
-	h.Tell("Copied " + draw.Count(draw.Lines(text), "line") + ".")
+	h.ShowNotice("Copied " + draw.Count(draw.Lines(text), "line") + ".")
 }
 
-// Ring sounds the terminal's bell and sends a desktop notification.
-func (h *Host) Ring(news string) {
+// RingBell sounds the terminal's bell and sends a desktop notification.
+func (h *Host) RingBell(news string) {
 	h.Command(tea.Raw("\a" + ansi.Notify("muster: "+text.Line(news, 120))))
 }
 

@@ -21,8 +21,8 @@ type Setting struct {
 	Changed func()
 }
 
-// Offer adds an unnamed setting to the dialog, and returns it.
-func (d *Dialog) Offer(choices ...string) *Setting {
+// AddChoice adds an unnamed setting to the dialog, and returns it.
+func (d *Dialog) AddChoice(choices ...string) *Setting {
 	setting := &Setting{Choices: choices}
 	d.Settings = append(d.Settings, setting)
 	return setting

@@ -84,8 +84,8 @@ func (r *Repository) Prepare(done func()) {
 	})
 }
 
-// Wake starts a daemon if the last one was stopped. The root calls it when the person presses a key.
-func (r *Repository) Wake() {
+// StartIfStopped starts a daemon if the last one was stopped. The root calls it when the person presses a key.
+func (r *Repository) StartIfStopped() {
 	if r.Link == Stopped {
 		r.retryIn = 0
 		r.reconnect(Reconnecting)
@@ -205,7 +205,7 @@ func (r *Repository) setInbox(inbox []core.InboxEntry) {
 		}
 	}
 	if news != "" {
-		r.host.Ring(news)
+		r.host.RingBell(news)
 	}
 }
 
@@ -213,13 +213,13 @@ func (r *Repository) setInbox(inbox []core.InboxEntry) {
 func (r *Repository) noteChange(change api.RunChange) {
 	before, known := r.states[change.Trace]
 	if known && change.State.Ended() && !before.State.Ended() {
-		r.host.Ring(fmt.Sprintf("run %s is %s", change.Trace.Short(), change.State))
+		r.host.RingBell(fmt.Sprintf("run %s is %s", change.Trace.Short(), change.State))
 	}
 	if known && change.Unread && !before.Unread {
-		r.host.Ring("a reply in conversation " + change.Trace.Short())
+		r.host.RingBell("a reply in conversation " + change.Trace.Short())
 	}
 	if change.Fault != "" {
-		r.host.Ring(change.Fault)
+		r.host.RingBell(change.Fault)
 		r.host.Fail(errors.New(change.Fault))
 	}
 	r.states[change.Trace] = change

@@ -145,7 +145,7 @@ func (r *Run) Now() time.Time {
 
 // Command sends a person's command, and shows a notice once it has taken effect.
 func (r *Run) Command(command core.Command, notice string) {
-	r.Do(command, func() { r.host.Tell(notice) })
+	r.Do(command, func() { r.host.ShowNotice(notice) })
 }
 
 // Do sends a person's command, and calls done once it has taken effect.

@@ -14,9 +14,9 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 )
 
-// asker is an agent whose one task asks a question. It fails every answer's
+// askingAgent is an agent whose one task asks a question. It fails every answer's
 // call, and after one asks next. Without a version, a client gets its card for 0.3.
-func asker(t *testing.T, next string) string {
+func askingAgent(t *testing.T, next string) string {
 	mux, question := http.NewServeMux(), make(chan string, 1)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
@@ -42,14 +42,14 @@ func asker(t *testing.T, next string) string {
 }
 
 func TestTheCardIsAskedForByVersion(t *testing.T) {
-	if _, err := dial(t.Context(), asker(t, ""), ""); err != nil {
+	if _, err := dial(t.Context(), askingAgent(t, ""), ""); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestAnAnswerThatMovedTheTaskOnWasTaken(t *testing.T) {
 	for next, taken := range map[string]bool{"First?": false, "Second?": true} {
-		turn := &turn{session: &session{}, agent: muteAgent(t, asker(t, next)), savedState: savedState{Task: "1", Open: true}}
+		turn := &turn{session: &session{}, agent: muteAgent(t, askingAgent(t, next)), savedState: savedState{Task: "1", Open: true}}
 		if err := turn.delegate(t.Context()); err != nil {
 			t.Fatal(err)
 		}

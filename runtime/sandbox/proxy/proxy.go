@@ -63,7 +63,7 @@ func Serve(ctx context.Context, listener net.Listener, c Config) {
 		ErrorLog:      silent,
 	}
 	server := &http.Server{
-		Handler:     handler{Config: c, plain: plain, life: ctx},
+		Handler:     handler{Config: c, plain: plain, lifetime: ctx},
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    silent,
 	}
@@ -73,8 +73,8 @@ func Serve(ctx context.Context, listener net.Listener, c Config) {
 
 type handler struct {
 	Config
-	plain *httputil.ReverseProxy
-	life  context.Context // Tunnels are closed when it ends.
+	plain    *httputil.ReverseProxy
+	lifetime context.Context // Tunnels are closed when it ends.
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -115,7 +115,7 @@ func (h handler) tunnel(w http.ResponseWriter, r *http.Request, target *url.URL,
 		_, err = io.CopyN(remote, buffered, int64(buffered.Reader.Buffered()))
 	}
 	if err == nil {
-		relay(h.life, client, remote)
+		relay(h.lifetime, client, remote)
 	}
 }
 

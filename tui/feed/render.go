@@ -23,8 +23,8 @@ const (
 	foldedAside   = 6
 )
 
-// look is all that an item's rows depend on.
-type look struct {
+// renderer draws items. It holds everything else that an item's rows depend on.
+type renderer struct {
 	width        int
 	unfolded     bool
 	tints        draw.Tints
@@ -33,7 +33,7 @@ type look struct {
 	finished     bool // The item stands for a whole message.
 }
 
-func (k look) draw(it *item) []string {
+func (k renderer) draw(it *item) []string {
 	switch it.kind {
 	case transcript.Say:
 		return it.fence.Render(draw.Clean(string(it.text)), k.width)
@@ -56,7 +56,7 @@ func (k look) draw(it *item) []string {
 	return k.aside(it)
 }
 
-func (k look) aside(it *item) []string {
+func (k renderer) aside(it *item) []string {
 	page := draw.Page{Width: k.width}
 	if it.aside.Who == view.You {
 		page.Add(draw.Heading.Paint("› "), draw.Bold.Paint(it.trimmed()))
@@ -75,7 +75,7 @@ func (k look) aside(it *item) []string {
 
 func (it *item) trimmed() string { return strings.TrimSpace(draw.Clean(string(it.text))) }
 
-func (k look) block(it *item, lead, folded string) []string {
+func (k renderer) block(it *item, lead, folded string) []string {
 	if k.unfolded {
 		return draw.Wrap("", draw.Faint.Paint(lead+it.trimmed()), k.width)
 	}
@@ -92,7 +92,7 @@ func promptLabel(prompt string) string {
 }
 
 // fold cuts rows down to about this many, unless the feed is unfolded.
-func (k look) fold(rows []string, most int) []string {
+func (k renderer) fold(rows []string, most int) []string {
 	if k.unfolded || len(rows) <= most+1 {
 		return rows
 	}
@@ -101,7 +101,7 @@ func (k look) fold(rows []string, most int) []string {
 
 func more(n int) string { return draw.Faint.Paint(fmt.Sprintf("  … %d more", n)) }
 
-func (k look) steps(plan []transcript.PlanStep) (rows []string) {
+func (k renderer) steps(plan []transcript.PlanStep) (rows []string) {
 	for _, step := range plan {
 		mark, style := draw.Faint.Paint("○ "), draw.Plain
 		switch step.Status {
@@ -115,7 +115,7 @@ func (k look) steps(plan []transcript.PlanStep) (rows []string) {
 	return rows
 }
 
-func (k look) tool(t *transcript.ToolCall) []string {
+func (k renderer) tool(t *transcript.ToolCall) []string {
 	changes, churn := k.diffs(t.Diffs)
 	mark := draw.Faint.Paint("…")
 	switch t.Status {
@@ -141,7 +141,7 @@ func (k look) tool(t *transcript.ToolCall) []string {
 	return append(rows, output...)
 }
 
-func (k look) title(t *transcript.ToolCall) string {
+func (k renderer) title(t *transcript.ToolCall) string {
 	verb, what := t.Kind, cmp.Or(t.Title, t.Kind)
 	switch {
 	case t.Command != "":
@@ -156,17 +156,17 @@ func (k look) title(t *transcript.ToolCall) string {
 	return draw.Join(" ", draw.Blue.Paint(verb), k.relative(what))
 }
 
-func (k look) relative(s string) string {
+func (k renderer) relative(s string) string {
 	if k.root != "" {
 		s = strings.ReplaceAll(s, k.root+"/", "")
 	}
 	return draw.Line(s)
 }
 
-func (k look) diffs(diffs []transcript.Diff) (rows []string, churn string) {
+func (k renderer) diffs(diffs []transcript.Diff) (rows []string, churn string) {
 	var added, removed, shown, hidden int
 	for _, d := range diffs {
-		look := patch.Look{Syntax: draw.SyntaxOf(d.Path), Tints: k.tints}
+		look := patch.Renderer{Syntax: draw.SyntaxOf(d.Path), Tints: k.tints}
 		if len(diffs) > 1 && k.unfolded {
 			rows = append(rows, "  "+draw.Bold.Paint(k.relative(d.Path)))
 		}
@@ -196,7 +196,7 @@ func (k look) diffs(diffs []transcript.Diff) (rows []string, churn string) {
 	if hidden > 0 {
 		rows = append(rows, more(hidden))
 	}
-	return rows, draw.Churn(added, removed)
+	return rows, draw.DiffStat(added, removed)
 }
 
 // source is an item as clean text, to search and to copy.

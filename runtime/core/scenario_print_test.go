@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (s *scene) print(format string, args ...any) {
+func (s *scenario) print(format string, args ...any) {
 	for line := range strings.Lines(fmt.Sprintf(format, args...)) {
 		line = strings.TrimRight(line, " \n")
 		if line != "" {
@@ -17,12 +17,12 @@ func (s *scene) print(format string, args ...any) {
 	}
 }
 
-// tell prints the events that show a rule at work, and leaves out the routine ones.
-func (s *scene) tell(e core.Event) {
-	s.tellProof(e)
+// printEvent prints the events that show a rule at work, and leaves out the routine ones.
+func (s *scenario) printEvent(e core.Event) {
+	s.printProofEvent(e)
 	switch f := e.Data.(type) {
 	case core.TurnStarted:
-		s.tellPrompt(s.run.Agent(e.Agent), f)
+		s.printPrompt(s.run.Agent(e.Agent), f)
 	case core.JobStarted:
 		if f.Check != nil {
 			s.print("check %s %s at %s: %v %s", f.Check.Purpose, e.Task, f.Check.At.Commit, f.Check.Commands, f.Setup)
@@ -70,7 +70,7 @@ func (s *scene) tell(e core.Event) {
 	}
 }
 
-func (s *scene) tellPrompt(a *core.Agent, f core.TurnStarted) {
+func (s *scenario) printPrompt(a *core.Agent, f core.TurnStarted) {
 	b, extra := s.run.Brief(a), ""
 	if a.Backend.Provider != "one" {
 		extra = " on " + a.Backend.Provider
@@ -89,7 +89,7 @@ func (s *scene) tellPrompt(a *core.Agent, f core.TurnStarted) {
 	}
 }
 
-func (s *scene) show(what, which string) {
+func (s *scenario) show(what, which string) {
 	switch what {
 	case "status":
 		status := s.run.Status()
@@ -115,7 +115,7 @@ func (s *scene) show(what, which string) {
 	}
 }
 
-func (s *scene) showBrief(b core.Brief) {
+func (s *scenario) showBrief(b core.Brief) {
 	s.print("checks: %v", b.Checks)
 	for _, d := range b.Decisions {
 		s.print("decision: %s: %s", d.About, d.Text)

@@ -9,7 +9,7 @@ import (
 
 // proofResult completes the result of a job of the proof's. After `next proof gives {...}` the experiments have that
 // result. Otherwise every command fails on the old code.
-func (s *scene) proofResult(job *core.Job, given string, end *core.JobEnded) {
+func (s *scenario) proofResult(job *core.Job, given string, end *core.JobEnded) {
 	switch {
 	case job.Proof != nil && given != "":
 		end.Proof = new(parse(s, given, core.ProofResult{}))
@@ -30,8 +30,8 @@ func (s *scene) proofResult(job *core.Job, given string, end *core.JobEnded) {
 	}
 }
 
-// tellProof prints the events of the proof.
-func (s *scene) tellProof(e core.Event) {
+// printProofEvent prints the events of the proof.
+func (s *scenario) printProofEvent(e core.Event) {
 	switch f := e.Data.(type) {
 	case core.AttemptReturned, core.ProofJudged, core.TestsSettled, core.FaultReproduced:
 		s.print("%s %s", e.Task, e.Describe())
@@ -49,7 +49,7 @@ func (s *scene) tellProof(e core.Event) {
 	}
 }
 
-func (s *scene) showEvidence() {
+func (s *scenario) showEvidence() {
 	s.print("title: %s", core.TitleOf(s.run))
 	for _, section := range core.EvidenceOf(s.run).Sections() {
 		s.print("%s:", section.Title)

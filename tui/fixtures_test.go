@@ -23,7 +23,7 @@ func start(goal string, plan *core.Plan) core.Start {
 }
 
 // busy is a run whose executors, code-1 to code-n, are all in their first turn.
-func busy(tb testing.TB, n int) *daemon {
+func busy(tb testing.TB, n int) *fakeDaemon {
 	var plan core.Plan
 	for i := range n {
 		plan.Tasks = append(
@@ -31,7 +31,7 @@ func busy(tb testing.TB, n int) *daemon {
 			core.TaskSpec{ID: core.TaskID(fmt.Sprint("t", i+1)), Title: fmt.Sprint("Write part ", i+1)},
 		)
 	}
-	d := newDaemon(tb)
+	d := newFakeDaemon(tb)
 	d.do("", start("Write the parts", &plan))
 	for i := range n {
 		d.do(core.AgentID(fmt.Sprint("code-", i+1)), core.AgentStarted{Session: "s", Dir: "/ws"})
@@ -39,25 +39,25 @@ func busy(tb testing.TB, n int) *daemon {
 	return d
 }
 
-func (d *daemon) try(agent core.AgentID, c core.Command) (err error) {
+func (d *fakeDaemon) try(agent core.AgentID, c core.Command) (err error) {
 	d.change(func() { err = d.decide(core.Input{Agent: agent, Command: c}) })
 	return err
 }
 
-func (d *daemon) do(agent core.AgentID, c core.Command) {
+func (d *fakeDaemon) do(agent core.AgentID, c core.Command) {
 	d.tb.Helper()
 	if err := d.try(agent, c); err != nil {
 		d.tb.Fatalf("%T from %q: %v", c, agent, err)
 	}
 }
 
-func (d *daemon) say(agent, text string) {
+func (d *fakeDaemon) say(agent, text string) {
 	d.write(agent, transcript.Entry{Kind: transcript.Say, Text: text})
 }
 
 // ending is the end of an agent's present turn, if it is in one.
-func (d *daemon) ending(id core.AgentID, outcome core.Outcome) core.TurnEnded {
-	return look(d, func() core.TurnEnded {
+func (d *fakeDaemon) ending(id core.AgentID, outcome core.Outcome) core.TurnEnded {
+	return locked(d, func() core.TurnEnded {
 		end, a := core.TurnEnded{Outcome: outcome, Worked: 40 * time.Second, Message: "Please log in."}, d.run.Agent(id)
 		if a.Turn != nil {
 			end.Turn = a.Turn.N
@@ -70,20 +70,20 @@ func (d *daemon) ending(id core.AgentID, outcome core.Outcome) core.TurnEnded {
 }
 
 // finish is an agent's closing call and the end of its turn.
-func (d *daemon) finish(agent core.AgentID, closing core.Command) {
+func (d *fakeDaemon) finish(agent core.AgentID, closing core.Command) {
 	d.tb.Helper()
 	d.do(agent, closing)
 	d.do(agent, d.ending(agent, core.Finished))
 }
 
-func (d *daemon) report(agent core.AgentID) {
+func (d *fakeDaemon) report(agent core.AgentID) {
 	d.tb.Helper()
 	d.finish(agent, core.Report{Summary: "Added a `Bucket` with a monotonic clock.", Success: true})
 }
 
 // checked is the result of the oldest check that is running, if any is.
-func (d *daemon) checked(passed bool) core.JobEnded {
-	return look(d, func() (end core.JobEnded) {
+func (d *fakeDaemon) checked(passed bool) core.JobEnded {
+	return locked(d, func() (end core.JobEnded) {
 		if i := slices.IndexFunc(d.run.Jobs, func(j *core.Job) bool { return j.Check != nil }); i >= 0 {
 			end.Job, end.Round = d.run.Jobs[i].ID, d.run.Jobs[i].Round.N
 			for _, command := range d.run.Jobs[i].Check.Commands {
@@ -94,7 +94,7 @@ func (d *daemon) checked(passed bool) core.JobEnded {
 	})
 }
 
-func (d *daemon) askToRun(agent core.AgentID, command string) {
+func (d *fakeDaemon) askToRun(agent core.AgentID, command string) {
 	d.tb.Helper()
 	d.do(agent, running(command))
 }
@@ -119,7 +119,7 @@ var approval = core.Review{
 }
 
 // halted is a run whose first task has been rejected twice.
-func halted(tb testing.TB) *daemon {
+func halted(tb testing.TB) *fakeDaemon {
 	d := busy(tb, 2)
 	for _, reviewer := range []core.AgentID{"reviewer-1", "reviewer-1+1"} {
 		d.report("code-1")
@@ -129,7 +129,7 @@ func halted(tb testing.TB) *daemon {
 }
 
 // done is a run of one task that has ended well.
-func done(tb testing.TB) *daemon {
+func done(tb testing.TB) *fakeDaemon {
 	d := busy(tb, 1)
 	d.say("code-1", "first words\n")
 	d.report("code-1")
@@ -182,8 +182,8 @@ func shopPlan() core.Plan {
 }
 
 // proposed is a run whose plan waits for approval.
-func proposed(tb testing.TB) *daemon {
-	d := newDaemon(tb)
+func proposed(tb testing.TB) *fakeDaemon {
+	d := newFakeDaemon(tb)
 	d.do("", start("Add rate limiting", nil))
 	d.say("planner", "I have read the router.\n")
 	d.finish("planner", core.SubmitPlan{Plan: shopPlan()})
@@ -191,7 +191,7 @@ func proposed(tb testing.TB) *daemon {
 }
 
 // shop is a run in full swing: one task merged, one that asks, one being checked and one halted.
-func shop(tb testing.TB) *daemon {
+func shop(tb testing.TB) *fakeDaemon {
 	d := proposed(tb)
 	d.diff = bucketDiff
 	d.do("", core.Answer{Item: "5eed0001-1", Option: core.Approve})
