@@ -151,6 +151,11 @@ func (t *faultTrial) tryAll(ctx context.Context, lines []*faultyLine) error {
 			t.result.Incomplete = fmt.Sprintf("limits.proof ran out, with %d of %d lines tried", reached, len(lines))
 			return nil
 		}
+		if outcome == unnoticed && t.workspace.IsPrebuilt(line.path) {
+			// The tests may have run a build that lacks the fault.
+			t.result.Incomplete = "install or setup builds " + line.path + " before a fault can be put into it"
+			continue
+		}
 		t.record(line, outcome)
 		line.faults = line.faults[1:]
 		if len(line.faults) > 0 {

@@ -21,10 +21,13 @@ type Repository interface {
 
 // Workspace is a checkout in which the attempt's dependencies are installed.
 type Workspace interface {
-	// Reset puts a commit's files on disk. It installs nothing, and it may leave build caches in place.
+	// Reset puts a commit's files on disk. It may leave build caches in place. It runs install and setup again
+	// only if they build code that differs.
 	Reset(ctx context.Context, commit core.Commit) error
 	// Overwrite replaces a file's content, in such a way that no build cache takes it for the earlier content.
 	Overwrite(path, content string) error
+	// IsPrebuilt reports whether install or setup may have built something from a file. Overwrite leaves that as it is.
+	IsPrebuilt(path string) bool
 	// Run runs a command once. The error is for a command that could not be run, not for one that failed.
 	Run(ctx context.Context, command Command) (core.CheckResult, error)
 	// CanIsolate reports whether a command can be kept from the user's files and from the host's services.

@@ -44,6 +44,8 @@ func (c *checkout) Overwrite(path, content string) error {
 
 func (c *checkout) CanIsolate() bool { return !c.noSandbox }
 
+func (c *checkout) IsPrebuilt(string) bool { return false }
+
 func (c *checkout) Run(ctx context.Context, command proof.Command) (core.CheckResult, error) {
 	c.commands = append(c.commands, command.Line)
 	cmd := exec.CommandContext(ctx, "sh", "-c", command.Line)

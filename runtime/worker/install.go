@@ -181,7 +181,7 @@ func (ws *activeWorkspace) awaitInstall(
 	}
 	installer.sandbox().Close()
 	samePath := support.Overlay && ws.w.Repo.Root() != ""
-	if err := installer.slot.Installs().Store(ctx, key, samePath); err != nil {
+	if err := installer.slot.Installs().Store(key, samePath); err != nil {
 		return nil, nil, err
 	}
 	stored, err = ws.slot.Installs().Find(ctx, key, p.at)

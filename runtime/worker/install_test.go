@@ -72,7 +72,8 @@ func TestInstallRunsOnceForEachStateOfTheManifests(t *testing.T) {
 func TestAnInstallNeverLeadsToOtherCode(t *testing.T) {
 	for name, c := range map[string]struct{ install, check string }{
 		"it names its workspace": {install: "mkdir deps; echo $PWD > deps/path", check: `grep 2 "$(cat deps/path)/app/main"`},
-		"it builds the sources":  {install: "mkdir dist; sed s/^/v/ app/* > dist/all", check: "grep v2 dist/all"},
+		"it builds the sources":  {install: "mkdir deps; sed s/^/v/ app/* > deps/all", check: "grep v2 deps/all"},
+		"it links the sources":   {install: "mkdir -p deps/app; ln app/main deps/app", check: "grep 2 deps/app/main"},
 		"it copies the sources":  {install: "mkdir deps; cp -r app deps", check: "grep 2 deps/app/main"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -88,8 +89,9 @@ func TestAnInstallNeverLeadsToOtherCode(t *testing.T) {
 
 func TestASetupThatBuildsOrCopiesTheSourcesRunsAgainWhenTheyChange(t *testing.T) {
 	for setup, check := range map[string]string{
-		"mkdir dist; sed s/^/v/ app/* > dist/all": "grep v2 dist/all",
-		"mkdir deps; cp -r app deps":              "grep 2 deps/app/main",
+		"sed s/^/v/ app/* > bundle":  "grep v2 bundle",
+		"cat app/* > $TMPDIR/schema": "grep 2 $TMPDIR/schema",
+		"mkdir deps; cp -r app deps": "grep 2 deps/app/main",
 	} {
 		r := newHarness(t)
 		r.repo.Commit("mkdir app; echo 1 > app/main")
@@ -99,6 +101,40 @@ func TestASetupThatBuildsOrCopiesTheSourcesRunsAgainWhenTheyChange(t *testing.T)
 		r.passes(check)
 		r.passes(check)
 		r.wantInstalls(2)
+	}
+}
+
+func TestABuildFollowsNewSourcesAndIgnoresOtherFiles(t *testing.T) {
+	inEachSandbox(t, func(_ *testing.T, r *harness) {
+		r.environment.Setup = "echo >> $OUT/installs; cat app/* > bundle"
+		r.passes("cat README.md app/main")
+		r.repo.Commit("echo new > app/new")
+		r.passes("grep new bundle", "git diff-index --quiet HEAD", "test ! app/main -nt bundle")
+		r.repo.Commit("echo more >> README.md; mkdir docs; touch docs/page")
+		r.passes("grep new bundle")
+		r.wantInstalls(2)
+	})
+}
+
+func TestTheProofRunsTheOldCodeThatAStepBuilds(t *testing.T) {
+	const build, check = "mkdir deps; cat app/*.py > deps/all", "sh tests/limit.sh"
+	for _, step := range []string{"install", "setup"} {
+		t.Run(step, func(t *testing.T) {
+			inEachSandbox(t, func(t *testing.T, r *harness) {
+				r.environment.Setup = build
+				if step == "install" {
+					r.environment.Install, r.environment.Setup = build, ""
+				}
+				base := r.repo.Commit("echo 'limit = 10' > app/limit.py")
+				at := r.repo.Commit("echo 'limit = 50' > app/limit.py; mkdir tests; echo 'grep 50 deps/all' > tests/limit.sh")
+				job := &core.ProofJob{Base: base, At: core.Point{Commit: at}, NewBehaviour: true, FaultTime: time.Minute}
+				job.Verification = []string{check}
+				got := r.job(t.Context(), core.Job{ID: "proof.1", Proof: job}).Proof
+				if len(got.FailedOnOldCode) != 1 || len(got.Faults.Untested) > 0 {
+					t.Errorf("%+v", got)
+				}
+			})
+		})
 	}
 }
 

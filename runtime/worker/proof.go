@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/proof"
 	"github.com/muster/muster/runtime/sandbox"
 )
@@ -30,6 +32,10 @@ type proofWorkspace struct {
 	modified map[string]time.Time
 	// hasRun says that a command has run, which may have changed the files.
 	hasRun bool
+	// rebuilds says that install or setup read files that differ between the experiments, so they run for each one.
+	rebuilds bool
+	// failedStep is the install or setup that failed on the files which are on disk.
+	failedStep *core.CheckResult
 }
 
 func (p *proofWorkspace) release() {
@@ -49,6 +55,13 @@ func (p *proofWorkspace) Reset(ctx context.Context, commit core.Commit) error {
 	if p.check.spec.Files == commit && !p.hasRun {
 		return nil
 	}
+	fits, err := p.check.slot.Steps().Fit(ctx, commit)
+	if err != nil {
+		return err
+	}
+	if p.rebuilds || (!fits && !p.onlyManifestsDiffer(ctx, commit)) {
+		return p.rebuild(ctx, commit)
+	}
 	changes, err := p.w.Repo.Changes(ctx, p.check.spec.Files, commit)
 	if err != nil {
 		return err
@@ -59,6 +72,33 @@ func (p *proofWorkspace) Reset(ctx context.Context, commit core.Commit) error {
 	}
 	return p.swap(paths, func(*os.Root) error { return p.check.switchTo(ctx, commit) })
 }
+
+// onlyManifestsDiffer reports whether a commit differs from the attempt in nothing else that install or setup read.
+// The experiments then keep the attempt's dependencies.
+func (p *proofWorkspace) onlyManifestsDiffer(ctx context.Context, commit core.Commit) bool {
+	changes, err := p.w.Repo.Changes(ctx, p.request.Job.Proof.At.Commit, commit)
+	return err == nil && !slices.ContainsFunc(changes, func(c core.Change) bool {
+		return !policy.IsManifest(c.Path) && p.IsPrebuilt(c.Path)
+	})
+}
+
+// rebuild takes a clean workspace, and has install and setup build a commit's files in it.
+func (p *proofWorkspace) rebuild(ctx context.Context, commit core.Commit) (err error) {
+	p.release()
+	p.rebuilds, p.hasRun, p.failedStep = true, false, nil
+	p.check, err = p.w.openCheckWorkspace(ctx, p.request)
+	if err != nil {
+		return err
+	}
+	steps, err := p.check.prepare(ctx, commit)
+	if failed(steps) {
+		p.failedStep = &steps[len(steps)-1]
+	}
+	return err
+}
+
+// IsPrebuilt reports whether install or setup may have built something from a file.
+func (p *proofWorkspace) IsPrebuilt(path string) bool { return p.check.slot.Steps().HaveRead(path) }
 
 // open takes a workspace, and installs the attempt's dependencies in it. If there is nothing to install, the first
 // files on disk can be those of the first experiment.
@@ -125,6 +165,10 @@ func (p *proofWorkspace) swap(paths []string, write func(*os.Root) error) error 
 
 // Run runs one command of an experiment.
 func (p *proofWorkspace) Run(ctx context.Context, c proof.Command) (core.CheckResult, error) {
+	if step := p.failedStep; step != nil {
+		// The command has nothing to run on, as when it builds the code itself and that fails.
+		return core.CheckResult{Command: c.Line, Exit: step.Exit, Output: step.Describe()}, nil
+	}
 	limit := p.request.Environment.Timeout
 	p.hasRun = true
 	p.check.sandbox().Refresh()

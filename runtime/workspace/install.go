@@ -32,12 +32,10 @@ type Install struct {
 	Shareable bool
 
 	// Commit is the commit at which the install command ran.
-	Commit core.Commit
-	Made   time.Time
-	Roots  []string // the topmost installed files and folders
-	// Sources are the tracked files and folders that the install copied or built, with their object ids.
-	// The install is good only for commits in which these are the same.
-	Sources map[string]string
+	Commit  core.Commit
+	Made    time.Time
+	Roots   []string // the topmost installed files and folders
+	Sources sources
 }
 
 // InstallFolders returns the folder that holds the files of a stored install, and the one that holds its caches.
@@ -66,7 +64,7 @@ func (in Installs) Find(ctx context.Context, key string, at core.Commit) (*Insta
 		if !ok {
 			continue
 		}
-		current, err := hasObjects(ctx, in.slot.pool.repo.git, at, install.Sources)
+		current, err := install.Sources.fit(ctx, in.slot.pool.repo, at)
 		if err != nil {
 			return nil, err
 		}
@@ -87,12 +85,9 @@ func (in Installs) claim(name, record string) bool {
 
 // Store moves what the install step made out of this slot, and stores it under key. The argument samePath
 // says that every workspace is seen at the same path, so that the files can be shared even if they name it.
-func (in Installs) Store(ctx context.Context, key string, samePath bool) error {
+func (in Installs) Store(key string, samePath bool) error {
 	err := in.slot.use("store the install of", func() error {
-		install, err := in.describe(ctx, key, samePath)
-		if err != nil {
-			return err
-		}
+		install := in.describe(key, samePath)
 		// The slot must not count as installed if a crash comes while its files are being moved.
 		if err := in.slot.folder.forgetStep(InstallStep); err != nil {
 			return err
@@ -105,6 +100,10 @@ func (in Installs) Store(ctx context.Context, key string, samePath bool) error {
 			if err := in.moveInstalled(install.Roots, draft); err != nil {
 				return err
 			}
+		}
+		// Otherwise a power cut could leave a record whose files are empty, and every later run would use them.
+		if err := syncFileSystem(draft); err != nil {
+			return err
 		}
 		if err := save(filepath.Join(draft, recordFile), install); err != nil {
 			return err
@@ -125,20 +124,18 @@ func (in Installs) Store(ctx context.Context, key string, samePath bool) error {
 	return err
 }
 
-func (in Installs) describe(ctx context.Context, key string, samePath bool) (install Install, err error) {
+func (in Installs) describe(key string, samePath bool) Install {
 	last, _ := load[synced](in.slot.folder.file(syncedFile))
-	made, _ := load[inventory](in.slot.folder.file(InstallStep.inventoryFile()))
 	record := in.slot.folder.step(InstallStep)
-	install = Install{
+	return Install{
 		Name:      key + "-" + rand.Text()[:8],
 		Edits:     record.Edits,
 		Shareable: samePath || !anyMentions(in.slot.Dir, record.Roots, in.slot.folder.dir),
 		Commit:    last.Files,
 		Made:      time.Now(),
 		Roots:     record.Roots,
+		Sources:   record.Sources,
 	}
-	install.Sources, err = in.slot.Steps().sources(ctx, last.Files, record.Roots, made)
-	return install, err
 }
 
 func (in Installs) moveInstalled(roots []string, to string) error {

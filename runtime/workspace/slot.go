@@ -52,6 +52,8 @@ type Slot struct {
 	// pristine is the layout of the last Sync, for as long as only muster and the steps have written here.
 	// It is guarded by folder.busy.
 	pristine *layout
+	// watch is set while a step runs in a pristine slot. It is guarded by folder.busy.
+	watch *readWatch
 }
 
 type ownership struct {

@@ -41,8 +41,7 @@ type stepRecord struct {
 	Reusable bool     // the step's files are fit for the next owner, because nobody had worked in the slot before it
 	Roots    []string // the topmost untracked files and folders
 	Tmp      []string // the entries of the temporary folder
-	// Sources are the tracked files and folders that setup copied or built, with their object ids.
-	Sources map[string]string
+	Sources  sources
 }
 
 func (f *slotFolder) step(step Step) stepRecord {
@@ -84,6 +83,16 @@ func (i inventory) has(name string, info fs.FileInfo) bool {
 	return listed && state == stateOf(info)
 }
 
+// roots returns the topmost files and folders.
+func (i inventory) roots() (roots []string) {
+	for name := range i {
+		if _, inside := i[path.Dir(name)]; !inside {
+			roots = append(roots, name)
+		}
+	}
+	return roots
+}
+
 // Steps records the steps that have run in a slot, and the files that each of them made.
 type Steps struct{ slot *Slot }
 
@@ -105,18 +114,48 @@ func (st Steps) Result(step Step) StepResult {
 	return record.StepResult
 }
 
-// SetupFits reports whether a commit has the same sources as those that setup copied or built.
+// SetupFits reports whether a commit has the same sources as those that setup read.
 func (st Steps) SetupFits(ctx context.Context, commit core.Commit) (bool, error) {
-	return hasObjects(ctx, st.slot.pool.repo.git, commit, st.slot.folder.step(SetupStep).Sources)
+	return st.sourcesOf(SetupStep).fit(ctx, st.slot.pool.repo, commit)
+}
+
+// Fit reports whether a commit has the same sources as those that install and setup read.
+func (st Steps) Fit(ctx context.Context, commit core.Commit) (bool, error) {
+	fits, err := st.sourcesOf(InstallStep).fit(ctx, st.slot.pool.repo, commit)
+	if !fits || err != nil {
+		return false, err
+	}
+	return st.SetupFits(ctx, commit)
+}
+
+// HaveRead reports whether install or setup read a tracked file, and so may have built something from it.
+func (st Steps) HaveRead(file string) bool {
+	return st.sourcesOf(InstallStep).has(file) || st.sourcesOf(SetupStep).has(file)
+}
+
+func (st Steps) sourcesOf(step Step) sources {
+	record := st.slot.folder.step(step)
+	if record.Install == "" {
+		return record.Sources
+	}
+	install, _ := load[Install](filepath.Join(st.slot.pool.dir, installsFolder, record.Install, recordFile))
+	return install.Sources
 }
 
 // Begin prepares for a step to run. The step and those after it no longer count as done, and a pristine slot loses
 // their files.
 func (st Steps) Begin(ctx context.Context, step Step) error {
-	return st.slot.use("prepare", func() error { return st.begin(ctx, step) })
+	return st.slot.use("prepare", func() error {
+		err := st.begin(ctx, step)
+		if err == nil && st.slot.pristine != nil {
+			st.slot.watch, err = st.slot.watchReads()
+		}
+		return err
+	})
 }
 
 func (st Steps) begin(ctx context.Context, step Step) error {
+	st.slot.watch = nil
 	if st.slot.pristine != nil {
 		return st.rewind(ctx, step)
 	}
@@ -174,6 +213,8 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 	}
 	g := st.slot.git()
 	g.index = st.slot.folder.file(checkpointFile)
+	defer func() { st.slot.watch = nil }()
+	read := st.filesRead(ctx, g)
 	edits, err := st.slot.undoEdits(ctx, g, last)
 	if err != nil {
 		return result, err
@@ -186,17 +227,15 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 	if err != nil {
 		return result, err
 	}
-	for name := range made {
-		if _, inside := made[path.Dir(name)]; !inside {
-			record.Roots = append(record.Roots, name)
-		}
-	}
+	record.Roots = made.roots()
 	if step == SetupStep && result.Stamp != "" {
 		entries, _ := os.ReadDir(st.slot.Tmp) // what cannot be listed is not kept
 		for _, entry := range entries {
 			record.Tmp = append(record.Tmp, entry.Name())
 		}
-		record.Sources, err = st.sources(ctx, last.Files, record.Roots, made)
+	}
+	if st.slot.watch != nil && result.Stamp != "" {
+		record.Sources, err = st.findSources(ctx, last.Files, read, made)
 		if err != nil {
 			return result, err
 		}
@@ -208,6 +247,21 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 		return result, err
 	}
 	return result, st.slot.folder.forget(checkpointFile)
+}
+
+// filesRead lists the tracked files that the step has read. Call it before git reads any of them.
+func (st Steps) filesRead(ctx context.Context, checkpoint git) []string {
+	watch := st.slot.watch
+	if watch == nil || !watch.works() {
+		return nil
+	}
+	read := watch.read()
+	// Otherwise the files that were marked would be written again, and the step's build would look out of date.
+	// If this fails, that is all that happens.
+	if watch.rewound && checkpoint.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh") == nil {
+		_ = copyIndex(checkpoint.index, st.slot.folder.file(indexFile))
+	}
+	return read
 }
 
 // recoverStep finishes a step that a crash interrupted, so that its half-done changes do not become the agent's.

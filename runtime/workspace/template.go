@@ -100,7 +100,8 @@ const noPushURL = "pushing-from-a-muster-workspace-is-off"
 func workspaceConfig(r *Repo) gitConfig {
 	config := gitConfig{
 		"core.repositoryformatversion": "0", "core.logallrefupdates": "true",
-		"user.name": r.author().name, "user.email": r.author().email,
+		"core.trustctime": "false", // A readWatch moves the change times of files that have not changed.
+		"user.name":       r.author().name, "user.email": r.author().email,
 		"commit.gpgsign": "false", "tag.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false",
 	}
 	if r.format != "sha1" {
