@@ -87,6 +87,8 @@ func DescribeConfinement(mechanism string) string {
 	case "namespace":
 		return "full. Your files, secrets, processes and network are out of reach."
 	case "landlock":
+		return "partial (Landlock). Your files, secrets, processes and network are guarded, but ports are shared."
+	case "landlock-files":
 		return "partial (Landlock). Your files and secrets are out of reach, but the network is open."
 	case "seatbelt":
 		return "partial (Seatbelt). Your files, secrets and processes are out of reach, but localhost is open."

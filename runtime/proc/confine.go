@@ -9,9 +9,15 @@ import (
 
 // The mechanisms that can confine a child.
 const (
-	Namespace  = "namespace" // user, mount, PID and network namespaces; needs Linux 5.12
-	Landlock   = "landlock"  // needs Linux 5.19, and 6.2 to prevent truncation
-	Seatbelt   = "seatbelt"  // macOS
+	// Namespace uses user, mount, PID and network namespaces. It needs Linux 5.12.
+	Namespace = "namespace"
+	// Landlock uses Landlock for files, and a [Guard] for the rest. It needs Linux 5.19, and 6.2 to prevent truncation.
+	Landlock = "landlock"
+	// LandlockFiles is Landlock without a guard, for systems on which this process cannot answer a child's calls.
+	LandlockFiles = "landlock-files"
+	// Seatbelt is the sandbox of macOS.
+	Seatbelt = "seatbelt"
+	// Unconfined confines nothing.
 	Unconfined = "none"
 )
 
@@ -55,10 +61,18 @@ type Confinement struct {
 
 	// Namespaces are those of the child's workspace. The mechanism Namespace needs them.
 	Namespaces *Namespaces
-	// Beside, if it is running, shares its PID namespace with the child, so that the child can signal its processes.
+	// Guard is needed by the mechanism Landlock.
+	Guard *Guard
+	// Beside is another child of the workspace, whose processes this child may signal.
 	Beside *Process
 	// Offline keeps the child off the network, where it has no network namespace.
 	Offline bool
+}
+
+// stopsSignals reports whether the guard decides on the child's signals. Where Landlock can decide, it is left to do
+// so, because a signal that arrives while a call is stopped can make that call fail with EINTR.
+func (c *Confinement) stopsSignals() bool {
+	return c.Mechanism == Landlock && (c.Beside != nil || !landlockScopesSignals())
 }
 
 func (c *Confinement) validate() error {

@@ -40,9 +40,11 @@ func landlockVersion() int {
 	return int(version)
 }
 
-// LandlockGuardsProcesses reports whether this kernel's Landlock keeps a child from signalling other processes
+// LandlockGuardsProcesses reports whether this kernel's Landlock alone keeps a child from signalling other processes
 // and from connecting to their unix sockets.
 func LandlockGuardsProcesses() bool { return landlockVersion() >= landlockSockets }
+
+func landlockScopesSignals() bool { return landlockVersion() >= landlockScopes }
 
 // A ruleset is a Landlock ruleset that is being built.
 type ruleset struct {
@@ -53,10 +55,13 @@ type ruleset struct {
 
 // landlockRuleset builds the ruleset in the daemon, so that the supervisor has only to enter it.
 // The go-landlock library would confine the calling process instead.
-func landlockRuleset(mounts []Mount) (*os.File, error) {
+func landlockRuleset(c *Confinement) (*os.File, error) {
 	attr, err := landlockAttributes(landlockVersion())
 	if err != nil {
 		return nil, err
+	}
+	if c.stopsSignals() {
+		attr.Scoped &^= unix.LANDLOCK_SCOPE_SIGNAL
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
@@ -68,7 +73,7 @@ func landlockRuleset(mounts []Mount) (*os.File, error) {
 	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, devices...) {
 		rights[Resolve(device)] = allReads | fileWrites
 	}
-	for _, m := range mounts {
+	for _, m := range c.Mounts {
 		rights[Resolve(m.source())] = map[Access]uint64{ReadOnly: allReads, Writable: allReads | allWrites}[m.Access]
 	}
 	for path, granted := range rights {

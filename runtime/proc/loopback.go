@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"bufio"
 	"encoding/binary"
 	"fmt"
 	"net"
@@ -64,25 +65,46 @@ func (n *Namespaces) ListeningPorts() []int { return listeningPorts(strconv.Itoa
 // HostPorts lists the TCP ports that are listened on outside any sandbox. It is empty on macOS.
 func HostPorts() []int { return listeningPorts("self") }
 
-func listeningPorts(process string) []int {
-	const localAddress, state, listening = 1, 3, "0A"
-	var ports []int
-	for _, table := range []string{"tcp", "tcp6"} {
-		text, _ := os.ReadFile("/proc/" + process + "/net/" + table) // A system without IPv6 has no tcp6.
-		for line := range strings.Lines(string(text)) {
-			fields := strings.Fields(line)
-			if len(fields) <= state || fields[state] != listening {
-				continue
-			}
-			_, hexPort, _ := strings.Cut(fields[localAddress], ":")
-			port, err := strconv.ParseUint(hexPort, 16, 16)
-			if err == nil {
-				ports = append(ports, int(port))
-			}
-		}
+func listeningPorts(process string) (ports []int) {
+	for _, listener := range tcpListeners(process) {
+		ports = append(ports, listener.port)
 	}
 	slices.Sort(ports)
 	return slices.Compact(ports)
+}
+
+type tcpListener struct {
+	port  int
+	inode string
+}
+
+// tcpListeners lists the listening sockets in a process's network namespace.
+func tcpListeners(process string) []tcpListener {
+	return slices.Concat(listenersIn("/proc/"+process+"/net/tcp"), listenersIn("/proc/"+process+"/net/tcp6"))
+}
+
+// listenersIn reads a table of TCP sockets. The listening ones come first, and the rest can be long, so it stops there.
+func listenersIn(table string) (listeners []tcpListener) {
+	const localAddress, state, inode, listening = 1, 3, 9, "0A"
+	file, err := os.Open(table)
+	if err != nil {
+		return nil // A system without IPv6 has no tcp6.
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Scan() // This is the heading.
+	for lines.Scan() {
+		fields := strings.Fields(lines.Text())
+		if len(fields) <= inode || fields[state] != listening {
+			break
+		}
+		_, hexPort, _ := strings.Cut(fields[localAddress], ":")
+		port, err := strconv.ParseUint(hexPort, 16, 16)
+		if err == nil {
+			listeners = append(listeners, tcpListener{port: int(port), inode: fields[inode]})
+		}
+	}
+	return listeners
 }
 
 // A RefusalLog records the ports of a loopback at which a connection was refused, because nothing listened there.

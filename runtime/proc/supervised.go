@@ -39,14 +39,14 @@ func startSupervisor(request supervisor.Request, c *Confinement, child childFile
 	if err != nil {
 		return nil, 0, err
 	}
-	process, err := spawn(c, []*os.File{child.stdin, child.stdout, child.stderr, theirs, child.terminal})
+	request.Mark = tree.NewMark(rand.Uint64())
+	process, err := spawn(c, request.Mark, []*os.File{child.stdin, child.stdout, child.stderr, theirs, child.terminal})
 	theirs.Close()
 	if err != nil {
 		ours.Close()
 		return nil, 0, err
 	}
 	supervisors.Store(process.Pid, nil)
-	request.Mark = tree.NewMark(rand.Uint64())
 	conn := &supervisorConn{process: process, control: ours, reports: bufio.NewReaderSize(ours, 64), mark: request.Mark}
 	pid, err := conn.send(request)
 	if err != nil {
@@ -57,17 +57,25 @@ func startSupervisor(request supervisor.Request, c *Confinement, child childFile
 }
 
 // spawn starts a supervisor's process in the way that the confinement calls for.
-func spawn(c *Confinement, files []*os.File) (*os.Process, error) {
+func spawn(c *Confinement, mark tree.Mark, files []*os.File) (*os.Process, error) {
 	if c != nil && c.Mechanism == Namespace {
 		return c.Namespaces.startSupervisor(files, c.Beside)
 	}
-	if c != nil && c.Mechanism == Landlock {
-		ruleset, err := landlockRuleset(c.Mounts)
+	if c != nil && (c.Mechanism == Landlock || c.Mechanism == LandlockFiles) {
+		ruleset, err := landlockRuleset(c)
 		if err != nil {
 			return nil, err
 		}
 		defer ruleset.Close()
 		files = append(files, ruleset)
+	}
+	if c != nil && c.Mechanism == Landlock {
+		toGuard, err := startGuard(c, mark)
+		if err != nil {
+			return nil, err
+		}
+		defer toGuard.Close()
+		files = append(files, toGuard)
 	}
 	return startSelf(
 		supervisor.Name,

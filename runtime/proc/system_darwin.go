@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/runtime/proc/internal/tree"
 )
 
 const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
@@ -64,7 +66,11 @@ func holderAttributes() (*syscall.SysProcAttr, error) { return nil, errLinuxOnly
 
 func keepOnlyRefusals(int, uint32) error { return errLinuxOnly }
 
-func landlockRuleset([]Mount) (*os.File, error) { return nil, errLinuxOnly }
+func landlockRuleset(*Confinement) (*os.File, error) { return nil, errLinuxOnly }
+
+func landlockScopesSignals() bool { return false }
+
+func startGuard(*Confinement, tree.Mark) (*os.File, error) { return nil, errLinuxOnly }
 
 // LandlockGuardsProcesses is false, because macOS has no Landlock.
 func LandlockGuardsProcesses() bool { return false }

@@ -133,16 +133,11 @@ func TestSettingsOpenPaths(t *testing.T) {
 
 func TestProcessesAndSocketsAreOutOfReach(t *testing.T) {
 	under(t, confining, func(t *testing.T, f *fixture) {
-		if !f.support.Processes {
-			t.Skip("this kernel's Landlock does not cover them")
-		}
 		listener, err := net.Listen("unix", f.home+"/service.sock")
 		must(t, err)
 		defer listener.Close()
-		f.wantFailure(
-			`"$SELF" dial "$REAL/service.sock"`,
-			fmt.Sprintf(`[ $$ != %d -a $PPID != %[1]d ] && kill -0 %[1]d`, os.Getpid()),
-		)
+		f.wantFailure(`"$SELF" dial "$REAL/service.sock"`, `ln -s "$REAL/service.sock" link; "$SELF" dial link`)
+		f.wantFailure(signalTheTest())
 		f.request.Settings.Read = append(f.request.Settings.Read, "~/service.sock")
 		f.wantOutput(`"$SELF" dial "$REAL/service.sock"`, "")
 		f.request.Isolated = true

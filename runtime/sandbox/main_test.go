@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,30 +26,61 @@ const (
 
 // helpers are what this binary does when a script starts it as `"$SELF" NAME ARGUMENT`.
 var helpers = map[string]func(argument string) error{
-	"get": func(url string) error {
-		response, err := http.Get(url)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		_, err = io.Copy(os.Stdout, response.Body)
-		if response.StatusCode != http.StatusOK {
-			return fmt.Errorf("status %d", response.StatusCode)
-		}
-		return err
-	},
+	"get": func(address string) error { return printBody(http.Get(address)) },
 	"dial": func(socket string) error {
 		_, err := net.Dial("unix", socket)
 		return err
+	},
+	"get-by-proxy": func(address string) error {
+		proxy, _ := url.Parse(os.Getenv("HTTP_PROXY"))
+		client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy)}}
+		return printBody(client.Get(address))
+	},
+	"listen-and-dial": func(socket string) error {
+		listener, err := net.Listen("unix", socket)
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		_, err = net.Dial("unix", socket)
+		return err
+	},
+	"send": func(socket string) error {
+		fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_DGRAM, 0)
+		if err != nil {
+			return err
+		}
+		to := &syscall.SockaddrUnix{Name: socket}
+		if syscall.Sendto(fd, []byte("x"), 0, to) == nil {
+			return nil
+		}
+		return syscall.Sendmsg(fd, []byte("x"), nil, to, 0)
 	},
 	"serve": func(address string) error {
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
 			return err
 		}
-		fmt.Println("listening")
+		fmt.Println(listener.Addr())
 		return http.Serve(listener, answer("inside"))
 	},
+}
+
+func printBody(response *http.Response, err error) error {
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	_, err = io.Copy(os.Stdout, response.Body)
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("status %d", response.StatusCode)
+	}
+	return err
+}
+
+// signalTheTest returns a script that passes if it may signal this process.
+func signalTheTest() string {
+	return fmt.Sprintf(`[ $$ != %d -a $PPID != %[1]d ] && kill -0 %[1]d`, os.Getpid())
 }
 
 func TestMain(m *testing.M) {

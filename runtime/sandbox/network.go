@@ -7,10 +7,12 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/muster/muster/runtime/proc"
 	"github.com/muster/muster/runtime/sandbox/proxy"
 )
 
@@ -43,17 +45,41 @@ func (p *Process) connect() (env []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	address := listener.Addr().(*net.TCPAddr)
+	if policy.Support.Mechanism == proc.Landlock {
+		p.guard = p.newGuard(address.Port)
+	}
 	go proxy.Serve(ctx, listener, proxy.Config{
 		Route:        p.route,
 		Upstream:     upstreamProxy(parseEnvironment(request.Env)).ProxyFunc(),
 		DialLoopback: p.dialLoopback,
 	})
-	address := listener.Addr().(*net.TCPAddr)
 	if request.Kind == Try && p.shared != nil {
 		go p.publishPorts(ctx, p.shared.ListeningPorts())
 	}
 	return proxyEnvironment(parseEnvironment(policy.Env), address.IP.String(), strconv.Itoa(address.Port)), nil
 }
+
+// newGuard returns a guard that opens the proxy's port and those of the policy's services.
+func (p *Process) newGuard(proxyPort int) *proc.Guard {
+	ports := []int{proxyPort}
+	for _, service := range p.policy.Services {
+		_, port := splitHost(service)
+		number, _ := strconv.Atoi(port)
+		ports = append(ports, number)
+	}
+	return &proc.Guard{Ports: ports, Servers: &p.policy.sandbox.servers, Refused: func(address netip.AddrPort) {
+		port := int(address.Port())
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if proxy.IsLoopback(address.Addr().String()) && port != dnsPort && !slices.Contains(p.refusedPorts, port) {
+			p.refusedPorts = append(p.refusedPorts, port)
+		}
+	}}
+}
+
+// dnsPort is never offered to the user, because any program may try it and none needs it behind a proxy.
+const dnsPort = 53
 
 // disconnect undoes connect. It is called with the sandbox's lock held.
 func (p *Process) disconnect() {
@@ -121,12 +147,15 @@ func (p *Process) allowedRoute(ctx context.Context, name, port string) proxy.Rou
 
 // dialLoopback connects to a port of the loopback that the process sees.
 func (p *Process) dialLoopback(ctx context.Context, port string) (net.Conn, error) {
-	if p.shared == nil {
-		return new(net.Dialer).DialContext(ctx, "tcp", "localhost:"+port)
-	}
 	number, err := strconv.ParseUint(port, 10, 16)
 	if err != nil {
 		return nil, err
+	}
+	if p.guard != nil && !p.guard.Allows(netip.AddrPortFrom(loopback4, uint16(number))) {
+		return nil, syscall.ECONNREFUSED
+	}
+	if p.shared == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", "localhost:"+port)
 	}
 	conn, err := p.shared.Dial(netip.AddrPortFrom(loopback4, uint16(number)))
 	if err != nil {

@@ -27,61 +27,70 @@ func hostService(t testing.TB, handler http.Handler) string {
 func get(address string) string { return `"$SELF" get http://` + address }
 
 func TestOnlyNamedServicesAreReached(t *testing.T) {
-	f := newFixture(t, proc.Namespace)
-	named, other := hostService(t, answer("named")), hostService(t, answer("other"))
-	f.request.Settings.Hosts = []string{named}
-	f.wantOutput(get(named), "named")
-	f.wantFailure(get(other))
+	under(t, confining, func(t *testing.T, f *fixture) {
+		named, other := hostService(t, answer("named")), hostService(t, answer("other"))
+		f.request.Settings.Hosts = []string{named}
+		f.wantOutput(get(named), "named")
+		f.wantFailure(get(other), `"$SELF" get-by-proxy http://`+other)
 
-	// The port stays forwarded for a process of the workspace, but an isolated one must not get through.
-	f.start("sleep 60", false)
-	f.request.Isolated = true
-	f.wantFailure(get(named))
+		// The port stays forwarded for a process of the workspace, but an isolated one must not get through.
+		f.start("sleep 60", false)
+		f.request.Isolated = true
+		f.wantFailure(get(named))
+	})
 }
 
 func TestAWorkspaceKeepsWhatSetupLeftRunning(t *testing.T) {
-	f := newFixture(t, proc.Namespace)
-	address := hostService(t, answer("host"))
-	f.request.Kind = Install
-	setup, printed := f.start(`"$SELF" serve `+address+` >/tmp/log & echo $! >/tmp/pid
-		until grep listening /tmp/log; do sleep 0.01; done`, true)
-	f.await(printed, "listening")
-	setup.Wait()
-	f.Release()
-	f.request.Kind = Check
-	f.wantOutput(get(address), "inside")
+	under(t, confining, func(t *testing.T, f *fixture) {
+		address := "localhost:0"
+		if f.support.Network {
+			address = hostService(t, answer("host")) // The workspace can use a port that the host uses too.
+		}
+		f.request.Kind = Install
+		setup, printed := f.start(`cd "$TMPDIR"; "$SELF" serve `+address+` >log & echo $! >pid
+		until grep -s : log; do sleep 0.01; done`, true)
+		setup.Wait()
+		address = printed.String()
+		f.Release()
+		f.request.Kind = Check
+		f.wantOutput(get(address), "inside")
 
-	first := f.Sandbox
-	f.Sandbox = f.newSandbox("2")
-	f.wantFailure(get(address), "test -e /tmp/log")
+		first := f.Sandbox
+		f.Sandbox = f.newSandbox("2")
+		f.wantFailure(get(address), `test -e "$TMPDIR/log"`)
 
-	f.Sandbox, f.request.Kind = first, Teardown
-	f.wantOutput(`kill $(cat /tmp/pid) && while kill -0 $(cat /tmp/pid) 2>/dev/null; do sleep 0.01; done; echo stopped`,
-		"stopped")
+		f.Sandbox, f.request.Kind = first, Teardown
+		f.wantFailure(signalTheTest())
+		f.wantOutput(
+			`cd "$TMPDIR"; kill $(cat pid) && while kill -0 $(cat pid) 2>/dev/null; do sleep 0.01; done && echo stopped`,
+			"stopped",
+		)
+	})
 }
 
 func TestOtherHostsAreAskedAboutAndGoThroughTheUsersProxy(t *testing.T) {
-	f := newFixture(t, proc.Namespace)
-	upstream := hostService(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, r.Host, " ", r.Header.Get("Proxy-Authorization") != "")
-	}))
-	f.setenv("http_proxy=http://me:" + secret + "@" + upstream)
-	f.write(".npmrc", "registry=http://npm.company.test/\n")
-	var mu sync.Mutex
-	var asked []string
-	f.request.Provider.QuietHosts = []string{"*.telemetry.test"}
-	f.request.AskHost = func(_ context.Context, host string) bool {
-		mu.Lock()
-		defer mu.Unlock()
-		asked = append(asked, host)
-		return host == "yes.test"
-	}
-	f.wantOutput(get("npm.company.test"), "npm.company.test true")
-	f.wantOutput(get("yes.test"), "yes.test true")
-	f.wantFailure(get("no.test"), get("a.telemetry.test"), get("npm.company.test:8080"), "env | grep "+secret)
-	if want := []string{"yes.test", "no.test", "npm.company.test:8080"}; !slices.Equal(asked, want) {
-		t.Errorf("asked about %q, want %q", asked, want)
-	}
+	under(t, confining, func(t *testing.T, f *fixture) {
+		upstream := hostService(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, r.Host, " ", r.Header.Get("Proxy-Authorization") != "")
+		}))
+		f.setenv("http_proxy=http://me:" + secret + "@" + upstream)
+		f.write(".npmrc", "registry=http://npm.company.test/\n")
+		var mu sync.Mutex
+		var asked []string
+		f.request.Provider.QuietHosts = []string{"*.telemetry.test"}
+		f.request.AskHost = func(_ context.Context, host string) bool {
+			mu.Lock()
+			defer mu.Unlock()
+			asked = append(asked, host)
+			return host == "yes.test"
+		}
+		f.wantOutput(get("npm.company.test"), "npm.company.test true")
+		f.wantOutput(get("yes.test"), "yes.test true")
+		f.wantFailure(get("no.test"), get("a.telemetry.test"), get("npm.company.test:8080"), "env | grep "+secret)
+		if want := []string{"yes.test", "no.test", "npm.company.test:8080"}; !slices.Equal(asked, want) {
+			t.Errorf("asked about %q, want %q", asked, want)
+		}
+	})
 }
 
 func TestMustersOwnTrafficAvoidsTheUsersProxy(t *testing.T) {
@@ -106,21 +115,44 @@ func TestTheHostReachesWhatAPersonTries(t *testing.T) {
 }
 
 func TestAFailureSaysWhatWasRefused(t *testing.T) {
-	f := newFixture(t, proc.Namespace)
-	database := hostService(t, answer("rows"))
-	f.write("data/set", "")
-	f.setenv("DATABASE_URL=postgres://me:"+secret+"@"+database+"/db", "SHOP_API_KEY="+secret, "OTHER_TOKEN="+secret,
-		"http_proxy=http://"+hostService(t, answer("proxy")))
-	script := strings.Join([]string{get(database) + " >/dev/null", get("docs.test") + " >/dev/null",
-		"echo SHOP_API_KEY is not set", "cat ~/data/set /usr/missing"}, "\n")
-	p, printed := f.start(script, false)
-	p.Wait()
-	want := core.Sandbox{
-		Hosts: []string{"docs.test", database},
-		Env:   []string{"DATABASE_URL", "SHOP_API_KEY"},
-		Read:  []string{f.home + "/data/set"},
-	}
-	if got := p.Refused("", printed.String()); !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, want %+v\n%s", got, want, printed)
-	}
+	under(t, confining, func(t *testing.T, f *fixture) {
+		database := hostService(t, answer("rows"))
+		f.write("data/set", "")
+		f.setenv("DATABASE_URL=postgres://me:"+secret+"@"+database+"/db", "SHOP_API_KEY="+secret, "OTHER_TOKEN="+secret,
+			"http_proxy=http://"+hostService(t, answer("proxy")))
+		script := strings.Join([]string{get(database) + " >/dev/null", get("docs.test") + " >/dev/null",
+			"echo SHOP_API_KEY is not set", "cat $REAL/data/set /usr/missing"}, "\n")
+		p, printed := f.start(script, false)
+		p.Wait()
+		want := core.Sandbox{
+			Hosts: []string{"docs.test", database},
+			Env:   []string{"DATABASE_URL", "SHOP_API_KEY"},
+			Read:  []string{f.home + "/data/set"},
+		}
+		if got := p.Refused("", printed.String()); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v\n%s", got, want, printed)
+		}
+	})
+}
+
+func TestDatagramsStayInside(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		socket, err := net.ListenPacket("unixgram", f.home+"/log.sock")
+		must(t, err)
+		defer socket.Close()
+		f.wantFailure(`"$SELF" send "$REAL/log.sock"`)
+		f.request.Settings.Read = append(f.request.Settings.Read, "~/log.sock")
+		f.wantOutput(`"$SELF" send "$REAL/log.sock"`, "")
+	})
+}
+
+func TestAProcessReachesItsOwnUnixSockets(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		name := "@" + f.home
+		listener, err := net.Listen("unix", name)
+		must(t, err)
+		defer listener.Close()
+		f.wantFailure(`"$SELF" dial ` + name)
+		f.wantOutput(`"$SELF" listen-and-dial own.sock && "$SELF" listen-and-dial `+name+"/own", "")
+	})
 }

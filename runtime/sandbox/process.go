@@ -17,6 +17,7 @@ type Process struct {
 	policy       *Policy
 	keepsRunning bool // What it leaves running lives on.
 	shared       *sharedNamespaces
+	guard        *proc.Guard // It is nil unless the mechanism is Landlock.
 	stopNetwork  context.CancelFunc
 	finished     chan struct{} // It is closed when the process has gone and its connections are closed.
 
@@ -72,6 +73,9 @@ func (p *Policy) start(spec proc.Spec) (_ *Process, err error) {
 	}
 	proxyEnv, err := process.connect()
 	if err == nil {
+		if process.guard != nil {
+			spec.Confinement.Guard = process.guard
+		}
 		spec.Env = slices.Concat(p.Env, spec.Env, proxyEnv)
 		process.Process, err = proc.Start(spec)
 	}

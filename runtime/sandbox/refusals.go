@@ -35,7 +35,7 @@ func (p *Process) Refused(command, output string) core.Sandbox {
 		}
 		needed.Env = append(needed.Env, name)
 		// The command would fail again at the service that the variable names.
-		isClosed := policy.Support.Network && service != "" && !slices.Contains(policy.Services, service)
+		isClosed := policy.Support.guardsLoopback() && service != "" && !slices.Contains(policy.Services, service)
 		if isClosed && !slices.Contains(needed.Hosts, service) {
 			needed.Hosts = append(needed.Hosts, service)
 		}

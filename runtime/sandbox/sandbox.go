@@ -28,6 +28,7 @@ const (
 type Sandbox struct {
 	workspace Workspace
 	trash     trash
+	servers   proc.Servers // It is used only where the workspace has no loopback of its own.
 
 	mu        sync.Mutex
 	installed Installed

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -35,13 +36,17 @@ func (s Support) Full() bool { return s.Files && s.Network && s.Processes }
 func (s Support) hasMounts() bool { return s.Mechanism == proc.Namespace }
 
 // hasProxy reports whether other hosts are reached only through muster's proxy.
-func (s Support) hasProxy() bool { return s.Network || s.Mechanism == proc.Seatbelt }
+func (s Support) hasProxy() bool { return s.guardsLoopback() || s.Mechanism == proc.Seatbelt }
+
+// guardsLoopback reports whether a service on this machine's loopback is reached only if the policy lists it.
+func (s Support) guardsLoopback() bool { return s.Network || s.Mechanism == proc.Landlock }
 
 var probes = map[string]func() (Support, error){
-	proc.Namespace:  sync.OnceValues(probeNamespaces),
-	proc.Landlock:   sync.OnceValues(probeLandlock),
-	proc.Seatbelt:   sync.OnceValues(probeSeatbelt),
-	proc.Unconfined: func() (Support, error) { return Support{Mechanism: proc.Unconfined}, nil },
+	proc.Namespace:     sync.OnceValues(probeNamespaces),
+	proc.Landlock:      sync.OnceValues(probeLandlock),
+	proc.LandlockFiles: sync.OnceValues(probeLandlockFiles),
+	proc.Seatbelt:      sync.OnceValues(probeSeatbelt),
+	proc.Unconfined:    func() (Support, error) { return Support{Mechanism: proc.Unconfined}, nil },
 }
 
 // Probe finds out what holds on this machine, or with the sandbox off. It takes the best mechanism that works, or
@@ -77,7 +82,7 @@ func mechanisms() []string {
 	if runtime.GOOS == "darwin" {
 		return []string{proc.Seatbelt}
 	}
-	return []string{proc.Namespace, proc.Landlock}
+	return []string{proc.Namespace, proc.Landlock, proc.LandlockFiles}
 }
 
 func probeNamespaces() (Support, error) {
@@ -93,14 +98,22 @@ func probeNamespaces() (Support, error) {
 }
 
 func probeLandlock() (Support, error) {
-	err := tryConfinement(proc.Confinement{Mechanism: proc.Landlock}, "true")
-	return Support{Mechanism: proc.Landlock, Files: true, Processes: proc.LandlockGuardsProcesses()}, err
+	guard := &proc.Guard{Servers: &proc.Servers{}, Refused: func(netip.AddrPort) {}}
+	err := tryConfinement(proc.Confinement{Mechanism: proc.Landlock, Guard: guard}, cannotSignalMuster())
+	return Support{Mechanism: proc.Landlock, Files: true, Processes: true}, err
+}
+
+func probeLandlockFiles() (Support, error) {
+	err := tryConfinement(proc.Confinement{Mechanism: proc.LandlockFiles}, "true")
+	return Support{Mechanism: proc.LandlockFiles, Files: true, Processes: proc.LandlockGuardsProcesses()}, err
 }
 
 func probeSeatbelt() (Support, error) {
-	err := tryConfinement(proc.Confinement{Mechanism: proc.Seatbelt}, "! kill -0 "+strconv.Itoa(os.Getpid()))
+	err := tryConfinement(proc.Confinement{Mechanism: proc.Seatbelt}, cannotSignalMuster())
 	return Support{Mechanism: proc.Seatbelt, Files: true, Processes: true}, err
 }
+
+func cannotSignalMuster() string { return "! kill -0 " + strconv.Itoa(os.Getpid()) }
 
 // tryConfinement runs a shell that must be unable to read a hidden file or to write outside its mounts, and that must
 // pass a further test. Asking the system is not enough: some grant a namespace and then forbid mounting in it.

@@ -44,7 +44,7 @@ func restrictThread(r Request) Report {
 		}
 		unix.Close(rulesetFD)
 	}
-	if err := filterSystemCalls(r.NoSockets); err != nil {
+	if err := filterSystemCalls(r); err != nil {
 		return reportOf("filter system calls", err)
 	}
 	return reportOf("drop capabilities", dropCapabilities())

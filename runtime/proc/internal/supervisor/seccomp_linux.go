@@ -7,11 +7,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// These are offsets in the kernel's struct seccomp_data. Those of the arguments are for their lower halves.
-const (
-	numberOffset, architectureOffset = 0, 4
-	firstArgument, secondArgument    = 16, 24
-)
+// These are offsets in the kernel's struct seccomp_data.
+const numberOffset, architectureOffset = 0, 4
+
+// argument returns the offset of the lower half of a call's argument. The first argument has the index 0.
+func argument(index uint32) uint32 { return 16 + 8*index }
 
 // firstX32Call is where the numbers of the x32 interface start on amd64. They name the same calls again.
 const firstX32Call = 0x40000000
@@ -26,8 +26,9 @@ var auditArchitectures = map[string]uint32{
 type seccompFilter []unix.SockFilter
 
 // filterSystemCalls forbids the calling thread what neither mounts nor Landlock cover: the kernel's key store,
-// typing into a terminal, and sockets to the host of a virtual machine.
-func filterSystemCalls(noSockets bool) error {
+// typing into a terminal, and sockets to the host of a virtual machine. It also stops the calls on which the daemon
+// decides.
+func filterSystemCalls(r Request) error {
 	architecture, known := auditArchitectures[runtime.GOARCH]
 	if !known {
 		return unix.ENOSYS
@@ -36,36 +37,73 @@ func filterSystemCalls(noSockets bool) error {
 		load(architectureOffset), jump(unix.BPF_JEQ, architecture, 1, 0), fail(unix.ENOSYS),
 		load(numberOffset), jump(unix.BPF_JGE, firstX32Call, 0, 1), fail(unix.ENOSYS),
 	}
-	f.deny(unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY)
-	f.deny(unix.SYS_IO_URING_SETUP) // A ring can open sockets without a system call.
-	if noSockets {
-		f.deny(unix.SYS_SOCKET)
+	f.on(deny, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY)
+	f.on(deny, unix.SYS_IO_URING_SETUP) // A ring can open sockets without a system call.
+	if r.NoSockets {
+		f.on(deny, unix.SYS_SOCKET)
 	}
-	f.denyIf(unix.SYS_SOCKET, firstArgument, unix.AF_VSOCK)
-	f.denyIf(unix.SYS_IOCTL, secondArgument, unix.TIOCSTI)
-	f.denyIf(unix.SYS_IOCTL, secondArgument, unix.TIOCLINUX)
-	f = append(f, unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW})
+	f.onArgument(deny, unix.SYS_SOCKET, 0, unix.AF_VSOCK)
+	f.onArgument(deny, unix.SYS_IOCTL, 1, unix.TIOCSTI)
+	f.onArgument(deny, unix.SYS_IOCTL, 1, unix.TIOCLINUX)
+	if r.StopSignals {
+		f.on(fail(unix.ENOSYS), unix.SYS_PIDFD_SEND_SIGNAL)          // Programs then use kill.
+		f.onArgument(allow, unix.SYS_TGKILL, 2, uint32(unix.SIGURG)) // Go sends this harmless signal all the time.
+		f.on(stop, unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO)
+	}
+	if !r.StopSockets {
+		_, err := append(f, allow).install(0)
+		return err
+	}
+	f.onArgument(fail(unix.EPROTONOSUPPORT), unix.SYS_SOCKET, 2, unix.IPPROTO_SCTP) // It connects by setsockopt.
+	f.onArgument(allow, unix.SYS_SENDTO, 5, 0)                                      // This call names no address.
+	f.on(stop, unix.SYS_CONNECT, unix.SYS_LISTEN, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG)
+	listener, err := append(f, allow).install(
+		unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+	)
+	if err != nil {
+		return err
+	}
+	return sendToDaemon(listener)
+}
 
+// install filters the calling thread. It returns the listener, if the flags ask for one.
+func (f seccompFilter) install(flags uintptr) (int, error) {
 	program := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
-		return errno
+		return -1, errno
 	}
-	return nil
+	return int(fd), nil
 }
 
-// deny makes system calls fail.
-func (f *seccompFilter) deny(calls ...uint32) {
+// sendToDaemon hands a listener over. Another thread sends it, because the filter would stop this one's sendmsg.
+func sendToDaemon(listener int) error {
+	defer unix.Close(listener)
+	defer unix.Close(guardFD)
+	sent := make(chan error)
+	go func() { sent <- unix.Sendmsg(guardFD, []byte{0}, unix.UnixRights(listener), nil, 0) }()
+	return <-sent
+}
+
+// These instructions end a filter with its verdict. A call that is stopped waits for the daemon's answer.
+var (
+	allow = unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}
+	stop  = unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF}
+	deny  = fail(unix.EPERM)
+)
+
+// on gives a verdict on system calls.
+func (f *seccompFilter) on(verdict unix.SockFilter, calls ...uint32) {
 	for _, call := range calls {
-		*f = append(*f, load(numberOffset), jump(unix.BPF_JEQ, call, 0, 1), fail(unix.EPERM))
+		*f = append(*f, load(numberOffset), jump(unix.BPF_JEQ, call, 0, 1), verdict)
 	}
 }
 
-// denyIf makes a system call fail when one of its arguments has a value.
-func (f *seccompFilter) denyIf(call, argument, value uint32) {
+// onArgument gives a verdict on a system call if one of its arguments has a value.
+func (f *seccompFilter) onArgument(verdict unix.SockFilter, call, index, value uint32) {
 	*f = append(*f,
 		load(numberOffset), jump(unix.BPF_JEQ, call, 0, 3),
-		load(argument), jump(unix.BPF_JEQ, value, 0, 1), fail(unix.EPERM),
+		load(argument(index)), jump(unix.BPF_JEQ, value, 0, 1), verdict,
 	)
 }
 

@@ -12,4 +12,5 @@ func (Mark) Apply() error { return nil }
 // Marked is false of every process.
 func Marked(int) bool { return false }
 
-func (Mark) isOn(int) bool { return false }
+// IsOn is false of every process.
+func (Mark) IsOn(int) bool { return false }

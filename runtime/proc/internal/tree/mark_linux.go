@@ -43,7 +43,8 @@ func Marked(pid int) bool {
 	return !ok || limit < ownLimit()
 }
 
-func (m Mark) isOn(pid int) bool {
+// IsOn reports whether a process has the mark.
+func (m Mark) IsOn(pid int) bool {
 	if m == 0 {
 		return false
 	}

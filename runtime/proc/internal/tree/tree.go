@@ -119,5 +119,5 @@ func (t *Tree) members() []Process {
 // isDirectMember reports whether a process is a member for a reason other than its ancestors.
 func (t *Tree) isDirectMember(p Process) bool {
 	started, known := t.known[p.PID]
-	return p.Parent == t.root || p.Session == t.root || (known && started == p.started) || t.mark.isOn(p.PID)
+	return p.Parent == t.root || p.Session == t.root || (known && started == p.started) || t.mark.IsOn(p.PID)
 }

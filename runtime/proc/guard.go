@@ -1,0 +1,43 @@
+package proc
+
+import (
+	"net/netip"
+	"slices"
+	"sync"
+)
+
+// A Guard says where one child may connect to under the mechanism [Landlock]. Landlock cannot tell one host from
+// another, and its older versions see neither unix sockets nor signals. So a seccomp filter stops the child at each of
+// those system calls, and this process decides.
+//
+// The child reaches the unix sockets in its mounts, the listed ports of the loopback, and the workspace's own servers.
+type Guard struct {
+	// Ports are open although their servers are not the workspace's.
+	Ports []int
+	// Servers is shared by the guards of one workspace.
+	Servers *Servers
+	// Refused is told of each address that the child was kept from.
+	Refused func(netip.AddrPort)
+}
+
+// Allows reports whether the child may connect to an address. It tells Refused if not.
+func (g *Guard) Allows(address netip.AddrPort) bool {
+	ip, port := address.Addr().Unmap(), int(address.Port())
+	isOthers := func(l tcpListener) bool { return l.port == port && !g.Servers.has(l.inode) }
+	isLocal := ip.IsLoopback() || ip.IsUnspecified()
+	if isLocal && (slices.Contains(g.Ports, port) || !slices.ContainsFunc(tcpListeners("self"), isOthers)) {
+		return true
+	}
+	g.Refused(netip.AddrPortFrom(ip, address.Port()))
+	return false
+}
+
+// Servers records the sockets on which a workspace's processes have listened. Its zero value is ready for use.
+type Servers struct{ inodes sync.Map }
+
+func (s *Servers) add(inode string) { s.inodes.Store(inode, nil) }
+
+func (s *Servers) has(inode string) bool {
+	_, found := s.inodes.Load(inode)
+	return found
+}

@@ -1,0 +1,217 @@
+package proc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/runtime/proc/internal/tree"
+)
+
+// A callJudge answers the stopped system calls of one child, as its confinement says.
+type callJudge struct {
+	*Confinement
+	// marks are those of the processes that the child may signal.
+	marks []tree.Mark
+}
+
+// startGuard starts to answer a child's stopped calls. The supervisor sends its seccomp listener on the result.
+func startGuard(c *Confinement, mark tree.Mark) (*os.File, error) {
+	// Yama's stricter settings keep this process from reading a child's memory.
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
+	if bytes.ContainsAny(scope, "23") {
+		return nil, errors.New("kernel.yama.ptrace_scope is above 1")
+	}
+	ours, theirs, err := socketPair(unix.SOCK_SEQPACKET)
+	if err != nil {
+		return nil, err
+	}
+	judge := callJudge{Confinement: c, marks: []tree.Mark{mark}}
+	if c.Beside != nil {
+		judge.marks = append(judge.marks, c.Beside.supervisor.mark)
+	}
+	go answerCalls(ours, judge.answer)
+	return theirs, nil
+}
+
+func (j callJudge) answer(call stoppedCall) error {
+	switch call.number {
+	case unix.SYS_LISTEN:
+		link, _ := os.Readlink(call.procFile(fmt.Sprint("fd/", int32(call.args[0]))))
+		inode, isSocket := strings.CutPrefix(link, "socket:")
+		if isSocket {
+			j.Guard.Servers.add(strings.Trim(inode, "[]"))
+		}
+		return errContinue
+	case unix.SYS_CONNECT:
+		return j.withAddress(call, call.args[1], call.args[2], func(address []byte) error { return connect(call, address) })
+	case unix.SYS_SENDTO:
+		return j.answerSend(call, call.args[4], call.args[5])
+	case unix.SYS_SENDMSG:
+		return j.answerMessages(call, 1)
+	case unix.SYS_SENDMMSG:
+		const maxMessages = 1024 // The kernel ignores any further ones.
+		return j.answerMessages(call, min(uint32(call.args[2]), maxMessages))
+	default:
+		return j.answerSignal(int(int32(call.args[0])))
+	}
+}
+
+// answerSignal decides on a signal. The target is a process, a thread, or a group by its negated id.
+func (j callJudge) answerSignal(target int) error {
+	const ownGroup, everyProcess = 0, -1
+	pid := max(target, -target)
+	_, isRunning := tree.Find(pid)
+	hasMark := slices.ContainsFunc(j.marks, func(m tree.Mark) bool { return m.IsOn(pid) })
+	if target != everyProcess && (target == ownGroup || !isRunning || hasMark) {
+		return errContinue
+	}
+	return unix.EPERM
+}
+
+// answerMessages decides on sendmsg or sendmmsg, whose second argument points to the headers of the messages.
+func (j callJudge) answerMessages(call stoppedCall, count uint32) error {
+	const headerSize, addressAndSize = 64, 12
+	for i := range uint64(count) {
+		header, err := call.read(call.args[1]+i*headerSize, addressAndSize)
+		if err != nil {
+			return err
+		}
+		err = j.answerSend(call, binary.NativeEndian.Uint64(header), uint64(binary.NativeEndian.Uint32(header[8:])))
+		if !errors.Is(err, errContinue) {
+			return err
+		}
+	}
+	return errContinue
+}
+
+func (j callJudge) answerSend(call stoppedCall, pointer, size uint64) error {
+	if pointer == 0 || uint32(size) == 0 {
+		return errContinue
+	}
+	return j.withAddress(call, pointer, size, func(address []byte) error {
+		if binary.NativeEndian.Uint16(address) == unix.AF_UNSPEC { // UDP would take this for an IPv4 address.
+			return unix.EAFNOSUPPORT
+		}
+		return errContinue
+	})
+}
+
+// withAddress reads a struct sockaddr from the caller's memory, and calls use if the child may reach that address.
+func (j callJudge) withAddress(call stoppedCall, pointer, size uint64, use func(address []byte) error) error {
+	const familySize, maxSize = 2, 128
+	size = uint64(uint32(size))
+	if size <= familySize || size > maxSize {
+		return unix.EINVAL
+	}
+	address, err := call.read(pointer, size)
+	if err != nil {
+		return err
+	}
+	family, rest := binary.NativeEndian.Uint16(address), address[familySize:]
+	var ip []byte
+	switch {
+	case family == unix.AF_UNSPEC, family == unix.AF_NETLINK:
+		return use(address)
+	case family == unix.AF_UNIX && rest[0] != 0:
+		return j.withSocketFile(call, unix.ByteSliceToString(rest), use)
+	case family == unix.AF_UNIX && j.ownsAbstractName(string(rest)):
+		return use(address)
+	case family == unix.AF_INET && len(address) >= 8:
+		ip = address[4:8]
+	case family == unix.AF_INET6 && len(address) >= 24:
+		ip = address[8:24]
+	default:
+		return unix.ECONNREFUSED
+	}
+	host, _ := netip.AddrFromSlice(ip)
+	if !j.Guard.Allows(netip.AddrPortFrom(host, binary.BigEndian.Uint16(rest))) {
+		return unix.ECONNREFUSED
+	}
+	return use(address)
+}
+
+// withSocketFile calls use if a unix socket lies in the child's mounts. The address that use gets names the opened
+// file, so the child cannot exchange that file after the check.
+func (j callJudge) withSocketFile(call stoppedCall, path string, use func(address []byte) error) error {
+	if !strings.HasPrefix(path, "/") {
+		path = call.procFile("cwd/" + path)
+	}
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	opened := fmt.Sprint("/proc/self/fd/", fd)
+	resolved, err := os.Readlink(opened)
+	if err != nil || !j.shows(resolved) {
+		return unix.EACCES
+	}
+	return use(append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), opened...))
+}
+
+// shows reports whether a mount makes a path visible. The path holds no symbolic link.
+func (j callJudge) shows(path string) bool {
+	deepest, access := "", Hidden
+	cache := linkCache{}
+	for _, m := range j.Mounts {
+		source, _ := cache.follow(m.source())
+		if Contains(source, path) && len(source) >= len(deepest) {
+			deepest, access = source, m.Access
+		}
+	}
+	return access != Hidden
+}
+
+// ownsAbstractName reports whether only the workspace's own servers have a name that unix sockets use without a file.
+func (j callJudge) ownsAbstractName(name string) (owned bool) {
+	const state, inode, connected = 5, 6, "03"
+	table, _ := os.ReadFile("/proc/self/net/unix")
+	lineEnd := " " + strings.ReplaceAll(name, "\x00", "@") + "\n"
+	for line := range strings.Lines(string(table)) {
+		fields := strings.Fields(line)
+		if !strings.HasSuffix(line, lineEnd) || len(fields) <= inode || fields[state] == connected {
+			continue
+		}
+		if !j.Guard.Servers.has(fields[inode]) {
+			return false
+		}
+		owned = true
+	}
+	return owned
+}
+
+// connect connects the caller's socket for it. If the kernel went on with the call, it would read the address again,
+// and another thread could have changed it by then. That is accepted only where sockets cannot be copied.
+func connect(call stoppedCall, address []byte) error {
+	if !canCopySockets() {
+		return errContinue
+	}
+	socket, err := call.copySocket()
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	_, _, errno := unix.Syscall(
+		unix.SYS_CONNECT, uintptr(socket), uintptr(unsafe.Pointer(&address[0])), uintptr(len(address)),
+	)
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// canCopySockets is false in most containers, whose seccomp profile forbids pidfd_getfd.
+var canCopySockets = sync.OnceValue(func() bool {
+	_, err := unix.PidfdGetfd(-1, 0, 0)
+	return errors.Is(err, unix.EBADF)
+})

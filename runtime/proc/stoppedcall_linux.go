@@ -1,0 +1,158 @@
+package proc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/runtime/proc/internal/supervisor"
+)
+
+// A notification is the kernel's struct seccomp_notif.
+type notification struct {
+	id     uint64
+	thread uint32
+	_      uint32 // flags
+	number int32
+	_      uint32 // architecture
+	_      uint64 // instruction pointer
+	args   [6]uint64
+}
+
+// A response is the kernel's struct seccomp_notif_resp.
+type response struct {
+	id    uint64
+	_     int64 // return value
+	errno int32
+	flags uint32
+}
+
+// A stoppedCall is a system call of a child that waits for this process's answer.
+type stoppedCall struct {
+	notification
+	listener *os.File
+}
+
+// errContinue is the answer that has the kernel carry out a stopped call.
+var errContinue = errors.New("the call goes on")
+
+// answerCalls receives a seccomp listener from a supervisor, and answers the calls that are stopped at it until the
+// last process under its filter has ended. An answer is nil for success, an errno, or errContinue.
+func answerCalls(fromSupervisor *os.File, answer func(stoppedCall) error) {
+	listener, err := receiveFile(fromSupervisor)
+	fromSupervisor.Close()
+	if err != nil {
+		return // The child was not started, and its supervisor reports why.
+	}
+	defer listener.Close()
+	_ = whenReadable(listener, func(fd int) (done bool) {
+		for {
+			state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+			_, err := unix.Poll(state, 0)
+			if err != nil || state[0].Revents&unix.POLLERR != 0 { // Both mean that a signal came in between.
+				continue
+			}
+			if state[0].Revents&unix.POLLIN == 0 {
+				return state[0].Revents != 0
+			}
+			call := stoppedCall{listener: listener}
+			if call.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)) == nil {
+				go func() { call.respond(answer(call)) }()
+			}
+		}
+	})
+}
+
+func receiveFile(socket *os.File) (*os.File, error) {
+	var fds []int
+	err := whenReadable(socket, func(fd int) (done bool) {
+		rights := make([]byte, unix.CmsgSpace(4))
+		_, size, _, _, err := unix.Recvmsg(fd, make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
+		fds = supervisor.Descriptors(rights[:size])
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	if len(fds) != 1 {
+		return nil, errors.Join(err, unix.EBADF)
+	}
+	return polledFile(fds[0], "seccomp listener")
+}
+
+// whenReadable calls read at once, and again whenever the file has become readable, until read is done.
+func whenReadable(f *os.File, read func(fd int) (done bool)) error {
+	raw, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	return raw.Read(func(fd uintptr) bool { return read(int(fd)) })
+}
+
+func (c stoppedCall) ioctl(request uintptr, argument unsafe.Pointer) error {
+	raw, err := c.listener.SyscallConn()
+	if err != nil {
+		return err
+	}
+	errno := unix.EINTR
+	err = raw.Control(func(fd uintptr) {
+		for errno == unix.EINTR {
+			_, _, errno = unix.Syscall(unix.SYS_IOCTL, fd, request, uintptr(argument))
+		}
+	})
+	if errno != 0 {
+		return errno
+	}
+	return err
+}
+
+func (c stoppedCall) respond(answer error) {
+	r := response{id: c.id}
+	switch {
+	case errors.Is(answer, errContinue):
+		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	case answer != nil:
+		errno := unix.EPERM
+		errors.As(answer, &errno)
+		r.errno = -int32(errno)
+	}
+	_ = c.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) // It fails if the caller was killed meanwhile.
+}
+
+// procFile returns the path of a file in the caller's folder under /proc.
+func (c stoppedCall) procFile(name string) string { return fmt.Sprintf("/proc/%d/%s", c.thread, name) }
+
+// read copies bytes from the caller's memory.
+func (c stoppedCall) read(address, size uint64) ([]byte, error) {
+	memory, err := os.Open(c.procFile("mem"))
+	if err != nil {
+		return nil, err
+	}
+	defer memory.Close()
+	data := make([]byte, size)
+	_, err = memory.ReadAt(data, int64(address))
+	return data, err
+}
+
+// copySocket returns a descriptor of this process for the socket that is the call's first argument.
+func (c stoppedCall) copySocket() (int, error) {
+	status, err := os.ReadFile(c.procFile("status"))
+	if err != nil {
+		return -1, err
+	}
+	_, rest, _ := bytes.Cut(status, []byte("\nTgid:\t"))
+	number, _, _ := bytes.Cut(rest, []byte("\n"))
+	pid, _ := strconv.Atoi(string(number)) // If this fails, so does the next step.
+	process, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(process)
+	// While the call is still waiting, no other process can have taken the caller's pid.
+	if err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)); err != nil {
+		return -1, err
+	}
+	return unix.PidfdGetfd(process, int(int32(c.args[0])), 0)
+}
