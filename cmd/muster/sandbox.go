@@ -52,7 +52,8 @@ func checkRequest(a *app) (sandbox.Request, api.Paths, error) {
 		Env:      slices.DeleteFunc(os.Environ(), isWithheld),
 		Off:      environment.Unconfined,
 		Settings: environment.Sandbox,
-		Commands: []string{cfg.Settings.Workspace.Install, cfg.Settings.Workspace.Setup},
+		Install:  cfg.Settings.Workspace.Install,
+		Setup:    cfg.Settings.Workspace.Setup,
 	}, client.Paths, err
 }
 

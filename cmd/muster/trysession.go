@@ -63,7 +63,7 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 	if failure := s.workspace.InstallFailure; failure != "" {
 		fmt.Fprintln(s.notices, text.Clean(failure))
 	}
-	stopServices := s.runScript(running, sandbox.Install, "setup", s.workspace.Setup)
+	stopServices := s.runScript(running, sandbox.Setup, "setup", s.workspace.Setup)
 	defer stopServices()
 	defer func() { s.runScript(ctx, sandbox.Teardown, "teardown", s.workspace.Teardown)() }()
 	if _, err := api.TrySetUp.Do(ctx, s.client, api.TryRequest{ID: s.workspace.ID}); err != nil {
@@ -108,7 +108,7 @@ func (s *trySession) runScript(ctx context.Context, kind sandbox.Kind, name, scr
 		return func() {}
 	}
 	var output strings.Builder
-	spec := proc.Spec{Argv: []string{"sh", "-c", "--", script}, Output: &output, KeepLeftovers: kind == sandbox.Install}
+	spec := proc.Spec{Argv: []string{"sh", "-c", "--", script}, Output: &output, KeepLeftovers: kind == sandbox.Setup}
 	p, err := s.start(kind, spec)
 	if err != nil {
 		fmt.Fprintf(s.notices, "The %s command could not be started: %v\n", name, err)

@@ -197,4 +197,5 @@ func TestAgentsAndChecksOnAWorkerAreSandboxed(t *testing.T) {
 		fmt.Sprintf("[{id: a, title: A, verification_commands: [%q]}]", verify))
 	equal(t, "what the agent saw", w.files(w.finish(0)), "a.txt:one")
 	equal(t, "the worker's home", w.Sh("ls home-one"), "notes.txt")
+	contains(t, w.transcript(), "You may run any command unasked")
 }

@@ -51,7 +51,7 @@ type Brief struct {
 	// Commands are the patterns of the commands that need no permission.
 	Commands  []string `json:"commands,omitempty"`
 	Protected []string `json:"protected,omitempty"`
-	// Otherwise is what happens to a command that no rule allows.
+	// Otherwise is what happens to a command that no rule allows. It is [policy.Auto] if a worker decides.
 	Otherwise policy.Verdict `json:"otherwise,omitempty"`
 
 	// These fields describe the agent's task.

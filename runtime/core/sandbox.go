@@ -97,16 +97,26 @@ func DescribeConfinement(mechanism string) string {
 	}
 }
 
-// unlistedCommandVerdict says what becomes of a command that no rule decides.
+// unlistedCommandVerdict says what becomes of a command that no rule decides. It is [policy.Auto] if that depends on
+// the sandbox of a worker.
 func unlistedCommandVerdict(r *Run) policy.Verdict {
 	switch {
-	case r.Settings.Permissions.Default != policy.Auto:
+	case r.Settings.Permissions.Default != policy.Auto, r.Settings.Cluster.NATS != "":
 		return r.Settings.Permissions.Default
 	case isFullySandboxed(r):
 		return policy.Allow
 	default:
 		return policy.Ask
 	}
+}
+
+// InFullSandbox returns the brief for an agent whose worker has the full sandbox.
+func (b Brief) InFullSandbox() Brief {
+	b.Sandboxed = true
+	if b.Otherwise == policy.Auto {
+		b.Otherwise = policy.Allow
+	}
+	return b
 }
 
 // offerToOpenSandbox adds the answer allow to a baseline item, if the sandbox refused a failed command something.

@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/muster/muster/runtime/proc"
 )
@@ -21,32 +19,18 @@ type checkoutSurvey struct {
 	root     string
 	tracked  []string // sorted, and relative to the root
 	siblings []string // what the manifests point to outside the checkout
-	expires  time.Time
 }
 
-// lastSurvey saves a git command at the start of most processes.
-var lastSurvey struct {
-	sync.Mutex
-	checkoutSurvey
-}
+var checkouts surveyCache[checkoutSurvey]
 
 func (b *builder) checkout() checkoutSurvey {
-	root := b.workspace.Checkout
-	if root == "" {
+	if b.workspace.Checkout == "" {
 		return checkoutSurvey{}
 	}
-	lastSurvey.Lock()
-	defer lastSurvey.Unlock()
-	started := time.Now()
-	if lastSurvey.root == root && started.Before(lastSurvey.expires) {
-		return lastSurvey.checkoutSurvey
-	}
-	survey := checkoutSurvey{root: root, tracked: trackedFiles(root)}
-	survey.siblings = findSiblings(root, survey.tracked)
-	// However large the repository is, surveys take about a hundredth of the time.
-	survey.expires = time.Now().Add(100 * time.Since(started))
-	lastSurvey.checkoutSurvey = survey
-	return survey
+	return checkouts.get(b.workspace.Checkout, func(root string) checkoutSurvey {
+		tracked := trackedFiles(root)
+		return checkoutSurvey{root: root, tracked: tracked, siblings: findSiblings(root, tracked)}
+	})
 }
 
 func trackedFiles(root string) []string {
@@ -139,7 +123,7 @@ func (b *builder) installsOwn(tool string) bool {
 			return true
 		}
 	}
-	commands := strings.Join(b.request.Commands, "\n")
+	commands := b.request.Install + "\n" + b.request.Setup
 	switch {
 	case isVirtualEnv(tool):
 		// A command that only runs a program of the environment does not make one.

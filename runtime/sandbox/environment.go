@@ -157,7 +157,7 @@ func (b *builder) withholdSecrets() {
 	for _, name := range slices.Sorted(maps.Keys(b.env)) {
 		value := b.env[name]
 		forRegistry := isRegistryVariable(name) || slices.Contains(b.tokens, name)
-		if !isSecret(name, value) || matchesName(kept, name) || (forRegistry && b.request.Kind == Install) {
+		if !isSecret(name, value) || matchesName(kept, name) || (forRegistry && b.request.installs()) {
 			continue
 		}
 		b.Withheld = append(b.Withheld, name)

@@ -76,14 +76,39 @@ func TestSecretsBesideWhatIsShownAreHidden(t *testing.T) {
 	})
 }
 
+func TestSecretsDeepInASiblingAreHidden(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		f.write("src/app/go.mod", "replace example.com/lib => ../lib\n")
+		f.track()
+		f.write("src/lib/go.mod", "shown\n")
+		f.write("src/lib/testdata/login.yaml", "password: shown\n")
+		must(t, os.Chmod(f.home+"/src/lib/testdata/login.yaml", 0o600))
+		f.trackIn(f.home + "/src/lib")
+		f.write("src/lib/dist/index.js", "shown\n")
+		for _, name := range []string{"a/b/c/.env.production", "deploy/.ssh/key", "config/local.yaml", ".git/stash"} {
+			f.write("src/lib/"+name, "password: "+secret)
+			must(t, os.Chmod(f.home+"/src/lib/"+name, 0o600))
+		}
+		printed, _ := f.run(`find ../lib/ -type f -exec cat {} + 2>/dev/null`)
+		if strings.Contains(printed, secret) || strings.Count(printed, "shown") != 3 {
+			t.Error(printed)
+		}
+	})
+}
+
 func TestOnlyAnInstallSeesARegistrysToken(t *testing.T) {
 	under(t, confining, func(_ *testing.T, f *fixture) {
 		f.write(".npmrc", "registry=https://npm.example.com/\n_authToken=a\n//b/:_authToken=${COMPANY_TOKEN}\n")
 		f.write(".netrc", "machine npm.example.com login me password d\nmachine other.example.com password e\n")
 		f.setenv("COMPANY_TOKEN=b", "NPM_TOKEN=c", "GITHUB_TOKEN="+secret)
 		script := `echo $(grep -c _authToken ~/.npmrc) $COMPANY_TOKEN $NPM_TOKEN $GITHUB_TOKEN $(cat ~/.netrc 2>/dev/null)`
+		const withTokens = "2 b c machine npm.example.com login me password d"
+		f.request.Kind = Setup
+		f.wantOutput(script, withTokens)
+		f.request.Install = "npm ci"
+		f.wantOutput(script, "0")
 		f.request.Kind = Install
-		f.wantOutput(script, "2 b c machine npm.example.com login me password d")
+		f.wantOutput(script, withTokens)
 		f.request.Kind = Agent
 		f.wantOutput(script, "0")
 	})
@@ -112,7 +137,7 @@ func TestSettingsOpenPaths(t *testing.T) {
 		f.write("data/set", "numbers")
 		f.write("out/muster.yaml", "settings")
 		f.request.Protected = []string{f.home + "/out/muster.yaml"}
-		f.request.Settings.Read = append(f.request.Settings.Read, "~/data", "~/state")
+		f.request.Settings.Read = append(f.request.Settings.Read, "~/data", "~/state", "~/state/2/work")
 		f.request.Settings.Write = []string{"../../out", "~/new/folder"}
 		f.write("state/2/work/notes", secret)
 		f.wantOutput(`cat ~/data/set | tee "$REAL/out/copy" >~/new/folder/copy`, "")
@@ -275,7 +300,7 @@ func TestAnEditableInstallImportsTheWorkspace(t *testing.T) {
 		if f.read(site+"/shop.pth") == "" {
 			t.Error("the user's environment was changed")
 		}
-		f.request.Commands = []string{"python3 -m venv .venv"}
+		f.request.Install = "python3 -m venv .venv"
 		f.wantFailure("python -c 'import dependency'")
 	})
 }

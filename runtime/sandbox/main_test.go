@@ -177,10 +177,12 @@ func (f *fixture) read(name string) string { return readText(filepath.Join(f.hom
 func (f *fixture) setenv(entries ...string) { f.request.Env = append(f.request.Env, entries...) }
 
 // track makes git track all that is in the checkout now.
-func (f *fixture) track() {
+func (f *fixture) track() { f.trackIn(f.checkout) }
+
+func (f *fixture) trackIn(dir string) {
 	f.Helper()
 	git := exec.Command("sh", "-c", "git init -q . && git add -A")
-	git.Dir, git.Env = f.checkout, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.home}
+	git.Dir, git.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.home}
 	must(f, git.Run())
 }
 

@@ -46,7 +46,7 @@ func TestAWorkspaceKeepsWhatSetupLeftRunning(t *testing.T) {
 		if f.support.Network {
 			address = hostService(t, answer("host")) // The workspace can use a port that the host uses too.
 		}
-		f.request.Kind = Install
+		f.request.Kind = Setup
 		setup, printed := f.start(`cd "$TMPDIR"; "$SELF" serve `+address+` >log & echo $! >pid
 		until grep -s : log; do sleep 0.01; done`, true)
 		setup.Wait()

@@ -149,8 +149,12 @@ func (p *Policy) mayShow(path string) bool {
 			return false
 		}
 	}
-	isInside := func(folder string) bool { return proc.Contains(folder, path) }
-	return !isInside(w.Checkout) && !slices.ContainsFunc(w.Private, isInside)
+	return !proc.Contains(w.Checkout, path) && !p.isPrivate(path)
+}
+
+func (p *Policy) isPrivate(path string) bool {
+	holdsPath := func(folder string) bool { return proc.Contains(folder, path) }
+	return slices.ContainsFunc(p.sandbox.workspace.Private, holdsPath)
 }
 
 // isVisible reports whether the rules so far show the user's own file at a path.
@@ -258,8 +262,17 @@ func (b *builder) addUserSettings() {
 	b.addHosts(settings.Hosts...)
 }
 
-// settingPath returns the path that an entry of sandbox.read or sandbox.write means. It is empty if there is none.
+// settingPath returns the path that an entry of sandbox.read or sandbox.write means. It is empty if there is none,
+// and if it lies in a folder that stays hidden whatever the settings say.
 func (b *builder) settingPath(entry string) string {
+	path := b.expandSetting(entry)
+	if b.isPrivate(proc.Resolve(path)) {
+		return ""
+	}
+	return path
+}
+
+func (b *builder) expandSetting(entry string) string {
 	if entry == "~" || strings.HasPrefix(entry, "~/") {
 		entry = "$HOME" + entry[1:]
 	}

@@ -18,7 +18,8 @@ const (
 	Agent Kind = "agent"
 	// Check is the kind of a check, a git hook, or an experiment on an attempt.
 	Check    Kind = "check"
-	Install  Kind = "install" // workspace.install and workspace.setup, which alone see the registries' tokens
+	Install  Kind = "install"
+	Setup    Kind = "setup"
 	Teardown Kind = "teardown"
 	Try      Kind = "try" // a person's command; the ports that it listens on are published on the host's loopback
 )
@@ -31,9 +32,9 @@ type Request struct {
 	// Off turns the sandbox off. The environment is still kept from pointing into the user's checkout.
 	Off      bool
 	Settings core.Sandbox
-	// Commands holds the text of workspace.install and workspace.setup. It tells whether the workspace installs
-	// tools of its own, such as a virtual environment, or needs those in the user's checkout.
-	Commands []string
+	// Install and Setup are the text of workspace.install and workspace.setup. They tell whether the workspace
+	// installs tools of its own, such as a virtual environment, or needs those in the user's checkout.
+	Install, Setup string
 	// Protected lists files that stay read-only even if the settings make their folder writable.
 	Protected []string
 	// Provider is what an agent's program needs. It is empty for the other kinds.
@@ -46,6 +47,10 @@ type Request struct {
 	// Published is told of each port of a Try process, and of the host's port that leads to it.
 	Published func(port, hostPort int) `json:"-"`
 }
+
+// installs reports whether the process installs dependencies, and so may see the registries' tokens.
+// A repository that has no install command installs in its setup.
+func (r Request) installs() bool { return r.Kind == Install || (r.Kind == Setup && r.Install == "") }
 
 // Provider is what an agent's program needs beyond what every process gets.
 type Provider struct {

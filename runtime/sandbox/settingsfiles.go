@@ -34,7 +34,7 @@ func (b *builder) addSettingsFiles() {
 	for _, template := range gitSettings {
 		b.addGitSettings(b.user.expand(template), maxIncludeDepth)
 	}
-	if b.request.Kind != Install {
+	if !b.request.installs() {
 		return
 	}
 	for _, template := range registryCredentials {
@@ -142,7 +142,7 @@ func setsSecret(line string) bool {
 
 // redact removes the credentials from the text of a settings file, unless the process installs.
 func (b *builder) redact(text string) string {
-	if b.request.Kind == Install {
+	if b.request.installs() {
 		return text
 	}
 	var kept strings.Builder

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,29 +69,6 @@ func (b *builder) addSiblings() {
 		if !b.Support.hasMounts() {
 			b.linkSibling(sibling)
 		}
-	}
-}
-
-// projectSecrets are the files in which a project's folder usually holds credentials.
-var projectSecrets = []string{
-	".env*", ".npmrc", ".pypirc", ".netrc", ".git-credentials", ".dev.vars", "config/master.key",
-}
-
-// hideProjectSecrets hides the credentials in a folder that is shown, and that may be another project of the user's.
-func (b *builder) hideProjectSecrets(dir string) {
-	for _, pattern := range projectSecrets {
-		names, _ := fs.Glob(os.DirFS(dir), pattern) // The patterns are constants, so none is malformed.
-		for _, name := range names {
-			path := filepath.Join(dir, name)
-			info, err := os.Lstat(path)
-			if err == nil && info.Mode().IsRegular() {
-				b.add(path, Hide)
-			}
-		}
-	}
-	gitConfig := filepath.Join(dir, ".git", "config")
-	if holdsSecret(readText(gitConfig)) {
-		b.add(gitConfig, Hide)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/prompts"
+	"github.com/muster/muster/runtime/sandbox"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -44,6 +45,10 @@ func (s *session) compose(ctx context.Context, e request) (m message, err error)
 // prompt renders a turn's prompt. It reads the diff and the conversation that the core's brief refers to.
 func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (string, error) {
 	brief := e.Prompt.Brief
+	support, _ := sandbox.Probe(e.Environment.Unconfined) // If this fails, no agent has started.
+	if support.Full() {
+		brief = brief.InFullSandbox()
+	}
 	if brief.Diff != nil && brief.Reason.Whole() {
 		r, diff := io.Pipe()
 		defer r.Close()

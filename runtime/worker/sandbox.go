@@ -43,7 +43,8 @@ func (ws *activeWorkspace) sandboxRequest(kind sandbox.Kind) sandbox.Request {
 		Env:       ws.environ(),
 		Off:       environment.Unconfined,
 		Settings:  environment.Sandbox,
-		Commands:  []string{environment.Install, environment.Setup},
+		Install:   environment.Install,
+		Setup:     environment.Setup,
 		Protected: []string{environment.Config},
 	}
 }

@@ -74,7 +74,7 @@ func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.Che
 	if err := ws.expectTeardown(p.Environment); err != nil {
 		return nil, err
 	}
-	c := command{line: p.Setup, kind: sandbox.Install, timeout: p.Timeout, rec: p.rec, keep: ws.keepServices}
+	c := command{line: p.Setup, kind: sandbox.Setup, timeout: p.Timeout, rec: p.rec, keep: ws.keepServices}
 	return ws.runStep(ctx, workspace.SetupStep, workspace.StepResult{Stamp: stamp}, c)
 }
 

@@ -1,0 +1,35 @@
+package sandbox
+
+import (
+	"sync"
+	"time"
+)
+
+// A surveyCache keeps what was found out about folders, so that most processes start without a search or a git
+// command. Its zero value is ready for use.
+type surveyCache[T any] struct {
+	mu       sync.Mutex
+	byFolder map[string]cachedSurvey[T]
+}
+
+type cachedSurvey[T any] struct {
+	result  T
+	expires time.Time
+}
+
+// get returns a recent result of survey for a folder.
+func (c *surveyCache[T]) get(folder string, survey func(folder string) T) T {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	started := time.Now()
+	if started.Before(c.byFolder[folder].expires) {
+		return c.byFolder[folder].result
+	}
+	if c.byFolder == nil {
+		c.byFolder = map[string]cachedSurvey[T]{}
+	}
+	result := survey(folder)
+	// However large a folder is, its surveys take about a hundredth of the time.
+	c.byFolder[folder] = cachedSurvey[T]{result: result, expires: time.Now().Add(100 * time.Since(started))}
+	return result
+}
