@@ -87,7 +87,7 @@ func DescribeConfinement(mechanism string) string {
 	case "namespace":
 		return "full. Your files, secrets, processes and network are out of reach."
 	case "landlock":
-		return "partial (Landlock). Your files, secrets, processes and network are guarded, but ports are shared."
+		return "partial (Landlock). Your files and secrets are out of reach. The network is guarded only against mistakes."
 	case "landlock-files":
 		return "partial (Landlock). Your files and secrets are out of reach, but the network is open."
 	case "seatbelt":

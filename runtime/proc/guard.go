@@ -11,6 +11,10 @@ import (
 // those system calls, and this process decides.
 //
 // The child reaches the unix sockets in its mounts, the listed ports of the loopback, and the workspace's own servers.
+// It signals only its own processes, and changes the mode or owner only of files that it may write.
+//
+// A guard stops mistakes, and is no boundary. For most calls the kernel reads the arguments again after the decision,
+// and by then another thread of the child can have changed them. Nothing may be allowed unasked because of a guard.
 type Guard struct {
 	// Ports are open although their servers are not the workspace's.
 	Ports []int

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster/muster/runtime/proc/internal/supervisor"
 	"github.com/muster/muster/runtime/proc/internal/tree"
 )
 
@@ -22,6 +23,8 @@ type callJudge struct {
 	*Confinement
 	// marks are those of the processes that the child may signal.
 	marks []tree.Mark
+	// sources returns the mounts, with the symbolic links in their sources followed.
+	sources func() []Mount
 }
 
 // startGuard starts to answer a child's stopped calls. The supervisor sends its seccomp listener on the result.
@@ -36,6 +39,7 @@ func startGuard(c *Confinement, mark tree.Mark) (*os.File, error) {
 		return nil, err
 	}
 	judge := callJudge{Confinement: c, marks: []tree.Mark{mark}}
+	judge.sources = sync.OnceValue(func() []Mount { return withResolvedSources(c.Mounts) })
 	if c.Beside != nil {
 		judge.marks = append(judge.marks, c.Beside.supervisor.mark)
 	}
@@ -43,7 +47,19 @@ func startGuard(c *Confinement, mark tree.Mark) (*os.File, error) {
 	return theirs, nil
 }
 
+func withResolvedSources(mounts []Mount) []Mount {
+	resolved, cache := slices.Clone(mounts), linkCache{}
+	for i, m := range mounts {
+		resolved[i].Source, _ = cache.follow(m.source())
+	}
+	return resolved
+}
+
 func (j callJudge) answer(call stoppedCall) error {
+	arguments, changesFile := supervisor.FileChanges[uint32(call.number)]
+	if changesFile {
+		return j.answerFileChange(call, arguments)
+	}
 	switch call.number {
 	case unix.SYS_LISTEN:
 		link, _ := os.Readlink(call.procFile(fmt.Sprint("fd/", int32(call.args[0]))))
@@ -69,14 +85,49 @@ func (j callJudge) answer(call stoppedCall) error {
 // answerSignal decides on a signal. The target is a process, a thread, or a group by its negated id.
 func (j callJudge) answerSignal(target int) error {
 	const ownGroup, everyProcess = 0, -1
-	pid := max(target, -target)
-	_, isRunning := tree.Find(pid)
-	hasMark := slices.ContainsFunc(j.marks, func(m tree.Mark) bool { return m.IsOn(pid) })
-	if target != everyProcess && (target == ownGroup || !isRunning || hasMark) {
+	targets := []int{target}
+	switch {
+	case target == ownGroup:
+		return errContinue
+	case target == everyProcess:
+		return unix.EPERM
+	case target < 0:
+		targets = tree.Group(-target) // A group can outlive its leader.
+	}
+	if slices.ContainsFunc(targets, j.isForeign) {
+		return unix.EPERM
+	}
+	return errContinue
+}
+
+// isForeign reports whether a process exists that the child must not signal.
+func (j callJudge) isForeign(pid int) bool {
+	if slices.ContainsFunc(j.marks, func(m tree.Mark) bool { return m.IsOn(pid) }) {
+		return false
+	}
+	_, exists := tree.Find(pid)
+	return exists
+}
+
+// answerFileChange refuses to change the mode, owner or size of a file that the child may not write.
+func (j callJudge) answerFileChange(call stoppedCall, arguments supervisor.FileArguments) error {
+	fd, err := call.openFile(arguments)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	path, err := os.Readlink(ownDescriptor(fd))
+	if err != nil {
+		return err
+	}
+	isInMemory := !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "/memfd:") || Contains("/dev/shm", path)
+	if isInMemory || Contains("/dev/pts", path) || j.accessTo(path) == Writable {
 		return errContinue
 	}
 	return unix.EPERM
 }
+
+func ownDescriptor(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
 
 // answerMessages decides on sendmsg or sendmmsg, whose second argument points to the headers of the messages.
 func (j callJudge) answerMessages(call stoppedCall, count uint32) error {
@@ -143,33 +194,27 @@ func (j callJudge) withAddress(call stoppedCall, pointer, size uint64, use func(
 // withSocketFile calls use if a unix socket lies in the child's mounts. The address that use gets names the opened
 // file, so the child cannot exchange that file after the check.
 func (j callJudge) withSocketFile(call stoppedCall, path string, use func(address []byte) error) error {
-	if !strings.HasPrefix(path, "/") {
-		path = call.procFile("cwd/" + path)
-	}
-	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(call.pathFrom(unix.AT_FDCWD, path), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	opened := fmt.Sprint("/proc/self/fd/", fd)
-	resolved, err := os.Readlink(opened)
-	if err != nil || !j.shows(resolved) {
+	resolved, err := os.Readlink(ownDescriptor(fd))
+	if err != nil || j.accessTo(resolved) == Hidden {
 		return unix.EACCES
 	}
-	return use(append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), opened...))
+	return use(append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), ownDescriptor(fd)...))
 }
 
-// shows reports whether a mount makes a path visible. The path holds no symbolic link.
-func (j callJudge) shows(path string) bool {
-	deepest, access := "", Hidden
-	cache := linkCache{}
-	for _, m := range j.Mounts {
-		source, _ := cache.follow(m.source())
-		if Contains(source, path) && len(source) >= len(deepest) {
-			deepest, access = source, m.Access
+// accessTo returns the access that the child's mounts give to a path. The path holds no symbolic link.
+func (j callJudge) accessTo(path string) Access {
+	deepest := Mount{Access: Hidden}
+	for _, m := range j.sources() {
+		if Contains(m.Source, path) && len(m.Source) >= len(deepest.Source) {
+			deepest = m
 		}
 	}
-	return access != Hidden
+	return deepest.Access
 }
 
 // ownsAbstractName reports whether only the workspace's own servers have a name that unix sockets use without a file.

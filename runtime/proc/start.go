@@ -92,7 +92,7 @@ func supervisorRequest(spec Spec) (supervisor.Request, error) {
 		request.Confined, request.Mounts = true, namespaceMounts(c.Mounts)
 	case Landlock, LandlockFiles:
 		request.Confined, request.Landlock, request.NoSockets = true, true, c.Offline
-		request.StopSockets, request.StopSignals = c.Mechanism == Landlock, c.stopsSignals()
+		request.Guarded, request.StopSignals = c.Mechanism == Landlock, c.stopsSignals()
 	case Seatbelt:
 		request.Programs = []string{sandboxExec}
 		request.Argv = append([]string{sandboxExec, "-p", seatbeltProfile(c), "--"}, spec.Argv...)

@@ -2,10 +2,12 @@ package proc
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -124,7 +126,7 @@ func (c stoppedCall) respond(answer error) {
 // procFile returns the path of a file in the caller's folder under /proc.
 func (c stoppedCall) procFile(name string) string { return fmt.Sprintf("/proc/%d/%s", c.thread, name) }
 
-// read copies bytes from the caller's memory.
+// read copies bytes from the caller's memory. If it fails, it returns those that it could read.
 func (c stoppedCall) read(address, size uint64) ([]byte, error) {
 	memory, err := os.Open(c.procFile("mem"))
 	if err != nil {
@@ -132,8 +134,55 @@ func (c stoppedCall) read(address, size uint64) ([]byte, error) {
 	}
 	defer memory.Close()
 	data := make([]byte, size)
-	_, err = memory.ReadAt(data, int64(address))
-	return data, err
+	count, err := memory.ReadAt(data, int64(address))
+	return data[:count], err
+}
+
+// readString copies a string that ends with a zero byte from the caller's memory.
+func (c stoppedCall) readString(address uint64) (string, error) {
+	data, err := c.read(address, unix.PathMax) // The string may end just before the readable memory does.
+	text, _, isWhole := bytes.Cut(data, []byte{0})
+	if !isWhole {
+		return "", cmp.Or[error](err, unix.ENAMETOOLONG)
+	}
+	return string(text), nil
+}
+
+// pathFrom returns a path that leads this process to the file that the caller means by a descriptor and a path.
+func (c stoppedCall) pathFrom(descriptor int32, path string) string {
+	inOwnFolder, isOwn := strings.CutPrefix(path, "/proc/self/")
+	switch {
+	case isOwn:
+		return c.procFile(inOwnFolder)
+	case strings.HasPrefix(path, "/"):
+		return c.procFile("root" + path)
+	case descriptor == unix.AT_FDCWD:
+		return c.procFile("cwd/" + path)
+	case path == "":
+		return c.procFile(fmt.Sprint("fd/", descriptor))
+	default:
+		return c.procFile(fmt.Sprint("fd/", descriptor, "/", path))
+	}
+}
+
+// openFile returns an O_PATH descriptor for the file that the call names.
+func (c stoppedCall) openFile(arguments supervisor.FileArguments) (fd int, err error) {
+	descriptor, path, flags := int32(unix.AT_FDCWD), "", unix.O_PATH|unix.O_CLOEXEC
+	rest := c.args[:]
+	if arguments.HasDescriptor {
+		descriptor, rest = int32(rest[0]), rest[1:]
+	}
+	if arguments.HasPath {
+		path, err = c.readString(rest[0])
+		if err != nil {
+			return -1, err
+		}
+	}
+	hasNoFollowFlag := arguments.FlagsIndex != 0 && c.args[arguments.FlagsIndex]&unix.AT_SYMLINK_NOFOLLOW != 0
+	if path != "" && (arguments.NoFollow || hasNoFollowFlag) {
+		flags |= unix.O_NOFOLLOW
+	}
+	return unix.Open(c.pathFrom(descriptor, path), flags, 0)
 }
 
 // copySocket returns a descriptor of this process for the socket that is the call's first argument.

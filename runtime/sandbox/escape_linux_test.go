@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,9 @@ func init() {
 	helpers["unmount"] = func(path string) error { return unix.Unmount(path, unix.MNT_DETACH) }
 	helpers["remount"] = func(path string) error { return unix.Mount("", path, "", unix.MS_REMOUNT|unix.MS_BIND, "") }
 	helpers["tmpfs"] = func(path string) error { return unix.Mount("none", path, "tmpfs", 0, "") }
+	helpers["get-untraced"] = func(address string) error {
+		return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), helpers["get"](address))
+	}
 	helpers["nest"] = func(script string) error {
 		cmd := exec.Command("sh", "-c", script)
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
@@ -66,4 +70,29 @@ func TestALinkInThePrivateHomeDoesNotRedirectAMount(t *testing.T) {
 	if exists(f.home + "/Documents/bin") {
 		t.Error("a mount point was made in the user's folder")
 	}
+}
+
+func TestAProgramThatForbidsTracingStillConnects(t *testing.T) {
+	f := newFixture(t, proc.Landlock)
+	service := hostService(t, answer("rows"))
+	f.request.Settings.Hosts = []string{service}
+	f.wantOutput(`"$SELF" get-untraced http://`+service, "rows")
+}
+
+func TestTeardownCannotSignalAGroupThatHasLostItsLeader(t *testing.T) {
+	f := newFixture(t, proc.Landlock)
+	leader, member := exec.Command("sleep", "60"), exec.Command("sleep", "60")
+	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	must(t, leader.Start())
+	member.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: leader.Process.Pid}
+	must(t, member.Start())
+	end := func(cmd *exec.Cmd) { _, _ = cmd.Process.Kill(), cmd.Wait() }
+	defer end(member)
+	end(leader)
+
+	f.request.Kind = Setup
+	f.start("sleep 60", true)
+	f.request.Kind = Teardown
+	f.wantFailure(fmt.Sprint("kill -0 -", leader.Process.Pid))
+	f.wantOutput("kill -0 0", "")
 }

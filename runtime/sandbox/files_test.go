@@ -350,3 +350,19 @@ func TestAMisspeltMechanismIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOnlyWritableFilesChangeTheirMode(t *testing.T) {
+	under(t, confining, func(t *testing.T, f *fixture) {
+		f.write("Documents/thesis", "mine")
+		f.write("data/set", "mine")
+		f.request.Settings.Read = append(f.request.Settings.Read, "~/data")
+		f.wantFailure(
+			`chmod 0 "$REAL/Documents/thesis"`,
+			`cd "$REAL/data" && chmod -R 0 .`,
+			`ln -s "$REAL/data/set" link; chmod 0 link`,
+			`chgrp $(id -g) "$REAL/data/set"`,
+		)
+		f.wantOutput(`set -e; chmod 600 file; chgrp -h $(id -g) link; mkdir a; cp -p file a; chmod -R go= a
+			sed -i s/the/a/ a/file; tar c a link | tar xp -C "$TMPDIR"; stat -c %a "$TMPDIR/a/file"`, "600")
+	})
+}

@@ -100,7 +100,8 @@ func probeNamespaces() (Support, error) {
 func probeLandlock() (Support, error) {
 	guard := &proc.Guard{Servers: &proc.Servers{}, Refused: func(netip.AddrPort) {}}
 	err := tryConfinement(proc.Confinement{Mechanism: proc.Landlock, Guard: guard}, cannotSignalMuster())
-	return Support{Mechanism: proc.Landlock, Files: true, Processes: true}, err
+	// The guard is no boundary, so only what Landlock itself enforces counts.
+	return Support{Mechanism: proc.Landlock, Files: true, Processes: proc.LandlockGuardsProcesses()}, err
 }
 
 func probeLandlockFiles() (Support, error) {

@@ -50,12 +50,17 @@ func filterSystemCalls(r Request) error {
 		f.onArgument(allow, unix.SYS_TGKILL, 2, uint32(unix.SIGURG)) // Go sends this harmless signal all the time.
 		f.on(stop, unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO)
 	}
-	if !r.StopSockets {
+	if !r.Guarded {
 		_, err := append(f, allow).install(0)
 		return err
 	}
 	f.onArgument(fail(unix.EPROTONOSUPPORT), unix.SYS_SOCKET, 2, unix.IPPROTO_SCTP) // It connects by setsockopt.
 	f.onArgument(allow, unix.SYS_SENDTO, 5, 0)                                      // This call names no address.
+	// The daemon could not read the calls of a process that forbids tracing.
+	f.onArgument(skip, unix.SYS_PRCTL, 0, unix.PR_SET_DUMPABLE)
+	for call := range FileChanges {
+		f.on(stop, call)
+	}
 	f.on(stop, unix.SYS_CONNECT, unix.SYS_LISTEN, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG)
 	listener, err := append(f, allow).install(
 		unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
@@ -90,6 +95,7 @@ var (
 	allow = unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}
 	stop  = unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF}
 	deny  = fail(unix.EPERM)
+	skip  = fail(0) // The call succeeds, and does nothing.
 )
 
 // on gives a verdict on system calls.

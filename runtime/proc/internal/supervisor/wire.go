@@ -35,7 +35,7 @@ type Request struct {
 	Confined      bool // the child loses its privileges and some system calls
 	Landlock      bool
 	NoSockets     bool    // the child can open no socket, only socket pairs
-	StopSockets   bool    // The daemon decides on the calls that name a socket's address.
+	Guarded       bool    // The daemon decides on the calls that name a socket's address, and on [FileChanges].
 	StopSignals   bool    // The daemon also decides on the calls that send a signal.
 	Mounts        []Mount // the child's whole file system, parents first; empty to keep the host's
 }
@@ -72,7 +72,7 @@ func (r Request) Encode() []byte {
 	head := []string{
 		r.Dir, strconv.FormatUint(uint64(r.Mark), 10),
 		flag(r.KeepLeftovers), flag(r.Confined), flag(r.Landlock), flag(r.NoSockets),
-		flag(r.StopSockets), flag(r.StopSignals),
+		flag(r.Guarded), flag(r.StopSignals),
 	}
 	return appendLists(nil, head, r.Programs, r.Argv, r.Env, mounts)
 }
@@ -92,7 +92,7 @@ func readRequest(from *bufio.Reader) (r Request, err error) {
 	mark, err := strconv.ParseUint(head[1], 10, 64)
 	r.Dir, r.Mark = head[0], tree.Mark(mark)
 	r.KeepLeftovers, r.Confined, r.Landlock, r.NoSockets = isSet(head[2]), isSet(head[3]), isSet(head[4]), isSet(head[5])
-	r.StopSockets, r.StopSignals = isSet(head[6]), isSet(head[7])
+	r.Guarded, r.StopSignals = isSet(head[6]), isSet(head[7])
 	return r, err
 }
 

@@ -32,6 +32,7 @@ func describe(info *unix.KinfoProc) Process {
 		Parent:  int(info.Eproc.Ppid),
 		Session: session,
 		Zombie:  info.Proc.P_stat == stateZombie,
+		group:   int(info.Eproc.Pgid),
 		started: uint64(info.Proc.P_starttime.Nano()),
 	}
 }

@@ -14,12 +14,13 @@ func Find(pid int) (Process, bool) {
 	}
 	// The process chooses its own name, parentheses and spaces included.
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	const state, parent, session, started = 0, 1, 3, 19
+	const state, parent, group, session, started = 0, 1, 2, 3, 19
 	if len(fields) <= started {
 		return Process{}, false
 	}
 	p := Process{PID: pid, Zombie: fields[state][0] == 'Z' || fields[state][0] == 'X'}
 	p.Parent, _ = strconv.Atoi(string(fields[parent]))
+	p.group, _ = strconv.Atoi(string(fields[group]))
 	p.Session, _ = strconv.Atoi(string(fields[session]))
 	p.started, _ = strconv.ParseUint(string(fields[started]), 10, 64)
 	return p, true

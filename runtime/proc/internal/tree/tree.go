@@ -17,7 +17,18 @@ const killLimit = 3 * time.Second
 type Process struct {
 	PID, Parent, Session int
 	Zombie               bool
+	group                int
 	started              uint64 // It tells this process from a later one with the same pid.
+}
+
+// Group returns the pids of a process group's members.
+func Group(id int) (pids []int) {
+	for _, p := range list() {
+		if p.group == id {
+			pids = append(pids, p.PID)
+		}
+	}
+	return pids
 }
 
 // A Tree is the processes of one supervisor, without the supervisor itself.
