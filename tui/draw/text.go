@@ -3,7 +3,6 @@ package draw
 import (
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -12,27 +11,6 @@ import (
 )
 
 const longestLine = 400 // A label is cut to this many characters, because no screen is much wider.
-
-var graphemes atomic.Bool
-
-// MeasureGraphemes says that the terminal gives a joined emoji the columns of
-// one. Widths must be counted as the terminal counts them, or borders drift.
-func MeasureGraphemes() { graphemes.Store(true) }
-
-func method() ansi.Method {
-	if graphemes.Load() {
-		return ansi.GraphemeWidth
-	}
-	return ansi.WcWidth
-}
-
-// Width is how many columns a row takes.
-func Width(row string) int {
-	if !strings.ContainsFunc(row, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return len(row)
-	}
-	return method().StringWidth(row)
-}
 
 // Clean makes untrusted text safe, and keeps its lines.
 func Clean(s string) string { return strings.ReplaceAll(text.Clean(s), "\t", "    ") }
@@ -50,7 +28,7 @@ func Spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 func Cut(row string, w int) string {
 	// Truncate decides by graphemes whether to cut at all, whatever the method. The added spaces make sure that it does.
 	for limit := w; row != "" && Width(row) > w; limit-- {
-		row = method().Truncate(row+Spaces(w+1), limit, "…")
+		row = methodFor(row).Truncate(row+Spaces(w+1), limit, "…")
 	}
 	return row
 }
@@ -87,13 +65,14 @@ func Join(sep string, parts ...string) string {
 // Wrap breaks text between words. The first row starts with lead, and the others line up under it.
 func Wrap(lead, s string, w int) []string {
 	return hang(lead, s, w, func(line string, room int) string {
-		return method().Hardwrap(method().Wrap(line, room, ""), room, true)
+		method := methodFor(line)
+		return method.Hardwrap(method.Wrap(line, room, ""), room, true)
 	})
 }
 
 // Break is [Wrap] for code: it breaks anywhere, and keeps every space.
 func Break(lead, s string, w int) []string {
-	return hang(lead, s, w, func(line string, room int) string { return method().Hardwrap(line, room, true) })
+	return hang(lead, s, w, func(line string, room int) string { return methodFor(line).Hardwrap(line, room, true) })
 }
 
 func hang(lead, s string, w int, wrap func(string, int) string) (rows []string) {
@@ -184,7 +163,7 @@ func DiffStat(added, removed int) string {
 // CutStart is [Cut] for a path, whose end says the most.
 func CutStart(row string, w int) string {
 	if over := Width(row) - w; over > 0 {
-		return method().TruncateLeft(row, over+1, "…")
+		return methodFor(row).TruncateLeft(row, over+1, "…")
 	}
 	return row
 }
