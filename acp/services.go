@@ -1,15 +1,24 @@
 package acp
 
+import (
+	"slices"
+	"sync"
+)
+
 // bedrock is Amazon's platform for models. An agent that uses it needs the user's AWS credentials.
 func bedrock(name string, enabledBy ...string) Service {
-	service := Service{
+	return Service{
 		Name:      name,
 		EnabledBy: enabledBy,
 		Variables: []string{"AWS_*"},
 		Files:     []string{".aws/config", ".aws/credentials", ".aws/sso/cache"},
-		Hosts:     []string{"sts.amazonaws.com"},
+		Hosts:     bedrockHosts(),
 	}
-	// Each host is named, because anyone can have a host of their own under amazonaws.com.
+}
+
+// bedrockHosts names each host, because anyone can have a host of their own under amazonaws.com.
+var bedrockHosts = sync.OnceValue(func() []string {
+	hosts := []string{"sts.amazonaws.com"}
 	regions := []string{
 		"us-east-1", "us-east-2", "us-west-1", "us-west-2", "ca-central-1", "sa-east-1",
 		"eu-central-1", "eu-north-1", "eu-west-1", "eu-west-2", "eu-west-3",
@@ -17,11 +26,11 @@ func bedrock(name string, enabledBy ...string) Service {
 	}
 	for _, region := range regions {
 		for _, api := range []string{"bedrock", "bedrock-runtime", "sts", "oidc", "portal.sso"} {
-			service.Hosts = append(service.Hosts, api+"."+region+".amazonaws.com")
+			hosts = append(hosts, api+"."+region+".amazonaws.com")
 		}
 	}
-	return service
-}
+	return slices.Clip(hosts)
+})
 
 // vertex is Google Cloud's platform for models. An agent that uses it needs the application default credentials.
 func vertex(name string, enabledBy ...string) Service {
