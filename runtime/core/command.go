@@ -95,7 +95,7 @@ func (in *Input) UnmarshalJSON(data []byte) (err error) {
 	if err != nil {
 		return err
 	}
-	in.Command, err = commands.decode(wire.Type, wire.Command)
+	in.Command, err = commands.decode(wire.Type, func(command any) error { return json.Unmarshal(wire.Command, command) })
 	return err
 }
 

@@ -2,8 +2,11 @@ package core
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // EventType names a kind of [Fact] in the log.
@@ -171,17 +174,21 @@ var facts = newRegistry(map[EventType]Fact{
 })
 
 // UnmarshalJSON reads an event, with Data of the type that Type names.
-func (e *Event) UnmarshalJSON(data []byte) (err error) {
-	type plain Event
-	wire := struct {
-		*plain
-		Data json.RawMessage `json:"data"`
-	}{plain: (*plain)(e)}
-	err = json.Unmarshal(data, &wire)
-	if err != nil {
-		return err
+func (e *Event) UnmarshalJSON(data []byte) error {
+	// Finding the type first lets the whole event be decoded in one pass.
+	name := EventType(gjson.GetBytes(data, "type").Str)
+	if name == "" {
+		return errors.New("this is not an event, because it has no type")
 	}
-	e.Data, err = facts.decode(e.Type, wire.Data)
+	fact, err := facts.decode(name, func(fact any) error {
+		type plain Event
+		wire := struct {
+			*plain
+			Data any `json:"data"`
+		}{(*plain)(e), fact}
+		return json.Unmarshal(data, &wire)
+	})
+	e.Type, e.Data = name, fact
 	return err
 }
 

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
 )
@@ -23,13 +22,14 @@ func newRegistry[N ~string, T any](examples map[N]T) registry[N, T] {
 
 func (r registry[N, T]) name(v T) N { return r.names[reflect.TypeOf(v)] }
 
-func (r registry[N, T]) decode(name N, data []byte) (v T, err error) {
+// decode returns a value of the type that has the name. It passes a pointer to the value to read, which fills it in.
+func (r registry[N, T]) decode(name N, read func(pointer any) error) (v T, err error) {
 	t, ok := r.types[name]
 	if !ok {
 		return v, fmt.Errorf("%q is unknown to this version of muster: upgrade it", name)
 	}
 	value := reflect.New(t)
-	err = json.Unmarshal(data, value.Interface())
+	err = read(value.Interface())
 	if err != nil {
 		return v, fmt.Errorf("reading %s: %w", name, err)
 	}

@@ -43,6 +43,8 @@ type Engine struct {
 	store   Store
 	worker  Worker
 	observe Observer
+	// decode reads a stored event. The simulation wraps it, so that it decodes each event only once.
+	decode func(storage.Event) (core.Event, error)
 
 	// ctx is the parent of every effect's context.
 	ctx     context.Context
@@ -61,6 +63,7 @@ func New(store Store, worker Worker, observe Observer) *Engine {
 		store:   store,
 		worker:  worker,
 		observe: observe,
+		decode:  decodeEvent,
 		runs:    map[core.TraceID]*driver{},
 		changed: make(chan struct{}),
 	}

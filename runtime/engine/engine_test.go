@@ -67,12 +67,12 @@ func realStore(t *testing.T) *storage.Store {
 func boot(t *testing.T, store engine.Store) (*engine.Engine, waitingWorker) {
 	w := waitingWorker{make(chan []string, 8)}
 	e := engine.New(store, w, nil)
-	t.Cleanup(func() { _ = e.Close(context.Background()) }) // the test may have closed it
+	t.Cleanup(func() { _ = e.Close(context.Background()) }) // The test may have closed it already.
 	return e, w
 }
 
 func TestFollowerSeesEveryConcurrentCommandOnceAndARestartKeepsThem(t *testing.T) {
-	const writers, each = 40, 30 // past the first snapshot
+	const writers, each = 40, 30 // That is enough events for a snapshot.
 	store := realStore(t)
 	e, _ := boot(t, store)
 	do(t, e, solo)

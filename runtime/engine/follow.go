@@ -115,7 +115,7 @@ func (e *Engine) Ask(ctx context.Context, trace core.TraceID, in core.Input) (co
 	for stored, err := range e.Follow(ctx, trace, req.seq, nil) {
 		var event core.Event
 		if err == nil {
-			err = event.UnmarshalJSON(stored.Data)
+			event, err = e.decode(stored)
 		}
 		if err != nil {
 			return core.Answer{}, err

@@ -43,12 +43,17 @@ func (e *Engine) At(trace core.TraceID, seq core.Seq) (*core.Run, error) {
 	return run, nil
 }
 
+func decodeEvent(stored storage.Event) (event core.Event, err error) {
+	err = event.UnmarshalJSON(stored.Data)
+	return event, err
+}
+
 // applyStored applies the stored events that a run lacks, up to the event last. If last is 0, it applies them all.
 func (e *Engine) applyStored(run *core.Run, last core.Seq) error {
 	for stored, err := range e.store.Events(string(run.Trace), uint64(run.Seq)) {
 		var event core.Event
 		if err == nil {
-			err = event.UnmarshalJSON(stored.Data)
+			event, err = e.decode(stored)
 		}
 		if err == nil {
 			err = run.Apply(event)

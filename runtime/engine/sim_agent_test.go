@@ -9,14 +9,18 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
+// simAgents plays the agents of a run.
+type simAgents struct{ *sim }
+
+// failures are the outcomes of a turn that goes wrong. An agent that finishes too early is one of them.
 var failures = []core.Outcome{core.Finished, core.Finished, core.TimedOut, core.Stalled, core.Crashed, core.Crashed,
 	core.Throttled, core.Unavailable, core.WorkerLost, core.MachineFailed, core.UsageLimited, core.OverAllowance}
 
 // takeTurn has an agent do one thing: start, call some tool, fail, or do its work and end the turn.
-func (s *sim) takeTurn(c *call) {
+func (s *simAgents) takeTurn(c *call) {
 	a := s.run.Agent(c.Process.Agent)
 	switch {
-	case c.cancelled() && !(c.begun && s.chance(s.trouble)):
+	case c.cancelled() && !(c.begun && s.chance(s.faultRate)):
 		s.endTurn(c, pick(s.world, core.Interrupted, core.Interrupted, core.Finished))
 	case s.misbehaves(crashing, 0.5):
 		s.endTurn(c, pick(s.world, failures...))
@@ -40,48 +44,59 @@ func (s *sim) takeTurn(c *call) {
 	case s.misbehaves(callingTools, 2) || s.misbehaves(ignoringMail, 0):
 		_ = s.as(a, s.anyCall(a))
 	default:
-		if c.Prompt.ReportActivity && s.trouble == 0 {
+		if c.Prompt.ReportActivity && s.faultRate == 0 {
 			_ = s.as(a, core.AgentActive{})
 		}
 		s.doWork(c, a)
-		if !s.chance(s.trouble) {
+		if !s.chance(s.faultRate) {
 			s.endTurn(c, core.Finished)
 		}
 	}
 }
 
-func (s *sim) as(a *core.Agent, c core.Command) error {
+func (s *simAgents) as(a *core.Agent, c core.Command) error {
 	return s.do(core.Input{Agent: a.ID, Command: c})
 }
 
-func (s *sim) endTurn(c *call, outcome core.Outcome) {
+func (s *simAgents) endTurn(c *call, outcome core.Outcome) {
 	if !c.begun && (outcome == core.Finished || outcome == core.TimedOut) {
 		outcome = core.Interrupted
 	}
 	end := core.TurnEnded{Turn: c.Prompt.Turn, Outcome: outcome, Unsent: !c.begun, Worked: time.Second}
 	s.giveResetTime(&end)
-	if s.chance(s.trouble / 2) {
+	if s.chance(s.faultRate / 2) {
 		end.Context = core.Window{Used: 8, Size: 10}
 	}
-	if place := c.Process.Workspace; c.Process.Role.Writes() && c.begun && !s.chance(s.trouble/4) {
+	if place := c.Process.Workspace; c.Process.Role.Writes() && c.begun && !s.chance(s.faultRate/4) {
 		end.Snapshot = s.git.snapshot(place, s.open(place))
 	}
-	if c.Process.Role.HasTrial() && c.begun && !s.chance(s.trouble/4) {
+	if c.Process.Role.HasTrial() && c.begun && !s.chance(s.faultRate/4) {
 		end.Snapshot = s.trialSnapshot(c)
 	}
 	s.finish(c, end)
 }
 
+// giveResetTime has a provider that refuses a turn say, or not say, when it will serve again.
+func (s *simAgents) giveResetTime(end *core.TurnEnded) {
+	refused := end.Outcome == core.Throttled || end.Outcome == core.UsageLimited
+	if refused && s.chance(0.7) {
+		end.RetryAt = time.Now().UTC().Add(pick(s.world, -time.Minute, 5*time.Second, 5*time.Hour))
+	}
+	if end.Outcome == core.OverAllowance {
+		end.Estimate = core.Usage{Output: 100}
+	}
+}
+
 // doWork does what the agent's role is for.
-func (s *sim) doWork(c *call, a *core.Agent) {
-	report := core.Report{Summary: "done", Success: !s.chance(s.trouble / 3)}
+func (s *simAgents) doWork(c *call, a *core.Agent) {
+	report := core.Report{Summary: "done", Success: !s.chance(s.faultRate / 3)}
 	switch brief := c.Prompt.Brief; {
-	case brief.Closed && !s.chance(s.trouble), brief.About != nil && !s.chance(s.trouble):
-	case brief.Talking && !s.chance(s.trouble):
+	case brief.Closed && !s.chance(s.faultRate), brief.About != nil && !s.chance(s.faultRate):
+	case brief.Talking && !s.chance(s.faultRate):
 		s.edit(c.Process.Workspace, s.run.Task(a.Task))
 	case a.Role.Writes():
 		s.edit(c.Process.Workspace, s.run.Task(a.Task))
-		if brief.Tests != nil && s.chance(s.trouble) {
+		if brief.Tests != nil && s.chance(s.faultRate) {
 			report.WrongTests = "they ask too much"
 		}
 		_ = s.as(a, report)
@@ -99,24 +114,24 @@ func (s *sim) doWork(c *call, a *core.Agent) {
 	}
 }
 
-// edit changes a workspace: within the task's scope and undoing earlier faults, unless there is trouble.
-func (s *sim) edit(place core.WorkspaceSpec, t *core.Task) {
+// edit changes a workspace. Unless a fault is injected, it stays within the task's scope and undoes earlier faults.
+func (s *simAgents) edit(place core.WorkspaceSpec, t *core.Task) {
 	w, base := s.open(place), s.git.commits[place.Head].files
 	for i, path := range paths {
 		allowed := policy.InScope(t.Scope, path) && i < len(paths)-1
 		switch {
-		case s.chance(s.trouble / 8):
-			w.files[i] = pick(s.world, secret, s.fresh("v"))
-		case s.chance(s.trouble):
+		case s.chance(s.faultRate / 8):
+			w.files[i] = pick(s.world, secret, s.uniqueName("v"))
+		case s.chance(s.faultRate):
 		case allowed && s.chance(0.3):
-			w.files[i] = s.fresh("v")
+			w.files[i] = s.uniqueName("v")
 		case !allowed || w.files[i] == secret || w.files[i] == marked:
 			w.files[i] = base[i]
 		}
 	}
 }
 
-func (s *sim) review(c *call, a *core.Agent) {
+func (s *simAgents) review(c *call, a *core.Agent) {
 	review := core.Review{Verdict: core.Approved, Summary: "seen"}
 	if s.misbehaves(rejecting, 1) ||
 		(a.Role == core.Guardian && (s.misbehaves(guarding, 2) || s.misbehaves(guarding, 0))) {
@@ -133,10 +148,10 @@ func (s *sim) review(c *call, a *core.Agent) {
 	}
 }
 
-func (s *sim) coordinate(a *core.Agent, reason core.Reason, report core.Report) {
+func (s *simAgents) coordinate(a *core.Agent, reason core.Reason, report core.Report) {
 	if reason == core.Assignment {
 		for range 1 + s.rng.IntN(3) {
-			_ = s.as(a, core.CreateTask(s.spec(s.run.Tasks, pick(s.world, "test", s.fresh("risky")))))
+			_ = s.as(a, core.CreateTask(s.spec(s.run.Tasks, pick(s.world, "test", s.uniqueName("risky")))))
 		}
 	}
 	for _, t := range s.run.Tasks {
@@ -147,51 +162,47 @@ func (s *sim) coordinate(a *core.Agent, reason core.Reason, report core.Report) 
 			_ = s.as(a, core.Delegate{Task: t.ID, Mode: pick(s.world, core.Immediate, core.AfterAll)})
 		}
 	}
-	_ = s.as(a, report) // refused while tasks are open
+	_ = s.as(a, report) // The core refuses the report while tasks are open.
 }
 
-// plan is a valid plan for a run, which may replace tasks that were not merged.
-func (w *world) plan(r *core.Run) core.Plan {
-	p := core.Plan{Checks: pick(w, nil, nil, []string{"test"}), Setup: pick(w, "", "", "", "install")}
-	known := slices.Clone(r.Tasks)
-	for range 1 + w.rng.IntN(4) {
-		spec := w.spec(known, pick(w, "own1", "own2"))
-		p.Tasks, known = append(p.Tasks, spec), append(known, &core.Task{TaskSpec: spec, Stage: core.TaskPending})
+// steer has an agent take, or refuse, a message in the middle of its turn.
+func (s *simAgents) steer(c *call) {
+	begun := slices.ContainsFunc(s.worker.pending(), func(turn *call) bool {
+		return turn.Prompt != nil && turn.Process.Key == c.Process.Key && turn.begun
+	})
+	taken := begun && !c.cancelled() && s.chance(0.7)
+	if taken {
+		s.reached["steered"]++
 	}
-	if len(r.Tasks) > 0 {
-		if old := pick(w, r.Tasks...); old.Stage == core.TaskPending || old.Stage == core.TaskFailed {
-			p.Tasks = append(p.Tasks, core.TaskSpec{ID: old.ID, Title: "again"})
-		}
-	}
-	return p
+	s.finish(c, core.SteeringEnded{Turn: c.Steering.Turn, Mail: c.Steering.Mail.Seq, Taken: taken})
 }
 
-func (w *world) spec(known []*core.Task, check string) core.TaskSpec {
-	spec := core.TaskSpec{
-		ID:       core.TaskID(w.fresh("t")),
-		Title:    "a task",
-		Kind:     pick(w, "", "", "", core.KindRefactor),
-		Criteria: pick(w, nil, []string{"it works"}),
-		Scope: pick(
-			w,
-			nil,
-			paths[:2],
-			paths[1:4],
-		),
-		Verification: pick(w, nil, []string{check}),
-		Agent:        pick(w, "", "", "doc"),
-		Group:        pick(w, "", "g"),
-	}
-	for _, t := range known {
-		if (!t.Stage.Ended() || t.Stage == core.TaskDone) && w.chance(0.2) {
-			spec.DependsOn = append(spec.DependsOn, t.ID)
-		}
-	}
-	return spec
+// testPath is the file in which simulated testers and reviewers write their tests.
+const testPath = "d"
+
+// testCommand is a command of a tester's or a reviewer's. It names testPath, and it may need a person's permission.
+func (s *simAgents) testCommand() string {
+	return pick(s.world, "test", s.uniqueName("risky")+" "+testPath)
 }
 
-// anyCall is a call that an agent might make at any time, sensible or not.
-func (s *sim) anyCall(a *core.Agent) core.Command {
+// trialSnapshot is the workspace of a tester or a reviewer, which may have written a test.
+func (s *simAgents) trialSnapshot(c *call) *core.Snapshot {
+	place := c.Process.Workspace
+	if c.Process.Role == core.Tester {
+		s.require(s.git.commits[place.Head].task != c.Prompt.Brief.TaskID && s.git.onBranch(place.Head),
+			"tester", "%s works on %s, which is not its task's base", c.Process.Agent, place.Head)
+	}
+	written := &checkout{files: s.git.commits[place.Files].files}
+	if s.chance(0.7) {
+		written.files[slices.Index(paths[:], testPath)] = s.uniqueName("test")
+	}
+	snapshot := s.git.snapshot(place, written)
+	snapshot.Created = s.git.changed(snapshot.Commit)
+	return snapshot
+}
+
+// anyCall returns a tool call that an agent might make at any time, whether or not it makes sense.
+func (s *simAgents) anyCall(a *core.Agent) core.Command {
 	calls := []core.Command{
 		core.AgentActive{},
 		s.quotaReport(a),
@@ -203,8 +214,8 @@ func (s *sim) anyCall(a *core.Agent) core.Command {
 		core.RequestScope{Paths: []string{pick(s.world, paths[:]...)}},
 		core.SendMessage{To: s.anyone(), Type: "hello", Payload: []byte("{}"), RequiresAck: s.chance(0.6)},
 		core.SendMessage{To: s.anyone(), Type: "hello", Payload: []byte("{}"), RequiresAck: true},
-		core.WriteNote{Name: "n", Text: s.fresh("text")},
-		core.Remember{Key: "k", Value: s.fresh("value")},
+		core.WriteNote{Name: "n", Text: s.uniqueName("text")},
+		core.Remember{Key: "k", Value: s.uniqueName("value")},
 		core.AgentSpent{Usage: core.Usage{USD: 1, Priced: true, Input: 100, Counted: true}},
 	}
 	if a.Role == core.Planner || a.Role == core.Guardian {
@@ -229,13 +240,13 @@ func (s *sim) anyCall(a *core.Agent) core.Command {
 			core.SubmitPlan{Malformed: "no tasks"},
 			core.SubmitPlan{Plan: s.plan(s.run)},
 			core.CreateTask(
-				s.spec(s.run.Tasks, s.fresh("risky")),
+				s.spec(s.run.Tasks, s.uniqueName("risky")),
 			),
 			core.CancelTask{ID: s.anyTask()},
 			core.Delegate{Task: s.anyTask()},
 			core.UpdateTask{
 				ID:           s.anyTask(),
-				Verification: pick(s.world, nil, &[]string{s.fresh("risky")}),
+				Verification: pick(s.world, nil, &[]string{s.uniqueName("risky")}),
 				DependsOn:    pick(s.world, nil, &[]core.TaskID{s.anyTask()}),
 			},
 		)
@@ -243,16 +254,12 @@ func (s *sim) anyCall(a *core.Agent) core.Command {
 	return pick(s.world, calls...)
 }
 
-func (s *sim) anyTask() core.TaskID {
-	if len(s.run.Tasks) == 0 {
-		return "none"
+// quotaReport says that an agent's provider has much or little of its quota left.
+func (s *simAgents) quotaReport(a *core.Agent) core.QuotaReported {
+	window := core.QuotaWindow{
+		UsedPercent: pick(s.world, 10.0, 97.0),
+		ResetsAt:    time.Now().UTC().Add(pick(s.world, time.Minute, time.Hour)),
+		General:     true,
 	}
-	return pick(s.world, s.run.Tasks...).ID
-}
-
-func (s *sim) anyone() string {
-	if live := s.run.LiveAgents(); len(live) > 0 && s.chance(0.7) {
-		return string(pick(s.world, live...).ID)
-	}
-	return pick(s.world, "planner", string(s.anyTask()))
+	return core.QuotaReported{Provider: a.Backend.Provider, Windows: []core.QuotaWindow{window}}
 }

@@ -17,7 +17,7 @@ const (
 // paths are the files of the model's repository. The last is protected.
 var paths = [...]string{"a", "b", "c", "d", "ci"}
 
-// files is a tree: the content of each path.
+// files is a tree. It holds the content of each path.
 type files [len(paths)]string
 
 func (f files) id() core.Tree { return core.Tree(strings.Join(f[:], "|")) }
@@ -25,7 +25,7 @@ func (f files) id() core.Tree { return core.Tree(strings.Join(f[:], "|")) }
 type commit struct {
 	parent core.Commit
 	files  files
-	// For a merge, the task and the attempt that it holds.
+	// A merge commit names the task and the attempt that it holds.
 	task core.TaskID
 	work core.Commit
 }
@@ -35,10 +35,11 @@ type checkout struct {
 	files files
 }
 
-// repo is a model of git: commits, one branch and the tasks' workspaces.
+// repo is a model of git. It has commits, one branch and the tasks' workspaces.
 type repo struct {
-	commits    map[core.Commit]commit
-	kept       map[files]bool // trees that some commit has
+	commits map[core.Commit]commit
+	// kept holds the trees that some commit has.
+	kept       map[files]bool
 	branch     core.Commit
 	workspaces map[string]*checkout
 }

@@ -7,20 +7,23 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-var person = core.Person("ada")
+// simPerson plays the person who runs muster.
+type simPerson struct{ *sim }
 
-func (s *sim) command(c core.Command) error { return s.do(core.Input{Actor: person, Command: c}) }
+var ada = core.Person("ada")
+
+func (s *simPerson) command(c core.Command) error { return s.do(core.Input{Actor: ada, Command: c}) }
 
 // respond does one thing that the run is waiting for a person to do.
-func (s *sim) respond() {
+func (s *simPerson) respond() {
 	taken := slices.IndexFunc(s.run.Tasks, func(t *core.Task) bool { return t.TakenOver })
 	switch {
 	case s.run.Paused != "" && (len(s.run.Inbox) == 0 || s.chance(0.7)):
 		_ = s.command(core.Resume{})
 	case s.run.State == core.Waiting:
 		s.converse()
-	case len(s.run.Inbox) > 0 && s.trouble > 0 && s.chance(0.1):
-		s.asked = true
+	case len(s.run.Inbox) > 0 && s.faultRate > 0 && s.chance(0.1):
+		s.chat.asked = true
 		_ = s.command(core.AskAgent{Item: pick(s.world, s.run.Inbox...).ID, Text: "why?"})
 	case len(s.run.Inbox) > 0 && (taken < 0 || s.chance(0.7)):
 		s.answer(pick(s.world, s.run.Inbox...))
@@ -28,19 +31,20 @@ func (s *sim) respond() {
 		t := s.run.Tasks[taken]
 		if t.Executor().Turn == nil {
 			_, place := s.run.Workspace(t)
-			s.edit(place, t)
+			s.agents.edit(place, t)
 		}
 		_ = s.command(core.HandBack{Task: t.ID, Submit: s.chance(0.5)})
 	}
 }
 
-// answer gives any answer while there is trouble, and then the first, which always lets the run go on.
-func (s *sim) answer(item *core.Item) {
+// answer gives any answer while faults are injected. After that it gives the first option, which always lets the run go
+// on.
+func (s *simPerson) answer(item *core.Item) {
 	ans := core.Answer{Item: item.ID, Option: item.Options[0], Text: "because"}
 	if s.run.Seq%5 == 0 {
 		ans.Attachments = []core.Attachment{{ID: string(item.ID), Name: "shot.png"}}
 	}
-	if s.trouble > 0 && s.chance(0.6) {
+	if s.faultRate > 0 && s.chance(0.6) {
 		if option := pick(s.world, item.Options...); option != core.Abort || s.chance(0.15) {
 			ans.Option = option
 		}
@@ -58,7 +62,7 @@ func (s *sim) answer(item *core.Item) {
 	case core.Edit:
 		ans.Edit = &core.Amendment{Checks: pick(s.world, nil, &[]string{"edited"})}
 		if item.Kind == core.BaselineItem {
-			ans.Edit.Setup = pick(s.world, nil, new(""))
+			ans.Edit.Install, ans.Edit.Setup = pick(s.world, nil, new("")), pick(s.world, nil, new(""))
 		} else {
 			ans.Edit.Scope = pick(s.world, nil, &[]string{})
 		}
@@ -68,8 +72,8 @@ func (s *sim) answer(item *core.Item) {
 	}
 }
 
-// intervene does something that nobody asked for.
-func (s *sim) intervene() {
+// intervene does something that the run has not asked for.
+func (s *simPerson) intervene() {
 	if s.chance(0.05) {
 		s.commitByHand()
 		return
@@ -90,13 +94,13 @@ func (s *sim) intervene() {
 	))
 }
 
-func (s *sim) commitByHand() {
+func (s *simPerson) commitByHand() {
 	tip := s.git.commits[s.git.branch].files
-	tip[s.rng.IntN(len(tip))] = s.fresh("mine")
+	tip[s.rng.IntN(len(tip))] = s.uniqueName("mine")
 	s.git.branch = s.git.commit(commit{parent: s.git.branch, files: tip}).Commit
 }
 
-func (s *sim) revise() bool {
+func (s *simPerson) revise() bool {
 	if s.chance(0.3) {
 		s.commitByHand()
 	}
@@ -107,4 +111,37 @@ func (s *sim) revise() bool {
 		revise.Task = s.anyTask()
 	}
 	return s.command(revise) == nil
+}
+
+// converse takes the person's turn in a conversation. Once the faults have stopped, the person ends the conversation.
+func (s *simPerson) converse() {
+	say := core.Steer{Text: s.uniqueName("please ")}
+	if s.faultRate == 0 {
+		finish := pick[core.Command](s.world, core.SubmitChat{}, core.SubmitChat{}, core.PlanChat{})
+		if s.command(finish) != nil {
+			_ = s.command(say)
+		}
+		return
+	}
+	_ = s.command(pick[core.Command](s.world,
+		say, say, say, say,
+		core.Steer{Text: "/compact"},
+		core.MarkRead{},
+		core.GoBack{Turn: s.rng.IntN(len(s.run.Chat.Turns) + 1)},
+		core.SwitchProvider{Provider: pick(s.world, "one", "two")},
+		pick[core.Command](s.world, core.SubmitChat{}, core.PlanChat{Text: "and more"}, say),
+	))
+}
+
+// interject does something in a conversation, whether or not it is the person's turn.
+func (s *simPerson) interject() {
+	_ = s.command(pick[core.Command](s.world,
+		core.Steer{Text: s.uniqueName("also "), Now: s.chance(0.3)},
+		core.Steer{Text: "/review"},
+		core.Interrupt{},
+		core.Unqueue{},
+		core.GoBack{Turn: 1},
+		core.SwitchProvider{Provider: "two"},
+		core.SubmitChat{},
+	))
 }

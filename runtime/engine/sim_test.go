@@ -1,20 +1,20 @@
 package engine_test
 
 import (
-	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+	"runtime/debug"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/core/coretest"
-	"github.com/muster/muster/runtime/engine"
-	"github.com/muster/muster/runtime/policy"
 )
 
 var (
@@ -24,87 +24,65 @@ var (
 )
 
 const (
-	trace     = core.TraceID("0123456789abcdef0123456789abcdef")
-	calmSteps = 3000 // within which a run must end once everyone behaves
+	trace = core.TraceID("0123456789abcdef0123456789abcdef")
+	// maxStepsWithoutFaults is how many steps a run may take to end, once no more faults are injected.
+	maxStepsWithoutFaults = 3000
 )
 
-// TestSimulation runs the real core and engine against seeded agents, people,
-// checks and crashes. `-seed N -seeds 1` repeats a failure.
+// mustReach lists the causes of halts, the answers and the other situations that the default seeds must reach.
+const mustReach = `rejected gave_up silent crashed turns bad_plans provider machine job final
+	approve revise abort reply allow always deny retry edit accept replan skip waive fix raise
+	reporting handed_over rewound continued steered install_failed limit_waited
+	crash_in_conversation crash_in_install crash_in_proof crash_in_limit_wait`
+
+// TestSimulation runs the real core and engine against seeded agents, people, checks and crashes, on every processor.
+// `-seed N -seeds 1` repeats a failure.
 func TestSimulation(t *testing.T) {
-	answered := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*seeds && !t.Failed(); seed++ {
-		watchdog := time.AfterFunc(time.Minute, func() { panic(fmt.Sprintf("seed %d: a decision does not end", seed)) })
-		synctest.Test(t, func(t *testing.T) { simulate(t, seed, answered) })
-		watchdog.Stop()
+	// The live heap is tiny, so the usual setting would spend a quarter of the time on collecting garbage.
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
+	var taken atomic.Uint64
+	counts := make([]coverage, runtime.GOMAXPROCS(0))
+	var group sync.WaitGroup
+	for i := range counts {
+		counts[i] = coverage{}
+		group.Go(func() {
+			t.Run("seeds", func(seedsTest *testing.T) {
+				for n := taken.Add(1); n <= *seeds && !t.Failed(); n = taken.Add(1) {
+					simulateSeed(seedsTest, *firstSeed+n-1, counts[i])
+				}
+			})
+		})
 	}
-	for want := range strings.FieldsSeq(`rejected gave_up silent crashed turns bad_plans provider machine job final
-		approve revise abort reply allow always deny retry edit accept replan skip waive fix raise
-		reporting handed_over rewound continued steered`) {
-		if *seeds >= 300 && !t.Failed() && answered[want] == 0 {
-			t.Errorf("no seed reached %q: %v", want, answered)
+	group.Wait()
+
+	reached := coverage{}
+	for _, part := range counts {
+		for name, n := range part {
+			reached[name] += n
+		}
+	}
+	t.Logf("the seeds reached %v", reached)
+	for want := range strings.FieldsSeq(mustReach) {
+		if *seeds >= 300 && !t.Failed() && reached[want] == 0 {
+			t.Errorf("no seed reached %q", want)
 		}
 	}
 }
 
-// world is what a run and its forks share.
-type world struct {
-	t    *testing.T
-	seed uint64
-	rng  *rand.Rand
-	git  *repo
-	evidence
-	answered map[string]int // by all seeds: causes of halts, and options
-	names    int            // made so far, so that each is new
+// coverage counts how often the simulation has reached each situation.
+type coverage map[string]int
+
+// simulateSeed simulates one seed under a fake clock.
+func simulateSeed(t *testing.T, seed uint64, reached coverage) {
+	watchdog := time.AfterFunc(5*time.Minute, func() { panic(fmt.Sprintf("seed %d: a decision does not end", seed)) })
+	defer watchdog.Stop()
+	synctest.Test(t, func(t *testing.T) { simulate(t, seed, reached) })
 }
 
-// sim is one run. Between steps every goroutine of the engine is blocked.
-type sim struct {
-	*world
-	disk    *disk
-	engine  *engine.Engine
-	worker  *worker
-	trouble float64 // how likely anyone is to misbehave; 0 once all is calm
-	// recurringFault is the way in which most of them misbehave.
-	recurringFault recurringFault
-
-	run      *core.Run // folded from the disk, apart from the engine's own
-	restored *core.Run // from a snapshot, and the events since
-	log      []core.Event
-	results  []core.Input // delivered already
-	acceptances
-	chatRecord
-	account account
-	// asked says that the person has asked an item's agent a question.
-	asked bool
-}
-
-// A recurringFault is one that a run has over and over. It leads to halts that chance alone would rarely reach.
-type recurringFault int
-
-const (
-	silence recurringFault = iota
-	crashing
-	rejecting
-	guarding
-	misplanning
-	failing
-	callingTools
-	ignoringMail
-	intervening
-	breaking
-	refusing
-	recurringFaultCount
-)
-
-// misbehaves reports whether someone misbehaves: with a share of the general trouble, or mostly if it is the run's
-// recurring fault.
-func (s *sim) misbehaves(v recurringFault, share float64) bool {
-	return s.chance(s.trouble*share) || (s.trouble > 0 && s.recurringFault == v && s.chance(0.55))
-}
-
-func simulate(t *testing.T, seed uint64, answered map[string]int) {
+// simulate plays one run, and sometimes a fork of it from a random event.
+func simulate(t *testing.T, seed uint64, reached coverage) {
 	w := &world{
-		answered: answered,
+		reached:  reached,
 		t:        t,
 		seed:     seed,
 		rng:      rand.New(rand.NewPCG(seed, 0)),
@@ -140,168 +118,29 @@ func simulate(t *testing.T, seed uint64, answered map[string]int) {
 	w.play(core.Start{RunStarted: past.Fork(past.Options, past.Settings)})
 }
 
-func (w *world) settings() core.Settings {
-	s := coretest.Settings(pick(w, append(coretest.Workflows[:3:3], coretest.Workflows...)...))
-	s.Limits.Parallel, s.Limits.MaxRejections, s.Limits.Turns = pick(w, 1, 2, 4), pick(w, 1, 2, 3), pick(w, 6, 30, 30)
-	s.Limits.BudgetUSD, s.Limits.BudgetTokens = pick[float64](w, 0, 0, 0, 3), pick[int64](w, 0, 0, 0, 300)
-	s.Checks, s.Workspace.Setup = pick(w, nil, []string{"test"}, []string{"test", "lint"}), pick(w, "", "", "install")
-	s.Protected, s.Permissions.Default = paths[len(paths)-1:], pick(
-		w,
-		policy.Ask,
-		policy.Ask,
-		policy.Ask,
-		policy.Allow,
-		policy.Deny,
-	)
-	s.Providers["one"] = core.Provider{Fallback: pick(w, "", "two")}
-	s.Providers["two"] = core.Provider{Fallback: pick(w, "", "one")}
-	w.proofSettings(&s)
-	code := s.Profiles["code"]
-	code.Serial, code.Escalated = w.chance(0.15), pick(w, nil, nil, &core.Backend{Provider: "two"})
-	s.Profiles["code"] = code
-	return s
-}
-
 // play takes a run through a period of faults and then to its end, and returns its log.
 func (w *world) play(start core.Start) []core.Event {
-	s := &sim{
-		world:          w,
-		disk:           &disk{},
-		run:            core.New(trace),
-		trouble:        pick(w, 0.03, 0.1, 0.2, 0.35),
-		recurringFault: recurringFault(w.rng.IntN(int(recurringFaultCount))),
-		acceptances:    newAcceptances(),
-	}
+	s := newSim(w)
 	s.boot()
-	defer func() { s.kill() }()
-	w.must(s.do(core.Input{Actor: person, Command: start}))
+	defer s.kill()
+	w.must(s.do(core.Input{Actor: ada, Command: start}))
 	for range 20 + w.rng.IntN(300) {
-		if s.run.Settled() && !(s.chance(0.5) && s.revise()) {
+		if s.run.Settled() && !(s.chance(0.5) && s.person.revise()) {
 			break
 		}
-		s.troubledStep()
+		s.stepWithFaults()
 	}
-	s.trouble = 0
+	s.faultRate = 0
 	s.disk.fail(0)
 	for steps := 0; !s.run.Settled() || len(s.worker.pending()) > 0; steps++ {
-		s.require(steps < calmSteps, "ends", "the run does not end though everyone behaves")
+		s.require(steps < maxStepsWithoutFaults, "ends", "the run does not end though everyone behaves")
 		if !s.work() {
-			s.respond()
+			s.person.respond()
 		}
 	}
-	s.checkEnd()
-	s.checkFold()
+	s.progress.checkEnd()
+	s.replay.checkFold()
 	return s.log
-}
-
-func (s *sim) troubledStep() {
-	if s.chance(s.trouble / 10) {
-		s.disk.fail(1)
-	}
-	switch {
-	case s.chance(s.trouble / 20):
-		s.crash()
-	case s.chance(s.trouble / 60):
-		s.stop()
-	case s.chance(s.trouble/5) && len(s.results) > 0:
-		s.repeat(pick(s.world, s.results...))
-	case core.ChatAgent(s.run) != nil && s.chance(0.1):
-		s.interject()
-	case s.misbehaves(intervening, 1) && s.chance(0.4):
-		s.intervene()
-	case s.chance(0.08) || !s.work():
-		s.respond()
-	}
-	if s.restored == nil && s.chance(0.03) {
-		s.restored = s.restore()
-	}
-}
-
-func (s *sim) boot() {
-	s.worker = newWorker(s.seed%4 == 0)
-	s.engine = engine.New(handle{s.disk, s.worker.gone}, s.worker, nil)
-}
-
-// kill ends the engine without letting it store anything more.
-func (s *sim) kill() {
-	close(s.worker.gone)
-	_ = s.engine.Close(expired) // it cannot pause the run, and says so
-}
-
-func (s *sim) crash() {
-	s.kill()
-	s.restart()
-}
-
-// stop closes the engine in good order, while its effects wind down.
-func (s *sim) stop() {
-	s.disk.fail(0)
-	closing, closed := s.engine, make(chan error, 1)
-	go func() { closed <- closing.Close(context.Background()) }()
-	for s.settle(); len(closed) == 0; {
-		s.require(s.work(), "pause", "Close waits, and nothing is in progress")
-		if s.engine != closing {
-			return // it crashed meanwhile
-		}
-	}
-	s.must(<-closed)
-	s.restart()
-}
-
-func (s *sim) restart() {
-	s.disk.fail(0)
-	s.boot()
-	s.must(s.engine.Recover(nil))
-	s.settle()
-	s.require(
-		s.run.State.Ended() || s.run.State == core.Paused || s.run.State == core.Waiting,
-		"pause",
-		"the run is %s after a restart",
-		s.run.State,
-	)
-}
-
-// do gives the run a command, which it may refuse.
-func (s *sim) do(in core.Input) error {
-	if s.worker.audits && in.Agent != "" { // as from another machine
-		s.must(json.Unmarshal([]byte(marshal(in)), &in))
-	}
-	_, err := s.engine.Do(trace, in, nil)
-	s.checkNoPanic(err)
-	s.settle()
-	return err
-}
-
-// expired is a context that has ended.
-var expired = func() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	return ctx
-}()
-
-// settle lets the engine do all it can, a retry included, and then judges what it did.
-func (s *sim) settle() {
-	time.Sleep(time.Second)
-	s.checkNoPanic(s.engine.Until(expired, trace, func(*core.Run, bool) bool { return false }))
-	for _, stored := range s.disk.after(uint64(s.run.Seq)) {
-		var e core.Event
-		s.must(e.UnmarshalJSON(stored.Data))
-		s.log = append(s.log, e)
-		s.checkEvent(e)
-		s.must(s.run.Apply(e))
-		if s.restored != nil {
-			s.must(s.restored.Apply(e))
-		}
-		if s.worker.audits {
-			readEverything(s.run)
-		}
-	}
-	s.checkState()
-}
-
-// readEverything reads a run as a replay does, which may stop after any event.
-func readEverything(r *core.Run) {
-	_, _, _, _, _ = r.Status(), r.InboxEntries(), r.Stats(), r.CriticalPath(), r.KeptWorkspaces()
 }
 
 func (s *sim) require(ok bool, checker, format string, args ...any) {
@@ -314,20 +153,14 @@ func (s *sim) require(ok bool, checker, format string, args ...any) {
 	s.t.Fatalf("seed %d (%s): %s: %s", s.seed, s.run.Settings.Workflow.Name, checker, fmt.Sprintf(format, args...))
 }
 
-func (w *world) must(err error) {
-	if err != nil {
-		w.t.Fatalf("seed %d: %v", w.seed, err)
+func count[T any](list []T, match func(T) bool) (n int) {
+	for _, v := range list {
+		if match(v) {
+			n++
+		}
 	}
+	return n
 }
-
-func (w *world) chance(p float64) bool { return w.rng.Float64() < p }
-
-func (w *world) fresh(stem string) string {
-	w.names++
-	return fmt.Sprint(stem, w.names)
-}
-
-func pick[T any](w *world, from ...T) T { return from[w.rng.IntN(len(from))] }
 
 func marshal[T any](v T) string {
 	data, err := json.Marshal(v)

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"sync"
 
+	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/storage"
 )
 
@@ -14,12 +15,14 @@ var errDisk = errors.New("no space left on device")
 type disk struct {
 	mu       sync.Mutex
 	events   []storage.Event
+	decoded  []core.Event
 	snapshot storage.Snapshot
 	open     []storage.Run
-	failures int // how many of the next commits fail
+	// failures is how many of the next commits will fail.
+	failures int
 }
 
-// handle is one engine's way to a disk. Once gone is closed, nothing gets through.
+// handle is one engine's connection to a disk. Once gone is closed, the engine can store nothing more.
 type handle struct {
 	*disk
 	gone <-chan struct{}
@@ -44,6 +47,27 @@ func (d *disk) after(seq uint64) []storage.Event {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.events[seq:]
+}
+
+// decodeNew decodes the events that have been stored since its last call.
+func (d *disk) decodeNew() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, stored := range d.events[len(d.decoded):] {
+		var e core.Event
+		err := e.UnmarshalJSON(stored.Data)
+		if err != nil {
+			return err
+		}
+		d.decoded = append(d.decoded, e)
+	}
+	return nil
+}
+
+func (d *disk) decodedEvents() []core.Event {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.decoded
 }
 
 func (h handle) Commit(batches ...storage.Batch) error {

@@ -40,13 +40,13 @@ func Of(file string) Kind {
 		return Test
 	case policy.IsManifest(file):
 		return Manifest
-	case matches(name, checkConfigNames), matches(path.Base(path.Dir(file))+"/"+name, checkConfigPaths):
+	case checkConfigNames.match(name), checkConfigPaths.match(path.Base(path.Dir(file)) + "/" + name):
 		return CheckConfig
 	case isTest(file):
 		return Test
-	case matches(name, generatedNames), inFolder(file, generatedFolders):
+	case generatedNames.match(name), inFolder(file, generatedFolders):
 		return Generated
-	case matches(strings.ToLower(name), documentNames) && !IsProgram(file), inDocumentFolder(file):
+	case documentNames.match(strings.ToLower(name)) && !IsProgram(file), inDocumentFolder(file):
 		return Documentation
 	case IsProgram(file):
 		return Source
@@ -55,7 +55,7 @@ func Of(file string) Kind {
 }
 
 // IsProgram reports whether a file's extension is that of a programming language.
-func IsProgram(file string) bool { return isOneOf(path.Ext(file), programExtensions) }
+func IsProgram(file string) bool { return programExtensions.match(path.Ext(file)) }
 
 // IsVendored reports whether a file belongs to a dependency that is kept in the repository.
 func IsVendored(file string) bool { return inFolder(file, vendorFolders) }
@@ -66,9 +66,9 @@ func isTest(file string) bool {
 	case path.Ext(name) == ".go":
 		// Go compiles a file such as test_mode.go into the product.
 		return strings.HasSuffix(name, "_test.go") || inFolder(file, testFolders)
-	case matches(name, testNames):
-		return !isOneOf(path.Ext(name), ".md .rst") && !inFolder(file, ".github")
-	case IsProgram(file) && (matches(name, testProgramNames) || inFolder(file, "spec specs")):
+	case testNames.match(name):
+		return path.Ext(name) != ".md" && path.Ext(name) != ".rst" && !inFolder(file, githubFolder)
+	case IsProgram(file) && (testProgramNames.match(name) || inFolder(file, specFolders)):
 		return true
 	}
 	return inFolder(file, testFolders)
@@ -77,55 +77,83 @@ func isTest(file string) bool {
 // inDocumentFolder looks only at the top level, since com/example is a common name for a Java package.
 func inDocumentFolder(file string) bool {
 	top, _, nested := strings.Cut(file, "/")
-	return nested && isOneOf(top, documentFolders)
+	return nested && documentFolders.match(top)
 }
 
-// The lists below are separated by white space. Their entries are patterns for [path.Match].
-const (
-	vendorFolders    = `vendor node_modules third_party`
-	generatedFolders = `dist generated __generated__`
-	documentFolders  = `doc docs example examples _examples bench benches benchmark benchmarks`
-	fixtureFolders   = `testdata test-data test_data testcases fixture fixtures __fixtures__ __snapshots__ golden goldens`
-	testFolders      = `test tests __tests__ __test__ __mocks__ mocks e2e cypress testsuite unittests *_tests *-tests
-		*.Tests testutil testutils test-utils test_utils testhelper testhelpers androidTest integrationTest testFixtures`
+var (
+	vendorFolders    = newPatterns(`vendor node_modules third_party`)
+	generatedFolders = newPatterns(`dist generated __generated__`)
+	documentFolders  = newPatterns(`doc docs example examples _examples bench benches benchmark benchmarks`)
+	specFolders      = newPatterns(`spec specs`)
+	githubFolder     = newPatterns(`.github`)
+	fixtureFolders   = newPatterns(`
+		testdata test-data test_data testcases fixture fixtures __fixtures__ __snapshots__ golden goldens`)
+	testFolders = newPatterns(`
+		test tests __tests__ __test__ __mocks__ mocks e2e cypress testsuite unittests *_tests *-tests *.Tests testutil
+		testutils test-utils test_utils testhelper testhelpers androidTest integrationTest testFixtures`)
 
-	testNames = `test.* tests.* test_* test-* *_test.* *_tests.* *-test.* *.test.* *.tests.* *.test-d.* *.golden
-		*.snap *.expected *.approved.* *.bats *.feature *.t conftest.py`
-	testProgramNames = `*.spec.* *_spec.* *-spec.* *.cy.* *Test.* *Tests.* *Spec.scala *Spec.kt *Spec.hs *IT.java
-		testutil.* testutils.* tests_* *_unittest.* setupTests.* jest.setup.* vitest.setup.*`
+	testNames = newPatterns(`
+		test.* tests.* test_* test-* *_test.* *_tests.* *-test.* *.test.* *.tests.* *.test-d.* *.golden *.snap
+		*.expected *.approved.* *.bats *.feature *.t conftest.py`)
+	testProgramNames = newPatterns(`
+		*.spec.* *_spec.* *-spec.* *.cy.* *Test.* *Tests.* *Spec.scala *Spec.kt *Spec.hs *IT.java testutil.*
+		testutils.* tests_* *_unittest.* setupTests.* jest.setup.* vitest.setup.*`)
 
-	checkConfigNames = `Makefile Makefile.* makefile GNUmakefile *.mk justfile Justfile .justfile Taskfile.y*ml Rakefile
-		CMakeLists.txt meson.build pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc .flake8
-		mypy.ini .mypy.ini ruff.toml .ruff.toml .pylintrc pyrightconfig.json jest.config.* vitest.config.*
-		vitest.workspace.* vite.config.* playwright.config.* cypress.config.* ava.config.* karma.conf.* .mocharc*
-		.nycrc* .c8rc* .eslintrc* .eslintignore eslint.config.* biome.json* tsconfig*.json .golangci.* clippy.toml
-		.clippy.toml .rspec .rubocop.yml phpunit.xml* .pre-commit-config.yaml .npmrc .yarnrc .yarnrc.yml`
-	checkConfigPaths = `.cargo/config .cargo/config.toml .config/nextest.toml`
+	checkConfigNames = newPatterns(`
+		Makefile Makefile.* makefile GNUmakefile *.mk justfile Justfile .justfile Taskfile.y*ml Rakefile
+		CMakeLists.txt meson.build pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc .flake8 mypy.ini
+		.mypy.ini ruff.toml .ruff.toml .pylintrc pyrightconfig.json jest.config.* vitest.config.* vitest.workspace.*
+		vite.config.* playwright.config.* cypress.config.* ava.config.* karma.conf.* .mocharc* .nycrc* .c8rc*
+		.eslintrc* .eslintignore eslint.config.* biome.json* tsconfig*.json .golangci.* clippy.toml .clippy.toml
+		.rspec .rubocop.yml phpunit.xml* .pre-commit-config.yaml .npmrc .yarnrc .yarnrc.yml`)
+	checkConfigPaths = newPatterns(`.cargo/config .cargo/config.toml .config/nextest.toml`)
 
-	generatedNames = `*.pb.go *.pb.*.go *.pb.cc *.pb.h *_pb2.py *_pb2_grpc.py *_pb.js *.gen.* *_gen.go *.generated.*
-		*_generated.* zz_generated* *.min.js *.min.css *.d.ts *.g.dart *.designer.cs`
-	documentNames = `*.md *.mdx *.markdown *.rst *.adoc readme* changelog* changes* history* news* license* copying*
-		authors* contributing* contributors*`
+	generatedNames = newPatterns(`
+		*.pb.go *.pb.*.go *.pb.cc *.pb.h *_pb2.py *_pb2_grpc.py *_pb.js *.gen.* *_gen.go *.generated.* *_generated.*
+		zz_generated* *.min.js *.min.css *.d.ts *.g.dart *.designer.cs`)
+	documentNames = newPatterns(`
+		*.md *.mdx *.markdown *.rst *.adoc readme* changelog* changes* history* news* license* copying* authors*
+		contributing* contributors*`)
 
-	programExtensions = `.go .py .rs .js .jsx .mjs .cjs .ts .tsx .mts .cts .java .kt .scala .groovy .rb .php .c .h .cc
-		.cpp .cxx .hpp .cs .swift .dart .zig .lua .pl .pm .sh .bash .zsh .ex .exs .erl .hs .ml .clj .jl .r .R .nim`
+	programExtensions = newPatterns(`
+		.go .py .rs .js .jsx .mjs .cjs .ts .tsx .mts .cts .java .kt .scala .groovy .rb .php .c .h .cc .cpp .cxx .hpp
+		.cs .swift .dart .zig .lua .pl .pm .sh .bash .zsh .ex .exs .erl .hs .ml .clj .jl .r .R .nim`)
 )
 
-func isOneOf(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
+// patterns is a list of patterns for [path.Match], whose only wildcard is the star.
+type patterns []pattern
 
-func matches(name, patterns string) bool {
-	for pattern := range strings.FieldsSeq(patterns) {
+type pattern struct {
+	glob string
+	// literal is the longest part of glob without a star. Looking for it rules out most names quickly.
+	literal string
+}
+
+// newPatterns reads a list that is separated by white space.
+func newPatterns(list string) (all patterns) {
+	for glob := range strings.FieldsSeq(list) {
+		literal := slices.MaxFunc(strings.Split(glob, "*"), func(a, b string) int { return len(a) - len(b) })
+		all = append(all, pattern{glob, literal})
+	}
+	return all
+}
+
+func (all patterns) match(name string) bool {
+	for _, p := range all {
+		if !strings.Contains(name, p.literal) {
+			continue
+		}
 		// The patterns are constants, so none is malformed.
-		if matched, _ := path.Match(pattern, name); matched {
+		if matched, _ := path.Match(p.glob, name); matched {
 			return true
 		}
 	}
 	return false
 }
 
-func inFolder(file, patterns string) bool {
+func inFolder(file string, folders patterns) bool {
 	for folder := range strings.SplitSeq(path.Dir(file), "/") {
-		if matches(folder, patterns) {
+		if folders.match(folder) {
 			return true
 		}
 	}

@@ -6,46 +6,16 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// converse takes the person's turn in a conversation. Once all is calm, the person brings it to an end.
-func (s *sim) converse() {
-	say := core.Steer{Text: s.fresh("please ")}
-	if s.trouble == 0 {
-		finish := pick[core.Command](s.world, core.SubmitChat{}, core.SubmitChat{}, core.PlanChat{})
-		if s.command(finish) != nil {
-			_ = s.command(say)
-		}
-		return
-	}
-	_ = s.command(pick[core.Command](s.world,
-		say, say, say, say,
-		core.Steer{Text: "/compact"},
-		core.MarkRead{},
-		core.GoBack{Turn: s.rng.IntN(len(s.run.Chat.Turns) + 1)},
-		core.SwitchProvider{Provider: pick(s.world, "one", "two")},
-		pick[core.Command](s.world, core.SubmitChat{}, core.PlanChat{Text: "and more"}, say),
-	))
-}
-
-// interject does something in a conversation, whether or not it is the person's turn.
-func (s *sim) interject() {
-	_ = s.command(pick[core.Command](s.world,
-		core.Steer{Text: s.fresh("also "), Now: s.chance(0.3)},
-		core.Steer{Text: "/review"},
-		core.Interrupt{},
-		core.Unqueue{},
-		core.GoBack{Turn: 1},
-		core.SwitchProvider{Provider: "two"},
-		core.SubmitChat{},
-	))
-}
-
-// chatRecord is what the person has said in a conversation and has not taken back.
-type chatRecord struct {
+// chatChecker judges conversations, and agents that continue another agent's session.
+type chatChecker struct {
+	*sim
+	// unanswered holds the person's messages that no agent has read and that the person has not taken back.
 	unanswered []string
+	// asked says that the person has put a question to the agent of an inbox item.
+	asked bool
 }
 
-// checkChatEvent judges an event of a conversation, and any agent that continues another's session.
-func (s *sim) checkChatEvent(e core.Event) {
+func (s *chatChecker) checkEvent(e core.Event) {
 	talking := core.ChatAgent(s.run) != nil && core.ChatAgent(s.run).ID == e.Agent
 	switch f := e.Data.(type) {
 	case core.ChatMessageSent:
@@ -62,16 +32,16 @@ func (s *sim) checkChatEvent(e core.Event) {
 	case core.AgentDue:
 		s.require(!talking || f.Reason != core.Reminder, "chat", "%s is reminded in a conversation", e.Agent)
 	case core.ChatClosed:
-		s.answered[string(f.Phase)]++
+		s.reached[string(f.Phase)]++
 		s.unanswered = nil
 	case core.ChatRewound:
-		s.answered["rewound"]++
+		s.reached["rewound"]++
 	case core.AgentCreated:
 		s.checkContinues(f)
 	}
 }
 
-func (s *sim) forgetMessages(mail []core.Mail) {
+func (s *chatChecker) forgetMessages(mail []core.Mail) {
 	for _, m := range mail {
 		if i := slices.Index(s.unanswered, m.Said); i >= 0 {
 			s.unanswered = slices.Delete(s.unanswered, i, i+1)
@@ -80,12 +50,12 @@ func (s *sim) forgetMessages(mail []core.Mail) {
 }
 
 // checkContinues requires that a session is used by one agent at a time, and never by one that judges the work.
-func (s *sim) checkContinues(created core.AgentCreated) {
+func (s *chatChecker) checkContinues(created core.AgentCreated) {
 	previous := s.run.Agent(created.Continues)
 	if previous == nil {
 		return
 	}
-	s.answered["continued"]++
+	s.reached["continued"]++
 	s.require(created.Role != core.Reviewer && created.Role != core.Guardian, "fresh", "a reviewer continues a session")
 	s.require(created.Backend.Provider == previous.Backend.Provider, "fresh", "a session moves to another provider")
 	sharers := count(s.run.LiveAgents(), func(a *core.Agent) bool { return a.SessionID == previous.SessionID })
@@ -93,7 +63,7 @@ func (s *sim) checkContinues(created core.AgentCreated) {
 }
 
 // checkWaiting judges a conversation in which it is the person's turn.
-func (s *sim) checkWaiting() {
+func (s *chatChecker) checkWaiting() {
 	processes := 0
 	s.worker.with(func() { processes = s.worker.sessions })
 	running := count(s.worker.pending(), func(c *call) bool { return !c.cancelled() })
@@ -106,16 +76,4 @@ func (s *sim) checkWaiting() {
 		kept, turn := s.git.point(workspace.Files).Tree, s.git.point(chat.Turns[chat.Current-1].Files).Tree
 		s.require(kept == turn || s.asked, "chat", "the workspace does not hold turn %d", chat.Current)
 	}
-}
-
-// steer has an agent take, or refuse, a message in the middle of its turn.
-func (s *sim) steer(c *call) {
-	begun := slices.ContainsFunc(s.worker.pending(), func(turn *call) bool {
-		return turn.Prompt != nil && turn.Process.Key == c.Process.Key && turn.begun
-	})
-	taken := begun && !c.cancelled() && s.chance(0.7)
-	if taken {
-		s.answered["steered"]++
-	}
-	s.finish(c, core.SteeringEnded{Turn: c.Steering.Turn, Mail: c.Steering.Mail.Seq, Taken: taken})
 }

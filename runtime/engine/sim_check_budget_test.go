@@ -6,6 +6,12 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// budgetChecker compares what a run does with an account of its own.
+type budgetChecker struct {
+	*sim
+	account account
+}
+
 // account adds up what the simulated agents have spent and what the person has allowed. It does not ask the core.
 type account struct {
 	usd, usdBudget       float64
@@ -16,8 +22,8 @@ func (a account) exhausted() bool {
 	return (a.usdBudget > 0 && a.usd >= a.usdBudget) || (a.tokensBudget > 0 && a.tokens >= a.tokensBudget)
 }
 
-// checkBudget requires that nothing is prompted once a budget is spent, and that the person is not asked before then.
-func (s *sim) checkBudget(e core.Event) {
+// checkEvent requires that nothing is prompted once a budget is spent, and that the person is not asked before then.
+func (s *budgetChecker) checkEvent(e core.Event) {
 	switch f := e.Data.(type) {
 	case core.RunStarted:
 		s.account = account{usdBudget: f.Settings.Limits.BudgetUSD, tokensBudget: f.Settings.Limits.BudgetTokens}

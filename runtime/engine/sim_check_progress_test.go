@@ -1,0 +1,196 @@
+package engine_test
+
+import (
+	"slices"
+
+	"github.com/muster/muster/runtime/core"
+)
+
+// progressChecker requires that a run starts only what it may, starts all that it can, and never gets stuck.
+type progressChecker struct{ *sim }
+
+// checkEvent judges an event against the run as it was just before.
+func (s *progressChecker) checkEvent(e core.Event) {
+	t := s.run.Task(e.Task)
+	switch f := e.Data.(type) {
+	case core.ItemOpened:
+		s.require(f.Title != "" && f.Detail != "" && len(f.Options) > 0, "inbox", "item %s does not explain itself", f.ID)
+		s.checkPersonIsNeeded(core.Item(f))
+	case core.TaskStarted:
+		s.checkMaySpend()
+		s.checkStart(t, f.Base)
+		s.require(count(s.run.Inbox, isMachineHalt) == 0, "machine", "%s starts on a machine that is halted", t.ID)
+	case core.TurnStarted:
+		s.checkMaySpend()
+		if f.About == "" {
+			s.checkProviderServes(s.run.Agent(e.Agent))
+		}
+		working := count(s.run.LiveAgents(), func(a *core.Agent) bool { return a.Task != "" && a.Working() })
+		s.require(t == nil || working < s.run.Settings.Limits.Parallel, "parallel", "a turn starts beside %d others", working)
+	case core.ProviderWait:
+		s.reached["limit_waited"]++
+	}
+}
+
+func (s *progressChecker) checkMaySpend() {
+	s.require(s.run.Paused == "", "pause", "something starts in a paused run")
+}
+
+func isMachineHalt(item *core.Item) bool { return item.Cause == core.HaltMachine }
+
+func holdsSlot(t *core.Task) bool {
+	status := t.Status()
+	return status == core.TaskRunning || status == core.TaskChecking || status == core.TaskReviewing
+}
+
+func (s *progressChecker) checkStart(t *core.Task, base core.Commit) {
+	for _, id := range t.DependsOn {
+		dep := s.run.Task(id)
+		s.require(dep.Stage == core.TaskDone && (dep.Merged == nil || slices.Contains(s.git.history(base), dep.Merged.To)),
+			"dependencies", "%s starts without %s", t.ID, id)
+	}
+	busy := count(s.run.Tasks, holdsSlot)
+	s.require(busy < s.run.Settings.Limits.Parallel, "parallel", "%s starts beside %d others", t.ID, busy)
+}
+
+// checkProviderServes requires that no agent is prompted while its provider is known to refuse.
+func (s *progressChecker) checkProviderServes(a *core.Agent) {
+	state := s.run.Providers[a.Backend.Provider]
+	refuses := state != nil && state.Wait != nil && state.Wait.Cause != core.WaitLowQuota
+	s.require(!refuses, "limits", "%s is prompted while %s refuses", a.ID, a.Backend.Provider)
+}
+
+// checkPersonIsNeeded requires a cause for each halt of a provider or an agent. A limit or an outage is no cause.
+func (s *progressChecker) checkPersonIsNeeded(item core.Item) {
+	var causes []core.Outcome
+	switch item.Cause {
+	case core.HaltProvider:
+		causes = []core.Outcome{core.Unavailable, core.WorkerLost}
+	case core.HaltCrashed:
+		causes = []core.Outcome{core.Crashed, core.Stalled, core.TimedOut}
+	default:
+		return
+	}
+	hasCause := count(s.log, func(e core.Event) bool {
+		switch f := e.Data.(type) {
+		case core.TurnEnded:
+			return count(causes, func(cause core.Outcome) bool { return cause == f.Outcome }) > 0
+		case core.MessageResent:
+			return item.Cause == core.HaltCrashed
+		}
+		return false
+	}) > 0
+	s.require(hasCause, "limits", "a person is asked %q without cause", item.Title)
+}
+
+// checkState judges the run between steps.
+func (s *progressChecker) checkState() {
+	r := s.run
+	s.checkNobodyForgotten()
+	moving := count(s.runnable(), func(c *call) bool {
+		return c.Prompt != nil || (c.Job != nil && !c.cancelled())
+	}) > 0
+	switch {
+	case r.State.Ended():
+		s.require(len(r.Inbox) == 0, "inbox", "an ended run still asks")
+	case r.Paused != "":
+		s.worker.with(func() { moving = s.worker.sessions > 0 })
+		s.require(
+			!moving && count(s.worker.pending(), (*call).cancelled) == len(s.worker.pending()),
+			"pause",
+			"a paused run goes on",
+		)
+	case r.State == core.Waiting:
+		s.chat.checkWaiting()
+	case r.State == core.Blocked:
+		taken := count(r.Tasks, func(t *core.Task) bool { return t.TakenOver })
+		s.require(len(r.Inbox)+taken > 0, "stuck", "the run is blocked on nothing that a person can see")
+		s.require(!moving, "stuck", "the run says blocked and is moving")
+		s.checkSlotsUsed()
+	default:
+		s.require(len(s.runnable()) > 0, "stuck", "the run says %s and nothing is in progress", r.State)
+		s.checkSlotsUsed()
+	}
+}
+
+// checkNobodyForgotten requires that each halted agent has a halt in the inbox that frees it. It also requires that
+// each message which is not acknowledged is waiting to be read, or has a timer.
+func (s *progressChecker) checkNobodyForgotten() {
+	r := s.run
+	for _, a := range r.LiveAgents() {
+		t := r.Task(a.Task)
+		halts := count(r.Inbox, func(item *core.Item) bool {
+			return (item.Kind == core.HaltItem && item.Agent == a.ID) ||
+				(item.Cause == core.HaltRejected && item.Task == a.Task) ||
+				item.Provider == a.Backend.Provider ||
+				isMachineHalt(item)
+		})
+		s.require(
+			!a.Live() || !a.Halted() || halts > 0 || (t != nil && t.TakenOver),
+			"stuck",
+			"%s is halted, and no halt says so",
+			a.ID,
+		)
+	}
+	for _, m := range r.Messages {
+		a := r.Agent(core.AgentID(m.To))
+		mail := slices.Concat(a.Mail.Waiting, a.Mail.InTurn)
+		held := count(mail, func(mail core.Mail) bool { return mail.Message != nil && mail.Message.ID == m.ID })
+		timers := count(r.Jobs, func(j *core.Job) bool { return j.Timer != nil && j.Timer.Message == m.ID })
+		s.require(m.Acknowledged || held+timers > 0, "stuck", "nothing will send %s again", m.ID)
+	}
+}
+
+// checkSlotsUsed requires that a task which could start has started, whatever other tasks are waiting for.
+func (s *progressChecker) checkSlotsUsed() {
+	r := s.run
+	stopped := count(r.Inbox, func(item *core.Item) bool {
+		return item.Kind == core.BudgetItem || item.Provider != "" || isMachineHalt(item)
+	}) > 0
+	crowded := count(
+		r.LiveAgents(),
+		func(a *core.Agent) bool { return a.Role.Writes() && !a.Halted() },
+	) > 2*r.Settings.Limits.Parallel+1
+	if stopped || crowded || waitsForProvider(r) || !r.BaselineSettled ||
+		(r.Round != nil && !r.Settings.Workflow.Delegates) ||
+		r.Settings.Profiles["code"].Serial ||
+		count(r.Tasks, holdsSlot) >= r.Settings.Limits.Parallel {
+		return
+	}
+	for _, t := range r.Tasks {
+		waits := count(t.DependsOn, func(id core.TaskID) bool { return r.Task(id).Stage != core.TaskDone }) > 0
+		s.require(
+			t.Status() != core.TaskPending || t.Held || t.Workspace().Epoch > 0 || waits,
+			"parallel",
+			"%s could start, and a slot is free",
+			t.ID,
+		)
+	}
+}
+
+// waitsForProvider reports whether some provider's wait may keep a task from starting.
+func waitsForProvider(r *core.Run) bool { return len(r.ProviderWaits()) > 0 }
+
+// checkEnd requires that the branch has each merged task once and no other task, and that nothing is left over.
+func (s *progressChecker) checkEnd() {
+	history := s.git.history(s.git.branch)
+	for _, t := range s.run.Tasks {
+		commits := count(history, func(id core.Commit) bool { return s.git.commits[id].task == t.ID })
+		s.require(
+			commits == count([]*core.Task{t}, func(t *core.Task) bool { return t.Merged != nil }),
+			"once",
+			"%s is %s, with %d commits",
+			t.ID,
+			t.Stage,
+			commits,
+		)
+		s.require(t.Stage.Ended(), "ends", "%s is %s in a settled run", t.ID, t.Stage)
+	}
+	for _, owner := range s.run.KeptWorkspaces() {
+		delete(s.git.workspaces, owner)
+	}
+	left := len(s.git.workspaces) + len(s.run.Queue) + len(s.run.Messages) + len(s.run.Subscriptions) + len(s.disk.open)
+	idle := false
+	s.worker.with(func() { idle = s.worker.sessions == 0 && !s.worker.needsRest })
+	s.require(left == 0 && idle, "ends", "a settled run leaves something behind")
+}
