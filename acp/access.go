@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // Needs is what one launch of an agent needs from outside the sandbox, besides its home.
@@ -21,15 +23,15 @@ type Needs struct {
 
 var (
 	// variableReference matches $NAME, ${NAME}, ${NAME:-DEFAULT} and {env:NAME}.
-	variableReference = lazyRegexp(`\$(\w+)|\$\{(\w+)(?::-([^}]*))?\}|\{env:(\w+)\}`)
-	fileReference     = lazyRegexp(`\{file:([^}]+)\}`)
-	variableName      = lazyRegexp(`^[A-Za-z_]\w*$`)
+	variableReference = lazy.Regexp(`\$(\w+)|\$\{(\w+)(?::-([^}]*))?\}|\{env:(\w+)\}`)
+	fileReference     = lazy.Regexp(`\{file:([^}]+)\}`)
+	variableName      = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 	// These match the keys of settings, and the names of variables, by what their values are.
-	keyOfVariable = lazyRegexp(`(?i)^(env_?key|env_vars|env_http_headers|\w*_env_var|apiKey|env)$`)
-	keyOfURL      = lazyRegexp(`(?i)(url(_override)?|endpoint|api_base|^api|_host)$`)
-	keyOfProgram  = lazyRegexp(`^(command|args|apiKeyHelper|CLAUDE_CODE_EXECUTABLE|CODEX_PATH)$`)
-	keyOfFile     = lazyRegexp(`^(GOOGLE_APPLICATION_CREDENTIALS|AWS_\w+_FILE|(OPENCODE|KILO)_CONFIG(_DIR)?|` +
+	keyOfVariable = lazy.Regexp(`(?i)^(env_?key|env_vars|env_http_headers|\w*_env_var|apiKey|env)$`)
+	keyOfURL      = lazy.Regexp(`(?i)(url(_override)?|endpoint|api_base|^api|_host)$`)
+	keyOfProgram  = lazy.Regexp(`^(command|args|apiKeyHelper|CLAUDE_CODE_EXECUTABLE|CODEX_PATH)$`)
+	keyOfFile     = lazy.Regexp(`^(GOOGLE_APPLICATION_CREDENTIALS|AWS_\w+_FILE|(OPENCODE|KILO)_CONFIG(_DIR)?|` +
 		`\w+_SYSTEM_(SETTINGS|DEFAULTS)_PATH|CLAUDE_CODE_CLIENT_(CERT|KEY)|CODEX_CA_CERTIFICATE|` +
 		`model_instructions_file|model_catalog_json)$`)
 )

@@ -1,13 +1,12 @@
 package acp
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/muster/muster/acp/failure"
+	"github.com/muster/muster/internal/lazy"
 )
 
 // maxLogLine is the length in bytes beyond which a line of an agent's log is ignored.
@@ -15,9 +14,7 @@ const maxLogLine = 16 << 10
 
 // modelErrorLine matches what OpenCode logs when a call to its main model fails. It says nothing of that over ACP, and
 // obeys a Retry-After header of up to 24 days, so without its log a usage limit would look like a stalled agent.
-var modelErrorLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^timestamp=\S+ level=ERROR .*message="stream error" .*small=false .*error=(".*")`)
-})
+var modelErrorLine = lazy.Regexp(`^timestamp=\S+ level=ERROR .*message="stream error" .*small=false .*error=(".*")`)
 
 // ReadLog takes what the agent writes to its terminal, and looks there for failed model calls.
 func (c *Conn) ReadLog(output []byte) {

@@ -147,17 +147,17 @@ func (c *Conn) Agent() Agent { return c.agent }
 
 // Activity shows whether a silent agent is busy or has stalled.
 type Activity struct {
-	Heard   time.Time // Heard is when the agent last wrote anything, or was last written to.
-	Working bool      // A tool call of this turn has begun and has not ended.
-	Asking  bool      // The agent is waiting for the handler's Permit or Elicit.
+	LastTraffic time.Time // LastTraffic is when the agent last wrote anything, or was last written to.
+	Working     bool      // A tool call of this turn has begun and has not ended.
+	Asking      bool      // The agent is waiting for the handler's Permit or Elicit.
 }
 
 // Activity returns the agent's present activity. It is cheap and does not wait for the agent.
 func (c *Conn) Activity() Activity {
 	return Activity{
-		Heard:   c.connectedAt.Add(time.Duration(c.lastTraffic.Load())),
-		Working: c.reader.calls.anyOpen.Load(),
-		Asking:  c.rpc.hasOpenRequests(),
+		LastTraffic: c.connectedAt.Add(time.Duration(c.lastTraffic.Load())),
+		Working:     c.reader.calls.anyOpen.Load(),
+		Asking:      c.rpc.hasOpenRequests(),
 	}
 }
 

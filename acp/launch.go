@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // LaunchOptions say what one launch of an agent is for, and where it runs.
@@ -139,7 +141,7 @@ func (b *launchBuilder) dropTemperature(refusedBy string) {
 }
 
 // modelsWithoutTemperature matches the reasoning models whose APIs refuse a request that has a temperature.
-var modelsWithoutTemperature = lazyRegexp(`(?i)(^|[/.:])(claude|gpt-[5-9]|o[1-9]\b|kimi-k(2\.[5-9]|[3-9]))`)
+var modelsWithoutTemperature = lazy.Regexp(`(?i)(^|[/.:])(claude|gpt-[5-9]|o[1-9]\b|kimi-k(2\.[5-9]|[3-9]))`)
 
 // checkModelTakesTemperature is for agents that can run any vendor's model.
 func (b *launchBuilder) checkModelTakesTemperature(model string) {

@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 const geminiSettings = ".gemini/settings.json"
 
 // dotEnvWithAgentSettings matches a .env file that configures Gemini, Qwen or Node. Both agents load that file.
-var dotEnvWithAgentSettings = lazyRegexp(
+var dotEnvWithAgentSettings = lazy.Regexp(
 	`(?m)^\s*(export\s+)?((GEMINI|QWEN)_\w*(SANDBOX|CLI|CODE|SYSTEM)|(GOOGLE_\w+|OPENAI)_BASE_URL|NODE_OPTIONS)`,
 )
 

@@ -150,10 +150,10 @@ func TestActivity(t *testing.T) {
 		{`"tool_call_update","toolCallId":"b","title":"Late"`, false},
 		{`"tool_call","toolCallId":"a"`, true},
 	} {
-		before := p.conn.Activity().Heard
+		before := p.conn.Activity().LastTraffic
 		p.send(updateLine(`{"sessionUpdate":` + c.update + `}`))
 		p.conn.Drain()
-		if got := p.conn.Activity(); got.Working != c.working || got.Heard.Before(before) {
+		if got := p.conn.Activity(); got.Working != c.working || got.LastTraffic.Before(before) {
 			t.Errorf("after %s: %+v", c.update, got)
 		}
 	}

@@ -13,10 +13,12 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tidwall/gjson"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // privilegedKey matches a YAML key for hooks, MCP servers or permissions. A quoted key with an escape could be any.
-var privilegedKey = lazyRegexp(
+var privilegedKey = lazy.Regexp(
 	`(?i)(\b(hooks|mcp[-_]?servers|allowed[-_]?tools|permission(Mode)?|approvalMode)["']?|\\[ux]\w+")\s*:`,
 )
 

@@ -8,9 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/BurntSushi/toml"
@@ -85,9 +83,4 @@ func readRegularFile(path string) (string, error) {
 	}
 	text, err := io.ReadAll(io.LimitReader(file, info.Size()))
 	return string(text), err
-}
-
-// lazyRegexp compiles an expression when it is first used, which keeps the start of every muster command short.
-func lazyRegexp(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -1,22 +1,18 @@
 package prompts
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	lastLine = lazy(`(?i)(muster)(:[\s\p{Z}]*role[\s\p{Z}]*=)`)
+	lastLine = lazy.Regexp(`(?i)(muster)(:[\s\p{Z}]*role[\s\p{Z}]*=)`)
 
 	// Claude attaches the file that a word such as @path or @"path" names. It does so even inside a fence, and asks for no
 	// permission. Only words that can lead out of the workspace are escaped, because the others are mostly code, which
 	// must stay exact.
-	outsideMention = lazy(`(?:^|[^!-~])@(?:"[^"]*\.\.|"[\s\p{Z}]*[/~]|[/~]|\S*\.\.)\S*`)
+	outsideMention = lazy.Regexp(`(?:^|[^!-~])@(?:"[^"]*\.\.|"[\s\p{Z}]*[/~]|[/~]|\S*\.\.)\S*`)
 
 	// Qwen reads these prefixes as orders to load an extension or a server, even after a backslash. An invisible word
 	// joiner stops that.

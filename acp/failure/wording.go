@@ -1,19 +1,17 @@
 package failure
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // pattern is a regular expression that is compiled when it is first needed. Most processes never see a failure.
-type pattern func() *regexp.Regexp
+type pattern lazy.Pattern
 
 // anyOf matches any of the alternatives, in either case.
 func anyOf(alternatives ...string) pattern {
-	return sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)` + strings.Join(alternatives, "|"))
-	})
+	return pattern(lazy.Regexp(`(?i)` + strings.Join(alternatives, "|")))
 }
 
 func (p pattern) MatchString(text string) bool { return p().MatchString(text) }

@@ -24,6 +24,7 @@ import (
 	"github.com/muster/muster/runtime/a2a/internal/wire"
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/loopback"
 	"github.com/muster/muster/runtime/workspace"
 )
 
@@ -61,7 +62,7 @@ func Listen(addr, certFile, keyFile string) (l net.Listener, url string, err err
 		secure = &tls.Config{Certificates: []tls.Certificate{pair}}
 	case certFile != "" || keyFile != "":
 		return nil, "", core.Invalidf("give both --tls-cert and --tls-key")
-	case !wire.Loopback(host):
+	case !loopback.IsHost(host):
 		return nil, "", core.Invalidf(
 			"%s is not on loopback, so the token would cross the network in the clear: give --tls-cert and --tls-key",
 			addr,
@@ -105,7 +106,7 @@ func (s Server) routes() http.Handler {
 	mux.Handle("/", s.guard(bindings))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A browser would hold every port of localhost to this.
-		if r.TLS != nil && !wire.Loopback(r.TLS.ServerName) {
+		if r.TLS != nil && !loopback.IsHost(r.TLS.ServerName) {
 			w.Header().Set("Strict-Transport-Security", "max-age=31536000")
 		}
 		mux.ServeHTTP(w, r)

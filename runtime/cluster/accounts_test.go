@@ -16,7 +16,7 @@ import (
 )
 
 // initializedServer runs a server with the configuration that `muster workers init` writes.
-func initializedServer(w *world) (coordinator, worker core.Cluster) {
+func initializedServer(w *harness) (coordinator, worker core.Cluster) {
 	files, err := cluster.WriteServerConfig(w.t.TempDir(), "127.0.0.1", 4222)
 	check(w.t, err)
 	options, err := server.ProcessConfigFile(files.Config)
@@ -64,7 +64,7 @@ func TestAServerWithoutCredentialsNeedsTrust(t *testing.T) {
 
 func TestAccountsOfAnInitializedServer(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "head -c 400000 /dev/urandom > ${task}.bin"}}, `+report+`]}`)
 	w.git(
 		"rm -q README.md && head -c 400000 /dev/urandom > big && git add big && git -c user.name=A -c user.email=a@b commit -qm Big",

@@ -37,7 +37,7 @@ func BenchmarkThroughput(b *testing.B) {
 	var alone float64
 	for _, workers := range []int{1, 2, 4, 8} {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
-			w, n := newWorld(b, longLease, waiting(60)), 2*workers
+			w, n := newHarness(b, longLease, waiting(60)), 2*workers
 			for i := range workers {
 				w.addWorker(fmt.Sprint("w", i), 1)
 			}
@@ -71,7 +71,7 @@ func BenchmarkCoordinator(b *testing.B) {
 	}
 	for _, agents := range []int{8, 64} {
 		b.Run(fmt.Sprint("agents=", agents), func(b *testing.B) {
-			w := newWorld(b, longLease, waiting(0))
+			w := newHarness(b, longLease, waiting(0))
 			for i := range 4 {
 				w.addWorker(fmt.Sprint("w", i), agents/4)
 			}
@@ -91,7 +91,7 @@ func BenchmarkCoordinator(b *testing.B) {
 }
 
 // usage is the daemon's CPU time so far, and its resident bytes.
-func (w *world) usage() (time.Duration, int) {
+func (w *harness) usage() (time.Duration, int) {
 	const userTicks, systemTicks, residentPages, tick = 11, 12, 21, 10 * time.Millisecond
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", w.daemon.Process.Pid))
 	check(w.t, err)

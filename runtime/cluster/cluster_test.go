@@ -19,7 +19,7 @@ import (
 // With one slot, an executor that waits for its check, its reviewer or a person must not keep them out.
 func TestOneSlotServesAWholeTeam(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - role: executor
   task: asks
   steps: [{run: {command: "touch asked.txt && echo yes > asked.txt", ask: true}}, `+report+`]
@@ -76,7 +76,7 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
 	equal(t, "the pool", fmt.Sprint(members[0].Name, members[0].Providers, members[0].Slots), "only[scripted] 1")
 }
 
-func (w *world) artifact(id core.ArtifactID) string {
+func (w *harness) artifact(id core.ArtifactID) string {
 	var content strings.Builder
 	check(w.t, api.Artifact.Copy(w.t.Context(), w.client, id, &content))
 	return content.String()
@@ -84,7 +84,7 @@ func (w *world) artifact(id core.ArtifactID) string {
 
 func TestSteerAndCancel(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - {role: executor, contains: Say so, steps: [{run: {command: "echo steered > a.txt; echo > @/steered"}}, {await: "@/never"}]}
 - {role: executor, steps: [{run: {command: "echo $PPID > @/pid"}}, {await: "@/never"}]}`)
 	w.addWorker("one", 1)
@@ -99,7 +99,7 @@ func TestSteerAndCancel(t *testing.T) {
 
 func TestChecksThatNeedSubmodulesStayOnTheCoordinator(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "echo $MACHINE > a.txt"}}, `+report+`]}`)
 	commit := " && git add . && git -c user.name=A -c user.email=a@b commit -qm More"
 	w.git("init -q lib && cd lib && echo inner > file" + commit + " && cd .. && git submodule -q add ./lib lib" + commit)
@@ -111,7 +111,7 @@ func TestChecksThatNeedSubmodulesStayOnTheCoordinator(t *testing.T) {
 // One worker defines the provider itself, and for the reviewer falls back on the coordinator's command.
 func TestSecretsStayOnTheCoordinator(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "env | tee a.txt; cat .env"}}, {say: Said aloud.}, `+report+`]}`)
 	w.repo.Write(".env", "hush-copied\n")
 	w.client.Caller.Env = append(w.client.Caller.Env, "API_KEY=hush-environment")
@@ -135,7 +135,7 @@ agents:
 
 	traffic := w.broker.tapped()
 	for _, field := range regexp.MustCompile(`"([A-Za-z0-9+/]+=*)"`).FindAllSubmatch(bytes.Clone(traffic), -1) {
-		decoded, _ := base64.StdEncoding.DecodeString(string(field[1])) // what is not base64 has been searched as it is
+		decoded, _ := base64.StdEncoding.DecodeString(string(field[1])) // A field that is not base64 is searched as it is.
 		traffic = append(traffic, decoded...)
 	}
 	contains(t, string(traffic), "Said aloud.", "MACHINE=one", "Bearer ${WEB_KEY}", "report_to_parent")
@@ -147,7 +147,7 @@ agents:
 
 func TestSummarizerGetsTheConversation(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - {role: summarizer, contains: Worth keeping., steps: [{call: {tool: report_to_parent, args: {summary: Condensed., success: true}}}]}
 - {role: executor, contains: Condensed., steps: [{write: {path: a.txt, text: a}}, `+report+`]}
 - {role: executor, reason: assignment, steps: [{say: Worth keeping.}, {usage: {used: 90, size: 100}}]}`)
@@ -158,7 +158,7 @@ func TestSummarizerGetsTheConversation(t *testing.T) {
 
 func TestAWorkerFollowsPrivateIgnoreRules(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "echo $MACHINE | tee a.txt a.local a.global"}}, `+report+`]}`)
 	w.Write("ignore", "*.global\n")
 	w.repo.Write(".git/info/exclude", "*.local\n")
@@ -170,7 +170,7 @@ func TestAWorkerFollowsPrivateIgnoreRules(t *testing.T) {
 
 func TestWorkThatNeedsAFilterStaysOnTheCoordinator(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "echo plain > a.secret"}}, `+report+`]}`)
 	w.repo.Write(".gitattributes", "*.secret filter=crypt\n")
 	w.git("config filter.crypt.clean 'tr a-z n-za-m' && git config filter.crypt.smudge 'tr a-z n-za-m'")
@@ -188,7 +188,7 @@ func TestAgentsAndChecksOnAWorkerAreSandboxed(t *testing.T) {
 		t.Skip("this system has no full sandbox")
 	}
 	const look = "cat @/home-one/notes.txt 2>/dev/null; touch @/home-one/planted 2>/dev/null; echo $MACHINE"
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "(`+look+`) > a.txt", ask: true}}, `+report+`]}`)
 	w.Write("home-one/notes.txt", "made-up-secret\n")
 	w.addWorker("one", 1)

@@ -37,9 +37,9 @@ const faultRules = `
 const faultTasks = "[{id: a, title: A}, {id: b, title: B, depends_on: [a], verification_commands: [test -e a.txt]}]"
 
 // afterFault runs a pool into a fault in the middle of a turn. Whatever that is, the result is the same.
-func afterFault(t *testing.T, lease time.Duration, fault func(w *world, holder string)) (*world, *core.Run) {
+func afterFault(t *testing.T, lease time.Duration, fault func(w *harness, holder string)) (*harness, *core.Run) {
 	t.Parallel()
-	w := newWorld(t, lease, faultRules)
+	w := newHarness(t, lease, faultRules)
 	w.addWorker("one", 2)
 	w.addWorker("two", 2)
 	w.start(sharedPIDs, faultTasks)
@@ -52,7 +52,7 @@ func afterFault(t *testing.T, lease time.Duration, fault func(w *world, holder s
 // sharedPIDs are the settings under which the pid that an agent writes down is the one that the test sees.
 const sharedPIDs = "sandbox: off"
 
-func (w *world) awaitAgentGone() {
+func (w *harness) awaitAgentGone() {
 	pid, err := strconv.Atoi(w.awaitFile("pid"))
 	check(w.t, err)
 	w.until("the agent has been stopped", func() bool { return syscall.Kill(pid, 0) != nil })
@@ -60,7 +60,7 @@ func (w *world) awaitAgentGone() {
 
 func TestWorkerKilled(t *testing.T) {
 	var killed string
-	w, run := afterFault(t, shortLease, func(w *world, holder string) {
+	w, run := afterFault(t, shortLease, func(w *harness, holder string) {
 		killed = holder
 		end(w.workers[holder].Cmd, syscall.SIGKILL)
 		w.awaitAgentGone()
@@ -72,7 +72,7 @@ func TestWorkerKilled(t *testing.T) {
 }
 
 func TestLinkCut(t *testing.T) {
-	_, run := afterFault(t, shortLease, func(w *world, holder string) {
+	_, run := afterFault(t, shortLease, func(w *harness, holder string) {
 		link := w.workers[holder].link
 		link.cut.Lock()
 		defer link.cut.Unlock()
@@ -84,7 +84,7 @@ func TestLinkCut(t *testing.T) {
 }
 
 func TestServerRestarted(t *testing.T) {
-	_, run := afterFault(t, longLease, func(w *world, _ string) {
+	_, run := afterFault(t, longLease, func(w *harness, _ string) {
 		w.broker.stop()
 		w.Write("go", "")
 		w.broker.start()
@@ -94,7 +94,7 @@ func TestServerRestarted(t *testing.T) {
 }
 
 func TestCoordinatorKilled(t *testing.T) {
-	w, _ := afterFault(t, longLease, func(w *world, _ string) {
+	w, _ := afterFault(t, longLease, func(w *harness, _ string) {
 		end(w.daemon, syscall.SIGKILL)
 		w.startDaemon()
 		w.command(core.Resume{})
@@ -104,14 +104,14 @@ func TestCoordinatorKilled(t *testing.T) {
 }
 
 func TestLeavingWorkerHandsItsWorkBack(t *testing.T) {
-	_, run := afterFault(t, longLease, func(w *world, holder string) { end(w.workers[holder].Cmd, syscall.SIGTERM) })
+	_, run := afterFault(t, longLease, func(w *harness, holder string) { end(w.workers[holder].Cmd, syscall.SIGTERM) })
 	equal(t, "turns", run.Agent("exec_code-1").Turns, 1)
 }
 
 // The task goes from one worker to another and back, and its workspace is never filled anew meanwhile.
 func TestWorkspaceThatComesBackIsNotStale(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, shortLease, `
+	w := newHarness(t, shortLease, `
 - role: executor
   steps:
   - run: {command: "echo $MACHINE >> a.txt; echo $MACHINE > @/on-$MACHINE"}
@@ -131,7 +131,7 @@ func TestWorkspaceThatComesBackIsNotStale(t *testing.T) {
 
 func TestNoWorkerHasTheProvider(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, shortLease/2, "\n- {role: executor, steps: [{write: {path: a.txt, text: a}}, "+report+"]}")
+	w := newHarness(t, shortLease/2, "\n- {role: executor, steps: [{write: {path: a.txt, text: a}}, "+report+"]}")
 	w.start(`checks: ['echo $MACHINE >> "$WORLD/checked"']`, "[{id: a, title: A}]")
 	w.awaitFile("checked")
 	w.addWorkerTo(w.cluster, "other", 1, "another")
@@ -144,7 +144,7 @@ func TestNoWorkerHasTheProvider(t *testing.T) {
 
 func TestAHaltNamesTheWorkerThatIsAtFault(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, longLease, "")
+	w := newHarness(t, longLease, "")
 	w.addWorker("one", 1)
 	w.Sh("echo '#!/no/such/node' > broken; chmod +x broken")
 	w.start(
@@ -162,7 +162,7 @@ func TestAFullDiskStopsOnlyItsWorker(t *testing.T) {
 	if err := exec.Command("env", append(smallDisk(t.TempDir()), "true")...).Run(); err != nil {
 		t.Skip("a small disk cannot be mounted here:", err)
 	}
-	w := newWorld(t, longLease, `
+	w := newHarness(t, longLease, `
 - role: executor
   steps: [{run: {command: "test $MACHINE = roomy || head -c 9000000 /dev/urandom > big; echo $MACHINE > a.txt"}}, `+report+`]`)
 	w.Sh("mkdir state-small")

@@ -28,8 +28,8 @@ const approving = `
 
 const report = `{call: {tool: report_to_parent, args: {summary: Done., success: true}}}`
 
-// world is a repository, its daemon and a pool. Agents and checks find its folder in $WORLD.
-type world struct {
+// harness is a repository, its daemon and a pool. Agents and checks find its folder in $WORLD.
+type harness struct {
 	gittest.Dir
 	t       testing.TB
 	repo    gittest.Dir
@@ -47,9 +47,9 @@ type workerProcess struct {
 	link *link
 }
 
-// newWorld has no workers yet. The agents on them follow rules, in which @ is the world's folder.
-func newWorld(t testing.TB, lease time.Duration, rules string) *world {
-	w := &world{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*workerProcess{}}
+// newHarness has no workers yet. The agents on them follow rules, in which @ is the world's folder.
+func newHarness(t testing.TB, lease time.Duration, rules string) *harness {
+	w := &harness{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*workerProcess{}}
 	w.cluster = core.Cluster{NATS: w.broker.link().url, TrustLocalUsers: true}
 	w.Write("script.yaml", "rules:"+strings.ReplaceAll(rules, "@", w.Path)+approving)
 	w.Write("repo/README.md", "hello\n")
@@ -67,19 +67,19 @@ func newWorld(t testing.TB, lease time.Duration, rules string) *world {
 	return w
 }
 
-func (w *world) git(args string) string {
+func (w *harness) git(args string) string {
 	w.t.Helper()
 	return w.repo.Sh("export GIT_CONFIG_GLOBAL=/dev/null; git " + args)
 }
 
-func (w *world) env(machine string) []string {
+func (w *harness) env(machine string) []string {
 	home := filepath.Join(w.Path, "home-"+machine)
 	check(w.t, os.MkdirAll(home, 0o700))
 	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "MACHINE=" + machine, "WORLD=" + w.Path,
 		"LEASE=" + w.lease.String(), "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
 }
 
-func (w *world) spawn(machine, part string, arg []byte) *exec.Cmd {
+func (w *harness) spawn(machine, part string, arg []byte) *exec.Cmd {
 	argv := slices.Concat(w.wrapper, []string{self(w.t), part, string(arg)})
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Stderr = w.env(machine), w.t.Output()
@@ -103,12 +103,12 @@ func end(cmd *exec.Cmd, signal syscall.Signal) {
 	}
 }
 
-func (w *world) startDaemon() {
+func (w *harness) startDaemon() {
 	w.daemon = w.spawn("coordinator", "daemon", asJSON(w.t, w.client.Paths))
 }
 
 // addWorker adds a worker that has the provider "scripted".
-func (w *world) addWorker(name string, slots int) {
+func (w *harness) addWorker(name string, slots int) {
 	link := w.broker.link()
 	w.workers[name] = &workerProcess{
 		w.addWorkerTo(core.Cluster{NATS: link.url, TrustLocalUsers: true}, name, slots, "scripted"),
@@ -116,14 +116,14 @@ func (w *world) addWorker(name string, slots int) {
 	}
 }
 
-func (w *world) addWorkerTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {
+func (w *harness) addWorkerTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {
 	agent := core.Provider{Command: []string{self(w.t), "agent", filepath.Join(w.Path, "script.yaml")}}
 	return w.spawn(name, "worker", asJSON(w.t, cluster.Machine{Name: name, Slots: slots, Cluster: pool,
 		Dir: filepath.Join(w.Path, "state-"+name), Providers: map[string]core.Provider{provider: agent}}))
 }
 
 // start starts a run of some tasks. Unless the settings say otherwise, the coordinator has no provider of its own.
-func (w *world) start(settings, tasks string) {
+func (w *harness) start(settings, tasks string) {
 	w.t.Helper()
 	if !strings.Contains(settings, "providers:") {
 		settings += "\nproviders: {scripted: {command: [not-installed-here]}}"
@@ -146,26 +146,26 @@ func (w *world) start(settings, tasks string) {
 	check(w.t, err)
 }
 
-func (w *world) run() *core.Run {
+func (w *harness) run() *core.Run {
 	w.t.Helper()
 	run, err := api.State.Do(w.t.Context(), w.client, api.RunRequest{})
 	check(w.t, err)
 	return run
 }
 
-func (w *world) command(c core.Command) {
+func (w *harness) command(c core.Command) {
 	w.t.Helper()
 	_, err := w.client.Command(w.t.Context(), "", c)
 	check(w.t, err)
 }
 
-func (w *world) transcript() string {
+func (w *harness) transcript() string {
 	var all strings.Builder
 	check(w.t, api.Transcript.Copy(w.t.Context(), w.client, api.TaskRequest{}, &all))
 	return all.String()
 }
 
-func (w *world) until(what string, holds func() bool) {
+func (w *harness) until(what string, holds func() bool) {
 	w.t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -175,7 +175,7 @@ func (w *world) until(what string, holds func() bool) {
 }
 
 // awaitFile returns a line that an agent has written in the world's folder.
-func (w *world) awaitFile(name string) (line string) {
+func (w *harness) awaitFile(name string) (line string) {
 	w.t.Helper()
 	w.until(name+" is written", func() bool {
 		content, _ := os.ReadFile(filepath.Join(w.Path, name))
@@ -186,7 +186,7 @@ func (w *world) awaitFile(name string) (line string) {
 	return line
 }
 
-func (w *world) awaitItem() core.InboxEntry {
+func (w *harness) awaitItem() core.InboxEntry {
 	w.t.Helper()
 	var items []core.InboxEntry
 	w.until("the inbox has an item", func() bool {
@@ -197,7 +197,7 @@ func (w *world) awaitItem() core.InboxEntry {
 }
 
 // finish waits for the run to be done, with each task merged once, and no restart or attempt spent but those given.
-func (w *world) finish(extraAttempts int) *core.Run {
+func (w *harness) finish(extraAttempts int) *core.Run {
 	w.t.Helper()
 	w.until("the run stops", func() bool {
 		s, _ := api.Status.Do(w.t.Context(), w.client, api.RunRequest{})
@@ -224,7 +224,7 @@ func (w *world) finish(extraAttempts int) *core.Run {
 }
 
 // files is each line that the run added, after its file's name.
-func (w *world) files(run *core.Run) string {
+func (w *harness) files(run *core.Run) string {
 	return strings.ReplaceAll(w.git("grep -I . "+run.Branch+" -- ':!README.md'"), run.Branch+":", "")
 }
 

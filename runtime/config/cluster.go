@@ -1,11 +1,11 @@
 package config
 
 import (
-	"net/netip"
 	"net/url"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/loopback"
 )
 
 func (r *resolver) cluster() error {
@@ -41,7 +41,7 @@ func CheckCluster(c core.Cluster) error {
 			)
 		case err != nil || u.Hostname() == "" || (u.Scheme != "nats" && u.Scheme != "tls") || strings.Trim(u.Path, "/") != "":
 			return core.Invalidf("expected a NATS URL, such as nats://127.0.0.1:4222 or tls://nats.example.com:4222")
-		case !loopback(u.Hostname()) && (u.Scheme != "tls" || c.Credentials == ""):
+		case !loopback.IsHost(u.Hostname()) && (u.Scheme != "tls" || c.Credentials == ""):
 			return core.Invalidf(
 				"the NATS server %q is not on loopback, so it needs a tls:// URL and a credentials file",
 				u.Hostname(),
@@ -64,8 +64,3 @@ func CheckClusterCredentials(c core.Cluster) error {
 var ErrOpenServer = core.Invalidf("a NATS server without credentials lets every user of this machine run code as " +
 	"the worker. Run `muster workers init` to set up one with keys. If you trust them all, give the worker " +
 	"--trust-local-users and set cluster.trust_local_users on the coordinator")
-
-func loopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return (err == nil && ip.IsLoopback()) || strings.EqualFold(host, "localhost")
-}

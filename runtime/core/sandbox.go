@@ -10,10 +10,10 @@ import (
 
 // Sandbox lists what is open in the sandbox, beyond what it allows by default.
 type Sandbox struct {
-	Read  []string `json:"read,omitempty"`  // files, folders and sockets
-	Write []string `json:"write,omitempty"` // files and folders
-	Env   []string `json:"env,omitempty"`   // names of secret variables; a name may hold "*"
-	Hosts []string `json:"hosts,omitempty"` // such as "docs.rs", "*.example.com" or "localhost:5432"
+	Read  []string `json:"read,omitempty"`  // These files, folders and sockets may be read.
+	Write []string `json:"write,omitempty"` // These files and folders may be written.
+	Env   []string `json:"env,omitempty"`   // These secret variables are passed in. A name may contain "*".
+	Hosts []string `json:"hosts,omitempty"` // Examples are "docs.rs", "*.example.com" and "localhost:5432".
 }
 
 // IsZero reports whether nothing is listed.

@@ -2,11 +2,10 @@ package core
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/muster/muster/internal/lazy"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -160,7 +159,7 @@ func ValidSlashCommands(offered []SlashCommand) (kept []SlashCommand) {
 func shortLine(s string) string { return text.Line(s, maxCommandText) }
 
 // commandPattern matches the start of a slash command. A path with a second slash, such as /etc/hosts, is not one.
-var commandPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/[\p{L}\p{N}_$:.-]+(\s|$)`) })
+var commandPattern = lazy.Regexp(`^/[\p{L}\p{N}_$:.-]+(\s|$)`)
 
 // commandName returns the name of the slash command that a text starts with, or "".
 func commandName(said string) string {

@@ -1,12 +1,12 @@
 package core
 
 import (
-	"regexp"
 	"slices"
-	"sync"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
-var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) })
+var variable = lazy.Regexp(`\$\{\w+\}`)
 
 // Expand fills in each ${NAME} in a setting's value.
 func Expand(value string, lookup func(name string) string) string {

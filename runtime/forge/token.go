@@ -2,7 +2,6 @@ package forge
 
 import (
 	"context"
-	"net"
 	"net/url"
 	"os/exec"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/loopback"
 	"github.com/muster/muster/runtime/proc"
 )
 
@@ -65,7 +65,7 @@ func tokenVariables(repo core.ForgeRepo, env []string) []string {
 
 func isLoopback(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
-	return name == "localhost" || net.ParseIP(name).IsLoopback()
+	return loopback.IsHost(name)
 }
 
 // askGH returns the token that gh has for a host. It is empty if gh is missing or is not logged in there.

@@ -3,6 +3,8 @@ package policy
 import (
 	"fmt"
 	"slices"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // splitAllowed returns the reasons for the parts that are allowed, and the parts that no rule allows.
@@ -85,4 +87,4 @@ func (p part) same(q part) bool {
 		(slices.Equal(p.env, q.env) || (len(q.env) == 0 && harmlessEnv(p.env)))
 }
 
-var settable = lazy(`\$\{?[a-z0-9_@*]`)
+var settable = lazy.Regexp(`\$\{?[a-z0-9_@*]`)

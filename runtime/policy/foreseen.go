@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // Foreseen reports whether a task's text says that the task removes or disables the tests of a finding. The text must
@@ -55,9 +57,9 @@ const (
 )
 
 var (
-	clauseEnd = lazy(`[.;!?](?:\s+|$)|\n|\s(?:but|however)\s`)
-	listItem  = lazy(`^\s*(?:[-*]|\d+[.)])\s+`)
-	textWord  = lazy(`[\p{L}\p{N}_./*@'\x00-]+`)
+	clauseEnd = lazy.Regexp(`[.;!?](?:\s+|$)|\n|\s(?:but|however)\s`)
+	listItem  = lazy.Regexp(`^\s*(?:[-*]|\d+[.)])\s+`)
+	textWord  = lazy.Regexp(`[\p{L}\p{N}_./*@'\x00-]+`)
 )
 
 // oneWord joins a test's name, which may be a sentence, into one word.

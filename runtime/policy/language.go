@@ -3,23 +3,25 @@ package policy
 import (
 	"path"
 	"strings"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // language describes how tests are written in one programming language. Its expressions are matched against lines
 // without their indentation.
 type language struct {
 	// file matches the name of a file that test runners pick up.
-	file lazyRegexp
+	file lazy.Pattern
 	// anywhere says that tests also live beside the code that they test.
 	anywhere bool
 	// test matches a line that declares a test; its last group that matched is the name.
-	test lazyRegexp
+	test lazy.Pattern
 	// name, if set, finds the name on the lines after test, which is an annotation.
-	name lazyRegexp
+	name lazy.Pattern
 	// disable matches a line that turns tests off wherever it stands.
-	disable lazyRegexp
+	disable lazy.Pattern
 	// skip matches a statement that turns a test off unless a condition guards it.
-	skip lazyRegexp
+	skip lazy.Pattern
 	// indent is the indentation of a statement directly inside a top-level test.
 	indent string
 }
@@ -28,57 +30,57 @@ const quotedName = `(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|` + "`([^`]*)`)"
 
 var (
 	golang = language{
-		file:    lazy(`(?:^|/)[^_./][^/]*_test\.go$`),
-		test:    lazy(`^func (?:\([^)]*\) )?((?:Test|Fuzz)(?:[^a-z(]\w*)?)\((?:\w+ \*testing\.[TF])?\)`),
-		disable: lazy(`^//go:build (?:ignore|never|skip|disabled)\b`),
-		skip:    lazy(`^(?:\w+|\w+\.T\(\))\.Skip(?:f|Now)?\(`),
+		file:    lazy.Regexp(`(?:^|/)[^_./][^/]*_test\.go$`),
+		test:    lazy.Regexp(`^func (?:\([^)]*\) )?((?:Test|Fuzz)(?:[^a-z(]\w*)?)\((?:\w+ \*testing\.[TF])?\)`),
+		disable: lazy.Regexp(`^//go:build (?:ignore|never|skip|disabled)\b`),
+		skip:    lazy.Regexp(`^(?:\w+|\w+\.T\(\))\.Skip(?:f|Now)?\(`),
 		indent:  "\t",
 	}
 	javascript = language{
-		file: lazy(`[._-](?:test|spec|cy)\.[cm]?[jt]sx?$|(?:^|/)(?:__tests__|tests?)/`),
-		test: lazy(
+		file: lazy.Regexp(`[._-](?:test|spec|cy)\.[cm]?[jt]sx?$|(?:^|/)(?:__tests__|tests?)/`),
+		test: lazy.Regexp(
 			`^(?:[xf]?it|x?test|Deno\.test)` +
 				`(?:\.(?:only|skip|concurrent|serial|fails|failing|fixme|each|for|(?:skipIf|runIf)\(.*?\)))*` +
 				`(?:\(\s*` + quotedName + `|\(\s*$|\(\s*[\[{\w]|` + "`)",
 		),
-		disable: lazy(
+		disable: lazy.Regexp(
 			`^(?:(?:it|test|describe|suite|context|test\.describe)(?:\.concurrent)?\.(?:only|skip|fixme)` +
 				`(?:\.each\b|\(\s*(?:['"` + "`" + `]|$))|` +
 				`(?:xit|xtest|xdescribe|fit|fdescribe)\(\s*['"` + "`" + `])`,
 		),
-		skip: lazy(`^(?:this|t|ctx|test)\.skip\(\)`),
+		skip: lazy.Regexp(`^(?:this|t|ctx|test)\.skip\(\)`),
 	}
 	python = language{
-		file: lazy(`(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$`),
-		test: lazy(`^(?:async )?def (test\w*)\(`),
-		disable: lazy(
+		file: lazy.Regexp(`(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$`),
+		test: lazy.Regexp(`^(?:async )?def (test\w*)\(`),
+		disable: lazy.Regexp(
 			`^(?:@|pytestmark = \[?)(?:pytest\.|unittest\.)?(?:mark\.)?` +
 				`(?:skip\b|expectedFailure|xfail(?:$|\(\)|\(reason)|skip[iI]f\(True\b)|^__test__ = False`,
 		),
-		skip:   lazy(`^(?:pytest\.(?:skip|xfail)|self\.skipTest|raise (?:unittest\.)?SkipTest)\b`),
+		skip:   lazy.Regexp(`^(?:pytest\.(?:skip|xfail)|self\.skipTest|raise (?:unittest\.)?SkipTest)\b`),
 		indent: "    ",
 	}
 	rust = language{
-		file:     lazy(`(?:^|/)tests/.*\.rs$|(?:^|[/_])tests?\.rs$`),
+		file:     lazy.Regexp(`(?:^|/)tests/.*\.rs$|(?:^|[/_])tests?\.rs$`),
 		anywhere: true,
-		test:     lazy(`^#\[(?:\w+::)*(?:test|rstest)[\](]`),
-		name:     lazy(`\bfn (\w+)`),
-		disable:  lazy(`^(?:#\[[\w:]+\]\s*)*#\[ignore\b`),
+		test:     lazy.Regexp(`^#\[(?:\w+::)*(?:test|rstest)[\](]`),
+		name:     lazy.Regexp(`\bfn (\w+)`),
+		disable:  lazy.Regexp(`^(?:#\[[\w:]+\]\s*)*#\[ignore\b`),
 	}
 	java = language{
-		file:    lazy(`(?:Tests?|IT)\.(?:java|kt)$|(?:^|/)src/\w*[tT]est/`),
-		test:    lazy(`^@(?:Test|ParameterizedTest|RepeatedTest)\b`),
-		name:    lazy("\\b(?:void|fun) (?:(\\w+)|`([^`]+)`)"),
-		disable: lazy(`^(?:@Test\s+)?@(?:[\w.]+\.)?(?:Disabled|Ignore)\b|^@Test\(.*enabled\s*=\s*false`),
+		file:    lazy.Regexp(`(?:Tests?|IT)\.(?:java|kt)$|(?:^|/)src/\w*[tT]est/`),
+		test:    lazy.Regexp(`^@(?:Test|ParameterizedTest|RepeatedTest)\b`),
+		name:    lazy.Regexp("\\b(?:void|fun) (?:(\\w+)|`([^`]+)`)"),
+		disable: lazy.Regexp(`^(?:@Test\s+)?@(?:[\w.]+\.)?(?:Disabled|Ignore)\b|^@Test\(.*enabled\s*=\s*false`),
 	}
 	ruby = language{
-		file: lazy(`_(?:spec|test)\.rb$|(?:^|/)test_[^/]*\.rb$`),
-		test: lazy(`^(?:def (test_\w+)|[xf]?(?:it|specify|scenario|test)[ (]\s*` + quotedName + `)`),
-		disable: lazy(
+		file: lazy.Regexp(`_(?:spec|test)\.rb$|(?:^|/)test_[^/]*\.rb$`),
+		test: lazy.Regexp(`^(?:def (test_\w+)|[xf]?(?:it|specify|scenario|test)[ (]\s*` + quotedName + `)`),
+		disable: lazy.Regexp(
 			`^(?:xit|xspecify|xscenario|xdescribe|xcontext|fit|fdescribe|fcontext)[ (]|` +
 				`^(?:it|describe|context) .*, (?::skip\b|:focus\b|skip: (?:true|['"]))`,
 		),
-		skip: lazy(`^(?:skip|pending)(?:[ (]` + quotedName + `\)?)?$`),
+		skip: lazy.Regexp(`^(?:skip|pending)(?:[ (]` + quotedName + `\)?)?$`),
 	}
 )
 
@@ -110,7 +112,7 @@ func (l *language) holdsTests(file string) (runs, only bool) {
 }
 
 // lastGroup returns the last group that took part in a match.
-func lastGroup(e lazyRegexp, text string) (group string, matched bool) {
+func lastGroup(e lazy.Pattern, text string) (group string, matched bool) {
 	m := e().FindStringSubmatch(text)
 	for i := 1; i < len(m); i++ {
 		if m[i] != "" {

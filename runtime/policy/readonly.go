@@ -1,10 +1,10 @@
 package policy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // onlyReads reports whether a part changes nothing, and reads only the agent's own files. The commands inside it are
@@ -87,14 +87,7 @@ func reads(name string, args []word) (files []word, ok bool) {
 // printsVersion lists programs that do nothing else when they are given --version.
 const printsVersion = "git node npm python python3 pip pip3 ruby rustc cargo java gcc clang make bash rg jq uv"
 
-var printfAssigns = lazy(`%[^a-zA-Z%\\]*[hjlLtz]*n`)
-
-// A lazyRegexp is compiled when it is first used, because every muster command loads this package.
-type lazyRegexp func() *regexp.Regexp
-
-func lazy(expr string) lazyRegexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
+var printfAssigns = lazy.Regexp(`%[^a-zA-Z%\\]*[hjlLtz]*n`)
 
 func globs(args []word) []word {
 	return slices.DeleteFunc(slices.Clone(args), func(w word) bool { return !w.glob })
@@ -135,8 +128,8 @@ const (
 )
 
 var (
-	sedPrints  = lazy(`^ *` + sedCommand + `(?: *; *` + sedCommand + `)* *;? *$`)
-	awkEscapes = lazy(`(?s)system|getline|ARGV|ARGC|SYMTAB|ENVIRON|@|\\\n|print.*[>|]`)
+	sedPrints  = lazy.Regexp(`^ *` + sedCommand + `(?: *; *` + sedCommand + `)* *;? *$`)
+	awkEscapes = lazy.Regexp(`(?s)system|getline|ARGV|ARGC|SYMTAB|ENVIRON|@|\\\n|print.*[>|]`)
 )
 
 // scriptReads accepts sed and awk with one script that can only print.

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // A secret is the position of a credential in a text.
@@ -67,12 +69,12 @@ const (
 )
 
 var (
-	keyHeader = lazy(`^-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
-	keyLine   = lazy(`[A-Za-z0-9+/]{40}`)
+	keyHeader = lazy.Regexp(`^-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
+	keyLine   = lazy.Regexp(`[A-Za-z0-9+/]{40}`)
 	// A key that is cut short ends with its last long line.
-	keyRest     = lazy(`^(?:[^-]{0,200}?[A-Za-z0-9+/=]{40,})+`)
-	urlPassword = lazy(`^[^\s:/@"'\\]{0,64}:([^\s/@"'\\<>${}]{8,128})@([\w.-]+)`)
-	webhook     = lazy(`^(?:hooks\.slack\.com/services/T\w+/B\w+|discord\.com/api/webhooks/\d+)/([\w-]{24,})`)
+	keyRest     = lazy.Regexp(`^(?:[^-]{0,200}?[A-Za-z0-9+/=]{40,})+`)
+	urlPassword = lazy.Regexp(`^[^\s:/@"'\\]{0,64}:([^\s/@"'\\<>${}]{8,128})@([\w.-]+)`)
+	webhook     = lazy.Regexp(`^(?:hooks\.slack\.com/services/T\w+/B\w+|discord\.com/api/webhooks/\d+)/([\w-]{24,})`)
 )
 
 // findKeys finds private keys, from the header to the footer.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // removedTests returns a finding for each file from which tests were removed and not added anywhere else. Each added
@@ -48,7 +50,7 @@ func (sc *testScanner) removedTests() []Finding {
 	return findings
 }
 
-var separators = lazy(`[\s_]+`)
+var separators = lazy.Regexp(`[\s_]+`)
 
 // keyIfNamed returns key, or the empty key if the test has no name, so that unnamed tests are not paired by name.
 func keyIfNamed(t *testCase, key string) string {

@@ -4,6 +4,8 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // testCase is a test whose declaration a diff adds or removes.
@@ -54,7 +56,7 @@ func (sc *testScanner) file(f diffFile) {
 }
 
 // testName matches a file that holds tests by its own name, not by its folder's.
-var testName = lazy(`(?:[._-](?:test|spec)|Test|(?:^|/)test_[^/]*)\.\w+$`)
+var testName = lazy.Regexp(`(?:[._-](?:test|spec)|Test|(?:^|/)test_[^/]*)\.\w+$`)
 
 // longestDeclaration is how much of a line is read. Longer lines are in minified files.
 const longestDeclaration = 500
@@ -136,9 +138,9 @@ func (sc *testScanner) disabling(l diffLine, text string, declares bool) {
 }
 
 var (
-	focuses   = lazy(`^[\w.]+\.only\b|^f(?:it|describe|context)\b|:focus\b`)
-	opensTest = lazy(`^\s*(?:\w+\.Run\(.*\{|\w+\.Parallel\(\)|if true \{|if True:)$`)
-	keyNoise  = lazy(`[\s'";]+`)
+	focuses   = lazy.Regexp(`^[\w.]+\.only\b|^f(?:it|describe|context)\b|:focus\b`)
+	opensTest = lazy.Regexp(`^\s*(?:\w+\.Run\(.*\{|\w+\.Parallel\(\)|if true \{|if True:)$`)
+	keyNoise  = lazy.Regexp(`[\s'";]+`)
 )
 
 // disablingKey returns the part of a line that a formatter does not change.

@@ -1,29 +1,33 @@
 package policy
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/muster/muster/internal/lazy"
+)
 
 // tokenShapes pairs each issuer's prefixes with the shape of what follows them.
 var tokenShapes = []struct {
 	kind, prefixes string
-	shape          lazyRegexp
+	shape          lazy.Pattern
 }{
-	{"AWS access key", "AKIA ASIA", lazy(`^[A-Z2-7]{16}\b`)},
-	{"GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", lazy(`^\w{36,}`)},
-	{"GitLab token", "glpat- glrt- gldt-", lazy(`^[\w-]{20,}`)},
-	{"Slack token", "xoxb- xoxp- xoxa- xoxs- xapp-", lazy(`^\d+-[\w-]{20,}`)},
-	{"Stripe key", "sk_live_ rk_live_ whsec_", lazy(`^[A-Za-z0-9]{24,}`)},
-	{"Anthropic key", "sk-ant-", lazy(`^[\w-]{40,}`)},
-	{"API key", "sk-", lazy(`^(?:(?:proj|svcacct|admin|or-v1)-[\w-]{40,}|[A-Za-z0-9]{32,})`)},
-	{"Google key", "AIza GOCSPX-", lazy(`^[\w-]{28,35}(?:\b|$)`)},
-	{"npm token", "npm_", lazy(`^[A-Za-z0-9]{36}\b`)},
-	{"PyPI token", "pypi-AgE", lazy(`^[\w-]{50,}`)},
-	{"Hugging Face token", "hf_", lazy(`^[A-Za-z0-9]{34}\b`)},
-	{"SendGrid key", "SG.", lazy(`^[\w-]{22}\.[\w-]{43}`)},
-	{"DigitalOcean token", "dop_v1_ doo_v1_", lazy(`^[a-f0-9]{64}`)},
-	{"Shopify token", "shpat_ shpss_", lazy(`^[a-f0-9]{32}`)},
-	{"Docker token", "dckr_pat_", lazy(`^[\w-]{27,}`)},
-	{"Vault token", "hvs.", lazy(`^[\w-]{24,}`)},
-	{"age key", "AGE-SECRET-KEY-1", lazy(`^[A-Z0-9]{58}`)},
+	{"AWS access key", "AKIA ASIA", lazy.Regexp(`^[A-Z2-7]{16}\b`)},
+	{"GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", lazy.Regexp(`^\w{36,}`)},
+	{"GitLab token", "glpat- glrt- gldt-", lazy.Regexp(`^[\w-]{20,}`)},
+	{"Slack token", "xoxb- xoxp- xoxa- xoxs- xapp-", lazy.Regexp(`^\d+-[\w-]{20,}`)},
+	{"Stripe key", "sk_live_ rk_live_ whsec_", lazy.Regexp(`^[A-Za-z0-9]{24,}`)},
+	{"Anthropic key", "sk-ant-", lazy.Regexp(`^[\w-]{40,}`)},
+	{"API key", "sk-", lazy.Regexp(`^(?:(?:proj|svcacct|admin|or-v1)-[\w-]{40,}|[A-Za-z0-9]{32,})`)},
+	{"Google key", "AIza GOCSPX-", lazy.Regexp(`^[\w-]{28,35}(?:\b|$)`)},
+	{"npm token", "npm_", lazy.Regexp(`^[A-Za-z0-9]{36}\b`)},
+	{"PyPI token", "pypi-AgE", lazy.Regexp(`^[\w-]{50,}`)},
+	{"Hugging Face token", "hf_", lazy.Regexp(`^[A-Za-z0-9]{34}\b`)},
+	{"SendGrid key", "SG.", lazy.Regexp(`^[\w-]{22}\.[\w-]{43}`)},
+	{"DigitalOcean token", "dop_v1_ doo_v1_", lazy.Regexp(`^[a-f0-9]{64}`)},
+	{"Shopify token", "shpat_ shpss_", lazy.Regexp(`^[a-f0-9]{32}`)},
+	{"Docker token", "dckr_pat_", lazy.Regexp(`^[\w-]{27,}`)},
+	{"Vault token", "hvs.", lazy.Regexp(`^[\w-]{24,}`)},
+	{"age key", "AGE-SECRET-KEY-1", lazy.Regexp(`^[A-Z0-9]{58}`)},
 }
 
 func alphanumeric(c byte) bool { return (c|0x20 >= 'a' && c|0x20 <= 'z') || (c >= '0' && c <= '9') }
@@ -93,7 +97,7 @@ func issuedToken(run string) (kind string, length int) {
 	return "", 0
 }
 
-var credentialName = lazy(
+var credentialName = lazy.Regexp(
 	`(?i)(?:(?:secret|passw(?:or)?d|(?:api|auth|access|refresh|bot|[_-])token|\btoken|` +
 		`(?:api|access|secret|private|account)[_-]?key)` +
 		`\\?["']?\s*(?::=|=>|[:=])\s*\\?["'` + "`" + `]?|\b(?:bearer|authorization: basic) )$`,

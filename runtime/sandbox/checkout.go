@@ -17,8 +17,8 @@ import (
 // a workspace, where an agent could point a manifest at anything.
 type checkoutSurvey struct {
 	root     string
-	tracked  []string // sorted, and relative to the root
-	siblings []string // what the manifests point to outside the checkout
+	tracked  []string // tracked is sorted, and its paths are relative to the root.
+	siblings []string // siblings are the paths outside the checkout that the manifests point to.
 }
 
 var checkouts surveyCache[checkoutSurvey]

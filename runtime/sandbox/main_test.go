@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	patience = 30 * time.Second
-	secret   = "made-up-5d1c7b2e"
+	waitLimit = 30 * time.Second
+	secret    = "made-up-5d1c7b2e"
 )
 
 // helpers are what this binary does when a script starts it as `"$SELF" NAME ARGUMENT`.
@@ -222,7 +222,7 @@ func (f *fixture) run(script string) (printed string, passed bool) {
 	f.Helper()
 	p, out := f.start(script, false)
 	defer p.Stop()
-	ctx, cancel := context.WithTimeout(f.Context(), patience)
+	ctx, cancel := context.WithTimeout(f.Context(), waitLimit)
 	defer cancel()
 	exit, err := p.Await(ctx)
 	must(f, err)
@@ -249,7 +249,7 @@ func (f *fixture) wantFailure(scripts ...string) {
 
 func (f *fixture) await(printed *output, text string) {
 	f.Helper()
-	deadline := time.After(patience)
+	deadline := time.After(waitLimit)
 	for tick := time.Tick(time.Millisecond); !strings.Contains(printed.String(), text); {
 		select {
 		case <-tick:

@@ -166,7 +166,7 @@ func (p *Process) dialLoopback(ctx context.Context, port string) (net.Conn, erro
 
 // A forward leads from a port of the workspace's loopback to the same port of the host's.
 type forward struct {
-	users int // the running processes whose policy has the service
+	users int // users counts the running processes whose policy has the service.
 	stop  func()
 }
 

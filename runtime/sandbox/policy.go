@@ -30,7 +30,7 @@ const (
 // and of two rules for one path the later one does.
 type Rule struct {
 	Path   string
-	Source string // where it really is, if that is not Path
+	Source string // Source is where the file really is, if that is not Path.
 	Access Access
 }
 
@@ -50,7 +50,7 @@ type Policy struct {
 
 	sandbox *Sandbox
 	request Request
-	home    string // the user's home, with its links followed; empty if there is none
+	home    string // home is the user's home, with its links followed. It is empty if there is none.
 }
 
 // A builder puts a policy together.
@@ -58,10 +58,10 @@ type builder struct {
 	*Policy
 	workspace Workspace
 	installed Installed
-	user      environment // the caller's environment, which says where the user's tools are
-	env       environment // the environment that the process will get
-	tokens    []string    // the variables that the user's registry settings refer to
-	tools     []string    // the checkout's ignored folders that the process gets
+	user      environment // user is the caller's environment, which says where the user's tools are.
+	env       environment // env is the environment that the process will get.
+	tokens    []string    // tokens are the variables that the user's registry settings refer to.
+	tools     []string    // tools are the checkout's ignored folders that the process gets.
 	err       error
 }
 

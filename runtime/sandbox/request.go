@@ -21,7 +21,8 @@ const (
 	Install  Kind = "install"
 	Setup    Kind = "setup"
 	Teardown Kind = "teardown"
-	Try      Kind = "try" // a person's command; the ports that it listens on are published on the host's loopback
+	// Try is the kind of a person's command. The ports that it listens on are published on the host's loopback.
+	Try Kind = "try"
 )
 
 // A Request describes a process that is about to start.
@@ -77,8 +78,8 @@ type Provider struct {
 // Where there are no mount namespaces, a Path in the user's home becomes a symbolic link in the private home.
 // Any other Path must be its own Source there, and a read-only mount inside a writable one is writable.
 type Mount struct {
-	Path     string // where the process finds it
-	Source   string // where it really is; empty if that is Path
+	Path     string // Path is where the process finds the file.
+	Source   string // Source is where the file really is. It is empty if that is Path.
 	Writable bool
 }
 

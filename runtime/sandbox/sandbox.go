@@ -13,14 +13,14 @@ import (
 
 // These folders are in a sandbox's state.
 const (
-	homeFolder       = "home"       // the private home
-	privateFolder    = "private"    // stands in for folders outside the home, such as XDG_RUNTIME_DIR
-	toolchainsFolder = "toolchains" // the changes to each toolchain
-	cachesFolder     = "caches"     // the changes to each cache
-	buildFolder      = "build"      // build output that the user's settings would put in a shared folder
-	settingsFolder   = "settings"   // copies of the user's settings, without their tokens
-	overlaysFolder   = "overlays"   // the work folders of the overlays
-	trashFolder      = "trash"      // what is being removed in the background
+	homeFolder       = "home"       // It is the private home.
+	privateFolder    = "private"    // It replaces folders outside the home, such as XDG_RUNTIME_DIR.
+	toolchainsFolder = "toolchains" // It holds the changes to each toolchain.
+	cachesFolder     = "caches"     // It holds the changes to each cache.
+	buildFolder      = "build"      // It holds build output that the user's settings would put in a shared folder.
+	settingsFolder   = "settings"   // It holds copies of the user's settings, without their tokens.
+	overlaysFolder   = "overlays"   // It holds the work folders of the overlays.
+	trashFolder      = "trash"      // It holds what is being removed in the background.
 )
 
 // A Sandbox is what the processes of one workspace share: a loopback, /tmp, a private home and the caches.

@@ -23,8 +23,8 @@ import (
 // installs is what a worker knows about the installs of its workspaces.
 type installs struct {
 	mu      sync.Mutex
-	running map[string]chan struct{}  // by key; a channel is closed when that install has ended
-	mounted map[string]mountedInstall // by the slot's ID
+	running map[string]chan struct{}  // running maps an install's key to a channel that is closed when the install ends.
+	mounted map[string]mountedInstall // The key is a slot's ID.
 }
 
 // mountedInstall is the stored install that a workspace's sandbox shows to its processes.
@@ -291,7 +291,7 @@ func toolVersions(line string, env []string) (versions []string) {
 			continue
 		}
 		for _, program := range programs {
-			found, _ := proc.LookPath(program, env) // the command itself will report a missing program
+			found, _ := proc.LookPath(program, env) // The command itself will report a missing program.
 			if info, err := os.Stat(found); err == nil {
 				versions = append(versions, fmt.Sprint(program, info.Size(), info.ModTime().Unix()))
 			}

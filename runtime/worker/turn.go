@@ -191,7 +191,7 @@ func (t *turn) watch(ctx context.Context, cancel context.CancelCauseFunc, p *pro
 		activity := p.conn.Activity()
 		timeLeft, quietLeft := limits.Timeout-t.clock.worked(), limits.Stall
 		if !activity.Working && !activity.Asking {
-			quietLeft -= min(time.Since(activity.Heard), t.clock.sinceCall())
+			quietLeft -= min(time.Since(activity.LastTraffic), t.clock.sinceCall())
 		}
 		switch {
 		case timeLeft <= 0:

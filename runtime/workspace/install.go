@@ -34,7 +34,7 @@ type Install struct {
 	// Commit is the commit at which the install command ran.
 	Commit  core.Commit
 	Made    time.Time
-	Roots   []string // the topmost installed files and folders
+	Roots   []string // Roots are the topmost files and folders that were installed.
 	Sources sources
 }
 
@@ -54,7 +54,7 @@ func (s *Slot) Installs() Installs { return Installs{slot: s} }
 // That install is not removed while the slot may use it.
 func (in Installs) Find(ctx context.Context, key string, at core.Commit) (*Install, error) {
 	installs := filepath.Join(in.slot.pool.dir, installsFolder)
-	entries, _ := os.ReadDir(installs) // the folder is made with the first install
+	entries, _ := os.ReadDir(installs) // The folder does not exist before the first install.
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), key+"-") {
 			continue
@@ -80,7 +80,8 @@ func (in Installs) claim(name, record string) bool {
 	in.slot.pool.mu.Lock()
 	defer in.slot.pool.mu.Unlock()
 	in.slot.folder.install = name
-	return os.Chtimes(record, time.Time{}, time.Now()) == nil // the record's time says when it was last used
+	// The record's modification time says when the install was last used.
+	return os.Chtimes(record, time.Time{}, time.Now()) == nil
 }
 
 // Store moves what the install step made out of this slot, and stores it under key. The argument samePath
@@ -229,7 +230,8 @@ func (in Installs) touchChangedSince(ctx context.Context, install *Install) erro
 		return nil
 	}
 	changed, err := differingPaths(ctx, in.slot.pool.repo.git, core.Tree(install.Commit), core.Tree(last.Files))
-	if err != nil { // git has removed that commit, so any file may differ
+	if err != nil {
+		// git has removed that commit, so any file may differ.
 		changed, err = in.slot.git().list(ctx, "ls-files", "-z")
 	}
 	for _, name := range changed {
@@ -252,7 +254,7 @@ func (p *Pool) setAsideInstalls(keep int) error {
 		}
 	}
 	installs := filepath.Join(p.dir, installsFolder)
-	entries, _ := os.ReadDir(installs) // the folder is made with the first install
+	entries, _ := os.ReadDir(installs) // The folder does not exist before the first install.
 	entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return inUse[entry.Name()] })
 	lastUsed := func(entry os.DirEntry) time.Time {
 		info, err := os.Stat(filepath.Join(installs, entry.Name(), recordFile))

@@ -38,10 +38,13 @@ type StepResult struct {
 
 type stepRecord struct {
 	StepResult
-	Reusable bool     // the step's files are fit for the next owner, because nobody had worked in the slot before it
-	Roots    []string // the topmost untracked files and folders
-	Tmp      []string // the entries of the temporary folder
-	Sources  sources
+	// Reusable says that the next owner may use the step's files, because nobody had worked in the slot before the step.
+	Reusable bool
+	// Roots are the topmost untracked files and folders.
+	Roots []string
+	// Tmp lists the entries of the temporary folder.
+	Tmp     []string
+	Sources sources
 }
 
 func (f *slotFolder) step(step Step) stepRecord {
@@ -104,7 +107,7 @@ func (s *Slot) Steps() Steps { return Steps{slot: s} }
 func (st Steps) Result(step Step) StepResult {
 	record := st.slot.folder.step(step)
 	if files, _ := st.slot.pool.InstallFolders(record.Install); record.Install != "" && !exists(files) {
-		return StepResult{Install: record.Install} // it was removed while the slot was free
+		return StepResult{Install: record.Install} // The install was removed while the slot was free.
 	}
 	for _, name := range record.Tmp {
 		if !exists(filepath.Join(st.slot.Tmp, name)) {
@@ -229,7 +232,7 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 	}
 	record.Roots = made.roots()
 	if step == SetupStep && result.Stamp != "" {
-		entries, _ := os.ReadDir(st.slot.Tmp) // what cannot be listed is not kept
+		entries, _ := os.ReadDir(st.slot.Tmp) // What cannot be listed is not kept.
 		for _, entry := range entries {
 			record.Tmp = append(record.Tmp, entry.Name())
 		}

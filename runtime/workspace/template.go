@@ -77,7 +77,7 @@ func readInto(files map[string][]byte, dir string, names ...string) {
 			files[name] = content
 			continue
 		}
-		entries, _ := os.ReadDir(filepath.Join(dir, name)) // most repositories lack most of these
+		entries, _ := os.ReadDir(filepath.Join(dir, name)) // Most repositories lack most of these.
 		for _, entry := range entries {
 			readInto(files, dir, name+"/"+entry.Name())
 		}
@@ -125,7 +125,7 @@ var userInURL = regexp.MustCompile(`://[^/]*@`)
 // which is often a token, unless the address is for SSH.
 func withoutCredentials(address string) string {
 	if !strings.Contains(address, "://") {
-		return address // a path, or git@host:path
+		return address // It is a path, or has the form git@host:path.
 	}
 	address, _, _ = strings.Cut(address, "?")
 	user := ""

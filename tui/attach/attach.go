@@ -6,11 +6,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/muster/muster/internal/lazy"
 	"github.com/muster/muster/runtime/api"
 )
 
@@ -22,7 +21,7 @@ type Finder struct {
 }
 
 // word matches a word of a text, or a mention in quotes.
-var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@"[^"\n]+"|\S+`) })
+var word = lazy.Regexp(`@"[^"\n]+"|\S+`)
 
 // Find lists the files to send with a text: images that it names, and files after an @ that the agent does not have.
 // A tracked file is only mentioned, because the agent's own copy may be newer.

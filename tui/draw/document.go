@@ -1,7 +1,6 @@
 package draw
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
+	"github.com/muster/muster/internal/lazy"
 	"github.com/muster/muster/runtime/lazyinit"
 )
 
@@ -117,11 +117,11 @@ func glamourAt(prose string, width int) ([]string, error) {
 }
 
 var (
-	markup  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[*_`~|\\[\\\\]|(?m)^ *[-+#>\\d]") })
-	rowLead = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?: |▏|[•✓○] |\d+\. )*`) })
+	markup  = lazy.Regexp("[*_`~|\\[\\\\]|(?m)^ *[-+#>\\d]")
+	rowLead = lazy.Regexp(`^(?: |▏|[•✓○] |\d+\. )*`)
 	// Glamour makes links clickable, which would let an agent hide where one leads.
-	hyperlink = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\]8;[^\a\x1b]*(\a|\x1b\\\\)") })
-	padding   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?m)( |\x1b\\[[0-9;]*m)+$") })
+	hyperlink = lazy.Regexp("\x1b\\]8;[^\a\x1b]*(\a|\x1b\\\\)")
+	padding   = lazy.Regexp("(?m)( |\x1b\\[[0-9;]*m)+$")
 )
 
 // documentParser knows no HTML, which Glamour would drop, as it would the <T> of Vec<T>.

@@ -1,7 +1,6 @@
 package draw
 
 import (
-	"regexp"
 	"strings"
 	"sync"
 
@@ -9,6 +8,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // Fence is all that a line of Markdown needs to know of the lines before it: the
@@ -36,9 +37,7 @@ func (f Fence) After(line string) Fence {
 	return f
 }
 
-var blockMark = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^( *)(#{1,6} |[-*+] \[[ xX]\] |[-*+] |\d{1,9}[.)] |> ?|(?:-{3,}|\*{3,}|_{3,}) *$)?`)
-})
+var blockMark = lazy.Regexp(`^( *)(#{1,6} |[-*+] \[[ xX]\] |[-*+] |\d{1,9}[.)] |> ?|(?:-{3,}|\*{3,}|_{3,}) *$)?`)
 
 // Render draws one clean line, or the lines of a table.
 func (f Fence) Render(line string, w int) []string {

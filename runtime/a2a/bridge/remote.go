@@ -16,7 +16,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2aclient"
 
-	"github.com/muster/muster/runtime/a2a/internal/wire"
+	"github.com/muster/muster/runtime/internal/loopback"
 )
 
 const (
@@ -72,7 +72,7 @@ func dial(ctx context.Context, address, token string) (*remote, error) {
 }
 
 // unencrypted reports whether others on the network can read what is sent to a URL.
-func unencrypted(u *url.URL) bool { return u.Scheme != "https" && !wire.Loopback(u.Hostname()) }
+func unencrypted(u *url.URL) bool { return u.Scheme != "https" && !loopback.IsHost(u.Hostname()) }
 
 // findCard looks for the agent's card: at the URL itself if that names a card, or else below the URL, and then at the
 // root of its host for a card that names the URL.

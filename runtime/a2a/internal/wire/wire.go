@@ -4,7 +4,6 @@ package wire
 
 import (
 	"encoding/json"
-	"net/netip"
 	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -54,10 +53,4 @@ func Text(m *a2a.Message) string {
 // Waits reports whether a task in this state has ended or stands still.
 func Waits(state a2a.TaskState) bool {
 	return state.Terminal() || state == a2a.TaskStateInputRequired || state == a2a.TaskStateAuthRequired
-}
-
-// Loopback reports whether what is sent to a host stays on this machine.
-func Loopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
 }

@@ -18,26 +18,27 @@ const (
 
 // A supervisor passes its three standard descriptors on to its child. These descriptors follow them.
 const (
-	controlFD  = 3 // a socket to the daemon
-	TerminalFD = 4 // the controlling terminal
-	rulesetFD  = 5 // a Landlock ruleset, if the request says so
+	controlFD  = 3 // controlFD is a socket to the daemon.
+	TerminalFD = 4 // TerminalFD is the controlling terminal.
+	rulesetFD  = 5 // rulesetFD is a Landlock ruleset, if Request.Landlock is set.
 	guardFD    = 6 // a socket on which the daemon awaits the seccomp listener, if the request stops any calls
 )
 
 // A Request is the first thing that the daemon writes on a supervisor's control socket. Any byte after it asks for
 // a stop. It is not passed in the supervisor's arguments or environment, because other processes can see those.
 type Request struct {
-	Programs      []string // the paths to try; the first executable one is started
+	Programs      []string // The first of these paths that is executable is started.
 	Dir           string
 	Argv, Env     []string
 	Mark          tree.Mark
 	KeepLeftovers bool
-	Confined      bool // the child loses its privileges and some system calls
+	Confined      bool // The child loses its privileges and some system calls.
 	Landlock      bool
-	NoSockets     bool    // the child can open no socket, only socket pairs
-	Guarded       bool    // The daemon decides on the calls that name a socket's address, and on [FileChanges].
-	StopSignals   bool    // The daemon also decides on the calls that send a signal.
-	Mounts        []Mount // the child's whole file system, parents first; empty to keep the host's
+	NoSockets     bool // The child can open socket pairs, but no other socket.
+	Guarded       bool // The daemon decides on the calls that name a socket's address, and on [FileChanges].
+	StopSignals   bool // The daemon also decides on the calls that send a signal.
+	// Mounts make up the child's whole file system, with parents first. If there are none, it keeps the host's.
+	Mounts []Mount
 }
 
 // MountKind says what a [Mount] puts at its path.
@@ -47,9 +48,9 @@ type MountKind string
 const (
 	BindReadOnly MountKind = "read-only"
 	BindWritable MountKind = "writable"
-	EmptyFolder  MountKind = "empty" // read-only, once the mounts inside it are made
+	EmptyFolder  MountKind = "empty" // It becomes read-only once the mounts inside it are made.
 	Tmpfs        MountKind = "tmpfs"
-	Symlink      MountKind = "symlink" // Source is the link's text
+	Symlink      MountKind = "symlink" // Source is the link's target.
 	Procfs       MountKind = "proc"
 	Devpts       MountKind = "devpts"
 )
@@ -58,7 +59,7 @@ const (
 type Mount struct {
 	Kind         MountKind
 	Path, Source string
-	Optional     bool // the child starts even if this step fails
+	Optional     bool // The child starts even if this step fails.
 }
 
 const fieldsOfMount = 4
@@ -127,8 +128,8 @@ func Descriptors(control []byte) []int {
 // A Report is what a supervisor or a holder tells the daemon. A supervisor sends up to three: the child's pid or
 // the reason why it did not start, the child's wait status, and an empty report once all its processes have ended.
 type Report struct {
-	Value int    // a pid, an errno or a wait status
-	Step  string // what failed, if Value is an errno
+	Value int    // Value is a pid, an errno or a wait status.
+	Step  string // Step says what failed, if Value is an errno.
 }
 
 // The steps at which the child's program is looked for, and started.

@@ -3,10 +3,10 @@ package source
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // A Fault is a small change that a good test would notice.
@@ -22,9 +22,7 @@ type Fault struct {
 // Apply returns the text that the fault was found in, with the fault put in.
 func (f Fault) Apply(text string) string { return text[:f.start] + f.replacement + text[f.end:] }
 
-var generatedMark = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`@generated|DO NOT EDIT|(?i:\b(?:auto-?|automatically )generated\b)`)
-})
+var generatedMark = lazy.Regexp(`@generated|DO NOT EDIT|(?i:\b(?:auto-?|automatically )generated\b)`)
 
 // Faults returns the faults for each of the wanted lines of a file, with the coarsest fault of a line first.
 // It leaves out comments, strings, logging and generated files.
@@ -67,11 +65,9 @@ func Faults(name, text string, wanted func(line int) bool) [][]Fault {
 	return all
 }
 
-var isLogging = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(?:\w+(?:\(\))?(?:\.|->))*(?i:_*(?:log|logs|logger|logging|slog|klog|glog|logrus|` +
-		`zap|console|tracing|warnings))(?:\(\))?(?:\.|::|->)(?i:\w*(?:trace|debug|info|warn|err|fatal|print|log|` +
-		`exception|critical|with)\w*|V)\b|(?:trace|debug|info|warn|error|log|dbg)!|(?:log|debug|logf|debugf)\(|logger )`)
-})
+var isLogging = lazy.Regexp(`^(?:(?:\w+(?:\(\))?(?:\.|->))*(?i:_*(?:log|logs|logger|logging|slog|klog|glog|logrus|` +
+	`zap|console|tracing|warnings))(?:\(\))?(?:\.|::|->)(?i:\w*(?:trace|debug|info|warn|err|fatal|print|log|` +
+	`exception|critical|with)\w*|V)\b|(?:trace|debug|info|warn|error|log|dbg)!|(?:log|debug|logf|debugf)\(|logger )`)
 
 // flips gives the faults of each comparison and boolean constant: first its opposite, then a move of its boundary.
 var flips = map[string][]string{
@@ -88,13 +84,9 @@ var shellFlips = map[string][]string{
 
 var (
 	// tokenPattern matches a whole word, number or operator, so that the 2 of utf2 and the > of => are not matched alone.
-	tokenPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`-(?:eq|ne|lt|le|gt|ge)\b|\d[\w.]*\w|[\w$]+|[-<>=!]*[<>=]`)
-	})
+	tokenPattern = lazy.Regexp(`-(?:eq|ne|lt|le|gt|ge)\b|\d[\w.]*\w|[\w$]+|[-<>=!]*[<>=]`)
 	// capacityHint matches calls whose numbers change only how much memory is reserved.
-	capacityHint = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(?:with_capacity|reserve|Grow)\(|\bmake\((?:map|[^,]*, 0,)`)
-	})
+	capacityHint = lazy.Regexp(`\b(?:with_capacity|reserve|Grow)\(|\bmake\((?:map|[^,]*, 0,)`)
 )
 
 // tokenFaults flips each comparison of a line, and moves each of its whole numbers by one.

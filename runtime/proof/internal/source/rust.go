@@ -2,15 +2,15 @@ package source
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
-var rustTestAttribute = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^#\[\s*(?:cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\b|(?:\w+::)*(?:test|rstest|test_case)\b)`)
-})
+var rustTestAttribute = lazy.Regexp(
+	`^#\[\s*(?:cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\b|(?:\w+::)*(?:test|rstest|test_case)\b)`,
+)
 
 // A rustTest is an item that is compiled only for tests, such as `#[cfg(test)] mod tests { … }`.
 type rustTest struct {

@@ -1,9 +1,9 @@
 package source
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/muster/muster/internal/lazy"
 )
 
 // A style is what must be known about a language to drop one of its statements.
@@ -54,9 +54,7 @@ type bracket struct {
 	declaresType bool
 }
 
-var typeHeading = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(?:struct|interface|enum|trait|union)\b[^(){}]*$|^(?:export )?(?:declare )?type\b`)
-})
+var typeHeading = lazy.Regexp(`\b(?:struct|interface|enum|trait|union)\b[^(){}]*$|^(?:export )?(?:declare )?type\b`)
 
 func splitLines(code string) []codeLine {
 	var lines []codeLine
@@ -133,21 +131,15 @@ func (s style) continues(before, line codeLine) bool {
 var (
 	// notDroppable matches the start of a declaration or of a control structure. Without a declaration the code
 	// would fail for a missing name, which says nothing about the tests.
-	notDroppable = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:[^\w*($]|\w+(?:, \w+)* :=|(?:import|from|use|using|package|mod|export|pub|` +
-			`public|private|protected|static|readonly|declare|extern|const|let|var|val|local|type|def|fn|func|fun|` +
-			`function|class|impl|module|async|if|elif|elsif|else|unless|for|foreach|while|until|do|done|then|fi|` +
-			`switch|select|match|case|esac|default|when|try|catch|except|finally|with|end|assert|debug_assert\w*|` +
-			`set|source)(?:$|[\s(!:;]))`)
-	})
+	notDroppable = lazy.Regexp(`^(?:[^\w*($]|\w+(?:, \w+)* :=|(?:import|from|use|using|package|mod|export|pub|` +
+		`public|private|protected|static|readonly|declare|extern|const|let|var|val|local|type|def|fn|func|fun|` +
+		`function|class|impl|module|async|if|elif|elsif|else|unless|for|foreach|while|until|do|done|then|fi|` +
+		`switch|select|match|case|esac|default|when|try|catch|except|finally|with|end|assert|debug_assert\w*|` +
+		`set|source)(?:$|[\s(!:;]))`)
 	// hasEffect matches a call, an assignment or a jump.
-	hasEffect = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`[(=]|\+\+|--|<-|^(?:return|break|continue|raise|throw|yield|del|delete)\b`)
-	})
+	hasEffect = lazy.Regexp(`[(=]|\+\+|--|<-|^(?:return|break|continue|raise|throw|yield|del|delete)\b`)
 	// isNoResult matches a return that the end of the function would often make anyway.
-	isNoResult = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^return (?:None|undefined);?$`)
-	})
+	isNoResult = lazy.Regexp(`^return (?:None|undefined);?$`)
 )
 
 // canDrop reports whether the lines of a statement are worth dropping.
