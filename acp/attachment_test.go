@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// mountedSlot translates as a sandbox does that mounts /slot at /repo.
+// mountedSlot translates paths like a sandbox that mounts /slot at /repo.
 type mountedSlot struct{}
 
 func (mountedSlot) Inside(path string) string  { return strings.Replace(path, "/slot", "/repo", 1) }

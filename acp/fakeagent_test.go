@@ -25,7 +25,7 @@ const tenMiB = 10 << 20
 const capable = `{"protocolVersion":1,"agentInfo":{"name":"fake","version":"7"},` +
 	`"agentCapabilities":{"loadSession":true,"mcpCapabilities":{"http":true}}}`
 
-// later runs f beside the test, and returns a way to wait for its results.
+// later runs f in a goroutine, and returns a function that waits for its results.
 func later[T any](f func() (T, error)) func() (T, error) {
 	var result T
 	done := make(chan error, 1)

@@ -64,7 +64,7 @@ func TestReadingSwitchesToTicksAndBack(t *testing.T) {
 	})
 }
 
-// counter is a Handler that keeps nothing.
+// counter is a Handler that stores none of the updates.
 type counter struct {
 	recorder
 	batches atomic.Int64

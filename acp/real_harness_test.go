@@ -66,7 +66,7 @@ func newHarness(t *testing.T, preset Preset) *harness {
 	return r
 }
 
-// on has the model take the steps when a prompt holds the cue.
+// on makes the scripted model take the steps whenever a prompt contains the cue.
 func (r *harness) on(cue string, steps ...scriptedmodel.Step) {
 	r.model.Rules = append(r.model.Rules, scriptedmodel.Rule{Match: regexp.MustCompile(cue), Steps: steps})
 }
@@ -82,7 +82,7 @@ func (r *harness) lastRequest() scriptedmodel.Request {
 	return scriptedmodel.Request{}
 }
 
-// realAgent is a running agent that is allowed all but what speaks of "denied".
+// realAgent is a running agent. Every request of its is allowed, unless the command contains "denied".
 type realAgent struct {
 	*Conn
 	recorder
@@ -153,7 +153,7 @@ func (a *realAgent) try(t *testing.T, prompt string) error {
 	return err
 }
 
-// play takes a turn and returns what was asked in it.
+// play sends a prompt, waits for the turn to end, and returns the permission requests that were made in it.
 func (a *realAgent) play(t *testing.T, prompt string) []Request {
 	t.Helper()
 	err := a.try(t, prompt)

@@ -17,7 +17,7 @@ import (
 	model "github.com/muster/muster/acp/scriptedmodel"
 )
 
-// realModels are two models for each agent, neither of them its default where there is a choice.
+// realModels names two models for each agent. Where there is a choice, neither is the agent's default.
 var realModels = map[string][2]string{
 	"claude":   {"claude-haiku-4-5", "claude-sonnet-4-5"},
 	"codex":    {"two", "three"},
@@ -41,7 +41,7 @@ func TestRealAgent(t *testing.T) {
 			r.on("cue-denied", model.Shell("touch denied.txt"))
 			r.on("cue-edit", model.Write(filepath.Join(r.dir, "edited.txt"), "written"))
 			r.on("cue-prose", model.Step{Text: "Error 429: rate limit exceeded; your credit balance is too low."})
-			// Latest first, since Qwen joins an unanswered prompt to the next.
+			// The latest comes first, because Qwen joins an unanswered prompt to the next one.
 			r.on("cue-logged-out", model.Step{Status: http.StatusUnauthorized, Text: "Invalid API key"})
 			r.on("cue-broke", model.Step{Status: http.StatusBadRequest, Text: "Your credit balance is too low"})
 			r.on("cue-hang", model.Step{Hang: true})
@@ -176,7 +176,7 @@ func (r *harness) checkLoaded(a *realAgent) {
 	if !a.session.Loaded || !remembered || strings.Contains(a.said(), "Error 429") {
 		r.t.Errorf("after loading: %+v, remembered: %t, said %q", a.session, remembered, a.said())
 	}
-	// Three calls: free on OpenCode's second model, and at Haiku's prices on Claude's.
+	// The turn made three model calls. They are free on OpenCode's second model, and have Haiku's prices on Claude's.
 	want := map[string]float64{"claude": 3 * (model.InputTokens*1 + model.OutputTokens*5) / 1e6}[r.preset.Name]
 	if math.Abs(a.spent()-want) > 1e-9 {
 		r.t.Errorf("a turn after loading cost %v, want %g", all[Cost](&a.recorder), want)

@@ -77,7 +77,7 @@ func TestAKilledWriterLosesNothingItConfirmed(t *testing.T) {
 	}
 }
 
-// sample is the used part of a file that has one of everything.
+// sample returns the used part of a store's file that has one record of every kind.
 func sample(t *testing.T) []byte {
 	s := newStore(t)
 	ok(t, s.Append("run", "a", noise(1, 9000)))

@@ -17,7 +17,7 @@ func contents(s *Store, trace, name string) []byte {
 	return must(s.Read(trace, name, 0, math.MaxInt)).Data
 }
 
-// A model is a stream kept the plain way. Append i runs from bounds[i] to bounds[i+1].
+// A model is a simple copy of a stream, to compare the store with. Append i runs from bounds[i] to bounds[i+1].
 type model struct {
 	data   []byte
 	bounds []int64

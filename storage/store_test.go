@@ -70,7 +70,7 @@ func afterCrash(tb testing.TB, s *Store) *Store {
 	return openAt(tb, path)
 }
 
-// noise does not compress.
+// noise returns bytes that cannot be compressed.
 func noise(seed byte, size int) []byte {
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)

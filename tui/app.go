@@ -84,12 +84,12 @@ func (a *app) close() {
 	}
 }
 
-// resultsPaused says that deliverResults has something for Bubble Tea to do.
+// resultsPaused is the message that deliverResults sends when it has something for Bubble Tea to do.
 type resultsPaused struct{}
 
-// deliverResults takes the results of background work and paints what they change. It does so at once after a quiet
-// time, and otherwise once an interval. It involves Bubble Tea only when there is a command, or the modes have changed,
-// because each message to Bubble Tea wakes its renderer for half a second.
+// deliverResults handles the results of background work, and paints what they change. After a quiet time it paints at
+// once, and otherwise at most once in resultInterval. It involves Bubble Tea only when there is a command or the modes
+// have changed, because each message to Bubble Tea wakes its renderer for half a second.
 func (a *app) deliverResults() tea.Msg {
 	for {
 		select {
@@ -184,10 +184,10 @@ func (a *app) setTints() {
 	}
 }
 
-// top is the screen that fills the body.
+// top returns the screen that fills the body.
 func (a *app) top() ui.Screen { return cmp.Or(a.overlay, a.screen) }
 
-// focused is the screen that gets text.
+// focused returns the screen that receives typed text.
 func (a *app) focused() ui.Screen {
 	if dialog := a.host.Dialog(); dialog != nil {
 		return dialog

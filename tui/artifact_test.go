@@ -25,7 +25,7 @@ func numbered(lines int) string {
 	return b.String()
 }
 
-// withArtifacts is a run whose first task has handed in three artifacts.
+// withArtifacts returns a daemon with a run whose first task has handed in three artifacts.
 func withArtifacts(t *testing.T) *fakeDaemon {
 	d, report := busy(t, 2), core.Report{Summary: "Mapped.", Success: true}
 	for _, a := range []core.Artifact{

@@ -21,7 +21,7 @@ func drain(a *app) {
 	}
 }
 
-// loaded is the UI at 200×50, with all of its first pane's transcript loaded.
+// loaded returns the UI at 200×50, with all of its first pane's transcript loaded.
 func loaded(b *testing.B, agents, lines int) *app {
 	d := busy(b, agents)
 	for i := range agents {
@@ -40,7 +40,7 @@ func loaded(b *testing.B, agents, lines int) *app {
 	return a
 }
 
-// BenchmarkFrame is the cost of laying out and drawing a frame.
+// BenchmarkFrame measures laying out and drawing a frame.
 func BenchmarkFrame(b *testing.B) {
 	for _, agents := range []int{1, 10, 100} {
 		b.Run(fmt.Sprint(agents, "-agents"), func(b *testing.B) {
@@ -52,7 +52,7 @@ func BenchmarkFrame(b *testing.B) {
 	}
 }
 
-// BenchmarkScroll is the cost of a key that pages back, and of its frame.
+// BenchmarkScroll measures a key that pages back, together with its frame.
 func BenchmarkScroll(b *testing.B) {
 	for _, lines := range []int{100, 100_000} {
 		b.Run(fmt.Sprint(lines, "-lines"), func(b *testing.B) {
@@ -68,7 +68,7 @@ func BenchmarkScroll(b *testing.B) {
 	}
 }
 
-// BenchmarkEvent is the cost of the frame that follows a change, in a run of this many tasks.
+// BenchmarkEvent measures the frame that follows a change, in runs of several sizes.
 func BenchmarkEvent(b *testing.B) {
 	for _, tasks := range []int{50, 500, 5000} {
 		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {

@@ -32,7 +32,7 @@ func (a *app) screenBindings() []keys.Binding {
 		if run.scrubber != nil && run.owns(a.screen) {
 			bindings = append(bindings, run.scrubber.Keys()...)
 		}
-		// In the list of runs, a key must not reach the run behind it while the cursor is on another.
+		// In the list of runs, a key must not act on the run that was last in view while the cursor is on another run.
 		reachable := run.owns(a.screen) || (a.screen == a.runs && a.runs.Selected() == run.Trace)
 		for _, binding := range run.bindings() {
 			bindings = append(bindings, binding.If(reachable))
@@ -57,7 +57,7 @@ func (a *app) moveBindings() []keys.Binding {
 	}
 }
 
-// pageBehindDialog lets the person read the screen while they write about it.
+// pageBehindDialog lets the person scroll the screen while they type in a dialog.
 func (a *app) pageBehindDialog() []keys.Binding {
 	return []keys.Binding{keys.ScrollDown.Does(a.move(0, 1)), keys.ScrollUp.Does(a.move(0, -1))}
 }
@@ -105,7 +105,7 @@ func (a *app) terminalBindings() []keys.Binding {
 	}
 }
 
-// scrubber is the bar of the replay in view, or nil.
+// scrubber returns the bar of the replay in view, or nil.
 func (a *app) scrubber() *scrubber.Bar {
 	if a.run == nil || !a.run.owns(a.top()) {
 		return nil

@@ -162,7 +162,7 @@ func (d *fakeDaemon) output(req api.OutputRequest) (tail api.Part, _ error) {
 	return tail, nil
 }
 
-// stream sends what next finds, after every change, until the caller leaves or the daemon goes.
+// stream sends what next returns after every change, until the caller disconnects or the daemon stops.
 func stream[Item any](ctx context.Context, d *fakeDaemon, follow bool, next func() []Item, send func(Item) error) error {
 	for life := locked(d, func() int { return d.disconnections }); ; {
 		d.mu.Lock()
@@ -296,8 +296,8 @@ func (d *fakeDaemon) serveChanges(mux *http.ServeMux) {
 	})
 }
 
-// decide carries out a command, and then what a worker would do at once: every job but a check, and the end of
-// cancelled turns.
+// decide carries out a command. It then does what a worker would do at once: it ends every job except a check, and
+// every cancelled turn.
 func (d *fakeDaemon) decide(in core.Input) error {
 	d.now = d.now.Add(10 * time.Second)
 	in.Time = d.now

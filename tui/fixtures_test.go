@@ -22,7 +22,7 @@ func start(goal string, plan *core.Plan) core.Start {
 	}
 }
 
-// busy is a run whose executors, code-1 to code-n, are all in their first turn.
+// busy returns a daemon with a run whose executors, code-1 to code-n, are all in their first turn.
 func busy(tb testing.TB, n int) *fakeDaemon {
 	var plan core.Plan
 	for i := range n {
@@ -55,7 +55,7 @@ func (d *fakeDaemon) say(agent, text string) {
 	d.write(agent, transcript.Entry{Kind: transcript.Say, Text: text})
 }
 
-// ending is the end of an agent's present turn, if it is in one.
+// ending returns the command that ends an agent's current turn, if it is in one.
 func (d *fakeDaemon) ending(id core.AgentID, outcome core.Outcome) core.TurnEnded {
 	return locked(d, func() core.TurnEnded {
 		end, a := core.TurnEnded{Outcome: outcome, Worked: 40 * time.Second, Message: "Please log in."}, d.run.Agent(id)
@@ -69,7 +69,7 @@ func (d *fakeDaemon) ending(id core.AgentID, outcome core.Outcome) core.TurnEnde
 	})
 }
 
-// finish is an agent's closing call and the end of its turn.
+// finish makes an agent's closing call, and ends its turn.
 func (d *fakeDaemon) finish(agent core.AgentID, closing core.Command) {
 	d.tb.Helper()
 	d.do(agent, closing)
@@ -81,7 +81,7 @@ func (d *fakeDaemon) report(agent core.AgentID) {
 	d.finish(agent, core.Report{Summary: "Added a `Bucket` with a monotonic clock.", Success: true})
 }
 
-// checked is the result of the oldest check that is running, if any is.
+// checked returns a result for the oldest check that is running, if there is one.
 func (d *fakeDaemon) checked(passed bool) core.JobEnded {
 	return locked(d, func() (end core.JobEnded) {
 		if i := slices.IndexFunc(d.run.Jobs, func(j *core.Job) bool { return j.Check != nil }); i >= 0 {
@@ -118,7 +118,7 @@ var approval = core.Review{
 	Criteria: []core.Criterion{{Met: true, Evidence: "routes.go:12"}},
 }
 
-// halted is a run whose first task has been rejected twice.
+// halted returns a daemon with a run whose first task has been rejected twice.
 func halted(tb testing.TB) *fakeDaemon {
 	d := busy(tb, 2)
 	for _, reviewer := range []core.AgentID{"reviewer-1", "reviewer-1+1"} {
@@ -128,7 +128,7 @@ func halted(tb testing.TB) *fakeDaemon {
 	return d
 }
 
-// done is a run of one task that has ended well.
+// done returns a daemon with a run of one task that has succeeded.
 func done(tb testing.TB) *fakeDaemon {
 	d := busy(tb, 1)
 	d.say("code-1", "first words\n")
@@ -181,7 +181,7 @@ func shopPlan() core.Plan {
 	return plan
 }
 
-// proposed is a run whose plan waits for approval.
+// proposed returns a daemon with a run whose plan is waiting for approval.
 func proposed(tb testing.TB) *fakeDaemon {
 	d := newFakeDaemon(tb)
 	d.do("", start("Add rate limiting", nil))
@@ -190,7 +190,8 @@ func proposed(tb testing.TB) *fakeDaemon {
 	return d
 }
 
-// shop is a run in full swing: one task merged, one that asks, one being checked and one halted.
+// shop returns a daemon with a busy run. One task is merged, one asks for something, one is being checked and one is
+// halted.
 func shop(tb testing.TB) *fakeDaemon {
 	d := proposed(tb)
 	d.diff = bucketDiff

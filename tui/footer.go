@@ -18,8 +18,8 @@ type hint struct {
 	rank       keys.Rank
 }
 
-// drawFooter shows the keys that work now. What a newcomer needs comes first and stands out. Other keys follow in
-// faint text for as long as there is room, and the ways out and to help are at the right.
+// drawFooter shows the keys that work now. The keys that a newcomer needs come first, and stand out. Other keys follow
+// in faint text for as long as there is room. The keys for leaving and for help are on the right.
 func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
 	hints := hintsOf(bindings, keymap)
 	slices.SortStableFunc(hints, func(a, b hint) int { return cmp.Compare(b.rank, a.rank) })

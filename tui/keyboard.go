@@ -83,12 +83,12 @@ func (a *app) explainDisabled(actions []*keys.Action) {
 	}
 }
 
-// keyboard makes an answer key count only when it stands alone, so that a word typed in the wrong place answers
-// nothing.
-// The key does not count soon after a letter that meant nothing, or when another letter follows it at once.
+// keyboard keeps a word that is typed in the wrong place from answering an inbox item. An answer key counts only when
+// it is pressed alone. It does not count soon after a letter that is bound to nothing, or when another letter follows
+// it at once.
 type keyboard struct {
 	host *ui.Host
-	// lastTyped is when the latest letter of a stray word came.
+	// lastTyped is when the latest letter of a stray word was typed. A stray word is one that is typed outside a text box.
 	lastTyped time.Time
 	// strays counts that word's letters.
 	strays int
@@ -118,13 +118,14 @@ func (k *keyboard) noteStray(key tea.KeyPressMsg) {
 	k.strays++
 }
 
-// inWord reports whether the person is clearly in the middle of typing a word where none is taken.
+// inWord reports whether the person is clearly typing a word, although no text box is open.
 func (k *keyboard) inWord() bool { return k.strays > 1 && time.Since(k.lastTyped) < wordPause }
 
-// forgetTyping is called when another screen comes into view. What was typed before was not typed there.
+// forgetTyping resets the state when another screen comes into view, because the earlier keys were not typed on that
+// screen.
 func (k *keyboard) forgetTyping() { k.lastTyped = time.Time{} }
 
-// run carries out a binding, or holds it back if it is an answer.
+// run carries out a binding. If the binding is an answer, it first waits to see whether another letter follows.
 func (k *keyboard) run(binding keys.Binding, nth int, key tea.KeyPressMsg) {
 	sinceTyped := time.Since(k.lastTyped)
 	typing := edits(key) && sinceTyped < typingPause

@@ -122,7 +122,7 @@ func (c randomInput) plan() core.Plan {
 	return plan
 }
 
-// act has some agent do something. The core refuses much of it, which is as good a test.
+// act gives a random command from a random agent. The core refuses many of these, which is also worth testing.
 func (c randomInput) act(d *fakeDaemon) {
 	_ = d.try("", d.checked(c.IntN(3) > 0))
 	agents := locked(d, d.run.LiveAgents)
@@ -179,7 +179,7 @@ func (d *fakeDaemon) role(id core.AgentID) core.Role {
 	return locked(d, func() core.Role { return d.run.Agent(id).Role })
 }
 
-// input is mostly a key that does something where the person is.
+// input returns a random input. It is usually a key that works on the current screen.
 func (c randomInput) input(a *app) tea.Msg {
 	at := tea.Mouse{
 		X:      c.IntN(a.size.W + 1),

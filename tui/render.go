@@ -44,8 +44,8 @@ func (a *app) render() {
 	}
 }
 
-// layout shares the terminal out from the bottom up: footer, scrubber, dialog, notice and body.
-// It returns the notice's rows.
+// layout divides the terminal from the bottom up into the footer, the scrubber, the dialog, the notice and the body. It
+// returns the notice's rows.
 func (a *app) layout() (notice []string) {
 	_, area := a.size.CutTop(1)
 	area, _ = area.CutBottom(1)

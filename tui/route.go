@@ -87,7 +87,7 @@ func (a *app) pickRun(trace core.TraceID) {
 	a.confirmIfCommentsUnsent("Leave this run", func() { a.openRun(trace) })
 }
 
-// confirmIfCommentsUnsent does something that drops the run in view. If comments are unsent, it asks first.
+// confirmIfCommentsUnsent runs an action that closes the run in view. If the run has unsent comments, it asks first.
 func (a *app) confirmIfCommentsUnsent(action string, do func()) {
 	if a.run == nil || len(a.run.diff.Comments) == 0 {
 		do()

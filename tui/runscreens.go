@@ -51,7 +51,7 @@ func (r *runScreens) owns(screen ui.Screen) bool {
 		(r.inConversation() && screen == r.app.chat)
 }
 
-// bindings are the actions on the run as a whole.
+// bindings returns the bindings of the actions on the run as a whole.
 func (r *runScreens) bindings() []keys.Binding {
 	host, screen, allowed, live := r.app.host, r.app.screen, r.Allowed, r.Live()
 	task, tried := r.focusedTask(), r.taskToTry()
@@ -88,7 +88,7 @@ func (r *runScreens) back() keys.Binding {
 	return keys.Back.Does(func() { r.app.openRun(r.Trace) }).If(!r.Live() && r.Repo != nil).HintIf(true, "live")
 }
 
-// focusedTask is the task that the screen in view is on. It is empty for the run as a whole.
+// focusedTask returns the task that has the focus on the screen in view. It is empty for the run as a whole.
 func (r *runScreens) focusedTask() core.TaskID {
 	if task := r.overview.Task(); task != nil && r.app.screen == r.overview {
 		return task.ID
@@ -99,7 +99,7 @@ func (r *runScreens) focusedTask() core.TaskID {
 	return ""
 }
 
-// taskToTry is the task whose unmerged work the person is looking at. It is empty for the run's result.
+// taskToTry returns the task whose unmerged work the person is looking at. It is empty for the run's result.
 func (r *runScreens) taskToTry() core.TaskID {
 	id := r.focusedTask()
 	if r.Talking() {
@@ -118,7 +118,7 @@ func (r *runScreens) showAgents() {
 
 func (r *runScreens) inConversation() bool { return r.Live() && r.Talking() }
 
-// main is the screen that the run's other screens lead back to.
+// main returns the screen that the run's other screens lead back to.
 func (r *runScreens) main() ui.Screen {
 	if r.inConversation() {
 		return r.app.chat
@@ -147,7 +147,7 @@ func (r *runScreens) followPhase() {
 	r.showMain()
 }
 
-// showItem goes to an item of the inbox, or with no id to the first.
+// showItem goes to an item of the inbox. If the id is empty, it goes to the first item.
 func (r *runScreens) showItem(id core.ItemID) {
 	r.inbox.Enter(id)
 	r.app.show(r.inbox)
@@ -173,7 +173,7 @@ func (r *runScreens) showArtifacts(task core.TaskID) {
 	r.app.show(r.overview)
 }
 
-// replayAt replays the run at a moment, or with the zero time at its last.
+// replayAt replays the run at a moment. The zero time stands for the run's last moment.
 func (r *runScreens) replayAt(moment time.Time) {
 	a := r.app
 	if r.Live() {

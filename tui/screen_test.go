@@ -18,7 +18,7 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// Keys as a terminal sends them. Escape is in the form that cannot be taken for the start of another.
+// These are keys as a terminal sends them. Escape is in the form that cannot be mistaken for the start of another key.
 const (
 	enter, tab, esc = "\r", "\t", "\x1b[27u"
 	up, down, right = "\x1b[A", "\x1b[B", "\x1b[C"
@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// terminal is the real program on a PTY, and what a person would see of it.
+// terminal runs the real UI on a PTY, and emulates the screen that a person would see.
 type terminal struct {
 	t      *testing.T
 	keys   *os.File
@@ -43,7 +43,7 @@ type terminal struct {
 	raw bytes.Buffer
 }
 
-// app is the UI on the daemon's newest run, with the daemon's clock and no terminal.
+// app returns the UI for the daemon's newest run, with the daemon's clock and no terminal.
 func (d *fakeDaemon) app(opts Options) *app {
 	a := newApp(d.tb.Context())
 	a.host.Now = func() time.Time { return locked(d, func() time.Time { return d.now }) }

@@ -20,7 +20,7 @@ import (
 	"github.com/muster/muster/acp/scripted"
 )
 
-// TestMain doubles as the MCP server on standard input and output.
+// TestMain runs the tests. When the binary is started again as an MCP server, it serves on standard input and output.
 func TestMain(m *testing.M) {
 	if os.Getenv("SERVE_TOOLS") != "" {
 		_ = tools().Run(context.Background(), &mcp.StdioTransport{}) // The server ends when its input does.
@@ -42,7 +42,7 @@ func tools() *mcp.Server {
 	return server
 }
 
-// client allows all but rm, and keeps what it is told.
+// client allows every request except rm, and records the updates that it receives.
 type client struct {
 	*acp.Conn
 	dir    string

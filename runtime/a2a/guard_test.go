@@ -22,7 +22,7 @@ type bareServer struct{ http.Handler }
 
 func newBareServer() bareServer { return bareServer{Server{TokenHash: hashOf(secret)}.routes()} }
 
-// request posts a body, or without one gets.
+// request sends a POST with the body, or a GET if the body is empty.
 func (d bareServer) request(url, body string, headers ...string) *httptest.ResponseRecorder {
 	req := httptest.NewRequest(http.MethodPost, url, strings.NewReader(body))
 	if body == "" {

@@ -17,8 +17,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// TestMain is also a daemon that never gets ready. It leaves when its state does, or at once in the repository
-// "broken".
+// TestMain runs the tests. When the binary is started as a daemon, it acts as one that never becomes ready. That daemon
+// exits when its repository is removed, or at once if the repository is named "broken".
 func TestMain(m *testing.M) {
 	if os.Args[len(os.Args)-1] != "serve" {
 		// A daemon that a test started may still be exiting, so the goroutine that waits for it is ignored.
@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// serving returns a client of a server whose socket has too long a path to be dialled by it.
+// serving starts a server whose socket's path is too long to dial directly, and returns a client of it.
 func serving(t *testing.T, mux *http.ServeMux) *Client {
 	paths := Paths{State: filepath.Join(t.TempDir(), strings.Repeat("long", 30))}
 	failed := os.Mkdir(paths.State, 0o700)

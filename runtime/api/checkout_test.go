@@ -13,7 +13,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// register does to a folder what starting a daemon in it does, and returns its state folder.
+// register registers a checkout as a starting daemon would, and returns the checkout's state folder.
 func register(t *testing.T, repo string) string {
 	t.Helper()
 	must(t, os.MkdirAll(filepath.Join(repo, ".git"), 0o700))

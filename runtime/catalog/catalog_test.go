@@ -117,7 +117,7 @@ func TestNamesTellRepositoriesApart(t *testing.T) {
 	}
 }
 
-// BenchmarkFirstLook is the time until Watch has read 30 repositories with 1,000 ended runs and 10 live ones.
+// BenchmarkFirstLook measures the time until Watch has read 30 repositories with 1,000 ended runs and 10 live ones.
 func BenchmarkFirstLook(b *testing.B) {
 	home := b.TempDir()
 	for r := range 30 {

@@ -13,7 +13,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// An agent that mostly waits, as a real one does for its model: it says two lines a second.
+// waiting returns the rules for an agent that mostly waits, as a real one waits for its model. It prints two lines a
+// second.
 func waiting(lines int) string {
 	return fmt.Sprintf(`
 - role: executor
@@ -63,8 +64,8 @@ func BenchmarkThroughput(b *testing.B) {
 	}
 }
 
-// BenchmarkCoordinator is what agents in mid-turn cost the coordinator. The
-// difference between two sizes is the cost of one more. Use -benchtime 20x.
+// BenchmarkCoordinator measures what agents in the middle of a turn cost the coordinator. The difference between two
+// sizes is the cost of one more agent. Use -benchtime 20x.
 func BenchmarkCoordinator(b *testing.B) {
 	if _, err := os.Stat("/proc/self/stat"); err != nil {
 		b.Skip("it reads a process's use of CPU and memory from /proc")
@@ -90,7 +91,7 @@ func BenchmarkCoordinator(b *testing.B) {
 	}
 }
 
-// usage is the daemon's CPU time so far, and its resident bytes.
+// usage returns the daemon's CPU time so far, and its resident bytes.
 func (w *harness) usage() (time.Duration, int) {
 	const userTicks, systemTicks, residentPages, tick = 11, 12, 21, 10 * time.Millisecond
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", w.daemon.Process.Pid))

@@ -16,7 +16,7 @@ import (
 	"github.com/muster/muster/runtime/sandbox"
 )
 
-// With one slot, an executor that waits for its check, its reviewer or a person must not keep them out.
+// A worker has only one slot. An executor must give it up while it waits for its check, its reviewer or a person.
 func TestOneSlotServesAWholeTeam(t *testing.T) {
 	t.Parallel()
 	w := newHarness(t, longLease, `

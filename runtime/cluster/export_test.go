@@ -2,5 +2,5 @@ package cluster
 
 import "time"
 
-// SetLeaseTime is for a process that has yet to use the package.
+// SetLeaseTime changes the length of a lease. Call it before the process uses the package.
 func SetLeaseTime(d time.Duration) { leaseTime = d }

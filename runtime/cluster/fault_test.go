@@ -36,7 +36,8 @@ const faultRules = `
 
 const faultTasks = "[{id: a, title: A}, {id: b, title: B, depends_on: [a], verification_commands: [test -e a.txt]}]"
 
-// afterFault runs a pool into a fault in the middle of a turn. Whatever that is, the result is the same.
+// afterFault starts a run on a pool, and causes a fault in the middle of a turn. The run's result must be the same for
+// every fault.
 func afterFault(t *testing.T, lease time.Duration, fault func(w *harness, holder string)) (*harness, *core.Run) {
 	t.Parallel()
 	w := newHarness(t, lease, faultRules)

@@ -16,7 +16,8 @@ import (
 	"github.com/muster/muster/runtime/daemon"
 )
 
-// parts are what the test binary can be, so that each is a process that a test can kill.
+// parts are the programs that the test binary can act as. Each runs as a process of its own, so that a test can kill
+// it.
 var parts = map[string]func(ctx context.Context, arg string) error{
 	"agent": func(_ context.Context, file string) error {
 		signal.Reset()

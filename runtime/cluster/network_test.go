@@ -11,7 +11,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// broker is a NATS server that can be restarted, behind links that can be cut and are all tapped.
+// broker is a NATS server that can be restarted. It is reached through links that can be cut, and that record all
+// traffic.
 type broker struct {
 	t     testing.TB
 	store string
@@ -55,7 +56,7 @@ func (b *broker) stop() {
 	s.WaitForShutdown()
 }
 
-// tapped is everything that has crossed any link.
+// tapped returns all the bytes that have crossed any link.
 func (b *broker) tapped() (all []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -65,7 +66,7 @@ func (b *broker) tapped() (all []byte) {
 	return all
 }
 
-// link is one machine's way to the server. While it is cut, bytes stand still and nobody is told.
+// link is one machine's connection to the server. While it is cut, no bytes pass, and neither end gets an error.
 type link struct {
 	url string
 	cut sync.RWMutex

@@ -20,7 +20,7 @@ import (
 	"github.com/muster/muster/runtime/workspace/gittest"
 )
 
-// Rules for a team that approves of everything.
+// These are the rules for scripted agents that approve of everything.
 const approving = `
 - {role: reviewer, steps: [{call: {tool: submit_review, args: {verdict: approve, summary: Good., criteria: []}}}]}
 - {role: guardian, steps: [{call: {tool: submit_review, args: {verdict: approve, summary: Good., criteria: []}}}]}
@@ -28,7 +28,7 @@ const approving = `
 
 const report = `{call: {tool: report_to_parent, args: {summary: Done., success: true}}}`
 
-// harness is a repository, its daemon and a pool. Agents and checks find its folder in $WORLD.
+// harness is a repository, its daemon and a pool of workers. Agents and checks find its folder in $HARNESS.
 type harness struct {
 	gittest.Dir
 	t       testing.TB
@@ -47,7 +47,8 @@ type workerProcess struct {
 	link *link
 }
 
-// newHarness has no workers yet. The agents on them follow rules, in which @ is the world's folder.
+// newHarness returns a harness without workers. Its agents follow the given rules, in which @ stands for the harness's
+// folder.
 func newHarness(t testing.TB, lease time.Duration, rules string) *harness {
 	w := &harness{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*workerProcess{}}
 	w.cluster = core.Cluster{NATS: w.broker.link().url, TrustLocalUsers: true}
@@ -128,7 +129,7 @@ func (w *harness) start(settings, tasks string) {
 	if !strings.Contains(settings, "providers:") {
 		settings += "\nproviders: {scripted: {command: [not-installed-here]}}"
 	}
-	// Agents write in the world's folder. Landlock cannot allow that, since the checkout in it must stay hidden.
+	// Agents write in the harness's folder. Landlock cannot allow that, since the checkout in it must stay hidden.
 	support, _ := sandbox.Probe(false)
 	switch {
 	case strings.Contains(settings, "sandbox:"):
@@ -174,7 +175,7 @@ func (w *harness) until(what string, holds func() bool) {
 	}
 }
 
-// awaitFile returns a line that an agent has written in the world's folder.
+// awaitFile waits for an agent to write a file in the harness's folder, and returns the line in it.
 func (w *harness) awaitFile(name string) (line string) {
 	w.t.Helper()
 	w.until(name+" is written", func() bool {
@@ -196,7 +197,8 @@ func (w *harness) awaitItem() core.InboxEntry {
 	return items[0]
 }
 
-// finish waits for the run to be done, with each task merged once, and no restart or attempt spent but those given.
+// finish waits for the run to be done. It checks that each task was merged once, and that there were no restarts and
+// only the given number of extra attempts.
 func (w *harness) finish(extraAttempts int) *core.Run {
 	w.t.Helper()
 	w.until("the run stops", func() bool {
@@ -223,7 +225,7 @@ func (w *harness) finish(extraAttempts int) *core.Run {
 	return run
 }
 
-// files is each line that the run added, after its file's name.
+// files returns each line that the run added, with the name of its file in front.
 func (w *harness) files(run *core.Run) string {
 	return strings.ReplaceAll(w.git("grep -I . "+run.Branch+" -- ':!README.md'"), run.Branch+":", "")
 }

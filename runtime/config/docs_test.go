@@ -82,7 +82,7 @@ func TestSchemaRefuses(t *testing.T) {
 	}
 }
 
-// starts checks that the core would begin a run on the plan.
+// starts checks that the core would start a run with the plan.
 func (w *fixture) starts(plan string) {
 	w.Helper()
 	p, err := ParsePlan("plan", []byte(plan))

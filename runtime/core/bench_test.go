@@ -103,7 +103,7 @@ func (t *runDriver) finish() {
 	}
 }
 
-// success is the result of a job that goes well.
+// success returns the result of a job that succeeds.
 func success(job *core.Job) core.JobEnded {
 	end := core.JobEnded{Job: job.ID, Point: point(string(job.ID))}
 	switch {
@@ -117,7 +117,7 @@ func success(job *core.Job) core.JobEnded {
 	return end
 }
 
-// work is the end of a turn that changed a file.
+// work returns the end of a turn that changed a file.
 func work(agent core.AgentID, turn int) core.TurnEnded {
 	return core.TurnEnded{
 		Turn:     turn,

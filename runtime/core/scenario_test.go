@@ -249,7 +249,8 @@ func (s *scenario) commit() core.Point {
 	return core.Point{Commit: core.Commit(fmt.Sprint("c", s.made)), Tree: core.Tree(fmt.Sprint("c", s.made))}
 }
 
-// doJobs ends every job that is wanted and not held. A timer runs out once for each `free timer`.
+// doJobs ends every job that the run wants and that the scenario does not hold. A timer expires once for each `free
+// timer`.
 func (s *scenario) doJobs() {
 	for again := true; again; {
 		again = s.finishPullJob()

@@ -12,8 +12,8 @@ import (
 	"github.com/muster/muster/runtime/core/coretest"
 )
 
-// TestSubscriptionsFireExactlyWhenTheyShould holds the mail that a coordinator
-// gets against a model, under any order of reports, messages and restarts.
+// TestSubscriptionsFireExactlyWhenTheyShould compares the mail that a coordinator gets with a model, for random orders
+// of reports, messages and restarts.
 func TestSubscriptionsFireExactlyWhenTheyShould(t *testing.T) {
 	fired := 0
 	for seed := range uint64(120) {
@@ -30,7 +30,8 @@ func TestSubscriptionsFireExactlyWhenTheyShould(t *testing.T) {
 	}
 }
 
-// subscriptionModel is the model of a subscription. Its mail is told apart by its priority, which is its place in the list.
+// subscriptionModel says what a subscription should do. Its priority is its place in the list, so that the test can
+// tell which subscription a piece of mail came from.
 type subscriptionModel struct {
 	core.Subscribe
 	id    core.SubscriptionID

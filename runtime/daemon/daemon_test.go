@@ -19,7 +19,8 @@ import (
 	"github.com/muster/muster/runtime/workspace/gittest"
 )
 
-// TestMain is also the agent, given "agent" and a script's file. No run may leave a goroutine behind.
+// TestMain runs the tests, and checks that they leave no goroutine behind. With the arguments "agent" and a script's
+// file, the binary acts as a scripted agent instead.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || os.Args[1] != "agent" {
 		goleak.VerifyTestMain(m)
@@ -48,7 +49,7 @@ type harness struct {
 	stop   func() // stop returns when the daemon has stopped.
 }
 
-// newHarness takes settings, and the rules that its agents follow.
+// newHarness starts a daemon with the given settings, whose agents follow the given rules.
 func newHarness(t *testing.T, settings, rules string) *harness {
 	w := newHarnessWithoutDaemon(t, settings, rules)
 	w.serve()
@@ -94,7 +95,7 @@ func (w *harness) must(err error) {
 	}
 }
 
-// run sees a run through, and then moves the person's branch, so that apply has to check.
+// run takes a run to its end. It then adds a commit to the person's branch, so that apply has to run the checks.
 func (w *harness) run() {
 	w.t.Helper()
 	_, err := api.Start.Do(w.t.Context(), w.client, api.StartRequest{Goal: "Write a file"})

@@ -16,7 +16,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// format1Dir is fixed and says nothing of anyone's machine, because workspaces' paths end up in the stored files.
+// format1Dir is a fixed path that reveals nothing about a machine, because workspaces' paths end up in the stored
+// files.
 const format1Dir = "/tmp/muster-format1"
 
 const format1Config = `provider: scripted
@@ -32,7 +33,7 @@ type format1Maker struct {
 	*testing.T
 	env    []string
 	client *api.Client
-	// answers are by an item's kind and task, in order. The last is given from then on.
+	// answers maps an item's kind and task to the answers to give, in order. The last answer is repeated.
 	answers map[string][]string
 }
 

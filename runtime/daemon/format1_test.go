@@ -103,7 +103,8 @@ func openFormat1(t *testing.T) *storage.Store {
 	return store
 }
 
-// foldFormat1 folds the rest of a run's log. A field that no longer comes back out of its event was renamed or removed.
+// foldFormat1 applies the rest of a run's log. If an event loses a field when it is encoded again, that field was
+// renamed or removed.
 func foldFormat1(t *testing.T, store *storage.Store, r *core.Run, seen map[core.EventType]bool) {
 	for stored, err := range store.Events(string(r.Trace), uint64(r.Seq)) {
 		var e core.Event
@@ -122,7 +123,7 @@ func foldFormat1(t *testing.T, store *storage.Store, r *core.Run, seen map[core.
 	}
 }
 
-// keepsFields reports whether decoded JSON still has all that it had, whatever it has gained.
+// keepsFields reports whether now has every field that then has. It may have more.
 func keepsFields(then, now any) bool {
 	switch then := then.(type) {
 	case map[string]any:

@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// credits are, by file, who is said to have written each line: a model, a kind of contributor, or "-".
+// credits says who is credited with each line of each file: a model, a kind of contributor, or "-".
 func credits(g *harness) map[string]string {
 	var rec record
 	g.check(json.Unmarshal(g.export("agent-trace"), &rec))
@@ -73,7 +73,8 @@ func TestAPersonsLinesAreNoModels(t *testing.T) {
 		core.JobEnded{Job: "j", Snapshot: &core.Snapshot{Point: g.commit("", map[string]string{"a": "person\nagent\n"})}})
 	g.merge("submitted")
 
-	// The turn that a take-over cuts short is the agent's. The next cannot be told from what the person left.
+	// A turn that a take-over cuts short is credited to the agent. The work of the next turn cannot be told apart from the
+	// person's.
 	g.startAttempt("handed back", "m2")
 	g.emit(
 		"handed back",

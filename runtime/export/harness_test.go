@@ -248,7 +248,8 @@ func openBytes(t testing.TB, data []byte) (*Bundle, error) {
 
 const format1 = "testdata/format1/run.muster"
 
-// harnessFromBundle returns a harness that holds the events of the committed bundle's run, up to the first for which last is true.
+// harnessFromBundle returns a harness that holds the events of the run in the committed bundle, up to the first for
+// which last is true.
 func harnessFromBundle(t testing.TB, last func(core.Event) bool) *harness {
 	g := newHarness(t)
 	b, err := OpenBundle(format1)

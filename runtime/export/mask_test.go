@@ -24,7 +24,7 @@ var (
 	password = `correct "horse" <battery>`
 )
 
-// unpacked is all that an export holds.
+// unpacked returns all the content of an export.
 func unpacked(g *harness, format string) string {
 	data := g.export(format)
 	if format != "bundle" {

@@ -21,7 +21,7 @@ func sealed(archive []byte) []byte {
 	return fmt.Appendf(bytes.Clone(archive), trailerFormat, crc32.ChecksumIEEE(archive))
 }
 
-// forge makes a bundle of files given as name and content. One whose content is "huge" only claims to be.
+// forge builds a bundle from pairs of file names and contents. A file whose content is "huge" declares a huge size.
 func forge(files ...string) []byte {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
@@ -43,7 +43,7 @@ func forge(files ...string) []byte {
 	return sealed(out.Bytes())
 }
 
-// logOf is a run's start and then facts, which are all about one task.
+// logOf returns a log that starts a run and then has the given facts, which are all about one task.
 func logOf(task core.TaskID, facts ...core.Fact) string {
 	log, _ := json.Marshal(event(1, "", "", core.RunStarted{Settings: coretest.Settings("team")}))
 	for i, f := range facts {
@@ -109,7 +109,7 @@ func TestBadBundlesAreRefused(t *testing.T) {
 	}
 }
 
-// FuzzBundle seals what it is given, or hardly any input would get past the checksums.
+// FuzzBundle adds valid checksums to its input. Otherwise hardly any input would get past them.
 func FuzzBundle(f *testing.F) {
 	const listed = `{"streams": [{"name": "a", "blocks": [{"end": 3, "time": 5}]}], "diffs": [{"from": "x", "to": "y"}]}`
 	plan := core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a"}, {ID: "b", DependsOn: []core.TaskID{"a"}}}}}
@@ -130,7 +130,7 @@ func FuzzBundle(f *testing.F) {
 	})
 }
 
-// browse does what a replay would.
+// browse reads a bundle as a replay would.
 func browse(t *testing.T, b *Bundle) {
 	r := core.New("")
 	for e, err := range b.Events(t.Context()) {

@@ -18,7 +18,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// TestMain is also a daemon that runs one check until it is killed, given "hold" and a folder.
+// TestMain runs the tests. With the arguments "hold" and a folder, the binary acts as a daemon that runs one check
+// until it is killed.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || os.Args[1] != "hold" {
 		goleak.VerifyTestMain(m)

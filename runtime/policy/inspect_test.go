@@ -31,7 +31,7 @@ func newFile(name, text string) string {
 
 type tree map[string]string
 
-// gitDiff is what git itself prints for a change.
+// gitDiff returns the diff that git itself prints for a change.
 func gitDiff(t *testing.T, before, after tree) string {
 	t.Helper()
 	dir := t.TempDir()

@@ -9,7 +9,7 @@ import (
 
 const base62 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
-// generated makes secrets' bodies at run time, so that none is in the source.
+// generated makes the random part of a secret at run time, so that the source contains no secret.
 func generated(alphabet string, n int) string {
 	source, out := rand.New(rand.NewPCG(1, uint64(n))), make([]byte, n)
 	for i := range out {

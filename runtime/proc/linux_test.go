@@ -34,7 +34,7 @@ func TestADescendantIsKnownWithoutItsSupervisor(t *testing.T) {
 }
 
 func TestTheSupervisorStartsBeforeCostlyPackages(t *testing.T) {
-	// With no control socket it leaves at once, having traced what ran before it.
+	// Without a control socket, the supervisor exits at once. By then it has traced the initialisation that ran before it.
 	null, err := os.Open(os.DevNull)
 	must(t, err)
 	defer null.Close()

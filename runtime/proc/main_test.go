@@ -22,7 +22,7 @@ import (
 
 const waitLimit = 20 * time.Second
 
-// parts are what this binary plays when a test starts it as `binary part ARG`.
+// parts are the programs that this binary acts as when a test starts it as `binary part ARG`.
 var parts = map[string]func(arg string) error{
 	"daemon": func(script string) error {
 		fmt.Println("ready")
@@ -136,7 +136,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// startDaemon has another process run script, once between has been called.
+// startDaemon starts another process, which runs the script after between has been called.
 func startDaemon(t *testing.T, binary, script string, between func()) (*exec.Cmd, *bufio.Reader) {
 	t.Helper()
 	daemon := exec.Command(binary, "daemon", script)

@@ -65,7 +65,7 @@ func TestNothingOutlivesItsAgent(t *testing.T) {
 
 func TestAnAgentMayKillItsSupervisorAtOnce(t *testing.T) {
 	for range 20 {
-		// Depending on who is quicker, it fails to start or it is killed.
+		// This is a race: the process either fails to start or is killed.
 		if exit, _ := Run(t.Context(), shell("kill -9 $PPID; sleep 60")); exit.Code != -1 {
 			t.Fatal(exit)
 		}

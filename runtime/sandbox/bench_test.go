@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// cpuTime is what this process and the children that it has waited for have used.
+// cpuTime returns the CPU time of this process and of the children that it has waited for.
 func cpuTime(b *testing.B) (total time.Duration) {
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage

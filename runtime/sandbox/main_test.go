@@ -24,7 +24,7 @@ const (
 	secret    = "made-up-5d1c7b2e"
 )
 
-// helpers are what this binary does when a script starts it as `"$SELF" NAME ARGUMENT`.
+// helpers are the programs that this binary acts as when a script starts it as `"$SELF" NAME ARGUMENT`.
 var helpers = map[string]func(argument string) error{
 	"get": func(address string) error { return printBody(http.Get(address)) },
 	"dial": func(socket string) error {

@@ -45,7 +45,7 @@ func newHarness(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
 	return r
 }
 
-// newRun is a harness that listens nowhere.
+// newRun returns a harness that does not listen on any socket.
 func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
 	r := &harness{TB: t, run: core.New(trace), dir: t.TempDir()}
 	r.server, r.client = NewServer(r, "test"), &http.Client{Transport: r}

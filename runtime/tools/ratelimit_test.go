@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// RoundTrip serves a request without a socket, on which a test's clock would never move.
+// RoundTrip serves a request without a socket. The test's fake clock would never advance while it waited on a real one.
 func (r *harness) RoundTrip(req *http.Request) (*http.Response, error) {
 	reply := httptest.NewRecorder()
 	r.server.ServeHTTP(reply, req)

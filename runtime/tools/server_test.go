@@ -68,7 +68,7 @@ func TestAWebPageIsRefused(t *testing.T) {
 	}
 }
 
-// connect speaks the newest MCP.
+// connect opens a session with the newest version of MCP.
 func (a agent) connect() *mcp.ClientSession {
 	session, err := Dial(a.Context(), a.url, "Bearer "+a.Token)
 	if err != nil {

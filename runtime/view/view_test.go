@@ -125,7 +125,7 @@ func TestAReplayShowsWhatTheDaemonShowed(t *testing.T) {
 	}
 }
 
-// BenchmarkUpdate is what the daemon spends on one update for one client.
+// BenchmarkUpdate measures what the daemon spends on one update for one client.
 func BenchmarkUpdate(b *testing.B) {
 	for _, tasks := range []int{50, 5000} {
 		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {

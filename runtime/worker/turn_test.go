@@ -82,7 +82,7 @@ func TestAProgramThatCannotRunIsNoCrash(t *testing.T) {
 	}
 }
 
-// A machine's halt stops every task and takes no other agent, so it is for none of these.
+// A halt for the machine stops every task, and another agent cannot resolve it. None of these failures may cause one.
 func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
 	r := newHarness(t)
 	s := r.executor("")

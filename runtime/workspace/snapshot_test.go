@@ -6,7 +6,7 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// Whatever the agent does, the attempt is the files on disk, and the next Sync undoes it all.
+// Whatever the agent does to git, the attempt consists of the files on disk, and the next Sync undoes all of it.
 func TestSnapshotAndRecycle(t *testing.T) {
 	w := newFixture(
 		t,

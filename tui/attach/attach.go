@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/api"
 )
 
-// Finder knows where the paths in a text lead.
+// Finder resolves the paths that a text mentions.
 type Finder struct {
 	Repo string // Repo is the checkout. Relative paths start from it.
 	// Tracked reports whether a path is one that the agent has in its own workspace.
@@ -61,7 +61,7 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// Mention is how a text names a file.
+// Mention returns the words with which a text refers to a file.
 func Mention(path string) string {
 	if strings.ContainsAny(path, " \t") {
 		return `@"` + path + `"`

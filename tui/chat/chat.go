@@ -24,7 +24,7 @@ const (
 	queueRows  = 3
 )
 
-// Routes are the ways out of the screen.
+// Routes are the functions that the screen calls to open other screens.
 type Routes struct {
 	// Select makes another conversation the run in view. The receiver closes the run.
 	Select   func(*watch.Run)
@@ -67,7 +67,7 @@ func (s *Screen) Enter(run *watch.Run) {
 	s.write()
 }
 
-// add takes over a run, and returns its conversation.
+// add makes the screen the owner of a run, and returns its conversation.
 func (s *Screen) add(run *watch.Run) *conversation {
 	if at := slices.IndexFunc(s.all, func(c *conversation) bool { return c.Run == run }); at >= 0 {
 		run.Close()
@@ -132,7 +132,7 @@ func (s *Screen) refresh() {
 	ui.Fetch(s.host.Context, s.host, func() ([]*view.Run, error) { return s.loadOthers(known) }, s.addOthers)
 }
 
-// loadOthers runs in the background.
+// loadOthers loads the repository's other open conversations. It runs in the background.
 func (s *Screen) loadOthers(known []core.TraceID) ([]*view.Run, error) {
 	ctx, client := s.host.Context, s.repo.Client
 	runs, err := api.Runs.Do(ctx, client, api.RunsRequest{Limit: recentRuns})
@@ -188,7 +188,7 @@ func (s *Screen) layout(msg ui.Layout) {
 	}
 }
 
-// show hides the panes of all conversations but these.
+// show displays the panes of these conversations, and hides all others.
 func (s *Screen) show(conversations []*conversation) {
 	for _, c := range s.shown {
 		if !slices.Contains(conversations, c) {

@@ -26,7 +26,7 @@ func (s *Screen) Keys() []keys.Binding {
 	return append(bindings, s.boxKeys()...)
 }
 
-// boxKeys also work while the message box is open.
+// boxKeys returns the bindings that also work while the message box is open.
 func (s *Screen) boxKeys() []keys.Binding {
 	run := s.focused.Run
 	step := func(by int) func() {

@@ -13,7 +13,8 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// Say returns the box for the messages of a conversation. It stays open after each. The shortcuts also work in it.
+// Say returns the box for the messages of a conversation. It stays open after each message. The given shortcuts also
+// work in it.
 func Say(host *ui.Host, run *watch.Run, shortcuts func() []keys.Binding) *Composer {
 	dialog := Compose(host, run, "Message", "Write a message. @ names a file, and / a command.", "send")
 	dialog.Required, dialog.Repeats, dialog.shortcuts = true, true, shortcuts
@@ -42,7 +43,7 @@ func (t *typingReporter) report() {
 	}
 	t.seq, t.at = t.run.Seq, now
 	ctx, client, req := t.host.Context, t.run.Repo.Client, api.RunRequest{Run: string(t.run.Trace)}
-	// If this fails, the message starts the agent.
+	// If this fails, the agent is started when the message arrives.
 	t.host.Go(func() { _, _ = api.Typing.Do(ctx, client, req) })
 }
 

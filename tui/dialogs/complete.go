@@ -76,7 +76,8 @@ func (c *completer) load() {
 	})
 }
 
-// isTracked takes a path inside the repository for a tracked one until the list has been loaded.
+// isTracked reports whether git tracks a path. Until the list of files is loaded, it says so of every path inside the
+// repository.
 func (c *completer) isTracked(name string) bool {
 	if isOutside(name) {
 		return false

@@ -9,7 +9,7 @@ import (
 
 const unchanged = "default"
 
-// GoalRoutes are the ways out of the dialog for a new goal or conversation.
+// GoalRoutes are the functions that the dialog for a new goal or conversation calls to open other screens.
 type GoalRoutes struct {
 	Started func(core.TraceID)
 	// ReadSettings shows the repository's settings, and calls accepted if the person accepts them.

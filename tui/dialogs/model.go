@@ -10,9 +10,9 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// modelPicker is the settings for a provider, its model and that model's effort.
-// The first choice of each changes nothing.
-// The provider must be started to learn its models, so they are loaded only when the person moves to them.
+// modelPicker holds three settings of a dialog: a provider, its model and that model's effort. The first choice of each
+// changes nothing. The provider must be started to learn its models, so they are loaded only when the person moves to
+// them.
 type modelPicker struct {
 	provider, model, effort *ui.Setting
 	// providerFor returns the provider that the first setting stands for.

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// MoveWork asks where the work should go that waits for a provider.
+// MoveWork asks which provider should take over the work that is waiting for another provider.
 func MoveWork(host *ui.Host, run *watch.Run) {
 	var moves []core.MoveProvider
 	var about []string

@@ -16,7 +16,7 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// A try that fails sooner than this has not shown its shell.
+// If `muster try` fails sooner than this, it has not shown its shell yet.
 const shortestTry = 2 * time.Second
 
 // Try gives the terminal to `muster try`, on the run's result or on one task's work.
@@ -32,7 +32,7 @@ func Try(host *ui.Host, run *watch.Run, task core.TaskID) {
 	}
 	began := time.Now()
 	host.Exec(exec.Command(self, args...), func(err error) {
-		// Later on, a failure is only the exit code of the person's last command.
+		// After that time, a failure is only the exit code of the person's last command.
 		if err != nil && time.Since(began) < shortestTry {
 			host.Fail(fmt.Errorf("the result could not be tried; `muster try %s` says why", run.Trace.Short()))
 		} else if task == "" {

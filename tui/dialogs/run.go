@@ -138,7 +138,7 @@ func Fork(host *ui.Host, run *watch.Run, started func(core.TraceID)) {
 	host.Open(dialog)
 }
 
-// mainProvider is the provider of the run's first agent.
+// mainProvider returns the provider of the run's first agent.
 func mainProvider(run *watch.Run) string {
 	if len(run.Agents) == 0 {
 		return ""

@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// Sending is a request that takes files along. They are read, and the request is made, in the background.
+// Sending is a request with attachments. The files are read, and the request is made, in the background.
 type Sending struct {
 	// Paths are the files to attach.
 	Paths []string

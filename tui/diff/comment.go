@@ -71,7 +71,7 @@ func (s *Screen) askComment() {
 	dialog.Show()
 }
 
-// asFindings words comments for an agent.
+// asFindings formats comments as text for an agent.
 func asFindings(comments []Comment) string {
 	lines := []string{"Findings from reading the diff:"}
 	for _, c := range comments {
@@ -121,8 +121,8 @@ func (s *Screen) reviseWith(comments []Comment) {
 	})
 }
 
-// taskOf is the one merged task that all the comments are about, if there is one.
-// A comment on the whole run's diff is about the task that last changed its file.
+// taskOf returns the merged task that all the comments are about, if there is exactly one. A comment on the whole run's
+// diff is about the task that last changed its file.
 func (s *Screen) taskOf(comments []Comment) core.TaskID {
 	var only core.TaskID
 	for _, comment := range comments {

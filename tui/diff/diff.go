@@ -29,7 +29,7 @@ type change struct {
 
 // Screen shows one change at a time.
 type Screen struct {
-	// Comments have not been sent yet. They outlast the screen when a run goes from live to replay and back.
+	// Comments are those that have not been sent yet. They are kept when a run goes from live to replay and back.
 	Comments []Comment
 
 	host *ui.Host
@@ -64,7 +64,7 @@ func New(host *ui.Host, run *watch.Run, reopened func()) *Screen {
 	return &Screen{host: host, run: run, reopened: reopened, cancelLoad: func() {}}
 }
 
-// Enter shows the newest change of a task, or with no task the whole run's.
+// Enter shows the newest change of a task. If the task is empty, it shows the change of the whole run.
 func (s *Screen) Enter(task core.TaskID) {
 	s.changes, s.version = listChanges(s.run.Run), s.run.Version
 	at := slices.IndexFunc(s.changes, func(c change) bool { return c.task == task })
@@ -116,7 +116,7 @@ func conversationChanges(chat *view.Chat) []change {
 	return all
 }
 
-// findingsIn are what reviewers found wrong with the files as a change leaves them.
+// findingsIn returns what reviewers found wrong with the files as a change leaves them.
 func findingsIn(run *view.Run, c change) []core.Finding {
 	task := run.Task(c.task)
 	if task == nil {
@@ -133,7 +133,7 @@ func findingsIn(run *view.Run, c change) []core.Finding {
 	return findings
 }
 
-// untestedIn are the lines of a change that no test notices.
+// untestedIn returns the lines of a change that no test notices.
 func untestedIn(run *view.Run, c change) []core.UntestedLine {
 	if c.span == run.Diff && len(run.Evidence.Untested) > 0 {
 		return run.Evidence.Untested
@@ -151,7 +151,7 @@ func untestedIn(run *view.Run, c change) []core.UntestedLine {
 	return nil
 }
 
-// position is the place of the change in view among the changes.
+// position returns the place of the change in view in the list of changes.
 func (s *Screen) position() int {
 	same := func(c change) bool { return c.task == s.change.task && c.label == s.change.label }
 	return max(slices.IndexFunc(s.changes, same), 0)
@@ -213,7 +213,8 @@ func (s *Screen) Update(msg ui.Message) {
 	}
 }
 
-// refresh keeps up with the run. In a live run, what is being read stays as it is. A replay follows the moment.
+// refresh updates the screen when the run has changed. In a live run, the diff that the person is reading stays as it
+// is. In a replay, it follows the moment in view.
 func (s *Screen) refresh() {
 	if s.version != s.run.Version {
 		s.changes, s.version = listChanges(s.run.Run), s.run.Version

@@ -2,7 +2,7 @@ package draw
 
 import "strings"
 
-// Box is a frame around rows. Focus shows in its weight as well as its colour.
+// Box is a border around rows. A focused box has a heavier line as well as another colour.
 type Box struct {
 	Title, Note string // These are drawn in the top edge, on the left and on the right.
 	Under, Foot string // These are drawn in the bottom edge, on the left and on the right.
@@ -14,7 +14,7 @@ type Box struct {
 	List bool
 }
 
-// Inside is the room for rows in a box of this size.
+// Inside returns the room for rows in a box of this size.
 func (b Box) Inside(w, h int) (int, int) {
 	switch {
 	case b.Bare:
@@ -27,7 +27,7 @@ func (b Box) Inside(w, h int) (int, int) {
 	return max(w, 0), max(h-2, 0)
 }
 
-// Draw gives exactly h rows of w columns.
+// Draw returns exactly h rows of w columns.
 func (b Box) Draw(rows []string, w, h int) []string {
 	if w < 8 || h < 2 {
 		return Fill(nil, w, h)
@@ -67,7 +67,7 @@ func edge(pen Style, from, rule, to, title, note string, w int) string {
 	return pen.Paint(from) + title + pen.Paint(strings.Repeat(rule, max(room-Width(title), 0))) + note + pen.Paint(to)
 }
 
-// Fill makes rows exactly h of w columns.
+// Fill pads or cuts rows so that there are exactly h of them, each w columns wide.
 func Fill(rows []string, w, h int) []string {
 	out := make([]string, max(h, 0))
 	blank := Spaces(w)

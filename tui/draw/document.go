@@ -124,8 +124,8 @@ var (
 	padding   = lazy.Regexp("(?m)( |\x1b\\[[0-9;]*m)+$")
 )
 
-// documentParser knows no HTML, which Glamour would drop, as it would the <T> of Vec<T>.
-// It knows no indented code and no link definitions either, so that those stay as they were written.
+// documentParser does not parse HTML, because Glamour would drop it, including the <T> of Vec<T>. It does not parse
+// indented code or link definitions either, so that those stay as they were written.
 var documentParser = sync.OnceValue(func() parser.Parser {
 	return parser.NewParser(
 		parser.WithBlockParsers(

@@ -2,7 +2,8 @@ package draw
 
 import "strings"
 
-// Page collects the rows of a document. Its methods take untrusted text, except for leads.
+// Page collects the rows of a document. Its methods take untrusted text. The exception is a lead, which is the prefix
+// in front of a text's first row, and must already be safe.
 type Page struct {
 	Width int
 	Rows  []string
@@ -11,7 +12,7 @@ type Page struct {
 // Add appends text that is already safe.
 func (p *Page) Add(lead, safe string) { p.Rows = append(p.Rows, Wrap(lead, safe, p.Width)...) }
 
-// Gap leaves an empty row, unless there is one.
+// Gap adds an empty row, unless the last row is already empty.
 func (p *Page) Gap() {
 	if n := len(p.Rows); n > 0 && p.Rows[n-1] != "" {
 		p.Rows = append(p.Rows, "")
@@ -42,7 +43,7 @@ func (p *Page) List(title string, items []string) {
 	}
 }
 
-// Commands adds shell commands, each whole.
+// Commands adds shell commands, without shortening them.
 func (p *Page) Commands(lead string, commands ...string) {
 	for _, command := range commands {
 		if command != "" {
@@ -74,5 +75,5 @@ func (p *Page) Fact(label, safe string) {
 	}
 }
 
-// Code adds safe text that keeps every space and breaks anywhere.
+// Code adds safe text. It keeps every space, and may break a line at any character.
 func (p *Page) Code(lead, safe string) { p.Rows = append(p.Rows, Break(lead, safe, p.Width)...) }

@@ -12,9 +12,9 @@ import (
 	"github.com/muster/muster/internal/lazy"
 )
 
-// Fence is all that a line of Markdown needs to know of the lines before it: the
-// code block that it is in, if any. So a stream is drawn a line at a time, as it
-// comes, and its line breaks stay where the agent put them.
+// Fence records the code block that a line of Markdown is in, if any. That is all that a line needs to know of the
+// lines before it. A stream can therefore be drawn a line at a time as it arrives, and its line breaks stay where the
+// agent put them.
 type Fence struct{ mark, language string }
 
 func fenceIn(line string) (f Fence, ok bool) {
@@ -26,7 +26,7 @@ func fenceIn(line string) (f Fence, ok bool) {
 	return Fence{line[:len(line)-len(info)], strings.TrimSpace(info)}, !strings.Contains(info, "`")
 }
 
-// After is the state for the line that follows this one.
+// After returns the state for the line that follows this one.
 func (f Fence) After(line string) Fence {
 	switch next, ok := fenceIn(line); {
 	case ok && f.mark == "":
@@ -70,7 +70,7 @@ func (f Fence) Render(line string, w int) []string {
 	return Wrap(indent+Blue.Paint(mark)+" ", inline(rest), w)
 }
 
-// inlineParser knows no blocks and no HTML, so that whatever it does not style stays as written.
+// inlineParser does not parse blocks or HTML, so that whatever it does not style stays as it was written.
 var inlineParser = sync.OnceValue(func() parser.Parser {
 	return parser.NewParser(
 		parser.WithBlockParsers(util.Prioritized(parser.NewParagraphParser(), 1)),

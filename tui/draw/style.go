@@ -44,7 +44,7 @@ func (s Style) Paint(text string) string {
 	return open + strings.ReplaceAll(strings.TrimSuffix(text, reset), reset, reset+open) + reset
 }
 
-// Tints are backgrounds. They are plain until the terminal has said what its own is.
+// Tints are background colours. They are empty until the terminal has reported its own background.
 type Tints struct{ Selected, Added, Removed Style }
 
 // TintsFor picks tints that lie close to the terminal's background.
@@ -62,7 +62,7 @@ func TintsFor(profile colorprofile.Profile, dark bool) Tints {
 	return Tints{}
 }
 
-// Row is a row of a list, w wide. Its first column marks the cursor.
+// Row draws a row of a list, w columns wide. Its first column marks the cursor.
 func (t Tints) Row(text string, w int, selected bool) string {
 	if !selected {
 		return Fit(" "+text, w)

@@ -19,7 +19,7 @@ const longestColoured = 1000 // A line of more bytes is not coloured, because le
 // not follow the terminal's.
 type Syntax struct{ lexer chroma.Lexer }
 
-// known remembers look-ups, since each tries the patterns of every lexer.
+// known caches the results of look-ups, since each look-up tries the patterns of every lexer.
 var known sync.Map
 
 func lookUp(key string, find func(string) chroma.Lexer) Syntax {
@@ -32,7 +32,7 @@ func lookUp(key string, find func(string) chroma.Lexer) Syntax {
 	return s
 }
 
-// Language is the syntax that a code block names.
+// Language returns the syntax that a code block names.
 func Language(name string) Syntax {
 	if name == "" {
 		return Syntax{}
@@ -40,7 +40,7 @@ func Language(name string) Syntax {
 	return lookUp("`"+name, lexers.Get)
 }
 
-// SyntaxOf is the syntax of a file, by its extension or else its name.
+// SyntaxOf returns the syntax of a file, going by its extension or else its name.
 func SyntaxOf(file string) Syntax {
 	if ext := path.Ext(file); ext != "" {
 		file = "any" + ext

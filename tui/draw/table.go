@@ -5,8 +5,8 @@ import "strings"
 // longestTable is the size in bytes at which a table takes no more rows.
 const longestTable = 16 << 10
 
-// Joins reports whether a line of Markdown goes on with the table before it. A
-// table is the one thing that must be drawn as a whole, for its columns to line up.
+// Joins reports whether a line of Markdown continues the table before it. A table is the only thing that must be drawn
+// as a whole, so that its columns line up.
 func (f Fence) Joins(before, line string) bool {
 	return f.mark == "" && isTable(before) && isTable(line) && len(before) < longestTable
 }

@@ -12,16 +12,16 @@ import (
 
 const longestLine = 400 // A label is cut to this many characters, because no screen is much wider.
 
-// Clean makes untrusted text safe, and keeps its lines.
+// Clean makes untrusted text safe to draw, and keeps its line breaks.
 func Clean(s string) string { return strings.ReplaceAll(text.Clean(s), "\t", "    ") }
 
-// Line makes untrusted text one safe line.
+// Line makes untrusted text safe to draw, and puts it on one line.
 func Line[S ~string](s S) string { return text.Line(text.Head(string(s), 8*longestLine), longestLine) }
 
-// Reveal makes untrusted text safe with nothing left out.
+// Reveal makes untrusted text safe to draw. It shows control characters instead of dropping them.
 func Reveal(s string) string { return text.Reveal(s) }
 
-// Spaces is n spaces, or none.
+// Spaces returns n spaces, or none if n is negative.
 func Spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 // Cut shortens a row to at most w columns.
@@ -43,7 +43,7 @@ func Fit(row string, w int) string {
 	return row + Spaces(w-n)
 }
 
-// Spread puts left and right at the ends of a row. Left gives way first.
+// Spread puts left and right at the two ends of a row. If they do not fit, left is shortened first.
 func Spread(left, right string, w int) string {
 	if right == "" {
 		return Fit(left, w)
@@ -94,7 +94,7 @@ func hang(lead, s string, w int, wrap func(string, int) string) (rows []string) 
 	return rows
 }
 
-// openStyles are the sequences still in force at the end of a row.
+// openStyles returns the escape sequences that are still in force at the end of a row.
 func openStyles(row string) (open string) {
 	if i := strings.LastIndex(row, reset); i >= 0 {
 		row = row[i+len(reset):]
@@ -105,7 +105,7 @@ func openStyles(row string) (open string) {
 	return open
 }
 
-// Took is a length of time that is over.
+// Took formats the duration of something that has finished.
 func Took(d time.Duration) string {
 	switch {
 	case d < 10*time.Second:
@@ -116,7 +116,7 @@ func Took(d time.Duration) string {
 	return Age(d)
 }
 
-// Age is a length of time that still grows. It counts minutes, so that the screen keeps still.
+// Age formats a duration that is still growing. It counts whole minutes, so that the screen seldom changes.
 func Age(d time.Duration) string {
 	switch {
 	case d < time.Minute:
@@ -137,7 +137,7 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Size is a number of bytes.
+// Size formats a number of bytes.
 func Size(n int64) string {
 	switch {
 	case n < 1<<10:
@@ -160,7 +160,7 @@ func DiffStat(added, removed int) string {
 	return Join(" ", plus, minus)
 }
 
-// CutStart is [Cut] for a path, whose end says the most.
+// CutStart is like [Cut], but removes the start. It is for a path, whose end matters most.
 func CutStart(row string, w int) string {
 	if over := Width(row) - w; over > 0 {
 		return methodFor(row).TruncateLeft(row, over+1, "…")
@@ -198,7 +198,7 @@ func List[S ~string](items []S) string {
 	return strings.Join(parts, ", ")
 }
 
-// Highlight shows the matches of a lower-case query in reverse. A row that has a match loses its other styles.
+// Highlight shows the matches of a lower-case query in reverse video. A row that has a match loses its other styles.
 func Highlight(row, query string) string {
 	if query == "" {
 		return row

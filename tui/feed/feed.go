@@ -1,5 +1,5 @@
-// Package feed shows a window on a transcript. Only what is in view is ever
-// drawn, so a frame costs the same however long the transcript is.
+// Package feed draws a transcript. The part of the transcript that is loaded is called the window. Only the rows in
+// view are drawn, so a frame costs the same however long the transcript is.
 package feed
 
 import (
@@ -27,7 +27,7 @@ const (
 	aside transcript.Kind = 0
 )
 
-// Feed is the part of a transcript that has been loaded, and a place in it.
+// Feed is the loaded part of a transcript, with a scroll position.
 type Feed struct {
 	check  bool // The feed is a check's, so it shows the terminal's output.
 	parts  []api.Part
@@ -89,7 +89,7 @@ func (f *Feed) SetStreaming(streaming bool) { f.streaming = streaming }
 // New returns an empty feed of an agent, or of a check.
 func New(check bool) *Feed { return &Feed{check: check, tools: map[string]*item{}} }
 
-// Start is the offset at which the window starts.
+// Start returns the offset in the transcript at which the window starts.
 func (f *Feed) Start() int64 {
 	if len(f.parts) == 0 {
 		return 0
@@ -97,7 +97,7 @@ func (f *Feed) Start() int64 {
 	return f.parts[0].Start
 }
 
-// End is the offset at which the window ends.
+// End returns the offset in the transcript at which the window ends.
 func (f *Feed) End() int64 {
 	if len(f.parts) == 0 {
 		return 0
@@ -105,7 +105,7 @@ func (f *Feed) End() int64 {
 	return f.parts[len(f.parts)-1].End
 }
 
-// Size is the bytes in the window.
+// Size returns the number of bytes in the window.
 func (f *Feed) Size() int { return f.size }
 
 // Reset replaces the window.
@@ -114,7 +114,7 @@ func (f *Feed) Reset(part api.Part) {
 	f.rebuild()
 }
 
-// Append adds what follows the window. A feed that follows forgets its oldest parts.
+// Append adds output to the end of the window. If the feed is following the end, it drops its oldest parts.
 func (f *Feed) Append(part api.Part) {
 	f.parts, f.size = append(f.parts, part), f.size+len(part.Data)
 	if f.size <= trimAt || (f.scrolled && f.size <= 2*MaxWindow) {
@@ -133,8 +133,8 @@ func (f *Feed) Append(part api.Part) {
 	f.rebuild()
 }
 
-// late reports whether a part begins before an aside that is already placed. That happens because
-// events reach the UI sooner than output does.
+// late reports whether a part begins before an aside that is already placed. That happens because events reach the UI
+// sooner than output does.
 func (f *Feed) late(part api.Part) bool {
 	if f.placed > 0 {
 		for e := range transcript.Entries(part.Data) {
@@ -144,7 +144,7 @@ func (f *Feed) late(part api.Part) bool {
 	return false
 }
 
-// Prepend adds what comes before the window, and keeps the place.
+// Prepend adds output to the start of the window, and keeps the scroll position.
 func (f *Feed) Prepend(part api.Part) {
 	before := len(f.items)
 	f.parts, f.size = slices.Insert(f.parts, 0, part), f.size+len(part.Data)
@@ -153,7 +153,8 @@ func (f *Feed) Prepend(part api.Part) {
 	f.match += len(f.items) - before
 }
 
-// SetAsides gives all the asides so far, in order.
+// SetAsides sets the asides, in order. An aside comes from the run's log and not from the transcript, such as a message
+// from the person.
 func (f *Feed) SetAsides(asides []view.Aside) {
 	if len(asides) != len(f.asides) {
 		f.asides = asides
@@ -280,7 +281,7 @@ func (f *Feed) endLine() {
 	f.fence = f.fence.After(string(line.text))
 }
 
-// Progress is how many steps of its own plan the agent has done, and how many there are.
+// Progress returns how many steps of its own plan the agent has done, and how many there are.
 func (f *Feed) Progress() (done, steps int) {
 	if f.plan == nil {
 		return 0, 0
@@ -293,7 +294,7 @@ func (f *Feed) Progress() (done, steps int) {
 	return done, len(f.plan.plan)
 }
 
-// Terminal is what was written to the terminal from an offset on, as far as the window has it.
+// Terminal returns what was written to the terminal from an offset on, as far as the window has it.
 func (f *Feed) Terminal(from int64) (output []byte) {
 	first, _ := slices.BinarySearchFunc(f.parts, from, func(p api.Part, from int64) int { return int(p.Start - from) })
 	for _, part := range f.parts[first:] {

@@ -82,7 +82,7 @@ func (k renderer) block(it *item, lead, folded string) []string {
 	return []string{draw.Faint.Paint(draw.Cut(lead+folded, k.width))}
 }
 
-// promptLabel names a prompt by its last line, which muster wrote.
+// promptLabel makes a label for a prompt from its last line, which muster wrote.
 func promptLabel(prompt string) string {
 	var reason string
 	if at := strings.LastIndex(prompt, "reason="); at >= 0 {
@@ -199,7 +199,7 @@ func (k renderer) diffs(diffs []transcript.Diff) (rows []string, churn string) {
 	return rows, draw.DiffStat(added, removed)
 }
 
-// source is an item as clean text, to search and to copy.
+// source returns an item as clean text, for searching and copying.
 func (it *item) source() string {
 	switch it.kind {
 	case transcript.Terminal:

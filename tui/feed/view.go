@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
-// place is a row of an item.
+// place is a scroll position: an item, and a row within it.
 type place struct{ item, row int }
 
 func (p place) before(q place) bool { return p.item < q.item || (p.item == q.item && p.row < q.row) }
@@ -34,7 +34,8 @@ func (f *Feed) rowsOf(i int) []string {
 	return it.rows
 }
 
-// sourceOf is an item's clean text. The first line of a finished message has all of it, and the others have none.
+// sourceOf returns an item's clean text. For a finished message, the first line's item returns all of the text, and the
+// others return none.
 func (f *Feed) sourceOf(it *item) (source string, ok bool) {
 	document, finished := f.finished(it)
 	switch {
@@ -46,7 +47,7 @@ func (f *Feed) sourceOf(it *item) (source string, ok bool) {
 	return strings.TrimSuffix(text.Clean(string(document)), "\n"), true
 }
 
-// SetStyle sets what drawing depends on besides size: the tints, and the workspace that paths are shown from.
+// SetStyle sets the background colours, and the folder that paths are shown relative to.
 func (f *Feed) SetStyle(tints draw.Tints, root string) {
 	f.renderer.tints, f.renderer.root = tints, root
 }
@@ -72,7 +73,8 @@ func (f *Feed) View(w, h int) (rows []string) {
 	return rows
 }
 
-// keepPlaceInMessage stays near the line that is being read when its message comes to be drawn as a whole.
+// keepPlaceInMessage keeps the scroll position near the line that is being read, when a message finishes and is drawn
+// again as one document.
 func (f *Feed) keepPlaceInMessage() {
 	if f.top.item < 0 || f.top.item >= len(f.items) {
 		return
@@ -98,7 +100,7 @@ func (f *Feed) back(p place, n int) place {
 	return place{item: max(p.item, 0), row: max(p.row, 0)}
 }
 
-// Scroll moves by so many rows. At the end the feed follows again.
+// Scroll moves by a number of rows. On reaching the end, the feed follows new output again.
 func (f *Feed) Scroll(by int) {
 	last := f.lastPage()
 	if !f.scrolled || last.before(f.top) {
@@ -120,7 +122,7 @@ func (f *Feed) Follow() { f.scrolled = false }
 // Following reports whether the feed stays at its end.
 func (f *Feed) Following() bool { return !f.scrolled }
 
-// More reports whether the window goes on below what was last in view.
+// More reports whether the window has rows below those that were last drawn.
 func (f *Feed) More() bool { return f.top.before(f.lastPage()) }
 
 // NearStart reports whether more should be loaded before the window.
@@ -132,7 +134,7 @@ func (f *Feed) Unfolded() bool { return f.renderer.unfolded }
 // Unfold shows or folds prompts, thoughts and tool calls.
 func (f *Feed) Unfold(on bool) { f.renderer.unfolded, f.top.row = on, 0 }
 
-// Query is what is being searched for.
+// Query returns the text that is being searched for.
 func (f *Feed) Query() string { return f.query }
 
 // Search sets what [Feed.Find] looks for, starting from the end. Case does not count.
@@ -158,7 +160,7 @@ func (f *Feed) Find(step int) bool {
 
 func (f *Feed) matches(s string) bool { return strings.Contains(strings.ToLower(s), f.query) }
 
-// Text is the clean source of what is in view, or of the whole window.
+// Text returns the clean text of what is in view, or of the whole window.
 func (f *Feed) Text(whole bool) string {
 	var b strings.Builder
 	first, room := max(f.top.item, 0), f.height+f.top.row

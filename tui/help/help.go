@@ -25,7 +25,7 @@ type Screen struct {
 	pager         ui.Pager
 }
 
-// New returns the help for the screen beneath, whose bindings here returns.
+// New returns the help screen. The function here returns the bindings of the screen beneath it.
 func New(host *ui.Host, here func() []keys.Binding, leave, search func()) *Screen {
 	return &Screen{host: host, here: here, leave: leave, search: search}
 }

@@ -16,7 +16,8 @@ import (
 // the runs that ended overnight would all become old as soon as the first was opened.
 const sameVisit = 15 * time.Minute
 
-// Routes are the ways out of the screen. A repository is given as the top folder of its checkout.
+// Routes are the functions that the screen calls to open other screens. A repository is given as the top folder of its
+// checkout.
 type Routes struct {
 	// Open shows a repository. If trace is not empty it shows that run, and if item is not empty that inbox item.
 	Open    func(repo string, trace core.TraceID, item core.ItemID)
@@ -43,7 +44,7 @@ type Screen struct {
 	hasKeys bool
 }
 
-// New returns the home screen. It keeps the time of the person's last look in the folder stateHome.
+// New returns the home screen. It keeps the time of the person's last visit in the folder stateHome.
 func New(host *ui.Host, stateHome string, routes Routes) *Screen {
 	return &Screen{host: host, routes: routes, stateHome: stateHome}
 }

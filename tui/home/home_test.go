@@ -26,7 +26,7 @@ func ago(minutes int) time.Time { return morning.Add(-time.Duration(minutes) * t
 
 func dollars(usd float64) core.Spent { return core.Spent{USD: &usd} }
 
-// overnight is a machine on which several runs were left alone.
+// overnight returns a machine on which several runs were left unattended.
 func overnight() catalog.Machine {
 	question := core.InboxEntry{Blocks: 3}
 	question.ID, question.Kind, question.Opened = "b1-1", core.QuestionItem, ago(310)

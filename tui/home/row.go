@@ -118,7 +118,7 @@ func mark(run catalog.Run) string {
 	return label.RunMark(run.State)
 }
 
-// describe says what a run needs, is doing or came to.
+// describe says what a run needs, what it is doing, or how it ended.
 func describe(frame *ui.Frame, run catalog.Run) string {
 	switch {
 	case len(run.Inbox) > 0:
@@ -152,7 +152,7 @@ func progress(run catalog.Run) string {
 	return fmt.Sprintf("%d of %s merged", run.Merged, draw.Count(run.Tasks, "task"))
 }
 
-// outcome says how a run ended, and how far its result can be believed.
+// outcome says how a run ended, and how well its result is verified.
 func outcome(run catalog.Run) string {
 	state := label.RunState(run.State)
 	switch {

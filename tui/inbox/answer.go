@@ -130,7 +130,7 @@ func (s *Screen) choose(item *view.Item, nth int) {
 	}
 }
 
-// requireRead reports whether all of a request has been on the screen. If it has not, it shows more of it.
+// requireRead reports whether all of a request has been on the screen. If not, it scrolls to show more of it.
 func (s *Screen) requireRead(item *view.Item) bool {
 	if s.detail.HasShown(string(item.ID), s.mustRead) {
 		return true
@@ -202,7 +202,8 @@ func (s *Screen) abort(item *view.Item) {
 	dialogs.ConfirmEnd(s.host, s.run, "Abort the run?", func() { s.sendOption(item, core.Abort, "") })
 }
 
-// loginCommand logs in to the provider that an item is about. It is empty if that cannot be done on this machine.
+// loginCommand returns the command that logs in to the provider that an item is about. It is empty if that cannot be
+// done on this machine.
 func (s *Screen) loginCommand(item *view.Item) []string {
 	for _, provider := range s.run.Repo.Ready.Providers {
 		if provider.Name == item.LoginPreset {
@@ -237,7 +238,7 @@ func (s *Screen) amend(item *view.Item) {
 	s.edit(item, "Go on with your changes?", item.Editable, func(edited string) { s.sendOption(item, core.Edit, edited) })
 }
 
-// edit opens a value as YAML in the person's editor. Their text is kept, so that after a refusal they go on from it.
+// edit opens a value as YAML in the person's editor. Their text is kept, so that they can correct it if it is refused.
 func (s *Screen) edit(item *view.Item, question string, value any, submit func(edited string)) {
 	original, err := toYAML(value)
 	if err != nil {

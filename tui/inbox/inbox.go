@@ -16,8 +16,9 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// Screen is a run's inbox. While the person is in it, no row moves: a new item goes to the end, and a closed one
-// keeps its row and the cursor. So a key that is already on its way can only answer the item that it was meant for.
+// Screen is a run's inbox. While the person is in it, no row moves: a new item goes to the end, and a closed one keeps
+// its row and the cursor. So a key that was pressed just before the list changed still answers the item that it was
+// meant for.
 type Screen struct {
 	host *ui.Host
 	run  *watch.Run
@@ -40,13 +41,13 @@ func New(host *ui.Host, run *watch.Run, emptied func()) *Screen {
 	return &Screen{host: host, run: run, emptied: emptied, edits: map[core.ItemID]string{}}
 }
 
-// Enter lists the open items afresh, with the cursor on this one, or else on the first.
+// Enter lists the open items afresh. It puts the cursor on the given item, or else on the first.
 func (s *Screen) Enter(id core.ItemID) {
 	s.rows, s.version = slices.Clone(s.run.Inbox), s.run.Version
 	s.list.Cursor = max(slices.IndexFunc(s.rows, func(item view.Item) bool { return item.ID == id }), 0)
 }
 
-// Item is the item under the cursor, or nil if that has been closed.
+// Item returns the item under the cursor, or nil if that has been closed.
 func (s *Screen) Item() *view.Item {
 	if s.list.Cursor >= len(s.rows) {
 		return nil
@@ -89,7 +90,7 @@ func (s *Screen) Update(msg ui.Message) {
 	case ui.Layout:
 		s.layout(msg)
 	case ui.Move:
-		// A step goes to another item, if there is one. A longer move scrolls the item.
+		// A move by one row goes to another item, if there is one. A longer move scrolls the item.
 		if len(s.rows) > 1 && (msg.Rows == 1 || msg.Rows == -1) {
 			s.list.Update(msg)
 		} else {
@@ -181,7 +182,7 @@ func (s *Screen) Draw(frame *ui.Frame) []string {
 	})...)
 }
 
-// DrawStrip draws the first items in a small box, for another screen.
+// DrawStrip draws the first few items in a small box, which other screens include.
 func DrawStrip(frame *ui.Frame, items []view.Item, area ui.Rect, hint string) []string {
 	box := draw.Box{Title: draw.Bold.Paint("Inbox"), Note: draw.Yellow.Paint(hint), Alert: true}
 	width, height := box.Inside(area.W, area.H)

@@ -57,7 +57,8 @@ type Binding struct {
 	Rank    Rank
 	// Label replaces the key's name in the footer.
 	Label string
-	// Quiet is how long no other letter may follow the key. If it is not zero, the key counts only when it stands alone.
+	// Quiet is how long after the key no other letter may be typed. If it is not zero, the key counts only when it is
+	// pressed alone.
 	Quiet time.Duration
 	// Run is given the position of the pressed key among the action's keys.
 	Run func(nth int)
@@ -139,7 +140,7 @@ func named(name string) *Action {
 	return nil
 }
 
-// Of lists an action's keys.
+// Of returns an action's keys.
 func (m Map) Of(action *Action) []string {
 	if keys, ok := m.changed[action]; ok {
 		return keys
@@ -147,7 +148,7 @@ func (m Map) Of(action *Action) []string {
 	return action.Defaults
 }
 
-// Nth is one of an action's keys, or the empty string if it has fewer.
+// Nth returns one of an action's keys, or the empty string if it has too few.
 func (m Map) Nth(action *Action, n int) string {
 	if keys := m.Of(action); n < len(keys) {
 		return keys[n]
@@ -155,7 +156,7 @@ func (m Map) Nth(action *Action, n int) string {
 	return ""
 }
 
-// First is the key by which the screen names an action.
+// First returns the key that the screen shows for an action.
 func (m Map) First(action *Action) string { return m.Nth(action, 0) }
 
 const namedKeys = "enter esc tab space backspace delete insert up down left right home end pgup pgdown " +

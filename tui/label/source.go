@@ -28,7 +28,7 @@ func SourceName(source watch.Source) string {
 	return draw.Join(draw.Dot, what, draw.Faint.Paint(draw.Line(strings.Join(source.Check.Commands, "; "))))
 }
 
-// SourceState is a mark for a source's state, and a few words for it unless it is at work.
+// SourceState returns a mark for a source's state. Unless the source is at work, it also returns a few words.
 func SourceState(source watch.Source) (mark, words string) {
 	switch {
 	case source.Artifact != nil:

@@ -72,7 +72,7 @@ func (s *Screen) taskKeys() []keys.Binding {
 	}
 }
 
-// recipient is the address that a message would go to from here, if there is one.
+// recipient returns the address that a message would be sent to from the current focus, if there is one.
 func (s *Screen) recipient() string {
 	agent, task := s.run.Source(s.stream()).Agent, s.Task()
 	switch {

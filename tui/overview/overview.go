@@ -27,7 +27,7 @@ const (
 	onDetail // The detail is the page or pane beside the tree.
 )
 
-// Routes are the ways out of the screen.
+// Routes are the functions that the screen calls to open other screens.
 type Routes struct {
 	OpenItem func(core.ItemID)
 	TakeOver func(core.TaskID)
@@ -70,7 +70,7 @@ func (s *Screen) stream() string {
 
 func (s *Screen) pane() *pane.Pane { return s.tiles.panes[s.stream()] }
 
-// Task is the task that the focus is on, or nil.
+// Task returns the task that has the focus, or nil.
 func (s *Screen) Task() *view.Task {
 	if s.focus == onTiles {
 		return s.run.Task(s.run.Source(s.stream()).Task)
@@ -160,7 +160,7 @@ func (s *Screen) focusTree() {
 	s.focus = onTree
 }
 
-// cycle moves the focus round the tree and the tiles.
+// cycle moves the focus through the tree and the tiles, and wraps around.
 func (s *Screen) cycle(by int) {
 	stops, at := max(len(s.tiles.streams), 1)+1, 0
 	if s.focus == onTiles {
@@ -203,7 +203,7 @@ func (s *Screen) layout(msg ui.Layout) {
 	}
 }
 
-// divide shares the area out. The tree or the main area has no width if it does not show.
+// divide splits the area among the parts of the screen. The tree or the main area gets no width if it is hidden.
 func (s *Screen) divide(area ui.Rect) {
 	s.inboxArea = ui.Rect{}
 	if items := len(s.run.Inbox); items > 0 && area.H >= 12 && !s.zoomed {
@@ -219,7 +219,7 @@ func (s *Screen) divide(area ui.Rect) {
 	}
 }
 
-// pageTask is the task that the page is about. It is nil if the page is about the run.
+// pageTask returns the task that the page is about. It is nil if the page is about the run.
 func (s *Screen) pageTask() *view.Task {
 	if s.focus == onTiles {
 		return nil

@@ -99,7 +99,7 @@ func (t *tiles) show(streams []string, area ui.Rect, focused string, bare bool) 
 	}
 }
 
-// at is the stream of the pane at a position, if there is one.
+// at returns the stream of the pane at a position, if there is one.
 func (t *tiles) at(x, y int) string {
 	for _, stream := range t.shown {
 		if t.panes[stream].Area().Has(x, y) {

@@ -230,7 +230,7 @@ func (t *tree) drawTask(frame *ui.Frame, r row, width int) string {
 	return draw.Spread(left, note, width) + secondLine
 }
 
-// taskNote says in a word or two how a task stands.
+// taskNote describes a task's state in a word or two.
 func (t *tree) taskNote(frame *ui.Frame, task *view.Task) string {
 	switch task.Status {
 	case core.TaskPending:

@@ -63,7 +63,7 @@ func (w Writer) Task(t *view.Task) {
 	w.workspace(t)
 }
 
-// kindOf stands out if the task needs no proof.
+// kindOf returns a task's kind. It is highlighted if the task needs no proof.
 func kindOf(task core.TaskSpec) string {
 	if task.Kind.NeedsProof() {
 		return draw.Line(task.Kind.Describe())
@@ -217,7 +217,7 @@ func writeFindings[F fmt.Stringer](page *draw.Page, findings []F) {
 	}
 }
 
-// decisions writes what the person has said about a task, or with none about the run.
+// decisions writes what the person has said about a task. If the task is empty, it writes what they said about the run.
 func (w Writer) decisions(task core.TaskID) {
 	var said []string
 	for _, decision := range w.Run.Decisions {

@@ -39,10 +39,10 @@ type Terminal struct {
 // New returns a terminal that writes to a file.
 func New(file *os.File) *Terminal { return &Terminal{file: file, profile: colorprofile.TrueColor} }
 
-// Fd lets Bubble Tea read the terminal's size and set its modes.
+// Fd returns the file's descriptor, so that Bubble Tea can read the terminal's size and set its modes.
 func (t *Terminal) Fd() uintptr { return t.file.Fd() }
 
-// Read is needed for Bubble Tea to take this for a terminal.
+// Read exists because Bubble Tea recognises a terminal only if it can also be read.
 func (t *Terminal) Read(p []byte) (int, error) { return t.file.Read(p) }
 
 // Close does nothing, because the file belongs to the caller.
@@ -75,7 +75,7 @@ func (t *Terminal) SetProfile(profile colorprofile.Profile) {
 	t.profile, t.shown = profile, nil
 }
 
-// Forget makes the next frame be painted whole. A terminal that is resized may move or drop what it showed.
+// Forget makes the next frame repaint every row. A terminal that is resized may move or drop what it showed.
 func (t *Terminal) Forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -114,7 +114,7 @@ func (t *Terminal) flush() {
 		out = append(out, ansi.SetModeTextCursorEnable...)
 	}
 	t.shown, t.cursor, t.buffer = t.wanted.Rows, cursor, out
-	// A terminal that has gone ends the program through its input, so a failure to write needs no other handling.
+	// A failure to write is ignored. If the terminal has gone, its input ends, and that ends the program.
 	if t.profile >= colorprofile.ANSI && !bytes.Contains(out, []byte("8;")) {
 		_, _ = t.file.Write(out[start:]) // It has only the colours that every terminal has.
 		return

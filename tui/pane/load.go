@@ -51,7 +51,7 @@ func (p *Pane) load() {
 	}
 }
 
-// start takes up a pane that has come into view. One that was scrolled back keeps its place.
+// start begins reading for a pane that has come into view. A pane that was scrolled back keeps its position.
 func (p *Pane) start() {
 	p.ctx, p.cancel = context.WithCancel(p.run.Context)
 	switch {
@@ -149,7 +149,8 @@ func (p *Pane) loadArtifact() {
 	}, func(loaded *feed.Feed, _ error) { p.feed, p.loading, p.loaded = loaded, false, true })
 }
 
-// readArtifact gives an artifact as a transcript: a check's log as it was printed, and the rest as Markdown or code.
+// readArtifact returns an artifact in the form of a transcript. A check's log is shown as it was printed, and any other
+// artifact as Markdown or code.
 func readArtifact(ctx context.Context, archive watch.Archive, artifact core.Artifact, isLog bool) []transcript.Entry {
 	notice := func(text string) transcript.Entry { return transcript.Entry{Kind: transcript.Notice, Text: text} }
 	content, cut, err := watch.ReadStart(func(w io.Writer) error { return archive.Artifact(ctx, artifact.ID, w) })

@@ -50,7 +50,7 @@ func New(host *ui.Host, run *watch.Run, stream string) *Pane {
 	return &Pane{host: host, run: run, source: source, feed: feed.New(source.Check != nil)}
 }
 
-// Area is where the pane is.
+// Area returns the pane's area on the screen.
 func (p *Pane) Area() ui.Rect { return p.layout.Area }
 
 // Following reports whether the pane stays at the end of its transcript.

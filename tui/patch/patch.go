@@ -78,7 +78,7 @@ type Renderer struct {
 	Digits int
 }
 
-// Draw gives the rows of a line, each w wide.
+// Draw returns the rows of a line, each w columns wide.
 func (k Renderer) Draw(l Line, w int) []string {
 	code, number := draw.Clean(text.Shorten(l.Text, longestLine)), ""
 	if k.Digits > 0 {

@@ -54,7 +54,7 @@ func (s *Screen) Enter(trace core.TraceID) {
 	s.applyFilter()
 }
 
-// Selected is the run under the cursor. It is empty if there is none.
+// Selected returns the run under the cursor. It is empty if there is none.
 func (s *Screen) Selected() core.TraceID { return s.selected }
 
 // Keys implements [ui.Screen].

@@ -59,7 +59,8 @@ func writeProviders(page *draw.Page, ready api.Readiness, installKey string) {
 	}
 }
 
-// problemOf leaves out the commands that install providers, because the list of providers has them.
+// problemOf returns the reason why no run can start. It leaves out the commands that install providers, because the
+// list of providers has them.
 func problemOf(ready api.Readiness) string {
 	repeated := func(p api.Provider) bool { return p.Install != "" && strings.Contains(ready.Problem, p.Install) }
 	if slices.ContainsFunc(ready.Providers, repeated) {

@@ -60,13 +60,13 @@ func (b *Bar) Update(msg ui.Message) {
 	}
 }
 
-// span is when the history starts, and how long it lasts.
+// span returns when the history starts, and how long it lasts.
 func (b *Bar) span() (time.Time, time.Duration) {
 	events := b.run.History.Events
 	return events[0].Time, max(events[len(events)-1].Time.Sub(events[0].Time), 1)
 }
 
-// parts are the texts on either side of the track, and the track's length.
+// parts returns the texts on either side of the track, and the track's length.
 func (b *Bar) parts() (left, right string, length int) {
 	player, last := b.run.Player, b.run.History.Last()
 	state := "‖ paused "

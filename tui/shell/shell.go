@@ -35,7 +35,7 @@ type Screen struct {
 	layout ui.Layout
 }
 
-// Routes are the ways in and out of the screen.
+// Routes are the functions that the screen calls to come into view and to leave it.
 type Routes struct {
 	// Show is called once the shell has started. The owner hides the screen to end the shell.
 	Show  func(*Screen)

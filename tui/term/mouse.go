@@ -5,10 +5,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// Tracking is how much a program has asked to hear of the mouse.
+// Tracking says which mouse events a program has asked for.
 type Tracking int
 
-// Each level takes in those before it.
+// Each level includes those before it.
 const (
 	NoMouse Tracking = iota
 	Presses
@@ -24,7 +24,7 @@ var trackingModes = map[ansi.Mode]Tracking{
 	ansi.ModeMouseAnyEvent:    Moves,
 }
 
-// Tracking is what the program wants of the mouse now.
+// Tracking returns which mouse events the program wants now.
 func (s *Shell) Tracking() Tracking {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -40,8 +40,8 @@ func (s *Shell) tracking() (most Tracking) {
 	return most
 }
 
-// Point tells the program of the mouse, if it asked to hear that. The emulator itself would tell it everything.
-// The screen's corner is at origin. A drag that leaves the screen stays at its edge.
+// Point sends a mouse event to the program, if it has asked for events of that kind. The emulator itself would send
+// every event. The screen's top left corner is at origin. A drag that leaves the screen is reported at its edge.
 func (s *Shell) Point(event uv.MouseEvent, origin uv.Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

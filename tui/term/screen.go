@@ -1,4 +1,5 @@
-// Package term emulates a terminal inside a pane: for what an agent wrote to its own, and for a person's shell.
+// Package term emulates a terminal inside a pane. It shows what an agent wrote to its own terminal, or a person's
+// shell.
 package term
 
 import (
@@ -22,7 +23,7 @@ type Screen struct {
 	back int
 }
 
-// NewScreen returns a screen that nobody types on. Close it.
+// NewScreen returns a screen that takes no input. The caller must close it.
 func NewScreen(w, h int) *Screen { return newScreen(w, h, 1, io.Discard) }
 
 func newScreen(w, h, scrollback int, replies io.Writer) *Screen {
@@ -46,7 +47,7 @@ func (s *Screen) Write(output []byte) (int, error) {
 	return n, err
 }
 
-// Scroll moves through what has left the top of the screen. A full-screen program has no such thing.
+// Scroll moves through the scrollback. A full-screen program has none.
 func (s *Screen) Scroll(by int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -67,7 +68,8 @@ func (s *Screen) ScrolledBack() bool {
 	return s.back > 0
 }
 
-// SetBackground sets the colour that a program is told of when it asks, as an editor does to pick its theme.
+// SetBackground sets the background colour that is reported to a program that asks, as an editor does to pick its
+// theme.
 func (s *Screen) SetBackground(c color.Color) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -88,7 +90,8 @@ func (s *Screen) Rows() []string {
 	return rows
 }
 
-// cellAt takes rows above the first from the scrollback, whose lines end at their last mark.
+// cellAt returns a cell of the screen. Rows above the first come from the scrollback, whose lines have no trailing
+// blanks.
 func (s *Screen) cellAt(x, y int) uv.Cell {
 	if y >= 0 {
 		return *s.vt.CellAt(x, y)

@@ -15,7 +15,7 @@ import (
 // Shell is a program on a PTY, with the screen that it draws on.
 type Shell struct {
 	*Screen
-	// Drawn receives when the screen has changed, and Ended is closed when the program has.
+	// Drawn receives a value when the screen has changed. Ended is closed when the program has ended.
 	Drawn, Ended chan struct{}
 
 	cmd *exec.Cmd
@@ -27,7 +27,7 @@ type Shell struct {
 // scrollback is how many rows are kept after they have scrolled off the screen.
 const scrollback = 2000
 
-// Start runs cmd on a terminal of this size. Close the shell.
+// Start runs cmd on a terminal of this size. The caller must close the shell.
 func Start(cmd *exec.Cmd, w, h int) (*Shell, error) {
 	cmd.Env = append(cmd.Environ(), "TERM=xterm-256color")
 	tty, err := pty.StartWithSize(cmd, size(w, h))
@@ -111,7 +111,7 @@ func (s *Shell) Resize(w, h int) {
 	}
 }
 
-// Cursor is where the cursor is, and whether it shows.
+// Cursor returns the cursor's position, and whether it is visible.
 func (s *Shell) Cursor() (x, y int, visible bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

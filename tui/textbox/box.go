@@ -55,12 +55,12 @@ func New(placeholder string) *Box {
 	return &Box{area: area}
 }
 
-// Text is what the person has written, with long pastes in full.
+// Text returns what the person has written, with long pastes in full.
 func (b *Box) Text() string {
 	return strings.TrimSpace(strings.NewReplacer(b.pastes...).Replace(b.area.Value()))
 }
 
-// Visible is the text as it shows, with labels in place of long pastes.
+// Visible returns the text as it is shown, with labels in place of long pastes.
 func (b *Box) Visible() string { return b.area.Value() }
 
 // SetText replaces the text.
@@ -153,10 +153,10 @@ func (b *Box) Resize(width, height int) {
 	b.rows = append(b.rows, b.completion.draw(width, height-len(b.rows))...)
 }
 
-// Rows are the text and its completions, as of the latest Resize.
+// Rows returns the text and its completions, as the latest Resize laid them out.
 func (b *Box) Rows() []string { return b.rows }
 
-// Cursor is the cursor's place within the rows.
+// Cursor returns the cursor's position within the rows.
 func (b *Box) Cursor() *tea.Cursor {
 	cursor := b.area.Cursor()
 	cursor.X += promptWidth

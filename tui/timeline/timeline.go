@@ -51,7 +51,7 @@ func (s *Screen) setQuery(q query) {
 	s.query, s.matches, s.scanned, s.listed, s.moved = q, nil, 0, 0, false
 }
 
-// selected is the event under the cursor, or nil.
+// selected returns the event under the cursor, or nil.
 func (s *Screen) selected() *core.Event {
 	if s.events.Cursor >= s.listed {
 		return nil
@@ -100,7 +100,7 @@ func (s *Screen) Update(msg ui.Message) {
 	s.chart.Layout(len(s.run.Tasks)+1, top)
 }
 
-// refresh looks at each event once for as long as the query stays.
+// refresh matches the new events against the query. It looks at each event only once, until the query changes.
 func (s *Screen) refresh() {
 	for i, event := range s.run.History.Events[s.scanned:] {
 		if s.accepts(event) {

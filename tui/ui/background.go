@@ -13,7 +13,7 @@ import (
 // Result is the outcome of background work, as a function for the root to call on the UI's goroutine.
 type Result func()
 
-// Results is where the root receives what is posted.
+// Results returns the channel on which the root receives what is posted.
 func (h *Host) Results() <-chan Result { return h.results }
 
 // Post has f called on the UI's goroutine, unless ctx ends first. A screen that has moved on cancels its context,

@@ -2,16 +2,17 @@ package ui
 
 import "github.com/muster/muster/tui/draw"
 
-// The smallest tile that is worth reading.
+// A tile that is smaller than this is not worth reading.
 const tileWidth, tileHeight = 50, 8
 
-// Grid is the areas of tiles, as lines from top to bottom.
+// Grid holds the areas of the tiles, row by row from the top.
 type Grid [][]Rect
 
-// TilesIn is how many tiles fit in an area.
+// TilesIn returns how many tiles fit in an area.
 func TilesIn(area Rect) int { return max(area.W/tileWidth, 1) * max(area.H/tileHeight, 1) }
 
-// NewGrid divides an area into at least one tile. Wide tiles wrap less, so it stacks them while they stay tall.
+// NewGrid divides an area into one or more tiles. Text wraps less in a wide tile, so tiles are stacked for as long as
+// they stay tall enough.
 func NewGrid(area Rect, tiles int) Grid {
 	across := min(max(area.W/tileWidth, 1), (tiles-1)/max(area.H/(2*tileHeight-4), 1)+1)
 	var grid Grid

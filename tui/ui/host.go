@@ -58,7 +58,7 @@ func (h *Host) ShowNotice(text string) { h.Notice = Notice{Text: text, Until: h.
 // Warn shows a notice until the next key.
 func (h *Host) Warn(text string) { h.Notice = Notice{Text: text} }
 
-// Fail shows an error, if there is one. A lost daemon is left to the status bar.
+// Fail shows an error, if there is one. It does not show the loss of the daemon, because the status bar does.
 func (h *Host) Fail(err error) {
 	if err != nil && !errors.Is(err, api.ErrGone) {
 		h.Notice = Notice{Text: err.Error(), Failure: true}

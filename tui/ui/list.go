@@ -30,13 +30,13 @@ func (l *List) Layout(count int, area Rect) {
 	l.top = max(min(l.top, l.Cursor, count-l.Height()), l.Cursor-l.Height()+1, 0)
 }
 
-// Area is where the list's box is.
+// Area returns the area of the list's box.
 func (l *List) Area() Rect { return l.area }
 
-// Height is how many lines fit in the box.
+// Height returns how many lines fit in the box.
 func (l *List) Height() int { return max(l.area.H-2, 0) }
 
-// Window is the range of rows that shows.
+// Window returns the range of rows that is in view.
 func (l *List) Window() (from, to int) { return l.top, min(l.top+l.Height(), l.count) }
 
 // Move moves the cursor.

@@ -50,10 +50,10 @@ func (p *Pager) end() int { return min(p.top+p.height, len(p.rows)) }
 // Area is where the pager's box is.
 func (p *Pager) Area() Rect { return p.area }
 
-// Height is how many rows show at a time.
+// Height returns how many rows are in view at a time.
 func (p *Pager) Height() int { return p.height }
 
-// Len is how many rows the document has.
+// Len returns how many rows the document has.
 func (p *Pager) Len() int { return len(p.rows) }
 
 // Scroll moves by a number of rows.
@@ -91,5 +91,5 @@ func (p *Pager) Draw(box draw.Box) []string {
 	return box.Draw(p.rows[p.top:p.end()], p.area.W, p.area.H)
 }
 
-// ReadOnNotice is for a key that was refused because the document had not all been shown.
+// ReadOnNotice is the notice for a key that was refused because the person has not seen the whole document yet.
 const ReadOnNotice = "There was more to read first. Press the key again."

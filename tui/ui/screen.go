@@ -66,14 +66,14 @@ func (Paste) message()  {}
 // Far is a number of rows that moves to the very start or end.
 const Far = 1 << 30
 
-// By is the move in rows, where a page has this many.
+// By returns the move as a number of rows, given the number of rows in a page.
 func (m Move) By(page int) int { return m.Rows + m.Pages*max(page, 1) }
 
 // Frame collects what a drawing produces besides its rows.
 type Frame struct {
 	Now    time.Time
 	Cursor *tea.Cursor
-	// Expires is when something in the drawing will next read differently. It is zero if nothing will.
+	// Expires is when something in the drawing, such as an age, will next change. It is zero if nothing will.
 	Expires time.Time
 }
 

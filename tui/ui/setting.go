@@ -28,7 +28,7 @@ func (d *Dialog) AddChoice(choices ...string) *Setting {
 	return setting
 }
 
-// Value is the choice that is picked. The first choice stands for the default, and gives the empty string.
+// Value returns the choice that is picked. The first choice stands for the default, and gives the empty string.
 func (s *Setting) Value() string {
 	if s.Chosen == 0 {
 		return ""
@@ -68,10 +68,10 @@ func (d *Dialog) settingKeys() []keys.Binding {
 	}
 }
 
-// focused is the setting that the arrow keys change.
+// focused returns the setting that the arrow keys change.
 func (d *Dialog) focused() *Setting { return d.Settings[min(max(d.focus, 1), len(d.Settings))-1] }
 
-// moveFocus goes round the text, if there is one, and the settings.
+// moveFocus moves the focus through the text, if there is one, and the settings, and wraps around.
 func (d *Dialog) moveFocus(by int) {
 	if d.Input == nil {
 		d.focus = (max(d.focus, 1)-1+by+len(d.Settings))%len(d.Settings) + 1

@@ -121,7 +121,8 @@ func (p *Player) tick() {
 	})
 }
 
-// nextMoment is one tick later. A wait in which nothing works is cut to one second of playing.
+// nextMoment returns the moment one tick later. A period in which nothing is at work is shortened to one second of
+// playing.
 func (p *Player) nextMoment() time.Time {
 	run := p.run
 	next := p.Now.Add(time.Duration(p.Speed * float64(playTick)))

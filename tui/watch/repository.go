@@ -75,7 +75,7 @@ func NewRepository(host *ui.Host, client *api.Client, prepared func(*Repository)
 // Close stops watching.
 func (r *Repository) Close() { r.close() }
 
-// Prepare reads again what a new run would meet, and then calls done.
+// Prepare asks the daemon again whether a new run could start, and then calls done.
 func (r *Repository) Prepare(done func()) {
 	ui.Call(r.host, r.Client, api.Prepare, api.None{}, func(ready api.Readiness) {
 		r.Ready = ready
@@ -110,7 +110,8 @@ func (r *Repository) attach() {
 	r.host.Go(func() {
 		r.listen(ctx)
 		r.host.Post(ctx, func() {
-			// A followed run reports the loss itself, after the events that say whether it was paused first.
+			// A run that is being followed reports the lost connection itself, after the events that say whether it was paused
+			// first.
 			if len(r.followed) == 0 {
 				r.lose()
 			}
@@ -177,7 +178,7 @@ func (r *Repository) retry(ctx context.Context, connect func() error) {
 	})
 }
 
-// listen runs in the background, and hears of every run until the daemon goes.
+// listen receives the changes to every run, until the connection is lost. It runs in the background.
 func (r *Repository) listen(ctx context.Context) {
 	readInbox := func() {
 		if inbox, err := api.Inbox.Do(ctx, r.Client, api.None{}); err == nil {
@@ -194,7 +195,7 @@ func (r *Repository) listen(ctx context.Context) {
 	}
 }
 
-// setInbox rings for an item that is new.
+// setInbox replaces the inbox, and rings the bell if an item is new.
 func (r *Repository) setInbox(inbox []core.InboxEntry) {
 	known, news := r.items, ""
 	r.items, r.Inbox = map[core.ItemID]bool{}, inbox
@@ -209,7 +210,7 @@ func (r *Repository) setInbox(inbox []core.InboxEntry) {
 	}
 }
 
-// noteChange rings for a run that has ended or cannot be stored, and for a reply in a conversation.
+// noteChange rings the bell when a run has ended or cannot be stored, and when a conversation has a new reply.
 func (r *Repository) noteChange(change api.RunChange) {
 	before, known := r.states[change.Trace]
 	if known && change.State.Ended() && !before.State.Ended() {

@@ -29,7 +29,8 @@ type Run struct {
 	sharers int // Close must be called this many more times before it closes the run.
 }
 
-// Load reads the view of the run with a prefix, or with none of the newest run. It waits for the daemon.
+// Load reads the view of the run whose id starts with a prefix. With an empty prefix, it reads the newest run. It
+// blocks until the daemon answers.
 func Load(ctx context.Context, client *api.Client, prefix string) (*view.Run, error) {
 	update, err := api.Call[api.ViewRequest, view.Update](api.View).Do(ctx, client, api.ViewRequest{Run: prefix})
 	if err != nil {
@@ -67,7 +68,7 @@ func (r *Repository) Follow(loaded *view.Run) *Run {
 	return run
 }
 
-// Share returns the run for one more owner, who closes it too.
+// Share returns the run for one more owner, who must also close it.
 func (r *Run) Share() *Run {
 	r.sharers++
 	return r
@@ -135,7 +136,7 @@ func (r *Run) Live() bool { return r.Player == nil }
 // Reachable reports whether the run's archive can be read now.
 func (r *Run) Reachable() bool { return r.Repo == nil || r.Repo.Link == Connected }
 
-// Now is the moment in view.
+// Now returns the moment in view.
 func (r *Run) Now() time.Time {
 	if r.Player != nil {
 		return r.Player.Now

@@ -46,7 +46,8 @@ func (r *Run) Source(stream string) Source {
 	return Source{Stream: stream, Task: core.TaskID(task), Artifact: r.Artifact(core.ArtifactID(id))}
 }
 
-// ArtifactsOf lists what a task has stored or handed in, and the logs of its checks. With no task, it lists all.
+// ArtifactsOf lists what a task has stored or handed in, and the logs of its checks. If the task is empty, it lists
+// those of all tasks.
 func (r *Run) ArtifactsOf(id core.TaskID) []core.ArtifactID {
 	var ids []core.ArtifactID
 	task := r.Task(id)

@@ -18,7 +18,7 @@ func TestTokenNeedsTLSOffLoopback(t *testing.T) {
 	}
 }
 
-// answered is the brief of a turn that brings the answer to a question.
+// answered returns the brief of a turn that delivers the answer to a question.
 func answered(question, said string) brief {
 	return brief{
 		Mail:      []core.Mail{{Reason: core.ForAnswer, Text: question + said}},

@@ -14,8 +14,8 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 )
 
-// askingAgent is an agent whose one task asks a question. It fails every answer's
-// call, and after one asks next. Without a version, a client gets its card for 0.3.
+// askingAgent starts a remote agent whose only task asks a question. Every call that answers it fails, and after the
+// first such call it asks next. A client that sends no version gets the card for version 0.3.
 func askingAgent(t *testing.T, next string) string {
 	mux, question := http.NewServeMux(), make(chan string, 1)
 	server := httptest.NewServer(mux)
