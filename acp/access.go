@@ -27,7 +27,7 @@ var (
 	fileReference     = lazy.Regexp(`\{file:([^}]+)\}`)
 	variableName      = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
-	// These match the keys of settings, and the names of variables, by what their values are.
+	// These patterns recognise, from the name of a setting or a variable, what kind of value it holds.
 	keyOfVariable = lazy.Regexp(`(?i)^(env_?key|env_vars|env_http_headers|\w*_env_var|apiKey|env)$`)
 	keyOfURL      = lazy.Regexp(`(?i)(url(_override)?|endpoint|api_base|^api|_host)$`)
 	keyOfProgram  = lazy.Regexp(`^(command|args|apiKeyHelper|CLAUDE_CODE_EXECUTABLE|CODEX_PATH)$`)

@@ -47,7 +47,8 @@ func (e *chunkEnvelope) textOf(line []byte) string {
 	if e.before == nil || !startMatches || !endMatches {
 		return ""
 	}
-	// The first byte of the end is parsed too, so that a string that is not closed in time is longer than the value.
+	// The byte after the text is parsed too. A string that is not closed before that byte then comes out too long, and is
+	// refused.
 	text := gjson.ParseBytes(rest[:len(value)+1])
 	if len(text.Raw) != len(value) {
 		return ""

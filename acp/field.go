@@ -115,7 +115,7 @@ func (f field) parse(answer string) (sdk.ElicitationContentValue, bool) {
 	return sdk.NewElicitationContentValueString(chosen), ok
 }
 
-// option is the value that an answer names. With no options, it is the answer itself.
+// option returns the value that an answer names. If the field has no options, it returns the answer itself.
 func (f field) option(answer string) (string, bool) {
 	if f.labels == nil {
 		return answer, true

@@ -71,7 +71,8 @@ func piPreset() Preset {
 	}
 }
 
-// configurePi leaves every role its shell, with which it calls muster's tools. muster refuses what the role may not do.
+// configurePi applies the options of one launch. Every role keeps its shell, with which it calls muster's tools. muster
+// refuses what the role may not do.
 func configurePi(b *launchBuilder) {
 	if b.Untrusted == "" {
 		wrapPi(b, "--approve")

@@ -17,7 +17,8 @@ import (
 	"github.com/muster/muster/internal/lazy"
 )
 
-// privilegedKey matches a YAML key for hooks, MCP servers or permissions. A quoted key with an escape could be any.
+// privilegedKey matches a YAML key for hooks, MCP servers or permissions. It also matches a quoted key with an escape,
+// because that could spell any of them.
 var privilegedKey = lazy.Regexp(
 	`(?i)(\b(hooks|mcp[-_]?servers|allowed[-_]?tools|permission(Mode)?|approvalMode)["']?|\\[ux]\w+")\s*:`,
 )
@@ -95,7 +96,7 @@ func (r Repository) Find(dir string) []SettingsFile {
 // maxSearchedFolders ends a search that a symbolic link has led into a loop, or into the rest of the disk.
 const maxSearchedFolders = 5000
 
-// limitedFS lists no more than a number of folders.
+// limitedFS is a file system that stops listing folders after a given number of them.
 type limitedFS struct {
 	fs.FS
 	foldersLeft int

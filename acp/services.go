@@ -47,7 +47,7 @@ func vertex(name string, enabledBy ...string) Service {
 	return service
 }
 
-// modelVendors are the services of agents that can run any vendor's models. They have the names that the catalogue
+// modelVendors returns the services of agents that can run any vendor's models. They have the names that the catalogue
 // at models.dev gives them.
 func modelVendors() []Service {
 	api := func(name, key string, hosts ...string) Service {

@@ -54,7 +54,8 @@ func (c *Conn) Open(ctx context.Context, setup Setup) (Session, error) {
 	return session, nil
 }
 
-// loadOrCreate also returns the agent's reply, which lists the session's modes and options.
+// loadOrCreate loads the previous session if it can, and otherwise creates one. It also returns the agent's reply,
+// which lists the session's modes and options.
 func (c *Conn) loadOrCreate(ctx context.Context, setup Setup) (Session, gjson.Result, error) {
 	paths := pathMap{dir: setup.Dir, translator: setup.Paths}
 	cwd := paths.toAgent(setup.Dir)
@@ -64,7 +65,7 @@ func (c *Conn) loadOrCreate(ctx context.Context, setup Setup) (Session, gjson.Re
 		reply, err := c.rpc.call(ctx, sdk.AgentMethodSessionLoad, sdk.LoadSessionRequest{
 			SessionId: sdk.SessionId(setup.Previous), Cwd: cwd, McpServers: servers, Meta: c.launch.meta,
 		})
-		// The conversation is given up only if the agent refuses it for a reason that will not pass.
+		// The conversation is given up only if the agent refuses it for a reason that is not temporary.
 		refused, ok := errors.AsType[*failure.Error](err)
 		if !ok || refused.Class != nil {
 			return Session{ID: setup.Previous, Loaded: true, Notices: notices}, reply, err

@@ -58,7 +58,7 @@ func (w *failureWatch) sawRetry(cause *failure.Error) {
 	}
 }
 
-// result is the failure of a turn that ended as usual, or nil.
+// result returns the failure of a turn that ended as usual, or nil.
 func (w *failureWatch) result() error {
 	now := time.Now()
 	if w.failed {

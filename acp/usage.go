@@ -61,8 +61,8 @@ func (r *reader) readTokens(usage gjson.Result) {
 	r.out.add(tokens)
 }
 
-// tokensOf reads a usage object. Agents differ on whether cached tokens are part
-// of the input and reasoning part of the output; their total tells which.
+// tokensOf reads a usage object. Agents differ on whether the input includes cached tokens, and on whether the output
+// includes reasoning. The total that they report shows which is the case.
 func tokensOf(usage gjson.Result, quirks quirks) Tokens {
 	count := func(name string) int64 { return max(usage.Get(name).Int(), 0) }
 	t := Tokens{Input: count("inputTokens"), Cached: count("cachedReadTokens"), Output: count("outputTokens")}

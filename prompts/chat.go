@@ -136,7 +136,7 @@ func (p *page) question(b core.Brief, x *Extras) error {
 	return nil
 }
 
-// Steering is the text of mail that joins a turn in progress. In a conversation, it is just what the person said.
+// Steering returns the text of mail that joins a turn in progress. In a conversation, it is just what the person said.
 func Steering(m core.Mail, talking bool) string {
 	var p page
 	if talking {

@@ -25,7 +25,7 @@ type Artifacts struct {
 
 func (a *Artifacts) incoming() string { return filepath.Join(a.dir, "incoming") }
 
-// Put stores all of r, synced, or nothing. Past limit bytes it stops with ErrTooLarge.
+// Put stores all of r and syncs it, or else stores nothing. If r has more than limit bytes, it fails with ErrTooLarge.
 func (a *Artifacts) Put(r io.Reader, limit int64) (id string, size int64, err error) {
 	id, size, err = a.put(r, limit)
 	if err != nil {

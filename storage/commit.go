@@ -26,7 +26,7 @@ type Snapshot struct {
 	Data []byte
 }
 
-// A Summary is what a list of runs shows of one. Open marks a run that has not ended.
+// A Summary is what a list of runs shows about one run. Open marks a run that has not ended.
 type Summary struct {
 	Open bool
 	Data []byte

@@ -84,7 +84,7 @@ func (f *file) begin(writable bool) (tx *bolt.Tx, err error) {
 	return tx, err
 }
 
-// tookEffect reports whether a transaction is visible. One that failed only in its last sync is.
+// tookEffect reports whether a transaction's changes are visible. They are if only its last sync failed.
 func (f *file) tookEffect(id int) (shown bool) {
 	_ = f.view(func(tx *bolt.Tx) error {
 		shown = tx.ID() == id

@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	// A trace's output is sealed at this size or this many journal records. They bound the memory
-	// that a live run holds and the time that its first read takes after a crash.
+	// A trace's output is sealed, which moves it from the journal into compressed chunks, at this size or at this many
+	// journal records. These limits bound the memory that a live run holds, and the time that its first read takes after a
+	// crash.
 	sealSize    = 1 << 20
 	sealRecords = 512
 	// chunkSize is the most that a seek decompresses, unless a single append is larger.

@@ -17,9 +17,10 @@ import (
 const (
 	formatVersion = 1
 
-	// mapSize is address space, not memory. Until the file outgrows it, no commit waits for a reader.
+	// mapSize is how much of the file is mapped. It takes address space, and not memory. Until the file outgrows it, no
+	// commit waits for a reader.
 	mapSize = 256 << 20
-	// growth is how far ahead the file is extended, each time at the cost of one more sync.
+	// growth is the step by which the file is extended. Each step costs one more sync.
 	growth = 1 << 20
 )
 

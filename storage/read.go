@@ -110,7 +110,7 @@ func (r reader) backward(before int64, maxBytes int) (Part, error) {
 	return Part{slices.Concat(pieces...), start, start + int64(size)}, nil
 }
 
-// sizeAt is the size that the stream had at a time.
+// sizeAt returns the size that the stream had at a time.
 func (r reader) sizeAt(micros int64) (int64, error) {
 	offset := 0
 	if r.tail.start > 0 {
@@ -129,7 +129,7 @@ func (r reader) sizeAt(micros int64) (int64, error) {
 	return sp.boundary(sort.Search(len(sp.ends), func(i int) bool { return sp.ends[i].time > micros })), err
 }
 
-// spanAt is the chunk that holds offset, or else the tail.
+// spanAt returns the chunk that holds offset, or else the tail.
 func (r reader) spanAt(offset int64) (sp span, err error) {
 	if offset >= r.tail.start {
 		return r.tail, nil

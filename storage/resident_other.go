@@ -4,5 +4,5 @@ package storage
 
 import bolt "go.etcd.io/bbolt"
 
-// dropResidentPages has no work on macOS, where a file's clean pages are no part of a process's footprint.
+// dropResidentPages does nothing on macOS, where a file's clean pages do not count towards a process's memory.
 func dropResidentPages(*bolt.Tx) error { return nil }

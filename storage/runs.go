@@ -27,7 +27,7 @@ func (s *Store) Runs(limit int) ([]Run, error) { return s.list(runsBucket, limit
 // OpenRuns lists the runs whose summary is Open, newest first.
 func (s *Store) OpenRuns() ([]Run, error) { return s.list(openBucket, 0) }
 
-// Newest is the run that began last, or ErrNoRun.
+// Newest returns the run that began last, or ErrNoRun.
 func (s *Store) Newest() (Run, error) {
 	runs, err := s.Runs(1)
 	if err != nil {
@@ -58,7 +58,7 @@ func (s *Store) list(index []byte, limit int) (runs []Run, err error) {
 	return runs, err
 }
 
-// Resolve is the one trace that starts with prefix, or ErrNoRun or ErrAmbiguous.
+// Resolve returns the one trace that starts with prefix. Otherwise it fails with ErrNoRun or ErrAmbiguous.
 func (s *Store) Resolve(prefix string) (string, error) {
 	var found []string
 	err := s.file.view(func(tx *bolt.Tx) error {
@@ -82,7 +82,8 @@ func (s *Store) Resolve(prefix string) (string, error) {
 	return found[0], nil
 }
 
-// Snapshot is a run's latest snapshot: the zero one if it has none, or ErrNoRun.
+// Snapshot returns a run's latest snapshot, or the zero snapshot if it has none. It fails with ErrNoRun for an unknown
+// run.
 func (s *Store) Snapshot(trace string) (snapshot Snapshot, err error) {
 	err = s.viewRun(trace, func(run *bolt.Bucket) error {
 		data, err := get(run, snapshotKey)

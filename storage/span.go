@@ -27,7 +27,7 @@ func (s span) last() appendEnd { return s.ends[len(s.ends)-1] }
 // memory returns the number of bytes that the span takes.
 func (s span) memory() int { return len(s.data) + appendEndSize*len(s.ends) }
 
-// boundary is the offset at which append i starts.
+// boundary returns the offset at which append i starts.
 func (s span) boundary(i int) int64 {
 	if i == 0 {
 		return s.start
@@ -40,7 +40,7 @@ func (s span) index(offset int64) int {
 	return sort.Search(len(s.ends), func(i int) bool { return s.ends[i].end > offset })
 }
 
-// slice is the appends from i up to j.
+// slice returns the appends from i up to j.
 func (s span) slice(i, j int) span {
 	from, to := s.boundary(i), s.boundary(j)
 	return span{from, s.data[from-s.start : to-s.start], s.ends[i:j]}
@@ -50,7 +50,7 @@ func (s span) from(i int) span { return s.slice(i, len(s.ends)) }
 
 func (s *span) add(data []byte, ends ...appendEnd) {
 	if len(data) > cap(s.data)-len(s.data) {
-		// Left to append, a large slice would grow by a quarter at a time.
+		// append alone would grow a large slice by only a quarter at a time.
 		s.data = slices.Grow(s.data, max(len(data), len(s.data)))
 	}
 	s.data = append(s.data, data...)

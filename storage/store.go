@@ -103,7 +103,7 @@ func (s *Store) markClosed() bool {
 	return wasOpen
 }
 
-// Artifacts is the folder of artifacts, which all runs share.
+// Artifacts returns the folder of artifacts, which all runs share.
 func (s *Store) Artifacts() *Artifacts { return s.artifacts }
 
 // Delete removes a run with its output, if it exists. Later runs reuse the space; Compact gives it back.

@@ -9,9 +9,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// A value is stored as a Snappy block and its CRC-32, since bbolt has no checksum on data. A large
-// one sits alone in a bucket under its key: bbolt rewrites a whole leaf for each key added to it,
-// and keeps at least two in every leaf, however large they are.
+// A value is stored as a Snappy block and its CRC-32, since bbolt has no checksum on data. A large value is stored
+// alone in a bucket under its key. That is because bbolt rewrites a whole leaf for each key that is added to it, and
+// keeps at least two values in every leaf, however large they are.
 const largeValue = 4 << 10
 
 var largeValueKey = []byte("value")
@@ -83,7 +83,7 @@ func keyOf(numbers ...uint64) []byte {
 	return key
 }
 
-// keyPart is the number at index i of a key.
+// keyPart returns the number at index i of a key.
 func keyPart(key []byte, i int) uint64 { return binary.BigEndian.Uint64(key[8*i:]) }
 
 // fields is a value made of uvarints, and of bytes with their length in front. It is read only

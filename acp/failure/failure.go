@@ -15,7 +15,7 @@ import (
 
 // The classes of failure that a caller can do something about, for [errors.Is].
 var (
-	// ErrLoggedOut means that a person must log in, or mend their account.
+	// ErrLoggedOut means that a person must log in, or fix their account.
 	ErrLoggedOut = errors.New("the provider is logged out")
 	// ErrOutOfCredit means that a person must pay before the provider works again.
 	ErrOutOfCredit = errors.New("the provider is out of credit")
@@ -135,7 +135,7 @@ func classify(code int, kind, text string) error {
 	if code == codeQuotaExceeded {
 		return ErrUsageLimit
 	}
-	// Two clients that refresh one log-in at once get an error that asks to sign in again, although it passes.
+	// When two clients refresh one log-in at once, the error asks the user to sign in again. It is only temporary.
 	if refreshRace.MatchString(text) {
 		return ErrBusy
 	}

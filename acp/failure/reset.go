@@ -103,8 +103,8 @@ func parseDuration(text string) (total time.Duration) {
 // clockSlack is how far in the past a time may be and still mean today. Providers round to the minute or the hour.
 const clockSlack = 10 * time.Minute
 
-// nextOccurrence is the first time from now on that fits the parts of a date which a text gave.
-// It is zero if a part cannot be read.
+// nextOccurrence returns the first time from now on that fits the parts of a date which a text gave. It is zero if a
+// part cannot be read.
 func nextOccurrence(parts map[string]string, now time.Time) time.Time {
 	zone := parseZone(parts["zone"], now.Location())
 	hour := number(parts["hour"])

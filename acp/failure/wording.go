@@ -26,7 +26,7 @@ var (
 
 	refreshRace = anyOf(`another claude code process is refreshing`)
 
-	// Claude words a burst limit with a denial that would otherwise be read as a usage limit.
+	// Claude's message for a burst limit says that it is not a usage limit. Those words must not be read as one.
 	notUsageLimit = anyOf(`not your usage limit`)
 
 	usageLimitWording = anyOf(
@@ -101,7 +101,8 @@ var (
 		`^stream disconnected before completion`,
 		`^we.{1,3}re currently experiencing high demand`,
 		`^selected model is at capacity`,
-		// A reply that explains such an error goes on in a sentence. The notice has only the server's own words.
+		// The notice has only the server's own words. A model's reply that explains such an error continues in a sentence,
+		// and must not match.
 		`^api error: (429|5\d\d)( \{"|( internal server error| overloaded| too many requests)?(\.?$|\. this is| ·))`,
 	)
 )

@@ -41,7 +41,7 @@ func (t *turn) finish(id sdk.ToolCallId, ok bool, output string) {
 	t.send(sdk.UpdateToolCall(id, options...))
 }
 
-// permitted asks about a call that has begun, and ends it if the answer is no.
+// permitted asks for permission for a call that has begun. If the answer is no, it ends the call.
 func (t *turn) permitted(ctx context.Context, id sdk.ToolCallId) bool {
 	reply, err := sdk.SendRequest[sdk.RequestPermissionResponse](
 		t.agent.rpc,

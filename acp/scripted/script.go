@@ -1,6 +1,5 @@
-// Package scripted is an ACP agent that has no model: it acts out a script, with
-// real files, real commands and real calls of muster's tools. The demo, the
-// end-to-end tests and the benchmarks run it in place of a provider.
+// Package scripted is an ACP agent that has no model. It follows a script, with real files, real commands and real
+// calls of muster's tools. The demo, the end-to-end tests and the benchmarks run it in place of a provider.
 package scripted
 
 import (
@@ -150,7 +149,8 @@ func Parse(text []byte) (s Script, err error) {
 	return s, err
 }
 
-// yamlToJSON lets one set of field names, and raw JSON arguments, serve both forms.
+// yamlToJSON converts a script, so that both formats share one set of field names, and a tool's arguments can be kept
+// as raw JSON.
 func yamlToJSON(text []byte) ([]byte, error) {
 	var tree any
 	if err := yaml.Unmarshal(text, &tree); err != nil {

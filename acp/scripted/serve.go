@@ -16,8 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// Exit is the error with which [Serve] obeys a step that exits. The caller
-// should exit with it as the status.
+// Exit is the error that [Serve] returns when a step says to exit. The caller should exit with it as the status.
 type Exit int
 
 func (e Exit) Error() string { return fmt.Sprintf("the script exits with status %d", int(e)) }
@@ -105,7 +104,7 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 	return nil, sdk.NewMethodNotFound(method)
 }
 
-// with calls a method with its parameters decoded.
+// with decodes the parameters of a method, and calls it.
 func with[P, R any](
 	ctx context.Context,
 	params json.RawMessage,

@@ -88,7 +88,8 @@ func (t *turn) report(u *Usage) {
 	}
 }
 
-// flood writes its lines itself, since the SDK makes them more slowly than muster reads them.
+// flood sends many chunks at full speed. It encodes the lines itself, since the SDK makes them more slowly than muster
+// reads them.
 func (t *turn) flood(ctx context.Context, count int) error {
 	id, err := json.Marshal(t.id)
 	head := `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":` + string(id) +

@@ -86,8 +86,8 @@ func (t *turn) play(ctx context.Context) error {
 	return nil
 }
 
-// fill replaces the placeholders in every text of a step, by way of its JSON.
-// One that it does not know is left for the shell.
+// fill replaces the placeholders in every text of a step, by editing the step's JSON. An unknown placeholder is left
+// for the shell.
 func (t *turn) fill(step Step) (filled Step, err error) {
 	text, err := json.Marshal(step)
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Fault is a way in which a vendor's API fails. The model answers it in that vendor's own shape.
+// Fault is a way in which a vendor's API fails. The model reports it in that vendor's own format.
 type Fault string
 
 // The faults.

@@ -17,7 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Every answer reports this usage, so that tests can check an agent's accounts.
+// Every answer reports this usage, so that tests can check the totals that an agent reports.
 const (
 	InputTokens  = 1000
 	OutputTokens = 50

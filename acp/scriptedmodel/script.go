@@ -76,8 +76,8 @@ func answer(rules []Rule, req Request) Reply {
 	return Reply{Text: lastWord}
 }
 
-// aside answers what agents ask outside the conversation: for a title, a route
-// or a verdict on safety, which the least value of its shape usually allows.
+// aside answers the requests that agents make outside the conversation, such as for a title, a choice of model or a
+// verdict on safety. It gives the smallest value that fits the request's schema, which usually lets the agent go on.
 func aside(req Request) Reply {
 	switch {
 	case req.forced:

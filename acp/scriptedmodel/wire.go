@@ -7,7 +7,7 @@ import (
 	"net/http"
 )
 
-// The vendors' replies are written once and never read, so they have no types of their own.
+// The vendors' replies are only written and never parsed here, so they are built from these untyped values.
 type (
 	obj  = map[string]any
 	list = []any

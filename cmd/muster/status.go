@@ -53,7 +53,7 @@ func printStatus(a *app, s core.Status) {
 	printNextSteps(a, s)
 }
 
-// tree is a row for each task in the plan's order, but with a group's tasks together under its name.
+// tree returns a row for each task in the plan's order, but with a group's tasks together under its name.
 func tree(tasks []core.TaskBrief) (rows [][]string) {
 	groups := map[string][]core.TaskBrief{}
 	for _, t := range tasks {

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/tui"
 )
 
-// uiCommand is the root command. With no subcommand it opens the UI.
+// uiCommand returns the root command. With no subcommand it opens the UI.
 func uiCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "muster",

@@ -70,7 +70,7 @@ func (h *handler) SendMessage(ctx context.Context, req *sdk.SendMessageRequest) 
 	return h.taskWithArtifacts(ctx, r, config.HistoryLength)
 }
 
-// SendStreamingMessage ends when the task does, or waits for input.
+// SendStreamingMessage streams a task's changes until the task ends or needs input.
 func (h *handler) SendStreamingMessage(ctx context.Context, req *sdk.SendMessageRequest) iter.Seq2[sdk.Event, error] {
 	return events(func(send func(sdk.Event) bool) error {
 		r, config, err := h.accept(ctx, req)
@@ -95,7 +95,8 @@ func (h *handler) SubscribeToTask(ctx context.Context, req *sdk.SubscribeToTaskR
 	})
 }
 
-// events yields what produce sends, and last any error. Once send has returned false, produce must return nil.
+// events yields what produce sends, followed by its error if it has one. Once send has returned false, produce must
+// return nil.
 func events(produce func(send func(sdk.Event) bool) error) iter.Seq2[sdk.Event, error] {
 	return func(yield func(sdk.Event, error) bool) {
 		if err := produce(func(e sdk.Event) bool { return yield(e, nil) }); err != nil {
@@ -104,7 +105,8 @@ func events(produce func(send func(sdk.Event) bool) error) iter.Seq2[sdk.Event, 
 	}
 }
 
-// stream sends the task as it stands, and then each change up to a last state. The artifacts come just before the end.
+// stream sends the task's current state, and then each change until the task ends or waits. The artifacts come just
+// before the end.
 func (h *handler) stream(
 	ctx context.Context,
 	r *record,

@@ -13,11 +13,11 @@ const (
 	usualPage   = 50
 	largestPage = 100
 	cursorSize  = 16 + 32
-	// maxPagePatches bounds the patches on one page, which is then shorter than was asked.
+	// maxPagePatches limits the patches on one page. A page that reaches it has fewer tasks than were asked for.
 	maxPagePatches = maxPatch
 )
 
-// cursor is a task's place in the list. It sorts as text.
+// cursor returns a task's place in the list. It sorts as text.
 func (r *record) cursor() string {
 	return fmt.Sprintf("%016x%s", r.status.Timestamp.UnixNano(), r.run.Trace)
 }
@@ -62,10 +62,12 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 	return page, nil
 }
 
-// statusAsked is the key of a request's status as it was written. The SDK reads one that it does not know as no filter.
+// statusAsked is the context key for the status filter as the request wrote it. The SDK would treat an unknown status
+// as no filter.
 type statusAsked struct{}
 
-// anyStatus is how clients write no filter. The last is from protobuf's generator for TypeScript.
+// anyStatus lists the values with which clients say that there is no filter. The last comes from protobuf's generator
+// for TypeScript.
 var anyStatus = []string{"", "TASK_STATE_UNSPECIFIED", "UNRECOGNIZED"}
 
 func checkList(ctx context.Context, req *sdk.ListTasksRequest) error {

@@ -95,7 +95,7 @@ func (h *handler) watch(ctx context.Context, r *record, changed func() bool) err
 	})
 }
 
-// all returns every caller's run, the last started first. The records are shared, and must not be changed.
+// all returns the runs of all callers, newest first. The records are shared, and must not be changed.
 func (h *handler) all(ctx context.Context) (records []*record, err error) {
 	h.listing.Lock()
 	defer h.listing.Unlock()

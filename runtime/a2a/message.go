@@ -156,7 +156,8 @@ type reply struct {
 	Text   string      `json:"text"`
 }
 
-// interpret reads a message as an answer, to the item that the status shows unless it names one.
+// interpret reads a message as an answer. It answers the item that the message names, or else the one that the task's
+// status shows.
 func (r *record) interpret(m *sdk.Message) (core.Answer, error) {
 	var given reply
 	if !slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return wire.Decode(p, &given) && given != reply{} }) {
@@ -183,7 +184,8 @@ func (r *record) interpret(m *sdk.Message) (core.Answer, error) {
 	return answer, nil
 }
 
-// choose finds the option in plain text. A plan is approved only by that word, alone on the first line.
+// choose finds the option that a plain text picks. A plan is approved only if the first line is the single word
+// "approve".
 func choose(item *core.Item, said string) (core.Option, string) {
 	if item.Kind == core.QuestionItem {
 		return core.Respond, said

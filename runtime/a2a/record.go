@@ -35,7 +35,7 @@ func (r *record) TaskInfo() sdk.TaskInfo {
 
 func (r *record) ended() bool { return r.status.State.Terminal() }
 
-// apply folds the next event, and reports whether the status has changed.
+// apply applies the next event, and reports whether the status has changed.
 func (r *record) apply(e core.Event) (changed bool, err error) {
 	if e.Seq == 1 {
 		var ours bool
@@ -103,13 +103,13 @@ func progress(e core.Event) string {
 	return string(e.Task) + ": " + e.Describe()
 }
 
-// forCaller reports whether a caller may answer an item. All others are the person's alone.
+// forCaller reports whether a caller may answer an item. Only the person may answer the other items.
 func forCaller(item *core.Item) bool {
 	return item.Kind == core.PlanItem || item.Kind == core.QuestionItem
 }
 
-// waitsFor returns the one thing that the run waits for that the caller is told about, if there is any. It picks the
-// oldest, so that the choice stays the same until it is answered.
+// waitsFor returns what the caller is told that the run is waiting for, if anything. If there are several things, it
+// picks the oldest, so that the choice stays the same until it is answered.
 func (r *record) waitsFor() (ask wire.Ask, words string) {
 	const notYours = "Only the person who runs this muster can settle that. The task goes on once they have."
 	inbox := r.run.Inbox

@@ -29,7 +29,7 @@ func (h *handler) taskWithArtifacts(ctx context.Context, r *record, messages *in
 	return task, err
 }
 
-// artifacts are the result of a task that has ended: a summary, and a patch if anything was merged.
+// artifacts returns the result of a task that has ended: a summary, and a patch if anything was merged.
 func (h *handler) artifacts(ctx context.Context, r *record, all []*record) ([]*sdk.Artifact, error) {
 	if !r.ended() {
 		return nil, nil
@@ -63,7 +63,7 @@ func summary(s core.Status, caveats []string) *sdk.Part {
 	return part
 }
 
-// patchPart is text where JSON can carry it unchanged, and otherwise bytes.
+// patchPart returns a patch as a text part if JSON can carry it unchanged, and otherwise as bytes.
 func patchPart(diff []byte) *sdk.Part {
 	part := sdk.NewRawPart(diff)
 	if utf8.Valid(diff) {
@@ -73,8 +73,8 @@ func patchPart(diff []byte) *sdk.Part {
 	return part
 }
 
-// origin is the commit on which a task's line of work began: its base, or that
-// of the earlier tasks of its context on which it builds.
+// origin returns the commit on which a task's line of work began: its base, or that of the earlier tasks of its context
+// on which it builds.
 func (r *record) origin(all []*record) core.Commit {
 	base := r.run.Base.Commit
 	for _, earlier := range all {

@@ -41,12 +41,12 @@ type Server struct {
 	Version   string
 	// MaxTasks is how many tasks may be unfinished at once.
 	MaxTasks int
-	// Caveats says, a line each, what to know before trusting a run's result.
+	// Caveats lists what a caller should know before trusting a run's result, with one line for each point.
 	Caveats func(core.Status) []string
 }
 
-// Listen opens an address, and returns its URL. Off loopback it needs a
-// certificate and its key, since every request carries the token.
+// Listen opens an address, and returns its URL. An address other than loopback needs a certificate and its key, since
+// every request carries the token.
 func Listen(addr, certFile, keyFile string) (l net.Listener, url string, err error) {
 	host, _, err := net.SplitHostPort(addr)
 	if err != nil {
@@ -78,7 +78,7 @@ func Listen(addr, certFile, keyFile string) (l net.Listener, url string, err err
 	return l, "http://" + l.Addr().String(), nil
 }
 
-// Serve answers on l until ctx ends. The runs go on.
+// Serve answers requests on l until ctx ends. The runs continue after that.
 func (s Server) Serve(ctx context.Context, l net.Listener) error {
 	server := &http.Server{
 		Handler:           s.routes(),
@@ -105,7 +105,7 @@ func (s Server) routes() http.Handler {
 	mux.HandleFunc("GET "+a2asrv.WellKnownAgentCardPath, s.serveCard)
 	mux.Handle("/", s.guard(bindings))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A browser would hold every port of localhost to this.
+		// This header is not sent for loopback, because a browser would apply it to every port of localhost.
 		if r.TLS != nil && !loopback.IsHost(r.TLS.ServerName) {
 			w.Header().Set("Strict-Transport-Security", "max-age=31536000")
 		}
@@ -113,8 +113,8 @@ func (s Server) routes() http.Handler {
 	})
 }
 
-// serveCard needs no token, so the card says nothing of the repository. Its
-// URLs are the one by which it was reached, which may be a proxy's.
+// serveCard serves the agent card. That needs no token, so the card says nothing about the repository. Its URLs use the
+// address of the request, which may be a proxy's.
 func (s Server) serveCard(w http.ResponseWriter, r *http.Request) {
 	url := "http://" + r.Host
 	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {

@@ -16,7 +16,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// TokenVar gives the server a token of the person's choosing.
+// TokenVar is the variable with which the person can choose the server's token.
 const TokenVar = "MUSTER_A2A_TOKEN"
 
 const (

@@ -43,7 +43,7 @@ const (
 // leaseTime is how long a worker may go unheard before its work is given to another.
 var leaseTime = 30 * time.Second
 
-// heartbeat is how often each side shows that it is alive. It is also the time limit for a request to the server.
+// heartbeat returns how often each side shows that it is alive. It is also the time limit for a request to the server.
 func heartbeat() time.Duration { return leaseTime / heartbeatsPerLease }
 
 // conn is a connection to the server that reconnects by itself.

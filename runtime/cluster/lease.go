@@ -113,7 +113,7 @@ func (l *lease) importSnapshot(e core.Effect, s *core.Snapshot, bundle blob) err
 		if err != nil || !slices.Equal(tips, []core.Commit{s.Commit}) {
 			return cmp.Or(err, errors.New("the bundle holds another commit"))
 		}
-		// A git that is killed half-way leaves the ref locked.
+		// If git is killed half-way, it leaves the ref locked.
 		return repo.Pins().Set(context.WithoutCancel(l.ctx), l.trace, pinOf(e), s.Commit)
 	})
 }

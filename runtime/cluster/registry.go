@@ -19,7 +19,8 @@ import (
 // registryTTL is how long a worker stays listed after it was last seen.
 const registryTTL = time.Hour
 
-// Member is a worker, as it last described itself. The list is for people: no work is routed by it.
+// Member is a worker, as it last described itself. The list of members is only shown to people, and is not used to
+// route work.
 type Member struct {
 	Name      string    `json:"name"`
 	Providers []string  `json:"providers"`

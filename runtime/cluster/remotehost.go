@@ -47,7 +47,8 @@ func (h remoteHost) Do(ctx context.Context, trace core.TraceID, in core.Input) (
 	return doCall.call(ctx, l.channel, in)
 }
 
-// Ask frees the agent's slot while it waits, if the answer is so slow that it must be coming from a person.
+// Ask passes a question to the coordinator. If the answer is so slow that it must be coming from a person, it frees the
+// agent's slot meanwhile.
 func (h remoteHost) Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error) {
 	l, err := h.leaseFor(route{trace: trace, stream: string(in.Agent)})
 	if err != nil {
@@ -69,7 +70,8 @@ func (h remoteHost) RegisterAgent(g tools.Caller) (worker.ToolAccess, error) {
 	return l.registerAgent(g)
 }
 
-// Append drops output that arrives after the lease has ended, because the coordinator would refuse it.
+// Append sends output to the coordinator. It drops output that arrives after the lease has ended, because the
+// coordinator would refuse it.
 func (h remoteHost) Append(trace core.TraceID, stream string, data []byte) error {
 	if l, err := h.leaseFor(route{trace: trace, stream: stream}); err == nil {
 		appendNote.send(l.channel, output{stream, data})

@@ -103,8 +103,8 @@ func (f ServerFiles) generate(host string, port int) (map[string][]byte, error) 
 	}, err
 }
 
-// listenAddress keeps a server for this machine on loopback. Any other listens on all interfaces, because its name
-// may be that of a router in front of it.
+// listenAddress returns the address that a server listens on. A server for this machine alone stays on loopback. Any
+// other listens on all interfaces, because its name may be that of a router in front of it.
 func listenAddress(host string) string {
 	if host == "localhost" || net.ParseIP(host).IsLoopback() {
 		return host

@@ -253,7 +253,7 @@ func (r *resolver) checkChecks() error {
 	return nil
 }
 
-// Schema is the JSON Schema of a configuration file.
+// Schema returns the JSON Schema of a configuration file.
 func Schema() []byte {
 	schema, err := json.MarshalIndent(form.Document[file]("muster.yaml"), "", "  ")
 	if err != nil {

@@ -66,7 +66,7 @@ func (r ref) set() bool { return r.text != "" }
 // differs reports whether both references are set, and name different things.
 func (r ref) differs(other ref) bool { return r.set() && other.set() && r.text != other.text }
 
-// unknown is the error for a reference that names nothing. It suggests the nearest known name.
+// unknown returns the error for a reference that names nothing. It suggests the nearest known name.
 func (r ref) unknown(what string, known []string) error {
 	return r.Errorf("%s", form.Unknown(what, r.text, known))
 }

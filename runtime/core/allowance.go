@@ -59,7 +59,7 @@ type BudgetUse struct {
 	Tokens int64   `json:"tokens,omitempty"`
 }
 
-// budgetUsed is what counts against the budgets: what was reported, and an estimate of the rest.
+// budgetUsed returns what counts against the budgets: what was reported, and an estimate of the rest.
 func (r *Run) budgetUsed() BudgetUse {
 	return BudgetUse{USD: r.Usage.USD + r.Estimated.USD, Tokens: r.Usage.Tokens() + r.Estimated.Tokens}
 }

@@ -24,7 +24,7 @@ type Usage struct {
 	Counted bool `json:"counted,omitempty"`
 }
 
-// Tokens is the input and the output together.
+// Tokens returns the input and the output together.
 func (u Usage) Tokens() int64 { return u.Input + u.Cached + u.Output }
 
 func (u *Usage) add(v Usage) {
@@ -36,7 +36,7 @@ func (u *Usage) add(v Usage) {
 	u.Counted = u.Counted || v.Counted
 }
 
-// cost is what a usage costs at this price, in dollars.
+// cost returns what a usage costs at this price, in dollars.
 func (p Price) cost(u Usage) float64 {
 	input := float64(u.Input) + cachedShare*float64(u.Cached)
 	return (input*p.Input + float64(u.Output)*p.Output) / 1e6

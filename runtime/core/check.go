@@ -78,7 +78,7 @@ func (c CheckResult) Headline() string {
 	return fmt.Sprintf("%s `%s` failed with exit code %d", what, c.Command, c.Exit)
 }
 
-// Describe is the result as text, with the output.
+// Describe returns the result as text, with the output.
 func (c CheckResult) Describe() string {
 	s := c.Headline()
 	if c.Output != "" {
@@ -130,12 +130,12 @@ type CheckState struct {
 	ExpectedEdits ExpectedEdits            `json:"expected_edits,omitempty"`
 }
 
-// setupCommand is the setup command, or "" if it was waived.
+// setupCommand returns the setup command, or "" if it was waived.
 func (c *CheckState) setupCommand() string {
 	return textIf(!slices.Contains(c.Waived, c.Setup), c.Setup)
 }
 
-// installCommand is the install command, or "" if it was waived.
+// installCommand returns the install command, or "" if it was waived.
 func (c *CheckState) installCommand() string {
 	return textIf(!slices.Contains(c.Waived, c.Install), c.Install)
 }

@@ -25,7 +25,7 @@ type ForgeRepo struct {
 	Name  string    `json:"name"`
 }
 
-// String is the repository's web address.
+// String returns the repository's web address.
 func (r ForgeRepo) String() string { return r.URL + "/" + r.Owner + "/" + r.Name }
 
 // PullState is how a pull request stands.

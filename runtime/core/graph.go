@@ -148,7 +148,7 @@ func (g *TaskGraph) setAttemptStage(t *Task, stage TaskStatus) {
 	g.setStage(t, stage)
 }
 
-// CriticalPath is the longest chain of tasks that have not ended, in order.
+// CriticalPath returns the longest chain of tasks that have not ended, in order.
 func (g *TaskGraph) CriticalPath() []*Task {
 	var path []*Task
 	for candidates := g.Tasks; ; {

@@ -5,16 +5,16 @@ import "strings"
 // TraceID names a run: 32 hex digits.
 type TraceID string
 
-// Short is the prefix that people see and type.
+// Short returns the prefix that people see and type.
 func (t TraceID) Short() string { return string(t[:min(len(t), 8)]) }
 
-// Branch is the run's git branch.
+// Branch returns the run's git branch.
 func (t TraceID) Branch() string { return "muster/" + t.Short() }
 
 // ItemID names an inbox item: the run's short id, a dash and a number.
 type ItemID string
 
-// Run is the prefix of the run that the item belongs to.
+// Run returns the prefix of the run that the item belongs to.
 func (id ItemID) Run() string {
 	prefix, _, _ := strings.Cut(string(id), "-")
 	return prefix
@@ -51,8 +51,8 @@ type Actor string
 // Muster is the actor of everything that follows from the rules.
 const Muster Actor = "muster"
 
-// Person is the actor for someone at the UI or the command line.
+// Person returns the actor for someone at the UI or the command line.
 func Person(name string) Actor { return Actor("person:" + name) }
 
-// Name is the actor as people read it. For a person, that is just their name.
+// Name returns the actor as people read it. For a person, that is just their name.
 func (a Actor) Name() string { return strings.TrimPrefix(string(a), "person:") }

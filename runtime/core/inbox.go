@@ -245,7 +245,7 @@ func (i *inboxRules) requireOpen(id ItemID) (*Item, error) {
 	return nil, id.Unknown()
 }
 
-// Unknown is the error for an id that no item ever had.
+// Unknown returns the error for an id that no item ever had.
 func (id ItemID) Unknown() error {
 	return Invalidf("there is no item %q; `muster inbox` lists them", id)
 }

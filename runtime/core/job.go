@@ -72,7 +72,7 @@ func (j *Job) Kind() string {
 	return "timer"
 }
 
-// failureTitle is the title of the halt when the job could not be done.
+// failureTitle returns the title of the halt when the job could not be done.
 func (j *Job) failureTitle() string {
 	switch {
 	case j.Check != nil:

@@ -69,7 +69,7 @@ func (f PermissionDecided) apply(r *Run, e Event) {
 	}
 }
 
-// denial is the text that tells an agent about a denied request.
+// denial returns the text that tells an agent about a denied request.
 func (f PermissionDecided) denial() string {
 	return strings.TrimSpace(fmt.Sprintf("This was denied: %s\n%s", f.Request, f.Reason))
 }

@@ -41,7 +41,7 @@ func (t TaskSpec) text() string {
 // changesChecks reports whether the plan adds to the repository's checks or gives an install or setup command.
 func (p Plan) changesChecks() bool { return len(p.Checks) > 0 || p.Install != "" || p.Setup != "" }
 
-// Describe is the plan as text, for the person who approves it. It shows every command that the plan contains.
+// Describe returns the plan as text, for the person who approves it. It shows every command that the plan contains.
 func (p Plan) Describe() string {
 	var b strings.Builder
 	for _, t := range p.Tasks {

@@ -113,7 +113,7 @@ func (p prestarter) nextTasks() (next []*Task) {
 	return next
 }
 
-// agentWorkspaces is how many workspaces the agents of a run should need: one for the executor and one for the
+// agentWorkspaces returns how many workspaces the agents of a run should need: one for the executor and one for the
 // reviewer of each task that is at work, and one more. The executors of the next tasks get one each too, unless every
 // workspace costs a setup.
 func (p prestarter) agentWorkspaces() int {

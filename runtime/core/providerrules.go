@@ -100,7 +100,7 @@ func (p *providerRules) refused(a *Agent, end TurnEnded) {
 	p.startWait(wait)
 }
 
-// expectedReset is when to try a provider again that has not said when its limit resets.
+// expectedReset returns when to try a provider again that has not said when its limit resets.
 func (p *providerRules) expectedReset(state *ProviderState) time.Time {
 	if state.Wait != nil && state.Wait.Cause != WaitBusy {
 		return state.Wait.Until // An earlier refusal or the quota has said.

@@ -144,8 +144,8 @@ func (f PullRetrying) apply(r *Run, _ Event) {
 	pr.Digest = "" // The first poll that succeeds is then reported, which clears the problem.
 }
 
-// stepToRepeat is where to start again after a failure. The remote branch may have moved in the meantime, so a push
-// always starts with a new comparison.
+// stepToRepeat returns where to start again after a failure. The remote branch may have moved in the meantime, so a
+// push always starts with a new comparison.
 func (p *PullRequest) stepToRepeat() PullStep {
 	if p.Step == StepPublish {
 		return StepCompare

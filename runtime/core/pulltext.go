@@ -33,7 +33,7 @@ type PullStatus struct {
 	Ignored []ForgeComment `json:"ignored_comments,omitempty"`
 }
 
-// Label is the pull request in a few words, such as "PR #12 green".
+// Label returns the pull request in a few words, such as "PR #12 green".
 func (s PullStatus) Label() string {
 	if s.Number == 0 {
 		return "PR " + string(s.State)

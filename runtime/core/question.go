@@ -37,7 +37,7 @@ func (c AskHuman) decide(d *rules) error {
 	return nil
 }
 
-// Said is the answer to a question, as text.
+// Said returns the answer to a question, as text.
 func (c Answer) Said() string {
 	if c.Option == Respond {
 		return c.Text

@@ -39,7 +39,7 @@ type Rejection struct {
 	Hints []string `json:"hints,omitempty"`
 }
 
-// Describe is the rejection as text, with everything that is needed to fix the fault.
+// Describe returns the rejection as text, with everything that is needed to fix the fault.
 func (r Rejection) Describe() string {
 	var b strings.Builder
 	for _, f := range r.Findings {

@@ -180,7 +180,7 @@ func (r *Run) NamedTask(id TaskID) (*Task, error) {
 	return nil, Invalidf("run %s has no task %q", r.Trace.Short(), id)
 }
 
-// Diff is the run's change: everything that its branch has gained.
+// Diff returns the run's change: everything that its branch has gained.
 func (r *Run) Diff() Span { return Span{From: r.Base.Commit, To: r.Tip.Commit} }
 
 // Stopped reports whether the run is paused or has ended.

@@ -52,7 +52,7 @@ func (s Sandbox) Lines() (lines []string) {
 	return lines
 }
 
-// describeRefusals is the text that tells a person or an agent what a failed command did not get.
+// describeRefusals returns the text that tells a person or an agent what a failed command did not get.
 func (s Sandbox) describeRefusals() string {
 	if s.IsZero() {
 		return ""

@@ -16,7 +16,7 @@ type Spent struct {
 	TokensPartial bool     `json:"tokens_partial,omitempty"`
 }
 
-// Spent is what the whole run has used.
+// Spent returns what the whole run has used.
 func (r *Run) Spent() Spent { return SpentBy(r.Agents...) }
 
 // SpentBy adds up what agents have used.
@@ -38,7 +38,7 @@ func SpentBy(agents ...*Agent) (s Spent) {
 	return s
 }
 
-// Cost is the dollars as people read them: "$1.84", "≥ $1.84" or "unknown".
+// Cost returns the dollars as people read them: "$1.84", "≥ $1.84" or "unknown".
 func (s Spent) Cost() string {
 	if s.USD != nil && *s.USD > 0 && *s.USD < 0.005 { // With two decimals, it would read as nothing.
 		return formatTotal(s.USD, s.USDPartial, "$%.4f")
@@ -46,7 +46,7 @@ func (s Spent) Cost() string {
 	return formatTotal(s.USD, s.USDPartial, "$%.2f")
 }
 
-// TokenCount is the tokens as people read them.
+// TokenCount returns the tokens as people read them.
 func (s Spent) TokenCount() string { return formatTotal(s.Tokens, s.TokensPartial, "%d") }
 
 func formatTotal[T int64 | float64](value *T, partial bool, format string) string {

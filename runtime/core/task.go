@@ -127,7 +127,7 @@ type Span struct {
 	To   Commit `json:"to"`
 }
 
-// Diff is the change that the task merged, or else its latest work. It is nil for a task that has neither.
+// Diff returns the change that the task merged, or else its latest work. It is nil for a task that has neither.
 func (t *Task) Diff() *Span {
 	if t.Merged != nil {
 		return t.Merged
@@ -138,7 +138,7 @@ func (t *Task) Diff() *Span {
 	return nil
 }
 
-// Status is the task's stage, or TaskBlocked while it waits for a person.
+// Status returns the task's stage, or TaskBlocked while it waits for a person.
 func (t *Task) Status() TaskStatus {
 	waits := len(t.items) > 0 || t.TakenOver || slices.ContainsFunc(t.agents, (*Agent).Halted)
 	if waits && !t.Stage.Ended() {

@@ -76,7 +76,7 @@ func (as attributes) with(more ...attribute) attributes {
 	return as
 }
 
-// spanID is the same in every export. It is unique because an event opens at most one span of each kind.
+// spanID returns an id that is the same in every export. It is unique, as an event opens at most one span of a kind.
 func spanID(e core.Event, kind string) string {
 	sum := sha256.Sum256(fmt.Append(nil, e.Trace, e.Seq, kind))
 	return hex.EncodeToString(sum[:8])

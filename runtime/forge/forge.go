@@ -150,7 +150,7 @@ func newComment(kind core.CommentKind, id int64, author, body, url string) Comme
 	return Comment{ForgeComment: comment, thread: id}
 }
 
-// replyOutsideThread is the text of a reply that has to say what it answers.
+// replyOutsideThread returns the text of a reply that has to say what it answers.
 func replyOutsideThread(to Comment, body string) string {
 	return fmt.Sprintf("In reply to %s:\n\n%s", to.URL, body)
 }

@@ -24,7 +24,7 @@ func (e *evaluator) sandboxDecides() bool {
 // its workspace is thrown away, and it can write nowhere else.
 func (e *evaluator) mayWrite() bool { return e.rules.Writes || (e.rules.Runs && e.req.Sandboxed) }
 
-// hostURL is the URL by which patterns name the host of a Connect request.
+// hostURL returns the URL by which patterns name the host of a Connect request.
 func (r Request) hostURL() string { return "https://" + r.Host + "/" }
 
 // AllowedHosts returns the hosts of which some allowing patterns cover every URL, as "fetch https://docs.rs/*" does.

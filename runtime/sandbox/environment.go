@@ -26,7 +26,7 @@ func parseEnvironment(entries []string) environment {
 	return env
 }
 
-// userEnvironment is the caller's environment, with what `go env -w` has stored.
+// userEnvironment returns the caller's environment, with what `go env -w` has stored.
 func userEnvironment(entries []string) environment {
 	env := parseEnvironment(entries)
 	for name, value := range parseEnvironment(strings.Split(readText(env.expand("$GOENV")), "\n")) {

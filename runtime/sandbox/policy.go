@@ -109,7 +109,7 @@ func (s *Sandbox) Policy(r Request) (*Policy, error) {
 
 func (p *Policy) hasPrivateHome() bool { return p.Support.Files || p.request.Provider.Home != "" }
 
-// privateHome is the folder that the process has as its home.
+// privateHome returns the folder that the process has as its home.
 func (p *Policy) privateHome() string {
 	if p.request.Provider.Home != "" {
 		return p.request.Provider.Home

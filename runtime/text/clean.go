@@ -98,7 +98,7 @@ func visible(r rune) bool {
 		!unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
 
-// Head is the longest start of s that has at most n bytes and does not end inside a character.
+// Head returns the longest start of s that has at most n bytes and does not end inside a character.
 func Head(s string, n int) string {
 	if len(s) <= n {
 		return s

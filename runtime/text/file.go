@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode is the text of a file as an editor saved it: UTF-8, or UTF-16 with a byte-order mark.
-// The mark is dropped and CRLF becomes LF.
+// Decode returns the text of a file as an editor saved it: UTF-8, or UTF-16 with a byte-order mark. The mark is dropped
+// and CRLF becomes LF.
 func Decode(file []byte) string {
 	// These decoders replace what they cannot read, and never fail.
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), file)

@@ -132,7 +132,7 @@ func (sc *scanner) inParameters(c byte, to sink) {
 	}
 }
 
-// safePrefix is the length of the start of s that may be shown as it is.
+// safePrefix returns the length of the start of s that may be shown as it is.
 func safePrefix(s string, newlines bool) int {
 	for i := 0; i < len(s); {
 		c := s[i]

@@ -68,7 +68,7 @@ func CallerOf(trace core.TraceID, p *core.Process, workspace AgentWorkspace) Cal
 // coordinator is not a role of the core's. In the table of tools, it means a planner that delegates.
 const coordinator core.Role = "coordinator"
 
-// audience is the role that decides which tools a caller has.
+// audience returns the role that decides which tools a caller has.
 func (c Caller) audience() core.Role {
 	if c.Role == core.Planner && c.Delegates {
 		return coordinator
@@ -213,7 +213,7 @@ func asJSON(v any) (string, error) {
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
-// idResult is the result of a tool that creates something.
+// idResult returns the result of a tool that creates something.
 func idResult(id string) (string, error) {
 	return asJSON(struct {
 		ID string `json:"id"`

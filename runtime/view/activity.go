@@ -35,7 +35,7 @@ type activityLog struct {
 	blocks int
 }
 
-// Periods are a task's activities up to a moment.
+// Periods returns a task's activities up to a moment.
 func (h *History) Periods(task core.TaskID, until core.Seq) []Period {
 	periods := entry(h.tasks, task).activity.periods
 	later := slices.IndexFunc(periods, func(p Period) bool { return p.Seq > until })

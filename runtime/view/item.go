@@ -73,7 +73,7 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 	return item
 }
 
-// editable is what a task is held to, or with no task the repository's checks and setup.
+// editable returns what a task is held to, or with no task the repository's checks and setup.
 func editable(r *core.Run, task *core.Task) *core.Amendment {
 	list := func(values []string) *[]string { return new(append([]string{}, values...)) }
 	if task == nil {

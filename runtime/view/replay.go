@@ -26,7 +26,7 @@ type checkpoint struct {
 	state []byte
 }
 
-// After is the view after these events, which start with the run's first.
+// After returns the view after these events, which start with the run's first.
 func (r *Replay) After(events []core.Event) (*Run, error) {
 	if len(events) == 0 {
 		return nil, errors.New("there is nothing to replay: the log has no events")

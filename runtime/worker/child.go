@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// environ is the environment of every process in the workspace, before the sandbox takes the secrets out.
+// environ returns the environment of every process in the workspace, before the sandbox takes the secrets out.
 func (ws *activeWorkspace) environ() []string {
 	e := ws.currentRequest()
 	env := slices.DeleteFunc(slices.Clone(e.env), func(variable string) bool {

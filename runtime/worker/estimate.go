@@ -80,7 +80,7 @@ func (e *usageEstimate) usage() core.Usage {
 	return core.Usage{Input: e.inputBytes / bytesPerToken, Cached: e.cached, Output: e.outputBytes / bytesPerToken}
 }
 
-// contextTokens is the size of the conversation as a turn begins.
+// contextTokens returns the size of the conversation as a turn begins.
 func (s *session) contextTokens(t *turn) int64 {
 	if reported := s.reported.Load(); reported != nil {
 		return reported.Used

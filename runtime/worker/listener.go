@@ -118,7 +118,7 @@ func (t *turn) count(e transcript.Entry) {
 	}
 }
 
-// window is how full the agent's context is after a turn.
+// window returns how full the agent's context is after a turn.
 func (s *session) window(t *turn) core.Window {
 	if reported := s.reported.Load(); reported != nil {
 		return *reported

@@ -44,7 +44,7 @@ const (
 	OfCheckout          // The user tries their own files, in the sandbox of a check. Edits are not kept.
 )
 
-// ResultOwner is the owner of the workspace that holds the user's edits to a run's result.
+// ResultOwner returns the owner of the workspace that holds the user's edits to a run's result.
 func ResultOwner(trace core.TraceID) string { return string(trace) + " result" }
 
 func (r *Results) acquire(ctx context.Context, result Result, owner string, keep bool) (*activeWorkspace, error) {

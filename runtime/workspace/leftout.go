@@ -26,7 +26,7 @@ type leftOutWork struct{ slot *Slot }
 // leftOut returns the operations that keep the work which no commit can hold.
 func (s *Slot) leftOut() leftOutWork { return leftOutWork{slot: s} }
 
-// keptDir is where the owner's work is kept. An owner is a trace id followed by a name.
+// keptDir returns where the owner's work is kept. An owner is a trace id followed by a name.
 func (w leftOutWork) keptDir() string {
 	trace, name, _ := strings.Cut(w.slot.owner.Owner, " ")
 	folder := notInName.ReplaceAllString(trace[:min(len(trace), 8)]+"-"+name, "-")

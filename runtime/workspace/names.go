@@ -13,7 +13,7 @@ import (
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// Name is the slot's name for tools such as Docker Compose. No other slot on the machine has it.
+// Name returns the slot's name for tools such as Docker Compose. No other slot on the machine has it.
 func (s *Slot) Name() string {
 	project := strings.ToLower(filepath.Base(cmp.Or(s.pool.repo.Root(), "muster")))
 	project = cmp.Or(strings.Trim(notInName.ReplaceAllString(project, "-"), "-"), "muster")

@@ -41,12 +41,12 @@ type Patches struct{ repo *Repo }
 // Patches returns the operations on patches.
 func (r *Repo) Patches() Patches { return Patches{repo: r} }
 
-// Between is the patch, binary files included, that turns one commit into another.
+// Between returns the patch, binary files included, that turns one commit into another.
 func (ps Patches) Between(ctx context.Context, from, to core.Commit, limit int) ([]byte, error) {
 	return ps.repo.git.patch(ctx, from, string(to), limit)
 }
 
-// SoFar is the checkout's change as a patch.
+// SoFar returns the checkout's change as a patch.
 func (ps Patches) SoFar(ctx context.Context, w Work, limit int) (patch []byte, err error) {
 	err = onIndexOf(ctx, ps.repo.git, w.Base, func(g git) error {
 		tree, err := g.restage(ctx, w.Changed)

@@ -7,7 +7,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// PinRef is the ref that [Pins.Set] writes.
+// PinRef returns the ref that [Pins.Set] writes.
 func PinRef(trace core.TraceID, name string) string {
 	return "refs/muster/" + string(trace) + "/" + name
 }

@@ -88,10 +88,10 @@ func InitBare(ctx context.Context, dir, format string) (*Repo, error) {
 	return Open(ctx, dir)
 }
 
-// Root is the checkout's top folder; it is empty for a bare repository.
+// Root returns the checkout's top folder; it is empty for a bare repository.
 func (r *Repo) Root() string { return r.git.workTree }
 
-// CommonDir is the git directory that all of the repository's worktrees share.
+// CommonDir returns the git directory that all of the repository's worktrees share.
 func (r *Repo) CommonDir() string { return r.commonDir }
 
 // ObjectFormat is "sha1" or "sha256".

@@ -47,9 +47,6 @@ func (p *Pager) Layout(document Document, area Rect) {
 
 func (p *Pager) end() int { return min(p.top+p.height, len(p.rows)) }
 
-// Area is where the pager's box is.
-func (p *Pager) Area() Rect { return p.area }
-
 // Height returns how many rows are in view at a time.
 func (p *Pager) Height() int { return p.height }
 

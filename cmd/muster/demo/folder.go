@@ -98,10 +98,10 @@ func (f *Folder) isolate() (err error) {
 
 func (f *Folder) home() string { return filepath.Join(f.dir, "home") }
 
-// Repo is the sample repository.
+// Repo returns the sample repository.
 func (f *Folder) Repo() string { return filepath.Join(f.dir, "till") }
 
-// Config is the configuration file.
+// Config returns the configuration file.
 func (f *Folder) Config() string { return filepath.Join(f.dir, configName) }
 
 // Close calls stop and removes the folder, unless another terminal still shows it.

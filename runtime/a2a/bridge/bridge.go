@@ -113,7 +113,7 @@ func (a *agent) create(ctx context.Context, p acp.NewSessionRequest) (acp.NewSes
 }
 
 func (a *agent) prompt(ctx context.Context, _ acp.PromptRequest) (acp.PromptResponse, error) {
-	// Only session/cancel ends the remote's task. One that outlives a crash of muster's is taken up again.
+	// Only session/cancel ends the remote agent's task. If muster crashes, the task goes on and is resumed later.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	a.mu.Lock()

@@ -19,7 +19,7 @@ func (b brief) assignment() string {
 	return digest(prompts.Remote(core.Brief(b)))
 }
 
-// steers reports whether the turn brings a message.
+// steers reports whether the turn delivers a message to the agent.
 func (b brief) steers() bool {
 	return slices.ContainsFunc(b.Mail, func(m core.Mail) bool { return m.Reason == core.ForMessage })
 }

@@ -38,7 +38,7 @@ func (t *turn) send(ctx context.Context, m *a2a.Message) error {
 	)
 }
 
-// listen takes events until the task waits or the stream ends.
+// listen handles the remote agent's events until the task is waiting or the stream ends.
 func (t *turn) listen(turn context.Context, open func(context.Context) iter.Seq2[a2a.Event, error]) error {
 	ctx, cut := context.WithCancelCause(context.WithoutCancel(turn))
 	defer cut(nil)
@@ -63,7 +63,7 @@ func (t *turn) listen(turn context.Context, open func(context.Context) iter.Seq2
 		if err != nil {
 			return err
 		}
-		// The stream of an answer may open with the task as it was when it asked.
+		// The stream that follows an answer may start with the task's old state, in which it was still asking.
 		if _, update := event.(*a2a.TaskStatusUpdateEvent); wire.Waits(t.task.Status.State) &&
 			(update || t.reference() != stale) {
 			break

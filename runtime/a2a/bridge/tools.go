@@ -18,7 +18,7 @@ import (
 // toolset is muster's tools, as this agent is offered them.
 type toolset struct{ *mcp.ClientSession }
 
-// connectTools also lists them, which tells muster that the agent is ready.
+// connectTools connects to muster's tools and lists them. Listing them tells muster that the agent is ready.
 func connectTools(ctx context.Context, servers []acp.McpServer) (toolset, error) {
 	i := slices.IndexFunc(servers, func(s acp.McpServer) bool {
 		return s.Http != nil && s.Http.Name == muster.Muster && len(s.Http.Headers) == 1

@@ -40,8 +40,8 @@ type turn struct {
 	answerErr error     // answerErr says why the person's answer was not delivered.
 }
 
-// run ends in a question for the person or in a report. Any failure of the remote agent becomes a report of failure.
-// It returns an error only for a failure in muster.
+// run performs one turn, which ends in a question for the person or in a report. Any failure of the remote agent
+// becomes a report of failure. It returns an error only for a failure in muster.
 func (t *turn) run(ctx context.Context) error {
 	if err := t.loadAssignment(ctx); err != nil {
 		return err
@@ -95,7 +95,7 @@ func (t *turn) save(ctx context.Context, m savedState) error {
 	return t.tools.saveState(ctx, t.agent.url, m)
 }
 
-// delegate returns when the remote's task has ended or waits.
+// delegate gives the work to the remote agent. It returns when the remote task has ended or is waiting.
 func (t *turn) delegate(ctx context.Context) (err error) {
 	t.remote, err = dial(ctx, t.agent.url, t.agent.token)
 	if err != nil {
@@ -111,7 +111,7 @@ func (t *turn) delegate(ctx context.Context) (err error) {
 	return t.follow(ctx)
 }
 
-// resume takes up the open task, if there is one that is still wanted, and answers what it asked.
+// resume continues the open task, if there is one that is still wanted, and answers what it asked.
 func (t *turn) resume(ctx context.Context) error {
 	if !t.savedState.Open {
 		return nil
@@ -152,7 +152,7 @@ func (t *turn) resume(ctx context.Context) error {
 	return err
 }
 
-// begin sends the assignment as a new task, in the context of any before it.
+// begin sends the assignment as a new task. It uses the same A2A context as any earlier task.
 func (t *turn) begin(ctx context.Context) error {
 	work, err := t.tools.work(ctx)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 // Workflows are the names that [Settings] takes: the built-in ones, then one for each kind of step.
 var Workflows = []string{"team", "solo", "coordinator", "panel", "relay", "ask", "fail", "replan", "strict"}
 
-// Settings are the default settings with a workflow, and two providers: "one", which every agent uses, and "two".
+// Settings returns the default settings with a workflow, and two providers: "one", which every agent uses, and "two".
 func Settings(workflow string) core.Settings {
 	s := core.Settings{
 		Providers:   map[string]core.Provider{"one": {}, "two": {}},

@@ -45,8 +45,9 @@ func (r *Retries) MayRemind() bool { return r.Reminders < maxReminders }
 // MayRestart reports whether the agent may get another process after a crash.
 func (r *Retries) MayRestart() bool { return r.Restarts < maxRestarts }
 
-// Delay is how long to wait before the prompt of the current turn is sent. An agent may have ended its turn because it
-// waits for a command in the background, so each reminder comes one more reminderPause later than the one before.
+// Delay returns how long to wait before the prompt of the current turn is sent. An agent may have ended its turn
+// because it waits for a command in the background, so each reminder comes one more reminderPause later than the one
+// before.
 func (s *Session) Delay(reminderPause time.Duration) time.Duration {
 	switch {
 	case s.Backoffs > 0:
@@ -57,7 +58,7 @@ func (s *Session) Delay(reminderPause time.Duration) time.Duration {
 	return 0
 }
 
-// Backoff is how long to wait after so many failures in a row.
+// Backoff returns how long to wait after so many failures in a row.
 func Backoff(failures int) time.Duration {
 	return min(firstBackoff<<min(failures-1, maxBackoffs), maxBackoff)
 }

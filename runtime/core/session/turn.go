@@ -77,7 +77,7 @@ type Window struct {
 // compactAtPercent is how full the context may get before the history is summarized.
 const compactAtPercent = 70
 
-// Percent is the share of the context that is in use, or 0 if that is unknown.
+// Percent returns the share of the context that is in use, or 0 if that is unknown.
 func (w Window) Percent() int {
 	if w.Size <= 0 {
 		return 0

@@ -177,12 +177,12 @@ func (g *Gitea) Repo() core.ForgeRepo {
 	return core.ForgeRepo{Kind: core.Gitea, URL: g.URL, Owner: Owner, Name: Name}
 }
 
-// CloneURL is the repository's address, with a user's password in it.
+// CloneURL returns the repository's address, with a user's password in it.
 func (g *Gitea) CloneURL(user string) string {
 	return strings.Replace(g.Repo().String(), "://", "://"+user+":"+Password+"@", 1) + ".git"
 }
 
-// Path is a path of the API under the repository.
+// Path returns a path of the API under the repository.
 func (g *Gitea) Path(rest string) string { return "/repos/" + Owner + "/" + Name + rest }
 
 // NewToken makes a token for a user.

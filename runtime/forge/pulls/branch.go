@@ -34,8 +34,8 @@ func (j *job) fetchBase(ctx context.Context, branch string) (core.Point, error) 
 	return base, err
 }
 
-// localHead is the run's branch with any commits that the person has added, or the run's tip if the branch is gone.
-// It also notes the branch's present name, since the person may have renamed it with git.
+// localHead returns the run's branch with any commits that the person has added, or the run's tip if the branch is
+// gone. It also notes the branch's present name, since the person may have renamed it with git.
 func (j *job) localHead(ctx context.Context) (_ core.Point, err error) {
 	j.Branch, err = j.Repo.Branches().CurrentName(ctx, j.Branch)
 	if err != nil {

@@ -74,7 +74,7 @@ func (d Description) markedReport() string {
 	return reportStart + "\n" + report + "\n\n" + reportEnd
 }
 
-// body is the description of a new pull request.
+// body returns the description of a new pull request.
 func (d Description) body() string {
 	return text.Head(strings.TrimSpace(d.markedReport()+"\n\n"+d.Template), maxBody)
 }

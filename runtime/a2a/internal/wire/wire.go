@@ -1,5 +1,5 @@
-// Package wire holds what muster's A2A server and its bridge agree on beyond
-// the protocol. Each of the two also works with a peer that knows none of it.
+// Package wire holds the extensions to the protocol that muster's A2A server and its bridge share. Each of the two also
+// works with a peer that does not know them.
 package wire
 
 import (
@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// BaseKey names in metadata the commit that work starts from or that a patch applies to.
+	// BaseKey is the key in metadata for the commit that work starts from, or that a patch applies to.
 	BaseKey = "base"
 	// PatchType is the media type of a patch.
 	PatchType = "text/x-diff"
@@ -50,7 +50,7 @@ func Text(m *a2a.Message) string {
 	return strings.TrimSpace(strings.Join(texts, "\n\n"))
 }
 
-// Waits reports whether a task in this state has ended or stands still.
+// Waits reports whether a task in this state has ended or is waiting for its caller.
 func Waits(state a2a.TaskState) bool {
 	return state.Terminal() || state == a2a.TaskStateInputRequired || state == a2a.TaskStateAuthRequired
 }

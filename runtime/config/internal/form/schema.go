@@ -9,7 +9,7 @@ import (
 // SchemaProvider is a [Value] that has its own JSON Schema. Any other Value is described as text.
 type SchemaProvider interface{ Schema() *jsonschema.Schema }
 
-// Document is the JSON Schema of a file that decodes into T.
+// Document returns the JSON Schema of a file that decodes into T.
 func Document[T any](title string) *jsonschema.Schema {
 	s := Schema[T]()
 	s.Schema, s.Title = "https://json-schema.org/draft/2020-12/schema", title
