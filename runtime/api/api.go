@@ -19,16 +19,15 @@ const (
 	Prepare Call[None, Readiness] = "prepare"
 	// Trust accepts the repository's muster.yaml, if it still has this digest.
 	Trust Call[Untrusted, None] = "trust"
-	// Doctor starts every provider that is installed or configured, and says how each did.
+	// Doctor starts every provider that is installed or configured, and says whether each one works.
 	Doctor Call[None, Diagnosis] = "doctor"
 
 	Start  Call[StartRequest, core.Status]  = "start"
 	Revise Call[ReviseRequest, core.Status] = "revise"
 	Fork   Call[ForkRequest, core.Status]   = "fork"
-	// Do gives a run a person's command, and returns once it has taken effect:
-	// core.Answer, Steer, Pause, Resume, Cancel, RetryTask, SkipTask or HandBack.
-	// An answer to `edit` may give its change as YAML in Text, in place of Edit,
-	// and one to `approve` an edited plan in DoRequest.Plan.
+	// Do gives a run a person's command, and returns once it has taken effect. The command is core.Answer, Steer, Pause,
+	// Resume, Cancel, RetryTask, SkipTask or HandBack. An `edit` answer may give its change as YAML in Text, in place of
+	// Edit. An `approve` answer may give an edited plan in DoRequest.Plan.
 	Do Call[DoRequest, core.Status] = "do"
 	// TakeOver stops a task's executor, and returns once a person can work in its workspace.
 	TakeOver Call[TaskRequest, OpenedWorkspace] = "take-over"
@@ -55,7 +54,7 @@ const (
 	Output Call[OutputRequest, Part] = "output"
 	// Follow sends a transcript from an offset on, as it grows. Meanwhile that agent's output is stored without delay.
 	Follow Stream[FollowRequest, Part] = "follow"
-	// Transcript is all that agents were sent and said, and that checks printed, as plain text.
+	// Transcript returns, as plain text, all that agents were sent and said and all that checks printed.
 	Transcript Download[TaskRequest] = "transcript"
 	// Changes lists the files that a Diff would show.
 	Changes  Call[DiffRequest, []core.Change] = "changes"

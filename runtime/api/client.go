@@ -22,7 +22,7 @@ type Client struct {
 	Paths  Paths
 	Caller Caller
 	http   *http.Client
-	// firstRelease is set while the daemon is one that silently drops unknown fields.
+	// firstRelease is set while the daemon is from muster's first release, which silently drops unknown fields.
 	firstRelease *atomic.Bool
 }
 

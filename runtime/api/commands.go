@@ -37,7 +37,8 @@ type File struct {
 type ReviseRequest struct {
 	Run  string `json:"run"`
 	Text string `json:"text"`
-	// Merge has the person's current branch merged into the run's, with Text as advice, in place of a new plan.
+	// Merge asks for the person's current branch to be merged into the run's, in place of a new plan. Text is then advice
+	// for that merge.
 	Merge bool `json:"merge,omitempty"`
 	// Task names a merged task whose executor makes the revision, in place of a new plan.
 	Task        core.TaskID `json:"task,omitempty"`
@@ -59,7 +60,7 @@ type ForkRequest struct {
 	Effort   string   `json:"effort,omitempty"`
 }
 
-// DoRequest is a person's command. For an answer, Run comes from the item.
+// DoRequest is a person's command. For an answer, Run may be empty, because the item's id names the run.
 type DoRequest struct {
 	Run string `json:"run"`
 	// Input holds the command. Its other fields are ignored.

@@ -123,7 +123,8 @@ func (c *Client) spawn(ctx context.Context) error {
 	}
 	said, err := io.ReadAll(ready)
 	if len(said) == 0 && err == nil {
-		// A daemon that a signal killed is started again. One that exited by itself would only do so again.
+		// A daemon that was killed by a signal is started again. One that exited by itself is not, because it would only exit
+		// again.
 		err := cmd.Wait()
 		if cmd.ProcessState.ExitCode() > 0 {
 			return fmt.Errorf("the daemon ended as it started (%w); see %s", err, c.Paths.Log())

@@ -7,7 +7,7 @@ type HelloRequest struct {
 	Repo string `json:"repo,omitempty"`
 }
 
-// Daemon describes a daemon, or with Running false the lack of one.
+// Daemon describes a daemon. If there is none, Running is false.
 type Daemon struct {
 	Running     bool   `json:"running"`
 	PID         int    `json:"pid,omitempty"`
@@ -25,7 +25,7 @@ type Readiness struct {
 	Untrusted   *Untrusted `json:"untrusted,omitempty"`
 	Providers   []Provider `json:"providers"`
 	Confinement string     `json:"confinement"` // Confinement is "namespace", "landlock" or "none".
-	// Keys are the configuration's `keys`: by action, the keys that replace its own.
+	// Keys is the configuration's `keys`. It maps an action to the keys that replace its defaults.
 	Keys map[string][]string `json:"keys,omitempty"`
 }
 
@@ -59,7 +59,7 @@ type Diagnosis struct {
 	Providers     []ProviderDiagnosis `json:"providers"`
 }
 
-// ProviderDiagnosis is how one provider did. What could not be found out is empty, or nil.
+// ProviderDiagnosis says whether one provider works. What could not be found out is empty, or nil.
 type ProviderDiagnosis struct {
 	Provider
 	// Used says that an agent of the workflow uses this provider.

@@ -9,7 +9,7 @@ import (
 const (
 	// Try fills a workspace and sends one item. The client has the workspace until it closes the stream.
 	Try Stream[TaskRequest, TryWorkspace] = "try"
-	// TryCheckout is Try for a throw-away copy of the user's checkout, in which a command runs as a check would.
+	// TryCheckout is like Try, but for a throw-away copy of the user's checkout. A command runs there as a check would.
 	TryCheckout Stream[None, TryWorkspace] = "try-checkout"
 	// TrySetUp tells the daemon that the client has run setup in the workspace.
 	TrySetUp Call[TryRequest, None] = "try-set-up"

@@ -13,7 +13,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Download is an endpoint that answers with bytes. The others are built on it.
+// Download is an endpoint that answers with bytes. Call and Stream are built on it.
 type Download[Req any] string
 
 // Call is an endpoint that answers with one value.
@@ -22,7 +22,7 @@ type Call[Req, Reply any] string
 // Stream is an endpoint that answers with values as they come.
 type Stream[Req, Item any] string
 
-// ErrGone says that the daemon is not there, or went away before it had answered.
+// ErrGone says that no daemon is running, or that it exited before it had answered.
 var ErrGone = errors.New("the daemon went away")
 
 // errorTrailer carries a handler's error, which may come after some of its output.

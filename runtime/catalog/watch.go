@@ -49,7 +49,8 @@ type watcher struct {
 	home      string
 	files     *fsnotify.Watcher
 	checkouts map[Folder]*checkout
-	// daemons holds a connection to each daemon that has a live run. It carries nothing, and ends with the daemon.
+	// daemons holds a connection to each daemon that has a live run. Nothing is sent on it. It is only there to show when
+	// the daemon exits.
 	daemons    map[Folder]net.Conn
 	daemonGone chan Folder
 }
@@ -88,7 +89,7 @@ func (w *watcher) rescan() {
 	readAll(unread)
 }
 
-// awaitChange returns when something has changed and been read, or with false when ctx ends.
+// awaitChange waits for a change, and reads it. It returns false when ctx ends.
 func (w *watcher) awaitChange(ctx context.Context) bool {
 	for changed := false; !changed; {
 		select {

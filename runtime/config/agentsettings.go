@@ -45,8 +45,8 @@ func (s Source) agentSettings() agentSettings {
 	return found
 }
 
-// trustUntracked trusts the files that git does not track. They cannot have come with a clone, and agents rewrite
-// them whenever the person allows something for good.
+// trustUntracked trusts the files that git does not track. They cannot have come with a clone, and agents rewrite them
+// whenever the person allows something permanently.
 func (a *agentSettings) trustUntracked(checkout string) {
 	if len(a.untrusted) == 0 {
 		return

@@ -117,7 +117,7 @@ func (f *file) runsCommands() bool {
 // loosens reports whether the repository's file allows more than the user's own configuration does.
 func (f *file) loosens(user file) bool {
 	for key, p := range f.Providers {
-		// The preset is what makes the user's own command ask before it acts.
+		// Changing the preset loosens the rules, because the preset is what makes the user's own command ask before it acts.
 		if p.Preset.set() && user.Providers[key].Command.words != nil {
 			return true
 		}
@@ -140,8 +140,8 @@ func raises[T int64 | float64](budget, users *T) bool {
 	return budget != nil && orZero(users) > 0 && (*budget == 0 || *budget > *users)
 }
 
-// readsOutside reports whether a template would show a model anything but the
-// repository's own Markdown: a file elsewhere, or the likes of .env and .git/config.
+// readsOutside reports whether a template would show a model anything but the repository's own Markdown, such as a file
+// outside the repository, .env or .git/config.
 func (s Source) readsOutside(f file) bool {
 	for _, a := range f.Agents {
 		if a.Template.text == "" {
@@ -160,7 +160,7 @@ func followLinks(name string) string {
 	if target, err := filepath.EvalSymlinks(name); err == nil {
 		return target
 	}
-	// No longer path can be opened, so its folders need not be tried.
+	// The system cannot open a path that is longer than this, so there is no need to try its folders.
 	if dir := filepath.Dir(name); dir != name && len(name) <= 4096 {
 		return filepath.Join(followLinks(dir), filepath.Base(name))
 	}

@@ -19,8 +19,8 @@ type lineRun struct {
 	by    author
 }
 
-// blame says who wrote each file's lines, from the first on. Following the edits
-// costs what they hold, where `git blame` would walk every commit for every file.
+// blame says who wrote each line of each file. It follows the edits, so its cost grows with their size. `git blame`
+// would walk every commit for every file.
 type blame map[string][]lineRun
 
 // A cursor reads through a file's runs of lines. Lines after the last run have no author.
@@ -30,7 +30,7 @@ type cursor struct {
 	line int // line counts all the lines that have been read.
 }
 
-// take advances to just after a line, and appends what it passes.
+// take advances to just after a line, and appends the runs of lines that it passes.
 func (c *cursor) take(to []lineRun, line int) []lineRun {
 	for c.line < line {
 		s := lineRun{lines: line - c.line}
@@ -64,7 +64,7 @@ type edit struct {
 // A hunk replaces the old lines from oldAfter+1 to oldEnd with the new lines from newAfter+1 to newEnd.
 type hunk struct{ oldAfter, oldEnd, newAfter, newEnd int }
 
-// apply credits an edit's new lines to whoever detailed says wrote them, or else to by.
+// apply credits an edit's new lines to their authors in detailed. A line without an author there is credited to by.
 func (b blame) apply(e edit, by author, detailed blame) {
 	total := 0
 	for _, s := range b[e.from] {

@@ -50,8 +50,8 @@ func newExporter(from Source) *exporter {
 	return &exporter{Source: from, run: core.New(from.Trace), mask: newMasker(from.Env)}
 }
 
-// fold masks each event of the log, applies it to x.run and then visits it.
-// Every format starts here, so none sees an event's secrets.
+// fold masks each event of the log, applies it to x.run and then visits it. Every format reads the log in this way, so
+// none sees an event's secrets.
 func (x *exporter) fold(ctx context.Context, visit func(core.Event) error) error {
 	for stored, err := range x.Store.Events(string(x.Trace), 0) {
 		var e core.Event

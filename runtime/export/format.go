@@ -65,8 +65,8 @@ const (
 	maxLog      = 1 << 30   // This is the decoded size of all events.
 )
 
-// decodedSize is about how much memory some JSON takes once decoded. Its length
-// would not do, since "{}," can stand for a whole task.
+// decodedSize estimates how much memory some JSON takes once it is decoded. The JSON's length is a poor estimate, since
+// "{}," can stand for a whole task.
 func decodedSize(data []byte) int {
 	return len(data) + 192*bytes.Count(data, []byte("{")) + 16*bytes.Count(data, []byte(","))
 }

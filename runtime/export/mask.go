@@ -83,7 +83,8 @@ func (m *masker) find(s string) []policy.Cut {
 	if !strings.Contains(s, "\x1b[") {
 		return m.findPlain(s)
 	}
-	// The colour code i stood at plain[i] of the text without them, and skipped[i] bytes of code came before it.
+	// The colour code i was at the offset plain[i] in the text without codes. It had skipped[i] bytes of other codes
+	// before it.
 	plain, skipped := []int{}, []int{0}
 	var b strings.Builder
 	for i, code := range colour.FindAllStringIndex(s, -1) {

@@ -37,7 +37,7 @@ func (r *report) statusLine(t *core.Task) string {
 	}
 	if a := t.Attempt(); a != nil {
 		parts = append(parts, counted(len(t.Attempts), "attempt"))
-		// A fork inherits tasks without their agents, whose ids its own may repeat.
+		// A fork inherits tasks without their agents, and its own agents may have the same ids as those.
 		if by := r.Agent(a.Agent); by != nil && by.Task == t.ID {
 			parts = append(parts, prose(by.Backend.Provider+" "+by.Backend.Model, shortText))
 		}
@@ -81,7 +81,7 @@ func (r *report) task(t *core.Task) string {
 	return s
 }
 
-// criteria ticks those that were reviewed and that every reviewer found met, and gives the evidence.
+// criteria lists a task's criteria with their evidence. It ticks those that every reviewer found to be met.
 func criteria(asked []string, reviews []core.StepReview) (lines []string) {
 	for i, criterion := range asked {
 		evidence, met := "", true

@@ -15,7 +15,7 @@ const (
 )
 
 var (
-	// A forge makes a mention, a link or "fixes #1" even of escaped text, but never of code.
+	// A forge turns even escaped text into a mention, a link or "fixes #1". It never does that to code.
 	asCode  = regexp.MustCompile("`[^`]+`|[^\\s`]*(?:@|#\\d|://|(?i:www\\.|gh-\\d|mailto:|xmpp:))[^\\s`]*")
 	opening = regexp.MustCompile(`^(\d*)([-+=:.)])`)
 	ticks   = regexp.MustCompile("`+")
@@ -23,7 +23,7 @@ var (
 		"<", "&lt;", ">", "&gt;", "&", "&amp;", "~", `\~`, "|", `\|`, "#", `\#`, "$", `\$`)
 )
 
-// prose is untrusted text as one line of Markdown that has no effect but to be read.
+// prose returns untrusted text as one line of Markdown that has no markup, links or mentions.
 func prose[T ~string](untrusted T, limit int) string {
 	s := oneLine(string(untrusted), limit)
 	var b strings.Builder
@@ -38,7 +38,7 @@ func prose[T ~string](untrusted T, limit int) string {
 	return opening.ReplaceAllString(b.String()+escaper.Replace(s[done:]), `$1\$2`)
 }
 
-// code is untrusted text as a code span, which must not go in a table.
+// code returns untrusted text as a code span. The result must not be put in a table.
 func code[T ~string](untrusted T) string {
 	s, fence := oneLine(string(untrusted), longText), "`"
 	for _, run := range ticks.FindAllString(s, -1) {
@@ -52,7 +52,7 @@ func code[T ~string](untrusted T) string {
 
 func oneLine(s string, limit int) string { return text.Line(text.Head(s, 16*limit), limit) }
 
-// quote is untrusted text as a block quotation of about size bytes at most.
+// quote returns untrusted text as a block quotation of at most about size bytes.
 func quote(untrusted string, size int) string {
 	var b strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(untrusted)) {

@@ -99,8 +99,8 @@ func hasValidStep(r *core.Run, t *core.Task) bool {
 	return a == nil || (a.Step >= 0 && a.Step < len(r.Settings.Workflow.Steps))
 }
 
-// hasValidTasks reports whether each task is whole, can be found by its id, and does not depend on itself, however
-// distantly.
+// hasValidTasks reports whether each task is complete, can be found by its id, and does not depend on itself, directly
+// or indirectly.
 func hasValidTasks(r *core.Run) bool {
 	finished := map[*core.Task]bool{} // A task is false here while its dependencies are visited.
 	var visit func(t *core.Task) bool

@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Forge is one repository on a forge. Lists are read to their last page. A failure that may pass by itself is a
+// Forge is one repository on a forge. Lists are read to their last page. A failure that is worth retrying is a
 // [*TemporaryError].
 type Forge interface {
 	// Issue returns an issue with its comments.

@@ -103,7 +103,7 @@ func (p giteaPull) pull() Pull {
 	return pull
 }
 
-// FindPull relies on the list holding only open pull requests, which is the default.
+// FindPull implements [Forge]. It relies on the list holding only open pull requests, which is the default.
 func (g *gitea) FindPull(ctx context.Context, branch string) (int, error) {
 	pulls, err := giteaList[giteaPull](ctx, g.client, g.path+"/pulls")
 	for _, p := range pulls {

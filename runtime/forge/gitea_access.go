@@ -49,7 +49,8 @@ func (t giteaTeam) onlyReads() bool {
 	return !giteaAccessWrites(t.Units["repo.code"]) && t.Permission != "admin" && t.Permission != "owner"
 }
 
-// assigneeCanWrite rules out that someone is an assignee only through a team that cannot write.
+// assigneeCanWrite reports whether a possible assignee has write access. Someone can also be an assignee through a team
+// that cannot write.
 func (g *gitea) assigneeCanWrite(ctx context.Context, login string) (bool, error) {
 	teams, err := giteaGet[[]giteaTeam](ctx, g.client, g.path+"/teams")
 	switch {

@@ -23,7 +23,7 @@ const (
 	rateLimitPause = time.Minute
 )
 
-// TemporaryError is a failure that may pass by itself: the network, a server error or a rate limit.
+// TemporaryError is a failure that is worth retrying: a network failure, a server error or a rate limit.
 type TemporaryError struct {
 	Err error
 	// RetryAt is when a rate limit ends. It is zero for any other failure.
@@ -33,8 +33,8 @@ type TemporaryError struct {
 func (e *TemporaryError) Error() string { return e.Err.Error() }
 func (e *TemporaryError) Unwrap() error { return e.Err }
 
-// transport turns failures that may pass into a [*TemporaryError]. It also repeats each GET as a conditional request,
-// which GitHub does not count against the rate limit when nothing has changed.
+// transport turns failures that are worth retrying into a [*TemporaryError]. It also repeats each GET as a conditional
+// request, which GitHub does not count against the rate limit when nothing has changed.
 type transport struct {
 	mu      sync.Mutex
 	replies map[string]cachedReply // The key is a URL.

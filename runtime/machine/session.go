@@ -115,7 +115,7 @@ func (s *session) turn(ctx context.Context, env []string, e core.Effect) core.Co
 	if !s.keepProcess() {
 		s.stopProcess()
 		if s.prompted {
-			// Only the core can give a new process what the agent needs to know.
+			// The turn cannot go on in a new process, because only the core can tell that process what the agent needs to know.
 			s.prompted = false
 			return core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Evicted, Unsent: true}
 		}

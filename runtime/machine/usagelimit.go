@@ -41,8 +41,9 @@ func (l usageLimit) inForce() bool {
 var accountVariable = regexp.MustCompile(
 	`^(HOME|AWS_PROFILE|\w+_(HOME|CONFIG_DIR|API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL))=`)
 
-// accountOf returns a name that two agents share only if they surely have the same account and model. If that misses
-// a shared account, the second run only makes one request that is refused. The other mistake would stop it for hours.
+// accountOf returns a name that two agents share only if they surely have the same account and model. If it misses a
+// shared account, the second run only makes one request that is refused. If it joined two different accounts, it would
+// stop a run for hours.
 func accountOf(env []string, p *core.Process) string {
 	variables := slices.DeleteFunc(slices.Clone(env), func(v string) bool { return !accountVariable.MatchString(v) })
 	slices.Sort(variables)
@@ -75,7 +76,7 @@ func (u usageLimits) refusal(account string, prompt *core.Prompt) (end core.Turn
 	}, true
 }
 
-// record shares the limit that a turn met. A turn that was served shows that an earlier limit is over.
+// record shares the usage limit that a turn reached. A turn that succeeded shows that an earlier limit is over.
 func (u usageLimits) record(account string, end core.TurnEnded, began time.Time) {
 	old, known := u.read(account)
 	served := end.Outcome == core.Finished && old.Met.Before(began)

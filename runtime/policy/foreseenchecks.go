@@ -11,7 +11,7 @@ const (
 		modified adjust adjusts adjusted rewrite rewrites rewritten replace replaces replaced switch switches migrate
 		migrates rename renames renamed move moves extend extends fix fixes add adds remove removes removed delete drop
 		drops convert point configure register wire`
-	// checkingWords end a verb's reach: in "fix the bug so that check.sh passes", the script is not what changes.
+	// checkingWords end the object of a verb. In "fix the bug so that check.sh passes", the script is not what changes.
 	checkingWords = "so until and pass passes passing without"
 )
 
@@ -40,7 +40,8 @@ func ForeseesCheckChange(file, taskText string, scope []string) bool {
 	return false
 }
 
-// saysFileChanges reports whether a clause has a changing verb that reaches a file's name, or that follows it closely.
+// saysFileChanges reports whether a clause has a verb of change whose object is a file's name, or that closely follows
+// the name.
 func saysFileChanges(words []string, file string) bool {
 	inReach, sinceName := false, len(words)
 	for i, word := range words {

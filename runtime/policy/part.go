@@ -94,7 +94,7 @@ func (r Request) commandParts() []part {
 		parts = []part{{action: Execute, words: []word{{text: "an unnamed command"}}, unknown: true}}
 	}
 	if r.Dir != "" && !r.isOwnPath(r.startFolder()) {
-		// Starting elsewhere needs the same permission as going there.
+		// A command that starts in another folder needs the same permission as a cd to that folder.
 		parts = append(parts, part{action: Execute, words: []word{{text: "cd"}, {text: r.startFolder()}}})
 	}
 	return parts

@@ -110,7 +110,7 @@ func findReads(args []word) (files []word, ok bool) {
 			files = append(files, w)
 		}
 	}
-	// An option's value that reads "-exec" would hide what follows it.
+	// If an option's value were "-exec", it would hide the words that follow it.
 	for i, w := range args {
 		if i > 0 && inList("-exec -execdir -ok -okdir", w.text) && args[i-1].option() &&
 			!inList("-o -a -or -and -print -prune -empty", args[i-1].text) {

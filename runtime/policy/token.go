@@ -128,8 +128,8 @@ func isVaried(value string) bool {
 	return distinct >= min(10, len(value)/2+1)
 }
 
-// looksRandom tells generated values from names and paths. In those, digits, capitals and small letters come in long
-// stretches.
+// looksRandom tells generated values from names and paths. In names and paths, digits, capitals and small letters come
+// in long stretches.
 func looksRandom(value string) bool {
 	changes, numerals, last := 0, 0, byte(0)
 	for i := range len(value) {

@@ -47,8 +47,8 @@ func (c *Cleaner) control(b byte) {
 	}
 }
 
-// Line is s as one clean line of at most limit runes, the last an ellipsis if s was cut.
-// Each run of white space becomes one space.
+// Line returns s as one clean line of at most limit runes. If s was cut, the last rune is an ellipsis. Each run of
+// white space becomes one space.
 func Line(s string, limit int) string {
 	if limit <= 0 {
 		return ""
@@ -70,9 +70,9 @@ func Line(s string, limit int) string {
 
 var controlNames = map[rune]string{'\t': "⟨TAB⟩", '\n': "⟨LF⟩\n", '\r': "⟨CR⟩", escape: "⟨ESC⟩"}
 
-// Reveal shows all of s, for a command that awaits approval. Whatever a terminal would hide or
-// obey is spelled out, as in ⟨ESC⟩ or ⟨U+202E⟩; a newline is marked and also kept. Backslash
-// escapes would not do: a real newline would read as a harmless \n that the shell sees too.
+// Reveal shows all of s, for a command that awaits approval. Whatever a terminal would hide or obey is spelled out, as
+// in ⟨ESC⟩ or ⟨U+202E⟩. A newline is marked, and also kept. Backslash escapes are not used, because a real newline
+// would then look like a harmless \n in the command.
 func Reveal(s string) string {
 	var b strings.Builder
 	for s != "" {

@@ -16,9 +16,9 @@ const (
 	gapCost = len(gapMark) + 12
 )
 
-// Excerpt returns what someone who must fix a failed check needs of its log, as clean text of at most maxBytes: all of
-// it if that fits, or else the first failures with the lines around them, and the end. Marks say how many lines are
-// left out. It reads log once, in memory bounded by maxBytes.
+// Excerpt returns the part of a failed check's log that is needed to fix the failure, as clean text of at most
+// maxBytes. That is the whole log if it fits. Otherwise it is the first failures with the lines around them, and the
+// end of the log. Marks say how many lines are left out. It reads log once, in memory bounded by maxBytes.
 func Excerpt(log io.Reader, maxBytes int) (string, error) {
 	e := &excerpter{budget: maxBytes, width: min(max(maxBytes/8, 80), 1000)}
 	screen := NewScreenWriter(e)

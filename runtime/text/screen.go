@@ -9,8 +9,8 @@ import (
 // longestLine bounds what is held back in case a carriage return replaces it.
 const longestLine = 64 << 10
 
-// Screen is terminal output as clean text. A line that was drawn over, such as a progress bar,
-// appears in its last state.
+// Screen returns terminal output as clean text. A line that was drawn over, such as a progress bar, appears in its last
+// state.
 func Screen(output []byte) string {
 	var b strings.Builder
 	w := NewScreenWriter(&b)
@@ -19,7 +19,7 @@ func Screen(output []byte) string {
 	return b.String()
 }
 
-// A ScreenWriter is Screen for a stream. It passes each line on once the line is complete.
+// A ScreenWriter does what [Screen] does, for a stream. It passes each line on once the line is complete.
 type ScreenWriter struct {
 	w           io.Writer
 	scanner     scanner

@@ -93,8 +93,8 @@ func (g *GitHub) Repo() core.ForgeRepo {
 	return core.ForgeRepo{Kind: core.GitHub, URL: g.URL, Owner: Owner, Name: Name}
 }
 
-// Intercept has a function take every request in place of the stand-in, to which it may pass the request on.
-// Nil ends that.
+// Intercept sends every request to a function in place of the stand-in. The function may pass the request on. Nil
+// removes the function.
 func (g *GitHub) Intercept(take func(w http.ResponseWriter, r *http.Request, next http.Handler)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -48,7 +48,7 @@ func (j *job) localHead(ctx context.Context) (_ core.Point, err error) {
 	return head, err
 }
 
-// relation says how a commit stands to the head of the remote branch.
+// relation compares a commit with the head of the remote branch.
 func (j *job) relation(ctx context.Context, local, remote core.Commit) (core.BranchRelation, error) {
 	if remote == "" || remote == local {
 		return core.BranchAhead, nil
@@ -140,9 +140,9 @@ func (j *job) unapprovedCIChange(ctx context.Context, remoteHead core.Commit) ([
 	return files, text.Shorten(text.Clean(diff.String()), maxCIDiff), err
 }
 
-// publishedBase returns where a commit leaves the remote's base branch, or the run's base if there is no such place.
-// The two differ if the run began from commits that were never pushed, such as another run's. A push publishes those
-// too.
+// publishedBase returns the commit at which a commit's history forks from the remote's base branch, or the run's base
+// if there is none. The two differ if the run began from commits that were never pushed, such as another run's. A push
+// publishes those too.
 func (j *job) publishedBase(ctx context.Context, baseBranch, commit core.Commit) (core.Commit, error) {
 	if baseBranch == "" {
 		return j.Base, nil
@@ -162,7 +162,8 @@ func changedCIFiles(ctx context.Context, repo *workspace.Repo, from, to core.Com
 	return files, err
 }
 
-// markConflicts merges two commits in a commit that no branch gets, from which an executor can start.
+// markConflicts merges two commits, with conflict markers, in a commit that is on no branch. An executor starts from
+// that commit.
 func (j *job) markConflicts(ctx context.Context, ours core.Commit, theirs core.Point) (*core.Join, error) {
 	marked, err := j.Repo.Merger().Mark(ctx, j.Base, ours, theirs, policy.IsLockfile)
 	if err == nil {
@@ -220,8 +221,8 @@ func (j *job) catchUp(ctx context.Context, remote core.Point) (core.Point, error
 	return head, j.Repo.Branches().Advance(ctx, j.Branch, local.Commit, head.Commit)
 }
 
-// newerBase returns where head now leaves the base branch, if that is after the run's base. This happens when someone
-// merges the base branch into the pull request, or rebases it.
+// newerBase returns the commit at which head now forks from the base branch, if that is after the run's base. This
+// happens when someone merges the base branch into the pull request, or rebases it.
 func (j *job) newerBase(ctx context.Context, head, baseBranch core.Commit) (core.Point, error) {
 	shared, err := j.Repo.MergeBase(ctx, head, baseBranch)
 	if err != nil || shared == "" || shared == j.Base {

@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-// Where is what the person and the configuration have said about a pull request's target. Any of it may be empty.
+// Where holds what the person and the configuration have said about a pull request's target. Any of it may be empty.
 type Where struct {
 	Forge  forge.Hint
 	Remote string

@@ -16,7 +16,8 @@ import (
 // replyGap is the pause between two replies. GitHub asks for a second between requests that post.
 const replyGap = time.Second
 
-// publish looks at the forge before each write, so that it repeats nothing that an interrupted try has done.
+// publish pushes the branch, and opens or updates the pull request. It reads the forge before each write, so that it
+// repeats nothing that an interrupted try has done.
 func (j *job) publish(ctx context.Context) (core.PullPublished, error) {
 	description, err := j.describe(ctx, j.trace, j.env, j.Base, j.Publish.Issue)
 	if err != nil {

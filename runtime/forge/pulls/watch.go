@@ -25,7 +25,7 @@ const (
 // staleHeadLimit is how long a forge may take to notice a push.
 const staleHeadLimit = time.Minute
 
-// Bounds on what is taken from the forge into the run's log. Sizes are in bytes.
+// These limit what is taken from the forge into the run's log. Sizes are in bytes.
 const (
 	maxFailedJobs      = 20
 	maxLogs            = 5
@@ -210,7 +210,8 @@ func (w *watcher) isFromWriter(ctx context.Context, c forge.Comment, writers map
 	return writers[c.Author], err
 }
 
-// findConflicts asks git, since no forge's API names the files, and Gitea's answer is wrong for a draft.
+// findConflicts returns the files that conflict with the base branch. It asks git, since no forge's API names the
+// files, and Gitea's answer is wrong for a draft.
 func (w *watcher) findConflicts(ctx context.Context, pull forge.Pull) ([]string, error) {
 	state := mergeState{head: pull.Head, base: pull.BaseCommit, mergeable: pull.Mergeable}
 	if state == w.conflictsFor {
