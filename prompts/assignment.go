@@ -27,6 +27,7 @@ func (p *page) assignment(b core.Brief, x *Extras) {
 		if b.Chat != nil {
 			p.handedOverChat(b, x)
 		}
+		p.checkout(b, x)
 		p.planning(b)
 	case core.Reviewer:
 		p.review(b, x)
@@ -40,7 +41,7 @@ func (p *page) assignment(b core.Brief, x *Extras) {
 			p.quote("# The conversation to condense", text.Shorten(x.Conversation, maxConversation))
 		}
 	default:
-		p.work(b)
+		p.work(b, x)
 	}
 	p.memory(b)
 }
@@ -87,11 +88,34 @@ func (p *page) task(title string, b core.Brief) {
 	p.list("Scope (a folder covers all below it):", t.Scope)
 }
 
-func (p *page) work(b core.Brief) {
+func (p *page) work(b core.Brief, x *Extras) {
+	if continuesSession(b, x) && revisedTask(b) != nil && b.Rejection == nil {
+		p.ownRevision(b)
+		return
+	}
 	p.terms(b)
 	p.permissions(b)
-	p.checkout(b)
+	p.checkout(b, x)
 	p.history(b)
+	p.proofDemands(b)
+}
+
+// revisedTask returns the merged task that the agent's task revises under the same criteria and scope, or nil.
+func revisedTask(b core.Brief) *core.Handover {
+	if !b.Revises || len(b.Others) != 1 {
+		return nil
+	}
+	earlier := &b.Others[0]
+	if !slices.Equal(earlier.Criteria, b.Task.Criteria) || !slices.Equal(earlier.Scope, b.Task.Scope) {
+		return nil
+	}
+	return earlier
+}
+
+// ownRevision writes a revision for the session that did the earlier work, which knows everything else already.
+func (p *page) ownRevision(b core.Brief) {
+	p.quote("# Your task\nThe criteria, the scope and your permissions are as before.", b.Task.Objective)
+	p.list("Checks that must pass:", b.Checks)
 	p.proofDemands(b)
 }
 

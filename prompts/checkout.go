@@ -6,8 +6,11 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// checkout tells a planner or an executor what it cannot see from its workspace.
-func (p *page) checkout(b core.Brief) {
+// checkout tells a planner or an executor what it cannot see from its workspace, unless its session has been told.
+func (p *page) checkout(b core.Brief, x *Extras) {
+	if continuesSession(b, x) && b.Chat == nil {
+		return
+	}
 	p.location(b)
 	p.commitStyle(b)
 }

@@ -9,7 +9,6 @@ import (
 )
 
 func (p *page) planning(b core.Brief) {
-	p.checkout(b)
 	p.section("The team", fmt.Sprintf("Up to %d tasks run at once.", b.Parallel))
 	p.list(
 		"Executors that a task's `agent` may name, which may run on different models. The first is the default; "+
@@ -17,14 +16,16 @@ func (p *page) planning(b core.Brief) {
 		b.Pool,
 	)
 	if len(b.Checks)+len(b.Waived) == 0 {
-		p.say("No `checks` are configured: propose them, if the repository has any.")
+		p.say("No `checks` are configured: propose them, if the repository has any. They must pass before any change, " +
+			"so a command that runs a test which the goal is to fix belongs in that task's `verification_commands`.")
 	}
 	p.list("The repository's checks, run for every task:", b.Checks)
 	p.list("Checks of merged tasks, which must still pass at the end. List any that your plan makes obsolete "+
 		"in `retired_checks`:", b.BindingChecks)
 	p.list("Checks that already failed, which the person waived; do not use them:", b.Waived)
 	if b.Install == "" && b.Setup == "" {
-		p.say("No `install` or `setup` is configured: propose them if a fresh checkout needs them.")
+		p.say("No `install` or `setup` is configured: propose them if a fresh checkout needs them. " +
+			"For Python, install into a new `.venv` that the checks name.")
 	}
 	p.quote("Install, run once and shared by all checkouts:", b.Install)
 	p.quote("Setup, run in each checkout:", b.Setup)

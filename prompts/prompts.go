@@ -19,9 +19,12 @@ type Extras struct {
 	Remembers bool
 	// Unsent are attachments that cannot be sent with the prompt.
 	Unsent []core.Attachment
-	// Diff is the first page of Brief.Diff. It must be exact, because the agent gives its length to get_diff as an offset.
+	// Diff is the first page of Brief.Diff. If it is cut it must be exact, because the agent gives its length to get_diff
+	// as an offset.
 	Diff    string
 	DiffCut bool
+	// WholeFunctions says that Diff shows all the lines of each function that it changes.
+	WholeFunctions bool
 	// Conversation is what a summarizer condenses.
 	Conversation string
 	// Earlier is the end of the conversation that an agent had before it moved to another provider.

@@ -380,3 +380,19 @@ func TestATemplateCannotGrowText(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestARevisionRepeatsNothingThatItsReaderKnowsOrCanAssume(t *testing.T) {
+	b := brief(core.Executor)
+	earlier := core.Handover{TaskSpec: *b.Task, Status: core.TaskDone, Report: &core.Report{Summary: "Added a bucket."}}
+	b.Revises, b.Succeeds, b.Others = true, core.Executor, []core.Handover{earlier}
+	b.Checkout.Messages = []string{"Start the server"}
+	known := []string{"Added a bucket.", "Start the server", b.Task.Criteria[0]}
+
+	continued := render(t, b, Extras{Remembers: true})
+	holds(t, continued, b.Task.Objective, "report_to_parent")
+	lacks(t, continued, known...)
+	holds(t, render(t, b, Extras{}), known...)
+
+	b.Role, b.Succeeds = core.Reviewer, ""
+	holds(t, render(t, b, Extras{}), "Added a bucket.", b.Task.Criteria[0], "whether it breaks a criterion")
+}

@@ -10,6 +10,11 @@ import (
 func (p *page) review(b core.Brief, x *Extras) {
 	p.task("The task to review", b)
 	p.others("# Tasks that it builds on\nThese are merged, and not yours to review.", b.Others)
+	if revisedTask(b) != nil {
+		p.say("Another reviewer found that work to meet the criteria. Judge whether this change does what the person " +
+			"asks, and whether it breaks a criterion. That the diff leaves a criterion alone is evidence enough for it. " +
+			"`get_diff` with that task's `task_id` shows the earlier work.")
+	}
 	switch why := b.Rejection; {
 	case why == nil:
 	case why.By == core.ByConflict || why.By == core.ByMerge:
@@ -104,7 +109,11 @@ func (p *page) diff(x *Extras) {
 		p.say("Read the diff with `get_diff`.")
 		return
 	}
-	p.quote("The diff:", x.Diff)
+	lead := "The diff:"
+	if x.WholeFunctions {
+		lead = "The diff, with the whole of each function that it changes:"
+	}
+	p.quote(lead, x.Diff)
 	if text.Clean(x.Diff) != x.Diff {
 		p.say("It has carriage returns, control characters or hidden ones, which are left out above. `get_diff` shows them.")
 	}

@@ -67,7 +67,7 @@ func (p *page) closing(b core.Brief) error {
 		)
 	case b.Reason == core.Reminder:
 		p.say(fmt.Sprintf("Your turn ended without an accepted call of `%s`, a tool of the MCP server `muster`. "+
-			"Nobody acts on what you write outside a tool call. If you need the person, call `ask_human`.", call))
+			"Nobody acts on what you write outside a tool call. If you need the person, %s.", call, wayToAsk(b)))
 	case b.Reason == core.Resumption && b.Role.Writes():
 		p.say(
 			"You were interrupted, and this is your assignment again. Your files are as you left them: see what is done " +
@@ -78,6 +78,18 @@ func (p *page) closing(b core.Brief) error {
 	}
 	p.say(rule)
 	return nil
+}
+
+// wayToAsk says how an agent puts a question to the person with the tools that it is shown.
+func wayToAsk(b core.Brief) string {
+	switch b.Role {
+	case core.Planner:
+		return "submit `questions`"
+	case core.Reviewer:
+		return "give the verdict `escalate`"
+	default:
+		return "call `ask_human`"
+	}
 }
 
 func closingCall(b core.Brief) (name, rule string) {

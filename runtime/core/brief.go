@@ -57,6 +57,8 @@ type Brief struct {
 	// These fields describe the agent's task.
 	Task         *TaskSpec `json:"task,omitempty"`
 	Instructions string    `json:"instructions,omitempty"`
+	// Revises says that the task changes the merged work of another.
+	Revises bool `json:"revises,omitempty"`
 	// Others are the task's dependencies. For an agent with no task, they are all the tasks.
 	Others []Handover `json:"others,omitempty"`
 	// Rejection is why the previous attempt was sent back.
@@ -198,6 +200,7 @@ func (b *Brief) addConversation(r *Run, a *Agent) {
 func (b *Brief) addTask(r *Run, t *Task) {
 	spec, last := t.TaskSpec, t.Attempt()
 	b.Task, b.Instructions, b.Attempt, b.Checks = &spec, t.Instructions, len(t.Attempts), r.checksOf(t)
+	b.Revises = t.Revises != ""
 	for _, id := range t.DependsOn {
 		b.Others = append(b.Others, r.Handover(r.Task(id)))
 	}
@@ -220,7 +223,7 @@ func (b *Brief) addRun(r *Run) {
 	onlyNews := b.Role.plans() && b.Reason == ForEvent && !b.Fresh
 	if !onlyNews {
 		for _, t := range r.Tasks {
-			if !handedOver(r, t) {
+			if !IsHandedOver(r, t) {
 				b.Others = append(b.Others, r.Handover(t))
 			}
 		}

@@ -163,13 +163,21 @@ func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Ef
 		BudgetUSD:   b.run.allowanceFor(a).USD,
 		SetupEarly:  b.run.BaselineSettled && b.run.Round == nil,
 		Talking:     chatPhaseOf(b.run, a) == Talking,
-		Alone:       a.Task != "" && b.run.unfinished == 1 && b.run.Round == nil,
+		Alone:       worksAlone(b.run, a),
 		OwnPrompt:   profile.Template != "",
 	}
 	if chatPhaseOf(b.run, a) != "" {
 		e.Environment.Cluster = Cluster{} // A conversation's session and workspace must outlast any worker.
 	}
 	return e
+}
+
+// worksAlone reports whether an agent makes a run's first plan, or works on its only open task while there is no note.
+func worksAlone(r *Run, a *Agent) bool {
+	if a.Role.plans() {
+		return len(r.Tasks) == 0 && !r.Settings.Workflow.Delegates
+	}
+	return a.Task != "" && r.unfinished == 1 && r.Round == nil && len(r.Notes) == 0
 }
 
 func (b effectBuilder) turn(a *Agent) Effect {

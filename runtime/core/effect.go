@@ -92,7 +92,7 @@ type Process struct {
 	BudgetUSD float64 `json:"budget_usd,omitempty"`
 	// Talking says that the agent is in a conversation with a person, and needs no tool of muster's to finish.
 	Talking bool `json:"talking,omitempty"`
-	// Alone says that no other agent works while this one does, so it needs no tools for messages and notes.
+	// Alone says that the agent has no other task to look at, no agent to write to and no note to read.
 	Alone bool `json:"alone,omitempty"`
 	// OwnPrompt says that the user has written the agent's prompt, which may name any tool of its role.
 	OwnPrompt bool `json:"own_prompt,omitempty"`

@@ -52,7 +52,7 @@ func (r *Run) guards() []Step {
 	// A task and its revisions count as one. A conversation that was handed over does not count.
 	tasks := 0
 	for _, t := range r.Tasks {
-		tasks += count(t.Revises == "" && !handedOver(r, t))
+		tasks += count(t.Revises == "" && !IsHandedOver(r, t))
 		if tasks > 1 {
 			return r.Settings.Workflow.Guards
 		}

@@ -9,7 +9,7 @@ import (
 type Report struct {
 	Summary       string       `json:"summary" jsonschema:"What you did, and what a task that builds on it must know."`
 	Success       bool         `json:"success" jsonschema:"False if you cannot finish; a person is then asked."`
-	CommitMessage string       `json:"commit_message,omitempty" jsonschema:"If you changed files: subject and body for the whole task, in the style of the repository's recent commits. Describe the change only, never a prompt or a review."`
+	CommitMessage string       `json:"commit_message,omitempty" jsonschema:"Subject and body for the whole task, in the style of the repository's recent commits. Describe only the change."`
 	SelfTest      string       `json:"self_test,omitempty" jsonschema:"What you ran, and the result."`
 	Artifacts     []ArtifactID `json:"artifacts,omitempty" jsonschema:"Ids from put_artifact."`
 	Risks         []string     `json:"risks,omitempty"`

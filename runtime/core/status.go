@@ -111,7 +111,7 @@ func (r *Run) Status() Status {
 	}
 	// Until a task starts from its files, the conversation's own task is the only one that says where they are kept.
 	if r.Chat != nil && r.Chat.Draft == nil {
-		s.Tasks = slices.DeleteFunc(s.Tasks, func(t TaskBrief) bool { return handedOver(r, r.Task(t.ID)) })
+		s.Tasks = slices.DeleteFunc(s.Tasks, func(t TaskBrief) bool { return IsHandedOver(r, r.Task(t.ID)) })
 	}
 	return s
 }

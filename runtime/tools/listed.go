@@ -11,14 +11,16 @@ import (
 
 // listedFor names the tools that are listed for an audience. One that has no entry is shown all that it may call.
 var listedFor = map[core.Role][]string{
-	core.Planner:    {"submit_plan", "list_tasks", "get_artifact", "ask_human"},
-	core.Reviewer:   {"submit_review", "get_diff", "get_my_task", "get_artifact", "ask_human"},
+	core.Planner:    {"submit_plan", "list_tasks", "get_artifact"},
+	core.Reviewer:   {"submit_review", "get_diff", "get_artifact"},
 	core.Guardian:   {"submit_review", "get_diff", "get_my_task", "get_artifact", "ask_human", "read_note", "list_notes"},
 	core.Summarizer: {"report_to_parent"},
 }
 
-// teamTools are of no use to an executor while no other task is open.
-var teamTools = []string{"send_message_to_agent", "write_note", "remember", "recall"}
+// teamTools are of no use to an agent that works alone.
+var teamTools = []string{
+	"list_tasks", "get_workspace", "send_message_to_agent", "write_note", "read_note", "list_notes", "remember", "recall",
+}
 
 // listedInChat is for an agent that is talking to a person. The list is not empty, because some providers take a server
 // without tools to be broken.
@@ -32,8 +34,8 @@ func (c Caller) lists(name string) bool {
 		return slices.Contains(listedInChat, name)
 	case c.OwnPrompt:
 		return true
-	case limited:
-		return slices.Contains(names, name)
+	case c.Alone && slices.Contains(teamTools, name):
+		return false
 	}
-	return !c.Alone || !slices.Contains(teamTools, name)
+	return !limited || slices.Contains(names, name)
 }

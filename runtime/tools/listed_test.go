@@ -22,6 +22,7 @@ func TestAnAgentIsShownOnlyTheToolsThatItsWorkflowNeeds(t *testing.T) {
 		shown, hidden string
 	}{
 		{caller: Caller{Role: core.Planner}, shown: "submit_plan", hidden: "create_task"},
+		{caller: Caller{Role: core.Planner, Alone: true}, shown: "submit_plan", hidden: "list_tasks"},
 		{caller: Caller{Role: core.Planner, Delegates: true}, shown: "create_task", hidden: "submit_review"},
 		{caller: Caller{Role: core.Planner, OwnPrompt: true}, shown: "subscribe_to_events", hidden: "submit_review"},
 		{caller: Caller{Role: core.Executor}, shown: "send_message_to_agent", hidden: "submit_plan"},

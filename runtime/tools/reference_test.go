@@ -73,7 +73,7 @@ You can call them too, except those that concern the calling agent itself:
 | --- | --- |
 | Transport | Streamable HTTP on loopback, without sessions. A provider that lacks HTTP gets ''muster mcp'', which relays stdio. |
 | Identity | Each agent has its own bearer token. An unknown or revoked one gets status 401. |
-| Roles | An agent may call its role's tools and no others. It is shown only those that its workflow needs, unless it has a ''template'' of yours, which may name any of them. An executor is not shown the tools for messages, notes and memory while no other task is open. A coordinator is the planner of a workflow that delegates. |
+| Roles | An agent may call its role's tools and no others. It is shown only those that its workflow needs, unless it has a ''template'' of yours, which may name any of them. While no other task is open and there is no note, an executor is not shown ''get_workspace'' or the tools for messages, notes and memory. A planner is shown ''list_tasks'' once there are tasks. A coordinator is the planner of a workflow that delegates. |
 | Waiting | No tool blocks. The agent ends its turn, and the answer or event is its next prompt. |
 | Refusals | A tool error that names the field and what to change. A name that is no role's tool is error -32602. An unknown field is refused; ''null'' counts as left out. The third refused plan in a row is a halt. |
 | Ids | ''put_artifact'' and ''subscribe_to_events'' return ''{"id": …}''. |

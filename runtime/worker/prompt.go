@@ -4,17 +4,14 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/prompts"
 	"github.com/muster/muster/runtime/sandbox"
-	"github.com/muster/muster/runtime/text"
 )
 
 const (
-	promptDiff = 40 << 10 // A prompt holds at most this much of a diff.
 	// A summarizer gets the start of a conversation, which has the assignment, and its end.
 	conversationHead = 40 << 10
 	conversationTail = 360 << 10
@@ -50,14 +47,10 @@ func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (
 		brief = brief.InFullSandbox()
 	}
 	if brief.Diff != nil && brief.Reason.Whole() {
-		r, diff := io.Pipe()
-		defer r.Close()
-		go func() { diff.CloseWithError(w.Repo.Diff(ctx, diff, brief.Diff.From, brief.Diff.To)) }()
-		page, next, err := text.Page(r, 0, promptDiff)
+		err := w.addDiff(ctx, &extras, *brief.Diff)
 		if err != nil {
 			return "", machineFailure("read the diff for its prompt", err)
 		}
-		extras.Diff, extras.DiffCut = page, next > 0
 	}
 	if brief.Subject != "" {
 		var ends headAndTail

@@ -50,6 +50,11 @@ func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to core.Commit, path
 
 const unified = "--unified=3"
 
+// FunctionDiff is [Repo.Diff] with all the lines of each function that has a change.
+func (r *Repo) FunctionDiff(ctx context.Context, w io.Writer, from, to core.Commit) error {
+	return r.git.stream(ctx, w, diffTree(unified, "--function-context", string(from), string(to), "--")...)
+}
+
 // Patch is [Repo.Diff] for git apply: it has binary files too.
 func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to core.Commit, paths ...string) error {
 	return r.git.stream(ctx, w, withPaths("literal", paths, diffTree("--binary", string(from), string(to))...)...)
