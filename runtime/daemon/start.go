@@ -8,6 +8,8 @@ import (
 	"errors"
 	"net/http"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
@@ -78,23 +80,55 @@ func (d *daemon) createRun(
 	rand.Read(id[:])
 	trace := core.TraceID(hex.EncodeToString(id[:]))
 	ctx = context.WithoutCancel(ctx)
-	start.Checkout, err = describeCheckout(ctx, d.repo, start.RunStarted)
-	if err == nil {
-		err = d.repo.Pins().Set(ctx, trace, "start", at)
+	// These steps run at once, because each waits for git and a person waits for all of them.
+	var (
+		steps    errgroup.Group
+		checkout core.Checkout
+		branch   string
+	)
+	steps.Go(func() (err error) {
+		checkout, err = describeCheckout(ctx, d.repo, start.RunStarted)
+		return err
+	})
+	steps.Go(func() error { return d.repo.Pins().Set(ctx, trace, "start", at) })
+	steps.Go(func() (err error) {
+		branch, err = createBranch(ctx, d.repo, trace, start.Branch, at)
+		return err
+	})
+	undo := func() error {
+		if branch == "" {
+			return d.repo.Pins().Drop(ctx, trace)
+		}
+		return errors.Join(d.repo.Branches().Delete(ctx, branch, at), d.repo.Pins().Drop(ctx, trace))
 	}
-	if err == nil && start.Branch != "" {
-		err = d.repo.Branches().CreateNamed(ctx, start.Branch, at)
-	} else if err == nil {
-		start.Branch, err = d.repo.Branches().Create(ctx, trace, at)
-	}
+	err = steps.Wait()
 	if err != nil {
-		return core.Status{}, errors.Join(err, d.repo.Pins().Drop(ctx, trace))
+		return core.Status{}, errors.Join(err, undo())
 	}
+	start.Checkout, start.Branch = checkout, branch
 	status, err := d.command(trace, caller, start)
 	if err != nil && errors.Is(d.engine.View(trace, func(*core.Run) error { return nil }), storage.ErrNoRun) {
-		err = errors.Join(err, d.repo.Branches().Delete(ctx, start.Branch, at), d.repo.Pins().Drop(ctx, trace))
+		err = errors.Join(err, undo())
 	}
 	return status, err
+}
+
+// createBranch makes a run's branch, under the name that the person gave if there is one. It returns the branch's name.
+func createBranch(
+	ctx context.Context,
+	repo *workspace.Repo,
+	trace core.TraceID,
+	name string,
+	at core.Commit,
+) (string, error) {
+	if name == "" {
+		return repo.Branches().Create(ctx, trace, at)
+	}
+	err := repo.Branches().CreateNamed(ctx, name, at)
+	if err != nil {
+		return "", err
+	}
+	return name, nil
 }
 
 func (h startHandlers) fork(ctx context.Context, caller api.Caller, req api.ForkRequest) (core.Status, error) {

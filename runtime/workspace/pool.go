@@ -85,7 +85,7 @@ func (p *Pool) Acquire(kind Kind, owner string) (*Slot, error) {
 	if folder := p.existing(kind, owner); folder != nil {
 		return p.assign(folder, owner)
 	}
-	folder, err := p.create(kind)
+	folder, err := p.create(ownership{Kind: kind, Owner: owner})
 	if err != nil {
 		return nil, fmt.Errorf("create a workspace in %s: %w", p.dir, err)
 	}
@@ -141,12 +141,12 @@ func (p *Pool) assign(folder *slotFolder, owner string) (*Slot, error) {
 }
 
 // create gives a folder its number only once it has a record. A numbered folder without one is therefore not muster's.
-func (p *Pool) create(kind Kind) (*slotFolder, error) {
+func (p *Pool) create(record ownership) (*slotFolder, error) {
 	folder := p.newFolder(1)
 	for p.folders[folder.number] != nil || exists(folder.dir) {
 		folder = p.newFolder(folder.number + 1)
 	}
-	folder.record.Kind = kind
+	folder.record = record
 	draft, err := os.MkdirTemp(p.dir, unfinished)
 	if err != nil {
 		return nil, err
