@@ -37,8 +37,8 @@ func TestAConversation(t *testing.T) {
 	gets[core.MarkRead](ui, d)
 	ui.press("Drop it from @buck")
 	ui.sees("▸ @limit/bucket.go")
-	ui.press(tab, enter)
-	equal(t, gets[api.SayRequest](ui, d).Text, "Drop it from @limit/bucket.go")
+	ui.press(tab, "and @limit/bu", enter, enter)
+	equal(t, gets[api.SayRequest](ui, d).Text, "Drop it from @limit/bucket.go and @limit/bucket.go")
 	ui.sees("ctrl+x stop", "Write a message.")
 
 	ui.press("And test it", enter)
@@ -106,4 +106,12 @@ func TestAskingAboutAPlanLeavesItOpen(t *testing.T) {
 	end.Message = "They can run side by side."
 	d.do("planner", end)
 	ui.sees("They can run side by side.", "y approve")
+}
+
+func TestAMessageToAPlannerWhosePlanWaitsIsAQuestion(t *testing.T) {
+	d := proposed(t)
+	ui := open(t, d)
+	ui.sees("m message")
+	ui.press("m", "Why five?", enter)
+	equal(t, gets[core.AskAgent](ui, d).Text, "Why five?")
 }

@@ -101,8 +101,10 @@ func fitFields(fields []field, room int) string {
 func (s statusBar) runFields(frame *ui.Frame) []field {
 	run := s.run
 	fields := []field{{text: phases(run.State), short: label.RunBadge(run.State), priority: statePriority}}
-	if len(run.Tasks) > 0 && !run.Talking() {
-		progress := fmt.Sprintf("%d/%d", run.Merged, len(run.Tasks))
+	if run.Talking() {
+		fields[0].text = fields[0].short // A conversation has no plan and no review to show.
+	} else if run.Total > 0 {
+		progress := fmt.Sprintf("%d/%d", run.Merged, run.Total)
 		fields = append(
 			fields,
 			field{text: progress + draw.Faint.Paint(" merged"), short: progress, priority: progressPriority},

@@ -61,8 +61,23 @@ func (h *History) addAsides(e core.Event) {
 			add(e.Agent, "from muster", fact.Text)
 		}
 	case core.ChatMessageSent:
-		add(e.Agent, You, fact.Said+attached(fact.Attachments))
+		agent := entry(h.agents, e.Agent)
+		agent.queued = append(agent.queued, fact.Said+attached(fact.Attachments))
+		if !agent.inTurn {
+			agent.dequeue(len(agent.queued), e.Time)
+		}
+	case core.TurnStarted:
+		agent := entry(h.agents, e.Agent)
+		agent.inTurn = true
+		agent.dequeue(len(agent.queued)-fact.Leave, e.Time)
+	case core.TurnEnded:
+		entry(h.agents, e.Agent).inTurn = false
+	case core.SteeringEnded:
+		if fact.Taken {
+			entry(h.agents, e.Agent).dequeue(1, e.Time)
+		}
 	case core.MailWithdrawn:
+		entry(h.agents, e.Agent).queued = nil
 		add(e.Agent, "muster", "The messages that were still queued have been taken back.")
 	case core.ChatRewound, core.ChatMoved:
 		add(e.Agent, "muster", e.Describe())
@@ -80,6 +95,15 @@ func (h *History) addAsides(e core.Event) {
 		if task.executor != "" {
 			add(task.executor, "rejected", fact.Summary, points(nil, fact.Findings)...)
 		}
+	}
+}
+
+// dequeue shows up to count of the person's queued messages. A message shows where the agent got it, so that it does
+// not split the reply to an earlier one.
+func (a *agentHistory) dequeue(count int, at time.Time) {
+	for ; count > 0 && len(a.queued) > 0; count-- {
+		a.asides = append(a.asides, Aside{At: at, Who: You, Text: a.queued[0]})
+		a.queued = a.queued[1:]
 	}
 }
 

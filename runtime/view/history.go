@@ -35,6 +35,9 @@ type agentHistory struct {
 	label, fullName string
 	dir             string
 	asides          []Aside
+	inTurn          bool
+	// queued are the messages of a conversation that came during a turn, and that the agent has not been sent yet.
+	queued []string
 }
 
 // CheckOutcome is how a check ended.

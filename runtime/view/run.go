@@ -51,6 +51,9 @@ func progressOf(r *core.Run) Progress {
 		if t.Stage == core.TaskDone {
 			p.Merged++
 		}
+		if !core.IsHandedOver(r, t) {
+			p.Total++
+		}
 	}
 	for _, a := range r.LiveAgents() {
 		p.Active = append(p.Active, a.ID)

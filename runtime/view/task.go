@@ -21,6 +21,8 @@ type Task struct {
 	DelegatedBy  core.AgentID    `json:"delegated_by,omitempty"`
 	Instructions string          `json:"instructions,omitempty"`
 	TakenOver    bool            `json:"taken_over,omitempty"`
+	// HandedOver says that the task was a conversation, in whose place the planner has made other tasks.
+	HandedOver bool `json:"handed_over,omitempty"`
 	// WaitsFor is the kind of its first inbox item, and Halt the halt that a retry would answer.
 	WaitsFor core.ItemKind `json:"waits_for,omitempty"`
 	Halt     core.ItemID   `json:"halt,omitempty"`
@@ -77,11 +79,15 @@ func (t *Task) Feedback(text string) core.Command {
 // SoleTask is the task to which a revision of the whole run can go straight: the run's only one, apart from earlier
 // revisions of it. It is empty if there is no such task.
 func (r *Run) SoleTask() core.TaskID {
-	if len(r.Tasks) == 0 || !r.Tasks[0].Allowed.Revise {
+	tasks := r.Tasks
+	if len(tasks) > 0 && tasks[0].HandedOver {
+		tasks = tasks[1:]
+	}
+	if len(tasks) == 0 || !tasks[0].Allowed.Revise {
 		return ""
 	}
-	first := r.Tasks[0].ID
-	if slices.ContainsFunc(r.Tasks[1:], func(t *Task) bool { return t.Revises != first }) {
+	first := tasks[0].ID
+	if slices.ContainsFunc(tasks[1:], func(t *Task) bool { return t.Revises != first }) {
 		return ""
 	}
 	return first
@@ -113,6 +119,7 @@ func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task
 		DelegatedBy:  t.Parent,
 		Instructions: t.Instructions,
 		TakenOver:    t.TakenOver,
+		HandedOver:   core.IsHandedOver(r, t),
 		Dir:          t.Workspace().Dir,
 		Merged:       t.Merged,
 		Started:      t.Started,

@@ -39,6 +39,7 @@ type Progress struct {
 	Diff    core.Span     `json:"diff"` // Diff is all that the run's branch has gained.
 	Applied bool          `json:"applied,omitempty"`
 	Merged  int           `json:"merged"` // This many tasks are merged.
+	Total   int           `json:"total"`  // The run has this many tasks, apart from a conversation that was handed over.
 	Flags   []core.Flag   `json:"flags,omitempty"`
 	Spent   core.Spent    `json:"spent"`
 	// Waited is the sum of the times that inbox items have waited.

@@ -19,6 +19,10 @@ func Message(host *ui.Host, run *watch.Run, to string, now bool) {
 	if task := run.Task(core.TaskID(to)); task != nil {
 		agent = run.Agent(task.Executor)
 	}
+	if item := planOf(run, agent); item != nil && !now {
+		askAboutPlan(host, run, item)
+		return
+	}
 	dialog := Compose(host, run, "Message to "+name, "What should it know, or do differently?", "send")
 	dialog.Required = true
 	when := dialog.AddChoice("when its turn ends", "now, cutting its turn short")
@@ -33,6 +37,34 @@ func Message(host *ui.Host, run *watch.Run, to string, now bool) {
 	}
 	dialog.Submit = func(text string) {
 		dialog.sending("Sent to "+name+".").say(host, run, api.SayRequest{To: to, Text: text, Now: when.Chosen == 1})
+	}
+	dialog.Show()
+}
+
+// planOf returns the inbox item in which an agent's plan waits for approval, if the agent can be asked about it.
+func planOf(run *watch.Run, agent *view.Agent) *view.Item {
+	for i, item := range run.Inbox {
+		if item.Kind == core.PlanItem && item.CanAsk && agent != nil && item.AgentToAsk == agent.ID {
+			return &run.Inbox[i]
+		}
+	}
+	return nil
+}
+
+// askAboutPlan is the message box for a planner whose plan waits. The text is a question unless the person says
+// otherwise, so that it does not amend the goal by accident.
+func askAboutPlan(host *ui.Host, run *watch.Run, item *view.Item) {
+	dialog := Compose(host, run, "Message about the plan", "What do you want to know?", "send")
+	dialog.Required = true
+	dialog.TakeCommandsOf(item.AgentToAsk)
+	what := dialog.AddChoice("ask, and change nothing", "add this to the goal")
+	id, agent := item.ID, item.AgentToAsk
+	dialog.Submit = func(text string) {
+		if what.Chosen == 1 {
+			dialog.sending("Sent to the planner.").say(host, run, api.SayRequest{To: string(agent), Text: text})
+			return
+		}
+		dialog.sending("Asked. The plan still waits for you.").Do(host, run, core.AskAgent{Item: id, Text: text}, nil)
 	}
 	dialog.Show()
 }

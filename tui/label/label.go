@@ -108,10 +108,10 @@ func Cost(spent core.Spent) string {
 
 // Merged says how many of a run's tasks are merged.
 func Merged(run *view.Run) string {
-	if len(run.Tasks) == 0 {
+	if run.Total == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d of %s merged", run.Merged, draw.Count(len(run.Tasks), "task"))
+	return fmt.Sprintf("%d of %s merged", run.Merged, draw.Count(run.Total, "task"))
 }
 
 // Backend names a provider with its model and effort.

@@ -35,7 +35,7 @@ func (w Writer) Item(item *view.Item) (mustRead int) {
 		w.halt(item)
 		mustRead = len(w.Rows)
 	}
-	if task != nil {
+	if task != nil && !w.Run.Talking() {
 		w.Section("Task " + string(task.ID) + ": " + task.Title)
 		w.Prose("", task.Objective)
 		w.Fact("scope", draw.List(task.Scope))

@@ -1,6 +1,7 @@
 package textbox
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -52,8 +53,21 @@ func (b *Box) Completing() bool {
 	return len(b.completion.offered) > 0 || strings.HasPrefix(word, "@")
 }
 
+// HalfTyped reports whether the person means the chosen suggestion and not the word before the cursor: they have moved
+// to it, or the word is its start and no suggestion itself.
+func (b *Box) HalfTyped() bool {
+	b.suggest()
+	c := b.completion
+	if !b.browsingCompletions() || c.offered[c.chosen].Word == c.word {
+		return false
+	}
+	isWhole := slices.ContainsFunc(c.offered, func(s Suggestion) bool { return s.Word == c.word })
+	return c.chosen > 0 || (!isWhole && strings.HasPrefix(c.offered[0].Word, c.word))
+}
+
 // Complete replaces the word before the cursor with the chosen suggestion.
 func (b *Box) Complete() {
+	b.suggest() // Keys may have come since the box was last laid out.
 	c := b.completion
 	if len(c.offered) == 0 {
 		return

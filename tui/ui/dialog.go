@@ -129,6 +129,9 @@ func (d *Dialog) Keys() []keys.Binding {
 		shortcuts = d.Shortcuts()
 	}
 	submit := keys.Submit.Does(d.Send).If(d.state == editing).HintIf(true, d.Verb)
+	if d.inText() && d.state == editing && d.Input.HalfTyped() {
+		submit = keys.Submit.Does(d.Input.Complete).HintIf(true, "pick")
+	}
 	return slices.Concat([]keys.Binding{submit}, shortcuts, d.textKeys(), d.settingKeys(),
 		[]keys.Binding{keys.Dismiss.Does(d.dismiss).HintIf(d.DismissHint != "", d.DismissHint)})
 }
