@@ -52,7 +52,8 @@ func (p *page) goal(b core.Brief) {
 }
 
 func (p *page) decisions(b core.Brief) {
-	// The request for a revision is a decision, but the objective of the revision's own task ends with it already.
+	// The request for a revision is recorded as a decision. It is left out here for the revision's own task, whose
+	// objective already ends with it.
 	decisions := slices.DeleteFunc(slices.Clone(b.Decisions), func(d core.Decision) bool {
 		return b.Task != nil && strings.HasSuffix(b.Task.Objective, "\n\n"+d.Text)
 	})

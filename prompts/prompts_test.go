@@ -207,7 +207,7 @@ func TestSituations(t *testing.T) {
 	}
 }
 
-// unquoted is what a prompt has outside its fences, read as CommonMark does.
+// unquoted returns the parts of a prompt that CommonMark reads as being outside code fences.
 func unquoted(prompt string) string {
 	var own []string
 	fence := ""

@@ -13,7 +13,7 @@ import (
 
 const developer = "developer-1"
 
-// inConversation is a conversation whose agent has answered the first message.
+// inConversation returns a daemon with a conversation whose agent has answered the first message.
 func inConversation(tb testing.TB) *fakeDaemon {
 	d, begin := newFakeDaemon(tb), start("Why is it slow?", nil)
 	begin.Chat, begin.Settings = true, coretest.Settings("solo")

@@ -176,7 +176,7 @@ func (s statusBar) link() field {
 	}
 }
 
-// phases shows where a run that is under way has got to.
+// phases shows which phase a run in progress has reached.
 func phases(state core.RunState) string {
 	at := slices.Index([]core.RunState{core.Planning, core.Executing, core.Reviewing}, state)
 	if at < 0 {
@@ -187,7 +187,7 @@ func phases(state core.RunState) string {
 	return strings.Join(names, draw.Faint.Paint(" ─ "))
 }
 
-// title is the terminal's title, which shows even when its window does not.
+// title returns the terminal's title, which the person can see even when the window is hidden.
 func (s statusBar) title() string {
 	items := s.elsewhere
 	var needs, subject string

@@ -1,11 +1,11 @@
 package core
 
-// assumedPrice stands in where a provider reports no cost and its tier has no price, so that a budget in dollars still
-// binds. It is about what a mid-priced model costs.
+// assumedPrice is used where a provider reports no cost and its tier has no price, so that a budget in dollars still
+// has an effect. It is about what a mid-priced model costs.
 var assumedPrice = Price{Input: 3, Output: 15}
 
-// minShare is the least share of a budget that a turn is allowed, while that much is left. Without it, the shares would
-// shrink for ever as the budget runs out.
+// minShare is the smallest share of a budget that a turn gets, as long as that much is left. Without it, the shares
+// would shrink for ever as the budget runs out.
 const minShare = 0.1
 
 // Allowance is one agent's share of what is left of the run's budgets. A figure of zero sets no limit.

@@ -113,7 +113,7 @@ func (c *Chat) History() (turns []ChatTurn) {
 	return turns
 }
 
-// goal is everything that the person has said in the turns that lead to the current one.
+// goal returns everything that the person has said in the turns that lead to the current one.
 func (c *Chat) goal() (goal string, attachments []Attachment) {
 	var said []string
 	for _, turn := range c.History() {

@@ -281,7 +281,7 @@ func (c *chatRules) resume() {
 	}
 }
 
-// close ends the talking, and makes the goal from what the person has said and what they add now.
+// close ends the conversation's Talking phase. It makes the goal from what the person has said, and what they add now.
 func (c *chatRules) close(a *Agent, closed ChatClosed, added string) {
 	c.resume()
 	closed.Goal, closed.Attachments = c.run.Chat.goal()

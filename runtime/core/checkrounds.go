@@ -106,7 +106,7 @@ func withSecondTry(first, second []CheckResult) []CheckResult {
 	return results
 }
 
-// conclude makes a failure of each command whose edits are not expected.
+// conclude marks each command as failed if it made edits that are not expected.
 func conclude(results []CheckResult, known ExpectedEdits, found []Change) roundOutcome {
 	found = known.unexpected(found)
 	known = maps.Clone(known)

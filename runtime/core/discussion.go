@@ -120,7 +120,8 @@ func (u *turnRules) promptForAnswers() {
 func (u *turnRules) endAside(a *Agent, end TurnEnded) {
 	turn := a.Turn
 	u.onAgent(a, end)
-	// A process that was started for this turn has not had the agent's assignment, so the next prompt needs a new one.
+	// A process that was started for this turn has not been given the agent's assignment, so the next prompt needs a new
+	// process.
 	spoiled := turn.Fresh || a.Halted() || (end.Outcome != Finished && end.Outcome != Interrupted)
 	if spoiled && a.Live() && turn.Launch == a.Launch {
 		u.agents.stop(a, AgentStopped{Why: "it has answered the question"})

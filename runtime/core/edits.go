@@ -31,8 +31,8 @@ func (c CheckResult) needsComparison() bool {
 	return c.Passed && c.Edits != nil && HookOf(c.Command) == ""
 }
 
-// ExpectedEdits holds the files that the run's commands edit whatever the work is, such as one with a build date.
-// For each file it has the most lines that a command changed in it. An edit of more lines is not expected.
+// ExpectedEdits holds the files that the run's commands edit whatever the work is, such as a file with a build date.
+// For each file, it has the largest number of lines that a command changed in it. A larger edit is not expected.
 type ExpectedEdits map[string]int
 
 func (e *ExpectedEdits) add(changes []Change) {

@@ -111,8 +111,8 @@ type Prompt struct {
 	// Timeout limits the time that the agent works. Waiting for a person does not count.
 	Timeout time.Duration `json:"timeout"`
 	Stall   time.Duration `json:"stall"`
-	// AfterWait says that the run has waited for the provider since that last served a turn. The prompt is then sent even
-	// if another run has met a usage limit, because the wait is over or a person has asked to try again.
+	// AfterWait says that the run has waited for the provider since the provider last served a turn. The prompt is then
+	// sent even if another run has reached a usage limit, because the wait is over or a person has asked to try again.
 	AfterWait bool `json:"after_wait,omitempty"`
 	// ReportActivity asks for an [AgentActive] at the agent's first update.
 	ReportActivity bool `json:"wants_stir,omitempty"`

@@ -124,8 +124,8 @@ func forkTask(r *Run, t *Task) Task {
 	return copied
 }
 
-// continuedWithout reports whether the run abandoned a task and went on. That is not so if the task ended only because
-// the run did, or if its failure is the latest thing that happened.
+// continuedWithout reports whether the run abandoned a task and went on. It is false if the task ended only because the
+// run did, or if the task's failure is the latest event.
 func continuedWithout(r *Run, t *Task) bool {
 	endedWithRun := r.State.Ended() && !t.Ended.Before(r.Ended)
 	justFailed := t.Stage == TaskFailed && r.Round == nil && !t.Ended.Before(r.Updated)
@@ -171,7 +171,7 @@ func (f *ForkState) copyTo(r *Run) {
 	r.reindex()
 }
 
-// start continues the planning, and asks the questions about checks, that were open when the fork was made.
+// start continues what was in progress when the fork was made: the planning, and any open questions about checks.
 func (f *ForkState) start(d *rules) {
 	switch {
 	case f.Chat != nil && f.Chat.Phase == Talking:

@@ -122,7 +122,7 @@ func (j *Job) advancesOver(t *Task) bool {
 }
 
 // concerns reports whether the job is dropped when the judging of a task's attempt stops. Releasing a workspace and
-// moving the branch cannot be stopped halfway, so those jobs are dropped only after they have failed.
+// moving the branch cannot be stopped halfway, so such jobs are dropped only after they have failed.
 func (j *Job) concerns(t *Task) bool {
 	if j.releases() || j.Advance != nil {
 		return !j.inProgress() && (j.Task == t.ID || j.advancesOver(t))

@@ -51,7 +51,7 @@ func union[T comparable](lists ...[]T) []T {
 	})
 }
 
-// count is 1 for true and 0 for false, to be added to a total.
+// count returns 1 for true and 0 for false, to be added to a total.
 func count(b bool) int {
 	if b {
 		return 1

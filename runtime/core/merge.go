@@ -14,7 +14,8 @@ type mergeRules struct {
 	attempts *attemptRules
 }
 
-// processQueue takes every candidate as far as it can go: it merges, checks, lands or rejects each one.
+// processQueue takes every candidate as far as it can go. It merges, checks, lands or rejects each one. A candidate
+// lands when the run's branch moves to its commit.
 func (m *mergeRules) processQueue() {
 	m.endEmptyCandidates()
 	onto, landing := m.run.Tip.Commit, []TaskID(nil)

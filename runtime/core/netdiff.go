@@ -2,7 +2,7 @@ package core
 
 import "slices"
 
-// NetDiffJob works out what a run has changed in all. The tasks' own lists of changes add up to that only while no file
+// NetDiffJob works out a run's overall change. The tasks' own lists of changes add up to that only as long as no file
 // is changed twice.
 type NetDiffJob struct {
 	Span

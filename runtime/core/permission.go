@@ -270,7 +270,8 @@ func (p *permissionRules) isNewCommand(command string) bool {
 	return policy.Decide(rules, p.checkRequest(command)).Verdict != policy.Allow
 }
 
-// checkRequest describes a check as a request. The workspace that it will run in does not exist yet, so any root does.
+// checkRequest describes a check as a permission request. The workspace that it will run in does not exist yet, so the
+// request's root is a placeholder.
 func (p *permissionRules) checkRequest(command string) policy.Request {
 	return policy.Request{Action: policy.Execute, Command: command, Root: "/workspace", Sandboxed: isFullySandboxed(p.run)}
 }

@@ -121,7 +121,8 @@ func (p prestarter) agentWorkspaces() int {
 	return 2*parallel + 1 + count(p.run.setupCommand() == "")*parallel
 }
 
-// room returns how many agents can be started early without a workspace more than the run should need.
+// room returns how many agents can be started early without exceeding the number of workspaces that the run should
+// need.
 func (p prestarter) room() int {
 	inUse := len(p.run.active) + len(filter(p.run.live, func(a *Agent) bool { return !a.Role.Writes() }))
 	return min(p.agentWorkspaces()-inUse, maxPrestarted)

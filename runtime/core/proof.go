@@ -170,7 +170,8 @@ func (r *ProofResult) whyUnproven() string {
 	return ""
 }
 
-// notShown sends the work back the first time that nothing fails without it. After that it goes on as unproven.
+// notShown handles an attempt whose tests all pass without its change. The first time, it sends the work back. After
+// that, the work goes on as unproven.
 func (p *proofRules) notShown(t *Task, reason string, flags ...Flag) {
 	// Work that the executor did not hand in itself, or that a person has accepted, does not go back.
 	canGoBack := !t.Attempt().TimedOut && t.Attempt().Report != nil && !slices.Contains(t.Flags, Overridden)
@@ -206,7 +207,7 @@ func (p *proofRules) unforeseenCheckChange(t *Task, result *ProofResult) *Reject
 	why := &Rejection{
 		By:      ByRule,
 		Summary: "The checks pass only because the attempt changes " + shortList(unforeseen) + ".",
-		// The failure is no entry of Checks, because accepting the halt must not waive the check.
+		// The failure is not added to Checks, because accepting the halt must not waive the check.
 		Hints: []string{"Run the old way: " + result.OldChecksFailure.Describe()},
 	}
 	for _, file := range unforeseen {

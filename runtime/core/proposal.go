@@ -90,7 +90,7 @@ type PlanApproved struct {
 	Unread bool `json:"unread,omitempty"`
 }
 
-// apply does everything that an approval means in one event, because a fork can start after any event.
+// apply does everything that an approval means. It is all one event, because a fork can start after any event.
 func (f PlanApproved) apply(r *Run, e Event) {
 	p := f.Plan
 	r.Proposal, r.Risks, r.Commands = nil, union(r.Risks, p.Risks), union(r.Commands, p.Commands)
@@ -180,7 +180,7 @@ func (p *planningRules) answer(_ *Item, ans Answer) (func(), error) {
 	plan := *cmp.Or(ans.Plan, p.run.Proposal)
 	err := p.run.validator().plan(plan)
 	if err != nil && ans.Plan == nil {
-		// The person's input is not at fault, so the InvalidError is not wrapped.
+		// The person's input is not at fault, so the error must not match InvalidError.
 		err = fmt.Errorf("the run has changed since this plan was made, so answer `revise`: %s", err.Error())
 	}
 	return func() {

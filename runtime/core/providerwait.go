@@ -77,7 +77,7 @@ func (f ProviderWaitEnded) apply(r *Run, _ Event) { r.Providers[f.Provider].Wait
 // ProviderState is what a run has learned about one provider.
 type ProviderState struct {
 	Wait *ProviderWait `json:"wait,omitempty"`
-	// Failures counts the waits since the provider last served a turn, and FailingSince is when the first began.
+	// Failures counts the waits since the provider last served a turn. FailingSince is when the first of them began.
 	Failures     int           `json:"failures,omitempty"`
 	FailingSince time.Time     `json:"failing_since,omitzero"`
 	Quota        []QuotaWindow `json:"quota,omitempty"`
@@ -103,7 +103,7 @@ func (s ProviderStates) wait(provider string) *ProviderWait {
 	return nil
 }
 
-// hasWaitedFor reports whether the run has waited for a provider since that last served a turn.
+// hasWaitedFor reports whether the run has waited for a provider since the provider last served a turn.
 func (s ProviderStates) hasWaitedFor(provider string) bool {
 	return s[provider] != nil && s[provider].Failures > 0
 }

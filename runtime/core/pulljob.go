@@ -57,7 +57,7 @@ type CompareJob struct {
 	Approved Commit
 }
 
-// BranchRelation is how a commit stands to the remote branch.
+// BranchRelation says how a commit compares with the remote branch.
 type BranchRelation string
 
 // The relations.
@@ -157,7 +157,7 @@ type PullObserved struct {
 type PullJobFailed struct {
 	Job   int
 	Error string
-	// Temporary says that the cause may pass by itself. RetryAt is when a rate limit ends, if that was the cause.
+	// Temporary says that the job is worth retrying. RetryAt is when a rate limit ends, if that was the cause.
 	Temporary bool
 	RetryAt   time.Time
 }

@@ -13,7 +13,7 @@ import (
 // revision during StepAwaitRun, and then another push.
 type PullStep string
 
-// The steps. The four that have a [PullJob] of the same name perform it.
+// These are the steps. Four of them are performed by the [PullJob] of the same name.
 const (
 	StepAwaitRun PullStep = "await_run" // The run has to finish before anything is pushed.
 	StepUpdate   PullStep = "update"
@@ -191,7 +191,7 @@ func (f PullPublished) apply(r *Run, _ Event) {
 		pr.Replaced = push.Remote
 	}
 	if head := pr.Seen.Head; head != push.Commit && (!push.OnRemote || head != push.Remote) {
-		// What CI said, and what conflicted, was about an earlier commit.
+		// The CI results and the conflicts that are known so far belong to an earlier commit.
 		pr.Seen, pr.FailedJobs = PullFacts{State: f.State, Head: push.Commit}, nil
 	}
 }

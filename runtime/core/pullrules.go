@@ -12,7 +12,8 @@ const (
 	// A temporary failure is tried again after a pause that doubles from the first of these to the second.
 	firstPullRetry   = time.Second
 	longestPullRetry = 10 * time.Minute
-	// A push that has failed more often than this, or that has to wait longer, goes on with nobody waiting for it.
+	// If a push has failed more often than this, or has to wait longer, it continues in the background. Nobody waits for
+	// it then.
 	maxForegroundTries    = 2
 	longestForegroundWait = 10 * time.Second
 	// maxMergesPerPush bounds the merges for one push, when someone else keeps pushing to the branch.

@@ -140,7 +140,7 @@ func (x *reproductionRules) checked(t *Task, results []CheckResult) {
 	x.attempts.reject(t, Rejection{
 		By:      ByCheck,
 		Summary: fmt.Sprintf("The reviewer's command `%s` still fails.", failed[0].Command),
-		// The failures are no entries of Checks, because accepting the halt must not waive one of the repository's checks.
+		// The failures are not added to Checks, because accepting the halt must not waive one of the repository's checks.
 		Hints: []string{describeResults(failed)},
 	}, x.attempts.onFail(t))
 }

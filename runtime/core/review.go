@@ -176,8 +176,8 @@ func (v *reviewRules) reviewerClosed(a *Agent) {
 	}
 }
 
-// objections combines the reviews that did not approve into one rejection. It also returns what should follow, which
-// is then, unless one of the reviewers asked for a person.
+// objections combines the reviews that did not approve into one rejection. It also returns what should follow. That is
+// the argument then, unless one of the reviewers asked for a person.
 func objections(against []StepReview, criteria []string, then OnFail) (Rejection, OnFail) {
 	why := Rejection{By: ByReview}
 	for _, v := range against {

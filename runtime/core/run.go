@@ -97,7 +97,7 @@ type Run struct {
 	// Final is the review of the whole branch, once that has started.
 	Final         *Final `json:"final,omitempty"`
 	FinalFailures int    `json:"final_failures,omitempty"`
-	// NetDiff is what the run had changed in all when that was last worked out.
+	// NetDiff is the run's overall change, as it was last worked out.
 	NetDiff *NetDiff `json:"net_diff,omitempty"`
 
 	Decisions []Decision `json:"decisions,omitempty"`

@@ -81,7 +81,7 @@ func isFullySandboxed(r *Run) bool {
 	return r.Confinement == "namespace" && r.Settings.Cluster.NATS == ""
 }
 
-// DescribeConfinement says in one line what holds under a mechanism of the sandbox.
+// DescribeConfinement says in one line what a mechanism of the sandbox protects.
 func DescribeConfinement(mechanism string) string {
 	switch mechanism {
 	case "namespace":

@@ -80,7 +80,8 @@ func installedProviders(run *watch.Run) []string {
 // Retry is a request for another attempt.
 type Retry struct {
 	Title string
-	// Role is whose other agents are offered, and Last is the agent that has just tried. Either may be empty.
+	// The dialog offers the other agents that have this Role. Last is the agent that made the last attempt. Either may be
+	// empty.
 	Role core.Role
 	Last core.AgentID
 	// SameAgent says that no other agent, provider or model can be chosen.

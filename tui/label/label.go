@@ -40,7 +40,7 @@ func TaskMark(status core.TaskStatus) string {
 	return draw.Faint.Paint("○")
 }
 
-// PassMark is a tick or a cross.
+// PassMark returns a tick or a cross.
 func PassMark(passed bool) string {
 	if passed {
 		return TaskMark(core.TaskDone)
@@ -72,13 +72,13 @@ func RunMark(state core.RunState) string {
 	return style.Paint(mark)
 }
 
-// RunState is a run's state in its colour.
+// RunState returns a run's state in its colour.
 func RunState(state core.RunState) string {
 	_, style := runStyle(state)
 	return style.Paint(draw.Line(state))
 }
 
-// RunBadge is a run's state in bold capitals.
+// RunBadge returns a run's state in bold capitals.
 func RunBadge(state core.RunState) string {
 	_, style := runStyle(state)
 	return draw.Bold.Paint(style.Paint(strings.ToUpper(draw.Line(state))))
@@ -87,7 +87,7 @@ func RunBadge(state core.RunState) string {
 // Flags lists a run's or a task's flags.
 func Flags(flags []core.Flag) string { return draw.Yellow.Paint(draw.List(flags)) }
 
-// Needs counts inbox items.
+// Needs says how many inbox items are waiting.
 func Needs(n int) string {
 	if n == 1 {
 		return "▲ 1 needs you"
@@ -95,7 +95,7 @@ func Needs(n int) string {
 	return fmt.Sprintf("▲ %d need you", n)
 }
 
-// Cost is dollars, or else tokens. It is empty if no provider reported either.
+// Cost formats the dollars that were spent, or else the tokens. It is empty if no provider reported either.
 func Cost(spent core.Spent) string {
 	switch {
 	case spent.USD != nil:
@@ -140,7 +140,7 @@ func Profile(run *view.Run, name string) string {
 	return draw.Line(name)
 }
 
-// Pull is a pull request's number and state.
+// Pull formats a pull request's number and state.
 func Pull(pull *core.PullStatus) string {
 	switch {
 	case pull == nil:
@@ -153,7 +153,8 @@ func Pull(pull *core.PullStatus) string {
 	return draw.Cyan.Paint(draw.Line(pull.Label()))
 }
 
-// Branch draws the i-th of n children in a tree: the lines that lead to it, and those that go on below it.
+// Branch returns the tree lines for the i-th of n children: those that lead to the child, and those that continue below
+// it.
 func Branch(i, n int) (own, below string) {
 	if i == n-1 {
 		return "└ ", "  "

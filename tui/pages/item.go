@@ -46,7 +46,8 @@ func (w Writer) Item(item *view.Item) (mustRead int) {
 	return mustRead
 }
 
-// discussion comes first, with its newest question on top, because the person is waiting for that answer.
+// discussion writes the questions and answers about an item. They come first on the page, with the newest on top,
+// because the person is waiting for that answer.
 func (w Writer) discussion(item *view.Item) {
 	for _, exchange := range slices.Backward(item.Discussion) {
 		w.Text(draw.Heading.Paint("› "), draw.Bold, exchange.Question)
@@ -89,7 +90,7 @@ func (w Writer) halt(item *view.Item) {
 	}
 }
 
-// plan puts the commands before the tasks, which could push them out of sight.
+// plan writes a proposed plan. The commands come first, because the tasks could push them out of sight.
 func (w Writer) plan(proposal *view.Proposal) {
 	plan := proposal.Plan
 	if len(plan.Risks) > 0 {

@@ -46,8 +46,8 @@ func (b *Box) suggest() {
 	}
 }
 
-// Completing reports whether the key that completes belongs to the word before the cursor. That is so for a file's
-// name even if no file matches it, so that the key never changes a setting by surprise.
+// Completing reports whether the completion key should complete the word before the cursor. For a file's name that is
+// true even if no file matches, so that the key never changes a setting by surprise.
 func (b *Box) Completing() bool {
 	word, _ := b.wordBeforeCursor()
 	return len(b.completion.offered) > 0 || strings.HasPrefix(word, "@")

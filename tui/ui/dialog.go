@@ -69,7 +69,7 @@ type Dialog struct {
 	below     []string
 }
 
-// Dialog is the open dialog, or nil.
+// Dialog returns the open dialog, or nil.
 func (h *Host) Dialog() *Dialog { return h.dialog }
 
 // Open shows a dialog in place of any other, and returns it.
@@ -104,8 +104,8 @@ func (h *Host) Confirm(question, about string, yes func()) *Dialog {
 	return h.Open(&Dialog{Title: question, About: about, Verb: "yes", Submit: func(string) { yes() }})
 }
 
-// ShowRefusal says in a dialog why something cannot be done. The dialog takes whatever the person was about to type,
-// which would otherwise act as keys.
+// ShowRefusal says in a dialog why something cannot be done. The dialog absorbs whatever the person was about to type,
+// which would otherwise run as commands.
 func (h *Host) ShowRefusal(title, about string) *Dialog {
 	return h.Open(&Dialog{Title: title, About: about, Verb: "ok", Submit: func(string) {}})
 }
@@ -205,7 +205,8 @@ func (d *Dialog) Send() {
 	if d.state != editing || (d.Required && d.text() == "") {
 		return
 	}
-	// A sentence that is typed in the wrong place can open a question. The enter at its end must not say yes.
+	// A sentence that is typed in the wrong place can open this dialog by accident. The enter key at the end of that
+	// sentence must not confirm it.
 	if d.strayKeys > maxStrayKeys {
 		d.dismiss()
 		d.host.Warn("You typed text into a yes-or-no question, so it was cancelled. Nothing was changed.")
@@ -252,7 +253,7 @@ func (d *Dialog) dismiss() {
 	}
 }
 
-// Height is how many rows the dialog took at the latest [Layout].
+// Height returns how many rows the dialog took at the latest [Layout].
 func (d *Dialog) Height() int { return d.area.H }
 
 func (d *Dialog) layout(room Rect) {

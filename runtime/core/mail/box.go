@@ -62,7 +62,7 @@ type Box struct {
 
 // Add puts mail in the box, after any that has the same or a higher priority.
 func (b *Box) Add(m Mail) {
-	// Clipping makes append copy, so that a prompt which was built from the old list does not change.
+	// slices.Clip forces append to copy the list, so that a prompt which was built from the old list does not change.
 	b.Waiting = append(slices.Clip(b.Waiting), m)
 	slices.SortStableFunc(b.Waiting, func(x, y Mail) int { return cmp.Compare(y.Priority, x.Priority) })
 }
@@ -82,7 +82,8 @@ func (b *Box) Drain() []Mail {
 	return waiting
 }
 
-// StartTurn moves the waiting mail into the turn that starts, except for the last leave pieces.
+// StartTurn moves the waiting mail into the turn that starts. The number leave says how many of the last pieces stay in
+// the box.
 func (b *Box) StartTurn(leave int) {
 	waiting := b.Drain()
 	taken := len(waiting) - leave

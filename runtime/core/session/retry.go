@@ -63,7 +63,8 @@ func Backoff(failures int) time.Duration {
 	return min(firstBackoff<<min(failures-1, maxBackoffs), maxBackoff)
 }
 
-// Counts reports whether the turn counts against the limit on turns. One that the agent had no chance to use does not.
+// Counts reports whether the turn counts against the limit on turns. A turn that the agent had no chance to use does
+// not count.
 func (r Result) Counts() bool {
 	switch r.Outcome {
 	case Throttled, UsageLimited, Unavailable, MachineFailed:
