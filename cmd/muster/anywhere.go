@@ -91,7 +91,7 @@ func (a *app) repository() (string, error) {
 	return dir, nil
 }
 
-// suggestAll adds to the error of a command that was given outside a repository that it has --all.
+// suggestAll adds a hint about --all to the error of a command that was given outside a repository.
 func suggestAll(err error, command string) error {
 	if outsideRepository(err) {
 		return fmt.Errorf("%w; `muster %s --all` covers every repository", err, command)

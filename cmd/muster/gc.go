@@ -46,7 +46,8 @@ holds the only copy of some work is kept. It also frees what removed checkouts h
 	return a.withJSON(cmd)
 }
 
-// collectGarbage cleans up this repository, if the command was given in one, and after the removed ones.
+// collectGarbage cleans up this repository, if the command was given in one. It also deletes what removed repositories
+// have left.
 func collectGarbage(ctx context.Context, a *app, req api.GCRequest) (api.Freed, error) {
 	freed, err := call(ctx, a, api.GC, req)
 	if err != nil && !outsideRepository(err) {

@@ -14,7 +14,7 @@ import (
 	"github.com/muster/muster/runtime/footprint"
 )
 
-// readyFD is where the client that started the daemon waits to hear how that went.
+// readyFD is the descriptor on which the client that started the daemon waits to hear whether it is serving.
 const readyFD = 3
 
 func serveCommand(a *app) *cobra.Command {
@@ -42,8 +42,8 @@ func serveDaemon(ctx context.Context, a *app, ready func(error)) error {
 	return daemon.Serve(ctx, c.Paths, buildVersion(), ready)
 }
 
-// readyPipe returns the function that releases the waiting client. A daemon
-// that was started by hand has none, and the descriptor may be the runtime's.
+// readyPipe returns the function that releases the waiting client. A daemon that was started by hand has no such
+// client, and the descriptor may then belong to Go's runtime.
 func readyPipe() func(error) {
 	var info syscall.Stat_t
 	if syscall.Fstat(readyFD, &info) != nil || info.Mode&syscall.S_IFMT != syscall.S_IFIFO {

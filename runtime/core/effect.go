@@ -71,7 +71,7 @@ type WorkspaceSpec struct {
 
 // Process is an agent's process.
 type Process struct {
-	Key         string   `json:"key"` // the same for every effect in one process
+	Key         string   `json:"key"` // Key is the same for every effect in one process.
 	Agent       AgentID  `json:"agent"`
 	Launch      int      `json:"launch,omitempty"`
 	Role        Role     `json:"role"`

@@ -172,8 +172,8 @@ func (d *daemon) liveRuns() (n int) {
 	return n
 }
 
-// followsPull reports whether some run attends to a pull request. That keeps the daemon up, but a newer build may
-// replace it.
+// followsPull reports whether some run is following a pull request. That keeps the daemon running, but a newer build
+// may replace it.
 func followsPull(e *engine.Engine) (follows bool) {
 	e.Each(func(r *core.Run, _ bool) { follows = follows || r.PR.Active() })
 	return follows

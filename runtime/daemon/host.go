@@ -63,13 +63,14 @@ func (h host) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
 // workerHost is the host of the worker.
 type workerHost struct{ host }
 
-// Ask lets other agents use the slot of one that waits for a person.
+// Ask waits for the run's answer to an agent. While the agent waits for a person, other agents may use its slot.
 func (h workerHost) Ask(ctx context.Context, trace core.TraceID, in core.Input) (answer core.Answer, err error) {
 	h.d.limiter.WhileAsking(ctx, trace, in.Agent, func() { answer, err = h.host.Ask(ctx, trace, in) })
 	return answer, err
 }
 
-// Conversation leaves out the part that was summarized earlier. The first prompt after that part contains its summary.
+// Conversation writes an agent's conversation. It leaves out the part that was summarized earlier, because the first
+// prompt after that part contains its summary.
 func (h workerHost) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {
 	var condensed storage.Part
 	for e, err := range h.d.eventsOf(trace, "agent.compacted") {

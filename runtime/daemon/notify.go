@@ -17,8 +17,8 @@ import (
 
 const notifyTimeout = 15 * time.Second
 
-// observe acts on newly stored events. It updates the catalog, runs the notify command, and saves the permissions
-// that were granted for good.
+// observe acts on newly stored events. It updates the catalog, runs the notify command, and saves the permissions that
+// were granted permanently.
 func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
 	footprint.TrimSoon()
 	footprint.SetTurns(d.worker.Turns())

@@ -131,7 +131,7 @@ func (p *publisher) measure(trace core.TraceID) (size catalog.Size) {
 	return size
 }
 
-// catchUp makes the files agree with the store. They may not after a crash, or if an older version made the runs.
+// catchUp makes the files agree with the store. They can disagree after a crash, or if an older version made the runs.
 func (p *publisher) catchUp() {
 	p.flushing.Lock()
 	defer p.flushing.Unlock()

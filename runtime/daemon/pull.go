@@ -179,8 +179,8 @@ func (h pullHandlers) readIssue(ctx context.Context, caller api.Caller, referenc
 	return nil
 }
 
-// planDraft has a run that is about to start open a draft when it is done. A missing remote or token is reported now,
-// and not after the work.
+// planDraft arranges for a run that is about to start to open a draft pull request when it is done. A missing remote or
+// token is reported now, and not after the work.
 func (h pullHandlers) planDraft(ctx context.Context, caller api.Caller, baseFlag string, start *core.Start) error {
 	if start.Base.Dirty {
 		return core.Invalidf("--pr would publish your uncommitted work: commit it, or leave out --dirty")

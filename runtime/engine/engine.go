@@ -110,8 +110,8 @@ func (e *Engine) View(trace core.TraceID, read func(*core.Run) error) error {
 	return d.view(read)
 }
 
-// Each calls read with every run that is not settled or that attends to a pull request. It says of each whether an
-// effect is in progress, leaving out those that run in the background.
+// Each calls read with every run that is not settled or that follows a pull request. It also passes whether an effect
+// of that run is in progress, not counting those that run in the background.
 func (e *Engine) Each(read func(run *core.Run, busy bool)) {
 	e.mu.Lock()
 	drivers := slices.Collect(maps.Values(e.runs))

@@ -23,7 +23,7 @@ import (
 const unknownLimitTime = 5 * time.Minute
 
 // usageLimits is the folder through which the runs that use one account share its usage limit. It has a file for each
-// account that has met its limit.
+// account that has reached its limit.
 type usageLimits string
 
 // usageLimit is a provider's refusal.

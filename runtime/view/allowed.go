@@ -16,7 +16,7 @@ func runActions(r *core.Run, merged int) RunActions {
 }
 
 func taskActions(r *core.Run, t *core.Task) TaskActions {
-	// The core would refuse everything else here, but wording thousands of refusals takes time.
+	// The core would refuse every other action here. It is not asked, because formatting thousands of refusals takes time.
 	if r.State.Ended() || t.Stage == core.TaskDone {
 		return TaskActions{Revise: r.State.Ended() && core.CanReviseTask(r, t) == nil}
 	}

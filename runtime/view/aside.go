@@ -9,15 +9,15 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Aside is something said to or by an agent that its transcript does not show as such:
-// a message, or what it said in a call of one of muster's tools.
+// Aside is a line that a pane shows although the agent's transcript does not have it in that form. It is a message to
+// the agent, or what the agent said in a call of one of muster's tools.
 type Aside struct {
 	At        time.Time
 	Who, Text string
 	Points    []Point
 }
 
-// You is the Who of what the person says in a conversation.
+// You is the value of Aside.Who for what the person says in a conversation.
 const You = "you"
 
 // Point is one judgement in a review.
@@ -32,7 +32,8 @@ func (h *History) Asides(agent core.AgentID, until time.Time) []Aside {
 	return all[:sort.Search(len(all), func(i int) bool { return all[i].At.After(until) })]
 }
 
-// FullName names an agent apart from its pane: an executor by its task, and another agent with its task.
+// FullName names an agent where its task is not shown. An executor is named by its task, and any other agent by its
+// label and its task.
 func (h *History) FullName(agent core.AgentID) string {
 	return cmp.Or(entry(h.agents, agent).fullName, string(agent))
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// A turn in a list is known by this many characters of what the person said.
+// A list of turns shows this many characters of what the person said.
 const turnLabelLength = 200
 
 // Chat is the conversation that a run started as.
@@ -35,7 +35,7 @@ type ChatTurn struct {
 
 // ChatActions says what a person may do in a conversation.
 type ChatActions struct {
-	// Talk also holds for a conversation that a message would reopen.
+	// Talk is also true for a conversation that a message would reopen.
 	Talk      bool `json:"talk,omitempty"`
 	Interrupt bool `json:"interrupt,omitempty"`
 	GoBack    bool `json:"go_back,omitempty"`

@@ -7,8 +7,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// History is a run's events, indexed for what a [Run] no longer shows.
-// In a replay it goes on past the moment in view, so its readers take that moment's seq.
+// History holds a run's events, indexed for the things that a [Run] no longer shows. In a replay it includes events
+// after the moment in view, so its methods take that moment's seq.
 type History struct {
 	Events []core.Event
 
@@ -43,7 +43,7 @@ type agentHistory struct {
 // CheckOutcome is how a check ended.
 type CheckOutcome int
 
-// The outcomes. A check that is still running has the first.
+// These are the outcomes of a check. The first is that of a check that is still running.
 const (
 	CheckDropped CheckOutcome = iota
 	CheckPassed
@@ -139,7 +139,7 @@ func (h *History) endCheck(end core.JobEnded) {
 // Check returns the check with this id, or nil.
 func (h *History) Check(id core.JobID) *PastCheck { return h.checks[id] }
 
-// Checks are a task's checks that had started by a moment.
+// Checks returns a task's checks that had started by a moment.
 func (h *History) Checks(task core.TaskID, until core.Seq) []*PastCheck {
 	checks := entry(h.tasks, task).checks
 	later := slices.IndexFunc(checks, func(c *PastCheck) bool { return c.Started > until })
@@ -192,7 +192,7 @@ func (h *History) ForkedFrom() string {
 	return ""
 }
 
-// Describe is an event's line for people, with agents named by their labels.
+// Describe returns a line about an event for people to read, with agents named by their labels.
 func (h *History) Describe(e core.Event) string {
 	if fact, ok := e.Data.(core.AttemptStarted); ok {
 		return fmt.Sprintf("attempt %d, by %s", fact.Attempt, h.ActorName(core.Actor(e.Agent)))
@@ -200,7 +200,7 @@ func (h *History) Describe(e core.Event) string {
 	return e.Describe()
 }
 
-// ActorName is a person's name, an agent's label, or "muster".
+// ActorName returns a person's name, an agent's label, or "muster".
 func (h *History) ActorName(actor core.Actor) string {
 	if agent := h.agents[core.AgentID(actor)]; agent != nil && agent.label != "" {
 		return agent.label

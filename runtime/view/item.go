@@ -10,8 +10,8 @@ import (
 // Item is an inbox item with all that answering it needs.
 type Item struct {
 	core.InboxEntry
-	// Allowed are muster's own options. Suggested are the answers that a question's agent offers,
-	// which may be spelled like an option and are none.
+	// Allowed are muster's own options. Suggested are the answers that a question's agent offers. A suggested answer may
+	// be spelled like an option, but is not one.
 	Allowed   []core.Option `json:"allowed"`
 	Suggested []core.Option `json:"suggested,omitempty"`
 
@@ -73,7 +73,8 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 	return item
 }
 
-// editable returns what a task is held to, or with no task the repository's checks and setup.
+// editable returns a task's checks, scope and criteria. If there is no task, it returns the repository's checks and
+// setup.
 func editable(r *core.Run, task *core.Task) *core.Amendment {
 	list := func(values []string) *[]string { return new(append([]string{}, values...)) }
 	if task == nil {

@@ -68,7 +68,7 @@ type Attempt struct {
 	Rejection *core.Rejection         `json:"rejection,omitempty"`
 }
 
-// Feedback is the command that gets a person's text to the executor. A halted executor hears only a retry.
+// Feedback returns the command that sends a person's text to the executor. For a halted executor, that must be a retry.
 func (t *Task) Feedback(text string) core.Command {
 	if t.Halt != "" {
 		return core.Answer{Item: t.Halt, Option: core.Retry, Text: text}
@@ -76,8 +76,8 @@ func (t *Task) Feedback(text string) core.Command {
 	return core.Steer{To: string(t.ID), Text: text}
 }
 
-// SoleTask is the task to which a revision of the whole run can go straight: the run's only one, apart from earlier
-// revisions of it. It is empty if there is no such task.
+// SoleTask returns the task to which a revision of the whole run can go directly. That is the run's only task, apart
+// from earlier revisions of it. It is empty if there is no such task.
 func (r *Run) SoleTask() core.TaskID {
 	tasks := r.Tasks
 	if len(tasks) > 0 && tasks[0].HandedOver {
@@ -93,7 +93,7 @@ func (r *Run) SoleTask() core.TaskID {
 	return first
 }
 
-// LastChangedBy is the merged task that last changed a file. It is empty if there is none.
+// LastChangedBy returns the merged task that last changed a file. It is empty if there is none.
 func (r *Run) LastChangedBy(path string) core.TaskID {
 	last := &Task{}
 	for _, t := range r.Tasks {

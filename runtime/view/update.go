@@ -17,7 +17,7 @@ type Update struct {
 	Agents   []*Agent `json:"agents,omitempty"`
 }
 
-// Since returns the update from an earlier view of the same run. Since an empty view, it holds everything.
+// Since returns the update from an earlier view of the same run. The update from an empty view holds everything.
 func (r *Run) Since(old *Run) Update {
 	u := Update{Version: Version, Progress: r.Progress}
 	whole := old.Seq == 0

@@ -12,8 +12,8 @@ import (
 	"github.com/muster/muster/runtime/sandbox"
 )
 
-// baselineMessages is how many of the latest commit messages the commit-msg hook is tried on at the baseline.
-// One that passes shows that the hook works, even if the user went past it for the others.
+// baselineMessages is how many of the latest commit messages the commit-msg hook is tried on at the baseline. One
+// message that passes shows that the hook works, even if the user bypassed it for the others.
 const baselineMessages = 10
 
 // check runs a job's commands once each, in a clean workspace. The files are restored after each command, so that

@@ -27,8 +27,8 @@ func (w *Worker) openCheckWorkspace(ctx context.Context, e request) (*checkWorks
 	return &checkWorkspace{activeWorkspace: ws, rec: rec, spec: spec}, nil
 }
 
-// prepare puts a commit's files on disk, and sees to it that install and setup have run.
-// A step has a result only if it failed or edited tracked files.
+// prepare puts a commit's files on disk, and makes sure that install and setup have run. A step has a result only if it
+// failed or edited tracked files.
 func (c *checkWorkspace) prepare(ctx context.Context, at core.Commit) ([]core.CheckResult, error) {
 	if err := c.switchTo(ctx, at); err != nil {
 		return nil, err

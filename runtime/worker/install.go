@@ -216,9 +216,9 @@ func (i *installs) lock(ctx context.Context, key string, rec *recorder) (unlock 
 	}, nil
 }
 
-// mountInstalled has the workspace's sandbox show a stored install. That can change only while no process runs,
-// so a change stops the workspace's services and an agent that has not been prompted. An agent that has been
-// prompted cannot be stopped, which a nil stopAgent says, and its sandbox then stays as it is.
+// mountInstalled makes the workspace's sandbox show a stored install. The mounts can change only while no process runs,
+// so a change stops the workspace's services and an agent that has not been prompted. An agent that has been prompted
+// cannot be stopped. stopAgent is then nil, and the sandbox stays as it is.
 func (ws *activeWorkspace) mountInstalled(step workspace.StepResult, stopAgent func()) {
 	wanted, all := mountedBy(step), &ws.w.installs
 	all.mu.Lock()

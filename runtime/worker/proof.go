@@ -134,7 +134,7 @@ func (p *proofWorkspace) Overwrite(path, content string) error {
 	return p.swap([]string{path}, func(root *os.Root) error { return root.WriteFile(path, []byte(content), 0o644) })
 }
 
-// swap calls write, which changes some files, and sees to it that each is then modified in a later second than before.
+// swap calls write, which changes some files, and makes sure that each is then modified in a later second than before.
 // Python's bytecode cache, among others, takes a file for unchanged if its size and its time in seconds are the same.
 func (p *proofWorkspace) swap(paths []string, write func(*os.Root) error) error {
 	root, err := p.check.slot.OpenRoot()

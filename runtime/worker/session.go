@@ -147,7 +147,7 @@ func (s *session) fill(ctx context.Context, e request) (err error) {
 	return machineFailure("prepare its workspace", err)
 }
 
-// start runs install and setup, and sees to it that a process has been started in the workspace.
+// start runs install and setup, and makes sure that a process has been started in the workspace.
 func (s *session) start(ctx context.Context, e request, runSetup bool) (err error) {
 	p := preparation{
 		Environment:  e.Environment,

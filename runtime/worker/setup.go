@@ -17,7 +17,7 @@ type preparation struct {
 	core.Environment
 	at  core.Commit
 	rec *recorder
-	// runNothing says that no command may run yet. The workspace gets only what costs nothing.
+	// runNothing says that no command may run yet. The workspace gets only what needs no command.
 	runNothing bool
 	// agentRunning says that an agent's process lives in the workspace, and stopAgent ends that process.
 	// It is called only for an agent that has not been prompted.
@@ -25,7 +25,7 @@ type preparation struct {
 	stopAgent    func()
 }
 
-// prepare sees to it that install and setup have run. A step has a result only if it failed or edited tracked files.
+// prepare makes sure that install and setup have run. A step has a result only if it failed or edited tracked files.
 func (ws *activeWorkspace) prepare(ctx context.Context, p preparation) ([]core.CheckResult, error) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
@@ -78,7 +78,7 @@ func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.Che
 	return ws.runStep(ctx, workspace.SetupStep, workspace.StepResult{Stamp: stamp}, c)
 }
 
-// setupStamp stands for everything that a setup depends on. It is empty if there is nothing to set up.
+// setupStamp returns a digest of everything that a setup depends on. It is empty if there is nothing to set up.
 func (ws *activeWorkspace) setupStamp(ctx context.Context, p preparation) (string, error) {
 	if p.Setup == "" && p.Teardown == "" && len(p.Copy) == 0 {
 		return "", nil
@@ -142,7 +142,8 @@ func (ws *activeWorkspace) expectTeardown(environment core.Environment) error {
 	return ws.slot.ExpectTeardown(workspace.Teardown{Trace: ws.currentRequest().Trace, Environment: data})
 }
 
-// teardown undoes a setup, if one is waiting for that. A teardown that fails is only logged. The error is ctx's.
+// teardown runs the teardown command, if a setup has not been undone yet. A teardown that fails is only logged. The
+// only error that it returns is ctx's.
 func (ws *activeWorkspace) teardown(ctx context.Context) error {
 	if _, pending := ws.slot.PendingTeardown(); !pending {
 		return nil

@@ -12,15 +12,16 @@ import (
 	"github.com/muster/muster/runtime/tools"
 )
 
-// How long an agent has to list muster's tools. A session opens even when the MCP server cannot be reached, so
-// only the listing shows that the agent has them.
+// These say how long an agent has to list muster's tools. A session opens even when the MCP server cannot be reached,
+// so only the listing shows that the agent has them.
 const (
 	presetListingTimeout = 30 * time.Second
 	otherListingTimeout  = 2 * time.Second
 )
 
-// provideTools waits until the agent has listed muster's tools. A preset that should have is broken. Any other agent
-// may ignore MCP servers, or may list them only when it is prompted, so it is given the tools as a command as well.
+// provideTools waits until the agent has listed muster's tools. If a preset that supports MCP does not list them, it is
+// broken. Any other agent may ignore MCP servers, or may list them only when it is prompted, so it is given the tools
+// as a command as well.
 func (s *session) provideTools(ctx context.Context, p *process) error {
 	preset := s.preset()
 	if preset.IgnoresMCP {

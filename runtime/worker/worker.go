@@ -26,7 +26,7 @@ type Host interface {
 	Append(trace core.TraceID, stream string, data []byte) error
 	// Watched reports, quickly, whether someone is looking at a transcript.
 	Watched(trace core.TraceID, stream string) bool
-	// Conversation writes an agent's transcript as plain text, from where it was last condensed.
+	// Conversation writes an agent's transcript as plain text, from where it was last summarized.
 	Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error
 	PutArtifact(r io.Reader) (core.ArtifactID, int64, error)
 }

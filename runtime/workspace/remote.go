@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	// ErrUnreachable means that a remote could not be reached, for a reason that may pass by itself.
+	// ErrUnreachable means that a remote could not be reached, for a reason that is temporary.
 	ErrUnreachable = errors.New("the remote cannot be reached")
 	// ErrRemoteMoved means that a push was refused because the remote branch has commits that the push lacks.
 	ErrRemoteMoved = errors.New("someone else has pushed to the branch")

@@ -62,8 +62,8 @@ func SendRevision(host *ui.Host, run *watch.Run, req api.ReviseRequest, paths []
 	Sending{Paths: paths, Done: done}.revise(host, run, req)
 }
 
-// Apply merges a run into the person's branch, once they have confirmed that.
-// If the two conflict, it offers the revision that mends this, and calls reopened once the run goes on.
+// Apply merges a run into the person's branch, once they have confirmed that. If the two conflict, it offers the
+// revision that fixes this, and calls reopened once the run goes on.
 func Apply(host *ui.Host, run *watch.Run, reopened func()) {
 	about := fmt.Sprintf(
 		"This brings %s into the branch that you have checked out: %s.",

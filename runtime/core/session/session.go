@@ -134,7 +134,7 @@ func (s *Session) Resume() {
 	}
 }
 
-// End ends the session for good.
+// End ends the session permanently.
 func (s *Session) End() { s.State, s.Due = Ended, "" }
 
 // Compact replaces the agent's history with a summary, so that its next turn starts a new session with the provider.
