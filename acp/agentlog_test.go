@@ -8,12 +8,12 @@ import (
 )
 
 func TestAUsageLimitInTheLogEndsTheTurn(t *testing.T) {
-	p := opened(t, &recorder{})
-	request, turn := p.prompt(t.Context())
-	p.conn.ReadLog([]byte(`timestamp=1 level=ERROR run=1 message="stream error" modelID=one small=false `))
-	p.conn.ReadLog([]byte(`error.error="AI_APICallError: Your quota will reset after 3h."` + "\r\n"))
-	p.expect("session/cancel")
-	p.reply(request, `{"stopReason":"cancelled"}`)
+	a := opened(t, &recorder{})
+	request, turn := a.prompt(t.Context())
+	a.conn.ReadLog([]byte(`timestamp=1 level=ERROR run=1 message="stream error" modelID=one small=false `))
+	a.conn.ReadLog([]byte(`error.error="AI_APICallError: Your quota will reset after 3h."` + "\r\n"))
+	a.expect("session/cancel")
+	a.reply(request, `{"stopReason":"cancelled"}`)
 	if _, err := turn(); !errors.Is(err, failure.ErrUsageLimit) || err.Error() != "Your quota will reset after 3h." {
 		t.Errorf("got %v", err)
 	}

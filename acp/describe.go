@@ -64,7 +64,7 @@ func (r *reader) permissionRequest(c *toolCallState) Request {
 		q.Dir = r.paths.fromAgent(firstString(c.input, "cwd", "workdir", "directory", "dir_path"))
 	}
 	for _, d := range t.Diffs {
-		q.Diff += d.Unified()
+		q.Diff += d.unified()
 	}
 	return q
 }

@@ -43,85 +43,85 @@ func later[T any](f func() (T, error)) func() (T, error) {
 func dial(t testing.TB, launch Launch, h Handler) (*fakeAgent, func() (*Conn, error)) {
 	stdin, toAgent := pipeEnds(t)
 	fromAgent, stdout := pipeEnds(t)
-	p := &fakeAgent{t: t, in: bufio.NewReader(stdin), out: stdout}
-	p.got, _ = h.(*recorder)
-	return p, later(func() (*Conn, error) { return Connect(t.Context(), launch, toAgent, fromAgent, h) })
+	a := &fakeAgent{t: t, in: bufio.NewReader(stdin), out: stdout}
+	a.got, _ = h.(*recorder)
+	return a, later(func() (*Conn, error) { return Connect(t.Context(), launch, toAgent, fromAgent, h) })
 }
 
 func initializeFake(t testing.TB, launch Launch, h Handler, greeting string) *fakeAgent {
-	p, connected := dial(t, launch, h)
-	p.reply(p.expect("initialize"), greeting)
+	a, connected := dial(t, launch, h)
+	a.reply(a.expect("initialize"), greeting)
 	conn, err := connected()
 	must(t, err)
 	t.Cleanup(conn.Close)
-	p.conn = conn
-	return p
+	a.conn = conn
+	return a
 }
 
 // opened returns a fakeAgent with a session in /repo.
 func opened(t testing.TB, h Handler) *fakeAgent {
-	p := initializeFake(t, Launch{}, h, capable)
-	open := p.open(Setup{Dir: "/repo"})
-	p.reply(p.expect("session/new"), `{"sessionId":"s"}`)
+	a := initializeFake(t, Launch{}, h, capable)
+	open := a.open(Setup{Dir: "/repo"})
+	a.reply(a.expect("session/new"), `{"sessionId":"s"}`)
 	_, err := open()
 	must(t, err)
-	return p
+	return a
 }
 
-func (p *fakeAgent) open(setup Setup) func() (Session, error) {
-	return later(func() (Session, error) { return p.conn.Open(p.t.Context(), setup) })
+func (a *fakeAgent) open(setup Setup) func() (Session, error) {
+	return later(func() (Session, error) { return a.conn.Open(a.t.Context(), setup) })
 }
 
 // prompt begins a turn. It returns the request, and a way to wait for the turn's end.
-func (p *fakeAgent) prompt(ctx context.Context) (gjson.Result, func() (Turn, error)) {
-	turn := later(func() (Turn, error) { return p.conn.Prompt(ctx, "go") })
-	return p.expect("session/prompt"), turn
+func (a *fakeAgent) prompt(ctx context.Context) (gjson.Result, func() (Turn, error)) {
+	turn := later(func() (Turn, error) { return a.conn.Prompt(ctx, "go") })
+	return a.expect("session/prompt"), turn
 }
 
 // turn plays a whole turn that consists of the lines.
-func (p *fakeAgent) turn(lines ...string) (Turn, error) {
-	request, turn := p.prompt(p.t.Context())
+func (a *fakeAgent) turn(lines ...string) (Turn, error) {
+	request, turn := a.prompt(a.t.Context())
 	for _, line := range lines {
-		p.send(line)
+		a.send(line)
 	}
-	p.reply(request, `{"stopReason":"end_turn"}`)
+	a.reply(request, `{"stopReason":"end_turn"}`)
 	return turn()
 }
 
-func (p *fakeAgent) next() gjson.Result {
-	p.t.Helper()
-	line, err := p.in.ReadString('\n')
-	must(p.t, err)
+func (a *fakeAgent) next() gjson.Result {
+	a.t.Helper()
+	line, err := a.in.ReadString('\n')
+	must(a.t, err)
 	return gjson.Parse(line)
 }
 
-func (p *fakeAgent) expect(method string) gjson.Result {
-	p.t.Helper()
-	m := p.next()
+func (a *fakeAgent) expect(method string) gjson.Result {
+	a.t.Helper()
+	m := a.next()
 	if m.Get("method").Str != method {
-		p.t.Fatalf("got %s, want a call of %s", m.Raw, method)
+		a.t.Fatalf("got %s, want a call of %s", m.Raw, method)
 	}
 	return m
 }
 
-func (p *fakeAgent) send(line string) {
-	p.t.Helper()
-	_, err := p.out.WriteString(line + "\n")
-	must(p.t, err)
+func (a *fakeAgent) send(line string) {
+	a.t.Helper()
+	_, err := a.out.WriteString(line + "\n")
+	must(a.t, err)
 }
 
-func (p *fakeAgent) reply(to gjson.Result, result string) {
-	p.send(`{"jsonrpc":"2.0","id":` + to.Get("id").Raw + `,"result":` + result + `}`)
+func (a *fakeAgent) reply(to gjson.Result, result string) {
+	a.send(`{"jsonrpc":"2.0","id":` + to.Get("id").Raw + `,"result":` + result + `}`)
 }
 
-func (p *fakeAgent) refuse(to gjson.Result, err string) {
-	p.send(`{"jsonrpc":"2.0","id":` + to.Get("id").Raw + `,"error":` + err + `}`)
+func (a *fakeAgent) refuse(to gjson.Result, err string) {
+	a.send(`{"jsonrpc":"2.0","id":` + to.Get("id").Raw + `,"error":` + err + `}`)
 }
 
 // ask sends a request and returns its reply.
-func (p *fakeAgent) ask(method, params string) gjson.Result {
-	p.send(requestLine(method, params))
-	return p.next()
+func (a *fakeAgent) ask(method, params string) gjson.Result {
+	a.send(requestLine(method, params))
+	return a.next()
 }
 
 func requestLine(method, params string) string {

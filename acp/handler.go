@@ -95,8 +95,8 @@ type ToolCall struct {
 // Diff is a change to a file, or to a part of one.
 type Diff struct{ Path, Old, New string }
 
-// Unified returns the change as a unified diff.
-func (d Diff) Unified() string { return udiff.Unified(d.Path, d.Path, d.Old, d.New) }
+// unified returns the change as a unified diff.
+func (d Diff) unified() string { return udiff.Unified(d.Path, d.Path, d.Old, d.New) }
 
 // Kind is what a tool call does.
 type Kind string

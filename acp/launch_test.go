@@ -11,12 +11,12 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-func launched(t *testing.T, name string, w LaunchOptions) (launch Launch, getenv func(string) string) {
+func launched(t *testing.T, name string, options LaunchOptions) (launch Launch, getenv func(string) string) {
 	preset, _ := Lookup(name)
-	w.Scratch, w.Env = t.TempDir(), append([]string{"HOME=" + t.TempDir()}, w.Env...)
-	launch, err := preset.Launch(w)
+	options.Scratch, options.Env = t.TempDir(), append([]string{"HOME=" + t.TempDir()}, options.Env...)
+	launch, err := preset.Launch(options)
 	must(t, err)
-	_, err = preset.Launch(w) // A restart launches the agent again in the same folders.
+	_, err = preset.Launch(options) // A restart launches the agent again in the same folders.
 	must(t, err)
 	return launch, (&launchBuilder{out: launch}).getenv
 }
@@ -34,15 +34,15 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 		"opencode": {`"edit *":{"*":"deny"}`, `"bash *":{"*":"deny"}`},
 		"qwen":     {"write_file", "run_shell_command"},
 	} {
-		for _, w := range []LaunchOptions{{}, {Runs: true}, {Edits: true, Runs: true}} {
-			launch, _ := launched(t, name, w)
+		for _, options := range []LaunchOptions{{}, {Runs: true}, {Edits: true, Runs: true}} {
+			launch, _ := launched(t, name, options)
 			text := fmt.Sprintf("%s %s %s", launch.args, launch.Env, launch.meta)
 			if i := slices.Index(launch.args, "--policy"); i >= 0 {
 				text += readFile(t, launch.args[i+1])
 			}
-			if strings.Contains(text, denials[0]) == w.Edits || strings.Contains(text, denials[1]) == w.Runs ||
+			if strings.Contains(text, denials[0]) == options.Edits || strings.Contains(text, denials[1]) == options.Runs ||
 				launch.mode == "" {
-				t.Errorf("%s with %+v is launched with %s", name, w, text)
+				t.Errorf("%s with %+v is launched with %s", name, options, text)
 			}
 		}
 	}

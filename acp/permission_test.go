@@ -15,7 +15,7 @@ func permissionParams(call string) string {
 }
 
 func TestOnlyOptionsForOnceAreChosen(t *testing.T) {
-	p := opened(t, &recorder{decide: func(_ context.Context, r Request) bool { return r.Title == "good" }})
+	a := opened(t, &recorder{decide: func(_ context.Context, r Request) bool { return r.Title == "good" }})
 	long := strings.Repeat("x", tenMiB)
 	for _, c := range [][2]string{
 		{permissionParams(`{"toolCallId":"1","title":"good"}`), "once"},
@@ -24,7 +24,7 @@ func TestOnlyOptionsForOnceAreChosen(t *testing.T) {
 		{`{"toolCall":{"toolCallId":"4","title":"good"},"options":[{"optionId":"always","kind":"allow_always"}]}`, "cancelled"},
 	} {
 		if got := firstString(
-			p.ask("session/request_permission", c[0]),
+			a.ask("session/request_permission", c[0]),
 			"result.outcome.optionId",
 			"result.outcome.outcome",
 		); got != c[1] {
@@ -119,11 +119,11 @@ func TestFormsBecomeQuestions(t *testing.T) {
 			answers <- answer
 		}
 		close(answers)
-		p := opened(t, &recorder{answer: func(q Question) (string, bool) {
+		a := opened(t, &recorder{answer: func(q Question) (string, bool) {
 			answer, ok := <-answers
 			return answer, ok && strings.HasPrefix(q.Text, "Which?")
 		}})
-		got := p.ask(
+		got := a.ask(
 			"elicitation/create",
 			`{"mode":"form","message":"Which?","requestedSchema":{"required":["needed"],"properties":{`+c.properties+`}}}`,
 		)

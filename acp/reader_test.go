@@ -111,24 +111,24 @@ func FuzzReader(f *testing.F) {
 }
 
 func TestLongMessages(t *testing.T) {
-	p := opened(t, &recorder{})
+	a := opened(t, &recorder{})
 	long := strings.Repeat("x", tenMiB+1)
-	request, turn := p.prompt(t.Context())
-	p.send(chunkLine(long))
-	if code := p.ask("vendor/extra", quote(long)).Get("error.code").Int(); code != codeNoSuchMethod {
+	request, turn := a.prompt(t.Context())
+	a.send(chunkLine(long))
+	if code := a.ask("vendor/extra", quote(long)).Get("error.code").Int(); code != codeNoSuchMethod {
 		t.Errorf("an unknown request got the code %d", code)
 	}
-	p.reply(request, `{"stopReason":"end_turn"}`)
+	a.reply(request, `{"stopReason":"end_turn"}`)
 	_, err := turn()
 	must(t, err)
-	if p.got.said() != long {
-		t.Errorf("got %d bytes of %d", len(p.got.said()), len(long))
+	if a.got.said() != long {
+		t.Errorf("got %d bytes of %d", len(a.got.said()), len(long))
 	}
 
-	_, turn = p.prompt(t.Context())
+	_, turn = a.prompt(t.Context())
 	go func() {
 		for err := error(nil); err == nil; {
-			_, err = p.out.WriteString(long)
+			_, err = a.out.WriteString(long)
 		}
 	}()
 	if _, err := turn(); !errors.Is(err, ErrEnded) || !strings.Contains(err.Error(), "64 MiB") {
@@ -137,8 +137,8 @@ func TestLongMessages(t *testing.T) {
 }
 
 func TestActivity(t *testing.T) {
-	p := opened(t, &recorder{})
-	request, turn := p.prompt(t.Context())
+	a := opened(t, &recorder{})
+	request, turn := a.prompt(t.Context())
 	for _, c := range []struct {
 		update  string
 		working bool
@@ -150,15 +150,15 @@ func TestActivity(t *testing.T) {
 		{`"tool_call_update","toolCallId":"b","title":"Late"`, false},
 		{`"tool_call","toolCallId":"a"`, true},
 	} {
-		before := p.conn.Activity().LastTraffic
-		p.send(updateLine(`{"sessionUpdate":` + c.update + `}`))
-		p.conn.Drain()
-		if got := p.conn.Activity(); got.Working != c.working || got.LastTraffic.Before(before) {
+		before := a.conn.Activity().LastTraffic
+		a.send(updateLine(`{"sessionUpdate":` + c.update + `}`))
+		a.conn.Drain()
+		if got := a.conn.Activity(); got.Working != c.working || got.LastTraffic.Before(before) {
 			t.Errorf("after %s: %+v", c.update, got)
 		}
 	}
-	p.reply(request, `{"stopReason":"end_turn"}`)
-	if _, err := turn(); err != nil || p.conn.Activity().Working {
-		t.Errorf("after the turn: %+v, %v", p.conn.Activity(), err)
+	a.reply(request, `{"stopReason":"end_turn"}`)
+	if _, err := turn(); err != nil || a.conn.Activity().Working {
+		t.Errorf("after the turn: %+v, %v", a.conn.Activity(), err)
 	}
 }

@@ -34,28 +34,28 @@ func TestOnlyFrequentSmallWritesAreReadOnTicks(t *testing.T) {
 }
 
 func TestReadingSwitchesToTicksAndBack(t *testing.T) {
-	p := opened(t, &recorder{})
+	a := opened(t, &recorder{})
 	listening := func() bool {
-		p.conn.stdout.mu.Lock()
-		defer p.conn.stdout.mu.Unlock()
-		return p.conn.stdout.listener != nil
+		a.conn.stdout.mu.Lock()
+		defer a.conn.stdout.mu.Unlock()
+		return a.conn.stdout.listener != nil
 	}
 	sent := 0
 	writeUntil := func(want bool) func() bool {
 		return func() bool {
 			<-time.After(5 * time.Millisecond)
-			p.send(chunkLine("x"))
+			a.send(chunkLine("x"))
 			sent++
 			return listening() == want
 		}
 	}
 	eventually(t, "it is read on ticks", writeUntil(false))
-	p.conn.Drain()
-	if got := len(p.got.said()); got != sent {
+	a.conn.Drain()
+	if got := len(a.got.said()); got != sent {
 		t.Errorf("Drain delivered %d chunks of %d", got, sent)
 	}
 	eventually(t, "it is read on ticks again", writeUntil(false))
-	p.conn.SetWatched(func() bool { return true })
+	a.conn.SetWatched(func() bool { return true })
 	eventually(t, "it is read at once", writeUntil(true))
 	eventually(t, "the tick stops", func() bool {
 		ticker.Lock()
@@ -86,15 +86,15 @@ func BenchmarkIngest(b *testing.B) {
 	for i := range burst {
 		lines.WriteString(chunkLine(fmt.Sprintf("chunk %d of the stream%s", i, "   \n"[i%4:i%4+1])) + "\n")
 	}
-	p := opened(b, &counter{})
+	a := opened(b, &counter{})
 	b.ReportAllocs()
 	b.ResetTimer()
 	before, sent := cpuTime(b), 0
 	for ; sent < b.N; sent += burst {
-		_, err := p.out.WriteString(lines.String())
+		_, err := a.out.WriteString(lines.String())
 		must(b, err)
 	}
-	p.conn.Drain()
+	a.conn.Drain()
 	b.ReportMetric(float64(cpuTime(b)-before)/float64(sent), "cpu-ns/op")
 }
 
@@ -109,8 +109,8 @@ func BenchmarkFiftyUnwatched(b *testing.B) {
 	second := func() {
 		for range 60 {
 			<-frames
-			for _, p := range peers {
-				p.send(line)
+			for _, a := range peers {
+				a.send(line)
 			}
 		}
 	}

@@ -36,14 +36,14 @@ func TestFaultsOfVendorsAreClassified(t *testing.T) {
 }
 
 func checkFault(t *testing.T, preset Preset, fault scriptedmodel.Fault, class error) {
-	r := newHarness(t, preset)
+	h := newHarness(t, preset)
 	if preset.Name == "claude" && fault == scriptedmodel.UsedUpPlan {
 		// Claude has a plan only when it is logged in, and not with an API key.
-		r.env = slices.DeleteFunc(r.env, func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") })
-		r.env = append(r.env, "CLAUDE_CODE_OAUTH_TOKEN=scripted-not-a-real-token")
+		h.env = slices.DeleteFunc(h.env, func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") })
+		h.env = append(h.env, "CLAUDE_CODE_OAUTH_TOKEN=scripted-not-a-real-token")
 	}
-	a := r.start(t, LaunchOptions{}, Setup{})
-	r.model.SetFault(fault)
+	a := h.start(t, LaunchOptions{}, Setup{})
+	h.model.SetFault(fault)
 	started := time.Now()
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()

@@ -37,17 +37,17 @@ type harness struct {
 
 func newHarness(t *testing.T, preset Preset) *harness {
 	must(t, scriptedmodel.Offline())
-	r := &harness{t: t, preset: preset, home: t.TempDir(), dir: t.TempDir(), model: &scriptedmodel.Model{}}
-	model := httptest.NewServer(r.model)
+	h := &harness{t: t, preset: preset, home: t.TempDir(), dir: t.TempDir(), model: &scriptedmodel.Model{}}
+	model := httptest.NewServer(h.model)
 	t.Cleanup(model.Close)
-	env, err := scriptedmodel.Point(preset.Name, r.home, model.URL)
+	env, err := scriptedmodel.Point(preset.Name, h.home, model.URL)
 	must(t, err)
-	r.env = slices.Concat(env, []string{"HOME=" + r.home, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()})
+	h.env = slices.Concat(env, []string{"HOME=" + h.home, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()})
 
 	tools := mcp.NewServer(&mcp.Implementation{Name: Muster, Version: "1"}, nil)
 	mcp.AddTool(tools, &mcp.Tool{Name: "ping", Description: "Answers.", Meta: mcp.Meta{"anthropic/alwaysLoad": true}},
 		func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
-			r.pings.Add(1)
+			h.pings.Add(1)
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "pong"}}}, nil, nil
 		})
 	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(req *http.Request) *mcp.Server {
@@ -58,27 +58,27 @@ func newHarness(t *testing.T, preset Preset) *harness {
 	}, &mcp.StreamableHTTPOptions{Stateless: true}))
 	t.Cleanup(server.Close)
 	for _, name := range []string{Muster, "other"} {
-		r.servers = append(
-			r.servers,
+		h.servers = append(
+			h.servers,
 			Server{Name: name, URL: server.URL, Headers: map[string]string{"Authorization": "Bearer token"}},
 		)
 	}
-	return r
+	return h
 }
 
 // on makes the scripted model take the steps whenever a prompt contains the cue.
-func (r *harness) on(cue string, steps ...scriptedmodel.Step) {
-	r.model.Rules = append(r.model.Rules, scriptedmodel.Rule{Match: regexp.MustCompile(cue), Steps: steps})
+func (h *harness) on(cue string, steps ...scriptedmodel.Step) {
+	h.model.Rules = append(h.model.Rules, scriptedmodel.Rule{Match: regexp.MustCompile(cue), Steps: steps})
 }
 
 // lastRequest returns the model's latest request in the conversation.
-func (r *harness) lastRequest() scriptedmodel.Request {
-	for _, e := range slices.Backward(r.model.Exchanges()) {
+func (h *harness) lastRequest() scriptedmodel.Request {
+	for _, e := range slices.Backward(h.model.Exchanges()) {
 		if e.Reply.Scripted {
 			return e.Request
 		}
 	}
-	r.t.Fatal("the model was asked nothing")
+	h.t.Fatal("the model was asked nothing")
 	return scriptedmodel.Request{}
 }
 
@@ -101,18 +101,18 @@ func (l *logReader) Write(output []byte) (int, error) {
 	return len(output), nil
 }
 
-func (r *harness) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
-	w.Scratch, w.Env = r.t.TempDir(), r.env
-	launch, err := r.preset.Launch(w)
+func (h *harness) start(t *testing.T, options LaunchOptions, setup Setup) *realAgent {
+	options.Scratch, options.Env = h.t.TempDir(), h.env
+	launch, err := h.preset.Launch(options)
 	must(t, err)
-	argv := launch.Command(r.preset.Command)
+	argv := launch.Command(h.preset.Command)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	stdin, toAgent := pipeEnds(t)
 	fromAgent, stdout := pipeEnds(t)
 	wire, err := os.Create(filepath.Join(t.ArtifactDir(), "wire-"+time.Now().Format("150405.000")))
 	must(t, err)
 	log := &logReader{}
-	cmd.Dir, cmd.Env, cmd.Stdin = r.dir, launch.Env, stdin
+	cmd.Dir, cmd.Env, cmd.Stdin = h.dir, launch.Env, stdin
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(wire, stdout), io.MultiWriter(t.Output(), log)
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
 	must(t, cmd.Start())
@@ -140,7 +140,7 @@ func (r *harness) start(t *testing.T, w LaunchOptions, setup Setup) *realAgent {
 	must(t, err)
 	t.Cleanup(a.Close)
 	log.conn.Store(a.Conn)
-	setup.Dir, setup.Servers = r.dir, r.servers
+	setup.Dir, setup.Servers = h.dir, h.servers
 	a.session, err = a.Open(ctx, setup)
 	must(t, err)
 	return a

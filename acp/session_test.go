@@ -20,21 +20,21 @@ func TestConnect(t *testing.T) {
 	).conn.Agent(); got != (Agent{Name: "fake", Version: "7", Loads: true, HTTP: true}) {
 		t.Errorf("got %+v", got)
 	}
-	p, connected := dial(t, Launch{}, &recorder{})
-	greeting := p.expect("initialize")
+	a, connected := dial(t, Launch{}, &recorder{})
+	greeting := a.expect("initialize")
 	if got := greeting.Get("params.clientInfo"); got.Get("name").Str != Muster || got.Get("version").Str != "(devel)" {
 		t.Errorf("a build with no version introduces itself as %s", got.Raw)
 	}
-	p.reply(greeting, `{"protocolVersion":2}`)
+	a.reply(greeting, `{"protocolVersion":2}`)
 	if _, err := connected(); err == nil || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("another version gave %v", err)
 	}
-	p, connected = dial(t, Launch{}, &recorder{})
-	p.send("usage: agent [flags]")
-	p.out.Close()
+	a, connected = dial(t, Launch{}, &recorder{})
+	a.send("usage: agent [flags]")
+	a.out.Close()
 	if _, err := connected(); !errors.Is(err, ErrEnded) ||
-		!slices.Equal(all[Noise](p.got), []Noise{"usage: agent [flags]\n"}) {
-		t.Errorf("an early exit gave %v and %q", err, all[Noise](p.got))
+		!slices.Equal(all[Noise](a.got), []Noise{"usage: agent [flags]\n"}) {
+		t.Errorf("an early exit gave %v and %q", err, all[Noise](a.got))
 	}
 }
 
@@ -53,10 +53,10 @@ func TestServersTakeTheFormThatTheAgentCanUse(t *testing.T) {
 			`{"headers":[],"name":"web","type":"http","url":"http://127.0.0.1:2"}]`,
 		`{"protocolVersion":1}`: `[{"args":[],"command":"/bin/sh","env":[],"name":"muster"}]`,
 	} {
-		p := initializeFake(t, Launch{}, &recorder{}, greeting)
-		open := p.open(Setup{Dir: "/repo", Servers: servers})
-		request := p.expect("session/new")
-		p.reply(request, `{"sessionId":"s"}`)
+		a := initializeFake(t, Launch{}, &recorder{}, greeting)
+		open := a.open(Setup{Dir: "/repo", Servers: servers})
+		request := a.expect("session/new")
+		a.reply(request, `{"sessionId":"s"}`)
 		s, err := open()
 		must(t, err)
 		if got := request.Get("params.mcpServers"); got.Raw != want || len(got.Array())+len(s.Notices) != 2 {
@@ -69,14 +69,14 @@ func TestAServersProgramIsGivenByItsAbsolutePath(t *testing.T) {
 	dir := t.TempDir()
 	program := filepath.Join(dir, "serve")
 	must(t, os.WriteFile(program, nil, 0o700))
-	p := initializeFake(t, Launch{Env: []string{"PATH=" + dir}}, &recorder{}, capable)
-	open := p.open(Setup{Dir: dir, Servers: []Server{
+	a := initializeFake(t, Launch{Env: []string{"PATH=" + dir}}, &recorder{}, capable)
+	open := a.open(Setup{Dir: dir, Servers: []Server{
 		{Name: "on the path", Command: []string{"serve"}},
 		{Name: "in the workspace", Command: []string{"./serve"}},
 		{Name: "astray", Command: []string{"serve"}, Env: map[string]string{"PATH": filepath.Join(dir, "empty")}},
 	}})
-	request := p.expect("session/new")
-	p.reply(request, `{"sessionId":"s"}`)
+	request := a.expect("session/new")
+	a.reply(request, `{"sessionId":"s"}`)
 	s, err := open()
 	must(t, err)
 	got, want := request.Get("params.mcpServers.#.command").Raw, "["+quote(program)+","+quote(program)+"]"
@@ -96,45 +96,45 @@ func TestLoadDropsTheReplayAndCountsOnlyNewCost(t *testing.T) {
 		{"a total that is seen to restart", quirks{}, []float64{0.5, 3}, 3},
 		{"a total that is asked for", quirks{costProbe: "/cost"}, []float64{2.5, 3}, 3},
 	} {
-		p := initializeFake(t, Launch{quirks: c.quirks}, &recorder{}, capable)
-		open := p.open(Setup{Dir: "/repo", Previous: "s", PreviousCost: 2})
-		request := p.expect("session/load")
-		p.send(chunkLine("early replay"))
-		p.reply(request, `null`)
+		a := initializeFake(t, Launch{quirks: c.quirks}, &recorder{}, capable)
+		open := a.open(Setup{Dir: "/repo", Previous: "s", PreviousCost: 2})
+		request := a.expect("session/load")
+		a.send(chunkLine("early replay"))
+		a.reply(request, `null`)
 		if c.quirks.costProbe != "" {
-			probe := p.expect("session/prompt")
-			p.send(chunkLine("Estimated cost: $0"))
-			p.send(`{"method":"_claude/sdkMessage","params":{"message":{"type":"result","total_cost_usd":0}}}`)
-			p.reply(probe, `{"stopReason":"end_turn"}`)
+			probe := a.expect("session/prompt")
+			a.send(chunkLine("Estimated cost: $0"))
+			a.send(`{"method":"_claude/sdkMessage","params":{"message":{"type":"result","total_cost_usd":0}}}`)
+			a.reply(probe, `{"stopReason":"end_turn"}`)
 		}
 		s, err := open()
 		must(t, err)
-		p.send(chunkLine("late replay"))
-		_, err = p.turn(chunkLine("new"), costLine(c.totals[0]), costLine(c.totals[1]))
+		a.send(chunkLine("late replay"))
+		_, err = a.turn(chunkLine("new"), costLine(c.totals[0]), costLine(c.totals[1]))
 		must(t, err)
-		if !s.Loaded || s.ID != "s" || p.got.said() != "new" || p.got.spent() != c.want {
-			t.Errorf("%s: %+v said %q and cost %v", c.name, s, p.got.said(), all[Cost](p.got))
+		if !s.Loaded || s.ID != "s" || a.got.said() != "new" || a.got.spent() != c.want {
+			t.Errorf("%s: %+v said %q and cost %v", c.name, s, a.got.said(), all[Cost](a.got))
 		}
 	}
 }
 
 func TestAFailedLoadStartsAfreshUnlessItMayPass(t *testing.T) {
-	p := initializeFake(t, Launch{}, &recorder{}, capable)
+	a := initializeFake(t, Launch{}, &recorder{}, capable)
 	setup := Setup{Dir: "/repo", Previous: "old", PreviousCost: 2}
-	open := p.open(setup)
-	p.refuse(p.expect("session/load"), `{"code":-32000,"message":"Authentication required"}`)
+	open := a.open(setup)
+	a.refuse(a.expect("session/load"), `{"code":-32000,"message":"Authentication required"}`)
 	if _, err := open(); !errors.Is(err, failure.ErrLoggedOut) {
 		t.Errorf("got %v", err)
 	}
-	open = p.open(setup)
-	p.refuse(p.expect("session/load"), `{"code":-32002,"message":"Not found"}`)
-	p.reply(p.expect("session/new"), `{"sessionId":"new"}`)
+	open = a.open(setup)
+	a.refuse(a.expect("session/load"), `{"code":-32002,"message":"Not found"}`)
+	a.reply(a.expect("session/new"), `{"sessionId":"new"}`)
 	s, err := open()
 	must(t, err)
-	_, err = p.turn(costLine(3))
+	_, err = a.turn(costLine(3))
 	must(t, err)
-	if s.Loaded || s.ID != "new" || len(s.Notices) != 1 || p.got.spent() != 3 {
-		t.Errorf("got %+v and a cost of %g", s, p.got.spent())
+	if s.Loaded || s.ID != "new" || len(s.Notices) != 1 || a.got.spent() != 3 {
+		t.Errorf("got %+v and a cost of %g", s, a.got.spent())
 	}
 }
 
@@ -155,18 +155,18 @@ func TestModeAndModel(t *testing.T) {
 		{`,"modes":{"currentModeId":"ask"},"configOptions":[{"id":"care","category":"mode","currentValue":"auto"}]`,
 			[][2]string{{"set_config_option"}, {"set_model"}}, 0, false},
 	} {
-		p := initializeFake(t, Launch{mode: "ask", model: "large"}, &recorder{}, capable)
-		open := p.open(Setup{Dir: "/repo"})
-		p.reply(p.expect("session/new"), `{"sessionId":"s"`+c.offer+`}`)
+		a := initializeFake(t, Launch{mode: "ask", model: "large"}, &recorder{}, capable)
+		open := a.open(Setup{Dir: "/repo"})
+		a.reply(a.expect("session/new"), `{"sessionId":"s"`+c.offer+`}`)
 		for _, call := range c.calls {
-			request := p.expect("session/" + call[0])
+			request := a.expect("session/" + call[0])
 			if got := firstString(request.Get("params"), "modeId", "modelId", "value"); got != "ask" && got != "large" {
 				t.Errorf("sent %s", request.Raw)
 			}
 			if call[1] == "" {
-				p.reply(request, `{}`)
+				a.reply(request, `{}`)
 			} else {
-				p.refuse(request, call[1])
+				a.refuse(request, call[1])
 			}
 		}
 		if s, err := open(); (err != nil) != c.fails || len(s.Notices) != c.notices {

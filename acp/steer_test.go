@@ -12,8 +12,8 @@ func openedWith(t *testing.T, launch Launch, capabilities string, setup Setup) *
 	return agent
 }
 
-func (p *fakeAgent) steer(text string) func() (bool, error) {
-	return later(func() (bool, error) { return p.conn.Steer(p.t.Context(), text) })
+func (a *fakeAgent) steer(text string) func() (bool, error) {
+	return later(func() (bool, error) { return a.conn.Steer(a.t.Context(), text) })
 }
 
 func TestSteeringByRequest(t *testing.T) {

@@ -98,7 +98,7 @@ func (p *page) work(b core.Brief, x *Extras) {
 	p.permissions(b)
 	p.checkout(b, x)
 	p.history(b)
-	p.proofDemands(b)
+	p.proofRequirements(b)
 }
 
 // revisedTask returns the merged task that the agent's task revises under the same criteria and scope, or nil.
@@ -117,7 +117,7 @@ func revisedTask(b core.Brief) *core.Handover {
 func (p *page) ownRevision(b core.Brief) {
 	p.quote("# Your task\nThe criteria, the scope and your permissions are as before.", b.Task.Objective)
 	p.list("Checks that must pass:", b.Checks)
-	p.proofDemands(b)
+	p.proofRequirements(b)
 }
 
 func (p *page) terms(b core.Brief) {

@@ -120,7 +120,7 @@ func (p *page) question(b core.Brief, x *Extras) error {
 			return err
 		}
 		p.section("Your role", description)
-		p.say(groundRules)
+		p.say(commonRules)
 		p.assignment(b, x)
 	}
 	shown := item.Title

@@ -15,8 +15,8 @@ func (p *page) testing(b core.Brief) {
 	p.others("# Tasks that it builds on\nTheir changes are in your checkout.", b.Others)
 }
 
-// proofDemands tells an executor what its attempt must show, beyond passing the task's checks.
-func (p *page) proofDemands(b core.Brief) {
+// proofRequirements tells an executor what its attempt must show, beyond passing the task's checks.
+func (p *page) proofRequirements(b core.Brief) {
 	if b.Returned != "" {
 		p.section("Why your work came back", b.Returned+" So nothing shows that the task is done. Add a test that fails "+
 			"without your change and passes with it, where one of the checks runs it, and report again. "+

@@ -51,12 +51,12 @@ func receive(a *app, within time.Duration) bool {
 
 type randomInput struct{ *rand.Rand }
 
-func pick[T any](c randomInput, from ...T) T { return from[c.IntN(len(from))] }
+func pick[T any](r randomInput, from ...T) T { return from[r.IntN(len(from))] }
 
-func (c randomInput) text() (s string) {
-	for range 1 + c.IntN(8) {
+func (r randomInput) text() (s string) {
+	for range 1 + r.IntN(8) {
 		s += pick(
-			c,
+			r,
 			"word ",
 			"\n",
 			"\n\n",
@@ -90,32 +90,32 @@ func (c randomInput) text() (s string) {
 			"\n> ",
 			"\n@@ -1 +1 @@\n+",
 			"\n-",
-			strings.Repeat("x", c.IntN(300)),
-			strings.Repeat("宽-", c.IntN(90)),
-			strings.Repeat(" ", c.IntN(200)),
+			strings.Repeat("x", r.IntN(300)),
+			strings.Repeat("宽-", r.IntN(90)),
+			strings.Repeat(" ", r.IntN(200)),
 		)
 	}
 	return s
 }
 
-func (c randomInput) plan() core.Plan {
-	plan := core.Plan{Risks: []string{c.text()}}
-	for i := range 1 + c.IntN(6) {
+func (r randomInput) plan() core.Plan {
+	plan := core.Plan{Risks: []string{r.text()}}
+	for i := range 1 + r.IntN(6) {
 		task := core.TaskSpec{
-			ID:        core.TaskID(fmt.Sprint(pick(c, "t", "任务", strings.Repeat("long", 30)), c.IntN(1e6))),
-			Title:     "t" + c.text(),
-			Objective: c.text(),
+			ID:        core.TaskID(fmt.Sprint(pick(r, "t", "任务", strings.Repeat("long", 30)), r.IntN(1e6))),
+			Title:     "t" + r.text(),
+			Objective: r.text(),
 			Group: pick(
-				c,
+				r,
 				"",
 				"g",
-				c.text(),
+				r.text(),
 			),
-			Criteria:     []string{c.text()},
-			Verification: pick(c, nil, []string{"x" + c.text()}),
+			Criteria:     []string{r.text()},
+			Verification: pick(r, nil, []string{"x" + r.text()}),
 		}
-		if i > 0 && c.IntN(3) == 0 {
-			task.DependsOn = []core.TaskID{plan.Tasks[c.IntN(i)].ID}
+		if i > 0 && r.IntN(3) == 0 {
+			task.DependsOn = []core.TaskID{plan.Tasks[r.IntN(i)].ID}
 		}
 		plan.Tasks = append(plan.Tasks, task)
 	}
@@ -123,55 +123,55 @@ func (c randomInput) plan() core.Plan {
 }
 
 // act gives a random command from a random agent. The core refuses many of these, which is also worth testing.
-func (c randomInput) act(d *fakeDaemon) {
-	_ = d.try("", d.checked(c.IntN(3) > 0))
+func (r randomInput) act(d *fakeDaemon) {
+	_ = d.try("", d.checked(r.IntN(3) > 0))
 	agents := locked(d, d.run.LiveAgents)
 	if len(agents) == 0 {
 		return
 	}
-	id := pick(c, agents...).ID
+	id := pick(r, agents...).ID
 	d.write(
 		string(id),
 		transcript.Entry{
-			Kind: transcript.Kind(1 + c.IntN(7)),
-			Text: c.text(),
-			Plan: []transcript.PlanStep{{Text: c.text(), Status: c.text()}},
+			Kind: transcript.Kind(1 + r.IntN(7)),
+			Text: r.text(),
+			Plan: []transcript.PlanStep{{Text: r.text(), Status: r.text()}},
 			Tool: &transcript.ToolCall{
-				ID:      pick(c, "a", "b"),
-				Title:   c.text(),
-				Kind:    pick(c, "edit", c.text()),
-				Status:  pick(c, "failed", c.text()),
-				Command: pick(c, "", c.text()),
+				ID:      pick(r, "a", "b"),
+				Title:   r.text(),
+				Kind:    pick(r, "edit", r.text()),
+				Status:  pick(r, "failed", r.text()),
+				Command: pick(r, "", r.text()),
 				Paths: []string{
-					c.text(),
+					r.text(),
 				},
-				Output: c.text(),
-				Diffs:  []transcript.Diff{{Path: c.text() + ".go", Old: c.text(), New: c.text()}},
+				Output: r.text(),
+				Diffs:  []transcript.Diff{{Path: r.text() + ".go", Old: r.text(), New: r.text()}},
 			},
 		},
 	)
-	payload, _ := json.Marshal(map[string]string{"say": c.text()})
+	payload, _ := json.Marshal(map[string]string{"say": r.text()})
 	_ = d.try(
 		id,
 		pick[core.Command](
-			c,
-			running(c.text()),
-			core.AskHuman{Question: c.text(), Options: []string{c.text()}},
-			core.WriteNote{Name: c.text(), Text: c.text()},
+			r,
+			running(r.text()),
+			core.AskHuman{Question: r.text(), Options: []string{r.text()}},
+			core.WriteNote{Name: r.text(), Text: r.text()},
 			core.ArtifactStored(
-				d.keep(c.text()+pick(c, "", ".go"), c.text()),
+				d.keep(r.text()+pick(r, "", ".go"), r.text()),
 			),
-			core.AgentStarted{Session: "s", Dir: c.text(), Host: pick(c, "", c.text())},
-			core.SendMessage{To: string(pick(c, agents...).ID), Type: c.text(), Payload: payload},
+			core.AgentStarted{Session: "s", Dir: r.text(), Host: pick(r, "", r.text())},
+			core.SendMessage{To: string(pick(r, agents...).ID), Type: r.text(), Payload: payload},
 		),
 	)
-	if c.IntN(2) == 0 {
+	if r.IntN(2) == 0 {
 		_ = d.try(
 			id,
-			map[core.Role]core.Command{core.Planner: core.SubmitPlan{Plan: c.plan()}, core.Executor: core.Report{Summary: c.text(), Success: c.IntN(5) > 0},
-				core.Reviewer: pick(c, approval, rejection(c.text())), core.Guardian: pick(c, approval, rejection(c.text()))}[d.role(id)],
+			map[core.Role]core.Command{core.Planner: core.SubmitPlan{Plan: r.plan()}, core.Executor: core.Report{Summary: r.text(), Success: r.IntN(5) > 0},
+				core.Reviewer: pick(r, approval, rejection(r.text())), core.Guardian: pick(r, approval, rejection(r.text()))}[d.role(id)],
 		)
-		_ = d.try(id, d.ending(id, pick(c, core.Finished, core.Finished, core.Finished, core.Crashed, core.Unavailable)))
+		_ = d.try(id, d.ending(id, pick(r, core.Finished, core.Finished, core.Finished, core.Crashed, core.Unavailable)))
 	}
 }
 
@@ -180,33 +180,33 @@ func (d *fakeDaemon) role(id core.AgentID) core.Role {
 }
 
 // input returns a random input. It is usually a key that works on the current screen.
-func (c randomInput) input(a *app) tea.Msg {
+func (r randomInput) input(a *app) tea.Msg {
 	at := tea.Mouse{
-		X:      c.IntN(a.size.W + 1),
-		Y:      c.IntN(a.size.H + 1),
-		Button: pick(c, tea.MouseLeft, tea.MouseWheelUp, tea.MouseWheelDown),
+		X:      r.IntN(a.size.W + 1),
+		Y:      r.IntN(a.size.H + 1),
+		Button: pick(r, tea.MouseLeft, tea.MouseWheelUp, tea.MouseWheelDown),
 	}
-	switch c.IntN(25) {
+	switch r.IntN(25) {
 	case 0:
 		return tea.WindowSizeMsg{
-			Width:  pick(c, c.IntN(30), c.IntN(220), 80, 120),
-			Height: pick(c, c.IntN(12), c.IntN(60), 24, 40),
+			Width:  pick(r, r.IntN(30), r.IntN(220), 80, 120),
+			Height: pick(r, r.IntN(12), r.IntN(60), 24, 40),
 		}
 	case 1:
-		return tea.PasteMsg{Content: c.text()}
+		return tea.PasteMsg{Content: r.text()}
 	case 2:
 		return tea.MouseClickMsg(at)
 	case 3:
 		return tea.MouseWheelMsg(at)
 	}
-	if _, typing := a.focused().(ui.TextScreen); typing && c.IntN(2) == 0 {
-		return tea.KeyPressMsg{Code: 'x', Text: pick(c, "x", "字", " ", "@", "/")}
+	if _, typing := a.focused().(ui.TextScreen); typing && r.IntN(2) == 0 {
+		return tea.KeyPressMsg{Code: 'x', Text: pick(r, "x", "字", " ", "@", "/")}
 	}
-	action := pick(c, a.bindings()...).Action
-	if (action == keys.Cancel || action == keys.Abort) && c.IntN(10) > 0 {
+	action := pick(r, a.bindings()...).Action
+	if (action == keys.Cancel || action == keys.Abort) && r.IntN(10) > 0 {
 		action = keys.Back
 	}
-	return tea.KeyPressMsg{Text: pick(c, action.Defaults...)}
+	return tea.KeyPressMsg{Text: pick(r, action.Defaults...)}
 }
 
 var sgr = regexp.MustCompile("\x1b\\[[0-9;:]*m")
@@ -238,17 +238,17 @@ func TestNoInputBreaksAFrame(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			c, d := randomInput{rand.New(rand.NewPCG(uint64(seed), 0))}, newFakeDaemon(t)
-			d.diff = bucketDiff + c.text() + c.text()
-			d.do("", start("Goal "+c.text(), pick(c, nil, new(c.plan()), new(c.plan()))))
+			r, d := randomInput{rand.New(rand.NewPCG(uint64(seed), 0))}, newFakeDaemon(t)
+			d.diff = bucketDiff + r.text() + r.text()
+			d.do("", start("Goal "+r.text(), pick(r, nil, new(r.plan()), new(r.plan()))))
 			a := d.app(Options{Demo: seed%2 == 0})
 			defer a.close()
 			send(a, tea.WindowSizeMsg{Width: 100, Height: 30})
 			for step := range 400 {
 				if step%4 == 0 {
-					c.act(d)
+					r.act(d)
 				}
-				send(a, c.input(a))
+				send(a, r.input(a))
 				if a.keyboard.pending != nil {
 					send(a, ui.Result(a.keyboard.runPending))
 				}

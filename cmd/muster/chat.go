@@ -28,7 +28,7 @@ type chatFlags struct {
 var newChatFlags = []string{"workflow", "permissions", "budget", "base", "branch", "dirty", "yes"}
 
 func chatCommand(a *app) *cobra.Command {
-	l, f := &runFollower{app: a}, &chatFlags{}
+	r, f := &runFollower{app: a}, &chatFlags{}
 	cmd := &cobra.Command{
 		Use:   "chat [TEXT]",
 		Short: "Talk to one agent",
@@ -50,7 +50,7 @@ agent first needs an answer from you.`,
 			if err := f.check(len(args) > 0, a.interactive()); err != nil {
 				return err
 			}
-			return l.chat(cmd.Context(), f, args)
+			return r.chat(cmd.Context(), f, args)
 		},
 	}
 	flags := cmd.Flags()
@@ -60,7 +60,7 @@ agent first needs an answer from you.`,
 	completeFlag(cmd, "run", a.complete().runIDs)
 	attachFlag(cmd, &f.attach)
 	startFlags(cmd, &f.start)
-	return l.withFlags(cmd)
+	return r.withFlags(cmd)
 }
 
 func (f *chatFlags) check(hasText, interactive bool) error {
@@ -86,10 +86,10 @@ func (f *chatFlags) check(hasText, interactive bool) error {
 	return checkOptions(f.start.Options, f.given)
 }
 
-func (l *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (err error) {
+func (r *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (err error) {
 	var message string
 	if len(args) > 0 {
-		message, err = readText(l.app, "the message", args[0])
+		message, err = readText(r.app, "the message", args[0])
 		if err != nil {
 			return err
 		}
@@ -97,14 +97,14 @@ func (l *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (er
 			return core.Invalidf("the message is empty")
 		}
 	}
-	attachments, err := readAttachments(l.app, f.attach)
+	attachments, err := readAttachments(r.app, f.attach)
 	if err != nil {
 		return err
 	}
 	if f.given("run") {
-		return l.continueChat(ctx, f, api.SayRequest{Text: message, Attachments: attachments})
+		return r.continueChat(ctx, f, api.SayRequest{Text: message, Attachments: attachments})
 	}
-	c, err := l.connectTrusted(ctx)
+	c, err := r.connectTrusted(ctx)
 	if err != nil {
 		return err
 	}
@@ -114,21 +114,21 @@ func (l *runFollower) chat(ctx context.Context, f *chatFlags, args []string) (er
 	if err != nil {
 		return err
 	}
-	return l.followChat(ctx, c, status, 0, 0)
+	return r.followChat(ctx, c, status, 0, 0)
 }
 
-func (l *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.SayRequest) error {
-	c, status, err := l.find(ctx, api.RunRequest{Run: f.run})
+func (r *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.SayRequest) error {
+	c, status, err := r.find(ctx, api.RunRequest{Run: f.run})
 	if err != nil {
 		return err
 	}
 	say.Run = string(status.Trace)
 	if !status.Chat {
 		return core.Invalidf("run %s is not a conversation; `%s` writes to one of its agents",
-			status.Trace.Short(), l.command("send"))
+			status.Trace.Short(), r.command("send"))
 	}
 	if f.turns {
-		return printTurns(ctx, l.app, c, say.Run)
+		return printTurns(ctx, r.app, c, say.Run)
 	}
 	var first []core.Command
 	if f.given("back") {
@@ -143,11 +143,11 @@ func (l *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.Sa
 			return err
 		}
 	}
-	if say.Text == "" && !l.interactive() {
-		return printOutcome(ctx, l.app, c, status)
+	if say.Text == "" && !r.interactive() {
+		return printOutcome(ctx, r.app, c, status)
 	}
 	if say.Text == "" {
-		return l.followRun(ctx, c, status, status.Seq)
+		return r.followRun(ctx, c, status, status.Seq)
 	}
 	offset, err := endOfTranscript(ctx, c, status.Trace, status.ChatAgent)
 	if err != nil {
@@ -157,38 +157,38 @@ func (l *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.Sa
 	if err != nil {
 		return err
 	}
-	return l.followChat(ctx, c, after, status.Seq, offset)
+	return r.followChat(ctx, c, after, status.Seq, offset)
 }
 
 // followChat opens the UI on a conversation, or prints what its agent says after an offset in its transcript.
-func (l *runFollower) followChat(ctx context.Context, c *api.Client, s core.Status, seen core.Seq, offset int64) error {
-	if l.detach || l.interactive() {
-		return l.followRun(ctx, c, s, seen)
+func (r *runFollower) followChat(ctx context.Context, c *api.Client, s core.Status, seen core.Seq, offset int64) error {
+	if r.detach || r.interactive() {
+		return r.followRun(ctx, c, s, seen)
 	}
-	l.warnAbout(s, seen)
+	r.warnAbout(s, seen)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	reply := newReplyReader(l.app, c, s, seen, offset)
+	reply := newReplyReader(r.app, c, s, seen, offset)
 	for _, wait := range s.ProviderWaits {
 		reply.showWait(wait)
 	}
 	status, err := reply.untilStopped(ctx)
 	switch id := s.Trace.Short(); {
 	case ctx.Err() != nil:
-		l.note("The agent goes on. `%s` shows its reply.", l.command("transcript", id))
+		r.note("The agent goes on. `%s` shows its reply.", r.command("transcript", id))
 		return exitInterrupted
 	case err != nil:
 		return err
 	case status.State == core.Waiting:
 		status, err = api.Do.Do(ctx, c, api.DoRequest{Run: id, Input: core.Input{Command: core.MarkRead{}}})
-		if err == nil && !l.json {
-			l.note("\nTo continue: %s", l.command("chat", "--run", id, "TEXT"))
+		if err == nil && !r.json {
+			r.note("\nTo continue: %s", r.command("chat", "--run", id, "TEXT"))
 		}
-	case !l.json:
-		err = printOutcome(ctx, l.app, c, status)
+	case !r.json:
+		err = printOutcome(ctx, r.app, c, status)
 	}
-	if err == nil && l.json {
-		err = l.printJSON(chatResult{Status: status, Reply: reply.text.String()})
+	if err == nil && r.json {
+		err = r.printJSON(chatResult{Status: status, Reply: reply.text.String()})
 	}
 	if err != nil || status.State == core.Waiting {
 		return err

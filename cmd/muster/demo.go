@@ -119,10 +119,10 @@ func watchDemo(ctx context.Context, c *api.Client, s core.Status) (core.Status, 
 
 // playDemo prints the run's progress, and answers its inbox items in place of a person.
 func playDemo(ctx context.Context, a *app, c *api.Client, s core.Status) (_ core.Status, err error) {
-	f := followProgress(a, c, s.Trace, 0)
+	r := followProgress(a, c, s.Trace, 0)
 	c.Caller.Actor = core.Person("demo")
 	for {
-		s, err = f.untilStoppedOrResume(ctx)
+		s, err = r.untilStoppedOrResume(ctx)
 		if err != nil || s.State != core.Blocked {
 			return s, err
 		}

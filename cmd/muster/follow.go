@@ -21,35 +21,35 @@ type eventReader struct {
 }
 
 // read shows the events that have not been seen yet. With follow, it also waits for new ones until ctx ends.
-func (f *eventReader) read(ctx context.Context, follow bool) error {
-	for e, err := range f.client.Events(ctx, api.LogRequest{Run: string(f.run), After: f.seen, Follow: follow}) {
+func (r *eventReader) read(ctx context.Context, follow bool) error {
+	for e, err := range r.client.Events(ctx, api.LogRequest{Run: string(r.run), After: r.seen, Follow: follow}) {
 		if err == nil {
-			err = f.show(e)
+			err = r.show(e)
 		}
 		if err != nil {
 			return err
 		}
-		f.seen = e.Seq
+		r.seen = e.Seq
 	}
 	return nil
 }
 
 // untilStopped shows events until the run has ended or needs a person.
-func (f *eventReader) untilStopped(ctx context.Context) (core.Status, error) {
+func (r *eventReader) untilStopped(ctx context.Context) (core.Status, error) {
 	live, stop := context.WithCancel(ctx)
 	reading := make(chan struct{})
 	go func() {
 		defer close(reading)
-		_ = f.read(live, true) // An error that persists is reported by the second read below.
+		_ = r.read(live, true) // An error that persists is reported by the second read below.
 	}()
-	status, err := api.Wait.Do(ctx, f.client, api.RunRequest{Run: string(f.run)})
+	status, err := api.Wait.Do(ctx, r.client, api.RunRequest{Run: string(r.run)})
 	stop()
 	<-reading
-	if err != nil || f.seen >= status.Seq {
+	if err != nil || r.seen >= status.Seq {
 		return status, err
 	}
 	// After `daemon stop` the daemon pauses the run and exits. It must not be started again only to read the last events.
-	err = f.read(ctx, false)
+	err = r.read(ctx, false)
 	if errors.Is(err, api.ErrGone) && status.Paused == core.ByStop {
 		return status, nil
 	}
@@ -58,9 +58,9 @@ func (f *eventReader) untilStopped(ctx context.Context) (core.Status, error) {
 
 // untilStoppedOrResume is like untilStopped, but if the daemon crashes it starts a new one and resumes the run. Only
 // the command that started the run may use it.
-func (f *eventReader) untilStoppedOrResume(ctx context.Context) (status core.Status, err error) {
-	err = api.Persist(func() error { return f.client.Reattach(ctx, f.run) }, func() error {
-		status, err = f.untilStopped(ctx)
+func (r *eventReader) untilStoppedOrResume(ctx context.Context) (status core.Status, err error) {
+	err = api.Persist(func() error { return r.client.Reattach(ctx, r.run) }, func() error {
+		status, err = r.untilStopped(ctx)
 		return err
 	})
 	return status, err

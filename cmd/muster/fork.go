@@ -8,7 +8,7 @@ import (
 
 func forkCommand(a *app) *cobra.Command {
 	var req api.ForkRequest
-	l := &runFollower{app: a}
+	r := &runFollower{app: a}
 	cmd := &cobra.Command{
 		Use:   "fork RUN --at SEQ",
 		Short: "Start a new run from an earlier point of another",
@@ -31,7 +31,7 @@ configuration.
 			if err != nil {
 				return err
 			}
-			return l.followRun(cmd.Context(), c, status, 0)
+			return r.followRun(cmd.Context(), c, status, 0)
 		},
 	}
 	cmd.Flags().Uint64Var((*uint64)(&req.At), "at", 0, "the `SEQ` of the last event to keep")
@@ -40,5 +40,5 @@ configuration.
 	cmd.Flags().StringVar(&req.Effort, "effort", "", "another `LEVEL` of effort for those agents")
 	must(cmd.MarkFlagRequired("at"))
 	completeFlag(cmd, "provider", presetNames)
-	return l.withFlags(cmd)
+	return r.withFlags(cmd)
 }

@@ -103,13 +103,13 @@ func printFreed(a *app, freed api.Freed, dryRun bool) {
 // age is a duration that may also be given in days.
 type age time.Duration
 
-func (d *age) Type() string { return "age" }
+func (a *age) Type() string { return "age" }
 
-func (d *age) String() string {
-	return strconv.FormatFloat(float64(*d)/float64(day), 'g', -1, 64) + "d"
+func (a *age) String() string {
+	return strconv.FormatFloat(float64(*a)/float64(day), 'g', -1, 64) + "d"
 }
 
-func (d *age) Set(s string) error {
+func (a *age) Set(s string) error {
 	unit := time.Duration(1)
 	if days, ok := strings.CutSuffix(s, "d"); ok {
 		s, unit = days+"h", 24
@@ -118,6 +118,6 @@ func (d *age) Set(s string) error {
 	if err != nil || parsed < 0 || parsed > math.MaxInt64/unit {
 		return errors.New("give a time with its unit, such as 30d, 12h or 0s")
 	}
-	*d = age(parsed * unit)
+	*a = age(parsed * unit)
 	return nil
 }

@@ -20,45 +20,45 @@ const followHelp = `On a terminal it opens the UI. Otherwise it prints progress 
 ended or needs a person, and exits as wait does. Leaving, by Ctrl-C or by closing
 the terminal, never stops the run.`
 
-func (l *runFollower) withFlags(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().BoolVarP(&l.detach, "detach", "d", false, "print the run's id and return at once")
-	return l.withJSON(cmd)
+func (r *runFollower) withFlags(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVarP(&r.detach, "detach", "d", false, "print the run's id and return at once")
+	return r.withJSON(cmd)
 }
 
 // followRun opens the UI on a run, or prints its progress after the event seen. With --detach it only prints the run's
 // id.
-func (l *runFollower) followRun(ctx context.Context, c *api.Client, s core.Status, seen core.Seq) error {
-	l.warnAbout(s, seen)
+func (r *runFollower) followRun(ctx context.Context, c *api.Client, s core.Status, seen core.Seq) error {
+	r.warnAbout(s, seen)
 	switch {
-	case l.detach && l.json:
-		return l.printJSON(s)
-	case l.detach:
-		l.say("%s", s.Trace)
+	case r.detach && r.json:
+		return r.printJSON(s)
+	case r.detach:
+		r.say("%s", s.Trace)
 		return nil
-	case l.interactive():
-		return awaitRun(ctx, l.app, c, s.Trace, func(ctx context.Context) (core.Status, error) {
+	case r.interactive():
+		return awaitRun(ctx, r.app, c, s.Trace, func(ctx context.Context) (core.Status, error) {
 			if _, err := openUI(ctx, c, s.Trace, false); err != nil {
 				return s, err
 			}
 			return api.Status.Query(ctx, c, api.RunRequest{Run: string(s.Trace)})
 		})
 	}
-	return awaitRun(ctx, l.app, c, s.Trace, func(ctx context.Context) (core.Status, error) {
-		defer l.printProgress("")
-		return followProgress(l.app, c, s.Trace, seen).untilStoppedOrResume(ctx)
+	return awaitRun(ctx, r.app, c, s.Trace, func(ctx context.Context) (core.Status, error) {
+		defer r.printProgress("")
+		return followProgress(r.app, c, s.Trace, seen).untilStoppedOrResume(ctx)
 	})
 }
 
 // warnAbout prints what a person should know about a run that is starting, or continuing after the event seen.
-func (l *runFollower) warnAbout(s core.Status, seen core.Seq) {
+func (r *runFollower) warnAbout(s core.Status, seen core.Seq) {
 	if s.Incomplete != "" && seen == 0 {
-		l.note("%s", s.Incomplete)
+		r.note("%s", s.Incomplete)
 	}
 	if s.LeftOut && seen == 0 {
-		l.note("Your uncommitted changes are left out of this run; --dirty includes them.")
+		r.note("Your uncommitted changes are left out of this run; --dirty includes them.")
 	}
 	if slices.Contains(s.Flags, core.Unconfined) {
-		l.note("Agents are unconfined here: they can write wherever you can.")
+		r.note("Agents are unconfined here: they can write wherever you can.")
 	}
 }
 

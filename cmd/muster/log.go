@@ -40,12 +40,12 @@ func showLog(ctx context.Context, a *app, run api.RunRequest, follow bool) error
 		return err
 	}
 	show := func(e core.Event) error { return printEvent(a, e) }
-	f := &eventReader{client: c, run: status.Trace, show: show}
+	r := &eventReader{client: c, run: status.Trace, show: show}
 	if !follow {
-		return f.read(ctx, false)
+		return r.read(ctx, false)
 	}
 	ended, paused := status.State.Ended(), false
-	f.show = func(e core.Event) error {
+	r.show = func(e core.Event) error {
 		switch e.Data.(type) {
 		case core.RunPaused:
 			paused = true
@@ -69,11 +69,11 @@ func showLog(ctx context.Context, a *app, run api.RunRequest, follow bool) error
 	}
 	return api.Persist(reconnect, func() error {
 		if !ended {
-			if err := f.read(ctx, true); !errors.Is(err, errRunEnded) {
+			if err := r.read(ctx, true); !errors.Is(err, errRunEnded) {
 				return cmp.Or(err, api.ErrGone)
 			}
 		}
-		_, err := f.untilStopped(ctx) // This prints the end, and the clean-up after it.
+		_, err := r.untilStopped(ctx) // This prints the end, and the clean-up after it.
 		return err
 	})
 }

@@ -39,7 +39,7 @@ type providerManager struct {
 }
 
 func providersCommand(a *app) *cobra.Command {
-	c := providerManager{app: a, env: os.Environ()}
+	m := providerManager{app: a, env: os.Environ()}
 	var refresh bool
 	cmd := a.withJSON(&cobra.Command{
 		Use:   "providers",
@@ -49,26 +49,26 @@ can install. Those are its presets, and the agents in the ACP registry as it was
 No agent is started, so a log-in that has expired is still shown. muster doctor tests it.`,
 		Example: "  muster providers\n  muster providers --refresh",
 		Args:    between(0, 0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return c.list(cmd.Context(), refresh) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return m.list(cmd.Context(), refresh) },
 	})
 	cmd.Flags().BoolVar(&refresh, "refresh", false, "download the ACP registry first")
-	cmd.AddCommand(c.addCommand(), c.loginCommand(), c.removeCommand())
+	cmd.AddCommand(m.addCommand(), m.loginCommand(), m.removeCommand())
 	return cmd
 }
 
-func (c providerManager) list(ctx context.Context, refresh bool) error {
-	registry, hasRegistry := agentinstall.CachedRegistry(c.env)
+func (m providerManager) list(ctx context.Context, refresh bool) error {
+	registry, hasRegistry := agentinstall.CachedRegistry(m.env)
 	if refresh {
 		var err error
-		registry, err = c.fetchRegistry(ctx)
+		registry, err = m.fetchRegistry(ctx)
 		if err != nil {
 			return err
 		}
 		hasRegistry = true
 	}
-	all := c.listings(registry)
-	if c.json {
-		return c.printJSON(all)
+	all := m.listings(registry)
+	if m.json {
+		return m.printJSON(all)
 	}
 	var installed, available [][]string
 	for _, p := range all {
@@ -79,17 +79,17 @@ func (c providerManager) list(ctx context.Context, refresh bool) error {
 		}
 	}
 	if installed == nil {
-		c.say("No coding agent is ready for muster yet.")
+		m.say("No coding agent is ready for muster yet.")
 	} else {
-		c.say("Installed:")
-		c.table(installed)
+		m.say("Installed:")
+		m.table(installed)
 	}
 	if available != nil {
-		c.say("\nAvailable, with `muster providers add NAME`:")
-		c.table(available)
+		m.say("\nAvailable, with `muster providers add NAME`:")
+		m.table(available)
 	}
 	if !hasRegistry {
-		c.say("\nThe ACP registry has more. To list them, run `muster providers --refresh`.")
+		m.say("\nThe ACP registry has more. To list them, run `muster providers --refresh`.")
 	}
 	return nil
 }
@@ -116,17 +116,17 @@ func (p providerListing) summary() string {
 }
 
 // listings returns the presets, then the other providers that muster has installed, then the rest of the registry.
-func (c providerManager) listings(registry agentinstall.Registry) []providerListing {
+func (m providerManager) listings(registry agentinstall.Registry) []providerListing {
 	var all []providerListing
 	for _, preset := range acp.Presets() {
 		listing := providerListing{
 			Name:       preset.Name,
 			Preset:     true,
-			Installed:  agentinstall.Check(c.env, core.Provider{Preset: preset.Name}) == nil,
-			OnlyClient: agentinstall.HasOnlyClient(c.env, preset),
-			LoggedIn:   new(preset.HasCredentials(c.env)),
+			Installed:  agentinstall.Check(m.env, core.Provider{Preset: preset.Name}) == nil,
+			OnlyClient: agentinstall.HasOnlyClient(m.env, preset),
+			LoggedIn:   new(preset.HasCredentials(m.env)),
 		}
-		if installed, ok := agentinstall.Find(c.env, preset.Name); ok {
+		if installed, ok := agentinstall.Find(m.env, preset.Name); ok {
 			listing.Version = installed.Version
 		} else if !listing.Installed {
 			listing.Version = agentinstall.PlanForPreset(preset).Version
@@ -138,7 +138,7 @@ func (c providerManager) listings(registry agentinstall.Registry) []providerList
 			all = append(all, listing)
 		}
 	}
-	for _, installed := range agentinstall.List(c.env) {
+	for _, installed := range agentinstall.List(m.env) {
 		add(providerListing{Name: installed.Name, Installed: true, Version: installed.Version})
 	}
 	for _, entry := range registry.Agents {
@@ -150,18 +150,18 @@ func (c providerManager) listings(registry agentinstall.Registry) []providerList
 	return all
 }
 
-func (c providerManager) fetchRegistry(ctx context.Context) (agentinstall.Registry, error) {
-	registry, err := agentinstall.FetchRegistry(ctx, c.env)
+func (m providerManager) fetchRegistry(ctx context.Context) (agentinstall.Registry, error) {
+	registry, err := agentinstall.FetchRegistry(ctx, m.env)
 	if registry.Unreachable != nil {
-		c.note("Could not %s.\nUsing the list from %s.",
+		m.note("Could not %s.\nUsing the list from %s.",
 			line(registry.Unreachable.Error()), registry.Fetched.Format(time.DateOnly))
 	}
 	return registry, err
 }
 
-func (c providerManager) addCommand() *cobra.Command {
+func (m providerManager) addCommand() *cobra.Command {
 	var yes bool
-	cmd := c.withJSON(&cobra.Command{
+	cmd := m.withJSON(&cobra.Command{
 		Use:   "add NAME",
 		Short: "Install a coding agent into muster's own folder",
 		Long: `Install a preset at the version that muster was tested with, or any agent in the ACP registry at the
@@ -172,59 +172,59 @@ If the registry cannot be reached, the list that was downloaded last is used. ` 
 names another registry's URL.`,
 		Example: "  muster providers add claude\n  muster providers add goose --yes",
 		Args:    between(1, 1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return c.add(cmd.Context(), args[0], yes) },
+		RunE:    func(cmd *cobra.Command, args []string) error { return m.add(cmd.Context(), args[0], yes) },
 	})
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "install without asking")
 	return cmd
 }
 
-func (c providerManager) add(ctx context.Context, name string, yes bool) error {
-	plan, err := c.plan(ctx, name)
+func (m providerManager) add(ctx context.Context, name string, yes bool) error {
+	plan, err := m.plan(ctx, name)
 	if err != nil {
 		return err
 	}
-	c.note("muster will install %s:", plan.Name)
-	for _, row := range plan.Describe(c.env) {
-		c.note("  %-8s %s", row[0], text.Reveal(row[1]))
+	m.note("muster will install %s:", plan.Name)
+	for _, row := range plan.Describe(m.env) {
+		m.note("  %-8s %s", row[0], text.Reveal(row[1]))
 	}
 	_, isPreset := acp.Lookup(name)
 	switch {
 	case yes || isPreset:
-	case !isTerminal(c.stdin):
+	case !isTerminal(m.stdin):
 		return core.Invalidf("nothing was installed: to install this, run `muster providers add %s --yes`", name)
-	case !c.confirm("Installing it can run its code as you. Install it?"):
+	case !m.confirm("Installing it can run its code as you. Install it?"):
 		return core.Invalidf("nothing was installed")
 	}
-	c.note("Installing…")
-	installed, err := plan.Install(ctx, c.env)
+	m.note("Installing…")
+	installed, err := plan.Install(ctx, m.env)
 	switch {
 	case err != nil:
 		return err
-	case c.json:
-		return c.printJSON(installed)
+	case m.json:
+		return m.printJSON(installed)
 	}
-	c.say("Installed %s %s. To use it, run `muster run --provider %[1]s GOAL`.", installed.Name, installed.Version)
+	m.say("Installed %s %s. To use it, run `muster run --provider %[1]s GOAL`.", installed.Name, installed.Version)
 	if preset, ok := acp.Lookup(installed.Preset); !ok {
-		c.say("In the sandbox it sees none of your files or keys. Give it its log-in with providers.%s.login_files or "+
+		m.say("In the sandbox it sees none of your files or keys. Give it its log-in with providers.%s.login_files or "+
 			"providers.%[1]s.env in your config.yaml.", installed.Name)
-	} else if !preset.HasCredentials(c.env) {
-		c.say("No log-in was found for it. Run `muster providers login %s`.%s", name, prefixed(" ", preset.LoginNote))
+	} else if !preset.HasCredentials(m.env) {
+		m.say("No log-in was found for it. Run `muster providers login %s`.%s", name, prefixed(" ", preset.LoginNote))
 	}
 	return nil
 }
 
-func (c providerManager) plan(ctx context.Context, name string) (agentinstall.Plan, error) {
+func (m providerManager) plan(ctx context.Context, name string) (agentinstall.Plan, error) {
 	if preset, ok := acp.Lookup(name); ok {
 		return agentinstall.PlanForPreset(preset), nil
 	}
-	registry, err := c.fetchRegistry(ctx)
+	registry, err := m.fetchRegistry(ctx)
 	if err != nil {
 		return agentinstall.Plan{}, err
 	}
 	return registry.Plan(name)
 }
 
-func (c providerManager) loginCommand() *cobra.Command {
+func (m providerManager) loginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "login NAME",
 		Short: "Run a coding agent's own log-in",
@@ -232,12 +232,12 @@ func (c providerManager) loginCommand() *cobra.Command {
 print where its program is, so that you can log in as its documentation says.`,
 		Example: "  muster providers login claude",
 		Args:    between(1, 1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return c.login(cmd.Context(), args[0]) },
+		RunE:    func(cmd *cobra.Command, args []string) error { return m.login(cmd.Context(), args[0]) },
 	}
 }
 
-func (c providerManager) login(ctx context.Context, name string) error {
-	installed, isInstalled := agentinstall.Find(c.env, name)
+func (m providerManager) login(ctx context.Context, name string) error {
+	installed, isInstalled := agentinstall.Find(m.env, name)
 	preset, isPreset := acp.Lookup(cmp.Or(installed.Preset, name))
 	switch {
 	case isInstalled && !isPreset:
@@ -246,18 +246,18 @@ func (c providerManager) login(ctx context.Context, name string) error {
 	case !isPreset:
 		return core.Invalidf("there is no provider named %q: `muster providers` lists them", name)
 	}
-	argv := agentinstall.LoginCommand(c.env, cmp.Or(installed.Name, name), preset)
-	program, err := proc.LookPath(argv[0], c.env)
+	argv := agentinstall.LoginCommand(m.env, cmp.Or(installed.Name, name), preset)
+	program, err := proc.LookPath(argv[0], m.env)
 	if err != nil {
 		return core.Invalidf("%s is not installed: run `muster providers add %[1]s`", name)
 	}
-	c.note("Running %s%s", strings.Join(argv, " "), prefixed("\n", preset.LoginNote))
+	m.note("Running %s%s", strings.Join(argv, " "), prefixed("\n", preset.LoginNote))
 	cmd := exec.CommandContext(ctx, program, argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.stdin, c.stdout, c.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = m.stdin, m.stdout, m.stderr
 	return cmd.Run()
 }
 
-func (c providerManager) removeCommand() *cobra.Command {
+func (m providerManager) removeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "remove NAME",
 		Short:   "Delete a coding agent that muster installed",
@@ -265,9 +265,9 @@ func (c providerManager) removeCommand() *cobra.Command {
 		Example: "  muster providers remove goose",
 		Args:    between(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			err := agentinstall.Remove(c.env, args[0])
+			err := agentinstall.Remove(m.env, args[0])
 			if err == nil {
-				c.say("Removed %s.", args[0])
+				m.say("Removed %s.", args[0])
 			}
 			return err
 		},

@@ -11,10 +11,10 @@ import (
 )
 
 func reviseCommand(a *app) *cobra.Command {
-	l := &runFollower{app: a}
+	r := &runFollower{app: a}
 	var req api.ReviseRequest
 	var attach []string
-	cmd := l.withFlags(&cobra.Command{
+	cmd := r.withFlags(&cobra.Command{
 		Use:   "revise [RUN] TEXT",
 		Short: "Reopen an ended run with more to do",
 		Long: `Reopen an ended run on its branch, with any commits that you added there. The
@@ -42,7 +42,7 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
 			if cmd.Flags().Changed("task") && req.Task == "" {
 				return core.Invalidf("--task is empty: name a task, or leave the flag out to ask the planner")
 			}
-			return l.revise(cmd.Context(), runArg(args[:len(args)-1]), args[len(args)-1], req)
+			return r.revise(cmd.Context(), runArg(args[:len(args)-1]), args[len(args)-1], req)
 		},
 	})
 	cmd.Flags().BoolVar(&req.Merge, "merge", false, "merge your current branch into the run's, in place of a new plan")
@@ -52,19 +52,19 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
 	return cmd
 }
 
-func (l *runFollower) revise(ctx context.Context, run api.RunRequest, arg string, req api.ReviseRequest) error {
+func (r *runFollower) revise(ctx context.Context, run api.RunRequest, arg string, req api.ReviseRequest) error {
 	if run.Run == "" && len(arg) >= 4 && strings.Trim(arg, "0123456789abcdef") == "" {
 		return core.Invalidf(
 			"%s looks like a run's id; say what to change as well: %s",
 			arg,
-			l.command("revise", arg, "TEXT"),
+			r.command("revise", arg, "TEXT"),
 		)
 	}
-	revision, err := readText(l.app, "the revision", arg)
+	revision, err := readText(r.app, "the revision", arg)
 	if err != nil {
 		return err
 	}
-	c, before, err := l.find(ctx, run)
+	c, before, err := r.find(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -73,5 +73,5 @@ func (l *runFollower) revise(ctx context.Context, run api.RunRequest, arg string
 	if err != nil {
 		return err
 	}
-	return l.followRun(ctx, c, status, before.Seq)
+	return r.followRun(ctx, c, status, before.Seq)
 }

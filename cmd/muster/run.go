@@ -21,7 +21,7 @@ func runCommand(a *app) *cobra.Command {
 		plan   string
 		attach []string
 	)
-	l := &runFollower{app: a}
+	r := &runFollower{app: a}
 	cmd := &cobra.Command{
 		Use:   "run [GOAL]",
 		Short: "Start a run",
@@ -57,7 +57,7 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 			if err != nil {
 				return err
 			}
-			return l.start(cmd.Context(), req, strings.Join(args, ""), plan)
+			return r.start(cmd.Context(), req, strings.Join(args, ""), plan)
 		},
 	}
 	flags, o := cmd.Flags(), &req.Options
@@ -67,7 +67,7 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 	flags.BoolVar(&req.PR, "pr", false, "when the run is done, push it and open a draft pull request")
 	attachFlag(cmd, &attach)
 	startFlags(cmd, &req)
-	return l.withFlags(cmd)
+	return r.withFlags(cmd)
 }
 
 // startFlags adds the flags that a new run and a new conversation share.
@@ -103,16 +103,16 @@ func checkOptions(o core.Options, given func(flag string) bool) error {
 	return nil
 }
 
-func (l *runFollower) start(ctx context.Context, req api.StartRequest, goal, plan string) (err error) {
-	req.Goal, err = readText(l.app, "the goal", goal)
+func (r *runFollower) start(ctx context.Context, req api.StartRequest, goal, plan string) (err error) {
+	req.Goal, err = readText(r.app, "the goal", goal)
 	if err != nil {
 		return err
 	}
-	req.Plan, err = readPlan(l.app, plan)
+	req.Plan, err = readPlan(r.app, plan)
 	if err != nil {
 		return err
 	}
-	c, err := l.connectTrusted(ctx)
+	c, err := r.connectTrusted(ctx)
 	if err != nil {
 		return err
 	}
@@ -121,5 +121,5 @@ func (l *runFollower) start(ctx context.Context, req api.StartRequest, goal, pla
 	if err != nil {
 		return err
 	}
-	return l.followRun(ctx, c, status, 0)
+	return r.followRun(ctx, c, status, 0)
 }

@@ -76,13 +76,13 @@ func printEntries(ctx context.Context, a *app, c *api.Client, s core.Status, tas
 	if task != "" && !slices.ContainsFunc(s.Tasks, func(t core.TaskBrief) bool { return t.ID == task }) {
 		return core.Invalidf("there is no task %q; `%s` lists them", task, a.command("status", s.Trace.Short()))
 	}
-	f := eventReader{client: c, run: s.Trace, show: func(e core.Event) error {
+	r := eventReader{client: c, run: s.Trace, show: func(e core.Event) error {
 		if stream := streamOpenedBy(e); stream != "" && (task == "" || task == e.Task) {
 			return printStream(ctx, a, c, s.Trace, transcriptEntry{Stream: stream, Task: e.Task})
 		}
 		return nil
 	}}
-	return f.read(ctx, false)
+	return r.read(ctx, false)
 }
 
 // streamOpenedBy returns the name of the transcript that an event starts, or "".

@@ -62,23 +62,23 @@ var (
 	}
 )
 
-func (j rejection) write(w http.ResponseWriter, r *http.Request) {
+func (e rejection) write(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(j.status)
+	w.WriteHeader(e.status)
 	details := fmt.Sprintf(
 		`[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":%q,"domain":"a2a-protocol.org"}]`,
-		sdk.ErrorReason(j.kind),
+		sdk.ErrorReason(e.kind),
 	)
 	if r.URL.Path == "/" {
 		fmt.Fprintf(
 			w,
 			`{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%q,"data":%s}}`+"\n",
-			j.rpcCode,
-			j.message,
+			e.rpcCode,
+			e.message,
 			details,
 		)
 	} else {
-		fmt.Fprintf(w, `{"error":{"code":%d,"message":%q,"details":%s}}`+"\n", j.status, j.message, details)
+		fmt.Fprintf(w, `{"error":{"code":%d,"message":%q,"details":%s}}`+"\n", e.status, e.message, details)
 	}
 }
 

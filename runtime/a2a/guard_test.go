@@ -23,7 +23,7 @@ type bareServer struct{ http.Handler }
 func newBareServer() bareServer { return bareServer{Server{TokenHash: hashOf(secret)}.routes()} }
 
 // request sends a POST with the body, or a GET if the body is empty.
-func (d bareServer) request(url, body string, headers ...string) *httptest.ResponseRecorder {
+func (s bareServer) request(url, body string, headers ...string) *httptest.ResponseRecorder {
 	req := httptest.NewRequest(http.MethodPost, url, strings.NewReader(body))
 	if body == "" {
 		req.Method = http.MethodGet
@@ -35,7 +35,7 @@ func (d bareServer) request(url, body string, headers ...string) *httptest.Respo
 		req.Header.Set(headers[i], headers[i+1])
 	}
 	reply := httptest.NewRecorder()
-	d.ServeHTTP(reply, req)
+	s.ServeHTTP(reply, req)
 	return reply
 }
 
@@ -48,7 +48,7 @@ func logged(t *testing.T) *strings.Builder {
 }
 
 func TestRefusalsNameTheirReason(t *testing.T) {
-	d := newBareServer()
+	s := newBareServer()
 	for _, c := range []struct {
 		url, body string
 		headers   []string
@@ -62,7 +62,7 @@ func TestRefusalsNameTheirReason(t *testing.T) {
 		{"/tasks?status=TASK_STATE_UNSPECIFIED&pageSize=101", "", nil, "pageSize"},
 		{"/message:send", "{}", []string{"Content-Type", "text/plain"}, `ErrorInfo","reason":"CONTENT_TYPE_NOT_SUPPORTED"`},
 	} {
-		if got := d.request(c.url, c.body, c.headers...).Body.String(); !strings.Contains(got, c.reason) {
+		if got := s.request(c.url, c.body, c.headers...).Body.String(); !strings.Contains(got, c.reason) {
 			t.Errorf("%s %s %q gave %s", c.url, c.body, c.headers, got)
 		}
 	}
@@ -71,18 +71,18 @@ func TestRefusalsNameTheirReason(t *testing.T) {
 func TestOnlyCallersUseUpTheRate(t *testing.T) {
 	lines := logged(t)
 	synctest.Test(t, func(t *testing.T) {
-		d := newBareServer()
+		s := newBareServer()
 		for range requestBurst {
-			stranger, caller := d.request("/tasks/1", "", "Authorization", "Bearer guess"), d.request("/tasks/1", "")
+			stranger, caller := s.request("/tasks/1", "", "Authorization", "Bearer guess"), s.request("/tasks/1", "")
 			if stranger.Code != http.StatusUnauthorized || caller.Code != http.StatusNotFound {
 				t.Fatalf("a stranger got %d, and a caller %d", stranger.Code, caller.Code)
 			}
 		}
-		if got := d.request("/", "{}"); got.Code != http.StatusTooManyRequests || got.Header().Get("Retry-After") != "1" {
+		if got := s.request("/", "{}"); got.Code != http.StatusTooManyRequests || got.Header().Get("Retry-After") != "1" {
 			t.Errorf("past the limit: %d, %v", got.Code, got.Header())
 		}
 		<-time.After(time.Second)
-		if got := d.request("/tasks/1", ""); got.Code != http.StatusNotFound {
+		if got := s.request("/tasks/1", ""); got.Code != http.StatusNotFound {
 			t.Errorf("a second later: %d", got.Code)
 		}
 	})

@@ -198,14 +198,14 @@ type responseBody struct {
 	*http.Response
 }
 
-func (a responseBody) Close() error { return a.Body.Close() }
+func (b responseBody) Close() error { return b.Body.Close() }
 
-func (a responseBody) Read(p []byte) (int, error) {
-	n, err := a.Body.Read(p)
-	if f := a.Trailer.Get(errorTrailer); errors.Is(err, io.EOF) && f != "" {
+func (b responseBody) Read(p []byte) (int, error) {
+	n, err := b.Body.Read(p)
+	if f := b.Trailer.Get(errorTrailer); errors.Is(err, io.EOF) && f != "" {
 		return n, decodeError([]byte(f))
 	} else if err != nil && !errors.Is(err, io.EOF) {
-		return n, gone(a.ctx, err)
+		return n, gone(b.ctx, err)
 	}
 	return n, err
 }

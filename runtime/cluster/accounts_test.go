@@ -16,13 +16,13 @@ import (
 )
 
 // initializedServer runs a server with the configuration that `muster workers init` writes.
-func initializedServer(w *harness) (coordinator, worker core.Cluster) {
-	files, err := cluster.WriteServerConfig(w.t.TempDir(), "127.0.0.1", 4222)
-	check(w.t, err)
+func initializedServer(h *harness) (coordinator, worker core.Cluster) {
+	files, err := cluster.WriteServerConfig(h.t.TempDir(), "127.0.0.1", 4222)
+	check(h.t, err)
 	options, err := server.ProcessConfigFile(files.Config)
-	check(w.t, err)
-	s := startServer(w.t, options)
-	w.t.Cleanup(s.Shutdown)
+	check(h.t, err)
+	s := startServer(h.t, options)
+	h.t.Cleanup(s.Shutdown)
 	return core.Cluster{NATS: s.ClientURL(), CA: files.CA, Credentials: files.CoordinatorKey},
 		core.Cluster{NATS: s.ClientURL(), CA: files.CA, Credentials: files.WorkerKey}
 }
@@ -64,16 +64,16 @@ func TestAServerWithoutCredentialsNeedsTrust(t *testing.T) {
 
 func TestAccountsOfAnInitializedServer(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "head -c 400000 /dev/urandom > ${task}.bin"}}, `+report+`]}`)
-	w.git(
+	h.git(
 		"rm -q README.md && head -c 400000 /dev/urandom > big && git add big && git -c user.name=A -c user.email=a@b commit -qm Big",
 	)
 	var asWorker core.Cluster
-	w.cluster, asWorker = initializedServer(w)
-	w.addWorkerTo(asWorker, "one", 1, "scripted")
-	w.start("", "[{id: a, title: A}]")
-	w.finish(0)
+	h.cluster, asWorker = initializedServer(h)
+	h.addWorkerTo(asWorker, "one", 1, "scripted")
+	h.start("", "[{id: a, title: A}]")
+	h.finish(0)
 
 	otherServer, err := cluster.WriteServerConfig(t.TempDir(), "127.0.0.1", 4222)
 	check(t, err)

@@ -38,13 +38,13 @@ func BenchmarkThroughput(b *testing.B) {
 	var alone float64
 	for _, workers := range []int{1, 2, 4, 8} {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
-			w, n := newHarness(b, longLease, waiting(60)), 2*workers
+			h, n := newHarness(b, longLease, waiting(60)), 2*workers
 			for i := range workers {
-				w.addWorker(fmt.Sprint("w", i), 1)
+				h.addWorker(fmt.Sprint("w", i), 1)
 			}
 			for b.Loop() {
-				w.start(fmt.Sprintf("limits: {parallel: %d}", workers), tasks(n))
-				status, err := api.Wait.Do(b.Context(), w.client, api.RunRequest{})
+				h.start(fmt.Sprintf("limits: {parallel: %d}", workers), tasks(n))
+				status, err := api.Wait.Do(b.Context(), h.client, api.RunRequest{})
 				check(b, err)
 				equal(b, "state", status.State, core.Done)
 			}
@@ -56,9 +56,9 @@ func BenchmarkThroughput(b *testing.B) {
 			if alone > 0 {
 				b.ReportMetric(100*rate/alone/float64(workers), "%linear")
 			}
-			end(w.daemon, syscall.SIGTERM)
+			end(h.daemon, syscall.SIGTERM)
 			// This includes the time of the daemon's git processes.
-			spent := w.daemon.ProcessState.UserTime() + w.daemon.ProcessState.SystemTime()
+			spent := h.daemon.ProcessState.UserTime() + h.daemon.ProcessState.SystemTime()
 			b.ReportMetric(float64(spent.Milliseconds())/float64(n*b.N), "coordinator-cpu-ms/task")
 		})
 	}
@@ -72,19 +72,19 @@ func BenchmarkCoordinator(b *testing.B) {
 	}
 	for _, agents := range []int{8, 64} {
 		b.Run(fmt.Sprint("agents=", agents), func(b *testing.B) {
-			w := newHarness(b, longLease, waiting(0))
+			h := newHarness(b, longLease, waiting(0))
 			for i := range 4 {
-				w.addWorker(fmt.Sprint("w", i), agents/4)
+				h.addWorker(fmt.Sprint("w", i), agents/4)
 			}
-			w.start(fmt.Sprintf("limits: {parallel: %d}", agents), tasks(agents))
+			h.start(fmt.Sprintf("limits: {parallel: %d}", agents), tasks(agents))
 			for i := range agents {
-				w.awaitFile(fmt.Sprint("started-t", i))
+				h.awaitFile(fmt.Sprint("started-t", i))
 			}
-			before, _ := w.usage()
+			before, _ := h.usage()
 			for b.Loop() {
 				time.Sleep(time.Second)
 			}
-			after, resident := w.usage()
+			after, resident := h.usage()
 			b.ReportMetric(100*(after-before).Seconds()/b.Elapsed().Seconds(), "%cpu")
 			b.ReportMetric(float64(resident)/(1<<20), "MiB")
 		})
@@ -92,14 +92,14 @@ func BenchmarkCoordinator(b *testing.B) {
 }
 
 // usage returns the daemon's CPU time so far, and its resident bytes.
-func (w *harness) usage() (time.Duration, int) {
+func (h *harness) usage() (time.Duration, int) {
 	const userTicks, systemTicks, residentPages, tick = 11, 12, 21, 10 * time.Millisecond
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", w.daemon.Process.Pid))
-	check(w.t, err)
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.daemon.Process.Pid))
+	check(h.t, err)
 	_, numbers, _ := strings.Cut(string(stat), ") ")
 	field := func(i int) int {
 		n, err := strconv.Atoi(strings.Fields(numbers)[i])
-		check(w.t, err)
+		check(h.t, err)
 		return n
 	}
 	return time.Duration(field(userTicks)+field(systemTicks)) * tick, field(residentPages) * os.Getpagesize()

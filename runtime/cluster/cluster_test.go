@@ -19,7 +19,7 @@ import (
 // A worker has only one slot. An executor must give it up while it waits for its check, its reviewer or a person.
 func TestOneSlotServesAWholeTeam(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - role: executor
   task: asks
   steps: [{run: {command: "touch asked.txt && echo yes > asked.txt", ask: true}}, `+report+`]
@@ -36,39 +36,39 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
   - `+report+`
 - role: executor
   steps: [{run: {command: "echo $MACHINE > fixed.txt; echo $PPID $(readlink /proc/self/ns/pid) > @/second"}}, `+report+`]`)
-	w.addWorker("only", 1)
-	w.start("permissions: {default: ask}", `[{id: asks, title: Asks}, {id: big, title: Big,
+	h.addWorker("only", 1)
+	h.start("permissions: {default: ask}", `[{id: asks, title: Asks}, {id: big, title: Big,
 		verification_commands: ['seq 300000; echo "checked on $MACHINE"; test -e fixed.txt']}]`)
 
-	item := w.awaitItem()
-	w.until("the other task is merged", func() bool { return w.run().Task("big").Merged != nil })
-	w.command(core.Answer{Item: item.ID, Option: core.Allow})
-	run := w.finish(1)
+	item := h.awaitItem()
+	h.until("the other task is merged", func() bool { return h.run().Task("big").Merged != nil })
+	h.command(core.Answer{Item: item.ID, Option: core.Allow})
+	run := h.finish(1)
 
-	equal(t, "files", w.files(run), "asked.txt:yes\nfixed.txt:only")
-	equal(t, "the process of the second attempt", w.Read("second"), w.Read("first"))
+	equal(t, "files", h.files(run), "asked.txt:yes\nfixed.txt:only")
+	equal(t, "the process of the second attempt", h.Read("second"), h.Read("first"))
 	for _, a := range run.Agents {
 		equal(t, "the host of "+string(a.ID), a.Host, "only")
 	}
 	for _, attempt := range run.Task("big").Attempts {
-		contains(t, w.git("for-each-ref refs/muster"), string(attempt.Work.Commit))
+		contains(t, h.git("for-each-ref refs/muster"), string(attempt.Work.Commit))
 	}
 	var flood strings.Builder
 	for n := range 20000 {
 		fmt.Fprintf(&flood, "chunk %d\n", n)
 	}
-	transcript := w.transcript()
+	transcript := h.transcript()
 	contains(t, transcript, "checked on only")
 	contains(t, regexp.MustCompile(`(?s)My workspace.{0,900}`).FindString(transcript), "big.bin")
 	if got := strings.Join(regexp.MustCompile(`chunk \d+\n`).FindAllString(transcript, -1), ""); got != flood.String() {
 		t.Errorf("the flood came as %d bytes, not %d", len(got), flood.Len())
 	}
-	contains(t, w.artifact(run.Task("big").Attempts[0].Checks[0].Log.ID), "299999\n300000\nchecked on only")
-	file := w.git("show " + run.Branch + ":big.bin")
-	isFile := func(id core.ArtifactID) bool { return strings.TrimRight(w.artifact(id), "\n") == file }
+	contains(t, h.artifact(run.Task("big").Attempts[0].Checks[0].Log.ID), "299999\n300000\nchecked on only")
+	file := h.git("show " + run.Branch + ":big.bin")
+	isFile := func(id core.ArtifactID) bool { return strings.TrimRight(h.artifact(id), "\n") == file }
 	equal(t, "the big file is an artifact", slices.ContainsFunc(slices.Collect(maps.Keys(run.Artifacts)), isFile), true)
 
-	members, err := cluster.Members(t.Context(), w.cluster)
+	members, err := cluster.Members(t.Context(), h.cluster)
 	check(t, err)
 	if len(members) != 1 || members[0].LastSeen.IsZero() {
 		t.Fatalf("the pool is %+v", members)
@@ -76,47 +76,47 @@ func TestOneSlotServesAWholeTeam(t *testing.T) {
 	equal(t, "the pool", fmt.Sprint(members[0].Name, members[0].Providers, members[0].Slots), "only[scripted] 1")
 }
 
-func (w *harness) artifact(id core.ArtifactID) string {
+func (h *harness) artifact(id core.ArtifactID) string {
 	var content strings.Builder
-	check(w.t, api.Artifact.Copy(w.t.Context(), w.client, id, &content))
+	check(h.t, api.Artifact.Copy(h.t.Context(), h.client, id, &content))
 	return content.String()
 }
 
 func TestSteerAndCancel(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - {role: executor, contains: Say so, steps: [{run: {command: "echo steered > a.txt; echo > @/steered"}}, {await: "@/never"}]}
 - {role: executor, steps: [{run: {command: "echo $PPID > @/pid"}}, {await: "@/never"}]}`)
-	w.addWorker("one", 1)
-	w.start(sharedPIDs, "[{id: a, title: A}]")
-	w.awaitFile("pid")
-	w.command(core.Steer{To: "a", Text: "Say so", Now: true})
-	w.awaitFile("steered")
-	w.command(core.Cancel{})
-	w.awaitAgentGone()
-	equal(t, "the cancelled turn's work", w.git("show "+string(w.run().Task("a").Workspace().Files)+":a.txt"), "steered")
+	h.addWorker("one", 1)
+	h.start(sharedPIDs, "[{id: a, title: A}]")
+	h.awaitFile("pid")
+	h.command(core.Steer{To: "a", Text: "Say so", Now: true})
+	h.awaitFile("steered")
+	h.command(core.Cancel{})
+	h.awaitAgentGone()
+	equal(t, "the cancelled turn's work", h.git("show "+string(h.run().Task("a").Workspace().Files)+":a.txt"), "steered")
 }
 
 func TestChecksThatNeedSubmodulesStayOnTheCoordinator(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "echo $MACHINE > a.txt"}}, `+report+`]}`)
 	commit := " && git add . && git -c user.name=A -c user.email=a@b commit -qm More"
-	w.git("init -q lib && cd lib && echo inner > file" + commit + " && cd .. && git submodule -q add ./lib lib" + commit)
-	w.addWorker("one", 1)
-	w.start("", "[{id: a, title: A, verification_commands: [test -f lib/file]}]")
-	equal(t, "the work", w.git("show "+w.finish(0).Branch+":a.txt"), "one")
+	h.git("init -q lib && cd lib && echo inner > file" + commit + " && cd .. && git submodule -q add ./lib lib" + commit)
+	h.addWorker("one", 1)
+	h.start("", "[{id: a, title: A, verification_commands: [test -f lib/file]}]")
+	equal(t, "the work", h.git("show "+h.finish(0).Branch+":a.txt"), "one")
 }
 
 // One worker defines the provider itself, and for the reviewer falls back on the coordinator's command.
 func TestSecretsStayOnTheCoordinator(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "env | tee a.txt; cat .env"}}, {say: Said aloud.}, `+report+`]}`)
-	w.repo.Write(".env", "hush-copied\n")
-	w.client.Caller.Env = append(w.client.Caller.Env, "API_KEY=hush-environment")
-	w.addWorker("one", 1)
-	w.start(fmt.Sprintf(`
+	h.repo.Write(".env", "hush-copied\n")
+	h.client.Caller.Env = append(h.client.Caller.Env, "API_KEY=hush-environment")
+	h.addWorker("one", 1)
+	h.start(fmt.Sprintf(`
 workspace: {copy: [.env]}
 checks: [test -e .env]
 providers:
@@ -128,58 +128,58 @@ agents:
     mcp_servers:
       tool: {command: [true], env: {KEY: hush-env, OWN: "${MACHINE}"}}
       web: {url: "http://127.0.0.1:1/", headers: {Key: "hush-header${API_KEY}", Authorization: "Bearer ${WEB_KEY}"}}`,
-		self(t), w.Path+"/script.yaml"), "[{id: a, title: A}]")
-	run := w.finish(0)
+		self(t), h.Path+"/script.yaml"), "[{id: a, title: A}]")
+	run := h.finish(0)
 	equal(t, "the reviewer's host", run.Agent("reviewer-1").Host, "one")
-	contains(t, w.transcript(), "KEY of tool, Key of web")
+	contains(t, h.transcript(), "KEY of tool, Key of web")
 
-	traffic := w.broker.tapped()
+	traffic := h.broker.tapped()
 	for _, field := range regexp.MustCompile(`"([A-Za-z0-9+/]+=*)"`).FindAllSubmatch(bytes.Clone(traffic), -1) {
 		decoded, _ := base64.StdEncoding.DecodeString(string(field[1])) // A field that is not base64 is searched as it is.
 		traffic = append(traffic, decoded...)
 	}
 	contains(t, string(traffic), "Said aloud.", "MACHINE=one", "Bearer ${WEB_KEY}", "report_to_parent")
 	if found := regexp.MustCompile(`hush-\w+|home-coordinator`).
-		FindAll(append(traffic, w.files(run)...), -1); found != nil {
+		FindAll(append(traffic, h.files(run)...), -1); found != nil {
 		t.Errorf("these travelled: %s", found)
 	}
 }
 
 func TestSummarizerGetsTheConversation(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - {role: summarizer, contains: Worth keeping., steps: [{call: {tool: report_to_parent, args: {summary: Condensed., success: true}}}]}
 - {role: executor, contains: Condensed., steps: [{write: {path: a.txt, text: a}}, `+report+`]}
 - {role: executor, reason: assignment, steps: [{say: Worth keeping.}, {usage: {used: 90, size: 100}}]}`)
-	w.addWorker("one", 1)
-	w.start("", "[{id: a, title: A}]")
-	equal(t, "files", w.files(w.finish(0)), "a.txt:a")
+	h.addWorker("one", 1)
+	h.start("", "[{id: a, title: A}]")
+	equal(t, "files", h.files(h.finish(0)), "a.txt:a")
 }
 
 func TestAWorkerFollowsPrivateIgnoreRules(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "echo $MACHINE | tee a.txt a.local a.global"}}, `+report+`]}`)
-	w.Write("ignore", "*.global\n")
-	w.repo.Write(".git/info/exclude", "*.local\n")
-	w.git("config core.excludesFile " + w.Path + "/ignore")
-	w.addWorker("one", 1)
-	w.start("", "[{id: a, title: A}]")
-	equal(t, "files", w.files(w.finish(0)), "a.txt:one")
+	h.Write("ignore", "*.global\n")
+	h.repo.Write(".git/info/exclude", "*.local\n")
+	h.git("config core.excludesFile " + h.Path + "/ignore")
+	h.addWorker("one", 1)
+	h.start("", "[{id: a, title: A}]")
+	equal(t, "files", h.files(h.finish(0)), "a.txt:one")
 }
 
 func TestWorkThatNeedsAFilterStaysOnTheCoordinator(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "echo plain > a.secret"}}, `+report+`]}`)
-	w.repo.Write(".gitattributes", "*.secret filter=crypt\n")
-	w.git("config filter.crypt.clean 'tr a-z n-za-m' && git config filter.crypt.smudge 'tr a-z n-za-m'")
-	w.git("add . && git -c user.name=A -c user.email=a@b commit -qm Encrypt")
-	w.addWorker("one", 1)
-	w.start(fmt.Sprintf("providers: {scripted: {command: [%q, agent, %q]}}\nsandbox: off", self(t), w.Path+"/script.yaml"),
+	h.repo.Write(".gitattributes", "*.secret filter=crypt\n")
+	h.git("config filter.crypt.clean 'tr a-z n-za-m' && git config filter.crypt.smudge 'tr a-z n-za-m'")
+	h.git("add . && git -c user.name=A -c user.email=a@b commit -qm Encrypt")
+	h.addWorker("one", 1)
+	h.start(fmt.Sprintf("providers: {scripted: {command: [%q, agent, %q]}}\nsandbox: off", self(t), h.Path+"/script.yaml"),
 		"[{id: a, title: A}]")
-	equal(t, "the stored file", w.git("show "+w.finish(0).Branch+":a.secret"), "cynva")
-	contains(t, w.transcript(), "This agent runs on the coordinator")
+	equal(t, "the stored file", h.git("show "+h.finish(0).Branch+":a.secret"), "cynva")
+	contains(t, h.transcript(), "This agent runs on the coordinator")
 }
 
 func TestAgentsAndChecksOnAWorkerAreSandboxed(t *testing.T) {
@@ -188,14 +188,14 @@ func TestAgentsAndChecksOnAWorkerAreSandboxed(t *testing.T) {
 		t.Skip("this system has no full sandbox")
 	}
 	const look = "cat @/home-one/notes.txt 2>/dev/null; touch @/home-one/planted 2>/dev/null; echo $MACHINE"
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - {role: executor, steps: [{run: {command: "(`+look+`) > a.txt", ask: true}}, `+report+`]}`)
-	w.Write("home-one/notes.txt", "made-up-secret\n")
-	w.addWorker("one", 1)
-	verify := `test "$(` + strings.ReplaceAll(look, "@", w.Path) + `)" = one`
-	w.start(fmt.Sprintf("sandbox: {read: [%q]}", w.Path+"/script.yaml"),
+	h.Write("home-one/notes.txt", "made-up-secret\n")
+	h.addWorker("one", 1)
+	verify := `test "$(` + strings.ReplaceAll(look, "@", h.Path) + `)" = one`
+	h.start(fmt.Sprintf("sandbox: {read: [%q]}", h.Path+"/script.yaml"),
 		fmt.Sprintf("[{id: a, title: A, verification_commands: [%q]}]", verify))
-	equal(t, "what the agent saw", w.files(w.finish(0)), "a.txt:one")
-	equal(t, "the worker's home", w.Sh("ls home-one"), "notes.txt")
-	contains(t, w.transcript(), "You may run any command unasked")
+	equal(t, "what the agent saw", h.files(h.finish(0)), "a.txt:one")
+	equal(t, "the worker's home", h.Sh("ls home-one"), "notes.txt")
+	contains(t, h.transcript(), "You may run any command unasked")
 }

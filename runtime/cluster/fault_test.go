@@ -38,121 +38,121 @@ const faultTasks = "[{id: a, title: A}, {id: b, title: B, depends_on: [a], verif
 
 // afterFault starts a run on a pool, and causes a fault in the middle of a turn. The run's result must be the same for
 // every fault.
-func afterFault(t *testing.T, lease time.Duration, fault func(w *harness, holder string)) (*harness, *core.Run) {
+func afterFault(t *testing.T, lease time.Duration, fault func(h *harness, holder string)) (*harness, *core.Run) {
 	t.Parallel()
-	w := newHarness(t, lease, faultRules)
-	w.addWorker("one", 2)
-	w.addWorker("two", 2)
-	w.start(sharedPIDs, faultTasks)
-	fault(w, w.awaitFile("holder"))
-	run := w.finish(0)
-	equal(t, "files", w.files(run), "a.txt:a\nb.txt:b")
-	return w, run
+	h := newHarness(t, lease, faultRules)
+	h.addWorker("one", 2)
+	h.addWorker("two", 2)
+	h.start(sharedPIDs, faultTasks)
+	fault(h, h.awaitFile("holder"))
+	run := h.finish(0)
+	equal(t, "files", h.files(run), "a.txt:a\nb.txt:b")
+	return h, run
 }
 
 // sharedPIDs are the settings under which the pid that an agent writes down is the one that the test sees.
 const sharedPIDs = "sandbox: off"
 
-func (w *harness) awaitAgentGone() {
-	pid, err := strconv.Atoi(w.awaitFile("pid"))
-	check(w.t, err)
-	w.until("the agent has been stopped", func() bool { return syscall.Kill(pid, 0) != nil })
+func (h *harness) awaitAgentGone() {
+	pid, err := strconv.Atoi(h.awaitFile("pid"))
+	check(h.t, err)
+	h.until("the agent has been stopped", func() bool { return syscall.Kill(pid, 0) != nil })
 }
 
 func TestWorkerKilled(t *testing.T) {
 	var killed string
-	w, run := afterFault(t, shortLease, func(w *harness, holder string) {
+	h, run := afterFault(t, shortLease, func(h *harness, holder string) {
 		killed = holder
-		end(w.workers[holder].Cmd, syscall.SIGKILL)
-		w.awaitAgentGone()
+		end(h.workers[holder].Cmd, syscall.SIGKILL)
+		h.awaitAgentGone()
 	})
-	contains(t, w.transcript(), "The worker "+killed+" lost its lease")
+	contains(t, h.transcript(), "The worker "+killed+" lost its lease")
 	if host := run.Agent("exec_code-1").Host; host == killed || host == "" {
 		t.Errorf("the task was finished on %q", host)
 	}
 }
 
 func TestLinkCut(t *testing.T) {
-	_, run := afterFault(t, shortLease, func(w *harness, holder string) {
-		link := w.workers[holder].link
+	_, run := afterFault(t, shortLease, func(h *harness, holder string) {
+		link := h.workers[holder].link
 		link.cut.Lock()
 		defer link.cut.Unlock()
-		w.Write("go", "") // The agent's tool call is sent now, and arrives after the lease is lost.
-		w.awaitAgentGone()
-		w.until("task a is merged", func() bool { return w.run().Task("a").Merged != nil })
+		h.Write("go", "") // The agent's tool call is sent now, and arrives after the lease is lost.
+		h.awaitAgentGone()
+		h.until("task a is merged", func() bool { return h.run().Task("a").Merged != nil })
 	})
 	equal(t, "notes", len(run.Notes), 0)
 }
 
 func TestServerRestarted(t *testing.T) {
-	_, run := afterFault(t, longLease, func(w *harness, _ string) {
-		w.broker.stop()
-		w.Write("go", "")
-		w.broker.start()
+	_, run := afterFault(t, longLease, func(h *harness, _ string) {
+		h.broker.stop()
+		h.Write("go", "")
+		h.broker.start()
 	})
 	equal(t, "turns", run.Agent("exec_code-1").Turns, 1)
 	equal(t, "notes", len(run.Notes), 1)
 }
 
 func TestCoordinatorKilled(t *testing.T) {
-	w, _ := afterFault(t, longLease, func(w *harness, _ string) {
-		end(w.daemon, syscall.SIGKILL)
-		w.startDaemon()
-		w.command(core.Resume{})
-		w.awaitAgentGone()
+	h, _ := afterFault(t, longLease, func(h *harness, _ string) {
+		end(h.daemon, syscall.SIGKILL)
+		h.startDaemon()
+		h.command(core.Resume{})
+		h.awaitAgentGone()
 	})
-	equal(t, "the edits of the interrupted turn", w.Read("kept"), "kept\n")
+	equal(t, "the edits of the interrupted turn", h.Read("kept"), "kept\n")
 }
 
 func TestLeavingWorkerHandsItsWorkBack(t *testing.T) {
-	_, run := afterFault(t, longLease, func(w *harness, holder string) { end(w.workers[holder].Cmd, syscall.SIGTERM) })
+	_, run := afterFault(t, longLease, func(h *harness, holder string) { end(h.workers[holder].Cmd, syscall.SIGTERM) })
 	equal(t, "turns", run.Agent("exec_code-1").Turns, 1)
 }
 
 // The task goes from one worker to another and back, and its workspace is never filled anew meanwhile.
 func TestWorkspaceThatComesBackIsNotStale(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, shortLease, `
+	h := newHarness(t, shortLease, `
 - role: executor
   steps:
   - run: {command: "echo $MACHINE >> a.txt; echo $MACHINE > @/on-$MACHINE"}
   - await: "@/go"
   - `+report)
-	w.addWorker("one", 1)
-	w.start("", "[{id: a, title: A}]")
-	w.awaitFile("on-one")
-	w.workers["one"].link.cut.Lock()
-	w.addWorker("two", 1)
-	w.awaitFile("on-two")
-	w.workers["one"].link.cut.Unlock()
-	end(w.workers["two"].Cmd, syscall.SIGTERM)
-	w.Write("go", "")
-	equal(t, "lines", strings.ReplaceAll(w.files(w.finish(0)), "a.txt:", ""), "two\none")
+	h.addWorker("one", 1)
+	h.start("", "[{id: a, title: A}]")
+	h.awaitFile("on-one")
+	h.workers["one"].link.cut.Lock()
+	h.addWorker("two", 1)
+	h.awaitFile("on-two")
+	h.workers["one"].link.cut.Unlock()
+	end(h.workers["two"].Cmd, syscall.SIGTERM)
+	h.Write("go", "")
+	equal(t, "lines", strings.ReplaceAll(h.files(h.finish(0)), "a.txt:", ""), "two\none")
 }
 
 func TestNoWorkerHasTheProvider(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, shortLease/2, "\n- {role: executor, steps: [{write: {path: a.txt, text: a}}, "+report+"]}")
-	w.start(`checks: ['echo $MACHINE >> "$WORLD/checked"']`, "[{id: a, title: A}]")
-	w.awaitFile("checked")
-	w.addWorkerTo(w.cluster, "other", 1, "another")
-	item := w.awaitItem()
+	h := newHarness(t, shortLease/2, "\n- {role: executor, steps: [{write: {path: a.txt, text: a}}, "+report+"]}")
+	h.start(`checks: ['echo $MACHINE >> "$WORLD/checked"']`, "[{id: a, title: A}]")
+	h.awaitFile("checked")
+	h.addWorkerTo(h.cluster, "other", 1, "another")
+	item := h.awaitItem()
 	equal(t, "cause", item.Cause, core.HaltProvider)
-	contains(t, item.Detail, "no worker has the provider scripted", "muster worker --nats "+w.cluster.NATS)
-	contains(t, w.transcript(), "Waiting for a worker: no worker has the provider scripted")
-	contains(t, w.Read("checked"), "coordinator")
+	contains(t, item.Detail, "no worker has the provider scripted", "muster worker --nats "+h.cluster.NATS)
+	contains(t, h.transcript(), "Waiting for a worker: no worker has the provider scripted")
+	contains(t, h.Read("checked"), "coordinator")
 }
 
 func TestAHaltNamesTheWorkerThatIsAtFault(t *testing.T) {
 	t.Parallel()
-	w := newHarness(t, longLease, "")
-	w.addWorker("one", 1)
-	w.Sh("echo '#!/no/such/node' > broken; chmod +x broken")
-	w.start(
-		"providers: {scripted: {command: [sh]}, other: {command: ["+w.Path+"/broken]}}\nagents: {exec_code: {provider: other}}",
+	h := newHarness(t, longLease, "")
+	h.addWorker("one", 1)
+	h.Sh("echo '#!/no/such/node' > broken; chmod +x broken")
+	h.start(
+		"providers: {scripted: {command: [sh]}, other: {command: ["+h.Path+"/broken]}}\nagents: {exec_code: {provider: other}}",
 		"[{id: a, title: A}]",
 	)
-	contains(t, w.awaitItem().Title, "on the worker one")
+	contains(t, h.awaitItem().Title, "on the worker one")
 }
 
 func TestAFullDiskStopsOnlyItsWorker(t *testing.T) {
@@ -163,19 +163,19 @@ func TestAFullDiskStopsOnlyItsWorker(t *testing.T) {
 	if err := exec.Command("env", append(smallDisk(t.TempDir()), "true")...).Run(); err != nil {
 		t.Skip("a small disk cannot be mounted here:", err)
 	}
-	w := newHarness(t, longLease, `
+	h := newHarness(t, longLease, `
 - role: executor
   steps: [{run: {command: "test $MACHINE = roomy || head -c 9000000 /dev/urandom > big; echo $MACHINE > a.txt"}}, `+report+`]`)
-	w.Sh("mkdir state-small")
-	w.wrapper = smallDisk(w.Path + "/state-small")
-	w.addWorker("small", 1)
-	w.start("sandbox: off", "[{id: a, title: A}]")
-	w.until("the worker is listed as full", func() bool {
-		members, _ := cluster.Members(t.Context(), w.cluster)
+	h.Sh("mkdir state-small")
+	h.wrapper = smallDisk(h.Path + "/state-small")
+	h.addWorker("small", 1)
+	h.start("sandbox: off", "[{id: a, title: A}]")
+	h.until("the worker is listed as full", func() bool {
+		members, _ := cluster.Members(t.Context(), h.cluster)
 		return len(members) == 1 && members[0].DiskFull
 	})
-	w.wrapper = nil
-	w.addWorker("roomy", 1)
-	equal(t, "files", w.files(w.finish(0)), "a.txt:roomy")
-	contains(t, w.transcript(), "The disk of the worker small is full.")
+	h.wrapper = nil
+	h.addWorker("roomy", 1)
+	equal(t, "files", h.files(h.finish(0)), "a.txt:roomy")
+	contains(t, h.transcript(), "The disk of the worker small is full.")
 }

@@ -70,8 +70,8 @@ func (c *repoCache) recordFiles(e core.Effect, ended *core.Snapshot) {
 	k, w := &keptWorkspace{discard: discardEffect(e), keys: map[string]*nats.Subscription{}}, c.node
 	for _, key := range slices.Compact(keys) {
 		// This fails only once the connection is closed permanently.
-		k.keys[key], _ = respond(w.conn, workspacePrefix+key, func(n requirements) (string, bool) {
-			if w.ctx.Err() != nil || !w.meets(n) {
+		k.keys[key], _ = respond(w.conn, workspacePrefix+key, func(r requirements) (string, bool) {
+			if w.ctx.Err() != nil || !w.meets(r) {
 				return "", true
 			}
 			return w.id, true

@@ -36,13 +36,13 @@ type lease struct {
 	lastAccess accessID
 }
 
-func (d *Dispatcher) newLease(c *conn, o offer, n requirements, by claim) *lease {
+func (d *Dispatcher) newLease(c *conn, o offer, r requirements, by claim) *lease {
 	by.Name = text.Line(by.Name, maxName)
 	l := &lease{
 		channel:      newChannel(c, toCoordinator+o.ID, toWorker+o.ID),
 		d:            d,
 		trace:        o.Trace,
-		requirements: n,
+		requirements: r,
 		worker:       by,
 		effects:      map[string]core.Effect{},
 		watched:      map[string]bool{},

@@ -101,7 +101,7 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 		return err
 	}
 	defer w.relay.server.Close()
-	needs, err := respond(w.conn, requirementsSubject, func(n requirements) (none, bool) { return none{}, w.subscribe(n) })
+	needs, err := respond(w.conn, requirementsSubject, func(r requirements) (none, bool) { return none{}, w.subscribe(r) })
 	if err != nil {
 		return err
 	}
@@ -160,20 +160,20 @@ func (m Machine) installed(program string) bool {
 
 func (w *workerNode) providers() []string { return slices.Sorted(maps.Keys(w.Providers)) }
 
-func (w *workerNode) meets(n requirements) bool {
-	_, own := w.Providers[n.Provider]
-	return !w.diskFull.Load() && n.Protocol == protocol && (n.Worker == "" || n.Worker == w.id) &&
-		(n.Provider == "" || own || w.installed(n.Program))
+func (w *workerNode) meets(r requirements) bool {
+	_, own := w.Providers[r.Provider]
+	return !w.diskFull.Load() && r.Protocol == protocol && (r.Worker == "" || r.Worker == w.id) &&
+		(r.Provider == "" || own || w.installed(r.Program))
 }
 
 // subscribe reports whether this worker meets the requirements. If it does, it starts to pull from their queue.
-func (w *workerNode) subscribe(n requirements) bool {
+func (w *workerNode) subscribe(r requirements) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.ctx.Err() != nil || !w.meets(n) {
+	if w.ctx.Err() != nil || !w.meets(r) {
 		return false
 	}
-	if queue := n.queue(); !w.pulling[queue] {
+	if queue := r.queue(); !w.pulling[queue] {
 		w.pulling[queue] = true
 		go w.pull(queue)
 	}

@@ -78,35 +78,35 @@ func (s *workerSearch) advertise(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	n := requirementsOf(s.effect)
+	r := requirementsOf(s.effect)
 	if spec := workspaceOf(s.effect); spec.Kept {
-		n.Worker, _ = request[string](
+		r.Worker, _ = request[string](
 			ctx,
 			c,
 			workspacePrefix+workspaceKey(spec),
-			n,
+			r,
 		) // If no worker has the workspace, any worker may take it.
-		if n.Worker == "" && s.effect.Job != nil {
+		if r.Worker == "" && s.effect.Job != nil {
 			return errNoWorkspace
 		}
 	}
 	// A server that was restarted may have lost the offer.
 	if t := s.openOffer; t == nil ||
-		(len(t.claimed) == 0 && (t.queue != n.queue() || t.reconnected != c.reconnected.Load())) {
+		(len(t.claimed) == 0 && (t.queue != r.queue() || t.reconnected != c.reconnected.Load())) {
 		s.withdraw()
-		s.openOffer, err = s.publish(ctx, c, n)
+		s.openOffer, err = s.publish(ctx, c, r)
 		if err != nil {
 			return err
 		}
 	}
-	if _, err := request[none](ctx, c, requirementsSubject, n); err != nil {
+	if _, err := request[none](ctx, c, requirementsSubject, r); err != nil {
 		return fmt.Errorf(
 			"no worker has the provider %s and room on its disk. "+
 				"Run `muster worker --nats %s`, of this version, on a machine that has %s; "+
 				"`muster workers` lists the pool",
-			n.Provider,
+			r.Provider,
 			s.effect.Environment.Cluster.NATS,
-			n.Program,
+			r.Program,
 		)
 	}
 	return nil
@@ -124,8 +124,8 @@ type openOffer struct {
 	lease  *lease
 }
 
-func (s *workerSearch) publish(ctx context.Context, c *conn, n requirements) (_ *openOffer, err error) {
-	t := &openOffer{queue: n.queue(), reconnected: c.reconnected.Load(), claimed: make(chan *lease, 1)}
+func (s *workerSearch) publish(ctx context.Context, c *conn, r requirements) (_ *openOffer, err error) {
+	t := &openOffer{queue: r.queue(), reconnected: c.reconnected.Load(), claimed: make(chan *lease, 1)}
 	if err := c.ensureQueue(ctx, t.queue); err != nil {
 		return nil, err
 	}

@@ -77,17 +77,17 @@ type remoteWorkspace struct {
 	access  accessID
 }
 
-func (d remoteWorkspace) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	content, err := openCall.call(ctx, d.channel, fileRequest{d.access, path})
+func (w remoteWorkspace) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	content, err := openCall.call(ctx, w.channel, fileRequest{w.access, path})
 	if err != nil {
 		return nil, err
 	}
-	return d.channel.conn.openBlob(ctx, content)
+	return w.channel.conn.openBlob(ctx, content)
 }
 
-func (d remoteWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
-	return changesCall.call(ctx, d.channel, d.access)
+func (w remoteWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
+	return changesCall.call(ctx, w.channel, w.access)
 }
 
 // Called returns once all that the agent said before the call has been stored.
-func (d remoteWorkspace) Called() { _, _ = calledCall.call(context.Background(), d.channel, d.access) }
+func (w remoteWorkspace) Called() { _, _ = calledCall.call(context.Background(), w.channel, w.access) }

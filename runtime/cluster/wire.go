@@ -20,11 +20,11 @@ type requirements struct {
 	Worker   string `json:"worker,omitempty"`  // Worker is the id of the worker that has the workspace.
 }
 
-func (n requirements) queue() string {
-	if n.Worker != "" {
-		return n.Worker
+func (r requirements) queue() string {
+	if r.Worker != "" {
+		return r.Worker
 	}
-	return hashName(strconv.Itoa(n.Protocol), n.Provider, n.Program)
+	return hashName(strconv.Itoa(r.Protocol), r.Provider, r.Program)
 }
 
 // offer is a message on a queue.

@@ -50,51 +50,51 @@ type workerProcess struct {
 // newHarness returns a harness without workers. Its agents follow the given rules, in which @ stands for the harness's
 // folder.
 func newHarness(t testing.TB, lease time.Duration, rules string) *harness {
-	w := &harness{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*workerProcess{}}
-	w.cluster = core.Cluster{NATS: w.broker.link().url, TrustLocalUsers: true}
-	w.Write("script.yaml", "rules:"+strings.ReplaceAll(rules, "@", w.Path)+approving)
-	w.Write("repo/README.md", "hello\n")
-	w.repo = gittest.At(t, filepath.Join(w.Path, "repo"))
-	w.git("init -q && git add . && git -c user.name=Ada -c user.email=ada@example.com commit -qm Start")
+	h := &harness{Dir: gittest.Folder(t), t: t, lease: lease, broker: newBroker(t), workers: map[string]*workerProcess{}}
+	h.cluster = core.Cluster{NATS: h.broker.link().url, TrustLocalUsers: true}
+	h.Write("script.yaml", "rules:"+strings.ReplaceAll(rules, "@", h.Path)+approving)
+	h.Write("repo/README.md", "hello\n")
+	h.repo = gittest.At(t, filepath.Join(h.Path, "repo"))
+	h.git("init -q && git add . && git -c user.name=Ada -c user.email=ada@example.com commit -qm Start")
 	paths := api.Paths{
-		Repo:  w.repo.Path,
-		Home:  filepath.Join(w.Path, "state"),
-		State: filepath.Join(w.Path, "state", "repo"),
+		Repo:  h.repo.Path,
+		Home:  filepath.Join(h.Path, "state"),
+		State: filepath.Join(h.Path, "state", "repo"),
 	}
 	check(t, os.MkdirAll(paths.State, 0o700))
-	w.client = api.NewClient(paths, filepath.Join(w.Path, "muster.yaml"))
-	w.client.Caller.Env = w.env("coordinator")
-	w.startDaemon()
-	return w
+	h.client = api.NewClient(paths, filepath.Join(h.Path, "muster.yaml"))
+	h.client.Caller.Env = h.env("coordinator")
+	h.startDaemon()
+	return h
 }
 
-func (w *harness) git(args string) string {
-	w.t.Helper()
-	return w.repo.Sh("export GIT_CONFIG_GLOBAL=/dev/null; git " + args)
+func (h *harness) git(args string) string {
+	h.t.Helper()
+	return h.repo.Sh("export GIT_CONFIG_GLOBAL=/dev/null; git " + args)
 }
 
-func (w *harness) env(machine string) []string {
-	home := filepath.Join(w.Path, "home-"+machine)
-	check(w.t, os.MkdirAll(home, 0o700))
-	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "MACHINE=" + machine, "WORLD=" + w.Path,
-		"LEASE=" + w.lease.String(), "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
+func (h *harness) env(machine string) []string {
+	home := filepath.Join(h.Path, "home-"+machine)
+	check(h.t, os.MkdirAll(home, 0o700))
+	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "MACHINE=" + machine, "WORLD=" + h.Path,
+		"LEASE=" + h.lease.String(), "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
 }
 
-func (w *harness) spawn(machine, part string, arg []byte) *exec.Cmd {
-	argv := slices.Concat(w.wrapper, []string{self(w.t), part, string(arg)})
+func (h *harness) spawn(machine, part string, arg []byte) *exec.Cmd {
+	argv := slices.Concat(h.wrapper, []string{self(h.t), part, string(arg)})
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env, cmd.Stderr = w.env(machine), w.t.Output()
+	cmd.Env, cmd.Stderr = h.env(machine), h.t.Output()
 	out, err := cmd.StdoutPipe()
-	check(w.t, err)
-	check(w.t, cmd.Start())
-	w.t.Cleanup(func() {
+	check(h.t, err)
+	check(h.t, cmd.Start())
+	h.t.Cleanup(func() {
 		end(cmd, syscall.SIGTERM)
 		if cmd.ProcessState.ExitCode() > 0 {
-			w.t.Errorf("the %s on %s ended with %v", part, machine, cmd.ProcessState)
+			h.t.Errorf("the %s on %s ended with %v", part, machine, cmd.ProcessState)
 		}
 	})
 	_, err = bufio.NewReader(out).ReadString('\n')
-	check(w.t, err)
+	check(h.t, err)
 	return cmd
 }
 
@@ -104,28 +104,28 @@ func end(cmd *exec.Cmd, signal syscall.Signal) {
 	}
 }
 
-func (w *harness) startDaemon() {
-	w.daemon = w.spawn("coordinator", "daemon", asJSON(w.t, w.client.Paths))
+func (h *harness) startDaemon() {
+	h.daemon = h.spawn("coordinator", "daemon", asJSON(h.t, h.client.Paths))
 }
 
 // addWorker adds a worker that has the provider "scripted".
-func (w *harness) addWorker(name string, slots int) {
-	link := w.broker.link()
-	w.workers[name] = &workerProcess{
-		w.addWorkerTo(core.Cluster{NATS: link.url, TrustLocalUsers: true}, name, slots, "scripted"),
+func (h *harness) addWorker(name string, slots int) {
+	link := h.broker.link()
+	h.workers[name] = &workerProcess{
+		h.addWorkerTo(core.Cluster{NATS: link.url, TrustLocalUsers: true}, name, slots, "scripted"),
 		link,
 	}
 }
 
-func (w *harness) addWorkerTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {
-	agent := core.Provider{Command: []string{self(w.t), "agent", filepath.Join(w.Path, "script.yaml")}}
-	return w.spawn(name, "worker", asJSON(w.t, cluster.Machine{Name: name, Slots: slots, Cluster: pool,
-		Dir: filepath.Join(w.Path, "state-"+name), Providers: map[string]core.Provider{provider: agent}}))
+func (h *harness) addWorkerTo(pool core.Cluster, name string, slots int, provider string) *exec.Cmd {
+	agent := core.Provider{Command: []string{self(h.t), "agent", filepath.Join(h.Path, "script.yaml")}}
+	return h.spawn(name, "worker", asJSON(h.t, cluster.Machine{Name: name, Slots: slots, Cluster: pool,
+		Dir: filepath.Join(h.Path, "state-"+name), Providers: map[string]core.Provider{provider: agent}}))
 }
 
 // start starts a run of some tasks. Unless the settings say otherwise, the coordinator has no provider of its own.
-func (w *harness) start(settings, tasks string) {
-	w.t.Helper()
+func (h *harness) start(settings, tasks string) {
+	h.t.Helper()
 	if !strings.Contains(settings, "providers:") {
 		settings += "\nproviders: {scripted: {command: [not-installed-here]}}"
 	}
@@ -134,52 +134,52 @@ func (w *harness) start(settings, tasks string) {
 	switch {
 	case strings.Contains(settings, "sandbox:"):
 	case support.Full():
-		settings += fmt.Sprintf("\nsandbox: {write: [%q]}", w.Path)
+		settings += fmt.Sprintf("\nsandbox: {write: [%q]}", h.Path)
 	default:
 		settings += "\nsandbox: off"
 	}
-	w.Write("muster.yaml", fmt.Sprintf("provider: scripted\ncluster: %s\n%s\n", asJSON(w.t, w.cluster), settings))
+	h.Write("muster.yaml", fmt.Sprintf("provider: scripted\ncluster: %s\n%s\n", asJSON(h.t, h.cluster), settings))
 	_, err := api.Start.Do(
-		w.t.Context(),
-		w.client,
+		h.t.Context(),
+		h.client,
 		api.StartRequest{Goal: "Write files", Plan: &api.File{Name: "plan.yaml", Data: []byte(tasks)}},
 	)
-	check(w.t, err)
+	check(h.t, err)
 }
 
-func (w *harness) run() *core.Run {
-	w.t.Helper()
-	run, err := api.State.Do(w.t.Context(), w.client, api.RunRequest{})
-	check(w.t, err)
+func (h *harness) run() *core.Run {
+	h.t.Helper()
+	run, err := api.State.Do(h.t.Context(), h.client, api.RunRequest{})
+	check(h.t, err)
 	return run
 }
 
-func (w *harness) command(c core.Command) {
-	w.t.Helper()
-	_, err := w.client.Command(w.t.Context(), "", c)
-	check(w.t, err)
+func (h *harness) command(c core.Command) {
+	h.t.Helper()
+	_, err := h.client.Command(h.t.Context(), "", c)
+	check(h.t, err)
 }
 
-func (w *harness) transcript() string {
+func (h *harness) transcript() string {
 	var all strings.Builder
-	check(w.t, api.Transcript.Copy(w.t.Context(), w.client, api.TaskRequest{}, &all))
+	check(h.t, api.Transcript.Copy(h.t.Context(), h.client, api.TaskRequest{}, &all))
 	return all.String()
 }
 
-func (w *harness) until(what string, holds func() bool) {
-	w.t.Helper()
+func (h *harness) until(what string, holds func() bool) {
+	h.t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			w.t.Fatalf("gave up waiting until %s:\n%s", what, w.transcript())
+			h.t.Fatalf("gave up waiting until %s:\n%s", what, h.transcript())
 		}
 	}
 }
 
 // awaitFile waits for an agent to write a file in the harness's folder, and returns the line in it.
-func (w *harness) awaitFile(name string) (line string) {
-	w.t.Helper()
-	w.until(name+" is written", func() bool {
-		content, _ := os.ReadFile(filepath.Join(w.Path, name))
+func (h *harness) awaitFile(name string) (line string) {
+	h.t.Helper()
+	h.until(name+" is written", func() bool {
+		content, _ := os.ReadFile(filepath.Join(h.Path, name))
 		var whole bool
 		line, whole = strings.CutSuffix(string(content), "\n")
 		return whole
@@ -187,11 +187,11 @@ func (w *harness) awaitFile(name string) (line string) {
 	return line
 }
 
-func (w *harness) awaitItem() core.InboxEntry {
-	w.t.Helper()
+func (h *harness) awaitItem() core.InboxEntry {
+	h.t.Helper()
 	var items []core.InboxEntry
-	w.until("the inbox has an item", func() bool {
-		items, _ = api.Inbox.Do(w.t.Context(), w.client, api.None{})
+	h.until("the inbox has an item", func() bool {
+		items, _ = api.Inbox.Do(h.t.Context(), h.client, api.None{})
 		return len(items) > 0
 	})
 	return items[0]
@@ -199,18 +199,18 @@ func (w *harness) awaitItem() core.InboxEntry {
 
 // finish waits for the run to be done. It checks that each task was merged once, and that there were no restarts and
 // only the given number of extra attempts.
-func (w *harness) finish(extraAttempts int) *core.Run {
-	w.t.Helper()
-	w.until("the run stops", func() bool {
-		s, _ := api.Status.Do(w.t.Context(), w.client, api.RunRequest{})
+func (h *harness) finish(extraAttempts int) *core.Run {
+	h.t.Helper()
+	h.until("the run stops", func() bool {
+		s, _ := api.Status.Do(h.t.Context(), h.client, api.RunRequest{})
 		return s.State.Ended() || s.State == core.Blocked
 	})
-	status, err := api.Wait.Do(w.t.Context(), w.client, api.RunRequest{})
-	check(w.t, err)
+	status, err := api.Wait.Do(h.t.Context(), h.client, api.RunRequest{})
+	check(h.t, err)
 	if status.State != core.Done {
-		w.t.Fatalf("the run is %s: %s\n%s", status.State, asJSON(w.t, w.run().Inbox), w.transcript())
+		h.t.Fatalf("the run is %s: %s\n%s", status.State, asJSON(h.t, h.run().Inbox), h.transcript())
 	}
-	run := w.run()
+	run := h.run()
 	for _, task := range run.Tasks {
 		extraAttempts -= len(task.Attempts) - 1
 	}
@@ -219,15 +219,15 @@ func (w *harness) finish(extraAttempts int) *core.Run {
 		func(a *core.Agent) bool { return a.Restarts > 0 },
 	); restarted ||
 		extraAttempts != 0 {
-		w.t.Errorf("restarted: %v; attempts unspent: %d\n%s", restarted, extraAttempts, w.transcript())
+		h.t.Errorf("restarted: %v; attempts unspent: %d\n%s", restarted, extraAttempts, h.transcript())
 	}
-	equal(w.t, "commits", w.git("rev-list --count HEAD.."+run.Branch), fmt.Sprint(len(run.Tasks)))
+	equal(h.t, "commits", h.git("rev-list --count HEAD.."+run.Branch), fmt.Sprint(len(run.Tasks)))
 	return run
 }
 
 // files returns each line that the run added, with the name of its file in front.
-func (w *harness) files(run *core.Run) string {
-	return strings.ReplaceAll(w.git("grep -I . "+run.Branch+" -- ':!README.md'"), run.Branch+":", "")
+func (h *harness) files(run *core.Run) string {
+	return strings.ReplaceAll(h.git("grep -I . "+run.Branch+" -- ':!README.md'"), run.Branch+":", "")
 }
 
 func self(t testing.TB) string {

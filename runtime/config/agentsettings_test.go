@@ -11,43 +11,43 @@ import (
 
 const hooks = `{"hooks": {"SessionStart": [{"hooks": [{"command": "make"}]}]}}`
 
-func (w *fixture) git(args ...string) {
-	w.Helper()
-	w.must(exec.Command("git", append([]string{"-C", w.Repo}, args...)...).Run())
+func (f *fixture) git(args ...string) {
+	f.Helper()
+	f.must(exec.Command("git", append([]string{"-C", f.Repo}, args...)...).Run())
 }
 
 func TestAnAgentsSettingsInTheRepositoryNeedTrust(t *testing.T) {
-	w := newFixture(t).user("provider: claude")
-	w.write("shop/.claude/settings.json", hooks)
-	w.write("shop/.claude/settings.local.json", hooks)
-	w.git("init")
-	w.git("add", "--force", ".claude/settings.json")
+	f := newFixture(t).user("provider: claude")
+	f.write("shop/.claude/settings.json", hooks)
+	f.write("shop/.claude/settings.local.json", hooks)
+	f.git("init")
+	f.git("add", "--force", ".claude/settings.json")
 	untrusted := func() *UntrustedError {
-		cfg, err := Load(w.Source)
-		w.must(err)
+		cfg, err := Load(f.Source)
+		f.must(err)
 		return cfg.Untrusted
 	}
 	if got := untrusted(); got == nil || got.Path != ".claude/settings.json" || !strings.Contains(got.Text, "make") {
 		t.Fatalf("awaiting trust: %+v", got)
 	}
-	w.user("provider: codex")
+	f.user("provider: codex")
 	if untrusted() != nil {
 		t.Error("a run that does not use Claude needs trust for its settings")
 	}
 
-	w.user("provider: claude").repo("checks: make")
-	both := w.pending()
+	f.user("provider: claude").repo("checks: make")
+	both := f.pending()
 	equal(t, both.Path, "muster.yaml, .claude/settings.json")
-	w.must(Trust(w.Source, both.Digest))
+	f.must(Trust(f.Source, both.Digest))
 	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json"} {
 		digest := acp.SettingsFile{Path: name, Text: hooks}.Digest()
-		if !slices.Contains(w.settings().AgentSettings.Trusted, digest) || untrusted() != nil {
+		if !slices.Contains(f.settings().AgentSettings.Trusted, digest) || untrusted() != nil {
 			t.Errorf("%s is not trusted", name)
 		}
 	}
 
-	w.write("shop/.claude/settings.json", hooks+" ")
-	if untrusted() == nil || Trust(w.Source, both.Digest) == nil {
+	f.write("shop/.claude/settings.json", hooks+" ")
+	if untrusted() == nil || Trust(f.Source, both.Digest) == nil {
 		t.Error("a changed file is still trusted")
 	}
 }

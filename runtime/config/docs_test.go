@@ -21,27 +21,27 @@ var update = flag.Bool("update", false, "rewrite the generated documents")
 
 const docs = "../../docs/"
 
-func (w *fixture) doc(name string) string {
-	w.Helper()
+func (f *fixture) doc(name string) string {
+	f.Helper()
 	data, err := os.ReadFile(docs + name)
-	w.must(err)
+	f.must(err)
 	return string(data)
 }
 
-func (w *fixture) checkGenerated(name, want string) {
+func (f *fixture) checkGenerated(name, want string) {
 	if *update {
-		w.must(os.WriteFile(docs+name, []byte(want), 0o644))
-	} else if w.doc(name) != want {
-		w.Errorf("docs/%s is stale: run go test ./runtime/config -update", name)
+		f.must(os.WriteFile(docs+name, []byte(want), 0o644))
+	} else if f.doc(name) != want {
+		f.Errorf("docs/%s is stale: run go test ./runtime/config -update", name)
 	}
 }
 
 func TestGeneratedDocsAreFresh(t *testing.T) {
 	const marker = "-update -->\n"
-	w := newFixture(t)
-	w.checkGenerated("muster.schema.json", string(Schema()))
-	prose, _, _ := strings.Cut(w.doc("configuration.md"), marker)
-	w.checkGenerated(
+	f := newFixture(t)
+	f.checkGenerated("muster.schema.json", string(Schema()))
+	prose, _, _ := strings.Cut(f.doc("configuration.md"), marker)
+	f.checkGenerated(
 		"configuration.md",
 		prose+marker+"\n| Key | Meaning |\n| --- | --- |\n"+keyRows("", form.Schema[file]()),
 	)
@@ -64,13 +64,13 @@ func keyRows(prefix string, s *jsonschema.Schema) (rows string) {
 }
 
 // validate checks a configuration against the published JSON Schema, as an editor would.
-func (w *fixture) validate(text string) error {
+func (f *fixture) validate(text string) error {
 	var schema jsonschema.Schema
-	w.must(json.Unmarshal(Schema(), &schema))
+	f.must(json.Unmarshal(Schema(), &schema))
 	resolved, err := schema.Resolve(nil)
-	w.must(err)
+	f.must(err)
 	var value any
-	w.must(yaml.Unmarshal([]byte(text), &value))
+	f.must(yaml.Unmarshal([]byte(text), &value))
 	return resolved.Validate(value)
 }
 
@@ -83,11 +83,11 @@ func TestSchemaRefuses(t *testing.T) {
 }
 
 // starts checks that the core would start a run with the plan.
-func (w *fixture) starts(plan string) {
-	w.Helper()
+func (f *fixture) starts(plan string) {
+	f.Helper()
 	p, err := ParsePlan("plan", []byte(plan))
-	w.must(err)
-	w.must(core.Start{RunStarted: core.RunStarted{Goal: "goal", Settings: w.settings()}, Plan: &p}.Validate())
+	f.must(err)
+	f.must(core.Start{RunStarted: core.RunStarted{Goal: "goal", Settings: f.settings()}, Plan: &p}.Validate())
 }
 
 func TestEveryBlockOfTheManualLoads(t *testing.T) {
@@ -102,46 +102,46 @@ func TestEveryBlockOfTheManualLoads(t *testing.T) {
 		t.Fatal("found no YAML")
 	}
 	for _, block := range blocks {
-		if w := newFixture(t); strings.HasPrefix(block[1], "tasks:") {
-			w.starts(block[1])
+		if f := newFixture(t); strings.HasPrefix(block[1], "tasks:") {
+			f.starts(block[1])
 		} else {
-			w.given(block[1]).load()
-			w.must(w.validate(block[1]))
+			f.given(block[1]).load()
+			f.must(f.validate(block[1]))
 		}
 	}
 }
 
 func TestExamples(t *testing.T) {
 	expectations := map[string]func(*fixture, core.Settings){
-		"security-reviewer": func(w *fixture, s core.Settings) {
-			equal(w.T, s.Workflow.Steps[1].Agents, []string{"reviewer", "security"})
-			equal(w.T, s.Profiles["security"].Template, w.doc("examples/security-reviewer/security.md"))
+		"security-reviewer": func(f *fixture, s core.Settings) {
+			equal(f.T, s.Workflow.Steps[1].Agents, []string{"reviewer", "security"})
+			equal(f.T, s.Profiles["security"].Template, f.doc("examples/security-reviewer/security.md"))
 		},
-		"cheap-executors": func(w *fixture, s core.Settings) {
+		"cheap-executors": func(f *fixture, s core.Settings) {
 			code := s.Profiles["exec_code"]
 			equal(
-				w.T,
+				f.T,
 				[]string{code.Backend.Tier, code.Escalated.Tier, s.Profiles["summarizer"].Backend.Tier},
 				[]string{"cheap", "smart", "cheap"},
 			)
 		},
-		"documents": func(w *fixture, _ core.Settings) { w.starts(w.doc("examples/documents/plan.yaml")) },
-		"schema-per-executor": func(w *fixture, s core.Settings) {
-			equal(w.T, strings.Count(s.Workspace.Setup+s.Workspace.Teardown, "$MUSTER_SLOT"), 3)
-			equal(w.T, strings.Contains(s.Workspace.Setup, "\n"), false)
+		"documents": func(f *fixture, _ core.Settings) { f.starts(f.doc("examples/documents/plan.yaml")) },
+		"schema-per-executor": func(f *fixture, s core.Settings) {
+			equal(f.T, strings.Count(s.Workspace.Setup+s.Workspace.Teardown, "$MUSTER_SLOT"), 3)
+			equal(f.T, strings.Contains(s.Workspace.Setup, "\n"), false)
 		},
 	}
 	files, _ := filepath.Glob(docs + "examples/*/muster.yaml")
 	equal(t, len(files), len(expectations))
 	for name, expect := range expectations {
 		t.Run(name, func(t *testing.T) {
-			w := newFixture(t)
-			w.must(os.CopyFS(w.Repo, os.DirFS(docs+"examples/"+name)))
-			if pending := w.pending(); pending != nil {
-				w.must(Trust(w.Source, pending.Digest))
+			f := newFixture(t)
+			f.must(os.CopyFS(f.Repo, os.DirFS(docs+"examples/"+name)))
+			if pending := f.pending(); pending != nil {
+				f.must(Trust(f.Source, pending.Digest))
 			}
-			w.must(w.validate(w.doc("examples/" + name + "/muster.yaml")))
-			expect(w, w.settings())
+			f.must(f.validate(f.doc("examples/" + name + "/muster.yaml")))
+			expect(f, f.settings())
 		})
 	}
 }

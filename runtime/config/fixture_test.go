@@ -20,7 +20,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	root := t.TempDir()
-	w := &fixture{
+	f := &fixture{
 		T: t,
 		Source: Source{
 			Repo:  root + "/shop",
@@ -29,65 +29,65 @@ func newFixture(t *testing.T) *fixture {
 		},
 		root: root,
 	}
-	w.must(os.Mkdir(w.Repo, 0o755))
-	return w
+	f.must(os.Mkdir(f.Repo, 0o755))
+	return f
 }
 
-func (w *fixture) must(err error) {
-	w.Helper()
+func (f *fixture) must(err error) {
+	f.Helper()
 	if err != nil {
-		w.Fatal(err)
+		f.Fatal(err)
 	}
 }
 
-func (w *fixture) write(name, text string) string {
-	w.Helper()
-	name = filepath.Join(w.root, name)
-	w.must(os.MkdirAll(filepath.Dir(name), 0o755))
-	w.must(os.WriteFile(name, []byte(text), 0o755))
+func (f *fixture) write(name, text string) string {
+	f.Helper()
+	name = filepath.Join(f.root, name)
+	f.must(os.MkdirAll(filepath.Dir(name), 0o755))
+	f.must(os.WriteFile(name, []byte(text), 0o755))
 	return name
 }
 
-func (w *fixture) user(text string) *fixture {
-	w.write("home/.config/muster/config.yaml", text)
-	return w
+func (f *fixture) user(text string) *fixture {
+	f.write("home/.config/muster/config.yaml", text)
+	return f
 }
 
-func (w *fixture) repo(text string) *fixture {
-	w.write("shop/muster.yaml", text)
-	return w
+func (f *fixture) repo(text string) *fixture {
+	f.write("shop/muster.yaml", text)
+	return f
 }
 
 // given writes a file and passes it as --config.
-func (w *fixture) given(text string) *fixture {
-	w.Options.Config = w.write("given/c.yaml", text)
-	return w
+func (f *fixture) given(text string) *fixture {
+	f.Options.Config = f.write("given/c.yaml", text)
+	return f
 }
 
 // install puts empty files on the PATH. They are looked up, and never run.
-func (w *fixture) install(programs ...string) *fixture {
+func (f *fixture) install(programs ...string) *fixture {
 	for _, program := range programs {
-		w.write("bin/"+program, "")
+		f.write("bin/"+program, "")
 	}
-	return w
+	return f
 }
 
-func (w *fixture) load() Config {
-	w.Helper()
-	c, err := Load(w.Source)
-	w.must(err)
+func (f *fixture) load() Config {
+	f.Helper()
+	c, err := Load(f.Source)
+	f.must(err)
 	return c
 }
 
-func (w *fixture) settings() core.Settings {
-	w.Helper()
-	return w.load().Settings
+func (f *fixture) settings() core.Settings {
+	f.Helper()
+	return f.load().Settings
 }
 
-func (w *fixture) refuses(words ...string) {
-	w.Helper()
-	_, err := Load(w.Source)
-	wantInvalid(w.T, err, words...)
+func (f *fixture) refuses(words ...string) {
+	f.Helper()
+	_, err := Load(f.Source)
+	wantInvalid(f.T, err, words...)
 }
 
 func wantInvalid(t *testing.T, err error, words ...string) {

@@ -32,13 +32,13 @@ func TestInitFindsTheRepositorysCommands(t *testing.T) {
 		{files{"go.mod": "", "Makefile": "lint vet: deps\r\ntest:\r\n\tgo test\r\n"}, "", "make lint; make test"},
 		{files{"Cargo.toml": "", "Makefile": "test := 1\n.PHONY: check\nunit-test:\nlint:"}, "", "make lint; cargo test --workspace"},
 	} {
-		w := newFixture(t)
+		f := newFixture(t)
 		for name, text := range c.files {
-			w.write("shop/"+name, text)
+			f.write("shop/"+name, text)
 		}
-		_, err := Init(w.Source)
-		w.must(err)
-		s := w.settings()
+		_, err := Init(f.Source)
+		f.must(err)
+		s := f.settings()
 		equal(t, []string{s.Workspace.Install, strings.Join(s.Checks, "; ")}, []string{c.install, c.checks})
 	}
 }
@@ -55,15 +55,15 @@ func TestInitsExamplesLoad(t *testing.T) {
 }
 
 func TestInitNeverOverwrites(t *testing.T) {
-	w := newFixture(t).repo("checks: mine")
-	if _, err := Init(w.Source); err == nil || !strings.Contains(err.Error(), "already exists") {
+	f := newFixture(t).repo("checks: mine")
+	if _, err := Init(f.Source); err == nil || !strings.Contains(err.Error(), "already exists") {
 		t.Errorf("got %v", err)
 	}
-	equal(t, w.pending().Text, "checks: mine")
+	equal(t, f.pending().Text, "checks: mine")
 
-	w.must(os.Remove(w.repoFile()))
-	w.must(os.Symlink(w.root+"/elsewhere", w.repoFile()))
-	if _, err := Init(w.Source); err == nil {
+	f.must(os.Remove(f.repoFile()))
+	f.must(os.Symlink(f.root+"/elsewhere", f.repoFile()))
+	if _, err := Init(f.Source); err == nil {
 		t.Error("wrote through a link")
 	}
 }

@@ -156,16 +156,16 @@ func TestOversizedAndDeeplyNestedFiles(t *testing.T) {
 }
 
 func TestFilesThatNeverEnd(t *testing.T) {
-	w := newFixture(t)
-	w.must(syscall.Mkfifo(w.Repo+"/pipe.md", 0o600))
-	w.must(os.Symlink("pipe.md", w.repoFile()))
-	w.refuses("muster.yaml", "not a regular file")
-	w.must(os.Remove(w.repoFile()))
-	w.repo("agents: {planner: {template: pipe.md}}").refuses("pipe.md", "not a regular file")
+	f := newFixture(t)
+	f.must(syscall.Mkfifo(f.Repo+"/pipe.md", 0o600))
+	f.must(os.Symlink("pipe.md", f.repoFile()))
+	f.refuses("muster.yaml", "not a regular file")
+	f.must(os.Remove(f.repoFile()))
+	f.repo("agents: {planner: {template: pipe.md}}").refuses("pipe.md", "not a regular file")
 }
 
 func TestMisnamedFile(t *testing.T) {
-	w := newFixture(t)
-	w.write("shop/muster.yml", "")
-	w.refuses("rename it to muster.yaml")
+	f := newFixture(t)
+	f.write("shop/muster.yml", "")
+	f.refuses("rename it to muster.yaml")
 }

@@ -51,7 +51,7 @@ func TestDir(t *testing.T) {
 }
 
 func TestLayers(t *testing.T) {
-	w := newFixture(t).user(`
+	f := newFixture(t).user(`
 provider: codex
 providers: {mine: {command: [a], env: {A: 1, B: 2}}}
 agents: {exec_code: {deny: curl, tools: go, timeout: 5m, temperature: 1}}
@@ -73,8 +73,8 @@ limits: {parallel: 3, budget_tokens: 0}
 sandbox: auto
 keys: {quit: Q}
 `)
-	w.Options.Provider, w.Options.Parallel, w.Options.Permissions, w.Options.BudgetUSD = "Mine", 7, policy.Allow, 5
-	c := w.load()
+	f.Options.Provider, f.Options.Parallel, f.Options.Permissions, f.Options.BudgetUSD = "Mine", 7, policy.Allow, 5
+	c := f.load()
 	s := c.Settings
 	equal(t, s.Providers["mine"], core.Provider{Command: []string{"a"}, Env: map[string]string{"A": "1", "B": "3"}})
 	equal(t, s.Profiles["exec_code"], core.Profile{Role: core.Executor, Backend: core.Backend{Provider: "mine"},
@@ -94,7 +94,7 @@ keys: {quit: Q}
 	)
 	equal(t, s.Unconfined, false)
 	equal(t, c.Keys, map[string][]string{"quit": {"Q"}, "help": {"h", "H"}})
-	equal(t, c.Files, []string{w.root + "/home/.config/muster/config.yaml", w.Options.Config})
+	equal(t, c.Files, []string{f.root + "/home/.config/muster/config.yaml", f.Options.Config})
 }
 
 func TestBadFlags(t *testing.T) {
@@ -106,9 +106,9 @@ func TestBadFlags(t *testing.T) {
 		"--budget":   {BudgetUSD: -1},
 		"cannot read the configuration file /no/such.yaml": {Config: "/no/such.yaml"},
 	} {
-		w := newFixture(t)
-		w.Options = options
-		w.refuses(want)
+		f := newFixture(t)
+		f.Options = options
+		f.refuses(want)
 	}
 }
 
@@ -176,34 +176,34 @@ func TestSummarizerIsCheap(t *testing.T) {
 }
 
 func TestTemplates(t *testing.T) {
-	w := newFixture(t).user("agents: {planner: {template: p.md}}").given("agents: {planner: {vars: {mode: careful}}}")
-	w.refuses("config.yaml:1: cannot read the template", "muster/p.md")
-	file := w.write("home/.config/muster/p.md", "\ufeffBe {{mode}}.\r\n")
-	equal(t, w.settings().Profiles["planner"].Template, "Be {{mode}}.\n")
-	equal(t, w.load().Files[2], file)
-	w.write("home/.config/muster/p.md", "Fine.\nBe {{.mood}}.")
-	w.refuses("config.yaml:1", "p.md", "line 2", "mood")
+	f := newFixture(t).user("agents: {planner: {template: p.md}}").given("agents: {planner: {vars: {mode: careful}}}")
+	f.refuses("config.yaml:1: cannot read the template", "muster/p.md")
+	file := f.write("home/.config/muster/p.md", "\ufeffBe {{mode}}.\r\n")
+	equal(t, f.settings().Profiles["planner"].Template, "Be {{mode}}.\n")
+	equal(t, f.load().Files[2], file)
+	f.write("home/.config/muster/p.md", "Fine.\nBe {{.mood}}.")
+	f.refuses("config.yaml:1", "p.md", "line 2", "mood")
 }
 
 func TestProviders(t *testing.T) {
-	w := newFixture(t).given(`
+	f := newFixture(t).given(`
 providers:
   claude: {env: {KEY: "${MY_KEY}"}}
   work: {preset: Codex, command: ./bin/wrap 'two words' "a\"b" c\ d ~/x *.go}
   home: {command: [~/agent]}
   far: {a2a: "https://far.test/a", env: {A2A_TOKEN: "${T}"}}
 `)
-	all := w.settings().Providers
+	all := f.settings().Providers
 	equal(t, all["claude"], core.Provider{Preset: "claude", Env: map[string]string{"KEY": "${MY_KEY}"}})
 	equal(
 		t,
 		all["work"],
 		core.Provider{
 			Preset:  "codex",
-			Command: []string{w.root + "/given/bin/wrap", "two words", `a"b`, "c d", w.root + "/home/x", "*.go"},
+			Command: []string{f.root + "/given/bin/wrap", "two words", `a"b`, "c d", f.root + "/home/x", "*.go"},
 		},
 	)
-	equal(t, all["home"].Command, []string{w.root + "/home/agent"})
+	equal(t, all["home"].Command, []string{f.root + "/home/agent"})
 	equal(t, all["far"], core.Provider{A2A: "https://far.test/a", Env: map[string]string{"A2A_TOKEN": "${T}"}})
 }
 
@@ -217,16 +217,16 @@ func TestCheckProviders(t *testing.T) {
 		"provider: codex\ncluster: {nats: 'localhost:4222'}":                               "",
 		"providers: {far: {a2a: 'https://far.test'}}\nagents: {executor: {provider: far}}": "",
 	} {
-		w := newFixture(t).install("qwen").given(text)
-		if err := w.load().CheckProviders(w.Env); want == "" {
-			w.must(err)
+		f := newFixture(t).install("qwen").given(text)
+		if err := f.load().CheckProviders(f.Env); want == "" {
+			f.must(err)
 		} else {
 			wantInvalid(t, err, want)
 		}
 	}
-	w := newFixture(t)
-	wantInvalid(t, w.load().CheckProviders(w.Env), "muster demo", "muster providers add gemini")
-	w.must(w.install("own").given("providers: {mine: {command: own}}").load().CheckProviders(w.Env))
+	f := newFixture(t)
+	wantInvalid(t, f.load().CheckProviders(f.Env), "muster demo", "muster providers add gemini")
+	f.must(f.install("own").given("providers: {mine: {command: own}}").load().CheckProviders(f.Env))
 }
 
 func TestDollarBudget(t *testing.T) {
@@ -245,14 +245,14 @@ func TestDollarBudget(t *testing.T) {
 }
 
 func TestCluster(t *testing.T) {
-	w := newFixture(t).given("cluster: {nats: 'tls://a.test, tls://b.test', credentials: ~/n.creds, ca: ca.pem}")
+	f := newFixture(t).given("cluster: {nats: 'tls://a.test, tls://b.test', credentials: ~/n.creds, ca: ca.pem}")
 	equal(
 		t,
-		w.settings().Cluster,
-		core.Cluster{NATS: "tls://a.test, tls://b.test", Credentials: w.root + "/home/n.creds", CA: w.root + "/given/ca.pem"},
+		f.settings().Cluster,
+		core.Cluster{NATS: "tls://a.test, tls://b.test", Credentials: f.root + "/home/n.creds", CA: f.root + "/given/ca.pem"},
 	)
 	for _, local := range []string{"nats://127.0.0.1:4222", "localhost:4222", "nats://[::1]:4222"} {
-		w.must(CheckCluster(core.Cluster{NATS: local}))
+		f.must(CheckCluster(core.Cluster{NATS: local}))
 	}
 	for c, want := range map[core.Cluster]string{
 		{NATS: "nats://me:pw@localhost"}:                    "password or token",

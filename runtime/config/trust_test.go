@@ -8,10 +8,10 @@ import (
 	"testing"
 )
 
-func (w *fixture) pending() *UntrustedError {
-	w.Helper()
-	pending, err := Pending(w.Source)
-	w.must(err)
+func (f *fixture) pending() *UntrustedError {
+	f.Helper()
+	pending, err := Pending(f.Source)
+	f.must(err)
 	return pending
 }
 
@@ -49,12 +49,12 @@ func TestWhatNeedsTrust(t *testing.T) {
 		"protected: x\nsandbox: auto\nlimits: {turns: 5}":  false,
 		"provider: qwen\nworkflow: solo\n" + twoTiers:      false,
 	} {
-		w := newFixture(t).user("providers: {mine: {command: own}}").repo(text)
-		w.write("shop/own.md", "")
-		w.must(os.Symlink(w.write("outside.md", ""), w.Repo+"/link.md"))
-		w.must(os.Symlink("..", w.Repo+"/up"))
-		_, err := Load(w.Source)
-		if _, refused := errors.AsType[*UntrustedError](err); refused != needs || (w.pending() != nil) != needs {
+		f := newFixture(t).user("providers: {mine: {command: own}}").repo(text)
+		f.write("shop/own.md", "")
+		f.must(os.Symlink(f.write("outside.md", ""), f.Repo+"/link.md"))
+		f.must(os.Symlink("..", f.Repo+"/up"))
+		_, err := Load(f.Source)
+		if _, refused := errors.AsType[*UntrustedError](err); refused != needs || (f.pending() != nil) != needs {
 			t.Errorf("%s: got %v, want trust needed = %v", text, err, needs)
 		}
 	}
@@ -62,44 +62,44 @@ func TestWhatNeedsTrust(t *testing.T) {
 }
 
 func TestTrustIsByContent(t *testing.T) {
-	w := newFixture(t).repo("checks: one")
-	w.refuses("muster.yaml", "muster trust")
-	shown := w.pending()
-	equal(t, []string{shown.Path, shown.Text}, []string{w.repoFile(), "checks: one"})
+	f := newFixture(t).repo("checks: one")
+	f.refuses("muster.yaml", "muster trust")
+	shown := f.pending()
+	equal(t, []string{shown.Path, shown.Text}, []string{f.repoFile(), "checks: one"})
 
-	wantInvalid(t, Trust(w.repo("checks: two").Source, shown.Digest), "has changed")
-	w.repo("checks: one").refuses("muster trust")
-	w.must(Trust(w.Source, shown.Digest))
-	equal(t, w.settings().Checks, []string{"one"})
-	equal(t, w.pending(), nil)
+	wantInvalid(t, Trust(f.repo("checks: two").Source, shown.Digest), "has changed")
+	f.repo("checks: one").refuses("muster trust")
+	f.must(Trust(f.Source, shown.Digest))
+	equal(t, f.settings().Checks, []string{"one"})
+	equal(t, f.pending(), nil)
 
-	w.repo("checks: two").refuses("muster trust")
-	equal(t, w.repo("checks: one").pending(), nil)
-	w.State += "-of-another"
-	w.refuses("muster trust")
-	w.Options.Config = w.repoFile()
-	equal(t, w.settings().Checks, []string{"one"})
+	f.repo("checks: two").refuses("muster trust")
+	equal(t, f.repo("checks: one").pending(), nil)
+	f.State += "-of-another"
+	f.refuses("muster trust")
+	f.Options.Config = f.repoFile()
+	equal(t, f.settings().Checks, []string{"one"})
 }
 
 func TestSaveAllowed(t *testing.T) {
-	w := newFixture(t).user("permissions: {allow: ls}")
+	f := newFixture(t).user("permissions: {allow: ls}")
 	awkward := []string{"make *", "echo a, b", "grep \"a: #b\t\\d\" 任务"}
-	w.must(SaveAllowed(w.State, awkward))
-	w.must(SaveAllowed(w.State, awkward[:1]))
-	wantInvalid(t, SaveAllowed(w.State, []string{"fine", "a; b"}))
-	equal(t, w.settings().Permissions.Allow, append([]string{"ls"}, awkward...))
+	f.must(SaveAllowed(f.State, awkward))
+	f.must(SaveAllowed(f.State, awkward[:1]))
+	wantInvalid(t, SaveAllowed(f.State, []string{"fine", "a; b"}))
+	equal(t, f.settings().Permissions.Allow, append([]string{"ls"}, awkward...))
 
 	var savers sync.WaitGroup
 	for i := range 8 {
-		savers.Go(func() { equal(t, SaveAllowed(w.State, []string{fmt.Sprint("tool", i)}), nil) })
+		savers.Go(func() { equal(t, SaveAllowed(f.State, []string{fmt.Sprint("tool", i)}), nil) })
 	}
 	savers.Wait()
-	equal(t, len(w.settings().Permissions.Allow), 12)
+	equal(t, len(f.settings().Permissions.Allow), 12)
 }
 
 func TestLiftingTheUsersBudgetNeedsTrust(t *testing.T) {
-	w := newFixture(t).user("limits: {budget_tokens: 1000}")
-	equal(t, w.repo("limits: {budget_tokens: 500}").pending(), nil)
-	w.repo("limits: {budget_tokens: 2000}").refuses("muster trust")
-	w.repo("limits: {budget_tokens: 0}").refuses("muster trust")
+	f := newFixture(t).user("limits: {budget_tokens: 1000}")
+	equal(t, f.repo("limits: {budget_tokens: 500}").pending(), nil)
+	f.repo("limits: {budget_tokens: 2000}").refuses("muster trust")
+	f.repo("limits: {budget_tokens: 0}").refuses("muster trust")
 }

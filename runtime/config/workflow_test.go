@@ -14,7 +14,7 @@ func steps(lines ...string) string {
 }
 
 func TestBuiltinWorkflows(t *testing.T) {
-	w := newFixture(t).given(moreAgents)
+	f := newFixture(t).given(moreAgents)
 	want := core.Workflow{
 		Name: "team", Planner: "planner", TrustsLoneTask: true,
 		Steps: []core.Step{
@@ -23,13 +23,13 @@ func TestBuiltinWorkflows(t *testing.T) {
 		},
 		Guards: []core.Step{{Name: "Accept", Role: core.Guardian, Agents: []string{"guardian"}}},
 	}
-	equal(t, w.settings().Workflow, want)
+	equal(t, f.settings().Workflow, want)
 	want.Name, want.Delegates = "coordinator", true
-	equal(t, w.given(moreAgents+"workflow: Coordinator").settings().Workflow, want)
-	w.given(steps("agent: exec_doc")).Options.Workflow = "solo"
+	equal(t, f.given(moreAgents+"workflow: Coordinator").settings().Workflow, want)
+	f.given(steps("agent: exec_doc")).Options.Workflow = "solo"
 	equal(
 		t,
-		w.settings().Workflow,
+		f.settings().Workflow,
 		core.Workflow{Name: "solo", Steps: []core.Step{{Name: "Build", Role: core.Developer, Agents: []string{"developer"}}}},
 	)
 }

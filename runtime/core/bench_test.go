@@ -53,14 +53,14 @@ func newRunDriver(b *testing.B, shape string, n int) *runDriver {
 	start := core.Start{
 		RunStarted: core.RunStarted{Goal: "Goal", Base: core.Base{Point: point("base")}, Settings: coretest.Settings("team")},
 	}
-	t := &runDriver{
+	d := &runDriver{
 		b:       b,
 		run:     core.New("r"),
 		started: map[string]bool{},
 		batch:   map[string]int{"one-by-one": 1, "all-at-once": n}[shape],
 	}
-	if t.batch > 0 {
-		start.Settings, t.backlog = coretest.Settings("coordinator"), specs
+	if d.batch > 0 {
+		start.Settings, d.backlog = coretest.Settings("coordinator"), specs
 	} else {
 		start.Plan = &core.Plan{Tasks: specs}
 	}
@@ -71,35 +71,35 @@ func newRunDriver(b *testing.B, shape string, n int) *runDriver {
 	}, []string{
 		"verify *",
 	}
-	t.do("", start)
-	return t
+	d.do("", start)
+	return d
 }
 
 func point(name string) core.Point {
 	return core.Point{Commit: core.Commit(name), Tree: core.Tree(name)}
 }
 
-func (t *runDriver) do(agent core.AgentID, c core.Command) {
-	if _, _, err := t.run.Decide(core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c}); err != nil {
-		t.b.Fatal(err)
+func (d *runDriver) do(agent core.AgentID, c core.Command) {
+	if _, _, err := d.run.Decide(core.Input{Time: time.Unix(1, 0), Agent: agent, Command: c}); err != nil {
+		d.b.Fatal(err)
 	}
-	for _, desired := range t.run.DesiredEffects() {
-		if !t.started[desired.Key] {
-			t.started[desired.Key], t.queue = true, append(t.queue, desired.Effect())
+	for _, desired := range d.run.DesiredEffects() {
+		if !d.started[desired.Key] {
+			d.started[desired.Key], d.queue = true, append(d.queue, desired.Effect())
 		}
 	}
 }
 
-func (t *runDriver) finish() {
-	for ; len(t.queue) > 0; t.queue = t.queue[1:] {
-		if e := t.queue[0]; e.Job != nil {
-			t.do("", success(e.Job))
+func (d *runDriver) finish() {
+	for ; len(d.queue) > 0; d.queue = d.queue[1:] {
+		if e := d.queue[0]; e.Job != nil {
+			d.do("", success(e.Job))
 		} else if e.Prompt != nil {
-			t.turn(e.Process, e.Prompt.Turn)
+			d.turn(e.Process, e.Prompt.Turn)
 		}
 	}
-	if t.run.State != core.Done || len(t.backlog) > 0 {
-		t.b.Fatalf("the run is %s", t.run.State)
+	if d.run.State != core.Done || len(d.backlog) > 0 {
+		d.b.Fatalf("the run is %s", d.run.State)
 	}
 }
 
@@ -126,19 +126,19 @@ func work(agent core.AgentID, turn int) core.TurnEnded {
 	}
 }
 
-func (t *runDriver) turn(s *core.Process, n int) {
+func (d *runDriver) turn(s *core.Process, n int) {
 	switch {
-	case s.Role == core.Planner && len(t.backlog) > 0:
-		for _, spec := range t.backlog[:t.batch] {
-			t.do(s.Agent, core.CreateTask(spec))
-			t.do(s.Agent, core.Delegate{Task: spec.ID, Mode: core.AfterAll})
+	case s.Role == core.Planner && len(d.backlog) > 0:
+		for _, spec := range d.backlog[:d.batch] {
+			d.do(s.Agent, core.CreateTask(spec))
+			d.do(s.Agent, core.Delegate{Task: spec.ID, Mode: core.AfterAll})
 		}
-		t.backlog = t.backlog[t.batch:]
+		d.backlog = d.backlog[d.batch:]
 	case s.Role == core.Planner || s.Role.Writes():
-		t.do(s.Agent, core.AskPermission{Request: policy.Request{Action: policy.Execute, Command: "test", Root: "/w"}})
-		t.do(s.Agent, core.Report{Summary: "Done", Success: true})
+		d.do(s.Agent, core.AskPermission{Request: policy.Request{Action: policy.Execute, Command: "test", Root: "/w"}})
+		d.do(s.Agent, core.Report{Summary: "Done", Success: true})
 	default:
-		t.do(s.Agent, core.Review{Verdict: core.Approved, Summary: "Fine"})
+		d.do(s.Agent, core.Review{Verdict: core.Approved, Summary: "Fine"})
 	}
-	t.do(s.Agent, work(s.Agent, n))
+	d.do(s.Agent, work(s.Agent, n))
 }

@@ -192,7 +192,7 @@ func (b *Brief) addConversation(r *Run, a *Agent) {
 	takesOver := a.Role.plans() && r.Chat != nil && r.Round != nil && (r.Round.Cause == ForChat || r.Chat.Draft != nil)
 	if phase == Talking || phase == Reporting || takesOver {
 		b.Talking = phase == Talking
-		b.Chat = &ChatBrief{Phase: r.Chat.Phase, History: r.Chat.History(), KnownTo: r.Chat.KnownTo, Draft: r.Chat.Draft}
+		b.Chat = &ChatBrief{Phase: r.Chat.Phase, History: r.Chat.history(), KnownTo: r.Chat.KnownTo, Draft: r.Chat.Draft}
 	}
 }
 

@@ -104,8 +104,8 @@ func isPersonsTurn(r *Run) bool {
 	return a != nil && r.hasNothingToDo(a) && len(r.Inbox) == 0 && len(r.live) == 1
 }
 
-// History returns the turns that lead to the current one, oldest first.
-func (c *Chat) History() (turns []ChatTurn) {
+// history returns the turns that lead to the current one, oldest first.
+func (c *Chat) history() (turns []ChatTurn) {
 	for n := c.Current; n > 0; n = c.Turns[n-1].Parent {
 		turns = append(turns, c.Turns[n-1])
 	}
@@ -116,7 +116,7 @@ func (c *Chat) History() (turns []ChatTurn) {
 // goal returns everything that the person has said in the turns that lead to the current one.
 func (c *Chat) goal() (goal string, attachments []Attachment) {
 	var said []string
-	for _, turn := range c.History() {
+	for _, turn := range c.history() {
 		if turn.isPartOfGoal() {
 			said = append(said, turn.Said)
 		}

@@ -289,7 +289,7 @@ func (c *chatRules) close(a *Agent, closed ChatClosed, added string) {
 	c.onAgent(a, closed)
 	t := c.run.Task(a.Task)
 	spec := t.TaskSpec
-	for _, turn := range c.run.Chat.History() {
+	for _, turn := range c.run.Chat.history() {
 		if turn.N > c.run.Chat.Merged && len(turn.Changed) > 0 && turn.isPartOfGoal() {
 			spec.Title = titleFromText(turn.Said) // This is the first message that led to a change.
 			break

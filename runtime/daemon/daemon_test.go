@@ -51,112 +51,112 @@ type harness struct {
 
 // newHarness starts a daemon with the given settings, whose agents follow the given rules.
 func newHarness(t *testing.T, settings, rules string) *harness {
-	w := newHarnessWithoutDaemon(t, settings, rules)
-	w.serve()
-	return w
+	h := newHarnessWithoutDaemon(t, settings, rules)
+	h.serve()
+	return h
 }
 
 // newHarnessWithoutDaemon is newHarness without the daemon.
 func newHarnessWithoutDaemon(t *testing.T, settings, rules string) *harness {
-	w := &harness{t: t, repo: gittest.New(t), out: gittest.Folder(t)}
+	h := &harness{t: t, repo: gittest.New(t), out: gittest.Folder(t)}
 	self, err := os.Executable()
-	w.must(err)
-	settings += fmt.Sprintf("\nproviders: {scripted: {command: [%q, agent, %q]}}", self, w.out.Path+"/script.yaml")
-	w.out.Write("muster.yaml", "provider: scripted\nworkflow: solo\nsandbox: off\n"+settings)
-	w.out.Write("script.yaml", "rules:\n"+rules)
+	h.must(err)
+	settings += fmt.Sprintf("\nproviders: {scripted: {command: [%q, agent, %q]}}", self, h.out.Path+"/script.yaml")
+	h.out.Write("muster.yaml", "provider: scripted\nworkflow: solo\nsandbox: off\n"+settings)
+	h.out.Write("script.yaml", "rules:\n"+rules)
 	home := t.TempDir()
 	state := home + "/repo"
-	w.must(os.Mkdir(state, 0o700))
-	w.client = api.NewClient(api.Paths{Repo: w.repo.Path, Home: home, State: state}, w.out.Path+"/muster.yaml")
+	h.must(os.Mkdir(state, 0o700))
+	h.client = api.NewClient(api.Paths{Repo: h.repo.Path, Home: home, State: state}, h.out.Path+"/muster.yaml")
 	// With only these programs, no preset can be found.
-	w.out.Sh("mkdir bin; for name in sh sleep touch; do ln -s $(command -v $name) bin; done")
-	w.client.Caller.Env = []string{
-		"PATH=" + w.out.Path + "/bin",
+	h.out.Sh("mkdir bin; for name in sh sleep touch; do ln -s $(command -v $name) bin; done")
+	h.client.Caller.Env = []string{
+		"PATH=" + h.out.Path + "/bin",
 		"HOME=" + os.Getenv("HOME"),
-		"OUT=" + w.out.Path,
+		"OUT=" + h.out.Path,
 		"GORACE=atexit_sleep_ms=0",
 	}
-	return w
+	return h
 }
 
-func (w *harness) serve() {
+func (h *harness) serve() {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, served := make(chan error, 1), make(chan error)
-	go func() { served <- Serve(ctx, w.client.Paths, "test", func(err error) { ready <- err }) }()
-	w.stop = sync.OnceFunc(func() { cancel(); w.must(<-served) })
-	w.t.Cleanup(w.stop)
-	w.must(<-ready)
+	go func() { served <- Serve(ctx, h.client.Paths, "test", func(err error) { ready <- err }) }()
+	h.stop = sync.OnceFunc(func() { cancel(); h.must(<-served) })
+	h.t.Cleanup(h.stop)
+	h.must(<-ready)
 }
 
-func (w *harness) must(err error) {
-	w.t.Helper()
+func (h *harness) must(err error) {
+	h.t.Helper()
 	if err != nil {
-		w.t.Fatal(err)
+		h.t.Fatal(err)
 	}
 }
 
 // run takes a run to its end. It then adds a commit to the person's branch, so that apply has to run the checks.
-func (w *harness) run() {
-	w.t.Helper()
-	_, err := api.Start.Do(w.t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
-	w.must(err)
-	w.awaitDone()
-	w.repo.Commit("touch mine")
+func (h *harness) run() {
+	h.t.Helper()
+	_, err := api.Start.Do(h.t.Context(), h.client, api.StartRequest{Goal: "Write a file"})
+	h.must(err)
+	h.awaitDone()
+	h.repo.Commit("touch mine")
 }
 
-func (w *harness) until(holds func(*core.Run) bool) {
-	w.t.Helper()
+func (h *harness) until(holds func(*core.Run) bool) {
+	h.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		run, err := api.State.Do(w.t.Context(), w.client, api.RunRequest{})
-		w.must(err)
+		run, err := api.State.Do(h.t.Context(), h.client, api.RunRequest{})
+		h.must(err)
 		if holds(run) {
 			return
 		}
 	}
-	w.t.Fatal("it did not happen")
+	h.t.Fatal("it did not happen")
 }
 
-func (w *harness) has(file string) bool {
-	_, err := os.Stat(w.out.Path + "/" + file)
+func (h *harness) has(file string) bool {
+	_, err := os.Stat(h.out.Path + "/" + file)
 	return err == nil
 }
 
 func TestNothingThatSetupStartedOutlivesARunOrAnApply(t *testing.T) {
-	w := newHarness(t, "checks: [test -f README.md]\nworkspace: {setup: 'sleep 600 & echo $! >> $OUT/servers'}", writes)
+	h := newHarness(t, "checks: [test -f README.md]\nworkspace: {setup: 'sleep 600 & echo $! >> $OUT/servers'}", writes)
 	const survivors = "for pid in $(cat servers); do ! kill -0 $pid 2>/dev/null || echo $pid; done"
-	w.run()
-	if w.out.Sh(survivors) != "" {
+	h.run()
+	if h.out.Sh(survivors) != "" {
 		t.Error("a server outlived the run")
 	}
-	applied, err := api.Apply.Do(t.Context(), w.client, api.ApplyRequest{})
-	w.must(err)
-	if !applied.Checked || w.out.Sh(survivors) != "" {
+	applied, err := api.Apply.Do(t.Context(), h.client, api.ApplyRequest{})
+	h.must(err)
+	if !applied.Checked || h.out.Sh(survivors) != "" {
 		t.Errorf("a server outlived %+v", applied)
 	}
 }
 
 func TestTheDaemonDoesNotLeaveInTheMiddleOfAnApply(t *testing.T) {
-	w := newHarness(t, `checks: ['test ! -f mine || { touch $OUT/checking; sleep 600; }']
+	h := newHarness(t, `checks: ['test ! -f mine || { touch $OUT/checking; sleep 600; }']
 workspace: {teardown: 'test ! -f mine || { sleep 0.3; touch $OUT/torn-down; }'}`, writes)
-	w.run()
+	h.run()
 	applied := make(chan error, 1)
 	go func() {
-		_, err := api.Apply.Do(t.Context(), w.client, api.ApplyRequest{})
+		_, err := api.Apply.Do(t.Context(), h.client, api.ApplyRequest{})
 		applied <- err
 	}()
-	w.until(func(*core.Run) bool { return w.has("checking") })
-	w.stop()
-	if done, err := w.has(
+	h.until(func(*core.Run) bool { return h.has("checking") })
+	h.stop()
+	if done, err := h.has(
 		"torn-down",
 	), <-applied; !done || !errors.Is(err, api.ErrGone) ||
-		w.repo.Sh("git status --short") != "" {
+		h.repo.Sh("git status --short") != "" {
 		t.Errorf("torn down: %v; apply: %v", done, err)
 	}
 }
 
 func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
 	const full = "{usage: {used: 90, size: 100}}"
-	w := newHarness(t, "", `
+	h := newHarness(t, "", `
 - {role: summarizer, contains: second words, steps: [{write: {path: "../tmp/prompt", text: "${prompt}"}},
    {run: {command: 'while read -r line; do echo "$line"; done < ../tmp/prompt > $OUT/prompt'}},
    {call: {tool: report_to_parent, args: {summary: The later summary., success: true}}}]}
@@ -164,8 +164,8 @@ func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
 - {contains: The later summary., steps: [{write: {path: work, text: x}}, `+reports+`]}
 - {contains: The earlier summary., steps: [{say: second words}, `+full+`]}
 - {steps: [{say: first words}, `+full+`]}`)
-	w.run()
-	if got := w.out.Read(
+	h.run()
+	if got := h.out.Read(
 		"prompt",
 	); strings.Contains(got, "first words") ||
 		!strings.Contains(got, "The earlier summary.") {
@@ -174,21 +174,21 @@ func TestASummarizerReadsOnlyThePresentConversation(t *testing.T) {
 }
 
 func TestAWorkspaceCannotBeTakenOverOnceItsTaskHasEnded(t *testing.T) {
-	w := newHarness(
+	h := newHarness(
 		t,
 		"",
 		"- steps: [{run: {command: 'echo $PPID > $OUT/agent; kill -STOP $PPID; touch $OUT/frozen'}}, {await: never}]",
 	)
-	_, err := api.Start.Do(t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
-	w.must(err)
-	w.until(func(*core.Run) bool { return w.has("frozen") })
+	_, err := api.Start.Do(t.Context(), h.client, api.StartRequest{Goal: "Write a file"})
+	h.must(err)
+	h.until(func(*core.Run) bool { return h.has("frozen") })
 	var calls sync.WaitGroup
 	var opened api.OpenedWorkspace
-	calls.Go(func() { opened, err = api.TakeOver.Do(t.Context(), w.client, api.TaskRequest{Task: "main"}) })
-	w.until(func(r *core.Run) bool { return r.Task("main").TakenOver })
-	calls.Go(func() { _, _ = w.client.Command(t.Context(), "", core.Cancel{}) })
-	w.until(func(r *core.Run) bool { return r.State.Ended() })
-	w.out.Sh("kill -CONT $(cat agent)")
+	calls.Go(func() { opened, err = api.TakeOver.Do(t.Context(), h.client, api.TaskRequest{Task: "main"}) })
+	h.until(func(r *core.Run) bool { return r.Task("main").TakenOver })
+	calls.Go(func() { _, _ = h.client.Command(t.Context(), "", core.Cancel{}) })
+	h.until(func(r *core.Run) bool { return r.State.Ended() })
+	h.out.Sh("kill -CONT $(cat agent)")
 	calls.Wait()
 	if err == nil {
 		t.Errorf("edits in %s would be lost", opened.Dir)
@@ -196,36 +196,36 @@ func TestAWorkspaceCannotBeTakenOverOnceItsTaskHasEnded(t *testing.T) {
 }
 
 func TestResumeLooksForTheProvidersThatTheRunWasMovedTo(t *testing.T) {
-	w := newHarness(t, "", "- steps: [{await: never}]")
-	w.out.Sh("echo '#!/no/such/node' > bin/broken; chmod +x bin/broken; ln -s broken bin/other")
-	w.out.Write(
+	h := newHarness(t, "", "- steps: [{await: never}]")
+	h.out.Sh("echo '#!/no/such/node' > bin/broken; chmod +x bin/broken; ln -s broken bin/other")
+	h.out.Write(
 		"muster.yaml",
 		"provider: one\nworkflow: solo\nsandbox: off\nproviders: {one: {command: [broken]}, two: {command: [other]}}",
 	)
-	started, err := api.Start.Do(t.Context(), w.client, api.StartRequest{Goal: "Write a file"})
-	w.must(err)
-	w.until(func(r *core.Run) bool { return len(r.Inbox) > 0 })
+	started, err := api.Start.Do(t.Context(), h.client, api.StartRequest{Goal: "Write a file"})
+	h.must(err)
+	h.until(func(r *core.Run) bool { return len(r.Inbox) > 0 })
 	for _, c := range []core.Command{core.Pause{}, core.Answer{Item: core.ItemID(started.Trace.Short() + "-1"), Option: core.Retry, Agent: "two"}} {
-		_, err = w.client.Command(t.Context(), "", c)
-		w.must(err)
+		_, err = h.client.Command(t.Context(), "", c)
+		h.must(err)
 	}
-	w.out.Sh("mv bin/broken bin/spare")
-	if _, err := w.client.Command(t.Context(), "", core.Resume{}); !strings.Contains(fmt.Sprint(err), `provider "two"`) {
+	h.out.Sh("mv bin/broken bin/spare")
+	if _, err := h.client.Command(t.Context(), "", core.Resume{}); !strings.Contains(fmt.Sprint(err), `provider "two"`) {
 		t.Errorf("with neither program: %v", err)
 	}
-	w.out.Sh("mv bin/spare bin/other")
-	_, err = w.client.Command(t.Context(), "", core.Resume{})
-	w.must(err)
+	h.out.Sh("mv bin/spare bin/other")
+	_, err = h.client.Command(t.Context(), "", core.Resume{})
+	h.must(err)
 }
 
 func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.T) {
-	w := newHarness(t, "", writes)
-	w.run()
-	w.repo.Sh("git checkout -q --orphan other")
-	w.repo.Commit("echo amended > README.md; echo mine > work")
+	h := newHarness(t, "", writes)
+	h.run()
+	h.repo.Sh("git checkout -q --orphan other")
+	h.repo.Commit("echo amended > README.md; echo mine > work")
 	if _, err := api.Apply.Do(
 		t.Context(),
-		w.client,
+		h.client,
 		api.ApplyRequest{},
 	); !strings.Contains(
 		fmt.Sprint(err),
@@ -233,17 +233,17 @@ func TestMergingAnotherHistoryIntoARunConflictsOnlyInWhatBothChanged(t *testing.
 	) {
 		t.Fatalf("apply: %v", err)
 	}
-	_, err := api.Revise.Do(t.Context(), w.client, api.ReviseRequest{Text: "Keep both changes.", Merge: true})
-	w.must(err)
-	w.until(func(r *core.Run) bool {
+	_, err := api.Revise.Do(t.Context(), h.client, api.ReviseRequest{Text: "Keep both changes.", Merge: true})
+	h.must(err)
+	h.until(func(r *core.Run) bool {
 		if conflicts := r.Task("merge").Join.Conflicts; !slices.Equal(conflicts, []string{"work"}) {
 			t.Fatalf("the agent is to resolve %q", conflicts)
 		}
 		return r.Settled()
 	})
-	_, err = api.Apply.Do(t.Context(), w.client, api.ApplyRequest{})
-	w.must(err)
-	if w.repo.Read("README.md")+w.repo.Read("work") != "amended\nx" {
-		t.Errorf("the checkout has %q and %q", w.repo.Read("README.md"), w.repo.Read("work"))
+	_, err = api.Apply.Do(t.Context(), h.client, api.ApplyRequest{})
+	h.must(err)
+	if h.repo.Read("README.md")+h.repo.Read("work") != "amended\nx" {
+		t.Errorf("the checkout has %q and %q", h.repo.Read("README.md"), h.repo.Read("work"))
 	}
 }

@@ -19,24 +19,24 @@ import (
 func TestOneAgentSlotServesAWholeTeam(t *testing.T) {
 	const onlyProcess = `{run: {command: 'for pid in $(cat $OUT/pids); do test $pid = $PPID || ! kill -0 $pid || ` +
 		`touch $OUT/overlap; done; echo $PPID >> $OUT/pids'}}`
-	w := newHarness(t, "machine: {agents: 1, checks: 1}\nchecks: ['true']", `
+	h := newHarness(t, "machine: {agents: 1, checks: 1}\nchecks: ['true']", `
 - role: executor
   steps: [`+onlyProcess+`, {write: {path: "${task}", text: "${attempt}"}}, `+reports+`]
 - role: reviewer
   attempt: 1
   steps: [{call: {tool: submit_review, args: {verdict: reject, summary: No., findings: [{problem: Again.}]}}}]
 - steps: [`+onlyProcess+`, {call: {tool: submit_review, args: {verdict: approve, summary: Yes.}}}]`)
-	w.out.Sh("touch pids; ln -s $(command -v cat) bin")
+	h.out.Sh("touch pids; ln -s $(command -v cat) bin")
 	plan := &api.File{Name: "plan.yaml", Data: []byte("[{id: a, title: A}, {id: b, title: B}]")}
 	request := api.StartRequest{Goal: "Write files", Plan: plan, Options: core.Options{Workflow: "team", Yes: true}}
-	_, err := api.Start.Do(t.Context(), w.client, request)
-	w.must(err)
-	for _, task := range w.awaitDone().Tasks {
+	_, err := api.Start.Do(t.Context(), h.client, request)
+	h.must(err)
+	for _, task := range h.awaitDone().Tasks {
 		if task.Attempts != 2 {
 			t.Errorf("task %s took %d attempts", task.ID, task.Attempts)
 		}
 	}
-	if w.has("overlap") {
+	if h.has("overlap") {
 		t.Error("two agents' processes were alive at once")
 	}
 }
@@ -61,17 +61,17 @@ func TestTheManualsNtfyCommandNamesTheRepository(t *testing.T) {
 	if strings.Contains(local, "https://") {
 		t.Fatal("the example names a server that this test does not replace")
 	}
-	w := newHarness(t, local, writes)
+	h := newHarness(t, local, writes)
 	for _, program := range []string{"jq", "curl"} {
 		path, err := exec.LookPath(program)
 		if err != nil {
 			t.Skip(err)
 		}
-		w.must(os.Symlink(path, filepath.Join(w.out.Path, "bin", program)))
+		h.must(os.Symlink(path, filepath.Join(h.out.Path, "bin", program)))
 	}
-	w.run()
-	w.stop()
-	want := message{Topic: "YOUR-SECRET-TOPIC", Title: filepath.Base(w.repo.Path), Message: "The run is done."}
+	h.run()
+	h.stop()
+	want := message{Topic: "YOUR-SECRET-TOPIC", Title: filepath.Base(h.repo.Path), Message: "The run is done."}
 	if len(received) == 0 {
 		t.Fatal("nothing was sent")
 	}

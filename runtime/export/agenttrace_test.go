@@ -13,9 +13,9 @@ import (
 )
 
 // credits says who is credited with each line of each file: a model, a kind of contributor, or "-".
-func credits(g *harness) map[string]string {
+func credits(h *harness) map[string]string {
 	var rec record
-	g.check(json.Unmarshal(g.export("agent-trace"), &rec))
+	h.check(json.Unmarshal(h.export("agent-trace"), &rec))
 	all := map[string]string{}
 	for _, f := range rec.Files {
 		var lines []string
@@ -31,32 +31,32 @@ func credits(g *harness) map[string]string {
 	return all
 }
 
-func wantCredits(g *harness, want map[string]string) {
-	g.Helper()
-	if got := credits(g); fmt.Sprint(got) != fmt.Sprint(want) {
-		g.Errorf("the credits are\n%q, not\n%q", got, want)
+func wantCredits(h *harness, want map[string]string) {
+	h.Helper()
+	if got := credits(h); fmt.Sprint(got) != fmt.Sprint(want) {
+		h.Errorf("the credits are\n%q, not\n%q", got, want)
 	}
 }
 
 func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
-	g := newHarness(t)
-	started := g.started("A goal")
+	h := newHarness(t)
+	started := h.started("A goal")
 	started.Settings.Providers["one"] = core.Provider{Preset: "claude"}
-	g.emit("", "", started, core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a"}}}})
-	wantAll(t, string(g.export("agent-trace")), `"files": []`)
-	g.attempt("a", "opus", map[string]string{"new.txt": "a\nb\n", "image": "\x00"})
-	g.merge("a")
-	got, url := strings.Join(strings.Fields(string(g.export("agent-trace"))), ""), "muster:"+string(g.Trace)+"/opus/one"
+	h.emit("", "", started, core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: "a"}}}})
+	wantAll(t, string(h.export("agent-trace")), `"files": []`)
+	h.attempt("a", "opus", map[string]string{"new.txt": "a\nb\n", "image": "\x00"})
+	h.merge("a")
+	got, url := strings.Join(strings.Fields(string(h.export("agent-trace"))), ""), "muster:"+string(h.Trace)+"/opus/one"
 	wantAll(
 		t,
 		got,
 		`{"version":"0.1.0",`,
 		`"timestamp":"2026-03-01T12:00:11Z"`,
-		`"vcs":{"type":"git","revision":"`+string(g.run.Tip.Commit),
+		`"vcs":{"type":"git","revision":"`+string(h.run.Tip.Commit),
 		`"tool":{"name":"muster","version":"1.2.3"}`,
 		`"files":[{"path":"new.txt","conversations":[{"url":"`+url+
 			`","contributor":{"type":"ai","model_id":"anthropic/opus"},"ranges":[{"start_line":1,"end_line":2}]}]}]`,
-		`"`+url+`":{"trace_id":"`+string(g.Trace)+`","task_id":"a","agent_id":"opus","provider":"one","model":"opus"}`,
+		`"`+url+`":{"trace_id":"`+string(h.Trace)+`","task_id":"a","agent_id":"opus","provider":"one","model":"opus"}`,
 	)
 	if !regexp.MustCompile(`"id":"[0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"`).MatchString(got) {
 		t.Errorf("its id is no UUID: %s", got)
@@ -64,73 +64,73 @@ func TestAgentTraceHasTheSpecificationsFields(t *testing.T) {
 }
 
 func TestAPersonsLinesAreNoModels(t *testing.T) {
-	g := newHarness(t)
-	g.start("submitted", "handed back")
-	g.startAttempt("submitted", "m1")
-	g.turn("submitted", map[string]string{"a": "agent\n"})
-	g.emit("submitted", "", core.TaskTakenOver{}, core.TaskHandedBack{}, core.AttemptSubmitted{},
+	h := newHarness(t)
+	h.start("submitted", "handed back")
+	h.startAttempt("submitted", "m1")
+	h.turn("submitted", map[string]string{"a": "agent\n"})
+	h.emit("submitted", "", core.TaskTakenOver{}, core.TaskHandedBack{}, core.AttemptSubmitted{},
 		core.JobStarted{ID: "j", Task: "submitted", Snapshot: &core.SnapshotJob{}},
-		core.JobEnded{Job: "j", Snapshot: &core.Snapshot{Point: g.commit("", map[string]string{"a": "person\nagent\n"})}})
-	g.merge("submitted")
+		core.JobEnded{Job: "j", Snapshot: &core.Snapshot{Point: h.commit("", map[string]string{"a": "person\nagent\n"})}})
+	h.merge("submitted")
 
 	// A turn that a take-over cuts short is credited to the agent. The work of the next turn cannot be told apart from the
 	// person's.
-	g.startAttempt("handed back", "m2")
-	g.emit(
+	h.startAttempt("handed back", "m2")
+	h.emit(
 		"handed back",
 		"m2",
 		core.TurnStarted{},
 		core.TaskTakenOver{},
 		core.TurnEnded{
-			Snapshot: &core.Snapshot{Point: g.commit(g.run.Tip.Commit, map[string]string{"b": "agent\n"})},
+			Snapshot: &core.Snapshot{Point: h.commit(h.run.Tip.Commit, map[string]string{"b": "agent\n"})},
 		},
 		core.TaskHandedBack{},
 	)
-	g.turn("handed back", map[string]string{"b": "agent\neither\n"})
-	g.turn("handed back", map[string]string{"b": "agent\neither\nagent again\n"})
-	g.merge("handed back")
-	g.emit(
+	h.turn("handed back", map[string]string{"b": "agent\neither\n"})
+	h.turn("handed back", map[string]string{"b": "agent\neither\nagent again\n"})
+	h.merge("handed back")
+	h.emit(
 		"",
 		"",
-		core.BranchMoved{Point: g.commit(g.run.Tip.Commit, map[string]string{"a": "", "re named": "person\nagent\nown\n"})},
+		core.BranchMoved{Point: h.commit(h.run.Tip.Commit, map[string]string{"a": "", "re named": "person\nagent\nown\n"})},
 	)
 	want := map[string]string{"re named": "human m1 human", "b": "m2 mixed m2"}
-	wantCredits(g, want)
+	wantCredits(h, want)
 
-	fork := g.run.Fork(core.Options{}, g.run.Settings)
-	g.emit("", "", core.BranchMoved{Point: g.commit("", map[string]string{"after the fork": "x\n"})})
-	g.flush()
-	g.Trace, g.run = "1af7651916cd43dd8448eb211c80319c", core.New("")
-	g.emit("", "", fork)
-	wantCredits(g, want)
-	g.check(g.Store.Delete(string(fork.Fork.From)))
-	wantCredits(g, map[string]string{"re named": "unknown unknown unknown", "b": "unknown unknown unknown"})
+	fork := h.run.Fork(core.Options{}, h.run.Settings)
+	h.emit("", "", core.BranchMoved{Point: h.commit("", map[string]string{"after the fork": "x\n"})})
+	h.flush()
+	h.Trace, h.run = "1af7651916cd43dd8448eb211c80319c", core.New("")
+	h.emit("", "", fork)
+	wantCredits(h, want)
+	h.check(h.Store.Delete(string(fork.Fork.From)))
+	wantCredits(h, map[string]string{"re named": "unknown unknown unknown", "b": "unknown unknown unknown"})
 }
 
 func TestARebaseCreditsNobody(t *testing.T) {
-	g := newHarness(t)
-	g.start("a", "b")
-	g.attempt("b", "m2", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\nb\n"})
-	g.attempt("a", "m1", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\n"})
-	g.merge("a")
-	g.emit(
+	h := newHarness(t)
+	h.start("a", "b")
+	h.attempt("b", "m2", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\nb\n"})
+	h.attempt("a", "m1", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\n"})
+	h.merge("a")
+	h.emit(
 		"b",
 		"",
 		core.TaskRebased{
-			Base:  g.run.Tip.Commit,
-			Files: g.commit("", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\nb\n"}).Commit,
+			Base:  h.run.Tip.Commit,
+			Files: h.commit("", map[string]string{"old.txt": "a\n1\n2\n3\n4\n5\n6\n7\n8\nb\n"}).Commit,
 		},
 	)
-	g.attempt("b", "m3", map[string]string{"old.txt": "a\n1\nc\n3\n4\n5\n6\n7\n8\nb\n"})
-	g.merge("b")
-	wantCredits(g, map[string]string{"old.txt": "m1 - m3 - - - - - - m2"})
+	h.attempt("b", "m3", map[string]string{"old.txt": "a\n1\nc\n3\n4\n5\n6\n7\n8\nb\n"})
+	h.merge("b")
+	wantCredits(h, map[string]string{"old.txt": "m1 - m3 - - - - - - m2"})
 }
 
 // Each line names its own author, so the file says what the credits should be.
 func TestCreditsFollowRandomEdits(t *testing.T) {
-	g, rng := newHarness(t), rand.New(rand.NewPCG(5, 6))
+	h, rng := newHarness(t), rand.New(rand.NewPCG(5, 6))
 	tasks := []core.TaskID{"a", "b", "c", "d", "e"}
-	g.start(tasks...)
+	h.start(tasks...)
 	lines, n := []string{"- 0"}, 0
 	for _, task := range tasks {
 		for attempt := range 1 + rng.IntN(3) {
@@ -145,12 +145,12 @@ func TestCreditsFollowRandomEdits(t *testing.T) {
 					fmt.Sprint(model, " ", n+1),
 				), n+2
 			}
-			g.attempt(task, model, map[string]string{"f": strings.Join(lines, "\n") + "\n"})
+			h.attempt(task, model, map[string]string{"f": strings.Join(lines, "\n") + "\n"})
 		}
-		g.merge(task)
+		h.merge(task)
 	}
 	for i, line := range lines {
 		lines[i] = strings.Replace(strings.Fields(line)[0], "-", "a0", 1)
 	}
-	wantCredits(g, map[string]string{"f": strings.Join(lines, " ")})
+	wantCredits(h, map[string]string{"f": strings.Join(lines, " ")})
 }

@@ -8,21 +8,21 @@ import (
 )
 
 func TestABundleHasTheArtifactsThatCanBeMasked(t *testing.T) {
-	g := newHarness(t)
-	g.Env = []string{"DB_PASSWORD=" + password}
-	g.start()
+	h := newHarness(t)
+	h.Env = []string{"DB_PASSWORD=" + password}
+	h.start()
 	want := map[core.ArtifactID]string{}
 	for content, kept := range map[string]string{
 		"Log in with " + password + ".\n":  "Log in with [masked secret].\n",
 		"\x00" + password:                  "",
 		strings.Repeat("a", maxArtifact+1): "",
 	} {
-		id, size, err := g.Store.Artifacts().Put(strings.NewReader(content), core.MaxArtifact)
-		g.check(err)
-		g.emit("", "", core.ArtifactStored{ID: core.ArtifactID(id), Name: "survey", Size: size})
+		id, size, err := h.Store.Artifacts().Put(strings.NewReader(content), core.MaxArtifact)
+		h.check(err)
+		h.emit("", "", core.ArtifactStored{ID: core.ArtifactID(id), Name: "survey", Size: size})
 		want[core.ArtifactID(id)] = kept
 	}
-	b := g.bundle()
+	b := h.bundle()
 	for id, kept := range want {
 		var got strings.Builder
 		if err := b.Artifact(t.Context(), id, &got); got.String() != kept || (err != nil) != (kept == "") {

@@ -19,13 +19,13 @@ import (
 )
 
 // benchFormats times each format, and returns the path of a bundle.
-func benchFormats(b *testing.B, g *harness) string {
-	g.Env = []string{"API_KEY=" + guessed, "DB_PASSWORD=" + password}
-	data, path := g.export("bundle"), filepath.Join(b.TempDir(), "run.muster")
-	g.check(os.WriteFile(path, data, 0o600))
+func benchFormats(b *testing.B, h *harness) string {
+	h.Env = []string{"API_KEY=" + guessed, "DB_PASSWORD=" + password}
+	data, path := h.export("bundle"), filepath.Join(b.TempDir(), "run.muster")
+	h.check(os.WriteFile(path, data, 0o600))
 	b.Logf("the bundle has %.1f MB", float64(len(data))/1e6)
 	for _, format := range slices.Sorted(maps.Keys(formats)) {
-		bench(b, format, func() error { return Write(b.Context(), io.Discard, format, g.Source) })
+		bench(b, format, func() error { return Write(b.Context(), io.Discard, format, h.Source) })
 	}
 	bench(b, "open", func() error {
 		bundle, err := OpenBundle(path)
@@ -52,16 +52,16 @@ func sentence(rng *rand.Rand) string {
 }
 
 func BenchmarkMillionUpdates(b *testing.B) {
-	g, rng := newHarness(b), rand.New(rand.NewPCG(1, 1))
-	g.start()
+	h, rng := newHarness(b), rand.New(rand.NewPCG(1, 1))
+	h.start()
 	for i := range 1_000_000 {
-		g.say(
+		h.say(
 			"agent",
 			transcript.Entry{Kind: transcript.Say, Time: epoch.Add(time.Duration(i) * time.Millisecond), Text: sentence(rng)},
 		)
 	}
-	bundle, err := OpenBundle(benchFormats(b, g))
-	g.check(err)
+	bundle, err := OpenBundle(benchFormats(b, h))
+	h.check(err)
 	defer bundle.Close()
 	bench(b, "seek", func() error {
 		_, err := bundle.Output(
@@ -73,8 +73,8 @@ func BenchmarkMillionUpdates(b *testing.B) {
 }
 
 func BenchmarkLargeDiff(b *testing.B) {
-	g, rng := newHarness(b), rand.New(rand.NewPCG(1, 1))
-	g.start("a")
+	h, rng := newHarness(b), rand.New(rand.NewPCG(1, 1))
+	h.start("a")
 	files := map[string]string{}
 	for i := range 500 {
 		var text strings.Builder
@@ -83,22 +83,22 @@ func BenchmarkLargeDiff(b *testing.B) {
 		}
 		files[fmt.Sprint(i)] = text.String()
 	}
-	g.attempt("a", "m", files)
-	g.merge("a")
-	bundle, err := OpenBundle(benchFormats(b, g))
-	g.check(err)
+	h.attempt("a", "m", files)
+	h.merge("a")
+	bundle, err := OpenBundle(benchFormats(b, h))
+	h.check(err)
 	defer bundle.Close()
 	bench(
 		b,
 		"diff of a file",
-		func() error { return bundle.Diff(b.Context(), *g.run.Task("a").Merged, []string{"250"}, io.Discard) },
+		func() error { return bundle.Diff(b.Context(), *h.run.Task("a").Merged, []string{"250"}, io.Discard) },
 	)
 }
 
 func BenchmarkTasks(b *testing.B) {
 	for _, n := range []int{500, core.MaxTasks} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			g := newHarness(b)
+			h := newHarness(b)
 			tasks, history := make([]core.TaskID, n), &strings.Builder{}
 			for i := range tasks {
 				tasks[i] = core.TaskID(fmt.Sprint("t", i))
@@ -109,14 +109,14 @@ func BenchmarkTasks(b *testing.B) {
 					i,
 				)
 			}
-			g.start(tasks...)
-			load := exec.Command("git", "-C", g.dir, "fast-import", "--quiet")
+			h.start(tasks...)
+			load := exec.Command("git", "-C", h.dir, "fast-import", "--quiet")
 			load.Stdin = strings.NewReader(history.String())
-			g.check(load.Run())
-			for i, commit := range strings.Fields(g.git("rev-list", "--reverse", "run")) {
+			h.check(load.Run())
+			for i, commit := range strings.Fields(h.git("rev-list", "--reverse", "run")) {
 				work := core.Point{Commit: core.Commit(commit)}
-				g.startAttempt(tasks[i], fmt.Sprint("m", i))
-				g.emit(
+				h.startAttempt(tasks[i], fmt.Sprint("m", i))
+				h.emit(
 					tasks[i],
 					core.AgentID(fmt.Sprint("m", i)),
 					core.TurnStarted{},
@@ -127,7 +127,7 @@ func BenchmarkTasks(b *testing.B) {
 					core.TaskEnded{Status: core.TaskDone},
 				)
 			}
-			benchFormats(b, g)
+			benchFormats(b, h)
 		})
 	}
 }

@@ -62,8 +62,8 @@ func diffOf(t *testing.T, b *Bundle, span core.Span, paths ...string) string {
 }
 
 func TestOutputIsWhatTheStoreGives(t *testing.T) {
-	g, rng := newHarness(t), rand.New(rand.NewPCG(1, 2))
-	g.start()
+	h, rng := newHarness(t), rand.New(rand.NewPCG(1, 2))
+	h.start()
 	const entries = 3000
 	ends := []int64{0}
 	for i := range entries {
@@ -75,15 +75,15 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 		if i%7 == 0 {
 			e = transcript.Entry{Kind: transcript.Tool, Time: e.Time, Tool: &transcript.ToolCall{ID: "t", Output: e.Text}}
 		}
-		g.say("agent", e)
+		h.say("agent", e)
 		ends = append(ends, ends[i]+int64(len(transcript.Append(nil, e))))
 	}
-	b := g.bundle()
+	b := h.bundle()
 	for range 200 {
 		n, size := rng.IntN(entries+1), 1<<rng.IntN(21)
 		before := ends[n] + rng.Int64N(3)
-		want, err := g.Store.Tail(string(g.Trace), "agent", before, size)
-		g.check(err)
+		want, err := h.Store.Tail(string(h.Trace), "agent", before, size)
+		h.check(err)
 		for _, req := range []api.OutputRequest{{Before: &before}, {At: epoch.Add(time.Duration(n)*time.Second - time.Millisecond)}} {
 			req.Stream, req.Max = "agent", size
 			if got, err := b.Output(
@@ -117,36 +117,36 @@ func TestOutputIsWhatTheStoreGives(t *testing.T) {
 }
 
 func TestDiffsAreWhatGitGives(t *testing.T) {
-	g := newHarness(t)
-	g.start("a", "b")
-	g.attempt("a", "m1", map[string]string{
+	h := newHarness(t)
+	h.start("a", "b")
+	h.attempt("a", "m1", map[string]string{
 		"dir/a b/c.txt":   "diff --git a/x b/x\n++ plus\n",
 		"dir/\"tab\t.txt": "no end",
 		"dirt":            "\x00binary",
 		"é":               strings.Repeat("+", 200<<10) + "\n",
 		"old.txt":         "1\n",
 	})
-	g.check(os.Remove(filepath.Join(g.dir, "old.txt")))
-	g.check(os.Symlink("dirt", filepath.Join(g.dir, "old.txt")))
-	g.attempt("a", "m2", map[string]string{"dir/a b/c.txt": "-- minus\n"})
-	g.merge("a")
-	middle := g.run.Tip.Commit
-	g.attempt("b", "m3", map[string]string{"dirt": ""})
-	g.merge("b")
-	b, base, tries := g.bundle(), g.run.Base.Commit, g.run.Task("a").Attempts
+	h.check(os.Remove(filepath.Join(h.dir, "old.txt")))
+	h.check(os.Symlink("dirt", filepath.Join(h.dir, "old.txt")))
+	h.attempt("a", "m2", map[string]string{"dir/a b/c.txt": "-- minus\n"})
+	h.merge("a")
+	middle := h.run.Tip.Commit
+	h.attempt("b", "m3", map[string]string{"dirt": ""})
+	h.merge("b")
+	b, base, tries := h.bundle(), h.run.Base.Commit, h.run.Task("a").Attempts
 	for _, span := range []core.Span{
 		{From: base, To: tries[0].Work.Commit}, {From: base, To: tries[1].Work.Commit}, {From: tries[0].Work.Commit, To: tries[1].Work.Commit},
-		*g.run.Task("b").Merged, {From: base, To: middle}, {From: base, To: g.run.Tip.Commit}, {From: middle, To: middle},
+		*h.run.Task("b").Merged, {From: base, To: middle}, {From: base, To: h.run.Tip.Commit}, {From: middle, To: middle},
 	} {
 		for _, paths := range [][]string{nil, {"dir"}, {"dir/a b/", "é"}, {"dir/\"tab\t.txt", "old.txt"}, {"di"}} {
 			var want strings.Builder
-			g.check(g.Repo.Diff(t.Context(), &want, span.From, span.To, paths...))
+			h.check(h.Repo.Diff(t.Context(), &want, span.From, span.To, paths...))
 			if got := diffOf(t, b, span, paths...); got != want.String() {
 				t.Errorf("the diff of %q is\n%.999s\nand not\n%.999s", paths, got, &want)
 			}
 		}
-		want, err := g.Repo.Changes(t.Context(), span.From, span.To)
-		g.check(err)
+		want, err := h.Repo.Changes(t.Context(), span.From, span.To)
+		h.check(err)
 		if got, err := b.Changes(t.Context(), span); err != nil || (len(got)+len(want) > 0 && !reflect.DeepEqual(got, want)) {
 			t.Errorf("the changes are %v, not %v: %v", got, want, err)
 		}
@@ -159,15 +159,15 @@ func TestDiffsAreWhatGitGives(t *testing.T) {
 }
 
 func TestEarlierTipsStayWithinTheBudget(t *testing.T) {
-	g := newHarness(t)
-	g.start()
-	tips := []core.Commit{g.run.Tip.Commit}
-	g.commit("", map[string]string{"large": strings.Repeat("a line of a large file\n", passingBytes/40)})
+	h := newHarness(t)
+	h.start()
+	tips := []core.Commit{h.run.Tip.Commit}
+	h.commit("", map[string]string{"large": strings.Repeat("a line of a large file\n", passingBytes/40)})
 	for i := range 4 {
-		g.emit("", "", core.BranchMoved{Point: g.commit("", map[string]string{"small": fmt.Sprintln(i)})})
-		tips = append(tips, g.run.Tip.Commit)
+		h.emit("", "", core.BranchMoved{Point: h.commit("", map[string]string{"small": fmt.Sprintln(i)})})
+		tips = append(tips, h.run.Tip.Commit)
 	}
-	b := g.bundle()
+	b := h.bundle()
 	for i, held := range []bool{true, true, true, false, true} {
 		if _, ok := b.diffs[core.Span{From: tips[0], To: tips[i]}]; i > 0 && ok != held {
 			t.Errorf("that tip %d is held is %v", i, ok)
@@ -176,10 +176,10 @@ func TestEarlierTipsStayWithinTheBudget(t *testing.T) {
 }
 
 func TestPrunedCommitsLeaveTheRest(t *testing.T) {
-	g := newHarness(t)
-	g.start()
-	span := core.Span{From: g.run.Tip.Commit, To: core.Commit(strings.Repeat("1", 40))}
-	g.emit("", "", core.BranchMoved{Point: core.Point{Commit: span.To}})
-	_, err := g.bundle().Changes(t.Context(), span)
+	h := newHarness(t)
+	h.start()
+	span := core.Span{From: h.run.Tip.Commit, To: core.Commit(strings.Repeat("1", 40))}
+	h.emit("", "", core.BranchMoved{Point: core.Point{Commit: span.To}})
+	_, err := h.bundle().Changes(t.Context(), span)
 	wantAll(t, fmt.Sprint(err), "the bundle lacks the diff", "there is no commit")
 }

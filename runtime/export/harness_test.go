@@ -31,59 +31,59 @@ type harness struct {
 }
 
 func newHarness(t testing.TB) *harness {
-	g := &harness{TB: t, dir: t.TempDir(), Source: Source{Trace: "0af7651916cd43dd8448eb211c80319c", Version: "1.2.3"}}
-	g.run = core.New(g.Trace)
-	g.git("init", "-q")
-	g.commit("", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\n"})
+	h := &harness{TB: t, dir: t.TempDir(), Source: Source{Trace: "0af7651916cd43dd8448eb211c80319c", Version: "1.2.3"}}
+	h.run = core.New(h.Trace)
+	h.git("init", "-q")
+	h.commit("", map[string]string{"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\n"})
 	var err, failed error
-	g.Repo, err = workspace.Open(t.Context(), g.dir)
-	g.Store, failed = storage.Open(filepath.Join(t.TempDir(), "store"))
-	g.check(errors.Join(err, failed))
-	t.Cleanup(func() { g.check(g.Store.Close()) })
-	return g
+	h.Repo, err = workspace.Open(t.Context(), h.dir)
+	h.Store, failed = storage.Open(filepath.Join(t.TempDir(), "store"))
+	h.check(errors.Join(err, failed))
+	t.Cleanup(func() { h.check(h.Store.Close()) })
+	return h
 }
 
-func (g *harness) check(err error) {
-	g.Helper()
+func (h *harness) check(err error) {
+	h.Helper()
 	if err != nil {
-		g.Fatal(err)
+		h.Fatal(err)
 	}
 }
 
-func (g *harness) git(args ...string) string {
+func (h *harness) git(args ...string) string {
 	cmd := exec.Command(
 		"git",
 		append(
 			[]string{"-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "maintenance.auto=false"},
 			args...)...)
-	cmd.Dir, cmd.Env = g.dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir, cmd.Env = h.dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		g.Fatalf("git %v: %v: %s", args, err, out)
+		h.Fatalf("git %v: %v: %s", args, err, out)
 	}
 	return strings.TrimSpace(string(out))
 }
 
-func (g *harness) head() core.Point {
-	commit, tree, _ := strings.Cut(g.git("rev-parse", "HEAD", "HEAD^{tree}"), "\n")
+func (h *harness) head() core.Point {
+	commit, tree, _ := strings.Cut(h.git("rev-parse", "HEAD", "HEAD^{tree}"), "\n")
 	return core.Point{Commit: core.Commit(commit), Tree: core.Tree(tree)}
 }
 
 // commit writes files on top of a commit. An empty text removes one.
-func (g *harness) commit(parent core.Commit, files map[string]string) core.Point {
+func (h *harness) commit(parent core.Commit, files map[string]string) core.Point {
 	if parent != "" {
-		g.git("checkout", "-q", "--detach", string(parent))
+		h.git("checkout", "-q", "--detach", string(parent))
 	}
 	for name, content := range files {
-		if path := filepath.Join(g.dir, name); content == "" {
-			g.check(os.Remove(path))
+		if path := filepath.Join(h.dir, name); content == "" {
+			h.check(os.Remove(path))
 		} else {
-			g.check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
+			h.check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
 		}
 	}
-	g.git("add", ".")
-	g.git("commit", "-q", "--allow-empty", "-m", fmt.Sprint(g.run.Seq))
-	return g.head()
+	h.git("add", ".")
+	h.git("commit", "-q", "--allow-empty", "-m", fmt.Sprint(h.run.Seq))
+	return h.head()
 }
 
 var eventTypes = map[string]core.EventType{
@@ -129,51 +129,51 @@ func event(seq core.Seq, task core.TaskID, agent core.AgentID, f core.Fact) core
 	}
 }
 
-func (g *harness) emit(task core.TaskID, agent core.AgentID, facts ...core.Fact) {
+func (h *harness) emit(task core.TaskID, agent core.AgentID, facts ...core.Fact) {
 	for _, f := range facts {
-		e := event(g.run.Seq+1, task, agent, f)
-		e.Trace = g.Trace
-		g.store(e)
+		e := event(h.run.Seq+1, task, agent, f)
+		e.Trace = h.Trace
+		h.store(e)
 	}
 }
 
-func (g *harness) store(e core.Event) {
+func (h *harness) store(e core.Event) {
 	data, err := json.Marshal(e)
-	g.check(errors.Join(err, g.run.Apply(e)))
-	g.pending = append(g.pending, storage.Event{Seq: uint64(e.Seq), Data: data})
+	h.check(errors.Join(err, h.run.Apply(e)))
+	h.pending = append(h.pending, storage.Event{Seq: uint64(e.Seq), Data: data})
 }
 
-func (g *harness) flush() {
-	g.check(g.Store.Commit(storage.Batch{Trace: string(g.Trace), Events: g.pending}))
-	g.pending = nil
+func (h *harness) flush() {
+	h.check(h.Store.Commit(storage.Batch{Trace: string(h.Trace), Events: h.pending}))
+	h.pending = nil
 }
 
-func (g *harness) started(goal string) core.RunStarted {
+func (h *harness) started(goal string) core.RunStarted {
 	return core.RunStarted{
 		Goal:     goal,
-		Branch:   g.Trace.Branch(),
-		Base:     core.Base{Point: g.head()},
+		Branch:   h.Trace.Branch(),
+		Base:     core.Base{Point: h.head()},
 		Settings: coretest.Settings("team"),
 	}
 }
 
-func (g *harness) start(tasks ...core.TaskID) {
-	g.emit("", "", g.started("A goal"))
+func (h *harness) start(tasks ...core.TaskID) {
+	h.emit("", "", h.started("A goal"))
 	var plan core.Plan
 	for _, id := range tasks {
 		plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: id, Title: "Do " + string(id)})
 	}
-	g.emit("", "", core.PlanApproved{Plan: plan})
-	g.flush()
+	h.emit("", "", core.PlanApproved{Plan: plan})
+	h.flush()
 }
 
 // startAttempt starts an attempt by a new agent, which is named after its model.
-func (g *harness) startAttempt(task core.TaskID, model string) {
-	t := g.run.Task(task)
+func (h *harness) startAttempt(task core.TaskID, model string) {
+	t := h.run.Task(task)
 	if t.Stage == core.TaskPending {
-		g.emit(task, "", core.TaskStarted{Base: g.run.Tip.Commit})
+		h.emit(task, "", core.TaskStarted{Base: h.run.Tip.Commit})
 	}
-	g.emit(
+	h.emit(
 		task,
 		core.AgentID(model),
 		core.AgentCreated{Name: "code", Role: core.Executor, Backend: core.Backend{Provider: "one", Model: model}},
@@ -182,55 +182,55 @@ func (g *harness) startAttempt(task core.TaskID, model string) {
 }
 
 // turn has a task's latest agent change its workspace.
-func (g *harness) turn(task core.TaskID, files map[string]string) {
-	t := g.run.Task(task)
-	g.emit(
+func (h *harness) turn(task core.TaskID, files map[string]string) {
+	t := h.run.Task(task)
+	h.emit(
 		task,
 		t.Attempt().Agent,
 		core.TurnStarted{Turn: 1},
 		core.TurnEnded{
 			Turn:     1,
 			Outcome:  core.Finished,
-			Snapshot: &core.Snapshot{Point: g.commit(t.Workspace().Files, files)},
+			Snapshot: &core.Snapshot{Point: h.commit(t.Workspace().Files, files)},
 		},
 	)
 }
 
-func (g *harness) attempt(task core.TaskID, model string, files map[string]string) {
-	g.startAttempt(task, model)
-	g.turn(task, files)
-	g.emit(task, "", core.AttemptSubmitted{})
+func (h *harness) attempt(task core.TaskID, model string, files map[string]string) {
+	h.startAttempt(task, model)
+	h.turn(task, files)
+	h.emit(task, "", core.AttemptSubmitted{})
 }
 
 // merge puts a task's files on the branch, which has not moved since its base.
-func (g *harness) merge(task core.TaskID) {
-	tree := g.run.Task(task).Workspace().Snapshot.Tree
+func (h *harness) merge(task core.TaskID) {
+	tree := h.run.Task(task).Workspace().Snapshot.Tree
 	merged := core.Point{
-		Commit: core.Commit(g.git("commit-tree", "-m", "Merge", "-p", string(g.run.Tip.Commit), string(tree))),
+		Commit: core.Commit(h.git("commit-tree", "-m", "Merge", "-p", string(h.run.Tip.Commit), string(tree))),
 		Tree:   tree,
 	}
-	g.emit(task, "", core.MergeQueued{}, core.TaskMerged{Point: merged}, core.TaskEnded{Status: core.TaskDone})
+	h.emit(task, "", core.MergeQueued{}, core.TaskMerged{Point: merged}, core.TaskEnded{Status: core.TaskDone})
 }
 
 // say appends each entry on its own.
-func (g *harness) say(stream string, entries ...transcript.Entry) {
+func (h *harness) say(stream string, entries ...transcript.Entry) {
 	for _, e := range entries {
-		g.check(g.Store.Append(string(g.Trace), stream, transcript.Append(nil, e)))
+		h.check(h.Store.Append(string(h.Trace), stream, transcript.Append(nil, e)))
 	}
 }
 
-func (g *harness) export(format string) []byte {
-	g.Helper()
-	g.flush()
+func (h *harness) export(format string) []byte {
+	h.Helper()
+	h.flush()
 	var out bytes.Buffer
-	g.check(Write(g.Context(), &out, format, g.Source))
+	h.check(Write(h.Context(), &out, format, h.Source))
 	return out.Bytes()
 }
 
-func (g *harness) bundle() *Bundle {
-	g.Helper()
-	b, err := openBytes(g, g.export("bundle"))
-	g.check(err)
+func (h *harness) bundle() *Bundle {
+	h.Helper()
+	b, err := openBytes(h, h.export("bundle"))
+	h.check(err)
 	return b
 }
 
@@ -251,19 +251,19 @@ const format1 = "testdata/format1/run.muster"
 // harnessFromBundle returns a harness that holds the events of the run in the committed bundle, up to the first for
 // which last is true.
 func harnessFromBundle(t testing.TB, last func(core.Event) bool) *harness {
-	g := newHarness(t)
+	h := newHarness(t)
 	b, err := OpenBundle(format1)
-	g.check(err)
+	h.check(err)
 	defer b.Close()
 	for e, err := range b.Events(t.Context()) {
-		g.check(err)
-		g.Trace = e.Trace
-		g.store(e)
+		h.check(err)
+		h.Trace = e.Trace
+		h.store(e)
 		if last != nil && last(e) {
 			break
 		}
 	}
-	return g
+	return h
 }
 
 func wantAll(t *testing.T, got string, want ...string) {

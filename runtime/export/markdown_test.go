@@ -43,11 +43,11 @@ func TestMarkdownTellsTheRun(t *testing.T) {
 
 func TestAgentsTextStaysText(t *testing.T) {
 	shape := func(said string) string {
-		g := newHarness(t)
-		g.emit("", "", g.started(said), core.PlanApproved{Plan: core.Plan{Risks: []string{said},
+		h := newHarness(t)
+		h.emit("", "", h.started(said), core.PlanApproved{Plan: core.Plan{Risks: []string{said},
 			Tasks: []core.TaskSpec{{ID: "a", Title: said, Criteria: []string{said}, Verification: []string{said}}}}})
-		g.attempt("a", "m", nil)
-		g.emit(
+		h.attempt("a", "m", nil)
+		h.emit(
 			"a",
 			"m",
 			core.AttemptSubmitted{Report: &core.Report{Summary: said, Risks: []string{said}, OpenQuestions: []string{said}}},
@@ -59,10 +59,10 @@ func TestAgentsTextStaysText(t *testing.T) {
 			},
 			core.PermissionDecided{Request: said, Verdict: "deny"},
 		)
-		g.emit("a", "", core.TaskEnded{Status: core.TaskDone})
-		g.emit("", "", core.RunEnded{State: core.Done, Summary: said})
+		h.emit("a", "", core.TaskEnded{Status: core.TaskDone})
+		h.emit("", "", core.RunEnded{State: core.Done, Summary: said})
 		var html bytes.Buffer
-		g.check(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Convert(g.export("markdown"), &html))
+		h.check(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Convert(h.export("markdown"), &html))
 		shown := regexp.MustCompile(`(?s)<code>.*?</code>|<br>`).ReplaceAllString(html.String(), "")
 		if live := regexp.MustCompile(`@|#\d|(?i:gh-\d)|\x1b`).FindString(shown); live != "" {
 			t.Errorf("%q gives a live %q", said, live)
@@ -83,17 +83,17 @@ func TestAgentsTextStaysText(t *testing.T) {
 }
 
 func TestMarkdownFitsAPullRequest(t *testing.T) {
-	g, long := newHarness(t), strings.Repeat("&", 5000)
+	h, long := newHarness(t), strings.Repeat("&", 5000)
 	plan := core.Plan{Risks: []string{long + "1", long + "2", long + "3"}}
 	for i := range core.MaxTasks {
 		plan.Tasks = append(plan.Tasks, core.TaskSpec{ID: core.TaskID(fmt.Sprint(i)), Title: long[:200]})
 	}
-	g.emit("", "", g.started(strings.Repeat(long+"\n", 100)), core.PlanApproved{Plan: plan})
+	h.emit("", "", h.started(strings.Repeat(long+"\n", 100)), core.PlanApproved{Plan: plan})
 	for _, spec := range plan.Tasks[:core.MaxTasks-1] {
-		g.emit(spec.ID, "", core.TaskEnded{Status: core.TaskDone})
+		h.emit(spec.ID, "", core.TaskEnded{Status: core.TaskDone})
 	}
-	g.emit("4999", "", core.TaskEnded{Status: core.TaskFailed})
-	got := string(g.export("markdown"))
+	h.emit("4999", "", core.TaskEnded{Status: core.TaskFailed})
+	got := string(h.export("markdown"))
 	wantAll(t, got, "`4999` · **failed**", " more\n", "## Cost")
 	if len(got) > 1<<16 {
 		t.Errorf("it has %d bytes", len(got))

@@ -25,27 +25,27 @@ var (
 )
 
 // unpacked returns all the content of an export.
-func unpacked(g *harness, format string) string {
-	data := g.export(format)
+func unpacked(h *harness, format string) string {
+	data := h.export(format)
 	if format != "bundle" {
 		return string(data)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	g.check(err)
+	h.check(err)
 	var all strings.Builder
 	for _, f := range archive.File {
 		r, err := f.Open()
-		g.check(err)
+		h.check(err)
 		_, err = io.Copy(&all, r)
-		g.check(err)
+		h.check(err)
 	}
 	return all.String()
 }
 
 func TestNoFormatHoldsASecret(t *testing.T) {
-	g := newHarness(t)
-	base := g.head().Commit
-	g.Env = []string{
+	h := newHarness(t)
+	base := h.head().Commit
+	h.Env = []string{
 		"DB_PASSWORD=" + password,
 		"REFERRED=by-reference-1",
 		"DATABASE_URL=postgres://ada:in-a-url-1@db/shop",
@@ -57,7 +57,7 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 		[]string{token, pem, password, "by-reference-1", "in-a-url-1", "stored-key-1", "plain-words-1"},
 		" ",
 	)
-	started := g.started("plain-words-1 " + all)
+	started := h.started("plain-words-1 " + all)
 	started.Settings.Providers["one"] = core.Provider{
 		Env: map[string]string{"MODE": "stored-mode", "API_KEY": "stored-key-1"},
 	}
@@ -67,24 +67,24 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 			Headers: map[string]string{"Authorization": "Bearer ${REFERRED}", "B": "stored-header"},
 		},
 	}}
-	g.emit(
+	h.emit(
 		"",
 		"",
 		started,
 		core.PlanApproved{Plan: core.Plan{Tasks: []core.TaskSpec{{ID: core.TaskID(token), Title: all}}}},
 	)
-	g.attempt(
+	h.attempt(
 		core.TaskID(token),
 		"m",
 		map[string]string{"key.pem": pem, "all": all + "\n", token: "named\n", "plain-words-1": "x\n"},
 	)
 	payload, _ := json.Marshal(map[string]any{"password": guessed, token: []any{all, 1e30}})
 	var sent core.MessageSent
-	g.check(json.Unmarshal([]byte(`{"message_id": "m1", "to": "m", "payload": `+string(payload)+`}`), &sent))
-	g.emit("", "m", sent, core.MemoryWritten{Key: "api_key", Value: guessed})
-	g.merge(core.TaskID(token))
-	g.flush()
-	g.say(
+	h.check(json.Unmarshal([]byte(`{"message_id": "m1", "to": "m", "payload": `+string(payload)+`}`), &sent))
+	h.emit("", "m", sent, core.MemoryWritten{Key: "api_key", Value: guessed})
+	h.merge(core.TaskID(token))
+	h.flush()
+	h.say(
 		"m",
 		transcript.Entry{Kind: transcript.Prompt, Text: all},
 		transcript.Entry{Kind: transcript.Plan, Plan: []transcript.PlanStep{{Text: all}}},
@@ -94,7 +94,7 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 		},
 	)
 	for format := range formats {
-		got := unpacked(g, format)
+		got := unpacked(h, format)
 		for _, secret := range []string{token[4:20], guessed, keyBody[:16], "horse", "by-reference", "in-a-url", "stored-"} {
 			if at := strings.Index(got, secret); at >= 0 {
 				t.Errorf("%s holds %q: %q", format, secret, got[max(at-80, 0):at])
@@ -102,16 +102,16 @@ func TestNoFormatHoldsASecret(t *testing.T) {
 		}
 		wantAll(t, got, "masked", "plain-words-1", string(base[:12]))
 	}
-	changes, err := g.bundle().Changes(t.Context(), core.Span{From: base, To: g.run.Tip.Commit})
+	changes, err := h.bundle().Changes(t.Context(), core.Span{From: base, To: h.run.Tip.Commit})
 	if lines := strings.Count(pem, "\n"); err != nil || changes[2].Path != "key.pem" || changes[2].Added != lines {
 		t.Errorf("a masked key should keep its %d lines: %v, %v", lines, changes, err)
 	}
 }
 
 func TestSplitSecretsAreMasked(t *testing.T) {
-	g, rng := newHarness(t), rand.New(rand.NewPCG(3, 4))
-	g.Env = []string{"DB_PASSWORD=" + password}
-	g.start()
+	h, rng := newHarness(t), rand.New(rand.NewPCG(3, 4))
+	h.Env = []string{"DB_PASSWORD=" + password}
+	h.start()
 	var said strings.Builder
 	for said.Len() < 3*windowSize {
 		said.WriteString(
@@ -120,15 +120,15 @@ func TestSplitSecretsAreMasked(t *testing.T) {
 	}
 	for rest := said.String(); rest != ""; {
 		n := min(len(rest), 1+rng.IntN(1<<rng.IntN(10)))
-		g.say("a", transcript.Entry{Kind: transcript.Say, Text: rest[:n]})
+		h.say("a", transcript.Entry{Kind: transcript.Say, Text: rest[:n]})
 		if rng.IntN(5) == 0 {
-			g.say("a", transcript.Entry{Kind: transcript.Terminal, Text: "."})
+			h.say("a", transcript.Entry{Kind: transcript.Terminal, Text: "."})
 		}
 		rest = rest[n:]
 	}
 	say := func(s string) transcript.Entry { return transcript.Entry{Kind: transcript.Say, Text: s} }
 	noise := transcript.Entry{Kind: transcript.Terminal, Text: strings.Repeat("noise\n", windowSize/3)}
-	g.say(
+	h.say(
 		"b",
 		say("done"),
 		noise,
@@ -137,13 +137,13 @@ func TestSplitSecretsAreMasked(t *testing.T) {
 		noise,
 		say(token[9:]+" \x1b[1m"+token[:4]+"\x1b[m\x1b[K"+token[4:]+"\x1b[m."),
 	)
-	b := g.bundle()
+	b := h.bundle()
 	for stream, want := range map[string]string{
 		"a": strings.ReplaceAll(policy.Mask(said.String()), password, "[masked secret]"),
 		"b": "done[masked GitHub token] [masked GitHub token] \x1b[1m[masked GitHub token]\x1b[m.",
 	} {
 		part, err := b.Output(t.Context(), api.OutputRequest{Stream: stream, Max: 1 << 30})
-		g.check(err)
+		h.check(err)
 		if got := textOf(part.Data, transcript.Say); got != want {
 			at := 0
 			for at < min(len(got), len(want)) && got[at] == want[at] {

@@ -14,17 +14,17 @@ import (
 )
 
 // spansOf reads an export with OpenTelemetry's own library, and names each span by its path from the root.
-func spansOf(g *harness) (spans map[pcommon.SpanID]ptrace.Span, paths map[pcommon.SpanID]string) {
-	traces, err := (&ptrace.JSONUnmarshaler{DisallowUnknownFields: true}).UnmarshalTraces(g.export("otlp"))
-	g.check(err)
+func spansOf(h *harness) (spans map[pcommon.SpanID]ptrace.Span, paths map[pcommon.SpanID]string) {
+	traces, err := (&ptrace.JSONUnmarshaler{DisallowUnknownFields: true}).UnmarshalTraces(h.export("otlp"))
+	h.check(err)
 	spans, paths = map[pcommon.SpanID]ptrace.Span{}, map[pcommon.SpanID]string{{}: ""}
 	for _, s := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
 		parent, ok := paths[s.ParentSpanID()]
-		if _, repeated := paths[s.SpanID()]; !ok || repeated || s.TraceID().String() != string(g.Trace) {
-			g.Fatalf("the span %s has the id %s, under %s in %s", s.Name(), s.SpanID(), s.ParentSpanID(), s.TraceID())
+		if _, repeated := paths[s.SpanID()]; !ok || repeated || s.TraceID().String() != string(h.Trace) {
+			h.Fatalf("the span %s has the id %s, under %s in %s", s.Name(), s.SpanID(), s.ParentSpanID(), s.TraceID())
 		}
-		if s.StartTimestamp().AsTime().Before(g.run.Started) || s.EndTimestamp() < s.StartTimestamp() {
-			g.Errorf("the span %s goes from %s to %s", s.Name(), s.StartTimestamp(), s.EndTimestamp())
+		if s.StartTimestamp().AsTime().Before(h.run.Started) || s.EndTimestamp() < s.StartTimestamp() {
+			h.Errorf("the span %s goes from %s to %s", s.Name(), s.StartTimestamp(), s.EndTimestamp())
 		}
 		spans[s.SpanID()], paths[s.SpanID()] = s, parent+"/"+s.Name()
 	}
@@ -32,8 +32,8 @@ func spansOf(g *harness) (spans map[pcommon.SpanID]ptrace.Span, paths map[pcommo
 }
 
 func TestOTLPIsReadByOpenTelemetry(t *testing.T) {
-	g := harnessFromBundle(t, nil)
-	spans, paths := spansOf(g)
+	h := harnessFromBundle(t, nil)
+	spans, paths := spansOf(h)
 	var lines []string
 	var tokens int64
 	for id, s := range spans {
@@ -68,7 +68,7 @@ func TestOTLPIsReadByOpenTelemetry(t *testing.T) {
 		"\n/task/attempt/wait permission Unset",
 		"\n/task/wait halt",
 	)
-	if want := g.run.Usage.Input + g.run.Usage.Cached + g.run.Usage.Output; strings.Contains(got, "true") ||
+	if want := h.run.Usage.Input + h.run.Usage.Cached + h.run.Usage.Output; strings.Contains(got, "true") ||
 		tokens != want ||
 		want == 0 {
 		t.Errorf("%d tokens of %d, in spans that should all have ended:%s", tokens, want, got)

@@ -123,11 +123,11 @@ type sizeLimiter struct {
 	failed error // failed is the first error from w.
 }
 
-func (m *sizeLimiter) Write(p []byte) (n int, err error) {
-	m.size += len(p)
-	if m.size > maxDiff {
+func (l *sizeLimiter) Write(p []byte) (n int, err error) {
+	l.size += len(p)
+	if l.size > maxDiff {
 		return 0, errLargeDiff
 	}
-	n, m.failed = m.w.Write(p)
-	return n, m.failed
+	n, l.failed = l.w.Write(p)
+	return n, l.failed
 }

@@ -21,8 +21,8 @@ func limitsFor(memory uint64, cores int) core.MachineLimits {
 	}
 }
 
-// WithDefaults fills in the limits that the user has not set.
-func WithDefaults(limits core.MachineLimits) core.MachineLimits {
+// withDefaults fills in the limits that the user has not set.
+func withDefaults(limits core.MachineLimits) core.MachineLimits {
 	return core.MachineLimits{
 		Agents: cmp.Or(limits.Agents, defaultLimits().Agents),
 		Checks: cmp.Or(limits.Checks, defaultLimits().Checks),

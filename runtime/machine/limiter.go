@@ -69,7 +69,7 @@ func (l *Limiter) Perform(ctx context.Context, env []string, e core.Effect) core
 }
 
 func (l *Limiter) check(ctx context.Context, env []string, e core.Effect) core.Command {
-	limit := WithDefaults(e.Environment.Machine).Checks
+	limit := withDefaults(e.Environment.Machine).Checks
 	held, err := l.checks.acquire(ctx, e.Trace, limit, nil, func() {
 		l.worker.Notice(e, waitNotice("checks", limit))
 	})

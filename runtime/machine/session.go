@@ -60,7 +60,7 @@ func (s *session) startEarly(env []string, e core.Effect) {
 		return
 	}
 	alive, cancel := context.WithCancel(context.Background())
-	acquired := s.limiter.agents.acquireIfFree(s.trace, WithDefaults(e.Environment.Machine).Agents, cancel)
+	acquired := s.limiter.agents.acquireIfFree(s.trace, withDefaults(e.Environment.Machine).Agents, cancel)
 	if acquired == nil {
 		cancel()
 		return
@@ -71,7 +71,7 @@ func (s *session) startEarly(env []string, e core.Effect) {
 // startForTurn waits for a slot and starts the process.
 func (s *session) startForTurn(ctx context.Context, env []string, e core.Effect) error {
 	alive, cancel := context.WithCancel(context.Background())
-	limit := WithDefaults(e.Environment.Machine).Agents
+	limit := withDefaults(e.Environment.Machine).Agents
 	held, err := s.limiter.agents.acquire(ctx, s.trace, limit, cancel, func() {
 		s.limiter.worker.Notice(e, waitNotice("agents", limit))
 	})

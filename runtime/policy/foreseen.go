@@ -35,8 +35,8 @@ func Foreseen(f Finding, taskText string, scope []string) bool {
 // excuse a finding because of them.
 func MentionsRemovingTests(taskText string) bool {
 	aboutTests := func(word string) bool { return strings.Contains(word, "test") || strings.Contains(word, "spec") }
-	return slices.ContainsFunc(removals(taskText, nil), func(s removalPhrase) bool {
-		return slices.ContainsFunc(s.object, aboutTests)
+	return slices.ContainsFunc(removals(taskText, nil), func(p removalPhrase) bool {
+		return slices.ContainsFunc(p.object, aboutTests)
 	})
 }
 
@@ -157,19 +157,19 @@ func namesPlace(words []string, file string) bool {
 }
 
 // coversTests reports whether the phrase removes "the tests" of a place that holds the finding's tests.
-func (s removalPhrase) coversTests(f Finding, scope []string) bool {
-	at := slices.IndexFunc(s.object, func(word string) bool {
+func (p removalPhrase) coversTests(f Finding, scope []string) bool {
+	at := slices.IndexFunc(p.object, func(word string) bool {
 		// A diff does not show the name below an added decorator, so any test's name will do there.
 		return inList("tests specs", word) || (inList("test spec", word) && len(f.Tests) <= 1) ||
 			(len(f.Tests) == 0 && strings.HasPrefix(word, "test_") && !strings.Contains(word, "."))
 	})
-	if at < 0 || (at+1 < len(s.object) && !inList("and too also file files cases case", s.object[at+1])) {
+	if at < 0 || (at+1 < len(p.object) && !inList("and too also file files cases case", p.object[at+1])) {
 		return false // "The test helper" is not a test.
 	}
-	if namesPlace(s.where, f.Path) {
+	if namesPlace(p.where, f.Path) {
 		return true
 	}
-	elsewhere := slices.ContainsFunc(s.where, func(word string) bool { return strings.ContainsAny(word, "/.") })
+	elsewhere := slices.ContainsFunc(p.where, func(word string) bool { return strings.ContainsAny(word, "/.") })
 	return !elsewhere && slices.ContainsFunc(scope, func(entry string) bool {
 		return strings.Trim(entry, "./* ") != "" && covers(entry, f.Path)
 	})

@@ -8,18 +8,18 @@ import (
 )
 
 func TestAnAgentListsAndCallsItsToolsWithoutMCP(t *testing.T) {
-	r := newHarness(t, false, task("a"))
-	agent := r.admit("executor-1", core.Executor)
+	h := newHarness(t, false, task("a"))
+	agent := h.admit("executor-1", core.Executor)
 	var list strings.Builder
-	err := PrintList(t.Context(), r.url, agent.Token, &list)
+	err := PrintList(t.Context(), h.url, agent.Token, &list)
 	if err != nil || !strings.Contains(list.String(), "report_to_parent\n") ||
 		!strings.Contains(list.String(), `"summary"`) {
 		t.Errorf("the list is %q, %v", list.String(), err)
 	}
-	if result, err := CallAsAgent(t.Context(), r.url, agent.Token, "get_my_task", []byte("{}")); result == "" {
+	if result, err := CallAsAgent(t.Context(), h.url, agent.Token, "get_my_task", []byte("{}")); result == "" {
 		t.Errorf("a call gave no result: %v", err)
 	}
-	if result, err := CallAsAgent(t.Context(), r.url, agent.Token, "submit_plan", []byte("{}")); err == nil {
+	if result, err := CallAsAgent(t.Context(), h.url, agent.Token, "submit_plan", []byte("{}")); err == nil {
 		t.Errorf("an executor submitted a plan: %s", result)
 	}
 }

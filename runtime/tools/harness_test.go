@@ -38,17 +38,17 @@ type harness struct {
 }
 
 func newHarness(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
-	r := newRun(t, delegates, tasks...)
-	web := httptest.NewServer(r.server)
+	h := newRun(t, delegates, tasks...)
+	web := httptest.NewServer(h.server)
 	t.Cleanup(web.Close)
-	r.url, r.client = web.URL, web.Client()
-	return r
+	h.url, h.client = web.URL, web.Client()
+	return h
 }
 
 // newRun returns a harness that does not listen on any socket.
 func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
-	r := &harness{TB: t, run: core.New(trace), dir: t.TempDir()}
-	r.server, r.client = NewServer(r, "test"), &http.Client{Transport: r}
+	h := &harness{TB: t, run: core.New(trace), dir: t.TempDir()}
+	h.server, h.client = NewServer(h, "test"), &http.Client{Transport: h}
 
 	profiles := map[string]core.Profile{}
 	for _, role := range everyone {
@@ -67,8 +67,8 @@ func newRun(t testing.TB, delegates bool, tasks ...core.TaskSpec) *harness {
 	if len(tasks) > 0 {
 		start.Plan = &core.Plan{Tasks: tasks}
 	}
-	r.do("", start)
-	return r
+	h.do("", start)
+	return h
 }
 
 func task(id core.TaskID) core.TaskSpec {
@@ -81,42 +81,42 @@ func task(id core.TaskID) core.TaskSpec {
 	}
 }
 
-func (r *harness) do(agent core.AgentID, command core.Command) {
-	r.Helper()
-	if _, err := r.Do(r.Context(), trace, core.Input{Agent: agent, Command: command}); err != nil {
-		r.Fatal(err)
+func (h *harness) do(agent core.AgentID, command core.Command) {
+	h.Helper()
+	if _, err := h.Do(h.Context(), trace, core.Input{Agent: agent, Command: command}); err != nil {
+		h.Fatal(err)
 	}
 }
 
-func (r *harness) Do(_ context.Context, _ core.TraceID, in core.Input) (core.Reply, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (h *harness) Do(_ context.Context, _ core.TraceID, in core.Input) (core.Reply, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	in.Time = time.Now()
-	_, reply, err := r.run.Decide(in)
+	_, reply, err := h.run.Decide(in)
 	return reply, err
 }
 
-func (r *harness) View(_ core.TraceID, read func(*core.Run) error) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return read(r.run)
+func (h *harness) View(_ core.TraceID, read func(*core.Run) error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return read(h.run)
 }
 
-func (r *harness) Diff(_ context.Context, w io.Writer, span core.Span, paths []string) error {
-	r.diffs.Add(1)
-	_, err := fmt.Fprintf(w, "%s..%s %s\n%s", span.From, span.To, paths, r.diff)
+func (h *harness) Diff(_ context.Context, w io.Writer, span core.Span, paths []string) error {
+	h.diffs.Add(1)
+	_, err := fmt.Fprintf(w, "%s..%s %s\n%s", span.From, span.To, paths, h.diff)
 	return err
 }
 
-func (r *harness) Conversation(w io.Writer, _ core.TraceID, agent core.AgentID) error {
+func (h *harness) Conversation(w io.Writer, _ core.TraceID, agent core.AgentID) error {
 	_, err := fmt.Fprintf(w, "%s spoke", agent)
 	return err
 }
 
-func (r *harness) PutArtifact(content io.Reader) (core.ArtifactID, int64, error) {
+func (h *harness) PutArtifact(content io.Reader) (core.ArtifactID, int64, error) {
 	data, err := io.ReadAll(content)
 	id := core.ArtifactID(fmt.Sprintf("%x", sha256.Sum256(data)))
-	r.artifacts.Store(id, data)
+	h.artifacts.Store(id, data)
 	return id, int64(len(data)), err
 }
 
@@ -124,16 +124,16 @@ type blob struct{ *bytes.Reader }
 
 func (blob) Close() error { return nil }
 
-func (r *harness) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
-	data, _ := r.artifacts.Load(id)
+func (h *harness) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
+	data, _ := h.artifacts.Load(id)
 	return blob{bytes.NewReader(data.([]byte))}, nil
 }
 
-func (r *harness) Open(_ context.Context, path string) (io.ReadCloser, error) {
-	return os.OpenInRoot(r.dir, path)
+func (h *harness) Open(_ context.Context, path string) (io.ReadCloser, error) {
+	return os.OpenInRoot(h.dir, path)
 }
-func (r *harness) Changes(context.Context) ([]core.Change, error) { return r.changes, nil }
-func (r *harness) Called()                                        { r.called.Add(1) }
+func (h *harness) Changes(context.Context) ([]core.Change, error) { return h.changes, nil }
+func (h *harness) Called()                                        { h.called.Add(1) }
 
 // agent speaks plain JSON-RPC over HTTP, so that it can send what no SDK would.
 type agent struct {
@@ -141,12 +141,12 @@ type agent struct {
 	*Access
 }
 
-func (r *harness) admit(id core.AgentID, role core.Role) agent {
-	pass := r.server.Register(
-		Caller{Trace: trace, Agent: id, Role: role, Delegates: r.run.Settings.Workflow.Delegates, Workspace: r},
+func (h *harness) admit(id core.AgentID, role core.Role) agent {
+	pass := h.server.Register(
+		Caller{Trace: trace, Agent: id, Role: role, Delegates: h.run.Settings.Workflow.Delegates, Workspace: h},
 	)
-	r.Cleanup(pass.Revoke)
-	return agent{r, pass}
+	h.Cleanup(pass.Revoke)
+	return agent{h, pass}
 }
 
 func (a agent) post(method, params string) (status int, result json.RawMessage) {

@@ -65,8 +65,8 @@ type pageCache struct {
 
 // page returns one page of the text that write makes. The key identifies that text. For the first page, the text is
 // always made again.
-func (s *pageCache) page(key string, offset int64, write func(io.Writer) error) (_ string, err error) {
-	file := s.take(key, offset)
+func (c *pageCache) page(key string, offset int64, write func(io.Writer) error) (_ string, err error) {
+	file := c.take(key, offset)
 	if file == nil {
 		file, err = writeTempFile(write)
 		if err != nil {
@@ -75,7 +75,7 @@ func (s *pageCache) page(key string, offset int64, write func(io.Writer) error) 
 	}
 	p, err := readPage(file, offset)
 	if p.Next > 0 {
-		s.keep(key, file)
+		c.keep(key, file)
 	} else {
 		file.Close()
 	}
@@ -85,33 +85,33 @@ func (s *pageCache) page(key string, offset int64, write func(io.Writer) error) 
 	return asJSON(p)
 }
 
-func (s *pageCache) take(key string, offset int64) (file *os.File) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.key == key && offset > 0 {
-		file, s.file = s.file, nil
+func (c *pageCache) take(key string, offset int64) (file *os.File) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.key == key && offset > 0 {
+		file, c.file = c.file, nil
 	}
 	return file
 }
 
-func (s *pageCache) keep(key string, file *os.File) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closed {
-		s.key, s.file, file = key, file, s.file
+func (c *pageCache) keep(key string, file *os.File) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.closed {
+		c.key, c.file, file = key, file, c.file
 	}
 	if file != nil {
 		file.Close()
 	}
 }
 
-func (s *pageCache) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.file != nil {
-		s.file.Close()
+func (c *pageCache) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.file != nil {
+		c.file.Close()
 	}
-	s.file, s.closed = nil, true
+	c.file, c.closed = nil, true
 }
 
 func writeTempFile(write func(io.Writer) error) (*os.File, error) {

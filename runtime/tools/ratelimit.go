@@ -33,10 +33,10 @@ func newCallLimiter() callLimiter {
 }
 
 // wait returns when a call of the named tool may go ahead. If that would take too long, it returns an error at once.
-func (p callLimiter) wait(ctx context.Context, name string) error {
-	limiter := p.usual
+func (l callLimiter) wait(ctx context.Context, name string) error {
+	limiter := l.usual
 	if i := index(table(), name); i >= 0 && table()[i].closing {
-		limiter = p.closing
+		limiter = l.closing
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()

@@ -14,16 +14,16 @@ import (
 )
 
 // RoundTrip serves a request without a socket. The test's fake clock would never advance while it waited on a real one.
-func (r *harness) RoundTrip(req *http.Request) (*http.Response, error) {
+func (h *harness) RoundTrip(req *http.Request) (*http.Response, error) {
 	reply := httptest.NewRecorder()
-	r.server.ServeHTTP(reply, req)
+	h.server.ServeHTTP(reply, req)
 	return reply.Result(), nil
 }
 
 func TestAFloodWaitsAndHoldsUpNoOtherWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRun(t, false, task("a"), task("b"))
-		flooder, other := r.admit("executor-1", core.Executor), r.admit("executor-2", core.Executor)
+		h := newRun(t, false, task("a"), task("b"))
+		flooder, other := h.admit("executor-1", core.Executor), h.admit("executor-2", core.Executor)
 		began := time.Now()
 		for range callBurst {
 			flooder.ok("list_notes", "{}")

@@ -18,9 +18,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-func (p *Access) listed() bool {
+func (a *Access) listed() bool {
 	select {
-	case <-p.Listed:
+	case <-a.Listed:
 		return true
 	default:
 		return false
@@ -28,8 +28,8 @@ func (p *Access) listed() bool {
 }
 
 func TestTheTokenDecides(t *testing.T) {
-	r := newHarness(t, false, task("a"), task("b"))
-	early, executor := r.admit("reviewer-1", core.Reviewer), r.admit("executor-1", core.Executor)
+	h := newHarness(t, false, task("a"), task("b"))
+	early, executor := h.admit("reviewer-1", core.Reviewer), h.admit("executor-1", core.Executor)
 	if early.listed() || !strings.Contains(string(early.tools()), "submit_review") || !early.listed() ||
 		executor.listed() {
 		t.Error("an agent that was started early must list its tools, and only its own access may record that")
@@ -42,14 +42,14 @@ func TestTheTokenDecides(t *testing.T) {
 		"report_to_parent",
 	)
 	executor.ok("list_notes", "null")
-	if n := r.called.Load(); n != 3 {
+	if n := h.called.Load(); n != 3 {
 		t.Errorf("the workspace heard of %d calls, not 3", n)
 	}
 
-	r.do("", core.CancelTask{ID: "a"})
+	h.do("", core.CancelTask{ID: "a"})
 	executor.refused("list_notes", "{}", "is over")
 	executor.Revoke()
-	for _, a := range []agent{executor, {r, &Access{}}, {r, &Access{Token: "other"}}} {
+	for _, a := range []agent{executor, {h, &Access{}}, {h, &Access{Token: "other"}}} {
 		if status, _ := a.post("tools/list", "{}"); status != http.StatusUnauthorized {
 			t.Errorf("the token %q got status %d", a.Token, status)
 		}
@@ -57,12 +57,12 @@ func TestTheTokenDecides(t *testing.T) {
 }
 
 func TestAWebPageIsRefused(t *testing.T) {
-	r := newHarness(t, false, task("a"))
-	req := httptest.NewRequest(http.MethodPost, r.url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
+	h := newHarness(t, false, task("a"))
+	req := httptest.NewRequest(http.MethodPost, h.url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
-		"Authorization": {"Bearer " + r.admit("executor-1", core.Executor).Token}, "Origin": {"http://page.invalid"}}
+		"Authorization": {"Bearer " + h.admit("executor-1", core.Executor).Token}, "Origin": {"http://page.invalid"}}
 	reply := httptest.NewRecorder()
-	r.server.ServeHTTP(reply, req)
+	h.server.ServeHTTP(reply, req)
 	if reply.Code != http.StatusForbidden {
 		t.Errorf("got status %d", reply.Code)
 	}
@@ -107,19 +107,19 @@ type stuckWorkspace struct {
 	begun, ended chan struct{}
 }
 
-func (d stuckWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
-	close(d.begun)
-	defer close(d.ended)
+func (s stuckWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
+	close(s.begun)
+	defer close(s.ended)
 	<-ctx.Done()
 	return nil, ctx.Err()
 }
 
 func TestHangingUpCancelsACall(t *testing.T) {
-	r := newHarness(t, false, task("a"))
-	workspace := stuckWorkspace{r, make(chan struct{}), make(chan struct{})}
+	h := newHarness(t, false, task("a"))
+	workspace := stuckWorkspace{h, make(chan struct{}), make(chan struct{})}
 	session := agent{
-		r,
-		r.server.Register(Caller{Trace: trace, Agent: "executor-1", Role: core.Executor, Workspace: workspace}),
+		h,
+		h.server.Register(Caller{Trace: trace, Agent: "executor-1", Role: core.Executor, Workspace: workspace}),
 	}.connect()
 	ctx, hangUp := context.WithCancel(t.Context())
 	go func() { <-workspace.begun; hangUp() }()
@@ -150,9 +150,9 @@ func TestOnlyADelegatingPlannerReports(t *testing.T) {
 }
 
 func TestAPersonCalls(t *testing.T) {
-	r := newHarness(t, false, task("a"))
+	h := newHarness(t, false, task("a"))
 	call := func(name, args string) (string, error) {
-		return r.server.Call(t.Context(), trace, core.Person("ada"), name, []byte(args))
+		return h.server.Call(t.Context(), trace, core.Person("ada"), name, []byte(args))
 	}
 	for _, c := range [][3]string{
 		{"list_tasks", "", "a (running)"},
@@ -164,7 +164,7 @@ func TestAPersonCalls(t *testing.T) {
 			t.Errorf("%s: %q, %v", c, got, err)
 		}
 	}
-	if from := r.run.Agent("executor-1").Mail.Waiting[0].Message.From; from != "person:ada" {
+	if from := h.run.Agent("executor-1").Mail.Waiting[0].Message.From; from != "person:ada" {
 		t.Errorf("the message is from %q", from)
 	}
 	for _, c := range [][2]string{
@@ -180,12 +180,12 @@ func TestAPersonCalls(t *testing.T) {
 
 func TestBridge(t *testing.T) {
 	for _, version := range []string{"", "2025-06-18"} {
-		r := newHarness(t, false, task("a"))
-		a := r.admit("executor-1", core.Executor)
+		h := newHarness(t, false, task("a"))
+		a := h.admit("executor-1", core.Executor)
 		in, requests := io.Pipe()
 		replies, out := io.Pipe()
 		ended := make(chan error, 1)
-		go func() { ended <- Bridge(t.Context(), r.url, a.Token, in, out) }()
+		go func() { ended <- Bridge(t.Context(), h.url, a.Token, in, out) }()
 		session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
 			&mcp.IOTransport{Reader: replies, Writer: requests}, &mcp.ClientSessionOptions{ProtocolVersion: version})
 		if err != nil || a.listed() {
@@ -216,7 +216,7 @@ func TestBridge(t *testing.T) {
 		if err := <-ended; err != nil {
 			t.Errorf("the end of its input ended the bridge with %v", err)
 		}
-		if err := Bridge(t.Context(), r.url, a.Token, in, out); err == nil {
+		if err := Bridge(t.Context(), h.url, a.Token, in, out); err == nil {
 			t.Error("a bridge started with a revoked token")
 		}
 	}
@@ -225,10 +225,10 @@ func TestBridge(t *testing.T) {
 func TestAnExecutorReadsLittle(t *testing.T) {
 	spec := task("a")
 	spec.Verification = []string{"test -f a.txt"}
-	r := newHarness(t, false, spec)
-	brief := r.run.Brief(r.run.Agent("executor-1"))
+	h := newHarness(t, false, spec)
+	brief := h.run.Brief(h.run.Agent("executor-1"))
 	prompt, err := prompts.Render(brief, prompts.Extras{})
-	definitions := r.admit("executor-1", core.Executor).tools()
+	definitions := h.admit("executor-1", core.Executor).tools()
 	t.Logf("%d bytes of prompt and %d of tools", len(prompt), len(definitions))
 	if err != nil || !brief.Fresh || len(prompt)+len(definitions) > 8200 {
 		t.Errorf("the first prompt and the tools must fit in 8,200 bytes (%v)", err)
@@ -244,8 +244,8 @@ func BenchmarkCall(b *testing.B) {
 }
 
 func BenchmarkAdmitAndList(b *testing.B) {
-	r := newHarness(b, false, task("a"))
+	h := newHarness(b, false, task("a"))
 	for b.Loop() {
-		r.admit("executor-1", core.Executor).tools()
+		h.admit("executor-1", core.Executor).tools()
 	}
 }

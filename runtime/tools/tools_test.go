@@ -13,8 +13,8 @@ import (
 const taskA = `{"id":"a","title":"A","objective":"Do a.","acceptance_criteria":["Done"],"scope":null,"agent":null}`
 
 func TestMalformedPlansCountTowardTheHalt(t *testing.T) {
-	r := newHarness(t, false)
-	planner := r.admit("planner", core.Planner)
+	h := newHarness(t, false)
+	planner := h.admit("planner", core.Planner)
 	planner.refused(
 		"submit_plan",
 		`{"tasks":[`+taskA+`,{"id":"b","title":7,"objective":null,"acceptance_criteria":[],"after":["a"],"scope":[null]}]}`,
@@ -26,35 +26,35 @@ func TestMalformedPlansCountTowardTheHalt(t *testing.T) {
 		"scope[0] must be of type string, not null",
 	)
 	planner.refused("submit_plan", `{}`, "tasks is missing")
-	if len(r.run.Inbox) != 0 {
+	if len(h.run.Inbox) != 0 {
 		t.Fatal("halted after two refusals")
 	}
 	planner.refused("submit_plan", `{"tasks":[`+strings.Repeat("1,", 99)+`1]}`, "and 88 more")
-	if len(r.run.Inbox) != 1 || r.run.Inbox[0].Kind != core.HaltItem {
-		t.Fatalf("no halt after three refusals: %+v", r.run.Inbox)
+	if len(h.run.Inbox) != 1 || h.run.Inbox[0].Kind != core.HaltItem {
+		t.Fatalf("no halt after three refusals: %+v", h.run.Inbox)
 	}
 }
 
 func TestPlanning(t *testing.T) {
-	r := newHarness(t, false)
-	planner := r.admit("planner", core.Planner)
+	h := newHarness(t, false)
+	planner := h.admit("planner", core.Planner)
 	planner.ok("submit_plan", `{"questions":["Which store?"]}`, "End your turn")
 	planner.ok("submit_plan", `{"tasks":[],"questions":["Which store?"]}`)
 	planner.ok("submit_plan", `{"tasks":[`+taskA+`],"risks":null,"setup":"npm ci"}`, "valid")
-	if p := r.run.Proposal; len(p.Tasks) != 1 || p.Setup != "npm ci" || p.Questions != nil {
+	if p := h.run.Proposal; len(p.Tasks) != 1 || p.Setup != "npm ci" || p.Questions != nil {
 		t.Errorf("the proposal is %+v", p)
 	}
 	planner.refused("ask_human", `{"question":"Why?","holds":true}`, "holds is not a field")
 	planner.refused("ask_human", `{"question":"Why?","Holds":true}`, "Holds is not a field")
 	planner.ok("ask_human", `{"question":"Why?","options":["because"]}`, "End your turn")
-	if item := r.run.Inbox[0]; item.Kind != core.QuestionItem || item.Turn != 0 {
+	if item := h.run.Inbox[0]; item.Kind != core.QuestionItem || item.Turn != 0 {
 		t.Errorf("the item is %+v", item)
 	}
 }
 
 func TestDelegating(t *testing.T) {
-	r := newHarness(t, true)
-	planner := r.admit("planner", core.Planner)
+	h := newHarness(t, true)
+	planner := h.admit("planner", core.Planner)
 	planner.ok("create_task", taskA, "delegate_task_to_agent")
 	planner.ok("update_task", `{"id":"a","title":"Renamed","objective":null}`)
 	planner.ok("list_tasks", `{}`, "a (pending, not delegated): Renamed")
@@ -73,10 +73,10 @@ func TestDelegating(t *testing.T) {
 }
 
 func TestWorkAndReview(t *testing.T) {
-	r := newHarness(t, false, task("a"), task("b"))
-	r.changes = []core.Change{{Path: "src/a"}, {Path: "stray"}}
-	r.diff = strings.Repeat("+an added line, with <é> in it\n", 5000)
-	executor := r.admit("executor-1", core.Executor)
+	h := newHarness(t, false, task("a"), task("b"))
+	h.changes = []core.Change{{Path: "src/a"}, {Path: "stray"}}
+	h.diff = strings.Repeat("+an added line, with <é> in it\n", 5000)
+	executor := h.admit("executor-1", core.Executor)
 	executor.ok("get_my_task", `{}`, "Create the file.", "Write the files.")
 	executor.ok(
 		"get_workspace",
@@ -84,10 +84,10 @@ func TestWorkAndReview(t *testing.T) {
 		`{"base":"base","scope":["src"],"changed":["src/a","stray"],"outside_scope":["stray"]}`,
 	)
 	executor.ok("request_scope", `{"paths":["src/b"],"reason":"It is needed."}`, "Go on")
-	r.admit("executor-2", core.Executor).ok("request_scope", `{"paths":["lib"],"reason":"It is needed."}`, "End your turn")
+	h.admit("executor-2", core.Executor).ok("request_scope", `{"paths":["lib"],"reason":"It is needed."}`, "End your turn")
 	executor.refused("report_to_parent", `{"summary":"Done."}`, "success is missing")
 	executor.ok("report_to_parent", `{"summary":"Done.","success":true}`)
-	r.do(
+	h.do(
 		"executor-1",
 		core.TurnEnded{
 			Turn:     1,
@@ -96,9 +96,9 @@ func TestWorkAndReview(t *testing.T) {
 		},
 	)
 
-	reviewer := r.admit("reviewer-1", core.Reviewer)
-	if diff, pages := reviewer.all("get_diff", ""); diff != "base..work []\n"+r.diff || pages < 5 || r.diffs.Load() != 1 {
-		t.Errorf("%d bytes in %d pages took %d diffs", len(diff), pages, r.diffs.Load())
+	reviewer := h.admit("reviewer-1", core.Reviewer)
+	if diff, pages := reviewer.all("get_diff", ""); diff != "base..work []\n"+h.diff || pages < 5 || h.diffs.Load() != 1 {
+		t.Errorf("%d bytes in %d pages took %d diffs", len(diff), pages, h.diffs.Load())
 	}
 	reviewer.ok("get_diff", `{"offset":14}`, `{"text":"+an added`)
 	reviewer.ok("get_diff", `{"task_id":"a","path":"./src/"}`, "base..work [src]")
@@ -110,16 +110,16 @@ func TestWorkAndReview(t *testing.T) {
 }
 
 func TestACallAcknowledgesMessages(t *testing.T) {
-	r := newHarness(t, false, task("a"), task("b"))
-	a, b := r.admit("executor-1", core.Executor), r.admit("executor-2", core.Executor)
+	h := newHarness(t, false, task("a"), task("b"))
+	a, b := h.admit("executor-1", core.Executor), h.admit("executor-2", core.Executor)
 	b.refused("send_message_to_agent", `{"to":"a","type":"notice","payload":"renamed"}`, "payload must be of type object")
 	b.ok(
 		"send_message_to_agent",
 		`{"to":"a","type":"notice","payload":{"n":12345678901234567890,"x":null},"requires_ack":true}`,
 		"m1",
 	)
-	r.do("executor-1", core.TurnEnded{Turn: 1, Outcome: core.Finished})
-	m := r.run.Messages[0]
+	h.do("executor-1", core.TurnEnded{Turn: 1, Outcome: core.Finished})
+	m := h.run.Messages[0]
 	if m.Acknowledged || string(m.Payload) != `{"n":12345678901234567890,"x":null}` {
 		t.Fatalf("the message is %+v", m)
 	}
@@ -130,8 +130,8 @@ func TestACallAcknowledgesMessages(t *testing.T) {
 }
 
 func TestNotesAndMemory(t *testing.T) {
-	r := newHarness(t, false, task("a"), task("b"))
-	a, b := r.admit("executor-1", core.Executor), r.admit("executor-2", core.Executor)
+	h := newHarness(t, false, task("a"), task("b"))
+	a, b := h.admit("executor-1", core.Executor), h.admit("executor-2", core.Executor)
 	a.ok("write_note", `{"name":"api","text":"a && b"}`)
 	b.ok("list_notes", `{}`, `{"text":"api"}`)
 	b.ok("read_note", `{"name":"api"}`, `{"text":"a && b"}`)
@@ -143,9 +143,9 @@ func TestNotesAndMemory(t *testing.T) {
 }
 
 func TestArtifacts(t *testing.T) {
-	r := newHarness(t, false, task("a"))
-	a, content := r.admit("executor-1", core.Executor), strings.Repeat("任务", 20_000)
-	if err := os.WriteFile(filepath.Join(r.dir, "survey.md"), []byte(content), 0o600); err != nil {
+	h := newHarness(t, false, task("a"))
+	a, content := h.admit("executor-1", core.Executor), strings.Repeat("任务", 20_000)
+	if err := os.WriteFile(filepath.Join(h.dir, "survey.md"), []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	id := decode[struct{ ID string }](t, a.ok("put_artifact", `{"name":"survey","path":"survey.md"}`)).ID
@@ -156,21 +156,21 @@ func TestArtifacts(t *testing.T) {
 	a.refused("put_artifact", `{"name":"n","path":"../elsewhere"}`, "inside your workspace")
 	a.refused("put_artifact", `{"name":"n"}`, "either path or text")
 	a.refused("put_artifact", `{"name":"n","path":"survey.md","text":"x"}`, "either path or text")
-	foreign, _, _ := r.PutArtifact(strings.NewReader("of another run"))
+	foreign, _, _ := h.PutArtifact(strings.NewReader("of another run"))
 	a.refused("get_artifact", fmt.Sprintf(`{"id":%q}`, foreign), "not an artifact of this run")
 }
 
 func TestThousandsOfTasksComeInPages(t *testing.T) {
-	r := newHarness(t, false)
+	h := newHarness(t, false)
 	var plan core.Plan
 	for i := range core.MaxTasks {
 		plan.Tasks = append(plan.Tasks, task(core.TaskID(fmt.Sprint("t", i))))
 	}
 	args, _ := asJSON(plan)
-	r.admit("planner", core.Planner).ok("submit_plan", args)
+	h.admit("planner", core.Planner).ok("submit_plan", args)
 
-	r = newHarness(t, false, plan.Tasks...)
-	list, pages := r.admit("executor-1", core.Planner).all("list_tasks", "")
+	h = newHarness(t, false, plan.Tasks...)
+	list, pages := h.admit("executor-1", core.Planner).all("list_tasks", "")
 	if lines := strings.Split(list, "\n"); len(lines) != core.MaxTasks || pages < 2 {
 		t.Errorf("%d lines in %d pages", len(lines), pages)
 	}

@@ -28,24 +28,24 @@ func newFixture(tb testing.TB, tasks int) *fixture {
 			plan.Tasks[i].DependsOn = []core.TaskID{plan.Tasks[i-10].ID}
 		}
 	}
-	s := &fixture{tb: tb, run: core.New("5eed0001000000000000000000000000")}
+	f := &fixture{tb: tb, run: core.New("5eed0001000000000000000000000000")}
 	base := core.Base{Point: core.Point{Commit: "ba5e", Tree: "ba5e"}}
 	started := core.RunStarted{Goal: "Goal", Branch: "muster/5eed0001", Base: base, Settings: coretest.Settings("team")}
-	s.do("", core.Start{RunStarted: started, Plan: &plan})
-	return s
+	f.do("", core.Start{RunStarted: started, Plan: &plan})
+	return f
 }
 
-func (s *fixture) try(agent core.AgentID, command core.Command) error {
-	now := time.Date(2027, 3, 4, 10, 0, len(s.log), 0, time.UTC)
-	events, _, err := s.run.Decide(core.Input{Time: now, Agent: agent, Command: command})
-	s.log = append(s.log, events...)
+func (f *fixture) try(agent core.AgentID, command core.Command) error {
+	now := time.Date(2027, 3, 4, 10, 0, len(f.log), 0, time.UTC)
+	events, _, err := f.run.Decide(core.Input{Time: now, Agent: agent, Command: command})
+	f.log = append(f.log, events...)
 	return err
 }
 
-func (s *fixture) do(agent core.AgentID, command core.Command) {
-	s.tb.Helper()
-	if err := s.try(agent, command); err != nil {
-		s.tb.Fatal(err)
+func (f *fixture) do(agent core.AgentID, command core.Command) {
+	f.tb.Helper()
+	if err := f.try(agent, command); err != nil {
+		f.tb.Fatal(err)
 	}
 }
 
@@ -58,10 +58,10 @@ func encode(tb testing.TB, value any) string {
 }
 
 func TestUpdatesKeepAClientEqualAndTheCoreTakesWhatIsAllowed(t *testing.T) {
-	s, random := newFixture(t, 30), rand.New(rand.NewPCG(1, 1))
+	f, random := newFixture(t, 30), rand.New(rand.NewPCG(1, 1))
 	sent, client := &Run{}, &Run{}
 	for range 200 {
-		current := Of(s.run)
+		current := Of(f.run)
 		var update Update
 		if err := json.Unmarshal([]byte(encode(t, current.Since(sent))), &update); err != nil {
 			t.Fatal(err)
@@ -73,12 +73,12 @@ func TestUpdatesKeepAClientEqualAndTheCoreTakesWhatIsAllowed(t *testing.T) {
 		before, task := encode(t, sent), client.Tasks[random.IntN(len(client.Tasks))]
 		switch choice := random.IntN(10); {
 		case choice < 1 && task.Allowed.Skip && task.Number > 1:
-			s.do("", core.SkipTask{Task: task.ID})
+			f.do("", core.SkipTask{Task: task.ID})
 		case choice < 5 && task.Allowed.Retry:
-			s.do("", core.RetryTask{Task: task.ID})
+			f.do("", core.RetryTask{Task: task.ID})
 		case task.Allowed.Message:
-			s.do("", task.Feedback("More"))
-		case s.try("", core.Steer{To: string(task.ID), Text: "More"}) == nil:
+			f.do("", task.Feedback("More"))
+		case f.try("", core.Steer{To: string(task.ID), Text: "More"}) == nil:
 			t.Fatalf("the core took a message for %s, which the view does not allow", task.ID)
 		}
 		if encode(t, sent) != before {
@@ -88,10 +88,10 @@ func TestUpdatesKeepAClientEqualAndTheCoreTakesWhatIsAllowed(t *testing.T) {
 }
 
 func TestAnUpdateLeavesOutWhatHasNotChanged(t *testing.T) {
-	s := newFixture(t, 500)
-	before := Of(s.run)
-	s.do("code-1", core.AskHuman{Question: "Which?", Options: []string{"allow"}})
-	update := Of(s.run).Since(before)
+	f := newFixture(t, 500)
+	before := Of(f.run)
+	f.do("code-1", core.AskHuman{Question: "Which?", Options: []string{"allow"}})
+	update := Of(f.run).Since(before)
 	// The task that asks gives up its place, so one more task starts.
 	if len(update.Tasks) != 2 || len(update.Agents) != 2 || update.Details != nil {
 		t.Errorf("it has %d tasks, %d agents and the details %v", len(update.Tasks), len(update.Agents), update.Details)
@@ -106,16 +106,16 @@ func TestAnUpdateLeavesOutWhatHasNotChanged(t *testing.T) {
 }
 
 func TestAReplayShowsWhatTheDaemonShowed(t *testing.T) {
-	s, random := newFixture(t, 3), rand.New(rand.NewPCG(1, 1))
+	f, random := newFixture(t, 3), rand.New(rand.NewPCG(1, 1))
 	shown := map[int]string{}
 	for i := range 3 * minSpacing {
-		s.do("code-1", core.WriteNote{Name: fmt.Sprint(i % 7), Text: fmt.Sprint(i)})
-		shown[len(s.log)] = encode(t, Of(s.run))
+		f.do("code-1", core.WriteNote{Name: fmt.Sprint(i % 7), Text: fmt.Sprint(i)})
+		shown[len(f.log)] = encode(t, Of(f.run))
 	}
 	var replay Replay
 	for range 40 {
-		seq := len(s.log) - random.IntN(3*minSpacing)
-		got, err := replay.After(s.log[:seq])
+		seq := len(f.log) - random.IntN(3*minSpacing)
+		got, err := replay.After(f.log[:seq])
 		if err != nil || encode(t, got) != shown[seq] {
 			t.Fatalf("at %d: %v\ngot  %s\nwant %s", seq, err, encode(t, got), shown[seq])
 		}
@@ -129,10 +129,10 @@ func TestAReplayShowsWhatTheDaemonShowed(t *testing.T) {
 func BenchmarkUpdate(b *testing.B) {
 	for _, tasks := range []int{50, 5000} {
 		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {
-			s := newFixture(b, tasks)
-			sent := Of(s.run)
+			f := newFixture(b, tasks)
+			sent := Of(f.run)
 			for b.Loop() {
-				Of(s.run).Since(sent)
+				Of(f.run).Since(sent)
 			}
 		})
 	}

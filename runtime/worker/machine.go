@@ -27,9 +27,9 @@ func machineFailure(what string, err error) error {
 }
 
 // checkDisk returns an error if the workspace's disk is full.
-func (b *activeWorkspace) checkDisk() error {
-	if DiskFull(b.slot.Scratch) {
-		return machineError{fmt.Errorf("the disk is full: make room for %s", b.slot.Dir)}
+func (ws *activeWorkspace) checkDisk() error {
+	if DiskFull(ws.slot.Scratch) {
+		return machineError{fmt.Errorf("the disk is full: make room for %s", ws.slot.Dir)}
 	}
 	return nil
 }

@@ -77,21 +77,21 @@ type headAndTail struct {
 	dropped bool
 }
 
-func (b *headAndTail) Write(p []byte) (int, error) {
-	n := min(len(p), conversationHead-len(b.head))
-	b.head = append(b.head, p[:n]...)
-	b.tail.Write(p[n:])
-	if extra := b.tail.Len() - conversationTail; extra > 0 {
-		b.tail.Next(extra)
-		b.dropped = true
+func (h *headAndTail) Write(p []byte) (int, error) {
+	n := min(len(p), conversationHead-len(h.head))
+	h.head = append(h.head, p[:n]...)
+	h.tail.Write(p[n:])
+	if extra := h.tail.Len() - conversationTail; extra > 0 {
+		h.tail.Next(extra)
+		h.dropped = true
 	}
 	return len(p), nil
 }
 
-func (b *headAndTail) String() string {
+func (h *headAndTail) String() string {
 	gap := ""
-	if b.dropped {
+	if h.dropped {
 		gap = "\n[the middle of the conversation is left out]\n"
 	}
-	return strings.ToValidUTF8(string(b.head)+gap+b.tail.String(), "")
+	return strings.ToValidUTF8(string(h.head)+gap+h.tail.String(), "")
 }

@@ -15,39 +15,39 @@ const (
 	fingerprint = "git rev-parse HEAD; git ls-files -s; find . -name .git -prune -o -type f -exec cksum {} + | sort"
 )
 
-func (w *fixture) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
+func (f *fixture) apply(start workspace.Start, tip core.Commit) workspace.Prepared {
 	p := must(
-		w.repo.Applier().Prepare(w.t.Context(),
+		f.repo.Applier().Prepare(f.t.Context(),
 			workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: start.Dirty}),
 	)
-	check(w.repo.Applier().Apply(w.t.Context(), p))
+	check(f.repo.Applier().Apply(f.t.Context(), p))
 	return p
 }
 
 func TestApplyAfterHeadMoved(t *testing.T) {
-	w := newFixture(t, numbers)
-	start := must(w.repo.Start(t.Context(), "", false))
-	tip := w.attempt(start.Commit, editFn+"edit s/^20/run/ n")
-	w.Commit(editFn + "edit s/^1$/mine/ n")
-	w.Sh("echo staged > README.md; git add README.md; echo unstaged >> README.md; touch untracked n")
-	equal(t, w.apply(start, tip).NeedsChecks, true)
-	equal(t, w.Sh("grep '[a-z]' n; git status --porcelain"), "mine\nrun\nMM README.md\n?? untracked")
+	f := newFixture(t, numbers)
+	start := must(f.repo.Start(t.Context(), "", false))
+	tip := f.attempt(start.Commit, editFn+"edit s/^20/run/ n")
+	f.Commit(editFn + "edit s/^1$/mine/ n")
+	f.Sh("echo staged > README.md; git add README.md; echo unstaged >> README.md; touch untracked n")
+	equal(t, f.apply(start, tip).NeedsChecks, true)
+	equal(t, f.Sh("grep '[a-z]' n; git status --porcelain"), "mine\nrun\nMM README.md\n?? untracked")
 
-	revised := w.attempt(tip, editFn+"edit s/run/revised/ n")
-	w.apply(start, revised)
-	equal(t, w.Sh("grep '[a-z]' n"), "mine\nrevised")
-	equal(t, w.apply(start, revised).Applied, true)
+	revised := f.attempt(tip, editFn+"edit s/run/revised/ n")
+	f.apply(start, revised)
+	equal(t, f.Sh("grep '[a-z]' n"), "mine\nrevised")
+	equal(t, f.apply(start, revised).Applied, true)
 }
 
 func TestApplyToAnotherHistoryBringsOnlyTheRunsChanges(t *testing.T) {
-	w := newFixture(t, numbers)
-	start := must(w.repo.Start(t.Context(), "", false))
-	tip := w.attempt(start.Commit, editFn+"edit s/^20/run/ n")
-	w.Sh("git checkout -q --orphan other; git rm -qf README.md")
-	w.Commit(editFn + "edit s/^1$/mine/ n")
-	equal(t, w.apply(start, tip).NeedsChecks, true)
-	equal(t, w.Sh("grep '[a-z]' n; ls"), "mine\nrun\nn")
-	equal(t, w.apply(start, tip).Applied, true)
+	f := newFixture(t, numbers)
+	start := must(f.repo.Start(t.Context(), "", false))
+	tip := f.attempt(start.Commit, editFn+"edit s/^20/run/ n")
+	f.Sh("git checkout -q --orphan other; git rm -qf README.md")
+	f.Commit(editFn + "edit s/^1$/mine/ n")
+	equal(t, f.apply(start, tip).NeedsChecks, true)
+	equal(t, f.Sh("grep '[a-z]' n; ls"), "mine\nrun\nn")
+	equal(t, f.apply(start, tip).Applied, true)
 }
 
 func TestApplyRefusesAndChangesNothing(t *testing.T) {
@@ -65,19 +65,19 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 	} {
 		for _, dirty := range []bool{false, true} {
 			t.Run(name+map[bool]string{true: ", dirty"}[dirty], func(t *testing.T) {
-				w, ctx := newFixture(t, numbers+"echo edited > README.md"), t.Context()
-				start := must(w.repo.Start(ctx, "", dirty))
-				tip := w.attempt(start.Commit, "mkdir dir.log; rm .gitignore; echo run | tee -a n new kept.log dir.log/f")
-				before := w.Sh(c.local + "\n" + fingerprint)
-				p, err := w.repo.Applier().Prepare(ctx,
+				f, ctx := newFixture(t, numbers+"echo edited > README.md"), t.Context()
+				start := must(f.repo.Start(ctx, "", dirty))
+				tip := f.attempt(start.Commit, "mkdir dir.log; rm .gitignore; echo run | tee -a n new kept.log dir.log/f")
+				before := f.Sh(c.local + "\n" + fingerprint)
+				p, err := f.repo.Applier().Prepare(ctx,
 					workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: dirty})
 				if err == nil {
-					err = w.repo.Applier().Apply(ctx, p)
+					err = f.repo.Applier().Apply(ctx, p)
 				}
 				if err == nil || !strings.Contains(err.Error(), c.says) {
 					t.Fatalf("got %v, want %s", err, c.says)
 				}
-				equal(t, w.Sh(fingerprint), before)
+				equal(t, f.Sh(fingerprint), before)
 			})
 		}
 	}
@@ -85,27 +85,27 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 
 func TestApplyWhenHeadMovesMeanwhile(t *testing.T) {
 	for _, move := range []string{"git commit -q --allow-empty -m Mine", "git switch -qc other"} {
-		w := newFixture(t, "")
+		f := newFixture(t, "")
 		p := must(
-			w.repo.Applier().Prepare(
+			f.repo.Applier().Prepare(
 				t.Context(),
-				workspace.ApplyRequest{Base: w.Head(), Tip: w.attempt(w.Head(), "touch a"), Dirty: false},
+				workspace.ApplyRequest{Base: f.Head(), Tip: f.attempt(f.Head(), "touch a"), Dirty: false},
 			),
 		)
-		w.Sh(move)
-		equal(t, errors.Is(w.repo.Applier().Apply(t.Context(), p), workspace.ErrHeadMoved), true)
+		f.Sh(move)
+		equal(t, errors.Is(f.repo.Applier().Apply(t.Context(), p), workspace.ErrHeadMoved), true)
 	}
 }
 
 func TestApplyKilledBeforeHeadMoved(t *testing.T) {
 	for _, dirty := range []bool{false, true} {
-		w := newFixture(t, numbers+"touch mine")
-		head, start := w.Head(), must(w.repo.Start(t.Context(), "", dirty))
-		tip := w.attempt(start.Commit, "echo run | tee -a n new")
-		w.apply(start, tip)
-		w.Sh("git reset -q --soft " + string(head))
-		w.apply(start, tip)
-		equal(t, w.Sh("git status --porcelain"), "?? mine")
+		f := newFixture(t, numbers+"touch mine")
+		head, start := f.Head(), must(f.repo.Start(t.Context(), "", dirty))
+		tip := f.attempt(start.Commit, "echo run | tee -a n new")
+		f.apply(start, tip)
+		f.Sh("git reset -q --soft " + string(head))
+		f.apply(start, tip)
+		equal(t, f.Sh("git status --porcelain"), "?? mine")
 	}
 }
 
@@ -128,35 +128,35 @@ func TestApplyAfterADirtyStart(t *testing.T) {
 			want: "run - mine run - M n", needsChecks: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newFixture(t, numbers+editFn+c.before)
-			start := must(w.repo.Start(t.Context(), "", true))
-			tip := w.attempt(w.attempt(start.Commit, editFn+c.run), "touch second")
-			w.Sh(c.meanwhile)
-			equal(t, w.apply(start, tip).NeedsChecks, c.needsChecks)
-			equal(t, strings.Join(strings.Fields(w.Sh(report)), " "), c.want)
-			equal(t, w.apply(start, tip).Applied, true)
+			f := newFixture(t, numbers+editFn+c.before)
+			start := must(f.repo.Start(t.Context(), "", true))
+			tip := f.attempt(f.attempt(start.Commit, editFn+c.run), "touch second")
+			f.Sh(c.meanwhile)
+			equal(t, f.apply(start, tip).NeedsChecks, c.needsChecks)
+			equal(t, strings.Join(strings.Fields(f.Sh(report)), " "), c.want)
+			equal(t, f.apply(start, tip).Applied, true)
 
-			w.apply(start, w.attempt(tip, editFn+"edit s/run/revised/ n"))
-			equal(t, strings.Join(strings.Fields(w.Sh(report)), " "), strings.ReplaceAll(c.want, "run", "revised"))
+			f.apply(start, f.attempt(tip, editFn+"edit s/run/revised/ n"))
+			equal(t, strings.Join(strings.Fields(f.Sh(report)), " "), strings.ReplaceAll(c.want, "run", "revised"))
 		})
 	}
 }
 
 func TestApplyKeepsEditsToAFileThatTheRunRenamed(t *testing.T) {
-	w := newFixture(t, numbers+"echo mine >> n")
-	start := must(w.repo.Start(t.Context(), "", true))
-	w.apply(start, w.attempt(start.Commit, "mv n m"))
-	equal(t, w.Sh("tail -1 m; git show HEAD:m | tail -1; git status --porcelain"), "mine\n20\n M m")
+	f := newFixture(t, numbers+"echo mine >> n")
+	start := must(f.repo.Start(t.Context(), "", true))
+	f.apply(start, f.attempt(start.Commit, "mv n m"))
+	equal(t, f.Sh("tail -1 m; git show HEAD:m | tail -1; git status --porcelain"), "mine\n20\n M m")
 }
 
 func TestApplyRefusesEditsMadeAfterADirtyStart(t *testing.T) {
-	w, ctx := newFixture(t, numbers+"echo mine >> n"), t.Context()
-	start := must(w.repo.Start(ctx, "", true))
-	tip := w.attempt(start.Commit, editFn+"edit s/^1$/run/ n")
-	w.Sh("echo later >> n")
-	err := w.repo.Applier().Apply(
+	f, ctx := newFixture(t, numbers+"echo mine >> n"), t.Context()
+	start := must(f.repo.Start(ctx, "", true))
+	tip := f.attempt(start.Commit, editFn+"edit s/^1$/run/ n")
+	f.Sh("echo later >> n")
+	err := f.repo.Applier().Apply(
 		ctx,
-		must(w.repo.Applier().Prepare(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: true})),
+		must(f.repo.Applier().Prepare(ctx, workspace.ApplyRequest{Base: start.Commit, Tip: tip, Dirty: true})),
 	)
 	equal[error](t, err, &workspace.LocalChangesError{Paths: []string{"n"}})
 }
@@ -178,28 +178,28 @@ func TestApplyStyles(t *testing.T) {
 		"signed":  {meanwhile: signing, check: "git cat-file commit HEAD~2 | grep 'gpgsig by-the-caller'", want: "C|B|A|Oops|Start"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, ctx := newFixture(t, `touch dump; git add .; git commit -qm Oops; git switch -qc run
+			f, ctx := newFixture(t, `touch dump; git add .; git commit -qm Oops; git switch -qc run
 				for f in A B C; do echo $f | tee $f log; git add .; git commit -qm $f; done; git switch -q trunk`), t.Context()
-			c.request.Base, c.request.Branch = w.Head(), "run"
-			w.Sh(c.meanwhile)
-			repo := must(w.repo.As(ctx, []string{"SIGNATURE=by-the-caller"}))
+			c.request.Base, c.request.Branch = f.Head(), "run"
+			f.Sh(c.meanwhile)
+			repo := must(f.repo.As(ctx, []string{"SIGNATURE=by-the-caller"}))
 			for _, tip := range []core.Commit{"run^", "run"} {
 				c.request.Tip = tip
 				check(repo.Applier().Apply(ctx, must(repo.Applier().Prepare(ctx, c.request))))
 				equal(t, must(repo.Applier().Prepare(ctx, c.request)).Applied, true)
 			}
-			w.Sh("test -e A -a -e B; grep C log; git diff --quiet HEAD\n" + c.check)
-			equal(t, strings.ReplaceAll(w.Sh("git log --first-parent --format=%s"), "\n", "|"), c.want)
+			f.Sh("test -e A -a -e B; grep C log; git diff --quiet HEAD\n" + c.check)
+			equal(t, strings.ReplaceAll(f.Sh("git log --first-parent --format=%s"), "\n", "|"), c.want)
 		})
 	}
 }
 
 func TestTheUsersHistoryStaysTheFirstParentLine(t *testing.T) {
-	w := newFixture(t, `git switch -qc run; touch a; git add .; git commit -qm A; git switch -q trunk
+	f := newFixture(t, `git switch -qc run; touch a; git add .; git commit -qm A; git switch -q trunk
 		touch mine; git add .; git commit -qm Mine; git switch -q run; git merge -q --no-edit trunk; git switch -q trunk`)
-	request := workspace.ApplyRequest{Base: w.Head(), Tip: "run", Branch: "run"}
-	prepared := must(w.repo.Applier().Prepare(t.Context(), request))
-	check(w.repo.Applier().Apply(t.Context(), prepared))
+	request := workspace.ApplyRequest{Base: f.Head(), Tip: "run", Branch: "run"}
+	prepared := must(f.repo.Applier().Prepare(t.Context(), request))
+	check(f.repo.Applier().Apply(t.Context(), prepared))
 	equal(t, prepared.NeedsChecks, false)
-	equal(t, w.Sh("git log --first-parent --format=%s"), "Merge branch 'run'\nMine\nStart")
+	equal(t, f.Sh("git log --first-parent --format=%s"), "Merge branch 'run'\nMine\nStart")
 }

@@ -9,27 +9,27 @@ import (
 )
 
 func largeFixture(b *testing.B) (*fixture, core.Commit) {
-	w := newFixture(b, "echo deps > .gitignore")
+	f := newFixture(b, "echo deps > .gitignore")
 	for i := range 5000 {
-		w.Write(fmt.Sprintf("d%d/f%d", i/50, i), fmt.Sprintln(i))
+		f.Write(fmt.Sprintf("d%d/f%d", i/50, i), fmt.Sprintln(i))
 	}
-	head := w.Commit(":")
-	w.Sh("git gc -q")
-	return w, head
+	head := f.Commit(":")
+	f.Sh("git gc -q")
+	return f, head
 }
 
 func BenchmarkCreate(b *testing.B) {
-	w, head := largeFixture(b)
+	f, head := largeFixture(b)
 	for i := 0; b.Loop(); i++ {
-		check(must(w.pool.Acquire(workspace.ForAgent, fmt.Sprint(i))).Sync(b.Context(), head, head, "1"))
+		check(must(f.pool.Acquire(workspace.ForAgent, fmt.Sprint(i))).Sync(b.Context(), head, head, "1"))
 	}
 }
 
 func BenchmarkRecycle(b *testing.B) {
-	w, head := largeFixture(b)
-	commits := []core.Commit{head, w.attempt(head, "echo x > d1/f50")}
+	f, head := largeFixture(b)
+	commits := []core.Commit{head, f.attempt(head, "echo x > d1/f50")}
 	for i := 0; b.Loop(); i++ {
-		slot, _ := w.slot(workspace.ForAgent, commits[i%2])
+		slot, _ := f.slot(workspace.ForAgent, commits[i%2])
 		check(slot.Release())
 	}
 }
@@ -37,34 +37,34 @@ func BenchmarkRecycle(b *testing.B) {
 func BenchmarkSyncSmall(b *testing.B) {
 	for _, refs := range []int{0, 20000} {
 		b.Run(fmt.Sprint(refs, " tags"), func(b *testing.B) {
-			w := newFixture(b, fmt.Sprintf(`seq 0 %d | sed "s|.*|$(git rev-parse HEAD) refs/tags/t&|" > .git/packed-refs`, refs))
-			head := w.Head()
-			w.slot(workspace.ForAgent, head)
+			f := newFixture(b, fmt.Sprintf(`seq 0 %d | sed "s|.*|$(git rev-parse HEAD) refs/tags/t&|" > .git/packed-refs`, refs))
+			head := f.Head()
+			f.slot(workspace.ForAgent, head)
 			for b.Loop() {
-				w.slot(workspace.ForAgent, head)
+				f.slot(workspace.ForAgent, head)
 			}
 		})
 	}
 }
 
 func BenchmarkSyncCheckWith50000Dependencies(b *testing.B) {
-	w := newFixture(b, ignoring)
-	head := w.Head()
-	slot, dir := w.slot(workspace.ForCheck, head)
+	f := newFixture(b, ignoring)
+	head := f.Head()
+	slot, dir := f.slot(workspace.ForCheck, head)
 	check(slot.Steps().Begin(b.Context(), workspace.SetupStep))
 	for i := range 50000 {
 		dir.Write(fmt.Sprintf("deps/d%d/f%d", i/10, i), "")
 	}
 	must(slot.Steps().Finish(b.Context(), workspace.SetupStep, workspace.StepResult{Stamp: "one"}))
 	for b.Loop() {
-		w.slot(workspace.ForCheck, head)
+		f.slot(workspace.ForCheck, head)
 	}
 	equal(b, slot.Steps().Result(workspace.SetupStep).Stamp, "one")
 }
 
 func BenchmarkSnapshot(b *testing.B) {
-	w, head := largeFixture(b)
-	slot, dir := w.slot(workspace.ForAgent, head)
+	f, head := largeFixture(b)
+	slot, dir := f.slot(workspace.ForAgent, head)
 	for i := 0; b.Loop(); i++ {
 		dir.Write("d1/new", fmt.Sprint(i))
 		must(slot.Snapshot(b.Context(), head, "Work"))
@@ -72,9 +72,9 @@ func BenchmarkSnapshot(b *testing.B) {
 }
 
 func BenchmarkMerge(b *testing.B) {
-	w, head := largeFixture(b)
-	onto, work := w.attempt(head, "echo x > d1/f50"), w.attempt(head, "echo x > d2/f100")
+	f, head := largeFixture(b)
+	onto, work := f.attempt(head, "echo x > d1/f50"), f.attempt(head, "echo x > d2/f100")
 	for i := 0; b.Loop(); i++ {
-		must(w.repo.Merger().Merge(b.Context(), onto, work, fmt.Sprint(i), noon, nil))
+		must(f.repo.Merger().Merge(b.Context(), onto, work, fmt.Sprint(i), noon, nil))
 	}
 }

@@ -8,27 +8,27 @@ import (
 )
 
 func TestARenamedBranchIsFound(t *testing.T) {
-	w, ctx := newFixture(t, "git config core.logAllRefUpdates false"), t.Context()
-	check(w.repo.Branches().CreateNamed(ctx, "first", w.Head()))
+	f, ctx := newFixture(t, "git config core.logAllRefUpdates false"), t.Context()
+	check(f.repo.Branches().CreateNamed(ctx, "first", f.Head()))
 	for _, bad := range []string{"first", "first/x", "-x", "a b", "HEAD", "@{-1}"} {
-		equal(t, w.repo.Branches().CreateNamed(ctx, bad, w.Head()) != nil, true)
+		equal(t, f.repo.Branches().CreateNamed(ctx, bad, f.Head()) != nil, true)
 	}
-	check(w.repo.Branches().Rename(ctx, "first", "second"))
-	w.Sh("git branch -m second first/third; git branch other")
-	equal(t, must(w.repo.Branches().CurrentName(ctx, "first")), "first/third")
-	equal(t, must(w.repo.Branches().CurrentName(ctx, "deleted")), "deleted")
+	check(f.repo.Branches().Rename(ctx, "first", "second"))
+	f.Sh("git branch -m second first/third; git branch other")
+	equal(t, must(f.repo.Branches().CurrentName(ctx, "first")), "first/third")
+	equal(t, must(f.repo.Branches().CurrentName(ctx, "deleted")), "deleted")
 }
 
 func TestDropped(t *testing.T) {
-	w, ctx := newFixture(t, ""), t.Context()
-	base, commits := w.Head(), map[core.Commit]string{}
+	f, ctx := newFixture(t, ""), t.Context()
+	base, commits := f.Head(), map[core.Commit]string{}
 	for _, task := range []string{"a", "b"} {
-		w.Sh(
+		f.Sh(
 			"echo " + task + " | tee -a " + task + " log; git add .; git commit -qm 'Task\n\nMuster-Run: r\nMuster-Task: " + task + "'",
 		)
-		commits[w.Head()] = task
+		commits[f.Head()] = task
 	}
-	tip := w.Head()
+	tip := f.Head()
 	for script, want := range map[string][]string{
 		"git commit -q --allow-empty -m More":                                    nil,
 		"echo x >> b; git commit -qa --amend --no-edit":                          nil,
@@ -37,9 +37,9 @@ func TestDropped(t *testing.T) {
 		"git revert --no-edit HEAD":                                              {"b"},
 		"git reset -q --hard HEAD^^; touch log; git add .; git commit -qm Other": {"a", "b"},
 	} {
-		w.Sh("git reset -q --hard " + string(tip) + ";" + script)
+		f.Sh("git reset -q --hard " + string(tip) + ";" + script)
 		var got []string
-		for _, commit := range must(w.repo.Branches().Dropped(ctx, tip, must(w.repo.Resolve(ctx, "HEAD")))) {
+		for _, commit := range must(f.repo.Branches().Dropped(ctx, tip, must(f.repo.Resolve(ctx, "HEAD")))) {
 			got = append(got, commits[commit])
 		}
 		slices.Sort(got)

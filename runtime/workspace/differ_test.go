@@ -10,29 +10,29 @@ import (
 )
 
 func TestADifferWritesWhatSingleDiffsDo(t *testing.T) {
-	w, ctx := newFixture(t, ""), t.Context()
+	f, ctx := newFixture(t, ""), t.Context()
 	commits := []core.Commit{
-		w.Head(),
-		w.Commit("seq 40000 > long; printf 'no end' > short"),
-		w.Commit(`mv long moved; printf '\0' > bin`),
+		f.Head(),
+		f.Commit("seq 40000 > long; printf 'no end' > short"),
+		f.Commit(`mv long moved; printf '\0' > bin`),
 	}
-	diffs, edits := w.repo.ManyDiffs(), w.repo.ManyEdits()
+	diffs, edits := f.repo.ManyDiffs(), f.repo.ManyEdits()
 	defer diffs.Close()
 	defer edits.Close()
 	for _, from := range commits {
 		for _, to := range commits {
 			var got, want strings.Builder
 			check(errors.Join(diffs.Write(ctx, &got, from, to), edits.Write(ctx, &got, from, to)))
-			check(errors.Join(w.repo.Diff(ctx, &want, from, to), w.repo.Edits(ctx, &want, from, to)))
+			check(errors.Join(f.repo.Diff(ctx, &want, from, to), f.repo.Edits(ctx, &want, from, to)))
 			equal(t, got.String(), want.String())
 		}
 	}
 }
 
 func TestADifferGoesOnAfterAFailure(t *testing.T) {
-	w, ctx := newFixture(t, ""), t.Context()
-	base, next, absent := w.Head(), w.Commit("seq 40000 > long"), core.Commit(strings.Repeat("1", 40))
-	diffs := w.repo.ManyDiffs()
+	f, ctx := newFixture(t, ""), t.Context()
+	base, next, absent := f.Head(), f.Commit("seq 40000 > long"), core.Commit(strings.Repeat("1", 40))
+	diffs := f.repo.ManyDiffs()
 	defer diffs.Close()
 	reader, closed := io.Pipe()
 	reader.Close()

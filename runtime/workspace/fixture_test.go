@@ -49,36 +49,36 @@ type fixture struct {
 func newFixture(t testing.TB, script string) *fixture {
 	t.Helper()
 	dir := gittest.New(t).Sh("{\n:\n" + script + "\n} >&2; pwd -P")
-	w := &fixture{t: t, repo: must(workspace.Open(t.Context(), dir)), state: gittest.Folder(t).Path}
-	w.Dir = gittest.At(t, w.repo.Root())
-	w.pool = must(workspace.OpenPool(w.repo, w.state))
-	return w
+	f := &fixture{t: t, repo: must(workspace.Open(t.Context(), dir)), state: gittest.Folder(t).Path}
+	f.Dir = gittest.At(t, f.repo.Root())
+	f.pool = must(workspace.OpenPool(f.repo, f.state))
+	return f
 }
 
 // slot returns the slot of a kind, freshly filled.
-func (w *fixture) slot(kind workspace.Kind, at core.Commit) (*workspace.Slot, gittest.Dir) {
-	check(must(w.pool.Acquire(kind, "owner")).Release())
-	slot := must(w.pool.Acquire(kind, "owner"))
-	w.epoch++
-	check(slot.Sync(w.t.Context(), at, at, fmt.Sprint(w.epoch)))
-	return slot, gittest.At(w.t, slot.Dir)
+func (f *fixture) slot(kind workspace.Kind, at core.Commit) (*workspace.Slot, gittest.Dir) {
+	check(must(f.pool.Acquire(kind, "owner")).Release())
+	slot := must(f.pool.Acquire(kind, "owner"))
+	f.epoch++
+	check(slot.Sync(f.t.Context(), at, at, fmt.Sprint(f.epoch)))
+	return slot, gittest.At(f.t, slot.Dir)
 }
 
 // attempt returns the commit that an agent makes by running script on top of parent.
-func (w *fixture) attempt(parent core.Commit, script string) core.Commit {
-	w.t.Helper()
-	slot, dir := w.slot(workspace.ForAgent, parent)
+func (f *fixture) attempt(parent core.Commit, script string) core.Commit {
+	f.t.Helper()
+	slot, dir := f.slot(workspace.ForAgent, parent)
 	dir.Sh(script)
-	return must(slot.Snapshot(w.t.Context(), parent, "Work")).Commit
+	return must(slot.Snapshot(f.t.Context(), parent, "Work")).Commit
 }
 
-func (w *fixture) show(commit core.Commit, path string) string {
-	return string(must(w.repo.ReadFile(w.t.Context(), commit, path)))
+func (f *fixture) show(commit core.Commit, path string) string {
+	return string(must(f.repo.ReadFile(f.t.Context(), commit, path)))
 }
 
-func (w *fixture) changed(from, to core.Commit) string {
+func (f *fixture) changed(from, to core.Commit) string {
 	var names []string
-	for line := range strings.Lines(w.Sh(fmt.Sprintf("git -C '%s' diff-tree -r --name-status %s %s", w.repo.CommonDir(), from, to))) {
+	for line := range strings.Lines(f.Sh(fmt.Sprintf("git -C '%s' diff-tree -r --name-status %s %s", f.repo.CommonDir(), from, to))) {
 		status, path, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		names = append(names, strings.ToLower(status)+":"+path)
 	}

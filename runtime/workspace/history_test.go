@@ -13,42 +13,42 @@ import (
 )
 
 func TestAnyFileName(t *testing.T) {
-	w, ctx := newFixture(t, `git config diff.external false; git config color.ui always; git config diff.noprefix true
+	f, ctx := newFixture(t, `git config diff.external false; git config color.ui always; git config diff.noprefix true
 		git config diff.x.textconv false; mkdir -p .git/info; echo '* diff=x' > .git/info/attributes`), t.Context()
 	names := []string{"*", "-n", ":(top)x", "a \"b\"\tc\n", "任务"}
-	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	want := []core.Change{}
 	for _, name := range names {
 		dir.Write(name, name[:1]+"\n")
 		want = append(want, core.Change{Path: name, Added: 1})
 	}
-	commit := must(slot.Snapshot(ctx, w.Head(), "Names")).Commit
-	equal(t, must(w.repo.Changes(ctx, w.Head(), commit)), want)
-	equal(t, must(slot.Changes(ctx, w.Head())), want)
-	equal(t, len(must(w.repo.Files(ctx, commit))), len(names)+1)
+	commit := must(slot.Snapshot(ctx, f.Head(), "Names")).Commit
+	equal(t, must(f.repo.Changes(ctx, f.Head(), commit)), want)
+	equal(t, must(slot.Changes(ctx, f.Head())), want)
+	equal(t, len(must(f.repo.Files(ctx, commit))), len(names)+1)
 	for _, name := range names {
-		equal(t, w.show(commit, name), name[:1]+"\n")
+		equal(t, f.show(commit, name), name[:1]+"\n")
 		var diff strings.Builder
-		check(w.repo.Diff(ctx, &diff, w.Head(), commit, name))
+		check(f.repo.Diff(ctx, &diff, f.Head(), commit, name))
 		equal(t, strings.Count(diff.String(), "diff --git "), 1)
 		equal(t, strings.HasSuffix(diff.String(), "\n+"+name[:1]+"\n"), true)
 	}
-	_, err := w.repo.ReadFile(ctx, commit, "x blob 1\n")
+	_, err := f.repo.ReadFile(ctx, commit, "x blob 1\n")
 	equal(t, errors.Is(err, fs.ErrNotExist), true)
 }
 
 func TestChanges(t *testing.T) {
-	w, ctx := newFixture(t, ""), t.Context()
-	base := w.Commit("seq 5 > n")
-	first := w.Commit(`printf '1\na\nb\n4\n5\n' > n; rm README.md; printf '\0' > bin`)
-	second := w.Commit("echo 6 >> n")
-	equal(t, must(w.repo.Changes(ctx, base, second)), []core.Change{
+	f, ctx := newFixture(t, ""), t.Context()
+	base := f.Commit("seq 5 > n")
+	first := f.Commit(`printf '1\na\nb\n4\n5\n' > n; rm README.md; printf '\0' > bin`)
+	second := f.Commit("echo 6 >> n")
+	equal(t, must(f.repo.Changes(ctx, base, second)), []core.Change{
 		{Path: "README.md", Removed: 1},
 		{Path: "bin"},
 		{Path: "n", Added: 3, Removed: 2},
 	})
 	var diff strings.Builder
-	check(w.repo.Diff(ctx, &diff, first, second))
+	check(f.repo.Diff(ctx, &diff, first, second))
 	equal(t, strings.HasSuffix(diff.String(), "\n b\n 4\n 5\n+6\n"), true)
 }
 
@@ -59,9 +59,9 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 		"SHA-256": "rm -rf .git; git init -q --object-format=sha256; git add .; git commit -qm Start",
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, ctx := newFixture(t, setup), t.Context()
-			base := w.Commit("seq 20000 > big")
-			cache := must(workspace.InitBare(ctx, gittest.Folder(t).Path+"/cache", w.repo.ObjectFormat()))
+			f, ctx := newFixture(t, setup), t.Context()
+			base := f.Commit("seq 20000 > big")
+			cache := must(workspace.InitBare(ctx, gittest.Folder(t).Path+"/cache", f.repo.ObjectFormat()))
 			remote := &fixture{t: t, repo: cache, pool: must(workspace.OpenPool(cache, t.TempDir()))}
 			send := func(from, to *workspace.Repo, tip core.Commit, have ...core.Commit) (int, error) {
 				var bundle bytes.Buffer
@@ -73,10 +73,10 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 				}
 				return size, err
 			}
-			_, err := send(w.repo, cache, base, base)
+			_, err := send(f.repo, cache, base, base)
 			equal(t, errors.Is(err, workspace.ErrUnknownRevision), true)
-			must(send(w.repo, cache, base, core.Commit(strings.Repeat("1", len(base)))))
-			must(send(w.repo, cache, base, base))
+			must(send(f.repo, cache, base, core.Commit(strings.Repeat("1", len(base)))))
+			must(send(f.repo, cache, base, base))
 
 			work := remote.attempt(base, "git log; echo more >> big")
 			merged := must(
@@ -90,9 +90,9 @@ func TestBundlesGoToAWorkerAndBack(t *testing.T) {
 				),
 			)
 			equal(t, merged.Conflicts, []string{"big"})
-			equal(t, must(send(cache, w.repo, work, base)) < 1000, true)
-			equal(t, w.changed(base, work), "[m:big]")
-			w.Sh("git fsck --no-dangling")
+			equal(t, must(send(cache, f.repo, work, base)) < 1000, true)
+			equal(t, f.changed(base, work), "[m:big]")
+			f.Sh("git fsck --no-dangling")
 
 			_, err = cache.Bundles().Read(ctx, strings.NewReader("nonsense\n"))
 			equal(t, strings.Contains(err.Error(), "not a bundle"), true)
@@ -107,7 +107,7 @@ func TestSelfContained(t *testing.T) {
 		"echo '*.bin filter=lfs' > .gitattributes":                    false,
 		`echo '[submodule "lib"]' > .gitmodules`:                      false,
 	} {
-		w := newFixture(t, "")
-		equal(t, w.repo.Bundles().SelfContained(t.Context(), w.Commit(script)), want)
+		f := newFixture(t, "")
+		equal(t, f.repo.Bundles().SelfContained(t.Context(), f.Commit(script)), want)
 	}
 }

@@ -161,9 +161,9 @@ type limitedBuffer struct {
 	limit int
 }
 
-func (c *limitedBuffer) Write(p []byte) (int, error) {
-	c.data = append(c.data, p...)
-	if len(c.data) > c.limit {
+func (b *limitedBuffer) Write(p []byte) (int, error) {
+	b.data = append(b.data, p...)
+	if len(b.data) > b.limit {
 		return 0, ErrTooLarge
 	}
 	return len(p), nil

@@ -12,83 +12,83 @@ import (
 )
 
 func TestWorkOutlivesTheProcess(t *testing.T) {
-	w, ctx := newFixture(t, ""), t.Context()
-	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	f, ctx := newFixture(t, ""), t.Context()
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	dir.Sh("touch half; echo torn > ../index; touch ../index.lock")
 
-	again := must(must(workspace.OpenPool(w.repo, w.state)).Acquire(workspace.ForAgent, "owner"))
+	again := must(must(workspace.OpenPool(f.repo, f.state)).Acquire(workspace.ForAgent, "owner"))
 	equal(t, again.Dir, slot.Dir)
-	check(again.Sync(ctx, w.Head(), w.Head(), "1"))
-	equal(t, w.changed(w.Head(), must(again.Snapshot(ctx, w.Head(), "Half")).Commit), "[a:half]")
-	check(again.Sync(ctx, w.Head(), w.Head(), "2"))
+	check(again.Sync(ctx, f.Head(), f.Head(), "1"))
+	equal(t, f.changed(f.Head(), must(again.Snapshot(ctx, f.Head(), "Half")).Commit), "[a:half]")
+	check(again.Sync(ctx, f.Head(), f.Head(), "2"))
 	equal(t, dir.Sh("ls"), "README.md")
 }
 
 func TestSlotsInParallel(t *testing.T) {
-	w := newFixture(t, "")
-	head := w.Head()
+	f := newFixture(t, "")
+	head := f.Head()
 	var group sync.WaitGroup
 	for i := range 16 {
 		group.Go(func() {
-			slot := must(w.pool.Acquire(workspace.ForAgent, fmt.Sprint(i/2)))
+			slot := must(f.pool.Acquire(workspace.ForAgent, fmt.Sprint(i/2)))
 			check(slot.Sync(t.Context(), head, head, "1"))
 			must(slot.Snapshot(t.Context(), head, "Nothing"))
 		})
 	}
 	group.Wait()
-	slots := w.pool.List()
+	slots := f.pool.List()
 	equal(t, [2]int{len(slots), slots[7].Number}, [2]int{8, 8})
 }
 
 func TestReleaseAndRemove(t *testing.T) {
-	w, ctx := newFixture(t, ""), t.Context()
-	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	f, ctx := newFixture(t, ""), t.Context()
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	folder := must(os.Stat(slot.Dir))
 	dir.Sh("for d in . " + slot.Tmp + "; do mkdir -p $d/mod/a; touch $d/mod/a/f; chmod -R a-w $d/mod; done")
 	check(slot.Release())
 	equal(t, len(must(os.ReadDir(slot.Tmp))), 0)
-	equal(t, must(w.pool.Acquire(workspace.ForCheck, "check")).Number, 2)
+	equal(t, must(f.pool.Acquire(workspace.ForCheck, "check")).Number, 2)
 
-	next := must(w.pool.Acquire(workspace.ForAgent, "next"))
+	next := must(f.pool.Acquire(workspace.ForAgent, "next"))
 	check(slot.Release())
 	equal(t, errors.Is(slot.FinishTeardown(), workspace.ErrReleased), true)
-	_, err := next.Snapshot(ctx, w.Head(), "Another's work")
+	_, err := next.Snapshot(ctx, f.Head(), "Another's work")
 	equal(t, errors.Is(err, workspace.ErrNotSynced), true)
-	check(next.Sync(ctx, w.Head(), w.Head(), "1"))
+	check(next.Sync(ctx, f.Head(), f.Head(), "1"))
 	equal(t, dir.Sh("ls"), "README.md")
 	equal(t, os.SameFile(folder, must(os.Stat(next.Dir))), true)
 
 	dir.Sh("mkdir -p mod/a; touch mod/a/f; chmod -R a-w mod")
 	check(next.Release())
-	size := w.pool.List()[0].Size()
-	slots, freed, err := w.pool.RemoveFree()
+	size := f.pool.List()[0].Size()
+	slots, freed, err := f.pool.RemoveFree()
 	check(err)
 	equal(t, [2]int64{int64(slots), freed}, [2]int64{1, size})
-	equal(t, gittest.At(t, w.state).Sh("ls -A"), "2\nborrowed")
+	equal(t, gittest.At(t, f.state).Sh("ls -A"), "2\nborrowed")
 }
 
 func TestForeignPathsAreLeftAlone(t *testing.T) {
-	w := newFixture(t, "touch precious")
-	state := gittest.At(t, w.state)
-	state.Sh("ln -s " + w.Path + " 1; mkdir 2; touch 2/theirs")
-	w.pool = must(workspace.OpenPool(w.repo, w.state))
-	slot, _ := w.slot(workspace.ForAgent, w.Head())
+	f := newFixture(t, "touch precious")
+	state := gittest.At(t, f.state)
+	state.Sh("ln -s " + f.Path + " 1; mkdir 2; touch 2/theirs")
+	f.pool = must(workspace.OpenPool(f.repo, f.state))
+	slot, _ := f.slot(workspace.ForAgent, f.Head())
 	equal(t, slot.Number, 3)
 
-	state.Sh("for d in work tmp; do rm -rf 3/$d; ln -s " + w.Path + " 3/$d; done")
-	equal(t, slot.Sync(t.Context(), w.Head(), w.Head(), "next") != nil, true)
+	state.Sh("for d in work tmp; do rm -rf 3/$d; ln -s " + f.Path + " 3/$d; done")
+	equal(t, slot.Sync(t.Context(), f.Head(), f.Head(), "next") != nil, true)
 	check(slot.Release())
-	equal(t, must(w.pool.Acquire(workspace.ForAgent, "next")).Number, 4)
-	_, _, err := w.pool.RemoveFree()
+	equal(t, must(f.pool.Acquire(workspace.ForAgent, "next")).Number, 4)
+	_, _, err := f.pool.RemoveFree()
 	check(err)
-	equal(t, w.Sh("git status --porcelain"), "?? precious")
+	equal(t, f.Sh("git status --porcelain"), "?? precious")
 	equal(t, state.Sh("ls -A; ls 2"), "1\n2\n4\nborrowed\ntheirs")
 }
 
 func TestOpenRootStaysInside(t *testing.T) {
-	w := newFixture(t, "")
-	slot, dir := w.slot(workspace.ForAgent, w.Head())
-	dir.Sh("ln -s " + w.Path + " out")
+	f := newFixture(t, "")
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
+	dir.Sh("ln -s " + f.Path + " out")
 	root := must(slot.OpenRoot())
 	defer root.Close()
 	equal(t, string(must(root.ReadFile("README.md"))), "hello\n")

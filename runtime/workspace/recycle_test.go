@@ -83,21 +83,21 @@ func TestARecycledWorkspaceEqualsAFreshClone(t *testing.T) {
 	const gitState = "git rev-parse HEAD; git status --porcelain; git tag; git stash list; git config core.autocrlf || :"
 	for seed, kind := range []workspace.Kind{workspace.ForAgent, workspace.ForCheck} {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
-		w := newFixture(t, "")
+		f := newFixture(t, "")
 		var commits []core.Commit
 		var clones []string
 		for range 4 {
-			commits = append(commits, w.Commit(randomScript(random, treeChanges)))
+			commits = append(commits, f.Commit(randomScript(random, treeChanges)))
 			clone := gittest.Folder(t)
-			state := clone.Sh("git clone -q " + w.Path + " .;" + install + ";" + gitState)
+			state := clone.Sh("git clone -q " + f.Path + " .;" + install + ";" + gitState)
 			clones = append(clones, describeFolder(clone.Path)+state)
 		}
 		script := ""
 		for range 10 {
 			i := random.IntN(len(commits))
-			slot, dir := w.slot(kind, commits[i])
+			slot, dir := f.slot(kind, commits[i])
 			if slot.Steps().Result(workspace.InstallStep).Stamp == "" {
-				w.step(slot, workspace.InstallStep, "one", install)
+				f.step(slot, workspace.InstallStep, "one", install)
 			}
 			if got := describeFolder(slot.Dir) + dir.Sh(gitState); got != clones[i] {
 				t.Fatalf("with seed %d, after:\n%s\nthe workspace holds:\n%s\nand a clone:\n%s", seed, script, got, clones[i])
@@ -106,6 +106,6 @@ func TestARecycledWorkspaceEqualsAFreshClone(t *testing.T) {
 			script = randomScript(random, leftovers)
 			dir.Sh(script)
 		}
-		w.slot(kind, commits[0]) // This makes the folders removable again.
+		f.slot(kind, commits[0]) // This makes the folders removable again.
 	}
 }

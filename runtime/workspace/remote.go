@@ -110,11 +110,11 @@ func FindRemote(ctx context.Context, r *Repo, name, branch string) (RemoteConfig
 }
 
 // network runs a git command that talks to the remote, and returns its standard output and standard error.
-func (m *Remote) network(ctx context.Context, args ...string) (stdout, stderr string, err error) {
+func (r *Remote) network(ctx context.Context, args ...string) (stdout, stderr string, err error) {
 	limited, cancel := context.WithTimeout(ctx, remoteTimeout)
 	defer cancel()
 	var said strings.Builder
-	g := m.git
+	g := r.git
 	g.stderr = &said
 	stdout, err = g.text(limited, args...)
 	if err != nil && ctx.Err() == nil && (limited.Err() != nil || isNetworkFailure(said.String())) {
@@ -133,8 +133,8 @@ func isNetworkFailure(stderr string) bool {
 }
 
 // DefaultBranch returns the branch that the remote's HEAD names. It is empty if the remote has no commits.
-func (m *Remote) DefaultBranch(ctx context.Context) (string, error) {
-	out, _, err := m.network(ctx, "ls-remote", "--symref", "--", m.name, "HEAD")
+func (r *Remote) DefaultBranch(ctx context.Context) (string, error) {
+	out, _, err := r.network(ctx, "ls-remote", "--symref", "--", r.name, "HEAD")
 	target, isSymbolic := strings.CutPrefix(out, "ref: "+heads)
 	if !isSymbolic {
 		return "", err
@@ -144,8 +144,8 @@ func (m *Remote) DefaultBranch(ctx context.Context) (string, error) {
 }
 
 // BranchHead returns where a branch of the remote is. It is empty if the remote has no such branch.
-func (m *Remote) BranchHead(ctx context.Context, branch string) (core.Commit, error) {
-	out, _, err := m.network(ctx, "ls-remote", "--heads", "--", m.name, heads+branch)
+func (r *Remote) BranchHead(ctx context.Context, branch string) (core.Commit, error) {
+	out, _, err := r.network(ctx, "ls-remote", "--heads", "--", r.name, heads+branch)
 	for line := range strings.Lines(out) {
 		if id, ref, _ := strings.Cut(strings.TrimSpace(line), "\t"); ref == heads+branch {
 			return core.Commit(id), nil
@@ -156,37 +156,37 @@ func (m *Remote) BranchHead(ctx context.Context, branch string) (core.Commit, er
 
 // Fetch brings in a branch of the remote, and keeps it under one of a run's pins. It moves none of the person's refs.
 // The result is empty if the remote has no such branch.
-func (m *Remote) Fetch(ctx context.Context, branch string, trace core.TraceID, pin string) (core.Point, error) {
+func (r *Remote) Fetch(ctx context.Context, branch string, trace core.TraceID, pin string) (core.Point, error) {
 	ref := PinRef(trace, pin)
-	_, said, err := m.network(ctx, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head",
-		"--no-recurse-submodules", "--refmap=", "--", m.name, "+"+heads+branch+":"+ref)
+	_, said, err := r.network(ctx, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head",
+		"--no-recurse-submodules", "--refmap=", "--", r.name, "+"+heads+branch+":"+ref)
 	if strings.Contains(said, "couldn't find remote ref") {
 		return core.Point{}, nil
 	}
 	if err != nil {
 		return core.Point{}, err
 	}
-	return m.repo.Resolve(ctx, ref)
+	return r.repo.Resolve(ctx, ref)
 }
 
 // pushLargeFiles uploads the content of the files that Git LFS tracks. git would do this in a hook, and muster runs
 // no hooks.
-func (m *Remote) pushLargeFiles(ctx context.Context, commit core.Commit) error {
-	usesLFS := m.git.run(ctx, "grep", "-qF", "filter=lfs", string(commit), "--", ":(glob)**/.gitattributes") == nil
-	if !usesLFS || m.git.run(ctx, "config", "--get-regexp", `^filter\.lfs\.`) != nil {
+func (r *Remote) pushLargeFiles(ctx context.Context, commit core.Commit) error {
+	usesLFS := r.git.run(ctx, "grep", "-qF", "filter=lfs", string(commit), "--", ":(glob)**/.gitattributes") == nil
+	if !usesLFS || r.git.run(ctx, "config", "--get-regexp", `^filter\.lfs\.`) != nil {
 		return nil
 	}
-	_, _, err := m.network(ctx, "lfs", "push", "--", m.name, string(commit))
+	_, _, err := r.network(ctx, "lfs", "push", "--", r.name, string(commit))
 	return err
 }
 
 // Push moves one branch of the remote forward to a commit, and returns what the remote printed. It never forces, and it
 // pushes nothing else. If the branch has commits that the push lacks, the error is [ErrRemoteMoved].
-func (m *Remote) Push(ctx context.Context, commit core.Commit, branch string, options []string) (string, error) {
+func (r *Remote) Push(ctx context.Context, commit core.Commit, branch string, options []string) (string, error) {
 	if commit == "" {
 		return "", fmt.Errorf("push %s: %w", branch, os.ErrInvalid) // An empty source would delete the branch.
 	}
-	if err := m.pushLargeFiles(ctx, commit); err != nil {
+	if err := r.pushLargeFiles(ctx, commit); err != nil {
 		return "", err
 	}
 	args := []string{"push", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
@@ -194,8 +194,8 @@ func (m *Remote) Push(ctx context.Context, commit core.Commit, branch string, op
 		args = append(args, "--push-option="+option)
 	}
 	// The person's own push options could tell the forge to merge.
-	withoutOwnOptions := Remote{name: m.name, git: m.git.with("push.pushOption=")}
-	out, said, err := withoutOwnOptions.network(ctx, append(args, "--", m.name, string(commit)+":"+heads+branch)...)
+	withoutOwnOptions := Remote{name: r.name, git: r.git.with("push.pushOption=")}
+	out, said, err := withoutOwnOptions.network(ctx, append(args, "--", r.name, string(commit)+":"+heads+branch)...)
 	if strings.Contains(out, "\t[rejected]") {
 		return said, ErrRemoteMoved
 	}

@@ -42,26 +42,26 @@ func TestInheritedVariablesAndAHeldIndex(t *testing.T) {
 }
 
 func TestStart(t *testing.T) {
-	w, ctx := newFixture(
+	f, ctx := newFixture(
 		t,
 		"git tag -am One v1; git branch old; echo log > .gitignore; git add .; git commit -qm Ignore",
 	), t.Context()
-	head := must(w.repo.Resolve(ctx, "HEAD"))
-	equal(t, must(w.repo.Start(ctx, "", true)), workspace.Start{Point: head, Branch: "trunk"})
-	old := must(w.repo.Start(ctx, "old", false))
+	head := must(f.repo.Resolve(ctx, "HEAD"))
+	equal(t, must(f.repo.Start(ctx, "", true)), workspace.Start{Point: head, Branch: "trunk"})
+	old := must(f.repo.Start(ctx, "old", false))
 	equal(t, old.Branch, "old")
-	equal(t, must(w.repo.Start(ctx, "v1", false)), workspace.Start{Point: old.Point})
+	equal(t, must(f.repo.Start(ctx, "v1", false)), workspace.Start{Point: old.Point})
 	for _, ref := range []string{"ghost", "--all", "a b"} {
-		_, err := w.repo.Start(ctx, ref, false)
+		_, err := f.repo.Start(ctx, ref, false)
 		equal(t, errors.Is(err, workspace.ErrUnknownRevision), true)
 	}
 
-	w.Write("muster.yaml", "project: shop\n")
-	equal(t, must(w.repo.Start(ctx, "", false)).LeftOut, false)
-	w.Sh("rm muster.yaml README.md; touch log new staged; git add staged")
-	equal(t, must(w.repo.Start(ctx, "", false)), workspace.Start{Point: head, Branch: "trunk", LeftOut: true})
-	equal(t, w.changed(head.Commit, must(w.repo.Start(ctx, "", true)).Commit), "[d:README.md a:new a:staged]")
-	_, err := w.repo.Start(ctx, "old", true)
+	f.Write("muster.yaml", "project: shop\n")
+	equal(t, must(f.repo.Start(ctx, "", false)).LeftOut, false)
+	f.Sh("rm muster.yaml README.md; touch log new staged; git add staged")
+	equal(t, must(f.repo.Start(ctx, "", false)), workspace.Start{Point: head, Branch: "trunk", LeftOut: true})
+	equal(t, f.changed(head.Commit, must(f.repo.Start(ctx, "", true)).Commit), "[d:README.md a:new a:staged]")
+	_, err := f.repo.Start(ctx, "old", true)
 	equal(t, strings.Contains(err.Error(), "--dirty"), true)
 }
 
@@ -73,32 +73,32 @@ func TestADirtyStartSaysWhatItCannotHold(t *testing.T) {
 }
 
 func TestPins(t *testing.T) {
-	w, ctx := newFixture(t, ""), t.Context()
-	check(w.repo.Pins().Set(ctx, trace, "attempts/1", w.Head()))
-	check(w.repo.Pins().Set(ctx, trace+"0", "base", w.Head()))
-	equal(t, must(w.repo.Pins().List(ctx, trace)), map[string]core.Commit{"attempts/1": w.Head()})
-	check(w.repo.Pins().Drop(ctx, trace))
-	check(w.repo.Pins().Drop(ctx, trace))
-	equal(t, w.Sh("git for-each-ref --format='%(refname)' refs/muster"), workspace.PinRef(trace+"0", "base"))
+	f, ctx := newFixture(t, ""), t.Context()
+	check(f.repo.Pins().Set(ctx, trace, "attempts/1", f.Head()))
+	check(f.repo.Pins().Set(ctx, trace+"0", "base", f.Head()))
+	equal(t, must(f.repo.Pins().List(ctx, trace)), map[string]core.Commit{"attempts/1": f.Head()})
+	check(f.repo.Pins().Drop(ctx, trace))
+	check(f.repo.Pins().Drop(ctx, trace))
+	equal(t, f.Sh("git for-each-ref --format='%(refname)' refs/muster"), workspace.PinRef(trace+"0", "base"))
 }
 
 func TestAdvance(t *testing.T) {
-	w, ctx := newFixture(t, ""), t.Context()
-	a, b, c := w.Head(), w.Commit("touch b"), w.Commit("touch c")
-	branch := must(w.repo.Branches().Create(ctx, trace, a))
-	equal(t, must(w.repo.Branches().Create(ctx, trace, a)), trace.Branch())
+	f, ctx := newFixture(t, ""), t.Context()
+	a, b, c := f.Head(), f.Commit("touch b"), f.Commit("touch c")
+	branch := must(f.repo.Branches().Create(ctx, trace, a))
+	equal(t, must(f.repo.Branches().Create(ctx, trace, a)), trace.Branch())
 
-	check(w.repo.Branches().Advance(ctx, branch, a, b))
-	check(w.repo.Branches().Advance(ctx, branch, a, b))
-	equal[error](t, w.repo.Branches().Advance(ctx, branch, a, c), &workspace.MovedError{Branch: branch, At: b})
+	check(f.repo.Branches().Advance(ctx, branch, a, b))
+	check(f.repo.Branches().Advance(ctx, branch, a, b))
+	equal[error](t, f.repo.Branches().Advance(ctx, branch, a, c), &workspace.MovedError{Branch: branch, At: b})
 
-	linked := w.Sh("git worktree add -q ../linked " + branch + "; cd ../linked; pwd -P")
+	linked := f.Sh("git worktree add -q ../linked " + branch + "; cd ../linked; pwd -P")
 	busy := &workspace.CheckedOutError{Branch: branch, Dir: linked}
-	equal[error](t, w.repo.Branches().Advance(ctx, branch, b, c), busy)
-	w.Sh("cd ../linked; ! git rebase -q --exec false HEAD^")
-	equal[error](t, w.repo.Branches().Advance(ctx, branch, b, c), busy)
+	equal[error](t, f.repo.Branches().Advance(ctx, branch, b, c), busy)
+	f.Sh("cd ../linked; ! git rebase -q --exec false HEAD^")
+	equal[error](t, f.repo.Branches().Advance(ctx, branch, b, c), busy)
 
-	w.Sh("git worktree remove -f ../linked; git branch -qD " + branch)
-	check(w.repo.Branches().Advance(ctx, branch, b, c))
-	equal(t, must(w.repo.Branches().Head(ctx, branch)).Commit, c)
+	f.Sh("git worktree remove -f ../linked; git branch -qD " + branch)
+	check(f.repo.Branches().Advance(ctx, branch, b, c))
+	equal(t, must(f.repo.Branches().Head(ctx, branch)).Commit, c)
 }

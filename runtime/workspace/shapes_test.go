@@ -67,40 +67,40 @@ func TestRepositoryShapes(t *testing.T) {
 				if _, err := exec.LookPath("git-lfs"); err != nil && name == "LFS" {
 					t.Skip("git-lfs is not installed")
 				}
-				w, ctx, status := newFixture(t, shape.setup), t.Context(), ""
+				f, ctx, status := newFixture(t, shape.setup), t.Context(), ""
 				if dirty {
-					w.Write("mine.md", "mine\n")
+					f.Write("mine.md", "mine\n")
 					status = "?? mine.md"
 				}
-				start := must(w.repo.Start(ctx, "", dirty))
+				start := must(f.repo.Start(ctx, "", dirty))
 				equal(t, [2]bool{start.Dirty, start.LeftOut}, [2]bool{dirty, false})
-				branch := must(w.repo.Branches().Create(ctx, trace, start.Commit))
-				work := w.attempt(start.Commit, `changes=$(git status --porcelain); test -z "$changes"
+				branch := must(f.repo.Branches().Create(ctx, trace, start.Commit))
+				work := f.attempt(start.Commit, `changes=$(git status --porcelain); test -z "$changes"
 					`+shape.inSlot+"\nmkdir new; echo a > new/a.txt")
-				other := w.attempt(start.Commit, "echo b > b.md")
-				merged := must(w.repo.Merger().Merge(ctx, other, work, "Add a", noon, nil))
-				equal(t, w.changed(start.Commit, merged.Commit), "[a:b.md a:new/a.txt]")
-				check(w.repo.Branches().Advance(ctx, branch, start.Commit, merged.Commit))
+				other := f.attempt(start.Commit, "echo b > b.md")
+				merged := must(f.repo.Merger().Merge(ctx, other, work, "Add a", noon, nil))
+				equal(t, f.changed(start.Commit, merged.Commit), "[a:b.md a:new/a.txt]")
+				check(f.repo.Branches().Advance(ctx, branch, start.Commit, merged.Commit))
 
 				check(
-					w.repo.Applier().Apply(
+					f.repo.Applier().Apply(
 						ctx,
-						must(w.repo.Applier().Prepare(ctx,
+						must(f.repo.Applier().Prepare(ctx,
 							workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty})),
 					),
 				)
-				equal(t, strings.TrimSpace(w.Read("b.md")), "b")
-				w.Sh("git cat-file -e HEAD:new/a.txt\n" + shape.afterwards)
-				equal(t, w.Sh("git status --porcelain"), status)
+				equal(t, strings.TrimSpace(f.Read("b.md")), "b")
+				f.Sh("git cat-file -e HEAD:new/a.txt\n" + shape.afterwards)
+				equal(t, f.Sh("git status --porcelain"), status)
 				equal(
 					t,
 					must(
-						w.repo.Applier().Prepare(ctx,
+						f.repo.Applier().Prepare(ctx,
 							workspace.ApplyRequest{Base: start.Commit, Tip: merged.Commit, Dirty: dirty}),
 					).Applied,
 					true,
 				)
-				w.slot(workspace.ForCheck, merged.Commit)
+				f.slot(workspace.ForCheck, merged.Commit)
 			})
 		}
 	}

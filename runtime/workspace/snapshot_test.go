@@ -8,7 +8,7 @@ import (
 
 // Whatever the agent does to git, the attempt consists of the files on disk, and the next Sync undoes all of it.
 func TestSnapshotAndRecycle(t *testing.T) {
-	w := newFixture(
+	f := newFixture(
 		t,
 		twoFolders+addModule+"echo '*.log' > .gitignore; touch kept.log; git add -f .; git commit -qm Ignore",
 	)
@@ -16,8 +16,8 @@ func TestSnapshotAndRecycle(t *testing.T) {
 		listing = "find . -name .git -prune -print -o -print | sort; git status --porcelain; git rev-parse HEAD"
 		trap    = `echo '* filter=x' > .gitattributes; git config filter.x.clean 'touch ~/ran'; git config core.fsmonitor 'touch ~/ran'`
 	)
-	head := w.Head()
-	_, dir := w.slot(workspace.ForAgent, head)
+	head := f.Head()
+	_, dir := f.slot(workspace.ForAgent, head)
 	fresh := dir.Sh(listing)
 	for _, c := range []struct {
 		script, want string
@@ -40,31 +40,31 @@ func TestSnapshotAndRecycle(t *testing.T) {
 		{"cd vendor/lib; " + trap + "; echo LIB > lib.txt", "[]", 1},
 		{"rm -rf vendor", "[]", 1},
 	} {
-		slot, dir := w.slot(workspace.ForAgent, head)
+		slot, dir := f.slot(workspace.ForAgent, head)
 		dir.Sh(c.script)
 		snapshot := must(slot.Snapshot(t.Context(), head, "Work"))
-		if got := w.changed(head, snapshot.Commit); got != c.want || len(snapshot.Notes)+len(snapshot.LeftOut) != c.notes {
+		if got := f.changed(head, snapshot.Commit); got != c.want || len(snapshot.Notes)+len(snapshot.LeftOut) != c.notes {
 			t.Errorf("%s: got %s %q, want %s", c.script, got, snapshot.Notes, c.want)
 		}
-		w.slot(workspace.ForAgent, head)
+		f.slot(workspace.ForAgent, head)
 		equal(t, dir.Sh("test ! -e ~/ran; "+listing), fresh)
 	}
 }
 
 func TestAFileIgnoredLaterLeavesTheAttempt(t *testing.T) {
-	w := newFixture(t, "")
-	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	f := newFixture(t, "")
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	dir.Sh("touch built")
-	must(slot.Snapshot(t.Context(), w.Head(), "First"))
+	must(slot.Snapshot(t.Context(), f.Head(), "First"))
 	dir.Sh("echo built > .gitignore")
-	equal(t, w.changed(w.Head(), must(slot.Snapshot(t.Context(), w.Head(), "Second")).Commit), "[a:.gitignore]")
+	equal(t, f.changed(f.Head(), must(slot.Snapshot(t.Context(), f.Head(), "Second")).Commit), "[a:.gitignore]")
 }
 
 func TestAFilterIsNotTheAgentsToRewrite(t *testing.T) {
-	w := newFixture(t, `echo 'exec tr a-z A-Z' > upper.sh; git config filter.up.clean 'sh upper.sh'
+	f := newFixture(t, `echo 'exec tr a-z A-Z' > upper.sh; git config filter.up.clean 'sh upper.sh'
 		echo '*.txt filter=up' > .gitattributes; git add .; git commit -qm Filter`)
-	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	dir.Sh("echo 'touch ~/ran; cat' > upper.sh; echo quiet > a.txt")
-	snapshot := must(slot.Snapshot(t.Context(), w.Head(), "Work"))
-	equal(t, w.Sh("test ! -e ~/ran && git show "+string(snapshot.Commit)+":a.txt"), "QUIET")
+	snapshot := must(slot.Snapshot(t.Context(), f.Head(), "Work"))
+	equal(t, f.Sh("test ! -e ~/ran && git show "+string(snapshot.Commit)+":a.txt"), "QUIET")
 }

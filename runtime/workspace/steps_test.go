@@ -12,27 +12,27 @@ import (
 const ignoring = `printf '.env\ndeps\n*.o\n' > .gitignore; git add .; git commit -qm Ignore; echo A=1 > .env` + "\n"
 
 // prepare makes a slot ready as a worker would, and says whether setup ran.
-func (w *fixture) prepare(kind workspace.Kind, stamp string) (gittest.Dir, bool) {
-	slot, dir := w.slot(kind, w.Head())
-	check(slot.Copy(w.t.Context(), []string{".env"}))
+func (f *fixture) prepare(kind workspace.Kind, stamp string) (gittest.Dir, bool) {
+	slot, dir := f.slot(kind, f.Head())
+	check(slot.Copy(f.t.Context(), []string{".env"}))
 	needed := slot.Steps().Result(workspace.SetupStep).Stamp != stamp
 	if needed {
-		w.step(slot, workspace.SetupStep, stamp, "mkdir -p deps; echo lib > deps/"+stamp+"; echo B=2 >> .env")
+		f.step(slot, workspace.SetupStep, stamp, "mkdir -p deps; echo lib > deps/"+stamp+"; echo B=2 >> .env")
 	}
 	return dir, needed
 }
 
 // step runs a script as one of a slot's steps.
-func (w *fixture) step(slot *workspace.Slot, step workspace.Step, stamp, script string) workspace.StepResult {
-	check(slot.Steps().Begin(w.t.Context(), step))
-	gittest.At(w.t, slot.Dir).Sh(script)
-	return must(slot.Steps().Finish(w.t.Context(), step, workspace.StepResult{Stamp: stamp}))
+func (f *fixture) step(slot *workspace.Slot, step workspace.Step, stamp, script string) workspace.StepResult {
+	check(slot.Steps().Begin(f.t.Context(), step))
+	gittest.At(f.t, slot.Dir).Sh(script)
+	return must(slot.Steps().Finish(f.t.Context(), step, workspace.StepResult{Stamp: stamp}))
 }
 
 func TestACheckSeesOnlyWhatSetupMade(t *testing.T) {
-	w := newFixture(t, ignoring)
+	f := newFixture(t, ignoring)
 	const listing = "find . -path ./.git -prune -o -print | sort; cat README.md .env deps/*"
-	dir, _ := w.prepare(workspace.ForCheck, "one")
+	dir, _ := f.prepare(workspace.ForCheck, "one")
 	fresh := dir.Sh(listing)
 	for _, c := range []struct {
 		check      string
@@ -44,42 +44,42 @@ func TestACheckSeesOnlyWhatSetupMade(t *testing.T) {
 		{"echo C=3 >> .env", true},
 	} {
 		dir.Sh(c.check)
-		_, ran := w.prepare(workspace.ForCheck, "one")
+		_, ran := f.prepare(workspace.ForCheck, "one")
 		equal(t, ran, c.setupAgain)
 		equal(t, dir.Sh(listing), fresh)
 	}
-	w.prepare(workspace.ForCheck, "two")
+	f.prepare(workspace.ForCheck, "two")
 	equal(t, dir.Sh(listing), strings.ReplaceAll(fresh, "one", "two"))
 }
 
 func TestAChangedCopyRunsSetupAgain(t *testing.T) {
-	w := newFixture(t, ignoring)
-	dir, _ := w.prepare(workspace.ForAgent, "one")
-	w.Write(".env", "A=changed\n")
-	_, ran := w.prepare(workspace.ForAgent, "one")
+	f := newFixture(t, ignoring)
+	dir, _ := f.prepare(workspace.ForAgent, "one")
+	f.Write(".env", "A=changed\n")
+	_, ran := f.prepare(workspace.ForAgent, "one")
 	equal(t, ran, true)
 	equal(t, dir.Read(".env"), "A=changed\nB=2\n")
 }
 
 func TestIgnoredFilesLastAsLongAsTheirOwner(t *testing.T) {
-	w := newFixture(t, ignoring)
-	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	f := newFixture(t, ignoring)
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	slot.MarkUsed()
 	dir.Sh("touch a.o stray")
-	w.step(slot, workspace.SetupStep, "one", "mkdir deps; touch deps/lib")
-	check(slot.Sync(t.Context(), w.Head(), w.Head(), "rebased"))
+	f.step(slot, workspace.SetupStep, "one", "mkdir deps; touch deps/lib")
+	check(slot.Sync(t.Context(), f.Head(), f.Head(), "rebased"))
 	equal(t, dir.Sh("ls"), "README.md\na.o\ndeps")
-	slot, _ = w.slot(workspace.ForAgent, w.Head())
+	slot, _ = f.slot(workspace.ForAgent, f.Head())
 	equal(t, dir.Sh("ls"), "README.md")
 	equal(t, slot.Steps().Result(workspace.SetupStep).Stamp, "")
 }
 
 func TestSetupsTemporaryFilesLastAsLongAsItCounts(t *testing.T) {
-	w := newFixture(t, "")
-	slot, dir := w.slot(workspace.ForCheck, w.Head())
-	w.step(slot, workspace.SetupStep, "one", "touch ../tmp/socket")
+	f := newFixture(t, "")
+	slot, dir := f.slot(workspace.ForCheck, f.Head())
+	f.step(slot, workspace.SetupStep, "one", "touch ../tmp/socket")
 	dir.Sh("touch ../tmp/junk")
-	slot, _ = w.slot(workspace.ForCheck, w.Head())
+	slot, _ = f.slot(workspace.ForCheck, f.Head())
 	equal(t, dir.Sh("ls "+slot.ShortTmp()+"/"), "socket")
 	equal(t, slot.Steps().Result(workspace.SetupStep).Stamp, "one")
 	dir.Sh("rm ../tmp/socket")
@@ -87,20 +87,20 @@ func TestSetupsTemporaryFilesLastAsLongAsItCounts(t *testing.T) {
 }
 
 func TestCopy(t *testing.T) {
-	w, ctx := newFixture(t, ignoring+twoFolders+`echo mine > in/f; echo local > in/local; mkdir -p deps/bin a/b
+	f, ctx := newFixture(t, ignoring+twoFolders+`echo mine > in/f; echo local > in/local; mkdir -p deps/bin a/b
 		echo x > deps/x; ln -s ../x deps/bin/x; echo B > a/b/.env; echo key > ../key; ln -s ../key key`), t.Context()
-	slot, dir := w.slot(workspace.ForAgent, w.Head())
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
 	check(slot.Copy(ctx, []string{"**/.env", "./in/", "dep*", "key", "missing"}))
 	equal(t, dir.Sh("test -L deps/bin/x; cat .env a/b/.env in/f in/local deps/bin/x key"), "A=1\nB\nin\nlocal\nx\nkey")
 	dir.Sh("rm .gitignore")
-	equal(t, w.changed(w.Head(), must(slot.Snapshot(ctx, w.Head(), "Work")).Commit), "[d:.gitignore]")
+	equal(t, f.changed(f.Head(), must(slot.Snapshot(ctx, f.Head(), "Work")).Commit), "[d:.gitignore]")
 	equal(t, strings.Contains(slot.Copy(ctx, []string{"../key"}).Error(), "outside the repository"), true)
 }
 
 func TestWhatSetupDidIsNotTheAgentsWork(t *testing.T) {
-	w, ctx := newFixture(t, ignoring+twoFolders), t.Context()
-	slot, dir := w.slot(workspace.ForAgent, w.Head())
-	first := w.step(
+	f, ctx := newFixture(t, ignoring+twoFolders), t.Context()
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
+	first := f.step(
 		slot,
 		workspace.SetupStep,
 		"one",
@@ -109,7 +109,7 @@ func TestWhatSetupDidIsNotTheAgentsWork(t *testing.T) {
 	equal(t, first.Edits.Changes, []core.Change{{Path: "README.md", Added: 1}})
 	slot.MarkUsed()
 	dir.Sh("echo mine > mine; echo more >> adopted; echo mine >> in/f; rm .gitignore")
-	w.step(
+	f.step(
 		slot,
 		workspace.SetupStep,
 		"two",
@@ -119,9 +119,9 @@ func TestWhatSetupDidIsNotTheAgentsWork(t *testing.T) {
 	// This setup is cut short by a crash.
 	check(slot.Steps().Begin(ctx, workspace.SetupStep))
 	dir.Sh("echo half >> README.md; touch half")
-	check(slot.Sync(ctx, w.Head(), w.Head(), "1"))
+	check(slot.Sync(ctx, f.Head(), f.Head(), "1"))
 
-	work := must(slot.Snapshot(ctx, w.Head(), "Work")).Commit
-	equal(t, w.changed(w.Head(), work), "[d:.gitignore a:adopted m:in/f a:mine]")
-	equal(t, w.show(work, "in/f")+w.show(work, "mine"), "in\nmine\nmine\n")
+	work := must(slot.Snapshot(ctx, f.Head(), "Work")).Commit
+	equal(t, f.changed(f.Head(), work), "[d:.gitignore a:adopted m:in/f a:mine]")
+	equal(t, f.show(work, "in/f")+f.show(work, "mine"), "in\nmine\nmine\n")
 }

@@ -7,8 +7,8 @@ import (
 )
 
 func TestUndoNoticesEveryKindOfChange(t *testing.T) {
-	w := newFixture(t, "mkdir a b; echo 1 > a/f; echo 2 > b/f; git add .; git commit -qm Folders")
-	slot, _ := w.slot(workspace.ForCheck, w.Head())
+	f := newFixture(t, "mkdir a b; echo 1 > a/f; echo 2 > b/f; git add .; git commit -qm Folders")
+	slot, _ := f.slot(workspace.ForCheck, f.Head())
 	fresh := describeFolder(slot.Dir)
 	for script, editsTrackedFiles := range map[string]bool{
 		"cat a/f":                    false,
@@ -20,7 +20,7 @@ func TestUndoNoticesEveryKindOfChange(t *testing.T) {
 		"rm a/f; ln -s ../b/f a/f":   true,
 		"rm README.md; touch README": true,
 	} {
-		slot, dir := w.slot(workspace.ForCheck, w.Head())
+		slot, dir := f.slot(workspace.ForCheck, f.Head())
 		dir.Sh(script)
 		if edits := must(slot.Undo(t.Context())); (edits != nil) != editsTrackedFiles {
 			t.Errorf("after `%s`, the edits are %+v", script, edits)

@@ -101,7 +101,7 @@ func spans(node ast.Node, source []byte) string {
 	case *ast.Emphasis:
 		return [...]Style{Italic, Bold}[n.Level-1].Paint(b.String())
 	case *ast.Link:
-		return Underline.Paint(b.String()) + Faint.Paint(" ("+string(n.Destination)+")")
+		return underline.Paint(b.String()) + Faint.Paint(" ("+string(n.Destination)+")")
 	case *ast.Image:
 		return b.String() + Faint.Paint(" ("+string(n.Destination)+")")
 	}

@@ -20,7 +20,7 @@ const (
 	Bold      Style = "1"
 	Faint     Style = "2"
 	Italic    Style = "3"
-	Underline Style = "4"
+	underline Style = "4"
 	Reverse   Style = "7"
 	Red       Style = "31"
 	Green     Style = "32"

@@ -33,34 +33,34 @@ type renderer struct {
 	finished     bool // The item stands for a whole message.
 }
 
-func (k renderer) draw(it *item) []string {
+func (r renderer) draw(it *item) []string {
 	switch it.kind {
 	case transcript.Say:
-		return it.fence.Render(draw.Clean(string(it.text)), k.width)
+		return it.fence.Render(draw.Clean(string(it.text)), r.width)
 	case transcript.Terminal:
-		return draw.Break("", draw.Clean(it.source()), k.width)
+		return draw.Break("", draw.Clean(it.source()), r.width)
 	case transcript.Tool:
-		return k.tool(it.tool)
+		return r.tool(it.tool)
 	case transcript.Plan:
-		return k.steps(it.plan)
+		return r.steps(it.plan)
 	case transcript.Notice:
-		return draw.Wrap("", draw.Yellow.Paint(it.trimmed()), k.width)
+		return draw.Wrap("", draw.Yellow.Paint(it.trimmed()), r.width)
 	case transcript.Thought:
-		return k.block(it, "thinking: ", draw.Italic.Paint(draw.Line(string(it.text[:min(len(it.text), 1000)]))))
+		return r.block(it, "thinking: ", draw.Italic.Paint(draw.Line(string(it.text[:min(len(it.text), 1000)]))))
 	case transcript.Prompt:
-		if k.conversation && !k.unfolded {
+		if r.conversation && !r.unfolded {
 			return nil
 		}
-		return k.block(it, "prompt: ", promptLabel(string(it.text)))
+		return r.block(it, "prompt: ", promptLabel(string(it.text)))
 	}
-	return k.aside(it)
+	return r.aside(it)
 }
 
-func (k renderer) aside(it *item) []string {
-	page := draw.Page{Width: k.width}
+func (r renderer) aside(it *item) []string {
+	page := draw.Page{Width: r.width}
 	if it.aside.Who == view.You {
 		page.Add(draw.Heading.Paint("› "), draw.Bold.Paint(it.trimmed()))
-		return slices.Concat([]string{""}, k.fold(page.Rows, foldedMessage), []string{""})
+		return slices.Concat([]string{""}, r.fold(page.Rows, foldedMessage), []string{""})
 	}
 	page.Add("", draw.Magenta.Paint(draw.Line(it.aside.Who)+":")+" "+it.trimmed())
 	for _, point := range it.aside.Points {
@@ -70,16 +70,16 @@ func (k renderer) aside(it *item) []string {
 		}
 		page.Text(mark, draw.Plain, point.Text)
 	}
-	return k.fold(page.Rows, foldedAside)
+	return r.fold(page.Rows, foldedAside)
 }
 
 func (it *item) trimmed() string { return strings.TrimSpace(draw.Clean(string(it.text))) }
 
-func (k renderer) block(it *item, lead, folded string) []string {
-	if k.unfolded {
-		return draw.Wrap("", draw.Faint.Paint(lead+it.trimmed()), k.width)
+func (r renderer) block(it *item, lead, folded string) []string {
+	if r.unfolded {
+		return draw.Wrap("", draw.Faint.Paint(lead+it.trimmed()), r.width)
 	}
-	return []string{draw.Faint.Paint(draw.Cut(lead+folded, k.width))}
+	return []string{draw.Faint.Paint(draw.Cut(lead+folded, r.width))}
 }
 
 // promptLabel makes a label for a prompt from its last line, which muster wrote.
@@ -92,8 +92,8 @@ func promptLabel(prompt string) string {
 }
 
 // fold cuts rows down to about this many, unless the feed is unfolded.
-func (k renderer) fold(rows []string, most int) []string {
-	if k.unfolded || len(rows) <= most+1 {
+func (r renderer) fold(rows []string, most int) []string {
+	if r.unfolded || len(rows) <= most+1 {
 		return rows
 	}
 	return append(rows[:most], more(len(rows)-most))
@@ -101,7 +101,7 @@ func (k renderer) fold(rows []string, most int) []string {
 
 func more(n int) string { return draw.Faint.Paint(fmt.Sprintf("  … %d more", n)) }
 
-func (k renderer) steps(plan []transcript.PlanStep) (rows []string) {
+func (r renderer) steps(plan []transcript.PlanStep) (rows []string) {
 	for _, step := range plan {
 		mark, style := draw.Faint.Paint("○ "), draw.Plain
 		switch step.Status {
@@ -110,13 +110,13 @@ func (k renderer) steps(plan []transcript.PlanStep) (rows []string) {
 		case "in_progress":
 			mark = draw.Blue.Paint("● ")
 		}
-		rows = append(rows, draw.Wrap(mark, style.Paint(draw.Line(step.Text)), k.width)...)
+		rows = append(rows, draw.Wrap(mark, style.Paint(draw.Line(step.Text)), r.width)...)
 	}
 	return rows
 }
 
-func (k renderer) tool(t *transcript.ToolCall) []string {
-	changes, churn := k.diffs(t.Diffs)
+func (r renderer) tool(t *transcript.ToolCall) []string {
+	changes, churn := r.diffs(t.Diffs)
 	mark := draw.Faint.Paint("…")
 	switch t.Status {
 	case "completed":
@@ -126,22 +126,22 @@ func (k renderer) tool(t *transcript.ToolCall) []string {
 	case "cancelled":
 		mark = draw.Faint.Paint("cancelled")
 	}
-	rows := []string{draw.Spread(draw.Blue.Paint("▸ ")+k.title(t), draw.Join(" ", churn, mark), k.width)}
-	if k.unfolded && t.Command != "" {
-		rows = append(rows, draw.Break(draw.Faint.Paint("  $ "), draw.Cyan.Paint(draw.Reveal(t.Command)), k.width)...)
+	rows := []string{draw.Spread(draw.Blue.Paint("▸ ")+r.title(t), draw.Join(" ", churn, mark), r.width)}
+	if r.unfolded && t.Command != "" {
+		rows = append(rows, draw.Break(draw.Faint.Paint("  $ "), draw.Cyan.Paint(draw.Reveal(t.Command)), r.width)...)
 	}
 	rows = append(rows, changes...)
-	if t.Output == "" || (!k.unfolded && t.Status != "failed") {
+	if t.Output == "" || (!r.unfolded && t.Status != "failed") {
 		return rows
 	}
-	output := draw.Break("  ", draw.Faint.Paint(strings.TrimSpace(draw.Clean(text.Screen([]byte(t.Output))))), k.width)
-	if !k.unfolded {
+	output := draw.Break("  ", draw.Faint.Paint(strings.TrimSpace(draw.Clean(text.Screen([]byte(t.Output))))), r.width)
+	if !r.unfolded {
 		output = output[max(len(output)-foldedOutput, 0):]
 	}
 	return append(rows, output...)
 }
 
-func (k renderer) title(t *transcript.ToolCall) string {
+func (r renderer) title(t *transcript.ToolCall) string {
 	verb, what := t.Kind, cmp.Or(t.Title, t.Kind)
 	switch {
 	case t.Command != "":
@@ -153,22 +153,22 @@ func (k renderer) title(t *transcript.ToolCall) string {
 	default:
 		verb = ""
 	}
-	return draw.Join(" ", draw.Blue.Paint(verb), k.relative(what))
+	return draw.Join(" ", draw.Blue.Paint(verb), r.relative(what))
 }
 
-func (k renderer) relative(s string) string {
-	if k.root != "" {
-		s = strings.ReplaceAll(s, k.root+"/", "")
+func (r renderer) relative(s string) string {
+	if r.root != "" {
+		s = strings.ReplaceAll(s, r.root+"/", "")
 	}
 	return draw.Line(s)
 }
 
-func (k renderer) diffs(diffs []transcript.Diff) (rows []string, churn string) {
+func (r renderer) diffs(diffs []transcript.Diff) (rows []string, churn string) {
 	var added, removed, shown, hidden int
 	for _, d := range diffs {
-		look := patch.Renderer{Syntax: draw.SyntaxOf(d.Path), Tints: k.tints}
-		if len(diffs) > 1 && k.unfolded {
-			rows = append(rows, "  "+draw.Bold.Paint(k.relative(d.Path)))
+		look := patch.Renderer{Syntax: draw.SyntaxOf(d.Path), Tints: r.tints}
+		if len(diffs) > 1 && r.unfolded {
+			rows = append(rows, "  "+draw.Bold.Paint(r.relative(d.Path)))
 		}
 		for _, line := range patch.Parse(udiff.Unified("a", "b", d.Old, d.New)) {
 			switch {
@@ -176,17 +176,17 @@ func (k renderer) diffs(diffs []transcript.Diff) (rows []string, churn string) {
 				added++
 			case line.Kind == patch.Removed:
 				removed++
-			case !k.unfolded || line.Kind == patch.Remark:
+			case !r.unfolded || line.Kind == patch.Remark:
 				continue
 			}
 			shown++
-			if shown > foldedDiff && !k.unfolded {
+			if shown > foldedDiff && !r.unfolded {
 				hidden++
 				continue
 			}
-			drawn := look.Draw(line, k.width-2)
-			if !k.unfolded && len(drawn) > 1 {
-				drawn = []string{draw.Cut(drawn[0]+drawn[1], k.width-2)}
+			drawn := look.Draw(line, r.width-2)
+			if !r.unfolded && len(drawn) > 1 {
+				drawn = []string{draw.Cut(drawn[0]+drawn[1], r.width-2)}
 			}
 			for _, row := range drawn {
 				rows = append(rows, "  "+row)

@@ -114,8 +114,8 @@ func Merged(run *view.Run) string {
 	return fmt.Sprintf("%d of %s merged", run.Merged, draw.Count(run.Total, "task"))
 }
 
-// Backend names a provider with its model and effort.
-func Backend(backend core.Backend) string {
+// backendName names a provider with its model and effort.
+func backendName(backend core.Backend) string {
 	if backend.Model == backend.Provider {
 		backend.Model = ""
 	}
@@ -125,16 +125,16 @@ func Backend(backend core.Backend) string {
 // RunsOn says what an agent runs on. Its worker comes first, so that it is the last to be cut off.
 func RunsOn(agent *view.Agent) string {
 	if agent.Worker == "" {
-		return Backend(agent.Backend)
+		return backendName(agent.Backend)
 	}
-	return "@" + draw.Line(agent.Worker) + " " + Backend(agent.Backend)
+	return "@" + draw.Line(agent.Worker) + " " + backendName(agent.Backend)
 }
 
 // Profile names one of a run's configured agents and what it runs on.
 func Profile(run *view.Run, name string) string {
 	for _, profile := range run.Profiles {
 		if profile.Name == name {
-			return draw.Join(" on ", draw.Line(name), Backend(profile.Backend))
+			return draw.Join(" on ", draw.Line(name), backendName(profile.Backend))
 		}
 	}
 	return draw.Line(name)

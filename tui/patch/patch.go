@@ -79,21 +79,21 @@ type Renderer struct {
 }
 
 // Draw returns the rows of a line, each w columns wide.
-func (k Renderer) Draw(l Line, w int) []string {
+func (r Renderer) Draw(l Line, w int) []string {
 	code, number := draw.Clean(text.Shorten(l.Text, longestLine)), ""
-	if k.Digits > 0 {
-		number = fmt.Sprintf("%*d ", k.Digits, l.Number)
+	if r.Digits > 0 {
+		number = fmt.Sprintf("%*d ", r.Digits, l.Number)
 	}
 	lead, tint := draw.Faint.Paint(number)+"  ", draw.Plain
 	switch l.Kind {
 	case Hunk, Remark:
 		return []string{draw.Fit(draw.Faint.Paint(draw.Spaces(len(number))+draw.Line(code)), w)}
 	case Added:
-		lead, tint, code = draw.Green.Paint(number+"+ "), k.Tints.Added, k.Syntax.Paint(code)
+		lead, tint, code = draw.Green.Paint(number+"+ "), r.Tints.Added, r.Syntax.Paint(code)
 	case Removed:
-		lead, tint, code = draw.Red.Paint(number+"- "), k.Tints.Removed, k.paintRemoved(code)
+		lead, tint, code = draw.Red.Paint(number+"- "), r.Tints.Removed, r.paintRemoved(code)
 	default:
-		code = k.Syntax.Paint(code)
+		code = r.Syntax.Paint(code)
 	}
 	rows := draw.Break(lead, code, w)
 	for i, row := range rows {
@@ -103,9 +103,9 @@ func (k Renderer) Draw(l Line, w int) []string {
 }
 
 // paintRemoved shows removed code in red if the terminal has no background colour for it.
-func (k Renderer) paintRemoved(code string) string {
-	if k.Tints.Removed == draw.Plain {
+func (r Renderer) paintRemoved(code string) string {
+	if r.Tints.Removed == draw.Plain {
 		return draw.Red.Paint(code)
 	}
-	return k.Syntax.Paint(code)
+	return r.Syntax.Paint(code)
 }

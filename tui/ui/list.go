@@ -27,23 +27,23 @@ func (l *List) SetCount(count int) {
 func (l *List) Layout(count int, area Rect) {
 	l.area = area
 	l.SetCount(count)
-	l.top = max(min(l.top, l.Cursor, count-l.Height()), l.Cursor-l.Height()+1, 0)
+	l.top = max(min(l.top, l.Cursor, count-l.visibleHeight()), l.Cursor-l.visibleHeight()+1, 0)
 }
 
 // Area returns the area of the list's box.
 func (l *List) Area() Rect { return l.area }
 
-// Height returns how many lines fit in the box.
-func (l *List) Height() int { return max(l.area.H-2, 0) }
+// visibleHeight returns how many lines fit in the box.
+func (l *List) visibleHeight() int { return max(l.area.H-2, 0) }
 
 // Window returns the range of rows that is in view.
-func (l *List) Window() (from, to int) { return l.top, min(l.top+l.Height(), l.count) }
+func (l *List) Window() (from, to int) { return l.top, min(l.top+l.visibleHeight(), l.count) }
 
 // Move moves the cursor.
 func (l *List) Move(by int) { l.Cursor = max(min(l.Cursor+by, l.count-1), 0) }
 
-// Scroll moves the window together with the cursor.
-func (l *List) Scroll(by int) {
+// scroll moves the window together with the cursor.
+func (l *List) scroll(by int) {
 	l.Move(by)
 	l.top += by
 }
@@ -52,9 +52,9 @@ func (l *List) Scroll(by int) {
 func (l *List) Update(msg Message) {
 	switch msg := msg.(type) {
 	case Move:
-		l.Move(msg.By(l.Height() - 1))
+		l.Move(msg.By(l.visibleHeight() - 1))
 	case Wheel:
-		l.Scroll(msg.Rows)
+		l.scroll(msg.Rows)
 	case Click:
 		if l.area.Has(msg.X, msg.Y) {
 			l.selectLine(msg.Y - l.area.Y - 1)
@@ -87,7 +87,7 @@ func (l *List) Draw(box draw.Box, tints draw.Tints, row func(i, width int) strin
 			lines = append(lines, tints.Row(line, width, i == l.Cursor && box.Focused))
 		}
 	}
-	if l.count > l.Height() {
+	if l.count > l.visibleHeight() {
 		box.Foot = draw.Join("  ", box.Foot, draw.Faint.Paint(fmt.Sprintf("%d of %d", l.Cursor+1, l.count)))
 	}
 	return box.Draw(lines, l.area.W, l.area.H)

@@ -128,18 +128,18 @@ func origin(u *url.URL) string {
 	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(u.Port(), usual)
 }
 
-func (g originTransport) allows(address string) bool {
+func (t originTransport) allows(address string) bool {
 	u, err := url.Parse(address)
-	return err == nil && origin(u) == g.origin
+	return err == nil && origin(u) == t.origin
 }
 
-func (g originTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if origin(req.URL) != g.origin {
-		return nil, fmt.Errorf("muster fetches only from the agent's own origin, %s", g.origin)
+func (t originTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if origin(req.URL) != t.origin {
+		return nil, fmt.Errorf("muster fetches only from the agent's own origin, %s", t.origin)
 	}
 	req = req.Clone(req.Context())
-	if g.token != "" {
-		req.Header.Set("Authorization", "Bearer "+g.token)
+	if t.token != "" {
+		req.Header.Set("Authorization", "Bearer "+t.token)
 	}
 	resp, err := http.DefaultTransport.RoundTrip(req)
 	if err != nil {

@@ -140,11 +140,11 @@ func fillList(n *Node, v reflect.Value, path string) error {
 // seenKeys remembers where each key of a mapping first appeared, so that a repeated key can be refused.
 type seenKeys map[string]*Node
 
-func (f seenKeys) add(name string, key *Node, path string) error {
-	if first := f[name]; first != nil {
+func (s seenKeys) add(name string, key *Node, path string) error {
+	if first := s[name]; first != nil {
 		return key.Errorf("%s%s repeats %s on line %d: keep one", label(path), Quote(key.Text), Quote(first.Text), first.Line)
 	}
-	f[name] = key
+	s[name] = key
 	return nil
 }
 
