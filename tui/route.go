@@ -5,10 +5,10 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/chat"
 	"github.com/muster/muster/tui/dialogs"
-	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/help"
 	"github.com/muster/muster/tui/keys"
 	"github.com/muster/muster/tui/runs"
@@ -93,7 +93,7 @@ func (a *app) confirmIfCommentsUnsent(action string, do func()) {
 		do()
 		return
 	}
-	question := action + " with " + draw.Count(len(a.run.diff.Comments), "comment") + " unsent?"
+	question := action + " with " + text.Count(len(a.run.diff.Comments), "comment") + " unsent?"
 	a.host.Confirm(question, "Comments that were not sent are lost.", do)
 }
 

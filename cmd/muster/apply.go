@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 func applyCommand(a *app) *cobra.Command {
@@ -78,9 +79,9 @@ func printApplied(a *app, r api.Applied) {
 		a.say("HEAD had moved, so the merge was checked first.")
 	}
 	if r.Partial {
-		a.say("This is partial: %d of %s.", r.Merged, plural(r.Tasks, "task"))
+		a.say("This is partial: %d of %s.", r.Merged, text.Count(r.Tasks, "task"))
 	} else if r.Merged < r.Tasks {
-		a.say("That is %d of %s: the run gave the rest up, or planned them again.", r.Merged, plural(r.Tasks, "task"))
+		a.say("That is %d of %s: the run gave the rest up, or planned them again.", r.Merged, text.Count(r.Tasks, "task"))
 	}
 	if len(r.Uncommitted) > 0 {
 		a.say("Changed on disk and not committed, since your own edits are in them too: %s.", joined(r.Uncommitted))

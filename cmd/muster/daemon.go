@@ -13,6 +13,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 const (
@@ -98,7 +99,7 @@ func daemonStop(ctx context.Context, a *app) error {
 	case daemon.Runs > 0:
 		a.say(
 			"Stopped the daemon, and paused %s. `%s` continues one.",
-			plural(daemon.Runs, "run"),
+			text.Count(daemon.Runs, "run"),
 			a.command("resume", "RUN"),
 		)
 	default:

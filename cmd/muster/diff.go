@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 // diffResult is what diff --json prints.
@@ -78,7 +79,6 @@ func printStat(a *app, files []core.Change) {
 		rows = append(rows, []string{fmt.Sprintf("+%d", f.Added), fmt.Sprintf("-%d", f.Removed), shellWord(f.Path)})
 		added, removed = added+f.Added, removed+f.Removed
 	}
-	a.table(
-		append(rows, []string{fmt.Sprintf("+%d", added), fmt.Sprintf("-%d", removed), "in " + plural(len(files), "file")}),
-	)
+	total := []string{fmt.Sprintf("+%d", added), fmt.Sprintf("-%d", removed), "in " + text.Count(len(files), "file")}
+	a.table(append(rows, total))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/daemon"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/tui/draw"
 )
 
@@ -71,10 +72,10 @@ func printFreed(a *app, freed api.Freed, dryRun bool) {
 	}
 	var what []string
 	if freed.Workspaces > 0 {
-		what = append(what, plural(freed.Workspaces, "workspace"))
+		what = append(what, text.Count(freed.Workspaces, "workspace"))
 	}
 	if len(freed.Runs) > 0 {
-		what = append(what, plural(len(freed.Runs), "run"))
+		what = append(what, text.Count(len(freed.Runs), "run"))
 	}
 	if freed.Bytes > 0 {
 		what = append(what, draw.Size(freed.Bytes)+" in all")

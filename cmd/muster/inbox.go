@@ -77,7 +77,7 @@ func printInbox(a *app, items []catalog.Item, elsewhere int) {
 	if len(items) == 0 {
 		a.say("Nothing waits for you in this repository.")
 	}
-	a.say("\nOther repositories have %s. See `muster inbox --all`.", plural(elsewhere, "item"))
+	a.say("\nOther repositories have %s. See `muster inbox --all`.", text.Count(elsewhere, "item"))
 }
 
 // otherItems counts the items that wait in other repositories.
@@ -110,7 +110,7 @@ func printItemText(a *app, item core.InboxEntry) {
 		heading += " for " + line(item.Task)
 	}
 	if item.Blocks > 0 {
-		heading += ", blocking " + plural(item.Blocks, "task")
+		heading += ", blocking " + text.Count(item.Blocks, "task")
 	}
 	a.say("%s", heading)
 	body, clean := item.Detail, text.Clean

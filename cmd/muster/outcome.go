@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 // printOutcome prints a run's state, its result, its inbox items, and the commands to type next.
@@ -61,7 +62,7 @@ func headline(s core.Status) string {
 	}
 	summary := fmt.Sprintf("Run %s %s", s.Trace.Short(), state)
 	if len(s.Tasks) > 0 {
-		summary += fmt.Sprintf(": %d of %s merged on %s", s.Merged(), plural(len(s.Tasks), "task"), s.Branch)
+		summary += fmt.Sprintf(": %d of %s merged on %s", s.Merged(), text.Count(len(s.Tasks), "task"), s.Branch)
 	}
 	if s.Spent.USD != nil {
 		return fmt.Sprintf("%s (%s, %s).", summary, formatDuration(runDuration(s)), s.Spent.Cost())
@@ -85,7 +86,7 @@ func printNextSteps(a *app, s core.Status) {
 func nextSteps(a *app, s core.Status) (steps [][]string) {
 	id := s.Trace.Short()
 	if s.Waiting > 0 {
-		steps = append(steps, a.step(plural(s.Waiting, "item")+" to answer", "inbox"))
+		steps = append(steps, a.step(text.Count(s.Waiting, "item")+" to answer", "inbox"))
 	}
 	switch {
 	case s.State == core.Paused:

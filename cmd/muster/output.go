@@ -124,13 +124,6 @@ func (a *app) step(purpose string, args ...string) []string {
 	return []string{"  " + a.command(args...), "# " + purpose}
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // formatDuration formats a length of time with at most two units, as in 3m05s.
 func formatDuration(d time.Duration) string {
 	switch s := int(d.Round(time.Second).Seconds()); {

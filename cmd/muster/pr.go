@@ -161,7 +161,7 @@ func printPull(a *app, s core.Status) {
 	if len(pr.Ignored) == 0 {
 		return
 	}
-	a.say("%s from people without write access, which muster does not act on:", plural(len(pr.Ignored), "comment"))
+	a.say("%s from people without write access, which muster does not act on:", text.Count(len(pr.Ignored), "comment"))
 	for _, comment := range pr.Ignored[max(0, len(pr.Ignored)-maxIgnoredShown):] {
 		a.say("%s", quoted(comment.Author+": "+line(comment.Body), text.Clean))
 	}

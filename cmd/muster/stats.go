@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 func statsCommand(a *app) *cobra.Command {
@@ -37,7 +38,7 @@ rejection. What only some providers reported is marked ≥.`,
 }
 
 func printStats(a *app, s core.Stats) {
-	a.say("Run %s: %s, %s.\n", s.Trace.Short(), seconds(s.Seconds), plural(s.Items, "inbox item"))
+	a.say("Run %s: %s, %s.\n", s.Trace.Short(), seconds(s.Seconds), text.Count(s.Items, "inbox item"))
 	rows := [][]string{{"", "TURNS", "WORKED", "WAITED", "TOKENS", "COST", "FIRST PASS"}, totalsRow("", s.Total)}
 	for _, section := range []struct {
 		title  string

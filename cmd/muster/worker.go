@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/sandbox"
+	"github.com/muster/muster/runtime/text"
 )
 
 const maxSlots = 1000
@@ -82,7 +83,7 @@ func serveWorker(ctx context.Context, a *app, m cluster.Machine) error {
 	context.AfterFunc(ctx, stop) // A second signal ends the worker at once.
 	defer stop()
 	return cluster.Serve(ctx, m, func(member cluster.Member) {
-		a.note("%s is in the pool at %s, with %s. Providers: %s.", m.Name, m.Cluster.NATS, plural(m.Slots, "slot"),
+		a.note("%s is in the pool at %s, with %s. Providers: %s.", m.Name, m.Cluster.NATS, text.Count(m.Slots, "slot"),
 			cmp.Or(joined(member.Providers), "none of its own"))
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/inbox"
@@ -236,7 +237,7 @@ func (c *conversation) progress() string {
 	if c.Chat.Current == 0 {
 		return ""
 	}
-	return fmt.Sprintf("turn %d · %s changed", c.Chat.Current, draw.Count(len(c.Chat.Changed), "file"))
+	return fmt.Sprintf("turn %d · %s changed", c.Chat.Current, text.Count(len(c.Chat.Changed), "file"))
 }
 
 // Draw implements [ui.Screen].

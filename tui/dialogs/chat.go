@@ -6,8 +6,8 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/view"
-	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/keys"
 	"github.com/muster/muster/tui/ui"
 	"github.com/muster/muster/tui/watch"
@@ -51,7 +51,7 @@ func (t *typingReporter) report() {
 func SubmitConversation(host *ui.Host, run *watch.Run) {
 	about := fmt.Sprintf(
 		"The changes to %s go through the checks, the proof and a review, with what you said as the goal.",
-		draw.Count(len(run.Chat.Changed), "file"),
+		text.Count(len(run.Chat.Changed), "file"),
 	)
 	host.Confirm("Submit the work?", about, func() { run.Command(core.SubmitChat{}, "Submitted.") })
 }

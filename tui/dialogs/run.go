@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/label"
 	"github.com/muster/muster/tui/ui"
@@ -92,7 +93,7 @@ func describeApplied(applied api.Applied) string {
 		return "Your branch already has it."
 	}
 	said := fmt.Sprintf("Applied %d of %s; your branch is at %.10s.",
-		applied.Merged, draw.Count(applied.Tasks, "task"), applied.Head)
+		applied.Merged, text.Count(applied.Tasks, "task"), applied.Head)
 	if len(applied.Uncommitted) > 0 {
 		said += " These are changed on disk only, since you have uncommitted edits in them: " +
 			draw.List(applied.Uncommitted) + "."

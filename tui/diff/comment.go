@@ -10,7 +10,6 @@ import (
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/tui/dialogs"
-	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/keys"
 	"github.com/muster/muster/tui/patch"
 )
@@ -99,7 +98,7 @@ func (s *Screen) sendComments() {
 	for task, comments := range byTask {
 		sent := func(core.Status) {
 			s.forget(comments)
-			s.host.ShowNotice(fmt.Sprintf("Sent %s to %s.", draw.Count(len(comments), "comment"), task))
+			s.host.ShowNotice(fmt.Sprintf("Sent %s to %s.", text.Count(len(comments), "comment"), task))
 		}
 		feedback := s.run.Task(task).Feedback(asFindings(comments))
 		dialogs.Sending{Paths: attachedTo(comments), Done: sent}.Do(s.host, s.run, feedback, nil)
@@ -107,7 +106,7 @@ func (s *Screen) sendComments() {
 }
 
 func (s *Screen) reviseWith(comments []Comment) {
-	question := "Reopen the run with " + draw.Count(len(comments), "comment") + "?"
+	question := "Reopen the run with " + text.Count(len(comments), "comment") + "?"
 	req := api.ReviseRequest{Text: asFindings(comments), Task: s.taskOf(comments)}
 	about := "They are about several tasks, so they go to the planner."
 	if req.Task != "" {

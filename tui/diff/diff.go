@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/dialogs"
 	"github.com/muster/muster/tui/draw"
@@ -320,7 +321,7 @@ func (s *Screen) Draw(*ui.Frame) []string {
 	for _, file := range s.files {
 		added, removed = added+file.Added, removed+file.Removed
 	}
-	box := draw.Box{Title: draw.Bold.Paint(draw.Count(len(s.files), "file")), Note: draw.DiffStat(added, removed)}
+	box := draw.Box{Title: draw.Bold.Paint(text.Count(len(s.files), "file")), Note: draw.DiffStat(added, removed)}
 	files := s.fileList.Draw(box, s.host.Tints, func(i, width int) string {
 		churn := draw.DiffStat(s.files[i].Added, s.files[i].Removed)
 		if slices.ContainsFunc(s.untested, func(line core.UntestedLine) bool { return line.Path == s.files[i].Path }) {
@@ -351,7 +352,7 @@ func (s *Screen) drawFile() []string {
 		box.Under = draw.Faint.Paint(fmt.Sprintf("file %d of %d", s.fileList.Cursor+1, len(s.files)))
 	}
 	if len(s.Comments) > 0 {
-		box.Foot = draw.Magenta.Paint(draw.Count(len(s.Comments), "comment") + " unsent")
+		box.Foot = draw.Magenta.Paint(text.Count(len(s.Comments), "comment") + " unsent")
 	}
 	if s.search.query != "" {
 		box.Foot = draw.Join("  ", box.Foot, draw.Cyan.Paint("/"+draw.Line(s.search.query)))

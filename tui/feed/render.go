@@ -88,7 +88,7 @@ func promptLabel(prompt string) string {
 	if at := strings.LastIndex(prompt, "reason="); at >= 0 {
 		reason = text.Line(prompt[at+len("reason="):], 20)
 	}
-	return draw.Join(", ", reason, draw.Count(draw.Lines(strings.TrimSpace(prompt)), "line"))
+	return draw.Join(", ", reason, text.Count(draw.Lines(strings.TrimSpace(prompt)), "line"))
 }
 
 // fold cuts rows down to about this many, unless the feed is unfolded.

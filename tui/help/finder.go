@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/keys"
 	"github.com/muster/muster/tui/textbox"
@@ -118,7 +119,7 @@ func (f *Finder) Draw(frame *ui.Frame) []string {
 		f.inputArea.W,
 		f.inputArea.H,
 	)
-	box := draw.Box{Title: draw.Faint.Paint(draw.Count(len(f.entries), "action")), Focused: true}
+	box := draw.Box{Title: draw.Faint.Paint(text.Count(len(f.entries), "action")), Focused: true}
 	return append(rows, f.list.Draw(box, f.host.Tints, func(i, width int) string {
 		found := f.entries[i]
 		key := draw.Fit(draw.Line(f.host.Keys.First(found.action)), 10)

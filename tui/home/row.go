@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster/muster/runtime/catalog"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/label"
 	"github.com/muster/muster/tui/ui"
@@ -149,7 +150,7 @@ func progress(run catalog.Run) string {
 	if run.Tasks == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d of %s merged", run.Merged, draw.Count(run.Tasks, "task"))
+	return fmt.Sprintf("%d of %s merged", run.Merged, text.Count(run.Tasks, "task"))
 }
 
 // outcome says how a run ended, and how well its result is verified.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/keys"
@@ -221,7 +222,7 @@ func drawRow(frame *ui.Frame, item *view.Item, whoWidth, width int) string {
 	)
 	note := fmt.Sprintf("%4s", frame.Age(item.Opened))
 	// The title matters more than the number of tasks that wait.
-	if blocks := "blocks " + draw.Count(item.Blocks, "task") + " " + note; item.Blocks > 0 &&
+	if blocks := "blocks " + text.Count(item.Blocks, "task") + " " + note; item.Blocks > 0 &&
 		draw.Width(left+blocks) < width {
 		note = blocks
 	}

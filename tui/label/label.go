@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/draw"
 )
@@ -111,7 +112,7 @@ func Merged(run *view.Run) string {
 	if run.Total == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d of %s merged", run.Merged, draw.Count(run.Total, "task"))
+	return fmt.Sprintf("%d of %s merged", run.Merged, text.Count(run.Total, "task"))
 }
 
 // backendName names a provider with its model and effort.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/keys"
@@ -167,7 +168,7 @@ func (w Writer) changes(changes []core.Change) {
 		w.Add(draw.Faint.Paint("± "), draw.Line(change.Path)+" "+draw.DiffStat(change.Added, change.Removed))
 	}
 	if more := len(changes) - maxChanges; more > 0 {
-		w.Text("  ", draw.Faint, "and "+draw.Count(more, "more file"))
+		w.Text("  ", draw.Faint, "and "+text.Count(more, "more file"))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/view"
 	"github.com/muster/muster/tui/draw"
 	"github.com/muster/muster/tui/feed"
@@ -197,7 +198,7 @@ func (p *Pane) position() string {
 	}
 	var query, place, steps, queued string
 	if agent := p.source.Agent; agent != nil && len(agent.Queued) > 0 {
-		queued = draw.Yellow.Paint(draw.Count(len(agent.Queued), "message") + " queued")
+		queued = draw.Yellow.Paint(text.Count(len(agent.Queued), "message") + " queued")
 	}
 	if p.feed.Query() != "" {
 		query = draw.Cyan.Paint("/" + draw.Line(p.feed.Query()))

@@ -9,6 +9,7 @@ import (
 	"charm.land/bubbles/v2/textarea"
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/tui/draw"
 )
 
@@ -86,13 +87,13 @@ func (b *Box) Paste(text string) {
 }
 
 // insert puts a label in place of a text that is long, or that has tabs, which the text area would turn into spaces.
-func (b *Box) insert(text string, longest int) {
-	if len(text) > longest || strings.Contains(text, "\t") {
-		label := fmt.Sprintf("[paste %d: %s]", len(b.pastes)/2+1, draw.Count(draw.Lines(text), "line"))
-		b.pastes = append(b.pastes, label, text)
-		text = label
+func (b *Box) insert(content string, longest int) {
+	if len(content) > longest || strings.Contains(content, "\t") {
+		label := fmt.Sprintf("[paste %d: %s]", len(b.pastes)/2+1, text.Count(draw.Lines(content), "line"))
+		b.pastes = append(b.pastes, label, content)
+		content = label
 	}
-	b.area, _ = b.area.Update(tea.PasteMsg{Content: draw.Clean(text)})
+	b.area, _ = b.area.Update(tea.PasteMsg{Content: draw.Clean(content)})
 }
 
 // SetHistory gives the texts that were sent before, oldest first.

@@ -79,9 +79,9 @@ func (h *Host) TakeCommands() tea.Cmd {
 }
 
 // Copy puts text on the clipboard, and says so.
-func (h *Host) Copy(text string) {
-	h.Command(tea.SetClipboard(text))
-	h.ShowNotice("Copied " + draw.Count(draw.Lines(text), "line") + ".")
+func (h *Host) Copy(content string) {
+	h.Command(tea.SetClipboard(content))
+	h.ShowNotice("Copied " + text.Count(draw.Lines(content), "line") + ".")
 }
 
 // RingBell sounds the terminal's bell and sends a desktop notification.

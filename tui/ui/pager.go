@@ -1,6 +1,9 @@
 package ui
 
-import "github.com/muster/muster/tui/draw"
+import (
+	"github.com/muster/muster/runtime/text"
+	"github.com/muster/muster/tui/draw"
+)
 
 // Document is what a [Pager] shows.
 type Document struct {
@@ -79,7 +82,7 @@ func (p *Pager) Draw(box draw.Box) []string {
 	box.Bare = p.document.Bare
 	switch below := len(p.rows) - p.end(); {
 	case below > 0:
-		box.Foot = draw.Join(draw.Dot, draw.Attention.Paint("▼ "+draw.Count(below, "more line")), box.Foot)
+		box.Foot = draw.Join(draw.Dot, draw.Attention.Paint("▼ "+text.Count(below, "more line")), box.Foot)
 	case p.top > 0:
 		box.Foot = draw.Faint.Paint("end")
 	default:
