@@ -118,8 +118,7 @@ func (p *page) diff(x *Extras) {
 		p.say("It has carriage returns, control characters or hidden ones, which are left out above. `get_diff` shows them.")
 	}
 	if x.DiffCut {
-		p.say(
-			fmt.Sprintf("That is only its start. Read on with `get_diff` at `offset` %d, or one `path` at a time.", len(x.Diff)),
-		)
+		p.say(fmt.Sprintf("That is only its start. Read on with `get_diff` at `offset` %d, or one `path` at a time.",
+			len(x.Diff)))
 	}
 }

@@ -110,9 +110,8 @@ func closingCall(b core.Brief) (name, rule string) {
 			"the repository's root, and end your turn. If the task says too little to be tested, report why, with " +
 			"`success` false."
 	case b.Role == core.Reviewer:
-		return "submit_review", "Call `submit_review` with your `verdict`, a `summary`, " + criteriaWanted(
-			b.Task,
-		) + " and any `findings`. Then end your turn."
+		return "submit_review", "Call `submit_review` with your `verdict`, a `summary`, " +
+			criteriaWanted(b.Task) + " and any `findings`. Then end your turn."
 	case b.Role == core.Guardian:
 		return "submit_review", "Call `submit_review` with your `verdict`, a `summary` and any `findings`, but no " +
 			"`criteria`. Then end your turn."

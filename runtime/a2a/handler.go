@@ -121,12 +121,8 @@ func (h *handler) stream(
 	update := func() bool {
 		return send(&sdk.TaskStatusUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Status: r.status})
 	}
-	if err := h.watch(
-		ctx,
-		r,
-		func() bool { return r.ended() || (update() && !last(r.status.State)) },
-	); err != nil ||
-		!r.ended() {
+	err = h.watch(ctx, r, func() bool { return r.ended() || (update() && !last(r.status.State)) })
+	if err != nil || !r.ended() {
 		return err
 	}
 	task, err = h.taskWithArtifacts(ctx, r, messages)

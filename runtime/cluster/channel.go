@@ -189,11 +189,8 @@ func (ch *channel) receive(data []byte) error {
 	ch.received++
 	ch.silence.Store(0)
 	if next.Bulk != nil {
-		if err := ch.conn.readBlob(
-			ch.ctx,
-			*next.Bulk,
-			func(r io.Reader) error { return json.NewDecoder(r).Decode(&next) },
-		); err != nil {
+		decode := func(r io.Reader) error { return json.NewDecoder(r).Decode(&next) }
+		if err := ch.conn.readBlob(ch.ctx, *next.Bulk, decode); err != nil {
 			return err
 		}
 	}

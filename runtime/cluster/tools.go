@@ -24,9 +24,8 @@ func (l *lease) registerAgent(_ context.Context, agent core.AgentID) (accessID, 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastAccess++
-	l.accesses[l.lastAccess] = l.d.tools.Register(
-		tools.CallerOf(l.trace, e.Process, remoteWorkspace{l.channel, l.lastAccess}),
-	)
+	caller := tools.CallerOf(l.trace, e.Process, remoteWorkspace{l.channel, l.lastAccess})
+	l.accesses[l.lastAccess] = l.d.tools.Register(caller)
 	return l.lastAccess, nil
 }
 

@@ -72,13 +72,8 @@ func agentOf(r *core.Run, a *core.Agent, inbox []Item) *Agent {
 		Spent:          core.SpentBy(a),
 		ContextPercent: a.Context.Percent(),
 	}
-	v.Backend.Model, v.Backend.Effort = cmp.Or(
-		a.ReportedModel,
-		a.Backend.Model,
-	), cmp.Or(
-		a.ReportedEffort,
-		a.Backend.Effort,
-	)
+	v.Backend.Model = cmp.Or(a.ReportedModel, a.Backend.Model)
+	v.Backend.Effort = cmp.Or(a.ReportedEffort, a.Backend.Effort)
 	for _, mail := range a.Mail.Waiting {
 		if mail.Said != "" {
 			v.Queued = append(v.Queued, mail.Said)

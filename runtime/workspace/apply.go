@@ -63,15 +63,8 @@ func (a Applier) Apply(ctx context.Context, p Prepared) error {
 	if err != nil {
 		return err
 	}
-	if err := a.repo.git.run(
-		ctx,
-		"update-ref",
-		"-m",
-		"muster: apply",
-		"HEAD",
-		string(p.Target.Commit),
-		string(p.Head),
-	); err != nil {
+	to, from := string(p.Target.Commit), string(p.Head)
+	if err := a.repo.git.run(ctx, "update-ref", "-m", "muster: apply", "HEAD", to, from); err != nil {
 		return fmt.Errorf("the files are in place but HEAD has not moved, so apply again: %w", err)
 	}
 	return nil
@@ -147,12 +140,8 @@ func (a Applier) moveEditedFiles(ctx context.Context, p Prepared) error {
 	if err != nil {
 		return err
 	}
-	if err := checkNothingInTheWay(
-		ctx,
-		files.git,
-		touched,
-		slices.Concat(files.blockingEdits, files.conflicts, conflicts),
-	); err != nil {
+	blocking := slices.Concat(files.blockingEdits, files.conflicts, conflicts)
+	if err := checkNothingInTheWay(ctx, files.git, touched, blocking); err != nil {
 		return err
 	}
 	if err := files.git.run(ctx, "read-tree", "-m", "-u", string(files.before), string(files.after)); err != nil {

@@ -53,14 +53,8 @@ func (b Bundles) Write(ctx context.Context, w io.Writer, tips, have []core.Commi
 			needs = append(needs, tip)
 		}
 	}
-	if _, err := fmt.Fprintf(
-		w,
-		"%s\n@object-format=%s\n%s%s\n",
-		bundleSignature,
-		b.repo.format,
-		commitLines("-", needs),
-		&refs,
-	); err != nil {
+	header := fmt.Sprintf("%s\n@object-format=%s\n%s%s\n", bundleSignature, b.repo.format, commitLines("-", needs), &refs)
+	if _, err := io.WriteString(w, header); err != nil {
 		return err
 	}
 	return b.repo.git.input(commitLines("", tips)+commitLines("^", needs)).

@@ -132,10 +132,8 @@ func (g git) putFile(ctx context.Context, f Document) error {
 		return errors.New("its name leads out of the workspace")
 	}
 	name, mode := path.Clean(f.Name), "100644"
-	if old, err := os.Lstat(
-		filepath.Join(g.workTree, name),
-	); err == nil && old.Mode().IsRegular() &&
-		old.Mode()&0o100 != 0 {
+	old, err := os.Lstat(filepath.Join(g.workTree, name))
+	if err == nil && old.Mode().IsRegular() && old.Mode()&0o100 != 0 {
 		mode = "100755"
 	}
 	blob, err := g.input(string(f.Data)).text(ctx, "hash-object", "-w", "--stdin", "--path="+name)

@@ -69,14 +69,8 @@ func (c columns) draw(frame *ui.Frame, e entry) []string {
 		return []string{name + draw.Faint.Paint(folder)}
 	}
 	run := e.run
-	title := mark(
-		run,
-	) + " " + draw.Bold.Paint(
-		draw.Fit(draw.Line(e.name), c.name),
-	) + "  " + cmp.Or(
-		draw.Line(run.Title),
-		"New conversation",
-	)
+	name := draw.Bold.Paint(draw.Fit(draw.Line(e.name), c.name))
+	title := mark(run) + " " + name + "  " + cmp.Or(draw.Line(run.Title), "New conversation")
 	age := draw.Faint.Paint(alignRight(frame.Age(lastEvent(run)), ageWidth))
 	status := describe(frame, run)
 	switch c.height(e) {

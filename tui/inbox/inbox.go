@@ -213,13 +213,8 @@ func widestWho(items []view.Item) int {
 
 func drawRow(frame *ui.Frame, item *view.Item, whoWidth, width int) string {
 	kind := draw.Yellow.Paint(draw.Fit(draw.Line(item.Kind), kindWidth))
-	left := draw.Attention.Paint(
-		"▲ ",
-	) + kind + draw.Join(
-		"  ",
-		draw.Bold.Paint(draw.Fit(who(item), whoWidth)),
-		draw.Line(item.Title),
-	)
+	asker := draw.Bold.Paint(draw.Fit(who(item), whoWidth))
+	left := draw.Attention.Paint("▲ ") + kind + draw.Join("  ", asker, draw.Line(item.Title))
 	note := fmt.Sprintf("%4s", frame.Age(item.Opened))
 	// The title matters more than the number of tasks that wait.
 	if blocks := "blocks " + text.Count(item.Blocks, "task") + " " + note; item.Blocks > 0 &&

@@ -32,17 +32,12 @@ type Screen struct {
 func Preview(host *ui.Host, run *watch.Run, routes Routes) {
 	// The dialog is sent at once, without asking. It stays open only if the request fails, so that the person can retry.
 	dialog := host.Confirm("Pull request", "Nothing is pushed until you have read it.", func() {
-		ui.Call(
-			host,
-			run.Repo.Client,
-			api.PreviewPull,
-			api.PullRequest{Run: string(run.Trace)},
-			func(preview api.PullPreview) {
-				if run.Context.Err() == nil {
-					routes.Show(&Screen{host: host, run: run, preview: preview, leave: routes.Leave})
-				}
-			},
-		)
+		req := api.PullRequest{Run: string(run.Trace)}
+		ui.Call(host, run.Repo.Client, api.PreviewPull, req, func(preview api.PullPreview) {
+			if run.Context.Err() == nil {
+				routes.Show(&Screen{host: host, run: run, preview: preview, leave: routes.Leave})
+			}
+		})
 	})
 	dialog.Verb = "try again"
 	dialog.Send()

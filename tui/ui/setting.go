@@ -113,9 +113,6 @@ func (s *Setting) draw(focused bool, width int) string {
 	if !focused {
 		return name + choice
 	}
-	return name + draw.Reverse.Paint(
-		"‹ "+choice+" ›",
-	) + draw.Faint.Paint(
-		fmt.Sprintf(" %d/%d", s.Chosen+1, len(s.Choices)),
-	)
+	position := fmt.Sprintf(" %d/%d", s.Chosen+1, len(s.Choices))
+	return name + draw.Reverse.Paint("‹ "+choice+" ›") + draw.Faint.Paint(position)
 }

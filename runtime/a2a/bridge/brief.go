@@ -27,10 +27,8 @@ func (b brief) steers() bool {
 // answerTo returns the person's new answer to the question with this reference, or nothing. A decision stays in the
 // brief of later turns, so only a message shows that an answer is new.
 func (b brief) answerTo(ref string) string {
-	if !slices.ContainsFunc(
-		b.Mail,
-		func(m core.Mail) bool { return m.Reason == core.ForAnswer && strings.Contains(m.Text, ref) },
-	) {
+	isAnswer := func(m core.Mail) bool { return m.Reason == core.ForAnswer && strings.Contains(m.Text, ref) }
+	if !slices.ContainsFunc(b.Mail, isAnswer) {
 		return ""
 	}
 	for _, d := range slices.Backward(b.Decisions) {
