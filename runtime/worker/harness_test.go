@@ -52,7 +52,7 @@ const trace core.TraceID = "0123456789abcdef0123456789abcdef"
 type harness struct {
 	tools.Backend // This stays nil, because no script here calls a tool.
 
-	t           *testing.T
+	t           testing.TB
 	worker      *Worker
 	repo        gittest.Dir
 	out         gittest.Dir // Every child process finds this folder in $OUT.
@@ -63,7 +63,7 @@ type harness struct {
 	ask         func(context.Context, core.Command) core.Option
 }
 
-func newHarness(t *testing.T) *harness {
+func newHarness(t testing.TB) *harness {
 	r := &harness{
 		t:           t,
 		repo:        gittest.New(t),
@@ -94,7 +94,7 @@ func newHarness(t *testing.T) *harness {
 	return r
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/runtime/internal/atomicfile"
 )
 
 func exists(path string) bool {
@@ -29,37 +31,36 @@ func readLine(path string) string {
 	return strings.TrimSpace(string(data))
 }
 
+// syncPath waits until a file or a folder is on the disk.
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
 // writeDurably replaces a file so that a power cut leaves the old content or the new.
 func writeDurably(path string, data []byte) error {
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	if err := atomicfile.WriteSynced(path, data); err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return syncFolder(filepath.Dir(path))
+	return syncPath(filepath.Dir(path))
 }
 
-func syncFolder(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
+// save stores a value in a file, and waits for the disk.
+func save[T any](path string, value T) error { return saveWith(writeDurably, path, value) }
 
-// save stores a value in a file. It uses gob, because file names need not be UTF-8.
-func save[T any](path string, value T) error {
+// saveUnsynced is like save, but does not wait for the disk. A power cut may leave the file empty.
+func saveUnsynced[T any](path string, value T) error { return saveWith(atomicfile.Write, path, value) }
+
+// saveWith uses gob, because file names need not be UTF-8.
+func saveWith[T any](write func(path string, data []byte) error, path string, value T) error {
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(value); err != nil {
 		return err
 	}
-	return writeDurably(path, data.Bytes())
+	return write(path, data.Bytes())
 }
 
 // load returns what save wrote, and false if that is missing or unreadable.

@@ -68,6 +68,9 @@ func OpenPool(repo *Repo, dir string) (*Pool, error) {
 			folder := p.newFolder(number)
 			if record, ok := load[ownership](folder.file(recordFile)); ok {
 				folder.record, p.folders[number] = record, folder
+			} else if info, err := os.Lstat(folder.file(recordFile)); err == nil && info.Size() == 0 {
+				// A power cut emptied the record. An agent may have worked here, so no check may.
+				folder.record, p.folders[number] = ownership{Kind: ForAgent}, folder
 			}
 		}
 	}
@@ -151,14 +154,17 @@ func (p *Pool) create(record ownership) (*slotFolder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := save(filepath.Join(draft, recordFile), folder.record); err != nil {
+	if err := saveState(filepath.Join(draft, recordFile), kind, folder.record); err != nil {
 		return nil, err
 	}
 	if err := os.Rename(draft, folder.dir); err != nil {
 		return nil, err
 	}
 	p.folders[folder.number] = folder
-	return folder, syncFolder(p.dir)
+	if kind == ForUser {
+		return folder, syncPath(p.dir)
+	}
+	return folder, nil
 }
 
 func (p *Pool) newFolder(number int) *slotFolder {

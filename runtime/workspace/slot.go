@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/muster/muster/runtime/core"
 )
 
@@ -80,11 +82,29 @@ func (f *slotFolder) setOwner(owner string) error {
 		return err
 	}
 	next := ownership{Kind: f.record.Kind, Owner: owner}
-	if err := save(f.file(recordFile), next); err != nil {
+	if err := saveState(f.file(recordFile), next.Kind, next); err != nil {
 		return err
 	}
 	f.record = next
 	return nil
+}
+
+// saveState stores who owns a slot, or what it was filled with. Only a person's slot waits for the disk here, because
+// a person may save an edit at any moment. An agent's slot waits at each snapshot, and a check's holds no work.
+func saveState[T any](path string, kind Kind, value T) error {
+	if kind == ForUser {
+		return save(path, value)
+	}
+	return saveUnsynced(path, value)
+}
+
+// syncState waits until the disk has what [saveState] stored.
+func (f *slotFolder) syncState() error {
+	var syncing errgroup.Group
+	for _, path := range []string{f.file(recordFile), f.file(syncedFile), f.dir, filepath.Dir(f.dir)} {
+		syncing.Go(func() error { return syncPath(path) })
+	}
+	return syncing.Wait()
 }
 
 // forget removes some of the slot's records.

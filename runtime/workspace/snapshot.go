@@ -34,9 +34,10 @@ type Snapshot struct {
 // It leaves out ignored files, copied files, and new files that are still as a step made them.
 func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string) (snapshot Snapshot, err error) {
 	err = s.use("commit", func() error {
-		var listing sync.WaitGroup
-		defer listing.Wait()
-		listing.Go(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) })
+		var beside sync.WaitGroup
+		defer beside.Wait()
+		beside.Go(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) })
+		beside.Go(func() { _ = s.folder.syncState() }) // If the disk fails, git says so below.
 		staged, err := s.stage(ctx)
 		if err != nil {
 			return err

@@ -58,7 +58,8 @@ func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) 
 		if !used {
 			s.pristine = layout
 		}
-		return save(s.folder.file(syncedFile), synced{Epoch: epoch, Head: head, Files: files, Submodules: layout.submodules})
+		record := synced{Epoch: epoch, Head: head, Files: files, Submodules: layout.submodules}
+		return saveState(s.folder.file(syncedFile), s.owner.Kind, record)
 	})
 }
 
@@ -177,7 +178,7 @@ func (s *Slot) checkOutAll(ctx context.Context, l *layout, head core.Commit) err
 	if conversion == previous {
 		return nil
 	}
-	return save(s.folder.file(conversionFile), conversion)
+	return saveUnsynced(s.folder.file(conversionFile), conversion)
 }
 
 func checkOut(ctx context.Context, g git, files core.Commit, rewriteAll bool) error {
