@@ -21,6 +21,7 @@ var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}
 // readLoop reads the agent's output until it ends.
 func (c *Conn) readLoop() {
 	defer close(c.readLoopDone)
+	defer c.rpc.endOnPanic()
 	rate := writeRate{since: time.Now()}
 	for c.Err() == nil {
 		if err := c.stdout.await(); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime/debug"
 	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -113,12 +114,21 @@ func (r *rpc) serve(ctx context.Context, id gjson.Result, handle requestHandler)
 	}
 	go func() {
 		defer cancel()
+		defer r.endOnPanic()
 		result, failure := handle(ctx)
 		r.mu.Lock()
 		delete(r.requests, id.Raw)
 		r.mu.Unlock()
 		r.respond(id, result, failure)
 	}()
+}
+
+// endOnPanic is deferred in each goroutine that handles what the agent sent. A bug there then ends this connection, and
+// not the program.
+func (r *rpc) endOnPanic() {
+	if cause := recover(); cause != nil {
+		r.end(fmt.Errorf("muster met a bug of its own: %v\n%s", cause, debug.Stack()))
+	}
 }
 
 func (r *rpc) addRequest(id string, cancel context.CancelFunc) bool {

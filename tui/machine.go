@@ -27,6 +27,7 @@ func (a *app) watchMachine(stateHome string) {
 	}
 	newGoal := func(repo string) { a.openRepository(repo, func() { a.startRun(dialogs.NewGoal) }) }
 	a.machine.home = home.New(a.host, stateHome, home.Routes{Open: a.openAnywhere, NewGoal: newGoal})
+	a.host.Go(func() { catalog.FollowMovedBranches(a.host.Context, stateHome) })
 	a.host.Go(func() {
 		for state := range catalog.Watch(a.host.Context, stateHome) {
 			a.host.Post(a.host.Context, func() { a.setMachine(state) })

@@ -46,6 +46,7 @@ func listRuns(ctx context.Context, a *app, all bool) (runs []catalog.Status, err
 		if err != nil {
 			return nil, err
 		}
+		catalog.FollowMovedBranches(ctx, home)
 		return catalog.Statuses(ctx, home), nil
 	}
 	statuses, err := call(ctx, a, api.Runs, api.RunsRequest{})

@@ -27,6 +27,8 @@ type Run struct {
 	Title   string          `json:"title"`
 	State   core.RunState   `json:"state"`
 	Paused  core.PauseCause `json:"paused_by,omitempty"`
+	Branch  string          `json:"branch,omitempty"`
+	Tip     core.Commit     `json:"tip,omitempty"`
 	Tasks   int             `json:"tasks"`
 	Merged  int             `json:"merged"`
 	Flags   []core.Flag     `json:"flags,omitempty"`
@@ -61,6 +63,8 @@ func summarize(s core.Status) Run {
 		Title:   text.Line(s.Goal, maxTitle),
 		State:   s.State,
 		Paused:  s.Paused,
+		Branch:  s.Branch,
+		Tip:     s.Tip,
 		Tasks:   len(s.Tasks),
 		Merged:  s.Merged(),
 		Flags:   s.Flags,

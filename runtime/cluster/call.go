@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/muster/muster/runtime/internal/panics"
 )
 
 // frame is a notification, a call, the cancellation of a call, or the reply to a call.
@@ -60,7 +62,11 @@ func (ch *channel) handleFrame(f frame) error {
 		ch.serving[f.Call] = cancel
 		ch.served.Go(func() {
 			defer cancel()
-			body, err := handle(ctx, f.Body)
+			var body []byte
+			err := panics.Catch(func() (err error) {
+				body, err = handle(ctx, f.Body)
+				return err
+			})
 			ch.reply(f.Call, body, err)
 		})
 	}

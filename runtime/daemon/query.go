@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/workspace"
 	"github.com/muster/muster/storage"
 )
 
@@ -104,7 +106,7 @@ func (h queryHandlers) state(_ context.Context, _ api.Caller, req api.RunRequest
 	return err
 }
 
-func (h queryHandlers) runs(_ context.Context, _ api.Caller, req api.RunsRequest) ([]core.Status, error) {
+func (h queryHandlers) runs(ctx context.Context, _ api.Caller, req api.RunsRequest) ([]core.Status, error) {
 	stored, err := h.store.Runs(req.Limit)
 	if err != nil {
 		return nil, err
@@ -121,7 +123,26 @@ func (h queryHandlers) runs(_ context.Context, _ api.Caller, req api.RunsRequest
 			return nil, fmt.Errorf("reading the summary of run %s: %w", run.Trace, err)
 		}
 	}
+	h.followMovedBranches(ctx, list)
 	return list, nil
+}
+
+// followMovedBranches brings up to date those of the listed runs whose branch the user has moved.
+func (h queryHandlers) followMovedBranches(ctx context.Context, list []core.Status) {
+	tips := workspace.BranchTips{}
+	for _, run := range slices.Backward(list) { // If a name was used again, the branch is the newest run's.
+		tips[run.Branch] = run.Tip
+	}
+	moved := tips.Moved(ctx, h.paths.Repo)
+	for i, run := range list {
+		if !moved[run.Branch] {
+			continue
+		}
+		delete(moved, run.Branch)
+		if followed, err := branchHandlers(h).follow(ctx, string(run.Trace), ""); err == nil {
+			list[i] = followed
+		}
+	}
 }
 
 func (h queryHandlers) inbox(context.Context, api.Caller, api.None) ([]core.InboxEntry, error) {

@@ -40,11 +40,16 @@ func (c *checkWorkspace) runUndisturbed(ctx context.Context, check command) (cor
 	for try := 1; ; try++ {
 		before := readSockets()
 		servers := before.servers(c.isOtherTree)
+		ranBefore := map[int]string{}
+		for _, s := range servers {
+			ranBefore[s.pid] = processorTime(s.pid)
+		}
 		result, err := c.run(ctx, check)
 		after := readSockets()
 		servers = append(servers, after.servers(c.isOtherTree)...)
 		i := slices.IndexFunc(servers, func(s server) bool {
-			return after.connectedSince(before, s.port) && c.namesPort(ctx, check.line, s.port)
+			mayHaveReset := after.lostConnectionSince(before) && processorTime(s.pid) != ranBefore[s.pid]
+			return (after.connectedSince(before, s.port) || mayHaveReset) && c.namesPort(ctx, check.line, s.port)
 		})
 		if err != nil || i < 0 {
 			return result, err

@@ -1,49 +1,65 @@
 package worker
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/muster/muster/runtime/core"
 )
 
-func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
-	r := newHarness(t)
-	defer func(was time.Duration) { foreignServerWait = was }(foreignServerWait)
-	foreignServerWait = 0
+// TestServerProcess is the user's own server, when another test starts it with SERVER_ENDS set.
+func TestServerProcess(t *testing.T) {
+	ending := os.Getenv("SERVER_ENDS")
+	if ending == "" {
+		t.Skip("it is the child process of another test")
+	}
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.AcceptTCP(); err == nil; conn, err = listener.AcceptTCP() {
-			// Closing with input unread would reset the connection, which takes it out of the table of sockets at once.
+	fmt.Println(listener.Addr())
+	for {
+		conn, err := listener.AcceptTCP()
+		must(t, err)
+		if ending == "reset" {
+			_ = conn.SetLinger(0)
+		} else {
 			_ = conn.CloseWrite()
 			_, _ = io.Copy(io.Discard, conn)
-			conn.Close()
 		}
-	}()
-	// A process in the checkout holds the socket too, as the user's own server would.
-	socket, err := listener.File()
-	must(t, err)
-	defer socket.Close()
-	holder := exec.Command("sleep", "600")
-	holder.Dir, holder.ExtraFiles = r.repo.Path, []*os.File{socket}
-	must(t, holder.Start())
-	must(t, syscall.SetNonblock(int(socket.Fd()), true)) // Passing the socket on has made it blocking.
-	defer func() { _ = holder.Process.Kill(); _ = holder.Wait() }()
+		conn.Close()
+	}
+}
 
-	r.passes(fmt.Sprintf("echo %s", listener.Addr()))
-	job := &core.CheckJob{At: core.Point{Commit: r.repo.Head()}}
-	job.Commands = []string{fmt.Sprintf("git ls-remote git://%s/x; true", listener.Addr())}
-	end := r.perform(t.Context(), core.Effect{Job: &core.Job{ID: "check.1", Check: job}}).(core.JobEnded)
-	if !strings.Contains(end.Error, fmt.Sprintf("process %d in %s listens", holder.Process.Pid, r.repo.Path)) {
-		t.Errorf("%+v", end)
+func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
+	defer func(was time.Duration) { foreignServerWait = was }(foreignServerWait)
+	foreignServerWait = 0
+	for _, ending := range []string{"close", "reset"} {
+		t.Run(ending, func(t *testing.T) {
+			r := newHarness(t)
+			self, err := os.Executable()
+			must(t, err)
+			server := exec.Command(self, "-test.run=^TestServerProcess$")
+			server.Dir, server.Env = r.repo.Path, []string{"SERVER_ENDS=" + ending}
+			output, err := server.StdoutPipe()
+			must(t, err)
+			must(t, server.Start())
+			defer func() { _ = server.Process.Kill(); _ = server.Wait() }()
+			address, _, err := bufio.NewReader(output).ReadLine()
+			must(t, err)
+
+			r.passes(fmt.Sprintf("echo %s", address))
+			job := &core.CheckJob{At: core.Point{Commit: r.repo.Head()}}
+			job.Commands = []string{fmt.Sprintf("git ls-remote git://%s/x; true", address)}
+			end := r.perform(t.Context(), core.Effect{Job: &core.Job{ID: "check.1", Check: job}}).(core.JobEnded)
+			if !strings.Contains(end.Error, fmt.Sprintf("process %d in %s listens", server.Process.Pid, r.repo.Path)) {
+				t.Errorf("%+v", end)
+			}
+		})
 	}
 }

@@ -2,11 +2,9 @@ package worker
 
 import (
 	"context"
-	"fmt"
-	"log/slog"
-	"runtime/debug"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/panics"
 )
 
 // RecoverEffect turns a panic into the failure of one effect, so that a bug halts one task and not every run. Defer it
@@ -16,8 +14,7 @@ func RecoverEffect(ctx context.Context, e core.Effect, result *core.Command) {
 	if cause == nil {
 		return
 	}
-	slog.Error("an effect panicked", "run", e.Trace.Short(), "panic", cause, "stack", string(debug.Stack()))
-	message := fmt.Sprintf("muster met a bug of its own: %v. The details are in its log.", cause)
+	message := panics.Report(cause).Error()
 	switch {
 	case e.Job != nil:
 		*result = core.JobEnded{Job: e.Job.ID, Error: message}

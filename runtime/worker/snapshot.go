@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/panics"
 	"github.com/muster/muster/runtime/policy"
 )
 
@@ -24,12 +25,13 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes, Ignored: made.Ignored}, ws.w
 	var inLines, large []policy.Finding
 	var facts errgroup.Group
-	facts.Go(func() error { return w.Repo.Pins().Set(ctx, ws.currentRequest().Trace, name, s.Commit) })
-	facts.Go(func() (err error) {
+	gather := func(fact func() error) { facts.Go(panics.Caught(fact)) }
+	gather(func() error { return w.Repo.Pins().Set(ctx, ws.currentRequest().Trace, name, s.Commit) })
+	gather(func() (err error) {
 		inLines, err = w.inspect(ctx, spec.Head, s.Commit)
 		return err
 	})
-	facts.Go(func() error {
+	gather(func() error {
 		changes, err := w.Repo.Changes(ctx, spec.Head, s.Commit)
 		if err == nil {
 			large, err = ws.slot.LargeFiles(ctx, spec.Head, s.Commit, changes)

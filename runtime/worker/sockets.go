@@ -3,6 +3,7 @@ package worker
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -12,9 +13,11 @@ type sockets struct {
 	// listening holds the port of each listening socket. The key is the name that the socket's descriptors have in /proc.
 	listening   map[string]int
 	connections map[connection]bool
+	// accepted and resets count the connections that were accepted, and that were reset, since the machine started.
+	accepted, resets int
 }
 
-// connection is one end of a connection. It stays in the table for a minute after it is closed.
+// connection is one end of a connection. It stays in the table for a minute after it is closed, unless it is reset.
 type connection struct{ localPort, remotePort int }
 
 func readSockets() sockets {
@@ -35,7 +38,38 @@ func readSockets() sockets {
 			}
 		}
 	}
+	table.accepted, table.resets = tcpCounter("PassiveOpens"), tcpCounter("EstabResets")
 	return table
+}
+
+// tcpCounter reads one of the kernel's counters. One row has their names, and the next one has their values.
+func tcpCounter(name string) int {
+	data, _ := os.ReadFile("/proc/net/snmp")
+	_, rows, _ := strings.Cut(string(data), "\nTcp:")
+	names, values, _ := strings.Cut(rows, "\nTcp:")
+	at, fields := slices.Index(strings.Fields(names), name), strings.Fields(values)
+	if at < 0 || at >= len(fields) {
+		return 0
+	}
+	count, _ := strconv.Atoi(fields[at])
+	return count
+}
+
+// lostConnectionSince reports whether a connection may have been accepted and reset since an earlier table. The port of such a
+// connection cannot be known.
+func (s sockets) lostConnectionSince(earlier sockets) bool {
+	return s.accepted > earlier.accepted && s.resets > earlier.resets
+}
+
+// processorTime returns a text that changes whenever a thread of a process has run.
+func processorTime(pid int) string {
+	var times strings.Builder
+	threads, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/schedstat") // the pattern is valid
+	for _, thread := range threads {
+		data, _ := os.ReadFile(thread)
+		times.Write(data)
+	}
+	return times.String()
 }
 
 func portOf(address string) int {

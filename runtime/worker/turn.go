@@ -15,6 +15,7 @@ import (
 
 	"github.com/muster/muster/acp/failure"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/panics"
 	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/transcript"
 )
@@ -114,7 +115,7 @@ func (s *session) runTurn(ctx context.Context, e request, end *core.TurnEnded) e
 	var announcing sync.WaitGroup
 	defer announcing.Wait()
 	if !s.prompted || e.Prompt.ReportActivity {
-		announcing.Go(func() { s.announce(p) })
+		announcing.Go(panics.Logged(func() { s.announce(p) }))
 	}
 	s.rec.add(transcript.Entry{Kind: transcript.Prompt, Text: prompt.text})
 	t := &turn{workspace: e.Process.Workspace}
@@ -166,7 +167,10 @@ func (s *session) sendPrompt(ctx context.Context, t *turn, prompt message, limit
 	ctx, cancel := context.WithCancelCause(ctx)
 	t.estimate.begin(limits.Allowance, s.contextTokens(t), func() { cancel(errOverAllowance) })
 	var watching sync.WaitGroup
-	watching.Go(func() { t.watch(ctx, cancel, p, limits) })
+	watching.Go(func() {
+		defer cancel(nil) // After a panic, the turn must not go on without its time limits.
+		panics.Logged(func() { t.watch(ctx, cancel, p, limits) })()
+	})
 	stopSteering := s.steering.open(limits.Turn, p.conn)
 	_, err := p.conn.Prompt(ctx, prompt.text, prompt.attachments...)
 	stopSteering()

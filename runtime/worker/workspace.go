@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/panics"
 	"github.com/muster/muster/runtime/workspace"
 )
 
@@ -113,10 +114,11 @@ func (ws *activeWorkspace) release() {
 		ws.freeing = true
 		keep := ws.keep
 		w.mu.Unlock()
+		// A panic here would unlock w.mu a second time, and nothing recovers from that.
 		if keep {
-			ws.sandbox().Release()
+			panics.Logged(ws.sandbox().Release)()
 		} else {
-			ws.free()
+			panics.Logged(ws.free)()
 		}
 		w.mu.Lock()
 		delete(w.workspaces, ws.owner)
@@ -217,7 +219,7 @@ func (w *Worker) Sweep(kept func(owner string) bool) error {
 		if err := json.Unmarshal(teardown.Environment, &ws.request.Environment); err != nil {
 			slog.Error("reading a teardown", "dir", info.Dir, "err", err)
 		}
-		w.sweeping.Go(ws.release)
+		w.sweeping.Go(panics.Logged(ws.release))
 	}
 	return nil
 }

@@ -103,6 +103,7 @@ func (l *layout) conversion() string {
 }
 
 // A keepRule says whether an untracked file or folder stays, and whether the rule also applies inside the folder.
+// It is called from several goroutines at once.
 type keepRule func(name string, info fs.FileInfo) (keep, lookInside bool)
 
 // prune removes everything below root that a fresh checkout would not have, unless the rule keeps it. That includes
@@ -116,7 +117,7 @@ func (l *layout) prune(root string, rule keepRule) error {
 	if err := os.Chmod(root, 0o700); err != nil {
 		return err
 	}
-	return walk(root, ".", func(name string, info fs.FileInfo) (bool, error) {
+	return walkConcurrently(root, ".", func(name string, info fs.FileInfo) (bool, error) {
 		wanted, tracked := l.modes[name]
 		switch {
 		case name == ".":

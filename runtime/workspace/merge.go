@@ -33,18 +33,24 @@ func (m Merger) Merge(
 	when time.Time,
 	keepOurs func(path string) bool,
 ) (Merged, error) {
-	out, err := m.repo.git.text(ctx, "rev-parse", string(work)+"^", string(work)+"^{tree}", string(onto)+"^{tree}")
+	// The last argument makes git print the two commits, and then their merge bases, each after a "^".
+	out, err := m.repo.git.text(ctx, "rev-parse", string(work)+"^", string(work)+"^{tree}", string(onto)+"^{tree}",
+		string(onto)+"..."+string(work))
 	if err != nil {
 		return Merged{}, fmt.Errorf("merge %.12s onto %.12s: %w", work, onto, err)
 	}
 	ids := strings.Fields(out)
 	base, tree, ours := core.Commit(ids[0]), core.Tree(ids[1]), core.Tree(ids[2])
 	var conflicts []string
-	if base != onto {
+	switch {
+	case base == onto:
+	case slices.Equal(ids[5:], []string{"^" + string(base)}):
+		tree, conflicts, err = m.mergeCommits(ctx, onto, work)
+	default:
 		tree, conflicts, err = m.mergeFrom(ctx, base, ours, work)
-		if err != nil {
-			return Merged{}, err
-		}
+	}
+	if err != nil {
+		return Merged{}, err
 	}
 	merged := Merged{Point: core.Point{Tree: tree}, Conflicts: conflicts}
 	return m.commitMerged(ctx, merged, ours, message, when, keepOurs, onto)

@@ -154,14 +154,14 @@ func (p *Pool) create(record ownership) (*slotFolder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := saveState(filepath.Join(draft, recordFile), kind, folder.record); err != nil {
+	if err := saveState(filepath.Join(draft, recordFile), folder.record.Kind, folder.record); err != nil {
 		return nil, err
 	}
 	if err := os.Rename(draft, folder.dir); err != nil {
 		return nil, err
 	}
 	p.folders[folder.number] = folder
-	if kind == ForUser {
+	if folder.record.Kind == ForUser {
 		return folder, syncPath(p.dir)
 	}
 	return folder, nil

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/internal/panics"
 	"github.com/muster/muster/runtime/policy"
 )
 
@@ -36,7 +37,7 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 	err = s.use("commit", func() error {
 		var beside sync.WaitGroup
 		defer beside.Wait()
-		beside.Go(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) })
+		beside.Go(panics.Logged(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) }))
 		beside.Go(func() { _ = s.folder.syncState() }) // If the disk fails, git says so below.
 		staged, err := s.stage(ctx)
 		if err != nil {

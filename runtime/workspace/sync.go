@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/muster/muster/runtime/core"
 )
@@ -108,15 +109,15 @@ func (s *Slot) removeLeftovers(l *layout, running bool) error {
 // keepOnly removes the untracked files that are not as an inventory has them. It reports whether all of the
 // inventory's files were there.
 func (s *Slot) keepOnly(l *layout, made inventory, running bool) (intact bool, err error) {
-	found := 0
+	var found atomic.Int64
 	err = l.prune(s.Dir, func(name string, info fs.FileInfo) (bool, bool) {
 		if !made.has(name, info) {
 			return running && s.mayBeMountPoint(name, info), true
 		}
-		found++
+		found.Add(1)
 		return true, true
 	})
-	return found == len(made), err
+	return int(found.Load()) == len(made), err
 }
 
 // removeUnignored leaves only the tracked files, the ignored files, and what the steps made.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"sync/atomic"
 )
 
 // isUntouched reports whether the slot certainly holds the files of its last Sync and nothing else. Many checks and
@@ -18,8 +19,8 @@ func (s *Slot) isUntouched(ctx context.Context, last synced) bool {
 	if err != nil {
 		return false
 	}
-	found := 0
-	err = walk(s.Dir, ".", func(name string, info fs.FileInfo) (bool, error) {
+	var found atomic.Int64
+	err = walkConcurrently(s.Dir, ".", func(name string, info fs.FileInfo) (bool, error) {
 		if name == "." || name == ".git" {
 			return name == ".", nil
 		}
@@ -27,10 +28,10 @@ func (s *Slot) isUntouched(ctx context.Context, last synced) bool {
 		if _, tracked := l.modes[name]; !tracked || !changeTime(info).Before(record.ModTime()) {
 			return false, errTouched
 		}
-		found++
+		found.Add(1)
 		return true, nil
 	})
-	return err == nil && found == len(l.modes)
+	return err == nil && int(found.Load()) == len(l.modes)
 }
 
 var errTouched = errors.New("a file was written")

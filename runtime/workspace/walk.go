@@ -6,7 +6,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/muster/muster/runtime/internal/panics"
 )
 
 // A visitor is given a file or a folder, and says whether the walk goes into that folder.
@@ -15,30 +20,58 @@ type visitor func(name string, info fs.FileInfo) (enter bool, err error)
 // walk visits the file or folder at a path below root, and what is in it, in no particular order. Names are relative
 // to root. A file that disappears during the walk is skipped.
 func walk(root, start string, visit visitor) error {
-	info, err := os.Lstat(filepath.Join(root, start))
+	return (&walker{root: root, visit: visit}).run(start, 0)
+}
+
+// walkConcurrently is like walk, but goes through several folders at once. The visitor must be safe for that.
+func walkConcurrently(root, start string, visit visitor) error {
+	return (&walker{root: root, visit: visit}).run(start, min(runtime.NumCPU(), maxWalkers))
+}
+
+// maxWalkers is how many goroutines a concurrent walk adds at most.
+const maxWalkers = 8
+
+type walker struct {
+	root   string
+	visit  visitor
+	others errgroup.Group
+}
+
+func (w *walker) run(start string, goroutines int) error {
+	info, err := os.Lstat(filepath.Join(w.root, start))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return walkFrom(root, path.Clean(start), info, visit)
+	w.others.SetLimit(goroutines)
+	err = w.from(path.Clean(start), info)
+	return errors.Join(err, w.others.Wait())
 }
 
-func walkFrom(root, name string, info fs.FileInfo, visit visitor) error {
-	enter, err := visit(name, info)
+func (w *walker) from(name string, info fs.FileInfo) error {
+	enter, err := w.visit(name, info)
 	if err != nil || !enter || !info.IsDir() {
 		return err
 	}
-	entries, err := readFolder(filepath.Join(root, name))
+	handedOver := name != "." && w.others.TryGo(panics.Caught(func() error { return w.below(name) }))
+	if handedOver {
+		return nil
+	}
+	return w.below(name)
+}
+
+func (w *walker) below(folder string) error {
+	entries, err := readFolder(filepath.Join(w.root, folder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	prefix := name + "/"
-	if name == "." {
+	prefix := folder + "/"
+	if folder == "." {
 		prefix = ""
 	}
 	for _, entry := range entries {
-		if err := walkFrom(root, prefix+entry.Name(), entry, visit); err != nil {
+		if err := w.from(prefix+entry.Name(), entry); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/muster/muster/runtime/internal/panics"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -14,7 +15,8 @@ import (
 func excerptLog(log io.Reader, maxBytes int) (string, error) {
 	reader, writer := io.Pipe()
 	defer reader.Close()
-	go func() { writer.CloseWithError(copyJobOutput(writer, log)) }()
+	copyOutput := panics.Caught(func() error { return copyJobOutput(writer, log) })
+	go func() { writer.CloseWithError(copyOutput()) }()
 	return text.Excerpt(reader, maxBytes)
 }
 

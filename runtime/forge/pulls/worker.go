@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/forge"
+	"github.com/muster/muster/runtime/internal/panics"
 	"github.com/muster/muster/runtime/internal/wait"
 	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/workspace"
@@ -64,7 +65,11 @@ type job struct {
 // Perform does a job and returns its result. A job whose ctx ends has no result.
 func (w *Worker) Perform(ctx context.Context, env []string, trace core.TraceID, spec core.PullJob) core.Command {
 	j := &job{PullJob: spec, Worker: w, trace: trace, env: env}
-	result, err := j.perform(ctx)
+	var result core.Command
+	err := panics.Catch(func() (err error) {
+		result, err = j.perform(ctx)
+		return err
+	})
 	if err == nil {
 		return result
 	}

@@ -1,0 +1,42 @@
+package catalog
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/workspace"
+)
+
+// FollowMovedBranches brings the files up to date with what the user has done to the runs' branches, such as taking a
+// task's commit off one. It starts the daemon only of a repository in which such a branch has moved.
+func FollowMovedBranches(ctx context.Context, home string) {
+	all := checkouts(home)
+	readAll(all)
+	for _, c := range all {
+		if !c.hasMovedBranch(ctx) {
+			continue
+		}
+		client := api.NewClient(c.paths, "")
+		err := client.Connect(ctx)
+		if err == nil {
+			_, err = api.Runs.Do(ctx, client, api.RunsRequest{}) // The daemon looks at each branch that it lists.
+		}
+		if err != nil {
+			slog.Debug("following the branches of runs", "repository", c.paths.Repo, "err", err)
+		}
+	}
+}
+
+func (c *checkout) hasMovedBranch(ctx context.Context) bool {
+	tips := workspace.BranchTips{}
+	for _, run := range slices.Backward(c.repository(true).Runs) {
+		// If a name was used again, the branch is the newest run's. A run that is at work looks at its own branch.
+		delete(tips, run.Branch)
+		if run.Merged > 0 && run.Tip != "" && !run.needsDaemon() {
+			tips[run.Branch] = run.Tip
+		}
+	}
+	return len(tips.Moved(ctx, c.paths.Repo)) > 0
+}
