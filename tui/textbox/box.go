@@ -18,6 +18,7 @@ const (
 	longestPaste = 1000
 	maxRows      = 8
 	promptWidth  = 2
+	cachedLines  = 256
 )
 
 // Box is a text that the person edits.
@@ -72,7 +73,16 @@ func (b *Box) SetText(text string) {
 }
 
 // Press takes a key that edits the text.
-func (b *Box) Press(key tea.KeyPressMsg) { b.area, _ = b.area.Update(key) }
+func (b *Box) Press(key tea.KeyPressMsg) { b.update(key) }
+
+// update passes a message to the text area. During an update, the area shrinks its cache of wrapped lines to MaxHeight
+// entries. A text of more than maxRows lines would then be wrapped again many times for each key.
+func (b *Box) update(msg tea.Msg) {
+	b.area.DynamicHeight, b.area.MaxHeight = false, cachedLines
+	b.area, _ = b.area.Update(msg)
+	b.area.DynamicHeight, b.area.MaxHeight = true, maxRows
+	b.area.SetWidth(b.area.Width()) // This fits the height to the text.
+}
 
 // NewLine starts a new line.
 func (b *Box) NewLine() { b.Press(tea.KeyPressMsg{Code: tea.KeyEnter}) }
@@ -93,7 +103,7 @@ func (b *Box) insert(content string, longest int) {
 		b.pastes = append(b.pastes, label, content)
 		content = label
 	}
-	b.area, _ = b.area.Update(tea.PasteMsg{Content: draw.Clean(content)})
+	b.update(tea.PasteMsg{Content: draw.Clean(content)})
 }
 
 // SetHistory gives the texts that were sent before, oldest first.
