@@ -49,7 +49,7 @@ type ChatTurn struct {
 	N int `json:"n"`
 	// Parent is the number of the turn that this one followed, or 0.
 	Parent int `json:"parent,omitempty"`
-	// Said is what the person said. It is empty if the turn only continued an interrupted one.
+	// Said is what the person said. It is empty if the turn only continued an interrupted one, or only keeps files.
 	Said        string       `json:"said,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Command says that Said is a slash command.
@@ -134,15 +134,32 @@ func (c *Chat) draft() *Draft {
 	return &Draft{Span: Span{From: turn.Base, To: turn.Files}, Changed: turn.Changed}
 }
 
+// differsFrom reports whether a snapshot has other files than the current turn left.
+func (c *Chat) differsFrom(s *Snapshot) bool {
+	if c.Current > c.Merged {
+		return s.Tree != c.Turns[c.Current-1].Tree
+	}
+	return len(s.Changes) > 0
+}
+
+// addTurn completes a turn with its number and the workspace's files, and makes it the current one.
+func (c *Chat) addTurn(turn ChatTurn, workspace *Workspace) {
+	turn.N, turn.Parent = len(c.Turns)+1, c.Current
+	turn.Files, turn.Base = workspace.Files, workspace.Base
+	if workspace.Snapshot != nil {
+		for _, change := range workspace.Snapshot.Changes {
+			turn.Changed = append(turn.Changed, change.Path)
+		}
+		turn.Tree, turn.Edited = workspace.Snapshot.Tree, c.differsFrom(workspace.Snapshot)
+	} else if c.Current > c.Merged {
+		turn.Changed = c.Turns[c.Current-1].Changed // The commit failed, so Files is still that of the turn before.
+	}
+	c.Turns, c.Current = append(c.Turns, turn), turn.N
+}
+
 // recordTurn adds a turn whose prompt the agent has read. The workspace already has the turn's snapshot.
 func (c *Chat) recordTurn(a *Agent, prompt []Mail, end TurnEnded, workspace *Workspace) {
-	turn := ChatTurn{
-		N:      len(c.Turns) + 1,
-		Parent: c.Current,
-		Reply:  end.Message,
-		Files:  workspace.Files,
-		Base:   workspace.Base,
-	}
+	turn := ChatTurn{Reply: end.Message}
 	var said []string
 	for _, m := range prompt {
 		if m.Said != "" {
@@ -152,18 +169,7 @@ func (c *Chat) recordTurn(a *Agent, prompt []Mail, end TurnEnded, workspace *Wor
 		turn.Command = turn.Command || m.Command
 	}
 	turn.Said = strings.Join(said, "\n\n")
-	if workspace.Snapshot != nil {
-		for _, change := range workspace.Snapshot.Changes {
-			turn.Changed = append(turn.Changed, change.Path)
-		}
-		turn.Tree, turn.Edited = workspace.Snapshot.Tree, len(turn.Changed) > 0
-		if c.Current > c.Merged {
-			turn.Edited = turn.Tree != c.Turns[c.Current-1].Tree
-		}
-	} else if c.Current > c.Merged {
-		turn.Changed = c.Turns[c.Current-1].Changed // The commit failed, so Files is still that of the turn before.
-	}
-	c.Turns, c.Current = append(c.Turns, turn), turn.N
+	c.addTurn(turn, workspace)
 	c.Unread = end.Outcome != Interrupted
 	if !turn.Command {
 		c.KnownTo = a.SessionID
@@ -210,6 +216,12 @@ func (ChatInterrupted) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.Closed, a.Report, a.Due = true, nil, ""
 }
+
+// ChatFilesKept records a turn without a message, for changes that no turn holds. A turn that crashed leaves such
+// changes if the person then withdraws its message.
+type ChatFilesKept struct{}
+
+func (ChatFilesKept) apply(r *Run, e Event) { r.Chat.addTurn(ChatTurn{}, r.Task(e.Task).Workspace()) }
 
 // ChatRead records a [MarkRead].
 type ChatRead struct{}

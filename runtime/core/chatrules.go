@@ -298,6 +298,19 @@ func (c *chatRules) close(a *Agent, closed ChatClosed, added string) {
 	c.onTask(t, TaskUpdated{Spec: spec})
 }
 
+// keepFiles makes sure that the current turn has the workspace's files when it is the person's turn. Going back, forking
+// and handing over all start from a turn's files, and would otherwise lose the rest.
+func (c *chatRules) keepFiles() {
+	if !isPersonsTurn(c.run) {
+		return
+	}
+	a := ChatAgent(c.run)
+	snapshot := c.run.Task(a.Task).Workspace().Snapshot
+	if snapshot != nil && c.run.Chat.differsFrom(snapshot) {
+		c.onAgent(a, ChatFilesKept{})
+	}
+}
+
 // stopIdleProcess ends the agent's process while it is the person's turn, which may be for days. The next message
 // starts a new process, which loads the same session.
 func (c *chatRules) stopIdleProcess() {

@@ -46,6 +46,8 @@ func (e Event) headline() string {
 		return string(f.State) + ": " + f.Summary
 	case RunApplied:
 		return fmt.Sprintf("applied, as %.12s", f.Head)
+	case ChatFilesKept:
+		return "kept the changes since the last turn, as a turn of their own"
 	case ChatRewound:
 		return fmt.Sprintf("went back to turn %d", f.Turn)
 	case ChatMoved:

@@ -44,6 +44,7 @@ var facts = newRegistry(map[EventType]Fact{
 	"chat.opened":      ChatOpened{},
 	"chat.said":        ChatMessageSent{},
 	"chat.interrupted": ChatInterrupted{},
+	"chat.files_kept":  ChatFilesKept{},
 	"chat.read":        ChatRead{},
 	"chat.rewound":     ChatRewound{},
 	"chat.moved":       ChatMoved{},

@@ -134,6 +134,7 @@ func (r *rules) advance() {
 		r.providers.moveAgents,
 		r.turns.promptForAnswers,
 		r.turns.promptAgents,
+		r.chat.keepFiles,
 		r.chat.stopIdleProcess,
 		r.providers.setTimers,
 		r.outages.withdrawUnneeded,

@@ -65,7 +65,7 @@ func (s *scenario) printEvent(e core.Event) {
 		core.PermissionDecided:
 		s.print("%s %s", cmp.Or(e.Task, "run"), e.Describe())
 	case core.MessageAcknowledged, core.MessageResent, core.BranchMoved, core.AgentCompacted,
-		core.ChatRewound, core.ChatClosed:
+		core.ChatRewound, core.ChatFilesKept, core.ChatClosed:
 		s.print("%s", e.Describe())
 	}
 }

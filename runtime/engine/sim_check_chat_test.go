@@ -11,8 +11,6 @@ type chatChecker struct {
 	*sim
 	// unanswered holds the person's messages that no agent has read and that the person has not taken back.
 	unanswered []string
-	// asked says that the person has put a question to the agent of an inbox item.
-	asked bool
 }
 
 func (s *chatChecker) checkEvent(e core.Event) {
@@ -71,9 +69,11 @@ func (s *chatChecker) checkWaiting() {
 	s.require(len(s.run.Inbox) == 0, "chat", "a waiting conversation has an inbox item")
 	s.require(len(s.unanswered) == 0, "chat", "the agent never read %q", s.unanswered)
 	chat := s.run.Chat
+	_, workspace := s.run.Workspace(s.run.Task(chat.Task))
+	turn := workspace.Head
 	if chat.Current > chat.Merged {
-		_, workspace := s.run.Workspace(s.run.Task(chat.Task))
-		kept, turn := s.git.point(workspace.Files).Tree, s.git.point(chat.Turns[chat.Current-1].Files).Tree
-		s.require(kept == turn || s.asked, "chat", "the workspace does not hold turn %d", chat.Current)
+		turn = chat.Turns[chat.Current-1].Files
 	}
+	same := s.git.point(workspace.Files).Tree == s.git.point(turn).Tree
+	s.require(same || core.CanGoBack(s.run) != nil, "chat", "going back would lose changes since turn %d", chat.Current)
 }

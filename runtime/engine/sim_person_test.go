@@ -23,7 +23,6 @@ func (s *simPerson) respond() {
 	case s.run.State == core.Waiting:
 		s.converse()
 	case len(s.run.Inbox) > 0 && s.faultRate > 0 && s.chance(0.1):
-		s.chat.asked = true
 		_ = s.command(core.AskAgent{Item: pick(s.world, s.run.Inbox...).ID, Text: "why?"})
 	case len(s.run.Inbox) > 0 && (taken < 0 || s.chance(0.7)):
 		s.answer(pick(s.world, s.run.Inbox...))

@@ -20,6 +20,7 @@ import (
 var (
 	seeds     = flag.Uint64("seeds", 300, "how many seeds to simulate")
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
+	keepGoing = flag.Bool("keep-going", false, "go on to the other seeds after one has failed")
 	tail      = flag.Int("tail", 40, "how many of the last events to print after a failure")
 )
 
@@ -40,17 +41,21 @@ const mustReach = `rejected gave_up silent crashed turns bad_plans provider mach
 func TestSimulation(t *testing.T) {
 	// The live heap is tiny, so the usual setting would spend a quarter of the time on collecting garbage.
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
+	goesOn := func() bool { return *keepGoing || !t.Failed() }
 	var taken atomic.Uint64
 	counts := make([]coverage, runtime.GOMAXPROCS(0))
 	var group sync.WaitGroup
 	for i := range counts {
 		counts[i] = coverage{}
 		group.Go(func() {
-			t.Run("seeds", func(seedsTest *testing.T) {
-				for n := taken.Add(1); n <= *seeds && !t.Failed(); n = taken.Add(1) {
-					simulateSeed(seedsTest, *firstSeed+n-1, counts[i])
-				}
-			})
+			// A failure ends the subtest, so another one takes the remaining seeds.
+			for taken.Load() < *seeds && goesOn() {
+				t.Run("seeds", func(t *testing.T) {
+					for n := taken.Add(1); n <= *seeds && goesOn(); n = taken.Add(1) {
+						simulateSeed(t, *firstSeed+n-1, counts[i])
+					}
+				})
+			}
 		})
 	}
 	group.Wait()
