@@ -33,6 +33,9 @@ var built = sync.OnceValues(func() (string, error) {
 func newBench(b *testing.B, config, rules string) harness {
 	b.Helper()
 	r := newHarness(b, config+"\nmachine: {agents: 500, checks: 50}\n", rules) // The benchmarks set their own limits.
+	r.must(
+		r.write("env", "GOGC="),
+	) // The program sets up its collector as it does for users.
 	binary, err := built()
 	r.must(err)
 	r.must(os.Remove(r.path("bin/muster")))

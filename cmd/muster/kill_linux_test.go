@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -15,9 +16,126 @@ import (
 )
 
 var (
-	kills    = flag.Int("kills", 8, "how many times each TestKillAtAnyMoment test kills the daemon")
-	killSeed = flag.Uint64("kill-seed", 1, "the seed of their moments")
+	kills = flag.Int(
+		"kills",
+		8,
+		"how many times TestKillAtAnyMoment kills the daemon; its two siblings do half as many",
+	)
+	killSeed = flag.Uint64("kill-seed", 1, "the seed that chooses the moments of the kills")
 )
+
+// holdScript stops a command at a named point, if the test has asked for that with [killer.holdAt].
+const holdScript = `test ! -e "$WORK/hold-$1" || { echo "$1" > "$WORK/held"; sleep 600; }`
+
+// killer kills a scratch home's daemon, at random moments and at points that the test names.
+type killer struct {
+	harness
+	client  *api.Client
+	moments *rand.Rand
+	// holds are the named points at which a kill is still due.
+	holds []string
+	// during counts the kills by what they interrupted.
+	during map[string]int
+}
+
+func newKiller(t *testing.T, config, rules string) *killer {
+	k := &killer{
+		harness: newHarness(t, config, rules),
+		moments: rand.New(rand.NewPCG(*killSeed, 0)),
+		during:  map[string]int{},
+	}
+	k.must(k.write("hold.sh", holdScript))
+	k.run("muster", "runs") // The first command makes the state folder, which the client needs.
+	k.client = k.harness.client()
+	t.Cleanup(func() { t.Logf("the kills came during %v", k.during) })
+	return k
+}
+
+// holdAt makes sure that one kill comes at each of these points.
+func (k *killer) holdAt(points ...string) {
+	for _, point := range points {
+		k.must(k.write("hold-"+point, ""))
+	}
+	k.holds = points
+}
+
+// heldAt returns the point at which a command is being held, or "".
+func (k *killer) heldAt() string {
+	point, _ := os.ReadFile(k.path("held"))
+	return strings.TrimSpace(string(point))
+}
+
+// state asks the daemon directly, which is far cheaper than starting a command. It does not start a daemon.
+func (k *killer) state() core.Status {
+	k.tb.Helper()
+	status, err := api.Status.Do(k.tb.Context(), k.client, api.RunRequest{})
+	k.must(err)
+	return status
+}
+
+// awaitMoment waits for a random number of events, fewer than limit, and then for a moment more. Counting events keeps
+// the moments spread over the run on a slow machine too. It reports false if the run has stopped before then.
+func (k *killer) awaitMoment(limit int) bool {
+	k.tb.Helper()
+	status := k.state()
+	target := status.Seq + core.Seq(k.moments.IntN(limit))
+	stopped := func() bool { return status.State.Ended() || status.State.NeedsPerson() || status.State == core.Waiting }
+	reached := eventually(func() bool {
+		if status.Seq >= target || k.heldAt() != "" {
+			return true
+		}
+		status = k.state()
+		return stopped()
+	})
+	if !reached {
+		k.tb.Fatalf("the run makes no progress:\n%s", k.run("muster", "log"))
+	}
+	<-time.After(time.Duration(k.moments.Int64N(int64(30 * time.Millisecond))))
+	return !stopped()
+}
+
+// kill kills the daemon, checks that nothing outlives it, and starts the next one. It returns the run's status then.
+func (k *killer) kill() core.Status {
+	k.tb.Helper()
+	daemon, err := describeDaemon(k.tb.Context(), k.client)
+	k.must(err)
+	if !daemon.Running {
+		k.tb.Fatal("no daemon is running")
+	}
+	k.must(syscall.Kill(daemon.PID, syscall.SIGKILL))
+	if !eventually(func() bool { return exited(daemon.PID) && len(k.leftoverProcesses()) == 0 }) {
+		k.tb.Fatalf("these outlived the daemon: %q", k.leftoverProcesses())
+	}
+	if point := k.heldAt(); point != "" {
+		k.during[point]++
+		k.holds = slices.DeleteFunc(k.holds, func(other string) bool { return other == point })
+		k.must(os.Remove(k.path("hold-" + point)))
+	}
+	k.must(os.RemoveAll(k.path("held")))
+	k.during["anything"]++
+	return k.status()
+}
+
+func (k *killer) killAndResume() {
+	k.tb.Helper()
+	if k.kill().State == core.Paused {
+		k.during["a run that was in progress"]++
+		_, err := k.client.Command(k.tb.Context(), "", core.Resume{})
+		k.must(err)
+	}
+}
+
+// client returns a client of the repository's daemon, with the scratch home's environment.
+func (r harness) client() *api.Client {
+	client := api.NewClient(api.Checkouts(r.path("home/.local/state/muster"))[0].Paths, "")
+	client.Caller.Env = r.env()
+	return client
+}
+
+// killConfig has a check that fails after an install that was cut short.
+const killConfig = `
+checks: ['test "$(cat deps/state)" = whole']
+workspace: {install: 'mkdir -p deps; echo half > deps/state; sh $WORK/hold.sh install; echo whole > deps/state'}`
 
 // killRules make a plan with parallel work, a rejection, a failing check, and a task whose proof puts faults into its
 // code. What each task writes does not depend on how often it is asked.
@@ -29,7 +147,7 @@ func killRules() string {
   task: d
   steps:
     - write: {path: limit.sh, text: "limit=$((40 + 2))\n"}
-    - write: {path: limit_test.sh, text: ". ./limit.sh\nsleep 0.05\ntest $limit = 42\n"}
+    - write: {path: limit_test.sh, text: "test -e limit.sh || sh $WORK/hold.sh proof\n. ./limit.sh\ntest $limit = 42\n"}
       call: {tool: report_to_parent, args: {success: true, summary: Done.}}
 - role: reviewer
   task: b
@@ -46,150 +164,132 @@ func killRules() string {
 `
 }
 
+// killFiles is each line of the branch that killRules make, after the name of its file.
+const killFiles = `.gitignore:deps
+README.md:hello
+a.txt:1
+b.txt:2
+c.txt:2
+draft.txt:draft
+e.txt:1
+limit.sh:limit=$((40 + 2))
+limit_test.sh:test -e limit.sh || sh $WORK/hold.sh proof
+limit_test.sh:. ./limit.sh
+limit_test.sh:test $limit = 42`
+
+// In each run, one kill comes while the install is half done, and one while the proof runs a test on the old code.
 func TestKillAtAnyMoment(t *testing.T) {
 	t.Parallel()
-	// The check fails on an install that was cut short.
-	r := newHarness(t, `
-checks: ['test "$(cat deps/state)" = whole']
-workspace: {install: 'mkdir -p deps; echo half > deps/state; sleep 0.1; echo whole > deps/state'}`, killRules())
-	r.must(r.write("repo/.gitignore", "deps\n"))
-	r.run("sh", "-c", "git add . && git commit -qm Ignore")
-	began := time.Now()
-	r.run("muster", "run", "--yes", "Write the files.")
-	undisturbed, want := time.Since(began), r.run("git", "rev-parse", r.status().Branch+"^{tree}")
+	k := newKiller(t, killConfig, killRules())
+	k.must(k.write("repo/.gitignore", "deps\n"))
+	k.run("sh", "-c", "git add . && git commit -qm Ignore")
 
-	moments := rand.New(rand.NewPCG(*killSeed, 0))
-	for left := *kills; left > 0; {
-		r.run("muster", "gc") // This removes the stored install, so that the run must install again.
-		r.run("muster", "run", "--yes", "--detach", "Write the files.")
-		for ; left > 0 && !r.status().State.Ended(); left-- {
-			r.killWithin(moments, undisturbed/2)
-			if r.status().State == core.Paused {
-				r.run("muster", "resume")
-			}
+	// A run has about 250 events. A few kills are spread over one run, and many come at about twenty to a run.
+	gap := max(20, 300 / *kills)
+	for k.during["anything"] < *kills {
+		k.run("muster", "gc") // This removes the stored install, so that the run must install again.
+		k.holdAt("install", "proof")
+		k.run("muster", "run", "--yes", "--detach", "Write the files.")
+		for (k.during["anything"] < *kills || len(k.holds) > 0) && k.awaitMoment(gap) {
+			k.killAndResume()
 		}
-		r.run("muster", "wait")
-		r.verifyOnce(want)
+		k.run("muster", "wait")
+		if len(k.holds) > 0 {
+			t.Fatalf("no kill came during %q\n%s", k.holds, k.run("muster", "log"))
+		}
+		k.verifyNothingLostOrDoubled()
 	}
 }
 
-// killWithin kills the daemon at a random moment, and checks that nothing outlives it.
-func (r harness) killWithin(moments *rand.Rand, limit time.Duration) {
-	r.tb.Helper()
-	pid := r.daemon()
-	if pid == 0 {
-		r.tb.Fatal("no daemon is running")
+// verifyNothingLostOrDoubled checks that the newest run made killFiles, merged each task once and paid for one plan.
+func (k *killer) verifyNothingLostOrDoubled() {
+	k.tb.Helper()
+	status, plans := k.state(), 0
+	for _, e := range k.events() {
+		if _, ok := e.Data.(core.PlanSubmitted); ok {
+			plans++
+		}
 	}
-	<-time.After(time.Duration(moments.Int64N(int64(limit))))
-	r.must(syscall.Kill(pid, syscall.SIGKILL))
-	if !eventually(func() bool { return len(r.leftoverProcesses()) == 0 }) {
-		r.tb.Fatalf("these outlived the daemon: %q", r.leftoverProcesses())
+	if proof := status.Tasks[3].Proof; proof == nil || proof.State != core.ProofProven {
+		k.tb.Fatalf("the proof of task d is %+v\n%s", proof, k.run("muster", "log"))
+	}
+	commits := strings.Fields(k.run("git", "rev-list", "trunk.."+status.Branch))
+	files := strings.ReplaceAll(k.run("git", "grep", "-e", "", status.Branch), status.Branch+":", "")
+	if files != killFiles || len(commits) != len(status.Tasks) || plans != 1 {
+		k.tb.Fatalf("%d commits from %d plans have made\n%s\n%s", len(commits), plans, files, k.run("muster", "log"))
 	}
 }
 
+// Every other kill comes in the middle of the agent's turn.
 func TestKillAtAnyMomentOfAConversation(t *testing.T) {
 	t.Parallel()
-	r := newHarness(t, "", `
+	k := newKiller(t, "", `
 - role: developer
-  steps: [{run: {command: 'touch "$(cat $WORK/message)"'}}, {say: Written.}]
+  steps: [{run: {command: 'touch "$(cat $WORK/message)"; sh $WORK/hold.sh turn'}}, {say: Written.}]
 `)
-	r.must(r.write("message", "first"))
-	began := time.Now()
-	r.run("muster", "chat", "first")
-	undisturbed, run := time.Since(began), r.status().Trace
-	client := r.client()
+	k.must(k.write("message", "first"))
+	k.run("muster", "chat", "first")
+	run, sent := k.state().Trace, []string{"first"}
 
-	moments, sent := rand.New(rand.NewPCG(*killSeed, 0)), []string{"first"}
 	for n := range *kills / 2 {
 		message := fmt.Sprint("message-", n)
 		sent = append(sent, message)
-		r.must(r.write("message", message))
-		_, err := api.Say.Do(t.Context(), client, api.SayRequest{Run: string(run), Text: message})
-		r.must(err)
-		r.killWithin(moments, undisturbed/2)
-		if r.status().State == core.Paused {
-			r.run("muster", "resume")
+		k.must(k.write("message", message))
+		if n%2 == 0 {
+			k.holdAt("turn")
 		}
-		_, _ = r.try("muster", "wait") // It exits with 3 when it is the person's turn.
+		_, err := api.Say.Do(t.Context(), k.client, api.SayRequest{Run: string(run), Text: message})
+		k.must(err)
+		if !eventually(func() bool { return len(k.holds) == 0 || k.heldAt() != "" }) {
+			t.Fatalf("the turn does not start\n%s", k.run("muster", "log"))
+		}
+		k.awaitMoment(4)
+		k.killAndResume()
+		_, err = api.Wait.Do(t.Context(), k.client, api.RunRequest{})
+		k.must(err)
 	}
 
-	state, err := api.State.Do(t.Context(), client, api.RunRequest{})
-	r.must(err)
+	state, err := api.State.Do(t.Context(), k.client, api.RunRequest{})
+	k.must(err)
 	var said []string
 	for _, turn := range state.Chat.Turns {
 		if turn.Said != "" {
 			said = append(said, turn.Said)
 		}
 	}
-	files := strings.Fields(r.run("muster", "diff", "--stat"))
+	files := strings.Fields(k.run("muster", "diff", "--stat"))
 	lost := slices.DeleteFunc(slices.Clone(sent), func(name string) bool { return slices.Contains(files, name) })
 	if !slices.Equal(said, sent) || len(lost) > 0 {
-		t.Errorf("the turns were for %q, and the files %q are lost\n%s", said, lost, r.run("muster", "log"))
+		t.Errorf("the turns were for %q, and the files %q are lost\n%s", said, lost, k.run("muster", "log"))
 	}
-}
-
-// client returns a client of the repository's daemon, with the scratch home's environment.
-func (r harness) client() *api.Client {
-	client := api.NewClient(api.Checkouts(r.path("home/.local/state/muster"))[0].Paths, "")
-	client.Caller.Env = r.env()
-	return client
 }
 
 func TestKillAtAnyMomentOfAWaitForALimit(t *testing.T) {
 	t.Parallel()
 	const limited = "- {role: executor, task: b, steps: [{write: {path: half.txt, text: half}}, " +
 		"{fail: {message: 'You have hit your usage limit. Try again in 5 hours.'}}]}\n"
-	r := newHarness(t, "", planning(task("a"), task("b", "a"))+"\n"+limited)
-	began := time.Now()
-	r.run("muster", "run", "--yes", "--detach", "Write the files.")
-	waits := func() bool { return len(r.status().ProviderWaits) > 0 }
-	if !eventually(waits) {
-		t.Fatal(r.run("muster", "log"))
+	k := newKiller(t, "", planning(task("a"), task("b", "a"))+"\n"+limited)
+	k.run("muster", "run", "--yes", "--detach", "Write the files.")
+	if !eventually(func() bool { return len(k.state().ProviderWaits) > 0 }) {
+		t.Fatal(k.run("muster", "log"))
 	}
-	undisturbed, until := time.Since(began), r.status().ProviderWaits[0].Until
+	until := k.state().ProviderWaits[0].Until
 
-	moments := rand.New(rand.NewPCG(*killSeed, 0))
 	for range *kills / 2 {
-		r.killWithin(moments, undisturbed/10)
-		status := r.status()
+		k.awaitMoment(1) // No event comes during the wait.
+		status := k.kill()
 		if status.State.NeedsPerson() || len(status.ProviderWaits) != 1 || !status.ProviderWaits[0].Until.Equal(until) {
 			t.Fatalf("after a kill, the run is %+v", status)
 		}
+		k.during["the wait"]++
 	}
 
-	r.must(r.write("script.yaml", "rules:\n"+usualRules))
-	r.run("muster", "move", "scripted")
-	r.run("muster", "wait")
-	status := r.status()
-	if files := r.run("git", "ls-tree", "--name-only", status.Branch); files != "README.md\na.txt\nb.txt\nhalf.txt" ||
-		status.Tasks[1].Attempts != 1 {
+	k.must(k.write("script.yaml", "rules:\n"+usualRules))
+	k.run("muster", "move", "scripted")
+	k.run("muster", "wait")
+	status := k.state()
+	files := k.run("git", "ls-tree", "--name-only", status.Branch)
+	if files != "README.md\na.txt\nb.txt\nhalf.txt" || status.Tasks[1].Attempts != 1 {
 		t.Errorf("after %d attempts, the branch has\n%s", status.Tasks[1].Attempts, files)
-	}
-}
-
-// verifyOnce checks that the newest run made this tree, merged each task once and paid for one plan.
-func (r harness) verifyOnce(tree string) {
-	r.tb.Helper()
-	status, plans := r.status(), 0
-	for _, e := range r.events() {
-		if _, ok := e.Data.(core.PlanSubmitted); ok {
-			plans++
-		}
-	}
-	if proof := status.Tasks[3].Proof; proof == nil || proof.State != core.ProofProven {
-		r.tb.Fatalf("the proof of task d is %+v\n%s", proof, r.run("muster", "log"))
-	}
-	commits := strings.Fields(r.run("git", "rev-list", "trunk.."+status.Branch))
-	got := r.run("git", "rev-parse", status.Branch+"^{tree}")
-	if got != tree || len(commits) != len(status.Tasks) ||
-		plans != 1 {
-		r.tb.Fatalf(
-			"got tree %s with %d commits from %d plans, want tree %s\n%s",
-			got,
-			len(commits),
-			plans,
-			tree,
-			r.run("muster", "log"),
-		)
 	}
 }

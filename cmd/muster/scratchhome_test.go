@@ -43,21 +43,21 @@ func (w scratchHome) path(name string) string { return filepath.Join(w.dir, name
 
 func (w scratchHome) repo() string { return w.path("repo") }
 
-// env is the whole environment of every command. A test can add variables to it in the file "env".
+// env is the whole environment of every command. A test can add or replace variables in the file "env".
 func (w scratchHome) env() []string {
 	added, _ := os.ReadFile(w.path("env"))
-	return append(
-		strings.Fields(string(added)),
-		"HOME="+w.path("home"),
-		"PATH="+w.path("bin"),
-		"TMPDIR="+w.path("tmp"),
-		"WORK="+w.dir,
+	return append([]string{
+		"HOME=" + w.path("home"),
+		"PATH=" + w.path("bin"),
+		"TMPDIR=" + w.path("tmp"),
+		"WORK=" + w.dir,
 		"USER=ada",
 		"GIT_CONFIG_NOSYSTEM=1",
 		"TERM=xterm-256color",
 		"LANG=C.UTF-8",
-		"GORACE=atexit_sleep_ms=0 log_path='"+w.path("race")+"'",
-	)
+		"GOGC=300", // The daemon's own setting saves memory, at the cost of a third of its CPU time.
+		"GORACE=atexit_sleep_ms=0 log_path='" + w.path("race") + "'",
+	}, strings.Fields(string(added))...)
 }
 
 func (w scratchHome) command(name string, args ...string) *exec.Cmd {

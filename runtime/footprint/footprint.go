@@ -3,6 +3,7 @@
 package footprint
 
 import (
+	"os"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -20,8 +21,15 @@ const gcPercent = 25
 
 // KeepSmall sets up a long-lived process to use little memory. Call it once, at the start.
 func KeepSmall() {
-	debug.SetGCPercent(gcPercent)
+	setGCPercent(gcPercent)
 	TrimSoon()
+}
+
+// setGCPercent does nothing if GOGC is set, so that the variable works as it does for other Go programs.
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 // With more than manyTurns turns in progress, output makes so much garbage that collecting it often would double the
@@ -40,7 +48,7 @@ func SetTurns(turns int) {
 		percent = busyGCPercent
 	}
 	if busy.Swap(isBusy) != isBusy {
-		debug.SetGCPercent(percent)
+		setGCPercent(percent)
 	}
 }
 
