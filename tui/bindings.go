@@ -27,19 +27,21 @@ func (a *app) bindings() []keys.Binding {
 
 // screenBindings lists what keys do on the screen when nothing covers it.
 func (a *app) screenBindings() []keys.Binding {
-	bindings := a.screen.Keys()
+	var ofScrubber, ofRun, back []keys.Binding
 	if run := a.run; run != nil {
 		if run.scrubber != nil && run.owns(a.screen) {
-			bindings = append(bindings, run.scrubber.Keys()...)
+			ofScrubber = run.scrubber.Keys()
 		}
-		// In the list of runs, a key must not act on the run that was last in view while the cursor is on another run.
+		// In the list of runs, a key must not reach the run behind it while the cursor is on another.
 		reachable := run.owns(a.screen) || (a.screen == a.runs && a.runs.Selected() == run.Trace)
-		for _, binding := range run.bindings() {
-			bindings = append(bindings, binding.If(reachable))
+		ofRun, back = run.bindings(), []keys.Binding{run.back()}
+		for i, binding := range ofRun {
+			ofRun[i] = binding.If(reachable)
 		}
-		bindings = append(bindings, run.back())
 	}
-	return slices.Concat(bindings, a.moveBindings(), a.navigationBindings(), a.terminalBindings())
+	return slices.Concat(
+		a.screen.Keys(), ofScrubber, ofRun, back, a.moveBindings(), a.navigationBindings(), a.terminalBindings(),
+	)
 }
 
 func (a *app) move(rows, pages int) func() {

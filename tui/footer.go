@@ -45,8 +45,8 @@ func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
 
 // hintsOf leaves out a binding whose first key is taken by an earlier one.
 func hintsOf(bindings []keys.Binding, keymap keys.Map) []hint {
-	var hints []hint
-	var taken []string
+	hints := make([]hint, 0, 16)
+	taken := make([]string, 0, 128)
 	for _, binding := range bindings {
 		first := keymap.First(binding.Action)
 		if first == "" || !binding.Enabled {

@@ -49,8 +49,12 @@ func (b Box) Draw(rows []string, w, h int) []string {
 	}
 	inner, _ := b.Inside(w, h)
 	out := append(make([]string, 0, h), edge(pen, parts[0], parts[4], parts[1], b.Title, b.Note, w))
-	for _, row := range Fill(rows, inner, h-2) {
-		out = append(out, left+row+right)
+	for _, row := range rows[:min(len(rows), h-2)] {
+		fitted, padding := fit(row, inner)
+		out = append(out, left+fitted+padding+right)
+	}
+	for blank := left + Spaces(inner) + right; len(out) < h-1; {
+		out = append(out, blank)
 	}
 	return append(out, edge(pen, parts[2], parts[4], parts[3], b.Under, b.Foot, w))
 }
@@ -83,10 +87,12 @@ func Fill(rows []string, w, h int) []string {
 // Beside joins blocks of the same height from left to right.
 func Beside(blocks ...[]string) []string {
 	out := make([]string, len(blocks[0]))
-	for _, block := range blocks {
-		for i, row := range block {
-			out[i] += row
+	parts := make([]string, len(blocks))
+	for y := range out {
+		for i, block := range blocks {
+			parts[i] = block[y]
 		}
+		out[y] = strings.Join(parts, "")
 	}
 	return out
 }

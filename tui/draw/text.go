@@ -22,7 +22,14 @@ func Line[S ~string](s S) string { return text.Line(text.Head(string(s), 8*longe
 func Reveal(s string) string { return text.Reveal(s) }
 
 // Spaces returns n spaces, or none if n is negative.
-func Spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
+func Spaces(n int) string {
+	if n <= len(spaces) {
+		return spaces[:max(n, 0)]
+	}
+	return strings.Repeat(" ", n)
+}
+
+var spaces = strings.Repeat(" ", longestLine)
 
 // Cut shortens a row to at most w columns.
 func Cut(row string, w int) string {
@@ -35,12 +42,18 @@ func Cut(row string, w int) string {
 
 // Fit makes a row exactly w columns wide.
 func Fit(row string, w int) string {
+	fitted, padding := fit(row, w)
+	return fitted + padding
+}
+
+// fit returns the two parts of what [Fit] returns, so that a caller can join them with others in one step.
+func fit(row string, w int) (fitted, padding string) {
 	n := Width(row)
 	if n > w {
 		row = Cut(row, w)
 		n = Width(row)
 	}
-	return row + Spaces(w-n)
+	return row, Spaces(w - n)
 }
 
 // Spread puts left and right at the two ends of a row. If they do not fit, left is shortened first.
