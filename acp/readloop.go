@@ -109,20 +109,20 @@ type writeRate struct {
 	reads, bytes int
 }
 
-func (p *writeRate) restart(now time.Time) { *p = writeRate{since: now} }
+func (w *writeRate) restart(now time.Time) { *w = writeRate{since: now} }
 
 // addRead counts a read. At the end of a window, it reports whether reading on ticks would have needed fewer
 // wake-ups without making the agent wait.
-func (p *writeRate) addRead(bytes int, now time.Time) bool {
-	p.reads++
-	p.bytes += bytes
-	elapsed := now.Sub(p.since)
+func (w *writeRate) addRead(bytes int, now time.Time) bool {
+	w.reads++
+	w.bytes += bytes
+	elapsed := now.Sub(w.since)
 	if elapsed < rateWindow {
 		return false
 	}
-	defer p.restart(now)
+	defer w.restart(now)
 	ticks := int(elapsed / tick)
-	return p.reads > ticks+ticks/2 && p.bytes/ticks < bulkPerTick
+	return w.reads > ticks+ticks/2 && w.bytes/ticks < bulkPerTick
 }
 
 var ticker struct {

@@ -22,12 +22,12 @@ func TestOnlyFrequentSmallWritesAreReadOnTicks(t *testing.T) {
 		{"a flood of small writes", 100_000, 200, 20 * time.Microsecond, false},
 	} {
 		now, got := time.Now(), false
-		p := writeRate{since: now}
+		w := writeRate{since: now}
 		for range c.reads {
 			now = now.Add(c.every)
-			got = p.addRead(c.bytes, now) || got
+			got = w.addRead(c.bytes, now) || got
 		}
-		if got != c.want || (p.addRead(c.bytes, now.Add(time.Minute)) && c.reads < 1000) {
+		if got != c.want || (w.addRead(c.bytes, now.Add(time.Minute)) && c.reads < 1000) {
 			t.Errorf("%s: addRead is %t, or is true after a silence", c.name, got)
 		}
 	}

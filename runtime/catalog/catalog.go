@@ -92,7 +92,7 @@ func summarize(s core.Status) Run {
 	return run
 }
 
-// needsDaemon reports whether the run's state holds only while its daemon is running.
+// needsDaemon reports whether the run's state is true only while its daemon is running.
 func (r Run) needsDaemon() bool {
 	return !r.State.Ended() && r.State != core.Waiting && r.Paused == ""
 }

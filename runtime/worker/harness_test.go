@@ -22,7 +22,7 @@ import (
 	"github.com/muster/muster/runtime/workspace/gittest"
 )
 
-// TestMain is also the agent, given "agent" and a script.
+// TestMain runs the tests. With the arguments "agent" and a script, the binary acts as a scripted agent instead.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || os.Args[1] != "agent" {
 		goleak.VerifyTestMain(m)
@@ -134,7 +134,7 @@ func (r *harness) perform(ctx context.Context, e core.Effect) core.Command {
 	return r.worker.Perform(ctx, env, e)
 }
 
-// executor is the session of an agent that takes these steps at every prompt.
+// executor describes the process of an agent that takes these steps at every prompt.
 func (r *harness) executor(steps string) *core.Process {
 	self, err := os.Executable()
 	must(r.t, err)
@@ -147,7 +147,7 @@ func (r *harness) turn(s *core.Process, timeout, stall time.Duration) core.TurnE
 	return r.perform(r.t.Context(), core.Effect{Process: s, Prompt: prompt}).(core.TurnEnded)
 }
 
-// keepRunning holds an agent's process, as a run does between turns, until stop.
+// keepRunning keeps an agent's process alive until stop is called, as a run does between turns.
 func (r *harness) keepRunning(s *core.Process) (stop func()) {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	var running sync.WaitGroup

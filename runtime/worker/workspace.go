@@ -76,7 +76,7 @@ func (w *Worker) acquire(
 	return ws, nil
 }
 
-// workspaceLimit is how many workspaces of a kind a run should need, or 0 if that is not known.
+// workspaceLimit returns how many workspaces of a kind a run should need, or 0 if that is not known.
 func workspaceLimit(environment core.Environment, kind workspace.Kind) int {
 	if kind == workspace.ForAgent {
 		return environment.AgentWorkspaces

@@ -19,14 +19,14 @@ const (
 	scratchFolder = "scratch"
 	sandboxFolder = "sandbox"
 
-	recordFile     = "record"     // the kind and the owner
-	syncedFile     = "synced"     // the owner's last Sync, if it finished
-	indexFile      = "index"      // the tracked files as that Sync left them
-	conversionFile = "conversion" // a digest of the settings with which git wrote those files
-	checkpointFile = "checkpoint" // an index of the files from before the step that is running
-	copiedFile     = "copied"     // what Copy brought
-	teardownFile   = "teardown"   // the teardown that is still to be run
-	unreadableFile = "unreadable" // the paths that the last snapshot could not read
+	recordFile     = "record"     // It holds the slot's kind and owner.
+	syncedFile     = "synced"     // It describes the owner's last Sync, if that finished.
+	indexFile      = "index"      // It lists the tracked files as that Sync left them.
+	conversionFile = "conversion" // It holds a digest of the settings with which git wrote those files.
+	checkpointFile = "checkpoint" // It is an index of the files from before the step that is running.
+	copiedFile     = "copied"     // It lists the files that Copy brought.
+	teardownFile   = "teardown"   // It holds the teardown that is still to be run.
+	unreadableFile = "unreadable" // It lists the paths that the last snapshot could not read.
 )
 
 // ErrReleased means that a slot was used after its release.
@@ -68,11 +68,11 @@ type slotFolder struct {
 	id     string
 	number int
 	dir    string
-	busy   sync.Mutex // is held while the files are worked on, and is taken before the pool's lock
+	busy   sync.Mutex // busy is held while the files are worked on. It is taken before the pool's lock.
 
 	// These are guarded by the pool's lock.
 	record  ownership
-	install string // the name of the Install that the slot last looked up, which must not be removed
+	install string // install names the Install that the slot last looked up, which must not be removed.
 }
 
 func (f *slotFolder) file(name string) string { return filepath.Join(f.dir, name) }
