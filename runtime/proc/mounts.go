@@ -26,6 +26,13 @@ func namespaceMounts(mounts []Mount) []supervisor.Mount {
 	for _, m := range mounts {
 		table.add(m, cache)
 	}
+	for _, m := range mounts {
+		if m.Untouched {
+			maps.DeleteFunc(table, func(path string, step supervisor.Mount) bool {
+				return step.Kind == supervisor.Symlink && Contains(m.Path, path)
+			})
+		}
+	}
 	var steps []supervisor.Mount
 	for _, path := range slices.Sorted(maps.Keys(table)) {
 		if table.isNeeded(table[path]) {

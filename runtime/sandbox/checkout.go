@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/runtime/proc"
 )
@@ -33,7 +34,36 @@ func (b *builder) checkout() checkoutSurvey {
 	})
 }
 
+// listings holds what git last listed in each checkout.
+var listings = struct {
+	sync.Mutex
+	byRoot map[string]trackedListing
+}{byRoot: map[string]trackedListing{}}
+
+// A trackedListing is good for as long as the checkout's index is the same file.
+type trackedListing struct {
+	index fs.FileInfo
+	files []string
+}
+
+// trackedFiles returns the sorted paths that git tracks in a checkout. The caller must not change them.
 func trackedFiles(root string) []string {
+	index, err := os.Stat(filepath.Join(root, ".git", "index"))
+	if err != nil {
+		return listTrackedFiles(root)
+	}
+	listings.Lock()
+	defer listings.Unlock()
+	last, known := listings.byRoot[root]
+	if !known || !os.SameFile(last.index, index) || !last.index.ModTime().Equal(index.ModTime()) ||
+		last.index.Size() != index.Size() {
+		last = trackedListing{index: index, files: listTrackedFiles(root)}
+		listings.byRoot[root] = last
+	}
+	return last.files
+}
+
+func listTrackedFiles(root string) []string {
 	git := exec.Command("git", "-c", "core.fsmonitor=false", "ls-files", "-z")
 	git.Dir = root
 	git.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
@@ -158,6 +188,8 @@ func (b *builder) redirectFromCheckout() {
 			switch {
 			case filepath.IsAbs(item) && proc.Contains(checkout, proc.Resolve(item)):
 				items[i] = redirect(item)
+			case filepath.IsAbs(item) && proc.Contains(checkout, item) && isFolder(item):
+				items[i] = proc.Resolve(item) // It leads out of the checkout, through a link that the workspace may lack.
 			case strings.Contains(item, checkout):
 				if inText == nil {
 					inText = regexp.MustCompile(regexp.QuoteMeta(checkout) + `[^\s,;'"]*`)

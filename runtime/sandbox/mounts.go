@@ -36,6 +36,8 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 				return nil, err
 			}
 			m.Source, m.Required = source, true
+			// With the link .venv/bin/python and nothing beside it, uv would take the system's Python for the project's.
+			m.Untouched = true
 		case rule.Source == s.state(homeFolder):
 			m.Source, m.Required = cmp.Or(p.layered(shared, m.Source), m.Source), true
 		case rule.Access == Cache:
