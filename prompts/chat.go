@@ -51,18 +51,17 @@ func (p *page) talk(b core.Brief, x *Extras) error {
 		p.list("Checks that the work must pass if the person submits it:", b.Checks)
 		p.memory(b)
 		p.chatHistory(b)
-		if b.LeftProvider {
-			p.say("Another provider gave those replies, and can no longer serve. It may have begun on the message " +
-				"below, so see what is done before you go on.")
-		}
-		if len(b.Mail) > 0 {
-			p.section("The person says", "")
-		}
 	} else if continuesSession(b, x) {
 		p.say("Your work is merged, and the conversation goes on. Reply as before, with no report. The person says:")
 	}
-	if b.Reason == core.Resumption {
+	if b.LeftProvider {
+		p.say("Another provider gave those replies, and can no longer serve. It may have begun on the message " +
+			"below, so see what is done before you go on.")
+	} else if b.Reason == core.Resumption {
 		p.say("You were interrupted. Your files are as you left them: see what is done before you go on.")
+	}
+	if !knowsChat(b, x) && len(b.Mail) > 0 {
+		p.section("The person says", "")
 	}
 	for _, m := range b.Mail {
 		p.chatMail(m)

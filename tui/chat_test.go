@@ -41,7 +41,9 @@ func TestAConversation(t *testing.T) {
 	equal(t, gets[api.SayRequest](ui, d).Text, "Drop it from @limit/bucket.go and @limit/bucket.go")
 	ui.sees("ctrl+x stop", "Write a message.")
 
-	ui.press("And test it", enter)
+	ui.press(esc, "S")
+	ui.sees("Not now: the agent is still working")
+	ui.press(enter, "And test it", enter)
 	ui.sees("queued: And test it", "Write a message.")
 	ui.press("\x1b[1;3A")
 	ui.sees("taken back", "┃ › And test it")

@@ -51,17 +51,17 @@ func (a *app) press(key tea.KeyPressMsg) {
 }
 
 // findBinding returns the first enabled binding of a key, and which of its action's keys that is.
-// If there is none, it returns the disabled actions that have the key.
-func findBinding(bindings []keys.Binding, keymap keys.Map, key string) (*keys.Binding, int, []*keys.Action) {
-	var disabled []*keys.Action
+// If there is none, it returns a disabled binding for each action that has the key.
+func findBinding(bindings []keys.Binding, keymap keys.Map, key string) (*keys.Binding, int, []keys.Binding) {
+	var disabled []keys.Binding
 	for i, binding := range bindings {
 		nth := slices.Index(keymap.Of(binding.Action), key)
 		switch {
 		case nth < 0:
 		case binding.Enabled:
 			return &bindings[i], nth, nil
-		case !slices.Contains(disabled, binding.Action):
-			disabled = append(disabled, binding.Action)
+		case !slices.ContainsFunc(disabled, func(other keys.Binding) bool { return other.Action == binding.Action }):
+			disabled = append(disabled, binding)
 		}
 	}
 	return nil, 0, disabled
@@ -75,10 +75,16 @@ func withoutAlt(key tea.KeyPressMsg) tea.KeyPressMsg {
 	return key
 }
 
-func (a *app) explainDisabled(actions []*keys.Action) {
+func (a *app) explainDisabled(bindings []keys.Binding) {
+	for _, binding := range bindings {
+		if binding.WhyNot != "" {
+			a.host.Warn("Not now: " + binding.WhyNot + ".")
+			return
+		}
+	}
 	inInbox := a.run != nil && a.screen == a.run.inbox
-	if len(actions) == 1 && actions[0] != keys.Back && !inInbox {
-		help := actions[0].Help
+	if len(bindings) == 1 && bindings[0].Action != keys.Back && !inInbox {
+		help := bindings[0].Action.Help
 		a.host.ShowNotice("Not available here: " + strings.ToLower(help[:1]) + help[1:] + ".")
 	}
 }

@@ -20,8 +20,9 @@ type Chat struct {
 	Turns   []ChatTurn `json:"turns,omitempty"`
 	Current int        `json:"current,omitempty"`
 	// Changed lists the files that the conversation has changed up to the current turn.
-	Changed []string    `json:"changed,omitempty"`
-	Allowed ChatActions `json:"allowed"`
+	Changed []string     `json:"changed,omitempty"`
+	Allowed ChatActions  `json:"allowed"`
+	Refused ChatRefusals `json:"refused,omitzero"`
 }
 
 // ChatTurn is one finished turn. Its Diff holds all that had been changed by its end.
@@ -38,9 +39,20 @@ type ChatActions struct {
 	// Talk is also true for a conversation that a message would reopen.
 	Talk      bool `json:"talk,omitempty"`
 	Interrupt bool `json:"interrupt,omitempty"`
-	GoBack    bool `json:"go_back,omitempty"`
-	Submit    bool `json:"submit,omitempty"`
-	Plan      bool `json:"plan,omitempty"`
+}
+
+// ChatRefusals holds the reason against each of a person's commands. It is empty for a command that is allowed.
+type ChatRefusals struct {
+	GoBack string `json:"go_back,omitempty"`
+	Submit string `json:"submit,omitempty"`
+	Plan   string `json:"plan,omitempty"`
+}
+
+func reasonOf(refusal error) string {
+	if refusal == nil {
+		return ""
+	}
+	return refusal.Error()
 }
 
 // Talking reports whether the run is a conversation in which the person and the agent take turns now.
@@ -51,11 +63,11 @@ func chatOf(r *core.Run) *Chat {
 		return nil
 	}
 	chat := &Chat{Task: r.Chat.Task, Unread: r.Chat.Unread, Current: r.Chat.Current}
-	chat.Allowed = ChatActions{
-		Talk:   core.CanReopenChat(r) == nil,
-		GoBack: core.CanGoBack(r) == nil && len(r.Chat.Turns) > 0,
-		Submit: core.CanSubmitChat(r) == nil,
-		Plan:   core.CanPlanChat(r) == nil,
+	chat.Allowed.Talk = core.CanReopenChat(r) == nil
+	chat.Refused = ChatRefusals{
+		GoBack: reasonOf(core.CanGoBack(r)),
+		Submit: reasonOf(core.CanSubmitChat(r)),
+		Plan:   reasonOf(core.CanPlanChat(r)),
 	}
 	if agent := core.ChatAgent(r); agent != nil {
 		chat.Agent, chat.Allowed.Interrupt = agent.ID, agent.Turn != nil && !agent.Turn.Cancelled

@@ -13,7 +13,7 @@ import (
 )
 
 // Version is raised when a field is removed or changes its meaning. Adding a field does not raise it.
-const Version = 1
+const Version = 2
 
 // Run is a run at one moment. It shares no memory that the core will change.
 type Run struct {

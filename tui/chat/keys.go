@@ -11,13 +11,13 @@ import (
 
 // Keys implements [ui.Screen].
 func (s *Screen) Keys() []keys.Binding {
-	run, allowed := s.focused.Run, s.focused.Chat.Allowed
+	run, refused := s.focused.Run, s.focused.Chat.Refused
 	bindings := []keys.Binding{
 		keys.Write.Does(s.write),
-		keys.SubmitChat.Does(func() { dialogs.SubmitConversation(s.host, run) }).If(allowed.Submit),
-		keys.GoBack.Does(func() { dialogs.GoBack(s.host, run) }).If(allowed.GoBack),
+		keys.SubmitChat.Does(func() { dialogs.SubmitConversation(s.host, run) }).Unless(refused.Submit),
+		keys.GoBack.Does(func() { dialogs.GoBack(s.host, run) }).Unless(refused.GoBack).If(len(run.Chat.Turns) > 0),
 		keys.SwitchModel.Does(func() { dialogs.SwitchModel(s.host, run) }).If(run.Talking()),
-		keys.PlanChat.Does(func() { dialogs.PlanConversation(s.host, run) }).If(allowed.Plan),
+		keys.PlanChat.Does(func() { dialogs.PlanConversation(s.host, run) }).Unless(refused.Plan),
 		keys.Zoom.Does(func() { s.zoomed = !s.zoomed }).If(len(s.all) > 1).RankIf(true, keys.Extra),
 	}
 	if s.focused.pane != nil {

@@ -53,8 +53,10 @@ func (s *Section) add(name, keys, hint string, rank Rank, help string) *Action {
 type Binding struct {
 	Action  *Action
 	Enabled bool
-	Hint    string
-	Rank    Rank
+	// WhyNot tells a person who presses the key of a disabled binding why it does nothing. It may be empty.
+	WhyNot string
+	Hint   string
+	Rank   Rank
 	// Label replaces the key's name in the footer.
 	Label string
 	// Quiet is how long after the key no other letter may be typed. If it is not zero, the key counts only when it is
@@ -76,6 +78,12 @@ func (a *Action) DoesNth(run func(nth int)) Binding {
 func (b Binding) If(condition bool) Binding {
 	b.Enabled = b.Enabled && condition
 	return b
+}
+
+// Unless disables the binding if there is a reason against it.
+func (b Binding) Unless(reason string) Binding {
+	b.WhyNot = reason
+	return b.If(reason == "")
 }
 
 // HintIf changes the footer's words while the condition holds.
