@@ -124,14 +124,12 @@ func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
 			a.host.ShowNotice("This item belongs to another run. The top line names it.")
 		}
 	}
-	a.confirmIfCommentsUnsent("Leave this run", func() {
-		a.openRepository(repo, func() {
-			if trace == "" {
-				a.showRuns()
-			} else {
-				a.repo.Open(trace, opened)
-			}
-		})
+	a.openRepository(repo, func() {
+		if trace == "" {
+			a.showRuns()
+		} else {
+			a.repo.Open(trace, opened)
+		}
 	})
 }
 

@@ -59,9 +59,6 @@ func (a *app) showRun(run *watch.Run) {
 	previous := a.run
 	a.run = newRunScreens(a, run)
 	if previous != nil {
-		if previous.Trace == run.Trace {
-			a.run.diff.Comments = previous.diff.Comments
-		}
 		previous.Close()
 	}
 	a.host.CloseDialog()
@@ -84,26 +81,23 @@ func (a *app) pickRun(trace core.TraceID) {
 		a.run.showMain()
 		return
 	}
-	a.confirmIfCommentsUnsent("Leave this run", func() { a.openRun(trace) })
+	a.openRun(trace)
 }
 
-// confirmIfCommentsUnsent runs an action that closes the run in view. If the run has unsent comments, it asks first.
-func (a *app) confirmIfCommentsUnsent(action string, do func()) {
-	if a.run == nil || len(a.run.diff.Comments) == 0 {
-		do()
+// quit leaves the UI. It asks first if the run in view has comments that the person may have forgotten to send.
+func (a *app) quit() {
+	leave := func() { a.host.Command(tea.Quit) }
+	if a.run == nil || a.run.diff.UnsentComments() == 0 {
+		leave()
 		return
 	}
-	question := action + " with " + text.Count(len(a.run.diff.Comments), "comment") + " unsent?"
-	a.host.Confirm(question, "Comments that were not sent are lost.", do)
+	question := "Leave with " + text.Count(a.run.diff.UnsentComments(), "comment") + " unsent?"
+	a.host.Confirm(question, "Comments are kept until you send them from the diff.", leave)
 }
-
-func (a *app) quit() { a.confirmIfCommentsUnsent("Leave", func() { a.host.Command(tea.Quit) }) }
 
 // startRun opens the dialog for a new goal or conversation.
 func (a *app) startRun(dialog func(*ui.Host, *watch.Repository, dialogs.GoalRoutes)) {
-	a.confirmIfCommentsUnsent("Leave this run", func() {
-		dialog(a.host, a.repo, dialogs.GoalRoutes{Started: a.openRun, ReadSettings: a.readSettings})
-	})
+	dialog(a.host, a.repo, dialogs.GoalRoutes{Started: a.openRun, ReadSettings: a.readSettings})
 }
 
 // readSettings shows the repository's untrusted settings as they are now, and calls accepted once they are accepted.

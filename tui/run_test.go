@@ -132,7 +132,10 @@ func TestCommentsGoBackAsFindings(t *testing.T) {
 	ui.sees("Reopen the run with 1 comment?")
 	ui.press(esc, "q")
 	ui.sees("Leave with 1 comment unsent?")
-	ui.press(esc, "S", enter)
+	ui = open(t, d) // Another UI finds the comment.
+	ui.press("d")
+	ui.sees("1 comment unsent")
+	ui.press("S", enter)
 	contains(t, gets[api.ReviseRequest](ui, d).Text, finding)
 	equal(t, gets[api.ReviseRequest](ui, d).Task, "t1")
 	ui.sees("PLANNING")

@@ -14,30 +14,17 @@ import (
 	"github.com/muster/muster/tui/patch"
 )
 
-// Comment is what the person has said about a line.
-type Comment struct {
-	change change
-	path   string
-	line   patch.Line
-	text   string
-	// attached holds the paths of the files to send with the comment.
-	attached []string
-}
-
-func (c Comment) equals(other Comment) bool {
-	return c.change == other.change && c.path == other.path && c.line == other.line && c.text == other.text
-}
-
 func attachedTo(comments []Comment) (paths []string) {
 	for _, comment := range comments {
-		paths = append(paths, comment.attached...)
+		paths = append(paths, comment.Attached...)
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
 
 func (s *Screen) isOn(comment Comment, line patch.Line) bool {
-	return comment.line == line && comment.path == s.file.path && comment.change == s.change
+	return comment.Line == line && comment.Path == s.file.path && comment.Task == s.change.task &&
+		comment.Span == s.change.span
 }
 
 func (s *Screen) atCursor(comment Comment) bool {
@@ -45,23 +32,23 @@ func (s *Screen) atCursor(comment Comment) bool {
 }
 
 func (s *Screen) commentKeys() []keys.Binding {
-	drop := func() { s.Comments = slices.DeleteFunc(s.Comments, s.atCursor) }
+	drop := func() { s.unsent.remove(s.atCursor) }
 	return []keys.Binding{
 		keys.Comment.Does(s.askComment).If(s.run.Live() && len(s.file.lines) > 0),
-		keys.SendComments.Does(s.sendComments).If(s.run.Live() && len(s.Comments) > 0),
-		keys.DropComment.Does(drop).If(slices.ContainsFunc(s.Comments, s.atCursor)),
+		keys.SendComments.Does(s.sendComments).If(s.run.Live() && len(s.unsent.list) > 0),
+		keys.DropComment.Does(drop).If(slices.ContainsFunc(s.unsent.list, s.atCursor)),
 	}
 }
 
 func (s *Screen) askComment() {
-	comment := Comment{change: s.change, path: s.file.path, line: s.file.lines[s.file.cursor]}
-	title := fmt.Sprintf("Comment on %s:%d", comment.path, comment.line.Number)
+	comment := Comment{Task: s.change.task, Span: s.change.span, Path: s.file.path, Line: s.file.lines[s.file.cursor]}
+	title := fmt.Sprintf("Comment on %s:%d", comment.Path, comment.Line.Number)
 	dialog := dialogs.Compose(s.host, s.run, title, "What is wrong here?", "save")
 	dialog.Required = true
 	when := dialog.AddChoice("keep it, to send with others", "send it now")
 	dialog.Submit = func(text string) {
-		comment.text, comment.attached = text, dialog.Attached()
-		s.Comments = append(s.Comments, comment)
+		comment.Text, comment.Attached = text, dialog.Attached()
+		s.unsent.add(comment)
 		dialog.Done()
 		if when.Chosen == 1 {
 			s.sendComments()
@@ -74,9 +61,9 @@ func (s *Screen) askComment() {
 func asFindings(comments []Comment) string {
 	lines := []string{"Findings from reading the diff:"}
 	for _, c := range comments {
-		finding := core.Finding{Problem: c.text, Path: c.path, Line: c.line.Number}
+		finding := core.Finding{Problem: c.Text, Path: c.Path, Line: c.Line.Number}
 		lines = append(lines,
-			fmt.Sprintf("- %s\n  on this line of the diff: %c %s", finding, c.line.Kind, text.Line(c.line.Text, 200)))
+			fmt.Sprintf("- %s\n  on this line of the diff: %c %s", finding, c.Line.Kind, text.Line(c.Line.Text, 200)))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -84,12 +71,12 @@ func asFindings(comments []Comment) string {
 // sendComments sends each comment to its task. Once the run has ended, it sends them all as a revision.
 func (s *Screen) sendComments() {
 	if s.run.Allowed.Revise {
-		s.reviseWith(slices.Clone(s.Comments))
+		s.reviseWith(slices.Clone(s.unsent.list))
 		return
 	}
 	byTask := map[core.TaskID][]Comment{}
-	for _, comment := range s.Comments {
-		if task := s.run.Task(comment.change.task); task != nil && (task.Allowed.Message || task.Halt != "") {
+	for _, comment := range s.unsent.list {
+		if task := s.run.Task(comment.Task); task != nil && (task.Allowed.Message || task.Halt != "") {
 			byTask[task.ID] = append(byTask[task.ID], comment)
 		} else {
 			s.host.Warn("Comments on merged work are kept. Send them once the run has ended, as a revision.")
@@ -125,7 +112,7 @@ func (s *Screen) reviseWith(comments []Comment) {
 func (s *Screen) taskOf(comments []Comment) core.TaskID {
 	var only core.TaskID
 	for _, comment := range comments {
-		id := cmp.Or(comment.change.task, s.run.LastChangedBy(comment.path))
+		id := cmp.Or(comment.Task, s.run.LastChangedBy(comment.Path))
 		task := s.run.Task(id)
 		if task == nil || !task.Allowed.Revise {
 			return s.run.SoleTask()
@@ -140,8 +127,8 @@ func (s *Screen) taskOf(comments []Comment) core.TaskID {
 }
 
 func (s *Screen) forget(sent []Comment) {
-	s.Comments = slices.DeleteFunc(
-		s.Comments,
-		func(comment Comment) bool { return slices.ContainsFunc(sent, comment.equals) },
-	)
+	s.unsent.remove(func(comment Comment) bool { return slices.ContainsFunc(sent, comment.equals) })
 }
+
+// UnsentComments counts the comments that the person has written on this run and not sent.
+func (s *Screen) UnsentComments() int { return len(s.unsent.list) }

@@ -30,11 +30,9 @@ type change struct {
 
 // Screen shows one change at a time.
 type Screen struct {
-	// Comments are those that have not been sent yet. They are kept when a run goes from live to replay and back.
-	Comments []Comment
-
-	host *ui.Host
-	run  *watch.Run
+	host   *ui.Host
+	run    *watch.Run
+	unsent *unsentComments
 	// reopened is called when comments have reopened a run that had ended.
 	reopened func()
 
@@ -62,7 +60,7 @@ type Screen struct {
 
 // New returns the diff screen of a run.
 func New(host *ui.Host, run *watch.Run, reopened func()) *Screen {
-	return &Screen{host: host, run: run, reopened: reopened, cancelLoad: func() {}}
+	return &Screen{host: host, run: run, unsent: loadComments(host, run.Trace), reopened: reopened, cancelLoad: func() {}}
 }
 
 // Enter shows the newest change of a task. If the task is empty, it shows the change of the whole run.
@@ -300,9 +298,9 @@ func (s *Screen) drawLine(line patch.Line, width int) []string {
 			page.Text(indent+draw.Yellow.Paint("╰ ▲ "), draw.Yellow, "No test notices "+untested.Fault+".")
 		}
 	}
-	for _, comment := range s.Comments {
+	for _, comment := range s.unsent.list {
 		if s.isOn(comment, line) {
-			page.Text(indent+draw.Magenta.Paint("╰ "), draw.Magenta, comment.text)
+			page.Text(indent+draw.Magenta.Paint("╰ "), draw.Magenta, comment.Text)
 		}
 	}
 	return page.Rows
@@ -351,8 +349,8 @@ func (s *Screen) drawFile() []string {
 	if !s.showsLists && len(s.files) > 1 {
 		box.Under = draw.Faint.Paint(fmt.Sprintf("file %d of %d", s.fileList.Cursor+1, len(s.files)))
 	}
-	if len(s.Comments) > 0 {
-		box.Foot = draw.Magenta.Paint(text.Count(len(s.Comments), "comment") + " unsent")
+	if len(s.unsent.list) > 0 {
+		box.Foot = draw.Magenta.Paint(text.Count(len(s.unsent.list), "comment") + " unsent")
 	}
 	if s.search.query != "" {
 		box.Foot = draw.Join("  ", box.Foot, draw.Cyan.Paint("/"+draw.Line(s.search.query)))
