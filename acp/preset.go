@@ -27,6 +27,7 @@ type Preset struct {
 	LogsInLate       bool // It opens a session even when it is logged out, so only a prompt shows that.
 	MigratesAtStart  bool // A start may create or upgrade its database, and two doing so at once crash.
 	IgnoresMCP       bool // It ignores a client's MCP servers, so it gets muster's tools as a command.
+	ReadsByShell     bool // It has no tool that reads a file, so every role needs commands that only read.
 
 	Home       Home
 	Access     Access

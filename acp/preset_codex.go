@@ -3,7 +3,9 @@ package acp
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -18,7 +20,9 @@ func codexPreset() Preset {
 		Packages: []string{"@agentclientprotocol/codex-acp@2.14.1"},
 		Client:   "codex",
 		Login:    []string{"codex-acp", "cli", "login"},
-		Unasked:  "It edits its workspace and runs any command that fits the sandbox without asking.",
+		Unasked:  "With muster's sandbox off, it edits and runs whatever fits its own sandbox. Otherwise it asks.",
+
+		ReadsByShell: true,
 
 		Home: Home{
 			Moved:    []MovedFolder{{Path: ".codex", Variable: "CODEX_HOME"}},
@@ -70,6 +74,10 @@ func configureCodex(b *launchBuilder) {
 		// In the full sandbox, Codex's own would keep commands from muster's proxy. Under Landlock or Seatbelt, it
 		// cannot start at all.
 		b.out.mode = "agent-full-access"
+		// A planner can do no harm in the full sandbox, and a refusal of its way to read would end its turn.
+		if b.Runs || !b.FullSandbox {
+			makeCodexAsk(b)
+		}
 	case b.Edits || b.Runs:
 		// The read-only mode fails a command that writes, such as a test, without asking.
 		b.out.mode = "workspace-write"
@@ -86,6 +94,40 @@ func configureCodex(b *launchBuilder) {
 	if b.Home != "" {
 		turnOffCodexTelemetry(b)
 		b.writeFile(b.Home, ".codex/rules/muster.rules", codexDenyRules(b.Deny))
+	}
+}
+
+// codexWrapper starts Codex, and changes each turn's approval policy to the one that asks about every command and
+// edit. The adapter has no mode that asks without Codex's own sandbox, and Codex refuses that policy in its settings.
+const codexWrapper = `#!/usr/bin/env node
+const { MUSTER_CODEX_COMMAND: command, CODEX_PATH: _, ...env } = process.env;
+const args = ["-c", "exec " + command + ' "$@"', "sh", ...process.argv.slice(2)];
+const codex = require("node:child_process").spawn("/bin/sh", args, { env, stdio: ["pipe", "inherit", "inherit"] });
+codex.on("exit", (code) => process.exit(code ?? 1));
+codex.stdin.on("error", () => {});
+let unfinished = "";
+process.stdin.setEncoding("utf8").on("end", () => codex.stdin.end()).on("data", (text) => {
+  const lines = (unfinished + text).split("\n");
+  unfinished = lines.pop();
+  for (const line of lines) {
+    codex.stdin.write(line.replace('"approvalPolicy":"never"', '"approvalPolicy":"untrusted"') + "\n");
+  }
+});
+`
+
+// makeCodexAsk has the adapter start Codex through [codexWrapper].
+func makeCodexAsk(b *launchBuilder) {
+	const variable = "CODEX_PATH"
+	usersCodex := b.getenv(variable)
+	wrapper := b.writeScratch("start-codex.cjs", codexWrapper)
+	b.check(os.Chmod(wrapper, 0o700))
+	b.setenv(variable, wrapper)
+	b.out.prepare = func(adapter []string) string {
+		command := slices.Concat(adapter, []string{"cli"})
+		if usersCodex != "" {
+			command = []string{usersCodex}
+		}
+		return "export MUSTER_CODEX_COMMAND=" + shellLine([]string{shellLine(command)})
 	}
 }
 
@@ -118,9 +160,9 @@ func turnOffCodexTelemetry(b *launchBuilder) {
 	b.writeFile(b.Home, codexSettings, changed.String())
 }
 
-// codexDenyRules translates muster's deny patterns into Codex's own rules, because Codex does not ask before it
-// runs a command. Its rules match only the first words of a command, so a pattern with a wildcard before its end
-// is left out.
+// codexDenyRules translates muster's deny patterns into Codex's own rules, because Codex does not ask about a command
+// that another of its rules allows. They match only the first words of a command, so a pattern with a wildcard before
+// its end is left out.
 func codexDenyRules(patterns []string) string {
 	var rules strings.Builder
 	for _, pattern := range patterns {

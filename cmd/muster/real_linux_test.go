@@ -171,3 +171,27 @@ func TestDoctorStartsTheRealAgents(t *testing.T) {
 		t.Errorf("doctor knows %d providers, want %d", len(found.Providers), len(names))
 	}
 }
+
+// Codex's own rules cannot express this pattern, so it binds only if Codex asks.
+func TestCodexAsksInTheSandbox(t *testing.T) {
+	for _, mechanism := range []string{"namespace", "landlock"} {
+		t.Run(mechanism, func(t *testing.T) {
+			t.Setenv("MUSTER_CONFINEMENT", mechanism)
+			plan := calling("submit_plan", asJSON([]core.TaskSpec{task("a")}))
+			work := team()[0].Steps
+			rules := append(
+				team()[1:],
+				on(core.Planner, core.Assignment, model.Shell("cat write.sh"), plan),
+				on(core.Executor, core.Assignment, model.Shell("touch a-denied.txt")),
+				on(core.Executor, `\S+`, work...),
+			)
+			config := "provider: codex\npermissions: {allow: [sh write.sh *], deny: [touch *-denied.txt]}\n"
+			r := newRealHarness(t, config, []string{"codex"}, rules...)
+			r.reach("a.txt")
+			transcript := string(r.muster("transcript"))
+			if !strings.Contains(transcript, "echo written") || !strings.Contains(transcript, "is denied by the rule") {
+				t.Errorf("the planner did not read the script, or the executor was not refused:\n%s", transcript)
+			}
+		})
+	}
+}

@@ -131,7 +131,7 @@ func TestRealLogInsSurviveFourAgentsAndTheUsersOwnClient(t *testing.T) {
 	for name, c := range map[string]struct {
 		preset, login string
 		client        []string
-		// Codex takes no lock, so the user's client can send a token at the same moment as an agent. Both recover.
+		// Codex takes no lock, so the user's client can start to refresh while an agent does. Both recover.
 		mayCollide bool
 	}{
 		"claude":             {preset: "claude", login: claudeLogin, client: []string{"claude-agent-acp", "--cli", "-p", "Hello"}},

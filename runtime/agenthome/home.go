@@ -24,11 +24,14 @@ type Store struct {
 	dir string
 
 	mu     sync.Mutex
-	logins map[string]*loginMirror // The key is the path of the user's file.
+	logins map[string]*loginMirror  // The key is the path of the user's file.
+	queues map[string]*refreshQueue // The key is the same.
 }
 
 // NewStore returns the store in a folder of muster's state. The folder is created when it is first needed.
-func NewStore(dir string) *Store { return &Store{dir: dir, logins: map[string]*loginMirror{}} }
+func NewStore(dir string) *Store {
+	return &Store{dir: dir, logins: map[string]*loginMirror{}, queues: map[string]*refreshQueue{}}
+}
 
 // Spec describes the home to build.
 type Spec struct {
@@ -56,6 +59,7 @@ type Home struct {
 	store        *Store
 	conversation conversation
 	login        *loginMirror
+	queue        *refreshQueue // It is nil unless the agent refreshes its log-in without a lock.
 	closeOnce    sync.Once
 }
 
@@ -113,6 +117,9 @@ func (h *Home) shareLogin(spec Spec) (err error) {
 	if _, err := os.Stat(usersFile); err != nil {
 		h.shareKeychain(spec, filepath.Dir(usersFile))
 		return nil
+	}
+	if login.Lock == "" {
+		h.queue = h.store.refreshQueue(usersFile)
 	}
 	h.login, err = h.store.acquireLogin(login, usersFile)
 	if err != nil {

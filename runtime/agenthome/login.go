@@ -26,11 +26,6 @@ const (
 	// locks that often, well before a lock counts as abandoned.
 	mirrorInterval = 2 * time.Second
 	lockPoll       = 20 * time.Millisecond
-
-	// For an agent that takes no lock, refreshDuration is how long other agents wait for one's refresh to end.
-	// staleReadWindow is how long after a refresh another agent may still be acting on the old token.
-	refreshDuration = 10 * time.Second
-	staleReadWindow = 2 * time.Second
 )
 
 // A loginMirror shares a log-in whose refresh token works only once.
@@ -53,8 +48,6 @@ type loginMirror struct {
 	// replaced is set when the agents' tokens were replaced while an agent held its lock. That agent may have read
 	// the old ones.
 	replaced bool
-	// For an agent that takes no lock, these are when a refresh was last let through, and when the tokens last changed.
-	refreshAllowedAt, changedAt time.Time
 }
 
 func (s *Store) acquireLogin(layout acp.RotatingLogin, usersFile string) (*loginMirror, error) {
@@ -214,9 +207,6 @@ func (m *loginMirror) copyChanges() error {
 	if maps.Equal(digests, recorded) {
 		return nil
 	}
-	if recorded != nil {
-		m.changedAt = time.Now()
-	}
 	content, err := json.Marshal(digests)
 	return errors.Join(err, os.WriteFile(m.digestFile, content, 0o600))
 }
@@ -227,10 +217,18 @@ var errStaleToken = errors.New("the log-in was refreshed elsewhere in the meanti
 // other refresh is in progress, and refuses one that might send a token which has been used already. The agent then
 // reads the file again. Without this, two refreshes within the same few milliseconds could still collide.
 func (h *Home) BeforeConnect(ctx context.Context, host string) error {
-	m := h.login
-	if m == nil || !slices.Contains(m.layout.TokenHosts, host) {
+	if h.login == nil || !slices.Contains(h.login.layout.TokenHosts, host) {
 		return nil
 	}
+	if h.queue == nil {
+		return h.login.awaitLock(ctx)
+	}
+	// The queue looks at the user's file, and an agent that is refused reads its own copy again.
+	return errors.Join(h.login.update(), h.queue.awaitTurn(ctx), h.login.update())
+}
+
+// awaitLock waits until the mirror holds the user's lock for the agent that holds its own.
+func (m *loginMirror) awaitLock(ctx context.Context) error {
 	for {
 		if err := m.update(); err != nil {
 			return err
@@ -247,16 +245,8 @@ func (h *Home) BeforeConnect(ctx context.Context, host string) error {
 func (m *loginMirror) tryAllowRefresh() (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch {
-	case m.replaced:
+	if m.replaced {
 		return false, errStaleToken
-	case m.layout.Lock != "":
-		return m.user.lockedByMirror || !m.agents.lockedByClient(), nil
-	case time.Since(m.changedAt) < staleReadWindow:
-		return false, errStaleToken
-	case m.refreshAllowedAt.After(m.changedAt) && time.Since(m.refreshAllowedAt) < refreshDuration:
-		return false, nil
 	}
-	m.refreshAllowedAt = time.Now()
-	return true, nil
+	return m.user.lockedByMirror || !m.agents.lockedByClient(), nil
 }

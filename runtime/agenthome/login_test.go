@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -148,16 +149,32 @@ func TestARefreshJustBeforeACrashIsNotLost(t *testing.T) {
 	}
 }
 
-func TestAgentsWithNoLockRefreshOneAtATime(t *testing.T) {
-	const file, host = ".codex/auth.json", "auth.openai.com"
+func TestAnAgentWithNoLockWaitsForOtherRefreshes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const file = ".codex/auth.json"
+		f := newFixture(t)
+		f.write(file, "the first tokens")
+		queue := f.store.refreshQueue(filepath.Join(f.home, file))
+		wantRefusal := func(refreshTime time.Duration, tokens string) {
+			time.AfterFunc(refreshTime, func() { f.write(file, tokens) })
+			if err := queue.awaitTurn(t.Context()); !errors.Is(err, errStaleToken) {
+				t.Errorf("an agent got %v while the file was changed to %s", err, tokens)
+			}
+		}
+		wantRefusal(time.Second, "the user's tokens")
+		must(t, queue.awaitTurn(t.Context()))
+		wantRefusal(5*time.Second, "another agent's tokens")
+	})
+}
+
+func TestAnAgentWithNoLockIsRefusedJustAfterARefresh(t *testing.T) {
+	const file, refreshed = ".codex/auth.json", `{"tokens":{"refresh_token":"1"}}`
 	f := newFixture(t)
 	f.write(file, `{"tokens":{"refresh_token":"0"}}`)
 	first, second := f.build("codex", ""), f.build("codex", "")
-	must(t, first.BeforeConnect(t.Context(), host))
-	refused := make(chan error)
-	go func() { refused <- second.BeforeConnect(t.Context(), host) }()
-	f.write(filepath.Join(first.Dir, file), `{"tokens":{"refresh_token":"1"}}`)
-	if err := <-refused; !errors.Is(err, errStaleToken) || contentOf(f.home, file) != `{"tokens":{"refresh_token":"1"}}` {
+	f.write(filepath.Join(first.Dir, file), refreshed)
+	err := second.BeforeConnect(t.Context(), "auth.openai.com")
+	if !errors.Is(err, errStaleToken) || contentOf(f.home, file) != refreshed {
 		t.Errorf("the second agent got %v, and the user has %s", err, contentOf(f.home, file))
 	}
 }

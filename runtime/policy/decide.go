@@ -72,6 +72,12 @@ func (e *evaluator) denialReason(parts []part) string {
 			return fmt.Sprintf("%q is denied by the rule %q; do the work without it", p, pattern)
 		}
 	}
+	if !e.rules.Runs && e.req.Action == Execute && e.req.ReadsByShell {
+		if e.readsOnly(parts) {
+			return ""
+		}
+		return "this role runs only plain commands that read the workspace, such as cat, ls, rg and git log"
+	}
 	if !e.rules.Runs && (e.req.Action == Execute || e.req.Action == Fetch || e.req.Action == Connect) {
 		return "this role neither runs commands nor fetches; read the workspace's files instead"
 	}
@@ -85,6 +91,17 @@ func (e *evaluator) denialReason(parts []part) string {
 		}
 	}
 	return ""
+}
+
+// readsOnly reports whether a command does nothing but read inside the workspace.
+func (e *evaluator) readsOnly(parts []part) bool {
+	for p := range everyPart(parts) {
+		isRead := e.req.onlyReads(p) && !e.cannotMatchPattern(p)
+		if !isRead && !e.onlyWraps(p) {
+			return false
+		}
+	}
+	return true
 }
 
 // isCheck reports whether the request is exactly one of the checks. Some providers wrap the command in `sh -c`.

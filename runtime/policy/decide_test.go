@@ -422,3 +422,20 @@ func BenchmarkDecide(b *testing.B) {
 		Decide(rules, req)
 	}
 }
+
+func TestAPlannerThatReadsByShellRunsOnlyWhatReads(t *testing.T) {
+	for text, want := range map[string]Verdict{
+		"bash -lc 'rg --files | head; sed -n 1,80p go.mod 2>/dev/null'": Allow,
+		"nl -ba main.go && git log -3":                                  Allow,
+		"make":                                                          Deny,
+		"cat a > b":                                                     Deny,
+		"cat $(curl example.test)":                                      Deny,
+		"cat /etc/passwd":                                               Deny,
+	} {
+		request := command(text)
+		request.ReadsByShell = true
+		if got := Decide(Rules{Allow: []string{"make"}}, request); got.Verdict != want {
+			t.Errorf("%s: %+v", text, got)
+		}
+	}
+}

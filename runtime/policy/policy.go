@@ -52,6 +52,8 @@ type Request struct {
 	// Sandboxed says that the agent is in a full sandbox. HostAllowed says that the sandbox lists the host of URL.
 	Sandboxed   bool `json:"sandboxed,omitempty"`
 	HostAllowed bool `json:"host_allowed,omitempty"`
+	// ReadsByShell says that the agent can read files only by running commands.
+	ReadsByShell bool `json:"reads_by_shell,omitempty"`
 }
 
 // String returns the request as a person reads it.

@@ -95,6 +95,7 @@ func (l *listener) permissionRequest(r acp.Request) policy.Request {
 		Sandboxed:   box.Support.Full(),
 		HostAllowed: r.URL != "" && box.Lists(hostOfURL(r.URL)),
 	}
+	request.ReadsByShell = l.preset().ReadsByShell
 	for _, path := range r.Paths {
 		request.Paths = append(request.Paths, seen(path))
 	}

@@ -1,0 +1,76 @@
+package agenthome
+
+import (
+	"context"
+	"crypto/sha256"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/runtime/internal/wait"
+)
+
+const (
+	// refreshDelay is how long every refresh is held back. All clients find a token expired at the same time, so one
+	// of the user's own may be refreshing it already.
+	refreshDelay = 2 * time.Second
+	// refreshDuration is how long other agents wait for one's refresh to end.
+	refreshDuration = 10 * time.Second
+	// staleReadWindow is how long after a refresh another agent may still be acting on the old token.
+	staleReadWindow = 2 * time.Second
+)
+
+// A refreshQueue lets one agent at a time refresh a log-in whose provider takes no lock.
+type refreshQueue struct {
+	usersFile string
+
+	mu sync.Mutex
+	// These are the file's digest when a refresh was last let through, and the time of that.
+	allowedDigest [sha256.Size]byte
+	allowedAt     time.Time
+}
+
+func (s *Store) refreshQueue(usersFile string) *refreshQueue {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.queues[usersFile] == nil {
+		s.queues[usersFile] = &refreshQueue{usersFile: usersFile}
+	}
+	return s.queues[usersFile]
+}
+
+// awaitTurn waits until the agent may refresh. It fails if the file has changed since the agent can have read it.
+func (q *refreshQueue) awaitTurn(ctx context.Context) error {
+	before := q.digest()
+	info, err := os.Stat(q.usersFile)
+	if err == nil && time.Since(info.ModTime()).Abs() < staleReadWindow {
+		return errStaleToken
+	}
+	for pause := refreshDelay; ; pause = lockPoll {
+		if err := wait.For(ctx, pause); err != nil {
+			return err
+		}
+		if q.digest() != before {
+			return errStaleToken
+		}
+		if q.tryAllowRefresh(before) {
+			return nil
+		}
+	}
+}
+
+func (q *refreshQueue) digest() [sha256.Size]byte {
+	content, _ := os.ReadFile(q.usersFile) // A missing file, as after a log-out, counts as empty.
+	return sha256.Sum256(content)
+}
+
+// tryAllowRefresh reports false while another agent may still be refreshing the same tokens.
+func (q *refreshQueue) tryAllowRefresh(digest [sha256.Size]byte) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if digest == q.allowedDigest && time.Since(q.allowedAt) < refreshDuration {
+		return false
+	}
+	q.allowedDigest, q.allowedAt = digest, time.Now()
+	return true
+}
