@@ -108,7 +108,7 @@ func (b effectBuilder) base() Effect {
 	env.WorkspaceSettings, env.Config = b.run.Settings.Workspace, b.run.Options.Config
 	env.Install, env.Setup = b.run.installCommand(), b.run.setupCommand()
 	env.AgentWorkspaces = prestarter(b).agentWorkspaces()
-	env.Sandbox = sandboxOf(b.run)
+	env.Sandbox, env.Base = sandboxOf(b.run), b.run.Base.Commit
 	return Effect{Trace: b.run.Trace, Environment: env}
 }
 

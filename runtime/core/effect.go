@@ -39,6 +39,8 @@ type Environment struct {
 	WorkspaceSettings
 	// AgentWorkspaces is how many workspaces the run's agents should need at most. It is 0 outside a run.
 	AgentWorkspaces int `json:"agent_workspaces,omitempty"`
+	// Base is the commit at which the run started. It is empty outside a run.
+	Base Commit `json:"base,omitempty"`
 	// Timeout limits one check, install, setup or teardown.
 	Timeout    time.Duration `json:"timeout"`
 	Unconfined bool          `json:"unconfined,omitempty"`

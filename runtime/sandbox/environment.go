@@ -154,10 +154,15 @@ func (b *builder) withholdSecrets() {
 	if !b.Support.hasProxy() {
 		kept = append(kept, proxyVariables...) // The process has to log in to the user's proxy itself.
 	}
+	var publishing []string
+	if b.request.installs() {
+		publishing = b.publishingVariables()
+	}
 	for _, name := range slices.Sorted(maps.Keys(b.env)) {
 		value := b.env[name]
 		forRegistry := isRegistryVariable(name) || slices.Contains(b.tokens, name)
-		if !isSecret(name, value) || matchesName(kept, name) || (forRegistry && b.request.installs()) {
+		isNeeded := forRegistry && b.request.installs() && !slices.Contains(publishing, name)
+		if !isSecret(name, value) || matchesName(kept, name) || isNeeded {
 			continue
 		}
 		b.Withheld = append(b.Withheld, name)

@@ -103,7 +103,7 @@ func TestOnlyAnInstallSeesARegistrysToken(t *testing.T) {
 		f.setenv("COMPANY_TOKEN=b", "NPM_TOKEN=c", "GITHUB_TOKEN="+secret)
 		script := `echo $(grep -c _authToken ~/.npmrc) $COMPANY_TOKEN $NPM_TOKEN $GITHUB_TOKEN $(cat ~/.netrc 2>/dev/null)`
 		const withTokens = "2 b c machine npm.example.com login me password d"
-		f.request.Kind = Setup
+		f.request.Kind, f.request.UsersCode = Setup, true
 		f.wantOutput(script, withTokens)
 		f.request.Install = "npm ci"
 		f.wantOutput(script, "0")
@@ -364,5 +364,21 @@ func TestOnlyWritableFilesChangeTheirMode(t *testing.T) {
 		)
 		f.wantOutput(`set -e; chmod 600 file; chgrp -h $(id -g) link; mkdir a; cp -p file a; chmod -R go= a
 			sed -i s/the/a/ a/file; tar c a link | tar xp -C "$TMPDIR"; stat -c %a "$TMPDIR/a/file"`, "600")
+	})
+}
+
+func TestAnInstallOfAnAgentsWorkCannotPublishInPublic(t *testing.T) {
+	under(t, confining, func(_ *testing.T, f *fixture) {
+		f.write(".cargo/credentials.toml", "[registry]\ntoken = 'key-crates'\n\n[registries.own]\ntoken = 'key-cargo'\n")
+		f.write(".npmrc", "//registry.npmjs.org/:_authToken=key-npm\n//npm.company.test/:_authToken=key-company\n")
+		f.write(".yarnrc.yml", "npmAuthToken: key-yarn\n")
+		f.write("src/app/.npmrc", "//npm.company.test/:_authToken=${NODE_AUTH_TOKEN}\n")
+		f.track()
+		f.setenv("NPM_TOKEN=key-public", "NODE_AUTH_TOKEN=key-own")
+		script := `echo $({ cd; cat .cargo/* .npmrc .yarnrc.yml; env; } | grep -o 'key-[a-z]*' | cut -c5- | sort)`
+		f.request.Kind = Install
+		f.wantOutput(script, "cargo company own")
+		f.request.UsersCode = true
+		f.wantOutput(script, "cargo company npm own public yarn")
 	})
 }

@@ -36,6 +36,8 @@ type Request struct {
 	// Install and Setup are the text of workspace.install and workspace.setup. They tell whether the workspace
 	// installs tools of its own, such as a virtual environment, or needs those in the user's checkout.
 	Install, Setup string
+	// UsersCode says that the workspace holds nothing that an agent wrote.
+	UsersCode bool
 	// Protected lists files that stay read-only even if the settings make their folder writable.
 	Protected []string
 	// Provider is what an agent's program needs. It is empty for the other kinds.

@@ -26,7 +26,7 @@ func (b *builder) addSettingsFiles() {
 		b.addSettingsFile(b.user.expand(template), nil)
 	}
 	for _, template := range settingsWithTokens {
-		b.addSettingsFile(b.user.expand(template), b.redact)
+		b.addSettingsWithTokens(b.user.expand(template))
 	}
 	for _, template := range registrySettings {
 		b.addRegistrySettings(b.user.expand(template))
@@ -38,7 +38,7 @@ func (b *builder) addSettingsFiles() {
 		return
 	}
 	for _, template := range registryCredentials {
-		b.addSettingsFile(b.user.expand(template), nil)
+		b.addSettingsWithTokens(b.user.expand(template))
 	}
 	b.addSettingsFile(b.user.expand("$NETRC"), b.keepRegistryLogins)
 }
@@ -74,13 +74,15 @@ func (b *builder) addRegistrySettings(path string) {
 		return
 	}
 	b.addRegistriesIn(text)
-	for _, match := range variableReference().FindAllStringSubmatch(text, -1) {
-		b.tokens = append(b.tokens, match[1])
-	}
+	b.tokens = append(b.tokens, variablesIn(text)...)
 	for _, match := range certificateFile().FindAllStringSubmatch(text, -1) {
 		b.addReadable(strings.TrimSpace(match[1]))
 	}
-	b.addSettingsFile(path, b.redact)
+	b.addSettingsWithTokens(path)
+}
+
+func (b *builder) addSettingsWithTokens(path string) {
+	b.addSettingsFile(path, func(text string) string { return b.redact(path, text) })
 }
 
 func (b *builder) addRegistriesIn(text string) {
@@ -105,7 +107,7 @@ func (b *builder) addGitSettings(path string, depth int) {
 		if strings.Contains(strings.ToLower(text), "gpgsign") { // The signing key is out of reach.
 			text += "\n[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n"
 		}
-		return b.redact(text)
+		return b.redact(path, text)
 	})
 	for _, match := range gitFileSetting().FindAllStringSubmatch(text, -1) {
 		named := strings.TrimSpace(match[2])
@@ -140,11 +142,15 @@ func setsSecret(line string) bool {
 	return secretSetting().MatchString(line) || holdsSecret(line) || (setting != nil && isSecret(setting[1], setting[2]))
 }
 
-// redact removes the credentials from the text of a settings file, unless the process installs.
-func (b *builder) redact(text string) string {
+// redact removes the credentials from the text of a settings file, apart from those that an install needs.
+func (b *builder) redact(path, text string) string {
 	if b.request.installs() {
-		return text
+		return b.withoutPublishingTokens(path, text)
 	}
+	return withoutSecrets(text)
+}
+
+func withoutSecrets(text string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(secretElement().ReplaceAllString(withoutURLPasswords(text), "")) {
 		isSection := strings.HasPrefix(strings.TrimSpace(line), "[")

@@ -38,6 +38,8 @@ type command struct {
 	isolated bool // See [sandbox.Request.Isolated].
 	timeout  time.Duration
 	rec      *recorder // rec shows the output. It may be nil.
+	// usersCode is described at [sandbox.Request.UsersCode].
+	usersCode bool
 	// keep takes over the processes that the command leaves running. If it is nil, they are stopped.
 	keep func(*sandbox.Process)
 }
@@ -46,7 +48,7 @@ type command struct {
 func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult, error) {
 	result := core.CheckResult{Command: c.line}
 	req := ws.sandboxRequest(c.kind)
-	req.Isolated = c.isolated
+	req.Isolated, req.UsersCode = c.isolated, c.usersCode
 	policy, err := ws.sandbox().Policy(req)
 	if err != nil {
 		return result, err

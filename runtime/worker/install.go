@@ -121,6 +121,7 @@ func (ws *activeWorkspace) runInstall(
 ) ([]core.CheckResult, error) {
 	ws.stopServices()
 	c := command{line: p.Install, kind: sandbox.Install, timeout: p.Timeout, rec: p.rec}
+	c.usersCode = ws.holdsOnlyBase(p)
 	return ws.runStep(ctx, workspace.InstallStep, done, c)
 }
 

@@ -38,6 +38,11 @@ func (ws *activeWorkspace) prepare(ctx context.Context, p preparation) ([]core.C
 	return append(results, setup...), err
 }
 
+// holdsOnlyBase reports whether the workspace has the files that the run started from, and no work of an agent's.
+func (ws *activeWorkspace) holdsOnlyBase(p preparation) bool {
+	return p.at == p.Base && ws.slot.Pristine()
+}
+
 func failed(results []core.CheckResult) bool {
 	return slices.ContainsFunc(results, func(result core.CheckResult) bool { return !result.Passed })
 }
@@ -75,6 +80,7 @@ func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.Che
 		return nil, err
 	}
 	c := command{line: p.Setup, kind: sandbox.Setup, timeout: p.Timeout, rec: p.rec, keep: ws.keepServices}
+	c.usersCode = ws.holdsOnlyBase(p)
 	return ws.runStep(ctx, workspace.SetupStep, workspace.StepResult{Stamp: stamp}, c)
 }
 

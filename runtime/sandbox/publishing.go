@@ -1,0 +1,85 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// An install runs the repository's scripts, which an agent can change. So it gets a token that publishes to a public
+// registry only if it may need that token to download, and only while it runs the user's own code.
+
+var (
+	// npmSettings are the names of the settings files of npm and of the package managers that use its registry.
+	npmSettings = []string{".npmrc", "npmrc", "rc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml"}
+	// npmTokenVariables are the usual names for a token of npm's registry. Only a settings file gives them an effect.
+	npmTokenVariables = []string{"NPM_TOKEN", "NPM_AUTH_TOKEN", "NODE_AUTH_TOKEN"}
+
+	// publishingSection matches the part of a TOML file that holds the token for crates.io or PyPI.
+	// No download needs either.
+	publishingSection = lazyRegexp(`(?m)^\[(registry|pypi-token|http-basic\.pypi)\].*\n([^\[\n].*\n?|\n)*`)
+	hostInSetting     = lazyRegexp(`//(?:[^\s/@]*@)?([\w.-]+)`)
+)
+
+// withoutPublishingTokens returns the text of a settings file as an install sees it.
+func (b *builder) withoutPublishingTokens(path, text string) string {
+	text = publishingSection().ReplaceAllStringFunc(text, withoutSecrets)
+	if b.request.UsersCode || !b.isNpmSettings(path) {
+		return text
+	}
+	if !namesOwnRegistry(text) && !namesOwnRegistry(b.user["npm_config_registry"]+" "+b.user["NPM_CONFIG_REGISTRY"]) {
+		return withoutSecrets(text)
+	}
+	var kept strings.Builder
+	for line := range strings.Lines(text) {
+		if hostInSetting().MatchString(line) && !namesOwnRegistry(line) {
+			line = withoutSecrets(line)
+		}
+		kept.WriteString(line)
+	}
+	return kept.String()
+}
+
+func (b *builder) isNpmSettings(path string) bool {
+	return slices.Contains(npmSettings, filepath.Base(path)) || path == b.user.expand("$NPM_CONFIG_USERCONFIG")
+}
+
+// namesOwnRegistry reports whether settings name a registry that is not a public one.
+func namesOwnRegistry(text string) bool {
+	for line := range strings.Lines(text) {
+		isOwn := func(match []string) bool { return !slices.Contains(publicRegistries, match[1]) }
+		if !notARegistryLine().MatchString(line) &&
+			slices.ContainsFunc(hostInSetting().FindAllStringSubmatch(line, -1), isOwn) {
+			return true
+		}
+	}
+	return false
+}
+
+// publishingVariables returns the variables that an install must not get, because they are for npm's public registry.
+func (b *builder) publishingVariables() []string {
+	if b.request.UsersCode {
+		return nil
+	}
+	paths := []string{b.user.expand("$NPM_CONFIG_USERCONFIG"), b.user.expand("$HOME/.yarnrc.yml")}
+	for _, name := range b.checkout().tracked {
+		if slices.Contains(npmSettings, filepath.Base(name)) {
+			paths = append(paths, filepath.Join(b.workspace.Checkout, name))
+		}
+	}
+	withheld, needed := slices.Clone(npmTokenVariables), []string{}
+	for _, path := range paths {
+		text := readText(path)
+		withheld = append(withheld, variablesIn(text)...)
+		needed = append(needed, variablesIn(b.withoutPublishingTokens(path, text))...)
+	}
+	return slices.DeleteFunc(withheld, func(name string) bool { return slices.Contains(needed, name) })
+}
+
+// variablesIn returns the variables that the text of a settings file refers to.
+func variablesIn(text string) (names []string) {
+	for _, match := range variableReference().FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
