@@ -382,3 +382,12 @@ func TestAnInstallOfAnAgentsWorkCannotPublishInPublic(t *testing.T) {
 		f.wantOutput(script, "cargo company npm own public yarn")
 	})
 }
+
+func TestAClosedTmpIsOffered(t *testing.T) {
+	f := newFixture(t, proc.Landlock)
+	p, printed := f.start("mktemp -p /tmp", false)
+	p.Wait()
+	if got := p.Refused("", printed.String()); !slices.Equal(got.Write, []string{"/tmp"}) {
+		t.Errorf("got %+v after %s", got, printed)
+	}
+}

@@ -42,6 +42,9 @@ func (p *Process) Refused(command, output string) core.Sandbox {
 	}
 	if policy.Support.Files {
 		needed.Read, needed.Write = policy.refusedPaths(output)
+		if policy.refusedSharedTmp(output) {
+			needed.Write = append(needed.Write, "/tmp")
+		}
 	}
 	return needed
 }
@@ -129,6 +132,26 @@ func (p *Policy) refusedPaths(text string) (read, write []string) {
 		}
 	}
 	return read[:min(len(read), maxRefusals)], write[:min(len(write), maxRefusals)]
+}
+
+var failedAccess = lazyRegexp(`(?i)permission denied|not permitted|EACCES|EPERM`)
+
+// refusedSharedTmp reports whether a text says that a file could not be made in /tmp. Without mounts, that is the
+// user's own /tmp, and it is closed.
+func (p *Policy) refusedSharedTmp(text string) bool {
+	tmp := proc.Resolve("/tmp")
+	if p.Support.hasMounts() || p.ruleFor("/tmp").Access == Write {
+		return false
+	}
+	for line := range strings.Lines(text) {
+		for _, match := range absolutePath().FindAllStringSubmatch(line, -1) {
+			path := filepath.Clean(match[1])
+			if failedAccess().MatchString(line) && proc.Resolve(filepath.Dir(path)) == tmp && !exists(path) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // usersPath returns the path of the user's that a path in the private home stands for.
