@@ -25,7 +25,7 @@ var (
 )
 
 // holdScript stops a command at a named point, if the test has asked for that with [killer.holdAt].
-const holdScript = `test ! -e "$WORK/hold-$1" || { echo "$1" > "$WORK/held"; sleep 600; }`
+const holdScript = `test ! -e "$WORK/hold/$1" || { echo "$1" > "$WORK/hold/reached"; sleep 600; }`
 
 // killer kills a scratch home's daemon, at random moments and at points that the test names.
 type killer struct {
@@ -44,7 +44,7 @@ func newKiller(t *testing.T, config, rules string) *killer {
 		moments: rand.New(rand.NewPCG(*killSeed, 0)),
 		during:  map[string]int{},
 	}
-	k.must(k.write("hold.sh", holdScript))
+	k.must(k.write("hold/here", holdScript))
 	k.run("muster", "runs") // The first command makes the state folder, which the client needs.
 	k.client = k.harness.client()
 	t.Cleanup(func() { t.Logf("the kills came during %v", k.during) })
@@ -54,14 +54,14 @@ func newKiller(t *testing.T, config, rules string) *killer {
 // holdAt makes sure that one kill comes at each of these points.
 func (k *killer) holdAt(points ...string) {
 	for _, point := range points {
-		k.must(k.write("hold-"+point, ""))
+		k.must(k.write("hold/"+point, ""))
 	}
 	k.holds = points
 }
 
 // heldAt returns the point at which a command is being held, or "".
 func (k *killer) heldAt() string {
-	point, _ := os.ReadFile(k.path("held"))
+	point, _ := os.ReadFile(k.path("hold/reached"))
 	return strings.TrimSpace(string(point))
 }
 
@@ -109,9 +109,9 @@ func (k *killer) kill() core.Status {
 	if point := k.heldAt(); point != "" {
 		k.during[point]++
 		k.holds = slices.DeleteFunc(k.holds, func(other string) bool { return other == point })
-		k.must(os.Remove(k.path("hold-" + point)))
+		k.must(os.Remove(k.path("hold/" + point)))
 	}
-	k.must(os.RemoveAll(k.path("held")))
+	k.must(os.RemoveAll(k.path("hold/reached")))
 	k.during["anything"]++
 	return k.status()
 }
@@ -135,7 +135,7 @@ func (r harness) client() *api.Client {
 // killConfig has a check that fails after an install that was cut short.
 const killConfig = `
 checks: ['test "$(cat deps/state)" = whole']
-workspace: {install: 'mkdir -p deps; echo half > deps/state; sh $WORK/hold.sh install; echo whole > deps/state'}`
+workspace: {install: 'mkdir -p deps; echo half > deps/state; sh $WORK/hold/here install; echo whole > deps/state'}`
 
 // killRules make a plan with parallel work, a rejection, a failing check, and a task whose proof puts faults into its
 // code. What each task writes does not depend on how often it is asked.
@@ -147,7 +147,7 @@ func killRules() string {
   task: d
   steps:
     - write: {path: limit.sh, text: "limit=$((40 + 2))\n"}
-    - write: {path: limit_test.sh, text: "test -e limit.sh || sh $WORK/hold.sh proof\n. ./limit.sh\ntest $limit = 42\n"}
+    - write: {path: limit_test.sh, text: "test -e limit.sh || sh $WORK/hold/here proof\n. ./limit.sh\ntest $limit = 42\n"}
       call: {tool: report_to_parent, args: {success: true, summary: Done.}}
 - role: reviewer
   task: b
@@ -173,7 +173,7 @@ c.txt:2
 draft.txt:draft
 e.txt:1
 limit.sh:limit=$((40 + 2))
-limit_test.sh:test -e limit.sh || sh $WORK/hold.sh proof
+limit_test.sh:test -e limit.sh || sh $WORK/hold/here proof
 limit_test.sh:. ./limit.sh
 limit_test.sh:test $limit = 42`
 
@@ -225,7 +225,7 @@ func TestKillAtAnyMomentOfAConversation(t *testing.T) {
 	t.Parallel()
 	k := newKiller(t, "", `
 - role: developer
-  steps: [{run: {command: 'touch "$(cat $WORK/message)"; sh $WORK/hold.sh turn'}}, {say: Written.}]
+  steps: [{run: {command: 'touch "$(cat $WORK/message)"; sh $WORK/hold/here turn'}}, {say: Written.}]
 `)
 	k.must(k.write("message", "first"))
 	k.run("muster", "chat", "first")

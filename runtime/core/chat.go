@@ -233,11 +233,12 @@ type ChatRewound GoBack
 
 func (f ChatRewound) apply(r *Run, e Event) {
 	chat, workspace := r.Chat, r.Task(e.Task).Workspace()
-	files := workspace.Base
+	base, files := workspace.Base, workspace.Base
 	if f.Turn > chat.Merged {
-		files = chat.Turns[f.Turn-1].Files
+		// In a fork, the turn may have an older base. Its files on the newer base would undo what lies between the two.
+		base, files = chat.Turns[f.Turn-1].Base, chat.Turns[f.Turn-1].Files
 	}
-	workspace.refill(workspace.Base, files, nil)
+	workspace.refill(base, files, nil)
 	chat.Current, chat.KnownTo, chat.Unread = f.Turn, "", false
 	a := r.Agent(e.Agent)
 	a.Report = nil

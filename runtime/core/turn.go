@@ -190,7 +190,7 @@ func (u *turnRules) start(a *Agent, reason Reason) {
 	talking, take := a == ChatAgent(u.run), a.Mail.BeforeCommand()
 	commandIsNext := take == 0 && !a.Mail.Empty()
 	switch {
-	case commandIsNext && (talking || (a.Due == "" && reason == ForMessage)):
+	case commandIsNext && (talking || (a.Due == "" && reason != Resumption)):
 		started.Reason, take = ForMessage, 1
 	case talking && a.Turns == 0:
 		started.Reason = Assignment

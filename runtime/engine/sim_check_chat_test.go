@@ -70,10 +70,11 @@ func (s *chatChecker) checkWaiting() {
 	s.require(len(s.unanswered) == 0, "chat", "the agent never read %q", s.unanswered)
 	chat := s.run.Chat
 	_, workspace := s.run.Workspace(s.run.Task(chat.Task))
-	turn := workspace.Head
-	if chat.Current > chat.Merged {
-		turn = chat.Turns[chat.Current-1].Files
+	files := s.git.point(workspace.Files).Tree
+	if files == s.git.point(workspace.Head).Tree {
+		return
 	}
-	same := s.git.point(workspace.Files).Tree == s.git.point(turn).Tree
-	s.require(same || core.CanGoBack(s.run) != nil, "chat", "going back would lose changes since turn %d", chat.Current)
+	s.require(s.git.commits[workspace.Files].parent == workspace.Head, "chat", "the files are on another turn's base")
+	kept := chat.Current > chat.Merged && files == s.git.point(chat.Turns[chat.Current-1].Files).Tree
+	s.require(kept || core.CanGoBack(s.run) != nil, "chat", "going back would lose changes since turn %d", chat.Current)
 }

@@ -116,11 +116,12 @@ func simulate(t *testing.T, seed uint64, reached coverage) {
 	for _, e := range log[:1+w.rng.IntN(len(log))] {
 		w.must(past.Apply(e))
 	}
-	if past.Goal == "" && past.Chat == nil {
-		return // The conversation has not been opened yet.
+	fork := past.Fork(past.Options, past.Settings)
+	if fork.Goal == "" && fork.Fork.Chat == nil {
+		return // The core refuses a fork that has neither a goal nor a conversation to continue.
 	}
 	w.git.branch, w.git.workspaces = past.Tip.Commit, map[string]*checkout{}
-	w.play(core.Start{RunStarted: past.Fork(past.Options, past.Settings)})
+	w.play(core.Start{RunStarted: fork})
 }
 
 // play takes a run through a period of faults and then to its end, and returns its log.
@@ -128,7 +129,9 @@ func (w *world) play(start core.Start) []core.Event {
 	s := newSim(w)
 	s.boot()
 	defer s.kill()
-	w.must(s.do(core.Input{Actor: ada, Command: start}))
+	_, err := s.engine.Do(trace, core.Input{Actor: ada, Command: start}, nil)
+	w.must(err)
+	s.settle()
 	for range 20 + w.rng.IntN(300) {
 		if s.run.Settled() && !(s.chance(0.5) && s.person.revise()) {
 			break
