@@ -67,12 +67,13 @@ func codexPreset() Preset {
 	}
 }
 
-// configureCodex leaves a planner its shell, because Codex has no other way to read a file.
+// configureCodex applies the options of one launch. A planner keeps its shell, because Codex has no other way to read a
+// file.
 func configureCodex(b *launchBuilder) {
 	switch {
 	case b.Confined:
-		// In the full sandbox, Codex's own would keep commands from muster's proxy. Under Landlock or Seatbelt, it
-		// cannot start at all.
+		// In muster's full sandbox, Codex's own sandbox would keep commands from reaching muster's proxy. Under Landlock or
+		// Seatbelt, Codex's sandbox cannot start at all.
 		b.out.mode = "agent-full-access"
 		// A planner can do no harm in the full sandbox, and a refusal of its way to read would end its turn.
 		if b.Runs || !b.FullSandbox {

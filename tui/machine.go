@@ -35,7 +35,8 @@ func (a *app) watchMachine(stateHome string) {
 	})
 }
 
-// setMachine rings for a new item of another repository. The repository in view rings for its own.
+// setMachine takes the new state of all repositories. It rings the bell for a new inbox item of another repository. The
+// repository in view does that for its own items.
 func (a *app) setMachine(state catalog.Machine) {
 	before, inbox := a.machine.inbox, append([]catalog.Item{}, state.Inbox()...)
 	a.machine.home.SetMachine(state)
@@ -49,7 +50,7 @@ func (a *app) setMachine(state catalog.Machine) {
 	}
 }
 
-// repositoryPath is the checkout of the repository in view. It is empty if there is none.
+// repositoryPath returns the checkout of the repository in view. It is empty if there is none.
 func (a *app) repositoryPath() string {
 	if a.repo == nil {
 		return ""
@@ -57,7 +58,7 @@ func (a *app) repositoryPath() string {
 	return a.repo.Client.Paths.Repo
 }
 
-// itemsElsewhere are the inbox items of all runs but the one in view.
+// itemsElsewhere returns the inbox items of all runs except the one in view.
 func (a *app) itemsElsewhere() []catalog.Item {
 	var items []catalog.Item
 	for _, item := range a.machine.inbox {
@@ -105,7 +106,7 @@ func (a *app) showInbox() {
 	case a.run != nil && len(a.run.Inbox) > 0:
 		a.run.showItem("")
 	default:
-		// Waiting in an empty inbox would put the next item under a key that is already on its way.
+		// An empty inbox is not shown. If it were, a new item could appear just before a key press, and be answered unread.
 		a.host.ShowNotice("Nothing needs you.")
 	}
 }

@@ -133,8 +133,8 @@ func (h *Home) shareLogin(spec Spec) (err error) {
 	return errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(h.login.agents.filePath(), link))
 }
 
-// shareKeychain lets the agent use a log-in that is in the macOS Keychain. The entry is named after the user's
-// folder, unless that is the default one. Other systems have no folder of keychains, so nothing is mounted there.
+// shareKeychain lets the agent use a log-in that is in the macOS Keychain. The entry is named after the user's folder,
+// unless that is the default one. Other systems have no folder of keychains, so there it mounts nothing.
 func (h *Home) shareKeychain(spec Spec, usersFolder string) {
 	const keychains = "Library/Keychains"
 	source := filepath.Join(spec.MountedAt, keychains)

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// mirrorInterval is how often the mirror looks when nothing has been reported as changed. It also renews its
-	// locks that often, well before a lock counts as abandoned.
+	// mirrorInterval is how often the mirror checks the files when no change has been reported. It also renews its locks
+	// that often, well before a lock counts as abandoned.
 	mirrorInterval = 2 * time.Second
 	lockPoll       = 20 * time.Millisecond
 )

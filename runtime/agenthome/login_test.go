@@ -49,7 +49,7 @@ func (r *rotatingTokens) refresh(token string) (next string, ok bool) {
 	return fmt.Sprint(r.issued), true
 }
 
-// refreshAsClaudeDoes takes the lock, reads the file, connects, and replaces the file by renaming.
+// refreshAsClaudeDoes takes the lock, reads the file, connects to the server, and replaces the file by renaming.
 func refreshAsClaudeDoes(dir string, server *rotatingTokens, connect func() error) (done bool) {
 	lock, file := filepath.Join(dir, ".oauth_refresh.lock"), filepath.Join(dir, ".credentials.json")
 	if os.Mkdir(lock, 0o700) != nil {

@@ -14,7 +14,7 @@ const (
 	// refreshDelay is how long every refresh is held back. All clients find a token expired at the same time, so one
 	// of the user's own may be refreshing it already.
 	refreshDelay = 2 * time.Second
-	// refreshDuration is how long other agents wait for one's refresh to end.
+	// refreshDuration is how long other agents wait for one agent's refresh to end.
 	refreshDuration = 10 * time.Second
 	// staleReadWindow is how long after a refresh another agent may still be acting on the old token.
 	staleReadWindow = 2 * time.Second

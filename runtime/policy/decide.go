@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// Decide applies the rules to a request. muster's own tools are always allowed. For anything else the first of these
-// that applies decides: the deny patterns, the role, what needs no permission, the approved plan, the allow patterns,
-// and the default.
+// Decide applies the rules to a request. muster's own tools are always allowed. For anything else, the first of these
+// that applies decides: the deny patterns, the role, the list of things that need no permission, the approved plan, the
+// allow patterns, and the default.
 func Decide(rules Rules, req Request) Decision {
 	if req.Action == Own {
 		return Decision{Verdict: Allow, Reason: "it is one of muster's own tools"}

@@ -37,7 +37,7 @@ func at(r Request) Request {
 
 func command(text string) Request { return at(Request{Action: Execute, Command: text}) }
 
-// Commands are one to a line, with ⏎ for a line break.
+// Each line is one command. ⏎ stands for a line break within a command.
 const (
 	allowedCommands = `make
 make build test

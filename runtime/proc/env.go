@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// unattended keeps a command that sees a terminal from waiting for a person.
+// unattended holds the variables that keep a command from waiting for a person when it sees a terminal.
 var unattended = []string{
 	"PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "PSQL_PAGER=cat", "AWS_PAGER=",
 	"GIT_TERMINAL_PROMPT=0",

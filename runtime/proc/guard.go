@@ -24,7 +24,7 @@ type Guard struct {
 	Refused func(netip.AddrPort)
 }
 
-// Allows reports whether the child may connect to an address. It tells Refused if not.
+// Allows reports whether the child may connect to an address. If it may not, Allows calls Refused.
 func (g *Guard) Allows(address netip.AddrPort) bool {
 	ip, port := address.Addr().Unmap(), int(address.Port())
 	isOthers := func(l tcpListener) bool { return l.port == port && !g.Servers.has(l.inode) }

@@ -22,10 +22,11 @@ func PeerPID(conn *net.UnixConn) (pid, uid int, err error) {
 	return pid, uid, nil
 }
 
-// Descends reports whether a process descends from a child that Start started. The daemon refuses such a process. It
-// is also true of a process that has gone, because nothing can be known of that one, so ask as soon as a connection is
-// accepted. On Linux it holds however the process detached, even if it killed its supervisor, and also for the
-// children of another muster daemon. On macOS it misses a process that has both left its session and lost its parent.
+// Descends reports whether a process descends from a child that Start started. The daemon refuses connections from such
+// a process. The result is also true for a process that has exited, because nothing can be known about it, so ask as
+// soon as a connection is accepted. On Linux, it finds a descendant however that has detached itself, even if it killed
+// its supervisor. It also finds the children of another muster daemon. On macOS, it misses a process that has both left
+// its session and lost its parent.
 func Descends(pid int) bool {
 	p, ok := tree.Find(pid)
 	if pid <= 0 || !ok || p.Zombie || tree.Marked(pid) {

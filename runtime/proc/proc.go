@@ -19,8 +19,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Spec says what to start. The child's stderr and controlling terminal are a
-// PTY on which a read gives end of file at once, so that no prompt waits.
+// A Spec says what to start. The child's stderr and controlling terminal are a PTY. A read from that gives end of file
+// at once, so that no program waits at a prompt.
 type Spec struct {
 	// Argv[0] is looked up on Env's PATH or, if it holds a slash, from Dir. All paths are as the child sees them.
 	Argv []string

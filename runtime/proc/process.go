@@ -42,8 +42,7 @@ func (p *Process) Wait() Exit {
 	return p.exit
 }
 
-// Await is Wait, except that if ctx ends first it stops the process and
-// returns the cause as well.
+// Await is like Wait. If ctx ends first, it stops the process, and also returns the cause.
 func (p *Process) Await(ctx context.Context) (Exit, error) {
 	select {
 	case <-p.exited:

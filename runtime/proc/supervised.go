@@ -18,7 +18,7 @@ import (
 // stopLimit is how long a supervisor has for a stop before the daemon takes over.
 const stopLimit = supervisor.StopGrace + 2*time.Second
 
-// supervisors has the pid of every supervisor that has not been reaped as a key.
+// The keys of supervisors are the pids of all supervisors that have not been reaped.
 var supervisors sync.Map
 
 // A supervisorConn is the daemon's connection to one supervisor. The daemon waits on its socket,

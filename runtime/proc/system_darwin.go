@@ -17,7 +17,7 @@ const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
 
 var errLinuxOnly = errors.New("macOS does not have it")
 
-// image is this binary, held open from the start in case its file goes.
+// image is this program's file. It is held open from the start, in case the file is replaced or deleted.
 var image, errImage = openImage()
 
 func openImage() (*os.File, error) {

@@ -61,7 +61,8 @@ func (p *Policy) Lists(entry string) bool {
 	return (p.Support.Network && proxy.IsLoopback(name)) || findHost(p.Hosts, name, cmp.Or(port, "443")) != ""
 }
 
-// isHostName reports whether a name that a process gave can be a host's. It may come to stand in a pattern.
+// isHostName reports whether a name that a process gave is a valid host name. That matters because the name may be put
+// in a pattern.
 func isHostName(name string) bool {
 	const longest = 253
 	return len(name) <= longest && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_:") == ""

@@ -298,7 +298,8 @@ func holdsSocket(path string) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Type() == os.ModeSocket })
 }
 
-// addWorkspace comes last, so that no other rule can show the checkout or muster's state.
+// addWorkspace adds the workspace's own folders. It is called last, so that no other rule can show the checkout or
+// muster's state.
 func (b *builder) addWorkspace() {
 	w := b.workspace
 	for _, folder := range append([]string{w.Checkout}, w.Private...) {

@@ -20,7 +20,7 @@ import (
 // mechanismVariable forces a mechanism when it is set in this process's environment.
 const mechanismVariable = "MUSTER_CONFINEMENT"
 
-// Support says which parts of the boundary hold on this machine.
+// Support says which parts of the sandbox are enforced on this machine.
 type Support struct {
 	Mechanism string `json:"mechanism"`
 	Files     bool   `json:"files"`     // The user's files can be neither read nor written.
@@ -49,8 +49,9 @@ var probes = map[string]func() (Support, error){
 	proc.Unconfined:    func() (Support, error) { return Support{Mechanism: proc.Unconfined}, nil },
 }
 
-// Probe finds out what holds on this machine, or with the sandbox off. It takes the best mechanism that works, or
-// the one that MUSTER_CONFINEMENT names. It fails only if that one does not work. Only the first call takes time.
+// Probe finds out what the sandbox can enforce on this machine, or what is left with the sandbox off. It takes the best
+// mechanism that works, or the one that MUSTER_CONFINEMENT names. It fails only if the named one does not work. Only
+// the first call takes time.
 func Probe(off bool) (Support, error) {
 	none := Support{Mechanism: proc.Unconfined}
 	forced := strings.ToLower(strings.TrimSpace(os.Getenv(mechanismVariable)))
@@ -100,7 +101,7 @@ func probeNamespaces() (Support, error) {
 func probeLandlock() (Support, error) {
 	guard := &proc.Guard{Servers: &proc.Servers{}, Refused: func(netip.AddrPort) {}}
 	err := tryConfinement(proc.Confinement{Mechanism: proc.Landlock, Guard: guard}, cannotSignalMuster())
-	// The guard is no boundary, so only what Landlock itself enforces counts.
+	// The guard is not a security boundary, so only what Landlock itself enforces counts.
 	return Support{Mechanism: proc.Landlock, Files: true, Processes: proc.LandlockGuardsProcesses()}, err
 }
 

@@ -130,8 +130,8 @@ func (b *builder) addProgram(path string) {
 	b.addFound(path, Read)
 }
 
-// addProviderProgram is addProgram for a program that the user or muster chose. It may therefore lie in muster's
-// state or in the checkout.
+// addProviderProgram is like addProgram, but for a program that the user or muster chose. Such a program may lie in
+// muster's state or in the checkout.
 func (b *builder) addProviderProgram(path string) {
 	b.addProgram(path)
 	program := proc.Resolve(path)

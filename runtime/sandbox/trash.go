@@ -26,7 +26,7 @@ func (t *trash) add(folder string) error {
 	return nil
 }
 
-// empty removes all that is in the trash, also what an earlier daemon left there.
+// empty removes everything in the trash, including what an earlier daemon left there.
 func (t *trash) empty() {
 	t.emptying.Lock()
 	defer t.emptying.Unlock()

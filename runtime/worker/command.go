@@ -156,14 +156,14 @@ type limitedWriter struct {
 	over func()
 }
 
-func (b *limitedWriter) Write(p []byte) (int, error) {
-	if b.room < 0 {
+func (w *limitedWriter) Write(p []byte) (int, error) {
+	if w.room < 0 {
 		return len(p), nil
 	}
-	_, err := b.w.Write(p[:min(len(p), b.room)])
-	b.room -= len(p)
-	if b.room < 0 {
-		b.over()
+	_, err := w.w.Write(p[:min(len(p), w.room)])
+	w.room -= len(p)
+	if w.room < 0 {
+		w.over()
 	}
 	return len(p), err
 }

@@ -70,7 +70,7 @@ func (a Applier) Apply(ctx context.Context, p Prepared) error {
 	return nil
 }
 
-// checkIdle refuses a checkout in which git is in the middle of something.
+// checkIdle refuses a checkout in which a git operation, such as a merge or a rebase, is in progress.
 func (a Applier) checkIdle() error {
 	for _, busy := range []struct{ file, what string }{
 		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"},

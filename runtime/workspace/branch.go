@@ -44,7 +44,8 @@ func (b Branches) checkNewName(ctx context.Context, name string) error {
 	return err
 }
 
-// IsAt reports whether a branch is certainly at a commit. It starts no process, and may say false wrongly.
+// IsAt reports whether a branch is certainly at a commit. It starts no process, so it may return false although the
+// branch is there.
 func (b Branches) IsAt(branch string, commit core.Commit) bool {
 	return readLine(filepath.Join(b.repo.commonDir, heads, branch)) == string(commit)
 }

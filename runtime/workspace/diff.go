@@ -50,7 +50,7 @@ func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to core.Commit, path
 
 const unified = "--unified=3"
 
-// FunctionDiff is [Repo.Diff] with all the lines of each function that has a change.
+// FunctionDiff is like [Repo.Diff], but shows the whole of each function that has a change.
 func (r *Repo) FunctionDiff(ctx context.Context, w io.Writer, from, to core.Commit) error {
 	return r.git.stream(ctx, w, diffTree(unified, "--function-context", string(from), string(to), "--")...)
 }

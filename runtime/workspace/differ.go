@@ -82,8 +82,8 @@ func (d *Differ) start(ctx context.Context) error {
 	return nil
 }
 
-// write gives git a commit, the one to take for its parent, and the end line. Git
-// answers with the commit's id, the diff, and the end line again.
+// write sends git three things: a commit, the commit to compare it with, and the end line. Git answers with the
+// commit's id, the diff, and the end line again.
 func (d *Differ) write(w io.Writer, from, to core.Commit) error {
 	fmt.Fprintf(d.stdin, "%s %s\n%s", to, from, d.end) // If git has ended, the next read says why.
 	switch header, err := d.stdout.ReadString('\n'); {

@@ -111,8 +111,8 @@ func withoutGitVariables(env []string) []string {
 	})
 }
 
-// longestGit ends a git that hangs, as it may in a filter or a fetch. It does not apply to [git.stream], where the
-// reader sets the pace.
+// longestGit is the time after which a git command is ended, since it may hang in a filter or a fetch. It does not
+// apply to [git.stream], where the reader sets the pace.
 const longestGit = time.Hour
 
 var errHung = errors.New("it did not end in an hour")

@@ -90,7 +90,8 @@ func modeOnDisk(entry treeEntry) fs.FileMode {
 	return 0o666 &^ umask
 }
 
-// conversion returns a digest of everything but a file's object that decides what git writes to disk for it.
+// conversion returns a digest of the settings and attributes that decide what git writes to disk for a file, such as
+// line endings and filters.
 func (l *layout) conversion() string {
 	repo, relevant := l.checkouts[0].repo, gitConfig{}
 	for key, value := range repo.settings() {

@@ -29,7 +29,7 @@ type Document struct {
 	Data []byte
 }
 
-// Work is a checkout's change. Files that are not named, such as a copied .env, are no part of it.
+// Work is a checkout's change. Files that it does not name, such as a copied .env, are not part of it.
 type Work struct {
 	Base    core.Commit
 	Changed []string
@@ -123,7 +123,7 @@ func (g git) applyPatch(ctx context.Context, patch []byte) error {
 	if len(bytes.TrimSpace(patch)) == 0 {
 		return nil
 	}
-	// Text often loses its last newline on the way, and one too many does no harm.
+	// A patch that is sent as text often loses its last newline, and an extra one does no harm.
 	return g.input(string(patch)+"\n").run(ctx, "apply", "--cached", "--3way", "--whitespace=nowarn")
 }
 
@@ -143,7 +143,8 @@ func (g git) putFile(ctx context.Context, f Document) error {
 	return g.run(ctx, "update-index", "--add", "--cacheinfo", mode+","+blob+","+name)
 }
 
-// patch names every blob in full, so that another repository can merge with it.
+// patch writes a patch that names every blob by its full id, so that another repository can use it for a three-way
+// merge.
 func (g git) patch(ctx context.Context, from core.Commit, to string, limit int) ([]byte, error) {
 	out := limitedBuffer{limit: limit}
 	err := g.stream(ctx, &out, diffTree("--binary", "--full-index", string(from), to, "--")...)

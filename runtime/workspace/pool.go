@@ -69,7 +69,7 @@ func OpenPool(repo *Repo, dir string) (*Pool, error) {
 			if record, ok := load[ownership](folder.file(recordFile)); ok {
 				folder.record, p.folders[number] = record, folder
 			} else if info, err := os.Lstat(folder.file(recordFile)); err == nil && info.Size() == 0 {
-				// A power cut emptied the record. An agent may have worked here, so no check may.
+				// A power cut has emptied the record. An agent may have worked in this slot, so it must not be used for a check.
 				folder.record, p.folders[number] = ownership{Kind: ForAgent}, folder
 			}
 		}
@@ -143,7 +143,8 @@ func (p *Pool) assign(folder *slotFolder, owner string) (*Slot, error) {
 	}, nil
 }
 
-// create gives a folder its number only once it has a record. A numbered folder without one is therefore not muster's.
+// create makes a slot's folder. The folder gets its number only once it has a record, so a numbered folder without a
+// record is not muster's.
 func (p *Pool) create(record ownership) (*slotFolder, error) {
 	folder := p.newFolder(1)
 	for p.folders[folder.number] != nil || exists(folder.dir) {

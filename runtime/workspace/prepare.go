@@ -114,8 +114,8 @@ func (a *applyPlanner) prepare(ctx context.Context) error {
 
 func (a *applyPlanner) signs() bool { return a.repo.settings().isTrue("commit.gpgsign") }
 
-// continuesHead reports whether HEAD is on the tip's line of first parents. After `revise --merge` it is only a second
-// parent, and a fast-forward would turn the user's history into a side branch.
+// continuesHead reports whether HEAD is reached from the tip by following first parents. After `revise --merge`, HEAD
+// is only a second parent, and a fast-forward would turn the user's history into a side branch.
 func (a *applyPlanner) continuesHead() bool {
 	at := a.tip.Commit
 	for _, entry := range slices.Backward(a.pending) {

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// holdNamespaces is the life of a holder: the process that keeps one workspace's user, network and mount namespaces.
-// A Go program has several threads and so cannot join a user namespace. The daemon therefore asks the holder for all
-// that must be done inside. The holder ends when the daemon closes the control socket.
+// holdNamespaces is the main function of a holder, which is the process that keeps one workspace's user, network and
+// mount namespaces alive. A Go program has several threads, and so cannot join a user namespace. The daemon therefore
+// asks the holder for everything that must be done inside. The holder ends when the daemon closes the control socket.
 func holdNamespaces() {
 	syscall.CloseOnExec(controlFD)
 	ready := reportOf("forbid tracing", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))

@@ -25,9 +25,9 @@ var auditArchitectures = map[string]uint32{
 // A seccompFilter is a BPF program that decides on each system call.
 type seccompFilter []unix.SockFilter
 
-// filterSystemCalls forbids the calling thread what neither mounts nor Landlock cover: the kernel's key store,
-// typing into a terminal, and sockets to the host of a virtual machine. It also stops the calls on which the daemon
-// decides.
+// filterSystemCalls forbids the calling thread the things that neither mounts nor Landlock cover: the kernel's key
+// store, typing into a terminal, and sockets to the host of a virtual machine. It also stops the calls on which the
+// daemon decides.
 func filterSystemCalls(r Request) error {
 	architecture, known := auditArchitectures[runtime.GOARCH]
 	if !known {

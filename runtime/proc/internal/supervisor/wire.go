@@ -172,8 +172,8 @@ func flag(on bool) string { return strconv.FormatBool(on) }
 
 func isSet(text string) bool { return text == flag(true) }
 
-// appendLists writes each list as its length and its items, and ends each of those with a NUL.
-// JSON would not do, because paths and variables need not be UTF-8.
+// appendLists writes each list as its length and its items, and ends each of those with a NUL. JSON is not used,
+// because paths and variables need not be UTF-8.
 func appendLists(b []byte, lists ...[]string) []byte {
 	for _, list := range lists {
 		b = append(strconv.AppendInt(b, int64(len(list)), 10), 0)

@@ -58,7 +58,7 @@ func ownLimit() uint64 {
 	return limit.Max
 }
 
-// limitOf reads /proc because prlimit refuses a process with another group id.
+// limitOf reads a process's limit from /proc. It does not use prlimit, which refuses a process with another group id.
 func limitOf(pid int) (uint64, bool) {
 	limits, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/limits")
 	_, row, _ := bytes.Cut(limits, []byte("Max file locks"))

@@ -12,7 +12,7 @@ func Find(pid int) (Process, bool) {
 	if err != nil {
 		return Process{}, false
 	}
-	// The process chooses its own name, parentheses and spaces included.
+	// The process chooses its own name, which may contain parentheses and spaces.
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 	const state, parent, group, session, started = 0, 1, 2, 3, 19
 	if len(fields) <= started {
