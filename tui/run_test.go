@@ -263,7 +263,7 @@ func TestTheSummaryHasAForksOriginAndChecksThatWereNotRunAgain(t *testing.T) {
 	d.do("", d.checked(true))
 	d.finish("reviewer-1", approval)
 	begin.Fork = &core.ForkState{From: "0123456789abcdef", At: 7, Tip: begin.Base.Point}
-	open(t, d).sees("DONE", "✓ make test already passed on these files")
+	open(t, d).sees("DONE", "✓ make test passed when the last task was checked")
 
 	fork := newFakeDaemon(t)
 	begin.Plan = nil

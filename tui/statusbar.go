@@ -116,7 +116,8 @@ func (s statusBar) runFields(frame *ui.Frame) []field {
 	}
 	now := frame.Now.Local()
 	for _, wait := range run.Waits {
-		fields = append(fields, field{text: draw.Yellow.Paint(draw.Line(wait.Describe(now))), priority: waitPriority})
+		waiting := draw.Yellow.Paint(draw.Line(wait.Describe(now)))
+		fields = append(fields, field{text: waiting + ", then goes on by itself", short: waiting, priority: waitPriority})
 	}
 	for _, quota := range run.Quotas {
 		fields = append(fields, field{text: draw.Line(quota.Describe(now)), priority: quotaPriority})

@@ -12,6 +12,9 @@ const maxEvidenceRows = 12
 
 // printResult prints the evidence, and then the run's summary, which is usually an agent's.
 func printResult(a *app, s core.Status) {
+	if headline := s.Evidence.Headline(); headline != "" {
+		a.say("\n%s", headline)
+	}
 	for _, section := range s.Evidence.Sections() {
 		mark := ""
 		if section.Warning {

@@ -13,10 +13,13 @@ type initResult struct {
 
 func initCommand(a *app) *cobra.Command {
 	return a.withJSON(&cobra.Command{
-		Use:   "init",
-		Short: "Write a muster.yaml for this repository",
+		Use:        "init",
+		Short:      "Write a muster.yaml for this repository",
+		SuggestFor: []string{"config", "configure", "settings", "setup"},
 		Long: `Write a short muster.yaml with the checks and the setup that this repository's own files
-suggest, and trust it. An existing file is never overwritten.`,
+suggest, and trust it. An existing file is never overwritten.
+
+Your own settings, for every repository, go in ~/.config/muster/config.yaml. They have the same form.`,
 		Example: "  muster init",
 		Args:    between(0, 0),
 		RunE:    func(*cobra.Command, []string) error { return writeConfig(a) },

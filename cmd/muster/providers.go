@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/muster/muster/acp"
 	"github.com/muster/muster/runtime/agentinstall"
+	"github.com/muster/muster/runtime/config"
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/proc"
 	"github.com/muster/muster/runtime/text"
@@ -23,6 +25,8 @@ type providerListing struct {
 	Name      string `json:"name"`
 	Preset    bool   `json:"preset"`
 	Installed bool   `json:"installed"`
+	// Configured says that the provider comes from the user's config.yaml.
+	Configured bool `json:"configured,omitempty"`
 	// OnlyClient says that the agent's own program is installed, but not its ACP adapter.
 	OnlyClient bool `json:"only_client,omitempty"`
 	// Version is the one that muster has installed or would install. It is empty for a program on the PATH.
@@ -66,15 +70,25 @@ func (m providerManager) list(ctx context.Context, refresh bool) error {
 		}
 		hasRegistry = true
 	}
-	all := m.listings(registry)
+	// Only the user's own file is read, because this command needs no repository.
+	cfg, err := config.Load(config.Source{Env: m.env})
+	if err != nil {
+		m.note("Your own providers are not listed: %v", err)
+	}
+	all := m.listings(registry, cfg.Settings.Providers)
 	if m.json {
 		return m.printJSON(all)
 	}
 	var installed, available [][]string
 	for _, p := range all {
-		if p.Installed {
+		switch {
+		case p.Configured && p.Installed:
+			installed = append(installed, []string{"  " + p.Name, "in your config.yaml", p.loginState()})
+		case p.Configured:
+			installed = append(installed, []string{"  " + p.Name, "in your config.yaml", "its program was not found"})
+		case p.Installed:
 			installed = append(installed, []string{"  " + p.Name, cmp.Or(line(p.Version), "on the PATH"), p.loginState()})
-		} else {
+		default:
 			available = append(available, []string{"  " + p.Name, line(p.Version), p.summary()})
 		}
 	}
@@ -115,8 +129,11 @@ func (p providerListing) summary() string {
 	return text.Head(line(p.Description), maxLength)
 }
 
-// listings returns the presets, then the other providers that muster has installed, then the rest of the registry.
-func (m providerManager) listings(registry agentinstall.Registry) []providerListing {
+// listings returns the presets, the other providers that are installed or configured, and the rest of the registry.
+func (m providerManager) listings(
+	registry agentinstall.Registry,
+	configured map[string]core.Provider,
+) []providerListing {
 	var all []providerListing
 	for _, preset := range acp.Presets() {
 		listing := providerListing{
@@ -140,6 +157,11 @@ func (m providerManager) listings(registry agentinstall.Registry) []providerList
 	}
 	for _, installed := range agentinstall.List(m.env) {
 		add(providerListing{Name: installed.Name, Installed: true, Version: installed.Version})
+	}
+	for _, name := range slices.Sorted(maps.Keys(configured)) {
+		provider := configured[name]
+		usable := provider.A2A != "" || agentinstall.Check(m.env, provider) == nil
+		add(providerListing{Name: name, Installed: usable, Configured: true})
 	}
 	for _, entry := range registry.Agents {
 		// An agent that has a preset, or has no build for this machine, is left out.
@@ -195,7 +217,7 @@ func (m providerManager) add(ctx context.Context, name string, yes bool) error {
 	case !m.confirm("Installing it can run its code as you. Install it?"):
 		return core.Invalidf("nothing was installed")
 	}
-	m.note("Installing…")
+	m.note("Installing. This can take a minute.")
 	installed, err := plan.Install(ctx, m.env)
 	switch {
 	case err != nil:

@@ -56,6 +56,13 @@ func (s *trySession) run(
 	return api.TryEdits{}, api.ErrGone
 }
 
+// markedPrompt tells this shell from one in the checkout, which has the same path. Bash's start-up files replace PS1,
+// so there the mark is added before each prompt.
+var markedPrompt = []string{
+	"PS1=(muster try) $ ",
+	`PROMPT_COMMAND=PS1="(muster try) ${PS1#(muster try) }"`,
+}
+
 func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error) {
 	// A signal stops the command, and the teardown still runs.
 	running, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -71,6 +78,7 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 	}
 	if len(argv) == 0 {
 		argv = []string{cmp.Or(os.Getenv("SHELL"), "sh")}
+		s.workspace.Request.Env = append(s.workspace.Request.Env, markedPrompt...)
 		fmt.Fprintln(s.notices, "This shell is in a workspace, not in your checkout. Leave it with exit.")
 	}
 	spec := proc.Spec{Argv: argv, Interactive: true}

@@ -19,7 +19,8 @@ func uiCommand(a *app) *cobra.Command {
 back a branch on which the checks really passed. It asks only what needs a person.
 
 On its own, it opens the terminal UI on this repository, or outside one on all of them.
-RUN is any unique prefix of a run's id; left out, it is the newest run.`,
+RUN is any unique prefix of a run's id; left out, it is the newest run.
+Settings go in the repository's muster.yaml, or for all of them in ~/.config/muster/config.yaml.`,
 		Example: `  muster demo
   muster run "Add rate limiting to the API"
   muster -C ~/src/shop`,

@@ -47,6 +47,8 @@ type Provider struct {
 	Packages  []string `json:"packages,omitempty"` // Packages are what that command installs from npm.
 	Login     []string `json:"login,omitempty"`    // Login is the command to run in a terminal in order to log in.
 	LoginNote string   `json:"login_note,omitempty"`
+	// NoLogin says that the provider is a preset for which no log-in file or key was found.
+	NoLogin bool `json:"no_login,omitempty"`
 }
 
 // Diagnosis is what works on this machine.

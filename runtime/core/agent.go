@@ -308,6 +308,10 @@ func (g *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
 	g.stop(a, AgentStopped{Why: "it is halted", Halt: true})
 	g.inbox.withdraw(a.items)
 	noDetail := fmt.Sprintf("%s said nothing before it stopped. `muster transcript` shows what it did.", a.ID)
+	detail = cmp.Or(detail, noDetail)
+	if note := roles[a.Role].haltNote; note != "" {
+		detail = note + "\n\n" + detail
+	}
 	options := roles[a.Role].haltOptions
 	if a == ChatAgent(g.run) {
 		options = []Option{Retry, Abort}
@@ -318,7 +322,7 @@ func (g *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
 		Task:    a.Task,
 		Agent:   a.ID,
 		Title:   title,
-		Detail:  cmp.Or(detail, noDetail),
+		Detail:  detail,
 		Options: options,
 	})
 }

@@ -135,7 +135,8 @@ func (f *finalRules) startGuard(step int) {
 	f.lifecycle.end(Done, f.lastReport("Every task is merged."))
 }
 
-// lastReport returns the summary that a coordinator or the executor of a merged task gave last, or else fallback.
+// lastReport returns the summary that a coordinator, or the executor of the only task, gave last. If there is none, it
+// returns fallback.
 func (f *finalRules) lastReport(fallback string) string {
 	var last *Agent
 	for _, a := range f.run.Agents {
@@ -145,6 +146,11 @@ func (f *finalRules) lastReport(fallback string) string {
 		}
 	}
 	if last == nil {
+		return fallback
+	}
+	// One executor's summary does not describe a plan of several tasks.
+	done := filter(f.run.Tasks, func(t *Task) bool { return t.Stage == TaskDone && t.Revises == "" })
+	if last.Role.Writes() && f.run.Settings.Workflow.Planner != "" && len(done) > 1 {
 		return fallback
 	}
 	return cmp.Or(last.Report.Summary, fallback)

@@ -53,7 +53,7 @@ func (w ProviderWait) Reason() string {
 	case WaitLowQuota:
 		return "its quota is nearly used up"
 	}
-	return "it is busy or out of reach"
+	return "it is limiting requests, or is out of reach"
 }
 
 func (w ProviderWait) apply(r *Run, e Event) {

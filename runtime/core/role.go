@@ -50,18 +50,26 @@ type roleTraits struct {
 	helper bool
 	// haltOptions are what a person can answer when an agent of this role cannot continue.
 	haltOptions []Option
+	// haltNote tells a person what such an agent is for, and what it means to accept the work without it.
+	haltNote string
 }
+
+const guardianHaltNote = "The guardian reviews the whole result, once every task is merged and the checks have passed. " +
+	"If you accept, the run ends without that review."
 
 // taskHaltOptions are what a person can answer when the work on a task cannot continue.
 var taskHaltOptions = []Option{Retry, Edit, Accept, Replan, Skip, Abort}
 
 // roles is the table of everything in the core that differs by role. The rules ask it, and do not compare roles.
 var roles = map[Role]roleTraits{
-	Planner:    {product: productPlan, haltOptions: []Option{Retry, Abort}},
-	Executor:   {product: productAttempt, runs: true, haltOptions: taskHaltOptions},
-	Developer:  {product: productAttempt, runs: true, haltOptions: taskHaltOptions},
-	Reviewer:   {product: productReview, reviews: subjectAttempt, runs: true, haltOptions: taskHaltOptions},
-	Guardian:   {product: productReview, reviews: subjectBranch, runs: true, haltOptions: []Option{Retry, Accept, Abort}},
+	Planner:   {product: productPlan, haltOptions: []Option{Retry, Abort}},
+	Executor:  {product: productAttempt, runs: true, haltOptions: taskHaltOptions},
+	Developer: {product: productAttempt, runs: true, haltOptions: taskHaltOptions},
+	Reviewer:  {product: productReview, reviews: subjectAttempt, runs: true, haltOptions: taskHaltOptions},
+	Guardian: {
+		product: productReview, reviews: subjectBranch, runs: true,
+		haltOptions: []Option{Retry, Accept, Abort}, haltNote: guardianHaltNote,
+	},
 	Tester:     {product: productTests, runs: true, haltOptions: []Option{Retry, Accept, Skip, Abort}},
 	Summarizer: {product: productSummary, helper: true},
 }

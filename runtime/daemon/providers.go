@@ -119,6 +119,8 @@ func describe(name string, provider core.Provider, env []string) api.Provider {
 	}
 	if len(provider.Command) == 0 {
 		described.Install, described.Packages = preset.InstallCommand(), preset.Packages
+		// The provider's own variables may hold a key, or point to another account.
+		described.NoLogin = preset.Name != "" && len(provider.Env) == 0 && !preset.HasCredentials(env)
 		described.OnlyClient = agentinstall.HasOnlyClient(env, preset)
 	}
 	return described

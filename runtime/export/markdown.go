@@ -51,6 +51,9 @@ func (x *exporter) markdown(ctx context.Context, w io.Writer) error {
 
 func evidence(e core.Evidence) string {
 	var b strings.Builder
+	if headline := e.Headline(); headline != "" {
+		b.WriteString("\n" + headline + "\n")
+	}
 	for _, part := range e.Sections() {
 		items := listWithMore(part.Items, part.More, listSize, func(item core.EvidenceItem) string {
 			switch {

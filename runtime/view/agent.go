@@ -24,7 +24,8 @@ const (
 	NeedsPerson AgentState = "needs_person"
 	TakenOver   AgentState = "taken_over"
 	Finished    AgentState = "finished"
-	Rejected    AgentState = "rejected" // It is a reviewer that has finished, and has rejected the work.
+	Unfinished  AgentState = "unfinished" // It is a reviewer that was ended before it gave a review.
+	Rejected    AgentState = "rejected"   // It is a reviewer that has finished, and has rejected the work.
 )
 
 // Agent is one agent of a run. Its id names its transcript.
@@ -53,7 +54,9 @@ type Agent struct {
 }
 
 // Ended reports whether the agent's part in the run is over.
-func (a *Agent) Ended() bool { return a.State == Finished || a.State == Rejected }
+func (a *Agent) Ended() bool {
+	return a.State == Finished || a.State == Unfinished || a.State == Rejected
+}
 
 func agentOf(r *core.Run, a *core.Agent, inbox []Item) *Agent {
 	v := &Agent{
@@ -106,6 +109,8 @@ func agentState(r *core.Run, a *core.Agent, inbox []Item) AgentState {
 	switch {
 	case !a.Live() && task != nil && hasRejected(a.ID, task):
 		return Rejected
+	case !a.Live() && !a.Closed && (a.Role == core.Reviewer || a.Role == core.Guardian):
+		return Unfinished
 	case !a.Live():
 		return Finished
 	case task != nil && task.TakenOver:

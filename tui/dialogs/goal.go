@@ -47,6 +47,9 @@ func NewConversation(host *ui.Host, repo *watch.Repository, routes GoalRoutes) {
 }
 
 func (d *startDialog) open() {
+	if project := d.repo.Ready.Project; project != "" {
+		d.Title += " in " + project
+	}
 	d.models = newModelPicker(d.host, d.repo, nil, func() string { return d.defaults.Provider }, unchanged)
 	d.plan = &ui.Setting{Name: "plan", Choices: []string{"ask me first", "approve without asking"}}
 	d.workflow = &ui.Setting{Name: "workflow", Choices: []string{unchanged}}

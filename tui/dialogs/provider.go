@@ -17,23 +17,33 @@ func MoveWork(host *ui.Host, run *watch.Run) {
 	where := &ui.Setting{}
 	for _, wait := range run.Waits {
 		about = append(about, "The run is "+wait.Describe(host.Now().Local())+", because "+wait.Reason()+".")
-		for _, other := range installedProviders(run) {
-			waiting := func(w core.ProviderWait) bool { return w.Provider == other }
-			if !slices.ContainsFunc(run.Waits, waiting) {
-				moves = append(moves, core.MoveProvider{From: wait.Provider, To: other})
-				where.Choices = append(where.Choices, "move from "+wait.Provider+" to "+other)
+		others := slices.DeleteFunc(installedProviders(run), func(name string) bool {
+			return slices.ContainsFunc(run.Waits, func(w core.ProviderWait) bool { return w.Provider == name })
+		})
+		offerMoves := func(noLogin bool, note string) {
+			for _, other := range others {
+				if lacksLogin(run.Repo.Ready, other) == noLogin {
+					moves = append(moves, core.MoveProvider{From: wait.Provider, To: other})
+					where.Choices = append(where.Choices, "move from "+wait.Provider+" to "+other+note)
+				}
 			}
 		}
+		offerMoves(false, "")
 		moves = append(moves, core.MoveProvider{From: wait.Provider})
 		where.Choices = append(where.Choices, "try "+wait.Provider+" again now")
+		offerMoves(true, " (no log-in found)")
 	}
 	host.Open(&ui.Dialog{
 		Title:    "Move the work",
-		About:    strings.Join(about, " ") + " Work that moves keeps its files.",
+		About:    strings.Join(about, " ") + " If you do nothing, it goes on by itself. Work that moves keeps its files.",
 		Verb:     "do it",
 		Settings: []*ui.Setting{where},
 		Submit:   func(string) { run.Command(moves[where.Chosen], "The work goes on.") },
 	})
+}
+
+func lacksLogin(ready api.Readiness, name string) bool {
+	return slices.ContainsFunc(ready.Providers, func(p api.Provider) bool { return p.Name == name && p.NoLogin })
 }
 
 // Installable lists the providers that muster can install. Those whose agent the person already has come first.

@@ -3,7 +3,6 @@ package home
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/muster/muster/runtime/catalog"
@@ -65,7 +64,7 @@ func (c columns) draw(frame *ui.Frame, e entry) []string {
 	if e.section == repositories {
 		name := indent + draw.Bold.Paint(draw.Line(e.name))
 		name += draw.Spaces(len(indent)+c.name-draw.Width(name)) + "  "
-		folder := draw.CutStart(draw.Line(filepath.Dir(e.repository)), max(c.width-draw.Width(name), 0))
+		folder := draw.CutStart(draw.Line(e.repository), max(c.width-draw.Width(name), 0))
 		return []string{name + draw.Faint.Paint(folder)}
 	}
 	run := e.run
@@ -127,9 +126,17 @@ func describe(frame *ui.Frame, run catalog.Run) string {
 	case run.State == core.Paused:
 		return draw.Join(draw.Dot, label.RunState(run.State), progress(run))
 	case len(run.Waits) > 0:
-		return draw.Yellow.Paint(draw.Line(run.Waits[0].Describe(frame.Now)))
+		return draw.Yellow.Paint(describeWait(run.Waits[0], frame))
 	}
 	return draw.Join(draw.Dot, label.RunState(run.State), progress(run))
+}
+
+func describeWait(wait core.ProviderWait, frame *ui.Frame) string {
+	said := draw.Line(wait.Describe(frame.Now))
+	if wait.Cause == core.WaitUsageLimit {
+		return said + " (usage limit)"
+	}
+	return said
 }
 
 func describeInbox(items []core.InboxEntry) string {

@@ -53,6 +53,8 @@ func agentState(state view.AgentState) (mark, words string) {
 		return PassMark(false), draw.Red.Paint("rejected it")
 	case view.Finished:
 		return draw.Faint.Paint("✓"), draw.Faint.Paint("finished")
+	case view.Unfinished:
+		return TaskMark(core.TaskCancelled), draw.Faint.Paint("gave no review")
 	case view.TakenOver:
 		return TaskMark(core.TaskBlocked), draw.Yellow.Paint("taken over")
 	case view.NeedsPerson:

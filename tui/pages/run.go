@@ -29,6 +29,7 @@ func (w Writer) Result() {
 	w.Gap()
 	outcome := draw.Join(draw.Dot, label.RunBadge(run.State), label.Merged(run.Run), label.Flags(run.Flags))
 	w.Add(label.RunMark(run.State)+" ", outcome)
+	w.Text("  ", draw.Plain, run.Evidence.Headline())
 	w.Text("  ", draw.Cyan, w.advice())
 	w.providers()
 	w.evidence()
@@ -78,7 +79,7 @@ func (w Writer) advice() string {
 	case run.Applied:
 		return fmt.Sprintf("Applied. Press %s to ask for more.", key(keys.Revise))
 	case run.Allowed.Apply:
-		return fmt.Sprintf("Press %s to read the change, %s to apply it, or %s to ask for more.",
+		return fmt.Sprintf("Press %s to read the change, %s to apply it to your branch, or %s to ask for more.",
 			key(keys.Diff), key(keys.Apply), key(keys.Revise))
 	}
 	return fmt.Sprintf("Press %s to try again with more instructions.", key(keys.Revise))
@@ -155,12 +156,15 @@ func (w Writer) finalReview() {
 	}
 	repeatsSummary := func(review core.StepReview) bool { return review.Summary == w.Run.Summary }
 	reviews := slices.DeleteFunc(slices.Clone(final.Reviews), repeatsSummary)
-	if len(final.Checks)+len(final.PassedEarlier)+len(reviews) > 0 {
-		w.Section("Final review")
+	if len(final.Checks)+len(final.PassedEarlier) > 0 {
+		w.Section("Checks of the whole result")
 	}
 	w.checks(final.Checks)
 	for _, command := range final.PassedEarlier {
-		w.check(true, command, "already passed on these files")
+		w.check(true, command, "passed when the last task was checked")
+	}
+	if len(reviews) > 0 {
+		w.Section("Review of the whole result")
 	}
 	w.reviews(reviews)
 }

@@ -76,7 +76,14 @@ func proofOf(t *view.Task) string {
 	if t.Proof == nil || t.Proof.State == core.ProofNotNeeded {
 		return ""
 	}
-	return draw.Line(draw.Join(": ", string(t.Proof.State), t.Proof.Reason))
+	if t.Proof.State != core.ProofProven {
+		return draw.Line(draw.Join(": ", string(t.Proof.State), t.Proof.Reason))
+	}
+	said := "proven: the tests fail without the change"
+	if n := len(t.Proof.Untested); n > 0 {
+		said += ", but do not notice a fault in " + text.Count(n, "line")
+	}
+	return said
 }
 
 func (w Writer) agentLabel(id core.AgentID) string {

@@ -41,6 +41,9 @@ func writeProviders(page *draw.Page, ready api.Readiness, installKey string) {
 		name := draw.Line(provider.Name)
 		name += draw.Spaces(9-draw.Width(name)) + " "
 		switch {
+		case provider.Installed && provider.NoLogin:
+			page.Add(draw.Yellow.Paint("▲ ")+name, "is installed, but no log-in was found. Run: muster providers login "+
+				draw.Line(provider.Name))
 		case provider.Installed:
 			page.Add(label.PassMark(true)+" "+name, draw.Faint.Paint("installed"))
 		case provider.OnlyClient:
