@@ -58,6 +58,9 @@ type workspaceHistory struct {
 	working   author // working is who has worked since the last commit.
 	epoch     int    // epoch is the workspace's epoch when the latest turn began.
 	takenOver bool   // takenOver says that a person has the workspace.
+	tester    author // tester is who wrote the task's independent tests.
+	// overlays has the purpose of each overlay job. Its result is a commit that nobody made in the workspace.
+	overlays map[core.JobID]core.OverlayPurpose
 }
 
 // commit adds a commit. Of consecutive commits by one author, only the last is kept.
@@ -92,19 +95,33 @@ func (h *workspaceHistory) note(r *core.Run, t *core.Task, e core.Event) {
 	case core.TurnStarted:
 		if a.Role.Writes() {
 			h.epoch = t.Workspace().Epoch
-			h.working = h.working.and(
-				author{
-					Type: "ai", Trace: r.Trace, Task: t.ID, Agent: a.ID, Provider: a.Backend.Provider,
-					Model: a.Backend.Model, vendor: vendorOf(r, a.Backend).models,
-				},
-			)
+			h.working = h.working.and(agentAuthor(r, a))
+		} else if a.Role == core.Tester {
+			h.tester = h.tester.and(agentAuthor(r, a))
 		}
 	case core.TurnEnded:
 		if a.Role.Writes() && h.epoch == t.Workspace().Epoch {
 			h.snapshot(f.Snapshot)
 		}
+	case core.JobStarted:
+		if f.Overlay != nil {
+			h.overlays[f.ID] = f.Overlay.Purpose
+		}
 	case core.JobEnded:
-		h.snapshot(f.Snapshot)
+		purpose, isOverlay := h.overlays[f.Job]
+		if !isOverlay {
+			h.snapshot(f.Snapshot)
+		} else if purpose == core.ForAttempt && f.Snapshot != nil {
+			// The only new lines that such an overlay brings are the tester's.
+			h.commit(f.Snapshot.Commit, h.tester)
+		}
+	}
+}
+
+func agentAuthor(r *core.Run, a *core.Agent) author {
+	return author{
+		Type: "ai", Trace: r.Trace, Task: a.Task, Agent: a.ID, Provider: a.Backend.Provider,
+		Model: a.Backend.Model, vendor: vendorOf(r, a.Backend).models,
 	}
 }
 
@@ -116,7 +133,9 @@ func (x *exporter) updates(ctx context.Context, last core.Seq) (updates []branch
 	histories := map[core.TaskID]*workspaceHistory{}
 	err = x.fold(ctx, func(e core.Event) (err error) {
 		if t := x.run.Task(e.Task); t != nil {
-			histories[t.ID] = cmp.Or(histories[t.ID], &workspaceHistory{})
+			if histories[t.ID] == nil {
+				histories[t.ID] = &workspaceHistory{overlays: map[core.JobID]core.OverlayPurpose{}}
+			}
 			histories[t.ID].note(x.run, t, e)
 		}
 		switch f := e.Data.(type) {

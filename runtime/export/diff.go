@@ -106,7 +106,8 @@ func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) erro
 		line.text, line.sign = text, 0
 		if names, ok := bytes.CutPrefix(text, []byte("diff --git ")); begins && ok {
 			line.path, inHunk = pathOf(string(names)), false
-		} else if inHunk = inHunk || (begins && text[0] == '@'); begins && inHunk {
+		} else if begins && (inHunk || text[0] == '@') {
+			inHunk = true
 			line.sign = text[0]
 		}
 		line.header = !inHunk
