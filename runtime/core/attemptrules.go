@@ -71,9 +71,15 @@ func (p *attemptRules) executorClosed(a *Agent) {
 
 // submit starts the judging of a task's work. If the last turn did not commit the workspace, a job does that first.
 func (p *attemptRules) submit(t *Task, submitted AttemptSubmitted) {
+	chat := p.run.Chat
+	endsConversation := chat != nil && chat.Task == t.ID && chat.Phase == Reporting
 	p.tasks.stopJudging(t)
 	p.onTask(t, submitted)
 	p.agents.cancelTurn(t.Executor())
+	if endsConversation {
+		// A conversation has no goal to write tests from until it is submitted.
+		p.testers.start(t)
+	}
 	if t.Attempt().Work == nil {
 		p.jobs.start(t, Job{Snapshot: &SnapshotJob{Workspace: p.run.workspaceSpec(t)}})
 		return

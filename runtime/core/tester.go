@@ -67,8 +67,7 @@ type testerRules struct {
 	attempts *attemptRules
 }
 
-// start starts the tester of a task that has just started, if the workflow has one. Only new behaviour can have tests
-// that fail on the base.
+// start starts a task's tester, if the workflow has one. Only new behaviour can have tests that fail on the base.
 func (x *testerRules) start(t *Task) {
 	name := x.run.Settings.Workflow.Tester
 	if name == "" || !t.Kind.NeedsProof() || t.Join != nil {
