@@ -18,6 +18,8 @@ type BranchSeen struct {
 	Head Point
 	// Checked says that the run's checks have passed on Head.
 	Checked bool
+	// NetDiff is all that differs between the run's base and Head.
+	NetDiff *NetDiff
 }
 
 func (c BranchSeen) decide(d *rules) error {
@@ -25,7 +27,7 @@ func (c BranchSeen) decide(d *rules) error {
 	// A move of muster's own, or a final review that is in progress, deals with the branch when it ends.
 	busy := d.run.Jobs.advance() != nil || (d.run.Final != nil && !d.run.State.Ended())
 	if !busy && c.Tip == d.run.Tip.Commit && c.Head.Commit != c.Tip {
-		d.merging.followMove(BranchMoved{Point: c.Head, Checked: c.Checked}, c.Dropped)
+		d.merging.followMove(BranchMoved{Point: c.Head, Checked: c.Checked, NetDiff: c.NetDiff}, c.Dropped)
 	}
 	return nil
 }

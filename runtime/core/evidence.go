@@ -212,11 +212,12 @@ func runExceptions(r *Run) (items []EvidenceItem) {
 			add(Waiver, "`"+command+"` failed before the work began, and a person chose not to count it.")
 		}
 	}
-	if listsAll := r.NetDiff != nil && r.NetDiff.Span == r.Diff(); !listsAll && hasPersonsCommits(r) {
-		items = append(
-			items,
-			EvidenceItem{Text: "The branch also has commits that no task made. Their files are not listed."},
-		)
+	if hasPersonsCommits(r) {
+		note := "The branch also has commits that no task made, and no experiment was run on those."
+		if r.NetDiff == nil || r.NetDiff.Span != r.Diff() {
+			note += " Their files are not listed."
+		}
+		items = append(items, EvidenceItem{Text: note})
 	}
 	for _, flag := range r.Flags() {
 		switch flag {

@@ -96,9 +96,16 @@ type BranchMoved struct {
 	Point
 	// Checked says that the run's checks have passed on the new tip.
 	Checked bool `json:"checked,omitempty"`
+	// NetDiff is all that differs between the run's base and the new tip, if that is known.
+	NetDiff *NetDiff `json:"net_diff,omitempty"`
 }
 
-func (f BranchMoved) apply(r *Run, _ Event) { r.Tip, r.TipUnchecked = f.Point, !f.Checked }
+func (f BranchMoved) apply(r *Run, _ Event) {
+	r.Tip, r.TipUnchecked = f.Point, !f.Checked
+	if f.NetDiff != nil {
+		r.NetDiff = f.NetDiff
+	}
+}
 
 // TaskRebased records that a task's workspace is to be brought up to date with the run's branch.
 type TaskRebased struct {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster/runtime/api"
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/proof"
 	"github.com/muster/muster/runtime/text"
 	"github.com/muster/muster/runtime/workspace"
 )
@@ -57,10 +58,22 @@ func (h branchHandlers) follow(ctx context.Context, prefix string, checked core.
 	if err == nil {
 		err = h.repo.Pins().Set(ctx, run.Trace, "moved-to-"+string(seen.Head.Commit), seen.Head.Commit)
 	}
+	if err == nil {
+		seen.NetDiff, err = proof.NetDiff(ctx, netDiffTo(seen.Head.Commit, run), h.repo)
+	}
 	if err != nil {
 		return run, err
 	}
 	return h.tell(run.Trace, seen)
+}
+
+// netDiffTo describes how to bring a run's evidence up to date with a commit that the user has moved its branch to.
+func netDiffTo(head core.Commit, run core.Status) core.NetDiffJob {
+	job := core.NetDiffJob{Span: core.Span{From: run.Base, To: head}}
+	if len(run.Evidence.Untested) > 0 {
+		job.Untested = []core.LinesAt{{Commit: run.Tip, Lines: run.Evidence.Untested}}
+	}
+	return job
 }
 
 func (h branchHandlers) tell(trace core.TraceID, seen core.BranchSeen) (core.Status, error) {
