@@ -163,7 +163,7 @@ func (r *ProofResult) whyUnproven() string {
 	case r.Faults.Noticed == 0 && r.Faults.Tried >= minFaults:
 		return fmt.Sprintf("The tests noticed none of %d small faults in the changed lines.", r.Faults.Tried)
 	case r.NoAssertions:
-		return "The new tests call the code, but none of them has an assertion."
+		return "What was added to the tests calls the code, but has no assertion."
 	case len(r.EmbeddedTests) > 0 && r.Faults.Noticed == 0:
 		return "The tests in " + shortList(r.EmbeddedTests) + " cannot be run on the old code, and noticed no fault."
 	}

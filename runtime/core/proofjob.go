@@ -28,7 +28,7 @@ type ProofJob struct {
 type ProofResult struct {
 	// FailedOnOldCode lists the commands that fail with the attempt's tests and the base's code.
 	FailedOnOldCode []string `json:"failed_on_old_code,omitempty"`
-	// NoAssertions says that the attempt adds tests, and that none of them has an assertion.
+	// NoAssertions says that the attempt adds code to the tests, and that none of it is an assertion.
 	NoAssertions bool `json:"no_assertions,omitempty"`
 	// EmbeddedTests lists source files with new tests that cannot be run apart from the new code, such as doctests.
 	EmbeddedTests []string `json:"embedded_tests,omitempty"`

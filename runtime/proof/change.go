@@ -127,29 +127,29 @@ func (c *change) versions(ctx context.Context, file string) (before, after versi
 	return before, after, err
 }
 
-// A mix describes the attempt's files with some of the change undone.
-type mix struct {
+// A partialRevert describes the attempt's files with some of the change undone.
+type partialRevert struct {
 	// restored lists the files that are as the base has them.
 	restored []string
 	// contents holds the files that are partly old and partly new.
 	contents map[string]string
 }
 
-func (m mix) clone() mix {
-	clone := mix{restored: slices.Clone(m.restored), contents: map[string]string{}}
-	maps.Copy(clone.contents, m.contents)
+func (r partialRevert) clone() partialRevert {
+	clone := partialRevert{restored: slices.Clone(r.restored), contents: map[string]string{}}
+	maps.Copy(clone.contents, r.contents)
 	return clone
 }
 
-// commit returns a commit that has a mix's files.
-func (c *change) commit(ctx context.Context, m mix) (core.Commit, error) {
+// commit returns a commit that has the files of a partial revert.
+func (c *change) commit(ctx context.Context, r partialRevert) (core.Commit, error) {
 	switch {
-	case len(m.contents) > 0:
-	case len(m.restored) == 0:
+	case len(r.contents) > 0:
+	case len(r.restored) == 0:
 		return c.job.At.Commit, nil
-	case len(m.restored) == len(c.files) && len(c.job.Paths) == 0:
+	case len(r.restored) == len(c.files) && len(c.job.Paths) == 0:
 		return c.job.Base, nil
 	}
-	point, err := c.repo.Derive(ctx, c.job.At.Commit, c.job.Base, m.restored, m.contents)
+	point, err := c.repo.Derive(ctx, c.job.At.Commit, c.job.Base, r.restored, r.contents)
 	return point.Commit, err
 }

@@ -16,7 +16,7 @@ func (e *experiments) tryOldChecks(ctx context.Context, old oldChecks) error {
 	if len(old.altered) == 0 {
 		return nil
 	}
-	commit, err := e.change.commit(ctx, old.mix)
+	commit, err := e.change.commit(ctx, old.revert)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (e *experiments) confirmOldChecksFailure(
 
 // oldChecks is the way that the base ran the checks.
 type oldChecks struct {
-	mix mix
+	revert partialRevert
 	// altered lists the files in which the attempt's way differs.
 	altered []string
 	// hidesFailures says that the attempt adds something like "|| true" to one of them.
@@ -73,7 +73,7 @@ var hidesFailure = lazy(`(?m)\|\|\s*(?:true|:|exit 0|echo)|;\s*(?:true|exit 0)|^
 	`^exit 0|set \+e|--deselect|--ignore|-k .?not |-skip\b|IgnorePatterns|\bexclude\b|passWithNoTests`)
 
 func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
-	old := oldChecks{mix: mix{contents: map[string]string{}}}
+	old := oldChecks{revert: partialRevert{contents: map[string]string{}}}
 	scripts, err := e.checkScripts(ctx)
 	if err != nil {
 		return old, err
@@ -96,12 +96,12 @@ func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
 			if !differs {
 				continue
 			}
-			old.mix.contents[f.path] = merged
+			old.revert.contents[f.path] = merged
 		case !before.exists && (isScript || e.change.isInNewPackage(ctx, f.path)):
 			// There was no old way to run a new script, or to check a new package.
 			continue
 		default:
-			old.mix.restored = append(old.mix.restored, f.path)
+			old.revert.restored = append(old.revert.restored, f.path)
 		}
 		old.altered = append(old.altered, f.path)
 		oldTexts.WriteString(before.text)
@@ -118,7 +118,7 @@ func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
 			return old, err
 		}
 		if !after.exists {
-			old.mix.restored = append(old.mix.restored, f.path)
+			old.revert.restored = append(old.revert.restored, f.path)
 		}
 	}
 	return old, nil

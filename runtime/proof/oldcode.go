@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/proof/filekind"
 )
 
@@ -32,14 +31,10 @@ func (e *experiments) tryOldCode(ctx context.Context) error {
 		e.result.FailedOnOldCode = append(e.result.FailedOnOldCode, failure.Command)
 	}
 	if len(failures) == 0 {
-		e.result.EmbeddedTests = e.change.embeddedTests()
-		return nil
+		e.result.EmbeddedTests, err = e.embeddedTests(ctx)
+		return err
 	}
-	// An assertion that fails on the old code exists, even if it is in a helper that the added lines do not show.
-	if slices.ContainsFunc(failures, func(c core.CheckResult) bool { return failedAssertion().MatchString(c.Output) }) {
-		return nil
-	}
-	e.result.NoAssertions, err = e.change.addsTestsWithoutAssertions(ctx)
+	e.result.NoAssertions, err = e.change.newTestsAssertNothing(ctx, failures)
 	return err
 }
 
@@ -50,7 +45,7 @@ func (e *experiments) runsTests(f *changedFile) bool {
 }
 
 func (e *experiments) failuresOnOldCode(ctx context.Context, keepConfiguration bool) ([]core.CheckResult, error) {
-	oldCode := mix{contents: map[string]string{}}
+	oldCode := partialRevert{contents: map[string]string{}}
 	for _, f := range e.change.files {
 		switch {
 		case f.kind == filekind.Test, keepConfiguration && (e.runsTests(f) || filekind.IsVendored(f.path)):
@@ -75,21 +70,4 @@ func (e *experiments) failuresOnOldCode(ctx context.Context, keepConfiguration b
 	}
 	more, err := e.failuresAt(ctx, commit, e.otherChecks())
 	return append(failures, more...), err
-}
-
-var embeddedTest = lazy(`^\s*(?:>>> |iex> |test "|//[/!]\s*(?:` + "```" + `|assert))|import\.meta\.vitest`)
-
-// embeddedTests lists the source files with new tests that were put back together with the code around them.
-func (c *change) embeddedTests() []string {
-	var files []string
-	for _, f := range c.filesOfKind(filekind.Source) {
-		inNewFile := f.oldRust == nil && slices.ContainsFunc(f.testLines, func(l policy.ChangedLine) bool { return l.Added })
-		inComment := slices.ContainsFunc(f.lines, func(l policy.ChangedLine) bool {
-			return l.Added && embeddedTest().MatchString(l.Text)
-		})
-		if inNewFile || inComment {
-			files = append(files, f.path)
-		}
-	}
-	return files
 }

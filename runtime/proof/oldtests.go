@@ -20,7 +20,7 @@ const (
 
 // tryOldTests is half of the second experiment. If the attempt alters existing tests, it runs the base's tests on the
 // attempt's code. They are run the old way, which oldChecks describes, since the new way may name new files.
-func (e *experiments) tryOldTests(ctx context.Context, oldChecks mix) error {
+func (e *experiments) tryOldTests(ctx context.Context, oldChecks partialRevert) error {
 	altered, err := e.change.alteredTests(ctx)
 	if err != nil || len(altered) == 0 {
 		return err

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"regexp"
+	"strings"
 	"sync"
 )
 
@@ -27,7 +28,10 @@ var (
 	// undefinedVariable is how a language without a compiler reports what a compiler would have refused.
 	undefinedVariable = lazy(`\b(?:NameError|UnboundLocalError|ReferenceError)\b`)
 
-	failedAssertion = lazy(`\bAssertionError\b|\bassertion .*failed`)
+	failedAssertion = lazy(`\bAssertionError\b|\bassertion .*failed|\bDID NOT RAISE\b|expect\(received\)`)
+
+	// uncaughtError is how a test ends that calls something which is missing, or which throws.
+	uncaughtError = lazy(`(?m)\b[A-Z]\w*(?:Error|Exception)\b|^Traceback |^panic: |\bpanicked at |Cannot find module`)
 
 	missingSource = lazy(`undefined reference to|Undefined symbols|undefined symbol|No rule to make target .*needed by`)
 
@@ -39,3 +43,12 @@ var (
 func didNotCompile(output string) bool {
 	return compilerError().MatchString(output) || undefinedVariable().MatchString(output)
 }
+
+// assertionFailed reports whether a command's output shows that a test judged a result, and found it wrong.
+func assertionFailed(output string) bool {
+	failedInGo := strings.Contains(output, "--- FAIL: ") && !strings.Contains(output, "panic: ")
+	return failedInGo || failedAssertion().MatchString(output)
+}
+
+// crashed reports whether a command's output shows that the code did not compile, or that it threw an error.
+func crashed(output string) bool { return didNotCompile(output) || uncaughtError().MatchString(output) }

@@ -71,7 +71,7 @@ func Run(ctx context.Context, job core.ProofJob, repo Repository, workspace Work
 		err = e.tryOldChecks(ctx, oldChecks)
 	}
 	if err == nil {
-		err = e.tryOldTests(ctx, oldChecks.mix)
+		err = e.tryOldTests(ctx, oldChecks.revert)
 	}
 	if err == nil {
 		err = e.tryFaults(ctx)
@@ -91,8 +91,8 @@ func (e *experiments) otherChecks() []string {
 	})
 }
 
-// run runs a command on a mix of old and new files. A test may hang on such a mix, so the command gets much more time
-// than it needed on the attempt, but not all the time that a check may take.
+// run runs a command on files that are partly old and partly new. A test may hang on those, so the command gets
+// much more time than it needed on the attempt, but not all the time that a check may take.
 func (e *experiments) run(ctx context.Context, line string) (core.CheckResult, error) {
 	command := Command{Line: line}
 	if took, known := e.job.Took[line]; known {

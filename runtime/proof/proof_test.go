@@ -271,6 +271,34 @@ func TestExperiments(t *testing.T) {
 			},
 			want: "fails on old code",
 		},
+		"a doctest that the check runs": {
+			attempt: attempt{
+				base:   files{"check.sh": "! grep -qsF ')(' a.py\n"},
+				change: files{"a.py": "\"\"\"\n>>> 1\n1\n\"\"\"\n"},
+			},
+			want: "embedded tests",
+		},
+		"a doctest that no check runs": {
+			attempt: attempt{change: files{"a.py": "\"\"\"\n>>> 1\n1\n\"\"\"\n"}},
+		},
+		"a call in an old test, which fails on the old code only because it does not compile": {
+			attempt: attempt{
+				base: files{"a_test.go": "func TestA(t *testing.T) {\n\tt.Error(A())\n}\n"},
+				change: files{
+					"a.txt": "a", "a_test.go": "func TestA(t *testing.T) {\n\tt.Error(A())\n\tB() // t.Fatal()\n}\n",
+				},
+				verification: []string{"cat a.txt || { echo 'FAIL a [build failed]'; exit 1; }"},
+			},
+			want: "fails on old code; no assertions",
+		},
+		"a new row in an old table": {
+			attempt: attempt{
+				base:         files{"test_a.py": "for f in [\n    a,\n]:\n    assert f()\n"},
+				change:       files{"a.txt": "a", "test_a.py": "for f in [\n    a,\n    b,\n]:\n    assert f()\n"},
+				verification: []string{"cat a.txt || { echo NameError; exit 1; }"},
+			},
+			want: "fails on old code",
+		},
 		"a test inside a new Rust file": {
 			attempt: attempt{change: files{"src/new.rs": "struct New;\n#[test]\nfn new() {}\n"}},
 			want:    "embedded tests",

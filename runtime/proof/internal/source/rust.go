@@ -115,6 +115,15 @@ func (r Rust) TestLines() map[int]bool {
 	return lines
 }
 
+// OnlyTests returns a copy of the file's lines in which all are empty but those of test items.
+func (r Rust) OnlyTests(lines []string) []string {
+	tests := make([]string, len(lines))
+	for number := range r.TestLines() {
+		tests[number-1] = lines[number-1]
+	}
+	return tests
+}
+
 // WithTestsOf returns the file's text with its own test items replaced by those of another version of the file.
 // An item whose enclosing block is missing goes to the end of the file.
 func (r Rust) WithTestsOf(other Rust) string {

@@ -52,6 +52,13 @@ func lex(name, text string) (file, bool) {
 	return file{text: text, code: string(code[:len(text)])}, true
 }
 
+// CodeLines returns a file's lines with spaces in place of its comments, and quotes in place of its strings. It returns
+// false if the file cannot be read.
+func CodeLines(name, text string) ([]string, bool) {
+	f, ok := lex(name, text)
+	return strings.Split(f.code, "\n"), ok
+}
+
 func lexerFor(name string) chroma.Lexer {
 	lazyinit.Lexers()
 	switch ext := path.Ext(name); ext {

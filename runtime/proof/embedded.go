@@ -1,0 +1,59 @@
+package proof
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/policy"
+	"github.com/muster/muster/runtime/proof/filekind"
+)
+
+// embeddedTest matches a line of a test that stands among the code, such as a doctest. It captures what comes before
+// the test's own text.
+var embeddedTest = lazy(`^(\s*(?:>>> |iex> ))|^(\s*//[/!]\s*)assert|^\s*test "|import\.meta\.vitest`)
+
+// embeddedTests lists the source files with new tests that were put back together with the code around them.
+func (e *experiments) embeddedTests(ctx context.Context) ([]string, error) {
+	var files []string
+	unparsable := partialRevert{contents: map[string]string{}}
+	for _, f := range e.change.filesOfKind(filekind.Source) {
+		if f.oldRust == nil && slices.ContainsFunc(f.testLines, func(l policy.ChangedLine) bool { return l.Added }) {
+			files = append(files, f.path)
+			continue
+		}
+		tests := slices.DeleteFunc(slices.Clone(f.lines), func(l policy.ChangedLine) bool {
+			return !l.Added || !embeddedTest().MatchString(l.Text)
+		})
+		if len(tests) == 0 {
+			continue
+		}
+		after, err := e.change.read(ctx, e.job.At.Commit, f.path)
+		if err != nil {
+			return nil, err
+		}
+		unparsable.contents[f.path] = withSyntaxErrors(after.text, tests)
+	}
+	// Many projects have examples in comments that no check runs. The checks then pass with syntax errors in them.
+	commit, err := e.change.commit(ctx, unparsable)
+	if err != nil {
+		return nil, err
+	}
+	failures, err := e.failuresAt(ctx, commit, e.commands())
+	if len(failures) > 0 {
+		files = append(files, slices.Sorted(maps.Keys(unparsable.contents))...)
+	}
+	return files, err
+}
+
+// withSyntaxErrors returns a file's text with a syntax error in each of some lines of its embedded tests.
+func withSyntaxErrors(text string, tests []policy.ChangedLine) string {
+	lines := strings.Split(text, "\n")
+	for _, test := range tests {
+		if i := test.Number - 1; i < len(lines) {
+			lines[i] = embeddedTest().ReplaceAllString(lines[i], "${1}${2})(")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
