@@ -391,3 +391,7 @@ func TestAClosedTmpIsOffered(t *testing.T) {
 		t.Errorf("got %+v after %s", got, printed)
 	}
 }
+
+func TestRootsHomeExists(t *testing.T) {
+	newFixture(t, proc.Namespace).wantOutput("stat -c %F /root", "directory")
+}

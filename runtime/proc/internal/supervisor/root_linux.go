@@ -42,6 +42,8 @@ func replaceRoot(mounts []Mount) Report {
 			attached = append(attached, m)
 		}
 	}
+	// Tests often use /root as a folder that they cannot read. This fails if a mount has made the folder already.
+	_ = unix.Mkdirat(root.fd, "root", 0)
 	for _, m := range attached {
 		if m.Kind != EmptyFolder {
 			continue
