@@ -117,3 +117,14 @@ func TestAMessageToAPlannerWhosePlanWaitsIsAQuestion(t *testing.T) {
 	ui.press("m", "Why five?", enter)
 	equal(t, gets[core.AskAgent](ui, d).Text, "Why five?")
 }
+
+func TestAGoalThatIsOneOfTheProvidersCommandsStartsAConversation(t *testing.T) {
+	for goal, isCommand := range map[string]bool{"/review the limiter": true, "/login needs a limit": false} {
+		d := newFakeDaemon(t)
+		ui := open(t, d)
+		ui.press("n")
+		ui.sees("one (default)")
+		ui.press("\x1b[200~"+goal+"\x1b[201~", enter)
+		equal(t, gets[api.StartRequest](ui, d).Chat, isCommand)
+	}
+}

@@ -93,7 +93,12 @@ func locked[T any](d *fakeDaemon, f func() T) T {
 	return f()
 }
 
-func serve[Req, Reply any](d *fakeDaemon, mux *http.ServeMux, endpoint api.Call[Req, Reply], f func(Req) (Reply, error)) {
+func serve[Req, Reply any](
+	d *fakeDaemon,
+	mux *http.ServeMux,
+	endpoint api.Call[Req, Reply],
+	f func(Req) (Reply, error),
+) {
 	endpoint.Serve(mux, func(_ context.Context, _ api.Caller, req Req) (reply Reply, err error) {
 		d.change(func() { reply, err = f(req) })
 		return reply, err
@@ -131,8 +136,9 @@ func (d *fakeDaemon) serveReads(mux *http.ServeMux) {
 	})
 	serve(d, mux, api.ProviderChoices, func(req api.ChoicesRequest) (api.Choices, error) {
 		return api.Choices{
-			Models:  []api.Choice{{Value: req.Provider + "-large"}},
-			Efforts: []api.Choice{{Value: "high"}},
+			Models:   []api.Choice{{Value: req.Provider + "-large"}},
+			Efforts:  []api.Choice{{Value: "high"}},
+			Commands: []core.SlashCommand{{Name: "review"}},
 		}, nil
 	})
 	serve(d, mux, api.Output, d.output)
@@ -163,7 +169,13 @@ func (d *fakeDaemon) output(req api.OutputRequest) (tail api.Part, _ error) {
 }
 
 // stream sends what next returns after every change, until the caller disconnects or the daemon stops.
-func stream[Item any](ctx context.Context, d *fakeDaemon, follow bool, next func() []Item, send func(Item) error) error {
+func stream[Item any](
+	ctx context.Context,
+	d *fakeDaemon,
+	follow bool,
+	next func() []Item,
+	send func(Item) error,
+) error {
 	for life := locked(d, func() int { return d.disconnections }); ; {
 		d.mu.Lock()
 		items, changed, cut := next(), d.changed, d.disconnections != life

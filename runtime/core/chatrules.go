@@ -265,7 +265,7 @@ func (c *chatRules) open(previous *Task) *Agent {
 // say gives the agent a message from the person. It also resumes a conversation that is paused.
 func (c *chatRules) say(a *Agent, said string, attachments []Attachment) {
 	c.resume()
-	command := looksLikeCommand(said)
+	command := LooksLikeCommand(said)
 	c.onAgent(a, ChatMessageSent{
 		Reason:      ForMessage,
 		Said:        said,

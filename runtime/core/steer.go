@@ -166,7 +166,8 @@ func commandName(said string) string {
 	return strings.TrimPrefix(strings.TrimSpace(commandPattern().FindString(said)), "/")
 }
 
-func looksLikeCommand(said string) bool { return commandName(said) != "" }
+// LooksLikeCommand reports whether a text starts as a slash command does.
+func LooksLikeCommand(said string) bool { return commandName(said) != "" }
 
 // IsOfferedCommand reports whether a text starts with one of a provider's slash commands.
 func IsOfferedCommand(offered []SlashCommand, said string) bool {

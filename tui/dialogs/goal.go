@@ -83,9 +83,11 @@ func (d *startDialog) slashCommands() []core.SlashCommand {
 		return known
 	}
 	d.commands[provider] = nil
+	d.host.Warn("Asking " + provider + " for its commands…")
 	ctx, client, req := d.host.Context, d.repo.Client, api.ChoicesRequest{Provider: provider, Commands: true}
 	ask := func() (api.Choices, error) { return api.ProviderChoices.Do(ctx, client, req) }
 	ui.Fetch(ctx, d.host, ask, func(choices api.Choices, err error) {
+		d.host.Notice = ui.Notice{}
 		d.host.Fail(err)
 		d.commands[provider] = choices.Commands
 	})
@@ -135,7 +137,16 @@ func (d *startDialog) start(text string) {
 		Model:    d.models.model.Value(),
 		Effort:   d.models.effort.Value(),
 	}
+	provider := d.models.providerFor()
 	Sending{Paths: d.Attached(), Done: d.started}.send(d.host, func(files []api.File) (core.Status, error) {
+		// The provider may not have listed its commands yet, and the kind of run must not depend on how soon it does.
+		if !req.Chat && provider != "" && core.LooksLikeCommand(text) {
+			choices, err := api.ProviderChoices.Do(ctx, client, api.ChoicesRequest{Provider: provider, Commands: true})
+			if err != nil {
+				return core.Status{}, err
+			}
+			req.Chat = core.IsOfferedCommand(choices.Commands, text)
+		}
 		req.Attachments = files
 		return api.Start.Do(ctx, client, req)
 	})

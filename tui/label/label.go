@@ -4,6 +4,7 @@ package label
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
@@ -120,7 +121,9 @@ func backendName(backend core.Backend) string {
 	if backend.Model == backend.Provider {
 		backend.Model = ""
 	}
-	return draw.Line(draw.Join(" ", backend.Provider, backend.Model, backend.Effort))
+	// Some providers name their usual model and effort "default", which tells a reader nothing.
+	choices := slices.DeleteFunc([]string{backend.Model, backend.Effort}, func(s string) bool { return s == "default" })
+	return draw.Line(draw.Join(" ", append([]string{backend.Provider}, choices...)...))
 }
 
 // RunsOn says what an agent runs on. Its worker comes first, so that it is the last to be cut off.
