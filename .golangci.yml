@@ -33,7 +33,7 @@ linters:
           list-mode: lax
           files: ["**/runtime/core/*.go", "**/runtime/core/session/*.go", "**/runtime/core/mail/*.go", "!$test"]
           allow:
-            - github.com/muster/muster/internal/lazy
+            - github.com/muster/muster/runtime/lazy
             - github.com/muster/muster/runtime/core/mail
             - github.com/muster/muster/runtime/core/session
             - github.com/muster/muster/runtime/policy
@@ -50,7 +50,7 @@ linters:
           list-mode: lax
           files: ["**/runtime/policy/*.go", "**/runtime/text/*.go", "**/runtime/transcript/*.go", "!$test"]
           allow:
-            - github.com/muster/muster/internal/lazy
+            - github.com/muster/muster/runtime/lazy
             - github.com/muster/muster/runtime/text
           deny:
             - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
@@ -63,7 +63,7 @@ linters:
           list-mode: lax
           files: ["**/acp/*.go", "**/storage/*.go", "**/runtime/proc/*.go", "!$test"]
           allow:
-            - github.com/muster/muster/internal/lazy
+            - github.com/muster/muster/runtime/lazy
             - github.com/muster/muster/acp/failure
             - github.com/muster/muster/runtime/proc/internal
           deny:
@@ -81,7 +81,7 @@ linters:
           list-mode: lax
           files: ["**/runtime/api/*.go", "**/runtime/view/*.go", "**/runtime/workspace/*.go", "**/runtime/tools/*.go", "**/prompts/*.go", "!$test"]
           allow:
-            - github.com/muster/muster/internal/lazy
+            - github.com/muster/muster/runtime/lazy
             - github.com/muster/muster/runtime/sandbox # for the description of a workspace in muster try
             - github.com/muster/muster/prompts
             - github.com/muster/muster/runtime/view
@@ -122,7 +122,7 @@ linters:
           list-mode: lax
           files: ["**/tui/**", "!$test"]
           allow:
-            - github.com/muster/muster/internal/lazy
+            - github.com/muster/muster/runtime/lazy
             - github.com/muster/muster/runtime/api
             - github.com/muster/muster/runtime/catalog
             - github.com/muster/muster/runtime/core

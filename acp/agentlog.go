@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/acp/failure"
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // maxLogLine is the length in bytes beyond which a line of an agent's log is ignored.

@@ -13,7 +13,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // LaunchOptions say what one launch of an agent is for, and where it runs.

@@ -14,7 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tidwall/gjson"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // privilegedKey matches a YAML key for hooks, MCP servers or permissions. It also matches a quoted key with an escape,

@@ -3,7 +3,7 @@ package prompts
 import (
 	"strings"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 var (

@@ -3,7 +3,7 @@ package failure
 import (
 	"strings"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // pattern is a regular expression that is compiled when it is first needed. Most processes never see a failure.

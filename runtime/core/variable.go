@@ -3,7 +3,7 @@ package core
 import (
 	"slices"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 var variable = lazy.Regexp(`\$\{\w+\}`)

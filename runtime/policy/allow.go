@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // splitAllowed returns the reasons for the parts that are allowed, and the parts that no rule allows.

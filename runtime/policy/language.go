@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // language describes how tests are written in one programming language. Its expressions are matched against lines

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // removedTests returns a finding for each file from which tests were removed and not added anywhere else. Each added

@@ -3,7 +3,7 @@ package policy
 import (
 	"strings"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // tokenShapes pairs each issuer's prefixes with the shape of what follows them.

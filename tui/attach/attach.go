@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/lazy"
 	"github.com/muster/muster/runtime/api"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // Finder resolves the paths that a text mentions.

@@ -3,7 +3,7 @@ package source
 import (
 	"strings"
 
-	"github.com/muster/muster/internal/lazy"
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // A style is what must be known about a language to drop one of its statements.
