@@ -23,13 +23,13 @@ type attemptRules struct {
 	reproductions *reproductionRules
 }
 
-// start starts a task's next attempt at a step that writes. The current executor makes it, unless the step or a
-// person's choice calls for another.
+// start starts a task's next attempt, at a step whose agents change files. The current executor makes the attempt,
+// unless the step or a person's choice calls for another.
 func (p *attemptRules) start(t *Task, step int) {
 	p.tasks.stopJudging(t)
 	name, backend := p.run.executorFor(t, step)
 	a := t.Executor()
-	if a == nil || a.Name != name || (!a.Backend.same(backend) && !p.run.standsInFor(a, backend)) {
+	if a == nil || a.Name != name || (!a.Backend.same(backend) && !p.run.isFallbackFor(a, backend)) {
 		if a != nil {
 			p.agents.end(a)
 		}
@@ -121,7 +121,7 @@ func (p *attemptRules) inspect(t *Task) {
 	p.check(t)
 }
 
-// onFail is what the workflow says should follow a rejection at the attempt's current step.
+// onFail returns what the workflow says should follow a rejection at the attempt's current step.
 func (p *attemptRules) onFail(t *Task) OnFail {
 	return p.run.Settings.Workflow.Steps[t.Attempt().Step].OnFail
 }

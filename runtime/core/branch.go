@@ -24,7 +24,7 @@ type BranchSeen struct {
 
 func (c BranchSeen) decide(d *rules) error {
 	d.merging.followRename(c.Name)
-	// A move of muster's own, or a final review that is in progress, deals with the branch when it ends.
+	// If muster is moving the branch itself, or the final review is in progress, the change is handled when that ends.
 	busy := d.run.Jobs.advance() != nil || (d.run.Final != nil && !d.run.State.Ended())
 	if !busy && c.Tip == d.run.Tip.Commit && c.Head.Commit != c.Tip {
 		d.merging.followMove(BranchMoved{Point: c.Head, Checked: c.Checked, NetDiff: c.NetDiff}, c.Dropped)

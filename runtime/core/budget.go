@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/muster/muster/runtime/text"
 )
 
 // cachedShare is what cached input costs, as a share of a tier's input price.
@@ -131,7 +133,7 @@ func (b *budgetRules) ask() {
 		title = fmt.Sprintf("The budget is spent: $%.2f of $%.2f", used.USD, limits.BudgetUSD)
 	}
 	detail := fmt.Sprintf("%s of %d still to finish. To go on, raise with the new total.",
-		plural(b.run.unfinished, "task"), len(b.run.Tasks))
+		text.Count(b.run.unfinished, "task"), len(b.run.Tasks))
 	if (b.dollarsSpent() && b.run.Estimated.USD >= 0.01) || (!b.dollarsSpent() && b.run.Estimated.Tokens > 0) {
 		detail += "\n\nA part of this is an estimate, because a provider did not report all that it used."
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/runtime/text"
 )
 
 // chatObjective is the objective of a conversation's task. The reviewer reads it.
@@ -49,7 +51,7 @@ func (c GoBack) decide(d *rules) error {
 	chat := d.run.Chat
 	switch {
 	case c.Turn < 0 || c.Turn > len(chat.Turns):
-		return Invalidf("there is no turn %d: the conversation has %s", c.Turn, plural(len(chat.Turns), "turn"))
+		return Invalidf("there is no turn %d: the conversation has %s", c.Turn, text.Count(len(chat.Turns), "turn"))
 	case !followsMergedWork(chat, c.Turn):
 		return fmt.Errorf("the work up to turn %d is merged: go back to that turn or to a later one", chat.Merged)
 	}

@@ -60,11 +60,11 @@ func (e Event) headline() string {
 	case PlanningOpened:
 		return "planning"
 	case PlanSubmitted:
-		return "proposed " + plural(len(f.Plan.Tasks), "task")
+		return "proposed " + text.Count(len(f.Plan.Tasks), "task")
 	case PlanRefused:
 		return "plan refused: " + f.Reason
 	case PlanApproved:
-		return "plan approved: " + plural(len(f.Plan.Tasks), "task")
+		return "plan approved: " + text.Count(len(f.Plan.Tasks), "task")
 	case TaskCreated:
 		return "created: " + f.Spec.Title
 	case AttemptStarted:
@@ -120,7 +120,7 @@ func (f JobEnded) headline() string {
 	if failed := failures(f.Checks); len(failed) > 0 {
 		return failed[0].Headline()
 	}
-	return cmp.Or(f.Error, textIf(len(f.Checks) > 0, plural(len(f.Checks), "check")+" passed"))
+	return cmp.Or(f.Error, textIf(len(f.Checks) > 0, text.Count(len(f.Checks), "check")+" passed"))
 }
 
 // detail describes the events that only the full log shows. It is empty if the event's type says enough.

@@ -299,7 +299,7 @@ func TitleOf(r *Run) string {
 	case planned && len(tasks) == 1:
 		return text.Line(tasks[0].Title, 2*maxTitle)
 	case planned && len(goal) > maxTitle:
-		return text.Line(tasks[0].Title, maxTitle) + ", and " + plural(len(tasks)-1, "more change")
+		return text.Line(tasks[0].Title, maxTitle) + ", and " + text.Count(len(tasks)-1, "more change")
 	}
 	return text.Line(goal, maxTitle)
 }

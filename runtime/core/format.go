@@ -25,13 +25,6 @@ func shortList(names []string) string {
 	return commaList(names)
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // textIf returns s if the condition holds, and otherwise an empty string.
 func textIf(condition bool, s string) string {
 	if condition {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/muster/muster/runtime/text"
 )
 
 // maxRefusedPlans is how many invalid plans in a row halt the planner.
@@ -148,7 +150,7 @@ func (p *planningRules) propose(a *Agent) {
 }
 
 func (p *planningRules) askForApproval(a *Agent, plan Plan) {
-	title := "Approve a plan of " + plural(len(plan.Tasks), "task")
+	title := "Approve a plan of " + text.Count(len(plan.Tasks), "task")
 	if len(plan.Tasks) > 0 && !p.wouldBeChecked(plan) {
 		title += ", unchecked: no command will show that it works"
 	}

@@ -276,7 +276,7 @@ func (r *Run) canStartTaskOn(b Backend) bool {
 	return wait.Long && hasFallback
 }
 
-// standsInFor reports whether an agent was moved from a backend that must still be waited for.
-func (r *Run) standsInFor(a *Agent, b Backend) bool {
+// isFallbackFor reports whether an agent was moved from a backend that must still be waited for.
+func (r *Run) isFallbackFor(a *Agent, b Backend) bool {
 	return a.MovedFrom != nil && a.MovedFrom.same(b) && r.Providers.wait(b.Provider) != nil
 }

@@ -178,7 +178,7 @@ func describeFeedback(pr *PullRequest, kind FeedbackKind, keys []FeedbackKey) (t
 	case CIFeedback:
 		return fmt.Sprintf("CI failed on pull request #%d: %s", pr.Number, jobNames(pr.FailedJobs)), quoteJobs(pr.FailedJobs)
 	case CommentFeedback:
-		title = fmt.Sprintf("Pull request #%d has %s", pr.Number, plural(len(keys), "review comment"))
+		title = fmt.Sprintf("Pull request #%d has %s", pr.Number, text.Count(len(keys), "review comment"))
 		return title, quoteComments(pr.commentsAmong(keys))
 	}
 	title = fmt.Sprintf("Pull request #%d conflicts with %s", pr.Number, text.Line(pr.Target.Base, 100))

@@ -83,11 +83,11 @@ func (p *attemptRules) reject(t *Task, why Rejection, then OnFail) {
 	case then == FailAsk:
 		p.halt(t, line)
 	case t.Rejections >= p.run.Settings.Limits.MaxRejections && why.By == ByReview:
-		p.halt(t, fmt.Sprintf("Rejected %s: the reviewer and the executor disagree", plural(t.Rejections, "time")))
+		p.halt(t, fmt.Sprintf("Rejected %s: the reviewer and the executor disagree", text.Count(t.Rejections, "time")))
 	case t.Rejections >= p.run.Settings.Limits.MaxRejections:
-		p.halt(t, fmt.Sprintf("Rejected %s: %s", plural(t.Rejections, "time"), line))
+		p.halt(t, fmt.Sprintf("Rejected %s: %s", text.Count(t.Rejections, "time"), line))
 	case t.MergeFailures >= maxMergeFailures:
-		p.halt(t, fmt.Sprintf("Could not be merged %s: %s", plural(t.MergeFailures, "time"), line))
+		p.halt(t, fmt.Sprintf("Could not be merged %s: %s", text.Count(t.MergeFailures, "time"), line))
 	case then == FailReplan && p.mayReplan(t):
 		p.planning.replan(t, why.Describe())
 	default:

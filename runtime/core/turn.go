@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core/session"
+	"github.com/muster/muster/runtime/text"
 )
 
 // AgentDue records that an agent must be prompted. A closing call that it made earlier no longer counts.
@@ -174,7 +175,7 @@ func (u *turnRules) promptAgents() {
 		case u.budget.spent():
 			u.budget.stopSpending()
 		case u.outOfTurns(a):
-			title := "Out of turns: limits.turns is " + plural(u.run.Settings.Limits.Turns, "prompt")
+			title := "Out of turns: limits.turns is " + text.Count(u.run.Settings.Limits.Turns, "prompt")
 			u.agents.halt(a, HaltTurns, title, a.LastMessage)
 		case a.Context.NeedsCompaction() && !a.Role.isHelper():
 			u.agents.startCompaction(a)

@@ -34,7 +34,7 @@ func (h branchHandlers) rename(ctx context.Context, _ api.Caller, req api.Rename
 	} else if err := h.repo.Branches().Rename(ctx, run.Branch, req.Name); err != nil {
 		return run, err
 	}
-	return h.tell(run.Trace, core.BranchSeen{BranchState: core.BranchState{Name: req.Name}})
+	return h.reportBranch(run.Trace, core.BranchSeen{BranchState: core.BranchState{Name: req.Name}})
 }
 
 // follow tells a run what the user has done to its branch, and returns the run's status. The argument checked names
@@ -64,7 +64,7 @@ func (h branchHandlers) follow(ctx context.Context, prefix string, checked core.
 	if err != nil {
 		return run, err
 	}
-	return h.tell(run.Trace, seen)
+	return h.reportBranch(run.Trace, seen)
 }
 
 // netDiffTo describes how to bring a run's evidence up to date with a commit that the user has moved its branch to.
@@ -76,7 +76,7 @@ func netDiffTo(head core.Commit, run core.Status) core.NetDiffJob {
 	return job
 }
 
-func (h branchHandlers) tell(trace core.TraceID, seen core.BranchSeen) (core.Status, error) {
+func (h branchHandlers) reportBranch(trace core.TraceID, seen core.BranchSeen) (core.Status, error) {
 	if _, err := h.engine.Do(trace, core.Input{Command: seen}, nil); err != nil {
 		return core.Status{}, err
 	}
