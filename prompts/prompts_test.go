@@ -81,11 +81,11 @@ func TestGolden(t *testing.T) {
 		edit func(*core.Brief)
 	}{
 		"planner": {core.Planner, func(b *core.Brief) {
-			b.Checks, b.Pool, b.Parallel, b.Round = nil, []string{"exec_code", "exec_doc"}, 4, &core.Round{Cause: core.ForGoal}
+			b.Checks, b.Pool, b.Parallel, b.Round = nil, []string{"exec_code", "exec_doc"}, 4, &core.PlanningRound{Cause: core.ForGoal}
 		}},
 		"revision": {core.Planner, func(b *core.Brief) {
 			b.Fresh, b.Pool, b.Parallel, b.Others = false, []string{"exec_code"}, 4, []core.Handover{survey()}
-			b.Round = &core.Round{Cause: core.ForRevision, Text: "Send Retry-After too."}
+			b.Round = &core.PlanningRound{Cause: core.ForRevision, Text: "Send Retry-After too."}
 		}},
 		"executor": {core.Executor, func(b *core.Brief) {
 			b.Attempt, b.Commands, b.Others = 2, []string{"go test *"}, []core.Handover{survey()}
@@ -256,7 +256,7 @@ func TestTextStaysText(t *testing.T) {
 				Memory:       map[string]string{odd: odd},
 				Others:       []core.Handover{{TaskSpec: spec, Why: odd, Report: report, Artifacts: []core.Artifact{{Name: odd}}}},
 				Rejection:    &core.Rejection{Summary: odd},
-				Round:        &core.Round{Cause: core.ForFinal, Text: odd},
+				Round:        &core.PlanningRound{Cause: core.ForFinal, Text: odd},
 				Work: &core.Snapshot{
 					Changes: []core.Change{{Path: odd}},
 					Notes:   list,

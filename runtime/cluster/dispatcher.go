@@ -112,8 +112,8 @@ func (d *Dispatcher) endRemoteLease(owner string) {
 	}
 }
 
-// Rest frees what is kept between a run's effects.
-func (d *Dispatcher) Rest(trace core.TraceID) {
+// ReleaseIdle frees what is kept between a run's effects.
+func (d *Dispatcher) ReleaseIdle(trace core.TraceID) {
 	d.local.StopServices(trace)
 	d.forgetLocality(trace)
 	d.endLeases(func(p *placement) bool { return p.trace == trace })

@@ -168,7 +168,7 @@ func (f AgentStarted) decide(d *rules) error {
 		return nil
 	}
 	if a.Turn.Fresh || a.SessionID != f.Session || a.Host != f.Host {
-		d.onAgent(a, f)
+		d.emitForAgent(a, f)
 	}
 	d.mail.startAckTimers(a)
 	return nil
@@ -185,7 +185,7 @@ type AgentStopped struct {
 func (f AgentStopped) apply(r *Run, e Event) {
 	a := r.Agent(e.Agent)
 	a.ReplaceProcess()
-	a.Restarts += count(f.Restart)
+	a.Restarts += oneIf(f.Restart)
 	if f.Halt {
 		a.Halt()
 	}
@@ -238,85 +238,87 @@ type agentRules struct {
 }
 
 // start creates an agent from the profile with this name. The task is nil for an agent that works on the whole run.
-func (g *agentRules) start(name string, t *Task, parent AgentID) *Agent {
-	return g.create(AgentCreated{Name: name, Parent: parent, Backend: g.run.backendOf(name)}, t, nil)
+func (r *agentRules) start(name string, t *Task, parent AgentID) *Agent {
+	return r.create(AgentCreated{Name: name, Parent: parent, Backend: r.run.backendOf(name)}, t, nil)
 }
 
 // create creates an agent with the Name, Parent and Backend that are given. If it can, the agent continues the session
 // of predecessor, which may be nil.
-func (g *agentRules) create(created AgentCreated, t *Task, predecessor *Agent) *Agent {
+func (r *agentRules) create(created AgentCreated, t *Task, predecessor *Agent) *Agent {
 	if t == nil {
 		t = &Task{}
 	}
 	var id AgentID
-	created.BaseID, id = g.run.nextID(created.Name, t.Number)
-	created.Role = g.run.Settings.Profiles[created.Name].Role
-	if last := g.run.lastInSession(predecessor); last != nil && last.canBeContinuedOn(created.Backend) {
+	created.BaseID, id = r.run.nextID(created.Name, t.Number)
+	created.Role = r.run.Settings.Profiles[created.Name].Role
+	if last := r.run.lastInSession(predecessor); last != nil && last.canBeContinuedOn(created.Backend) {
 		created.Continues = last.ID
 	}
-	g.emit(t.ID, id, created)
-	return g.run.Agent(id)
+	r.emit(t.ID, id, created)
+	return r.run.Agent(id)
 }
 
 // requestPrompt makes sure that an agent is prompted, as soon as the limits allow it.
-func (g *agentRules) requestPrompt(a *Agent, reason Reason) { g.onAgent(a, AgentDue{Reason: reason}) }
+func (r *agentRules) requestPrompt(a *Agent, reason Reason) {
+	r.emitForAgent(a, AgentDue{Reason: reason})
+}
 
 // cancelTurn asks for an agent's turn to stop, if it has one.
-func (g *agentRules) cancelTurn(a *Agent) {
+func (r *agentRules) cancelTurn(a *Agent) {
 	if a.Turn != nil && !a.Turn.Cancelled {
-		g.onAgent(a, TurnCancelled{})
+		r.emitForAgent(a, TurnCancelled{})
 	}
 }
 
 // stop cancels an agent's turn and ends its process.
-func (g *agentRules) stop(a *Agent, how AgentStopped) {
-	g.cancelTurn(a)
-	g.onAgent(a, how)
+func (r *agentRules) stop(a *Agent, how AgentStopped) {
+	r.cancelTurn(a)
+	r.emitForAgent(a, how)
 }
 
 // restart gives an agent a new process, or halts it if it has been restarted too often.
-func (g *agentRules) restart(a *Agent, why string) {
+func (r *agentRules) restart(a *Agent, why string) {
 	if a.MayRestart() {
-		g.stop(a, AgentStopped{Why: why, Restart: true})
+		r.stop(a, AgentStopped{Why: why, Restart: true})
 		return
 	}
 	title := fmt.Sprintf("%s %s, after two restarts", a.ID, why)
 	if a.LastMessage != "" {
 		title += ": " + text.Line(a.LastMessage, 100)
 	}
-	g.halt(a, HaltCrashed, title, a.LastMessage)
+	r.halt(a, HaltCrashed, title, a.LastMessage)
 }
 
 // remind prompts an agent that stopped without its closing call, or halts it if it has been reminded too often.
-func (g *agentRules) remind(a *Agent) {
+func (r *agentRules) remind(a *Agent) {
 	if a.MayRemind() {
-		g.requestPrompt(a, Reminder)
+		r.requestPrompt(a, Reminder)
 		return
 	}
-	g.halt(a, HaltSilent, string(a.ID)+" stopped without finishing, after two reminders", a.LastMessage)
+	r.halt(a, HaltSilent, string(a.ID)+" stopped without finishing, after two reminders", a.LastMessage)
 }
 
 // halt stops an agent that cannot continue, and asks a person what to do.
-func (g *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
+func (r *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
 	if a.Role.isHelper() {
-		g.finishCompaction(a)
+		r.finishCompaction(a)
 		return
 	}
 	if a.Task != "" {
-		g.onAgent(a, TaskHalted{Why: title})
+		r.emitForAgent(a, TaskHalted{Why: title})
 	}
-	g.stop(a, AgentStopped{Why: "it is halted", Halt: true})
-	g.inbox.withdraw(a.items)
+	r.stop(a, AgentStopped{Why: "it is halted", Halt: true})
+	r.inbox.withdraw(a.items)
 	noDetail := fmt.Sprintf("%s said nothing before it stopped. `muster transcript` shows what it did.", a.ID)
 	detail = cmp.Or(detail, noDetail)
 	if note := roles[a.Role].haltNote; note != "" {
 		detail = note + "\n\n" + detail
 	}
 	options := roles[a.Role].haltOptions
-	if a == ChatAgent(g.run) {
+	if a == ChatAgent(r.run) {
 		options = []Option{Retry, Abort}
 	}
-	g.inbox.open(Item{
+	r.inbox.open(Item{
 		Kind:    HaltItem,
 		Cause:   cause,
 		Task:    a.Task,
@@ -328,32 +330,32 @@ func (g *agentRules) halt(a *Agent, cause HaltCause, title, detail string) {
 }
 
 // end ends an agent, together with its inbox items, its pending messages and its summarizer.
-func (g *agentRules) end(a *Agent) {
+func (r *agentRules) end(a *Agent) {
 	if !a.Live() {
 		return
 	}
-	g.cancelTurn(a)
-	g.onAgent(a, AgentEnded{})
-	g.inbox.withdraw(a.items)
-	g.mail.closeAll(a)
-	if helper := g.run.helperOf(a); helper != nil {
-		g.end(helper)
+	r.cancelTurn(a)
+	r.emitForAgent(a, AgentEnded{})
+	r.inbox.withdraw(a.items)
+	r.mail.closeAll(a)
+	if helper := r.run.helperOf(a); helper != nil {
+		r.end(helper)
 	}
 }
 
 // startCompaction starts a summarizer for an agent whose context is nearly full.
-func (g *agentRules) startCompaction(a *Agent) {
-	summarizer := g.start(string(Summarizer), g.run.Task(a.Task), a.ID)
-	g.requestPrompt(summarizer, Assignment)
+func (r *agentRules) startCompaction(a *Agent) {
+	summarizer := r.start(string(Summarizer), r.run.Task(a.Task), a.ID)
+	r.requestPrompt(summarizer, Assignment)
 }
 
 // finishCompaction ends a summarizer and gives its summary to the agent that waits for it. If the summarizer failed,
 // no person is asked, because providers also compact a full context by themselves.
-func (g *agentRules) finishCompaction(summarizer *Agent) {
+func (r *agentRules) finishCompaction(summarizer *Agent) {
 	var compacted AgentCompacted
 	if report := summarizer.Report; report != nil && report.Success {
 		compacted.Summary = report.Summary
 	}
-	g.end(summarizer)
-	g.onAgent(g.run.Agent(summarizer.Parent), compacted)
+	r.end(summarizer)
+	r.emitForAgent(r.run.Agent(summarizer.Parent), compacted)
 }

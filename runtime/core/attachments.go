@@ -40,7 +40,7 @@ func (f FilesAttached) apply(r *Run, _ Event) {
 // attachToRun records a [FilesAttached], unless there are no attachments.
 func (d *decision) attachToRun(attachments []Attachment) {
 	if len(attachments) > 0 {
-		d.onRun(FilesAttached{Attachments: attachments})
+		d.emitForRun(FilesAttached{Attachments: attachments})
 	}
 }
 

@@ -25,72 +25,72 @@ type attemptRules struct {
 
 // start starts a task's next attempt, at a step whose agents change files. The current executor makes the attempt,
 // unless the step or a person's choice calls for another.
-func (p *attemptRules) start(t *Task, step int) {
-	p.tasks.stopJudging(t)
-	name, backend := p.run.executorFor(t, step)
+func (r *attemptRules) start(t *Task, step int) {
+	r.tasks.stopJudging(t)
+	name, backend := r.run.executorFor(t, step)
 	a := t.Executor()
-	if a == nil || a.Name != name || (!a.Backend.same(backend) && !p.run.isFallbackFor(a, backend)) {
+	if a == nil || a.Name != name || (!a.Backend.same(backend) && !r.run.isFallbackFor(a, backend)) {
 		if a != nil {
-			p.agents.end(a)
+			r.agents.end(a)
 		}
 		var predecessor *Agent
 		if len(t.Attempts) == 0 {
-			predecessor = p.run.Agent(t.Continues)
+			predecessor = r.run.Agent(t.Continues)
 		}
-		a = p.agents.create(AgentCreated{Name: name, Parent: t.Parent, Backend: backend}, t, predecessor)
+		a = r.agents.create(AgentCreated{Name: name, Parent: t.Parent, Backend: backend}, t, predecessor)
 	}
-	p.handOverFiles(t)
-	p.onAgent(a, AttemptStarted{Attempt: len(t.Attempts) + 1, Step: step})
-	p.agents.requestPrompt(a, Assignment)
+	r.handOverFiles(t)
+	r.emitForAgent(a, AttemptStarted{Attempt: len(t.Attempts) + 1, Step: step})
+	r.agents.requestPrompt(a, Assignment)
 }
 
 // handOverFiles puts a tester's or a reviewer's files into the workspace for the next attempt. It does nothing if the
 // workspace may hold edits that the last attempt lacks, since those would be lost.
-func (p *attemptRules) handOverFiles(t *Task) {
+func (r *attemptRules) handOverFiles(t *Task) {
 	last := t.Attempt()
 	if t.NextWorkspace == nil && last.NextFiles != "" && last.matchesWorkspace() {
-		p.onTask(t, TaskRebased{Base: last.Base, Files: last.NextFiles})
+		r.emitForTask(t, TaskRebased{Base: last.Base, Files: last.NextFiles})
 	}
 }
 
 // executorClosed acts on an executor that has reported and is between turns. A message can reach an executor while its
 // attempt is being judged. If the executor then changes its files, they become a new attempt.
-func (p *attemptRules) executorClosed(a *Agent) {
-	t := p.run.Task(a.Task)
+func (r *attemptRules) executorClosed(a *Agent) {
+	t := r.run.Task(a.Task)
 	attempt := t.Attempt()
 	switch {
 	case a.Report.gaveUp() && (attempt.Stage == TaskRunning || !attempt.Report.gaveUp()):
-		p.agents.halt(a, HaltGaveUp, a.Name+" could not finish", a.Report.Describe())
+		r.agents.halt(a, HaltGaveUp, a.Name+" could not finish", a.Report.Describe())
 	case attempt.Stage == TaskRunning:
-		p.submit(t, AttemptSubmitted{Report: a.Report})
+		r.submit(t, AttemptSubmitted{Report: a.Report})
 	case attempt.Work != nil && !attempt.matchesWorkspace():
-		p.onAgent(a, AttemptStarted{Attempt: len(t.Attempts) + 1, Step: attempt.Step})
-		p.submit(t, AttemptSubmitted{Report: a.Report})
+		r.emitForAgent(a, AttemptStarted{Attempt: len(t.Attempts) + 1, Step: attempt.Step})
+		r.submit(t, AttemptSubmitted{Report: a.Report})
 	}
 }
 
 // submit starts the judging of a task's work. If the last turn did not commit the workspace, a job does that first.
-func (p *attemptRules) submit(t *Task, submitted AttemptSubmitted) {
-	chat := p.run.Chat
+func (r *attemptRules) submit(t *Task, submitted AttemptSubmitted) {
+	chat := r.run.Chat
 	endsConversation := chat != nil && chat.Task == t.ID && chat.Phase == Reporting
-	p.tasks.stopJudging(t)
-	p.onTask(t, submitted)
-	p.agents.cancelTurn(t.Executor())
+	r.tasks.stopJudging(t)
+	r.emitForTask(t, submitted)
+	r.agents.cancelTurn(t.Executor())
 	if endsConversation {
 		// A conversation has no goal to write tests from until it is submitted.
-		p.testers.start(t)
+		r.testers.start(t)
 	}
 	if t.Attempt().Work == nil {
-		p.jobs.start(t, Job{Snapshot: &SnapshotJob{Workspace: p.run.workspaceSpec(t)}})
+		r.jobs.start(t, Job{Snapshot: &SnapshotJob{Workspace: r.run.workspaceSpec(t)}})
 		return
 	}
-	p.inspect(t)
+	r.inspect(t)
 }
 
 // inspect rejects a submitted attempt that leaves its scope, breaks one of the guardian's rules, or still has conflict
 // markers. Otherwise it starts the checks.
-func (p *attemptRules) inspect(t *Task) {
-	complete := p.testers.complete(t)
+func (r *attemptRules) inspect(t *Task) {
+	complete := r.testers.complete(t)
 	if !complete {
 		return
 	}
@@ -98,39 +98,39 @@ func (p *attemptRules) inspect(t *Task) {
 	if outside := OutOfScope(t.Scope, t.ownChanges(work)); len(outside) > 0 {
 		summary := fmt.Sprintf("Changed outside the task's scope: %s. The scope is %s. "+
 			"Undo those changes, or call request_scope if the task needs them.", shortList(outside), shortList(t.Scope))
-		p.reject(t, Rejection{By: ByScope, Summary: summary}, p.onFail(t))
+		r.reject(t, Rejection{By: ByScope, Summary: summary}, r.onFail(t))
 		return
 	}
-	if broken := p.brokenRules(t, work); len(broken) > 0 {
+	if broken := r.brokenRules(t, work); len(broken) > 0 {
 		// The executor can remove a file that should not be there. Any other rule needs a person's decision.
-		then := p.onFail(t)
+		then := r.onFail(t)
 		if slices.ContainsFunc(
 			broken,
 			func(f policy.Finding) bool { return f.Rule != policy.LargeFile && f.Rule != policy.LeftOut },
 		) {
 			then = FailAsk
 		}
-		p.reject(t, Rejection{By: ByRule, Summary: broken[0].String(), Rules: broken}, then)
+		r.reject(t, Rejection{By: ByRule, Summary: broken[0].String(), Rules: broken}, then)
 		return
 	}
 	if len(work.Unresolved) > 0 {
 		summary := "Conflict markers remain in " + shortList(work.Unresolved) + "."
-		p.reject(t, Rejection{By: ByCheck, Summary: summary}, p.onFail(t))
+		r.reject(t, Rejection{By: ByCheck, Summary: summary}, r.onFail(t))
 		return
 	}
-	p.check(t)
+	r.check(t)
 }
 
 // onFail returns what the workflow says should follow a rejection at the attempt's current step.
-func (p *attemptRules) onFail(t *Task) OnFail {
-	return p.run.Settings.Workflow.Steps[t.Attempt().Step].OnFail
+func (r *attemptRules) onFail(t *Task) OnFail {
+	return r.run.Settings.Workflow.Steps[t.Attempt().Step].OnFail
 }
 
 // brokenRules lists the guardian's rules that the work breaks. It leaves out what a person has accepted, and what the
 // approved plan said the task would do.
-func (p *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
+func (r *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
 	findings := slices.Clone(work.Findings)
-	protected := slices.Concat(p.run.Settings.protectedPaths(), p.run.Checkout.hookFiles())
+	protected := slices.Concat(r.run.Settings.protectedPaths(), r.run.Checkout.hookFiles())
 	for _, c := range work.Changes {
 		if policy.Protected(protected, c.Path) {
 			finding := policy.Finding{Rule: policy.ProtectedPath, Path: c.Path, Detail: "changes a protected path"}
@@ -146,25 +146,25 @@ func (p *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
 }
 
 // check runs the task's checks on its attempt. They are left for later if the next step is another executor's.
-func (p *attemptRules) check(t *Task) {
-	attempt, steps := t.Attempt(), p.run.Settings.Workflow.Steps
+func (r *attemptRules) check(t *Task) {
+	attempt, steps := t.Attempt(), r.run.Settings.Workflow.Steps
 	if next := attempt.Step + 1; next < len(steps) && steps[next].Role.Writes() {
-		p.nextStep(t)
+		r.nextStep(t)
 		return
 	}
-	started := p.jobs.check(t, OnAttempt, attempt.Work.Point, p.run.checksOf(t))
+	started := r.jobs.check(t, OnAttempt, attempt.Work.Point, r.run.checksOf(t))
 	if !started {
-		p.checked(t, nil)
+		r.checked(t, nil)
 	}
 }
 
 // checked acts on the results of an attempt's checks. There are none if every check had already passed on its tree.
-func (p *attemptRules) checked(t *Task, results []CheckResult) {
+func (r *attemptRules) checked(t *Task, results []CheckResult) {
 	failed := failures(results)
 	if len(failed) == 0 {
-		started := p.reproductions.start(t)
+		started := r.reproductions.start(t)
 		if !started {
-			p.proofs.start(t)
+			r.proofs.start(t)
 		}
 		return
 	}
@@ -176,21 +176,21 @@ func (p *attemptRules) checked(t *Task, results []CheckResult) {
 	}
 	if slices.Contains(commandsOf(failed), hookPrefix+CommitMsgHook) {
 		why.Hints = append(why.Hints, "The repository's commit-msg hook refused this message. Give another as "+
-			"commit_message in your report:\n"+commitMessage(p.run, t))
+			"commit_message in your report:\n"+commitMessage(r.run, t))
 	}
-	p.reject(t, why, p.onFail(t))
+	r.reject(t, why, r.onFail(t))
 }
 
 // nextStep takes an attempt that has passed its step to the next one, or to the merge queue after the last.
-func (p *attemptRules) nextStep(t *Task) {
-	steps, next := p.run.Settings.Workflow.Steps, t.Attempt().Step+1
+func (r *attemptRules) nextStep(t *Task) {
+	steps, next := r.run.Settings.Workflow.Steps, t.Attempt().Step+1
 	switch {
 	case next == len(steps):
-		p.onTask(t, MergeQueued{})
+		r.emitForTask(t, MergeQueued{})
 	case steps[next].Role.Writes():
-		p.start(t, next)
+		r.start(t, next)
 	default:
-		p.onTask(t, TaskStepped{Step: next})
-		p.reviews.start(steps[next], t)
+		r.emitForTask(t, TaskStepped{Step: next})
+		r.reviews.start(steps[next], t)
 	}
 }

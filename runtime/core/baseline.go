@@ -37,7 +37,7 @@ func (b *baselineRules) check() {
 	install, setup := run.installCommand(), run.setupCommand()
 	nothingToRun := len(job.Commands) == 0 && install == "" && setup == ""
 	if nothingToRun || slices.Contains(run.Deferred, install) || slices.Contains(run.Deferred, setup) {
-		b.onRun(BaselineSettled{})
+		b.emitForRun(BaselineSettled{})
 		return
 	}
 	b.jobs.start(nil, Job{Check: job})
@@ -53,7 +53,7 @@ func (b *baselineRules) discard() {
 func (b *baselineRules) checked(results []CheckResult) {
 	failed := failures(results)
 	if len(failed) == 0 {
-		b.onRun(BaselineSettled{})
+		b.emitForRun(BaselineSettled{})
 		return
 	}
 	why := Rejection{Summary: "This fails on the run's base, so no task could pass it.", Checks: failed}
@@ -70,7 +70,7 @@ func (b *baselineRules) checked(results []CheckResult) {
 func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 	switch ans.Option {
 	case Allow:
-		return func() { b.onRun(SandboxOpened(item.Refused)) }, nil
+		return func() { b.emitForRun(SandboxOpened(item.Refused)) }, nil
 	case Waive:
 		return func() { b.waive(item, ans.Text) }, nil
 	case Fix:
@@ -84,13 +84,13 @@ func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 			Install: valueOr(ans.Edit.Install, b.run.Install),
 			Setup:   valueOr(ans.Edit.Setup, b.run.Setup),
 		}
-		return func() { b.onRun(set) }, b.run.validator().commands(set.Checks)
+		return func() { b.emitForRun(set) }, b.run.validator().commands(set.Checks)
 	}
 	return func() { b.lifecycle.end(Failed, item.Title+".") }, nil
 }
 
 func (b *baselineRules) waive(item *Item, reason string) {
-	b.onRun(ChecksExcused{Commands: item.Commands})
+	b.emitForRun(ChecksExcused{Commands: item.Commands})
 	said := strings.TrimSpace("This need not pass: " + commaList(item.Commands) + "\n" + reason)
 	b.amend("", "Waived what already failed on the base", said)
 }
@@ -101,10 +101,10 @@ func (b *baselineRules) waive(item *Item, reason string) {
 // the end. A failing install or setup goes to the planner at once, because no task could pass any check without it.
 func (b *baselineRules) addToGoal(item *Item, advice string) {
 	request := strings.TrimSpace("Make this pass, as part of the goal: " + commaList(item.Commands) + "\n" + advice)
-	b.onRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})
+	b.emitForRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})
 	b.amend("", "Added to the goal", request)
 	prepares := slices.Contains(item.Commands, b.run.Install) || slices.Contains(item.Commands, b.run.Setup)
 	if prepares && b.run.Settings.Workflow.Planner != "" {
-		b.planning.start(Round{Cause: ForBaseline, Text: request + "\n" + item.Detail})
+		b.planning.start(PlanningRound{Cause: ForBaseline, Text: request + "\n" + item.Detail})
 	}
 }

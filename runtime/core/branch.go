@@ -50,20 +50,20 @@ func (TaskDropped) apply(r *Run, e Event) {
 
 func (m *mergeRules) followRename(name string) {
 	if name != "" && name != m.run.Branch {
-		m.onRun(BranchRenamed{Name: name})
+		m.emitForRun(BranchRenamed{Name: name})
 	}
 }
 
 // followMove records that someone else has moved the branch. The tasks that were taken off it are no longer merged,
 // and those that wait for them are skipped.
 func (m *mergeRules) followMove(move BranchMoved, dropped []Commit) {
-	m.onRun(move)
+	m.emitForRun(move)
 	if len(dropped) == 0 {
 		return
 	}
 	for _, t := range m.run.Tasks {
 		if t.Stage == TaskDone && t.Merged != nil && slices.Contains(dropped, t.Merged.To) {
-			m.onTask(t, TaskDropped{})
+			m.emitForTask(t, TaskDropped{})
 			m.tasks.skipDependents(t)
 		}
 	}

@@ -84,9 +84,9 @@ type Brief struct {
 	BindingChecks []string `json:"binding_checks,omitempty"`
 
 	// These fields are for the planner.
-	Round    *Round   `json:"round,omitempty"`
-	Pool     []string `json:"pool,omitempty"`
-	Parallel int      `json:"parallel,omitempty"`
+	Round    *PlanningRound `json:"round,omitempty"`
+	Pool     []string       `json:"pool,omitempty"`
+	Parallel int            `json:"parallel,omitempty"`
 
 	// These fields are the agent's own history.
 	Summary string            `json:"summary,omitempty"`

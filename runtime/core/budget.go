@@ -76,7 +76,7 @@ func (f AgentSpent) decide(d *rules) error {
 	if price := a.Backend.Price; price != nil && f.Counted && !f.Priced && a.SessionCost == 0 {
 		f.USD, f.Priced, f.FromPrice = price.cost(f.Usage), true, true
 	}
-	d.onAgent(a, f)
+	d.emitForAgent(a, f)
 	spending := func(a *Agent) bool { return a.Live() && a.Turn != nil && !a.Closed }
 	if d.budget.spent() && slices.ContainsFunc(d.run.live, spending) {
 		d.budget.stopSpending()
@@ -162,5 +162,5 @@ func (b *budgetRules) answer(item *Item, ans Answer) (func(), error) {
 	if total <= spent {
 		return nil, Invalidf("the new total must be more than the %g already spent", spent)
 	}
-	return func() { b.onRun(raised) }, nil
+	return func() { b.emitForRun(raised) }, nil
 }

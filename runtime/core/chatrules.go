@@ -22,7 +22,7 @@ func (Interrupt) decide(d *rules) error {
 		return err
 	}
 	if a := ChatAgent(d.run); a.Turn != nil && !a.Turn.Cancelled {
-		d.onAgent(a, ChatInterrupted{})
+		d.emitForAgent(a, ChatInterrupted{})
 		d.agents.cancelTurn(a)
 	}
 	return nil
@@ -33,7 +33,7 @@ type MarkRead struct{}
 
 func (MarkRead) decide(d *rules) error {
 	if d.run.Chat != nil && d.run.Chat.Unread {
-		d.onRun(ChatRead{})
+		d.emitForRun(ChatRead{})
 	}
 	return nil
 }
@@ -55,7 +55,7 @@ func (c GoBack) decide(d *rules) error {
 	case !followsMergedWork(chat, c.Turn):
 		return fmt.Errorf("the work up to turn %d is merged: go back to that turn or to a later one", chat.Merged)
 	}
-	d.onAgent(ChatAgent(d.run), ChatRewound(c))
+	d.emitForAgent(ChatAgent(d.run), ChatRewound(c))
 	return nil
 }
 
@@ -101,11 +101,11 @@ func (c SwitchProvider) decide(d *rules) error {
 	if summarizer := d.run.helperOf(a); summarizer != nil {
 		d.agents.end(summarizer) // The history that it was summarizing stays with the old provider.
 	}
-	d.onAgent(a, ChatMoved{Backend: backend})
+	d.emitForAgent(a, ChatMoved{Backend: backend})
 	d.agents.stop(a, AgentStopped{Why: "the person chose another provider or model"})
 	if a.Halted() && !d.run.Task(a.Task).TakenOver {
 		d.inbox.withdraw(a.items.ofKind(HaltItem))
-		d.onAgent(a, AgentResumed{Backend: backend})
+		d.emitForAgent(a, AgentResumed{Backend: backend})
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (c PlanChat) decide(d *rules) error {
 	d.chat.close(a, ChatClosed{Phase: HandedOver, Draft: d.run.Chat.draft()}, c.Text)
 	d.attachToRun(c.Attachments)
 	d.tasks.end(t, TaskCancelled, "the conversation was handed to the planner")
-	d.planning.startAfter(a, Round{Cause: ForChat})
+	d.planning.startAfter(a, PlanningRound{Cause: ForChat})
 	return nil
 }
 
@@ -253,14 +253,14 @@ func (c *chatRules) open(previous *Task) *Agent {
 	if draft := c.run.Chat.Draft; draft != nil {
 		started = TaskStarted{Base: draft.From, Draft: draft.To}
 	}
-	c.onTask(t, started)
+	c.emitForTask(t, started)
 	backend := c.run.backendOf(t.Agent)
 	if predecessor != nil {
 		backend = predecessor.Backend
-		c.onTask(t, TaskRetried{Backend: &backend})
+		c.emitForTask(t, TaskRetried{Backend: &backend})
 	}
 	a := c.agents.create(AgentCreated{Name: t.Agent, Backend: backend}, t, predecessor)
-	c.onAgent(a, AttemptStarted{Attempt: 1})
+	c.emitForAgent(a, AttemptStarted{Attempt: 1})
 	return a
 }
 
@@ -268,7 +268,7 @@ func (c *chatRules) open(previous *Task) *Agent {
 func (c *chatRules) say(a *Agent, said string, attachments []Attachment) {
 	c.resume()
 	command := LooksLikeCommand(said)
-	c.onAgent(a, ChatMessageSent{
+	c.emitForAgent(a, ChatMessageSent{
 		Reason:      ForMessage,
 		Said:        said,
 		Attachments: attachments,
@@ -279,7 +279,7 @@ func (c *chatRules) say(a *Agent, said string, attachments []Attachment) {
 
 func (c *chatRules) resume() {
 	if c.run.Paused != "" {
-		c.onRun(RunResumed{})
+		c.emitForRun(RunResumed{})
 	}
 }
 
@@ -288,7 +288,7 @@ func (c *chatRules) close(a *Agent, closed ChatClosed, added string) {
 	c.resume()
 	closed.Goal, closed.Attachments = c.run.Chat.goal()
 	closed.Goal = cmp.Or(strings.TrimSpace(closed.Goal+"\n\n"+added), c.run.Goal)
-	c.onAgent(a, closed)
+	c.emitForAgent(a, closed)
 	t := c.run.Task(a.Task)
 	spec := t.TaskSpec
 	for _, turn := range c.run.Chat.history() {
@@ -297,7 +297,7 @@ func (c *chatRules) close(a *Agent, closed ChatClosed, added string) {
 			break
 		}
 	}
-	c.onTask(t, TaskUpdated{Spec: spec})
+	c.emitForTask(t, TaskUpdated{Spec: spec})
 }
 
 // keepFiles makes sure that the current turn has the workspace's files when it is the person's turn. Going back, forking
@@ -309,7 +309,7 @@ func (c *chatRules) keepFiles() {
 	a := ChatAgent(c.run)
 	snapshot := c.run.Task(a.Task).Workspace().Snapshot
 	if snapshot != nil && c.run.Chat.differsFrom(snapshot) {
-		c.onAgent(a, ChatFilesKept{})
+		c.emitForAgent(a, ChatFilesKept{})
 	}
 }
 

@@ -128,7 +128,7 @@ func conclude(results []CheckResult, known ExpectedEdits, found []Change) roundO
 func (j *jobRules) endRound(job *Job, latest []CheckResult) (results []CheckResult, ended bool) {
 	outcome := job.afterRound(latest, j.run.ExpectedEdits)
 	if len(outcome.expected) > 0 {
-		j.onRun(EditsExpected{Changes: outcome.expected})
+		j.emitForRun(EditsExpected{Changes: outcome.expected})
 	}
 	if outcome.next != nil {
 		j.emit(job.Task, "", CheckRepeated{Job: job.ID, CheckRound: *outcome.next})

@@ -123,8 +123,8 @@ func styleOf(messages []string) commitStyle {
 	for _, message := range messages {
 		prefix := conventionalPrefix.FindString(message)
 		first, _ := utf8.DecodeRuneInString(message[len(prefix):])
-		conventional += count(prefix != "")
-		lowerCase += count(unicode.IsLower(first))
+		conventional += oneIf(prefix != "")
+		lowerCase += oneIf(unicode.IsLower(first))
 	}
 	return commitStyle{conventional: 2*conventional > len(messages), lowerCase: 2*lowerCase > len(messages)}
 }

@@ -105,7 +105,7 @@ func (c UpdateTask) decide(d *rules) error {
 	if err != nil {
 		return err
 	}
-	d.onTask(t, TaskUpdated{Spec: spec, Unapproved: d.caller != nil, Unvetted: unvetted})
+	d.emitForTask(t, TaskUpdated{Spec: spec, Unapproved: d.caller != nil, Unvetted: unvetted})
 	d.permissions.askAboutChecks(t)
 	return nil
 }

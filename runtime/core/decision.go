@@ -60,22 +60,22 @@ func (d *decision) emit(task TaskID, agent AgentID, fact Fact) {
 	d.afterEmit(e)
 }
 
-// onRun emits an event about the run as a whole.
-func (d *decision) onRun(fact Fact) { d.emit("", "", fact) }
+// emitForRun emits an event about the run as a whole.
+func (d *decision) emitForRun(fact Fact) { d.emit("", "", fact) }
 
-// onTask emits an event about a task.
-func (d *decision) onTask(t *Task, fact Fact) { d.emit(t.ID, "", fact) }
+// emitForTask emits an event about a task.
+func (d *decision) emitForTask(t *Task, fact Fact) { d.emit(t.ID, "", fact) }
 
-// onAgent emits an event about an agent.
-func (d *decision) onAgent(a *Agent, fact Fact) { d.emit(a.Task, a.ID, fact) }
+// emitForAgent emits an event about an agent.
+func (d *decision) emitForAgent(a *Agent, fact Fact) { d.emit(a.Task, a.ID, fact) }
 
-// onCaller emits an event about the calling agent, or about the run if a person gave the command.
-func (d *decision) onCaller(fact Fact) {
+// emitForCaller emits an event about the calling agent, or about the run if a person gave the command.
+func (d *decision) emitForCaller(fact Fact) {
 	if d.caller == nil {
-		d.onRun(fact)
+		d.emitForRun(fact)
 		return
 	}
-	d.onAgent(d.caller, fact)
+	d.emitForAgent(d.caller, fact)
 }
 
 // amend records what a person said as an amendment to a task, or to the whole run if task is empty. It records nothing

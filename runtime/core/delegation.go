@@ -29,7 +29,7 @@ func (c Delegate) decide(d *rules) error {
 	delegated := TaskDelegated{Agent: c.Agent, Instructions: c.Instructions}
 	parent := cmp.Or(d.caller, d.run.planner())
 	if parent == nil {
-		d.onTask(t, delegated)
+		d.emitForTask(t, delegated)
 		return nil
 	}
 	d.emit(t.ID, parent.ID, delegated)

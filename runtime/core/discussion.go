@@ -35,7 +35,7 @@ func (c AskAgent) decide(d *rules) error {
 		return err
 	}
 	a := AgentOfItem(d.run, item)
-	d.onAgent(a, AgentAsked{AskAgent: c, Command: IsOfferedCommand(d.run.SlashCommands[a.Name], c.Text)})
+	d.emitForAgent(a, AgentAsked{AskAgent: c, Command: IsOfferedCommand(d.run.SlashCommands[a.Name], c.Text)})
 	// A turn that waits for a person cannot answer. It is stopped, and the agent continues once the item is answered.
 	if a.Turn != nil && !a.Working() {
 		d.agents.cancelTurn(a)
@@ -102,28 +102,28 @@ func (item *Item) recordAnswer(end TurnEnded) {
 }
 
 // promptForAnswers starts a turn for each open question about an item. Even a halted agent takes such a turn.
-func (u *turnRules) promptForAnswers() {
-	for _, item := range filter(u.run.Inbox, func(item *Item) bool { return item.OpenQuestion() != nil }) {
-		a := u.run.Agent(item.OpenQuestion().Agent)
-		if !a.Live() || a.Turn != nil || u.run.helperOf(a) != nil || !u.run.maySpend() || !u.hasRoom(a) {
+func (r *turnRules) promptForAnswers() {
+	for _, item := range filter(r.run.Inbox, func(item *Item) bool { return item.OpenQuestion() != nil }) {
+		a := r.run.Agent(item.OpenQuestion().Agent)
+		if !a.Live() || a.Turn != nil || r.run.helperOf(a) != nil || !r.run.maySpend() || !r.hasRoom(a) {
 			continue
 		}
-		if u.budget.spent() {
-			u.budget.stopSpending()
+		if r.budget.spent() {
+			r.budget.stopSpending()
 			return
 		}
-		u.onAgent(a, TurnStarted{Turn: a.Turns + 1, Reason: ForMessage, About: item.ID})
+		r.emitForAgent(a, TurnStarted{Turn: a.Turns + 1, Reason: ForMessage, About: item.ID})
 	}
 }
 
 // endAside ends a turn that only answered a question. A failure is shown as the answer, and is not retried.
-func (u *turnRules) endAside(a *Agent, end TurnEnded) {
+func (r *turnRules) endAside(a *Agent, end TurnEnded) {
 	turn := a.Turn
-	u.onAgent(a, end)
+	r.emitForAgent(a, end)
 	// A process that was started for this turn has not been given the agent's assignment, so the next prompt needs a new
 	// process.
 	spoiled := turn.Fresh || a.Halted() || (end.Outcome != Finished && end.Outcome != Interrupted)
 	if spoiled && a.Live() && turn.Launch == a.Launch {
-		u.agents.stop(a, AgentStopped{Why: "it has answered the question"})
+		r.agents.stop(a, AgentStopped{Why: "it has answered the question"})
 	}
 }

@@ -134,7 +134,7 @@ func (f FixRoundStarted) apply(r *Run, _ Event) {
 	pr := r.PR
 	pr.Round, pr.Tried = (*FixRound)(&f), union(pr.Tried, f.Keys)
 	pr.Accepted = filter(pr.Accepted, func(a FeedbackAccepted) bool { return len(except(a.Keys, f.Keys)) == len(a.Keys) })
-	pr.AutomaticRounds += count(f.Automatic)
+	pr.AutomaticRounds += oneIf(f.Automatic)
 }
 
 // FixRoundEnded records the end of a round. The replies are posted with the next push.
@@ -147,7 +147,7 @@ type FixRoundEnded struct {
 func (f FixRoundEnded) apply(r *Run, _ Event) {
 	pr := r.PR
 	if len(r.Tasks) == pr.Round.TasksBefore {
-		pr.AutomaticRounds -= count(pr.Round.Automatic) // It never came to a revision.
+		pr.AutomaticRounds -= oneIf(pr.Round.Automatic) // It never came to a revision.
 	}
 	pr.Round, pr.Closed = nil, union(pr.Closed, f.Answered)
 	pr.Push.Replies = append(pr.Push.Replies, f.Replies...)

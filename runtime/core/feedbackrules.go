@@ -35,14 +35,14 @@ func (c PullObserved) decide(d *rules) error {
 			seen.Gone = append(seen.Gone, string(old.ID))
 		}
 	}
-	d.onRun(seen)
+	d.emitForRun(seen)
 	for _, job := range c.Failed {
 		if !slices.ContainsFunc(pr.FailedJobs, func(old CIJob) bool { return old.ID == job.ID }) {
-			d.onRun(CIJobFailed(job))
+			d.emitForRun(CIJobFailed(job))
 		}
 	}
 	for _, comment := range except(c.Comments, pr.Comments) {
-		d.onRun(PullCommented(comment))
+		d.emitForRun(PullCommented(comment))
 	}
 	if pr.ended() {
 		d.pull.stop()
@@ -66,8 +66,8 @@ func (f *feedbackRules) review() {
 		}
 	}
 	if len(round.Keys) > 0 {
-		f.onRun(FixRoundStarted(round))
-		f.onRun(PullStepped{Step: StepUpdate})
+		f.emitForRun(FixRoundStarted(round))
+		f.emitForRun(PullStepped{Step: StepUpdate})
 	}
 }
 
@@ -141,7 +141,7 @@ func (c PullBranchUpdated) decide(d *rules) error {
 	if !d.pull.isCurrent(c.Job, StepUpdate) {
 		return nil
 	}
-	d.onRun(c)
+	d.emitForRun(c)
 	pr := d.run.PR
 	round := pr.Round
 	wouldPushUnasked := round.Automatic && c.Unpushed
@@ -150,8 +150,8 @@ func (c PullBranchUpdated) decide(d *rules) error {
 	case wouldPushUnasked, conflictIsGone && !c.Unpushed:
 		d.pull.giveUpStep()
 	case conflictIsGone: // The person has resolved it on the run's branch, which only needs a push.
-		d.onRun(FixRoundEnded{})
-		d.onRun(PullStepped{Step: StepCompare, Commit: c.Head.Commit})
+		d.emitForRun(FixRoundEnded{})
+		d.emitForRun(PullStepped{Step: StepCompare, Commit: c.Head.Commit})
 	case c.Join != nil:
 		intro := fmt.Sprintf("The branch %s has new commits, and the pull request conflicts with them.", pr.Target.Base)
 		d.feedback.reviseWithMerge("Merge "+pr.Target.Base, intro, *c.Join, round.Advice)
@@ -163,8 +163,8 @@ func (c PullBranchUpdated) decide(d *rules) error {
 
 // reopen reopens the run. What must be done is known, so the caller adds a task and no planner is asked.
 func (f *feedbackRules) reopen(title, advice string) {
-	f.onRun(PullStepped{Step: StepAwaitRun})
-	f.onRun(RunRevised{Text: title})
+	f.emitForRun(PullStepped{Step: StepAwaitRun})
+	f.emitForRun(RunRevised{Text: title})
 	f.amend("", "Advice on the pull request's feedback", advice)
 }
 
@@ -180,7 +180,7 @@ func (f *feedbackRules) reviseWithFix(round *FixRound) {
 		approved.Revises, approved.Continues = cmp.Or(t.Revises, t.ID), t.Attempt().Agent
 	}
 	approved.Plan.Tasks = []TaskSpec{spec}
-	f.onRun(approved)
+	f.emitForRun(approved)
 }
 
 // taskToRevise returns the merged task that a round's fix counts as a revision of, or nil. The fix is then proven
@@ -215,7 +215,7 @@ func (f *feedbackRules) reviseWithMerge(title, intro string, join Join, advice s
 // mergeOthersCommits merges what someone else has pushed to the branch, with checks and a review like any other change.
 func (f *feedbackRules) mergeOthersCommits(head Point, join Join) {
 	if head != f.run.Tip {
-		f.onRun(BranchMoved{Point: head})
+		f.emitForRun(BranchMoved{Point: head})
 	}
 	join.SameBranch = true
 	intro := "Someone else has pushed commits to the pull request's branch."
@@ -238,7 +238,7 @@ func (f *feedbackRules) finishRound() {
 			}
 		}
 	}
-	f.onRun(ended)
+	f.emitForRun(ended)
 }
 
 // replyTo names the commit that dealt with a comment. It uses no words of an agent's, since it is posted in the

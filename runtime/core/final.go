@@ -52,7 +52,7 @@ func (r *Run) guards() []Step {
 	// A task and its revisions count as one. A conversation that was handed over does not count.
 	tasks := 0
 	for _, t := range r.Tasks {
-		tasks += count(t.Revises == "" && !IsHandedOver(r, t))
+		tasks += oneIf(t.Revises == "" && !IsHandedOver(r, t))
 		if tasks > 1 {
 			return r.Settings.Workflow.Guards
 		}
@@ -76,7 +76,7 @@ func (f *finalRules) startIfReady() {
 	if run.unfinished > 0 || run.Round != nil || run.Final != nil || run.planner() != nil || !run.BaselineSettled {
 		return
 	}
-	f.onRun(FinalStarted{})
+	f.emitForRun(FinalStarted{})
 	if !slices.ContainsFunc(run.Tasks, func(t *Task) bool { return t.Stage == TaskDone }) {
 		f.lifecycle.end(Done, f.lastReport("No task was merged."))
 		return
@@ -103,7 +103,7 @@ func (f *finalRules) checked(results []CheckResult) {
 	isFlaky := func(command string) bool { return slices.Contains(flaky, command) }
 	for _, t := range f.run.Tasks {
 		if t.Stage == TaskDone && slices.ContainsFunc(t.Verification, isFlaky) {
-			f.onTask(t, TaskFlagged{Flag: Flaky})
+			f.emitForTask(t, TaskFlagged{Flag: Flaky})
 		}
 	}
 	failed := failures(results)
@@ -115,7 +115,7 @@ func (f *finalRules) checked(results []CheckResult) {
 	// A check that a person added to the goal is not a fault of the plan, if the planner was never told about it.
 	onlyDeferred := len(except(commandsOf(failed), f.run.Deferred)) == 0
 	if onlyDeferred && !f.run.DeferredChecksPlanned {
-		f.planning.start(Round{Cause: ForBaseline, Text: why.Describe()})
+		f.planning.start(PlanningRound{Cause: ForBaseline, Text: why.Describe()})
 		return
 	}
 	f.fail(why, FailRework)
@@ -124,7 +124,7 @@ func (f *finalRules) checked(results []CheckResult) {
 // startGuard starts the guardians of a step. After the last step, it ends the run.
 func (f *finalRules) startGuard(step int) {
 	if guards := f.run.guards(); step < len(guards) {
-		f.onRun(FinalStepped{Step: step})
+		f.emitForRun(FinalStepped{Step: step})
 		f.reviews.start(guards[step], nil)
 		return
 	}
@@ -158,7 +158,7 @@ func (f *finalRules) lastReport(fallback string) string {
 
 // fail acts on a fault in the branch. The first fault goes to the planner, and the second to a person.
 func (f *finalRules) fail(why Rejection, then OnFail) {
-	f.onRun(FinalFailed(why))
+	f.emitForRun(FinalFailed(why))
 	switch {
 	case then == FailRun:
 		f.lifecycle.end(Failed, why.Describe())
@@ -171,15 +171,15 @@ func (f *finalRules) fail(why Rejection, then OnFail) {
 			Options: []Option{Retry, Accept, Replan, Abort},
 		})
 	default:
-		f.planning.start(Round{Cause: ForFinal, Text: why.Describe()})
+		f.planning.start(PlanningRound{Cause: ForFinal, Text: why.Describe()})
 	}
 }
 
 // override ends the run as done, because a person has accepted it in spite of a halt.
 func (f *finalRules) override(item *Item, ans Answer) {
-	f.onRun(FinalOverridden{By: f.actor, What: item.Title, Why: ans.Text})
+	f.emitForRun(FinalOverridden{By: f.actor, What: item.Title, Why: ans.Text})
 	if fault := f.run.Final.Fault; fault != nil && len(fault.Checks) > 0 {
-		f.onRun(ChecksExcused{Commands: commandsOf(fault.Checks)})
+		f.emitForRun(ChecksExcused{Commands: commandsOf(fault.Checks)})
 	}
 	f.lifecycle.end(Done, f.lastReport("Accepted by a person."))
 }

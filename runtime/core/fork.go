@@ -9,11 +9,11 @@ import (
 
 // ForkState is what a fork takes from another run: the approved plan, the merged work, and the person's decisions.
 type ForkState struct {
-	From  TraceID `json:"from"`
-	At    Seq     `json:"at"`
-	Tip   Point   `json:"tip"`
-	Round *Round  `json:"round,omitempty"`
-	Tasks []Task  `json:"tasks,omitempty"`
+	From  TraceID        `json:"from"`
+	At    Seq            `json:"at"`
+	Tip   Point          `json:"tip"`
+	Round *PlanningRound `json:"round,omitempty"`
+	Tasks []Task         `json:"tasks,omitempty"`
 	// Chat is set if the run is a conversation that has not been submitted.
 	Chat         *Chat    `json:"chat,omitempty"`
 	Checks       []string `json:"checks,omitempty"`
@@ -179,9 +179,9 @@ func (f *ForkState) start(d *rules) {
 	case f.Round != nil:
 		d.planning.start(*f.Round)
 	case f.Chat != nil && d.run.Tasks[len(d.run.Tasks)-1].ID == f.Chat.Task:
-		d.planning.start(Round{Cause: ForChat})
+		d.planning.start(PlanningRound{Cause: ForChat})
 	case len(d.run.Tasks) == 0:
-		d.planning.start(Round{Cause: ForGoal})
+		d.planning.start(PlanningRound{Cause: ForGoal})
 	default:
 		d.tasks.skipUnreachable()
 	}

@@ -80,7 +80,7 @@ func (g *TaskGraph) linkAll() {
 	}
 	for _, t := range g.Tasks {
 		t.measureChain()
-		g.unfinished += count(!t.Stage.Ended())
+		g.unfinished += oneIf(!t.Stage.Ended())
 		if t.Stage.active() {
 			g.active = append(g.active, t)
 		} else if t.isReady() {
@@ -124,7 +124,7 @@ func (g *TaskGraph) updateReady(t *Task) { g.ready = setMember(g.ready, t, t.isR
 func (g *TaskGraph) setStage(t *Task, stage TaskStatus) {
 	old, wasReady := t.Stage, t.isReady()
 	t.Stage = stage
-	g.unfinished += count(old.Ended()) - count(stage.Ended())
+	g.unfinished += oneIf(old.Ended()) - oneIf(stage.Ended())
 	if old.active() && stage.active() {
 		return
 	}
@@ -163,8 +163,8 @@ func (g *TaskGraph) CriticalPath() []*Task {
 
 // countDependency adds n to the counts that a dependency in this stage belongs to.
 func (l *taskLinks) countDependency(stage TaskStatus, n int) {
-	l.unmerged += n * count(stage != TaskDone)
-	l.unstarted += n * count(stage != TaskDone && !stage.active())
+	l.unmerged += n * oneIf(stage != TaskDone)
+	l.unstarted += n * oneIf(stage != TaskDone && !stage.active())
 }
 
 func (l *taskLinks) measureChain() int {

@@ -70,7 +70,7 @@ func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
 	case item.Cause == HaltFinal:
 		return func() {
 			h.amend("", "On the final review", ans.Text)
-			h.planning.start(Round{Cause: ForFinal, Text: item.Detail})
+			h.planning.start(PlanningRound{Cause: ForFinal, Text: item.Detail})
 		}, nil
 	case ans.Option == Replan:
 		return func() {
@@ -110,12 +110,12 @@ func (h *haltRules) retry(item *Item, choice agentChoice) {
 		h.retryTask(t, choice)
 	default:
 		if t != nil {
-			h.onTask(t, TaskRetried{})
+			h.emitForTask(t, TaskRetried{})
 		}
 		if a == ChatAgent(h.run) && choice.backend != nil {
-			h.onAgent(a, ChatMoved{Backend: *choice.backend})
+			h.emitForAgent(a, ChatMoved{Backend: *choice.backend})
 		}
-		h.onAgent(a, AgentResumed{Backend: valueOr(choice.backend, a.Backend)})
+		h.emitForAgent(a, AgentResumed{Backend: valueOr(choice.backend, a.Backend)})
 		// A planner whose plan is approved only waits for events, and has no work to resume.
 		if !a.Role.plans() || h.run.Round != nil {
 			h.agents.requestPrompt(a, Resumption)
@@ -137,10 +137,10 @@ func (h *haltRules) edit(t *Task, item *Item, ans Answer) (func(), error) {
 		return nil, err
 	}
 	return func() {
-		h.onTask(t, TaskUpdated{Spec: spec})
+		h.emitForTask(t, TaskUpdated{Spec: spec})
 		h.amend(t.ID, "Edited the task", ans.Text)
 		if last := t.Attempt(); item.Cause == HaltRejected && last.rejectedForOwnFault() {
-			h.onTask(t, TaskRetried{})
+			h.emitForTask(t, TaskRetried{})
 			h.attempts.submit(t, AttemptSubmitted{Report: last.Report, TimedOut: last.TimedOut})
 		} else {
 			h.retryTask(t, agentChoice{})

@@ -64,7 +64,7 @@ func (Resume) decide(d *rules) error {
 		return err
 	}
 	if d.run.Paused != "" {
-		d.onRun(RunResumed{})
+		d.emitForRun(RunResumed{})
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func (f RunApplied) decide(d *rules) error {
 	if f.Tip == "" {
 		return Invalidf("say which commit was applied")
 	}
-	d.onRun(f)
+	d.emitForRun(f)
 	return nil
 }
 
@@ -131,7 +131,7 @@ func (l *lifecycleRules) pause(cause PauseCause) {
 	if l.run.Paused != "" || (cause != ByPerson && isPersonsTurn(l.run)) {
 		return
 	}
-	l.onRun(RunPaused{Cause: cause})
+	l.emitForRun(RunPaused{Cause: cause})
 	for _, a := range l.run.LiveAgents() {
 		if a.Active() {
 			l.agents.stop(a, AgentStopped{Why: "the run was paused"})
@@ -142,7 +142,7 @@ func (l *lifecycleRules) pause(cause PauseCause) {
 }
 
 func (l *lifecycleRules) end(state RunState, summary string) {
-	l.onRun(RunEnded{State: state, Summary: summary})
+	l.emitForRun(RunEnded{State: state, Summary: summary})
 	l.cleanUp()
 }
 

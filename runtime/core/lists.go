@@ -51,8 +51,8 @@ func union[T comparable](lists ...[]T) []T {
 	})
 }
 
-// count returns 1 for true and 0 for false, to be added to a total.
-func count(b bool) int {
+// oneIf returns 1 for true and 0 for false, to be added to a total.
+func oneIf(b bool) int {
 	if b {
 		return 1
 	}

@@ -90,7 +90,7 @@ func (m *mergeRules) attemptIsFinal(t *Task) bool {
 func (m *mergeRules) startMerge(t *Task, c *Candidate, onto Commit) {
 	if c.Onto != "" {
 		m.jobs.drop(func(j *Job) bool { return j.Task == t.ID })
-		m.onTask(t, MergeRestacked{})
+		m.emitForTask(t, MergeRestacked{})
 	}
 	job := &MergeJob{Onto: onto, Work: t.Attempt().Work.Commit, Message: commitMessage(m.run, t), Time: m.now}
 	if t.Join != nil {
@@ -118,8 +118,8 @@ func (m *mergeRules) sendBack(t *Task, c *Candidate) {
 	if len(lockfiles) > 0 {
 		why.Summary += " Left as the branch has it, to be regenerated: " + shortList(lockfiles) + "."
 	}
-	m.onTask(t, TaskRebased{Base: c.Onto, Files: c.Result.Commit, Conflicts: c.Conflicts})
-	m.onTask(t, MergeWithdrawn{})
+	m.emitForTask(t, TaskRebased{Base: c.Onto, Files: c.Result.Commit, Conflicts: c.Conflicts})
+	m.emitForTask(t, MergeWithdrawn{})
 	m.attempts.reject(t, why, FailRework)
 }
 
@@ -142,7 +142,7 @@ func (m *mergeRules) advanced(job *AdvanceJob, head Point, branch BranchState) {
 	}
 	for _, id := range job.Tasks {
 		t := m.run.Task(id)
-		m.onTask(t, TaskMerged{Point: *m.run.Queue.find(id).Result})
+		m.emitForTask(t, TaskMerged{Point: *m.run.Queue.find(id).Result})
 		m.tasks.end(t, TaskDone, "")
 	}
 }

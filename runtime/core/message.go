@@ -60,11 +60,11 @@ func (c SendMessage) decide(d *rules) error {
 	}
 	d.reply.ID = string(sent.ID)
 	if a == nil {
-		d.onTask(t, sent)
+		d.emitForTask(t, sent)
 		return nil
 	}
 	sent.To = string(a.ID)
-	d.onAgent(a, sent)
+	d.emitForAgent(a, sent)
 	return nil
 }
 
@@ -134,7 +134,7 @@ type mailRules struct {
 }
 
 // post adds mail to an agent's next prompt.
-func (m *mailRules) post(a *Agent, content Mail) { m.onAgent(a, MailPosted(content)) }
+func (m *mailRules) post(a *Agent, content Mail) { m.emitForAgent(a, MailPosted(content)) }
 
 // findRecipient finds who is meant by an address, which is an agent's id, a task's id or "planner". An empty address
 // means the agent of a conversation. For a task that has not started, it returns no agent.
@@ -203,7 +203,7 @@ func isTimerOf(message *mail.PendingMessage) func(*Job) bool {
 func (m *mailRules) acknowledge(a *Agent) {
 	for _, message := range m.run.Messages.To(string(a.ID)) {
 		if message.Delivered && !message.Acknowledged {
-			m.onAgent(a, MessageAcknowledged{ID: message.ID})
+			m.emitForAgent(a, MessageAcknowledged{ID: message.ID})
 			m.jobs.drop(isTimerOf(message))
 		}
 	}
@@ -230,7 +230,7 @@ func (m *mailRules) closeAll(a *Agent) {
 
 // close closes a message, and tells its sender if it was never acknowledged.
 func (m *mailRules) close(recipient *Agent, message *mail.PendingMessage) {
-	m.onAgent(recipient, MessageClosed{ID: message.ID})
+	m.emitForAgent(recipient, MessageClosed{ID: message.ID})
 	m.jobs.drop(isTimerOf(message))
 	sender := m.run.Agent(AgentID(message.From))
 	if !message.Acknowledged && sender != nil && sender.Live() && !sender.Closed {
@@ -240,13 +240,13 @@ func (m *mailRules) close(recipient *Agent, message *mail.PendingMessage) {
 }
 
 // ackTimedOut sends a message again when its timer has run out. After the last send, it also restarts the recipient.
-func (u *turnRules) ackTimedOut(id MessageID) {
-	message := u.run.Messages.Find(id)
-	a := u.run.Agent(AgentID(message.To))
+func (r *turnRules) ackTimedOut(id MessageID) {
+	message := r.run.Messages.Find(id)
+	a := r.run.Agent(AgentID(message.To))
 	restart := message.OutOfSends() && !a.Halted()
-	u.onAgent(a, MessageResent{ID: id, Restart: restart})
-	u.agents.cancelTurn(a)
+	r.emitForAgent(a, MessageResent{ID: id, Restart: restart})
+	r.agents.cancelTurn(a)
 	if restart {
-		u.agents.restart(a, "did not acknowledge a message")
+		r.agents.restart(a, "did not acknowledge a message")
 	}
 }

@@ -45,7 +45,7 @@ func (c WriteNote) decide(d *rules) error {
 	case size > maxNotesSize:
 		return Invalidf("a run's notes hold 8 MiB in all: store long text with put_artifact and note its id")
 	}
-	d.onCaller(NoteWritten(c))
+	d.emitForCaller(NoteWritten(c))
 	return nil
 }
 
@@ -73,12 +73,12 @@ func (c Remember) decide(d *rules) error {
 	}
 	size := len(c.Key) + len(c.Value)
 	for key, value := range d.run.Memory[a.BaseID] {
-		size += (len(key) + len(value)) * count(key != c.Key)
+		size += (len(key) + len(value)) * oneIf(key != c.Key)
 	}
 	if size > maxMemory {
 		return Invalidf("your memory holds 64 KiB in all: store long text with put_artifact and remember its id")
 	}
-	d.onAgent(a, MemoryWritten(c))
+	d.emitForAgent(a, MemoryWritten(c))
 	return nil
 }
 
@@ -107,7 +107,7 @@ func (f ArtifactStored) apply(r *Run, _ Event) { put(&r.Artifacts, f.ID, Artifac
 func (f ArtifactStored) decide(d *rules) error {
 	err := cmp.Or(d.requireLive(), checkText("the name", f.Name))
 	if err == nil {
-		d.onCaller(f)
+		d.emitForCaller(f)
 	}
 	return err
 }

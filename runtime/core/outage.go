@@ -105,7 +105,7 @@ func (o *outageRules) haltForProvider(a *Agent, message string) {
 // resumeProvider resumes the agents that wait for a provider. If to is not nil, they move to that backend.
 func (o *outageRules) resumeProvider(name string, to *Backend) {
 	if to != nil {
-		o.onRun(ProviderMoved{From: name, To: *to})
+		o.emitForRun(ProviderMoved{From: name, To: *to})
 	}
 	o.resume(o.run.AgentsWaitingFor(name))
 }
@@ -137,7 +137,7 @@ func (o *outageRules) resumeMachine() { o.resume(o.waitingForMachine()) }
 
 func (o *outageRules) resume(agents []*Agent) {
 	for _, a := range agents {
-		o.onAgent(a, AgentResumed{Backend: o.run.Moves.resolve(a.Backend)})
+		o.emitForAgent(a, AgentResumed{Backend: o.run.Moves.resolve(a.Backend)})
 	}
 }
 

@@ -44,7 +44,7 @@ func (h *haltRules) override(t *Task, item *Item, ans Answer) {
 	if item.Cause == HaltRejected && last.Rejection.By == ByReview {
 		what = "The reviewer rejected it: " + text.Line(last.Rejection.Summary, 200)
 	}
-	h.onTask(t, TaskOverridden{By: h.actor, Task: t.ID, What: what, Why: ans.Text})
+	h.emitForTask(t, TaskOverridden{By: h.actor, Task: t.ID, What: what, Why: ans.Text})
 	h.amend(t.ID, "Accepted in spite of a halt", strings.TrimSpace(item.Title+"\n"+ans.Text))
 	h.inbox.withdraw(attemptItems(h.run, t).ofKind(HaltItem))
 	h.mail.closeAll(executor)
@@ -57,7 +57,7 @@ func (h *haltRules) override(t *Task, item *Item, ans Answer) {
 	}
 	if judged && last.matchesWorkspace() {
 		h.tasks.stopJudging(t)
-		h.onTask(t, MergeQueued{})
+		h.emitForTask(t, MergeQueued{})
 		return
 	}
 	h.attempts.submit(t, AttemptSubmitted{Report: cmp.Or(executor.Report, last.Report), TimedOut: last.TimedOut})
@@ -72,10 +72,10 @@ func (h *haltRules) excuse(t *Task, last *Attempt) {
 		return !c.Edited && (c.Setup || slices.Contains(h.run.Checks, c.Command))
 	})
 	if edits := editsIn(last.Rejection.Checks); len(edits) > 0 {
-		h.onRun(EditsExpected{Changes: edits})
+		h.emitForRun(EditsExpected{Changes: edits})
 	}
 	if len(shared) > 0 {
-		h.onRun(ChecksExcused{Commands: commandsOf(shared)})
+		h.emitForRun(ChecksExcused{Commands: commandsOf(shared)})
 	}
 	if last.Rejection.By == ByScope {
 		h.permissions.widenScope(t, OutOfScope(t.Scope, last.Work.Changes))

@@ -40,7 +40,7 @@ func (c AskPermission) decide(d *rules) error {
 		// These are routine, and the transcript shows them, so the log does not record them.
 	case decided.Verdict != policy.Ask:
 		d.actor = Muster // The agent only asked. It was muster that decided.
-		d.onAgent(a, PermissionDecided{Request: what, Verdict: decided.Verdict, Reason: decided.Reason})
+		d.emitForAgent(a, PermissionDecided{Request: what, Verdict: decided.Verdict, Reason: decided.Reason})
 	default:
 		if err := d.inbox.requireRoomFor(a); err != nil {
 			return err
@@ -190,7 +190,7 @@ func (p *permissionRules) answer(item *Item, ans Answer) (func(), error) {
 		}
 	}
 	return func() {
-		p.onRun(PermissionGranted{Patterns: patterns, Saved: ans.Save})
+		p.emitForRun(PermissionGranted{Patterns: patterns, Saved: ans.Save})
 		p.carryOut(item, ans)
 		p.allowMatchingItems()
 	}, nil
@@ -219,18 +219,18 @@ func (p *permissionRules) carryOut(item *Item, ans Answer) {
 	denied := PermissionDecided{Request: what, Verdict: policy.Deny, Reason: "The person said no. " + ans.Text}
 	switch {
 	case item.Trial:
-		p.onAgent(a, TrialCommandAnswered{Command: item.Request.Command, Allowed: ans.Grants()})
+		p.emitForAgent(a, TrialCommandAnswered{Command: item.Request.Command, Allowed: ans.Grants()})
 	case a == nil && ans.Grants(): // An item with no agent is about a task's check.
-		p.onTask(t, PermissionGranted{Once: what})
+		p.emitForTask(t, PermissionGranted{Once: what})
 	case a == nil:
-		p.onTask(t, denied)
+		p.emitForTask(t, denied)
 		p.tasks.abandon(t, TaskCancelled, denied.denial())
 	case ans.Grants() && a.getsAnswerInTurn(item):
 	case ans.Grants():
-		p.onAgent(a, PermissionGranted{Once: what})
+		p.emitForAgent(a, PermissionGranted{Once: what})
 		p.mail.post(a, Mail{Reason: ForAnswer, Text: "The person allowed this, and it has not been done yet: " + what})
 	default:
-		p.onAgent(a, denied)
+		p.emitForAgent(a, denied)
 		p.amend(item.Task, "Denied "+what, ans.Text)
 		// ACP's answer to a request has no place for a reason, so the reason follows as mail.
 		if !a.getsAnswerInTurn(item) || ans.Text != "" {
@@ -252,7 +252,7 @@ func (p *permissionRules) vetChecks(commands []string) (unvetted []string, err e
 		case policy.Deny:
 			// The event is not about the caller, because its next prompt would then repeat what this error says.
 			p.actor = Muster
-			p.onRun(PermissionDecided{Request: command, Verdict: policy.Deny, Reason: decided.Reason})
+			p.emitForRun(PermissionDecided{Request: command, Verdict: policy.Deny, Reason: decided.Reason})
 			return nil, Invalidf("verification_commands are not allowed: %s", decided.Reason)
 		case policy.Ask:
 			unvetted = append(unvetted, command)

@@ -22,17 +22,17 @@ const (
 	ForFinal    RoundCause = "final"    // The final checks or the guardian found a fault.
 )
 
-// Round is one period of planning. It ends when a plan is approved, or when a coordinator reports.
-type Round struct {
+// PlanningRound is one period of planning. It ends when a plan is approved, or when a coordinator reports.
+type PlanningRound struct {
 	Cause RoundCause `json:"cause"`
 	Text  string     `json:"text,omitempty"`
 }
 
-// PlanningOpened records the start of a [Round]. It replaces any round that is in progress.
-type PlanningOpened Round
+// PlanningOpened records the start of a [PlanningRound]. It replaces any round that is in progress.
+type PlanningOpened PlanningRound
 
 func (f PlanningOpened) apply(r *Run, _ Event) {
-	r.Round, r.Proposal, r.Final = (*Round)(&f), nil, nil
+	r.Round, r.Proposal, r.Final = (*PlanningRound)(&f), nil, nil
 	if f.Cause == ForBaseline {
 		r.DeferredChecksPlanned = true
 	}
@@ -58,14 +58,14 @@ type planningRules struct {
 }
 
 // start starts a round of planning. In a workflow without a planner, the round's text or the goal becomes one task.
-func (p *planningRules) start(round Round) { p.startAfter(nil, round) }
+func (p *planningRules) start(round PlanningRound) { p.startAfter(nil, round) }
 
 // startAfter is like start, but a new planner continues the session of predecessor if it can.
-func (p *planningRules) startAfter(predecessor *Agent, round Round) {
+func (p *planningRules) startAfter(predecessor *Agent, round PlanningRound) {
 	if open := p.run.Round; open != nil && open.Text != "" {
 		round.Text = open.Text + "\n\n" + round.Text
 	}
-	p.onRun(PlanningOpened(round))
+	p.emitForRun(PlanningOpened(round))
 	name := p.run.Settings.Workflow.Planner
 	if name == "" {
 		p.approve(Plan{Tasks: []TaskSpec{p.taskFromText("main", cmp.Or(round.Text, p.run.Goal))}})
@@ -83,7 +83,7 @@ func (p *planningRules) startAfter(predecessor *Agent, round Round) {
 func (p *planningRules) replan(t *Task, why string) {
 	p.tasks.end(t, TaskFailed, "it went back to the planner")
 	message := fmt.Sprintf("Task %s (%s) was given up, and none of its work is merged.\n%s", t.ID, t.Title, why)
-	p.start(Round{Cause: ForReplan, Text: message})
+	p.start(PlanningRound{Cause: ForReplan, Text: message})
 }
 
 // taskFromText makes a task whose objective is a text. Its id is prefix, with a number added if that id is taken.
@@ -127,7 +127,7 @@ func (p *planningRules) plannerClosed(a *Agent) {
 		// A task was added or retried after the coordinator reported.
 		p.agents.remind(a)
 	default:
-		p.onRun(PlanningClosed{})
+		p.emitForRun(PlanningClosed{})
 		p.agents.end(a)
 	}
 }

@@ -118,7 +118,7 @@ func (p prestarter) nextTasks() (next []*Task) {
 // workspace costs a setup.
 func (p prestarter) agentWorkspaces() int {
 	parallel := p.run.Settings.Limits.Parallel
-	return 2*parallel + 1 + count(p.run.setupCommand() == "")*parallel
+	return 2*parallel + 1 + oneIf(p.run.setupCommand() == "")*parallel
 }
 
 // room returns how many agents can be started early without exceeding the number of workspaces that the run should

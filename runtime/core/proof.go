@@ -176,7 +176,7 @@ func (p *proofRules) notShown(t *Task, reason string, flags ...Flag) {
 	// Work that the executor did not hand in itself, or that a person has accepted, does not go back.
 	canGoBack := !t.Attempt().TimedOut && t.Attempt().Report != nil && !slices.Contains(t.Flags, Overridden)
 	if canGoBack && !t.ReturnedForProof {
-		p.onTask(t, AttemptReturned{Reason: reason})
+		p.emitForTask(t, AttemptReturned{Reason: reason})
 		p.agents.requestPrompt(t.Executor(), Assignment)
 		return
 	}
@@ -184,7 +184,7 @@ func (p *proofRules) notShown(t *Task, reason string, flags ...Flag) {
 }
 
 func (p *proofRules) conclude(t *Task, judged ProofJudged) {
-	p.onTask(t, judged)
+	p.emitForTask(t, judged)
 	p.attempts.nextStep(t)
 }
 

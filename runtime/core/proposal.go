@@ -53,7 +53,7 @@ func (c SubmitPlan) decide(d *rules) error {
 		}
 		return err
 	}
-	d.onAgent(a, PlanSubmitted{Plan: c.Plan})
+	d.emitForAgent(a, PlanSubmitted{Plan: c.Plan})
 	d.inbox.withdraw(a.items.ofKind(PlanItem))
 	return nil
 }
@@ -120,7 +120,7 @@ func (f PlanApproved) apply(r *Run, e Event) {
 
 // refuse counts a planner's invalid plan, and halts the planner after too many.
 func (p *planningRules) refuse(a *Agent, why error) {
-	p.onAgent(a, PlanRefused{Reason: why.Error()})
+	p.emitForAgent(a, PlanRefused{Reason: why.Error()})
 	if a.RefusedPlans >= maxRefusedPlans {
 		p.agents.halt(a, HaltBadPlans, "The planner's plan was refused three times", why.Error())
 	}
@@ -132,11 +132,11 @@ func (p *planningRules) propose(a *Agent) {
 	err := p.run.validator().plan(plan)
 	switch {
 	case err != nil:
-		p.onAgent(a, PlanReturned{})
+		p.emitForAgent(a, PlanReturned{})
 		notice := "The run has changed since you submitted your plan. Submit it again: " + err.Error()
 		p.mail.post(a, Mail{Reason: ForEvent, Text: notice})
 	case len(plan.Questions) > 0:
-		p.onAgent(a, PlanReturned{})
+		p.emitForAgent(a, PlanReturned{})
 		for _, question := range plan.Questions {
 			p.questions.ask(a, AskHuman{Question: question})
 		}
@@ -174,7 +174,7 @@ func (p *planningRules) answer(_ *Item, ans Answer) (func(), error) {
 	case Rework:
 		return func() {
 			p.amend("", "Sent the plan back", ans.Text)
-			p.start(Round{Cause: ForChanges, Text: ans.Text})
+			p.start(PlanningRound{Cause: ForChanges, Text: ans.Text})
 		}, checkText("the text of a revision", ans.Text)
 	case Abort:
 		return func() { p.lifecycle.end(Cancelled, "The plan was not approved.") }, nil
@@ -207,7 +207,7 @@ func (p *planningRules) add(approved PlanApproved) {
 	if len(plan.Tasks) == 1 && a != nil && !p.run.coordinates(a) {
 		approved.Continues = a.ID
 	}
-	p.onRun(approved)
+	p.emitForRun(approved)
 	// The planner must have ended before the task starts, or its session would still be in use.
 	if approved.Continues != "" && p.run.hasNothingToDo(a) {
 		p.plannerClosed(a)

@@ -122,12 +122,12 @@ func (p *providerRules) quotaChanged(provider string, lowUntil time.Time) {
 }
 
 func (p *providerRules) startWait(wait ProviderWait) {
-	p.onRun(wait)
+	p.emitForRun(wait)
 	p.jobs.drop(isTimerOfProvider(wait.Provider))
 }
 
 func (p *providerRules) endWait(provider string) {
-	p.onRun(ProviderWaitEnded{Provider: provider})
+	p.emitForRun(ProviderWaitEnded{Provider: provider})
 	p.jobs.drop(isTimerOfProvider(provider))
 }
 
@@ -154,10 +154,10 @@ func (p *providerRules) moveAgents() {
 		fallback, hasFallback := p.run.fallbackFor(a.Backend)
 		switch {
 		case givenUp:
-			p.onAgent(a, AgentMoved{To: chosen})
+			p.emitForAgent(a, AgentMoved{To: chosen})
 		case wait == nil || !wait.Long:
 		case hasFallback:
-			p.onAgent(a, AgentMoved{To: fallback})
+			p.emitForAgent(a, AgentMoved{To: fallback})
 		case !a.ProcessIsNew():
 			p.agents.stop(a, AgentStopped{Why: "it waits for its provider"})
 		}
@@ -173,7 +173,7 @@ func (p *providerRules) returnAgents() {
 	for _, a := range p.run.LiveAgents() {
 		own, halted := p.haltedOnFallback(a)
 		if halted && p.run.Providers.wait(own.Provider) == nil && p.run.Inbox.providerHalt(own.Provider) == nil {
-			p.onAgent(a, AgentResumed{Backend: own})
+			p.emitForAgent(a, AgentResumed{Backend: own})
 		}
 	}
 }

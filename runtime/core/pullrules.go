@@ -30,9 +30,9 @@ func (c RequestPull) decide(d *rules) error {
 	if c.Commit == "" {
 		return Invalidf("say which commit to push")
 	}
-	d.onRun(PullRequested(c))
+	d.emitForRun(PullRequested(c))
 	d.pull.abandonStep()
-	d.onRun(PullStepped{Step: StepCompare, Commit: c.Commit})
+	d.emitForRun(PullStepped{Step: StepCompare, Commit: c.Commit})
 	return nil
 }
 
@@ -87,7 +87,7 @@ func (p *pullRules) advance() {
 	}
 	// The item was answered with retry or approve, or it was withdrawn when a revision ended.
 	if pr.Held && len(p.holds()) == 0 {
-		p.onRun(PullStepped{Step: pr.stepToRepeat()})
+		p.emitForRun(PullStepped{Step: pr.stepToRepeat()})
 	}
 	if !p.run.State.Ended() {
 		p.yieldToRevision()
@@ -108,10 +108,10 @@ func (p *pullRules) yieldToRevision() {
 	switch p.run.PR.Step {
 	case StepUpdate:
 		p.abandonStep()
-		p.onRun(PullStepped{Step: StepWatch})
+		p.emitForRun(PullStepped{Step: StepWatch})
 	case StepCompare, StepPublish:
 		p.inbox.withdraw(p.holds())
-		p.onRun(PullStepped{Step: StepAwaitRun})
+		p.emitForRun(PullStepped{Step: StepAwaitRun})
 	}
 }
 
@@ -120,7 +120,7 @@ func (p *pullRules) runEnded() {
 	switch {
 	case p.run.State == Done && p.run.Tip.Commit != p.run.Base.Commit:
 		p.feedback.finishRound()
-		p.onRun(PullStepped{Step: StepCompare, Commit: p.run.Tip.Commit})
+		p.emitForRun(PullStepped{Step: StepCompare, Commit: p.run.Tip.Commit})
 	case p.run.PR.Number != 0:
 		p.giveUpStep()
 	}
@@ -130,7 +130,7 @@ func (p *pullRules) runEnded() {
 func (p *pullRules) abandonStep() {
 	p.inbox.withdraw(p.holds())
 	if p.run.PR.Round != nil {
-		p.onRun(FixRoundEnded{})
+		p.emitForRun(FixRoundEnded{})
 	}
 }
 
@@ -142,7 +142,7 @@ func (p *pullRules) giveUpStep() {
 		return
 	}
 	p.abandonStep()
-	p.onRun(PullStepped{Step: StepWatch})
+	p.emitForRun(PullStepped{Step: StepWatch})
 }
 
 func (p *PullRequest) canWatch() bool {
@@ -150,7 +150,7 @@ func (p *PullRequest) canWatch() bool {
 }
 
 func (p *pullRules) stop() {
-	p.onRun(PullStepped{Step: StepStopped})
+	p.emitForRun(PullStepped{Step: StepStopped})
 	p.abandonStep()
 	p.inbox.withdraw(p.run.Inbox.ofKind(PullItem))
 }
@@ -177,7 +177,7 @@ func (p *pullRules) holds() Inbox {
 
 // hold stops the step, and asks a person.
 func (p *pullRules) hold(subject PullSubject, title, detail string, options ...Option) {
-	p.onRun(PullHeld{})
+	p.emitForRun(PullHeld{})
 	question := &PullQuestion{Subject: subject, URL: p.run.PR.URL}
 	p.inbox.open(Item{Kind: PullItem, Pull: question, Title: title, Detail: detail, Options: options})
 }
@@ -202,11 +202,11 @@ func (p *pullRules) answer(item *Item, ans Answer) (func(), error) {
 	return func() {
 		switch {
 		case ans.Option == Fix:
-			p.onRun(FeedbackAccepted{Keys: item.Pull.Feedback, Advice: ans.Text})
+			p.emitForRun(FeedbackAccepted{Keys: item.Pull.Feedback, Advice: ans.Text})
 		case len(item.Pull.Feedback) > 0:
-			p.onRun(FeedbackSkipped{Keys: item.Pull.Feedback})
+			p.emitForRun(FeedbackSkipped{Keys: item.Pull.Feedback})
 		case ans.Option == Approve:
-			p.onRun(PushApproved{Commit: p.run.PR.Push.Commit})
+			p.emitForRun(PushApproved{Commit: p.run.PR.Push.Commit})
 		case ans.Option == Skip:
 			p.giveUpStep()
 		}
@@ -226,7 +226,7 @@ func (c PullJobFailed) decide(d *rules) error {
 	if c.RetryAt.After(retryAt) {
 		retryAt = c.RetryAt.UTC()
 	}
-	d.onRun(PullRetrying{Error: c.Error, At: retryAt})
+	d.emitForRun(PullRetrying{Error: c.Error, At: retryAt})
 	return nil
 }
 
@@ -248,7 +248,7 @@ func (c PullCompared) decide(d *rules) error {
 		d.pull.holdForFailure(fmt.Sprintf("Someone else keeps pushing to %s. Their commits have been merged in %d times, "+
 			"and there are more. Run `muster pr` again when they have finished.", branch, maxMergesPerPush))
 	case c.Relation == BranchDiverged:
-		d.onRun(PullMerging{Theirs: c.Remote})
+		d.emitForRun(PullMerging{Theirs: c.Remote})
 		d.feedback.mergeOthersCommits(c.Head, *c.Join)
 	case len(c.CIFiles) > 0:
 		d.pull.hold(PullChangesToCI, "Approve a change to CI's own files: "+text.Line(shortList(c.CIFiles), 120),
@@ -256,7 +256,7 @@ func (c PullCompared) decide(d *rules) error {
 				"them. `muster revise` can have them changed first.\n\n"+text.Fence(c.CIDiff), Approve, Skip)
 	default:
 		onRemote := c.Relation == BranchBehind || c.Remote == pr.Push.Commit
-		d.onRun(PullStepped{Step: StepPublish, Remote: c.Remote, OnRemote: onRemote})
+		d.emitForRun(PullStepped{Step: StepPublish, Remote: c.Remote, OnRemote: onRemote})
 	}
 	return nil
 }
@@ -265,9 +265,9 @@ func (c PullPublished) decide(d *rules) error {
 	if !d.pull.isCurrent(c.Job, StepPublish) {
 		return nil
 	}
-	d.onRun(c)
+	d.emitForRun(c)
 	if d.run.PR.canWatch() {
-		d.onRun(PullStepped{Step: StepWatch})
+		d.emitForRun(PullStepped{Step: StepWatch})
 	} else {
 		d.pull.stop()
 	}

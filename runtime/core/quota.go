@@ -76,7 +76,7 @@ func (f QuotaReported) decide(d *rules) error {
 	if d.run.State.Ended() || (known != nil && slices.EqualFunc(known.Quota, f.Windows, sameWindow)) {
 		return nil
 	}
-	d.onRun(f)
+	d.emitForRun(f)
 	var lowUntil time.Time
 	for _, w := range f.Windows {
 		if w.nearlyUsedUp(d.now) && w.ResetsAt.After(lowUntil) {

@@ -73,47 +73,47 @@ func (f TaskRejected) apply(r *Run, e Event) {
 }
 
 // reject sends an attempt back, or halts the task if that has happened too often.
-func (p *attemptRules) reject(t *Task, why Rejection, then OnFail) {
-	p.onTask(t, TaskRejected(why))
+func (r *attemptRules) reject(t *Task, why Rejection, then OnFail) {
+	r.emitForTask(t, TaskRejected(why))
 	line := text.Line(why.Summary, 120)
 	switch {
 	case then == FailRun:
-		p.tasks.end(t, TaskFailed, line)
-		p.lifecycle.end(Failed, fmt.Sprintf("Task %s was rejected. %s", t.ID, why.Describe()))
+		r.tasks.end(t, TaskFailed, line)
+		r.lifecycle.end(Failed, fmt.Sprintf("Task %s was rejected. %s", t.ID, why.Describe()))
 	case then == FailAsk:
-		p.halt(t, line)
-	case t.Rejections >= p.run.Settings.Limits.MaxRejections && why.By == ByReview:
-		p.halt(t, fmt.Sprintf("Rejected %s: the reviewer and the executor disagree", text.Count(t.Rejections, "time")))
-	case t.Rejections >= p.run.Settings.Limits.MaxRejections:
-		p.halt(t, fmt.Sprintf("Rejected %s: %s", text.Count(t.Rejections, "time"), line))
+		r.halt(t, line)
+	case t.Rejections >= r.run.Settings.Limits.MaxRejections && why.By == ByReview:
+		r.halt(t, fmt.Sprintf("Rejected %s: the reviewer and the executor disagree", text.Count(t.Rejections, "time")))
+	case t.Rejections >= r.run.Settings.Limits.MaxRejections:
+		r.halt(t, fmt.Sprintf("Rejected %s: %s", text.Count(t.Rejections, "time"), line))
 	case t.MergeFailures >= maxMergeFailures:
-		p.halt(t, fmt.Sprintf("Could not be merged %s: %s", text.Count(t.MergeFailures, "time"), line))
-	case then == FailReplan && p.mayReplan(t):
-		p.planning.replan(t, why.Describe())
+		r.halt(t, fmt.Sprintf("Could not be merged %s: %s", text.Count(t.MergeFailures, "time"), line))
+	case then == FailReplan && r.mayReplan(t):
+		r.planning.replan(t, why.Describe())
 	default:
-		p.rework(t)
+		r.rework(t)
 	}
 }
 
 // mayReplan reports whether another rejection may send work back to the planner. Each task that has already gone back
 // counts against limits.max_rejections, so that planning cannot repeat for ever.
-func (p *attemptRules) mayReplan(t *Task) bool {
-	failed := filter(p.run.Tasks, func(other *Task) bool { return other.Stage == TaskFailed })
-	return len(failed)+len(t.Attempts) <= p.run.Settings.Limits.MaxRejections
+func (r *attemptRules) mayReplan(t *Task) bool {
+	failed := filter(r.run.Tasks, func(other *Task) bool { return other.Stage == TaskFailed })
+	return len(failed)+len(t.Attempts) <= r.run.Settings.Limits.MaxRejections
 }
 
 // rework starts the next attempt. After an attempt that was submitted, the workflow says at which step.
-func (p *attemptRules) rework(t *Task) {
+func (r *attemptRules) rework(t *Task) {
 	last := t.Attempt()
 	step := last.Step
 	if last.Stage != TaskRunning {
-		step = p.run.Settings.Workflow.Steps[step].Back
+		step = r.run.Settings.Workflow.Steps[step].Back
 	}
-	p.start(t, step)
+	r.start(t, step)
 }
 
 // halt stops a task whose latest attempt was rejected, and asks a person what to do.
-func (p *attemptRules) halt(t *Task, title string) {
+func (r *attemptRules) halt(t *Task, title string) {
 	var detail []string
 	recent := max(t.Rejections+t.MergeFailures, 1)
 	for i := max(0, len(t.Attempts)-recent); i < len(t.Attempts); i++ {
@@ -122,18 +122,18 @@ func (p *attemptRules) halt(t *Task, title string) {
 		}
 	}
 	if t.Attempt().Rejection.By == ByReview {
-		detail = []string{describeDispute(p.run, t, t.Attempts[max(0, len(t.Attempts)-recent):])}
+		detail = []string{describeDispute(r.run, t, t.Attempts[max(0, len(t.Attempts)-recent):])}
 	}
 	options := taskHaltOptions
 	if t.Attempt().Rejection.By == ByConflict {
 		options = []Option{Retry, Replan, Skip, Abort}
 	}
 	if a := t.Executor(); a != nil {
-		p.agents.stop(a, AgentStopped{Why: "its task is halted", Halt: true})
-		p.inbox.withdraw(a.items)
+		r.agents.stop(a, AgentStopped{Why: "its task is halted", Halt: true})
+		r.inbox.withdraw(a.items)
 	}
-	p.onTask(t, TaskHalted{Why: title})
-	p.inbox.open(Item{
+	r.emitForTask(t, TaskHalted{Why: title})
+	r.inbox.open(Item{
 		Kind:    HaltItem,
 		Cause:   HaltRejected,
 		Task:    t.ID,

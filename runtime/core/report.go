@@ -55,7 +55,7 @@ func (r Report) decide(d *rules) error {
 	if err := d.testers.checkReport(a, r); err != nil {
 		return err
 	}
-	d.onAgent(a, ReportSubmitted(r))
+	d.emitForAgent(a, ReportSubmitted(r))
 	return nil
 }
 

@@ -56,8 +56,8 @@ const (
 
 // tryFindings tries the commands of a reviewer that has given its verdict, and reports whether that is over. It is
 // called again after each step of the trial.
-func (x *reproductionRules) tryFindings(a *Agent) (over bool) {
-	t := x.run.Task(a.Task)
+func (rr *reproductionRules) tryFindings(a *Agent) (over bool) {
+	t := rr.run.Task(a.Task)
 	attempt := t.Attempt()
 	at := slices.IndexFunc(attempt.Reviews, func(r StepReview) bool { return r.Agent == a.ID })
 	if at < 0 || a.Trial.Files == nil {
@@ -70,20 +70,25 @@ func (x *reproductionRules) tryFindings(a *Agent) (over bool) {
 			paths = append(paths, c.Path)
 		}
 	}
-	over = x.trials.advance(a, attempt.Reviews[at].reproduceCommands(), attempt.Work.Commit, paths)
+	over = rr.trials.advance(a, attempt.Reviews[at].reproduceCommands(), attempt.Work.Commit, paths)
 	if !over {
 		return false
 	}
 	shown := filter(a.Trial.Results, showsFault)
 	if notShown := filter(a.Trial.Results, func(c CheckResult) bool { return !showsFault(c) }); len(notShown) > 0 {
-		reported := x.trials.report(a, notShown, "muster ran that on the attempt, with your new files and your changes "+
+		reported := rr.trials.report(a, notShown, "muster ran that on the attempt, with your new files and your changes "+
 			"to tests, and it does not show a fault. Correct the command or withdraw the finding, and give your verdict again.")
 		if reported {
 			return false
 		}
 	}
 	if len(shown) > 0 {
-		x.onTask(t, FaultReproduced{Commit: a.Trial.At.Commit, Paths: paths, Created: a.Trial.Files.Created, Failures: shown})
+		rr.emitForTask(t, FaultReproduced{
+			Commit:   a.Trial.At.Commit,
+			Paths:    paths,
+			Created:  a.Trial.Files.Created,
+			Failures: shown,
+		})
 	}
 	return true
 }
@@ -105,7 +110,7 @@ func reviewersFilesRemoved(t *Task) (layers []Layer) {
 }
 
 // start begins to run the commands that earlier reviewers showed faults with. It reports whether there are any.
-func (x *reproductionRules) start(t *Task) (started bool) {
+func (rr *reproductionRules) start(t *Task) (started bool) {
 	if len(t.Reproductions) == 0 {
 		return false
 	}
@@ -114,35 +119,35 @@ func (x *reproductionRules) start(t *Task) (started bool) {
 	for _, r := range t.Reproductions {
 		job.Layers = append(job.Layers, Layer{From: r.Commit, Paths: r.Paths})
 	}
-	x.jobs.start(t, Job{Overlay: job})
+	rr.jobs.start(t, Job{Overlay: job})
 	return true
 }
 
 // overlaid runs the commands, now that there is a commit with the attempt and the reviewers' files.
-func (x *reproductionRules) overlaid(t *Task, at Point) {
+func (rr *reproductionRules) overlaid(t *Task, at Point) {
 	var commands []string
 	for _, r := range t.Reproductions {
 		commands = union(commands, commandsOf(r.Failures))
 	}
-	started := x.jobs.check(t, OnReproduction, at, commands)
+	started := rr.jobs.check(t, OnReproduction, at, commands)
 	if !started {
-		x.checked(t, nil)
+		rr.checked(t, nil)
 	}
 }
 
 // checked rejects an attempt on which a reviewer's command still fails.
-func (x *reproductionRules) checked(t *Task, results []CheckResult) {
+func (rr *reproductionRules) checked(t *Task, results []CheckResult) {
 	failed := failures(results)
 	if len(failed) == 0 {
-		x.proofs.start(t)
+		rr.proofs.start(t)
 		return
 	}
-	x.attempts.reject(t, Rejection{
+	rr.attempts.reject(t, Rejection{
 		By:      ByCheck,
 		Summary: fmt.Sprintf("The reviewer's command `%s` still fails.", failed[0].Command),
 		// The failures are not added to Checks, because accepting the halt must not waive one of the repository's checks.
 		Hints: []string{describeResults(failed)},
-	}, x.attempts.onFail(t))
+	}, rr.attempts.onFail(t))
 }
 
 // describeDispute shows a person both sides when a reviewer has rejected work that passed its checks. Reviewers repeat

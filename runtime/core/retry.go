@@ -75,7 +75,7 @@ func (c SkipTask) decide(d *rules) error {
 func (h *haltRules) skip(t *Task) { h.tasks.abandon(t, TaskSkipped, "a person skipped it") }
 
 func (h *haltRules) retryTask(t *Task, choice agentChoice) {
-	h.onTask(t, TaskRetried{Agent: choice.executor, Backend: choice.backend})
+	h.emitForTask(t, TaskRetried{Agent: choice.executor, Backend: choice.backend})
 	if !t.Stage.active() {
 		h.permissions.askAboutChecks(t)
 		return
@@ -83,7 +83,7 @@ func (h *haltRules) retryTask(t *Task, choice agentChoice) {
 	h.inbox.withdraw(attemptItems(h.run, t).ofKind(HaltItem))
 	if a := t.Executor(); a != nil {
 		h.agents.cancelTurn(a)
-		h.onAgent(a, AgentResumed{Backend: a.Backend})
+		h.emitForAgent(a, AgentResumed{Backend: a.Backend})
 	}
 	h.attempts.rework(t)
 }

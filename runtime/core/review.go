@@ -107,7 +107,7 @@ func (c Review) decide(d *rules) error {
 			return err
 		}
 	}
-	d.onAgent(a, ReviewSubmitted(c))
+	d.emitForAgent(a, ReviewSubmitted(c))
 	return nil
 }
 
@@ -141,38 +141,38 @@ type reviewRules struct {
 }
 
 // start starts the agents of a step that reviews a task's attempt, or the whole run if t is nil.
-func (v *reviewRules) start(step Step, t *Task) {
+func (rr *reviewRules) start(step Step, t *Task) {
 	for _, name := range step.Agents {
-		v.agents.requestPrompt(v.agents.start(name, t, ""), Assignment)
+		rr.agents.requestPrompt(rr.agents.start(name, t, ""), Assignment)
 	}
 }
 
 // reviewerClosed acts on a reviewer or guardian that has given its verdict. The step is decided only when all of its
 // agents have done so, so that the executor gets all their findings at once.
-func (v *reviewRules) reviewerClosed(a *Agent) {
+func (rr *reviewRules) reviewerClosed(a *Agent) {
 	if a.Role.reviewsAttempt() {
-		tried := v.reproductions.tryFindings(a)
+		tried := rr.reproductions.tryFindings(a)
 		if !tried {
 			return
 		}
 	}
-	v.agents.end(a)
-	if slices.ContainsFunc(v.run.live, func(b *Agent) bool { return b.Role == a.Role && b.Task == a.Task && b.Live() }) {
+	rr.agents.end(a)
+	if slices.ContainsFunc(rr.run.live, func(b *Agent) bool { return b.Role == a.Role && b.Task == a.Task && b.Live() }) {
 		return
 	}
-	t, workflow := v.run.Task(a.Task), v.run.Settings.Workflow
-	reviews, step := v.run.reviewsOf(t)
+	t, workflow := rr.run.Task(a.Task), rr.run.Settings.Workflow
+	reviews, step := rr.run.reviewsOf(t)
 	against := filter(*reviews, func(r StepReview) bool { return r.Step == step && r.Verdict != Approved })
 	switch {
 	case len(against) == 0 && t == nil:
-		v.final.startGuard(step + 1)
+		rr.final.startGuard(step + 1)
 	case len(against) == 0:
-		v.attempts.nextStep(t)
+		rr.attempts.nextStep(t)
 	case t == nil:
-		v.final.fail(objections(against, nil, workflow.Guards[step].OnFail))
+		rr.final.fail(objections(against, nil, workflow.Guards[step].OnFail))
 	default:
 		why, then := objections(against, t.Criteria, workflow.Steps[step].OnFail)
-		v.attempts.reject(t, why, then)
+		rr.attempts.reject(t, why, then)
 	}
 }
 

@@ -31,9 +31,9 @@ func (c Revise) decide(d *rules) error {
 	if !c.Chat {
 		revised.Attachments = c.Attachments
 	}
-	d.onRun(revised)
+	d.emitForRun(revised)
 	if c.Head != d.run.Tip {
-		d.onRun(BranchMoved{Point: c.Head})
+		d.emitForRun(BranchMoved{Point: c.Head})
 	}
 	if c.Chat {
 		a := d.chat.open(d.run.Task(d.run.Chat.Task))
@@ -48,7 +48,7 @@ func (c Revise) decide(d *rules) error {
 	case c.Task != "":
 		d.planning.addRevisionTask(d.run.Task(c.Task), c.Text)
 	default:
-		d.planning.startAfter(d.planning.lastPlanner(), Round{Cause: ForRevision, Text: c.Text})
+		d.planning.startAfter(d.planning.lastPlanner(), PlanningRound{Cause: ForRevision, Text: c.Text})
 	}
 	return nil
 }
@@ -136,9 +136,9 @@ func (p *planningRules) addRevisionTask(t *Task, request string) {
 	if last := t.Attempt(); last != nil {
 		approved.Continues = last.Agent
 	}
-	p.onRun(approved)
+	p.emitForRun(approved)
 	if t.Backend != nil {
-		p.onTask(p.run.Task(spec.ID), TaskRetried{Backend: t.Backend})
+		p.emitForTask(p.run.Task(spec.ID), TaskRetried{Backend: t.Backend})
 	}
 }
 
@@ -187,6 +187,6 @@ func (p *planningRules) addJoinTask(title, intro string, j Join) {
 	}
 	spec.Criteria = []string{"What the run did and what the merged commits do both still work, and neither is undone"}
 	spec.Verification = p.run.FinalChecks()
-	p.onRun(PlanApproved{Plan: Plan{Tasks: []TaskSpec{spec}}})
-	p.onTask(p.run.Task(spec.ID), TaskJoins(j))
+	p.emitForRun(PlanApproved{Plan: Plan{Tasks: []TaskSpec{spec}}})
+	p.emitForTask(p.run.Task(spec.ID), TaskJoins(j))
 }

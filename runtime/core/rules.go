@@ -154,6 +154,6 @@ func (r *rules) advance() {
 	}
 	r.pull.advance()
 	if state := r.run.currentState(); state != r.run.State {
-		r.onRun(StateChanged{State: state})
+		r.emitForRun(StateChanged{State: state})
 	}
 }

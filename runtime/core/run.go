@@ -76,7 +76,7 @@ type Run struct {
 	// Chat is set if the run started as a conversation.
 	Chat *Chat `json:"chat,omitempty"`
 	// Round is the planning that is in progress, if any.
-	Round *Round `json:"round,omitempty"`
+	Round *PlanningRound `json:"round,omitempty"`
 	// Proposal is a plan that has been submitted and not yet approved.
 	Proposal *Plan `json:"proposal,omitempty"`
 	// PlanTitle is the title that the first plan to have one gave to the whole change.

@@ -190,7 +190,7 @@ func (p *permissionRules) decideHost(a *Agent, request policy.Request) {
 	case slices.Contains(p.run.Denied, what) || !a.Role.Runs():
 	case decided.Verdict == policy.Deny:
 		p.actor = Muster
-		p.onAgent(a, PermissionDecided{Request: what, Verdict: policy.Deny, Reason: decided.Reason})
+		p.emitForAgent(a, PermissionDecided{Request: what, Verdict: policy.Deny, Reason: decided.Reason})
 	case open == nil:
 		const detail = "The sandbox does not list this host. Your answer holds for every agent and check in this run."
 		p.reply.Item = p.askPerson(a, AskPermission{Request: request, Detail: detail})
@@ -198,7 +198,7 @@ func (p *permissionRules) decideHost(a *Agent, request policy.Request) {
 		p.reply.Item = open.ID
 		isOwn := open.Agent == a.ID && a.turnWaitsOn(open)
 		if !isOwn && !slices.Contains(a.Turn.AwaitedHosts, request.Host) {
-			p.onAgent(a, HostAwaited{Host: request.Host})
+			p.emitForAgent(a, HostAwaited{Host: request.Host})
 			p.mail.acknowledge(a)
 		}
 	}

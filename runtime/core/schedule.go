@@ -75,7 +75,7 @@ func (s *schedulingRules) start(t *Task) {
 			s.permissions.widenScope(t, outside)
 		}
 	}
-	s.onTask(t, started)
+	s.emitForTask(t, started)
 	s.attempts.start(t, 0)
 	s.testers.start(t)
 }
@@ -101,8 +101,8 @@ func (s *schedulingRules) hasRoom() bool {
 	working, processes := 0, 0
 	for _, t := range s.run.active {
 		status, a := t.Status(), t.Executor()
-		working += count(status != TaskBlocked && status != TaskMerging)
-		processes += count(a != nil && !a.Halted())
+		working += oneIf(status != TaskBlocked && status != TaskMerging)
+		processes += oneIf(a != nil && !a.Halted())
 	}
 	limit := s.run.Settings.Limits.Parallel
 	return working < limit && processes < 2*limit+2

@@ -44,7 +44,7 @@ func (c RequestScope) decide(d *rules) error {
 		d.amend(t.ID, "Widened the scope to "+commaList(paths), "By rule: "+decided.Reason+".")
 	case policy.Deny:
 		d.actor = Muster
-		d.onTask(t, PermissionDecided{Request: request.String(), Verdict: policy.Deny, Reason: decided.Reason})
+		d.emitForTask(t, PermissionDecided{Request: request.String(), Verdict: policy.Deny, Reason: decided.Reason})
 		return fmt.Errorf("the scope stays as it is: %s", decided.Reason)
 	default:
 		if err := d.inbox.requireRoomFor(a); err != nil {
@@ -71,7 +71,7 @@ func scopeRequest(paths []string) policy.Request {
 func (p *permissionRules) widenScope(t *Task, paths []string) {
 	spec := t.TaskSpec
 	spec.Scope = union(spec.Scope, paths)
-	p.onTask(t, TaskUpdated{Spec: spec})
+	p.emitForTask(t, TaskUpdated{Spec: spec})
 }
 
 // scopeAnswered acts on a person's answer to a request for more scope.

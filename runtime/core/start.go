@@ -27,10 +27,10 @@ func (c Start) decide(d *rules) error {
 	if c.Chat {
 		c.Attachments = nil // They go with the first message.
 	}
-	d.onRun(c.RunStarted)
+	d.emitForRun(c.RunStarted)
 	if c.PR != nil {
-		d.onRun(PullRequested{PullOptions: *c.PR})
-		d.onRun(PullStepped{Step: StepAwaitRun})
+		d.emitForRun(PullRequested{PullOptions: *c.PR})
+		d.emitForRun(PullStepped{Step: StepAwaitRun})
 	}
 	switch {
 	case c.Chat:
@@ -43,7 +43,7 @@ func (c Start) decide(d *rules) error {
 	case c.Fork != nil:
 		c.Fork.start(d)
 	default:
-		d.planning.start(Round{Cause: ForGoal})
+		d.planning.start(PlanningRound{Cause: ForGoal})
 	}
 	return nil
 }

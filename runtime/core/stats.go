@@ -126,8 +126,8 @@ func totalsOf(r *Run, name string, agents []*Agent) Totals {
 		totals.Turns, worked, waited = totals.Turns+a.Turns, worked+a.Worked, waited+a.Waited
 		if t := r.Task(a.Task); t != nil && len(t.Attempts) > 0 && t.Attempts[0].Agent == a.ID {
 			rejected := slices.ContainsFunc(t.Attempts, func(a *Attempt) bool { return a.Rejection != nil })
-			totals.Judged += count(rejected || t.Stage == TaskDone)
-			totals.FirstPass += count(!rejected && t.Stage == TaskDone)
+			totals.Judged += oneIf(rejected || t.Stage == TaskDone)
+			totals.FirstPass += oneIf(!rejected && t.Stage == TaskDone)
 		}
 	}
 	totals.Worked, totals.Waited = worked.Seconds(), waited.Seconds()

@@ -64,7 +64,7 @@ func (Unqueue) decide(d *rules) error {
 	}
 	a := ChatAgent(d.run)
 	if slices.ContainsFunc(a.Mail.Waiting, func(m Mail) bool { return m.Said != "" }) {
-		d.onAgent(a, MailWithdrawn{})
+		d.emitForAgent(a, MailWithdrawn{})
 	}
 	return nil
 }
@@ -94,7 +94,7 @@ func (f SteeringEnded) decide(d *rules) error {
 		return nil
 	}
 	if m := a.Mail.NextToSteer(); m != nil && m.Seq == f.Mail {
-		d.onAgent(a, f)
+		d.emitForAgent(a, f)
 	}
 	return nil
 }
@@ -141,7 +141,7 @@ func (f CommandsOffered) decide(d *rules) error {
 	}
 	kept := ValidSlashCommands(f.Commands)
 	if !slices.Equal(kept, d.run.SlashCommands[d.caller.Name]) {
-		d.onAgent(d.caller, CommandsOffered{Commands: kept})
+		d.emitForAgent(d.caller, CommandsOffered{Commands: kept})
 	}
 	return nil
 }

@@ -80,7 +80,7 @@ func (c Unsubscribe) decide(d *rules) error {
 	if sub := d.run.Subscriptions.find(c.ID); sub == nil || sub.Agent != a.ID {
 		return Invalidf("you have no subscription %q; it may have ended by itself", c.ID)
 	}
-	d.onAgent(a, SubscriptionClosed(c))
+	d.emitForAgent(a, SubscriptionClosed(c))
 	return nil
 }
 

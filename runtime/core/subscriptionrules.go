@@ -15,7 +15,7 @@ type subscriptionRules struct {
 
 func (s *subscriptionRules) open(sub Subscription) *Subscription {
 	sub.ID = SubscriptionID(fmt.Sprintf("s%d", s.run.Counts.Subscriptions+1))
-	s.onAgent(s.run.Agent(sub.Agent), SubscriptionOpened(sub))
+	s.emitForAgent(s.run.Agent(sub.Agent), SubscriptionOpened(sub))
 	return s.run.Subscriptions.find(sub.ID)
 }
 
@@ -75,7 +75,7 @@ func (s *subscriptionRules) closeFinished() {
 		if a.Turn != nil || s.run.Proposal != nil || !s.finished(sub) {
 			continue
 		}
-		s.onAgent(a, SubscriptionClosed{ID: sub.ID})
+		s.emitForAgent(a, SubscriptionClosed{ID: sub.ID})
 		if sub.Mode == AfterAll {
 			all := cmp.Or(strings.Join(sub.Notices, "\n\n"), "The tasks that you waited for have ended, with no such event.")
 			s.mail.post(a, Mail{Reason: ForEvent, Text: all, Priority: sub.Priority})

@@ -19,7 +19,7 @@ func (c TakeOver) decide(d *rules) error {
 	if err := CanTakeOver(d.run, t); err != nil {
 		return err
 	}
-	d.onTask(t, TaskTakenOver{})
+	d.emitForTask(t, TaskTakenOver{})
 	d.tasks.stopJudging(t)
 	d.agents.stop(t.Executor(), AgentStopped{Why: "a person took its workspace over", Halt: true})
 	d.inbox.withdraw(attemptItems(d.run, t))
@@ -54,10 +54,10 @@ func (c HandBack) decide(d *rules) error {
 	case a.Turn != nil:
 		return fmt.Errorf("the executor of task %s is still stopping: try again in a moment", t.ID)
 	}
-	d.onTask(t, TaskHandedBack{})
+	d.emitForTask(t, TaskHandedBack{})
 	d.amend(t.ID, "Worked in the workspace", cmp.Or(c.Text, "Keep the changes made there."))
-	d.onTask(t, TaskRetried{})
-	d.onAgent(a, AgentResumed{Backend: a.Backend})
+	d.emitForTask(t, TaskRetried{})
+	d.emitForAgent(a, AgentResumed{Backend: a.Backend})
 	if a == ChatAgent(d.run) {
 		said := cmp.Or(c.Text, "I have changed files in the workspace myself. Keep those changes.")
 		if c.Submit {

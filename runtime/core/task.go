@@ -247,53 +247,53 @@ type taskRules struct {
 
 // end ends a task and releases its workspace. A workspace that a person has taken over is left alone, because they may
 // still be working in it.
-func (k *taskRules) end(t *Task, status TaskStatus, why string) {
+func (r *taskRules) end(t *Task, status TaskStatus, why string) {
 	release := t.Stage.active() && !t.TakenOver
-	k.onTask(t, TaskEnded{Status: status, Why: why})
-	k.stopJudging(t)
+	r.emitForTask(t, TaskEnded{Status: status, Why: why})
+	r.stopJudging(t)
 	for _, a := range slices.Clone(t.agents) {
-		k.agents.end(a)
+		r.agents.end(a)
 	}
-	k.inbox.withdraw(t.items)
+	r.inbox.withdraw(t.items)
 	if release {
-		k.releaseWorkspace(t)
+		r.releaseWorkspace(t)
 	}
 }
 
 // releaseWorkspace frees a task's workspace. Files that were not merged are committed first.
-func (k *taskRules) releaseWorkspace(t *Task) {
+func (r *taskRules) releaseWorkspace(t *Task) {
 	merged := t.Stage == TaskDone && t.Workspace().Snapshot != nil
-	k.jobs.start(t, Job{Snapshot: &SnapshotJob{Workspace: k.run.workspaceSpec(t), Release: true, Discard: merged}})
+	r.jobs.start(t, Job{Snapshot: &SnapshotJob{Workspace: r.run.workspaceSpec(t), Release: true, Discard: merged}})
 }
 
 // stopJudging stops the checks, the reviews and the merge of a task's attempt.
-func (k *taskRules) stopJudging(t *Task) {
-	k.jobs.drop(func(j *Job) bool { return j.concerns(t) })
-	if k.run.Queue.find(t.ID) != nil {
-		k.onTask(t, MergeWithdrawn{})
+func (r *taskRules) stopJudging(t *Task) {
+	r.jobs.drop(func(j *Job) bool { return j.concerns(t) })
+	if r.run.Queue.find(t.ID) != nil {
+		r.emitForTask(t, MergeWithdrawn{})
 	}
 	for _, a := range filter(t.agents, func(a *Agent) bool { return a.Role.reviewsAttempt() }) {
-		k.agents.end(a)
+		r.agents.end(a)
 	}
 }
 
 // abandon ends a task without merging it, and skips every task that depends on it.
-func (k *taskRules) abandon(t *Task, status TaskStatus, why string) {
-	k.end(t, status, why)
-	k.skipDependents(t)
+func (r *taskRules) abandon(t *Task, status TaskStatus, why string) {
+	r.end(t, status, why)
+	r.skipDependents(t)
 }
 
-func (k *taskRules) skipDependents(t *Task) {
+func (r *taskRules) skipDependents(t *Task) {
 	for _, next := range t.downstream() {
-		k.end(next, TaskSkipped, "it depends on "+string(t.ID))
+		r.end(next, TaskSkipped, "it depends on "+string(t.ID))
 	}
 }
 
 // skipUnreachable skips the tasks that depend on abandoned ones. It is called when no plan can bring those back.
-func (k *taskRules) skipUnreachable() {
-	for _, t := range k.run.Tasks {
+func (r *taskRules) skipUnreachable() {
+	for _, t := range r.run.Tasks {
 		if t.Stage.abandoned() {
-			k.skipDependents(t)
+			r.skipDependents(t)
 		}
 	}
 }

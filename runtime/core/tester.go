@@ -20,8 +20,8 @@ type IndependentTests struct {
 }
 
 // bind reports whether an attempt must have these tests and pass them. One whose executor disputes them need not.
-func (x *IndependentTests) bind(a *Attempt) bool {
-	return x != nil && len(x.Commands) > 0 && a != nil && a.dispute() == ""
+func (it *IndependentTests) bind(a *Attempt) bool {
+	return it != nil && len(it.Commands) > 0 && a != nil && a.dispute() == ""
 }
 
 // dispute returns what the executor says is wrong with the tester's tests, if anything.
@@ -68,27 +68,27 @@ type testerRules struct {
 }
 
 // start starts a task's tester, if the workflow has one. Only new behaviour can have tests that fail on the base.
-func (x *testerRules) start(t *Task) {
-	name := x.run.Settings.Workflow.Tester
+func (r *testerRules) start(t *Task) {
+	name := r.run.Settings.Workflow.Tester
 	if name == "" || !t.Kind.NeedsProof() || t.Join != nil {
 		return
 	}
-	x.onTask(t, TestsRequested{Base: t.Workspace().Base})
-	x.agents.requestPrompt(x.agents.start(name, t, ""), Assignment)
+	r.emitForTask(t, TestsRequested{Base: t.Workspace().Base})
+	r.agents.requestPrompt(r.agents.start(name, t, ""), Assignment)
 }
 
 // checkReport says what is wrong with the fields of a report that concern a tester's tests.
-func (x *testerRules) checkReport(a *Agent, report Report) error {
+func (r *testerRules) checkReport(a *Agent, report Report) error {
 	if a.Role.writesTests() {
 		if report.Success && len(report.Verification) == 0 {
 			return Invalidf("give verification_commands: the commands that run your tests")
 		}
-		return x.trials.accept(a, "verification_commands", report.Verification)
+		return r.trials.accept(a, "verification_commands", report.Verification)
 	}
 	if report.WrongTests == "" {
 		return nil
 	}
-	t := x.run.Task(a.Task)
+	t := r.run.Task(a.Task)
 	if t == nil || !t.hasBeenGivenTests() {
 		return Invalidf("wrong_tests is for a tester's tests that your work has been checked with: leave it out")
 	}
@@ -102,19 +102,19 @@ func (t *Task) hasBeenGivenTests() bool {
 }
 
 // testerClosed acts on a tester that has reported. It is called again after each step of the trial of its tests.
-func (x *testerRules) testerClosed(a *Agent) {
-	t := x.run.Task(a.Task)
+func (r *testerRules) testerClosed(a *Agent) {
+	t := r.run.Task(a.Task)
 	if a.Report.gaveUp() {
-		x.agents.halt(a, HaltGaveUp, a.Name+" could not write tests", a.Report.Describe())
+		r.agents.halt(a, HaltGaveUp, a.Name+" could not write tests", a.Report.Describe())
 		return
 	}
 	if a.Trial.Files == nil {
 		// The process ended between its report and the commit of its files.
-		x.agents.requestPrompt(a, Resumption)
+		r.agents.requestPrompt(a, Resumption)
 		return
 	}
 	paths, leftOut := testFiles(a.Trial.Files, a.Report.Verification)
-	over := x.trials.advance(a, a.Report.Verification, t.Tests.Base, paths)
+	over := r.trials.advance(a, a.Report.Verification, t.Tests.Base, paths)
 	if !over {
 		return
 	}
@@ -122,17 +122,17 @@ func (x *testerRules) testerClosed(a *Agent) {
 	failing := filter(a.Trial.Results, fails)
 	others := filter(a.Trial.Results, func(c CheckResult) bool { return !fails(c) })
 	if len(failing) == 0 || len(others) > 0 || len(leftOut) > 0 {
-		reported := x.trials.report(a, others, testerAdvice(a.Trial.Refused, leftOut))
+		reported := r.trials.report(a, others, testerAdvice(a.Trial.Refused, leftOut))
 		if reported {
 			return
 		}
 	}
 	if len(failing) == 0 {
 		detail := strings.TrimSpace(describeResults(others) + "\n\nAccepting goes on without independent tests.")
-		x.agents.halt(a, HaltGaveUp, a.Name+" wrote no test that fails without the task's change", detail)
+		r.agents.halt(a, HaltGaveUp, a.Name+" wrote no test that fails without the task's change", detail)
 		return
 	}
-	x.settle(a, TestsSettled{Commit: a.Trial.At.Commit, Paths: paths, Commands: commandsOf(failing)})
+	r.settle(a, TestsSettled{Commit: a.Trial.At.Commit, Paths: paths, Commands: commandsOf(failing)})
 }
 
 // testFiles divides a tester's files into its tests and the rest. The rest could be a stub of the solution.
@@ -159,27 +159,27 @@ func testerAdvice(refused, leftOut []string) string {
 }
 
 // proceedWithout goes on without the tests of a halted tester, because a person said so.
-func (x *testerRules) proceedWithout(a *Agent, item *Item, ans Answer) {
+func (r *testerRules) proceedWithout(a *Agent, item *Item, ans Answer) {
 	what := "The task has no independent tests: " + item.Title
-	x.settle(a, TestsSettled{Override: &Override{By: x.actor, Task: a.Task, What: what, Why: ans.Text}})
+	r.settle(a, TestsSettled{Override: &Override{By: r.actor, Task: a.Task, What: what, Why: ans.Text}})
 }
 
 // settle ends a tester, and continues an attempt that was waiting for its tests.
-func (x *testerRules) settle(a *Agent, settled TestsSettled) {
-	t := x.run.Task(a.Task)
-	x.onTask(t, settled)
-	x.jobs.drop(func(j *Job) bool { return j.Agent == a.ID })
-	x.agents.end(a)
+func (r *testerRules) settle(a *Agent, settled TestsSettled) {
+	t := r.run.Task(a.Task)
+	r.emitForTask(t, settled)
+	r.jobs.drop(func(j *Job) bool { return j.Agent == a.ID })
+	r.agents.end(a)
 	attempt := t.Attempt()
 	isSubmitted := attempt.Stage == TaskChecking && attempt.Work != nil && attempt.Rejection == nil
-	if isSubmitted && !t.TakenOver && !x.run.Jobs.hasFor(t) {
-		x.attempts.inspect(t)
+	if isSubmitted && !t.TakenOver && !r.run.Jobs.hasFor(t) {
+		r.attempts.inspect(t)
 	}
 }
 
 // complete gives a submitted attempt the files that it is judged with, and reports whether it has them already. If not,
 // the attempt is inspected again once the tester has finished or the overlay is made.
-func (x *testerRules) complete(t *Task) bool {
+func (r *testerRules) complete(t *Task) bool {
 	attempt := t.Attempt()
 	if t.Tests != nil && !t.Tests.Settled {
 		return false
@@ -189,23 +189,23 @@ func (x *testerRules) complete(t *Task) bool {
 		return true
 	}
 	job := &OverlayJob{Purpose: ForAttempt, Base: attempt.Base, Onto: attempt.Work.Commit, Layers: layers}
-	x.jobs.start(t, Job{Overlay: job})
+	r.jobs.start(t, Job{Overlay: job})
 	return false
 }
 
 // layers puts the tester's files into an attempt, whatever the executor did to them.
-func (x *IndependentTests) layers(a *Attempt) []Layer {
+func (it *IndependentTests) layers(a *Attempt) []Layer {
 	switch {
-	case x == nil || len(x.Commands) == 0:
+	case it == nil || len(it.Commands) == 0:
 		return nil
-	case !x.bind(a):
+	case !it.bind(a):
 		// The executor disputes the tests. A file that it has corrected stays, and the others are taken out.
-		return []Layer{{From: a.Base, Paths: x.Paths, Unless: &Span{From: x.Commit, To: a.Work.Commit}}}
-	case a.Base != x.Base:
+		return []Layer{{From: a.Base, Paths: it.Paths, Unless: &Span{From: it.Commit, To: a.Work.Commit}}}
+	case a.Base != it.Base:
 		// Other tasks have been merged into the attempt. The tester's version of a file must not undo their changes.
-		return []Layer{{From: x.Commit, Paths: x.Paths, Unless: &Span{From: x.Base, To: a.Base}}}
+		return []Layer{{From: it.Commit, Paths: it.Paths, Unless: &Span{From: it.Base, To: a.Base}}}
 	}
-	return []Layer{{From: x.Commit, Paths: x.Paths}}
+	return []Layer{{From: it.Commit, Paths: it.Paths}}
 }
 
 // ownChanges returns an attempt's changes without the tester's files, which need not be in the task's scope.

@@ -57,67 +57,67 @@ type trialRules struct {
 }
 
 // accept prepares for a new closing call. It returns an error if one of the call's commands can never be run.
-func (x *trialRules) accept(a *Agent, field string, commands []string) error {
+func (r *trialRules) accept(a *Agent, field string, commands []string) error {
 	if len(commands) > maxTrialCommands {
 		return Invalidf("%s: muster runs at most %d commands", field, maxTrialCommands)
 	}
-	if err := x.run.validator().commands(commands); err != nil {
+	if err := r.run.validator().commands(commands); err != nil {
 		return Invalidf("%s: %v", field, err)
 	}
 	for _, command := range commands {
-		if decided := x.permissions.evaluate(a, x.permissions.checkRequest(command)); decided.Verdict == policy.Deny {
+		if decided := r.permissions.evaluate(a, r.permissions.checkRequest(command)); decided.Verdict == policy.Deny {
 			return Invalidf("%s: `%s` is not allowed: %s", field, command, decided.Reason)
 		}
 	}
-	x.jobs.drop(func(j *Job) bool { return j.Agent == a.ID })
-	x.inbox.withdraw(filter(a.items, func(item *Item) bool { return item.Trial }))
+	r.jobs.drop(func(j *Job) bool { return j.Agent == a.ID })
+	r.inbox.withdraw(filter(a.items, func(item *Item) bool { return item.Trial }))
 	return nil
 }
 
 // advance takes an agent's trial one step further: it asks for permissions, makes the commit, or runs the commands.
 // It reports whether the trial is over. The commit has the files of base, with the agent's version of paths.
-func (x *trialRules) advance(a *Agent, commands []string, base Commit, paths []string) (over bool) {
-	trial, t := &a.Trial, x.run.Task(a.Task)
+func (r *trialRules) advance(a *Agent, commands []string, base Commit, paths []string) (over bool) {
+	trial, t := &a.Trial, r.run.Task(a.Task)
 	commands = except(union(commands), trial.Refused)
 	switch {
 	case len(commands) == 0 || trial.Files == nil || trial.Results != nil:
 		return true
-	case x.run.Jobs.has(func(j *Job) bool { return j.Agent == a.ID }):
+	case r.run.Jobs.has(func(j *Job) bool { return j.Agent == a.ID }):
 	case trial.At != nil:
-		x.jobs.start(t, Job{Agent: a.ID, Check: &CheckJob{Purpose: OnTrial, At: *trial.At, Commands: commands}})
+		r.jobs.start(t, Job{Agent: a.ID, Check: &CheckJob{Purpose: OnTrial, At: *trial.At, Commands: commands}})
 	default:
-		asked := x.askPerson(a, commands)
+		asked := r.askPerson(a, commands)
 		if !asked {
 			layers := []Layer{{From: trial.Files.Commit, Paths: paths}}
-			x.jobs.start(t, Job{Agent: a.ID, Overlay: &OverlayJob{Purpose: ForTrial, Base: base, Onto: base, Layers: layers}})
+			r.jobs.start(t, Job{Agent: a.ID, Overlay: &OverlayJob{Purpose: ForTrial, Base: base, Onto: base, Layers: layers}})
 		}
 	}
 	return false
 }
 
 // askPerson opens an item for each command that the rules do not allow, and reports whether there were any.
-func (x *trialRules) askPerson(a *Agent, commands []string) (asked bool) {
+func (r *trialRules) askPerson(a *Agent, commands []string) (asked bool) {
 	for _, command := range except(commands, a.Trial.Allowed) {
-		request := x.permissions.checkRequest(command)
-		if x.permissions.evaluate(a, request).Verdict == policy.Allow {
+		request := r.permissions.checkRequest(command)
+		if r.permissions.evaluate(a, request).Verdict == policy.Allow {
 			continue
 		}
 		detail := fmt.Sprintf("The %s of task %s wants muster to run this as a test.", a.Role, a.Task)
-		item := permissionItem(x.permissions.policyFor(a), request, detail)
+		item := permissionItem(r.permissions.policyFor(a), request, detail)
 		item.Task, item.Agent, item.Trial = a.Task, a.ID, true
-		x.inbox.open(item)
+		r.inbox.open(item)
 		asked = true
 	}
 	return asked
 }
 
 // report prompts an agent with a disappointing result. It returns false if the agent has had such a prompt before.
-func (x *trialRules) report(a *Agent, results []CheckResult, advice string) bool {
+func (r *trialRules) report(a *Agent, results []CheckResult, advice string) bool {
 	if a.Trial.Reported {
 		return false
 	}
-	x.onAgent(a, TrialReported{})
-	x.mail.post(a, Mail{Reason: ForEvent, Text: strings.TrimSpace(describeResults(results) + "\n\n" + advice)})
+	r.emitForAgent(a, TrialReported{})
+	r.mail.post(a, Mail{Reason: ForEvent, Text: strings.TrimSpace(describeResults(results) + "\n\n" + advice)})
 	return true
 }
 

@@ -162,33 +162,33 @@ type turnRules struct {
 }
 
 // promptAgents starts a turn for each agent that has something to be told, as far as the limits allow.
-func (u *turnRules) promptAgents() {
-	for _, a := range u.run.LiveAgents() {
+func (r *turnRules) promptAgents() {
+	for _, a := range r.run.LiveAgents() {
 		reason := nextReason(a)
-		if reason == "" || !u.run.canPrompt(a) || !u.run.maySpend() || !u.hasRoom(a) {
+		if reason == "" || !r.run.canPrompt(a) || !r.run.maySpend() || !r.hasRoom(a) {
 			continue
 		}
 		switch {
-		case waitOf(u.run, a) != nil:
-		case u.run.Inbox.providerHalt(a.Backend.Provider) != nil:
-			u.outages.haltForProvider(a, "")
-		case u.budget.spent():
-			u.budget.stopSpending()
-		case u.outOfTurns(a):
-			title := "Out of turns: limits.turns is " + text.Count(u.run.Settings.Limits.Turns, "prompt")
-			u.agents.halt(a, HaltTurns, title, a.LastMessage)
+		case waitOf(r.run, a) != nil:
+		case r.run.Inbox.providerHalt(a.Backend.Provider) != nil:
+			r.outages.haltForProvider(a, "")
+		case r.budget.spent():
+			r.budget.stopSpending()
+		case r.outOfTurns(a):
+			title := "Out of turns: limits.turns is " + text.Count(r.run.Settings.Limits.Turns, "prompt")
+			r.agents.halt(a, HaltTurns, title, a.LastMessage)
 		case a.Context.NeedsCompaction() && !a.Role.isHelper():
-			u.agents.startCompaction(a)
+			r.agents.startCompaction(a)
 		default:
-			u.start(a, reason)
+			r.start(a, reason)
 		}
 	}
 }
 
 // start starts a turn. It takes the mail up to the first slash command, since a command must be a prompt of its own.
-func (u *turnRules) start(a *Agent, reason Reason) {
+func (r *turnRules) start(a *Agent, reason Reason) {
 	started := TurnStarted{Turn: a.Turns + 1, Reason: reason}
-	talking, take := a == ChatAgent(u.run), a.Mail.BeforeCommand()
+	talking, take := a == ChatAgent(r.run), a.Mail.BeforeCommand()
 	commandIsNext := take == 0 && !a.Mail.Empty()
 	switch {
 	case commandIsNext && (talking || (a.Due == "" && reason != Resumption)):
@@ -199,8 +199,8 @@ func (u *turnRules) start(a *Agent, reason Reason) {
 		started.Reason = ForMessage // In a conversation, a new process does not mean that anything was interrupted.
 	}
 	started.Leave = len(a.Mail.Waiting) - take
-	u.onAgent(a, started)
-	u.mail.stopAckTimers(a)
+	r.emitForAgent(a, started)
+	r.mail.stopAckTimers(a)
 }
 
 // nextReason returns why an agent should be prompted now, or "" if it should not be. An agent with open inbox items
@@ -223,111 +223,111 @@ func nextReason(a *Agent) Reason {
 }
 
 // hasRoom reports whether the limits on parallel work allow this agent to start a turn.
-func (u *turnRules) hasRoom(a *Agent) bool {
+func (r *turnRules) hasRoom(a *Agent) bool {
 	if a.Role.Writes() {
 		commitsWorkspace := func(j *Job) bool { return j.Task == a.Task && j.Snapshot != nil }
-		if u.run.Task(a.Task).beingWritten() || u.run.Jobs.has(commitsWorkspace) {
+		if r.run.Task(a.Task).beingWritten() || r.run.Jobs.has(commitsWorkspace) {
 			return false
 		}
 	}
-	turns, serial := 0, u.run.Settings.Profiles[a.Name].Serial
-	for _, other := range u.run.live {
+	turns, serial := 0, r.run.Settings.Profiles[a.Name].Serial
+	for _, other := range r.run.live {
 		if serial && other.Name == a.Name && other.Turn != nil {
 			return false
 		}
-		turns += count(other.Task != "" && other.Working())
+		turns += oneIf(other.Task != "" && other.Working())
 	}
-	return a.Task == "" || turns < u.run.Settings.Limits.Parallel
+	return a.Task == "" || turns < r.run.Settings.Limits.Parallel
 }
 
 // outOfTurns reports whether another prompt would exceed limits.turns.
-func (u *turnRules) outOfTurns(a *Agent) bool {
-	limit := u.run.Settings.Limits.Turns
+func (r *turnRules) outOfTurns(a *Agent) bool {
+	limit := r.run.Settings.Limits.Turns
 	if a.Task == "" || a.Role.isHelper() {
 		// A coordinator is prompted each time a task ends, so each ended task gives it one more turn.
-		limit += len(u.run.Tasks) - u.run.unfinished
+		limit += len(r.run.Tasks) - r.run.unfinished
 	}
-	return *u.run.turnCounter(a) >= limit
+	return *r.run.turnCounter(a) >= limit
 }
 
 // end records the end of an agent's turn, and decides what the agent is told next.
-func (u *turnRules) end(a *Agent, end TurnEnded) {
+func (r *turnRules) end(a *Agent, end TurnEnded) {
 	turn := a.Turn
 	if !end.Unsent {
 		// The worker's AgentStarted normally starts these timers, but it may have been lost.
-		u.mail.startAckTimers(a)
+		r.mail.startAckTimers(a)
 	}
 	// A pause keeps the turn's requests open, so that the inbox is the same after the run is resumed.
-	if u.run.Paused == "" {
+	if r.run.Paused == "" {
 		// A request also stays open if the turn was stopped so that the agent can answer a question about it.
-		u.inbox.withdraw(filter(a.items, func(item *Item) bool { return a.turnWaitsOn(item) && item.OpenQuestion() == nil }))
+		r.inbox.withdraw(filter(a.items, func(item *Item) bool { return a.turnWaitsOn(item) && item.OpenQuestion() == nil }))
 	}
 	if turn.Aside {
-		u.endAside(a, end)
+		r.endAside(a, end)
 		return
 	}
-	u.onAgent(a, end)
-	u.mail.closeAcknowledged(a)
+	r.emitForAgent(a, end)
+	r.mail.closeAcknowledged(a)
 	if a.Live() && a.Refused {
-		u.providers.refused(a, end)
+		r.providers.refused(a, end)
 	}
 	if a.Live() && turn.Launch == a.Launch {
-		u.recoverFrom(a, end)
+		r.recoverFrom(a, end)
 	}
 	if a.Live() && a.Due == "" {
-		u.continueAfter(a, turn, end)
+		r.continueAfter(a, turn, end)
 	}
 }
 
 // recoverFrom carries out the session's retry policy for a turn of the agent's current process.
-func (u *turnRules) recoverFrom(a *Agent, end TurnEnded) {
+func (r *turnRules) recoverFrom(a *Agent, end TurnEnded) {
 	switch a.Recovery(end.result(), a.Closed && a.Mail.Empty()) {
 	case session.KeepProcess:
 	case session.ReplaceProcess:
-		u.agents.stop(a, AgentStopped{Why: string(end.Outcome)})
+		r.agents.stop(a, AgentStopped{Why: string(end.Outcome)})
 	case session.HaltForProvider:
-		u.outages.haltForProvider(a, end.Message)
+		r.outages.haltForProvider(a, end.Message)
 	case session.HaltForMachine:
-		u.outages.haltForMachine(a, end.Message)
+		r.outages.haltForMachine(a, end.Message)
 	case session.Restart:
-		if end.Outcome == TimedOut && a == ChatAgent(u.run) {
-			u.onAgent(a, ChatInterrupted{})
+		if end.Outcome == TimedOut && a == ChatAgent(r.run) {
+			r.emitForAgent(a, ChatInterrupted{})
 			return
 		}
-		if end.Outcome == TimedOut && u.worksOnAttempt(a) && a.Due == "" {
-			u.attempts.submit(u.run.Task(a.Task), AttemptSubmitted{TimedOut: true})
+		if end.Outcome == TimedOut && r.worksOnAttempt(a) && a.Due == "" {
+			r.attempts.submit(r.run.Task(a.Task), AttemptSubmitted{TimedOut: true})
 			return
 		}
-		u.agents.restart(a, strings.ReplaceAll(string(end.Outcome), "_", " "))
+		r.agents.restart(a, strings.ReplaceAll(string(end.Outcome), "_", " "))
 	}
 }
 
 // continueAfter arranges another prompt for an agent whose turn ended before its work was finished.
-func (u *turnRules) continueAfter(a *Agent, turn *session.Turn, end TurnEnded) {
+func (r *turnRules) continueAfter(a *Agent, turn *session.Turn, end TurnEnded) {
 	finished := end.Outcome == Finished
 	switch {
-	case u.editsWereLost(a, end):
-		u.agents.requestPrompt(a, Resumption)
+	case r.editsWereLost(a, end):
+		r.agents.requestPrompt(a, Resumption)
 	case a.Closed:
-	case finished && len(turn.Denials) > 0 && a != ChatAgent(u.run) && !a.Mail.Has(ForAnswer):
+	case finished && len(turn.Denials) > 0 && a != ChatAgent(r.run) && !a.Mail.Has(ForAnswer):
 		advice := strings.Join(turn.Denials, "\n") + "\nFind another way, or say that there is none."
-		u.mail.post(a, Mail{Reason: ForAnswer, Text: advice})
+		r.mail.post(a, Mail{Reason: ForAnswer, Text: advice})
 	case finished && !turn.Cancelled:
 		// The agent stopped by its own choice. closingRules decide whether it needs a reminder.
 	case (finished || end.Outcome == Interrupted) && !a.Mail.Empty():
 		// The turn was cancelled to deliver mail, and the mail is the next prompt.
 	default:
-		u.agents.requestPrompt(a, Resumption)
+		r.agents.requestPrompt(a, Resumption)
 	}
 }
 
 // editsWereLost reports whether an executor has reported edits that exist only on a worker that is gone.
-func (u *turnRules) editsWereLost(a *Agent, end TurnEnded) bool {
+func (r *turnRules) editsWereLost(a *Agent, end TurnEnded) bool {
 	workerGone := end.Outcome == WorkerLost || (end.Outcome == Interrupted && a.Host != "")
-	return workerGone && end.Snapshot == nil && a.Closed && u.worksOnAttempt(a)
+	return workerGone && end.Snapshot == nil && a.Closed && r.worksOnAttempt(a)
 }
 
 // worksOnAttempt reports whether the agent is an executor whose attempt has not been submitted yet.
-func (u *turnRules) worksOnAttempt(a *Agent) bool {
-	return a.Role.Writes() && u.run.Task(a.Task).Attempt().Stage == TaskRunning
+func (r *turnRules) worksOnAttempt(a *Agent) bool {
+	return a.Role.Writes() && r.run.Task(a.Task).Attempt().Stage == TaskRunning
 }

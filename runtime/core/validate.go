@@ -62,7 +62,7 @@ func (v validator) tasks(specs []TaskSpec) error {
 	dependencies, total := map[TaskID][]TaskID{}, len(v.graph.Tasks)
 	for _, spec := range specs {
 		old := v.graph.Task(spec.ID)
-		total += count(old == nil)
+		total += oneIf(old == nil)
 		if total > MaxTasks {
 			return Invalidf("a run holds at most 5,000 tasks")
 		}

@@ -41,7 +41,7 @@ type driver struct {
 	// listed says that the stored summary describes the run as open.
 	listed  bool
 	running map[string]runningEffect
-	// worked says that an effect has started since Worker.Rest was last called.
+	// worked says that an effect has started since Worker.ReleaseIdle was last called.
 	worked bool
 	// fault is why the result of an effect cannot be stored.
 	fault    error
@@ -198,7 +198,7 @@ func (d *driver) reconcile() {
 		}
 	}
 	if d.worked && !d.busy() && d.run.Idle() {
-		d.engine.worker.Rest(d.trace)
+		d.engine.worker.ReleaseIdle(d.trace)
 		d.worked = false
 	}
 	d.active.Store(isOpen(d.run) || len(d.running) > 0)

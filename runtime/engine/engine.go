@@ -22,9 +22,9 @@ type Worker interface {
 	// Perform does an effect with the run's environment, and returns its result
 	// as [core.Effect] describes. A job whose ctx ends may return nil instead.
 	Perform(ctx context.Context, env []string, e core.Effect) core.Command
-	// Rest frees what the worker keeps between a run's effects. It is called when the run is idle and no effect is in
-	// progress.
-	Rest(trace core.TraceID)
+	// ReleaseIdle frees what the worker keeps between a run's effects. It is called when the run is idle and no effect
+	// is in progress.
+	ReleaseIdle(trace core.TraceID)
 }
 
 // Store is the part of [storage.Store] that holds the log.

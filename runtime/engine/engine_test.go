@@ -42,7 +42,7 @@ func (w waitingWorker) Perform(ctx context.Context, env []string, e core.Effect)
 	return core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Interrupted}
 }
 
-func (waitingWorker) Rest(core.TraceID) {}
+func (waitingWorker) ReleaseIdle(core.TraceID) {}
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -26,7 +26,7 @@ func (w *countingWorker) Perform(ctx context.Context, _ []string, e core.Effect)
 	return nil
 }
 
-func (*countingWorker) Rest(core.TraceID) {}
+func (*countingWorker) ReleaseIdle(core.TraceID) {}
 
 func TestTypingStartsTheProcessOfTheNextMessageOnly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

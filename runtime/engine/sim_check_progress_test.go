@@ -191,6 +191,6 @@ func (s *progressChecker) checkEnd() {
 	}
 	left := len(s.git.workspaces) + len(s.run.Queue) + len(s.run.Messages) + len(s.run.Subscriptions) + len(s.disk.open)
 	idle := false
-	s.worker.with(func() { idle = s.worker.sessions == 0 && !s.worker.needsRest })
+	s.worker.with(func() { idle = s.worker.sessions == 0 && !s.worker.needsRelease })
 	s.require(left == 0 && idle, "ends", "a settled run leaves something behind")
 }

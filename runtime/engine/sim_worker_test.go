@@ -20,8 +20,8 @@ type worker struct {
 	mu       sync.Mutex
 	calls    []*call
 	sessions int
-	// needsRest says that an effect has started since Rest was last called.
-	needsRest bool
+	// needsRelease says that an effect has started since ReleaseIdle was last called.
+	needsRelease bool
 }
 
 // call is an effect that is in progress.
@@ -48,7 +48,7 @@ func (w *worker) Perform(ctx context.Context, _ []string, e core.Effect) core.Co
 	case e.Prompt != nil:
 		c.key = fmt.Sprint(e.Process.Agent, " ", e.Prompt.Turn)
 	default:
-		w.with(func() { w.sessions, w.needsRest = w.sessions+1, true })
+		w.with(func() { w.sessions, w.needsRelease = w.sessions+1, true })
 		<-ctx.Done()
 		w.with(func() { w.sessions-- })
 		return nil
@@ -56,7 +56,7 @@ func (w *worker) Perform(ctx context.Context, _ []string, e core.Effect) core.Co
 	if w.audits {
 		c.arrived = marshal(e)
 	}
-	w.with(func() { w.calls, w.needsRest = append(w.calls, c), true })
+	w.with(func() { w.calls, w.needsRelease = append(w.calls, c), true })
 	defer w.with(func() { w.calls = slices.DeleteFunc(w.calls, func(other *call) bool { return other == c }) })
 	select {
 	case result := <-c.result:
@@ -66,7 +66,7 @@ func (w *worker) Perform(ctx context.Context, _ []string, e core.Effect) core.Co
 	}
 }
 
-func (w *worker) Rest(core.TraceID) { w.with(func() { w.needsRest = false }) }
+func (w *worker) ReleaseIdle(core.TraceID) { w.with(func() { w.needsRelease = false }) }
 
 func (w *worker) with(f func()) {
 	w.mu.Lock()

@@ -65,23 +65,23 @@ type provenance struct {
 	Agents map[string]author `json:"agents"` // The key is a conversation's URL.
 }
 
-func (x *exporter) agentTrace(ctx context.Context, w io.Writer) error {
-	updates, err := x.updates(ctx, 0)
+func (ex *exporter) agentTrace(ctx context.Context, w io.Writer) error {
+	updates, err := ex.updates(ctx, 0)
 	if err != nil {
 		return err
 	}
-	lines, err := x.blame(ctx, updates)
+	lines, err := ex.blame(ctx, updates)
 	if err != nil {
 		return err
 	}
-	changes, err := x.Repo.Changes(ctx, x.run.Base.Commit, x.run.Tip.Commit)
+	changes, err := ex.Repo.Changes(ctx, ex.run.Base.Commit, ex.run.Tip.Commit)
 	if err != nil {
 		return err
 	}
-	rec := x.newRecord()
+	rec := ex.newRecord()
 	for _, c := range changes {
 		if c.Added > 0 { // A binary file has no added lines, so it is left out.
-			rec.add(x.mask.text(c.Path), lines[c.Path])
+			rec.add(ex.mask.text(c.Path), lines[c.Path])
 		}
 	}
 	encoder := json.NewEncoder(w)
@@ -89,14 +89,14 @@ func (x *exporter) agentTrace(ctx context.Context, w io.Writer) error {
 	return encoder.Encode(rec)
 }
 
-func (x *exporter) newRecord() *record {
-	r := x.run
+func (ex *exporter) newRecord() *record {
+	r := ex.run
 	id := sha256.Sum256([]byte(string(r.Trace) + string(r.Tip.Commit)))
 	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // These bits mark a UUID of version 8.
 	rec := &record{Version: agentTraceVersion, Time: r.Updated.UTC(), Files: []tracedFile{},
 		ID: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])}
 	rec.VCS.Type, rec.VCS.Revision = "git", r.Tip.Commit
-	rec.Tool.Name, rec.Tool.Version = "muster", x.Version
+	rec.Tool.Name, rec.Tool.Version = "muster", ex.Version
 	rec.Metadata.Muster = provenance{r.Trace, r.Base.Commit, r.Flags(), map[string]author{}}
 	return rec
 }

@@ -129,18 +129,18 @@ var errReachedLast = errors.New("the log has been read far enough")
 
 // updates reads from the log how the branch got from the run's base to its tip. It stops at the event last, unless that
 // is 0.
-func (x *exporter) updates(ctx context.Context, last core.Seq) (updates []branchUpdate, err error) {
+func (ex *exporter) updates(ctx context.Context, last core.Seq) (updates []branchUpdate, err error) {
 	histories := map[core.TaskID]*workspaceHistory{}
-	err = x.fold(ctx, func(e core.Event) (err error) {
-		if t := x.run.Task(e.Task); t != nil {
+	err = ex.fold(ctx, func(e core.Event) (err error) {
+		if t := ex.run.Task(e.Task); t != nil {
 			if histories[t.ID] == nil {
 				histories[t.ID] = &workspaceHistory{overlays: map[core.JobID]core.OverlayPurpose{}}
 			}
-			histories[t.ID].note(x.run, t, e)
+			histories[t.ID].note(ex.run, t, e)
 		}
 		switch f := e.Data.(type) {
 		case core.RunStarted:
-			updates, err = x.inherited(ctx, f.Fork)
+			updates, err = ex.inherited(ctx, f.Fork)
 		case core.BranchMoved:
 			updates = append(updates, branchUpdate{to: f.Commit, by: human})
 		case core.TaskMerged:
@@ -170,11 +170,11 @@ func (h *workspaceHistory) merged(c core.Commit) branchUpdate {
 }
 
 // inherited returns the updates of the run that this one was forked from. If that run is gone, the author is unknown.
-func (x *exporter) inherited(ctx context.Context, fork *core.ForkState) ([]branchUpdate, error) {
+func (ex *exporter) inherited(ctx context.Context, fork *core.ForkState) ([]branchUpdate, error) {
 	if fork == nil {
 		return nil, nil
 	}
-	parent := *x
+	parent := *ex
 	parent.Trace, parent.run = fork.From, core.New(fork.From)
 	updates, err := parent.updates(ctx, fork.At)
 	if errors.Is(err, storage.ErrNoRun) {

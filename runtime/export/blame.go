@@ -132,8 +132,8 @@ func hunkOf(header []byte) (h hunk) {
 }
 
 // blame says who wrote the lines that some updates put on the branch.
-func (x *exporter) blame(ctx context.Context, updates []branchUpdate) (blame, error) {
-	whole, tip, edits := blame{}, x.run.Base.Commit, x.Repo.ManyEdits()
+func (ex *exporter) blame(ctx context.Context, updates []branchUpdate) (blame, error) {
+	whole, tip, edits := blame{}, ex.run.Base.Commit, ex.Repo.ManyEdits()
 	defer edits.Close()
 	for _, m := range updates {
 		detailed := blame{}

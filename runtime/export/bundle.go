@@ -25,9 +25,9 @@ type bundler struct {
 	spans spans
 }
 
-func (x *exporter) bundle(ctx context.Context, w io.Writer) error {
+func (ex *exporter) bundle(ctx context.Context, w io.Writer) error {
 	sum := crc32.NewIEEE()
-	b := &bundler{exporter: x, zip: zip.NewWriter(io.MultiWriter(w, sum))}
+	b := &bundler{exporter: ex, zip: zip.NewWriter(io.MultiWriter(w, sum))}
 	compressor, _ := flate.NewWriter(nil, flate.BestSpeed) // NewWriter fails only for an invalid level.
 	b.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
 		compressor.Reset(w)

@@ -52,18 +52,18 @@ func newExporter(from Source) *exporter {
 
 // fold masks each event of the log, applies it to x.run and then visits it. Every format reads the log in this way, so
 // none sees an event's secrets.
-func (x *exporter) fold(ctx context.Context, visit func(core.Event) error) error {
-	for stored, err := range x.Store.Events(string(x.Trace), 0) {
+func (ex *exporter) fold(ctx context.Context, visit func(core.Event) error) error {
+	for stored, err := range ex.Store.Events(string(ex.Trace), 0) {
 		var e core.Event
 		if err == nil {
 			err = e.UnmarshalJSON(stored.Data)
 		}
 		if err == nil {
-			x.mask.event(&e)
-			err = x.run.Apply(e)
+			ex.mask.event(&e)
+			err = ex.run.Apply(e)
 		}
 		if err != nil {
-			return fmt.Errorf("reading run %s: %w", x.Trace.Short(), err)
+			return fmt.Errorf("reading run %s: %w", ex.Trace.Short(), err)
 		}
 		if err := visit(e); err != nil {
 			return err

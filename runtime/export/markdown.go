@@ -30,9 +30,9 @@ type report struct {
 	answerShown bool
 }
 
-func (x *exporter) markdown(ctx context.Context, w io.Writer) error {
-	r := &report{Run: x.run, items: map[core.ItemID]string{}}
-	if err := x.fold(ctx, r.note); err != nil {
+func (ex *exporter) markdown(ctx context.Context, w io.Writer) error {
+	r := &report{Run: ex.run, items: map[core.ItemID]string{}}
+	if err := ex.fold(ctx, r.note); err != nil {
 		return err
 	}
 	head := r.heading() + evidence(core.EvidenceOf(r.Run)) +

@@ -9,11 +9,11 @@ import (
 
 // PullText returns a run's title as plain text, and its Markdown report without that title.
 func PullText(ctx context.Context, from Source) (title, report string, err error) {
-	x := newExporter(from)
+	ex := newExporter(from)
 	var markdown strings.Builder
-	if err := x.markdown(ctx, &markdown); err != nil {
+	if err := ex.markdown(ctx, &markdown); err != nil {
 		return "", "", err
 	}
 	_, report, _ = strings.Cut(markdown.String(), "\n")
-	return core.TitleOf(x.run), strings.TrimSpace(report), nil
+	return core.TitleOf(ex.run), strings.TrimSpace(report), nil
 }

@@ -21,16 +21,16 @@ type tracer struct {
 	spent    map[*span]core.Usage
 }
 
-func (x *exporter) otlp(ctx context.Context, w io.Writer) error {
+func (ex *exporter) otlp(ctx context.Context, w io.Writer) error {
 	t := &tracer{
-		run: x.run, tasks: map[core.TaskID]*span{}, attempts: map[core.TaskID]*span{}, turns: map[core.AgentID]*span{},
+		run: ex.run, tasks: map[core.TaskID]*span{}, attempts: map[core.TaskID]*span{}, turns: map[core.AgentID]*span{},
 		jobs: map[core.JobID]*span{}, items: map[core.ItemID]*span{}, spent: map[*span]core.Usage{},
 	}
-	if err := x.fold(ctx, t.note); err != nil {
+	if err := ex.fold(ctx, t.note); err != nil {
 		return err
 	}
 	t.finish()
-	return writeSpans(w, x.Version, t.all)
+	return writeSpans(w, ex.Version, t.all)
 }
 
 func (t *tracer) note(e core.Event) error {

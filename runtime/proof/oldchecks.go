@@ -43,7 +43,7 @@ func (e *experiments) tryOldChecks(ctx context.Context, old oldChecks) error {
 }
 
 // confirmOldChecksFailure rules out a flaky failure. It also rules out a verification command that fails on the base,
-// since mending the files that run it may be the task, unless the attempt fixes them by hiding failures.
+// since fixing the files that run it may be the task, unless the attempt fixes them by hiding failures.
 func (e *experiments) confirmOldChecksFailure(
 	ctx context.Context,
 	commit core.Commit,
