@@ -21,11 +21,11 @@ func (s *simAgents) takeTurn(c *call) {
 	a := s.run.Agent(c.Process.Agent)
 	switch {
 	case c.cancelled() && !(c.begun && s.chance(s.faultRate)):
-		s.endTurn(c, pick(s.world, core.Interrupted, core.Interrupted, core.Finished))
+		s.endTurn(c, pick(s.seedState, core.Interrupted, core.Interrupted, core.Finished))
 	case s.misbehaves(crashing, 0.5):
-		s.endTurn(c, pick(s.world, failures...))
+		s.endTurn(c, pick(s.seedState, failures...))
 	case s.misbehaves(refusing, 0):
-		s.endTurn(c, pick(s.world, core.Throttled, core.UsageLimited))
+		s.endTurn(c, pick(s.seedState, core.Throttled, core.UsageLimited))
 	case c.begun && s.misbehaves(silence, 0):
 		s.endTurn(c, core.Finished)
 	case !c.begun:
@@ -80,7 +80,7 @@ func (s *simAgents) endTurn(c *call, outcome core.Outcome) {
 func (s *simAgents) giveResetTime(end *core.TurnEnded) {
 	refused := end.Outcome == core.Throttled || end.Outcome == core.UsageLimited
 	if refused && s.chance(0.7) {
-		end.RetryAt = time.Now().UTC().Add(pick(s.world, -time.Minute, 5*time.Second, 5*time.Hour))
+		end.RetryAt = time.Now().UTC().Add(pick(s.seedState, -time.Minute, 5*time.Second, 5*time.Hour))
 	}
 	if end.Outcome == core.OverAllowance {
 		end.Estimate = core.Usage{Output: 100}
@@ -121,7 +121,7 @@ func (s *simAgents) edit(place core.WorkspaceSpec, t *core.Task) {
 		allowed := policy.InScope(t.Scope, path) && i < len(paths)-1
 		switch {
 		case s.chance(s.faultRate / 8):
-			w.files[i] = pick(s.world, secret, s.uniqueName("v"))
+			w.files[i] = pick(s.seedState, secret, s.uniqueName("v"))
 		case s.chance(s.faultRate):
 		case allowed && s.chance(0.3):
 			w.files[i] = s.uniqueName("v")
@@ -135,7 +135,7 @@ func (s *simAgents) review(c *call, a *core.Agent) {
 	review := core.Review{Verdict: core.Approved, Summary: "seen"}
 	if s.misbehaves(rejecting, 1) ||
 		(a.Role == core.Guardian && (s.misbehaves(guarding, 2) || s.misbehaves(guarding, 0))) {
-		review.Verdict = pick(s.world, core.Rejected, core.Rejected, core.Escalated)
+		review.Verdict = pick(s.seedState, core.Rejected, core.Rejected, core.Escalated)
 		if s.chance(0.5) {
 			review.Findings = []core.Finding{{Problem: "a fault", Reproduce: s.testCommand()}}
 		}
@@ -151,7 +151,7 @@ func (s *simAgents) review(c *call, a *core.Agent) {
 func (s *simAgents) coordinate(a *core.Agent, reason core.Reason, report core.Report) {
 	if reason == core.Assignment {
 		for range 1 + s.rng.IntN(3) {
-			_ = s.as(a, core.CreateTask(s.spec(s.run.Tasks, pick(s.world, "test", s.uniqueName("risky")))))
+			_ = s.as(a, core.CreateTask(s.spec(s.run.Tasks, pick(s.seedState, "test", s.uniqueName("risky")))))
 		}
 	}
 	for _, t := range s.run.Tasks {
@@ -159,7 +159,7 @@ func (s *simAgents) coordinate(a *core.Agent, reason core.Reason, report core.Re
 		if t.Stage == core.TaskPending && slices.ContainsFunc(t.DependsOn, abandoned) {
 			_ = s.as(a, core.CancelTask{ID: t.ID})
 		} else if t.Held && t.Stage == core.TaskPending {
-			_ = s.as(a, core.Delegate{Task: t.ID, Mode: pick(s.world, core.Immediate, core.AfterAll)})
+			_ = s.as(a, core.Delegate{Task: t.ID, Mode: pick(s.seedState, core.Immediate, core.AfterAll)})
 		}
 	}
 	_ = s.as(a, report) // The core refuses the report while tasks are open.
@@ -182,7 +182,7 @@ const testPath = "d"
 
 // testCommand is a command of a tester's or a reviewer's. It names testPath, and it may need a person's permission.
 func (s *simAgents) testCommand() string {
-	return pick(s.world, "test", s.uniqueName("risky")+" "+testPath)
+	return pick(s.seedState, "test", s.uniqueName("risky")+" "+testPath)
 }
 
 // trialSnapshot is the workspace of a tester or a reviewer, which may have written a test.
@@ -209,9 +209,9 @@ func (s *simAgents) anyCall(a *core.Agent) core.Command {
 		core.Report{Summary: "done", Success: true},
 		core.AskHuman{Question: "which?", Options: []string{"this"}, Holds: s.chance(0.3)},
 		core.AskPermission{
-			Request: policy.Request{Action: policy.Execute, Command: pick(s.world, "make", "deploy now", "test"), Root: "/w"},
+			Request: policy.Request{Action: policy.Execute, Command: pick(s.seedState, "make", "deploy now", "test"), Root: "/w"},
 		},
-		core.RequestScope{Paths: []string{pick(s.world, paths[:]...)}},
+		core.RequestScope{Paths: []string{pick(s.seedState, paths[:]...)}},
 		core.SendMessage{To: s.anyone(), Type: "hello", Payload: []byte("{}"), RequiresAck: s.chance(0.6)},
 		core.SendMessage{To: s.anyone(), Type: "hello", Payload: []byte("{}"), RequiresAck: true},
 		core.WriteNote{Name: "n", Text: s.uniqueName("text")},
@@ -221,13 +221,13 @@ func (s *simAgents) anyCall(a *core.Agent) core.Command {
 	if a.Role == core.Planner || a.Role == core.Guardian {
 		calls = append(
 			calls,
-			core.Unsubscribe{ID: pick[core.SubscriptionID](s.world, "s1", "s2")},
+			core.Unsubscribe{ID: pick[core.SubscriptionID](s.seedState, "s1", "s2")},
 			core.Subscribe{
-				Types:   []core.EventType{pick(s.world, core.Topics...)},
-				Tasks:   pick(s.world, nil, []core.TaskID{s.anyTask()}),
-				Group:   pick(s.world, "", "", "g"),
+				Types:   []core.EventType{pick(s.seedState, core.Topics...)},
+				Tasks:   pick(s.seedState, nil, []core.TaskID{s.anyTask()}),
+				Group:   pick(s.seedState, "", "", "g"),
 				OneShot: s.chance(0.3),
-				Mode:    pick(s.world, core.Immediate, core.AfterAll),
+				Mode:    pick(s.seedState, core.Immediate, core.AfterAll),
 			},
 		)
 	}
@@ -246,19 +246,19 @@ func (s *simAgents) anyCall(a *core.Agent) core.Command {
 			core.Delegate{Task: s.anyTask()},
 			core.UpdateTask{
 				ID:           s.anyTask(),
-				Verification: pick(s.world, nil, &[]string{s.uniqueName("risky")}),
-				DependsOn:    pick(s.world, nil, &[]core.TaskID{s.anyTask()}),
+				Verification: pick(s.seedState, nil, &[]string{s.uniqueName("risky")}),
+				DependsOn:    pick(s.seedState, nil, &[]core.TaskID{s.anyTask()}),
 			},
 		)
 	}
-	return pick(s.world, calls...)
+	return pick(s.seedState, calls...)
 }
 
 // quotaReport says that an agent's provider has much or little of its quota left.
 func (s *simAgents) quotaReport(a *core.Agent) core.QuotaReported {
 	window := core.QuotaWindow{
-		UsedPercent: pick(s.world, 10.0, 97.0),
-		ResetsAt:    time.Now().UTC().Add(pick(s.world, time.Minute, time.Hour)),
+		UsedPercent: pick(s.seedState, 10.0, 97.0),
+		ResetsAt:    time.Now().UTC().Add(pick(s.seedState, time.Minute, time.Hour)),
 		General:     true,
 	}
 	return core.QuotaReported{Provider: a.Backend.Provider, Windows: []core.QuotaWindow{window}}

@@ -23,9 +23,9 @@ func (s *simPerson) respond() {
 	case s.run.State == core.Waiting:
 		s.converse()
 	case len(s.run.Inbox) > 0 && s.faultRate > 0 && s.chance(0.1):
-		_ = s.command(core.AskAgent{Item: pick(s.world, s.run.Inbox...).ID, Text: "why?"})
+		_ = s.command(core.AskAgent{Item: pick(s.seedState, s.run.Inbox...).ID, Text: "why?"})
 	case len(s.run.Inbox) > 0 && (taken < 0 || s.chance(0.7)):
-		s.answer(pick(s.world, s.run.Inbox...))
+		s.answer(pick(s.seedState, s.run.Inbox...))
 	case taken >= 0:
 		t := s.run.Tasks[taken]
 		if t.Executor().Turn == nil {
@@ -44,7 +44,7 @@ func (s *simPerson) answer(item *core.Item) {
 		ans.Attachments = []core.Attachment{{ID: string(item.ID), Name: "shot.png"}}
 	}
 	if s.faultRate > 0 && s.chance(0.6) {
-		if option := pick(s.world, item.Options...); option != core.Abort || s.chance(0.15) {
+		if option := pick(s.seedState, item.Options...); option != core.Abort || s.chance(0.15) {
 			ans.Option = option
 		}
 	}
@@ -57,13 +57,13 @@ func (s *simPerson) answer(item *core.Item) {
 			ans.Text = fmt.Sprint(s.run.Usage.USD + s.run.Estimated.USD + 3)
 		}
 	case core.Retry:
-		ans.Agent = pick(s.world, "", "", "", "two", "doc")
+		ans.Agent = pick(s.seedState, "", "", "", "two", "doc")
 	case core.Edit:
-		ans.Edit = &core.Amendment{Checks: pick(s.world, nil, &[]string{"edited"})}
+		ans.Edit = &core.Amendment{Checks: pick(s.seedState, nil, &[]string{"edited"})}
 		if item.Kind == core.BaselineItem {
-			ans.Edit.Install, ans.Edit.Setup = pick(s.world, nil, new("")), pick(s.world, nil, new(""))
+			ans.Edit.Install, ans.Edit.Setup = pick(s.seedState, nil, new("")), pick(s.seedState, nil, new(""))
 		} else {
-			ans.Edit.Scope = pick(s.world, nil, &[]string{})
+			ans.Edit.Scope = pick(s.seedState, nil, &[]string{})
 		}
 	}
 	if s.command(ans) != nil && ans.Option == core.Approve {
@@ -81,14 +81,14 @@ func (s *simPerson) intervene() {
 		_ = s.command(core.Cancel{})
 		return
 	}
-	_ = s.command(pick[core.Command](s.world,
+	_ = s.command(pick[core.Command](s.seedState,
 		core.Steer{To: s.anyone(), Text: "mind the gap", Now: s.chance(0.4)},
 		core.Steer{To: string(s.anyTask()), Text: "mind the gap", Now: s.chance(0.4)},
-		core.RetryTask{Task: s.anyTask(), Agent: pick(s.world, "", "", "two", "doc")},
+		core.RetryTask{Task: s.anyTask(), Agent: pick(s.seedState, "", "", "two", "doc")},
 		core.SkipTask{Task: s.anyTask()},
 		core.TakeOver{Task: s.anyTask()},
 		core.CreateTask(s.spec(s.run.Tasks, "own1")),
-		core.MoveProvider{From: pick(s.world, "one", "two"), To: pick(s.world, "", "one", "two")},
+		core.MoveProvider{From: pick(s.seedState, "one", "two"), To: pick(s.seedState, "", "one", "two")},
 		core.Pause{},
 	))
 }
@@ -116,25 +116,25 @@ func (s *simPerson) revise() bool {
 func (s *simPerson) converse() {
 	say := core.Steer{Text: s.uniqueName("please ")}
 	if s.faultRate == 0 {
-		finish := pick[core.Command](s.world, core.SubmitChat{}, core.SubmitChat{}, core.PlanChat{})
+		finish := pick[core.Command](s.seedState, core.SubmitChat{}, core.SubmitChat{}, core.PlanChat{})
 		if s.command(finish) != nil {
 			_ = s.command(say)
 		}
 		return
 	}
-	_ = s.command(pick[core.Command](s.world,
+	_ = s.command(pick[core.Command](s.seedState,
 		say, say, say, say,
 		core.Steer{Text: "/compact"},
 		core.MarkRead{},
 		core.GoBack{Turn: s.rng.IntN(len(s.run.Chat.Turns) + 1)},
-		core.SwitchProvider{Provider: pick(s.world, "one", "two")},
-		pick[core.Command](s.world, core.SubmitChat{}, core.PlanChat{Text: "and more"}, say),
+		core.SwitchProvider{Provider: pick(s.seedState, "one", "two")},
+		pick[core.Command](s.seedState, core.SubmitChat{}, core.PlanChat{Text: "and more"}, say),
 	))
 }
 
 // interject does something in a conversation, whether or not it is the person's turn.
 func (s *simPerson) interject() {
-	_ = s.command(pick[core.Command](s.world,
+	_ = s.command(pick[core.Command](s.seedState,
 		core.Steer{Text: s.uniqueName("also "), Now: s.chance(0.3)},
 		core.Steer{Text: "/review"},
 		core.Interrupt{},

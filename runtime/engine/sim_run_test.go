@@ -13,7 +13,7 @@ import (
 
 // sim drives one run, step by step. Between steps, every goroutine of the engine is blocked.
 type sim struct {
-	*world
+	*seedState
 	disk   *disk
 	engine *engine.Engine
 	worker *worker
@@ -40,13 +40,13 @@ type sim struct {
 	results  *resultChecker
 }
 
-func newSim(w *world) *sim {
+func newSim(ss *seedState) *sim {
 	s := &sim{
-		world:          w,
+		seedState:      ss,
 		disk:           &disk{},
 		run:            core.New(trace),
-		faultRate:      pick(w, 0.03, 0.1, 0.2, 0.35),
-		recurringFault: recurringFault(w.rng.IntN(int(recurringFaultCount))),
+		faultRate:      pick(ss, 0.03, 0.1, 0.2, 0.35),
+		recurringFault: recurringFault(ss.rng.IntN(int(recurringFaultCount))),
 	}
 	s.agents, s.person, s.jobs = &simAgents{s}, &simPerson{s}, &simJobs{s}
 	s.budget = &budgetChecker{sim: s}
@@ -92,7 +92,7 @@ func (s *sim) stepWithFaults() {
 	case s.chance(s.faultRate / 60):
 		s.stop()
 	case s.chance(s.faultRate/5) && len(s.delivered) > 0:
-		s.repeat(pick(s.world, s.delivered...))
+		s.repeat(pick(s.seedState, s.delivered...))
 	case core.ChatAgent(s.run) != nil && s.chance(0.1):
 		s.person.interject()
 	case s.misbehaves(intervening, 1) && s.chance(0.4):
@@ -228,7 +228,7 @@ func (s *sim) work() bool {
 	if s.faultRate == 0 && count(able, (*call).isTimer) < len(able) {
 		able = slices.DeleteFunc(able, (*call).isTimer)
 	}
-	c := pick(s.world, able...)
+	c := pick(s.seedState, able...)
 	switch {
 	case c.Job != nil:
 		s.jobs.doJob(c)
@@ -280,12 +280,12 @@ func (s *sim) anyTask() core.TaskID {
 	if len(s.run.Tasks) == 0 {
 		return "none"
 	}
-	return pick(s.world, s.run.Tasks...).ID
+	return pick(s.seedState, s.run.Tasks...).ID
 }
 
 func (s *sim) anyone() string {
 	if live := s.run.LiveAgents(); len(live) > 0 && s.chance(0.7) {
-		return string(pick(s.world, live...).ID)
+		return string(pick(s.seedState, live...).ID)
 	}
-	return pick(s.world, "planner", string(s.anyTask()))
+	return pick(s.seedState, "planner", string(s.anyTask()))
 }

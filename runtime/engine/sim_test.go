@@ -86,7 +86,7 @@ func simulateSeed(t *testing.T, seed uint64, reached coverage) {
 
 // simulate plays one run, and sometimes a fork of it from a random event.
 func simulate(t *testing.T, seed uint64, reached coverage) {
-	w := &world{
+	ss := &seedState{
 		reached:  reached,
 		t:        t,
 		seed:     seed,
@@ -98,41 +98,41 @@ func simulate(t *testing.T, seed uint64, reached coverage) {
 		RunStarted: core.RunStarted{
 			Goal:     "the goal",
 			Branch:   trace.Branch(),
-			Base:     core.Base{Point: w.git.point(w.git.branch)},
-			Options:  core.Options{Yes: w.chance(0.4)},
-			Settings: w.settings(),
+			Base:     core.Base{Point: ss.git.point(ss.git.branch)},
+			Options:  core.Options{Yes: ss.chance(0.4)},
+			Settings: ss.settings(),
 		},
 	}
-	if w.chance(0.25) {
-		start.Plan = new(w.plan(core.New(trace)))
-	} else if w.chance(0.3) {
-		start.Chat, start.Goal = true, pick(w, "", start.Goal, start.Goal)
+	if ss.chance(0.25) {
+		start.Plan = new(ss.plan(core.New(trace)))
+	} else if ss.chance(0.3) {
+		start.Chat, start.Goal = true, pick(ss, "", start.Goal, start.Goal)
 	}
-	log := w.play(start)
-	if !w.chance(0.25) {
+	log := ss.play(start)
+	if !ss.chance(0.25) {
 		return
 	}
 	past := core.New(trace)
-	for _, e := range log[:1+w.rng.IntN(len(log))] {
-		w.must(past.Apply(e))
+	for _, e := range log[:1+ss.rng.IntN(len(log))] {
+		ss.must(past.Apply(e))
 	}
 	fork := past.Fork(past.Options, past.Settings)
 	if fork.Goal == "" && fork.Fork.Chat == nil {
 		return // The core refuses a fork that has neither a goal nor a conversation to continue.
 	}
-	w.git.branch, w.git.workspaces = past.Tip.Commit, map[string]*checkout{}
-	w.play(core.Start{RunStarted: fork})
+	ss.git.branch, ss.git.workspaces = past.Tip.Commit, map[string]*checkout{}
+	ss.play(core.Start{RunStarted: fork})
 }
 
 // play takes a run through a period of faults and then to its end, and returns its log.
-func (w *world) play(start core.Start) []core.Event {
-	s := newSim(w)
+func (ss *seedState) play(start core.Start) []core.Event {
+	s := newSim(ss)
 	s.boot()
 	defer s.kill()
 	_, err := s.engine.Do(trace, core.Input{Actor: ada, Command: start}, nil)
-	w.must(err)
+	ss.must(err)
 	s.settle()
-	for range 20 + w.rng.IntN(300) {
+	for range 20 + ss.rng.IntN(300) {
 		if s.run.Settled() && !(s.chance(0.5) && s.person.revise()) {
 			break
 		}
