@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -88,9 +89,23 @@ func (c *checkWorkspace) isOtherTree(dir string) bool {
 	})
 }
 
-// namesPort reports whether a port's number is in a check's command or in the checked files. A port that the system
-// chose, such as that of an agent's own tests, is in neither.
+// namesPort reports whether a port's number is in a check's command, its environment, the copied files or the checked
+// files. A port that the system chose, such as that of an agent's own tests, is in none of them.
 func (c *checkWorkspace) namesPort(ctx context.Context, line string, port int) bool {
 	number := strconv.Itoa(port)
-	return regexp.MustCompile(`\b`+number+`\b`).MatchString(line) || c.w.Repo.HasWord(ctx, c.spec.Files, number)
+	texts := append([]string{line}, c.environ()...)
+	for _, pattern := range c.currentRequest().Environment.Copy {
+		files, _ := filepath.Glob(filepath.Join(c.w.Repo.Root(), pattern)) // A bad pattern has copied nothing.
+		for _, file := range files {
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() <= maxSettingsFile {
+				data, _ := os.ReadFile(file)
+				texts = append(texts, string(data))
+			}
+		}
+	}
+	return slices.ContainsFunc(texts, regexp.MustCompile(`\b`+number+`\b`).MatchString) ||
+		c.w.Repo.HasWord(ctx, c.spec.Files, number)
 }
+
+// maxSettingsFile is the size above which a copied file is not searched for a port.
+const maxSettingsFile = 1 << 20

@@ -55,7 +55,9 @@ func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
 
 			r.passes(fmt.Sprintf("echo %s", address))
 			job := &core.CheckJob{At: core.Point{Commit: r.repo.Head()}}
-			job.Commands = []string{fmt.Sprintf("git ls-remote git://%s/x; true", address)}
+			r.repo.Write(".env", fmt.Sprintf("SERVER=%s", address))
+			r.environment.Copy = []string{".env"}
+			job.Commands = []string{". ./.env; git ls-remote git://$SERVER/x; true"}
 			end := r.perform(t.Context(), core.Effect{Job: &core.Job{ID: "check.1", Check: job}}).(core.JobEnded)
 			if !strings.Contains(end.Error, fmt.Sprintf("process %d in %s listens", server.Process.Pid, r.repo.Path)) {
 				t.Errorf("%+v", end)

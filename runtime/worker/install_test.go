@@ -106,11 +106,13 @@ func TestASetupThatBuildsOrCopiesTheSourcesRunsAgainWhenTheyChange(t *testing.T)
 
 func TestABuildFollowsNewSourcesAndIgnoresOtherFiles(t *testing.T) {
 	inEachSandbox(t, func(_ *testing.T, r *harness) {
-		r.environment.Setup = "echo >> $OUT/installs; cat app/* > bundle"
+		r.repo.Commit("mkdir tools; echo 1 > tools/named")
+		r.environment.Install = "mkdir deps; cat tools/named > deps/lib"
+		r.environment.Setup = "echo >> $OUT/installs; cat app/* tools/named > bundle"
 		r.passes("cat README.md app/main")
 		r.repo.Commit("echo new > app/new")
 		r.passes("grep new bundle", "git diff-index --quiet HEAD", "test ! app/main -nt bundle")
-		r.repo.Commit("echo more >> README.md; mkdir docs; touch docs/page")
+		r.repo.Commit("echo more >> README.md; mkdir docs; touch docs/page tools/other")
 		r.passes("grep new bundle")
 		r.wantInstalls(2)
 	})

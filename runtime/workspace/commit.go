@@ -81,6 +81,9 @@ func (r *Repo) writeCommit(ctx context.Context, c newCommit) (core.Point, error)
 		"GIT_COMMITTER_NAME="+committer.name, "GIT_COMMITTER_EMAIL="+committer.email, "GIT_COMMITTER_DATE="+date,
 	)
 	id, err := g.text(ctx, args...)
+	if err == nil {
+		r.recentCommits.putFirst(core.Commit(id), c)
+	}
 	return core.Point{Commit: core.Commit(id), Tree: c.tree}, err
 }
 

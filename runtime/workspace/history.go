@@ -38,7 +38,11 @@ func (r *Repo) listTree(ctx context.Context, commit core.Commit) ([]treeEntry, e
 	if !isObjectID(commit) {
 		return ask()
 	}
-	return r.recentTrees.get(commit, ask)
+	// A merge often has the same tree as the attempt, which was listed a moment ago.
+	if written, found := r.recentCommits.find(commit); found {
+		return r.recentTrees.get(string(written.tree), ask)
+	}
+	return r.recentTrees.get(string(commit), ask)
 }
 
 func readTree(ctx context.Context, g git, commit core.Commit) ([]treeEntry, error) {

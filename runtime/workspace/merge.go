@@ -33,6 +33,10 @@ func (m Merger) Merge(
 	when time.Time,
 	keepOurs func(path string) bool,
 ) (Merged, error) {
+	if written, found := m.repo.recentCommits.find(work); found && slices.Equal(written.parents, []core.Commit{onto}) {
+		point, err := m.repo.commit(ctx, written.tree, message, when, onto)
+		return Merged{Point: point}, err
+	}
 	// The last argument makes git print the two commits, and then their merge bases, each after a "^".
 	out, err := m.repo.git.text(ctx, "rev-parse", string(work)+"^", string(work)+"^{tree}", string(onto)+"^{tree}",
 		string(onto)+"..."+string(work))

@@ -10,14 +10,16 @@ import (
 // accessTimeWait is how long a file system gets to show that it records reads. Its clock may tick only every 10 ms.
 const accessTimeWait = 30 * time.Millisecond
 
-// readWatch finds out which tracked files a step reads. The usual file systems record the first read of a file after
+// readWatch finds out which tracked files a step reads, and which folders it lists. The usual file systems record the first read of a file after
 // it was written, by giving it an access time that is later than its modification time.
 type readWatch struct {
 	dir    string
 	layout *layout
 	// started is a time on the file system's clock. It is zero if the file system does not record reads.
 	started time.Time
-	// rewound says that some access times were set back. That makes git's indexes out of date.
+	// seesListings says that the file system also records the listing of a folder.
+	seesListings bool
+	// rewound says that the access times of some files were set back. That makes git's indexes out of date.
 	rewound bool
 }
 
@@ -27,8 +29,10 @@ func (s *Slot) watchReads() (*readWatch, error) {
 	if !w.works() {
 		return w, nil
 	}
-	for _, name := range w.read() {
-		w.rewound = true
+	w.seesListings = recordsListing(s.Scratch)
+	files, folders := w.read()
+	w.rewound = len(files) > 0
+	for _, name := range append(files, folders...) {
 		if err := os.Chtimes(filepath.Join(w.dir, name), time.Unix(1, 0), time.Time{}); err != nil {
 			return nil, err
 		}
@@ -38,18 +42,32 @@ func (s *Slot) watchReads() (*readWatch, error) {
 
 func (w *readWatch) works() bool { return !w.started.IsZero() }
 
-// read lists the tracked files that were read. A file that was written since the start may have been read as well.
-func (w *readWatch) read() (names []string) {
+// read lists the tracked files and folders that were read. One that was written since the start may have been read
+// before that, so it is listed too.
+func (w *readWatch) read() (files, folders []string) {
 	for name, mode := range w.layout.modes {
-		if !mode.IsRegular() {
+		info, err := os.Lstat(filepath.Join(w.dir, name))
+		if err != nil {
 			continue
 		}
-		info, err := os.Lstat(filepath.Join(w.dir, name))
-		if err == nil && (wasRead(info) || !info.ModTime().Before(w.started)) {
-			names = append(names, name)
+		touched := wasRead(info) || !info.ModTime().Before(w.started)
+		if mode.IsRegular() && touched {
+			files = append(files, name)
+		} else if mode.IsDir() && (touched || !w.seesListings) {
+			folders = append(folders, name)
 		}
 	}
-	return names
+	return files, folders
+}
+
+// recordsListing lists a folder, and reports whether the file system has recorded that.
+func recordsListing(dir string) bool {
+	if os.Chtimes(dir, time.Unix(1, 0), time.Unix(2, 0)) != nil {
+		return false
+	}
+	_, _ = os.ReadDir(dir) // A listing that fails is not recorded.
+	info, err := os.Lstat(dir)
+	return err == nil && wasRead(info)
 }
 
 func wasRead(info fs.FileInfo) bool { return accessTime(info).After(info.ModTime()) }

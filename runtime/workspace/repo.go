@@ -34,7 +34,8 @@ type repoCache struct {
 	template   templateCache
 	submodules sync.Map // submodules maps a git directory to its *Repo.
 
-	recentTrees   recentAnswers[core.Commit, []treeEntry]
+	recentTrees   recentAnswers[string, []treeEntry]    // The key is the id of a commit or of a tree.
+	recentCommits recentAnswers[core.Commit, newCommit] // These are the commits that were written last.
 	recentChanges recentAnswers[core.Span, []core.Change]
 }
 

@@ -22,18 +22,24 @@ type sources struct {
 	// Files are the files and submodules whose content matters. All says that every one does.
 	Files map[string]bool
 	All   bool
-	// Groups are where a new file matters too, because the step may look for files there. See [groupOf].
+	// Groups are where a new file matters too, because the step has looked for code there. See [groupOf].
 	Groups map[string]bool
 	// Digest stands for all of that in the commit at which the step ran. It is empty if there are no sources.
 	Digest string
 }
 
-// groupOf returns a file's topmost folder. For a file at the top, it returns a pattern for its extension.
+// groupOf returns a file's folder. For a file at the top, it returns a pattern for its extension, because nearly
+// every command lists the top folder.
 func groupOf(file string) string {
-	if top, _, nested := strings.Cut(file, "/"); nested {
-		return top + "/"
+	if folder := path.Dir(file); folder != "." {
+		return folder + "/"
 	}
 	return "*" + path.Ext(file)
+}
+
+func topOf(file string) string {
+	top, _, _ := strings.Cut(file, "/")
+	return top
 }
 
 func (s sources) has(file string) bool { return s.All || isBelow(file, s.Files) }
@@ -73,7 +79,7 @@ var holdsDependencies = regexp.MustCompile(
 func (st Steps) findSources(
 	ctx context.Context,
 	commit core.Commit,
-	read []string,
+	read, listed []string,
 	made inventory,
 ) (sources, error) {
 	entries, err := st.slot.pool.repo.listTree(ctx, commit)
@@ -84,10 +90,20 @@ func (st Steps) findSources(
 	// Where reads are not recorded, anything but a package manager's own folders may be a build of any file.
 	found.All = !st.slot.watch.works() &&
 		slices.ContainsFunc(made.roots(), func(root string) bool { return !holdsDependencies.MatchString(root) })
-	for _, file := range slices.Concat(read, st.copiedFiles(entries, made)) {
+	copied, holdsCode := st.copiedFiles(entries, made), map[string]bool{}
+	for _, file := range slices.Concat(read, copied) {
 		found.Files[file] = true
-		if !policy.IsManifest(file) && !describesProject.MatchString(file) {
+		if policy.IsManifest(file) || describesProject.MatchString(file) {
+			continue
+		}
+		holdsCode[topOf(file)] = true
+		if !strings.Contains(file, "/") || !st.slot.watch.works() {
 			found.Groups[groupOf(file)] = true
+		}
+	}
+	for _, folder := range listed {
+		if holdsCode[topOf(folder)] {
+			found.Groups[folder+"/"] = true
 		}
 	}
 	for _, entry := range entries {

@@ -217,7 +217,7 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 	g := st.slot.git()
 	g.index = st.slot.folder.file(checkpointFile)
 	defer func() { st.slot.watch = nil }()
-	read := st.filesRead(ctx, g)
+	read, listed := st.filesRead(ctx, g)
 	edits, err := st.slot.undoEdits(ctx, g, last)
 	if err != nil {
 		return result, err
@@ -238,7 +238,7 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 		}
 	}
 	if st.slot.watch != nil && result.Stamp != "" {
-		record.Sources, err = st.findSources(ctx, last.Files, read, made)
+		record.Sources, err = st.findSources(ctx, last.Files, read, listed, made)
 		if err != nil {
 			return result, err
 		}
@@ -252,19 +252,19 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 	return result, st.slot.folder.forget(checkpointFile)
 }
 
-// filesRead lists the tracked files that the step has read. Call it before git reads any of them.
-func (st Steps) filesRead(ctx context.Context, checkpoint git) []string {
+// filesRead lists the tracked files and folders that the step has read. Call it before git reads any of them.
+func (st Steps) filesRead(ctx context.Context, checkpoint git) (files, folders []string) {
 	watch := st.slot.watch
 	if watch == nil || !watch.works() {
-		return nil
+		return nil, nil
 	}
-	read := watch.read()
+	files, folders = watch.read()
 	// Otherwise the files that were marked would be written again, and the step's build would look out of date.
 	// If this fails, that is all that happens.
 	if watch.rewound && checkpoint.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh") == nil {
 		_ = copyIndex(checkpoint.index, st.slot.folder.file(indexFile))
 	}
-	return read
+	return files, folders
 }
 
 // recoverStep finishes a step that a crash interrupted, so that its half-done changes do not become the agent's.
