@@ -28,7 +28,7 @@ func (b *builder) checkout() checkoutSurvey {
 	if b.workspace.Checkout == "" {
 		return checkoutSurvey{}
 	}
-	return checkouts.get(b.workspace.Checkout, func(root string) checkoutSurvey {
+	return checkouts.get(b.workspace.Checkout, func(root string, _ checkoutSurvey) checkoutSurvey {
 		tracked := trackedFiles(root)
 		return checkoutSurvey{root: root, tracked: tracked, siblings: findSiblings(root, tracked)}
 	})

@@ -2,9 +2,11 @@ package sandbox
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/muster/muster/runtime/proc"
 )
@@ -27,24 +29,59 @@ var (
 	packageFolders = []string{"node_modules", "site-packages", "gems", "target", "__pycache__"}
 )
 
-// projectSecrets has the paths of the secrets in each folder that is shown.
-var projectSecrets surveyCache[[]string]
+// A secretSearch is the result of searching a folder for secrets.
+type secretSearch struct {
+	paths []string
+	// seen has the modification time of each folder and file that decided the result.
+	seen map[string]time.Time
+}
+
+// isCurrent reports whether another search would have the same result. That is much quicker than searching.
+func (s secretSearch) isCurrent() bool {
+	for path, modified := range s.seen {
+		if !modificationTime(path).Equal(modified) {
+			return false
+		}
+	}
+	return len(s.seen) > 0
+}
+
+// modificationTime is the zero time for a file that is missing.
+func modificationTime(path string) time.Time {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// projectSecrets has the last search of each folder that is shown.
+var projectSecrets surveyCache[secretSearch]
 
 // hideProjectSecrets hides the credentials in a folder that is shown, and that may be another project of the user's.
 func (b *builder) hideProjectSecrets(dir string) {
-	for _, path := range projectSecrets.get(proc.Resolve(dir), findProjectSecrets) {
+	search := projectSecrets.get(proc.Resolve(dir), func(root string, last secretSearch) secretSearch {
+		if last.isCurrent() {
+			return last
+		}
+		return findProjectSecrets(root)
+	})
+	for _, path := range search.paths {
 		b.add(path, Hide)
 	}
 }
 
 // findProjectSecrets searches a folder at every depth. A file counts by its name. In a git repository it also counts
 // by its text, unless git tracks it, because a build may need the project's own manifests and test data.
-func findProjectSecrets(root string) (paths []string) {
+func findProjectSecrets(root string) secretSearch {
 	if !isFolder(root) {
-		return nil
+		return secretSearch{}
 	}
+	var paths []string
+	seen := map[string]time.Time{}
 	project := checkoutSurvey{root: root}
-	if isInRepository(root) {
+	if gitFolder := gitFolderAbove(root); gitFolder != "" {
+		seen[gitFolder] = modificationTime(gitFolder) // It changes whenever git writes its index.
 		project.tracked = trackedFiles(root)
 	}
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
@@ -55,26 +92,48 @@ func findProjectSecrets(root string) (paths []string) {
 			return fs.SkipDir
 		case entry.IsDir() && slices.Contains(packageFolders, entry.Name()):
 			return fs.SkipDir
+		case entry.IsDir():
+			seen[path] = modificationTime(path)
 		case !entry.Type().IsRegular():
 		case matchesName(secretFiles, entry.Name()):
 			paths = append(paths, path)
-		case len(project.tracked) > 0 && !project.tracks(path) && isSettingsWithSecret(path, entry):
-			paths = append(paths, path)
+		case len(project.tracked) > 0 && !project.tracks(path) && isSettings(entry):
+			seen[path] = modificationTime(path)
+			if holdsSecretLine(path, entry) {
+				paths = append(paths, path)
+			}
 		}
 		return nil
 	})
-	return paths
-}
-
-func isInRepository(dir string) bool {
-	return exists(filepath.Join(dir, ".git")) || (dir != "/" && isInRepository(filepath.Dir(dir)))
-}
-
-func isSettingsWithSecret(path string, entry fs.DirEntry) bool {
-	const maxSize = 64 << 10
-	if !slices.Contains(settingsExtensions, filepath.Ext(path)) || slices.Contains(manifestNames, entry.Name()) {
-		return false
+	// A change in the same tick of the clock as an earlier one leaves the time as it is.
+	for _, modified := range seen {
+		if time.Since(modified) < settleTime {
+			return secretSearch{paths: paths}
+		}
 	}
+	return secretSearch{paths: paths, seen: seen}
+}
+
+// settleTime is longer than a tick of any file system's clock.
+const settleTime = 3 * time.Second
+
+// gitFolderAbove returns the .git of the repository that holds a folder, or "" if there is none.
+func gitFolderAbove(dir string) string {
+	if gitFolder := filepath.Join(dir, ".git"); exists(gitFolder) {
+		return gitFolder
+	}
+	if dir == "/" {
+		return ""
+	}
+	return gitFolderAbove(filepath.Dir(dir))
+}
+
+func isSettings(entry fs.DirEntry) bool {
+	return slices.Contains(settingsExtensions, filepath.Ext(entry.Name())) && !slices.Contains(manifestNames, entry.Name())
+}
+
+func holdsSecretLine(path string, entry fs.DirEntry) bool {
+	const maxSize = 64 << 10
 	info, err := entry.Info()
 	if err != nil || info.Size() > maxSize || info.Mode()&0o100 != 0 { // A program on the PATH must stay.
 		return false

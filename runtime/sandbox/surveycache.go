@@ -17,8 +17,8 @@ type cachedSurvey[T any] struct {
 	expires time.Time
 }
 
-// get returns a recent result of survey for a folder.
-func (c *surveyCache[T]) get(folder string, survey func(folder string) T) T {
+// get returns a recent result of survey for a folder. The survey is given its last result, or the zero value.
+func (c *surveyCache[T]) get(folder string, survey func(folder string, last T) T) T {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	started := time.Now()
@@ -28,7 +28,7 @@ func (c *surveyCache[T]) get(folder string, survey func(folder string) T) T {
 	if c.byFolder == nil {
 		c.byFolder = map[string]cachedSurvey[T]{}
 	}
-	result := survey(folder)
+	result := survey(folder, c.byFolder[folder].result)
 	// However large a folder is, its surveys take about a hundredth of the time.
 	c.byFolder[folder] = cachedSurvey[T]{result: result, expires: time.Now().Add(100 * time.Since(started))}
 	return result
