@@ -19,6 +19,7 @@ type readWatch struct {
 	started time.Time
 	// seesListings says that the file system also records the listing of a folder.
 	seesListings bool
+	opens        *openLog
 	// rewound says that the access times of some files were set back. That makes git's indexes out of date.
 	rewound bool
 }
@@ -37,6 +38,7 @@ func (s *Slot) watchReads() (*readWatch, error) {
 			return nil, err
 		}
 	}
+	w.opens = logOpens(w.dir, w.layout)
 	return w, nil
 }
 
@@ -45,13 +47,15 @@ func (w *readWatch) works() bool { return !w.started.IsZero() }
 // read lists the tracked files and folders that were read. One that was written since the start may have been read
 // before that, so it is listed too.
 func (w *readWatch) read() (files, folders []string) {
+	opened := w.opens.end()
+	w.opens = nil
 	for name, mode := range w.layout.modes {
 		info, err := os.Lstat(filepath.Join(w.dir, name))
 		if err != nil {
 			continue
 		}
 		touched := wasRead(info) || !info.ModTime().Before(w.started)
-		if mode.IsRegular() && touched {
+		if mode.IsRegular() && (touched || opened[name]) {
 			files = append(files, name)
 		} else if mode.IsDir() && (touched || !w.seesListings) {
 			folders = append(folders, name)

@@ -1,0 +1,69 @@
+package workspace
+
+import (
+	"bytes"
+	"encoding/binary"
+	"path"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxWatchedFolders leaves most of the user's inotify watches to their other programs.
+const maxWatchedFolders = 4096
+
+// openLog has the kernel note the files that are opened in some folders. Access times alone miss a file that is copied
+// inside the kernel, as cp and cat do on overlayfs and on Btrfs.
+type openLog struct {
+	fd      int
+	folders map[uint32]string // The key is the watch descriptor.
+}
+
+// logOpens starts a log for a checkout's tracked folders. It returns nil if that is not possible.
+func logOpens(root string, l *layout) *openLog {
+	folders := []string{"."}
+	for name, mode := range l.modes {
+		if mode.IsDir() {
+			folders = append(folders, name)
+		}
+	}
+	if len(folders) > maxWatchedFolders {
+		return nil
+	}
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return nil
+	}
+	log := &openLog{fd: fd, folders: map[uint32]string{}}
+	for _, folder := range folders {
+		// A sparse checkout lacks some of the folders.
+		watch, err := unix.InotifyAddWatch(fd, filepath.Join(root, folder), unix.IN_OPEN|unix.IN_DONT_FOLLOW)
+		if err == nil {
+			log.folders[uint32(watch)] = folder
+		}
+	}
+	return log
+}
+
+// end returns the paths that were opened, as far as the kernel's queue had room for them. It may be called on nil.
+func (o *openLog) end() map[string]bool {
+	if o == nil {
+		return nil
+	}
+	opened, buffer := map[string]bool{}, make([]byte, 64<<10)
+	for {
+		n, err := unix.Read(o.fd, buffer)
+		if err != nil {
+			break
+		}
+		for events := buffer[:n]; len(events) > 0; {
+			// An event has a watch descriptor, a mask, a cookie and the length of the name, and then the name.
+			watch, length := binary.NativeEndian.Uint32(events), binary.NativeEndian.Uint32(events[12:])
+			name := events[unix.SizeofInotifyEvent : unix.SizeofInotifyEvent+length]
+			opened[path.Join(o.folders[watch], string(bytes.TrimRight(name, "\x00")))] = true
+			events = events[unix.SizeofInotifyEvent+length:]
+		}
+	}
+	go unix.Close(o.fd) // The kernel takes several milliseconds to remove the watches.
+	return opened
+}
