@@ -29,8 +29,9 @@ func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, erro
 	if err != nil || failed(results) {
 		return results, err
 	}
+	var policy recentPolicy
 	for _, line := range job.Commands {
-		check := command{line: line, kind: sandbox.Check, timeout: e.Environment.Timeout, rec: c.rec}
+		check := command{line: line, kind: sandbox.Check, timeout: e.Environment.Timeout, rec: c.rec, recent: &policy}
 		check.script = showingPipedOutput(line)
 		if hook := core.HookOf(line); hook != "" && job.Hooks != nil {
 			check.script, err = c.hookScript(ctx, hook, *job.Hooks)

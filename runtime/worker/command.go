@@ -38,6 +38,8 @@ type command struct {
 	isolated bool // See [sandbox.Request.Isolated].
 	timeout  time.Duration
 	rec      *recorder // rec shows the output. It may be nil.
+	// recent is shared by the commands of one check job. It may be nil.
+	recent *recentPolicy
 	// usersCode is described at [sandbox.Request.UsersCode].
 	usersCode bool
 	// keep takes over the processes that the command leaves running. If it is nil, they are stopped.
@@ -47,9 +49,7 @@ type command struct {
 // run runs a command in the workspace. An error means that it could not be run. A command that fails is no error.
 func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult, error) {
 	result := core.CheckResult{Command: c.line}
-	req := ws.sandboxRequest(c.kind)
-	req.Isolated, req.UsersCode = c.isolated, c.usersCode
-	policy, err := ws.sandbox().Policy(req)
+	policy, err := ws.policyFor(c)
 	if err != nil {
 		return result, err
 	}
@@ -116,6 +116,28 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 		result.Refused, result.Withheld = p.Refused(c.line, result.Output), policy.Withheld
 	}
 	return result, err
+}
+
+// policyAge is how long the commands of one job may share a policy. Building one takes as long as a quick command does.
+const policyAge = time.Second
+
+// recentPolicy is the policy of a job's last command.
+type recentPolicy struct {
+	policy *sandbox.Policy
+	built  time.Time
+}
+
+func (ws *activeWorkspace) policyFor(c command) (*sandbox.Policy, error) {
+	if c.recent != nil && time.Since(c.recent.built) < policyAge {
+		return c.recent.policy, nil
+	}
+	req := ws.sandboxRequest(c.kind)
+	req.Isolated, req.UsersCode = c.isolated, c.usersCode
+	policy, err := ws.sandbox().Policy(req)
+	if err == nil && c.recent != nil {
+		*c.recent = recentPolicy{policy: policy, built: time.Now()}
+	}
+	return policy, err
 }
 
 func ending(exit proc.Exit, cut error) string {

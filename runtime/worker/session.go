@@ -105,6 +105,12 @@ func (s *session) startEarly(ctx context.Context, e request) {
 	if !s.w.hasMemory(reservedMemory) {
 		return
 	}
+	if s.spec.Role == core.Reviewer {
+		done := s.w.fills.beginReviewer()
+		defer done()
+	} else if !s.spec.Talking {
+		s.w.fills.yieldToReviewers(ctx)
+	}
 	next, err := s.w.fills.awaitEarlyTurn(ctx)
 	if err != nil {
 		return
