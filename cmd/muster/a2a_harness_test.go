@@ -86,7 +86,7 @@ func (m *a2aTeam) crashDaemon() {
 	eventually(func() bool { return exited(daemon.PID) })
 }
 
-// serve starts the server, on the address that it had before if any, and keeps a token that it shows.
+// serve starts the server, on its previous address if it had one. It keeps the token, if the server prints one.
 func (m *a2aTeam) serve(args ...string) {
 	m.t.Helper()
 	_, addr, _ := strings.Cut(cmp.Or(m.url, "//127.0.0.1:0"), "//")
@@ -110,7 +110,7 @@ func (m *a2aTeam) serve(args ...string) {
 func (m *a2aTeam) stopServing() {
 	if m.server != nil {
 		check(m.t, m.server.Process.Kill())
-		_ = m.server.Wait() // it was killed
+		_ = m.server.Wait() // The error only says that it was killed.
 		m.server = nil
 	}
 }
@@ -119,7 +119,7 @@ func (m *a2aTeam) stopServing() {
 func (m *a2aTeam) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	req.Header.Set("Authorization", "Bearer "+m.token)
-	req.Close = true // the server may be killed between requests
+	req.Close = true // The server may be killed between requests.
 	return http.DefaultTransport.RoundTrip(req)
 }
 
@@ -131,7 +131,7 @@ func (m *a2aTeam) caller(binding sdk.TransportProtocol) *a2aclient.Client {
 	return c
 }
 
-// send sends a message, about a task or a context, and waits.
+// send sends a message about a task or a context, and waits for the reply.
 func (m *a2aTeam) send(about sdk.TaskInfoProvider, part *sdk.Part) (*sdk.Task, error) {
 	req := &sdk.SendMessageRequest{Message: sdk.NewMessageForTask(sdk.MessageRoleUser, about, part)}
 	result, err := m.caller(sdk.TransportProtocolJSONRPC).SendMessage(m.t.Context(), req)
@@ -139,7 +139,7 @@ func (m *a2aTeam) send(about sdk.TaskInfoProvider, part *sdk.Part) (*sdk.Task, e
 	return task, err
 }
 
-// tell sends text, which must leave the task in a state.
+// tell sends a text, and checks that the task is then in the given state.
 func (m *a2aTeam) tell(about sdk.TaskInfoProvider, said string, state sdk.TaskState) *sdk.Task {
 	m.t.Helper()
 	task, err := m.send(about, sdk.NewTextPart(said))

@@ -243,7 +243,7 @@ func BenchmarkCommands(b *testing.B) {
 			times := map[string][]time.Duration{}
 			for b.Loop() {
 				for range 15 {
-					_, _ = r.try("muster", "wait") // exits 3
+					_, _ = r.try("muster", "wait") // It exits with 3.
 					var items []core.InboxEntry
 					r.must(json.Unmarshal([]byte(r.run("muster", "inbox", "--json")), &items))
 					for _, args := range [][]string{{"status"}, {"inbox"}, {"runs"}, {"answer", string(items[0].ID), "reply", "--text", "That."}} {

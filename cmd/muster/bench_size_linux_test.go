@@ -41,7 +41,7 @@ func BenchmarkLargeRepository(b *testing.B) {
 			r.report(b, "second-run", "run", "--yes", "Write the files.")
 			r.report(b, "fork", "fork", r.status().Trace.Short(), "--at", strconv.Itoa(int(r.status().Seq/2)))
 			r.report(b, "apply", "apply")
-			syscall.Sync() // files that never reached the disk would go five times as fast
+			syscall.Sync() // Files that have not reached the disk would be deleted five times as fast.
 			r.report(b, "gc", "gc", "--older-than", "0s")
 		}
 	})

@@ -36,7 +36,7 @@ func (r harness) display(args ...string) (d display, leave func()) {
 	}()
 	return d, func() {
 		r.must(cmd.Process.Kill())
-		_ = cmd.Wait() // it says that it was killed
+		_ = cmd.Wait() // The error only says that it was killed.
 		tty.Close()
 	}
 }

@@ -81,8 +81,9 @@ var exampleSetups = []exampleSetup{
 	{commands: approvedRun},
 }
 
-// needsTheNetwork matches the examples that download an agent, or that need one which was downloaded.
-var needsTheNetwork = regexp.MustCompile(`^providers (add|login|remove|--refresh)|--provider goose`)
+// onlyParsed matches the examples that download an agent, or that need one which was downloaded. It also matches the
+// piped demo, which testdata/demo.txtar runs.
+var onlyParsed = regexp.MustCompile(`^providers (add|login|remove|--refresh)|--provider goose|^demo piped$`)
 
 // TestEveryExampleRuns runs the manual's commands, with only their ids and addresses changed. Of two that differ only
 // in naming the run, it takes one. The first run's page is run in order, by a test of its own.
@@ -93,7 +94,7 @@ func TestEveryExampleRuns(t *testing.T) {
 		for _, e := range examples(t, all[path], "muster") {
 			name := e.name(t)
 			key := regexp.MustCompile(`( --run)? 3f2a( |$)`).ReplaceAllString(name, "$2")
-			if needsTheNetwork.MatchString(name) {
+			if onlyParsed.MatchString(name) {
 				parse(t, e.words)
 			} else if !seen[key] && !strings.HasSuffix(path, "first-run.md") {
 				seen[key] = true

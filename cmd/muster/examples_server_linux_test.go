@@ -43,7 +43,7 @@ func (t *terminal) stops() {
 	t.exits(exitOK)
 }
 
-// after is the word that was printed after a label, once it is whole.
+// after waits until a whole word has been printed after a label, and returns that word.
 func (t *terminal) after(label string) (word string) {
 	eventually(func() bool {
 		if match := regexp.MustCompile(label + `(\S+)\s`).FindStringSubmatch(t.printed()); match != nil {
@@ -91,7 +91,7 @@ func (r harness) poolExample(t *testing.T, args []string) {
 		options.TLSConfig, options.TLSTimeout, options.Nkeys = r.writeCertificate(), time.Minute.Seconds(), []*server.NkeyUser{
 			{Nkey: public},
 		}
-		// As a system that trusts the certificate would.
+		// The configuration names the certificate, which a real system would already trust.
 		pool += ", ca: '" + r.path("repo/ca.pem") + "', credentials: '" + r.path("repo/worker.nk") + "'"
 	}
 	nats, err := server.NewServer(options)

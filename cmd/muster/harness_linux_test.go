@@ -84,7 +84,7 @@ func task(id string, after ...core.TaskID) core.TaskSpec {
 }
 
 func asJSON(tasks []core.TaskSpec) string {
-	data, _ := json.Marshal(core.Plan{Tasks: tasks}) // a plan always can be
+	data, _ := json.Marshal(core.Plan{Tasks: tasks}) // A plan can always be marshalled.
 	return string(data)
 }
 
@@ -105,7 +105,7 @@ func (r harness) leftoverProcesses() (commands []string) {
 	return commands
 }
 
-// cpuTime is what a process has used by itself, in all its threads.
+// cpuTime returns the CPU time of all the threads of a process, without that of its children.
 func cpuTime(pid int) (total time.Duration) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	const userField, tick = 11, 10 * time.Millisecond

@@ -108,7 +108,7 @@ func crash(ts *testscript.TestScript, _ bool, _ []string) {
 	eventually(func() bool { return exited(daemon.PID) })
 }
 
-// json says that each line of the last standard output is JSON, and that there is one.
+// isJSON checks that the last standard output is not empty, and that each of its lines is JSON.
 func isJSON(ts *testscript.TestScript, _ bool, _ []string) {
 	for line := range strings.SplitSeq(strings.TrimSuffix(ts.ReadFile("stdout"), "\n"), "\n") {
 		if !json.Valid([]byte(line)) {
@@ -128,11 +128,15 @@ func ask[T any](ts *testscript.TestScript, reply *T, args ...string) {
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), reply))
 }
 
+// eventually reports whether a condition holds within a minute. It asks less and less often, because many conditions
+// start a process.
 func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !holds(); {
+		waited := time.Since(began)
+		if waited > time.Minute {
 			return false
 		}
+		time.Sleep(min(2*time.Millisecond+waited/4, 100*time.Millisecond))
 	}
 	return true
 }

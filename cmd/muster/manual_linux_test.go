@@ -30,8 +30,10 @@ func pages(t *testing.T) map[string]string {
 
 // An example is one command in a page's shell block.
 type example struct {
-	words []*syntax.Word // without the program
-	piped bool           // into another program
+	// words are the arguments, without the program's name.
+	words []*syntax.Word
+	// piped says that the output goes to another program.
+	piped bool
 }
 
 func examples(t *testing.T, page, program string) (all []example) {

@@ -107,7 +107,8 @@ func (w scratchHome) build() error {
 // end stops every daemon that keeps its state in this scratch home, and reports any data race in any of its processes.
 func (w scratchHome) end() error {
 	var states []string
-	_ = filepath.WalkDir(w.dir, func(path string, entry fs.DirEntry, err error) error { // workspaces come and go meanwhile
+	// Errors are ignored, because workspaces come and go during the walk.
+	_ = filepath.WalkDir(w.dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type() == fs.ModeSocket {
 			states = append(states, filepath.Dir(path))
 		}

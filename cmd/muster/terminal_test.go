@@ -25,14 +25,14 @@ func newWorld(t *testing.T, rules string) scratchHome {
 	return w
 }
 
-// status is that of the newest run, or the zero value if there is none.
+// status returns the status of the newest run, or the zero value if there is no run.
 func (w scratchHome) status() (s core.Status) {
 	output, _ := w.command("muster", "status", "--json").Output()
 	_ = json.Unmarshal(output, &s)
 	return s
 }
 
-// A terminal has muster running on it.
+// A terminal is a pseudo-terminal on which muster is running.
 type terminal struct {
 	*testing.T
 	cmd    *exec.Cmd
@@ -50,10 +50,10 @@ func (w scratchHome) open(t *testing.T, args ...string) *terminal {
 	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	check(t, errors.Join(err, unix.SetNonblock(fd, true), master.Close()))
 	term.master = os.NewFile(uintptr(fd), "terminal")
-	go io.Copy(term, term.master) //nolint:errcheck // it always ends with the terminal's
+	go io.Copy(term, term.master) //nolint:errcheck // The copy always ends with an error, when the terminal closes.
 	t.Cleanup(func() {
 		term.master.Close()
-		_ = term.cmd.Process.Kill() // fails if the test saw it end
+		_ = term.cmd.Process.Kill() // This fails if the process has already ended.
 	})
 	return term
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-const enterUI = "\x1b[?1049h" // the alternate screen
+// enterUI is the escape sequence that switches to the alternate screen.
+const enterUI = "\x1b[?1049h"
 
 func TestLeavingTheUIExitsWithTheRunsState(t *testing.T) {
 	w := newWorld(t, "- {role: developer, steps: [{await: never}]}\n")
@@ -31,25 +32,25 @@ func TestLeavingTheUIExitsWithTheRunsState(t *testing.T) {
 
 func TestTheDemoOutlivesItsTerminal(t *testing.T) {
 	w := newWorld(t, "")
-	stages := func() []string {
+	demoFolders := func() []string {
 		found, _ := filepath.Glob(w.path("tmp/*"))
 		return found
 	}
 	first := w.open(t, "demo")
 	first.shows(enterUI)
 	check(t, first.master.Close())
-	if !eventually(func() bool { return exited(first.cmd.Process.Pid) }) || len(stages()) != 1 {
-		t.Fatalf("after a hang-up the stages are %q", stages())
+	if !eventually(func() bool { return exited(first.cmd.Process.Pid) }) || len(demoFolders()) != 1 {
+		t.Fatalf("after a hang-up the demo's folders are %q", demoFolders())
 	}
 
 	second := w.open(t, "demo")
-	second.shows("charged") // the planner's question
-	if len(stages()) != 1 {
-		t.Fatalf("it did not attach: the stages are %q", stages())
+	second.shows("charged") // This word is in the planner's question.
+	if len(demoFolders()) != 1 {
+		t.Fatalf("it did not attach: the demo's folders are %q", demoFolders())
 	}
 	second.press("q")
 	second.exits(exitOK)
-	if len(stages()) != 0 {
-		t.Fatalf("it left %q", stages())
+	if len(demoFolders()) != 0 {
+		t.Fatalf("it left %q", demoFolders())
 	}
 }
