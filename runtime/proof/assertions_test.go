@@ -33,6 +33,7 @@ func TestWhatCountsAsAnAssertion(t *testing.T) {
 		{"a.ts", `import { assert } from "chai";`, false},
 		{"a.rs", "assert_eq!(f(), 1);", true},
 		{"a.rs", "assert!(true);", false},
+		{"a.rs", "let _ = f() == Ok(1);", false},
 		{"a.rs", `f().unwrap().expect("a value");`, false},
 	} {
 		code, _ := source.CodeLines(c.file, c.text)
