@@ -10,11 +10,11 @@ import (
 func BenchmarkCheck(b *testing.B) {
 	for _, commands := range []int{1, 20} {
 		b.Run(fmt.Sprint(commands, " commands"), func(b *testing.B) {
-			r := newHarness(b)
-			r.environment.Unconfined = false
-			r.passes("true")
+			h := newHarness(b)
+			h.environment.Unconfined = false
+			h.passes("true")
 			for b.Loop() {
-				r.passes(slices.Repeat([]string{"true"}, commands)...)
+				h.passes(slices.Repeat([]string{"true"}, commands)...)
 			}
 		})
 	}

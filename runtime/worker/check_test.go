@@ -7,18 +7,18 @@ import (
 )
 
 func TestACheckHasNothingOfAnEarlierOne(t *testing.T) {
-	r := newHarness(t)
-	r.repo.Commit("echo '*.ignored' > .gitignore")
-	r.check("touch mark mark.ignored $TMPDIR/mark; echo more >> README.md")
-	if got := r.check("test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md"); failed(got) {
+	h := newHarness(t)
+	h.repo.Commit("echo '*.ignored' > .gitignore")
+	h.check("touch mark mark.ignored $TMPDIR/mark; echo more >> README.md")
+	if got := h.check("test ! -e mark -a ! -e mark.ignored -a ! -e $TMPDIR/mark && ! grep more README.md"); failed(got) {
 		t.Errorf("%+v", got)
 	}
 }
 
 func TestEachCommandJudgesTheCommit(t *testing.T) {
-	r := newHarness(t)
-	r.environment.Setup = "echo built >> README.md"
-	got := r.check(
+	h := newHarness(t)
+	h.environment.Setup = "echo built >> README.md"
+	got := h.check(
 		"echo fixed > README.md; touch generated",
 		"touch README.md",
 		`test "$(cat README.md)" = hello -a ! -e generated`,
@@ -36,28 +36,28 @@ func TestEachCommandJudgesTheCommit(t *testing.T) {
 }
 
 func TestACheckHasNothingOfAnotherSetup(t *testing.T) {
-	r := newHarness(t)
-	r.environment.Setup = "touch installed; sleep 600 & echo $! > $OUT/server"
-	if got := r.check("test -f installed", "kill -0 $(cat $OUT/server)"); !got[0].Passed || !got[1].Passed {
+	h := newHarness(t)
+	h.environment.Setup = "touch installed; sleep 600 & echo $! > $OUT/server"
+	if got := h.check("test -f installed", "kill -0 $(cat $OUT/server)"); !got[0].Passed || !got[1].Passed {
 		t.Fatalf("with the setup: %+v", got)
 	}
-	r.environment.Setup = ""
-	if got := r.check("test -f installed", "kill -0 $(cat $OUT/server)"); got[0].Passed || got[1].Passed {
+	h.environment.Setup = ""
+	if got := h.check("test -f installed", "kill -0 $(cat $OUT/server)"); got[0].Passed || got[1].Passed {
 		t.Errorf("without it: %+v", got)
 	}
 }
 
 func TestACheckThatIsCutShortFails(t *testing.T) {
-	r := newHarness(t)
+	h := newHarness(t)
 	defer func(was int) { maxOutput = was }(maxOutput)
 	maxOutput = 64 << 10
-	got := r.check("trap 'exit 0' TERM; while :; do echo again and again and again; done")[0]
+	got := h.check("trap 'exit 0' TERM; while :; do echo again and again and again; done")[0]
 	if got.Passed || got.TimedOut || !strings.Contains(got.Output, "and was stopped") || got.Log == nil ||
 		got.Log.Size > 65<<10 {
 		t.Errorf("endless output: %+v", got)
 	}
-	r.environment.Timeout = 100 * time.Millisecond
-	if got := r.check("trap 'exit 0' TERM; sleep 600 & wait")[0]; got.Passed || !got.TimedOut {
+	h.environment.Timeout = 100 * time.Millisecond
+	if got := h.check("trap 'exit 0' TERM; sleep 600 & wait")[0]; got.Passed || !got.TimedOut {
 		t.Errorf("out of time: %+v", got)
 	}
 }

@@ -41,11 +41,11 @@ func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
 	foreignServerWait = 0
 	for _, ending := range []string{"close", "reset"} {
 		t.Run(ending, func(t *testing.T) {
-			r := newHarness(t)
+			h := newHarness(t)
 			self, err := os.Executable()
 			must(t, err)
 			server := exec.Command(self, "-test.run=^TestServerProcess$")
-			server.Dir, server.Env = r.repo.Path, []string{"SERVER_ENDS=" + ending}
+			server.Dir, server.Env = h.repo.Path, []string{"SERVER_ENDS=" + ending}
 			output, err := server.StdoutPipe()
 			must(t, err)
 			must(t, server.Start())
@@ -53,13 +53,13 @@ func TestACheckIsNotAnsweredByAServerInTheCheckout(t *testing.T) {
 			address, _, err := bufio.NewReader(output).ReadLine()
 			must(t, err)
 
-			r.passes(fmt.Sprintf("echo %s", address))
-			job := &core.CheckJob{At: core.Point{Commit: r.repo.Head()}}
-			r.repo.Write(".env", fmt.Sprintf("SERVER=%s", address))
-			r.environment.Copy = []string{".env"}
+			h.passes(fmt.Sprintf("echo %s", address))
+			job := &core.CheckJob{At: core.Point{Commit: h.repo.Head()}}
+			h.repo.Write(".env", fmt.Sprintf("SERVER=%s", address))
+			h.environment.Copy = []string{".env"}
 			job.Commands = []string{". ./.env; git ls-remote git://$SERVER/x; true"}
-			end := r.perform(t.Context(), core.Effect{Job: &core.Job{ID: "check.1", Check: job}}).(core.JobEnded)
-			if !strings.Contains(end.Error, fmt.Sprintf("process %d in %s listens", server.Process.Pid, r.repo.Path)) {
+			end := h.perform(t.Context(), core.Effect{Job: &core.Job{ID: "check.1", Check: job}}).(core.JobEnded)
+			if !strings.Contains(end.Error, fmt.Sprintf("process %d in %s listens", server.Process.Pid, h.repo.Path)) {
 				t.Errorf("%+v", end)
 			}
 		})

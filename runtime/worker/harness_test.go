@@ -64,34 +64,34 @@ type harness struct {
 }
 
 func newHarness(t testing.TB) *harness {
-	r := &harness{
+	h := &harness{
 		t:           t,
 		repo:        gittest.New(t),
 		out:         gittest.Folder(t),
 		environment: core.Environment{Timeout: time.Minute, Unconfined: true},
 	}
-	repo, err := workspace.Open(t.Context(), r.repo.Path)
+	repo, err := workspace.Open(t.Context(), h.repo.Path)
 	must(t, err)
 	pool, err := workspace.OpenPool(repo, t.TempDir())
 	must(t, err)
-	r.worker, r.tools = New(
-		Config{Repo: repo, Pool: pool, Host: r, Homes: agenthome.NewStore(t.TempDir())},
+	h.worker, h.tools = New(
+		Config{Repo: repo, Pool: pool, Host: h, Homes: agenthome.NewStore(t.TempDir())},
 	), tools.NewServer(
-		r,
+		h,
 		"test",
 	)
-	r.workspace = core.WorkspaceSpec{
+	h.workspace = core.WorkspaceSpec{
 		Owner: string(trace) + " task-1",
-		Head:  r.repo.Head(),
-		Files: r.repo.Head(),
+		Head:  h.repo.Head(),
+		Files: h.repo.Head(),
 		Epoch: 1,
 		Kept:  true,
 	}
-	server := httptest.NewServer(r.tools)
-	r.url = server.URL
+	server := httptest.NewServer(h.tools)
+	h.url = server.URL
 	t.Cleanup(server.Close)
-	t.Cleanup(func() { r.worker.StopServices(trace) })
-	return r
+	t.Cleanup(func() { h.worker.StopServices(trace) })
+	return h
 }
 
 func must(t testing.TB, err error) {
@@ -101,108 +101,108 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (r *harness) Do(context.Context, core.TraceID, core.Input) (core.Reply, error) {
+func (h *harness) Do(context.Context, core.TraceID, core.Input) (core.Reply, error) {
 	return core.Reply{}, nil
 }
 
-func (r *harness) Ask(ctx context.Context, _ core.TraceID, in core.Input) (core.Answer, error) {
-	return core.Answer{Option: r.ask(ctx, in.Command)}, nil
+func (h *harness) Ask(ctx context.Context, _ core.TraceID, in core.Input) (core.Answer, error) {
+	return core.Answer{Option: h.ask(ctx, in.Command)}, nil
 }
 
-func (r *harness) RegisterAgent(caller tools.Caller) (ToolAccess, error) {
-	pass := r.tools.Register(caller)
-	return ToolAccess{r.url, pass.Token, pass.Listed, pass.Revoke}, nil
+func (h *harness) RegisterAgent(caller tools.Caller) (ToolAccess, error) {
+	pass := h.tools.Register(caller)
+	return ToolAccess{h.url, pass.Token, pass.Listed, pass.Revoke}, nil
 }
 
-func (r *harness) Append(core.TraceID, string, []byte) error { return nil }
+func (h *harness) Append(core.TraceID, string, []byte) error { return nil }
 
-func (r *harness) Watched(core.TraceID, string) bool { return true }
+func (h *harness) Watched(core.TraceID, string) bool { return true }
 
-func (r *harness) PutArtifact(from io.Reader) (core.ArtifactID, int64, error) {
+func (h *harness) PutArtifact(from io.Reader) (core.ArtifactID, int64, error) {
 	size, err := io.Copy(io.Discard, from)
 	return "log", size, err
 }
 
-func (r *harness) perform(ctx context.Context, e core.Effect) core.Command {
-	e.Trace, e.Environment = trace, r.environment
+func (h *harness) perform(ctx context.Context, e core.Effect) core.Command {
+	e.Trace, e.Environment = trace, h.environment
 	env := []string{
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + os.Getenv("HOME"),
-		"OUT=" + r.out.Path,
+		"OUT=" + h.out.Path,
 		"GORACE=atexit_sleep_ms=0",
 	}
-	return r.worker.Perform(ctx, env, e)
+	return h.worker.Perform(ctx, env, e)
 }
 
 // executor describes the process of an agent that takes these steps at every prompt.
-func (r *harness) executor(steps string) *core.Process {
+func (h *harness) executor(steps string) *core.Process {
 	self, err := os.Executable()
-	must(r.t, err)
-	return &core.Process{Key: steps, Agent: "exec-1", Role: core.Executor, Workspace: r.workspace,
+	must(h.t, err)
+	return &core.Process{Key: steps, Agent: "exec-1", Role: core.Executor, Workspace: h.workspace,
 		Provider: core.Provider{Command: []string{self, "agent", "rules: [{steps: [" + steps + "]}]"}}}
 }
 
-func (r *harness) turn(s *core.Process, timeout, stall time.Duration) core.TurnEnded {
+func (h *harness) turn(s *core.Process, timeout, stall time.Duration) core.TurnEnded {
 	prompt := &core.Prompt{Turn: 1, Timeout: timeout, Stall: stall, Brief: core.Brief{Role: s.Role, Reason: core.Reminder}}
-	return r.perform(r.t.Context(), core.Effect{Process: s, Prompt: prompt}).(core.TurnEnded)
+	return h.perform(h.t.Context(), core.Effect{Process: s, Prompt: prompt}).(core.TurnEnded)
 }
 
 // keepRunning keeps an agent's process alive until stop is called, as a run does between turns.
-func (r *harness) keepRunning(s *core.Process) (stop func()) {
-	ctx, cancel := context.WithCancel(r.t.Context())
+func (h *harness) keepRunning(s *core.Process) (stop func()) {
+	ctx, cancel := context.WithCancel(h.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { r.perform(ctx, core.Effect{Process: s}) })
-	r.until(func() bool { return r.worker.sessions[s.Key] != nil })
+	running.Go(func() { h.perform(ctx, core.Effect{Process: s}) })
+	h.until(func() bool { return h.worker.sessions[s.Key] != nil })
 	stop = func() { cancel(); running.Wait() }
-	r.t.Cleanup(stop)
+	h.t.Cleanup(stop)
 	return stop
 }
 
 // until waits until a condition on the worker is true.
-func (r *harness) until(holds func() bool) {
-	r.t.Helper()
+func (h *harness) until(holds func() bool) {
+	h.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		r.worker.mu.Lock()
+		h.worker.mu.Lock()
 		held := holds()
-		r.worker.mu.Unlock()
+		h.worker.mu.Unlock()
 		if held {
 			return
 		}
 	}
-	r.t.Fatal("it did not happen")
+	h.t.Fatal("it did not happen")
 }
 
-func (r *harness) job(ctx context.Context, job core.Job) core.JobEnded {
-	r.t.Helper()
-	end, ok := r.perform(ctx, core.Effect{Job: &job}).(core.JobEnded)
+func (h *harness) job(ctx context.Context, job core.Job) core.JobEnded {
+	h.t.Helper()
+	end, ok := h.perform(ctx, core.Effect{Job: &job}).(core.JobEnded)
 	if !ok || end.Error != "" {
-		r.t.Fatalf("the job ended with %+v", end)
+		h.t.Fatalf("the job ended with %+v", end)
 	}
 	return end
 }
 
-func (r *harness) check(commands ...string) []core.CheckResult {
-	r.t.Helper()
-	return r.job(
-		r.t.Context(),
-		core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: r.repo.Head()}, Commands: commands}},
+func (h *harness) check(commands ...string) []core.CheckResult {
+	h.t.Helper()
+	return h.job(
+		h.t.Context(),
+		core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: h.repo.Head()}, Commands: commands}},
 	).Checks
 }
 
-func (r *harness) release(ctx context.Context) *core.Snapshot {
-	r.t.Helper()
-	return r.job(
+func (h *harness) release(ctx context.Context) *core.Snapshot {
+	h.t.Helper()
+	return h.job(
 		ctx,
-		core.Job{ID: "release.1", Snapshot: &core.SnapshotJob{Workspace: r.workspace, Release: true}},
+		core.Job{ID: "release.1", Snapshot: &core.SnapshotJob{Workspace: h.workspace, Release: true}},
 	).Snapshot
 }
 
-func (r *harness) openForUser(ctx context.Context) (string, error) {
-	dir, _, err := r.worker.OpenForUser(ctx, core.Effect{Trace: trace, Environment: r.environment}, r.workspace)
+func (h *harness) openForUser(ctx context.Context) (string, error) {
+	dir, _, err := h.worker.OpenForUser(ctx, core.Effect{Trace: trace, Environment: h.environment}, h.workspace)
 	return dir, err
 }
 
 // alive reports whether the process that wrote its id in a file of $OUT is still running.
-func (r *harness) alive(file string) bool {
-	return r.out.Sh("kill -0 "+strings.TrimSpace(r.out.Read(file))+" 2>/dev/null && echo yes || true") == "yes"
+func (h *harness) alive(file string) bool {
+	return h.out.Sh("kill -0 "+strings.TrimSpace(h.out.Read(file))+" 2>/dev/null && echo yes || true") == "yes"
 }

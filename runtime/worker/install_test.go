@@ -11,61 +11,61 @@ import (
 )
 
 // inEachSandbox runs a test with the sandbox off, and in the sandbox that this machine offers.
-func inEachSandbox(t *testing.T, test func(t *testing.T, r *harness)) {
+func inEachSandbox(t *testing.T, test func(t *testing.T, h *harness)) {
 	for name, off := range map[string]bool{"off": true, "on": false} {
 		t.Run("sandbox "+name, func(t *testing.T) {
 			if _, err := sandbox.Probe(off); err != nil {
 				t.Skip(err)
 			}
-			r := newHarness(t)
-			r.environment.Unconfined, r.environment.Sandbox.Write = off, []string{r.out.Path}
-			r.repo.Commit("echo deps > .gitignore; mkdir app; echo 1 | tee package.json app/main")
-			test(t, r)
+			h := newHarness(t)
+			h.environment.Unconfined, h.environment.Sandbox.Write = off, []string{h.out.Path}
+			h.repo.Commit("echo deps > .gitignore; mkdir app; echo 1 | tee package.json app/main")
+			test(t, h)
 		})
 	}
 }
 
-func (r *harness) passes(commands ...string) {
-	r.t.Helper()
-	if got := r.check(commands...); failed(got) {
-		r.t.Errorf("%+v", got)
+func (h *harness) passes(commands ...string) {
+	h.t.Helper()
+	if got := h.check(commands...); failed(got) {
+		h.t.Errorf("%+v", got)
 	}
 }
 
-func (r *harness) wantInstalls(count int) {
-	r.t.Helper()
-	if got := strings.Count(r.out.Read("installs"), "\n"); got != count {
-		r.t.Errorf("install ran %d times, not %d", got, count)
+func (h *harness) wantInstalls(count int) {
+	h.t.Helper()
+	if got := strings.Count(h.out.Read("installs"), "\n"); got != count {
+		h.t.Errorf("install ran %d times, not %d", got, count)
 	}
 }
 
 func TestInstallRunsOnceForEachStateOfTheManifests(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, r *harness) {
-		r.environment.Install = "echo >> $OUT/installs; mkdir deps app/deps; sed s/^/v/ package.json | tee deps/lib app/deps/lib"
+	inEachSandbox(t, func(t *testing.T, h *harness) {
+		h.environment.Install = "echo >> $OUT/installs; mkdir deps app/deps; sed s/^/v/ package.json | tee deps/lib app/deps/lib"
 		const intact = "grep -x v1 deps/lib && grep -x v1 app/deps/lib && test ! -e deps/extra"
 		var checks sync.WaitGroup
 		for range 3 {
-			checks.Go(func() { r.passes(intact) })
+			checks.Go(func() { h.passes(intact) })
 		}
 		checks.Wait()
 		for _, spoil := range []string{"echo x | tee deps/lib deps/extra", "rm -rf deps", "rm -rf app && mkdir app && echo 1 > app/main"} {
-			r.passes(spoil)
-			r.passes(intact)
+			h.passes(spoil)
+			h.passes(intact)
 		}
-		r.repo.Commit("echo 2 > app/main")
-		r.passes(intact, "git diff --quiet HEAD^ -- package.json")
-		r.wantInstalls(1)
+		h.repo.Commit("echo 2 > app/main")
+		h.passes(intact, "git diff --quiet HEAD^ -- package.json")
+		h.wantInstalls(1)
 
-		r.repo.Commit("echo 2 > package.json")
-		r.passes("grep -x v2 deps/lib")
-		r.wantInstalls(2)
+		h.repo.Commit("echo 2 > package.json")
+		h.passes("grep -x v2 deps/lib")
+		h.wantInstalls(2)
 
-		_, _, err := r.worker.Pool.RemoveFree()
+		_, _, err := h.worker.Pool.RemoveFree()
 		must(t, err)
-		r.passes("true") // The slots' numbers and folders are used again.
-		r.wantInstalls(3)
-		r.environment.Install = ""
-		r.passes("test ! -e deps")
+		h.passes("true") // The slots' numbers and folders are used again.
+		h.wantInstalls(3)
+		h.environment.Install = ""
+		h.passes("test ! -e deps")
 	})
 }
 
@@ -77,11 +77,11 @@ func TestAnInstallNeverLeadsToOtherCode(t *testing.T) {
 		"it copies the sources":  {install: "mkdir deps; cp -r app deps", check: "grep 2 deps/app/main"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inEachSandbox(t, func(_ *testing.T, r *harness) {
-				r.environment.Install = c.install
-				r.passes("true")
-				r.repo.Commit("echo 2 > app/main")
-				r.passes(c.check)
+			inEachSandbox(t, func(_ *testing.T, h *harness) {
+				h.environment.Install = c.install
+				h.passes("true")
+				h.repo.Commit("echo 2 > app/main")
+				h.passes(c.check)
 			})
 		})
 	}
@@ -93,28 +93,28 @@ func TestASetupThatBuildsOrCopiesTheSourcesRunsAgainWhenTheyChange(t *testing.T)
 		"cat app/* > $TMPDIR/schema": "grep 2 $TMPDIR/schema",
 		"mkdir deps; cp -r app deps": "grep 2 deps/app/main",
 	} {
-		r := newHarness(t)
-		r.repo.Commit("mkdir app; echo 1 > app/main")
-		r.environment.Setup = "echo >> $OUT/installs; " + setup
-		r.passes("true")
-		r.repo.Commit("echo 2 > app/main")
-		r.passes(check)
-		r.passes(check)
-		r.wantInstalls(2)
+		h := newHarness(t)
+		h.repo.Commit("mkdir app; echo 1 > app/main")
+		h.environment.Setup = "echo >> $OUT/installs; " + setup
+		h.passes("true")
+		h.repo.Commit("echo 2 > app/main")
+		h.passes(check)
+		h.passes(check)
+		h.wantInstalls(2)
 	}
 }
 
 func TestABuildFollowsNewSourcesAndIgnoresOtherFiles(t *testing.T) {
-	inEachSandbox(t, func(_ *testing.T, r *harness) {
-		r.repo.Commit("mkdir tools; echo 1 > tools/named")
-		r.environment.Install = "mkdir deps; cat tools/named > deps/lib"
-		r.environment.Setup = "echo >> $OUT/installs; cat app/* tools/named > bundle"
-		r.passes("cat README.md app/main")
-		r.repo.Commit("echo new > app/new")
-		r.passes("grep new bundle", "git diff-index --quiet HEAD", "test ! app/main -nt bundle")
-		r.repo.Commit("echo more >> README.md; mkdir docs; touch docs/page tools/other")
-		r.passes("grep new bundle")
-		r.wantInstalls(2)
+	inEachSandbox(t, func(_ *testing.T, h *harness) {
+		h.repo.Commit("mkdir tools; echo 1 > tools/named")
+		h.environment.Install = "mkdir deps; cat tools/named > deps/lib"
+		h.environment.Setup = "echo >> $OUT/installs; cat app/* tools/named > bundle"
+		h.passes("cat README.md app/main")
+		h.repo.Commit("echo new > app/new")
+		h.passes("grep new bundle", "git diff-index --quiet HEAD", "test ! app/main -nt bundle")
+		h.repo.Commit("echo more >> README.md; mkdir docs; touch docs/page tools/other")
+		h.passes("grep new bundle")
+		h.wantInstalls(2)
 	})
 }
 
@@ -122,16 +122,16 @@ func TestTheProofRunsTheOldCodeThatAStepBuilds(t *testing.T) {
 	const build, check = "mkdir deps; cat app/*.py > deps/all", "sh tests/limit.sh"
 	for _, step := range []string{"install", "setup"} {
 		t.Run(step, func(t *testing.T) {
-			inEachSandbox(t, func(t *testing.T, r *harness) {
-				r.environment.Setup = build
+			inEachSandbox(t, func(t *testing.T, h *harness) {
+				h.environment.Setup = build
 				if step == "install" {
-					r.environment.Install, r.environment.Setup = build, ""
+					h.environment.Install, h.environment.Setup = build, ""
 				}
-				base := r.repo.Commit("echo 'limit = 10' > app/limit.py")
-				at := r.repo.Commit("echo 'limit = 50' > app/limit.py; mkdir tests; echo 'grep 50 deps/all' > tests/limit.sh")
+				base := h.repo.Commit("echo 'limit = 10' > app/limit.py")
+				at := h.repo.Commit("echo 'limit = 50' > app/limit.py; mkdir tests; echo 'grep 50 deps/all' > tests/limit.sh")
 				job := &core.ProofJob{Base: base, At: core.Point{Commit: at}, NewBehaviour: true, FaultTime: time.Minute}
 				job.Verification = []string{check}
-				got := r.job(t.Context(), core.Job{ID: "proof.1", Proof: job}).Proof
+				got := h.job(t.Context(), core.Job{ID: "proof.1", Proof: job}).Proof
 				if len(got.FailedOnOldCode) != 1 || len(got.Faults.Untested) > 0 {
 					t.Errorf("%+v", got)
 				}
@@ -141,13 +141,13 @@ func TestTheProofRunsTheOldCodeThatAStepBuilds(t *testing.T) {
 }
 
 func TestAnAgentThatStartedEarlyGetsTheInstall(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, r *harness) {
-		r.workspace.Head, r.workspace.Files = r.repo.Head(), r.repo.Head()
-		r.environment.Install = "mkdir deps; echo lib > deps/lib; echo built >> README.md"
-		agent := r.executor(`{run: {command: "cp deps/lib copied"}}`)
-		r.keepRunning(agent)
-		r.until(func() bool { return r.worker.workspaces[r.workspace.Owner] != nil })
-		end := r.turn(agent, time.Minute, time.Minute)
+	inEachSandbox(t, func(t *testing.T, h *harness) {
+		h.workspace.Head, h.workspace.Files = h.repo.Head(), h.repo.Head()
+		h.environment.Install = "mkdir deps; echo lib > deps/lib; echo built >> README.md"
+		agent := h.executor(`{run: {command: "cp deps/lib copied"}}`)
+		h.keepRunning(agent)
+		h.until(func() bool { return h.worker.workspaces[h.workspace.Owner] != nil })
+		end := h.turn(agent, time.Minute, time.Minute)
 		if end.Snapshot == nil || len(end.Snapshot.Changes) != 1 || end.Snapshot.Changes[0].Path != "copied" {
 			t.Errorf("%+v", end)
 		}
@@ -155,39 +155,39 @@ func TestAnAgentThatStartedEarlyGetsTheInstall(t *testing.T) {
 }
 
 func TestATeardownThatWasCutShortIsRunByTheNextWorker(t *testing.T) {
-	r := newHarness(t)
-	t.Setenv("OUT", r.out.Path)
-	r.environment.Setup, r.environment.Teardown = "true", "echo $MUSTER_TRACE_ID > $OUT/torn-down"
-	r.worker.Close()
-	r.passes("true")
-	r.out.Sh("rm -f torn-down")
+	h := newHarness(t)
+	t.Setenv("OUT", h.out.Path)
+	h.environment.Setup, h.environment.Teardown = "true", "echo $MUSTER_TRACE_ID > $OUT/torn-down"
+	h.worker.Close()
+	h.passes("true")
+	h.out.Sh("rm -f torn-down")
 
-	next := New(r.worker.Config)
+	next := New(h.worker.Config)
 	must(t, next.Sweep(func(string) bool { return false }))
 	next.sweeping.Wait()
-	if got := r.out.Read("torn-down"); got != string(trace)+"\n" || next.Pool.List()[0].Owner != "" {
+	if got := h.out.Read("torn-down"); got != string(trace)+"\n" || next.Pool.List()[0].Owner != "" {
 		t.Errorf("the teardown wrote %q, and the pool is %+v", got, next.Pool.List())
 	}
 }
 
 func TestChecksNeverShareAPort(t *testing.T) {
-	r := newHarness(t)
+	h := newHarness(t)
 	var checks sync.WaitGroup
 	for range 3 {
 		// The folder stands for a port, which only one process can have.
-		checks.Go(func() { r.passes("mkdir $OUT/port && git log >/dev/null && git status && rmdir $OUT/port") })
+		checks.Go(func() { h.passes("mkdir $OUT/port && git log >/dev/null && git status && rmdir $OUT/port") })
 	}
 	checks.Wait()
 }
 
 func TestHooksJudgeTheStagedChange(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, r *harness) {
-		r.repo.Sh(`git config core.hooksPath .hooks/_; mkdir -p .hooks/_; echo '*' > .hooks/_/.gitignore
+	inEachSandbox(t, func(t *testing.T, h *harness) {
+		h.repo.Sh(`git config core.hooksPath .hooks/_; mkdir -p .hooks/_; echo '*' > .hooks/_/.gitignore
 			printf '#!/bin/sh\n. "$(dirname "$0")/../$(basename "$0")"' | tee .hooks/_/pre-commit .hooks/_/commit-msg
 			chmod +x .hooks/_/*; echo '! git diff --cached | grep INTERNAL' > .hooks/pre-commit
 			echo 'grep ^Start "$1"' > .hooks/commit-msg; git add .; git commit -qn -m Hooks`)
-		base := r.repo.Head()
-		r.repo.Sh("echo INTERNAL > a; git add a; git commit -qn -m Work")
+		base := h.repo.Head()
+		h.repo.Sh("echo INTERNAL > a; git add a; git commit -qn -m Work")
 		for _, c := range []struct {
 			at      core.Commit
 			message string
@@ -195,9 +195,9 @@ func TestHooksJudgeTheStagedChange(t *testing.T) {
 		}{
 			{at: base, want: [2]bool{true, true}},
 			{at: base, message: "Wrong", want: [2]bool{true, false}},
-			{at: r.repo.Head(), message: "Start it", want: [2]bool{false, true}},
+			{at: h.repo.Head(), message: "Start it", want: [2]bool{false, true}},
 		} {
-			got := r.job(t.Context(), core.Job{ID: "check.1", Check: &core.CheckJob{
+			got := h.job(t.Context(), core.Job{ID: "check.1", Check: &core.CheckJob{
 				At:       core.Point{Commit: c.at},
 				Commands: []string{"git hook run pre-commit", "git hook run commit-msg"},
 				Hooks:    &core.HookInput{Parent: base, Message: c.message},

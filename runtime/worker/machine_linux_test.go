@@ -44,27 +44,27 @@ func TestAFullDiskIsNobodysFailure(t *testing.T) {
 		return
 	}
 	const fill = "cat /dev/zero > $OUT/filler"
-	r := newHarness(t)
-	job := core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: r.repo.Head()}, Commands: []string{fill}}}
-	if end := r.perform(t.Context(), core.Effect{Job: &job}).(core.JobEnded); !strings.Contains(
+	h := newHarness(t)
+	job := core.Job{ID: "check.1", Check: &core.CheckJob{At: core.Point{Commit: h.repo.Head()}, Commands: []string{fill}}}
+	if end := h.perform(t.Context(), core.Effect{Job: &job}).(core.JobEnded); !strings.Contains(
 		end.Error,
 		"disk is full",
 	) &&
 		!strings.Contains(end.Error, "no space") {
 		t.Errorf("a check: %+v", end)
 	}
-	r.out.Sh("rm filler")
-	if end := r.turn(
-		r.executor("{run: {command: '"+fill+"'}}, {exit: 1}"),
+	h.out.Sh("rm filler")
+	if end := h.turn(
+		h.executor("{run: {command: '"+fill+"'}}, {exit: 1}"),
 		ample,
 		ample,
 	); end.Outcome != core.MachineFailed ||
 		!strings.Contains(end.Message, "disk is full") {
 		t.Errorf("a turn: %+v", end)
 	}
-	r.out.Sh("rm filler")
-	if end := r.turn(
-		r.executor("{write: {path: work, text: x}}"),
+	h.out.Sh("rm filler")
+	if end := h.turn(
+		h.executor("{write: {path: work, text: x}}"),
 		ample,
 		ample,
 	); end.Outcome != core.Finished ||

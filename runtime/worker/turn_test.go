@@ -29,8 +29,8 @@ func TestHowATurnEnds(t *testing.T) {
 		{"a crash", "{exit: 1}", ample, ample, core.Crashed},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r := newHarness(t)
-			end := r.turn(r.executor(work+c.steps), c.timeout, c.stall)
+			h := newHarness(t)
+			end := h.turn(h.executor(work+c.steps), c.timeout, c.stall)
 			if end.Outcome != c.want || end.Snapshot == nil || len(end.Snapshot.Changes) != 1 {
 				t.Errorf("got %+v", end)
 			}
@@ -39,31 +39,31 @@ func TestHowATurnEnds(t *testing.T) {
 }
 
 func TestTheClocksStopWhileAPersonIsAsked(t *testing.T) {
-	r := newHarness(t)
-	r.ask = func(ctx context.Context, _ core.Command) core.Option {
+	h := newHarness(t)
+	h.ask = func(ctx context.Context, _ core.Command) core.Option {
 		_ = wait.For(ctx, 2*brief) // The person takes this long to answer.
 		return core.Allow
 	}
-	end := r.turn(r.executor("{write: {path: work, text: x, ask: true}}"), brief, brief)
+	end := h.turn(h.executor("{write: {path: work, text: x, ask: true}}"), brief, brief)
 	if end.Outcome != core.Finished || end.Worked > brief || len(end.Snapshot.Changes) != 1 {
 		t.Errorf("got %+v", end)
 	}
 }
 
 func TestAnAgentThatWillNotStopIsStopped(t *testing.T) {
-	r := newHarness(t)
-	s := r.executor("{run: {command: 'echo $PPID > $OUT/agent; sleep 600'}}")
+	h := newHarness(t)
+	s := h.executor("{run: {command: 'echo $PPID > $OUT/agent; sleep 600'}}")
 	s.Provider.Env = map[string]string{"IGNORE_CANCEL": "yes"}
-	r.keepRunning(s)
-	if end := r.turn(s, brief, ample); end.Outcome != core.TimedOut || r.alive("agent") {
+	h.keepRunning(s)
+	if end := h.turn(s, brief, ample); end.Outcome != core.TimedOut || h.alive("agent") {
 		t.Errorf("it could go on writing after %+v", end)
 	}
 }
 
 func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
-	r := newHarness(t)
-	r.workspace.Files = core.Commit(strings.Repeat("1", len(r.workspace.Files)))
-	end := r.turn(r.executor("{say: Hello}"), ample, ample)
+	h := newHarness(t)
+	h.workspace.Files = core.Commit(strings.Repeat("1", len(h.workspace.Files)))
+	end := h.turn(h.executor("{say: Hello}"), ample, ample)
 	if end.Outcome != core.MachineFailed || !end.Unsent ||
 		!strings.HasPrefix(end.Message, "muster could not prepare its workspace") {
 		t.Errorf("got %+v", end)
@@ -71,12 +71,12 @@ func TestAWorkspaceThatCannotBeMadeIsNamed(t *testing.T) {
 }
 
 func TestAProgramThatCannotRunIsNoCrash(t *testing.T) {
-	r := newHarness(t)
-	r.out.Sh("echo '#!/no/such/node' > agent; chmod +x agent")
-	for program, says := range map[string]string{"no-such-agent": "not found on the PATH", r.out.Path + "/agent": "#! line"} {
-		s := r.executor("")
+	h := newHarness(t)
+	h.out.Sh("echo '#!/no/such/node' > agent; chmod +x agent")
+	for program, says := range map[string]string{"no-such-agent": "not found on the PATH", h.out.Path + "/agent": "#! line"} {
+		s := h.executor("")
 		s.Provider.Command = []string{program}
-		if end := r.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Message, says) {
+		if end := h.turn(s, ample, ample); end.Outcome != core.Unavailable || !strings.Contains(end.Message, says) {
 			t.Errorf("%s: got %+v", program, end)
 		}
 	}
@@ -84,10 +84,10 @@ func TestAProgramThatCannotRunIsNoCrash(t *testing.T) {
 
 // A halt for the machine stops every task, and another agent cannot resolve it. None of these failures may cause one.
 func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
-	r := newHarness(t)
-	s := r.executor("")
+	h := newHarness(t)
+	s := h.executor("")
 	s.Provider.Preset, s.Provider.Env = "opencode", map[string]string{"OPENCODE_CONFIG_CONTENT": "{"}
-	if end := r.turn(
+	if end := h.turn(
 		s,
 		ample,
 		ample,
@@ -96,77 +96,77 @@ func TestBadSettingsAreNoFaultOfTheMachine(t *testing.T) {
 		t.Errorf("a provider's settings: got %+v", end)
 	}
 	prompt := &core.Prompt{Brief: core.Brief{Role: core.Executor, Fresh: true, Template: "{{index .goal 3}}"}}
-	end := r.perform(t.Context(), core.Effect{Process: r.executor("{say: Hello}"), Prompt: prompt}).(core.TurnEnded)
+	end := h.perform(t.Context(), core.Effect{Process: h.executor("{say: Hello}"), Prompt: prompt}).(core.TurnEnded)
 	if end.Outcome != core.Crashed || !strings.Contains(end.Message, "template") {
 		t.Errorf("an agent's template: got %+v", end)
 	}
 }
 
 func TestRequestsHaveTheirLinksFollowed(t *testing.T) {
-	r := newHarness(t)
-	r.out.Sh("mkdir deep")
-	r.repo.Commit(
-		"mkdir sub; ln -s sub inner; ln -s " + r.out.Path + "/deep outer; ln -s ../outer/absent sub/dangling; ln -s knot/../knot knot",
+	h := newHarness(t)
+	h.out.Sh("mkdir deep")
+	h.repo.Commit(
+		"mkdir sub; ln -s sub inner; ln -s " + h.out.Path + "/deep outer; ln -s ../outer/absent sub/dangling; ln -s knot/../knot knot",
 	)
-	r.workspace.Head, r.workspace.Files = r.repo.Head(), r.repo.Head()
+	h.workspace.Head, h.workspace.Files = h.repo.Head(), h.repo.Head()
 	var asked []string
-	r.ask = func(_ context.Context, c core.Command) core.Option {
+	h.ask = func(_ context.Context, c core.Command) core.Option {
 		request := c.(core.AskPermission).Request
-		asked = append(asked, strings.NewReplacer(request.Root, "ROOT", r.out.Path, "OUT").Replace(request.Paths[0]))
+		asked = append(asked, strings.NewReplacer(request.Root, "ROOT", h.out.Path, "OUT").Replace(request.Paths[0]))
 		return core.Deny
 	}
 	var steps []string
 	for _, path := range []string{"inner/a/b", "outer/a", "sub/dangling", "knot"} {
 		steps = append(steps, "{write: {ask: true, text: x, path: "+path+"}}")
 	}
-	r.turn(r.executor(strings.Join(steps, ", ")), ample, ample)
+	h.turn(h.executor(strings.Join(steps, ", ")), ample, ample)
 	if got := strings.Join(asked, " "); got != "ROOT/sub/a/b OUT/deep/a OUT/deep/absent ROOT/knot" {
 		t.Errorf("asked about %s", got)
 	}
-	if got := resolve(r.repo.Path + "/outer/../a"); got != r.out.Path+"/a" {
+	if got := resolve(h.repo.Path + "/outer/../a"); got != h.out.Path+"/a" {
 		t.Errorf("the folder above a link's target is %s", got)
 	}
 }
 
 func TestAReleaseCanBeRepeated(t *testing.T) {
-	r := newHarness(t)
-	dir, err := r.openForUser(t.Context())
+	h := newHarness(t)
+	dir, err := h.openForUser(t.Context())
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "work"), []byte("the only copy"), 0o600))
-	first, second := r.release(t.Context()), r.release(t.Context())
+	first, second := h.release(t.Context()), h.release(t.Context())
 	if len(first.Changes) != 1 || second.Tree != first.Tree {
 		t.Errorf("first %+v, then %+v", first, second)
 	}
-	if got := r.repo.Sh("git show refs/muster/" + string(trace) + "/release.1:work"); got != "the only copy" {
+	if got := h.repo.Sh("git show refs/muster/" + string(trace) + "/release.1:work"); got != "the only copy" {
 		t.Errorf("the pin has %q", got)
 	}
 }
 
 func TestThoseWhoWaitForAnAgentDoNotWaitForEachOther(t *testing.T) {
-	r := newHarness(t)
-	r.environment.Teardown = "touch $OUT/torn-down"
-	s := r.executor("{write: {path: work, text: x}}")
-	stop := r.keepRunning(s)
-	r.turn(s, ample, ample)
+	h := newHarness(t)
+	h.environment.Teardown = "touch $OUT/torn-down"
+	s := h.executor("{write: {path: work, text: x}}")
+	stop := h.keepRunning(s)
+	h.turn(s, ample, ample)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 	defer cancel()
 	openErrors := make(chan error, 2)
 	go func() {
 		for users := 2; users <= 3; users++ {
-			r.until(func() bool { return r.worker.workspaces[r.workspace.Owner].users == users })
-			go func() { _, err := r.openForUser(ctx); openErrors <- err }()
+			h.until(func() bool { return h.worker.workspaces[h.workspace.Owner].users == users })
+			go func() { _, err := h.openForUser(ctx); openErrors <- err }()
 		}
-		r.until(func() bool { return r.worker.workspaces[r.workspace.Owner].users == 4 })
+		h.until(func() bool { return h.worker.workspaces[h.workspace.Owner].users == 4 })
 		stop()
 	}()
-	if kept := r.release(ctx); len(kept.Changes) != 1 {
+	if kept := h.release(ctx); len(kept.Changes) != 1 {
 		t.Errorf("the release kept %+v", kept)
 	}
 	must(t, <-openErrors)
 	must(t, <-openErrors)
-	r.out.Sh("test -f torn-down") // The teardown ran with the run's environment, which a person's visit does not have.
-	if slots := r.worker.Pool.List(); len(slots) != 1 || slots[0].Owner != "" {
+	h.out.Sh("test -f torn-down") // The teardown ran with the run's environment, which a person's visit does not have.
+	if slots := h.worker.Pool.List(); len(slots) != 1 || slots[0].Owner != "" {
 		t.Errorf("the workspaces are %+v", slots)
 	}
 }

@@ -29,7 +29,7 @@ func (r *Repo) Files(ctx context.Context, commit core.Commit) ([]File, error) {
 	return files, err
 }
 
-// treeEntry has the kind "blob", "tree", or "commit" for a submodule.
+// treeEntry is an entry of a git tree. Its kind is "blob", "tree", or "commit" for a submodule.
 type treeEntry struct{ mode, kind, id, path string }
 
 // listTree lists everything in a commit, with each folder before its contents. The caller must not change the list.
@@ -106,8 +106,8 @@ func (r *Repo) log(ctx context.Context, args ...string) ([]logEntry, error) {
 	return log, nil
 }
 
-// HasWord reports whether a text file of a commit holds a word. In a partial clone it says true without looking,
-// because looking would download every file.
+// HasWord reports whether a text file of a commit holds a word. In a partial clone it returns true without searching,
+// because a search would download every file.
 func (r *Repo) HasWord(ctx context.Context, commit core.Commit, word string) bool {
 	return r.Partial() || !answeredNo(r.git.run(ctx, "grep", "-q", "-I", "-F", "-w", "-e", word, string(commit), "--"))
 }
