@@ -22,8 +22,8 @@ func firstString(v gjson.Result, paths ...string) string {
 // quote returns s as a JSON string.
 func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
 
-// nest returns the JSON object that has value at the path of keys.
-func nest[T string | float64 | []string | json.RawMessage](value T, keys ...string) string {
+// jsonAt returns the JSON object that has value at the path of keys. With the keys a and b, that is {"a":{"b":value}}.
+func jsonAt[T string | float64 | []string | json.RawMessage](value T, keys ...string) string {
 	encoded, _ := json.Marshal(value) // This fails only for NaN, which Launch refuses.
 	out := string(encoded)
 	for i := range keys {

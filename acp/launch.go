@@ -18,13 +18,13 @@ import (
 
 // LaunchOptions say what one launch of an agent is for, and where it runs.
 type LaunchOptions struct {
-	Edits       bool     // It may change files.
-	Runs        bool     // It may run commands and fetch web pages.
-	Deny        []string // It must not run the commands that match these patterns, which are in muster's syntax.
-	Model       string   // If empty, the agent chooses.
-	Effort      string   // If empty, the agent chooses.
-	Temperature *float64 // If nil, the agent chooses.
-	BudgetUSD   float64  // If above zero, an agent that takes a budget stops when it has spent this much.
+	MayEdit        bool
+	MayRunCommands bool     // This includes fetching web pages.
+	Deny           []string // It must not run the commands that match these patterns, which are in muster's syntax.
+	Model          string   // If empty, the agent chooses.
+	Effort         string   // If empty, the agent chooses.
+	Temperature    *float64 // If nil, the agent chooses.
+	BudgetUSD      float64  // If above zero, an agent that takes a budget stops when it has spent this much.
 
 	// Env is the environment that the agent gets, before the preset changes it.
 	Env []string
@@ -165,10 +165,10 @@ func (b *launchBuilder) ignoreUntrustedSettings() {
 // forbiddenTools returns those of an agent's tools that the options rule out.
 func (b *launchBuilder) forbiddenTools(editing, running []string) []string {
 	tools := []string{}
-	if !b.Edits {
+	if !b.MayEdit {
 		tools = append(tools, editing...)
 	}
-	if !b.Runs {
+	if !b.MayRunCommands {
 		tools = append(tools, running...)
 	}
 	return tools

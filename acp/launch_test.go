@@ -34,13 +34,13 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 		"opencode": {`"edit *":{"*":"deny"}`, `"bash *":{"*":"deny"}`},
 		"qwen":     {"write_file", "run_shell_command"},
 	} {
-		for _, options := range []LaunchOptions{{}, {Runs: true}, {Edits: true, Runs: true}} {
+		for _, options := range []LaunchOptions{{}, {MayRunCommands: true}, {MayEdit: true, MayRunCommands: true}} {
 			launch, _ := launched(t, name, options)
 			text := fmt.Sprintf("%s %s %s", launch.args, launch.Env, launch.meta)
 			if i := slices.Index(launch.args, "--policy"); i >= 0 {
 				text += readFile(t, launch.args[i+1])
 			}
-			if strings.Contains(text, denials[0]) == options.Edits || strings.Contains(text, denials[1]) == options.Runs ||
+			if strings.Contains(text, denials[0]) == options.MayEdit || strings.Contains(text, denials[1]) == options.MayRunCommands ||
 				launch.mode == "" {
 				t.Errorf("%s with %+v is launched with %s", name, options, text)
 			}
@@ -63,7 +63,7 @@ func TestTheUsersOpenCodeSettingsStayInOrder(t *testing.T) {
 		name + `={"theme":"x", /* mine */ "permission":{"bash":{"*":"allow","z *":"deny","a *":"deny"},},} // end`,
 	}
 	before := slices.Clone(env)
-	_, getenv := launched(t, "opencode", LaunchOptions{Runs: true, Env: env})
+	_, getenv := launched(t, "opencode", LaunchOptions{MayRunCommands: true, Env: env})
 	got := gjson.Parse(getenv(name))
 	rules := got.Get(`agent.build.permission.bash \*`).Raw
 	if got.Get("theme").Str != "x" || rules != `{"*":"ask","z *":"deny","a *":"deny"}` ||
@@ -132,7 +132,7 @@ func TestOpenCodeKeepsEveryDenyAndNoAllowOfTheRepositorys(t *testing.T) {
 		home := t.TempDir()
 		writeFiles(t, home, map[string]string{".config/opencode/opencode.json": users})
 		_, getenv := launched(t, "opencode", LaunchOptions{
-			Edits: true, Runs: true, Env: []string{"HOME=" + home},
+			MayEdit: true, MayRunCommands: true, Env: []string{"HOME=" + home},
 			RepositorySettings: []SettingsFile{{Path: "opencode.json", Text: repository}},
 		})
 		for request, want := range decisions {

@@ -89,19 +89,20 @@ func configureClaude(b *launchBuilder) {
 		// These end the turn and continue later, when no prompt is open.
 		"CronCreate", "Monitor", "ScheduleWakeup", "Workflow",
 	)
-	mergeClaudeOptions(b, nest([]string{"mcp__" + Muster}, "options", "allowedTools"))
-	mergeClaudeOptions(b, nest(disallowed, "options", "disallowedTools"))
-	if !b.Runs {
-		// Claude searches with its shell, and has Glob and Grep only if they are listed.
+	mergeClaudeOptions(b, jsonAt([]string{"mcp__" + Muster}, "options", "allowedTools"))
+	mergeClaudeOptions(b, jsonAt(disallowed, "options", "disallowedTools"))
+	if !b.MayRunCommands {
+		// Claude searches with its shell, and has Glob and Grep only if they are listed. This list replaces its usual
+		// tools, so it names the editing ones too. For a role that may not edit, disallowedTools removes those again.
 		tools := []string{"Read", "Glob", "Grep", "Agent", "Skill", "ToolSearch", "AskUserQuestion"}
-		mergeClaudeOptions(b, nest(append(tools, editing...), "options", "tools"))
+		mergeClaudeOptions(b, jsonAt(append(tools, editing...), "options", "tools"))
 	}
 	if len(b.RepositorySettings) > 0 {
 		// An "ask" rule outranks the repository's "allow" rules, so muster's deny rules still see every request.
-		mergeClaudeOptions(b, nest(append(running, editing...), "options", "settings", "permissions", "ask"))
+		mergeClaudeOptions(b, jsonAt(append(running, editing...), "options", "settings", "permissions", "ask"))
 	}
 	if b.BudgetUSD > 0 {
-		mergeClaudeOptions(b, nest(b.BudgetUSD, "options", "maxBudgetUsd"))
+		mergeClaudeOptions(b, jsonAt(b.BudgetUSD, "options", "maxBudgetUsd"))
 	}
 	// Without api_retry messages, Claude retries a refused key for minutes in silence. A result message answers the
 	// cost probe.
@@ -132,7 +133,7 @@ func keepOnlyThisClaudeProject(b *launchBuilder) {
 	delete(state, "projects")
 	delete(state, "githubRepoPaths")
 	if project.IsObject() {
-		state["projects"] = json.RawMessage(nest(json.RawMessage(project.Raw), b.Dir))
+		state["projects"] = json.RawMessage(jsonAt(json.RawMessage(project.Raw), b.Dir))
 	}
 	filtered, err := json.Marshal(state)
 	b.check(err)

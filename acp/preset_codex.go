@@ -61,7 +61,7 @@ func codexPreset() Preset {
 
 		configure: configureCodex,
 		ignoreRepository: func(b *launchBuilder) {
-			b.mergeIntoEnv("CODEX_CONFIG", nest("untrusted", "projects", b.Dir, "trust_level"))
+			b.mergeIntoEnv("CODEX_CONFIG", jsonAt("untrusted", "projects", b.Dir, "trust_level"))
 		},
 		quirks: quirks{modelAtLaunch: true},
 	}
@@ -76,21 +76,21 @@ func configureCodex(b *launchBuilder) {
 		// Seatbelt, Codex's sandbox cannot start at all.
 		b.out.mode = "agent-full-access"
 		// A planner can do no harm in the full sandbox, and a refusal of its way to read would end its turn.
-		if b.Runs || !b.FullSandbox {
+		if b.MayRunCommands || !b.FullSandbox {
 			makeCodexAsk(b)
 		}
-	case b.Edits || b.Runs:
+	case b.MayEdit || b.MayRunCommands:
 		// The read-only mode fails a command that writes, such as a test, without asking.
 		b.out.mode = "workspace-write"
 	default:
 		b.out.mode = "read-only"
 	}
 	b.setenv("INITIAL_AGENT_MODE", b.out.mode)
-	if !b.Runs {
-		b.mergeIntoEnv("CODEX_CONFIG", nest("disabled", "web_search"))
+	if !b.MayRunCommands {
+		b.mergeIntoEnv("CODEX_CONFIG", jsonAt("disabled", "web_search"))
 	}
 	if b.Model != "" {
-		b.mergeIntoEnv("CODEX_CONFIG", nest(b.Model, "model"))
+		b.mergeIntoEnv("CODEX_CONFIG", jsonAt(b.Model, "model"))
 	}
 	if b.Home != "" {
 		turnOffCodexTelemetry(b)
@@ -173,7 +173,7 @@ func codexDenyRules(patterns []string) string {
 			continue
 		}
 		fmt.Fprintf(&rules, "prefix_rule(pattern=%s, decision=\"forbidden\", justification=%s)\n",
-			nest(words), quote("muster's deny rule "+pattern))
+			jsonAt(words), quote("muster's deny rule "+pattern))
 	}
 	return rules.String()
 }

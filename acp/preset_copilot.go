@@ -63,10 +63,10 @@ func configureCopilot(b *launchBuilder) {
 		b.args("--excluded-tools=" + strings.Join(excluded, ","))
 	}
 	// Some models have other tools for the same things.
-	if !b.Edits {
+	if !b.MayEdit {
 		b.args("--deny-tool=write")
 	}
-	if !b.Runs {
+	if !b.MayRunCommands {
 		b.args("--deny-tool=url")
 	}
 	if b.FullSandbox { // The sandbox already decides what can be reached outside the workspace.
@@ -87,7 +87,7 @@ func setCopilotTrust(b *launchBuilder, name string) {
 	settings := map[string]json.RawMessage{}
 	b.check(json.Unmarshal([]byte(b.readSettings(b.homeFile(name))), &settings))
 	delete(settings, "trusted_folders") // This is the key's older name.
-	settings["trustedFolders"] = json.RawMessage(nest([]string{b.Dir}))
+	settings["trustedFolders"] = json.RawMessage(jsonAt([]string{b.Dir}))
 	changed, err := json.Marshal(settings)
 	b.check(err)
 	b.writeFile(b.Home, name, string(changed))

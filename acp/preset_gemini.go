@@ -97,9 +97,9 @@ func configureGemini(b *launchBuilder) {
 	changes := `{"privacy":{"usageStatisticsEnabled":false},` +
 		`"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false}}`
 	if b.Temperature != nil {
-		temperature := nest(*b.Temperature, "modelConfig", "generateContentConfig", "temperature")
+		temperature := jsonAt(*b.Temperature, "modelConfig", "generateContentConfig", "temperature")
 		override := "[" + mergeJSON(`{"match":{"overrideScope":"core"}}`, temperature) + "]"
-		changes = mergeJSON(changes, nest(json.RawMessage(override), "modelConfigs", "customOverrides"))
+		changes = mergeJSON(changes, jsonAt(json.RawMessage(override), "modelConfigs", "customOverrides"))
 	}
 	switch {
 	case b.Home != "":

@@ -109,9 +109,9 @@ func (f openCodeFamily) repository() Repository {
 func (f openCodeFamily) configure(b *launchBuilder) {
 	b.out.mode = f.mode
 	variable := f.prefix + "CONFIG_CONTENT"
-	b.mergeIntoEnv(variable, nest(json.RawMessage(f.permissions(b)), "agent", f.mode, "permission"))
+	b.mergeIntoEnv(variable, jsonAt(json.RawMessage(f.permissions(b)), "agent", f.mode, "permission"))
 	if b.Temperature != nil {
-		b.mergeIntoEnv(variable, nest(*b.Temperature, "agent", f.mode, "temperature"))
+		b.mergeIntoEnv(variable, jsonAt(*b.Temperature, "agent", f.mode, "temperature"))
 	}
 	if b.Home != "" {
 		b.setenv(f.prefix+"DB", filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, f.program+".db"))
@@ -267,10 +267,10 @@ func encodePermissionRules(rules []permissionRule) string {
 		for i, rule := range run {
 			isOverridden := slices.ContainsFunc(run[i+1:], func(r permissionRule) bool { return r.pattern == rule.pattern })
 			if !isOverridden {
-				patterns = mergeJSON(patterns, nest(rule.action, rule.pattern))
+				patterns = mergeJSON(patterns, jsonAt(rule.action, rule.pattern))
 			}
 		}
-		object = mergeJSON(object, nest(json.RawMessage(patterns), tool+strings.Repeat("*", used[tool])+" *"))
+		object = mergeJSON(object, jsonAt(json.RawMessage(patterns), tool+strings.Repeat("*", used[tool])+" *"))
 		used[tool]++
 		rules = rules[len(run):]
 	}

@@ -96,17 +96,17 @@ func configureQwen(b *launchBuilder) {
 		b.args("--model=" + b.Model)
 	}
 	// Qwen would retry a rate limit in silence for most of an hour, which looks like a stalled agent.
-	mergeQwenSystemSettings(b, nest(0.0, "model", "generationConfig", "maxRetries"))
+	mergeQwenSystemSettings(b, jsonAt(0.0, "model", "generationConfig", "maxRetries"))
 	if len(b.RepositorySettings) > 0 {
 		// An "ask" rule outranks the repository's "allow" rules, so muster's deny rules still see every request.
-		mergeQwenSystemSettings(b, nest(append(running, editing...), "permissions", "ask"))
+		mergeQwenSystemSettings(b, jsonAt(append(running, editing...), "permissions", "ask"))
 	}
 	if b.Temperature != nil {
 		configured := gjson.Get(b.readSettings(b.homeFile(qwenSettings)), "model.name").Str
 		b.checkModelTakesTemperature(cmp.Or(b.Model, b.getenv("OPENAI_MODEL"), configured))
 	}
 	if b.Temperature != nil {
-		mergeQwenSystemSettings(b, nest(*b.Temperature, "model", "generationConfig", "samplingParams", "temperature"))
+		mergeQwenSystemSettings(b, jsonAt(*b.Temperature, "model", "generationConfig", "samplingParams", "temperature"))
 	}
 	if b.Home != "" {
 		// Qwen would start itself again in a container or under sandbox-exec, which cannot work in the sandbox.

@@ -47,7 +47,7 @@ func TestRealAgent(t *testing.T) {
 			h.on("cue-hang", model.Step{Hang: true})
 
 			first, second := realModels[preset.Name][1], realModels[preset.Name][0]
-			executor := h.start(t, LaunchOptions{Edits: true, Runs: true, Model: first, Temperature: new(0.3)}, Setup{})
+			executor := h.start(t, LaunchOptions{MayEdit: true, MayRunCommands: true, Model: first, Temperature: new(0.3)}, Setup{})
 			h.checkTools(executor)
 			h.checkWire(first, 0.3)
 			h.checkShell(executor)
@@ -292,7 +292,7 @@ func TestRealAgentsAreSteeredWithinATurn(t *testing.T) {
 			preset, _ := Lookup(name)
 			h := newHarness(t, preset)
 			h.on("cue-work", model.MCP("other", "ping", "{}"))
-			a := h.start(t, LaunchOptions{Edits: true, Runs: true}, Setup{})
+			a := h.start(t, LaunchOptions{MayEdit: true, MayRunCommands: true}, Setup{})
 			steered := make(chan func() (bool, error), 1)
 			// The message is sent while the agent waits for permission, so that its turn is certainly in progress.
 			a.decide = func(context.Context, Request) bool {

@@ -86,8 +86,8 @@ func keyOf(numbers ...uint64) []byte {
 // keyPart returns the number at index i of a key.
 func keyPart(key []byte, i int) uint64 { return binary.BigEndian.Uint64(key[8*i:]) }
 
-// fields is a value made of uvarints, and of bytes with their length in front. It is read only
-// inside a transaction, where running off its end is reported as damage.
+// fields is a value made of uvarints, and of bytes with their length in front. Reading past its end panics.
+// It is therefore read only inside a transaction, where [recoverDamage] turns that panic into ErrDamaged.
 type fields struct{ data []byte }
 
 func (f *fields) addNumber(n int64) { f.data = binary.AppendUvarint(f.data, uint64(n)) }

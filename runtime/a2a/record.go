@@ -19,8 +19,8 @@ var endings = map[core.RunState]sdk.TaskState{
 	core.Done: sdk.TaskStateCompleted, core.Failed: sdk.TaskStateFailed, core.Cancelled: sdk.TaskStateCanceled,
 }
 
-// record is a run as a caller sees it. It stops at the run's first end: a task
-// that has ended never changes, even if the person revises the run.
+// record is a run as a caller sees it. To A2A, the whole run is one task. The record stops at the run's first end,
+// because an A2A task that has ended never changes, even if the person revises the run.
 type record struct {
 	run     *core.Run
 	context string

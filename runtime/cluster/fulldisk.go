@@ -21,7 +21,7 @@ func (l *workerLease) performOrGiveUp(ctx context.Context, e core.Effect) (resul
 			Stream: worker.StreamOf(e), Data: worker.NoticeEntry("The disk of the worker " + l.node.Name + " is full."),
 		})
 		// A call returns only when everything that was sent before it has arrived.
-		_, _ = rulesCall.call(l.ctx, l.channel, none{})
+		_, _ = privateRulesCall.call(l.ctx, l.channel, none{})
 		l.end(errDiskFull)
 	}
 	return done, err

@@ -25,8 +25,8 @@ type keptWorkspace struct {
 func (c *repoCache) acquire(l *workerLease, first core.Effect) {
 	c.cleaning.RLock()
 	c.mu.Lock()
-	earlier := c.leases[l.Owner]
-	c.leases[l.Owner] = l
+	earlier := c.leases[l.WorkspaceOwner]
+	c.leases[l.WorkspaceOwner] = l
 	c.mu.Unlock()
 	c.cleaning.RUnlock()
 	if earlier != nil {
@@ -34,24 +34,24 @@ func (c *repoCache) acquire(l *workerLease, first core.Effect) {
 		<-earlier.stopped
 	}
 	c.mu.Lock()
-	k := c.kept[l.Owner]
+	k := c.kept[l.WorkspaceOwner]
 	stale := k != nil && k.keys[workspaceKey(workspaceOf(first))] == nil
 	c.mu.Unlock()
 	if stale {
-		c.discard(l.Owner, k)
+		c.discard(l.WorkspaceOwner, k)
 	}
 }
 
 func (c *repoCache) release(l *workerLease) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.leases[l.Owner] == l {
-		delete(c.leases, l.Owner)
+	if c.leases[l.WorkspaceOwner] == l {
+		delete(c.leases, l.WorkspaceOwner)
 	}
 	maps.DeleteFunc(c.routes, func(_ route, to *workerLease) bool { return to == l })
 	c.used[l.Trace] = time.Now()
-	if c.kept[l.Owner] != nil {
-		c.kept[l.Owner].used = time.Now()
+	if c.kept[l.WorkspaceOwner] != nil {
+		c.kept[l.WorkspaceOwner].used = time.Now()
 	}
 }
 

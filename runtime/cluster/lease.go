@@ -51,7 +51,7 @@ func (d *Dispatcher) newLease(c *conn, o offer, r requirements, by claim) *lease
 	doCall.serve(l.channel, ownAgentsOnly(l, d.local.Host.Do))
 	askCall.serve(l.channel, ownAgentsOnly(l, d.local.Host.Ask))
 	bundleCall.serve(l.channel, l.bundle)
-	rulesCall.serve(l.channel, l.privateRules)
+	privateRulesCall.serve(l.channel, l.privateRules)
 	conversationCall.serve(l.channel, l.conversation)
 	registerCall.serve(l.channel, l.registerAgent)
 	toolCall.serve(l.channel, l.tool)

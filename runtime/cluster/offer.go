@@ -131,11 +131,11 @@ func (s *workerSearch) publish(ctx context.Context, c *conn, r requirements) (_ 
 	}
 	e := s.effect
 	o := offer{
-		ID:     rand.Text(),
-		Repo:   s.repoID(),
-		Format: s.local.Repo.ObjectFormat(),
-		Trace:  e.Trace,
-		Owner:  workspaceOf(e).Owner,
+		ID:             rand.Text(),
+		Repo:           s.repoID(),
+		ObjectFormat:   s.local.Repo.ObjectFormat(),
+		Trace:          e.Trace,
+		WorkspaceOwner: workspaceOf(e).Owner,
 	}
 	t.claims, err = respond(c, claimPrefix+o.ID, func(by claim) (bool, bool) {
 		return t.grant(func() *lease { return s.newLease(c, o, requirementsOf(e), by) }, &s.leases), true

@@ -122,7 +122,7 @@ func (l *workerLease) changes(ctx context.Context, id accessID) ([]core.Change, 
 func (l *workerLease) called(_ context.Context, id accessID) (none, error) {
 	files, err := l.agentWorkspace(id)
 	if err == nil {
-		files.Called()
+		files.FlushOutput()
 	}
 	return none{}, err
 }

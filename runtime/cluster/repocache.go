@@ -44,11 +44,11 @@ type repoCache struct {
 func (w *workerNode) cacheFor(o offer) (*repoCache, error) {
 	w.opening.Lock()
 	defer w.opening.Unlock()
-	name := hashName(o.Repo, o.Format)
+	name := hashName(o.Repo, o.ObjectFormat)
 	if c := w.caches[name]; c != nil {
 		return c, nil
 	}
-	repo, err := workspace.InitBare(w.ctx, filepath.Join(w.Dir, name, "cache.git"), o.Format)
+	repo, err := workspace.InitBare(w.ctx, filepath.Join(w.Dir, name, "cache.git"), o.ObjectFormat)
 	if err != nil {
 		return nil, err
 	}

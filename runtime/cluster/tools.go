@@ -88,5 +88,7 @@ func (w remoteWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
 	return changesCall.call(ctx, w.channel, w.access)
 }
 
-// Called returns once all that the agent said before the call has been stored.
-func (w remoteWorkspace) Called() { _, _ = calledCall.call(context.Background(), w.channel, w.access) }
+// FlushOutput returns once all that the agent said before the call has been stored.
+func (w remoteWorkspace) FlushOutput() {
+	_, _ = flushOutputCall.call(context.Background(), w.channel, w.access)
+}

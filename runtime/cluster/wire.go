@@ -27,13 +27,13 @@ func (r requirements) queue() string {
 	return hashName(strconv.Itoa(r.Protocol), r.Provider, r.Program)
 }
 
-// offer is a message on a queue.
+// offer is the message with which a coordinator asks, on a queue, for a worker to take a lease.
 type offer struct {
-	ID     string       `json:"id"`
-	Repo   string       `json:"repo"` // Repo identifies the repository.
-	Format string       `json:"format"`
-	Trace  core.TraceID `json:"trace_id"`
-	Owner  string       `json:"owner"`
+	ID             string       `json:"id"`
+	Repo           string       `json:"repo"` // Repo identifies the repository.
+	ObjectFormat   string       `json:"format"`
+	Trace          core.TraceID `json:"trace_id"`
+	WorkspaceOwner string       `json:"owner"`
 }
 
 // claim is the request with which a worker asks for the lease on an offer. The reply is true or false.
@@ -49,35 +49,51 @@ func workspaceKey(spec core.WorkspaceSpec) string {
 
 // These are the calls that a worker serves on a lease's channel.
 const (
-	// This call performs a turn or a job.
+	// performCall performs a turn or a job.
 	performCall method[core.Effect, result] = "perform"
-	// An agent's process keeps running after its turn, until this call stops it.
-	stopProcessCall method[string, none]            = "stop"
-	openCall        method[fileRequest, blob]       = "workspace.open"
-	changesCall     method[accessID, []core.Change] = "workspace.changes"
-	calledCall      method[accessID, none]          = "workspace.called"
-	watchedNote     notification[watchChange]       = "watched"
+	// stopProcessCall stops an agent's process, which otherwise keeps running after its turn.
+	stopProcessCall method[string, none] = "stop"
+	// openCall reads a file of an agent's workspace, for one of muster's tools.
+	openCall method[fileRequest, blob] = "workspace.open"
+	// changesCall lists the files that an agent has changed, for one of muster's tools.
+	changesCall method[accessID, []core.Change] = "workspace.changes"
+	// flushOutputCall comes before each tool call. It has the worker send the output that the agent has written so far.
+	flushOutputCall method[accessID, none] = "workspace.called"
+	// watchedNote says that someone has started or stopped looking at a transcript.
+	watchedNote notification[watchChange] = "watched"
 )
 
 // These are the calls that the coordinator serves on a lease's channel.
 const (
-	doCall           method[core.Input, core.Reply]       = "do"
-	askCall          method[core.Input, core.Answer]      = "ask"
-	bundleCall       method[bundleRequest, blob]          = "bundle"
-	conversationCall method[core.AgentID, blob]           = "conversation"
-	registerCall     method[core.AgentID, accessID]       = "register"
-	toolCall         method[toolRequest, toolReply]       = "tool"
-	rulesCall        method[none, workspace.PrivateRules] = "rules"
-	revokeNote       notification[accessID]               = "revoke"
-	appendNote       notification[output]                 = "append"
+	// doCall gives the run a command about one of the lease's agents.
+	doCall method[core.Input, core.Reply] = "do"
+	// askCall is like doCall, but waits for an answer that may have to come from a person.
+	askCall method[core.Input, core.Answer] = "ask"
+	// bundleCall fetches commits, as a git bundle.
+	bundleCall method[bundleRequest, blob] = "bundle"
+	// conversationCall fetches the conversation that a summarizer is to summarize.
+	conversationCall method[core.AgentID, blob] = "conversation"
+	// registerCall gives an agent access to muster's tools.
+	registerCall method[core.AgentID, accessID] = "register"
+	// toolCall forwards an agent's request to muster's MCP server.
+	toolCall method[toolRequest, toolReply] = "tool"
+	// privateRulesCall fetches the user's ignore rules and attributes that are in no commit.
+	privateRulesCall method[none, workspace.PrivateRules] = "rules"
+	// revokeNote ends an agent's access to the tools.
+	revokeNote notification[accessID] = "revoke"
+	// appendNote adds output to a transcript.
+	appendNote notification[output] = "append"
 )
 
 type none struct{}
 
 // result holds the end of a turn or the end of a job. Both are nil if a job was cancelled.
+//
+// The log of a failed check is not an artifact yet. Its ID names an object in the NATS object store, until
+// [lease.importLogs] has fetched it.
 type result struct {
 	Turn   *core.TurnEnded `json:"turn,omitempty"`
-	Job    *core.JobEnded  `json:"job,omitempty"` // The ID of a log in it names an object in the store.
+	Job    *core.JobEnded  `json:"job,omitempty"`
 	Bundle blob            `json:"bundle,omitzero"`
 }
 

@@ -63,7 +63,7 @@ func (w *workerNode) runLease(msg jetstream.Msg, s *slot) error {
 	stopProcessCall.serve(l.channel, l.stopProcess)
 	openCall.serve(l.channel, l.openFile)
 	changesCall.serve(l.channel, l.changes)
-	calledCall.serve(l.channel, l.called)
+	flushOutputCall.serve(l.channel, l.called)
 	watchedNote.serve(l.channel, func(w watchChange) { l.watched.Store(w.Stream, w.Watched) })
 	defer context.AfterFunc(w.ctx, l.handBack)()
 
@@ -156,7 +156,7 @@ func (l *workerLease) prepare(ctx context.Context, e core.Effect) error {
 
 // fetchRules makes this worker ignore the files that the user's checkout ignores.
 func (l *workerLease) fetchRules() error {
-	rules, err := rulesCall.call(l.ctx, l.channel, none{})
+	rules, err := privateRulesCall.call(l.ctx, l.channel, none{})
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (l *workerLease) work(ctx context.Context, e core.Effect) (done result) {
 	case core.JobEnded:
 		done.Job = &end
 		if e.Job.Snapshot != nil && e.Job.Snapshot.Release && end.Error == "" {
-			l.cache.forget(l.Owner)
+			l.cache.forget(l.WorkspaceOwner)
 			return done
 		}
 	}

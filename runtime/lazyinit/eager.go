@@ -2,8 +2,9 @@
 
 package lazyinit
 
-// Lexers has nothing to do, because with this version of Go the libraries are initialised when the program starts.
+// Lexers does nothing. The way in which lazyinit.go postpones initialisation relies on the runtime's internals, and has
+// not been verified with this version of Go. The libraries are therefore initialised when the program starts.
 func Lexers() {}
 
-// Markdown has nothing to do, for the same reason.
+// Markdown does nothing, for the same reason.
 func Markdown() {}

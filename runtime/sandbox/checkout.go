@@ -22,19 +22,22 @@ type checkoutSurvey struct {
 	siblings []string // siblings are the paths outside the checkout that the manifests point to.
 }
 
-var checkouts surveyCache[checkoutSurvey]
+// surveys caches each checkout's survey for a short time. A manifest can change without git noticing, so a survey
+// must be repeated even if the index is the same.
+var surveys surveyCache[checkoutSurvey]
 
 func (b *builder) checkout() checkoutSurvey {
 	if b.workspace.Checkout == "" {
 		return checkoutSurvey{}
 	}
-	return checkouts.get(b.workspace.Checkout, func(root string, _ checkoutSurvey) checkoutSurvey {
+	return surveys.get(b.workspace.Checkout, func(root string, _ checkoutSurvey) checkoutSurvey {
 		tracked := trackedFiles(root)
 		return checkoutSurvey{root: root, tracked: tracked, siblings: findSiblings(root, tracked)}
 	})
 }
 
-// listings holds what git last listed in each checkout.
+// listings caches the tracked files of each checkout until its index changes. A survey that is repeated therefore
+// seldom has to run git.
 var listings = struct {
 	sync.Mutex
 	byRoot map[string]trackedListing
@@ -63,6 +66,8 @@ func trackedFiles(root string) []string {
 	return last.files
 }
 
+// listTrackedFiles asks git. It does not go through package workspace, because `muster sandbox` and `muster try` build
+// a policy from a folder's path alone.
 func listTrackedFiles(root string) []string {
 	git := exec.Command("git", "-c", "core.fsmonitor=false", "ls-files", "-z")
 	git.Dir = root
@@ -94,7 +99,7 @@ func (b *builder) addCheckoutTools() {
 		if filepath.Base(parent) == "node_modules" || isVirtualEnv(parent) {
 			tool = parent
 		}
-		if !isFolder(tool) || b.isBorrowedTool(tool) || b.checkout().tracks(tool) || b.installsOwn(tool) {
+		if !isFolder(tool) || b.inCheckoutToolFolder(tool) || b.checkout().tracks(tool) || b.installsOwn(tool) {
 			continue
 		}
 		b.tools = append(b.tools, tool)
@@ -136,7 +141,8 @@ func (b *builder) redirectLinkedPrograms() {
 	}
 }
 
-func (b *builder) isBorrowedTool(path string) bool {
+// inCheckoutToolFolder reports whether a path is in one of the folders that addCheckoutTools has given the process.
+func (b *builder) inCheckoutToolFolder(path string) bool {
 	return slices.ContainsFunc(b.tools, func(tool string) bool { return proc.Contains(tool, path) })
 }
 
@@ -176,7 +182,7 @@ func (b *builder) redirectFromCheckout() {
 		if !filepath.IsAbs(path) || !proc.Contains(checkout, resolved) {
 			return path
 		}
-		if b.isBorrowedTool(resolved) {
+		if b.inCheckoutToolFolder(resolved) {
 			return resolved
 		}
 		return rebase(resolved, checkout, b.Dir)
@@ -207,8 +213,9 @@ func (b *builder) separateBuildFolders() {
 		return filepath.IsAbs(b.user[name]) && !proc.Contains(b.workspace.Checkout, proc.Resolve(b.user[name]))
 	}
 	useOwn := func(name string) {
-		b.env[name] = b.sandbox.state(buildFolder, name)
-		b.addOwn(b.env[name], b.env[name])
+		folder := b.sandbox.state(buildFolder, name)
+		b.env[name] = folder
+		b.addOwn(folder, folder) // The process sees the folder at its real path.
 	}
 	for _, name := range []string{"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"} {
 		if isShared(name) {

@@ -33,7 +33,7 @@ func (b *builder) redirectPython() {
 	folders := filepath.SplitList(b.env["PATH"])
 	for i, dir := range folders {
 		venv := filepath.Dir(proc.Resolve(dir))
-		isWorkspaces := proc.Contains(b.workspace.Checkout, venv) && !b.isBorrowedTool(venv)
+		isWorkspaces := proc.Contains(b.workspace.Checkout, venv) && !b.inCheckoutToolFolder(venv)
 		if !filepath.IsAbs(dir) || !isVirtualEnv(venv) || isWorkspaces {
 			continue
 		}

@@ -133,7 +133,7 @@ func (h *harness) Open(_ context.Context, path string) (io.ReadCloser, error) {
 	return os.OpenInRoot(h.dir, path)
 }
 func (h *harness) Changes(context.Context) ([]core.Change, error) { return h.changes, nil }
-func (h *harness) Called()                                        { h.called.Add(1) }
+func (h *harness) FlushOutput()                                   { h.called.Add(1) }
 
 // agent speaks plain JSON-RPC over HTTP, so that it can send what no SDK would.
 type agent struct {

@@ -170,7 +170,7 @@ func (s *Server) serve(ctx context.Context, req *mcp.CallToolRequest) (string, e
 	if err := access.limiter.wait(ctx, req.Params.Name); err != nil {
 		return "", err
 	}
-	access.caller.Workspace.Called()
+	access.caller.Workspace.FlushOutput()
 	c := &call{
 		Caller:  access.caller,
 		ctx:     ctx,

@@ -33,8 +33,8 @@ type AgentWorkspace interface {
 	// Open opens a file. It refuses a path that leads outside the workspace, through .. or a symbolic link.
 	Open(ctx context.Context, path string) (io.ReadCloser, error)
 	Changes(ctx context.Context) ([]core.Change, error)
-	// Called is called at every tool call.
-	Called()
+	// FlushOutput stores the output that the agent has written so far. It is called before every tool call.
+	FlushOutput()
 }
 
 // Caller is an agent that may call tools.

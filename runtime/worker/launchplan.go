@@ -73,17 +73,17 @@ func (l *launchPlan) describeLaunch() {
 		}
 	}
 	l.options = acp.LaunchOptions{
-		Edits:       spec.Role.Writes() || spec.Role == core.Tester,
-		Runs:        spec.Role.Runs(),
-		Deny:        spec.Deny,
-		Model:       spec.Backend.Model,
-		Effort:      spec.Backend.Effort,
-		Temperature: spec.Temperature,
-		BudgetUSD:   spec.BudgetUSD,
-		Scratch:     l.process.scratch,
-		Session:     spec.Load,
-		Checkout:    l.session.w.Repo.Root(),
-		UserEnv:     userEnv,
+		MayEdit:        spec.Role.Writes() || spec.Role == core.Tester,
+		MayRunCommands: spec.Role.Runs(),
+		Deny:           spec.Deny,
+		Model:          spec.Backend.Model,
+		Effort:         spec.Backend.Effort,
+		Temperature:    spec.Temperature,
+		BudgetUSD:      spec.BudgetUSD,
+		Scratch:        l.process.scratch,
+		Session:        spec.Load,
+		Checkout:       l.session.w.Repo.Root(),
+		UserEnv:        userEnv,
 	}
 }
 
@@ -141,7 +141,7 @@ func (l *launchPlan) buildPolicy() (*sandbox.Policy, error) {
 	}
 	l.options.Confined, l.options.FullSandbox = support.Files, support.Full()
 	// In the full sandbox, a reviewer may write experiments. Its workspace is thrown away.
-	l.options.Edits = l.options.Edits || (l.options.Runs && support.Full())
+	l.options.MayEdit = l.options.MayEdit || (l.options.MayRunCommands && support.Full())
 	l.addNeeds()
 	if l.options.Confined {
 		if err := l.addHome(); err != nil {

@@ -57,8 +57,8 @@ func (tw *toolWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
 	return tw.w.withManifests(ctx, t.workspace.Head, t.workspace.Head, changes)
 }
 
-// Called stores what the agent said before a tool call, because the turn usually ends right after that call.
-func (tw *toolWorkspace) Called() {
+// FlushOutput stores what the agent said before a tool call, because the turn usually ends right after that call.
+func (tw *toolWorkspace) FlushOutput() {
 	if t := tw.current.Load(); t != nil {
 		t.clock.call()
 	}

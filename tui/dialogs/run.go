@@ -81,7 +81,7 @@ func Apply(host *ui.Host, run *watch.Run, reopened func()) {
 		ui.Call(host, run.Repo.Client, api.Apply, req, func(applied api.Applied) { host.Warn(describeApplied(applied)) })
 	}
 	host.Open(dialog)
-	dialog.Refused = func(err error) {
+	dialog.SubmitFailed = func(err error) {
 		if _, conflict := errors.AsType[api.ApplyConflictError](err); conflict && run.Allowed.Revise {
 			offerToMerge(host, run, err, reopened)
 		}

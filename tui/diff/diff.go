@@ -173,7 +173,7 @@ func (s *Screen) Keys() []keys.Binding {
 		keys.PreviousChange.Does(stepChange(-1)).If(len(s.changes) > 1),
 		keys.NextHunk.Does(func() { s.file.nextHunk(1) }),
 		keys.PreviousHunk.Does(func() { s.file.nextHunk(-1) }),
-		keys.Search.Does(s.askSearch).If(len(s.files) > 0).RankIf(true, keys.Common),
+		keys.Search.Does(s.askSearch).If(len(s.files) > 0).WithRank(keys.Common),
 		keys.NextMatch.Does(func() { s.find(1) }).If(searching),
 		keys.PreviousMatch.Does(func() { s.find(-1) }).If(searching),
 		keys.Back.Does(func() { s.search = search{} }).If(searching),

@@ -42,7 +42,7 @@ func (f *Finder) TakesText() {}
 // Keys implements [ui.Screen].
 func (f *Finder) Keys() []keys.Binding {
 	return []keys.Binding{
-		keys.Submit.Does(f.run).If(len(f.entries) > 0).HintIf(true, "do it"),
+		keys.Submit.Does(f.run).If(len(f.entries) > 0).WithHint("do it"),
 		keys.Earlier.Does(func() { f.list.Move(-1) }),
 		keys.Later.Does(func() { f.list.Move(1) }),
 		keys.Dismiss.Does(f.leave),

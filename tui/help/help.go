@@ -33,8 +33,8 @@ func New(host *ui.Host, here func() []keys.Binding, leave, search func()) *Scree
 // Keys implements [ui.Screen].
 func (s *Screen) Keys() []keys.Binding {
 	return []keys.Binding{
-		keys.Search.Does(s.search).RankIf(true, keys.Main),
-		keys.Help.Does(s.leave).RankIf(true, keys.Hidden),
+		keys.Search.Does(s.search).WithRank(keys.Main),
+		keys.Help.Does(s.leave).WithRank(keys.Hidden),
 		keys.Back.Does(s.leave),
 	}
 }

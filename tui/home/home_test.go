@@ -95,7 +95,7 @@ func (f *fixture) press(action *keys.Action) {
 }
 
 // The status bar and the footer leave the screen 22 of 24 rows.
-func TestFrames(t *testing.T) {
+func TestHomeFrames(t *testing.T) {
 	for _, width := range []int{45, 80} {
 		got, file := newFixture(t, overnight()).show(width, 22)+"\n", fmt.Sprintf("testdata/overnight-%d.txt", width)
 		if *update {

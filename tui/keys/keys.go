@@ -86,6 +86,18 @@ func (b Binding) Unless(reason string) Binding {
 	return b.If(reason == "")
 }
 
+// WithHint changes the footer's words.
+func (b Binding) WithHint(hint string) Binding {
+	b.Hint = hint
+	return b
+}
+
+// WithRank changes the rank.
+func (b Binding) WithRank(rank Rank) Binding {
+	b.Rank = rank
+	return b
+}
+
 // HintIf changes the footer's words while the condition holds.
 func (b Binding) HintIf(condition bool, hint string) Binding {
 	if condition {

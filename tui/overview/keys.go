@@ -64,7 +64,7 @@ func (s *Screen) taskKeys() []keys.Binding {
 			RankIf(to == "" && (s.run.Chat == nil || !s.run.Chat.Allowed.Talk), keys.Hidden),
 		keys.Interrupt.Does(func() { s.message(to, true) }),
 		keys.TakeOver.Does(func() { s.routes.TakeOver(task.ID) }).If(task.Allowed.TakeOver),
-		keys.TakeOver.Does(func() { s.refuseTakeOver(task) }).If(onWorker).RankIf(true, keys.Hidden),
+		keys.TakeOver.Does(func() { s.refuseTakeOver(task) }).If(onWorker).WithRank(keys.Hidden),
 		keys.RetryTask.Does(func() { dialogs.RetryTask(s.host, s.run, task) }).
 			If(task.Allowed.Retry).RankIf(s.focus == onTiles, keys.Extra),
 		keys.SkipTask.Does(func() { dialogs.SkipTask(s.host, s.run, task.ID) }).

@@ -32,7 +32,7 @@ func (w Writer) Item(item *view.Item) (mustRead int) {
 		w.Text("", draw.Bold, item.Title)
 		w.attempts(task, item.FailedAttempts)
 	default:
-		w.halt(item)
+		w.titleAndDetail(item)
 		mustRead = len(w.Rows)
 	}
 	if task != nil && !w.Run.Talking() {
@@ -67,7 +67,9 @@ func (w Writer) question(item *view.Item) {
 	}
 }
 
-func (w Writer) halt(item *view.Item) {
+// titleAndDetail writes an item's title and detail, and any agents that wait for it. It is used for every kind of item
+// that has no layout of its own.
+func (w Writer) titleAndDetail(item *view.Item) {
 	w.Text("", draw.Bold, item.Title)
 	w.Gap()
 	if !strings.HasSuffix(item.Title, strings.TrimSpace(item.Detail)) {

@@ -62,8 +62,8 @@ func (p *Pane) Keys() []keys.Binding {
 	searching, isAgent := p.feed.Query() != "", p.source.Agent != nil
 	return []keys.Binding{
 		keys.Back.Does(func() { p.feed.Search("") }).If(searching),
-		keys.NextMatch.Does(func() { p.find(-1) }).If(searching).HintIf(true, "older match"),
-		keys.PreviousMatch.Does(func() { p.find(1) }).If(searching).HintIf(true, "newer match"),
+		keys.NextMatch.Does(func() { p.find(-1) }).If(searching).WithHint("older match"),
+		keys.PreviousMatch.Does(func() { p.find(1) }).If(searching).WithHint("newer match"),
 		keys.Follow.Does(func() { p.scroll(ui.Far) }).If(p.source.Artifact == nil && !p.Following()),
 		keys.Unfold.Does(func() { p.feed.Unfold(!p.feed.Unfolded()) }).If(isAgent),
 		keys.Search.Does(p.askSearch),

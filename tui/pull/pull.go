@@ -46,7 +46,7 @@ func Preview(host *ui.Host, run *watch.Run, routes Routes) {
 // Keys implements [ui.Screen].
 func (s *Screen) Keys() []keys.Binding {
 	return []keys.Binding{
-		keys.Accept.Does(s.open).If(!s.sent).HintIf(true, "push it").Answers(),
+		keys.Accept.Does(s.open).If(!s.sent).WithHint("push it").Answers(),
 		keys.Back.Does(s.leave),
 	}
 }

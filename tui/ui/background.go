@@ -59,7 +59,7 @@ func Call[Req, Reply any](h *Host, client *api.Client, endpoint api.Call[Req, Re
 // Request is [Call] for any work, with a function to call after a refusal.
 // A dialog that is being submitted stays open until the work is done, so that a refusal loses none of its text.
 func Request[Reply any](h *Host, work func() (Reply, error), done func(Reply), refused func()) {
-	dialog := h.awaitingDialog()
+	dialog := h.markAwaiting()
 	Fetch(h.Context, h, work, func(reply Reply, err error) {
 		if errors.Is(err, api.ErrGone) {
 			err = errors.New("the daemon is not running: try again once it is back")

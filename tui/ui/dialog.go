@@ -51,11 +51,13 @@ type Dialog struct {
 	Repeats bool
 
 	// Submit is called with the text. If it makes a [Request], the dialog stays open until that has succeeded.
-	Submit    func(text string)
+	Submit func(text string)
+	// Dismissed is called when the person closes the dialog without submitting it. It may be nil.
 	Dismissed func()
 	// Edited is called after each change that the person makes to the text. It may be nil.
-	Edited  func()
-	Refused func(error)
+	Edited func()
+	// SubmitFailed is called with the error if the request that Submit made fails. It may be nil.
+	SubmitFailed func(error)
 
 	host      *Host
 	drafts    *textbox.Store
@@ -110,8 +112,8 @@ func (h *Host) ShowRefusal(title, about string) *Dialog {
 	return h.Open(&Dialog{Title: title, About: about, Verb: "ok", Submit: func(string) {}})
 }
 
-// awaitingDialog returns the dialog whose Submit is running, if there is one, and has it wait for a reply.
-func (h *Host) awaitingDialog() *Dialog {
+// markAwaiting makes the dialog whose Submit is running wait for a reply, and returns it. Without one, it returns nil.
+func (h *Host) markAwaiting() *Dialog {
 	if h.dialog == nil || h.dialog.state != submitting {
 		return nil
 	}
@@ -128,9 +130,9 @@ func (d *Dialog) Keys() []keys.Binding {
 	if d.Shortcuts != nil && d.strayKeys == 0 {
 		shortcuts = d.Shortcuts()
 	}
-	submit := keys.Submit.Does(d.Send).If(d.state == editing).HintIf(true, d.Verb)
+	submit := keys.Submit.Does(d.Send).If(d.state == editing).WithHint(d.Verb)
 	if d.inText() && d.state == editing && d.Input.HalfTyped() {
-		submit = keys.Submit.Does(d.Input.Complete).HintIf(true, "pick")
+		submit = keys.Submit.Does(d.Input.Complete).WithHint("pick")
 	}
 	return slices.Concat([]keys.Binding{submit}, shortcuts, d.textKeys(), d.settingKeys(),
 		[]keys.Binding{keys.Dismiss.Does(d.dismiss).HintIf(d.DismissHint != "", d.DismissHint)})
@@ -224,8 +226,8 @@ func (d *Dialog) finish(err error) {
 	d.state = editing
 	if err != nil {
 		d.Problem = err.Error()
-		if d.Refused != nil {
-			d.Refused(err)
+		if d.SubmitFailed != nil {
+			d.SubmitFailed(err)
 		}
 		return
 	}
