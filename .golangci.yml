@@ -9,6 +9,7 @@ linters:
     - depguard
     - errorlint
     - gocritic
+    - godot
     - intrange
     - lll
     - misspell
@@ -134,6 +135,8 @@ linters:
             - github.com/muster/muster/tui
           deny:
             - {pkg: github.com/muster/muster, desc: see docs/architecture.md}
+    godot:
+      scope: all # Comments after code and inside functions are sentences too.
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -19,17 +19,17 @@ import (
 type notification struct {
 	id     uint64
 	thread uint32
-	_      uint32 // flags
+	_      uint32 // These are the flags.
 	number int32
-	_      uint32 // architecture
-	_      uint64 // instruction pointer
+	_      uint32 // This is the architecture.
+	_      uint64 // This is the instruction pointer.
 	args   [6]uint64
 }
 
 // A response is the kernel's struct seccomp_notif_resp.
 type response struct {
 	id    uint64
-	_     int64 // return value
+	_     int64 // This is the return value.
 	errno int32
 	flags uint32
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/proc"
 )
 
@@ -147,8 +148,8 @@ func (b *builder) inCheckoutToolFolder(path string) bool {
 }
 
 var (
-	makesVirtualEnv  = lazyRegexp(`\b(venv|virtualenv|uv sync|pdm|pipenv)\b`)
-	makesNodeModules = lazyRegexp(`\b(npm|pnpm|yarn|bun|make|just)\b`)
+	makesVirtualEnv  = lazy.Regexp(`\b(venv|virtualenv|uv sync|pdm|pipenv)\b`)
+	makesNodeModules = lazy.Regexp(`\b(npm|pnpm|yarn|bun|make|just)\b`)
 )
 
 // installsOwn reports whether the workspace has, or will get, its own version of a folder of the checkout.

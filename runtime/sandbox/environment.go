@@ -4,11 +4,10 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/policy"
 )
 
@@ -70,18 +69,18 @@ func (e environment) appendWord(name, separator, word string) {
 }
 
 var (
-	secretName = lazyRegexp(`(?i)(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|MNEMONIC|` +
+	secretName = lazy.Regexp(`(?i)(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|MNEMONIC|` +
 		`(API|ACCESS|SECRET|PRIVATE|SIGNING|MASTER|LICENSE|AUTH|APP)KEY|(SSH|DB|PG|SQL|SMTP|MAIL|STORE|KEY)PASS)($|_|\d)|` +
 		`(^|_)(KEYS?|PASS|PW|CREDS|AUTH|AUTHORIZATION|COOKIE|DSN|PAT|JWT|WEBHOOK)($|_)|_PWD$|^(OP|BW)_SESSION`)
 	// This finds where two words meet in a name such as signingKey or gpr.key.
-	wordBoundary = lazyRegexp(`([a-z])([A-Z])|[.-]`)
+	wordBoundary = lazy.Regexp(`([a-z])([A-Z])|[.-]`)
 	// This matches a variable that counts a model's tokens.
-	tokenCount = lazyRegexp(`(?i)TOKENS\w*=\d+$`)
+	tokenCount = lazy.Regexp(`(?i)TOKENS\w*=\d+$`)
 	// These name where a secret is, or what it is for. They are not the secret.
-	harmlessName = lazyRegexp(`(?i)_(SOCK|FILE|PATH|DIR|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_`)
-	urlPassword  = lazyRegexp(`(://)(?:[^\s/@:]*:[^\s/@]+|[^\s/@:]{20,})@`)
+	harmlessName = lazy.Regexp(`(?i)_(SOCK|FILE|PATH|DIR|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_`)
+	urlPassword  = lazy.Regexp(`(://)(?:[^\s/@:]*:[^\s/@]+|[^\s/@:]{20,})@`)
 	// This finds a password in a connection string, a query, a header or an option, and a private key or a JWT.
-	inlineSecret = lazyRegexp(`(?i)(password|passwd|secret|token|accountkey|api_?key)"?\s*(=|":)\s*[^\s&;]|` +
+	inlineSecret = lazy.Regexp(`(?i)(password|passwd|secret|token|accountkey|api_?key)"?\s*(=|":)\s*[^\s&;]|` +
 		`\b(bearer|authorization:) \S|;\s*pwd=[^\s;]|[?&](key|sig|signature)=[^\s&]|--(password|token|api-key)[ =]\S|` +
 		`:[^\s@]+@(tcp|unix)\(|:thin:\w+/\S+@|PRIVATE KEY-----|\beyJ[\w-]+\.eyJ[\w-]+\.`)
 )
@@ -222,9 +221,4 @@ func proxyEnvironment(env environment, host, port string) []string {
 		}
 	}
 	return added.entries()
-}
-
-// lazyRegexp compiles an expression when it is first used, which keeps the start of every muster command short.
-func lazyRegexp(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // An install runs the repository's scripts, which an agent can change. So it gets a token that publishes to a public
@@ -17,8 +19,8 @@ var (
 
 	// publishingSection matches the part of a TOML file that holds the token for crates.io or PyPI.
 	// No download needs either.
-	publishingSection = lazyRegexp(`(?m)^\[(registry|pypi-token|http-basic\.pypi)\].*\n([^\[\n].*\n?|\n)*`)
-	hostInSetting     = lazyRegexp(`//(?:[^\s/@]*@)?([\w.-]+)`)
+	publishingSection = lazy.Regexp(`(?m)^\[(registry|pypi-token|http-basic\.pypi)\].*\n([^\[\n].*\n?|\n)*`)
+	hostInSetting     = lazy.Regexp(`//(?:[^\s/@]*@)?([\w.-]+)`)
 )
 
 // withoutPublishingTokens returns the text of a settings file as an install sees it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/proc"
 )
 
@@ -65,7 +66,7 @@ func isPathFile(name string) bool {
 	return strings.HasSuffix(name, ".pth") || (strings.Contains(name, "_editable_") && strings.HasSuffix(name, ".py"))
 }
 
-var finderMapping = lazyRegexp(`(?m)^MAPPING.*`)
+var finderMapping = lazy.Regexp(`(?m)^MAPPING.*`)
 
 // editableFolders lists the folders of the checkout that a site-packages folder imports from.
 func (b *builder) editableFolders(site string) (folders []string) {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/proc"
 	"github.com/muster/muster/runtime/sandbox/proxy"
 )
@@ -107,8 +108,8 @@ func (p *Policy) scriptsNamedIn(command string) string {
 }
 
 var (
-	absolutePath = lazyRegexp(`(?:^|[\s"'‘“(=:]|://)(/[\w.@+~-][\w.@+~/-]*)`)
-	failedWrite  = lazyRegexp(`(?i)read-only file system|EROFS|cannot (create|touch|write)|unable to write`)
+	absolutePath = lazy.Regexp(`(?:^|[\s"'‘“(=:]|://)(/[\w.@+~-][\w.@+~/-]*)`)
+	failedWrite  = lazy.Regexp(`(?i)read-only file system|EROFS|cannot (create|touch|write)|unable to write`)
 )
 
 // refusedPaths returns the paths in a text that the user has and the process cannot read, or could not write.
@@ -134,7 +135,7 @@ func (p *Policy) refusedPaths(text string) (read, write []string) {
 	return read[:min(len(read), maxRefusals)], write[:min(len(write), maxRefusals)]
 }
 
-var failedAccess = lazyRegexp(`(?i)permission denied|not permitted|EACCES|EPERM`)
+var failedAccess = lazy.Regexp(`(?i)permission denied|not permitted|EACCES|EPERM`)
 
 // refusedSharedTmp reports whether a text says that a file could not be made in /tmp. Without mounts, that is the
 // user's own /tmp, and it is closed.

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/runtime/lazy"
 )
 
 // addSettingsFiles adds the settings of git and of the toolchains, and the registries that they name.
@@ -62,10 +64,10 @@ func (b *builder) addSettingsFile(path string, edit func(text string) string) {
 }
 
 var (
-	registryURL       = lazyRegexp(`https?://[^\s"'<>,|]+`)
-	notARegistryLine  = lazyRegexp(`(?i)^\s*(#|;|<!--)|xmlns|\.xsd|(^|[^o])proxy"?\s*[=:"]|author|homepage`)
-	variableReference = lazyRegexp(`\$\{(?:env\.)?(\w+)`)
-	certificateFile   = lazyRegexp(`(?m)^\s*(?:cafile|cert|cainfo|ssl_verify)\s*[=:]\s*"?([^"\n]+)`)
+	registryURL       = lazy.Regexp(`https?://[^\s"'<>,|]+`)
+	notARegistryLine  = lazy.Regexp(`(?i)^\s*(#|;|<!--)|xmlns|\.xsd|(^|[^o])proxy"?\s*[=:"]|author|homepage`)
+	variableReference = lazy.Regexp(`\$\{(?:env\.)?(\w+)`)
+	certificateFile   = lazy.Regexp(`(?m)^\s*(?:cafile|cert|cainfo|ssl_verify)\s*[=:]\s*"?([^"\n]+)`)
 )
 
 func (b *builder) addRegistrySettings(path string) {
@@ -95,7 +97,7 @@ func (b *builder) addRegistriesIn(text string) {
 
 const maxIncludeDepth = 3
 
-var gitFileSetting = lazyRegexp(`(?im)^\s*(path|excludesfile|attributesfile|sslcainfo)\s*=\s*"?([^"\n#;]+)`)
+var gitFileSetting = lazy.Regexp(`(?im)^\s*(path|excludesfile|attributesfile|sslcainfo)\s*=\s*"?([^"\n#;]+)`)
 
 // addGitSettings adds a git configuration file and the files that it names.
 func (b *builder) addGitSettings(path string, depth int) {
@@ -127,13 +129,13 @@ func (b *builder) addGitSettings(path string, depth int) {
 }
 
 // secretSetting matches a line that sets a credential, in the formats that package managers use.
-var secretSetting = lazyRegexp(`(?i)^[^=]*(token|password|passwd|passphrase|secret|smtppass|_auth|authident|` +
+var secretSetting = lazy.Regexp(`(?i)^[^=]*(token|password|passwd|passphrase|secret|smtppass|_auth|authident|` +
 	`api_?key|extraheader)[\w-]*"?\s*[=:> ]|^BUNDLE_\w+__\w+: "?[^/\s]+"?\s*$|ClearTextPassword`)
 
 var (
 	// secretElement matches an XML element that holds a credential, which may be on a line of its own.
-	secretElement = lazyRegexp(`(?i)<(?:password|passphrase|privateKey)>[^<]*</\w+>`)
-	namedSetting  = lazyRegexp(`^\s*"?([\w.-]+)"?\s*=\s*(.*\S)`)
+	secretElement = lazy.Regexp(`(?i)<(?:password|passphrase|privateKey)>[^<]*</\w+>`)
+	namedSetting  = lazy.Regexp(`^\s*"?([\w.-]+)"?\s*=\s*(.*\S)`)
 )
 
 // setsSecret reports whether a line of a settings file holds a credential.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/runtime/lazy"
 	"github.com/muster/muster/runtime/proc"
 )
 
@@ -17,7 +18,7 @@ var manifestNames = []string{
 }
 
 // pathDependency finds the path in `replace x => ../x`, `"file:../x"`, `path = "../x"`, `-e ../x` and the like.
-var pathDependency = lazyRegexp(`(?m)(?:=>|\buse|\b(?:file|link|portal):(?://)?|\bpath\s*[=:]|-e|includeBuild\(?|^)` +
+var pathDependency = lazy.Regexp(`(?m)(?:=>|\buse|\b(?:file|link|portal):(?://)?|\bpath\s*[=:]|-e|includeBuild\(?|^)` +
 	`[ \t]*["']?((?:\.\.|/\w)[^\s"',;)}#\[]*)`)
 
 // findSiblings returns the packages outside a checkout that its manifests point to, and those that theirs point to.

@@ -64,7 +64,7 @@ func (s sockets) lostConnectionSince(earlier sockets) bool {
 // processorTime returns a text that changes whenever a thread of a process has run.
 func processorTime(pid int) string {
 	var times strings.Builder
-	threads, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/schedstat") // the pattern is valid
+	threads, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/schedstat") // The pattern is valid.
 	for _, thread := range threads {
 		data, _ := os.ReadFile(thread)
 		times.Write(data)

@@ -11,6 +11,7 @@ const unchanged = "default"
 
 // GoalRoutes are the functions that the dialog for a new goal or conversation calls to open other screens.
 type GoalRoutes struct {
+	// Started is called with the new run.
 	Started func(core.TraceID)
 	// ReadSettings shows the repository's settings, and calls accepted if the person accepts them.
 	ReadSettings func(accepted func())

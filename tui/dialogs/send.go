@@ -12,7 +12,8 @@ import (
 type Sending struct {
 	// Paths are the files to attach.
 	Paths []string
-	Done  func(core.Status)
+	// Done is called with the run's status once the request has succeeded.
+	Done func(core.Status)
 	// Refused is called if the request fails. It may be nil.
 	Refused func()
 }

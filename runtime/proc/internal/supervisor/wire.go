@@ -21,7 +21,7 @@ const (
 	controlFD  = 3 // controlFD is a socket to the daemon.
 	TerminalFD = 4 // TerminalFD is the controlling terminal.
 	rulesetFD  = 5 // rulesetFD is a Landlock ruleset, if Request.Landlock is set.
-	guardFD    = 6 // a socket on which the daemon awaits the seccomp listener, if the request stops any calls
+	guardFD    = 6 // If the request stops any calls, the daemon awaits the seccomp listener on this socket.
 )
 
 // A Request is the first thing that the daemon writes on a supervisor's control socket. Any byte after it asks for
