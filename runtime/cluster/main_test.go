@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -46,6 +47,8 @@ var parts = map[string]func(ctx context.Context, arg string) error{
 
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || parts[os.Args[1]] == nil {
+		// These tests mostly wait for heartbeats and leases, so more of them can run at once than there are processors.
+		_ = flag.Set("test.parallel", "6") // The value is valid.
 		os.Exit(m.Run())
 	}
 	if lease, err := time.ParseDuration(os.Getenv("LEASE")); err == nil {

@@ -3,6 +3,7 @@ package proc
 import (
 	"bufio"
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -57,6 +58,8 @@ func TestMain(m *testing.M) {
 		}
 		syscall.Exit(0)
 	}
+	// The parallel tests only wait for grace periods, so they can all run at once.
+	_ = flag.Set("test.parallel", "10") // The value is valid.
 	goleak.VerifyTestMain(m)
 }
 

@@ -18,6 +18,7 @@ func stubborn() string {
 }
 
 func TestStopGoesInStages(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		script string
 		exit   Exit
@@ -40,6 +41,7 @@ func TestStopGoesInStages(t *testing.T) {
 }
 
 func TestNothingOutlivesItsAgent(t *testing.T) {
+	t.Parallel()
 	for name, ending := range map[string]string{
 		"exits":                     "exit",
 		"crashes":                   "kill -9 $$",
