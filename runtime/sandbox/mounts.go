@@ -50,8 +50,11 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 		}
 		// A folder is mounted where its path leads. A mount at the path itself brings the links on the way there,
 		// and is then replaced.
-		resolved := proc.Resolve(m.Path)
-		if m.Source != "" && m.Access == proc.Writable && resolved != m.Path && isFolder(m.Source) {
+		resolved := m.Path
+		if m.Source != "" && m.Access == proc.Writable {
+			resolved = proc.Resolve(m.Path)
+		}
+		if resolved != m.Path && isFolder(m.Source) {
 			mounts = append(mounts, proc.Mount{Path: m.Path, Access: proc.Hidden})
 			m.Path = resolved
 		}

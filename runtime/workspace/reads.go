@@ -27,10 +27,7 @@ type readWatch struct {
 // watchReads marks the tracked files of a pristine slot as not read.
 func (s *Slot) watchReads() (*readWatch, error) {
 	w := &readWatch{dir: s.Dir, layout: s.pristine, started: timeOfRecordedRead(s.Scratch)}
-	if !w.works() {
-		return w, nil
-	}
-	w.seesListings = recordsListing(s.Scratch)
+	w.seesListings = w.works() && recordsListing(s.Scratch)
 	files, folders := w.read()
 	w.rewound = len(files) > 0
 	for _, name := range append(files, folders...) {
@@ -42,6 +39,7 @@ func (s *Slot) watchReads() (*readWatch, error) {
 	return w, nil
 }
 
+// works reports whether the file system records reads. If it does not, only the [openLog] shows any.
 func (w *readWatch) works() bool { return !w.started.IsZero() }
 
 // read lists the tracked files and folders that were read. One that was written since the start may have been read
@@ -54,10 +52,10 @@ func (w *readWatch) read() (files, folders []string) {
 		if err != nil {
 			continue
 		}
-		touched := wasRead(info) || !info.ModTime().Before(w.started)
+		touched := w.works() && (wasRead(info) || !info.ModTime().Before(w.started))
 		if mode.IsRegular() && (touched || opened[name]) {
 			files = append(files, name)
-		} else if mode.IsDir() && (touched || !w.seesListings) {
+		} else if mode.IsDir() && w.works() && (touched || !w.seesListings) {
 			folders = append(folders, name)
 		}
 	}

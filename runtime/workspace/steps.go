@@ -255,7 +255,7 @@ func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepR
 // filesRead lists the tracked files and folders that the step has read. Call it before git reads any of them.
 func (st Steps) filesRead(ctx context.Context, checkpoint git) (files, folders []string) {
 	watch := st.slot.watch
-	if watch == nil || !watch.works() {
+	if watch == nil {
 		return nil, nil
 	}
 	files, folders = watch.read()
