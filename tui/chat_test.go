@@ -54,7 +54,7 @@ func TestAConversation(t *testing.T) {
 	ui.sees("/compact  Shorten it")
 	ui.press(esc, "d")
 	ui.sees("so far", "turn 2", "refill(")
-	ui.press(esc, esc, "B")
+	ui.press(esc, "B")
 	ui.sees("● turn 1: Why is it slow?")
 	ui.press(enter)
 	ui.sees("went back to turn 1")

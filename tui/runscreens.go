@@ -83,7 +83,7 @@ func (r *runScreens) back() keys.Binding {
 	case screen == r.diff && r.Item(r.diffOpenedFrom) != nil:
 		return keys.Back.Does(func() { r.showItem(r.diffOpenedFrom) })
 	case screen != r.main():
-		return keys.Back.Does(r.showMain)
+		return keys.Back.Does(r.returnToMain)
 	}
 	return keys.Back.Does(func() { r.app.openRun(r.Trace) }).If(!r.Live() && r.Repo != nil).HintIf(true, "live")
 }
@@ -126,7 +126,16 @@ func (r *runScreens) main() ui.Screen {
 	return r.overview
 }
 
+// showMain shows the main screen. In a conversation, it also opens the message box.
 func (r *runScreens) showMain() {
+	r.returnToMain()
+	if r.inConversation() {
+		r.app.chat.OpenMessageBox()
+	}
+}
+
+// returnToMain shows the main screen with no box open, which is how the person left it.
+func (r *runScreens) returnToMain() {
 	r.app.show(r.main())
 	r.wasTalking = r.inConversation()
 	if r.wasTalking {

@@ -62,11 +62,8 @@ func New(host *ui.Host, repo *watch.Repository, routes Routes) *Screen {
 	return &Screen{host: host, repo: repo, routes: routes}
 }
 
-// Enter moves the focus to a conversation, and opens its message box.
-func (s *Screen) Enter(run *watch.Run) {
-	s.focused = s.add(run.Share())
-	s.write()
-}
+// Enter moves the focus to a conversation.
+func (s *Screen) Enter(run *watch.Run) { s.focused = s.add(run.Share()) }
 
 // add makes the screen the owner of a run, and returns its conversation.
 func (s *Screen) add(run *watch.Run) *conversation {

@@ -13,7 +13,7 @@ import (
 func (s *Screen) Keys() []keys.Binding {
 	run, refused := s.focused.Run, s.focused.Chat.Refused
 	bindings := []keys.Binding{
-		keys.Write.Does(s.write),
+		keys.Write.Does(s.OpenMessageBox),
 		keys.SubmitChat.Does(func() { dialogs.SubmitConversation(s.host, run) }).Unless(refused.Submit),
 		keys.GoBack.Does(func() { dialogs.GoBack(s.host, run) }).Unless(refused.GoBack).If(len(run.Chat.Turns) > 0),
 		keys.SwitchModel.Does(func() { dialogs.SwitchModel(s.host, run) }).If(run.Talking()),
@@ -41,7 +41,8 @@ func (s *Screen) boxKeys() []keys.Binding {
 	}
 }
 
-func (s *Screen) write() {
+// OpenMessageBox opens the message box of the conversation that has the focus.
+func (s *Screen) OpenMessageBox() {
 	composer := dialogs.Say(s.host, s.focused.Run, s.boxKeys)
 	composer.DismissHint = "more keys"
 	s.box = composer.Dialog
@@ -56,7 +57,7 @@ func (s *Screen) unqueue() {
 			return
 		}
 		if s.host.Dialog() != s.box {
-			s.write()
+			s.OpenMessageBox()
 		}
 		s.box.Input.SetText(strings.TrimSpace(taken + "\n" + s.box.Input.Text()))
 	})

@@ -154,16 +154,10 @@ var (
 
 // Actions in a conversation.
 var (
-	Write      = chat.add("write", "enter m", "write", Main, "Write the next message")
-	StopTurn   = chat.add("stop-turn", "ctrl+x", "stop", Main, "Stop the agent's turn, and keep what it has changed")
-	Unqueue    = chat.add("unqueue", "alt+up", "take back", Common, "Take back the messages that are still queued")
-	SubmitChat = chat.add(
-		"submit-conversation",
-		"S",
-		"check and review",
-		Main,
-		"Submit the work to the checks and a review",
-	)
+	Write        = chat.add("write", "enter m", "write", Main, "Write the next message")
+	StopTurn     = chat.add("stop-turn", "ctrl+x", "stop", Main, "Stop the agent's turn, and keep what it has changed")
+	Unqueue      = chat.add("unqueue", "alt+up", "take back", Common, "Take back the messages that are still queued")
+	SubmitChat   = chat.add("submit-conversation", "S", "submit", Main, "Submit the work to the checks and a review")
 	PlanChat     = chat.add("plan-conversation", "P", "plan it", Common, "Hand the conversation to the planner")
 	GoBack       = chat.add("go-back", "B", "undo", Common, "Go back to an earlier turn and its files")
 	SwitchModel  = chat.add("switch-model", "O", "model", Common, "Carry on with another provider, model or effort")
