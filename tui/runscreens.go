@@ -70,7 +70,7 @@ func (r *runScreens) bindings() []keys.Binding {
 		keys.Replay.Does(func() { r.replayAt(time.Time{}) }).If(live && r.History.Last() >= r.Seq),
 		keys.Pause.Does(func() { dialogs.Pause(host, r.Run) }).If(live && allowed.Pause && r.State != core.Waiting),
 		keys.Pause.Does(func() { r.Command(core.Resume{}, "Resumed.") }).If(live && allowed.Resume).
-			HintIf(true, "resume").RankIf(true, keys.Urgent),
+			WithHint("resume").WithRank(keys.Urgent),
 		keys.Cancel.Does(func() { dialogs.Cancel(host, r.Run) }).If(live && allowed.Cancel).
 			HintIf(r.Talking(), "close").RankIf(r.Talking(), keys.Extra),
 		keys.Fork.Does(r.fork).If(!live && r.Repo != nil),
@@ -85,7 +85,7 @@ func (r *runScreens) back() keys.Binding {
 	case screen != r.main():
 		return keys.Back.Does(r.returnToMain)
 	}
-	return keys.Back.Does(func() { r.app.openRun(r.Trace) }).If(!r.Live() && r.Repo != nil).HintIf(true, "live")
+	return keys.Back.Does(func() { r.app.openRun(r.Trace) }).If(!r.Live() && r.Repo != nil).WithHint("live")
 }
 
 // focusedTask returns the task that has the focus on the screen in view. It is empty for the run as a whole.

@@ -18,7 +18,7 @@ func (s *Screen) Keys() []keys.Binding {
 		keys.GoBack.Does(func() { dialogs.GoBack(s.host, run) }).Unless(refused.GoBack).If(len(run.Chat.Turns) > 0),
 		keys.SwitchModel.Does(func() { dialogs.SwitchModel(s.host, run) }).If(run.Talking()),
 		keys.PlanChat.Does(func() { dialogs.PlanConversation(s.host, run) }).Unless(refused.Plan),
-		keys.Zoom.Does(func() { s.zoomed = !s.zoomed }).If(len(s.all) > 1).RankIf(true, keys.Extra),
+		keys.Zoom.Does(func() { s.zoomed = !s.zoomed }).If(len(s.all) > 1).WithRank(keys.Extra),
 	}
 	if s.focused.pane != nil {
 		bindings = append(bindings, s.focused.pane.Keys()...)
