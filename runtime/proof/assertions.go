@@ -8,7 +8,7 @@ import (
 var (
 	// assertion matches the statements with which languages and test libraries judge a result.
 	assertion = lazy(`(?i:\bassert)|\.should\b|\.(?:must|wont)_|#\[should_panic|\b(?:require|expect|is|qt)\.\w|` +
-		`(?:^|[^.\w])expect\w*\s*[({<]|\b(?:t|tb|tt|b|f)\.(?:Error|Fail)|\.Fatalf?\(|\b(?:pytest|self)\.fail|` +
+		`(?:^|[^.\w])expect[(<]|^expect \{|\b(?:t|tb|tt|b|f)\.(?:Error|Fail)|\.Fatalf?\(|\b(?:pytest|self)\.fail|` +
 		`\b(?:raises|warns|deprecated_call)\(|\bt\.(?:is|not|true|false|ok|like|regex|same|match|\w*[eE]qual|throws)`)
 	// namedAssertion matches the name of a function that judges a result, unless its definition shows otherwise.
 	namedAssertion = lazy(`(?i:^_*(?:assert|expect|should|verify|check|require|ensure|fail)|snapshot|golden)|^(?:is|ok)$`)

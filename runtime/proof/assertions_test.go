@@ -27,6 +27,7 @@ func TestWhatCountsAsAnAssertion(t *testing.T) {
 		{"a.go", "compare(t, F())", true},
 		{"a.go", "func compare(t *testing.T, n int) {\n\tt.Log(n)\n}\ncompare(t, F())", false},
 		{"a.go", "t.Log(rule.Check(v))", false},
+		{"a.go", "if F() != expected {", false},
 		{"a.ts", "expect(f()).toBe(1);", true},
 		{"a.ts", "expect(f());", false},
 		{"a.ts", "expect(true).toBe(true);", false},
