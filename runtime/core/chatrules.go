@@ -300,8 +300,8 @@ func (c *chatRules) close(a *Agent, closed ChatClosed, added string) {
 	c.emitForTask(t, TaskUpdated{Spec: spec})
 }
 
-// keepFiles makes sure that the current turn has the workspace's files when it is the person's turn. Going back, forking
-// and handing over all start from a turn's files, and would otherwise lose the rest.
+// keepFiles makes sure that the current turn has the workspace's files when it is the person's turn. Going back,
+// forking and handing over all start from a turn's files, and would otherwise lose the rest.
 func (c *chatRules) keepFiles() {
 	if !isPersonsTurn(c.run) {
 		return

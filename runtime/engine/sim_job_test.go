@@ -71,7 +71,7 @@ func (s *simJobs) runChecks(job *core.Job) (results []core.CheckResult) {
 	return results
 }
 
-// preparationFails reports whether a job's install or setup command fails. It usually does so again when it is repeated.
+// preparationFails reports whether a job's install or setup command fails. It usually fails again when repeated.
 func (s *simJobs) preparationFails(job *core.Job, command string) bool {
 	repeated := job.Round.Reason == core.SetupFailed
 	return command != "" && (s.chance(s.faultRate/3) || (repeated && s.chance(0.8)))
