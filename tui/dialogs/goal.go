@@ -48,9 +48,6 @@ func NewConversation(host *ui.Host, repo *watch.Repository, routes GoalRoutes) {
 }
 
 func (d *startDialog) open() {
-	if project := d.repo.Ready.Project; project != "" {
-		d.Title += " in " + project
-	}
 	d.models = newModelPicker(d.host, d.repo, nil, func() string { return d.defaults.Provider }, unchanged)
 	d.plan = &ui.Setting{Name: "plan", Choices: []string{"ask me first", "approve without asking"}}
 	d.workflow = &ui.Setting{Name: "workflow", Choices: []string{unchanged}}
@@ -97,6 +94,9 @@ func (d *startDialog) slashCommands() []core.SlashCommand {
 
 func (d *startDialog) prepared() {
 	ready := d.repo.Ready
+	if ready.Project != "" {
+		d.Title += " in " + ready.Project
+	}
 	for _, provider := range ready.Providers {
 		if provider.Installed {
 			d.models.provider.Choices = append(d.models.provider.Choices, provider.Name)
