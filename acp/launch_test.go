@@ -30,6 +30,7 @@ func readFile(t *testing.T, path string) string {
 func TestEachRoleLosesItsTools(t *testing.T) {
 	for name, denials := range map[string][2]string{
 		"claude":   {`"Write"`, `"Bash"`},
+		"copilot":  {"--deny-tool=write", "bash"},
 		"gemini":   {`"write_file"`, `"run_shell_command"`},
 		"opencode": {`"edit *":{"*":"deny"}`, `"bash *":{"*":"deny"}`},
 		"qwen":     {"write_file", "run_shell_command"},
@@ -40,10 +41,28 @@ func TestEachRoleLosesItsTools(t *testing.T) {
 			if i := slices.Index(launch.args, "--policy"); i >= 0 {
 				text += readFile(t, launch.args[i+1])
 			}
-			if strings.Contains(text, denials[0]) == options.MayEdit || strings.Contains(text, denials[1]) == options.MayRunCommands ||
-				launch.mode == "" {
+			if strings.Contains(text, denials[0]) == options.MayEdit ||
+				strings.Contains(text, denials[1]) == options.MayRunCommands {
 				t.Errorf("%s with %+v is launched with %s", name, options, text)
 			}
+		}
+	}
+}
+
+func TestAnAgentThatWouldNotAskIsPutInAModeThatDoes(t *testing.T) {
+	for _, name := range []string{"claude", "gemini", "opencode", "qwen"} {
+		for _, options := range []LaunchOptions{{}, {MayRunCommands: true}, {MayEdit: true, MayRunCommands: true}} {
+			if launch, _ := launched(t, name, options); launch.mode == "" {
+				t.Errorf("%s with %+v is launched in its default mode", name, options)
+			}
+		}
+	}
+}
+
+func TestEveryPresetCanBeInstalled(t *testing.T) {
+	for _, preset := range Presets() {
+		if len(preset.Packages) == 0 {
+			t.Errorf("the preset %s names no npm package", preset.Name)
 		}
 	}
 }

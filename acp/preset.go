@@ -9,7 +9,8 @@ import (
 type Preset struct {
 	Name    string
 	Command []string
-	// Packages are the npm packages that provide Command, each at the version that was tested.
+	// Packages are the npm packages that provide Command, each at the version that was tested. There must be at
+	// least one, and the first is the agent itself.
 	Packages []string
 	// Client is the agent's own program, if Command is a separate adapter. People often have only the client.
 	Client string

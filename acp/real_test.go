@@ -47,7 +47,11 @@ func TestRealAgent(t *testing.T) {
 			h.on("cue-hang", model.Step{Hang: true})
 
 			first, second := realModels[preset.Name][1], realModels[preset.Name][0]
-			executor := h.start(t, LaunchOptions{MayEdit: true, MayRunCommands: true, Model: first, Temperature: new(0.3)}, Setup{})
+			executor := h.start(
+				t,
+				LaunchOptions{MayEdit: true, MayRunCommands: true, Model: first, Temperature: new(0.3)},
+				Setup{},
+			)
 			h.checkTools(executor)
 			h.checkWire(first, 0.3)
 			h.checkShell(executor)

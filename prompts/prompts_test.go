@@ -81,7 +81,12 @@ func TestGolden(t *testing.T) {
 		edit func(*core.Brief)
 	}{
 		"planner": {core.Planner, func(b *core.Brief) {
-			b.Checks, b.Pool, b.Parallel, b.Round = nil, []string{"exec_code", "exec_doc"}, 4, &core.PlanningRound{Cause: core.ForGoal}
+			b.Checks, b.Pool, b.Parallel, b.Round = nil, []string{
+				"exec_code",
+				"exec_doc",
+			}, 4, &core.PlanningRound{
+				Cause: core.ForGoal,
+			}
 		}},
 		"revision": {core.Planner, func(b *core.Brief) {
 			b.Fresh, b.Pool, b.Parallel, b.Others = false, []string{"exec_code"}, 4, []core.Handover{survey()}

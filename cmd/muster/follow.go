@@ -56,8 +56,8 @@ func (r *eventReader) untilStopped(ctx context.Context) (core.Status, error) {
 	return status, err
 }
 
-// untilStoppedOrResume is like untilStopped, but if the daemon crashes it starts a new one and resumes the run. Only
-// the command that started the run may use it.
+// untilStoppedOrResume is like untilStopped, but if the daemon crashes it starts a new one and resumes the run. Only a
+// command that started the work in progress may use it. One that only watches must not resume a run.
 func (r *eventReader) untilStoppedOrResume(ctx context.Context) (status core.Status, err error) {
 	err = api.Persist(func() error { return r.client.Reattach(ctx, r.run) }, func() error {
 		status, err = r.untilStopped(ctx)

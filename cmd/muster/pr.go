@@ -58,7 +58,7 @@ The exit code is 3 if the push has to wait for your answer in the inbox.`,
 }
 
 func (p *pullRequester) stopFollowing(ctx context.Context) error {
-	if p.dryRun || p.request != (api.PullRequest{Run: p.request.Run}) {
+	if p.request.Title != "" || p.request.Base != "" || p.request.Draft || p.dryRun {
 		return core.Invalidf("--stop does not go with --title, --base, --draft or --dry-run")
 	}
 	status, err := call(ctx, p.app, api.StopFollowing, api.RunRequest{Run: p.request.Run})

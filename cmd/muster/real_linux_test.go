@@ -179,8 +179,9 @@ func TestCodexAsksInTheSandbox(t *testing.T) {
 			t.Setenv("MUSTER_CONFINEMENT", mechanism)
 			plan := calling("submit_plan", asJSON([]core.TaskSpec{task("a")}))
 			work := team()[0].Steps
-			rules := append(
-				team()[1:],
+			rules := team()[1:]
+			rules = append(
+				rules,
 				on(core.Planner, core.Assignment, model.Shell("cat write.sh"), plan),
 				on(core.Executor, core.Assignment, model.Shell("touch a-denied.txt")),
 				on(core.Executor, `\S+`, work...),

@@ -119,7 +119,7 @@ func (r *resolver) profiles() error {
 }
 
 func roleOf(key string, a agent) (core.Role, error) {
-	builtin, given := builtinRole(key), core.Role(core.AgentNamed(a.Role.text))
+	builtin, given := builtinRole(key), core.Role(core.CanonicalName(a.Role.text))
 	if builtin == core.Tester && given != "" {
 		builtin = "" // An agent that a user gave this name before the role existed keeps its own role.
 	}

@@ -29,7 +29,7 @@ func (s *name) ReadName(text string) error {
 type agentName string
 
 func (s *agentName) ReadName(text string) error {
-	*s = agentName(core.AgentNamed(text))
+	*s = agentName(core.CanonicalName(text))
 	return new(name).ReadName(text)
 }
 

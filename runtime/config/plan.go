@@ -103,7 +103,7 @@ func specsOf(tasks []task) ([]core.TaskSpec, error) {
 		specs[i] = core.TaskSpec{
 			ID: t.ID, Title: strings.TrimSpace(t.Title), Objective: t.Objective, Constraints: strings.Join(t.Constraints, "\n"),
 			Scope: toStrings(t.Scope), Criteria: t.Criteria, Verification: commands(t.Verification),
-			DependsOn: t.DependsOn, Agent: core.AgentNamed(t.Agent), Group: t.Group, Kind: t.Kind,
+			DependsOn: t.DependsOn, Agent: core.CanonicalName(t.Agent), Group: t.Group, Kind: t.Kind,
 		}
 	}
 	return specs, nil

@@ -29,7 +29,7 @@ const otherTester = "test_writer"
 // otherTesterNames returns the name otherTester if it is needed, and otherwise nothing.
 func (r *resolver) otherTesterNames() []string {
 	given := r.Agents[agentName(core.Tester)].Role
-	if given.set() && core.AgentNamed(given.text) != string(core.Tester) {
+	if given.set() && core.CanonicalName(given.text) != string(core.Tester) {
 		return []string{otherTester}
 	}
 	return nil

@@ -42,7 +42,7 @@ func resolveSteps(steps []step, profiles map[string]core.Profile) (all stepList,
 // resolveAgents looks up the step's agents. They must all have the same role, which becomes the step's.
 func (s *resolvedStep) resolveAgents(profiles map[string]core.Profile) error {
 	for _, a := range s.Agents {
-		key := core.AgentNamed(a.text)
+		key := core.CanonicalName(a.text)
 		switch role := profiles[key].Role; {
 		case role == "":
 			return a.unknown("agent", sortedKeys(profiles))
@@ -122,8 +122,10 @@ func (all stepList) find(refs []ref, start, direction int) int {
 	matchers := []func(*resolvedStep, string) bool{
 		func(s *resolvedStep, word string) bool { return word == strconv.Itoa(s.number) },
 		func(s *resolvedStep, word string) bool { return s.Name != "" && strings.EqualFold(word, s.Name) },
-		func(s *resolvedStep, word string) bool { return slices.Contains(s.out.Agents, core.AgentNamed(word)) },
-		func(s *resolvedStep, word string) bool { return core.AgentNamed(word) == string(s.out.Role) },
+		func(s *resolvedStep, word string) bool {
+			return slices.Contains(s.out.Agents, core.CanonicalName(word))
+		},
+		func(s *resolvedStep, word string) bool { return core.CanonicalName(word) == string(s.out.Role) },
 	}
 	for _, matches := range matchers {
 		for n := range all {

@@ -53,7 +53,7 @@ func CanTakeOver(r *Run, t *Task) error {
 	switch {
 	case !t.Stage.active() || r.Jobs.advancingOver(t) || t.Workspace().Dir == "" || a == nil:
 		return fmt.Errorf("task %s has no workspace in use", t.ID)
-	case a.Host != "":
+	case !a.IsLocal():
 		return fmt.Errorf("the workspace of task %s is on the worker %s", t.ID, a.Host)
 	}
 	return nil

@@ -92,8 +92,8 @@ func chatPhaseOf(r *Run, a *Agent) ChatPhase {
 	return r.Chat.Phase
 }
 
-// IsHandedOver reports whether a task is that of a conversation which the planner has taken over. The plan's tasks stand
-// in its place, so it is not one of the run's results.
+// IsHandedOver reports whether a task is that of a conversation which the planner has taken over. The plan's tasks
+// stand in its place, so it is not one of the run's results.
 func IsHandedOver(r *Run, t *Task) bool {
 	return r.Chat != nil && r.Chat.Phase == HandedOver && r.Chat.Task == t.ID && t.Stage.abandoned()
 }

@@ -98,6 +98,17 @@ func (in Inbox) providerHalt(provider string) *Item {
 }
 
 // machineHalt returns the halt for a machine on which agents cannot work, or nil.
+// attemptItems returns a task's inbox items, apart from its tester's. Those stay open whatever happens to an attempt.
+func attemptItems(r *Run, t *Task) Inbox {
+	return filter(t.items, func(item *Item) bool {
+		a := r.Agent(item.Agent)
+		if job := r.Jobs.find(item.Job); job != nil {
+			a = r.Agent(job.Agent)
+		}
+		return a == nil || !a.Role.writesTests()
+	})
+}
+
 func (in Inbox) machineHalt() *Item { return in.haltFor(HaltMachine) }
 
 func (in Inbox) haltFor(cause HaltCause) *Item {

@@ -148,7 +148,7 @@ func findRecipient(run *Run, to string) (*Agent, *Task, error) {
 		a = ChatAgent(run)
 	case t != nil:
 		a = t.Executor()
-	case AgentNamed(to) == string(Planner):
+	case CanonicalName(to) == string(Planner):
 		a = run.planner()
 		if a == nil {
 			return nil, nil, errors.New(

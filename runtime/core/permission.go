@@ -276,8 +276,8 @@ func (p *permissionRules) checkRequest(command string) policy.Request {
 	return policy.Request{Action: policy.Execute, Command: command, Root: "/workspace", Sandboxed: isFullySandboxed(p.run)}
 }
 
-// askAboutChecks asks a person about each unvetted check of a pending task. These items replace the task's earlier
-// ones.
+// askAboutChecks asks a person about each unvetted check of a pending task. It first withdraws all of the task's
+// inbox items.
 func (p *permissionRules) askAboutChecks(t *Task) {
 	p.inbox.withdraw(t.items)
 	for _, command := range t.Unvetted {

@@ -45,7 +45,8 @@ func (f TaskRetried) apply(r *Run, e Event) {
 	if f.Agent != "" {
 		t.Agent, t.Backend = f.Agent, nil
 	}
-	// The log has the backend of a named executor too. It counts only if the person changed it.
+	// The event has a backend even if the person named only an executor. A backend on the task overrides the
+	// executor's profile, and stops escalation, so it is stored only if it differs from the profile's.
 	if f.Backend != nil && (f.Agent == "" || !f.Backend.same(r.Settings.Profiles[f.Agent].Backend)) {
 		t.Backend = f.Backend
 	}
@@ -77,6 +78,7 @@ func (h *haltRules) skip(t *Task) { h.tasks.abandon(t, TaskSkipped, "a person sk
 func (h *haltRules) retryTask(t *Task, choice agentChoice) {
 	h.emitForTask(t, TaskRetried{Agent: choice.executor, Backend: choice.backend})
 	if !t.Stage.active() {
+		// The task starts anew, so any of its checks that no person has approved must be asked about again.
 		h.permissions.askAboutChecks(t)
 		return
 	}
@@ -116,7 +118,7 @@ func (s Settings) chooseWithModel(typed, model, effort string) (agentChoice, err
 func (s Settings) choose(typed string) (agentChoice, error) {
 	name := typed
 	if _, isProvider := s.Providers[name]; !isProvider {
-		name = AgentNamed(name)
+		name = CanonicalName(name)
 	}
 	if profile, ok := s.Profiles[name]; ok {
 		choice := agentChoice{backend: &profile.Backend}

@@ -54,8 +54,8 @@ type roleTraits struct {
 	haltNote string
 }
 
-const guardianHaltNote = "The guardian reviews the whole result, once every task is merged and the checks have passed. " +
-	"If you accept, the run ends without that review."
+const guardianHaltNote = "The guardian reviews the whole result, once every task is merged and the checks have " +
+	"passed. If you accept, the run ends without that review."
 
 // taskHaltOptions are what a person can answer when the work on a task cannot continue.
 var taskHaltOptions = []Option{Retry, Edit, Accept, Replan, Skip, Abort}
@@ -92,8 +92,8 @@ func (r Role) isHelper() bool       { return roles[r].helper }
 // roleSynonyms are other names that a person may use for the built-in agents.
 var roleSynonyms = map[string]Role{"coordinator": Planner, "routa": Planner, "crafter": Executor, "gate": Reviewer}
 
-// AgentNamed turns the name of an agent or a provider, as a person typed it, into the name that a run uses.
-func AgentNamed(text string) string {
+// CanonicalName turns the name of an agent or a provider, as a person typed it, into the name that a run uses.
+func CanonicalName(text string) string {
 	text = strings.ToLower(strings.TrimSpace(text))
 	return cmp.Or(string(roleSynonyms[text]), text)
 }

@@ -101,7 +101,7 @@ func (f SteeringEnded) decide(d *rules) error {
 
 // mailToSteer returns the mail that should be put into an agent's turn now, or nil.
 func mailToSteer(a *Agent) *Mail {
-	if !a.Steers || a.Turn == nil || a.Turn.Cancelled || a.Turn.Aside || a.Host != "" {
+	if !a.Steers || a.Turn == nil || a.Turn.Cancelled || a.Turn.Aside || !a.IsLocal() {
 		return nil
 	}
 	if slices.ContainsFunc(a.Mail.InTurn, func(m Mail) bool { return m.Command }) {

@@ -57,7 +57,9 @@ type model struct {
 func newModel(t *testing.T, seed uint64) *model {
 	m := &model{t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), run: core.New("r"),
 		group: map[core.TaskID]string{}, ended: map[core.TaskID]bool{}, merged: map[core.TaskID]bool{}}
-	m.waits = []*subscriptionModel{{over: true, Subscribe: core.Subscribe{Types: []core.EventType{"task.ended"}, Mode: m.mode()}}}
+	m.waits = []*subscriptionModel{
+		{over: true, Subscribe: core.Subscribe{Types: []core.EventType{"task.ended"}, Mode: m.mode()}},
+	}
 	settings := coretest.Settings("coordinator")
 	settings.Workflow.Steps, settings.Limits.Turns = settings.Workflow.Steps[:1], 1000
 	m.do(

@@ -212,14 +212,3 @@ func (it *IndependentTests) layers(a *Attempt) []Layer {
 func (t *Task) ownChanges(work *Snapshot) []Change {
 	return filter(work.Changes, func(c Change) bool { return t.Tests == nil || !slices.Contains(t.Tests.Paths, c.Path) })
 }
-
-// attemptItems returns a task's inbox items, apart from its tester's. Those stay open whatever happens to an attempt.
-func attemptItems(r *Run, t *Task) Inbox {
-	return filter(t.items, func(item *Item) bool {
-		a := r.Agent(item.Agent)
-		if job := r.Jobs.find(item.Job); job != nil {
-			a = r.Agent(job.Agent)
-		}
-		return a == nil || !a.Role.writesTests()
-	})
-}

@@ -323,7 +323,7 @@ func (r *turnRules) continueAfter(a *Agent, turn *session.Turn, end TurnEnded) {
 
 // editsWereLost reports whether an executor has reported edits that exist only on a worker that is gone.
 func (r *turnRules) editsWereLost(a *Agent, end TurnEnded) bool {
-	workerGone := end.Outcome == WorkerLost || (end.Outcome == Interrupted && a.Host != "")
+	workerGone := end.Outcome == WorkerLost || (end.Outcome == Interrupted && !a.IsLocal())
 	return workerGone && end.Snapshot == nil && a.Closed && r.worksOnAttempt(a)
 }
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/muster/muster/runtime/lazy"
 )
@@ -10,8 +11,18 @@ var variable = lazy.Regexp(`\$\{\w+\}`)
 
 // Expand fills in each ${NAME} in a setting's value.
 func Expand(value string, lookup func(name string) string) string {
-	return variable().ReplaceAllStringFunc(value, func(ref string) string { return lookup(ref[2 : len(ref)-1]) })
+	return variable().ReplaceAllStringFunc(value, func(ref string) string { return lookup(variableName(ref)) })
 }
+
+// variablesIn returns the NAME of each ${NAME} in a setting's value.
+func variablesIn(value string) (names []string) {
+	for _, ref := range variable().FindAllString(value, -1) {
+		names = append(names, variableName(ref))
+	}
+	return names
+}
+
+func variableName(ref string) string { return strings.Trim(ref, "${}") }
 
 // withheldVariables names the variables that hold the tokens of forges and of remote agents. No local agent or check
 // inherits them.
@@ -19,10 +30,7 @@ func (s Settings) withheldVariables() []string {
 	names := ForgeTokenVariables()
 	for _, p := range s.Providers {
 		if p.A2A != "" {
-			Expand(p.Env["A2A_TOKEN"], func(name string) string {
-				names = append(names, name)
-				return ""
-			})
+			names = append(names, variablesIn(p.Env["A2A_TOKEN"])...)
 		}
 	}
 	slices.Sort(names)

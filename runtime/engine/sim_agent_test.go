@@ -209,7 +209,11 @@ func (s *simAgents) anyCall(a *core.Agent) core.Command {
 		core.Report{Summary: "done", Success: true},
 		core.AskHuman{Question: "which?", Options: []string{"this"}, Holds: s.chance(0.3)},
 		core.AskPermission{
-			Request: policy.Request{Action: policy.Execute, Command: pick(s.seedState, "make", "deploy now", "test"), Root: "/w"},
+			Request: policy.Request{
+				Action:  policy.Execute,
+				Command: pick(s.seedState, "make", "deploy now", "test"),
+				Root:    "/w",
+			},
 		},
 		core.RequestScope{Paths: []string{pick(s.seedState, paths[:]...)}},
 		core.SendMessage{To: s.anyone(), Type: "hello", Payload: []byte("{}"), RequiresAck: s.chance(0.6)},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 // These sizes are in bytes. A whole report stays within the 65,536 characters that GitHub takes as a pull request's
@@ -113,7 +114,7 @@ func (r *report) heading() string {
 		code(r.Trace.Short()),
 		r.State,
 		r.Status().Merged(),
-		counted(len(r.Tasks), "task"),
+		text.Count(len(r.Tasks), "task"),
 		code(r.Branch),
 		short(r.Base.Commit),
 		short(r.Tip.Commit),

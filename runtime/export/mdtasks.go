@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 // tasks describes every task in full, if that fits in size bytes. If not, each task gets one line.
@@ -36,7 +37,7 @@ func (r *report) statusLine(t *core.Task) string {
 		parts[1] += " as " + short(t.Merged.To)
 	}
 	if a := t.Attempt(); a != nil {
-		parts = append(parts, counted(len(t.Attempts), "attempt"))
+		parts = append(parts, text.Count(len(t.Attempts), "attempt"))
 		// A fork inherits tasks without their agents, and its own agents may have the same ids as those.
 		if by := r.Agent(a.Agent); by != nil && by.Task == t.ID {
 			parts = append(parts, prose(by.Backend.Provider+" "+by.Backend.Model, shortText))

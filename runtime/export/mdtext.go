@@ -16,10 +16,11 @@ const (
 
 var (
 	// A forge turns even escaped text into a mention, a link or "fixes #1". It never does that to code.
-	asCode  = regexp.MustCompile("`[^`]+`|[^\\s`]*(?:@|#\\d|://|(?i:www\\.|gh-\\d|mailto:|xmpp:))[^\\s`]*")
-	opening = regexp.MustCompile(`^(\d*)([-+=:.)])`)
-	ticks   = regexp.MustCompile("`+")
-	escaper = strings.NewReplacer(`\`, `\\`, "`", "&#96;", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`,
+	asCode = regexp.MustCompile("`[^`]+`|[^\\s`]*(?:@|#\\d|://|(?i:www\\.|gh-\\d|mailto:|xmpp:))[^\\s`]*")
+	// blockMarker matches the start of a line that would make it a list or a heading's underline, such as "-" or "1.".
+	blockMarker = regexp.MustCompile(`^(\d*)([-+=:.)])`)
+	ticks       = regexp.MustCompile("`+")
+	escaper     = strings.NewReplacer(`\`, `\\`, "`", "&#96;", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`,
 		"<", "&lt;", ">", "&gt;", "&", "&amp;", "~", `\~`, "|", `\|`, "#", `\#`, "$", `\$`)
 )
 
@@ -35,7 +36,8 @@ func prose[T ~string](untrusted T, limit int) string {
 		b.WriteString(escaper.Replace(s[done:span[0]]) + code(strings.Trim(s[span[0]:span[1]], "`")))
 		done = span[1]
 	}
-	return opening.ReplaceAllString(b.String()+escaper.Replace(s[done:]), `$1\$2`)
+	b.WriteString(escaper.Replace(s[done:]))
+	return blockMarker.ReplaceAllString(b.String(), `$1\$2`) // A backslash makes the marker plain text.
 }
 
 // code returns untrusted text as a code span. The result must not be put in a table.
@@ -50,13 +52,18 @@ func code[T ~string](untrusted T) string {
 	return fence + s + fence
 }
 
-func oneLine(s string, limit int) string { return text.Line(text.Head(s, 16*limit), limit) }
+// oneLine returns text as one clean line of at most limit characters. It reads only the start of a huge text.
+func oneLine(s string, limit int) string {
+	const bytesForEachCharacter = 16 // This leaves room for the spaces and escape codes that cleaning removes.
+	return text.Line(text.Head(s, bytesForEachCharacter*limit), limit)
+}
 
 // quote returns untrusted text as a block quotation of at most about size bytes.
 func quote(untrusted string, size int) string {
+	const longestEscape = len("&amp;") // A line must fit even if every character is escaped.
 	var b strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(untrusted)) {
-		line = prose(line, size/5)
+		line = prose(line, size/longestEscape)
 		if b.Len()+len(line) > size {
 			return b.String() + "> …\n"
 		}
@@ -85,11 +92,4 @@ func listWithMore[T any](items []T, more, size int, line func(T) string) string 
 		fmt.Fprintf(&b, "- and %d more\n", more)
 	}
 	return b.String()
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/text"
 )
 
 // A tracer turns a run's events into spans. Each map holds the latest span of its kind.
@@ -250,7 +251,7 @@ func endJob(s *span, e core.Event, f core.JobEnded) {
 	case failed != "":
 		s.fail("check_failed", failed)
 	case len(f.Conflicts) > 0:
-		s.fail("conflict", counted(len(f.Conflicts), "file")+" in conflict")
+		s.fail("conflict", text.Count(len(f.Conflicts), "file")+" in conflict")
 	}
 }
 

@@ -352,7 +352,7 @@ func TestAMisspeltMechanismIsRefused(t *testing.T) {
 }
 
 func TestOnlyWritableFilesChangeTheirMode(t *testing.T) {
-	under(t, confining, func(t *testing.T, f *fixture) {
+	under(t, confining, func(_ *testing.T, f *fixture) {
 		f.write("Documents/thesis", "mine")
 		f.write("data/set", "mine")
 		f.request.Settings.Read = append(f.request.Settings.Read, "~/data")

@@ -19,8 +19,8 @@ type Item struct {
 	CanAsk bool `json:"can_ask,omitempty"`
 	// AgentToAsk is the agent that would answer.
 	AgentToAsk core.AgentID `json:"agent_to_ask,omitempty"`
-	// Revision changes whenever the item has more to show.
-	Revision int `json:"revision,omitempty"`
+	// ContentVersion changes whenever the item has more to show.
+	ContentVersion int `json:"revision,omitempty"`
 	// FailedAttempts is how many of its task's latest attempts led to this halt.
 	FailedAttempts int `json:"failed_attempts,omitempty"`
 	// Reassignable says that a retry may name another provider, or another agent of the role RetryRole.
@@ -47,7 +47,10 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 	}
 	item.Discussion = slices.Clone(item.Discussion)
 	for _, exchange := range item.Discussion {
-		item.Revision += 1 + min(len(exchange.Answer), 1)
+		item.ContentVersion++
+		if exchange.Answer != "" {
+			item.ContentVersion++
+		}
 	}
 	task := r.Task(entry.Task)
 	if entry.Cause == core.HaltRejected && task != nil {
@@ -64,9 +67,9 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 		return item
 	}
 	for _, a := range r.AgentsWaitingFor(entry.Provider) {
-		item.Revision++
+		item.ContentVersion++
 		item.WaitingAgents = append(item.WaitingAgents, a.ID)
-		if a.Host == "" {
+		if a.IsLocal() {
 			item.LoginPreset = cmp.Or(r.Settings.Providers[entry.Provider].Preset, entry.Provider)
 		}
 	}

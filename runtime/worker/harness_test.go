@@ -74,12 +74,8 @@ func newHarness(t testing.TB) *harness {
 	must(t, err)
 	pool, err := workspace.OpenPool(repo, t.TempDir())
 	must(t, err)
-	h.worker, h.tools = New(
-		Config{Repo: repo, Pool: pool, Host: h, Homes: agenthome.NewStore(t.TempDir())},
-	), tools.NewServer(
-		h,
-		"test",
-	)
+	h.worker = New(Config{Repo: repo, Pool: pool, Host: h, Homes: agenthome.NewStore(t.TempDir())})
+	h.tools = tools.NewServer(h, "test")
 	h.workspace = core.WorkspaceSpec{
 		Owner: string(trace) + " task-1",
 		Head:  h.repo.Head(),

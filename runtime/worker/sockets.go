@@ -55,8 +55,8 @@ func tcpCounter(name string) int {
 	return count
 }
 
-// lostConnectionSince reports whether a connection may have been accepted and reset since an earlier table. The port of such a
-// connection cannot be known.
+// lostConnectionSince reports whether a connection may have been accepted and reset since an earlier table.
+// The port of such a connection cannot be known.
 func (s sockets) lostConnectionSince(earlier sockets) bool {
 	return s.accepted > earlier.accepted && s.resets > earlier.resets
 }

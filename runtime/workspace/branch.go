@@ -47,7 +47,7 @@ func (b Branches) checkNewName(ctx context.Context, name string) error {
 // IsAt reports whether a branch is certainly at a commit. It starts no process, so it may return false although the
 // branch is there.
 func (b Branches) IsAt(branch string, commit core.Commit) bool {
-	return readLine(filepath.Join(b.repo.commonDir, heads, branch)) == string(commit)
+	return readTrimmed(filepath.Join(b.repo.commonDir, heads, branch)) == string(commit)
 }
 
 // CurrentName returns the name that a branch has after any `git branch -m`. A deleted branch keeps its name.

@@ -16,7 +16,7 @@ type BranchTips map[string]core.Commit
 func (tips BranchTips) Moved(ctx context.Context, checkout string) map[string]bool {
 	inPlace := true
 	for branch, tip := range tips {
-		inPlace = inPlace && readLine(filepath.Join(checkout, ".git", heads, branch)) == string(tip)
+		inPlace = inPlace && readTrimmed(filepath.Join(checkout, ".git", heads, branch)) == string(tip)
 	}
 	if inPlace {
 		return nil

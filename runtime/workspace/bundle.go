@@ -123,7 +123,7 @@ func readBundleHeader(in *bufio.Reader, format string) (bundleHeader, error) {
 }
 
 func (b Bundles) shallow() []string {
-	return strings.Fields(readLine(filepath.Join(b.repo.commonDir, "shallow")))
+	return strings.Fields(readTrimmed(filepath.Join(b.repo.commonDir, "shallow")))
 }
 
 var shallowFileMu sync.Mutex

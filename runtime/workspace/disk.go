@@ -25,8 +25,14 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// readLine returns a small file's text, or nothing if there is no such file.
-func readLine(path string) string {
+// existsWithoutLinks reports whether a path exists, and no part of it is a symbolic link.
+func existsWithoutLinks(path string) bool {
+	resolved, _ := filepath.EvalSymlinks(path)
+	return resolved == path
+}
+
+// readTrimmed returns a small file's text without the space around it, or nothing if there is no such file.
+func readTrimmed(path string) string {
 	data, _ := os.ReadFile(path)
 	return strings.TrimSpace(string(data))
 }
@@ -78,13 +84,13 @@ func removeAll(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil
 	}
-	makeWritable(path)
+	unlockFolders(path)
 	return os.RemoveAll(path)
 }
 
-// makeWritable gives the owner full access to root and the folders below it. It ignores errors, because the
+// unlockFolders gives the owner full access to root and the folders below it. It ignores errors, because the
 // operation that follows reports them.
-func makeWritable(root string) {
+func unlockFolders(root string) {
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			if info, err := entry.Info(); err == nil && info.Mode()&0o700 != 0o700 {

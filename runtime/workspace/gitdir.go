@@ -14,9 +14,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// writeGitDir gives a checkout a repository of its own, with a detached HEAD. The index holds the files of the
-// commit staged. The repository is built out of the agent's reach and then moved in.
-func (s *Slot) writeGitDir(ctx context.Context, c checkout, head, staged core.Commit) error {
+// writeGitDir gives a checkout a repository of its own, with a detached HEAD. The index is filled from indexCommit.
+// The repository is built out of the agent's reach and then moved in.
+func (s *Slot) writeGitDir(ctx context.Context, c checkout, head, indexCommit core.Commit) error {
 	draft, g := s.folder.file("git"), s.gitIn(c.repo.git.gitDir, c.path)
 	if err := errors.Join(removeAll(draft), removeAll(filepath.Join(g.dir, ".git"))); err != nil {
 		return err
@@ -33,9 +33,9 @@ func (s *Slot) writeGitDir(ctx context.Context, c checkout, head, staged core.Co
 	if err := copyIndex(g.index, index); err != nil {
 		return err
 	}
-	if staged != c.files {
+	if indexCommit != c.commit {
 		g.index = index
-		if err := g.run(ctx, "read-tree", "--reset", string(staged)); err != nil {
+		if err := g.run(ctx, "read-tree", "--reset", string(indexCommit)); err != nil {
 			return err
 		}
 	}
@@ -49,8 +49,11 @@ func (s *Slot) gitDirFiles(ctx context.Context, repo *Repo, path string) (map[st
 		return nil, err
 	}
 	objects, err := s.pool.linkObjects(repo, path)
+	if err != nil {
+		return nil, err
+	}
 	files["objects/info/alternates"] = []byte(objects + "\n")
-	return files, err
+	return files, nil
 }
 
 func writeFiles(gitDir string, files map[string][]byte) error {
@@ -91,7 +94,7 @@ func (p *Pool) Borrowed() []string {
 	}
 	// A store may borrow from others in turn, as after `git clone --reference`.
 	for i := 0; i < len(stores); i++ {
-		for other := range strings.SplitSeq(readLine(filepath.Join(stores[i], "info/alternates")), "\n") {
+		for other := range strings.SplitSeq(readTrimmed(filepath.Join(stores[i], "info/alternates")), "\n") {
 			if filepath.IsAbs(other) && !slices.Contains(stores, other) {
 				stores = append(stores, other)
 			}
@@ -130,31 +133,31 @@ func (s *Slot) RestoreGitSettings(ctx context.Context) error {
 
 func (s *Slot) restoreGitDir(ctx context.Context, c checkout, last synced) error {
 	dir := filepath.Join(s.Dir, c.path)
-	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {
+	if !existsWithoutLinks(dir) {
 		return nil // The submodule was deleted, or replaced by a link.
 	}
 	if !exists(filepath.Join(dir, ".git/HEAD")) {
-		head := c.files
+		head := c.commit
 		if c.path == "" {
 			head = last.Head
 		}
 		return s.writeGitDir(ctx, c, head, head)
 	}
 	files, err := c.repo.template.get(ctx, c.repo)
+	if err != nil {
+		return err
+	}
 	for name := range files {
 		if top, _, _ := strings.Cut(name, "/"); slices.Contains(historyEntries, top) {
 			delete(files, name)
 		}
-	}
-	if err != nil {
-		return err
 	}
 	return writeFiles(filepath.Join(dir, ".git"), files)
 }
 
 // stripGitDirs leaves only the history in each .git below root. A .git that is a file or a link is removed.
 func stripGitDirs(root string) error {
-	makeWritable(root)
+	unlockFolders(root)
 	return filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case errors.Is(err, fs.ErrPermission):

@@ -53,7 +53,7 @@ func (s *Slot) PrepareHooks(ctx context.Context, parent core.Commit) (hooks stri
 		if err != nil {
 			return err
 		}
-		if err := s.writeGitDir(ctx, checkout{repo: repo, files: last.Files}, parent, last.Files); err != nil {
+		if err := s.writeGitDir(ctx, checkout{repo: repo, commit: last.Files}, parent, last.Files); err != nil {
 			return err
 		}
 		// Hooks inside the checkout, such as husky's, find their scripts by their own place.

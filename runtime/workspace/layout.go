@@ -27,9 +27,9 @@ type layout struct {
 
 // A checkout is the repository itself or one of its submodules.
 type checkout struct {
-	repo  *Repo
-	path  string // path is relative to the top of the workspace. It is empty for the repository itself.
-	files core.Commit
+	repo   *Repo
+	path   string      // path is relative to the top of the workspace. It is empty for the repository itself.
+	commit core.Commit // commit has the files that are checked out.
 }
 
 // umask is read when the program starts, because it can only be read by changing it.
@@ -39,13 +39,13 @@ var umask = func() fs.FileMode {
 	return fs.FileMode(mask)
 }()
 
-func readLayout(ctx context.Context, r *Repo, files core.Commit) (*layout, error) {
+func readLayout(ctx context.Context, r *Repo, commit core.Commit) (*layout, error) {
 	l := &layout{}
-	return l, l.add(ctx, checkout{repo: r, files: files})
+	return l, l.add(ctx, checkout{repo: r, commit: commit})
 }
 
 func (l *layout) add(ctx context.Context, c checkout) error {
-	entries, err := c.repo.listTree(ctx, c.files)
+	entries, err := c.repo.listTree(ctx, c.commit)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (l *layout) add(ctx context.Context, c checkout) error {
 			continue
 		}
 		l.submodules = append(l.submodules, submodule{Path: name, GitDir: repo.git.gitDir})
-		if err := l.add(ctx, checkout{repo: repo, path: name, files: core.Commit(entry.id)}); err != nil {
+		if err := l.add(ctx, checkout{repo: repo, path: name, commit: core.Commit(entry.id)}); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func (l *layout) conversion() string {
 			relevant[key] = value
 		}
 	}
-	private := readLine(filepath.Join(repo.commonDir, "info/attributes"))
+	private := readTrimmed(filepath.Join(repo.commonDir, "info/attributes"))
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(relevant.encode(), l.attributes, private, repo.Sparse())))
 }
 
@@ -137,7 +137,7 @@ func (l *layout) prune(root string, rule keepRule) error {
 		full := filepath.Join(root, name)
 		err := removeAll(full)
 		if errors.Is(err, fs.ErrPermission) {
-			makeWritable(filepath.Dir(full))
+			unlockFolders(filepath.Dir(full))
 			err = removeAll(full)
 		}
 		return false, err

@@ -62,7 +62,7 @@ func (w leftOutWork) keep(ctx context.Context, staged *staging) ([]policy.Findin
 // submoduleEdits lists the paths in a submodule that are not as Sync left them.
 func (w leftOutWork) submoduleEdits(ctx context.Context, module submodule) []string {
 	dir := filepath.Join(w.slot.Dir, module.Path)
-	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {
+	if !existsWithoutLinks(dir) {
 		return []string{module.Path} // The submodule was deleted, or replaced by a link.
 	}
 	var names []string
@@ -74,7 +74,8 @@ func (w leftOutWork) submoduleEdits(ctx context.Context, module submodule) []str
 			names = append(names, entry.Name())
 		}
 	} else {
-		names, err = w.slot.gitIn(module.GitDir, module.Path).untracked(ctx, "--modified", "--exclude-standard")
+		names, err = w.slot.gitIn(module.GitDir, module.Path).
+			list(ctx, "ls-files", "-z", "--others", "--modified", "--exclude-standard")
 	}
 	if err != nil {
 		return []string{module.Path}
@@ -82,7 +83,7 @@ func (w leftOutWork) submoduleEdits(ctx context.Context, module submodule) []str
 	for i, name := range names {
 		names[i] = path.Join(module.Path, name)
 	}
-	return w.slot.withoutPrepared(names)
+	return w.slot.withoutSetupFiles(names)
 }
 
 // keepCopies copies files of the workspace to where they are kept, in place of earlier copies.
@@ -99,7 +100,7 @@ func (w leftOutWork) keepCopies(names []string) error {
 	readable, _ := makeReadable(w.slot.Dir, names)
 	for _, name := range readable {
 		full := filepath.Join(w.slot.Dir, name)
-		if parent, _ := filepath.EvalSymlinks(filepath.Dir(full)); parent != filepath.Dir(full) || !exists(full) {
+		if !existsWithoutLinks(filepath.Dir(full)) || !exists(full) {
 			continue // The file was deleted, or its path leads through a link.
 		}
 		if err := root.RemoveAll(name); err != nil {
@@ -136,7 +137,7 @@ func makeReadable(checkoutDir string, names []string) (readable, unreadable []st
 	for _, name := range names {
 		file := filepath.Join(checkoutDir, name)
 		if denied(file) {
-			makeWritable(filepath.Dir(file))
+			unlockFolders(filepath.Dir(file))
 			if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
 				_ = os.Chmod(file, info.Mode()|0o400) // This fails for another user's file.
 			}

@@ -10,8 +10,8 @@ import (
 // accessTimeWait is how long a file system gets to show that it records reads. Its clock may tick only every 10 ms.
 const accessTimeWait = 30 * time.Millisecond
 
-// readWatch finds out which tracked files a step reads, and which folders it lists. The usual file systems record the first read of a file after
-// it was written, by giving it an access time that is later than its modification time.
+// readWatch finds out which tracked files a step reads, and which folders it lists. The usual file systems record the
+// first read of a file after it was written, by giving it an access time that is later than its modification time.
 type readWatch struct {
 	dir    string
 	layout *layout

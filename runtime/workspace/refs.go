@@ -125,11 +125,11 @@ func (b Branches) checkedOutIn(branch string) string {
 	linked, _ := os.ReadDir(filepath.Join(b.repo.commonDir, "worktrees"))
 	for _, entry := range linked {
 		gitDir := filepath.Join(b.repo.commonDir, "worktrees", entry.Name())
-		worktrees[gitDir] = filepath.Dir(readLine(filepath.Join(gitDir, "gitdir")))
+		worktrees[gitDir] = filepath.Dir(readTrimmed(filepath.Join(gitDir, "gitdir")))
 	}
 	for gitDir, dir := range worktrees {
 		for _, file := range []string{"HEAD", "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {
-			ref := strings.TrimPrefix(readLine(filepath.Join(gitDir, file)), "ref: ")
+			ref := strings.TrimPrefix(readTrimmed(filepath.Join(gitDir, file)), "ref: ")
 			if strings.TrimPrefix(ref, heads) == branch {
 				return dir
 			}

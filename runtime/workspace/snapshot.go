@@ -161,10 +161,10 @@ func (s *Slot) changedFiles(ctx context.Context, g git, last synced) (changed, c
 		before := closed
 		closed = closedFolders(warnings.String())
 		if len(closed) == 0 || slices.Equal(closed, before) {
-			return append(edited, s.withoutPrepared(added)...), closed, nil
+			return append(edited, s.withoutSetupFiles(added)...), closed, nil
 		}
 		for _, folder := range closed {
-			makeWritable(filepath.Join(s.Dir, folder))
+			unlockFolders(filepath.Join(s.Dir, folder))
 		}
 	}
 }
@@ -229,7 +229,7 @@ func (s *Slot) ignoredSincePrepared(ctx context.Context) (written []string) {
 		}
 	}
 	names, _ := s.git().untracked(ctx, "--exclude-standard", "--ignored", "--directory")
-	for _, name := range s.withoutPrepared(names) {
+	for _, name := range s.withoutSetupFiles(names) {
 		info, err := os.Lstat(filepath.Join(s.Dir, name))
 		if err == nil && !info.ModTime().Before(prepared) && len(written) < most {
 			written = append(written, name)

@@ -312,9 +312,9 @@ func (st Steps) untrackedFiles(ctx context.Context, g git, last synced, step Ste
 	return files, nil
 }
 
-// withoutPrepared removes from a list of new files those that muster copied, and those that are still as a step
+// withoutSetupFiles removes from a list of new files those that muster copied, and those that are still as a step
 // made them. Such a file is not the agent's work until the agent changes it.
-func (s *Slot) withoutPrepared(names []string) []string {
+func (s *Slot) withoutSetupFiles(names []string) []string {
 	if len(names) == 0 {
 		return nil
 	}

@@ -162,13 +162,13 @@ func (s *Slot) checkOutAll(ctx context.Context, l *layout, head core.Commit) err
 	previous, _ := load[string](s.folder.file(conversionFile))
 	for _, c := range l.checkouts {
 		g := s.gitIn(c.repo.git.gitDir, c.path)
-		if err := checkOut(ctx, g, c.files, conversion != previous); err != nil {
+		if err := checkOut(ctx, g, c.commit, conversion != previous); err != nil {
 			return err
 		}
-		checkoutHead := c.files
+		checkoutHead := c.commit
 		if c.path == "" {
 			checkoutHead = head
-			if err := s.widenSparse(ctx, c.files); err != nil {
+			if err := s.widenSparse(ctx, c.commit); err != nil {
 				return err
 			}
 		}

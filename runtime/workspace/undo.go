@@ -32,7 +32,7 @@ func (s *Slot) Undo(ctx context.Context) (edits *core.Edits, err error) {
 			return err
 		}
 		added, err := s.git().untracked(ctx, "--exclude-standard")
-		for _, name := range s.withoutPrepared(added) {
+		for _, name := range s.withoutSetupFiles(added) {
 			err = errors.Join(err, removeAll(filepath.Join(s.Dir, name)))
 		}
 		return err

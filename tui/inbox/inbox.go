@@ -120,7 +120,7 @@ func (s *Screen) layout(msg ui.Layout) {
 	if item := s.Item(); item == nil {
 		document.Name += " closed"
 	} else { // Writing a large plan is slow, and an open item changes only when its agent is asked or answers.
-		document.Version = item.Revision
+		document.Version = item.ContentVersion
 	}
 	s.detail.Layout(document, rest)
 }

@@ -49,7 +49,11 @@ func TestTheCardIsAskedForByVersion(t *testing.T) {
 
 func TestAnAnswerThatMovedTheTaskOnWasTaken(t *testing.T) {
 	for next, taken := range map[string]bool{"First?": false, "Second?": true} {
-		turn := &turn{session: &session{}, agent: muteAgent(t, askingAgent(t, next)), savedState: savedState{Task: "1", Open: true}}
+		turn := &turn{
+			session:    &session{},
+			agent:      muteAgent(t, askingAgent(t, next)),
+			savedState: savedState{Task: "1", Open: true},
+		}
 		if err := turn.delegate(t.Context()); err != nil {
 			t.Fatal(err)
 		}

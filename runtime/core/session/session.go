@@ -81,6 +81,9 @@ func (s *Session) Halted() bool { return s.State == Halted }
 // Active reports whether the session has neither halted nor ended.
 func (s *Session) Active() bool { return s.State != Halted && s.State != Ended }
 
+// IsLocal reports whether the process runs on this machine, and not on a worker.
+func (s *Session) IsLocal() bool { return s.Host == "" }
+
 // Ready reports whether the session can start a turn.
 func (s *Session) Ready() bool { return s.Active() && s.State != InTurn }
 
