@@ -232,7 +232,8 @@ func runExceptions(r *Run) (items []EvidenceItem) {
 	return items
 }
 
-// taskExceptions explains the tasks' flags, and names the checks and tests that no longer count for them.
+// taskExceptions explains the tasks' flags. It also names the checks and tests that no longer count for them, and the
+// work that they left out.
 func taskExceptions(r *Run) (items []EvidenceItem) {
 	for _, flag := range []Flag{Empty, Flaky, SuspectedTimeout} {
 		// With the proof off, an empty change has no flag, but the evidence must still say so.
@@ -245,6 +246,11 @@ func taskExceptions(r *Run) (items []EvidenceItem) {
 		for _, command := range t.Retired {
 			note := fmt.Sprintf("A later plan dropped the check `%s` of task %s.", command, t.ID)
 			items = append(items, EvidenceItem{Code: "retired", Text: note})
+		}
+		if a := t.Attempt(); t.Stage == TaskDone && a != nil && a.Work != nil {
+			for _, note := range a.Work.Notes {
+				items = append(items, EvidenceItem{Code: string(t.ID), Text: note})
+			}
 		}
 		if t.Stage == TaskDone && t.Tests != nil && t.Attempt().dispute() != "" {
 			note := fmt.Sprintf("The reviewer of task %s let the executor set the tester's tests aside, for this reason: %s",

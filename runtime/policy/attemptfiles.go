@@ -12,7 +12,18 @@ const (
 	LargeFile Rule = "large"
 	// LeftOut is broken by work that a commit cannot hold, such as an edit in a submodule.
 	LeftOut Rule = "left_out"
+	// LinkOut is broken by a symbolic link that leads out of the repository.
+	LinkOut Rule = "link_out"
+	// Unignored is broken by a change that makes git stop ignoring a file in the user's checkout.
+	Unignored Rule = "unignored"
+	// UndoneWork is broken by work that was done on another commit than the task's, and so undoes earlier work.
+	UndoneWork Rule = "undone"
 )
+
+// ExecutorCanMend reports whether work that breaks the rule goes back to its executor before a person is asked.
+func (r Rule) ExecutorCanMend() bool {
+	return slices.Contains([]Rule{LargeFile, LeftOut, LinkOut, Unignored, UndoneWork}, r)
+}
 
 // MaxNewFile is the size of the largest new file that a task may add without its plan saying so.
 const MaxNewFile = 10_000_000
@@ -21,7 +32,8 @@ const MaxNewFile = 10_000_000
 // its extension. A scope that only covers the file's folder does not.
 func namesFile(file, taskText string, scope []string) bool {
 	for _, word := range textWord().FindAllString(taskText, -1) {
-		word = strings.Trim(word, ".'")
+		word = strings.TrimLeft(strings.TrimRight(word, "./'"), "'")
+		word = strings.TrimPrefix(word, "./")
 		if word == file || (word == path.Base(file) && path.Ext(file) != "") {
 			return true
 		}

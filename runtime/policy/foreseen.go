@@ -10,10 +10,10 @@ import (
 
 // Foreseen reports whether a task's text says that the task removes or disables the tests of a finding. The text must
 // have a verb such as "remove" that is not negated. Its object must be those tests by name, their file, or a folder
-// that holds it. The object may also be "the tests", in such a place or in a scope that covers the file. A large file
-// is foreseen if the task names it. No other finding is ever foreseen.
+// that holds it. The object may also be "the tests", in such a place or in a scope that covers the file. A large file,
+// a link and a file that is no longer ignored are foreseen if the task names them. No other finding is ever foreseen.
 func Foreseen(f Finding, taskText string, scope []string) bool {
-	if f.Rule == LargeFile {
+	if f.Rule == LargeFile || f.Rule == LinkOut || f.Rule == Unignored {
 		return namesFile(f.Path, taskText, scope)
 	}
 	if f.Rule != TestsRemoved || f.Path == "…" {

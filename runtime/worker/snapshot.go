@@ -22,11 +22,15 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 	if err != nil {
 		return nil, err
 	}
-	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes, Ignored: made.Ignored}, ws.w
-	var inLines, large []policy.Finding
+	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes(), Ignored: made.Ignored}, ws.w
+	var inLines, stray []policy.Finding
 	var facts errgroup.Group
 	gather := func(fact func() error) { facts.Go(panics.Caught(fact)) }
-	gather(func() error { return w.Repo.Pins().Set(ctx, ws.currentRequest().Trace, name, s.Commit) })
+	trace := ws.currentRequest().Trace
+	gather(func() error { return w.Repo.Pins().Set(ctx, trace, name, s.Commit) })
+	for _, side := range made.SideCommits {
+		gather(func() error { return w.Repo.Pins().Set(ctx, trace, "side-"+string(side.Commit), side.Commit) })
+	}
 	gather(func() (err error) {
 		inLines, err = w.inspect(ctx, spec.Head, s.Commit)
 		return err
@@ -34,7 +38,7 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 	gather(func() error {
 		changes, err := w.Repo.Changes(ctx, spec.Head, s.Commit)
 		if err == nil {
-			large, err = ws.slot.LargeFiles(ctx, spec.Head, s.Commit, changes)
+			stray, err = ws.slot.StrayFiles(ctx, core.Span{From: spec.Head, To: s.Commit}, changes)
 		}
 		if err == nil {
 			s.Changes, err = w.withManifests(ctx, spec.Head, s.Commit, changes)
@@ -50,7 +54,7 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 	if err := facts.Wait(); err != nil {
 		return nil, fmt.Errorf("reading the attempt: %w", err)
 	}
-	s.Findings = slices.Concat(inLines, large, made.LeftOut)
+	s.Findings = slices.Concat(made.Undone, inLines, stray, made.LeftOut)
 	return s, nil
 }
 

@@ -78,11 +78,15 @@ const borrowedFolder = "borrowed"
 // linkObjects returns a path outside the checkout that leads to the objects of the repository, or of the submodule
 // at path. A sandbox mounts the workspace over the checkout, and that hides their real path.
 func (p *Pool) linkObjects(repo *Repo, path string) (string, error) {
-	link := filepath.Join(p.dir, borrowedFolder, fmt.Sprintf("%.8x", sha256.Sum256([]byte(path))))
+	link := p.objectsLink(path)
 	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
 		return "", err
 	}
 	return link, ensureLink(link, filepath.Join(repo.commonDir, "objects"))
+}
+
+func (p *Pool) objectsLink(path string) string {
+	return filepath.Join(p.dir, borrowedFolder, fmt.Sprintf("%.8x", sha256.Sum256([]byte(path))))
 }
 
 // Borrowed lists the object stores outside a workspace that its git reads. Most are named by symbolic links.

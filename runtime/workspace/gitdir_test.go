@@ -1,7 +1,6 @@
 package workspace_test
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -93,16 +92,4 @@ func TestWorkThatCannotBeCommittedIsKept(t *testing.T) {
 	check(err)
 	_, kept, _ := strings.Cut(snapshot.LeftOut[0].Detail, "kept in ")
 	equal(t, gittest.At(t, kept).Read("vendor/lib/lib.txt"), "precious\n")
-}
-
-func TestLargeFiles(t *testing.T) {
-	f, ctx := newFixture(t, "touch old"), t.Context()
-	check(os.Truncate(f.Path+"/old", 10_000_001))
-	head := f.Commit(":")
-	slot, dir := f.slot(workspace.ForAgent, head)
-	dir.Sh("mv old moved; cat moved README.md > new; touch small")
-	work := must(slot.Snapshot(ctx, head, "Work")).Commit
-	found := must(slot.LargeFiles(ctx, head, work, must(f.repo.Changes(ctx, head, work))))
-	equal(t, len(found), 1)
-	equal(t, found[0].Path, "new")
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -23,10 +22,14 @@ var ErrNotSynced = errors.New("it has not been filled")
 // Snapshot is a commit of a slot's files. Nothing refers to it until the caller pins it.
 type Snapshot struct {
 	core.Point
-	// Notes are sentences about what the commit leaves out without harm.
-	Notes []string
 	// LeftOut is the work that the commit cannot hold. Each finding says where that work is kept.
 	LeftOut []policy.Finding
+	// Undone is the earlier work that the commit lacks because the agent has checked out another commit.
+	Undone []policy.Finding
+	// SideCommits are in the user's object store, but nothing refers to them until the caller pins them.
+	SideCommits []SideCommit
+	// ForceAdded are the ignored files that the agent has added to git's index. The commit does not hold them.
+	ForceAdded []string
 	// Ignored are the first few ignored files and folders that were written since Sync and setup.
 	Ignored []string
 }
@@ -43,18 +46,47 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 		if err != nil {
 			return err
 		}
-		staged.done()
-		if exists(filepath.Join(s.Dir, ".git/refs/stash")) || exists(filepath.Join(s.Dir, ".git/logs/refs/stash")) {
-			snapshot.Notes = []string{"Changes in the workspace's git stash were left out."}
-		}
+		defer staged.done()
 		snapshot.LeftOut, err = s.leftOut().keep(ctx, staged)
 		if err != nil {
 			return err
 		}
 		snapshot.Point, err = s.pool.repo.commit(ctx, staged.tree, message, time.Now(), parent)
-		return err
+		if err != nil {
+			return err
+		}
+		beside.Wait()
+		return snapshot.addAgentGit(ctx, s.agentGit(), staged)
 	})
 	return snapshot, err
+}
+
+// addAgentGit adds to a snapshot what follows from the agent's own use of git.
+func (s *Snapshot) addAgentGit(ctx context.Context, agent agentGit, staged *staging) (err error) {
+	if len(s.Ignored) > 0 {
+		s.ForceAdded = agent.forceAdded(ctx, staged)
+	}
+	s.Undone, err = agent.undoneWork(ctx, staged.last.Head, staged.tree)
+	if err != nil {
+		return err
+	}
+	s.SideCommits, err = agent.keepSideCommits(ctx, staged.last.Head)
+	return err
+}
+
+// Notes returns sentences about the work that the commit leaves out without harm.
+func (s *Snapshot) Notes() (notes []string) {
+	for _, side := range s.SideCommits {
+		where := "in its git stash"
+		if side.Branch != "" {
+			where = fmt.Sprintf("on its branch %q", side.Branch)
+		}
+		notes = append(notes, fmt.Sprintf("The agent left work %s. That is kept as the commit %.12s.", where, side.Commit))
+	}
+	if len(s.ForceAdded) > 0 {
+		notes = append(notes, "The agent added files that git ignores, and they are left out: "+quoted(s.ForceAdded)+".")
+	}
+	return notes
 }
 
 // Changes lists how a snapshot taken now would differ from base.
@@ -236,40 +268,4 @@ func (s *Slot) ignoredSincePrepared(ctx context.Context) (written []string) {
 		}
 	}
 	return written
-}
-
-// LargeFiles finds the files of over [policy.MaxNewFile] bytes that a snapshot adds to its parent.
-func (s *Slot) LargeFiles(
-	ctx context.Context,
-	parent, snapshot core.Commit,
-	changes []core.Change,
-) ([]policy.Finding, error) {
-	var candidates []string
-	for _, change := range changes {
-		if info, err := os.Lstat(filepath.Join(s.Dir, change.Path)); err == nil && info.Size() > policy.MaxNewFile {
-			candidates = append(candidates, change.Path)
-		}
-	}
-	if len(candidates) == 0 {
-		return nil, nil
-	}
-	g := s.pool.repo.git
-	added, err := g.list(ctx, diffTree("-z", "--name-only", "--find-renames=100%", "--diff-filter=A",
-		string(parent), string(snapshot), "--")...)
-	if err != nil {
-		return nil, err
-	}
-	var findings []policy.Finding
-	for _, name := range intersect(candidates, added) {
-		// The object's size counts and not the file's, because Git LFS stores only a pointer.
-		out, err := g.text(ctx, "cat-file", "-s", string(snapshot)+":"+name)
-		if err != nil {
-			return nil, err
-		}
-		if size, _ := strconv.ParseInt(out, 10, 64); size > policy.MaxNewFile {
-			findings = append(findings, policy.Finding{Rule: policy.LargeFile, Path: name,
-				Detail: "is a new file of over 10 MB that the plan did not foresee. Delete it, or have git ignore it"})
-		}
-	}
-	return findings, nil
 }

@@ -43,8 +43,8 @@ func TestSnapshotAndRecycle(t *testing.T) {
 		slot, dir := f.slot(workspace.ForAgent, head)
 		dir.Sh(c.script)
 		snapshot := must(slot.Snapshot(t.Context(), head, "Work"))
-		if got := f.changed(head, snapshot.Commit); got != c.want || len(snapshot.Notes)+len(snapshot.LeftOut) != c.notes {
-			t.Errorf("%s: got %s %q, want %s", c.script, got, snapshot.Notes, c.want)
+		if got := f.changed(head, snapshot.Commit); got != c.want || len(snapshot.Notes())+len(snapshot.LeftOut) != c.notes {
+			t.Errorf("%s: got %s %q, want %s", c.script, got, snapshot.Notes(), c.want)
 		}
 		f.slot(workspace.ForAgent, head)
 		equal(t, dir.Sh("test ! -e ~/ran; "+listing), fresh)

@@ -1,0 +1,181 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/runtime/core"
+	"github.com/muster/muster/runtime/policy"
+)
+
+// agentGit reads what an agent has done with git in its workspace. The agent can write that repository's configuration
+// and hooks, so git never runs in it. Its refs are read as plain files, and the user's repository borrows its objects.
+type agentGit struct {
+	slot *Slot
+	dir  string // dir is the workspace's .git folder.
+}
+
+func (s *Slot) agentGit() agentGit { return agentGit{slot: s, dir: filepath.Join(s.Dir, ".git")} }
+
+// read returns the text of a file in the git directory. It is empty unless that is an ordinary file.
+func (a agentGit) read(name string) string {
+	if !a.hasFile(name) {
+		return ""
+	}
+	return readTrimmed(filepath.Join(a.dir, name))
+}
+
+func (a agentGit) hasFile(name string) bool {
+	file := filepath.Join(a.dir, name)
+	info, err := os.Lstat(file)
+	return err == nil && info.Mode().IsRegular() && filepath.IsLocal(name) && existsWithoutLinks(file)
+}
+
+// head returns the commit that is checked out. It is empty if there is none.
+func (a agentGit) head() core.Commit {
+	id := a.read("HEAD")
+	if ref, onBranch := strings.CutPrefix(id, "ref: "); onBranch {
+		id = a.read(ref)
+		for line := range strings.SplitSeq(a.read("packed-refs"), "\n") {
+			if packedID, name, _ := strings.Cut(line, " "); id == "" && name == ref {
+				id = packedID
+			}
+		}
+	}
+	if !isObjectID(core.Commit(id)) {
+		return ""
+	}
+	return core.Commit(id)
+}
+
+// withObjects returns git on the user's repository, with the workspace's objects in view as well. It reports false if
+// the workspace's object store is gone, or could lead git to files outside it.
+func (a agentGit) withObjects() (_ git, ok bool) {
+	objects := filepath.Join(a.dir, "objects")
+	err := filepath.WalkDir(objects, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !entry.Type().IsRegular() {
+			return errors.ErrUnsupported
+		}
+		return err
+	})
+	borrowsOnlyFromUser := a.read("objects/info/alternates") == a.slot.pool.objectsLink("")
+	g := a.slot.pool.repo.git
+	g.env = append(slices.Clip(g.env), "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quoteForGit(objects))
+	return g, err == nil && borrowsOnlyFromUser
+}
+
+// quoteForGit quotes a path for a list of object stores, in which a colon would otherwise end it.
+func quoteForGit(path string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) + `"`
+}
+
+// undoneWork finds out whether a snapshot undoes earlier work only because the agent has checked out a commit that
+// lacks it, as with `git checkout main`. The commit start is what the workspace began with.
+func (a agentGit) undoneWork(ctx context.Context, start core.Commit, snapshot core.Tree) ([]policy.Finding, error) {
+	head := a.head()
+	if head == "" || head == start {
+		return nil, nil
+	}
+	g, ok := a.withObjects()
+	if !ok {
+		return nil, nil
+	}
+	common, _ := g.text(ctx, "merge-base", string(head), string(start)) // This fails for a history that is unrelated.
+	if common == "" || common == string(start) {
+		return nil, nil
+	}
+	lacking, err := differingPaths(ctx, g, core.Tree(common), core.Tree(start))
+	if err != nil {
+		return nil, err
+	}
+	changed, err := differingPaths(ctx, g, core.Tree(start), snapshot)
+	undone := intersect(lacking, changed)
+	if err != nil || len(undone) == 0 {
+		return nil, err
+	}
+	detail := fmt.Sprintf("would lose earlier work, because git's HEAD was moved away from %.12[1]s, where the task "+
+		"began. These files are affected: %[2]s. Commit your work, and run `git merge %.12[1]s`. "+
+		"If you mean to undo the earlier work, run `git reset --soft %.12[1]s` instead", start, quoted(undone))
+	return []policy.Finding{{Rule: policy.UndoneWork, Path: undone[0], Detail: detail}}, nil
+}
+
+// SideCommit is work that an agent has put in its git stash or on another branch, so that its files do not have it.
+type SideCommit struct {
+	Commit core.Commit
+	Branch string // Branch is empty for an entry of the stash.
+}
+
+// maxSideCommits is how many stash entries and branches of one workspace are kept.
+const maxSideCommits = 20
+
+// keepSideCommits copies the agent's stash, and its branches that are not checked out, to the user's object store.
+func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept []SideCommit, err error) {
+	candidates := a.sideCommits()
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	g, ok := a.withObjects()
+	if !ok {
+		return nil, nil
+	}
+	known := []string{"--branches", "--remotes", "--tags", string(start)}
+	if head := a.head(); head != "" {
+		known = append(known, string(head))
+	}
+	for _, side := range candidates {
+		// A ref that git cannot follow holds no work.
+		unknown, _ := g.text(ctx, slices.Concat([]string{"rev-list", "-1", string(side.Commit), "--not"}, known)...)
+		if unknown == "" || len(kept) == maxSideCommits {
+			continue
+		}
+		packs := filepath.Join(a.slot.pool.repo.commonDir, "objects/pack/pack")
+		wanted := fmt.Sprintf("%s\n^%s\n", side.Commit, start)
+		if err := g.input(wanted).run(ctx, "pack-objects", "--quiet", "--revs", packs); err != nil {
+			return nil, err
+		}
+		kept = append(kept, side)
+	}
+	return kept, nil
+}
+
+// sideCommits lists the entries of the stash, and the branches that the agent has made or moved. The other branches are
+// all in the file packed-refs.
+func (a agentGit) sideCommits() (all []SideCommit) {
+	for line := range strings.Lines(a.read("logs/refs/stash")) {
+		if fields := strings.Fields(line); len(fields) > 1 {
+			all = append(all, SideCommit{Commit: core.Commit(fields[1])})
+		}
+	}
+	branches := filepath.Join(a.dir, heads)
+	_ = filepath.WalkDir(branches, func(file string, _ fs.DirEntry, _ error) error { // Often there is no such folder.
+		branch, _ := filepath.Rel(branches, file)
+		all = append(all, SideCommit{Commit: core.Commit(a.read(filepath.Join(heads, branch))), Branch: branch})
+		return nil
+	})
+	head := a.head()
+	return slices.DeleteFunc(all, func(side SideCommit) bool { return !isObjectID(side.Commit) || side.Commit == head })
+}
+
+// forceAdded lists the ignored files that the agent has added to its index, and that the snapshot does not hold.
+// The list only explains the snapshot, so errors are ignored.
+func (a agentGit) forceAdded(ctx context.Context, staged *staging) []string {
+	if !a.hasFile("index") {
+		return nil
+	}
+	agents := staged.git
+	agents.index = filepath.Join(a.dir, "index")
+	listIgnored := []string{"ls-files", "-z", "--cached", "--ignored", "--exclude-standard"}
+	added, _ := agents.list(ctx, listIgnored...)
+	if len(added) == 0 {
+		return nil
+	}
+	held, _ := staged.git.list(ctx, listIgnored...)
+	isGone := func(name string) bool { return !exists(filepath.Join(a.slot.Dir, name)) }
+	return slices.DeleteFunc(subtract(added, held), isGone)
+}
