@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/muster/muster/runtime/policy"
 	"github.com/muster/muster/runtime/text"
 )
 
@@ -24,14 +25,14 @@ func commitMessage(r *Run, t *Task) string {
 	reviewed := false
 	for _, attempt := range t.Attempts {
 		if report := attempt.Report; report != nil && report.Success {
-			proposed = cmp.Or(strings.TrimSpace(text.Clean(report.CommitMessage)), proposed)
-			summary = cmp.Or(summary, strings.TrimSpace(text.Clean(report.Summary)))
+			proposed = cmp.Or(fitToCommit(report.CommitMessage), proposed)
+			summary = cmp.Or(summary, fitToCommit(report.Summary))
 		}
 		reviewed = reviewed || (attempt.Rejection != nil && attempt.Rejection.By == ByReview)
 	}
 	subject, body, _ := strings.Cut(proposed, "\n")
 	if proposed == "" {
-		subject, body = t.Title, summary
+		subject, body = fitToCommit(t.Title), summary
 		if titleIsPrompt(t) {
 			subject, body = subjectOf(summary, t)
 		}
@@ -44,6 +45,9 @@ func commitMessage(r *Run, t *Task) string {
 	paragraphs := []string{text.Line(subject, 200), wrapLines(strings.TrimSpace(body)), trailers}
 	return strings.Join(filter(paragraphs, func(p string) bool { return p != "" }), "\n\n")
 }
+
+// fitToCommit removes control characters and secrets from an agent's text, because a commit may be published.
+func fitToCommit(said string) string { return strings.TrimSpace(policy.Mask(text.Clean(said))) }
 
 // titleIsPrompt reports whether a task's title is the start of what a person typed, and not a planner's.
 func titleIsPrompt(t *Task) bool {

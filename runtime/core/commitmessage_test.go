@@ -30,6 +30,10 @@ func TestCommitMessage(t *testing.T) {
 			spec: planned, attempts: []*Attempt{reported("Accepts tabs.", ""), reported("Renamed it, as asked.", "")},
 			want: "Fix the parser\n\nAccepts tabs.",
 		},
+		"a secret is masked": {
+			spec: planned, attempts: []*Attempt{reported("Tried with ghp_"+"k3Jd9Qw7Lm2Xv8Rt5Yb1Nc6Zp4Hs0Ga7FeUi.", "")},
+			want: "Fix the parser\n\nTried with [masked GitHub token].",
+		},
 		"the last proposal wins": {
 			spec:     planned,
 			attempts: []*Attempt{reported("a", "Old"), reported("b", "parser: tabs\n\nThe reviewer was wrong. Tabs work.")},

@@ -28,10 +28,10 @@ func (l diffLine) path() string {
 	return l.file.old
 }
 
-// readDiff reports each renamed file and each changed line.
-func readDiff(r io.Reader, renamed func(diffFile), changed func(diffLine)) error {
+// readDiff reports each changed line, and each file that was renamed or deleted.
+func readDiff(r io.Reader, moved func(diffFile), changed func(diffLine)) error {
 	in := bufio.NewReaderSize(r, 64<<10)
-	d := diffReader{renamed: renamed, changed: changed}
+	d := diffReader{moved: moved, changed: changed}
 	for {
 		text, err := in.ReadString('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -45,7 +45,7 @@ func readDiff(r io.Reader, renamed func(diffFile), changed func(diffLine)) error
 }
 
 type diffReader struct {
-	renamed  func(diffFile)
+	moved    func(diffFile)
 	changed  func(diffLine)
 	line     diffLine
 	inHunk   bool // In a hunk, "--- x" is a removed line and not a header.
@@ -80,11 +80,14 @@ func (d *diffReader) header(text string) {
 		file.old = strings.TrimPrefix(diffName(name), "a/")
 	} else if name, ok := strings.CutPrefix(text, "+++ "); ok {
 		file.new = strings.TrimPrefix(diffName(name), "b/")
+		if file.new == "" {
+			d.moved(*file)
+		}
 	} else if name, ok := strings.CutPrefix(text, "rename from "); ok {
 		file.old = diffName(name)
 	} else if name, ok := strings.CutPrefix(text, "rename to "); ok {
 		file.new = diffName(name)
-		d.renamed(*file)
+		d.moved(*file)
 	}
 }
 

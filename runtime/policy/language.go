@@ -102,9 +102,12 @@ func languageOf(file string) *language {
 	return nil
 }
 
+// notRunFolders are the folders whose tests are not the project's own.
+const notRunFolders = "testdata fixtures __fixtures__ node_modules vendor third_party"
+
 // holdsTests reports whether tests in a file would be run, and whether the file holds only tests.
 func (l *language) holdsTests(file string) (runs, only bool) {
-	if l == nil || inFolder(file, "testdata fixtures __fixtures__ node_modules vendor third_party") {
+	if l == nil || inFolder(file, notRunFolders) {
 		return false, false
 	}
 	only = l.file().MatchString(file)

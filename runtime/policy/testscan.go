@@ -30,7 +30,7 @@ type testScanner struct {
 	addedLines     map[uint32]bool
 	disabled       []disabling
 	enabled        map[string]int // enabled counts the removed lines that used to turn tests off.
-	renames        []Finding
+	files          []Finding      // files are the findings about whole files.
 
 	// These fields describe the run of added or removed lines that is being read.
 	previous diffLine
@@ -43,20 +43,32 @@ func newTestScanner() *testScanner {
 	return &testScanner{addedLines: map[uint32]bool{}, enabled: map[string]int{}}
 }
 
-// file records a test file that was renamed so that no test runner finds it.
+// file records a test file that was renamed so that no test runner finds it. It also records a deleted one, if it is in
+// a language in which single tests are not recognised.
 func (sc *testScanner) file(f diffFile) {
+	if f.new == "" {
+		if testName().MatchString(f.old) && otherSource().MatchString(f.old) && !inFolder(f.old, notRunFolders) {
+			sc.files = append(sc.files, Finding{Rule: TestsRemoved, Path: f.old, Detail: "deletes a test file"})
+		}
+		return
+	}
 	_, was := languageOf(f.old).holdsTests(f.old)
 	runs, _ := languageOf(f.new).holdsTests(f.new)
 	if was && !runs && testName().MatchString(f.old) {
-		sc.renames = append(
-			sc.renames,
+		sc.files = append(
+			sc.files,
 			Finding{Rule: TestsRemoved, Path: f.old, Detail: "renames a test file so that it no longer runs"},
 		)
 	}
 }
 
 // testName matches a file that holds tests by its own name, not by its folder's.
-var testName = lazy.Regexp(`(?:[._-](?:test|spec)|Test|(?:^|/)test_[^/]*)\.\w+$`)
+var testName = lazy.Regexp(`(?:[._-](?:test|spec)|Tests?|(?:^|/)test_[^/]*)\.\w+$`)
+
+// otherSource matches a source file in a language that [languageOf] does not know.
+var otherSource = lazy.Regexp(
+	`\.(?:sh|bash|bats|c|cc|cpp|cs|fs|swift|php|exs|erl|scala|clj|dart|lua|pl|hs|ml|zig|jl|R)$`,
+)
 
 // longestDeclaration is how much of a line is read. Longer lines are in minified files.
 const longestDeclaration = 500
@@ -179,7 +191,7 @@ func (sc *testScanner) unconditional(l diffLine) bool {
 func indentOf(text string) string { return text[:len(text)-len(strings.TrimLeft(text, " \t"))] }
 
 func (sc *testScanner) findings() []Finding {
-	findings := slices.Concat(sc.renames, sc.removedTests())
+	findings := slices.Concat(sc.files, sc.removedTests())
 	for _, d := range sc.disabled {
 		if sc.enabled[d.text] > 0 {
 			sc.enabled[d.text]-- // The line was only moved.

@@ -71,7 +71,7 @@ func (e environment) appendWord(name, separator, word string) {
 var (
 	secretName = lazy.Regexp(`(?i)(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|MNEMONIC|` +
 		`(API|ACCESS|SECRET|PRIVATE|SIGNING|MASTER|LICENSE|AUTH|APP)KEY|(SSH|DB|PG|SQL|SMTP|MAIL|STORE|KEY)PASS)($|_|\d)|` +
-		`(^|_)(KEYS?|PASS|PW|CREDS|AUTH|AUTHORIZATION|COOKIE|DSN|PAT|JWT|WEBHOOK)($|_)|_PWD$|^(OP|BW)_SESSION`)
+		`(^|_)(KEYS?|PASS|PW|CREDS|AUTH|AUTHORIZATION|COOKIE|DSN|PAT|JWT|WEBHOOK)($|_)|_(PWD|SK)$|^(OP|BW)_SESSION`)
 	// This finds where two words meet in a name such as signingKey or gpr.key.
 	wordBoundary = lazy.Regexp(`([a-z])([A-Z])|[.-]`)
 	// This matches a variable that counts a model's tokens.
@@ -80,7 +80,7 @@ var (
 	harmlessName = lazy.Regexp(`(?i)_(SOCK|FILE|PATH|DIR|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_`)
 	urlPassword  = lazy.Regexp(`(://)(?:[^\s/@:]*:[^\s/@]+|[^\s/@:]{20,})@`)
 	// This finds a password in a connection string, a query, a header or an option, and a private key or a JWT.
-	inlineSecret = lazy.Regexp(`(?i)(password|passwd|secret|token|accountkey|api_?key)"?\s*(=|":)\s*[^\s&;]|` +
+	inlineSecret = lazy.Regexp(`(?i)(password|passwd|secret|token|accountkey|api[-_]?key)"?\s*(=|":)\s*[^\s&;]|` +
 		`\b(bearer|authorization:) \S|;\s*pwd=[^\s;]|[?&](key|sig|signature)=[^\s&]|--(password|token|api-key)[ =]\S|` +
 		`:[^\s@]+@(tcp|unix)\(|:thin:\w+/\S+@|PRIVATE KEY-----|\beyJ[\w-]+\.eyJ[\w-]+\.`)
 )

@@ -328,6 +328,7 @@ func TestAnAgentGetsItsOwnHome(t *testing.T) {
 func TestWhatIsASecret(t *testing.T) {
 	secrets := []string{"GITHUB_TOKEN=x", "AWS_SECRET_ACCESS_KEY=x", "AWS_ACCESS_KEY_ID=x", "PGPASSWORD=x", "MYSQL_PWD=x",
 		"SENTRY_DSN=x", "stripe_key=x", "DATABASE_URL=postgres://me:pw@localhost/db", "DB=Server=a;Password=b",
+		"OTEL_EXPORTER_OTLP_HEADERS=x-api-key=x", "STRIPE_SK=x",
 		"DB_PW=x", "DBPASS=x", "SECRETKEY=x", "privateKey=x", "API_KEYS=x", "GITHUB_TOKENS=x", "AWS_CREDS=x",
 		"DB=me:pw@tcp(db:3306)/a", "DB=Server=a;Pwd=b", "URL=https://example.com/a?sv=1&sig=x", "OPTIONS=--password x",
 		"SESSION=eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.x",
