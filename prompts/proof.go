@@ -62,10 +62,13 @@ func (p *page) proof(b core.Brief) {
 	if result == nil {
 		return
 	}
-	p.quote("No test notices a small fault in these changed lines. Read them closely. That alone is no reason to reject:",
-		bounded(result.Faults.Untested, maxList, "\n", func(line core.UntestedLine) string {
-			return labelled("", line.String()+": "+line.Fault+" went unnoticed")
-		}))
+	lead := "No test notices a small fault in these changed lines. Read them closely. That alone is no reason to reject:"
+	if b.Revises {
+		lead = "No test notices a small fault in these lines. Only those that are in the diff below are yours to review:"
+	}
+	p.quote(lead, bounded(result.Faults.Untested, maxList, "\n", func(line core.UntestedLine) string {
+		return labelled("", line.String()+": "+line.Fault+" went unnoticed")
+	}))
 	if failure := result.OldTestsFailure; failure != nil {
 		p.quote(
 			"# Flag: "+string(core.TestsChanged)+"\nThe tests as they were fail on this code. See that the task asks for "+

@@ -11,9 +11,8 @@ func (p *page) review(b core.Brief, x *Extras) {
 	p.task("The task to review", b)
 	p.others("# Tasks that it builds on\nThese are merged, and not yours to review.", b.Others)
 	if revisedTask(b) != nil {
-		p.say("Another reviewer found that work to meet the criteria. Judge whether this change does what the person " +
-			"asks, and whether it breaks a criterion. That the diff leaves a criterion alone is evidence enough for it. " +
-			"`get_diff` with that task's `task_id` shows the earlier work.")
+		p.say("Another reviewer found that work to meet the criteria, and its tests still run. Do not read or judge " +
+			"it again. Judge only the diff below: whether it does what the person asks, and whether it breaks a criterion.")
 	}
 	switch why := b.Rejection; {
 	case why == nil:

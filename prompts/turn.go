@@ -111,7 +111,7 @@ func closingCall(b core.Brief) (name, rule string) {
 			"`success` false."
 	case b.Role == core.Reviewer:
 		return "submit_review", "Call `submit_review` with your `verdict`, a `summary`, " +
-			criteriaWanted(b.Task) + " and any `findings`. Then end your turn."
+			criteriaWanted(b) + " and any `findings`. Then end your turn."
 	case b.Role == core.Guardian:
 		return "submit_review", "Call `submit_review` with your `verdict`, a `summary` and any `findings`, but no " +
 			"`criteria`. Then end your turn."
@@ -122,7 +122,11 @@ func closingCall(b core.Brief) (name, rule string) {
 	return "", ""
 }
 
-func criteriaWanted(t *core.TaskSpec) string {
+func criteriaWanted(b core.Brief) string {
+	t := b.Task
+	if t != nil && revisedTask(b) != nil {
+		return "no `criteria` (if the change breaks one, give a finding)"
+	}
 	if t == nil || len(t.Criteria) == 0 {
 		return "no `criteria` (the task has none, so judge it by its objective)"
 	}

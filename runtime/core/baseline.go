@@ -84,9 +84,18 @@ func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 			Install: valueOr(ans.Edit.Install, b.run.Install),
 			Setup:   valueOr(ans.Edit.Setup, b.run.Setup),
 		}
-		return func() { b.emitForRun(set) }, b.run.validator().commands(set.Checks)
+		return func() { b.edit(set) }, b.run.validator().commands(set.Checks)
 	}
 	return func() { b.lifecycle.end(Failed, item.Title+".") }, nil
+}
+
+// edit replaces the checks. Agents are told who did, or a check that skips a test would look like cheating.
+func (b *baselineRules) edit(set ChecksSet) {
+	changed := except(set.Checks, b.run.Checks)
+	b.emitForRun(set)
+	if len(changed) > 0 {
+		b.amend("", "Replaced a check that already failed on the base", "Use this check: "+commaList(changed))
+	}
 }
 
 func (b *baselineRules) waive(item *Item, reason string) {

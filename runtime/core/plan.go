@@ -27,7 +27,7 @@ type TaskSpec struct {
 	Constraints  string   `json:"constraints,omitempty" jsonschema:"What must stay as it is."`
 	Scope        []string `json:"scope,omitempty" jsonschema:"Files, folders and globs that it may change, tests included. Empty means anywhere."`
 	Criteria     []string `json:"acceptance_criteria" jsonschema:"Statements that a reviewer can judge true or false."`
-	Verification []string `json:"verification_commands,omitempty" jsonschema:"Shell commands, run at the repository's root, that fail before the task and pass after it."`
+	Verification []string `json:"verification_commands,omitempty" jsonschema:"Shell commands, run at the repository's root, that run the task's new tests."`
 	DependsOn    []TaskID `json:"depends_on,omitempty" jsonschema:"Tasks whose merged work it needs."`
 	Agent        string   `json:"agent,omitempty" jsonschema:"The executor; leave out for the default."`
 	Group        string   `json:"parallel_group,omitempty" jsonschema:"A label for related tasks. It does not order them."`

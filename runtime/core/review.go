@@ -21,7 +21,7 @@ const (
 type Review struct {
 	Verdict  Verdict     `json:"verdict" jsonschema:"escalate asks a person: use it when another attempt cannot help."`
 	Summary  string      `json:"summary"`
-	Criteria []Criterion `json:"criteria,omitempty" jsonschema:"One for each acceptance criterion, in order. The guardian gives none."`
+	Criteria []Criterion `json:"criteria,omitempty" jsonschema:"One for each acceptance criterion, in order."`
 	Findings []Finding   `json:"findings,omitempty" jsonschema:"What must change. Needed to reject."`
 }
 
@@ -98,7 +98,7 @@ func (c Review) decide(d *rules) error {
 		return err
 	}
 	if t := d.run.Task(a.Task); t != nil && c.Verdict == Approved {
-		if err := c.checkApproval(t.Criteria); err != nil {
+		if err := c.checkApproval(criteriaToShow(d.run, t, c)); err != nil {
 			return err
 		}
 	}
@@ -109,6 +109,16 @@ func (c Review) decide(d *rules) error {
 	}
 	d.emitForAgent(a, ReviewSubmitted(c))
 	return nil
+}
+
+// criteriaToShow returns the criteria for which an approval must give evidence. A revision that keeps the criteria of
+// the work that it revises needs none, because an earlier reviewer has given it.
+func criteriaToShow(r *Run, t *Task, review Review) []string {
+	revisesOneTask := t.Revises != "" && len(t.DependsOn) == 1
+	if revisesOneTask && len(review.Criteria) == 0 && slices.Equal(r.Task(t.DependsOn[0]).Criteria, t.Criteria) {
+		return nil
+	}
+	return t.Criteria
 }
 
 // checkApproval refuses an approval that does not show every criterion to be met.
