@@ -59,10 +59,10 @@ func TestAnAgentThatWouldNotAskIsPutInAModeThatDoes(t *testing.T) {
 	}
 }
 
-func TestEveryPresetCanBeInstalled(t *testing.T) {
+func TestEveryPresetHasItsRequiredFields(t *testing.T) {
 	for _, preset := range Presets() {
-		if len(preset.Packages) == 0 {
-			t.Errorf("the preset %s names no npm package", preset.Name)
+		if len(preset.Packages) == 0 || len(preset.Home.Settings) == 0 || preset.Home.Conversations == "" {
+			t.Errorf("the preset %s needs Packages, Home.Settings and Home.Conversations", preset.Name)
 		}
 	}
 }

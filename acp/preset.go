@@ -47,6 +47,7 @@ type Home struct {
 	// Moved lists the variables with which a user can move the files elsewhere.
 	Moved []MovedFolder
 	// Settings are JSON or TOML files. They are copied, and searched for the variables and hosts that they name.
+	// A preset lists at least one, with its main file first.
 	Settings []string
 	// Copied are globs of further files and folders to copy, such as skills and instructions.
 	Copied []string
@@ -54,7 +55,8 @@ type Home struct {
 	CopiedLogin []string
 	// RotatingLogin is a log-in whose refresh token works only once. It is kept in step with the user's.
 	RotatingLogin *RotatingLogin
-	// Conversations is the folder in which the agent stores conversations. It is kept in muster's state.
+	// Conversations is the folder in which the agent stores conversations. It is kept in muster's state. A preset
+	// must set it. If it is empty, as for a provider that is no preset, none of the fields above is used.
 	Conversations string
 	// OwnConversations is where the user's own client stores them. It is empty if that is Conversations.
 	OwnConversations string

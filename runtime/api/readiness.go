@@ -2,7 +2,9 @@ package api
 
 // HelloRequest opens a connection.
 type HelloRequest struct {
-	Build string `json:"build,omitempty"` // Build is empty if the client only asks for a description.
+	// Build identifies the client's binary. An idle daemon of another build exits. It is empty if the client only wants
+	// the daemon's status.
+	Build string `json:"build,omitempty"`
 	// Repo is where the client found the checkout. If that was renamed, the daemon exits, and the client starts another.
 	Repo string `json:"repo,omitempty"`
 }
@@ -13,7 +15,7 @@ type Daemon struct {
 	PID         int    `json:"pid,omitempty"`
 	Runs        int    `json:"runs,omitempty"` // Runs counts the runs that are working or waiting for an answer.
 	Confinement string `json:"confinement,omitempty"`
-	Leaving     bool   `json:"leaving,omitempty"`
+	Leaving     bool   `json:"leaving,omitempty"` // Leaving says that the daemon is about to exit.
 	// Strict says that the daemon refuses a request with a field that it does not know.
 	Strict bool `json:"strict,omitempty"`
 }
@@ -69,10 +71,12 @@ type ProviderDiagnosis struct {
 	Agent    string `json:"agent,omitempty"`
 	Version  string `json:"version,omitempty"`
 	LoggedIn *bool  `json:"logged_in"`
-	Tools    bool   `json:"reached_tools"`
+	// Tools says that the agent connected to muster's MCP server, and listed its tools.
+	Tools bool `json:"reached_tools"`
 	// Confined says that muster confines this provider's agent.
-	Confined bool     `json:"confined"`
-	Unasked  string   `json:"unasked"`
-	Notices  []string `json:"notices,omitempty"`
-	Problem  string   `json:"problem,omitempty"`
+	Confined bool `json:"confined"`
+	// Unasked says what the agent does without asking for permission.
+	Unasked string   `json:"unasked"`
+	Notices []string `json:"notices,omitempty"`
+	Problem string   `json:"problem,omitempty"`
 }

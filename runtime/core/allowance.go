@@ -4,7 +4,7 @@ package core
 // has an effect. It is about what a mid-priced model costs.
 var assumedPrice = Price{Input: 3, Output: 15}
 
-// minShare is the smallest share of a budget that a turn gets, as long as that much is left. Without it, the shares
+// minShare is the smallest fraction of a budget that a turn gets, as long as that much is left. Without it, the shares
 // would shrink for ever as the budget runs out.
 const minShare = 0.1
 
@@ -27,10 +27,12 @@ func (r *Run) allowanceFor(a *Agent) Allowance {
 	if limits.BudgetUSD == 0 && limits.BudgetTokens == 0 {
 		return Allowance{}
 	}
+	// An agent that works on the whole run, such as the planner, works alone and gets all that is left.
 	agents := 1
 	if a.Task != "" || a.Role.Writes() {
 		agents = max(1, min(limits.Parallel, r.unfinished))
 	}
+	// A share is never less than least, because zero would mean that there is no limit.
 	share := func(budget, used, least float64) float64 {
 		if budget == 0 {
 			return 0

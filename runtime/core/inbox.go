@@ -97,7 +97,6 @@ func (in Inbox) providerHalt(provider string) *Item {
 	return find(in, func(item *Item) bool { return item.Provider == provider })
 }
 
-// machineHalt returns the halt for a machine on which agents cannot work, or nil.
 // attemptItems returns a task's inbox items, apart from its tester's. Those stay open whatever happens to an attempt.
 func attemptItems(r *Run, t *Task) Inbox {
 	return filter(t.items, func(item *Item) bool {
@@ -109,6 +108,7 @@ func attemptItems(r *Run, t *Task) Inbox {
 	})
 }
 
+// machineHalt returns the halt for a machine on which agents cannot work, or nil.
 func (in Inbox) machineHalt() *Item { return in.haltFor(HaltMachine) }
 
 func (in Inbox) haltFor(cause HaltCause) *Item {

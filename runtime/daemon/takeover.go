@@ -22,35 +22,41 @@ func (h takeOverHandlers) takeOver(
 	req api.TaskRequest,
 ) (opened api.OpenedWorkspace, err error) {
 	trace, err := h.resolve(req.Run)
-	if err == nil {
-		_, err = h.command(trace, caller, core.TakeOver{Task: req.Task})
-	}
-	if err == nil {
-		err = h.engine.Until(ctx, trace, func(r *core.Run, _ bool) bool {
-			executor := r.Task(req.Task).Executor()
-			return executor == nil || executor.Turn == nil
-		})
-	}
-	var effect core.Effect
-	var place core.WorkspaceSpec
-	// The take-over can end during either wait. The workspace must not be opened then, or the person's edits would be
-	// lost.
-	held := func(r *core.Run) error {
-		t := r.Task(req.Task)
-		effect, place = r.Workspace(t)
-		if !t.TakenOver {
-			return fmt.Errorf("task %s ended or was handed back while its agent was stopping; see `muster status`", t.ID)
-		}
-		return nil
-	}
-	if err == nil {
-		err = h.engine.View(trace, held)
-	}
-	if err == nil {
-		opened.Dir, opened.Env, err = h.worker.OpenForUser(ctx, effect, place)
-	}
 	if err != nil {
 		return opened, err
 	}
-	return opened, h.engine.View(trace, held)
+	if _, err := h.command(trace, caller, core.TakeOver{Task: req.Task}); err != nil {
+		return opened, err
+	}
+	err = h.engine.Until(ctx, trace, func(r *core.Run, _ bool) bool {
+		executor := r.Task(req.Task).Executor()
+		return executor == nil || executor.Turn == nil
+	})
+	if err != nil {
+		return opened, err
+	}
+	var environment core.Effect // This effect has no work to perform. It only carries the run's environment.
+	var spec core.WorkspaceSpec
+	err = h.engine.View(trace, func(r *core.Run) error {
+		environment, spec = r.Workspace(r.Task(req.Task))
+		return requireTakenOver(r.Task(req.Task))
+	})
+	if err != nil {
+		return opened, err
+	}
+	opened.Dir, opened.Env, err = h.worker.OpenForUser(ctx, environment, spec)
+	if err != nil {
+		return opened, err
+	}
+	// Preparing the workspace takes time, in which the take-over may have ended.
+	return opened, h.engine.View(trace, func(r *core.Run) error { return requireTakenOver(r.Task(req.Task)) })
+}
+
+// requireTakenOver returns an error if a take-over has already ended. The workspace must not be opened then, or the
+// person's edits would be lost.
+func requireTakenOver(t *core.Task) error {
+	if !t.TakenOver {
+		return fmt.Errorf("task %s ended or was handed back while its agent was stopping; see `muster status`", t.ID)
+	}
+	return nil
 }

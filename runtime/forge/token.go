@@ -13,8 +13,8 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
-// Token finds the token for a forge, in the environment or from `gh auth token`. GitLab needs none, so it is empty
-// there.
+// Token finds the token for a forge, in the environment or from `gh auth token`. On GitLab, muster only pushes, with
+// git's own credentials, so the token is empty there.
 func Token(ctx context.Context, repo core.ForgeRepo, env []string) (string, error) {
 	for _, name := range tokenVariables(repo, env) {
 		if token := strings.TrimSpace(proc.Getenv(env, name)); token != "" {

@@ -55,10 +55,11 @@ func modificationTime(path string) time.Time {
 	return info.ModTime()
 }
 
-// projectSecrets has the last search of each folder that is shown.
+// projectSecrets has the last search of each extra folder that the sandbox can read.
 var projectSecrets surveyCache[secretSearch]
 
-// hideProjectSecrets hides the credentials in a folder that is shown, and that may be another project of the user's.
+// hideProjectSecrets hides the credentials in a folder that the sandbox can read. The folder may be another project of
+// the user's.
 func (b *builder) hideProjectSecrets(dir string) {
 	search := projectSecrets.get(proc.Resolve(dir), func(root string, last secretSearch) secretSearch {
 		if last.isCurrent() {
@@ -105,7 +106,8 @@ func findProjectSecrets(root string) secretSearch {
 		}
 		return nil
 	})
-	// A change in the same tick of the clock as an earlier one leaves the time as it is.
+	// A very recent file could change again without getting a new modification time. A result without `seen` makes the
+	// next call search again.
 	for _, modified := range seen {
 		if time.Since(modified) < settleTime {
 			return secretSearch{paths: paths}
