@@ -15,9 +15,10 @@ import (
 	"github.com/muster/muster/storage"
 )
 
+// These bound the pause between two tries to store an effect's result.
 const (
-	firstRetry = 100 * time.Millisecond
-	lastRetry  = 5 * time.Second
+	minRetryPause = 100 * time.Millisecond
+	maxRetryPause = 5 * time.Second
 )
 
 // driver carries out the commands of one run, and keeps its effects in step with its state.
@@ -26,7 +27,7 @@ type driver struct {
 	trace  core.TraceID
 	// users counts the callers that have acquired the driver. It is guarded by engine.mu.
 	users int
-	// active says that the run is not settled, or that an effect is in progress.
+	// active says that the run is open, as isOpen defines it, or that an effect is in progress.
 	active atomic.Bool
 
 	queueMu sync.Mutex
@@ -36,10 +37,11 @@ type driver struct {
 	// run is nil until it has been loaded, and again after a commit has failed.
 	run *core.Run
 	env []string
-	// snapshot is the Seq of the latest stored snapshot.
-	snapshot core.Seq
-	// listed says that the stored summary describes the run as open.
-	listed  bool
+	// snapshotSeq is the Seq of the latest stored snapshot.
+	snapshotSeq core.Seq
+	// storedAsOpen says that the stored summary describes the run as open.
+	storedAsOpen bool
+	// running holds the effects in progress, by their keys.
 	running map[string]runningEffect
 	// worked says that an effect has started since Worker.ReleaseIdle was last called.
 	worked bool
@@ -67,17 +69,20 @@ func (d *driver) busy() bool {
 // pull request.
 func isOpen(r *core.Run) bool { return !r.Settled() || r.PR.Active() }
 
+// A request is a command that waits in a driver's queue, and then its outcome.
 type request struct {
 	in  core.Input
 	env []string
 	// result says that the command is the result of an effect. It is retried until it is stored.
 	result bool
-	done   bool
+	// done says that the command has been handled, perhaps in another caller's batch.
+	done bool
 	// stored says that the command's events were stored. That is also so if it was refused.
 	stored bool
-	seq    core.Seq
-	reply  core.Reply
-	err    error
+	// seq is the run's Seq just after the command.
+	seq   core.Seq
+	reply core.Reply
+	err   error
 }
 
 func (d *driver) view(read func(*core.Run) error) error {
@@ -154,7 +159,7 @@ func (d *driver) step(batch []*request) (err error) {
 			observe(d.run, d.env, events)
 		}
 	} else if d.active.Load() {
-		return nil
+		return nil // Nothing has changed since the effects were last reconciled.
 	}
 	d.reconcile()
 	return nil
@@ -228,10 +233,12 @@ func (d *driver) start(desired core.DesiredEffect) {
 
 // deliver retries a result until it is stored, so that a full disk does not lose a turn.
 func (d *driver) deliver(in core.Input) {
-	for pause := time.Duration(0); wait.For(d.engine.ctx, pause) == nil; pause = min(max(2*pause, firstRetry), lastRetry) {
+	var pause time.Duration
+	for wait.For(d.engine.ctx, pause) == nil {
 		if d.do(&request{in: in, result: true}).stored {
 			return
 		}
+		pause = min(max(2*pause, minRetryPause), maxRetryPause)
 	}
 }
 
@@ -239,6 +246,7 @@ func (d *driver) finish(key string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.running, key)
+	// A prestarted process runs in the background, so start has not counted it as work.
 	d.worked = d.worked || key == d.prestart.key
 	if d.load() != nil {
 		d.engine.signalChange()

@@ -53,7 +53,8 @@ type Engine struct {
 
 	mu sync.Mutex
 	// runs holds the runs that are not settled, and those that are in use.
-	runs    map[core.TraceID]*driver
+	runs map[core.TraceID]*driver
+	// changed is closed and replaced whenever a run changes.
 	changed chan struct{}
 }
 
@@ -117,8 +118,9 @@ func (e *Engine) Each(read func(run *core.Run, busy bool)) {
 	drivers := slices.Collect(maps.Values(e.runs))
 	e.mu.Unlock()
 	for _, d := range drivers {
+		// A run that cannot be read is left out.
 		_ = d.view(func(r *core.Run) error {
-			// A run that cannot be read is left out.
+			// A run without events has not been started.
 			if r.Seq > 0 && (isOpen(r) || len(d.running) > 0) {
 				read(r, d.busy())
 			}

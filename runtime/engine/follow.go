@@ -113,10 +113,10 @@ func (e *Engine) Ask(ctx context.Context, trace core.TraceID, in core.Input) (co
 		return core.Answer{Option: core.Deny}, req.err
 	}
 	for stored, err := range e.Follow(ctx, trace, req.seq, nil) {
-		var event core.Event
-		if err == nil {
-			event, err = e.decode(stored)
+		if err != nil {
+			return core.Answer{}, err
 		}
+		event, err := e.decode(stored)
 		if err != nil {
 			return core.Answer{}, err
 		}

@@ -18,11 +18,11 @@ func (d *driver) load() error {
 		return err
 	}
 	run := decodeSnapshot(d.trace, snapshot.Data)
-	d.snapshot = run.Seq
+	d.snapshotSeq = run.Seq
 	if err := d.engine.applyStored(run, 0); err != nil {
 		return err
 	}
-	d.run, d.listed = run, isOpen(run)
+	d.run, d.storedAsOpen = run, isOpen(run)
 	return nil
 }
 
@@ -51,12 +51,8 @@ func decodeEvent(stored storage.Event) (event core.Event, err error) {
 // applyStored applies the stored events that a run lacks, up to the event last. If last is 0, it applies them all.
 func (e *Engine) applyStored(run *core.Run, last core.Seq) error {
 	for stored, err := range e.store.Events(string(run.Trace), uint64(run.Seq)) {
-		var event core.Event
 		if err == nil {
-			event, err = e.decode(stored)
-		}
-		if err == nil {
-			err = run.Apply(event)
+			err = e.applyEvent(run, stored)
 		}
 		if err != nil {
 			return fmt.Errorf("reading run %s: %w", run.Trace.Short(), err)
@@ -68,8 +64,16 @@ func (e *Engine) applyStored(run *core.Run, last core.Seq) error {
 	return nil
 }
 
-// commit stores events. It also stores a summary, which lists of runs show once the run is settled. Until then, lists
-// ask the run itself.
+func (e *Engine) applyEvent(run *core.Run, stored storage.Event) error {
+	event, err := e.decode(stored)
+	if err != nil {
+		return err
+	}
+	return run.Apply(event)
+}
+
+// commit stores events. It also stores a summary of the run when the run opens, and whenever it is settled. Lists of
+// runs show that summary for a settled run, and ask any other run itself.
 func (d *driver) commit(events []core.Event) (err error) {
 	batch := storage.Batch{Trace: string(d.trace), Events: make([]storage.Event, len(events))}
 	for i, event := range events {
@@ -80,14 +84,16 @@ func (d *driver) commit(events []core.Event) (err error) {
 		}
 	}
 	settled, open := d.run.Settled(), isOpen(d.run)
-	if settled || !d.listed {
+	if settled || !d.storedAsOpen {
 		batch.Summary = &storage.Summary{Open: open}
 		batch.Summary.Data, err = json.Marshal(d.run.Status())
 		if err != nil {
 			return err
 		}
 	}
-	if (!open && d.listed) || d.run.Seq-d.snapshot > max(snapshotEvery, d.snapshot/4) {
+	justClosed := !open && d.storedAsOpen
+	snapshotIsDue := d.run.Seq-d.snapshotSeq > max(snapshotEvery, d.snapshotSeq/4)
+	if justClosed || snapshotIsDue {
 		batch.Snapshot = &storage.Snapshot{Seq: uint64(d.run.Seq)}
 		batch.Snapshot.Data, err = encodeSnapshot(d.run)
 		if err != nil {
@@ -97,9 +103,9 @@ func (d *driver) commit(events []core.Event) (err error) {
 	if err := d.engine.store.Commit(batch); err != nil {
 		return err
 	}
-	d.listed = open
+	d.storedAsOpen = open
 	if batch.Snapshot != nil {
-		d.snapshot = d.run.Seq
+		d.snapshotSeq = d.run.Seq
 	}
 	return nil
 }

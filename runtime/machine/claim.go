@@ -70,6 +70,8 @@ func schedule(claims []claim) (granted, evicted []claim) {
 		return cmp.Or(slices.Index(cheapestFirst, a.state)-slices.Index(cheapestFirst, b.state), byAge(a, b))
 	})
 
+	// reclaimed counts the reclaimable slots that are promised to waiting claims. Once it is above zero, nothing more is
+	// granted, because those slots are free only when their processes have stopped.
 	reclaimed := 0
 	for len(queue) > 0 {
 		next := slices.MinFunc(queue, func(a, b claim) int { return cmp.Or(working[a.run]-working[b.run], byAge(a, b)) })

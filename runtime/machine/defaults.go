@@ -14,7 +14,8 @@ var defaultLimits = sync.OnceValue(func() core.MachineLimits { return limitsFor(
 // limitsFor returns the limits that suit a machine. An agent takes about half a GiB and mostly waits for its model. A
 // check is a build or a test suite, which uses several cores by itself.
 func limitsFor(memory uint64, cores int) core.MachineLimits {
-	gibibytes := int((memory + 1<<29) >> 30)
+	const gibibyte = 1 << 30
+	gibibytes := int((memory + gibibyte/2) / gibibyte) // This rounds to the nearest.
 	return core.MachineLimits{
 		Agents: max(4, min(gibibytes, 4*cores)),
 		Checks: max(2, min(gibibytes/2, cores/2)),

@@ -63,6 +63,7 @@ func (l *Limiter) Perform(ctx context.Context, env []string, e core.Effect) core
 	if e.Prompt != nil {
 		return s.turn(ctx, env, e)
 	}
+	// An effect without a prompt only keeps the process running, until the effect is cancelled.
 	s.startEarly(env, e)
 	<-ctx.Done()
 	return nil
@@ -70,13 +71,13 @@ func (l *Limiter) Perform(ctx context.Context, env []string, e core.Effect) core
 
 func (l *Limiter) check(ctx context.Context, env []string, e core.Effect) core.Command {
 	limit := withDefaults(e.Environment.Machine).Checks
-	held, err := l.checks.acquire(ctx, e.Trace, limit, nil, func() {
+	acquired, err := l.checks.acquire(ctx, e.Trace, limit, nil, func() {
 		l.worker.Notice(e, waitNotice("checks", limit))
 	})
 	if err != nil {
 		return nil
 	}
-	defer held.release()
+	defer acquired.release()
 	return l.worker.Perform(ctx, env, e)
 }
 
@@ -115,6 +116,7 @@ func (l *Limiter) sessionInTurn(trace core.TraceID, agent core.AgentID) *session
 	return nil
 }
 
+// useSession returns the session of an effect's process, and creates it if necessary. The caller releases it.
 func (l *Limiter) useSession(e core.Effect) *session {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -23,8 +23,8 @@ const recheckInterval = time.Second
 type semaphore struct {
 	mu        sync.Mutex
 	dir       *claimDir
-	slots     map[*slot]bool
-	lastSince int64
+	slots     map[*slot]bool    // slots is the set of this daemon's claims.
+	lastSince int64             // lastSince is the since of the newest claim. Each claim gets a greater one.
 	watcher   *fsnotify.Watcher // watcher is nil before the first claim, and if the system has no more watchers to give.
 	recheck   *time.Timer
 	closed    bool
@@ -149,6 +149,7 @@ func (s *semaphore) watch() {
 			case _, open = <-watcher.Events:
 			case _, open = <-watcher.Errors:
 			}
+			// One look at the folder covers all the events that are waiting.
 			for range len(watcher.Events) {
 				<-watcher.Events
 			}
@@ -183,7 +184,8 @@ func (s *slot) await(ctx context.Context, onWait func()) error {
 	}
 }
 
-// transition moves the claim to a state if it is in one of the states from, and reports whether it was.
+// transition moves the claim to the state that is given first, if it is in one of the other states. It reports whether
+// the claim moved.
 func (s *slot) transition(to claimState, from ...claimState) (moved bool) {
 	s.semaphore.update(func() {
 		moved = s.semaphore.slots[s] && slices.Contains(from, s.claim.state)

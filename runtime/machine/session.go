@@ -83,6 +83,7 @@ func (s *session) startForTurn(ctx context.Context, env []string, e core.Effect)
 	return nil
 }
 
+// run has the worker keep the process running, without a prompt, until alive ends.
 func (s *session) run(alive context.Context, p *process, env []string, e core.Effect) {
 	e.Prompt, p.stopped = nil, make(chan struct{})
 	s.setCurrent(p)
@@ -103,6 +104,7 @@ func (s *session) stopProcess() {
 	s.setCurrent(nil)
 }
 
+// turn performs an effect that has a prompt. It first waits for a slot and starts the process, if that is necessary.
 func (s *session) turn(ctx context.Context, env []string, e core.Effect) core.Command {
 	s.turnMu.Lock()
 	defer s.turnMu.Unlock()
@@ -134,7 +136,7 @@ func (s *session) turn(ctx context.Context, env []string, e core.Effect) core.Co
 	return result
 }
 
-// keepProcess protects the process from eviction. It reports false if there is none, or if it is too late.
+// keepProcess protects the process from eviction. It reports false if there is none, or if it is being evicted already.
 func (s *session) keepProcess() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

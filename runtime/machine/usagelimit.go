@@ -28,8 +28,8 @@ type usageLimits string
 
 // usageLimit is a provider's refusal.
 type usageLimit struct {
-	Met     time.Time `json:"met"`
-	RetryAt time.Time `json:"retry_at,omitzero"`
+	Met     time.Time `json:"met"`               // Met is when a turn ran into the limit.
+	RetryAt time.Time `json:"retry_at,omitzero"` // RetryAt is zero if the provider did not say when the limit ends.
 	Message string    `json:"message"`
 }
 

@@ -87,4 +87,5 @@ func (p part) same(q part) bool {
 		(slices.Equal(p.env, q.env) || (len(q.env) == 0 && harmlessEnv(p.env)))
 }
 
+// settable matches a variable that the request itself can set: a lower-case name or a positional parameter.
 var settable = lazy.Regexp(`\$\{?[a-z0-9_@*]`)

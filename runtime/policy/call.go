@@ -17,6 +17,7 @@ func (s *shell) call(cmd *syntax.CallExpr) dirs {
 			continue
 		}
 		name := q.words[0].text
+		// Reading into a loop's variable would make its known value wrong.
 		if name == "read" && slices.ContainsFunc(q.words[1:], func(w word) bool { return !s.isUnbound(w.text) }) {
 			s.emitUnsupported(cmd)
 		}
@@ -27,6 +28,8 @@ func (s *shell) call(cmd *syntax.CallExpr) dirs {
 	return s.folders
 }
 
+// changeDir reads a command that may change folder, and returns the folders that the shell may be in if it succeeds.
+// The result is nil, for any folder, unless the command is a plain cd to a known path.
 func (s *shell) changeDir(words []word) dirs {
 	var moved dirs
 	if len(words) == 2 && words[0].text == "cd" && words[1].fixed() && !strings.HasPrefix(words[1].text, "-") {
@@ -36,6 +39,7 @@ func (s *shell) changeDir(words []word) dirs {
 	return moved
 }
 
+// assignments returns assignments as words of the form NAME=value. A name without a value stays as it is.
 func (s *shell) assignments(assigns []*syntax.Assign) []word {
 	var words []word
 	for _, a := range assigns {
@@ -72,11 +76,13 @@ func (s *shell) test(cmd *syntax.TestClause) {
 			words = append(words, s.word(n))
 			return false
 		case *syntax.UnaryTest:
+			// These take a variable's name, and a subscript in that name can run a command.
 			if inList("-v -R", n.Op.String()) {
 				s.emitUnsupported(cmd)
 			}
 		case *syntax.BinaryTest:
-			if inList("-eq -ne -lt -le -gt -ge", n.Op.String()) && (!s.number(n.X) || !s.number(n.Y)) {
+			// These evaluate their operands as arithmetic, which can run a command.
+			if inList("-eq -ne -lt -le -gt -ge", n.Op.String()) && (!s.isNumber(n.X) || !s.isNumber(n.Y)) {
 				s.emitUnsupported(cmd)
 			}
 		}
@@ -85,15 +91,17 @@ func (s *shell) test(cmd *syntax.TestClause) {
 	s.emit(s.program(nil, words))
 }
 
-func (s *shell) number(x syntax.TestExpr) bool {
+func (s *shell) isNumber(x syntax.TestExpr) bool {
 	w, ok := x.(*syntax.Word)
-	return ok && digits(unquote(s.source, w, s.lookup).text)
+	return ok && allDigits(unquote(s.source, w, s.lookup).text)
 }
 
-func digits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+func allDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
 
+// redirect reads a redirection as a read or an edit of its file. Here-documents, harmless devices and copies of
+// descriptors need no permission.
 func (s *shell) redirect(r *syntax.Redirect) {
-	if r.N != nil && !digits(r.N.Value) {
+	if r.N != nil && !allDigits(r.N.Value) {
 		s.emitUnsupported(r) // The form {name}> sets a variable.
 	}
 	if r.Hdoc != nil {
@@ -102,8 +110,8 @@ func (s *shell) redirect(r *syntax.Redirect) {
 	target := s.word(r.Word)
 	duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut
 	switch {
-	case r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc || r.Op == syntax.WordHdoc || device(target):
-	case duplicates && (target.text == "-" || digits(strings.TrimSuffix(target.text, "-"))):
+	case r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc || r.Op == syntax.WordHdoc || isHarmlessDevice(target):
+	case duplicates && (target.text == "-" || allDigits(strings.TrimSuffix(target.text, "-"))):
 	case r.Op == syntax.RdrIn:
 		s.emit(accessPart(Read, target, s.folders))
 	default:

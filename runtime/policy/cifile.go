@@ -25,10 +25,10 @@ var ciFileNames = []string{
 // A symbolic link in place of one of their folders counts too.
 func IsCIFile(file string) bool {
 	file = strings.ToLower(file)
-	inFolder := slices.ContainsFunc(ciFolders, func(folder string) bool {
+	inCIFolder := slices.ContainsFunc(ciFolders, func(folder string) bool {
 		return strings.HasPrefix(file, folder+"/") || strings.HasPrefix(folder+"/", file+"/")
 	})
-	return inFolder || slices.ContainsFunc(ciFileNames, func(pattern string) bool {
+	return inCIFolder || slices.ContainsFunc(ciFileNames, func(pattern string) bool {
 		matched, _ := path.Match(pattern, path.Base(file)) // The patterns are well formed.
 		return matched
 	})

@@ -42,7 +42,7 @@ type evaluator struct {
 	rules       Rules
 	req         Request
 	deny, allow []pattern
-	checks      []part
+	checks      []part // checks holds every part of the approved plan's checks.
 }
 
 func newEvaluator(rules Rules, req Request) *evaluator {
@@ -73,7 +73,7 @@ func (e *evaluator) denialReason(parts []part) string {
 		}
 	}
 	if !e.rules.Runs && e.req.Action == Execute && e.req.ReadsByShell {
-		if e.readsOnly(parts) {
+		if e.allPartsOnlyRead(parts) {
 			return ""
 		}
 		return "this role runs only plain commands that read the workspace, such as cat, ls, rg and git log"
@@ -93,8 +93,8 @@ func (e *evaluator) denialReason(parts []part) string {
 	return ""
 }
 
-// readsOnly reports whether a command does nothing but read inside the workspace.
-func (e *evaluator) readsOnly(parts []part) bool {
+// allPartsOnlyRead reports whether a command does nothing but read inside the workspace.
+func (e *evaluator) allPartsOnlyRead(parts []part) bool {
 	for p := range everyPart(parts) {
 		isRead := e.req.onlyReads(p) && !e.cannotMatchPattern(p)
 		if !isRead && !e.onlyWraps(p) {

@@ -27,6 +27,7 @@ const (
 	possibly  certainty = true  // Such a word matches whatever it could become.
 )
 
+// denies returns the text of the first pattern that matches a part, or that matches a file which the part reads.
 func (r Request) denies(patterns []pattern, p part, how certainty) (source string, denied bool) {
 	if len(patterns) == 0 {
 		return "", false
@@ -45,6 +46,7 @@ func (r Request) denies(patterns []pattern, p part, how certainty) (source strin
 	return "", false
 }
 
+// denies reports whether a deny pattern matches the start of a command, with its options in any place.
 func (p pattern) denies(env, words []word, how certainty) bool {
 	for _, want := range p.env {
 		if !slices.ContainsFunc(env, func(got word) bool { return want.matchesForDenial(got, how) }) {
@@ -82,6 +84,8 @@ func gitOperands(words []word) []word {
 	return words[start:]
 }
 
+// namesProgram reports whether the first word of a deny pattern matches a program. Unless the word is a glob for a
+// path, the folder and the letter case do not count.
 func (w word) namesProgram(text string) bool {
 	if w.glob && strings.Contains(w.text, "/") {
 		return wildcard(path.Clean(w.text), path.Clean(text))
@@ -89,6 +93,7 @@ func (w word) namesProgram(text string) bool {
 	return word{text: looseName(w.text), glob: w.glob}.matchesText(looseName(text))
 }
 
+// deniesArguments reports whether the options in want are anywhere in all, and its other words start the operands.
 func deniesArguments(want, all, operands []word, how certainty) bool {
 	return hasOptions(want, all, how) && startsWith(slices.DeleteFunc(slices.Clone(want), word.option), operands, how)
 }
@@ -118,6 +123,7 @@ func hasOptions(want, args []word, how certainty) bool {
 // an option's value.
 func startsWith(want, args []word, how certainty) bool {
 	p := pattern{words: want}
+	// matched[i] says that the first i words of want match the arguments so far.
 	matched := make([]bool, len(want)+1)
 	matched[0] = true
 	p.skipStars(matched)
@@ -148,6 +154,7 @@ func (w word) matchesForDenial(arg word, how certainty) bool {
 	if how == certainly || arg.fixed() {
 		return false
 	}
+	// The argument may be a glob that expands to the word. One that path.Match cannot read as a shell does may match too.
 	expands, err := path.Match(arg.text, w.text)
 	return arg.dynamic || expands || err != nil || strings.Contains(arg.text, "[!")
 }

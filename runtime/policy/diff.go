@@ -47,9 +47,9 @@ func readDiff(r io.Reader, moved func(diffFile), changed func(diffLine)) error {
 type diffReader struct {
 	moved    func(diffFile)
 	changed  func(diffLine)
-	line     diffLine
-	inHunk   bool // In a hunk, "--- x" is a removed line and not a header.
-	old, new int
+	line     diffLine // line keeps the file, the hunk and the heading from one line to the next.
+	inHunk   bool     // In a hunk, "--- x" is a removed line and not a header.
+	old, new int      // These are the numbers of the next line in the old file and in the new one.
 }
 
 func (d *diffReader) read(text string) {
@@ -68,7 +68,7 @@ func (d *diffReader) read(text string) {
 		d.line.added, d.line.number, d.line.text = false, d.old, text[1:]
 		d.changed(d.line)
 		d.old++
-	case !strings.HasPrefix(text, `\`):
+	case !strings.HasPrefix(text, `\`): // This is an unchanged line, and not "\ No newline at end of file".
 		d.old++
 		d.new++
 	}
@@ -106,13 +106,13 @@ func diffName(name string) string {
 func (d *diffReader) startHunk(text string) {
 	ranges, heading, _ := strings.Cut(text, " @@")
 	before, after, _ := strings.Cut(ranges, " ")
-	d.old, d.new, d.inHunk = firstLine(before), firstLine(after), true
+	d.old, d.new, d.inHunk = firstLineNumber(before), firstLineNumber(after), true
 	d.line.heading = strings.TrimPrefix(heading, " ")
 	d.line.hunk++
 }
 
-// firstLine returns the 12 of "-12,3".
-func firstLine(span string) int {
+// firstLineNumber returns the 12 of "-12,3".
+func firstLineNumber(span string) int {
 	start, _, _ := strings.Cut(strings.TrimLeft(span, "+-"), ",")
 	n, _ := strconv.Atoi(start)
 	return n

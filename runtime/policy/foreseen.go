@@ -16,7 +16,7 @@ func Foreseen(f Finding, taskText string, scope []string) bool {
 	if f.Rule == LargeFile || f.Rule == LinkOut || f.Rule == Unignored {
 		return namesFile(f.Path, taskText, scope)
 	}
-	if f.Rule != TestsRemoved || f.Path == "…" {
+	if f.Rule != TestsRemoved || f.Path == omittedPath {
 		return false
 	}
 	named := map[string]bool{}
@@ -59,7 +59,8 @@ const (
 var (
 	clauseEnd = lazy.Regexp(`[.;!?](?:\s+|$)|\n|\s(?:but|however)\s`)
 	listItem  = lazy.Regexp(`^\s*(?:[-*]|\d+[.)])\s+`)
-	textWord  = lazy.Regexp(`[\p{L}\p{N}_./*@'\x00-]+`)
+	// textWord matches a word or a path. It includes the NUL with which oneWord joins a test's name.
+	textWord = lazy.Regexp(`[\p{L}\p{N}_./*@'\x00-]+`)
 )
 
 // oneWord joins a test's name, which may be a sentence, into one word.
@@ -67,6 +68,7 @@ func oneWord(name string) string {
 	return strings.Join(textWord().FindAllString(strings.ReplaceAll(strings.ToLower(name), ".", " "), -1), "\x00")
 }
 
+// removals finds the phrases in a text that remove something. Each of the test names counts as one word there.
 func removals(text string, names []string) (all []removalPhrase) {
 	text = strings.NewReplacer("’", "'", "no longer", "").Replace(strings.ToLower(text))
 	for _, name := range names {
@@ -104,9 +106,10 @@ func joinLists(text string) string {
 	return out.String()
 }
 
-// longestClause is the most words that a phrase can have.
+// longestClause is the most words that a phrase can have. It is also the most bytes in a line that joinLists repeats.
 const longestClause = 200
 
+// clauseRemovals finds phrases such as "remove X" and "X must be removed" in one clause, up to its first negation.
 func clauseRemovals(words []string) (all []removalPhrase) {
 	ends := func(word string) bool { return inList(otherWork, word) }
 	for i, word := range words {

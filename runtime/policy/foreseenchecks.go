@@ -43,7 +43,8 @@ func ForeseesCheckChange(file, taskText string, scope []string) bool {
 // saysFileChanges reports whether a clause has a verb of change whose object is a file's name, or that closely follows
 // the name.
 func saysFileChanges(words []string, file string) bool {
-	inReach, sinceName := false, len(words)
+	inReach := false        // A verb of change has been read, and its object has not ended.
+	sinceName := len(words) // This counts the words since the file's name. It exceeds i if the name has not been read.
 	for i, word := range words {
 		sinceName++
 		switch {
@@ -63,6 +64,7 @@ func saysFileChanges(words []string, file string) bool {
 				return true
 			}
 			inReach = true
+		// An "and" continues the verb's object, unless it starts other work.
 		case word == "and" && i+1 < len(words) && !inList("run make keep ensure verify", words[i+1]):
 		case inList(checkingWords, word):
 			inReach, sinceName = false, len(words)

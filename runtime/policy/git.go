@@ -16,6 +16,7 @@ func gitSubcommand(words []word) int {
 	return min(i, len(words))
 }
 
+// gitReads is [readsOf] for the arguments of git. It accepts one -C, whose folder counts among the files.
 func gitReads(args []word) (files []word, ok bool) {
 	for len(args) > 1 && args[0].option() {
 		switch {
@@ -53,12 +54,12 @@ func gitOnlyShows(sub string, args []word) bool {
 	switch sub {
 	case "branch", "tag":
 		const listOptions = "-l --list --contains --merged --no-merged --points-at"
-		lists := inList(listOptions, first)
+		isListing := inList(listOptions, first)
 		return !slices.ContainsFunc(args, func(w word) bool {
 			shows := inList(listOptions+" --show-current --all --remotes -r -v -vv", w.text) ||
 				(sub == "branch" && inList("-a -av -avv", w.text)) || strings.HasPrefix(w.text, "--sort=") ||
 				strings.HasPrefix(w.text, "--format=")
-			return !shows && (w.option() || !lists)
+			return !shows && (w.option() || !isListing)
 		})
 	case "remote":
 		return len(args) == 0 || (len(args) == 1 && first == "-v") || first == "get-url"

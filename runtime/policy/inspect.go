@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Rule is one of the guardian's rules.
+// Rule names something that a change must not do, such as adding a secret.
 type Rule string
 
 // The rules.
@@ -55,6 +55,9 @@ func printable(text string) string {
 // maxFindings is the most findings that are listed for each rule.
 const maxFindings = 100
 
+// omittedPath is the Path of the finding that counts those beyond maxFindings.
+const omittedPath = "…"
+
 // Inspect finds the secrets that a change adds and the tests that it deletes
 // or disables. It reads the output of "git diff -U0 -M" with the prefixes a/
 // and b/, and cannot see into files that git shows as binary.
@@ -78,7 +81,7 @@ func limitFindings(findings []Finding) []Finding {
 	}
 	rest := Finding{
 		Rule:   findings[0].Rule,
-		Path:   "…",
+		Path:   omittedPath,
 		Detail: fmt.Sprintf("%d more findings like these", len(findings)-maxFindings),
 	}
 	return append(findings[:maxFindings:maxFindings], rest)

@@ -26,6 +26,7 @@ type language struct {
 	indent string
 }
 
+// quotedName matches a string in single quotes, double quotes or backticks, and captures its content.
 const quotedName = `(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|` + "`([^`]*)`)"
 
 var (
@@ -84,6 +85,7 @@ var (
 	}
 )
 
+// languageOf returns nil for a file in any other language.
 func languageOf(file string) *language {
 	switch path.Ext(file) {
 	case ".go":
@@ -105,7 +107,7 @@ func languageOf(file string) *language {
 // notRunFolders are the folders whose tests are not the project's own.
 const notRunFolders = "testdata fixtures __fixtures__ node_modules vendor third_party"
 
-// holdsTests reports whether tests in a file would be run, and whether the file holds only tests.
+// holdsTests reports whether tests in a file would be run, and whether the file holds only tests. l may be nil.
 func (l *language) holdsTests(file string) (runs, only bool) {
 	if l == nil || inFolder(file, notRunFolders) {
 		return false, false

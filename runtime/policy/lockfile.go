@@ -52,19 +52,23 @@ func Manifests(lockfile string, files []string, read func(path string) []byte) [
 	if name == "" {
 		return nil
 	}
-	own, member := []string{path.Join(dir, name)}, name
+	// The last of the lockfile's own manifests declares the members. memberManifest is the file that each member has.
+	own, memberManifest := []string{path.Join(dir, name)}, name
 	if path.Base(lockfile) == "pnpm-lock.yaml" {
 		own = append(own, path.Join(dir, "pnpm-workspace.yaml"))
 	}
 	if name == "go.work" {
-		member = "go.mod"
+		memberManifest = "go.mod"
 	}
 	var globs []string
 	if declaring := own[len(own)-1]; slices.Contains(files, declaring) {
 		globs = members(path.Base(declaring), bytes.TrimPrefix(read(declaring), []byte("\uFEFF")))
 	}
 	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		return !slices.Contains(own, file) && (path.Base(file) != member || !isMember(globs, dir, path.Dir(file)))
+		if slices.Contains(own, file) {
+			return false
+		}
+		return path.Base(file) != memberManifest || !isMember(globs, dir, path.Dir(file))
 	})
 }
 
@@ -83,6 +87,7 @@ func isMember(globs []string, root, dir string) bool {
 	return found
 }
 
+// members returns globs for the folders of the workspace members that a manifest declares.
 func members(name string, data []byte) []string {
 	switch name {
 	case "package.json":
@@ -114,6 +119,7 @@ func npmMembers(data []byte) []string {
 	return object.Workspaces.Packages
 }
 
+// goMembers returns the folders in the use directives of a go.work file.
 func goMembers(work string) (dirs []string) {
 	inBlock := false
 	for line := range strings.Lines(work) {

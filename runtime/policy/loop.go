@@ -7,9 +7,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// repeat reads a loop. If the loop changes folder, its later rounds start elsewhere than the first, so the folder is
-// not known afterwards.
-func (s *shell) repeat(loop syntax.Node, read func()) {
+// checkLoopFolder calls read to read a loop. A loop that changes folder is unsupported, because its later rounds start
+// elsewhere than the first. The folder is then not known afterwards.
+func (s *shell) checkLoopFolder(loop syntax.Node, read func()) {
 	before := s.folders
 	read()
 	if !slices.Equal(before, s.folders) {

@@ -7,7 +7,10 @@ import (
 
 // unwrapShell reads the script that a shell is given, inline or as a file.
 func (s shell) unwrapShell(p *part) {
-	args, inline, piped, plain := p.words[1:], false, false, true
+	args := p.words[1:]
+	inline := false // The option -c gives the script as an argument.
+	piped := false  // The option -s reads the script from stdin.
+	plain := true   // Every option is known to be harmless.
 	for ; len(args) > 0 && (args[0].option() || strings.HasPrefix(args[0].text, "+")); args = args[1:] {
 		text := args[0].text
 		short := !strings.HasPrefix(text, "--")
@@ -22,7 +25,7 @@ func (s shell) unwrapShell(p *part) {
 	plain = plain && allFixed(p.words[:len(p.words)-len(args)])
 	switch {
 	case len(p.words) == 2 && p.words[1].text == "--version":
-	case len(args) == 0 || args[0].text == "-" || device(args[0]) || piped:
+	case len(args) == 0 || args[0].text == "-" || isHarmlessDevice(args[0]) || piped:
 		p.unknown = true // The shell runs whatever its input says.
 	case inline:
 		s.unwrapScript(p, args[:1])
@@ -33,6 +36,7 @@ func (s shell) unwrapShell(p *part) {
 	}
 }
 
+// unwrapScript joins some words into a script, and records its commands as the inner parts of p.
 func (s shell) unwrapScript(p *part, source []word) {
 	p.script = strings.Join(texts(source), " ")
 	p.inner = s.script(p.script)
@@ -46,7 +50,7 @@ func (s shell) unwrapFind(p *part) {
 	for _, command := range commands {
 		here := s
 		if strings.HasSuffix(command[0].text, "dir") {
-			here.folders = nil
+			here.folders = nil // -execdir and -okdir run in the folder of each file that is found.
 		}
 		p.inner = append(p.inner, here.program(nil, replaced(command[1:], "{}", word{text: "./*", glob: true})))
 	}
@@ -65,7 +69,9 @@ func splitFind(args []word) (own []word, commands [][]word) {
 			continue
 		}
 		start := i
-		for i++; i < len(args) && args[i].text != ";" && (args[i].text != "+" || args[i-1].text != "{}"); {
+		endsCommand := func(i int) bool { return args[i].text == ";" || (args[i].text == "+" && args[i-1].text == "{}") }
+		i++
+		for i < len(args) && !endsCommand(i) {
 			i++
 		}
 		commands = append(commands, args[start:i])

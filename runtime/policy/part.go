@@ -32,10 +32,10 @@ type part struct {
 }
 
 func (p part) String() string {
-	const most = 200
+	const maxLength = 200
 	text := strings.Join(append(texts(p.env), texts(p.words)...), " ")
-	if len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "…"
+	if len(text) > maxLength {
+		return strings.ToValidUTF8(text[:maxLength], "") + "…"
 	}
 	return text
 }

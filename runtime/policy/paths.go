@@ -12,6 +12,7 @@ type dirs []string
 
 const maxDirs = 16
 
+// or returns the union of two sets of folders. It is nil, for any folder, if either is nil or there are too many.
 func (d dirs) or(other dirs) dirs {
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(d, other))))
 	if d == nil || other == nil || len(all) > maxDirs {
@@ -57,8 +58,11 @@ func (r Request) isOwnPath(p string) bool {
 
 // inside reports whether a word can name only the agent's own files, or a device such as /dev/null.
 func (r Request) inside(at dirs, w word) bool {
+	if isHarmlessDevice(w) {
+		return true
+	}
 	paths := at.resolve(w)
-	return device(w) || (paths != nil && !slices.ContainsFunc(paths, func(p string) bool { return !r.isOwnPath(p) }))
+	return paths != nil && !slices.ContainsFunc(paths, func(p string) bool { return !r.isOwnPath(p) })
 }
 
 // outside reports whether a word can name none of the agent's own files.
@@ -67,6 +71,6 @@ func (r Request) outside(at dirs, w word) bool {
 	return paths != nil && !slices.ContainsFunc(paths, r.isOwnPath)
 }
 
-func device(w word) bool {
+func isHarmlessDevice(w word) bool {
 	return inList("/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2", w.text)
 }

@@ -12,8 +12,8 @@ import (
 
 // pattern is a parsed permission pattern.
 type pattern struct {
-	source string
-	env    []word
+	source string // source is the pattern as it was typed.
+	env    []word // env holds the NAME=value words that come before the program.
 	words  []word
 }
 
@@ -70,6 +70,7 @@ func (r Request) patterns(lists ...[]string) []pattern {
 	return all
 }
 
+// star reports whether a pattern's word is a lone *, which stands for any arguments or none.
 func (w word) star() bool { return w.glob && strings.Trim(w.text, "*") == "" }
 
 // allows reports whether the pattern matches all of a command.
@@ -91,6 +92,7 @@ func (p pattern) allows(env, words []word) bool {
 	return matched[len(p.words)]
 }
 
+// skipStars lets each lone * match no word: if the words before it are matched, it marks the * as matched too.
 func (p pattern) skipStars(matched []bool) {
 	for i, w := range p.words {
 		matched[i+1] = matched[i+1] || (matched[i] && w.star())
@@ -113,11 +115,12 @@ func (p pattern) allowsEnv(env []word) bool {
 	})
 }
 
-func (w word) allowsWord(got word, program bool) bool {
+// allowsWord reports whether a word of an allowing pattern matches a word of a command.
+func (w word) allowsWord(got word, isProgram bool) bool {
 	switch {
 	case w.dynamic || got.dynamic:
 		return w == got
-	case program && programName(got.text) == w.text:
+	case isProgram && programName(got.text) == w.text:
 		return true
 	case !w.glob:
 		return w.text == got.text && (!got.glob || !strings.Contains(got.text, "*"))
@@ -149,6 +152,7 @@ func (w word) matchesText(text string) bool {
 		(!hasPath || wildcard("/"+tail, u.RequestURI()))
 }
 
+// hostOf returns a URL's host in lower case, without a final dot or its scheme's default port.
 func hostOf(u *url.URL) string {
 	host := strings.ToLower(u.Host)
 	if (u.Scheme == "https" && u.Port() == "443") || (u.Scheme == "http" && u.Port() == "80") {

@@ -40,11 +40,12 @@ func readsOf(p part) (files []word, ok bool) {
 	return files, ok && harmlessEnv(p.env)
 }
 
+// reads is [readsOf] for a program's name and arguments.
 func reads(name string, args []word) (files []word, ok bool) {
 	line := strings.Join(texts(args), " ")
 	switch {
 	case inList("exit break continue", name):
-		return nil, line == "" || digits(line)
+		return nil, line == "" || allDigits(line)
 	case inList("echo true false : pwd sleep seq whoami id uname nproc basename dirname tr which type", name):
 		return globs(args), true
 	case name == "printf":
@@ -87,6 +88,7 @@ func reads(name string, args []word) (files []word, ok bool) {
 // printsVersion lists programs that do nothing else when they are given --version.
 const printsVersion = "git node npm python python3 pip pip3 ruby rustc cargo java gcc clang make bash rg jq uv"
 
+// printfAssigns matches the directive %n, with which printf sets a variable.
 var printfAssigns = lazy.Regexp(`%[^a-zA-Z%\\]*[hjlLtz]*n`)
 
 func globs(args []word) []word {
@@ -100,6 +102,7 @@ func mayBecomeOption(w word) bool {
 		(w.glob && w.option() && !strings.Contains(w.text, "="))
 }
 
+// findReads is [readsOf] for the arguments of find. The commands that find runs are evaluated separately.
 func findReads(args []word) (files []word, ok bool) {
 	own, _ := splitFind(args)
 	for i, w := range own {
@@ -120,6 +123,8 @@ func findReads(args []word) (files []word, ok bool) {
 	return files, !slices.ContainsFunc(args, mayBecomeOption)
 }
 
+// These match a regular expression between slashes, an address, and a sed command that can neither write nor run
+// anything: p, d, q, = or a substitution without the flags w and e.
 const (
 	sedRegexp  = `(?:[^/\\\[\n]|\\.|\[\^?[^\]\[/\\\n^][^\]\[/\\\n]*\])*`
 	sedAddress = `(?:\d+|\$|/` + sedRegexp + `/)`
@@ -128,8 +133,10 @@ const (
 )
 
 var (
-	sedPrints  = lazy.Regexp(`^ *` + sedCommand + `(?: *; *` + sedCommand + `)* *;? *$`)
-	awkEscapes = lazy.Regexp(`(?s)system|getline|ARGV|ARGC|SYMTAB|ENVIRON|@|\\\n|print.*[>|]`)
+	// sedPrints matches a whole script that has only such commands.
+	sedPrints = lazy.Regexp(`^ *` + sedCommand + `(?: *; *` + sedCommand + `)* *;? *$`)
+	// awkUnsafe matches anything with which an awk script might run a command, open a file or read the environment.
+	awkUnsafe = lazy.Regexp(`(?s)system|getline|ARGV|ARGC|SYMTAB|ENVIRON|@|\\\n|print.*[>|]`)
 )
 
 // scriptReads accepts sed and awk with one script that can only print.
@@ -152,5 +159,5 @@ func scriptReads(name string, args []word) (files []word, ok bool) {
 	if name == "sed" {
 		return args[1:], sedPrints().MatchString(args[0].text)
 	}
-	return args[1:], !awkEscapes().MatchString(args[0].text)
+	return args[1:], !awkUnsafe().MatchString(args[0].text)
 }

@@ -66,7 +66,8 @@ func readOnlyProgramNamed(name string) (readOnlyProgram, bool) {
 // reads returns every word that could be a path. If in doubt, it includes the word. ok is false if the arguments could
 // make the program do more than read.
 func (r readOnlyProgram) reads(args []word) (files []word, ok bool) {
-	query := r.takesQuery && !slices.ContainsFunc(args, func(w word) bool { return r.givesOption(r.queryOptions, w) })
+	isQueryOption := func(w word) bool { return r.givesOption(r.queryOptions, w) }
+	awaitsQuery := r.takesQuery && !slices.ContainsFunc(args, isQueryOption)
 	operands, optionsEnded := 0, false
 	for i, w := range args {
 		if w.dynamic || r.givesOption(r.unsafeOptions+" "+r.fileListOptions, w) ||
@@ -79,10 +80,10 @@ func (r readOnlyProgram) reads(args []word) (files []word, ok bool) {
 			files = append(files, r.attachedPath(w)...)
 			optionsEnded = w.text == "--"
 		case !optionsEnded && w.fixed() && r.nextIsTextValue(args[:i]):
-		case query && w.fixed():
-			query = false
+		case awaitsQuery && w.fixed():
+			awaitsQuery = false
 		default:
-			files, query = append(files, w), false
+			files, awaitsQuery = append(files, w), false
 			operands++
 		}
 	}
@@ -119,10 +120,9 @@ func (r readOnlyProgram) givesOption(options string, w word) bool {
 func (r readOnlyProgram) attachedPath(w word) []word {
 	name, value, _ := strings.Cut(w.text, "=")
 	if w.text[1] != '-' {
-		name, value = w.text[:2], strings.TrimLeftFunc(
-			w.text[1:],
-			func(c rune) bool { return !strings.ContainsRune("/.~", c) },
-		)
+		// Other options may be clustered before the path, so it is taken to start at the first slash, dot or tilde.
+		name = w.text[:2]
+		value = strings.TrimLeftFunc(w.text[1:], func(c rune) bool { return !strings.ContainsRune("/.~", c) })
 	}
 	if value == "" || inList(r.textOptions, name) {
 		return nil

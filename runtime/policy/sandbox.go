@@ -27,7 +27,7 @@ func (e *evaluator) mayWrite() bool { return e.rules.Writes || (e.rules.Runs && 
 // hostURL returns the URL by which patterns name the host of a Connect request.
 func (r Request) hostURL() string { return "https://" + r.Host + "/" }
 
-// AllowedHosts returns the hosts of which some allowing patterns cover every URL, as "fetch https://docs.rs/*" does.
+// AllowedHosts returns the host of each pattern that allows all of a host's URLs, as "fetch https://docs.rs/*" does.
 func AllowedHosts(patterns []string) (hosts []string) {
 	for _, source := range patterns {
 		if !strings.HasPrefix(strings.TrimSpace(source), "fetch") {

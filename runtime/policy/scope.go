@@ -41,6 +41,7 @@ func ValidScope(entry string) error {
 	return nil
 }
 
+// covers reports whether a scope entry names a file or a folder above it, as a path or as a glob.
 func covers(entry, file string) bool {
 	entry, file = path.Clean(strings.TrimSpace(entry)), path.Clean(file)
 	if entry == "." || within(entry, file) {
@@ -56,12 +57,12 @@ func covers(entry, file string) bool {
 // until one of them ends.
 func overlap(denied, entry string) bool {
 	names := func(p string) []string { return strings.Split(path.Clean(strings.TrimSpace(p)), "/") }
-	ours, theirs := names(denied), names(entry)
-	for i, name := range theirs[:min(len(ours), len(theirs))] {
+	deniedNames, entryNames := names(denied), names(entry)
+	for i, name := range entryNames[:min(len(deniedNames), len(entryNames))] {
 		switch {
 		case name == "**", strings.Count(name, "{") > strings.Count(name, "}"): // It may match several names.
 			return true
-		case !covers(name, ours[i]) && !covers(ours[i], name):
+		case !covers(name, deniedNames[i]) && !covers(deniedNames[i], name):
 			return false
 		}
 	}

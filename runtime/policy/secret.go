@@ -70,14 +70,16 @@ const (
 
 var (
 	keyHeader = lazy.Regexp(`^-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
-	keyLine   = lazy.Regexp(`[A-Za-z0-9+/]{40}`)
-	// A key that is cut short ends with its last long line.
-	keyRest     = lazy.Regexp(`^(?:[^-]{0,200}?[A-Za-z0-9+/=]{40,})+`)
+	// keyLine matches the base64 text of a key's body.
+	keyLine = lazy.Regexp(`[A-Za-z0-9+/]{40}`)
+	// keyRest matches the body of a key that has no footer. Such a key ends with its last long line.
+	keyRest = lazy.Regexp(`^(?:[^-]{0,200}?[A-Za-z0-9+/=]{40,})+`)
+	// urlPassword and webhook match what follows "://", and capture the secret. urlPassword also captures the host.
 	urlPassword = lazy.Regexp(`^[^\s:/@"'\\]{0,64}:([^\s/@"'\\<>${}]{8,128})@([\w.-]+)`)
 	webhook     = lazy.Regexp(`^(?:hooks\.slack\.com/services/T\w+/B\w+|discord\.com/api/webhooks/\d+)/([\w-]{24,})`)
 )
 
-// findKeys finds private keys, from the header to the footer.
+// findKeys finds the bodies of private keys, which lie between the header and the footer.
 func findKeys(text string) (found []secret) {
 	const begin, end, maxHeader, longest = "-----BEGIN ", "-----END ", 400, 16 << 10
 	for at := range occurrences(text, begin) {

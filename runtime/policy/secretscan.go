@@ -9,8 +9,8 @@ import (
 // since that was only moved.
 type secretScanner struct {
 	added   []addedSecret
-	removed map[string]bool
-	header  diffLine // header is the last line that began a private key.
+	removed map[string]bool // The keys are the secrets on removed lines.
+	header  diffLine        // header is the last line that began a private key.
 }
 
 type addedSecret struct {
@@ -67,6 +67,7 @@ func holdsTestValues(file string) bool {
 		IsLockfile(file) || inList(".example .sample .snap", path.Ext(file))
 }
 
+// inFolder reports whether any folder above a file has one of the names, which spaces separate.
 func inFolder(file, names string) bool {
 	for folder := range strings.SplitSeq(path.Dir(file), "/") {
 		if inList(names, folder) {

@@ -14,13 +14,13 @@ const (
 // A shell splits a script into parts without running it. Its fields hold what is known at one point of the script, so
 // a copy of it acts as a subshell.
 type shell struct {
-	source   string
-	temp     string
+	source   string // source is the text of the script.
+	temp     string // temp is the value of $TMPDIR, or empty if that is not known.
 	folders  dirs
 	bound    map[string]word // bound holds the loop variables whose value is known.
-	depth    int
-	unrolled int
-	parts    *[]part
+	depth    int             // depth counts the substitutions, wrappers and scripts around this point.
+	unrolled int             // unrolled is how many times the loops around this point have each statement read.
+	parts    *[]part         // parts collects the result. Subshells share it.
 }
 
 func (r Request) shell() shell {
@@ -65,6 +65,7 @@ func (s *shell) list(stmts []*syntax.Stmt) {
 	}
 }
 
+// subshell reads statements with a copy of the shell, so that a cd among them has no effect afterwards.
 func (s shell) subshell(stmts ...*syntax.Stmt) { s.list(stmts) }
 
 // statement reads a statement. It records the folders that the shell may be in afterwards, and returns those that it
@@ -94,9 +95,9 @@ func (s *shell) command(cmd syntax.Command) dirs {
 	case *syntax.Block, *syntax.IfClause, *syntax.CaseClause, *syntax.TimeClause:
 		s.descend(cmd)
 	case *syntax.WhileClause:
-		s.repeat(cmd, func() { s.descend(cmd) })
+		s.checkLoopFolder(cmd, func() { s.descend(cmd) })
 	case *syntax.ForClause:
-		s.repeat(cmd, func() { s.loop(cmd) })
+		s.checkLoopFolder(cmd, func() { s.loop(cmd) })
 	case *syntax.DeclClause:
 		s.declare(cmd)
 	case *syntax.TestClause:
@@ -108,6 +109,7 @@ func (s *shell) command(cmd syntax.Command) dirs {
 	return s.folders
 }
 
+// binary reads two statements that are joined by &&, || or a pipe. Only after && is the first known to have succeeded.
 func (s *shell) binary(cmd *syntax.BinaryCmd) dirs {
 	succeeded := s.statement(cmd.X)
 	if cmd.Op != syntax.AndStmt {
@@ -159,6 +161,7 @@ func (s shell) substitute(n syntax.Node, stmts []*syntax.Stmt) {
 	s.list(stmts)
 }
 
+// lookup returns a variable's value, and whether that is known.
 func (s *shell) lookup(name string) (word, bool) {
 	if value, ok := s.bound[name]; ok {
 		return value, !value.dynamic

@@ -34,7 +34,8 @@ func (e *evaluator) suggest(parts []part) (patterns []string) {
 	return patterns
 }
 
-// addPatternFor adds the first candidate that allows a part to the allow patterns, and returns it.
+// addPatternFor finds the first candidate that allows a part, and adds it to the allow patterns. It returns a list of
+// that one pattern, or nil if there is none.
 func (e *evaluator) addPatternFor(p part) []string {
 	if e.cannotMatchPattern(p) || p.action == Edit {
 		return nil
@@ -71,7 +72,8 @@ func candidates(p part) []string {
 	}
 	all = append(all, patternFor(p.env, p.words))
 	// If the command is too long for a pattern, the pattern keeps as much of its start as fits.
-	for n := min(len(p.words), 8); n > 0; n-- {
+	const maxKeptWords = 8
+	for n := min(len(p.words), maxKeptWords); n > 0; n-- {
 		all = append(all, patternFor(p.env, p.words[:n])+" *")
 	}
 	return all
@@ -86,7 +88,7 @@ func commandPrefixLength(p part) int {
 	name, first := looseName(p.words[0].text), p.words[1]
 	_, onlyReads := readOnlyProgramNamed(name)
 	switch {
-	case p.wordsToName > 0:
+	case p.wordsToName > 0: // For a wrapper, the prefix reaches into the command that it wraps.
 		if p.script == "" && len(p.inner) == 1 && !inList("find xargs", name) && commandPrefixLength(p.inner[0]) > 0 {
 			return len(p.words) - len(p.inner[0].words) + commandPrefixLength(p.inner[0])
 		}
@@ -104,6 +106,7 @@ func commandPrefixLength(p part) int {
 		inList("go npm npx pnpm yarn cargo docker kubectl make uv uvx pip pip3", name),
 		strings.HasPrefix(name, "python"),
 		strings.Trim(first.text, "abcdefghijklmnopqrstuvwxyz-") == "" && !first.option():
+		// The first argument is a script or a subcommand.
 		return prefixThrough(p.words, 1)
 	}
 	return 1

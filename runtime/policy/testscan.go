@@ -21,22 +21,22 @@ type testCase struct {
 // disabling is an added line that turns tests off.
 type disabling struct {
 	Finding
-	text string
+	key string // key is the line's [disablingKey].
 }
 
 // A testScanner collects what a diff does to tests.
 type testScanner struct {
 	added, removed []*testCase
-	addedLines     map[uint32]bool
+	addedLines     map[uint32]bool // addedLines holds checksums of the longer lines that were added.
 	disabled       []disabling
 	enabled        map[string]int // enabled counts the removed lines that used to turn tests off.
 	files          []Finding      // files are the findings about whole files.
 
 	// These fields describe the run of added or removed lines that is being read.
-	previous diffLine
-	language *language
-	current  *testCase
-	unnamed  bool // The test that the last disabling applies to has not been named yet.
+	previous diffLine  // previous is the last line that was neither blank nor a comment.
+	language *language // language is nil if no tests in the file would be run.
+	current  *testCase // current is the test that was declared last, if there is one.
+	unnamed  bool      // The test that the last disabling applies to has not been named yet.
 }
 
 func newTestScanner() *testScanner {
@@ -96,7 +96,7 @@ func (sc *testScanner) line(l diffLine) {
 	}
 }
 
-// declaration reports whether a line starts or names a test.
+// declaration records the test that a line starts or names, and reports whether there is one.
 func (sc *testScanner) declaration(l diffLine, text string) bool {
 	name, declares := lastGroup(sc.language.test, text)
 	if declares {
@@ -117,6 +117,7 @@ func (sc *testScanner) declaration(l diffLine, text string) bool {
 	return declares
 }
 
+// body records a line's checksum, by which a test that was moved is recognised.
 func (sc *testScanner) body(l diffLine, text string) {
 	const shortestLine = 12 // Shorter lines, such as braces, are in every test.
 	if len(text) < shortestLine {
@@ -130,6 +131,7 @@ func (sc *testScanner) body(l diffLine, text string) {
 	}
 }
 
+// disabling records a line if it turns tests off. declares says that the same line declares a test.
 func (sc *testScanner) disabling(l diffLine, text string, declares bool) {
 	marks := sc.language.disable().MatchString(text)
 	skips := !marks && sc.language.skip != nil && sc.language.skip().MatchString(text)
@@ -144,13 +146,16 @@ func (sc *testScanner) disabling(l diffLine, text string, declares bool) {
 		} else if name := sc.enclosing(l); name != "" && (skips || declares) {
 			f.Tests = []string{name}
 		}
-		sc.disabled = append(sc.disabled, disabling{Finding: f, text: disablingKey(text)})
+		sc.disabled = append(sc.disabled, disabling{Finding: f, key: disablingKey(text)})
+		// An annotation or an attribute applies to the test that is declared below it.
 		sc.unnamed = marks && !declares && strings.ContainsAny(text[:1], "@#")
 	}
 }
 
 var (
-	focuses   = lazy.Regexp(`^[\w.]+\.only\b|^f(?:it|describe|context)\b|:focus\b`)
+	// focuses matches a line that makes a runner skip all other tests, such as it.only.
+	focuses = lazy.Regexp(`^[\w.]+\.only\b|^f(?:it|describe|context)\b|:focus\b`)
+	// opensTest matches a line below which a statement still runs without a condition, such as the start of a subtest.
 	opensTest = lazy.Regexp(`^\s*(?:\w+\.Run\(.*\{|\w+\.Parallel\(\)|if true \{|if True:)$`)
 	keyNoise  = lazy.Regexp(`[\s'";]+`)
 )
@@ -193,8 +198,8 @@ func indentOf(text string) string { return text[:len(text)-len(strings.TrimLeft(
 func (sc *testScanner) findings() []Finding {
 	findings := slices.Concat(sc.files, sc.removedTests())
 	for _, d := range sc.disabled {
-		if sc.enabled[d.text] > 0 {
-			sc.enabled[d.text]-- // The line was only moved.
+		if sc.enabled[d.key] > 0 {
+			sc.enabled[d.key]-- // The line was only moved.
 			continue
 		}
 		findings = append(findings, d.Finding)

@@ -30,6 +30,7 @@ var tokenShapes = []struct {
 	{"age key", "AGE-SECRET-KEY-1", lazy.Regexp(`^[A-Z0-9]{58}`)},
 }
 
+// alphanumeric reports whether c is an ASCII letter or digit. Setting the bit 0x20 turns a capital into a small letter.
 func alphanumeric(c byte) bool { return (c|0x20 >= 'a' && c|0x20 <= 'z') || (c >= '0' && c <= '9') }
 
 func tokenByte(c byte) bool {
@@ -39,6 +40,7 @@ func tokenByte(c byte) bool {
 // findTokens finds tokens and keys. It looks only at long unbroken runs of characters, of which most text has few.
 func findTokens(text string) (found []secret) {
 	for i := 0; i < len(text); i++ {
+		// The letter of an escape such as \n is not part of the token that follows it.
 		if text[i] == '\\' && i+1 < len(text) && strings.IndexByte(`nrt\`, text[i+1]) >= 0 {
 			i++
 			continue
@@ -57,6 +59,8 @@ func findTokens(text string) (found []secret) {
 	return found
 }
 
+// tokensInRun finds the issuers' tokens in text[start:end]. If there are none, it takes the whole run for a credential
+// if it looks random and follows a name such as "password".
 func tokensInRun(text string, start, end int) (found []secret) {
 	for i := start; i <= end-shortestToken; i++ {
 		if i > start && alphanumeric(text[i-1]) {
@@ -80,7 +84,9 @@ const (
 	longestGuess = 4096 // A signed web token can be this long.
 )
 
+// issuedToken returns the kind and length of the token with which a run starts. The length is 0 if there is none.
 func issuedToken(run string) (kind string, length int) {
+	// These must be the first letters of all the prefixes in tokenShapes.
 	if strings.IndexByte("AGSdghnprswx", run[0]) < 0 {
 		return "", 0
 	}
@@ -97,6 +103,7 @@ func issuedToken(run string) (kind string, length int) {
 	return "", 0
 }
 
+// credentialName matches the end of a text that introduces a credential, such as `api_key = "` or `Bearer `.
 var credentialName = lazy.Regexp(
 	`(?i)(?:(?:secret|passw(?:or)?d|(?:api|auth|access|refresh|bot|[_-])token|\btoken|` +
 		`(?:api|access|secret|private|account)[_-]?key)` +
@@ -131,16 +138,18 @@ func isVaried(value string) bool {
 // looksRandom tells generated values from names and paths. In names and paths, digits, capitals and small letters come
 // in long stretches.
 func looksRandom(value string) bool {
+	const digit, capital, small = 1, 2, 3 // These are the top three bits of such a character in ASCII.
 	changes, numerals, last := 0, 0, byte(0)
 	for i := range len(value) {
-		class := value[i] >> 5 // The class is 1 for a digit, 2 for a capital and 3 for a small letter.
+		class := value[i] >> 5
 		if !alphanumeric(value[i]) {
 			continue
 		}
-		if class == 1 {
+		if class == digit {
 			numerals++
 		}
-		if last != 0 && class != last && (last != 2 || class != 3) {
+		// A small letter after a capital is no change, because that is how words start.
+		if last != 0 && class != last && (last != capital || class != small) {
 			changes++
 		}
 		last = class

@@ -15,6 +15,7 @@ type word struct {
 	dynamic bool   // The word may expand to any number of any words.
 }
 
+// fixed reports whether the program gets exactly the word's text.
 func (w word) fixed() bool { return !w.glob && !w.dynamic }
 
 func (w word) option() bool { return len(w.text) > 1 && w.text[0] == '-' }
@@ -74,6 +75,7 @@ func unquote(source string, w *syntax.Word, lookup func(string) (word, bool)) wo
 	u := unquoter{source: source, lookup: lookup}
 	u.add(w.Parts, false)
 	bare := string(u.bare)
+	// Braces expand to several words if they hold a list or a range, as {a,b} and {1..3} do.
 	_, braced, _ := strings.Cut(bare, "{")
 	braced = braced[:max(0, strings.LastIndexByte(braced, '}'))]
 	_, bracketed, _ := strings.Cut(bare, "[")
@@ -102,6 +104,7 @@ func (u *unquoter) add(parts []syntax.WordPart, quoted bool) {
 	}
 }
 
+// literal adds text without its escaping backslashes. In double quotes, a backslash escapes only a few characters.
 func (u *unquoter) literal(s string, quoted bool) {
 	for i := 0; i < len(s); i++ {
 		if s[i] == '\\' && i+1 < len(s) && (!quoted || strings.IndexByte("$`\"\\", s[i+1]) >= 0) {

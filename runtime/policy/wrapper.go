@@ -76,17 +76,19 @@ func (s shell) program(env, words []word) part {
 	case name == "eval" || name == "watch":
 		s.unwrapScript(&p, words[1+countOptions(words[1:]):])
 	case name == "trap" && len(words) > 2:
-		s.unwrapScript(&p, words[1+countOptions(words[1:2]):][:1])
+		script := 1 + countOptions(words[1:2]) // The words after the script name signals.
+		s.unwrapScript(&p, words[script:script+1])
 	case name == "find":
 		s.unwrapFind(&p)
-	case name == "git":
+	case name == "git": // An alias that is defined in git's options can run any command.
 		p.unknown = slices.ContainsFunc(words[:gitSubcommand(words)], func(w word) bool {
 			return strings.Contains(strings.ToLower(w.text), "alias.")
 		})
-	case name == "command" && len(words) > 1 && inList("-v -V", words[1].text):
+	case name == "command" && len(words) > 1 && inList("-v -V", words[1].text): // This only looks a program up.
 	default:
 		s.unwrapPrefix(&p, name)
 	}
+	// A program that only has a wrapper's name, such as ./timeout, may do anything.
 	p.transparent = p.transparent && harmlessEnv(env) && programName(words[0].text) == looseName(words[0].text)
 	return p
 }
@@ -94,12 +96,13 @@ func (s shell) program(env, words []word) part {
 // countOptions counts leading options and the numbers that they take.
 func countOptions(args []word) int {
 	n := 0
-	for n < len(args) && (args[n].option() || digits(args[n].text)) {
+	for n < len(args) && (args[n].option() || allDigits(args[n].text)) {
 		n++
 	}
 	return n
 }
 
+// unwrapPrefix records the command that p runs as its inner part, if p's program is a [wrapper].
 func (s shell) unwrapPrefix(p *part, name string) {
 	words, start := p.words, 1
 	w, ok := wrapperNamed(name)
@@ -112,7 +115,8 @@ func (s shell) unwrapPrefix(p *part, name string) {
 	}
 	n, understood := w.countOwnArguments(words[start:])
 	start += n
-	first := start
+	// The wrapper's own arguments end at envStart. Any NAME=value words follow, and then the command begins at start.
+	envStart := start
 	for inList("env sudo", name) && start < len(words) && strings.Contains(words[start].text, "=") {
 		start++
 	}
@@ -124,11 +128,11 @@ func (s shell) unwrapPrefix(p *part, name string) {
 	if name == "xargs" {
 		inner = withXargsInput(words[:start], inner)
 	}
-	p.inner = []part{s.program(words[first:start], inner)}
+	p.inner = []part{s.program(words[envStart:start], inner)}
 	if !w.launcher {
-		p.unknown = !understood || !allFixed(words[:first]) ||
-			slices.ContainsFunc(words[first:start], func(w word) bool { return w.dynamic })
-		p.transparent = w.transparent && (name != "env" || first == 1)
+		p.unknown = !understood || !allFixed(words[:envStart]) ||
+			slices.ContainsFunc(words[envStart:start], func(w word) bool { return w.dynamic })
+		p.transparent = w.transparent && (name != "env" || envStart == 1)
 		p.wordsToName = start + max(1, p.inner[0].wordsToName)
 	}
 }

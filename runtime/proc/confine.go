@@ -58,7 +58,7 @@ func (m Mount) source() string {
 // A Confinement is all that a child can reach. A path that no mount covers can be neither read nor written, apart
 // from /proc and the usual devices. A confined child gains no privileges, by sudo for example.
 type Confinement struct {
-	Mechanism string
+	Mechanism string // It is required, and is one of Namespace, Landlock, LandlockFiles and Seatbelt.
 	Mounts    []Mount
 
 	// Namespaces are those of the child's workspace. The mechanism Namespace needs them.
@@ -71,8 +71,8 @@ type Confinement struct {
 	Offline bool
 }
 
-// stopsSignals reports whether the guard decides on the child's signals. Where Landlock can decide, it is left to do
-// so, because a signal that arrives while a call is stopped can make that call fail with EINTR.
+// stopsSignals reports whether the guard decides on the signals that the child sends. Landlock decides where it can,
+// because a signal that arrives while a call waits for the guard can make that call fail with EINTR.
 func (c *Confinement) stopsSignals() bool {
 	return c.Mechanism == Landlock && (c.Beside != nil || !landlockScopesSignals())
 }
@@ -86,13 +86,13 @@ func (c *Confinement) validate() error {
 	return nil
 }
 
-// Contains reports whether a path is a folder or lies in it. Both must be clean.
+// Contains reports whether path equals folder or lies below it. Both must be clean.
 func Contains(folder, path string) bool {
 	rest, found := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
 	return found && folder != "" && (rest == "" || rest[0] == '/')
 }
 
-// A symlink is a symbolic link, at a path that holds no other.
+// A symlink is a symbolic link. None of the folders in its path is a link. text is where the link points.
 type symlink struct{ path, text string }
 
 // maxLinks is how many symbolic links Linux follows in one path.

@@ -16,20 +16,20 @@ import (
 // A guard stops mistakes, and is no boundary. For most calls the kernel reads the arguments again after the decision,
 // and by then another thread of the child can have changed them. Nothing may be allowed unasked because of a guard.
 type Guard struct {
-	// Ports are open although their servers are not the workspace's.
+	// Ports are the loopback's ports that the child may reach, although their servers are not the workspace's.
 	Ports []int
-	// Servers is shared by the guards of one workspace.
+	// Servers is required. It is shared by the guards of one workspace.
 	Servers *Servers
-	// Refused is told of each address that the child was kept from.
+	// Refused is required. It is called with each address that the child was kept from.
 	Refused func(netip.AddrPort)
 }
 
 // Allows reports whether the child may connect to an address. If it may not, Allows calls Refused.
 func (g *Guard) Allows(address netip.AddrPort) bool {
 	ip, port := address.Addr().Unmap(), int(address.Port())
-	isOthers := func(l tcpListener) bool { return l.port == port && !g.Servers.has(l.inode) }
+	isForeignServer := func(l tcpListener) bool { return l.port == port && !g.Servers.has(l.inode) }
 	isLocal := ip.IsLoopback() || ip.IsUnspecified()
-	if isLocal && (slices.Contains(g.Ports, port) || !slices.ContainsFunc(tcpListeners("self"), isOthers)) {
+	if isLocal && (slices.Contains(g.Ports, port) || !slices.ContainsFunc(tcpListeners("self"), isForeignServer)) {
 		return true
 	}
 	g.Refused(netip.AddrPortFrom(ip, address.Port()))

@@ -27,7 +27,8 @@ type callJudge struct {
 	sources func() []Mount
 }
 
-// startGuard starts to answer a child's stopped calls. The supervisor sends its seccomp listener on the result.
+// startGuard starts to answer a child's stopped calls. It returns the socket on which the supervisor must send its
+// seccomp listener.
 func startGuard(c *Confinement, mark tree.Mark) (*os.File, error) {
 	// Yama's stricter settings keep this process from reading a child's memory.
 	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
@@ -55,6 +56,8 @@ func withResolvedSources(mounts []Mount) []Mount {
 	return resolved
 }
 
+// answer decides on a call. It returns nil if it has made the call for the child, errContinue if the kernel may make
+// it, and otherwise the error that the child gets.
 func (j callJudge) answer(call stoppedCall) error {
 	arguments, changesFile := supervisor.FileChanges[uint32(call.number)]
 	if changesFile {
@@ -77,7 +80,7 @@ func (j callJudge) answer(call stoppedCall) error {
 	case unix.SYS_SENDMMSG:
 		const maxMessages = 1024 // The kernel ignores any further ones.
 		return j.answerMessages(call, min(uint32(call.args[2]), maxMessages))
-	default:
+	default: // The filter stops no other calls but those that send a signal.
 		return j.answerSignal(int(int32(call.args[0])))
 	}
 }
@@ -131,6 +134,7 @@ func ownDescriptor(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
 
 // answerMessages decides on sendmsg or sendmmsg, whose second argument points to the headers of the messages.
 func (j callJudge) answerMessages(call stoppedCall, count uint32) error {
+	// A struct mmsghdr has 64 bytes. It starts with an 8-byte pointer to the address, and the address's 4-byte size.
 	const headerSize, addressAndSize = 64, 12
 	for i := range uint64(count) {
 		header, err := call.read(call.args[1]+i*headerSize, addressAndSize)
@@ -145,6 +149,7 @@ func (j callJudge) answerMessages(call stoppedCall, count uint32) error {
 	return errContinue
 }
 
+// answerSend decides on one message. pointer and size locate its destination's address in the caller's memory.
 func (j callJudge) answerSend(call stoppedCall, pointer, size uint64) error {
 	if pointer == 0 || uint32(size) == 0 {
 		return errContinue
@@ -169,6 +174,8 @@ func (j callJudge) withAddress(call stoppedCall, pointer, size uint64, use func(
 		return err
 	}
 	family, rest := binary.NativeEndian.Uint16(address), address[familySize:]
+	// A unix socket's name starts with a zero byte if it is abstract, and is otherwise a path. In an internet address the
+	// port follows the family. The IP address comes next, for IPv6 after 4 bytes of flow information.
 	var ip []byte
 	switch {
 	case family == unix.AF_UNSPEC, family == unix.AF_NETLINK:
@@ -217,9 +224,11 @@ func (j callJudge) accessTo(path string) Access {
 	return deepest.Access
 }
 
-// ownsAbstractName reports whether only the workspace's own servers have a name that unix sockets use without a file.
+// ownsAbstractName reports whether an abstract socket name, which is one without a file, is in use by the workspace's
+// own servers and by no others.
 func (j callJudge) ownsAbstractName(name string) (owned bool) {
-	const state, inode, connected = 5, 6, "03"
+	const state, inode = 5, 6 // These are the table's columns.
+	const connected = "03"    // This is the state SS_CONNECTED.
 	table, _ := os.ReadFile("/proc/self/net/unix")
 	lineEnd := " " + strings.ReplaceAll(name, "\x00", "@") + "\n"
 	for line := range strings.Lines(string(table)) {

@@ -49,8 +49,8 @@ func landlockScopesSignals() bool { return landlockVersion() >= landlockScopes }
 // A ruleset is a Landlock ruleset that is being built.
 type ruleset struct {
 	fd      uintptr
-	handled uint64
-	hidden  []string
+	handled uint64   // These are the rights that this kernel can withhold. A rule may name no others.
+	hidden  []string // These paths exist, and the child gets no right to them.
 }
 
 // landlockRuleset builds the ruleset in the daemon, so that the supervisor has only to enter it.
@@ -73,8 +73,9 @@ func landlockRuleset(c *Confinement) (*os.File, error) {
 	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, devices...) {
 		rights[Resolve(device)] = allReads | fileWrites
 	}
+	rightsFor := map[Access]uint64{Hidden: 0, ReadOnly: allReads, Writable: allReads | allWrites}
 	for _, m := range c.Mounts {
-		rights[Resolve(m.source())] = map[Access]uint64{ReadOnly: allReads, Writable: allReads | allWrites}[m.Access]
+		rights[Resolve(m.source())] = rightsFor[m.Access]
 	}
 	for path, granted := range rights {
 		if granted == 0 && exists(path) {

@@ -41,8 +41,8 @@ func (n *Namespaces) Dial(address netip.AddrPort) (net.Conn, error) {
 	return net.FileConn(file)
 }
 
-// tcpSocket opens a socket in the network namespace, and lets use bind or connect it to an address.
-func (n *Namespaces) tcpSocket(address netip.AddrPort, use func(int, syscall.Sockaddr) error) (*os.File, error) {
+// tcpSocket opens a socket in the network namespace, and calls setUp to bind or connect it to an address.
+func (n *Namespaces) tcpSocket(address netip.AddrPort, setUp func(int, syscall.Sockaddr) error) (*os.File, error) {
 	family := syscall.AF_INET6
 	var to syscall.Sockaddr = &syscall.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())}
 	if address.Addr().Is4() {
@@ -52,7 +52,7 @@ func (n *Namespaces) tcpSocket(address netip.AddrPort, use func(int, syscall.Soc
 	if err != nil {
 		return nil, err
 	}
-	if err := use(fd, to); err != nil {
+	if err := setUp(fd, to); err != nil {
 		syscall.Close(fd)
 		return nil, err
 	}
@@ -65,8 +65,8 @@ func (n *Namespaces) ListeningPorts() []int { return listeningPorts(strconv.Itoa
 // HostPorts lists the TCP ports that are listened on outside any sandbox. It is empty on macOS.
 func HostPorts() []int { return listeningPorts("self") }
 
-func listeningPorts(process string) (ports []int) {
-	for _, listener := range tcpListeners(process) {
+func listeningPorts(pidOrSelf string) (ports []int) {
+	for _, listener := range tcpListeners(pidOrSelf) {
 		ports = append(ports, listener.port)
 	}
 	slices.Sort(ports)
@@ -79,13 +79,15 @@ type tcpListener struct {
 }
 
 // tcpListeners lists the listening sockets in a process's network namespace.
-func tcpListeners(process string) []tcpListener {
-	return slices.Concat(listenersIn("/proc/"+process+"/net/tcp"), listenersIn("/proc/"+process+"/net/tcp6"))
+func tcpListeners(pidOrSelf string) []tcpListener {
+	folder := "/proc/" + pidOrSelf
+	return slices.Concat(listenersIn(folder+"/net/tcp"), listenersIn(folder+"/net/tcp6"))
 }
 
 // listenersIn reads a table of TCP sockets. The listening ones come first, and the rest can be long, so it stops there.
 func listenersIn(table string) (listeners []tcpListener) {
-	const localAddress, state, inode, listening = 1, 3, 9, "0A"
+	const localAddress, state, inode = 1, 3, 9 // These are the table's columns.
+	const listening = "0A"                     // This is the state TCP_LISTEN.
 	file, err := os.Open(table)
 	if err != nil {
 		return nil // A system without IPv6 has no tcp6.
@@ -143,6 +145,7 @@ func (l *RefusalLog) Drain() []int {
 			if err != nil || size < socket.tcpOffset+2 {
 				break
 			}
+			// A TCP header starts with the sender's port, which is the one that refused.
 			ports = append(ports, int(binary.BigEndian.Uint16(packet[socket.tcpOffset:])))
 		}
 	}

@@ -10,7 +10,12 @@ import (
 )
 
 // A cgroupVersion says where one version of cgroups keeps its memory figures.
-type cgroupVersion struct{ controller, root, limit, usage, reclaimable string }
+type cgroupVersion struct {
+	controller   string // This is the controller's name in /proc/self/cgroup. It is empty for version 2.
+	root         string // This is the folder of the top group.
+	limit, usage string // These are the names of files in a group's folder.
+	reclaimable  string // This is the label in memory.stat of the cache that the kernel can free.
+}
 
 var cgroupVersions = []cgroupVersion{
 	{root: "sys/fs/cgroup", limit: "memory.max", usage: "memory.current", reclaimable: "inactive_file "},
@@ -78,7 +83,7 @@ func (v cgroupVersion) limits(system fs.FS, group string) (found []groupMemory) 
 	return found
 }
 
-// readFigure returns the number on the first line of a file that starts with label.
+// readFigure finds the first line of a file that starts with label, and returns the number after the label.
 func readFigure(system fs.FS, name, label string) (uint64, bool) {
 	text, _ := fs.ReadFile(system, name)
 	for line := range strings.Lines(string(text)) {

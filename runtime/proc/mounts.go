@@ -107,18 +107,21 @@ func (t mountTable) isNeeded(step supervisor.Mount) bool {
 		return false
 	}
 	parent := t.parentOf(step.Path)
-	showsHost := parent.Source != "" && parent.Source == parent.Path
+	parentShowsHost := parent.Source != "" && parent.Source == parent.Path
 	hides := step.Kind == supervisor.EmptyFolder || (step.Source == os.DevNull && step.Path != os.DevNull)
 	switch {
-	case hides || (step.Kind == supervisor.Symlink && showsHost):
-		return hides && showsHost
-	case showsHost && step.Source == step.Path:
-		return step.Kind != parent.Kind
+	case hides:
+		return parentShowsHost // Otherwise the host's file is not visible anyway.
+	case parentShowsHost && step.Kind == supervisor.Symlink:
+		return false // The host's own link is visible.
+	case parentShowsHost && step.Source == step.Path:
+		return step.Kind != parent.Kind // The path is visible already, so only its access can change.
 	default:
 		return true
 	}
 }
 
+// parentOf returns the nearest mount above a path. It returns the zero Mount if there is none below the root.
 func (t mountTable) parentOf(path string) supervisor.Mount {
 	for path = filepath.Dir(path); path != "/"; path = filepath.Dir(path) {
 		parent, found := t[path]

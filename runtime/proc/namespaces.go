@@ -40,11 +40,13 @@ func OpenNamespaces() (*Namespaces, error) {
 		return nil, err
 	}
 	n := &Namespaces{control: conn.(*net.UnixConn)}
+	// The holder has no stdin, stdout or stderr. Its descriptor 3 is the control socket.
 	n.holder, err = startSelf(supervisor.HolderName, []*os.File{nil, nil, nil, theirs}, attr)
 	if err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("create namespaces: %w", err)
 	}
+	// The holder reports once it is ready. Its end is closed here first, so that the read fails if the holder dies.
 	theirs.Close()
 	_, _, err = n.readReply()
 	if err != nil {
@@ -83,6 +85,7 @@ func (n *Namespaces) RefreshOverlay(target string) error {
 }
 
 // startSupervisor starts a supervisor inside the namespaces, as a child of this process.
+// If beside is still running, the new supervisor joins its PID namespace.
 func (n *Namespaces) startSupervisor(files []*os.File, beside *Process) (*os.Process, error) {
 	besidePID := 0
 	if beside != nil && !isClosed(beside.gone) {
@@ -103,11 +106,13 @@ func (n *Namespaces) socket(family, kind, protocol int) (int, error) {
 		return -1, err
 	}
 	if len(fds) != 1 {
+		// The kernel drops the descriptor if this process has no room for another.
 		return -1, errors.New("receive a socket: too many open files")
 	}
 	return fds[0], nil
 }
 
+// call sends a request to the holder, with some files. It returns the value and the descriptors of the reply.
 func (n *Namespaces) call(request []byte, files ...*os.File) (value int, fds []int, err error) {
 	var rights []byte
 	if len(files) > 0 {

@@ -31,19 +31,24 @@ func holderAttributes() (*syscall.SysProcAttr, error) {
 	}
 	// Root keeps every id. Otherwise the files of other users would be closed to it.
 	setgroups, err := os.ReadFile("/proc/self/setgroups")
+	if err != nil {
+		return attr, err
+	}
 	attr.GidMappingsEnableSetgroups = strings.HasPrefix(string(setgroups), "allow")
-	if err == nil {
-		attr.UidMappings, err = sameIDs("/proc/self/uid_map")
+	attr.UidMappings, err = sameIDs("/proc/self/uid_map")
+	if err != nil {
+		return attr, err
 	}
-	if err == nil {
-		attr.GidMappings, err = sameIDs("/proc/self/gid_map")
-	}
+	attr.GidMappings, err = sameIDs("/proc/self/gid_map")
 	return attr, err
 }
 
 // sameIDs maps each id of this process's own user namespace onto itself.
 func sameIDs(file string) ([]syscall.SysProcIDMap, error) {
 	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
 	var ids []syscall.SysProcIDMap
 	for line := range strings.Lines(string(text)) {
 		var first, outside, size int
@@ -53,13 +58,14 @@ func sameIDs(file string) ([]syscall.SysProcIDMap, error) {
 		}
 		ids = append(ids, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
 	}
-	return ids, err
+	return ids, nil
 }
 
 // keepOnlyRefusals makes a raw TCP socket drop every packet but those that refuse a connection.
 // Such a packet has the flags RST and ACK, and the sequence number 0. tcpOffset is where its TCP header starts.
 func keepOnlyRefusals(socket int, tcpOffset uint32) error {
 	const sequenceOffset, flagsOffset, resetAndAck, keptBytes = 4, 13, 0x14, 64
+	// Each comparison that fails jumps to the last instruction, which keeps no byte of the packet.
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: tcpOffset + flagsOffset},
 		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: resetAndAck, Jf: 3},

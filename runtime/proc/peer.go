@@ -12,11 +12,11 @@ import (
 // PeerPID returns the process and the user that opened conn.
 func PeerPID(conn *net.UnixConn) (pid, uid int, err error) {
 	raw, err := conn.SyscallConn()
-	if err == nil {
-		controlErr := raw.Control(func(fd uintptr) { pid, uid, err = peerOf(int(fd)) })
-		err = errors.Join(err, controlErr)
-	}
 	if err != nil {
+		return 0, 0, fmt.Errorf("identify the socket's peer: %w", err)
+	}
+	controlErr := raw.Control(func(fd uintptr) { pid, uid, err = peerOf(int(fd)) })
+	if err := errors.Join(err, controlErr); err != nil {
 		return 0, 0, fmt.Errorf("identify the socket's peer: %w", err)
 	}
 	return pid, uid, nil

@@ -71,6 +71,8 @@ func (p *Process) Stop() {
 	<-p.gone
 }
 
+// watch waits for the child to exit, and cleans up after it. It closes exited before that if the leftover processes are
+// kept, and otherwise last of all.
 func (p *Process) watch(keepLeftovers bool) {
 	status, reported := p.supervisor.awaitExit()
 	if reported {

@@ -9,7 +9,7 @@ import (
 
 const sandboxExec = "/usr/bin/sandbox-exec"
 
-// seatbeltBase closes the files, the network, other processes, and the services that start programs for a caller.
+// seatbeltBase denies access to files, the network, other processes, and the services that start programs for a caller.
 const seatbeltBase = `(version 1)
 (allow default)
 (deny file-read-data file-write* network* appleevent-send lsopen job-creation)
@@ -19,7 +19,7 @@ const seatbeltBase = `(version 1)
 (allow file-read-data file-write-data (subpath "/dev/fd") (regex #"^/dev/(null|zero|u?random|tty|ptmx|ttys[0-9]+)$"))
 `
 
-// seatbeltLoopback opens the loopback, which macOS shares between all processes. muster's proxy listens there.
+// seatbeltLoopback allows the loopback, which macOS shares between all processes. muster's proxy listens there.
 const seatbeltLoopback = `(allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
 `

@@ -49,7 +49,7 @@ func start(spec Spec) (*Process, error) {
 		files, err = p.unattendedFiles(spec, tty)
 		defer closeAll(files.stdin, files.stdout)
 	}
-	go p.terminal.copyTo(spec.Output)
+	go p.terminal.copyTo(spec.Output) // This is needed even after an error, because closing the terminal waits for it.
 	if err == nil {
 		p.supervisor, p.pid, err = startSupervisor(request, spec.Confinement, files)
 	}
@@ -102,7 +102,8 @@ func supervisorRequest(spec Spec) (supervisor.Request, error) {
 	return request, c.validate()
 }
 
-// unattendedFiles returns the descriptors of a child that nobody types to. It keeps the other ends of its pipes.
+// unattendedFiles returns the descriptors of a child that nobody types to. It stores the other ends of the child's
+// pipes in p. The caller closes the files even if there is an error.
 func (p *Process) unattendedFiles(spec Spec, tty *os.File) (files childFiles, err error) {
 	files = childFiles{stdout: tty, stderr: tty, terminal: tty}
 	if err := makeUnattended(tty); err != nil {
@@ -111,9 +112,10 @@ func (p *Process) unattendedFiles(spec Spec, tty *os.File) (files childFiles, er
 	switch {
 	case spec.Agent:
 		files.stdin, p.Stdin, err = blockingPipe()
-		if err == nil {
-			p.Stdout, files.stdout, err = blockingPipe()
+		if err != nil {
+			return files, err
 		}
+		p.Stdout, files.stdout, err = blockingPipe()
 	case len(spec.Input) > 0:
 		files.stdin, p.input, err = os.Pipe()
 	default:
@@ -125,7 +127,7 @@ func (p *Process) unattendedFiles(spec Spec, tty *os.File) (files childFiles, er
 // blockingPipe is os.Pipe without the poller, which would wake the daemon for
 // every write of every agent.
 func blockingPipe() (r, w *os.File, err error) {
-	fds, err := privatePair(func() (fds [2]int, err error) {
+	fds, err := closeOnExecPair(func() (fds [2]int, err error) {
 		err = syscall.Pipe(fds[:])
 		return fds, err
 	})
@@ -135,9 +137,9 @@ func blockingPipe() (r, w *os.File, err error) {
 	return os.NewFile(uintptr(fds[0]), "pipe"), os.NewFile(uintptr(fds[1]), "pipe"), nil
 }
 
-// privatePair opens two descriptors that no child inherits by accident.
+// closeOnExecPair opens two descriptors that no child inherits by accident.
 // It takes the lock because macOS cannot open them and set close-on-exec in one call.
-func privatePair(open func() ([2]int, error)) ([2]int, error) {
+func closeOnExecPair(open func() ([2]int, error)) ([2]int, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	fds, err := open()

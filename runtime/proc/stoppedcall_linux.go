@@ -60,6 +60,7 @@ func answerCalls(fromSupervisor *os.File, answer func(stoppedCall) error) {
 				continue
 			}
 			if state[0].Revents&unix.POLLIN == 0 {
+				// A hang-up means that the last process has ended. Without any event, there is no call to answer yet.
 				return state[0].Revents != 0
 			}
 			call := stoppedCall{listener: listener}
@@ -70,6 +71,7 @@ func answerCalls(fromSupervisor *os.File, answer func(stoppedCall) error) {
 	})
 }
 
+// receiveFile waits for the descriptor of a seccomp listener to arrive on a socket.
 func receiveFile(socket *os.File) (*os.File, error) {
 	var fds []int
 	err := whenReadable(socket, func(fd int) (done bool) {
@@ -93,6 +95,7 @@ func whenReadable(f *os.File, read func(fd int) (done bool)) error {
 	return raw.Read(func(fd uintptr) bool { return read(int(fd)) })
 }
 
+// ioctl makes a request of the listener, and repeats it if a signal interrupts it.
 func (c stoppedCall) ioctl(request uintptr, argument unsafe.Pointer) error {
 	raw, err := c.listener.SyscallConn()
 	if err != nil {
@@ -110,6 +113,7 @@ func (c stoppedCall) ioctl(request uintptr, argument unsafe.Pointer) error {
 	return err
 }
 
+// respond lets the caller go on, with an answer as [answerCalls] describes. An error that is no errno becomes EPERM.
 func (c stoppedCall) respond(answer error) {
 	r := response{id: c.id}
 	switch {

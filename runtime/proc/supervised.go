@@ -99,7 +99,7 @@ func startSelf(name string, files []*os.File, attr *syscall.SysProcAttr) (*os.Pr
 }
 
 func socketPair(kind int) (ours, theirs *os.File, err error) {
-	fds, err := privatePair(func() ([2]int, error) { return syscall.Socketpair(syscall.AF_UNIX, kind, 0) })
+	fds, err := closeOnExecPair(func() ([2]int, error) { return syscall.Socketpair(syscall.AF_UNIX, kind, 0) })
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
@@ -120,11 +120,12 @@ func polledFile(fd int, name string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
+// send gives the supervisor its request, and returns the child's pid or the reason why the child did not start.
 func (c *supervisorConn) send(request supervisor.Request) (pid int, err error) {
 	var report supervisor.Report
 	_, err = c.control.Write(request.Encode())
 	if err == nil {
-		// The child runs before the report is written, and it may stop its parent with a signal.
+		// The child runs before the report is written, and may suspend its supervisor with SIGSTOP. The timer resumes it.
 		wake := time.AfterFunc(time.Second, c.wake)
 		report, err = supervisor.ReadReport(c.reports)
 		wake.Stop()
@@ -166,7 +167,7 @@ func (c *supervisorConn) askToStop() {
 
 // close waits for the supervisor to end. If it died before it had ended the child's processes, the daemon ends them.
 func (c *supervisorConn) close() {
-	_, err := supervisor.ReadReport(c.reports)
+	_, err := supervisor.ReadReport(c.reports) // The last report says that all the child's processes have ended.
 	if err != nil {
 		orphans := tree.New(c.process.Pid, c.mark)
 		orphans.End(supervisor.LeftoverGrace, orphans.Empty)

@@ -28,7 +28,7 @@ func openImage() (*os.File, error) {
 	return os.Open(path)
 }
 
-// ownBinary names the running image. macOS cannot execute an open file, so
+// ownBinary names the running program. macOS cannot execute an open file, so
 // once the file is replaced or deleted, a copy in the temporary folder is used.
 func ownBinary() (string, error) {
 	if errImage != nil {

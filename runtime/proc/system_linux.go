@@ -4,7 +4,7 @@ import "golang.org/x/sys/unix"
 
 const getTermios, setTermios = unix.TCGETS, unix.TCSETS
 
-// ownBinary names the running image, even once its file is replaced or deleted.
+// ownBinary names the running program, even once its file is replaced or deleted.
 func ownBinary() (string, error) { return "/proc/self/exe", nil }
 
 func peerOf(socket int) (pid, uid int, err error) {

@@ -20,9 +20,10 @@ const (
 
 // A terminal is the daemon's side of a child's PTY.
 type terminal struct {
-	master          *os.File
-	flushed, closed chan struct{}
-	restore         func() // It gives the person's own terminal back, if the child is interactive.
+	master  *os.File
+	flushed chan struct{} // It is closed when copyTo has delivered its last output.
+	closed  chan struct{} // It is closed when copyTo has returned.
+	restore func()        // It gives the person's own terminal back, if the child is interactive.
 }
 
 // openTerminal opens a PTY. The caller starts copyTo before it closes the terminal.
@@ -55,6 +56,7 @@ func makeUnattended(tty *os.File) error {
 	return pty.Setsize(tty, &pty.Winsize{Cols: terminalColumns, Rows: terminalRows})
 }
 
+// polledCopy duplicates a file's descriptor. Reads of the copy can have a deadline, and take up no thread.
 func polledCopy(f *os.File) (*os.File, error) {
 	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
@@ -78,6 +80,7 @@ func (t *terminal) copyTo(output io.Writer) {
 		}
 		_, _ = output.Write(buffer[:n])
 	}
+	// The read failed because flush has set a deadline, or because the terminal has closed. Deliver what is left.
 	for left := terminalBacklog; left > 0; {
 		n := t.readNow(buffer)
 		if n <= 0 {
@@ -88,6 +91,7 @@ func (t *terminal) copyTo(output io.Writer) {
 	}
 	_ = t.master.SetReadDeadline(time.Time{})
 	close(t.flushed)
+	// Processes that the child left running may go on writing. Their output is dropped.
 	for {
 		// A flush that came too late to be needed still sets its deadline.
 		_, err := io.Copy(io.Discard, t.master)

@@ -18,12 +18,14 @@ var (
 	// withoutMatcher matches an `expect(value)` after which nothing is said about the value.
 	withoutMatcher = lazy(`^expect\((?:[^()]|\([^()]*\))*\)$`)
 	// abort matches a statement that fails a test. It is an assertion if it depends on a condition.
-	abort     = lazy(`\b(?:raise|throw|panic)\b|\b[eE]xit\([^0)]`)
+	abort = lazy(`\b(?:raise|throw|panic)\b|\b[eE]xit\([^0)]`)
+	// condition matches a line that starts a branch.
 	condition = lazy(`^(?:\} )?(?:if|elif|else|unless|case|default|except|catch)\b|^(?:_|\w+\(.*\)) =>`)
 
 	// functionCall captures a call's receiver, its name, and the test's handle if that is passed first.
 	functionCall = lazy(`(?:(\w+|\))\.)?(\w+)!?\((t[,)])?`)
-	definedName  = lazy(`\b(?:def|func|fn|function|macro_rules!) (?:\([^()]*\) )?(\w+)|` +
+	// definedName captures the name of a function that a line declares, or that it assigns to a variable.
+	definedName = lazy(`\b(?:def|func|fn|function|macro_rules!) (?:\([^()]*\) )?(\w+)|` +
 		`\b(\w+) :?= (?:async )?(?:func|function\b|lambda\b|\(.*=>|\($|\|)`)
 )
 
@@ -86,6 +88,7 @@ func (a *assertionFinder) lineAsserts(code testCode, i int) bool {
 			return true
 		}
 	}
+	// A chain of methods, such as a matcher, may go on in the next line.
 	continues := i+1 < len(code) && strings.HasPrefix(strings.TrimSpace(code[i+1]), ".")
 	for statement := range strings.SplitSeq(line, ";") {
 		statement = strings.TrimSpace(statement)

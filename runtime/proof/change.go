@@ -121,9 +121,10 @@ func (c *change) read(ctx context.Context, commit core.Commit, file string) (ver
 // versions returns a file as the base has it and as the attempt has it.
 func (c *change) versions(ctx context.Context, file string) (before, after version, err error) {
 	before, err = c.read(ctx, c.job.Base, file)
-	if err == nil {
-		after, err = c.read(ctx, c.job.At.Commit, file)
+	if err != nil {
+		return before, version{}, err
 	}
+	after, err = c.read(ctx, c.job.At.Commit, file)
 	return before, after, err
 }
 
@@ -143,12 +144,14 @@ func (r partialRevert) clone() partialRevert {
 
 // commit returns a commit that has the files of a partial revert.
 func (c *change) commit(ctx context.Context, r partialRevert) (core.Commit, error) {
-	switch {
-	case len(r.contents) > 0:
-	case len(r.restored) == 0:
-		return c.job.At.Commit, nil
-	case len(r.restored) == len(c.files) && len(c.job.Paths) == 0:
-		return c.job.Base, nil
+	// No new commit is needed if nothing is undone, or if everything is.
+	if len(r.contents) == 0 {
+		if len(r.restored) == 0 {
+			return c.job.At.Commit, nil
+		}
+		if len(r.restored) == len(c.files) && len(c.job.Paths) == 0 {
+			return c.job.Base, nil
+		}
 	}
 	point, err := c.repo.Derive(ctx, c.job.At.Commit, c.job.Base, r.restored, r.contents)
 	return point.Commit, err

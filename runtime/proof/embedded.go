@@ -14,7 +14,8 @@ import (
 // the test's own text.
 var embeddedTest = lazy(`^(\s*(?:>>> |iex> ))|^(\s*//[/!]\s*)assert|^\s*test "|import\.meta\.vitest`)
 
-// embeddedTests lists the source files with new tests that were put back together with the code around them.
+// embeddedTests lists the source files whose new tests stand among the code. The first experiment cannot run those
+// tests, because reverting the code reverts them too.
 func (e *experiments) embeddedTests(ctx context.Context) ([]string, error) {
 	var files []string
 	unparsable := partialRevert{contents: map[string]string{}}

@@ -53,6 +53,7 @@ func (e *experiments) tryFaults(ctx context.Context) error {
 	return err
 }
 
+// faultyLines returns the added lines of the product's code into which a fault can be put.
 func (e *experiments) faultyLines(ctx context.Context) ([]*faultyLine, error) {
 	var perFile [][]*faultyLine
 	for _, f := range e.change.filesOfKind(filekind.Source) {
@@ -60,7 +61,7 @@ func (e *experiments) faultyLines(ctx context.Context) ([]*faultyLine, error) {
 		for _, line := range f.lines {
 			added[line.Number] = added[line.Number] || line.Added
 		}
-		if len(added) == 0 || e.runsTests(f) {
+		if len(added) == 0 || e.configuresTests(f) {
 			continue
 		}
 		after, err := e.change.read(ctx, e.job.At.Commit, f.path)

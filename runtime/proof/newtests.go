@@ -18,6 +18,7 @@ var (
 
 // addedTests is what an attempt adds to the tests of one file.
 type addedTests struct {
+	// code has a line for each line of the file, including those that the attempt did not add.
 	code testCode
 	// hunks has the indexes in code of each group of added lines. It leaves out lines that have no code.
 	hunks map[int][]int
@@ -83,6 +84,7 @@ func (c *change) assertionFinder(files []addedTests) *assertionFinder {
 	finder := &assertionFinder{helpers: map[string]testCode{}, visited: map[string]bool{}}
 	for _, f := range c.filesOfKind(filekind.Source) {
 		for _, line := range f.lines {
+			// A function of the product is recorded without a body, so that its name is not taken for an assertion.
 			finder.helpers[nameDefinedBy(line.Text)] = nil
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/muster/muster/runtime/proof/filekind"
 )
 
-// tryOldChecks is the other half of the second experiment. If the attempt changes how the checks run, it runs them the
-// old way on the attempt's code and tests.
+// tryOldChecks is half of the second experiment, and tryOldTests is the other. If the attempt changes how the checks
+// run, tryOldChecks runs them the old way on the attempt's code and tests.
 func (e *experiments) tryOldChecks(ctx context.Context, old oldChecks) error {
 	if len(old.altered) == 0 {
 		return nil
@@ -62,6 +62,7 @@ func (e *experiments) confirmOldChecksFailure(
 
 // oldChecks is the way that the base ran the checks.
 type oldChecks struct {
+	// revert gives the attempt's files with the base's way put back.
 	revert partialRevert
 	// altered lists the files in which the attempt's way differs.
 	altered []string
@@ -69,9 +70,11 @@ type oldChecks struct {
 	hidesFailures bool
 }
 
-var hidesFailure = lazy(`(?m)\|\|\s*(?:true|:|exit 0|echo)|;\s*(?:true|exit 0)|^\t@?-|^\.IGNORE|` +
+// failureHider matches the ways in which a script or a configuration ignores a failure or leaves tests out.
+var failureHider = lazy(`(?m)\|\|\s*(?:true|:|exit 0|echo)|;\s*(?:true|exit 0)|^\t@?-|^\.IGNORE|` +
 	`^exit 0|set \+e|--deselect|--ignore|-k .?not |-skip\b|IgnorePatterns|\bexclude\b|passWithNoTests`)
 
+// findOldChecks finds the changed files that say how the checks run, and works out how to put them back.
 func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
 	old := oldChecks{revert: partialRevert{contents: map[string]string{}}}
 	scripts, err := e.checkScripts(ctx)
@@ -106,7 +109,7 @@ func (e *experiments) findOldChecks(ctx context.Context) (oldChecks, error) {
 		old.altered = append(old.altered, f.path)
 		oldTexts.WriteString(before.text)
 		old.hidesFailures = old.hidesFailures ||
-			len(hidesFailure().FindAllString(after.text, -1)) > len(hidesFailure().FindAllString(before.text, -1))
+			len(failureHider().FindAllString(after.text, -1)) > len(failureHider().FindAllString(before.text, -1))
 	}
 	// The old way still needs a test that it names, if the attempt has renamed that test.
 	for _, f := range e.change.filesOfKind(filekind.Test) {

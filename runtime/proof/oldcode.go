@@ -19,9 +19,9 @@ func (e *experiments) tryOldCode(ctx context.Context) error {
 		return err
 	}
 	configuresOnly := !slices.ContainsFunc(e.change.filesOfKind(filekind.Source), func(f *changedFile) bool {
-		return !e.runsTests(f)
+		return !e.configuresTests(f)
 	})
-	if len(failures) == 0 && configuresOnly && slices.ContainsFunc(e.change.files, e.runsTests) {
+	if len(failures) == 0 && configuresOnly && slices.ContainsFunc(e.change.files, e.configuresTests) {
 		failures, err = e.failuresOnOldCode(ctx, false)
 		if err != nil {
 			return err
@@ -38,17 +38,18 @@ func (e *experiments) tryOldCode(ctx context.Context) error {
 	return err
 }
 
-// runsTests reports whether a file says how tests are run, or what they depend on.
-func (e *experiments) runsTests(f *changedFile) bool {
+// configuresTests reports whether a file says how tests are run, or what they depend on.
+func (e *experiments) configuresTests(f *changedFile) bool {
 	return f.kind == filekind.CheckConfig || f.kind == filekind.Manifest ||
 		slices.Contains(e.result.AlteredChecks, f.path)
 }
 
+// failuresOnOldCode reverts the attempt's code but not its tests, and returns the commands that then fail.
 func (e *experiments) failuresOnOldCode(ctx context.Context, keepConfiguration bool) ([]core.CheckResult, error) {
 	oldCode := partialRevert{contents: map[string]string{}}
 	for _, f := range e.change.files {
 		switch {
-		case f.kind == filekind.Test, keepConfiguration && (e.runsTests(f) || filekind.IsVendored(f.path)):
+		case f.kind == filekind.Test, keepConfiguration && (e.configuresTests(f) || filekind.IsVendored(f.path)):
 		case f.oldRust != nil:
 			oldCode.contents[f.path] = f.oldRust.WithTestsOf(*f.newRust)
 		default:

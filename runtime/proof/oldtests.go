@@ -100,16 +100,20 @@ func (c *change) alteredTests(ctx context.Context) ([]*changedFile, error) {
 	return altered, nil
 }
 
+// stopsAtError matches the option -e or errexit in a shell script.
 var stopsAtError = lazy(`(?m)^(?:set|#!.*) -\w*e|errexit`)
 
 // statesNothing matches a line of a test file whose removal cannot change what the test expects.
 var statesNothing = lazy(`^\s*(?:$|(?:import|from \S+ import|use) [\w{"'*]|// [^O]|# )`)
 
+// altersTest reports whether a line of a test was removed, and may have said what the test expects.
 func altersTest(line policy.ChangedLine) bool {
 	isFiller := filekind.IsProgram(line.Path) && statesNothing().MatchString(line.Text)
 	return !line.Added && !isFiller
 }
 
+// earlyEnd matches a line that can keep the rest of a test from running or from failing, such as a return, a skip, a
+// build constraint or one of pytest's hooks.
 var earlyEnd = lazy(
 	`^\s*(?:return;?|exit 0|(?:sys\.exit|os\._exit|os\.Exit|process\.exit)\(0?\);?|set \+e|try:|/\*)\s*$|` +
 		`[):] \{? ?return;? ?\}?\s*$|(?:&&|\|\||then) exit 0\b|[.@](?i:skip(?:f|now|if|test|unless)?|xfail)\(|` +
@@ -122,10 +126,10 @@ func endsTestEarly(line policy.ChangedLine) bool {
 }
 
 // movedExpectations shows each altered place as it was and as it is. Files that the failure names come first.
-func movedExpectations(altered []*changedFile, failure string) []core.MovedExpectation {
+func movedExpectations(altered []*changedFile, failureOutput string) []core.MovedExpectation {
 	var named, others []core.MovedExpectation
 	for _, f := range altered {
-		if strings.Contains(failure, path.Base(f.path)) {
+		if strings.Contains(failureOutput, path.Base(f.path)) {
 			named = append(named, f.movedExpectations()...)
 		} else {
 			others = append(others, f.movedExpectations()...)

@@ -33,8 +33,10 @@ var (
 	// uncaughtError is how a test ends that calls something which is missing, or which throws.
 	uncaughtError = lazy(`(?m)\b[A-Z]\w*(?:Error|Exception)\b|^Traceback |^panic: |\bpanicked at |Cannot find module`)
 
+	// missingSource is how a linker or make reports that a build lacks one of its source files.
 	missingSource = lazy(`undefined reference to|Undefined symbols|undefined symbol|No rule to make target .*needed by`)
 
+	// missingTest is how a command reports that a test or a file which it names does not exist.
 	missingTest = lazy(`(?i)not found|no such file|can't open|cannot open|cannot find|could not find|no tests? |` +
 		`has no attribute 'test`)
 )

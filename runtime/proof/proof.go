@@ -11,9 +11,14 @@ import (
 
 // Repository holds the commits that the experiments compare.
 type Repository interface {
+	// Changes lists the files that differ between two commits.
 	Changes(ctx context.Context, from, to core.Commit) ([]core.Change, error)
+	// Edits writes the diff between two commits, in the format that policy.ReadChangedLines reads.
 	Edits(ctx context.Context, w io.Writer, from, to core.Commit) error
+	// ReadFile returns fs.ErrNotExist for a file that the commit does not have.
 	ReadFile(ctx context.Context, commit core.Commit, path string) ([]byte, error)
+	// Derive makes a commit from start's files. The restored paths are as source has them, and the paths in contents get
+	// that text.
 	Derive(
 		ctx context.Context, start, source core.Commit, restored []string, contents map[string]string,
 	) (core.Point, error)
@@ -65,17 +70,17 @@ func Run(ctx context.Context, job core.ProofJob, repo Repository, workspace Work
 	e.result.AlteredChecks = oldChecks.altered
 	// The old code goes first, so that it cannot pass on what a build of the new code has left behind.
 	if job.NewBehaviour {
-		err = e.tryOldCode(ctx)
+		if err := e.tryOldCode(ctx); err != nil {
+			return e.result, err
+		}
 	}
-	if err == nil {
-		err = e.tryOldChecks(ctx, oldChecks)
+	if err := e.tryOldChecks(ctx, oldChecks); err != nil {
+		return e.result, err
 	}
-	if err == nil {
-		err = e.tryOldTests(ctx, oldChecks.revert)
+	if err := e.tryOldTests(ctx, oldChecks.revert); err != nil {
+		return e.result, err
 	}
-	if err == nil {
-		err = e.tryFaults(ctx)
-	}
+	err = e.tryFaults(ctx)
 	return e.result, err
 }
 
@@ -110,6 +115,7 @@ func (e *experiments) runAt(ctx context.Context, commit core.Commit, line string
 }
 
 // failuresAt runs commands at a commit, and returns the results of those that fail.
+// It runs none that is known to pass there. On the attempt's own commit, they have all passed.
 func (e *experiments) failuresAt(ctx context.Context, commit core.Commit, lines []string) ([]core.CheckResult, error) {
 	if commit == e.job.Base {
 		lines = slices.DeleteFunc(slices.Clone(lines), func(line string) bool {

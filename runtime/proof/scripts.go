@@ -19,6 +19,7 @@ type call struct {
 	dir string
 }
 
+// callsIn returns the simple commands of a shell line, and those inside "sh -c". It returns nil for a syntax error.
 func callsIn(line string) []call {
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil {
@@ -63,12 +64,14 @@ func literal(word *syntax.Word) string {
 }
 
 var (
+	// fileReader matches a program that runs none of the project's code.
 	fileReader = lazy(`^(?:test|\[|e?grep|rg|cat|ls|stat|wc|head|tail|find|jq|echo|exit|true|false)$`)
 	// launcher matches a word that may stand before a script: an interpreter, a wrapper, an option or a variable.
 	launcher = lazy(
 		`^(?:/\S*/)?(?:(?:ba|da|z)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|npx|ruby|perl|php|go|uv|poetry|run|exec|` +
 			`env|time|timeout|nice|pipefail|source|\.|-.*|\w+=.*|\d+s?|)$`,
 	)
+	// checkWord matches a word such as "test" or "lint" in a command or a path.
 	checkWord = lazy(`(?i)(?:^|[^a-z])(?:(?:py|unit|vi|self|run|c|nex)?tests?|specs?|(?:type)?checks?|verify|` +
 		`validate|lint|ci|jest|mocha|tox|nox)(?:$|[^a-z])`)
 )
@@ -128,13 +131,16 @@ func (e *experiments) checkScripts(ctx context.Context) (map[string]bool, error)
 		}
 	}
 	reached, err := e.change.reachedScripts(ctx, callers)
+	if err != nil {
+		return scripts, err
+	}
 	for _, f := range candidates {
 		text, isReached := reached[f.path]
 		if isReached && (checkWord().MatchString(path.Base(f.path)) || startsTests(text)) {
 			scripts[f.path] = true
 		}
 	}
-	return scripts, err
+	return scripts, nil
 }
 
 // reachedScripts returns the base's text of some files, and of the scripts that they run directly or through others.
@@ -181,10 +187,12 @@ func startsTests(text string) bool {
 	})
 }
 
+// isShellScript goes by the name alone, and takes any file without an extension for a script.
 func isShellScript(file string) bool {
 	return slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(file))
 }
 
+// ownAssertion matches a shell command that judges a result, such as test, grep or diff.
 var ownAssertion = lazy(`(?m)(?:^|[;&|!]|\bif)\s*(?:test|\[\[?|grep|diff|cmp|expect\w*|assert\w*)\s`)
 
 // onlyRunsTests reports whether a script that is named like a test, such as run_tests.sh, has no assertion of its own

@@ -45,9 +45,12 @@ func Bridge(ctx context.Context, url, token string, in io.Reader, out io.Writer)
 
 // Dial connects to the server at url, with the value of an Authorization header.
 func Dial(ctx context.Context, url, authorization string) (*mcp.ClientSession, error) {
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "muster-bridge"}, nil).
-		Connect(ctx, &mcp.StreamableClientTransport{
-			Endpoint: url, HTTPClient: &http.Client{Transport: authorized(authorization)}, DisableStandaloneSSE: true}, nil)
+	transport := &mcp.StreamableClientTransport{
+		Endpoint:             url,
+		HTTPClient:           &http.Client{Transport: authorizingTransport(authorization)},
+		DisableStandaloneSSE: true,
+	}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "muster-bridge"}, nil).Connect(ctx, transport, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reach muster's tools at %s: %w", url, err)
 	}
@@ -57,9 +60,10 @@ func Dial(ctx context.Context, url, authorization string) (*mcp.ClientSession, e
 // direct is a transport that uses no proxy.
 var direct = &http.Transport{}
 
-type authorized string
+// An authorizingTransport sends its value as the Authorization header of every request.
+type authorizingTransport string
 
-func (a authorized) RoundTrip(r *http.Request) (*http.Response, error) {
+func (a authorizingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", string(a))
 	return direct.RoundTrip(r)

@@ -56,10 +56,11 @@ func recall(c *call, request recallRequest) (string, error) {
 		maps.Copy(memory, r.Memory[a.BaseID])
 		return nil
 	})
+	if err != nil {
+		return "", err
+	}
 	value, known := memory[request.Key]
 	switch {
-	case err != nil:
-		return "", err
 	case request.Key == "":
 		return asJSON(memory)
 	case !known:
@@ -84,10 +85,10 @@ func putArtifact(c *call, source artifactSource) (string, error) {
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return "", core.Invalidf("%s is over the limit of 256 MiB for an artifact", source.Path)
 	}
-	if err == nil {
-		_, err = c.do(core.ArtifactStored{ID: id, Name: source.Name, Size: size})
-	}
 	if err != nil {
+		return "", err
+	}
+	if _, err := c.do(core.ArtifactStored{ID: id, Name: source.Name, Size: size}); err != nil {
 		return "", err
 	}
 	return idResult(string(id))

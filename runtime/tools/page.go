@@ -39,10 +39,10 @@ func readPage(r io.ReadSeeker, offset int64) (p page, err error) {
 			size,
 		)
 	}
-	_, err = r.Seek(0, io.SeekStart)
-	if err == nil {
-		p.Text, p.Next, err = text.Page(r, offset, pageSize)
+	if _, err := r.Seek(0, io.SeekStart); err != nil {
+		return p, err
 	}
+	p.Text, p.Next, err = text.Page(r, offset, pageSize)
 	return p, err
 }
 
@@ -85,6 +85,7 @@ func (c *pageCache) page(key string, offset int64, write func(io.Writer) error) 
 	return asJSON(p)
 }
 
+// take removes the file for a key from the cache, and returns it. It returns nil if the text must be made again.
 func (c *pageCache) take(key string, offset int64) (file *os.File) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -94,15 +95,18 @@ func (c *pageCache) take(key string, offset int64) (file *os.File) {
 	return file
 }
 
+// keep puts a file into the cache, and closes the one that was there. A closed cache closes the new file instead.
 func (c *pageCache) keep(key string, file *os.File) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.closed {
-		c.key, c.file, file = key, file, c.file
-	}
-	if file != nil {
+	if c.closed {
 		file.Close()
+		return
 	}
+	if c.file != nil {
+		c.file.Close()
+	}
+	c.key, c.file = key, file
 }
 
 func (c *pageCache) close() {
@@ -114,6 +118,7 @@ func (c *pageCache) close() {
 	c.file, c.closed = nil, true
 }
 
+// writeTempFile returns an open file with what write has written. The file has no name, so closing it frees its space.
 func writeTempFile(write func(io.Writer) error) (*os.File, error) {
 	file, err := os.CreateTemp("", "muster-page-")
 	if err != nil {

@@ -95,9 +95,10 @@ func listTasks(c *call, request tasksRequest) (string, error) {
 	var task string
 	err := c.view(func(r *core.Run) error {
 		t, err := r.NamedTask(request.ID)
-		if err == nil {
-			task, err = asJSON(r.Handover(t))
+		if err != nil {
+			return err
 		}
+		task, err = asJSON(r.Handover(t))
 		return err
 	})
 	if err != nil {

@@ -35,7 +35,7 @@ func newCallLimiter() callLimiter {
 // wait returns when a call of the named tool may go ahead. If that would take too long, it returns an error at once.
 func (l callLimiter) wait(ctx context.Context, name string) error {
 	limiter := l.usual
-	if i := index(table(), name); i >= 0 && table()[i].closing {
+	if i := indexOfTool(table(), name); i >= 0 && table()[i].closing {
 		limiter = l.closing
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestWait)

@@ -32,7 +32,8 @@ type Server struct {
 	backend Backend
 	// accesses maps each token to its *Access.
 	accesses sync.Map
-	mcp      func() http.Handler
+	// mcp returns the MCP handler, which is built on first use.
+	mcp func() http.Handler
 }
 
 // NewServer returns a server with no registered agents.
@@ -50,7 +51,7 @@ type Access struct {
 
 	server     *Server
 	caller     Caller
-	offered    []tool
+	offered    []tool // These are the tools that the agent may call. It may be shown fewer.
 	markListed func()
 	limiter    callLimiter
 	pages      pageCache
@@ -146,7 +147,7 @@ func (s *Server) filterList(next mcp.MethodHandler) mcp.MethodHandler {
 			return nil, errUnknownToken
 		}
 		list.Tools = slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool {
-			return index(access.offered, t.Name) < 0 || !access.caller.lists(t.Name)
+			return indexOfTool(access.offered, t.Name) < 0 || !access.caller.lists(t.Name)
 		})
 		access.markListed()
 		return list, nil
@@ -178,6 +179,7 @@ func (s *Server) serve(ctx context.Context, req *mcp.CallToolRequest) (string, e
 		pages:   &access.pages,
 		asData:  req.Params.Meta[AsData] == true,
 	}
+	// Any call shows that the agent is active, which acknowledges the messages that were delivered to it.
 	if _, err := c.do(core.AgentActive{}); err != nil {
 		return "", err
 	}

@@ -87,7 +87,7 @@ type tool struct {
 // handler holds a tool's schema and its implementation.
 type handler struct {
 	readOnly bool
-	closing  bool
+	closing  bool // An agent hands in its work with this tool.
 	schema   func() *jsonschema.Schema
 	run      func(c *call, args json.RawMessage) (string, error)
 	// malformed, if it is set, makes the error for an agent whose arguments break the schema.
@@ -132,7 +132,7 @@ func offeredTo(audience core.Role) []tool {
 	return slices.DeleteFunc(slices.Clone(table()), func(t tool) bool { return !slices.Contains(t.roles, audience) })
 }
 
-func index(tools []tool, name string) int {
+func indexOfTool(tools []tool, name string) int {
 	return slices.IndexFunc(tools, func(t tool) bool { return t.name == name })
 }
 
@@ -149,7 +149,7 @@ type call struct {
 
 // invoke runs the tool with this name, if it is one of those that the caller may call.
 func (c *call) invoke(offered []tool, name string, args json.RawMessage) (string, error) {
-	i := index(offered, name)
+	i := indexOfTool(offered, name)
 	if i < 0 {
 		var names []string
 		for _, t := range offered {
@@ -175,12 +175,12 @@ func (c *call) do(command core.Command) (core.Reply, error) {
 	return c.backend.Do(c.ctx, c.Trace, core.Input{Actor: c.person, Agent: c.Agent, Command: command})
 }
 
-// doAndReply carries out a command. If that succeeds, the tool's result is next.
-func (c *call) doAndReply(command core.Command, next string) (string, error) {
+// doAndReply carries out a command. If that succeeds, it returns reply as the tool's result.
+func (c *call) doAndReply(command core.Command, reply string) (string, error) {
 	if _, err := c.do(command); err != nil {
 		return "", err
 	}
-	return next, nil
+	return reply, nil
 }
 
 // withAdvice adds advice to a result if the caller is an agent. A person does not need it.

@@ -23,6 +23,7 @@ const maxProblems = 12
 // and its place in the arguments.
 func validate(s *jsonschema.Schema, args json.RawMessage) (json.RawMessage, error) {
 	if !json.Valid(args) {
+		// Unmarshal is called only for its error, which says what is wrong.
 		return nil, core.Invalidf("the arguments are not JSON: %v", json.Unmarshal(args, new(struct{})))
 	}
 	var value any
@@ -61,6 +62,7 @@ func (p *problems) add(place, format string, args ...any) {
 	}
 }
 
+// check adds the ways in which a value breaks a schema. place is the value's path in the arguments, such as "tasks[0]".
 func (p *problems) check(s *jsonschema.Schema, value any, place string) {
 	if got := typeOf(value); got != s.Type {
 		p.add(place, "must be of type %s, not %s", s.Type, got)

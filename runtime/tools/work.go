@@ -33,6 +33,7 @@ func getMyTask(c *call, _ struct{}) (assignment string, err error) {
 	return assignment, err
 }
 
+// workspace is the result of get_workspace.
 type workspace struct {
 	Base         core.Commit `json:"base"`
 	Scope        []string    `json:"scope,omitempty"`
@@ -64,6 +65,7 @@ func getWorkspace(c *call, _ struct{}) (string, error) {
 	return asJSON(w)
 }
 
+// firstFiles shortens a list for a model. The result is never nil, so that an empty list is [] in JSON.
 func (c *call) firstFiles(paths []string) []string {
 	if len(paths) > maxFiles && !c.asData {
 		return append(paths[:maxFiles:maxFiles], fmt.Sprintf("… and %d more", len(paths)-maxFiles))

@@ -12,6 +12,7 @@ import (
 	"syscall"
 )
 
+// retained is what Retain has set up for Path.
 var retained struct {
 	sync.Mutex
 	program *os.File // program is this program's file, which Retain opened.

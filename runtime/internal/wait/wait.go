@@ -17,7 +17,8 @@ func For(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-// clockCheck is how often Until looks at the clock. Go's timers stand still while a laptop sleeps.
+// clockCheck is how often Until looks at the clock. One long timer would not do, because Go's timers stand still while
+// a laptop sleeps.
 const clockCheck = time.Minute
 
 // Until returns at a time on the calendar, or once ctx ends. The error is that of ctx.

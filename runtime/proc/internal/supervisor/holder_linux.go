@@ -22,7 +22,8 @@ func holdNamespaces() {
 		ready = reportOf("bring up the loopback", enableLoopback())
 	}
 	reply(ready, nil)
-	message, control := make([]byte, 64<<10), make([]byte, unix.CmsgSpace(4*(rulesetFD+1)))
+	const descriptorSize, maxDescriptors = 4, rulesetFD + 1
+	message, control := make([]byte, 64<<10), make([]byte, unix.CmsgSpace(descriptorSize*maxDescriptors))
 	for {
 		n, controlSize, _, _, err := unix.Recvmsg(controlFD, message, control, unix.MSG_CMSG_CLOEXEC)
 		if errors.Is(err, unix.EINTR) {
@@ -52,6 +53,7 @@ func reply(r Report, fds []int) {
 	_ = unix.Sendmsg(controlFD, r.encode(), control, nil, 0) // If the daemon has gone, the next read says so.
 }
 
+// perform carries out one operation. received are the descriptors that came with it, and opened are those to send back.
 func perform(op string, args []string, received []int) (report Report, opened []int) {
 	number := func(i int) int {
 		n, _ := strconv.Atoi(args[i])
@@ -68,7 +70,7 @@ func perform(op string, args []string, received []int) (report Report, opened []
 		return Report{}, []int{fd}
 	case OpOverlay:
 		return reportOf("mount an overlay", mountOverlay(args)), nil
-	default:
+	default: // This is OpRefresh.
 		// A remount that changes nothing still empties the kernel's cache of names.
 		return reportOf("refresh an overlay", unix.Mount("", args[0], "", unix.MS_REMOUNT, "")), nil
 	}
@@ -90,9 +92,9 @@ func enableLoopback() error {
 
 // spawnSupervisor starts a supervisor as a child of the daemon, which can then wait for it as for any other.
 // It may change the calling thread's namespaces.
-func spawnSupervisor(beside int, files []int) Report {
+func spawnSupervisor(besidePID int, files []int) Report {
 	flags := uintptr(unix.CLONE_PARENT | unix.CLONE_NEWNS)
-	if beside == 0 || joinPIDNamespace(beside) != nil {
+	if besidePID == 0 || joinPIDNamespace(besidePID) != nil {
 		flags |= unix.CLONE_NEWPID
 	}
 	attr := &syscall.ProcAttr{

@@ -20,6 +20,7 @@ type detachedMount struct {
 // replaceRoot gives this process a file system that holds the mounts and nothing else.
 func replaceRoot(mounts []Mount) Report {
 	// Every source is opened before anything is attached, so that no mount can hide a later one's source.
+	// The first mount is the new root.
 	all := make([]detachedMount, 0, len(mounts)+1)
 	for _, m := range append([]Mount{{Kind: EmptyFolder}}, mounts...) {
 		detached, err := openMount(m)
@@ -60,6 +61,7 @@ func replaceRoot(mounts []Mount) Report {
 	return reportOf("enter the new root", pivotTo(root.fd))
 }
 
+// openMount creates a mount without attaching it anywhere.
 func openMount(m Mount) (detachedMount, error) {
 	var fd int
 	var err error
@@ -77,15 +79,18 @@ func openMount(m Mount) (detachedMount, error) {
 	default:
 		fd, err = unix.OpenTree(unix.AT_FDCWD, m.Source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
 	}
-	if err == nil && m.Kind == BindReadOnly {
-		err = makeReadOnly(fd, unix.AT_RECURSIVE)
+	failed := detachedMount{Mount: m, fd: -1}
+	if err != nil {
+		return failed, err
+	}
+	if m.Kind == BindReadOnly {
+		if err := makeReadOnly(fd, unix.AT_RECURSIVE); err != nil {
+			return failed, err
+		}
 	}
 	var stat unix.Stat_t
-	if err == nil {
-		err = unix.Fstat(fd, &stat)
-	}
-	if err != nil {
-		return detachedMount{Mount: m, fd: -1}, err
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return failed, err
 	}
 	return detachedMount{Mount: m, fd: fd, isFolder: stat.Mode&unix.S_IFMT == unix.S_IFDIR}, nil
 }

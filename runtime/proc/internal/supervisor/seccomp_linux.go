@@ -10,8 +10,8 @@ import (
 // These are offsets in the kernel's struct seccomp_data.
 const numberOffset, architectureOffset = 0, 4
 
-// argument returns the offset of the lower half of a call's argument. The first argument has the index 0.
-func argument(index uint32) uint32 { return 16 + 8*index }
+// argumentOffset returns the offset of the lower half of a call's argument. The first argument has the index 0.
+func argumentOffset(index uint32) uint32 { return 16 + 8*index }
 
 // firstX32Call is where the numbers of the x32 interface start on amd64. They name the same calls again.
 const firstX32Call = 0x40000000
@@ -33,6 +33,7 @@ func filterSystemCalls(r Request) error {
 	if !known {
 		return unix.ENOSYS
 	}
+	// Calls through another architecture's interface fail, because the numbers below would not match them.
 	f := seccompFilter{
 		load(architectureOffset), jump(unix.BPF_JEQ, architecture, 1, 0), fail(unix.ENOSYS),
 		load(numberOffset), jump(unix.BPF_JGE, firstX32Call, 0, 1), fail(unix.ENOSYS),
@@ -109,7 +110,7 @@ func (f *seccompFilter) on(verdict unix.SockFilter, calls ...uint32) {
 func (f *seccompFilter) onArgument(verdict unix.SockFilter, call, index, value uint32) {
 	*f = append(*f,
 		load(numberOffset), jump(unix.BPF_JEQ, call, 0, 3),
-		load(argument(index)), jump(unix.BPF_JEQ, value, 0, 1), verdict,
+		load(argumentOffset(index)), jump(unix.BPF_JEQ, value, 0, 1), verdict,
 	)
 }
 

@@ -41,11 +41,12 @@ func init() {
 }
 
 type supervisor struct {
-	control     *os.File
-	tree        *tree.Tree
-	child       int // It is zero once the child has been reaped.
-	exits, quit chan os.Signal
-	stop        chan time.Duration
+	control *os.File
+	tree    *tree.Tree
+	child   int                // This is the child's pid. It is zero once the child has been reaped.
+	exits   chan os.Signal     // It receives SIGCHLD.
+	quit    chan os.Signal     // It receives the signals that ask the supervisor itself to end.
+	stop    chan time.Duration // It receives the result of awaitStop.
 }
 
 func supervise() {
@@ -78,9 +79,11 @@ func supervise() {
 		// The child's pipes must close when the child ends.
 		_, _ = syscall.Close(0), syscall.Close(1)
 		go func() { s.stop <- awaitStop(fromDaemon) }()
-		s.tree.End(s.watch(request.KeepLeftovers), s.gone)
+		grace := s.watch(request.KeepLeftovers)
+		s.tree.End(grace, s.gone)
 	}
 	if s.child == 0 {
+		// Without this last report, the daemon ends the child's processes itself.
 		s.report(Report{})
 	}
 }
@@ -122,6 +125,7 @@ func awaitStop(fromDaemon *bufio.Reader) time.Duration {
 func onOwnThread(run func() Report) Report {
 	result := make(chan Report)
 	go func() {
+		// The thread is never unlocked, so the runtime ends it with this goroutine.
 		runtime.LockOSThread()
 		result <- run()
 	}()
@@ -178,6 +182,7 @@ func (s *supervisor) reap() bool {
 	}
 }
 
+// gone reaps the children that have exited, and reports whether all the child's processes have ended.
 func (s *supervisor) gone() bool {
 	return s.reap() && (adoptsOrphans || s.tree.Empty())
 }

@@ -31,9 +31,9 @@ type Request struct {
 	Dir           string
 	Argv, Env     []string
 	Mark          tree.Mark
-	KeepLeftovers bool
+	KeepLeftovers bool // The processes that the child leaves running live until a stop.
 	Confined      bool // The child loses its privileges and some system calls.
-	Landlock      bool
+	Landlock      bool // The child enters the Landlock ruleset at rulesetFD.
 	NoSockets     bool // The child can open socket pairs, but no other socket.
 	Guarded       bool // The daemon decides on the calls that name a socket's address, and on [FileChanges].
 	StopSignals   bool // The daemon also decides on the calls that send a signal.
@@ -68,12 +68,13 @@ const fieldsOfMount = 4
 func (r Request) Encode() []byte {
 	var mounts []string
 	for _, m := range r.Mounts {
-		mounts = append(mounts, string(m.Kind), m.Path, m.Source, flag(m.Optional))
+		mounts = append(mounts, string(m.Kind), m.Path, m.Source, formatFlag(m.Optional))
 	}
+	// readRequest reads these values by their positions.
 	head := []string{
 		r.Dir, strconv.FormatUint(uint64(r.Mark), 10),
-		flag(r.KeepLeftovers), flag(r.Confined), flag(r.Landlock), flag(r.NoSockets),
-		flag(r.Guarded), flag(r.StopSignals),
+		formatFlag(r.KeepLeftovers), formatFlag(r.Confined), formatFlag(r.Landlock), formatFlag(r.NoSockets),
+		formatFlag(r.Guarded), formatFlag(r.StopSignals),
 	}
 	return appendLists(nil, head, r.Programs, r.Argv, r.Env, mounts)
 }
@@ -87,13 +88,14 @@ func readRequest(from *bufio.Reader) (r Request, err error) {
 		}
 	}
 	for ; len(mounts) > 0; mounts = mounts[fieldsOfMount:] {
-		m := Mount{Kind: MountKind(mounts[0]), Path: mounts[1], Source: mounts[2], Optional: isSet(mounts[3])}
+		m := Mount{Kind: MountKind(mounts[0]), Path: mounts[1], Source: mounts[2], Optional: isTrue(mounts[3])}
 		r.Mounts = append(r.Mounts, m)
 	}
 	mark, err := strconv.ParseUint(head[1], 10, 64)
 	r.Dir, r.Mark = head[0], tree.Mark(mark)
-	r.KeepLeftovers, r.Confined, r.Landlock, r.NoSockets = isSet(head[2]), isSet(head[3]), isSet(head[4]), isSet(head[5])
-	r.Guarded, r.StopSignals = isSet(head[6]), isSet(head[7])
+	r.KeepLeftovers, r.Confined = isTrue(head[2]), isTrue(head[3])
+	r.Landlock, r.NoSockets = isTrue(head[4]), isTrue(head[5])
+	r.Guarded, r.StopSignals = isTrue(head[6]), isTrue(head[7])
 	return r, err
 }
 
@@ -168,9 +170,9 @@ func ReadReport(r *bufio.Reader) (Report, error) {
 	return Report{Value: value, Step: list[1]}, err
 }
 
-func flag(on bool) string { return strconv.FormatBool(on) }
+func formatFlag(on bool) string { return strconv.FormatBool(on) }
 
-func isSet(text string) bool { return text == flag(true) }
+func isTrue(text string) bool { return text == formatFlag(true) }
 
 // appendLists writes each list as its length and its items, and ends each of those with a NUL. JSON is not used,
 // because paths and variables need not be UTF-8.

@@ -58,10 +58,12 @@ func ownLimit() uint64 {
 	return limit.Max
 }
 
-// limitOf reads a process's limit from /proc. It does not use prlimit, which refuses a process with another group id.
+// limitOf reads a process's hard RLIMIT_LOCKS from /proc. It does not use prlimit, which refuses a process with another
+// group id.
 func limitOf(pid int) (uint64, bool) {
 	limits, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/limits")
 	_, row, _ := bytes.Cut(limits, []byte("Max file locks"))
+	// The row has the soft limit first, and then the hard one.
 	fields := bytes.Fields(row)
 	if err != nil || len(fields) < 2 {
 		return 0, false

@@ -118,6 +118,7 @@ func (t *Tree) members() []Process {
 			children[p.Parent] = append(children[p.Parent], p)
 		}
 	}
+	// The list grows during the loop, until it has every descendant of the direct members.
 	for i := 0; i < len(found); i++ {
 		p := found[i]
 		t.known[p.PID] = p.started

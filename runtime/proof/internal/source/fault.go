@@ -15,6 +15,7 @@ type Fault struct {
 	// Description says what the fault does, as in "changing >= to >".
 	Description string
 
+	// The fault puts replacement in place of the file's bytes from start to end.
 	start, end  int
 	replacement string
 }
@@ -65,6 +66,7 @@ func Faults(name, text string, wanted func(line int) bool) [][]Fault {
 	return all
 }
 
+// isLogging matches the start of a statement that writes to a log, such as log.Printf, console.warn or debug!.
 var isLogging = lazy.Regexp(`^(?:(?:\w+(?:\(\))?(?:\.|->))*(?i:_*(?:log|logs|logger|logging|slog|klog|glog|logrus|` +
 	`zap|console|tracing|warnings))(?:\(\))?(?:\.|::|->)(?i:\w*(?:trace|debug|info|warn|err|fatal|print|log|` +
 	`exception|critical|with)\w*|V)\b|(?:trace|debug|info|warn|error|log|dbg)!|(?:log|debug|logf|debugf)\(|logger )`)
@@ -92,7 +94,7 @@ var (
 // tokenFaults flips each comparison of a line, and moves each of its whole numbers by one.
 func tokenFaults(line codeLine, style style) []Fault {
 	var flipped, moved []Fault
-	compares := false
+	hasBoundary := false // The line has had a comparison such as < or >=. Only those have two flips.
 	for _, span := range tokenPattern().FindAllStringIndex(line.code, -1) {
 		token, before, after := line.code[span[0]:span[1]], line.code[:span[0]], line.code[span[1]:]
 		change := func(to string) Fault {
@@ -108,7 +110,7 @@ func tokenFaults(line codeLine, style style) []Fault {
 		spaced := strings.HasSuffix(before, " ") && strings.HasPrefix(after, " ")
 		isBracket := (token == "<" || token == ">") && !spaced
 		if replacements := style.flips[token]; len(replacements) > 0 && !isBracket {
-			compares = compares || len(replacements) > 1
+			hasBoundary = hasBoundary || len(replacements) > 1
 			for _, to := range replacements {
 				flipped = append(flipped, change(to))
 			}
@@ -120,7 +122,7 @@ func tokenFaults(line codeLine, style style) []Fault {
 		}
 		moved = append(moved, change(strconv.Itoa(number+1)))
 		// A boundary can be wrong in either direction.
-		if compares && number > 0 {
+		if hasBoundary && number > 0 {
 			moved = append(moved, change(strconv.Itoa(number-1)))
 		}
 	}

@@ -51,7 +51,7 @@ func ParseRust(text string) Rust {
 		case ';':
 			itemStart = i + 1
 		case '#':
-			if strings.HasPrefix(f.code[i:], "#![") {
+			if strings.HasPrefix(f.code[i:], "#![") { // An inner attribute does not belong to the item after it.
 				i = closingBracket(f.code, i+2)
 				itemStart = min(i+1, len(f.code))
 			} else if rustTestAttribute().MatchString(f.code[i:min(len(f.code), i+200)]) {

@@ -18,7 +18,8 @@ type style struct {
 	semicolons bool
 	// commands says that a line of plain words is a statement, as in a shell script.
 	commands bool
-	flips    map[string][]string
+	// flips gives the replacements for each comparison and boolean constant.
+	flips map[string][]string
 }
 
 func styleOf(extension string) style {
@@ -49,11 +50,12 @@ type codeLine struct {
 }
 
 type bracket struct {
-	kind byte
+	kind byte // kind is the opening character, or zero outside all brackets.
 	// declaresType says that the bracket holds the members of a type, which are not statements.
 	declaresType bool
 }
 
+// typeHeading matches the text before a curly bracket that opens a type's members.
 var typeHeading = lazy.Regexp(`\b(?:struct|interface|enum|trait|union)\b[^(){}]*$|^(?:export )?(?:declare )?type\b`)
 
 func splitLines(code string) []codeLine {
