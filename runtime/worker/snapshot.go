@@ -29,7 +29,7 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 	trace := ws.currentRequest().Trace
 	gather(func() error { return w.Repo.Pins().Set(ctx, trace, name, s.Commit) })
 	for _, side := range made.SideCommits {
-		gather(func() error { return w.Repo.Pins().Set(ctx, trace, "side-"+string(side.Commit), side.Commit) })
+		gather(func() error { return w.Repo.Pins().KeepSideCommit(ctx, trace, side.Commit) })
 	}
 	gather(func() (err error) {
 		inLines, err = w.inspect(ctx, spec.Head, s.Commit)
@@ -54,7 +54,7 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 	if err := facts.Wait(); err != nil {
 		return nil, fmt.Errorf("reading the attempt: %w", err)
 	}
-	s.Findings = slices.Concat(made.Undone, inLines, stray, made.LeftOut)
+	s.Findings = slices.Concat(made.Conflicts, inLines, stray, made.LeftOut)
 	return s, nil
 }
 

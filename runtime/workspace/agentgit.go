@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/muster/muster/runtime/core"
-	"github.com/muster/muster/runtime/policy"
 )
 
 // agentGit reads what an agent has done with git in its workspace. The agent can write that repository's configuration
@@ -75,46 +74,16 @@ func quoteForGit(path string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) + `"`
 }
 
-// undoneWork finds out whether a snapshot undoes earlier work only because the agent has checked out a commit that
-// lacks it, as with `git checkout main`. The commit start is what the workspace began with.
-func (a agentGit) undoneWork(ctx context.Context, start core.Commit, snapshot core.Tree) ([]policy.Finding, error) {
-	head := a.head()
-	if head == "" || head == start {
-		return nil, nil
-	}
-	g, ok := a.withObjects()
-	if !ok {
-		return nil, nil
-	}
-	common, _ := g.text(ctx, "merge-base", string(head), string(start)) // This fails for a history that is unrelated.
-	if common == "" || common == string(start) {
-		return nil, nil
-	}
-	lacking, err := differingPaths(ctx, g, core.Tree(common), core.Tree(start))
-	if err != nil {
-		return nil, err
-	}
-	changed, err := differingPaths(ctx, g, core.Tree(start), snapshot)
-	undone := intersect(lacking, changed)
-	if err != nil || len(undone) == 0 {
-		return nil, err
-	}
-	detail := fmt.Sprintf("would lose earlier work, because git's HEAD was moved away from %.12[1]s, where the task "+
-		"began. These files are affected: %[2]s. Commit your work, and run `git merge %.12[1]s`. "+
-		"If you mean to undo the earlier work, run `git reset --soft %.12[1]s` instead", start, quoted(undone))
-	return []policy.Finding{{Rule: policy.UndoneWork, Path: undone[0], Detail: detail}}, nil
-}
-
-// SideCommit is work that an agent has put in its git stash or on another branch, so that its files do not have it.
+// SideCommit is work that an agent has stashed, or has committed and then left behind. Its files do not have that work.
 type SideCommit struct {
 	Commit core.Commit
-	Branch string // Branch is empty for an entry of the stash.
+	Where  string // Where completes the sentence "The agent left work", as in "in its git stash".
 }
 
-// maxSideCommits is how many stash entries and branches of one workspace are kept.
+// maxSideCommits is how many side commits of one workspace are kept.
 const maxSideCommits = 20
 
-// keepSideCommits copies the agent's stash, and its branches that are not checked out, to the user's object store.
+// keepSideCommits copies the agent's side commits to the user's object store.
 func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept []SideCommit, err error) {
 	candidates := a.sideCommits()
 	if len(candidates) == 0 {
@@ -124,7 +93,7 @@ func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept 
 	if !ok {
 		return nil, nil
 	}
-	known := []string{"--branches", "--remotes", "--tags", string(start)}
+	known := knownCommits(start)
 	if head := a.head(); head != "" {
 		known = append(known, string(head))
 	}
@@ -140,24 +109,31 @@ func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept 
 			return nil, err
 		}
 		kept = append(kept, side)
+		known = append(known, string(side.Commit))
 	}
 	return kept, nil
 }
 
-// sideCommits lists the entries of the stash, and the branches that the agent has made or moved. The other branches are
-// all in the file packed-refs.
+// sideCommits lists the entries of the stash, the branches that the agent has made or moved, and the commits that it
+// has left by a checkout. The user's own branches are not read, because they are all in the file packed-refs.
 func (a agentGit) sideCommits() (all []SideCommit) {
 	for line := range strings.Lines(a.read("logs/refs/stash")) {
 		if fields := strings.Fields(line); len(fields) > 1 {
-			all = append(all, SideCommit{Commit: core.Commit(fields[1])})
+			all = append(all, SideCommit{Commit: core.Commit(fields[1]), Where: "in its git stash"})
 		}
 	}
 	branches := filepath.Join(a.dir, heads)
 	_ = filepath.WalkDir(branches, func(file string, _ fs.DirEntry, _ error) error { // Often there is no such folder.
 		branch, _ := filepath.Rel(branches, file)
-		all = append(all, SideCommit{Commit: core.Commit(a.read(filepath.Join(heads, branch))), Branch: branch})
+		tip := core.Commit(a.read(filepath.Join(heads, branch)))
+		all = append(all, SideCommit{Commit: tip, Where: fmt.Sprintf("on its branch %q", branch)})
 		return nil
 	})
+	for _, move := range slices.Backward(a.headMoves()) {
+		if move.isCheckout {
+			all = append(all, SideCommit{Commit: move.from, Where: "behind when it checked out another commit"})
+		}
+	}
 	head := a.head()
 	return slices.DeleteFunc(all, func(side SideCommit) bool { return !isObjectID(side.Commit) || side.Commit == head })
 }

@@ -7,46 +7,69 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
-func TestCheckingOutAnOlderCommitIsFoundToUndoWork(t *testing.T) {
-	f := newFixture(t, "git switch -qc run; echo guide > GUIDE.md; git add .; git commit -qm Guide")
+func TestOnlyTheAgentsOwnChangesAreTakenFromAnotherCommit(t *testing.T) {
+	f := newFixture(t, `git switch -qc run; echo guide > GUIDE.md; git add .; git commit -qm Guide
+		git switch -qc ahead; touch unreleased; git add .; git commit -qm Ahead
+		git switch -qc diverged trunk; touch other; git add .; git commit -qm Other; git switch -q run`)
 	start := f.Head()
-	for script, undone := range map[string]bool{
-		"git checkout -q trunk; touch a":                                                  true,
-		"git switch -qc mine trunk; touch a; git add a; git commit -qm A":                 true,
-		"git switch -qc mine trunk; touch a; git add a; git commit -qm A; git gc -q":      true,
-		"git reset -q --hard HEAD~1":                                                      true,
-		"git checkout -q trunk; git reset -q --soft run":                                  false,
-		"git checkout -q trunk; touch a; git add a; git commit -qm A; git merge -q run":   false,
-		"git checkout -q trunk; git checkout -q -; rm GUIDE.md":                           false,
-		"touch a; git add a; git commit -q --amend -m More":                               false,
-		"git switch -qc mine; git rm -q GUIDE.md; git commit -qm 'Remove the guide'":      false,
-		"git checkout -q --orphan new":                                                    false,
-		"rm -rf .git; git init -q; touch a; git add .; git commit -qm 'Start over again'": false,
+	const commitA = "touch a; git add a; git commit -qm A; "
+	for script, want := range map[string]string{
+		"git checkout -q trunk; touch a":                                                  "[a:a]",
+		"git checkout -q ahead; touch a":                                                  "[a:a]",
+		"git checkout -q diverged; rm README.md":                                          "[d:README.md]",
+		"git reset -q --hard trunk; touch a":                                              "[a:a]",
+		"git reset -q --soft HEAD~1; touch a":                                             "[a:a]",
+		"git switch -qc mine trunk; " + commitA + "git gc -q":                             "[a:a]",
+		"git switch -qc mine trunk; " + commitA + "git switch -q run; git switch -q mine": "[a:a]",
+		"git checkout -q trunk; " + commitA + "git merge -q run; rm GUIDE.md":             "[d:GUIDE.md a:a]",
+		"git switch -qc mine ahead; " + commitA + "git rebase -q --onto run ahead":        "[a:a]",
+		"git checkout -q trunk; git checkout -q -; rm GUIDE.md":                           "[d:GUIDE.md]",
+		"git checkout -q trunk; git checkout -q -; git merge -q ahead":                    "[a:unreleased]",
+		"echo more >> GUIDE.md; git commit -qa --amend -m More":                           "[m:GUIDE.md]",
+		commitA + "git reset -q --hard HEAD~1; rm GUIDE.md":                               "[d:GUIDE.md]",
+		"git checkout -q --orphan new; touch a":                                           "[a:a]",
 	} {
 		slot, dir := f.slot(workspace.ForAgent, start)
 		dir.Sh(script)
-		found := must(slot.Snapshot(t.Context(), start, "Work")).Undone
-		if undone != (len(found) == 1 && found[0].Path == "GUIDE.md") {
-			t.Errorf("%s: found %v", script, found)
+		snapshot := must(slot.Snapshot(t.Context(), start, "Work"))
+		if got := f.changed(start, snapshot.Commit); got != want || len(snapshot.Conflicts) > 0 {
+			t.Errorf("%s: got %s and %v, want %s", script, got, snapshot.Conflicts, want)
 		}
 	}
+}
+
+func TestWorkOnAnotherCommitThatConflictsLosesNeitherSide(t *testing.T) {
+	f := newFixture(t, "git switch -qc run; echo earlier > README.md; git commit -qam Earlier")
+	slot, dir := f.slot(workspace.ForAgent, f.Head())
+	dir.Sh("git checkout -q trunk; echo later > README.md")
+	snapshot := must(slot.Snapshot(t.Context(), f.Head(), "Work"))
+	readme := f.show(snapshot.Commit, "README.md")
+	equal(t, strings.Contains(readme, "earlier") && strings.Contains(readme, "later"), true)
+
+	advice := strings.Split(snapshot.Conflicts[0].Detail, "`")[1]
+	dir.Sh("git commit -qam Later; " + advice + " || { echo both > README.md; git add .; GIT_EDITOR=: git rebase --continue; }")
+	snapshot = must(slot.Snapshot(t.Context(), f.Head(), "Work"))
+	equal(t, len(snapshot.Conflicts), 0)
+	equal(t, f.show(snapshot.Commit, "README.md"), "both\n")
 }
 
 func TestWorkInTheStashOrOnAnotherBranchOutlivesTheWorkspace(t *testing.T) {
 	f := newFixture(t, "git branch old")
 	slot, dir := f.slot(workspace.ForAgent, f.Head())
-	dir.Sh(`echo stashed > new; git stash -qu
+	dir.Sh(`echo left > left; git add left; git commit -qm Left; git checkout -q --detach trunk
+		echo stashed > new; git stash -qu
 		git switch -qc side; echo aside > other; git add other; git commit -qm Aside; git checkout -q -
 		git branch -f old; git switch -qc mine; git commit -q --allow-empty -m One; git branch behind
 		git commit -q --allow-empty -m Two`)
 	snapshot := must(slot.Snapshot(t.Context(), f.Head(), "Work"))
 	dir.Sh("rm -rf .git")
 
-	equal(t, len(snapshot.SideCommits), 2)
+	equal(t, len(snapshot.SideCommits), 3)
 	stash, side := snapshot.SideCommits[0], snapshot.SideCommits[1]
 	equal(t, f.show(stash.Commit+"^3", "new"), "stashed\n")
 	equal(t, f.show(side.Commit, "other"), "aside\n")
-	equal(t, side.Branch, "side")
+	equal(t, f.show(snapshot.SideCommits[2].Commit, "left"), "left\n")
+	equal(t, snapshot.Notes()[1][:40], `The agent left work on its branch "side"`)
 }
 
 func TestObjectsThatAWorkspaceBorrowsFromElsewhereAreNotCopied(t *testing.T) {

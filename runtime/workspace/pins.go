@@ -34,7 +34,13 @@ func (p Pins) List(ctx context.Context, trace core.TraceID) (map[string]core.Com
 	return pins, err
 }
 
-// Drop deletes a run's pins. Its branch stays.
+// KeepSideCommit keeps work that an agent of a run has left outside its files. muster never removes this ref.
+func (p Pins) KeepSideCommit(ctx context.Context, trace core.TraceID, commit core.Commit) error {
+	ref := "refs/muster/kept/" + trace.Short() + "/" + string(commit)
+	return p.repo.git.run(ctx, "update-ref", "--no-deref", ref, string(commit))
+}
+
+// Drop deletes a run's pins. Its branch and its side commits stay.
 func (p Pins) Drop(ctx context.Context, trace core.TraceID) error {
 	script, err := p.repo.git.text(ctx, "for-each-ref", "--format=delete %(refname)", PinRef(trace, ""))
 	if err != nil || script == "" {

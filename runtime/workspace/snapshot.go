@@ -24,8 +24,10 @@ type Snapshot struct {
 	core.Point
 	// LeftOut is the work that the commit cannot hold. Each finding says where that work is kept.
 	LeftOut []policy.Finding
-	// Undone is the earlier work that the commit lacks because the agent has checked out another commit.
-	Undone []policy.Finding
+	// OtherBase is set if the agent has left the workspace's commit for another. The snapshot then holds only the changes
+	// that the agent made to that one. Conflicts says where they do not fit.
+	OtherBase core.Commit
+	Conflicts []policy.Finding
 	// SideCommits are in the user's object store, but nothing refers to them until the caller pins them.
 	SideCommits []SideCommit
 	// ForceAdded are the ignored files that the agent has added to git's index. The commit does not hold them.
@@ -34,7 +36,7 @@ type Snapshot struct {
 	Ignored []string
 }
 
-// Snapshot commits the files on disk on top of parent, whatever was done with git in the slot.
+// Snapshot commits the files on disk on top of parent, whether or not the agent has committed them.
 // It leaves out ignored files, copied files, and new files that are still as a step made them.
 func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string) (snapshot Snapshot, err error) {
 	err = s.use("commit", func() error {
@@ -51,37 +53,36 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 		if err != nil {
 			return err
 		}
-		snapshot.Point, err = s.pool.repo.commit(ctx, staged.tree, message, time.Now(), parent)
+		agent, start, tree := s.agentGit(), staged.last.Head, staged.tree
+		snapshot.OtherBase = agent.otherBase(ctx, start)
+		if snapshot.OtherBase != "" {
+			tree, snapshot.Conflicts, err = s.pool.repo.moveWork(ctx, tree, snapshot.OtherBase, start)
+			if err != nil {
+				return err
+			}
+		}
+		snapshot.Point, err = s.pool.repo.commit(ctx, tree, message, time.Now(), parent)
 		if err != nil {
 			return err
 		}
 		beside.Wait()
-		return snapshot.addAgentGit(ctx, s.agentGit(), staged)
+		if len(snapshot.Ignored) > 0 {
+			snapshot.ForceAdded = agent.forceAdded(ctx, staged)
+		}
+		snapshot.SideCommits, err = agent.keepSideCommits(ctx, start)
+		return err
 	})
 	return snapshot, err
 }
 
-// addAgentGit adds to a snapshot what follows from the agent's own use of git.
-func (s *Snapshot) addAgentGit(ctx context.Context, agent agentGit, staged *staging) (err error) {
-	if len(s.Ignored) > 0 {
-		s.ForceAdded = agent.forceAdded(ctx, staged)
-	}
-	s.Undone, err = agent.undoneWork(ctx, staged.last.Head, staged.tree)
-	if err != nil {
-		return err
-	}
-	s.SideCommits, err = agent.keepSideCommits(ctx, staged.last.Head)
-	return err
-}
-
-// Notes returns sentences about the work that the commit leaves out without harm.
+// Notes returns sentences about what the commit leaves out without harm.
 func (s *Snapshot) Notes() (notes []string) {
+	if s.OtherBase != "" {
+		notes = append(notes, fmt.Sprintf("The agent checked out the commit %.12s, where the task did not begin. "+
+			"Only its changes to that commit were taken, and were put on the task's own files.", s.OtherBase))
+	}
 	for _, side := range s.SideCommits {
-		where := "in its git stash"
-		if side.Branch != "" {
-			where = fmt.Sprintf("on its branch %q", side.Branch)
-		}
-		notes = append(notes, fmt.Sprintf("The agent left work %s. That is kept as the commit %.12s.", where, side.Commit))
+		notes = append(notes, fmt.Sprintf("The agent left work %s. That is kept as the commit %.12s.", side.Where, side.Commit))
 	}
 	if len(s.ForceAdded) > 0 {
 		notes = append(notes, "The agent added files that git ignores, and they are left out: "+quoted(s.ForceAdded)+".")

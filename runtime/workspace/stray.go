@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -80,11 +81,8 @@ func (s *Slot) unignoredFiles(ctx context.Context, base core.Commit, changes []c
 	repo := s.pool.repo
 	oldRules := map[string][]string{}
 	for _, change := range changes {
-		if path.Base(change.Path) == ".gitignore" && change.Removed > 0 {
-			content, err := repo.ReadFile(ctx, base, change.Path)
-			if err != nil {
-				return nil, err
-			}
+		if path.Base(change.Path) == ".gitignore" {
+			content, _ := repo.ReadFile(ctx, base, change.Path) // A new file had no rules.
 			oldRules[change.Path] = strings.Split(strings.ReplaceAll(string(content), "\r", ""), "\n")
 		}
 	}
@@ -108,14 +106,22 @@ func (s *Slot) unignoredFiles(ctx context.Context, base core.Commit, changes []c
 	var findings []policy.Finding
 	reported := map[ignoreRule]bool{}
 	for _, name := range ignored {
-		rule := before[name]
-		_, stillIgnored := after[name]
-		if !stillIgnored && !reported[rule] && slices.Contains(oldRules[rule.file], rule.pattern) {
-			reported[rule] = true
-			findings = append(findings, policy.Finding{Rule: policy.Unignored, Path: strings.TrimSuffix(name, "/"),
-				Detail: "is in the person's checkout, and git would no longer ignore it. Put the line " +
-					strconv.Quote(rule.pattern) + " back in " + strconv.Quote(rule.file)})
+		old, now := before[name], after[name]
+		_, nowIsInChangedFile := oldRules[now.file]
+		var advice string
+		switch {
+		case !old.ignores() || now.ignores() || reported[old]:
+			continue
+		case nowIsInChangedFile:
+			advice = fmt.Sprintf("Take the line %q out of %q", now.pattern, now.file)
+		case slices.Contains(oldRules[old.file], old.pattern):
+			advice = fmt.Sprintf("Put the line %q back in %q", old.pattern, old.file)
+		default:
+			continue // The rule is one that the user has not committed, so the workspace never had it.
 		}
+		reported[old] = true
+		findings = append(findings, policy.Finding{Rule: policy.Unignored, Path: strings.TrimSuffix(name, "/"),
+			Detail: "is in the person's checkout, and git would no longer ignore it. " + advice})
 	}
 	return findings, nil
 }
@@ -133,7 +139,10 @@ func (s *Slot) leadsThroughLink(name string) bool {
 // ignoreRule is a line of an ignore file.
 type ignoreRule struct{ file, pattern string }
 
-// ignoreRules returns, for each of the paths that git ignores, the rule that decides it.
+// ignores is false for no rule at all, and for a rule that makes an exception.
+func (r ignoreRule) ignores() bool { return r.pattern != "" && !strings.HasPrefix(r.pattern, "!") }
+
+// ignoreRules returns the rule that decides each path. A path that no rule matches is left out.
 func (g git) ignoreRules(ctx context.Context, paths []string) (map[string]ignoreRule, error) {
 	fields, err := g.input(nulTerminated(paths)).list(ctx, "check-ignore", "--no-index", "--verbose", "-z", "--stdin")
 	if err != nil && !answeredNo(err) {
@@ -142,9 +151,7 @@ func (g git) ignoreRules(ctx context.Context, paths []string) (map[string]ignore
 	rules := map[string]ignoreRule{}
 	for match := range slices.Chunk(fields, 4) {
 		file, pattern, name := match[0], match[2], match[3]
-		if !strings.HasPrefix(pattern, "!") {
-			rules[name] = ignoreRule{file: file, pattern: pattern}
-		}
+		rules[name] = ignoreRule{file: file, pattern: pattern}
 	}
 	return rules, nil
 }

@@ -38,6 +38,9 @@ func TestAFileOfTheUsersThatIsNoLongerIgnoredIsStray(t *testing.T) {
 		mkdir build logs; touch .env build/a logs/a.log logs/b.log mine; echo mine >> .gitignore`)
 	for script, want := range map[string][]string{
 		"echo '*.tmp' > .gitignore":                           {"unignored .env", "unignored build", "unignored logs/a.log"},
+		"echo '!.env' >> .gitignore":                          {"unignored .env"},
+		"mkdir logs; echo '!a.log' > logs/.gitignore":         {"unignored logs/a.log"},
+		"echo '*.tmp' >> .gitignore":                          nil,
 		"rm .gitignore":                                       {"unignored .env", "unignored build", "unignored logs/a.log"},
 		"printf '.env*\n/build\nlogs\n' > .gitignore":         nil,
 		"printf '.env\nbuild/\n' > .gitignore; ln -s in logs": nil,
