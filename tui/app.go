@@ -44,16 +44,16 @@ type app struct {
 	run *runScreens
 
 	screen ui.Screen
-	// overlay is shown in place of the screen until it is closed. It is the help, settings to accept, or a shell.
+	// overlay is shown in place of the screen until it is closed, as the help and a shell are. It may be nil.
 	overlay ui.Screen
 	// visible is whichever of screen and overlay got the latest layout.
 	visible ui.Screen
 
 	keyboard   keyboard
-	size       ui.Rect
-	body       ui.Rect
+	size       ui.Rect // size is the whole terminal.
+	body       ui.Rect // body is the area of the visible screen.
 	profile    colorprofile.Profile
-	dark       bool
+	dark       bool // The terminal's background is dark.
 	selectText bool // The terminal handles the mouse, so that the person can select text.
 	frame      paint.Frame
 	modes      terminalModes
@@ -84,8 +84,9 @@ func (a *app) close() {
 	}
 }
 
-// resultsPaused is the message that deliverResults sends when it has something for Bubble Tea to do.
-type resultsPaused struct{}
+// deliveryPaused is the message that deliverResults returns when it has something for Bubble Tea to do. The handler of
+// the message starts deliverResults again.
+type deliveryPaused struct{}
 
 // deliverResults handles the results of background work, and paints what they change. After a quiet time it paints at
 // once, and otherwise at most once in resultInterval. It involves Bubble Tea only when there is a command or the modes
@@ -96,7 +97,7 @@ func (a *app) deliverResults() tea.Msg {
 		case first := <-a.host.Results():
 			time.Sleep(resultInterval - time.Since(a.delivered))
 			if a.deliver(first) {
-				return resultsPaused{}
+				return deliveryPaused{}
 			}
 		case <-a.host.Context.Done():
 			return nil
@@ -104,6 +105,8 @@ func (a *app) deliverResults() tea.Msg {
 	}
 }
 
+// deliver handles a result and all that are queued behind it, and renders once. It reports whether Bubble Tea has a
+// command to run or a mode to set.
 func (a *app) deliver(first ui.Result) (needsProgram bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -144,7 +147,7 @@ func (a *app) View() tea.View {
 // handle takes an event, and reports whether it may have changed what is on the screen.
 func (a *app) handle(msg tea.Msg) bool {
 	switch msg := msg.(type) {
-	case resultsPaused:
+	case deliveryPaused:
 		a.host.Command(a.deliverResults)
 		return false
 	case ui.Result:
@@ -169,6 +172,7 @@ func (a *app) handle(msg tea.Msg) bool {
 		a.host.Background, a.dark = msg.Color, msg.IsDark()
 		a.setTints()
 	case tea.ModeReportMsg:
+		// On these answers Bubble Tea measures by graphemes, so the UI must do the same.
 		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
 			draw.MeasureGraphemes()
 		}

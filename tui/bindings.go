@@ -11,10 +11,14 @@ import (
 	"github.com/muster/muster/tui/ui"
 )
 
+// From this width on, the footer always shows the key that searches all actions.
+const finderHintWidth = 110
+
 // bindings lists what keys do now. Of the bindings that share a key, the first enabled one is used.
 func (a *app) bindings() []keys.Binding {
 	dialog := a.host.Dialog()
-	switch _, takesText := a.top().(ui.TextScreen); {
+	_, takesText := a.top().(ui.TextScreen)
+	switch {
 	case dialog != nil:
 		return append(dialog.Keys(), a.pageBehindDialog()...)
 	case takesText:
@@ -32,7 +36,7 @@ func (a *app) screenBindings() []keys.Binding {
 		if run.scrubber != nil && run.owns(a.screen) {
 			ofScrubber = run.scrubber.Keys()
 		}
-		// In the list of runs, a key must not reach the run behind it while the cursor is on another.
+		// In the list of runs, the keys of the run in view work only while the cursor is on that run.
 		reachable := run.owns(a.screen) || (a.screen == a.runs && a.runs.Selected() == run.Trace)
 		ofRun, back = run.bindings(), []keys.Binding{run.back()}
 		for i, binding := range ofRun {
@@ -94,11 +98,12 @@ func (a *app) navigationBindings() []keys.Binding {
 	}
 }
 
+// terminalBindings binds the keys that belong to the UI as a whole, such as those for the help and for leaving.
 func (a *app) terminalBindings() []keys.Binding {
 	goesOn := a.run != nil && a.run.Live() && a.run.Allowed.Pause && !a.demo
 	inInbox := a.run != nil && a.screen == a.run.inbox
 	return []keys.Binding{
-		keys.Find.Does(a.showFinder).RankIf(a.size.W >= 110, keys.Essential),
+		keys.Find.Does(a.showFinder).RankIf(a.size.W >= finderHintWidth, keys.Essential),
 		keys.Help.Does(a.showHelp),
 		keys.Mouse.Does(a.toggleMouse),
 		keys.Suspend.Does(func() { a.host.Command(tea.Suspend) }),

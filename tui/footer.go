@@ -12,6 +12,9 @@ import (
 // From this width on, the footer has room for the keys of rank [keys.Extra].
 const wideFooter = 140
 
+// hintSpacing counts the space between a hint's key and its words, and the two spaces between hints.
+const hintSpacing = 3
+
 // hint is a key as the footer shows it.
 type hint struct {
 	key, words string
@@ -26,8 +29,9 @@ func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
 	var left, right []string
 	room := width
 	for _, h := range hints {
-		needed := draw.Width(h.key) + draw.Width(h.words) + 3
-		if (needed > room && room < width) || (h.rank == keys.Extra && width < wideFooter) {
+		needed := draw.Width(h.key) + draw.Width(h.words) + hintSpacing
+		isFirst := room == width // The first hint is shown even if it has to be cut.
+		if (needed > room && !isFirst) || (h.rank == keys.Extra && width < wideFooter) {
 			continue
 		}
 		room -= needed
@@ -43,7 +47,8 @@ func drawFooter(bindings []keys.Binding, keymap keys.Map, width int) string {
 	return draw.Spread(" "+strings.Join(left, "  "), strings.Join(right, "  ")+" ", width)
 }
 
-// hintsOf leaves out a binding whose first key is taken by an earlier one.
+// hintsOf returns the hints of the enabled bindings. It leaves out a binding whose first key is taken by an earlier
+// one.
 func hintsOf(bindings []keys.Binding, keymap keys.Map) []hint {
 	hints := make([]hint, 0, 16)
 	taken := make([]string, 0, 128)

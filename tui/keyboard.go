@@ -20,10 +20,12 @@ const (
 	wordPause = 450 * time.Millisecond
 	// repeatPause tells a second, deliberate press of an ignored key from a key that is held down.
 	repeatPause = 300 * time.Millisecond
+	// straysInWord is how many letters outside a text box show that the person is typing a word.
+	straysInWord = 2
 )
 
 func (a *app) press(key tea.KeyPressMsg) {
-	if !a.keyboard.inWord() { // A notice about the word stays until its end.
+	if !a.keyboard.inWord() { // While the person types a stray word, the notice that warns of it stays.
 		a.host.Notice = ui.Notice{}
 	}
 	if a.keyboard.settlePending(key) {
@@ -39,7 +41,7 @@ func (a *app) press(key tea.KeyPressMsg) {
 		a.keyboard.run(*binding, nth, key)
 	case takesText:
 		a.focused().Update(ui.Key{KeyPressMsg: key})
-	case len(disabled) == 0 && key.Mod&^tea.ModShift == tea.ModAlt && unicode.IsPrint(key.Code):
+	case len(disabled) == 0 && isAltWithCharacter(key):
 		// A slow link can deliver esc together with the next key, which then reads as alt and that key.
 		a.press(tea.KeyPressMsg{Code: tea.KeyEscape})
 		a.render()
@@ -67,6 +69,11 @@ func findBinding(bindings []keys.Binding, keymap keys.Map, key string) (*keys.Bi
 	return nil, 0, disabled
 }
 
+// isAltWithCharacter reports whether a key is a printable character with alt, and with no other modifier but shift.
+func isAltWithCharacter(key tea.KeyPressMsg) bool {
+	return key.Mod&^tea.ModShift == tea.ModAlt && unicode.IsPrint(key.Code)
+}
+
 func withoutAlt(key tea.KeyPressMsg) tea.KeyPressMsg {
 	key.Mod, key.Text = key.Mod&^tea.ModAlt, string(key.Code)
 	if key.Mod == tea.ModShift {
@@ -75,6 +82,7 @@ func withoutAlt(key tea.KeyPressMsg) tea.KeyPressMsg {
 	return key
 }
 
+// explainDisabled says why a key did nothing, given the disabled bindings that have the key.
 func (a *app) explainDisabled(bindings []keys.Binding) {
 	for _, binding := range bindings {
 		if binding.WhyNot != "" {
@@ -110,11 +118,12 @@ type pendingAnswer struct {
 	cancel context.CancelFunc
 }
 
-// edits reports whether a key is one that is pressed while typing a word.
-func edits(key tea.KeyPressMsg) bool { return key.Text != "" || key.Code == tea.KeyBackspace }
+// isTypingKey reports whether a key is one that is pressed while typing a word.
+func isTypingKey(key tea.KeyPressMsg) bool { return key.Text != "" || key.Code == tea.KeyBackspace }
 
+// noteStray counts a key that ran no binding, if it could be part of a word.
 func (k *keyboard) noteStray(key tea.KeyPressMsg) {
-	if !edits(key) {
+	if !isTypingKey(key) {
 		return
 	}
 	if time.Since(k.lastTyped) > typingPause {
@@ -125,7 +134,9 @@ func (k *keyboard) noteStray(key tea.KeyPressMsg) {
 }
 
 // inWord reports whether the person is clearly typing a word, although no text box is open.
-func (k *keyboard) inWord() bool { return k.strays > 1 && time.Since(k.lastTyped) < wordPause }
+func (k *keyboard) inWord() bool {
+	return k.strays >= straysInWord && time.Since(k.lastTyped) < wordPause
+}
 
 // forgetTyping resets the state when another screen comes into view, because the earlier keys were not typed on that
 // screen.
@@ -134,7 +145,7 @@ func (k *keyboard) forgetTyping() { k.lastTyped = time.Time{} }
 // run carries out a binding. If the binding is an answer, it first waits to see whether another letter follows.
 func (k *keyboard) run(binding keys.Binding, nth int, key tea.KeyPressMsg) {
 	sinceTyped := time.Since(k.lastTyped)
-	typing := edits(key) && sinceTyped < typingPause
+	typing := isTypingKey(key) && sinceTyped < typingPause
 	pressedAgain := key.String() == k.ignored && sinceTyped > repeatPause
 	switch {
 	case binding.Quiet == 0 && k.inWord() && strings.ContainsFunc(key.Text, unicode.IsLetter):
@@ -153,9 +164,10 @@ func (k *keyboard) run(binding keys.Binding, nth int, key tea.KeyPressMsg) {
 	}
 }
 
+// ignore records that an answer key did not count, and tells the person.
 func (k *keyboard) ignore(key string) {
 	k.lastTyped, k.ignored = time.Now(), key
-	k.strays += 2
+	k.strays += straysInWord // The keys that follow at once belong to the same word.
 	k.host.Warn("That looked like typing, so nothing was answered. To answer, press " + key + " on its own.")
 }
 
@@ -164,7 +176,7 @@ func (k *keyboard) settlePending(next tea.KeyPressMsg) (counted bool) {
 	if k.pending == nil {
 		return false
 	}
-	if !edits(next) && next.Code != tea.KeyEscape {
+	if !isTypingKey(next) && next.Code != tea.KeyEscape {
 		k.runPending()
 		return true
 	}

@@ -38,6 +38,7 @@ func (a *app) watchMachine(stateHome string) {
 // setMachine takes the new state of all repositories. It rings the bell for a new inbox item of another repository. The
 // repository in view does that for its own items.
 func (a *app) setMachine(state catalog.Machine) {
+	// The copy is never nil, because nil means that the inbox has not been read yet.
 	before, inbox := a.machine.inbox, append([]catalog.Item{}, state.Inbox()...)
 	a.machine.home.SetMachine(state)
 	a.machine.inbox = inbox
@@ -135,7 +136,8 @@ func (a *app) openAnywhere(repo string, trace core.TraceID, item core.ItemID) {
 }
 
 // openRepository makes a repository the one in view, starting its daemon if need be, and then calls arrived.
-// The dialog takes the keys that are typed meanwhile.
+// A dialog takes the keys that are typed meanwhile. It is sent at once, and stays open only if the daemon cannot be
+// reached, so that the person can try again.
 func (a *app) openRepository(repo string, arrived func()) {
 	if repo == a.repositoryPath() && a.repo.Link == watch.Connected {
 		arrived()

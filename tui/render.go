@@ -47,8 +47,8 @@ func (a *app) render() {
 // layout divides the terminal from the bottom up into the footer, the scrubber, the dialog, the notice and the body. It
 // returns the notice's rows.
 func (a *app) layout() (notice []string) {
-	_, area := a.size.CutTop(1)
-	area, _ = area.CutBottom(1)
+	_, area := a.size.CutTop(1) // The status bar takes the first row.
+	area, _ = area.CutBottom(1) // The footer takes the last.
 	if bar := a.scrubber(); bar != nil {
 		var below ui.Rect
 		area, below = area.CutBottom(scrubber.Height)
@@ -86,6 +86,7 @@ func (a *app) drawBelowStatus(frame *ui.Frame, notice []string) []string {
 	return append(slices.Clip(rows), drawFooter(a.bindings(), a.host.Keys, a.size.W))
 }
 
+// noticeRows draws the notice. It first removes a notice whose time is up.
 func (a *app) noticeRows(width, maxRows int) []string {
 	if until := a.host.Notice.Until; !until.IsZero() && !a.host.Now().Before(until) {
 		a.host.Notice = ui.Notice{}
@@ -107,6 +108,8 @@ type redrawTimer struct {
 	timer *time.Timer
 }
 
+// set moves the timer to a time, or stops it for the zero time. The callback need not draw, because a frame follows
+// every result.
 func (r *redrawTimer) set(host *ui.Host, at time.Time) {
 	if at.Equal(r.at) {
 		return

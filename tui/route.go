@@ -67,12 +67,14 @@ func (a *app) showRun(run *watch.Run) {
 
 func (a *app) showReplay(archive watch.Archive, history *view.History) error {
 	run, err := watch.Replay(a.host, a.repo, archive, history)
-	if err == nil {
-		a.showRun(run)
+	if err != nil {
+		return err
 	}
-	return err
+	a.showRun(run)
+	return nil
 }
 
+// openRun loads a run in the background, and then shows it live.
 func (a *app) openRun(trace core.TraceID) { a.repo.Open(trace, a.showRun) }
 
 // pickRun opens a run that the person has chosen.

@@ -29,7 +29,8 @@ type runScreens struct {
 	scrubber *scrubber.Bar // scrubber is nil for a live run.
 
 	// wasTalking says that the run was a conversation when the main screen was last chosen.
-	wasTalking     bool
+	wasTalking bool
+	// diffOpenedFrom is the inbox item to go back to from the diff. It is empty if the diff was opened elsewhere.
 	diffOpenedFrom core.ItemID
 }
 
@@ -111,6 +112,7 @@ func (r *runScreens) taskToTry() core.TaskID {
 	return ""
 }
 
+// showAgents shows the main screen, with the overview's focus on the agents' panes.
 func (r *runScreens) showAgents() {
 	r.overview.ShowTiles()
 	r.showMain()
@@ -134,7 +136,7 @@ func (r *runScreens) showMain() {
 	}
 }
 
-// returnToMain shows the main screen with no box open, which is how the person left it.
+// returnToMain shows the main screen. Unlike showMain, it does not open a conversation's message box.
 func (r *runScreens) returnToMain() {
 	r.app.show(r.main())
 	r.wasTalking = r.inConversation()
@@ -150,6 +152,7 @@ func (r *runScreens) followPhase() {
 	if !onMain || a.overlay != nil || r.wasTalking == r.inConversation() {
 		return
 	}
+	// A dialog that repeats is the conversation's message box.
 	if dialog := a.host.Dialog(); dialog != nil && dialog.Repeats {
 		a.host.CloseDialog()
 	}

@@ -33,7 +33,7 @@ func (a *app) status() statusBar {
 	return bar
 }
 
-// priority says which fields of the bar are left out last when room is short.
+// priority orders the fields of the bar. When room is short, those with the lowest priority are left out first.
 type priority int
 
 const (
@@ -72,10 +72,13 @@ func (s statusBar) draw(frame *ui.Frame, width int) string {
 		subject = draw.Join(" · ", draw.Faint.Paint(cmp.Or(draw.Line(s.run.Project), subject)), draw.Line(s.run.Goal))
 		fields = append(s.runFields(frame), fields...)
 	}
+	// The subject keeps up to a sixth of the width. The spaces around the subject and the fields take four columns.
 	room := width - draw.Width(left) - min(draw.Width(subject), width/6) - 4
 	return draw.Spread(left+"  "+subject, " "+fitFields(fields, room)+" ", width)
 }
 
+// fitFields joins the fields. If they do not fit, it uses their short texts, and then leaves out the least important
+// until they fit or two are left.
 func fitFields(fields []field, room int) string {
 	fields = slices.DeleteFunc(fields, func(f field) bool { return f.text == "" })
 	join := func() string {
@@ -146,9 +149,10 @@ func (s statusBar) alerts() []field {
 	if s.run == nil && s.repo != nil && s.repo.Ready.Confinement == "none" {
 		fields = append(fields, field{text: draw.Yellow.Paint(string(core.Unconfined)), priority: flagPriority})
 	}
-	here := s.elsewhere
+	// The prominent count is that of the run in view. With no run in view, it is that of all runs.
+	urgent := s.elsewhere
 	if s.run != nil {
-		here = len(s.run.Inbox)
+		urgent = len(s.run.Inbox)
 	}
 	if s.run != nil && s.elsewhere > 0 {
 		fields = append(fields, field{
@@ -157,8 +161,8 @@ func (s statusBar) alerts() []field {
 			priority: elsewherePriority,
 		})
 	}
-	if here > 0 {
-		fields = append(fields, field{text: draw.Attention.Paint(label.Needs(here)), priority: inboxPriority})
+	if urgent > 0 {
+		fields = append(fields, field{text: draw.Attention.Paint(label.Needs(urgent)), priority: inboxPriority})
 	}
 	return append(fields, s.link())
 }

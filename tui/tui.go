@@ -90,10 +90,11 @@ func (a *app) startLive(client *api.Client, opts Options) error {
 		return nil
 	}
 	loaded, err := watch.Load(a.host.Context, client, opts.Run)
-	if err == nil {
-		a.showRun(a.repo.Follow(loaded))
+	if err != nil {
+		return err
 	}
-	return err
+	a.showRun(a.repo.Follow(loaded))
+	return nil
 }
 
 func (a *app) startReplay(archive watch.Archive) error {
@@ -107,7 +108,8 @@ func (a *app) startReplay(archive watch.Archive) error {
 // takeTerminal shows the UI on the process's own terminal. It uses one processor, because a frame passes through
 // several goroutines, and waking a thread for each costs more than drawing the frame.
 func (a *app) takeTerminal() error {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	processors := runtime.GOMAXPROCS(1)
+	defer runtime.GOMAXPROCS(processors)
 	footprint.KeepSmall()
 	return a.runProgram(os.Stdout)
 }

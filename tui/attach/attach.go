@@ -16,7 +16,7 @@ import (
 // Finder resolves the paths that a text mentions.
 type Finder struct {
 	Repo string // Repo is the checkout. Relative paths start from it.
-	// Tracked reports whether a path is one that the agent has in its own workspace.
+	// Tracked reports whether a path is one that the agent has in its own workspace. Find requires it.
 	Tracked func(path string) bool
 }
 
@@ -30,7 +30,8 @@ func (f Finder) Find(text string) []string {
 	for _, found := range word().FindAllString(text, -1) {
 		name, mentioned := strings.CutPrefix(found, "@")
 		name = strings.Trim(strings.TrimRight(name, ".,;:!?)"), `"`)
-		if !isImage(name) && (!mentioned || f.Tracked(filepath.Clean(name))) {
+		wanted := isImage(name) || (mentioned && !f.Tracked(filepath.Clean(name)))
+		if !wanted {
 			continue
 		}
 		if path := f.Resolve(name); isFile(path) && !slices.Contains(paths, path) {
@@ -75,6 +76,7 @@ func RewritePaste(pasted string) string {
 	if address, err := url.Parse(path); err == nil && address.Scheme == "file" {
 		path = address.Path
 	}
+	// Some terminals escape the spaces of a dropped path with backslashes.
 	for _, candidate := range []string{path, strings.ReplaceAll(path, `\`, "")} {
 		if filepath.IsAbs(candidate) && isFile(candidate) {
 			return Mention(candidate) + " "

@@ -33,7 +33,8 @@ func SaveClipboardImage(ctx context.Context, dir string) (string, error) {
 	return "", errors.New("no image was found on the clipboard; reading it needs wl-paste, xclip or pngpaste")
 }
 
-// save also deletes the images that were pasted more than a week ago.
+// save writes an image to a new file in a folder, and returns its path. It also deletes the images that were pasted
+// more than a week ago.
 func save(dir string, image []byte) (string, error) {
 	old, _ := filepath.Glob(filepath.Join(dir, "pasted-*.png")) // The pattern is valid.
 	for _, path := range old {

@@ -22,7 +22,13 @@ import (
 const (
 	paneWidth  = 70  // A conversation beside another gets at least this many columns.
 	recentRuns = 100 // Other conversations are looked for among this many recent runs.
-	queueRows  = 3
+	queueRows  = 3   // At most this many queued messages are shown.
+
+	inboxRows         = 1 + draw.EdgeRows // The inbox shows one item.
+	minHeightForInbox = 8
+
+	tabPadding  = 5 // A tab's mark and spaces take this many columns.
+	minTabTitle = 8
 )
 
 // Routes are the functions that the screen calls to open other screens.
@@ -35,9 +41,9 @@ type Routes struct {
 // conversation is a run with the pane of its agent.
 type conversation struct {
 	*watch.Run
-	agent  core.AgentID
-	pane   *pane.Pane
-	readAt core.Seq // The conversation was last marked as read at this event.
+	agent  core.AgentID // agent is the one that the pane shows.
+	pane   *pane.Pane   // pane is nil until the conversation is first shown.
+	readAt core.Seq     // The conversation was last marked as read at this event.
 }
 
 // Screen shows the open conversations of one repository.
@@ -51,7 +57,7 @@ type Screen struct {
 	zoomed  bool
 	box     *ui.Dialog // box is the focused conversation's message box, whether or not it is open.
 	changes int        // changes is the value of repo.Changes when the conversations were last listed.
-	listing bool
+	listing bool       // The conversations are being listed in the background.
 
 	shown                          []*conversation
 	tabsArea, queueArea, inboxArea ui.Rect
@@ -68,7 +74,7 @@ func (s *Screen) Enter(run *watch.Run) { s.focused = s.add(run.Share()) }
 // add makes the screen the owner of a run, and returns its conversation.
 func (s *Screen) add(run *watch.Run) *conversation {
 	if at := slices.IndexFunc(s.all, func(c *conversation) bool { return c.Run == run }); at >= 0 {
-		run.Close()
+		run.Close() // The screen already owns a share of the run, so it gives this one back.
 		return s.all[at]
 	}
 	added := &conversation{Run: run}
@@ -167,8 +173,8 @@ func (s *Screen) layout(msg ui.Layout) {
 	if fit < len(s.all) {
 		s.tabsArea, area = area.CutTop(1)
 	}
-	if len(s.focused.Inbox) > 0 && area.H >= 8 {
-		area, s.inboxArea = area.CutBottom(3)
+	if len(s.focused.Inbox) > 0 && area.H >= minHeightForInbox {
+		area, s.inboxArea = area.CutBottom(inboxRows)
 	}
 	area, s.queueArea = area.CutBottom(min(len(s.queued()), queueRows, area.H/4))
 	// Pages are counted from the newest conversation, so that the newest ones show together.
@@ -212,6 +218,7 @@ func (s *Screen) markRead() {
 	}
 }
 
+// queued returns the messages that wait for the turn of the focused conversation's agent to end.
 func (s *Screen) queued() []string {
 	if agent := s.focused.Agent(s.focused.Chat.Agent); agent != nil && agent.State != view.YourTurn {
 		return agent.Queued
@@ -260,8 +267,8 @@ func (s *Screen) inboxHint() string {
 
 // drawTabs names every conversation, when some have no room for a pane.
 func (s *Screen) drawTabs() []string {
-	width := max(s.tabsArea.W/len(s.all)-5, 8)
-	first := max(slices.Index(s.all, s.focused)-s.tabsArea.W/(width+5)+1, 0)
+	width := max(s.tabsArea.W/len(s.all)-tabPadding, minTabTitle)
+	first := max(slices.Index(s.all, s.focused)-s.tabsArea.W/(width+tabPadding)+1, 0)
 	var tabs strings.Builder
 	for _, c := range s.all[min(first, len(s.all)):] {
 		tab := " " + label.RunMark(c.State) + " " + draw.Cut(c.title(width), width) + " "

@@ -30,8 +30,12 @@ func (s *Screen) Keys() []keys.Binding {
 func (s *Screen) boxKeys() []keys.Binding {
 	run := s.focused.Run
 	step := func(by int) func() {
-		return func() { s.routes.Select(s.all[(slices.Index(s.all, s.focused)+by+len(s.all))%len(s.all)].Share()) }
+		return func() {
+			next := (slices.Index(s.all, s.focused) + by + len(s.all)) % len(s.all)
+			s.routes.Select(s.all[next].Share())
+		}
 	}
+	// By default, the key for the next conversation also completes a word, and completing comes first.
 	canLeave := len(s.all) > 1 && (s.host.Dialog() == nil || !s.box.Input.Completing())
 	return []keys.Binding{
 		keys.StopTurn.Does(func() { run.Command(core.Interrupt{}, "Stopped.") }).If(run.Chat.Allowed.Interrupt),

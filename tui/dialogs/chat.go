@@ -37,6 +37,7 @@ type typingReporter struct {
 
 func (t *typingReporter) report() {
 	now := t.host.Now()
+	// The last report still holds if the run has not changed since, and the report is not close to expiring.
 	stillHolds := t.seq == t.run.Seq && now.Sub(t.at) < api.TypingLifetime/3
 	if stillHolds || t.run.State != core.Waiting || !t.run.Reachable() {
 		return
@@ -85,6 +86,7 @@ func GoBack(host *ui.Host, run *watch.Run) {
 	for _, earlier := range chat.Turns {
 		turn.Choices = append(turn.Choices, describeTurn(earlier, chat.Current))
 	}
+	// Choice n is turn n, so this picks the turn before the current one.
 	turn.Chosen = max(chat.Current-1, 0)
 	dialog.Submit = func(string) { run.Command(core.GoBack{Turn: turn.Chosen}, "Went back.") }
 	host.Open(dialog)

@@ -26,7 +26,7 @@ type completer struct {
 	// commands returns the slash commands that are known so far.
 	commands func() []core.SlashCommand
 
-	requested bool
+	requested bool     // The files have been asked for.
 	files     []string // files are sorted. They are nil until they have been loaded.
 	word      string   // word is what the matches were found for.
 	matches   []textbox.Suggestion
@@ -72,6 +72,7 @@ func (c *completer) load() {
 			files = append(files, c.run.Chat.Changed...)
 		}
 		slices.Sort(files)
+		// The list is not nil even if it is empty. Clearing the word makes suggest look for matches again.
 		c.files, c.word = append([]string{}, slices.Compact(files)...), ""
 	})
 }
@@ -87,6 +88,7 @@ func (c *completer) isTracked(name string) bool {
 	return found || c.files == nil
 }
 
+// isOutside reports whether a path, as it is written, starts outside the repository.
 func isOutside(name string) bool {
 	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~/") || strings.HasPrefix(name, "../")
 }

@@ -66,6 +66,7 @@ func (c *Composer) Attached() []string {
 	return attach.Finder{Repo: c.repo.Client.Paths.Repo, Tracked: c.completer.isTracked}.Find(c.Input.Visible())
 }
 
+// note returns the remark below the text, which names the attachments and says what a slash command will do.
 func (c *Composer) note() string {
 	note := describeAttachments(c.Attached())
 	if c.HoldsCommand() {

@@ -7,7 +7,8 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-const unchanged = "default"
+// defaultChoice is the label of a setting's first choice, which leaves the configuration as it is.
+const defaultChoice = "default"
 
 // GoalRoutes are the functions that the dialog for a new goal or conversation calls to open other screens.
 type GoalRoutes struct {
@@ -22,11 +23,12 @@ type GoalRoutes struct {
 type startDialog struct {
 	*Composer
 	routes                      GoalRoutes
-	chat                        bool
+	chat                        bool // The dialog starts a conversation, and not a goal.
 	defaults                    api.GoalOptions
 	models                      *modelPicker
 	plan, workflow, base, dirty *ui.Setting
-	// commands holds the slash commands of each provider that has been asked. They are nil until it has answered.
+	// commands holds the slash commands of each provider that has been asked. An entry is nil until its provider has
+	// answered.
 	commands map[string][]core.SlashCommand
 }
 
@@ -48,9 +50,9 @@ func NewConversation(host *ui.Host, repo *watch.Repository, routes GoalRoutes) {
 }
 
 func (d *startDialog) open() {
-	d.models = newModelPicker(d.host, d.repo, nil, func() string { return d.defaults.Provider }, unchanged)
+	d.models = newModelPicker(d.host, d.repo, nil, func() string { return d.defaults.Provider }, defaultChoice)
 	d.plan = &ui.Setting{Name: "plan", Choices: []string{"ask me first", "approve without asking"}}
-	d.workflow = &ui.Setting{Name: "workflow", Choices: []string{unchanged}}
+	d.workflow = &ui.Setting{Name: "workflow", Choices: []string{defaultChoice}}
 	d.base = &ui.Setting{Name: "base", Choices: []string{"HEAD"}}
 	d.dirty = &ui.Setting{Name: "uncommitted work", Choices: []string{"leave out", "include"}}
 	if !d.chat {
@@ -68,14 +70,14 @@ func (d *startDialog) open() {
 		d.routes.ReadSettings(d.Show)
 	}
 	d.Show()
-	d.repo.Prepare(d.prepared)
+	d.repo.Prepare(d.applyReadiness)
 	ui.Call(d.host, d.repo.Client, api.GoalChoices, api.None{}, d.setDefaults)
 }
 
 // slashCommands returns the chosen provider's commands. The provider must be started to learn them, so it is asked only
 // once the person has typed a slash.
 func (d *startDialog) slashCommands() []core.SlashCommand {
-	provider := d.models.providerFor()
+	provider := d.models.chosenProvider()
 	known, asked := d.commands[provider]
 	if asked || provider == "" || d.repo.Ready.Untrusted != nil {
 		return known
@@ -92,7 +94,8 @@ func (d *startDialog) slashCommands() []core.SlashCommand {
 	return nil
 }
 
-func (d *startDialog) prepared() {
+// applyReadiness fills in what the daemon has said about the repository and its providers.
+func (d *startDialog) applyReadiness() {
 	ready := d.repo.Ready
 	if ready.Project != "" {
 		d.Title += " in " + ready.Project
@@ -138,7 +141,7 @@ func (d *startDialog) start(text string) {
 		Model:    d.models.model.Value(),
 		Effort:   d.models.effort.Value(),
 	}
-	provider := d.models.providerFor()
+	provider := d.models.chosenProvider()
 	Sending{Paths: d.Attached(), Done: d.started}.send(d.host, func(files []api.File) (core.Status, error) {
 		// The provider may not have listed its commands yet, and the kind of run must not depend on how soon it does.
 		if !req.Chat && provider != "" && core.LooksLikeCommand(text) {

@@ -15,14 +15,14 @@ import (
 // them.
 type modelPicker struct {
 	provider, model, effort *ui.Setting
-	// providerFor returns the provider that the first setting stands for.
-	providerFor func() string
+	// chosenProvider returns the provider that the first setting stands for.
+	chosenProvider func() string
 
 	host   *ui.Host
 	repo   *watch.Repository
-	unset  string
-	asked  api.ChoicesRequest
-	cancel context.CancelFunc
+	unset  string             // unset is the label of each setting's first choice.
+	asked  api.ChoicesRequest // asked is the latest request, which is not made a second time.
+	cancel context.CancelFunc // cancel discards the reply to that request.
 }
 
 // newModelPicker offers providers. Current is the provider that is used if none is picked,
@@ -35,7 +35,7 @@ func newModelPicker(
 	unset string,
 ) *modelPicker {
 	p := &modelPicker{host: host, repo: repo, unset: unset, cancel: func() {}}
-	p.providerFor = func() string { return cmp.Or(p.provider.Value(), current()) }
+	p.chosenProvider = func() string { return cmp.Or(p.provider.Value(), current()) }
 	p.provider = &ui.Setting{Name: "provider", Choices: append([]string{unset}, providers...), Changed: p.clearModels}
 	p.model = &ui.Setting{Name: "model", Entered: p.load, Changed: func() { p.clear(p.effort) }}
 	p.effort = &ui.Setting{Name: "effort", Entered: p.load}
@@ -57,7 +57,7 @@ func (p *modelPicker) clearModels() {
 }
 
 func (p *modelPicker) load() {
-	req := api.ChoicesRequest{Provider: p.providerFor(), Model: p.model.Value()}
+	req := api.ChoicesRequest{Provider: p.chosenProvider(), Model: p.model.Value()}
 	if req == p.asked || req.Provider == "" {
 		return
 	}

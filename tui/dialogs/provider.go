@@ -12,6 +12,7 @@ import (
 
 // MoveWork asks which provider should take over the work that is waiting for another provider.
 func MoveWork(host *ui.Host, run *watch.Run) {
+	// Each choice of the setting stands for the move at the same index.
 	var moves []core.MoveProvider
 	var about []string
 	where := &ui.Setting{}
@@ -28,6 +29,7 @@ func MoveWork(host *ui.Host, run *watch.Run) {
 				}
 			}
 		}
+		// Providers with a log-in come first, then trying again, and then providers without a log-in.
 		offerMoves(false, "")
 		moves = append(moves, core.MoveProvider{From: wait.Provider})
 		where.Choices = append(where.Choices, "try "+wait.Provider+" again now")

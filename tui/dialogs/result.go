@@ -32,7 +32,7 @@ func Try(host *ui.Host, run *watch.Run, task core.TaskID) {
 	}
 	began := time.Now()
 	host.Exec(exec.Command(self, args...), func(err error) {
-		// After that time, a failure is only the exit code of the person's last command.
+		// Once the shell has been shown, a failure is only the exit code of the person's last command.
 		if err != nil && time.Since(began) < shortestTry {
 			host.Fail(fmt.Errorf("the result could not be tried; `muster try %s` says why", run.Trace.Short()))
 		} else if task == "" {
@@ -62,8 +62,8 @@ func EditResult(host *ui.Host, run *watch.Run, path string, line int) {
 	)
 }
 
-// fileWithin refuses a symbolic link that leads out of the folder. An agent could have made one, and the editor,
-// which is outside the sandbox, would follow it.
+// fileWithin returns the full path of a file in a folder. It refuses a symbolic link that leads out of the folder. An
+// agent could have made one, and the editor, which is outside the sandbox, would follow it.
 func fileWithin(dir, path string) (string, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

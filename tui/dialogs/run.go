@@ -36,7 +36,8 @@ func Revise(host *ui.Host, run *watch.Run, reopened func()) {
 	revisionDialog(host, run, reopened).Show()
 }
 
-// revisionDialog offers first to send the text straight to the executor, if the run has only one task.
+// revisionDialog returns the dialog for a revision. If the run has only one task, its first choice sends the text
+// straight to the executor. Its last choice merges the person's branch into the run.
 func revisionDialog(host *ui.Host, run *watch.Run, reopened func()) *Composer {
 	dialog := Compose(host, run, "Revise the result", "Almost right, but change this…", "revise")
 	dialog.Required = true
@@ -101,6 +102,8 @@ func describeApplied(applied api.Applied) string {
 	return said
 }
 
+// offerToMerge opens the dialog for a revision after a conflict. Unless the run started from uncommitted work, it picks
+// the choice that merges the person's branch into the run.
 func offerToMerge(host *ui.Host, run *watch.Run, conflict error, reopened func()) {
 	dialog := revisionDialog(host, run, reopened)
 	dialog.Show()
@@ -129,7 +132,7 @@ func Fork(host *ui.Host, run *watch.Run, started func(core.TraceID)) {
 		run.Repo,
 		installedProviders(run),
 		func() string { return mainProvider(run) },
-		unchanged,
+		defaultChoice,
 	)
 	dialog.Settings = models.settings()
 	dialog.Submit = func(string) {

@@ -18,6 +18,7 @@ type Sending struct {
 	Refused func()
 }
 
+// send reads the attachments, and makes the request with them.
 func (s Sending) send(host *ui.Host, request func([]api.File) (core.Status, error)) {
 	work := func() (core.Status, error) {
 		files, err := attach.Read(s.Paths)

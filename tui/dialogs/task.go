@@ -13,7 +13,8 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// Message asks for a message to an agent, a task or the planner.
+// Message asks for a message to an agent, a task or the planner. With now, the choice that cuts the agent's turn short
+// is picked at first.
 func Message(host *ui.Host, run *watch.Run, to string, now bool) {
 	name, agent := run.History.FullName(core.AgentID(to)), run.Agent(core.AgentID(to))
 	if task := run.Task(core.TaskID(to)); task != nil {
@@ -86,14 +87,15 @@ type Retry struct {
 	Last core.AgentID
 	// SameAgent says that no other agent, provider or model can be chosen.
 	SameAgent bool
-	// Submit is given the advice, and the agent or provider, model and effort that were chosen, and the paths of
-	// the files to attach.
+	// Submit is required. It is given a command with the advice and the choices, but with no task, and the paths of the
+	// files to attach.
 	Submit func(retry core.RetryTask, paths []string)
 }
 
 // Ask opens the dialog.
 func (r Retry) Ask(host *ui.Host, run *watch.Run) {
 	dialog := Compose(host, run, r.Title, "Advice for the next attempt (optional)", "retry")
+	// Each choice of the provider setting stands for the candidate at the same index. The first changes nothing.
 	type candidate struct{ name, provider string }
 	candidates := []candidate{{provider: mainProvider(run)}}
 	if last := run.Agent(r.Last); last != nil {
@@ -112,14 +114,14 @@ func (r Retry) Ask(host *ui.Host, run *watch.Run) {
 	}
 	models := newModelPicker(host, run.Repo, labels, nil, "as before")
 	models.provider.Name = "agent or provider"
-	models.providerFor = func() string { return candidates[models.provider.Chosen].provider }
+	models.chosenProvider = func() string { return candidates[models.provider.Chosen].provider }
 	if !r.SameAgent {
 		dialog.Settings = models.settings()
 	}
 	dialog.Submit = func(text string) {
 		chosen := candidates[models.provider.Chosen]
 		retry := core.RetryTask{Text: text, Agent: chosen.name, Model: models.model.Value(), Effort: models.effort.Value()}
-		if retry.Model+retry.Effort != "" {
+		if retry.Model != "" || retry.Effort != "" {
 			retry.Agent = cmp.Or(chosen.name, chosen.provider)
 		}
 		r.Submit(retry, dialog.Attached())

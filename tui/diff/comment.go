@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/tui/patch"
 )
 
+// attachedTo lists the paths of the comments' attachments, each once.
 func attachedTo(comments []Comment) (paths []string) {
 	for _, comment := range comments {
 		paths = append(paths, comment.Attached...)
@@ -22,6 +23,7 @@ func attachedTo(comments []Comment) (paths []string) {
 	return slices.Compact(paths)
 }
 
+// isOn reports whether a comment belongs to a line of the file in view.
 func (s *Screen) isOn(comment Comment, line patch.Line) bool {
 	return comment.Line == line && comment.Path == s.file.path && comment.Task == s.change.task &&
 		comment.Span == s.change.span
@@ -107,8 +109,9 @@ func (s *Screen) reviseWith(comments []Comment) {
 	})
 }
 
-// taskOf returns the merged task that all the comments are about, if there is exactly one. A comment on the whole run's
-// diff is about the task that last changed its file.
+// taskOf returns the merged task that all the comments are about, or the empty id if they are about several. A comment
+// on the whole run's diff is about the task that last changed its file. If a comment has no task that can be revised,
+// the result is the run's only task, if it has only one.
 func (s *Screen) taskOf(comments []Comment) core.TaskID {
 	var only core.TaskID
 	for _, comment := range comments {

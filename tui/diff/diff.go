@@ -18,8 +18,11 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// sideBySide is how many columns the lists and the lines need together.
-const sideBySide = 72
+// sideBySideWidth is how many columns the lists and the lines need together.
+const sideBySideWidth = 72
+
+// The lists take a quarter of the width, within these limits.
+const minListsWidth, maxListsWidth = 26, 48
 
 // change is one diff that the run can show: its own, a task's or an attempt's.
 type change struct {
@@ -40,8 +43,10 @@ type Screen struct {
 	// version is the run's version when the changes were last listed.
 	version    int
 	changeList ui.List
-	change     change
-	untested   []core.UntestedLine
+	// change is the one in view.
+	change change
+	// untested are the lines of the change in which no test noticed a fault.
+	untested []core.UntestedLine
 	// findings are what reviewers found in the change.
 	findings []core.Finding
 
@@ -50,12 +55,12 @@ type Screen struct {
 	file     fileView
 	search   search
 
-	cancelLoad context.CancelFunc
-	loading    bool
-	problem    error
-	wide       bool // The person has hidden the lists.
-	showsLists bool
-	hasKeys    bool
+	cancelLoad  context.CancelFunc
+	loading     bool
+	problem     error // problem is the error of the latest load.
+	listsHidden bool  // The person has hidden the lists.
+	showsLists  bool  // The lists fit, and the person has not hidden them.
+	hasKeys     bool  // The screen gets the keys, because no dialog is open.
 }
 
 // New returns the diff screen of a run.
@@ -177,7 +182,7 @@ func (s *Screen) Keys() []keys.Binding {
 		keys.NextMatch.Does(func() { s.find(1) }).If(searching),
 		keys.PreviousMatch.Does(func() { s.find(-1) }).If(searching),
 		keys.Back.Does(func() { s.search = search{} }).If(searching),
-		keys.Widen.Does(func() { s.wide = !s.wide }).HintIf(s.wide, "unzoom"),
+		keys.Widen.Does(func() { s.listsHidden = !s.listsHidden }).HintIf(s.listsHidden, "unzoom"),
 	)
 }
 
@@ -267,12 +272,12 @@ func (s *Screen) loadFile(path string) {
 }
 
 func (s *Screen) layout(msg ui.Layout) {
-	s.hasKeys, s.showsLists = msg.Focused, msg.Area.W >= sideBySide && !s.wide
+	s.hasKeys, s.showsLists = msg.Focused, msg.Area.W >= sideBySideWidth && !s.listsHidden
 	lists, lines := msg.Area.CutLeft(0)
 	if s.showsLists {
-		lists, lines = msg.Area.CutLeft(min(max(msg.Area.W/4, 26), 48))
+		lists, lines = msg.Area.CutLeft(min(max(msg.Area.W/4, minListsWidth), maxListsWidth))
 	}
-	top, rest := lists.CutTop(min(len(s.changes), lists.H/3) + 2)
+	top, rest := lists.CutTop(min(len(s.changes), lists.H/3) + draw.EdgeRows)
 	s.changeList.Cursor = s.position()
 	s.changeList.Layout(len(s.changes), top)
 	s.fileList.Layout(len(s.files), rest)
@@ -281,8 +286,8 @@ func (s *Screen) layout(msg ui.Layout) {
 
 // drawLine draws a line of the file with what has been said about it.
 func (s *Screen) drawLine(line patch.Line, width int) []string {
-	look := patch.Renderer{Syntax: draw.SyntaxOf(s.file.path), Tints: s.host.Tints, Digits: s.file.digits}
-	page := draw.Page{Width: width, Rows: look.Draw(line, width)}
+	renderer := patch.Renderer{Syntax: draw.SyntaxOf(s.file.path), Tints: s.host.Tints, Digits: s.file.digits}
+	page := draw.Page{Width: width, Rows: renderer.Draw(line, width)}
 	for i, row := range page.Rows {
 		page.Rows[i] = draw.Highlight(row, s.search.query)
 	}
@@ -321,12 +326,12 @@ func (s *Screen) Draw(*ui.Frame) []string {
 	}
 	box := draw.Box{Title: draw.Bold.Paint(text.Count(len(s.files), "file")), Note: draw.DiffStat(added, removed)}
 	files := s.fileList.Draw(box, s.host.Tints, func(i, width int) string {
-		churn := draw.DiffStat(s.files[i].Added, s.files[i].Removed)
+		stat := draw.DiffStat(s.files[i].Added, s.files[i].Removed)
 		if slices.ContainsFunc(s.untested, func(line core.UntestedLine) bool { return line.Path == s.files[i].Path }) {
-			churn = draw.Yellow.Paint("▲ ") + churn
+			stat = draw.Yellow.Paint("▲ ") + stat
 		}
-		path := draw.CutStart(draw.Line(s.files[i].Path), width-draw.Width(churn)-3)
-		return draw.Spread(markCurrent(i == s.fileList.Cursor, path), churn, width)
+		path := draw.CutStart(draw.Line(s.files[i].Path), width-draw.Width(stat)-3)
+		return draw.Spread(markCurrent(i == s.fileList.Cursor, path), stat, width)
 	})
 	return draw.Beside(append(changes, files...), s.drawFile())
 }

@@ -9,13 +9,16 @@ import (
 	"github.com/muster/muster/tui/ui"
 )
 
+// minDigits is the least width of the line numbers.
+const minDigits = 3
+
 // fileView is a cursor in the lines of one file's diff. A line can take several rows.
 type fileView struct {
 	path  string
 	lines []patch.Line
 	// digits is the width of the line numbers.
 	digits      int
-	cursor, top int
+	cursor, top int // These are indexes in lines. The line at top is the first in view.
 
 	area ui.Rect
 	rows []string
@@ -29,7 +32,7 @@ func (f *fileView) setLines(lines []patch.Line) {
 	for _, line := range lines {
 		highest = max(highest, line.Number)
 	}
-	f.lines, f.digits = lines, max(len(fmt.Sprint(highest)), 3)
+	f.lines, f.digits = lines, max(len(fmt.Sprint(highest)), minDigits)
 	changed := func(line patch.Line) bool { return line.Kind == patch.Added || line.Kind == patch.Removed }
 	f.cursor = max(slices.IndexFunc(lines, changed), 0)
 }
@@ -74,7 +77,7 @@ func (f *fileView) layout(area ui.Rect, drawLine func(line patch.Line, width int
 
 // position says where the cursor is, if some lines are out of sight.
 func (f *fileView) position() string {
-	if len(f.lines) <= f.area.H-2 {
+	if len(f.lines) <= f.area.H-draw.EdgeRows {
 		return ""
 	}
 	return draw.Faint.Paint(fmt.Sprintf("%d of %d", f.cursor+1, len(f.lines)))

@@ -8,8 +8,10 @@ import (
 // search goes through the lines of every file of the change, and wraps round at the end.
 type search struct {
 	query     string // query is in lower case.
-	direction int
-	filesLeft int // The search gives up after loading this many more files.
+	direction int    // direction is 1 for down, and -1 for up.
+	// filesLeft is how many more files are searched. It is zero while no search is under way. It starts at one more than
+	// there are files, because the first file is searched in two parts.
+	filesLeft int
 }
 
 func (s *Screen) askSearch() {
@@ -36,6 +38,8 @@ func (s *Screen) continueSearch() {
 	}
 }
 
+// searchFrom searches the file in view from a line on. If that has no match, it selects the next file, and
+// continueSearch goes on once that file is loaded.
 func (s *Screen) searchFrom(line int) {
 	for ; line >= 0 && line < len(s.file.lines); line += s.search.direction {
 		if strings.Contains(strings.ToLower(s.file.lines[line].Text), s.search.query) {

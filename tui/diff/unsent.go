@@ -33,7 +33,7 @@ type unsentComments struct {
 
 	host   *ui.Host
 	drafts *textbox.Store
-	name   string
+	name   string // name is the name of the draft.
 }
 
 func loadComments(host *ui.Host, trace core.TraceID) *unsentComments {

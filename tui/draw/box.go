@@ -2,12 +2,18 @@ package draw
 
 import "strings"
 
+// EdgeRows is how many rows a box's top and bottom edges take together.
+const EdgeRows = 2
+
+// A box that is narrower than this is drawn as blank rows.
+const minBoxWidth = 8
+
 // Box is a border around rows. A focused box has a heavier line as well as another colour.
 type Box struct {
 	Title, Note string // These are drawn in the top edge, on the left and on the right.
 	Under, Foot string // These are drawn in the bottom edge, on the left and on the right.
 	Focused     bool
-	Alert       bool
+	Alert       bool // Alert draws the border in yellow, because the box needs the person's attention.
 	// Bare leaves out the sides, so that text can be selected with the mouse.
 	Bare bool
 	// List leaves out the left margin, for rows from [Tints.Row].
@@ -24,41 +30,47 @@ func (b Box) Inside(w, h int) (int, int) {
 	default:
 		w -= 4
 	}
-	return max(w, 0), max(h-2, 0)
+	return max(w, 0), max(h-EdgeRows, 0)
 }
+
+// border holds the characters that a box is drawn with.
+type border struct{ topLeft, topRight, bottomLeft, bottomRight, rule, side string }
 
 // Draw returns exactly h rows of w columns.
 func (b Box) Draw(rows []string, w, h int) []string {
-	if w < 8 || h < 2 {
+	if w < minBoxWidth || h < EdgeRows {
 		return Fill(nil, w, h)
 	}
-	pen, parts := Faint, [...]string{"╭", "╮", "╰", "╯", "─", "│"}
+	pen, parts := Faint, border{"╭", "╮", "╰", "╯", "─", "│"}
 	if b.Focused {
-		pen, parts = Blue, [...]string{"┏", "┓", "┗", "┛", "━", "┃"}
+		pen, parts = Blue, border{"┏", "┓", "┗", "┛", "━", "┃"}
 	}
 	if b.Alert {
 		pen = Yellow
 	}
-	side := pen.Paint(parts[5])
+	side := pen.Paint(parts.side)
 	left, right := side+" ", " "+side
 	if b.Bare {
 		left, right = " ", " "
-		parts[0], parts[1], parts[2], parts[3] = parts[4], parts[4], parts[4], parts[4]
+		parts.topLeft, parts.topRight = parts.rule, parts.rule
+		parts.bottomLeft, parts.bottomRight = parts.rule, parts.rule
 	} else if b.List {
 		left = side
 	}
 	inner, _ := b.Inside(w, h)
-	out := append(make([]string, 0, h), edge(pen, parts[0], parts[4], parts[1], b.Title, b.Note, w))
-	for _, row := range rows[:min(len(rows), h-2)] {
+	out := append(make([]string, 0, h), edge(pen, parts.topLeft, parts.rule, parts.topRight, b.Title, b.Note, w))
+	for _, row := range rows[:min(len(rows), h-EdgeRows)] {
 		fitted, padding := fit(row, inner)
 		out = append(out, left+fitted+padding+right)
 	}
 	for blank := left + Spaces(inner) + right; len(out) < h-1; {
 		out = append(out, blank)
 	}
-	return append(out, edge(pen, parts[2], parts[4], parts[3], b.Under, b.Foot, w))
+	return append(out, edge(pen, parts.bottomLeft, parts.rule, parts.bottomRight, b.Under, b.Foot, w))
 }
 
+// edge draws a top or bottom edge between the corners from and to. If the title and the note do not both fit, the note
+// keeps up to half of the room.
 func edge(pen Style, from, rule, to, title, note string, w int) string {
 	room := w - 2
 	if note != "" {

@@ -20,6 +20,9 @@ import (
 // because Glamour would take too long.
 const LongestDocument = 16 << 10
 
+// In fewer columns than this, Markdown is drawn a line at a time too.
+const minGlamourWidth = 16
+
 // Glamour decodes entities, and so would turn "&#27;" into an escape code. It is given this noncharacter for each "&".
 const ampersand = "\uFDD0"
 
@@ -30,12 +33,13 @@ func Document(markdown string, w int) []string {
 	switch {
 	case markdown == "":
 		return nil
-	case len(markdown) > LongestDocument || w < 16:
+	case len(markdown) > LongestDocument || w < minGlamourWidth:
 		return document(markdown, w, streamRows)
 	}
 	return document(markdown, w, glamourRows)
 }
 
+// document draws the code blocks of Markdown itself, and has drawProse draw the lines between them.
 func document(markdown string, w int, drawProse func(lines []string, w int) []string) []string {
 	var rows, prose []string
 	var fence Fence
@@ -54,7 +58,7 @@ func document(markdown string, w int, drawProse func(lines []string, w int) []st
 // streamRows draws lines of prose one at a time.
 func streamRows(lines []string, w int) []string {
 	var rows []string
-	var outside Fence
+	var outside Fence // The zero value stands for no code block.
 	for len(lines) > 0 {
 		block := lines[0]
 		for lines = lines[1:]; len(lines) > 0 && outside.Joins(block, lines[0]); lines = lines[1:] {
@@ -74,6 +78,7 @@ func glamourRows(lines []string, w int) []string {
 	// Glamour would stretch a table to the whole width, and would not indent the later rows of a list item.
 	// So it wraps only when a table is too wide, and otherwise the rows are wrapped here.
 	rows, err := glamourAt(prose, 0)
+	// Only a table has this character, in the rule below its header.
 	tooWide := func(row string) bool { return strings.Contains(row, "┼") && Width(row) > w }
 	if slices.ContainsFunc(rows, tooWide) {
 		rows, err = glamourAt(prose, w)
@@ -117,11 +122,16 @@ func glamourAt(prose string, width int) ([]string, error) {
 }
 
 var (
-	markup  = lazy.Regexp("[*_`~|\\[\\\\]|(?m)^ *[-+#>\\d]")
+	// markup matches what may be Markdown: a sign of inline markup or of a table, or the start of a list item, a heading
+	// or a quotation.
+	markup = lazy.Regexp("[*_`~|\\[\\\\]|(?m)^ *[-+#>\\d]")
+	// rowLead matches the indentation, quotation bars, bullets and numbers at the start of one of Glamour's rows.
 	rowLead = lazy.Regexp(`^(?: |▏|[•✓○] |\d+\. )*`)
-	// Glamour makes links clickable, which would let an agent hide where one leads.
+	// hyperlink matches the OSC 8 sequences with which Glamour makes links clickable. They would let an agent hide where a
+	// link leads.
 	hyperlink = lazy.Regexp("\x1b\\]8;[^\a\x1b]*(\a|\x1b\\\\)")
-	padding   = lazy.Regexp("(?m)( |\x1b\\[[0-9;]*m)+$")
+	// padding matches the spaces and styles at the end of a row.
+	padding = lazy.Regexp("(?m)( |\x1b\\[[0-9;]*m)+$")
 )
 
 // documentParser does not parse HTML, because Glamour would drop it, including the <T> of Vec<T>. It does not parse

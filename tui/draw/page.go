@@ -2,6 +2,9 @@ package draw
 
 import "strings"
 
+// factLabelWidth is how many columns the label of a [Page.Fact] takes.
+const factLabelWidth = 10
+
 // Page collects the rows of a document. Its methods take untrusted text. The exception is a lead, which is the prefix
 // in front of a text's first row, and must already be safe.
 type Page struct {
@@ -9,7 +12,8 @@ type Page struct {
 	Rows  []string
 }
 
-// Add appends text that is already safe.
+// Add appends text that is already safe, wrapped to the page's width. Safe text has been through [Clean], [Line] or
+// [Reveal], and may have styles.
 func (p *Page) Add(lead, safe string) { p.Rows = append(p.Rows, Wrap(lead, safe, p.Width)...) }
 
 // Gap adds an empty row, unless the last row is already empty.
@@ -71,7 +75,7 @@ func (p *Page) Table(rows [][]string) {
 // Fact adds a labelled line of safe text, unless the text is empty.
 func (p *Page) Fact(label, safe string) {
 	if safe != "" {
-		p.Add(Faint.Paint(Fit(label, 10)), safe)
+		p.Add(Faint.Paint(Fit(label, factLabelWidth)), safe)
 	}
 }
 

@@ -15,9 +15,13 @@ import (
 // Fence records the code block that a line of Markdown is in, if any. That is all that a line needs to know of the
 // lines before it. A stream can therefore be drawn a line at a time as it arrives, and its line breaks stay where the
 // agent put them.
-type Fence struct{ mark, language string }
+type Fence struct {
+	mark     string // mark is the backticks or tildes that opened the block. It is empty outside a block.
+	language string
+}
 
-func fenceIn(line string) (f Fence, ok bool) {
+// parseFence reads a line that could open or close a code block.
+func parseFence(line string) (f Fence, ok bool) {
 	line = strings.TrimSpace(line)
 	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
 		return f, false
@@ -28,7 +32,7 @@ func fenceIn(line string) (f Fence, ok bool) {
 
 // After returns the state for the line that follows this one.
 func (f Fence) After(line string) Fence {
-	switch next, ok := fenceIn(line); {
+	switch next, ok := parseFence(line); {
 	case ok && f.mark == "":
 		return next
 	case ok && next.language == "" && strings.HasPrefix(next.mark, f.mark):
@@ -37,12 +41,14 @@ func (f Fence) After(line string) Fence {
 	return f
 }
 
+// blockMark matches every line. Its groups are the indentation, and then the mark of a heading, a task, a bullet, a
+// numbered item, a quotation or a horizontal rule, if there is one.
 var blockMark = lazy.Regexp(`^( *)(#{1,6} |[-*+] \[[ xX]\] |[-*+] |\d{1,9}[.)] |> ?|(?:-{3,}|\*{3,}|_{3,}) *$)?`)
 
 // Render draws one clean line, or the lines of a table.
 func (f Fence) Render(line string, w int) []string {
 	switch {
-	case f.After(line) != f:
+	case f.After(line) != f: // The line that opens or closes a code block is not shown.
 		return nil
 	case f.mark != "":
 		return Break(Faint.Paint("▏ "), Language(f.language).Paint(line), w)
@@ -58,13 +64,13 @@ func (f Fence) Render(line string, w int) []string {
 		return Wrap(indent, Heading.Paint(inline(rest)), w)
 	case mark == ">":
 		return Wrap(indent+Faint.Paint("▏ "), Italic.Paint(inline(rest)), w)
-	case strings.HasSuffix(mark, " ]"):
+	case strings.HasSuffix(mark, " ]"): // An open task.
 		mark = "○"
-	case strings.HasSuffix(mark, "]"):
+	case strings.HasSuffix(mark, "]"): // A task that is done.
 		mark = "✓"
-	case len(mark) == 1:
+	case len(mark) == 1: // A bullet.
 		mark = "•"
-	case mark[0] < '0' || mark[0] > '9':
+	case mark[0] < '0' || mark[0] > '9': // A horizontal rule. Any other mark is an item's number.
 		return []string{Faint.Paint(strings.Repeat("─", max(w, 0)))}
 	}
 	return Wrap(indent+Blue.Paint(mark)+" ", inline(rest), w)
@@ -78,8 +84,10 @@ var inlineParser = sync.OnceValue(func() parser.Parser {
 			util.Prioritized(parser.NewLinkParser(), 2), util.Prioritized(parser.NewEmphasisParser(), 3)))
 })
 
+// A line of more bytes than this is shown as it was written.
 const longestStyled = 8 << 10
 
+// inline styles the emphasis, code spans and links of one line.
 func inline(line string) string {
 	if len(line) > longestStyled || !strings.ContainsAny(line, "*_`[") {
 		return line
@@ -88,6 +96,7 @@ func inline(line string) string {
 	return spans(inlineParser().Parse(text.NewReader(source)), source)
 }
 
+// spans returns the styled text of a node and all below it.
 func spans(node ast.Node, source []byte) string {
 	var b strings.Builder
 	for child := node.FirstChild(); child != nil; child = child.NextSibling() {

@@ -22,6 +22,8 @@ type Syntax struct{ lexer chroma.Lexer }
 // known caches the results of look-ups, since each look-up tries the patterns of every lexer.
 var known sync.Map
 
+// lookUp finds a syntax, once for each key. A key is a name after one byte, which keeps the names of languages apart
+// from those of files.
 func lookUp(key string, find func(string) chroma.Lexer) Syntax {
 	if s, ok := known.Load(key); ok {
 		return s.(Syntax)
@@ -43,7 +45,7 @@ func Language(name string) Syntax {
 // SyntaxOf returns the syntax of a file, going by its extension or else its name.
 func SyntaxOf(file string) Syntax {
 	if ext := path.Ext(file); ext != "" {
-		file = "any" + ext
+		file = "any" + ext // All files with one extension share an entry in the cache.
 	}
 	return lookUp("/"+path.Base(file), lexers.Match)
 }

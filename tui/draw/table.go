@@ -39,7 +39,9 @@ func columns(rows [][]string, sep string) []string {
 // table draws a Markdown table. One that is too wide keeps its cells and loses its alignment.
 func table(source string, w int) (rows []string) {
 	var cells [][]string
+	// An escaped bar becomes a broken bar, so that it does not end a cell.
 	for line := range strings.SplitSeq(strings.ReplaceAll(source, `\|`, "¦"), "\n") {
+		// The rule below the first row is not drawn, but makes that row a header.
 		if strings.Trim(line, "|-: ") == "" && len(cells) == 1 {
 			for i, cell := range cells[0] {
 				cells[0][i] = Bold.Paint(cell)

@@ -33,7 +33,8 @@ var spaces = strings.Repeat(" ", longestLine)
 
 // Cut shortens a row to at most w columns.
 func Cut(row string, w int) string {
-	// Truncate decides by graphemes whether to cut at all, whatever the method. The added spaces make sure that it does.
+	// Truncate decides by graphemes whether to cut at all, even when it measures in another way. The added spaces make the
+	// row too wide by either measure, so that it is always cut.
 	for limit := w; row != "" && Width(row) > w; limit-- {
 		row = methodFor(row).Truncate(row+Spaces(w+1), limit, "…")
 	}
@@ -77,7 +78,7 @@ func Join(sep string, parts ...string) string {
 
 // Wrap breaks text between words. The first row starts with lead, and the others line up under it.
 func Wrap(lead, s string, w int) []string {
-	return hang(lead, s, w, func(line string, room int) string {
+	return hangingIndent(lead, s, w, func(line string, room int) string {
 		method := methodFor(line)
 		return method.Hardwrap(method.Wrap(line, room, ""), room, true)
 	})
@@ -85,10 +86,14 @@ func Wrap(lead, s string, w int) []string {
 
 // Break is [Wrap] for code: it breaks anywhere, and keeps every space.
 func Break(lead, s string, w int) []string {
-	return hang(lead, s, w, func(line string, room int) string { return methodFor(line).Hardwrap(line, room, true) })
+	return hangingIndent(lead, s, w, func(line string, room int) string {
+		return methodFor(line).Hardwrap(line, room, true)
+	})
 }
 
-func hang(lead, s string, w int, wrap func(string, int) string) (rows []string) {
+// hangingIndent breaks each line of s with wrap, and indents the rows after the first by the width of lead. A style
+// that spans several rows is reset at the end of each, and set again at the start of the next.
+func hangingIndent(lead, s string, w int, wrap func(string, int) string) (rows []string) {
 	indent := Width(lead)
 	room, open := max(w-indent, 2), ""
 	for line := range strings.SplitSeq(s, "\n") {

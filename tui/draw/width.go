@@ -7,6 +7,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
+// graphemes is set by [MeasureGraphemes].
 var graphemes atomic.Bool
 
 // MeasureGraphemes says that the terminal gives a joined emoji the columns of one. Widths must be counted as the
@@ -50,7 +51,7 @@ func narrowWidth(row string) (width int, narrow bool) {
 		switch {
 		case r == ansi.ESC:
 			inStyle = true
-		case inStyle && (r == '[' || (r >= '0' && r <= ';')):
+		case inStyle && (r == '[' || (r >= '0' && r <= ';')): // These are a style's digits and separators.
 		case inStyle && r == 'm':
 			inStyle = false
 		case !inStyle && ((r >= ' ' && r <= '~') || unicode.Is(narrowRunes, r)):

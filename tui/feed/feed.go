@@ -22,8 +22,9 @@ const (
 
 	trimAt       = 512 << 10 // A feed that follows its transcript holds at most this many bytes.
 	longestLine  = 4 << 10   // A longer line is drawn in pieces.
-	longestBlock = 64 << 10
+	longestBlock = 64 << 10  // A thought of more bytes goes on in a new item.
 
+	// aside is the kind of an item that comes from the run's log. No entry of a transcript has this kind.
 	aside transcript.Kind = 0
 )
 
@@ -31,25 +32,25 @@ const (
 type Feed struct {
 	check  bool // The feed is a check's, so it shows the terminal's output.
 	parts  []api.Part
-	size   int
+	size   int // size is the number of bytes in the parts.
 	asides []view.Aside
 	placed int // This many asides have been placed among the items.
 
 	items []*item
-	open  *item // The next entry of the same kind continues this item.
-	fence draw.Fence
-	tools map[string]*item
-	plan  *item
+	open  *item            // The next entry of the same kind continues this item.
+	fence draw.Fence       // fence is the code block that the next line is in.
+	tools map[string]*item // tools holds the item of each tool call by its id, so that an update can replace it.
+	plan  *item            // plan is the item of the agent's latest plan.
 	// message is the agent's latest message, if nothing else has followed it. Streaming says that it may still grow.
 	message   *message
 	streaming bool
 
 	renderer renderer
-	height   int
+	height   int // height is the number of rows that View was last given.
 	top      place
-	scrolled bool
-	query    string
-	match    int // match is the index of the item that the search found last.
+	scrolled bool   // The feed stays at top, and does not follow the end.
+	query    string // query is in lower case.
+	match    int    // match is the index of the item that the search found last.
 }
 
 // item is a line of text, or a block that can be folded.
@@ -114,32 +115,34 @@ func (f *Feed) Reset(part api.Part) {
 	f.rebuild()
 }
 
-// Append adds output to the end of the window. If the feed is following the end, it drops its oldest parts.
+// Append adds output to the end of the window. If the window has grown too large, it drops the oldest parts, and
+// follows the end. A feed that is scrolled back may grow much larger before that happens.
 func (f *Feed) Append(part api.Part) {
 	f.parts, f.size = append(f.parts, part), f.size+len(part.Data)
 	if f.size <= trimAt || (f.scrolled && f.size <= 2*MaxWindow) {
-		if f.late(part) {
+		if f.precedesPlacedAside(part) {
 			f.rebuild()
 		} else {
 			f.read(part)
 		}
 		return
 	}
-	keep := len(f.parts)
-	for f.size = 0; keep > 0 && f.size < Tail; keep-- {
-		f.size += len(f.parts[keep-1].Data)
+	firstKept := len(f.parts)
+	for f.size = 0; firstKept > 0 && f.size < Tail; firstKept-- {
+		f.size += len(f.parts[firstKept-1].Data)
 	}
-	f.parts, f.scrolled = slices.Clone(f.parts[keep:]), false
+	f.parts, f.scrolled = slices.Clone(f.parts[firstKept:]), false
 	f.rebuild()
 }
 
-// late reports whether a part begins before an aside that is already placed. That happens because events reach the UI
-// sooner than output does.
-func (f *Feed) late(part api.Part) bool {
-	if f.placed > 0 {
-		for e := range transcript.Entries(part.Data) {
-			return e.Time.Before(f.asides[f.placed-1].At.Truncate(time.Millisecond))
-		}
+// precedesPlacedAside reports whether a part begins before an aside that is already placed. That happens because events
+// reach the UI sooner than output does.
+func (f *Feed) precedesPlacedAside(part api.Part) bool {
+	if f.placed == 0 {
+		return false
+	}
+	for first := range transcript.Entries(part.Data) {
+		return first.Time.Before(f.asides[f.placed-1].At.Truncate(time.Millisecond))
 	}
 	return false
 }
@@ -162,6 +165,7 @@ func (f *Feed) SetAsides(asides []view.Aside) {
 	}
 }
 
+// rebuild makes all items again from the parts and the asides.
 func (f *Feed) rebuild() {
 	f.items, f.open, f.plan, f.message, f.fence, f.placed = nil, nil, nil, nil, draw.Fence{}, 0
 	clear(f.tools)
@@ -173,6 +177,7 @@ func (f *Feed) rebuild() {
 	}
 }
 
+// read adds a part's entries as items, with each aside before the first entry that is not older than it.
 func (f *Feed) read(part api.Part) {
 	for e := range transcript.Entries(part.Data) {
 		for f.placed < len(f.asides) && !f.asides[f.placed].At.Truncate(time.Millisecond).After(e.Time) {
@@ -191,6 +196,8 @@ func (f *Feed) place(a view.Aside) {
 	f.placed++
 }
 
+// push appends an item, makes it the open one, and returns it. An item of speech joins the current message or starts
+// one.
 func (f *Feed) push(it *item) *item {
 	if it.kind != transcript.Say && it.kind != aside {
 		f.fence = draw.Fence{}
@@ -200,6 +207,7 @@ func (f *Feed) push(it *item) *item {
 		f.message = nil
 	case f.message == nil:
 		f.message = &message{first: it}
+		// The text is collected only if the message starts inside the window, and outside a code block.
 		if (len(f.items) > 0 || f.Start() == 0) && it.fence == (draw.Fence{}) {
 			f.message.text = []byte{}
 		}
@@ -218,7 +226,7 @@ func (f *Feed) add(e transcript.Entry) {
 		*f.tools[e.Tool.ID] = item{kind: e.Kind, tool: e.Tool}
 	case transcript.Plan:
 		if f.plan != nil {
-			*f.plan = item{kind: e.Kind}
+			*f.plan = item{kind: e.Kind} // The earlier plan loses its steps, so that only the latest shows.
 		}
 		f.plan = f.push(&item{kind: e.Kind, plan: e.Plan})
 	case transcript.Say:
@@ -267,6 +275,7 @@ func (f *Feed) addLines(e transcript.Entry) {
 	}
 }
 
+// endLine closes the open line. A row of a table is joined to the item before it, because a table is drawn as a whole.
 func (f *Feed) endLine() {
 	line, n := f.open, len(f.items)
 	f.open = nil

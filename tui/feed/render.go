@@ -21,6 +21,9 @@ const (
 	foldedOutput  = 3
 	foldedMessage = 12
 	foldedAside   = 6
+
+	// The one row of a folded thought is made from at most this many bytes.
+	foldedThoughtBytes = 1000
 )
 
 // renderer draws items. It holds everything else that an item's rows depend on.
@@ -28,9 +31,9 @@ type renderer struct {
 	width        int
 	unfolded     bool
 	tints        draw.Tints
-	root         string
-	conversation bool // Prompts are hidden, because the person's messages show as asides.
-	finished     bool // The item stands for a whole message.
+	root         string // root is the folder that paths are shown relative to.
+	conversation bool   // Prompts are hidden, because the person's messages show as asides.
+	finished     bool   // The item stands for a whole message.
 }
 
 func (r renderer) draw(it *item) []string {
@@ -46,7 +49,8 @@ func (r renderer) draw(it *item) []string {
 	case transcript.Notice:
 		return draw.Wrap("", draw.Yellow.Paint(it.trimmed()), r.width)
 	case transcript.Thought:
-		return r.block(it, "thinking: ", draw.Italic.Paint(draw.Line(string(it.text[:min(len(it.text), 1000)]))))
+		start := string(it.text[:min(len(it.text), foldedThoughtBytes)])
+		return r.block(it, "thinking: ", draw.Italic.Paint(draw.Line(start)))
 	case transcript.Prompt:
 		if r.conversation && !r.unfolded {
 			return nil
@@ -75,6 +79,7 @@ func (r renderer) aside(it *item) []string {
 
 func (it *item) trimmed() string { return strings.TrimSpace(draw.Clean(string(it.text))) }
 
+// block draws a thought or a prompt. While the feed is folded, one row with the text folded stands for it.
 func (r renderer) block(it *item, lead, folded string) []string {
 	if r.unfolded {
 		return draw.Wrap("", draw.Faint.Paint(lead+it.trimmed()), r.width)
@@ -116,7 +121,7 @@ func (r renderer) steps(plan []transcript.PlanStep) (rows []string) {
 }
 
 func (r renderer) tool(t *transcript.ToolCall) []string {
-	changes, churn := r.diffs(t.Diffs)
+	changes, stat := r.diffs(t.Diffs)
 	mark := draw.Faint.Paint("…")
 	switch t.Status {
 	case "completed":
@@ -126,7 +131,7 @@ func (r renderer) tool(t *transcript.ToolCall) []string {
 	case "cancelled":
 		mark = draw.Faint.Paint("cancelled")
 	}
-	rows := []string{draw.Spread(draw.Blue.Paint("▸ ")+r.title(t), draw.Join(" ", churn, mark), r.width)}
+	rows := []string{draw.Spread(draw.Blue.Paint("▸ ")+r.title(t), draw.Join(" ", stat, mark), r.width)}
 	if r.unfolded && t.Command != "" {
 		rows = append(rows, draw.Break(draw.Faint.Paint("  $ "), draw.Cyan.Paint(draw.Reveal(t.Command)), r.width)...)
 	}
@@ -163,10 +168,11 @@ func (r renderer) relative(s string) string {
 	return draw.Line(s)
 }
 
-func (r renderer) diffs(diffs []transcript.Diff) (rows []string, churn string) {
+// diffs draws the changes of a tool call, and also returns the counts of added and removed lines as a label.
+func (r renderer) diffs(diffs []transcript.Diff) (rows []string, stat string) {
 	var added, removed, shown, hidden int
 	for _, d := range diffs {
-		look := patch.Renderer{Syntax: draw.SyntaxOf(d.Path), Tints: r.tints}
+		lineRenderer := patch.Renderer{Syntax: draw.SyntaxOf(d.Path), Tints: r.tints}
 		if len(diffs) > 1 && r.unfolded {
 			rows = append(rows, "  "+draw.Bold.Paint(r.relative(d.Path)))
 		}
@@ -184,8 +190,9 @@ func (r renderer) diffs(diffs []transcript.Diff) (rows []string, churn string) {
 				hidden++
 				continue
 			}
-			drawn := look.Draw(line, r.width-2)
+			drawn := lineRenderer.Draw(line, r.width-2)
 			if !r.unfolded && len(drawn) > 1 {
+				// Joining two rows makes the first too wide, so that Cut ends it with an ellipsis.
 				drawn = []string{draw.Cut(drawn[0]+drawn[1], r.width-2)}
 			}
 			for _, row := range drawn {

@@ -16,21 +16,22 @@ type place struct{ item, row int }
 
 func (p place) before(q place) bool { return p.item < q.item || (p.item == q.item && p.row < q.row) }
 
+// rowsOf returns the rows of the i-th item, and draws them only if those in the cache are out of date.
 func (f *Feed) rowsOf(i int) []string {
 	it := f.items[i]
 	document, finished := f.finished(it)
-	look := f.renderer
-	look.finished = finished
+	current := f.renderer
+	current.finished = finished
 	switch {
 	case finished && it != it.message.first:
 		return nil
-	case it.drawn == look:
+	case it.drawn == current: // The cached rows are up to date.
 	case finished:
-		it.rows = draw.Document(string(document), look.width)
+		it.rows = draw.Document(string(document), current.width)
 	default:
-		it.rows = look.draw(it)
+		it.rows = current.draw(it)
 	}
-	it.drawn = look
+	it.drawn = current
 	return it.rows
 }
 
@@ -91,8 +92,10 @@ func (f *Feed) keepPlaceInMessage() {
 	f.top.row = max(min(row, len(f.rowsOf(f.top.item))-1), 0)
 }
 
+// lastPage returns the scroll position at which the window's last row is the last in view.
 func (f *Feed) lastPage() place { return f.back(place{item: len(f.items)}, f.height) }
 
+// back returns the place n rows before p. A negative n only adds to the row, which may then lie beyond its item.
 func (f *Feed) back(p place, n int) place {
 	for p.row -= n; p.row < 0 && p.item > 0; p.row += len(f.rowsOf(p.item)) {
 		p.item--
@@ -110,6 +113,7 @@ func (f *Feed) Scroll(by int) {
 	for f.top.before(last) && f.top.row >= len(f.rowsOf(f.top.item)) {
 		f.top = place{item: f.top.item + 1, row: f.top.row - len(f.rowsOf(f.top.item))}
 	}
+	// Scrolling up counts even if the whole window is in view, because older output can still be loaded.
 	f.scrolled = f.top.before(last) || (by < 0 && f.Start() > 0)
 }
 
@@ -148,6 +152,7 @@ func (f *Feed) Find(step int) bool {
 			continue
 		}
 		shows := func(row string) bool { return f.matches(ansi.Strip(row)) }
+		// If folding hides the match, the feed is unfolded.
 		if it.kind != transcript.Say && it.kind != transcript.Terminal && !slices.ContainsFunc(f.rowsOf(i), shows) {
 			f.renderer.unfolded = true
 		}

@@ -11,12 +11,14 @@ import (
 	"github.com/muster/muster/tui/ui"
 )
 
+const maxInputRows = 2
+
 // Finder searches all actions as the person types, and runs the one that they pick.
 type Finder struct {
 	host *ui.Host
-	// here returns the bindings of the screen beneath, as they are now.
-	here  func() []keys.Binding
-	leave func()
+	// beneath returns the bindings of the screen that the finder covers, as they are now.
+	beneath func() []keys.Binding
+	leave   func()
 
 	input     *textbox.Box
 	inputArea ui.Rect
@@ -32,8 +34,8 @@ type entry struct {
 }
 
 // NewFinder returns the list of all actions.
-func NewFinder(host *ui.Host, here func() []keys.Binding, leave func()) *Finder {
-	return &Finder{host: host, here: here, leave: leave, input: textbox.New("What do you want to do?")}
+func NewFinder(host *ui.Host, beneath func() []keys.Binding, leave func()) *Finder {
+	return &Finder{host: host, beneath: beneath, leave: leave, input: textbox.New("What do you want to do?")}
 }
 
 // TakesText makes the finder a [ui.TextScreen].
@@ -70,7 +72,7 @@ func (f *Finder) Update(msg ui.Message) {
 		f.search()
 		f.input.Resize(msg.Area.W-4, 1)
 		var rest ui.Rect
-		f.inputArea, rest = msg.Area.CutTop(min(len(f.input.Rows()), 2) + 2)
+		f.inputArea, rest = msg.Area.CutTop(min(len(f.input.Rows()), maxInputRows) + draw.EdgeRows)
 		f.list.Layout(len(f.entries), rest)
 	default:
 		f.list.Update(msg)
@@ -82,11 +84,11 @@ func (f *Finder) search() {
 	if query := f.input.Text(); query != f.query {
 		f.query, f.list.Cursor = query, 0
 	}
-	here := usable(f.here())
+	beneath := usable(f.beneath())
 	position := func(action *keys.Action) int {
-		at := slices.IndexFunc(here, func(binding keys.Binding) bool { return binding.Action == action })
+		at := slices.IndexFunc(beneath, func(binding keys.Binding) bool { return binding.Action == action })
 		if at < 0 {
-			return len(here)
+			return len(beneath)
 		}
 		return at
 	}
@@ -97,8 +99,8 @@ func (f *Finder) search() {
 				continue
 			}
 			found := entry{action: action, section: section.Title}
-			if at := position(action); at < len(here) {
-				found.binding = &here[at]
+			if at := position(action); at < len(beneath) {
+				found.binding = &beneath[at]
 			}
 			f.entries = append(f.entries, found)
 		}

@@ -14,20 +14,21 @@ import (
 
 const (
 	keysWidth, nameWidth = 18, 18
+	minHelpWidth         = 24
 	widestPage           = 116
 )
 
 // Screen lists the keys: first those that work on the screen beneath, and then all of them.
 type Screen struct {
 	host          *ui.Host
-	here          func() []keys.Binding
+	beneath       func() []keys.Binding
 	leave, search func()
 	pager         ui.Pager
 }
 
-// New returns the help screen. The function here returns the bindings of the screen beneath it.
-func New(host *ui.Host, here func() []keys.Binding, leave, search func()) *Screen {
-	return &Screen{host: host, here: here, leave: leave, search: search}
+// New returns the help screen. The function beneath returns the bindings of the screen that the help covers.
+func New(host *ui.Host, beneath func() []keys.Binding, leave, search func()) *Screen {
+	return &Screen{host: host, beneath: beneath, leave: leave, search: search}
 }
 
 // Keys implements [ui.Screen].
@@ -42,7 +43,7 @@ func (s *Screen) Keys() []keys.Binding {
 // Update implements [ui.Screen].
 func (s *Screen) Update(msg ui.Message) {
 	if layout, ok := msg.(ui.Layout); ok {
-		s.pager.Layout(ui.Document{Name: "keys", Version: len(usable(s.here())), Write: s.write}, layout.Area)
+		s.pager.Layout(ui.Document{Name: "keys", Version: len(usable(s.beneath())), Write: s.write}, layout.Area)
 	}
 	s.pager.Update(msg)
 }
@@ -56,7 +57,7 @@ func (s *Screen) Draw(*ui.Frame) []string {
 func (s *Screen) write(page *draw.Page) {
 	page.Width = min(page.Width, widestPage)
 	page.Section("Here")
-	for _, binding := range usable(s.here()) {
+	for _, binding := range usable(s.beneath()) {
 		s.writeAction(page, binding.Action)
 	}
 	writeMarks(page)
@@ -77,6 +78,7 @@ func usable(bindings []keys.Binding) []keys.Binding {
 			kept = append(kept, binding)
 		}
 	}
+	// The keys for leaving and for help are always in the footer, so here they come late.
 	weight := func(binding keys.Binding) int {
 		if binding.Rank == keys.Essential {
 			return int(keys.Extra)
@@ -89,7 +91,7 @@ func usable(bindings []keys.Binding) []keys.Binding {
 
 func (s *Screen) writeAction(page *draw.Page, action *keys.Action) {
 	helpWidth := page.Width - keysWidth - nameWidth
-	if helpWidth < 24 { // A narrow screen leaves out the action's name.
+	if helpWidth < minHelpWidth { // A narrow screen leaves out the action's name.
 		helpWidth = page.Width - keysWidth
 	}
 	pressed := draw.Wrap(" ", draw.Bold.Paint(draw.Line(strings.Join(s.host.Keys.Of(action), " "))), keysWidth-1)

@@ -51,6 +51,7 @@ func (s *Screen) drawEmpty(box draw.Box) []string {
 	return box.Draw(page.Rows, area.W, area.H)
 }
 
+// heading draws the title of a section, given the section's first entry.
 func heading(first entry, filtered bool) string {
 	style, count := draw.Heading, fmt.Sprint(first.total)
 	if first.section == needsYou {

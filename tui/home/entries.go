@@ -49,7 +49,7 @@ func (e entry) sameAs(other entry) bool {
 	return e.repository == other.repository && e.run.Trace == other.run.Trace
 }
 
-func sectionOf(run catalog.Run, lastLook time.Time) section {
+func sectionOf(run catalog.Run, lastVisit time.Time) section {
 	switch {
 	case len(run.Inbox) > 0 || run.State == core.Paused || (run.State == core.Waiting && run.Unread):
 		return needsYou
@@ -57,14 +57,14 @@ func sectionOf(run catalog.Run, lastLook time.Time) section {
 		return conversations
 	case !run.State.Ended():
 		return working
-	case run.Ended.After(lastLook):
+	case run.Ended.After(lastVisit):
 		return justEnded
 	}
 	return earlier
 }
 
 // buildEntries lists what matches the filter, in the order in which it is shown.
-func buildEntries(machine catalog.Machine, filter string, lastLook time.Time) []entry {
+func buildEntries(machine catalog.Machine, filter string, lastVisit time.Time) []entry {
 	var sections [len(sectionTitles)][]entry
 	names := machine.Names()
 	for _, repository := range machine.Repositories {
@@ -74,7 +74,7 @@ func buildEntries(machine catalog.Machine, filter string, lastLook time.Time) []
 		}
 		for _, run := range repository.Runs {
 			next := base
-			next.run, next.section = run, sectionOf(run, lastLook)
+			next.run, next.section = run, sectionOf(run, lastVisit)
 			if filter == "" || ui.Matches(filter, searchText(next)) {
 				sections[next.section] = append(sections[next.section], next)
 			}
@@ -82,7 +82,7 @@ func buildEntries(machine catalog.Machine, filter string, lastLook time.Time) []
 	}
 	slices.SortStableFunc(sections[needsYou], mostUrgentFirst)
 	for _, s := range []section{working, justEnded, conversations, earlier} {
-		slices.SortStableFunc(sections[s], func(a, b entry) int { return lastEvent(b.run).Compare(lastEvent(a.run)) })
+		slices.SortStableFunc(sections[s], func(a, b entry) int { return shownTime(b.run).Compare(shownTime(a.run)) })
 	}
 	var all []entry
 	for s, entries := range sections {
@@ -110,8 +110,8 @@ func mostUrgentFirst(a, b entry) int {
 	return core.CompareUrgency(a.run.Inbox[0], b.run.Inbox[0])
 }
 
-// lastEvent returns the time whose age a run's row shows.
-func lastEvent(run catalog.Run) time.Time {
+// shownTime returns the time whose age a run's row shows.
+func shownTime(run catalog.Run) time.Time {
 	switch {
 	case len(run.Inbox) > 0:
 		return run.Inbox[0].Opened

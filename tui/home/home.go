@@ -31,17 +31,17 @@ type Screen struct {
 	stateHome string
 
 	machine catalog.Machine
-	loaded  bool
+	loaded  bool // SetMachine has been called.
 	filter  string
 
 	lastVisit time.Time // Runs that ended after this are marked as new.
-	hiddenAt  time.Time
+	hiddenAt  time.Time // hiddenAt is when the screen last went out of view.
 	visible   bool
-	unsaved   bool // The screen has shown something since lastVisit was saved.
+	unsaved   bool // The machine has changed since the time of the visit was last saved.
 
 	list    list
 	stale   bool // The list must be built again.
-	hasKeys bool
+	hasKeys bool // The screen gets the keys, because no dialog is open.
 }
 
 // New returns the home screen. It keeps the time of the person's last visit in the folder stateHome.

@@ -57,7 +57,7 @@ func (l *list) selected() (e entry, has bool) {
 	return l.entries[l.cursor], true
 }
 
-func (l *list) height() int { return max(l.area.H-2, 0) }
+func (l *list) height() int { return max(l.area.H-draw.EdgeRows, 0) }
 
 // layout scrolls as little as it must to show the selected entry, with its heading if it is the first under one.
 func (l *list) layout(area ui.Rect) {
@@ -66,6 +66,7 @@ func (l *list) layout(area ui.Rect) {
 	l.top = max(min(l.top, first, len(l.lines)-l.height()), end-l.height(), 0)
 }
 
+// firstLineOf returns the index in lines at which an entry starts, counting the heading above it.
 func (l *list) firstLineOf(entry int) int {
 	at, _ := slices.BinarySearchFunc(
 		l.lines,

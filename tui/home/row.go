@@ -21,7 +21,10 @@ const (
 )
 
 // columns holds the widths that all rows share.
-type columns struct{ width, name, outcome, size, cost int }
+type columns struct {
+	width                     int // width is that of a whole row.
+	name, outcome, size, cost int
+}
 
 func measureColumns(entries []entry, width int) columns {
 	c := columns{width: width}
@@ -49,11 +52,12 @@ func (c columns) height(e entry) int {
 	if e.section == needsYou || e.section == working {
 		return 2
 	}
-	outcome := draw.Width(outcome(e.run))
-	if len(indent)+c.name+2+minTitleWidth+2+outcome+draw.Width(c.figures(e.run))+ageWidth <= c.width {
+	const gap = 2 // This many spaces lie between two columns.
+	outcomeWidth := draw.Width(outcome(e.run))
+	if len(indent)+c.name+gap+minTitleWidth+gap+outcomeWidth+draw.Width(c.figures(e.run))+ageWidth <= c.width {
 		return 1
 	}
-	if len(indent)+outcome+draw.Width(c.compactFigures(e.run))+2 <= c.width {
+	if len(indent)+outcomeWidth+gap+draw.Width(c.compactFigures(e.run)) <= c.width {
 		return 2
 	}
 	return 3
@@ -70,7 +74,7 @@ func (c columns) draw(frame *ui.Frame, e entry) []string {
 	run := e.run
 	name := draw.Bold.Paint(draw.Fit(draw.Line(e.name), c.name))
 	title := mark(run) + " " + name + "  " + cmp.Or(draw.Line(run.Title), "New conversation")
-	age := draw.Faint.Paint(alignRight(frame.Age(lastEvent(run)), ageWidth))
+	age := draw.Faint.Paint(alignRight(frame.Age(shownTime(run)), ageWidth))
 	status := describe(frame, run)
 	switch c.height(e) {
 	case 1:
@@ -166,6 +170,7 @@ func outcome(run catalog.Run) string {
 		state = draw.Green.Paint("applied")
 	}
 	flags := run.Flags
+	// The count of proven tasks already says what the flag would.
 	if run.Unproven > 0 {
 		flags = slices.DeleteFunc(slices.Clone(flags), func(flag core.Flag) bool { return flag == core.Unproven })
 	}

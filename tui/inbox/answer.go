@@ -37,6 +37,7 @@ func (s *Screen) answerKeys() []keys.Binding {
 	if item == nil || !s.run.Live() || item.ID == s.answered {
 		return nil
 	}
+	// A key sends its option at once, opens something that leads to the answer, or asks for a text to send with it.
 	sends := func(action *keys.Action, option core.Option) keys.Binding {
 		return action.Does(func() { s.sendOption(item, option, "") }).If(item.Allows(option)).Answers()
 	}

@@ -31,10 +31,11 @@ type Screen struct {
 	version  int
 	list     ui.List
 	detail   ui.Pager
-	hasKeys  bool
+	hasKeys  bool        // The screen gets the keys, because no dialog is open.
 	mustRead int         // This many rows of the detail show what is to be allowed.
 	answered core.ItemID // The answer to this item is being sent.
-	edits    map[core.ItemID]string
+	// edits holds what the person last saved in their editor, for each item.
+	edits map[core.ItemID]string
 }
 
 // New returns the inbox of a run.
@@ -56,6 +57,7 @@ func (s *Screen) Item() *view.Item {
 	return s.run.Item(s.rows[s.list.Cursor].ID)
 }
 
+// refresh updates the rows in place, and adds new items at the end. In a replay, it lists only the items that are open.
 func (s *Screen) refresh() {
 	if !s.run.Live() {
 		s.rows = s.rows[:0]
@@ -113,7 +115,7 @@ func (s *Screen) layout(msg ui.Layout) {
 		s.list.Layout(0, msg.Area)
 		return
 	}
-	top, rest := msg.Area.CutTop(min(len(s.rows), max(msg.Area.H/4, 1)) + 2)
+	top, rest := msg.Area.CutTop(min(len(s.rows), max(msg.Area.H/4, 1)) + draw.EdgeRows)
 	s.list.Layout(len(s.rows), top)
 	id := s.rows[s.list.Cursor].ID
 	document := ui.Document{Name: string(id), Version: s.run.Version, Write: s.writeItem}
@@ -151,6 +153,7 @@ func (s *Screen) writeItem(page *draw.Page) {
 // explain says what an answer key does for an item.
 func explain(item *view.Item, option keys.Binding) string {
 	switch {
+	// For the options of a pull request's item, the key's hint is the name of the option.
 	case item.Pull != nil && item.Allows(core.Option(option.Hint)):
 		return item.Pull.Explain(core.Option(option.Hint))
 	case option.Action == keys.Allow:
@@ -199,6 +202,7 @@ func DrawStrip(frame *ui.Frame, items []view.Item, area ui.Rect, hint string) []
 
 const kindWidth = 12
 
+// who names the task that an item is about, or else its agent.
 func who(item *view.Item) string {
 	return draw.Cut(draw.Line(cmp.Or(string(item.Task), string(item.Agent))), label.LongestID)
 }
@@ -217,8 +221,8 @@ func drawRow(frame *ui.Frame, item *view.Item, whoWidth, width int) string {
 	left := draw.Attention.Paint("▲ ") + kind + draw.Join("  ", asker, draw.Line(item.Title))
 	note := fmt.Sprintf("%4s", frame.Age(item.Opened))
 	// The title matters more than the number of tasks that wait.
-	if blocks := "blocks " + text.Count(item.Blocks, "task") + " " + note; item.Blocks > 0 &&
-		draw.Width(left+blocks) < width {
+	blocks := "blocks " + text.Count(item.Blocks, "task") + " " + note
+	if item.Blocks > 0 && draw.Width(left+blocks) < width {
 		note = blocks
 	}
 	return draw.Spread(left, draw.Faint.Paint(note), width)

@@ -32,7 +32,7 @@ func nodeOf(value gjson.Result) *yaml.Node {
 			node.Style = yaml.DoubleQuotedStyle // The library cannot read back a block that starts with a space.
 		}
 		return node
-	case value.Type != gjson.JSON:
+	case value.Type != gjson.JSON: // The value is neither an object nor an array.
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: value.Raw}
 	case value.IsObject():
 		node.Kind = yaml.MappingNode

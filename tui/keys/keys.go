@@ -29,11 +29,11 @@ const (
 
 // Action is something that a key can do.
 type Action struct {
-	Name     string // Name is what the user writes under `keys` in the configuration.
-	Defaults []string
-	Hint     string // Hint is a word or two for the footer.
+	Name     string   // Name is what the user writes under `keys` in the configuration.
+	Defaults []string // Defaults are the action's keys unless the configuration changes them.
+	Hint     string   // Hint is a word or two for the footer.
 	Rank     Rank
-	Help     string
+	Help     string // Help is the action's description on the help screen and in the manual. It is never empty.
 }
 
 // Section is a titled group of actions.
@@ -55,12 +55,13 @@ type Binding struct {
 	Enabled bool
 	// WhyNot tells a person who presses the key of a disabled binding why it does nothing. It may be empty.
 	WhyNot string
-	Hint   string
-	Rank   Rank
+	// Hint and Rank start as those of the action, and a screen may change them.
+	Hint string
+	Rank Rank
 	// Label replaces the key's name in the footer.
 	Label string
-	// Quiet is how long after the key no other letter may be typed. If it is not zero, the key counts only when it is
-	// pressed alone.
+	// Quiet is how long the key waits before it runs. If another letter is typed in that time, the key is taken to be part
+	// of a word, and does nothing. If Quiet is zero, the key runs at once.
 	Quiet time.Duration
 	// Run is given the position of the pressed key among the action's keys.
 	Run func(nth int)
@@ -80,7 +81,7 @@ func (b Binding) If(condition bool) Binding {
 	return b
 }
 
-// Unless disables the binding if there is a reason against it.
+// Unless disables the binding if the reason is not empty. The person is shown the reason when they press the key.
 func (b Binding) Unless(reason string) Binding {
 	b.WhyNot = reason
 	return b.If(reason == "")
@@ -134,22 +135,22 @@ func NewMap(configured map[string][]string) (Map, error) {
 	m := Map{changed: map[*Action][]string{}}
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(configured)) {
-		action, names := named(name), configured[name]
-		bad := slices.IndexFunc(names, func(key string) bool { return !Valid(key) })
+		action, keyNames := actionNamed(name), configured[name]
+		bad := slices.IndexFunc(keyNames, func(key string) bool { return !Valid(key) })
 		switch {
 		case action == nil:
 			errs = append(errs, fmt.Errorf("keys: there is no action %q; the help screen lists them", name))
 		case bad >= 0:
 			errs = append(errs,
-				fmt.Errorf("keys: %s: %q is not a key; write one as in x, X, ctrl+x, enter or f2", name, names[bad]))
+				fmt.Errorf("keys: %s: %q is not a key; write one as in x, X, ctrl+x, enter or f2", name, keyNames[bad]))
 		default:
-			m.changed[action] = names
+			m.changed[action] = keyNames
 		}
 	}
 	return m, errors.Join(errs...)
 }
 
-func named(name string) *Action {
+func actionNamed(name string) *Action {
 	for _, section := range Sections {
 		for _, action := range section.Actions {
 			if action.Name == name {

@@ -37,7 +37,7 @@ func SourceState(source watch.Source) (mark, words string) {
 		return agentState(source.Agent.State)
 	case source.Running:
 		return TaskMark(core.TaskChecking), ""
-	case source.Outcome == view.CheckPassed && source.Check.Proof: // The task's page says what it has shown.
+	case source.Outcome == view.CheckPassed && source.Check.Proof: // Only the task's page says what the proof found.
 		return draw.Faint.Paint("✓"), draw.Faint.Paint("finished")
 	case source.Outcome == view.CheckPassed:
 		return PassMark(true), draw.Faint.Paint("passed")

@@ -36,12 +36,13 @@ func (s *Screen) layoutKeys() []keys.Binding {
 			s.tiles.selectAt(s.tiles.position() + by*s.tiles.perPage)
 		}
 	}
-	paged, minor := len(s.tiles.streams) > s.tiles.perPage, (s.focus != onTiles || len(s.tiles.streams) == 0) && !s.zoomed
+	paged := len(s.tiles.streams) > s.tiles.perPage
+	zoomMatters := s.zoomed || (s.focus == onTiles && len(s.tiles.streams) > 0)
 	return []keys.Binding{
 		keys.NextPane.Does(func() { s.cycle(1) }).HintIf(len(s.tiles.streams) == 0 && s.focus == onTiles, "tasks").
 			RankIf(s.focus != onTiles, keys.Extra),
 		keys.PreviousPane.Does(func() { s.cycle(-1) }),
-		keys.Zoom.Does(func() { s.zoomed = !s.zoomed }).HintIf(s.zoomed, "unzoom").RankIf(minor, keys.Extra),
+		keys.Zoom.Does(func() { s.zoomed = !s.zoomed }).HintIf(s.zoomed, "unzoom").RankIf(!zoomMatters, keys.Extra),
 		keys.NextPage.Does(turnPage(1)).If(paged).RankIf(s.focus != onTiles, keys.Hidden),
 		keys.PreviousPage.Does(turnPage(-1)).If(paged),
 		keys.Back.Does(func() { s.zoomed = false }).If(s.zoomed),
@@ -56,7 +57,7 @@ func (s *Screen) taskKeys() []keys.Binding {
 	}
 	task := s.Task()
 	if task == nil {
-		task = &view.Task{}
+		task = &view.Task{} // An empty task allows nothing.
 	}
 	to, onWorker := s.recipient(), task.Worker != ""
 	return []keys.Binding{

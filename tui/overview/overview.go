@@ -16,8 +16,14 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
-// sideBySide is how many columns the tree and a pane need together.
-const sideBySide = 72
+// sideBySideWidth is how many columns the tree and a pane need together.
+const sideBySideWidth = 72
+
+// The tree takes three tenths of the width, within these limits.
+const minTreeWidth, maxTreeWidth = 34, 56
+
+// A screen with fewer rows than this shows no inbox items.
+const minHeightForInbox = 12
 
 type focus int
 
@@ -43,7 +49,7 @@ type Screen struct {
 	zoomed bool
 	tree   tree
 	tiles  tiles
-	page   ui.Pager
+	page   ui.Pager // page shows the run or a task while no pane is in view.
 
 	hasKeys                       bool // The screen gets the keys, because no dialog is open.
 	treeArea, mainArea, inboxArea ui.Rect
@@ -135,7 +141,8 @@ func (s *Screen) click(msg ui.Click) {
 		s.tree.Update(msg)
 		s.focus = onTree
 	case s.inboxArea.Has(msg.X, msg.Y):
-		line := max(min(msg.Y-s.inboxArea.Y-1, s.inboxArea.H-3), 0)
+		lastLine := s.inboxArea.H - draw.EdgeRows - 1
+		line := max(min(msg.Y-s.inboxArea.Y-1, lastLine), 0)
 		s.routes.OpenItem(s.run.Inbox[line].ID)
 	case stream != "":
 		s.focusPane(stream)
@@ -162,6 +169,7 @@ func (s *Screen) focusTree() {
 
 // cycle moves the focus through the tree and the tiles, and wraps around.
 func (s *Screen) cycle(by int) {
+	// Stop 0 is the tree, and the others are the tiles. With no tiles, the run's page is a stop in their place.
 	stops, at := max(len(s.tiles.streams), 1)+1, 0
 	if s.focus == onTiles {
 		at = s.tiles.position() + 1
@@ -206,12 +214,12 @@ func (s *Screen) layout(msg ui.Layout) {
 // divide splits the area among the parts of the screen. The tree or the main area gets no width if it is hidden.
 func (s *Screen) divide(area ui.Rect) {
 	s.inboxArea = ui.Rect{}
-	if items := len(s.run.Inbox); items > 0 && area.H >= 12 && !s.zoomed {
-		area, s.inboxArea = area.CutBottom(min(items, area.H/6) + 2)
+	if items := len(s.run.Inbox); items > 0 && area.H >= minHeightForInbox && !s.zoomed {
+		area, s.inboxArea = area.CutBottom(min(items, area.H/6) + draw.EdgeRows)
 	}
 	switch {
-	case area.W >= sideBySide && !s.zoomed:
-		s.treeArea, s.mainArea = area.CutLeft(min(max(area.W*3/10, 34), 56))
+	case area.W >= sideBySideWidth && !s.zoomed:
+		s.treeArea, s.mainArea = area.CutLeft(min(max(area.W*3/10, minTreeWidth), maxTreeWidth))
 	case s.focus == onTree:
 		s.treeArea, s.mainArea = area.CutLeft(area.W)
 	default:

@@ -16,11 +16,11 @@ type tiles struct {
 	host     *ui.Host
 	run      *watch.Run
 	streams  []string // Each of these streams has a tile, in this order.
-	selected string
+	selected string   // selected is one of the streams, or empty if there are none.
 	perPage  int
 
-	panes map[string]*pane.Pane
-	shown []string
+	panes map[string]*pane.Pane // panes holds the panes in view and those that keep their place, by stream.
+	shown []string              // shown lists the streams whose panes are in view.
 	grid  ui.Grid
 }
 
@@ -29,13 +29,14 @@ func (t *tiles) position() int { return max(slices.Index(t.streams, t.selected),
 // refresh gives a tile to each agent and check that is at work. With keepSelected, the selected tile stays too.
 func (t *tiles) refresh(keepSelected bool) {
 	was := t.position()
+	// Tiles are in the order of their tasks. Agents without a task come first, and checks without one last.
 	order := map[string]int{}
 	t.streams = t.streams[:0]
-	add := func(stream string, task core.TaskID, otherwise int) {
+	add := func(stream string, task core.TaskID, orderWithoutTask int) {
 		if _, added := order[stream]; added {
 			return
 		}
-		t.streams, order[stream] = append(t.streams, stream), otherwise
+		t.streams, order[stream] = append(t.streams, stream), orderWithoutTask
 		if task := t.run.Task(task); task != nil {
 			order[stream] = task.Number
 		}

@@ -13,6 +13,13 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
+const (
+	// In a tree that is narrower than this, each task's title gets a line of its own, if all rows then fit.
+	oneLineTasksWidth = 70
+	// A task's note names at most this many of the tasks that it waits for.
+	maxDependencies = 8
+)
+
 // tree lists the run, its tasks by group, and the agents, checks and artifacts of each.
 type tree struct {
 	ui.List
@@ -22,8 +29,9 @@ type tree struct {
 	rows    []row
 	// expanded says which tasks show their streams. The empty id stands for the run itself.
 	expanded map[core.TaskID]bool
-	// tasks counts the rows that are tasks.
-	tasks   int
+	// taskCount counts the rows that are tasks.
+	taskCount int
+	// idWidth is the width of the column of task ids, including the tree drawing.
 	idWidth int
 	// hasCriticalPath says that some task is marked as being on the critical path.
 	hasCriticalPath bool
@@ -82,7 +90,7 @@ func (t *tree) rebuild() {
 	t.hasCriticalPath = slices.ContainsFunc(t.run.Tasks, func(task *view.Task) bool { return task.Critical })
 	t.addStreams("", agents[""], "")
 	tasks := t.taskRows()
-	t.tasks = len(tasks)
+	t.taskCount = len(tasks)
 	for _, group := range grouped(tasks) {
 		name := group[0].group
 		if name != "" {
@@ -92,7 +100,7 @@ func (t *tree) rebuild() {
 			if name != "" {
 				task.branch, task.below = label.Branch(i, len(group))
 			}
-			task.group = ""
+			task.group = "" // Only the row of a group's heading has the group in its key.
 			t.rows = append(t.rows, task)
 			t.idWidth = max(t.idWidth, min(draw.Width(task.branch+draw.Line(task.task)), label.LongestID))
 			t.addStreams(task.task, agents[task.task], task.below)
@@ -128,6 +136,7 @@ func grouped(tasks []row) [][]row {
 			groups[at] = append(groups[at], task)
 		} else {
 			position[task.group] = len(groups)
+			// The capacity is limited, so that appending to the group does not overwrite the next task.
 			groups = append(groups, tasks[i:i+1:i+1])
 		}
 	}
@@ -163,7 +172,7 @@ func (t *tree) expand(expanded bool) {
 }
 
 func (t *tree) layout(area ui.Rect) {
-	t.twoLineTasks = area.W < 70 && len(t.rows)+t.tasks <= area.H-2
+	t.twoLineTasks = area.W < oneLineTasksWidth && len(t.rows)+t.taskCount <= area.H-draw.EdgeRows
 	t.Lines = func(i int) int {
 		if t.twoLineTasks && t.rows[i].isTask() {
 			return 2
@@ -259,7 +268,7 @@ func (t *tree) waitsFor(task *view.Task) string {
 	})
 	switch {
 	case len(unmerged) > 0:
-		return "after " + draw.List(unmerged[:min(len(unmerged), 8)])
+		return "after " + draw.List(unmerged[:min(len(unmerged), maxDependencies)])
 	case task.Undelegated:
 		return "not assigned"
 	}

@@ -99,7 +99,7 @@ func (w Writer) plan(proposal *view.Proposal) {
 		w.Section("Risks")
 		w.Text(draw.Yellow.Paint("▲ "), draw.Plain, plan.Risks...)
 	}
-	if proposal.Install+proposal.Setup != "" || len(proposal.Checks)+len(plan.Commands) > 0 {
+	if proposal.Install != "" || proposal.Setup != "" || len(proposal.Checks) > 0 || len(plan.Commands) > 0 {
 		w.Section("Commands")
 		w.Commands(draw.Faint.Paint("install      "), proposal.Install)
 		w.Commands(draw.Faint.Paint("setup        "), proposal.Setup)
@@ -138,6 +138,7 @@ func (w Writer) scopeRequest(item *view.Item) (mustRead int) {
 	}
 	mustRead = len(w.Rows)
 	w.Gap()
+	// The agent's reason follows the first paragraph of the detail.
 	_, reason, _ := strings.Cut(item.Detail, "\n\n")
 	w.Prose("", reason)
 	return mustRead
@@ -150,7 +151,9 @@ func (w Writer) permission(item *view.Item) (mustRead int) {
 	w.Code("  ", draw.Bold.Paint(draw.Cyan.Paint(draw.Reveal(request))))
 	mustRead = len(w.Rows)
 	w.Gap()
-	for line := range strings.Lines(strings.TrimSpace(strings.TrimPrefix(item.Detail, strings.TrimSpace(request)))) {
+	// The detail may start with the request, which is already written.
+	detail := strings.TrimSpace(strings.TrimPrefix(item.Detail, strings.TrimSpace(request)))
+	for line := range strings.Lines(detail) {
 		line = draw.Reveal(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
 		w.Code("", draw.Language("diff").Paint(line))
 	}

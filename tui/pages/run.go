@@ -19,7 +19,7 @@ const (
 	longestText = 4 << 10 // A goal or a note is cut to this many bytes.
 	goalRows    = 2       // The goal gets this many rows above the result.
 	maxEvidence = 10      // A part of the evidence lists this many entries, unless it is a warning.
-	maxAgents   = 200
+	maxAgents   = 200     // The table of agents lists this many.
 )
 
 // Result writes the run as a whole: its result first, then what a reader should know, and what it cost.
@@ -59,6 +59,7 @@ func GoalStart(page *draw.Page, goal string) (whole bool) {
 	rows := draw.Wrap("", draw.Bold.Paint(draw.Line(goal)), page.Width)
 	whole = len(rows) <= goalRows && draw.Lines(goal) == 1
 	if len(rows) > goalRows {
+		// The last row is made too wide, so that Cut ends it with an ellipsis.
 		rows[goalRows-1] = draw.Cut(rows[goalRows-1]+" "+rows[goalRows]+draw.Spaces(page.Width), page.Width)
 		rows = rows[:goalRows]
 	}
@@ -114,6 +115,7 @@ func (w Writer) pullRequest() {
 	}
 }
 
+// origin writes what the run started from, and its settings.
 func (w Writer) origin() {
 	run := w.Run
 	w.Fact("base", draw.Join(" ", draw.Line(run.Base.Ref), fmt.Sprintf("%.10s", draw.Line(run.Base.Commit))))

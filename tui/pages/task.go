@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	// An attempt lists this many of its changed files.
 	maxChanges = 12
 	// This many lines show from each end of a failed check's output, so that one attempt does not hide the next.
 	outputHead, outputTail = 3, 8
@@ -49,7 +50,7 @@ func (w Writer) Task(t *view.Task) {
 		w.Fact("flag", draw.Join(": ", label.Flags([]core.Flag{flag}), flag.Meaning()))
 	}
 	w.Fact("ended", draw.Line(t.Why))
-	if t.Constraints+t.Instructions != "" {
+	if t.Constraints != "" || t.Instructions != "" {
 		w.Section("Constraints")
 		w.Prose("", t.Constraints+"\n"+t.Instructions)
 	}

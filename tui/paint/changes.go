@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	reset = "\x1b[m"
+	reset        = "\x1b[m"
+	resetMargins = "\x1b[r"
 	// Scrolling is used if it saves painting at least this many rows.
 	minScrolled = 3
 	// A run of this many spaces or more is erased, which takes fewer bytes than writing it.
@@ -19,8 +20,7 @@ const (
 
 // appendChanges appends what turns a screen that shows the old rows into one that shows the new ones.
 func appendChanges(out []byte, old, rows []string) []byte {
-	whole := len(old) != len(rows)
-	if whole {
+	if len(old) != len(rows) { // Every row must be painted.
 		// If the terminal takes some character to be wider than it was measured, the row must not run into the next.
 		out = append(out, ansi.ResetModeAutoWrap...)
 		old = make([]string, len(rows))
@@ -80,7 +80,7 @@ func (s scroll) appendTo(out []byte) []byte {
 	} else {
 		out = append(appendMove(out, 0, s.top), strings.Repeat(ansi.ReverseIndex, -s.by)...)
 	}
-	return append(out, "\x1b[r"...)
+	return append(out, resetMargins...)
 }
 
 // apply returns what the screen shows after the scroll. An empty string stands for a row that must be painted.
@@ -97,12 +97,12 @@ func (s scroll) apply(old []string) []string {
 
 // appendRow paints the part of a row that has changed. It cuts the row only after a reset, where no style is set.
 func appendRow(out []byte, y int, old, row string) []byte {
-	same := 0
-	for same < min(len(old), len(row)) && old[same] == row[same] {
-		same++
+	sameStart := 0
+	for sameStart < min(len(old), len(row)) && old[sameStart] == row[sameStart] {
+		sameStart++
 	}
 	from := 0
-	if at := strings.LastIndex(row[:same], reset); at >= 0 {
+	if at := strings.LastIndex(row[:sameStart], reset); at >= 0 {
 		from = at + len(reset)
 	}
 	sameEnd := 0
@@ -116,7 +116,8 @@ func appendRow(out []byte, y int, old, row string) []byte {
 	return appendText(appendMove(out, draw.Width(row[:from]), y), row[from:to], to == len(row))
 }
 
-// appendText writes a part of a row, and erases its long runs of unstyled spaces in place of writing them.
+// appendText writes a part of a row, and erases its long runs of unstyled spaces in place of writing them. The
+// argument toEnd says that the part reaches the end of the row.
 func appendText(out []byte, text string, toEnd bool) []byte {
 	for styled := false; text != ""; {
 		spaces := len(text) - len(strings.TrimLeft(text, " "))
@@ -135,6 +136,7 @@ func appendText(out []byte, text string, toEnd bool) []byte {
 	return out
 }
 
+// appendMove moves the cursor to a column and a row, which are counted from 0.
 func appendMove(out []byte, x, y int) []byte {
 	out = strconv.AppendInt(append(out, "\x1b["...), int64(y+1), 10)
 	return append(strconv.AppendInt(append(out, ';'), int64(x+1), 10), 'H')

@@ -29,10 +29,10 @@ type Terminal struct {
 
 	mu      sync.Mutex
 	profile colorprofile.Profile
-	active  bool // The terminal is showing the alternate screen.
-	wanted  Frame
-	shown   []string // shown is nil if the screen's content is not known.
-	cursor  *tea.Cursor
+	active  bool        // The terminal is showing the alternate screen.
+	wanted  Frame       // wanted is the latest frame.
+	shown   []string    // shown is nil if the screen's content is not known.
+	cursor  *tea.Cursor // cursor is the one that the terminal shows. It is nil while the cursor is hidden.
 	buffer  []byte
 }
 
@@ -52,16 +52,17 @@ func (t *Terminal) Close() error { return nil }
 func (t *Terminal) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	has := func(sequence string) int { return bytes.LastIndex(p, []byte(sequence)) }
-	entered, left := has(ansi.SetModeAltScreenSaveCursor), has(ansi.ResetModeAltScreenSaveCursor)
+	lastIndex := func(sequence string) int { return bytes.LastIndex(p, []byte(sequence)) }
+	entered, left := lastIndex(ansi.SetModeAltScreenSaveCursor), lastIndex(ansi.ResetModeAltScreenSaveCursor)
 	if left >= 0 && t.active {
 		_, _ = t.file.WriteString(ansi.SetCursorStyle(0) + ansi.SetModeAutoWrap) // The write below reports a failure.
 	}
+	// The two are equal only if p has neither sequence. Otherwise the later one counts.
 	if entered != left {
 		t.active = entered > left
 	}
 	n, err := t.file.Write(p)
-	if entered >= 0 || has(ansi.EraseEntireScreen) >= 0 || has(ansi.EraseScreenBelow) >= 0 {
+	if entered >= 0 || lastIndex(ansi.EraseEntireScreen) >= 0 || lastIndex(ansi.EraseScreenBelow) >= 0 {
 		t.shown = nil
 		t.flush()
 	}
@@ -90,6 +91,7 @@ func (t *Terminal) Paint(frame Frame) {
 	t.flush()
 }
 
+// flush writes what turns the screen into the wanted frame. The caller holds t.mu.
 func (t *Terminal) flush() {
 	if !t.active {
 		return
@@ -97,6 +99,7 @@ func (t *Terminal) flush() {
 	cursor, whole := t.wanted.Cursor, t.shown == nil
 	out := t.buffer[:0]
 	out = append(out, ansi.ResetModeTextCursorEnable...)
+	// The sequence above hides the cursor. It lies before start, so it is written only if start is set to 0 below.
 	start := len(out)
 	out = appendChanges(out, t.shown, t.wanted.Rows)
 	sameCursor := (cursor == nil && t.cursor == nil) || (cursor != nil && t.cursor != nil && *cursor == *t.cursor)
@@ -109,12 +112,14 @@ func (t *Terminal) flush() {
 	if cursor != nil {
 		out = appendMove(out, cursor.X, cursor.Y)
 		if whole || t.cursor == nil || t.cursor.Shape != cursor.Shape {
+			// The styles 2, 4 and 6 are a block, an underline and a bar that do not blink.
 			out = append(out, ansi.SetCursorStyle(2*int(cursor.Shape)+2)...)
 		}
 		out = append(out, ansi.SetModeTextCursorEnable...)
 	}
 	t.shown, t.cursor, t.buffer = t.wanted.Rows, cursor, out
 	// A failure to write is ignored. If the terminal has gone, its input ends, and that ends the program.
+	// Colours beyond the basic 16 start with "38;", "48;" or "58;", and may have to be converted.
 	if t.profile >= colorprofile.ANSI && !bytes.Contains(out, []byte("8;")) {
 		_, _ = t.file.Write(out[start:]) // It has only the colours that every terminal has.
 		return

@@ -65,6 +65,7 @@ func (p *Pane) start() {
 	}
 }
 
+// read loads a part of the transcript in the background, and calls done with it if that succeeds.
 func (p *Pane) read(req api.OutputRequest, done func(api.Part)) {
 	ctx, archive := p.ctx, p.run.Archive
 	req.Run, req.Stream = string(p.run.Trace), p.source.Stream
@@ -99,6 +100,7 @@ func (p *Pane) loadTail() {
 	})
 }
 
+// follow appends new output to the feed until the pane goes out of view.
 func (p *Pane) follow() {
 	ctx, client := p.ctx, p.run.Repo.Client
 	req := api.FollowRequest{Run: string(p.run.Trace), Stream: p.source.Stream, From: p.feed.End()}
@@ -114,7 +116,8 @@ func (p *Pane) follow() {
 	})
 }
 
-// loadOlder doubles what is loaded, so that reading a long way back takes linear time.
+// loadOlder loads the output before the window. It doubles the window, so that reading a long way back takes linear
+// time.
 func (p *Pane) loadOlder() {
 	before := p.feed.Start()
 	p.read(api.OutputRequest{Before: &before, Max: max(p.feed.Size(), feed.Tail)}, func(part api.Part) {
@@ -164,6 +167,7 @@ func readArtifact(ctx context.Context, archive watch.Archive, artifact core.Arti
 	case strings.Contains(content, "\x00"):
 		entry = notice(fmt.Sprintf("This is not text. `muster artifact %s > FILE` saves it.", artifact.ID.Short()))
 	case extension != "" && extension != "md":
+		// The content becomes a code block. The fence is long, so that the content is unlikely to close it.
 		entry.Text = strings.Repeat("~", 64) + draw.Line(extension) + "\n" + content
 	}
 	if cut {

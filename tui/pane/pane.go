@@ -37,11 +37,12 @@ type Pane struct {
 
 	ctx        context.Context // ctx is nil while the pane is out of view.
 	cancel     context.CancelFunc
-	connection int // connection is the number of the daemon's connection that the feed was loaded from.
-	loaded     bool
-	loading    bool
+	connection int       // connection is the number of the daemon's connection that the feed was loaded from.
+	loaded     bool      // The feed holds the artifact, or the end of the transcript.
+	loading    bool      // No read may start, because one is under way, has failed or has found nothing more.
 	loadedAt   time.Time // In a replay, loadedAt is the moment that is loaded.
-	// retry is called after each page that is loaded, until it succeeds.
+	// retry is called after each load of older output, until it returns true. It is nil unless a search or a jump to the
+	// start is waiting for older output.
 	retry func() bool
 }
 
@@ -173,6 +174,7 @@ func (p *Pane) Draw(*ui.Frame) []string {
 		Alert:   mark == label.TaskMark(core.TaskBlocked),
 		Bare:    p.Bare,
 	}
+	// The corners, the spaces around the two texts and one column of line between them take seven columns.
 	tooWide := func() bool { return draw.Width(box.Title+box.Note)+7 > p.layout.Area.W }
 	if tooWide() {
 		box.Title, box.Under = name, runsOn

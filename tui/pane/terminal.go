@@ -10,12 +10,13 @@ import (
 
 // terminal shows what an agent wrote to its own terminal, in place of its messages.
 type terminal struct {
-	shown         bool
-	screen        *term.Screen
+	shown         bool         // The person has switched the pane to the terminal.
+	screen        *term.Screen // screen is nil until it is needed.
 	width, height int
 	offset        int64 // The screen shows the transcript up to this offset.
 }
 
+// close frees the screen. The next call of rows builds it again from the start of the feed.
 func (t *terminal) close() {
 	if t.screen != nil {
 		t.screen.Close()

@@ -22,6 +22,7 @@ const (
 	Remark  Kind = '\\' // A remark gives the file's mode, or says that it is binary.
 )
 
+// A line is cut to this many bytes before it is drawn.
 const longestLine = 8 << 10
 
 // Line is one line of a diff.
@@ -33,14 +34,14 @@ type Line struct {
 
 // Parse reads a diff, leaving out the headers that only name the file.
 func Parse(diff string) (lines []Line) {
-	var before, after int
+	var oldLine, newLine int
 	inHunk := false
 	for line := range strings.Lines(diff) {
 		line = strings.TrimRight(line, "\r\n")
 		switch {
 		case strings.HasPrefix(line, "@@ "):
-			before, after, inHunk = numberAfter(line, " -"), numberAfter(line, " +"), true
-			lines = append(lines, Line{Kind: Hunk, Number: after, Text: line})
+			oldLine, newLine, inHunk = numberAfter(line, " -"), numberAfter(line, " +"), true
+			lines = append(lines, Line{Kind: Hunk, Number: newLine, Text: line})
 		case strings.HasPrefix(line, "diff "):
 			inHunk = false
 		case !inHunk:
@@ -49,21 +50,22 @@ func Parse(diff string) (lines []Line) {
 				lines = append(lines, Line{Kind: Remark, Text: line})
 			}
 		case strings.HasPrefix(line, "+"):
-			lines = append(lines, Line{Kind: Added, Number: after, Text: line[1:]})
-			after++
+			lines = append(lines, Line{Kind: Added, Number: newLine, Text: line[1:]})
+			newLine++
 		case strings.HasPrefix(line, "-"):
-			lines = append(lines, Line{Kind: Removed, Number: before, Text: line[1:]})
-			before++
+			lines = append(lines, Line{Kind: Removed, Number: oldLine, Text: line[1:]})
+			oldLine++
 		case strings.HasPrefix(line, `\`):
 			lines = append(lines, Line{Kind: Remark, Text: line})
 		default:
-			lines = append(lines, Line{Kind: Context, Number: after, Text: strings.TrimPrefix(line, " ")})
-			before, after = before+1, after+1
+			lines = append(lines, Line{Kind: Context, Number: newLine, Text: strings.TrimPrefix(line, " ")})
+			oldLine, newLine = oldLine+1, newLine+1
 		}
 	}
 	return lines
 }
 
+// numberAfter returns the line number that follows a sign in a hunk's header, such as "@@ -3,7 +3,8 @@".
 func numberAfter(header, sign string) int {
 	_, rest, _ := strings.Cut(header, sign)
 	n, _ := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])

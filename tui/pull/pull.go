@@ -25,7 +25,7 @@ type Screen struct {
 	preview api.PullPreview
 	leave   func()
 	pager   ui.Pager
-	sent    bool
+	sent    bool // The request to push has been sent, and has not been refused.
 }
 
 // Preview asks the daemon what a pull request for the run would be, and then shows that.
@@ -46,13 +46,13 @@ func Preview(host *ui.Host, run *watch.Run, routes Routes) {
 // Keys implements [ui.Screen].
 func (s *Screen) Keys() []keys.Binding {
 	return []keys.Binding{
-		keys.Accept.Does(s.open).If(!s.sent).WithHint("push it").Answers(),
+		keys.Accept.Does(s.push).If(!s.sent).WithHint("push it").Answers(),
 		keys.Back.Does(s.leave),
 	}
 }
 
-// open pushes exactly the commit that was previewed.
-func (s *Screen) open() {
+// push has the daemon push exactly the commit that was previewed, and open or update the pull request.
+func (s *Screen) push() {
 	ctx, client := s.host.Context, s.run.Repo.Client
 	req := api.PullRequest{Run: string(s.run.Trace), Commit: s.preview.Commit}
 	s.sent = true

@@ -19,6 +19,8 @@ const (
 	runsPerLoad = 100
 	// maxTasks is how many tasks the page about a run lists.
 	maxTasks = 200
+	// From this width on, a run's row shows its progress and its cost.
+	figuresWidth = 90
 )
 
 // Screen lists the runs of one repository, newest first.
@@ -30,17 +32,17 @@ type Screen struct {
 	all      []core.Status
 	listed   []*core.Status // These runs match the filter.
 	filter   string
-	selected core.TraceID // The cursor goes to this run once the runs are loaded.
+	selected core.TraceID // selected is the run under the cursor, or the one that the cursor goes to after a load.
 
 	// limit is how many runs the latest request asked for. Zero asks for all.
 	limit   int
-	changes int // changes is the value of repo.Changes at the latest request.
+	changes int // changes is the value of repo.Changes at the latest request. Setting it to zero forces a new request.
 	loading bool
 	loaded  bool
 
 	list    ui.List
 	page    ui.Pager
-	hasKeys bool
+	hasKeys bool // The screen gets the keys, because no dialog is open.
 }
 
 // New returns the list of a repository's runs. It calls open with the run that the person picks.
@@ -71,6 +73,7 @@ func (s *Screen) Keys() []keys.Binding {
 
 func (s *Screen) setFilter(words string) {
 	s.filter = words
+	// A filter searches all runs, so they must all be loaded.
 	if words != "" && s.limit != 0 {
 		s.limit, s.changes = 0, 0
 	}
@@ -87,6 +90,7 @@ func (s *Screen) applyFilter() {
 	at := slices.IndexFunc(s.listed, func(run *core.Status) bool { return run.Trace == s.selected })
 	s.list.Cursor = max(at, 0)
 	s.list.SetCount(len(s.listed))
+	// While a forced request is still to be made, the selected run may be missing from the list, and must be kept.
 	if s.changes != 0 {
 		s.noteSelection()
 	}
@@ -139,7 +143,7 @@ func (s *Screen) layout(msg ui.Layout) {
 		s.list.Layout(0, msg.Area)
 		return
 	}
-	top, rest := msg.Area.CutTop(min(len(s.listed), msg.Area.H/2) + 2)
+	top, rest := msg.Area.CutTop(min(len(s.listed), msg.Area.H/2) + draw.EdgeRows)
 	s.list.Layout(len(s.listed), top)
 	run := s.listed[s.list.Cursor]
 	write := func(page *draw.Page) { writeRun(page, run) }
@@ -186,7 +190,7 @@ func drawRow(frame *ui.Frame, run *core.Status, width int) string {
 		applied = draw.Green.Paint("applied")
 	}
 	figures := frame.Age(run.Started) + " ago"
-	if width >= 90 {
+	if width >= figuresWidth {
 		dollars := draw.Cut(label.Cost(core.Spent{USD: run.Spent.USD, USDPartial: run.Spent.USDPartial}), 9)
 		figures = fmt.Sprintf("%5s %7s %10s", fmt.Sprintf("%d/%d", run.Merged(), len(run.Tasks)), dollars, figures)
 	}

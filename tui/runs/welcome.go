@@ -11,6 +11,9 @@ import (
 	"github.com/muster/muster/tui/label"
 )
 
+// providerNameWidth is the width to which the providers' names are padded.
+const providerNameWidth = 9
+
 func writeWelcome(page *draw.Page, ready api.Readiness, keymap keys.Map) {
 	key := func(action *keys.Action) string { return draw.Heading.Paint(keymap.First(action)) }
 	page.Add("", draw.Bold.Paint("No runs here yet."))
@@ -39,7 +42,7 @@ func writeProviders(page *draw.Page, ready api.Readiness, installKey string) {
 	var available []string
 	for _, provider := range ready.Providers {
 		name := draw.Line(provider.Name)
-		name += draw.Spaces(9-draw.Width(name)) + " "
+		name += draw.Spaces(providerNameWidth-draw.Width(name)) + " "
 		switch {
 		case provider.Installed && provider.NoLogin:
 			page.Add(draw.Yellow.Paint("▲ ")+name, "is installed, but no log-in was found. Run: muster providers login "+

@@ -60,7 +60,7 @@ func (b *Bar) Update(msg ui.Message) {
 	}
 }
 
-// span returns when the history starts, and how long it lasts.
+// span returns when the history starts, and how long it lasts. The duration is never zero, because it is a divisor.
 func (b *Bar) span() (time.Time, time.Duration) {
 	events := b.run.History.Events
 	return events[0].Time, max(events[len(events)-1].Time.Sub(events[0].Time), 1)

@@ -84,9 +84,9 @@ func (s *Screen) relay(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-s.shell.Drawn: // The shell's last output may come after its end.
-			s.host.Post(ctx, func() {})
+			s.host.Post(ctx, func() {}) // A frame follows every result, even an empty one.
 		case <-ended:
-			ended = nil
+			ended = nil // A nil channel is never ready, so the end is reported once.
 			s.host.Post(ctx, func() {
 				s.exited = true
 				s.askToLeave()
@@ -117,11 +117,12 @@ func (s *Screen) askToLeave() {
 	}
 	dialog := dialogs.Compose(s.host, s.run, "Leave the workspace of "+string(s.task), "What you did (optional)", "leave")
 	next := dialog.AddChoice("let the agent go on from here", "send it to checks and review", "come back to it later")
+	const sendToChecks, comeBackLater = 1, 2 // These are indexes in the choices.
 	dialog.Submit = func(text string) {
-		if next.Chosen == 2 {
+		if next.Chosen == comeBackLater {
 			later()
 		} else {
-			s.run.Do(core.HandBack{Task: s.task, Submit: next.Chosen == 1, Text: text}, s.leave)
+			s.run.Do(core.HandBack{Task: s.task, Submit: next.Chosen == sendToChecks, Text: text}, s.leave)
 		}
 	}
 	if s.exited {
@@ -148,6 +149,7 @@ func (s *Screen) Update(msg ui.Message) {
 	}
 }
 
+// origin returns where the shell's top left cell is on the terminal.
 func (s *Screen) origin() uv.Position { return uv.Pos(s.layout.Area.X+1, s.layout.Area.Y+1) }
 
 // Mouse gives a mouse event to the program in the shell.

@@ -64,6 +64,7 @@ func (s *Shell) Point(event uv.MouseEvent, origin uv.Position) {
 	default:
 		event = uv.MouseClickEvent(at)
 	}
+	// A press outside the screen is dropped, but a release or a motion there is not.
 	if s.tracking() >= needs && (inside || needs != Presses) {
 		s.vt.SendMouse(event)
 	}

@@ -19,7 +19,7 @@ import (
 type Screen struct {
 	mu sync.Mutex
 	vt *vt.Emulator
-	// back is how many rows of the scrollback show.
+	// back is how many rows the screen is scrolled back.
 	back int
 }
 
@@ -99,6 +99,7 @@ func (s *Screen) cellAt(x, y int) uv.Cell {
 	return *cmp.Or(s.vt.ScrollbackCellAt(x, s.vt.ScrollbackLen()+y), &uv.EmptyCell)
 }
 
+// safe removes a cell's link, and any characters that are not safe to draw.
 func safe(cell uv.Cell) uv.Cell {
 	cell.Link = uv.Link{}
 	if len(cell.Content) > 1 {

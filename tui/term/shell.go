@@ -20,7 +20,7 @@ type Shell struct {
 
 	cmd *exec.Cmd
 	pty *os.File
-	// modes are those that the program has set, which the emulator does not report.
+	// modes are those that the program has set, which the emulator cannot be asked for. The screen's lock guards them.
 	modes map[ansi.Mode]bool
 }
 
@@ -62,8 +62,9 @@ func size(w, h int) *pty.Winsize {
 
 func (s *Shell) copyOutput() {
 	for buf := make([]byte, 32<<10); ; {
-		n, err := s.pty.Read(buf)
-		if _, closed := s.Write(buf[:n]); err != nil || closed != nil {
+		n, readErr := s.pty.Read(buf)
+		_, writeErr := s.Write(buf[:n])
+		if readErr != nil || writeErr != nil {
 			return
 		}
 		select {

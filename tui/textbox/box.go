@@ -16,9 +16,11 @@ import (
 const (
 	// A paste of more bytes than longestPaste is shown as a label, which keeps typing quick.
 	longestPaste = 1000
-	maxRows      = 8
-	promptWidth  = 2
-	cachedLines  = 256
+	// A text that is set, such as a draft, is shown as a label only above this many bytes.
+	longestSetText = 8 * longestPaste
+	maxRows        = 8
+	promptWidth    = 2
+	cachedLines    = 256 // See [Box.update].
 )
 
 // Box is a text that the person edits.
@@ -69,7 +71,7 @@ func (b *Box) Visible() string { return b.area.Value() }
 func (b *Box) SetText(text string) {
 	b.area.Reset()
 	b.pastes = nil
-	b.insert(text, 8*longestPaste)
+	b.insert(text, longestSetText)
 }
 
 // Press takes a key that edits the text.
@@ -96,7 +98,8 @@ func (b *Box) Paste(text string) {
 	b.insert(text, longestPaste)
 }
 
-// insert puts a label in place of a text that is long, or that has tabs, which the text area would turn into spaces.
+// insert inserts content at the cursor. It inserts a label instead if the content has more than longest bytes, or has
+// tabs, which the text area would turn into spaces.
 func (b *Box) insert(content string, longest int) {
 	if len(content) > longest || strings.Contains(content, "\t") {
 		label := fmt.Sprintf("[paste %d: %s]", len(b.pastes)/2+1, text.Count(draw.Lines(content), "line"))
@@ -134,7 +137,8 @@ func (b *Box) Down() {
 	}
 }
 
-// browsingCompletions is false while a recalled text shows unchanged, so that the arrows go on through the history.
+// browsingCompletions reports whether the arrows move through completions. It is false while a recalled text shows
+// unchanged, so that the arrows go on through the history.
 func (b *Box) browsingCompletions() bool {
 	return len(b.completion.offered) > 0 && (b.historyIndex == len(b.history) || b.Text() != b.history[b.historyIndex])
 }

@@ -34,6 +34,7 @@ func (b *Box) wordBeforeCursor() (word string, first bool) {
 	return string(line[start:end]), start == 0 && b.area.Line() == 0
 }
 
+// suggest updates the completions for the word before the cursor.
 func (b *Box) suggest() {
 	if b.Suggest == nil {
 		return
@@ -53,8 +54,9 @@ func (b *Box) Completing() bool {
 	return len(b.completion.offered) > 0 || strings.HasPrefix(word, "@")
 }
 
-// HalfTyped reports whether the person means the chosen suggestion and not the word before the cursor: they have moved
-// to it, or the word is its start and no suggestion itself.
+// HalfTyped reports whether the key that submits should first complete the word before the cursor. That is so if the
+// person has moved to another suggestion, or if the word is the start of the first suggestion and is not itself
+// offered.
 func (b *Box) HalfTyped() bool {
 	b.suggest()
 	c := b.completion

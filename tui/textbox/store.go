@@ -61,7 +61,7 @@ func (s *Store) Sent(name, text string) error {
 	return s.write()
 }
 
-// read keeps what is in memory if the file is missing or damaged.
+// read loads the file. If it is missing or damaged, what is in memory is kept.
 func (s *Store) read() {
 	var stored savedTexts
 	data, err := os.ReadFile(s.path)
@@ -82,11 +82,10 @@ func (s *Store) write() error {
 		return fmt.Errorf("saving your draft: %w", err)
 	}
 	defer os.Remove(file.Name())
-	err = errors.Join(json.NewEncoder(file).Encode(s.saved), file.Close())
-	if err == nil {
-		err = os.Rename(file.Name(), s.path)
+	if err := errors.Join(json.NewEncoder(file).Encode(s.saved), file.Close()); err != nil {
+		return fmt.Errorf("saving your draft: %w", err)
 	}
-	if err != nil {
+	if err := os.Rename(file.Name(), s.path); err != nil {
 		return fmt.Errorf("saving your draft: %w", err)
 	}
 	return nil

@@ -49,6 +49,7 @@ func (s *Screen) drawChart(frame *ui.Frame) []string {
 	area.H++ // The axis has a row below the bars.
 	box := draw.Box{Title: draw.Bold.Paint("Timeline"), Foot: legend()}
 	width, _ := box.Inside(area.W, area.H)
+	// A name has a mark and a space before the id, and a space after it.
 	nameWidth := s.idWidth + 3
 	times := scale{from: s.run.Started, to: s.run.Ended, columns: max(width-nameWidth, 1)}
 	length := draw.Took(times.to.Sub(times.from))
@@ -75,6 +76,8 @@ func (s *Screen) drawChart(frame *ui.Frame) []string {
 	return box.Draw(append(rows, draw.Spaces(nameWidth)+draw.Faint.Paint(axis)), area.W, area.H)
 }
 
+// drawBar draws a task's periods, each of which lasts until the next starts. A period that took any time gets at least
+// one column. Where periods share a column, the activity with the highest value shows.
 func drawBar(periods []view.Period, times scale) string {
 	cells := make([]view.Activity, times.columns)
 	for i, period := range periods {

@@ -15,6 +15,9 @@ import (
 	"github.com/muster/muster/tui/watch"
 )
 
+// From this width on, an event's row shows its type and its actor.
+const detailsWidth = 100
+
 // query says which events to list.
 type query struct {
 	words string
@@ -34,12 +37,12 @@ type Screen struct {
 	scanned int        // This many events have been compared with the query.
 	listed  int        // This many of the matches are listed.
 	events  ui.List
-	moved   bool // The cursor has been moved off the newest event.
-	chart   ui.List
-	idWidth int
+	moved   bool    // The cursor has been moved off the newest event.
+	chart   ui.List // The chart's first row is the run's own, and row n is that of task number n.
+	idWidth int     // idWidth is the width of the column of task ids.
 	// version is the run's version when idWidth was measured.
 	version int
-	hasKeys bool
+	hasKeys bool // The screen gets the keys, because no dialog is open.
 }
 
 // New returns the timeline of a run.
@@ -88,6 +91,7 @@ func (s *Screen) Update(msg ui.Message) {
 	if !s.moved {
 		s.events.Cursor = s.listed - 1
 	}
+	// Besides the tasks, the chart has a row for the run, a row for the axis and two edges.
 	top, rest := layout.Area.CutTop(min(len(s.run.Tasks)+4, layout.Area.H/2))
 	s.events.Layout(s.listed, rest)
 	if event := s.selected(); event != nil {
@@ -141,7 +145,7 @@ func (s *Screen) drawEvent(i, width int) string {
 	var row strings.Builder
 	row.WriteString(draw.Faint.Paint(fmt.Sprintf("%4d %s ", event.Seq, event.Time.Local().Format(time.TimeOnly))))
 	row.WriteString(draw.Fit(draw.Bold.Paint(draw.Line(event.Task)), s.idWidth+2))
-	if width >= 100 {
+	if width >= detailsWidth {
 		actor := draw.Line(history.ActorName(event.Actor))
 		row.WriteString(draw.Faint.Paint(draw.Fit(draw.Line(event.Type), 21) + draw.Fit(actor, 14) + " "))
 	}

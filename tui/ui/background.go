@@ -59,6 +59,7 @@ func Call[Req, Reply any](h *Host, client *api.Client, endpoint api.Call[Req, Re
 // Request is [Call] for any work, with a function to call after a refusal.
 // A dialog that is being submitted stays open until the work is done, so that a refusal loses none of its text.
 func Request[Reply any](h *Host, work func() (Reply, error), done func(Reply), refused func()) {
+	// The dialog is nil unless the request was made by a dialog's Submit.
 	dialog := h.markAwaiting()
 	Fetch(h.Context, h, work, func(reply Reply, err error) {
 		if errors.Is(err, api.ErrGone) {
@@ -72,7 +73,7 @@ func Request[Reply any](h *Host, work func() (Reply, error), done func(Reply), r
 			dialog.finish(err)
 		case err != nil:
 			h.Fail(err)
-		case dialog != nil:
+		case dialog != nil: // The dialog was closed before the reply came.
 			dialog.markSent()
 		}
 		if err == nil {

@@ -35,7 +35,8 @@ type Dialog struct {
 	Verb string
 	// DismissHint replaces the footer's usual words for the key that closes the dialog.
 	DismissHint string
-	Input       *textbox.Box
+	// Input is the text box. It is nil for a dialog that takes no text, and such a dialog must have no Draft.
+	Input *textbox.Box
 	// Required says that an empty text cannot be submitted.
 	Required bool
 	// Draft names the draft that keeps the text when the dialog is closed. A dialog with a draft also has a history.
@@ -45,12 +46,13 @@ type Dialog struct {
 	Settings []*Setting
 	// Note returns a remark to show below the text. It may be nil.
 	Note func() string
-	// Shortcuts are more keys that work in the dialog.
+	// Shortcuts returns more keys that work in the dialog. It may be nil.
 	Shortcuts func() []keys.Binding
 	// Repeats keeps the dialog open, with an empty text, after each submission.
 	Repeats bool
 
-	// Submit is called with the text. If it makes a [Request], the dialog stays open until that has succeeded.
+	// Submit is required, and is called with the text. If it makes a [Request], the dialog stays open until the request
+	// has succeeded.
 	Submit func(text string)
 	// Dismissed is called when the person closes the dialog without submitting it. It may be nil.
 	Dismissed func()
@@ -64,11 +66,12 @@ type Dialog struct {
 	saveTimer *time.Timer
 	state     dialogState
 	// focus is 0 while the text has the keys, or else the position of a setting, counted from 1.
-	focus     int
+	focus int
+	// strayKeys counts the keys and pastes that came to a dialog without a text box.
 	strayKeys int
 	area      Rect
-	above     []string
-	below     []string
+	// above and below are the rows that are drawn above and below the text box.
+	above, below []string
 }
 
 // Dialog returns the open dialog, or nil.
@@ -138,6 +141,7 @@ func (d *Dialog) Keys() []keys.Binding {
 		[]keys.Binding{keys.Dismiss.Does(d.dismiss).HintIf(d.DismissHint != "", d.DismissHint)})
 }
 
+// inText reports whether the text box has the focus.
 func (d *Dialog) inText() bool { return d.Input != nil && d.focus == 0 }
 
 func (d *Dialog) textKeys() []keys.Binding {
@@ -169,6 +173,8 @@ func (d *Dialog) Update(msg Message) {
 	}
 }
 
+// edit makes a change to the text, and schedules the saving of the draft. In a dialog without a text box, it only
+// counts the key.
 func (d *Dialog) edit(change func()) {
 	if d.Input == nil {
 		d.strayKeys++
@@ -273,7 +279,7 @@ func (d *Dialog) layout(room Rect) {
 		used += len(d.Input.Rows())
 	}
 	d.above, d.below = above.Rows[:max(min(len(above.Rows), height-used), 0)], below.Rows
-	_, d.area = room.CutBottom(len(d.above) + used + 2)
+	_, d.area = room.CutBottom(len(d.above) + used + draw.EdgeRows)
 }
 
 // Draw implements [Screen].
@@ -289,6 +295,7 @@ func (d *Dialog) Draw(frame *Frame) []string {
 	frame.Cursor = nil
 	if d.inText() {
 		cursor := d.Input.Cursor()
+		// The text starts after the box's left side and margin, and below its top edge.
 		cursor.X = min(cursor.X+2, d.area.W-1)
 		cursor.Y = d.area.Y + min(cursor.Y+1+len(d.above), d.area.H-1)
 		frame.Cursor = cursor

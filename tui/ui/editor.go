@@ -22,18 +22,14 @@ func EditorCommand(file string, line int) *exec.Cmd {
 // Edit opens a text in the person's editor, and calls done with what they saved.
 // The extension, such as ".yaml", tells the editor what kind of text it is.
 func (h *Host) Edit(text, extension string, done func(edited string)) {
-	file, err := os.CreateTemp("", "muster-*"+extension)
-	if err == nil {
-		_, err = file.WriteString(text)
-		err = errors.Join(err, file.Close())
-	}
+	path, err := writeTempFile(text, extension)
 	if err != nil {
 		h.Fail(err)
 		return
 	}
-	h.Exec(EditorCommand(file.Name(), 0), func(editorErr error) {
-		edited, err := os.ReadFile(file.Name())
-		_ = os.Remove(file.Name()) // At worst a temporary file stays.
+	h.Exec(EditorCommand(path, 0), func(editorErr error) {
+		edited, err := os.ReadFile(path)
+		_ = os.Remove(path) // At worst a temporary file stays.
 		err = cmp.Or(editorErr, err)
 		if err != nil {
 			h.Fail(err)
@@ -41,4 +37,13 @@ func (h *Host) Edit(text, extension string, done func(edited string)) {
 		}
 		done(string(edited))
 	})
+}
+
+func writeTempFile(text, extension string) (path string, err error) {
+	file, err := os.CreateTemp("", "muster-*"+extension)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(text)
+	return file.Name(), errors.Join(err, file.Close())
 }

@@ -26,9 +26,10 @@ const noticeTime = 5 * time.Second
 // Only Post is safe to call from another goroutine.
 type Host struct {
 	// Context ends when the UI does.
-	Context    context.Context
-	Now        func() time.Time
-	Keys       keys.Map
+	Context context.Context
+	Now     func() time.Time
+	Keys    keys.Map
+	// Tints are the background colours of selected, added and removed rows.
 	Tints      draw.Tints
 	Background color.Color // Background is nil until the terminal has reported its colour.
 	Terminal   *os.File    // Terminal is the output for programs that are given the terminal.

@@ -13,8 +13,9 @@ type List struct {
 	// Lines says how many lines a row takes. Nil means one. Set it only when every row fits.
 	Lines func(row int) int
 
-	area       Rect
-	top, count int
+	area  Rect
+	top   int // top is the index of the first row in view.
+	count int
 }
 
 // SetCount says how many rows there are, and keeps the cursor on one of them.
@@ -34,7 +35,7 @@ func (l *List) Layout(count int, area Rect) {
 func (l *List) Area() Rect { return l.area }
 
 // visibleHeight returns how many lines fit in the box.
-func (l *List) visibleHeight() int { return max(l.area.H-2, 0) }
+func (l *List) visibleHeight() int { return max(l.area.H-draw.EdgeRows, 0) }
 
 // Window returns the range of rows that is in view.
 func (l *List) Window() (from, to int) { return l.top, min(l.top+l.visibleHeight(), l.count) }
@@ -62,6 +63,7 @@ func (l *List) Update(msg Message) {
 	}
 }
 
+// selectLine puts the cursor on the row that is drawn at a line of the window, counted from 0.
 func (l *List) selectLine(line int) {
 	from, to := l.Window()
 	for row := from; row < to && line >= 0; row++ {
@@ -76,7 +78,8 @@ func (l *List) selectLine(line int) {
 	}
 }
 
-// Draw draws the window in a box. The function draws one row at a width. The cursor shows if the box is focused.
+// Draw draws the window in a box. The function row draws the i-th row at a width. The cursor shows if the box is
+// focused.
 func (l *List) Draw(box draw.Box, tints draw.Tints, row func(i, width int) string) []string {
 	box.List = true
 	width, _ := box.Inside(l.area.W, l.area.H)

@@ -5,13 +5,17 @@ import (
 	"github.com/muster/muster/tui/draw"
 )
 
+// pageOverlap is how many rows stay in view when the pager moves by a page.
+const pageOverlap = 2
+
 // Document is what a [Pager] shows.
 type Document struct {
 	// Name identifies the document. With another name, the pager starts again at the top.
 	Name string
 	// Version changes whenever Write would write something else.
 	Version int
-	Write   func(*draw.Page)
+	// Write writes the document on a page. It is required.
+	Write func(*draw.Page)
 	// Bare leaves out the sides of the box.
 	Bare bool
 }
@@ -29,25 +33,27 @@ type Pager struct {
 // Layout places the pager's box and gives it the document.
 func (p *Pager) Layout(document Document, area Rect) {
 	width, height := draw.Box{Bare: document.Bare}.Inside(area.W, area.H)
-	other := document.Name != p.document.Name || p.document.Write == nil
-	if other {
+	replaced := document.Name != p.document.Name || p.document.Write == nil
+	if replaced {
 		p.top = 0
 	}
-	if other || width != p.width {
+	if replaced || width != p.width {
 		p.seen = 0
 	}
-	if other || width != p.width || document.Version != p.document.Version {
+	if replaced || width != p.width || document.Version != p.document.Version {
 		page := draw.Page{Width: width}
 		document.Write(&page)
 		p.rows = page.Rows
 	}
 	p.document, p.area, p.width, p.height = document, area, width, height
-	p.Scroll(0)
+	p.Scroll(0) // This keeps the position within the document.
+	// Rows count as seen only if no row before them was skipped.
 	if p.top <= p.seen {
 		p.seen = max(p.seen, p.end())
 	}
 }
 
+// end returns the index of the first row below those in view.
 func (p *Pager) end() int { return min(p.top+p.height, len(p.rows)) }
 
 // Height returns how many rows are in view at a time.
@@ -63,7 +69,7 @@ func (p *Pager) Scroll(by int) { p.top = max(min(p.top+by, len(p.rows)-p.height)
 func (p *Pager) Update(msg Message) {
 	switch msg := msg.(type) {
 	case Move:
-		p.Scroll(msg.By(p.height - 2))
+		p.Scroll(msg.By(p.height - pageOverlap))
 	case Wheel:
 		p.Scroll(msg.Rows)
 	}

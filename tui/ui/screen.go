@@ -1,9 +1,9 @@
 // Package ui is what screens are built from: the [Screen] interface and its messages, the [Host] that runs
 // screens, and the parts that they share, which are lists, pagers and dialogs.
 //
-// Screens handle one event at a time, which comments call being on the UI's goroutine.
-// After every event the root sends a [Layout] to each screen in view and then
-// draws it. A screen changes its state and starts work in its key bindings and in Update, never in Draw.
+// Screens handle one event at a time, under the root's lock. Comments call that being "on the UI's goroutine". The root
+// is package tui. After every event it sends a [Layout] to each screen in view, and then draws the screen. A screen
+// changes its state and starts work in its key bindings and in Update, never in Draw.
 package ui
 
 import (
@@ -71,8 +71,8 @@ func (m Move) By(page int) int { return m.Rows + m.Pages*max(page, 1) }
 
 // Frame collects what a drawing produces besides its rows.
 type Frame struct {
-	Now    time.Time
-	Cursor *tea.Cursor
+	Now    time.Time   // Now is the moment that the drawing shows. In a replay it lies in the past.
+	Cursor *tea.Cursor // Cursor is nil unless a screen wants the terminal's cursor shown.
 	// Expires is when something in the drawing, such as an age, will next change. It is zero if nothing will.
 	Expires time.Time
 }

@@ -10,11 +10,14 @@ import (
 // A setting with more choices than this shows only the one that is picked.
 const maxListedChoices = 12
 
+// choiceMargin is the room that a setting leaves for the colon after its name, its arrows and its position.
+const choiceMargin = 14
+
 // Setting is a choice in a [Dialog].
 type Setting struct {
 	Name    string   // Name is shown when the dialog has several settings.
-	Choices []string // Choices are untrusted text.
-	Chosen  int
+	Choices []string // Choices are untrusted text. There must be at least one.
+	Chosen  int      // Chosen is an index in Choices.
 	// Entered is called when the focus moves to the setting. It may be nil.
 	Entered func()
 	// Changed is called after the person picks another choice. It may be nil.
@@ -106,7 +109,7 @@ func drawChoice(choice string, chosen bool) string {
 }
 
 func (s *Setting) draw(focused bool, width int) string {
-	name, choice := "", draw.Cut(draw.Line(s.Choices[s.Chosen]), width-draw.Width(s.Name)-14)
+	name, choice := "", draw.Cut(draw.Line(s.Choices[s.Chosen]), width-draw.Width(s.Name)-choiceMargin)
 	if s.Name != "" {
 		name = draw.Faint.Paint(s.Name + ": ")
 	}

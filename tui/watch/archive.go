@@ -58,11 +58,12 @@ func ReadStart(copyTo func(io.Writer) error) (text string, cut bool, err error) 
 	var buffer cappedBuffer
 	err = copyTo(&buffer)
 	if buffer.full {
-		err = nil
+		err = nil // The buffer's own error only served to stop the copy.
 	}
 	return buffer.data.String(), buffer.full, err
 }
 
+// cappedBuffer keeps the first MaxRead bytes, and fails a write that goes beyond them.
 type cappedBuffer struct {
 	data bytes.Buffer
 	full bool

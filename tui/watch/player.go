@@ -18,12 +18,12 @@ const (
 // Player moves a replayed run through its history.
 type Player struct {
 	Now     time.Time // Now is the moment in view, which may lie between events.
-	Speed   float64
+	Speed   float64   // At a Speed of 1, the history plays in real time.
 	Playing bool
 
 	run     *Run
 	replay  view.Replay
-	ticking bool
+	ticking bool // The timer for the next tick is running.
 }
 
 // ReadHistory reads all of an archive's events.
@@ -84,6 +84,7 @@ func (p *Player) Step(direction int, matches func(core.Event) bool) {
 	events, from := p.run.History.Events, p.run.Updated
 	p.Playing = false
 	stops := func(e core.Event) bool { return matches(e) && (direction > 0 || !e.Time.Equal(from)) }
+	// The event with the sequence number n is at the index n-1.
 	i := int(p.run.Seq) - 1 + direction
 	for i > 0 && i < len(events) && !stops(events[i]) {
 		i += direction
@@ -106,6 +107,7 @@ func (p *Player) Toggle() {
 	p.tick()
 }
 
+// tick schedules the next advance of a player that is playing, unless one is already scheduled.
 func (p *Player) tick() {
 	if !p.Playing || p.ticking {
 		return

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	firstRetry = 200 * time.Millisecond
-	lastRetry  = 5 * time.Second
+	minRetryDelay = 200 * time.Millisecond
+	maxRetryDelay = 5 * time.Second
 )
 
 // Link is the state of the connection to a daemon.
@@ -36,7 +36,8 @@ const (
 type Repository struct {
 	Client *api.Client
 	Drafts *textbox.Store
-	Ready  api.Readiness
+	// Ready says whether a new run could start. It is zero until the daemon has first answered.
+	Ready api.Readiness
 	// Inbox holds the items of all its runs, most urgent first.
 	Inbox []core.InboxEntry
 	Link  Link
@@ -45,16 +46,17 @@ type Repository struct {
 	Connections, Changes int
 
 	host      *ui.Host
-	prepared  func(*Repository)
-	lifetime  context.Context
+	prepared  func(*Repository) // prepared is called whenever Ready has been read.
+	lifetime  context.Context   // lifetime ends when the repository is closed.
 	close     context.CancelFunc
 	linkCtx   context.Context // linkCtx ends whenever Link changes.
 	endLink   context.CancelFunc
 	linkSince time.Time
-	retryIn   time.Duration
+	retryIn   time.Duration // retryIn is the latest delay before an attempt to connect.
 	followed  []*Run
 	items     map[core.ItemID]bool // items is nil until the inbox has first been read.
-	states    map[core.TraceID]api.RunChange
+	// states holds the latest change of each run.
+	states map[core.TraceID]api.RunChange
 }
 
 // NewRepository starts to watch a daemon that is running. It calls prepared whenever Ready has been read.
@@ -92,6 +94,7 @@ func (r *Repository) StartIfStopped() {
 	}
 }
 
+// setLink changes the link's state, and ends the work of the old state. It returns the context for the new one.
 func (r *Repository) setLink(link Link) context.Context {
 	r.endLink()
 	r.linkCtx, r.endLink = context.WithCancel(r.lifetime)
@@ -99,6 +102,7 @@ func (r *Repository) setLink(link Link) context.Context {
 	return r.linkCtx
 }
 
+// attach starts to read from a daemon that is known to be running.
 func (r *Repository) attach() {
 	ctx := r.setLink(Connected)
 	r.Connections++
@@ -110,18 +114,20 @@ func (r *Repository) attach() {
 	r.host.Go(func() {
 		r.listen(ctx)
 		r.host.Post(ctx, func() {
-			// A run that is being followed reports the lost connection itself, after the events that say whether it was paused
-			// first.
+			// A run that is being followed reports the lost connection itself. It first reads its last events, which say whether
+			// the daemon was stopped on purpose.
 			if len(r.followed) == 0 {
-				r.lose()
+				r.connectionLost()
 			}
 		})
 	})
 }
 
-// lose is called when the daemon has gone.
-func (r *Repository) lose() {
-	if time.Since(r.linkSince) > lastRetry {
+// connectionLost is called when the daemon has gone. A new daemon is started only if a followed run was still in
+// progress.
+func (r *Repository) connectionLost() {
+	// After a connection that lasted a while, the delays start again from the shortest.
+	if time.Since(r.linkSince) > maxRetryDelay {
 		r.retryIn = 0
 	}
 	if slices.ContainsFunc(r.followed, func(run *Run) bool { return !run.History.Stopped() }) {
@@ -131,6 +137,8 @@ func (r *Repository) lose() {
 	}
 }
 
+// reconnect tries to get a connection back. With Stopped, it only waits for someone else to start a daemon. With
+// Reconnecting, it starts one, and reattaches the followed runs that had not stopped.
 func (r *Repository) reconnect(link Link) {
 	ctx := r.setLink(link)
 	if link == Stopped {
@@ -144,13 +152,15 @@ func (r *Repository) reconnect(link Link) {
 		}
 	}
 	r.retry(ctx, func() error {
-		err := r.Client.Connect(ctx)
+		if err := r.Client.Connect(ctx); err != nil {
+			return err
+		}
 		for _, trace := range traces {
-			if err == nil {
-				err = r.Client.Reattach(ctx, trace)
+			if err := r.Client.Reattach(ctx, trace); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 }
 
@@ -163,8 +173,9 @@ func (r *Repository) findDaemon(ctx context.Context) error {
 	return err
 }
 
+// retry calls connect in the background, after ever longer delays, until it succeeds or ctx ends.
 func (r *Repository) retry(ctx context.Context, connect func() error) {
-	r.retryIn = min(max(2*r.retryIn, firstRetry), lastRetry)
+	r.retryIn = min(max(2*r.retryIn, minRetryDelay), maxRetryDelay)
 	r.host.After(ctx, r.retryIn, func() {
 		ui.Fetch(ctx, r.host, func() (api.None, error) { return api.None{}, connect() }, func(_ api.None, err error) {
 			if err != nil {

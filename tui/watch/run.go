@@ -32,6 +32,7 @@ type Run struct {
 // Load reads the view of the run whose id starts with a prefix. With an empty prefix, it reads the newest run. It
 // blocks until the daemon answers.
 func Load(ctx context.Context, client *api.Client, prefix string) (*view.Run, error) {
+	// The endpoint is a stream. Without Follow it sends one update, so it can be used as a plain call.
 	update, err := api.Call[api.ViewRequest, view.Update](api.View).Do(ctx, client, api.ViewRequest{Run: prefix})
 	if err != nil {
 		return nil, err
@@ -109,7 +110,7 @@ func (r *Run) follow() {
 		host.Post(ctx, func() {
 			stop()
 			if r.Repo.Link == Connected {
-				r.Repo.lose()
+				r.Repo.connectionLost()
 			}
 		})
 	})
@@ -123,6 +124,7 @@ func (r *Run) apply(update view.Update, err error) {
 	r.Version++
 }
 
+// record adds an event to the history, if it is the next one.
 func (r *Run) record(event core.Event) {
 	if event.Seq == r.History.Last()+1 {
 		r.History.Add(event)

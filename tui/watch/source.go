@@ -46,8 +46,8 @@ func (r *Run) Source(stream string) Source {
 	return Source{Stream: stream, Task: core.TaskID(task), Artifact: r.Artifact(core.ArtifactID(id))}
 }
 
-// ArtifactsOf lists what a task has stored or handed in, and the logs of its checks. If the task is empty, it lists
-// those of all tasks.
+// ArtifactsOf lists what a task has stored or handed in, and the logs of its checks. If the id is empty, it lists all
+// of the run's artifacts.
 func (r *Run) ArtifactsOf(id core.TaskID) []core.ArtifactID {
 	var ids []core.ArtifactID
 	task := r.Task(id)
