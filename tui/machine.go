@@ -156,6 +156,12 @@ func (a *app) openRepository(repo string, arrived func()) {
 		ui.Request(a.host, connect, func(client *api.Client) {
 			a.leaveRepository()
 			a.useRepository(client)
+			// Some screen must be in view while a run loads. The demo and a replay have no home screen.
+			if a.machine.home != nil {
+				a.show(a.machine.home)
+			} else {
+				a.showRuns()
+			}
 			arrived()
 		}, func() {})
 	})
@@ -165,7 +171,6 @@ func (a *app) openRepository(repo string, arrived func()) {
 
 // leaveRepository stops watching the repository in view, so that its daemon can exit when it is idle.
 func (a *app) leaveRepository() {
-	a.show(a.machine.home)
 	if a.run != nil {
 		a.run.Close()
 	}
