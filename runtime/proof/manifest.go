@@ -60,6 +60,9 @@ func withOldPackageSettings(before, after string) (string, bool) {
 	if json.Unmarshal([]byte(before), &oldPackage) != nil || json.Unmarshal([]byte(after), &newPackage) != nil {
 		return "", false
 	}
+	if newPackage == nil { // The file holds the value null.
+		newPackage = map[string]json.RawMessage{}
+	}
 	wanted := map[string]json.RawMessage{"scripts": withOldScripts(oldPackage["scripts"], newPackage["scripts"])}
 	for _, key := range []string{"jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig", "eslintIgnore"} {
 		wanted[key] = oldPackage[key]
