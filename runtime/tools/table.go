@@ -75,7 +75,7 @@ var table = sync.OnceValue(func() []tool {
 		{
 			"submit_review",
 			reviewers,
-			"Give your verdict, then end your turn. A reviewer's approval needs every criterion met, with evidence.",
+			"Give your verdict, then end your turn. Approve only if every criterion is met.",
 			closes(submitReview),
 		},
 		{"get_diff", reviewers, "The diff that you are judging, or another task's. Paged.", reads(getDiff)},
