@@ -72,8 +72,13 @@ type Agent struct {
 
 // Working reports whether the agent is in a turn that does not wait for a person.
 func (a *Agent) Working() bool {
-	return a.Turn != nil &&
-		(a.Turn.Cancelled || (!slices.ContainsFunc(a.items, a.turnWaitsOn) && len(a.Turn.AwaitedHosts) == 0))
+	if a.Turn == nil {
+		return false
+	}
+	if a.Turn.Cancelled {
+		return true // A cancelled turn ends without waiting for any answer.
+	}
+	return !slices.ContainsFunc(a.items, a.turnWaitsOn) && len(a.Turn.AwaitedHosts) == 0
 }
 
 // turnWaitsOn reports whether the item was opened by the agent's current turn, which waits for the answer.
@@ -92,6 +97,7 @@ func (a *Agent) canBeContinuedOn(backend Backend) bool {
 	return stopped && a.SessionID != "" && a.Backend.same(backend) && !a.Context.NeedsCompaction()
 }
 
+// same reports whether two backends have the same provider, model and effort. It ignores the tier and the price.
 func (b Backend) same(other Backend) bool {
 	return b.Provider == other.Provider && b.Model == other.Model && b.Effort == other.Effort
 }
@@ -137,7 +143,7 @@ func (f AgentCreated) apply(r *Run, e Event) {
 // AgentStarted says that a prompt is being sent to an agent's process.
 //
 // A worker reports it for a process's first prompt, and the log then records it. A worker also reports it for a prompt
-// with a message that must be acknowledged, because the time for that starts now.
+// with a message that must be acknowledged, because the time allowed for the acknowledgement starts now.
 type AgentStarted struct {
 	Launch  int    `json:"launch"`
 	Session string `json:"session"`

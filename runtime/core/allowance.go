@@ -4,9 +4,9 @@ package core
 // has an effect. It is about what a mid-priced model costs.
 var assumedPrice = Price{Input: 3, Output: 15}
 
-// minShare is the smallest fraction of a budget that a turn gets, as long as that much is left. Without it, the shares
-// would shrink for ever as the budget runs out.
-const minShare = 0.1
+// minBudgetShare is the smallest fraction of a budget that a turn gets, as long as that much is left. Without it, the
+// shares would shrink for ever as the budget runs out.
+const minBudgetShare = 0.1
 
 // Allowance is one agent's share of what is left of the run's budgets. A figure of zero sets no limit.
 type Allowance struct {
@@ -38,7 +38,7 @@ func (r *Run) allowanceFor(a *Agent) Allowance {
 			return 0
 		}
 		left := budget - used
-		return max(left/float64(agents), min(left, minShare*budget), least)
+		return max(left/float64(agents), min(left, minBudgetShare*budget), least)
 	}
 	used := r.budgetUsed()
 	return Allowance{
@@ -48,6 +48,7 @@ func (r *Run) allowanceFor(a *Agent) Allowance {
 	}
 }
 
+// price returns the price of the agent's backend, or assumedPrice if it has none.
 func (a *Agent) price() Price {
 	if a.Backend.Price != nil {
 		return *a.Backend.Price

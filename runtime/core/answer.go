@@ -37,7 +37,8 @@ func (f ItemAnswered) apply(r *Run, e Event) { ItemWithdrawn{Item: f.Item}.apply
 
 // answerer handles the answers to one kind of item.
 type answerer interface {
-	// answer checks an answer and emits nothing. If the answer is valid, it is recorded, and then act is called.
+	// answer checks an answer and emits nothing. If err is nil, the caller records the answer, and then calls act to
+	// carry it out. Otherwise act is ignored.
 	answer(item *Item, ans Answer) (act func(), err error)
 }
 

@@ -21,10 +21,11 @@ type Attempt struct {
 	Workspace *Workspace `json:"workspace,omitempty"`
 
 	// Work is what was submitted, and Base is the commit that it is compared with.
-	Base      Commit        `json:"base,omitempty"`
-	Work      *Snapshot     `json:"work,omitempty"`
-	Report    *Report       `json:"report,omitempty"`
-	TimedOut  bool          `json:"timed_out,omitempty"`
+	Base     Commit    `json:"base,omitempty"`
+	Work     *Snapshot `json:"work,omitempty"`
+	Report   *Report   `json:"report,omitempty"`
+	TimedOut bool      `json:"timed_out,omitempty"`
+	// Checks holds the results of the checks that were run. It leaves out those that had already passed on the tree.
 	Checks    []CheckResult `json:"checks,omitempty"`
 	Reviews   []StepReview  `json:"reviews,omitempty"`
 	Rejection *Rejection    `json:"rejection,omitempty"`
@@ -34,7 +35,8 @@ type Attempt struct {
 	Proof       *ProofJudged `json:"proof,omitempty"`
 	// Returned is why the attempt went back to its executor for a better test, until it is submitted again.
 	Returned string `json:"returned,omitempty"`
-	// OwnTree is set if muster has put other agents' files into Work or taken them out. It is what the executor submitted.
+	// OwnTree is the tree that the executor submitted. It is set only once muster has put a tester's files into Work,
+	// or has taken a reviewer's files out of it.
 	OwnTree Tree `json:"own_tree,omitempty"`
 	// NextFiles is set if the next attempt should start from other files than the executor left, such as with new tests.
 	NextFiles Commit `json:"next_files,omitempty"`
@@ -42,7 +44,7 @@ type Attempt struct {
 
 // rejectedForOwnFault reports whether the attempt was rejected, and not just because it clashed with other work.
 func (a *Attempt) rejectedForOwnFault() bool {
-	return a.Rejection != nil && !a.Rejection.By.mergeFailure()
+	return a.Rejection != nil && !a.Rejection.By.isMergeFailure()
 }
 
 // matchesWorkspace reports whether the workspace is known to hold exactly the work that was submitted.

@@ -29,7 +29,8 @@ func (r *attemptRules) start(t *Task, step int) {
 	r.tasks.stopJudging(t)
 	name, backend := r.run.executorFor(t, step)
 	a := t.Executor()
-	if a == nil || a.Name != name || (!a.Backend.same(backend) && !r.run.isFallbackFor(a, backend)) {
+	keepsExecutor := a != nil && a.Name == name && (a.Backend.same(backend) || r.run.isFallbackFor(a, backend))
+	if !keepsExecutor {
 		if a != nil {
 			r.agents.end(a)
 		}
@@ -90,8 +91,8 @@ func (r *attemptRules) submit(t *Task, submitted AttemptSubmitted) {
 // inspect rejects a submitted attempt that leaves its scope, breaks one of the guardian's rules, or still has conflict
 // markers. Otherwise it starts the checks.
 func (r *attemptRules) inspect(t *Task) {
-	complete := r.testers.complete(t)
-	if !complete {
+	ready := r.testers.prepareFiles(t)
+	if !ready {
 		return
 	}
 	work := t.Attempt().Work
@@ -143,7 +144,11 @@ func (r *attemptRules) brokenRules(t *Task, work *Snapshot) []policy.Finding {
 		accepted := slices.ContainsFunc(t.Accepted, func(g policy.Finding) bool {
 			return g.Rule == f.Rule && g.Path == f.Path && g.Detail == f.Detail && slices.Equal(g.Tests, f.Tests)
 		})
-		return !accepted && (!t.Approved || !policy.Foreseen(f, t.text(), t.Scope))
+		if accepted {
+			return false
+		}
+		foreseen := t.Approved && policy.Foreseen(f, t.text(), t.Scope)
+		return !foreseen
 	})
 }
 

@@ -84,12 +84,16 @@ func (b *baselineRules) answer(item *Item, ans Answer) (func(), error) {
 			Install: valueOr(ans.Edit.Install, b.run.Install),
 			Setup:   valueOr(ans.Edit.Setup, b.run.Setup),
 		}
-		return func() { b.edit(set) }, b.run.validator().commands(set.Checks)
+		if err := b.run.validator().commands(set.Checks); err != nil {
+			return nil, err
+		}
+		return func() { b.edit(set) }, nil
 	}
 	return func() { b.lifecycle.end(Failed, item.Title+".") }, nil
 }
 
-// edit replaces the checks. Agents are told who did, or a check that skips a test would look like cheating.
+// edit replaces the checks. Agents are told that a person has replaced them, because a check that skips a test would
+// otherwise look like cheating.
 func (b *baselineRules) edit(set ChecksSet) {
 	changed := except(set.Checks, b.run.Checks)
 	b.emitForRun(set)
@@ -112,8 +116,8 @@ func (b *baselineRules) addToGoal(item *Item, advice string) {
 	request := strings.TrimSpace("Make this pass, as part of the goal: " + commaList(item.Commands) + "\n" + advice)
 	b.emitForRun(ChecksExcused{Commands: item.Commands, UntilEnd: true})
 	b.amend("", "Added to the goal", request)
-	prepares := slices.Contains(item.Commands, b.run.Install) || slices.Contains(item.Commands, b.run.Setup)
-	if prepares && b.run.Settings.Workflow.Planner != "" {
+	installOrSetupFails := slices.Contains(item.Commands, b.run.Install) || slices.Contains(item.Commands, b.run.Setup)
+	if installOrSetupFails && b.run.Settings.Workflow.Planner != "" {
 		b.planning.start(PlanningRound{Cause: ForBaseline, Text: request + "\n" + item.Detail})
 	}
 }

@@ -44,7 +44,9 @@ type TaskDropped struct{}
 
 func (TaskDropped) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
-	t.Why, t.Merged = "its commit "+string(t.Merged.To[:min(len(t.Merged.To), 12)])+" is no longer on the branch", nil
+	shortCommit := t.Merged.To[:min(len(t.Merged.To), 12)]
+	t.Why = "its commit " + string(shortCommit) + " is no longer on the branch"
+	t.Merged = nil
 	r.setStage(t, TaskSkipped)
 }
 

@@ -9,18 +9,22 @@ import (
 
 // Brief is everything that goes into a prompt. It never holds another agent's conversation.
 type Brief struct {
-	Role     Role              `json:"role"`
-	Agent    AgentID           `json:"agent"`
-	Reason   Reason            `json:"reason"`
-	TaskID   TaskID            `json:"task_id,omitempty"`
-	Attempt  int               `json:"attempt"`
-	Mail     []Mail            `json:"mail,omitempty"`
+	Role   Role    `json:"role"`
+	Agent  AgentID `json:"agent"`
+	Reason Reason  `json:"reason"`
+	TaskID TaskID  `json:"task_id,omitempty"`
+	// Attempt is the number of the task's latest attempt. For an agent with no task, it counts the agents that have had
+	// its BaseID.
+	Attempt int    `json:"attempt"`
+	Mail    []Mail `json:"mail,omitempty"`
+	// Template and Vars come from the agent's [Profile].
 	Template string            `json:"template,omitempty"`
 	Vars     map[string]string `json:"vars,omitempty"`
 	// Fresh says that the process has had no prompt before, so it needs its role's instructions.
 	Fresh bool `json:"fresh,omitempty"`
 	// Closed says that the agent has made its closing call, which counts unless it makes another.
-	Closed    bool `json:"closed,omitempty"`
+	Closed bool `json:"closed,omitempty"`
+	// Delegates says that the workflow's planner is a coordinator, which creates and delegates tasks as it goes.
 	Delegates bool `json:"delegates,omitempty"`
 
 	// Talking says that the agent is in a conversation with a person, and has no assignment.
@@ -83,7 +87,7 @@ type Brief struct {
 	// BindingChecks tells a planner which checks of merged tasks must still pass at the end.
 	BindingChecks []string `json:"binding_checks,omitempty"`
 
-	// These fields are for the planner.
+	// These fields are for the planner. Pool names the executors that it may choose, and Parallel is limits.parallel.
 	Round    *PlanningRound `json:"round,omitempty"`
 	Pool     []string       `json:"pool,omitempty"`
 	Parallel int            `json:"parallel,omitempty"`

@@ -13,6 +13,9 @@ import (
 // cachedShare is what cached input costs, as a share of a tier's input price.
 const cachedShare = 0.1
 
+// maxBudget is the largest total that a person may give. It keeps a budget in tokens well within an int64.
+const maxBudget = 1e15
+
 // Usage is what was spent. A figure that no provider reported is unknown, which is not the same as zero.
 type Usage struct {
 	USD float64 `json:"usd,omitempty"`
@@ -134,7 +137,11 @@ func (b *budgetRules) ask() {
 	}
 	detail := fmt.Sprintf("%s of %d still to finish. To go on, raise with the new total.",
 		text.Count(b.run.unfinished, "task"), len(b.run.Tasks))
-	if (b.dollarsSpent() && b.run.Estimated.USD >= 0.01) || (!b.dollarsSpent() && b.run.Estimated.Tokens > 0) {
+	partlyEstimated := b.run.Estimated.Tokens > 0
+	if b.dollarsSpent() {
+		partlyEstimated = b.run.Estimated.USD >= 0.01 // Less than a cent is not worth mentioning.
+	}
+	if partlyEstimated {
 		detail += "\n\nA part of this is an estimate, because a provider did not report all that it used."
 	}
 	b.inbox.open(Item{
@@ -151,7 +158,7 @@ func (b *budgetRules) answer(item *Item, ans Answer) (func(), error) {
 		return func() { b.lifecycle.end(Cancelled, item.Title+".") }, nil
 	}
 	total, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(ans.Text), "$"), 64)
-	if err != nil || math.IsNaN(total) || total > 1e15 {
+	if err != nil || math.IsNaN(total) || total > maxBudget {
 		return nil, Invalidf("raise needs the new total as a plain number, such as 25 or 12.50, not %q", ans.Text)
 	}
 	limits := b.run.Settings.Limits

@@ -170,7 +170,9 @@ func CanGoBack(r *Run) error {
 		return err
 	}
 	a := ChatAgent(r)
-	if w := r.Task(a.Task).Workspace(); w.Snapshot == nil && a.TurnEpoch == w.Epoch {
+	w := r.Task(a.Task).Workspace()
+	// A workspace that was refilled after the last turn has no snapshot either, but its files come from a commit.
+	if w.Snapshot == nil && a.TurnEpoch == w.Epoch {
 		return errors.New("the files of the last turn could not be committed, and would be lost: send a message first")
 	}
 	return nil
@@ -198,6 +200,7 @@ func CanPlanChat(r *Run) error {
 	return nil
 }
 
+// requirePersonsTurn returns an error unless the run is a conversation that waits for the person's next message.
 func requirePersonsTurn(r *Run) error {
 	switch err := CanTalk(r); {
 	case err != nil:
@@ -284,6 +287,7 @@ func (c *chatRules) resume() {
 }
 
 // close ends the conversation's Talking phase. It makes the goal from what the person has said, and what they add now.
+// It also gives the conversation's task its title.
 func (c *chatRules) close(a *Agent, closed ChatClosed, added string) {
 	c.resume()
 	closed.Goal, closed.Attachments = c.run.Chat.goal()

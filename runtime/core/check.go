@@ -53,7 +53,7 @@ type CheckResult struct {
 	Log    *Artifact `json:"log,omitempty"`
 	// Refused is what the sandbox refused or withheld from a command that failed.
 	Refused Sandbox `json:"refused,omitzero"`
-	// Withheld names all the secret variables that such a command did not get, whether or not it seems to need them.
+	// Withheld names all the secret variables that a failed command did not get, whether or not it seems to need them.
 	Withheld []string `json:"withheld,omitempty"`
 }
 
@@ -140,8 +140,8 @@ func (c *CheckState) installCommand() string {
 	return textIf(!slices.Contains(c.Waived, c.Install), c.Install)
 }
 
-// change runs a function that may change the install or setup command. If it does, the passes are forgotten.
-func (c *CheckState) change(change func()) {
+// changeSetup runs a function that may change the install or setup command. If it does, the passes are forgotten.
+func (c *CheckState) changeSetup(change func()) {
 	install, setup := c.installCommand(), c.setupCommand()
 	change()
 	if install != c.installCommand() || setup != c.setupCommand() {
@@ -177,7 +177,7 @@ func (r *Run) checksOf(t *Task) []string {
 // failing, and those that a later plan retired.
 func (t *Task) ownChecks() []string {
 	own := t.Verification
-	if t.Tests.bind(t.Attempt()) {
+	if t.Tests.areRequiredOf(t.Attempt()) {
 		own = union(own, t.Tests.Commands)
 	}
 	return except(except(own, t.Excused), t.Retired)
@@ -234,7 +234,7 @@ type ChecksSet struct {
 
 func (f ChecksSet) apply(r *Run, _ Event) {
 	r.Checks, r.BaselineSettled = f.Checks, false
-	r.change(func() { r.Install, r.Setup = f.Install, f.Setup })
+	r.changeSetup(func() { r.Install, r.Setup = f.Install, f.Setup })
 }
 
 // ChecksExcused records that failing commands no longer count, or with UntilEnd, that they count only at the end.
@@ -247,7 +247,8 @@ func (f ChecksExcused) apply(r *Run, _ Event) {
 	if f.UntilEnd {
 		r.Deferred = union(r.Deferred, f.Commands)
 	} else {
-		r.change(func() { r.Waived = union(r.Waived, f.Commands) })
+		r.changeSetup(func() { r.Waived = union(r.Waived, f.Commands) })
+		// Once the baseline is settled, a command that fails has failed on the run's own work.
 		if r.BaselineSettled {
 			r.WaivedOnWork = union(r.WaivedOnWork, f.Commands)
 		}

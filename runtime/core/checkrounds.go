@@ -43,13 +43,13 @@ func (f CheckRepeated) apply(r *Run, _ Event) { r.Jobs.find(f.Job).Round = f.Che
 // currentRound returns what the worker is to run in the job's current round.
 func (j *Job) currentRound() *CheckJob {
 	check := *j.Check
-	commands := filter(j.Round.Results, func(c CheckResult) bool { return !c.Setup })
+	earlier := filter(j.Round.Results, func(c CheckResult) bool { return !c.Setup })
 	switch j.Round.Reason {
 	case ChecksFailed:
-		check.Commands = commandsOf(failures(commands))
+		check.Commands = commandsOf(failures(earlier))
 	case FilesEdited:
 		check.At, check.Hooks = Point{Commit: check.Base}, nil
-		check.Commands = commandsOf(filter(commands, CheckResult.needsComparison))
+		check.Commands = commandsOf(filter(earlier, CheckResult.needsComparison))
 	}
 	return &check
 }
@@ -63,6 +63,8 @@ type roundOutcome struct {
 	expected []Change
 }
 
+// afterRound decides what follows from the results of the job's current round. The edits in known are those that no
+// attempt is blamed for.
 func (j *Job) afterRound(latest []CheckResult, known ExpectedEdits) roundOutcome {
 	round, results := j.Round, latest
 	repeat := func(reason RoundReason) roundOutcome {
@@ -106,7 +108,8 @@ func withSecondTry(first, second []CheckResult) []CheckResult {
 	return results
 }
 
-// conclude marks each command as failed if it made edits that are not expected.
+// conclude returns the outcome of a job's last round. It marks each command as failed if it made edits that are not
+// expected. The edits in found were made without the work, so they are expected too, like those in known.
 func conclude(results []CheckResult, known ExpectedEdits, found []Change) roundOutcome {
 	found = known.unexpected(found)
 	known = maps.Clone(known)
@@ -162,7 +165,8 @@ func NewDetachedCheck(r *Run, at Point, base Commit, message string) *DetachedCh
 func (c *DetachedCheck) Run(perform func(Effect) ([]CheckResult, error)) ([]CheckResult, error) {
 	for {
 		job := c.job
-		job.Check, c.effect.Job = c.job.currentRound(), &job
+		job.Check = c.job.currentRound()
+		c.effect.Job = &job
 		latest, err := perform(c.effect)
 		if err != nil {
 			return nil, err

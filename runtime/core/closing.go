@@ -26,6 +26,7 @@ func (c *closingRules) handleIdleAgents() {
 		}
 		switch {
 		case chatPhaseOf(c.run, a) == Talking:
+			// It is the person's turn.
 		case chatPhaseOf(c.run, a) == Reporting:
 			c.submitChat(a)
 		case a.Role.plans() && c.run.Proposal != nil:
@@ -89,6 +90,7 @@ func (c *closingRules) breakDeadlock() {
 	for _, a := range c.run.LiveAgents() {
 		switch {
 		case !c.run.Subscriptions.has(a):
+			// The agent waits for no event.
 		case a.Closed:
 			c.agents.end(a)
 		default:

@@ -74,6 +74,7 @@ type Input struct {
 	Command Command `json:"command"`
 }
 
+// plainInput is an Input without its JSON methods, which would otherwise call themselves.
 type plainInput Input
 
 // MarshalJSON adds the command's name.

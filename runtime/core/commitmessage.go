@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,23 +21,23 @@ const commitWidth = 72
 // report, because later reports tend to answer a rejection and not to describe the task.
 func commitMessage(r *Run, t *Task) string {
 	var proposed, summary string
-	reviewed := false
+	rejectedByReviewer := false
 	for _, attempt := range t.Attempts {
 		if report := attempt.Report; report != nil && report.Success {
-			proposed = cmp.Or(fitToCommit(report.CommitMessage), proposed)
-			summary = cmp.Or(summary, fitToCommit(report.Summary))
+			proposed = cmp.Or(sanitizeForCommit(report.CommitMessage), proposed)
+			summary = cmp.Or(summary, sanitizeForCommit(report.Summary))
 		}
-		reviewed = reviewed || (attempt.Rejection != nil && attempt.Rejection.By == ByReview)
+		rejectedByReviewer = rejectedByReviewer || (attempt.Rejection != nil && attempt.Rejection.By == ByReview)
 	}
 	subject, body, _ := strings.Cut(proposed, "\n")
 	if proposed == "" {
-		subject, body = fitToCommit(t.Title), summary
+		subject, body = sanitizeForCommit(t.Title), summary
 		if titleIsPrompt(t) {
 			subject, body = subjectOf(summary, t)
 		}
 		subject = styleOf(r.Checkout.Messages).apply(subject)
 	}
-	if reviewed {
+	if rejectedByReviewer {
 		body = withoutReviewTalk(body)
 	}
 	trailers := fmt.Sprintf("Muster-Run: %s\nMuster-Task: %s\n", r.Trace, t.ID)
@@ -46,8 +45,8 @@ func commitMessage(r *Run, t *Task) string {
 	return strings.Join(filter(paragraphs, func(p string) bool { return p != "" }), "\n\n")
 }
 
-// fitToCommit removes control characters and secrets from an agent's text, because a commit may be published.
-func fitToCommit(said string) string { return strings.TrimSpace(policy.Mask(text.Clean(said))) }
+// sanitizeForCommit removes control characters and secrets from an agent's text, because a commit may be published.
+func sanitizeForCommit(said string) string { return strings.TrimSpace(policy.Mask(text.Clean(said))) }
 
 // titleIsPrompt reports whether a task's title is the start of what a person typed, and not a planner's.
 func titleIsPrompt(t *Task) bool {
@@ -55,6 +54,7 @@ func titleIsPrompt(t *Task) bool {
 	return fromPerson || (t.Join == nil && t.Title == titleFromText(t.Objective))
 }
 
+// sentenceEnd matches the punctuation that ends a sentence, with the space after it, or the end of a line.
 var sentenceEnd = regexp.MustCompile(`[.!?](\s+|$)|\n`)
 
 // subjectOf takes the first sentence of a report as the subject. Without a report, the subject names the changed files.
@@ -79,7 +79,9 @@ func subjectOf(summary string, t *Task) (subject, body string) {
 }
 
 var (
-	sentence   = regexp.MustCompile(`.+?([.!?](\s+|$)|\n|$)`)
+	// sentence matches one sentence, with its punctuation and the space after it.
+	sentence = regexp.MustCompile(`.+?([.!?](\s+|$)|\n|$)`)
+	// reviewTalk matches a mention of the review or of an earlier attempt.
 	reviewTalk = regexp.MustCompile(`(?i)\b(reviewer|review (feedback|comments?|findings?)|(previous|last|first) attempt)`)
 )
 
@@ -87,7 +89,7 @@ var (
 func withoutReviewTalk(body string) string {
 	return sentence.ReplaceAllStringFunc(body, func(s string) string {
 		if reviewTalk.MatchString(s) {
-			return s[len(strings.TrimRight(s, "\n")):]
+			return s[len(strings.TrimRight(s, "\n")):] // Only the line breaks after the sentence are kept.
 		}
 		return s
 	})
@@ -118,10 +120,12 @@ type commitStyle struct {
 	lowerCase bool
 }
 
+// conventionalPrefix matches the start of a subject in the style of Conventional Commits, such as "fix(parser): ".
 var conventionalPrefix = regexp.MustCompile(
 	`^(feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(\(.+?\))?!?: `,
 )
 
+// styleOf returns the style that more than half of the messages follow.
 func styleOf(messages []string) commitStyle {
 	conventional, lowerCase := 0, 0
 	for _, message := range messages {
@@ -134,11 +138,12 @@ func styleOf(messages []string) commitStyle {
 }
 
 // conventionalTypes gives the type of a change by the start of its subject's first word.
-var conventionalTypes = [][2]string{
+var conventionalTypes = []struct{ wordStart, changeType string }{
 	{"fix", "fix"}, {"correct", "fix"}, {"repair", "fix"}, {"document", "docs"}, {"test", "test"},
 	{"refactor", "refactor"}, {"renam", "refactor"}, {"extract", "refactor"}, {"bump", "chore"}, {"merg", "chore"},
 }
 
+// apply rewrites a subject in this style, unless it has a conventional prefix already.
 func (s commitStyle) apply(subject string) string {
 	if conventionalPrefix.MatchString(subject) {
 		return subject
@@ -153,12 +158,10 @@ func (s commitStyle) apply(subject string) string {
 	if !s.conventional {
 		return subject
 	}
-	i := slices.IndexFunc(
-		conventionalTypes,
-		func(t [2]string) bool { return strings.HasPrefix(strings.ToLower(word), t[0]) },
-	)
-	if i < 0 {
-		return "feat: " + subject
+	for _, t := range conventionalTypes {
+		if strings.HasPrefix(strings.ToLower(word), t.wordStart) {
+			return t.changeType + ": " + subject
+		}
 	}
-	return conventionalTypes[i][1] + ": " + subject
+	return "feat: " + subject
 }

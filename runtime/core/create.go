@@ -26,7 +26,7 @@ func (c CreateTask) decide(d *rules) error {
 	return nil
 }
 
-// TaskCreated records a [CreateTask].
+// TaskCreated records a [CreateTask]. Held and Unvetted become the fields of [Task] with those names.
 type TaskCreated struct {
 	Spec     TaskSpec `json:"task"`
 	Held     bool     `json:"held,omitempty"`

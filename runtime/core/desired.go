@@ -112,6 +112,7 @@ func (b effectBuilder) base() Effect {
 	return Effect{Trace: b.run.Trace, Environment: env}
 }
 
+// job returns the effect for a job. For a check, the effect holds only the commands of the current round.
 func (b effectBuilder) job(job Job) Effect {
 	e := b.base()
 	e.Job = &job
@@ -132,14 +133,15 @@ func (b effectBuilder) keepRunning(a *Agent, workspace func() WorkspaceSpec) Des
 	}
 }
 
+// processKey returns the key of one of an agent's processes. When the key changes, the process is replaced.
 func (b effectBuilder) processKey(a *Agent, launch int) string {
-	on, tools := a.Backend, ""
+	backend, tools := a.Backend, ""
 	if chatPhaseOf(b.run, a) == Talking {
 		tools = " talking" // A process that was started for a conversation lacks the tools for a report.
 	}
 	// Keys are made for every agent after every command, and joining strings is several times faster than fmt.Sprintf.
 	return string(b.run.Trace) + " " + string(a.ID) + " " + strconv.Itoa(launch) + " " +
-		on.Provider + " " + on.Model + on.Effort + tools
+		backend.Provider + " " + backend.Model + backend.Effort + tools
 }
 
 func (b effectBuilder) process(a *Agent, launch int, workspace WorkspaceSpec) Effect {

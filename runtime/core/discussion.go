@@ -122,8 +122,8 @@ func (r *turnRules) endAside(a *Agent, end TurnEnded) {
 	r.emitForAgent(a, end)
 	// A process that was started for this turn has not been given the agent's assignment, so the next prompt needs a new
 	// process.
-	spoiled := turn.Fresh || a.Halted() || (end.Outcome != Finished && end.Outcome != Interrupted)
-	if spoiled && a.Live() && turn.Launch == a.Launch {
+	needsNewProcess := turn.Fresh || a.Halted() || (end.Outcome != Finished && end.Outcome != Interrupted)
+	if needsNewProcess && a.Live() && turn.Launch == a.Launch {
 		r.agents.stop(a, AgentStopped{Why: "it has answered the question"})
 	}
 }

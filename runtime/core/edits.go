@@ -41,6 +41,7 @@ func (e *ExpectedEdits) add(changes []Change) {
 	}
 }
 
+// unexpected returns the changes that are to other files than the expected ones, or are larger than expected.
 func (e ExpectedEdits) unexpected(changes []Change) []Change {
 	return filter(changes, func(c Change) bool {
 		lines, known := e[c.Path]

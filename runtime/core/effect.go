@@ -42,9 +42,10 @@ type Environment struct {
 	// Base is the commit at which the run started. It is empty outside a run.
 	Base Commit `json:"base,omitempty"`
 	// Timeout limits one check, install, setup or teardown.
-	Timeout    time.Duration `json:"timeout"`
-	Unconfined bool          `json:"unconfined,omitempty"`
-	Sandbox    Sandbox       `json:"sandbox,omitzero"`
+	Timeout time.Duration `json:"timeout"`
+	// Unconfined is set by `sandbox: off`.
+	Unconfined bool    `json:"unconfined,omitempty"`
+	Sandbox    Sandbox `json:"sandbox,omitzero"`
 	// Config is the file that was given with --config. Agents must not be able to change it.
 	Config string `json:"config,omitempty"`
 	// TrustedAgentSettings are the digests of the repository's own settings that an agent may read.
@@ -57,7 +58,9 @@ type Environment struct {
 
 // WorkspaceSpec names a workspace and says what it should hold.
 type WorkspaceSpec struct {
+	// Owner is the name under which a worker keeps the workspace.
 	Owner string `json:"owner"`
+	// Head is the commit that the workspace's HEAD points at, and Files is a commit of the files that it should hold.
 	Head  Commit `json:"head"`
 	Files Commit `json:"files"`
 	// Epoch increases each time that the workspace's files are to be replaced. Until then they are left as they are.
@@ -65,7 +68,8 @@ type WorkspaceSpec struct {
 	Epoch int `json:"epoch,omitempty"`
 	// Kept says that the workspace belongs to a task, and lasts until a job releases it. Any other workspace lasts as
 	// long as its agent's process.
-	Kept      bool     `json:"kept,omitempty"`
+	Kept bool `json:"kept,omitempty"`
+	// Conflicts are the files that have conflict markers in Files.
 	Conflicts []string `json:"conflicts,omitempty"`
 	// PreferredDir is the folder that the workspace should be in, if that is free.
 	PreferredDir string `json:"preferred_dir,omitempty"`
@@ -73,8 +77,9 @@ type WorkspaceSpec struct {
 
 // Process is an agent's process.
 type Process struct {
-	Key         string   `json:"key"` // Key is the same for every effect in one process.
-	Agent       AgentID  `json:"agent"`
+	Key   string  `json:"key"` // Key is the same for every effect in one process.
+	Agent AgentID `json:"agent"`
+	// Launch numbers the agent's processes, from 0.
 	Launch      int      `json:"launch,omitempty"`
 	Role        Role     `json:"role"`
 	Delegates   bool     `json:"delegates,omitempty"`
@@ -112,7 +117,8 @@ type Prompt struct {
 	Allowance Allowance `json:"allowance,omitzero"`
 	// Timeout limits the time that the agent works. Waiting for a person does not count.
 	Timeout time.Duration `json:"timeout"`
-	Stall   time.Duration `json:"stall"`
+	// Stall is how long the agent may be silent before the turn is stopped.
+	Stall time.Duration `json:"stall"`
 	// AfterWait says that the run has waited for the provider since the provider last served a turn. The prompt is then
 	// sent even if another run has reached a usage limit, because the wait is over or a person has asked to try again.
 	AfterWait bool `json:"after_wait,omitempty"`

@@ -81,7 +81,7 @@ func (e Evidence) Sections() []EvidenceSection {
 func EvidenceOf(r *Run) Evidence {
 	var e Evidence
 	e.addChanges(r)
-	for _, t := range provenTasks(r) {
+	for _, t := range tasksWithCurrentProof(r) {
 		e.addProof(r, t)
 	}
 	for _, t := range r.Tasks {
@@ -90,15 +90,19 @@ func EvidenceOf(r *Run) Evidence {
 			e.addDoubts(r, t, a.Report)
 		}
 	}
-	// These failed on the base, and a person asked for them to be fixed.
+	// The deferred checks failed on the base, and a person asked for them to be fixed.
 	deferred := r.unwaived(r.Deferred)
 	e.NowPassing = union(e.NowPassing, except(deferred, r.notYetPassed(r.Tip.Tree, deferred)))
-	e.NowPassing = except(e.NowPassing, except(e.NowPassing, r.FinalChecks()))
+	finalChecks := r.FinalChecks()
+	e.NowPassing = filter(e.NowPassing, func(command string) bool { return slices.Contains(finalChecks, command) })
+	// With one list, union only removes the repeats.
 	e.Touched, e.Risks, e.Questions = union(e.Touched), union(e.Risks), union(e.Questions)
 	e.Exceptions = slices.Concat(runExceptions(r), taskExceptions(r))
 	return e
 }
 
+// addChanges lists the changed files and the untested lines. It takes them from the run's net diff if that is up to
+// date, and otherwise adds up those of the tasks.
 func (e *Evidence) addChanges(r *Run) {
 	var all []Change
 	if net := r.NetDiff; net != nil && net.Span == r.Diff() {
@@ -181,6 +185,7 @@ func (m MovedExpectation) Describe() string {
 	return "was `" + m.Old + "`, is now `" + m.New + "`"
 }
 
+// addDoubts lists the risks and the open questions in a task's report, which may be nil.
 func (e *Evidence) addDoubts(r *Run, t *Task, report *Report) {
 	if report == nil {
 		return
@@ -268,6 +273,7 @@ func (t *Task) endedEmpty() bool {
 
 func (a *Attempt) hasArtifacts() bool { return a.Report != nil && len(a.Report.Artifacts) > 0 }
 
+// taskIDs lists the ids of the tasks that match, as text for a message.
 func taskIDs(r *Run, match func(*Task) bool) string {
 	var ids []string
 	for _, t := range filter(r.Tasks, match) {
@@ -310,8 +316,8 @@ func TitleOf(r *Run) string {
 	return text.Line(goal, maxTitle)
 }
 
-// summaryIsAgents reports whether the summary of an ended run is what one of its agents wrote.
-func summaryIsAgents(r *Run) bool {
+// isSummaryByAgent reports whether the summary of an ended run is what one of its agents wrote.
+func isSummaryByAgent(r *Run) bool {
 	if r.State != Done {
 		return false
 	}

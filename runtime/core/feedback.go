@@ -8,6 +8,7 @@ import (
 
 // Feedback is what has come back from a pull request, and what has been done about it.
 type Feedback struct {
+	// Seen is what the forge last said about the pull request.
 	Seen PullFacts `json:"seen,omitzero"`
 	// Digest stands for the whole of the last observation. It is empty if the next one is wanted in any case.
 	Digest     string         `json:"digest,omitempty"`
@@ -133,7 +134,9 @@ type FixRoundStarted FixRound
 func (f FixRoundStarted) apply(r *Run, _ Event) {
 	pr := r.PR
 	pr.Round, pr.Tried = (*FixRound)(&f), union(pr.Tried, f.Keys)
-	pr.Accepted = filter(pr.Accepted, func(a FeedbackAccepted) bool { return len(except(a.Keys, f.Keys)) == len(a.Keys) })
+	// An answer is used up once a round has started for any of its feedback.
+	inRound := func(key FeedbackKey) bool { return slices.Contains(f.Keys, key) }
+	pr.Accepted = filter(pr.Accepted, func(a FeedbackAccepted) bool { return !slices.ContainsFunc(a.Keys, inRound) })
 	pr.AutomaticRounds += oneIf(f.Automatic)
 }
 
@@ -147,7 +150,7 @@ type FixRoundEnded struct {
 func (f FixRoundEnded) apply(r *Run, _ Event) {
 	pr := r.PR
 	if len(r.Tasks) == pr.Round.TasksBefore {
-		pr.AutomaticRounds -= oneIf(pr.Round.Automatic) // It never came to a revision.
+		pr.AutomaticRounds -= oneIf(pr.Round.Automatic) // The round added no task, so it does not count.
 	}
 	pr.Round, pr.Closed = nil, union(pr.Closed, f.Answered)
 	pr.Push.Replies = append(pr.Push.Replies, f.Replies...)

@@ -106,7 +106,8 @@ func (f *feedbackRules) whyNotAutomatic() string {
 	return ""
 }
 
-// ask makes the inbox hold one item for these keys, or none if there are no keys.
+// ask makes the inbox hold one item for these keys, or none if there are no keys. It replaces any other item about
+// this kind of feedback.
 func (f *feedbackRules) ask(kind FeedbackKind, keys []FeedbackKey) {
 	pr := f.run.PR
 	existing := filter(

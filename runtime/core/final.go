@@ -16,7 +16,8 @@ type Final struct {
 	Step    int           `json:"step"`
 	Checks  []CheckResult `json:"checks,omitempty"`
 	Reviews []StepReview  `json:"reviews,omitempty"`
-	Fault   *Rejection    `json:"fault,omitempty"`
+	// Fault is why the branch was not accepted, if it was not.
+	Fault *Rejection `json:"fault,omitempty"`
 }
 
 // FinalStarted records that the branch is to be judged as a whole.
@@ -141,6 +142,7 @@ func (f *finalRules) lastReport(fallback string) string {
 	var last *Agent
 	for _, a := range f.run.Agents {
 		counts := a.Role.plans() || (a.Role.Writes() && f.run.Task(a.Task).Stage == TaskDone)
+		// Of two agents that ended at the same time, the one that was created later counts.
 		if counts && a.Report != nil && (last == nil || !a.Ended.Before(last.Ended)) {
 			last = a
 		}

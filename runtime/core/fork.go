@@ -8,15 +8,18 @@ import (
 )
 
 // ForkState is what a fork takes from another run: the approved plan, the merged work, and the person's decisions.
+// A field without a comment is a copy of the field of [Run] with the same name.
 type ForkState struct {
+	// From is the original run, and At is the last of its events that the fork includes.
 	From  TraceID        `json:"from"`
 	At    Seq            `json:"at"`
 	Tip   Point          `json:"tip"`
 	Round *PlanningRound `json:"round,omitempty"`
 	Tasks []Task         `json:"tasks,omitempty"`
 	// Chat is set if the run is a conversation that has not been submitted.
-	Chat         *Chat    `json:"chat,omitempty"`
-	Checks       []string `json:"checks,omitempty"`
+	Chat   *Chat    `json:"chat,omitempty"`
+	Checks []string `json:"checks,omitempty"`
+	// Title is the run's PlanTitle.
 	Title        string   `json:"title,omitempty"`
 	WaivedOnWork []string `json:"waived_on_work,omitempty"`
 	// Added are those of Checks that a person added to the configured ones.
@@ -179,6 +182,7 @@ func (f *ForkState) start(d *rules) {
 	case f.Round != nil:
 		d.planning.start(*f.Round)
 	case f.Chat != nil && d.run.Tasks[len(d.run.Tasks)-1].ID == f.Chat.Task:
+		// The conversation was handed to the planner, and no plan has added a task since.
 		d.planning.start(PlanningRound{Cause: ForChat})
 	case len(d.run.Tasks) == 0:
 		d.planning.start(PlanningRound{Cause: ForGoal})

@@ -25,6 +25,7 @@ type TaskGraph struct {
 
 // taskLinks is a task's place in the graph.
 type taskLinks struct {
+	// dependents are the tasks that depend directly on this one.
 	dependents []*Task
 	// unmerged counts the task's dependencies that are not done.
 	unmerged int
@@ -110,6 +111,7 @@ func (g *TaskGraph) lengthenChain(t *Task, length int) {
 	if length <= t.chain || length > maxChain {
 		return
 	}
+	// The list is sorted by chain, so the task must leave it before its chain changes.
 	g.ready = setMember(g.ready, t, false, byUrgency)
 	t.chain = length
 	g.updateReady(t)
@@ -167,6 +169,7 @@ func (l *taskLinks) countDependency(stage TaskStatus, n int) {
 	l.unstarted += n * oneIf(stage != TaskDone && !stage.active())
 }
 
+// measureChain sets chain for this task and its dependents, where it is still 0, and returns it.
 func (l *taskLinks) measureChain() int {
 	if l.chain == 0 {
 		l.chain = 1

@@ -78,11 +78,15 @@ func (h *haltRules) answer(item *Item, ans Answer) (func(), error) {
 			h.planning.replan(t, item.Title+"\n"+item.Detail)
 		}, nil
 	}
+	// The only option left is Retry.
 	choice, err := h.run.Settings.chooseWithModel(ans.Agent, ans.Model, ans.Effort)
+	if err != nil {
+		return nil, err
+	}
 	return func() {
 		h.advise(item.Task, ans.Text)
 		h.retry(item, choice)
-	}, err
+	}, nil
 }
 
 // advise passes on what a person says with a retry. A conversation has no assignment to amend, so there the advice is

@@ -68,7 +68,8 @@ type Item struct {
 	Trial bool `json:"trial,omitempty"`
 	// Patterns are what the answer `always` allows, unless the person gives others.
 	Patterns []string `json:"patterns,omitempty"`
-	Paths    []string `json:"paths,omitempty"`
+	// Paths are what an executor asks to have added to its task's scope.
+	Paths []string `json:"paths,omitempty"`
 	// Commands are the commands that fail on the base.
 	Commands []string `json:"commands,omitempty"`
 	// Refused is what the sandbox kept from those commands. The answer `allow` opens it.
@@ -97,7 +98,7 @@ func (in Inbox) providerHalt(provider string) *Item {
 	return find(in, func(item *Item) bool { return item.Provider == provider })
 }
 
-// attemptItems returns a task's inbox items, apart from its tester's. Those stay open whatever happens to an attempt.
+// attemptItems returns a task's inbox items, apart from its tester's, which stay open whatever happens to an attempt.
 func attemptItems(r *Run, t *Task) Inbox {
 	return filter(t.items, func(item *Item) bool {
 		a := r.Agent(item.Agent)

@@ -22,7 +22,7 @@ type Job struct {
 	Agent AgentID `json:"agent,omitempty"`
 	// Round is the round of a check job that is in progress. It is empty for the first.
 	Round CheckRound `json:"round,omitzero"`
-	// Install and Setup are those commands for a check, as they were when the job started.
+	// Install and Setup are the run's commands of those names, as they were when a check or a proof job started.
 	Install string `json:"install,omitempty"`
 	Setup   string `json:"setup,omitempty"`
 	// Error says why the job could not be done. The job then waits for a person to retry it.
@@ -121,9 +121,9 @@ func (j *Job) advancesOver(t *Task) bool {
 	return j.Advance != nil && slices.Contains(j.Advance.Tasks, t.ID)
 }
 
-// concerns reports whether the job is dropped when the judging of a task's attempt stops. Releasing a workspace and
-// moving the branch cannot be stopped halfway, so such jobs are dropped only after they have failed.
-func (j *Job) concerns(t *Task) bool {
+// stopsWithJudging reports whether the job is dropped when the judging of a task's attempt stops. Releasing a workspace
+// and moving the branch cannot be stopped halfway, so such jobs are dropped only after they have failed.
+func (j *Job) stopsWithJudging(t *Task) bool {
 	if j.releases() || j.Advance != nil {
 		return !j.inProgress() && (j.Task == t.ID || j.advancesOver(t))
 	}

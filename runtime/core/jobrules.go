@@ -14,7 +14,7 @@ type JobEnded struct {
 	Checks []CheckResult `json:"checks,omitempty"`
 	// Round is the number of the check job's round that gave the results.
 	Round int `json:"round,omitempty"`
-	// Branch is what an advance found that the user had done to the branch.
+	// Branch is set for an [AdvanceJob]. It says whether the user has renamed the branch or taken commits off it.
 	Branch BranchState `json:"branch,omitzero"`
 	// Point is the commit that a merge made, or the head of the branch after an advance.
 	Point     Point        `json:"point,omitzero"`
@@ -98,6 +98,7 @@ func (f JobEnded) decide(d *rules) error {
 	case job.Snapshot != nil && !job.releases():
 		d.attempts.inspect(t)
 	}
+	// A run that ends leaves a move of its branch to finish, so the rest of the cleaning up is done now.
 	if d.run.State.Ended() && job.Advance != nil {
 		d.lifecycle.cleanUp()
 	}

@@ -18,6 +18,7 @@ type mergeRules struct {
 // lands when the run's branch moves to its commit.
 func (m *mergeRules) processQueue() {
 	m.endEmptyCandidates()
+	// onto is the commit that the next candidate is merged onto. landing are the tasks that the branch is moving over.
 	onto, landing := m.run.Tip.Commit, []TaskID(nil)
 	if advance := m.run.Jobs.advance(); advance != nil {
 		onto, landing = advance.To, advance.Tasks
@@ -34,6 +35,7 @@ func (m *mergeRules) processQueue() {
 			break
 		}
 		if c.broken() {
+			// A candidate is blamed only when everything before it has landed.
 			if atFront && len(passed) == 0 && m.attemptIsFinal(t) {
 				m.sendBack(t, c)
 				return
@@ -65,6 +67,7 @@ func (m *mergeRules) endEmptyCandidates() {
 	}
 }
 
+// changesNothing reports whether a task's submitted attempt needs no commit. A join always needs one.
 func changesNothing(t *Task) bool { return len(t.Attempt().Work.Changes) == 0 && t.Join == nil }
 
 // candidates returns the candidates to work on, at most limits.parallel of them. It leaves out those that are landing

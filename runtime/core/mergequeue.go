@@ -46,10 +46,11 @@ type MergeJob struct {
 
 // AdvanceJob moves the run's branch to the commit To, if the branch is still at From.
 type AdvanceJob struct {
-	Branch string   `json:"branch"`
-	From   Commit   `json:"from"`
-	To     Commit   `json:"to"`
-	Tasks  []TaskID `json:"tasks"`
+	Branch string `json:"branch"`
+	From   Commit `json:"from"`
+	To     Commit `json:"to"`
+	// Tasks are the tasks whose commits the branch moves over, in order.
+	Tasks []TaskID `json:"tasks"`
 }
 
 // MergeQueued records that an attempt was approved.
@@ -107,7 +108,8 @@ func (f BranchMoved) apply(r *Run, _ Event) {
 	}
 }
 
-// TaskRebased records that a task's workspace is to be brought up to date with the run's branch.
+// TaskRebased records that a task's workspace is to be refilled with Files, which are compared with Base. They are the
+// attempt merged with the run's branch, or the attempt with a tester's or a reviewer's files.
 type TaskRebased struct {
 	Base      Commit   `json:"base"`
 	Files     Commit   `json:"files"`

@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/runtime/core/mail"
 )
 
+// maxPayload limits the payload of a message between agents, in bytes.
 const maxPayload = 64 << 10
 
 // MailPosted records mail for an agent.

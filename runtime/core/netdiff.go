@@ -26,7 +26,7 @@ type NetDiff struct {
 
 // netDiffJob returns the job for a run whose tasks have all ended. It is nil if the tasks' own changes say enough.
 func netDiffJob(r *Run) *NetDiffJob {
-	// A run of the first release has no limits.proof. It goes on with the jobs that it had then.
+	// A run whose stored settings have no proof and no limits.proof is older than this kind of job, and gets none.
 	if !r.Settings.Proof && r.Settings.Limits.Proof == 0 {
 		return nil
 	}
@@ -43,9 +43,11 @@ func netDiffJob(r *Run) *NetDiffJob {
 	return &NetDiffJob{Span: r.Diff(), Untested: untestedLines(r)}
 }
 
-// hasPersonsCommits reports whether the tasks' commits fail to form one line from the run's base to its tip.
+// hasPersonsCommits reports whether the branch has commits that no task made. That is so if the tasks' commits fail to
+// form one line from the run's base to its tip.
 func hasPersonsCommits(r *Run) bool {
 	merged := filter(r.Tasks, func(t *Task) bool { return t.Merged != nil })
+	// continued holds the tip, and each commit on which a task's commit was made.
 	continued := map[Commit]bool{r.Tip.Commit: true}
 	for _, t := range merged {
 		continued[t.Merged.From] = true
@@ -53,6 +55,7 @@ func hasPersonsCommits(r *Run) bool {
 	return !continued[r.Base.Commit] || slices.ContainsFunc(merged, func(t *Task) bool { return !continued[t.Merged.To] })
 }
 
+// mergedChanges returns the files that a task has changed on the run's branch. It returns none for a join.
 func mergedChanges(t *Task) []Change {
 	if a := t.Attempt(); t.Merged != nil && t.Join == nil && a != nil && a.Work != nil {
 		return a.Work.Changes
@@ -62,7 +65,7 @@ func mergedChanges(t *Task) []Change {
 
 // untestedLines returns the untested lines of each merged task. A revision's proof replaces that of what it revises.
 func untestedLines(r *Run) (all []LinesAt) {
-	for _, t := range provenTasks(r) {
+	for _, t := range tasksWithCurrentProof(r) {
 		if a := t.Attempt(); a.Experiments != nil && len(a.Experiments.Faults.Untested) > 0 {
 			all = append(all, LinesAt{Commit: a.Work.Commit, Lines: a.Experiments.Faults.Untested})
 		}
@@ -70,12 +73,12 @@ func untestedLines(r *Run) (all []LinesAt) {
 	return all
 }
 
-// provenTasks returns the done tasks whose proofs describe the run's result.
-func provenTasks(r *Run) []*Task {
+// tasksWithCurrentProof returns the done tasks whose proofs describe the run's result.
+func tasksWithCurrentProof(r *Run) []*Task {
 	replaced := map[*Task]bool{}
 	for _, t := range r.Tasks {
 		if t.Merged != nil && t.Kind.NeedsProof() {
-			for _, earlier := range revisedBy(r, t) {
+			for _, earlier := range earlierVersionsOf(r, t) {
 				replaced[earlier] = true
 			}
 		}

@@ -67,13 +67,17 @@ func (f MemoryWritten) apply(r *Run, e Event) {
 
 func (c Remember) decide(d *rules) error {
 	a, err := d.requireAgent()
-	err = cmp.Or(err, checkText("the key", c.Key))
 	if err != nil {
+		return err
+	}
+	if err := checkText("the key", c.Key); err != nil {
 		return err
 	}
 	size := len(c.Key) + len(c.Value)
 	for key, value := range d.run.Memory[a.BaseID] {
-		size += (len(key) + len(value)) * oneIf(key != c.Key)
+		if key != c.Key {
+			size += len(key) + len(value)
+		}
 	}
 	if size > maxMemory {
 		return Invalidf("your memory holds 64 KiB in all: store long text with put_artifact and remember its id")
@@ -105,9 +109,9 @@ type ArtifactStored Artifact
 func (f ArtifactStored) apply(r *Run, _ Event) { put(&r.Artifacts, f.ID, Artifact(f)) }
 
 func (f ArtifactStored) decide(d *rules) error {
-	err := cmp.Or(d.requireLive(), checkText("the name", f.Name))
-	if err == nil {
-		d.emitForCaller(f)
+	if err := cmp.Or(d.requireLive(), checkText("the name", f.Name)); err != nil {
+		return err
 	}
-	return err
+	d.emitForCaller(f)
+	return nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// ProviderMoves says where agents run instead of on the providers that a person has given up. The keys are the names of
-// those providers.
+// ProviderMoves maps the name of each provider that a person has moved work away from to the backend that its agents
+// run on instead.
 type ProviderMoves map[string]Backend
 
 // resolve returns the backend on which agents that are configured for b run now.

@@ -54,7 +54,7 @@ func recordOverlay(r *Run, job *Job, result *Snapshot) {
 		own.Findings = append(own.Findings, filter(result.Findings, inLayer)...)
 		own.Point, own.Changes = result.Point, result.Changes
 		a.Work = &own
-		if t.Tests.bind(a) && own.Tree != a.OwnTree {
+		if t.Tests.areRequiredOf(a) && own.Tree != a.OwnTree {
 			a.NextFiles = own.Commit
 		}
 	}

@@ -12,6 +12,7 @@ import (
 type Override struct {
 	By   Actor  `json:"by"`
 	Task TaskID `json:"task,omitempty"`
+	// What is the fault that was accepted, and Why is the reason that the person gave.
 	What string `json:"what"`
 	Why  string `json:"why,omitempty"`
 }

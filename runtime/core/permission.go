@@ -110,12 +110,11 @@ func (p *permissionRules) policyFor(a *Agent) policy.Rules {
 		Default:  configured.Default,
 		Allow:    slices.Concat(configured.Allow, run.Allowed),
 		Deny:     configured.Deny,
-		Checks:   run.Checks,
+		Checks:   union(run.Checks, except([]string{run.Install, run.Setup}, []string{""})),
 		Commands: run.Commands,
 		Writes:   true,
 		Runs:     true,
 	}
-	rules.Checks = union(run.Checks, except([]string{run.Install, run.Setup}, []string{""}))
 	if a == nil {
 		return rules
 	}
@@ -226,6 +225,7 @@ func (p *permissionRules) carryOut(item *Item, ans Answer) {
 		p.emitForTask(t, denied)
 		p.tasks.abandon(t, TaskCancelled, denied.denial())
 	case ans.Grants() && a.getsAnswerInTurn(item):
+		// The turn is waiting, and gets the answer from the log.
 	case ans.Grants():
 		p.emitForAgent(a, PermissionGranted{Once: what})
 		p.mail.post(a, Mail{Reason: ForAnswer, Text: "The person allowed this, and it has not been done yet: " + what})

@@ -98,6 +98,7 @@ func (p prestarter) nextTasks() (next []*Task) {
 	seen := map[*Task]bool{}
 	consider := func(tasks []*Task) {
 		for _, t := range tasks {
+			// Tasks take at most half of the processes that are started early, which leaves the rest for other agents.
 			if len(next) == min(limit, maxPrestarted/2) {
 				return
 			}
@@ -118,7 +119,11 @@ func (p prestarter) nextTasks() (next []*Task) {
 // workspace costs a setup.
 func (p prestarter) agentWorkspaces() int {
 	parallel := p.run.Settings.Limits.Parallel
-	return 2*parallel + 1 + oneIf(p.run.setupCommand() == "")*parallel
+	workspaces := 2*parallel + 1
+	if p.run.setupCommand() == "" {
+		workspaces += parallel
+	}
+	return workspaces
 }
 
 // room returns how many agents can be started early without exceeding the number of workspaces that the run should

@@ -103,7 +103,7 @@ func (p *proofRules) experiments(t *Task) ProofJob {
 		NewBehaviour: t.Kind.NeedsProof(),
 		FaultTime:    p.run.Settings.Limits.Proof,
 	}
-	if earlier := revisedBy(p.run, t); len(earlier) > 0 {
+	if earlier := earlierVersionsOf(p.run, t); len(earlier) > 0 {
 		job.Base = earlier[0].Merged.From
 		for _, part := range append(earlier, t) {
 			for _, c := range part.Attempt().Work.Changes {
@@ -124,8 +124,9 @@ func (p *proofRules) experiments(t *Task) ProofJob {
 	return job
 }
 
-// revisedBy returns the merged task that a revision revises, followed by its earlier revisions.
-func revisedBy(r *Run, t *Task) []*Task {
+// earlierVersionsOf returns the merged task that t revises, followed by the merged revisions of it that came before t.
+// It returns nil if t is not a revision.
+func earlierVersionsOf(r *Run, t *Task) []*Task {
 	if t.Revises == "" {
 		return nil
 	}
@@ -197,7 +198,7 @@ func (p *proofRules) unforeseenCheckChange(t *Task, result *ProofResult) *Reject
 	if result.OldChecksFailure == nil || result.OldChecksLackSources {
 		return nil
 	}
-	parts := append(revisedBy(p.run, t), t)
+	parts := append(earlierVersionsOf(p.run, t), t)
 	unforeseen := filter(result.AlteredChecks, func(file string) bool {
 		return !slices.ContainsFunc(parts, func(part *Task) bool { return part.mayChangeCheckFile(file) })
 	})
@@ -216,6 +217,8 @@ func (p *proofRules) unforeseenCheckChange(t *Task, result *ProofResult) *Reject
 	return why
 }
 
+// mayChangeCheckFile reports whether the task may change a file that says how the checks run. It may if a person has
+// accepted the change, or the approved plan foresaw it.
 func (t *Task) mayChangeCheckFile(file string) bool {
 	accepted := slices.ContainsFunc(t.Accepted, func(f policy.Finding) bool {
 		return f.Rule == checksChanged && f.Path == file
@@ -263,6 +266,7 @@ func ProofOf(r *Run, t *Task) *ProofStatus {
 			status.Untested = append(status.Untested, a.Experiments.Faults.Untested...)
 		}
 	case !r.Settings.Proof || !t.Kind.NeedsProof() || t.Join != nil:
+		// The task needs no proof.
 	case t.Stage == TaskDone || t.Stage == TaskMerging:
 		status.State, status.Reason = ProofUnproven, "It was merged without the experiments."
 	default:
@@ -303,7 +307,7 @@ func (b *Brief) addProof(t *Task) {
 	case b.Role.Writes():
 		b.Returned, b.Reproductions = attempt.Returned, t.Reproductions
 		if b.Returned != "" {
-			b.Rejection = nil // The attempt has already answered that.
+			b.Rejection = nil // The executor dealt with that rejection before the attempt was returned.
 		}
 	case b.Role.reviewsAttempt() && attempt.Work != nil:
 		b.Proof, b.Experiments, b.KindMismatch = attempt.Proof, attempt.Experiments, t.Kind.mismatch(attempt)

@@ -66,7 +66,8 @@ type PlanSubmitted struct {
 func (f PlanSubmitted) apply(r *Run, e Event) {
 	r.Proposal = &f.Plan
 	if a := r.Agent(e.Agent); a != nil {
-		a.Closed, a.RefusedPlans = !r.Settings.Workflow.Delegates, 0
+		a.Closed = !r.Settings.Workflow.Delegates // A coordinator closes with a report, and not with a plan.
+		a.RefusedPlans = 0
 	}
 }
 
@@ -172,28 +173,34 @@ func (p *planningRules) wouldBeChecked(plan Plan) bool {
 func (p *planningRules) answer(_ *Item, ans Answer) (func(), error) {
 	switch ans.Option {
 	case Rework:
+		if err := checkText("the text of a revision", ans.Text); err != nil {
+			return nil, err
+		}
 		return func() {
 			p.amend("", "Sent the plan back", ans.Text)
 			p.start(PlanningRound{Cause: ForChanges, Text: ans.Text})
-		}, checkText("the text of a revision", ans.Text)
+		}, nil
 	case Abort:
 		return func() { p.lifecycle.end(Cancelled, "The plan was not approved.") }, nil
 	}
 	plan := *cmp.Or(ans.Plan, p.run.Proposal)
-	err := p.run.validator().plan(plan)
-	if err != nil && ans.Plan == nil {
+	if err := p.run.validator().plan(plan); err != nil {
+		if ans.Plan != nil {
+			return nil, err
+		}
 		// The person's input is not at fault, so the error must not match InvalidError.
-		err = fmt.Errorf("the run has changed since this plan was made, so answer `revise`: %s", err.Error())
+		return nil, fmt.Errorf("the run has changed since this plan was made, so answer `revise`: %s", err.Error())
 	}
 	return func() {
 		p.amend("", "Approved the plan", ans.Text)
 		p.approve(plan)
-	}, err
+	}, nil
 }
 
 // approve adds a valid plan to the run.
 func (p *planningRules) approve(plan Plan) { p.add(PlanApproved{Plan: plan}) }
 
+// add records an approved plan, without the checks, install and setup that the run has already.
 func (p *planningRules) add(approved PlanApproved) {
 	plan, a := &approved.Plan, p.run.planner()
 	plan.Checks = except(plan.Checks, p.run.Checks)

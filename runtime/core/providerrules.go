@@ -103,7 +103,7 @@ func (p *providerRules) refused(a *Agent, end TurnEnded) {
 // expectedReset returns when to try a provider again that has not said when its limit resets.
 func (p *providerRules) expectedReset(state *ProviderState) time.Time {
 	if state.Wait != nil && state.Wait.Cause != WaitBusy {
-		return state.Wait.Until // An earlier refusal or the quota has said.
+		return state.Wait.Until // An earlier refusal or the quota has given the time.
 	}
 	return p.now.Add(unknownResetInterval)
 }
@@ -113,6 +113,7 @@ func (p *providerRules) quotaChanged(provider string, lowUntil time.Time) {
 	wait := p.run.Providers.wait(provider)
 	switch {
 	case wait != nil && (wait.Cause != WaitLowQuota || wait.Until.Equal(lowUntil)):
+		// A wait for another cause takes precedence, and an equal wait needs no change.
 	case !lowUntil.IsZero():
 		long := lowUntil.Sub(p.now) >= longWait
 		p.startWait(ProviderWait{Provider: provider, Cause: WaitLowQuota, Until: lowUntil, Long: long})
@@ -150,12 +151,13 @@ func (p *providerRules) moveAgents() {
 			continue
 		}
 		wait := waitOf(p.run, a)
-		chosen, givenUp := p.run.Moves[a.Backend.Provider]
+		chosen, movedByPerson := p.run.Moves[a.Backend.Provider]
 		fallback, hasFallback := p.run.fallbackFor(a.Backend)
 		switch {
-		case givenUp:
+		case movedByPerson:
 			p.emitForAgent(a, AgentMoved{To: chosen})
 		case wait == nil || !wait.Long:
+			// The agent keeps its provider and its process.
 		case hasFallback:
 			p.emitForAgent(a, AgentMoved{To: fallback})
 		case !a.ProcessIsNew():

@@ -28,7 +28,7 @@ type ProviderWait struct {
 	Until    time.Time `json:"until"`
 	// Long says that the wait is long enough to end the agents' processes, and to move work to a fallback.
 	Long bool `json:"long,omitempty"`
-	// Message is the provider's own account.
+	// Message is the provider's own description of the failure.
 	Message string `json:"message,omitempty"`
 }
 
@@ -37,7 +37,7 @@ type ProviderWait struct {
 func (w ProviderWait) Describe(now time.Time) string {
 	layout := "15:04"
 	switch left := w.Until.Sub(now); {
-	case left > 20*time.Hour:
+	case left > 20*time.Hour: // A time of day alone could be taken for today's.
 		layout = "Mon 2 Jan 15:04"
 	case !w.Long:
 		layout = "15:04:05"

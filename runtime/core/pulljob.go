@@ -16,7 +16,9 @@ type PullTarget struct {
 // PullJob is an effect on a run's pull request. Exactly one of its pointers is set. Each kind has a result of its own,
 // and any may end in a [PullJobFailed]. Doing a job twice is the same as doing it once.
 type PullJob struct {
-	ID        int
+	// ID is the pull request's JobID. The job's result repeats it in its field Job.
+	ID int
+	// NotBefore is the earliest time at which a job that has failed is tried again.
 	NotBefore time.Time
 	Target    PullTarget
 	Number    int    // Number is 0 until the pull request is open.
@@ -46,8 +48,9 @@ type PullBranchUpdated struct {
 	// Base is set if the branch has come to hold a newer commit of the base branch than the run began with.
 	Base Point `json:"base,omitzero"`
 	// Unpushed says that the run's branch has commits that the remote one lacks.
-	Unpushed bool  `json:"unpushed,omitempty"`
-	Join     *Join `json:"join,omitempty"`
+	Unpushed bool `json:"unpushed,omitempty"`
+	// Join is the merge with the base branch, if MergeBase asked for it and it has conflicts.
+	Join *Join `json:"join,omitempty"`
 }
 
 // CompareJob compares a commit that is to be pushed with the remote branch. It changes nothing.
@@ -81,7 +84,8 @@ type PullCompared struct {
 	Remote   Commit // Remote is the head of the remote branch, if there is one.
 	// CIFiles are CI's own files that the push would change, and that no person has approved.
 	CIFiles []string
-	CIDiff  string
+	// CIDiff is the diff of those files.
+	CIDiff string
 	// Head is the run's branch, and Join is its merge with the remote one. They are set if the two have diverged.
 	Head Point
 	Join *Join

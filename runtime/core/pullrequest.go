@@ -44,7 +44,7 @@ type PullRequest struct {
 	Push PendingPush `json:"push,omitzero"`
 	// Pushed is the newest commit that is known to be both on the run's branch and on the remote one.
 	Pushed Commit `json:"pushed,omitempty"`
-	// PushedTip is the run's tip as it was then. It is older than Pushed if the person had added commits.
+	// PushedTip is the run's tip when Pushed was chosen. It is older than Pushed if the person had added commits.
 	PushedTip Commit `json:"pushed_tip,omitempty"`
 	// Replaced is the remote branch's head before the last push, until the forge has been seen to move on from it.
 	Replaced Commit `json:"replaced,omitempty"`
@@ -54,10 +54,11 @@ type PullRequest struct {
 
 // PullOptions is what the person and the configuration say about a pull request.
 type PullOptions struct {
-	Target PullTarget     `json:"target"`
-	Title  string         `json:"title,omitempty"` // If Title is empty, the report's title is used.
-	Draft  bool           `json:"draft,omitempty"`
-	Auto   []FeedbackKind `json:"auto,omitempty"`
+	Target PullTarget `json:"target"`
+	Title  string     `json:"title,omitempty"` // If Title is empty, the report's title is used.
+	Draft  bool       `json:"draft,omitempty"`
+	// Auto lists the kinds of feedback that are fixed with no person asked.
+	Auto []FeedbackKind `json:"auto,omitempty"`
 }
 
 // PendingPush is the push that muster is working towards.
@@ -190,7 +191,8 @@ func (f PullPublished) apply(r *Run, _ Event) {
 	if !push.OnRemote {
 		pr.Replaced = push.Remote
 	}
-	if head := pr.Seen.Head; head != push.Commit && (!push.OnRemote || head != push.Remote) {
+	seenIsCurrent := pr.Seen.Head == push.Commit || (push.OnRemote && pr.Seen.Head == push.Remote)
+	if !seenIsCurrent {
 		// The CI results and the conflicts that are known so far belong to an earlier commit.
 		pr.Seen, pr.FailedJobs = PullFacts{State: f.State, Head: push.Commit}, nil
 	}

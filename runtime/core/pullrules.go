@@ -16,6 +16,8 @@ const (
 	// it then.
 	maxForegroundTries    = 2
 	longestForegroundWait = 10 * time.Second
+	// maxPullRetryDoublings keeps the doubled pause from overflowing.
+	maxPullRetryDoublings = 20
 	// maxMergesPerPush bounds the merges for one push, when someone else keeps pushing to the branch.
 	maxMergesPerPush = 3
 )
@@ -86,7 +88,7 @@ func (p *pullRules) advance() {
 		return
 	}
 	// The item was answered with retry or approve, or it was withdrawn when a revision ended.
-	if pr.Held && len(p.holds()) == 0 {
+	if pr.Held && len(p.holdingItems()) == 0 {
 		p.emitForRun(PullStepped{Step: pr.stepToRepeat()})
 	}
 	if !p.run.State.Ended() {
@@ -110,7 +112,7 @@ func (p *pullRules) yieldToRevision() {
 		p.abandonStep()
 		p.emitForRun(PullStepped{Step: StepWatch})
 	case StepCompare, StepPublish:
-		p.inbox.withdraw(p.holds())
+		p.inbox.withdraw(p.holdingItems())
 		p.emitForRun(PullStepped{Step: StepAwaitRun})
 	}
 }
@@ -128,7 +130,7 @@ func (p *pullRules) runEnded() {
 
 // abandonStep withdraws the step's question, and ends any round without answering its comments.
 func (p *pullRules) abandonStep() {
-	p.inbox.withdraw(p.holds())
+	p.inbox.withdraw(p.holdingItems())
 	if p.run.PR.Round != nil {
 		p.emitForRun(FixRoundEnded{})
 	}
@@ -145,10 +147,12 @@ func (p *pullRules) giveUpStep() {
 	p.emitForRun(PullStepped{Step: StepWatch})
 }
 
+// canWatch reports whether the pull request is open on a forge that muster can poll. It does not poll GitLab.
 func (p *PullRequest) canWatch() bool {
 	return p.Number != 0 && !p.ended() && p.Target.Repo.Kind != GitLab
 }
 
+// stop stops following the pull request, and withdraws every item about it.
 func (p *pullRules) stop() {
 	p.emitForRun(PullStepped{Step: StepStopped})
 	p.abandonStep()
@@ -171,7 +175,8 @@ type PullQuestion struct {
 	Feedback []FeedbackKey `json:"feedback,omitempty"`
 }
 
-func (p *pullRules) holds() Inbox {
+// holdingItems returns the inbox items that the step waits for. An item about feedback is not one of them.
+func (p *pullRules) holdingItems() Inbox {
 	return filter(p.run.Inbox.ofKind(PullItem), func(item *Item) bool { return len(item.Pull.Feedback) == 0 })
 }
 
@@ -192,12 +197,14 @@ func (p *pullRules) holdForFailure(problem string) {
 	case StepWatch:
 		title = "The pull request cannot be followed"
 	}
+	// A problem that fits on one line goes in the title, and needs no detail.
 	if short := text.Line(problem, 120); short == problem {
 		title, problem = title+": "+short, ""
 	}
 	p.hold(PullFailed, title, problem, Retry, Skip)
 }
 
+// answer needs no case for retry, because advance repeats the step once its item has left the inbox.
 func (p *pullRules) answer(item *Item, ans Answer) (func(), error) {
 	return func() {
 		switch {
@@ -222,7 +229,7 @@ func (c PullJobFailed) decide(d *rules) error {
 		d.pull.holdForFailure(c.Error)
 		return nil
 	}
-	retryAt := d.now.Add(min(firstPullRetry<<min(pr.Failures, 20), longestPullRetry))
+	retryAt := d.now.Add(min(firstPullRetry<<min(pr.Failures, maxPullRetryDoublings), longestPullRetry))
 	if c.RetryAt.After(retryAt) {
 		retryAt = c.RetryAt.UTC()
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// maxQuotedFeedback bounds, in bytes, the logs or the comments that one item or task quotes.
+// maxQuotedFeedback bounds, in bytes, the comments that one item or task quotes.
 const maxQuotedFeedback = 256 << 10
 
 // PullStatus is a run's pull request in a [Status].
@@ -58,6 +58,7 @@ func (q PullQuestion) Explain(option Option) string {
 	return "stop trying"
 }
 
+// shownState returns the state that people are shown, which can also be green or pending.
 func (f PullFacts) shownState() PullState {
 	if f.State == PullOpen && f.CI == CIPassed && len(f.Conflicts) == 0 {
 		return PullGreen

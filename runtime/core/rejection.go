@@ -24,17 +24,19 @@ const (
 	ByMerge    RejectedBy = "merge"    // A check failed after it was merged with the run's branch.
 )
 
-// mergeFailure reports whether the attempt failed only in combination with other work.
-func (by RejectedBy) mergeFailure() bool { return by == ByConflict || by == ByMerge }
+// isMergeFailure reports whether the attempt failed only in combination with other work.
+func (by RejectedBy) isMergeFailure() bool { return by == ByConflict || by == ByMerge }
 
 // Rejection is why an attempt, or the whole run, was sent back.
 type Rejection struct {
-	By       RejectedBy `json:"by"`
-	Summary  string     `json:"summary"`
-	Findings []Finding  `json:"findings,omitempty"`
+	By      RejectedBy `json:"by"`
+	Summary string     `json:"summary"`
+	// Findings are the faults that reviewers found.
+	Findings []Finding `json:"findings,omitempty"`
 	// Checks are the checks that failed.
-	Checks []CheckResult    `json:"checks,omitempty"`
-	Rules  []policy.Finding `json:"rules,omitempty"`
+	Checks []CheckResult `json:"checks,omitempty"`
+	// Rules are the violations of the guardian's rules.
+	Rules []policy.Finding `json:"rules,omitempty"`
 	// Hints say why a check that failed might still pass in the executor's workspace.
 	Hints []string `json:"hints,omitempty"`
 }
@@ -53,6 +55,7 @@ func (r Rejection) Describe() string {
 	}
 	writeField(&b, "\n", r.Hints...)
 	details := strings.Trim(b.String(), "\n")
+	// The summary is left out if the details repeat it, as they do for a failed check.
 	if r.By != ByReview && strings.Contains(details, strings.TrimSuffix(r.Summary, ".")) {
 		return details
 	}
@@ -65,7 +68,7 @@ type TaskRejected Rejection
 func (f TaskRejected) apply(r *Run, e Event) {
 	t := r.Task(e.Task)
 	t.Attempt().Rejection = (*Rejection)(&f)
-	if f.By.mergeFailure() {
+	if f.By.isMergeFailure() {
 		t.MergeFailures++
 	} else {
 		t.Rejections++
@@ -115,14 +118,16 @@ func (r *attemptRules) rework(t *Task) {
 // halt stops a task whose latest attempt was rejected, and asks a person what to do.
 func (r *attemptRules) halt(t *Task, title string) {
 	var detail []string
+	// The item shows the attempts that count towards the halt, and at least the latest one.
 	recent := max(t.Rejections+t.MergeFailures, 1)
-	for i := max(0, len(t.Attempts)-recent); i < len(t.Attempts); i++ {
+	first := max(0, len(t.Attempts)-recent)
+	for i := first; i < len(t.Attempts); i++ {
 		if why := t.Attempts[i].Rejection; why != nil {
 			detail = append(detail, fmt.Sprintf("Attempt %d: %s", i+1, why.Describe()))
 		}
 	}
 	if t.Attempt().Rejection.By == ByReview {
-		detail = []string{describeDispute(r.run, t, t.Attempts[max(0, len(t.Attempts)-recent):])}
+		detail = []string{describeDispute(r.run, t, t.Attempts[first:])}
 	}
 	options := taskHaltOptions
 	if t.Attempt().Rejection.By == ByConflict {

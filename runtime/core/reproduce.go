@@ -59,8 +59,8 @@ const (
 func (rr *reproductionRules) tryFindings(a *Agent) (over bool) {
 	t := rr.run.Task(a.Task)
 	attempt := t.Attempt()
-	at := slices.IndexFunc(attempt.Reviews, func(r StepReview) bool { return r.Agent == a.ID })
-	if at < 0 || a.Trial.Files == nil {
+	i := slices.IndexFunc(attempt.Reviews, func(r StepReview) bool { return r.Agent == a.ID })
+	if i < 0 || a.Trial.Files == nil {
 		return true
 	}
 	// A change to the product's own files is left out, since it could be what makes a command fail.
@@ -70,7 +70,7 @@ func (rr *reproductionRules) tryFindings(a *Agent) (over bool) {
 			paths = append(paths, c.Path)
 		}
 	}
-	over = rr.trials.advance(a, attempt.Reviews[at].reproduceCommands(), attempt.Work.Commit, paths)
+	over = rr.trials.advance(a, attempt.Reviews[i].reproduceCommands(), attempt.Work.Commit, paths)
 	if !over {
 		return false
 	}
@@ -97,8 +97,9 @@ func showsFault(c CheckResult) bool {
 	return !c.Passed && !c.Setup && !c.Edited && c.Exit != exitNotExecutable && c.Exit != exitNotFound
 }
 
-// reviewersFilesRemoved takes the files that reviewers created out of an attempt, unless the executor has changed them.
-func reviewersFilesRemoved(t *Task) (layers []Layer) {
+// layersRemovingReviewersFiles returns the layers that take the files which reviewers created out of an attempt. A file
+// that the executor has changed stays.
+func layersRemovingReviewersFiles(t *Task) (layers []Layer) {
 	attempt := t.Attempt()
 	for _, r := range t.Reproductions {
 		if len(r.Created) > 0 {
@@ -189,6 +190,8 @@ func describeDispute(r *Run, t *Task, rejected []*Attempt) string {
 	return strings.TrimSpace(b.String())
 }
 
+// reproductionOutcome returns a sentence on what a finding's command showed. isLatest says that the finding is about
+// the latest attempt.
 func reproductionOutcome(t *Task, command string, isLatest bool) string {
 	switch {
 	case !slices.Contains(t.trialCommands(), command):

@@ -24,7 +24,10 @@ func (c RetryTask) decide(d *rules) error {
 		return err
 	}
 	choice, err := d.run.Settings.chooseWithModel(c.Agent, c.Model, c.Effort)
-	if err := cmp.Or(err, CanRetry(d.run, t)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := CanRetry(d.run, t); err != nil {
 		return err
 	}
 	d.halts.retryTask(t, choice)
@@ -99,7 +102,7 @@ type agentChoice struct {
 // chooseWithModel is like choose, but replaces the model and the effort, unless they are empty.
 func (s Settings) chooseWithModel(typed, model, effort string) (agentChoice, error) {
 	choice, err := s.choose(typed)
-	if err != nil || model+effort == "" {
+	if err != nil || (model == "" && effort == "") {
 		return choice, err
 	}
 	if choice.backend == nil {

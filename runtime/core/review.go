@@ -186,9 +186,9 @@ func (rr *reviewRules) reviewerClosed(a *Agent) {
 	}
 }
 
-// objections combines the reviews that did not approve into one rejection. It also returns what should follow. That is
-// the argument then, unless one of the reviewers asked for a person.
-func objections(against []StepReview, criteria []string, then OnFail) (Rejection, OnFail) {
+// objections combines the reviews that did not approve into one rejection. It also returns what should follow, which is
+// onFail unless one of the reviewers asked for a person.
+func objections(against []StepReview, criteria []string, onFail OnFail) (Rejection, OnFail) {
 	why := Rejection{By: ByReview}
 	for _, v := range against {
 		why.Summary = strings.TrimSpace(why.Summary + "\n" + v.Summary)
@@ -199,8 +199,8 @@ func objections(against []StepReview, criteria []string, then OnFail) (Rejection
 			}
 		}
 		if v.Verdict == Escalated {
-			then = FailAsk
+			onFail = FailAsk
 		}
 	}
-	return why, then
+	return why, onFail
 }

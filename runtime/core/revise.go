@@ -119,6 +119,7 @@ func (p *planningRules) lastPlanner() *Agent {
 // checks, and the person's request as its objective.
 func (p *planningRules) addRevisionTask(t *Task, request string) {
 	first := cmp.Or(t.Revises, t.ID)
+	// If the task has been revised before, the new revision builds on the latest one that is done.
 	for _, later := range p.run.Tasks {
 		if later.Revises == first && later.Stage == TaskDone {
 			t = later

@@ -80,7 +80,8 @@ func (r Role) Writes() bool { return roles[r].product == productAttempt }
 // Runs reports whether the role may run commands and fetch from the web.
 func (r Role) Runs() bool { return roles[r].runs }
 
-// HasTrial reports whether muster may run commands on the files that the role writes, which must then be committed.
+// HasTrial reports whether an agent of this role may hand in commands for muster to run: see [Trial]. Its workspace
+// must then be committed after each turn.
 func (r Role) HasTrial() bool { return r.writesTests() || r.reviewsAttempt() }
 
 func (r Role) writesTests() bool    { return roles[r].product == productTests }

@@ -61,10 +61,11 @@ type Run struct {
 	// Attachments are the files that the person has sent with the goal and with revisions.
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Tip is the commit that Branch points at.
-	Tip         Point    `json:"tip"`
-	Options     Options  `json:"options"`
-	Settings    Settings `json:"settings"`
-	Confinement string   `json:"confinement,omitempty"`
+	Tip      Point    `json:"tip"`
+	Options  Options  `json:"options"`
+	Settings Settings `json:"settings"`
+	// Confinement names the sandbox mechanism that is in use, or is "none".
+	Confinement string `json:"confinement,omitempty"`
 
 	State  RunState   `json:"state"`
 	Paused PauseCause `json:"paused,omitempty"`
@@ -95,8 +96,9 @@ type Run struct {
 	Subscriptions Subscriptions `json:"subscriptions,omitempty"`
 
 	// Final is the review of the whole branch, once that has started.
-	Final         *Final `json:"final,omitempty"`
-	FinalFailures int    `json:"final_failures,omitempty"`
+	Final *Final `json:"final,omitempty"`
+	// FinalFailures counts the final reviews that have found a fault since the run started or was last revised.
+	FinalFailures int `json:"final_failures,omitempty"`
 	// NetDiff is the run's overall change, as it was last worked out.
 	NetDiff *NetDiff `json:"net_diff,omitempty"`
 
@@ -107,9 +109,10 @@ type Run struct {
 	// Opened is what a person has opened in the sandbox since the run began.
 	Opened Sandbox `json:"opened,omitzero"`
 	// Denied are the requests that were refused.
-	Denied []string      `json:"denied,omitempty"`
-	Moves  ProviderMoves `json:"moves,omitempty"`
-	Usage  Usage         `json:"usage,omitzero"`
+	Denied []string `json:"denied,omitempty"`
+	// Moves says where a person has moved each provider's work.
+	Moves ProviderMoves `json:"moves,omitempty"`
+	Usage Usage         `json:"usage,omitzero"`
 	// Estimated counts against the budgets, although no provider has reported it.
 	Estimated BudgetUse      `json:"estimated,omitzero"`
 	Providers ProviderStates `json:"providers,omitempty"`

@@ -76,7 +76,7 @@ func (s Settings) EffectiveSandbox() Sandbox {
 }
 
 // isFullySandboxed reports whether all of a run's commands are known to run in a full sandbox. That is not known
-// of workers, each of which says so with every request.
+// in advance if the run uses remote workers. Each of those reports its own sandbox with every request.
 func isFullySandboxed(r *Run) bool {
 	return r.Confinement == "namespace" && r.Settings.Cluster.NATS == ""
 }
@@ -151,7 +151,7 @@ func (f HostAwaited) apply(r *Run, e Event) {
 	turn.AwaitedHosts = append(turn.AwaitedHosts, f.Host)
 }
 
-// endWaitsForHost is called when an item closes.
+// endWaitsForHost is called when an item closes. If the item is about a host, no turn waits for that host any more.
 func endWaitsForHost(r *Run, item *Item) {
 	if !item.isAboutHost() {
 		return
@@ -188,6 +188,7 @@ func (p *permissionRules) decideHost(a *Agent, request policy.Request) {
 	case decided.Verdict == policy.Allow || slices.Contains(p.run.Opened.Hosts, request.Host):
 		p.reply.Granted = true
 	case slices.Contains(p.run.Denied, what) || !a.Role.Runs():
+		// The request is refused with no event, because the host was denied before or the role may not fetch.
 	case decided.Verdict == policy.Deny:
 		p.actor = Muster
 		p.emitForAgent(a, PermissionDecided{Request: what, Verdict: policy.Deny, Reason: decided.Reason})

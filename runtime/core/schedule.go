@@ -105,7 +105,8 @@ func (s *schedulingRules) hasRoom() bool {
 		processes += oneIf(a != nil && !a.Halted())
 	}
 	limit := s.run.Settings.Limits.Parallel
-	return working < limit && processes < 2*limit+2
+	processLimit := 2*limit + 2
+	return working < limit && processes < processLimit
 }
 
 // nextTask returns the most urgent task that can start, or nil.
@@ -117,8 +118,11 @@ func (s *schedulingRules) nextTask() *Task {
 		isNew := t.Started.IsZero() && t.Backend == nil
 		switch {
 		case isNew && withoutExecutor != nil && t.Agent == withoutExecutor.Agent:
+			// The task's executor is known to be unavailable.
 		case len(t.Unvetted) > 0:
+			// A person has yet to allow the task's checks.
 		case !isNew && s.run.Jobs.hasFor(t):
+			// A job from the task's earlier start, such as the release of its workspace, has not ended.
 		case s.executorAvailable(t):
 			return t
 		case isNew:

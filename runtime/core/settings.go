@@ -15,22 +15,25 @@ const (
 
 // Settings is the configuration that a run began with, validated and resolved.
 type Settings struct {
+	// Project is the project's name, and Context is text that every agent is told.
 	Project string `json:"project,omitempty"`
 	Context string `json:"context,omitempty"`
 	// Providers holds every preset, and the providers that are configured.
 	Providers map[string]Provider `json:"providers"`
 	// Profiles holds the built-in agents and the configured ones.
-	Profiles      map[string]Profile `json:"agents"`
-	Workflow      Workflow           `json:"workflow"`
-	Checks        []string           `json:"checks,omitempty"`
-	NoHooks       bool               `json:"no_hooks,omitempty"` // NoHooks is set by `hooks: off`.
-	Protected     []string           `json:"protected,omitempty"`
-	AgentSettings AgentSettings      `json:"agent_settings,omitzero"`
-	Workspace     WorkspaceSettings  `json:"workspace,omitzero"`
-	Permissions   Permissions        `json:"permissions"`
-	Limits        Limits             `json:"limits"`
+	Profiles map[string]Profile `json:"agents"`
+	Workflow Workflow           `json:"workflow"`
+	Checks   []string           `json:"checks,omitempty"`
+	NoHooks  bool               `json:"no_hooks,omitempty"` // NoHooks is set by `hooks: off`.
+	// Protected are globs of the files that a task may not change without a person's consent.
+	Protected     []string          `json:"protected,omitempty"`
+	AgentSettings AgentSettings     `json:"agent_settings,omitzero"`
+	Workspace     WorkspaceSettings `json:"workspace,omitzero"`
+	Permissions   Permissions       `json:"permissions"`
+	Limits        Limits            `json:"limits"`
 	// Proof turns the experiments on. A run that was started before they existed goes on without them.
-	Proof  bool   `json:"proof,omitempty"`
+	Proof bool `json:"proof,omitempty"`
+	// Notify is the shell command of the setting notify.command.
 	Notify string `json:"notify,omitempty"`
 	// Unconfined is set by `sandbox: off`.
 	Unconfined bool          `json:"unconfined,omitempty"`
@@ -43,11 +46,12 @@ type Settings struct {
 // them; they are kept so that a fork can apply them to a changed configuration.
 type Options struct {
 	// Config is an absolute path.
-	Config      string         `json:"config,omitempty"`
-	Workflow    string         `json:"workflow,omitempty"`
-	Provider    string         `json:"provider,omitempty"`
-	Model       string         `json:"model,omitempty"`
-	Effort      string         `json:"effort,omitempty"`
+	Config   string `json:"config,omitempty"`
+	Workflow string `json:"workflow,omitempty"`
+	Provider string `json:"provider,omitempty"`
+	Model    string `json:"model,omitempty"`
+	Effort   string `json:"effort,omitempty"`
+	// Yes says that plans are approved with no person asked.
 	Yes         bool           `json:"yes,omitempty"`
 	Permissions policy.Verdict `json:"permissions,omitempty"`
 	Parallel    int            `json:"parallel,omitempty"`
@@ -64,7 +68,8 @@ type Provider struct {
 	// Command replaces the preset's command, unless it is empty.
 	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
-	A2A     string            `json:"a2a,omitempty"`
+	// A2A is the address of a remote agent. It is empty for a program.
+	A2A string `json:"a2a,omitempty"`
 	// LoginFiles are absolute paths that only this provider can read and write in the sandbox.
 	LoginFiles []string `json:"login_files,omitempty"`
 	// Fallback names the provider that takes this one's work during a long wait.
@@ -93,6 +98,7 @@ type Profile struct {
 
 // Backend is the provider and model that an agent runs on.
 type Backend struct {
+	// Tier names the configured tier that the backend comes from, if any.
 	Tier     string `json:"tier,omitempty"`
 	Provider string `json:"provider"`
 	Model    string `json:"model,omitempty"`
@@ -118,6 +124,7 @@ type MCPServer struct {
 
 // WorkspaceSettings is what a workspace needs beyond the tracked files.
 type WorkspaceSettings struct {
+	// Copy lists the untracked paths and globs to copy from the user's checkout, such as .env.
 	Copy     []string `json:"copy,omitempty"`
 	Install  string   `json:"install,omitempty"`
 	Setup    string   `json:"setup,omitempty"`
@@ -133,17 +140,19 @@ type Permissions struct {
 
 // Limits bound a run. A budget of zero is no budget.
 type Limits struct {
-	Parallel      int           `json:"parallel"`
-	MaxRejections int           `json:"max_rejections"`
-	Turns         int           `json:"turns"`
-	Stall         time.Duration `json:"stall"`
+	Parallel      int `json:"parallel"`
+	MaxRejections int `json:"max_rejections"`
+	Turns         int `json:"turns"`
+	// Stall is how long an agent may be silent in a turn.
+	Stall time.Duration `json:"stall"`
 	// Reminder is the pause before an agent's first reminder.
 	Reminder time.Duration `json:"reminder,omitempty"`
-	Ack      time.Duration `json:"ack"`
-	// Check limits the time of one check, setup or teardown.
+	// Ack is how long an agent has to acknowledge a message.
+	Ack time.Duration `json:"ack"`
+	// Check limits the time of one check, install, setup or teardown.
 	Check     time.Duration `json:"check"`
 	BudgetUSD float64       `json:"budget_usd,omitempty"`
-	// Proof is the time for the small faults of one attempt.
+	// Proof limits the time spent on putting small faults into one attempt, to see whether its tests notice them.
 	Proof        time.Duration `json:"proof,omitempty"`
 	BudgetTokens int64         `json:"budget_tokens,omitempty"`
 }

@@ -51,8 +51,10 @@ func (c Start) decide(d *rules) error {
 // Validate says why the run could not start, if it could not. A caller can ask this before it creates the run's branch.
 func (c Start) Validate() error {
 	mayBeEmpty := (c.Chat && len(c.Attachments) == 0) || (c.Fork != nil && c.Fork.Chat != nil)
-	if err := checkText("the goal", c.Goal); err != nil && (c.Goal != "" || !mayBeEmpty) {
-		return err
+	if c.Goal != "" || !mayBeEmpty {
+		if err := checkText("the goal", c.Goal); err != nil {
+			return err
+		}
 	}
 	if c.Chat && c.Plan != nil {
 		return Invalidf("a conversation has no plan")

@@ -20,10 +20,12 @@ type Status struct {
 	Ended   time.Time   `json:"ended,omitzero"`
 	Paused  PauseCause  `json:"paused_by,omitempty"`
 	// Waiting is the number of inbox items.
-	Waiting int  `json:"waiting"`
+	Waiting int `json:"waiting"`
+	// Applied says that the branch, up to Tip, has been merged into the user's own.
 	Applied bool `json:"applied,omitempty"`
 	// Dirty says that Base includes uncommitted work.
-	Dirty   bool `json:"dirty,omitempty"`
+	Dirty bool `json:"dirty,omitempty"`
+	// LeftOut says that the user had uncommitted work, which Base does not include.
 	LeftOut bool `json:"left_out_uncommitted,omitempty"`
 	// Incomplete says how a sparse checkout or a partial clone affects the run.
 	Incomplete string     `json:"incomplete_checkout,omitempty"`
@@ -104,7 +106,7 @@ func (r *Run) Status() Status {
 	if a := ChatAgent(r); a != nil {
 		s.ChatAgent = a.ID
 	}
-	s.Evidence, s.SummaryByAgent = EvidenceOf(r), summaryIsAgents(r)
+	s.Evidence, s.SummaryByAgent = EvidenceOf(r), isSummaryByAgent(r)
 	for i, t := range r.Tasks {
 		s.Tasks[i] = t.brief()
 		s.Tasks[i].Kind, s.Tasks[i].Proof = t.Kind.OrDefault(), ProofOf(r, t)

@@ -149,6 +149,7 @@ func (f CommandsOffered) decide(d *rules) error {
 // ValidSlashCommands returns those of a provider's commands that can be typed, with their texts shortened.
 func ValidSlashCommands(offered []SlashCommand) (kept []SlashCommand) {
 	for _, c := range offered[:min(len(offered), maxSlashCommands)] {
+		// A name can be typed if it is read back whole from a message that starts with it.
 		if len(c.Name) <= maxCommandText && commandName("/"+c.Name) == c.Name && c.Name != "" {
 			kept = append(kept, SlashCommand{Name: c.Name, Description: shortLine(c.Description), Hint: shortLine(c.Hint)})
 		}

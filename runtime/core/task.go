@@ -72,7 +72,7 @@ type Task struct {
 	Revises TaskID `json:"revises,omitempty"`
 	// Continues is the agent whose session the task's first executor continues, if it can.
 	Continues AgentID `json:"continues,omitempty"`
-	// Join is set if the task is to merge the person's own branch into the run's.
+	// Join is set if the task is to merge other commits into the run's branch.
 	Join *Join `json:"join,omitempty"`
 
 	// Stage is never TaskBlocked: a task that waits for a person keeps its stage. While the task is in progress, Stage
@@ -268,7 +268,7 @@ func (r *taskRules) releaseWorkspace(t *Task) {
 
 // stopJudging stops the checks, the reviews and the merge of a task's attempt.
 func (r *taskRules) stopJudging(t *Task) {
-	r.jobs.drop(func(j *Job) bool { return j.concerns(t) })
+	r.jobs.drop(func(j *Job) bool { return j.stopsWithJudging(t) })
 	if r.run.Queue.find(t.ID) != nil {
 		r.emitForTask(t, MergeWithdrawn{})
 	}

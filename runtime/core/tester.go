@@ -19,8 +19,9 @@ type IndependentTests struct {
 	Commands []string `json:"commands,omitempty"`
 }
 
-// bind reports whether an attempt must have these tests and pass them. One whose executor disputes them need not.
-func (it *IndependentTests) bind(a *Attempt) bool {
+// areRequiredOf reports whether an attempt must have these tests and pass them. One whose executor disputes them need
+// not. The tests and the attempt may be nil.
+func (it *IndependentTests) areRequiredOf(a *Attempt) bool {
 	return it != nil && len(it.Commands) > 0 && a != nil && a.dispute() == ""
 }
 
@@ -177,14 +178,14 @@ func (r *testerRules) settle(a *Agent, settled TestsSettled) {
 	}
 }
 
-// complete gives a submitted attempt the files that it is judged with, and reports whether it has them already. If not,
-// the attempt is inspected again once the tester has finished or the overlay is made.
-func (r *testerRules) complete(t *Task) bool {
+// prepareFiles gives a submitted attempt the files that it is judged with, and reports whether it has them already. If
+// not, the attempt is inspected again once the tester has finished or the overlay is made.
+func (r *testerRules) prepareFiles(t *Task) (ready bool) {
 	attempt := t.Attempt()
 	if t.Tests != nil && !t.Tests.Settled {
 		return false
 	}
-	layers := append(reviewersFilesRemoved(t), t.Tests.layers(attempt)...)
+	layers := append(layersRemovingReviewersFiles(t), t.Tests.layers(attempt)...)
 	if attempt.OwnTree != "" || len(layers) == 0 {
 		return true
 	}
@@ -198,7 +199,7 @@ func (it *IndependentTests) layers(a *Attempt) []Layer {
 	switch {
 	case it == nil || len(it.Commands) == 0:
 		return nil
-	case !it.bind(a):
+	case !it.areRequiredOf(a):
 		// The executor disputes the tests. A file that it has corrected stays, and the others are taken out.
 		return []Layer{{From: a.Base, Paths: it.Paths, Unless: &Span{From: it.Commit, To: a.Work.Commit}}}
 	case a.Base != it.Base:

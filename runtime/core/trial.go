@@ -21,7 +21,7 @@ type Trial struct {
 	// At is the commit that the commands run on, and Results is how they went. A new closing call clears both.
 	At      *Point        `json:"at,omitempty"`
 	Results []CheckResult `json:"results,omitempty"`
-	// Reported says that the agent has been prompted with a disappointing result. That happens only once.
+	// Reported says that the agent has been told that its commands did not fail as they should. It is told only once.
 	Reported bool `json:"reported,omitempty"`
 }
 
@@ -56,7 +56,8 @@ type trialRules struct {
 	permissions *permissionRules
 }
 
-// accept prepares for a new closing call. It returns an error if one of the call's commands can never be run.
+// accept drops the jobs and the items of an agent's earlier trial, for a new closing call. It returns an error instead
+// if one of the call's commands can never be run. The error names field, the tool's argument that holds the commands.
 func (r *trialRules) accept(a *Agent, field string, commands []string) error {
 	if len(commands) > maxTrialCommands {
 		return Invalidf("%s: muster runs at most %d commands", field, maxTrialCommands)
@@ -83,6 +84,7 @@ func (r *trialRules) advance(a *Agent, commands []string, base Commit, paths []s
 	case len(commands) == 0 || trial.Files == nil || trial.Results != nil:
 		return true
 	case r.run.Jobs.has(func(j *Job) bool { return j.Agent == a.ID }):
+		// The trial's previous step has not ended.
 	case trial.At != nil:
 		r.jobs.start(t, Job{Agent: a.ID, Check: &CheckJob{Purpose: OnTrial, At: *trial.At, Commands: commands}})
 	default:
@@ -111,7 +113,8 @@ func (r *trialRules) askPerson(a *Agent, commands []string) (asked bool) {
 	return asked
 }
 
-// report prompts an agent with a disappointing result. It returns false if the agent has had such a prompt before.
+// report tells an agent that its commands did not fail as they should. If the agent has been told that before, report
+// does nothing and returns false.
 func (r *trialRules) report(a *Agent, results []CheckResult, advice string) bool {
 	if a.Trial.Reported {
 		return false

@@ -82,7 +82,7 @@ type TurnEnded struct {
 	Worked time.Duration `json:"worked,omitempty"`
 	// Context says how full the model's context window is.
 	Context Window `json:"context,omitzero"`
-	// Snapshot is the workspace of an agent that writes, unless it could not be committed.
+	// Snapshot is the workspace of an executor, a tester or a reviewer, unless it could not be committed.
 	Snapshot *Snapshot `json:"snapshot,omitempty"`
 }
 
@@ -116,6 +116,7 @@ func (f TurnEnded) apply(r *Run, e Event) {
 func (f TurnEnded) applyToWork(r *Run, a *Agent) {
 	reason, prompt, talking := a.Turn.Reason, a.Mail.InTurn, a == ChatAgent(r)
 	read := a.EndTurn(f.result())
+	// ChatInterrupted leaves the agent closed and without a report.
 	interrupted := talking && a.Closed && a.Report == nil
 	if interrupted {
 		// The person does not want a message that they interrupted to be sent again.
@@ -170,6 +171,7 @@ func (r *turnRules) promptAgents() {
 		}
 		switch {
 		case waitOf(r.run, a) != nil:
+			// The agent is prompted once the wait for its provider has ended.
 		case r.run.Inbox.providerHalt(a.Backend.Provider) != nil:
 			r.outages.haltForProvider(a, "")
 		case r.budget.spent():
@@ -309,6 +311,7 @@ func (r *turnRules) continueAfter(a *Agent, turn *session.Turn, end TurnEnded) {
 	case r.editsWereLost(a, end):
 		r.agents.requestPrompt(a, Resumption)
 	case a.Closed:
+		// The agent has handed in its work.
 	case finished && len(turn.Denials) > 0 && a != ChatAgent(r.run) && !a.Mail.Has(ForAnswer):
 		advice := strings.Join(turn.Denials, "\n") + "\nFind another way, or say that there is none."
 		r.mail.post(a, Mail{Reason: ForAnswer, Text: advice})

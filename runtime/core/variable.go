@@ -7,16 +7,17 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
-var variable = lazy.Regexp(`\$\{\w+\}`)
+// variableReference matches ${NAME}.
+var variableReference = lazy.Regexp(`\$\{\w+\}`)
 
 // Expand fills in each ${NAME} in a setting's value.
 func Expand(value string, lookup func(name string) string) string {
-	return variable().ReplaceAllStringFunc(value, func(ref string) string { return lookup(variableName(ref)) })
+	return variableReference().ReplaceAllStringFunc(value, func(ref string) string { return lookup(variableName(ref)) })
 }
 
 // variablesIn returns the NAME of each ${NAME} in a setting's value.
 func variablesIn(value string) (names []string) {
-	for _, ref := range variable().FindAllString(value, -1) {
+	for _, ref := range variableReference().FindAllString(value, -1) {
 		names = append(names, variableName(ref))
 	}
 	return names

@@ -2,7 +2,7 @@ package core
 
 import "slices"
 
-// Workflow is the order in which agents take part, with every `next` followed.
+// Workflow is the order in which agents take part. The configuration's `next` links are resolved into plain lists.
 type Workflow struct {
 	Name string `json:"name"`
 	// Planner is the agent that plans. Without one the goal is the task "main".

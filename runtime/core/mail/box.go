@@ -24,7 +24,8 @@ type Mail struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Command says that Said is one of the provider's slash commands. It is sent as it is, in a turn of its own.
 	Command bool `json:"command,omitempty"`
-	// Steers says that the mail may join a turn in progress. Seq then identifies it.
+	// Steers says that the mail may join a turn in progress. Seq then identifies it, and is the number of the event
+	// that posted it.
 	Steers bool   `json:"steers,omitempty"`
 	Seq    uint64 `json:"seq,omitempty"`
 }

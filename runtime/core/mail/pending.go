@@ -9,7 +9,9 @@ const maxSends = 3
 // recipient's turn ends, because the recipient may still reply in that turn.
 type PendingMessage struct {
 	Message
-	Sends        int  `json:"sends,omitempty"`
+	// Sends counts the prompts that have carried the message since the recipient was last restarted for ignoring it.
+	Sends int `json:"sends,omitempty"`
+	// Delivered says that the message has been in at least one prompt.
 	Delivered    bool `json:"delivered,omitempty"`
 	Acknowledged bool `json:"acknowledged,omitempty"`
 }

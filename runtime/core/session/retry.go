@@ -30,6 +30,7 @@ func (s *Session) ResetRetries() {
 	s.updateState()
 }
 
+// countBackoff updates Refused and Backoffs after a turn.
 func (r *Retries) countBackoff(result Result) {
 	r.Refused = result.Outcome == Throttled || result.Outcome == UsageLimited
 	if result.Outcome == WorkerLost && result.Unsent {
@@ -58,7 +59,7 @@ func (s *Session) Delay(reminderPause time.Duration) time.Duration {
 	return 0
 }
 
-// Backoff returns how long to wait after so many failures in a row.
+// Backoff returns how long to wait after so many failures in a row. There must have been at least one.
 func Backoff(failures int) time.Duration {
 	return min(firstBackoff<<min(failures-1, maxBackoffs), maxBackoff)
 }

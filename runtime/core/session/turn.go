@@ -69,9 +69,10 @@ type Result struct {
 
 // Window is how much of a model's context is in use, in tokens.
 type Window struct {
-	Used      int64 `json:"used"`
-	Size      int64 `json:"size"`
-	Estimated bool  `json:"estimated,omitempty"`
+	Used int64 `json:"used"`
+	Size int64 `json:"size"`
+	// Estimated says that the provider did not report the figures, so muster has guessed them.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
 // compactAtPercent is how full the context may get before the history is summarized.
