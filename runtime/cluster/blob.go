@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	maxInline     = 256 << 10
+	maxInline     = 256 << 10 // A blob of up to this many bytes is held inline.
 	transferTries = 6
 	transferRate  = 1 << 20 // The first try expects this many bytes a second, and each later try half as many.
 )
@@ -52,33 +52,33 @@ func (c *conn) writeBlob(ctx context.Context, write func(io.Writer) error) (blob
 
 // putObject puts data in the object store.
 func (c *conn) putObject(ctx context.Context, content io.ReaderAt, size int64) (blob, error) {
-	p := blob{Object: rand.Text(), Size: size}
-	return p, c.transfer(ctx, size, func(ctx context.Context, objects jetstream.ObjectStore) error {
-		_, err := objects.Put(ctx, jetstream.ObjectMeta{Name: p.Object}, io.NewSectionReader(content, 0, size))
+	b := blob{Object: rand.Text(), Size: size}
+	return b, c.transfer(ctx, size, func(ctx context.Context, objects jetstream.ObjectStore) error {
+		_, err := objects.Put(ctx, jetstream.ObjectMeta{Name: b.Object}, io.NewSectionReader(content, 0, size))
 		return err
 	})
 }
 
 // openBlob downloads a whole blob and returns a reader for it.
-func (c *conn) openBlob(ctx context.Context, p blob) (io.ReadCloser, error) {
-	if p.Object == "" {
-		return io.NopCloser(bytes.NewReader(p.Data)), nil
+func (c *conn) openBlob(ctx context.Context, b blob) (io.ReadCloser, error) {
+	if b.Object == "" {
+		return io.NopCloser(bytes.NewReader(b.Data)), nil
 	}
 	file, err := c.tempFile()
 	if err != nil {
 		return nil, err
 	}
-	err = c.transfer(ctx, p.Size, func(ctx context.Context, objects jetstream.ObjectStore) error {
-		object, err := objects.Get(ctx, p.Object)
+	err = c.transfer(ctx, b.Size, func(ctx context.Context, objects jetstream.ObjectStore) error {
+		object, err := objects.Get(ctx, b.Object)
 		if err != nil {
 			return err
 		}
 		defer object.Close()
-		_, err = io.Copy(io.NewOffsetWriter(file, 0), object)
-		if err == nil {
-			_ = objects.Delete(ctx, p.Object) // If this fails, the object expires later.
+		if _, err := io.Copy(io.NewOffsetWriter(file, 0), object); err != nil {
+			return err
 		}
-		return err
+		_ = objects.Delete(ctx, b.Object) // If this fails, the object expires later.
+		return nil
 	})
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -87,8 +87,8 @@ func (c *conn) openBlob(ctx context.Context, p blob) (io.ReadCloser, error) {
 }
 
 // readBlob passes a blob's content to read.
-func (c *conn) readBlob(ctx context.Context, p blob, read func(io.Reader) error) error {
-	content, err := c.openBlob(ctx, p)
+func (c *conn) readBlob(ctx context.Context, b blob, read func(io.Reader) error) error {
+	content, err := c.openBlob(ctx, b)
 	if err != nil {
 		return err
 	}
@@ -123,15 +123,15 @@ func (c *conn) tryTransfer(
 	timeout time.Duration,
 	move func(context.Context, jetstream.ObjectStore) error,
 ) error {
-	try, cancel := context.WithTimeout(ctx, timeout)
+	tryCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	objects, err := c.js.ObjectStore(try, blobBucket)
+	objects, err := c.js.ObjectStore(tryCtx, blobBucket)
 	if err != nil {
 		return err
 	}
 	// The NATS client honours a deadline while it reads an object, but it ignores cancellation.
 	moved := make(chan error, 1)
-	go func() { moved <- move(try, objects) }()
+	go func() { moved <- move(tryCtx, objects) }()
 	select {
 	case err := <-moved:
 		return err
@@ -149,6 +149,7 @@ func (c *conn) tempFile() (*os.File, error) {
 	return file, os.Remove(file.Name())
 }
 
+// copyFrom returns a function that copies r to the writer that it is given.
 func copyFrom(r io.Reader) func(io.Writer) error {
 	return func(w io.Writer) error {
 		_, err := io.Copy(w, r)

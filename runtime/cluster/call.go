@@ -10,7 +10,8 @@ import (
 	"github.com/muster/muster/runtime/internal/panics"
 )
 
-// frame is a notification, a call, the cancellation of a call, or the reply to a call.
+// frame is a notification, a call, the cancellation of a call, or the reply to a call. Call, Cancel and Reply hold
+// the id of the call, and at most one of them is set. Ids start at 1.
 type frame struct {
 	Name   string          `json:"name,omitempty"` // Name is set for a notification or a call.
 	Call   int             `json:"call,omitempty"`
@@ -25,11 +26,11 @@ type calls struct {
 	// handlers must not be changed once the channel runs.
 	handlers map[string]func(context.Context, []byte) ([]byte, error)
 
-	callsMu sync.Mutex
-	made    int
-	waiting map[int]chan frame
-	serving map[int]context.CancelFunc
-	served  sync.WaitGroup
+	callsMu         sync.Mutex
+	lastID          int                        // lastID is the id of this side's latest call.
+	waiting         map[int]chan frame         // waiting holds this side's calls that have no reply yet, by id.
+	serving         map[int]context.CancelFunc // serving holds the other side's calls that are being handled, by id.
+	runningHandlers sync.WaitGroup
 }
 
 func newCalls() calls {
@@ -45,7 +46,7 @@ func (ch *channel) handleFrame(f frame) error {
 		return ch.err()
 	case f.Name != "" && handle == nil:
 		return fmt.Errorf("%q is unknown to this version of muster: upgrade it", f.Name)
-	case f.Name != "" && f.Call == 0:
+	case f.Name != "" && f.Call == 0: // The frame is a notification.
 		_, err := handle(ch.ctx, f.Body)
 		return err
 	}
@@ -60,7 +61,7 @@ func (ch *channel) handleFrame(f frame) error {
 	case handle != nil && ch.err() == nil:
 		ctx, cancel := context.WithCancel(ch.ctx)
 		ch.serving[f.Call] = cancel
-		ch.served.Go(func() {
+		ch.runningHandlers.Go(func() {
 			defer cancel()
 			var body []byte
 			err := panics.Catch(func() (err error) {
@@ -90,7 +91,7 @@ func (ch *channel) awaitHandlers() {
 	ch.callsMu.Lock()
 	clear(ch.waiting)
 	ch.callsMu.Unlock()
-	ch.served.Wait()
+	ch.runningHandlers.Wait()
 }
 
 // method is a call that one side of a channel serves. A call has no time limit other than the life of the channel.
@@ -111,8 +112,8 @@ func (m method[Req, Reply]) serve(ch *channel, handle func(context.Context, Req)
 func (m method[Req, Reply]) call(ctx context.Context, ch *channel, req Req) (reply Reply, err error) {
 	replied := make(chan frame, 1)
 	ch.callsMu.Lock()
-	ch.made++
-	id := ch.made
+	ch.lastID++
+	id := ch.lastID
 	ch.waiting[id] = replied
 	ch.callsMu.Unlock()
 
@@ -136,11 +137,11 @@ type notification[T any] string
 func (n notification[T]) serve(ch *channel, handle func(T)) {
 	ch.handlers[string(n)] = func(_ context.Context, body []byte) ([]byte, error) {
 		var value T
-		err := json.Unmarshal(body, &value)
-		if err == nil {
-			handle(value)
+		if err := json.Unmarshal(body, &value); err != nil {
+			return nil, err
 		}
-		return nil, err
+		handle(value)
+		return nil, nil
 	}
 }
 

@@ -45,7 +45,8 @@ type channel struct {
 	silence atomic.Int32
 	// received is the number of the last packet that arrived.
 	received int
-	wake     chan struct{}
+	// wake tells sendLoop to send a packet, even if the outbox is empty.
+	wake chan struct{}
 
 	mu          sync.Mutex
 	hasRoom     *sync.Cond
@@ -55,7 +56,7 @@ type channel struct {
 
 // packet holds the frames that were waiting when it was sent. A packet without frames is a heartbeat.
 type packet struct {
-	N      int     `json:"n"`
+	N      int     `json:"n"` // N numbers the packets of one direction, from 1.
 	Frames []frame `json:"frames,omitempty"`
 	// Bulk refers to the whole packet in the object store, if the packet is too large for a NATS message.
 	Bulk *blob `json:"bulk,omitempty"`
@@ -95,6 +96,7 @@ func (ch *channel) run(onHeartbeat func()) {
 	ch.awaitHandlers()
 }
 
+// send queues a frame. It blocks while the outbox is full, and drops the frame if the channel has ended.
 func (ch *channel) send(f frame) {
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
@@ -144,25 +146,19 @@ func (ch *channel) publish(next packet) error {
 		data = encode(packet{N: next.N, Bulk: &bulk})
 	}
 	for {
-		if _, err := ch.conn.js.Publish(ch.ctx, ch.out, data); err == nil || wait.For(ch.ctx, retryPause) != nil {
+		if _, err := ch.conn.js.Publish(ch.ctx, ch.out, data); err == nil {
+			return ch.err()
+		}
+		if wait.For(ch.ctx, retryPause) != nil {
 			return ch.err()
 		}
 	}
 }
 
+// startReceiving subscribes to the other side's packets. It retries until that succeeds or the channel ends.
 func (ch *channel) startReceiving() {
 	for {
-		consumer, err := ch.conn.js.OrderedConsumer(ch.ctx, channelStream,
-			jetstream.OrderedConsumerConfig{FilterSubjects: []string{ch.in}, InactiveThreshold: leaseTime})
-		var consuming jetstream.ConsumeContext
-		if err == nil {
-			consuming, err = consumer.Consume(func(msg jetstream.Msg) {
-				if err := ch.receive(msg.Data()); err != nil {
-					ch.end(err)
-				}
-			}, jetstream.PullMaxMessages(pullPackets), jetstream.PullExpiry(pullExpiry),
-				jetstream.PullHeartbeat(max(heartbeat()/2, time.Second)))
-		}
+		consuming, err := ch.consume()
 		if err == nil {
 			context.AfterFunc(ch.ctx, consuming.Stop)
 			return
@@ -173,6 +169,23 @@ func (ch *channel) startReceiving() {
 	}
 }
 
+// consume has JetStream pass each packet from the other side to receive.
+func (ch *channel) consume() (jetstream.ConsumeContext, error) {
+	consumer, err := ch.conn.js.OrderedConsumer(ch.ctx, channelStream,
+		jetstream.OrderedConsumerConfig{FilterSubjects: []string{ch.in}, InactiveThreshold: leaseTime})
+	if err != nil {
+		return nil, err
+	}
+	handle := func(msg jetstream.Msg) {
+		if err := ch.receive(msg.Data()); err != nil {
+			ch.end(err)
+		}
+	}
+	return consumer.Consume(handle, jetstream.PullMaxMessages(pullPackets), jetstream.PullExpiry(pullExpiry),
+		jetstream.PullHeartbeat(max(heartbeat()/2, time.Second)))
+}
+
+// receive handles one packet. An error ends the channel.
 func (ch *channel) receive(data []byte) error {
 	var next packet
 	err := json.Unmarshal(data, &next)

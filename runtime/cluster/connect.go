@@ -27,12 +27,12 @@ const (
 	blobBucket     = "muster_parcels"
 	registryBucket = "muster_workers"
 
-	workPrefix          = "muster.work."  // A queue's name follows. These subjects carry offers.
-	claimPrefix         = "muster.claim." // An offer's id follows.
-	requirementsSubject = "muster.ask.need"
-	workspacePrefix     = "muster.ask.keeps." // A workspaceKey follows.
-	toWorker            = "muster.line.worker."
-	toCoordinator       = "muster.line.coordinator."
+	workPrefix          = "muster.work."             // A queue's name follows. These subjects carry offers.
+	claimPrefix         = "muster.claim."            // An offer's id follows.
+	requirementsSubject = "muster.ask.need"          // A worker answers here if it meets the requirements.
+	workspacePrefix     = "muster.ask.keeps."        // A workspaceKey follows.
+	toWorker            = "muster.line.worker."      // An offer's id follows.
+	toCoordinator       = "muster.line.coordinator." // An offer's id follows.
 )
 
 const (
@@ -86,13 +86,17 @@ func connect(to core.Cluster, tempDir string) (*conn, error) {
 	return c, err
 }
 
+// credentials returns the option that logs in with a .creds file or a user's seed. It is nil if path is empty.
 func credentials(path string) (nats.Option, error) {
 	if path == "" {
 		return nil, nil
 	}
 	content, err := os.ReadFile(path)
-	if err != nil || bytes.Contains(content, []byte("NATS USER JWT")) {
-		return nats.UserCredentials(path), err
+	if err != nil {
+		return nil, err
+	}
+	if bytes.Contains(content, []byte("NATS USER JWT")) {
+		return nats.UserCredentials(path), nil
 	}
 	return nats.NkeyOptionFromSeed(path)
 }
@@ -109,21 +113,21 @@ func (c *conn) ensureQueue(ctx context.Context, queue string) error {
 	if _, err := c.js.Consumer(ctx, workStream, queue); err == nil {
 		return nil
 	}
-	_, work := c.js.CreateOrUpdateStream(
+	_, workErr := c.js.CreateOrUpdateStream(
 		ctx,
 		jetstream.StreamConfig{Name: workStream, Subjects: []string{workPrefix + "*"},
 			Retention: jetstream.WorkQueuePolicy, MaxAge: keepWorkspaces},
 	)
-	_, channels := c.js.CreateOrUpdateStream(
+	_, channelErr := c.js.CreateOrUpdateStream(
 		ctx,
 		jetstream.StreamConfig{Name: channelStream, Subjects: []string{toWorker + "*", toCoordinator + "*"},
 			MaxAge: 10 * time.Minute},
 	)
-	_, blobs := c.js.CreateOrUpdateObjectStore(
+	_, blobErr := c.js.CreateOrUpdateObjectStore(
 		ctx,
 		jetstream.ObjectStoreConfig{Bucket: blobBucket, TTL: 6 * time.Hour},
 	)
-	if err := cmp.Or(work, channels, blobs); err != nil {
+	if err := cmp.Or(workErr, channelErr, blobErr); err != nil {
 		return jetStreamError(err)
 	}
 	_, err := c.js.CreateOrUpdateConsumer(

@@ -22,12 +22,12 @@ type Dispatcher struct {
 	tools   *tools.Server
 	tempDir string
 
-	deciding sync.Mutex
+	deciding sync.Mutex              // deciding guards whyLocal.
 	whyLocal map[core.TraceID]string // whyLocal says why a run cannot use its pool. It is empty if the run can.
 
-	dialing sync.Mutex
+	dialing sync.Mutex // dialing guards conns.
 	conns   map[core.Cluster]*conn
-	leases  sync.WaitGroup
+	leases  sync.WaitGroup // leases counts the leases that are running.
 
 	mu         sync.Mutex
 	placements map[string]*placement // The key is the workspace's owner.
@@ -41,20 +41,20 @@ type placement struct {
 
 	// Guarded by the dispatcher's mu.
 	lease    *lease
-	users    int
-	kept     bool // The workspace holds a task's work, so the lease stays when no effect uses it.
-	sessions map[string]*session
+	users    int                 // users counts the effects in progress in the workspace.
+	kept     bool                // The workspace holds a task's work, so the lease stays when no effect uses it.
+	sessions map[string]*session // The key is that of the process.
 }
 
 // session is an agent's process on a worker. It starts with its first turn, and stops when no effect has its key any
 // more.
 type session struct {
-	users int
+	users int    // users counts the effects in progress that have the process's key.
 	lease *lease // The process started under this lease.
 }
 
-// NewDispatcher returns a dispatcher that connects to nothing until a run needs
-// it. Large transfers pass through the folder tempDir.
+// NewDispatcher returns a dispatcher that connects to nothing until a run needs it. Large transfers pass through the
+// folder tempDir.
 func NewDispatcher(local *worker.Worker, limiter *machine.Limiter, tools *tools.Server, tempDir string) *Dispatcher {
 	return &Dispatcher{
 		local:      local,
@@ -96,7 +96,7 @@ func (d *Dispatcher) Perform(ctx context.Context, env []string, e core.Effect) (
 	return d.turn(ctx, p, s, e)
 }
 
-// hasLocalWorkspace reports whether the effect's workspace is on this machine.
+// hasLocalWorkspace reports whether the effect works in a task's workspace that is on this machine.
 func (d *Dispatcher) hasLocalWorkspace(e core.Effect) bool {
 	spec := workspaceOf(e)
 	return spec.Kept &&
@@ -138,6 +138,7 @@ func (d *Dispatcher) endLeases(match func(*placement) bool) {
 	}
 }
 
+// removePlacement ends a placement's lease and forgets the placement. The caller holds mu.
 func (d *Dispatcher) removePlacement(owner string) {
 	if l := d.placements[owner].lease; l != nil {
 		l.end(errClosed)
@@ -194,6 +195,7 @@ func (d *Dispatcher) releaseSession(p *placement, key string) {
 	}
 }
 
+// connect returns the shared connection to a server. It fails while that is lost, or has only just been restored.
 func (d *Dispatcher) connect(to core.Cluster) (c *conn, err error) {
 	d.dialing.Lock()
 	defer d.dialing.Unlock()

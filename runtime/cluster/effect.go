@@ -60,19 +60,21 @@ func discardEffect(e core.Effect) core.Effect {
 }
 
 // withoutSecrets returns a copy of an effect without the settings that must stay on this machine. It also returns the
-// names of the MCP server settings that it left out.
+// names of the MCP server settings that it left out. to describes the worker that will get the effect.
 func withoutSecrets(e core.Effect, to claim) (_ core.Effect, withheld []string) {
 	e.Environment.Copy, e.Environment.Config, e.Environment.Cluster = nil, "", core.Cluster{}
 	if e.Process == nil {
 		return e, nil
 	}
-	s := *e.Process
-	e.Process, s.Provider.Env, s.MCPServers = &s, nil, slices.Clone(s.MCPServers)
-	if slices.Contains(to.Providers, s.Backend.Provider) {
-		s.Provider = core.Provider{}
+	process := *e.Process
+	e.Process = &process
+	process.Provider.Env = nil
+	process.MCPServers = slices.Clone(process.MCPServers)
+	if slices.Contains(to.Providers, process.Backend.Provider) {
+		process.Provider = core.Provider{} // The worker uses its own definition.
 	}
-	for i, server := range s.MCPServers {
-		references := func(values map[string]string) map[string]string {
+	for i, server := range process.MCPServers {
+		onlyReferences := func(values map[string]string) map[string]string {
 			kept := map[string]string{}
 			for _, name := range slices.Sorted(maps.Keys(values)) {
 				if isReference(values[name]) {
@@ -83,12 +85,14 @@ func withoutSecrets(e core.Effect, to claim) (_ core.Effect, withheld []string) 
 			}
 			return kept
 		}
-		s.MCPServers[i].Env, s.MCPServers[i].Headers = references(server.Env), references(server.Headers)
+		process.MCPServers[i].Env = onlyReferences(server.Env)
+		process.MCPServers[i].Headers = onlyReferences(server.Headers)
 	}
 	return e, withheld
 }
 
-// isReference reports whether a value only names a variable, which the worker fills in from its own environment.
+// isReference reports whether a value only names a variable, which the worker fills in from its own environment. An
+// authentication scheme may come first, as in "Bearer ${TOKEN}".
 func isReference(value string) bool {
 	const variable = "${_}"
 	scheme, ok := strings.CutSuffix(core.Expand(value, func(string) string { return variable }), variable)

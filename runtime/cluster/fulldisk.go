@@ -20,7 +20,8 @@ func (l *workerLease) performOrGiveUp(ctx context.Context, e core.Effect) (resul
 		appendNote.send(l.channel, output{
 			Stream: worker.StreamOf(e), Data: worker.NoticeEntry("The disk of the worker " + l.node.Name + " is full."),
 		})
-		// A call returns only when everything that was sent before it has arrived.
+		// The reply is not needed. Any call returns only when everything that was sent before it has arrived, so the
+		// notice reaches the coordinator before the lease ends.
 		_, _ = privateRulesCall.call(l.ctx, l.channel, none{})
 		l.end(errDiskFull)
 	}
@@ -36,10 +37,11 @@ func (r result) failed(e core.Effect) bool {
 		(r.Job.Error != "" || slices.ContainsFunc(r.Job.Checks, func(c core.CheckResult) bool { return !c.Passed }))
 }
 
-// checkDisk reports whether the worker's disk has room. While it has none, the worker takes no work.
+// checkDisk records and reports whether the worker's disk has room. While it has none, the worker takes no work.
 func (w *workerNode) checkDisk() (hasRoom bool) {
 	full := worker.DiskFull(w.Dir)
-	if w.diskFull.Swap(full) == full {
+	wasFull := w.diskFull.Swap(full)
+	if full == wasFull {
 		return !full
 	}
 	w.markChanged()

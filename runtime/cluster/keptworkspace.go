@@ -16,12 +16,13 @@ import (
 // coordinator it has the only copy of the last turn's edits. It is valid while the task's files are those that its
 // last turn started or ended with. Any other files were made elsewhere, and then it is stale.
 type keptWorkspace struct {
-	discard core.Effect
+	discard core.Effect                   // discard is the effect that frees the workspace.
 	keys    map[string]*nats.Subscription // Each answers a coordinator that looks for that workspaceKey.
-	used    time.Time
+	used    time.Time                     // used is when a lease on the workspace last ended.
 }
 
-// acquire makes a lease the only user of its workspace. It discards the workspace if that is stale.
+// acquire makes a lease the only user of its workspace. It discards the workspace if that is stale for first,
+// the lease's first effect.
 func (c *repoCache) acquire(l *workerLease, first core.Effect) {
 	c.cleaning.RLock()
 	c.mu.Lock()
@@ -56,7 +57,7 @@ func (c *repoCache) release(l *workerLease) {
 }
 
 // recordFiles records which files an effect started with in a task's workspace, and which it ended with, if it has
-// ended.
+// ended. From then on, the worker answers a coordinator that looks for the workspace with either set of files.
 func (c *repoCache) recordFiles(e core.Effect, ended *core.Snapshot) {
 	spec := workspaceOf(e)
 	if !spec.Kept {
@@ -67,12 +68,13 @@ func (c *repoCache) recordFiles(e core.Effect, ended *core.Snapshot) {
 		spec.Files = ended.Commit
 		keys = append(keys, workspaceKey(spec))
 	}
-	k, w := &keptWorkspace{discard: discardEffect(e), keys: map[string]*nats.Subscription{}}, c.node
+	w := c.node
+	k := &keptWorkspace{discard: discardEffect(e), keys: map[string]*nats.Subscription{}}
 	for _, key := range slices.Compact(keys) {
 		// This fails only once the connection is closed permanently.
 		k.keys[key], _ = respond(w.conn, workspacePrefix+key, func(r requirements) (string, bool) {
 			if w.ctx.Err() != nil || !w.meets(r) {
-				return "", true
+				return "", true // The empty id says that this worker cannot take the work.
 			}
 			return w.id, true
 		})
@@ -90,9 +92,10 @@ func (c *repoCache) replace(owner string, k *keptWorkspace) {
 			_ = sub.Unsubscribe()
 		}
 	}
-	c.kept[owner] = k
 	if k == nil {
 		delete(c.kept, owner)
+	} else {
+		c.kept[owner] = k
 	}
 }
 
@@ -103,30 +106,31 @@ func (c *repoCache) discard(owner string, k *keptWorkspace) {
 	}
 }
 
-// cleanUp stops the setups and frees the workspaces that no lease has used for the given times.
-func (c *repoCache) cleanUp(setups, workspaces time.Duration) {
+// cleanUp stops the services and drops the pins of each run that has had no lease for runIdle. It frees each workspace
+// that has had none for workspaceIdle.
+func (c *repoCache) cleanUp(runIdle, workspaceIdle time.Duration) {
 	c.cleaning.Lock()
 	defer c.cleaning.Unlock()
 	c.mu.Lock()
-	kept, runs := maps.Clone(c.kept), maps.Clone(c.used)
+	idleWorkspaces, idleRuns := maps.Clone(c.kept), maps.Clone(c.used)
 	maps.DeleteFunc(
-		kept,
+		idleWorkspaces,
 		func(owner string, k *keptWorkspace) bool {
-			return c.leases[owner] != nil || time.Since(k.used) < workspaces
+			return c.leases[owner] != nil || time.Since(k.used) < workspaceIdle
 		},
 	)
-	maps.DeleteFunc(runs, func(_ core.TraceID, used time.Time) bool { return time.Since(used) < setups })
+	maps.DeleteFunc(idleRuns, func(_ core.TraceID, used time.Time) bool { return time.Since(used) < runIdle })
 	for _, l := range c.leases {
-		delete(runs, l.Trace)
+		delete(idleRuns, l.Trace)
 	}
-	for trace := range runs {
+	for trace := range idleRuns {
 		delete(c.used, trace)
 	}
 	c.mu.Unlock()
-	for owner, k := range kept {
+	for owner, k := range idleWorkspaces {
 		c.discard(owner, k)
 	}
-	for trace := range runs {
+	for trace := range idleRuns {
 		c.worker.StopServices(trace)
 		if err := c.worker.Repo.Pins().Drop(context.Background(), trace); err != nil {
 			slog.Error("forgetting a run", "run", trace.Short(), "err", err)

@@ -74,16 +74,15 @@ func (l *lease) run() {
 func (l *lease) perform(ctx context.Context, e core.Effect) (result, error) {
 	l.mu.Lock()
 	_, known := l.effects[worker.StreamOf(e)]
-	l.effects[worker.StreamOf(e)], l.commits = e, append(l.commits, commitsOf(e)...)
+	l.effects[worker.StreamOf(e)] = e
+	l.commits = append(l.commits, commitsOf(e)...)
 	l.mu.Unlock()
 	sent, withheld := withoutSecrets(e, l.worker)
 	if !known && len(withheld) > 0 {
+		names := strings.Join(withheld, ", ")
 		l.d.local.Notice(
 			e,
-			"These settings of MCP servers do not go to a worker, since they are not of the form ${NAME}: "+strings.Join(
-				withheld,
-				", ",
-			)+".",
+			"These settings of MCP servers do not go to a worker, since they are not of the form ${NAME}: "+names+".",
 		)
 	}
 	done, err := performCall.call(ctx, l.channel, sent)
@@ -110,15 +109,18 @@ func (l *lease) importSnapshot(e core.Effect, s *core.Snapshot, bundle blob) err
 	repo := l.d.local.Repo
 	return l.conn.readBlob(l.ctx, bundle, func(r io.Reader) error {
 		tips, err := repo.Bundles().Read(l.ctx, r)
-		if err != nil || !slices.Equal(tips, []core.Commit{s.Commit}) {
-			return cmp.Or(err, errors.New("the bundle holds another commit"))
+		if err != nil {
+			return err
 		}
-		// If git is killed half-way, it leaves the ref locked.
+		if !slices.Equal(tips, []core.Commit{s.Commit}) {
+			return errors.New("the bundle holds another commit")
+		}
+		// This is not cancelled, because git leaves the ref locked if it is killed half-way.
 		return repo.Pins().Set(context.WithoutCancel(l.ctx), l.trace, pinOf(e), s.Commit)
 	})
 }
 
-// importLogs stores as artifacts the logs that checks left in the object store.
+// importLogs stores as artifacts the logs that checks left in the object store. It puts the artifacts' ids into checks.
 func (l *lease) importLogs(checks []core.CheckResult) error {
 	for _, check := range checks {
 		log := check.Log
@@ -136,6 +138,7 @@ func (l *lease) importLogs(checks []core.CheckResult) error {
 	return nil
 }
 
+// effect returns the latest effect that writes a transcript. It fails if the lease was sent no such effect.
 func (l *lease) effect(stream string) (core.Effect, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -166,17 +169,18 @@ func ownAgentsOnly[Reply any](
 	}
 }
 
-func (l *lease) bundle(ctx context.Context, w bundleRequest) (blob, error) {
+// bundle makes a git bundle for the worker. It refuses commits that the lease's effects do not read.
+func (l *lease) bundle(ctx context.Context, req bundleRequest) (blob, error) {
 	l.mu.Lock()
-	foreign := slices.ContainsFunc(w.Tips, func(c core.Commit) bool { return !slices.Contains(l.commits, c) })
+	foreign := slices.ContainsFunc(req.Tips, func(c core.Commit) bool { return !slices.Contains(l.commits, c) })
 	l.mu.Unlock()
-	if foreign ||
-		slices.ContainsFunc(w.Have, func(c core.Commit) bool { return strings.Trim(string(c), "0123456789abcdef") != "" }) {
+	isNotHex := func(c core.Commit) bool { return strings.Trim(string(c), "0123456789abcdef") != "" }
+	if foreign || slices.ContainsFunc(req.Have, isNotHex) {
 		return blob{}, errors.New("those commits are not part of this lease")
 	}
 	return l.conn.writeBlob(
 		ctx,
-		func(to io.Writer) error { return l.d.local.Repo.Bundles().Write(ctx, to, w.Tips, w.Have) },
+		func(to io.Writer) error { return l.d.local.Repo.Bundles().Write(ctx, to, req.Tips, req.Have) },
 	)
 }
 
@@ -207,7 +211,9 @@ func (l *lease) append(out output) {
 	}
 	if err != nil {
 		slog.Error("output is being lost", "run", l.trace, "worker", l.worker.Name, "err", err)
-	} else if watched := host.Watched(l.trace, out.Stream); watched != l.watched[out.Stream] {
+		return
+	}
+	if watched := host.Watched(l.trace, out.Stream); watched != l.watched[out.Stream] {
 		l.watched[out.Stream] = watched
 		watchedNote.send(l.channel, watchChange{out.Stream, watched})
 	}

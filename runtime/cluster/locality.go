@@ -17,11 +17,13 @@ func (d *Dispatcher) mustRunLocally(ctx context.Context, e core.Effect) bool {
 		return len(e.Environment.Copy) > 0 || e.Job.Check.Hooks != nil || d.runStaysLocal(ctx, e) ||
 			!d.local.Repo.Bundles().SelfContained(ctx, e.Job.Check.At.Commit)
 	}
+	// Of the other jobs, only a snapshot goes to the pool, and only if its workspace is not here.
 	return e.Job.Snapshot == nil || d.hasLocalWorkspace(e)
 }
 
 // runStaysLocal reports whether the repository is one that workers cannot handle. The answer holds until the run next
-// becomes idle, so that all effects of one process go to the same place.
+// becomes idle, so that all effects of one process go to the same place. On an agent's first turn, it also says
+// in the pane why the agent runs here.
 func (d *Dispatcher) runStaysLocal(ctx context.Context, e core.Effect) bool {
 	d.deciding.Lock()
 	defer d.deciding.Unlock()

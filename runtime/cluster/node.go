@@ -25,6 +25,7 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
+// maxName is how many characters of a worker's name the coordinator shows.
 const maxName = 64
 
 // Machine holds the settings of a worker.
@@ -36,9 +37,9 @@ type Machine struct {
 	Env     []string // Env is the environment of its agents and checks.
 	// Providers are its own definitions. It offers those whose program is installed.
 	Providers  map[string]core.Provider
-	Protected  []string // These paths are hidden from agents and checks.
-	Unconfined bool
-	Sandbox    core.Sandbox // It is added to what a run opens.
+	Protected  []string     // These paths are hidden from agents and checks.
+	Unconfined bool         // Unconfined turns the sandbox off on this worker, whatever a run says.
+	Sandbox    core.Sandbox // Sandbox is what agents and checks may use here, besides what the run allows.
 }
 
 // workerNode is a running worker process.
@@ -57,7 +58,7 @@ type workerNode struct {
 	mu      sync.Mutex
 	pulling map[string]bool // The key is a queue's name.
 
-	opening sync.Mutex
+	opening sync.Mutex            // opening guards caches.
 	caches  map[string]*repoCache // The key identifies a repository.
 }
 
@@ -101,7 +102,9 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 		return err
 	}
 	defer w.relay.server.Close()
-	needs, err := respond(w.conn, requirementsSubject, func(r requirements) (none, bool) { return none{}, w.subscribe(r) })
+	subscription, err := respond(w.conn, requirementsSubject, func(r requirements) (none, bool) {
+		return none{}, w.subscribe(r)
+	})
 	if err != nil {
 		return err
 	}
@@ -114,9 +117,9 @@ func Serve(ctx context.Context, m Machine, ready func(Member)) error {
 			w.cleanUp(keepSetups, keepWorkspaces)
 		}
 	})
-	w.stayRegistered()
+	w.stayRegistered() // This returns when ctx ends.
 
-	_ = needs.Unsubscribe() // This fails only without a connection.
+	_ = subscription.Unsubscribe() // This fails only without a connection.
 	// Leases start only under this lock and before ctx ends, so none starts after this point.
 	w.mu.Lock()
 	clear(w.pulling)
@@ -221,7 +224,8 @@ func (w *workerNode) awaitSlot() bool {
 	}
 }
 
-// accept claims an offer, unless the last free slot was taken while the worker waited for the offer.
+// accept claims an offer, unless the last free slot was taken while the worker waited for the offer. own says that
+// the offer came from the worker's own queue, and so needs no free slot.
 func (w *workerNode) accept(msg jetstream.Msg, own bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -243,18 +247,19 @@ func (w *workerNode) accept(msg jetstream.Msg, own bool) {
 	})
 }
 
-// These are the times for which a worker keeps what no lease is using.
+// These are the times for which a worker keeps what no lease is using: the services that a run's setup commands
+// started, and a task's workspace.
 const (
 	keepSetups     = time.Minute
 	keepWorkspaces = 7 * 24 * time.Hour
 )
 
-// cleanUp stops the setups and frees the workspaces that have been unused for the given times.
-func (w *workerNode) cleanUp(setups, workspaces time.Duration) {
+// cleanUp calls [repoCache.cleanUp] for each repository.
+func (w *workerNode) cleanUp(runIdle, workspaceIdle time.Duration) {
 	w.opening.Lock()
 	caches := slices.Collect(maps.Values(w.caches))
 	w.opening.Unlock()
 	for _, c := range caches {
-		c.cleanUp(setups, workspaces)
+		c.cleanUp(runIdle, workspaceIdle)
 	}
 }

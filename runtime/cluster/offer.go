@@ -34,8 +34,9 @@ type workerSearch struct {
 func (d *Dispatcher) findWorker(ctx context.Context, e core.Effect) (*lease, error) {
 	s := &workerSearch{Dispatcher: d, effect: e}
 	defer s.withdraw()
-	for served := time.Now(); ctx.Err() == nil; {
-		next := time.After(heartbeat())
+	// lastServable is when the pool last had a worker that could take the effect.
+	for lastServable := time.Now(); ctx.Err() == nil; {
+		nextTry := time.After(heartbeat())
 		err := s.advertise(ctx)
 		var claimed <-chan *lease
 		if s.openOffer != nil {
@@ -43,10 +44,10 @@ func (d *Dispatcher) findWorker(ctx context.Context, e core.Effect) (*lease, err
 		}
 		switch {
 		case err == nil || len(claimed) > 0:
-			served = time.Now()
+			lastServable = time.Now()
 		case e.Job != nil || ctx.Err() != nil:
 			return nil, err
-		case time.Since(served) > maxUnservedLeases*leaseTime:
+		case time.Since(lastServable) > maxUnservedLeases*leaseTime:
 			return nil, err
 		default:
 			s.say("Waiting for a worker: " + err.Error() + ".")
@@ -56,7 +57,7 @@ func (d *Dispatcher) findWorker(ctx context.Context, e core.Effect) (*lease, err
 			s.openOffer = nil
 			return l, nil
 		case <-ctx.Done():
-		case <-next:
+		case <-nextTry:
 			if err == nil {
 				s.say("Waiting for a free slot in the pool.")
 			}
@@ -80,19 +81,13 @@ func (s *workerSearch) advertise(ctx context.Context) error {
 	}
 	r := requirementsOf(s.effect)
 	if spec := workspaceOf(s.effect); spec.Kept {
-		r.Worker, _ = request[string](
-			ctx,
-			c,
-			workspacePrefix+workspaceKey(spec),
-			r,
-		) // If no worker has the workspace, any worker may take it.
+		// If no worker has the workspace, r.Worker stays empty, and any worker may take a turn.
+		r.Worker, _ = request[string](ctx, c, workspacePrefix+workspaceKey(spec), r)
 		if r.Worker == "" && s.effect.Job != nil {
 			return errNoWorkspace
 		}
 	}
-	// A server that was restarted may have lost the offer.
-	if t := s.openOffer; t == nil ||
-		(len(t.claimed) == 0 && (t.queue != r.queue() || t.reconnected != c.reconnected.Load())) {
+	if s.openOffer == nil || s.openOffer.isOutdated(c, r) {
 		s.withdraw()
 		s.openOffer, err = s.publish(ctx, c, r)
 		if err != nil {
@@ -115,18 +110,24 @@ func (s *workerSearch) advertise(ctx context.Context) error {
 // openOffer is an offer that is on a queue. The first worker to claim it gets the lease.
 type openOffer struct {
 	queue       string
-	reconnected *time.Time
+	reconnected *time.Time // reconnected is the connection's value from when the offer was published.
 	claims      *nats.Subscription
-	claimed     chan *lease
+	claimed     chan *lease // claimed gets the lease once a worker has claimed the offer.
 
 	mu     sync.Mutex
 	closed bool
 	lease  *lease
 }
 
+// isOutdated reports whether an offer must be published again. That is so if it is unclaimed, and either it is on the
+// wrong queue or the connection was lost meanwhile. A server that was restarted may have lost the offer.
+func (o *openOffer) isOutdated(c *conn, r requirements) bool {
+	return len(o.claimed) == 0 && (o.queue != r.queue() || o.reconnected != c.reconnected.Load())
+}
+
 func (s *workerSearch) publish(ctx context.Context, c *conn, r requirements) (_ *openOffer, err error) {
-	t := &openOffer{queue: r.queue(), reconnected: c.reconnected.Load(), claimed: make(chan *lease, 1)}
-	if err := c.ensureQueue(ctx, t.queue); err != nil {
+	open := &openOffer{queue: r.queue(), reconnected: c.reconnected.Load(), claimed: make(chan *lease, 1)}
+	if err := c.ensureQueue(ctx, open.queue); err != nil {
 		return nil, err
 	}
 	e := s.effect
@@ -137,17 +138,17 @@ func (s *workerSearch) publish(ctx context.Context, c *conn, r requirements) (_ 
 		Trace:          e.Trace,
 		WorkspaceOwner: workspaceOf(e).Owner,
 	}
-	t.claims, err = respond(c, claimPrefix+o.ID, func(by claim) (bool, bool) {
-		return t.grant(func() *lease { return s.newLease(c, o, requirementsOf(e), by) }, &s.leases), true
+	open.claims, err = respond(c, claimPrefix+o.ID, func(by claim) (granted, ok bool) {
+		return open.grant(func() *lease { return s.newLease(c, o, requirementsOf(e), by) }, &s.leases), true
 	})
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.js.Publish(ctx, workPrefix+t.queue, encode(o)); err != nil {
-		t.close()
+	if _, err := c.js.Publish(ctx, workPrefix+open.queue, encode(o)); err != nil {
+		open.close()
 		return nil, jetStreamError(err)
 	}
-	return t, nil
+	return open, nil
 }
 
 // grant answers a claim. A second claim means that JetStream has delivered the offer again, which it does when the

@@ -30,7 +30,8 @@ func (d *Dispatcher) turn(ctx context.Context, p *placement, s *session, e core.
 	}
 	// If the lease is lost, the process and its conversation are lost too. The core must then start a new session, so
 	// the turn is not retried here.
-	l, done := s.lease, result{}
+	l := s.lease
+	var done result
 	if l.err() == nil {
 		done, err = l.perform(ctx, e)
 		end.Unsent = false
@@ -42,8 +43,9 @@ func (d *Dispatcher) turn(ctx context.Context, p *placement, s *session, e core.
 		if end.Outcome == core.MachineFailed || end.Outcome == core.Unavailable {
 			end.Message = fmt.Sprintf("on the worker %s: %s", l.worker.Name, end.Message)
 		}
-	case l.err() == nil:
-		end.Outcome, end.Unsent, end.Message = core.Crashed, true, fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)
+	case l.err() == nil: // The worker is still there, but could not start the turn.
+		end.Outcome, end.Unsent = core.Crashed, true
+		end.Message = fmt.Sprintf("on the worker %s: %v", l.worker.Name, err)
 		d.local.Notice(e, end.Message)
 	}
 	if end.Outcome == core.WorkerLost {

@@ -25,7 +25,7 @@ type Member struct {
 	Name      string    `json:"name"`
 	Providers []string  `json:"providers"`
 	Slots     int       `json:"slots"`
-	Used      int       `json:"used"`
+	Used      int       `json:"used"` // Used is how many of the slots are in use.
 	DiskFull  bool      `json:"disk_full,omitempty"`
 	LastSeen  time.Time `json:"last_seen,omitzero"`
 }
@@ -107,6 +107,7 @@ func (w *workerNode) markChanged() {
 
 // stayRegistered keeps the worker listed until it shuts down.
 func (w *workerNode) stayRegistered() {
+	// The pause limits how often the entry is written when it changes quickly.
 	for failing := false; wait.For(w.ctx, retryPause) == nil; {
 		select {
 		case <-w.ctx.Done():

@@ -28,10 +28,10 @@ type relay struct {
 
 // relayedAgent is an agent that may call tools through the relay.
 type relayedAgent struct {
-	channel *channel
-	access  accessID
-	files   tools.AgentWorkspace
-	listed  func()
+	channel    *channel
+	access     accessID
+	files      tools.AgentWorkspace
+	markListed func() // markListed records that the agent has listed its tools.
 }
 
 func newRelay(ctx context.Context) (*relay, error) {
@@ -58,15 +58,16 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
 		return
 	}
-	g, header := found.(*relayedAgent), req.Header.Clone()
+	relayed := found.(*relayedAgent)
+	header := req.Header.Clone()
 	header.Del("Authorization")
-	reply, err := toolCall.call(req.Context(), g.channel, toolRequest{g.access, req.Method, header, body})
+	reply, err := toolCall.call(req.Context(), relayed.channel, toolRequest{relayed.access, req.Method, header, body})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
 	}
 	if reply.Listed {
-		defer g.listed()
+		defer relayed.markListed()
 	}
 	maps.Copy(w.Header(), reply.Header)
 	w.WriteHeader(reply.Status)
@@ -80,9 +81,9 @@ func (l *workerLease) registerAgent(agent tools.Caller) (worker.ToolAccess, erro
 		return worker.ToolAccess{}, err
 	}
 	relay, token, listed := l.node.relay, rand.Text(), make(chan struct{})
-	g := &relayedAgent{l.channel, id, agent.Workspace, sync.OnceFunc(func() { close(listed) })}
-	relay.agents.Store(token, g)
-	l.agents.Store(id, g)
+	relayed := &relayedAgent{l.channel, id, agent.Workspace, sync.OnceFunc(func() { close(listed) })}
+	relay.agents.Store(token, relayed)
+	l.agents.Store(id, relayed)
 	return worker.ToolAccess{URL: relay.url, Token: token, Listed: listed, Revoke: sync.OnceFunc(func() {
 		relay.agents.Delete(token)
 		l.agents.Delete(id)
@@ -91,8 +92,8 @@ func (l *workerLease) registerAgent(agent tools.Caller) (worker.ToolAccess, erro
 }
 
 func (l *workerLease) agentWorkspace(id accessID) (tools.AgentWorkspace, error) {
-	if g, ok := l.agents.Load(id); ok {
-		return g.(*relayedAgent).files, nil
+	if relayed, ok := l.agents.Load(id); ok {
+		return relayed.(*relayedAgent).files, nil
 	}
 	return nil, errNoAccess
 }
@@ -119,10 +120,11 @@ func (l *workerLease) changes(ctx context.Context, id accessID) ([]core.Change, 
 	return files.Changes(ctx)
 }
 
-func (l *workerLease) called(_ context.Context, id accessID) (none, error) {
+func (l *workerLease) flushOutput(_ context.Context, id accessID) (none, error) {
 	files, err := l.agentWorkspace(id)
-	if err == nil {
-		files.FlushOutput()
+	if err != nil {
+		return none{}, err
 	}
-	return none{}, err
+	files.FlushOutput()
+	return none{}, nil
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/muster/muster/runtime/worker"
 )
 
-// route identifies an agent or a job, or else the agent whose conversation is being summarized.
+// route is the key by which a call of [remoteHost] finds its lease. Either stream or subject is set.
 type route struct {
 	trace   core.TraceID
-	stream  string
-	subject core.AgentID
+	stream  string       // stream is the transcript of an agent or a job.
+	subject core.AgentID // subject is the agent whose conversation is being summarized.
 }
 
 // addRoutes records which lease carries the host calls of an effect.
@@ -62,12 +62,12 @@ func (h remoteHost) Ask(ctx context.Context, trace core.TraceID, in core.Input) 
 	return reply, err
 }
 
-func (h remoteHost) RegisterAgent(g tools.Caller) (worker.ToolAccess, error) {
-	l, err := h.leaseFor(route{trace: g.Trace, stream: string(g.Agent)})
+func (h remoteHost) RegisterAgent(caller tools.Caller) (worker.ToolAccess, error) {
+	l, err := h.leaseFor(route{trace: caller.Trace, stream: string(caller.Agent)})
 	if err != nil {
 		return worker.ToolAccess{}, err
 	}
-	return l.registerAgent(g)
+	return l.registerAgent(caller)
 }
 
 // Append sends output to the coordinator. It drops output that arrives after the lease has ended, because the
@@ -112,6 +112,7 @@ func (h remoteHost) PutArtifact(r io.Reader) (core.ArtifactID, int64, error) {
 	if err != nil {
 		return "", 0, err
 	}
+	// The upload gets one lease time, and another for each transferRate bytes.
 	ctx, cancel := context.WithTimeout(h.node.ctx, leaseTime+time.Duration(size/transferRate)*leaseTime)
 	defer cancel()
 	log, err := c.putObject(ctx, file, size)

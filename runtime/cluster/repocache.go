@@ -28,9 +28,9 @@ type repoCache struct {
 	node   *workerNode
 	worker *worker.Worker
 
-	fetching chan struct{} // fetching is a lock that guards fetched and next.
-	fetched  map[string]core.Commit
-	next     int
+	fetching chan struct{}          // fetching is a lock that guards fetched and nextPin.
+	fetched  map[string]core.Commit // fetched holds the commits under fetchedPins, by the name of their pin.
+	nextPin  int                    // nextPin counts the pins that were set. Their names repeat after maxFetchedPins.
 
 	cleaning sync.RWMutex // cleaning is held during clean-up, so that no lease starts meanwhile.
 
@@ -87,7 +87,7 @@ func (w *workerNode) cacheFor(o offer) (*repoCache, error) {
 	return c, nil
 }
 
-// fetch gets from the coordinator those of the commits that this worker lacks.
+// fetch gets from the coordinator those of the commits that this worker lacks. It overwrites the slice commits.
 func (c *repoCache) fetch(ctx context.Context, from *channel, commits []core.Commit) error {
 	select {
 	case c.fetching <- struct{}{}:
@@ -123,12 +123,12 @@ func (c *repoCache) fetch(ctx context.Context, from *channel, commits []core.Com
 func (c *repoCache) importBundle(ctx context.Context, bundle io.Reader) error {
 	tips, err := c.worker.Repo.Bundles().Read(ctx, bundle)
 	for _, tip := range tips {
-		name := strconv.Itoa(c.next % maxFetchedPins)
+		name := strconv.Itoa(c.nextPin % maxFetchedPins)
 		if err := c.worker.Repo.Pins().Set(ctx, fetchedPins, name, tip); err != nil {
 			return err
 		}
 		c.fetched[name] = tip
-		c.next++
+		c.nextPin++
 	}
 	return err
 }

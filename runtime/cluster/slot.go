@@ -12,7 +12,7 @@ type slot struct {
 
 	mu      sync.Mutex
 	held    bool
-	working int
+	working int // working counts the lease's turns and checks that are between enter and exit.
 }
 
 // reserve takes a slot, if one is free, for the work that a new lease is about to get.
@@ -26,16 +26,17 @@ func (s *slot) reserve() bool {
 	return s.held
 }
 
-// enter waits for a slot. The caller must call exit afterwards, even if enter fails.
-func (s *slot) enter(ctx context.Context, waiting func()) error {
+// enter waits for a slot, and first calls onWait if none is free. The caller must call exit afterwards, even if
+// enter fails.
+func (s *slot) enter(ctx context.Context, onWait func()) error {
 	s.mu.Lock()
 	s.working++
-	wait := !s.held && !s.reserve()
+	hasSlot := s.held || s.reserve()
 	s.mu.Unlock()
-	if !wait {
+	if hasSlot {
 		return nil
 	}
-	waiting()
+	onWait()
 	return s.regain(ctx)
 }
 

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,8 +17,11 @@ var errNoAccess = errors.New("this agent's work is over")
 // registerAgent gives one of the lease's agents access to the tools, in the role that the run gave it.
 func (l *lease) registerAgent(_ context.Context, agent core.AgentID) (accessID, error) {
 	e, err := l.effect(string(agent))
-	if err != nil || e.Process == nil {
-		return 0, cmp.Or(err, errNoAccess)
+	if err != nil {
+		return 0, err
+	}
+	if e.Process == nil {
+		return 0, errNoAccess
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -43,9 +45,13 @@ func (l *lease) tool(ctx context.Context, req toolRequest) (toolReply, error) {
 	l.mu.Lock()
 	access := l.accesses[req.Access]
 	l.mu.Unlock()
+	// The request is handled in this process, so nothing connects to its URL.
 	r, err := http.NewRequestWithContext(ctx, req.Method, "http://127.0.0.1/mcp", bytes.NewReader(req.Body))
-	if err != nil || access == nil {
-		return toolReply{}, cmp.Or(err, errNoAccess)
+	if err != nil {
+		return toolReply{}, err
+	}
+	if access == nil {
+		return toolReply{}, errNoAccess
 	}
 	maps.Copy(r.Header, req.Header)
 	r.Header.Set("Authorization", "Bearer "+access.Token)

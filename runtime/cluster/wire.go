@@ -94,7 +94,7 @@ type none struct{}
 type result struct {
 	Turn   *core.TurnEnded `json:"turn,omitempty"`
 	Job    *core.JobEnded  `json:"job,omitempty"`
-	Bundle blob            `json:"bundle,omitzero"`
+	Bundle blob            `json:"bundle,omitzero"` // Bundle is a git bundle of the snapshot, if there is one.
 }
 
 // snapshot returns the commit that the bundle holds, or nil.
@@ -133,8 +133,8 @@ type watchChange struct {
 }
 
 type bundleRequest struct {
-	Tips []core.Commit `json:"tips"`
-	Have []core.Commit `json:"have"`
+	Tips []core.Commit `json:"tips"` // Tips are the commits that the worker lacks.
+	Have []core.Commit `json:"have"` // The bundle leaves out what can be reached from these commits.
 }
 
 type toolRequest struct {

@@ -33,9 +33,9 @@ type workerLease struct {
 	cache    *repoCache
 	openErr  error
 
-	performing atomic.Int32
-	watched    sync.Map // watched maps a stream's name to a bool.
-	agents     sync.Map // agents maps an accessID to a *relayedAgent.
+	performing atomic.Int32 // performing counts the effects in progress.
+	watched    sync.Map     // watched maps a stream's name to whether someone is looking at it.
+	agents     sync.Map     // agents maps an accessID to a *relayedAgent.
 
 	mu       sync.Mutex
 	sessions map[string]func() // sessions maps the key of each process to the function that stops it.
@@ -52,7 +52,9 @@ func (w *workerNode) runLease(msg jetstream.Msg, s *slot) error {
 	if !granted {
 		// If nobody listens for claims, the offer was withdrawn and can be dropped. In a cluster of servers, an offer
 		// can arrive before its subscription is known everywhere, so it is dropped only on its second delivery.
-		if about, _ := msg.Metadata(); errors.Is(err, nats.ErrNoResponders) && about != nil && about.NumDelivered > 1 {
+		metadata, _ := msg.Metadata()
+		redelivered := metadata != nil && metadata.NumDelivered > 1
+		if errors.Is(err, nats.ErrNoResponders) && redelivered {
 			return nil
 		}
 		return err
@@ -63,11 +65,11 @@ func (w *workerNode) runLease(msg jetstream.Msg, s *slot) error {
 	stopProcessCall.serve(l.channel, l.stopProcess)
 	openCall.serve(l.channel, l.openFile)
 	changesCall.serve(l.channel, l.changes)
-	flushOutputCall.serve(l.channel, l.called)
+	flushOutputCall.serve(l.channel, l.flushOutput)
 	watchedNote.serve(l.channel, func(w watchChange) { l.watched.Store(w.Stream, w.Watched) })
 	defer context.AfterFunc(w.ctx, l.handBack)()
 
-	l.run(func() { _ = msg.InProgress() }) // The next heartbeat tries again.
+	l.run(func() { _ = msg.InProgress() }) // If this fails, the next heartbeat tries again.
 	if why := l.err(); !errors.Is(why, errEndedByPeer) && !errors.Is(why, errClosed) {
 		slog.Warn("lost a lease, and stopped its agents", "run", o.Trace.Short(), "why", why)
 	}
@@ -99,7 +101,7 @@ func (l *workerLease) perform(ctx context.Context, e core.Effect) (result, error
 	e = l.node.withOwnSettings(e)
 
 	var err error
-	if e.Job == nil || e.Job.Check != nil {
+	if e.Job == nil || e.Job.Check != nil { // Only turns and checks take a slot.
 		err = l.slot.enter(ctx, func() {
 			appendNote.send(
 				l.channel,
@@ -199,7 +201,8 @@ func (l *workerLease) withBundle(e core.Effect, done result) result {
 	return done
 }
 
-// keepRunning keeps an agent's process running after its turn has ended.
+// keepRunning keeps an agent's process running after its turn has ended. It does so by performing the same effect
+// without a prompt, which lasts until it is cancelled.
 func (l *workerLease) keepRunning(e core.Effect) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
