@@ -26,13 +26,13 @@ var roles = []core.Role{
 	core.Tester,
 }
 
-// builtinPool lists the executors of the built-in workflows. The first is the default.
-var builtinPool = []string{"exec_code", "exec_doc"}
+// builtinExecutors lists the executors of the built-in workflows. The first is the default.
+var builtinExecutors = []string{"exec_code", "exec_doc"}
 
 // builtinRole returns the role of a built-in agent. It is empty for any other name.
 func builtinRole(key string) core.Role {
 	switch {
-	case slices.Contains(builtinPool, key):
+	case slices.Contains(builtinExecutors, key):
 		return core.Executor
 	case key == otherTester:
 		return core.Tester
@@ -71,8 +71,8 @@ func (r *resolver) tierBackend(key string) core.Backend {
 	return backend
 }
 
-// cheapestTier returns the local tier with the lowest price. If no tier has a price, it returns the tier named "cheap"
-// or "fast", or else "".
+// cheapestTier returns the tier with the lowest price, leaving out those of A2A providers. If no tier has a price, it
+// returns the tier named "cheap" or "fast", or else "".
 func (r *resolver) cheapestTier() (cheapest string) {
 	local := slices.DeleteFunc(sortedKeys(r.Tiers), func(key string) bool {
 		return r.out.Settings.Providers[r.tierBackend(key).Provider].A2A != ""
@@ -97,7 +97,7 @@ func (r *resolver) profiles() error {
 		return r.Agents[agentName(sortedKeys(r.Agents)[maxAgents])].Errorf("at most %d agents can be configured", maxAgents)
 	}
 	r.out.Settings.Profiles = map[string]core.Profile{}
-	allNames := slices.Concat(toStrings(roles), builtinPool, r.otherTesterNames(), sortedKeys(r.Agents))
+	allNames := slices.Concat(toStrings(roles), builtinExecutors, r.otherTesterNames(), sortedKeys(r.Agents))
 	for _, key := range distinct(allNames) {
 		a := r.Agents[agentName(key)]
 		role, err := roleOf(key, a)
@@ -105,6 +105,7 @@ func (r *resolver) profiles() error {
 			return err
 		}
 		if role == core.Executor {
+			// Every executor inherits the settings under `agents.executor`.
 			a = form.Overlay(r.Agents[agentName(core.Executor)], a)
 		}
 		if key == string(core.Summarizer) && !a.Tier.set() && !a.Provider.set() && a.Model == "" {
@@ -118,16 +119,17 @@ func (r *resolver) profiles() error {
 	return nil
 }
 
+// roleOf returns the role of the agent named key: the one that it was given, or else its built-in one.
 func roleOf(key string, a agent) (core.Role, error) {
 	builtin, given := builtinRole(key), core.Role(core.CanonicalName(a.Role.text))
 	if builtin == core.Tester && given != "" {
-		builtin = "" // An agent that a user gave this name before the role existed keeps its own role.
+		builtin = "" // A user's agent may have a tester's name and another role.
 	}
 	switch {
 	case given == "" && builtin == "":
 		return "", a.Errorf(
 			"%s (a new agent needs a `role`)",
-			form.Unknown("agent", key, append(toStrings(roles), builtinPool...)),
+			form.Unknown("agent", key, append(toStrings(roles), builtinExecutors...)),
 		)
 	case given != "" && !slices.Contains(roles, given):
 		return "", a.Role.unknown("role", toStrings(roles))
@@ -153,6 +155,7 @@ func (r *resolver) profile(role core.Role, a agent) (p core.Profile, err error) 
 	p.Backend = r.tierBackend(a.Tier.text)
 	p.Backend.Provider = cmp.Or(a.Provider.text, p.Backend.Provider)
 	if a.Model != "" && a.Model != p.Backend.Model {
+		// The tier's name, effort and price do not apply to another model.
 		p.Backend = core.Backend{Provider: p.Backend.Provider, Model: a.Model}
 	}
 	p.Backend.Effort = cmp.Or(a.Effort, p.Backend.Effort)

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -41,8 +40,9 @@ func (c checkout) read(names ...string) string {
 // detectCommands works out a repository's commands from its manifests, lockfiles and Makefile.
 func detectCommands(repo string) (found projectCommands) {
 	c := checkout(repo)
-	for _, h := range []projectCommands{c.golang(), c.node(), c.cargo(), c.python()} {
-		found.install, found.checks = append(found.install, h.install...), append(found.checks, h.checks...)
+	for _, language := range []projectCommands{c.golang(), c.node(), c.cargo(), c.python()} {
+		found.install = append(found.install, language.install...)
+		found.checks = append(found.checks, language.checks...)
 	}
 	// A Makefile's test target replaces the other checks, since it has the flags that the tests need.
 	targets := c.makeChecks()
@@ -57,6 +57,7 @@ func detectCommands(repo string) (found projectCommands) {
 func (c checkout) makeChecks() (checks []string) {
 	makefile := c.read("GNUmakefile", "Makefile", "makefile")
 	for _, target := range []string{"lint", "check", "test"} {
+		// This matches a rule that has the target, such as "test:" or "lint test::", but not the assignment "test :=".
 		if regexp.MustCompile(`(?m)^(?:[\w./-]+ +)*` + target + `(?: +[\w./-]+)* *::?(?:[^=:]|$)`).MatchString(makefile) {
 			checks = append(checks, "make "+target)
 		}
@@ -78,24 +79,24 @@ func (c checkout) cargo() projectCommands {
 	return projectCommands{checks: []string{"cargo test --workspace"}}
 }
 
-func (c checkout) node() (h projectCommands) {
+func (c checkout) node() (found projectCommands) {
 	var manifest struct {
 		Scripts        map[string]string
 		PackageManager string
 	}
 	if json.Unmarshal([]byte(c.read("package.json")), &manifest) != nil {
-		return h
+		return found
 	}
 	declared, _, _ := strings.Cut(manifest.PackageManager, "@")
 	manager, install := c.nodeManager(declared)
-	h.install = []string{install}
+	found.install = []string{install}
 	for _, name := range []string{"lint", "typecheck", "type-check", "test"} {
 		// The test script that `npm init` writes always fails.
 		if script := manifest.Scripts[name]; script != "" && !strings.Contains(script, "no test specified") {
-			h.checks = append(h.checks, manager+" run "+name)
+			found.checks = append(found.checks, manager+" run "+name)
 		}
 	}
-	return h
+	return found
 }
 
 // nodeManager picks the package manager that package.json declares, or else the one whose lockfile is there. The
@@ -106,8 +107,10 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 		yarn = "yarn install --immutable"
 	}
 	for _, m := range []struct {
-		name, locked, unlocked string
-		lockfiles              []string
+		name string
+		// locked and unlocked are the install commands with and without a lockfile.
+		locked, unlocked string
+		lockfiles        []string
 	}{
 		{
 			name:      "pnpm",
@@ -124,7 +127,7 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 		},
 		{name: "npm", locked: "npm ci", lockfiles: []string{"package-lock.json", "npm-shrinkwrap.json"}},
 	} {
-		if c.has(m.lockfiles...) && cmp.Or(declared, m.name) == m.name {
+		if c.has(m.lockfiles...) && (declared == "" || declared == m.name) {
 			return m.name, m.locked
 		} else if declared == m.name && m.unlocked != "" {
 			return m.name, m.unlocked
@@ -133,46 +136,47 @@ func (c checkout) nodeManager(declared string) (manager, install string) {
 	return "npm", "npm install --no-package-lock"
 }
 
-func (c checkout) python() (h projectCommands) {
-	project, run := c.read("pyproject.toml"), "python3 -m "
+func (c checkout) python() (found projectCommands) {
+	pyproject := c.read("pyproject.toml")
+	run := "python3 -m " // This prefix runs a tool in the project's environment.
 	switch {
 	case c.has("uv.lock"):
-		h.install, run = []string{"uv sync --locked"}, "uv run "
-	case c.has("poetry.lock") || strings.Contains(project, "[tool.poetry"):
-		h.install, run = []string{"POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"}, "poetry run "
+		found.install, run = []string{"uv sync --locked"}, "uv run "
+	case c.has("poetry.lock") || strings.Contains(pyproject, "[tool.poetry"):
+		found.install, run = []string{"POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"}, "poetry run "
 	default:
-		if install := c.pipInstall(project); install != "" {
-			h.install, run = []string{install}, ".venv/bin/python -m "
+		if install := c.pipInstall(pyproject); install != "" {
+			found.install, run = []string{install}, ".venv/bin/python -m "
 		}
 	}
 	var tools []string
-	if c.has("ruff.toml", ".ruff.toml") || strings.Contains(project, "[tool.ruff") {
+	if c.has("ruff.toml", ".ruff.toml") || strings.Contains(pyproject, "[tool.ruff") {
 		tools = append(tools, "ruff")
-		h.checks = append(h.checks, run+"ruff check .")
+		found.checks = append(found.checks, run+"ruff check .")
 	}
 	others := c.read("setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
-	if c.has("pytest.ini", "conftest.py", "tests/conftest.py") || strings.Contains(project+others, "pytest") {
+	if c.has("pytest.ini", "conftest.py", "tests/conftest.py") || strings.Contains(pyproject+others, "pytest") {
 		tools = append(tools, "pytest")
-		h.checks = append(h.checks, run+"pytest")
+		found.checks = append(found.checks, run+"pytest")
 	}
 	// A new virtual environment lacks the tools that the user has installed for themselves.
 	if strings.HasPrefix(run, ".venv/") && len(tools) > 0 {
-		h.install[0] += " " + strings.Join(tools, " ")
+		found.install[0] += " " + strings.Join(tools, " ")
 	}
-	return h
+	return found
 }
 
 // pipInstall returns a command that gives a plain pip project a virtual environment of its own, or "" for any other
 // project. The user's environment must not be used, because it may hold an editable install of their checkout.
-func (c checkout) pipInstall(project string) string {
+func (c checkout) pipInstall(pyproject string) string {
 	var targets []string
 	for _, file := range []string{"requirements.txt", "requirements-dev.txt"} {
 		if c.has(file) {
 			targets = append(targets, "-r "+file)
 		}
 	}
-	if c.has("setup.py") || strings.Contains(project, "[project]") || strings.Contains(project, "[build-system]") {
-		targets = append(targets, "-e "+editableTarget(project))
+	if c.has("setup.py") || strings.Contains(pyproject, "[project]") || strings.Contains(pyproject, "[build-system]") {
+		targets = append(targets, "-e "+editableTarget(pyproject))
 	}
 	if len(targets) == 0 {
 		return ""
@@ -181,13 +185,13 @@ func (c checkout) pipInstall(project string) string {
 }
 
 // editableTarget names the project itself, with those of the usual extras for testing that it declares.
-func editableTarget(project string) string {
+func editableTarget(pyproject string) string {
 	var parsed struct {
 		Project struct {
 			Extras map[string][]string `toml:"optional-dependencies"`
 		}
 	}
-	_ = toml.Unmarshal([]byte(project), &parsed) // A file that cannot be parsed declares no extras.
+	_ = toml.Unmarshal([]byte(pyproject), &parsed) // A file that cannot be parsed declares no extras.
 	extras := slices.DeleteFunc([]string{"dev", "test", "tests"}, func(name string) bool {
 		return parsed.Project.Extras[name] == nil
 	})

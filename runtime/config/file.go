@@ -4,7 +4,7 @@ import (
 	"github.com/muster/muster/runtime/config/internal/form"
 )
 
-// file holds the keys of one configuration file, or of several that have been merged.
+// file holds the keys of one configuration file, or of several that have been merged. Package [form] explains the tags.
 type file struct {
 	Project     string              `key:"project" doc:"The project's name. Default: the name of the repository's folder."`
 	Context     string              `key:"context" doc:"Text that every agent sees and none can change."`
@@ -46,6 +46,7 @@ func (p *provider) ClearConflicts(later any) {
 	}
 }
 
+// local reports whether the provider names a program to run, by a command or a preset.
 func (p *provider) local() bool { return p.Command.words != nil || p.Preset.set() }
 
 type tier struct {
@@ -55,7 +56,7 @@ type tier struct {
 	Price    price  `key:"price" doc:"What the model costs, for a provider that reports only tokens."`
 }
 
-// ClearConflicts drops the model if a later layer changes the provider, and the price if it changes the model.
+// ClearConflicts drops the whole tier if a later layer changes the provider, and the price if it changes the model.
 func (t *tier) ClearConflicts(later any) {
 	l := later.(tier)
 	if l.Provider.differs(t.Provider) {
@@ -89,8 +90,8 @@ type agent struct {
 	Timeout       duration          `key:"timeout" doc:"How long it may work before it is cancelled. Default: 30m."`
 }
 
-// ClearConflicts drops the provider and model if a later layer sets a tier. It drops the tier and model if a later
-// layer sets another provider.
+// ClearConflicts drops the provider, model and effort if a later layer sets a tier. It drops the tier, model and effort
+// if a later layer sets a provider in place of a tier or of another provider.
 func (a *agent) ClearConflicts(later any) {
 	switch l := later.(agent); {
 	case l.Tier.set():

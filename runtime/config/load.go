@@ -22,10 +22,10 @@ import (
 
 // Source says where a configuration comes from.
 type Source struct {
-	Repo    string   // Repo is the top folder of the checkout.
-	State   string   // State is this repository's state folder.
-	Env     []string // Env is the caller's environment, from which HOME, XDG_CONFIG_HOME and PATH are read.
-	Options core.Options
+	Repo    string       // Repo is the top folder of the checkout.
+	State   string       // State is this repository's state folder.
+	Env     []string     // Env is the caller's environment, from which HOME, XDG_CONFIG_HOME and PATH are read.
+	Options core.Options // Options are the command line's flags.
 }
 
 func (s Source) repoFile() string { return filepath.Join(s.Repo, "muster.yaml") }
@@ -63,7 +63,7 @@ func Load(src Source) (Config, error) {
 	if untrusted := src.untrustedProjectFile(user, project); untrusted != nil {
 		return Config{}, src.withAgentSettings(untrusted)
 	}
-	saved, err := savedAllowed(src.State)
+	savedPermissions, err := savedAllowed(src.State)
 	if err != nil {
 		return Config{}, err
 	}
@@ -73,11 +73,11 @@ func Load(src Source) (Config, error) {
 	}
 	r := resolver{file: defaults, env: src.Env, options: src.Options}
 	r.Project = filepath.Base(src.Repo)
-	for _, l := range []layer{user, project, {file: saved}, {file: fromFlags}} {
+	for _, l := range []layer{user, project, {file: savedPermissions}, {file: fromFlags}} {
 		r.file = form.Overlay(r.file, l.file)
 		r.recordFile(l.path)
 	}
-	opened, err := savedSandbox(src.State)
+	savedAccess, err := savedSandbox(src.State)
 	if err != nil {
 		return Config{}, err
 	}
@@ -85,7 +85,7 @@ func Load(src Source) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	cfg.Settings.Sandbox = cfg.Settings.Sandbox.Plus(opened)
+	cfg.Settings.Sandbox = cfg.Settings.Sandbox.Plus(savedAccess)
 	cfg.addAgentSettings(src)
 	return cfg, nil
 }
@@ -96,6 +96,7 @@ type layer struct {
 	path, text string
 }
 
+// layers reads the user's file, and the repository's file or the one given with --config.
 func (s Source) layers() (user, project layer, err error) {
 	if dir := Dir(s.Env); dir != "" {
 		user, err = readLayer(filepath.Join(dir, "config.yaml"), false)
@@ -184,8 +185,10 @@ func (r *resolver) recordFile(name string) {
 func (r *resolver) resolve() (Config, error) {
 	r.out.Settings, r.out.Keys = r.plainSettings(), withStringKeys(r.Keys)
 	r.out.PR = r.PR.resolve()
+	// The order matters: a stage uses what the earlier ones have put in r.out.
 	stages := []func() error{
-		r.providers, r.fallbacks,
+		r.providers,
+		r.fallbacks,
 		r.tiers,
 		r.profiles,
 		r.applyModelFlags,
@@ -237,6 +240,7 @@ func (f *file) plainSettings() core.Settings {
 // maxChecks bounds the time that it takes to compare every check with every deny rule.
 const maxChecks = 100
 
+// checkChecks refuses too many checks, and any check that a deny rule forbids.
 func (r *resolver) checkChecks() error {
 	if len(r.Checks) > maxChecks {
 		return r.Checks[maxChecks].Errorf("at most %d checks can be configured: put them in a script", maxChecks)

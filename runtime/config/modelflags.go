@@ -7,8 +7,8 @@ import (
 )
 
 // applyModelFlags gives the agents on the default provider the model and the effort that were chosen for this run.
-// Their names mean nothing to another provider, so agents on other providers keep their own. The summarizer keeps its
-// cheap model.
+// The name of a model or an effort means nothing to another provider, so agents on other providers keep their own. The
+// summarizer keeps its cheap model.
 func (r *resolver) applyModelFlags() error {
 	s, o := &r.out.Settings, r.options
 	for name, p := range s.Profiles {

@@ -30,7 +30,7 @@ type agentName string
 
 func (s *agentName) ReadName(text string) error {
 	*s = agentName(core.CanonicalName(text))
-	return new(name).ReadName(text)
+	return new(name).ReadName(text) // This only validates the text.
 }
 
 // variable is the name of an environment variable or a header.
@@ -61,6 +61,7 @@ func (r *ref) Read(n *form.Node) error {
 	return err
 }
 
+// set reports whether the reference was given.
 func (r ref) set() bool { return r.text != "" }
 
 // differs reports whether both references are set, and name different things.

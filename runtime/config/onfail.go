@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// gotoWord matches what may come before the step in an on_fail: "goto", "go to" or "go to step".
 var gotoWord = regexp.MustCompile(`^go ?to\s*(step\s+)?`)
 
 // resolveOnFail works out where rejected work goes from the step at index i.
@@ -39,13 +40,13 @@ func (order stepList) parseOnFail(i int) (int, error) {
 		s.out.OnFail = on
 		return order.nearestWriter(i), nil
 	}
-	words := gotoWord.ReplaceAllString(s.OnFail.text, "")
-	back := order.find([]ref{newRef(s.OnFail.Pos, words)}, i, -1)
+	target := gotoWord.ReplaceAllString(s.OnFail.text, "")
+	back := order.find([]ref{newRef(s.OnFail.Pos, target)}, i, backwards)
 	switch {
-	case back < 0 && words == s.OnFail.text:
-		return 0, s.OnFail.Errorf("on_fail: expected goto N, ask or fail, found %s", form.Quote(words))
+	case back < 0 && target == s.OnFail.text: // The text does not start with "goto".
+		return 0, s.OnFail.Errorf("on_fail: expected goto N, ask or fail, found %s", form.Quote(target))
 	case back < 0:
-		return 0, s.OnFail.Errorf("on_fail: there is no step %s", form.Quote(words))
+		return 0, s.OnFail.Errorf("on_fail: there is no step %s", form.Quote(target))
 	case back > i:
 		return 0, s.OnFail.Errorf("on_fail: step %d comes later, and rejected work can only go back", order[back].number)
 	case !order[back].writes() && order[back].out.Role != core.Planner:

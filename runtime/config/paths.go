@@ -52,6 +52,7 @@ func (p path) resolve(env []string) string {
 	return filepath.Join(filepath.Dir(p.File), name)
 }
 
+// withHome expands a leading ~/ to the home folder.
 func withHome(word string, env []string) string {
 	if strings.HasPrefix(word, "~/") {
 		return proc.Getenv(env, "HOME") + word[1:]
@@ -100,7 +101,8 @@ func shellWords(command string) ([]string, error) {
 		form.Quote(command),
 	)
 	// The shell parser recurses at each opening bracket, so too many would overflow the stack.
-	if strings.Count(command, "(")+strings.Count(command, "{")+strings.Count(command, "[") > 1000 {
+	const maxBrackets = 1000
+	if strings.Count(command, "(")+strings.Count(command, "{")+strings.Count(command, "[") > maxBrackets {
 		return nil, needsShell
 	}
 	var words []*syntax.Word
@@ -110,6 +112,7 @@ func shellWords(command string) ([]string, error) {
 		}
 		words = append(words, word)
 	}
+	// With HOME set to ~, a tilde expands to itself. It is left for [argv.resolve].
 	return expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=~")}, words...)
 }
 

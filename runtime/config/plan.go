@@ -89,17 +89,18 @@ func specsOf(tasks []task) ([]core.TaskSpec, error) {
 	if len(tasks) > core.MaxTasks {
 		return nil, tasks[core.MaxTasks].Errorf("a run holds at most 5,000 tasks: split the plan")
 	}
-	specs, lines := make([]core.TaskSpec, len(tasks)), map[core.TaskID]int{}
+	specs := make([]core.TaskSpec, len(tasks))
+	lineOf := map[core.TaskID]int{}
 	for i, t := range tasks {
 		switch id := form.Quote(string(t.ID)); {
 		case t.ID == "":
 			return nil, t.Errorf("a task has no id: give it one")
-		case lines[t.ID] > 0:
-			return nil, t.Errorf("the id %s is also used on line %d: give each task its own", id, lines[t.ID])
+		case lineOf[t.ID] > 0:
+			return nil, t.Errorf("the id %s is also used on line %d: give each task its own", id, lineOf[t.ID])
 		case strings.TrimSpace(t.Title) == "":
 			return nil, t.Errorf("the task %s has no title: give it one", id)
 		}
-		lines[t.ID] = t.Line
+		lineOf[t.ID] = t.Line
 		specs[i] = core.TaskSpec{
 			ID: t.ID, Title: strings.TrimSpace(t.Title), Objective: t.Objective, Constraints: strings.Join(t.Constraints, "\n"),
 			Scope: toStrings(t.Scope), Criteria: t.Criteria, Verification: commands(t.Verification),

@@ -19,6 +19,7 @@ func presetNames() (names []string) {
 	return names
 }
 
+// providers resolves the presets, the installed providers and the configured ones, and picks the default.
 func (r *resolver) providers() (err error) {
 	all := map[string]core.Provider{}
 	r.out.Settings.Providers = all
@@ -35,7 +36,7 @@ func (r *resolver) providers() (err error) {
 		}
 	}
 	if !r.Provider.set() {
-		r.Provider.text = r.detect()
+		r.Provider.text = r.defaultProvider()
 	}
 	return r.checkProviderExists(r.Provider)
 }
@@ -79,9 +80,9 @@ func (r *resolver) checkProviderExists(p ref) error {
 	return nil
 }
 
-// detect picks the default provider. That is the first preset that is installed, or else the only other local
+// defaultProvider picks the default provider. That is the first preset that is installed, or else the only other local
 // provider. If there is none, it picks the preset that is closest to working, so that the error can name it.
-func (r *resolver) detect() string {
+func (r *resolver) defaultProvider() string {
 	all, presets := r.out.Settings.Providers, presetNames()
 	for _, preset := range presets {
 		if agentinstall.Check(r.env, all[preset]) == nil {
@@ -111,8 +112,8 @@ type backendUse struct {
 	core.Backend
 }
 
-// uses lists what a run of the workflow may start.
-func uses(s core.Settings) (list []backendUse) {
+// backendUses lists each agent of the workflow on its backend, and on the one that it escalates to.
+func backendUses(s core.Settings) (list []backendUse) {
 	for _, agent := range s.Workflow.Agents() {
 		profile := s.Profiles[agent]
 		list = append(list, backendUse{agent: agent, role: profile.Role, Backend: profile.Backend})
@@ -125,7 +126,7 @@ func uses(s core.Settings) (list []backendUse) {
 
 // usesWithFallbacks also lists each agent on the providers that can take over from its own.
 func usesWithFallbacks(s core.Settings) []backendUse {
-	list := uses(s)
+	list := backendUses(s)
 	for i := 0; i < len(list); i++ { // The list grows, because a fallback can have a fallback.
 		next := list[i]
 		next.Backend = core.Backend{Provider: s.Providers[next.Provider].Fallback}
@@ -136,8 +137,8 @@ func usesWithFallbacks(s core.Settings) []backendUse {
 	return list
 }
 
-// CheckProviders says what to install if the workflow needs a program that is
-// not on env's PATH. With a cluster, the programs may be on other machines.
+// CheckProviders says what to install if the workflow needs a program that is not on env's PATH. With a cluster, it
+// checks nothing, because the programs may be on other machines.
 func (c Config) CheckProviders(env []string) error {
 	if c.Settings.Cluster.NATS != "" {
 		return nil
@@ -173,7 +174,7 @@ func noAgentError() error {
 
 // checkRemote refuses a remote agent in any role but those that write code, because it cannot call muster's tools.
 func (r *resolver) checkRemote() error {
-	for _, u := range uses(r.out.Settings) {
+	for _, u := range backendUses(r.out.Settings) {
 		if p := r.Providers[name(u.Provider)]; p.A2A != "" && !u.role.Writes() {
 			return p.Errorf(
 				"the a2a provider %q can serve only executors and developers: give the agent %q another provider",
@@ -188,7 +189,7 @@ func (r *resolver) checkRemote() error {
 // checkBudget refuses a dollar budget that spending would not count against.
 func (r *resolver) checkBudget() error {
 	s := r.out.Settings
-	for _, u := range uses(s) {
+	for _, u := range backendUses(s) {
 		preset, isPreset := acp.Lookup(s.Providers[u.Provider].Preset)
 		if s.Limits.BudgetUSD > 0 && isPreset && !preset.ReportsCost && u.Price == nil {
 			return core.Invalidf("a budget in dollars cannot bind the agent %q, because %s reports no cost: "+

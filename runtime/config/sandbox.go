@@ -39,7 +39,7 @@ func (s *sandbox) Read(n *form.Node) error {
 	if err != nil && !strings.EqualFold(n.Text, "auto") {
 		return n.Want("auto, off, or a mapping with read, write, env and hosts")
 	}
-	s.off = new(err == nil && !on)
+	s.off = new(err == nil && !on) // After an error, the text is "auto", which leaves the sandbox on.
 	return nil
 }
 
@@ -59,6 +59,7 @@ func (*sandbox) Schema() *jsonschema.Schema {
 
 func (s *sandbox) isOff() bool { return orZero(s.off) }
 
+// loosens reports whether the key turns the sandbox off, or adds to any of its lists.
 func (s *sandbox) loosens() bool { return s.isOff() || !s.resolve().IsZero() }
 
 func (s *sandbox) resolve() core.Sandbox {
@@ -119,15 +120,16 @@ func (h *host) Read(n *form.Node) error {
 	})
 }
 
-func openedFile(state string) string { return filepath.Join(state, "sandbox.jsonl") }
+func savedSandboxFile(state string) string { return filepath.Join(state, "sandbox.jsonl") }
 
-// SaveSandbox keeps entries that [Load] will add to the sandbox's lists in this repository.
+// SaveSandbox keeps entries that [Load] will add to the sandbox's lists in this repository. state is the repository's
+// state folder.
 func SaveSandbox(state string, opened core.Sandbox) error {
 	line, err := json.Marshal(opened)
 	if err != nil {
 		return err
 	}
-	return appendTo(openedFile(state), "\n"+string(line)+"\n")
+	return appendTo(savedSandboxFile(state), "\n"+string(line)+"\n")
 }
 
 // savedSandbox returns all that SaveSandbox has kept.
@@ -135,7 +137,7 @@ func savedSandbox(state string) (saved core.Sandbox, err error) {
 	if state == "" {
 		return saved, nil
 	}
-	text, err := readFile(openedFile(state))
+	text, err := readFile(savedSandboxFile(state))
 	if errors.Is(err, fs.ErrNotExist) {
 		return saved, nil
 	}
@@ -145,7 +147,7 @@ func savedSandbox(state string) (saved core.Sandbox, err error) {
 		saved = saved.Plus(opened)
 	}
 	if err != nil {
-		return saved, core.Invalidf("cannot read the saved sandbox settings in %s: %v", openedFile(state), err)
+		return saved, core.Invalidf("cannot read the saved sandbox settings in %s: %v", savedSandboxFile(state), err)
 	}
 	return saved, nil
 }

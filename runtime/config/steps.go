@@ -96,7 +96,7 @@ func (all stepList) inOrder() (order stepList, err error) {
 // next returns the index of the step that follows the one at index i, or len(all) if that is the last.
 func (all stepList) next(i int) (int, error) {
 	refs := all[i].Next
-	switch found := all.find(refs, i+1, +1); {
+	switch found := all.find(refs, i+1, forwards); {
 	case len(refs) == 0:
 		return i + 1, nil
 	case len(refs) == 1 && refs[0].text == "done":
@@ -114,6 +114,12 @@ func (all stepList) next(i int) (int, error) {
 		)
 	}
 }
+
+// These are the directions in which [stepList.find] searches.
+const (
+	forwards  = +1
+	backwards = -1
+)
 
 // find returns the index of the step that refs name, or -1. It tries them as a number, then as a step's name, then as
 // agents, then as a role. If several steps match, it returns the first that it meets, searching from start in the

@@ -68,14 +68,14 @@ func Trust(src Source, digest string) error {
 			text.Clean(pending.Path))
 	}
 	for _, file := range pending.agentSettings {
-		err = errors.Join(err, appendTo(filepath.Join(src.agentTrustDir(), file.Digest()), ""))
+		err = errors.Join(err, createMark(filepath.Join(src.agentTrustDir(), file.Digest())))
 	}
-	project := pending
+	project := pending // Without agents' settings, pending describes muster.yaml alone.
 	if pending.agentSettings != nil {
 		project = pending.project
 	}
 	if project != nil {
-		err = errors.Join(err, appendTo(src.trustMark(project.Digest), ""))
+		err = errors.Join(err, createMark(src.trustMark(project.Digest)))
 	}
 	return err
 }
@@ -86,10 +86,15 @@ func digestOf(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]
 // so that switching back to another branch asks nothing.
 func (s Source) trustMark(digest string) string { return filepath.Join(s.State, "trusted", digest) }
 
+// createMark creates an empty file whose presence says that something is trusted.
+func createMark(name string) error { return appendTo(name, "") }
+
 // untrustedProjectFile returns muster.yaml if it awaits trust, or else nil.
 func (s Source) untrustedProjectFile(user, project layer) *UntrustedError {
-	if s.Options.Config != "" ||
-		(!project.runsCommands() && !project.loosens(user.file) && !s.readsOutside(project.file)) {
+	if s.Options.Config != "" {
+		return nil // The person has named the file themselves.
+	}
+	if !project.runsCommands() && !project.loosens(user.file) && !s.readsOutside(project.file) {
 		return nil
 	}
 	digest := digestOf(project.text)
@@ -136,8 +141,8 @@ func (f *file) loosens(user file) bool {
 }
 
 // raises reports whether the repository's budget is higher than the user's own. A budget of zero is unlimited.
-func raises[T int64 | float64](budget, users *T) bool {
-	return budget != nil && orZero(users) > 0 && (*budget == 0 || *budget > *users)
+func raises[T int64 | float64](budget, userBudget *T) bool {
+	return budget != nil && orZero(userBudget) > 0 && (*budget == 0 || *budget > *userBudget)
 }
 
 // readsOutside reports whether a template would show a model anything but the repository's own Markdown, such as a file
@@ -183,6 +188,7 @@ func SaveAllowed(state string, patterns []string) error {
 	return appendTo(allowedFile(state), lines.String())
 }
 
+// savedAllowed returns the patterns that SaveAllowed has kept, as a layer of the configuration.
 func savedAllowed(state string) (f file, err error) {
 	if state == "" {
 		return f, nil

@@ -23,6 +23,7 @@ func readText[T ~string](n *form.Node, into *T, valid func(string) error) error 
 	}
 	*into = T(strings.TrimSpace(text))
 	// Text pasted from a web page may hold a no-break space, and a rule with one would never match.
+	// A no-break space after a quotation mark may be meant, so it is allowed.
 	if before, _, found := strings.Cut(string(*into), "\u00a0"); found && !strings.ContainsAny(before, `'"`) {
 		return fmt.Errorf("%s holds a no-break space: type a plain one", form.Quote(text))
 	}
@@ -132,6 +133,8 @@ func (*verdict) Schema() *jsonschema.Schema {
 // duration is a positive length of time, written as "90s", "1h 30m", "20 minutes" or a number of seconds.
 type duration time.Duration
 
+// spelledUnit matches a unit that is spelled out or follows a space, such as " minutes" or " h". One of its groups
+// captures the letter that [time.ParseDuration] takes.
 var spelledUnit = regexp.MustCompile(`\s*(?:(h)(?:ours?|rs?)|(m)in(?:ute)?s?|(s)ec(?:ond)?s?)\s*|\s+([hms])`)
 
 func (d *duration) Read(n *form.Node) error {
@@ -143,7 +146,7 @@ func (d *duration) Read(n *form.Node) error {
 	for part := range strings.FieldsSeq(text) {
 		span, err := time.ParseDuration(part)
 		sum += span
-		if err != nil || span < 0 || sum < span {
+		if err != nil || span < 0 || sum < span { // The last test catches an overflow.
 			sum = 0
 			break
 		}

@@ -56,7 +56,7 @@ func (r *resolver) workflow() (err error) {
 			Delegates:      key == coordinator,
 			TrustsLoneTask: true,
 			Steps: []core.Step{
-				{Name: "Build", Role: core.Executor, Agents: pool(s.Profiles)},
+				{Name: "Build", Role: core.Executor, Agents: executors(s.Profiles)},
 				builtinStep("Review", core.Reviewer),
 			},
 			Guards: []core.Step{builtinStep("Accept", core.Guardian)},
@@ -74,9 +74,9 @@ func builtinStep(title string, role core.Role) core.Step {
 	return core.Step{Name: title, Role: role, Agents: []string{string(role)}}
 }
 
-// pool lists the executors that a plan may use: the built-in ones, then the configured ones.
-func pool(profiles map[string]core.Profile) []string {
-	return slices.Concat(builtinPool, slices.DeleteFunc(sortedKeys(profiles), func(key string) bool {
+// executors lists the executors that a plan may use: the built-in ones, then the configured ones.
+func executors(profiles map[string]core.Profile) []string {
+	return slices.Concat(builtinExecutors, slices.DeleteFunc(sortedKeys(profiles), func(key string) bool {
 		return profiles[key].Role != core.Executor || builtinRole(key) == core.Executor
 	}))
 }

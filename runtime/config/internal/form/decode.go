@@ -28,7 +28,8 @@ func DecodeAt(n *Node, target any, key string) error {
 	return decode(n, reflect.ValueOf(target).Elem(), "."+key, "")
 }
 
-// decode adds the position and the path of keys to an error, unless a nested value has already added its own.
+// decode fills v from n. path is the keys that lead to n, as in ".limits.turns". It adds the position and the path to
+// an error, unless a nested value has already added its own.
 func decode(n *Node, v reflect.Value, path string, tag reflect.StructTag) error {
 	if n.Kind == Null {
 		return nil
@@ -40,6 +41,7 @@ func decode(n *Node, v reflect.Value, path string, tag reflect.StructTag) error 
 	return n.Errorf("%s%v", label(path), err)
 }
 
+// label returns the start of an error message about a path of keys, such as "limits.turns: ".
 func label(path string) string {
 	if path == "" {
 		return ""
@@ -93,12 +95,15 @@ func (n *Node) Bool() (bool, error) {
 	return false, n.Want("true or false")
 }
 
+// defaultMax is the largest number of a key without a max tag. A float64 holds every whole number up to it exactly.
+const defaultMax = 1e15
+
 // bounds gives the range that a number's tag allows.
 func bounds(tag reflect.StructTag) (least, most float64) {
 	least, _ = strconv.ParseFloat(tag.Get("min"), 64)
 	most, err := strconv.ParseFloat(tag.Get("max"), 64)
 	if err != nil {
-		most = 1e15
+		most = defaultMax
 	}
 	return least, most
 }
@@ -165,7 +170,8 @@ func fillMap(n *Node, v reflect.Value, path string) error {
 		if err := seen.add(key.String(), p.Key, path); err != nil {
 			return err
 		}
-		if err := decode(p.Value, value, path+"."+strings.Trim(Quote(key.String()), `"`), ""); err != nil {
+		escapedKey := strings.Trim(Quote(key.String()), `"`)
+		if err := decode(p.Value, value, path+"."+escapedKey, ""); err != nil {
 			return err
 		}
 		setPos(value, p.Key.Pos)

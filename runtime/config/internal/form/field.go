@@ -16,7 +16,8 @@ const ignoredKeyPrefix = "x-"
 // field is a struct field that has a key.
 type field struct {
 	reflect.StructField
-	keys, normalized []string
+	keys       []string // keys holds the name, then its other spellings.
+	normalized []string // normalized holds each of the keys after normalizeKey.
 }
 
 // fieldCache maps a reflect.Type to its []field.
@@ -52,18 +53,25 @@ var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 // normalizeKey makes depends_on, depends-on and dependsOn the same key.
 func normalizeKey(key string) string { return separators.Replace(strings.ToLower(key)) }
 
+// These bound the suggestions for a name that is not known.
+const (
+	maxComparedName = 64 // Only this many bytes of the name are compared.
+	maxTypoDistance = 2  // A known name within this many edits is taken to be the one that was meant.
+	maxListedNames  = 20 // With more known names than this, they are not listed.
+)
+
 // Unknown returns the message for a name that is not known. It suggests the nearest known one.
 func Unknown(what, name string, known []string) string {
 	refusal := fmt.Sprintf("unknown %s %s", what, Quote(name))
 	if len(known) == 0 {
 		return refusal + ": none is defined"
 	}
-	typed := text.Head(normalizeKey(name), 64)
+	typed := text.Head(normalizeKey(name), maxComparedName)
 	nearest := slices.MinFunc(
 		known,
 		func(a, b string) int { return distance(typed, normalizeKey(a)) - distance(typed, normalizeKey(b)) },
 	)
-	if distance(typed, normalizeKey(nearest)) <= 2 || len(known) > 20 {
+	if distance(typed, normalizeKey(nearest)) <= maxTypoDistance || len(known) > maxListedNames {
 		return fmt.Sprintf("%s: did you mean %q?", refusal, nearest)
 	}
 	return fmt.Sprintf("%s: the nearest is %q, of %s", refusal, nearest, strings.Join(known, ", "))

@@ -29,14 +29,15 @@ func (p *jsonParser) next() (json.Token, error) {
 	return token, nil
 }
 
+// value reads the next value. The keys of an object are read as values too.
 func (p *jsonParser) value(depth int) (*Node, error) {
 	token, err := p.next()
 	n := &Node{Pos: p.pos}
 	if err != nil || token == nil {
 		return n, err
 	}
-	open, nests := token.(json.Delim)
-	if !nests {
+	open, isDelimiter := token.(json.Delim)
+	if !isDelimiter {
 		n.Kind, n.Text = Scalar, fmt.Sprint(token)
 		return n, nil
 	}
@@ -55,7 +56,7 @@ func (p *jsonParser) value(depth int) (*Node, error) {
 		return nil, err
 	}
 	if open == '{' {
-		return n, n.pair(children)
+		return n, n.makeMapping(children)
 	}
 	n.Kind, n.Items = List, children
 	return n, nil

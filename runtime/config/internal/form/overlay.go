@@ -16,11 +16,12 @@ func Overlay[T any](base, later T) T {
 	return base
 }
 
+// overlay merges later into base, in place. add says that they are lists, and that later is appended.
 func overlay(base, later reflect.Value, add bool) {
 	_, isValue := reflect.TypeAssert[Value](base.Addr())
 	merger, isMerger := reflect.TypeAssert[Merger](base.Addr())
 	switch {
-	case later.IsZero():
+	case later.IsZero(): // The later layer does not set this key.
 	case isMerger:
 		merger.Merge(later.Interface())
 	case isValue:

@@ -59,10 +59,11 @@ func splitLines(text string) (lines [][]rune) {
 // expander converts the YAML library's nodes, and expands their aliases.
 type expander struct {
 	file   string
-	lines  [][]rune
-	copied int
+	lines  [][]rune // lines is the text, as splitLines returns it.
+	copied int      // copied is how many bytes aliases have expanded to so far.
 }
 
+// expand converts a node with all that is below it. aliased says that the node was reached through an alias.
 func (e *expander) expand(y *yaml.Node, depth int, aliased bool) (*Node, error) {
 	n := &Node{Pos: Pos{File: e.file, Line: y.Line}}
 	if aliased {
@@ -95,7 +96,7 @@ func (e *expander) expand(y *yaml.Node, depth int, aliased bool) (*Node, error) 
 		n.Kind, n.Items = List, children
 		return n, nil
 	}
-	return n, n.pair(children)
+	return n, n.makeMapping(children)
 }
 
 func tooDeep(p Pos) error { return p.Errorf("values are nested past the limit of %d levels", maxDepth) }
@@ -110,8 +111,8 @@ func (e *expander) tagged(y *yaml.Node) bool {
 	return y.Line <= len(e.lines) && y.Column <= len(e.lines[y.Line-1]) && e.lines[y.Line-1][y.Column-1] == '!'
 }
 
-// pair makes n a mapping. The children are its keys and values, alternating.
-func (n *Node) pair(children []*Node) error {
+// makeMapping makes n a mapping. The children are its keys and values, alternating.
+func (n *Node) makeMapping(children []*Node) error {
 	n.Kind = Mapping
 	var merged []*Node
 	for i := 0; i < len(children); i += 2 {
@@ -142,7 +143,8 @@ func (n *Node) merge(sources []*Node) error {
 		}
 		for _, p := range source.Pairs {
 			if !has[p.Key.Text] {
-				has[p.Key.Text], n.Pairs = true, append(n.Pairs, p)
+				has[p.Key.Text] = true
+				n.Pairs = append(n.Pairs, p)
 			}
 		}
 	}

@@ -30,7 +30,7 @@ func schema(t reflect.Type, tag reflect.StructTag) *jsonschema.Schema {
 	switch t.Kind() {
 	case reflect.Pointer:
 		return schema(t.Elem(), tag)
-	case reflect.Slice:
+	case reflect.Slice: // A single value counts as a list of one.
 		return &jsonschema.Schema{
 			AnyOf: []*jsonschema.Schema{{Type: "array", Items: schema(t.Elem(), "")}, schema(t.Elem(), "")},
 		}
@@ -63,6 +63,7 @@ func numberSchema(kind string, tag reflect.StructTag) *jsonschema.Schema {
 }
 
 func structSchema(t reflect.Type) *jsonschema.Schema {
+	// Nothing matches the schema {"not": {}}, so unknown keys are refused.
 	s := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{},
 		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
 	for _, f := range fieldsOf(t) {

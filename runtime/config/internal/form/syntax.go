@@ -11,10 +11,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// parserError splits the YAML parser's message into its line number, if it has one, and the cause.
 var parserError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-// syntaxAdvice pairs a phrase in the parser's message with the usual way to correct that error.
-var syntaxAdvice = [][2]string{
+// syntaxAdvice pairs a phrase in the parser's message with the usual way to correct that error. The first match
+// counts, and the empty phrase matches any message.
+var syntaxAdvice = []struct{ phrase, fix string }{
 	{"cannot start any token", "indent with spaces, not tabs, and put a value that starts with @, % or ` in quotes"},
 	{"tab character", "indent with spaces, not tabs"},
 	{"mapping values", `check the indentation, and put a value that holds ": " in quotes`},
@@ -27,6 +29,7 @@ var syntaxAdvice = [][2]string{
 	{"", "check the indentation, and that a value which starts with a quote or a bracket is wholly inside quotes"},
 }
 
+// startsJSON matches text that was probably meant as JSON, because it starts like {" or [{.
 var startsJSON = regexp.MustCompile(`^\s*[\[{]\s*["{]`)
 
 // pasteArtifacts match what often comes along with text that is pasted from a web page or a chat.
@@ -40,7 +43,8 @@ var pasteArtifacts = []struct {
 }
 
 func syntaxError(file, text string, err error) error {
-	// A text value may hold an artifact legitimately, so one is blamed only if removing it changes the error.
+	// A text value may hold an artifact legitimately, so one is blamed only if the error changes when the artifact
+	// is replaced with the start of a comment.
 	for _, artifact := range pasteArtifacts {
 		at := artifact.FindStringIndex(text)
 		if at != nil && firstError(artifact.ReplaceAllString(text, "$1 #")).Error() != err.Error() {
@@ -58,9 +62,9 @@ func syntaxError(file, text string, err error) error {
 	if strings.Contains(cause, "max depth") {
 		return tooDeep(pos)
 	}
-	for _, fix := range syntaxAdvice {
-		if strings.Contains(cause, fix[0]) {
-			cause += ": " + fix[1]
+	for _, advice := range syntaxAdvice {
+		if strings.Contains(cause, advice.phrase) {
+			cause += ": " + advice.fix
 			break
 		}
 	}
