@@ -101,26 +101,31 @@ func (ex *exporter) newRecord() *record {
 	return rec
 }
 
+// add lists a file with the ranges of lines that each author wrote, unless the run wrote none of them.
 func (rec *record) add(path string, runs []lineRun) {
-	file, by, line := tracedFile{Path: path}, map[author]*conversation{}, 0
-	for _, s := range runs {
-		line += s.lines
-		if s.by == (author{}) {
+	file := tracedFile{Path: path}
+	byAuthor := map[author]*conversation{}
+	line := 0
+	for _, run := range runs {
+		line += run.lines
+		if run.by == (author{}) {
 			continue
 		}
-		c := by[s.by]
+		c := byAuthor[run.by]
 		if c == nil {
-			c = rec.conversation(s.by)
-			by[s.by], file.Conversations = c, append(file.Conversations, c)
+			c = rec.newConversation(run.by)
+			byAuthor[run.by] = c
+			file.Conversations = append(file.Conversations, c)
 		}
-		c.Ranges = append(c.Ranges, lineRange{line - s.lines + 1, line})
+		c.Ranges = append(c.Ranges, lineRange{line - run.lines + 1, line})
 	}
 	if len(file.Conversations) > 0 {
 		rec.Files = append(rec.Files, file)
 	}
 }
 
-func (rec *record) conversation(a author) *conversation {
+// newConversation returns an author's entry for one file. It also lists an agent in the record's metadata.
+func (rec *record) newConversation(a author) *conversation {
 	c := &conversation{Contributor: contributor{Type: a.Type, Model: a.Model}}
 	if a.Model != "" && !strings.Contains(a.Model, "/") {
 		c.Contributor.Model = a.vendor + "/" + a.Model

@@ -27,11 +27,14 @@ func (b *bundler) artifacts(ctx context.Context) error {
 			return err
 		}
 		content, err := io.ReadAll(file)
-		err = cmp.Or(err, file.Close(), ctx.Err())
-		if err == nil && utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 {
-			err = b.put(artifactFile(a.ID), zip.Deflate, []byte(b.mask.text(string(content))))
+		if err := cmp.Or(err, file.Close(), ctx.Err()); err != nil {
+			return err
 		}
-		if err != nil {
+		isText := utf8.Valid(content) && bytes.IndexByte(content, 0) < 0
+		if !isText {
+			continue
+		}
+		if err := b.put(artifactFile(a.ID), zip.Deflate, []byte(b.mask.text(string(content)))); err != nil {
 			return err
 		}
 	}

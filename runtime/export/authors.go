@@ -17,7 +17,7 @@ type author struct {
 	Agent    core.AgentID `json:"agent_id"`
 	Provider string       `json:"provider"`
 	Model    string       `json:"model,omitempty"`
-	vendor   string
+	vendor   string       // vendor is the maker of the model, as models.dev names it.
 }
 
 var (
@@ -63,7 +63,8 @@ type workspaceHistory struct {
 	overlays map[core.JobID]core.OverlayPurpose
 }
 
-// commit adds a commit. Of consecutive commits by one author, only the last is kept.
+// commit adds a commit. Of consecutive commits by one author, only the last is kept. The first commit of all is
+// always kept, because it is the task's base.
 func (h *workspaceHistory) commit(c core.Commit, by author) {
 	if n := len(h.commits); n > 0 && h.commits[n-1].commit == c {
 		return
@@ -80,9 +81,13 @@ func (h *workspaceHistory) snapshot(s *core.Snapshot) {
 	}
 }
 
+// note updates the history with an event of its task. The event has already been applied to the run.
 func (h *workspaceHistory) note(r *core.Run, t *core.Task, e core.Event) {
-	_, stopping := e.Data.(core.TurnEnded) // A person gets the workspace only once the turn has ended.
-	if _, job := e.Data.(core.JobEnded); h.takenOver && (job || !t.TakenOver) && !stopping {
+	_, turnEnded := e.Data.(core.TurnEnded)
+	_, jobEnded := e.Data.(core.JobEnded)
+	// A person who has taken the workspace over counts as an author when a job ends, or when they hand it back. They get
+	// the workspace only once the agent's turn has ended, so that turn's changes are not theirs.
+	if h.takenOver && (jobEnded || !t.TakenOver) && !turnEnded {
 		h.working = h.working.and(human)
 	}
 	h.takenOver = t.TakenOver
@@ -121,7 +126,7 @@ func (h *workspaceHistory) note(r *core.Run, t *core.Task, e core.Event) {
 func agentAuthor(r *core.Run, a *core.Agent) author {
 	return author{
 		Type: "ai", Trace: r.Trace, Task: a.Task, Agent: a.ID, Provider: a.Backend.Provider,
-		Model: a.Backend.Model, vendor: vendorOf(r, a.Backend).models,
+		Model: a.Backend.Model, vendor: vendorOf(r, a.Backend).modelsDev,
 	}
 }
 
@@ -158,12 +163,13 @@ func (ex *exporter) updates(ctx context.Context, last core.Seq) (updates []branc
 	return updates, err
 }
 
+// merged returns the update with which the task was merged as the commit c.
 func (h *workspaceHistory) merged(c core.Commit) branchUpdate {
 	var all author
 	for _, commit := range h.commits {
 		all = all.and(commit.by)
 	}
-	if all.Agent != "" || all == human {
+	if all.Agent != "" || all == human { // The task has a single author.
 		return branchUpdate{to: c, by: all}
 	}
 	return branchUpdate{to: c, by: cmp.Or(all, unknown), commits: append(h.commits, authoredCommit{commit: c})}

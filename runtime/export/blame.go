@@ -30,7 +30,8 @@ type cursor struct {
 	line int // line counts all the lines that have been read.
 }
 
-// take advances to just after a line, and appends the runs of lines that it passes.
+// take advances to just after a line, and appends the runs of lines that it passes. With a nil slice and its result
+// ignored, it skips those lines.
 func (c *cursor) take(to []lineRun, line int) []lineRun {
 	for c.line < line {
 		s := lineRun{lines: line - c.line}
@@ -46,6 +47,7 @@ func (c *cursor) take(to []lineRun, line int) []lineRun {
 	return to
 }
 
+// extend appends a run of lines, and joins it to the last run if that has the same author.
 func extend(to []lineRun, s lineRun) []lineRun {
 	if last := len(to) - 1; last >= 0 && to[last].by == s.by {
 		to[last].lines += s.lines
@@ -57,7 +59,7 @@ func extend(to []lineRun, s lineRun) []lineRun {
 
 // edit is the change to one file.
 type edit struct {
-	from, to string
+	from, to string // These are the file's old and new paths.
 	hunks    []hunk
 }
 
@@ -84,13 +86,13 @@ func (b blame) apply(e edit, by author, detailed blame) {
 	b[e.to] = old.take(now, total)
 }
 
-// follow updates a blame with the changes between two commits.
-func (b blame) follow(ctx context.Context, edits *workspace.Differ, span core.Span, by author, detailed blame) error {
+// follow updates a blame with the changes between two commits. by and detailed are as for [blame.apply].
+func (b blame) follow(ctx context.Context, differ *workspace.Differ, span core.Span, by author, detailed blame) error {
 	r, w := io.Pipe()
 	var writing sync.WaitGroup
 	defer writing.Wait()
 	defer r.Close()
-	writing.Go(func() { w.CloseWithError(edits.Write(ctx, w, span.From, span.To)) })
+	writing.Go(func() { w.CloseWithError(differ.Write(ctx, w, span.From, span.To)) })
 	var e edit
 	err := scanDiff(ctx, r, func(l diffLine) error {
 		if l.sign == '@' {
@@ -113,6 +115,7 @@ func (b blame) follow(ctx context.Context, edits *workspace.Differ, span core.Sp
 	return err
 }
 
+// hunkHeader captures the first line and the optional count of lines, of the old side and then of the new.
 var hunkHeader = regexp.MustCompile(`^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@`)
 
 func hunkOf(header []byte) (h hunk) {
@@ -133,21 +136,21 @@ func hunkOf(header []byte) (h hunk) {
 
 // blame says who wrote the lines that some updates put on the branch.
 func (ex *exporter) blame(ctx context.Context, updates []branchUpdate) (blame, error) {
-	whole, tip, edits := blame{}, ex.run.Base.Commit, ex.Repo.ManyEdits()
-	defer edits.Close()
-	for _, m := range updates {
-		detailed := blame{}
-		for i := 1; i < len(m.commits) && detailed != nil; i++ {
+	whole, tip, differ := blame{}, ex.run.Base.Commit, ex.Repo.ManyEdits()
+	defer differ.Close()
+	for _, update := range updates {
+		detailed := blame{} // This tells apart the authors within one task.
+		for i := 1; i < len(update.commits) && detailed != nil; i++ {
 			// If git has pruned one of the commits, the task's lines are credited to its authors together.
-			step := core.Span{From: m.commits[i-1].commit, To: m.commits[i].commit}
-			if err := detailed.follow(ctx, edits, step, m.commits[i].by, nil); err != nil {
+			step := core.Span{From: update.commits[i-1].commit, To: update.commits[i].commit}
+			if err := detailed.follow(ctx, differ, step, update.commits[i].by, nil); err != nil {
 				detailed = nil
 			}
 		}
-		if err := whole.follow(ctx, edits, core.Span{From: tip, To: m.to}, m.by, detailed); err != nil {
+		if err := whole.follow(ctx, differ, core.Span{From: tip, To: update.to}, update.by, detailed); err != nil {
 			return nil, err
 		}
-		tip = m.to
+		tip = update.to
 	}
 	return whole, nil
 }

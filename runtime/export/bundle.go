@@ -41,8 +41,8 @@ func (ex *exporter) bundle(ctx context.Context, w io.Writer) error {
 			return err
 		}
 	}
-	listed, err := json.Marshal(b.index)
-	err = cmp.Or(err, b.put(indexFile, zip.Deflate, listed), b.zip.Close())
+	indexJSON, err := json.Marshal(b.index)
+	err = cmp.Or(err, b.put(indexFile, zip.Deflate, indexJSON), b.zip.Close())
 	if err != nil {
 		return err
 	}
@@ -52,9 +52,10 @@ func (ex *exporter) bundle(ctx context.Context, w io.Writer) error {
 
 func (b *bundler) put(name string, method uint16, data []byte) error {
 	w, err := b.zip.CreateHeader(&zip.FileHeader{Name: name, Method: method})
-	if err == nil {
-		_, err = w.Write(data)
+	if err != nil {
+		return err
 	}
+	_, err = w.Write(data)
 	return err
 }
 
@@ -63,11 +64,11 @@ func (b *bundler) events(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var weighed logSize
+	var size logSize
 	return b.fold(ctx, func(e core.Event) error {
 		b.spans.note(b.run, e)
 		line, err := json.Marshal(e)
-		err = cmp.Or(err, weighed.add(line))
+		err = cmp.Or(err, size.add(line))
 		if err != nil {
 			return fmt.Errorf("run %s cannot be bundled: %w", b.Trace.Short(), err)
 		}
@@ -79,9 +80,9 @@ func (b *bundler) events(ctx context.Context) error {
 func (b *bundler) transcripts(ctx context.Context) error {
 	streams, err := b.Store.Streams(string(b.Trace))
 	for _, stream := range streams {
-		var failed error
-		written := b.transcript(b.mask.text(stream.Name), b.mask.transcript(b.entries(ctx, stream, &failed)))
-		if err := cmp.Or(failed, written); err != nil {
+		var readErr error
+		writeErr := b.transcript(b.mask.text(stream.Name), b.mask.transcript(b.entries(ctx, stream, &readErr)))
+		if err := cmp.Or(readErr, writeErr); err != nil {
 			return err
 		}
 	}
@@ -110,7 +111,7 @@ func (b *bundler) entries(ctx context.Context, stream storage.Stream, failed *er
 func (b *bundler) transcript(name string, entries iter.Seq[transcript.Entry]) error {
 	var (
 		blocks         []blockIndex
-		at             blockIndex
+		at             blockIndex // at is the end and the time of the latest frame.
 		block, encoded []byte
 	)
 	flush := func() error {

@@ -162,7 +162,7 @@ func TestEarlierTipsStayWithinTheBudget(t *testing.T) {
 	h := newHarness(t)
 	h.start()
 	tips := []core.Commit{h.run.Tip.Commit}
-	h.commit("", map[string]string{"large": strings.Repeat("a line of a large file\n", passingBytes/40)})
+	h.commit("", map[string]string{"large": strings.Repeat("a line of a large file\n", maxIntermediateBytes/40)})
 	for i := range 4 {
 		h.emit("", "", core.BranchMoved{Point: h.commit("", map[string]string{"small": fmt.Sprintln(i)})})
 		tips = append(tips, h.run.Tip.Commit)

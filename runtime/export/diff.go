@@ -16,12 +16,12 @@ import (
 
 // Changes lists the files that differ in a span.
 func (b *Bundle) Changes(ctx context.Context, span core.Span) (changes []core.Change, err error) {
-	weighed := 0
+	size := 0
 	err = b.eachLine(ctx, span, func(l diffLine) error {
 		// A file that becomes a link has two sections.
 		if len(changes) == 0 || changes[len(changes)-1].Path != l.path {
-			weighed += len(l.path) + 192
-			if weighed > maxRecord {
+			size += len(l.path) + objectSize
+			if size > maxRecord {
 				return tooLarge("the list of changed files", maxRecord)
 			}
 			changes = append(changes, core.Change{Path: l.path})
@@ -56,6 +56,7 @@ func (b *Bundle) Diff(ctx context.Context, span core.Span, paths []string, w io.
 	return cmp.Or(err, out.Flush())
 }
 
+// within reports whether a path, or a folder above it, is among the wanted ones.
 func within(wanted map[string]bool, path string) bool {
 	for !wanted[path] {
 		slash := strings.LastIndexByte(path, '/')
@@ -96,6 +97,7 @@ func (b *Bundle) eachLine(ctx context.Context, span core.Span, visit func(diffLi
 func scanDiff(ctx context.Context, r io.Reader, visit func(diffLine) error) error {
 	var line diffLine
 	lines := bufio.NewReaderSize(r, 64<<10) // Any header fits, since a path has at most 4 KiB before quoting.
+	// begins says that the next piece starts a line. It is false after a piece that filled the buffer.
 	for begins, inHunk := true, false; ctx.Err() == nil; {
 		text, err := lines.ReadSlice('\n')
 		if len(text) == 0 && errors.Is(err, io.EOF) {

@@ -50,20 +50,21 @@ func newExporter(from Source) *exporter {
 	return &exporter{Source: from, run: core.New(from.Trace), mask: newMasker(from.Env)}
 }
 
-// fold masks each event of the log, applies it to x.run and then visits it. Every format reads the log in this way, so
-// none sees an event's secrets.
+// fold masks each event of the log, applies it to ex.run and then visits it. Every format reads the log in this way,
+// so none sees an event's secrets.
 func (ex *exporter) fold(ctx context.Context, visit func(core.Event) error) error {
+	unreadable := func(err error) error { return fmt.Errorf("reading run %s: %w", ex.Trace.Short(), err) }
 	for stored, err := range ex.Store.Events(string(ex.Trace), 0) {
-		var e core.Event
-		if err == nil {
-			err = e.UnmarshalJSON(stored.Data)
-		}
-		if err == nil {
-			ex.mask.event(&e)
-			err = ex.run.Apply(e)
-		}
 		if err != nil {
-			return fmt.Errorf("reading run %s: %w", ex.Trace.Short(), err)
+			return unreadable(err)
+		}
+		var e core.Event
+		if err := e.UnmarshalJSON(stored.Data); err != nil {
+			return unreadable(err)
+		}
+		ex.mask.event(&e)
+		if err := ex.run.Apply(e); err != nil {
+			return unreadable(err)
 		}
 		if err := visit(e); err != nil {
 			return err

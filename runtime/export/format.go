@@ -65,19 +65,26 @@ const (
 	maxLog      = 1 << 30   // This is the decoded size of all events.
 )
 
+// These are about how many bytes of memory a decoded JSON object takes, and each further field or item.
+const (
+	objectSize = 192
+	valueSize  = 16
+)
+
 // decodedSize estimates how much memory some JSON takes once it is decoded. The JSON's length is a poor estimate, since
 // "{}," can stand for a whole task.
 func decodedSize(data []byte) int {
-	return len(data) + 192*bytes.Count(data, []byte("{")) + 16*bytes.Count(data, []byte(","))
+	return len(data) + objectSize*bytes.Count(data, []byte("{")) + valueSize*bytes.Count(data, []byte(","))
 }
 
 // logSize adds up the decoded size of a log.
 type logSize int
 
+// add counts one event, given as JSON. It fails if the event or the log is past its limit.
 func (s *logSize) add(event []byte) error {
-	w := decodedSize(event)
-	*s += logSize(w)
-	if w > maxRecord || *s > maxLog {
+	size := decodedSize(event)
+	*s += logSize(size)
+	if size > maxRecord || *s > maxLog {
 		return fmt.Errorf(
 			"its log is past a bundle's limit of %d MiB in memory, and %d MiB for one event",
 			maxLog>>20,

@@ -63,7 +63,7 @@ func evidence(e core.Evidence) string {
 			case item.Text == "":
 				return code(item.Code)
 			}
-			// A plus sign needs no escape here, since it does not start the line.
+			// prose escapes a leading plus sign. That is undone here, since the sign does not start the line.
 			return strings.Replace(code(item.Code)+": "+prose(item.Text, longText), "`: \\+", "`: +", 1)
 		})
 		b.WriteString("\n**" + part.Title + "**\n\n" + items)
@@ -71,6 +71,7 @@ func evidence(e core.Evidence) string {
 	return b.String()
 }
 
+// note collects the decisions that an event brings.
 func (r *report) note(e core.Event) error {
 	switch f := e.Data.(type) {
 	case core.RunStarted:
@@ -89,7 +90,7 @@ func (r *report) note(e core.Event) error {
 		}
 		r.answered, r.answerShown = e.Time, shown
 	case core.DecisionRecorded:
-		// The events of one command have the same time.
+		// The events of one command have the same time. A decision that came with an answer joins that answer's line.
 		switch withAnswer := e.Time.Equal(r.answered); {
 		case !withAnswer:
 			r.decisions = append(r.decisions, decision(core.Decision(f)))
@@ -156,6 +157,7 @@ func (r *report) check(command string, tree core.Tree, results []core.CheckResul
 	return code(command) + ": " + outcome
 }
 
+// about returns the start of a line about a task. It is empty if there is no task.
 func about(task core.TaskID) string {
 	if task == "" {
 		return ""

@@ -15,7 +15,7 @@ import (
 // A masker finds secrets: text that has the shape of one, and values that are known to be secret.
 type masker struct {
 	env   map[string]string
-	known []string
+	known []string // known holds the secret values, in each of their encodings.
 }
 
 func newMasker(env []string) *masker {
@@ -29,10 +29,13 @@ func newMasker(env []string) *masker {
 }
 
 var (
+	// secretName matches the name of a variable or a header that holds a secret. The short words count only as a whole
+	// part of the name, so that PATH and AUTHOR do not match.
 	secretName = regexp.MustCompile(
 		`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|COOKIE|AUTHORIZATION|` +
 			`(^|[_-])(PASS|PAT|AUTH|DSN))S?($|[_\d-])`,
 	)
+	// placeName matches a name such as KEY_FILE, whose value only says where a secret is.
 	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|SOCK)$`)
 	scheme    = regexp.MustCompile(`(?i)^(bearer|basic|token) `)
 )
@@ -52,10 +55,16 @@ func (m *masker) rememberVariable(name, value string) {
 	}
 }
 
+// A value with fewer bytes than these could be a common word, and is not masked.
+const (
+	minSecret          = 8
+	minSecretOfLetters = 12
+)
+
 // rememberValue remembers a value and its usual encodings, unless the value could be a common word.
 func (m *masker) rememberValue(value string) {
-	word := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
-	if len(value) < 8 || (word && len(value) < 12) {
+	onlyLetters := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
+	if len(value) < minSecret || (onlyLetters && len(value) < minSecretOfLetters) {
 		return
 	}
 	quoted, _ := json.Marshal(value) // A string always has a JSON form.
@@ -118,7 +127,7 @@ func (m *masker) findPlain(s string) []policy.Cut {
 // If preserve is not nil, it returns the bytes of each cut that must stay, such as line breaks.
 func splice(s string, offset int, cuts []policy.Cut, preserve func(start, end int) string) string {
 	var b strings.Builder
-	done := 0
+	done := 0 // done is how much of s has been written or cut.
 	first := sort.Search(len(cuts), func(i int) bool { return cuts[i].End > offset })
 	for _, c := range cuts[first:] {
 		if c.Start >= offset+len(s) {

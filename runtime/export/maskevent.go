@@ -24,6 +24,7 @@ func (m *masker) event(e *core.Event) {
 	maskAll(m, e)
 }
 
+// blank remembers the secrets among some variables or headers, and then empties all of their values.
 func (m *masker) blank(values map[string]string) {
 	for name, value := range values {
 		m.rememberVariable(name, core.Expand(value, func(variable string) string { return m.env[variable] }))
@@ -34,6 +35,7 @@ func (m *masker) blank(values map[string]string) {
 // maskAll masks every text in a value. It uses reflection, so that a field added to an event is covered too.
 func maskAll[T any](m *masker, p *T) { m.walk("", reflect.ValueOf(p).Elem()) }
 
+// walk masks v in place. label is the map key that v is under, if any, as for [masker.labelled].
 func (m *masker) walk(label string, v reflect.Value) {
 	switch p := v.Addr().Interface().(type) {
 	case *core.Commit, *core.Tree, *core.TraceID, *core.EventType, *json.Number:
@@ -51,7 +53,7 @@ func (m *masker) walk(label string, v reflect.Value) {
 		}
 	case reflect.Interface:
 		if !v.IsNil() {
-			v.Set(m.copy(label, v.Elem()))
+			v.Set(m.maskedCopy(label, v.Elem()))
 		}
 	case reflect.Slice:
 		for i := range v.Len() {
@@ -67,9 +69,9 @@ func (m *masker) walk(label string, v reflect.Value) {
 
 func (m *masker) walkMap(v reflect.Value) {
 	for _, key := range v.MapKeys() {
-		value := m.copy(key.String(), v.MapIndex(key))
+		value := m.maskedCopy(key.String(), v.MapIndex(key))
 		v.SetMapIndex(key, reflect.Value{})
-		v.SetMapIndex(m.copy("", key), value)
+		v.SetMapIndex(m.maskedCopy("", key), value)
 	}
 }
 
@@ -87,7 +89,7 @@ func (m *masker) walkStruct(v reflect.Value) {
 	}
 }
 
-func (m *masker) copy(label string, v reflect.Value) reflect.Value {
+func (m *masker) maskedCopy(label string, v reflect.Value) reflect.Value {
 	c := reflect.New(v.Type()).Elem()
 	c.Set(v)
 	m.walk(label, c)

@@ -41,6 +41,7 @@ func (s *scanner) Close() error { return s.scan(len(s.buf)) }
 // boundary marks a place where the text may or may not continue. What follows is scanned both ways.
 func (s *scanner) boundary() { s.boundaries = append(s.boundaries, s.start+len(s.buf)) }
 
+// scan finds the secrets in buf, and emits what is left of it up to limit. It keeps the overlap before limit.
 func (s *scanner) scan(limit int) error {
 	text := string(s.buf)
 	cuts := s.findAt(text, 0)
@@ -55,7 +56,9 @@ func (s *scanner) scan(limit int) error {
 	}
 	err := s.emit(text[s.done:limit], s.start+s.done, policy.Merged(cuts))
 	drop := max(limit-overlap, 0)
-	s.buf, s.start, s.done = append(s.buf[:0], text[drop:]...), s.start+drop, limit-drop
+	s.buf = append(s.buf[:0], text[drop:]...)
+	s.start += drop
+	s.done = limit - drop
 	s.boundaries = slices.DeleteFunc(s.boundaries, func(boundary int) bool { return boundary <= s.start })
 	return err
 }
@@ -79,17 +82,17 @@ func (m *masker) diff(w io.Writer) io.WriteCloser {
 		startsLine := func(i int) bool { return (i == 0 && last == '\n') || (i > 0 && s[i-1] == '\n') }
 		for i, c := range cuts {
 			if at := c.Start - offset; at >= 0 && at < len(s) && startsLine(at) {
-				cuts[i].Start++
+				cuts[i].Start++ // The line's sign stays.
 			}
 		}
 		_, err := io.WriteString(w, splice(s, offset, cuts, func(start, end int) string {
-			var frame strings.Builder
+			var kept strings.Builder
 			for i := start; i < end; i++ {
 				if s[i] == '\n' || startsLine(i) {
-					frame.WriteByte(s[i])
+					kept.WriteByte(s[i])
 				}
 			}
-			return frame.String()
+			return kept.String()
 		}))
 		last = s[len(s)-1]
 		return err
@@ -100,21 +103,21 @@ func (m *masker) diff(w io.Writer) io.WriteCloser {
 // across its entries, with any amount of other kinds between them.
 type textStream struct {
 	scanner
-	cuts   []policy.Cut
-	offset int
+	cuts   []policy.Cut // cuts are the secrets that the first pass found.
+	offset int          // offset is how much of the text the second pass has masked.
 }
 
 func (m *masker) newTextStream() *textStream {
-	l := &textStream{}
-	l.scanner = scanner{mask: m, emit: func(s string, offset int, cuts []policy.Cut) error {
+	stream := &textStream{}
+	stream.scanner = scanner{mask: m, emit: func(s string, offset int, cuts []policy.Cut) error {
 		for _, c := range cuts {
 			if c.Start < offset+len(s) && c.End > offset {
-				l.cuts = append(l.cuts, c)
+				stream.cuts = append(stream.cuts, c)
 			}
 		}
 		return nil
 	}}
-	return l
+	return stream
 }
 
 // textStreams reads a transcript through and finds the secrets in its texts.
@@ -125,16 +128,16 @@ func (m *masker) textStreams(entries iter.Seq[transcript.Entry]) map[transcript.
 		if textStreams[e.Kind] == nil {
 			textStreams[e.Kind] = m.newTextStream()
 		}
-		l := textStreams[e.Kind]
+		stream := textStreams[e.Kind]
 		if e.Text != "" && !e.Continues(previous) {
-			l.boundary()
+			stream.boundary()
 		}
-		_, _ = l.Write([]byte(e.Text)) // A textStream's emit never fails.
+		_, _ = stream.Write([]byte(e.Text)) // A textStream's emit never fails.
 		previous = e.Kind
 	}
-	for _, l := range textStreams {
-		_ = l.Close()
-		l.cuts = policy.Merged(l.cuts)
+	for _, stream := range textStreams {
+		_ = stream.Close()
+		stream.cuts = policy.Merged(stream.cuts)
 	}
 	return textStreams
 }
@@ -144,8 +147,10 @@ func (m *masker) transcript(entries iter.Seq[transcript.Entry]) iter.Seq[transcr
 	return func(yield func(transcript.Entry) bool) {
 		textStreams := m.textStreams(entries)
 		for e := range entries {
-			if l := textStreams[e.Kind]; l != nil {
-				e.Text, l.offset = splice(e.Text, l.offset, l.cuts, nil), l.offset+len(e.Text)
+			if stream := textStreams[e.Kind]; stream != nil {
+				offset := stream.offset
+				stream.offset += len(e.Text)
+				e.Text = splice(e.Text, offset, stream.cuts, nil)
 			}
 			if e.Tool != nil {
 				maskAll(m, e.Tool)

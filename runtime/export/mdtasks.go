@@ -86,9 +86,10 @@ func (r *report) task(t *core.Task) string {
 func criteria(asked []string, reviews []core.StepReview) (lines []string) {
 	for i, criterion := range asked {
 		evidence, met := "", true
-		for _, v := range reviews {
-			if i < len(v.Criteria) {
-				evidence, met = evidence+"\n  - Evidence: "+prose(v.Criteria[i].Evidence, longText), met && v.Criteria[i].Met
+		for _, review := range reviews {
+			if i < len(review.Criteria) {
+				evidence += "\n  - Evidence: " + prose(review.Criteria[i].Evidence, longText)
+				met = met && review.Criteria[i].Met
 			}
 		}
 		box := "[ ] "

@@ -15,7 +15,8 @@ const (
 )
 
 var (
-	// A forge turns even escaped text into a mention, a link or "fixes #1". It never does that to code.
+	// asCode matches a code span, and any word that a forge would turn into a mention, a link or "fixes #1". A forge does
+	// that even to escaped text, but never to code.
 	asCode = regexp.MustCompile("`[^`]+`|[^\\s`]*(?:@|#\\d|://|(?i:www\\.|gh-\\d|mailto:|xmpp:))[^\\s`]*")
 	// blockMarker matches the start of a line that would make it a list or a heading's underline, such as "-" or "1.".
 	blockMarker = regexp.MustCompile(`^(\d*)([-+=:.)])`)
@@ -43,6 +44,7 @@ func prose[T ~string](untrusted T, limit int) string {
 // code returns untrusted text as a code span. The result must not be put in a table.
 func code[T ~string](untrusted T) string {
 	s, fence := oneLine(string(untrusted), longText), "`"
+	// The fence must be longer than any run of backticks in the text.
 	for _, run := range ticks.FindAllString(s, -1) {
 		fence = max(fence, run+"`")
 	}
@@ -77,7 +79,7 @@ func list[T any](items []T, size int, line func(T) string) string {
 	return listWithMore(items, 0, size, line)
 }
 
-// listWithMore is like list, for items of which some have been left out already.
+// listWithMore is like list, for items of which some have been left out already. more is their number.
 func listWithMore[T any](items []T, more, size int, line func(T) string) string {
 	var b strings.Builder
 	for i, item := range items {

@@ -22,8 +22,8 @@ import (
 type Bundle struct {
 	file    io.Closer
 	files   map[string]*zip.File
-	streams map[string]int // streams gives each stream's position in the index.
-	diffs   map[core.Span]int
+	streams map[string]int    // streams gives each stream's position in the index.
+	diffs   map[core.Span]int // diffs gives each diff's position in the index.
 	index   index
 }
 
@@ -130,12 +130,18 @@ func (b *Bundle) readIndex(r io.ReaderAt, size int64) error {
 		return fmt.Errorf("%s: %w", indexFile, err)
 	}
 	for i, s := range b.index.Streams {
-		b.streams[s.Name], err = i, cmp.Or(err, b.validateBlocks(i, s.Blocks))
+		if err := b.validateBlocks(i, s.Blocks); err != nil {
+			return err
+		}
+		b.streams[s.Name] = i
 	}
 	for i, d := range b.index.Diffs {
-		b.diffs[d.Span], err = i, cmp.Or(err, b.validateFile(diffFile(i), maxDiff))
+		if err := b.validateFile(diffFile(i), maxDiff); err != nil {
+			return err
+		}
+		b.diffs[d.Span] = i
 	}
-	return err
+	return nil
 }
 
 func (b *Bundle) validateBlocks(stream int, blocks []blockIndex) error {
@@ -200,7 +206,8 @@ func (b *Bundle) eachEvent(ctx context.Context, yield func(core.Event) bool) err
 	defer r.Close()
 	var size logSize
 	lines := bufio.NewScanner(r)
-	for lines.Buffer(nil, maxRecord); lines.Scan(); {
+	lines.Buffer(nil, maxRecord)
+	for lines.Scan() {
 		var e core.Event
 		if err := cmp.Or(context.Cause(ctx), size.add(lines.Bytes())); err != nil {
 			return err

@@ -48,6 +48,7 @@ type (
 	}
 )
 
+// These are OTLP's numbers for two kinds of span, and for the status of one that failed.
 const (
 	internalKind = 1
 	clientKind   = 3
@@ -84,6 +85,7 @@ func spanID(e core.Event, kind string) string {
 
 func (s *span) set(more ...attribute) { s.Attributes = s.Attributes.with(more...) }
 
+// open reports whether a span exists and has not ended.
 func (s *span) open() bool { return s != nil && s.End == 0 }
 
 // end ends a span if it is open. The end is never before the start, even if the clock was set back.

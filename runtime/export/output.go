@@ -30,15 +30,17 @@ func (b *Bundle) Output(ctx context.Context, req api.OutputRequest) (api.Part, e
 	} else if !req.At.IsZero() {
 		limit.Time = req.At.UnixMilli()
 	}
-	late := func(at blockIndex) bool { return at.End > limit.End || at.Time > limit.Time }
+	pastLimit := func(at blockIndex) bool { return at.End > limit.End || at.Time > limit.Time }
 	blocks := b.index.Streams[stream].Blocks
 	var taken tail
-	for n := min(sort.Search(len(blocks), func(i int) bool { return late(blocks[i]) }), len(blocks)-1); n >= 0; n-- {
+	// The first block that ends past the limit may still start before it.
+	firstPast := sort.Search(len(blocks), func(i int) bool { return pastLimit(blocks[i]) })
+	for n := min(firstPast, len(blocks)-1); n >= 0; n-- {
 		frames, err := b.frames(stream, n)
 		if err != nil {
 			return api.Part{}, fmt.Errorf("reading the transcript of %s from the bundle: %w", req.Stream, err)
 		}
-		frames = frames[:sort.Search(len(frames), func(i int) bool { return late(frames[i].blockIndex) })]
+		frames = frames[:sort.Search(len(frames), func(i int) bool { return pastLimit(frames[i].blockIndex) })]
 		if !taken.prepend(frames, req.Max) || ctx.Err() != nil {
 			break
 		}
@@ -60,11 +62,14 @@ func (t *tail) prepend(frames []frame, room int) bool {
 		if t.size > 0 && t.size+len(f.data) > room {
 			return false
 		}
-		t.pieces, t.size, t.end = append(t.pieces, f.data), t.size+len(f.data), max(t.end, f.End)
+		t.pieces = append(t.pieces, f.data)
+		t.size += len(f.data)
+		t.end = max(t.end, f.End)
 	}
 	return true
 }
 
+// frames reads block n of the transcript that is at the position stream in the index.
 func (b *Bundle) frames(stream, n int) (frames []frame, err error) {
 	name, blocks := blockFile(stream, n), b.index.Streams[stream].Blocks
 	data, err := b.load(name, maxBlock)

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// This bounds the intermediate diffs. Each repeats most of the one before, so together they grow quadratically.
-	passingDiffs = 200
-	passingBytes = 32 << 20
+	// These bound the intermediate diffs. Each repeats most of the one before, so together they grow quadratically.
+	maxIntermediateDiffs = 200
+	maxIntermediateBytes = 32 << 20
 )
 
 // spans lists the diffs that a replay can show.
@@ -33,6 +33,7 @@ func (s *spans) note(r *core.Run, e core.Event) {
 	}
 }
 
+// noteAttempt records the span of the attempt at index n, and the span to it from the last earlier attempt with work.
 func (s *spans) noteAttempt(t *core.Task, n int) {
 	if n < 0 || t.Attempts[n].Work == nil {
 		return
@@ -59,6 +60,7 @@ func (s *spans) finish(r *core.Run) {
 	}
 }
 
+// appendNew appends a span, unless it is already the last in the list.
 func appendNew(list []core.Span, span core.Span) []core.Span {
 	if len(list) > 0 && list[len(list)-1] == span {
 		return list
@@ -85,12 +87,15 @@ func (b *bundler) diffs(ctx context.Context) error {
 			return err
 		}
 	}
-	spent, final := 0, len(seen)
+	spent, finalCount := 0, len(seen)
 	for _, span := range b.spans.intermediate {
 		size, err := add(span)
 		spent += size
-		if err != nil || spent > passingBytes || len(seen)-final >= passingDiffs {
+		if err != nil {
 			return err
+		}
+		if spent > maxIntermediateBytes || len(seen)-finalCount >= maxIntermediateDiffs {
+			break
 		}
 	}
 	return nil
@@ -120,7 +125,7 @@ var errLargeDiff = fmt.Errorf("it is past a bundle's limit of %d MiB", maxDiff>>
 type sizeLimiter struct {
 	w      io.Writer
 	size   int
-	failed error // failed is the first error from w.
+	failed error // failed is the error from the latest write to w.
 }
 
 func (l *sizeLimiter) Write(p []byte) (n int, err error) {

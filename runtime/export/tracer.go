@@ -19,7 +19,7 @@ type tracer struct {
 	turns    map[core.AgentID]*span
 	jobs     map[core.JobID]*span
 	items    map[core.ItemID]*span
-	spent    map[*span]core.Usage
+	spent    map[*span]core.Usage // spent holds the usage of each turn.
 }
 
 func (ex *exporter) otlp(ctx context.Context, w io.Writer) error {
@@ -40,7 +40,7 @@ func (t *tracer) note(e core.Event) error {
 		name := f.Settings.Workflow.Name
 		t.begin(
 			e,
-			&span{},
+			&span{}, // The run's span has no parent.
 			"invoke_workflow "+name,
 			stringAttribute("gen_ai.operation.name", "invoke_workflow"),
 			stringAttribute("gen_ai.workflow.name", name),
@@ -118,15 +118,15 @@ func (t *tracer) parent(e core.Event) *span {
 func (t *tracer) endTask(e core.Event, f core.TaskEnded) {
 	t.attempts[e.Task].end(e.Time)
 	s := t.task(e)
-	s.end(e.Time, stringAttribute("muster.task.status", f.Status), flags(t.run.Task(e.Task).Flags))
+	s.end(e.Time, stringAttribute("muster.task.status", f.Status), flagsAttribute(t.run.Task(e.Task).Flags))
 	if f.Status == core.TaskFailed {
 		s.fail("failed", f.Why)
 	}
 }
 
-func flags(list []core.Flag) attribute {
+func flagsAttribute(list []core.Flag) attribute {
 	printed := fmt.Sprint(list)
-	return stringAttribute("muster.flags", printed[1:len(printed)-1])
+	return stringAttribute("muster.flags", printed[1:len(printed)-1]) // This drops the brackets.
 }
 
 func (t *tracer) noteTurn(e core.Event) {
@@ -140,10 +140,7 @@ func (t *tracer) noteTurn(e core.Event) {
 			stringAttribute("gen_ai.operation.name", "invoke_agent"),
 			stringAttribute("gen_ai.agent.name", a.Name),
 			stringAttribute("gen_ai.provider.name", vendorOf(t.run, a.Backend).otel),
-			stringAttribute(
-				"gen_ai.request.model",
-				a.Backend.Model,
-			),
+			stringAttribute("gen_ai.request.model", a.Backend.Model),
 			stringAttribute("muster.agent.id", a.ID),
 			stringAttribute("muster.provider", a.Backend.Provider),
 			stringAttribute("muster.role", a.Role),
@@ -231,10 +228,7 @@ func endJob(s *span, e core.Event, f core.JobEnded) {
 				"muster.check",
 				attributes{}.with(
 					stringAttribute("muster.check.command", c.Command),
-					boolAttribute(
-						"muster.check.passed",
-						c.Passed,
-					),
+					boolAttribute("muster.check.passed", c.Passed),
 					boolAttribute("muster.check.flaky", c.Flaky),
 					intAttribute("process.exit.code", c.Exit),
 					intAttribute("muster.check.milliseconds", c.Took.Milliseconds()),
@@ -260,7 +254,7 @@ func (t *tracer) finish() {
 	r, root := t.run, t.all[0]
 	root.set(
 		stringAttribute("muster.run.state", r.State),
-		flags(r.Flags()),
+		flagsAttribute(r.Flags()),
 		stringAttribute("vcs.ref.base.revision", r.Base.Commit),
 		stringAttribute("vcs.ref.head.revision", r.Tip.Commit),
 	)
@@ -288,7 +282,7 @@ func (t *tracer) finish() {
 }
 
 // A vendor is the maker of a provider's models, under the names that OpenTelemetry and models.dev use.
-type vendor struct{ otel, models string }
+type vendor struct{ otel, modelsDev string }
 
 var vendors = map[string]vendor{
 	"claude": {"anthropic", "anthropic"},

@@ -37,10 +37,11 @@ func (b *Bundle) validateLog() error {
 	return nil
 }
 
+// validateEvent applies an event to the run, and checks that the run is still consistent.
 func validateEvent(r *core.Run, e core.Event) error {
 	damaged := func(why string) error { return fmt.Errorf("event %d (%s) %s: the log is damaged", e.Seq, e.Type, why) }
 	tasksBefore := len(r.Tasks)
-	if _, starts := e.Data.(core.RunStarted); starts != (r.Seq == 0) {
+	if _, starts := e.Data.(core.RunStarted); starts != (r.Seq == 0) { // Only the first event starts the run, and it must.
 		return damaged("is out of place")
 	}
 	if err := r.Apply(e); err != nil {
@@ -66,7 +67,7 @@ func validateEvent(r *core.Run, e core.Event) error {
 }
 
 // mayAddCycle reports whether an event could have made the dependencies cyclic. A new task can do
-// that only by depending on itself.
+// that only by depending on itself. grown says that the event added a task, and did not replace one.
 func mayAddCycle(e core.Event, t *core.Task, grown bool) bool {
 	switch e.Data.(type) {
 	case core.RunStarted, core.PlanApproved, core.TaskUpdated:
