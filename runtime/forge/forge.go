@@ -110,13 +110,13 @@ const (
 	JobCancelled
 )
 
-// Job is a CI job on a commit. Its Log is not filled in.
+// Job is a CI job on a commit. Its field Log is empty: [Forge.Log] reads the log.
 type Job struct {
 	core.CIJob
 	Result JobResult
 
-	commit    core.Commit
-	actionsID int64 // actionsID is the id of a GitHub Actions job, or 0.
+	commit    core.Commit // commit is set only on Gitea, where it is needed to find the log.
+	actionsID int64       // actionsID is the id of a GitHub Actions job, or 0.
 }
 
 // statusResult reads the state of a commit status, which GitHub and Gitea spell alike.

@@ -17,8 +17,7 @@ type gitea struct {
 	client giteaClient
 	web    string // web is the repository's web address.
 	owner  string
-	// path is the repository's path in the API.
-	path string
+	path   string // path is the repository's path in the API.
 }
 
 // giteaDraftPrefix starts the title of a draft. Gitea has no other way to mark one.
@@ -199,8 +198,8 @@ func (g *gitea) Comments(ctx context.Context, number int) ([]Comment, error) {
 		return nil, err
 	}
 	for _, review := range slices.DeleteFunc(reviews, giteaReview.pending) {
-		asksForChanges := review.State == "COMMENT" || review.State == "REQUEST_CHANGES"
-		if review.Body != "" && asksForChanges && !review.Dismissed {
+		mayAskForChanges := review.State == "COMMENT" || review.State == "REQUEST_CHANGES"
+		if review.Body != "" && mayAskForChanges && !review.Dismissed {
 			comments = append(comments, review.comment(core.ReviewComment))
 		}
 		atLines, err := g.lineComments(ctx, number, review)
@@ -212,7 +211,8 @@ func (g *gitea) Comments(ctx context.Context, number int) ([]Comment, error) {
 	return comments, nil
 }
 
-// conversation makes one request, since Gitea does not divide an issue's comments into pages.
+// conversation returns the comments below an issue or a pull request's description. It makes one request, since Gitea
+// does not divide them into pages.
 func (g *gitea) conversation(ctx context.Context, number int) ([]Comment, error) {
 	posts, err := giteaGet[[]giteaPost](ctx, g.client, g.issuePath(number)+"/comments")
 	var comments []Comment

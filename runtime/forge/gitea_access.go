@@ -15,7 +15,7 @@ func giteaAccessWrites(access string) bool {
 
 // CanWrite says yes only where Gitea shows write access.
 //
-// The direct question is not enough. Only an administrator of the repository may ask it about someone else, and the
+// Asking for the user's permission is not enough. Only an administrator of the repository may ask about others, and the
 // answer leaves out access that a team gives to the code alone. The list of possible assignees has everyone who can
 // write, but it also has the members of teams that can only read.
 func (g *gitea) CanWrite(ctx context.Context, login string) (bool, error) {

@@ -14,19 +14,20 @@ import (
 // giteaClient makes requests of the API of Gitea or Forgejo.
 type giteaClient struct {
 	http  *http.Client
-	base  string
+	base  string // base is the URL of the API.
 	token string
 }
 
-// giteaError is a refusal.
+// giteaError is a reply whose status is not a success.
 type giteaError struct {
-	request string
+	request string // request is the method and the URL.
 	status  int
 	message string
 }
 
 func (e *giteaError) Error() string { return fmt.Sprintf("%s: %d %s", e.request, e.status, e.message) }
 
+// giteaStatus returns the HTTP status of a [giteaError], and 0 for nil or any other error.
 func giteaStatus(err error) int {
 	if refusal, ok := errors.AsType[*giteaError](err); ok {
 		return refusal.status

@@ -18,7 +18,7 @@ func (g *gitea) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
 		return emptyLog(), nil
 	}
 	log, err := g.logFromAPI(ctx, job, page)
-	if giteaStatus(err) == 0 {
+	if giteaStatus(err) == 0 { // The API did not refuse the request.
 		return log, err
 	}
 	// Some versions list runs only for the repository's owner, and some have no such API. The job's web page has the
@@ -33,6 +33,7 @@ func (g *gitea) Log(ctx context.Context, job Job) (io.ReadCloser, error) {
 	return nil, err
 }
 
+// logFromAPI returns the log of the Actions job whose web address ends in page.
 func (g *gitea) logFromAPI(ctx context.Context, job Job, page string) (io.ReadCloser, error) {
 	runs, err := giteaGet[struct {
 		Runs []giteaPost `json:"workflow_runs"`

@@ -41,11 +41,11 @@ func newGitHub(repo core.ForgeRepo, token string) (*gitHub, error) {
 
 // gitHubAPI returns the address of the API. GitHub's own services have it on a separate host, and an Enterprise Server
 // has it under a path.
-func gitHubAPI(front string) string {
-	if host := hostOf(front); hostedByGitHub(host) {
+func gitHubAPI(webAddress string) string {
+	if host := hostOf(webAddress); hostedByGitHub(host) {
 		return "https://api." + host + "/"
 	}
-	return front + "/api/v3/"
+	return webAddress + "/api/v3/"
 }
 
 func hostedByGitHub(host string) bool {
@@ -63,6 +63,7 @@ func gitHubError(err error) error {
 	return err
 }
 
+// gitHubStatus returns the HTTP status with which GitHub refused a request, and 0 for nil or any other error.
 func gitHubStatus(err error) int {
 	if refusal, ok := errors.AsType[*github.ErrorResponse](err); ok {
 		return refusal.Response.StatusCode
@@ -151,7 +152,7 @@ func (g *gitHub) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 	return fromGitHubPull(pull), nil
 }
 
-// lacksDrafts reports whether GitHub refused a draft because the repository's plan has none.
+// lacksDrafts reports whether GitHub refused a draft because the repository's billing plan has no drafts.
 func lacksDrafts(err error) bool {
 	return gitHubStatus(err) == http.StatusUnprocessableEntity &&
 		strings.Contains(err.Error(), "Draft pull requests are not supported")
@@ -195,6 +196,7 @@ func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 	return comments, err
 }
 
+// conversation returns the comments below an issue or a pull request's description.
 func (g *gitHub) conversation(ctx context.Context, number int) ([]Comment, error) {
 	options := &github.IssueListCommentsOptions{ListOptions: gitHubPage}
 	listed, err := collect(g.api.Issues.ListCommentsIter(ctx, g.owner, g.name, number, options))

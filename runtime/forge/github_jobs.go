@@ -17,7 +17,7 @@ const actionsApp = "github-actions"
 
 // Jobs joins the two ways in which CI reports to GitHub: check runs, and the older commit statuses.
 func (g *gitHub) Jobs(ctx context.Context, commit core.Commit) ([]Job, error) {
-	// The workflow runs are read first, so that one that has ended is never seen without its last jobs.
+	// The workflow runs are read first, so that a finished run is never seen without its last jobs.
 	workflows, err := g.workflowRuns(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -106,11 +106,11 @@ func latestJobs(workflows []*github.WorkflowRun, runs []*github.CheckRun) []Job 
 	}
 	for _, workflow := range workflows {
 		job := fromWorkflowRun(workflow)
-		shown := slices.ContainsFunc(runs, func(run *github.CheckRun) bool {
+		shownByCheckRun := slices.ContainsFunc(runs, func(run *github.CheckRun) bool {
 			return bySuite[run.GetCheckSuite().GetID()] == workflow && conclusionResult(run.GetConclusion()) == job.Result
 		})
 		repeated := slices.ContainsFunc(workflows, func(other *github.WorkflowRun) bool { return repeats(other, workflow) })
-		if (job.Result == JobPending || job.Result == JobFailed) && !shown && !repeated {
+		if (job.Result == JobPending || job.Result == JobFailed) && !shownByCheckRun && !repeated {
 			jobs = append(jobs, job)
 		}
 	}

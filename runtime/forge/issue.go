@@ -14,15 +14,15 @@ import (
 // Bounds, in bytes, on what a goal takes from an issue.
 const (
 	maxIssueBody     = 64 << 10
-	maxIssueComment  = 16 << 10
-	maxIssueComments = 128 << 10
+	maxIssueComment  = 16 << 10  // This is for one comment.
+	maxIssueComments = 128 << 10 // This is for all comments together.
 )
 
 // issuePath matches the end of an issue's address: the owner, the repository and the number.
 const issuePath = `/(\w[\w.-]*)/([\w.-]+)/issues/([1-9]\d{0,8})/?$`
 
 // ParseIssue reads an issue's number, or its web address, and returns the repository that has the issue. An address
-// must be on the same forge as home, because the forge's token is sent to it.
+// must be on the same forge as home, the run's own repository, because the forge's token is sent to it.
 func ParseIssue(reference string, home core.ForgeRepo) (core.ForgeRepo, int, error) {
 	if number, err := strconv.Atoi(strings.TrimPrefix(reference, "#")); err == nil && number > 0 {
 		return home, number, nil
@@ -44,7 +44,8 @@ func ParseIssue(reference string, home core.ForgeRepo) (core.ForgeRepo, int, err
 }
 
 // ClosingLine returns the line in a pull request's description that closes an issue when it is merged. It is empty if
-// address is not an issue's. Gitea does not close an issue that is named by its address.
+// address is not an issue's. The line has the form OWNER/NAME#NUMBER, because Gitea does not close an issue that is
+// named by its address.
 func ClosingLine(address string) string {
 	match := regexp.MustCompile(issuePath).FindStringSubmatch(address)
 	if match == nil {

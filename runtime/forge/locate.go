@@ -42,6 +42,7 @@ func Locate(ctx context.Context, remoteAddress string, hint Hint) (core.ForgeRep
 // parseRemote reads an address such as https://host/owner/name.git or git@host:owner/name.git. Its errors do not
 // repeat the address, which may hold a password.
 func parseRemote(address string, hint Hint) (core.ForgeRepo, error) {
+	// git's short form for SSH, host:path, is not a URL, so it is rewritten as one.
 	if host, rest, ok := strings.Cut(address, ":"); ok && !strings.HasPrefix(rest, "//") && !strings.Contains(host, "/") {
 		address = "ssh://" + host + "/" + rest
 	}
@@ -50,6 +51,7 @@ func parseRemote(address string, hint Hint) (core.ForgeRepo, error) {
 		return core.ForgeRepo{}, core.Invalidf("the remote is not on a forge: its address names no host")
 	}
 	folder, name := path.Split(strings.TrimSuffix(path.Clean("/"+u.Path), ".git"))
+	// A forge may be served under a path, which then comes before the owner.
 	prefix, owner := path.Split(strings.TrimSuffix(folder, "/"))
 	if owner == "" || name == "" {
 		return core.ForgeRepo{}, core.Invalidf("the remote's address does not end in OWNER/NAME")
@@ -73,6 +75,8 @@ func parseRemote(address string, hint Hint) (core.ForgeRepo, error) {
 	return repo, nil
 }
 
+// withNestedGroups moves the path of a repository's URL into its owner. The owner b at https://host/a becomes the owner
+// a/b at https://host.
 func withNestedGroups(repo core.ForgeRepo) core.ForgeRepo {
 	origin := Origin(repo.URL)
 	repo.Owner = strings.TrimPrefix(strings.TrimPrefix(repo.URL, origin)+"/"+repo.Owner, "/")
@@ -94,7 +98,8 @@ func hostOf(address string) string {
 	return strings.ToLower(u.Host)
 }
 
-// probe tries a path that only one kind of forge has. A private forge refuses the request, but does so in JSON.
+// probe finds out which kind of forge hosts a repository. For each kind, it tries a path that only that kind has. A
+// private forge refuses the request, but does so in JSON.
 func probe(ctx context.Context, repo core.ForgeRepo) (core.ForgeRepo, error) {
 	gitLabRepo := withNestedGroups(repo)
 	for _, try := range []struct {

@@ -78,7 +78,7 @@ func askGH(ctx context.Context, host string, env []string) string {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "auth", "token", "--hostname", host)
 	cmd.Dir, cmd.WaitDelay = "/", time.Second
-	// gh would hand out a token from its environment for any host.
+	// The token variables are removed, because gh would hand out such a token for any host.
 	cmd.Env = slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(core.ForgeTokenVariables(), name)

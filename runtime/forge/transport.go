@@ -33,8 +33,8 @@ type TemporaryError struct {
 func (e *TemporaryError) Error() string { return e.Err.Error() }
 func (e *TemporaryError) Unwrap() error { return e.Err }
 
-// transport turns failures that are worth retrying into a [*TemporaryError]. It also repeats each GET as a conditional
-// request, which GitHub does not count against the rate limit when nothing has changed.
+// transport turns failures that are worth retrying into a [*TemporaryError]. When a GET is repeated, it makes that a
+// conditional request, which GitHub does not count against the rate limit if nothing has changed.
 type transport struct {
 	mu      sync.Mutex
 	replies map[string]cachedReply // The key is a URL.

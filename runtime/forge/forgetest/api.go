@@ -69,6 +69,7 @@ func (g *GitHub) apiHandler() http.Handler {
 	return mux
 }
 
+// reply answers a call with JSON, or with the status 304 if the client has that answer already.
 func reply[T any](c call, status int, value T) {
 	body, err := json.Marshal(value)
 	if err != nil {
@@ -125,7 +126,7 @@ func (c call) getIssue() {
 
 func (c call) listComments()     { reply(c, http.StatusOK, pageOf(c, c.github.comments[c.number()])) }
 func (c call) listReviews()      { reply(c, http.StatusOK, pageOf(c, c.github.reviews)) }
-func (c call) listLineComments() { reply(c, http.StatusOK, pageOf(c, c.github.atLines)) }
+func (c call) listLineComments() { reply(c, http.StatusOK, pageOf(c, c.github.lineComments)) }
 
 func (c call) createComment() {
 	reply(c, http.StatusCreated, c.github.addComment(c.number(), Owner, decode[github.IssueCommentRequest](c).Body))
@@ -137,7 +138,7 @@ func (c call) createReply() {
 		InReplyTo int64  `json:"in_reply_to"`
 	}](c)
 	g := c.github
-	for _, first := range g.atLines {
+	for _, first := range g.lineComments {
 		if first.GetID() == request.InReplyTo && first.InReplyTo == nil {
 			review := &github.PullRequestReview{ID: g.nextID(), User: user(Owner), State: new("COMMENTED")}
 			g.reviews = append(g.reviews, review)
@@ -148,9 +149,10 @@ func (c call) createReply() {
 	c.refuse(http.StatusUnprocessableEntity, "Validation Failed")
 }
 
-func (c call) openPulls(branch string) []*github.PullRequest {
+// openPulls returns the open pull requests from a head, which is written as OWNER:BRANCH.
+func (c call) openPulls(head string) []*github.PullRequest {
 	return slices.DeleteFunc(slices.Clone(c.github.pulls), func(pull *github.PullRequest) bool {
-		return pull.GetState() != "open" || Owner+":"+pull.GetHead().GetRef() != branch
+		return pull.GetState() != "open" || Owner+":"+pull.GetHead().GetRef() != head
 	})
 }
 
@@ -183,8 +185,8 @@ func (c call) findPull() *github.PullRequest {
 		head, _ := c.github.git("rev-parse", "refs/heads/"+pull.GetHead().GetRef())
 		base, _ := c.github.git("rev-parse", "refs/heads/"+pull.GetBase().GetRef())
 		if head != pull.Head.GetSHA() || base != pull.Base.GetSHA() {
-			_, conflict := c.github.git("merge-tree", "--write-tree", head, base)
-			pull.Head.SHA, pull.Base.SHA, pull.Mergeable = &head, &base, new(conflict == nil)
+			_, mergeErr := c.github.git("merge-tree", "--write-tree", head, base)
+			pull.Head.SHA, pull.Base.SHA, pull.Mergeable = &head, &base, new(mergeErr == nil)
 		}
 		return pull
 	}

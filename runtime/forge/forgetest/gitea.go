@@ -140,7 +140,7 @@ func (g *Gitea) Admin(args ...string) string {
 	if err != nil {
 		g.t.Fatalf("gitea %s: %v\n%s", args, err, out)
 	}
-	words := strings.Fields("none " + string(out))
+	words := strings.Fields("none " + string(out)) // The first word stands in for empty output.
 	return words[len(words)-1]
 }
 

@@ -38,18 +38,18 @@ type GitHub struct {
 	t      testing.TB
 	logURL string
 
-	mu        sync.Mutex
-	intercept func(http.ResponseWriter, *http.Request, http.Handler)
-	lastID    int64
-	issues    map[int]*github.Issue
-	pulls     []*github.PullRequest
-	comments  map[int][]*github.IssueComment // The key is the number of an issue or a pull request.
-	reviews   []*github.PullRequestReview
-	atLines   []*github.PullRequestComment
-	checks    map[string][]*github.CheckRun   // The key is a commit.
-	statuses  map[string][]*github.RepoStatus // The key is a commit.
-	logs      map[string]string               // The key is a job's id.
-	counted   int
+	mu           sync.Mutex
+	intercept    func(http.ResponseWriter, *http.Request, http.Handler)
+	lastID       int64
+	issues       map[int]*github.Issue
+	pulls        []*github.PullRequest
+	comments     map[int][]*github.IssueComment // The key is the number of an issue or a pull request.
+	reviews      []*github.PullRequestReview
+	lineComments []*github.PullRequestComment
+	checks       map[string][]*github.CheckRun   // The key is a commit.
+	statuses     map[string][]*github.RepoStatus // The key is a commit.
+	logs         map[string]string               // The key is a job's id.
+	counted      int                             // counted is what Counted returns.
 }
 
 // NewGitHub starts a stand-in with an empty repository, whose default branch is trunk.
@@ -152,6 +152,7 @@ func (g *GitHub) nextID() *int64 {
 
 func (g *GitHub) nextNumber() int { return len(g.issues) + len(g.pulls) + 1 }
 
+// page returns the web address of an issue or a pull request.
 func (g *GitHub) page(kind string, number int) *string {
 	return new(fmt.Sprintf("%s/%s/%d", g.Repo(), kind, number))
 }
@@ -202,12 +203,12 @@ func (g *GitHub) addLineComment(review int64, author, path string, line int, bod
 		ID: g.nextID(), PullRequestReviewID: &review, User: user(author), Body: &body,
 		Path: &path, OriginalLine: &line, Side: new("RIGHT"), SubjectType: new("line"),
 	}
-	for _, first := range g.atLines {
+	for _, first := range g.lineComments {
 		if first.GetPath() == path && first.GetOriginalLine() == line && first.InReplyTo == nil {
 			comment.InReplyTo = first.ID
 		}
 	}
-	g.atLines = append(g.atLines, comment)
+	g.lineComments = append(g.lineComments, comment)
 	return comment
 }
 
@@ -256,7 +257,7 @@ func (g *GitHub) Posted(number int) []string {
 			bodies = append(bodies, comment.GetBody())
 		}
 	}
-	for _, comment := range g.atLines {
+	for _, comment := range g.lineComments {
 		if comment.GetUser().GetLogin() == Owner {
 			bodies = append(bodies, comment.GetBody())
 		}

@@ -48,12 +48,13 @@ func (j *job) localHead(ctx context.Context) (_ core.Point, err error) {
 	return head, err
 }
 
-// relation compares a commit with the head of the remote branch.
+// relation compares a commit with the head of the remote branch, which is empty if there is no such branch.
 func (j *job) relation(ctx context.Context, local, remote core.Commit) (core.BranchRelation, error) {
 	if remote == "" || remote == local {
 		return core.BranchAhead, nil
 	}
 	var failure error
+	// has reports whether the history of commit includes ancestor.
 	has := func(commit, ancestor core.Commit) bool {
 		found, err := j.Repo.IsAncestor(ctx, ancestor, commit)
 		failure = cmp.Or(failure, err)
@@ -172,6 +173,8 @@ func (j *job) markConflicts(ctx context.Context, ours core.Commit, theirs core.P
 	return &core.Join{Theirs: theirs, Marked: marked.Commit, Conflicts: marked.Conflicts}, err
 }
 
+// updateBranch brings the run's branch up to date with the remote one. If the job asks for it, it also prepares the
+// merge of the base branch, when that has conflicts.
 func (j *job) updateBranch(ctx context.Context) (core.PullBranchUpdated, error) {
 	result := core.PullBranchUpdated{Job: j.ID}
 	remote, err := j.fetchHead(ctx)
@@ -222,7 +225,7 @@ func (j *job) catchUp(ctx context.Context, remote core.Point) (core.Point, error
 }
 
 // newerBase returns the commit at which head now forks from the base branch, if that is after the run's base. This
-// happens when someone merges the base branch into the pull request, or rebases it.
+// happens when someone merges the base branch into the pull request, or rebases it. Otherwise it returns a zero Point.
 func (j *job) newerBase(ctx context.Context, head, baseBranch core.Commit) (core.Point, error) {
 	shared, err := j.Repo.MergeBase(ctx, head, baseBranch)
 	if err != nil || shared == "" || shared == j.Base {

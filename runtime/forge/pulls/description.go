@@ -40,6 +40,7 @@ type Description struct {
 	Template string // Template is the repository's template, as it is in the run's base commit.
 }
 
+// describe writes the text of a run's pull request. issue is the address of the issue that the run resolves, or empty.
 func (w *Worker) describe(
 	ctx context.Context, trace core.TraceID, env []string, base core.Commit, issue string,
 ) (Description, error) {
@@ -79,11 +80,13 @@ func (d Description) body() string {
 	return text.Head(strings.TrimSpace(d.markedReport()+"\n\n"+d.Template), maxBody)
 }
 
-// update replaces the report in a description, and keeps whatever people have written around it.
+// update replaces the report in a description, and keeps whatever people have written around it. It returns old
+// unchanged if even a shortened report does not fit.
 func (d Description) update(old string) string {
 	// The last start counts. An earlier one is left over from a report whose end someone has deleted.
 	start := strings.LastIndex(old, reportStart)
 	_, after, hasEnd := strings.Cut(old[max(start, 0):], reportEnd)
+	// Unless the old description has a whole report, the new one goes at its end.
 	before := strings.TrimLeft(strings.TrimSpace(old)+"\n\n", "\n")
 	if start >= 0 && hasEnd {
 		before = old[:start]
@@ -93,7 +96,7 @@ func (d Description) update(old string) string {
 	// What people have written is never cut, so the report gets the room that they have left.
 	if excess := len(before) + len(d.markedReport()) + len(after) - maxBody; excess > 0 {
 		kept := text.Head(d.Report, max(len(d.Report)-excess-len(reportCut), 0))
-		d.Report = kept[:max(strings.LastIndex(kept, "\n"), 0)] + reportCut
+		d.Report = kept[:max(strings.LastIndex(kept, "\n"), 0)] + reportCut // Only whole lines are kept.
 	}
 	if updated := before + d.markedReport() + after; len(updated) <= maxBody {
 		return updated

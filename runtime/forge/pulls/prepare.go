@@ -14,7 +14,7 @@ import (
 // Where holds what the person and the configuration have said about a pull request's target. Any of it may be empty.
 type Where struct {
 	Forge  forge.Hint
-	Remote string
+	Remote string // Remote is the name of a git remote.
 	Base   string // Base is a branch of the remote.
 	// StartedFrom is the branch that the run began on.
 	StartedFrom string
@@ -92,7 +92,8 @@ type Preview struct {
 	OtherCommits int
 }
 
-// Preview describes the pull request for a run's change. It writes nothing to the forge.
+// Preview describes the pull request for a run's change. It writes nothing to the forge. issue is the address of the
+// issue that the run resolves, or empty.
 func (w *Worker) Preview(
 	ctx context.Context, env []string, trace core.TraceID, target core.PullTarget, change core.Span, issue string,
 ) (preview Preview, err error) {

@@ -144,8 +144,8 @@ func (j *job) isPosted(ctx context.Context, comments []forge.Comment, marker str
 	return false, nil
 }
 
-// replyMarkerStart starts the invisible last line of each reply. The account cannot tell muster's replies from the
-// person's own comments, since both are posted with the same token.
+// replyMarkerStart starts the invisible last line of each reply. The author does not tell muster's replies from the
+// person's own comments, since both are posted from the same account.
 const replyMarkerStart = "<!-- muster reply "
 
 func replyMarker(trace core.TraceID, to core.CommentID) string {

@@ -25,7 +25,8 @@ const (
 // staleHeadLimit is how long a forge may take to notice a push.
 const staleHeadLimit = time.Minute
 
-// These limit what is taken from the forge into the run's log. Sizes are in bytes.
+// These limit what is taken from the forge into the run's log. Sizes are in bytes. An outside comment is one whose
+// author has no write access.
 const (
 	maxFailedJobs      = 20
 	maxLogs            = 5
@@ -33,9 +34,9 @@ const (
 	maxJobSummary      = 2 << 10
 	maxComment         = 16 << 10
 	maxHunk            = 1 << 10
-	maxOutsideComment  = 1 << 10
-	maxOutsideComments = 50
-	maxLine            = 300
+	maxOutsideComment  = 1 << 10 // This is the size of one comment.
+	maxOutsideComments = 50      // This is their number.
+	maxLine            = 300     // This is in characters.
 )
 
 // watcher polls one pull request. It remembers the answers that are costly to ask for again.
@@ -67,6 +68,7 @@ func (w *watcher) watch(ctx context.Context) (core.PullObserved, error) {
 		if err != nil {
 			return seen, err
 		}
+		// Just after a push, the forge may still show the head that the push replaced.
 		stale := seen.State == core.PullOpen && seen.Head == w.Watch.Replaced && time.Since(start) < staleHeadLimit
 		if seen.Digest != w.Watch.Digest && !stale {
 			seen.Job = w.ID
@@ -105,7 +107,7 @@ func (w *watcher) observe(ctx context.Context) (seen core.PullObserved, failed [
 	return seen, failed, err
 }
 
-// sumUp returns the state of CI, and the failed jobs by name.
+// sumUp returns the state of CI, and the failed jobs, sorted by name.
 func sumUp(jobs []forge.Job) (core.CIState, []forge.Job) {
 	failed := slices.DeleteFunc(slices.Clone(jobs), func(job forge.Job) bool { return job.Result != forge.JobFailed })
 	slices.SortStableFunc(failed, func(a, b forge.Job) int { return strings.Compare(a.Name, b.Name) })
@@ -131,12 +133,13 @@ func (w *watcher) boundedJob(job core.CIJob) core.CIJob {
 	}
 }
 
+// bounded returns text from the forge without the token, cleaned, and shortened to about limit bytes.
 func (w *watcher) bounded(s string, limit int) string {
 	return text.Shorten(text.Clean(w.mask(s)), limit)
 }
 
 // addLogs reads the logs of the first few failed jobs, unless the core has them already. A log that the forge refuses
-// to give does not hide the failure.
+// to give does not hide the failure. Each excerpt goes to the job at the same index of into.
 func (w *watcher) addLogs(ctx context.Context, into []core.CIJob, failed []forge.Job) error {
 	for i, job := range failed[:min(len(failed), maxLogs)] {
 		if slices.Contains(w.Watch.KnownJobs, job.ID) {
@@ -144,7 +147,8 @@ func (w *watcher) addLogs(ctx context.Context, into []core.CIJob, failed []forge
 		}
 		excerpt, err := w.readLog(ctx, job)
 		temporary, isTemporary := errors.AsType[*forge.TemporaryError](err)
-		if ctx.Err() != nil || (isTemporary && !temporary.RetryAt.IsZero()) {
+		rateLimited := isTemporary && !temporary.RetryAt.IsZero()
+		if ctx.Err() != nil || rateLimited {
 			return err
 		}
 		if err != nil {
