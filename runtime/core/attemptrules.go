@@ -96,19 +96,13 @@ func (r *attemptRules) inspect(t *Task) {
 		return
 	}
 	work := t.Attempt().Work
-	broken := r.brokenRules(t, work)
-	// Undone work also breaks the scope and other rules, but those would not tell the executor what is wrong.
-	if undone := filter(broken, func(f policy.Finding) bool { return f.Rule == policy.UndoneWork }); len(undone) > 0 {
-		r.reject(t, Rejection{By: ByRule, Summary: undone[0].String(), Rules: undone}, r.onFail(t))
-		return
-	}
 	if outside := OutOfScope(t.Scope, t.ownChanges(work)); len(outside) > 0 {
 		summary := fmt.Sprintf("Changed outside the task's scope: %s. The scope is %s. "+
 			"Undo those changes, or call request_scope if the task needs them.", shortList(outside), shortList(t.Scope))
 		r.reject(t, Rejection{By: ByScope, Summary: summary}, r.onFail(t))
 		return
 	}
-	if len(broken) > 0 {
+	if broken := r.brokenRules(t, work); len(broken) > 0 {
 		then := r.onFail(t)
 		if slices.ContainsFunc(broken, func(f policy.Finding) bool { return !f.Rule.ExecutorCanMend() }) {
 			then = FailAsk

@@ -73,7 +73,7 @@ func (f AgentSpent) apply(r *Run, e Event) {
 
 func (f AgentSpent) decide(d *rules) error {
 	a := d.caller
-	if a == nil || f.USD < 0 || f.Input < 0 || f.Output < 0 {
+	if a == nil || f.USD < 0 || f.Input < 0 || f.Output < 0 || f.Cached < 0 {
 		return Invalidf("usage is an agent's, and is not negative")
 	}
 	if price := a.Backend.Price; price != nil && f.Counted && !f.Priced && a.SessionCost == 0 {

@@ -128,10 +128,6 @@ func (e Event) detail() string {
 	switch f := e.Data.(type) {
 	case StateChanged:
 		return string(f.State)
-	case TaskDropped:
-		return "no longer merged: its commit was taken off the branch"
-	case BranchRenamed:
-		return "the branch is now named " + f.Name
 	case TaskEnded:
 		return string(f.Status)
 	case ProofJudged:
