@@ -17,31 +17,36 @@ const (
 	Stop Call[None, None] = "stop"
 	// Prepare says whether a run could start here, and with which providers.
 	Prepare Call[None, Readiness] = "prepare"
-	// Trust accepts the repository's muster.yaml, if it still has this digest.
+	// Trust accepts the repository's muster.yaml, if the file still has the digest that the request gives.
 	Trust Call[Untrusted, None] = "trust"
 	// Doctor starts every provider that is installed or configured, and says whether each one works.
 	Doctor Call[None, Diagnosis] = "doctor"
 
-	Start  Call[StartRequest, core.Status]  = "start"
+	// Start starts a run or a conversation.
+	Start Call[StartRequest, core.Status] = "start"
+	// Revise reopens an ended run with more to do.
 	Revise Call[ReviseRequest, core.Status] = "revise"
-	Fork   Call[ForkRequest, core.Status]   = "fork"
-	// Do gives a run a person's command, and returns once it has taken effect. The command is core.Answer, Steer, Pause,
-	// Resume, Cancel, RetryTask, SkipTask or HandBack. An `edit` answer may give its change as YAML in Text, in place of
-	// Edit. An `approve` answer may give an edited plan in DoRequest.Plan.
+	// Fork starts a run from an earlier moment of another.
+	Fork Call[ForkRequest, core.Status] = "fork"
+	// Do gives a run a person's command, such as core.Answer or core.Pause, and returns once it has taken effect. The
+	// daemon refuses a command that only an agent or the engine may give. An `edit` answer may give its change as YAML in
+	// Text, in place of Edit. An `approve` answer may give an edited plan in DoRequest.Plan.
 	Do Call[DoRequest, core.Status] = "do"
 	// TakeOver stops a task's executor, and returns once a person can work in its workspace.
 	TakeOver Call[TaskRequest, OpenedWorkspace] = "take-over"
-	// Tool calls a coordination tool as the person, and returns its text.
-	Tool  Call[ToolRequest, string]   = "tool"
+	// Tool calls one of the agents' MCP tools in the person's name, and returns the text of its result.
+	Tool Call[ToolRequest, string] = "tool"
+	// Apply merges a run's work into the branch that the user has checked out.
 	Apply Call[ApplyRequest, Applied] = "apply"
-	GC    Call[GCRequest, Freed]      = "gc"
+	// GC deletes idle workspaces and old runs.
+	GC Call[GCRequest, Freed] = "gc"
 
 	Runs   Call[RunsRequest, []core.Status] = "runs"
 	Status Call[RunRequest, core.Status]    = "status"
 	Stats  Call[RunRequest, core.Stats]     = "stats"
 	// State returns the whole state of a run. Applying the [Client.Events] after its Seq keeps it current.
 	State Call[RunRequest, *core.Run] = "state"
-	// Inbox lists the items of every run, in order.
+	// Inbox lists the open items of every run, the most urgent first.
 	Inbox Call[None, []core.InboxEntry] = "inbox"
 	// Wait returns when the run has ended and cleaned up, or needs a person.
 	Wait Call[RunRequest, core.Status] = "wait"
@@ -66,7 +71,7 @@ const (
 // None is an empty request or reply.
 type None struct{}
 
-// Caller goes with every request.
+// Caller says who makes a request. It is sent with every one.
 type Caller struct {
 	Actor core.Actor `json:"actor"`
 	// Env becomes the environment of the agents of a run that this caller starts or resumes. It is never stored.

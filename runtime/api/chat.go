@@ -13,11 +13,12 @@ const Say Call[SayRequest, core.Status] = "say"
 // SayRequest is a [core.Steer] with the content of its attachments.
 type SayRequest struct {
 	Run string `json:"run"`
-	// To is empty in a conversation.
+	// To names the agent, by its id, by its task's id or as "planner". It is empty in a conversation.
 	To          string `json:"to,omitempty"`
 	Text        string `json:"text"`
 	Attachments []File `json:"attachments,omitempty"`
-	Now         bool   `json:"now,omitempty"`
+	// Now interrupts the agent's turn to deliver the message.
+	Now bool `json:"now,omitempty"`
 }
 
 // These limit the files that are attached to one goal or message.

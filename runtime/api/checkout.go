@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -85,19 +84,22 @@ func Checkouts(home string) []Checkout {
 // findRenamed looks for the checkout of a state folder among the folders beside its recorded path.
 func findRenamed(state string, record checkoutRecord) (path string, found bool) {
 	parent := filepath.Dir(record.Path)
+	home := filepath.Dir(state)
 	siblings, _ := os.ReadDir(parent) // If the parent is gone too, there is nowhere to look.
 	for _, sibling := range siblings {
 		path = filepath.Join(parent, sibling.Name())
-		if sibling.IsDir() && record.ID != "" && readID(path) == record.ID && findState(filepath.Dir(state), path) == state {
+		if sibling.IsDir() && record.ID != "" && readID(path) == record.ID && findState(home, path) == state {
 			return path, true
 		}
 	}
 	return "", false
 }
 
+// unsafeInPath matches any character but an ASCII letter, a digit, an underscore, a dot or a dash.
 var unsafeInPath = regexp.MustCompile(`[^\w.-]`)
 
-// findState returns the state folder of a checkout, or the folder that it should get.
+// findState returns the state folder of a checkout, or the folder that it should get. The usual name of that folder is
+// the checkout's own name, followed by a hash of its path.
 func findState(home, repo string) string {
 	// Workspaces lie below this name, and many build scripts fail on unusual characters in their path.
 	name := unsafeInPath.ReplaceAllString(filepath.Base(repo), "_")
@@ -108,8 +110,9 @@ func findState(home, repo string) string {
 	if state, found := findByID(home, repo); found {
 		return state
 	}
-	// An earlier checkout at the same path may have the usual folder.
-	for n, state := 2, usual; ; n++ {
+	// An earlier checkout at the same path may have the usual folder. If so, the suffixes -2, -3 and so on are tried.
+	state := usual
+	for n := 2; ; n++ {
 		if _, taken := readRecord(state); !taken || belongsTo(state, repo) {
 			return state
 		}
@@ -117,7 +120,8 @@ func findState(home, repo string) string {
 	}
 }
 
-// belongsTo reads the record before the id, because Register writes them in the opposite order.
+// belongsTo reports whether a state folder is that of the checkout at repo.
+// It reads the record before the id, because Register writes them in the opposite order.
 func belongsTo(state, repo string) bool {
 	record, ok := readRecord(state)
 	return ok && record.Path == repo && (record.ID == "" || record.ID == readID(repo))
@@ -156,7 +160,10 @@ func records(home string) iter.Seq2[string, checkoutRecord] {
 
 func readRecord(state string) (record checkoutRecord, ok bool) {
 	data, err := os.ReadFile(filepath.Join(state, recordFile))
-	err = errors.Join(err, json.Unmarshal(data, &record))
+	if err != nil {
+		return record, false
+	}
+	err = json.Unmarshal(data, &record)
 	return record, err == nil
 }
 

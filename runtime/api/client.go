@@ -26,27 +26,30 @@ type Client struct {
 	firstRelease *atomic.Bool
 }
 
-// NewClient returns a client that acts as this process's user, with its environment. It starts nothing.
-func NewClient(paths Paths, config string) *Client {
+// NewClient returns a client that acts as this process's user, with its environment. It starts nothing. configPath is
+// the absolute path given with --config, or empty.
+func NewClient(paths Paths, configPath string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return paths.Dial(ctx) }
 	who := core.Person(cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "user"))
 	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true, DisableCompression: true}
 	return &Client{
 		Paths:        paths,
-		Caller:       Caller{Actor: who, Env: os.Environ(), Config: config},
+		Caller:       Caller{Actor: who, Env: os.Environ(), Config: configPath},
 		http:         &http.Client{Transport: transport},
 		firstRelease: new(atomic.Bool),
 	}
 }
 
-func (c *Client) post(ctx context.Context, name string, body []byte) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://muster/"+name, bytes.NewReader(body))
+// post sends a request to an endpoint, and returns the body of the reply. The URL's host is ignored, because every
+// connection goes to the daemon's socket.
+func (c *Client) post(ctx context.Context, endpoint string, body []byte) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://muster/"+endpoint, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, gone(ctx, err)
+		return nil, connectionError(ctx, err)
 	}
 	if resp.StatusCode == http.StatusOK {
 		return responseBody{ctx, resp}, nil
@@ -54,7 +57,7 @@ func (c *Client) post(ctx context.Context, name string, body []byte) (io.ReadClo
 	defer resp.Body.Close()
 	data, err := io.ReadAll(resp.Body)
 	if err != nil {
-		return nil, gone(ctx, err)
+		return nil, connectionError(ctx, err)
 	}
 	return nil, decodeError(data)
 }

@@ -10,11 +10,13 @@ import (
 // StartRequest starts a run.
 type StartRequest struct {
 	Goal    string       `json:"goal"`
-	Plan    *File        `json:"plan,omitempty"`
-	Options core.Options `json:"options"` // Options.Config is taken from the Caller.
-	Base    string       `json:"base,omitempty"`
-	Dirty   bool         `json:"dirty,omitempty"`
-	// Chat starts a conversation, whose first message is Goal. That may then be empty.
+	Plan    *File        `json:"plan,omitempty"` // Plan gives the tasks, so that no planner is needed.
+	Options core.Options `json:"options"`        // Options.Config is taken from the Caller.
+	// Base is the ref to start from, if that is not HEAD.
+	Base string `json:"base,omitempty"`
+	// Dirty includes the user's uncommitted changes.
+	Dirty bool `json:"dirty,omitempty"`
+	// Chat starts a conversation. Goal is then its first message, and may be empty.
 	Chat        bool   `json:"chat,omitempty"`
 	Attachments []File `json:"attachments,omitempty"`
 	// Branch is the name for the run's branch, if the user chose one.
@@ -23,11 +25,11 @@ type StartRequest struct {
 	Folder string `json:"folder,omitempty"`
 	// Issue is the number or the address of an issue, which becomes the goal. Goal then only adds to it.
 	Issue string `json:"issue,omitempty"`
-	// PR has a draft pull request opened when the run is done.
+	// PR asks for a draft pull request to be opened when the run is done.
 	PR bool `json:"pr,omitempty"`
 }
 
-// File is a file as it was saved, with a name for messages about it.
+// File is the content of a file that the user has given. Name is what messages about the file call it.
 type File struct {
 	Name string `json:"name"`
 	Data []byte `json:"data"`
@@ -51,7 +53,7 @@ type ApplyConflictError string
 
 func (e ApplyConflictError) Error() string { return string(e) }
 
-// ForkRequest starts a run from the moment after event At of another, under today's configuration.
+// ForkRequest starts a run from the moment after event At of another. The configuration is read afresh.
 type ForkRequest struct {
 	Run      string   `json:"run"`
 	At       core.Seq `json:"at"`
@@ -65,12 +67,13 @@ type DoRequest struct {
 	Run string `json:"run"`
 	// Input holds the command. Its other fields are ignored.
 	Input core.Input `json:"input"`
-	Plan  *File      `json:"plan,omitempty"`
+	// Plan is an edited plan, which an `approve` answer approves in place of the proposed one.
+	Plan *File `json:"plan,omitempty"`
 	// Attachments go with a command that has a text for an agent.
 	Attachments []File `json:"attachments,omitempty"`
 }
 
-// OpenedWorkspace is a workspace that a person has taken over.
+// OpenedWorkspace is a workspace in which a person may edit files.
 type OpenedWorkspace struct {
 	Dir string `json:"dir"`
 	// Env holds the variables to add to the person's own environment.
@@ -96,12 +99,12 @@ type ApplyRequest struct {
 // Applied is what apply did.
 type Applied struct {
 	Trace   core.TraceID `json:"trace_id"`
-	Head    core.Commit  `json:"head"`
+	Head    core.Commit  `json:"head"`              // Head is the user's HEAD afterwards.
 	Already bool         `json:"already,omitempty"` // The run had been applied already, so there was nothing to do.
 	Checked bool         `json:"checked,omitempty"` // HEAD had moved, so the merge was checked first.
 	Merged  int          `json:"merged"`            // This many of the run's tasks were merged.
-	Tasks   int          `json:"tasks"`
-	Partial bool         `json:"partial,omitempty"`
+	Tasks   int          `json:"tasks"`             // The run has this many tasks.
+	Partial bool         `json:"partial,omitempty"` // The run is not done, or is flagged as partial.
 	Flags   []core.Flag  `json:"flags"`
 	// Uncommitted lists the files whose changes were not committed, because the user has uncommitted edits in them.
 	Uncommitted []string `json:"uncommitted,omitempty"`

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	connectTimeout = 30 * time.Second // A daemon that is exiting first has to stop its agents.
-	longestPause   = 200 * time.Millisecond
+	connectTimeout = 30 * time.Second       // A daemon that is exiting first has to stop its agents.
+	longestPause   = 200 * time.Millisecond // The pause between two tries to connect grows up to this.
 )
 
 // Build returns a value that changes when this program's file is replaced.
@@ -51,12 +51,13 @@ func (c *Client) connect(ctx context.Context) error {
 		case err == nil && !daemon.Leaving:
 			c.firstRelease.Store(!daemon.Strict)
 			return nil
-		case err != nil && !errors.Is(err, ErrGone):
-			return err
-		case err != nil:
+		case err == nil: // The daemon is about to exit. Another is started once it has.
+		case errors.Is(err, ErrGone):
 			if err := c.spawn(ctx); err != nil {
 				return err
 			}
+		default:
+			return err
 		}
 		if err := wait.For(ctx, pause); err != nil {
 			return err
@@ -93,13 +94,13 @@ func daemonProgram() (string, error) {
 	return self, nil
 }
 
-// spawn starts `muster daemon serve` in a session of its own.
+// spawn starts `muster daemon serve` in a session of its own, and waits until it is serving or has exited.
 func (c *Client) spawn(ctx context.Context) error {
 	self, err := daemonProgram()
-	if err == nil {
-		err = os.MkdirAll(c.Paths.State, 0o700)
-	}
 	if err != nil {
+		return fmt.Errorf("starting the daemon: %w", err)
+	}
+	if err := os.MkdirAll(c.Paths.State, 0o700); err != nil {
 		return fmt.Errorf("starting the daemon: %w", err)
 	}
 	log, err := os.OpenFile(c.Paths.Log(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
@@ -107,21 +108,23 @@ func (c *Client) spawn(ctx context.Context) error {
 		return fmt.Errorf("starting the daemon: %w", err)
 	}
 	defer log.Close()
-	ready, tell, err := os.Pipe()
+	readyReader, readyWriter, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer ready.Close()
-	defer context.AfterFunc(ctx, func() { ready.Close() })()
+	defer readyReader.Close()
+	stopWatching := context.AfterFunc(ctx, func() { readyReader.Close() }) // Closing the pipe ends the read below.
+	defer stopWatching()
 	cmd := exec.Command(self, "-C", c.Paths.Repo, "daemon", "serve")
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = "/", log, log, []*os.File{tell}
+	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
+	cmd.ExtraFiles = []*os.File{readyWriter} // This is the daemon's descriptor 3.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = cmd.Start()
-	tell.Close()
+	readyWriter.Close()
 	if err != nil {
 		return fmt.Errorf("starting the daemon: %w", err)
 	}
-	said, err := io.ReadAll(ready)
+	said, err := io.ReadAll(readyReader)
 	if len(said) == 0 && err == nil {
 		// A daemon that was killed by a signal is started again. One that exited by itself is not, because it would only exit
 		// again.

@@ -41,8 +41,8 @@ func Locate(repo string) (Paths, error) {
 func (p Paths) Log() string { return filepath.Join(p.State, "daemon.log") }
 
 const (
-	socketName = "daemon.sock"
-	maxSocket  = 100 // Every system allows a socket's path to have this many bytes.
+	socketName    = "daemon.sock"
+	maxSocketPath = 100 // Every system allows a socket's path to have this many bytes.
 )
 
 // Listen creates the daemon's socket, and replaces any that a dead daemon left. The caller must hold the store's lock,
@@ -54,7 +54,7 @@ func (p Paths) Listen() (l *net.UnixListener, err error) {
 		if err != nil {
 			return err
 		}
-		l.SetUnlinkOnClose(false)
+		l.SetUnlinkOnClose(false) // The path may be a temporary one, which means something else by then.
 		return os.Chmod(path, 0o600)
 	})
 	return l, err
@@ -71,10 +71,12 @@ func (p Paths) Dial(ctx context.Context) (conn net.Conn, err error) {
 
 // withSocket calls use with a path to the socket that is short enough to bind or dial.
 func (p Paths) withSocket(use func(path string) error) error {
-	if path := filepath.Join(p.State, socketName); len(path) <= maxSocket {
+	if path := filepath.Join(p.State, socketName); len(path) <= maxSocketPath {
 		return use(path)
 	}
-	if runtime.GOOS == "linux" { // A sandboxed caller may be unable to make the link that is used below.
+	// Linux has a short path to any open folder. It is better than the symbolic link below, which a sandboxed caller may
+	// be unable to make.
+	if runtime.GOOS == "linux" {
 		state, err := os.Open(p.State)
 		if err != nil {
 			return err

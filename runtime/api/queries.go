@@ -38,7 +38,7 @@ type OutputRequest struct {
 	Max    int       `json:"max"`
 }
 
-// FollowRequest follows a transcript.
+// FollowRequest follows a transcript from the offset From. Stream is an agent's id, or a check's job id.
 type FollowRequest struct {
 	Run    string `json:"run"`
 	Stream string `json:"stream"`

@@ -1,11 +1,12 @@
 package api
 
-// HelloRequest opens a connection.
+// HelloRequest tells the daemon who its client is.
 type HelloRequest struct {
 	// Build identifies the client's binary. An idle daemon of another build exits. It is empty if the client only wants
 	// the daemon's status.
 	Build string `json:"build,omitempty"`
-	// Repo is where the client found the checkout. If that was renamed, the daemon exits, and the client starts another.
+	// Repo is where the client found the checkout. If the checkout was renamed, the daemon exits, and the client starts
+	// another.
 	Repo string `json:"repo,omitempty"`
 }
 
@@ -13,9 +14,9 @@ type HelloRequest struct {
 type Daemon struct {
 	Running     bool   `json:"running"`
 	PID         int    `json:"pid,omitempty"`
-	Runs        int    `json:"runs,omitempty"` // Runs counts the runs that are working or waiting for an answer.
-	Confinement string `json:"confinement,omitempty"`
-	Leaving     bool   `json:"leaving,omitempty"` // Leaving says that the daemon is about to exit.
+	Runs        int    `json:"runs,omitempty"`        // Runs counts the runs that are working or waiting for an answer.
+	Confinement string `json:"confinement,omitempty"` // Confinement is the same as in [Readiness].
+	Leaving     bool   `json:"leaving,omitempty"`     // Leaving says that the daemon is about to exit.
 	// Strict says that the daemon refuses a request with a field that it does not know.
 	Strict bool `json:"strict,omitempty"`
 }
@@ -67,7 +68,8 @@ type Diagnosis struct {
 type ProviderDiagnosis struct {
 	Provider
 	// Used says that an agent of the workflow uses this provider.
-	Used     bool   `json:"used"`
+	Used bool `json:"used"`
+	// Agent and Version are the name and the version that the agent's program reports.
 	Agent    string `json:"agent,omitempty"`
 	Version  string `json:"version,omitempty"`
 	LoggedIn *bool  `json:"logged_in"`

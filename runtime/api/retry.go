@@ -15,7 +15,8 @@ const (
 
 // Persist repeats an attempt for as long as it fails with [ErrGone]. It calls reconnect before each repeat.
 func Persist(reconnect, attempt func() error) error {
-	began, err := time.Now(), attempt()
+	began := time.Now()
+	err := attempt()
 	for losses := 0; errors.Is(err, ErrGone); losses++ {
 		if time.Since(began) > stableTime {
 			losses = 0

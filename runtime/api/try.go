@@ -7,7 +7,7 @@ import (
 
 // These endpoints let the user try a run's result, edit it, and add the edits to the run's branch.
 const (
-	// Try fills a workspace and sends one item. The client has the workspace until it closes the stream.
+	// Try fills a workspace and sends one [TryWorkspace]. The client has the workspace until it closes the stream.
 	Try Stream[TaskRequest, TryWorkspace] = "try"
 	// TryCheckout is like Try, but for a throw-away copy of the user's checkout. A command runs there as a check would.
 	TryCheckout Stream[None, TryWorkspace] = "try-checkout"
@@ -33,8 +33,9 @@ type TryWorkspace struct {
 	Workspace sandbox.Workspace `json:"workspace"`
 	Installed sandbox.Installed `json:"installed"`
 	Request   sandbox.Request   `json:"request"`
-	Setup     string            `json:"setup,omitempty"`
-	Teardown  string            `json:"teardown,omitempty"`
+	// Setup and Teardown are the shell scripts that the client runs before and after the user's command.
+	Setup    string `json:"setup,omitempty"`
+	Teardown string `json:"teardown,omitempty"`
 	// InstallFailure describes how the install command failed, if it did.
 	InstallFailure string `json:"install_failure,omitempty"`
 }

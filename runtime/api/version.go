@@ -12,15 +12,16 @@ import (
 
 const restartAdvice = "let its runs end, or run `muster daemon stop` and then `muster resume`"
 
-// checkUnderstood refuses a request if decoding it has dropped a field that was set. It compares the two as JSON,
-// because a decoder's own check for unknown fields does not reach into types that decode themselves.
+// checkUnderstood refuses a request if decoding it has dropped a field that was set. It encodes the decoded request
+// again, and compares that with what was sent. A decoder's own check for unknown fields would not reach into types
+// that decode themselves.
 func checkUnderstood[Req any](sent []byte, decoded envelope[Req]) error {
 	understood, err := json.Marshal(decoded)
 	if err != nil {
 		return err
 	}
-	known := fieldsSet(understood)
-	for _, field := range fieldsSet(sent) {
+	known := nonZeroFields(understood)
+	for _, field := range nonZeroFields(sent) {
 		if _, found := slices.BinarySearch(known, field); !found {
 			return fmt.Errorf("the daemon is of another version and does not know %s: %s", field, restartAdvice)
 		}
@@ -28,7 +29,8 @@ func checkUnderstood[Req any](sent []byte, decoded envelope[Req]) error {
 	return nil
 }
 
-// firstReleaseFields are the fields that following a run and answering its items need.
+// firstReleaseFields are the only fields that may be sent to a daemon of muster's first release. They are enough to
+// follow a run and to answer its items.
 var firstReleaseFields = []string{
 	"run", "task", "limit", "after", "follow",
 	"input", "input.type", "input.command", "input.command.item", "input.command.option", "input.command.text",
@@ -40,7 +42,7 @@ func checkForFirstRelease[Req any](req Req) error {
 	if err != nil {
 		return err
 	}
-	for _, field := range fieldsSet(sent) {
+	for _, field := range nonZeroFields(sent) {
 		if !slices.Contains(firstReleaseFields, field) {
 			return fmt.Errorf("an older version of muster is still running here: %s", restartAdvice)
 		}
@@ -48,8 +50,8 @@ func checkForFirstRelease[Req any](req Req) error {
 	return nil
 }
 
-// fieldsSet returns the sorted, dotted paths of the fields in a JSON value that are not empty, zero or false.
-func fieldsSet(data []byte) []string {
+// nonZeroFields returns the sorted, dotted paths of the fields in a JSON value that are not empty, zero or false.
+func nonZeroFields(data []byte) []string {
 	paths := map[string]bool{}
 	var visit func(prefix string, value any) (set bool)
 	visit = func(prefix string, value any) (set bool) {

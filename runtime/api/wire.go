@@ -28,11 +28,14 @@ var ErrGone = errors.New("the daemon went away")
 // errorTrailer carries a handler's error, which may come after some of its output.
 const errorTrailer = "Muster-Fault"
 
+// envelope is the body of every request.
 type envelope[Req any] struct {
 	Caller  Caller `json:"caller"`
 	Request Req    `json:"request"`
 }
 
+// wireError is a handler's error as it is sent. Invalid stands for a [core.InvalidError], and Conflict for an
+// [ApplyConflictError].
 type wireError struct {
 	Message  []byte `json:"message"` // Message is encoded as base64, because a header cannot hold every character.
 	Invalid  bool   `json:"invalid,omitempty"`
@@ -45,17 +48,10 @@ const maxTrailerMessage = 2500
 // Serve answers an endpoint. What the handler writes is buffered until it calls Flush or returns.
 func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Caller, Req, *bufio.Writer) error) {
 	mux.HandleFunc("POST /"+string(d), func(w http.ResponseWriter, r *http.Request) {
-		var in envelope[Req]
 		out := &flusher{w: w}
 		buffered := bufio.NewWriter(out)
 		w.Header().Set("Trailer", errorTrailer)
-		body, err := io.ReadAll(r.Body)
-		if err == nil {
-			err = json.Unmarshal(body, &in)
-		}
-		if err == nil && string(d) != string(Hello) {
-			err = checkUnderstood(body, in)
-		}
+		in, err := d.readRequest(r.Body)
 		if err == nil {
 			err = handle(r.Context(), in.Caller, in.Request, buffered)
 		}
@@ -63,21 +59,37 @@ func (d Download[Req]) Serve(mux *http.ServeMux, handle func(context.Context, Ca
 		if err == nil {
 			return
 		}
-		if !out.used {
+		if !out.written {
 			Refuse(w, err)
 			return
 		}
-		f := encodeError(err)
-		f.Message = f.Message[:min(len(f.Message), maxTrailerMessage)]
-		encoded, _ := json.Marshal(f)
+		// The status has been sent with the first output, so the error has to go in the trailer.
+		failure := encodeError(err)
+		failure.Message = failure.Message[:min(len(failure.Message), maxTrailerMessage)]
+		encoded, _ := json.Marshal(failure)
 		w.Header().Set(errorTrailer, string(encoded))
 	})
+}
+
+// readRequest decodes the body of a request, and refuses one that has fields which this version does not know.
+func (d Download[Req]) readRequest(body io.Reader) (in envelope[Req], err error) {
+	data, err := io.ReadAll(body)
+	if err != nil {
+		return in, err
+	}
+	if err := json.Unmarshal(data, &in); err != nil {
+		return in, err
+	}
+	if string(d) == string(Hello) { // A client of any version must be able to connect.
+		return in, nil
+	}
+	return in, checkUnderstood(data, in)
 }
 
 func encodeError(err error) wireError {
 	_, invalid := errors.AsType[core.InvalidError](err)
 	_, conflict := errors.AsType[ApplyConflictError](err)
-	return wireError{[]byte(err.Error()), invalid, conflict}
+	return wireError{Message: []byte(err.Error()), Invalid: invalid, Conflict: conflict}
 }
 
 // Refuse answers any request with an error.
@@ -86,13 +98,14 @@ func Refuse(w http.ResponseWriter, err error) {
 	_ = json.NewEncoder(w).Encode(encodeError(err)) // This fails only when the caller has gone.
 }
 
+// flusher sends each write to the client at once.
 type flusher struct {
-	w    http.ResponseWriter
-	used bool
+	w       http.ResponseWriter
+	written bool
 }
 
 func (f *flusher) Write(p []byte) (int, error) {
-	f.used = true
+	f.written = true
 	n, err := f.w.Write(p)
 	if err != nil {
 		return n, err
@@ -158,9 +171,14 @@ func (s Stream[Req, Item]) Each(ctx context.Context, c *Client, req Req) iter.Se
 			return
 		}
 		defer r.Close()
-		for dec := json.NewDecoder(r); ; {
+		decoder := json.NewDecoder(r)
+		for {
 			var item Item
-			if err := dec.Decode(&item); errors.Is(err, io.EOF) || !yield(item, err) || err != nil {
+			err := decoder.Decode(&item)
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if !yield(item, err) || err != nil {
 				return
 			}
 		}
@@ -169,6 +187,7 @@ func (s Stream[Req, Item]) Each(ctx context.Context, c *Client, req Req) iter.Se
 
 // Do makes the call. A refusal of the input is a [core.InvalidError].
 func (c Call[Req, Reply]) Do(ctx context.Context, client *Client, req Req) (reply Reply, err error) {
+	// There is only one reply. The loop reads on to the end of the stream, because an error may follow the reply.
 	for reply, err = range Stream[Req, Reply](c).Each(ctx, client, req) {
 		if err != nil {
 			break
@@ -202,15 +221,20 @@ func (b responseBody) Close() error { return b.Body.Close() }
 
 func (b responseBody) Read(p []byte) (int, error) {
 	n, err := b.Body.Read(p)
-	if f := b.Trailer.Get(errorTrailer); errors.Is(err, io.EOF) && f != "" {
-		return n, decodeError([]byte(f))
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return n, gone(b.ctx, err)
+	if err == nil {
+		return n, nil
+	}
+	if !errors.Is(err, io.EOF) {
+		return n, connectionError(b.ctx, err)
+	}
+	if failure := b.Trailer.Get(errorTrailer); failure != "" {
+		return n, decodeError([]byte(failure))
 	}
 	return n, err
 }
 
-func gone(ctx context.Context, err error) error {
+// connectionError wraps the error of a failed connection in [ErrGone]. If ctx has ended, it returns ctx's error.
+func connectionError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// maxTitle is how many characters of a run's goal are kept as its title.
 const maxTitle = 200
 
 // Run is a short description of a run or a conversation.
@@ -29,8 +30,8 @@ type Run struct {
 	Paused  core.PauseCause `json:"paused_by,omitempty"`
 	Branch  string          `json:"branch,omitempty"`
 	Tip     core.Commit     `json:"tip,omitempty"`
-	Tasks   int             `json:"tasks"`
-	Merged  int             `json:"merged"`
+	Tasks   int             `json:"tasks"`  // The run has this many tasks.
+	Merged  int             `json:"merged"` // This many of them are merged.
 	Flags   []core.Flag     `json:"flags,omitempty"`
 	Applied bool            `json:"applied,omitempty"`
 	// Unread says that a conversation has a reply that the user has not seen.
@@ -92,7 +93,8 @@ func summarize(s core.Status) Run {
 	return run
 }
 
-// needsDaemon reports whether the run's state is true only while its daemon is running.
+// needsDaemon reports whether the recorded state holds only while the run's daemon is running. A run that has ended,
+// is paused or waits for the next message of a conversation stays that way without one.
 func (r Run) needsDaemon() bool {
 	return !r.State.Ended() && r.State != core.Waiting && r.Paused == ""
 }
@@ -119,7 +121,8 @@ func (m Machine) Inbox() []Item {
 	for _, repository := range m.Repositories {
 		for _, run := range repository.Runs {
 			if len(run.Inbox) > 0 {
-				entries, repositoryOf[run.Trace] = append(entries, run.Inbox...), repository.Path
+				entries = append(entries, run.Inbox...)
+				repositoryOf[run.Trace] = repository.Path
 			}
 		}
 	}
@@ -140,6 +143,7 @@ func (m Machine) Names() map[string]string {
 		endsAlike := func(other Repository) bool {
 			return other.Path != repository.Path && strings.HasSuffix(other.Path, string(filepath.Separator)+name)
 		}
+		// The name grows until no other path ends with it, or until the parent is the root.
 		for parent != filepath.Dir(parent) && slices.ContainsFunc(m.Repositories, endsAlike) {
 			name, parent = filepath.Join(filepath.Base(parent), name), filepath.Dir(parent)
 		}

@@ -77,9 +77,13 @@ func (f Folder) Read(trace core.TraceID) (run Run, ok bool) {
 	return run, ok
 }
 
+// readStatus returns the whole status of a run. It reports false if the file is missing or damaged.
 func (f Folder) readStatus(trace core.TraceID) (status core.Status, ok bool) {
 	content, err := os.ReadFile(f.file(trace))
-	_, line, _ := bytes.Cut(content, []byte("\n"))
-	ok = err == nil && json.Unmarshal(line, &status) == nil
+	if err != nil {
+		return status, false
+	}
+	_, secondLine, _ := bytes.Cut(content, []byte("\n"))
+	ok = json.Unmarshal(secondLine, &status) == nil
 	return status, ok
 }

@@ -17,6 +17,7 @@ type checkout struct {
 	runs  map[core.TraceID]Run
 }
 
+// checkouts returns the checkouts that still exist. Their runs are not read yet.
 func checkouts(home string) []*checkout {
 	var found []*checkout
 	for _, c := range api.Checkouts(home) {
@@ -27,7 +28,7 @@ func checkouts(home string) []*checkout {
 	return found
 }
 
-// readAll reads the runs of several checkouts side by side.
+// readAll reads the runs of several checkouts concurrently.
 func readAll(all []*checkout) {
 	var reading sync.WaitGroup
 	for _, c := range all {
@@ -41,6 +42,7 @@ func readAll(all []*checkout) {
 	reading.Wait()
 }
 
+// read reads a run's file again. If the file is missing or damaged, the run is forgotten.
 func (c *checkout) read(trace core.TraceID) {
 	run, ok := FolderOf(c.paths).Read(trace)
 	if !ok {
@@ -86,7 +88,8 @@ func Load(ctx context.Context, home string) Machine {
 	readAll(all)
 	var m Machine
 	for _, c := range all {
-		m.Repositories = append(m.Repositories, c.repository(c.needsDaemon() && daemonRunning(ctx, c.paths)))
+		running := c.needsDaemon() && daemonRunning(ctx, c.paths) // The daemon is dialled only if the answer matters.
+		m.Repositories = append(m.Repositories, c.repository(running))
 	}
 	slices.SortFunc(m.Repositories, byName)
 	return m
@@ -118,7 +121,7 @@ func Statuses(ctx context.Context, home string) []Status {
 	return all
 }
 
-// Has reports whether a run's id starts with prefix.
+// Has reports whether the folder has a run whose id starts with prefix.
 func (f Folder) Has(prefix string) bool {
 	return slices.ContainsFunc(f.Traces(), func(t core.TraceID) bool { return strings.HasPrefix(string(t), prefix) })
 }

@@ -29,10 +29,13 @@ func FollowMovedBranches(ctx context.Context, home string) {
 	}
 }
 
+// hasMovedBranch reports whether the branch of a stopped run with merged work is no longer at the recorded tip.
 func (c *checkout) hasMovedBranch(ctx context.Context) bool {
 	tips := workspace.BranchTips{}
-	for _, run := range slices.Backward(c.repository(true).Runs) {
-		// If a name was used again, the branch is the newest run's. A run that is at work looks at its own branch.
+	const daemonRunning = true // This leaves each run in its recorded state.
+	for _, run := range slices.Backward(c.repository(daemonRunning).Runs) {
+		// The oldest run comes first, so a branch name that was used again ends up with the newest run. A run that is at
+		// work is left out, because its daemon watches its branch.
 		delete(tips, run.Branch)
 		if run.Merged > 0 && run.Tip != "" && !run.needsDaemon() {
 			tips[run.Branch] = run.Tip

@@ -20,11 +20,12 @@ import (
 const (
 	// batchDelay lets the changes that come together be read together.
 	batchDelay = 20 * time.Millisecond
-	// pollInterval is used only if the system has no more watchers to give.
+	// pollInterval is used only if no file watcher can be made, as when the system's limit on them is reached.
 	pollInterval = 2 * time.Second
 )
 
-// Watch yields the machine at once, and again after every change, until ctx ends. Between changes it uses no CPU.
+// Watch yields the runs of all repositories at once, and again after every change, until ctx ends. Between changes it
+// uses no CPU.
 func Watch(ctx context.Context, home string) iter.Seq[Machine] {
 	return func(yield func(Machine) bool) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -84,7 +85,8 @@ func (w *watcher) rescan() {
 		// The watch is added before the files are read, so that no change falls between the two.
 		_ = os.Mkdir(string(folder), 0o700)
 		_ = w.files.Add(string(folder)) // If this fails, the repository's runs are shown as they are now.
-		w.checkouts[folder], unread = c, append(unread, c)
+		w.checkouts[folder] = c
+		unread = append(unread, c)
 	}
 	readAll(unread)
 }
@@ -116,7 +118,7 @@ func (w *watcher) awaitChange(ctx context.Context) bool {
 	return true
 }
 
-// apply reads what an event is about, and reports whether that matters.
+// apply reads the files that an event is about. It reports false if the event is not about a repository or a run.
 func (w *watcher) apply(event fsnotify.Event) bool {
 	dir, name := filepath.Dir(event.Name), filepath.Base(event.Name)
 	if dir == w.home && (name == api.CheckoutsChanged || event.Has(fsnotify.Remove)) {
@@ -132,6 +134,7 @@ func (w *watcher) apply(event fsnotify.Event) bool {
 	return true
 }
 
+// machine returns what has been read. It also connects to the daemon of each live run, if it has not done so yet.
 func (w *watcher) machine(ctx context.Context) Machine {
 	var m Machine
 	for folder, c := range w.checkouts {
@@ -153,8 +156,9 @@ func (w *watcher) connect(ctx context.Context, paths api.Paths) {
 	w.daemons[FolderOf(paths)] = conn
 	go func() {
 		defer conn.Close()
-		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-		_, _ = io.Copy(io.Discard, conn)
+		stopWatching := context.AfterFunc(ctx, func() { _ = conn.Close() })
+		defer stopWatching()
+		_, _ = io.Copy(io.Discard, conn) // This returns when either side closes the connection.
 		select {
 		case w.daemonGone <- FolderOf(paths):
 		case <-ctx.Done():
