@@ -39,6 +39,7 @@ const (
 	busyGCPercent = 200
 )
 
+// busy says that the last call of SetTurns counted more than manyTurns.
 var busy atomic.Bool
 
 // SetTurns tells how many agents are in a turn, so that the collector can favour CPU time over memory when many are.
@@ -55,10 +56,11 @@ func SetTurns(turns int) {
 var trimmer struct {
 	sync.Mutex
 	timer *time.Timer
-	last  time.Time
+	last  time.Time // Memory was last given back at this time.
 }
 
-// TrimSoon gives memory back to the system once it has not been called for a while. Call it during a burst of work.
+// TrimSoon gives memory back to the system after a short wait. Each call starts the wait again, so call it all through
+// a burst of work.
 func TrimSoon() {
 	trimmer.Lock()
 	defer trimmer.Unlock()

@@ -21,6 +21,9 @@ type mapping struct{ start, end uintptr }
 
 // cleanMappings returns the private, read-only mappings of files in which no page has been changed. Dropping a changed
 // page would undo the change, such as a relocation or a debugger's breakpoint.
+//
+// In smaps, each mapping starts with a line "START-END PERMISSIONS OFFSET DEVICE INODE [PATH]". Lines of the form
+// "NAME: SIZE kB" follow, of which "Anonymous:" counts the changed pages.
 func cleanMappings(smaps string) (clean []mapping) {
 	var (
 		current  mapping

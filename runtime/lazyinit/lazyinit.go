@@ -21,9 +21,10 @@ import (
 // initTask has the layout of runtime.initTask. In memory, the addresses of its functions follow it.
 type initTask struct {
 	state     uint32
-	functions uint32
+	functions uint32 // This is the number of functions.
 }
 
+// stateDone is the runtime's value of initTask.state for a package that has been initialised.
 const stateDone = 2
 
 //go:linkname chromaLexers github.com/alecthomas/chroma/v2/lexers..inittask

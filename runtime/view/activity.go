@@ -31,7 +31,8 @@ type Period struct {
 // activityLog records what a task, or the run itself, was doing over time.
 type activityLog struct {
 	periods []Period
-	doing   Activity
+	// doing is the current activity, apart from being blocked.
+	doing Activity
 	// blocks counts the open inbox items and take-overs that hold the task up.
 	blocks int
 }
@@ -46,6 +47,7 @@ func (h *History) Periods(task core.TaskID, until core.Seq) []Period {
 	return periods
 }
 
+// add starts a new period, if the event is one that can change the activity.
 func (l *activityLog) add(e core.Event) {
 	switch e.Data.(type) {
 	case core.PlanningOpened, core.AttemptStarted:

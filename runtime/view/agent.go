@@ -18,8 +18,8 @@ const (
 	Working     AgentState = "working"
 	YourTurn    AgentState = "your_turn" // It waits for the person's next message in a conversation.
 	Waiting     AgentState = "waiting"
-	HandedIn    AgentState = "handed_in"
-	BackingOff  AgentState = "backing_off"
+	HandedIn    AgentState = "handed_in"   // It has submitted its plan, report or review.
+	BackingOff  AgentState = "backing_off" // It waits until its provider or a worker takes prompts again.
 	Paused      AgentState = "paused"
 	NeedsPerson AgentState = "needs_person"
 	TakenOver   AgentState = "taken_over"
@@ -31,7 +31,7 @@ const (
 // Agent is one agent of a run. Its id names its transcript.
 type Agent struct {
 	ID core.AgentID `json:"id"`
-	// Label is its name for people, beside its task's: "executor", or "reviewer #2".
+	// Label is the agent's name for people, such as "executor" or "reviewer #2". It does not name the task.
 	Label   string       `json:"label"`
 	Profile string       `json:"profile"`
 	Role    core.Role    `json:"role"`
@@ -43,14 +43,15 @@ type Agent struct {
 	State   AgentState   `json:"state"`
 	// Address is where a person's message to it goes. It is empty if it can take none.
 	Address string `json:"address,omitempty"`
-	// Queued are the person's messages that it has not read yet. Steers says that its provider takes them within a turn.
+	// Queued are the person's messages that the agent has not read yet.
 	Queued []string `json:"queued,omitempty"`
-	Steers bool     `json:"steers,omitempty"`
+	// Steers says that the agent's provider can take a message in the middle of a turn.
+	Steers bool `json:"steers,omitempty"`
 
 	Turns          int           `json:"turns,omitempty"`
 	Worked         time.Duration `json:"worked,omitempty"`
 	Spent          core.Spent    `json:"spent,omitzero"`
-	ContextPercent int           `json:"context_percent,omitempty"`
+	ContextPercent int           `json:"context_percent,omitempty"` // This much of its context window is in use.
 }
 
 // Ended reports whether the agent's part in the run is over.
@@ -92,7 +93,8 @@ func agentOf(r *core.Run, a *core.Agent, inbox []Item) *Agent {
 	return v
 }
 
-// agentLabel numbers an agent that follows another in the same place. The second such agent's id ends in "+1".
+// agentLabel returns an agent's name for people. An agent that replaces an earlier one gets a number: if its id ends
+// in "+1", its label ends in "#2".
 func agentLabel(id core.AgentID, name string, role core.Role) string {
 	if name == "exec_code" { // The default executor's role says more than its name.
 		name = string(role)

@@ -16,7 +16,8 @@ func runActions(r *core.Run, merged int) RunActions {
 }
 
 func taskActions(r *core.Run, t *core.Task) TaskActions {
-	// The core would refuse every other action here. It is not asked, because formatting thousands of refusals takes time.
+	// Once the run has ended or the task is merged, the core refuses everything but a revision. It is not asked about the
+	// other actions, because formatting thousands of refusals takes time.
 	if r.State.Ended() || t.Stage == core.TaskDone {
 		return TaskActions{Revise: r.State.Ended() && core.CanReviseTask(r, t) == nil}
 	}

@@ -12,7 +12,8 @@ import (
 // Aside is a line that a pane shows although the agent's transcript does not have it in that form. It is a message to
 // the agent, or what the agent said in a call of one of muster's tools.
 type Aside struct {
-	At        time.Time
+	At time.Time
+	// Who is the label in front of Text, such as "from muster", "reports" or [You].
 	Who, Text string
 	Points    []Point
 }
@@ -20,7 +21,7 @@ type Aside struct {
 // You is the value of Aside.Who for what the person says in a conversation.
 const You = "you"
 
-// Point is one judgement in a review.
+// Point is one judgement in a review. Holds is true for a criterion that is met, and false for any other point.
 type Point struct {
 	Holds bool
 	Text  string
@@ -38,10 +39,12 @@ func (h *History) FullName(agent core.AgentID) string {
 	return cmp.Or(entry(h.agents, agent).fullName, string(agent))
 }
 
+// addAsides records the asides that an event gives rise to. It also keeps track of the agents' names and queued
+// messages, on which later asides depend.
 func (h *History) addAsides(e core.Event) {
 	task := entry(h.tasks, e.Task)
 	add := func(agent core.AgentID, who, text string, points ...Point) {
-		asides := &task.early
+		asides := &task.earlyAsides
 		if agent != "" {
 			asides = &entry(h.agents, agent).asides
 		}
@@ -57,13 +60,13 @@ func (h *History) addAsides(e core.Event) {
 	case core.MailPosted:
 		said, fromPerson := strings.CutPrefix(fact.Text, "The person says:\n") // An older log has only this text.
 		if fromPerson || fact.Said != "" {
-			add(e.Agent, "from "+e.Actor.Name(), cmp.Or(fact.Said, said)+attached(fact.Attachments))
+			add(e.Agent, "from "+e.Actor.Name(), cmp.Or(fact.Said, said)+attachmentNote(fact.Attachments))
 		} else {
 			add(e.Agent, "from muster", fact.Text)
 		}
 	case core.ChatMessageSent:
 		agent := entry(h.agents, e.Agent)
-		agent.queued = append(agent.queued, fact.Said+attached(fact.Attachments))
+		agent.queued = append(agent.queued, fact.Said+attachmentNote(fact.Attachments))
 		if !agent.inTurn {
 			agent.dequeue(len(agent.queued), e.Time)
 		}
@@ -91,7 +94,8 @@ func (h *History) addAsides(e core.Event) {
 	case core.ReportSubmitted:
 		add(e.Agent, "reports", fact.Summary)
 	case core.ReviewSubmitted:
-		add(e.Agent, string(fact.Verdict)+"s", fact.Summary, points(fact.Criteria, fact.Findings)...)
+		verb := string(fact.Verdict) + "s" // For example, "approve" becomes "approves".
+		add(e.Agent, verb, fact.Summary, points(fact.Criteria, fact.Findings)...)
 	case core.TaskRejected:
 		if task.executor != "" {
 			add(task.executor, "rejected", fact.Summary, points(nil, fact.Findings)...)
@@ -99,8 +103,8 @@ func (h *History) addAsides(e core.Event) {
 	}
 }
 
-// dequeue shows up to count of the person's queued messages. A message shows where the agent got it, so that it does
-// not split the reply to an earlier one.
+// dequeue turns up to count of the person's queued messages into asides. A message is shown at the time when the agent
+// got it, so that it does not split the reply to an earlier one.
 func (a *agentHistory) dequeue(count int, at time.Time) {
 	for ; count > 0 && len(a.queued) > 0; count-- {
 		a.asides = append(a.asides, Aside{At: at, Who: You, Text: a.queued[0]})
@@ -108,7 +112,7 @@ func (a *agentHistory) dequeue(count int, at time.Time) {
 	}
 }
 
-func attached(attachments []core.Attachment) string {
+func attachmentNote(attachments []core.Attachment) string {
 	var note strings.Builder
 	for _, attachment := range attachments {
 		note.WriteString("\n[attached: " + attachment.Name + "]")
@@ -123,8 +127,8 @@ func (h *History) addAgent(e core.Event, created core.AgentCreated) {
 	case e.Task == "":
 		agent.fullName = agent.label
 	case created.Role.Writes():
-		agent.fullName, agent.asides = string(e.Task), task.early
-		task.executor, task.early = e.Agent, nil
+		agent.fullName, agent.asides = string(e.Task), task.earlyAsides
+		task.executor, task.earlyAsides = e.Agent, nil
 	default:
 		agent.fullName = string(e.Task) + "'s " + agent.label
 	}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	"github.com/muster/muster/runtime/core"
 	"github.com/muster/muster/runtime/text"
@@ -16,7 +17,8 @@ type Chat struct {
 	// Agent is whom the person is talking to. It is empty once the work has been submitted or handed to the planner.
 	Agent  core.AgentID `json:"agent,omitempty"`
 	Unread bool         `json:"unread,omitempty"`
-	// Turns holds every turn, including those that the person has gone back from. Current is the one that counts.
+	// Turns holds every turn, including those that the person has gone back from. Current is the number of the turn that
+	// the next one will follow.
 	Turns   []ChatTurn `json:"turns,omitempty"`
 	Current int        `json:"current,omitempty"`
 	// Changed lists the files that the conversation has changed up to the current turn.
@@ -27,8 +29,8 @@ type Chat struct {
 
 // ChatTurn is one finished turn. Its Diff holds all that had been changed by its end.
 type ChatTurn struct {
-	N    int       `json:"n"`
-	Said string    `json:"said,omitempty"`
+	N    int       `json:"n"`              // N counts the turns from 1.
+	Said string    `json:"said,omitempty"` // Said is the start of the person's message, as one line.
 	Diff core.Span `json:"diff"`
 	// Own is what this turn changed. It is empty if that is not known.
 	Own core.Span `json:"own,omitzero"`
@@ -73,9 +75,10 @@ func chatOf(r *core.Run) *Chat {
 		chat.Agent, chat.Allowed.Interrupt = agent.ID, agent.Turn != nil && !agent.Turn.Cancelled
 	}
 	for _, turn := range r.Chat.Turns {
+		start := text.Head(turn.Said, utf8.UTFMax*turnLabelLength) // This saves cleaning all of a long message.
 		shown := ChatTurn{
 			N:    turn.N,
-			Said: text.Line(text.Head(turn.Said, 4*turnLabelLength), turnLabelLength),
+			Said: text.Line(start, turnLabelLength),
 			Diff: core.Span{From: turn.Base, To: turn.Files},
 		}
 		if turn.Parent == 0 {

@@ -17,18 +17,18 @@ type History struct {
 	tasks     map[core.TaskID]*taskHistory
 	agents    map[core.AgentID]*agentHistory
 	checkLogs map[core.ArtifactID]bool
-	answers   map[core.ItemID]core.Seq
-	waiting   bool // It is the person's turn in a conversation.
-	stopped   bool
+	answers   map[core.ItemID]core.Seq // This is the event that answered each item.
+	waiting   bool                     // It is the person's turn in a conversation.
+	stopped   bool                     // The run is paused or has ended.
 }
 
 type taskHistory struct {
-	notable   []core.Seq
-	checks    []*PastCheck
-	artifacts []core.ArtifactID
-	activity  activityLog
-	executor  core.AgentID
-	early     []Aside // These messages were sent before the task had an executor.
+	notable     []core.Seq
+	checks      []*PastCheck
+	artifacts   []core.ArtifactID
+	activity    activityLog
+	executor    core.AgentID
+	earlyAsides []Aside // These messages were sent before the task had an executor.
 }
 
 type agentHistory struct {
@@ -43,7 +43,8 @@ type agentHistory struct {
 // CheckOutcome is how a check ended.
 type CheckOutcome int
 
-// These are the outcomes of a check. The first is that of a check that is still running.
+// These are the outcomes of a check. CheckDropped means that the log has no result for the check, either because it
+// is still running or because it was given up.
 const (
 	CheckDropped CheckOutcome = iota
 	CheckPassed
@@ -149,7 +150,7 @@ func (h *History) Checks(task core.TaskID, until core.Seq) []*PastCheck {
 	return checks
 }
 
-// Notable are the main events of a task up to a moment.
+// Notable returns the main events of a task, up to and including the event until.
 func (h *History) Notable(task core.TaskID, until core.Seq) []core.Event {
 	var events []core.Event
 	for _, seq := range entry(h.tasks, task).notable {
@@ -171,7 +172,7 @@ func (h *History) IsCheckLog(id core.ArtifactID) bool { return h.checkLogs[id] }
 // Dir is the folder in which an agent worked.
 func (h *History) Dir(agent core.AgentID) string { return entry(h.agents, agent).dir }
 
-// Outcome says what became of an item that is no longer open.
+// Outcome says what became of an inbox item that is no longer open.
 func (h *History) Outcome(item core.ItemID) string {
 	seq, answered := h.answers[item]
 	if !answered {

@@ -38,6 +38,7 @@ func (item *Item) Allows(option core.Option) bool { return slices.Contains(item.
 
 func itemOf(r *core.Run, entry core.InboxEntry) Item {
 	item := Item{InboxEntry: entry, Allowed: entry.Options, Reassignable: entry.Cause.Reassignable()}
+	// A question's first option is core.Respond. The agent's own answers follow it.
 	if entry.Kind == core.QuestionItem && len(entry.Options) > 0 {
 		item.Allowed, item.Suggested = entry.Options[:1], entry.Options[1:]
 	}
@@ -79,6 +80,7 @@ func itemOf(r *core.Run, entry core.InboxEntry) Item {
 // editable returns a task's checks, scope and criteria. If there is no task, it returns the repository's checks and
 // setup.
 func editable(r *core.Run, task *core.Task) *core.Amendment {
+	// list returns a pointer to a copy of the values. The copy is never nil, so that an empty list is shown too.
 	list := func(values []string) *[]string { return new(append([]string{}, values...)) }
 	if task == nil {
 		return &core.Amendment{Checks: list(r.Checks), Install: new(r.Install), Setup: new(r.Setup)}

@@ -8,8 +8,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// A checkpoint follows the last one by minSpacing events. Where the state is large it follows later,
-// so that all checkpoints together take at most bytesPerEvent for each event.
+// Checkpoints are at least minSpacing events apart. Where the state is large they are further apart, so that all
+// checkpoints together take about bytesPerEvent for each event at most.
 const (
 	minSpacing    = 512
 	bytesPerEvent = 256
@@ -17,10 +17,11 @@ const (
 
 // Replay builds the view of any moment from a run's events. The zero value is ready for one run.
 type Replay struct {
-	state       *core.Run
+	state       *core.Run // This is the state that the last call of After arrived at.
 	checkpoints []checkpoint
 }
 
+// checkpoint is the run's state after the event seq, encoded as JSON.
 type checkpoint struct {
 	seq   core.Seq
 	state []byte
@@ -40,7 +41,7 @@ func (r *Replay) After(events []core.Event) (*Run, error) {
 		if err := state.Apply(e); err != nil {
 			return nil, err
 		}
-		if err := r.keep(state); err != nil {
+		if err := r.checkpointIfDue(state); err != nil {
 			return nil, err
 		}
 	}
@@ -54,6 +55,7 @@ func (r *Replay) nearest(trace core.TraceID, seq core.Seq) (*core.Run, error) {
 	if state == nil || state.Seq > seq {
 		state = core.New(trace)
 	}
+	// usable counts the checkpoints that are not after seq.
 	usable := sort.Search(len(r.checkpoints), func(i int) bool { return r.checkpoints[i].seq > seq })
 	if usable == 0 || r.checkpoints[usable-1].seq <= state.Seq {
 		return state, nil
@@ -62,12 +64,13 @@ func (r *Replay) nearest(trace core.TraceID, seq core.Seq) (*core.Run, error) {
 	return state, json.Unmarshal(r.checkpoints[usable-1].state, state)
 }
 
-func (r *Replay) keep(state *core.Run) error {
+func (r *Replay) checkpointIfDue(state *core.Run) error {
 	var last checkpoint
 	if n := len(r.checkpoints); n > 0 {
 		last = r.checkpoints[n-1]
 	}
-	if state.Seq < last.seq+core.Seq(max(minSpacing, len(last.state)/bytesPerEvent)) {
+	spacing := core.Seq(max(minSpacing, len(last.state)/bytesPerEvent))
+	if state.Seq < last.seq+spacing {
 		return nil
 	}
 	data, err := json.Marshal(state)

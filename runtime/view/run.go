@@ -67,6 +67,7 @@ func progressOf(r *core.Run) Progress {
 	return p
 }
 
+// checkOf describes a job that runs commands. Such a job is either a check or a proof.
 func checkOf(job core.Job) Check {
 	if job.Check == nil {
 		return Check{ID: job.ID, Task: job.Task, Proof: true}

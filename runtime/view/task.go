@@ -19,19 +19,20 @@ type Task struct {
 	Undelegated  bool            `json:"undelegated,omitempty"` // The task is waiting for the coordinator to hand it out.
 	Revises      core.TaskID     `json:"revises,omitempty"`
 	DelegatedBy  core.AgentID    `json:"delegated_by,omitempty"`
-	Instructions string          `json:"instructions,omitempty"`
+	Instructions string          `json:"instructions,omitempty"` // The coordinator added these to the task.
 	TakenOver    bool            `json:"taken_over,omitempty"`
 	// HandedOver says that the task was a conversation, in whose place the planner has made other tasks.
 	HandedOver bool `json:"handed_over,omitempty"`
-	// WaitsFor is the kind of its first inbox item, and Halt the halt that a retry would answer.
+	// WaitsFor is the kind of the first inbox item of a blocked task.
 	WaitsFor core.ItemKind `json:"waits_for,omitempty"`
-	Halt     core.ItemID   `json:"halt,omitempty"`
+	// Halt is the inbox item that a retry of the task would answer, if there is one.
+	Halt core.ItemID `json:"halt,omitempty"`
 
 	Executor core.AgentID `json:"executor,omitempty"` // Executor is the task's newest executor.
 	Worker   string       `json:"worker,omitempty"`   // Worker has the task's workspace. It is empty for this machine.
 	Dir      string       `json:"dir,omitempty"`      // Dir is the path of the task's workspace.
 	Unmerged core.Commit  `json:"unmerged,omitempty"` // Unmerged holds the task's work, if that is not merged.
-	Merged   *core.Span   `json:"merged,omitempty"`
+	Merged   *core.Span   `json:"merged,omitempty"`   // Merged is what the task added to the run's branch.
 	// Proof is the proof of the task's latest attempt.
 	Proof    *core.ProofStatus `json:"proof,omitempty"`
 	Attempts []Attempt         `json:"attempts,omitempty"`
@@ -62,10 +63,11 @@ type Attempt struct {
 	Report  *core.Report       `json:"report,omitempty"`
 	Checks  []core.CheckResult `json:"checks,omitempty"`
 	Reviews []core.StepReview  `json:"reviews,omitempty"`
-	// Moved are the expectations of existing tests that it changed, and Untested its lines that no test notices.
-	Moved     []core.MovedExpectation `json:"moved,omitempty"`
-	Untested  []core.UntestedLine     `json:"untested,omitempty"`
-	Rejection *core.Rejection         `json:"rejection,omitempty"`
+	// Moved are the expectations of existing tests that the attempt changed.
+	Moved []core.MovedExpectation `json:"moved,omitempty"`
+	// Untested are the changed lines in which no test notices a small fault.
+	Untested  []core.UntestedLine `json:"untested,omitempty"`
+	Rejection *core.Rejection     `json:"rejection,omitempty"`
 }
 
 // Feedback returns the command that sends a person's text to the executor. For a halted executor, that must be a retry.
@@ -145,12 +147,13 @@ func taskOf(r *core.Run, t *core.Task, agents []*core.Agent, inbox []Item) *Task
 		v.Attempts = append(v.Attempts, attemptOf(a))
 	}
 	if v.Status == core.TaskBlocked {
-		v.noteItems(inbox)
+		v.setWaitsForAndHalt(inbox)
 	}
 	return v
 }
 
-func (t *Task) noteItems(inbox []Item) {
+// setWaitsForAndHalt goes through the inbox backwards, so that the task's first item wins.
+func (t *Task) setWaitsForAndHalt(inbox []Item) {
 	for _, item := range slices.Backward(inbox) {
 		if item.Task != t.ID {
 			continue

@@ -31,7 +31,8 @@ func (r *Run) Since(old *Run) Update {
 	return u
 }
 
-// changed compares two lists to which entries are only ever appended.
+// changed returns the entries of current that are new or differ from old. It compares them by position, so entries
+// must only ever be appended.
 func changed[T any](old, current []*T) []*T {
 	var entries []*T
 	for i, entry := range current {

@@ -23,6 +23,7 @@ type Run struct {
 	Tasks  []*Task // Tasks are in order of creation.
 	Agents []*Agent
 
+	// These map an id to its position in Tasks or Agents.
 	tasks  map[core.TaskID]int
 	agents map[core.AgentID]int
 }
