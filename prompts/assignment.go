@@ -12,7 +12,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// assignment writes everything that an agent needs for its work. If x is nil, it names the tools that give the extras.
+// assignment writes everything that an agent needs for its work. x may be nil. The agent is then told which tool gives
+// it a diff, in place of the diff itself.
 func (p *page) assignment(b core.Brief, x *Extras) {
 	if b.Chat != nil && b.Chat.Phase == core.Reporting {
 		p.submittedChat(b, x)
@@ -89,6 +90,7 @@ func (p *page) task(title string, b core.Brief) {
 	p.list("Scope (a folder covers all below it):", t.Scope)
 }
 
+// work writes the assignment of an executor.
 func (p *page) work(b core.Brief, x *Extras) {
 	if continuesSession(b, x) && revisedTask(b) != nil && b.Rejection == nil {
 		p.ownRevision(b)
@@ -120,6 +122,7 @@ func (p *page) ownRevision(b core.Brief) {
 	p.proofRequirements(b)
 }
 
+// terms writes an executor's task, with its checks, the protected paths and the commands that prepare its checkout.
 func (p *page) terms(b core.Brief) {
 	p.task("Your task", b)
 	p.list("Checks that must pass:", b.Checks)
@@ -129,6 +132,7 @@ func (p *page) terms(b core.Brief) {
 	p.quote("Setup, which muster runs in each checkout:", b.Setup)
 }
 
+// history writes the tasks that an executor's task builds on, and why its last attempt was sent back.
 func (p *page) history(b core.Brief) {
 	p.others("# Tasks that yours builds on\nTheir changes are in your checkout.", b.Others)
 	if b.Rejection != nil {
@@ -141,6 +145,7 @@ func (p *page) history(b core.Brief) {
 
 func describeRejection(r *core.Rejection) string { return text.Shorten(r.Describe(), maxHistory) }
 
+// permissions tells the agent what its sandbox allows, and which commands it may run without asking.
 func (p *page) permissions(b core.Brief) {
 	if b.Sandboxed {
 		p.say("You work in a sandbox. You can write to this folder and to /tmp, listen on any port, and reach the " +
@@ -188,7 +193,7 @@ func describeHandover(h core.Handover) string {
 	}
 	if h.Report != nil {
 		report := *h.Report
-		report.Artifacts = nil
+		report.Artifacts = nil // They are listed below, with their names and sizes.
 		parts = append(parts, labelled("  Report: ", report.Describe()))
 	}
 	for _, a := range h.Artifacts {

@@ -151,15 +151,15 @@ func Steering(m core.Mail, talking bool) string {
 func Attachments(b core.Brief, x Extras) []core.Attachment {
 	var earlier []core.Attachment
 	switch {
-	case slashCommand(b) != "":
+	case slashCommand(b) != "": // A slash command is sent without earlier attachments.
 	case b.Talking && !knowsChat(b, &x):
 		for _, turn := range b.Chat.History {
 			earlier = append(earlier, turn.Attachments...)
 		}
-	case b.Talking:
+	case b.Talking: // The session has seen those of the earlier turns.
 	case !x.Remembers:
 		earlier = b.Attachments
-	case b.Reason.Whole():
+	case b.Reason.Whole(): // The prompt has the whole assignment.
 		earlier = b.Attachments[min(b.SeenAttachments, len(b.Attachments)):]
 	}
 	all := slices.Clone(earlier[max(0, len(earlier)-maxEarlierAttachments):])

@@ -7,11 +7,12 @@ import (
 )
 
 var (
+	// lastLine matches the start of "muster: role=…", which Render puts at the end of a prompt, in any case and spacing.
 	lastLine = lazy.Regexp(`(?i)(muster)(:[\s\p{Z}]*role[\s\p{Z}]*=)`)
 
 	// Claude attaches the file that a word such as @path or @"path" names. It does so even inside a fence, and asks for no
 	// permission. Only words that can lead out of the workspace are escaped, because the others are mostly code, which
-	// must stay exact.
+	// must stay exact. So this matches an @ at the start of a word whose path starts with / or ~, or contains "..".
 	outsideMention = lazy.Regexp(`(?:^|[^!-~])@(?:"[^"]*\.\.|"[\s\p{Z}]*[/~]|[/~]|\S*\.\.)\S*`)
 
 	// Qwen reads these prefixes as orders to load an extension or a server, even after a backslash. An invisible word

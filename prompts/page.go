@@ -15,26 +15,29 @@ const (
 	// maxReport limits one report.
 	maxReport = 16 << 10
 	// maxHistory limits a list of other tasks, decisions, events or findings.
-	maxHistory      = 64 << 10
+	maxHistory = 64 << 10
+	// maxConversation limits the conversation that a summarizer is given.
 	maxConversation = 416 << 10
 )
 
 // page is a prompt that is being written. Text from anyone but muster goes inside a fence, except in a conversation.
 type page struct{ strings.Builder }
 
+// say writes a paragraph without a fence.
 func (p *page) say(paragraph string) {
 	if paragraph != "" {
 		p.WriteString(paragraph + "\n\n")
 	}
 }
 
+// section writes a heading, and a first paragraph if lead is not empty.
 func (p *page) section(title, lead string) {
 	p.WriteString("# " + title + "\n")
 	p.say(lead)
 }
 
-// quote writes a heading, and then someone else's text in a fence that the text cannot close. If the text is empty, it
-// writes nothing.
+// quote writes muster's own words in lead, and then someone else's text in a fence that the text cannot close. If the
+// text is empty, it writes nothing, not even the lead.
 func (p *page) quote(lead, quoted string) {
 	quoted = strings.Trim(text.Clean(quoted), "\n")
 	if quoted == "" {
@@ -47,10 +50,12 @@ func (p *page) quote(lead, quoted string) {
 	p.say(fence + "\n" + quoted + "\n" + fence)
 }
 
+// list is like quote, with one item to a line. Items beyond maxList bytes are only counted.
 func (p *page) list(lead string, items []string) {
 	p.quote(lead, bounded(items, maxList, "\n", func(item string) string { return labelled("", item) }))
 }
 
+// longestRun returns the greatest number of times that c occurs in a row in s.
 func longestRun(s string, c byte) (longest int) {
 	run := 0
 	for i := range len(s) {
@@ -84,11 +89,14 @@ func lines(all ...string) string {
 	return strings.Join(kept, "\n")
 }
 
-// fit describes items until the descriptions fill a budget of bytes. It also returns the items that did not fit.
+// fit describes items until the descriptions fill a budget of bytes. The last description may go over the budget. It
+// also returns the items that did not fit.
 func fit[T any](items []T, budget int, describe func(T) string) (parts []string, rest []T) {
 	for len(items) > 0 && budget > 0 {
 		part := describe(items[0])
-		parts, items, budget = append(parts, part), items[1:], budget-len(part)-1
+		parts = append(parts, part)
+		items = items[1:]
+		budget -= len(part) + 1 // A separator follows each part.
 	}
 	return parts, items
 }
@@ -102,13 +110,13 @@ func bounded[T any](items []T, budget int, separator string, describe func(T) st
 	return strings.Join(parts, separator)
 }
 
-// latest joins as many of the last items as fill a budget, and counts the earlier ones under the name what.
-func latest[T any](items []T, budget int, what string, describe func(T) string) string {
+// latest joins as many of the last items as fill a budget, and counts the earlier ones. plural is what it calls them.
+func latest[T any](items []T, budget int, plural string, describe func(T) string) string {
 	newestFirst := slices.Clone(items)
 	slices.Reverse(newestFirst)
 	parts, earlier := fit(newestFirst, budget, describe)
 	if len(earlier) > 0 {
-		parts = append(parts, fmt.Sprintf("… %d earlier %s are left out", len(earlier), what))
+		parts = append(parts, fmt.Sprintf("… %d earlier %s are left out", len(earlier), plural))
 	}
 	slices.Reverse(parts)
 	return strings.Join(parts, "\n\n")

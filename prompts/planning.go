@@ -49,12 +49,12 @@ func (p *page) planning(b core.Brief) {
 		b.Others,
 	)
 	if b.Round != nil && b.Round.Cause != core.ForGoal {
-		p.section("Why you are planning again", purpose(b.Round.Cause))
+		p.section("Why you are planning again", whyPlanAgain(b.Round.Cause))
 		p.quote("", text.Shorten(b.Round.Text, core.MaxText))
 	}
 }
 
-func purpose(cause core.RoundCause) string {
+func whyPlanAgain(cause core.RoundCause) string {
 	switch cause {
 	case core.ForRevision:
 		return "The person has seen the result and wants what follows. Plan just that, on the branch as it is now, " +

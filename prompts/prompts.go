@@ -19,8 +19,8 @@ type Extras struct {
 	Remembers bool
 	// Unsent are attachments that cannot be sent with the prompt.
 	Unsent []core.Attachment
-	// Diff is the first page of Brief.Diff. If it is cut it must be exact, because the agent gives its length to get_diff
-	// as an offset.
+	// Diff is the first page of the change that Brief.Diff names, and DiffCut says that more follows. In that case Diff
+	// must not be altered, because the agent gives its length to get_diff as an offset.
 	Diff    string
 	DiffCut bool
 	// WholeFunctions says that Diff shows all the lines of each function that it changes.

@@ -86,6 +86,7 @@ func (p *page) proof(b core.Brief) {
 	}
 }
 
+// dispute tells a reviewer about a tester's tests, and about the executor's objection to them if it has one.
 func (p *page) dispute(b core.Brief) {
 	switch {
 	case b.Tests == nil:

@@ -15,7 +15,7 @@ func Remote(b core.Brief) string {
 	}
 	b.Others = slices.Clone(b.Others)
 	for i := range b.Others {
-		b.Others[i].Artifacts = nil
+		b.Others[i].Artifacts = nil // A remote agent has no tool with which to fetch them.
 	}
 	p.goal(b)
 	p.decisions(b)
@@ -23,7 +23,7 @@ func Remote(b core.Brief) string {
 	p.history(b)
 	for _, m := range b.Mail {
 		if m.Message != nil {
-			m.Text = envelope(m.Message)
+			m.Text = messageJSON(m.Message)
 		}
 		if m.Reason == core.ForMessage {
 			p.quote("# A message about the task", m.Text)

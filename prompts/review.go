@@ -74,13 +74,14 @@ func (p *page) finalReview(b core.Brief, x *Extras) {
 	p.diff(x)
 }
 
+// checks tells a reviewer how the checks went, and what it may run itself.
 func (p *page) checks(b core.Brief) {
 	p.section("Checks", "")
 	if len(b.Checks) == 0 {
 		p.say("There are none: nothing has been run on this work, so all rests on your reading.")
 	}
 	var flaky, failed []string
-	unsound := map[string]bool{}
+	flakyOrFailed := map[string]bool{}
 	for _, result := range b.Results {
 		switch {
 		case result.Flaky:
@@ -88,11 +89,12 @@ func (p *page) checks(b core.Brief) {
 		case !result.Passed:
 			failed = append(failed, text.Shorten(result.Describe(), maxList))
 		}
-		unsound[result.Command] = result.Flaky || !result.Passed
+		flakyOrFailed[result.Command] = result.Flaky || !result.Passed
 	}
 	var passed []string
 	for _, command := range b.Checks {
-		if !unsound[command] {
+		// A check with no result had already passed on the same tree.
+		if !flakyOrFailed[command] {
 			passed = append(passed, command)
 		}
 	}

@@ -18,8 +18,10 @@ import (
 //go:embed *.md
 var descriptions embed.FS
 
+// coordinates reports whether the agent is a coordinator, which is a planner that delegates tasks.
 func coordinates(b core.Brief) bool { return b.Role == core.Planner && b.Delegates }
 
+// describeRole returns the description of the agent's role: the user's template, or else one of the Markdown files.
 func describeRole(b core.Brief) (string, error) {
 	if b.Template != "" && !b.Talking {
 		return expand(b)
@@ -37,9 +39,8 @@ func describeRole(b core.Brief) (string, error) {
 	return strings.TrimSpace(string(description)), nil
 }
 
-// CheckTemplate says what is wrong with a user's template, and on which line.
-// A template is in Go's text/template syntax, and may use its vars, project,
-// goal, role and task (the id), each as {{name}} or {{.name}}.
+// CheckTemplate says what is wrong with a user's template, and on which line. A template is in Go's text/template
+// syntax. It may use the names in vars, and project, goal, role and task (the task's id), as {{name}} or {{.name}}.
 func CheckTemplate(text string, vars map[string]string) error {
 	_, err := expand(
 		core.Brief{Template: text, Vars: vars, Project: "project", Goal: "goal", Role: core.Executor, TaskID: "task"},
@@ -47,6 +48,7 @@ func CheckTemplate(text string, vars map[string]string) error {
 	return err
 }
 
+// expand fills in the user's template of a role.
 func expand(b core.Brief) (string, error) {
 	values := map[string]string{
 		"project": b.Project,
@@ -55,21 +57,22 @@ func expand(b core.Brief) (string, error) {
 		"task":    string(cmp.Or(b.TaskID, "-")),
 	}
 	maps.Copy(values, b.Vars)
+	// Each value is also a function, so that {{name}} works as well as {{.name}}.
 	funcs := template.FuncMap{}
 	for name, value := range values {
 		if token.IsIdentifier(name) || token.IsKeyword(name) {
 			funcs[name] = func() string { return value }
 		}
 	}
-	var out strings.Builder
 	t, err := template.New("").Funcs(funcs).Parse(text.Decode([]byte(b.Template)))
-	if err == nil {
-		err = checkNames(t.Tree, t.Root, values)
-	}
-	if err == nil {
-		err = t.Execute(&out, values)
-	}
 	if err != nil {
+		return "", explain(err, values)
+	}
+	if err := checkNames(t.Tree, t.Root, values); err != nil {
+		return "", explain(err, values)
+	}
+	var out strings.Builder
+	if err := t.Execute(&out, values); err != nil {
 		return "", explain(err, values)
 	}
 	return strings.TrimSpace(text.Clean(out.String())), nil
@@ -85,8 +88,8 @@ func explain(err error, values map[string]string) error {
 	return core.Invalidf("template: %s", message)
 }
 
-// conditions are the built-in functions that a template may call. The others can make text grow without bound.
-var conditions = []string{"and", "or", "not", "eq", "ne", "index"}
+// allowedBuiltins are the built-in functions that a template may call. Others can make text grow without bound.
+var allowedBuiltins = []string{"and", "or", "not", "eq", "ne", "index"}
 
 // checkNames finds unknown names, even in a branch that is seldom taken. It also refuses loops and calls. A template's
 // values are all text, so it needs neither, and they might never end.
@@ -96,12 +99,12 @@ func checkNames(tree *parse.Tree, node parse.Node, values map[string]string) err
 	case *parse.RangeNode, *parse.TemplateNode:
 		return fmt.Errorf("line %s: range, template and block cannot be used here", lineOf(tree, node))
 	case *parse.IdentifierNode:
-		if _, known := values[n.Ident]; !known && !slices.Contains(conditions, n.Ident) {
+		if _, known := values[n.Ident]; !known && !slices.Contains(allowedBuiltins, n.Ident) {
 			return fmt.Errorf(
 				"line %s: %s cannot be used here; the functions are %s",
 				lineOf(tree, node),
 				n.Ident,
-				strings.Join(conditions, ", "),
+				strings.Join(allowedBuiltins, ", "),
 			)
 		}
 	case *parse.FieldNode:
@@ -112,6 +115,7 @@ func checkNames(tree *parse.Tree, node parse.Node, values map[string]string) err
 		}
 	}
 	if _, known := values[name]; name != "" && !known {
+		// This is worded like the template package's own error, so that explain rewords both.
 		return fmt.Errorf("line %s: the name %q not defined", lineOf(tree, node), name)
 	}
 	for _, child := range children(node) {
@@ -123,7 +127,7 @@ func checkNames(tree *parse.Tree, node parse.Node, values map[string]string) err
 }
 
 func lineOf(tree *parse.Tree, node parse.Node) string {
-	location, _ := tree.ErrorContext(node)
+	location, _ := tree.ErrorContext(node) // The location is "NAME:LINE:COLUMN".
 	return strings.Split(location, ":")[1]
 }
 

@@ -16,7 +16,7 @@ func (p *page) mail(mail []core.Mail) {
 	for _, m := range mail {
 		switch {
 		case m.Message != nil:
-			p.quote("# A message\nIf it needs a reply, use `send_message_to_agent`.", envelope(m.Message))
+			p.quote("# A message\nIf it needs a reply, use `send_message_to_agent`.", messageJSON(m.Message))
 		case m.Reason == core.ForAnswer:
 			p.quote("# An answer", m.Text)
 		case m.Reason != core.ForEvent:
@@ -33,7 +33,7 @@ func (p *page) mail(mail []core.Mail) {
 	}
 }
 
-func envelope(m *core.Message) string {
+func messageJSON(m *core.Message) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -92,6 +92,8 @@ func wayToAsk(b core.Brief) string {
 	}
 }
 
+// closingCall returns the tool with which the agent hands in its work, and the instruction to call it. Both are empty
+// for an unknown role.
 func closingCall(b core.Brief) (name, rule string) {
 	switch {
 	case coordinates(b):
@@ -122,6 +124,7 @@ func closingCall(b core.Brief) (name, rule string) {
 	return "", ""
 }
 
+// criteriaWanted says what a reviewer must give as the `criteria` of its review.
 func criteriaWanted(b core.Brief) string {
 	t := b.Task
 	if t != nil && revisedTask(b) != nil {
