@@ -20,6 +20,7 @@ import (
 // Any command may start the daemon or a run, and agents inherit the environment of both.
 var tokenFromEnv = takeEnv(a2a.TokenVar)
 
+// takeEnv returns the value of an environment variable, and removes the variable.
 func takeEnv(name string) string {
 	defer os.Unsetenv(name)
 	return os.Getenv(name)
@@ -45,6 +46,7 @@ func a2aCommand(a *app) *cobra.Command {
 	return cmd
 }
 
+// a2aServer is `muster a2a serve` with its flags.
 type a2aServer struct {
 	*app
 	listen, cert, key string
@@ -80,7 +82,7 @@ agents do. Ctrl-C ends the server, and the runs go on.`,
 }
 
 func (s *a2aServer) run(ctx context.Context) (err error) {
-	if err := s.checkFlags(); err != nil {
+	if err := s.checkAndResolveFlags(); err != nil {
 		return err
 	}
 	l, url, err := a2a.Listen(s.listen, s.cert, s.key)
@@ -120,7 +122,8 @@ func (s *a2aServer) run(ctx context.Context) (err error) {
 	return server.Serve(ctx, l)
 }
 
-func (s *a2aServer) checkFlags() (err error) {
+// checkAndResolveFlags refuses bad flags, and makes the paths of the certificate and its key absolute.
+func (s *a2aServer) checkAndResolveFlags() (err error) {
 	switch {
 	case s.maxTasks < 1:
 		return core.Invalidf("--max-tasks must be at least 1, not %d", s.maxTasks)
@@ -128,18 +131,23 @@ func (s *a2aServer) checkFlags() (err error) {
 		return core.Invalidf("--new-token makes a token, and %s gives one: leave out either", a2a.TokenVar)
 	}
 	for _, file := range []*string{&s.cert, &s.key} {
-		if *file != "" && err == nil {
-			*file, err = s.path(*file)
+		if *file == "" {
+			continue
+		}
+		*file, err = s.path(*file)
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-func (s *a2aServer) tokenHash(state string) (a2a.TokenHash, error) {
+// tokenHash returns the hash of the token that callers must send. If it has to make a new token, it prints that.
+func (s *a2aServer) tokenHash(stateDir string) (a2a.TokenHash, error) {
 	if tokenFromEnv != "" {
 		return a2a.HashToken(tokenFromEnv)
 	}
-	hash, token, err := a2a.StoredTokenHash(state, s.newToken)
+	hash, token, err := a2a.StoredTokenHash(stateDir, s.newToken)
 	switch {
 	case err != nil:
 	case token == "":
@@ -154,7 +162,7 @@ func (s *a2aServer) tokenHash(state string) (a2a.TokenHash, error) {
 // every run fail, such as a missing provider.
 func (s *a2aServer) prepareDaemon(ctx context.Context, c *api.Client, hash a2a.TokenHash) error {
 	for _, name := range hash.Variables(os.Environ()) {
-		takeEnv(name)
+		takeEnv(name) // The token may be in other variables too.
 	}
 	c.Caller.Env = os.Environ()
 	ready, err := api.Prepare.Query(ctx, c, api.None{})
@@ -167,10 +175,12 @@ func (s *a2aServer) prepareDaemon(ctx context.Context, c *api.Client, hash a2a.T
 // caveatLines returns the parts of the evidence that are reasons to look more closely.
 func caveatLines(s core.Status) (lines []string) {
 	for _, section := range s.Evidence.Sections() {
+		if !section.Warning {
+			continue
+		}
 		for _, item := range section.Items {
-			if section.Warning {
-				lines = append(lines, line(section.Title+": "+strings.TrimPrefix(item.Code+": "+item.Text, ": ")))
-			}
+			description := strings.TrimPrefix(item.Code+": "+item.Text, ": ") // The code may be empty.
+			lines = append(lines, line(section.Title+": "+description))
 		}
 	}
 	return lines

@@ -13,9 +13,9 @@ import (
 
 func answerCommand(a *app) *cobra.Command {
 	var (
-		answer core.Answer
-		plan   string
-		attach []string
+		answer   core.Answer
+		planPath string
+		attach   []string
 	)
 	cmd := &cobra.Command{
 		Use:   "answer ID OPTION",
@@ -34,8 +34,9 @@ raise, or for edit the new checks, scope, criteria or setup as YAML.`,
 		Args:              between(2, math.MaxInt),
 		ValidArgsFunction: positions(a.complete().itemIDs, a.complete().itemOptions),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// An answer that an agent has offered may have several words.
 			answer.Item, answer.Option = core.ItemID(args[0]), core.Option(strings.Join(args[1:], " "))
-			return sendAnswer(cmd.Context(), a, answer, plan, attach)
+			return sendAnswer(cmd.Context(), a, answer, planPath, attach)
 		},
 	}
 	cmd.Flags().StringVarP(&answer.Text, "text", "t", "", "the `TEXT` that goes with the option; - reads standard input")
@@ -43,29 +44,29 @@ raise, or for edit the new checks, scope, criteria or setup as YAML.`,
 	cmd.Flags().StringVar(&answer.Model, "model", "", "with --agent: the `MODEL` to use")
 	cmd.Flags().StringVar(&answer.Effort, "effort", "", "with --agent: the `EFFORT` to use")
 	cmd.Flags().BoolVar(&answer.Save, "save", false, "with always: keep the patterns for later runs in this repository")
-	cmd.Flags().StringVar(&plan, "plan", "", "with approve: approve the plan in this `FILE` instead")
+	cmd.Flags().StringVar(&planPath, "plan", "", "with approve: approve the plan in this `FILE` instead")
 	attachFlag(cmd, &attach)
 	return a.withJSON(cmd)
 }
 
-func sendAnswer(ctx context.Context, a *app, answer core.Answer, plan string, attach []string) (err error) {
+func sendAnswer(ctx context.Context, a *app, answer core.Answer, planPath string, attach []string) (err error) {
 	switch {
 	case answer.Agent != "" && answer.Option != core.Retry:
 		return core.Invalidf("--agent goes only with retry")
 	case answer.Save && answer.Option != core.Always:
 		return core.Invalidf("--save goes only with always")
-	case plan != "" && answer.Option != core.Approve:
+	case planPath != "" && answer.Option != core.Approve:
 		return core.Invalidf("--plan goes only with approve")
 	}
 	answer.Text, err = readText(a, "the text", answer.Text)
 	if err != nil {
 		return err
 	}
-	file, err := readPlan(a, plan)
+	plan, err := readPlan(a, planPath)
 	if err != nil {
 		return err
 	}
-	req := api.DoRequest{Input: core.Input{Command: answer}, Plan: file}
+	req := api.DoRequest{Input: core.Input{Command: answer}, Plan: plan}
 	req.Attachments, err = readAttachments(a, attach)
 	if err != nil {
 		return err

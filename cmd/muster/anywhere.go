@@ -23,19 +23,22 @@ func (e noRepositoryError) Unwrap() error { return e.InvalidError }
 
 func outsideRepository(err error) bool { return errors.As(err, new(noRepositoryError)) }
 
-// idOfRun matches a run's id, its branch or one of its inbox items. It wants the id as muster prints it, so that a
-// mistyped short prefix cannot act on a run of another repository.
+// idOfRun matches a run's id, its branch (muster/ID) or one of its inbox items (ID-N), and captures the id. It wants
+// the eight digits that muster prints, so that a mistyped short prefix cannot act on a run of another repository.
 var idOfRun = regexp.MustCompile(`^(?:muster/)?([0-9a-f]{8,32})(?:-\d+)?$`)
 
-// followID points a command at the repository of the run or the item that it names, if that is not this one.
-func (a *app) followID(cmd *cobra.Command, args []string) error {
+// switchToRepositoryOfID sets otherRepo if the command names a run or an inbox item of another repository.
+func (a *app) switchToRepositoryOfID(cmd *cobra.Command, args []string) error {
 	match := idOfRun.FindStringSubmatch(strings.ToLower(namedID(cmd, args)))
 	if match == nil {
 		return nil
 	}
 	prefix := match[1]
 	here, err := a.client()
-	if (err == nil && catalog.FolderOf(here.Paths).Has(prefix)) || (err != nil && !outsideRepository(err)) {
+	if err != nil && !outsideRepository(err) {
+		return nil // The command meets the same error, and reports it.
+	}
+	if err == nil && catalog.FolderOf(here.Paths).Has(prefix) {
 		return nil
 	}
 	home, err := api.StateHome()
@@ -44,7 +47,7 @@ func (a *app) followID(cmd *cobra.Command, args []string) error {
 	}
 	switch found := catalog.Find(home, prefix); len(found) {
 	case 0:
-		if here == nil {
+		if here == nil { // Inside a repository, the command itself reports the unknown id.
 			return core.Invalidf("no repository has a run %q; `muster runs --all` lists them", prefix)
 		}
 	case 1:
@@ -62,7 +65,7 @@ func namedID(cmd *cobra.Command, args []string) string {
 		return flag.Value.String()
 	}
 	if cmd.ArgsLenAtDash() == 0 && strings.Contains(cmd.Use, "-- COMMAND") {
-		return ""
+		return "" // Every argument belongs to the command after the dashes.
 	}
 	usage := strings.Fields(cmd.Use)
 	if len(args) > 0 && len(usage) > 1 && (usage[1] == "ID" || strings.Contains(usage[1], "RUN")) {

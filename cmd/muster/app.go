@@ -115,10 +115,14 @@ func (a *app) find(ctx context.Context, run api.RunRequest) (c *api.Client, stat
 // subfolder returns the current folder relative to the top of a checkout. It is empty at the top or outside.
 func (a *app) subfolder(checkout string) string {
 	dir, err := a.path(".")
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
+		return ""
 	}
-	if folder, inside := strings.CutPrefix(dir, checkout+"/"); inside && err == nil {
+	dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
+		return ""
+	}
+	if folder, inside := strings.CutPrefix(dir, checkout+"/"); inside {
 		return folder
 	}
 	return ""

@@ -36,28 +36,29 @@ With a NAME, or a unique prefix of an id, print that one.`,
 	return a.withJSON(cmd)
 }
 
-func showArtifact(ctx context.Context, a *app, run api.RunRequest, names []string) error {
+// showArtifact prints the artifact that args names. Without an argument, it lists all of the run's artifacts.
+func showArtifact(ctx context.Context, a *app, run api.RunRequest, args []string) error {
 	r, err := call(ctx, a, api.State, run)
 	if err != nil {
 		return err
 	}
 	found := r.ArtifactsByName()
-	if len(names) == 0 {
+	if len(args) == 0 {
 		return listArtifacts(a, found)
 	}
-	found = artifactsNamed(found, names[0])
+	found = artifactsNamed(found, args[0])
 	switch {
 	case len(found) == 0:
 		return core.Invalidf(
 			"run %s has no artifact %q; `%s` lists them",
 			r.Trace.Short(),
-			names[0],
+			args[0],
 			a.command("artifact", "--run", r.Trace.Short()),
 		)
 	case a.json:
 		return listArtifacts(a, found)
 	case len(found) > 1:
-		return core.Invalidf("%q matches %d artifacts: give an id, such as %s", names[0], len(found), found[0].ID.Short())
+		return core.Invalidf("%q matches %d artifacts: give an id, such as %s", args[0], len(found), found[0].ID.Short())
 	}
 	c, err := a.client()
 	if err != nil {
@@ -66,7 +67,7 @@ func showArtifact(ctx context.Context, a *app, run api.RunRequest, names []strin
 	return api.Artifact.Copy(ctx, c, found[0].ID, a.verbatim())
 }
 
-// artifactsNamed returns the artifacts with a name. If there is none, it returns those whose id starts with that word.
+// artifactsNamed returns the artifacts whose name is word. If there is none, it returns those whose id starts with it.
 func artifactsNamed(all []core.Artifact, word string) []core.Artifact {
 	named := slices.DeleteFunc(slices.Clone(all), func(f core.Artifact) bool { return f.Name != word })
 	if len(named) > 0 || word == "" {

@@ -21,7 +21,7 @@ type chatFlags struct {
 	attach []string
 	back   int
 	turns  bool
-	given  func(flag string) bool
+	given  func(flag string) bool // given reports whether a flag is on the command line.
 }
 
 // newChatFlags are the flags that only a new conversation takes.
@@ -63,6 +63,7 @@ agent first needs an answer from you.`,
 	return r.withFlags(cmd)
 }
 
+// check refuses flags that do not go together.
 func (f *chatFlags) check(hasText, interactive bool) error {
 	continues := f.given("run")
 	for _, flag := range newChatFlags {
@@ -70,7 +71,8 @@ func (f *chatFlags) check(hasText, interactive bool) error {
 			return core.Invalidf("--%s is for a new conversation, so it cannot go with --run", flag)
 		}
 	}
-	changes := f.given("back") || (continues && (f.given("provider") || f.given("model") || f.given("effort")))
+	switchesProvider := continues && (f.given("provider") || f.given("model") || f.given("effort"))
+	changes := f.given("back") || switchesProvider
 	switch {
 	case continues && f.run == "":
 		return core.Invalidf("--run is empty: name a run, or leave the flag out to start a conversation")
@@ -130,14 +132,14 @@ func (r *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.Sa
 	if f.turns {
 		return printTurns(ctx, r.app, c, say.Run)
 	}
-	var first []core.Command
+	var beforeMessage []core.Command
 	if f.given("back") {
-		first = append(first, core.GoBack{Turn: f.back})
+		beforeMessage = append(beforeMessage, core.GoBack{Turn: f.back})
 	}
 	if o := f.start.Options; o.Provider != "" || o.Model != "" || o.Effort != "" {
-		first = append(first, core.SwitchProvider{Provider: o.Provider, Model: o.Model, Effort: o.Effort})
+		beforeMessage = append(beforeMessage, core.SwitchProvider{Provider: o.Provider, Model: o.Model, Effort: o.Effort})
 	}
-	for _, command := range first {
+	for _, command := range beforeMessage {
 		status, err = api.Do.Do(ctx, c, api.DoRequest{Run: say.Run, Input: core.Input{Command: command}})
 		if err != nil {
 			return err
@@ -160,7 +162,8 @@ func (r *runFollower) continueChat(ctx context.Context, f *chatFlags, say api.Sa
 	return r.followChat(ctx, c, after, status.Seq, offset)
 }
 
-// followChat opens the UI on a conversation, or prints what its agent says after an offset in its transcript.
+// followChat opens the UI on a conversation, or else prints the agent's reply. seen is the last event, and offset the
+// end of the agent's transcript, from before the person's message.
 func (r *runFollower) followChat(ctx context.Context, c *api.Client, s core.Status, seen core.Seq, offset int64) error {
 	if r.detach || r.interactive() {
 		return r.followRun(ctx, c, s, seen)

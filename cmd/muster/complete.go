@@ -42,8 +42,9 @@ func completeFlag(cmd *cobra.Command, name string, from completer) {
 // disableFileCompletion keeps the shell from offering file names for flags whose value is not a file.
 func disableFileCompletion(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		takes, _ := pflag.UnquoteUsage(f)
-		if _, completed := cmd.GetFlagCompletionFunc(f.Name); !completed && takes != "" && takes != "FILE" {
+		valueName, _ := pflag.UnquoteUsage(f) // It is empty for a flag that takes no value.
+		_, hasCompletion := cmd.GetFlagCompletionFunc(f.Name)
+		if !hasCompletion && valueName != "" && valueName != "FILE" {
 			completeFlag(cmd, f.Name, oneOf())
 		}
 	})
@@ -60,10 +61,10 @@ func oneOf(words ...string) completer {
 // prints nothing. It starts no daemon in a repository that has never had one.
 func queryQuietly[Req, Reply any](cmd *cobra.Command, a *app, endpoint api.Call[Req, Reply], req Req) (reply Reply) {
 	c, err := a.client()
-	if err == nil {
-		_, err = os.Stat(c.Paths.State)
-	}
 	if err != nil {
+		return reply
+	}
+	if _, err := os.Stat(c.Paths.State); err != nil {
 		return reply
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)

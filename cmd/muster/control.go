@@ -48,21 +48,21 @@ func runControlCommand(a *app, command core.Command, cmd *cobra.Command) *cobra.
 	return a.withJSON(cmd)
 }
 
-// sendControl sends a person's command to a run. It then prints the confirmation in done, and the run's state.
-func sendControl(ctx context.Context, a *app, req api.DoRequest, done string) error {
+// sendControl sends a person's command to a run, and prints the result with printDone.
+func sendControl(ctx context.Context, a *app, req api.DoRequest, confirmation string) error {
 	s, err := call(ctx, a, api.Do, req)
 	if err != nil {
 		return err
 	}
-	return printDone(a, s, done)
+	return printDone(a, s, confirmation)
 }
 
-// printDone prints a run's state after a command, following the words in done.
-func printDone(a *app, s core.Status, done string) error {
+// printDone prints a run's state after a command. confirmation comes first on the line, as in "Sent. ".
+func printDone(a *app, s core.Status, confirmation string) error {
 	if a.json {
 		return a.printJSON(s)
 	}
-	a.say("%s%s", done, headline(s))
+	a.say("%s%s", confirmation, headline(s))
 	if s.State.Ended() {
 		printUnmergedWork(a, s)
 	}

@@ -133,9 +133,10 @@ func stopDaemon(ctx context.Context, c *api.Client) (api.Daemon, error) {
 
 // exited reports whether a process has exited. A zombie counts, since a container with no init may never reap it.
 func exited(pid int) bool {
-	if syscall.Kill(pid, 0) != nil {
+	if syscall.Kill(pid, 0) != nil { // Signal 0 only tests whether the process exists.
 		return true
 	}
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // A system without /proc always reaps.
+	// The main thread can be a zombie while other threads are still running.
 	return bytes.Contains(status, []byte("\nState:\tZ")) && bytes.Contains(status, []byte("\nThreads:\t1\n"))
 }

@@ -132,10 +132,10 @@ func playDemo(ctx context.Context, a *app, c *api.Client, s core.Status) (_ core
 		}
 		for _, item := range items {
 			answer, err := demo.Answer(item.Item)
-			if err == nil {
-				_, err = c.Command(ctx, "", answer)
-			}
 			if err != nil {
+				return s, err
+			}
+			if _, err := c.Command(ctx, "", answer); err != nil {
 				return s, err
 			}
 		}

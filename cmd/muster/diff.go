@@ -51,19 +51,21 @@ func showDiff(ctx context.Context, a *app, req api.DiffRequest, stat bool) error
 	if err != nil {
 		return err
 	}
-	req.Binary = !isTerminal(a.stdout)
+	req.Binary = !isTerminal(a.stdout) // A patch that goes to a file or a pipe must be fit for git apply.
 	if !stat && !a.json {
 		return api.Diff.Copy(ctx, c, req, a.verbatim())
 	}
 	files, err := api.Changes.Do(ctx, c, req)
-	var patch strings.Builder
-	if err == nil && !stat {
-		err = api.Diff.Copy(ctx, c, req, &patch)
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case a.json:
+	}
+	var patch strings.Builder
+	if !stat {
+		if err := api.Diff.Copy(ctx, c, req, &patch); err != nil {
+			return err
+		}
+	}
+	if a.json {
 		return a.printJSON(diffResult{Files: orEmpty(files), Patch: patch.String()})
 	}
 	printStat(a, files)

@@ -25,31 +25,33 @@ func doctorCommand(a *app) *cobra.Command {
 				a.note("Starting each provider…")
 			}
 			found, err := call(cmd.Context(), a, api.Doctor, api.None{})
-			switch {
-			case err == nil && a.json:
-				err = a.printJSON(found)
-			case err == nil:
-				printDiagnosis(a, found)
+			if err != nil {
+				return err
 			}
-			if err == nil && !found.Healthy {
+			if !a.json {
+				printDiagnosis(a, found)
+			} else if err := a.printJSON(found); err != nil {
+				return err
+			}
+			if !found.Healthy {
 				return exitFailed
 			}
-			return err
+			return nil
 		},
 	})
 }
 
 func printDiagnosis(a *app, found api.Diagnosis) {
-	for _, c := range found.Providers {
-		if c.Installed {
-			printProviderDiagnosis(a, c)
+	for _, provider := range found.Providers {
+		if provider.Installed {
+			printProviderDiagnosis(a, provider)
 		}
 	}
-	for _, c := range found.Providers {
-		if c.OnlyClient {
-			a.say("- %s is installed, but its ACP adapter is not: %s", line(c.Name), c.Install)
-		} else if !c.Installed {
-			a.say("- %s is not installed%s", line(c.Name), prefixed(": ", c.Install))
+	for _, provider := range found.Providers {
+		if provider.OnlyClient {
+			a.say("- %s is installed, but its ACP adapter is not: %s", line(provider.Name), provider.Install)
+		} else if !provider.Installed {
+			a.say("- %s is not installed%s", line(provider.Name), prefixed(": ", provider.Install))
 		}
 	}
 	a.say("\nSandbox: %s", core.DescribeConfinement(found.Confinement))
@@ -61,43 +63,44 @@ func printDiagnosis(a *app, found api.Diagnosis) {
 	}
 }
 
-func printProviderDiagnosis(a *app, c api.ProviderDiagnosis) {
+func printProviderDiagnosis(a *app, provider api.ProviderDiagnosis) {
 	mark, login, tools := "✓", "unknown", "not reached"
-	if c.Problem != "" {
+	if provider.Problem != "" {
 		mark = "✗"
 	}
-	if c.Tools {
+	if provider.Tools {
 		tools = "reached"
 	}
-	if c.LoggedIn != nil && *c.LoggedIn {
+	if provider.LoggedIn != nil && *provider.LoggedIn {
 		login = "logged in"
-	} else if c.LoggedIn != nil {
-		login = "logged out" + prefixed("; run: ", strings.Join(c.Login, " "))
+	} else if provider.LoggedIn != nil {
+		login = "logged out" + prefixed("; run: ", strings.Join(provider.Login, " "))
 	}
 	rows := [][]string{
-		{"  version", line(strings.TrimSpace(c.Agent + " " + c.Version))},
+		{"  version", line(strings.TrimSpace(provider.Agent + " " + provider.Version))},
 		{"  log-in", login},
 		{"  tools", tools},
-		{"  unasked", c.Unasked},
+		{"  unasked", provider.Unasked},
 	}
-	if c.LoginNote != "" && (c.LoggedIn == nil || !*c.LoggedIn || c.Problem != "") {
-		rows = append(rows, []string{"  note", c.LoginNote})
+	if provider.LoginNote != "" && (provider.LoggedIn == nil || !*provider.LoggedIn || provider.Problem != "") {
+		rows = append(rows, []string{"  note", provider.LoginNote})
 	}
-	for _, notice := range c.Notices {
+	for _, notice := range provider.Notices {
 		rows = append(rows, []string{"  note", line(notice)})
 	}
-	if c.Used {
-		a.say("%s %s (in use)", mark, line(c.Name))
+	if provider.Used {
+		a.say("%s %s (in use)", mark, line(provider.Name))
 	} else {
-		a.say("%s %s", mark, line(c.Name))
+		a.say("%s %s", mark, line(provider.Name))
 	}
 	a.table(rows)
-	if c.Problem != "" {
-		a.say("%s", quoted(c.Problem, text.Clean))
+	if provider.Problem != "" {
+		a.say("%s", quoted(provider.Problem, text.Clean))
 	}
 	a.say("")
 }
 
+// prefixed puts a prefix before s, unless s is empty.
 func prefixed(prefix, s string) string {
 	if s == "" {
 		return ""

@@ -20,7 +20,7 @@ const (
 	exitFailed      exitCode = 1
 	exitUsage       exitCode = 2
 	exitNeedsPerson exitCode = 3
-	exitInterrupted exitCode = 130
+	exitInterrupted exitCode = 130 // Shells report a command that SIGINT ended with this code.
 )
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
@@ -38,7 +38,8 @@ func exitFor(state core.RunState) error {
 
 // execute runs a command line and returns the exit code.
 func (a *app) execute(ctx context.Context, args []string) int {
-	root, parsed := rootCommand(a), false
+	root := rootCommand(a)
+	parsed := false // An error that comes before the command line is accepted is a usage error.
 	root.SetArgs(args)
 	root.SetOut(a.out)
 	root.SetErr(a.stderr)
@@ -49,7 +50,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 			return err
 		}
 		parsed = true
-		return a.followID(cmd, args)
+		return a.switchToRepositoryOfID(cmd, args)
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !parsed {

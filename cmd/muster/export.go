@@ -14,7 +14,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-var formats = []string{"bundle", "markdown", "otlp", "agent-trace"}
+var exportFormats = []string{"bundle", "markdown", "otlp", "agent-trace"}
 
 // exportResult is what `export --json` prints: the report's text, or the path of the file that it wrote.
 type exportResult struct {
@@ -43,18 +43,18 @@ agent-trace says which agent wrote which lines. The last two are JSON already, a
 			return exportRun(cmd.Context(), a, req, file)
 		},
 	}
-	cmd.Flags().StringVar(&req.Format, "format", "", "the `FORMAT`: "+joined(formats))
+	cmd.Flags().StringVar(&req.Format, "format", "", "the `FORMAT`: "+joined(exportFormats))
 	cmd.Flags().StringVarP(&file, "output", "o", "", "write to this `FILE` and not to standard output")
 	must(cmd.MarkFlagRequired("format"))
-	completeFlag(cmd, "format", oneOf(formats...))
+	completeFlag(cmd, "format", oneOf(exportFormats...))
 	return a.withJSON(cmd)
 }
 
 func exportRun(ctx context.Context, a *app, req api.ExportRequest, file string) error {
 	toStdout := file == "" || file == "-"
 	switch {
-	case !slices.Contains(formats, req.Format):
-		return core.Invalidf("there is no format %q; choose from %s", req.Format, joined(formats))
+	case !slices.Contains(exportFormats, req.Format):
+		return core.Invalidf("there is no format %q; choose from %s", req.Format, joined(exportFormats))
 	case req.Format == "bundle" && toStdout && (a.json || isTerminal(a.stdout)):
 		return core.Invalidf("a bundle is not text: name a file for it with -o")
 	}

@@ -16,17 +16,17 @@ import (
 type eventReader struct {
 	client *api.Client
 	run    core.TraceID
-	seen   core.Seq
+	seen   core.Seq // This is the last event that has been shown.
 	show   func(core.Event) error
 }
 
 // read shows the events that have not been seen yet. With follow, it also waits for new ones until ctx ends.
 func (r *eventReader) read(ctx context.Context, follow bool) error {
 	for e, err := range r.client.Events(ctx, api.LogRequest{Run: string(r.run), After: r.seen, Follow: follow}) {
-		if err == nil {
-			err = r.show(e)
-		}
 		if err != nil {
+			return err
+		}
+		if err := r.show(e); err != nil {
 			return err
 		}
 		r.seen = e.Seq
@@ -92,6 +92,7 @@ func (a *app) printProgress(format string, args ...any) {
 	}
 }
 
+// subjectWidth is the width of the column that shows an event's subject.
 const subjectWidth = 10
 
 // subject returns the task or the agent that an event is about, or else "run".
@@ -126,13 +127,13 @@ func awaitRun(
 		)
 		return exitInterrupted
 	}
-	if err == nil {
-		err = printOutcome(ctx, a, c, status)
-	}
 	if err != nil {
 		return err
 	}
-	if status.PR != nil && status.PR.Held {
+	if err := printOutcome(ctx, a, c, status); err != nil {
+		return err
+	}
+	if status.PR != nil && status.PR.Held { // The pull request waits for the answer to an inbox item.
 		return exitNeedsPerson
 	}
 	return exitFor(status.State)

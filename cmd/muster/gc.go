@@ -111,14 +111,15 @@ func (a *age) String() string {
 }
 
 func (a *age) Set(s string) error {
-	unit := time.Duration(1)
+	// ParseDuration knows no days, so they are parsed as hours and then multiplied.
+	factor := time.Duration(1)
 	if days, ok := strings.CutSuffix(s, "d"); ok {
-		s, unit = days+"h", 24
+		s, factor = days+"h", 24
 	}
 	parsed, err := time.ParseDuration(s)
-	if err != nil || parsed < 0 || parsed > math.MaxInt64/unit {
+	if err != nil || parsed < 0 || parsed > math.MaxInt64/factor {
 		return errors.New("give a time with its unit, such as 30d, 12h or 0s")
 	}
-	*a = age(parsed * unit)
+	*a = age(parsed * factor)
 	return nil
 }

@@ -33,7 +33,7 @@ that blocks the most tasks comes first. An item's id works from any folder.`,
 			}
 			elsewhere := 0
 			if !all {
-				elsewhere = otherItems(cmd.Context(), a)
+				elsewhere = countItemsElsewhere(cmd.Context(), a)
 			}
 			printInbox(a, items, elsewhere)
 			return nil
@@ -80,8 +80,8 @@ func printInbox(a *app, items []catalog.Item, elsewhere int) {
 	a.say("\nOther repositories have %s. See `muster inbox --all`.", text.Count(elsewhere, "item"))
 }
 
-// otherItems counts the items that wait in other repositories.
-func otherItems(ctx context.Context, a *app) int {
+// countItemsElsewhere counts the items that wait in other repositories.
+func countItemsElsewhere(ctx context.Context, a *app) int {
 	here, _ := a.repository()
 	items, _ := listItems(ctx, a, true)
 	return len(slices.DeleteFunc(items, func(item catalog.Item) bool { return item.Repository == here }))
@@ -91,14 +91,15 @@ func printItem(a *app, item core.InboxEntry) {
 	printItemText(a, item)
 	var rows [][]string
 	for _, option := range item.Options {
-		m, args := helpFor(item.Item, option), []string{"answer", string(item.ID), string(option)}
-		if strings.HasPrefix(string(option), "-") {
+		help := helpFor(item.Item, option)
+		args := []string{"answer", string(item.ID), string(option)}
+		if strings.HasPrefix(string(option), "-") { // An agent's suggested answer must not be taken for a flag.
 			args = []string{"answer", string(item.ID), "--", string(option)}
 		}
-		if m.text != "" {
-			args = append(args, "--text", m.text)
+		if help.text != "" {
+			args = append(args, "--text", help.text)
 		}
-		rows = append(rows, a.step(m.purpose, args...))
+		rows = append(rows, a.step(help.purpose, args...))
 	}
 	a.table(rows)
 }
@@ -114,6 +115,7 @@ func printItemText(a *app, item core.InboxEntry) {
 	}
 	a.say("%s", heading)
 	body, clean := item.Detail, text.Clean
+	// The person is about to approve commands, so hidden characters are shown and not dropped.
 	if item.Kind == core.PlanItem || item.Kind == core.PermissionItem {
 		clean = text.Reveal
 	}
@@ -145,22 +147,22 @@ var optionHelps = map[core.Option]optionHelp{
 }
 
 func helpFor(item core.Item, option core.Option) optionHelp {
-	m := optionHelps[option]
+	help := optionHelps[option]
 	switch {
 	case item.Pull != nil:
 		return optionHelp{purpose: item.Pull.Explain(option)}
 	case item.Kind == core.QuestionItem && option != core.Respond:
 		return optionHelp{purpose: "offered by the agent"}
 	case option == core.Allow:
-		m.purpose = item.MeaningOfAllow()
+		help.purpose = item.MeaningOfAllow()
 	case item.Kind == core.BaselineItem && option == core.Edit:
-		m.purpose = "change the checks or setup"
+		help.purpose = "change the checks or setup"
 	case option == core.Retry && item.Cause == core.HaltFinal:
-		m.purpose = "ask the planner for tasks that fix it; --text adds advice"
+		help.purpose = "ask the planner for tasks that fix it; --text adds advice"
 	case option == core.Retry && !item.Cause.Reassignable():
-		m.purpose = "try again, once you have fixed the cause"
+		help.purpose = "try again, once you have fixed the cause"
 	case option == core.Always && len(item.Patterns) > 0:
-		m.purpose += ": " + text.Reveal(strings.ReplaceAll(strings.Join(item.Patterns, ", "), "\n", "⏎"))
+		help.purpose += ": " + text.Reveal(strings.ReplaceAll(strings.Join(item.Patterns, ", "), "\n", "⏎"))
 	}
-	return m
+	return help
 }

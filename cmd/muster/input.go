@@ -15,7 +15,8 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
-// readText returns a text argument. If the argument is "-", the text is read from standard input.
+// readText returns a text argument. If the argument is "-", the text is read from standard input. what names the text
+// in an error, as in "the goal".
 func readText(a *app, what, arg string) (string, error) {
 	data := []byte(arg)
 	if arg == "-" {
@@ -64,7 +65,7 @@ func readAttachments(a *app, names []string) (files []api.File, err error) {
 	return files, nil
 }
 
-// readFile reads a file of at most limit bytes. An error calls it by the name in what.
+// readFile reads a file of at most limit bytes. what names the file in an error, as in "the plan".
 func readFile(a *app, what, name string, limit int) (*api.File, error) {
 	path, err := a.path(name)
 	if err != nil {

@@ -20,13 +20,14 @@ const followHelp = `On a terminal it opens the UI. Otherwise it prints progress 
 ended or needs a person, and exits as wait does. Leaving, by Ctrl-C or by closing
 the terminal, never stops the run.`
 
+// withFlags gives a command the flags --detach and --json.
 func (r *runFollower) withFlags(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVarP(&r.detach, "detach", "d", false, "print the run's id and return at once")
 	return r.withJSON(cmd)
 }
 
-// followRun opens the UI on a run, or prints its progress after the event seen. With --detach it only prints the run's
-// id.
+// followRun opens the UI on a run, or else prints its progress. With --detach it only prints the run's id. seen is the
+// last event from before this command, or 0 for a new run.
 func (r *runFollower) followRun(ctx context.Context, c *api.Client, s core.Status, seen core.Seq) error {
 	r.warnAbout(s, seen)
 	switch {
@@ -49,7 +50,7 @@ func (r *runFollower) followRun(ctx context.Context, c *api.Client, s core.Statu
 	})
 }
 
-// warnAbout prints what a person should know about a run that is starting, or continuing after the event seen.
+// warnAbout prints what a person should know about a run. Some warnings are only for a new run, for which seen is 0.
 func (r *runFollower) warnAbout(s core.Status, seen core.Seq) {
 	if s.Incomplete != "" && seen == 0 {
 		r.note("%s", s.Incomplete)

@@ -32,6 +32,7 @@ of what agents spent are there too.`,
 	return a.withJSON(cmd)
 }
 
+// errRunEnded stops showLog's reading of events. It is never shown.
 var errRunEnded = errors.New("the run has ended")
 
 func showLog(ctx context.Context, a *app, run api.RunRequest, follow bool) error {
@@ -52,8 +53,8 @@ func showLog(ctx context.Context, a *app, run api.RunRequest, follow bool) error
 		case core.RunResumed:
 			paused = false
 		case core.RunEnded:
-			// An end before status.Seq was followed by a revision.
 			paused = false
+			// An end from before this command does not count, because a revision has reopened the run since.
 			if !ended && e.Seq > status.Seq {
 				ended = true
 				return errRunEnded
@@ -85,8 +86,9 @@ func printEvent(a *app, e core.Event) error {
 	if _, isUsage := e.Data.(core.AgentSpent); isUsage {
 		return nil
 	}
+	const actorWidth = 12
 	about, actor := subject(e), line(e.Actor)
 	a.say("%4d  %s  %-18s  %s%s  %s%s  %s", e.Seq, e.Time.Local().Format(time.DateTime), e.Type,
-		actor, padding(actor, 12), about, padding(about, subjectWidth), e.Describe())
+		actor, padding(actor, actorWidth), about, padding(about, subjectWidth), e.Describe())
 	return nil
 }

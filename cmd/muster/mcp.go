@@ -39,7 +39,7 @@ func mcpCommand(a *app) *cobra.Command {
 		Hidden: true,
 		Args:   between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			arguments, err := readText(a, "the JSON", append(args, "{}")[1])
+			arguments, err := readText(a, "the JSON", toolArguments(args))
 			if err != nil {
 				return err
 			}

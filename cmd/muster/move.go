@@ -32,8 +32,8 @@ provider's limit to reset, and try it again now.`,
 	return cmd
 }
 
-// printProviders says which providers the run waits for, and how much of their quota is left.
-func printProviders(a *app, s core.Status) {
+// printProviderLimits says which providers the run waits for, and how much of their quota is left.
+func printProviderLimits(a *app, s core.Status) {
 	now := time.Now()
 	for _, wait := range s.ProviderWaits {
 		a.say("The run is %s, because %s. It then goes on by itself.", line(wait.Describe(now)), wait.Reason())

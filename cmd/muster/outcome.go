@@ -31,11 +31,12 @@ func printOutcome(ctx context.Context, a *app, c *api.Client, s core.Status) err
 		a.say("")
 		printItem(a, item)
 	}
-	s.Waiting -= len(items)
+	s.Waiting -= len(items) // The next steps count only the items that were not printed above.
 	printNextSteps(a, s)
 	return nil
 }
 
+// itemsOf returns the open inbox items of a run.
 func itemsOf(ctx context.Context, c *api.Client, s core.Status) ([]core.InboxEntry, error) {
 	if s.Waiting == 0 {
 		return nil, nil
@@ -44,13 +45,14 @@ func itemsOf(ctx context.Context, c *api.Client, s core.Status) ([]core.InboxEnt
 	return slices.DeleteFunc(items, func(item core.InboxEntry) bool { return item.Trace != s.Trace }), err
 }
 
+// headline says in one sentence how a run stands.
 func headline(s core.Status) string {
-	state := map[core.PauseCause]string{
-		core.ByStop:  "is paused, since its daemon was stopped",
-		core.ByCrash: "is paused, since its daemon was killed or the machine restarted",
-	}[s.Paused]
+	var state string
 	switch {
-	case state != "":
+	case s.Paused == core.ByStop:
+		state = "is paused, since its daemon was stopped"
+	case s.Paused == core.ByCrash:
+		state = "is paused, since its daemon was killed or the machine restarted"
 	case s.State == core.Waiting:
 		return fmt.Sprintf("Conversation %s is waiting: it is your turn.", s.Trace.Short())
 	case s.State == core.Blocked:

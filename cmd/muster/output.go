@@ -56,6 +56,7 @@ func (a *app) verbatim() io.Writer {
 	return a.out
 }
 
+// cleanWriter removes control sequences from what is written to it.
 type cleanWriter struct {
 	w       io.Writer
 	cleaner text.Cleaner
@@ -82,6 +83,7 @@ func line[T ~string](s T) string { return text.Line(string(s), 200) }
 func (a *app) table(rows [][]string) {
 	widths := map[int]int{}
 	for _, row := range rows {
+		// A row's last cell has nothing after it to align, so it does not widen its column.
 		for i, cell := range row[:len(row)-1] {
 			widths[i] = max(widths[i], ansi.StringWidth(cell))
 		}
@@ -98,6 +100,7 @@ func (a *app) table(rows [][]string) {
 	}
 }
 
+// padding returns the spaces that fill a cell up to a width.
 func padding(cell string, width int) string {
 	return strings.Repeat(" ", max(0, width-ansi.StringWidth(cell)))
 }
@@ -114,6 +117,7 @@ func (a *app) command(args ...string) string {
 	return strings.Join(words, " ")
 }
 
+// shellWord quotes s, if it needs that to be one word in a shell.
 func shellWord(s string) string {
 	word, _ := syntax.Quote(strings.ReplaceAll(s, "\x00", ""), syntax.LangBash) // It fails only for a NUL.
 	return word
@@ -136,6 +140,7 @@ func formatDuration(d time.Duration) string {
 	}
 }
 
+// joined makes a clean line of each entry, and joins them with commas.
 func joined[T ~string](list []T) string {
 	words := make([]string, len(list))
 	for i, word := range list {

@@ -123,7 +123,7 @@ func (p *pullRequester) awaitPush(ctx context.Context, c *api.Client, started co
 	switch pr := status.PR; {
 	case err != nil:
 		return err
-	case pr.Held || status.State.NeedsPerson():
+	case pr.Held || status.State.NeedsPerson(): // Held means that the push waits for the answer to an inbox item.
 		return exitNeedsPerson
 	case !pr.UpToDate:
 		return exitFailed

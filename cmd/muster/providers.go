@@ -36,7 +36,8 @@ type providerListing struct {
 	Description string `json:"description,omitempty"`
 }
 
-// providerManager reads only the user's own files, so it needs no repository and no daemon.
+// providerManager carries out `muster providers` and its subcommands. It reads only the user's own files, so it needs
+// no repository and no daemon.
 type providerManager struct {
 	*app
 	env []string
@@ -150,6 +151,7 @@ func (m providerManager) listings(
 		}
 		all = append(all, listing)
 	}
+	// If two sources have the same name, the first is listed.
 	add := func(listing providerListing) {
 		if !slices.ContainsFunc(all, func(other providerListing) bool { return other.Name == listing.Name }) {
 			all = append(all, listing)
@@ -211,7 +213,7 @@ func (m providerManager) add(ctx context.Context, name string, yes bool) error {
 	}
 	_, isPreset := acp.Lookup(name)
 	switch {
-	case yes || isPreset:
+	case yes || isPreset: // There is no need to ask.
 	case !isTerminal(m.stdin):
 		return core.Invalidf("nothing was installed: to install this, run `muster providers add %s --yes`", name)
 	case !m.confirm("Installing it can run its code as you. Install it?"):

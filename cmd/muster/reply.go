@@ -23,14 +23,14 @@ type replyReader struct {
 	// events reads the run's log, which says when the reply has to wait for a provider.
 	events eventReader
 
-	mu   sync.Mutex // The transcript and the log are read at the same time, and both print.
-	text strings.Builder
+	mu   sync.Mutex      // The transcript and the log are read at the same time, and both print.
+	text strings.Builder // This is the reply so far.
 	// gap says that the agent has done something else since it last spoke, so its next words start a paragraph.
 	gap bool
 }
 
-// newReplyReader returns a reader of a conversation that starts after the event seen, and at an offset in its agent's
-// transcript.
+// newReplyReader returns a reader of a conversation. It reads the log after the event seen, and the agent's transcript
+// from offset on.
 func newReplyReader(a *app, c *api.Client, s core.Status, seen core.Seq, offset int64) *replyReader {
 	r := &replyReader{app: a, client: c, run: s.Trace, agent: s.ChatAgent, offset: offset}
 	r.events = eventReader{client: c, run: s.Trace, seen: seen, show: r.showEvent}
@@ -66,11 +66,12 @@ func (r *replyReader) follow(ctx context.Context) (core.Status, error) {
 	reading := make(chan struct{})
 	go func() {
 		defer close(reading)
-		_ = r.read(live, -1) // An error that persists is reported by the second read below.
+		_ = r.read(live, noEnd) // An error that persists is reported by the second read below.
 	}()
 	status, err := r.events.untilStopped(ctx)
 	stop()
 	<-reading
+	// After `daemon stop`, there is no daemon from which to read the rest.
 	if err != nil || status.Paused == core.ByStop {
 		return status, err
 	}
@@ -81,7 +82,10 @@ func (r *replyReader) follow(ctx context.Context) (core.Status, error) {
 	return status, r.read(ctx, end)
 }
 
-// read prints the transcript up to the offset end, or until ctx ends if end is negative.
+// noEnd makes read go on until its context ends.
+const noEnd = -1
+
+// read prints the transcript up to the offset end, which may be noEnd.
 func (r *replyReader) read(ctx context.Context, end int64) error {
 	req := api.FollowRequest{Run: string(r.run), Stream: string(r.agent), From: r.offset}
 	for part, err := range api.Follow.Each(ctx, r.client, req) {
@@ -92,7 +96,7 @@ func (r *replyReader) read(ctx context.Context, end int64) error {
 			r.show(entry)
 		}
 		r.offset = part.End
-		if end >= 0 && r.offset >= end {
+		if end != noEnd && r.offset >= end {
 			break
 		}
 	}
@@ -105,7 +109,7 @@ func (r *replyReader) showEvent(e core.Event) error {
 	defer r.mu.Unlock()
 	switch data := e.Data.(type) {
 	case core.ProviderWait:
-		if data.Cause != core.WaitLowQuota {
+		if data.Cause != core.WaitLowQuota { // A low quota holds back only new tasks.
 			r.showWait(data)
 		}
 	case core.AgentMoved:

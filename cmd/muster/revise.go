@@ -52,15 +52,20 @@ into the run's and resolve the conflicts, with TEXT as advice. No planner is ask
 	return cmd
 }
 
-func (r *runFollower) revise(ctx context.Context, run api.RunRequest, arg string, req api.ReviseRequest) error {
-	if run.Run == "" && len(arg) >= 4 && strings.Trim(arg, "0123456789abcdef") == "" {
+// looksLikeRunID reports whether a word is four or more hexadecimal digits.
+func looksLikeRunID(word string) bool {
+	return len(word) >= 4 && strings.Trim(word, "0123456789abcdef") == ""
+}
+
+func (r *runFollower) revise(ctx context.Context, run api.RunRequest, textArg string, req api.ReviseRequest) error {
+	if run.Run == "" && looksLikeRunID(textArg) {
 		return core.Invalidf(
 			"%s looks like a run's id; say what to change as well: %s",
-			arg,
-			r.command("revise", arg, "TEXT"),
+			textArg,
+			r.command("revise", textArg, "TEXT"),
 		)
 	}
-	revision, err := readText(r.app, "the revision", arg)
+	revision, err := readText(r.app, "the revision", textArg)
 	if err != nil {
 		return err
 	}

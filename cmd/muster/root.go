@@ -108,6 +108,8 @@ func refuseUnknownWords(root *cobra.Command, args []string) {
 
 func init() { cobra.EnableCommandSorting = false }
 
+// addGroup adds commands under a title in the help. It also turns off the shell's completion of file names, except for
+// flags that take a file.
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 	for _, cmd := range commands {
@@ -120,7 +122,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// between checks that a command has from minArgs to maxArgs arguments.
+// between checks that a command has from minArgs to maxArgs arguments. It also refuses an empty RUN.
 func between(minArgs, maxArgs int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {

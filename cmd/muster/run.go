@@ -13,13 +13,14 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-var verdicts = []string{string(policy.Auto), string(policy.Ask), string(policy.Allow), string(policy.Deny)}
+// permissionValues are what --permissions takes.
+var permissionValues = []string{string(policy.Auto), string(policy.Ask), string(policy.Allow), string(policy.Deny)}
 
 func runCommand(a *app) *cobra.Command {
 	var (
-		req    api.StartRequest
-		plan   string
-		attach []string
+		req      api.StartRequest
+		planPath string
+		attach   []string
 	)
 	r := &runFollower{app: a}
 	cmd := &cobra.Command{
@@ -57,11 +58,12 @@ With --issue, the issue and its comments are the goal, and GOAL may be left out.
 			if err != nil {
 				return err
 			}
-			return r.start(cmd.Context(), req, strings.Join(args, ""), plan)
+			goal := strings.Join(args, "") // There is one argument, or with --issue perhaps none.
+			return r.start(cmd.Context(), req, goal, planPath)
 		},
 	}
 	flags, o := cmd.Flags(), &req.Options
-	flags.StringVar(&plan, "plan", "", "take the tasks from this JSON or YAML `FILE`, with no planner")
+	flags.StringVar(&planPath, "plan", "", "take the tasks from this JSON or YAML `FILE`, with no planner")
 	flags.IntVar(&o.Parallel, "parallel", 0, "work on at most `N` tasks at once")
 	flags.StringVar(&req.Issue, "issue", "", "take the goal from the issue with this `NUMBER` or address")
 	flags.BoolVar(&req.PR, "pr", false, "when the run is done, push it and open a draft pull request")
@@ -85,7 +87,7 @@ func startFlags(cmd *cobra.Command, req *api.StartRequest) {
 	flags.StringVar(&req.Branch, "branch", "", "give the run's branch this `NAME`")
 	flags.BoolVar(&req.Dirty, "dirty", false, "include your uncommitted changes")
 	completeFlag(cmd, "workflow", oneOf("team", "solo", "coordinator"))
-	completeFlag(cmd, "permissions", oneOf(verdicts...))
+	completeFlag(cmd, "permissions", oneOf(permissionValues...))
 	completeFlag(cmd, "provider", presetNames)
 }
 
@@ -93,22 +95,22 @@ func startFlags(cmd *cobra.Command, req *api.StartRequest) {
 // was not given.
 func checkOptions(o core.Options, given func(flag string) bool) error {
 	switch {
-	case given("permissions") && !slices.Contains(verdicts, string(o.Permissions)):
+	case given("permissions") && !slices.Contains(permissionValues, string(o.Permissions)):
 		return core.Invalidf("--permissions is auto, ask, allow or deny, not %q", o.Permissions)
 	case given("parallel") && o.Parallel < 1:
 		return core.Invalidf("--parallel must be at least 1, not %d", o.Parallel)
-	case given("budget") && (!(o.BudgetUSD > 0) || math.IsInf(o.BudgetUSD, 0)):
+	case given("budget") && (o.BudgetUSD <= 0 || math.IsNaN(o.BudgetUSD) || math.IsInf(o.BudgetUSD, 0)):
 		return core.Invalidf("--budget must be an amount of dollars above 0, not %v", o.BudgetUSD)
 	}
 	return nil
 }
 
-func (r *runFollower) start(ctx context.Context, req api.StartRequest, goal, plan string) (err error) {
+func (r *runFollower) start(ctx context.Context, req api.StartRequest, goal, planPath string) (err error) {
 	req.Goal, err = readText(r.app, "the goal", goal)
 	if err != nil {
 		return err
 	}
-	req.Plan, err = readPlan(r.app, plan)
+	req.Plan, err = readPlan(r.app, planPath)
 	if err != nil {
 		return err
 	}

@@ -35,13 +35,16 @@ and setup. muster then exits with the command's exit code.`,
 	})
 }
 
-// checkRequest returns the sandbox's request for a check in this repository, and the repository's paths.
-func checkRequest(a *app) (sandbox.Request, api.Paths, error) {
+// sandboxRequestForCheck returns what a check in this repository asks of the sandbox, and the repository's paths.
+func sandboxRequestForCheck(a *app) (sandbox.Request, api.Paths, error) {
 	client, err := a.client()
 	if err != nil {
 		return sandbox.Request{}, api.Paths{}, err
 	}
 	cfg, err := loadConfig(a, config.Source{Repo: client.Paths.Repo, State: client.Paths.State})
+	if err != nil {
+		return sandbox.Request{}, api.Paths{}, err
+	}
 	environment := cfg.Settings.Environment()
 	isWithheld := func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -54,14 +57,15 @@ func checkRequest(a *app) (sandbox.Request, api.Paths, error) {
 		Settings: environment.Sandbox,
 		Install:  cfg.Settings.Workspace.Install,
 		Setup:    cfg.Settings.Workspace.Setup,
-	}, client.Paths, err
+	}, client.Paths, nil
 }
 
 func printSandbox(a *app) error {
-	request, paths, err := checkRequest(a)
+	request, paths, err := sandboxRequestForCheck(a)
 	if err != nil {
 		return err
 	}
+	// A policy is always for one workspace, so an empty folder stands in for that.
 	dir, err := os.MkdirTemp("", "muster")
 	if err != nil {
 		return err

@@ -34,9 +34,10 @@ With - as TEXT, it is read from standard input.`,
 			}
 			req.To = args[0]
 			req.Text, err = readText(a, "the message", args[1])
-			if err == nil {
-				req.Attachments, err = readAttachments(a, attach)
+			if err != nil {
+				return err
 			}
+			req.Attachments, err = readAttachments(a, attach)
 			if err != nil {
 				return err
 			}

@@ -42,11 +42,12 @@ func serveDaemon(ctx context.Context, a *app, ready func(error)) error {
 	return daemon.Serve(ctx, c.Paths, buildVersion(), ready)
 }
 
-// readyPipe returns the function that releases the waiting client. A daemon that was started by hand has no such
-// client, and the descriptor may then belong to Go's runtime.
+// readyPipe returns the function that tells the waiting client whether the daemon is serving. A daemon that was started
+// by hand has no such client, and the descriptor may then belong to Go's runtime.
 func readyPipe() func(error) {
 	var info syscall.Stat_t
-	if syscall.Fstat(readyFD, &info) != nil || info.Mode&syscall.S_IFMT != syscall.S_IFIFO {
+	err := syscall.Fstat(readyFD, &info)
+	if isPipe := err == nil && info.Mode&syscall.S_IFMT == syscall.S_IFIFO; !isPipe {
 		return func(error) {}
 	}
 	syscall.CloseOnExec(readyFD)

@@ -42,19 +42,19 @@ func printStatus(a *app, s core.Status) {
 	if s.Fault != "" {
 		a.say("! %s", text.Clean(s.Fault))
 	}
-	printProviders(a, s)
+	printProviderLimits(a, s)
 	printResult(a, s)
 	if len(s.Tasks) > 0 {
 		a.say("")
-		a.table(tree(s.Tasks))
+		a.table(taskTreeRows(s.Tasks))
 	}
 	printUnmergedWork(a, s)
 	printPull(a, s)
 	printNextSteps(a, s)
 }
 
-// tree returns a row for each task in the plan's order, but with a group's tasks together under its name.
-func tree(tasks []core.TaskBrief) (rows [][]string) {
+// taskTreeRows returns a row for each task in the plan's order, but with a group's tasks together under its name.
+func taskTreeRows(tasks []core.TaskBrief) (rows [][]string) {
 	groups := map[string][]core.TaskBrief{}
 	for _, t := range tasks {
 		groups[t.Group] = append(groups[t.Group], t)
@@ -63,7 +63,7 @@ func tree(tasks []core.TaskBrief) (rows [][]string) {
 		switch members := groups[t.Group]; {
 		case t.Group == "":
 			rows = append(rows, taskRow("", t))
-		case members[0].ID == t.ID:
+		case members[0].ID == t.ID: // The whole group is listed in the place of its first task.
 			rows = append(rows, []string{line(t.Group)})
 			for _, member := range members[:len(members)-1] {
 				rows = append(rows, taskRow("├ ", member))
@@ -74,12 +74,12 @@ func tree(tasks []core.TaskBrief) (rows [][]string) {
 	return rows
 }
 
-var marks = map[core.TaskStatus]string{
+var statusMarks = map[core.TaskStatus]string{
 	core.TaskPending: "○", core.TaskRunning: "●", core.TaskChecking: "◐", core.TaskReviewing: "◐", core.TaskMerging: "◐",
 	core.TaskBlocked: "▲", core.TaskDone: "✓", core.TaskFailed: "✗", core.TaskSkipped: "–", core.TaskCancelled: "–",
 }
 
-func taskRow(branch string, t core.TaskBrief) []string {
+func taskRow(treePrefix string, t core.TaskBrief) []string {
 	var notes []string
 	if t.Attempts > 1 {
 		notes = append(notes, fmt.Sprintf("attempt %d", t.Attempts))
@@ -93,7 +93,7 @@ func taskRow(branch string, t core.TaskBrief) []string {
 		notes = append(notes, "after "+joined(t.DependsOn))
 	}
 	return []string{
-		branch + marks[t.Status] + " " + line(t.ID),
+		treePrefix + statusMarks[t.Status] + " " + line(t.ID),
 		string(t.Status),
 		text.Line(t.Title, 50),
 		line(strings.Join(notes, "; ")),

@@ -8,7 +8,11 @@ import (
 )
 
 func submitCommand(a *app) *cobra.Command {
-	follower, toPlanner, extraGoal := &runFollower{app: a}, false, ""
+	var (
+		toPlanner bool
+		extraGoal string
+	)
+	follower := &runFollower{app: a}
 	cmd := follower.withFlags(&cobra.Command{
 		Use:   "submit [RUN]",
 		Short: "Have the work of a conversation checked, reviewed and merged",

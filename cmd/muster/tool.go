@@ -29,12 +29,20 @@ A result that is JSON, such as the {"id"} of put_artifact, is the same with --js
   muster tool write_note '{"name": "style", "text": "Errors are lower case."}'`,
 		Args: between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			req.Name, args = args[0], append(args, "{}")
-			return callTool(cmd.Context(), a, req, args[1])
+			req.Name = args[0]
+			return callTool(cmd.Context(), a, req, toolArguments(args))
 		},
 	}
 	runFlag(a, cmd, &req.Run)
 	return a.withJSON(cmd)
+}
+
+// toolArguments returns the JSON of a command line "NAME [JSON]". If that is left out, it is an empty object.
+func toolArguments(args []string) string {
+	if len(args) < 2 {
+		return "{}"
+	}
+	return args[1]
 }
 
 func callTool(ctx context.Context, a *app, req api.ToolRequest, arg string) error {

@@ -96,15 +96,15 @@ func streamOpenedBy(e core.Event) string {
 	return ""
 }
 
-// printStream prints one transcript up to its current end.
-func printStream(ctx context.Context, a *app, c *api.Client, run core.TraceID, of transcriptEntry) error {
-	last, err := api.Output.Do(ctx, c, api.OutputRequest{Run: string(run), Stream: of.Stream, Max: 1})
+// printStream prints one transcript up to its current end. base has the stream and the task, which every line repeats.
+func printStream(ctx context.Context, a *app, c *api.Client, run core.TraceID, base transcriptEntry) error {
+	last, err := api.Output.Do(ctx, c, api.OutputRequest{Run: string(run), Stream: base.Stream, Max: 1})
 	if err != nil || last.End == 0 {
 		return err
 	}
-	for part, err := range api.Follow.Each(ctx, c, api.FollowRequest{Run: string(run), Stream: of.Stream}) {
+	for part, err := range api.Follow.Each(ctx, c, api.FollowRequest{Run: string(run), Stream: base.Stream}) {
 		for e := range transcript.Entries(part.Data) {
-			err = cmp.Or(err, a.printJSON(of.with(e)))
+			err = cmp.Or(err, a.printJSON(base.with(e)))
 		}
 		if err != nil || part.End >= last.End {
 			return err

@@ -63,7 +63,7 @@ func trustRepository(a *app) error {
 	case a.json && file == nil:
 		return a.printJSON(trustResult{})
 	case a.json:
-		return a.printJSON(trustResult{true, file.Path, file.Text})
+		return a.printJSON(trustResult{Accepted: true, Path: file.Path, Text: file.Text})
 	case file == nil:
 		a.say("Nothing to accept: no file here awaits trust.")
 	default:
@@ -83,7 +83,7 @@ func askTrust(a *app) error {
 	}
 	a.note("%s names commands or loosens permissions:\n%s", line(file.Path), quoted(file.Text, text.Reveal))
 	if !a.confirm("Trust it?") {
-		return file
+		return file // An UntrustedError is also the error that says that the file is not trusted.
 	}
 	return config.Trust(src, file.Digest)
 }

@@ -17,7 +17,7 @@ type tryOptions struct {
 	run     api.RunRequest
 	command []string
 	task    string
-	message string
+	message string // message is set by --commit.
 	discard bool
 }
 
@@ -48,7 +48,8 @@ run's branch, once the checks have passed on them.`,
 		ValidArgsFunction: positions(a.complete().runIDs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			commit := cmd.Flags().Changed("commit")
-			if (commit || o.discard) && (len(o.command) > 0 || o.task != "" || commit == o.discard) {
+			triesSomething := len(o.command) > 0 || o.task != ""
+			if (commit && o.discard) || ((commit || o.discard) && triesSomething) {
 				return core.Invalidf("--commit and --discard each go alone, without a command or --task")
 			}
 			c, status, err := a.find(cmd.Context(), o.run)

@@ -29,7 +29,8 @@ type trySession struct {
 	sandbox   *sandbox.Sandbox
 }
 
-// run takes the workspace from a stream of the daemon's. If the command fails, the error is its exit code.
+// run takes a workspace from the daemon's stream, and runs argv in it. It returns the edits that are left there. If the
+// command fails, the error is its exit code.
 func (s *trySession) run(
 	ctx context.Context,
 	stream iter.Seq2[api.TryWorkspace, error],
@@ -56,13 +57,14 @@ func (s *trySession) run(
 	return api.TryEdits{}, api.ErrGone
 }
 
-// markedPrompt tells this shell from one in the checkout, which has the same path. Bash's start-up files replace PS1,
-// so there the mark is added before each prompt.
+// markedPrompt holds the variables that mark the shell's prompt. The workspace has the same path as the checkout, so
+// the prompt would otherwise look the same. Bash's start-up files replace PS1, so PROMPT_COMMAND adds the mark again.
 var markedPrompt = []string{
 	"PS1=(muster try) $ ",
 	`PROMPT_COMMAND=PS1="(muster try) ${PS1#(muster try) }"`,
 }
 
+// runAll runs setup, the command and teardown. If argv is empty, the command is the user's shell.
 func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error) {
 	// A signal stops the command, and the teardown still runs.
 	running, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -72,7 +74,10 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 	}
 	stopServices := s.runScript(running, sandbox.Setup, "setup", s.workspace.Setup)
 	defer stopServices()
-	defer func() { s.runScript(ctx, sandbox.Teardown, "teardown", s.workspace.Teardown)() }()
+	defer func() {
+		stopLeftovers := s.runScript(ctx, sandbox.Teardown, "teardown", s.workspace.Teardown)
+		stopLeftovers()
+	}()
 	if _, err := api.TrySetUp.Do(ctx, s.client, api.TryRequest{ID: s.workspace.ID}); err != nil {
 		return exitFailed, err
 	}
@@ -98,12 +103,13 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 		s.printRefusals(p, strings.Join(argv, " "))
 	}
 	if exit.Signal != 0 {
-		return exitCode(128 + int(exit.Signal)), nil
+		return exitCode(128 + int(exit.Signal)), nil // This is how shells report an end by a signal.
 	}
 	return exitCode(exit.Code), nil
 }
 
-// printRefusals says what the sandbox refused a process that failed. The text is its command and any of its output.
+// printRefusals says what the sandbox refused a process that failed. commandText is the process's command, followed by
+// any output that was captured.
 func (s *trySession) printRefusals(p *sandbox.Process, commandText string) {
 	for _, refusal := range p.Refused(commandText, "").Lines() {
 		fmt.Fprintln(s.notices, "muster: the sandbox refused", line(refusal))

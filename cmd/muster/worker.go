@@ -46,7 +46,9 @@ On an interrupt, it commits its agents' work and hands it back.`,
 func serveWorker(ctx context.Context, a *app, m cluster.Machine) error {
 	host, _ := os.Hostname() // If there is no host name, the check below asks for --name.
 	m.Name = cmp.Or(m.Name, host)
-	if !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`).MatchString(m.Name) {
+	// The name becomes the name of a folder, so it must start with a letter or a digit.
+	validName := regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+	if !validName.MatchString(m.Name) {
 		return core.Invalidf("--name: expected up to 64 letters, digits, dots, dashes and underscores, found %q", m.Name)
 	}
 	if m.Slots < 1 || m.Slots > maxSlots {

@@ -79,6 +79,7 @@ func clusterFlags(cmd *cobra.Command, c *core.Cluster) {
 		"allow a server without credentials, through which every user of this machine can run code")
 }
 
+// loadConfig loads the configuration from source, with this process's environment and the file given with --config.
 func loadConfig(a *app, source config.Source) (_ config.Config, err error) {
 	source.Env = os.Environ()
 	if a.config != "" {
@@ -90,8 +91,8 @@ func loadConfig(a *app, source config.Source) (_ config.Config, err error) {
 	return config.Load(source)
 }
 
-// clusterOf lays the flags over the configuration. If they name another server, the configured credentials are not
-// used.
+// clusterOf returns the configured cluster, with the flags taking precedence. If the flags name another server, none
+// of the configured values is used.
 func clusterOf(a *app, flags core.Cluster, cfg config.Config) (c core.Cluster, err error) {
 	c = cfg.Settings.Cluster
 	if flags.NATS != "" && flags.NATS != c.NATS {

@@ -45,7 +45,8 @@ func New(interactive bool, agent ...string) (*Folder, error) {
 	return f, nil
 }
 
-// Reopen opens the folder of an interactive demo whose terminal hung up. It returns nil if there is none.
+// Reopen opens the folder of an interactive demo that has not been closed, such as one whose terminal hung up. It
+// returns nil if there is none.
 func Reopen() (*Folder, error) {
 	entries, _ := os.ReadDir(os.TempDir()) // If it cannot be read, New reports that.
 	for _, entry := range entries {
@@ -68,11 +69,13 @@ func isPrivate(dir string) bool {
 	return ok && info.IsDir() && info.Mode().Perm() == 0o700 && int(stat.Uid) == os.Getuid()
 }
 
+// openFolder locks a demo's folder, and points this process's environment at it.
 func openFolder(dir string) (*Folder, error) {
 	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
 	}
+	dir, err = filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
 	}

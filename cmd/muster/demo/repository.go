@@ -60,16 +60,16 @@ func writeScript(path string, interactive bool) error {
 
 func (f *Folder) makeRepo() error {
 	files, err := fs.Sub(sample, "sample")
-	if err == nil {
-		err = os.CopyFS(f.Repo(), files)
-	}
-	if err == nil {
-		err = os.Mkdir(f.home(), 0o700)
-	}
-	if err == nil {
-		err = os.WriteFile(filepath.Join(f.home(), ".gitconfig"), []byte(gitConfig), 0o600)
-	}
 	if err != nil {
+		return err
+	}
+	if err := os.CopyFS(f.Repo(), files); err != nil {
+		return err
+	}
+	if err := os.Mkdir(f.home(), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(f.home(), ".gitconfig"), []byte(gitConfig), 0o600); err != nil {
 		return err
 	}
 	cmd := exec.Command("sh", "-c", `git init -q && git add . && git commit -qm "Add up a basket"`)
