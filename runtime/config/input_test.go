@@ -125,7 +125,7 @@ func TestRefusals(t *testing.T) {
 		{"protected:\n  - **/x", "3: not valid YAML: did not find expected alphabetic or numeric character: put a value that starts with *"},
 		{"agents:\n  planner:\n    model: a\n    tier: b\n   timeout: 1\nchecks: a", "6: not valid YAML"},
 		{"checks: [a\nsandbox: off\nkeys: {}", "2: not valid YAML"},
-		{"context: a\nchecks: \x00", "3: not valid YAML: control characters"},
+		{"context: a\nchecks: \x00", "3: not valid YAML: control characters are not allowed: save the file as UTF-8 text"},
 	} {
 		t.Run(c[1], func(t *testing.T) { newFixture(t).given("project: a\n" + c[0]).refuses("c.yaml:" + c[1]) })
 	}

@@ -32,11 +32,14 @@ type Bundle struct {
 func OpenBundle(path string) (*Bundle, error) {
 	// Opening a named pipe would block, so the file's type is checked first.
 	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
+	if err != nil {
+		return nil, core.Invalidf("reading the bundle: %v", err)
+	}
+	if !info.Mode().IsRegular() {
 		return nil, core.Invalidf("%s %v", path, errNotBundle)
 	}
 	file, err := os.Open(path)
-	if err != nil || info == nil {
+	if err != nil {
 		return nil, core.Invalidf("reading the bundle: %v", err)
 	}
 	b, err := readBundle(file, info.Size())

@@ -42,7 +42,7 @@ func (j *job) publish(ctx context.Context) (core.PullPublished, error) {
 		return j.published(pull), err
 	}
 	if body := description.update(pull.Body); body != pull.Body || j.Publish.Title != "" {
-		if err := j.forge.EditPull(ctx, pull, j.Publish.Title, body); err != nil {
+		if err := j.forge.EditPull(ctx, pull, j.mask(j.Publish.Title), body); err != nil {
 			return core.PullPublished{}, err
 		}
 	}

@@ -25,7 +25,7 @@ var syntaxAdvice = []struct{ phrase, fix string }{
 	{"expected ',' or", "close the bracket, and put values inside it that hold any of {}[],? in quotes"},
 	{"escape", "use single quotes around text with a backslash"},
 	{"end of stream", "close the quote"},
-	{"control splitLines", "save the file as UTF-8 text"},
+	{"control characters", "save the file as UTF-8 text"},
 	{"", "check the indentation, and that a value which starts with a quote or a bracket is wholly inside quotes"},
 }
 
