@@ -16,7 +16,7 @@ import (
 type Needs struct {
 	Variables  []string // A variable's name may contain "*".
 	Hosts      []string // Each is a URL or a host name, which may start with "*.".
-	QuietHosts []string
+	QuietHosts []string // These hosts receive the agent's telemetry. They are refused without asking.
 	Programs   []string // The agent's settings start these programs, such as MCP servers.
 	Files      []string // The agent reads these absolute paths.
 }
@@ -24,8 +24,9 @@ type Needs struct {
 var (
 	// variableReference matches $NAME, ${NAME}, ${NAME:-DEFAULT} and {env:NAME}.
 	variableReference = lazy.Regexp(`\$(\w+)|\$\{(\w+)(?::-([^}]*))?\}|\{env:(\w+)\}`)
-	fileReference     = lazy.Regexp(`\{file:([^}]+)\}`)
-	variableName      = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	// fileReference matches {file:PATH}.
+	fileReference = lazy.Regexp(`\{file:([^}]+)\}`)
+	variableName  = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 	// These patterns recognise, from the name of a setting or a variable, what kind of value it holds.
 	keyOfVariable = lazy.Regexp(`(?i)^(env_?key|env_vars|env_http_headers|\w*_env_var|apiKey|env)$`)
@@ -36,9 +37,9 @@ var (
 		`model_instructions_file|model_catalog_json)$`)
 )
 
-// Needs returns the preset's own needs, and what the user's environment and settings add to them. The variables that
-// are configured for the provider count as well, and so do the repository's settings, which must be trusted. Settings
-// that cannot be parsed are left for the agent to report.
+// Needs returns the preset's own needs, and what the user's environment and settings add to them. variables has the
+// names of the variables that are configured for the provider. repository has the repository's settings, which the user
+// must have trusted. Settings that cannot be parsed are left for the agent to report.
 func (p Preset) Needs(env, variables []string, repository []SettingsFile) Needs {
 	s := needsSearch{env: env}
 	s.needs = Needs{
@@ -56,7 +57,7 @@ func (p Preset) Needs(env, variables []string, repository []SettingsFile) Needs 
 	s.searchEnvironment()
 	if p.Home.RotatingLogin != nil {
 		login, _ := readRegularFile(p.Home.UserPath(env, p.Home.RotatingLogin.File))
-		for service := range gjson.Parse(login).ForEach {
+		for service := range gjson.Parse(login).ForEach { // A log-in file for several vendors has a key for each.
 			s.words = append(s.words, service.Str)
 		}
 	}
@@ -82,7 +83,7 @@ func (p Preset) HasCredentials(env []string) bool {
 	}
 	hasFile := slices.ContainsFunc(files, func(name string) bool {
 		info, err := os.Stat(p.Home.UserPath(env, name))
-		return err == nil && info.Size() > int64(len("{}\n"))
+		return err == nil && info.Size() > int64(len("{}\n")) // An empty JSON object is no log-in.
 	})
 	variables := p.Needs(env, nil, nil).Variables
 	return hasFile || slices.ContainsFunc(env, func(variable string) bool {
@@ -134,7 +135,8 @@ func (s *needsSearch) searchEnvironment() {
 			s.searchFile(name, value)
 		case keyOfFile().MatchString(name):
 			s.addFile(value)
-			if strings.Contains(name, "CONFIG") || strings.Contains(name, "SYSTEM") {
+			isSettingsFile := strings.Contains(name, "CONFIG") || strings.Contains(name, "SYSTEM")
+			if isSettingsFile {
 				text, _ := readRegularFile(value)
 				s.searchFile(value, text)
 			}
@@ -144,6 +146,7 @@ func (s *needsSearch) searchEnvironment() {
 	}
 }
 
+// search walks a JSON value of the settings. key is the name of the setting that has the value.
 func (s *needsSearch) search(key string, value gjson.Result) {
 	if value.Type == gjson.String {
 		s.searchString(key, value.Str)
@@ -154,6 +157,7 @@ func (s *needsSearch) search(key string, value gjson.Result) {
 		return
 	}
 	for childKey, child := range value.ForEach {
+		// The values of Codex's env_http_headers are names of variables, whichever header each is under.
 		if value.IsArray() || key == "env_http_headers" {
 			s.search(key, child)
 			continue
@@ -174,12 +178,13 @@ func (s *needsSearch) searchString(key, value string) {
 	}
 	value = variableReference().ReplaceAllStringFunc(value, func(reference string) string {
 		match := variableReference().FindStringSubmatch(reference)
-		name := match[1] + match[2] + match[4]
+		name := match[1] + match[2] + match[4] // Each form has its own group for the name, and only one has matched.
+		defaultValue := match[3]
 		s.needs.Variables = append(s.needs.Variables, name)
 		if set := getenv(s.env, name); set != "" {
 			return set
 		}
-		return match[3]
+		return defaultValue
 	})
 	if keyOfFile().MatchString(key) {
 		s.addFile(value)

@@ -9,11 +9,12 @@ import (
 	"github.com/muster/muster/runtime/lazy"
 )
 
-// maxLogLine is the length in bytes beyond which a line of an agent's log is ignored.
+// maxLogLine is how many bytes of an unfinished line of an agent's log are kept until the rest arrives.
 const maxLogLine = 16 << 10
 
-// modelErrorLine matches what OpenCode logs when a call to its main model fails. It says nothing of that over ACP, and
-// obeys a Retry-After header of up to 24 days, so without its log a usage limit would look like a stalled agent.
+// modelErrorLine matches what OpenCode logs when a call to its main model fails. OpenCode does not report the failure
+// over ACP, and obeys a Retry-After header of up to 24 days, so without the log a usage limit would look like a stalled
+// agent. The pattern's group is the error's message, in quotes.
 var modelErrorLine = lazy.Regexp(`^timestamp=\S+ level=ERROR .*message="stream error" .*small=false .*error=(".*")`)
 
 // ReadLog takes what the agent writes to its terminal, and looks there for failed model calls.

@@ -29,7 +29,8 @@ type batch struct {
 	kind     textKind // kind is the kind of the text that is being joined.
 	text     strings.Builder
 
-	// These describe the last chunk, until something else is shown. They are kept from one delivery to the next.
+	// These are the kind and the message id of the last chunk. They are kept from one delivery to the next. lastKind is
+	// reset when a tool call, a plan or a notice follows the chunk.
 	lastKind textKind
 	lastID   string
 }
@@ -62,6 +63,7 @@ func (b *batch) add(u Update) {
 	b.updates = append(b.updates, u)
 }
 
+// endText turns the text that has been joined so far into an update.
 func (b *batch) endText() {
 	text := strings.ToValidUTF8(b.text.String(), replacementCharacter)
 	switch b.kind {

@@ -18,7 +18,8 @@ type chunkEnvelope struct {
 	messageID     string
 }
 
-// parseChunk returns the envelope and the text of a line. The text is empty if the line is not a chunk.
+// parseChunk returns the envelope and the text of a line, which must not be empty. The text is empty if the line is not
+// a chunk.
 func parseChunk(line string) (chunkEnvelope, string) {
 	if line[0] != '{' || line[len(line)-1] != '}' {
 		return chunkEnvelope{}, ""

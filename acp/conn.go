@@ -28,16 +28,16 @@ type Conn struct {
 	rpc    rpc
 
 	connectedAt  time.Time
-	lastTraffic  atomic.Int64 // lastTraffic is the time from connectedAt to the last read or write.
-	watched      atomic.Pointer[func() bool]
-	readNow      chan struct{} // readNow tells the read loop not to wait for the next tick.
+	lastTraffic  atomic.Int64                // lastTraffic is the time from connectedAt to the last read or write.
+	watched      atomic.Pointer[func() bool] // watched is the function that was given to SetWatched, or nil.
+	readNow      chan struct{}               // readNow tells the read loop not to wait for the next tick.
 	readLoopDone chan struct{}
 
 	busy        sync.Mutex // busy is held during Open and Prompt.
 	session     sdk.SessionId
-	preface     string // preface is put in front of the next prompt.
-	cancelGrace time.Duration
-	turn        *openTurn // turn is nil between turns. It is guarded by reader.mu.
+	preface     string        // preface is put in front of the next prompt.
+	cancelGrace time.Duration // cancelGrace is how long the agent has to end a turn that was cancelled.
+	turn        *openTurn     // turn is nil between turns. It is guarded by reader.mu.
 }
 
 // Agent is an agent's name and capabilities, as it gives them when the connection starts.

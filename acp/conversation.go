@@ -61,8 +61,8 @@ func (b *launchBuilder) rewriteConversationFiles(glob string, rewrite func(name,
 	}
 }
 
-// withWorkspace changes the working folder in a conversation that is stored as lines of JSON. The first line says
-// which folder the conversation was made in.
+// withWorkspace replaces the working folder with dir throughout a conversation that is stored as lines of JSON. The
+// first line says which folder the conversation was made in.
 func withWorkspace(records, dir string) string {
 	madeIn := gjson.Get(records, "cwd")
 	if madeIn.Str == "" || madeIn.Str == dir {

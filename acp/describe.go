@@ -47,10 +47,11 @@ func (r *reader) permissionRequest(c *toolCallState) Request {
 		c = piToolCall(c)
 	}
 	t := r.describe(c)
+	// Running only the script for muster's tools counts as calling one of them. See [Conn.UseToolCommand].
 	if t.Kind == Execute && isOnlyCallOf(r.toolCommand, t.Command) {
 		t = ToolCall{Kind: Other, Title: t.Title, Server: Muster, Tool: "command"}
 	}
-	q := Request{
+	request := Request{
 		Kind:    t.Kind,
 		Title:   t.Title,
 		Command: t.Command,
@@ -61,12 +62,12 @@ func (r *reader) permissionRequest(c *toolCallState) Request {
 		Tool:    t.Tool,
 	}
 	if t.Kind == Execute {
-		q.Dir = r.paths.fromAgent(firstString(c.input, "cwd", "workdir", "directory", "dir_path"))
+		request.Dir = r.paths.fromAgent(firstString(c.input, "cwd", "workdir", "directory", "dir_path"))
 	}
 	for _, d := range t.Diffs {
-		q.Diff += d.unified()
+		request.Diff += d.unified()
 	}
-	return q
+	return request
 }
 
 // mcpTool returns the server and the tool of an MCP call, or empty strings for any other call. It relies only on
@@ -128,7 +129,7 @@ func (r *reader) command(c *toolCallState) string {
 	return command.Str
 }
 
-// shellLine returns the shell string that runs argv, or "" if there is none.
+// shellLine returns the shell string that runs argv, or "" if an argument cannot be quoted.
 func shellLine(argv []string) string {
 	words := make([]string, len(argv))
 	for i, arg := range argv {

@@ -18,6 +18,7 @@ const (
 	startAgain = "start again"
 )
 
+// triesPerQuestion is how often a question is asked before answers that do not fit count as declining it.
 const triesPerQuestion = 3
 
 // content is a form's values, by field.
@@ -35,12 +36,14 @@ func (c *Conn) elicit(ctx context.Context, params gjson.Result) sdk.CreateElicit
 	return sdk.CreateElicitationResponse{Accept: &sdk.CreateElicitationAccept{Action: "accept", Content: values}}
 }
 
+// form is an agent's request for input from a person. message is the agent's text above the fields.
 type form struct {
 	handler Handler
 	message string
 }
 
 // fill asks for each field of the form. If there are several, the person reviews all the answers before they are sent.
+// It reports false if the form is declined.
 func (f form) fill(ctx context.Context, schema gjson.Result) (content, bool) {
 	fields, ok := fieldsOf(schema)
 	if !ok {
@@ -68,9 +71,9 @@ func (f form) fill(ctx context.Context, schema gjson.Result) (content, bool) {
 	}
 }
 
-// fillField asks until the answer fits the field, and returns it. In a form with several fields, an optional
-// one can be skipped.
-func (f form) fillField(ctx context.Context, values content, field field, several bool) (string, bool) {
+// fillField asks until the answer fits the field, adds it to values, and returns it as the person gave it. It reports
+// false if the form is declined. In a form with several fields, an optional one can be skipped.
+func (f form) fillField(ctx context.Context, values content, field field, oneOfSeveral bool) (string, bool) {
 	text := f.message
 	if !strings.Contains(text, field.text) {
 		text = strings.TrimSpace(text + "\n" + field.text)
@@ -78,8 +81,9 @@ func (f form) fillField(ctx context.Context, values content, field field, severa
 	if field.kind == "array" {
 		text += "\nYou may give several, with commas between them."
 	}
+	// exits are the options with which the person gives no value. A field's own option of the same name comes first.
 	exits := []string{decline}
-	if several && !field.required {
+	if oneOfSeveral && !field.required {
 		exits = []string{skip, decline}
 	}
 	exits = slices.DeleteFunc(exits, func(exit string) bool { return indexOfLabel(field.labels, exit) >= 0 })

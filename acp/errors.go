@@ -13,6 +13,7 @@ import (
 // reports is a [failure.Error].
 var ErrEnded = errors.New("the connection to the agent ended")
 
+// codeNoSuchMethod is JSON-RPC's error code for "Method not found".
 const codeNoSuchMethod = -32601
 
 // errorOfReply classifies the error object of a reply.

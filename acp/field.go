@@ -14,10 +14,12 @@ import (
 
 // field is a field of a form that an agent wants filled in.
 type field struct {
-	name, kind, text string
-	labels, values   []string // These describe the field's options.
-	limits           string   // limits is a JSON Schema that holds only the field's bounds.
-	required         bool
+	name           string
+	kind           string   // kind is the field's type in JSON Schema, such as "string".
+	text           string   // text is what the person is asked.
+	labels, values []string // Each option has a label, which the person sees, and a value, which the agent gets.
+	limits         string   // limits is a JSON Schema that holds only the field's bounds.
+	required       bool
 	// other names the optional text field that follows a choice. Agents use it for an answer that is not listed.
 	other string
 }
@@ -68,6 +70,7 @@ func (f field) fill(answer string) content {
 	if !f.required {
 		return content{f.other: sdk.NewElicitationContentValueString(answer)}
 	}
+	// A required choice must be on the first line. The other lines go into the text field.
 	_, more, _ := strings.Cut(answer, "\n")
 	if value, fits := f.value(firstLine(answer)); fits {
 		return content{f.name: value, f.other: sdk.NewElicitationContentValueString(strings.TrimSpace(more))}
@@ -108,7 +111,7 @@ func (f field) parse(answer string) (sdk.ElicitationContentValue, bool) {
 	case "array":
 		if !ok {
 			// The whole answer is tried as one label first, because a label may hold a comma.
-			return f.several(answer)
+			return f.parseList(answer)
 		}
 		return sdk.NewElicitationContentValueStringArray(chosen), true
 	}
@@ -126,7 +129,8 @@ func (f field) option(answer string) (string, bool) {
 	return "", false
 }
 
-func (f field) several(answer string) (sdk.ElicitationContentValue, bool) {
+// parseList reads an answer that names several options, with commas between them.
+func (f field) parseList(answer string) (sdk.ElicitationContentValue, bool) {
 	var all []string
 	for label := range strings.SplitSeq(answer, ",") {
 		chosen, ok := f.option(strings.TrimSpace(label))

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -9,7 +10,8 @@ import (
 
 const replacementCharacter = "\uFFFD"
 
-// firstString returns the first string that is not empty at one of the paths.
+// firstString returns the first string that is not empty at one of the paths. They are in gjson's syntax, in which
+// "@this" is v itself.
 func firstString(v gjson.Result, paths ...string) string {
 	for _, path := range paths {
 		if s := v.Get(path).Str; s != "" {
@@ -26,8 +28,8 @@ func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
 func jsonAt[T string | float64 | []string | json.RawMessage](value T, keys ...string) string {
 	encoded, _ := json.Marshal(value) // This fails only for NaN, which Launch refuses.
 	out := string(encoded)
-	for i := range keys {
-		out = "{" + quote(keys[len(keys)-1-i]) + ":" + out + "}"
+	for _, key := range slices.Backward(keys) {
+		out = "{" + quote(key) + ":" + out + "}"
 	}
 	return out
 }

@@ -20,7 +20,7 @@ import (
 type LaunchOptions struct {
 	MayEdit        bool
 	MayRunCommands bool     // This includes fetching web pages.
-	Deny           []string // It must not run the commands that match these patterns, which are in muster's syntax.
+	Deny           []string // The agent must not run commands that match these patterns, in muster's syntax.
 	Model          string   // If empty, the agent chooses.
 	Effort         string   // If empty, the agent chooses.
 	Temperature    *float64 // If nil, the agent chooses.
@@ -43,8 +43,8 @@ type LaunchOptions struct {
 	Checkout string
 	UserEnv  []string
 
-	Confined    bool // It runs in muster's sandbox.
-	FullSandbox bool // The whole boundary holds: files, network and processes.
+	Confined    bool // The agent runs in muster's sandbox.
+	FullSandbox bool // That sandbox restricts all of files, network and processes.
 
 	// RepositorySettings are the files in the workspace that start programs or loosen rules for this agent.
 	RepositorySettings []SettingsFile
@@ -115,12 +115,14 @@ type launchBuilder struct {
 	err    error
 }
 
+// check records err, unless an error has been recorded already.
 func (b *launchBuilder) check(err error) { b.err = cmp.Or(b.err, err) }
 
 func (b *launchBuilder) notice(format string, args ...any) {
 	b.out.Notices = append(b.out.Notices, fmt.Sprintf(format, args...))
 }
 
+// args appends arguments to the agent's command.
 func (b *launchBuilder) args(args ...string) { b.out.args = append(b.out.args, args...) }
 
 // checkTemperature drops a temperature that the agent does not take.
@@ -143,7 +145,8 @@ func (b *launchBuilder) dropTemperature(refusedBy string) {
 // modelsWithoutTemperature matches the reasoning models whose APIs refuse a request that has a temperature.
 var modelsWithoutTemperature = lazy.Regexp(`(?i)(^|[/.:])(claude|gpt-[5-9]|o[1-9]\b|kimi-k(2\.[5-9]|[3-9]))`)
 
-// checkModelTakesTemperature is for agents that can run any vendor's model.
+// checkModelTakesTemperature drops the temperature if the model would refuse it. It is for agents that can run any
+// vendor's model.
 func (b *launchBuilder) checkModelTakesTemperature(model string) {
 	if b.Temperature != nil && modelsWithoutTemperature().MatchString(model) {
 		b.dropTemperature(model)

@@ -52,10 +52,10 @@ func (c *Conn) configure(ctx context.Context, session *Session, reply gjson.Resu
 	if err := config.setModel(ctx, session, c.launch.model, reply.Get("models")); err != nil {
 		return err
 	}
-	if name := c.launch.quirks.modelName; name != nil {
-		session.Model.Current = name(session.Model.Current)
+	if nameOf := c.launch.quirks.modelName; nameOf != nil {
+		session.Model.Current = nameOf(session.Model.Current)
 		for i, choice := range session.Model.Choices {
-			session.Model.Choices[i].Value = name(choice.Value)
+			session.Model.Choices[i].Value = nameOf(choice.Value)
 		}
 	}
 	return config.setEffort(ctx, session, c.launch.effort)
@@ -116,7 +116,7 @@ func (s *sessionConfig) setEffort(ctx context.Context, session *Session, effort 
 func (s *sessionConfig) find(category string) gjson.Result {
 	queries := []string{`#(id=="` + category + `")`, `#(category=="` + category + `")`}
 	if category == categoryEffort {
-		queries = append(queries, `#(id%"*effort")`)
+		queries = append(queries, `#(id%"*effort")`) // This matches any id that ends in "effort".
 	}
 	for _, query := range queries {
 		if option := s.options.Get(query); option.Exists() {

@@ -57,6 +57,7 @@ func (p *pipe) await() error {
 	if err != nil {
 		return err
 	}
+	// Read waits on the poller until the function returns true. The function only looks, and takes no bytes.
 	return listener.Read(func(fd uintptr) bool {
 		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 		return ready != 0

@@ -8,7 +8,7 @@ import (
 // Each preset has a file of its own, and is listed in [Presets].
 type Preset struct {
 	Name    string
-	Command []string
+	Command []string // Command starts the agent, which then speaks ACP.
 	// Packages are the npm packages that provide Command, each at the version that was tested. There must be at
 	// least one, and the first is the agent itself.
 	Packages []string
@@ -23,9 +23,10 @@ type Preset struct {
 	// Unasked is a sentence that says what the agent does without asking muster.
 	Unasked string
 
+	// In the comments on these flags, "it" is the agent.
 	ReportsCost      bool
 	TakesTemperature bool
-	LogsInLate       bool // It opens a session even when it is logged out, so only a prompt shows that.
+	LogsInLate       bool // It opens a session even when it is logged out, so only a prompt tests the log-in.
 	MigratesAtStart  bool // A start may create or upgrade its database, and two doing so at once crash.
 	IgnoresMCP       bool // It ignores a client's MCP servers, so it gets muster's tools as a command.
 	ReadsByShell     bool // It has no tool that reads a file, so every role needs commands that only read.
@@ -87,8 +88,8 @@ type RotatingLogin struct {
 // Access is what an agent needs from outside the sandbox, besides its home and what its settings name.
 type Access struct {
 	Variables  []string // Variables hold the agent's own keys and endpoints. A name may contain "*".
-	Hosts      []string
-	QuietHosts []string // QuietHosts receive its telemetry. They are refused without asking.
+	Hosts      []string // Hosts are those that the agent may reach without asking.
+	QuietHosts []string // QuietHosts receive the agent's telemetry. They are refused without asking.
 	// Services are other sources of models. The agent gets access to one only if the user has set it up.
 	Services []Service
 }
@@ -114,7 +115,8 @@ type Repository struct {
 	HarmlessKeys []string
 	// Rewritten are the settings files that the agent upgrades in place when it starts.
 	Rewritten []string
-	// Mixed files are usually harmless. One counts as settings only if the function says so of its text.
+	// Mixed has the globs of files that are usually harmless. Such a file counts as settings only if the glob's function
+	// returns true for the file's text.
 	Mixed map[string]func(text string) bool
 }
 

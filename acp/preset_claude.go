@@ -113,6 +113,7 @@ func configureClaude(b *launchBuilder) {
 	}
 }
 
+// mergeClaudeOptions merges a JSON object into the settings that Claude's adapter is sent when a session is opened.
 func mergeClaudeOptions(b *launchBuilder, options string) {
 	b.out.meta = sdk.Meta{"claudeCode": json.RawMessage(mergeJSON(string(b.out.meta["claudeCode"]), options))}
 }

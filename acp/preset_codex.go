@@ -75,7 +75,8 @@ func configureCodex(b *launchBuilder) {
 		// In muster's full sandbox, Codex's own sandbox would keep commands from reaching muster's proxy. Under Landlock or
 		// Seatbelt, Codex's sandbox cannot start at all.
 		b.out.mode = "agent-full-access"
-		// A planner can do no harm in the full sandbox, and a refusal of its way to read would end its turn.
+		// In the full sandbox, a role that may not run commands, such as a planner, is not made to ask. It can do no harm
+		// there, and Codex would end its turn if one of the commands with which it reads were refused.
 		if b.MayRunCommands || !b.FullSandbox {
 			makeCodexAsk(b)
 		}
@@ -128,6 +129,7 @@ func makeCodexAsk(b *launchBuilder) {
 		if usersCodex != "" {
 			command = []string{usersCodex}
 		}
+		// The command is quoted twice: once for the shell that the wrapper starts, and once for this assignment.
 		return "export MUSTER_CODEX_COMMAND=" + shellLine([]string{shellLine(command)})
 	}
 }
@@ -162,8 +164,8 @@ func turnOffCodexTelemetry(b *launchBuilder) {
 }
 
 // codexDenyRules translates muster's deny patterns into Codex's own rules, because Codex does not ask about a command
-// that another of its rules allows. They match only the first words of a command, so a pattern with a wildcard before
-// its end is left out.
+// that another of its rules allows. Codex's rules match only the first words of a command, so a pattern with a wildcard
+// before its end is left out.
 func codexDenyRules(patterns []string) string {
 	var rules strings.Builder
 	for _, pattern := range patterns {

@@ -55,7 +55,7 @@ func copilotPreset() Preset {
 }
 
 func configureCopilot(b *launchBuilder) {
-	// Its built-in MCP server acts on GitHub as the user, from outside the workspace.
+	// Copilot's built-in MCP server is turned off, because it acts on GitHub as the user, from outside the workspace.
 	b.args("--disable-client-telemetry", "--disable-builtin-mcps", "--no-remote-export", "--allow-tool="+Muster)
 	editing := []string{"create", "edit"}
 	running := []string{"bash"}

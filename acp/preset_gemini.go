@@ -76,6 +76,7 @@ func geminiPreset() Preset {
 
 func configureGemini(b *launchBuilder) {
 	b.out.mode = "default"
+	// The rule with the highest priority wins, so muster's rules are given very high ones.
 	var policy strings.Builder
 	fmt.Fprintf(&policy, "[[rule]]\nmcpName = %q\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 998\n", Muster)
 	editing := []string{"write_file", "replace"}
@@ -87,7 +88,8 @@ func configureGemini(b *launchBuilder) {
 	usersPolicies := b.preset.Home.UserPath(b.out.Env, ".gemini/policies")
 	b.args("--policy", b.writeScratch("gemini-policy.toml", policy.String()), "--policy", usersPolicies)
 	if len(b.RepositorySettings) > 0 {
-		// This flag replaces the repository's tools.allowed, so muster's deny rules still see every request.
+		// This flag replaces the repository's tools.allowed, so muster's deny rules still see every request. It names a
+		// tool that only reads.
 		b.args("--allowed-tools", "glob")
 	}
 	if b.Model != "" {

@@ -47,7 +47,7 @@ func (f openCodeFamily) preset() Preset {
 		Unasked: "It reads its workspace, and does whatever your own rules for it allow by name, without asking.",
 
 		ReportsCost:      true,
-		TakesTemperature: true, // It leaves the temperature out by itself for a model that refuses one.
+		TakesTemperature: true, // The agent leaves the temperature out by itself for a model that refuses one.
 		LogsInLate:       true,
 		MigratesAtStart:  true,
 
@@ -87,13 +87,13 @@ func (f openCodeFamily) repository() Repository {
 		Instructions: []string{"AGENTS.md"},
 		HarmlessKeys: []string{
 			"autoupdate", "instructions", "keybinds", "model", "small_model", "theme", "watcher",
-			"dependencies.@opencode-ai/plugin", "dependencies.@kilocode/plugin", // It adds these to package.json itself.
+			"dependencies.@opencode-ai/plugin", "dependencies.@kilocode/plugin", // The agent adds these to package.json.
 		},
 		Mixed: map[string]func(text string) bool{},
 	}
 	for _, name := range append([]string{f.program}, f.otherNames...) {
 		folder := "." + name
-		for _, file := range []string{name + ".json", name + ".jsonc"} { // It adds a $schema to these.
+		for _, file := range []string{name + ".json", name + ".jsonc"} { // The agent adds a $schema to these.
 			repository.Rewritten = append(repository.Rewritten, file, folder+"/"+file)
 		}
 		repository.Settings = append(repository.Settings,
@@ -125,16 +125,16 @@ func (f openCodeFamily) configure(b *launchBuilder) {
 // its database has for the session, whichever folder the client names. Changing that takes another start of
 // OpenCode, so a file beside the database records the folder, and the step is skipped if that is the same.
 func adoptOpenCodeSession(b *launchBuilder) {
-	const record = "workspace"
+	const recordFile = "workspace"
 	recordCommand := ""
 	if b.Conversations != "" {
 		if b.Session == "" {
-			b.writeFile(b.Conversations, record, b.Dir)
+			b.writeFile(b.Conversations, recordFile, b.Dir)
 		}
-		if recorded, _ := readRegularFile(filepath.Join(b.Conversations, record)); recorded == b.Dir {
+		if recorded, _ := readRegularFile(filepath.Join(b.Conversations, recordFile)); recorded == b.Dir {
 			return
 		}
-		path := filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, record)
+		path := filepath.Join(b.getenv("HOME"), b.preset.Home.Conversations, recordFile)
 		recordCommand = " && " + shellLine([]string{"printf", "%s", b.Dir}) + " > " + shellLine([]string{path})
 	}
 	if b.Session == "" {
@@ -143,6 +143,7 @@ func adoptOpenCodeSession(b *launchBuilder) {
 	sqlText := func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 	update := "UPDATE session SET directory = " + sqlText(b.Dir) + " WHERE id = " + sqlText(b.Session)
 	b.out.prepare = func(command []string) string {
+		// The program is everything before the subcommand "acp", or else the first word.
 		program := command[:max(slices.Index(command, "acp"), 1)]
 		return shellLine(slices.Concat(program, []string{"db", update})) + recordCommand
 	}
@@ -159,7 +160,9 @@ const anyMCPTool = "*_*"
 func (f openCodeFamily) permissions(b *launchBuilder) string {
 	earlier := f.earlierRules(b)
 	var rules []permissionRule
-	repeat := func(tool, action string) {
+	// setDefault gives a tool a default action, followed by the earlier rules for that tool. Where the default is to
+	// allow, the earlier rules that ask are dropped.
+	setDefault := func(tool, action string) {
 		rules = append(rules, permissionRule{tool: tool, pattern: "*", action: action})
 		for _, rule := range earlier {
 			applies := rule.tool == "*" || (tool != anyMCPTool && matchesAny([]string{rule.tool}, tool))
@@ -169,16 +172,18 @@ func (f openCodeFamily) permissions(b *launchBuilder) string {
 		}
 	}
 	for _, tool := range []string{anyMCPTool, "edit", "bash", "webfetch", "websearch"} {
-		repeat(tool, "ask")
+		setDefault(tool, "ask")
 	}
+	// The default for any MCP tool would override the earlier rules for particular ones, so those are repeated too.
 	for _, rule := range earlier {
-		if strings.Contains(rule.tool, "_") || (rule.tool != "*" && strings.HasSuffix(rule.tool, "*")) {
+		mayNameMCPTool := strings.Contains(rule.tool, "_") || (rule.tool != "*" && strings.HasSuffix(rule.tool, "*"))
+		if mayNameMCPTool {
 			rules = append(rules, rule)
 		}
 	}
 	if b.FullSandbox { // The sandbox already decides what can be reached outside the workspace.
 		rules = slices.DeleteFunc(rules, func(rule permissionRule) bool { return rule.tool == "external_directory" })
-		repeat("external_directory", "allow")
+		setDefault("external_directory", "allow")
 	}
 	// The "task" tool starts a sub-agent. OpenCode drops a sub-agent's requests for permission, and then hangs.
 	denied := b.forbiddenTools([]string{"edit"}, []string{"bash", "webfetch", "websearch"})

@@ -64,7 +64,7 @@ func piPreset() Preset {
 			HarmlessKeys: []string{"defaultModel", "defaultProvider", "defaultThinkingLevel", "theme"},
 		},
 
-		env:              []string{"PI_OFFLINE=1", "PI_TELEMETRY=0"}, // The first stops only its calls to pi.dev.
+		env:              []string{"PI_OFFLINE=1", "PI_TELEMETRY=0"}, // PI_OFFLINE stops only pi's calls to pi.dev.
 		configure:        configurePi,
 		ignoreRepository: func(b *launchBuilder) { wrapPi(b, "--no-approve") },
 		quirks:           quirks{asksByExtension: true, errorsAreText: true},
@@ -74,13 +74,13 @@ func piPreset() Preset {
 // configurePi applies the options of one launch. Every role keeps its shell, with which it calls muster's tools. muster
 // refuses what the role may not do.
 func configurePi(b *launchBuilder) {
-	if b.Untrusted == "" {
+	if b.Untrusted == "" { // Otherwise the preset's ignoreRepository calls wrapPi.
 		wrapPi(b, "--approve")
 	}
 	if b.Home == "" {
 		return
 	}
-	// Otherwise the adapter lists the skills and extensions in the first reply.
+	// Without quietStartup, the adapter lists the skills and extensions in the first reply.
 	const settings = ".pi/agent/settings.json"
 	b.writeFile(b.Home, settings, mergeJSON(b.readSettings(b.homeFile(settings)), `{"quietStartup":true}`))
 	b.rewriteConversationFiles("*/*.jsonl", func(name, text string) (string, string) {

@@ -105,7 +105,7 @@ func configureQwen(b *launchBuilder) {
 		configured := gjson.Get(b.readSettings(b.homeFile(qwenSettings)), "model.name").Str
 		b.checkModelTakesTemperature(cmp.Or(b.Model, b.getenv("OPENAI_MODEL"), configured))
 	}
-	if b.Temperature != nil {
+	if b.Temperature != nil { // The check above may have dropped the temperature.
 		mergeQwenSystemSettings(b, jsonAt(*b.Temperature, "model", "generationConfig", "samplingParams", "temperature"))
 	}
 	if b.Home != "" {
@@ -124,6 +124,7 @@ func mergeQwenSystemSettings(b *launchBuilder, settings string) {
 		path = "/Library/Application Support/QwenCode/settings.json"
 	}
 	path = cmp.Or(b.getenv(settingsVariable), path)
+	// Qwen looks for the machine's defaults beside the settings, so it must be told where the real ones are.
 	defaults := filepath.Join(filepath.Dir(path), "system-defaults.json")
 	b.setenv(defaultsVariable, cmp.Or(b.getenv(defaultsVariable), defaults))
 	b.setenv(settingsVariable, b.writeScratch("qwen-settings.json", mergeJSON(b.readSettings(path), settings)))

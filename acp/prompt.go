@@ -14,6 +14,9 @@ import (
 // defaultCancelGrace is how long an agent has to end a turn that was cancelled.
 const defaultCancelGrace = 5 * time.Second
 
+// cancelAttempts is how often a cancellation is sent during that time.
+const cancelAttempts = 5
+
 // Stop is the reason that an agent gives for ending a turn. No reason proves that the work was done.
 type Stop string
 
@@ -57,14 +60,14 @@ func (c *Conn) Prompt(ctx context.Context, text string, attachments ...Attachmen
 	if ctx.Err() != nil {
 		return Turn{Stop: Cancelled}, nil
 	}
-	if !strings.HasPrefix(text, "/") {
+	if !strings.HasPrefix(text, "/") { // Agents recognise a slash command only at the very start of a prompt.
 		text, c.preface = c.preface+text, ""
 	}
-	turn, abort := context.WithCancelCause(ctx)
+	turnCtx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	c.beginTurn(turn, abort)
-	reply, err := c.sendPrompt(turn, c.contentBlocks(text, attachments))
-	reported := c.endTurn(reply, turn.Err() != nil)
+	c.beginTurn(turnCtx, abort)
+	reply, err := c.sendPrompt(turnCtx, c.contentBlocks(text, attachments))
+	reportedFailure := c.endTurn(reply, turnCtx.Err() != nil)
 
 	result := Turn{Stop: Stop(reply.Get("stopReason").Str)}
 	switch {
@@ -72,12 +75,12 @@ func (c *Conn) Prompt(ctx context.Context, text string, attachments ...Attachmen
 		return result, err
 	case ctx.Err() != nil:
 		return Turn{Stop: Cancelled}, nil
-	case turn.Err() != nil:
-		return result, context.Cause(turn)
+	case turnCtx.Err() != nil: // muster aborted the turn, because the agent's model calls were failing.
+		return result, context.Cause(turnCtx)
 	case err != nil:
 		return result, err
 	}
-	return result, reported
+	return result, reportedFailure
 }
 
 func (c *Conn) beginTurn(ctx context.Context, abort func(error)) {
@@ -98,7 +101,7 @@ func (c *Conn) endTurn(reply gjson.Result, cancelled bool) error {
 	r := &c.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.meter.counted { // Otherwise the tokens were already counted for each model call.
+	if !r.meter.counted { // Some agents have reported their tokens already, after each model call.
 		r.readTokens(reply.Get("usage"))
 	}
 	stop := Stop(reply.Get("stopReason").Str)
@@ -149,7 +152,7 @@ func (c *Conn) cancelTurn(replied <-chan struct{}) {
 		select {
 		case <-replied:
 			return
-		case <-time.After(c.cancelGrace / 5):
+		case <-time.After(c.cancelGrace / cancelAttempts):
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// quotaNotification is the method with which Claude and Codex report a [Quota]. It is not part of ACP.
 const quotaNotification = "quota/status_update"
 
 // Quota is how much of the account's plan is used. It replaces the one before, and may arrive outside a turn.

@@ -185,7 +185,7 @@ func (r *reader) readUpdate(update gjson.Result) {
 func (r *reader) readVendorNotification(method string, params gjson.Result) {
 	switch {
 	case method == claudeMessage && r.replaying:
-		r.readCost(params.Get("message.total_cost_usd"))
+		r.readCost(params.Get("message.total_cost_usd")) // This is the answer to [Conn.probeCost].
 	case method == claudeMessage:
 		r.readClaudeRetry(params.Get("message"))
 	case method == quotaNotification:

@@ -9,8 +9,8 @@ import (
 // watching, they are all read together on one shared tick.
 const (
 	tick        = 100 * time.Millisecond
-	rateWindow  = 5 * tick
-	bulkPerTick = 8 << 10 // With more bytes than this, the smallest pipe might fill up between ticks.
+	rateWindow  = 5 * tick // An agent's rate of writing is measured over this long.
+	bulkPerTick = 8 << 10  // With more bytes than this, the smallest pipe might fill up between ticks.
 
 	readSize  = 16 << 10
 	drainSize = 1 << 20 // A pipe can hold no more than this.
@@ -122,7 +122,9 @@ func (w *writeRate) addRead(bytes int, now time.Time) bool {
 	}
 	defer w.restart(now)
 	ticks := int(elapsed / tick)
-	return w.reads > ticks+ticks/2 && w.bytes/ticks < bulkPerTick
+	savesWakeUps := w.reads > ticks+ticks/2
+	fitsInPipe := w.bytes/ticks < bulkPerTick
+	return savesWakeUps && fitsInPipe
 }
 
 var ticker struct {

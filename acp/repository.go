@@ -23,7 +23,7 @@ var privilegedKey = lazy.Regexp(
 	`(?i)(\b(hooks|mcp[-_]?servers|allowed[-_]?tools|permission(Mode)?|approvalMode)["']?|\\[ux]\w+")\s*:`,
 )
 
-// hasPrivilegedHeader reports whether the YAML header of a skill, a command or a sub-agent has such a key.
+// hasPrivilegedHeader reports whether the YAML header of a skill, a command or a sub-agent has a [privilegedKey].
 func hasPrivilegedHeader(markdown string) bool {
 	rest, hasHeader := strings.CutPrefix(strings.TrimLeft(markdown, "\uFEFF \t\r\n"), "---")
 	header, _, _ := strings.Cut(rest, "\n---\n")
@@ -112,7 +112,7 @@ func (f *limitedFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	return fs.ReadDir(f.FS, name)
 }
 
-// Includes reports whether the agent reads the file.
+// Includes reports whether the file is one that the agent may read as settings.
 func (r Repository) Includes(file SettingsFile) bool {
 	return slices.ContainsFunc(r.settingsGlobs(), func(glob string) bool {
 		return glob == file.Path || doublestar.MatchUnvalidated(glob, file.Path)

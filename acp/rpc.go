@@ -23,8 +23,8 @@ const (
 //
 // The SDK's connection is not used, because it closes on a burst of notifications or on a line of 10 MiB.
 type rpc struct {
-	ctx   context.Context // ctx ends with the connection, and its cause says why.
-	end   func(cause error)
+	ctx   context.Context   // ctx ends with the connection, and its cause says why.
+	end   func(cause error) // end ends the connection. Only the first cause counts.
 	write func(line []byte) // write blocks for as long as the agent does not read.
 
 	mu     sync.Mutex

@@ -63,10 +63,13 @@ func (c *Conn) mcpServers(servers []Server, paths pathMap) (forms []sdk.McpServe
 func (s Server) program(dir string, env []string) (string, error) {
 	env = slices.Concat(env, pairs(s.Env, func(k, v string) string { return k + "=" + v }))
 	path, err := interp.LookPathDir(dir, expand.ListEnviron(env...), s.Command[0])
+	if err != nil {
+		return "", err
+	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	return path, err
+	return path, nil
 }
 
 // pairs turns a map into a sorted list. The list is never nil, because agents refuse null in place of a list.

@@ -65,9 +65,11 @@ func (c *Conn) loadOrCreate(ctx context.Context, setup Setup) (Session, gjson.Re
 		reply, err := c.rpc.call(ctx, sdk.AgentMethodSessionLoad, sdk.LoadSessionRequest{
 			SessionId: sdk.SessionId(setup.Previous), Cwd: cwd, McpServers: servers, Meta: c.launch.meta,
 		})
-		// The conversation is given up only if the agent refuses it for a reason that is not temporary.
-		refused, ok := errors.AsType[*failure.Error](err)
-		if !ok || refused.Class != nil {
+		// The conversation is given up only if the agent refuses it for a reason that is not temporary. A failure of a
+		// known class, such as a usage limit, is temporary.
+		refusal, refused := errors.AsType[*failure.Error](err)
+		cannotBeLoaded := refused && refusal.Class == nil
+		if !cannotBeLoaded {
 			return Session{ID: setup.Previous, Loaded: true, Notices: notices}, reply, err
 		}
 		notices = append(notices, "the earlier conversation could not be loaded: "+err.Error())

@@ -22,7 +22,7 @@ const maxPolledMessages = 10
 type steeringMessage struct {
 	Content     []sdk.ContentBlock `json:"content"`
 	DisplayText string             `json:"displayText"`
-	taken       chan struct{}
+	taken       chan struct{}      // taken is closed when the message is handed to Qwen.
 }
 
 type steeringMessages struct {
@@ -53,6 +53,7 @@ func (c *Conn) Steer(ctx context.Context, text string, attachments ...Attachment
 	return outcome == "injected" || outcome == "startedNewTurn", err
 }
 
+// awaitSteeringPoll queues a message until Qwen takes it. If the turn or ctx ends first, the message is withdrawn.
 func (c *Conn) awaitSteeringPoll(ctx context.Context, turn *openTurn, message *steeringMessage) (taken bool) {
 	message.taken = make(chan struct{})
 	c.reader.mu.Lock()
@@ -66,7 +67,7 @@ func (c *Conn) awaitSteeringPoll(ctx context.Context, turn *openTurn, message *s
 	c.reader.mu.Lock()
 	defer c.reader.mu.Unlock()
 	i := slices.Index(turn.steering, message)
-	if i < 0 {
+	if i < 0 { // Only a poll can have removed the message from the queue.
 		return true
 	}
 	turn.steering = slices.Delete(turn.steering, i, i+1)

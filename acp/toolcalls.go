@@ -19,15 +19,17 @@ const (
 // toolCallState is a tool call as the agent has described it so far.
 type toolCallState struct {
 	id, title, kind, name string
-	firstTitle            string // firstTitle is set only if the update with the first title gave the kind "other".
-	status                Status
-	input, output         gjson.Result
-	locations             gjson.Result
-	diffs                 []Diff
-	text                  string
-	streamed              strings.Builder // streamed collects a command's output, if the agent sends that in pieces.
-	meta                  string          // meta collects the fields of each update's _meta that identify an MCP call.
-	size                  int             // size is that of the largest update, and estimates the call's memory.
+	// firstTitle is the title in the call's first update, if that gave the kind "other". For some agents, only this
+	// title names the MCP tool that is called.
+	firstTitle    string
+	status        Status
+	input, output gjson.Result
+	locations     gjson.Result
+	diffs         []Diff
+	text          string          // text is the text in the call's latest content.
+	streamed      strings.Builder // streamed collects a command's output, if the agent sends that in pieces.
+	meta          string          // meta collects the fields of each update's _meta that identify an MCP call.
+	size          int             // size is that of the largest update, and estimates the call's memory.
 }
 
 func (c *toolCallState) isOpen() bool { return c.status == Pending || c.status == InProgress }
@@ -36,7 +38,7 @@ func (c *toolCallState) isOpen() bool { return c.status == Pending || c.status =
 type toolCalls struct {
 	open    []*toolCallState
 	ended   []*toolCallState
-	anyOpen atomic.Bool // It can be read without the reader's lock.
+	anyOpen atomic.Bool // anyOpen says that open is not empty. It can be read without the reader's lock.
 }
 
 func (t *toolCalls) reset() {
@@ -129,6 +131,7 @@ func (c *toolCallState) apply(update gjson.Result) {
 		case "content":
 			c.setContent(value)
 		case "_meta":
+			// This gjson path makes an object of the fields by which [reader.mcpTool] recognises an MCP call.
 			const mcpFields = `{gemini-cli,is_mcp_tool_call,toolName,"claude":claudeCode.toolName}`
 			c.meta = mergeJSON(c.meta, value.Get(mcpFields).Raw)
 			c.addStreamed(firstString(value, "terminal_output_delta.data", "terminal_output.data"))

@@ -18,7 +18,7 @@ const maxRetries = 4
 
 // failureWatch collects the signs of a failure that the reply to a prompt will not show.
 type failureWatch struct {
-	lastChunk   string
+	lastChunk   string      // lastChunk is the last piece of a message or a thought, unless a tool call has followed it.
 	logLine     string      // logLine holds an unfinished line of the agent's log.
 	lastMessage []byte      // lastMessage holds the start of what the agent has said since its last tool call.
 	failed      bool        // The agent marked the turn as failed, and lastChunk says why.
@@ -44,16 +44,16 @@ func (w *failureWatch) sawToolCall() {
 // sawRetry notes that the agent is about to repeat a model call, and ends the turn if that is pointless.
 func (w *failureWatch) sawRetry(cause *failure.Error) {
 	w.retries++
-	patience := maxRetries
+	allowedRetries := maxRetries
 	switch {
 	case errors.Is(cause, failure.ErrUsageLimit):
-		patience = 0
+		allowedRetries = 0
 	case errors.Is(cause, failure.ErrLoggedOut), errors.Is(cause, failure.ErrOutOfCredit):
-		patience = 1 // A new token may cure the first refusal.
+		allowedRetries = 1 // A new token may cure the first refusal.
 	default:
-		cause.Class = failure.ErrBusy // An agent retries only what it expects to pass.
+		cause.Class = failure.ErrBusy // An agent retries only a failure that it takes to be temporary.
 	}
-	if w.retries > patience && w.abort != nil {
+	if w.retries > allowedRetries && w.abort != nil {
 		w.abort(cause)
 	}
 }
@@ -86,6 +86,7 @@ func (r *reader) readCodexStatus(status gjson.Result) {
 	}
 }
 
+// claudeMessage is the notification in which Claude's adapter passes on one of Claude's own messages.
 const claudeMessage = "_claude/sdkMessage"
 
 // readClaudeRetry reads Claude's announcement that it will repeat a model call.

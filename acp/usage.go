@@ -66,18 +66,20 @@ func (r *reader) readTokens(usage gjson.Result) {
 func tokensOf(usage gjson.Result, quirks quirks) Tokens {
 	count := func(name string) int64 { return max(usage.Get(name).Int(), 0) }
 	t := Tokens{Input: count("inputTokens"), Cached: count("cachedReadTokens"), Output: count("outputTokens")}
-	total, written, reasoning := count("totalTokens"), count("cachedWriteTokens"), count("thoughtTokens")
-	plain := t.Input + t.Output
-	cachedIsInInput := total == plain || total == plain+reasoning
-	reasoningIsApart := total == plain+reasoning || total == plain+reasoning+t.Cached+written
-	// Gemini leaves its reasoning out of both the output and the total. Its total is then just input and output.
-	if reasoningIsApart || (total == plain && (quirks.omitsReasoning || reasoning > t.Output)) {
+	total, cacheWrites, reasoning := count("totalTokens"), count("cachedWriteTokens"), count("thoughtTokens")
+	inputAndOutput := t.Input + t.Output
+	cachedIsInInput := total == inputAndOutput || total == inputAndOutput+reasoning
+	reasoningIsApart := total == inputAndOutput+reasoning || total == inputAndOutput+reasoning+t.Cached+cacheWrites
+	// Gemini leaves its reasoning out of both the output and the total. Another agent must have done the same if its
+	// reasoning is larger than its output.
+	reasoningIsOmitted := total == inputAndOutput && (quirks.omitsReasoning || reasoning > t.Output)
+	if reasoningIsApart || reasoningIsOmitted {
 		t.Output += reasoning
 	}
 	if cachedIsInInput {
 		t.Input = max(t.Input-t.Cached, 0)
 	} else {
-		t.Input += written
+		t.Input += cacheWrites
 	}
 	return t
 }

@@ -58,7 +58,7 @@ func FromReply(code int, message string, data []byte, now time.Time) *Error {
 		e.RetryAt = resetInText(evidence, now)
 	}
 	e.Class = classify(code, fields.Get("errorKind").Str, evidence)
-	if !e.RetryAt.IsZero() && code != codeQuotaExceeded {
+	if !e.RetryAt.IsZero() && code != codeQuotaExceeded { // This code means a usage limit, however short the wait.
 		e.SetRetryDelay(e.RetryAt.Sub(now), now)
 	}
 	return e
@@ -96,7 +96,8 @@ func FromLastMessage(message string, now time.Time) *Error {
 	return nil
 }
 
-// fullMessage adds the cause that several agents keep in the data, behind a message of just "Internal error".
+// fullMessage adds the error's cause to its message. Several agents say just "Internal error" in the message, and keep
+// the cause in the data.
 func fullMessage(message string, data gjson.Result) string {
 	for _, path := range []string{"details", "message", "error", "error.message", "@this"} {
 		cause := data.Get(path).Str
@@ -131,6 +132,7 @@ var classOfKind = map[string]error{
 	"incomplete_tool_call":   nil,
 }
 
+// classify returns the class of a failure, or nil if it has none. kind is Claude's errorKind, and may be empty.
 func classify(code int, kind, text string) error {
 	if code == codeQuotaExceeded {
 		return ErrUsageLimit

@@ -26,6 +26,7 @@ const (
 	// retryWord is the word that comes before a time in a provider's text.
 	retryWord = `(?:resets?|retry|try again|available again)`
 
+	// durationPart matches an amount and a unit, such as "3h" or "2.5 seconds", with a group for each.
 	durationPart = `(\d+(?:\.\d+)?) ?(milliseconds?|ms|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s)`
 )
 
@@ -48,6 +49,7 @@ var (
 	atUnixTime = anyOf(`limit reached\|(?P<seconds>\d{10})`)
 )
 
+// zoneOffset matches a zone that is given by its offset, such as "+0800", "UTC-5" or "Z".
 const zoneOffset = `(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|UTC|GMT|Z\b`
 
 // resetInText reads the time at which a limit resets from a provider's text. It is zero if the text names none.
@@ -91,8 +93,9 @@ func parseDuration(text string) (total time.Duration) {
 	units := map[byte]time.Duration{'d': 24 * time.Hour, 'h': time.Hour, 'm': time.Minute, 's': time.Second}
 	for _, part := range onePart().FindAllStringSubmatch(strings.ToLower(text), -1) {
 		amount, _ := strconv.ParseFloat(part[1], 64) // The pattern matches only numbers.
-		unit := units[part[2][0]]
-		if part[2] == "ms" || strings.HasPrefix(part[2], "milli") {
+		unitName := part[2]
+		unit := units[unitName[0]]
+		if unitName == "ms" || strings.HasPrefix(unitName, "milli") {
 			unit = time.Millisecond
 		}
 		total += time.Duration(amount * float64(unit))
@@ -155,10 +158,10 @@ func parseZone(text string, local *time.Location) *time.Location {
 		zone, _ := time.LoadLocation(text) // An unknown name gives nil.
 		return zone
 	}
-	offset := strings.TrimLeft(strings.ToUpper(text), "UTCGMZ")
+	offset := strings.TrimLeft(strings.ToUpper(text), "UTCGMZ") // This drops the letters of UTC, GMT or Z.
 	digits := strings.ReplaceAll(strings.TrimLeft(offset, "+-"), ":", "")
 	hours, minutes := number(digits), 0
-	if len(digits) > 2 {
+	if len(digits) > 2 { // The last two digits are minutes, as in 0530.
 		hours, minutes = hours/100, hours%100
 	}
 	seconds := hours*3600 + minutes*60

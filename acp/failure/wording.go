@@ -9,7 +9,7 @@ import (
 // pattern is a regular expression that is compiled when it is first needed. Most processes never see a failure.
 type pattern lazy.Pattern
 
-// anyOf matches any of the alternatives, in either case.
+// anyOf matches any of the alternatives, in upper or lower case.
 func anyOf(alternatives ...string) pattern {
 	return pattern(lazy.Regexp(`(?i)` + strings.Join(alternatives, "|")))
 }
@@ -29,6 +29,7 @@ var (
 	// Claude's message for a burst limit says that it is not a usage limit. Those words must not be read as one.
 	notUsageLimit = anyOf(`not your usage limit`)
 
+	// In these patterns, "you.{1,3}ve" allows for the different ways in which an apostrophe is written.
 	usageLimitWording = anyOf(
 		`(usage|spend(ing)?|session|weekly|daily|monthly|5-hour).?(limit|cap)`,
 		`you.{1,3}ve (hit|reached) your`,

@@ -14,8 +14,10 @@ import (
 	"github.com/muster/muster/acp"
 )
 
+// denied is the output, and the ${result}, of a call for which permission was refused.
 const denied = "denied"
 
+// path returns the absolute path of a file that a step names.
 func (t *turn) path(name string) string {
 	if filepath.IsAbs(name) {
 		return name

@@ -70,12 +70,12 @@ type session struct {
 	dir   string
 	model string
 	tools *mcp.ClientSession // tools is nil if no server is named muster.
-	usd   float64
+	usd   float64            // usd is the session's total cost so far.
 }
 
 func (a *agent) handle(ctx context.Context, method string, params json.RawMessage) (any, *sdk.RequestError) {
 	if method == sdk.AgentMethodSessionPrompt {
-		return with(ctx, params, a.prompt)
+		return callWithParams(ctx, params, a.prompt) // A turn must not hold the lock, or it could not be cancelled.
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -90,11 +90,11 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 			},
 		}, nil
 	case sdk.AgentMethodSessionNew:
-		return with(ctx, params, a.create)
+		return callWithParams(ctx, params, a.newSession)
 	case sdk.AgentMethodSessionLoad:
-		return with(ctx, params, a.load)
+		return callWithParams(ctx, params, a.load)
 	case sdk.AgentMethodSessionSetConfigOption:
-		return with(ctx, params, a.choose)
+		return callWithParams(ctx, params, a.chooseModel)
 	case sdk.AgentMethodSessionCancel:
 		if a.cancel != nil {
 			a.cancel()
@@ -104,8 +104,8 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 	return nil, sdk.NewMethodNotFound(method)
 }
 
-// with decodes the parameters of a method, and calls it.
-func with[P, R any](
+// callWithParams decodes the parameters of a method, and calls it.
+func callWithParams[P, R any](
 	ctx context.Context,
 	params json.RawMessage,
 	method func(context.Context, P) (R, error),
@@ -121,7 +121,7 @@ func with[P, R any](
 	return result, nil
 }
 
-func (a *agent) create(ctx context.Context, p sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
+func (a *agent) newSession(ctx context.Context, p sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
 	id := sdk.SessionId(rand.Text())
 	loaded, err := a.load(ctx, sdk.LoadSessionRequest{SessionId: id, Cwd: p.Cwd, McpServers: p.McpServers})
 	return sdk.NewSessionResponse{SessionId: id, ConfigOptions: loaded.ConfigOptions}, err
@@ -149,7 +149,7 @@ func (a *agent) offerCommands() {
 	}
 }
 
-func (a *agent) choose(
+func (a *agent) chooseModel(
 	_ context.Context,
 	p sdk.SetSessionConfigOptionValueId,
 ) (sdk.SetSessionConfigOptionResponse, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/acp"
 )
 
+// awaitEvery is how often a step looks for the file that it awaits.
 const awaitEvery = 20 * time.Millisecond
 
 func (t *turn) do(ctx context.Context, s Step) error {
@@ -91,13 +92,16 @@ func (t *turn) report(u *Usage) {
 // flood sends many chunks at full speed. It encodes the lines itself, since the SDK makes them more slowly than muster
 // reads them.
 func (t *turn) flood(ctx context.Context, count int) error {
+	const bytesPerWrite = 64 << 10
 	id, err := json.Marshal(t.id)
 	head := `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":` + string(id) +
 		`,"update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"chunk `
 	var lines []byte
 	for n := 0; n < count && err == nil; n++ {
-		lines = append(strconv.AppendInt(append(lines, head...), int64(n), 10), `\n"}}}}`+"\n"...)
-		if len(lines) >= 64<<10 || n == count-1 {
+		lines = append(lines, head...)
+		lines = strconv.AppendInt(lines, int64(n), 10)
+		lines = append(lines, `\n"}}}}`+"\n"...)
+		if len(lines) >= bytesPerWrite || n == count-1 {
 			_, err = t.agent.out.Write(lines)
 			lines, err = lines[:0], cmp.Or(err, ctx.Err())
 		}

@@ -23,10 +23,10 @@ func connectTools(ctx context.Context, servers []sdk.McpServer) (*mcp.ClientSess
 		return nil, nil
 	}
 	tools, err := mcp.NewClient(&mcp.Implementation{Name: "scripted", Version: "1"}, nil).Connect(ctx, transport, nil)
-	if err == nil {
-		_, err = tools.ListTools(ctx, nil)
-	}
 	if err != nil {
+		return tools, fmt.Errorf("reach muster's tools: %w", err)
+	}
+	if _, err := tools.ListTools(ctx, nil); err != nil {
 		return tools, fmt.Errorf("reach muster's tools: %w", err)
 	}
 	return tools, nil
@@ -82,6 +82,7 @@ func (t *turn) call(ctx context.Context, c *Call) error {
 	return nil
 }
 
+// outcome returns the text of a tool's result or error, and reports whether the call succeeded.
 func outcome(result *mcp.CallToolResult, err error) (text string, accepted bool) {
 	if err != nil {
 		return err.Error(), false

@@ -13,6 +13,7 @@ import (
 )
 
 var (
+	// lastLine matches the line with which muster ends a prompt. Its groups become placeholders of the same names.
 	lastLine = regexp.MustCompile(
 		`(?:\A|\n)muster: role=(?P<role>\S+) task=(?P<task>\S+) attempt=(?P<attempt>\d+) reason=(?P<reason>\S+)\s*\z`,
 	)
@@ -38,7 +39,7 @@ func (a *agent) prompt(ctx context.Context, p sdk.PromptRequest) (sdk.PromptResp
 	if t.session == nil {
 		return sdk.PromptResponse{}, errors.New("no session is open")
 	}
-	t.read(p.Prompt)
+	t.setVars(p.Prompt)
 	err := t.play(ctx)
 	if exit, ok := errors.AsType[Exit](err); ok {
 		a.stop(exit)
@@ -50,7 +51,8 @@ func (a *agent) prompt(ctx context.Context, p sdk.PromptRequest) (sdk.PromptResp
 	return sdk.PromptResponse{StopReason: sdk.StopReasonEndTurn, Usage: t.usage}, err
 }
 
-func (t *turn) read(prompt []sdk.ContentBlock) {
+// setVars sets the values of the placeholders from a prompt.
+func (t *turn) setVars(prompt []sdk.ContentBlock) {
 	var texts []string
 	for _, block := range prompt {
 		if block.Text != nil {
@@ -76,10 +78,10 @@ func (t *turn) play(ctx context.Context) error {
 	}
 	for _, step := range t.agent.script.Rules[i].Steps {
 		step, err := t.fill(step)
-		if err == nil {
-			err = t.do(ctx, step)
-		}
 		if err != nil {
+			return err
+		}
+		if err := t.do(ctx, step); err != nil {
 			return err
 		}
 	}
@@ -94,12 +96,13 @@ func (t *turn) fill(step Step) (filled Step, err error) {
 		return filled, err
 	}
 	err = json.Unmarshal(placeholder.ReplaceAllFunc(text, func(p []byte) []byte {
-		value, ok := t.vars[string(p[2:len(p)-1])]
+		name := string(p[len("${") : len(p)-len("}")])
+		value, ok := t.vars[name]
 		if !ok {
 			return p
 		}
 		quoted, _ := json.Marshal(value) // Encoding a string cannot fail.
-		return quoted[1 : len(quoted)-1]
+		return quoted[1 : len(quoted)-1] // The placeholder is inside a JSON string already.
 	}), &filled)
 	return filled, err
 }

@@ -5,6 +5,7 @@ import "fmt"
 // MCP returns a step that calls a tool of an MCP server, in whichever way the
 // agent offers it. args is a JSON object.
 func MCP(server, tool, args string) Step {
+	// Each agent has its own form of an MCP tool's name. The last call is for an agent that has one tool for them all.
 	name := server + "__" + tool
 	return Step{Calls: []Call{
 		{server + "_" + tool, args},

@@ -14,7 +14,7 @@ func parseGemini(urlPath string, body gjson.Result) Request {
 	r := newRequest(config)
 	model, method, _ := strings.Cut(path.Base(urlPath), ":")
 	r.Model, r.stream, r.system = model, method == "streamGenerateContent", text(body.Get("systemInstruction.parts"))
-	r.schema = config.Get("[responseJsonSchema,responseSchema].0")
+	r.schema = config.Get("[responseJsonSchema,responseSchema].0") // In gjson, [a,b].0 is a if that exists, or else b.
 	r.addTools(body.Get("tools.#.functionDeclarations.#.name|@flatten"))
 	for _, c := range body.Get("contents").Array() {
 		for _, part := range c.Get("parts").Array() {

@@ -47,10 +47,11 @@ func (m *Model) Exchanges() []Exchange {
 
 // dialect translates one vendor's API.
 type dialect struct {
-	suffix string
+	suffix string // suffix is how the paths of the API's requests end.
 	parse  func(path string, body gjson.Result) Request
 	write  func(http.ResponseWriter, Request, Reply)
 
+	// writeUsedUp sends the vendor's form of the fault [UsedUpPlan].
 	writeUsedUp func(w http.ResponseWriter, reset time.Time)
 }
 

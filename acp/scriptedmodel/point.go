@@ -48,6 +48,8 @@ func Point(preset, home, url string) (env []string, err error) {
 	return strings.Fields(fill(agent.env)), nil
 }
 
+// agents has each preset's variables, separated by white space, and the path and text of its settings file if it needs
+// one. Point fills in <url> and <key>.
 var agents = map[string]struct{ env, file, settings string }{
 	"claude": {env: `ANTHROPIC_API_KEY=<key> ANTHROPIC_BASE_URL=<url> CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
 		DISABLE_TELEMETRY=1 DISABLE_ERROR_REPORTING=1 DISABLE_AUTOUPDATER=1

@@ -25,14 +25,14 @@ type Request struct {
 // Message is a piece of user text or a tool's result.
 type Message struct {
 	Text   string
-	Result bool
+	Result bool // The text is a tool's result.
 }
 
 // Tool is a tool on offer. Only OpenAI's responses API has namespaces.
 type Tool struct {
 	Name      string
 	Namespace string
-	kind      string
+	kind      string // kind is the tool's type in the responses API. It is empty for the other APIs.
 }
 
 // Tool returns the tool of that name or, failing that, one whose name ends with

@@ -47,13 +47,14 @@ type Reply struct {
 	hang   bool
 }
 
-const lastWord = "Done."
+// finalText ends the turn when a rule has no more steps, or when no rule matches.
+const finalText = "Done."
 
 func answer(rules []Rule, req Request) Reply {
 	if len(req.Tools) == 0 || req.schema.Exists() {
-		return aside(req)
+		return answerSideRequest(req)
 	}
-	var results []string
+	var results []string // These are the tool results that follow m, newest first.
 	for _, m := range slices.Backward(req.Messages) {
 		if m.Result {
 			results = append(results, m.Text)
@@ -64,7 +65,7 @@ func answer(rules []Rule, req Request) Reply {
 			continue
 		}
 		if len(results) >= len(rules[i].Steps) {
-			return Reply{Scripted: true, Text: lastWord}
+			return Reply{Scripted: true, Text: finalText}
 		}
 		step, groups := rules[i].Steps[len(results)], map[string]string{}
 		if len(results) > 0 && step.Capture != nil {
@@ -73,17 +74,18 @@ func answer(rules []Rule, req Request) Reply {
 		capture(groups, rules[i].Match, m.Text)
 		return step.play(req, groups)
 	}
-	return Reply{Text: lastWord}
+	return Reply{Text: finalText}
 }
 
-// aside answers the requests that agents make outside the conversation, such as for a title, a choice of model or a
-// verdict on safety. It gives the smallest value that fits the request's schema, which usually lets the agent go on.
-func aside(req Request) Reply {
+// answerSideRequest answers a request that an agent makes outside the conversation, such as for a title, a choice of
+// model or a verdict on safety. It gives the smallest value that fits the request's schema, which usually lets the
+// agent go on.
+func answerSideRequest(req Request) Reply {
 	switch {
 	case req.forced:
-		return Reply{Tool: &req.Tools[0], Args: encode(least(req.schema))}
+		return Reply{Tool: &req.Tools[0], Args: encode(smallestValue(req.schema))}
 	case req.schema.Exists():
-		return Reply{Text: string(encode(least(req.schema)))}
+		return Reply{Text: string(encode(smallestValue(req.schema)))}
 	}
 	return Reply{Text: "ok"}
 }
@@ -112,6 +114,7 @@ func capture(groups map[string]string, re *regexp.Regexp, text string) {
 
 var placeholder = regexp.MustCompile(`\$\{\w+\}`)
 
+// expand replaces each ${NAME} in text with that group. If inJSON is set, the group is escaped for a JSON string.
 func expand(text string, groups map[string]string, inJSON bool) string {
 	return placeholder.ReplaceAllStringFunc(text, func(p string) string {
 		value, ok := groups[p[2:len(p)-1]]
@@ -126,8 +129,8 @@ func expand(text string, groups map[string]string, inJSON bool) string {
 	})
 }
 
-// least builds a small value that satisfies a simple JSON schema.
-func least(schema gjson.Result) any {
+// smallestValue builds a small value that satisfies a simple JSON schema.
+func smallestValue(schema gjson.Result) any {
 	if first := schema.Get("enum.0"); first.Exists() {
 		return first.Value()
 	}
@@ -135,7 +138,7 @@ func least(schema gjson.Result) any {
 	case "object":
 		out := obj{}
 		for name, property := range schema.Get("properties").ForEach {
-			out[name.Str] = least(property)
+			out[name.Str] = smallestValue(property)
 		}
 		return out
 	case "array":
