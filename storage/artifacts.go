@@ -23,6 +23,7 @@ type Artifacts struct {
 	renaming sync.Mutex // renaming keeps Prune from removing a file that Put has just renewed.
 }
 
+// incoming returns the folder in which artifacts are written before they are renamed into place.
 func (a *Artifacts) incoming() string { return filepath.Join(a.dir, "incoming") }
 
 // Put stores all of r and syncs it, or else stores nothing. If r has more than limit bytes, it fails with ErrTooLarge.
@@ -45,6 +46,7 @@ func (a *Artifacts) put(r io.Reader, limit int64) (id string, size int64, err er
 	defer os.Remove(temp.Name())
 	defer temp.Close()
 	hash := sha256.New()
+	// One byte more than the limit shows that r is too large. max guards against an overflow.
 	size, err = io.Copy(io.MultiWriter(temp, hash), io.LimitReader(r, max(limit, limit+1)))
 	if err != nil {
 		return "", 0, err

@@ -75,10 +75,11 @@ func (s *Store) write(batches []Batch, ended func(trace string) bool) error {
 		}
 		return nil
 	})
-	if err == nil {
-		s.markFlushed(flushes)
+	if err != nil {
+		return err
 	}
-	return err
+	s.markFlushed(flushes)
+	return nil
 }
 
 func (b Batch) apply(tx *bolt.Tx) error {
@@ -122,12 +123,12 @@ func addRun(tx *bolt.Tx, run *bolt.Bucket, trace string) error {
 	if err := run.Put(orderKey, keyOf(order)); err != nil {
 		return err
 	}
-	runs.FillPercent = 1
+	runs.FillPercent = 1 // Keys are only added at the end, so pages need no spare room.
 	return runs.Put(keyOf(order), []byte(trace))
 }
 
 func appendEvents(b *bolt.Bucket, events []Event) error {
-	b.FillPercent = 1
+	b.FillPercent = 1 // Keys are only added at the end, so pages need no spare room.
 	for _, e := range events {
 		next, err := b.NextSequence()
 		if err != nil {

@@ -35,8 +35,8 @@ type file struct {
 	beginning  sync.Mutex
 	beginPanic atomic.Pointer[error]
 
-	unsafeToWrite error
-	trimDue       atomic.Bool
+	unsafeToWrite error       // unsafeToWrite says why all further writes are refused. It is usually nil.
+	trimDue       atomic.Bool // trimDue is set while the timer of trimSoon is running.
 }
 
 func (f *file) view(read func(*bolt.Tx) error) error {
@@ -54,9 +54,9 @@ func (f *file) update(change func(*bolt.Tx) error) error {
 		return err
 	}
 	f.trimSoon()
-	id := 0
+	txID := 0
 	err := f.transact(true, func(tx *bolt.Tx) error {
-		id = tx.ID()
+		txID = tx.ID()
 		if err := change(tx); err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ func (f *file) update(change func(*bolt.Tx) error) error {
 	})
 	if errors.Is(err, ErrDamaged) {
 		f.unsafeToWrite = err
-	} else if err != nil && f.tookEffect(id) {
+	} else if err != nil && f.tookEffect(txID) {
 		f.unsafeToWrite = fmt.Errorf("the disk did not confirm a write, so restart muster: %w", err)
 		err = f.unsafeToWrite
 	}
@@ -85,14 +85,15 @@ func (f *file) begin(writable bool) (tx *bolt.Tx, err error) {
 }
 
 // tookEffect reports whether a transaction's changes are visible. They are if only its last sync failed.
-func (f *file) tookEffect(id int) (shown bool) {
+func (f *file) tookEffect(txID int) (visible bool) {
 	_ = f.view(func(tx *bolt.Tx) error {
-		shown = tx.ID() == id
+		visible = tx.ID() == txID
 		return nil
 	})
-	return shown
+	return visible
 }
 
+// writable returns nil if the file may be written, and otherwise the reason why not.
 func (f *file) writable() error {
 	if f.db == nil {
 		return ErrClosed
@@ -116,7 +117,8 @@ func (f *file) compact() error {
 	if err := f.writable(); err != nil {
 		return err
 	}
-	if err := f.view(func(*bolt.Tx) error { return nil }); err != nil { // bolt.Compact bypasses begin.
+	// bolt.Compact begins its own transaction, without the guards of f.begin. An empty one tests that this is safe.
+	if err := f.view(func(*bolt.Tx) error { return nil }); err != nil {
 		return err
 	}
 	old := f.db

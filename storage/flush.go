@@ -25,8 +25,8 @@ var (
 // A flush is the output of one trace that goes into a transaction.
 type flush struct {
 	trace    string
-	seal     bool
-	buffered int
+	seal     bool     // The output goes into chunks, and not into the journal.
+	buffered int      // buffered is the memory used by the part of this output that is not on disk yet.
 	streams  []stream // These are copies, because appends continue during the transaction.
 }
 
@@ -61,16 +61,17 @@ func (s *Store) flush() {
 	s.scheduleFlush(retryDelay)
 }
 
+// pickOutput returns a flush for each trace that has output to store or to seal.
 func (s *Store) pickOutput(ended func(trace string) bool) []flush {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var flushes []flush
 	for trace, o := range s.outputs {
-		last := o.memory > 0 && ended(trace)
-		if o.buffered == 0 && !last {
+		isFinal := o.memory > 0 && ended(trace)
+		if o.buffered == 0 && !isFinal {
 			continue
 		}
-		f := flush{trace: trace, buffered: o.buffered, seal: last || o.memory >= sealSize || o.records >= sealRecords}
+		f := flush{trace: trace, buffered: o.buffered, seal: isFinal || o.memory >= sealSize || o.records >= sealRecords}
 		f.streams = make([]stream, 0, len(o.unsealed))
 		for _, st := range o.unsealed {
 			if f.seal || st.journaled < len(st.tail.ends) {
@@ -102,6 +103,7 @@ func (f flush) apply(tx *bolt.Tx) error {
 	return run.DeleteBucket(journalBucket)
 }
 
+// record adds the appends that are not on disk yet to the journal, as one record.
 func (f flush) record(journal *bolt.Bucket) error {
 	record := fields{make([]byte, 0, f.buffered)}
 	for _, st := range f.streams {

@@ -79,6 +79,8 @@ func (s *Store) Watched(trace, name string) bool {
 	return f != nil && f.watching > 0
 }
 
+// follow returns the stream's followers, and creates the entry if there is none. The caller holds s.mu, and counts
+// itself.
 func (s *Store) follow(key streamKey) *followers {
 	if s.followers[key] == nil {
 		s.followers[key] = &followers{}
@@ -86,6 +88,7 @@ func (s *Store) follow(key streamKey) *followers {
 	return s.followers[key]
 }
 
+// unfollow deletes the stream's entry if nobody is counted in it any more. The caller holds s.mu.
 func (s *Store) unfollow(key streamKey, f *followers) {
 	if f.watching+f.waiting == 0 {
 		delete(s.followers, key)

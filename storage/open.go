@@ -120,10 +120,11 @@ func initialize(tx *bolt.Tx) error {
 // inspect checks a file in read-only mode, because opening it for writing could already change it.
 func inspect(path string, size int64) error {
 	db, err := openBolt(path, true)
-	var system syscall.Errno
-	if errors.As(err, &system) || errors.Is(err, bolterrors.ErrTimeout) {
-		return err
-	} else if err != nil {
+	var errno syscall.Errno
+	if errors.As(err, &errno) || errors.Is(err, bolterrors.ErrTimeout) {
+		return err // These errors say nothing about what is in the file.
+	}
+	if err != nil {
 		return damaged(err.Error())
 	}
 	defer db.Close()
@@ -191,13 +192,13 @@ func createAtomically(path string, fill func(*bolt.DB) error) (*bolt.DB, error) 
 	db.NoSync = true
 	err = recoverDamage(func() error { return fill(db) })
 	db.NoSync = false
-	if err == nil {
-		err = db.Sync()
-	}
-	if err == nil {
-		err = os.Rename(temp, path)
-	}
 	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	if err := db.Sync(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	if err := os.Rename(temp, path); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil

@@ -29,7 +29,7 @@ type output struct {
 type stream struct {
 	name      string
 	number    uint64 // number is the stream's place in output.streams.
-	time      int64  // time is when the stream was last appended to.
+	time      int64  // time is when the stream was last appended to, in Unix microseconds.
 	tail      span   // tail is everything that follows the stream's last chunk.
 	journaled int    // journaled counts the tail's appends that are on disk.
 }
@@ -65,7 +65,11 @@ func (s *Store) Append(trace, name string, data []byte) error {
 		return err
 	}
 	st := o.stream(name)
-	memory := o.add(st, data, appendEnd{st.tail.end() + int64(len(data)), max(time.Now().UnixMicro(), st.time)})
+	end := appendEnd{
+		end:  st.tail.end() + int64(len(data)),
+		time: max(time.Now().UnixMicro(), st.time), // Times must not decrease, even if the clock is set back.
+	}
+	memory := o.add(st, data, end)
 	o.buffered += memory
 	s.buffered += memory
 	s.scheduleFlush(flushDelay)
@@ -116,23 +120,27 @@ func (o *output) load(tx *bolt.Tx, trace string) error {
 		st := o.stream(string(f.bytes()))
 		st.tail.start, st.time = f.number(), f.number()
 	})
-	gap := false
-	if err == nil {
-		err = each(run.Bucket(journalBucket), func(f *fields) {
-			for o.records++; len(f.data) > 0; {
-				st, more := o.stream(string(f.bytes())), f.span()
-				gap = gap || more.start != st.tail.end()
-				o.add(st, more.data, more.ends...)
-				st.journaled = len(st.tail.ends)
-			}
-		})
+	if err != nil {
+		return err
 	}
+	gap := false
+	err = each(run.Bucket(journalBucket), func(f *fields) {
+		o.records++
+		for len(f.data) > 0 { // A record has a name and a span for each stream that grew.
+			st := o.stream(string(f.bytes()))
+			more := f.span()
+			gap = gap || more.start != st.tail.end()
+			o.add(st, more.data, more.ends...)
+			st.journaled = len(st.tail.ends)
+		}
+	})
 	if gap {
 		return damaged("the output of run " + trace + " has a gap")
 	}
 	return err
 }
 
+// stream returns the stream of that name, and creates it if there is none.
 func (o *output) stream(name string) *stream {
 	st := o.byName[name]
 	if st == nil {

@@ -11,6 +11,13 @@ import (
 // End is the offset that asks Tail for the end of the stream.
 const End = -1
 
+// A chunk's key is three numbers: the stream's number, and the offset and the time at which the chunk ends. These are
+// the indexes of the first and the last.
+const (
+	chunkKeyStream = 0
+	chunkKeyTime   = 2
+)
+
 // A Part is the bytes of a stream from Start up to End. It holds only whole appends: as many as fit the size that was
 // asked for, and at least one if there is any. A stream that does not exist reads as empty.
 type Part struct {
@@ -32,8 +39,9 @@ func (s *Store) Read(trace, name string, from int64, maxBytes int) (Part, error)
 			return Part{}, err
 		}
 		sp = sp.from(sp.index(part.End))
-		n := sp.index(sp.start + int64(min(maxBytes-len(part.Data), len(sp.data))))
-		if part.Data == nil {
+		room := min(maxBytes-len(part.Data), len(sp.data))
+		n := sp.index(sp.start + int64(room)) // This many whole appends fit.
+		if part.Data == nil {                 // The first append is returned even if it does not fit.
 			part.Start, n = sp.start, max(n, 1)
 		}
 		part.Data, part.End = append(part.Data, sp.slice(0, n).data...), sp.boundary(n)
@@ -96,8 +104,9 @@ func (r reader) backward(before int64, maxBytes int) (Part, error) {
 			return Part{}, err
 		}
 		sp = sp.slice(0, sp.index(start))
+		// first is the earliest append from which the rest of the span fits.
 		first := sort.Search(len(sp.ends), func(i int) bool { return sp.end()-sp.boundary(i) <= int64(maxBytes-size) })
-		if size == 0 {
+		if size == 0 { // The last append is returned even if it does not fit.
 			first = min(first, max(len(sp.ends)-1, 0))
 		}
 		sp = sp.from(first)
@@ -112,12 +121,12 @@ func (r reader) backward(before int64, maxBytes int) (Part, error) {
 
 // sizeAt returns the size that the stream had at a time.
 func (r reader) sizeAt(micros int64) (int64, error) {
-	offset := 0
+	offset := 0 // This becomes the start of the first chunk that ends after the time, or else of the tail.
 	if r.tail.start > 0 {
 		err := r.viewChunks(func(chunks *bolt.Bucket) error {
 			offset = sort.Search(int(r.tail.start), func(offset int) bool {
 				key, _ := r.seek(chunks, int64(offset))
-				return int64(keyPart(key, 2)) > micros
+				return int64(keyPart(key, chunkKeyTime)) > micros
 			})
 			return nil
 		})
@@ -141,7 +150,7 @@ func (r reader) spanAt(offset int64) (sp span, err error) {
 			return err
 		}
 		sp = (&fields{data}).span()
-		if keyPart(key, 0) != r.number || offset < sp.start || offset >= sp.end() {
+		if keyPart(key, chunkKeyStream) != r.number || offset < sp.start || offset >= sp.end() {
 			return damaged("part of the output of run " + r.trace + " is missing")
 		}
 		return nil
@@ -149,6 +158,7 @@ func (r reader) spanAt(offset int64) (sp span, err error) {
 	return sp, err
 }
 
+// seek finds the chunk that holds offset, which is the stream's first chunk that ends after it.
 func (r reader) seek(chunks *bolt.Bucket, offset int64) (key, value []byte) {
 	return chunks.Cursor().Seek(keyOf(r.number, uint64(offset)+1))
 }

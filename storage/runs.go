@@ -65,7 +65,7 @@ func (s *Store) Resolve(prefix string) (string, error) {
 		traces := tx.Bucket(tracesBucket)
 		c, start := traces.Cursor(), []byte(prefix)
 		for trace, _ := c.Seek(start); trace != nil && bytes.HasPrefix(trace, start) && len(found) < 2; trace, _ = c.Next() {
-			if traces.Bucket(trace).Get(orderKey) != nil {
+			if traces.Bucket(trace).Get(orderKey) != nil { // A trace that has only output is not a run yet.
 				found = append(found, string(trace))
 			}
 		}
@@ -88,7 +88,7 @@ func (s *Store) Snapshot(trace string) (snapshot Snapshot, err error) {
 	err = s.viewRun(trace, func(run *bolt.Bucket) error {
 		data, err := get(run, snapshotKey)
 		if data != nil {
-			snapshot = Snapshot{Seq: keyPart(data, 0), Data: data[8:]}
+			snapshot = Snapshot{Seq: keyPart(data, 0), Data: data[keyPartSize:]} // The seq is stored before the state.
 		}
 		return err
 	})

@@ -15,7 +15,7 @@ type appendEnd struct{ end, time int64 }
 // A span is consecutive appends to a stream. Its bytes never change, so a copy of a span can be
 // read without a lock while the original grows.
 type span struct {
-	start int64
+	start int64 // start is the offset in the stream of the first byte of data.
 	data  []byte
 	ends  []appendEnd
 }
@@ -57,26 +57,28 @@ func (s *span) add(data []byte, ends ...appendEnd) {
 	s.ends = append(s.ends, ends...)
 }
 
+// addSpan encodes a span. Each append's end and time are stored as differences from the one before, which are small.
 func (f *fields) addSpan(s span) {
 	f.addNumber(s.start)
 	f.addNumber(int64(len(s.ends)))
 	previous := appendEnd{end: s.start}
-	for _, m := range s.ends {
-		f.addNumber(m.end - previous.end)
-		f.addNumber(m.time - previous.time)
-		previous = m
+	for _, current := range s.ends {
+		f.addNumber(current.end - previous.end)
+		f.addNumber(current.time - previous.time)
+		previous = current
 	}
 	f.addBytes(s.data)
 }
 
+// span decodes what addSpan encoded.
 func (f *fields) span() span {
 	s := span{start: f.number()}
 	s.ends = make([]appendEnd, f.number())
-	m := appendEnd{end: s.start}
+	current := appendEnd{end: s.start}
 	for i := range s.ends {
-		m.end += f.number()
-		m.time += f.number()
-		s.ends[i] = m
+		current.end += f.number()
+		current.time += f.number()
+		s.ends[i] = current
 	}
 	s.data = f.bytes()
 	return s

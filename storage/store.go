@@ -96,7 +96,7 @@ func (s *Store) markClosed() bool {
 	defer s.mu.Unlock()
 	wasOpen := !s.closed
 	s.closed = true
-	s.scheduleFlush(0)
+	s.scheduleFlush(0) // The store is closed, so this stops the timer.
 	for _, f := range s.followers {
 		f.wake()
 	}

@@ -19,18 +19,18 @@ var largeValueKey = []byte("value")
 func put(b *bolt.Bucket, key, data []byte) error {
 	value := snappy.Encode(make([]byte, snappy.MaxEncodedLen(len(data))+crc32.Size), data)
 	value = binary.BigEndian.AppendUint32(value, crc32.ChecksumIEEE(value))
-	own := b.Bucket(key)
-	if own == nil && len(value) <= largeValue {
+	if own := b.Bucket(key); own != nil { // A key that has had a large value keeps its bucket.
+		return own.Put(largeValueKey, value)
+	}
+	if len(value) <= largeValue {
 		return b.Put(key, value)
 	}
-	if own == nil {
-		err := b.Delete(key)
-		if err == nil {
-			own, err = b.CreateBucket(key)
-		}
-		if err != nil {
-			return err
-		}
+	if err := b.Delete(key); err != nil {
+		return err
+	}
+	own, err := b.CreateBucket(key)
+	if err != nil {
+		return err
 	}
 	return own.Put(largeValueKey, value)
 }
@@ -46,7 +46,7 @@ func get(b *bolt.Bucket, key []byte) ([]byte, error) {
 
 // decodeValue is like get, for a key and a value that came from a cursor.
 func decodeValue(b *bolt.Bucket, key, value []byte) ([]byte, error) {
-	if value == nil {
+	if value == nil { // A cursor gives nil for a key that is a bucket.
 		value = b.Bucket(key).Get(largeValueKey)
 	}
 	end := len(value) - crc32.Size
@@ -67,16 +67,20 @@ func each(b *bolt.Bucket, fn func(*fields)) error {
 	}
 	return b.ForEach(func(key, value []byte) error {
 		data, err := decodeValue(b, key, value)
-		if err == nil {
-			fn(&fields{data})
+		if err != nil {
+			return err
 		}
-		return err
+		fn(&fields{data})
+		return nil
 	})
 }
 
+// keyPartSize is the size in bytes of each number in a key.
+const keyPartSize = 8
+
 // keyOf makes a key that sorts as its numbers do.
 func keyOf(numbers ...uint64) []byte {
-	key := make([]byte, 0, 8*len(numbers))
+	key := make([]byte, 0, keyPartSize*len(numbers))
 	for _, n := range numbers {
 		key = binary.BigEndian.AppendUint64(key, n)
 	}
@@ -84,7 +88,7 @@ func keyOf(numbers ...uint64) []byte {
 }
 
 // keyPart returns the number at index i of a key.
-func keyPart(key []byte, i int) uint64 { return binary.BigEndian.Uint64(key[8*i:]) }
+func keyPart(key []byte, i int) uint64 { return binary.BigEndian.Uint64(key[keyPartSize*i:]) }
 
 // fields is a value made of uvarints, and of bytes with their length in front. Reading past its end panics.
 // It is therefore read only inside a transaction, where [recoverDamage] turns that panic into ErrDamaged.
