@@ -22,7 +22,7 @@ import (
 
 const (
 	maxRequest = 8 << 20 // This has room for a goal of 1 MiB, however JSON escapes it.
-	partDepth  = 4       // A part is nested in params, message and parts.
+	partDepth  = 4       // A part is this deep in a request: params, message, parts, and its place in that list.
 
 	requestBurst      = 1000
 	requestsPerSecond = 100
@@ -30,9 +30,10 @@ const (
 
 // rejection is the response to a request that is refused before the SDK sees it.
 type rejection struct {
-	status, rpcCode int
-	kind            error
-	message         string
+	status  int   // status is the HTTP status.
+	rpcCode int   // rpcCode is the error code for a JSON-RPC request.
+	kind    error // kind is the SDK's error that gives the reason.
+	message string
 }
 
 var (
@@ -69,7 +70,7 @@ func (e rejection) write(w http.ResponseWriter, r *http.Request) {
 		`[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":%q,"domain":"a2a-protocol.org"}]`,
 		sdk.ErrorReason(e.kind),
 	)
-	if r.URL.Path == "/" {
+	if r.URL.Path == "/" { // JSON-RPC is served at the root, and REST at the other paths.
 		fmt.Fprintf(
 			w,
 			`{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%q,"data":%s}}`+"\n",
@@ -85,7 +86,8 @@ func (e rejection) write(w http.ResponseWriter, r *http.Request) {
 // guard lets a request through if it has the token, is within the rate limit, and has JSON of a bounded size. Only
 // requests with the token count toward the rate limit, or else a stranger could use it up.
 func (s Server) guard(next http.Handler) http.Handler {
-	pace, warnings := rate.NewLimiter(requestsPerSecond, requestBurst), &rate.Sometimes{First: 10, Interval: time.Minute}
+	limiter := rate.NewLimiter(requestsPerSecond, requestBurst)
+	warnings := &rate.Sometimes{First: 10, Interval: time.Minute}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") || !s.TokenHash.matches(strings.TrimSpace(token)) {
@@ -94,7 +96,7 @@ func (s Server) guard(next http.Handler) http.Handler {
 			noToken.write(w, r)
 			return
 		}
-		if !pace.Allow() {
+		if !limiter.Allow() {
 			w.Header().Set("Retry-After", "1")
 			tooFast.write(w, r)
 			return
@@ -126,7 +128,7 @@ func forSDK(r *http.Request, body []byte) *http.Request {
 
 // camelCase renames the fields of a request that have their protobuf names, such as history_length. ProtoJSON allows
 // those names, but the SDK would silently ignore them. Data and metadata are left as they are, and so is invalid JSON,
-// which the SDK refuses.
+// which the SDK refuses. depth is how many levels below value are renamed as well.
 func camelCase(value json.RawMessage, depth int) json.RawMessage {
 	var (
 		fields map[string]json.RawMessage
@@ -182,6 +184,7 @@ func (errorLogger) After(ctx context.Context, call *a2asrv.CallContext, resp *a2
 	return nil
 }
 
+// refusal returns an error for the caller. kind is one of the SDK's errors, and decides the error's code.
 func refusal(kind error, format string, args ...any) error {
 	return sdk.NewError(kind, fmt.Sprintf(format, args...))
 }

@@ -16,8 +16,8 @@ type handler struct {
 	Server
 	starting sync.Mutex // starting is held to start a task, so that MaxTasks is never exceeded.
 
-	listing sync.Mutex
-	known   map[core.TraceID]*record // A run that no caller started maps to nil.
+	listing sync.Mutex               // listing guards known.
+	known   map[core.TraceID]*record // known caches the records of all runs. It has nil for one that no caller started.
 }
 
 func (h *handler) GetTask(ctx context.Context, req *sdk.GetTaskRequest) (*sdk.Task, error) {
@@ -43,16 +43,16 @@ func (h *handler) CancelTask(ctx context.Context, req *sdk.CancelTaskRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	var failed error
+	var cancelErr error
 	if !r.ended() {
-		failed = h.command(ctx, r, core.Cancel{})
+		cancelErr = h.command(ctx, r, core.Cancel{})
 	}
 	err = h.catchUp(ctx, r)
 	switch {
 	case err != nil:
 		return nil, err
 	case !r.ended():
-		return nil, failed
+		return nil, cancelErr
 	case r.status.State != sdk.TaskStateCanceled:
 		return nil, refusal(sdk.ErrTaskNotCancelable, "the task has already ended: its run is %s", r.run.State)
 	}
@@ -105,27 +105,32 @@ func events(produce func(send func(sdk.Event) bool) error) iter.Seq2[sdk.Event, 
 	}
 }
 
-// stream sends the task's current state, and then each change until the task ends or waits. The artifacts come just
-// before the end.
+// stream sends the task's current state, and then each change, until the task ends or isLast is true of its state. The
+// artifacts come just before the end.
 func (h *handler) stream(
 	ctx context.Context,
 	r *record,
-	messages *int,
-	last func(sdk.TaskState) bool,
+	historyLength *int,
+	isLast func(sdk.TaskState) bool,
 	send func(sdk.Event) bool,
 ) error {
-	task, err := h.taskWithArtifacts(ctx, r, messages)
-	if err != nil || !send(task) || last(r.status.State) {
+	task, err := h.taskWithArtifacts(ctx, r, historyLength)
+	if err != nil || !send(task) || isLast(r.status.State) {
 		return err
 	}
-	update := func() bool {
+	sendStatus := func() bool {
 		return send(&sdk.TaskStatusUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Status: r.status})
 	}
-	err = h.watch(ctx, r, func() bool { return r.ended() || (update() && !last(r.status.State)) })
+	err = h.watch(ctx, r, func() bool {
+		if r.ended() {
+			return true // The final status is sent below, after the artifacts.
+		}
+		return sendStatus() && !isLast(r.status.State)
+	})
 	if err != nil || !r.ended() {
 		return err
 	}
-	task, err = h.taskWithArtifacts(ctx, r, messages)
+	task, err = h.taskWithArtifacts(ctx, r, historyLength)
 	if err != nil {
 		return err
 	}
@@ -134,7 +139,7 @@ func (h *handler) stream(
 			return nil
 		}
 	}
-	update()
+	sendStatus()
 	return nil
 }
 

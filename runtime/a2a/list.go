@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	usualPage   = 50
-	largestPage = 100
-	cursorSize  = 16 + 32
-	// maxPagePatches limits the patches on one page. A page that reaches it has fewer tasks than were asked for.
+	defaultPageSize = 50
+	maxPageSize     = 100
+	cursorSize      = 16 + traceDigits // A cursor is a time in 16 hex digits, and a run's id.
+	// maxPagePatches limits the bytes of the artifacts on one page. A page that exceeds it gets no more tasks.
 	maxPagePatches = maxPatch
 )
 
@@ -35,7 +35,7 @@ func (h *handler) ListTasks(ctx context.Context, req *sdk.ListTasksRequest) (*sd
 	page := &sdk.ListTasksResponse{
 		Tasks:     []*sdk.Task{},
 		TotalSize: len(records),
-		PageSize:  cmp.Or(req.PageSize, usualPage),
+		PageSize:  cmp.Or(req.PageSize, defaultPageSize),
 	}
 	records = slices.DeleteFunc(
 		records,
@@ -74,8 +74,8 @@ func checkList(ctx context.Context, req *sdk.ListTasksRequest) error {
 	switch status, _ := ctx.Value(statusAsked{}).(string); {
 	case req.Status == sdk.TaskStateUnspecified && !slices.Contains(anyStatus, status):
 		return refusal(sdk.ErrInvalidParams, "status %.64q is not a task's state, such as %s", status, sdk.TaskStateWorking)
-	case req.PageSize < 0 || req.PageSize > largestPage:
-		return refusal(sdk.ErrInvalidParams, "pageSize is from 1 to %d", largestPage)
+	case req.PageSize < 0 || req.PageSize > maxPageSize:
+		return refusal(sdk.ErrInvalidParams, "pageSize is from 1 to %d", maxPageSize)
 	case !isHex(req.PageToken, 0, cursorSize):
 		return refusal(sdk.ErrInvalidParams, "pageToken is not the nextPageToken of a page")
 	}
@@ -83,6 +83,7 @@ func checkList(ctx context.Context, req *sdk.ListTasksRequest) error {
 }
 
 func (r *record) matches(req *sdk.ListTasksRequest) bool {
+	// A filter that the request leaves empty matches every task.
 	return cmp.Or(req.ContextID, r.context) == r.context && cmp.Or(req.Status, r.status.State) == r.status.State &&
 		(req.StatusTimestampAfter == nil || !r.status.Timestamp.Before(*req.StatusTimestampAfter))
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// traceDigits is the number of hex digits in a run's id.
+const traceDigits = 32
+
 // command gives a run a command in the name of the task's caller. It does not retry, because a lost command may have
 // taken effect.
 func (h *handler) command(ctx context.Context, r *record, c core.Command) error {
@@ -19,12 +22,14 @@ func (h *handler) command(ctx context.Context, r *record, c core.Command) error 
 	return err
 }
 
+// as returns a client of the daemon that acts in the name of the caller who has this context.
 func (h *handler) as(contextID string) *api.Client {
 	c := *h.Client
 	c.Caller.Actor = core.Actor(actorPrefix + contextID)
 	return &c
 }
 
+// isHex reports whether s has only lower-case hex digits, and one of the given lengths.
 func isHex(s string, lengths ...int) bool {
 	return slices.Contains(lengths, len(s)) && strings.Trim(s, "0123456789abcdef") == ""
 }
@@ -32,8 +37,9 @@ func isHex(s string, lengths ...int) bool {
 // read builds the record of a caller's run from its log. It needs the whole id, because a prefix or an empty id could
 // match someone else's run.
 func (h *handler) read(ctx context.Context, id sdk.TaskID) (*record, error) {
-	r, err := &record{run: core.New(core.TraceID(id))}, sdk.ErrTaskNotFound
-	if isHex(string(id), 32) {
+	r := &record{run: core.New(core.TraceID(id))}
+	err := sdk.ErrTaskNotFound
+	if isHex(string(id), traceDigits) {
 		err = h.catchUp(ctx, r)
 	}
 	if _, unknown := errors.AsType[core.InvalidError](err); unknown || errors.Is(err, sdk.ErrTaskNotFound) {
@@ -57,25 +63,32 @@ func (h *handler) open(ctx context.Context, id sdk.TaskID) (*record, error) {
 	return r, h.catchUp(ctx, r)
 }
 
+// catchUp applies the events that have been stored since r was last read. It does not wait for new ones.
 func (h *handler) catchUp(ctx context.Context, r *record) error {
 	return api.Persist(func() error { return h.Client.Connect(ctx) }, func() error {
-		return h.fold(ctx, r, false, func() bool { return true })
+		return h.applyEvents(ctx, r, false, func() bool { return true })
 	})
 }
 
-// fold applies the events that r lacks, and calls changed for each new status. It stops when the task ends or changed
-// returns false.
-func (h *handler) fold(ctx context.Context, r *record, follow bool, changed func() bool) error {
+// applyEvents applies the events that r lacks, and calls changed for each new status. It stops when the task ends or
+// changed returns false. With follow, it waits for new events, and returns [api.ErrGone] if the daemon stops sending.
+func (h *handler) applyEvents(ctx context.Context, r *record, follow bool, changed func() bool) error {
 	if r.ended() {
 		return nil
 	}
 	for e, err := range h.Client.Events(ctx, api.LogRequest{Run: string(r.run.Trace), After: r.run.Seq, Follow: follow}) {
-		news := false
-		if err == nil {
-			news, err = r.apply(e)
-		}
-		if err != nil || (news && (!changed() || r.ended())) {
+		if err != nil {
 			return err
+		}
+		statusChanged, err := r.apply(e)
+		if err != nil {
+			return err
+		}
+		if !statusChanged {
+			continue
+		}
+		if !changed() || r.ended() {
+			return nil
 		}
 	}
 	if follow {
@@ -84,10 +97,11 @@ func (h *handler) fold(ctx context.Context, r *record, follow bool, changed func
 	return nil
 }
 
-// watch is like fold, but waits for new events. It restarts a daemon that crashed, but not one that was told to stop.
+// watch applies new events as they come, until the task ends or changed returns false. It restarts a daemon that
+// crashed, but not one that was told to stop.
 func (h *handler) watch(ctx context.Context, r *record, changed func() bool) error {
 	return api.Persist(func() error { return h.as(r.context).Reattach(ctx, r.run.Trace) }, func() error {
-		err := h.fold(ctx, r, true, changed)
+		err := h.applyEvents(ctx, r, true, changed)
 		if errors.Is(err, api.ErrGone) && r.run.Paused == core.ByStop {
 			return nil
 		}

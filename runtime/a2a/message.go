@@ -15,6 +15,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
+// maxContextID is the length in bytes of the longest contextId that a caller may choose.
 const maxContextID = 128
 
 // accept acts on a message: it starts a run, or answers what the run of its task has asked.
@@ -99,21 +100,21 @@ func (h *handler) start(ctx context.Context, m *sdk.Message) (*record, error) {
 	return h.open(ctx, sdk.TaskID(status.Trace))
 }
 
-// baseFor returns the commit that a new task starts from, or nothing for HEAD. A base that the message names comes
-// first, if this repository has it. Otherwise it is the result of the task that the message refers to, or else of the
-// last task in its context.
+// baseFor returns the commit that a new task starts from, or "" for HEAD. That is the result of the completed task that
+// the message refers to, or else of the last one in its context. A base that the message names, and that this
+// repository has, is used instead, unless it is the commit on which that earlier work began.
 func (h *handler) baseFor(ctx context.Context, m *sdk.Message, all []*record) string {
 	named, _ := m.Metadata[wire.BaseKey].(string)
-	if !isHex(named, 40, 64) {
+	if !isHex(named, 40, 64) { // These are the lengths of a commit's full id with SHA-1 and with SHA-256.
 		named = ""
 	} else if _, err := h.Repo.Resolve(ctx, named); err != nil {
 		named = ""
 	}
 	i := slices.IndexFunc(all, func(r *record) bool {
-		return r.completes(m.ContextID) && slices.Contains(m.ReferenceTasks, sdk.TaskID(r.run.Trace))
+		return r.isCompletedIn(m.ContextID) && slices.Contains(m.ReferenceTasks, sdk.TaskID(r.run.Trace))
 	})
 	if i < 0 {
-		i = slices.IndexFunc(all, func(r *record) bool { return r.completes(m.ContextID) })
+		i = slices.IndexFunc(all, func(r *record) bool { return r.isCompletedIn(m.ContextID) })
 	}
 	if i < 0 || (named != "" && named != string(all[i].origin(all))) {
 		return named
@@ -160,7 +161,9 @@ type reply struct {
 // status shows.
 func (r *record) interpret(m *sdk.Message) (core.Answer, error) {
 	var given reply
-	if !slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return wire.Decode(p, &given) && given != reply{} }) {
+	// The first data part that is a reply is decoded into given. Without one, the message's text is the answer.
+	hasReply := slices.ContainsFunc(m.Parts, func(p *sdk.Part) bool { return wire.Decode(p, &given) && given != reply{} })
+	if !hasReply {
 		said, err := messageText(m)
 		if err != nil {
 			return core.Answer{}, err

@@ -23,7 +23,7 @@ var endings = map[core.RunState]sdk.TaskState{
 // because an A2A task that has ended never changes, even if the person revises the run.
 type record struct {
 	run     *core.Run
-	context string
+	context string // context is the id of the task's A2A context.
 	status  sdk.TaskStatus
 	history []*sdk.Message
 	asking  wire.Ask // asking is set while the task needs input.
@@ -38,9 +38,9 @@ func (r *record) ended() bool { return r.status.State.Terminal() }
 // apply applies the next event, and reports whether the status has changed.
 func (r *record) apply(e core.Event) (changed bool, err error) {
 	if e.Seq == 1 {
-		var ours bool
-		r.context, ours = strings.CutPrefix(string(e.Actor), actorPrefix)
-		if !ours {
+		var startedByCaller bool
+		r.context, startedByCaller = strings.CutPrefix(string(e.Actor), actorPrefix)
+		if !startedByCaller {
 			return false, sdk.ErrTaskNotFound
 		}
 	}
@@ -148,11 +148,11 @@ func askCaller(item *core.Item) (ask wire.Ask, words string) {
 	return ask, item.Detail
 }
 
-// task describes the run without its artifacts. It includes the given number of latest messages, or all for nil.
-func (r *record) task(messages *int) *sdk.Task {
+// task describes the run without its artifacts. It includes the latest historyLength messages, or all if that is nil.
+func (r *record) task(historyLength *int) *sdk.Task {
 	history := r.history
-	if messages != nil {
-		history = history[max(0, len(history)-*messages):]
+	if historyLength != nil {
+		history = history[max(0, len(history)-*historyLength):]
 	}
 	return &sdk.Task{
 		ID: sdk.TaskID(r.run.Trace), ContextID: r.context, Status: r.status, History: slices.Clone(history),

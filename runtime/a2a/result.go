@@ -14,18 +14,20 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
+// maxPatch is the size in bytes of the largest patch that is returned as an artifact.
 const maxPatch = 32 << 20
 
 // taskWithArtifacts describes a run together with its artifacts.
-func (h *handler) taskWithArtifacts(ctx context.Context, r *record, messages *int) (*sdk.Task, error) {
-	task := r.task(messages)
+func (h *handler) taskWithArtifacts(ctx context.Context, r *record, historyLength *int) (*sdk.Task, error) {
+	task := r.task(historyLength)
 	if !r.ended() {
 		return task, nil
 	}
 	all, err := h.all(ctx)
-	if err == nil {
-		task.Artifacts, err = h.artifacts(ctx, r, all)
+	if err != nil {
+		return task, err
 	}
+	task.Artifacts, err = h.artifacts(ctx, r, all)
 	return task, err
 }
 
@@ -74,17 +76,18 @@ func patchPart(diff []byte) *sdk.Part {
 }
 
 // origin returns the commit on which a task's line of work began: its base, or that of the earlier tasks of its context
-// on which it builds.
+// on which it builds. all must have the newest run first.
 func (r *record) origin(all []*record) core.Commit {
 	base := r.run.Base.Commit
 	for _, earlier := range all {
-		if earlier.completes(r.context) && earlier.run.Started.Before(r.run.Started) && earlier.run.Tip.Commit == base {
+		if earlier.isCompletedIn(r.context) && earlier.run.Started.Before(r.run.Started) && earlier.run.Tip.Commit == base {
 			base = earlier.run.Base.Commit
 		}
 	}
 	return base
 }
 
-func (r *record) completes(contextID string) bool {
+// isCompletedIn reports whether the task belongs to the context and has completed.
+func (r *record) isCompletedIn(contextID string) bool {
 	return r.context == contextID && r.status.State == sdk.TaskStateCompleted
 }

@@ -1,7 +1,7 @@
 // Package a2a offers a repository's team as one A2A agent.
 //
 // It is a client of the daemon and stores nothing. A task is a run, its id is
-// the trace_id, and all that is said of it is folded from the run's log. The
+// the trace_id, and all that is said of it is read from the run's log. The
 // actor of the first event marks the run as a caller's, and names its context.
 package a2a
 
@@ -29,11 +29,11 @@ import (
 )
 
 const (
-	keepAlive   = 15 * time.Second
-	slowRequest = 30 * time.Second
+	keepAlive         = 15 * time.Second // A silent stream is sent a keep-alive this often.
+	connectionTimeout = 30 * time.Second // A connection may be idle, or take to send its headers, for this long.
 )
 
-// Server is the agent.
+// Server serves a repository as an A2A agent. Client, Repo, TokenHash, MaxTasks and Caveats are required.
 type Server struct {
 	Client    *api.Client
 	Repo      *workspace.Repo
@@ -82,8 +82,8 @@ func Listen(addr, certFile, keyFile string) (l net.Listener, url string, err err
 func (s Server) Serve(ctx context.Context, l net.Listener) error {
 	server := &http.Server{
 		Handler:           s.routes(),
-		ReadHeaderTimeout: slowRequest,
-		IdleTimeout:       slowRequest,
+		ReadHeaderTimeout: connectionTimeout,
+		IdleTimeout:       connectionTimeout,
 		MaxHeaderBytes:    64 << 10,
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
@@ -99,9 +99,11 @@ func (s Server) routes() http.Handler {
 		Interceptors: []a2asrv.CallInterceptor{errorLogger{}},
 		Logger:       slog.New(slog.DiscardHandler),
 	}
-	alive, bindings, mux := a2asrv.WithTransportKeepAlive(keepAlive), http.NewServeMux(), http.NewServeMux()
-	bindings.Handle("POST /{$}", a2asrv.NewJSONRPCHandler(agent, alive))
-	bindings.Handle("/", a2asrv.NewRESTHandler(agent, alive))
+	withKeepAlive := a2asrv.WithTransportKeepAlive(keepAlive)
+	bindings := http.NewServeMux() // A2A calls its two forms, JSON-RPC and REST, protocol bindings.
+	bindings.Handle("POST /{$}", a2asrv.NewJSONRPCHandler(agent, withKeepAlive))
+	bindings.Handle("/", a2asrv.NewRESTHandler(agent, withKeepAlive))
+	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+a2asrv.WellKnownAgentCardPath, s.serveCard)
 	mux.Handle("/", s.guard(bindings))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -20,8 +20,8 @@ import (
 const TokenVar = "MUSTER_A2A_TOKEN"
 
 const (
-	minToken = 16
-	hashFile = "a2a-token.sha256"
+	minTokenLength = 16
+	hashFile       = "a2a-token.sha256"
 )
 
 // TokenHash is the hash of the token. Only the hash is stored, because an agent that could read the token could
@@ -33,11 +33,11 @@ func hashOf(token string) TokenHash { return sha256.Sum256([]byte(token)) }
 // HashToken checks a token that the person chose, and returns its hash.
 func HashToken(token string) (TokenHash, error) {
 	token = strings.TrimSpace(token)
-	if len(token) < minToken {
+	if len(token) < minTokenLength {
 		return TokenHash{}, core.Invalidf(
 			"%s is too easy to guess: give %d characters or more, or unset it to have one made",
 			TokenVar,
-			minToken,
+			minTokenLength,
 		)
 	}
 	return hashOf(token), nil
@@ -45,13 +45,14 @@ func HashToken(token string) (TokenHash, error) {
 
 // StoredTokenHash reads the hash in a state folder. If there is none, or if renew is set, it makes a new token and
 // returns that too. The token cannot be read again later.
-func StoredTokenHash(state string, renew bool) (hash TokenHash, token string, err error) {
-	path := filepath.Join(state, hashFile)
+func StoredTokenHash(stateDir string, renew bool) (hash TokenHash, token string, err error) {
+	path := filepath.Join(stateDir, hashFile)
 	stored, err := os.ReadFile(path)
 	if renew || errors.Is(err, fs.ErrNotExist) {
 		token = rand.Text()
 		hash = hashOf(token)
-		return hash, token, errors.Join(os.MkdirAll(state, 0o700), os.WriteFile(path, fmt.Appendf(nil, "%x\n", hash), 0o600))
+		content := fmt.Appendf(nil, "%x\n", hash)
+		return hash, token, errors.Join(os.MkdirAll(stateDir, 0o700), os.WriteFile(path, content, 0o600))
 	}
 	if err != nil {
 		return hash, "", err

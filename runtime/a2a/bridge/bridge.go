@@ -142,11 +142,12 @@ func (t *turn) update(u acp.SessionUpdate) {
 
 func (t *turn) say(line string) { t.update(acp.UpdateAgentMessageText(line + "\n\n")) }
 
-// asToolCall shows work as a tool call in progress, so that muster does not take its silence for a stall.
+// asToolCall shows work as a tool call in progress, so that muster does not take the bridge's silence for a stall.
 func (t *turn) asToolCall(title string, work func() error) error {
 	id := acp.ToolCallId(rand.Text())
 	t.update(acp.StartToolCall(id, title, acp.WithStartStatus(acp.ToolCallStatusInProgress)))
-	err, status := work(), acp.ToolCallStatusCompleted
+	err := work()
+	status := acp.ToolCallStatusCompleted
 	if err != nil {
 		status = acp.ToolCallStatusFailed
 	}

@@ -13,7 +13,7 @@ import (
 // brief is the data from which muster wrote a turn's prompt. The prompt itself is never read.
 type brief core.Brief
 
-// assignment returns a digest of what the remote agent is told, leaving out messages.
+// assignment returns a digest of what the remote agent is told, leaving out the mail.
 func (b brief) assignment() string {
 	b.Mail = nil
 	return digest(prompts.Remote(core.Brief(b)))
@@ -24,8 +24,8 @@ func (b brief) steers() bool {
 	return slices.ContainsFunc(b.Mail, func(m core.Mail) bool { return m.Reason == core.ForMessage })
 }
 
-// answerTo returns the person's new answer to the question with this reference, or nothing. A decision stays in the
-// brief of later turns, so only a message shows that an answer is new.
+// answerTo returns the person's new answer to the question that has the tag ref, or "". See [turn.reference]. A
+// decision stays in the brief of later turns, so only the mail shows that an answer is new.
 func (b brief) answerTo(ref string) string {
 	isAnswer := func(m core.Mail) bool { return m.Reason == core.ForAnswer && strings.Contains(m.Text, ref) }
 	if !slices.ContainsFunc(b.Mail, isAnswer) {
@@ -39,6 +39,7 @@ func (b brief) answerTo(ref string) string {
 	return ""
 }
 
+// resultWanted tells the remote agent in which form to return its work. It is a format that takes the base commit.
 const resultWanted = `# The result wanted
 The work starts from git commit %s. Return it as artifacts, in either form or both:
 - a patch against that commit, as git diff --binary writes it, in a part of media type text/x-diff;
@@ -56,6 +57,7 @@ func quoteEarlierWork(patch []byte) string {
 	return heading + fence + "\n" + string(patch) + fence
 }
 
+// digest returns a short hash of the texts, in hex.
 func digest(texts ...string) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(strings.Join(texts, "\x00"))))
 }

@@ -18,13 +18,16 @@ import (
 )
 
 const (
-	firstReplyTimeout  = 10 * time.Minute // An agent that creates no task may do all its work before it replies.
-	streamTimeout      = time.Minute      // A stream that is silent for this long may be dead, so the task is polled.
-	unreachableTimeout = time.Minute      // How long an agent that has the task may be unreachable.
-	firstPause         = 50 * time.Millisecond
+	firstReplyTimeout  = 10 * time.Minute      // An agent that creates no task may do all its work before it replies.
+	streamTimeout      = time.Minute           // A stream that is silent for this long may be dead, so the task is polled.
+	unreachableTimeout = time.Minute           // How long an agent that has the task may be unreachable.
+	firstPause         = 50 * time.Millisecond // The pause between polls starts at this, and doubles up to longestPoll.
 	longestPoll        = 5 * time.Second
-	cancelGrace        = 2 * time.Second // muster gives a cancelled turn more than twice this long.
 )
+
+// cancelGrace limits each of the two steps of a cancellation: waiting for a new task's id, and cancelling that task.
+// muster gives a cancelled turn more than twice this long to end.
+const cancelGrace = 2 * time.Second
 
 var errSilent = errors.New("it did not answer in time")
 
@@ -39,33 +42,36 @@ func (t *turn) send(ctx context.Context, m *a2a.Message) error {
 }
 
 // listen handles the remote agent's events until the task is waiting or the stream ends.
-func (t *turn) listen(turn context.Context, open func(context.Context) iter.Seq2[a2a.Event, error]) error {
-	ctx, cut := context.WithCancelCause(context.WithoutCancel(turn))
-	defer cut(nil)
+func (t *turn) listen(turnCtx context.Context, open func(context.Context) iter.Seq2[a2a.Event, error]) error {
+	ctx, endStream := context.WithCancelCause(context.WithoutCancel(turnCtx))
+	defer endStream(nil)
 	// grace delays a cancellation, because a task that was just sent can be cancelled only once its id has arrived.
 	var grace atomic.Int64
-	defer context.AfterFunc(turn, func() { time.AfterFunc(time.Duration(grace.Load()), func() { cut(turn.Err()) }) })()
-	silence := time.AfterFunc(firstReplyTimeout, func() { cut(errSilent) })
+	stopWatchingTurn := context.AfterFunc(turnCtx, func() {
+		time.AfterFunc(time.Duration(grace.Load()), func() { endStream(turnCtx.Err()) })
+	})
+	defer stopWatchingTurn()
+	silence := time.AfterFunc(firstReplyTimeout, func() { endStream(errSilent) })
 	defer silence.Stop()
-	stale := ""
+	referenceBefore := ""
 	if t.task != nil {
 		silence.Reset(streamTimeout)
-		stale = t.reference()
+		referenceBefore = t.reference()
 	} else {
 		grace.Store(int64(cancelGrace))
 	}
 	for event, err := range open(ctx) {
 		grace.Store(0)
 		if err == nil {
-			err = t.applyEvent(turn, event)
+			err = t.applyEvent(turnCtx, event)
 		}
-		err = cmp.Or(context.Cause(ctx), err, turn.Err())
+		err = cmp.Or(context.Cause(ctx), err, turnCtx.Err())
 		if err != nil {
 			return err
 		}
 		// The stream that follows an answer may start with the task's old state, in which it was still asking.
-		if _, update := event.(*a2a.TaskStatusUpdateEvent); wire.Waits(t.task.Status.State) &&
-			(update || t.reference() != stale) {
+		_, isStatusUpdate := event.(*a2a.TaskStatusUpdateEvent)
+		if wire.Waits(t.task.Status.State) && (isStatusUpdate || t.reference() != referenceBefore) {
 			break
 		}
 		silence.Reset(streamTimeout)
@@ -84,6 +90,7 @@ func (t *turn) applyEvent(ctx context.Context, event a2a.Event) (err error) {
 			t.show(e)
 			return nil
 		}
+		// An agent may reply with just a message. That counts as a completed task, whose result is the message.
 		task = &a2a.Task{
 			ContextID: e.ContextID,
 			Status:    a2a.TaskStatus{State: a2a.TaskStateCompleted},
@@ -101,7 +108,8 @@ func (t *turn) applyEvent(ctx context.Context, event a2a.Event) (err error) {
 			return err
 		}
 	}
-	task.History, task.Artifacts = nil, slices.DeleteFunc(task.Artifacts, func(a *a2a.Artifact) bool { return a == nil })
+	task.History = nil
+	task.Artifacts = slices.DeleteFunc(task.Artifacts, func(a *a2a.Artifact) bool { return a == nil })
 	t.task = task
 	t.show(task.Status.Message)
 	return t.save(ctx, savedState{Context: task.ContextID, Task: string(task.ID), Open: task.ID != ""})

@@ -38,18 +38,18 @@ type remote struct {
 	http *http.Client
 }
 
-// dial reads the agent's card.
+// dial reads the agent's card, and returns a client for an interface that the card names on the same origin.
 func dial(ctx context.Context, address, token string) (*remote, error) {
-	home, err := url.Parse(strings.TrimRight(address, "/"))
+	agentURL, err := url.Parse(strings.TrimRight(address, "/"))
 	if err != nil {
 		return nil, err
 	}
-	if token != "" && unencrypted(home) {
+	if token != "" && unencrypted(agentURL) {
 		return nil, errors.New("its token is not sent over plain http, except on loopback: give an https URL")
 	}
-	originTransport := originTransport{origin(home), token}
+	originTransport := originTransport{origin(agentURL), token}
 	r := &remote{http: &http.Client{Transport: originTransport}}
-	if err := r.findCard(ctx, home); err != nil {
+	if err := r.findCard(ctx, agentURL); err != nil {
 		return nil, fmt.Errorf("reading its card: %w", err)
 	}
 	r.card.SupportedInterfaces = slices.DeleteFunc(
@@ -76,16 +76,19 @@ func unencrypted(u *url.URL) bool { return u.Scheme != "https" && !loopback.IsHo
 
 // findCard looks for the agent's card: at the URL itself if that names a card, or else below the URL, and then at the
 // root of its host for a card that names the URL.
-func (r *remote) findCard(ctx context.Context, home *url.URL) error {
-	if strings.HasSuffix(home.Path, ".json") {
-		return r.readCard(ctx, home)
+func (r *remote) findCard(ctx context.Context, agentURL *url.URL) error {
+	if strings.HasSuffix(agentURL.Path, ".json") {
+		return r.readCard(ctx, agentURL)
 	}
-	err := r.readCard(ctx, home.JoinPath(cardPath))
-	if err == nil || home.Path == "" || r.readCard(ctx, home.ResolveReference(&url.URL{Path: cardPath})) != nil {
+	err := r.readCard(ctx, agentURL.JoinPath(cardPath))
+	if err == nil || agentURL.Path == "" {
 		return err
 	}
+	if r.readCard(ctx, agentURL.ResolveReference(&url.URL{Path: cardPath})) != nil {
+		return err // The first error is about the URL that the user gave.
+	}
 	r.card.SupportedInterfaces = slices.DeleteFunc(r.card.SupportedInterfaces, func(i *a2a.AgentInterface) bool {
-		return i == nil || !strings.HasPrefix(i.URL+"/", home.String()+"/")
+		return i == nil || !strings.HasPrefix(i.URL+"/", agentURL.String()+"/")
 	})
 	return nil
 }
@@ -124,8 +127,8 @@ func (r *remote) fetch(ctx context.Context, address string) ([]byte, error) {
 type originTransport struct{ origin, token string }
 
 func origin(u *url.URL) string {
-	usual := map[string]string{"http": "80", "https": "443"}[u.Scheme]
-	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(u.Port(), usual)
+	defaultPort := map[string]string{"http": "80", "https": "443"}[u.Scheme]
+	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(u.Port(), defaultPort)
 }
 
 func (t originTransport) allows(address string) bool {

@@ -23,6 +23,7 @@ import (
 // maxItems is how many patches, files and reports one result may have.
 const maxItems = 1000
 
+// failures explains each state in which a remote task has stopped without a result.
 var failures = map[a2a.TaskState]string{
 	a2a.TaskStateFailed:   "its task failed",
 	a2a.TaskStateRejected: "it rejected the task",
@@ -49,9 +50,9 @@ func (t *turn) collectResult(ctx context.Context) (report core.Report, err error
 	}
 	if len(r.patches)+len(r.files) > 0 {
 		if err := t.applyResult(ctx, r); err != nil {
-			var unstored error
-			report.Artifacts, unstored = t.store(ctx, r.patches)
-			return report, errors.Join(err, unstored)
+			var storeErr error
+			report.Artifacts, storeErr = t.store(ctx, r.patches)
+			return report, errors.Join(err, storeErr)
 		}
 	}
 	report.Success, report.Summary = true, summarize(said, r.reports)
@@ -87,6 +88,7 @@ func summarize(said string, reports []workspace.Document) string {
 	)
 }
 
+// store saves the documents that are not blank as artifacts of the run.
 func (t *turn) store(ctx context.Context, items []workspace.Document) (ids []core.ArtifactID, err error) {
 	for _, item := range items {
 		if len(bytes.TrimSpace(item.Data)) == 0 {
@@ -120,7 +122,8 @@ func (t *turn) readResult(ctx context.Context) (r result, err error) {
 				size += len(chunk)
 				if err != nil {
 					return r, err
-				} else if size > maxResponse {
+				}
+				if size > maxResponse {
 					return r, errTooLarge
 				}
 				data = append(data, chunk...)
@@ -150,8 +153,8 @@ func group(parts []*a2a.Part) (groups [][]*a2a.Part) {
 // continues reports whether a part is the next chunk of a group. It must have the same name and type as the group's
 // first part, because any other part may be a remark beside a file.
 func continues(first, part *a2a.Part) bool {
-	whole := first.Data() != nil || part.Data() != nil || first.URL() != "" || part.URL() != ""
-	return !whole && part.Filename == first.Filename && cmp.Or(part.MediaType, first.MediaType) == first.MediaType
+	neverChunked := first.Data() != nil || part.Data() != nil || first.URL() != "" || part.URL() != ""
+	return !neverChunked && part.Filename == first.Filename && cmp.Or(part.MediaType, first.MediaType) == first.MediaType
 }
 
 func (t *turn) content(ctx context.Context, part *a2a.Part) ([]byte, error) {

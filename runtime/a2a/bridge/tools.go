@@ -29,9 +29,10 @@ func connectTools(ctx context.Context, servers []acp.McpServer) (toolset, error)
 		)
 	}
 	session, err := tools.Dial(ctx, servers[i].Http.Url, servers[i].Http.Headers[0].Value)
-	if err == nil {
-		_, err = session.ListTools(ctx, nil)
+	if err != nil {
+		return toolset{session}, err
 	}
+	_, err = session.ListTools(ctx, nil)
 	return toolset{session}, err
 }
 
@@ -58,18 +59,21 @@ func call[Args any](ctx context.Context, t toolset, name string, args Args) (tex
 // query returns a tool's JSON.
 func query[Result any](ctx context.Context, t toolset, name string, args textArgs) (result Result, err error) {
 	text, err := call(ctx, t, name, args)
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &result)
+	if err != nil {
+		return result, err
 	}
+	err = json.Unmarshal([]byte(text), &result)
 	return result, err
 }
 
+// work returns the workspace's base commit, and the files that have changed since.
 func (t toolset) work(ctx context.Context) (workspace.Work, error) {
 	return query[workspace.Work](ctx, t, "get_workspace", textArgs{})
 }
 
 // savedState is what the bridge must know after a restart.
 type savedState struct {
+	// Context and Task are the remote agent's ids for the conversation and for its latest task.
 	Context string `json:"context,omitempty"`
 	Task    string `json:"task,omitempty"`
 	// Open says that the task's result has not been handed in.
@@ -79,18 +83,22 @@ type savedState struct {
 }
 
 // loadState reads the saved state for a remote agent. It is empty at first.
-func (t toolset) loadState(ctx context.Context, url string) (m savedState, err error) {
+func (t toolset) loadState(ctx context.Context, url string) (state savedState, err error) {
 	memory, err := query[textArgs](ctx, t, "recall", textArgs{})
-	if kept := memory[url]; kept != "" {
-		err = json.Unmarshal([]byte(kept), &m)
+	if err != nil {
+		return state, err
 	}
-	return m, err
+	if kept := memory[url]; kept != "" {
+		err = json.Unmarshal([]byte(kept), &state)
+	}
+	return state, err
 }
 
-func (t toolset) saveState(ctx context.Context, url string, m savedState) error {
-	value, err := json.Marshal(m)
-	if err == nil {
-		_, err = call(ctx, t, "remember", textArgs{"key": url, "value": string(value)})
+func (t toolset) saveState(ctx context.Context, url string, state savedState) error {
+	value, err := json.Marshal(state)
+	if err != nil {
+		return err
 	}
+	_, err = call(ctx, t, "remember", textArgs{"key": url, "value": string(value)})
 	return err
 }

@@ -20,9 +20,11 @@ import (
 const (
 	// maxEarlierWork limits the bytes of earlier work that are quoted to the remote agent.
 	maxEarlierWork = 256 << 10
-	maxQuestion    = 256 << 10
-	maxSummary     = 12 << 10
-	maxOptions     = 9
+	// maxQuestion and maxSummary limit the bytes of the remote agent's text that are passed on to muster.
+	maxQuestion = 256 << 10
+	maxSummary  = 12 << 10
+	// maxOptions is how many of the answers that the remote agent suggests are offered to the person.
+	maxOptions = 9
 )
 
 // turn is the answer to one prompt.
@@ -79,20 +81,22 @@ func (t *turn) run(ctx context.Context) error {
 
 func (t *turn) loadAssignment(ctx context.Context) (err error) {
 	t.brief, err = query[brief](ctx, t.tools, "get_my_task", textArgs{})
-	if err == nil {
-		t.assignment = t.brief.assignment()
-		t.savedState, err = t.tools.loadState(ctx, t.agent.url)
+	if err != nil {
+		return err
 	}
+	t.assignment = t.brief.assignment()
+	t.savedState, err = t.tools.loadState(ctx, t.agent.url)
 	return err
 }
 
-func (t *turn) save(ctx context.Context, m savedState) error {
-	m.Assignment = t.assignment
-	if m == t.savedState {
+// save stores the state together with the digest of the present assignment, unless nothing has changed.
+func (t *turn) save(ctx context.Context, state savedState) error {
+	state.Assignment = t.assignment
+	if state == t.savedState {
 		return nil
 	}
-	t.savedState = m
-	return t.tools.saveState(ctx, t.agent.url, m)
+	t.savedState = state
+	return t.tools.saveState(ctx, t.agent.url, state)
 }
 
 // delegate gives the work to the remote agent. It returns when the remote task has ended or is waiting.
@@ -101,17 +105,19 @@ func (t *turn) delegate(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	err = t.resume(ctx)
-	if err == nil && t.task == nil {
-		err = t.begin(ctx)
-	}
-	if err != nil {
+	if err := t.resume(ctx); err != nil {
 		return err
+	}
+	if t.task == nil {
+		if err := t.begin(ctx); err != nil {
+			return err
+		}
 	}
 	return t.follow(ctx)
 }
 
-// resume continues the open task, if there is one that is still wanted, and answers what it asked.
+// resume continues the open task, if there is one that is still wanted, and answers what it asked. It leaves t.task nil
+// if a new task is needed.
 func (t *turn) resume(ctx context.Context) error {
 	if !t.savedState.Open {
 		return nil
@@ -173,7 +179,9 @@ func (t *turn) begin(ctx context.Context) error {
 	if t.savedState.Task != "" {
 		m.ReferenceTasks = []a2a.TaskID{a2a.TaskID(t.savedState.Task)}
 	}
-	if err := t.send(ctx, m); t.task == nil {
+	// Once there is a task, an error from the stream does not matter, because the task is followed afterwards.
+	err = t.send(ctx, m)
+	if t.task == nil {
 		return cmp.Or(err, errors.New("it answered with neither a task nor a message"))
 	}
 	return nil

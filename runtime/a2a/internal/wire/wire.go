@@ -24,9 +24,9 @@ const (
 
 // Ask is the data part of a status that requires input.
 type Ask struct {
-	Item    string   `json:"item,omitempty"`
-	Kind    string   `json:"kind"`
-	For     string   `json:"for"`
+	Item    string   `json:"item,omitempty"` // Item is the id of the inbox item. It is empty for a paused run.
+	Kind    string   `json:"kind"`           // Kind is the item's kind, or "pause".
+	For     string   `json:"for"`            // For is [Caller] or [Owner].
 	Options []string `json:"options,omitempty"`
 }
 
