@@ -25,6 +25,8 @@ func (c conversation) files() string { return filepath.Join(c.dir, "files") }
 
 const markerPrefix = "session-"
 
+// markerName returns the name of the empty file by which a session's conversation is found. The id is hashed, because
+// an agent chooses it.
 func markerName(session string) string {
 	return fmt.Sprintf("%s%x", markerPrefix, sha256.Sum256([]byte(session)))
 }
@@ -62,6 +64,9 @@ func (s *Store) openConversation(spec Spec) (conversation, error) {
 // plainSessionID matches the ids that are safe to put in a glob. An agent chooses its ids.
 var plainSessionID = regexp.MustCompile(`^[\w-]{8,}$`)
 
+// maxImportedFiles ends the listing of a conversation's folder. A folder that has more is not imported.
+const maxImportedFiles = 100 * maxCopiedFiles
+
 // importFromUser copies the conversation to load from the user's own home. It is there if it was made with the
 // sandbox off, or by a release of muster that had no throw-away homes.
 func (c conversation) importFromUser(spec Spec) error {
@@ -77,7 +82,7 @@ func (c conversation) importFromUser(spec Spec) error {
 		}
 		for _, name := range names {
 			source := filepath.Join(folder, name)
-			files, _ := listFiles(source, 100*maxCopiedFiles, math.MaxInt64)
+			files, _ := listFiles(source, maxImportedFiles, math.MaxInt64)
 			if err := copyFiles(source, filepath.Join(c.files(), name), files); err != nil {
 				return err
 			}

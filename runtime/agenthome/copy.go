@@ -26,7 +26,7 @@ func (h *Home) copyFromUser(spec Spec, glob string) error {
 		return err
 	}
 	if !strings.ContainsAny(pattern, "*{") {
-		names = []string{pattern} // A single file can have been moved on its own.
+		names = []string{pattern} // The glob misses a file that a variable has moved out of its folder.
 	}
 	for _, name := range names {
 		name = filepath.Join(base, name)
@@ -95,7 +95,8 @@ func copyFile(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600|(info.Mode()&0o100))
+	ownerMayExecute := info.Mode() & 0o100
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600|ownerMayExecute)
 	if err != nil {
 		return err
 	}

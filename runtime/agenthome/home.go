@@ -49,6 +49,7 @@ type Spec struct {
 
 // A Home is the home of one agent's process. The caller closes it after the process has ended.
 type Home struct {
+	// Dir is the real path of the home. The agent sees it at Spec.MountedAt.
 	Dir string
 	// Conversations is the real folder that is mounted at the layout's folder of conversations.
 	Conversations string
@@ -118,7 +119,7 @@ func (h *Home) shareLogin(spec Spec) (err error) {
 		h.shareKeychain(spec, filepath.Dir(usersFile))
 		return nil
 	}
-	if login.Lock == "" {
+	if login.Lock == "" { // The agent takes no lock for a refresh, so muster must keep refreshes apart.
 		h.queue = h.store.refreshQueue(usersFile)
 	}
 	h.login, err = h.store.acquireLogin(login, usersFile)
@@ -144,7 +145,7 @@ func (h *Home) shareKeychain(spec Spec, usersFolder string) {
 	}
 	h.mount(spec, keychains, source, true)
 	if usersFolder == filepath.Join(spec.MountedAt, filepath.Dir(login.File)) {
-		usersFolder = ""
+		usersFolder = "" // An empty variable stands for the default folder.
 	}
 	h.Env = append(h.Env, login.Variable+"="+usersFolder)
 }

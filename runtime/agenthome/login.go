@@ -33,7 +33,8 @@ const (
 // Agents cannot be given the user's own file. Some would need to write its whole folder, where they could plant
 // settings that the user's client runs, and for others an entry in the file itself can name a command. So muster's
 // agents share a folder that has only a copy of the file, and the mirror connects the two. It copies the user's file
-// to the agents, and only refreshed tokens back. While either side holds the agent's lock, it holds the other side's.
+// to the agents, and only refreshed tokens back. Each side has a lock, which a client takes to refresh a token. While a
+// client holds the lock on one side, the mirror holds the lock on the other.
 type loginMirror struct {
 	layout    acp.RotatingLogin
 	usersFile string
@@ -178,30 +179,30 @@ func (m *loginMirror) update() error {
 // copyChanges gives the user the tokens that agents have refreshed, and then gives the agents the user's file. So a
 // log-out or a change of account reaches the agents, and nothing else that they write lasts.
 func (m *loginMirror) copyChanges() error {
-	users, err := m.user.read()
+	usersContent, err := m.user.read()
 	if err != nil {
 		return err
 	}
-	agents, _ := m.agents.read() // An agent may have put anything there. It is replaced below.
-	if m.user.isBeingWritten(users) || m.agents.isBeingWritten(agents) {
+	agentsContent, _ := m.agents.read() // An agent may have put anything there. It is replaced below.
+	if m.user.isBeingWritten(usersContent) || m.agents.isBeingWritten(agentsContent) {
 		return nil // The end of the write is reported as another change.
 	}
 	var recorded tokenDigests
 	if content, err := os.ReadFile(m.digestFile); err == nil {
 		_ = json.Unmarshal(content, &recorded) // Without a record, the user's file wins.
 	}
-	if merged, changed := withRefreshedTokens(m.layout, users, agents, recorded); changed {
+	if merged, changed := withRefreshedTokens(m.layout, usersContent, agentsContent, recorded); changed {
 		if err := m.user.write(merged); err != nil {
 			return err
 		}
-		users = merged
+		usersContent = merged
 	}
-	digests := digestsOf(m.layout, users)
-	if !bytes.Equal(users, agents) {
-		if err := m.agents.write(users); err != nil {
+	digests := digestsOf(m.layout, usersContent)
+	if !bytes.Equal(usersContent, agentsContent) {
+		if err := m.agents.write(usersContent); err != nil {
 			return err
 		}
-		differed := !maps.Equal(digests, digestsOf(m.layout, agents))
+		differed := !maps.Equal(digests, digestsOf(m.layout, agentsContent))
 		m.replaced = m.replaced || (differed && m.agents.lockedByClient())
 	}
 	if maps.Equal(digests, recorded) {
@@ -223,11 +224,13 @@ func (h *Home) BeforeConnect(ctx context.Context, host string) error {
 	if h.queue == nil {
 		return h.login.awaitLock(ctx)
 	}
-	// The queue looks at the user's file, and an agent that is refused reads its own copy again.
+	// The queue looks at the user's file, so that is updated before the wait. An agent that is refused reads its own
+	// copy again, so that is updated afterwards.
 	return errors.Join(h.login.update(), h.queue.awaitTurn(ctx), h.login.update())
 }
 
-// awaitLock waits until the mirror holds the user's lock for the agent that holds its own.
+// awaitLock waits until the mirror has taken the user's lock on behalf of the agent that is refreshing. It does not
+// wait if no agent holds the agents' lock.
 func (m *loginMirror) awaitLock(ctx context.Context) error {
 	for {
 		if err := m.update(); err != nil {

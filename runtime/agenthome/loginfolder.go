@@ -28,7 +28,7 @@ const (
 type loginFolder struct {
 	dir            string
 	layout         acp.RotatingLogin
-	followsLinks   bool
+	followsLinks   bool // The log-in file may be a symbolic link. This is set only for the user's side.
 	lockedByMirror bool
 }
 
@@ -60,8 +60,8 @@ func (f *loginFolder) unlock() {
 	}
 }
 
-// read returns the log-in file's content, or nil if there is no such file. It follows no symbolic link, because an
-// agent could point one to a file that it may not read.
+// read returns the log-in file's content, or nil if there is no such file. On the agents' side it follows no symbolic
+// link, because an agent could point one to a file that it may not read.
 func (f *loginFolder) read() ([]byte, error) {
 	file, err := os.OpenFile(f.filePath(), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -89,8 +89,11 @@ func (f *loginFolder) isBeingWritten(content []byte) bool {
 // write replaces the log-in file in one step. If content is nil, it deletes the file.
 func (f *loginFolder) write(content []byte) error {
 	path := f.filePath()
-	if info, err := os.Lstat(path); content == nil || (err == nil && info.IsDir()) {
-		if err := os.RemoveAll(path); err != nil || content == nil {
+	if content == nil {
+		return os.RemoveAll(path)
+	}
+	if info, err := os.Lstat(path); err == nil && info.IsDir() { // A rename cannot replace a folder with a file.
+		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
 	}

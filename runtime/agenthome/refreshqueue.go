@@ -39,7 +39,8 @@ func (s *Store) refreshQueue(usersFile string) *refreshQueue {
 	return s.queues[usersFile]
 }
 
-// awaitTurn waits until the agent may refresh. It fails if the file has changed since the agent can have read it.
+// awaitTurn waits until the agent may refresh. It fails with errStaleToken if the file changes meanwhile, or has only
+// just changed, because the agent may then have read the old token.
 func (q *refreshQueue) awaitTurn(ctx context.Context) error {
 	before := q.digest()
 	info, err := os.Stat(q.usersFile)

@@ -86,11 +86,12 @@ func withRefreshedTokens(
 	if !changed {
 		return nil, false
 	}
-	copyFields(usersFile, agentsFile, layout.OtherFields)
+	copyFields(usersFile, agentsFile, layout.OtherFields) // A refresh may also change fields at the top of the file.
 	merged, err := json.Marshal(usersFile)
 	return merged, err == nil
 }
 
+// copyFields copies those of the fields whose values are numbers or can be tokens.
 func copyFields(to, from jsonObject, fields []string) {
 	for _, field := range fields {
 		if _, isNumber := from[field].(json.Number); isNumber || isToken(from[field]) {

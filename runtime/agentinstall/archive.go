@@ -20,6 +20,9 @@ import (
 // maxUnpackedSize limits both a download and the total size of the files in it.
 const maxUnpackedSize = 4 << 30
 
+// maxLinkTarget is how many bytes are read as the target of a symbolic link in a zip file.
+const maxLinkTarget = 4096
+
 func (p Plan) installArchive(ctx context.Context, dir string) (program string, err error) {
 	file, err := os.CreateTemp(dir, ".download-")
 	if err != nil {
@@ -51,10 +54,13 @@ func (p Plan) downloadTo(ctx context.Context, file *os.File) (size int64, err er
 	defer body.Close()
 	hash := sha256.New()
 	size, err = io.Copy(io.MultiWriter(file, hash), io.LimitReader(body, maxUnpackedSize))
-	if got := fmt.Sprintf("%x", hash.Sum(nil)); err == nil && p.SHA256 != "" && got != p.SHA256 {
+	if err != nil {
+		return size, err
+	}
+	if got := fmt.Sprintf("%x", hash.Sum(nil)); p.SHA256 != "" && got != p.SHA256 {
 		return 0, fmt.Errorf("its SHA-256 is %s, but the registry says %s", got, p.SHA256)
 	}
-	return size, err
+	return size, nil
 }
 
 type unpacker struct {
@@ -67,11 +73,11 @@ func (u *unpacker) unpack(archive *io.SectionReader, program string) error {
 	buffered := bufio.NewReader(archive)
 	start, _ := buffered.Peek(4) // A shorter file matches no format.
 	switch {
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")):
+	case bytes.HasPrefix(start, []byte("PK\x03\x04")): // This is zip.
 		return u.unpackZip(archive)
-	case bytes.HasPrefix(start, []byte("BZh")):
+	case bytes.HasPrefix(start, []byte("BZh")): // This is bzip2.
 		return u.unpackTar(bzip2.NewReader(buffered))
-	case bytes.HasPrefix(start, []byte{0x1f, 0x8b}):
+	case bytes.HasPrefix(start, []byte{0x1f, 0x8b}): // This is gzip.
 		plain, err := gzip.NewReader(buffered)
 		if err != nil {
 			return err
@@ -125,10 +131,10 @@ func (u *unpacker) unpackZipEntry(entry *zip.File) error {
 	}
 	defer content.Close()
 	switch entry.Mode().Type() {
-	case 0:
+	case 0: // A regular file has no type bits.
 		return u.create(entry.Name, entry.Mode(), content)
 	case fs.ModeSymlink:
-		target, err := io.ReadAll(io.LimitReader(content, 4096))
+		target, err := io.ReadAll(io.LimitReader(content, maxLinkTarget))
 		return errors.Join(err, u.symlink(entry.Name, string(target)))
 	}
 	return nil

@@ -29,18 +29,18 @@ func (p Plan) Install(ctx context.Context, env []string) (Installed, error) {
 	if Dir(env) == "" {
 		return Installed{}, errors.New("there is no folder to install into, because HOME is not set")
 	}
-	folder := filepath.Join(Dir(env), p.Name)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	providerDir := filepath.Join(Dir(env), p.Name)
+	if err := os.MkdirAll(providerDir, 0o700); err != nil {
 		return Installed{}, err
 	}
-	dir, err := os.MkdirTemp(folder, p.Version+"-")
+	dir, err := os.MkdirTemp(providerDir, p.Version+"-")
 	if err != nil {
 		return Installed{}, err
 	}
 	installed, err := p.installInto(ctx, env, dir)
 	if err != nil {
 		err = errors.Join(err, os.RemoveAll(dir))
-		_ = os.Remove(folder) // This fails, as it should, if an earlier version is there.
+		_ = os.Remove(providerDir) // This fails, as it should, if an earlier version is there.
 		return Installed{}, fmt.Errorf("install %s %s: %w", p.Name, p.Version, err)
 	}
 	return installed, nil
@@ -126,7 +126,7 @@ func (p Plan) installFromPyPI(ctx context.Context, env []string, dir string) (pr
 		return "", err
 	}
 	packageName, _ := splitPackage(p.Packages[0])
-	name, _, _ := strings.Cut(packageName, "[")
+	name, _, _ := strings.Cut(packageName, "[") // A Python package may be named with extras, as in NAME[EXTRA].
 	if _, err := os.Stat(filepath.Join(bin, name)); err != nil {
 		programs, _ := filepath.Glob(filepath.Join(bin, "*")) // If this fails, there is no program.
 		name, err = onlyProgram(name, programs)
@@ -135,7 +135,7 @@ func (p Plan) installFromPyPI(ctx context.Context, env []string, dir string) (pr
 	return filepath.Join(bin, name), nil
 }
 
-// runInstaller runs in the new folder, so that no settings of the repository that the user is in apply.
+// runInstaller runs npm or uv. It does so in dir, so that no settings of the repository that the user is in apply.
 func runInstaller(ctx context.Context, env []string, dir string, argv []string) error {
 	program, err := proc.LookPath(argv[0], env)
 	if err != nil {

@@ -41,7 +41,8 @@ func (i Installed) Provider() core.Provider {
 	return core.Provider{Preset: i.Preset, Command: i.Command, Env: i.Env}
 }
 
-// userFolder returns muster's folder under an XDG base folder. It returns "" for a user who has no home.
+// userFolder returns muster's folder under the XDG base folder that variable names. inHome is that base folder's
+// default, relative to the home. It returns "" for a user who has no home.
 func userFolder(env []string, variable, inHome string) string {
 	if base := proc.Getenv(env, variable); filepath.IsAbs(base) {
 		return filepath.Join(base, "muster")
@@ -143,7 +144,7 @@ func HasOnlyClient(env []string, preset acp.Preset) bool {
 	if preset.Client == "" {
 		return false
 	}
-	_, noClient := proc.LookPath(preset.Client, env)
-	_, noAdapter := proc.LookPath(withInstalledProgram(env, preset.Name, preset.Command)[0], env)
-	return noClient == nil && noAdapter != nil
+	_, clientErr := proc.LookPath(preset.Client, env)
+	_, adapterErr := proc.LookPath(withInstalledProgram(env, preset.Name, preset.Command)[0], env)
+	return clientErr == nil && adapterErr != nil
 }

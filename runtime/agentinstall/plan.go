@@ -35,7 +35,8 @@ type Plan struct {
 	URL string `json:"url,omitempty"`
 	// SHA256 is the archive's checksum, if the registry gives one.
 	SHA256 string `json:"sha256,omitempty"`
-	// Program is a path in the archive, or the name of a package's program. If empty, the package is asked.
+	// Program is a path in the archive, or the name of a package's program. If it is empty, the program is looked up in
+	// the package once that is installed.
 	Program string            `json:"program,omitempty"`
 	Args    []string          `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`

@@ -26,6 +26,7 @@ const (
 	publicRegistry  = "https://cdn.agentclientprotocol.com/registry/v1/latest/registry.json"
 	registryTimeout = 15 * time.Second
 	maxRegistrySize = 16 << 20
+	maxRedirects    = 10
 )
 
 // Registry is a list of agents, in the format of the public ACP registry.
@@ -67,7 +68,8 @@ func registryURL(env []string) string {
 	return cmp.Or(proc.Getenv(env, RegistryVariable), publicRegistry)
 }
 
-// cacheFile is in muster's own folder rather than in the user's cache, because the list says what to install.
+// cacheFile returns the path of the cached list. It is in muster's own folder rather than in the user's cache, because
+// the list says what to install.
 func cacheFile(env []string) string {
 	return filepath.Join(Dir(env), fmt.Sprintf(".registry-%.6x.json", sha256.Sum256([]byte(registryURL(env)))))
 }
@@ -148,7 +150,7 @@ func download(ctx context.Context, address string) (io.ReadCloser, error) {
 		return nil, err
 	}
 	client := http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
-		if len(earlier) >= 10 {
+		if len(earlier) >= maxRedirects {
 			return errors.New("it redirects too often")
 		}
 		return checkSecure(next.URL)
