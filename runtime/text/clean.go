@@ -15,7 +15,8 @@ func Clean(s string) string {
 		return s
 	}
 	var c Cleaner
-	return string(c.Finish(c.Append(make([]byte, 0, len(s)), s)))
+	cleaned := c.Append(make([]byte, 0, len(s)), s)
+	return string(c.Finish(cleaned))
 }
 
 // A Cleaner is Clean for text that comes in pieces, which may be cut inside an escape sequence
@@ -32,7 +33,8 @@ func (c *Cleaner) Append(dst []byte, piece string) []byte {
 	return c.out
 }
 
-// Finish ends the text, and leaves c ready for another.
+// Finish ends the text, and leaves c ready for another. If the text ended inside a character, it appends the
+// replacement character to dst.
 func (c *Cleaner) Finish(dst []byte) []byte {
 	c.out = dst
 	c.scanner.finish(c)

@@ -9,10 +9,11 @@ import (
 )
 
 const (
+	// An excerpt shows this many lines before and after a failure.
 	linesBefore = 6
 	linesAfter  = 12
 	gapMark     = "[… %d %s left out …]\n"
-	// gapCost is the room that a gapMark can take.
+	// gapCost is the room that a gapMark can take, once its number and its noun are filled in.
 	gapCost = len(gapMark) + 12
 )
 
@@ -20,6 +21,7 @@ const (
 // maxBytes. That is the whole log if it fits. Otherwise it is the first failures with the lines around them, and the
 // end of the log. Marks say how many lines are left out. It reads log once, in memory bounded by maxBytes.
 func Excerpt(log io.Reader, maxBytes int) (string, error) {
+	// One line may take an eighth of the excerpt, within bounds that keep it readable.
 	e := &excerpter{budget: maxBytes, width: min(max(maxBytes/8, 80), 1000)}
 	screen := NewScreenWriter(e)
 	_, err := io.Copy(screen, struct{ io.Reader }{log}) // Hiding WriteTo keeps the pieces small.
@@ -56,18 +58,19 @@ func (l *lines) push(line logLine) {
 
 // An excerpter reads a log, and keeps only the lines that an excerpt might use.
 type excerpter struct {
-	budget, width int
+	budget int // budget is the most bytes that the excerpt may have.
+	width  int // width is the number of bytes to which a longer line is shortened.
 
-	size  int64
-	whole []byte // whole is the log, for as long as it fits the budget.
-	open  string // open is the last line, whose newline has not come yet.
-	count int
-	tail  lines
-	found [ordinaryLine]passages
+	size  int64                  // size counts the bytes of the log so far.
+	whole []byte                 // whole is the log, for as long as it fits the budget.
+	open  string                 // open is the last line, whose newline has not come yet.
+	count int                    // count is the number of complete lines so far.
+	tail  lines                  // tail has as many of the latest lines as fit the budget.
+	found [ordinaryLine]passages // found is indexed by rank. It has no entry for ordinary lines.
 }
 
-// passages holds the first failures of one rank. Each comes before the lines that lead up to
-// it, so that a short budget is spent on the failure itself.
+// passages holds the first failures of one rank, each with the lines around it. In the list, a failure comes before the
+// lines that lead up to it, so that a short budget is spent on the failure itself.
 type passages struct {
 	lines
 	last  int // last is the highest line number that is held.
@@ -143,6 +146,8 @@ type selection struct {
 	size   int
 }
 
+// take adds candidates in order, until one would bring the size above upTo bytes. An empty selection takes its first
+// line whatever the size.
 func (s *selection) take(candidates []logLine, upTo int) {
 	for _, line := range candidates {
 		if _, ok := s.chosen[line.number]; ok {

@@ -32,18 +32,20 @@ var (
 		": error", ": fatal error", " - error TS", " FAILED", " panicked at ", ": *** ",
 		"undefined reference to", "command not found",
 	}
+	// Some of these lack their first letter, so that they match both "Error" and "error".
 	suspectWords = []string{"rror", "ERROR", "ailed", "ailure", "FAIL", "Exception", "atal", "FATAL", "imed out"}
 )
 
 func rankOf(line string) rank {
 	line = strings.TrimLeft(line, " \t")
 	for _, start := range failurePrefixes {
+		// Comparing the first byte only saves time.
 		if line != "" && line[0] == start[0] && strings.HasPrefix(line, start) {
 			return failureLine
 		}
 	}
 	switch {
-	case containsAny(line, failureParts), diagnostic(line):
+	case containsAny(line, failureParts), isDiagnostic(line):
 		return failureLine
 	case containsAny(line, suspectWords):
 		return suspectLine
@@ -60,11 +62,11 @@ func containsAny(line string, parts []string) bool {
 	return false
 }
 
-// diagnostic recognises "file.ext:line:column: message", unless it is only a warning or a note.
-func diagnostic(line string) bool {
+// isDiagnostic recognises "file.ext:line:column: message", unless it is only a warning or a note.
+func isDiagnostic(line string) bool {
 	where, message, _ := strings.Cut(line, " ")
 	where, ok := strings.CutSuffix(where, ":")
-	for i := 0; ok && i < 2; i++ {
+	for i := 0; ok && i < 2; i++ { // This cuts off the column, and then the line.
 		where, ok = strings.CutSuffix(strings.TrimRight(where, "0123456789"), ":")
 	}
 	return ok && strings.Contains(where, ".") &&

@@ -46,7 +46,7 @@ func skip(r io.Reader, offset int64) error {
 		return fmt.Errorf("offset %d is negative: the first page is at 0", offset)
 	}
 	rest := offset
-	// A seek succeeds past the end too, so the last byte is always read.
+	// A seek succeeds past the end too, so the byte just before offset is read to show that it exists.
 	if s, ok := r.(io.Seeker); ok && offset > 0 {
 		if _, err := s.Seek(offset-1, io.SeekCurrent); err == nil {
 			rest = 1

@@ -46,7 +46,7 @@ func (sc *scanner) scan(s string, to sink) {
 	s, sc.partial = sc.partial+s, ""
 	for s != "" {
 		if sc.state != outside {
-			if sc.inSequence(s[0], to) {
+			if sc.advanceSequence(s[0], to) {
 				s = s[1:]
 			}
 			continue
@@ -74,22 +74,23 @@ func (sc *scanner) finish(to sink) {
 	*sc = scanner{}
 }
 
+// unsafeRune handles a character that may not be shown as it is. Most such characters are dropped.
 func (sc *scanner) unsafeRune(r rune, to sink) {
 	switch r {
 	case escape:
 		sc.state = afterEscape
 	case '\n', '\r', '\b':
 		to.control(byte(r))
-	case '\u0085', '\u2028', '\u2029':
+	case '\u0085', '\u2028', '\u2029': // These are Unicode's next line, line separator and paragraph separator.
 		to.control('\n')
 	case utf8.RuneError:
 		to.print(string(utf8.RuneError))
 	}
 }
 
-// inSequence reports whether c belongs to the open sequence. A newline ends every sequence,
-// so that one without its terminator cannot hide more than a line.
-func (sc *scanner) inSequence(c byte, to sink) bool {
+// advanceSequence feeds c to the open escape sequence, and reports whether c belongs to it. A newline ends every
+// sequence, so that one without its terminator cannot hide more than a line.
+func (sc *scanner) advanceSequence(c byte, to sink) bool {
 	switch {
 	case c == escape:
 		sc.state = afterEscape
@@ -115,13 +116,13 @@ func (sc *scanner) inSequence(c byte, to sink) bool {
 }
 
 func (sc *scanner) inParameters(c byte, to sink) {
-	if c >= '@' {
+	if c >= '@' { // This is the sequence's final byte.
 		sc.state = outside
 	}
 	switch {
 	case '0' <= c && c <= '9':
-		sc.number = min(sc.number*10+int(c-'0'), 1000)
-	case c == 'G' && sc.number <= 1:
+		sc.number = min(sc.number*10+int(c-'0'), 1000) // The bound only prevents an overflow.
+	case c == 'G' && sc.number <= 1: // This moves the cursor to the first column.
 		to.control('\r')
 	case c == 'K' && sc.number == 0:
 		to.control(eraseRest)
@@ -132,7 +133,8 @@ func (sc *scanner) inParameters(c byte, to sink) {
 	}
 }
 
-// safePrefix returns the length of the start of s that may be shown as it is.
+// safePrefix returns the length of the start of s that may be shown as it is. newlines says whether it may include
+// newlines.
 func safePrefix(s string, newlines bool) int {
 	for i := 0; i < len(s); {
 		c := s[i]

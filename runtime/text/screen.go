@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-// longestLine bounds what is held back in case a carriage return replaces it.
+// longestLine is how many bytes of an unfinished line are held back, in case a carriage return replaces the line.
 const longestLine = 64 << 10
 
 // Screen returns terminal output as clean text. A line that was drawn over, such as a progress bar, appears in its last
@@ -21,11 +21,11 @@ func Screen(output []byte) string {
 
 // A ScreenWriter does what [Screen] does, for a stream. It passes each line on once the line is complete.
 type ScreenWriter struct {
-	w           io.Writer
-	scanner     scanner
-	text        []byte // text holds complete lines, and then the line being drawn.
-	line        int    // line is the offset at which the line being drawn starts.
-	atLineStart bool   // atLineStart says that a carriage return has moved the cursor back.
+	w             io.Writer
+	scanner       scanner
+	text          []byte // text holds complete lines, and then the line being drawn.
+	lineStart     int    // lineStart is the offset at which the line being drawn starts.
+	cursorAtStart bool   // cursorAtStart says that a carriage return has moved the cursor back.
 }
 
 // NewScreenWriter writes plain text to w. Close it to get an unfinished last line.
@@ -37,15 +37,15 @@ func (s *ScreenWriter) Write(p []byte) (int, error) { return s.WriteString(strin
 // WriteString is Write for a string.
 func (s *ScreenWriter) WriteString(p string) (int, error) {
 	s.scanner.scan(p, s)
-	if len(s.text)-s.line > longestLine {
-		s.line = len(s.text)
+	if len(s.text)-s.lineStart > longestLine {
+		s.lineStart = len(s.text)
 	}
 	return len(p), s.writeCompleteLines()
 }
 
 // Flush passes the unfinished line on. An escape sequence may still go on in the next Write.
 func (s *ScreenWriter) Flush() error {
-	s.line = len(s.text)
+	s.lineStart = len(s.text)
 	return s.writeCompleteLines()
 }
 
@@ -56,17 +56,17 @@ func (s *ScreenWriter) Close() error {
 }
 
 func (s *ScreenWriter) writeCompleteLines() error {
-	if s.line == 0 {
+	if s.lineStart == 0 {
 		return nil
 	}
-	_, err := s.w.Write(s.text[:s.line])
-	s.text, s.line = append(s.text[:0], s.text[s.line:]...), 0
+	_, err := s.w.Write(s.text[:s.lineStart])
+	s.text, s.lineStart = append(s.text[:0], s.text[s.lineStart:]...), 0
 	return err
 }
 
 func (s *ScreenWriter) print(text string) {
-	if s.atLineStart {
-		s.text, s.atLineStart = s.text[:s.line], false
+	if s.cursorAtStart {
+		s.text, s.cursorAtStart = s.text[:s.lineStart], false
 	}
 	s.text = append(s.text, text...)
 }
@@ -75,13 +75,13 @@ func (s *ScreenWriter) control(c byte) {
 	switch {
 	case c == '\n':
 		s.text = append(s.text, '\n')
-		s.line, s.atLineStart = len(s.text), false
+		s.lineStart, s.cursorAtStart = len(s.text), false
 	case c == '\r':
-		s.atLineStart = true
-	case c == '\b' && !s.atLineStart:
-		_, size := utf8.DecodeLastRune(s.text[s.line:])
+		s.cursorAtStart = true
+	case c == '\b' && !s.cursorAtStart:
+		_, size := utf8.DecodeLastRune(s.text[s.lineStart:])
 		s.text = s.text[:len(s.text)-size]
-	case c == eraseLine, c == eraseRest && s.atLineStart:
-		s.text = s.text[:s.line]
+	case c == eraseLine, c == eraseRest && s.cursorAtStart:
+		s.text = s.text[:s.lineStart]
 	}
 }

@@ -27,11 +27,14 @@ func Entries(data []byte) iter.Seq[Entry] {
 
 // decode reads the entry that data starts with. It returns how many bytes to skip, even if the entry is damaged.
 func decode(data []byte) (e Entry, size int, ok bool) {
-	r := reader{rest: data[1:min(len(data), maxEntry)]}
-	kind, millis, content := r.bytes(1), r.number(), r.bytes(r.number())
-	size = min(len(data), maxEntry) - len(r.rest)
+	data = data[:min(len(data), maxEntry)]
+	r := reader{rest: data[1:]} // The first byte is the marker.
+	kind := r.bytes(1)
+	millis := r.number()
+	content := r.bytes(r.number())
+	size = len(data) - len(r.rest)
 	if sum := r.bytes(checkSize); r.failed || binary.LittleEndian.Uint16(sum) != checksum(data[:size]) {
-		return Entry{}, 1, false
+		return Entry{}, 1, false // The length cannot be trusted, so only the marker is skipped.
 	}
 	e = Entry{Kind: Kind(kind[0] &^ splitBit), split: kind[0]&splitBit != 0}
 	if millis > 0 {

@@ -12,11 +12,13 @@ import (
 )
 
 const (
+	// The package comment describes the format to which these belong.
 	marker    = 0xFE
 	splitBit  = 0x80
 	checkSize = 2
 	maxEntry  = 32 << 10
-	maxBody   = maxEntry - 2 - 2*binary.MaxVarintLen64 - checkSize
+	// maxBody leaves room for the marker and the kind, for the time and the length, and for the check.
+	maxBody = maxEntry - 2 - 2*binary.MaxVarintLen64 - checkSize
 
 	// maxItems bounds the lists of an entry that is too large, so that their strings keep some room.
 	maxItems = 64
@@ -65,7 +67,7 @@ func appendString(buf []byte, s string) []byte {
 type body struct {
 	data  []byte
 	limit int
-	cut   bool
+	cut   bool // A string was shortened to the limit.
 }
 
 func (b *body) count(n int) { b.data = binary.AppendUvarint(b.data, uint64(n)) }
@@ -84,17 +86,17 @@ func (b *body) fits() bool { return len(b.data) <= maxBody }
 // fit encodes a body whole if it can. If not, it calls reduce and then finds the highest limit
 // on strings with which the body fits.
 func fit(encode func(*body), reduce func()) string {
-	with := func(limit int) *body {
+	encodeWith := func(limit int) *body {
 		b := &body{limit: limit}
 		encode(b)
 		return b
 	}
-	if b := with(maxBody); b.fits() && !b.cut {
+	if b := encodeWith(maxBody); b.fits() && !b.cut {
 		return string(b.data)
 	}
 	reduce()
-	limit := sort.Search(maxBody, func(n int) bool { return !with(n + 1).fits() })
-	return string(with(limit).data)
+	limit := sort.Search(maxBody, func(n int) bool { return !encodeWith(n + 1).fits() })
+	return string(encodeWith(limit).data)
 }
 
 func toolBody(t ToolCall) string {

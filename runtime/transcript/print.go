@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/runtime/text"
 )
 
+// titleWidth is the most characters of a title or a status that are printed.
 const titleWidth = 200
 
 var headings = map[Kind]string{
@@ -28,7 +29,7 @@ type Printer struct {
 	kind    Kind // kind is that of the passage being printed.
 	cleaner text.Cleaner
 	screen  *text.ScreenWriter
-	cleaned []byte
+	cleaned []byte           // cleaned is a buffer that is reused for the cleaner's output.
 	running map[string]Entry // running has the latest state of each tool call that has not ended.
 }
 
@@ -93,6 +94,7 @@ func (p *Printer) tool(e Entry) {
 	}
 }
 
+// endRunning prints what is known of the tool calls that never ended, and forgets them.
 func (p *Printer) endRunning() {
 	byTime := func(a, b Entry) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Tool.ID, b.Tool.ID)) }
 	for _, e := range slices.SortedFunc(maps.Values(p.running), byTime) {
@@ -146,7 +148,7 @@ func (p *Printer) endPassage() {
 // An indenter indents the text that is given to Write. Text given to WriteString is not indented.
 type indenter struct {
 	*bufio.Writer
-	inLine bool
+	inLine bool // A line has been started, and its newline has not been written.
 }
 
 func (w *indenter) Write(data []byte) (int, error) {
