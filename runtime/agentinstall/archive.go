@@ -43,6 +43,9 @@ func (p Plan) installArchive(ctx context.Context, dir string) (program string, e
 	if err := u.unpack(io.NewSectionReader(file, 0, size), p.Program); err != nil {
 		return "", fmt.Errorf("unpack %s: %w", p.URL, err)
 	}
+	if err := u.checkLinks(); err != nil {
+		return "", fmt.Errorf("unpack %s: %w", p.URL, err)
+	}
 	return filepath.Join(dir, p.Program), root.Chmod(p.Program, 0o755)
 }
 
@@ -142,12 +145,22 @@ func (u *unpacker) unpackZipEntry(entry *zip.File) error {
 
 func (u *unpacker) makeParent(name string) error { return u.root.MkdirAll(filepath.Dir(name), 0o755) }
 
-// symlink refuses a link that leads out, because the sandbox makes a program's links readable.
 func (u *unpacker) symlink(name, target string) error {
-	if filepath.IsAbs(target) || !filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
-		return fmt.Errorf("%q is a link to %q, which is outside the archive", name, target)
-	}
 	return errors.Join(u.makeParent(name), u.root.Symlink(target, name))
+}
+
+// checkLinks refuses an unpacked archive in which a link leads out, because the sandbox makes the targets of a
+// program's links readable. Where a link leads can depend on other links, so this must come last.
+func (u *unpacker) checkLinks() error {
+	return fs.WalkDir(u.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() != fs.ModeSymlink {
+			return err
+		}
+		if _, err := u.root.Stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the link %q leads outside the archive: %w", name, err)
+		}
+		return nil
+	})
 }
 
 func (u *unpacker) create(name string, mode fs.FileMode, content io.Reader) error {

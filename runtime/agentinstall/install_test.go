@@ -118,6 +118,8 @@ func TestAnArchiveIsInstalledAndStarts(t *testing.T) {
 
 func TestABadEntryInstallsNothing(t *testing.T) {
 	link := tar.Header{Name: "wren", Typeflag: tar.TypeSymlink, Linkname: "../../other"}
+	here := tar.Header{Name: "here", Typeflag: tar.TypeSymlink, Linkname: "."}
+	throughHere := tar.Header{Name: "here/wren", Typeflag: tar.TypeSymlink, Linkname: ".."}
 	for _, c := range []struct {
 		distribution string
 		download     []byte
@@ -127,6 +129,7 @@ func TestABadEntryInstallsNothing(t *testing.T) {
 		{binary(`"cmd": "../wren"`), []byte(program), "not a file in its archive"},
 		{binary(`"cmd": "wren"`), tarOf(t, tar.Header{Name: "../wren"}), "escapes"},
 		{binary(`"cmd": "wren"`), tarOf(t, link), "outside the archive"},
+		{binary(`"cmd": "wren"`), tarOf(t, here, throughHere), "outside the archive"},
 		{binary(`"cmd": "wren"`), zipOf(t, "other"), "no such file"},
 		{strings.Replace(binary(`"cmd": "wren"`), "URL", "file:///wren", 1), nil, "not an https URL"},
 		{`{"npx": {"package": "--global"}}`, nil, "not the name of a package"},
