@@ -59,7 +59,7 @@ func (a *app) switchToRepositoryOfID(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// namedID returns the value of --run, or else the first argument if the command's usage calls it RUN or ID.
+// namedID returns the value of --run, or else the first argument if the command's usage calls it RUN, ID or ITEM.
 func namedID(cmd *cobra.Command, args []string) string {
 	if flag := cmd.Flags().Lookup("run"); flag != nil && flag.Changed {
 		return flag.Value.String()
@@ -68,7 +68,10 @@ func namedID(cmd *cobra.Command, args []string) string {
 		return "" // Every argument belongs to the command after the dashes.
 	}
 	usage := strings.Fields(cmd.Use)
-	if len(args) > 0 && len(usage) > 1 && (usage[1] == "ID" || strings.Contains(usage[1], "RUN")) {
+	if len(args) == 0 || len(usage) < 2 {
+		return ""
+	}
+	if first := usage[1]; first == "ID" || first == "ITEM" || strings.Contains(first, "RUN") {
 		return args[0]
 	}
 	return ""

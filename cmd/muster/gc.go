@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -113,7 +114,7 @@ func (a *age) String() string {
 func (a *age) Set(s string) error {
 	// ParseDuration knows no days, so they are parsed as hours and then multiplied.
 	factor := time.Duration(1)
-	if days, ok := strings.CutSuffix(s, "d"); ok {
+	if days, ok := strings.CutSuffix(s, "d"); ok && !strings.ContainsFunc(days, unicode.IsLetter) {
 		s, factor = days+"h", 24
 	}
 	parsed, err := time.ParseDuration(s)

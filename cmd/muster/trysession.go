@@ -100,7 +100,7 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 		return exitInterrupted, nil
 	}
 	if !exit.Success() {
-		s.printRefusals(p, strings.Join(argv, " "))
+		s.printRefusals(p, strings.Join(argv, " "), "")
 	}
 	if exit.Signal != 0 {
 		return exitCode(128 + int(exit.Signal)), nil // This is how shells report an end by a signal.
@@ -108,10 +108,9 @@ func (s *trySession) runAll(ctx context.Context, argv []string) (exitCode, error
 	return exitCode(exit.Code), nil
 }
 
-// printRefusals says what the sandbox refused a process that failed. commandText is the process's command, followed by
-// any output that was captured.
-func (s *trySession) printRefusals(p *sandbox.Process, commandText string) {
-	for _, refusal := range p.Refused(commandText, "").Lines() {
+// printRefusals says what the sandbox refused a process that failed. The output is empty if it went to the terminal.
+func (s *trySession) printRefusals(p *sandbox.Process, command, output string) {
+	for _, refusal := range p.Refused(command, output).Lines() {
 		fmt.Fprintln(s.notices, "muster: the sandbox refused", line(refusal))
 	}
 }
@@ -130,7 +129,7 @@ func (s *trySession) runScript(ctx context.Context, kind sandbox.Kind, name, scr
 	}
 	if exit, _ := p.Await(ctx); !exit.Success() {
 		fmt.Fprintf(s.notices, "%s\nThe %s command ended with %s.\n", text.Screen([]byte(output.String())), name, exit)
-		s.printRefusals(p, script+"\n"+output.String())
+		s.printRefusals(p, script, output.String())
 	}
 	return p.Stop
 }
