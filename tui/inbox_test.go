@@ -79,6 +79,24 @@ func TestARequestIsReadBeforeItIsAllowed(t *testing.T) {
 	equal(t, gets[core.Answer](ui, d).Option, core.Allow)
 }
 
+func TestOneKeyOpensTheSandboxHoweverLongTheFailedOutputIs(t *testing.T) {
+	d := newFakeDaemon(t)
+	d.do("", start("Query", &core.Plan{Checks: []string{"make test"}, Tasks: []core.TaskSpec{{ID: "a", Title: "Query"}}}))
+	baseline := d.checked(false)
+	baseline.Checks[0].Output = strings.Repeat("connection refused\n", 60)
+	baseline.Checks[0].Refused.Hosts = []string{"localhost:5432"}
+	d.do("", baseline)
+	if again := d.checked(false); len(again.Checks) > 0 {
+		again.Checks = baseline.Checks
+		d.do("", again)
+	}
+	ui := openAt(t, d, 80, 24)
+	ui.press("i")
+	ui.sees("connecting to localhost:5432", "more lines")
+	ui.press("y")
+	equal(t, gets[core.Answer](ui, d).Option, core.Allow)
+}
+
 func TestAnswers(t *testing.T) {
 	asking := func(tb testing.TB) *fakeDaemon {
 		d := busy(tb, 1)

@@ -28,6 +28,8 @@ func (w Writer) Item(item *view.Item) (mustRead int) {
 		mustRead = w.scopeRequest(item)
 	case item.Kind == core.QuestionItem:
 		w.question(item)
+	case !item.Refused.IsZero():
+		mustRead = w.sandboxOffer(item)
 	case item.FailedAttempts > 0 && task != nil:
 		w.Text("", draw.Bold, item.Title)
 		w.attempts(task, item.FailedAttempts)
@@ -43,6 +45,19 @@ func (w Writer) Item(item *view.Item) (mustRead int) {
 			w.criteria(task)
 		}
 	}
+	return mustRead
+}
+
+// sandboxOffer writes an item that offers to open the sandbox. Its detail starts with a paragraph on what would be
+// opened. The person need not read the failed command's output, which follows that.
+func (w Writer) sandboxOffer(item *view.Item) (mustRead int) {
+	offer, output, _ := strings.Cut(item.Detail, "\n\n")
+	w.Text("", draw.Bold, item.Title)
+	w.Gap()
+	w.Text("", draw.Plain, offer)
+	mustRead = len(w.Rows)
+	w.Gap()
+	w.Text("", draw.Plain, output)
 	return mustRead
 }
 
