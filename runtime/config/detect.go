@@ -13,7 +13,11 @@ import (
 
 // projectCommands are the commands that install a repository's dependencies and check it. No command contains text
 // from the repository, because Init trusts them before anyone has read them.
-type projectCommands struct{ install, checks []string }
+type projectCommands struct {
+	install, checks []string
+	// inEnvironment goes before another command, so that it finds the tools that the install has added. It may be empty.
+	inEnvironment string
+}
 
 // checkout is the top folder of a repository.
 type checkout string
@@ -43,10 +47,15 @@ func detectCommands(repo string) (found projectCommands) {
 	for _, language := range []projectCommands{c.golang(), c.node(), c.cargo(), c.python()} {
 		found.install = append(found.install, language.install...)
 		found.checks = append(found.checks, language.checks...)
+		found.inEnvironment += language.inEnvironment
 	}
 	// A Makefile's test target replaces the other checks, since it has the flags that the tests need.
 	targets := c.makeChecks()
-	if slices.Contains(targets, "make test") || slices.Contains(targets, "make check") {
+	runsTests := slices.Contains(targets, "make test") || slices.Contains(targets, "make check")
+	for i := range targets {
+		targets[i] = found.inEnvironment + targets[i]
+	}
+	if runsTests {
 		found.checks = targets
 	} else {
 		found.checks = append(targets, found.checks...)
@@ -142,11 +151,14 @@ func (c checkout) python() (found projectCommands) {
 	switch {
 	case c.has("uv.lock"):
 		found.install, run = []string{"uv sync --locked"}, "uv run "
+		found.inEnvironment = run
 	case c.has("poetry.lock") || strings.Contains(pyproject, "[tool.poetry"):
 		found.install, run = []string{"POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"}, "poetry run "
+		found.inEnvironment = run
 	default:
 		if install := c.pipInstall(pyproject); install != "" {
 			found.install, run = []string{install}, ".venv/bin/python -m "
+			found.inEnvironment = ". .venv/bin/activate && "
 		}
 	}
 	var tools []string

@@ -28,6 +28,9 @@ func TestInitFindsTheRepositorysCommands(t *testing.T) {
 		{files{"pyproject.toml": "[project]\n[project.optional-dependencies]\ntest = ['pytest']", "requirements.txt": ""},
 			"python3 -m venv .venv && .venv/bin/python -m pip install -r requirements.txt -e '.[test]' pytest",
 			".venv/bin/python -m pytest"},
+		{files{"uv.lock": "", "Makefile": "test:\n\tpytest\n"}, "uv sync --locked", "uv run make test"},
+		{files{"requirements.txt": "", "Makefile": "test:\n\tpytest\n"},
+			"python3 -m venv .venv && .venv/bin/python -m pip install -r requirements.txt", ". .venv/bin/activate && make test"},
 		{files{"pytest.ini": ""}, "", "python3 -m pytest"},
 		{files{"go.mod": "", "Makefile": "lint vet: deps\r\ntest:\r\n\tgo test\r\n"}, "", "make lint; make test"},
 		{files{"Cargo.toml": "", "Makefile": "test := 1\n.PHONY: check\nunit-test:\nlint:"}, "", "make lint; cargo test --workspace"},
@@ -44,7 +47,7 @@ func TestInitFindsTheRepositorysCommands(t *testing.T) {
 }
 
 func TestInitsExamplesLoad(t *testing.T) {
-	for _, found := range []projectCommands{{}, {[]string{"a"}, []string{"b"}}} {
+	for _, found := range []projectCommands{{}, {install: []string{"a"}, checks: []string{"b"}}} {
 		text := regexp.MustCompile(`(?m)^# `).ReplaceAllString(initialConfig("a: #b\n", found), "")
 		s := newFixture(t).given(text).settings()
 		equal(t, s.Project, "a: #b\n")
