@@ -9,7 +9,7 @@ import (
 )
 
 // Advice says why the sandbox is not the best that this system could have, and what the user can do about it.
-// It is empty if there is nothing to do.
+// It is empty if there is nothing to do. off says that the settings turn the sandbox off.
 func Advice(off bool) string {
 	if off {
 		return "Your settings say `sandbox: off`."
@@ -25,7 +25,7 @@ func Advice(off bool) string {
 	case best == proc.Seatbelt:
 		return fmt.Sprintf("macOS's sandbox failed muster's test: %v", obstacle)
 	}
-	self, _ := os.Executable() // Without it, the profile has a gap for the user to fill.
+	self, _ := os.Executable() // If this fails, the user has to fill in the path in the AppArmor profile.
 	restricted := strings.TrimSpace(readText("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")) == "1"
 	return namespaceAdvice(obstacle, restricted, self)
 }

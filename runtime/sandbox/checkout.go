@@ -27,6 +27,7 @@ type checkoutSurvey struct {
 // must be repeated even if the index is the same.
 var surveys surveyCache[checkoutSurvey]
 
+// checkout returns a recent survey of the user's checkout. The survey is empty if there is no checkout.
 func (b *builder) checkout() checkoutSurvey {
 	if b.workspace.Checkout == "" {
 		return checkoutSurvey{}
@@ -44,7 +45,7 @@ var listings = struct {
 	byRoot map[string]trackedListing
 }{byRoot: map[string]trackedListing{}}
 
-// A trackedListing is good for as long as the checkout's index is the same file.
+// A trackedListing is valid for as long as the checkout's git index is unchanged.
 type trackedListing struct {
 	index fs.FileInfo
 	files []string
@@ -59,12 +60,15 @@ func trackedFiles(root string) []string {
 	listings.Lock()
 	defer listings.Unlock()
 	last, known := listings.byRoot[root]
-	if !known || !os.SameFile(last.index, index) || !last.index.ModTime().Equal(index.ModTime()) ||
-		last.index.Size() != index.Size() {
+	if !known || !isUnchanged(last.index, index) {
 		last = trackedListing{index: index, files: listTrackedFiles(root)}
 		listings.byRoot[root] = last
 	}
 	return last.files
+}
+
+func isUnchanged(before, now fs.FileInfo) bool {
+	return os.SameFile(before, now) && before.ModTime().Equal(now.ModTime()) && before.Size() == now.Size()
 }
 
 // listTrackedFiles asks git. It does not go through package workspace, because `muster sandbox` and `muster try` build
@@ -84,7 +88,8 @@ func (s checkoutSurvey) tracks(path string) bool {
 	name := strings.TrimPrefix(path, s.root+"/")
 	_, isFile := slices.BinarySearch(s.tracked, name)
 	next, _ := slices.BinarySearch(s.tracked, name+"/")
-	return path == s.root || isFile || (next < len(s.tracked) && strings.HasPrefix(s.tracked[next], name+"/"))
+	holdsTrackedFile := next < len(s.tracked) && strings.HasPrefix(s.tracked[next], name+"/")
+	return path == s.root || isFile || holdsTrackedFile
 }
 
 // addCheckoutTools gives the process the tools that the user keeps in ignored folders of the checkout:
@@ -103,7 +108,7 @@ func (b *builder) addCheckoutTools() {
 		if !isFolder(tool) || b.inCheckoutToolFolder(tool) || b.checkout().tracks(tool) || b.installsOwn(tool) {
 			continue
 		}
-		b.tools = append(b.tools, tool)
+		b.toolFolders = append(b.toolFolders, tool)
 		b.add(tool, Toolchain)
 		b.addLinkedPrograms(dir)
 	}
@@ -113,15 +118,16 @@ func (b *builder) addCheckoutTools() {
 	}
 }
 
-// redirectLinkedPrograms makes a link on the PATH that leads to a tracked file of the checkout, as `npm link` makes,
-// run the workspace's file. It is needed only where the workspace cannot be mounted at the checkout's path.
+// redirectLinkedPrograms handles the links on the PATH that lead to a tracked file of the checkout, such as those that
+// `npm link` makes. It puts a link to the workspace's file earlier on the PATH. That is needed only where the workspace
+// cannot be mounted at the checkout's path.
 func (b *builder) redirectLinkedPrograms() {
 	checkout := b.workspace.Checkout
 	for _, dir := range filepath.SplitList(b.user["PATH"]) {
 		if checkout == "" || proc.Contains(checkout, proc.Resolve(dir)) {
 			continue
 		}
-		own := b.sandbox.state(buildFolder, "links-"+folderName(dir))
+		own := b.sandbox.statePath(buildFolder, "links-"+folderName(dir))
 		found := false
 		for _, link := range linksIn(dir) {
 			program := proc.Resolve(link)
@@ -129,10 +135,10 @@ func (b *builder) redirectLinkedPrograms() {
 				continue
 			}
 			found = true
-			b.check(makeFolders(own))
+			b.recordError(makeFolders(own))
 			err := os.Symlink(rebase(program, checkout, b.Dir), filepath.Join(own, filepath.Base(link)))
 			if !errors.Is(err, fs.ErrExist) {
-				b.check(err)
+				b.recordError(err)
 			}
 		}
 		if found {
@@ -144,9 +150,10 @@ func (b *builder) redirectLinkedPrograms() {
 
 // inCheckoutToolFolder reports whether a path is in one of the folders that addCheckoutTools has given the process.
 func (b *builder) inCheckoutToolFolder(path string) bool {
-	return slices.ContainsFunc(b.tools, func(tool string) bool { return proc.Contains(tool, path) })
+	return slices.ContainsFunc(b.toolFolders, func(tool string) bool { return proc.Contains(tool, path) })
 }
 
+// These match an install or setup command that is likely to create a virtual environment, or node_modules.
 var (
 	makesVirtualEnv  = lazy.Regexp(`\b(venv|virtualenv|uv sync|pdm|pipenv)\b`)
 	makesNodeModules = lazy.Regexp(`\b(npm|pnpm|yarn|bun|make|just)\b`)
@@ -214,7 +221,7 @@ func (b *builder) separateBuildFolders() {
 		return filepath.IsAbs(b.user[name]) && !proc.Contains(b.workspace.Checkout, proc.Resolve(b.user[name]))
 	}
 	useOwn := func(name string) {
-		folder := b.sandbox.state(buildFolder, name)
+		folder := b.sandbox.statePath(buildFolder, name)
 		b.env[name] = folder
 		b.addOwn(folder, folder) // The process sees the folder at its real path.
 	}
@@ -223,6 +230,7 @@ func (b *builder) separateBuildFolders() {
 			useOwn(name)
 		}
 	}
+	// Cargo's settings file can name a shared folder too. The variable takes precedence over it.
 	cargoSettings := readText(b.user.expand("$CARGO_HOME/config.toml")) + readText(b.user.expand("$CARGO_HOME/config"))
 	for setting, name := range map[string]string{"target-dir": "CARGO_TARGET_DIR", "build-dir": "CARGO_BUILD_BUILD_DIR"} {
 		if strings.Contains(cargoSettings, setting) && b.env[name] == "" {
@@ -241,7 +249,7 @@ func (b *builder) separateBuildFolders() {
 	}
 }
 
-// insertBefore puts a folder into a search path in front of another, if that one is on it.
+// insertBefore puts folder into a search path, in front of existing. It changes nothing if existing is not on the path.
 func insertBefore(searchPath, existing, folder string) string {
 	folders := filepath.SplitList(searchPath)
 	i := slices.Index(folders, existing)

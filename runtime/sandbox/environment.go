@@ -43,7 +43,8 @@ func (e environment) entries() (entries []string) {
 	return entries
 }
 
-// expand fills in the variable that a path starts with. The result is empty unless it is an absolute path.
+// expand fills in the variable that a path starts with, if there is one. The result is empty if neither the variable
+// nor its default gives an absolute path.
 func (e environment) expand(template string) string {
 	if !strings.HasPrefix(template, "$") {
 		return template
@@ -69,6 +70,7 @@ func (e environment) appendWord(name, separator, word string) {
 }
 
 var (
+	// This matches the name of a variable that holds a secret, such as GITHUB_TOKEN or DB_PASS.
 	secretName = lazy.Regexp(`(?i)(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|MNEMONIC|` +
 		`(API|ACCESS|SECRET|PRIVATE|SIGNING|MASTER|LICENSE|AUTH|APP)KEY|(SSH|DB|PG|SQL|SMTP|MAIL|STORE|KEY)PASS)($|_|\d)|` +
 		`(^|_)(KEYS?|PASS|PW|CREDS|AUTH|AUTHORIZATION|COOKIE|DSN|PAT|JWT|WEBHOOK)($|_)|_(PWD|SK)$|^(OP|BW)_SESSION`)
@@ -78,7 +80,8 @@ var (
 	tokenCount = lazy.Regexp(`(?i)TOKENS\w*=\d+$`)
 	// These name where a secret is, or what it is for. They are not the secret.
 	harmlessName = lazy.Regexp(`(?i)_(SOCK|FILE|PATH|DIR|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_`)
-	urlPassword  = lazy.Regexp(`(://)(?:[^\s/@:]*:[^\s/@]+|[^\s/@:]{20,})@`)
+	// This finds the credentials in a URL: a user with a password, or a user name so long that it is taken for a token.
+	urlPassword = lazy.Regexp(`(://)(?:[^\s/@:]*:[^\s/@]+|[^\s/@:]{20,})@`)
 	// This finds a password in a connection string, a query, a header or an option, and a private key or a JWT.
 	inlineSecret = lazy.Regexp(`(?i)(password|passwd|secret|token|accountkey|api[-_]?key)"?\s*(=|":)\s*[^\s&;]|` +
 		`\b(bearer|authorization:) \S|;\s*pwd=[^\s;]|[?&](key|sig|signature)=[^\s&]|--(password|token|api-key)[ =]\S|` +
@@ -104,7 +107,7 @@ func holdsSecret(text string) bool {
 // withoutURLPasswords removes the credentials from the URLs in a text.
 func withoutURLPasswords(text string) string { return urlPassword().ReplaceAllString(text, "$1") }
 
-// matchesName reports whether a variable's name matches one of some patterns, which may hold "*".
+// matchesName reports whether the name of a variable or a file matches one of some patterns, which may hold "*".
 func matchesName(patterns []string, name string) bool {
 	// A name such as npm_config_//host/:_authToken holds slashes, which "*" would not match.
 	name = strings.ReplaceAll(name, "/", "_")
@@ -123,6 +126,7 @@ var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_pr
 
 const loopbackNames = "localhost,127.0.0.1,::1"
 
+// finishEnvironment makes the last changes to the process's environment, and stores it in the policy.
 func (b *builder) finishEnvironment() {
 	if !b.request.Off {
 		b.withholdSecrets()
@@ -148,6 +152,8 @@ func (b *builder) finishEnvironment() {
 	b.Env = b.env.entries()
 }
 
+// withholdSecrets takes the secrets out of the process's environment, and lists their names in Withheld. It keeps those
+// that the settings or the provider name, and the tokens that an install needs.
 func (b *builder) withholdSecrets() {
 	kept := slices.Concat(b.request.Settings.Env, b.request.Provider.Variables)
 	if !b.Support.hasProxy() {
@@ -159,7 +165,7 @@ func (b *builder) withholdSecrets() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.env)) {
 		value := b.env[name]
-		forRegistry := isRegistryVariable(name) || slices.Contains(b.tokens, name)
+		forRegistry := isRegistryVariable(name) || slices.Contains(b.tokenVariables, name)
 		isNeeded := forRegistry && b.request.installs() && !slices.Contains(publishing, name)
 		if !isSecret(name, value) || matchesName(kept, name) || isNeeded {
 			continue

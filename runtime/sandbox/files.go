@@ -44,7 +44,7 @@ func readText(path string) string {
 	return string(text)
 }
 
-// writeText gives a file a text in one step. It leaves a file that already has the text alone,
+// writeText writes a file atomically. It leaves a file that already has the text alone,
 // because a running process may have it mounted.
 func writeText(path, text string) error {
 	if exists(path) && readText(path) == text {
@@ -61,7 +61,8 @@ func makeFolders(paths ...string) (err error) {
 	return err
 }
 
-// removeTree removes a folder even if folders in it are closed, as those of overlayfs and of Go's modules are.
+// removeTree removes a folder even if the permissions of folders in it forbid that. overlayfs and Go's module cache
+// make such folders.
 func removeTree(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil

@@ -10,7 +10,8 @@ import (
 	"github.com/muster/muster/runtime/sandbox/proxy"
 )
 
-// addHosts opens hosts, each given as "name", "name:port" or a URL. A name may start with "*.".
+// addHosts opens hosts, each given as "name", "name:port" or a URL. A name may start with "*.". A host on the loopback
+// goes to the policy's Services, and any other to its Hosts.
 func (b *builder) addHosts(entries ...string) {
 	for _, entry := range entries {
 		name, port := splitHost(entry)
@@ -55,7 +56,7 @@ func HostEntry(name, port string) string {
 }
 
 // Lists reports whether the process reaches a host without asking. The host is given as [HostEntry] returns it.
-// Where the sandbox has a loopback of its own, that counts as listed.
+// Where the sandbox has a loopback of its own, every address on that loopback counts as listed.
 func (p *Policy) Lists(entry string) bool {
 	name, port := splitHost(entry)
 	return (p.Support.Network && proxy.IsLoopback(name)) || findHost(p.Hosts, name, cmp.Or(port, "443")) != ""
@@ -64,12 +65,12 @@ func (p *Policy) Lists(entry string) bool {
 // isHostName reports whether a name that a process gave is a valid host name. That matters because the name may be put
 // in a pattern.
 func isHostName(name string) bool {
-	const longest = 253
-	return len(name) <= longest && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_:") == ""
+	const maxLength = 253 // DNS allows no longer name.
+	return len(name) <= maxLength && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_:") == ""
 }
 
-// findHost returns the name in the entry of a list that allows a host and a port, or "" if there is none.
-// An entry without a port allows those of HTTP and HTTPS.
+// findHost finds the first entry that allows a host and a port. It returns that entry's name, which may be a pattern,
+// or "" if there is none. An entry without a port allows those of HTTP and HTTPS.
 func findHost(entries []string, name, port string) string {
 	for _, entry := range entries {
 		pattern, allowedPort := splitHost(entry)

@@ -15,7 +15,7 @@ var systemFolders = []string{
 	"/private/var/db/dyld", "/private/var/select",
 }
 
-// systemSecrets are hidden, because root could read them.
+// systemSecrets are hidden when muster runs as root, who could read them.
 var systemSecrets = []string{
 	"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private", "/etc/letsencrypt",
 	"/etc/ssh/ssh_host_rsa_key", "/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key", "/etc/krb5.keytab",
@@ -45,7 +45,7 @@ var writtenFolderVariables = []string{
 }
 
 // toolchainFolders hold programs and libraries that the user has installed.
-// None of them holds a credential, which is why some tools have several entries.
+// None of them may hold a credential. Where a tool's folder has one, only its other subfolders are listed.
 var toolchainFolders = []string{
 	"$HOME/.local/bin", "$HOME/.local/lib", "$HOME/.local/pipx", "$XDG_DATA_HOME/pipx",
 	"$MISE_DATA_DIR", "$ASDF_DATA_DIR", "$HOME/.pixi/bin", "$HOME/.pixi/envs",

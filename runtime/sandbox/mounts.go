@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/runtime/proc"
 )
 
+// procAccess says how each kind of rule is mounted. A toolchain becomes writable if it gets an overlay.
 var procAccess = map[Access]proc.Access{
 	Read: proc.ReadOnly, Write: proc.Writable, Hide: proc.Hidden, Toolchain: proc.ReadOnly, Cache: proc.Writable,
 }
@@ -36,9 +37,10 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 				return nil, err
 			}
 			m.Source, m.Required = source, true
-			// With the link .venv/bin/python and nothing beside it, uv would take the system's Python for the project's.
+			// The checkout's symbolic links must not be copied into the workspace. If uv found the link .venv/bin/python
+			// with nothing beside it, it would take the system's Python for the project's.
 			m.Untouched = true
-		case rule.Source == s.state(homeFolder):
+		case rule.Source == s.statePath(homeFolder):
 			m.Source, m.Required = cmp.Or(p.layered(shared, m.Source), m.Source), true
 		case rule.Access == Cache:
 			m.Source = cmp.Or(p.layered(shared, m.Source, rule.Path), m.Source)
@@ -48,8 +50,8 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 				m.Access = proc.Writable
 			}
 		}
-		// A folder is mounted where its path leads. A mount at the path itself brings the links on the way there,
-		// and is then replaced.
+		// If the path of a writable folder goes through symbolic links, the folder is mounted at the resolved path. A
+		// hidden mount at the original path comes first, only so that those links exist in the sandbox too.
 		resolved := m.Path
 		if m.Source != "" && m.Access == proc.Writable {
 			resolved = proc.Resolve(m.Path)
@@ -63,9 +65,9 @@ func (p *Policy) mounts(shared *sharedNamespaces) ([]proc.Mount, error) {
 	return mounts, nil
 }
 
-// layered returns a folder that shows a folder of the sandbox's state on top of the same folder of the install,
-// and of the user's folders. It is empty if that cannot be mounted.
-func (p *Policy) layered(shared *sharedNamespaces, changes string, users ...string) string {
+// layered returns a folder that shows three layers. From the top, they are changes, which is a folder of the sandbox's
+// state, the same folder of the install's state, and userFolders. The result is empty if that cannot be mounted.
+func (p *Policy) layered(shared *sharedNamespaces, changes string, userFolders ...string) string {
 	s := p.sandbox
 	if !p.Support.Overlay || makeFolders(changes) != nil {
 		return ""
@@ -74,7 +76,7 @@ func (p *Policy) layered(shared *sharedNamespaces, changes string, users ...stri
 	if s.installed.State != "" {
 		lower = append(lower, rebase(changes, s.workspace.State, s.installed.State))
 	}
-	lower = slices.DeleteFunc(append(lower, users...), func(folder string) bool { return !hasEntries(folder) })
+	lower = slices.DeleteFunc(append(lower, userFolders...), func(folder string) bool { return !hasEntries(folder) })
 	source, _ := shared.overlay(changes, lower) // Some file systems cannot be a layer, and the caller does without.
 	return source
 }

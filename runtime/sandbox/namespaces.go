@@ -30,7 +30,7 @@ func (s *Sandbox) openShared() (*sharedNamespaces, error) {
 	// The folder gets a new name, because the kernel refuses a work folder that a crash has left.
 	s.shared = &sharedNamespaces{
 		Namespaces: namespaces,
-		dir:        s.state(overlaysFolder, rand.Text()[:8]),
+		dir:        s.statePath(overlaysFolder, rand.Text()[:8]),
 		overlays:   map[string]string{},
 		forwards:   map[string]*forward{},
 	}
@@ -64,6 +64,7 @@ func (n *sharedNamespaces) overlay(upper string, lower []string) (string, error)
 	return overlay.Target, nil
 }
 
+// refresh makes the overlay of an upper folder show what was changed in that folder directly. There may be no overlay.
 func (n *sharedNamespaces) refresh(upper string) error {
 	if n.overlays[upper] == "" {
 		return nil

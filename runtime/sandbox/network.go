@@ -78,7 +78,7 @@ func (p *Process) newGuard(proxyPort int) *proc.Guard {
 	}}
 }
 
-// dnsPort is never offered to the user, because any program may try it and none needs it behind a proxy.
+// dnsPort is never reported as refused, because any program may try it and none needs it behind a proxy.
 const dnsPort = 53
 
 // disconnect undoes connect. It is called with the sandbox's lock held.
@@ -97,6 +97,7 @@ func (p *Process) disconnect() {
 	}
 }
 
+// upstreamProxy returns the settings of the user's own proxy, through which muster's proxy connects.
 func upstreamProxy(env environment) *httpproxy.Config {
 	first := func(names ...string) string {
 		for _, name := range names {
@@ -115,22 +116,25 @@ func upstreamProxy(env environment) *httpproxy.Config {
 
 // route decides about a host that the process wants to reach through the proxy.
 func (p *Process) route(ctx context.Context, name, port string) proxy.Route {
-	route, hook := p.allowedRoute(ctx, name, port), p.policy.request.Provider.BeforeConnect
-	if route != proxy.Refused && hook != nil && hook(ctx, name) != nil {
+	route := p.allowedRoute(ctx, name, port)
+	beforeConnect := p.policy.request.Provider.BeforeConnect
+	if route != proxy.Refused && beforeConnect != nil && beforeConnect(ctx, name) != nil {
 		return proxy.Refused
 	}
 	return route
 }
 
+// allowedRoute looks a host up in the policy, and asks about one that is not there. If that host is refused, it is
+// recorded for [Process.Refused].
 func (p *Process) allowedRoute(ctx context.Context, name, port string) proxy.Route {
 	request := p.policy.request
-	listed := findHost(p.policy.Hosts, name, port)
+	pattern := findHost(p.policy.Hosts, name, port)
 	switch {
 	case !isHostName(name) || p.policy.sandbox.isIsolated():
 		return proxy.Refused
-	case listed == name:
+	case pattern == name: // Only a host that is listed by its exact name may have a local address.
 		return proxy.Anywhere
-	case listed != "":
+	case pattern != "":
 		return proxy.Public
 	case findHost(request.Provider.QuietHosts, name, port) != "":
 		return proxy.Refused
@@ -173,7 +177,7 @@ type forward struct {
 var errIsolated = errors.New("the host's services are closed")
 
 // openService forwards a service's port until its last user closes it.
-// If the workspace listens on that port itself, it keeps it.
+// If a process of the workspace already listens on that port, the port is not forwarded.
 func (n *sharedNamespaces) openService(service string, isIsolated func() bool) {
 	if n.forwards[service] != nil {
 		n.forwards[service].users++
@@ -224,7 +228,7 @@ func (n *sharedNamespaces) closeService(service string) {
 const publishInterval = 100 * time.Millisecond
 
 // publishPorts makes each port that the workspace starts to listen on available on the host's loopback, until ctx
-// ends. It takes the same port there if that is free.
+// ends. It leaves out the ports in known, which were open before the process started.
 func (p *Process) publishPorts(ctx context.Context, known []int) {
 	ticker := time.NewTicker(publishInterval)
 	defer ticker.Stop()
@@ -243,6 +247,7 @@ func (p *Process) publishPorts(ctx context.Context, known []int) {
 	}
 }
 
+// publish forwards a port of the host's loopback to a port of the workspace's. It takes the same number if it is free.
 func (p *Process) publish(ctx context.Context, port int) {
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
 	if err != nil {

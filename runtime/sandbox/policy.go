@@ -38,10 +38,12 @@ type Rule struct {
 type Policy struct {
 	Support Support
 	// Dir and Tmp are the workspace and its temporary folder, as the process sees them.
-	Dir   string
-	Tmp   string
+	Dir string
+	Tmp string
+	// Rules say what the process may do with each path.
 	Rules []Rule
-	// Hosts are reached through the proxy without asking. Services are ports of the host's loopback.
+	// Hosts are reached through the proxy without asking. Services are the addresses on this machine's loopback that the
+	// process may reach, such as "localhost:5432".
 	Hosts    []string
 	Services []string
 	// Env is the process's environment. Withheld names the secrets that were left out of it.
@@ -60,9 +62,10 @@ type builder struct {
 	installed Installed
 	user      environment // user is the caller's environment, which says where the user's tools are.
 	env       environment // env is the environment that the process will get.
-	tokens    []string    // tokens are the variables that the user's registry settings refer to.
-	tools     []string    // tools are the checkout's ignored folders that the process gets.
-	err       error
+
+	tokenVariables []string // tokenVariables names the variables that the user's registry settings refer to.
+	toolFolders    []string // toolFolders are the checkout's ignored folders that the process gets.
+	err            error    // err joins the errors so far. Policy returns it at the end.
 }
 
 // Policy builds the policy for one process. This is the only place where the sandbox's rules are decided.
@@ -114,10 +117,11 @@ func (p *Policy) privateHome() string {
 	if p.request.Provider.Home != "" {
 		return p.request.Provider.Home
 	}
-	return p.sandbox.state(homeFolder)
+	return p.sandbox.statePath(homeFolder)
 }
 
-func (b *builder) check(err error) { b.err = errors.Join(b.err, err) }
+// recordError keeps an error for [Sandbox.Policy] to return. It ignores nil.
+func (b *builder) recordError(err error) { b.err = errors.Join(b.err, err) }
 
 func (b *builder) add(path string, access Access) {
 	b.Rules = append(b.Rules, Rule{Path: path, Access: access})
@@ -125,7 +129,7 @@ func (b *builder) add(path string, access Access) {
 
 // addOwn shows a folder of the sandbox's own at a path, and creates the folder.
 func (b *builder) addOwn(path, source string) {
-	b.check(makeFolders(source))
+	b.recordError(makeFolders(source))
 	b.Rules = append(b.Rules, Rule{Path: path, Source: source, Access: Write})
 }
 
@@ -140,8 +144,8 @@ func (b *builder) addFound(path string, access Access) {
 	}
 }
 
-// mayShow reports whether a path can be shown without showing the user's home, checkout or temporary files,
-// or muster's state.
+// mayShow reports whether a path can be shown. It must not be or contain the user's home, the checkout or a shared
+// temporary folder. Nor may it lie in the checkout, or in a private folder such as muster's state.
 func (p *Policy) mayShow(path string) bool {
 	w := p.sandbox.workspace
 	for _, folder := range []string{p.home, w.Checkout, "/tmp", "/run", "/var/tmp"} {
@@ -152,6 +156,7 @@ func (p *Policy) mayShow(path string) bool {
 	return !proc.Contains(w.Checkout, path) && !p.isPrivate(path)
 }
 
+// isPrivate reports whether a path lies in one of the folders of [Workspace.Private].
 func (p *Policy) isPrivate(path string) bool {
 	holdsPath := func(folder string) bool { return proc.Contains(folder, path) }
 	return slices.ContainsFunc(p.sandbox.workspace.Private, holdsPath)
@@ -189,11 +194,12 @@ func (b *builder) addSystem() {
 		b.addOwn("/tmp", b.workspace.Tmp)
 		b.addOwn("/var/tmp", b.workspace.Tmp)
 		// Root may start a server as another user. On the host, the folders above this one stay closed to others.
-		b.check(os.Chmod(b.workspace.Tmp, os.ModeSticky|0o777))
+		b.recordError(os.Chmod(b.workspace.Tmp, os.ModeSticky|0o777))
 	}
 }
 
-// addHome puts private folders in the place of the user's home, and of the folders outside it that tools write.
+// addHome replaces the user's home with a private folder. It does the same for the folders outside the home that tools
+// write to.
 func (b *builder) addHome() {
 	if b.home == "" {
 		return
@@ -204,7 +210,7 @@ func (b *builder) addHome() {
 		path := b.user.expand("$" + name)
 		resolved := proc.Resolve(path)
 		if path != "" && !proc.Contains(b.home, resolved) && b.mayShow(resolved) {
-			b.addOwn(path, b.sandbox.state(privateFolder, folderName(path)))
+			b.addOwn(path, b.sandbox.statePath(privateFolder, folderName(path)))
 		}
 	}
 }
@@ -212,7 +218,8 @@ func (b *builder) addHome() {
 func (b *builder) addProvider() {
 	provider := b.request.Provider
 	for _, program := range provider.Programs {
-		path := program // A script that is given to an interpreter need not be executable.
+		// An absolute path is not looked up, because a script that is given to an interpreter need not be executable.
+		path := program
 		if !filepath.IsAbs(path) {
 			path, _ = proc.LookPath(program, b.request.Env) // The start fails if the program is missing.
 		}
@@ -249,7 +256,8 @@ func (b *builder) addUserSettings() {
 			continue
 		}
 		// Only what exists can be opened. A missing path is taken for a folder, unless its name has an extension.
-		if !exists(path) && !strings.Contains(filepath.Base(path)[1:], ".") {
+		hasExtension := strings.Contains(filepath.Base(path)[1:], ".") // A leading dot does not start an extension.
+		if !exists(path) && !hasExtension {
 			_ = os.MkdirAll(path, 0o755) // If this fails, so will the command, and that says why.
 		}
 		b.add(path, Write)
@@ -272,6 +280,8 @@ func (b *builder) settingPath(entry string) string {
 	return path
 }
 
+// expandSetting makes a path from the settings absolute. A relative path starts at the checkout. The result is empty if
+// the path needs a checkout or a variable that is missing.
 func (b *builder) expandSetting(entry string) string {
 	if entry == "~" || strings.HasPrefix(entry, "~/") {
 		entry = "$HOME" + entry[1:]
@@ -291,8 +301,11 @@ func (b *builder) expandSetting(entry string) string {
 // holdsSocket reports whether a path is a socket, or a folder with a socket directly in it.
 func holdsSocket(path string) bool {
 	info, err := os.Stat(path)
-	if err != nil || !info.IsDir() {
-		return err == nil && info.Mode().Type() == os.ModeSocket
+	if err != nil {
+		return false
+	}
+	if !info.IsDir() {
+		return info.Mode().Type() == os.ModeSocket
 	}
 	entries, _ := os.ReadDir(path)
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Type() == os.ModeSocket })
@@ -303,13 +316,15 @@ func holdsSocket(path string) bool {
 func (b *builder) addWorkspace() {
 	w := b.workspace
 	for _, folder := range append([]string{w.Checkout}, w.Private...) {
-		if folder != "" && (folder == b.Dir || !proc.Contains(b.Dir, folder)) {
+		isBelowWorkspace := folder != b.Dir && proc.Contains(b.Dir, folder)
+		if folder != "" && !isBelowWorkspace {
 			b.add(folder, Hide)
 		}
 	}
 	for _, link := range w.Borrowed {
 		objects := proc.Resolve(link)
 		b.Rules = append(b.Rules, Rule{Path: link, Source: objects, Access: Read})
+		// The user's repository may itself borrow objects from others.
 		for line := range strings.Lines(readText(filepath.Join(objects, "info", "alternates"))) {
 			b.addFound(strings.TrimSpace(line), Read)
 		}

@@ -17,24 +17,25 @@ func (b *builder) linkPrivateHome() {
 		return
 	}
 	home := b.privateHome()
-	root, err := os.OpenRoot(home) // The process can write there, so no link in it is followed.
+	root, err := os.OpenRoot(home) // The process can write there, so no link may be followed out of it.
 	if err != nil {
-		b.check(err)
+		b.recordError(err)
 		return
 	}
 	defer root.Close()
 	rules := slices.SortedStableFunc(slices.Values(b.Rules), func(x, y Rule) int { return cmp.Compare(x.Path, y.Path) })
 	for _, rule := range rules {
 		name, found := b.nameInPrivateHome(rule.Path)
-		if !found || name == "." || rule.Access == Hide || proc.Contains(filepath.Dir(b.workspace.State), rule.Path) {
+		isBesideState := proc.Contains(filepath.Dir(b.workspace.State), rule.Path) // It is one of the workspace's folders.
+		if !found || name == "." || rule.Access == Hide || isBesideState {
 			continue
 		}
 		target := cmp.Or(rule.Source, rule.Path)
 		switch {
 		case rule.Access == Cache:
 			target = b.sandbox.changesFolder(rule)
-		case proc.Contains(b.sandbox.state(privateFolder), target):
-			b.check(root.MkdirAll(name, 0o700))
+		case proc.Contains(b.sandbox.statePath(privateFolder), target):
+			b.recordError(root.MkdirAll(name, 0o700))
 			continue
 		}
 		replaceLink(root, name, target)
@@ -46,9 +47,15 @@ func (b *builder) linkPrivateHome() {
 			b.env[variable] = filepath.Join(home, name)
 		}
 	}
-	// The user's downloaded Go modules save a download, though they cannot be the workspace's cache.
+	b.reuseGoDownloads()
+}
+
+// reuseGoDownloads makes the Go modules that the user has downloaded the first entry of GOPROXY. That saves downloads
+// where the user's module cache cannot be mounted beneath the workspace's.
+func (b *builder) reuseGoDownloads() {
 	modules := b.user.expand("$GOMODCACHE/cache/download")
-	if isFolder(modules) && b.user["GOPROXY"] != "direct" && !strings.ContainsAny(modules, ",| ") {
+	fitsInGoProxy := !strings.ContainsAny(modules, ",| ")
+	if isFolder(modules) && b.user["GOPROXY"] != "direct" && fitsInGoProxy {
 		b.addFound(modules, Read)
 		b.env["GOPROXY"] = "file://" + modules + "," + cmp.Or(
 			b.env["GOPROXY"],
@@ -65,7 +72,8 @@ var settingsVariables = []string{
 	"GIT_CONFIG_GLOBAL", "NPM_CONFIG_USERCONFIG", "PIP_CONFIG_FILE", "GOENV", "NETRC",
 }
 
-// nameInPrivateHome returns where a path of the user's is found in the private home, if it is.
+// nameInPrivateHome returns the place of one of the user's paths in the private home, relative to that home. A path
+// outside the user's home has a place only if one of the tools' variables names it, or a folder above it.
 func (b *builder) nameInPrivateHome(path string) (string, bool) {
 	for _, home := range []string{filepath.Clean(b.user["HOME"]), b.home} {
 		if proc.Contains(home, path) {

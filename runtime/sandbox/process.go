@@ -14,17 +14,17 @@ import (
 // A Process is a process in a sandbox.
 type Process struct {
 	*proc.Process
-	policy       *Policy
-	keepsRunning bool // What it leaves running lives on.
-	shared       *sharedNamespaces
-	guard        *proc.Guard // It is nil unless the mechanism is Landlock.
-	stopNetwork  context.CancelFunc
-	finished     chan struct{} // It is closed when the process has gone and its connections are closed.
+	policy         *Policy
+	keepsLeftovers bool              // The processes that it leaves running live until Stop.
+	shared         *sharedNamespaces // It is nil where there are no namespaces.
+	guard          *proc.Guard       // It is nil unless the mechanism is Landlock.
+	stopNetwork    context.CancelFunc
+	finished       chan struct{} // It is closed when the process has gone and its connections are closed.
 
 	mu           sync.Mutex
-	refusalLog   *proc.RefusalLog
-	refusedHosts []string
-	refusedPorts []int
+	refusalLog   *proc.RefusalLog // It is nil for an agent, and where there are no namespaces.
+	refusedHosts []string         // These are the hosts that the proxy refused.
+	refusedPorts []int            // These are the ports of the loopback to which the process could not connect.
 }
 
 // Start starts a process under the policy. spec.Env is added to the policy's environment as it is.
@@ -58,7 +58,7 @@ func (p *Policy) Start(spec proc.Spec) (*Process, error) {
 
 // start is called with the sandbox's lock held.
 func (p *Policy) start(spec proc.Spec) (_ *Process, err error) {
-	process := &Process{policy: p, keepsRunning: spec.KeepLeftovers, finished: make(chan struct{})}
+	process := &Process{policy: p, keepsLeftovers: spec.KeepLeftovers, finished: make(chan struct{})}
 	if p.Support.hasMounts() {
 		process.shared, err = p.sandbox.openShared()
 		if err != nil {
@@ -72,13 +72,15 @@ func (p *Policy) start(spec proc.Spec) (_ *Process, err error) {
 		}
 	}
 	proxyEnv, err := process.connect()
-	if err == nil {
-		if process.guard != nil {
-			spec.Confinement.Guard = process.guard
-		}
-		spec.Env = slices.Concat(p.Env, spec.Env, proxyEnv)
-		process.Process, err = proc.Start(spec)
+	if err != nil {
+		process.disconnect()
+		return nil, err
 	}
+	if process.guard != nil {
+		spec.Confinement.Guard = process.guard
+	}
+	spec.Env = slices.Concat(p.Env, spec.Env, proxyEnv)
+	process.Process, err = proc.Start(spec)
 	if err != nil {
 		process.disconnect()
 		return nil, err
@@ -88,16 +90,19 @@ func (p *Policy) start(spec proc.Spec) (_ *Process, err error) {
 
 func (p *Policy) confinement(shared *sharedNamespaces) (*proc.Confinement, error) {
 	mounts, err := p.mounts(shared)
+	if err != nil {
+		return nil, err
+	}
 	c := &proc.Confinement{Mechanism: p.Support.Mechanism, Mounts: mounts, Offline: p.request.Isolated}
 	if shared != nil {
 		c.Namespaces = shared.Namespaces
 	}
 	// Teardown must be able to stop, by its pid, what setup left running.
-	setup := p.sandbox.find(func(other *Process) bool { return other.keepsRunning })
+	setup := p.sandbox.findRunning(func(other *Process) bool { return other.keepsLeftovers })
 	if p.request.Kind == Teardown && setup != nil {
 		c.Beside = setup.Process
 	}
-	return c, err
+	return c, nil
 }
 
 func (p *Process) hasEnded() bool {

@@ -31,12 +31,12 @@ var (
 
 // A secretSearch is the result of searching a folder for secrets.
 type secretSearch struct {
-	paths []string
+	paths []string // paths are the files and folders that hold secrets.
 	// seen has the modification time of each folder and file that decided the result.
 	seen map[string]time.Time
 }
 
-// isCurrent reports whether another search would have the same result. That is much quicker than searching.
+// isCurrent reports whether another search would have the same result. It is much quicker than a search.
 func (s secretSearch) isCurrent() bool {
 	for path, modified := range s.seen {
 		if !modificationTime(path).Equal(modified) {
@@ -134,10 +134,12 @@ func isSettings(entry fs.DirEntry) bool {
 	return slices.Contains(settingsExtensions, filepath.Ext(entry.Name())) && !slices.Contains(manifestNames, entry.Name())
 }
 
+// holdsSecretLine reports whether a line of a file holds a credential. It does not read large or executable files.
 func holdsSecretLine(path string, entry fs.DirEntry) bool {
 	const maxSize = 64 << 10
+	const ownerMayExecute = 0o100
 	info, err := entry.Info()
-	if err != nil || info.Size() > maxSize || info.Mode()&0o100 != 0 { // A program on the PATH must stay.
+	if err != nil || info.Size() > maxSize || info.Mode()&ownerMayExecute != 0 { // A program must stay visible.
 		return false
 	}
 	for line := range strings.Lines(readText(path)) {

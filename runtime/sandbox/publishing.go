@@ -20,7 +20,8 @@ var (
 	// publishingSection matches the part of a TOML file that holds the token for crates.io or PyPI.
 	// No download needs either.
 	publishingSection = lazy.Regexp(`(?m)^\[(registry|pypi-token|http-basic\.pypi)\].*\n([^\[\n].*\n?|\n)*`)
-	hostInSetting     = lazy.Regexp(`//(?:[^\s/@]*@)?([\w.-]+)`)
+	// hostInSetting finds the host after "//", in a URL or in a key such as //host/:_authToken.
+	hostInSetting = lazy.Regexp(`//(?:[^\s/@]*@)?([\w.-]+)`)
 )
 
 // withoutPublishingTokens returns the text of a settings file as an install sees it.
@@ -29,9 +30,11 @@ func (b *builder) withoutPublishingTokens(path, text string) string {
 	if b.request.UsersCode || !b.isNpmSettings(path) {
 		return text
 	}
+	// If the user has no registry of their own, every token is for the public one.
 	if !namesOwnRegistry(text) && !namesOwnRegistry(b.user["npm_config_registry"]+" "+b.user["NPM_CONFIG_REGISTRY"]) {
 		return withoutSecrets(text)
 	}
+	// Otherwise only the lines that name a public registry lose their tokens.
 	var kept strings.Builder
 	for line := range strings.Lines(text) {
 		if hostInSetting().MatchString(line) && !namesOwnRegistry(line) {

@@ -13,6 +13,7 @@ import (
 
 func isVirtualEnv(dir string) bool { return exists(filepath.Join(dir, "pyvenv.cfg")) }
 
+// sitePackages returns the site-packages folders of a Python installation or a virtual environment.
 func sitePackages(prefix string) []string {
 	var found []string
 	versions, _ := os.ReadDir(filepath.Join(prefix, "lib"))
@@ -34,12 +35,13 @@ func (b *builder) redirectPython() {
 	folders := filepath.SplitList(b.env["PATH"])
 	for i, dir := range folders {
 		venv := filepath.Dir(proc.Resolve(dir))
-		isWorkspaces := proc.Contains(b.workspace.Checkout, venv) && !b.inCheckoutToolFolder(venv)
-		if !filepath.IsAbs(dir) || !isVirtualEnv(venv) || isWorkspaces {
+		// The workspace has its own version of an environment in the checkout, unless it was given the user's.
+		isReplaced := proc.Contains(b.workspace.Checkout, venv) && !b.inCheckoutToolFolder(venv)
+		if !filepath.IsAbs(dir) || !isVirtualEnv(venv) || isReplaced {
 			continue
 		}
-		derived := b.sandbox.state(buildFolder, "venv-"+folderName(venv))
-		b.check(b.deriveVirtualEnv(venv, derived))
+		derived := b.sandbox.statePath(buildFolder, "venv-"+folderName(venv))
+		b.recordError(b.deriveVirtualEnv(venv, derived))
 		b.addOwn(derived, derived)
 		folders[i] = filepath.Join(derived, "bin")
 		b.env["PATH"] = strings.Join(folders, ":")
@@ -66,6 +68,8 @@ func isPathFile(name string) bool {
 	return strings.HasSuffix(name, ".pth") || (strings.Contains(name, "_editable_") && strings.HasSuffix(name, ".py"))
 }
 
+// finderMapping finds the line in which an editable install by setuptools maps each package to its folder. The folders
+// are in single quotes.
 var finderMapping = lazy.Regexp(`(?m)^MAPPING.*`)
 
 // editableFolders lists the folders of the checkout that a site-packages folder imports from.
@@ -103,6 +107,7 @@ func (b *builder) deriveVirtualEnv(venv, derived string) error {
 		return err
 	}
 	defer os.RemoveAll(draft)
+	// The checkout's path is replaced only where it ends, so that a folder with a longer name is left alone.
 	redirect := strings.NewReplacer(venv, derived, b.workspace.Checkout+"/", b.Dir+"/",
 		b.workspace.Checkout+"\n", b.Dir+"\n", b.workspace.Checkout+"'", b.Dir+"'")
 	err = errors.Join(
@@ -115,16 +120,16 @@ func (b *builder) deriveVirtualEnv(venv, derived string) error {
 		err = errors.Join(err, writeText(filepath.Join(copied, "zz-inherited.pth"), site+"\n"))
 		entries, _ := os.ReadDir(site)
 		for _, entry := range entries {
-			if isPathFile(entry.Name()) {
-				text := readText(filepath.Join(site, entry.Name())) + "\n"
-				// A path file may import a module that lies beside it.
-				if strings.HasSuffix(entry.Name(), ".pth") && strings.Contains(text, "import ") {
-					text = site + "\n" + redirect.Replace(text)
-				} else {
-					text = redirect.Replace(text)
-				}
-				err = errors.Join(err, writeText(filepath.Join(copied, entry.Name()), text))
+			if !isPathFile(entry.Name()) {
+				continue
 			}
+			original := readText(filepath.Join(site, entry.Name())) + "\n"
+			text := redirect.Replace(original)
+			// A path file may import a module that lies beside it, so the user's folder goes on Python's path first.
+			if strings.HasSuffix(entry.Name(), ".pth") && strings.Contains(original, "import ") {
+				text = site + "\n" + text
+			}
+			err = errors.Join(err, writeText(filepath.Join(copied, entry.Name()), text))
 		}
 	}
 	if err != nil {

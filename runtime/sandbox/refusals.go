@@ -14,7 +14,8 @@ import (
 	"github.com/muster/muster/runtime/sandbox/proxy"
 )
 
-// maxRefusals is the most that is reported of each kind.
+// maxRefusals limits how many hosts, paths to read and paths to write are reported. Hosts and services together may be
+// twice as many.
 const maxRefusals = 8
 
 // Refused returns the settings that would give a failed command what the sandbox refused or withheld.
@@ -31,6 +32,7 @@ func (p *Process) Refused(command, output string) core.Sandbox {
 	words := wordsIn(command + "\n" + output + "\n" + policy.scriptsNamedIn(command))
 	for _, name := range policy.Withheld {
 		service := serviceIn(name, user)
+		// A variable is needed if the text mentions it, or if the command tried to reach the service that it is for.
 		if !slices.Contains(words, name) && !slices.Contains(needed.Hosts, service) {
 			continue
 		}
@@ -50,6 +52,8 @@ func (p *Process) Refused(command, output string) core.Sandbox {
 	return needed
 }
 
+// refusedHostsAndServices returns what the process could not reach. A refused port counts only if a service listens on
+// it outside the sandbox.
 func (p *Process) refusedHostsAndServices() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -68,6 +72,7 @@ func (p *Process) refusedHostsAndServices() []string {
 	return hosts
 }
 
+// defaultPorts has the usual port for each scheme of a service's URL.
 var defaultPorts = map[string]string{
 	"postgres": "5432", "postgresql": "5432", "mysql": "3306", "redis": "6379", "mongodb": "27017", "amqp": "5672",
 }
@@ -112,7 +117,8 @@ var (
 	failedWrite  = lazy.Regexp(`(?i)read-only file system|EROFS|cannot (create|touch|write)|unable to write`)
 )
 
-// refusedPaths returns the paths in a text that the user has and the process cannot read, or could not write.
+// refusedPaths finds the paths in a command's output that exist outside the sandbox. It returns those that the process
+// cannot read, and those that it failed to write.
 func (p *Policy) refusedPaths(text string) (read, write []string) {
 	for line := range strings.Lines(text) {
 		for _, match := range absolutePath().FindAllStringSubmatch(line, -1) {
@@ -163,9 +169,10 @@ func (p *Policy) usersPath(path string) string {
 	return path
 }
 
-// mayOffer reports whether the user may be offered to open a path with one key.
+// mayOffer reports whether the user may be offered to open a path, which takes only one key press to accept.
 func (p *Policy) mayOffer(path string) bool {
 	_, err := os.Stat(path)
-	isKernels := proc.Contains("/proc", path) || (proc.Contains("/dev", path) && !proc.Contains("/dev/kvm", path))
-	return err == nil && !isKernels && strings.Count(path, "/") > 1 && p.mayShow(proc.Resolve(path))
+	isKernelFile := proc.Contains("/proc", path) || (proc.Contains("/dev", path) && !proc.Contains("/dev/kvm", path))
+	isBelowTopLevel := strings.Count(path, "/") > 1
+	return err == nil && !isKernelFile && isBelowTopLevel && p.mayShow(proc.Resolve(path))
 }

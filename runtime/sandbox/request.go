@@ -31,7 +31,8 @@ type Request struct {
 	// Env is the caller's whole environment. The policy leaves out its secrets.
 	Env []string
 	// Off turns the sandbox off. The environment is still kept from pointing into the user's checkout.
-	Off      bool
+	Off bool
+	// Settings lists what the user has opened: paths, hosts and variables.
 	Settings core.Sandbox
 	// Install and Setup are the text of workspace.install and workspace.setup. They tell whether the workspace
 	// installs tools of its own, such as a virtual environment, or needs those in the user's checkout.
@@ -47,7 +48,8 @@ type Request struct {
 	// AskHost decides about a host that the policy does not list. It may block until a person answers.
 	// If it is nil, such a host is refused.
 	AskHost func(ctx context.Context, host string) bool `json:"-"`
-	// Published is told of each port of a Try process, and of the host's port that leads to it.
+	// Published, if it is not nil, is called for each port that a Try process listens on. hostPort is the port of the
+	// host's loopback that leads to it.
 	Published func(port, hostPort int) `json:"-"`
 }
 

@@ -28,13 +28,15 @@ const (
 type Sandbox struct {
 	workspace Workspace
 	trash     trash
-	servers   proc.Servers // It is used only where the workspace has no loopback of its own.
+	// servers records the sockets on which the workspace's processes listen. It is used only where the workspace has no
+	// loopback of its own.
+	servers proc.Servers
 
 	mu        sync.Mutex
 	installed Installed
 	shared    *sharedNamespaces // It is nil until a process needs it.
 	running   map[*Process]bool
-	released  bool
+	released  bool // The namespaces are to be closed as soon as no process runs.
 }
 
 // New returns the sandbox of a workspace. It takes no resources until a process starts.
@@ -50,11 +52,12 @@ func New(w Workspace) *Sandbox {
 	return &Sandbox{workspace: w, trash: trash{dir: filepath.Join(w.State, trashFolder)}, running: map[*Process]bool{}}
 }
 
-func (s *Sandbox) state(names ...string) string {
+// statePath returns a path in the sandbox's state folder.
+func (s *Sandbox) statePath(names ...string) string {
 	return filepath.Join(append([]string{s.workspace.State}, names...)...)
 }
 
-// folderName gives a path a short name of its own.
+// folderName returns a short file name that stands for a path: its last element, and a hash of the whole path.
 func folderName(path string) string {
 	return fmt.Sprintf("%s-%.4x", filepath.Base(path), sha256.Sum256([]byte(path)))
 }
@@ -62,9 +65,9 @@ func folderName(path string) string {
 // changesFolder returns the folder that takes the changes to a toolchain or a cache.
 func (s *Sandbox) changesFolder(rule Rule) string {
 	if rule.Access == Cache {
-		return s.state(cachesFolder, folderName(rule.Path))
+		return s.statePath(cachesFolder, folderName(rule.Path))
 	}
-	return s.state(toolchainsFolder, folderName(rule.Path))
+	return s.statePath(toolchainsFolder, folderName(rule.Path))
 }
 
 func (s *Sandbox) currentInstall() Installed {
@@ -73,7 +76,7 @@ func (s *Sandbox) currentInstall() Installed {
 	return s.installed
 }
 
-// SetInstalled says what later processes start from. No process may be running if the value changes.
+// SetInstalled sets the installed files that later processes see. No process may be running if the value changes.
 func (s *Sandbox) SetInstalled(installed Installed) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -114,20 +117,20 @@ func (s *Sandbox) Reset() (err error) {
 	defer s.mu.Unlock()
 	s.closeShared()
 	for _, name := range []string{homeFolder, privateFolder, toolchainsFolder, buildFolder, settingsFolder} {
-		err = errors.Join(err, s.trash.add(s.state(name)))
+		err = errors.Join(err, s.trash.add(s.statePath(name)))
 	}
 	return err
 }
 
-// closeIfIdle is called with s.mu held.
+// closeIfIdle closes the namespaces if the sandbox is released and no process runs. It is called with s.mu held.
 func (s *Sandbox) closeIfIdle() {
-	if s.released && s.find(func(*Process) bool { return true }) == nil {
+	if s.released && s.findRunning(func(*Process) bool { return true }) == nil {
 		s.closeShared()
 	}
 }
 
-// find returns a process that is still running and matches, or nil. It is called with s.mu held.
-func (s *Sandbox) find(matches func(*Process) bool) *Process {
+// findRunning returns a process that is still running and matches, or nil. It is called with s.mu held.
+func (s *Sandbox) findRunning(matches func(*Process) bool) *Process {
 	for p := range s.running {
 		if !p.hasEnded() && matches(p) {
 			return p
@@ -136,19 +139,19 @@ func (s *Sandbox) find(matches func(*Process) bool) *Process {
 	return nil
 }
 
-// closeShared is called with s.mu held.
+// closeShared closes the workspace's namespaces, if they are open. It is called with s.mu held.
 func (s *Sandbox) closeShared() {
 	if s.shared != nil {
 		s.shared.close()
 		s.shared = nil
-		_ = s.trash.add(s.state(overlaysFolder)) // The next namespaces try again.
+		_ = s.trash.add(s.statePath(overlaysFolder)) // If this fails, the next close tries again.
 	}
 }
 
-// isIsolated reports whether an isolated process is running. What is open to the workspace's other processes is
-// closed meanwhile, because they share a loopback with it.
+// isIsolated reports whether an isolated process is running. Meanwhile, hosts and services are closed to the
+// workspace's other processes too, because the isolated one shares their loopback and could use their proxies.
 func (s *Sandbox) isIsolated() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.find(func(p *Process) bool { return p.policy.request.Isolated }) != nil
+	return s.findRunning(func(p *Process) bool { return p.policy.request.Isolated }) != nil
 }

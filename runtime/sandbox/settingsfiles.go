@@ -45,7 +45,7 @@ func (b *builder) addSettingsFiles() {
 	b.addSettingsFile(b.user.expand("$NETRC"), b.keepRegistryLogins)
 }
 
-// addSettingsFile shows a file at its path. If edit changes its text, the process sees an edited copy.
+// addSettingsFile shows a file at its path. If edit is not nil and changes the text, the process sees an edited copy.
 func (b *builder) addSettingsFile(path string, edit func(text string) string) {
 	if !exists(path) {
 		return
@@ -55,28 +55,34 @@ func (b *builder) addSettingsFile(path string, edit func(text string) string) {
 	if edit != nil {
 		text := readText(path)
 		edited := edit(text)
+		// An empty text may mean that the file was too large to read, and so has not been edited. It gets an empty copy.
 		if edited != text || text == "" {
-			rule.Source = b.sandbox.state(settingsFolder, string(b.request.Kind), folderName(path))
-			b.check(writeText(rule.Source, edited))
+			rule.Source = b.sandbox.statePath(settingsFolder, string(b.request.Kind), folderName(path))
+			b.recordError(writeText(rule.Source, edited))
 		}
 	}
 	b.Rules = append(b.Rules, rule)
 }
 
 var (
-	registryURL       = lazy.Regexp(`https?://[^\s"'<>,|]+`)
-	notARegistryLine  = lazy.Regexp(`(?i)^\s*(#|;|<!--)|xmlns|\.xsd|(^|[^o])proxy"?\s*[=:"]|author|homepage`)
+	registryURL = lazy.Regexp(`https?://[^\s"'<>,|]+`)
+	// notARegistryLine matches a line whose URL is not a registry's: a comment, an XML namespace or schema, a proxy
+	// setting other than GOPROXY, an author or a home page.
+	notARegistryLine = lazy.Regexp(`(?i)^\s*(#|;|<!--)|xmlns|\.xsd|(^|[^o])proxy"?\s*[=:"]|author|homepage`)
+	// variableReference finds the name in ${NAME}, and in Maven's ${env.NAME}.
 	variableReference = lazy.Regexp(`\$\{(?:env\.)?(\w+)`)
-	certificateFile   = lazy.Regexp(`(?m)^\s*(?:cafile|cert|cainfo|ssl_verify)\s*[=:]\s*"?([^"\n]+)`)
+	// certificateFile finds the path in a setting that names a file of certificates.
+	certificateFile = lazy.Regexp(`(?m)^\s*(?:cafile|cert|cainfo|ssl_verify)\s*[=:]\s*"?([^"\n]+)`)
 )
 
+// addRegistrySettings adds a package manager's settings file, with the registries and the certificates that it names.
 func (b *builder) addRegistrySettings(path string) {
 	text := readText(path)
 	if text == "" {
 		return
 	}
 	b.addRegistriesIn(text)
-	b.tokens = append(b.tokens, variablesIn(text)...)
+	b.tokenVariables = append(b.tokenVariables, variablesIn(text)...)
 	for _, match := range certificateFile().FindAllStringSubmatch(text, -1) {
 		b.addReadable(strings.TrimSpace(match[1]))
 	}
@@ -95,14 +101,16 @@ func (b *builder) addRegistriesIn(text string) {
 	}
 }
 
+// maxIncludeDepth is the length of the longest chain of git configuration files, each including the next, that is read.
 const maxIncludeDepth = 3
 
+// gitFileSetting finds the key and the value of a git setting that names a file. The key "path" is that of an include.
 var gitFileSetting = lazy.Regexp(`(?im)^\s*(path|excludesfile|attributesfile|sslcainfo)\s*=\s*"?([^"\n#;]+)`)
 
 // addGitSettings adds a git configuration file and the files that it names.
-func (b *builder) addGitSettings(path string, depth int) {
+func (b *builder) addGitSettings(path string, depthLeft int) {
 	text := readText(path)
-	if text == "" || depth == 0 {
+	if text == "" || depthLeft == 0 {
 		return
 	}
 	b.addSettingsFile(path, func(text string) string {
@@ -118,11 +126,12 @@ func (b *builder) addGitSettings(path string, depth int) {
 		} else if !filepath.IsAbs(named) {
 			named = filepath.Join(filepath.Dir(path), named)
 		}
-		switch {
-		case !b.mayShow(named):
-		case strings.EqualFold(match[1], "path"):
-			b.addGitSettings(named, depth-1)
-		default:
+		if !b.mayShow(named) {
+			continue
+		}
+		if strings.EqualFold(match[1], "path") {
+			b.addGitSettings(named, depthLeft-1)
+		} else {
 			b.addSettingsFile(named, nil)
 		}
 	}
@@ -135,7 +144,8 @@ var secretSetting = lazy.Regexp(`(?i)^[^=]*(token|password|passwd|passphrase|sec
 var (
 	// secretElement matches an XML element that holds a credential, which may be on a line of its own.
 	secretElement = lazy.Regexp(`(?i)<(?:password|passphrase|privateKey)>[^<]*</\w+>`)
-	namedSetting  = lazy.Regexp(`^\s*"?([\w.-]+)"?\s*=\s*(.*\S)`)
+	// namedSetting finds the name and the value in a line of the form `name = value`.
+	namedSetting = lazy.Regexp(`^\s*"?([\w.-]+)"?\s*=\s*(.*\S)`)
 )
 
 // setsSecret reports whether a line of a settings file holds a credential.
@@ -152,6 +162,7 @@ func (b *builder) redact(path, text string) string {
 	return withoutSecrets(text)
 }
 
+// withoutSecrets removes every credential from the text of a settings file. It keeps the headings of sections.
 func withoutSecrets(text string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(secretElement().ReplaceAllString(withoutURLPasswords(text), "")) {
@@ -170,7 +181,7 @@ func (b *builder) keepRegistryLogins(text string) string {
 	words := strings.Fields(text)
 	for i, word := range words {
 		if word == "machine" || word == "default" || word == "macdef" {
-			inRegistryEntry = word == "machine" && i+1 < len(words) && b.isRegistry(words[i+1])
+			inRegistryEntry = word == "machine" && i+1 < len(words) && b.mayReach(words[i+1])
 			kept.WriteString("\n")
 		}
 		if inRegistryEntry {
@@ -180,7 +191,8 @@ func (b *builder) keepRegistryLogins(text string) string {
 	return kept.String()
 }
 
-func (b *builder) isRegistry(host string) bool {
+// mayReach reports whether the hosts and services that were added so far include a host, on any port.
+func (b *builder) mayReach(host string) bool {
 	return slices.ContainsFunc(slices.Concat(b.Hosts, b.Services), func(entry string) bool {
 		name, _ := splitHost(entry)
 		return matchesHostName(name, host)

@@ -21,7 +21,8 @@ var manifestNames = []string{
 var pathDependency = lazy.Regexp(`(?m)(?:=>|\buse|\b(?:file|link|portal):(?://)?|\bpath\s*[=:]|-e|includeBuild\(?|^)` +
 	`[ \t]*["']?((?:\.\.|/\w)[^\s"',;)}#\[]*)`)
 
-// findSiblings returns the packages outside a checkout that its manifests point to, and those that theirs point to.
+// findSiblings returns a checkout's siblings. Those are the packages outside it that its manifests point to, directly
+// or through the manifest of another sibling.
 func findSiblings(root string, tracked []string) (siblings []string) {
 	var manifests []string
 	for _, name := range tracked {
@@ -29,7 +30,7 @@ func findSiblings(root string, tracked []string) (siblings []string) {
 			manifests = append(manifests, filepath.Join(root, name))
 		}
 	}
-	for i := 0; i < len(manifests); i++ {
+	for i := 0; i < len(manifests); i++ { // The list grows as siblings are found.
 		text := readText(manifests[i])
 		for _, match := range pathDependency().FindAllStringSubmatch(text, -1) {
 			path := filepath.Clean(match[1])
@@ -40,10 +41,11 @@ func findSiblings(root string, tracked []string) (siblings []string) {
 				continue
 			}
 			// A manifest may come from a stranger, so only a package counts, and not any folder of the user's.
-			own := manifestsIn(path)
+			siblingManifests := manifestsIn(path)
 			isArchive := slices.Contains([]string{".tgz", ".whl", ".gem"}, filepath.Ext(path))
-			if len(own) > 0 || isArchive {
-				siblings, manifests = append(siblings, path), append(manifests, own...)
+			if len(siblingManifests) > 0 || isArchive {
+				siblings = append(siblings, path)
+				manifests = append(manifests, siblingManifests...)
 			}
 		}
 	}
@@ -81,7 +83,7 @@ func (b *builder) linkSibling(sibling string) {
 		return
 	}
 	link := filepath.Join(b.workspace.Dir, relative)
-	// A link to a sibling that holds this one makes a second link needless.
+	// No link is needed if there is one already, to this sibling or to a sibling that contains it.
 	if proc.Resolve(link) != link || exists(link) {
 		return
 	}

@@ -10,10 +10,10 @@ import (
 type Summary struct {
 	Support
 	Write       []string `json:"write"`
-	CopyOnWrite []string `json:"copy_on_write"`
+	CopyOnWrite []string `json:"copy_on_write"` // It lists the toolchains and the caches.
 	Read        []string `json:"read"`
-	Hosts       []string `json:"hosts"` // It is empty if the network is open.
-	Withheld    []string `json:"withheld"`
+	Hosts       []string `json:"hosts"`    // It is empty if the network is open.
+	Withheld    []string `json:"withheld"` // It names the variables that the process does not get.
 }
 
 // Summary sorts the policy's rules by what they allow. Paths in the user's home start with "~".
@@ -22,8 +22,8 @@ func (p *Policy) Summary() Summary {
 	lists := map[Access]*[]string{Read: &s.Read, Write: &s.Write, Toolchain: &s.CopyOnWrite, Cache: &s.CopyOnWrite}
 	for _, rule := range p.Rules {
 		list := lists[rule.Access]
-		isOwn := rule.Access == Write && rule.Source != ""
-		if list == nil || isOwn || !p.Support.Files {
+		isSandboxFolder := rule.Access == Write && rule.Source != ""
+		if list == nil || isSandboxFolder || !p.Support.Files {
 			continue
 		}
 		path := rule.Path

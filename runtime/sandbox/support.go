@@ -41,6 +41,7 @@ func (s Support) hasProxy() bool { return s.guardsLoopback() || s.Mechanism == p
 // guardsLoopback reports whether a service on this machine's loopback is reached only if the policy lists it.
 func (s Support) guardsLoopback() bool { return s.Network || s.Mechanism == proc.Landlock }
 
+// probes has a function for each mechanism, which tests once whether that mechanism works here.
 var probes = map[string]func() (Support, error){
 	proc.Namespace:     sync.OnceValues(probeNamespaces),
 	proc.Landlock:      sync.OnceValues(probeLandlock),
@@ -115,16 +116,18 @@ func probeSeatbelt() (Support, error) {
 	return Support{Mechanism: proc.Seatbelt, Files: true, Processes: true}, err
 }
 
+// cannotSignalMuster returns a shell command that succeeds only if it cannot send a signal to this process.
 func cannotSignalMuster() string { return "! kill -0 " + strconv.Itoa(os.Getpid()) }
 
 // tryConfinement runs a shell that must be unable to read a hidden file or to write outside its mounts, and that must
-// pass a further test. Asking the system is not enough: some grant a namespace and then forbid mounting in it.
-func tryConfinement(c proc.Confinement, test string) error {
+// succeed with the command extraTest. Asking the system is not enough: some grant a namespace and then forbid mounting
+// in it.
+func tryConfinement(c proc.Confinement, extraTest string) error {
 	for _, folder := range systemFolders {
 		c.Mounts = append(c.Mounts, proc.Mount{Path: folder, Access: proc.ReadOnly})
 	}
 	c.Mounts = append(c.Mounts, proc.Mount{Path: "/etc", Access: proc.Hidden})
-	script := `: >/dev/null && ! (: </etc/passwd) && ! (: >"/tmp/muster-probe-$$") && ` + test
+	script := `: >/dev/null && ! (: </etc/passwd) && ! (: >"/tmp/muster-probe-$$") && ` + extraTest
 	var output strings.Builder
 	spec := proc.Spec{Argv: []string{"/bin/sh", "-c", script}, Dir: "/", Confinement: &c, Output: &output}
 	exit, err := proc.Run(context.Background(), spec)
@@ -138,7 +141,8 @@ func tryConfinement(c proc.Confinement, test string) error {
 func tryOverlay(namespaces *proc.Namespaces) error {
 	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(os.Getenv("HOME"), ".local", "state"))
 	places := []string{filepath.Join(stateHome, "muster"), os.TempDir(), "/tmp"}
-	dir, err := os.MkdirTemp(places[max(0, slices.IndexFunc(places, isFolder))], ".probe-")
+	first := max(0, slices.IndexFunc(places, isFolder)) // If none of them exists, MkdirTemp fails.
+	dir, err := os.MkdirTemp(places[first], ".probe-")
 	if err != nil {
 		return err
 	}

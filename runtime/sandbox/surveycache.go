@@ -17,6 +17,10 @@ type cachedSurvey[T any] struct {
 	expires time.Time
 }
 
+// A result is kept this many times as long as its survey took. However large a folder is, muster therefore spends at
+// most about a hundredth of its time on surveying it.
+const surveyLifetimeFactor = 100
+
 // get returns a recent result of survey for a folder. The survey is given its last result, or the zero value.
 func (c *surveyCache[T]) get(folder string, survey func(folder string, last T) T) T {
 	c.mu.Lock()
@@ -29,7 +33,7 @@ func (c *surveyCache[T]) get(folder string, survey func(folder string, last T) T
 		c.byFolder = map[string]cachedSurvey[T]{}
 	}
 	result := survey(folder, c.byFolder[folder].result)
-	// However large a folder is, its surveys take about a hundredth of the time.
-	c.byFolder[folder] = cachedSurvey[T]{result: result, expires: time.Now().Add(100 * time.Since(started))}
+	lifetime := surveyLifetimeFactor * time.Since(started)
+	c.byFolder[folder] = cachedSurvey[T]{result: result, expires: time.Now().Add(lifetime)}
 	return result
 }

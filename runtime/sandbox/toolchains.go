@@ -47,6 +47,7 @@ func (b *builder) addToolchain(path string) {
 	}
 }
 
+// addReadable shows a path that is not visible yet, and hides the secrets in it.
 func (b *builder) addReadable(path string) {
 	if b.isVisible(path) {
 		return
@@ -69,8 +70,8 @@ func (b *builder) addProgramFolder(dir string) {
 	}
 	prefix := filepath.Dir(resolved)
 	in := func(name string) string { return filepath.Join(prefix, name) }
-	// A folder such as ~/.cargo has credentials beside its programs, and a project has its sources there.
-	isHomeFolder := filepath.Dir(prefix) == b.home && strings.HasPrefix(filepath.Base(prefix), ".")
+	// The parent folder is not always shown whole. One such as ~/.cargo holds credentials, and a project holds sources.
+	isDotFolderInHome := filepath.Dir(prefix) == b.home && strings.HasPrefix(filepath.Base(prefix), ".")
 	isProject := exists(in(".git"))
 	switch {
 	case exists(in("pyvenv.cfg")) || exists(in("conda-meta")):
@@ -78,7 +79,8 @@ func (b *builder) addProgramFolder(dir string) {
 	case filepath.Base(prefix) == "node_modules":
 		b.addReadable(prefix)
 	case filepath.Base(resolved) != "bin" || isProject:
-	case isHomeFolder || prefix == b.home:
+		// Only the folder itself is added.
+	case isDotFolderInHome || prefix == b.home:
 		b.addReadable(in("lib"))
 		b.addReadable(in("libexec"))
 	case isFolder(in("lib")) || isFolder(in("libexec")) || isFolder(in("pkg/tool")):
@@ -105,8 +107,8 @@ func linksIn(dir string) (links []string) {
 			continue
 		}
 		link := filepath.Join(dir, entry.Name())
-		text, _ := os.Readlink(link)
-		if strings.Contains(text, "/") {
+		target, _ := os.Readlink(link)
+		if strings.Contains(target, "/") {
 			links = append(links, link)
 		}
 	}
@@ -138,6 +140,7 @@ func (b *builder) addProviderProgram(path string) {
 	if b.isVisible(program) && b.isVisible(path) {
 		return
 	}
+	// A tracked file needs no rule if the workspace is mounted at the checkout's path, because the workspace has it.
 	if !proc.Contains(b.workspace.Checkout, program) || !b.Support.hasMounts() || !b.checkout().tracks(program) {
 		b.add(path, Read)
 	}

@@ -11,10 +11,10 @@ import (
 // long as starting a process in it, and nobody needs to wait for that.
 type trash struct {
 	dir      string
-	emptying sync.Mutex
+	emptying sync.Mutex // emptying is held during empty.
 }
 
-// add takes a folder away at once, and starts to remove it.
+// add moves a folder into the trash, and starts to remove it. A folder that cannot be moved is removed at once.
 func (t *trash) add(folder string) error {
 	if !exists(folder) {
 		return nil

@@ -35,12 +35,16 @@ func IsLoopback(host string) bool {
 
 func hostOf(u *url.URL) string { return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".") }
 
+// portOf returns a URL's port, or the default for its scheme. A scheme other than HTTP's is taken for SOCKS.
 func portOf(u *url.URL) string {
-	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme], "1080")
+	const socksPort = "1080"
+	webPorts := map[string]string{"http": "80", "https": "443"}
+	return cmp.Or(u.Port(), webPorts[u.Scheme], socksPort)
 }
 
 func addressOf(u *url.URL) string { return net.JoinHostPort(u.Hostname(), portOf(u)) }
 
+// upstreamFor returns the user's proxy for a target, or nil for a direct connection.
 func (c Config) upstreamFor(target *url.URL) (*url.URL, error) {
 	if IsLoopback(hostOf(target)) {
 		return nil, nil
@@ -58,13 +62,16 @@ func (c Config) dialerFor(ctx context.Context, target *url.URL) (dialFunc, error
 		return nil, errRefused
 	}
 	upstream, err := c.upstreamFor(target)
+	if err != nil {
+		return nil, err
+	}
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	if route == Public && upstream == nil {
 		dialer.Control = refuseLocalAddresses
 	}
 	return func(ctx context.Context, address string) (net.Conn, error) {
 		return dialer.DialContext(ctx, "tcp", address)
-	}, err
+	}, nil
 }
 
 // refuseLocalAddresses runs after a name has been resolved, since whoever owns the name chooses its address.

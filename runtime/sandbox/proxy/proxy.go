@@ -20,14 +20,16 @@ type Route int
 
 // The routes.
 const (
+	// Refused allows no connection.
 	Refused Route = iota
-	// Public allows a connection to any address but this machine's own and the link-local ones.
+	// Public allows a connection unless the name resolves to a loopback, unspecified or link-local address. If the user
+	// has a proxy, that proxy resolves the name, and the address is not checked.
 	Public
 	// Anywhere allows a connection to whatever address the name has.
 	Anywhere
 )
 
-// Config says where a proxy lets connections go.
+// Config says where a proxy lets connections go. All of its fields are required.
 type Config struct {
 	// Route decides about a host. It may block until a person answers.
 	Route func(ctx context.Context, host, port string) Route
@@ -40,14 +42,15 @@ type Config struct {
 // errRefused is the failure of a connection that the sandbox does not allow.
 var errRefused = errors.New("muster's sandbox does not allow this host")
 
-type routeKey struct{}
+// dialKey is the context key under which a plain HTTP request carries its dialFunc to the transport.
+type dialKey struct{}
 
 // Serve answers CONNECT and plain HTTP requests until ctx ends. It then closes the listener and every connection.
 func Serve(ctx context.Context, listener net.Listener, c Config) {
 	transport := &http.Transport{
 		Proxy: func(r *http.Request) (*url.URL, error) { return c.upstreamFor(r.URL) },
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			return ctx.Value(routeKey{}).(dialFunc)(ctx, address)
+			return ctx.Value(dialKey{}).(dialFunc)(ctx, address)
 		},
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 16,
@@ -58,7 +61,7 @@ func Serve(ctx context.Context, listener net.Listener, c Config) {
 	plain := &httputil.ReverseProxy{
 		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.Host = "" }, // The Host header must name the allowed host.
 		Transport:     transport,
-		FlushInterval: -1,
+		FlushInterval: -1, // Each write is passed on at once.
 		ErrorHandler:  func(w http.ResponseWriter, r *http.Request, err error) { fail(w, r.URL.Host, err) },
 		ErrorLog:      silent,
 	}
@@ -73,8 +76,8 @@ func Serve(ctx context.Context, listener net.Listener, c Config) {
 
 type handler struct {
 	Config
-	plain    *httputil.ReverseProxy
-	lifetime context.Context // Tunnels are closed when it ends.
+	plain    *httputil.ReverseProxy // It forwards the requests other than CONNECT.
+	lifetime context.Context        // Tunnels are closed when it ends.
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -93,7 +96,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodConnect:
 		h.tunnel(w, r, &target, dial)
 	default:
-		h.plain.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), routeKey{}, dial)))
+		h.plain.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), dialKey{}, dial)))
 	}
 }
 
@@ -110,13 +113,15 @@ func (h handler) tunnel(w http.ResponseWriter, r *http.Request, target *url.URL,
 	}
 	defer client.Close()
 	_, err = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n")
-	if err == nil {
-		// A client may start to talk before it has the answer.
-		_, err = io.CopyN(remote, buffered, int64(buffered.Reader.Buffered()))
+	if err != nil {
+		return
 	}
-	if err == nil {
-		relay(h.lifetime, client, remote)
+	// A client may start to talk before it has the answer, so what is already buffered goes first.
+	_, err = io.CopyN(remote, buffered, int64(buffered.Reader.Buffered()))
+	if err != nil {
+		return
 	}
+	relay(h.lifetime, client, remote)
 }
 
 func fail(w http.ResponseWriter, host string, err error) {
