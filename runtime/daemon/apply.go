@@ -23,7 +23,7 @@ func (h applyHandlers) register(mux *http.ServeMux) {
 func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.ApplyRequest) (api.Applied, error) {
 	h.maintenance.Lock()
 	defer h.maintenance.Unlock()
-	run, err := branchHandlers(h).follow(ctx, req.Run, "")
+	run, err := branchHandlers(h).syncBranch(ctx, req.Run, "")
 	if err != nil {
 		return api.Applied{}, err
 	}
@@ -67,17 +67,22 @@ func (h applyHandlers) apply(ctx context.Context, caller api.Caller, req api.App
 	if !prepared.Applied {
 		applied.Checked, err = h.checkApply(ctx, caller, run, tip.Commit, prepared)
 		applied.Head = prepared.Target.Commit
-		if err == nil {
-			err = h.repo.Applier().Apply(context.WithoutCancel(ctx), prepared)
+		if err != nil {
+			return applied, err
+		}
+		if err := h.repo.Applier().Apply(context.WithoutCancel(ctx), prepared); err != nil {
+			return applied, err
 		}
 	}
-	if err == nil && (!prepared.Applied || !run.Applied) {
+	// The user's branch may have had the result already without the run's log saying so.
+	if !prepared.Applied || !run.Applied {
 		_, err = h.command(run.Trace, caller, core.RunApplied{Tip: run.Tip, Head: applied.Head})
 	}
 	return applied, err
 }
 
-// checkApply runs the run's checks if the apply gives a tree that the run has not checked, and reports whether it does.
+// checkApply runs the run's checks if the apply gives a tree that the run has not checked. It reports whether the
+// checks were needed.
 func (h applyHandlers) checkApply(
 	ctx context.Context,
 	caller api.Caller,

@@ -8,7 +8,7 @@ import (
 )
 
 // resumeWaitingRuns resumes the runs that were waiting for a provider when the previous daemon ended. Their agents need
-// an environment, and none is ever stored, so this waits for a client and uses that client's.
+// environment variables, which are never stored. So it is called when a client connects, and uses that client's.
 func (h lifecycleHandlers) resumeWaitingRuns(caller api.Caller) {
 	var waiting []core.TraceID
 	h.engine.Each(func(r *core.Run, _ bool) {

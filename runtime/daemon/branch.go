@@ -21,25 +21,26 @@ type branchHandlers struct{ *daemon }
 func (h branchHandlers) register(mux *http.ServeMux) { api.Rename.Serve(mux, h.rename) }
 
 func (h branchHandlers) rename(ctx context.Context, _ api.Caller, req api.RenameRequest) (core.Status, error) {
-	run, err := h.follow(ctx, req.Run, "")
+	run, err := h.syncBranch(ctx, req.Run, "")
 	if err != nil || run.Branch == req.Name {
 		return run, err
 	}
-	if _, err := h.repo.Branches().Head(ctx, run.Branch); errors.Is(err, workspace.ErrUnknownRevision) {
+	_, err = h.repo.Branches().Head(ctx, run.Branch)
+	if errors.Is(err, workspace.ErrUnknownRevision) {
 		// The user has deleted the old branch.
 		err = h.repo.Branches().CreateNamed(ctx, req.Name, run.Tip)
-		if err != nil {
-			return run, err
-		}
-	} else if err := h.repo.Branches().Rename(ctx, run.Branch, req.Name); err != nil {
+	} else {
+		err = h.repo.Branches().Rename(ctx, run.Branch, req.Name)
+	}
+	if err != nil {
 		return run, err
 	}
 	return h.reportBranch(run.Trace, core.BranchSeen{BranchState: core.BranchState{Name: req.Name}})
 }
 
-// follow tells a run what the user has done to its branch, and returns the run's status. The argument checked names
-// a commit on which the run's checks have just passed. It may be empty.
-func (h branchHandlers) follow(ctx context.Context, prefix string, checked core.Commit) (core.Status, error) {
+// syncBranch tells a run what the user has done to its branch, and returns the run's status. prefix names the run, as
+// for resolve. checked is a commit on which the run's checks have just passed, or is empty.
+func (h branchHandlers) syncBranch(ctx context.Context, prefix string, checked core.Commit) (core.Status, error) {
 	run, err := h.statusOf(prefix)
 	if err != nil || run.Fault != "" || h.repo.Branches().IsAt(run.Branch, run.Tip) {
 		return run, err
@@ -49,18 +50,21 @@ func (h branchHandlers) follow(ctx context.Context, prefix string, checked core.
 	if err == nil {
 		seen.Head, err = h.repo.Branches().Head(ctx, seen.Name)
 	}
-	// A run keeps its commits when its branch is deleted, and can still be applied.
+	// An error is not passed on, because the branch may have been deleted. The run then keeps its commits, and can still
+	// be applied.
 	if err != nil || (seen.Name == run.Branch && seen.Head.Commit == run.Tip) {
 		return run, ctx.Err()
 	}
 	seen.Checked = seen.Head.Commit == checked
 	seen.Dropped, err = h.repo.Branches().Dropped(ctx, run.Tip, seen.Head)
-	if err == nil {
-		err = h.repo.Pins().Set(ctx, run.Trace, "moved-to-"+string(seen.Head.Commit), seen.Head.Commit)
+	if err != nil {
+		return run, err
 	}
-	if err == nil {
-		seen.NetDiff, err = proof.NetDiff(ctx, netDiffTo(seen.Head.Commit, run), h.repo)
+	err = h.repo.Pins().Set(ctx, run.Trace, "moved-to-"+string(seen.Head.Commit), seen.Head.Commit)
+	if err != nil {
+		return run, err
 	}
+	seen.NetDiff, err = proof.NetDiff(ctx, netDiffTo(seen.Head.Commit, run), h.repo)
 	if err != nil {
 		return run, err
 	}
@@ -83,7 +87,7 @@ func (h branchHandlers) reportBranch(trace core.TraceID, seen core.BranchSeen) (
 	return h.statusOf(string(trace))
 }
 
-// runOn returns the newest run whose branch has a name, or "".
+// runOn returns the newest run whose branch has the given name, or "" if there is none.
 func (h branchHandlers) runOn(branch string) core.TraceID {
 	stored, _ := h.store.Runs(0) // A run that cannot be listed is not found.
 	for _, run := range stored {
@@ -102,14 +106,14 @@ func (h branchHandlers) runOn(branch string) core.TraceID {
 
 // These bound the commit messages that agents are shown as examples.
 const (
-	exampleMessages = 8
-	exampleBodies   = 2
-	exampleBytes    = 300
+	exampleMessages = 8   // This many messages are shown.
+	exampleBodies   = 2   // This many keep their body. The others are cut to their subject.
+	exampleBytes    = 300 // Each message is cut to this length.
 )
 
 // describeCheckout gathers what a new run needs to know of the user's checkout.
 func describeCheckout(ctx context.Context, repo *workspace.Repo, start core.RunStarted) (core.Checkout, error) {
-	repo, err := repo.As(ctx, nil)
+	repo, err := repo.As(ctx, nil) // This reads git's configuration afresh.
 	if err != nil {
 		return core.Checkout{}, err
 	}
@@ -125,14 +129,14 @@ func describeCheckout(ctx context.Context, repo *workspace.Repo, start core.RunS
 	}
 	latest := start.Base.Commit
 	if start.Base.Dirty {
-		latest += "^"
+		latest += "^" // The base is muster's commit of the uncommitted work, so its message is no example.
 	}
 	messages, err := repo.RecentMessages(ctx, latest, exampleMessages)
 	for i, message := range messages {
 		if i >= exampleBodies {
 			message, _, _ = strings.Cut(message, "\n")
 		}
-		message, _, _ = strings.Cut(message, "\n\nMuster-")
+		message, _, _ = strings.Cut(message, "\n\nMuster-") // Agents must not copy muster's trailers.
 		checkout.Messages = append(checkout.Messages, text.Head(text.Clean(message), exampleBytes))
 	}
 	return checkout, err

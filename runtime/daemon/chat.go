@@ -28,17 +28,17 @@ func (h chatHandlers) say(ctx context.Context, caller api.Caller, req api.SayReq
 	if err != nil {
 		return core.Status{}, err
 	}
-	if status.Chat && req.To == "" {
-		err = h.checkProviders(status.Trace, caller)
-	}
-	if err != nil {
-		return core.Status{}, err
+	continuesChat := status.Chat && req.To == ""
+	if continuesChat {
+		if err := h.checkProviders(status.Trace, caller); err != nil {
+			return core.Status{}, err
+		}
 	}
 	attachments, err := storeAttachments(h.daemon, req.Attachments)
 	if err != nil {
 		return core.Status{}, err
 	}
-	if status.Chat && req.To == "" && status.State.Ended() {
+	if continuesChat && status.State.Ended() {
 		revise := core.Revise{Text: req.Text, Attachments: attachments, Chat: true}
 		return reviseHandlers(h).reopen(ctx, caller, status, revise, false)
 	}
@@ -46,6 +46,7 @@ func (h chatHandlers) say(ctx context.Context, caller api.Caller, req api.SayReq
 	return h.command(status.Trace, caller, steer)
 }
 
+// typing starts a conversation's agent while the person is still writing, so that it is ready for the message.
 func (h chatHandlers) typing(_ context.Context, caller api.Caller, req api.RunRequest) (api.None, error) {
 	trace, err := h.resolve(req.Run)
 	if err != nil {
@@ -61,7 +62,7 @@ func (h chatHandlers) chat(_ context.Context, _ api.Caller, req api.RunRequest) 
 	}
 	err = h.engine.View(trace, func(r *core.Run) error {
 		if r.Chat == nil {
-			return core.CanTalk(r)
+			return core.CanTalk(r) // The error says why the run has no conversation.
 		}
 		chat = *r.Chat
 		chat.Turns = slices.Clone(chat.Turns)
@@ -70,15 +71,19 @@ func (h chatHandlers) chat(_ context.Context, _ api.Caller, req api.RunRequest) 
 	return chat, err
 }
 
+// ask puts a question about an inbox item to an agent. It waits until the agent has answered, the item is gone, or the
+// run has stopped.
 func (h chatHandlers) ask(ctx context.Context, caller api.Caller, req api.AskRequest) (core.Exchange, error) {
 	question := core.AskAgent{Item: req.Item, Text: req.Text}
 	trace, err := commandHandlers(h).runOfItem(question.Item)
-	if err == nil {
-		question.Attachments, err = storeAttachments(h.daemon, req.Attachments)
+	if err != nil {
+		return core.Exchange{}, err
 	}
-	if err == nil {
-		_, err = h.command(trace, caller, question)
+	question.Attachments, err = storeAttachments(h.daemon, req.Attachments)
+	if err != nil {
+		return core.Exchange{}, err
 	}
+	_, err = h.command(trace, caller, question)
 	if err != nil {
 		return core.Exchange{}, err
 	}
@@ -94,13 +99,16 @@ func (h chatHandlers) ask(ctx context.Context, caller api.Caller, req api.AskReq
 	return last, err
 }
 
+// maxAttachmentName is the length to which the name of an attached file is cut.
+const maxAttachmentName = 100
+
 // storeAttachments puts the content of attached files in the artifact store.
 func storeAttachments(d *daemon, files []api.File) (attachments []core.Attachment, err error) {
 	if len(files) > api.MaxAttachments {
 		return nil, core.Invalidf("at most %d files can be attached at once, not %d", api.MaxAttachments, len(files))
 	}
 	for _, file := range files {
-		name := cmp.Or(text.Line(filepath.Base(file.Name), 100), "attachment")
+		name := cmp.Or(text.Line(filepath.Base(file.Name), maxAttachmentName), "attachment")
 		if len(file.Data) > api.MaxAttachmentSize {
 			return nil, core.Invalidf("the attachment %s is over the limit of %d MiB", name, api.MaxAttachmentSize>>20)
 		}

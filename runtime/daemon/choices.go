@@ -23,8 +23,8 @@ func (h choiceHandlers) register(mux *http.ServeMux) {
 func (h choiceHandlers) goalChoices(ctx context.Context, caller api.Caller, _ api.None) (api.GoalOptions, error) {
 	branches, err := h.repo.RecentBranches(ctx)
 	options := api.GoalOptions{Workflows: config.BuiltinWorkflows(), Branches: branches}
-	// Prepare reports a configuration that cannot be used.
-	if cfg, unusable := config.Load(h.source(caller, core.Options{})); unusable == nil {
+	// An error in the configuration is ignored here, because the endpoint api.Prepare reports it.
+	if cfg, loadErr := config.Load(h.configSource(caller, core.Options{})); loadErr == nil {
 		workflow := cfg.Settings.Workflow
 		options.Workflow = workflow.Name
 		options.Provider = cfg.Settings.Profiles[cmp.Or(workflow.Planner, string(core.Developer))].Backend.Provider

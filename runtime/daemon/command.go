@@ -31,9 +31,10 @@ func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.DoRe
 		return core.Status{}, err
 	}
 	attachments, err := storeAttachments(h.daemon, req.Attachments)
-	if err == nil {
-		command, err = core.WithAttachments(command, attachments)
+	if err != nil {
+		return core.Status{}, err
 	}
+	command, err = core.WithAttachments(command, attachments)
 	if err != nil {
 		return core.Status{}, err
 	}
@@ -41,6 +42,7 @@ func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.DoRe
 	if err != nil || (!status.State.Ended() && status.State != core.Paused) {
 		return status, err
 	}
+	// The reply waits until the run's agents have stopped, so that their work is committed by then.
 	if err := h.awaitStopped(ctx, trace); err != nil {
 		return status, err
 	}
@@ -50,6 +52,7 @@ func (h commandHandlers) do(ctx context.Context, caller api.Caller, req api.DoRe
 // parseCommand finds the run that a request is for and completes its command. It refuses a command that only an agent
 // or the engine may give.
 func (h commandHandlers) parseCommand(caller api.Caller, req api.DoRequest) (core.TraceID, core.Command, error) {
+	// A command about an inbox item ignores this result, because the item's id names its run.
 	trace, err := h.resolve(req.Run)
 	switch c := req.Input.Command.(type) {
 	case core.Answer:
@@ -98,7 +101,8 @@ func parseAnswer(answer core.Answer, plan *api.File) (_ core.Answer, err error) 
 	return answer, err
 }
 
-// awaitStopped returns once a paused or ended run has stopped its agents and committed their work.
+// awaitStopped returns once a paused or ended run has stopped its agents and committed their work. For any other run,
+// it returns at once.
 func (d *daemon) awaitStopped(ctx context.Context, trace core.TraceID) error {
 	return d.engine.Until(ctx, trace, func(r *core.Run, busy bool) bool { return !busy || !r.Stopped() })
 }

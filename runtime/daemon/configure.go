@@ -20,7 +20,8 @@ func (h readinessHandlers) register(mux *http.ServeMux) {
 	api.Trust.Serve(mux, h.trust)
 }
 
-func (d *daemon) source(caller api.Caller, options core.Options) config.Source {
+// configSource says where the configuration for a caller's request is read from.
+func (d *daemon) configSource(caller api.Caller, options core.Options) config.Source {
 	if caller.Config != "" {
 		options.Config = caller.Config
 	}
@@ -29,7 +30,7 @@ func (d *daemon) source(caller api.Caller, options core.Options) config.Source {
 
 // configure reads the configuration files again and fills in the settings of a new run.
 func (d *daemon) configure(caller api.Caller, run *core.RunStarted) error {
-	source := d.source(caller, run.Options)
+	source := d.configSource(caller, run.Options)
 	cfg, err := config.Load(source)
 	if err != nil {
 		return err
@@ -42,6 +43,7 @@ func (d *daemon) configure(caller api.Caller, run *core.RunStarted) error {
 	return errors.Join(err, cfg.CheckProviders(caller.Env), config.CheckClusterCredentials(cfg.Settings.Cluster))
 }
 
+// confinement returns the name of the sandbox mechanism that a run with these settings gets on this machine.
 func confinement(s core.Settings) (string, error) {
 	support, err := sandbox.Probe(s.Unconfined)
 	return support.Mechanism, err
@@ -49,9 +51,10 @@ func confinement(s core.Settings) (string, error) {
 
 func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.None) (api.Readiness, error) {
 	ready := api.Readiness{Project: filepath.Base(h.paths.Repo)}
-	cfg, err := config.Load(h.source(caller, core.Options{}))
+	cfg, err := config.Load(h.configSource(caller, core.Options{}))
 	if err == nil {
-		ready.Project, ready.Keys, err = cfg.Settings.Project, cfg.Keys, cfg.CheckProviders(caller.Env)
+		ready.Project, ready.Keys = cfg.Settings.Project, cfg.Keys
+		err = cfg.CheckProviders(caller.Env)
 	}
 	if cfg.Untrusted != nil {
 		err = cfg.Untrusted
@@ -59,17 +62,18 @@ func (h readinessHandlers) prepare(_ context.Context, caller api.Caller, _ api.N
 	if untrusted, ok := errors.AsType[*config.UntrustedError](err); ok {
 		ready.Untrusted = &api.Untrusted{Path: untrusted.Path, Text: untrusted.Text, Digest: untrusted.Digest}
 	}
-	mechanism, unusable := confinement(cfg.Settings)
-	ready.Confinement, err = mechanism, errors.Join(err, unusable)
+	mechanism, sandboxErr := confinement(cfg.Settings)
+	ready.Confinement = mechanism
+	err = errors.Join(err, sandboxErr)
 	if err != nil {
 		ready.Problem = err.Error()
 	}
-	ready.Providers = describeAll(cfg.Settings.Providers, caller.Env)
+	ready.Providers = describeProviders(cfg.Settings.Providers, caller.Env)
 	return ready, nil
 }
 
 func (h readinessHandlers) trust(_ context.Context, caller api.Caller, file api.Untrusted) (api.None, error) {
-	return api.None{}, config.Trust(h.source(caller, core.Options{}), file.Digest)
+	return api.None{}, config.Trust(h.configSource(caller, core.Options{}), file.Digest)
 }
 
 // checkProviders refuses to continue a stopped run if the caller's environment lacks the agents' programs.

@@ -46,25 +46,25 @@ var stopTimeout = 15 * time.Second
 type daemon struct {
 	paths   api.Paths
 	version string
-	build   string
+	build   string // build identifies this binary, so that a client of another build is noticed.
 	repo    *workspace.Repo
 	store   *storage.Store
 	worker  *worker.Worker
 	results *worker.Results
 	engine  *engine.Engine
 	tools   *tools.Server
-	mcp     net.Listener
+	mcp     net.Listener // mcp accepts the agents' tool calls.
 
 	publisher  *publisher
 	limiter    *machine.Limiter    // limiter lets the local worker start agents and checks as the machine's limits allow.
 	dispatcher *cluster.Dispatcher // dispatcher passes each effect to the local worker or to a remote one.
 
-	beginStop context.CancelFunc
-	stopping  atomic.Bool
-	requests  atomic.Int32 // requests counts the requests in progress.
-	served    atomic.Int64 // served counts the requests since the start.
+	beginStop context.CancelFunc // beginStop makes Serve shut the daemon down.
+	stopping  atomic.Bool        // stopping says that every request but Hello is turned away.
+	requests  atomic.Int32       // requests counts the requests in progress.
+	served    atomic.Int64       // served counts the requests since the start.
 
-	maintenance sync.Mutex     // maintenance is held during apply and gc.
+	maintenance sync.Mutex     // maintenance is held during an apply, a gc, and a commit of the user's edits.
 	background  sync.WaitGroup // background tracks notify commands, and other work that must end before the store closes.
 }
 
@@ -80,12 +80,14 @@ func Serve(ctx context.Context, paths api.Paths, version string, ready func(erro
 		ready(nil)
 		return nil
 	}
-	var socket *net.UnixListener
-	if err == nil {
-		defer d.store.Close()
-		defer prepareStateFolder(paths)()
-		socket, err = d.open(ctx)
+	if err != nil {
+		ready(err)
+		return err
 	}
+	defer d.store.Close()
+	cleanUp := prepareStateFolder(paths)
+	defer cleanUp()
+	socket, err := d.open(ctx)
 	ready(err)
 	if err != nil {
 		return err
@@ -149,16 +151,18 @@ func (d *daemon) open(ctx context.Context) (_ *net.UnixListener, err error) {
 }
 
 // mustKeepWorkspace reports whether a workspace may hold the only copy of some work. A workspace whose run cannot be
-// read is kept too.
-func (d *daemon) mustKeepWorkspace(owner string) (kept bool) {
+// read is kept too. The name of a workspace's owner starts with the run's id and a space.
+func (d *daemon) mustKeepWorkspace(owner string) bool {
 	trace, _, _ := strings.Cut(owner, " ")
 	if trace == "" {
 		return false
 	}
-	return d.engine.View(core.TraceID(trace), func(r *core.Run) error {
+	kept := false
+	err := d.engine.View(core.TraceID(trace), func(r *core.Run) error {
 		kept = owner == worker.ResultOwner(r.Trace) || slices.Contains(r.KeptWorkspaces(), owner)
 		return nil
-	}) != nil || kept
+	})
+	return err != nil || kept
 }
 
 // liveRuns counts the runs that need this daemon. A run that waits for an answer counts, because its environment is
@@ -184,7 +188,9 @@ func (d *daemon) awaitIdle(ctx context.Context) {
 	const polls = 10
 	tick := time.NewTicker(idleLimit / polls)
 	defer tick.Stop()
-	for idle, served := 0, int64(0); idle < polls; idle++ {
+	idlePolls := 0
+	var lastServed int64
+	for idlePolls < polls {
 		select {
 		case <-ctx.Done():
 			return
@@ -193,8 +199,11 @@ func (d *daemon) awaitIdle(ctx context.Context) {
 		if _, err := os.Stat(d.paths.State); errors.Is(err, os.ErrNotExist) {
 			return // The socket is gone, so no client can reach this daemon.
 		}
-		if now := d.served.Load(); now != served || d.requests.Load() > 0 || d.liveRuns() > 0 || followsPull(d.engine) {
-			idle, served = -1, now
+		served := d.served.Load()
+		if served != lastServed || d.requests.Load() > 0 || d.liveRuns() > 0 || followsPull(d.engine) {
+			idlePolls, lastServed = 0, served
+		} else {
+			idlePolls++
 		}
 	}
 }

@@ -35,7 +35,8 @@ func resetTempDir(paths api.Paths) error {
 }
 
 // closeInheritedDescriptors closes each descriptor above standard error that is not marked close-on-exec. Go marks all
-// that it opens, so the others are inherited. One of them may be a pipe whose reader waits for its end, or a lock.
+// that it opens, so the others are inherited. An inherited one may hold a lock, or be a pipe whose reader waits
+// for it to be closed.
 func closeInheritedDescriptors() {
 	entries, _ := os.ReadDir("/dev/fd")
 	for _, entry := range entries {

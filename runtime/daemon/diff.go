@@ -29,9 +29,11 @@ func (h diffHandlers) span(req api.DiffRequest) (core.Span, error) {
 	return read(h.daemon, string(trace), func(r *core.Run) core.Span {
 		if a := core.ChatAgent(r); a != nil && req.Task == "" {
 			return *r.Task(a.Task).Diff() // The work of a conversation is not on the branch yet.
-		} else if req.Task == "" {
+		}
+		if req.Task == "" {
 			return r.Diff()
-		} else if span := r.Task(req.Task).Diff(); span != nil {
+		}
+		if span := r.Task(req.Task).Diff(); span != nil {
 			return *span
 		}
 		return core.Span{From: r.Tip.Commit, To: r.Tip.Commit}

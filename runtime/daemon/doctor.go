@@ -27,7 +27,7 @@ func (h doctorHandlers) register(mux *http.ServeMux) {
 const probesAtOnce = 3
 
 func (h doctorHandlers) doctor(ctx context.Context, caller api.Caller, _ api.None) (api.Diagnosis, error) {
-	source := h.source(caller, core.Options{})
+	source := h.configSource(caller, core.Options{})
 	cfg, err := config.Load(source)
 	if err != nil {
 		return api.Diagnosis{}, err
@@ -58,7 +58,7 @@ func (h doctorHandlers) doctor(ctx context.Context, caller api.Caller, _ api.Non
 	}
 	_ = probes.Wait() // Each failure is recorded in its diagnosis.
 	found.Healthy = found.Problem == "" &&
-		!slices.ContainsFunc(found.Providers, func(c api.ProviderDiagnosis) bool { return c.Used && c.Problem != "" })
+		!slices.ContainsFunc(found.Providers, func(p api.ProviderDiagnosis) bool { return p.Used && p.Problem != "" })
 	return found, nil
 }
 
@@ -67,39 +67,40 @@ func (h doctorHandlers) doctor(ctx context.Context, caller api.Caller, _ api.Non
 func (h doctorHandlers) diagnose(
 	ctx context.Context,
 	env []string,
-	s core.Settings,
+	settings core.Settings,
 	name, mechanism string,
 	at core.Commit,
 ) api.ProviderDiagnosis {
-	provider := s.Providers[name]
+	provider := settings.Providers[name]
 	preset, _ := acp.Lookup(provider.Preset)
-	c := api.ProviderDiagnosis{
-		Provider: describe(name, provider, env),
+	diagnosis := api.ProviderDiagnosis{
+		Provider: describeProvider(name, provider, env),
 		Unasked:  cmp.Or(preset.Unasked, "Unknown: muster's rules bind only what it chooses to ask about."),
 		Confined: mechanism != proc.Unconfined,
 	}
 	spec := core.Process{Agent: "doctor", Role: core.Executor, Provider: provider}
-	for _, agent := range slices.Backward(s.Workflow.Agents()) {
-		profile := s.Profiles[agent]
+	// Each match overwrites the one before, so the first agent wins, and its usual backend wins over its escalated one.
+	for _, agent := range slices.Backward(settings.Workflow.Agents()) {
+		profile := settings.Profiles[agent]
 		for _, backend := range []*core.Backend{profile.Escalated, &profile.Backend} {
 			if backend != nil && backend.Provider == name {
-				c.Used, spec.Backend, spec.Temperature = true, *backend, profile.Temperature
+				diagnosis.Used, spec.Backend, spec.Temperature = true, *backend, profile.Temperature
 			}
 		}
 	}
-	if !c.Installed {
-		return c
+	if !diagnosis.Installed {
+		return diagnosis
 	}
-	probed := h.worker.Probe(ctx, env, s.Environment(), spec, at)
-	c.Agent, c.Version = probed.Agent.Name, probed.Agent.Version
-	c.LoggedIn, c.Tools, c.Notices = probed.LoggedIn, probed.Tools, probed.Notices
+	probed := h.worker.Probe(ctx, env, settings.Environment(), spec, at)
+	diagnosis.Agent, diagnosis.Version = probed.Agent.Name, probed.Agent.Version
+	diagnosis.LoggedIn, diagnosis.Tools, diagnosis.Notices = probed.LoggedIn, probed.Tools, probed.Notices
 	if probed.Err != nil {
-		c.Problem = probed.Err.Error()
-	} else if !c.Tools {
-		c.Notices = append(
-			c.Notices,
+		diagnosis.Problem = probed.Err.Error()
+	} else if !diagnosis.Tools {
+		diagnosis.Notices = append(
+			diagnosis.Notices,
 			"It did not list muster's tools when its session opened. Without them it can finish no task.",
 		)
 	}
-	return c
+	return diagnosis
 }

@@ -33,16 +33,18 @@ func (h gcHandlers) gc(ctx context.Context, caller api.Caller, req api.GCRequest
 		return freed, err
 	}
 	for _, run := range runs {
-		tried := h.results.InUse(ctx, run.Trace)
-		if !tried && !req.DryRun {
+		resultInUse := h.results.InUse(ctx, run.Trace)
+		if !resultInUse && !req.DryRun {
 			if err := h.results.Discard(ctx, run.Trace); err != nil {
 				return freed, err
 			}
 		}
 		switch {
 		case !run.State.Ended() || time.Since(run.Ended) < req.Age:
+			// The run is too recent to delete.
 		case run.PR != nil && run.PR.Number != 0 && run.PR.Following:
-		case tried || h.holdsOnlyCopy(ctx, run):
+			// The run still follows its pull request.
+		case resultInUse || h.holdsOnlyCopy(ctx, run):
 			freed.Kept = append(freed.Kept, run.Trace)
 		default:
 			freed.Runs = append(freed.Runs, run.Trace)
@@ -51,7 +53,8 @@ func (h gcHandlers) gc(ctx context.Context, caller api.Caller, req api.GCRequest
 	if req.DryRun {
 		for _, slot := range h.worker.Pool.List() {
 			if slot.Owner == "" {
-				freed.Workspaces, freed.Bytes = freed.Workspaces+1, freed.Bytes+slot.Size()
+				freed.Workspaces++
+				freed.Bytes += slot.Size()
 			}
 		}
 		return freed, nil
@@ -101,12 +104,12 @@ func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) (int6
 			return 0, err
 		}
 	}
-	keep := map[string]bool{}
-	left, err := h.store.Runs(0)
-	for _, run := range left {
+	usedArtifacts := map[string]bool{}
+	remaining, err := h.store.Runs(0)
+	for _, run := range remaining {
 		err = errors.Join(err, h.engine.View(core.TraceID(run.Trace), func(r *core.Run) error {
 			for id := range r.Artifacts {
-				keep[string(id)] = true
+				usedArtifacts[string(id)] = true
 			}
 			return nil
 		}))
@@ -114,7 +117,7 @@ func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) (int6
 	if err != nil {
 		return 0, err
 	}
-	pruned, err := h.store.Artifacts().Prune(keep, time.Now().Add(-artifactGrace))
+	pruned, err := h.store.Artifacts().Prune(usedArtifacts, time.Now().Add(-artifactGrace))
 	err = errors.Join(err, h.store.Compact())
 	return pruned + max(0, before-h.storeSize()), err
 }

@@ -60,7 +60,7 @@ func (h host) OpenArtifact(id core.ArtifactID) (io.ReadSeekCloser, error) {
 	return h.d.store.Artifacts().Open(string(id))
 }
 
-// workerHost is the host of the worker.
+// workerHost is the host that the worker gets. It differs from the tool server's in Ask and Conversation.
 type workerHost struct{ host }
 
 // Ask waits for the run's answer to an agent. While the agent waits for a person, other agents may use its slot.
@@ -72,14 +72,14 @@ func (h workerHost) Ask(ctx context.Context, trace core.TraceID, in core.Input) 
 // Conversation writes an agent's conversation. It leaves out the part that was summarized earlier, because the first
 // prompt after that part contains its summary.
 func (h workerHost) Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error {
-	var condensed storage.Part
+	var summarized storage.Part // Its end is the end of what the latest summary covers.
 	for e, err := range h.d.eventsOf(trace, "agent.compacted") {
 		if f, ok := e.Data.(core.AgentCompacted); ok && e.Agent == agent && f.Summary != "" {
-			condensed, err = h.d.store.TailAt(string(trace), string(agent), e.Time, 1)
+			summarized, err = h.d.store.TailAt(string(trace), string(agent), e.Time, 1)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return h.d.printFrom(w, trace, string(agent), condensed.End)
+	return h.d.printFrom(w, trace, string(agent), summarized.End)
 }

@@ -36,7 +36,7 @@ func (g moveGuard) Perform(ctx context.Context, env []string, e core.Effect) cor
 		return nil
 	case core.TurnEnded:
 		if end.Outcome != core.Finished {
-			<-ctx.Done()
+			<-ctx.Done() // The turn is reported as interrupted by the pause, so that it does not count as a failure.
 			end.Outcome = core.Interrupted
 		}
 		return end

@@ -18,7 +18,7 @@ import (
 const notifyTimeout = 15 * time.Second
 
 // observe acts on newly stored events. It updates the catalog, runs the notify command, and saves the permissions that
-// were granted permanently.
+// were granted permanently, and what was opened in the sandbox.
 func (d *daemon) observe(r *core.Run, env []string, events []core.Event) {
 	footprint.TrimSoon()
 	footprint.SetTurns(d.worker.Turns())

@@ -20,13 +20,16 @@ func (h outputHandlers) register(mux *http.ServeMux) {
 	api.Artifact.Serve(mux, h.artifact)
 }
 
+// readSize is how many bytes of a stream are read from the store at a time.
 const readSize = 256 << 10
 
 func (h outputHandlers) output(_ context.Context, _ api.Caller, req api.OutputRequest) (api.Part, error) {
 	trace, err := h.resolve(req.Run)
+	if err != nil {
+		return api.Part{}, err
+	}
 	var part storage.Part
 	switch {
-	case err != nil:
 	case req.Before != nil:
 		part, err = h.store.Tail(string(trace), req.Stream, *req.Before, req.Max)
 	case !req.At.IsZero():
@@ -47,17 +50,22 @@ func (h outputHandlers) follow(
 	if err != nil {
 		return err
 	}
-	defer h.store.Watch(string(trace), req.Stream)()
-	for part := (storage.Part{End: req.From}); err == nil; {
-		err = h.store.Wait(ctx, string(trace), req.Stream, part.End)
-		if err == nil {
-			part, err = h.store.Read(string(trace), req.Stream, part.End, readSize)
+	stopWatching := h.store.Watch(string(trace), req.Stream)
+	defer stopWatching()
+	offset := req.From
+	for {
+		if err := h.store.Wait(ctx, string(trace), req.Stream, offset); err != nil {
+			return err
 		}
-		if err == nil {
-			err = send(api.Part(part))
+		part, err := h.store.Read(string(trace), req.Stream, offset, readSize)
+		if err != nil {
+			return err
 		}
+		if err := send(api.Part(part)); err != nil {
+			return err
+		}
+		offset = part.End
 	}
-	return err
 }
 
 func (h outputHandlers) artifact(_ context.Context, _ api.Caller, id core.ArtifactID, w *bufio.Writer) error {

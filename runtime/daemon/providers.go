@@ -26,7 +26,7 @@ type providerHandlers struct {
 
 type cachedChoices struct {
 	choices api.Choices
-	at      time.Time
+	fetched time.Time
 }
 
 func (h providerHandlers) register(mux *http.ServeMux) {
@@ -45,7 +45,7 @@ func (h providerHandlers) install(
 		return api.Provider{}, core.Invalidf("%q is not a preset: install it with `muster providers add`", req.Name)
 	}
 	_, err := agentinstall.PlanForPreset(preset).Install(ctx, caller.Env)
-	return describe(req.Name, core.Provider{Preset: req.Name}, caller.Env), err
+	return describeProvider(req.Name, core.Provider{Preset: req.Name}, caller.Env), err
 }
 
 func (h providerHandlers) listChoices(
@@ -53,10 +53,13 @@ func (h providerHandlers) listChoices(
 	caller api.Caller,
 	req api.ChoicesRequest,
 ) (api.Choices, error) {
-	if cached, ok := h.choices.Load(req); ok && time.Since(cached.(cachedChoices).at) < choicesLifetime {
-		return cached.(cachedChoices).choices, nil
+	if value, ok := h.choices.Load(req); ok {
+		cached := value.(cachedChoices)
+		if time.Since(cached.fetched) < choicesLifetime {
+			return cached.choices, nil
+		}
 	}
-	cfg, err := config.Load(h.source(caller, core.Options{}))
+	cfg, err := config.Load(h.configSource(caller, core.Options{}))
 	if err != nil {
 		return api.Choices{}, err
 	}
@@ -79,7 +82,7 @@ func (h providerHandlers) listChoices(
 		return api.Choices{}, err
 	}
 	choices := api.Choices{Models: choiceList(offer.Model), Efforts: choiceList(offer.Effort), Commands: offer.Commands}
-	h.choices.Store(req, cachedChoices{choices: choices, at: time.Now()})
+	h.choices.Store(req, cachedChoices{choices: choices, fetched: time.Now()})
 	return choices, nil
 }
 
@@ -91,8 +94,8 @@ func choiceList(option acp.Option) []api.Choice {
 	return list
 }
 
-// describeAll describes the presets, in order of preference, and then the other providers that are configured.
-func describeAll(configured map[string]core.Provider, env []string) []api.Provider {
+// describeProviders describes the presets, in order of preference, and then the other providers that are configured.
+func describeProviders(configured map[string]core.Provider, env []string) []api.Provider {
 	var all []api.Provider
 	others := maps.Clone(configured)
 	for _, preset := range acp.Presets() {
@@ -100,16 +103,16 @@ func describeAll(configured map[string]core.Provider, env []string) []api.Provid
 		if !ok { // The configuration could not be read.
 			provider = core.Provider{Preset: preset.Name}
 		}
-		all = append(all, describe(preset.Name, provider, env))
+		all = append(all, describeProvider(preset.Name, provider, env))
 		delete(others, preset.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(others)) {
-		all = append(all, describe(name, others[name], env))
+		all = append(all, describeProvider(name, others[name], env))
 	}
 	return all
 }
 
-func describe(name string, provider core.Provider, env []string) api.Provider {
+func describeProvider(name string, provider core.Provider, env []string) api.Provider {
 	preset, _ := acp.Lookup(provider.Preset)
 	described := api.Provider{
 		Name:      name,

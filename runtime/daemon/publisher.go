@@ -28,8 +28,8 @@ type publisher struct {
 	mu sync.Mutex
 	// states holds the state that was last written for each run that this daemon has changed.
 	states  map[core.TraceID]core.RunState
-	pending map[core.TraceID]bool
-	timer   *time.Timer
+	pending map[core.TraceID]bool // pending holds the runs that the next flush writes.
+	timer   *time.Timer           // timer starts the next flush. It is nil if none is scheduled.
 	closed  bool
 }
 
@@ -42,7 +42,7 @@ func newPublisher(d *daemon) *publisher {
 	}
 }
 
-// observe is called with the run's lock held.
+// observe writes a run's file after new events, at once or soon. It is called with the run's lock held.
 func (p *publisher) observe(r *core.Run, events []core.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -60,7 +60,7 @@ func changesInbox(e core.Event) bool {
 	return false
 }
 
-// write needs the run's lock and p.mu.
+// write writes a run's file. It is called with the run's lock and p.mu held.
 func (p *publisher) write(r *core.Run, size catalog.Size) {
 	p.states[r.Trace] = r.State
 	if err := p.folder.Write(r.Status(), r.InboxEntries(), size); err != nil {
@@ -68,7 +68,8 @@ func (p *publisher) write(r *core.Run, size catalog.Size) {
 	}
 }
 
-// knownSize returns the size that an ended run's file has, if that is still right.
+// knownSize returns the size of an ended run's change, as the catalog has it. It returns the zero value if the run has
+// not ended, or if its tip has moved since it was measured.
 func (p *publisher) knownSize(r *core.Run) catalog.Size {
 	if !r.State.Ended() {
 		return catalog.Size{}
@@ -79,7 +80,7 @@ func (p *publisher) knownSize(r *core.Run) catalog.Size {
 	return catalog.Size{}
 }
 
-// writeLater needs p.mu.
+// writeLater schedules a run for the next flush. It is called with p.mu held.
 func (p *publisher) writeLater(trace core.TraceID) {
 	p.pending[trace] = true
 	if p.timer == nil && !p.closed {
@@ -117,7 +118,8 @@ func (p *publisher) measure(trace core.TraceID) (size catalog.Size) {
 		}
 		return nil
 	})
-	if size.Tip != "" || span.From == span.To {
+	isKnown := size.Tip != ""
+	if isKnown || span.From == span.To {
 		return size
 	}
 	changes, err := p.daemon.repo.Changes(context.Background(), span.From, span.To)
@@ -126,7 +128,8 @@ func (p *publisher) measure(trace core.TraceID) (size catalog.Size) {
 	}
 	size = catalog.Size{Tip: span.To, Files: len(changes)}
 	for _, change := range changes {
-		size.Added, size.Removed = size.Added+change.Added, size.Removed+change.Removed
+		size.Added += change.Added
+		size.Removed += change.Removed
 	}
 	return size
 }

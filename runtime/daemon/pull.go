@@ -46,25 +46,28 @@ func (r pullRouter) Perform(ctx context.Context, env []string, e core.Effect) co
 	return r.Worker.Perform(ctx, env, e)
 }
 
-// readConfig reads the keys under `pr` afresh, so that a person can correct them for a run that has already ended.
+// readConfig reads the keys under `pr` afresh, so that a person can correct them for a run that has already ended. It
+// returns where pull requests go, and the kinds of feedback that are acted on without asking.
 func (h pullHandlers) readConfig(caller api.Caller, options core.Options) (pulls.Where, []core.FeedbackKind, error) {
-	cfg, err := config.Load(h.source(caller, options))
+	cfg, err := config.Load(h.configSource(caller, options))
 	return pulls.Where{Forge: forge.Hint{Kind: cfg.PR.Forge, URL: cfg.PR.URL}, Remote: cfg.PR.Remote}, cfg.PR.Auto, err
 }
 
 // pullSubject is what a request needs to know of its run.
 type pullSubject struct {
-	status   core.Status
-	options  core.Options
-	baseRef  string
-	existing core.PullRequest // existing is the zero value if the run has no pull request.
+	status  core.Status
+	options core.Options
+	baseRef string // baseRef is the branch that the run started from.
+	// existing is the run's pull request, or the zero value if it has none. Only Head is set if the pull request is
+	// closed, or has not been opened yet.
+	existing core.PullRequest
 }
 
 // resolvePull finds the run that a request is for, and works out where its pull request goes.
 func (h pullHandlers) resolvePull(
 	ctx context.Context, caller api.Caller, req api.PullRequest,
 ) (run pullSubject, options core.PullOptions, err error) {
-	status, err := branchHandlers(h).follow(ctx, req.Run, "")
+	status, err := branchHandlers(h).syncBranch(ctx, req.Run, "")
 	if err != nil {
 		return run, options, err
 	}
@@ -122,14 +125,16 @@ func (h pullHandlers) preview(ctx context.Context, caller api.Caller, req api.Pu
 		Report: found.Report,
 		Notes:  pullNotes(run, options.Target, found),
 	}
-	then := "open a pull request into " + options.Target.Base
+	nextStep := "open a pull request into " + options.Target.Base
 	if preview.Number != 0 {
-		then = fmt.Sprintf("update pull request #%d", preview.Number)
+		nextStep = fmt.Sprintf("update pull request #%d", preview.Number)
 	}
-	preview.Action = text.Line(fmt.Sprintf("Push %s to %s, and %s.", preview.Branch, options.Target.Repo, then), 400)
+	action := fmt.Sprintf("Push %s to %s, and %s.", preview.Branch, options.Target.Repo, nextStep)
+	preview.Action = text.Line(action, 400)
 	return preview, nil
 }
 
+// pullNotes returns the warnings that a person should read before they open a pull request.
 func pullNotes(run pullSubject, target core.PullTarget, found pulls.Preview) []string {
 	var notes []string
 	if len(found.CIFiles) > 0 {

@@ -64,7 +64,8 @@ func (d *daemon) resolveTask(prefix string, task core.TaskID) (core.TraceID, err
 	})
 }
 
-// read returns a value from a run. The value must not share memory that the run may change later.
+// read finds a run as resolve does, and returns what take gets from it under the run's lock. The value must not share
+// memory that the run may change later.
 func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err error) {
 	trace, err := d.resolve(prefix)
 	if err != nil {
@@ -78,7 +79,7 @@ func read[T any](d *daemon, prefix string, take func(*core.Run) T) (v T, err err
 }
 
 func (h queryHandlers) status(ctx context.Context, _ api.Caller, req api.RunRequest) (core.Status, error) {
-	return branchHandlers(h).follow(ctx, req.Run, "")
+	return branchHandlers(h).syncBranch(ctx, req.Run, "")
 }
 
 func (d *daemon) statusOf(prefix string) (core.Status, error) {
@@ -93,16 +94,17 @@ func (h queryHandlers) stats(_ context.Context, _ api.Caller, req api.RunRequest
 	return read(h.daemon, req.Run, (*core.Run).Stats)
 }
 
+// state writes a run's whole state as JSON.
 func (h queryHandlers) state(_ context.Context, _ api.Caller, req api.RunRequest, w *bufio.Writer) error {
-	var failed error
+	var marshalErr error
 	data, err := read(h.daemon, req.Run, func(r *core.Run) (data []byte) {
-		data, failed = json.Marshal(r)
+		data, marshalErr = json.Marshal(r)
 		return data
 	})
-	err = errors.Join(err, failed)
-	if err == nil {
-		_, err = w.Write(data)
+	if err := errors.Join(err, marshalErr); err != nil {
+		return err
 	}
+	_, err = w.Write(data)
 	return err
 }
 
@@ -119,6 +121,7 @@ func (h queryHandlers) runs(ctx context.Context, _ api.Caller, req api.RunsReque
 				continue
 			}
 		}
+		// The stored summary serves for a run that is closed, and for an open one that cannot be read.
 		if err := json.Unmarshal(run.Data, &list[i]); err != nil {
 			return nil, fmt.Errorf("reading the summary of run %s: %w", run.Trace, err)
 		}
@@ -138,8 +141,8 @@ func (h queryHandlers) followMovedBranches(ctx context.Context, list []core.Stat
 		if !moved[run.Branch] {
 			continue
 		}
-		delete(moved, run.Branch)
-		if followed, err := branchHandlers(h).follow(ctx, string(run.Trace), ""); err == nil {
+		delete(moved, run.Branch) // The list has the newest run first, and older runs must not follow the branch.
+		if followed, err := branchHandlers(h).syncBranch(ctx, string(run.Trace), ""); err == nil {
 			list[i] = followed
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // because a daemon needs its checkout.
 //
 // A missing checkout may only have moved, or be on a disk that is not mounted. So its runs, and any workspaces that
-// they still use, are deleted only when it has been unused for req.Age.
+// they still use, are deleted only when its store has not changed for req.Age.
 func CollectRemoved(ctx context.Context, home string, req api.GCRequest) ([]api.RemovedCheckout, error) {
 	var (
 		removed []api.RemovedCheckout
@@ -36,6 +36,8 @@ func CollectRemoved(ctx context.Context, home string, req api.GCRequest) ([]api.
 	return removed, failed
 }
 
+// collectRemoved deletes the whole state folder of one missing checkout if its store is old enough. Otherwise it
+// deletes only the workspaces, and only if none of them is in use.
 func collectRemoved(ctx context.Context, paths api.Paths, req api.GCRequest) (api.RemovedCheckout, error) {
 	storePath := filepath.Join(paths.State, storeName)
 	info, err := os.Stat(storePath)

@@ -20,7 +20,7 @@ func (h reviseHandlers) register(mux *http.ServeMux) {
 }
 
 func (h reviseHandlers) revise(ctx context.Context, caller api.Caller, req api.ReviseRequest) (core.Status, error) {
-	status, err := branchHandlers(h).follow(ctx, req.Run, "")
+	status, err := branchHandlers(h).syncBranch(ctx, req.Run, "")
 	if err != nil {
 		return core.Status{}, err
 	}
@@ -41,15 +41,18 @@ func (h reviseHandlers) reopen(
 		return core.Status{}, err
 	}
 	head, err := h.branchHead(ctx, status)
-	if err == nil {
-		err = h.repo.Pins().Set(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit)
-	}
-	revise.Head = head
-	if err == nil && merge {
-		revise.Join, err = h.mergeUserBranch(ctx, status, head.Commit)
-	}
 	if err != nil {
 		return core.Status{}, err
+	}
+	if err := h.repo.Pins().Set(ctx, status.Trace, "revised-at-"+string(head.Commit), head.Commit); err != nil {
+		return core.Status{}, err
+	}
+	revise.Head = head
+	if merge {
+		revise.Join, err = h.mergeUserBranch(ctx, status, head.Commit)
+		if err != nil {
+			return core.Status{}, err
+		}
 	}
 	return h.command(status.Trace, caller, revise)
 }
@@ -66,14 +69,21 @@ func (h reviseHandlers) mergeUserBranch(ctx context.Context, run core.Status, ti
 	if err != nil {
 		return nil, err
 	}
-	if has, err := h.repo.IsAncestor(ctx, theirs.Commit, tip); has || err != nil {
-		return nil, cmp.Or(err, core.Invalidf("%s has every commit of your branch already", run.Branch))
+	alreadyMerged, err := h.repo.IsAncestor(ctx, theirs.Commit, tip)
+	if err != nil {
+		return nil, err
+	}
+	if alreadyMerged {
+		return nil, core.Invalidf("%s has every commit of your branch already", run.Branch)
 	}
 	marked, err := h.repo.Merger().Mark(ctx, run.Base, tip, theirs, policy.IsLockfile)
-	if err == nil {
-		err = h.repo.Pins().Set(ctx, run.Trace, "join-"+string(marked.Commit), marked.Commit)
+	if err != nil {
+		return nil, err
 	}
-	return &core.Join{Theirs: theirs, Marked: marked.Commit, Conflicts: marked.Conflicts}, err
+	if err := h.repo.Pins().Set(ctx, run.Trace, "join-"+string(marked.Commit), marked.Commit); err != nil {
+		return nil, err
+	}
+	return &core.Join{Theirs: theirs, Marked: marked.Commit, Conflicts: marked.Conflicts}, nil
 }
 
 // branchHead returns the head of a run's branch, which includes any commits that the user added. If the branch was

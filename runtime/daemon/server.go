@@ -23,7 +23,7 @@ func (d *daemon) handler() http.Handler {
 			return
 		}
 		if d.stopping.Load() && r.URL.Path != "/"+string(api.Hello) {
-			panic(http.ErrAbortHandler)
+			panic(http.ErrAbortHandler) // The server closes the connection without a reply.
 		}
 		d.served.Add(1)
 		d.requests.Add(1)
@@ -32,6 +32,7 @@ func (d *daemon) handler() http.Handler {
 	})
 }
 
+// refusalKey is the context key for the error with which every request on a connection is refused.
 type refusalKey struct{}
 
 // checkPeer marks a connection from another user, or from an agent or a check,
@@ -39,7 +40,7 @@ type refusalKey struct{}
 func checkPeer(ctx context.Context, conn net.Conn) context.Context {
 	pid, uid, err := proc.PeerPID(conn.(*net.UnixConn))
 	switch {
-	case err != nil:
+	case err != nil: // A peer that cannot be identified is refused too.
 	case uid != os.Getuid():
 		err = errors.New("this daemon belongs to another user")
 	case proc.Descends(pid):
@@ -60,9 +61,11 @@ func (h lifecycleHandlers) register(mux *http.ServeMux) {
 	api.Stop.Serve(mux, h.stop)
 }
 
+// hello describes the daemon. It makes the daemon exit if the checkout was renamed, or if the daemon is idle and the
+// client is of another build. A request without a build only asks for the status.
 func (h lifecycleHandlers) hello(_ context.Context, caller api.Caller, req api.HelloRequest) (api.Daemon, error) {
 	live := h.liveRuns()
-	upgraded := req.Build != "" && req.Build != h.build && live == 0 && h.requests.Load() == 1
+	upgraded := req.Build != "" && req.Build != h.build && live == 0 && h.requests.Load() == 1 // This request is the one.
 	renamed := req.Repo != "" && !sameFolder(req.Repo, h.paths.Repo)
 	if upgraded || renamed {
 		h.stopping.Store(true)

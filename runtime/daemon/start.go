@@ -29,19 +29,22 @@ func (h startHandlers) start(ctx context.Context, caller api.Caller, req api.Sta
 	start := core.Start{RunStarted: core.RunStarted{Goal: req.Goal, Branch: req.Branch, Options: req.Options}}
 	start.Chat = req.Chat
 	start.Plan, err = parsePlan(req.Plan)
-	if err == nil {
-		err = h.configure(caller, &start.RunStarted)
-	}
-	if err == nil && req.Issue != "" {
-		err = pullHandlers(h).readIssue(ctx, caller, req.Issue, &start.RunStarted)
-	}
-	if err == nil {
-		start.Attachments, err = storeAttachments(h.daemon, req.Attachments)
-	}
-	if err == nil {
-		err = start.Validate()
-	}
 	if err != nil {
+		return core.Status{}, err
+	}
+	if err := h.configure(caller, &start.RunStarted); err != nil {
+		return core.Status{}, err
+	}
+	if req.Issue != "" {
+		if err := pullHandlers(h).readIssue(ctx, caller, req.Issue, &start.RunStarted); err != nil {
+			return core.Status{}, err
+		}
+	}
+	start.Attachments, err = storeAttachments(h.daemon, req.Attachments)
+	if err != nil {
+		return core.Status{}, err
+	}
+	if err := start.Validate(); err != nil {
 		return core.Status{}, err
 	}
 	from, err := h.repo.Start(ctx, req.Base, req.Dirty)
@@ -107,6 +110,7 @@ func (d *daemon) createRun(
 	}
 	start.Checkout, start.Branch = checkout, branch
 	status, err := d.command(trace, caller, start)
+	// A run that was stored in spite of the error keeps its branch and its pins.
 	if err != nil && errors.Is(d.engine.View(trace, func(*core.Run) error { return nil }), storage.ErrNoRun) {
 		err = errors.Join(err, undo())
 	}
@@ -136,12 +140,12 @@ func (h startHandlers) fork(ctx context.Context, caller api.Caller, req api.Fork
 	if err != nil {
 		return core.Status{}, err
 	}
-	then, err := h.engine.At(trace, req.At)
+	original, err := h.engine.At(trace, req.At)
 	if err != nil {
 		return core.Status{}, err
 	}
-	fresh := core.RunStarted{Options: then.Options}
-	if req.Provider != "" && req.Provider != then.Options.Provider {
+	fresh := core.RunStarted{Options: original.Options}
+	if req.Provider != "" && req.Provider != original.Options.Provider {
 		// The earlier model and effort were another provider's.
 		fresh.Options.Provider, fresh.Options.Model, fresh.Options.Effort = req.Provider, "", ""
 	}
@@ -150,10 +154,10 @@ func (h startHandlers) fork(ctx context.Context, caller api.Caller, req api.Fork
 	if err := h.configure(caller, &fresh); err != nil {
 		return core.Status{}, err
 	}
-	start := core.Start{RunStarted: then.Fork(fresh.Options, fresh.Settings)}
-	start.Confinement, start.Checkout.Folder = fresh.Confinement, then.Checkout.Folder
+	start := core.Start{RunStarted: original.Fork(fresh.Options, fresh.Settings)}
+	start.Confinement, start.Checkout.Folder = fresh.Confinement, original.Checkout.Folder
 	if err := start.Validate(); err != nil {
 		return core.Status{}, err
 	}
-	return h.createRun(ctx, caller, start, then.Tip.Commit)
+	return h.createRun(ctx, caller, start, original.Tip.Commit)
 }

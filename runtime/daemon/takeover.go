@@ -35,16 +35,16 @@ func (h takeOverHandlers) takeOver(
 	if err != nil {
 		return opened, err
 	}
-	var environment core.Effect // This effect has no work to perform. It only carries the run's environment.
+	var effect core.Effect // This effect has no work to perform. It only carries the run's environment.
 	var spec core.WorkspaceSpec
 	err = h.engine.View(trace, func(r *core.Run) error {
-		environment, spec = r.Workspace(r.Task(req.Task))
+		effect, spec = r.Workspace(r.Task(req.Task))
 		return requireTakenOver(r.Task(req.Task))
 	})
 	if err != nil {
 		return opened, err
 	}
-	opened.Dir, opened.Env, err = h.worker.OpenForUser(ctx, environment, spec)
+	opened.Dir, opened.Env, err = h.worker.OpenForUser(ctx, effect, spec)
 	if err != nil {
 		return opened, err
 	}

@@ -42,10 +42,12 @@ func (h transcriptHandlers) transcript(_ context.Context, _ api.Caller, req api.
 		who, known := authors[stream.Name]
 		if req.Task != "" && who.task != req.Task {
 			continue
-		} else if !known {
+		}
+		if !known {
 			who.label = stream.Name
 		}
-		fmt.Fprintf(w, "=== %s\n", strings.TrimPrefix(string(who.task)+" · "+who.label, " · "))
+		heading := strings.TrimPrefix(string(who.task)+" · "+who.label, " · ") // The task may be empty.
+		fmt.Fprintf(w, "=== %s\n", heading)
 		if err := h.print(w, trace, stream.Name); err != nil {
 			return err
 		}
@@ -101,8 +103,9 @@ func (d *daemon) print(w io.Writer, trace core.TraceID, stream string) error {
 	return d.printFrom(w, trace, stream, 0)
 }
 
+// printFrom is like print, but starts at an offset in the stored stream.
 func (d *daemon) printFrom(w io.Writer, trace core.TraceID, stream string, offset int64) error {
-	last, err := d.store.Tail(string(trace), stream, storage.End, 1)
+	last, err := d.store.Tail(string(trace), stream, storage.End, 1) // Only the offset of the end is needed.
 	printer := transcript.NewPrinter(w)
 	for err == nil && offset < last.End {
 		part, readErr := d.store.Read(string(trace), stream, offset, readSize)

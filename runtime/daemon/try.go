@@ -18,7 +18,7 @@ type tryHandlers struct{ *daemon }
 func (h tryHandlers) register(mux *http.ServeMux) {
 	api.Try.Serve(mux, h.try)
 	api.TryCheckout.Serve(mux, h.tryCheckout)
-	api.TrySetUp.Serve(mux, h.setUp)
+	api.TrySetUp.Serve(mux, h.finishSetup)
 	api.TryEnd.Serve(mux, h.end)
 	api.OpenResult.Serve(mux, h.open)
 	api.ResultEdits.Serve(mux, h.edits)
@@ -33,12 +33,12 @@ func (h tryHandlers) result(
 	run string,
 	task core.TaskID,
 ) (worker.Result, error) {
-	status, err := branchHandlers(h).follow(ctx, run, "")
+	status, err := branchHandlers(h).syncBranch(ctx, run, "")
 	if err != nil {
 		return worker.Result{}, err
 	}
 	result := worker.Result{Env: caller.Env, At: status.Tip}
-	return result, h.engine.View(status.Trace, func(r *core.Run) error {
+	err = h.engine.View(status.Trace, func(r *core.Run) error {
 		result.Effect = core.EmptyEffect(r)
 		if task == "" {
 			return nil
@@ -54,6 +54,7 @@ func (h tryHandlers) result(
 		result.At, result.Of = span.To, worker.OfTask
 		return nil
 	})
+	return result, err
 }
 
 func (h tryHandlers) try(
@@ -84,7 +85,7 @@ func (h tryHandlers) tryCheckout(
 	_ api.None,
 	send func(api.TryWorkspace) error,
 ) error {
-	source := h.source(caller, core.Options{})
+	source := h.configSource(caller, core.Options{})
 	cfg, err := config.Load(source)
 	if err != nil {
 		return err
@@ -118,7 +119,8 @@ func (h tryHandlers) serve(ctx context.Context, result worker.Result, send func(
 	return err
 }
 
-func (h tryHandlers) setUp(ctx context.Context, _ api.Caller, req api.TryRequest) (api.None, error) {
+// finishSetup is called when the client has run the setup command, whose files must not count as the user's edits.
+func (h tryHandlers) finishSetup(ctx context.Context, _ api.Caller, req api.TryRequest) (api.None, error) {
 	return api.None{}, h.results.FinishSetup(ctx, req.ID)
 }
 
@@ -152,13 +154,14 @@ func (h tryHandlers) discard(ctx context.Context, _ api.Caller, req api.RunReque
 	return api.None{}, h.results.Discard(ctx, trace)
 }
 
+// handIn commits the user's edits to a run's result. The run's branch moves to that commit only if the checks pass.
 func (h tryHandlers) handIn(ctx context.Context, caller api.Caller, req api.HandInRequest) (api.HandedIn, error) {
 	if strings.TrimSpace(req.Message) == "" {
 		return api.HandedIn{}, core.Invalidf("the commit message is empty")
 	}
 	h.maintenance.Lock()
 	defer h.maintenance.Unlock()
-	run, err := branchHandlers(h).follow(ctx, req.Run, "")
+	run, err := branchHandlers(h).syncBranch(ctx, req.Run, "")
 	if err != nil {
 		return api.HandedIn{}, err
 	}
@@ -180,15 +183,16 @@ func (h tryHandlers) handIn(ctx context.Context, caller api.Caller, req api.Hand
 	if failure != "" {
 		err = errors.New("your edits fail a check, so they were not committed. They are still in the workspace.\n" + failure)
 	}
-	if err == nil {
-		ctx = context.WithoutCancel(ctx)
-		err = h.repo.Branches().Advance(ctx, run.Branch, result.At, commit.Commit)
+	handedIn := api.HandedIn{Commit: commit.Commit, Branch: run.Branch}
+	if err != nil {
+		return handedIn, err
 	}
-	if err == nil {
-		_, err = branchHandlers(h).follow(ctx, string(run.Trace), commit.Commit)
+	ctx = context.WithoutCancel(ctx) // Once the branch moves, the remaining steps must follow.
+	if err := h.repo.Branches().Advance(ctx, run.Branch, result.At, commit.Commit); err != nil {
+		return handedIn, err
 	}
-	if err == nil {
-		err = h.results.Committed(ctx, result, commit.Commit)
+	if _, err := branchHandlers(h).syncBranch(ctx, string(run.Trace), commit.Commit); err != nil {
+		return handedIn, err
 	}
-	return api.HandedIn{Commit: commit.Commit, Branch: run.Branch}, err
+	return handedIn, h.results.Committed(ctx, result, commit.Commit)
 }

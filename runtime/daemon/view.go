@@ -17,21 +17,28 @@ const (
 	maxViewPause    = 500 * time.Millisecond
 )
 
+// viewHandlers send a run as clients show it, and then its changes.
 type viewHandlers struct{ *daemon }
 
 func (h viewHandlers) register(mux *http.ServeMux) { api.View.Serve(mux, h.view) }
 
 func (h viewHandlers) view(ctx context.Context, _ api.Caller, req api.ViewRequest, send func(view.Update) error) error {
 	sent, err := read(h.daemon, req.Run, view.Of)
-	if err == nil && sent.Seq != req.Have {
-		err = send(sent.Since(&view.Run{}))
-	}
-	if err != nil || !req.Follow {
+	if err != nil {
 		return err
 	}
-	stored := sent.Seq
-	caughtUp := func() error {
-		if stored <= sent.Seq {
+	if sent.Seq != req.Have {
+		if err := send(sent.Since(&view.Run{})); err != nil { // The update from an empty view holds everything.
+			return err
+		}
+	}
+	if !req.Follow {
+		return nil
+	}
+	lastEvent := sent.Seq
+	// Follow calls this whenever it has yielded all stored events, so one update covers many of them.
+	sendUpdate := func() error {
+		if lastEvent <= sent.Seq {
 			return nil
 		}
 		began := time.Now()
@@ -40,22 +47,22 @@ func (h viewHandlers) view(ctx context.Context, _ api.Caller, req api.ViewReques
 			return err
 		}
 		update := current.Since(sent)
-		rest := time.After(min(viewPauseFactor*time.Since(began), maxViewPause))
+		pause := time.After(min(viewPauseFactor*time.Since(began), maxViewPause))
 		sent = current
 		if err := send(update); err != nil {
 			return err
 		}
 		select {
-		case <-rest:
+		case <-pause:
 		case <-ctx.Done():
 		}
 		return nil
 	}
-	for event, err := range h.engine.Follow(ctx, sent.Trace, sent.Seq, caughtUp) {
+	for event, err := range h.engine.Follow(ctx, sent.Trace, sent.Seq, sendUpdate) {
 		if err != nil {
 			return err
 		}
-		stored = core.Seq(event.Seq)
+		lastEvent = core.Seq(event.Seq)
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ func (h watchHandlers) register(mux *http.ServeMux) {
 	api.Log.Serve(mux, h.log)
 }
 
+// wait returns a run's status once the run is blocked, or is idle with no effect in progress.
 func (h watchHandlers) wait(ctx context.Context, _ api.Caller, req api.RunRequest) (status core.Status, err error) {
 	trace, err := h.resolve(req.Run)
 	if err != nil {
@@ -32,11 +33,12 @@ func (h watchHandlers) wait(ctx context.Context, _ api.Caller, req api.RunReques
 		return stopped
 	})
 	if err == nil && status.State.Ended() && !h.repo.Branches().IsAt(status.Branch, status.Tip) {
-		return branchHandlers(h).follow(ctx, string(trace), "")
+		return branchHandlers(h).syncBranch(ctx, string(trace), "")
 	}
 	return status, err
 }
 
+// runChanges sends a message for each open run, and then one whenever a run changes, until the request ends.
 func (h watchHandlers) runChanges(ctx context.Context, _ api.Caller, _ api.None, send func(api.RunChange) error) error {
 	type progress struct {
 		api.RunChange
@@ -49,25 +51,28 @@ func (h watchHandlers) runChanges(ctx context.Context, _ api.Caller, _ api.None,
 			r.Counts.Items,
 		}
 	}
-	for before := map[core.TraceID]progress{}; ; {
-		changed, now := h.engine.Changed(), map[core.TraceID]progress{}
+	before := map[core.TraceID]progress{}
+	for {
+		changed := h.engine.Changed()
+		now := map[core.TraceID]progress{}
 		var open, updates []progress
 		h.engine.Each(func(r *core.Run, _ bool) { open = append(open, progressOf(r)) })
-		for _, m := range open {
-			m.Fault = h.engine.Fault(m.Trace)
-			if m != before[m.Trace] {
-				updates = append(updates, m)
+		for _, run := range open {
+			run.Fault = h.engine.Fault(run.Trace)
+			if run != before[run.Trace] {
+				updates = append(updates, run)
 			}
-			now[m.Trace] = m
-			delete(before, m.Trace)
+			now[run.Trace] = run
+			delete(before, run.Trace)
 		}
+		// The runs that are left were open in the last round, and have settled since.
 		for trace, old := range before {
 			if settled, err := read(h.daemon, string(trace), progressOf); err == nil && settled != old {
 				updates = append(updates, settled)
 			}
 		}
-		for _, m := range updates {
-			if err := send(m.RunChange); err != nil {
+		for _, run := range updates {
+			if err := send(run.RunChange); err != nil {
 				return err
 			}
 		}
@@ -90,10 +95,10 @@ func (h watchHandlers) log(ctx context.Context, _ api.Caller, req api.LogRequest
 		events = h.engine.Follow(ctx, trace, req.After, w.Flush)
 	}
 	for event, err := range events {
-		if err == nil {
-			_, err = fmt.Fprintf(w, "%s\n", event.Data)
-		}
 		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(w, "%s\n", event.Data); err != nil {
 			return err
 		}
 	}
