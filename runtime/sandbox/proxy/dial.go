@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -81,10 +82,20 @@ func refuseLocalAddresses(_, resolved string, _ syscall.RawConn) error {
 		return err
 	}
 	ip := address.Addr().Unmap()
-	if ip.IsLoopback() || ip.IsUnspecified() || ip.IsLinkLocalUnicast() {
+	if ip.IsLoopback() || ip.IsUnspecified() || ip.IsLinkLocalUnicast() || isOwnAddress(ip) {
 		return fmt.Errorf("%w, because its address is the local %s", errRefused, ip)
 	}
 	return nil
+}
+
+// isOwnAddress reports whether one of this machine's network interfaces has an address. A server that listens on all
+// interfaces can be reached there as well as on the loopback.
+func isOwnAddress(ip netip.Addr) bool {
+	own, _ := net.InterfaceAddrs() // If they cannot be listed, none is known.
+	return slices.ContainsFunc(own, func(address net.Addr) bool {
+		prefix, err := netip.ParsePrefix(address.String())
+		return err == nil && prefix.Addr() == ip
+	})
 }
 
 // connect opens a stream to a target, through the user's proxy if there is one.

@@ -22,7 +22,7 @@ type Route int
 const (
 	// Refused allows no connection.
 	Refused Route = iota
-	// Public allows a connection unless the name resolves to a loopback, unspecified or link-local address. If the user
+	// Public allows a connection unless the name resolves to this machine or to a link-local address. If the user
 	// has a proxy, that proxy resolves the name, and the address is not checked.
 	Public
 	// Anywhere allows a connection to whatever address the name has.

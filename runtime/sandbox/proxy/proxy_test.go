@@ -127,10 +127,19 @@ func TestLoopbackMeansTheSandboxsOwn(t *testing.T) {
 }
 
 func TestAPublicNameMayNotHaveALocalAddress(t *testing.T) {
-	for address, refused := range map[string]bool{
+	cases := map[string]bool{
 		"127.0.0.2:80": true, "[::ffff:127.0.0.1]:80": true, "0.0.0.0:80": true, "169.254.0.1:80": true,
-		"[fe80::1]:80": true, "192.0.2.1:80": false,
-	} {
+		"[fe80::1]:80": true, "203.0.113.77:80": false,
+	}
+	own, err := net.InterfaceAddrs()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, address := range own {
+		ip, _, _ := strings.Cut(address.String(), "/")
+		cases[net.JoinHostPort(ip, "80")] = true
+	}
+	for address, refused := range cases {
 		if err := refuseLocalAddresses("tcp", address, nil); (err != nil) != refused {
 			t.Errorf("%s: %v", address, err)
 		}
