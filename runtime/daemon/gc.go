@@ -63,8 +63,14 @@ func (h gcHandlers) gc(ctx context.Context, caller api.Caller, req api.GCRequest
 	if err != nil || len(freed.Runs) == 0 {
 		return freed, err
 	}
-	bytes, err := h.deleteRuns(ctx, freed.Runs)
-	freed.Bytes += bytes
+	before := h.storeSize()
+	freed.Runs, err = h.deleteRuns(ctx, freed.Runs)
+	if err != nil {
+		return freed, err
+	}
+	pruned, err := h.deleteUnusedArtifacts()
+	err = errors.Join(err, h.store.Compact())
+	freed.Bytes += pruned + max(0, before-h.storeSize())
 	return freed, err
 }
 
@@ -84,9 +90,9 @@ func (h gcHandlers) holdsOnlyCopy(ctx context.Context, run core.Status) bool {
 	return err != nil || !merged
 }
 
-// deleteRuns deletes runs and the artifacts that no other run uses. It returns the number of bytes freed.
-func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) (int64, error) {
-	before := h.storeSize()
+// deleteRuns returns the runs that it has deleted. It spares any that has started to work again meanwhile.
+func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) ([]core.TraceID, error) {
+	deleted := []core.TraceID{}
 	for _, trace := range traces {
 		// View holds the run's lock, so the run cannot be revised while it is deleted.
 		err := h.engine.View(trace, func(r *core.Run) error {
@@ -97,13 +103,19 @@ func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) (int6
 			if err := h.store.Delete(string(trace)); err != nil {
 				return err
 			}
+			deleted = append(deleted, trace)
 			return errors.Join(
 				h.publisher.folder.Remove(trace), h.worker.Homes.Forget(trace), h.repo.Pins().Drop(ctx, trace))
 		})
 		if err != nil {
-			return 0, err
+			return deleted, err
 		}
 	}
+	return deleted, nil
+}
+
+// deleteUnusedArtifacts deletes the artifacts that no run uses. It returns the number of bytes freed.
+func (h gcHandlers) deleteUnusedArtifacts() (int64, error) {
 	usedArtifacts := map[string]bool{}
 	remaining, err := h.store.Runs(0)
 	for _, run := range remaining {
@@ -117,9 +129,7 @@ func (h gcHandlers) deleteRuns(ctx context.Context, traces []core.TraceID) (int6
 	if err != nil {
 		return 0, err
 	}
-	pruned, err := h.store.Artifacts().Prune(usedArtifacts, time.Now().Add(-artifactGrace))
-	err = errors.Join(err, h.store.Compact())
-	return pruned + max(0, before-h.storeSize()), err
+	return h.store.Artifacts().Prune(usedArtifacts, time.Now().Add(-artifactGrace))
 }
 
 func (h gcHandlers) storeSize() int64 {
