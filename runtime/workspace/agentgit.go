@@ -30,6 +30,7 @@ func (a agentGit) read(name string) string {
 	return readTrimmed(filepath.Join(a.dir, name))
 }
 
+// hasFile reports whether a name is an ordinary file inside the git directory, and no link leads to it.
 func (a agentGit) hasFile(name string) bool {
 	file := filepath.Join(a.dir, name)
 	info, err := os.Lstat(file)
@@ -74,7 +75,8 @@ func quoteForGit(path string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) + `"`
 }
 
-// SideCommit is work that an agent has stashed, or has committed and then left behind. Its files do not have that work.
+// SideCommit is work that an agent has stashed, or has committed and then left behind. The workspace's files do not
+// have that work.
 type SideCommit struct {
 	Commit core.Commit
 	Where  string // Where completes the sentence "The agent left work", as in "in its git stash".
@@ -118,14 +120,15 @@ func (a agentGit) keepSideCommits(ctx context.Context, start core.Commit) (kept 
 // has left by a checkout. The user's own branches are not read, because they are all in the file packed-refs.
 func (a agentGit) sideCommits() (all []SideCommit) {
 	for line := range strings.Lines(a.read("logs/refs/stash")) {
+		// The second field of a line of the reflog is the commit that was stashed.
 		if fields := strings.Fields(line); len(fields) > 1 {
 			all = append(all, SideCommit{Commit: core.Commit(fields[1]), Where: "in its git stash"})
 		}
 	}
-	branches := filepath.Join(a.dir, heads)
+	branches := filepath.Join(a.dir, branchRefPrefix)
 	_ = filepath.WalkDir(branches, func(file string, _ fs.DirEntry, _ error) error { // Often there is no such folder.
 		branch, _ := filepath.Rel(branches, file)
-		tip := core.Commit(a.read(filepath.Join(heads, branch)))
+		tip := core.Commit(a.read(filepath.Join(branchRefPrefix, branch)))
 		all = append(all, SideCommit{Commit: tip, Where: fmt.Sprintf("on its branch %q", branch)})
 		return nil
 	})
@@ -144,14 +147,14 @@ func (a agentGit) forceAdded(ctx context.Context, staged *staging) []string {
 	if !a.hasFile("index") {
 		return nil
 	}
-	agents := staged.git
-	agents.index = filepath.Join(a.dir, "index")
+	onAgentIndex := staged.git
+	onAgentIndex.index = filepath.Join(a.dir, "index")
 	listIgnored := []string{"ls-files", "-z", "--cached", "--ignored", "--exclude-standard"}
-	added, _ := agents.list(ctx, listIgnored...)
+	added, _ := onAgentIndex.list(ctx, listIgnored...)
 	if len(added) == 0 {
 		return nil
 	}
-	held, _ := staged.git.list(ctx, listIgnored...)
+	inSnapshot, _ := staged.git.list(ctx, listIgnored...)
 	isGone := func(name string) bool { return !exists(filepath.Join(a.slot.Dir, name)) }
-	return slices.DeleteFunc(subtract(added, held), isGone)
+	return slices.DeleteFunc(subtract(added, inSnapshot), isGone)
 }

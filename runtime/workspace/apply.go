@@ -55,10 +55,10 @@ func (a Applier) Apply(ctx context.Context, p Prepared) error {
 	}
 	// Files move before HEAD does, so that an apply which was killed between the two can be repeated.
 	ctx = context.WithoutCancel(ctx)
-	if !p.request.Dirty {
-		err = a.moveFiles(ctx, p)
+	if p.request.Dirty {
+		err = a.updateDirtyCheckout(ctx, p)
 	} else {
-		err = a.moveEditedFiles(ctx, p)
+		err = a.updateCheckout(ctx, p)
 	}
 	if err != nil {
 		return err
@@ -90,7 +90,8 @@ func (a Applier) checkIdle() error {
 	return nil
 }
 
-func (a Applier) moveFiles(ctx context.Context, p Prepared) error {
+// updateCheckout brings the index and the files from HEAD to the target, as a fast-forward would.
+func (a Applier) updateCheckout(ctx context.Context, p Prepared) error {
 	touched, err := differingPaths(ctx, a.repo.git, p.headTree, p.Target.Tree)
 	if err != nil {
 		return err
@@ -114,7 +115,7 @@ func (a Applier) moveFiles(ctx context.Context, p Prepared) error {
 		return err
 	}
 	for i, entry := range changed {
-		changed[i] = entry[len("XY "):]
+		changed[i] = entry[len("XY "):] // Two letters for the status and a space come before the path.
 	}
 	if err := checkNothingInTheWay(ctx, a.repo.git, touched, intersect(touched, changed)); err != nil {
 		return err
@@ -125,8 +126,9 @@ func (a Applier) moveFiles(ctx context.Context, p Prepared) error {
 	return a.repo.git.run(ctx, "read-tree", "-m", "-u", string(p.headTree), string(p.Target.Tree))
 }
 
-// moveEditedFiles updates the index and the files separately, and keeps the user's edits to each.
-func (a Applier) moveEditedFiles(ctx context.Context, p Prepared) error {
+// updateDirtyCheckout is updateCheckout for a run that began from uncommitted work. It updates the index and the files
+// separately, and keeps the user's edits to each.
+func (a Applier) updateDirtyCheckout(ctx context.Context, p Prepared) error {
 	files, err := a.planFiles(ctx, &p)
 	if err != nil {
 		return err
@@ -158,7 +160,7 @@ func (a Applier) moveEditedFiles(ctx context.Context, p Prepared) error {
 
 // planIndex returns the tree that is staged now, and that tree with the new commits merged in.
 func (a Applier) planIndex(ctx context.Context, p Prepared) (before, after core.Tree, conflicts []string, err error) {
-	g, done, err := a.repo.git.onCopyOf(a.repo.indexFile())
+	g, done, err := a.repo.git.withIndexCopy(a.repo.indexFile())
 	if err != nil {
 		return "", "", nil, err
 	}
@@ -175,7 +177,8 @@ func (a Applier) planIndex(ctx context.Context, p Prepared) (before, after core.
 	return before, after, conflicts, err
 }
 
-// keepSparse marks some paths as skipped in the user's index, if the index of model has them as skipped.
+// keepSparse marks some paths as outside the sparse checkout in the user's index, if they are marked so in the index
+// that model uses.
 func (a Applier) keepSparse(ctx context.Context, model git, paths []string) error {
 	skipped, err := model.skippedFiles(ctx)
 	skipped = intersect(skipped, paths)
@@ -189,13 +192,14 @@ func (a Applier) refreshIndex(ctx context.Context) error {
 	return a.repo.git.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh")
 }
 
-// checkNothingInTheWay refuses if anything is in changed, or if writing the touched paths would destroy a file
-// that g's index lacks. Git itself overwrites ignored files without a warning.
-func checkNothingInTheWay(ctx context.Context, g git, touched, changed []string) error {
+// checkNothingInTheWay returns a [*LocalChangesError] if blocking holds any path, or if writing the touched paths would
+// destroy a file that g's index lacks. Git itself overwrites ignored files without a warning.
+func checkNothingInTheWay(ctx context.Context, g git, touched, blocking []string) error {
 	tracked, err := g.list(ctx, "ls-files", "-z")
 	if err != nil {
 		return err
 	}
+	// A new file is obstructed by anything at its own path, and by a file or a link where it needs a folder.
 	var occupied []string
 	for _, name := range subtract(touched, tracked) {
 		for at := name; at != "."; at = path.Dir(at) {
@@ -209,11 +213,11 @@ func checkNothingInTheWay(ctx context.Context, g git, touched, changed []string)
 		if err != nil {
 			return err
 		}
-		changed = append(changed, untracked...)
+		blocking = append(blocking, untracked...)
 	}
-	if len(changed) == 0 {
+	if len(blocking) == 0 {
 		return nil
 	}
-	slices.Sort(changed)
-	return &LocalChangesError{Paths: slices.Compact(changed)}
+	slices.Sort(blocking)
+	return &LocalChangesError{Paths: slices.Compact(blocking)}
 }

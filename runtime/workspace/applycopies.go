@@ -14,7 +14,8 @@ import (
 // copyTrailer names the original of a copied commit. It tells a later apply where to go on from.
 const copyTrailer = "Muster-Commit: "
 
-// copyCommits copies the pending commits onto HEAD. The last copy has the given tree, and is made even if it is empty.
+// copyCommits copies the pending commits onto HEAD, and returns the last copy. That one has the tree final, and is made
+// even if it changes nothing.
 func (a *applyPlanner) copyCommits(ctx context.Context, final core.Tree) (at core.Point, err error) {
 	commits := a.pending
 	if a.request.Squash && len(commits) > 0 {
@@ -38,9 +39,9 @@ func (a *applyPlanner) copyCommits(ctx context.Context, final core.Tree) (at cor
 			message: withTrailer(entry.Message, copyTrailer+string(entry.Commit)),
 			author:  entry.Author,
 			when:    time.Now(),
-			signed:  a.signs(),
+			signed:  a.signsCommits(),
 		})
-		if err != nil && a.signs() {
+		if err != nil && a.signsCommits() {
 			return at, fmt.Errorf("the commits could not be signed, so nothing was changed: %w", err)
 		} else if err != nil {
 			return at, err
@@ -50,7 +51,9 @@ func (a *applyPlanner) copyCommits(ctx context.Context, final core.Tree) (at cor
 }
 
 var (
-	musterTrailer   = regexp.MustCompile(`(?m)^Muster-(Run|Task): .*\n?`)
+	// musterTrailer matches a line of a commit's message that names its run or its task.
+	musterTrailer = regexp.MustCompile(`(?m)^Muster-(Run|Task): .*\n?`)
+	// endsWithTrailer matches a message whose last paragraph consists of lines of the form "Key: value".
 	endsWithTrailer = regexp.MustCompile(`\n\n([\w-]+: .*\n)*[\w-]+: .*$`)
 )
 
@@ -91,8 +94,9 @@ func (r *Repo) mergeKeepingOurs(
 	theirs core.Commit,
 ) (core.Tree, []string, error) {
 	tree, conflicts, err := r.Merger().mergeFrom(ctx, base, ours, theirs)
-	if err == nil {
-		tree, err = r.Merger().restore(ctx, tree, ours, conflicts)
+	if err != nil {
+		return "", nil, err
 	}
+	tree, err = r.Merger().restore(ctx, tree, ours, conflicts)
 	return tree, conflicts, err
 }

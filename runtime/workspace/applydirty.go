@@ -12,12 +12,12 @@ import (
 // edits. The run's branch holds those edits, so it is never merged. Its commits are copied, and the files on disk are
 // changed separately.
 func (a *applyPlanner) prepareDirty(ctx context.Context) error {
-	files, err := a.repo.Applier().planFiles(ctx, &a.Prepared)
+	plan, err := a.repo.Applier().planFiles(ctx, &a.Prepared)
 	if err != nil {
 		return err
 	}
-	files.done()
-	a.Conflicts = files.conflicts
+	plan.done()
+	a.Conflicts = plan.conflicts
 	if len(a.Conflicts) > 0 {
 		return nil
 	}
@@ -27,7 +27,7 @@ func (a *applyPlanner) prepareDirty(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.Applied = tree == a.headTree && files.after == files.before && len(files.blockingEdits) == 0
+	a.Applied = tree == a.headTree && plan.after == plan.before && len(plan.blockingEdits) == 0
 	if a.Applied {
 		return nil
 	}
@@ -39,8 +39,8 @@ func (a *applyPlanner) prepareDirty(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.NeedsChecks = moved && files.after != a.tip.Tree && len(files.blockingEdits) == 0
-	a.Check, err = a.repo.commit(ctx, files.after, "The checkout after apply", fixedDate, a.Target.Commit)
+	a.NeedsChecks = moved && plan.after != a.tip.Tree && len(plan.blockingEdits) == 0
+	a.Check, err = a.repo.commit(ctx, plan.after, "The checkout after apply", fixedDate, a.Target.Commit)
 	return err
 }
 
@@ -49,6 +49,8 @@ func (a *applyPlanner) movedByUser(ctx context.Context) (bool, error) {
 	if a.Head == "" {
 		return false, nil
 	}
+	// After a dirty start, the base's parent is where HEAD was. The three dots list the commits that only one of the two
+	// has.
 	since, err := a.repo.log(ctx, string(a.request.Base)+"^..."+string(a.Head))
 	isCopy := func(entry logEntry) bool { return strings.Contains(entry.Message, "\n"+copyTrailer) }
 	return len(slices.DeleteFunc(since, isCopy)) > 0, err
@@ -56,17 +58,20 @@ func (a *applyPlanner) movedByUser(ctx context.Context) (bool, error) {
 
 // filePlan says what an apply after a dirty start does to the files on disk.
 type filePlan struct {
+	// before holds the files that are on disk now, and after holds them as the apply leaves them.
 	before, after core.Tree
 	// conflicts are the paths that conflict with the user's commits.
 	conflicts []string
 	// blockingEdits are the paths that the apply would change and that have uncommitted edits that the run has not
 	// seen.
 	blockingEdits []string
-	// git uses a temporary index that holds the tree before. Calling done removes that index.
+	// git uses a temporary index that holds the tree in the field before. Calling done removes that index.
 	git  git
 	done func()
 }
 
+// planFiles merges the run's change into the files on disk, without writing any. The caller calls the plan's done,
+// unless there is an error.
 func (a Applier) planFiles(ctx context.Context, p *Prepared) (plan filePlan, err error) {
 	plan.git, plan.before, plan.done, err = a.repo.stageCheckout(ctx)
 	if err != nil {

@@ -32,7 +32,7 @@ func (b Branches) checkNewName(ctx context.Context, name string) error {
 	if checked, err := b.repo.git.text(ctx, "check-ref-format", "--branch", name); err != nil || checked != name {
 		return core.Invalidf("%q is not a valid name for a branch", name)
 	}
-	branches, err := b.repo.git.text(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", heads)
+	branches, err := b.repo.git.text(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", branchRefPrefix)
 	for other := range strings.FieldsSeq(branches) {
 		if other == name {
 			return core.Invalidf("the branch %s exists already: choose another name", name)
@@ -47,12 +47,12 @@ func (b Branches) checkNewName(ctx context.Context, name string) error {
 // IsAt reports whether a branch is certainly at a commit. It starts no process, so it may return false although the
 // branch is there.
 func (b Branches) IsAt(branch string, commit core.Commit) bool {
-	return readTrimmed(filepath.Join(b.repo.commonDir, heads, branch)) == string(commit)
+	return readTrimmed(filepath.Join(b.repo.commonDir, branchRefPrefix, branch)) == string(commit)
 }
 
 // CurrentName returns the name that a branch has after any `git branch -m`. A deleted branch keeps its name.
 func (b Branches) CurrentName(ctx context.Context, branch string) (string, error) {
-	if file := filepath.Join(b.repo.commonDir, heads, branch); exists(file) && !isFolder(file) {
+	if file := filepath.Join(b.repo.commonDir, branchRefPrefix, branch); exists(file) && !isFolder(file) {
 		return branch, nil
 	}
 	if _, err := b.Head(ctx, branch); !errors.Is(err, ErrUnknownRevision) {
@@ -60,16 +60,19 @@ func (b Branches) CurrentName(ctx context.Context, branch string) (string, error
 	}
 	// A branch's reflog moves with it, and notes each rename.
 	out, err := b.repo.git.text(ctx, "log", "--walk-reflogs", "--branches", "--no-show-signature", "--max-count=1",
-		"--fixed-strings", "--grep-reflog=Branch: renamed "+heads+branch+" to ", "--format=%gD")
+		"--fixed-strings", "--grep-reflog=Branch: renamed "+branchRefPrefix+branch+" to ", "--format=%gD")
+	// Git prints the entry as the branch's present name, followed by "@{" and its place in the reflog.
 	if end := strings.LastIndex(out, "@{"); end > 0 {
-		return strings.TrimPrefix(out[:end], heads), nil
+		return strings.TrimPrefix(out[:end], branchRefPrefix), nil
 	}
 	return branch, err
 }
 
 var (
+	// taskTrailers matches the lines that say which run and task a commit belongs to. They survive an amend or a rebase.
 	taskTrailers = regexp.MustCompile(`(?m)^Muster-Run: \S+\nMuster-Task: \S+$`)
-	revertNote   = regexp.MustCompile(`This reverts commit ([0-9a-f]+)`)
+	// revertNote matches the sentence that `git revert` writes, and captures the reverted commit.
+	revertNote = regexp.MustCompile(`This reverts commit ([0-9a-f]+)`)
 )
 
 // Dropped lists the commits of tip whose changes a branch has lost by moving from tip to head. A commit that was
@@ -91,6 +94,7 @@ func (b Branches) Dropped(ctx context.Context, tip core.Commit, head core.Point)
 			}
 		}
 	}
+	// If head has the combined change of the commits that it lacks, they were squashed or rebased, and none is lost.
 	lost, err := b.repo.log(ctx, "--first-parent", string(head.Commit)+".."+string(tip))
 	if err != nil || len(lost) == 0 || b.hasChange(ctx, head, lost[0].Commit+"^", tip) {
 		return dropped, err

@@ -41,6 +41,7 @@ func (b Bundles) Write(ctx context.Context, w io.Writer, tips, have []core.Commi
 	var refs strings.Builder
 	shallow, sent := setOf(b.shallow()), setOf(strings.Fields(commits))
 	for id := range strings.FieldsSeq(commits) {
+		// Git puts a hyphen before each commit at which it stopped because the other repository has it.
 		if boundary, ok := strings.CutPrefix(id, "-"); ok {
 			needs = append(needs, core.Commit(boundary))
 		} else if shallow[id] {
@@ -94,8 +95,12 @@ func (b Bundles) Read(ctx context.Context, bundle io.Reader) ([]core.Commit, err
 	return header.tips, nil
 }
 
+// bundleHeader lists the commits that a bundle depends on, those that it was made for, and those at which its history
+// stops.
 type bundleHeader struct{ needs, tips, shallow []core.Commit }
 
+// bundleLine matches a line of the header that names a commit. Its groups are a "-" if the bundle depends on the
+// commit, the commit's id, and the name of a ref.
 var bundleLine = regexp.MustCompile(`^(-?)([0-9a-f]{40,64})(?: (.*))?$`)
 
 func readBundleHeader(in *bufio.Reader, format string) (bundleHeader, error) {
@@ -108,6 +113,7 @@ func readBundleHeader(in *bufio.Reader, format string) (bundleHeader, error) {
 		line := strings.TrimSuffix(string(raw), "\n")
 		switch match := bundleLine.FindStringSubmatch(line); {
 		case n == 0 && line == bundleSignature, n == 1 && line == "@object-format="+format:
+			// The first two lines are as they should be.
 		case n > 1 && line == "":
 			return header, nil
 		case n < 2 || match == nil:
@@ -122,6 +128,7 @@ func readBundleHeader(in *bufio.Reader, format string) (bundleHeader, error) {
 	}
 }
 
+// shallow lists the commits at which the repository's history stops.
 func (b Bundles) shallow() []string {
 	return strings.Fields(readTrimmed(filepath.Join(b.repo.commonDir, "shallow")))
 }

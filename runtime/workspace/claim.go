@@ -1,7 +1,8 @@
 package workspace
 
-// Claim gives owner the agents' slot whose checkout is in dir, so that [Pool.Acquire] returns that one. It does nothing
-// if owner has a slot already, or if there is no such slot. If another owner has the slot, Claim returns that owner.
+// Claim gives owner the slot of the kind [ForAgent] whose checkout is dir, so that [Pool.Acquire] returns that one. It
+// does nothing if owner has a slot already, or if there is no such slot. If another owner has the slot, Claim returns
+// that owner.
 func (p *Pool) Claim(dir, owner string) (holder string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -65,11 +65,13 @@ func (r *Repo) writeCommit(ctx context.Context, c newCommit) (core.Point, error)
 	// A commit can hold any text but NUL and broken UTF-8.
 	message := strings.ReplaceAll(strings.ToValidUTF8(c.message, "\uFFFD"), "\x00", "\uFFFD")
 	g := r.git.input(strings.TrimRight(message, "\n") + "\n")
-	args := []string{"commit-tree", "--no-gpg-sign", string(c.tree)}
+	signOption := "--no-gpg-sign"
 	if c.signed {
+		signOption = "--gpg-sign"
 		// The signing program finds its agent and its terminal through the caller's environment.
-		args[1], g.env = "--gpg-sign", withoutGitVariables(r.callerEnv)
+		g.env = withoutGitVariables(r.callerEnv)
 	}
+	args := []string{"commit-tree", signOption, string(c.tree)}
 	for _, parent := range c.parents {
 		if parent != "" {
 			args = append(args, "-p", string(parent))

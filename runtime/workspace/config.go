@@ -25,7 +25,7 @@ func (r *Repo) reloadConfig(ctx context.Context) error {
 	for _, entry := range entries {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		if !hasValue {
-			value = "true"
+			value = "true" // Git reads a key without a value as true.
 		}
 		config[key] = value
 	}
@@ -49,6 +49,8 @@ func (r *Repo) author() identity {
 
 func (r *Repo) committer() identity { return r.identity("committer", r.author()) }
 
+// identity returns who git would name in a role, which is "author" or "committer". A variable such as GIT_AUTHOR_NAME
+// comes first, then a setting such as author.name, then user.name, and last the fallback.
 func (r *Repo) identity(role string, fallback identity) identity {
 	lookUp := func(field string) string {
 		for _, variable := range slices.Backward(r.callerEnv) {

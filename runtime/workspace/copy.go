@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// copies records the last Copy.
-type copies struct {
+// copyRecord describes the last Copy.
+type copyRecord struct {
 	Patterns      []string
 	Sources       inventory // Sources are the files that match the patterns, as they were in the user's checkout.
 	AgentSettings inventory // AgentSettings are the user's settings for agents, as they were written here.
@@ -29,8 +29,8 @@ func (s *Slot) Copy(ctx context.Context, patterns []string) error {
 }
 
 func (s *Slot) copy(ctx context.Context, patterns []string) error {
-	last, _ := load[copies](s.folder.file(copiedFile))
-	sources, err := s.findSources(ctx, patterns)
+	last, _ := load[copyRecord](s.folder.file(copiedFile))
+	sources, err := s.findFilesToCopy(ctx, patterns)
 	if err != nil {
 		return err
 	}
@@ -39,9 +39,9 @@ func (s *Slot) copy(ctx context.Context, patterns []string) error {
 		return err
 	}
 	defer root.Close()
-	next := copies{Patterns: patterns, Sources: sources, AgentSettings: last.AgentSettings}
+	next := copyRecord{Patterns: patterns, Sources: sources, AgentSettings: last.AgentSettings}
 	if !maps.Equal(sources, last.Sources) || !slices.Equal(patterns, last.Patterns) {
-		if err := s.replaceCopies(root, last, next); err != nil {
+		if err := s.removeStaleCopies(root, last, next); err != nil {
 			return err
 		}
 	}
@@ -64,20 +64,19 @@ func copyMissing(to *os.Root, source string, files inventory) error {
 		if _, err := to.Lstat(name); err == nil {
 			continue
 		}
-		err := to.MkdirAll(path.Dir(name), 0o777)
-		if err == nil {
-			err = copyFile(to, filepath.Join(source, name), name, state)
+		if err := to.MkdirAll(path.Dir(name), 0o777); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
-		if err != nil {
+		if err := copyFile(to, filepath.Join(source, name), name, state); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-// replaceCopies removes the copies that are out of date. It saves the new names before any file has them, so that
-// no snapshot can include a copy.
-func (s *Slot) replaceCopies(root *os.Root, last, next copies) error {
+// removeStaleCopies removes the copies that are out of date, and makes setup run again. It records the names of the
+// next copies before those files exist, so that no snapshot can include one.
+func (s *Slot) removeStaleCopies(root *os.Root, last, next copyRecord) error {
 	err := s.folder.invalidate(SetupStep)
 	for name, state := range next.Sources {
 		if last.Sources[name] != state {
@@ -90,8 +89,8 @@ func (s *Slot) replaceCopies(root *os.Root, last, next copies) error {
 	return save(s.folder.file(copiedFile), next)
 }
 
-// findSources returns the user's untracked files that match, except those that the slot tracks.
-func (s *Slot) findSources(ctx context.Context, patterns []string) (inventory, error) {
+// findFilesToCopy returns the user's untracked files that match, except those that the slot tracks.
+func (s *Slot) findFilesToCopy(ctx context.Context, patterns []string) (inventory, error) {
 	repo, sources := s.pool.repo, inventory{}
 	if repo.Root() == "" || len(patterns) == 0 {
 		return sources, nil
@@ -128,10 +127,11 @@ func addSources(sources inventory, top, name string) error {
 			return err
 		}
 		info, err := entry.Info()
-		if err == nil {
-			sources[strings.TrimPrefix(full, top+"/")] = stateOf(info)
+		if err != nil {
+			return err
 		}
-		return err
+		sources[strings.TrimPrefix(full, top+"/")] = stateOf(info)
+		return nil
 	})
 }
 

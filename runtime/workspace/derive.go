@@ -9,8 +9,9 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// Derive makes a commit that has the files of start, with two kinds of change. Each path in restored is as source
-// has it, or is left out if source lacks it. Each file in contents gets that content. No ref points to the commit.
+// Derive makes a commit that has the files of start, with two kinds of change. Each path in restored is as source has
+// it, or is left out if source lacks it. Each file in contents gets that content. The commit's parent is source, and no
+// ref points to the commit.
 func (r *Repo) Derive(
 	ctx context.Context,
 	start, source core.Commit,
@@ -20,7 +21,7 @@ func (r *Repo) Derive(
 	// Removals come first, because a path may be a file in one commit and a folder in the other.
 	var entries []string
 	for _, path := range restored {
-		entries = append(entries, "0 "+string(start)+"\t"+path)
+		entries = append(entries, removalEntry(string(start), path))
 	}
 	for some := range slices.Chunk(restored, pathsPerCommand) {
 		found, err := r.git.list(ctx, withPaths("literal", some, "ls-tree", "-r", "-z", string(source))...)
@@ -37,7 +38,7 @@ func (r *Repo) Derive(
 		entries = append(entries, entry)
 	}
 	var tree core.Tree
-	err := onIndexOf(ctx, r.git, start, func(g git) (err error) {
+	err := withTempIndex(ctx, r.git, start, func(g git) (err error) {
 		if err := g.setEntries(ctx, entries); err != nil {
 			return err
 		}
@@ -56,9 +57,9 @@ func entryWithContent(ctx context.Context, g git, commit core.Commit, path, cont
 	if err != nil {
 		return "", err
 	}
-	mode := "100644"
+	mode := gitModeFile
 	if strings.HasPrefix(listed, "100755 ") {
-		mode = "100755"
+		mode = gitModeExecutable
 	}
 	blob, err := g.input(content).text(ctx, "hash-object", "-w", "--stdin")
 	return mode + " " + blob + "\t" + path, err

@@ -27,27 +27,27 @@ type Differ struct {
 }
 
 // ManyDiffs returns a Differ that writes as [Repo.Diff] does.
-func (r *Repo) ManyDiffs() *Differ { return newDiffer(r.git, unified) }
+func (r *Repo) ManyDiffs() *Differ { return newDiffer(r.git, unifiedOption) }
 
 // ManyEdits returns a Differ that writes as [Repo.Edits] does.
-func (r *Repo) ManyEdits() *Differ { return newDiffer(r.git, editsOnly...) }
+func (r *Repo) ManyEdits() *Differ { return newDiffer(r.git, editsOnlyOptions...) }
 
 func newDiffer(g git, options ...string) *Differ {
 	return &Differ{git: g, options: options, end: []byte("#" + rand.Text() + "\n")}
 }
 
 // Write writes the diff between two commits. After a failure, the Differ can still be used.
-func (d *Differ) Write(ctx context.Context, w io.Writer, from, to core.Commit) (err error) {
+func (d *Differ) Write(ctx context.Context, w io.Writer, from, to core.Commit) error {
 	if d.stop == nil {
-		err = d.start(ctx)
+		if err := d.start(ctx); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = d.write(w, from, to)
-	}
-	if err != nil {
+	if err := d.write(w, from, to); err != nil {
 		d.Close()
+		return err
 	}
-	return err
+	return nil
 }
 
 // Close ends git.

@@ -10,7 +10,7 @@ import (
 // Git would start a filter in the workspace, and outside the sandbox. An agent could then rewrite a filter such as
 // ./scripts/clean. Git LFS is the exception: it runs no file of the repository, and must run where the files are.
 func (r *Repo) filtersInCheckout() (settings []string) {
-	home := "'" + strings.ReplaceAll(cmp.Or(r.Root(), r.commonDir), "'", `'\''`) + "'"
+	quotedDir := "'" + strings.ReplaceAll(cmp.Or(r.Root(), r.commonDir), "'", `'\''`) + "'"
 	for key, command := range r.settings() {
 		driver, isFilter := strings.CutPrefix(key, "filter.")
 		if !isFilter || command == "" || strings.HasPrefix(driver, "lfs.") {
@@ -18,9 +18,10 @@ func (r *Repo) filtersInCheckout() (settings []string) {
 		}
 		switch key[strings.LastIndex(key, "."):] {
 		case ".clean", ".smudge":
-			settings = append(settings, key+"=cd "+strings.ReplaceAll(home, "%", "%%")+" || exit; "+command)
+			// Git expands %f in these two commands, so a percent sign in the path must be doubled.
+			settings = append(settings, key+"=cd "+strings.ReplaceAll(quotedDir, "%", "%%")+" || exit; "+command)
 		case ".process":
-			settings = append(settings, key+"=cd "+home+" || exit; "+command)
+			settings = append(settings, key+"=cd "+quotedDir+" || exit; "+command)
 		}
 	}
 	return settings

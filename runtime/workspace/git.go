@@ -31,23 +31,25 @@ var inheritedPrefixes = []string{
 	"GIT_CONFIG_VALUE_", "GIT_EXEC_PATH=", "GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_ALLOW_PROTOCOL=", "GIT_LFS_",
 }
 
-// git says where and how to run git. Its methods return changed copies.
+// git says where and how to run git. It is passed by value, so a change to a copy does not affect the original.
 type git struct {
-	gitDir   string
-	workTree string // workTree is empty for a bare repository.
-	dir      string
-	index    string // If index is empty, git uses the one in the git directory.
-	settings []string
-	env      []string
+	gitDir   string   // If gitDir is empty, git looks for the repository from dir.
+	workTree string   // workTree is empty for a bare repository.
+	dir      string   // dir is the process's working directory.
+	index    string   // If index is empty, git uses the one in the git directory.
+	settings []string // Each setting is "key=value", and is passed with -c.
+	env      []string // env is added to muster's own environment.
 	stdin    io.Reader
 	stderr   io.Writer // If stderr is set, it also gets what git prints on standard error.
 }
 
+// with returns a copy that has more settings.
 func (g git) with(settings ...string) git {
 	g.settings = slices.Concat(g.settings, settings)
 	return g
 }
 
+// input returns a copy that gets text on its standard input.
 func (g git) input(text string) git {
 	g.stdin = strings.NewReader(text)
 	return g
@@ -66,17 +68,17 @@ func (g git) stream(ctx context.Context, w io.Writer, args ...string) error {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second
 	err := cmd.Run()
-	switch said := strings.TrimSpace(stderr.String()); {
+	switch message := strings.TrimSpace(stderr.String()); {
 	case err == nil:
 		return nil
 	case errors.Is(context.Cause(ctx), errHung):
 		return fmt.Errorf("git %s: %w", args[0], errHung)
 	case ctx.Err() != nil:
 		return fmt.Errorf("git %s: %w", args[0], ctx.Err())
-	case said == "":
+	case message == "":
 		return fmt.Errorf("git %s: %w", args[0], err)
 	default:
-		return fmt.Errorf("git %s: %s (%w)", args[0], said, err)
+		return fmt.Errorf("git %s: %s (%w)", args[0], message, err)
 	}
 }
 
@@ -111,9 +113,9 @@ func withoutGitVariables(env []string) []string {
 	})
 }
 
-// longestGit is the time after which a git command is ended, since it may hang in a filter or a fetch. It does not
+// gitTimeout is the time after which a git command is ended, since it may hang in a filter or a fetch. It does not
 // apply to [git.stream], where the reader sets the pace.
-const longestGit = time.Hour
+const gitTimeout = time.Hour
 
 var errHung = errors.New("it did not end in an hour")
 
@@ -124,7 +126,7 @@ func (g git) run(ctx context.Context, args ...string) error {
 
 // text returns git's output without its last newline, also when git fails.
 func (g git) text(ctx context.Context, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, longestGit, errHung)
+	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, errHung)
 	defer cancel()
 	var out strings.Builder
 	err := g.stream(ctx, &out, args...)
@@ -146,7 +148,8 @@ func answeredNo(err error) bool {
 	return ok && exit.ExitCode() == 1
 }
 
-// withPaths appends paths to args as pathspecs with the given magic, such as "literal".
+// withPaths returns args followed by "--" and the paths. Each path gets the given pathspec magic, which is git's word
+// for options such as "literal" or "glob".
 func withPaths(magic string, paths []string, args ...string) []string {
 	args = append(slices.Clip(args), "--")
 	for _, path := range paths {

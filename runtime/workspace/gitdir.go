@@ -56,6 +56,7 @@ func (s *Slot) gitDirFiles(ctx context.Context, repo *Repo, path string) (map[st
 	return files, nil
 }
 
+// writeFiles writes files into a git directory. It always makes the folder refs, without which git sees no repository.
 func writeFiles(gitDir string, files map[string][]byte) error {
 	if err := os.MkdirAll(filepath.Join(gitDir, "refs"), 0o755); err != nil {
 		return err
@@ -75,8 +76,8 @@ func writeFiles(gitDir string, files map[string][]byte) error {
 // borrowedFolder is the folder of the pool that holds a link to each object store which workspaces read.
 const borrowedFolder = "borrowed"
 
-// linkObjects returns a path outside the checkout that leads to the objects of the repository, or of the submodule
-// at path. A sandbox mounts the workspace over the checkout, and that hides their real path.
+// linkObjects returns a path outside the checkout that leads to the objects of the repository, or of the submodule at
+// path. A sandbox mounts the workspace over the user's checkout, and that hides the objects' real path.
 func (p *Pool) linkObjects(repo *Repo, path string) (string, error) {
 	link := p.objectsLink(path)
 	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
@@ -115,7 +116,7 @@ var historyEntries = []string{"HEAD", "index", "logs", "objects", "packed-refs",
 // The agent's own commits, branches and stash are kept.
 func (s *Slot) RestoreGitSettings(ctx context.Context) error {
 	return s.use("restore the git settings of", func() error {
-		last, ok := load[synced](s.folder.file(syncedFile))
+		last, ok := load[syncRecord](s.folder.file(syncedFile))
 		if !ok {
 			return ErrNotSynced
 		}
@@ -135,7 +136,9 @@ func (s *Slot) RestoreGitSettings(ctx context.Context) error {
 	})
 }
 
-func (s *Slot) restoreGitDir(ctx context.Context, c checkout, last synced) error {
+// restoreGitDir writes muster's settings into the .git folder of one checkout. If the agent has removed that folder or
+// its HEAD, the whole repository is made again.
+func (s *Slot) restoreGitDir(ctx context.Context, c checkout, last syncRecord) error {
 	dir := filepath.Join(s.Dir, c.path)
 	if !existsWithoutLinks(dir) {
 		return nil // The submodule was deleted, or replaced by a link.

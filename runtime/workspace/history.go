@@ -14,7 +14,7 @@ import (
 // File is a file or a symbolic link in a commit.
 type File struct {
 	Path string
-	Blob string
+	Blob string // Blob is the id of the git object that holds the content.
 }
 
 // Files lists a commit's files.
@@ -31,6 +31,15 @@ func (r *Repo) Files(ctx context.Context, commit core.Commit) ([]File, error) {
 
 // treeEntry is an entry of a git tree. Its kind is "blob", "tree", or "commit" for a submodule.
 type treeEntry struct{ mode, kind, id, path string }
+
+// These are the modes that git gives to the entries of a tree or an index.
+const (
+	gitModeFile       = "100644"
+	gitModeExecutable = "100755"
+	gitModeLink       = "120000"
+	gitModeSubmodule  = "160000"
+	gitModeMissing    = "000000" // A diff gives this mode to a file that does not exist on that side.
+)
 
 // listTree lists everything in a commit, with each folder before its contents. The caller must not change the list.
 func (r *Repo) listTree(ctx context.Context, commit core.Commit) ([]treeEntry, error) {
@@ -60,6 +69,8 @@ func readTree(ctx context.Context, g git, commit core.Commit) ([]treeEntry, erro
 	return entries, nil
 }
 
+// blobHeader matches the line that `git cat-file --batch` prints before a file's content: its id, its type and its
+// size.
 var blobHeader = regexp.MustCompile(`^[0-9a-f]+ blob \d+$`)
 
 // ReadFile returns a file as a commit stores it. If there is none, the error is [fs.ErrNotExist].
@@ -92,6 +103,7 @@ func (r *Repo) log(ctx context.Context, args ...string) ([]logEntry, error) {
 		return nil, err
 	}
 	var log []logEntry
+	// Each commit has six fields: its id, its tree, the author's name and email, its parents and its message.
 	for f := range slices.Chunk(fields, 6) {
 		entry := logEntry{
 			Point:   core.Point{Commit: core.Commit(strings.TrimSpace(f[0])), Tree: core.Tree(f[1])},

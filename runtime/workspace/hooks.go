@@ -42,9 +42,9 @@ func (r *Repo) hooksDir(ctx context.Context) (string, error) {
 
 // PrepareHooks makes the slot look as the user's checkout does during `git commit`: HEAD is parent, the slot's files
 // are staged, and the user's hooks are in place. It returns the folder of the hooks, relative to the slot's top.
-func (s *Slot) PrepareHooks(ctx context.Context, parent core.Commit) (hooks string, err error) {
+func (s *Slot) PrepareHooks(ctx context.Context, parent core.Commit) (hooksDir string, err error) {
 	err = s.use("put the git hooks into", func() error {
-		last, ok := load[synced](s.folder.file(syncedFile))
+		last, ok := load[syncRecord](s.folder.file(syncedFile))
 		if !ok {
 			return ErrNotSynced
 		}
@@ -57,18 +57,19 @@ func (s *Slot) PrepareHooks(ctx context.Context, parent core.Commit) (hooks stri
 			return err
 		}
 		// Hooks inside the checkout, such as husky's, find their scripts by their own place.
-		hooks, _ = filepath.Rel(repo.Root(), source)
-		if !filepath.IsLocal(hooks) || strings.HasPrefix(hooks+"/", ".git/") {
-			hooks = ".git/hooks"
+		hooksDir, _ = filepath.Rel(repo.Root(), source)
+		if !filepath.IsLocal(hooksDir) || strings.HasPrefix(hooksDir+"/", ".git/") {
+			hooksDir = ".git/hooks"
 		}
-		return copyHooks(s.Dir, source, hooks)
+		return copyHooks(s.Dir, source, hooksDir)
 	})
-	return hooks, err
+	return hooksDir, err
 }
 
-// copyHooks copies the files that the slot lacks. A link within the checkout stays a link, so that a hook which is a
-// link to a tracked script finds the files beside that script.
-func copyHooks(checkoutDir, source, hooks string) error {
+// copyHooks copies the files of the folder source that the slot lacks. hooksDir is where they go, relative to
+// checkoutDir. A link within the checkout stays a link, so that a hook which is a link to a tracked script finds the
+// files beside that script.
+func copyHooks(checkoutDir, source, hooksDir string) error {
 	source, err := filepath.EvalSymlinks(source)
 	if err != nil {
 		return err
@@ -79,9 +80,11 @@ func copyHooks(checkoutDir, source, hooks string) error {
 	}
 	defer root.Close()
 	return walk(source, ".", func(name string, info fs.FileInfo) (bool, error) {
-		from, to := filepath.Join(source, name), path.Join(hooks, name)
+		from, to := filepath.Join(source, name), path.Join(hooksDir, name)
 		if info.IsDir() {
-			return name == "." || hooks != ".", root.MkdirAll(to, 0o777)
+			// If the hooks are at the top of the checkout, the folders beside them are the project's own.
+			enter := name == "." || hooksDir != "."
+			return enter, root.MkdirAll(to, 0o777)
 		}
 		if _, err := root.Lstat(to); err == nil {
 			return false, nil

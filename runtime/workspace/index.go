@@ -18,9 +18,9 @@ var ownIndexSettings = []string{
 	"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default",
 }
 
-// onCopyOf switches to a throwaway copy of an index, which lasts until done is called.
-// A missing index gives an empty one.
-func (g git) onCopyOf(index string) (_ git, done func(), err error) {
+// withIndexCopy returns a git that uses a temporary copy of an index, which lasts until done is called. If the path is
+// empty or there is no such file, the copy is an empty index.
+func (g git) withIndexCopy(index string) (_ git, done func(), err error) {
 	dir, err := os.MkdirTemp("", "muster-index-")
 	if err != nil {
 		return g, nil, err
@@ -56,6 +56,7 @@ func (g git) untracked(ctx context.Context, args ...string) ([]string, error) {
 	return g.list(ctx, append([]string{"ls-files", "-z", "--others"}, args...)...)
 }
 
+// splitFolders separates the results of [git.untracked] into the files and the folders, which end with a slash.
 func splitFolders(entries []string) (files, folders []string) {
 	for _, entry := range entries {
 		if strings.HasSuffix(entry, "/") {
@@ -96,7 +97,11 @@ func (g git) setEntries(ctx context.Context, entries []string) error {
 func (g git) removeEntries(ctx context.Context, paths []string, idLength int) error {
 	var entries []string
 	for _, path := range paths {
-		entries = append(entries, "0 "+strings.Repeat("0", idLength)+"\t"+path)
+		entries = append(entries, removalEntry(strings.Repeat("0", idLength), path))
 	}
 	return g.setEntries(ctx, entries)
 }
+
+// removalEntry returns the entry for [git.setEntries] that removes a path. Git requires an object id of the right
+// length, but ignores its value.
+func removalEntry(anyID, path string) string { return "0 " + anyID + "\t" + path }

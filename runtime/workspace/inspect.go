@@ -37,13 +37,15 @@ func (m Merger) Conflicts(ctx context.Context, ours, theirs core.Commit) ([]stri
 func (r *Repo) ReadFirst(ctx context.Context, commit core.Commit, paths []string) (string, error) {
 	args := []string{"ls-tree", "-z", "--full-tree", string(commit), "--"}
 	for _, file := range paths {
+		// The file's whole folder is listed, so that a name in another case is found too.
 		args = append(args, "./"+file[:strings.LastIndex(file, "/")+1])
 	}
 	entries, err := r.git.list(ctx, args...)
 	for _, file := range paths {
 		for _, entry := range entries {
-			about, name, _ := strings.Cut(entry, "\t") // The first part is the mode, the type and the id.
-			if strings.EqualFold(name, file) && strings.HasPrefix(about, "100") {
+			about, name, _ := strings.Cut(entry, "\t")   // The first part is the mode, the type and the id.
+			isRegular := strings.HasPrefix(about, "100") // The mode is 100644 or 100755.
+			if strings.EqualFold(name, file) && isRegular {
 				return r.git.text(ctx, "cat-file", "blob", strings.Fields(about)[2])
 			}
 		}

@@ -32,9 +32,12 @@ type Install struct {
 	Shareable bool
 
 	// Commit is the commit at which the install command ran.
-	Commit  core.Commit
-	Made    time.Time
-	Roots   []string // Roots are the topmost files and folders that were installed.
+	Commit core.Commit
+	// Made is when the install was stored.
+	Made time.Time
+	// Roots are the topmost files and folders that were installed.
+	Roots []string
+	// Sources are the tracked files that the command read.
 	Sources sources
 }
 
@@ -64,24 +67,24 @@ func (in Installs) Find(ctx context.Context, key string, at core.Commit) (*Insta
 		if !ok {
 			continue
 		}
-		current, err := install.Sources.fit(ctx, in.slot.pool.repo, at)
+		fits, err := install.Sources.fit(ctx, in.slot.pool.repo, at)
 		if err != nil {
 			return nil, err
 		}
-		if current && in.claim(install.Name, record) {
+		if fits && in.claim(install.Name, record) {
 			return &install, nil
 		}
 	}
 	return nil, nil
 }
 
-// claim protects an install from removal, and reports whether it still exists.
-func (in Installs) claim(name, record string) bool {
+// claim protects an install from removal, and reports whether it still exists. recordPath is the install's record file.
+func (in Installs) claim(name, recordPath string) bool {
 	in.slot.pool.mu.Lock()
 	defer in.slot.pool.mu.Unlock()
 	in.slot.folder.install = name
 	// The record's modification time says when the install was last used.
-	return os.Chtimes(record, time.Time{}, time.Now()) == nil
+	return os.Chtimes(recordPath, time.Time{}, time.Now()) == nil
 }
 
 // Store moves what the install step made out of this slot, and stores it under key. The argument samePath
@@ -102,7 +105,8 @@ func (in Installs) Store(key string, samePath bool) error {
 				return err
 			}
 		}
-		// Otherwise a power cut could leave a record whose files are empty, and every later run would use them.
+		// The files must be on the disk before their record is. Otherwise a power cut could leave a record whose files are
+		// empty, and every later run would use them.
 		if err := syncFileSystem(draft); err != nil {
 			return err
 		}
@@ -126,7 +130,7 @@ func (in Installs) Store(key string, samePath bool) error {
 }
 
 func (in Installs) describe(key string, samePath bool) Install {
-	last, _ := load[synced](in.slot.folder.file(syncedFile))
+	last, _ := load[syncRecord](in.slot.folder.file(syncedFile))
 	record := in.slot.folder.step(InstallStep)
 	return Install{
 		Name:      key + "-" + rand.Text()[:8],
@@ -139,9 +143,10 @@ func (in Installs) describe(key string, samePath bool) Install {
 	}
 }
 
+// moveInstalled moves the installed files and the sandbox's caches out of the slot, into the folder to.
 func (in Installs) moveInstalled(roots []string, to string) error {
 	// Each workspace gets its own copies of the user's files, also in a folder that the install wrote to.
-	copied, _ := load[copies](in.slot.folder.file(copiedFile))
+	copied, _ := load[copyRecord](in.slot.folder.file(copiedFile))
 	for name := range copied.Sources {
 		if err := os.RemoveAll(filepath.Join(in.slot.Dir, name)); err != nil {
 			return err
@@ -182,8 +187,9 @@ func (in Installs) Use(ctx context.Context, install *Install, layered bool) erro
 	})
 }
 
-// CopyLayer copies the installed files that only a sandbox can see into the slot, for a person who works outside
-// the sandbox. It leaves out a folder that names the user's checkout, because that would run the checkout's code.
+// CopyLayer copies the installed files that only a sandbox can see into the slot, for a person who works outside the
+// sandbox. It leaves out a folder whose files hold the path of the user's checkout, because they would run the
+// checkout's code.
 func (in Installs) CopyLayer(ctx context.Context) error {
 	return in.slot.use("copy the installed files into", func() error {
 		result := in.slot.folder.step(InstallStep).StepResult
@@ -225,7 +231,7 @@ func (in Installs) copyInstalled(name string, roots []string) error {
 // touchChangedSince gives the current time to the files that differ from those which an install saw. If the install
 // built anything, make and cargo would otherwise take its output to be up to date.
 func (in Installs) touchChangedSince(ctx context.Context, install *Install) error {
-	last, _ := load[synced](in.slot.folder.file(syncedFile))
+	last, _ := load[syncRecord](in.slot.folder.file(syncedFile))
 	if last.Files == install.Commit {
 		return nil
 	}

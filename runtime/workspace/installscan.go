@@ -10,20 +10,20 @@ import (
 	"strings"
 )
 
-// anyMentions reports whether a file or a link at or below one of the names holds a path. A file that cannot be read
-// counts as one that does.
+// anyMentions reports whether the text mentioned is in the content of a file, or in the target of a link, at or below
+// one of the names in dir. A file that cannot be read counts as one that mentions it.
 func anyMentions(dir string, names []string, mentioned string) bool {
-	found := errors.New("the path is mentioned")
+	errFound := errors.New("the path is mentioned")
 	buffer := make([]byte, 1<<20)
 	for _, root := range names {
 		err := walk(dir, root, func(name string, info fs.FileInfo) (bool, error) {
 			full := filepath.Join(dir, name)
 			if info.Mode().IsRegular() && fileContains(full, []byte(mentioned), buffer) {
-				return false, found
+				return false, errFound
 			}
 			if info.Mode().Type() == fs.ModeSymlink {
 				if target, _ := os.Readlink(full); strings.Contains(target, mentioned) {
-					return false, found
+					return false, errFound
 				}
 			}
 			return true, nil
@@ -35,6 +35,7 @@ func anyMentions(dir string, names []string, mentioned string) bool {
 	return false
 }
 
+// fileContains reports whether a file holds wanted, or cannot be read. The buffer must be longer than wanted.
 func fileContains(name string, wanted, buffer []byte) bool {
 	file, err := os.Open(name)
 	if err != nil {

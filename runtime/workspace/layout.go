@@ -44,6 +44,7 @@ func readLayout(ctx context.Context, r *Repo, commit core.Commit) (*layout, erro
 	return l, l.add(ctx, checkout{repo: r, commit: commit})
 }
 
+// add adds the files of a checkout, and those of the submodules in it.
 func (l *layout) add(ctx context.Context, c checkout) error {
 	entries, err := c.repo.listTree(ctx, c.commit)
 	if err != nil {
@@ -78,13 +79,14 @@ func (l *layout) add(ctx context.Context, c checkout) error {
 	return nil
 }
 
+// modeOnDisk returns the mode that an entry has when git has just checked it out.
 func modeOnDisk(entry treeEntry) fs.FileMode {
 	switch {
 	case entry.kind != "blob":
 		return fs.ModeDir | (0o777 &^ umask)
-	case entry.mode == "120000":
+	case entry.mode == gitModeLink:
 		return fs.ModeSymlink
-	case entry.mode == "100755":
+	case entry.mode == gitModeExecutable:
 		return 0o777 &^ umask
 	}
 	return 0o666 &^ umask
@@ -144,6 +146,8 @@ func (l *layout) prune(root string, rule keepRule) error {
 	})
 }
 
+// isFreshFile reports whether a file has the type and the permissions that a checkout would give it, and has no second
+// hard link. It does not look at the content.
 func isFreshFile(info fs.FileInfo, wanted fs.FileMode) bool {
 	if wanted == fs.ModeSymlink {
 		return info.Mode().Type() == wanted
@@ -151,6 +155,7 @@ func isFreshFile(info fs.FileInfo, wanted fs.FileMode) bool {
 	return info.Mode() == wanted && info.Sys().(*syscall.Stat_t).Nlink == 1
 }
 
+// resetFolder gives a tracked folder the permissions that a checkout would give it.
 func resetFolder(dir string, mode, wanted fs.FileMode) error {
 	// Overlayfs marks a folder that was deleted and made again, and then hides the installed files beneath it.
 	// The call fails for the usual folder, which has no such mark.

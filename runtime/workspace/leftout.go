@@ -26,7 +26,8 @@ type leftOutWork struct{ slot *Slot }
 // leftOut returns the operations that keep the work which no commit can hold.
 func (s *Slot) leftOut() leftOutWork { return leftOutWork{slot: s} }
 
-// keptDir returns where the owner's work is kept. An owner is a trace id followed by a name.
+// keptDir returns where the owner's work is kept. An owner is a trace id, a space and a name. The folder is named after
+// the start of that id and the name.
 func (w leftOutWork) keptDir() string {
 	trace, name, _ := strings.Cut(w.slot.owner.Owner, " ")
 	folder := notInName.ReplaceAllString(trace[:min(len(trace), 8)]+"-"+name, "-")
@@ -125,7 +126,8 @@ func (w leftOutWork) keepCheckout() error {
 	return errors.Join(w.slot.folder.forget(unreadableFile), w.slot.folder.ensureFolders())
 }
 
-// makeReadable lets the owner read the given files where that is possible, and sorts them by whether they can be read.
+// makeReadable gives the user permission to read the named files where that is possible. It separates the files that
+// can then be read from those that cannot.
 func makeReadable(checkoutDir string, names []string) (readable, unreadable []string) {
 	denied := func(file string) bool {
 		info, err := os.Lstat(file)
@@ -151,11 +153,11 @@ func makeReadable(checkoutDir string, names []string) (readable, unreadable []st
 	return readable, unreadable
 }
 
-var closedFolderWarning = regexp.MustCompile(`(?m)^warning: could not open directory '(.+)/': Permission denied$`)
+var unreadableFolderWarning = regexp.MustCompile(`(?m)^warning: could not open directory '(.+)/': Permission denied$`)
 
-// closedFolders picks out of git's warnings the folders that it could not list. Git skips those and still succeeds.
-func closedFolders(warnings string) (folders []string) {
-	for _, match := range closedFolderWarning.FindAllStringSubmatch(warnings, -1) {
+// unreadableFolders picks out of git's warnings the folders that it could not list. Git skips those and still succeeds.
+func unreadableFolders(warnings string) (folders []string) {
+	for _, match := range unreadableFolderWarning.FindAllStringSubmatch(warnings, -1) {
 		if filepath.IsLocal(match[1]) {
 			folders = append(folders, match[1])
 		}

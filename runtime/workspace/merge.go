@@ -33,11 +33,13 @@ func (m Merger) Merge(
 	when time.Time,
 	keepOurs func(path string) bool,
 ) (Merged, error) {
+	// If work was just committed directly on top of onto, its tree is already the result.
 	if written, found := m.repo.recentCommits.find(work); found && slices.Equal(written.parents, []core.Commit{onto}) {
 		point, err := m.repo.commit(ctx, written.tree, message, when, onto)
 		return Merged{Point: point}, err
 	}
-	// The last argument makes git print the two commits, and then their merge bases, each after a "^".
+	// Git prints the parent of work, the tree of work and the tree of onto. For the last argument it prints the two
+	// commits, and then their merge bases, each after a "^".
 	out, err := m.repo.git.text(ctx, "rev-parse", string(work)+"^", string(work)+"^{tree}", string(onto)+"^{tree}",
 		string(onto)+"..."+string(work))
 	if err != nil {
@@ -48,7 +50,9 @@ func (m Merger) Merge(
 	var conflicts []string
 	switch {
 	case base == onto:
+		// The tree of work is already the result.
 	case slices.Equal(ids[5:], []string{"^" + string(base)}):
+		// The only merge base is the parent of work, so git's own merge takes just that commit's change.
 		tree, conflicts, err = m.mergeCommits(ctx, onto, work)
 	default:
 		tree, conflicts, err = m.mergeFrom(ctx, base, ours, work)
@@ -60,11 +64,11 @@ func (m Merger) Merge(
 	return m.commitMerged(ctx, merged, ours, message, when, keepOurs, onto)
 }
 
-// Join merges the histories of onto and work, as git would, in a commit whose parents are onto and other.
-// Conflicts are as for [Merger.Merge].
+// Join merges the histories of onto and work, as git would. The new commit's parents are onto and secondParent, which
+// may be work itself. Conflicts are as for [Merger.Merge].
 func (m Merger) Join(
 	ctx context.Context,
-	onto, work, other core.Commit,
+	onto, work, secondParent core.Commit,
 	message string,
 	when time.Time,
 	keepOurs func(path string) bool,
@@ -78,7 +82,7 @@ func (m Merger) Join(
 		return Merged{}, err
 	}
 	merged := Merged{Point: core.Point{Tree: tree}, Conflicts: conflicts}
-	return m.commitMerged(ctx, merged, ours.Tree, message, when, keepOurs, onto, other)
+	return m.commitMerged(ctx, merged, ours.Tree, message, when, keepOurs, onto, secondParent)
 }
 
 // Mark merges the user's own commit into a run's tip, and leaves conflict markers in the files. If that commit has an
@@ -89,7 +93,8 @@ func (m Merger) Mark(
 	theirs core.Point,
 	keepOurs func(path string) bool,
 ) (Merged, error) {
-	work, err := theirs, m.repo.git.run(ctx, "merge-base", string(tip), string(theirs.Commit))
+	work := theirs
+	err := m.repo.git.run(ctx, "merge-base", string(tip), string(theirs.Commit))
 	if answeredNo(err) {
 		work, err = m.repo.commit(ctx, theirs.Tree, "Their side of a merge", fixedDate, base)
 	}
@@ -99,7 +104,7 @@ func (m Merger) Mark(
 	return m.Join(ctx, tip, work.Commit, theirs.Commit, "Merge, with conflicts marked", time.Now(), keepOurs)
 }
 
-// commitMerged commits a merged tree.
+// commitMerged commits a merged tree. The conflicted paths for which keepOurs is true are first taken from ours.
 func (m Merger) commitMerged(
 	ctx context.Context,
 	merged Merged,
@@ -139,7 +144,9 @@ func (m Merger) mergeFrom(
 func (m Merger) mergeCommits(ctx context.Context, ours, theirs core.Commit) (core.Tree, []string, error) {
 	out, err := m.repo.git.list(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages",
 		"--allow-unrelated-histories", string(ours), string(theirs))
-	if conflicted := answeredNo(err) && len(out) > 1; err != nil && !conflicted {
+	// Git prints the tree and then the conflicting paths. It exits with 1 if there are any.
+	conflicted := answeredNo(err) && len(out) > 1
+	if err != nil && !conflicted {
 		return "", nil, err
 	}
 	return core.Tree(out[0]), slices.Sorted(slices.Values(out[1:])), nil
@@ -156,9 +163,9 @@ func (m Merger) restore(ctx context.Context, tree, source core.Tree, paths []str
 	}
 	var entries []string
 	for _, path := range paths {
-		entries = append(entries, "0 "+string(tree)+"\t"+path)
+		entries = append(entries, removalEntry(string(tree), path))
 	}
-	g, done, err := m.repo.git.with(ownIndexSettings...).onCopyOf("")
+	g, done, err := m.repo.git.with(ownIndexSettings...).withIndexCopy("")
 	if err != nil {
 		return "", err
 	}

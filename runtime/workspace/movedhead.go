@@ -22,6 +22,7 @@ type headMove struct {
 // headMoves returns the checkouts and the resets, oldest first.
 func (a agentGit) headMoves() (moves []headMove) {
 	for line := range strings.Lines(a.read("logs/HEAD")) {
+		// A line of the reflog starts with the old commit and the new one. After a tab comes "action: details".
 		commits, message, _ := strings.Cut(line, "\t")
 		fields := strings.Fields(commits)
 		action, _, _ := strings.Cut(message, ":")
@@ -65,7 +66,8 @@ func (a agentGit) otherBase(ctx context.Context, start core.Commit) core.Commit 
 // newestKnownCommit skips the agent's own commits in the history of tip, and returns the commit that they build on. It
 // is empty if they build on several commits or on none, or if git cannot read them.
 func newestKnownCommit(ctx context.Context, g git, tip, start core.Commit) core.Commit {
-	history, err := g.text(ctx, append([]string{"rev-list", "--boundary", string(tip), "--not"}, knownCommits(start)...)...)
+	args := append([]string{"rev-list", "--boundary", string(tip), "--not"}, knownCommits(start)...)
+	history, err := g.text(ctx, args...)
 	if err != nil {
 		return ""
 	}
@@ -86,14 +88,14 @@ func knownCommits(start core.Commit) []string {
 	return []string{"--branches", "--remotes", "--tags", string(start)}
 }
 
-// moveWork makes on start the changes that lead from base to files. If they conflict, the result has conflict markers,
-// and a finding tells the agent how to resolve them.
+// moveWork takes the changes between the commit base and a tree, and applies them to the commit start. If they
+// conflict, the result has conflict markers, and a finding tells the agent how to resolve them.
 func (r *Repo) moveWork(
 	ctx context.Context,
-	files core.Tree,
+	tree core.Tree,
 	base, start core.Commit,
 ) (core.Tree, []policy.Finding, error) {
-	work, err := r.commit(ctx, files, "Work on another commit", fixedDate, base)
+	work, err := r.commit(ctx, tree, "Work on another commit", fixedDate, base)
 	if err != nil {
 		return "", nil, err
 	}

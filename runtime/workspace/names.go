@@ -11,6 +11,7 @@ import (
 	"syscall"
 )
 
+// notInName matches the characters that are replaced when a text becomes a project's or a folder's name.
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Name returns the slot's name for tools such as Docker Compose. No other slot on the machine has it.
@@ -20,6 +21,7 @@ func (s *Slot) Name() string {
 	return fmt.Sprintf("%.24s-%s", project, s.shortID())
 }
 
+// shortID returns a hash of the pool's folder, followed by the slot's number.
 func (s *Slot) shortID() string {
 	return fmt.Sprintf("%.4x-%d", sha256.Sum256([]byte(s.pool.dir)), s.Number)
 }
@@ -30,6 +32,7 @@ func (s *Slot) ShortTmp() string {
 	links := fmt.Sprintf("/tmp/muster-%d", os.Getuid())
 	_ = os.Mkdir(links, 0o700) // The folder usually exists already.
 	info, err := os.Lstat(links)
+	// Anyone can make a folder in /tmp, so this one is used only if it is the user's own and is private.
 	if err != nil || info.Mode() != os.ModeDir|0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
 		return s.Tmp
 	}

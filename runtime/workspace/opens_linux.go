@@ -45,7 +45,8 @@ func logOpens(root string, l *layout) *openLog {
 	return log
 }
 
-// end returns the paths that were opened, as far as the kernel's queue had room for them. It may be called on nil.
+// end closes the log and returns the paths that were opened, as far as the kernel's queue had room for them. It may be
+// called on nil.
 func (o *openLog) end() map[string]bool {
 	if o == nil {
 		return nil
@@ -54,10 +55,11 @@ func (o *openLog) end() map[string]bool {
 	for {
 		n, err := unix.Read(o.fd, buffer)
 		if err != nil {
-			break
+			break // The read does not block, so it fails when the queue is empty.
 		}
 		for events := buffer[:n]; len(events) > 0; {
-			// An event has a watch descriptor, a mask, a cookie and the length of the name, and then the name.
+			// An event starts with four fields of four bytes: a watch descriptor, a mask, a cookie and the length of
+			// the name. The name follows, padded with NULs.
 			watch, length := binary.NativeEndian.Uint32(events), binary.NativeEndian.Uint32(events[12:])
 			name := events[unix.SizeofInotifyEvent : unix.SizeofInotifyEvent+length]
 			opened[path.Join(o.folders[watch], string(bytes.TrimRight(name, "\x00")))] = true

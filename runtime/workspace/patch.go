@@ -29,7 +29,8 @@ type Document struct {
 	Data []byte
 }
 
-// Work is a checkout's change. Files that it does not name, such as a copied .env, are not part of it.
+// Work is a checkout's change: the paths in Changed, compared with the commit Base. Any other file, such as a copied
+// .env, is not part of it.
 type Work struct {
 	Base    core.Commit
 	Changed []string
@@ -41,18 +42,20 @@ type Patches struct{ repo *Repo }
 // Patches returns the operations on patches.
 func (r *Repo) Patches() Patches { return Patches{repo: r} }
 
-// Between returns the patch, binary files included, that turns one commit into another.
+// Between returns the patch, binary files included, that turns one commit into another. If the patch has more than
+// limit bytes, the error is [ErrTooLarge].
 func (ps Patches) Between(ctx context.Context, from, to core.Commit, limit int) ([]byte, error) {
 	return ps.repo.git.patch(ctx, from, string(to), limit)
 }
 
-// SoFar returns the checkout's change as a patch.
+// SoFar returns the checkout's change as a patch. The limit is as for [Patches.Between].
 func (ps Patches) SoFar(ctx context.Context, w Work, limit int) (patch []byte, err error) {
-	err = onIndexOf(ctx, ps.repo.git, w.Base, func(g git) error {
+	err = withTempIndex(ctx, ps.repo.git, w.Base, func(g git) error {
 		tree, err := g.restage(ctx, w.Changed)
-		if err == nil {
-			patch, err = g.patch(ctx, w.Base, string(tree), limit)
+		if err != nil {
+			return err
 		}
+		patch, err = g.patch(ctx, w.Base, string(tree), limit)
 		return err
 	})
 	return patch, err
@@ -61,7 +64,7 @@ func (ps Patches) SoFar(ctx context.Context, w Work, limit int) (patch []byte, e
 // Build makes the tree of base with the patches applied and the files written. It works in
 // an index, where git refuses a path that leaves the checkout, enters .git or passes through a link.
 func (ps Patches) Build(ctx context.Context, base core.Commit, patches, files []Document) (tree core.Tree, err error) {
-	err = onIndexOf(ctx, ps.repo.git, base, func(g git) (err error) {
+	err = withTempIndex(ctx, ps.repo.git, base, func(g git) (err error) {
 		for _, p := range patches {
 			if err := g.applyPatch(ctx, p.Data); err != nil {
 				return fmt.Errorf("the patch does not apply to %.12s: %w", base, err)
@@ -80,7 +83,7 @@ func (ps Patches) Build(ctx context.Context, base core.Commit, patches, files []
 
 // Replace makes the checkout hold a tree in place of its change. It writes only the files that differ.
 func (ps Patches) Replace(ctx context.Context, w Work, tree core.Tree) error {
-	return onIndexOf(ctx, ps.repo.git, w.Base, func(g git) error {
+	return withTempIndex(ctx, ps.repo.git, w.Base, func(g git) error {
 		now, err := g.restage(ctx, w.Changed)
 		if err != nil {
 			return err
@@ -89,9 +92,9 @@ func (ps Patches) Replace(ctx context.Context, w Work, tree core.Tree) error {
 	})
 }
 
-// onIndexOf gives use a throwaway index that holds base.
-func onIndexOf(ctx context.Context, repoGit git, base core.Commit, use func(git) error) error {
-	g, done, err := repoGit.with(ownIndexSettings...).with("core.protectHFS=true").onCopyOf("")
+// withTempIndex calls use with a git whose index is a temporary one that holds the files of base.
+func withTempIndex(ctx context.Context, repoGit git, base core.Commit, use func(git) error) error {
+	g, done, err := repoGit.with(ownIndexSettings...).with("core.protectHFS=true").withIndexCopy("")
 	if err != nil {
 		return err
 	}
@@ -127,14 +130,15 @@ func (g git) applyPatch(ctx context.Context, patch []byte) error {
 	return g.input(string(patch)+"\n").run(ctx, "apply", "--cached", "--3way", "--whitespace=nowarn")
 }
 
+// putFile stores a file's content and adds it to the index. The file is executable if the one at its path on disk is.
 func (g git) putFile(ctx context.Context, f Document) error {
 	if !filepath.IsLocal(f.Name) {
 		return errors.New("its name leads out of the workspace")
 	}
-	name, mode := path.Clean(f.Name), "100644"
+	name, mode := path.Clean(f.Name), gitModeFile
 	old, err := os.Lstat(filepath.Join(g.workTree, name))
 	if err == nil && old.Mode().IsRegular() && old.Mode()&0o100 != 0 {
-		mode = "100755"
+		mode = gitModeExecutable
 	}
 	blob, err := g.input(string(f.Data)).text(ctx, "hash-object", "-w", "--stdin", "--path="+name)
 	if err != nil {

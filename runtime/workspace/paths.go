@@ -25,15 +25,15 @@ func subtract(a, b []string) []string {
 	return slices.DeleteFunc(slices.Clone(a), func(item string) bool { return inB[item] })
 }
 
-// quoted names the first few paths, for a message.
+// quoted returns the first few paths in quotes and separated by commas, for a message.
 func quoted(paths []string) string {
-	const most = 20
+	const maxNamed = 20
 	var names []string
-	for _, path := range paths[:min(len(paths), most)] {
+	for _, path := range paths[:min(len(paths), maxNamed)] {
 		names = append(names, strconv.Quote(path))
 	}
-	if len(paths) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(paths)-most))
+	if len(paths) > maxNamed {
+		names = append(names, fmt.Sprintf("and %d more", len(paths)-maxNamed))
 	}
 	return strings.Join(names, ", ")
 }

@@ -28,8 +28,8 @@ const (
 	ForUser    Kind = "user"
 )
 
-// unfinished starts the name of a folder while it is being made or removed.
-const unfinished = ".slot-"
+// tempFolderPrefix starts the name of a folder while it is being made or removed.
+const tempFolderPrefix = ".slot-"
 
 // Pool hands out workspaces and recycles them. It is safe for concurrent use, but only one process may have it open.
 type Pool struct {
@@ -69,7 +69,7 @@ func OpenPool(repo *Repo, dir string) (*Pool, error) {
 			if record, ok := load[ownership](folder.file(recordFile)); ok {
 				folder.record, p.folders[number] = record, folder
 			} else if info, err := os.Lstat(folder.file(recordFile)); err == nil && info.Size() == 0 {
-				// A power cut has emptied the record. An agent may have worked in this slot, so it must not be used for a check.
+				// A power cut has emptied the record. An agent may have worked in this slot, so no check may use it.
 				folder.record, p.folders[number] = ownership{Kind: ForAgent}, folder
 			}
 		}
@@ -113,6 +113,7 @@ func (p *Pool) existing(kind Kind, owner string) *slotFolder {
 	for _, wanted := range []ownership{{Kind: kind, Owner: owner}, {Kind: kind}} {
 		for _, number := range slices.Sorted(maps.Keys(p.folders)) {
 			folder := p.folders[number]
+			// A free slot whose folders cannot be repaired is passed over.
 			if folder.record == wanted && (wanted.Owner != "" || folder.ensureFolders() == nil) {
 				return folder
 			}
@@ -121,6 +122,7 @@ func (p *Pool) existing(kind Kind, owner string) *slotFolder {
 	return nil
 }
 
+// assign gives a folder to an owner. The caller holds p.mu.
 func (p *Pool) assign(folder *slotFolder, owner string) (*Slot, error) {
 	if err := folder.ensureFolders(); err != nil {
 		return nil, err
@@ -151,7 +153,7 @@ func (p *Pool) create(record ownership) (*slotFolder, error) {
 		folder = p.newFolder(folder.number + 1)
 	}
 	folder.record = record
-	draft, err := os.MkdirTemp(p.dir, unfinished)
+	draft, err := os.MkdirTemp(p.dir, tempFolderPrefix)
 	if err != nil {
 		return nil, err
 	}
@@ -195,6 +197,7 @@ func (p *Pool) List() []SlotInfo {
 // Size walks the slot and adds up the bytes of its files.
 func (s SlotInfo) Size() int64 { return sizeOf(filepath.Dir(s.Dir)) }
 
+// sizeOf adds up the bytes of the files below a folder. It skips what it cannot read.
 func sizeOf(dir string) (size int64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -234,7 +237,7 @@ func (p *Pool) setAsideFree() (slots int, err error) {
 
 // setAside takes a folder out of use at once, so that it can be removed without holding the pool's lock.
 func (p *Pool) setAside(dir string) error {
-	aside, err := os.MkdirTemp(p.dir, unfinished)
+	aside, err := os.MkdirTemp(p.dir, tempFolderPrefix)
 	if err != nil {
 		return err
 	}
@@ -250,7 +253,7 @@ func (p *Pool) removeSetAside() (bytes int64, err error) {
 	var removing errgroup.Group
 	removing.SetLimit(16) // A removal mostly waits for the disk, so many can run at once.
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), unfinished) {
+		if strings.HasPrefix(entry.Name(), tempFolderPrefix) {
 			removing.Go(func() error {
 				dir := filepath.Join(p.dir, entry.Name())
 				freed.Add(sizeOf(dir))

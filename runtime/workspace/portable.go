@@ -56,6 +56,7 @@ func (r *Repo) SetPrivateRules(rules PrivateRules) error {
 	)
 }
 
+// readInfo reads a file of the folder info in a git directory.
 func readInfo(commonDir, name string) string {
 	content, _ := os.ReadFile(filepath.Join(commonDir, "info", name)) // Git too ignores a file that it cannot read.
 	return string(content)

@@ -44,7 +44,7 @@ type Prepared struct {
 	Uncommitted []string
 
 	request  ApplyRequest
-	headTree core.Tree
+	headTree core.Tree  // headTree is the tree of Head.
 	since    core.Point // since is the last of the run's commits that HEAD has, or else the run's base.
 }
 
@@ -95,6 +95,7 @@ func (a *applyPlanner) prepare(ctx context.Context) error {
 	if a.request.Dirty {
 		return a.prepareDirty(ctx)
 	}
+	// Before the first commit, HEAD can take any history.
 	hasBase := a.Head == ""
 	if !hasBase {
 		var err error
@@ -103,16 +104,17 @@ func (a *applyPlanner) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	mayMerge := hasBase && !a.copied && !a.signs() && !a.request.Squash
+	mayMerge := hasBase && !a.copied && !a.signsCommits() && !a.request.Squash
 	linear := !slices.ContainsFunc(a.pending, logEntry.isMerge)
 	if mayMerge && (linear || !a.request.Rebase) && a.continuesHead() {
-		a.Target, a.Check = a.tip, a.tip
+		a.Target, a.Check = a.tip, a.tip // The apply is a fast-forward.
 		return nil
 	}
 	return a.prepareTree(ctx, mayMerge && !a.request.Rebase)
 }
 
-func (a *applyPlanner) signs() bool { return a.repo.settings().isTrue("commit.gpgsign") }
+// signsCommits reports whether the user's git signs commits.
+func (a *applyPlanner) signsCommits() bool { return a.repo.settings().isTrue("commit.gpgsign") }
 
 // continuesHead reports whether HEAD is reached from the tip by following first parents. After `revise --merge`, HEAD
 // is only a second parent, and a fast-forward would turn the user's history into a side branch.
@@ -139,14 +141,8 @@ func (a *applyPlanner) prepareTree(ctx context.Context, asMerge bool) (err error
 		return err
 	}
 	if asMerge {
-		a.Target, err = a.repo.commit(
-			ctx,
-			tree,
-			fmt.Sprintf("Merge branch '%s'", a.request.Branch),
-			time.Now(),
-			a.Head,
-			a.tip.Commit,
-		)
+		message := fmt.Sprintf("Merge branch '%s'", a.request.Branch)
+		a.Target, err = a.repo.commit(ctx, tree, message, time.Now(), a.Head, a.tip.Commit)
 	} else {
 		a.Target, err = a.copyCommits(ctx, tree)
 	}
@@ -176,9 +172,12 @@ func (a *applyPlanner) findPending(ctx context.Context) (err error) {
 	a.skipThrough(common)
 	for _, entry := range copies {
 		for line := range strings.Lines(entry.Message) {
-			if original, ok := strings.CutPrefix(strings.TrimSpace(line), copyTrailer); ok && a.skipThrough(original) {
-				a.copied = true
+			original, isTrailer := strings.CutPrefix(strings.TrimSpace(line), copyTrailer)
+			if !isTrailer {
+				continue
 			}
+			wasPending := a.skipThrough(original)
+			a.copied = a.copied || wasPending
 		}
 	}
 	return nil
@@ -187,8 +186,9 @@ func (a *applyPlanner) findPending(ctx context.Context) (err error) {
 // skipThrough takes a commit and those before it off the pending ones, and reports whether it was among them.
 func (a *applyPlanner) skipThrough(commit string) bool {
 	i := slices.IndexFunc(a.pending, func(entry logEntry) bool { return string(entry.Commit) == commit })
-	if i >= 0 {
-		a.since, a.pending = a.pending[i].Point, a.pending[i+1:]
+	if i < 0 {
+		return false
 	}
-	return i >= 0
+	a.since, a.pending = a.pending[i].Point, a.pending[i+1:]
+	return true
 }

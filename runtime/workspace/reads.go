@@ -19,15 +19,17 @@ type readWatch struct {
 	started time.Time
 	// seesListings says that the file system also records the listing of a folder.
 	seesListings bool
-	opens        *openLog
+	// opens notes the files that are opened. It may be nil.
+	opens *openLog
 	// rewound says that the access times of some files were set back. That makes git's indexes out of date.
 	rewound bool
 }
 
-// watchReads marks the tracked files of a pristine slot as not read.
+// watchReads starts a watch in a pristine slot. It marks the tracked files as not read, by setting their access times
+// back to 1970.
 func (s *Slot) watchReads() (*readWatch, error) {
 	w := &readWatch{dir: s.Dir, layout: s.pristine, started: timeOfRecordedRead(s.Scratch)}
-	w.seesListings = w.works() && recordsListing(s.Scratch)
+	w.seesListings = w.recordsReads() && recordsListing(s.Scratch)
 	files, folders := w.read()
 	w.rewound = len(files) > 0
 	for _, name := range append(files, folders...) {
@@ -39,11 +41,11 @@ func (s *Slot) watchReads() (*readWatch, error) {
 	return w, nil
 }
 
-// works reports whether the file system records reads. If it does not, only the [openLog] shows any.
-func (w *readWatch) works() bool { return !w.started.IsZero() }
+// recordsReads reports whether the file system records reads. If it does not, only the [openLog] shows any.
+func (w *readWatch) recordsReads() bool { return !w.started.IsZero() }
 
-// read lists the tracked files and folders that were read. One that was written since the start may have been read
-// before that, so it is listed too.
+// read lists the tracked files and folders that were read, and ends the log of opened files. A file that was written
+// since the watch started may have been read before the write, so it is listed too.
 func (w *readWatch) read() (files, folders []string) {
 	opened := w.opens.end()
 	w.opens = nil
@@ -52,10 +54,10 @@ func (w *readWatch) read() (files, folders []string) {
 		if err != nil {
 			continue
 		}
-		touched := w.works() && (wasRead(info) || !info.ModTime().Before(w.started))
+		touched := w.recordsReads() && (wasRead(info) || !info.ModTime().Before(w.started))
 		if mode.IsRegular() && (touched || opened[name]) {
 			files = append(files, name)
-		} else if mode.IsDir() && w.works() && (touched || !w.seesListings) {
+		} else if mode.IsDir() && w.recordsReads() && (touched || !w.seesListings) {
 			folders = append(folders, name)
 		}
 	}
@@ -64,6 +66,7 @@ func (w *readWatch) read() (files, folders []string) {
 
 // recordsListing lists a folder, and reports whether the file system has recorded that.
 func recordsListing(dir string) bool {
+	// The folder counts as not read while its access time is before its modification time.
 	if os.Chtimes(dir, time.Unix(1, 0), time.Unix(2, 0)) != nil {
 		return false
 	}

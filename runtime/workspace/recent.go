@@ -11,8 +11,8 @@ import (
 const (
 	// maxRecent is how many answers a [recentAnswers] holds.
 	maxRecent = 8
-	// recentFor is how long the answers are held after their last use, so that an idle daemon gives the memory back.
-	recentFor = 30 * time.Second
+	// recentLifetime is how long the answers are held after their last use, so that an idle daemon gives the memory back.
+	recentLifetime = 30 * time.Second
 )
 
 // recentAnswers remembers the last few answers that git gave about commits. A task's check, proof and review ask about
@@ -30,15 +30,16 @@ type recentAnswer[K comparable, V any] struct {
 
 // get returns the remembered answer for a key, or else calls ask. The caller must not change the answer.
 func (r *recentAnswers[K, V]) get(key K, ask func() (V, error)) (V, error) {
-	var err error
-	value, found := r.find(key)
-	if !found {
-		value, err = ask()
-	}
-	if err == nil {
+	if value, found := r.find(key); found {
 		r.putFirst(key, value)
+		return value, nil
 	}
-	return value, err
+	value, err := ask()
+	if err != nil {
+		return value, err
+	}
+	r.putFirst(key, value)
+	return value, nil
 }
 
 func (r *recentAnswers[K, V]) find(key K) (value V, found bool) {
@@ -58,9 +59,9 @@ func (r *recentAnswers[K, V]) putFirst(key K, value V) {
 	others := slices.DeleteFunc(r.answers, func(answer recentAnswer[K, V]) bool { return answer.key == key })
 	r.answers = slices.Insert(others[:min(len(others), maxRecent-1)], 0, recentAnswer[K, V]{key: key, value: value})
 	if r.expiry == nil {
-		r.expiry = time.AfterFunc(recentFor, r.forget)
+		r.expiry = time.AfterFunc(recentLifetime, r.forget)
 	}
-	r.expiry.Reset(recentFor)
+	r.expiry.Reset(recentLifetime)
 }
 
 func (r *recentAnswers[K, V]) forget() {
@@ -69,7 +70,8 @@ func (r *recentAnswers[K, V]) forget() {
 	r.answers = nil
 }
 
-// isObjectID reports whether a revision is a whole object id. What any other revision stands for can change.
+// isObjectID reports whether a revision is a whole object id. Any other revision, such as a branch's name, can come to
+// mean another commit.
 func isObjectID(revision core.Commit) bool {
 	const sha1Digits, sha256Digits = 40, 64
 	isHex := !slices.ContainsFunc(

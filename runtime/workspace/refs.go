@@ -11,7 +11,7 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-const heads = "refs/heads/"
+const branchRefPrefix = "refs/heads/"
 
 // MovedError means that a branch was not advanced because someone else has moved it.
 type MovedError struct {
@@ -61,31 +61,33 @@ func (b Branches) Create(ctx context.Context, trace core.TraceID, at core.Commit
 
 // Delete undoes [Branches.Create], provided that the branch has not moved.
 func (b Branches) Delete(ctx context.Context, branch string, at core.Commit) error {
-	return b.repo.git.run(ctx, "update-ref", "--no-deref", "-d", heads+branch, string(at))
+	return b.repo.git.run(ctx, "update-ref", "--no-deref", "-d", branchRefPrefix+branch, string(at))
 }
 
 // Head returns where a branch is, or [ErrUnknownRevision] if it is gone.
 func (b Branches) Head(ctx context.Context, branch string) (core.Point, error) {
-	return b.repo.Resolve(ctx, heads+branch)
+	return b.repo.Resolve(ctx, branchRefPrefix+branch)
 }
 
 // Advance moves a branch from one commit to another, or fails with a [*MovedError] or a
 // [*CheckedOutError]. It is safe to repeat, and brings back a branch that was deleted.
 func (b Branches) Advance(ctx context.Context, branch string, from, to core.Commit) error {
 	err := b.tryAdvance(ctx, branch, from, to)
-	if errors.Is(err, errNotSwapped) { // Someone may have moved the branch in between. A second try finds out.
+	// Someone may have moved the branch in between. A second try finds out.
+	if errors.Is(err, errBranchNotMoved) {
 		err = b.tryAdvance(ctx, branch, from, to)
 	}
 	return err
 }
 
-var errNotSwapped = errors.New("cannot move branch")
+var errBranchNotMoved = errors.New("cannot move branch")
 
 func (b Branches) tryAdvance(ctx context.Context, branch string, from, to core.Commit) error {
+	// In the usual case git's files show that the branch may move, which saves starting git to ask.
 	if b.IsAt(branch, from) && b.checkedOutIn(branch) == "" {
 		return b.move(ctx, branch, from, to)
 	}
-	out, err := b.repo.git.text(ctx, "for-each-ref", "--format=%(objectname) %(worktreepath)", heads+branch)
+	out, err := b.repo.git.text(ctx, "for-each-ref", "--format=%(objectname) %(worktreepath)", branchRefPrefix+branch)
 	if err != nil {
 		return err
 	}
@@ -108,9 +110,10 @@ func (b Branches) tryAdvance(ctx context.Context, branch string, from, to core.C
 
 // move moves a branch only if it is at from. An empty from means that the branch must not exist yet.
 func (b Branches) move(ctx context.Context, branch string, from, to core.Commit) error {
-	err := b.repo.git.run(ctx, "update-ref", "--create-reflog", "-m", "muster", heads+branch, string(to), string(from))
+	ref := branchRefPrefix + branch
+	err := b.repo.git.run(ctx, "update-ref", "--create-reflog", "-m", "muster", ref, string(to), string(from))
 	if err != nil {
-		return fmt.Errorf("%w %s: %w", errNotSwapped, branch, err)
+		return fmt.Errorf("%w %s: %w", errBranchNotMoved, branch, err)
 	}
 	return nil
 }
@@ -118,6 +121,7 @@ func (b Branches) move(ctx context.Context, branch string, from, to core.Commit)
 // checkedOutIn returns the worktree that is on a branch, or that will come back to it after a rebase or a bisection.
 // It reads git's files, and so misses the HEAD of a repository that keeps its refs in a reftable.
 func (b Branches) checkedOutIn(branch string) string {
+	// The keys are the worktrees' git directories, and the values are their checkouts.
 	worktrees := map[string]string{}
 	if !b.repo.settings().isTrue("core.bare") {
 		worktrees[b.repo.commonDir] = filepath.Dir(b.repo.commonDir)
@@ -130,7 +134,7 @@ func (b Branches) checkedOutIn(branch string) string {
 	for gitDir, dir := range worktrees {
 		for _, file := range []string{"HEAD", "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {
 			ref := strings.TrimPrefix(readTrimmed(filepath.Join(gitDir, file)), "ref: ")
-			if strings.TrimPrefix(ref, heads) == branch {
+			if strings.TrimPrefix(ref, branchRefPrefix) == branch {
 				return dir
 			}
 		}

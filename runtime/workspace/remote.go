@@ -33,7 +33,8 @@ type Remote struct {
 type RemoteAccess struct {
 	// Env is the person's environment. Only the variables for SSH and for proxies are used.
 	Env []string
-	// Token is given to Origin, such as https://github.com, in place of the person's credential helpers. It may be empty.
+	// If Token is set, git uses it for the server at Origin, such as https://github.com, in place of the person's
+	// credential helpers.
 	Token, Origin string
 }
 
@@ -89,7 +90,7 @@ func FindRemote(ctx context.Context, r *Repo, name, branch string) (RemoteConfig
 	switch {
 	case len(names) == 0:
 		return RemoteConfig{}, core.Invalidf("this repository has no remote: add one with `git remote add origin URL`")
-	case name != "":
+	case name != "": // The caller has chosen the remote.
 	case slices.Contains(names, followed):
 		name = followed
 	case len(names) == 1:
@@ -103,24 +104,24 @@ func FindRemote(ctx context.Context, r *Repo, name, branch string) (RemoteConfig
 	}
 	remote := RemoteConfig{Name: name}
 	if name == followed {
-		remote.Upstream = strings.TrimPrefix(config["branch."+branch+".merge"], heads)
+		remote.Upstream = strings.TrimPrefix(config["branch."+branch+".merge"], branchRefPrefix)
 	}
 	remote.Address, err = r.git.text(ctx, "remote", "get-url", "--", name)
 	return remote, err
 }
 
-// network runs a git command that talks to the remote, and returns its standard output and standard error.
-func (r *Remote) network(ctx context.Context, args ...string) (stdout, stderr string, err error) {
+// runOnRemote runs a git command that talks to the remote, and returns its standard output and standard error.
+func (r *Remote) runOnRemote(ctx context.Context, args ...string) (stdout, stderr string, err error) {
 	limited, cancel := context.WithTimeout(ctx, remoteTimeout)
 	defer cancel()
-	var said strings.Builder
+	var messages strings.Builder
 	g := r.git
-	g.stderr = &said
+	g.stderr = &messages
 	stdout, err = g.text(limited, args...)
-	if err != nil && ctx.Err() == nil && (limited.Err() != nil || isNetworkFailure(said.String())) {
+	if err != nil && ctx.Err() == nil && (limited.Err() != nil || isNetworkFailure(messages.String())) {
 		err = fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
-	return stdout, said.String(), err
+	return stdout, messages.String(), err
 }
 
 func isNetworkFailure(stderr string) bool {
@@ -134,8 +135,8 @@ func isNetworkFailure(stderr string) bool {
 
 // DefaultBranch returns the branch that the remote's HEAD names. It is empty if the remote has no commits.
 func (r *Remote) DefaultBranch(ctx context.Context) (string, error) {
-	out, _, err := r.network(ctx, "ls-remote", "--symref", "--", r.name, "HEAD")
-	target, isSymbolic := strings.CutPrefix(out, "ref: "+heads)
+	out, _, err := r.runOnRemote(ctx, "ls-remote", "--symref", "--", r.name, "HEAD")
+	target, isSymbolic := strings.CutPrefix(out, "ref: "+branchRefPrefix)
 	if !isSymbolic {
 		return "", err
 	}
@@ -145,9 +146,9 @@ func (r *Remote) DefaultBranch(ctx context.Context) (string, error) {
 
 // BranchHead returns where a branch of the remote is. It is empty if the remote has no such branch.
 func (r *Remote) BranchHead(ctx context.Context, branch string) (core.Commit, error) {
-	out, _, err := r.network(ctx, "ls-remote", "--heads", "--", r.name, heads+branch)
+	out, _, err := r.runOnRemote(ctx, "ls-remote", "--heads", "--", r.name, branchRefPrefix+branch)
 	for line := range strings.Lines(out) {
-		if id, ref, _ := strings.Cut(strings.TrimSpace(line), "\t"); ref == heads+branch {
+		if id, ref, _ := strings.Cut(strings.TrimSpace(line), "\t"); ref == branchRefPrefix+branch {
 			return core.Commit(id), nil
 		}
 	}
@@ -158,9 +159,9 @@ func (r *Remote) BranchHead(ctx context.Context, branch string) (core.Commit, er
 // The result is empty if the remote has no such branch.
 func (r *Remote) Fetch(ctx context.Context, branch string, trace core.TraceID, pin string) (core.Point, error) {
 	ref := PinRef(trace, pin)
-	_, said, err := r.network(ctx, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head",
-		"--no-recurse-submodules", "--refmap=", "--", r.name, "+"+heads+branch+":"+ref)
-	if strings.Contains(said, "couldn't find remote ref") {
+	_, stderr, err := r.runOnRemote(ctx, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head",
+		"--no-recurse-submodules", "--refmap=", "--", r.name, "+"+branchRefPrefix+branch+":"+ref)
+	if strings.Contains(stderr, "couldn't find remote ref") {
 		return core.Point{}, nil
 	}
 	if err != nil {
@@ -176,7 +177,7 @@ func (r *Remote) pushLargeFiles(ctx context.Context, commit core.Commit) error {
 	if !usesLFS || r.git.run(ctx, "config", "--get-regexp", `^filter\.lfs\.`) != nil {
 		return nil
 	}
-	_, _, err := r.network(ctx, "lfs", "push", "--", r.name, string(commit))
+	_, _, err := r.runOnRemote(ctx, "lfs", "push", "--", r.name, string(commit))
 	return err
 }
 
@@ -195,13 +196,14 @@ func (r *Remote) Push(ctx context.Context, commit core.Commit, branch string, op
 	}
 	// The person's own push options could tell the forge to merge.
 	withoutOwnOptions := Remote{name: r.name, git: r.git.with("push.pushOption=")}
-	out, said, err := withoutOwnOptions.network(ctx, append(args, "--", r.name, string(commit)+":"+heads+branch)...)
+	args = append(args, "--", r.name, string(commit)+":"+branchRefPrefix+branch)
+	out, stderr, err := withoutOwnOptions.runOnRemote(ctx, args...)
 	if strings.Contains(out, "\t[rejected]") {
-		return said, ErrRemoteMoved
+		return stderr, ErrRemoteMoved
 	}
 	if _, reason, refused := strings.Cut(out, "\t[remote rejected] "); refused {
 		reason, _, _ = strings.Cut(reason, "\n")
 		err = fmt.Errorf("the remote refused the push %s: %w", reason, err)
 	}
-	return said, err
+	return stderr, err
 }

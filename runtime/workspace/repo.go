@@ -21,8 +21,8 @@ var ErrNotRepository = errors.New(
 // Repo is the user's repository, or a remote worker's bare copy of it. It is safe for concurrent use.
 type Repo struct {
 	git       git
-	commonDir string
-	format    string
+	commonDir string   // See [Repo.CommonDir].
+	format    string   // See [Repo.ObjectFormat].
 	callerEnv []string // callerEnv is the environment of the person for whom commits are made. See [Repo.As].
 	*repoCache
 }
@@ -42,14 +42,16 @@ type repoCache struct {
 // Root returns the top folder of the checkout that holds dir, with links resolved. It starts no process.
 func Root(dir string) (string, error) {
 	abs, err := filepath.Abs(dir)
-	if err == nil {
-		abs, err = filepath.EvalSymlinks(abs)
+	if err != nil {
+		return "", err
 	}
+	abs, err = filepath.EvalSymlinks(abs)
 	if err != nil {
 		return "", err
 	}
 	for top := abs; ; top = filepath.Dir(top) {
 		dotGit := filepath.Join(top, ".git")
+		// In a linked worktree or a submodule, .git is a file. A folder of that name counts only if it has a HEAD.
 		if info, err := os.Stat(dotGit); err == nil && (!info.IsDir() || exists(filepath.Join(dotGit, "HEAD"))) {
 			return top, nil
 		}
@@ -109,8 +111,9 @@ func locate(ctx context.Context, g git) (*Repo, bool, error) {
 	if len(facts) != 4 {
 		return nil, false, errors.New("its path has a line break: rename the folder")
 	}
-	r := &Repo{git: git{gitDir: facts[0], dir: facts[0]}, commonDir: facts[1], format: facts[2], repoCache: &repoCache{}}
-	return r, facts[3] == "true", r.reloadConfig(ctx)
+	gitDir, commonDir, format, bare := facts[0], facts[1], facts[2], facts[3] == "true"
+	r := &Repo{git: git{gitDir: gitDir, dir: gitDir}, commonDir: commonDir, format: format, repoCache: &repoCache{}}
+	return r, bare, r.reloadConfig(ctx)
 }
 
 // checkVersion requires git 2.38, the first version whose merge-tree can write a tree.
@@ -120,7 +123,8 @@ func checkVersion(ctx context.Context) error {
 		return fmt.Errorf("muster needs git 2.38 or newer on the PATH: %w", err)
 	}
 	var major, minor int
-	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || major*1000+minor < 2038 {
+	_, err = fmt.Sscanf(out, "git version %d.%d", &major, &minor)
+	if err != nil || major < 2 || (major == 2 && minor < 38) {
 		return fmt.Errorf("muster needs git 2.38 or newer and found %q: upgrade git", out)
 	}
 	return nil

@@ -34,7 +34,7 @@ var ErrReleased = errors.New("the workspace was released")
 
 // Slot is a workspace while one owner has it. Its folders stay in place for as long as the slot exists.
 type Slot struct {
-	// Number is MUSTER_SLOT. It is small, starts at 1, and is unique in the pool.
+	// Number is small, starts at 1, and is unique in the pool. Processes get it as the variable MUSTER_SLOT.
 	Number int
 	// ID tells the slot from a removed one that had the same number and folder. It lasts as long as the process.
 	ID string
@@ -58,6 +58,7 @@ type Slot struct {
 	watch *readWatch
 }
 
+// ownership is the content of a slot's record. Owner is empty while the slot is free.
 type ownership struct {
 	Kind  Kind
 	Owner string
@@ -138,24 +139,26 @@ func (f *slotFolder) ensureFolders() error {
 	return nil
 }
 
-// use runs work while nothing else works on the slot, provided that the owner still has it.
+// use runs work while nothing else works on the slot, provided that the owner still has it. An error starts with verb,
+// as in "fill workspace 3".
 func (s *Slot) use(verb string, work func() error) error {
 	s.folder.busy.Lock()
 	defer s.folder.busy.Unlock()
-	err := ErrReleased
-	if s.held() {
-		err = s.folder.ensureFolders()
+	describe := func(err error) error { return fmt.Errorf("%s workspace %d: %w", verb, s.Number, err) }
+	if !s.stillOwned() {
+		return describe(ErrReleased)
 	}
-	if err == nil {
-		err = work()
+	if err := s.folder.ensureFolders(); err != nil {
+		return describe(err)
 	}
-	if err != nil {
-		return fmt.Errorf("%s workspace %d: %w", verb, s.Number, err)
+	if err := work(); err != nil {
+		return describe(err)
 	}
 	return nil
 }
 
-func (s *Slot) held() bool {
+// stillOwned reports whether the slot still belongs to the owner that acquired it.
+func (s *Slot) stillOwned() bool {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
 	return s.folder.record == s.owner
@@ -181,7 +184,7 @@ func (s *Slot) Pristine() bool {
 func (s *Slot) Release() error {
 	s.folder.busy.Lock()
 	defer s.folder.busy.Unlock()
-	if !s.held() {
+	if !s.stillOwned() {
 		return nil
 	}
 	if !isFolder(s.folder.dir) {

@@ -40,10 +40,10 @@ type Snapshot struct {
 // It leaves out ignored files, copied files, and new files that are still as a step made them.
 func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string) (snapshot Snapshot, err error) {
 	err = s.use("commit", func() error {
-		var beside sync.WaitGroup
-		defer beside.Wait()
-		beside.Go(panics.Logged(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) }))
-		beside.Go(func() { _ = s.folder.syncState() }) // If the disk fails, git says so below.
+		var background sync.WaitGroup
+		defer background.Wait()
+		background.Go(panics.Logged(func() { snapshot.Ignored = s.ignoredSincePrepared(ctx) }))
+		background.Go(func() { _ = s.folder.syncState() }) // If the disk fails, git says so below.
 		staged, err := s.stage(ctx)
 		if err != nil {
 			return err
@@ -65,7 +65,7 @@ func (s *Slot) Snapshot(ctx context.Context, parent core.Commit, message string)
 		if err != nil {
 			return err
 		}
-		beside.Wait()
+		background.Wait()
 		if len(snapshot.Ignored) > 0 {
 			snapshot.ForceAdded = agent.forceAdded(ctx, staged)
 		}
@@ -82,7 +82,8 @@ func (s *Snapshot) Notes() (notes []string) {
 			"Only its changes to that commit were taken, and were put on the task's own files.", s.OtherBase))
 	}
 	for _, side := range s.SideCommits {
-		notes = append(notes, fmt.Sprintf("The agent left work %s. That is kept as the commit %.12s.", side.Where, side.Commit))
+		note := fmt.Sprintf("The agent left work %s. That is kept as the commit %.12s.", side.Where, side.Commit)
+		notes = append(notes, note)
 	}
 	if len(s.ForceAdded) > 0 {
 		notes = append(notes, "The agent added files that git ignores, and they are left out: "+quoted(s.ForceAdded)+".")
@@ -93,7 +94,7 @@ func (s *Snapshot) Notes() (notes []string) {
 // Changes lists how a snapshot taken now would differ from base.
 func (s *Slot) Changes(ctx context.Context, base core.Commit) (changes []core.Change, err error) {
 	err = s.use("read", func() error {
-		last, ok := load[synced](s.folder.file(syncedFile))
+		last, ok := load[syncRecord](s.folder.file(syncedFile))
 		if ok && last.Files == base && s.isUntouched(ctx, last) {
 			return nil
 		}
@@ -112,14 +113,15 @@ func (s *Slot) Changes(ctx context.Context, base core.Commit) (changes []core.Ch
 type staging struct {
 	git        git
 	done       func()
-	last       synced
+	last       syncRecord
 	tree       core.Tree
 	unreadable []string // These files and folders are missing from the tree, because they could not be read.
 }
 
-// stage works on a copy of the index, so that what one snapshot took in does not bind the next.
+// stage puts the slot's files into a temporary index, and writes their tree. It works on a copy of the slot's index, so
+// that a file which one snapshot added does not count as tracked in the next.
 func (s *Slot) stage(ctx context.Context) (*staging, error) {
-	last, ok := load[synced](s.folder.file(syncedFile))
+	last, ok := load[syncRecord](s.folder.file(syncedFile))
 	if !ok {
 		return nil, ErrNotSynced
 	}
@@ -137,13 +139,13 @@ func (s *Slot) stage(ctx context.Context) (*staging, error) {
 	return s.stageOn(ctx, index, last)
 }
 
-func (s *Slot) rebuildIndex(ctx context.Context, files core.Commit) error {
+func (s *Slot) rebuildIndex(ctx context.Context, commit core.Commit) error {
 	g := s.git()
 	if err := errors.Join(os.RemoveAll(g.index), os.RemoveAll(g.index+".lock")); err != nil {
 		return err
 	}
 	if !s.pool.repo.Sparse() {
-		return g.run(ctx, "read-tree", string(files))
+		return g.run(ctx, "read-tree", string(commit))
 	}
 	// Git marks the files that a sparse checkout lacks only when it writes the others, so it gets a temporary folder.
 	tempDir, err := os.MkdirTemp(s.Scratch, "sparse")
@@ -151,11 +153,11 @@ func (s *Slot) rebuildIndex(ctx context.Context, files core.Commit) error {
 		return err
 	}
 	g.workTree, g.dir = tempDir, tempDir
-	return errors.Join(g.run(ctx, "read-tree", "--reset", "-u", string(files)), removeAll(tempDir))
+	return errors.Join(g.run(ctx, "read-tree", "--reset", "-u", string(commit)), removeAll(tempDir))
 }
 
-func (s *Slot) stageOn(ctx context.Context, index string, last synced) (_ *staging, err error) {
-	g, done, err := s.git().onCopyOf(index)
+func (s *Slot) stageOn(ctx context.Context, index string, last syncRecord) (_ *staging, err error) {
+	g, done, err := s.git().withIndexCopy(index)
 	if err != nil {
 		return nil, err
 	}
@@ -164,18 +166,18 @@ func (s *Slot) stageOn(ctx context.Context, index string, last synced) (_ *stagi
 			done()
 		}
 	}()
-	changed, closed, err := s.changedFiles(ctx, g, last)
+	changed, deniedFolders, err := s.changedFiles(ctx, g, last)
 	if err != nil {
 		return nil, err
 	}
 	readable, unreadable := makeReadable(s.Dir, changed)
 	tree, err := g.writeTreeWith(ctx, readable)
-	return &staging{git: g, done: done, last: last, tree: tree, unreadable: append(closed, unreadable...)}, err
+	return &staging{git: g, done: done, last: last, tree: tree, unreadable: append(deniedFolders, unreadable...)}, err
 }
 
-// changedFiles drops from the index the files that are gone, and lists those to be added to it. It also lists the
-// folders that cannot be read.
-func (s *Slot) changedFiles(ctx context.Context, g git, last synced) (changed, closed []string, err error) {
+// changedFiles drops from the index the files that are gone, and lists those to be added to it. If git cannot read a
+// folder, it unlocks the folder and looks again. The folders that still cannot be read are returned in denied.
+func (s *Slot) changedFiles(ctx context.Context, g git, last syncRecord) (changed, denied []string, err error) {
 	for {
 		edited, gone, err := editedFiles(ctx, g, last)
 		if err != nil {
@@ -191,19 +193,19 @@ func (s *Slot) changedFiles(ctx context.Context, g git, last synced) (changed, c
 		if err != nil {
 			return nil, nil, err
 		}
-		before := closed
-		closed = closedFolders(warnings.String())
-		if len(closed) == 0 || slices.Equal(closed, before) {
-			return append(edited, s.withoutSetupFiles(added)...), closed, nil
+		before := denied
+		denied = unreadableFolders(warnings.String())
+		if len(denied) == 0 || slices.Equal(denied, before) {
+			return append(edited, s.withoutSetupFiles(added)...), denied, nil
 		}
-		for _, folder := range closed {
+		for _, folder := range denied {
 			unlockFolders(filepath.Join(s.Dir, folder))
 		}
 	}
 }
 
 // editedFiles lists the tracked files that may have changed, and those that are gone or have become a repository.
-func editedFiles(ctx context.Context, g git, last synced) (edited, gone []string, err error) {
+func editedFiles(ctx context.Context, g git, last syncRecord) (edited, gone []string, err error) {
 	// To look into a submodule, git would run there with a configuration that the agent can write.
 	var submodules []string
 	for _, module := range last.Submodules {
@@ -214,8 +216,9 @@ func editedFiles(ctx context.Context, g git, last synced) (edited, gone []string
 	if err != nil {
 		return nil, nil, err
 	}
+	// Each change has two fields: ":oldMode newMode oldID newID status", and the path.
 	for change := range slices.Chunk(fields, 2) {
-		if mode := strings.Fields(change[0])[1]; mode == "000000" || mode == "160000" {
+		if mode := strings.Fields(change[0])[1]; mode == gitModeMissing || mode == gitModeSubmodule {
 			gone = append(gone, change[1])
 		} else {
 			edited = append(edited, change[1])
@@ -224,9 +227,9 @@ func editedFiles(ctx context.Context, g git, last synced) (edited, gone []string
 	return edited, gone, nil
 }
 
-// newFiles lists the files to add. Git looks into a nested repository only if the index has an entry below it, so
-// each nested repository gets a placeholder entry. The placeholders are listed too, and git drops them again because
-// there is no such file.
+// newFiles lists the files to add. Git looks into a nested repository only if the index has an entry below it, so each
+// nested repository gets a placeholder entry. The placeholders are listed too, and git drops them again because there
+// is no such file. An entry needs an object id, and anyID serves as that.
 func newFiles(ctx context.Context, g git, anyID core.Commit) ([]string, error) {
 	var placeholders []string
 	opened := map[string]bool{}
@@ -254,7 +257,7 @@ func newFiles(ctx context.Context, g git, anyID core.Commit) ([]string, error) {
 // ignoredSincePrepared lists the first few ignored files that are newer than the Sync and the steps.
 // The list is only a hint for the agent, so errors are ignored.
 func (s *Slot) ignoredSincePrepared(ctx context.Context) (written []string) {
-	const most = 10
+	const maxListed = 10
 	var prepared time.Time
 	for _, record := range []string{syncedFile, copiedFile, string(InstallStep), string(SetupStep)} {
 		if info, err := os.Stat(s.folder.file(record)); err == nil && info.ModTime().After(prepared) {
@@ -264,7 +267,7 @@ func (s *Slot) ignoredSincePrepared(ctx context.Context) (written []string) {
 	names, _ := s.git().untracked(ctx, "--exclude-standard", "--ignored", "--directory")
 	for _, name := range s.withoutSetupFiles(names) {
 		info, err := os.Lstat(filepath.Join(s.Dir, name))
-		if err == nil && !info.ModTime().Before(prepared) && len(written) < most {
+		if err == nil && !info.ModTime().Before(prepared) && len(written) < maxListed {
 			written = append(written, name)
 		}
 	}

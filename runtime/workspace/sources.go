@@ -16,15 +16,17 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// sources are the tracked files that a step's result was made from. A check would test that result and not the
-// commit, so the result is good only for commits that have the same sources.
+// sources are the tracked files from which an install or a setup made its result. That result may be used only for a
+// commit that has the same sources. Otherwise a check would test a build of other code.
 type sources struct {
 	// Files are the files and submodules whose content matters. All says that every one does.
 	Files map[string]bool
 	All   bool
-	// Groups are where a new file matters too, because the step has looked for code there. See [groupOf].
+	// Groups are the places where the step has looked for code, so that adding or removing a file there matters too. The
+	// keys are results of [groupOf].
 	Groups map[string]bool
-	// Digest stands for all of that in the commit at which the step ran. It is empty if there are no sources.
+	// Digest is the hash of those files and names in the commit at which the step ran. It is empty if there are no
+	// sources.
 	Digest string
 }
 
@@ -37,6 +39,7 @@ func groupOf(file string) string {
 	return "*" + path.Ext(file)
 }
 
+// topOf returns the first element of a path.
 func topOf(file string) string {
 	top, _, _ := strings.Cut(file, "/")
 	return top
@@ -44,12 +47,14 @@ func topOf(file string) string {
 
 func (s sources) has(file string) bool { return s.All || isBelow(file, s.Files) }
 
+// digest hashes the content of the source files among a commit's entries, and the names of the entries in the groups.
+// For a symbolic link in a group, the target counts too.
 func (s sources) digest(entries []treeEntry) string {
 	hash := sha256.New()
 	for _, entry := range entries {
 		inGroup := s.Groups[groupOf(entry.path)]
 		switch {
-		case s.All, s.Files[entry.path], inGroup && entry.mode == "120000":
+		case s.All, s.Files[entry.path], inGroup && entry.mode == gitModeLink:
 			fmt.Fprintf(hash, "%q %s %s\n", entry.path, entry.mode, entry.id)
 		case inGroup:
 			fmt.Fprintf(hash, "%q\n", entry.path)
@@ -75,7 +80,8 @@ var holdsDependencies = regexp.MustCompile(
 	`(?:^|/)(?:node_modules|\.?venv|\.?env|vendor|deps|Pods|__pycache__|[^/]*\.egg-info|\.pnp\.\w+|` +
 		`\.(?:yarn|husky|bundle|dart_tool|pnpm-store))(?:/|$)`)
 
-// findSources works out the sources of a step that has just run at a commit, from the files that it read and made.
+// findSources works out the sources of a step that has just run at a commit. The step read the tracked files in read,
+// listed the tracked folders in listed, and left the untracked files in made.
 func (st Steps) findSources(
 	ctx context.Context,
 	commit core.Commit,
@@ -88,16 +94,17 @@ func (st Steps) findSources(
 	}
 	found := sources{Files: map[string]bool{}, Groups: map[string]bool{}}
 	// Where reads are not recorded, anything but a package manager's own folders may be a build of any file.
-	found.All = !st.slot.watch.works() &&
+	found.All = !st.slot.watch.recordsReads() &&
 		slices.ContainsFunc(made.roots(), func(root string) bool { return !holdsDependencies.MatchString(root) })
-	copied, holdsCode := st.copiedFiles(entries, made), map[string]bool{}
+	copied := st.copiedFiles(entries, made)
+	holdsCode := map[string]bool{} // The keys are the top-level folders and files from which the step took code.
 	for _, file := range slices.Concat(read, copied) {
 		found.Files[file] = true
 		if policy.IsManifest(file) || describesProject.MatchString(file) {
 			continue
 		}
 		holdsCode[topOf(file)] = true
-		if !strings.Contains(file, "/") || !st.slot.watch.works() {
+		if !strings.Contains(file, "/") || !st.slot.watch.recordsReads() {
 			found.Groups[groupOf(file)] = true
 		}
 	}
@@ -106,6 +113,7 @@ func (st Steps) findSources(
 			found.Groups[folder+"/"] = true
 		}
 	}
+	// A submodule is a source if the step read any file in it.
 	for _, entry := range entries {
 		inside := func(file string) bool { return strings.HasPrefix(file, entry.path+"/") }
 		if entry.kind == "commit" && slices.ContainsFunc(read, inside) {
@@ -124,14 +132,14 @@ func (st Steps) copiedFiles(entries []treeEntry, made inventory) (copied []strin
 	byName := map[string][]string{}
 	for _, entry := range entries {
 		if entry.kind == "blob" {
-			byName[lastTwo(entry.path)] = append(byName[lastTwo(entry.path)], entry.path)
+			byName[parentAndName(entry.path)] = append(byName[parentAndName(entry.path)], entry.path)
 		}
 	}
 	for installed, state := range made {
 		if !state.Mode.IsRegular() || state.Size == 0 {
 			continue
 		}
-		for _, tracked := range slices.Concat(byName[lastTwo(installed)], byName[path.Base(installed)]) {
+		for _, tracked := range slices.Concat(byName[parentAndName(installed)], byName[path.Base(installed)]) {
 			if sameContent(filepath.Join(st.slot.Dir, tracked), filepath.Join(st.slot.Dir, installed), state.Size) {
 				copied = append(copied, tracked)
 			}
@@ -140,8 +148,8 @@ func (st Steps) copiedFiles(entries []treeEntry, made inventory) (copied []strin
 	return copied
 }
 
-// lastTwo returns a file's name with the name of its folder.
-func lastTwo(file string) string { return path.Join(path.Base(path.Dir(file)), path.Base(file)) }
+// parentAndName returns a file's name with the name of its folder.
+func parentAndName(file string) string { return path.Join(path.Base(path.Dir(file)), path.Base(file)) }
 
 func sameContent(a, b string, size int64) bool {
 	if info, err := os.Lstat(a); err != nil || info.Size() != size {

@@ -58,18 +58,21 @@ func (r *Repo) startAt(ctx context.Context, ref string) (Start, error) {
 	}
 	start := Start{Point: point}
 	full, err := r.git.text(ctx, "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref)
-	if branch, ok := strings.CutPrefix(full, heads); ok {
+	if branch, ok := strings.CutPrefix(full, branchRefPrefix); ok {
 		start.Branch = branch
 	}
 	return start, err
 }
 
+// addUncommitted moves a start to a new commit that holds the checkout's uncommitted work, if there is any.
 func (r *Repo) addUncommitted(ctx context.Context, start Start) (Start, error) {
 	g, tree, done, err := r.stageCheckout(ctx)
 	if err != nil {
 		return Start{}, err
 	}
 	defer done()
+	// Everything else has been staged, so what is still untracked is a nested repository, and what still differs is a
+	// submodule with edits.
 	nested, err := g.untracked(ctx, "--exclude-standard")
 	if err != nil {
 		return Start{}, err
@@ -84,7 +87,7 @@ func (r *Repo) addUncommitted(ctx context.Context, start Start) (Start, error) {
 	return start, err
 }
 
-// head returns HEAD and its branch, if it has one. Before the first commit it is the empty tree alone.
+// head returns HEAD and its branch, if it has one. Before the first commit, the point has the empty tree and no commit.
 func (r *Repo) head(ctx context.Context) (core.Point, string, error) {
 	ref, err := r.git.text(ctx, "symbolic-ref", "-q", "HEAD")
 	if err != nil && !answeredNo(err) {
@@ -94,29 +97,34 @@ func (r *Repo) head(ctx context.Context) (core.Point, string, error) {
 	if errors.Is(err, ErrUnknownRevision) {
 		head.Tree, err = r.emptyTree(ctx)
 	}
-	return head, strings.TrimPrefix(ref, heads), err
+	return head, strings.TrimPrefix(ref, branchRefPrefix), err
 }
 
 // stageCheckout stages the user's files in a copy of their index, which lasts until done is called.
 // Repositories nested in the checkout stay untracked.
 func (r *Repo) stageCheckout(ctx context.Context) (g git, tree core.Tree, done func(), err error) {
-	g, done, err = r.git.onCopyOf(r.indexFile())
+	g, done, err = r.git.withIndexCopy(r.indexFile())
 	if err != nil {
 		return g, "", nil, err
 	}
-	err = g.run(ctx, "add", "--update")
-	if err == nil {
-		var untracked []string
-		untracked, err = g.untracked(ctx, "--exclude-standard")
-		if err == nil {
-			files, _ := splitFolders(untracked)
-			tree, err = g.writeTreeWith(ctx, files)
-		}
-	}
+	tree, err = g.stageAll(ctx)
 	if err != nil {
 		done()
 	}
 	return g, tree, done, err
+}
+
+// stageAll adds the edited files and the new ones to g's index, and writes its tree.
+func (g git) stageAll(ctx context.Context) (core.Tree, error) {
+	if err := g.run(ctx, "add", "--update"); err != nil {
+		return "", err
+	}
+	untracked, err := g.untracked(ctx, "--exclude-standard")
+	if err != nil {
+		return "", err
+	}
+	files, _ := splitFolders(untracked)
+	return g.writeTreeWith(ctx, files)
 }
 
 func (r *Repo) indexFile() string { return filepath.Join(r.git.gitDir, "index") }

@@ -117,12 +117,13 @@ func (st Steps) Result(step Step) StepResult {
 	return record.StepResult
 }
 
-// SetupFits reports whether a commit has the same sources as those that setup read.
+// SetupFits reports whether the last setup is still good for a commit, because the tracked files that it read are the
+// same there.
 func (st Steps) SetupFits(ctx context.Context, commit core.Commit) (bool, error) {
 	return st.sourcesOf(SetupStep).fit(ctx, st.slot.pool.repo, commit)
 }
 
-// Fit reports whether a commit has the same sources as those that install and setup read.
+// Fit is like [Steps.SetupFits], but for both install and setup.
 func (st Steps) Fit(ctx context.Context, commit core.Commit) (bool, error) {
 	fits, err := st.sourcesOf(InstallStep).fit(ctx, st.slot.pool.repo, commit)
 	if !fits || err != nil {
@@ -145,14 +146,18 @@ func (st Steps) sourcesOf(step Step) sources {
 	return install.Sources
 }
 
-// Begin prepares for a step to run. The step and those after it no longer count as done, and a pristine slot loses
-// their files.
+// Begin prepares for a step to run. The step and those after it no longer count as done. If the slot is
+// [Slot.Pristine], their files are removed, and the slot starts to watch which files the step reads.
 func (st Steps) Begin(ctx context.Context, step Step) error {
 	return st.slot.use("prepare", func() error {
-		err := st.begin(ctx, step)
-		if err == nil && st.slot.pristine != nil {
-			st.slot.watch, err = st.slot.watchReads()
+		if err := st.begin(ctx, step); err != nil {
+			return err
 		}
+		if st.slot.pristine == nil {
+			return nil
+		}
+		var err error
+		st.slot.watch, err = st.slot.watchReads()
 		return err
 	})
 }
@@ -182,7 +187,7 @@ func (st Steps) rewind(ctx context.Context, step Step) error {
 		if err := st.slot.removeLeftovers(st.slot.pristine, st.slot.owner.Kind == ForAgent); err != nil {
 			return err
 		}
-		copied, _ := load[copies](st.slot.folder.file(copiedFile))
+		copied, _ := load[copyRecord](st.slot.folder.file(copiedFile))
 		if err := st.slot.copy(ctx, copied.Patterns); err != nil {
 			return err
 		}
@@ -190,6 +195,7 @@ func (st Steps) rewind(ctx context.Context, step Step) error {
 	return st.saveCheckpoint(st.slot.folder.file(indexFile))
 }
 
+// saveCheckpoint keeps a copy of an index, against which the step's changes are found and undone afterwards.
 func (st Steps) saveCheckpoint(index string) error {
 	draft := st.slot.folder.file(checkpointFile + ".new")
 	if err := copyIndex(index, draft); err != nil {
@@ -200,7 +206,7 @@ func (st Steps) saveCheckpoint(index string) error {
 
 // Finish ends a step that [Steps.Begin] began, whether its command passed or not. It undoes the step's changes to
 // tracked files, and records the files that the step made, so that neither is taken for an agent's work.
-// It returns result with the Edits filled in, unless it has some already.
+// It returns result with its Edits set to those changes. If there were none, result is returned as it was given.
 func (st Steps) Finish(ctx context.Context, step Step, result StepResult) (_ StepResult, err error) {
 	err = st.slot.use("record the "+string(step)+" of", func() error {
 		result, err = st.finish(ctx, step, result)
@@ -210,7 +216,7 @@ func (st Steps) Finish(ctx context.Context, step Step, result StepResult) (_ Ste
 }
 
 func (st Steps) finish(ctx context.Context, step Step, result StepResult) (StepResult, error) {
-	last, ok := load[synced](st.slot.folder.file(syncedFile))
+	last, ok := load[syncRecord](st.slot.folder.file(syncedFile))
 	if !ok {
 		return result, ErrNotSynced
 	}
@@ -259,8 +265,8 @@ func (st Steps) filesRead(ctx context.Context, checkpoint git) (files, folders [
 		return nil, nil
 	}
 	files, folders = watch.read()
-	// Otherwise the files that were marked would be written again, and the step's build would look out of date.
-	// If this fails, that is all that happens.
+	// Setting the access times back has made the index out of date. Without a refresh, git would write those files again,
+	// and the step's build would look out of date. A failure here costs no more than that rebuild.
 	if watch.rewound && checkpoint.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh") == nil {
 		_ = copyIndex(checkpoint.index, st.slot.folder.file(indexFile))
 	}
@@ -276,9 +282,10 @@ func (st Steps) recoverStep(ctx context.Context) error {
 	return err
 }
 
-// untrackedFiles lists everything that the index of g lacks, in the submodules too. It leaves out the copies that
-// are made afresh for each owner. Setup may adapt a copy, such as .env, so those of workspace.copy count as setup's.
-func (st Steps) untrackedFiles(ctx context.Context, g git, last synced, step Step) (inventory, error) {
+// untrackedFiles lists everything that the index of g lacks, in the submodules too. It leaves out the files that
+// [Slot.Copy] brings for each owner. After setup, it does list those of the setting workspace.copy, because setup may
+// adapt such a file, as it often does with .env.
+func (st Steps) untrackedFiles(ctx context.Context, g git, last syncRecord, step Step) (inventory, error) {
 	roots, err := g.untracked(ctx, "--directory")
 	if err != nil {
 		return nil, err
@@ -294,7 +301,7 @@ func (st Steps) untrackedFiles(ctx context.Context, g git, last synced, step Ste
 			}
 		}
 	}
-	copied, _ := load[copies](st.slot.folder.file(copiedFile))
+	copied, _ := load[copyRecord](st.slot.folder.file(copiedFile))
 	files := inventory{}
 	for _, root := range roots {
 		err := walk(st.slot.Dir, root, func(name string, info fs.FileInfo) (bool, error) {
@@ -312,13 +319,13 @@ func (st Steps) untrackedFiles(ctx context.Context, g git, last synced, step Ste
 	return files, nil
 }
 
-// withoutSetupFiles removes from a list of new files those that muster copied, and those that are still as a step
-// made them. Such a file is not the agent's work until the agent changes it.
+// withoutSetupFiles removes from a list of new files those that muster copied, and those that are still as a step made
+// them. Such a file is not the agent's work until the agent changes it. The list is changed in place.
 func (s *Slot) withoutSetupFiles(names []string) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	copied, _ := load[copies](s.folder.file(copiedFile))
+	copied, _ := load[copyRecord](s.folder.file(copiedFile))
 	prepared := []inventory{copied.AgentSettings}
 	for _, step := range []Step{InstallStep, SetupStep} {
 		roots := setOf(s.folder.step(step).Roots)

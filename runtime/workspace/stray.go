@@ -149,6 +149,7 @@ func (g git) ignoreRules(ctx context.Context, paths []string) (map[string]ignore
 		return nil, err
 	}
 	rules := map[string]ignoreRule{}
+	// Each match has four fields: the ignore file, the line's number, the pattern and the path.
 	for match := range slices.Chunk(fields, 4) {
 		file, pattern, name := match[0], match[2], match[3]
 		rules[name] = ignoreRule{file: file, pattern: pattern}

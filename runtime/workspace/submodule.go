@@ -15,14 +15,15 @@ type submodule struct {
 // submodule returns the user's copy of the submodule at path, if there is one that has commit.
 func (r *Repo) submodule(ctx context.Context, path string, commit core.Commit) *Repo {
 	// The copy may be checked out here, or only in the main worktree.
-	checkouts := map[string]string{}
-	gitDirs := []string{filepath.Join(r.commonDir, "modules", path)}
+	type location struct{ gitDir, checkout string }
+	var locations []location
 	if r.Root() != "" {
-		dotGit := filepath.Join(r.Root(), path, ".git")
-		gitDirs, checkouts[dotGit] = append([]string{dotGit}, gitDirs...), filepath.Dir(dotGit)
+		checkout := filepath.Join(r.Root(), path)
+		locations = append(locations, location{gitDir: filepath.Join(checkout, ".git"), checkout: checkout})
 	}
-	for _, gitDir := range gitDirs {
-		if repo := r.openSubmodule(ctx, gitDir, checkouts[gitDir]); repo != nil {
+	locations = append(locations, location{gitDir: filepath.Join(r.commonDir, "modules", path)})
+	for _, at := range locations {
+		if repo := r.openSubmodule(ctx, at.gitDir, at.checkout); repo != nil {
 			if _, err := repo.Resolve(ctx, string(commit)); err == nil {
 				return repo
 			}
@@ -31,6 +32,8 @@ func (r *Repo) submodule(ctx context.Context, path string, commit core.Commit) *
 	return nil
 }
 
+// openSubmodule returns the repository in gitDir, or nil if there is none. checkout is empty if the submodule is not
+// checked out here.
 func (r *Repo) openSubmodule(ctx context.Context, gitDir, checkout string) *Repo {
 	if !exists(gitDir) {
 		return nil

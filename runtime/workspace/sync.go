@@ -15,24 +15,25 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// synced records a finished Sync.
-type synced struct {
+// syncRecord holds the arguments of a finished Sync, and the submodules that it found.
+type syncRecord struct {
 	Epoch       string
 	Head, Files core.Commit
 	// Submodules includes the nested ones.
 	Submodules []submodule
 }
 
-// Sync makes head the slot's HEAD and puts the files of the commit files on disk. Where the two differ, that shows
-// as uncommitted changes. Earlier edits are lost.
+// Sync fills the slot from two commits. The commit head becomes HEAD, and the commit files says what is on disk. Where
+// the two differ, that shows as uncommitted changes. Earlier edits are lost.
 //
-// For a new owner the result equals a fresh clone, apart from what the steps made. An owner that has worked in the
-// slot also keeps the files that git ignores, such as its build output.
+// For a new owner the result equals a fresh clone, apart from what the install and setup steps made. An owner that has
+// worked in the slot also keeps the files that git ignores, such as its build output.
 //
-// If the owner's last Sync had the same epoch, the files stay as they are. That is how work outlives a restart.
+// The epoch is any text that the caller changes when it wants the files replaced. If the owner's last Sync had the
+// same epoch, the files stay as they are. That is how work outlives a restart.
 func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) error {
 	return s.use("fill", func() error {
-		last, filled := load[synced](s.folder.file(syncedFile))
+		last, filled := load[syncRecord](s.folder.file(syncedFile))
 		if filled && last.Epoch == epoch {
 			return s.Steps().recoverStep(ctx)
 		}
@@ -50,28 +51,28 @@ func (s *Slot) Sync(ctx context.Context, head, files core.Commit, epoch string) 
 		} else {
 			err = s.removeLeftovers(layout, filled)
 		}
-		if err == nil {
-			err = s.checkOutAll(ctx, layout, head)
-		}
 		if err != nil {
+			return err
+		}
+		if err := s.checkOutAll(ctx, layout, head); err != nil {
 			return err
 		}
 		if !used {
 			s.pristine = layout
 		}
-		record := synced{Epoch: epoch, Head: head, Files: files, Submodules: layout.submodules}
+		record := syncRecord{Epoch: epoch, Head: head, Files: files, Submodules: layout.submodules}
 		return saveState(s.folder.file(syncedFile), s.owner.Kind, record)
 	})
 }
 
 // Head returns the commit that the owner's last Sync made HEAD. It is empty if there was no Sync.
 func (s *Slot) Head() core.Commit {
-	last, _ := load[synced](s.folder.file(syncedFile))
+	last, _ := load[syncRecord](s.folder.file(syncedFile))
 	return last.Head
 }
 
-// gitIn runs git on the slot's checkout, or on the submodule at a path in it. It uses one of the user's git
-// directories.
+// gitIn returns a git for the slot's checkout or, if path is not empty, for the submodule at that path. gitDir is one
+// of the user's git directories. The index is muster's own, and is kept in the slot's folder.
 func (s *Slot) gitIn(gitDir, path string) git {
 	index, settings := s.folder.file(indexFile), slices.Concat(ownIndexSettings, s.pool.repo.filtersInCheckout())
 	if path != "" {
@@ -85,12 +86,14 @@ func (s *Slot) gitIn(gitDir, path string) git {
 
 func (s *Slot) git() git { return s.gitIn(s.pool.repo.git.gitDir, "") }
 
-// removeLeftovers leaves only the tracked files and what the steps made. A step whose files were changed or removed
-// no longer counts, and its files go too. The argument running says that an agent's process may live in the slot.
-func (s *Slot) removeLeftovers(l *layout, running bool) error {
+// removeLeftovers leaves only the tracked files and what the steps made. A step whose files were changed or removed no
+// longer counts as done, and its files go too. The argument agentMayRun says that an agent's process may be running in
+// the slot.
+func (s *Slot) removeLeftovers(l *layout, agentMayRun bool) error {
+	// Setup's inventory includes the installed files, so it is tried first.
 	for _, step := range []Step{SetupStep, InstallStep} {
 		if made, ok := load[inventory](s.folder.file(step.inventoryFile())); ok && s.folder.step(step).Reusable {
-			if intact, err := s.keepOnly(l, made, running); intact && err == nil {
+			if intact, err := s.keepOnly(l, made, agentMayRun); intact && err == nil {
 				return nil
 			}
 		}
@@ -98,7 +101,7 @@ func (s *Slot) removeLeftovers(l *layout, running bool) error {
 			return err
 		}
 	}
-	_, err := s.keepOnly(l, nil, running)
+	_, err := s.keepOnly(l, nil, agentMayRun)
 	if errors.Is(err, fs.ErrPermission) {
 		// Another user's files cannot be removed. A container that runs as root leaves such files.
 		return s.leftOut().keepCheckout()
@@ -108,11 +111,11 @@ func (s *Slot) removeLeftovers(l *layout, running bool) error {
 
 // keepOnly removes the untracked files that are not as an inventory has them. It reports whether all of the
 // inventory's files were there.
-func (s *Slot) keepOnly(l *layout, made inventory, running bool) (intact bool, err error) {
+func (s *Slot) keepOnly(l *layout, made inventory, agentMayRun bool) (intact bool, err error) {
 	var found atomic.Int64
-	err = l.prune(s.Dir, func(name string, info fs.FileInfo) (bool, bool) {
+	err = l.prune(s.Dir, func(name string, info fs.FileInfo) (keep, lookInside bool) {
 		if !made.has(name, info) {
-			return running && s.mayBeMountPoint(name, info), true
+			return agentMayRun && s.mayBeMountPoint(name, info), true
 		}
 		found.Add(1)
 		return true, true
@@ -135,9 +138,9 @@ func (s *Slot) removeUnignored(ctx context.Context, l *layout) error {
 			}
 		}
 	}
-	keep := setOf(kept)
-	return l.prune(s.Dir, func(name string, info fs.FileInfo) (bool, bool) {
-		if keep[name] || keep[name+"/"] {
+	isKept := setOf(kept)
+	return l.prune(s.Dir, func(name string, info fs.FileInfo) (keep, lookInside bool) {
+		if isKept[name] || isKept[name+"/"] {
 			return true, false
 		}
 		return s.mayBeMountPoint(name, info), true
@@ -182,7 +185,9 @@ func (s *Slot) checkOutAll(ctx context.Context, l *layout, head core.Commit) err
 	return saveUnsynced(s.folder.file(conversionFile), conversion)
 }
 
-func checkOut(ctx context.Context, g git, files core.Commit, rewriteAll bool) error {
+// checkOut makes g's index and work tree equal to a commit. With rewriteAll, it also writes the files that git takes to
+// be up to date.
+func checkOut(ctx context.Context, g git, commit core.Commit, rewriteAll bool) error {
 	// Only muster writes this index, so a lock on it was left by a crash.
 	if err := errors.Join(os.RemoveAll(g.index+".lock"), os.MkdirAll(g.dir, 0o777)); err != nil {
 		return err
@@ -192,21 +197,21 @@ func checkOut(ctx context.Context, g git, files core.Commit, rewriteAll bool) er
 			return err
 		}
 	}
-	err := g.run(ctx, "read-tree", "--reset", "-u", string(files))
+	err := g.run(ctx, "read-tree", "--reset", "-u", string(commit))
 	if err != nil && ctx.Err() == nil && !rewriteAll {
-		return checkOut(ctx, g, files, true) // A power cut may have damaged the index.
+		return checkOut(ctx, g, commit, true) // A power cut may have damaged the index.
 	}
 	return err
 }
 
 // widenSparse adds to a sparse workspace the files that differ from the user's HEAD, so that a check sees all of
 // the run's work.
-func (s *Slot) widenSparse(ctx context.Context, files core.Commit) error {
+func (s *Slot) widenSparse(ctx context.Context, commit core.Commit) error {
 	repo := s.pool.repo
 	if !repo.Sparse() {
 		return nil
 	}
-	changed, err := repo.git.list(ctx, diffTree("-z", "--name-only", "--diff-filter=d", "HEAD", string(files), "--")...)
+	changed, err := repo.git.list(ctx, diffTree("-z", "--name-only", "--diff-filter=d", "HEAD", string(commit), "--")...)
 	if err != nil || len(changed) == 0 {
 		return err
 	}

@@ -31,7 +31,7 @@ func (t *templateCache) expire() {
 	t.made = time.Time{}
 }
 
-// get returns a map that the caller may change.
+// get returns the files, and reads them again if they are older than templateAge. The caller may change the map.
 func (t *templateCache) get(ctx context.Context, r *Repo) (map[string][]byte, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -45,6 +45,8 @@ func (t *templateCache) get(ctx context.Context, r *Repo) (map[string][]byte, er
 	return maps.Clone(t.files), nil
 }
 
+// readTemplate reads from the user's repository the files with which a workspace's git directory starts. It also
+// reloads the repository's configuration.
 func readTemplate(ctx context.Context, r *Repo) (map[string][]byte, error) {
 	if err := r.reloadConfig(ctx); err != nil {
 		return nil, err
@@ -57,6 +59,8 @@ func readTemplate(ctx context.Context, r *Repo) (map[string][]byte, error) {
 	files := map[string][]byte{"config": workspaceConfig(r).encode()}
 	packed := []byte("# pack-refs with: sorted \n")
 	for line := range strings.Lines(refs) {
+		// The fields are the object's id, the ref's name and, for a symbolic ref, its target. Git cannot pack a
+		// symbolic ref, so that gets a file of its own.
 		if fields := strings.Split(strings.TrimRight(line, " \n"), " "); len(fields) == 3 {
 			files[fields[1]] = []byte("ref: " + fields[2] + "\n")
 		} else {
@@ -119,6 +123,7 @@ func workspaceConfig(r *Repo) gitConfig {
 	return config
 }
 
+// userInURL matches the part of a URL that holds a user and a password, with the "://" before it and the "@" after it.
 var userInURL = regexp.MustCompile(`://[^/]*@`)
 
 // withoutCredentials removes the password and the query from a remote's address. It also removes the user's name,
@@ -140,6 +145,7 @@ func (c gitConfig) encode() []byte {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
 	var text []byte
 	for _, key := range slices.Sorted(maps.Keys(c)) {
+		// A key is section.name or section.subsection.name, and only the subsection can hold dots.
 		first, last := strings.Index(key, "."), strings.LastIndex(key, ".")
 		section := key[:first]
 		if first < last {

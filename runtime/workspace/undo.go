@@ -20,7 +20,7 @@ const maxEditsDiff = 6000
 // so that the next check cannot pass on a generated file that the commit lacks.
 func (s *Slot) Undo(ctx context.Context) (edits *core.Edits, err error) {
 	err = s.use("restore", func() error {
-		last, ok := load[synced](s.folder.file(syncedFile))
+		last, ok := load[syncRecord](s.folder.file(syncedFile))
 		if !ok {
 			return ErrNotSynced
 		}
@@ -41,7 +41,7 @@ func (s *Slot) Undo(ctx context.Context) (edits *core.Edits, err error) {
 }
 
 // undoEdits writes the files of g's index again where the disk differs from it, and returns the difference.
-func (s *Slot) undoEdits(ctx context.Context, g git, last synced) (*core.Edits, error) {
+func (s *Slot) undoEdits(ctx context.Context, g git, last syncRecord) (*core.Edits, error) {
 	if err := s.undoSubmoduleEdits(ctx, last); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (s *Slot) undoEdits(ctx context.Context, g git, last synced) (*core.Edits, 
 }
 
 // undoSubmoduleEdits restores the submodules' tracked files, unless the owner may have edited them.
-func (s *Slot) undoSubmoduleEdits(ctx context.Context, last synced) error {
+func (s *Slot) undoSubmoduleEdits(ctx context.Context, last syncRecord) error {
 	if s.pristine == nil && s.owner.Kind != ForCheck {
 		return nil
 	}
@@ -71,10 +71,13 @@ func (s *Slot) undoSubmoduleEdits(ctx context.Context, last synced) error {
 		}
 		g := s.gitIn(module.GitDir, module.Path)
 		edited, err := g.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
-		if err == nil && len(edited) > 0 {
-			err = g.rewrite(ctx, edited)
-		}
 		if err != nil {
+			return err
+		}
+		if len(edited) == 0 {
+			continue
+		}
+		if err := g.rewrite(ctx, edited); err != nil {
 			return err
 		}
 	}
@@ -86,9 +89,9 @@ func (g git) rewrite(ctx context.Context, paths []string) error {
 	return g.input(nulTerminated(paths)).run(ctx, "checkout-index", "--force", "--index", "-z", "--stdin")
 }
 
-// describeEdits compares g's index with the disk. It returns nil if the files were only touched.
+// describeEdits compares g's index with the disk. It returns nil if only the files' times have changed.
 func (s *Slot) describeEdits(ctx context.Context, g git, edited, gone []string) (*core.Edits, error) {
-	g, done, err := g.onCopyOf(g.index)
+	g, done, err := g.withIndexCopy(g.index)
 	if err != nil {
 		return nil, err
 	}
@@ -109,10 +112,11 @@ func (s *Slot) describeEdits(ctx context.Context, g git, edited, gone []string) 
 	if err != nil {
 		return nil, err
 	}
-	from, to := io.Pipe()
-	defer from.Close()
-	go func() { to.CloseWithError(g.stream(ctx, to, diffTree(unified, string(before), string(after))...)) }()
-	diff, next, err := text.Page(from, 0, maxEditsDiff)
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	args := diffTree(unifiedOption, string(before), string(after))
+	go func() { writer.CloseWithError(g.stream(ctx, writer, args...)) }()
+	diff, next, err := text.Page(reader, 0, maxEditsDiff)
 	diff = strings.TrimRight(text.Clean(diff), "\n")
 	if next > 0 {
 		diff += "\n(The rest of the diff is left out.)"

@@ -10,7 +10,7 @@ import (
 
 // isUntouched reports whether the slot certainly holds the files of its last Sync and nothing else. Many checks and
 // most reviewers write nothing, and this is much quicker than asking git what they wrote.
-func (s *Slot) isUntouched(ctx context.Context, last synced) bool {
+func (s *Slot) isUntouched(ctx context.Context, last syncRecord) bool {
 	record, err := os.Stat(s.folder.file(syncedFile))
 	if err != nil || len(last.Submodules) > 0 {
 		return false
@@ -21,8 +21,11 @@ func (s *Slot) isUntouched(ctx context.Context, last synced) bool {
 	}
 	var found atomic.Int64
 	err = walkConcurrently(s.Dir, ".", func(name string, info fs.FileInfo) (bool, error) {
-		if name == "." || name == ".git" {
-			return name == ".", nil
+		switch name {
+		case ".":
+			return true, nil
+		case ".git":
+			return false, nil
 		}
 		// Sync writes its record last. No program can set a file's change time, so any later change shows in it.
 		if _, tracked := l.modes[name]; !tracked || !changeTime(info).Before(record.ModTime()) {
@@ -34,4 +37,5 @@ func (s *Slot) isUntouched(ctx context.Context, last synced) bool {
 	return err == nil && int(found.Load()) == len(l.modes)
 }
 
+// errTouched stops the walk at the first file that is new or has changed.
 var errTouched = errors.New("a file was written")

@@ -32,36 +32,36 @@ func walkConcurrently(root, start string, visit visitor) error {
 const maxWalkers = 8
 
 type walker struct {
-	root   string
-	visit  visitor
-	others errgroup.Group
+	root    string
+	visit   visitor
+	helpers errgroup.Group // helpers are the extra goroutines, each of which walks one folder.
 }
 
-func (w *walker) run(start string, goroutines int) error {
+func (w *walker) run(start string, extraGoroutines int) error {
 	info, err := os.Lstat(filepath.Join(w.root, start))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	w.others.SetLimit(goroutines)
-	err = w.from(path.Clean(start), info)
-	return errors.Join(err, w.others.Wait())
+	w.helpers.SetLimit(extraGoroutines)
+	err = w.walkEntry(path.Clean(start), info)
+	return errors.Join(err, w.helpers.Wait())
 }
 
-func (w *walker) from(name string, info fs.FileInfo) error {
+func (w *walker) walkEntry(name string, info fs.FileInfo) error {
 	enter, err := w.visit(name, info)
 	if err != nil || !enter || !info.IsDir() {
 		return err
 	}
-	handedOver := name != "." && w.others.TryGo(panics.Caught(func() error { return w.below(name) }))
+	handedOver := name != "." && w.helpers.TryGo(panics.Caught(func() error { return w.walkFolder(name) }))
 	if handedOver {
 		return nil
 	}
-	return w.below(name)
+	return w.walkFolder(name)
 }
 
-func (w *walker) below(folder string) error {
+func (w *walker) walkFolder(folder string) error {
 	entries, err := readFolder(filepath.Join(w.root, folder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -71,7 +71,7 @@ func (w *walker) below(folder string) error {
 		prefix = ""
 	}
 	for _, entry := range entries {
-		if err := w.from(prefix+entry.Name(), entry); err != nil {
+		if err := w.walkEntry(prefix+entry.Name(), entry); err != nil {
 			return err
 		}
 	}
