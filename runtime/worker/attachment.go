@@ -49,7 +49,7 @@ func (w *Worker) readArtifact(id core.ArtifactID) ([]byte, error) {
 
 // writeNew writes a file in place of whatever has its name. It never opens what is there, which could be a named pipe.
 func writeNew(root *os.Root, name string, data []byte) error {
-	_ = root.Remove(name) // If this fails and something is left, so does the next step.
+	_ = root.Remove(name) // If this fails and something is left there, OpenFile fails too.
 	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

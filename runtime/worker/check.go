@@ -12,8 +12,9 @@ import (
 	"github.com/muster/muster/runtime/sandbox"
 )
 
-// baselineMessages is how many of the latest commit messages the commit-msg hook is tried on at the baseline. One
-// message that passes shows that the hook works, even if the user bypassed it for the others.
+// baselineMessages is how many of the latest commit messages the commit-msg hook is tried on when a job brings no
+// message, as in the checks before a run's first task. One message that passes shows that the hook works, even if the
+// user bypassed it for the others.
 const baselineMessages = 10
 
 // check runs a job's commands once each, in a clean workspace. The files are restored after each command, so that
@@ -40,7 +41,7 @@ func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, erro
 			}
 		}
 		c.sandbox().Refresh()
-		result, err := c.runUndisturbed(ctx, check)
+		result, err := c.runWithoutForeignServers(ctx, check)
 		if err == nil {
 			result.Edits, err = c.slot.Undo(ctx)
 		}
@@ -52,10 +53,10 @@ func (w *Worker) check(ctx context.Context, e request) ([]core.CheckResult, erro
 	return results, nil
 }
 
-// hookScript stages the workspace's files as for a commit, and returns a shell script that runs one of the user's
-// git hooks on it.
-func (c *checkWorkspace) hookScript(ctx context.Context, hook string, commit core.HookInput) (string, error) {
-	folder, err := c.slot.PrepareHooks(ctx, commit.Parent)
+// hookScript stages the workspace's files as for a commit, and returns a shell script that runs one of the user's git
+// hooks on them.
+func (c *checkWorkspace) hookScript(ctx context.Context, hook string, input core.HookInput) (string, error) {
+	folder, err := c.slot.PrepareHooks(ctx, input.Parent)
 	if err != nil {
 		return "", err
 	}
@@ -64,9 +65,9 @@ func (c *checkWorkspace) hookScript(ctx context.Context, hook string, commit cor
 	if hook != core.CommitMsgHook {
 		return run, nil
 	}
-	messages := []string{commit.Message}
-	if commit.Message == "" {
-		messages, err = c.w.Repo.RecentMessages(ctx, commit.Parent, baselineMessages)
+	messages := []string{input.Message}
+	if input.Message == "" {
+		messages, err = c.w.Repo.RecentMessages(ctx, input.Parent, baselineMessages)
 		if err != nil {
 			return "", err
 		}

@@ -29,7 +29,8 @@ var gitLocationVariables = []string{
 	"GIT_PREFIX",
 }
 
-// expand fills in each ${NAME} in the values of some settings. It uses the caller's whole environment.
+// expand fills in each ${NAME} in the values of some settings. It uses the user's whole environment, including the
+// variables that are withheld from processes.
 func (ws *activeWorkspace) expand(values map[string]string) map[string]string {
 	env, expanded := slices.Concat(ws.currentRequest().env, ws.environ()), map[string]string{}
 	for key, value := range values {

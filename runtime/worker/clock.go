@@ -9,10 +9,10 @@ import (
 // It uses the monotonic clock, so the time for which a laptop sleeps does not count.
 type workClock struct {
 	mu     sync.Mutex
-	before time.Duration // before is the time that was worked up to the moment in since.
-	since  time.Time
-	waits  int
-	called time.Time // called is when the agent last called one of muster's tools, or got an answer.
+	before time.Duration // before is the time that was worked up to the latest pause.
+	since  time.Time     // since is when the clock was last started or resumed.
+	waits  int           // waits counts the pauses in progress. The clock runs while there are none.
+	called time.Time     // called is when the agent last called one of muster's tools, or got an answer.
 }
 
 func (c *workClock) start() { c.since, c.called = time.Now(), time.Now() }
@@ -42,7 +42,8 @@ func (c *workClock) pause() (resume func()) {
 	}
 }
 
-func (c *workClock) call() {
+// noteCall records that the agent has just called one of muster's tools.
+func (c *workClock) noteCall() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.called = time.Now()

@@ -22,12 +22,13 @@ const (
 	passedExcerpt = 400
 )
 
-// maxOutput leaves room in an artifact for what is added to a log.
-var maxOutput = core.MaxArtifact - 1<<20
+// maxOutput is how many bytes a command may print before it is stopped. It leaves room in an artifact for the note that
+// muster adds to a log.
+var maxOutput = core.MaxArtifact - (1 << 20)
 
 var (
-	errTimedOut = errors.New("it ran out of time")
-	errEndless  = errors.New("it printed more than 256 MiB, and was stopped")
+	errTimedOut      = errors.New("it ran out of time")
+	errTooMuchOutput = errors.New("it printed more than 256 MiB, and was stopped")
 )
 
 // command is a check, an install, a setup or a teardown.
@@ -38,12 +39,12 @@ type command struct {
 	isolated bool // See [sandbox.Request.Isolated].
 	timeout  time.Duration
 	rec      *recorder // rec shows the output. It may be nil.
-	// recent is shared by the commands of one check job. It may be nil.
+	// recent lets the commands of one check job share a sandbox policy. It may be nil.
 	recent *recentPolicy
 	// usersCode is described at [sandbox.Request.UsersCode].
 	usersCode bool
-	// keep takes over the processes that the command leaves running. If it is nil, they are stopped.
-	keep func(*sandbox.Process)
+	// adopt takes over the processes that the command leaves running. If it is nil, they are stopped.
+	adopt func(*sandbox.Process)
 }
 
 // run runs a command in the workspace. An error means that it could not be run. A command that fails is no error.
@@ -79,7 +80,8 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	defer timer.Stop()
 	screen := text.NewScreenWriter(log)
 	spec := proc.Spec{Argv: []string{"sh", "-c", "--", cmp.Or(c.script, c.line)}}
-	spec.Output, spec.KeepLeftovers = &limitedWriter{screen, maxOutput, func() { stop(errEndless) }}, c.keep != nil
+	spec.Output = &limitedWriter{w: screen, room: maxOutput, onOverflow: func() { stop(errTooMuchOutput) }}
+	spec.KeepLeftovers = c.adopt != nil
 	if c.rec != nil {
 		c.rec.notice("$ " + c.line)
 		spec.Output = io.MultiWriter(c.rec.terminal(), spec.Output)
@@ -90,36 +92,39 @@ func (ws *activeWorkspace) run(ctx context.Context, c command) (core.CheckResult
 	if err != nil {
 		return result, err
 	}
-	exit, cut := p.Await(running)
-	if c.keep != nil {
-		c.keep(p)
+	exit, stopCause := p.Await(running)
+	if c.adopt != nil {
+		c.adopt(p)
 	}
 	if err := errors.Join(ctx.Err(), screen.Close()); err != nil {
 		return result, err
 	}
-	result.Passed, result.Exit, result.Took = cut == nil && exit.Success(), exit.Code, time.Since(started)
+	result.Passed = stopCause == nil && exit.Success()
+	result.Exit, result.Took = exit.Code, time.Since(started)
 	if !result.Passed {
 		if err := ws.checkDisk(); err != nil {
 			return result, err
 		}
 	}
-	result.TimedOut = errors.Is(cut, errTimedOut)
-	if cut != nil || exit.Signal != 0 {
-		fmt.Fprintf(log, "\n(%s)\n", ending(exit, cut))
+	result.TimedOut = errors.Is(stopCause, errTimedOut)
+	if stopCause != nil || exit.Signal != 0 {
+		fmt.Fprintf(log, "\n(%s)\n", describeEnd(exit, stopCause))
 	}
 	if c.rec != nil {
 		c.rec.notice(result.Headline())
 	}
-	// The failures that small faults cause are expected, and there can be hundreds of them.
-	err = ws.w.keepLog(&result, log, !c.isolated)
+	// An isolated command is an experiment that puts a small fault in the code. Such failures are expected, and there can
+	// be hundreds of them, so their logs are not stored.
+	err = ws.w.attachLog(&result, log, !c.isolated)
 	if !result.Passed {
 		result.Refused, result.Withheld = p.Refused(c.line, result.Output), policy.Withheld
 	}
 	return result, err
 }
 
-// policyAge is how long the commands of one job may share a policy. Building one takes as long as a quick command does.
-const policyAge = time.Second
+// maxPolicyAge is how long the commands of one job may share a policy. Building one takes as long as a quick command
+// does.
+const maxPolicyAge = time.Second
 
 // recentPolicy is the policy of a job's last command.
 type recentPolicy struct {
@@ -128,7 +133,7 @@ type recentPolicy struct {
 }
 
 func (ws *activeWorkspace) policyFor(c command) (*sandbox.Policy, error) {
-	if c.recent != nil && time.Since(c.recent.built) < policyAge {
+	if c.recent != nil && time.Since(c.recent.built) < maxPolicyAge {
 		return c.recent.policy, nil
 	}
 	req := ws.sandboxRequest(c.kind)
@@ -140,15 +145,17 @@ func (ws *activeWorkspace) policyFor(c command) (*sandbox.Policy, error) {
 	return policy, err
 }
 
-func ending(exit proc.Exit, cut error) string {
-	if cut != nil {
-		return cut.Error()
+// describeEnd says why muster stopped a command or, if stopCause is nil, how the command ended by itself.
+func describeEnd(exit proc.Exit, stopCause error) string {
+	if stopCause != nil {
+		return stopCause.Error()
 	}
 	return "it ended with " + exit.String()
 }
 
-// keepLog puts the part of a log that matters in the result, and a failure's whole log in an artifact.
-func (w *Worker) keepLog(result *core.CheckResult, log *os.File, storeWhole bool) error {
+// attachLog puts the part of a log that matters in the result. With storeWhole, it also stores a failure's whole log as
+// an artifact, if the excerpt does not hold all of it.
+func (w *Worker) attachLog(result *core.CheckResult, log *os.File, storeWhole bool) error {
 	size, err := log.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
@@ -157,7 +164,7 @@ func (w *Worker) keepLog(result *core.CheckResult, log *os.File, storeWhole bool
 		tail, err := io.ReadAll(io.NewSectionReader(log, max(0, size-passedExcerpt), passedExcerpt))
 		result.Output = strings.TrimSpace(text.Clean(string(tail)))
 		if size > passedExcerpt {
-			_, result.Output, _ = strings.Cut(result.Output, "\n")
+			_, result.Output, _ = strings.Cut(result.Output, "\n") // The first line may have lost its start.
 		}
 		return err
 	}
@@ -171,11 +178,11 @@ func (w *Worker) keepLog(result *core.CheckResult, log *os.File, storeWhole bool
 	return err
 }
 
-// limitedWriter passes on a limited number of bytes. When more arrive, it calls over once and drops them.
+// limitedWriter passes on a limited number of bytes. When more arrive, it calls onOverflow once and drops them.
 type limitedWriter struct {
-	w    io.Writer
-	room int
-	over func()
+	w          io.Writer
+	room       int // room is how many more bytes may pass. It is negative after an overflow.
+	onOverflow func()
 }
 
 func (w *limitedWriter) Write(p []byte) (int, error) {
@@ -185,7 +192,7 @@ func (w *limitedWriter) Write(p []byte) (int, error) {
 	_, err := w.w.Write(p[:min(len(p), w.room)])
 	w.room -= len(p)
 	if w.room < 0 {
-		w.over()
+		w.onOverflow()
 	}
 	return len(p), err
 }

@@ -14,17 +14,19 @@ type usageEstimate struct {
 	allowance core.Allowance
 	stop      func() // stop ends the turn.
 
-	context     int64 // context counts the tokens that the model reads again with each call.
-	inputBytes  int64
-	outputBytes int64
-	cached      int64
+	contextTokens int64 // contextTokens counts the tokens that the model reads again with each call.
+
+	// These count what has been used since the provider's last report.
+	inputBytes   int64
+	outputBytes  int64
+	cachedTokens int64
 }
 
-// begin starts the estimate for a turn, in a conversation of so many tokens.
-func (e *usageEstimate) begin(allowance core.Allowance, context int64, stop func()) {
+// begin starts the estimate for a turn, in a conversation that has contextTokens tokens so far.
+func (e *usageEstimate) begin(allowance core.Allowance, contextTokens int64, stop func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.allowance, e.context, e.stop = allowance, context, stop
+	e.allowance, e.contextTokens, e.stop = allowance, contextTokens, stop
 }
 
 // observe takes a batch of updates, and ends the turn if it has used more than its allowance.
@@ -40,9 +42,9 @@ func (e *usageEstimate) observe(updates []acp.Update) {
 		case acp.ToolCall:
 			e.addToolCall(u)
 		case acp.Context:
-			e.context = u.Used
+			e.contextTokens = u.Used
 		case acp.Tokens:
-			e.inputBytes, e.outputBytes, e.cached = 0, 0, 0
+			e.inputBytes, e.outputBytes, e.cachedTokens = 0, 0, 0
 		}
 	}
 	if e.stop != nil && e.allowance.ExceededBy(e.usage()) {
@@ -52,7 +54,7 @@ func (e *usageEstimate) observe(updates []acp.Update) {
 
 func (e *usageEstimate) addOutput(size int) {
 	e.outputBytes += int64(size)
-	e.context += int64(size) / bytesPerToken
+	e.contextTokens += int64(size) / bytesPerToken
 }
 
 // addToolCall counts a finished call. The model wrote the call, and is then called again to read its result.
@@ -64,9 +66,9 @@ func (e *usageEstimate) addToolCall(call acp.ToolCall) {
 	for _, diff := range call.Diffs {
 		e.addOutput(len(diff.New))
 	}
-	e.cached += e.context
+	e.cachedTokens += e.contextTokens
 	e.inputBytes += int64(len(call.Output))
-	e.context += int64(len(call.Output)) / bytesPerToken
+	e.contextTokens += int64(len(call.Output)) / bytesPerToken
 }
 
 // unreported returns the estimate of what the provider has not reported.
@@ -77,7 +79,7 @@ func (e *usageEstimate) unreported() core.Usage {
 }
 
 func (e *usageEstimate) usage() core.Usage {
-	return core.Usage{Input: e.inputBytes / bytesPerToken, Cached: e.cached, Output: e.outputBytes / bytesPerToken}
+	return core.Usage{Input: e.inputBytes / bytesPerToken, Cached: e.cachedTokens, Output: e.outputBytes / bytesPerToken}
 }
 
 // contextTokens returns the size of the conversation as a turn begins.

@@ -18,34 +18,38 @@ const (
 // start early are filled one at a time, and only while no other is being filled. In a large repository they would
 // otherwise take most of the disk's and the processors' time.
 type fillScheduler struct {
-	early   chan struct{}
-	waiting atomic.Int32
+	// earlyFill has room for one value, which is there while an early fill is waiting to go next or is in progress.
+	earlyFill chan struct{}
+	// urgent counts the fills that a run is waiting for.
+	urgent atomic.Int32
 	// reviewers counts the reviewers that are being started early.
 	reviewers atomic.Int32
 }
 
 // beginUrgent notes that a run is waiting for a fill, until done is called.
 func (f *fillScheduler) beginUrgent() (done func()) {
-	f.waiting.Add(1)
-	return func() { f.waiting.Add(-1) }
+	f.urgent.Add(1)
+	return func() { f.urgent.Add(-1) }
 }
 
-// awaitEarlyTurn waits until an early fill may go ahead. No other may until next is called.
-func (f *fillScheduler) awaitEarlyTurn(ctx context.Context) (next func(), err error) {
+// acquireEarlyFill waits until an early fill may go ahead. No other may until release is called.
+func (f *fillScheduler) acquireEarlyFill(ctx context.Context) (release func(), err error) {
 	select {
-	case f.early <- struct{}{}:
+	case f.earlyFill <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	// The first pause lets an urgent fill go first, if its effect was started at the same moment as this one.
-	for err = wait.For(ctx, fillPoll); err == nil && f.waiting.Load() > 0; {
-		err = wait.For(ctx, fillPoll)
+	release = func() { <-f.earlyFill }
+	for {
+		// The first pause lets an urgent fill go first, if its effect was started at the same moment as this one.
+		if err := wait.For(ctx, fillPoll); err != nil {
+			release()
+			return nil, err
+		}
+		if f.urgent.Load() <= 0 {
+			return release, nil
+		}
 	}
-	next = func() { <-f.early }
-	if err != nil {
-		next()
-	}
-	return next, err
 }
 
 // beginReviewer notes that a reviewer is being started early, until done is called.

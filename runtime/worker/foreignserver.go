@@ -32,24 +32,25 @@ type server struct {
 	dir       string // dir is the process's working directory.
 }
 
-// runUndisturbed runs a check. A result does not count if another tree's server may have answered the check.
-// The check then runs again, and if that keeps happening, the error names the server.
-func (c *checkWorkspace) runUndisturbed(ctx context.Context, check command) (core.CheckResult, error) {
+// runWithoutForeignServers runs a check. A result does not count if a server in another checkout may have answered the
+// check. The check then runs again, and if that keeps happening, the error names the server.
+func (c *checkWorkspace) runWithoutForeignServers(ctx context.Context, check command) (core.CheckResult, error) {
 	if support, err := sandbox.Probe(c.currentRequest().Environment.Unconfined); err != nil || support.Network {
 		return c.run(ctx, check)
 	}
 	for try := 1; ; try++ {
 		before := readSockets()
-		servers := before.servers(c.isOtherTree)
-		ranBefore := map[int]string{}
+		servers := before.servers(c.inOtherCheckout)
+		statsBefore := map[int]string{}
 		for _, s := range servers {
-			ranBefore[s.pid] = processorTime(s.pid)
+			statsBefore[s.pid] = schedulerStats(s.pid)
 		}
 		result, err := c.run(ctx, check)
 		after := readSockets()
-		servers = append(servers, after.servers(c.isOtherTree)...)
+		servers = append(servers, after.servers(c.inOtherCheckout)...)
 		i := slices.IndexFunc(servers, func(s server) bool {
-			mayHaveReset := after.lostConnectionSince(before) && processorTime(s.pid) != ranBefore[s.pid]
+			// A connection that was reset leaves no trace of its port, so any server that has run meanwhile is suspect.
+			mayHaveReset := after.lostConnectionSince(before) && schedulerStats(s.pid) != statsBefore[s.pid]
 			return (after.connectedSince(before, s.port) || mayHaveReset) && c.namesPort(ctx, check.line, s.port)
 		})
 		if err != nil || i < 0 {
@@ -71,15 +72,15 @@ func (c *checkWorkspace) runUndisturbed(ctx context.Context, check command) (cor
 func (c *checkWorkspace) awaitServerEnd(ctx context.Context, s server) {
 	ctx, cancel := context.WithTimeout(ctx, foreignServerWait)
 	defer cancel()
-	for slices.Contains(readSockets().servers(c.isOtherTree), s) {
+	for slices.Contains(readSockets().servers(c.inOtherCheckout), s) {
 		if wait.For(ctx, foreignServerPoll) != nil {
 			return
 		}
 	}
 }
 
-// isOtherTree reports whether a folder is in the user's checkout or in another workspace's.
-func (c *checkWorkspace) isOtherTree(dir string) bool {
+// inOtherCheckout reports whether a folder is in the user's checkout or in another workspace's.
+func (c *checkWorkspace) inOtherCheckout(dir string) bool {
 	trees := []string{c.w.Repo.Root()}
 	for _, slot := range c.w.Pool.List() {
 		trees = append(trees, slot.Dir)

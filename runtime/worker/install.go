@@ -29,10 +29,11 @@ type installs struct {
 
 // mountedInstall is the stored install that a workspace's sandbox shows to its processes.
 type mountedInstall struct {
-	name    string
-	layered bool
+	name    string // name is empty if no install is shown.
+	layered bool   // The install's files are mounted beneath the workspace's own. Otherwise only its caches are shown.
 }
 
+// mountedBy returns the stored install that a sandbox must show, given the slot's record of its install step.
 func mountedBy(step workspace.StepResult) mountedInstall {
 	if step.Stamp == "" && !step.Layered {
 		return mountedInstall{}
@@ -54,14 +55,18 @@ func (ws *activeWorkspace) install(ctx context.Context, p preparation) ([]core.C
 	last, pristine := ws.slot.Steps().Result(workspace.InstallStep), ws.slot.Pristine()
 	hasInstall := last != workspace.StepResult{}
 	canLayer := support.Overlay && pristine
-	costsNothing := canLayer && stored != nil && stored.Shareable
+	onlyNeedsMount := canLayer && stored != nil && stored.Shareable
+	upToDate := last.Stamp != "" && (last.Stamp == key || (stored != nil && last.Stamp == stored.Name))
+	// An earlier run mounted its install, and this run's sandbox cannot do that.
+	cannotMountLast := last.Layered && !support.Overlay && p.runNothing
+	needsNoInstall := p.Install == "" && !p.runNothing
 	switch {
-	case last.Stamp != "" && (last.Stamp == key || (stored != nil && last.Stamp == stored.Name)):
+	case upToDate:
 		ws.mountInstalled(last, p.stopAgent)
 		return stepResults(workspace.InstallStep, core.CheckResult{Command: p.Install, Passed: true, Edits: last.Edits}), nil
-	case pristine && last.Layered && !support.Overlay && p.runNothing, pristine && p.Install == "" && !p.runNothing:
+	case pristine && (cannotMountLast || needsNoInstall):
 		return nil, ws.removeInstalled(ctx, p, last)
-	case p.Install == "", p.runNothing && !costsNothing:
+	case p.Install == "", p.runNothing && !onlyNeedsMount:
 		// What an earlier run installed stays for now, because the plan may yet propose the same command.
 		ws.mountInstalled(last, p.stopAgent)
 		return nil, nil
@@ -73,7 +78,7 @@ func (ws *activeWorkspace) install(ctx context.Context, p preparation) ([]core.C
 	}
 	if stored == nil {
 		var results []core.CheckResult
-		stored, results, err = ws.awaitInstall(ctx, p, key, support)
+		stored, results, err = ws.installOnce(ctx, p, key, support)
 		if stored == nil {
 			return results, errors.Join(err, ws.removeInstalled(ctx, p, last))
 		}
@@ -110,6 +115,7 @@ func (ws *activeWorkspace) removeInstalled(ctx context.Context, p preparation, l
 		return nil
 	}
 	ws.stopServices()
+	// Beginning the step removes its earlier files, and the empty command installs nothing in their place.
 	_, err := ws.runStep(ctx, workspace.InstallStep, workspace.StepResult{}, command{})
 	return err
 }
@@ -117,12 +123,12 @@ func (ws *activeWorkspace) removeInstalled(ctx context.Context, p preparation, l
 func (ws *activeWorkspace) runInstall(
 	ctx context.Context,
 	p preparation,
-	done workspace.StepResult,
+	record workspace.StepResult,
 ) ([]core.CheckResult, error) {
 	ws.stopServices()
 	c := command{line: p.Install, kind: sandbox.Install, timeout: p.Timeout, rec: p.rec}
 	c.usersCode = ws.holdsOnlyBase(p)
-	return ws.runStep(ctx, workspace.InstallStep, done, c)
+	return ws.runStep(ctx, workspace.InstallStep, record, c)
 }
 
 // findInstall returns the key of the install that a commit needs, and that install if it is stored.
@@ -146,9 +152,9 @@ func (ws *activeWorkspace) findInstall(
 	return key, stored, err
 }
 
-// awaitInstall runs an install and stores it, or waits for the workspace that is doing so.
+// installOnce runs an install and stores it, or waits for the workspace that is doing so.
 // If the command fails, it returns the results and no install.
-func (ws *activeWorkspace) awaitInstall(
+func (ws *activeWorkspace) installOnce(
 	ctx context.Context,
 	p preparation,
 	key string,
@@ -181,6 +187,7 @@ func (ws *activeWorkspace) awaitInstall(
 		return nil, results, err
 	}
 	installer.sandbox().Close()
+	// Such a sandbox shows every workspace at the path of the user's checkout.
 	samePath := support.Overlay && ws.w.Repo.Root() != ""
 	if err := installer.slot.Installs().Store(key, samePath); err != nil {
 		return nil, nil, err
@@ -229,6 +236,7 @@ func (ws *activeWorkspace) mountInstalled(step workspace.StepResult, stopAgent f
 		all.mounted[ws.slot.ID] = wanted
 	}
 	all.mu.Unlock()
+	// A new sandbox shows no install, so there is nothing to do if none is wanted.
 	if !change || (!known && wanted == mountedInstall{}) {
 		return
 	}
@@ -251,6 +259,7 @@ func (w *Worker) installedFolders(m mountedInstall) (installed sandbox.Installed
 	return installed
 }
 
+// commandWord matches a word of a shell command that could be the name of a program or a file.
 var commandWord = regexp.MustCompile(`[\w./@+-]+`)
 
 // digestInputs returns a digest of a command, of some facts, and of the files of a commit that the command depends
@@ -263,6 +272,7 @@ func (w *Worker) digestInputs(ctx context.Context, at core.Commit, line string, 
 		for _, word := range commandWord.FindAllString(line, -1) {
 			named[path.Clean(word)] = true
 		}
+		// make and just read these files without naming them.
 		named["Makefile"], named["justfile"] = named["make"], named["just"]
 		files, err := w.Repo.Files(ctx, at)
 		if err != nil {
@@ -279,7 +289,7 @@ func (w *Worker) digestInputs(ctx context.Context, at core.Commit, line string, 
 	return fmt.Sprintf("%.16x", hash.Sum(nil)), nil
 }
 
-// interpreters are the programs for whose version a package manager builds native code.
+// interpreters maps a package manager to the program for whose version it builds native code.
 var interpreters = map[string]string{
 	"npm": "node", "pnpm": "node", "yarn": "node", "uv": "python3", "poetry": "python3", "bundle": "ruby",
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/runtime/workspace"
 )
 
+// job performs a job. One that has none of the other kinds of work is a timer.
 func (w *Worker) job(ctx context.Context, e request) (end core.JobEnded, err error) {
 	switch job := e.Job; {
 	case job.Check != nil:
@@ -68,8 +69,8 @@ func (w *Worker) advance(
 		state.Name = name
 	}
 	err = w.Repo.Branches().Advance(ctx, name, job.From, job.To)
-	moved, elsewhere := errors.AsType[*workspace.MovedError](err)
-	if !elsewhere {
+	moved, wasMoved := errors.AsType[*workspace.MovedError](err)
+	if !wasMoved {
 		return core.Point{Commit: job.To}, state, err
 	}
 	// muster may have moved the branch before a crash, and the user may have added to it since.
@@ -77,9 +78,10 @@ func (w *Worker) advance(
 		return core.Point{Commit: job.To}, state, err
 	}
 	head, err = w.Repo.Resolve(ctx, string(moved.At))
-	if err == nil {
-		state.Dropped, err = w.Repo.Branches().Dropped(ctx, job.From, head)
+	if err != nil {
+		return head, state, err
 	}
+	state.Dropped, err = w.Repo.Branches().Dropped(ctx, job.From, head)
 	return head, state, err
 }
 
@@ -98,11 +100,14 @@ func (w *Worker) snapshotJob(ctx context.Context, e request) (snapshot *core.Sna
 	}
 	if !job.Discard {
 		snapshot, err = ws.commit(ctx, e)
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && job.Release {
+	if job.Release {
 		ws.setKeep(false)
 	}
-	return snapshot, err
+	return snapshot, nil
 }
 
 // commit takes the snapshot for a job. A job whose result was never stored is done again, perhaps after it has freed
@@ -133,16 +138,20 @@ func (w *Worker) OpenForUser(
 		return "", nil, err
 	}
 	defer ws.release()
-	err = ws.awaitAgents(ctx)
-	if err == nil {
-		err = ws.fill(ctx, spec)
-	}
-	if err == nil {
-		ws.slot.MarkUsed()
-		err = errors.Join(ws.slot.Installs().CopyLayer(ctx), ws.slot.RestoreGitSettings(ctx))
-	}
-	if err != nil {
+	if err := ws.prepareForUser(ctx, spec); err != nil {
 		return "", nil, fmt.Errorf("preparing the workspace: %w", err)
 	}
 	return ws.slot.Dir, ws.variables(), nil
+}
+
+// prepareForUser waits for the agents to leave, and makes the workspace usable and safe outside the sandbox.
+func (ws *activeWorkspace) prepareForUser(ctx context.Context, spec core.WorkspaceSpec) error {
+	if err := ws.awaitAgents(ctx); err != nil {
+		return err
+	}
+	if err := ws.fill(ctx, spec); err != nil {
+		return err
+	}
+	ws.slot.MarkUsed()
+	return errors.Join(ws.slot.Installs().CopyLayer(ctx), ws.slot.RestoreGitSettings(ctx))
 }

@@ -36,10 +36,10 @@ type process struct {
 	muster     string          // muster is the path of muster's own program, as the agent sees it.
 	scratch    string          // scratch is the process's own folder, outside the workspace.
 	toolAccess ToolAccess
-	opened     acp.Session
-	notices    []string
-	screen     tail // screen holds the end of the terminal's output.
-	// logReader is conn, for the goroutine that reads the terminal. That starts before there is a connection.
+	opened     acp.Session // opened is the session that the provider has created or loaded.
+	notices    []string    // notices are for the person, and wait until the agent is announced to the run.
+	screen     tail        // screen holds the end of the terminal's output.
+	// logReader is conn, for the goroutine that reads the terminal. That goroutine starts before there is a connection.
 	logReader atomic.Pointer[acp.Conn]
 }
 
@@ -48,7 +48,8 @@ func (s *session) launch(ctx context.Context) (p *process, err error) {
 	if err := s.awaitMemory(ctx); err != nil {
 		return nil, err
 	}
-	// Without the sandbox, agents share the user's database. The first one starts alone, while the others wait.
+	// Some agents migrate a database in the user's home when they start, and without the sandbox they all share it. The
+	// first one therefore starts alone, while the others wait.
 	startedFirst := false
 	if s.preset().MigratesAtStart && s.workspace.currentRequest().Environment.Unconfined {
 		s.w.migration.Do(func() {
@@ -65,19 +66,22 @@ func (s *session) launch(ctx context.Context) (p *process, err error) {
 	return s.spawn(ctx)
 }
 
+// preset returns the provider's preset. Without one, it is the zero value, whose Name is empty.
 func (s *session) preset() acp.Preset {
 	preset, _ := acp.Lookup(s.spec.Provider.Preset)
 	return preset
 }
 
-// spawn starts the process, connects to it and opens its session.
+// spawn starts the process, connects to it and opens its session. If the context wanted ends, the start still gets
+// startGrace to finish.
 func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 	s.w.starting.Add(1)
 	defer s.w.starting.Add(-1)
 	tooSlow := fmt.Errorf("it did not start within %s", startTimeout)
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(wanted), startTimeout, tooSlow)
 	defer cancel()
-	defer context.AfterFunc(wanted, func() { time.AfterFunc(startGrace, cancel) })()
+	stopWatching := context.AfterFunc(wanted, func() { time.AfterFunc(startGrace, cancel) })
+	defer stopWatching()
 
 	p, toolsWorkspace := &process{}, &toolWorkspace{session: s}
 	p.muster, err = executable.Path()
@@ -89,7 +93,8 @@ func (s *session) spawn(wanted context.Context) (_ *process, err error) {
 		return nil, err
 	}
 	for _, name := range s.preset().Repository.Rewritten {
-		defer s.preserveFile(name)()
+		restore := s.preserveFile(name)
+		defer restore()
 	}
 	err = s.connect(ctx, p)
 	if err == nil {

@@ -27,6 +27,7 @@ type launchPlan struct {
 	options acp.LaunchOptions
 }
 
+// build makes the process's scratch folder, and returns its sandbox policy and how to launch it.
 func (l *launchPlan) build() (*sandbox.Policy, acp.Launch, error) {
 	active := l.session.workspace
 	var err error
@@ -103,8 +104,8 @@ func (l *launchPlan) findRepositorySettings() {
 	}
 }
 
-// isTrusted reports whether the person had trusted the file when the run started. A copy of their own untracked
-// file counts too, because their own client may have rewritten that since.
+// isTrusted reports whether the person had trusted the file when the run started. A copy of an untracked file in their
+// checkout counts too, because their own coding client may have rewritten that file since the run started.
 func (l *launchPlan) isTrusted(file acp.SettingsFile) bool {
 	if slices.Contains(l.session.workspace.currentRequest().Environment.TrustedAgentSettings, file.Digest()) {
 		return true
@@ -208,7 +209,7 @@ func (l *launchPlan) addHome() error {
 	return nil
 }
 
-// ownHome returns the HOME in the provider's env, if that is not the user's.
+// ownHome returns the HOME that the provider's settings give it. It is empty if that is the user's own HOME.
 func (l *launchPlan) ownHome() string {
 	if home := proc.Getenv(l.options.UserEnv, "HOME"); home != proc.Getenv(l.request.Env, "HOME") {
 		return home
@@ -216,8 +217,8 @@ func (l *launchPlan) ownHome() string {
 	return ""
 }
 
-// keepsOwnHome reports whether the agent runs in the home that its provider names. In the sandbox, a preset's home
-// is only the source of a throw-away one.
+// keepsOwnHome reports whether the agent runs directly in the home that its provider's settings name. A preset in the
+// sandbox does not. It gets a throw-away home that is built from that one.
 func (l *launchPlan) keepsOwnHome() bool {
 	return l.ownHome() != "" && (!l.options.Confined || l.preset.Name == "")
 }

@@ -23,7 +23,7 @@ type listener struct {
 func (l *listener) Updates(updates []acp.Update) {
 	t := l.current.Load()
 	if t == nil {
-		t = &turn{}
+		t = &turn{} // Output between turns is recorded, but counts towards no turn.
 	}
 	t.estimate.observe(updates)
 	var spent core.AgentSpent
@@ -64,6 +64,7 @@ func (l *listener) reportQuota(quota acp.Quota) {
 	l.report(report)
 }
 
+// entryOf turns an update into an entry of the transcript. It reports false for an update that is not shown there.
 func entryOf(update acp.Update) (e transcript.Entry, ok bool) {
 	switch u := update.(type) {
 	case acp.Message:
@@ -103,7 +104,8 @@ func addUsage(spent *core.AgentSpent, update acp.Update) {
 	}
 }
 
-// count adds an entry's size to the turn's, which is used to estimate how full the context window is.
+// count adds an entry's size to the turn's, which is used to estimate how full the context window is. It also keeps the
+// end of what the agent says.
 func (t *turn) count(e transcript.Entry) {
 	switch {
 	case e.Kind == transcript.Say:
@@ -118,8 +120,9 @@ func (t *turn) count(e transcript.Entry) {
 	}
 }
 
-// window returns how full the agent's context is after a turn.
-func (s *session) window(t *turn) core.Window {
+// windowAfter returns how full the agent's context window is after a turn. If the provider does not report that, it
+// adds the turn's size to the session's and makes an estimate, so call it only once for each turn.
+func (s *session) windowAfter(t *turn) core.Window {
 	if reported := s.reported.Load(); reported != nil {
 		return *reported
 	}

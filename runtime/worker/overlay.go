@@ -9,7 +9,8 @@ import (
 	"github.com/muster/muster/runtime/core"
 )
 
-// overlay makes a commit from several others, keeps it under refs/muster, and gathers the facts that the rules judge.
+// overlay starts from the files of one commit, and takes some paths from the commit of each of the job's layers. It
+// pins the result, and gathers the facts that the core's rules judge.
 func (w *Worker) overlay(ctx context.Context, e request) (*core.Snapshot, error) {
 	job := e.Job.Overlay
 	point, err := w.Repo.Resolve(ctx, string(job.Onto))
@@ -35,17 +36,19 @@ func (w *Worker) overlay(ctx context.Context, e request) (*core.Snapshot, error)
 		return nil, err
 	}
 	s := &core.Snapshot{Point: point}
-	s.Findings, err = w.inspect(ctx, job.Base, point.Commit)
+	s.Findings, err = w.inspectDiff(ctx, job.Base, point.Commit)
 	if err != nil {
 		return nil, err
 	}
 	changes, err := w.Repo.Changes(ctx, job.Base, point.Commit)
-	if err == nil {
-		s.Changes, err = w.withManifests(ctx, job.Base, point.Commit, changes)
+	if err != nil {
+		return s, err
 	}
+	s.Changes, err = w.withManifests(ctx, job.Base, point.Commit, changes)
 	return s, err
 }
 
+// layerPaths returns a layer's paths, except those that differ between the two commits of layer.Unless.
 func (w *Worker) layerPaths(ctx context.Context, layer core.Layer) ([]string, error) {
 	if layer.Unless == nil {
 		return layer.Paths, nil
@@ -56,7 +59,7 @@ func (w *Worker) layerPaths(ctx context.Context, layer core.Layer) ([]string, er
 	}), err
 }
 
-// maxCreated bounds the files of a tester or a reviewer that are looked at to see whether they are new.
+// maxCreated is how many of a tester's or a reviewer's changed files are looked up to see whether they are new.
 const maxCreated = 100
 
 // trialSnapshot commits the files that a tester or a reviewer has written, so that its commands can be run on them.

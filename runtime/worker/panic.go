@@ -21,7 +21,8 @@ func RecoverEffect(ctx context.Context, e core.Effect, result *core.Command) {
 	case e.Prompt != nil:
 		*result = core.TurnEnded{Turn: e.Prompt.Turn, Outcome: core.Crashed, Message: message}
 	default:
-		// An effect without a result would be started again at once. The agent's next turn reports any failure.
+		// The engine would start the effect again at once if it returned without a result, so it waits to be cancelled.
+		// The agent's next turn reports any failure.
 		<-ctx.Done()
 	}
 }

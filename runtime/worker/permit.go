@@ -64,6 +64,7 @@ func (s *session) askHost(ctx context.Context, host string) bool {
 		s.allowedHosts.Store(host, true)
 		return true
 	}
+	// A refusal is stored only so that the notice is written once. The run is asked again each time.
 	_, told := s.allowedHosts.LoadOrStore(host, false)
 	if !told {
 		s.rec.notice("The sandbox refused a connection to " + host + ". The setting sandbox.hosts can allow it.")
@@ -83,25 +84,25 @@ func hostOfURL(address string) string {
 // permissionRequest describes a request for the permission rules. Its paths are those that the agent sees, as the
 // paths in a command's text are, and their symbolic links are followed.
 func (l *listener) permissionRequest(r acp.Request) policy.Request {
-	box := l.policy.Load()
-	seen := func(path string) string { return box.Inside(resolve(path)) }
+	sandboxPolicy := l.policy.Load()
+	asAgentSees := func(path string) string { return sandboxPolicy.Inside(resolve(path)) }
 	request := policy.Request{
 		Action:      policy.Action(r.Kind),
 		Command:     r.Command,
 		URL:         r.URL,
-		Root:        seen(l.workspace.slot.Dir),
-		Dir:         seen(r.Dir),
-		Temp:        seen(l.workspace.slot.Tmp),
-		Sandboxed:   box.Support.Full(),
-		HostAllowed: r.URL != "" && box.Lists(hostOfURL(r.URL)),
+		Root:        asAgentSees(l.workspace.slot.Dir),
+		Dir:         asAgentSees(r.Dir),
+		Temp:        asAgentSees(l.workspace.slot.Tmp),
+		Sandboxed:   sandboxPolicy.Support.Full(),
+		HostAllowed: r.URL != "" && sandboxPolicy.Lists(hostOfURL(r.URL)),
 	}
 	request.ReadsByShell = l.preset().ReadsByShell
 	for _, path := range r.Paths {
-		request.Paths = append(request.Paths, seen(path))
+		request.Paths = append(request.Paths, asAgentSees(path))
 	}
 	switch {
 	case r.Server == acp.Muster:
-		request.Action, request.Tool = policy.Own, r.Tool
+		request.Action, request.Tool = policy.Own, r.Tool // It is one of muster's own tools.
 	case r.Server != "":
 		request.Tool = r.Server + "/" + r.Tool
 		request.Sandboxed = false // The user's own MCP servers may act outside the sandbox.

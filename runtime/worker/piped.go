@@ -26,6 +26,7 @@ func showingPipedOutput(line string) string {
 		return ""
 	}
 	slices.Sort(pipes)
+	// The last pipe is changed first, so that the offsets of the others stay right.
 	for _, at := range slices.Backward(pipes) {
 		line = line[:at] + `| tee -a "$muster_piped" ` + line[at:]
 	}

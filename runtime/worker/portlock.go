@@ -15,19 +15,19 @@ const portLockPoll = 20 * time.Millisecond
 // portLock lets one check run at a time. It is for machines on which workspaces share a network. There, two checks
 // could want the same port, and one of them could be answered by the other's server.
 type portLock struct {
-	held chan struct{} // held has room for one value. It lets this process's checks run in order.
-	file string        // file is locked too, to keep out the checks of other repositories. It may be empty.
+	semaphore chan struct{} // semaphore has room for one value. It lets this process's checks run in order.
+	file      string        // file is locked too, to keep out the checks of other repositories. It may be empty.
 }
 
 func (l *portLock) lock(ctx context.Context, rec *recorder) (unlock func(), err error) {
 	select {
-	case l.held <- struct{}{}:
+	case l.semaphore <- struct{}{}:
 	default:
 		if rec != nil {
 			rec.notice("Waiting for another check, because workspaces share this machine's ports.")
 		}
 		select {
-		case l.held <- struct{}{}:
+		case l.semaphore <- struct{}{}:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -35,7 +35,7 @@ func (l *portLock) lock(ctx context.Context, rec *recorder) (unlock func(), err 
 	file, err := l.lockFile(ctx)
 	unlock = func() {
 		file.Close()
-		<-l.held
+		<-l.semaphore
 	}
 	if err != nil {
 		unlock()
@@ -43,17 +43,23 @@ func (l *portLock) lock(ctx context.Context, rec *recorder) (unlock func(), err 
 	return unlock, err
 }
 
+// lockFile waits for the lock on l.file, which lasts until the file is closed. The caller closes the file even after an
+// error. The file may be nil, and closing that does no harm.
 func (l *portLock) lockFile(ctx context.Context) (*os.File, error) {
 	if l.file == "" {
 		return nil, nil
 	}
 	file, err := os.OpenFile(l.file, os.O_RDWR|os.O_CREATE, 0o600)
-	for err == nil {
-		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			break
-		}
-		err = wait.For(ctx, portLockPoll)
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	for {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return file, err
+		}
+		if err := wait.For(ctx, portLockPoll); err != nil {
+			return file, err
+		}
+	}
 }

@@ -23,12 +23,7 @@ func (s *session) preserveFile(name string) (restore func()) {
 		if err != nil || bytes.Equal(before, after) {
 			return
 		}
-		root, err := s.workspace.slot.OpenRoot()
-		if err == nil {
-			defer root.Close()
-			err = root.WriteFile(name, before, 0o644)
-		}
-		if err != nil {
+		if err := s.writeWorkspaceFile(name, before); err != nil {
 			slog.Error("restoring a file that an agent rewrote", "file", name, "err", err)
 		}
 		s.workspace.sandbox().Refresh()
@@ -51,4 +46,14 @@ func (s *session) readWorkspaceFile(name string) ([]byte, error) {
 		return nil, os.ErrInvalid
 	}
 	return io.ReadAll(file)
+}
+
+// writeWorkspaceFile writes a file. It follows no link out of the workspace.
+func (s *session) writeWorkspaceFile(name string, content []byte) error {
+	root, err := s.workspace.slot.OpenRoot()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.WriteFile(name, content, 0o644)
 }

@@ -22,7 +22,7 @@ const (
 type Probed struct {
 	Agent    acp.Agent
 	LoggedIn *bool // LoggedIn is nil if it is unknown.
-	Tools    bool  // It listed muster's tools, or its preset gets them as a command.
+	Tools    bool  // The provider listed muster's tools, or its preset gets them as a command.
 	Notices  []string
 	Err      error
 }
@@ -51,6 +51,7 @@ func (w *Worker) Probe(
 			found.Err = s.process.sendTestPrompt(ctx)
 		}
 	}
+	// A start without an error shows that the provider is logged in only for a preset, whose behaviour is known.
 	loggedOut := errors.Is(found.Err, failure.ErrLoggedOut)
 	if loggedOut || (found.Err == nil && preset.Name != "") {
 		found.LoggedIn = new(!loggedOut)
@@ -85,7 +86,7 @@ func (w *Worker) ReadOffer(
 	return offer, ctx.Err()
 }
 
-// startProbe starts an agent outside any run. The caller leaves the session, even if there is an error.
+// startProbe starts an agent outside any run. The caller calls releaseSession, even if there is an error.
 func (w *Worker) startProbe(
 	ctx context.Context,
 	env []string,
@@ -93,6 +94,7 @@ func (w *Worker) startProbe(
 	spec core.Process,
 	at core.Commit,
 ) (*session, error) {
+	// The key is also the workspace's owner. An owner is a run's id, a space and a name, and a probe has no run.
 	spec.Key = " probe-" + rand.Text()
 	spec.Workspace = core.WorkspaceSpec{Owner: spec.Key, Head: at, Files: at}
 	e := request{Effect: core.Effect{Environment: environment, Process: &spec}, env: env}

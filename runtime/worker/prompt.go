@@ -34,6 +34,7 @@ func (s *session) compose(ctx context.Context, e request) (m message, err error)
 	if err != nil {
 		return m, machineFailure("read an attachment", err)
 	}
+	// A remote worker loads no attachments. The prompt names those that are not sent with it.
 	extras.Unsent = attachments[len(m.attachments):]
 	m.text, err = s.w.prompt(ctx, e, extras)
 	return m, err
@@ -52,6 +53,7 @@ func (w *Worker) prompt(ctx context.Context, e request, extras prompts.Extras) (
 			return "", machineFailure("read the diff for its prompt", err)
 		}
 	}
+	// The agent is a summarizer, and its subject is the agent whose conversation it condenses.
 	if brief.Subject != "" {
 		var ends headAndTail
 		if err := w.Host.Conversation(&ends, e.Trace, brief.Subject); err != nil {

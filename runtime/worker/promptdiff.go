@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// promptDiff is the most bytes of a diff that a prompt holds.
-	promptDiff = 40 << 10
+	// maxPromptDiff is the most bytes of a diff that a prompt holds.
+	maxPromptDiff = 40 << 10
 	// maxContextLines is the most unchanged lines that a diff may have if it is to show whole functions.
 	maxContextLines = 200
 )
@@ -24,6 +24,7 @@ func (w *Worker) addDiff(ctx context.Context, extras *prompts.Extras, span core.
 	if err != nil {
 		return err
 	}
+	// In a diff, an unchanged line starts with a space.
 	if !cut && strings.Count(page, "\n ") <= maxContextLines {
 		extras.Diff, extras.WholeFunctions = page, true
 		return nil
@@ -38,6 +39,6 @@ func firstPage(write func(io.Writer) error) (page string, cut bool, err error) {
 	reader, writer := io.Pipe()
 	defer reader.Close()
 	go func() { writer.CloseWithError(write(writer)) }()
-	page, next, err := text.Page(reader, 0, promptDiff)
+	page, next, err := text.Page(reader, 0, maxPromptDiff)
 	return page, next > 0, err
 }

@@ -28,7 +28,7 @@ type proofWorkspace struct {
 	w       *Worker
 	request request
 	check   *checkWorkspace
-	// modified has the modification time that each swapped file was last given.
+	// modified has, by path, the latest modification time that is known for each file that replaceFiles has changed.
 	modified map[string]time.Time
 	// hasRun says that a command has run, which may have changed the files.
 	hasRun bool
@@ -70,11 +70,11 @@ func (p *proofWorkspace) Reset(ctx context.Context, commit core.Commit) error {
 	for i, c := range changes {
 		paths[i] = c.Path
 	}
-	return p.swap(paths, func(*os.Root) error { return p.check.switchTo(ctx, commit) })
+	return p.replaceFiles(paths, func(*os.Root) error { return p.check.switchTo(ctx, commit) })
 }
 
-// onlyManifestsDiffer reports whether a commit differs from the attempt in nothing else that install or setup read.
-// The experiments then keep the attempt's dependencies.
+// onlyManifestsDiffer reports whether, of the files that install or setup read, only manifests differ between a commit
+// and the attempt. The experiments then keep the attempt's dependencies.
 func (p *proofWorkspace) onlyManifestsDiffer(ctx context.Context, commit core.Commit) bool {
 	changes, err := p.w.Repo.Changes(ctx, p.request.Job.Proof.At.Commit, commit)
 	return err == nil && !slices.ContainsFunc(changes, func(c core.Change) bool {
@@ -131,12 +131,14 @@ func (p *proofWorkspace) describe(commit core.Commit) string {
 
 // Overwrite replaces a file's content.
 func (p *proofWorkspace) Overwrite(path, content string) error {
-	return p.swap([]string{path}, func(root *os.Root) error { return root.WriteFile(path, []byte(content), 0o644) })
+	write := func(root *os.Root) error { return root.WriteFile(path, []byte(content), 0o644) }
+	return p.replaceFiles([]string{path}, write)
 }
 
-// swap calls write, which changes some files, and makes sure that each is then modified in a later second than before.
-// Python's bytecode cache, among others, takes a file for unchanged if its size and its time in seconds are the same.
-func (p *proofWorkspace) swap(paths []string, write func(*os.Root) error) error {
+// replaceFiles calls write, which changes the files at paths. It makes sure that each is then modified in a later
+// second than before. Python's bytecode cache, among others, takes a file for unchanged if its size and its time in
+// seconds are the same.
+func (p *proofWorkspace) replaceFiles(paths []string, write func(*os.Root) error) error {
 	root, err := p.check.slot.OpenRoot()
 	if err != nil {
 		return err
@@ -166,7 +168,8 @@ func (p *proofWorkspace) swap(paths []string, write func(*os.Root) error) error 
 // Run runs one command of an experiment.
 func (p *proofWorkspace) Run(ctx context.Context, c proof.Command) (core.CheckResult, error) {
 	if step := p.failedStep; step != nil {
-		// The command has nothing to run on, as when it builds the code itself and that fails.
+		// Install or setup could not build these files. That counts as the command's failure, just as it would if the
+		// command built the code itself.
 		return core.CheckResult{Command: c.Line, Exit: step.Exit, Output: step.Describe()}, nil
 	}
 	limit := p.request.Environment.Timeout
@@ -182,7 +185,7 @@ func (p *proofWorkspace) Run(ctx context.Context, c proof.Command) (core.CheckRe
 	})
 }
 
-// CanIsolate reports whether the whole boundary of the sandbox holds here.
+// CanIsolate reports whether this machine supports the full sandbox, and the run has not turned it off.
 func (p *proofWorkspace) CanIsolate() bool {
 	support, err := sandbox.Probe(p.request.Environment.Unconfined)
 	return err == nil && support.Full()

@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	maxAppend   = 128 << 10
-	maxTerminal = 16 << 20 // A transcript keeps at most this much of one process's terminal.
-	maxTail     = 2000
+	maxAppend     = 128 << 10 // Entries are stored in pieces of about this many bytes at most.
+	maxTerminal   = 16 << 20  // A transcript keeps at most this much of one process's terminal.
+	maxTail       = 2000      // A [tail] returns at most this many bytes.
+	maxIdleBuffer = 8 << 10   // A recorder does not keep a larger buffer for its next entries.
 )
 
 // recorder writes one transcript. Until it is opened, it only keeps the first entries in memory. An agent that is
@@ -26,8 +27,8 @@ type recorder struct {
 
 	mu     sync.Mutex
 	opened bool
-	buf    []byte
-	failed bool
+	buf    []byte // buf holds the encoded entries that have not been stored yet.
+	failed bool   // The last append failed, so the next failure is not logged again.
 }
 
 func (w *Worker) newRecorder(trace core.TraceID, stream string) *recorder {
@@ -49,11 +50,15 @@ func (r *recorder) add(entries ...transcript.Entry) {
 		if !r.opened && len(r.buf) > maxAppend {
 			return
 		}
-		// A reader always gets a whole append, so a long text is split into several.
-		for e.Time = now; len(e.Text) > maxAppend && e.Continues(e.Kind); r.flush() {
+		e.Time = now
+		// A reader always gets a whole append, so a long text is split into several. That works only for the kinds of
+		// entry whose pieces a reader joins again.
+		for len(e.Text) > maxAppend && e.Continues(e.Kind) {
 			piece := e
 			piece.Text = text.Head(e.Text, maxAppend)
-			r.buf, e.Text = transcript.Append(r.buf, piece), e.Text[len(piece.Text):]
+			r.buf = transcript.Append(r.buf, piece)
+			e.Text = e.Text[len(piece.Text):]
+			r.flush()
 		}
 		r.buf = transcript.Append(r.buf, e)
 		if len(r.buf) > maxAppend {
@@ -72,7 +77,7 @@ func (r *recorder) flush() {
 		slog.Error("output is being lost", "run", r.trace, "stream", r.stream, "err", err)
 	}
 	r.failed, r.buf = err != nil, r.buf[:0]
-	if cap(r.buf) > 8<<10 {
+	if cap(r.buf) > maxIdleBuffer {
 		r.buf = nil
 	}
 }
@@ -82,7 +87,8 @@ func (r *recorder) notice(s string) { r.add(transcript.Entry{Kind: transcript.No
 // terminal returns a writer for the output of one process's terminal.
 func (r *recorder) terminal() io.Writer {
 	write := writerFunc(func(p []byte) { r.add(transcript.Entry{Kind: transcript.Terminal, Text: string(p)}) })
-	return &limitedWriter{write, maxTerminal, func() { r.notice("Terminal output past 16 MiB is left out here.") }}
+	onOverflow := func() { r.notice("Terminal output past 16 MiB is left out here.") }
+	return &limitedWriter{w: write, room: maxTerminal, onOverflow: onOverflow}
 }
 
 type writerFunc func([]byte)

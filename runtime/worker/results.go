@@ -30,7 +30,7 @@ func NewResults(w *Worker) *Results { return &Results{w: w, tries: map[string]*a
 type Result struct {
 	Effect core.Effect // Effect carries the run's environment.
 	Env    []string    // Env is the user's environment.
-	At     core.Commit
+	At     core.Commit // At is the commit to try or to edit.
 	Of     ResultOf
 }
 
@@ -39,16 +39,18 @@ type ResultOf int
 
 // The things that a user can try.
 const (
-	OfRun      ResultOf = iota
-	OfTask              // The user tries one task's work.
-	OfCheckout          // The user tries their own files, in the sandbox of a check. Edits are not kept.
+	OfRun      ResultOf = iota // The user tries the whole run's work.
+	OfTask                     // The user tries one task's work.
+	OfCheckout                 // The user tries their own files, in the sandbox of a check. Edits are not kept.
 )
 
 // ResultOwner returns the owner of the workspace that holds the user's edits to a run's result.
 func ResultOwner(trace core.TraceID) string { return string(trace) + " result" }
 
+// acquire takes a workspace for the user. With keep, it stays after its release.
 func (r *Results) acquire(ctx context.Context, result Result, owner string, keep bool) (*activeWorkspace, error) {
 	e := request{Effect: result.Effect, env: result.Env}
+	// The epoch is above 0 because [holdsWork] requires that of a workspace that is to stay.
 	return r.w.acquire(ctx, e, workspace.ForUser, core.WorkspaceSpec{Owner: owner, Kept: keep, Epoch: 1})
 }
 
@@ -59,15 +61,15 @@ func (r *Results) exists(trace core.TraceID) bool {
 
 // update brings a workspace to a commit, and carries the user's edits along.
 func (r *Results) update(ctx context.Context, ws *activeWorkspace, at core.Commit) error {
-	files := at
+	onDisk := at
 	if head := ws.slot.Head(); head != "" && head != at {
 		merged, err := r.rebase(ctx, ws, r.w.Repo, at, "Edits")
 		if err != nil {
 			return err
 		}
-		files = merged.Commit
+		onDisk = merged.Commit
 	}
-	if err := ws.slot.Sync(ctx, at, files, string(at)); err != nil {
+	if err := ws.slot.Sync(ctx, at, onDisk, string(at)); err != nil {
 		return err
 	}
 	return ws.slot.Copy(ctx, ws.currentRequest().Environment.Copy)
@@ -178,11 +180,12 @@ func (r *Results) Discard(ctx context.Context, trace core.TraceID) error {
 		return nil
 	}
 	ws, err := r.acquire(ctx, Result{}, ResultOwner(trace), true)
-	if err == nil {
-		ws.setKeep(false)
-		ws.release()
+	if err != nil {
+		return err
 	}
-	return err
+	ws.setKeep(false)
+	ws.release()
+	return nil
 }
 
 // InUse reports whether the user is trying a run's result or has edits in it. It says true if it cannot tell.

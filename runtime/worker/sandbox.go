@@ -10,7 +10,7 @@ import (
 // left running does.
 type sandboxSet struct {
 	mu   sync.Mutex
-	byID map[string]*sandbox.Sandbox
+	byID map[string]*sandbox.Sandbox // The key is a slot's ID.
 }
 
 func (set *sandboxSet) close() {

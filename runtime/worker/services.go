@@ -8,14 +8,16 @@ import (
 	"github.com/muster/muster/runtime/sandbox"
 )
 
-// setupServices holds what a run's setups have left running, such as a database. A setup counts as done only while
-// its processes live, so the nonce is part of its stamp.
+// setupServices holds what a run's setups have left running, such as a database.
 type setupServices struct {
-	nonce  string
+	// nonce is a random text that is part of each setup's stamp. It changes when the services are stopped or muster
+	// restarts, so a setup counts as done only while its processes live.
+	nonce string
+	// bySlot holds each setup's process by the number of its slot.
 	bySlot map[int]*sandbox.Process
 }
 
-// servicesOf is called with w.mu held.
+// servicesOf returns a run's services, and creates the entry if need be. The caller holds w.mu.
 func (w *Worker) servicesOf(trace core.TraceID) *setupServices {
 	if w.services[trace] == nil {
 		w.services[trace] = &setupServices{nonce: rand.Text(), bySlot: map[int]*sandbox.Process{}}

@@ -33,9 +33,9 @@ type session struct {
 	workspace *activeWorkspace
 	process   *process
 	agentInfo acp.Agent // agentInfo is what the latest process said about itself.
-	prompted  bool
-	isProbe   bool  // It is started only to see whether the provider works.
-	size      int64 // size counts the bytes of the conversation so far.
+	prompted  bool      // The agent has been sent at least one prompt.
+	isProbe   bool      // The agent is started only to see whether the provider works.
+	size      int64     // size counts the bytes of the conversation so far.
 
 	policy   atomic.Pointer[sandbox.Policy] // policy is the sandbox of the latest process.
 	steering steeringGate
@@ -47,6 +47,7 @@ type session struct {
 	allowedHosts sync.Map
 }
 
+// useSession returns the session of an effect's agent, and creates it if need be. The caller calls releaseSession.
 func (w *Worker) useSession(e request) *session {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -62,6 +63,7 @@ func (w *Worker) useSession(e request) *session {
 	return s
 }
 
+// releaseSession ends one use. The last one stops the agent's process and releases its workspace.
 func (w *Worker) releaseSession(s *session) {
 	w.mu.Lock()
 	s.users--
@@ -111,18 +113,22 @@ func (s *session) startEarly(ctx context.Context, e request) {
 	} else if !s.spec.Talking {
 		s.w.fills.yieldToReviewers(ctx)
 	}
-	next, err := s.w.fills.awaitEarlyTurn(ctx)
+	endFill, err := s.w.fills.acquireEarlyFill(ctx)
 	if err != nil {
 		return
 	}
 	if !s.tryLock() { // A turn is already starting the agent.
-		next()
+		endFill()
 		return
 	}
 	defer s.unlock()
-	fresh := s.workspace == nil && s.fill(ctx, e) == nil
-	next()
-	if fresh {
+	if s.workspace != nil { // A turn has already filled the workspace.
+		endFill()
+		return
+	}
+	err = s.fill(ctx, e)
+	endFill()
+	if err == nil {
 		_ = s.start(ctx, e, e.Process.SetupEarly)
 	}
 }
@@ -139,6 +145,7 @@ func (s *session) prepare(ctx context.Context, e request, runSetup bool) error {
 	return s.start(ctx, e, runSetup)
 }
 
+// fill takes a workspace if the session has none, and puts the effect's files in it.
 func (s *session) fill(ctx context.Context, e request) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -146,11 +153,11 @@ func (s *session) fill(ctx context.Context, e request) (err error) {
 	if s.workspace == nil {
 		s.w.claimPreferredDir(ctx, e)
 		s.workspace, err = s.w.acquire(ctx, e, workspace.ForAgent, e.Process.Workspace)
+		if err != nil {
+			return machineFailure("prepare its workspace", err)
+		}
 	}
-	if err == nil {
-		err = s.workspace.fill(ctx, e.Process.Workspace)
-	}
-	return machineFailure("prepare its workspace", err)
+	return machineFailure("prepare its workspace", s.workspace.fill(ctx, e.Process.Workspace))
 }
 
 // start runs install and setup, and makes sure that a process has been started in the workspace.
@@ -179,7 +186,8 @@ func (s *session) start(ctx context.Context, e request, runSetup bool) (err erro
 	return err
 }
 
-// hasMemory reports whether another agent would leave so many bytes free.
+// hasMemory reports whether reserve bytes would stay free after one more agent, and those that are starting, have taken
+// their memory. It is true if the system does not say how much is free.
 func (w *Worker) hasMemory(reserve uint64) bool {
 	free, known := proc.AvailableMemory()
 	return !known || free > reserve+agentMemory*uint64(1+w.starting.Load())
@@ -187,8 +195,10 @@ func (w *Worker) hasMemory(reserve uint64) bool {
 
 // awaitMemory delays a new agent while memory is short and the end of another agent's turn may free some.
 func (s *session) awaitMemory(ctx context.Context) error {
-	for told := false; !s.w.hasMemory(0) && s.w.turns.Load()+s.w.starting.Load() > 0; told = true {
+	told := false
+	for !s.w.hasMemory(0) && s.w.turns.Load()+s.w.starting.Load() > 0 {
 		if !told {
+			told = true
 			s.rec.notice("Waiting for memory.")
 		}
 		if err := wait.For(ctx, memoryPoll); err != nil {

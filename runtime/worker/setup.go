@@ -15,14 +15,17 @@ import (
 // A preparation is a request to make a filled workspace ready for commands.
 type preparation struct {
 	core.Environment
-	at  core.Commit
+	// at is the commit whose files are on disk.
+	at core.Commit
+	// rec shows the commands' output. It may be nil only if runNothing is set.
 	rec *recorder
 	// runNothing says that no command may run yet. The workspace gets only what needs no command.
 	runNothing bool
-	// agentRunning says that an agent's process lives in the workspace, and stopAgent ends that process.
-	// It is called only for an agent that has not been prompted.
+	// agentRunning says that an agent's process is running in the workspace.
 	agentRunning bool
-	stopAgent    func()
+	// stopAgent ends that process, so that the sandbox's mounts can change. It is nil if the agent has been prompted,
+	// and must not be stopped. A workspace without an agent needs a function that does nothing.
+	stopAgent func()
 }
 
 // prepare makes sure that install and setup have run. A step has a result only if it failed or edited tracked files.
@@ -79,7 +82,7 @@ func (ws *activeWorkspace) setup(ctx context.Context, p preparation) ([]core.Che
 	if err := ws.expectTeardown(p.Environment); err != nil {
 		return nil, err
 	}
-	c := command{line: p.Setup, kind: sandbox.Setup, timeout: p.Timeout, rec: p.rec, keep: ws.keepServices}
+	c := command{line: p.Setup, kind: sandbox.Setup, timeout: p.Timeout, rec: p.rec, adopt: ws.keepServices}
 	c.usersCode = ws.holdsOnlyBase(p)
 	return ws.runStep(ctx, workspace.SetupStep, workspace.StepResult{Stamp: stamp}, c)
 }
@@ -95,11 +98,12 @@ func (ws *activeWorkspace) setupStamp(ctx context.Context, p preparation) (strin
 	return ws.w.digestInputs(ctx, p.at, p.Setup, append([]string{nonce, p.Teardown}, p.Copy...)...)
 }
 
-// runStep runs install or setup in this workspace. If the command passes, the slot records the step as done.
+// runStep runs install or setup in this workspace, and stores record as the slot's record of that step. If the command
+// fails, the record loses its stamp, so that the step does not count as done.
 func (ws *activeWorkspace) runStep(
 	ctx context.Context,
 	step workspace.Step,
-	done workspace.StepResult,
+	record workspace.StepResult,
 	c command,
 ) ([]core.CheckResult, error) {
 	err := ws.slot.Steps().Begin(ctx, step)
@@ -112,11 +116,11 @@ func (ws *activeWorkspace) runStep(
 		result, err = ws.run(ctx, c)
 	}
 	if err != nil || !result.Passed {
-		done.Stamp = ""
+		record.Stamp = ""
 	}
 	// The changes of a step that was cancelled must be undone too.
-	done, finishErr := ws.slot.Steps().Finish(context.WithoutCancel(ctx), step, done)
-	result.Edits = done.Edits
+	record, finishErr := ws.slot.Steps().Finish(context.WithoutCancel(ctx), step, record)
+	result.Edits = record.Edits
 	return stepResults(step, result), errors.Join(err, finishErr)
 }
 
@@ -137,6 +141,7 @@ func (ws *activeWorkspace) forgetSetup() {
 	}
 }
 
+// expectTeardown records in the slot that the run's teardown command is due, if the run has one.
 func (ws *activeWorkspace) expectTeardown(environment core.Environment) error {
 	if environment.Teardown == "" {
 		return nil

@@ -14,7 +14,8 @@ import (
 	"github.com/muster/muster/runtime/policy"
 )
 
-// snapshot commits the workspace's files under refs/muster, and gathers the facts that the rules judge.
+// snapshot commits the workspace's files, pins the commit under name, and gathers the facts that the core's rules
+// judge, such as the changed files.
 func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec, name string) (*core.Snapshot, error) {
 	ws.mu.Lock()
 	made, err := ws.slot.Snapshot(ctx, spec.Head, "Work of "+name)
@@ -23,7 +24,7 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 		return nil, err
 	}
 	s, w := &core.Snapshot{Point: made.Point, Notes: made.Notes(), Ignored: made.Ignored}, ws.w
-	var inLines, stray []policy.Finding
+	var inDiff, stray []policy.Finding
 	var facts errgroup.Group
 	gather := func(fact func() error) { facts.Go(panics.Caught(fact)) }
 	trace := ws.currentRequest().Trace
@@ -32,41 +33,45 @@ func (ws *activeWorkspace) snapshot(ctx context.Context, spec core.WorkspaceSpec
 		gather(func() error { return w.Repo.Pins().KeepSideCommit(ctx, trace, side.Commit) })
 	}
 	gather(func() (err error) {
-		inLines, err = w.inspect(ctx, spec.Head, s.Commit)
+		inDiff, err = w.inspectDiff(ctx, spec.Head, s.Commit)
 		return err
 	})
 	gather(func() error {
 		changes, err := w.Repo.Changes(ctx, spec.Head, s.Commit)
-		if err == nil {
-			stray, err = ws.slot.StrayFiles(ctx, core.Span{From: spec.Head, To: s.Commit}, changes)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			s.Changes, err = w.withManifests(ctx, spec.Head, s.Commit, changes)
+		stray, err = ws.slot.StrayFiles(ctx, core.Span{From: spec.Head, To: s.Commit}, changes)
+		if err != nil {
+			return err
 		}
+		s.Changes, err = w.withManifests(ctx, spec.Head, s.Commit, changes)
 		return err
 	})
 	s.Unresolved = slices.DeleteFunc(slices.Clone(spec.Conflicts), func(path string) bool {
-		// A file may have had such lines all along. A join starts from a commit that has the conflicts marked, so that
-		// commit's parent is looked at too.
-		before := min(w.markers(ctx, spec.Head, path), w.markers(ctx, spec.Head+"^", path))
-		return w.markers(ctx, s.Commit, path) <= before
+		// A conflict is resolved if its file has no more markers than before, because a file may have had such lines all
+		// along. A task that merges other commits starts from a commit that has the conflicts marked, so that commit's parent
+		// is looked at too.
+		before := min(w.countMarkers(ctx, spec.Head, path), w.countMarkers(ctx, spec.Head+"^", path))
+		return w.countMarkers(ctx, s.Commit, path) <= before
 	})
 	if err := facts.Wait(); err != nil {
 		return nil, fmt.Errorf("reading the attempt: %w", err)
 	}
-	s.Findings = slices.Concat(made.Conflicts, inLines, stray, made.LeftOut)
+	s.Findings = slices.Concat(made.Conflicts, inDiff, stray, made.LeftOut)
 	return s, nil
 }
 
-func (w *Worker) inspect(ctx context.Context, from, to core.Commit) ([]policy.Finding, error) {
-	r, diff := io.Pipe()
-	defer r.Close()
-	go func() { diff.CloseWithError(w.Repo.Edits(ctx, diff, from, to)) }()
-	return policy.Inspect(r)
+// inspectDiff returns what the policy finds wrong with the lines that differ between two commits.
+func (w *Worker) inspectDiff(ctx context.Context, from, to core.Commit) ([]policy.Finding, error) {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(w.Repo.Edits(ctx, writer, from, to)) }()
+	return policy.Inspect(reader)
 }
 
-// markers counts the conflict markers in a file. A file that does not exist has none.
-func (w *Worker) markers(ctx context.Context, at core.Commit, path string) int {
+// countMarkers counts the conflict markers in a file. A file that does not exist has none.
+func (w *Worker) countMarkers(ctx context.Context, at core.Commit, path string) int {
 	data, _ := w.Repo.ReadFile(ctx, at, path)
 	return len(regexp.MustCompile(`(?m)^(<{7}|>{7}) `).FindAllIndex(data, -1))
 }

@@ -31,10 +31,11 @@ func readSockets() sockets {
 			if len(fields) < 10 {
 				continue
 			}
-			if fields[3] == listenState {
-				table.listening["socket:["+fields[9]+"]"] = portOf(fields[1])
+			local, remote, state, inode := fields[1], fields[2], fields[3], fields[9]
+			if state == listenState {
+				table.listening["socket:["+inode+"]"] = portOf(local)
 			} else {
-				table.connections[connection{localPort: portOf(fields[1]), remotePort: portOf(fields[2])}] = true
+				table.connections[connection{localPort: portOf(local), remotePort: portOf(remote)}] = true
 			}
 		}
 	}
@@ -61,8 +62,8 @@ func (s sockets) lostConnectionSince(earlier sockets) bool {
 	return s.accepted > earlier.accepted && s.resets > earlier.resets
 }
 
-// processorTime returns a text that changes whenever a thread of a process has run.
-func processorTime(pid int) string {
+// schedulerStats returns a text that changes whenever a thread of a process has run.
+func schedulerStats(pid int) string {
 	var times strings.Builder
 	threads, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/schedstat") // The pattern is valid.
 	for _, thread := range threads {
@@ -72,13 +73,15 @@ func processorTime(pid int) string {
 	return times.String()
 }
 
+// portOf returns the port of an address in /proc/net/tcp, such as 0100007F:1F90.
 func portOf(address string) int {
 	_, hex, _ := strings.Cut(address, ":")
 	port, _ := strconv.ParseUint(hex, 16, 16) // The table's heading has no port, and gives 0.
 	return int(port)
 }
 
-// connectedSince reports whether the table has a connection to a port that an earlier table lacks.
+// connectedSince reports whether the table has a connection to or from a port, and an earlier table has neither end of
+// that connection.
 func (s sockets) connectedSince(earlier sockets, port int) bool {
 	for c := range s.connections {
 		otherEnd := connection{localPort: c.remotePort, remotePort: c.localPort}

@@ -17,11 +17,12 @@ import (
 // wait until the run has been told what became of each message. Otherwise the run could send one a second time.
 type steeringGate struct {
 	mu   sync.Mutex
-	turn int
+	turn int // turn is the number of the latest turn that has started.
 	// conn is nil between turns.
 	conn *acp.Conn
 	// opened is closed when the next turn starts.
-	opened   chan struct{}
+	opened chan struct{}
+	// inFlight counts the messages that have entered the turn, and whose result the run has not been told yet.
 	inFlight sync.WaitGroup
 }
 
@@ -95,7 +96,7 @@ func (s *session) steer(ctx context.Context, e request) core.SteeringEnded {
 type slashCommands struct {
 	mu        sync.Mutex
 	list      []core.SlashCommand
-	announced bool
+	announced bool // announced says that the run knows of the agent, so a new list goes to it at once.
 	// received is closed when the first list has come.
 	received chan struct{}
 }

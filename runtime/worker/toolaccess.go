@@ -20,8 +20,8 @@ const (
 )
 
 // provideTools waits until the agent has listed muster's tools. If a preset that supports MCP does not list them, it is
-// broken. Any other agent may ignore MCP servers, or may list them only when it is prompted, so it is given the tools
-// as a command as well.
+// broken. An agent without a preset may ignore MCP servers, or may list them only when it is prompted, so it is then
+// given the tools as a command as well.
 func (s *session) provideTools(ctx context.Context, p *process) error {
 	preset := s.preset()
 	if preset.IgnoresMCP {
@@ -54,15 +54,21 @@ func (s *session) provideTools(ctx context.Context, p *process) error {
 func (s *session) provideToolCommand(p *process) error {
 	const name = "muster-tools"
 	script := tools.CommandScript(p.muster, p.toolAccess.URL, p.toolAccess.Token)
-	root, err := os.OpenRoot(p.scratch) // The agent is running already, and can make links in this folder.
-	if err == nil {
-		defer root.Close()
-		err = errors.Join(root.RemoveAll(name), root.WriteFile(name, []byte(script), 0o700))
-	}
-	if err != nil {
+	if err := writeScript(p.scratch, name, script); err != nil {
 		return machineFailure("give it muster's tools", fmt.Errorf("write %s: %w", name, err))
 	}
 	path := filepath.Join(p.scratch, name)
 	p.conn.UseToolCommand(path, prompts.ToolCommand(path))
 	return nil
+}
+
+// writeScript writes an executable file in place of whatever has its name. It follows no link out of dir, because the
+// agent is running already and can make links there.
+func writeScript(dir, name, script string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return errors.Join(root.RemoveAll(name), root.WriteFile(name, []byte(script), 0o700))
 }

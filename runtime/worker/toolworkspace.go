@@ -17,12 +17,13 @@ import (
 // toolWorkspace is an agent's workspace, as muster's tools reach it.
 type toolWorkspace struct {
 	*session
-	conn atomic.Pointer[acp.Conn]
+	conn atomic.Pointer[acp.Conn] // conn is nil until muster has connected to the agent.
 }
 
 // Open opens a file of the workspace. It refuses a file outside the workspace, and one whose reading could block.
 func (tw *toolWorkspace) Open(_ context.Context, path string) (io.ReadCloser, error) {
 	slot := tw.workspace.slot
+	// An absolute path is as the agent sees it in its sandbox. It is turned into one that is relative to the workspace.
 	if filepath.IsAbs(path) {
 		path = tw.policy.Load().Outside(path)
 	}
@@ -57,10 +58,11 @@ func (tw *toolWorkspace) Changes(ctx context.Context) ([]core.Change, error) {
 	return tw.w.withManifests(ctx, t.workspace.Head, t.workspace.Head, changes)
 }
 
-// FlushOutput stores what the agent said before a tool call, because the turn usually ends right after that call.
+// FlushOutput stores what the agent said before a tool call, because the turn usually ends right after that call. It
+// also notes the call, so that the agent does not count as silent.
 func (tw *toolWorkspace) FlushOutput() {
 	if t := tw.current.Load(); t != nil {
-		t.clock.call()
+		t.clock.noteCall()
 	}
 	if conn := tw.conn.Load(); conn != nil {
 		conn.Drain()

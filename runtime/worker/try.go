@@ -13,7 +13,9 @@ import (
 
 // Try is a workspace that is ready for another process to run setup and the user's command in it.
 type Try struct {
-	ID        string
+	// ID names the try in the later calls of [Results].
+	ID string
+	// Workspace, Installed and Request are what the other process needs to build the sandbox.
 	Workspace sandbox.Workspace
 	Installed sandbox.Installed
 	Request   sandbox.Request
@@ -21,11 +23,12 @@ type Try struct {
 	InstallFailure string
 }
 
+// activeTry is a `muster try` that has not ended yet.
 type activeTry struct {
 	owner     string
-	ws        *activeWorkspace
-	settingUp bool
-	throwAway bool // The user's edits are not wanted.
+	ws        *activeWorkspace // ws is nil until the workspace has been acquired.
+	settingUp bool             // The setup step has begun, and has not been finished.
+	throwAway bool             // The user's edits are not wanted.
 	// editorOpen says that the user may have the workspace open in an editor, so it stays even without edits.
 	editorOpen bool
 }
@@ -74,6 +77,7 @@ func (r *Results) StartTry(ctx context.Context, result Result) (_ Try, err error
 	return started, nil
 }
 
+// addTry registers a try, and decides whether it gets the workspace of the run's result or a temporary one.
 func (r *Results) addTry(result Result) (id string, try *activeTry) {
 	id, trace := rand.Text(), result.Effect.Trace
 	try = &activeTry{owner: ResultOwner(trace), editorOpen: r.exists(trace)}
@@ -86,7 +90,7 @@ func (r *Results) addTry(result Result) (id string, try *activeTry) {
 	return id, try
 }
 
-// tryOf is called with r.mu held.
+// tryOf returns the try that is using an owner's workspace, or nil. The caller holds r.mu.
 func (r *Results) tryOf(owner string) *activeTry {
 	for _, try := range r.tries {
 		if try.owner == owner {
@@ -165,6 +169,8 @@ func (r *Results) takeTry(id string) *activeTry {
 	return try
 }
 
+// end releases a try's workspace, and returns the user's edits. The workspace of a run's result stays if it has edits.
+// Those in a temporary workspace are saved as a commit.
 func (r *Results) end(ctx context.Context, try *activeTry) (edits []core.Change, saved core.Commit, err error) {
 	ws := try.ws
 	defer ws.release()

@@ -28,14 +28,15 @@ var (
 // turn is a prompt in progress.
 type turn struct {
 	workspace      core.WorkspaceSpec
-	reportActivity atomic.Bool
-	lastWords      tail
+	reportActivity atomic.Bool  // reportActivity is true until the run has been told of the activity it asked about.
+	lastWords      tail         // lastWords holds the end of what the agent has said.
 	size           atomic.Int64 // size counts the bytes that the turn has added to the conversation.
 	clock          workClock
 	estimate       usageEstimate
 }
 
-// turn prompts the agent. If the agent's role changes files, they are committed however the turn ended.
+// turn prompts the agent. If the agent may change files, or is a tester or a reviewer whose commands muster will run,
+// the workspace is committed however the turn ended.
 func (s *session) turn(ctx context.Context, e request) core.TurnEnded {
 	end := core.TurnEnded{Turn: e.Prompt.Turn, Unsent: true}
 	err := s.lock(ctx)
@@ -95,12 +96,20 @@ func outcomeOf(err error) core.Outcome {
 	return core.Crashed
 }
 
+// runTurn starts the agent if need be, sends the prompt, and fills in what end says about the turn's progress. The
+// caller holds the session's lock.
 func (s *session) runTurn(ctx context.Context, e request, end *core.TurnEnded) error {
 	s.rec.open()
 	if e.Prompt.Delay > 0 {
 		s.rec.notice("The next prompt follows in " + e.Prompt.Delay.String() + ".")
 	}
-	if err := cmp.Or(wait.For(ctx, e.Prompt.Delay), s.prepare(ctx, e, true), ctx.Err()); err != nil {
+	if err := wait.For(ctx, e.Prompt.Delay); err != nil {
+		return err
+	}
+	if err := s.prepare(ctx, e, true); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
 		return err
 	}
 	p := s.process
@@ -124,7 +133,9 @@ func (s *session) runTurn(ctx context.Context, e request, end *core.TurnEnded) e
 	s.prompted, end.Unsent = true, false
 	err = s.sendPrompt(ctx, t, prompt, e.Prompt)
 	end.Estimate = t.estimate.unreported()
-	end.Worked, end.Message, end.Context = t.clock.worked(), strings.TrimSpace(t.lastWords.take()), s.window(t)
+	end.Worked = t.clock.worked()
+	end.Message = strings.TrimSpace(t.lastWords.take())
+	end.Context = s.windowAfter(t)
 	return err
 }
 
@@ -204,6 +215,7 @@ func (t *turn) watch(ctx context.Context, cancel context.CancelCauseFunc, p *pro
 			cancel(fmt.Errorf("%w for %s, which is limits.stall", errStalled, limits.Stall))
 			p.stop()
 		case activity.Asking:
+			// The clock is paused while the agent waits for an answer, so a short time left would make this loop spin.
 			timeLeft = max(timeLeft, time.Second)
 		}
 		if wait.For(ctx, min(timeLeft, quietLeft)) != nil {

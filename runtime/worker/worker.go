@@ -16,6 +16,7 @@ import (
 
 // Host is the coordinator, as a worker needs it while an effect is in progress.
 type Host interface {
+	// Do gives a run a command, and returns its reply.
 	Do(ctx context.Context, trace core.TraceID, in core.Input) (core.Reply, error)
 	// Ask is Do for a command that may wait for a person.
 	Ask(ctx context.Context, trace core.TraceID, in core.Input) (core.Answer, error)
@@ -28,6 +29,7 @@ type Host interface {
 	Watched(trace core.TraceID, stream string) bool
 	// Conversation writes an agent's transcript as plain text, from where it was last summarized.
 	Conversation(w io.Writer, trace core.TraceID, agent core.AgentID) error
+	// PutArtifact stores a file, and returns its id and its size.
 	PutArtifact(r io.Reader) (core.ArtifactID, int64, error)
 }
 
@@ -35,7 +37,7 @@ type Host interface {
 type ToolAccess struct {
 	URL, Token string
 	Listed     <-chan struct{} // Listed is closed when the agent has listed the tools.
-	Revoke     func()
+	Revoke     func()          // Revoke makes the token invalid.
 }
 
 // Config holds what a worker needs.
@@ -60,7 +62,7 @@ type Worker struct {
 	sandboxes sandboxSet
 	installs  installs
 	ports     portLock
-	// migration lets the first start of an agent that migrates its files run alone.
+	// migration makes the other agents wait while the first one whose preset has MigratesAtStart is starting.
 	migration sync.Once
 	// turns counts the turns in progress.
 	turns atomic.Int32
@@ -88,19 +90,19 @@ func New(c Config) *Worker {
 		close:      cancel,
 		released:   make(chan struct{}),
 		installs:   installs{running: map[string]chan struct{}{}, mounted: map[string]mountedInstall{}},
-		ports:      portLock{held: make(chan struct{}, 1), file: c.PortLock},
+		ports:      portLock{semaphore: make(chan struct{}, 1), file: c.PortLock},
 		Config:     c,
-		fills:      fillScheduler{early: make(chan struct{}, 1)},
+		fills:      fillScheduler{earlyFill: make(chan struct{}, 1)},
 		sessions:   map[string]*session{},
 		workspaces: map[string]*activeWorkspace{},
 		services:   map[core.TraceID]*setupServices{},
 	}
 }
 
-// request is one effect, with the environment of its run.
+// request is one effect, with the environment variables of the person who started its run.
 type request struct {
 	core.Effect
-	env []string
+	env []string // env is nil if the caller has none to give.
 }
 
 // Perform does an effect and returns its result, as [core.Effect] describes.
@@ -126,6 +128,7 @@ func (w *Worker) Perform(ctx context.Context, env []string, effect core.Effect) 
 	if e.Steering != nil {
 		return s.steer(ctx, e)
 	}
+	// The effect only asks for the agent's process, which lives until the effect is cancelled.
 	s.startEarly(ctx, e)
 	<-ctx.Done()
 	return nil

@@ -28,14 +28,14 @@ type activeWorkspace struct {
 
 	// These are guarded by w.mu.
 	request request // request is the latest request that came with the run's environment.
-	users   int
-	agents  int  // agents counts the users that are agents' sessions.
-	keep    bool // The workspace holds a task's work, so it stays when its users have gone.
-	freeing bool // The last user is leaving, and the next one must wait for that.
+	users   int     // users counts the calls of acquire that have not been released.
+	agents  int     // agents counts the users that are agents' sessions.
+	keep    bool    // The workspace holds a task's work, so it stays when its users have gone.
+	freeing bool    // The last user is leaving, and the next one must wait for that.
 
 	mu       sync.Mutex // mu is held for each change to the files.
-	epoch    int
-	ranSetup bool
+	epoch    int        // epoch is that of the spec which was last put on disk.
+	ranSetup bool       // ranSetup says that setup has been started since the first of the present users came.
 }
 
 // acquire takes the workspace of an owner, until release is called.
@@ -47,6 +47,7 @@ func (w *Worker) acquire(
 ) (*activeWorkspace, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	// If no workspace becomes free in time, the pool grows past the limit.
 	if limit := workspaceLimit(e.Environment, kind); limit > 0 {
 		waiting, cancel := context.WithTimeout(ctx, recycleWait)
 		_ = w.awaitRelease(waiting, func() bool { return !w.Pool.WouldExceed(limit, kind, spec.Owner) })
@@ -84,6 +85,7 @@ func workspaceLimit(environment core.Environment, kind workspace.Kind) int {
 	return 0 // A check frees its workspace before the run hears of its result.
 }
 
+// holdsWork reports whether a workspace belongs to a task that has started. Before that, its epoch is 0.
 func holdsWork(spec core.WorkspaceSpec) bool { return spec.Kept && spec.Epoch > 0 }
 
 // awaitRelease waits until a condition holds, and tests it again each time a workspace is released.
@@ -114,7 +116,7 @@ func (ws *activeWorkspace) release() {
 		ws.freeing = true
 		keep := ws.keep
 		w.mu.Unlock()
-		// A panic here would unlock w.mu a second time, and nothing recovers from that.
+		// Panics are caught here, because the deferred Unlock would find w.mu unlocked, which ends the program.
 		if keep {
 			panics.Logged(ws.sandbox().Release)()
 		} else {
@@ -149,11 +151,13 @@ func (ws *activeWorkspace) awaitAgents(ctx context.Context) error {
 	return ws.w.awaitRelease(ctx, func() bool { return ws.agents == 0 })
 }
 
+// free runs the pending teardown, and gives the slot back to the pool.
 func (ws *activeWorkspace) free() {
 	// If the worker is closed during the teardown, the slot stays owned, and the next worker's Sweep finds it.
 	if ws.teardown(ws.w.closing) != nil {
 		return
 	}
+	// What setup left behind stays only if the next owner can use that setup.
 	if ws.slot.Steps().Result(workspace.SetupStep).Stamp == "" {
 		ws.forgetSetup()
 	}
