@@ -16,13 +16,13 @@ const (
 	LinkOut Rule = "link_out"
 	// Unignored is broken by a change that makes git stop ignoring a file in the user's checkout.
 	Unignored Rule = "unignored"
-	// UndoneWork is broken by work that was done on another commit than the task's, and so undoes earlier work.
-	UndoneWork Rule = "undone"
+	// WrongBase is broken by work that was done on another commit than the task's, and conflicts with the task's files.
+	WrongBase Rule = "wrong_base"
 )
 
 // ExecutorCanMend reports whether work that breaks the rule goes back to its executor before a person is asked.
 func (r Rule) ExecutorCanMend() bool {
-	return slices.Contains([]Rule{LargeFile, LeftOut, LinkOut, Unignored, UndoneWork}, r)
+	return slices.Contains([]Rule{LargeFile, LeftOut, LinkOut, Unignored, WrongBase}, r)
 }
 
 // MaxNewFile is the size of the largest new file that a task may add without its plan saying so.

@@ -273,7 +273,8 @@ func (w *Worker) digestInputs(ctx context.Context, at core.Commit, line string, 
 			named[path.Clean(word)] = true
 		}
 		// make and just read these files without naming them.
-		named["Makefile"], named["justfile"] = named["make"], named["just"]
+		named["Makefile"] = named["Makefile"] || named["make"]
+		named["justfile"] = named["justfile"] || named["just"]
 		files, err := w.Repo.Files(ctx, at)
 		if err != nil {
 			return "", err

@@ -47,7 +47,9 @@ func TestWorkOnAnotherCommitThatConflictsLosesNeitherSide(t *testing.T) {
 	equal(t, strings.Contains(readme, "earlier") && strings.Contains(readme, "later"), true)
 
 	advice := strings.Split(snapshot.Conflicts[0].Detail, "`")[1]
-	dir.Sh("git commit -qam Later; " + advice + " || { echo both > README.md; git add .; GIT_EDITOR=: git rebase --continue; }")
+	dir.Sh(
+		"git commit -qam Later; " + advice + " || { echo both > README.md; git add .; GIT_EDITOR=: git rebase --continue; }",
+	)
 	snapshot = must(slot.Snapshot(t.Context(), f.Head(), "Work"))
 	equal(t, len(snapshot.Conflicts), 0)
 	equal(t, f.show(snapshot.Commit, "README.md"), "both\n")

@@ -110,5 +110,5 @@ func (r *Repo) moveWork(
 	detail := fmt.Sprintf("was changed on the commit %.12[1]s, but the task began at %.12[2]s, where that change "+
 		"conflicts. Commit your work, run `git rebase --onto %.12[2]s %.12[1]s`, and resolve the conflicts in %[3]s",
 		base, start, quoted(conflicts))
-	return moved, []policy.Finding{{Rule: policy.UndoneWork, Path: conflicts[0], Detail: detail}}, nil
+	return moved, []policy.Finding{{Rule: policy.WrongBase, Path: conflicts[0], Detail: detail}}, nil
 }
