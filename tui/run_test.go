@@ -83,6 +83,9 @@ func TestResumingAfterACrash(t *testing.T) {
 	d.say("code-1", "before\n")
 	ui := open(t, d)
 	ui.sees("before")
+	// The crash cuts only the connections that are open, so the UI must be following the run's events by then.
+	d.do("code-1", core.AgentSpent{Usage: core.Usage{USD: 1.5, Priced: true}})
+	ui.sees("$1.50")
 	d.change(func() { d.disconnections, d.crashed = d.disconnections+1, true })
 	ui.until("word of it", func() bool { return ui.sent("reconnecting") })
 	gets[core.Resume](ui, d)

@@ -96,8 +96,8 @@ func (t *turn) fill(step Step) (filled Step, err error) {
 		return filled, err
 	}
 	err = json.Unmarshal(placeholder.ReplaceAllFunc(text, func(p []byte) []byte {
-		name := string(p[len("${") : len(p)-len("}")])
-		value, ok := t.vars[name]
+		name := p[len("${") : len(p)-len("}")]
+		value, ok := t.vars[string(name)]
 		if !ok {
 			return p
 		}

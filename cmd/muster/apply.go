@@ -78,11 +78,12 @@ func printApplied(a *app, r api.Applied) {
 	if r.Checked {
 		a.say("HEAD had moved, so the merge was checked first.")
 	}
-	if r.Partial && r.Merged == r.Tasks {
+	switch {
+	case r.Partial && r.Merged == r.Tasks:
 		a.say("Every task is merged, but the run has not passed its final checks and review.")
-	} else if r.Partial {
+	case r.Partial:
 		a.say("This is partial: %d of %s.", r.Merged, text.Count(r.Tasks, "task"))
-	} else if r.Merged < r.Tasks {
+	case r.Merged < r.Tasks:
 		a.say("That is %d of %s: the run gave the rest up, or planned them again.", r.Merged, text.Count(r.Tasks, "task"))
 	}
 	if len(r.Uncommitted) > 0 {
